@@ -1,0 +1,87 @@
+use std::cell::Cell;
+use std::mem;
+use std::rc::Rc;
+
+use crate::task::Port;
+use crate::{CallError, EntityId, NodeId, Request, Seed, StoreHandle, Time, View, WorkspaceId, Write, Writes};
+
+/// Game code's hold on the world: frames, stores and chance.
+///
+/// Calls are synchronous, so each borrows the actor until it is answered. Whether that is at once or after a round
+/// trip is the module's affair. Nothing but these calls may be awaited.
+#[derive(Debug)]
+pub struct Actor {
+    pub(crate) port: Rc<Port>,
+    pub(crate) views: Vec<View>,
+    pub(crate) node: NodeId,
+    pub(crate) spawned: Rc<Cell<u64>>,
+    pub(crate) seed: Seed,
+}
+
+impl Actor {
+    /// The time now.
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.port.now.get()
+    }
+
+    /// The workspace instance that the actor runs in. It owns what the actor spawns.
+    pub fn workspace(&self) -> WorkspaceId {
+        self.node.workspace()
+    }
+
+    /// The root of the actor's random streams: the same under every scheme, and another in each replication.
+    pub fn seed(&self) -> Seed {
+        self.seed
+    }
+
+    /// Waits for the next frame, at the actor's `rate_hz`. Frames that pass while a call waits are skipped.
+    #[inline]
+    pub async fn frame(&mut self) -> Time {
+        self.port.ask(Request::Frame).await;
+        self.now()
+    }
+
+    /// Reads a store.
+    #[inline]
+    pub async fn read(&mut self, store: StoreHandle) -> Result<&View, CallError> {
+        self.port.ask(Request::Read(store.0)).await;
+        self.port.outcome.get()?;
+        mem::swap(&mut self.views[store.0], &mut self.port.views.borrow_mut()[store.0]);
+        Ok(self.view(store))
+    }
+
+    /// Reads each of the actor's stores, one after another.
+    #[inline]
+    pub async fn read_all(&mut self) -> Result<(), CallError> {
+        for store in 0..self.views.len() {
+            self.read(StoreHandle(store)).await?;
+        }
+        Ok(())
+    }
+
+    /// The last completed read of a store.
+    #[inline]
+    pub fn view(&self, store: StoreHandle) -> &View {
+        &self.views[store.0]
+    }
+
+    /// Adds a spawn to `writes`, and returns the new entity's id.
+    pub fn spawn(&self, writes: &mut Writes) -> EntityId {
+        let id = EntityId { spawner: self.node, counter: self.spawned.replace(self.spawned.get() + 1) };
+        writes.0.push(Write::Spawn(id));
+        id
+    }
+
+    /// Applies `writes` to a store, all or none, and empties them. It returns once the actor's own store shows them.
+    #[inline]
+    pub async fn write(&mut self, store: StoreHandle, writes: &mut Writes) -> Result<(), CallError> {
+        if writes.0.is_empty() {
+            return Ok(());
+        }
+        mem::swap(&mut writes.0, &mut self.port.writes.borrow_mut());
+        writes.0.clear();
+        self.port.ask(Request::Write(store.0)).await;
+        self.port.outcome.get()
+    }
+}

@@ -1,0 +1,89 @@
+//! The conceptual architecture, as it is declared, and as it is once validated.
+
+mod checks;
+mod connectors;
+mod valid;
+mod validate;
+
+use std::fmt::Debug;
+
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::document::Version;
+use crate::{Behaviour, Count, FieldKind, PlugIn, Positive, Problem};
+pub use valid::{ComponentId, Terms, Valid, ValidActor, ValidComponent, ValidKind, ValidSync, ValidWorkspace};
+
+/// The plug-in attributes that guide refinement. The model knows them only through this trait.
+pub trait Hints: Debug + Clone {
+    /// The value of a sync connector's `cccm` attribute.
+    type Cccm: Debug + Clone + Serialize + DeserializeOwned;
+
+    /// Whether the module can keep a store on these terms.
+    fn check_cccm(cccm: &Self::Cccm, terms: &Terms) -> Result<(), Problem>;
+}
+
+/// What a game shares, and with whom.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Architecture<H: Hints> {
+    #[serde(default)]
+    version: Version,
+    name: String,
+    types: IndexMap<String, Type>,
+    workspaces: IndexMap<String, Workspace>,
+    connectors: Vec<Connector<H>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Type {
+    fields: IndexMap<String, FieldKind>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Workspace {
+    #[serde(default = "one")]
+    count: Count,
+    components: IndexMap<String, Component>,
+}
+
+fn one() -> Count {
+    Count::clamped(1)
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+enum Component {
+    Actor { behaviour: PlugIn<dyn Behaviour>, rate_hz: Positive, node: Option<String> },
+    Store { of: String, node: Option<String> },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(bound = "")]
+enum Connector<H: Hints> {
+    Call { from: String, to: String },
+    Sync(SyncConnector<H>),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(bound = "")]
+struct SyncConnector<H: Hints> {
+    name: String,
+    stores: Vec<String>,
+    authority: String,
+    #[serde(default)]
+    ownership: Ownership,
+    interval_ms: Positive,
+    cccm: H::Cccm,
+}
+
+/// Who may write the entities of a synchronized store.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Ownership {
+    /// The authority's workspace owns every entity.
+    #[default]
+    Authority,
+    /// An entity belongs to the workspace that spawned it, and goes when that workspace leaves.
+    Spawner,
+}

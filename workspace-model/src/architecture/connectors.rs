@@ -1,0 +1,170 @@
+//! Checks the connectors, and resolves the components that they name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::checks::check_path_root;
+use super::{Architecture, Component, ComponentId, Connector, Hints, SyncConnector, Terms, ValidSync};
+use crate::{Problem, Schema, Time, limits};
+
+/// The connectors that could be resolved, and the problems of the rest.
+pub(super) struct Connections<'a, H: Hints> {
+    architecture: &'a Architecture<H>,
+    pub(super) calls: Vec<(ComponentId, ComponentId)>,
+    pub(super) syncs: Vec<ValidSync<H>>,
+    /// Whether some call could not be resolved, so that an actor may lack a store that it was meant to have.
+    pub(super) lost_a_call: bool,
+    pub(super) problems: Vec<Problem>,
+    synchronized_by: BTreeMap<ComponentId, &'a str>,
+    sync_names: BTreeSet<&'a str>,
+}
+
+impl<'a, H: Hints> Connections<'a, H> {
+    pub(super) fn resolve(architecture: &'a Architecture<H>) -> Self {
+        let mut connections = Self {
+            architecture,
+            calls: Vec::new(),
+            syncs: Vec::new(),
+            lost_a_call: false,
+            problems: Vec::new(),
+            synchronized_by: BTreeMap::new(),
+            sync_names: BTreeSet::new(),
+        };
+        for (index, connector) in architecture.connectors.iter().enumerate() {
+            let found = match connector {
+                Connector::Call { from, to } => connections.call(from, to),
+                Connector::Sync(sync) => connections.sync(sync),
+            };
+            connections.problems.extend(found.into_iter().map(|problem| problem.under(&[&"connectors", &index])));
+        }
+        connections
+    }
+
+    fn call(&mut self, from: &str, to: &str) -> Vec<Problem> {
+        let caller = self.architecture.find(from).and_then(|(id, component)| match component {
+            Component::Actor { .. } => Ok(id),
+            Component::Store { .. } => Err(Problem::new(
+                format!("`{from}` is a store, and stores are passive"),
+                "a call goes `from` an actor `to` a store",
+            )),
+        });
+        let found = match (caller.map_err(|p| p.at("from")), self.architecture.find_store(to).map_err(|p| p.at("to"))) {
+            (Ok(caller), Ok((callee, _))) if caller.workspace != callee.workspace => vec![
+                Problem::new(
+                    format!("the call from `{from}` to `{to}` crosses workspaces"),
+                    "give the caller's workspace a store of its own, and join the two stores with a `Sync`",
+                )
+                .at("to"),
+            ],
+            (Ok(caller), Ok((callee, _))) if self.calls.contains(&(caller, callee)) => {
+                return vec![Problem::new(format!("`{from}` already calls `{to}`"), "remove one of the two calls")];
+            }
+            (Ok(caller), Ok((callee, _))) => {
+                self.calls.push((caller, callee));
+                return Vec::new();
+            }
+            (caller, callee) => caller.err().into_iter().chain(callee.err()).collect(),
+        };
+        self.lost_a_call = true;
+        found
+    }
+
+    fn sync(&mut self, sync: &'a SyncConnector<H>) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        problems.extend(self.claim_name(&sync.name).err().map(|problem| problem.at("name")));
+        problems.extend(Problem::unless_within("interval_ms", sync.interval_ms.get(), limits::INTERVAL_MS).err());
+        if sync.stores.len() < 2 {
+            let help = "list a store for each workspace that shares the data";
+            problems.push(Problem::new("a sync connector joins at least two stores", help).at("stores"));
+        }
+        let mut stores = Vec::new();
+        for (index, name) in sync.stores.iter().enumerate().take(limits::PARTS + 1) {
+            let joined = self.join_store(&sync.name, name, &mut stores);
+            problems.extend(joined.err().map(|problem| problem.under(&[&"stores", &index])));
+        }
+        let authority = self.authority(sync).map_err(|problem| problems.push(problem.at("authority"))).ok();
+
+        let Some(schema) = stores.iter().find_map(|(_, of)| self.architecture.schema(of)) else { return problems };
+        let interval = Time::from_ms(sync.interval_ms.get());
+        let terms = Terms { name: sync.name.clone(), schema, ownership: sync.ownership, interval };
+        problems.extend(H::check_cccm(&sync.cccm, &terms).err().map(|problem| problem.at("cccm")));
+        if let Some(authority) = authority {
+            let stores = stores.into_iter().map(|(id, _)| id).collect();
+            self.syncs.push(ValidSync { terms, stores, authority, cccm: sync.cccm.clone() });
+        }
+        problems
+    }
+
+    fn claim_name(&mut self, name: &'a str) -> Result<(), Problem> {
+        if !self.sync_names.insert(name) {
+            return Err(Problem::new(format!("two sync connectors are named `{name}`"), "rename one"));
+        }
+        check_path_root(name)
+    }
+
+    /// Adds a store, with the name of its type, to those of a connector.
+    fn join_store(&mut self, sync: &'a str, name: &str, stores: &mut Vec<(ComponentId, &'a str)>) -> Result<(), Problem> {
+        let (id, of) = self.architecture.find_store(name)?;
+        if stores.iter().any(|(other, _)| other.workspace == id.workspace) {
+            let help = "list one store for each workspace; actors of one workspace can all call the same store";
+            return Err(Problem::new(format!("`{name}` is this connector's second store of that workspace"), help));
+        }
+        stores.push((id, of));
+        if let Some(other) = self.synchronized_by.insert(id, sync) {
+            let help = "remove it from one of them, or declare a second store";
+            return Err(Problem::new(format!("`{name}` is on two sync connectors, `{other}` and `{sync}`"), help));
+        }
+        let declared = |of: &str| self.architecture.types.contains_key(of);
+        match stores.iter().find(|(_, first)| declared(first)) {
+            Some((_, first)) if *first != of && declared(of) => Err(Problem::new(
+                format!("`{name}` holds `{of}`, but the connector's first store holds `{first}`"),
+                format!("synchronized stores have one type: declare it as `Store(of: {first:?})`"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn authority(&self, sync: &SyncConnector<H>) -> Result<ComponentId, Problem> {
+        let name = &sync.authority;
+        let (id, _) = self.architecture.find_store(name)?;
+        if !sync.stores.contains(name) {
+            let help = format!("add it to `stores`, or name one of {}", sync.stores.join(", "));
+            return Err(Problem::new(format!("the authority `{name}` is not on its connector"), help));
+        }
+        match self.architecture.workspaces[id.workspace].count.get() {
+            1 => Ok(id),
+            count => Err(Problem::new(
+                format!("the authority `{name}` exists {count} times"),
+                "name a store of a workspace whose `count` is 1",
+            )),
+        }
+    }
+}
+
+impl<H: Hints> Architecture<H> {
+    fn find(&self, name: &str) -> Result<(ComponentId, &Component), Problem> {
+        let found = name.split_once('.').and_then(|(workspace, component)| {
+            let (workspace, _, declared) = self.workspaces.get_full(workspace)?;
+            let (component, _, found) = declared.components.get_full(component)?;
+            Some((ComponentId { workspace, component }, found))
+        });
+        found.ok_or_else(|| {
+            let known = self.workspaces.iter().flat_map(|(workspace, declared)| {
+                declared.components.keys().map(move |component| format!("{workspace}.{component}"))
+            });
+            Problem::unknown("component", name, known.take(4 * limits::PARTS))
+        })
+    }
+
+    /// A store, and the name of its type.
+    fn find_store(&self, name: &str) -> Result<(ComponentId, &str), Problem> {
+        match self.find(name)? {
+            (id, Component::Store { of, .. }) => Ok((id, of)),
+            _ => Err(Problem::new(format!("`{name}` is an actor, not a store"), "name a `Store` component here")),
+        }
+    }
+
+    pub(super) fn schema(&self, of: &str) -> Option<Arc<Schema>> {
+        self.types.get(of).map(|declared| Arc::new(Schema::new(of, declared.fields.clone())))
+    }
+}

@@ -1,0 +1,122 @@
+use std::sync::Arc;
+
+use super::{Hints, Ownership};
+use crate::{Behaviour, PlugIn, Prepared, Schema, Time, Wiring};
+
+/// An architecture that has passed validation: names are resolved, and behaviours prepared.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Valid<H: Hints> {
+    /// The architecture's name.
+    pub name: String,
+    /// The workspaces, in declared order.
+    pub workspaces: Vec<ValidWorkspace>,
+    /// The sync connectors, in declared order.
+    pub syncs: Vec<ValidSync<H>>,
+}
+
+impl<H: Hints> Valid<H> {
+    /// The component with that id.
+    pub fn component(&self, id: ComponentId) -> &ValidComponent {
+        &self.workspaces[id.workspace].components[id.component]
+    }
+
+    /// Every component, in declared order.
+    pub fn components(&self) -> impl Iterator<Item = (ComponentId, &ValidComponent)> {
+        self.workspaces.iter().enumerate().flat_map(|(workspace, valid)| {
+            let components = valid.components.iter().enumerate();
+            components.map(move |(component, valid)| (ComponentId { workspace, component }, valid))
+        })
+    }
+
+    /// A component's full name, such as `server.game`.
+    pub fn full_name(&self, id: ComponentId) -> String {
+        format!("{}.{}", self.workspaces[id.workspace].name, self.component(id).name)
+    }
+}
+
+/// A component's place in its architecture.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ComponentId {
+    /// The workspace's place.
+    pub workspace: usize,
+    /// The component's place in the workspace.
+    pub component: usize,
+}
+
+/// A group of components.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ValidWorkspace {
+    /// Its name.
+    pub name: String,
+    /// How many times it exists.
+    pub count: u32,
+    /// Its actors and stores.
+    pub components: Vec<ValidComponent>,
+}
+
+/// An actor or a store.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ValidComponent {
+    /// Its name in the workspace.
+    pub name: String,
+    /// The node that it asks for, unless that is its workspace's own.
+    pub node: Option<String>,
+    /// What it is.
+    pub kind: ValidKind,
+}
+
+/// The two kinds of component.
+#[derive(Debug, Clone)]
+pub enum ValidKind {
+    /// It has a loop of its own.
+    Actor(ValidActor),
+    /// It holds entities of this type.
+    Store(Arc<Schema>),
+}
+
+/// An actor that is ready to start.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ValidActor {
+    /// The behaviour as it was declared.
+    pub behaviour: PlugIn<dyn Behaviour>,
+    /// The behaviour, prepared.
+    pub prepared: Prepared,
+    /// Frames a second.
+    pub rate_hz: f64,
+    /// The stores that it calls, as game code knows them.
+    pub wiring: Wiring,
+    /// The same stores, in the same order.
+    pub calls: Vec<ComponentId>,
+}
+
+/// A sync connector.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ValidSync<H: Hints> {
+    /// What its module must keep.
+    pub terms: Terms,
+    /// Its stores, each of another workspace.
+    pub stores: Vec<ComponentId>,
+    /// The store whose copy counts by default. Its workspace exists once.
+    pub authority: ComponentId,
+    /// Its module.
+    pub cccm: H::Cccm,
+}
+
+/// All that a module is told about the connector that it serves.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Terms {
+    /// The connector's name.
+    pub name: String,
+    /// The type of its stores.
+    pub schema: Arc<Schema>,
+    /// Who may write.
+    pub ownership: Ownership,
+    /// The pace at which the module may send.
+    pub interval: Time,
+}

@@ -1,0 +1,75 @@
+use super::connectors::Connections;
+use super::{Architecture, Component, ComponentId, Hints, Ownership};
+use super::{Valid, ValidActor, ValidComponent, ValidKind, ValidWorkspace};
+use crate::{Assets, Callee, Problem, StoreHandle, Wiring};
+
+impl<H: Hints> Architecture<H> {
+    /// Checks everything, resolves the names and prepares the behaviours. A failure lists every problem found.
+    pub fn validate(&self, assets: &mut Assets) -> Result<Valid<H>, Vec<Problem>> {
+        let mut problems = self.oversized();
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+        self.check_declarations(&mut problems);
+        let mut connections = Connections::resolve(self);
+        problems.append(&mut connections.problems);
+
+        let mut workspaces = Vec::new();
+        for (workspace, (workspace_name, declared)) in self.workspaces.iter().enumerate() {
+            let mut components = Vec::new();
+            for (component, name) in declared.components.keys().enumerate() {
+                match self.resolve(ComponentId { workspace, component }, name, &connections, assets) {
+                    Ok(resolved) => components.extend(resolved),
+                    Err(problem) => problems.push(problem.under(&[&"workspaces", workspace_name, &"components", name])),
+                }
+            }
+            workspaces.push(ValidWorkspace { name: workspace_name.clone(), count: declared.count.get(), components });
+        }
+        if problems.is_empty() {
+            Ok(Valid { name: self.name.clone(), workspaces, syncs: connections.syncs })
+        } else {
+            Err(problems)
+        }
+    }
+
+    /// Gives `None` for a component that is broken by a problem which another check reports.
+    fn resolve(
+        &self,
+        id: ComponentId,
+        name: &str,
+        connections: &Connections<'_, H>,
+        assets: &mut Assets,
+    ) -> Result<Option<ValidComponent>, Problem> {
+        let Some((workspace, declared)) = self.workspaces.get_index(id.workspace) else { return Ok(None) };
+        let (kind, node) = match &declared.components[id.component] {
+            Component::Store { of, node } => (self.schema(of).map(ValidKind::Store), node),
+            Component::Actor { behaviour, rate_hz, node } => {
+                let calls: Vec<_> = connections.calls.iter().filter(|call| call.0 == id).map(|call| call.1).collect();
+                let callees = calls.iter().enumerate();
+                let stores = callees.filter_map(|(place, store)| self.callee(place, *store, connections)).collect();
+                let wiring = Wiring { workspace: workspace.clone(), stores };
+                let miswired = connections.lost_a_call || wiring.stores.len() < calls.len();
+                let prepared = match behaviour.prepare(&wiring, assets) {
+                    Ok(prepared) => prepared,
+                    // The behaviour misses a store only because of a mistake that is already reported.
+                    Err(problem) if miswired && problem.path.iter().all(|step| step == "store") => return Ok(None),
+                    Err(problem) => return Err(problem.at("behaviour")),
+                };
+                let actor = ValidActor { behaviour: behaviour.clone(), prepared, rate_hz: rate_hz.get(), wiring, calls };
+                (Some(ValidKind::Actor(actor)), node)
+            }
+        };
+        let node = node.clone().filter(|node| node != workspace);
+        Ok(kind.map(|kind| ValidComponent { name: name.into(), node, kind }))
+    }
+
+    fn callee(&self, place: usize, store: ComponentId, connections: &Connections<'_, H>) -> Option<Callee> {
+        let (name, Component::Store { of, .. }) = self.workspaces[store.workspace].components.get_index(store.component)?
+        else {
+            return None;
+        };
+        let sync = connections.syncs.iter().find(|sync| sync.stores.contains(&store));
+        let writable = sync.is_none_or(|sync| sync.authority == store || sync.terms.ownership == Ownership::Spawner);
+        Some(Callee { handle: StoreHandle(place), name: name.clone(), schema: self.schema(of)?, writable })
+    }
+}

@@ -1,0 +1,111 @@
+use std::fmt::{self, Debug};
+use std::pin::Pin;
+use std::sync::Arc;
+
+use crate::{Actor, Assets, CallError, Problem, Schema};
+
+/// Game code: the value of an actor's `behaviour` attribute.
+///
+/// It reads and writes stores. It cannot ask which module keeps them consistent.
+#[typetag::serde]
+pub trait Behaviour: Debug + Send + Sync {
+    /// Checks the parameters against the actor's stores and loads what it needs. This happens once, for all trials.
+    fn prepare(&self, wiring: &Wiring, assets: &mut Assets) -> Result<Prepared, Problem>;
+}
+
+pub(crate) type Loop = Pin<Box<dyn Future<Output = Result<(), CallError>>>>;
+
+/// A behaviour that is ready to be started, any number of times.
+#[derive(Clone)]
+pub struct Prepared {
+    pub(crate) start: Arc<dyn Fn(Actor) -> Loop + Send + Sync>,
+    entities: usize,
+}
+
+impl Prepared {
+    /// `start` makes the loop of one actor. An error that the loop returns ends the trial.
+    pub fn new<F>(start: impl Fn(Actor) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), CallError>> + 'static,
+    {
+        Self { start: Arc::new(move |actor| Box::pin(start(actor))), entities: 0 }
+    }
+
+    /// States how many entities one actor keeps at most, so that a run that is too large is refused before it starts.
+    #[must_use]
+    pub fn keeping(self, entities: usize) -> Self {
+        Self { entities, ..self }
+    }
+
+    /// The number given to [`keeping`](Self::keeping).
+    pub fn entities(&self) -> usize {
+        self.entities
+    }
+}
+
+impl Debug for Prepared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Prepared").field("entities", &self.entities).finish_non_exhaustive()
+    }
+}
+
+/// One of the stores that an actor calls.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct StoreHandle(pub(crate) usize);
+
+/// A store at the far end of one of an actor's call connectors.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Callee {
+    /// What the actor calls it by.
+    pub handle: StoreHandle,
+    /// Its name in the workspace.
+    pub name: String,
+    /// Its type.
+    pub schema: Arc<Schema>,
+    /// Whether this workspace may own entities in it.
+    pub writable: bool,
+}
+
+/// What an actor is connected to.
+#[derive(Debug, Clone)]
+pub struct Wiring {
+    pub(crate) workspace: String,
+    pub(crate) stores: Vec<Callee>,
+}
+
+impl Wiring {
+    /// The stores, in the order of their call connectors.
+    pub fn stores(&self) -> &[Callee] {
+        &self.stores
+    }
+
+    /// The store that a behaviour writes: the one named by its `store` parameter, or else the only one.
+    pub fn store_to_write(&self, store: Option<&str>) -> Result<&Callee, Problem> {
+        let names = || self.stores.iter().map(|callee| callee.name.as_str());
+        let callee = match (store, self.stores.as_slice()) {
+            (_, []) => {
+                let help = format!("add `Call(from: \"{0}.ACTOR\", to: \"{0}.STORE\")`", self.workspace);
+                return Err(Problem::new("this behaviour writes, but its actor calls no store", help));
+            }
+            (Some(name), stores) => {
+                let short = name.split_once('.').filter(|(workspace, _)| *workspace == self.workspace);
+                let short = short.map_or(name, |(_, short)| short);
+                let found = stores.iter().find(|callee| callee.name == short);
+                found.ok_or_else(|| Problem::unknown("store", name, names()).at("store"))?
+            }
+            (None, [only]) => only,
+            (None, [first, ..]) => {
+                let message = format!("this behaviour could write any of {}", names().collect::<Vec<_>>().join(", "));
+                return Err(Problem::new(message, format!("name one, such as `store: {:?}`", first.name)));
+            }
+        };
+        if !callee.writable {
+            return Err(Problem::new(
+                format!("this behaviour writes `{}.{}`, but the authority owns all in it", self.workspace, callee.name),
+                "add `ownership: Spawner` to the store's sync connector, or write at the authority",
+            ));
+        }
+        Ok(callee)
+    }
+}

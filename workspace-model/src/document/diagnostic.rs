@@ -1,0 +1,109 @@
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use super::source::Span;
+use crate::Problem;
+
+/// More errors than this are counted, not shown.
+pub(super) const MOST_SHOWN: usize = 100;
+
+/// An error as a user reads it: what, where, and how to fix it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Diagnostic {
+    message: String,
+    help: String,
+    span: Option<Span>,
+}
+
+impl Diagnostic {
+    /// An error that is not at a place in RON text.
+    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { message: message.into(), help: help.into(), span: None }
+    }
+
+    pub(super) fn at(self, span: &Span) -> Self {
+        Self { span: Some(span.first_line()), ..self }
+    }
+}
+
+impl From<Problem> for Diagnostic {
+    fn from(problem: Problem) -> Self {
+        Self::new(problem.message, problem.help)
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut report = Group::with_title(Level::ERROR.primary_title(&self.message));
+        if let Some(Span { source, range }) = &self.span {
+            let annotation = AnnotationKind::Primary.span(range.clone());
+            report = report.element(Snippet::source(&source.text).path(&source.name).annotation(annotation));
+        }
+        let help = self.help.replace(char::is_control, " ");
+        f.write_str(&Renderer::plain().render(&[report.element(Level::HELP.message(help))]))
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// Every error that was found, each once.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Diagnostics {
+    shown: Vec<Diagnostic>,
+    overflowed: bool,
+}
+
+impl Diagnostics {
+    /// Whether nothing is wrong.
+    pub fn is_empty(&self) -> bool {
+        self.shown.is_empty()
+    }
+
+    /// Adds an error, unless it is already here.
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        if self.shown.len() == MOST_SHOWN {
+            self.overflowed = true;
+        } else if !self.shown.contains(&diagnostic) {
+            self.shown.push(diagnostic);
+        }
+    }
+
+    /// Adds the errors of another step.
+    pub fn append(&mut self, other: Self) {
+        self.overflowed |= other.overflowed;
+        other.shown.into_iter().for_each(|diagnostic| self.push(diagnostic));
+    }
+
+    /// The value, if there is one and nothing is wrong.
+    pub fn finish<T>(self, value: Option<T>) -> Result<T, Self> {
+        value.filter(|_| self.is_empty()).ok_or(self)
+    }
+
+    /// The value of a step that succeeded. The error of one that failed is added.
+    pub fn keep<T>(&mut self, result: Result<T, impl Into<Self>>) -> Option<T> {
+        result.map_err(|error| self.append(error.into())).ok()
+    }
+}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { shown: vec![diagnostic], overflowed: false }
+    }
+}
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut in_order: Vec<_> = self.shown.iter().collect();
+        in_order.sort_by_key(|diagnostic| diagnostic.span.as_ref().map(|span| (&span.source.name, span.range.start)));
+        let mut paragraphs: Vec<_> = in_order.iter().map(ToString::to_string).collect();
+        match (self.overflowed, self.shown.len()) {
+            (true, shown) => paragraphs.push(format!("{shown} errors are shown; fix them to see the rest")),
+            (false, shown @ 2..) => paragraphs.push(format!("{shown} errors")),
+            _ => {}
+        }
+        f.write_str(&paragraphs.join("\n\n"))
+    }
+}
+
+impl std::error::Error for Diagnostics {}

@@ -1,0 +1,66 @@
+use std::fmt::Display;
+
+use serde::de::{self, Expected, Unexpected};
+
+/// Why one value could not be decoded.
+#[derive(Debug, Clone, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("expected {0}")]
+    Expected(String),
+    #[error("unknown name")]
+    UnknownName(Vec<&'static str>),
+    #[error("unknown field")]
+    UnknownField { place: usize, known: &'static [&'static str] },
+    #[error("repeated name")]
+    Repeated { place: usize },
+    #[error("{reason}")]
+    BadKey { place: usize, reason: String },
+    #[error("missing field {0}")]
+    Missing(&'static str),
+    #[error("{0}")]
+    Other(String),
+}
+
+impl Fault {
+    pub(super) fn expected(what: impl Display) -> Self {
+        Self::Expected(what.to_string())
+    }
+}
+
+impl de::Error for Fault {
+    fn custom<T: Display>(message: T) -> Self {
+        Self::Other(message.to_string())
+    }
+
+    fn invalid_type(_: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        Self::expected(expected)
+    }
+
+    fn invalid_value(_: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        Self::expected(expected)
+    }
+
+    fn invalid_length(_: usize, expected: &dyn Expected) -> Self {
+        Self::expected(expected)
+    }
+
+    fn unknown_variant(_: &str, known: &'static [&'static str]) -> Self {
+        Self::UnknownName(known.to_vec())
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Self::Missing(field)
+    }
+}
+
+/// The first fault of an attempt, and the way to it.
+///
+/// It is kept beside the error that serde returns, which `typetag` flattens into a string.
+#[derive(Debug, Default)]
+pub(super) struct Trail {
+    pub(super) fault: Option<Fault>,
+    /// Each value's place in its parent, innermost first.
+    pub(super) places: Vec<usize>,
+    /// The fields of the first struct that was asked for.
+    pub(super) first_fields: Option<&'static [&'static str]>,
+}

@@ -1,0 +1,60 @@
+//! Tree to text.
+
+use std::fmt;
+use std::path::Path;
+
+use super::Tree;
+use super::tree::Shape;
+
+const WIDTH: usize = 110;
+const INDENT: &str = "    ";
+
+impl Tree {
+    /// The value as a file would hold it. `rename` gives the text for each file that the value names.
+    pub fn pretty(&self, rename: &dyn Fn(&Path) -> String) -> String {
+        self.print(Some(0), rename) + "\n"
+    }
+
+    /// Prints on one line if there is no `depth`, or if the line is short.
+    fn print(&self, depth: Option<usize>, rename: &dyn Fn(&Path) -> String) -> String {
+        let name = self.name().unwrap_or_default();
+        let (open, close) = match &self.shape {
+            Shape::Literal(text) => return text.strip_suffix(".0").unwrap_or(text).into(),
+            Shape::Text(text) => return quote(text),
+            Shape::File(path) => return quote(&rename(path)),
+            Shape::Struct | Shape::Hole if self.children.is_empty() && !name.is_empty() => return name.into(),
+            Shape::Struct | Shape::Tuple | Shape::Hole => ('(', ')'),
+            Shape::List => ('[', ']'),
+            Shape::Map => ('{', '}'),
+        };
+        let parts = |depth: Option<usize>| {
+            self.children.iter().map(move |child| match (&child.key, &self.shape) {
+                (Some(key), Shape::Map) => format!("{}: {}", key.print(None, rename), child.print(depth, rename)),
+                (Some(key), _) => format!("{}: {}", key.text().unwrap_or_default(), child.print(depth, rename)),
+                (None, _) => child.print(depth, rename),
+            })
+        };
+        let line = format!("{name}{open}{}{close}", parts(None).collect::<Vec<_>>().join(", "));
+        let lead = |depth: usize| depth * INDENT.len() + self.key().map_or(0, str::len);
+        match depth.filter(|depth| lead(*depth) + line.len() > WIDTH) {
+            None => line,
+            Some(depth) => {
+                let margin = INDENT.repeat(depth);
+                let lines: String = parts(Some(depth + 1)).map(|part| format!("{margin}{INDENT}{part},\n")).collect();
+                format!("{name}{open}\n{lines}{margin}{close}")
+            }
+        }
+    }
+}
+
+/// Rust's escapes are RON's too.
+fn quote(text: &str) -> String {
+    format!("{text:?}")
+}
+
+impl fmt::Display for Tree {
+    /// The value on one line, with each file under its bare name.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.print(None, &|path| path.file_name().unwrap_or_default().to_string_lossy().into()))
+    }
+}

@@ -1,0 +1,92 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// One instance of a workspace: the server, or one player.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WorkspaceId {
+    /// The workspace's place in the architecture.
+    pub index: u16,
+    /// Which of the workspace's instances, from 0.
+    pub instance: u32,
+}
+
+/// A running node: one part of one workspace instance.
+///
+/// It is packed so that the ids of a workspace instance are neighbours, and compare in one step.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "(u16, u32, u16)", into = "(u16, u32, u16)")]
+pub struct NodeId(u64);
+
+impl NodeId {
+    /// The node that runs `part` of a workspace. A workspace without `node` hints has only part 0.
+    pub const fn new(workspace: WorkspaceId, part: u16) -> Self {
+        Self((workspace.index as u64) << 48 | (workspace.instance as u64) << 16 | part as u64)
+    }
+
+    /// The workspace instance that the node belongs to.
+    pub const fn workspace(self) -> WorkspaceId {
+        WorkspaceId { index: (self.0 >> 48) as u16, instance: (self.0 >> 16) as u32 }
+    }
+
+    /// Which of its workspace's nodes this is.
+    pub const fn part(self) -> u16 {
+        self.0 as u16
+    }
+}
+
+impl From<(u16, u32, u16)> for NodeId {
+    fn from((index, instance, part): (u16, u32, u16)) -> Self {
+        Self::new(WorkspaceId { index, instance }, part)
+    }
+}
+
+impl From<NodeId> for (u16, u32, u16) {
+    fn from(node: NodeId) -> Self {
+        (node.workspace().index, node.workspace().instance, node.part())
+    }
+}
+
+impl fmt::Debug for NodeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}", self.workspace().index, self.workspace().instance, self.part())
+    }
+}
+
+/// An entity's name: the same on every node, and never used again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct EntityId {
+    /// The node whose actor spawned the entity.
+    pub spawner: NodeId,
+    /// How many entities that node had spawned before.
+    pub counter: u64,
+}
+
+impl EntityId {
+    /// The workspace that may write the entity.
+    pub const fn owner(self) -> WorkspaceId {
+        self.spawner.workspace()
+    }
+}
+
+impl fmt::Display for EntityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}#{}", self.spawner, self.counter)
+    }
+}
+
+/// The node whose copy of an entity counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Master {
+    /// The node.
+    pub node: NodeId,
+    /// Rises each time the entity changes hands, so that the later of two claims wins.
+    pub epoch: u32,
+}
+
+impl Master {
+    /// An entity's first master.
+    pub const fn first(node: NodeId) -> Self {
+        Self { node, epoch: 0 }
+    }
+}

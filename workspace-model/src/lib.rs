@@ -1,0 +1,38 @@
+//! The language of games: architectures and their validation, values, stores, and the traits that game code implements.
+
+pub mod architecture;
+pub mod document;
+pub mod limits;
+
+mod actor;
+mod assets;
+mod behaviour;
+mod ids;
+mod number;
+mod plug_in;
+mod problem;
+mod schema;
+mod seed;
+mod store;
+mod task;
+mod time;
+mod value;
+mod view;
+mod write;
+
+pub use actor::Actor;
+pub use assets::{Assets, FilePath};
+pub use behaviour::{Behaviour, Callee, Prepared, StoreHandle, Wiring};
+pub use glam::{DQuat, DVec3};
+pub use ids::{EntityId, Master, NodeId, WorkspaceId};
+pub use number::{Count, Fraction, NonNegative, Point, Positive};
+pub use plug_in::PlugIn;
+pub use problem::{Problem, suggest};
+pub use schema::{Field, FieldId, FieldKind, Schema};
+pub use seed::{Random, Seed};
+pub use store::{News, States, Store};
+pub use task::{Launch, Request, Task};
+pub use time::Time;
+pub use value::Value;
+pub use view::{Column, Entity, EntityMut, View};
+pub use write::{CallError, Write, Writes};

@@ -1,0 +1,24 @@
+//! The sizes and rates past which input is refused.
+
+use std::ops::RangeInclusive;
+
+/// Bytes in one RON file.
+pub const FILE_BYTES: u64 = 4 << 20;
+/// Levels of brackets in one RON file.
+pub const NESTING: usize = 32;
+/// The size of any real number in a RON file.
+pub const MAGNITUDE: f64 = 1e12;
+/// Characters in a name.
+pub const NAME_CHARS: usize = 200;
+/// Types, workspaces or connectors in an architecture, components in a workspace, and fields in a type.
+pub const PARTS: usize = 256;
+/// Instances of one workspace.
+pub const INSTANCES: u32 = 100_000;
+/// Entities in one store.
+pub const ENTITIES: usize = 1_000_000;
+/// Bytes in a text or byte string, and items in a list.
+pub const VALUE_LEN: usize = 1 << 16;
+/// An actor's frames a second.
+pub const RATE_HZ: RangeInclusive<f64> = 0.001..=10_000.0;
+/// A sync connector's interval.
+pub const INTERVAL_MS: RangeInclusive<f64> = 0.1..=3_600_000.0;

@@ -1,0 +1,94 @@
+//! Numbers that check their own range as they are read, so that a plug-in's parameters need no validation code.
+
+use std::fmt;
+
+use glam::DVec3;
+use serde::de::{self, SeqAccess, Unexpected, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+macro_rules! ranged {
+    ($(#[$doc:meta])* $name:ident($inner:ty) in $least:expr, $most:expr, $expected:literal) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize)]
+        #[serde(transparent)]
+        pub struct $name($inner);
+
+        impl $name {
+            /// The number, or the nearest one in range: for values that are written in code.
+            pub fn clamped(number: $inner) -> Self {
+                Self(number.max($least).min($most))
+            }
+
+            /// The plain number.
+            pub const fn get(self) -> $inner {
+                self.0
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let number = f64::deserialize(deserializer)?;
+                let nearest = Self::clamped(number as $inner);
+                if f64::from(nearest.0) == number {
+                    Ok(nearest)
+                } else {
+                    Err(de::Error::invalid_value(Unexpected::Float(number), &$expected))
+                }
+            }
+        }
+    };
+}
+
+ranged! {
+    /// A finite number above zero.
+    Positive(f64) in f64::MIN_POSITIVE, f64::MAX, "a number above 0"
+}
+
+ranged! {
+    /// A finite number that is zero or more.
+    NonNegative(f64) in 0.0, f64::MAX, "a number that is 0 or more"
+}
+
+ranged! {
+    /// A share, from zero to one.
+    Fraction(f64) in 0.0, 1.0, "a number from 0 to 1, such as 0.05 for 5%"
+}
+
+ranged! {
+    /// A whole number of things, from one to a million.
+    Count(u32) in 1, 1_000_000, "a whole number from 1 to 1000000"
+}
+
+/// A vector, typed as `(x, y)` or `(x, y, z)`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Point(pub DVec3);
+
+impl Serialize for Point {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let DVec3 { x, y, z } = self.0;
+        if z == 0.0 { (x, y).serialize(serializer) } else { (x, y, z).serialize(serializer) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Point {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_tuple(3, PointVisitor)
+    }
+}
+
+struct PointVisitor;
+
+impl<'de> Visitor<'de> for PointVisitor {
+    type Value = Point;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a vector, (x, y) or (x, y, z)")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut axes: A) -> Result<Point, A::Error> {
+        match (axes.next_element()?, axes.next_element()?) {
+            (Some(x), Some(y)) => Ok(Point(DVec3::new(x, y, axes.next_element()?.unwrap_or(0.0)))),
+            _ => Err(de::Error::invalid_length(1, &self)),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// Marks a plug-in in serialized form, so that it can be printed as `Name(parameters)`.
+pub(crate) const PLUG_IN_MARK: &str = "PlugsyncPlugIn";
+
+/// A shared value of a `typetag` trait, written in RON as `Name` or `Name(parameter: value)`.
+#[derive(Debug)]
+pub struct PlugIn<T: ?Sized>(Arc<T>);
+
+impl<T: ?Sized> PlugIn<T> {
+    /// Shares a plug-in that was made in code.
+    pub fn new(plug_in: Box<T>) -> Self {
+        Self(plug_in.into())
+    }
+}
+
+impl<T: ?Sized> Clone for PlugIn<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T: ?Sized> Deref for PlugIn<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T: ?Sized + Serialize> Serialize for PlugIn<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_newtype_struct(PLUG_IN_MARK, &*self.0)
+    }
+}
+
+impl<'de, T: ?Sized> Deserialize<'de> for PlugIn<T>
+where
+    Box<T>: Deserialize<'de>,
+{
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Box::deserialize(deserializer).map(Self::new)
+    }
+}

@@ -1,0 +1,106 @@
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use crate::limits;
+
+/// Something wrong with a declaration: what, how to fix it, and the path to the value at fault.
+///
+/// The path is relative to whatever was asked, so a plug-in names only its own parameter.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}: {help}")]
+pub struct Problem {
+    pub(crate) path: Vec<String>,
+    pub(crate) in_key: bool,
+    pub(crate) message: String,
+    pub(crate) help: String,
+}
+
+impl Problem {
+    /// What is wrong, and how to fix it.
+    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { path: Vec::new(), in_key: false, message: message.into(), help: help.into() }
+    }
+
+    /// A name that is not among the `known` ones. The help suggests the nearest.
+    pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self::new(format!("unknown {what} `{}`", shorten(name)), suggest(name, known))
+    }
+
+    /// Checks that a parameter is within its limits.
+    pub fn unless_within<T>(parameter: &str, value: T, range: RangeInclusive<T>) -> Result<(), Self>
+    where
+        T: PartialOrd + Display,
+    {
+        if range.contains(&value) {
+            return Ok(());
+        }
+        let help = format!("use a value from {} to {}", range.start(), range.end());
+        Err(Self::new(format!("`{parameter}` is {value}, which is past the limit"), help).at(parameter))
+    }
+
+    /// Checks that a name can be shown on one line.
+    pub fn unless_printable(name: &str) -> Result<(), Self> {
+        if name.trim().is_empty() || name.chars().count() > limits::NAME_CHARS || name.contains(char::is_control) {
+            let help = format!("use 1 to {} characters, on one line", limits::NAME_CHARS);
+            return Err(Self::new(format!("{:?} cannot be a name", shorten(name)), help));
+        }
+        Ok(())
+    }
+
+    /// Places the problem inside a field, map entry or list item.
+    #[must_use]
+    pub fn at(mut self, step: impl Display) -> Self {
+        self.path.insert(0, step.to_string());
+        self
+    }
+
+    /// Places the problem at the end of a path, outermost step first.
+    #[must_use]
+    pub fn under(self, path: &[&dyn Display]) -> Self {
+        path.iter().rev().fold(self, Self::at)
+    }
+
+    /// Blames an entry's key rather than its value.
+    #[must_use]
+    pub fn in_key(self) -> Self {
+        Self { in_key: true, ..self }
+    }
+}
+
+/// Help for an unknown name: the nearest known one, or else the list.
+pub fn suggest(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const LISTED: usize = 20;
+    let known: Vec<_> = known.into_iter().collect();
+    if let Some(near) = nearest(name, known.iter().map(AsRef::as_ref)) {
+        return format!("did you mean `{near}`?");
+    }
+    let listed: Vec<_> = known.iter().take(LISTED).map(|name| format!("`{}`", shorten(name.as_ref()))).collect();
+    match known.len() {
+        0 => "there is none to choose from here, so remove it or declare it".into(),
+        1 => format!("use {}", listed.concat()),
+        2..=LISTED => format!("use one of {}", listed.join(", ")),
+        more => format!("use one of {}, or {} others", listed.join(", "), more - LISTED),
+    }
+}
+
+/// The known name that `name` is most likely a slip for.
+pub(crate) fn nearest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    let name = shorten(name).to_lowercase();
+    let likeness = |candidate: &str| {
+        let candidate = shorten(candidate).to_lowercase();
+        let edits = strsim::normalized_damerau_levenshtein(&name, &candidate);
+        // A forgotten unit, as in `rate` for `rate_hz`, takes many edits but is a common slip.
+        let abbreviates = name.len() > 1 && candidate.starts_with(&name);
+        if abbreviates { edits.max(0.7) } else { edits }
+    };
+    let scored = known.into_iter().map(|candidate| (likeness(candidate), candidate));
+    scored.filter(|(score, _)| *score >= 0.6).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, candidate)| candidate)
+}
+
+/// The start of a user's text, short enough to quote in a message.
+pub(crate) fn shorten(text: &str) -> String {
+    match text.char_indices().enumerate().find(|(count, (_, letter))| *count == 60 || *letter == '\n') {
+        Some((_, (end, _))) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}

@@ -1,0 +1,44 @@
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::Time;
+
+/// The generator behind every random stream. Its output is the same on all machines and in all releases of `rand`.
+pub type Random = Xoshiro256PlusPlus;
+
+/// The key of a random stream.
+///
+/// Streams are derived by purpose, never drawn one from another, so what one part of a run draws cannot shift what
+/// another part gets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Seed(u64);
+
+impl Seed {
+    /// The root of all streams.
+    pub const fn new(seed: u64) -> Self {
+        Self(seed)
+    }
+
+    /// The seed for one named purpose.
+    pub fn named(self, purpose: &str) -> Self {
+        Self(xxh3_64_with_seed(purpose.as_bytes(), self.0))
+    }
+
+    /// The seed for one of many: a replication, a link, an entity.
+    #[inline]
+    pub fn numbered(self, number: u64) -> Self {
+        Self(xxh3_64_with_seed(&number.to_le_bytes(), self.0))
+    }
+
+    /// The stream that this seed names.
+    #[inline]
+    pub fn random(self) -> Random {
+        Random::seed_from_u64(self.0)
+    }
+
+    /// When a periodic timer first fires: uniformly within one period, so that two rates cannot lock.
+    pub fn phase(self, period: Time) -> Time {
+        Time::from_nanos((self.named("phase").random().random::<f64>() * period.nanos() as f64) as i64)
+    }
+}

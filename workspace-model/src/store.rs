@@ -1,0 +1,112 @@
+mod changes;
+mod states;
+mod writing;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::{EntityId, FieldId, Master, NodeId, Schema, Time, View, WorkspaceId};
+use changes::Changes;
+pub use states::{News, States};
+
+/// One copy of a set of entities. Clone it to save it, and `clone_from` to restore it.
+///
+/// Rows are dense: a new entity takes the next row, and removing one moves the last row into its place.
+#[derive(Debug, Clone)]
+pub struct Store {
+    states: States,
+    masters: Vec<Master>,
+    rows: BTreeMap<EntityId, usize>,
+    changes: Changes,
+}
+
+impl Store {
+    /// An empty store.
+    pub fn new(schema: Arc<Schema>) -> Self {
+        Self { states: States::new(schema), masters: Vec::new(), rows: BTreeMap::new(), changes: Changes::default() }
+    }
+
+    /// The entities and their values.
+    #[inline]
+    pub fn view(&self) -> &View {
+        &self.states.view
+    }
+
+    /// The values, with the times at which they were written.
+    #[inline]
+    pub fn states(&self) -> &States {
+        &self.states
+    }
+
+    /// An entity's row.
+    pub fn row(&self, id: EntityId) -> Option<usize> {
+        self.rows.get(&id).copied()
+    }
+
+    /// An entity's row, found at once if it is `near` or the next: writes and updates mostly come in row order.
+    #[inline]
+    pub fn row_near(&self, id: EntityId, near: usize) -> Option<usize> {
+        let holds = |row: usize| self.view().ids.get(row) == Some(&id);
+        if holds(near.wrapping_add(1)) {
+            Some(near.wrapping_add(1))
+        } else if holds(near) {
+            Some(near)
+        } else {
+            self.row(id)
+        }
+    }
+
+    /// The entities that a workspace owns, found without a walk over the others.
+    pub fn owned_by(&self, owner: WorkspaceId) -> impl Iterator<Item = EntityId> {
+        let first = EntityId { spawner: NodeId::new(owner, 0), counter: 0 };
+        self.rows.range(first..).map(|(id, _)| *id).take_while(move |id| id.owner() == owner)
+    }
+
+    /// The node whose copy of a row's entity counts.
+    #[inline]
+    pub fn master(&self, row: usize) -> Master {
+        self.masters[row]
+    }
+
+    /// When a field of a row was last written, by its master's clock.
+    #[inline]
+    pub fn written(&self, row: usize, field: FieldId) -> Time {
+        self.states.written[field.0][row]
+    }
+
+    /// Adds an entity that is not here yet, and returns its row. Its fields are initial, and older than any state.
+    pub fn insert(&mut self, id: EntityId, master: Master) -> usize {
+        *self.rows.entry(id).or_insert_with(|| {
+            self.states.push(id);
+            self.masters.push(master);
+            self.changes.push();
+            self.masters.len() - 1
+        })
+    }
+
+    /// Removes an entity, and returns the row that it had.
+    pub fn remove(&mut self, id: EntityId) -> Option<usize> {
+        let row = self.rows.remove(&id)?;
+        self.states.swap_remove(row);
+        self.masters.swap_remove(row);
+        self.changes.swap_remove(row);
+        if let Some(moved) = self.states.view.ids.get(row) {
+            self.rows.insert(*moved, row);
+        }
+        Some(row)
+    }
+
+    /// A hash of the ids and values in id order: equal for equal copies, whatever their rows.
+    pub fn checksum(&self) -> u64 {
+        let mut hash = Xxh3::new();
+        let mut feed = |bytes: &[u8]| hash.update(bytes);
+        for (id, row) in &self.rows {
+            crate::Value::from(*id).digest(&mut feed);
+            let entity = self.view().entity(*row);
+            (0..self.view().columns.len()).for_each(|field| entity.get(FieldId(field)).digest(&mut feed));
+        }
+        hash.digest()
+    }
+}

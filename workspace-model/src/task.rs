@@ -1,0 +1,109 @@
+//! The node's side of an actor: its loop is polled by hand, with no executor.
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::future::poll_fn;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use crate::behaviour::Loop;
+use crate::{Actor, CallError, NodeId, Prepared, Seed, Time, View, Wiring, Write};
+
+/// Why an actor stopped running.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Request {
+    /// It waits for its next frame.
+    Frame,
+    /// It reads the store at that place in its wiring.
+    Read(usize),
+    /// It writes the store at that place in its wiring.
+    Write(usize),
+    /// Its loop has ended, and must not be resumed.
+    Finished(Result<(), CallError>),
+    /// It awaits something that no node will ever complete.
+    Stuck,
+}
+
+/// What an actor and its node hand to each other.
+#[derive(Debug)]
+pub(crate) struct Port {
+    pub(crate) now: Cell<Time>,
+    request: Cell<Request>,
+    pub(crate) outcome: Cell<Result<(), CallError>>,
+    pub(crate) views: RefCell<Vec<View>>,
+    pub(crate) writes: RefCell<Vec<Write>>,
+}
+
+impl Port {
+    /// Posts a request and yields once. The node polls again only when it has the answer.
+    #[inline]
+    pub(crate) fn ask(&self, request: Request) -> impl Future<Output = ()> {
+        let mut unasked = Some(request);
+        poll_fn(move |_| match unasked.take() {
+            Some(request) => {
+                self.request.set(request);
+                Poll::Pending
+            }
+            None => Poll::Ready(()),
+        })
+    }
+}
+
+/// Where and when an actor starts.
+#[derive(Debug)]
+pub struct Launch<'a> {
+    /// The stores that it calls.
+    pub wiring: &'a Wiring,
+    /// The node that it runs on.
+    pub node: NodeId,
+    /// How many entities that node's actors have spawned.
+    pub spawned: Rc<Cell<u64>>,
+    /// The root of its random streams.
+    pub seed: Seed,
+    /// The time.
+    pub now: Time,
+}
+
+/// A running actor.
+pub struct Task {
+    body: Loop,
+    port: Rc<Port>,
+}
+
+impl Task {
+    /// Makes the actor's loop. None of it runs until the first [`resume`](Self::resume).
+    pub fn new(behaviour: &Prepared, Launch { wiring, node, spawned, seed, now }: Launch<'_>) -> Self {
+        let views: Vec<_> = wiring.stores.iter().map(|store| View::new(Arc::clone(&store.schema))).collect();
+        let port = Rc::new(Port {
+            now: Cell::new(now),
+            request: Cell::new(Request::Stuck),
+            outcome: Cell::new(Ok(())),
+            views: RefCell::new(views.clone()),
+            writes: RefCell::default(),
+        });
+        Self { body: (behaviour.start)(Actor { port: Rc::clone(&port), views, node, spawned, seed }), port }
+    }
+
+    /// Answers the last request, and runs the actor until its next.
+    #[inline]
+    pub fn resume(&mut self, now: Time, outcome: Result<(), CallError>) -> Request {
+        self.port.now.set(now);
+        self.port.outcome.set(outcome);
+        match self.body.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(result) => Request::Finished(result),
+            Poll::Pending => self.port.request.replace(Request::Stuck),
+        }
+    }
+
+    /// Where the answer to a [`Request::Read`] goes.
+    #[inline]
+    pub fn view(&self, store: usize) -> RefMut<'_, View> {
+        RefMut::map(self.port.views.borrow_mut(), |views| &mut views[store])
+    }
+
+    /// The content of a [`Request::Write`].
+    #[inline]
+    pub fn writes(&self) -> Ref<'_, [Write]> {
+        Ref::map(self.port.writes.borrow(), Vec::as_slice)
+    }
+}

@@ -1,0 +1,79 @@
+use std::ops::{Add, Sub};
+
+use serde::{Deserialize, Serialize};
+
+/// An instant since the start of a run, or a length of time, in nanoseconds.
+///
+/// Arithmetic saturates, so a time that a peer made up cannot overflow.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Time(i64);
+
+impl Time {
+    /// The start of a run, or no time at all.
+    pub const ZERO: Self = Self(0);
+    /// Before everything.
+    pub const MIN: Self = Self(i64::MIN);
+    /// After everything.
+    pub const MAX: Self = Self(i64::MAX);
+
+    /// That many nanoseconds.
+    pub const fn from_nanos(nanos: i64) -> Self {
+        Self(nanos)
+    }
+
+    /// That many milliseconds, to the nearest nanosecond.
+    pub const fn from_ms(ms: f64) -> Self {
+        Self((ms * 1e6).round() as i64)
+    }
+
+    /// That many seconds, to the nearest nanosecond.
+    pub const fn from_secs(secs: f64) -> Self {
+        Self((secs * 1e9).round() as i64)
+    }
+
+    /// The time in nanoseconds.
+    pub const fn nanos(self) -> i64 {
+        self.0
+    }
+
+    /// The time in milliseconds.
+    pub const fn ms(self) -> f64 {
+        self.0 as f64 / 1e6
+    }
+
+    /// The time in seconds.
+    pub const fn secs(self) -> f64 {
+        self.0 as f64 / 1e9
+    }
+
+    /// The first instant after `now` of a timer that fires at `self` and every `period` from then on.
+    #[inline]
+    pub fn next_tick_after(self, now: Self, period: Self) -> Self {
+        if self > now {
+            return self;
+        }
+        let behind = now - self;
+        if behind < period {
+            return self + period;
+        }
+        now + period - Self(behind.0 % period.0.max(1))
+    }
+}
+
+impl Add for Time {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl Sub for Time {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+}

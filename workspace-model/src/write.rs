@@ -1,0 +1,79 @@
+use glam::DVec3;
+
+use crate::{EntityId, FieldId, Value};
+
+/// One change to a store. It is a value, so that it can wait, travel and be logged.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Write {
+    /// Adds an entity, with every field at its initial value.
+    Spawn(EntityId),
+    /// Gives a field a new value.
+    Set(EntityId, FieldId, Value),
+    /// Moves an entity without travelling, so that no module smooths the jump and no metric calls it a warp.
+    Teleport(EntityId, DVec3),
+    /// Removes an entity for good.
+    Despawn(EntityId),
+}
+
+impl Write {
+    /// The entity that is written.
+    #[inline]
+    pub fn entity(&self) -> EntityId {
+        match self {
+            Self::Spawn(id) | Self::Set(id, ..) | Self::Teleport(id, _) | Self::Despawn(id) => *id,
+        }
+    }
+}
+
+/// Writes that an actor gathers, and that take effect together or not at all.
+///
+/// Spawns are added by [`Actor::spawn`](crate::Actor::spawn), which makes the id.
+#[derive(Debug, Default)]
+pub struct Writes(pub(crate) Vec<Write>);
+
+impl Writes {
+    /// No writes yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives a field a new value.
+    #[inline]
+    pub fn set(&mut self, entity: EntityId, field: FieldId, value: impl Into<Value>) {
+        self.0.push(Write::Set(entity, field, value.into()));
+    }
+
+    /// Moves an entity without travelling.
+    pub fn teleport(&mut self, entity: EntityId, position: DVec3) {
+        self.0.push(Write::Teleport(entity, position));
+    }
+
+    /// Removes an entity.
+    pub fn despawn(&mut self, entity: EntityId) {
+        self.0.push(Write::Despawn(entity));
+    }
+}
+
+/// Why a call to a store failed. A failed write changed nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum CallError {
+    /// The caller's workspace does not own the entity, or may own nothing in this store.
+    #[error("the caller does not own entity {0}")]
+    NotOwner(EntityId),
+    /// The entity was never spawned, or is gone.
+    #[error("entity {0} is not in the store")]
+    NoSuchEntity(EntityId),
+    /// The entity was spawned before.
+    #[error("entity {0} is already in the store")]
+    AlreadySpawned(EntityId),
+    /// The field is not in the type, or the value is of another kind, not finite, or too long.
+    #[error("a value for entity {0} does not fit its field: it is of another kind, not finite, or too long")]
+    BadValue(EntityId),
+    /// The store holds as many entities as it may.
+    #[error("the store is full")]
+    Full,
+    /// The node that must answer has left. A write that was under way may have taken effect there.
+    #[error("the node that holds the store is gone")]
+    Unreachable,
+}
