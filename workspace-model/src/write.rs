@@ -1,6 +1,6 @@
 use glam::DVec3;
 
-use crate::{EntityId, FieldId, Value};
+use crate::{EntityId, FieldId, Schema, Value};
 
 /// One change to a store. It is a value, so that it can wait, travel and be logged.
 #[derive(Debug, Clone, PartialEq)]
@@ -22,6 +22,17 @@ impl Write {
         match self {
             Self::Spawn(id) | Self::Set(id, ..) | Self::Teleport(id, _) | Self::Despawn(id) => *id,
         }
+    }
+
+    /// Checks that the type has the field, and that the value fits it.
+    #[inline]
+    pub fn check(&self, schema: &Schema) -> Result<(), CallError> {
+        let fits = match self {
+            Self::Spawn(_) | Self::Despawn(_) => true,
+            Self::Set(_, field, value) => schema.fields().get(field.0).is_some_and(|field| value.fits(&field.kind)),
+            Self::Teleport(_, position) => schema.position().is_some() && position.is_finite(),
+        };
+        if fits { Ok(()) } else { Err(CallError::BadValue(self.entity())) }
     }
 }
 

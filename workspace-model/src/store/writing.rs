@@ -15,9 +15,6 @@ impl Store {
                 Some(present) => *present,
                 None => self.row_near(id, near).map(|row| near = row).is_some(),
             };
-            let fits = |field: Option<FieldId>, value: &Value| {
-                field.and_then(|field| schema.fields().get(field.0)).is_some_and(|field| value.fits(&field.kind))
-            };
             match write {
                 Write::Spawn(_) if present || present_by_now.contains_key(&id) => {
                     return Err(CallError::AlreadySpawned(id));
@@ -32,9 +29,7 @@ impl Store {
                     present_by_now.insert(id, false);
                     population -= 1;
                 }
-                Write::Set(_, field, value) if fits(Some(*field), value) => {}
-                Write::Teleport(_, position) if fits(schema.position(), &Value::Vector(*position)) => {}
-                Write::Set(..) | Write::Teleport(..) => return Err(CallError::BadValue(id)),
+                Write::Set(..) | Write::Teleport(..) => write.check(schema)?,
             }
         }
         Ok(())

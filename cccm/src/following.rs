@@ -1,0 +1,206 @@
+//! The protocol that all followers share.
+//!
+//! An owner writes to its own copy, which is the entity's master. At each interval a copy sends what has changed to
+//! every peer but the one that it came from, so the authority relays between the others.
+//!
+//! - An entity's first state and its removal go reliably. A datagram about an unknown entity can then be ignored, and
+//!   a late one cannot bring an entity back.
+//! - A changing entity goes by datagram, since the next update repairs a loss.
+//! - An entity that has stopped changing goes once more, reliably, since nothing would repair the loss of its last.
+
+mod sender;
+
+use std::sync::Arc;
+
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, States, Store, Time, View};
+use plugsync_workspace_model::{WorkspaceId, Write, limits};
+use serde::{Deserialize, Serialize};
+
+use crate::follower::{Tracks, TracksOf};
+use crate::wire::{Decoder, Malformed};
+use crate::{Answer, Call, CallId, Context, Event, Follower, Incoming, PeerEvent, Replica, Seat, Timer};
+use sender::Sender;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+enum Kind {
+    /// States of entities that the receiver should know.
+    Update,
+    /// States, then a master for each.
+    Spawn,
+    /// Ids.
+    Despawn,
+}
+
+const NOT_THE_SOURCE: Malformed = Malformed("news of an entity that it does not speak for");
+
+/// The replica for a [`Follower`]. It uses `Timer(0)`.
+pub struct Following {
+    tracks: Box<dyn Tracks>,
+    sender: Sender,
+    incoming: States,
+    news: Vec<News>,
+}
+
+impl Following {
+    /// A replica that shows other masters' entities through `follower`.
+    pub fn new(terms: &Terms, seat: &Seat, follower: impl Follower) -> Self {
+        Self {
+            tracks: Box::new(TracksOf::new(follower)),
+            sender: Sender::new(terms.interval, seat.seed.phase(terms.interval)),
+            incoming: States::new(Arc::clone(&terms.schema)),
+            news: Vec::new(),
+        }
+    }
+
+    fn write(&mut self, writer: WorkspaceId, writes: &[Write], cx: &mut Context<'_>) -> Result<(), CallError> {
+        let changes_rows = |write: &Write| matches!(write, Write::Spawn(_) | Write::Despawn(_));
+        if !writes.iter().any(changes_rows) {
+            return cx.commit(writer, writes);
+        }
+        // Tracks must follow each move of a row, so the batch is checked whole and then applied in pieces.
+        cx.seat().permit(writer, writes)?;
+        cx.store().check(writes)?;
+        for piece in writes.split_inclusive(changes_rows) {
+            match piece.last() {
+                Some(Write::Spawn(_)) => self.add_row(),
+                Some(Write::Despawn(id)) => self.drop_row(*id, cx),
+                _ => {}
+            }
+            cx.commit(writer, piece)?;
+        }
+        Ok(())
+    }
+
+    fn add_row(&mut self) {
+        self.tracks.push();
+        self.sender.push();
+    }
+
+    /// Must be followed by the entity's removal from the store.
+    fn drop_row(&mut self, id: EntityId, cx: &Context<'_>) {
+        if let Some(row) = cx.store().row(id) {
+            self.tracks.swap_remove(row);
+            self.sender.swap_remove(row, id, source(row, cx));
+        }
+    }
+
+    fn forget(&mut self, ids: Vec<EntityId>, cx: &mut Context<'_>) {
+        for id in ids {
+            self.drop_row(id, cx);
+            cx.store_mut().remove(id);
+        }
+    }
+
+    /// Adds the incoming entities to the store, if `from` may announce them all.
+    fn admit(&mut self, masters: &[Master], from: NodeId, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let seat = cx.seat();
+        for (id, master) in self.incoming.view.ids().iter().zip(masters) {
+            let speaks_for_owner = from == seat.authority || id.owner() == from.workspace();
+            let is_foreign = id.owner() != seat.node.workspace() && seat.admits(id.owner());
+            if !speaks_for_owner || !is_foreign || seat.towards(master.node) != Some(from) {
+                return Err(NOT_THE_SOURCE);
+            }
+        }
+        if cx.store().view().len() + masters.len() > limits::ENTITIES {
+            return Err(Malformed("more entities than a store may hold"));
+        }
+        for (place, master) in masters.iter().enumerate() {
+            let rows = cx.store().view().len();
+            if cx.store_mut().insert(self.incoming.view.ids()[place], *master) == rows {
+                self.add_row();
+            }
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        self.news.clear();
+        let mut near = usize::MAX;
+        for (place, id) in self.incoming.view.ids().iter().enumerate() {
+            let Some(row) = cx.store().row_near(*id, near) else { continue };
+            if source(row, cx) != Some(message.from) {
+                return Err(NOT_THE_SOURCE);
+            }
+            self.news.push(News::pending(place, row));
+            near = row;
+        }
+        cx.store_mut().merge(&self.incoming, &mut self.news);
+        self.tracks.update(cx.store(), &self.news, message.sent, cx.now());
+        Ok(())
+    }
+}
+
+/// The peer that news of a row's entity comes from, or `None` if its master is here.
+#[inline]
+fn source(row: usize, cx: &Context<'_>) -> Option<NodeId> {
+    cx.seat().towards(cx.store().master(row).node)
+}
+
+impl Replica for Following {
+    fn call(&mut self, _: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
+        Answer::Now(match call {
+            Call::Read => Ok(()),
+            Call::Write { writer, writes } => self.write(writer, writes, cx).map(|()| self.sender.wake(None, cx)),
+        })
+    }
+
+    fn show(&self, now: Time, _: &Store, rows: &[usize], view: &mut View) {
+        self.tracks.show(now, rows, view);
+    }
+
+    fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let mut decoder = Decoder::new(message.bytes);
+        match decoder.take()? {
+            Kind::Update => {
+                decoder.take_states(&mut self.incoming, message.sent)?;
+                decoder.finish()?;
+                self.merge(message, cx)?;
+            }
+            Kind::Spawn => {
+                decoder.take_states(&mut self.incoming, message.sent)?;
+                let masters: Vec<_> = (0..self.incoming.view.len()).map(|_| decoder.take()).collect::<Result<_, _>>()?;
+                decoder.finish()?;
+                self.admit(&masters, message.from, cx)?;
+                self.merge(message, cx)?;
+            }
+            Kind::Despawn => {
+                let mut ids = Vec::new();
+                decoder.take_ids(|id| ids.push(id))?;
+                decoder.finish()?;
+                if ids.iter().filter_map(|id| cx.store().row(*id)).any(|row| source(row, cx) != Some(message.from)) {
+                    return Err(NOT_THE_SOURCE);
+                }
+                self.forget(ids, cx);
+            }
+        }
+        self.sender.wake(Some(message.from), cx);
+        Ok(())
+    }
+
+    fn timer(&mut self, _: Timer, cx: &mut Context<'_>) {
+        self.sender.tick(cx);
+    }
+
+    fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
+        match event {
+            PeerEvent::Joined(peer) => self.sender.join(peer),
+            PeerEvent::Left(peer) => {
+                self.sender.leave(peer);
+                if peer != cx.seat().authority {
+                    self.forget(cx.store().owned_by(peer.workspace()).collect(), cx);
+                }
+            }
+        }
+        self.sender.wake(None, cx);
+    }
+
+    fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<usize>) {
+        let Event::Message(message) = event else { return };
+        let mut decoder = Decoder::new(message.bytes);
+        if matches!(decoder.take(), Ok(Kind::Update | Kind::Spawn)) {
+            // A malformed message is refused whole by `receive`, so whatever was listed for it does no harm.
+            let _ = decoder.take_ids(|id| rows.extend(store.row_near(id, rows.last().copied().unwrap_or(usize::MAX))));
+        }
+    }
+}

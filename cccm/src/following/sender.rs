@@ -1,0 +1,183 @@
+//! Decides what to send at each interval, and to whom.
+
+use std::collections::BTreeSet;
+use std::mem;
+
+use plugsync_workspace_model::{EntityId, NodeId, Time};
+
+use super::{Kind, source};
+use crate::wire::Message;
+use crate::{Context, Delivery, Timer};
+
+/// An entity that is unchanged for this long has stopped, and is not just between two frames of its owner.
+const REST: Time = Time::from_ms(200.0);
+
+pub(super) struct Sender {
+    interval: Time,
+    next_tick: Time,
+    awake: bool,
+    peers: BTreeSet<NodeId>,
+    /// Peers that get every entity at the next tick.
+    newcomers: BTreeSet<NodeId>,
+    /// For each row, when it was last sent. `None` until it has been announced.
+    last_sent: Vec<Option<Time>>,
+    /// The store's revision at the last tick.
+    revision_sent: u64,
+    /// Announced entities that have gone, each with its source.
+    gone: Vec<(EntityId, Option<NodeId>)>,
+    due: Due,
+    packer: Packer,
+}
+
+/// The changed rows, sorted by what a tick does with them.
+#[derive(Default)]
+struct Due {
+    new: Vec<usize>,
+    changing: Vec<usize>,
+    resting: Vec<usize>,
+}
+
+impl Sender {
+    pub(super) fn new(interval: Time, phase: Time) -> Self {
+        Self {
+            interval,
+            next_tick: phase,
+            awake: false,
+            peers: BTreeSet::new(),
+            newcomers: BTreeSet::new(),
+            last_sent: Vec::new(),
+            revision_sent: 0,
+            gone: Vec::new(),
+            due: Due::default(),
+            packer: Packer { message: Message::default(), batch: 1, selection: Vec::new() },
+        }
+    }
+
+    pub(super) fn push(&mut self) {
+        self.last_sent.push(None);
+    }
+
+    pub(super) fn swap_remove(&mut self, row: usize, id: EntityId, source: Option<NodeId>) {
+        if self.last_sent.swap_remove(row).is_some() && self.peers.iter().any(|peer| Some(*peer) != source) {
+            self.gone.push((id, source));
+        }
+    }
+
+    pub(super) fn join(&mut self, peer: NodeId) {
+        self.newcomers.insert(peer);
+    }
+
+    pub(super) fn leave(&mut self, peer: NodeId) {
+        self.newcomers.remove(&peer);
+        self.peers.remove(&peer);
+    }
+
+    /// Makes sure of a next tick, if anyone but `source` could need what has just changed.
+    #[inline]
+    pub(super) fn wake(&mut self, source: Option<NodeId>, cx: &mut Context<'_>) {
+        if !self.awake && self.peers.iter().chain(&self.newcomers).any(|peer| Some(*peer) != source) {
+            self.awake = true;
+            self.next_tick = self.next_tick.next_tick_after(cx.now(), self.interval);
+            cx.set_timer(self.next_tick, Timer(0));
+        }
+    }
+
+    pub(super) fn tick(&mut self, cx: &mut Context<'_>) {
+        self.sort_changes(cx);
+        let Self { packer, peers, due, .. } = self;
+        packer.despawn(&self.gone, peers, cx);
+        packer.spread(Kind::Spawn, Delivery::Reliable, &due.new, peers, cx);
+        packer.spread(Kind::Update, Delivery::Datagram, &due.changing, peers, cx);
+        packer.spread(Kind::Update, Delivery::Reliable, &due.resting, peers, cx);
+        due.new.iter().chain(&due.resting).for_each(|row| cx.store_mut().settle(*row));
+        self.gone.clear();
+
+        if !self.newcomers.is_empty() {
+            let every_row: Vec<_> = (0..cx.store().view().len()).collect();
+            packer.spread(Kind::Spawn, Delivery::Reliable, &every_row, &self.newcomers, cx);
+            peers.extend(mem::take(&mut self.newcomers));
+        }
+        self.awake = false;
+        if !cx.store().changed().is_empty() {
+            self.wake(None, cx);
+        }
+    }
+
+    fn sort_changes(&mut self, cx: &Context<'_>) {
+        let (store, now) = (cx.store(), cx.now());
+        let Due { new, changing, resting } = &mut self.due;
+        [&mut *new, changing, resting].into_iter().for_each(Vec::clear);
+        for &row in store.changed() {
+            let list = match self.last_sent[row] {
+                None => &mut *new,
+                Some(_) if store.revision_of(row) > self.revision_sent => &mut *changing,
+                Some(sent) if now - sent >= REST => &mut *resting,
+                Some(_) => continue,
+            };
+            list.push(row);
+            self.last_sent[row] = Some(now);
+        }
+        self.revision_sent = store.revision();
+    }
+}
+
+/// Cuts entities into messages that fit a datagram.
+struct Packer {
+    message: Message,
+    /// How many entities the last message suggests will fit.
+    batch: usize,
+    selection: Vec<usize>,
+}
+
+impl Packer {
+    /// Sends rows to all peers but each row's source. Peers that get the same rows share one encoding.
+    fn spread(&mut self, kind: Kind, how: Delivery, rows: &[usize], peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
+        if rows.is_empty() {
+            return;
+        }
+        let mut sources: Vec<_> = rows.iter().filter_map(|row| source(*row, cx)).collect();
+        sources.sort_unstable();
+        sources.dedup();
+        let mut selection = mem::take(&mut self.selection);
+        for peer in sources.iter().filter(|source| peers.contains(source)) {
+            selection.clear();
+            selection.extend(rows.iter().filter(|row| source(**row, cx) != Some(*peer)));
+            self.pack(kind, how, &selection, &[*peer].into_iter(), cx);
+        }
+        self.selection = selection;
+        let others = peers.iter().copied().filter(|peer| sources.binary_search(peer).is_err());
+        self.pack(kind, how, rows, &others, cx);
+    }
+
+    fn pack(
+        &mut self,
+        kind: Kind,
+        how: Delivery,
+        mut rows: &[usize],
+        to: &(impl Iterator<Item = NodeId> + Clone),
+        cx: &mut Context<'_>,
+    ) {
+        while !rows.is_empty() && to.clone().next().is_some() {
+            let (batch, rest) = rows.split_at(self.batch.min(rows.len()));
+            self.message.begin(&kind).put_states(cx.store().states(), batch, cx.now());
+            if kind == Kind::Spawn {
+                batch.iter().fold(&mut self.message, |message, row| message.put(&cx.store().master(*row)));
+            }
+            let length = self.message.bytes().len();
+            self.batch = (batch.len() * Message::DATAGRAM / length).max(1);
+            if length <= Message::DATAGRAM || batch.len() == 1 {
+                to.clone().for_each(|peer| cx.send(peer, how, &self.message));
+                rows = rest;
+            }
+        }
+    }
+
+    fn despawn(&mut self, gone: &[(EntityId, Option<NodeId>)], peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
+        for run in gone.chunk_by(|a, b| a.1 == b.1) {
+            self.message.begin(&Kind::Despawn).put_ids(run, |(id, _)| *id);
+            for peer in peers.iter().filter(|peer| Some(**peer) != run[0].1) {
+                cx.send(*peer, Delivery::Reliable, &self.message);
+            }
+        }
+    }
+}

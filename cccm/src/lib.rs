@@ -1,0 +1,20 @@
+//! Concurrency control and consistency maintenance (CCCM) modules, and the traits to write more.
+//!
+//! A [`Cccm`] is the attribute in RON. It starts a [`Replica`] in front of each copy of a store. Most schemes only
+//! follow a master: they implement the much smaller [`Follower`], and leave the protocol to [`Following`].
+
+pub mod wire;
+
+mod context;
+mod follower;
+mod following;
+mod module;
+mod modules;
+mod replica;
+
+pub use context::{Context, Delivery, Host};
+pub use follower::{Follower, Update};
+pub use following::Following;
+pub use module::{Cccm, Seat};
+pub use modules::{Centralized, DeadReckoning, NonPredictive, OptimizedPredictive, Pessimistic, SoleCopy};
+pub use replica::{Answer, Call, CallId, Event, Incoming, PeerEvent, Replica, Timer};

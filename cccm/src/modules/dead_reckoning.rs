@@ -1,0 +1,55 @@
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{DVec3, EntityMut, FieldKind, Problem, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::{Cccm, Follower, Following, Replica, Seat, Update};
+
+/// Shows the newest update moved along its velocity for the time since it arrived.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DeadReckoning {}
+
+#[typetag::serde]
+impl Cccm for DeadReckoning {
+    fn check(&self, terms: &Terms) -> Result<(), Problem> {
+        Course::check(terms, "DeadReckoning")
+    }
+
+    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+        Box::new(Following::new(terms, seat, Reckoner))
+    }
+}
+
+struct Reckoner;
+
+impl Follower for Reckoner {
+    type Track = Course;
+
+    #[inline]
+    fn start(&mut self, update: &Update<'_>) -> Course {
+        Course { origin: update.state.position(), velocity: update.state.velocity(), since: update.arrived }
+    }
+
+    #[inline]
+    fn show(&self, course: &Course, now: Time, entity: &mut EntityMut<'_>) {
+        entity.set_position(course.at(now));
+    }
+}
+
+/// Motion in a straight line.
+pub(super) struct Course {
+    pub(super) origin: DVec3,
+    pub(super) velocity: DVec3,
+    pub(super) since: Time,
+}
+
+impl Course {
+    pub(super) fn check(terms: &Terms, module: &str) -> Result<(), Problem> {
+        [FieldKind::Position, FieldKind::Velocity].iter().try_for_each(|kind| terms.schema.require(kind, module).map(drop))
+    }
+
+    #[inline]
+    pub(super) fn at(&self, now: Time) -> DVec3 {
+        self.origin + self.velocity * (now - self.since).secs()
+    }
+}

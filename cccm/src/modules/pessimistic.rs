@@ -1,0 +1,57 @@
+//! Lock and commit.
+//!
+//! The authority is the master of every entity. To write, it locks every other copy, waits until all have said so,
+//! applies the writes, and sends them with the unlocking. A locked copy holds its reads back. So no read completes
+//! between a change at the master and the same change at the reader's copy.
+
+mod coordinator;
+mod participant;
+
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{CallError, NodeId};
+use serde::{Deserialize, Serialize};
+
+use crate::{Cccm, Replica, Seat};
+use coordinator::Coordinator;
+use participant::Participant;
+
+/// Every completed read equals the authority's store, and a writer waits for every copy. It ignores `interval_ms`.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pessimistic {}
+
+#[typetag::serde]
+impl Cccm for Pessimistic {
+    fn start(&self, _: &Terms, seat: &Seat) -> Box<dyn Replica> {
+        match seat.towards(seat.authority) {
+            None => Box::new(Coordinator::default()),
+            Some(_) => Box::new(Participant::default()),
+        }
+    }
+}
+
+/// From the coordinator.
+#[derive(Serialize, Deserialize)]
+enum Order {
+    /// The whole store, for a copy that has joined.
+    Snapshot,
+    Lock,
+    /// That many verdicts, each followed by its writes if it accepts them. It also unlocks.
+    Commit(usize),
+}
+
+/// To the coordinator.
+#[derive(Serialize, Deserialize)]
+enum Plea {
+    /// Followed by the writes.
+    Write,
+    Locked,
+}
+
+/// The fate of one batch of writes.
+#[derive(Serialize, Deserialize)]
+struct Verdict {
+    /// The copy that waits to hear it, if any.
+    asker: Option<NodeId>,
+    outcome: Result<(), CallError>,
+}

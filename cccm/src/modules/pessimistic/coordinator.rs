@@ -1,0 +1,124 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+
+use plugsync_workspace_model::{NodeId, WorkspaceId, Write, limits};
+
+use super::{Order, Plea, Verdict};
+use crate::wire::{Decoder, Malformed, Message};
+use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica};
+
+/// The master's side. All the writes that arrive while the locks are gathered commit in one round.
+#[derive(Default)]
+pub(super) struct Coordinator {
+    /// Each peer, and how many of its requests wait.
+    peers: BTreeMap<NodeId, usize>,
+    /// The peers that have been told to lock, and have not yet said that they did.
+    unlocked: BTreeSet<NodeId>,
+    /// A round is under way exactly while this is not empty.
+    requests: Vec<Request>,
+    message: Message,
+}
+
+enum Request {
+    Local(CallId, WorkspaceId, Vec<Write>),
+    Remote(NodeId, Vec<Write>),
+    /// The workspace has left, and its entities go.
+    Departure(WorkspaceId),
+}
+
+impl Coordinator {
+    fn request(&mut self, request: Request, cx: &mut Context<'_>) {
+        if self.requests.is_empty() {
+            self.unlocked.extend(self.peers.keys());
+            self.message.begin(&Order::Lock);
+            self.broadcast(cx);
+        }
+        self.requests.push(request);
+        self.commit_if_locked(cx);
+    }
+
+    fn commit_if_locked(&mut self, cx: &mut Context<'_>) {
+        if !self.unlocked.is_empty() || self.requests.is_empty() {
+            return;
+        }
+        self.message.begin(&Order::Commit(self.requests.len()));
+        for request in mem::take(&mut self.requests) {
+            let (call, asker, writer, writes) = match request {
+                Request::Local(call, writer, writes) => (Some(call), None, writer, writes),
+                Request::Remote(peer, writes) => (None, Some(peer), peer.workspace(), writes),
+                Request::Departure(owner) => (None, None, owner, cx.store().owned_by(owner).map(Write::Despawn).collect()),
+            };
+            let outcome = cx.commit(writer, &writes);
+            self.message.put(&Verdict { asker, outcome });
+            if outcome.is_ok() {
+                let encoded = self.message.put_writes(&writes, cx.store().view().schema());
+                debug_assert!(encoded.is_ok(), "the commit has checked the values");
+            }
+            if let Some(call) = call {
+                cx.answer(call, outcome);
+            }
+        }
+        self.peers.values_mut().for_each(|waiting| *waiting = 0);
+        self.broadcast(cx);
+    }
+
+    fn broadcast(&self, cx: &mut Context<'_>) {
+        self.peers.keys().for_each(|peer| cx.send(*peer, Delivery::Reliable, &self.message));
+    }
+
+    fn welcome(&mut self, peer: NodeId, cx: &mut Context<'_>) {
+        self.peers.insert(peer, 0);
+        let rows: Vec<_> = (0..cx.store().view().len()).collect();
+        let snapshot = self.message.begin(&Order::Snapshot).put_states(cx.store().states(), &rows, cx.now());
+        cx.send(peer, Delivery::Reliable, snapshot);
+        if !self.requests.is_empty() {
+            self.unlocked.insert(peer);
+            cx.send(peer, Delivery::Reliable, self.message.begin(&Order::Lock));
+        }
+    }
+}
+
+impl Replica for Coordinator {
+    fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
+        match call {
+            Call::Read => Answer::Now(Ok(())),
+            Call::Write { writer, writes } => {
+                self.request(Request::Local(id, writer, writes.to_vec()), cx);
+                Answer::Later
+            }
+        }
+    }
+
+    fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let mut decoder = Decoder::new(message.bytes);
+        match decoder.take()? {
+            Plea::Write => {
+                let writes = decoder.take_writes(cx.store().view().schema())?;
+                decoder.finish()?;
+                // Each of a peer's actors makes one call at a time.
+                let waiting = self.peers.get_mut(&message.from).filter(|waiting| **waiting < limits::PARTS);
+                *waiting.ok_or(Malformed("more writes at once than it has actors"))? += 1;
+                self.request(Request::Remote(message.from, writes), cx);
+            }
+            Plea::Locked => {
+                decoder.finish()?;
+                if !self.unlocked.remove(&message.from) {
+                    return Err(Malformed("a lock that was not asked for"));
+                }
+                self.commit_if_locked(cx);
+            }
+        }
+        Ok(())
+    }
+
+    fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
+        match event {
+            PeerEvent::Joined(peer) => self.welcome(peer, cx),
+            PeerEvent::Left(peer) => {
+                self.peers.remove(&peer);
+                self.unlocked.remove(&peer);
+                self.request(Request::Departure(peer.workspace()), cx);
+            }
+        }
+    }
+}

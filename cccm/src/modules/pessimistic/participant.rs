@@ -1,0 +1,104 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use plugsync_workspace_model::{CallError, Master, News, States};
+
+use super::{Order, Plea, Verdict};
+use crate::wire::{Decoder, Malformed, Message};
+use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica};
+
+/// The side of every copy but the master's.
+#[derive(Default)]
+pub(super) struct Participant {
+    state: State,
+    reads: Vec<CallId>,
+    /// Writes that were sent to the master, which decides them in order.
+    writes: VecDeque<CallId>,
+    message: Message,
+}
+
+#[derive(Default, PartialEq, Eq)]
+enum State {
+    /// The master's store may differ, as it may before the first snapshot.
+    #[default]
+    Locked,
+    Open,
+    /// The master is gone.
+    Orphaned,
+}
+
+impl Participant {
+    fn load(mut decoder: Decoder<'_>, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let mut states = States::new(Arc::clone(cx.store().view().schema()));
+        decoder.take_states(&mut states, message.sent)?;
+        decoder.finish()?;
+        let (store, master) = (cx.store_mut(), Master::first(message.from));
+        let ids = states.view.ids().iter().enumerate();
+        let mut news: Vec<_> = ids.map(|(place, id)| News::pending(place, store.insert(*id, master))).collect();
+        store.merge(&states, &mut news);
+        Ok(())
+    }
+
+    fn commit(&mut self, count: usize, mut decoder: Decoder<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let (mut accepted, mut outcomes) = (Vec::new(), Vec::new());
+        for _ in 0..count {
+            let Verdict { asker, outcome } = decoder.take()?;
+            if outcome.is_ok() {
+                accepted.extend(decoder.take_writes(cx.store().view().schema())?);
+            }
+            outcomes.extend((asker == Some(cx.seat().node)).then_some(outcome));
+        }
+        decoder.finish()?;
+        if outcomes.len() > self.writes.len() || cx.store().check(&accepted).is_err() {
+            return Err(Malformed("a commit that does not follow from the last"));
+        }
+        let (master, now) = (Master::first(cx.seat().authority), cx.now());
+        cx.store_mut().apply(&accepted, master, now);
+        self.writes.drain(..outcomes.len()).zip(outcomes).for_each(|(call, outcome)| cx.answer(call, outcome));
+        Ok(())
+    }
+}
+
+impl Replica for Participant {
+    fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
+        match (call, &self.state) {
+            (_, State::Orphaned) => return Answer::Now(Err(CallError::Unreachable)),
+            (Call::Read, State::Open) => return Answer::Now(Ok(())),
+            (Call::Read, State::Locked) => self.reads.push(id),
+            (Call::Write { writer, writes }, _) => {
+                let plea = self.message.begin(&Plea::Write).put_writes(writes, cx.store().view().schema());
+                match cx.seat().permit(writer, writes).and(plea) {
+                    Ok(plea) => cx.send(cx.seat().authority, Delivery::Reliable, plea),
+                    Err(refusal) => return Answer::Now(Err(refusal)),
+                }
+                self.writes.push_back(id);
+            }
+        }
+        Answer::Later
+    }
+
+    fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let mut decoder = Decoder::new(message.bytes);
+        match decoder.take()? {
+            Order::Snapshot => Self::load(decoder, message, cx)?,
+            Order::Commit(count) => self.commit(count, decoder, cx)?,
+            Order::Lock => {
+                decoder.finish()?;
+                self.state = State::Locked;
+                cx.send(message.from, Delivery::Reliable, self.message.begin(&Plea::Locked));
+                return Ok(());
+            }
+        }
+        self.state = State::Open;
+        self.reads.drain(..).for_each(|call| cx.answer(call, Ok(())));
+        Ok(())
+    }
+
+    fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
+        if let PeerEvent::Left(_) = event {
+            self.state = State::Orphaned;
+            let waiting = self.reads.drain(..).chain(self.writes.drain(..));
+            waiting.for_each(|call| cx.answer(call, Err(CallError::Unreachable)));
+        }
+    }
+}

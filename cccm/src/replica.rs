@@ -1,0 +1,99 @@
+use plugsync_workspace_model::{CallError, NodeId, Store, Time, View, WorkspaceId, Write};
+
+use crate::Context;
+use crate::wire::Malformed;
+
+/// A module at work in front of one copy of a store. Every call and every message passes through it.
+pub trait Replica {
+    /// Decides when a call is answered, and applies writes. The content of a read comes from [`show`](Self::show).
+    ///
+    /// A write is answered only once this copy shows it.
+    fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer;
+
+    /// Turns `view`, which holds a copy of the store's `rows`, into what a read at `now` returns.
+    fn show(&self, _now: Time, _store: &Store, _rows: &[usize], _view: &mut View) {}
+
+    /// Handles a message from a peer. A malformed one must change nothing.
+    fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed>;
+
+    /// Handles a timer that was set through the context.
+    fn timer(&mut self, _timer: Timer, _cx: &mut Context<'_>) {}
+
+    /// Handles a change among the peers.
+    fn peer(&mut self, _event: PeerEvent, _cx: &mut Context<'_>) {}
+
+    /// Lists the rows whose shown state an event may change. A probe looks at them before and after it.
+    ///
+    /// Naming all is always right; naming fewer only saves time.
+    fn touches(&self, _event: Event<'_>, store: &Store, rows: &mut Vec<usize>) {
+        rows.extend(0..store.view().len());
+    }
+}
+
+/// What an actor asks of a store.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Call<'a> {
+    /// To see it.
+    Read,
+    /// To change it.
+    Write {
+        /// The caller's workspace.
+        writer: WorkspaceId,
+        /// The changes, which take effect together or not at all.
+        writes: &'a [Write],
+    },
+}
+
+/// Names a call, so that it can be answered later.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CallId {
+    /// The caller's node.
+    pub node: NodeId,
+    /// The call connector, which carries one call at a time.
+    pub connector: u32,
+}
+
+/// When a call is answered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    /// At once: done, or refused.
+    Now(Result<(), CallError>),
+    /// Through [`Context::answer`].
+    Later,
+}
+
+/// A message that has arrived.
+#[derive(Debug, Clone, Copy)]
+pub struct Incoming<'a> {
+    /// The peer that sent it.
+    pub from: NodeId,
+    /// When it was sent.
+    pub sent: Time,
+    /// Its content.
+    pub bytes: &'a [u8],
+}
+
+/// Tells a module's timers apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Timer(pub u32);
+
+/// A change among the copies that this one exchanges messages with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PeerEvent {
+    /// The node has a copy, which is empty.
+    Joined(NodeId),
+    /// The node is gone for good.
+    Left(NodeId),
+}
+
+/// Something that is about to happen to a replica.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// A message arrives.
+    Message(Incoming<'a>),
+    /// A timer fires.
+    Timer(Timer),
+}

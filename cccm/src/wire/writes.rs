@@ -1,0 +1,56 @@
+use plugsync_workspace_model::{CallError, FieldId, Schema, Write};
+use serde::{Deserialize, Serialize};
+
+use super::{Decoder, Malformed, Message};
+
+#[derive(Serialize, Deserialize)]
+enum Verb {
+    Spawn,
+    Set(usize),
+    Teleport,
+    Despawn,
+}
+
+impl Message {
+    /// Adds writes, unless one does not fit the type. A run of writes to one entity counts as one state.
+    pub fn put_writes(&mut self, writes: &[Write], schema: &Schema) -> Result<&mut Self, CallError> {
+        writes.iter().try_for_each(|write| write.check(schema))?;
+        let runs = || writes.chunk_by(|a, b| a.entity() == b.entity());
+        self.put(&runs().count());
+        for run in runs() {
+            self.states += 1;
+            self.put(&(run[0].entity(), run.len()));
+            for write in run {
+                match write {
+                    Write::Spawn(_) => self.put(&Verb::Spawn),
+                    Write::Set(_, field, value) => self.put(&Verb::Set(field.0)).put_value(value),
+                    Write::Teleport(_, position) => self.put(&(Verb::Teleport, position)),
+                    Write::Despawn(_) => self.put(&Verb::Despawn),
+                };
+            }
+        }
+        Ok(self)
+    }
+}
+
+impl Decoder<'_> {
+    /// Takes what [`Message::put_writes`] added.
+    pub fn take_writes(&mut self, schema: &Schema) -> Result<Vec<Write>, Malformed> {
+        let mut writes = Vec::new();
+        for _ in 0..self.take_count()? {
+            let id = self.take()?;
+            for _ in 0..self.take_count()? {
+                writes.push(match self.take()? {
+                    Verb::Spawn => Write::Spawn(id),
+                    Verb::Set(place) => {
+                        let field = schema.fields().get(place).ok_or(Malformed("a field that the type lacks"))?;
+                        Write::Set(id, FieldId(place), self.take_value(&field.kind)?)
+                    }
+                    Verb::Teleport => Write::Teleport(id, self.take()?),
+                    Verb::Despawn => Write::Despawn(id),
+                });
+            }
+        }
+        Ok(writes)
+    }
+}
