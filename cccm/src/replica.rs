@@ -50,8 +50,8 @@ pub enum Call<'a> {
 pub struct CallId {
     /// The caller's node.
     pub node: NodeId,
-    /// The call connector, which carries one call at a time.
-    pub connector: u32,
+    /// Which of that node's callers, each of which makes one call at a time.
+    pub caller: u32,
 }
 
 /// When a call is answered.

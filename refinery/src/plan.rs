@@ -1,0 +1,209 @@
+use std::collections::BTreeMap;
+
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{NodeId, WorkspaceId};
+
+use crate::Valid;
+
+/// The implementation architecture: which kinds of node there are, and the parts that each one runs.
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub(crate) architecture: Valid,
+    pub(crate) roles: BTreeMap<RoleId, Role>,
+    pub(crate) parts: BTreeMap<PartId, Part>,
+    pub(crate) steps: Vec<Step>,
+}
+
+/// A kind of node: one part of a workspace.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RoleId {
+    pub(crate) workspace: u16,
+    pub(crate) part: u16,
+}
+
+impl RoleId {
+    /// The role that a node plays.
+    pub fn of(node: NodeId) -> Self {
+        Self { workspace: node.workspace().index, part: node.part() }
+    }
+
+    /// The node that plays this role for one instance of the workspace.
+    pub fn node(self, instance: u32) -> NodeId {
+        NodeId::new(WorkspaceId { index: self.workspace, instance }, self.part)
+    }
+
+    /// Whether two roles belong to one workspace.
+    pub fn shares_workspace_with(self, other: Self) -> bool {
+        self.workspace == other.workspace
+    }
+}
+
+/// What is known of a kind of node.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Role {
+    /// The workspace's name, followed by `@` and the `node` hint if there is one.
+    pub name: String,
+    /// How many nodes play the role at the start.
+    pub count: u32,
+}
+
+/// A part's name in its plan.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PartId(pub u32);
+
+/// One box of the implementation architecture.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Part {
+    /// The kind of node that runs it.
+    pub role: RoleId,
+    /// The actor that it is or serves, or the store that it is or guards.
+    pub component: ComponentId,
+    /// What it does, and which parts it calls.
+    pub kind: PartKind,
+}
+
+/// The kinds of part.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PartKind {
+    /// Game code.
+    Actor {
+        /// Where each of its calls goes first, in the order of its wiring.
+        calls: Vec<PartId>,
+    },
+    /// One copy of some entities.
+    Store {
+        /// The sync connector that it is on.
+        sync: Option<usize>,
+    },
+    /// The module in front of a replicated store.
+    Cccm {
+        /// The sync connector whose module this is.
+        sync: usize,
+        /// The copy that it guards.
+        store: PartId,
+    },
+    /// Sends an actor's calls to another node.
+    Transmitter {
+        /// Its other half.
+        receiver: PartId,
+    },
+    /// Makes a remote actor's calls on its behalf.
+    Receiver {
+        /// The store or module that it calls.
+        target: PartId,
+    },
+}
+
+impl PartKind {
+    /// The sync connector of a store or a module.
+    pub fn sync(&self) -> Option<usize> {
+        match *self {
+            Self::Store { sync } => sync,
+            Self::Cccm { sync, .. } => Some(sync),
+            _ => None,
+        }
+    }
+
+    /// The parts that this one calls.
+    pub fn callees(&self) -> &[PartId] {
+        match self {
+            Self::Actor { calls } => calls,
+            Self::Store { .. } => &[],
+            Self::Cccm { store: next, .. } | Self::Transmitter { receiver: next } | Self::Receiver { target: next } => {
+                std::slice::from_ref(next)
+            }
+        }
+    }
+}
+
+/// One application of a rule.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    /// The rule's name.
+    pub rule: &'static str,
+    /// What it did.
+    pub effect: String,
+}
+
+impl Plan {
+    pub(crate) fn empty(architecture: Valid) -> Self {
+        Self { architecture, roles: BTreeMap::new(), parts: BTreeMap::new(), steps: Vec::new() }
+    }
+
+    /// The conceptual architecture that this implements.
+    pub fn architecture(&self) -> &Valid {
+        &self.architecture
+    }
+
+    /// The kinds of node.
+    pub fn roles(&self) -> &BTreeMap<RoleId, Role> {
+        &self.roles
+    }
+
+    /// The parts.
+    pub fn parts(&self) -> &BTreeMap<PartId, Part> {
+        &self.parts
+    }
+
+    /// How the plan came about.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// The nodes that exist at the start.
+    pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.roles.iter().flat_map(|(id, role)| (0..role.count).map(|instance| id.node(instance)))
+    }
+
+    /// A node's name for people, such as `server` or `client[2]`.
+    pub fn node_name(&self, node: NodeId) -> String {
+        let role = self.roles.get(&RoleId::of(node)).map_or("", |role| &role.name);
+        let workspace = &self.architecture.workspaces[usize::from(node.workspace().index)].name;
+        format!("{}{}", self.workspace_name(node.workspace()), role.get(workspace.len()..).unwrap_or_default())
+    }
+
+    /// A workspace instance's name for people. The instance is given only if there are several.
+    pub fn workspace_name(&self, id: WorkspaceId) -> String {
+        let workspace = &self.architecture.workspaces[usize::from(id.index)];
+        if workspace.count == 1 { workspace.name.clone() } else { format!("{}[{}]", workspace.name, id.instance) }
+    }
+
+    /// The store part at the end of a chain of calls.
+    pub fn store_behind(&self, mut part: PartId) -> PartId {
+        while let Some(next) = self.parts[&part].kind.callees().first() {
+            part = *next;
+        }
+        part
+    }
+
+    /// The store part that holds the authority's copy on a sync connector.
+    pub fn authority(&self, sync: usize) -> PartId {
+        self.allocated(self.architecture.syncs[sync].authority)
+    }
+
+    /// The part that a component was first allocated as. Allocation numbers them in declared order.
+    pub(crate) fn allocated(&self, id: ComponentId) -> PartId {
+        let before: usize = self.architecture.workspaces[..id.workspace].iter().map(|w| w.components.len()).sum();
+        PartId((before + id.component) as u32)
+    }
+
+    /// Adds a part under an id that no component was allocated as, even one that a rule has removed.
+    pub(crate) fn add(&mut self, part: Part) -> PartId {
+        let end = ComponentId { workspace: self.architecture.workspaces.len(), component: 0 };
+        let id = self.parts.keys().next_back().map_or(PartId(0), |last| PartId(last.0 + 1)).max(self.allocated(end));
+        self.parts.insert(id, part);
+        id
+    }
+
+    /// Sends every actor's calls to `from` to `to` instead.
+    pub(crate) fn redirect(&mut self, from: PartId, to: PartId) {
+        for part in self.parts.values_mut() {
+            if let PartKind::Actor { calls } = &mut part.kind {
+                calls.iter_mut().filter(|call| **call == from).for_each(|call| *call = to);
+            }
+        }
+    }
+}

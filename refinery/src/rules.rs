@@ -1,0 +1,125 @@
+//! The refinement rules. Each rewrites the plan, and says what it did.
+
+use std::collections::BTreeSet;
+
+use plugsync_workspace_model::architecture::ValidKind;
+
+use crate::{Part, PartId, PartKind, Plan, Role, RoleId};
+
+type Rule = fn(&mut Plan) -> Vec<String>;
+
+pub(crate) const IN_ORDER: [(&str, Rule); 6] = [
+    ("allocate", allocate),
+    ("replicate", replicate),
+    ("centralize", centralize),
+    ("insert-cccm", insert_cccm),
+    ("split-call", split_calls),
+    ("drop-idle-node", drop_idle_nodes),
+];
+
+/// Puts each component on its workspace's own node, or on the one that its `node` hint names.
+fn allocate(plan: &mut Plan) -> Vec<String> {
+    let mut effects = Vec::new();
+    let mut parts = Vec::new();
+    for (id, component) in plan.architecture.components() {
+        let workspace = &plan.architecture.workspaces[id.workspace];
+        let hints: BTreeSet<_> = workspace.components.iter().map(|component| &component.node).collect();
+        let role = RoleId { workspace: id.workspace as u16, part: hints.range::<&Option<String>, _>(..&component.node).count() as u16 };
+        let name = component.node.as_ref().map_or(workspace.name.clone(), |node| format!("{}@{node}", workspace.name));
+        let reason = if component.node.is_some() { ", as its hint asks" } else { "" };
+        effects.push(format!("{} goes on node {name}{reason}", plan.architecture.full_name(id)));
+        plan.roles.insert(role, Role { name, count: workspace.count });
+
+        let kind = match &component.kind {
+            ValidKind::Actor(actor) => {
+                PartKind::Actor { calls: actor.calls.iter().map(|store| plan.allocated(*store)).collect() }
+            }
+            ValidKind::Store(_) => PartKind::Store { sync: None },
+        };
+        parts.push((plan.allocated(id), Part { role, component: id, kind }));
+    }
+    plan.parts.extend(parts);
+    effects
+}
+
+/// Keeps a copy in every workspace of a connector whose module replicates.
+fn replicate(plan: &mut Plan) -> Vec<String> {
+    let mut effects = Vec::new();
+    for sync in syncs_that_replicate(plan, true) {
+        let stores = plan.architecture.syncs[sync].stores.clone();
+        let names: Vec<_> = stores.iter().map(|store| plan.architecture.full_name(*store)).collect();
+        effects.push(format!("{} keeps a copy in each of {}", plan.architecture.syncs[sync].terms.name, names.join(", ")));
+        stores.into_iter().for_each(|store| put_on_connector(plan, plan.allocated(store), sync));
+    }
+    effects
+}
+
+/// Keeps only the authority's copy of any other connector, and has every actor call that one.
+fn centralize(plan: &mut Plan) -> Vec<String> {
+    let mut effects = Vec::new();
+    for sync in syncs_that_replicate(plan, false) {
+        let authority = plan.authority(sync);
+        put_on_connector(plan, authority, sync);
+        let connector = plan.architecture.syncs[sync].clone();
+        for store in connector.stores.into_iter().filter(|store| *store != connector.authority) {
+            let [dropped, kept] = [store, connector.authority].map(|store| plan.architecture.full_name(store));
+            effects.push(format!("{dropped} is dropped, and its callers call {kept}"));
+            plan.parts.remove(&plan.allocated(store));
+            plan.redirect(plan.allocated(store), authority);
+        }
+    }
+    effects
+}
+
+/// Puts the connector's module in front of each replicated copy, and routes the copy's calls through it.
+fn insert_cccm(plan: &mut Plan) -> Vec<String> {
+    let mut effects = Vec::new();
+    for sync in syncs_that_replicate(plan, true) {
+        for component in plan.architecture.syncs[sync].stores.clone() {
+            let store = plan.allocated(component);
+            let module = plan.add(Part { role: plan.parts[&store].role, component, kind: PartKind::Cccm { sync, store } });
+            plan.redirect(store, module);
+            let scheme = plan.architecture.syncs[sync].cccm.typetag_name();
+            effects.push(format!("{scheme} goes in front of {}", plan.architecture.full_name(component)));
+        }
+    }
+    effects
+}
+
+/// Turns each call between two nodes into a transmitter on the one and a receiver on the other.
+fn split_calls(plan: &mut Plan) -> Vec<String> {
+    let mut effects = Vec::new();
+    for (id, mut actor) in plan.parts.clone() {
+        let PartKind::Actor { calls } = &mut actor.kind else { continue };
+        for call in calls {
+            let (target, callee) = (*call, plan.parts[call].clone());
+            if callee.role == actor.role {
+                continue;
+            }
+            let component = actor.component;
+            let receiver = plan.add(Part { role: callee.role, component, kind: PartKind::Receiver { target } });
+            *call = plan.add(Part { role: actor.role, component, kind: PartKind::Transmitter { receiver } });
+            let [from, to] = [component, callee.component].map(|component| plan.architecture.full_name(component));
+            let [here, there] = [actor.role, callee.role].map(|role| &plan.roles[&role].name);
+            effects.push(format!("{from} calls {to} through a transmitter on {here} and a receiver on {there}"));
+        }
+        plan.parts.insert(id, actor);
+    }
+    effects
+}
+
+/// Removes the nodes that centralization has left with nothing to run.
+fn drop_idle_nodes(plan: &mut Plan) -> Vec<String> {
+    let busy: BTreeSet<_> = plan.parts.values().map(|part| part.role).collect();
+    let idle = plan.roles.extract_if(.., |id, _| !busy.contains(id));
+    idle.map(|(_, role)| format!("node {} has nothing left to run", role.name)).collect()
+}
+
+fn syncs_that_replicate(plan: &Plan, replicates: bool) -> Vec<usize> {
+    let syncs = &plan.architecture.syncs;
+    (0..syncs.len()).filter(|sync| syncs[*sync].cccm.replicates() == replicates).collect()
+}
+
+fn put_on_connector(plan: &mut Plan, store: PartId, sync: usize) {
+    plan.parts.entry(store).and_modify(|part| part.kind = PartKind::Store { sync: Some(sync) });
+}

@@ -1,0 +1,26 @@
+use plugsync_cccm::wire::Malformed;
+use plugsync_workspace_model::CallError;
+
+/// Why a node could not do what it was asked. It stays usable: a faulty actor is stopped, and a bad message dropped.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// A peer broke the protocol.
+    #[error(transparent)]
+    Malformed(#[from] Malformed),
+    /// An actor's loop returned an error.
+    #[error("the actor {0} stopped, because {1}")]
+    ActorFailed(String, CallError),
+    /// An actor awaited something foreign.
+    #[error("the actor {0} awaits something other than its own frames, reads and writes")]
+    ActorStuck(String),
+    /// An actor made call after call without letting time pass.
+    #[error("the actor {0} makes calls without end; its loop must await `frame()`")]
+    ActorSpins(String),
+    /// A module set more timers than a node keeps. The excess was dropped.
+    #[error("a module sets timers without end")]
+    TooManyTimers,
+    /// The plan has no role for the node.
+    #[error("the plan has no such node")]
+    NotInPlan,
+}

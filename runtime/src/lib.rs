@@ -1,0 +1,16 @@
+//! One node of a plan, running. It has no socket, clock, thread or file: time is an argument, and messages and timers
+//! are results. A driver only moves bytes and tells the time.
+
+mod envelope;
+mod fault;
+mod node;
+mod outbox;
+mod probe;
+mod roster;
+
+pub use fault::Fault;
+pub use node::Node;
+pub use outbox::{Outbox, Packet};
+pub use plugsync_cccm::{Delivery, PeerEvent};
+pub use probe::{Caller, Observation, Probe};
+pub use roster::contacts;

@@ -1,0 +1,32 @@
+use plugsync_cccm::Delivery;
+use plugsync_cccm::wire::Message;
+use plugsync_workspace_model::{NodeId, Time};
+
+use crate::envelope::{Envelope, Lane};
+use crate::{Observation, Outbox, Probe};
+
+/// What a driver lends to a node for one call.
+pub(super) struct Io<'a, 'p> {
+    pub(super) now: Time,
+    pub(super) node: NodeId,
+    pub(super) outbox: &'a mut Outbox,
+    pub(super) probe: Option<&'a mut (dyn Probe + 'p)>,
+}
+
+impl Io<'_, '_> {
+    #[inline]
+    pub(super) fn observe(&mut self, sync: Option<usize>, observation: Observation<'_>) {
+        if let (Some(probe), Some(sync)) = (&mut self.probe, sync) {
+            probe.observe(self.now, self.node, sync, observation);
+        }
+    }
+
+    /// Sends a message, which counts as traffic of `sync` if it leaves the workspace.
+    #[inline]
+    pub(super) fn send(&mut self, to: NodeId, delivery: Delivery, lane: Lane, sync: Option<usize>, message: &Message) {
+        let bytes = self.outbox.push(to, delivery, Envelope { lane, sent: self.now }, message.bytes());
+        if self.node.workspace() != to.workspace() {
+            self.observe(sync, Observation::Sent { to, bytes, states: message.states() });
+        }
+    }
+}

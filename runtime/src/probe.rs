@@ -1,0 +1,59 @@
+use plugsync_refinery::PartId;
+use plugsync_workspace_model::{NodeId, Time, View, Write};
+
+/// Watches synchronized stores from outside their modules. A run goes the same way with a probe or without.
+pub trait Probe {
+    /// Learns what happened at `node`, on the sync connector with that place in the architecture.
+    fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>);
+}
+
+/// An actor, as the caller of one store.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Caller {
+    /// The actor in the plan.
+    pub actor: PartId,
+    /// The store's place in the actor's wiring.
+    pub store: usize,
+}
+
+/// Something that a probe sees.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Observation<'a> {
+    /// Writes took effect at their entities' master.
+    Committed(&'a [Write]),
+    /// A read completed.
+    Read {
+        /// Who read.
+        caller: Caller,
+        /// When the read began.
+        started: Time,
+        /// What it returned.
+        view: &'a View,
+    },
+    /// A write completed, and the writer's own store shows it.
+    Wrote {
+        /// Who wrote.
+        caller: Caller,
+        /// When the write began.
+        started: Time,
+    },
+    /// A message or a timer changed what a read would show. Both views hold the same entities, in the same order.
+    Shifted {
+        /// The actors on this node that read the store.
+        callers: &'a [Caller],
+        /// What a read would have returned just before.
+        before: &'a View,
+        /// What it would return just after.
+        after: &'a View,
+    },
+    /// A message went to another workspace.
+    Sent {
+        /// The node that it is for.
+        to: NodeId,
+        /// Its encoded length, with the envelope.
+        bytes: usize,
+        /// How many entities' states it carries.
+        states: usize,
+    },
+}
