@@ -1,0 +1,87 @@
+//! Looks columns up by name or by role.
+
+use super::names::{Name, Role};
+use crate::ReadError;
+use crate::error::{quote, quote_all};
+
+/// The Jaro-Winkler similarity below which a suggestion would only mislead.
+const MIN_SIMILARITY: f64 = 0.6;
+
+pub(super) struct Catalogue<'a> {
+    texts: &'a [String],
+    names: Vec<Name>,
+}
+
+impl<'a> Catalogue<'a> {
+    pub(super) fn new(texts: &'a [String]) -> Self {
+        Self { texts, names: texts.iter().map(|text| Name::new(text)).collect() }
+    }
+
+    pub(super) fn text(&self, column: usize) -> &'a str {
+        &self.texts[column]
+    }
+
+    pub(super) fn texts(&self, columns: &[usize]) -> Vec<&'a str> {
+        columns.iter().map(|&column| self.text(column)).collect()
+    }
+
+    pub(super) fn name(&self, column: usize) -> &Name {
+        &self.names[column]
+    }
+
+    pub(super) fn names(&self) -> &[Name] {
+        &self.names
+    }
+
+    pub(super) fn with_role(&self, role: Role) -> Vec<usize> {
+        self.matching(|column| self.name(column).role() == Some(role))
+    }
+
+    /// The column that `parameter` names: spelled exactly so or, failing that, nearly so.
+    pub(super) fn find(&self, parameter: &str, wanted: &str) -> Result<usize, ReadError> {
+        let mut found = self.matching(|column| self.text(column) == wanted);
+        if found.is_empty() {
+            let wanted = Name::new(wanted);
+            found = self.matching(|column| wanted.matches(self.name(column)));
+        }
+        match found[..] {
+            [column] => Ok(column),
+            [] => Err(self.unknown(parameter, wanted)),
+            _ => Err(ReadError::new(
+                format!("`{parameter}` names {}, which fits {}", quote(wanted), quote_all(self.texts(&found))),
+                "give the columns distinct names, in the file or with `header`, and name one exactly",
+            )),
+        }
+    }
+
+    pub(super) fn find_all(&self, parameter: &str, wanted: &[String]) -> Result<Vec<usize>, ReadError> {
+        let mut columns = Vec::new();
+        for name in wanted {
+            let column = self.find(parameter, name)?;
+            if columns.contains(&column) {
+                let message = format!("`{parameter}` names {} twice", quote(name));
+                return Err(ReadError::new(message, "name a different column for each component"));
+            }
+            columns.push(column);
+        }
+        Ok(columns)
+    }
+
+    fn matching(&self, test: impl Fn(usize) -> bool) -> Vec<usize> {
+        (0..self.texts.len()).filter(|&column| test(column)).collect()
+    }
+
+    fn unknown(&self, parameter: &str, wanted: &str) -> ReadError {
+        let similarity = |text: &str| strsim::jaro_winkler(&text.to_lowercase(), &wanted.to_lowercase());
+        let scored = self.texts.iter().rev().map(|text| (similarity(text), text));
+        let nearest = scored.filter(|(score, _)| *score >= MIN_SIMILARITY).max_by(|a, b| a.0.total_cmp(&b.0));
+        let suggestion = nearest.map_or_else(
+            || "name one of them:".to_owned(),
+            |(_, text)| format!("did you mean {}? The columns are", quote(text)),
+        );
+        ReadError::new(
+            format!("`{parameter}` names {}, which is not among the columns", quote(wanted)),
+            format!("{suggestion} {}", quote_all(self.texts)),
+        )
+    }
+}

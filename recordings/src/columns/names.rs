@@ -1,0 +1,201 @@
+//! What the name of a column says: its role and its unit.
+
+use crate::TimeUnit;
+
+const TIME_NAMES: &[&str] = &[
+    "t",
+    "time",
+    "ts",
+    "timestamp",
+    "datetime",
+    "elapsed",
+    "elapsedtime",
+    "timeelapsed",
+    "gametime",
+    "simtime",
+    "simulationtime",
+    "unixtime",
+    "epoch",
+    "clock",
+    "utc",
+];
+const FRAME_NAMES: &[&str] = &[
+    "frame",
+    "frames",
+    "fr",
+    "frameid",
+    "frameno",
+    "framenr",
+    "framenum",
+    "framenumber",
+    "frameidx",
+    "frameindex",
+    "tick",
+    "ticks",
+    "step",
+    "timestep",
+];
+/// Each is an id alone, or followed by `id` or `name`.
+const ENTITY_NAMES: &[&str] = &[
+    "entity",
+    "player",
+    "track",
+    "agent",
+    "object",
+    "obj",
+    "actor",
+    "vehicle",
+    "car",
+    "person",
+    "pers",
+    "pedestrian",
+    "ped",
+    "particle",
+    "unit",
+    "user",
+    "node",
+    "body",
+    "robot",
+];
+const LABEL_NAMES: &[&str] = &["name", "label", "tag"];
+/// Each may stand before or after `x`, `y` or `z`.
+const POSITION_WORDS: &[&str] =
+    &["", "p", "pos", "position", "loc", "location", "coord", "coordinate", "world", "worldpos", "worldposition"];
+const LENGTH_UNITS: &[&str] =
+    &["m", "cm", "mm", "km", "ft", "yd", "px", "meter", "meters", "metre", "metres", "feet", "yards", "pixels"];
+const LONG_TIME_UNITS: &[&str] = &["min", "mins", "minute", "minutes", "h", "hr", "hour", "hours", "day", "days"];
+const DEGREES: &[&str] = &["deg", "degree", "degrees", "°"];
+const AXES: [&str; 3] = ["x", "y", "z"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Time,
+    Frame,
+    Id,
+    /// Serves as the id if nothing else does.
+    Label,
+    /// 0 for x, 1 for y, 2 for z.
+    Axis(usize),
+}
+
+/// A column's name without its letter case and punctuation.
+pub(crate) struct Name {
+    words: Vec<String>,
+    unit: Option<String>,
+}
+
+impl Name {
+    pub(crate) fn new(text: &str) -> Self {
+        let (stem, bracketed) = text.split_once(['(', '[']).unwrap_or((text, ""));
+        let bracketed = bracketed.trim_end_matches([')', ']']).trim().to_lowercase();
+        let mut words = split_words(stem);
+        let unit = if AXES.contains(&bracketed.as_str()) {
+            words.push(bracketed);
+            None
+        } else if bracketed.is_empty() {
+            take_unit(&mut words)
+        } else {
+            Some(bracketed.trim_start_matches("in ").to_owned())
+        };
+        Self { words, unit }
+    }
+
+    /// Whether this name, as the user typed it, means `column`. The user may leave out the unit.
+    pub(crate) fn matches(&self, column: &Self) -> bool {
+        !self.words.is_empty() && self.key() == column.key() && (self.unit.is_none() || self.unit == column.unit)
+    }
+
+    pub(crate) fn role(&self) -> Option<Role> {
+        let key = self.key();
+        let key = key.as_str();
+        let entity = key.strip_suffix("id").or_else(|| key.strip_suffix("name")).unwrap_or(key);
+        if FRAME_NAMES.contains(&key) || (TIME_NAMES.contains(&key) && self.unit_is(FRAME_NAMES)) {
+            Some(Role::Frame)
+        } else if TIME_NAMES.contains(&key) || self.unit_in_key().is_some() {
+            Some(Role::Time)
+        } else if LABEL_NAMES.contains(&key) || (ENTITY_NAMES.contains(&entity) && key.ends_with("name")) {
+            Some(Role::Label)
+        } else if key == "id" || ENTITY_NAMES.contains(&entity) {
+            Some(Role::Id)
+        } else {
+            let rest = |axis| key.strip_suffix(axis).or_else(|| key.strip_prefix(axis));
+            AXES.iter().position(|axis| rest(axis).is_some_and(|rest| POSITION_WORDS.contains(&rest))).map(Role::Axis)
+        }
+    }
+
+    /// The axis and the rest of a name such as `ball_x` or `x2`.
+    pub(super) fn axis_and_owner(&self) -> Option<(usize, String)> {
+        let axis = AXES.iter().position(|axis| self.words.iter().any(|word| word == axis))?;
+        Some((axis, self.words.iter().filter(|word| *word != AXES[axis]).map(String::as_str).collect()))
+    }
+
+    pub(super) fn has_any_word(&self, words: &[&str]) -> bool {
+        self.words.iter().any(|word| words.contains(&word.as_str()))
+    }
+
+    pub(crate) fn has_unit(&self) -> bool {
+        self.unit.is_some()
+    }
+
+    pub(super) fn unit(&self) -> Option<&str> {
+        self.unit.as_deref()
+    }
+
+    pub(super) fn time_unit(&self) -> Option<TimeUnit> {
+        self.unit().and_then(TimeUnit::from_word).or_else(|| self.unit_in_key())
+    }
+
+    pub(super) fn is_in_degrees(&self) -> bool {
+        self.unit_is(DEGREES)
+    }
+
+    fn key(&self) -> String {
+        self.words.concat()
+    }
+
+    fn unit_is(&self, units: &[&str]) -> bool {
+        self.unit().is_some_and(|unit| units.contains(&unit))
+    }
+
+    /// The unit of `seconds` or `timestampms`. A lone `s` is more often a distance, and `ts` is a timestamp.
+    fn unit_in_key(&self) -> Option<TimeUnit> {
+        let key = self.key();
+        let suffixes = TIME_NAMES.iter().chain(&[""]).filter_map(|name| key.strip_prefix(name));
+        suffixes.filter(|suffix| *suffix != "s").find_map(TimeUnit::from_word)
+    }
+}
+
+/// Whether `text` is a unit of time, length or angle, with or without brackets.
+pub(crate) fn is_unit(text: &str) -> bool {
+    let word = text.trim_matches(['(', ')', '[', ']']).to_lowercase();
+    TimeUnit::from_word(&word).is_some()
+        || [LENGTH_UNITS, LONG_TIME_UNITS, DEGREES].iter().any(|units| units.contains(&word.as_str()))
+}
+
+/// Removes the unit from the end of `x_m` or `time in ms`.
+fn take_unit(words: &mut Vec<String>) -> Option<String> {
+    if words.len() < 2 {
+        return None;
+    }
+    let unit = words.pop_if(|word| is_unit(word))?;
+    words.pop_if(|word| word == "in");
+    Some(unit)
+}
+
+/// Splits at punctuation, at a capital after a small letter, and between letters and digits.
+fn split_words(text: &str) -> Vec<String> {
+    let mut words: Vec<String> = Vec::new();
+    let mut previous = ' ';
+    for character in text.chars() {
+        let continues = previous.is_alphanumeric()
+            && previous.is_numeric() == character.is_numeric()
+            && !(previous.is_lowercase() && character.is_uppercase());
+        match words.last_mut() {
+            _ if !character.is_alphanumeric() => {}
+            Some(word) if continues => word.extend(character.to_lowercase()),
+            _ => words.push(character.to_lowercase().collect()),
+        }
+        previous = character;
+    }
+    words
+}

@@ -1,0 +1,14 @@
+//! The sizes past which a file is refused.
+
+/// The size of the largest file that is read: 2 GiB.
+pub const MAX_FILE_BYTES: u64 = 2 << 30;
+
+pub(crate) const MAX_LINE_BYTES: usize = 256 << 10;
+pub(crate) const MAX_COLUMNS: usize = 4096;
+pub(crate) const MAX_TRACKS: usize = 1_000_000;
+
+/// The header and the first row of data must lie within this many lines that are not blank.
+pub(crate) const MAX_OPENING_LINES: usize = 500;
+
+/// Keeps squares and sums of values far from overflow.
+pub(crate) const MAX_MAGNITUDE: f64 = 1e12;

@@ -1,0 +1,62 @@
+//! What the user says about a file.
+
+use crate::{ReadError, TimeUnit};
+
+/// What a file does not say about itself. Each option that is set overrides the file.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Options {
+    /// The column of times or frame numbers.
+    pub time: Option<String>,
+    /// The column that tells the entities apart.
+    pub id: Option<String>,
+    /// The two or three columns of the position.
+    pub position: Option<Vec<String>>,
+    /// The two or three columns of the velocity.
+    pub velocity: Option<Vec<String>>,
+    /// The column of an angle, in radians.
+    pub angle: Option<String>,
+    /// The four columns of a quaternion, in the order x, y, z, w.
+    pub rotation: Option<Vec<String>>,
+    /// Frames a second, for a column of frame numbers.
+    pub fps: Option<f64>,
+    /// The unit of the time column.
+    pub time_unit: Option<TimeUnit>,
+    /// The names of all the columns. They replace the file's header, if it has one.
+    pub header: Option<Vec<String>>,
+}
+
+impl Options {
+    /// Refuses options that no file could satisfy.
+    pub(crate) fn validate(&self) -> Result<(), ReadError> {
+        check_length("position", &self.position, &[2, 3], r#"two or three, such as `position: ["x", "y"]`"#)?;
+        check_length("velocity", &self.velocity, &[2, 3], r#"two or three, such as `velocity: ["vx", "vy"]`"#)?;
+        check_length("rotation", &self.rotation, &[4], r#"four, such as `rotation: ["qx", "qy", "qz", "qw"]`"#)?;
+        match self.fps {
+            Some(fps) if !(fps.is_finite() && fps > 0.0) => {
+                Err(ReadError::new(format!("`fps` is {fps}"), "give a rate above zero, such as `fps: 20`"))
+            }
+            Some(_) if self.time_unit.is_some() => Err(ReadError::new(
+                "`fps` and `time_unit` are both given",
+                "keep `fps` for a column of frame numbers, or `time_unit` for a column of times",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Every column that the options ask for by name.
+    pub(crate) fn column_names(&self) -> impl Iterator<Item = &String> {
+        let single = [&self.time, &self.id, &self.angle].into_iter().flatten();
+        let listed = [&self.position, &self.velocity, &self.rotation].into_iter().flatten().flatten();
+        single.chain(listed)
+    }
+}
+
+fn check_length(parameter: &str, names: &Option<Vec<String>>, allowed: &[usize], fix: &str) -> Result<(), ReadError> {
+    match names.as_ref().map(Vec::len) {
+        Some(length) if !allowed.contains(&length) => Err(ReadError::new(
+            format!("`{parameter}` names the wrong number of columns: {length}"),
+            format!("name {fix}"),
+        )),
+        _ => Ok(()),
+    }
+}

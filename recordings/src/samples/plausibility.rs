@@ -1,0 +1,67 @@
+//! Looks at the finished tracks for signs that the file was misunderstood.
+
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use crate::columns::{Clock, Columns};
+use crate::error::{quote, quote_all};
+use crate::table::Table;
+use crate::warnings::Warnings;
+use crate::{ReadError, Track};
+
+/// The seconds between samples that a recording of movement can be expected to have.
+const USUAL_INTERVALS_S: Range<f64> = 1e-4..4.0;
+/// Fewer samples than this show no pattern.
+const MIN_EVIDENCE: usize = 3;
+
+pub(super) fn check(
+    tracks: &[Track],
+    samples_read: usize,
+    table: &Table,
+    columns: &Columns,
+    warnings: &mut Warnings,
+) -> Result<(), ReadError> {
+    let samples_kept: usize = tracks.iter().map(|track| track.times.len()).sum();
+    let repeats = samples_read - samples_kept;
+    if columns.id.is_none() && !columns.time_is_named && repeats >= MIN_EVIDENCE && repeats * 3 >= samples_read {
+        return Err(missing_id(repeats, samples_read, table, columns));
+    }
+    if let Some(id) = columns.id.filter(|_| tracks.len() >= MIN_EVIDENCE && tracks.len() == samples_kept) {
+        let id = quote(table.name(id));
+        warnings.remark(format!("each entity has one sample: if column {id} only numbers the rows, rename it"));
+    }
+    if columns.clock == Clock::AssumedSeconds
+        && let Some(interval) = median_interval(tracks).filter(|interval| !USUAL_INTERVALS_S.contains(interval))
+    {
+        let time = quote(table.name(columns.time));
+        warnings.remark(format!(
+            "samples are {interval} s apart: if column {time} is not in seconds, add its unit, such as `time_unit: Ms`"
+        ));
+    }
+    let mut angles = tracks.iter().filter_map(|track| track.angles.as_ref()).flatten();
+    if let Some(angle) = angles.find(|angle| angle.abs() > 2.0 * TAU) {
+        warnings.remark(format!("an angle of {angle} is more than two turns: angles are read as radians, not degrees"));
+    }
+    Ok(())
+}
+
+fn missing_id(repeats: usize, samples_read: usize, table: &Table, columns: &Columns) -> ReadError {
+    let names = &table.header.names;
+    let unread = (0..names.len()).find(|&column| columns.numeric().all(|read| read != column));
+    let (id, time) = (quote(unread.map_or("player", |column| table.name(column))), quote(table.name(columns.time)));
+    ReadError::new(
+        format!("{repeats} of {samples_read} rows repeat a time, and no column has a usual name for an id"),
+        format!(
+            "add, for example, `id: {id}`; if there is only one entity, add `time: {time}` to keep the last row for \
+             each time. The columns are {}",
+            quote_all(names)
+        ),
+    )
+}
+
+fn median_interval(tracks: &[Track]) -> Option<f64> {
+    let mut intervals: Vec<_> =
+        tracks.iter().flat_map(|track| track.times.windows(2)).map(|pair| pair[1] - pair[0]).collect();
+    let middle = intervals.len() / 2;
+    (!intervals.is_empty()).then(|| *intervals.select_nth_unstable_by(middle, f64::total_cmp).1)
+}

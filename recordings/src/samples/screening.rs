@@ -1,0 +1,59 @@
+//! Sets aside the rows that are not samples, and those whose cells may not line up with the header.
+
+use crate::ReadError;
+use crate::columns::Columns;
+use crate::error::quote;
+use crate::table::{Row, Separator, Table};
+use crate::warnings::{Oddity, Warnings};
+
+/// Whether to read `row` as a sample.
+pub(super) fn admit(row: &Row, table: &Table, columns: &Columns, warnings: &mut Warnings) -> Result<bool, ReadError> {
+    if row.spans_lines() {
+        warnings.count(Oddity::SeveralLines, row.line);
+    }
+    if row.is_comment() {
+        warnings.count(Oddity::Comment, row.line);
+        return Ok(false);
+    }
+    if row.cells().all(str::is_empty) {
+        return Ok(false);
+    }
+    if row.cell(columns.time) == table.name(columns.time) {
+        return check_repeated_header(row, table, columns).map(|()| false);
+    }
+    let names = &table.header.names;
+    if row.width() > names.len() && !has_only_padding(row, names.len()) {
+        return Err(too_wide(row, table));
+    }
+    if names.iter().skip(row.width()).any(|name| !name.is_empty()) {
+        // Spaces do not show which cell is missing, and a file that stops in mid-row may stop in mid-number.
+        let is_usable = table.separator != Separator::Spaces && row.text.ends_with('\n');
+        warnings.count(if is_usable { Oddity::Short } else { Oddity::Incomplete }, row.line);
+        return Ok(is_usable);
+    }
+    Ok(true)
+}
+
+/// Whether the cells from `start` on are empty or a comment.
+fn has_only_padding(row: &Row, start: usize) -> bool {
+    row.cells().skip(start).find(|cell| !cell.is_empty()).is_none_or(|cell| cell.starts_with('#'))
+}
+
+/// Files that were joined repeat their header, and must agree on it.
+fn check_repeated_header(row: &Row, table: &Table, columns: &Columns) -> Result<(), ReadError> {
+    if columns.numeric().chain(columns.id).all(|column| row.cell(column) == table.name(column)) {
+        return Ok(());
+    }
+    let message = format!("a second header has other columns: {}", quote(row.text.trim()));
+    Err(ReadError::new(message, "keep one table in a file").at(row.line))
+}
+
+fn too_wide(row: &Row, table: &Table) -> ReadError {
+    let (cells, names) = (row.width(), table.header.names.len());
+    let message = format!("the row has {cells} cells, but the header has {names}: {}", quote(row.text.trim()));
+    let help = match table.separator {
+        Separator::Comma => "put quotes round text and numbers that contain a comma, or name every column",
+        _ => "put quotes round text that contains the separator, or name every column",
+    };
+    ReadError::new(message, help).at(row.line)
+}

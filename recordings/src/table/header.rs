@@ -1,0 +1,156 @@
+//! Finds the names of the columns among the first lines.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use super::Separator;
+use super::opening::Line;
+use super::rows::check_width;
+use super::splitter::Splitter;
+use crate::columns::{Name, is_unit};
+use crate::error::quote;
+use crate::limits::MAX_OPENING_LINES;
+use crate::{Options, ReadError};
+
+/// One familiar name can be chance, as in the title `Time,12:00`.
+const MIN_FAMILIAR_NAMES: usize = 2;
+
+pub(crate) struct Header {
+    /// One name for each column, all empty if the header is absent.
+    pub(crate) names: Vec<String>,
+    pub(crate) source: HeaderSource,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum HeaderSource {
+    Line(usize),
+    Comment(usize),
+    Parameter,
+    Absent,
+}
+
+impl fmt::Display for HeaderSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(line) => write!(formatter, "line {line}"),
+            Self::Comment(line) => write!(formatter, "the comment on line {line}"),
+            Self::Parameter => formatter.write_str("the `header` parameter"),
+            Self::Absent => formatter.write_str("none"),
+        }
+    }
+}
+
+/// The header, and the index of the first line below it.
+pub(super) fn find(lines: &[Line], options: &Options) -> Result<(Header, usize), ReadError> {
+    let (header, body_start) = find_in_file(lines, options)?;
+    let Some(names) = options.header.clone() else {
+        return Ok((header, body_start));
+    };
+    check_width(names.len())?;
+    let is_padding =
+        |column| lines[body_start..].iter().all(|line| line.cells.get(column).is_none_or(String::is_empty));
+    let width = header.names.len();
+    if names.len() > width || !(names.len()..width).all(is_padding) {
+        let message = format!("`header` has {} names, but the file has {width} columns", names.len());
+        return Err(ReadError::new(message, "give one name for each column, in order"));
+    }
+    Ok((Header { names, source: HeaderSource::Parameter }, body_start))
+}
+
+fn find_in_file(lines: &[Line], options: &Options) -> Result<(Header, usize), ReadError> {
+    let wanted: Vec<_> = options.column_names().map(|name| Name::new(name)).collect();
+    if let Some(index) = most_familiar_line(lines, &wanted) {
+        return Ok(on_line(lines, index));
+    }
+    let width = usual_width(lines).ok_or_else(|| no_table(lines))?;
+    let fits = |line: &Line| line.is_data() && line.cells.len() == width;
+    let first_row = lines.iter().position(fits).unwrap_or(0);
+    let above = &lines[..first_row];
+    let is_names = |line: &Line| !line.has_value() && join_units(&line.cells).len() == width && !is_units(line);
+    if let Some(header) = above.iter().rev().find_map(|line| in_comment(line, width, &wanted)) {
+        Ok((header, first_row))
+    } else if let Some(index) = above.iter().rposition(is_names) {
+        Ok(on_line(lines, index))
+    } else {
+        Ok((Header { names: vec![String::new(); width], source: HeaderSource::Absent }, first_row))
+    }
+}
+
+/// The first of the lines with the most familiar names, leaving out prose that only mentions them.
+fn most_familiar_line(lines: &[Line], wanted: &[Name]) -> Option<usize> {
+    let width = usual_width(lines);
+    let candidates = lines.iter().enumerate().filter(|(_, line)| !line.is_data());
+    let scored = candidates.map(|(index, line)| (index, line, count_familiar(&line.cells, wanted)));
+    let best = scored
+        .filter(|&(_, _, familiar)| familiar >= MIN_FAMILIAR_NAMES)
+        .min_by_key(|&(_, line, familiar)| Reverse((familiar, Some(join_units(&line.cells).len()) == width)));
+    best.map(|(index, ..)| index)
+}
+
+fn count_familiar(cells: &[String], wanted: &[Name]) -> usize {
+    let is_familiar = |name: &Name| name.role().is_some() || wanted.iter().any(|wanted| wanted.matches(name));
+    let mut familiar: Vec<_> = cells.iter().map(|cell| Name::new(cell)).filter(is_familiar).collect();
+    familiar.dedup_by(|one, other| one.matches(other));
+    familiar.len()
+}
+
+/// The median number of cells in the lines of data.
+fn usual_width(lines: &[Line]) -> Option<usize> {
+    let mut widths: Vec<_> = lines.iter().filter(|line| line.is_data()).map(|line| line.cells.len()).collect();
+    widths.sort_unstable();
+    widths.get(widths.len() / 2).copied()
+}
+
+/// Takes the names from the line at `index`, and their units from the next line if that is what it holds.
+fn on_line(lines: &[Line], index: usize) -> (Header, usize) {
+    let mut names = join_units(&lines[index].cells);
+    let units = lines.get(index + 1).filter(|line| is_units(line));
+    for (name, unit) in names.iter_mut().zip(units.iter().flat_map(|line| &line.cells)) {
+        if is_unit(unit) && !Name::new(name).has_unit() {
+            *name = format!("{name} ({})", unit.trim_matches(['(', ')', '[', ']']));
+        }
+    }
+    (Header { names, source: HeaderSource::Line(lines[index].number) }, index + 1 + usize::from(units.is_some()))
+}
+
+fn is_units(line: &Line) -> bool {
+    !line.has_value() && line.cells.iter().any(|cell| is_unit(cell))
+}
+
+/// A comment need not use the rows' separator, and may start with a label such as `columns:`.
+fn in_comment(line: &Line, width: usize, wanted: &[Name]) -> Option<Header> {
+    let comment = line.comment()?;
+    let lists = comment.split_once(':').map(|(_, list)| list).into_iter().chain([comment]);
+    let mut splits = lists.flat_map(|list| Separator::ALL.map(|separator| Splitter::new(separator).split(list)));
+    let names = splits.find_map(|cells| {
+        let names = join_units(&cells);
+        (names.len() == width && count_familiar(&names, wanted) >= MIN_FAMILIAR_NAMES).then_some(names)
+    })?;
+    Some(Header { names, source: HeaderSource::Comment(line.number) })
+}
+
+/// Mends `x (m)`, which a separator of spaces cuts in two.
+fn join_units(cells: &[String]) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    for cell in cells {
+        match names.last_mut() {
+            Some(name) if cell.starts_with(['(', '[']) && is_unit(cell) => *name = format!("{name} {cell}"),
+            _ => names.push(cell.clone()),
+        }
+    }
+    names
+}
+
+fn no_table(lines: &[Line]) -> ReadError {
+    let help = format!(
+        "give a table with a time, x and y on each row, separated by commas, semicolons, tabs, pipes or spaces, and \
+         starting within {MAX_OPENING_LINES} lines"
+    );
+    match lines.iter().find(|line| line.comment().is_none()) {
+        Some(line) => {
+            let message = format!("found no table of movement; the text starts with {}", quote(line.text));
+            ReadError::new(message, help).at(line.number)
+        }
+        None => ReadError::new("found only comments and blank rows", help),
+    }
+}

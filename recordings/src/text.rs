@@ -1,0 +1,77 @@
+//! Turns bytes into text whose lines end in LF or CRLF and are within the limit.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+use crate::ReadError;
+use crate::limits::{MAX_FILE_BYTES, MAX_LINE_BYTES};
+
+/// How much of the start of a file is enough to tell what kind of file it is.
+const SNIFFED_BYTES: usize = 4096;
+const SAVE_AS_CSV: &str = "save or export the recording as CSV, in UTF-8";
+const BINARY_SIGNATURES: [(&[u8], &str); 5] = [
+    (b"PK\x03\x04", "a zip archive or a spreadsheet workbook"),
+    (b"\xD0\xCF\x11\xE0", "a spreadsheet workbook"),
+    (b"\x1F\x8B", "compressed with gzip"),
+    (b"PAR1", "in Parquet format"),
+    (b"\xFF\xFE\0\0", "in UTF-32"),
+];
+
+pub(crate) struct Text<'a> {
+    pub(crate) content: Cow<'a, str>,
+    pub(crate) encoding: &'static str,
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> Result<Text<'_>, ReadError> {
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(ReadError::new("the file is larger than 2 GiB", "keep only the rows and columns that you need"));
+    }
+    if let Some((_, kind)) = BINARY_SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
+        return Err(ReadError::new(format!("the file is {kind}"), SAVE_AS_CSV));
+    }
+    let (content, encoding, _) = guess_encoding(bytes).decode(bytes);
+    if content.trim().is_empty() {
+        return Err(ReadError::new("the file is empty", "give a table with a time, x and y on each row"));
+    }
+    if is_binary(&content) {
+        return Err(ReadError::new("the file holds binary data, not text", SAVE_AS_CSV));
+    }
+    let content = replace_lone_carriage_returns(content);
+    if let Some(index) = content.split('\n').position(|line| line.len() > MAX_LINE_BYTES) {
+        let message = format!("the line is longer than {} KiB", MAX_LINE_BYTES >> 10);
+        return Err(ReadError::new(message, "give a table with one sample on each line").at(index + 1));
+    }
+    Ok(Text { content, encoding: encoding.name() })
+}
+
+/// The encoding to use if there is no byte-order mark.
+fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
+    // Digits in UTF-16 have a zero in every other byte.
+    let start = &bytes[..bytes.len().min(SNIFFED_BYTES)];
+    let mostly_zero =
+        |offset| start.iter().skip(offset).step_by(2).filter(|&&byte| byte == 0).count() > start.len() / 4;
+    if mostly_zero(1) {
+        UTF_16LE
+    } else if mostly_zero(0) {
+        UTF_16BE
+    } else if str::from_utf8(bytes).is_ok() {
+        UTF_8
+    } else {
+        WINDOWS_1252
+    }
+}
+
+/// Tolerates a stray control character; a tenth of random bytes are such characters.
+fn is_binary(text: &str) -> bool {
+    let start = &text.as_bytes()[..text.len().min(SNIFFED_BYTES)];
+    let controls = start.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
+    controls * 20 > start.len()
+}
+
+fn replace_lone_carriage_returns(text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.split('\r').skip(1).all(|rest| rest.starts_with('\n')) {
+        return text;
+    }
+    Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
