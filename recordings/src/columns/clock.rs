@@ -89,14 +89,11 @@ fn interpret(table: &Table, catalogue: &Catalogue, column: usize, options: &Opti
     if let Some(written) = times.peek().filter(|time| time.format != TimeFormat::Number) {
         return Ok(Clock::Written(written.format));
     }
-    if let Some(unit) = options.time_unit {
+    if let Some(unit) = options.time_unit.or_else(|| name.time_unit()) {
         return Ok(Clock::Stated(unit));
     }
     if name.role() == Some(Role::Frame) || (options.time.is_some() && options.fps.is_some()) {
         return options.fps.map_or_else(|| stated_rate(table, &text), Ok).map(|fps| Clock::Frames { fps });
-    }
-    if let Some(unit) = name.time_unit() {
-        return Ok(Clock::Stated(unit));
     }
     if name.has_unit() {
         let problem = format!("the unit of column {text} is none of s, ms, µs and ns");

@@ -1,12 +1,12 @@
 //! Finds a frame rate in comments and titles, such as `# framerate: 16` or `# 25 fps`.
 
-use crate::values::DecimalMark;
+use crate::values::{DecimalMark, has_ambiguous_mark};
 
 /// Words that stand before a rate. Spaces and punctuation between their parts do not count.
 const LABELS: [&str; 7] =
     ["fps", "framerate", "framespersecond", "framespersec", "tickrate", "samplerate", "samplingrate"];
-/// Words that stand after a rate.
-const UNITS: [&str; 6] = ["fps", "hz", "framespersec", "framesasecond", "frames/s", "ticks/s"];
+/// Words that stand after a rate. `Hz` is not one of them, as it may be a filter's.
+const UNITS: [&str; 5] = ["fps", "framespersec", "framesasecond", "frames/s", "ticks/s"];
 
 /// The distinct rates that `notes` state, in order.
 pub(super) fn stated_in(notes: &[&str]) -> Vec<f64> {
@@ -32,10 +32,12 @@ fn stated_on_line(note: &str) -> Vec<f64> {
         let (before, number, after) = split_number(rest, start);
         let words_after = letters(after.split(|character: char| character.is_ascii_digit()).next().unwrap_or(""));
         // In `run 3, fps: 25` the word belongs to the number after it; in `25 fps, 9 players`, to the one before.
-        let has_label = !label_is_taken && LABELS.iter().any(|label| letters(before).ends_with(label));
+        let has_label =
+            !label_is_taken && LABELS.iter().any(|label| letters(before).trim_end_matches("hz").ends_with(label));
         let has_unit = UNITS.iter().any(|unit| words_after.starts_with(unit)) && is_unit_of_number(after);
         let is_scaled = words_after.starts_with("khz") || after.starts_with('/') || before.ends_with(['-', '/']);
-        if (has_label || has_unit) && !is_scaled {
+        let is_ambiguous = number.contains(',') && has_ambiguous_mark(number);
+        if (has_label || has_unit) && !is_scaled && !is_ambiguous {
             let rate = DecimalMark::Point.parse(&number.replace(',', "."));
             rates.extend(rate.filter(|&rate| rate > 0.0));
         }

@@ -1,5 +1,6 @@
 //! Looks at the finished tracks for signs that the file was misunderstood.
 
+use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 use std::ops::Range;
 
@@ -30,6 +31,9 @@ pub(super) fn check(
         let id = quote(table.name(id));
         warnings.remark(format!("each entity has one sample: if column {id} only numbers the rows, rename it"));
     }
+    if let Some(ids) = lookalike_ids(tracks) {
+        warnings.remark(format!("the ids {} look alike, but are read as two entities", quote_all(ids)));
+    }
     if columns.clock == Clock::AssumedSeconds
         && let Some(interval) = median_interval(tracks).filter(|interval| !USUAL_INTERVALS_S.contains(interval))
     {
@@ -57,6 +61,15 @@ fn missing_id(repeats: usize, samples_read: usize, table: &Table, columns: &Colu
             quote_all(names)
         ),
     )
+}
+
+/// Two ids that differ only as `Ada` and `ada` do, or `7` and `7.0`.
+fn lookalike_ids(tracks: &[Track]) -> Option<[&str; 2]> {
+    let mut seen = BTreeMap::new();
+    tracks.iter().map(|track| track.id.as_str()).find_map(|id| {
+        let visible = id.strip_suffix(".0").unwrap_or(id).replace(|c: char| c.is_whitespace() || c.is_control(), "");
+        seen.insert(visible.to_lowercase(), id).map(|earlier| [earlier, id])
+    })
 }
 
 fn median_interval(tracks: &[Track]) -> Option<f64> {

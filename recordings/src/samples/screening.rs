@@ -6,6 +6,9 @@ use crate::error::quote;
 use crate::table::{Row, Separator, Table};
 use crate::warnings::{Oddity, Warnings};
 
+/// What a spreadsheet's closing row starts with. Its sums would pass for a sample.
+const SUMMARY_LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
+
 /// Whether to read `row` as a sample.
 pub(super) fn admit(row: &Row, table: &Table, columns: &Columns, warnings: &mut Warnings) -> Result<bool, ReadError> {
     if row.spans_lines() {
@@ -18,7 +21,11 @@ pub(super) fn admit(row: &Row, table: &Table, columns: &Columns, warnings: &mut 
     if row.cells().all(str::is_empty) {
         return Ok(false);
     }
-    if row.cell(columns.time) == table.name(columns.time) {
+    if SUMMARY_LABELS.iter().any(|label| row.cell(0).eq_ignore_ascii_case(label)) {
+        warnings.count(Oddity::Summary, row.line);
+        return Ok(false);
+    }
+    if is_header(row, table, columns) {
         return check_repeated_header(row, table, columns).map(|()| false);
     }
     let names = &table.header.names;
@@ -37,6 +44,11 @@ pub(super) fn admit(row: &Row, table: &Table, columns: &Columns, warnings: &mut 
 /// Whether the cells from `start` on are empty or a comment.
 fn has_only_padding(row: &Row, start: usize) -> bool {
     row.cells().skip(start).find(|cell| !cell.is_empty()).is_none_or(|cell| cell.starts_with('#'))
+}
+
+fn is_header(row: &Row, table: &Table, columns: &Columns) -> bool {
+    let time_name = table.name(columns.time);
+    row.cell(columns.time).starts_with(char::is_alphabetic) && row.cells().any(|cell| cell == time_name)
 }
 
 /// Files that were joined repeat their header, and must agree on it.
