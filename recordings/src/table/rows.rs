@@ -87,6 +87,10 @@ pub(super) fn check_width(width: usize) -> Result<(), ReadError> {
 
 /// Trims a cell of spaces, of the quotes that a space before them left in place, and of a joined file's BOM.
 pub(super) fn clean(cell: &str) -> &str {
+    let is_bare = |byte: &u8| byte.is_ascii_graphic() && *byte != b'"';
+    if cell.as_bytes().first().is_some_and(is_bare) && cell.as_bytes().last().is_some_and(is_bare) {
+        return cell;
+    }
     let cell = cell.trim().trim_start_matches('\u{FEFF}');
     cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).map_or(cell, str::trim)
 }

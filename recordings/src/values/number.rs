@@ -30,7 +30,8 @@ impl DecimalMark {
 
     /// The finite number in `cell`.
     pub(crate) fn parse(self, cell: &str) -> Option<f64> {
-        self.standardise(cell)?.parse().ok().filter(|number: &f64| number.is_finite())
+        let as_written = if self == Self::Point { cell.parse().ok() } else { None };
+        as_written.or_else(|| self.standardise(cell)?.parse().ok()).filter(|number: &f64| number.is_finite())
     }
 
     /// Whether `cell` is read as thousands here, and would be a fraction with the other mark.
