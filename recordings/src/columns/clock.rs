@@ -97,10 +97,7 @@ fn interpret(table: &Table, catalogue: &Catalogue, column: usize, options: &Opti
     }
     if name.has_unit() {
         let problem = format!("the unit of column {text} is none of s, ms, µs and ns");
-        return Err(Question::new(
-            problem,
-            "`time_unit: S`, or as `fps` the number of its units in a second, with `time`",
-        ));
+        return Err(Question::new(problem, "`time_unit: Ms` (a column in any other unit must be converted)"));
     }
     let largest = times.map(|time| time.steps / STEPS_PER_UNIT).max().unwrap_or(0);
     match EPOCH_UNITS.iter().find(|(start, _)| largest >= *start) {

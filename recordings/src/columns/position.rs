@@ -17,6 +17,10 @@ const OTHER_VECTOR_WORDS: &[&str] =
 /// The outer error is for a table that one more parameter would not make a recording of.
 pub(super) fn choose(catalogue: &Catalogue) -> Result<Answer<Vec<usize>>, ReadError> {
     let axes = [0, 1, 2].map(|axis| catalogue.with_role(Role::Axis(axis)));
+    // Engines in which y points up often log only the ground plane.
+    if let [&[x], [], &[z]] = axes.each_ref().map(Vec::as_slice) {
+        return Ok(Err(Question::new("the position has x and z but no y", example(catalogue, &[x, z]))));
+    }
     if axes[..2].iter().any(Vec::is_empty) {
         return ask_for_unusual_names(catalogue).map(Err);
     }

@@ -45,6 +45,11 @@ fn two_times_and_two_positions() {
 }
 
 #[test]
+fn a_ground_plane_of_x_and_z() {
+    assert!(error("t,x,z\n0,1,2\n").contains(r#"`position: ["x", "z"]`"#));
+}
+
+#[test]
 fn an_epoch_timestamp_without_a_unit() {
     assert_snapshot!(error("timestamp,x,y\n1700000000000,1,2\n"), @r#"
     column "timestamp" has no unit, and 1700000000000 is too large for seconds
@@ -56,7 +61,7 @@ fn an_epoch_timestamp_without_a_unit() {
 fn a_time_in_minutes() {
     assert_snapshot!(error("time (min),x,y\n0,1,2\n"), @r#"
     the unit of column "time (min)" is none of s, ms, µs and ns
-    help: add, for example, `time_unit: S`, or as `fps` the number of its units in a second, with `time`. The columns are "time (min)", "x", "y"
+    help: add, for example, `time_unit: Ms` (a column in any other unit must be converted). The columns are "time (min)", "x", "y"
     "#);
 }
 
