@@ -6,6 +6,7 @@ mod frame_rate;
 mod names;
 mod position;
 mod questions;
+mod vocabulary;
 
 pub(crate) use clock::Clock;
 pub(crate) use names::{Name, is_unit};

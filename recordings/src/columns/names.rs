@@ -1,71 +1,9 @@
 //! What the name of a column says: its role and its unit.
 
+use super::vocabulary::{
+    AXES, DEGREES, ENTITY_NAMES, FRAME_NAMES, LABEL_NAMES, LENGTH_UNITS, LONG_TIME_UNITS, POSITION_WORDS, TIME_NAMES,
+};
 use crate::TimeUnit;
-
-const TIME_NAMES: &[&str] = &[
-    "t",
-    "time",
-    "ts",
-    "timestamp",
-    "datetime",
-    "elapsed",
-    "elapsedtime",
-    "timeelapsed",
-    "gametime",
-    "simtime",
-    "simulationtime",
-    "unixtime",
-    "epoch",
-    "clock",
-    "utc",
-];
-const FRAME_NAMES: &[&str] = &[
-    "frame",
-    "frames",
-    "fr",
-    "frameid",
-    "frameno",
-    "framenr",
-    "framenum",
-    "framenumber",
-    "frameidx",
-    "frameindex",
-    "tick",
-    "ticks",
-    "step",
-    "timestep",
-];
-/// Each is an id alone, or followed by `id` or `name`.
-const ENTITY_NAMES: &[&str] = &[
-    "entity",
-    "player",
-    "track",
-    "agent",
-    "object",
-    "obj",
-    "actor",
-    "vehicle",
-    "car",
-    "person",
-    "pers",
-    "pedestrian",
-    "ped",
-    "particle",
-    "unit",
-    "user",
-    "node",
-    "body",
-    "robot",
-];
-const LABEL_NAMES: &[&str] = &["name", "label", "tag"];
-/// Each may stand before or after `x`, `y` or `z`.
-const POSITION_WORDS: &[&str] =
-    &["", "p", "pos", "position", "loc", "location", "coord", "coordinate", "world", "worldpos", "worldposition"];
-const LENGTH_UNITS: &[&str] =
-    &["m", "cm", "mm", "km", "ft", "yd", "px", "meter", "meters", "metre", "metres", "feet", "yards", "pixels"];
-const LONG_TIME_UNITS: &[&str] = &["min", "mins", "minute", "minutes", "h", "hr", "hour", "hours", "day", "days"];
-const DEGREES: &[&str] = &["deg", "degree", "degrees", "°"];
-const AXES: [&str; 3] = ["x", "y", "z"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {

@@ -1,0 +1,67 @@
+//! The usual words in column names, in lower case and without punctuation.
+
+pub(super) const TIME_NAMES: &[&str] = &[
+    "t",
+    "time",
+    "ts",
+    "timestamp",
+    "datetime",
+    "elapsed",
+    "elapsedtime",
+    "timeelapsed",
+    "gametime",
+    "simtime",
+    "simulationtime",
+    "unixtime",
+    "epoch",
+    "clock",
+    "utc",
+];
+pub(super) const FRAME_NAMES: &[&str] = &[
+    "frame",
+    "frames",
+    "fr",
+    "frameid",
+    "frameno",
+    "framenr",
+    "framenum",
+    "framenumber",
+    "frameidx",
+    "frameindex",
+    "tick",
+    "ticks",
+    "step",
+    "timestep",
+];
+/// Each is an id alone, or followed by `id` or `name`.
+pub(super) const ENTITY_NAMES: &[&str] = &[
+    "entity",
+    "player",
+    "track",
+    "agent",
+    "object",
+    "obj",
+    "actor",
+    "vehicle",
+    "car",
+    "person",
+    "pers",
+    "pedestrian",
+    "ped",
+    "particle",
+    "unit",
+    "user",
+    "node",
+    "body",
+    "robot",
+];
+pub(super) const LABEL_NAMES: &[&str] = &["name", "label", "tag"];
+/// Each may stand before or after `x`, `y` or `z`.
+pub(super) const POSITION_WORDS: &[&str] =
+    &["", "p", "pos", "position", "loc", "location", "coord", "coordinate", "world", "worldpos", "worldposition"];
+pub(super) const LENGTH_UNITS: &[&str] =
+    &["m", "cm", "mm", "km", "ft", "yd", "px", "meter", "meters", "metre", "metres", "feet", "yards", "pixels"];
+pub(super) const LONG_TIME_UNITS: &[&str] =
+    &["min", "mins", "minute", "minutes", "h", "hr", "hour", "hours", "day", "days"];
+pub(super) const DEGREES: &[&str] = &["deg", "degree", "degrees", "°"];
+pub(super) const AXES: [&str; 3] = ["x", "y", "z"];
