@@ -159,7 +159,8 @@ impl Replica for Following {
             }
             Kind::Spawn => {
                 decoder.take_states(&mut self.incoming, message.sent)?;
-                let masters: Vec<_> = (0..self.incoming.view.len()).map(|_| decoder.take()).collect::<Result<_, _>>()?;
+                let masters: Vec<_> =
+                    (0..self.incoming.view.len()).map(|_| decoder.take()).collect::<Result<_, _>>()?;
                 decoder.finish()?;
                 self.admit(&masters, message.from, cx)?;
                 self.merge(message, cx)?;

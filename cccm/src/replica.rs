@@ -25,8 +25,10 @@ pub trait Replica {
     /// Lists the rows whose shown state an event may change. A probe looks at them before and after it.
     ///
     /// Naming all is always right; naming fewer only saves time.
-    fn touches(&self, _event: Event<'_>, store: &Store, rows: &mut Vec<usize>) {
-        rows.extend(0..store.view().len());
+    fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<usize>) {
+        if !matches!(event, Event::Call(Call::Read)) {
+            rows.extend(0..store.view().len());
+        }
     }
 }
 
@@ -94,6 +96,8 @@ pub enum PeerEvent {
 pub enum Event<'a> {
     /// A message arrives.
     Message(Incoming<'a>),
+    /// A call arrives from an actor on another node.
+    Call(Call<'a>),
     /// A timer fires.
     Timer(Timer),
 }

@@ -153,16 +153,17 @@ impl Plan {
         &self.steps
     }
 
-    /// The nodes that exist at the start.
-    pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
-        self.roles.iter().flat_map(|(id, role)| (0..role.count).map(|instance| id.node(instance)))
+    /// The workspace instances that exist at the start.
+    pub fn instances(&self) -> impl Iterator<Item = WorkspaceId> {
+        let workspaces = self.architecture.workspaces.iter().zip(0..);
+        workspaces
+            .flat_map(|(workspace, index)| (0..workspace.count).map(move |instance| WorkspaceId { index, instance }))
     }
 
-    /// A node's name for people, such as `server` or `client[2]`.
-    pub fn node_name(&self, node: NodeId) -> String {
-        let role = self.roles.get(&RoleId::of(node)).map_or("", |role| &role.name);
-        let workspace = &self.architecture.workspaces[usize::from(node.workspace().index)].name;
-        format!("{}{}", self.workspace_name(node.workspace()), role.get(workspace.len()..).unwrap_or_default())
+    /// The nodes that run one workspace instance.
+    pub fn nodes_of(&self, workspace: WorkspaceId) -> impl Iterator<Item = NodeId> {
+        let roles = self.roles.keys().filter(move |role| role.workspace == workspace.index);
+        roles.map(move |role| role.node(workspace.instance))
     }
 
     /// A workspace instance's name for people. The instance is given only if there are several.

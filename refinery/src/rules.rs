@@ -24,7 +24,10 @@ fn allocate(plan: &mut Plan) -> Vec<String> {
     for (id, component) in plan.architecture.components() {
         let workspace = &plan.architecture.workspaces[id.workspace];
         let hints: BTreeSet<_> = workspace.components.iter().map(|component| &component.node).collect();
-        let role = RoleId { workspace: id.workspace as u16, part: hints.range::<&Option<String>, _>(..&component.node).count() as u16 };
+        let role = RoleId {
+            workspace: id.workspace as u16,
+            part: hints.range::<&Option<String>, _>(..&component.node).count() as u16,
+        };
         let name = component.node.as_ref().map_or(workspace.name.clone(), |node| format!("{}@{node}", workspace.name));
         let reason = if component.node.is_some() { ", as its hint asks" } else { "" };
         effects.push(format!("{} goes on node {name}{reason}", plan.architecture.full_name(id)));
@@ -48,7 +51,11 @@ fn replicate(plan: &mut Plan) -> Vec<String> {
     for sync in syncs_that_replicate(plan, true) {
         let stores = plan.architecture.syncs[sync].stores.clone();
         let names: Vec<_> = stores.iter().map(|store| plan.architecture.full_name(*store)).collect();
-        effects.push(format!("{} keeps a copy in each of {}", plan.architecture.syncs[sync].terms.name, names.join(", ")));
+        effects.push(format!(
+            "{} keeps a copy in each of {}",
+            plan.architecture.syncs[sync].terms.name,
+            names.join(", ")
+        ));
         stores.into_iter().for_each(|store| put_on_connector(plan, plan.allocated(store), sync));
     }
     effects
@@ -77,7 +84,8 @@ fn insert_cccm(plan: &mut Plan) -> Vec<String> {
     for sync in syncs_that_replicate(plan, true) {
         for component in plan.architecture.syncs[sync].stores.clone() {
             let store = plan.allocated(component);
-            let module = plan.add(Part { role: plan.parts[&store].role, component, kind: PartKind::Cccm { sync, store } });
+            let module =
+                plan.add(Part { role: plan.parts[&store].role, component, kind: PartKind::Cccm { sync, store } });
             plan.redirect(store, module);
             let scheme = plan.architecture.syncs[sync].cccm.typetag_name();
             effects.push(format!("{scheme} goes in front of {}", plan.architecture.full_name(component)));

@@ -16,12 +16,22 @@ pub(crate) struct Envelope {
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Lane {
     /// From one replica to another. The epoch counts the connector's modules, so none meets another's bytes.
-    Sync { connector: u16, epoch: u32 },
-    Read { call: u32 },
+    Sync {
+        connector: u16,
+        epoch: u32,
+    },
+    Read {
+        call: u32,
+    },
     /// Followed by the writes.
-    Write { call: u32 },
+    Write {
+        call: u32,
+    },
     /// Followed by the view, for a read that succeeded.
-    Reply { call: u32, outcome: Result<(), CallError> },
+    Reply {
+        call: u32,
+        outcome: Result<(), CallError>,
+    },
 }
 
 impl Envelope {

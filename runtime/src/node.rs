@@ -109,7 +109,9 @@ impl Node {
         let io = &mut Io { now, node: self.id, outbox, probe };
         let (Envelope { lane, sent }, bytes) = Envelope::open(bytes)?;
         let handled = match lane {
-            Lane::Sync { connector, epoch } => self.deliver(connector.into(), epoch, Incoming { from, sent, bytes }, io),
+            Lane::Sync { connector, epoch } => {
+                self.deliver(connector.into(), epoch, Incoming { from, sent, bytes }, io)
+            }
             Lane::Read { call } => self.serve(CallId { node: from, caller: call }, None, io),
             Lane::Write { call } => self.serve(CallId { node: from, caller: call }, Some(bytes), io),
             Lane::Reply { call, outcome } => self.take_reply(from, call, outcome, bytes, io),
@@ -140,7 +142,13 @@ impl Node {
         self.settle(io)
     }
 
-    fn deliver(&mut self, sync: usize, epoch: u32, message: Incoming<'_>, io: &mut Io<'_, '_>) -> Result<(), Malformed> {
+    fn deliver(
+        &mut self,
+        sync: usize,
+        epoch: u32,
+        message: Incoming<'_>,
+        io: &mut Io<'_, '_>,
+    ) -> Result<(), Malformed> {
         let copy = self.copies.iter_mut().find(|copy| copy.sync == Some(sync) && copy.is_peer(message.from));
         let copy = copy.ok_or(Malformed("a message on a connector that it does not share with this node"))?;
         if epoch != copy.epoch {

@@ -27,7 +27,11 @@ impl Outbox {
     /// The messages, in the order in which they were produced.
     #[inline]
     pub fn packets(&self) -> impl Iterator<Item = Packet<'_>> {
-        self.packets.iter().map(|(to, delivery, range)| Packet { to: *to, delivery: *delivery, bytes: &self.bytes[range.clone()] })
+        self.packets.iter().map(|(to, delivery, range)| Packet {
+            to: *to,
+            delivery: *delivery,
+            bytes: &self.bytes[range.clone()],
+        })
     }
 
     /// Forgets the messages, and keeps the memory.

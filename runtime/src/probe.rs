@@ -26,8 +26,8 @@ pub enum Observation<'a> {
     Read {
         /// Who read.
         caller: Caller,
-        /// When the read began.
-        started: Time,
+        /// Whether the answer was put off, even for no time.
+        waited: bool,
         /// What it returned.
         view: &'a View,
     },

@@ -45,7 +45,9 @@ pub(super) struct Course {
 
 impl Course {
     pub(super) fn check(terms: &Terms, module: &str) -> Result<(), Problem> {
-        [FieldKind::Position, FieldKind::Velocity].iter().try_for_each(|kind| terms.schema.require(kind, module).map(drop))
+        [FieldKind::Position, FieldKind::Velocity]
+            .iter()
+            .try_for_each(|kind| terms.schema.require(kind, module).map(drop))
     }
 
     #[inline]

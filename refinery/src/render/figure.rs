@@ -117,11 +117,15 @@ pub(super) fn part_symbol(plan: &Plan, id: PartId, part: &Part) -> Symbol {
     let calls = part.kind.callees().iter().copied().filter(|callee| plan.parts()[callee].role == part.role).collect();
     let full_name = |component| plan.architecture().full_name(component);
     let (glyph, name, detail) = match part.kind {
-        PartKind::Actor { .. } | PartKind::Store { .. } => return Symbol { calls, ..component_symbol(plan, part.component) },
-        PartKind::Cccm { sync, .. } => (Glyph::Cccm, "CCCM", module(plan, sync)),
-        PartKind::Transmitter { .. } => {
-            (Glyph::Transmitter, "Transmitter", format!("to {}", full_name(plan.parts()[&plan.store_behind(id)].component)))
+        PartKind::Actor { .. } | PartKind::Store { .. } => {
+            return Symbol { calls, ..component_symbol(plan, part.component) };
         }
+        PartKind::Cccm { sync, .. } => (Glyph::Cccm, "CCCM", module(plan, sync)),
+        PartKind::Transmitter { .. } => (
+            Glyph::Transmitter,
+            "Transmitter",
+            format!("to {}", full_name(plan.parts()[&plan.store_behind(id)].component)),
+        ),
         PartKind::Receiver { .. } => (Glyph::Receiver, "Receiver", format!("from {}", full_name(part.component))),
     };
     Symbol { id, glyph, name: name.into(), detail, calls }

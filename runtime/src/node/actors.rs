@@ -44,6 +44,7 @@ pub(super) struct Pending {
     pub(super) store: usize,
     pub(super) is_read: bool,
     started: Time,
+    waited: bool,
 }
 
 pub(super) fn start(plan: &Plan, node: NodeId, copies: &mut [Guarded], seed: Seed, now: Time) -> Vec<Running> {
@@ -100,10 +101,10 @@ impl Node {
             if actor.burst.1 > MOST_CALLS_AT_ONCE {
                 return self.stop(index, Fault::ActorSpins);
             }
-            let call = Pending { store, is_read, started: io.now };
+            let call = Pending { store, is_read, started: io.now, waited: false };
             match self.begin(index, call, io) {
                 Answer::Now(answer) => outcome = self.complete(index, call, answer, io),
-                Answer::Later => return self.actors[index].waiting = Some(call),
+                Answer::Later => return self.actors[index].waiting = Some(Pending { waited: true, ..call }),
             }
         }
     }
@@ -132,14 +133,14 @@ impl Node {
         io: &mut Io<'_, '_>,
     ) -> Result<(), CallError> {
         outcome?;
-        let (actor, Pending { store, started, .. }) = (&self.actors[index], call);
+        let (actor, Pending { store, started, waited, .. }) = (&self.actors[index], call);
         let (Line { route, sync }, caller) = (actor.lines[store], Caller { actor: actor.part, store });
         if call.is_read {
             let view = &mut *actor.task.view(store);
             if let Route::Copy(copy) = route {
                 self.copies[copy].show(io.now, view);
             }
-            io.observe(sync, Observation::Read { caller, started, view });
+            io.observe(sync, Observation::Read { caller, waited, view });
         } else {
             io.observe(sync, Observation::Wrote { caller, started });
         }
@@ -155,7 +156,13 @@ impl Node {
     }
 
     /// Passes on a replica's answer, unless the actor is not waiting for one from it.
-    pub(super) fn answer_actor(&mut self, copy: usize, call: CallId, outcome: Result<(), CallError>, io: &mut Io<'_, '_>) {
+    pub(super) fn answer_actor(
+        &mut self,
+        copy: usize,
+        call: CallId,
+        outcome: Result<(), CallError>,
+        io: &mut Io<'_, '_>,
+    ) {
         let asked = |actor: &Running| actor.part.0 == call.caller && actor.waits_on() == Some(Route::Copy(copy));
         if let Some(index) = self.actors.iter().position(asked) {
             self.wake(index, outcome, io);

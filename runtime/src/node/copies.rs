@@ -42,7 +42,8 @@ pub(super) fn start(plan: &Plan, node: NodeId, seed: Seed) -> Vec<Guarded> {
     for (id, part) in plan.parts().iter().filter(|(_, part)| part.role == RoleId::of(node)) {
         let component = architecture.component(part.component);
         let (&PartKind::Store { sync }, ValidKind::Store(schema)) = (&part.kind, &component.kind) else { continue };
-        let mut seat = Seat { node, authority: node, ownership: Ownership::Authority, seed: seed.named(&component.name) };
+        let mut seat =
+            Seat { node, authority: node, ownership: Ownership::Authority, seed: seed.named(&component.name) };
         let (replica, peer_roles): (Box<dyn Replica>, _) = match sync {
             None => (Box::new(SoleCopy), Vec::new()),
             Some(sync) => {

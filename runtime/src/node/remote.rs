@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
-use plugsync_cccm::{Answer, Call, CallId, Delivery};
+use plugsync_cccm::{Answer, Call, CallId, Delivery, Event};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::{CallError, NodeId, View};
 
@@ -66,7 +66,8 @@ impl Node {
     /// Puts a remote actor's call to the store. `writes` is `None` for a read.
     pub(super) fn serve(&mut self, id: CallId, writes: Option<&[u8]>, io: &mut Io<'_, '_>) -> Result<(), Malformed> {
         let is_ours = counterpart(id.node, RoleId::of(self.id())) == self.id();
-        let receiver = self.receivers.lines.get(&id.caller).filter(|line| is_ours && line.caller == RoleId::of(id.node));
+        let receiver =
+            self.receivers.lines.get(&id.caller).filter(|line| is_ours && line.caller == RoleId::of(id.node));
         let place = receiver.ok_or(Malformed("a call that the plan does not give it"))?.copy;
         let copy = &mut self.copies[place];
         let writes = writes.map(|bytes| {
@@ -81,7 +82,8 @@ impl Node {
         self.receivers.serving.insert((id.node, id.caller), writes.is_none());
 
         let call = writes.as_ref().map_or(Call::Read, |writes| Call::Write { writer: id.node.workspace(), writes });
-        if let Answer::Now(outcome) = copy.handle(&mut self.shared, io, |replica, cx| replica.call(id, call, cx)) {
+        let answer = copy.watch(Event::Call(call), &mut self.shared, io, |replica, cx| replica.call(id, call, cx));
+        if let Answer::Now(outcome) = answer {
             self.shared.answers.push_back((place, id, outcome));
         }
         Ok(())

@@ -61,7 +61,8 @@ impl<H: Hints> Architecture<H> {
                 Component::Store { of, node } => (Err(Problem::unknown("type", of, self.types.keys()).at("of")), node),
             };
             let node_check = node.as_ref().map_or(Ok(()), |node| self.check_node(name, node));
-            let found = [check_path_step(key).map_err(Problem::in_key), own_check, node_check.map_err(|p| p.at("node"))];
+            let found =
+                [check_path_step(key).map_err(Problem::in_key), own_check, node_check.map_err(|p| p.at("node"))];
             checks.extend(found.map(|check| check.map_err(|problem| problem.under(&[&"components", key]))));
         }
         checks.into_iter().filter_map(Result::err).collect()

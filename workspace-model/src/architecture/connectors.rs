@@ -103,7 +103,12 @@ impl<'a, H: Hints> Connections<'a, H> {
     }
 
     /// Adds a store, with the name of its type, to those of a connector.
-    fn join_store(&mut self, sync: &'a str, name: &str, stores: &mut Vec<(ComponentId, &'a str)>) -> Result<(), Problem> {
+    fn join_store(
+        &mut self,
+        sync: &'a str,
+        name: &str,
+        stores: &mut Vec<(ComponentId, &'a str)>,
+    ) -> Result<(), Problem> {
         let (id, of) = self.architecture.find_store(name)?;
         if stores.iter().any(|(other, _)| other.workspace == id.workspace) {
             let help = "list one store for each workspace; actors of one workspace can all call the same store";

@@ -55,7 +55,8 @@ impl<H: Hints> Architecture<H> {
                     Err(problem) if miswired && problem.path.iter().all(|step| step == "store") => return Ok(None),
                     Err(problem) => return Err(problem.at("behaviour")),
                 };
-                let actor = ValidActor { behaviour: behaviour.clone(), prepared, rate_hz: rate_hz.get(), wiring, calls };
+                let actor =
+                    ValidActor { behaviour: behaviour.clone(), prepared, rate_hz: rate_hz.get(), wiring, calls };
                 (Some(ValidKind::Actor(actor)), node)
             }
         };
@@ -64,7 +65,8 @@ impl<H: Hints> Architecture<H> {
     }
 
     fn callee(&self, place: usize, store: ComponentId, connections: &Connections<'_, H>) -> Option<Callee> {
-        let (name, Component::Store { of, .. }) = self.workspaces[store.workspace].components.get_index(store.component)?
+        let (name, Component::Store { of, .. }) =
+            self.workspaces[store.workspace].components.get_index(store.component)?
         else {
             return None;
         };

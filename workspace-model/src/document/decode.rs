@@ -86,9 +86,10 @@ impl Tree {
                 let help = if known.is_empty() { "remove it".into() } else { suggest(key(*place), *known) };
                 of_key(*place, Problem::new(format!("{owner} has no field `{}`", shorten(key(*place))), help))
             }
-            Fault::Repeated { place } => {
-                of_key(*place, Problem::new(format!("`{}` is given twice", shorten(key(*place))), "remove or rename one"))
-            }
+            Fault::Repeated { place } => of_key(
+                *place,
+                Problem::new(format!("`{}` is given twice", shorten(key(*place))), "remove or rename one"),
+            ),
             Fault::BadKey { place, reason } => {
                 of_key(*place, Problem::new(format!("this key is wrong: {reason}"), "write keys as `\"name\": …`"))
             }

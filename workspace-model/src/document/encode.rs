@@ -25,7 +25,9 @@ impl Tree {
     fn unwrap_marks(&mut self) {
         self.children.iter_mut().for_each(Self::unwrap_marks);
         let unwrapped = match (self.name.as_deref(), self.children.as_mut_slice()) {
-            (Some(FILE_MARK), [path]) => path.text().map(|text| Self::leaf(Shape::File(text.into()), path.span.clone())),
+            (Some(FILE_MARK), [path]) => {
+                path.text().map(|text| Self::leaf(Shape::File(text.into()), path.span.clone()))
+            }
             (Some(PLUG_IN_MARK), [map]) => {
                 map.children.pop().map(|entry| Self { name: entry.key().map(String::from), ..entry })
             }

@@ -32,7 +32,9 @@ impl Tree {
             let help = "write a value here; `plugsync new DIR` writes files to start from";
             return Err(Diagnostic::new(format!("{} is empty", source.name), help));
         }
-        IgnoredAny::deserialize(&mut parser).and_then(|_| parser.end()).map_err(|code| syntax(parser.span_error(code)))?;
+        IgnoredAny::deserialize(&mut parser)
+            .and_then(|_| parser.end())
+            .map_err(|code| syntax(parser.span_error(code)))?;
         build(source, value.trim_end()).map_err(syntax)
     }
 }
@@ -54,7 +56,9 @@ fn build(source: &Arc<Source>, text: &str) -> Result<Tree, SpannedError> {
     let opening = parser.remainder().chars().next();
     let parts = match opening {
         None => Vec::new(),
-        Some(_) => parser.deserialize_any(Parts { in_map: opening == Some('{') }).map_err(|code| parser.span_error(code))?,
+        Some(_) => {
+            parser.deserialize_any(Parts { in_map: opening == Some('{') }).map_err(|code| parser.span_error(code))?
+        }
     };
     let mut children = Vec::with_capacity(parts.len());
     for (key, value) in parts {
@@ -132,7 +136,9 @@ fn syntax_error(source: &Arc<Source>, text: &str, error: &SpannedError) -> Diagn
     let nesting = format!("brackets may nest {} deep; check for ones that were never closed", limits::NESTING);
     let help = match (&error.code, next) {
         (ExceededRecursionLimit, _) => &nesting,
-        (_, Some('“' | '”' | '‘' | '’' | '\'')) | (ExpectedChar, _) => "put text in plain double quotes: \"like this\"",
+        (_, Some('“' | '”' | '‘' | '’' | '\'')) | (ExpectedChar, _) => {
+            "put text in plain double quotes: \"like this\""
+        }
         (_, Some('#')) => "a comment starts with `//`",
         (_, Some('=')) => "put `:` between a name and its value",
         (_, Some(space)) if space.is_whitespace() && !space.is_ascii() => "replace this special space with a plain one",

@@ -46,10 +46,9 @@ impl<'de> MapAccess<'de> for Children<'_> {
             return Ok(None);
         };
         let place = self.next;
-        seed.deserialize(Reader::new(key, self.parent.trail)).map(Some).map_err(|fault| Fault::BadKey {
-            place,
-            reason: fault.to_string(),
-        })
+        seed.deserialize(Reader::new(key, self.parent.trail))
+            .map(Some)
+            .map_err(|fault| Fault::BadKey { place, reason: fault.to_string() })
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {

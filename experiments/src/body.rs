@@ -1,0 +1,74 @@
+//! What the moving behaviours share: the fields that they write, and the loop that writes them.
+
+use plugsync_workspace_model::{Actor, CallError, DQuat, DVec3, EntityId, FieldId, FieldKind, Problem, StoreHandle};
+use plugsync_workspace_model::{Wiring, Writes};
+
+/// Where an entity is and how it moves, at one moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Motion {
+    pub(crate) position: DVec3,
+    pub(crate) velocity: DVec3,
+}
+
+/// The store that a behaviour writes, and the fields of its type.
+#[derive(Clone, Copy)]
+pub(crate) struct Body {
+    pub(crate) store: StoreHandle,
+    position: FieldId,
+    velocity: Option<FieldId>,
+    pub(crate) angle: Option<FieldId>,
+    pub(crate) rotation: Option<FieldId>,
+}
+
+impl Body {
+    pub(crate) fn find(wiring: &Wiring, store: Option<&str>, behaviour: &str) -> Result<Self, Problem> {
+        let callee = wiring.store_to_write(store)?;
+        Ok(Self {
+            store: callee.handle,
+            position: callee.schema.require(&FieldKind::Position, behaviour)?,
+            velocity: callee.schema.velocity(),
+            angle: callee.schema.first(&FieldKind::Angle),
+            rotation: callee.schema.first(&FieldKind::Rotation),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn place(&self, entity: EntityId, motion: Motion, writes: &mut Writes) {
+        writes.set(entity, self.position, motion.position);
+        if let Some(field) = self.velocity {
+            writes.set(entity, field, motion.velocity);
+        }
+    }
+
+    /// Turns an entity about the z axis to face the way that it moves, if its type has an orientation.
+    #[inline]
+    fn face(&self, entity: EntityId, velocity: DVec3, writes: &mut Writes) {
+        let heading = || libm::atan2(velocity.y, velocity.x);
+        if let Some(field) = self.angle {
+            writes.set(entity, field, heading());
+        }
+        if let Some(field) = self.rotation {
+            let (sine, cosine) = libm::sincos(heading() / 2.0);
+            writes.set(entity, field, DQuat::from_xyzw(0.0, 0.0, sine, cosine));
+        }
+    }
+
+    /// Spawns an entity for each path, and each frame sets its motion for that moment.
+    ///
+    /// A path takes the seconds since the actor started, so the movement is the same however long calls wait.
+    pub(crate) async fn follow(self, mut actor: Actor, paths: Vec<impl FnMut(f64) -> Motion>) -> Result<(), CallError> {
+        let (start, mut writes) = (actor.now(), Writes::new());
+        let mut walkers: Vec<_> = paths.into_iter().map(|path| (actor.spawn(&mut writes), path)).collect();
+        loop {
+            actor.frame().await;
+            actor.read_all().await?;
+            let elapsed_s = (actor.now() - start).secs();
+            for (entity, path) in &mut walkers {
+                let motion = path(elapsed_s);
+                self.place(*entity, motion, &mut writes);
+                self.face(*entity, motion.velocity, &mut writes);
+            }
+            actor.write(self.store, &mut writes).await?;
+        }
+    }
+}

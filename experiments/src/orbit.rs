@@ -1,0 +1,28 @@
+use plugsync_workspace_model::{Assets, Behaviour, DVec3, NonNegative, Positive, Prepared, Problem, Wiring};
+use serde::{Deserialize, Serialize};
+
+use crate::body::{Body, Motion};
+
+/// One entity on a circle round the origin, anticlockwise from the x axis.
+#[derive(Debug, Serialize, Deserialize)]
+struct Orbit {
+    radius: Positive,
+    speed: NonNegative,
+    store: Option<String>,
+}
+
+#[typetag::serde]
+impl Behaviour for Orbit {
+    fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
+        let (radius, speed) = (self.radius.get(), self.speed.get());
+        let body = Body::find(wiring, self.store.as_deref(), "Orbit")?;
+        let path = move |seconds: f64| {
+            let (sine, cosine) = libm::sincos(speed * seconds % (std::f64::consts::TAU * radius) / radius);
+            Motion {
+                position: DVec3::new(cosine, sine, 0.0) * radius,
+                velocity: DVec3::new(-sine, cosine, 0.0) * speed,
+            }
+        };
+        Ok(Prepared::new(move |actor| body.follow(actor, vec![path])).keeping(1))
+    }
+}

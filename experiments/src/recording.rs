@@ -1,0 +1,132 @@
+mod player;
+mod reel;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use plugsync_recordings::{Movement, Options, TimeUnit, read_movement};
+use plugsync_workspace_model::{Assets, Behaviour, FieldKind, FilePath, Positive, Prepared, Problem, Wiring};
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::body::Body;
+use reel::Reel;
+
+/// Replays a user's movement file.
+#[derive(Debug, Serialize, Deserialize)]
+struct Recording {
+    file: FilePath,
+    /// The tracks to replay, if not all.
+    ids: Option<Vec<TrackId>>,
+    #[serde(default = "one_second")]
+    max_gap_s: Positive,
+    time: Option<String>,
+    id: Option<String>,
+    position: Option<Vec<String>>,
+    velocity: Option<Vec<String>>,
+    angle: Option<String>,
+    rotation: Option<Vec<String>>,
+    fps: Option<Positive>,
+    time_unit: Option<TimeUnit>,
+    header: Option<Vec<String>>,
+    store: Option<String>,
+}
+
+fn one_second() -> Positive {
+    Positive::clamped(1.0)
+}
+
+#[typetag::serde]
+impl Behaviour for Recording {
+    fn prepare(&self, wiring: &Wiring, assets: &mut Assets) -> Result<Prepared, Problem> {
+        let movement = self.load(assets).map_err(|problem| problem.at("file"))?;
+        let tracks = self.tracks(&movement)?;
+        let reel = Arc::new(Reel::cut(movement, &tracks, self.max_gap_s.get())?);
+        let body = Body::find(wiring, self.store.as_deref(), "Recording")?;
+        let schema = &wiring.store_to_write(self.store.as_deref())?.schema;
+        let oriented = [
+            ("angle", self.angle.is_some(), FieldKind::Angle),
+            ("rotation", self.rotation.is_some(), FieldKind::Rotation),
+        ];
+        for (parameter, _, kind) in oriented.iter().filter(|(_, named, _)| *named) {
+            schema.require(kind, &format!("`{parameter}`")).map_err(|problem| problem.at(parameter))?;
+        }
+        let entities = reel.most_at_once();
+        Ok(Prepared::new(move |actor| player::play(actor, body, Arc::clone(&reel))).keeping(entities))
+    }
+}
+
+impl Recording {
+    fn load(&self, assets: &mut Assets) -> Result<Arc<Movement>, Problem> {
+        let options = Options {
+            time: self.time.clone(),
+            id: self.id.clone(),
+            position: self.position.clone(),
+            velocity: self.velocity.clone(),
+            angle: self.angle.clone(),
+            rotation: self.rotation.clone(),
+            fps: self.fps.map(Positive::get),
+            time_unit: self.time_unit,
+            header: self.header.clone(),
+        };
+        let name = self.file.path().display();
+        let movement = assets.load(&self.file, &format!("{options:?}"), |bytes| {
+            read_movement(bytes, &options).map_err(|error| {
+                let line = error.line.map_or(String::new(), |line| format!(":{line}"));
+                Problem::new(format!("{name}{line}: {}", error.message), error.help)
+            })
+        })?;
+        movement.warnings.iter().for_each(|warning| assets.warn(format!("{name}: {warning}")));
+        Ok(movement)
+    }
+
+    /// The places of the tracks to replay.
+    fn tracks(&self, movement: &Movement) -> Result<Vec<usize>, Problem> {
+        let Some(ids) = &self.ids else { return Ok((0..movement.tracks.len()).collect()) };
+        if ids.is_empty() {
+            return Err(Problem::new("`ids` names no track", "list some, or leave `ids` out to replay all").at("ids"));
+        }
+        let known: BTreeMap<_, _> = movement.tracks.iter().map(|track| &track.id).zip(0..).collect();
+        let place = |(item, TrackId(id)): (usize, &TrackId)| {
+            known.get(id).copied().ok_or_else(|| Problem::unknown("track", id, known.keys()).under(&[&"ids", &item]))
+        };
+        let mut places = ids.iter().enumerate().map(place).collect::<Result<Vec<usize>, _>>()?;
+        places.sort_unstable();
+        places.dedup();
+        Ok(places)
+    }
+}
+
+/// A track's id, which may be typed as text or as a whole number.
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+struct TrackId(String);
+
+impl<'de> Deserialize<'de> for TrackId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TrackIdVisitor)
+    }
+}
+
+struct TrackIdVisitor;
+
+impl Visitor<'_> for TrackIdVisitor {
+    type Value = TrackId;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an id, as text or as a whole number")
+    }
+
+    fn visit_str<E: de::Error>(self, id: &str) -> Result<TrackId, E> {
+        Ok(TrackId(id.into()))
+    }
+
+    fn visit_u64<E: de::Error>(self, id: u64) -> Result<TrackId, E> {
+        Ok(TrackId(id.to_string()))
+    }
+
+    fn visit_i64<E: de::Error>(self, id: i64) -> Result<TrackId, E> {
+        Ok(TrackId(id.to_string()))
+    }
+}

@@ -1,0 +1,14 @@
+//! Observations in, one trial's numbers out. Everything is measured from outside the modules, against the truth.
+
+mod metric;
+mod observer;
+mod reader;
+mod sight;
+mod stock;
+mod tally;
+
+pub use metric::{Definition, Metric};
+pub use observer::{Measures, Observer, ReaderId, Setup, Witness};
+pub use sight::{Frame, Sample, Sight};
+pub use stock::stock_metrics;
+pub use tally::{Summary, Tally};

@@ -1,0 +1,44 @@
+use std::fmt::Debug;
+
+use crate::{Sight, Summary, Tally};
+
+/// One number for each trial and connector: an item of an experiment's `metrics`.
+///
+/// A metric keeps no state. It feeds a [`Tally`] for each reader, and those are pooled for the connector.
+#[typetag::serde]
+pub trait Metric: Debug + Send + Sync {
+    /// What the number is.
+    fn definition(&self) -> Definition;
+
+    /// Adds what one sight contributes. Nothing is seen during the warm-up.
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally);
+}
+
+/// A metric's name and meaning.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Definition {
+    /// Its name in tables and files: lower-case letters, digits and underscores.
+    pub name: String,
+    /// Its unit, for the axes of plots.
+    pub unit: String,
+    /// How the tally becomes one number.
+    pub summary: Summary,
+    /// What it tells, in a sentence.
+    pub about: String,
+    /// Whether it is undefined for a type without a `Position` field.
+    pub needs_position: bool,
+}
+
+impl Definition {
+    /// A metric that applies to every type.
+    pub fn new(name: &str, unit: &str, summary: Summary, about: &str) -> Self {
+        Self { name: name.into(), unit: unit.into(), summary, about: about.into(), needs_position: false }
+    }
+
+    /// The same metric, but only for types that have a position.
+    #[must_use]
+    pub fn of_positions(self) -> Self {
+        Self { needs_position: true, ..self }
+    }
+}

@@ -1,0 +1,222 @@
+//! The probe: it keeps the truth, and turns what nodes report into sights for the metrics.
+
+mod ledger;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use plugsync_refinery::{PartKind, Plan};
+use plugsync_runtime::{Caller, Observation, Probe};
+use plugsync_workspace_model::{Master, NodeId, PlugIn, Store, Time, View, WorkspaceId, Write};
+
+use crate::reader::{Reader, Truth};
+use crate::{Frame, Metric, Sight};
+use ledger::{Ledger, Meters};
+
+/// What to measure.
+#[derive(Debug, Clone)]
+pub struct Setup {
+    /// The metrics, in the order of their values.
+    pub metrics: Vec<PlugIn<dyn Metric>>,
+    /// Nothing before this time counts.
+    pub warmup: Time,
+    /// A shown entity that is moved further than this at once has warped.
+    pub warp_threshold: f64,
+}
+
+/// One actor of one workspace instance, as a caller of the store on one connector.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ReaderId {
+    /// Such as `client[2].game`.
+    pub name: String,
+    /// The sync connector's place in the architecture.
+    pub connector: usize,
+}
+
+/// Is shown every frame after the warm-up.
+pub type Witness<'w> = dyn FnMut(&ReaderId, &Frame<'_>) + 'w;
+
+/// One trial's numbers. Each list has a value for each metric, or `None` where it is undefined.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Measures {
+    /// For each sync connector, over all its readers.
+    pub connectors: Vec<Vec<Option<f64>>>,
+    /// For each reader.
+    pub readers: Vec<(ReaderId, Vec<Option<f64>>)>,
+}
+
+/// Measures one trial.
+pub struct Observer<'a> {
+    setup: &'a Setup,
+    witness: Option<&'a mut Witness<'a>>,
+    connectors: Vec<Connector>,
+    seats: Vec<Seat>,
+    /// By an actor's part and then its store: the seat of its first instance, and how many instances follow.
+    first_seats: Vec<Vec<(usize, u32)>>,
+}
+
+struct Connector {
+    truth: Truth,
+    meters: Meters,
+    /// The traffic of each workspace but the authority's.
+    replicas: BTreeMap<WorkspaceId, Ledger>,
+}
+
+struct Seat {
+    id: ReaderId,
+    workspace: WorkspaceId,
+    reader: Reader,
+    ledger: Ledger,
+}
+
+impl<'a> Observer<'a> {
+    /// An observer of the workspace instances that a plan starts with.
+    pub fn new(plan: &Plan, setup: &'a Setup, witness: Option<&'a mut Witness<'a>>) -> Self {
+        let connectors = plan.architecture().syncs.iter().map(|sync| {
+            let meters = Meters::new(&setup.metrics, &sync.terms.schema);
+            let followers: Vec<_> =
+                sync.stores.iter().filter(|id| **id != sync.authority).map(|id| id.workspace).collect();
+            let replicas = plan.instances().filter(|id| followers.contains(&id.index.into()));
+            let replicas = replicas.map(|id| (id, meters.ledger())).collect();
+            Connector {
+                truth: Truth { store: Store::new(Arc::clone(&sync.terms.schema)), census: 0 },
+                meters,
+                replicas,
+            }
+        });
+        let mut observer =
+            Self { setup, witness, connectors: connectors.collect(), seats: Vec::new(), first_seats: Vec::new() };
+        observer.seat_readers(plan);
+        observer
+    }
+
+    fn seat_readers(&mut self, plan: &Plan) {
+        for (id, part) in plan.parts() {
+            let PartKind::Actor { calls } = &part.kind else { continue };
+            let (actor, count) = (&plan.architecture().component(part.component).name, plan.roles()[&part.role].count);
+            self.first_seats.resize(id.0 as usize + 1, Vec::new());
+            for call in calls {
+                let sync = plan.parts()[&plan.store_behind(*call)].kind.sync();
+                self.first_seats[id.0 as usize].push((self.seats.len(), sync.map_or(0, |_| count)));
+                let Some(connector) = sync else { continue };
+                self.seats.extend((0..count).map(|instance| part.role.node(instance).workspace()).map(|workspace| {
+                    Seat {
+                        id: ReaderId { name: format!("{}.{actor}", plan.workspace_name(workspace)), connector },
+                        workspace,
+                        reader: Reader::new(workspace),
+                        ledger: self.connectors[connector].meters.ledger(),
+                    }
+                }));
+            }
+        }
+    }
+
+    /// The numbers of a trial that ended at `end`.
+    pub fn finish(mut self, end: Time) -> Measures {
+        let counted_s = (end - self.setup.warmup).secs().max(0.0);
+        let replicas = self.connectors.iter_mut().flat_map(|connector| connector.replicas.values_mut());
+        replicas.for_each(|ledger| ledger.exposure.replica_seconds = counted_s);
+        self.seats.iter_mut().for_each(|seat| seat.expose(end, self.setup.warmup));
+
+        let connectors = self.connectors.iter().enumerate().map(|(place, connector)| {
+            let readers = self.seats.iter().filter(|seat| seat.id.connector == place).map(|seat| &seat.ledger);
+            connector.meters.pool(readers.chain(connector.replicas.values()))
+        });
+        let connectors = connectors.collect();
+        let readers = self.seats.into_iter().map(|seat| {
+            let Connector { meters, replicas, .. } = &self.connectors[seat.id.connector];
+            (seat.id, meters.pool([&seat.ledger].into_iter().chain(replicas.get(&seat.workspace))))
+        });
+        Measures { connectors, readers: readers.collect() }
+    }
+
+    #[inline]
+    fn seat(&self, node: NodeId, caller: Caller) -> Option<usize> {
+        let (first, count) = *self.first_seats.get(caller.actor.0 as usize)?.get(caller.store)?;
+        (node.workspace().instance < count).then(|| first + node.workspace().instance as usize)
+    }
+
+    #[inline]
+    fn read(&mut self, now: Time, seat: usize, waited: bool, view: &View) {
+        let (seat, &Setup { warmup, warp_threshold, .. }) = (&mut self.seats[seat], self.setup);
+        let Connector { truth, meters, .. } = &self.connectors[seat.id.connector];
+        seat.expose(now, warmup);
+        seat.reader.waits |= waited;
+        let waits = seat.reader.waits;
+        let frame = seat.reader.frame(now, view, truth, warp_threshold);
+        if now < warmup || frame.samples.len() + frame.missing == 0 {
+            return;
+        }
+        meters.show(&Sight::Frame(frame), &mut seat.ledger);
+        if waits {
+            let warps = frame.samples.iter().filter(|sample| sample.step > warp_threshold && !sample.teleported);
+            warps.for_each(|sample| meters.show(&Sight::Warp(sample.step), &mut seat.ledger));
+        }
+        if let Some(witness) = &mut self.witness {
+            witness(&seat.id, &frame);
+        }
+    }
+
+    #[inline]
+    fn shifted(&mut self, seat: usize, before: &View, after: &View) {
+        let (Seat { id, reader, ledger, .. }, threshold) = (&mut self.seats[seat], self.setup.warp_threshold);
+        if reader.waits || reader.last_frame.is_none() {
+            return;
+        }
+        let Connector { truth, meters, .. } = &self.connectors[id.connector];
+        for (row, (from, to)) in before.positions().iter().zip(after.positions()).enumerate() {
+            if from.distance_squared(*to) > threshold * threshold
+                && before.teleports()[row] == after.teleports()[row]
+                && reader.counts(after.ids()[row], truth)
+            {
+                meters.show(&Sight::Warp(from.distance(*to)), ledger);
+            }
+        }
+    }
+}
+
+impl Seat {
+    /// Counts the time for which the last frame has been on show.
+    #[inline]
+    fn expose(&mut self, now: Time, warmup: Time) {
+        if let Some(since) = self.reader.last_frame.filter(|_| now > warmup) {
+            self.ledger.exposure.entity_seconds += self.reader.watching() as f64 * (now - since.max(warmup)).secs();
+        }
+    }
+}
+
+impl Probe for Observer<'_> {
+    fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
+        match observation {
+            Observation::Committed(writes) => {
+                let truth = &mut self.connectors[connector].truth;
+                truth.census +=
+                    u64::from(writes.iter().any(|write| matches!(write, Write::Spawn(_) | Write::Despawn(_))));
+                truth.store.apply(writes, Master::first(node), now);
+            }
+            Observation::Read { caller, waited, view } => {
+                self.seat(node, caller).into_iter().for_each(|seat| self.read(now, seat, waited, view));
+            }
+            _ if now < self.setup.warmup => {}
+            Observation::Shifted { callers, before, after } => {
+                for caller in callers {
+                    self.seat(node, *caller).into_iter().for_each(|seat| self.shifted(seat, before, after));
+                }
+            }
+            Observation::Wrote { caller, started } => {
+                let Some(seat) = self.seat(node, caller) else { return };
+                self.connectors[connector].meters.show(&Sight::Feedback(now - started), &mut self.seats[seat].ledger);
+            }
+            Observation::Sent { to, bytes, states } => {
+                let Connector { meters, replicas, .. } = &mut self.connectors[connector];
+                let replica = if replicas.contains_key(&to.workspace()) { to } else { node };
+                if let Some(ledger) = replicas.get_mut(&replica.workspace()) {
+                    meters.show(&Sight::Traffic { bytes, states }, ledger);
+                }
+            }
+            _ => {}
+        }
+    }
+}

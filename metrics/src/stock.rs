@@ -1,0 +1,34 @@
+//! The metrics that every run measures.
+
+mod animation;
+mod cost;
+mod fidelity;
+mod orientation;
+mod warping;
+
+use plugsync_workspace_model::PlugIn;
+
+use crate::Metric;
+
+const DISTANCE: &str = "world units";
+const RATE: &str = "per second";
+
+/// The metrics that every run measures, in the order of the tables. The paper's four come first.
+pub fn stock_metrics() -> Vec<PlugIn<dyn Metric>> {
+    let metrics: [Box<dyn Metric>; _] = [
+        Box::new(fidelity::Fidelity {}),
+        Box::new(warping::WarpsHz {}),
+        Box::new(warping::WarpMagnitude {}),
+        Box::new(animation::AnimationRate {}),
+        Box::new(fidelity::FidelityP95 {}),
+        Box::new(animation::AnimationHz {}),
+        Box::new(animation::Stutter {}),
+        Box::new(animation::JumpsHz {}),
+        Box::new(orientation::AngleError {}),
+        Box::new(fidelity::Missing {}),
+        Box::new(cost::FeedbackMs {}),
+        Box::new(cost::BytesPerS {}),
+        Box::new(cost::UpdatesPerS {}),
+    ];
+    metrics.into_iter().map(PlugIn::new).collect()
+}

@@ -1,0 +1,75 @@
+//! How movement looks from one frame to the next.
+
+use serde::{Deserialize, Serialize};
+
+use super::{DISTANCE, RATE};
+use crate::{Definition, Metric, Sight, Summary, Tally};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct AnimationRate {}
+
+#[typetag::serde]
+impl Metric for AnimationRate {
+    fn definition(&self) -> Definition {
+        let about = "The mean distance moved in a frame in which the entity moved. Lower is smoother.";
+        Definition::new("animation_rate", DISTANCE, Summary::Mean, about).of_positions()
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Frame(frame) = sight {
+            tally.extend(frame.samples.iter().map(|sample| sample.step).filter(|step| *step > 0.0));
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct AnimationHz {}
+
+#[typetag::serde]
+impl Metric for AnimationHz {
+    fn definition(&self) -> Definition {
+        let about = "Frames a second in which the entity moved.";
+        Definition::new("animation_hz", RATE, Summary::PerEntitySecond, about).of_positions()
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Frame(frame) = sight {
+            tally.add(frame.samples.iter().filter(|sample| sample.step > 0.0).count() as f64);
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Stutter {}
+
+#[typetag::serde]
+impl Metric for Stutter {
+    fn definition(&self) -> Definition {
+        let about = "The root mean square difference between a frame's shown step and its true step.";
+        Definition::new("stutter", DISTANCE, Summary::RootMean, about).of_positions()
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Frame(frame) = sight {
+            tally.extend(frame.samples.iter().filter(|sample| sample.continues).map(|sample| sample.slip_squared));
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct JumpsHz {}
+
+#[typetag::serde]
+impl Metric for JumpsHz {
+    fn definition(&self) -> Definition {
+        let about = "Frames a second in which the shown step is off by more than the warp threshold.";
+        Definition::new("jumps_hz", RATE, Summary::PerEntitySecond, about).of_positions()
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Frame(frame) = sight {
+            let limit = frame.warp_threshold * frame.warp_threshold;
+            tally.add(frame.samples.iter().filter(|sample| sample.slip_squared > limit).count() as f64);
+        }
+    }
+}

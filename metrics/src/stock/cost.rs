@@ -1,0 +1,57 @@
+//! What a scheme costs its writers and its network.
+
+use serde::{Deserialize, Serialize};
+
+use super::RATE;
+use crate::{Definition, Metric, Sight, Summary, Tally};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct FeedbackMs {}
+
+#[typetag::serde]
+impl Metric for FeedbackMs {
+    fn definition(&self) -> Definition {
+        let about = "The mean time from the start of a write until the writer's own store shows it.";
+        Definition::new("feedback_ms", "ms", Summary::Mean, about)
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Feedback(time) = sight {
+            tally.add(time.ms());
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct BytesPerS {}
+
+#[typetag::serde]
+impl Metric for BytesPerS {
+    fn definition(&self) -> Definition {
+        let about = "Encoded bytes a second, in both directions, for each replica.";
+        Definition::new("bytes_per_s", "bytes per second", Summary::PerReplicaSecond, about)
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Traffic { bytes, .. } = sight {
+            tally.add(*bytes as f64);
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct UpdatesPerS {}
+
+#[typetag::serde]
+impl Metric for UpdatesPerS {
+    fn definition(&self) -> Definition {
+        let about = "Entity states sent a second, in both directions, for each replica.";
+        Definition::new("updates_per_s", RATE, Summary::PerReplicaSecond, about)
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Traffic { states, .. } = sight {
+            tally.add(*states as f64);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! How far what is shown is from the truth.
+
+use serde::{Deserialize, Serialize};
+
+use super::DISTANCE;
+use crate::{Definition, Metric, Sight, Summary, Tally};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Fidelity {}
+
+#[typetag::serde]
+impl Metric for Fidelity {
+    fn definition(&self) -> Definition {
+        let about = "The mean distance from shown to true position. Lower is better.";
+        Definition::new("fidelity", DISTANCE, Summary::Mean, about).of_positions()
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Frame(frame) = sight {
+            tally.extend(frame.samples.iter().map(|sample| sample.error));
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct FidelityP95 {}
+
+#[typetag::serde]
+impl Metric for FidelityP95 {
+    fn definition(&self) -> Definition {
+        let about = "The 95th percentile of the distance from shown to true position.";
+        Definition::new("fidelity_p95", DISTANCE, Summary::Quantile(0.95), about).of_positions()
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Frame(frame) = sight {
+            tally.extend(frame.samples.iter().map(|sample| sample.error));
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Missing {}
+
+#[typetag::serde]
+impl Metric for Missing {
+    fn definition(&self) -> Definition {
+        let about = "The share of entity-frames with an entity that is wrongly shown, or wrongly not.";
+        Definition::new("missing", "share", Summary::Mean, about)
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Frame(frame) = sight {
+            tally.add_total(frame.missing as f64, frame.missing + frame.samples.len());
+        }
+    }
+}

@@ -1,0 +1,39 @@
+use std::f64::consts::TAU;
+
+use plugsync_workspace_model::{FieldKind, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::{Definition, Metric, Sight, Summary, Tally};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct AngleError {}
+
+#[typetag::serde]
+impl Metric for AngleError {
+    fn definition(&self) -> Definition {
+        Definition::new("angle_error", "radians", Summary::Mean, "The mean angle between shown and true orientation.")
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        let Sight::Frame(frame) = sight else { return };
+        let schema = frame.shown.schema();
+        let Some(field) = schema.first(&FieldKind::Rotation).or_else(|| schema.first(&FieldKind::Angle)) else {
+            return;
+        };
+        let pairs = frame.samples.iter().map(|sample| frame.entities(sample));
+        tally.extend(pairs.filter_map(|(shown, truth)| angle_between(&shown.get(field), &truth.get(field))));
+    }
+}
+
+/// The short way round, from 0 to π.
+fn angle_between(a: &Value, b: &Value) -> Option<f64> {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) => Some(libm::remainder(a - b, TAU).abs()),
+        (Value::Rotation(a), Value::Rotation(b)) if a == b => Some(0.0),
+        (Value::Rotation(a), Value::Rotation(b)) => {
+            let turn = a.conjugate() * *b;
+            Some(2.0 * libm::atan2(turn.xyz().length(), turn.w.abs()))
+        }
+        _ => None,
+    }
+}
