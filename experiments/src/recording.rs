@@ -72,10 +72,7 @@ impl Recording {
         };
         let name = self.file.path().display();
         let movement = assets.load(&self.file, &format!("{options:?}"), |bytes| {
-            read_movement(bytes, &options).map_err(|error| {
-                let line = error.line.map_or(String::new(), |line| format!(":{line}"));
-                Problem::new(format!("{name}{line}: {}", error.message), error.help)
-            })
+            read_movement(bytes, &options).map_err(|error| Problem::new(error.in_file(&name), error.help))
         })?;
         movement.warnings.iter().for_each(|warning| assets.warn(format!("{name}: {warning}")));
         Ok(movement)

@@ -24,6 +24,14 @@ impl ReadError {
     pub(crate) fn at(self, line: usize) -> Self {
         Self { line: Some(line), ..self }
     }
+
+    /// The message, after the file's name and the line.
+    pub fn in_file(&self, name: &dyn fmt::Display) -> String {
+        match self.line {
+            Some(line) => format!("{name}:{line}: {}", self.message),
+            None => format!("{name}: {}", self.message),
+        }
+    }
 }
 
 impl fmt::Display for ReadError {

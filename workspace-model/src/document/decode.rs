@@ -107,7 +107,7 @@ impl Tree {
                 let meant = self.name().or(self.text()).and_then(|typed| nearest(typed, known.iter().copied()));
                 let Some(name) = meant.or(known.first().copied()) else { return false };
                 if meant.is_none() || self.name.is_none() {
-                    self.hollow();
+                    self.replace(self.hole());
                 }
                 self.name = Some(name.into());
             }
@@ -122,15 +122,15 @@ impl Tree {
                 self.children.remove(place);
             }
             Fault::Missing(field) => {
-                self.insert(field, Self { stands_in: true, ..Self::leaf(Shape::Hole, self.span.clone()) });
+                self.insert(field, self.hole());
             }
             Fault::Expected(_) | Fault::Other(_) if self.stands_in => return false,
-            Fault::Expected(_) | Fault::Other(_) => self.hollow(),
+            Fault::Expected(_) | Fault::Other(_) => self.replace(self.hole()),
         }
         true
     }
 
-    fn hollow(&mut self) {
-        *self = Self { key: self.key.take(), stands_in: true, ..Self::leaf(Shape::Hole, self.span.clone()) };
+    fn hole(&self) -> Self {
+        Self { stands_in: true, ..Self::leaf(Shape::Hole, self.span.clone()) }
     }
 }

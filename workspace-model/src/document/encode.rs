@@ -34,7 +34,7 @@ impl Tree {
             _ => None,
         };
         if let Some(unwrapped) = unwrapped {
-            *self = Self { key: self.key.take(), ..unwrapped };
+            self.replace(unwrapped);
         }
     }
 }

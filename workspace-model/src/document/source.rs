@@ -5,7 +5,6 @@ use std::sync::Arc;
 use encoding_rs::{UTF_8, WINDOWS_1252};
 
 use super::Diagnostic;
-use crate::limits;
 
 /// The text of a file or a flag.
 #[derive(Debug, PartialEq, Eq)]
@@ -25,10 +24,6 @@ impl Source {
     /// A file's bytes, in any encoding and with any line ends that an editor saves.
     pub fn file(path: &Path, bytes: &[u8]) -> Result<Arc<Self>, Diagnostic> {
         let name = path.display().to_string();
-        if bytes.len() as u64 > limits::FILE_BYTES {
-            let message = format!("{name} is larger than {} MiB, the limit for RON", limits::FILE_BYTES >> 20);
-            return Err(Diagnostic::new(message, "keep bulk data in a file of its own, as `Recording` does"));
-        }
         let text = match UTF_8.decode(bytes) {
             (text, _, false) => text,
             _ => WINDOWS_1252.decode(bytes).0,

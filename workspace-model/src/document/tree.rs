@@ -86,6 +86,16 @@ impl Tree {
         &self.children
     }
 
+    /// The fields, entries or items, to change.
+    pub fn children_mut(&mut self) -> &mut [Self] {
+        &mut self.children
+    }
+
+    /// Becomes another value, under the same key.
+    pub fn replace(&mut self, value: Self) {
+        *self = Self { key: self.key.take(), ..value };
+    }
+
     fn place_of(&self, step: &str) -> Option<usize> {
         match self.shape {
             Shape::List | Shape::Tuple => step.parse().ok().filter(|index| *index < self.children.len()),
@@ -98,40 +108,29 @@ impl Tree {
         path.iter().try_fold(self, |tree, step| Some(&tree.children[tree.place_of(step.as_ref())?]))
     }
 
-    /// Puts a value at the end of a path. Steps that this tree leaves to their defaults are copied from `defaults`.
+    /// Puts a value at the end of a path that `defaults` has. Steps that this tree leaves out are copied from there.
     ///
-    /// Returns whether the path could be followed.
-    pub fn set(&mut self, path: &[impl AsRef<str>], value: &Self, defaults: &Self) -> bool {
-        let Some((step, rest)) = path.split_first() else {
-            *self = Self { key: self.key.take(), ..value.clone() };
-            return true;
-        };
-        let Some(default) = defaults.get(&[step]) else { return false };
-        let place = match self.place_of(step.as_ref()) {
-            Some(place) => place,
-            None if matches!(self.shape, Shape::Struct | Shape::Map) => {
-                self.children.push(default.clone());
-                self.children.len() - 1
-            }
-            None => return false,
-        };
-        self.children[place].set(rest, value, default)
+    /// A tree that has the wrong shape for the path is left as it is, for decoding to complain of.
+    pub fn set(&mut self, path: &[impl AsRef<str>], value: &Self, defaults: &Self) {
+        let Some((step, rest)) = path.split_first() else { return self.replace(value.clone()) };
+        let Some(default) = defaults.get(&[step]) else { return };
+        if self.get(&[step]).is_none() && matches!(self.shape, Shape::Struct | Shape::Map) {
+            self.children.push(default.clone());
+        }
+        if let Some(place) = self.place_of(step.as_ref()) {
+            self.children[place].set(rest, value, default);
+        }
     }
 
     /// Sets a field or entry, whether or not it is there yet.
     pub fn insert(&mut self, key: &str, value: Self) {
         match self.place_of(key) {
-            Some(place) => self.children[place] = Self { key: self.children[place].key.take(), ..value },
+            Some(place) => self.children[place].replace(value),
             None => {
                 let key = Self::leaf(Shape::Text(key.into()), value.span.clone());
                 self.children.push(Self { key: Some(Box::new(key)), ..value });
             }
         }
-    }
-
-    /// Takes a field or entry out.
-    pub fn remove(&mut self, key: &str) -> Option<Self> {
-        self.place_of(key).map(|place| self.children.remove(place))
     }
 
     /// Whether the value was made up in place of one that could not be read.
@@ -150,8 +149,7 @@ impl Tree {
                 _ => break,
             }
         }
-        let span = tree.key.as_ref().filter(|_| problem.in_key).map_or(&tree.span, |key| &key.span);
-        (!tree.stands_in).then(|| Diagnostic::from(problem).at(span))
+        (!tree.stands_in).then(|| tree.blame(problem))
     }
 
     /// Points a problem at this value as a whole, or at its key.

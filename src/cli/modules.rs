@@ -1,0 +1,44 @@
+use clap::Args;
+use plugsync_cccm::Cccm;
+use plugsync_links::{Delay, PRESETS};
+use plugsync_metrics::{Metric, stock_metrics};
+use plugsync_workspace_model::document::{Diagnostics, Listing, Parameter, catalogue};
+use plugsync_workspace_model::{Behaviour, PlugIn};
+
+use super::console;
+
+/// List the plug-ins of every kind, with their parameters and defaults
+#[derive(Args)]
+pub(super) struct Modules {}
+
+impl Modules {
+    pub(super) fn execute(self) -> Result<(), Diagnostics> {
+        let stock = stock_metrics();
+        let mut others = catalogue::<PlugIn<dyn Metric>>();
+        others.retain(|listing| !stock.iter().any(|metric| metric.typetag_name() == listing.name));
+        let always = stock.iter().map(|metric| metric.definition()).map(|it| format!("{:<16}{}", it.name, it.about));
+        let sections = [
+            ("Modules, for a sync connector's `cccm`", signatures(&catalogue::<PlugIn<dyn Cccm>>())),
+            ("Behaviours, for an actor's `behaviour`", signatures(&catalogue::<PlugIn<dyn Behaviour>>())),
+            ("Delay models, for a network's `delay`", signatures(&catalogue::<PlugIn<dyn Delay>>())),
+            ("Network presets", PRESETS.iter().map(|(name, ron)| format!("{name:<8}{ron}")).collect()),
+            ("Metrics that every run measures", always.collect()),
+            ("Further metrics, for an experiment's `metrics`", signatures(&others)),
+        ];
+        let sections = sections.iter().filter(|(_, lines)| !lines.is_empty());
+        let text: String = sections.map(|(title, lines)| format!("{title}\n  {}\n\n", lines.join("\n  "))).collect();
+        console::say(&(text + "A parameter that is shown without a default must be given."))
+    }
+}
+
+fn signatures(listings: &[Listing]) -> Vec<String> {
+    let parameter = |Parameter { name, default, .. }: &Parameter| match default {
+        Some(default) => format!("{name}: {default}"),
+        None => name.to_string(),
+    };
+    let signature = |Listing { name, parameters, .. }: &Listing| match parameters.as_slice() {
+        [] => name.to_string(),
+        all => format!("{name}({})", all.iter().map(parameter).collect::<Vec<_>>().join(", ")),
+    };
+    listings.iter().map(signature).collect()
+}

@@ -1,0 +1,49 @@
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use plugsync_study::{Overrides, load_plan};
+use plugsync_workspace_model::document::Diagnostics;
+
+use super::{Settings, console};
+
+/// Show the implementation architecture, and the rule behind each step
+#[derive(Args)]
+#[command(after_help = "Example: plugsync refine game.ron --cccm Centralized --format svg > plan.svg")]
+pub(super) struct Refine {
+    /// An architecture, or an experiment that names one
+    file: PathBuf,
+    /// How to show it
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Another module for a connector. Repeat it for other connectors
+    #[arg(long, value_name = "[CONNECTOR=]MODULE")]
+    cccm: Vec<String>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// Nodes, parts and steps
+    Text,
+    /// Both architectures, for Graphviz
+    Dot,
+    /// Both architectures, drawn
+    Svg,
+    /// Nodes, parts and steps, for programs
+    Json,
+}
+
+impl Refine {
+    pub(super) fn execute(self) -> Result<(), Diagnostics> {
+        let overrides = Overrides { cccm: self.cccm, networks: Vec::new(), settings: self.settings.into_list() };
+        let (plan, warnings) = load_plan(&self.file, &overrides)?;
+        console::warn(&warnings);
+        console::say(&match self.format {
+            Format::Text => plan.to_text(),
+            Format::Dot => plan.to_dot(),
+            Format::Svg => plan.to_svg(),
+            Format::Json => plan.to_json(),
+        })
+    }
+}

@@ -1,0 +1,94 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::thread::available_parallelism;
+
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use plugsync_study::{Folder, Overrides, RunOptions, Setting, load, run, terminal_tables};
+use plugsync_workspace_model::document::Diagnostics;
+
+use super::{Settings, console};
+
+/// Run an experiment, or an architecture on the three preset networks
+#[derive(Args)]
+#[command(after_help = "Example: plugsync run game.ron --cccm NonPredictive --cccm DeadReckoning --network low")]
+#[command(allow_negative_numbers = true)]
+pub(super) struct Run {
+    /// An experiment or an architecture, in RON
+    file: PathBuf,
+    /// A scheme to run, in place of the file's. Repeatable
+    #[arg(long, value_name = "[CONNECTOR=]MODULE")]
+    cccm: Vec<String>,
+    /// A network to run on, in place of the file's: none, low, medium, or `Network(delay: …, loss: …)`. Repeatable
+    #[arg(long, value_name = "PRESET_OR_RON")]
+    network: Vec<String>,
+    #[command(flatten)]
+    settings: Settings,
+    /// Virtual seconds in each trial, warm-up included
+    #[arg(long, value_name = "SECONDS")]
+    duration_s: Option<String>,
+    /// Seconds at the start of each trial that are not measured
+    #[arg(long, value_name = "SECONDS")]
+    warmup_s: Option<String>,
+    /// Independent trials of each scheme on each network
+    #[arg(long, value_name = "COUNT")]
+    replications: Option<String>,
+    /// The number that fixes every random choice
+    #[arg(long)]
+    seed: Option<String>,
+    /// Trials to run at once, which changes no result [default: one for each core]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Where the files go [default: results/NAME, or with overrides a folder of its own]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Write no plots and no report
+    #[arg(long)]
+    no_plots: bool,
+    /// Also write frames.csv: each shown and true position in the first replication
+    #[arg(long)]
+    frames: bool,
+}
+
+impl Run {
+    pub(super) fn execute(self) -> Result<(), Diagnostics> {
+        let mut settings = self.settings.into_list();
+        let shorthands = [
+            ("--duration-s", "duration_s", self.duration_s),
+            ("--warmup-s", "warmup_s", self.warmup_s),
+            ("--replications", "replications", self.replications),
+            ("--seed", "seed", self.seed),
+        ];
+        for (flag, path, value) in shorthands {
+            settings.extend(value.map(|value| Setting { flag, text: format!("{path}={value}") }));
+        }
+        let study = load(&self.file, &Overrides { cccm: self.cccm, networks: self.network, settings })?;
+        console::warn(study.warnings());
+        let folder = Folder::open(&self.out.unwrap_or_else(|| study.default_folder()))?;
+
+        // The bar hides itself unless standard error is a terminal.
+        let style = ProgressStyle::with_template("{bar:40} {pos}/{len} trials, {eta} left");
+        let bar =
+            ProgressBar::new(study.trials() as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into())).or_else(|| available_parallelism().ok());
+        let options = RunOptions {
+            jobs: jobs.unwrap_or(NonZeroUsize::MIN),
+            traces: !self.no_plots,
+            frames_in: self.frames.then(|| folder.scratch()),
+            progress: &|| bar.inc(1),
+        };
+        let results = run(&study, plugsync_testbed::run, &options);
+        bar.finish_and_clear();
+        let results = results?;
+
+        let files = results.write(&folder, !self.no_plots)?;
+        let mut entries: Vec<_> = files.iter().filter_map(|file| file.split_inclusive('/').next()).collect();
+        entries.dedup();
+        console::say(&format!(
+            "{}\n\nWritten to {}: {}",
+            terminal_tables(&results),
+            folder.path().display(),
+            entries.join(", ")
+        ))
+    }
+}

@@ -1,0 +1,50 @@
+//! Plug-replaceable consistency for multiplayer games.
+//!
+//! A game declares its actors, stores and connectors in RON, and one attribute names the module that keeps each store
+//! consistent. This crate is the command line, and the facade for writing plug-ins: implement a trait, add
+//! `#[typetag::serde]`, and call [`main`].
+//!
+//! | To add | Implement | Name it in |
+//! |---|---|---|
+//! | Game code | [`model::Behaviour`] | an actor's `behaviour` |
+//! | A consistency module | [`cccm::Cccm`], and usually [`cccm::Follower`] | a sync connector's `cccm` |
+//! | A metric | [`metrics::Metric`] | an experiment's `metrics` |
+//! | A delay model | [`links::Delay`] | a network's `delay` |
+
+mod cli;
+
+// The linker drops the registrations of a crate that nothing names.
+use plugsync_experiments as _;
+
+pub use cli::main;
+pub use {rand, serde, typetag};
+
+/// What game code sees: actors, stores and values.
+pub mod model {
+    pub use plugsync_workspace_model::{
+        Actor, Assets, Behaviour, CallError, Callee, Column, Count, DQuat, DVec3, Entity, EntityId, EntityMut, Field,
+        FieldId, FieldKind, FilePath, Fraction, NodeId, NonNegative, PlugIn, Point, Positive, Prepared, Problem,
+        Random, Schema, Seed, StoreHandle, Time, Value, View, Wiring, WorkspaceId, Writes,
+    };
+}
+
+/// What a consistency module implements and uses.
+pub mod cccm {
+    pub use plugsync_cccm::wire::{Decoder, Malformed, Message};
+    pub use plugsync_cccm::{
+        Answer, Call, CallId, Cccm, Context, Delivery, Event, Follower, Following, Incoming, PeerEvent, Replica, Seat,
+        Timer, Update,
+    };
+    pub use plugsync_workspace_model::architecture::{Ownership, Terms};
+    pub use plugsync_workspace_model::{Master, News, States, Store, Write};
+}
+
+/// What a metric implements and sees.
+pub mod metrics {
+    pub use plugsync_metrics::{Definition, Frame, Metric, Sample, Sight, Summary, Tally};
+}
+
+/// What a delay model implements.
+pub mod links {
+    pub use plugsync_links::{Delay, Draw};
+}

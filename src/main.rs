@@ -1,0 +1,5 @@
+//! The `plugsync` command.
+
+fn main() -> std::process::ExitCode {
+    plugsync::main()
+}

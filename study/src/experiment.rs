@@ -1,0 +1,152 @@
+//! The `Experiment` of a RON file.
+
+use indexmap::IndexMap;
+use plugsync_links::Network;
+use plugsync_metrics::{Definition, Metric, stock_metrics};
+use plugsync_workspace_model::document::Version;
+use plugsync_workspace_model::{Count, NonNegative, PlugIn, Positive, Problem, limits};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
+
+const LONGEST_DURATION_S: f64 = 1e6;
+const MOST_REPLICATIONS: u32 = 100_000;
+
+/// Published figures, by scheme, network and metric.
+pub(crate) type Reference = IndexMap<String, IndexMap<String, IndexMap<String, f64>>>;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Experiment {
+    #[serde(default)]
+    version: Version,
+    pub(crate) name: String,
+    architecture: Grafted,
+    #[serde(default = "default_duration")]
+    pub(crate) duration_s: Positive,
+    #[serde(default = "five")]
+    pub(crate) warmup_s: NonNegative,
+    #[serde(default = "default_replications")]
+    pub(crate) replications: Count,
+    #[serde(default = "default_seed")]
+    pub(crate) seed: u64,
+    #[serde(default = "five")]
+    pub(crate) warp_threshold: NonNegative,
+    #[serde(default)]
+    pub(crate) schemes: IndexMap<String, IndexMap<String, Grafted>>,
+    #[serde(default)]
+    pub(crate) networks: IndexMap<String, Network>,
+    /// Besides the stock ones.
+    #[serde(default)]
+    metrics: Vec<PlugIn<dyn Metric>>,
+    #[serde(default)]
+    pub(crate) reference: Reference,
+}
+
+fn default_duration() -> Positive {
+    Positive::clamped(60.0)
+}
+
+fn five() -> NonNegative {
+    NonNegative::clamped(5.0)
+}
+
+fn default_replications() -> Count {
+    Count::clamped(10)
+}
+
+fn default_seed() -> u64 {
+    1
+}
+
+/// A value that is decoded later, as part of each scheme's architecture.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Grafted;
+
+impl<'de> Deserialize<'de> for Grafted {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        IgnoredAny::deserialize(deserializer).map(|_| Self)
+    }
+}
+
+impl Experiment {
+    /// The stock metrics, then the experiment's own.
+    pub(crate) fn all_metrics(&self) -> Vec<PlugIn<dyn Metric>> {
+        stock_metrics().into_iter().chain(self.metrics.iter().cloned()).collect()
+    }
+
+    /// Whether there are too many schemes or networks to look at any further.
+    pub(crate) fn oversized(&self) -> Option<Problem> {
+        let lists =
+            [("schemes", self.schemes.len()), ("networks", self.networks.len()), ("metrics", self.metrics.len())];
+        let (list, count) = lists.into_iter().find(|(_, count)| *count > limits::PARTS)?;
+        let message = format!("there are {count} {list}, and the limit is {}", limits::PARTS);
+        Some(Problem::new(message, "split the experiment").at(list))
+    }
+
+    pub(crate) fn problems(&self) -> Vec<Problem> {
+        let mut checks = vec![
+            Problem::unless_printable(&self.name).map_err(|problem| problem.at("name")),
+            Problem::unless_within("duration_s", self.duration_s.get(), 0.0..=LONGEST_DURATION_S),
+            Problem::unless_within("replications", self.replications.get(), 1..=MOST_REPLICATIONS),
+        ];
+        if self.warmup_s.get() >= self.duration_s.get() {
+            let (warmup, duration) = (self.warmup_s.get(), self.duration_s.get());
+            let message = format!("a warm-up of {warmup} s leaves nothing of a run of {duration} s to measure");
+            let help = "the duration includes the warm-up: raise `duration_s`, or lower `warmup_s` (`--warmup-s`)";
+            checks.push(Err(Problem::new(message, help).at("duration_s")));
+        }
+        let names = self.schemes.keys().map(|name| ("schemes", name));
+        for (list, name) in names.chain(self.networks.keys().map(|name| ("networks", name))) {
+            checks.push(Problem::unless_printable(name).map_err(|problem| problem.in_key().under(&[&list, name])));
+        }
+        for (name, network) in &self.networks {
+            checks.push(network.check().map_err(|problem| problem.under(&[&"networks", name])));
+        }
+        let mut taken: Vec<_> = stock_metrics().iter().map(|metric| metric.definition().name).collect();
+        for (item, metric) in self.metrics.iter().enumerate() {
+            checks.push(
+                claim_name(metric.definition(), &mut taken).map_err(|problem| problem.under(&[&"metrics", &item])),
+            );
+        }
+        checks.into_iter().filter_map(Result::err).collect()
+    }
+
+    /// Finds figures that no table would show. `connectors` may prefix a metric, as in `villagers.fidelity`.
+    pub(crate) fn reference_problems(&self, schemes: &[&str], connectors: &[&str]) -> Vec<Problem> {
+        let metrics: Vec<_> = self.all_metrics().iter().map(|metric| metric.definition().name).collect();
+        let mut problems = Vec::new();
+        for (scheme, by_network) in &self.reference {
+            if !schemes.contains(&scheme.as_str()) {
+                problems.push(Problem::unknown("scheme", scheme, schemes).at(scheme));
+            }
+            for (network, by_metric) in by_network {
+                if !self.networks.contains_key(network) {
+                    problems.push(Problem::unknown("network", network, self.networks.keys()).under(&[scheme, network]));
+                }
+                for key in by_metric.keys() {
+                    let prefixed = key.split_once('.').filter(|(connector, _)| connectors.contains(connector));
+                    let metric = prefixed.map_or(key.as_str(), |(_, metric)| metric);
+                    if !metrics.iter().any(|known| known == metric) {
+                        problems.push(Problem::unknown("metric", metric, &metrics).under(&[scheme, network, key]));
+                    }
+                }
+            }
+        }
+        problems.into_iter().map(|problem| problem.in_key().at("reference")).collect()
+    }
+}
+
+fn claim_name(Definition { name, .. }: Definition, taken: &mut Vec<String>) -> Result<(), Problem> {
+    let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '_';
+    if name.is_empty() || !name.chars().all(is_plain) {
+        let help = "in the metric's definition, use lower-case letters, digits and underscores";
+        return Err(Problem::new(format!("{name:?} cannot be the name of a metric"), help));
+    }
+    if taken.contains(&name) {
+        return Err(Problem::new(
+            format!("`{name}` is measured already"),
+            "remove it; the stock metrics are always on",
+        ));
+    }
+    taken.push(name);
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! Reads the files that users name.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
+use plugsync_workspace_model::{Problem, limits};
+
+/// The most that a behaviour's file may hold.
+const ASSET_BYTES: u64 = 2 << 30;
+
+/// Reads a data file, unless it is too large to hold.
+pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    read_at_most(path, ASSET_BYTES)
+}
+
+fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20));
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    if size > limit {
+        return Err(too_large());
+    }
+    // A pipe or a device has no size, so the read is bounded too.
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Parses a RON file. If another file names it, an error in opening it points there.
+pub(crate) fn read_tree(path: &Path, named_by: Option<&Tree>) -> Result<Tree, Diagnostic> {
+    let bytes = read_at_most(path, limits::FILE_BYTES).map_err(|error| {
+        let message = format!("cannot read {}: {error}", path.display());
+        match named_by {
+            Some(tree) => tree.blame(Problem::new(message, "check the path, which is relative to this file")),
+            None => {
+                Diagnostic::new(message, "give the path of a RON file; `plugsync new DIR` writes two to start from")
+            }
+        }
+    })?;
+    Tree::parse(&Source::file(path, &bytes)?)
+}

@@ -1,0 +1,19 @@
+//! Experiments: from a RON file and its overrides, through replications and statistics, to tables, plots and a report.
+
+mod experiment;
+mod files;
+mod load;
+mod output;
+mod results;
+mod run;
+mod statistics;
+mod study;
+mod trace;
+
+pub use files::read_file;
+pub use load::{Overrides, Setting, load, load_plan};
+pub use output::{Folder, terminal_tables};
+pub use results::Results;
+pub use run::{Driver, RunOptions, run};
+pub use statistics::{Estimate, Sampled};
+pub use study::Study;

@@ -1,0 +1,170 @@
+//! A run as trees: the experiment, its architecture, and a changed copy of that for each scheme.
+
+use std::path::Path;
+
+use plugsync_links::PRESETS;
+use plugsync_workspace_model::Problem;
+use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
+
+use super::overrides::{ONLY_CONNECTOR, Overrides};
+use super::paths;
+use crate::experiment::Experiment;
+use crate::files::read_tree;
+
+pub(super) struct Draft {
+    pub(super) experiment: Tree,
+    /// `None` if it could not be read.
+    pub(super) architecture: Option<Tree>,
+    pub(super) schemes: Vec<SchemeDraft>,
+    /// Whether flags have replaced the schemes or the networks.
+    pub(super) replaces_lists: bool,
+    pub(super) errors: Diagnostics,
+    pub(super) warnings: Vec<String>,
+}
+
+pub(super) struct SchemeDraft {
+    /// `None` for the only scheme of a file that lists none.
+    pub(super) name: Option<String>,
+    pub(super) architecture: Tree,
+    /// The connectors and paths at which it may differ from the declared architecture.
+    pub(super) changes: Vec<String>,
+}
+
+impl Draft {
+    pub(super) fn read(
+        file: &Path,
+        overrides: &Overrides,
+        schemes: Option<Result<Tree, Diagnostic>>,
+    ) -> Result<Self, Diagnostics> {
+        let mut errors = Diagnostics::default();
+        let mut experiment = as_experiment(read_tree(file, None)?)?;
+        let mut replaces_lists = false;
+        for (list, flags) in [("schemes", schemes), ("networks", overrides.networks())] {
+            if let Some(map) = flags.and_then(|map| errors.keep(map)) {
+                experiment.insert(list, map);
+                replaces_lists = true;
+            }
+        }
+        expand_presets(&mut experiment, &mut errors);
+
+        // Decoding repairs the outline, so that the architecture and the schemes can be found in spite of errors.
+        let mut outline = experiment.decode::<Experiment>();
+        let oversized = outline.value.as_ref().and_then(Experiment::oversized);
+        let is_workable = outline.value.is_some() && oversized.is_none();
+        outline.report(oversized);
+        errors.append(outline.errors);
+        if !is_workable {
+            return Err(errors);
+        }
+        let mut experiment = outline.tree;
+        if paths::children(&experiment, "networks").is_empty() {
+            let presets = PRESETS.map(|(name, _)| (Tree::string("", name), Tree::string("", name)));
+            experiment.insert("networks", Tree::map(presets));
+            expand_presets(&mut experiment, &mut errors);
+        }
+        let named = experiment.get(&["architecture"]).filter(|tree| !tree.is_made_up());
+        let architecture = named.and_then(|tree| errors.keep(open_architecture(tree)));
+        let schemes =
+            architecture.as_ref().map_or(Vec::new(), |declared| schemes_of(&experiment, declared, &mut errors));
+
+        let mut draft = Self { experiment, architecture, schemes, replaces_lists, errors, warnings: Vec::new() };
+        for setting in &overrides.settings {
+            let applied = draft.apply(setting);
+            draft.errors.keep(applied);
+        }
+        Ok(draft)
+    }
+}
+
+/// Wraps an architecture in an experiment that leaves everything to its defaults.
+fn as_experiment(tree: Tree) -> Result<Tree, Diagnostic> {
+    let has = |field: &str| tree.get(&[field]).is_some();
+    match tree.name() {
+        Some("Experiment") => return Ok(tree),
+        Some("Architecture") => {}
+        _ if has("architecture") => return Ok(tree),
+        _ if has("workspaces") => {}
+        _ => {
+            let help = "start the file with `Architecture(` or `Experiment(`; `plugsync new DIR` writes one of each";
+            return Err(tree.blame(Problem::new("this is neither an architecture nor an experiment", help)));
+        }
+    }
+    let mut experiment = Tree::parse(&Source::inline("the defaults", "Experiment(name: \"unnamed\")"))?;
+    if let Some(name) = tree.get(&["name"]).filter(|name| name.text().is_some()) {
+        experiment.insert("name", name.clone());
+    }
+    experiment.insert("architecture", tree);
+    Ok(experiment)
+}
+
+fn open_architecture(tree: &Tree) -> Result<Tree, Diagnostic> {
+    let architecture = tree.file().map_or_else(|| Ok(tree.clone()), |path| read_tree(&path, Some(tree)))?;
+    if architecture.name() == Some("Experiment") {
+        return Err(tree.blame(Problem::new("this is an experiment, not an architecture", "name the file of the game")));
+    }
+    Ok(architecture)
+}
+
+/// Puts each preset's RON in place of its name.
+fn expand_presets(experiment: &mut Tree, errors: &mut Diagnostics) {
+    let Some(mut networks) = experiment.get(&["networks"]).cloned() else { return };
+    for network in networks.children_mut() {
+        let Some(name) = network.text() else { continue };
+        let preset = PRESETS.iter().find(|(preset, _)| *preset == name);
+        if preset.is_none() {
+            errors.push(network.blame(Problem::unknown("network preset", name, PRESETS.map(|(name, _)| name))));
+        }
+        if let Some(tree) = errors.keep(Tree::parse(&Source::inline("the presets", preset.unwrap_or(&PRESETS[0]).1))) {
+            network.replace(tree);
+        }
+    }
+    experiment.insert("networks", networks);
+}
+
+fn schemes_of(experiment: &Tree, declared: &Tree, errors: &mut Diagnostics) -> Vec<SchemeDraft> {
+    let listed = experiment.get(&["schemes"]).map(Tree::children).unwrap_or_default();
+    let unchanged = |name: Option<&str>| SchemeDraft {
+        name: name.map(String::from),
+        architecture: declared.clone(),
+        changes: Vec::new(),
+    };
+    if listed.is_empty() {
+        return vec![unchanged(None)];
+    }
+    let changed = listed.iter().map(|scheme| {
+        let mut draft = unchanged(scheme.key());
+        for change in scheme.children() {
+            errors.keep(draft.change(change));
+        }
+        draft
+    });
+    changed.collect()
+}
+
+impl SchemeDraft {
+    /// Applies one entry of a scheme: a connector and its module, or a path and its value.
+    fn change(&mut self, change: &Tree) -> Result<(), Diagnostic> {
+        // An architecture that cannot be decoded has errors of its own to show.
+        let Some(defaults) = paths::architecture_defaults(&self.architecture) else { return Ok(()) };
+        let connectors = paths::connectors(&defaults);
+        let key = match (change.key().unwrap_or_default(), connectors.as_slice()) {
+            (ONLY_CONNECTOR, [only]) => *only,
+            (ONLY_CONNECTOR, []) => return Err(change.blame(Problem::new("there is no sync connector", "declare one"))),
+            (ONLY_CONNECTOR, [first, ..]) => {
+                let message = format!("this module could be for any of {}", connectors.join(", "));
+                return Err(change.blame(Problem::new(message, format!("name one, as in `--cccm '{first}={change}'`"))));
+            }
+            (key, _) => key,
+        };
+        let path = paths::in_scheme(&defaults, key).ok_or_else(|| {
+            let problem = match key.contains('.') {
+                true => Problem::unknown("path", key, paths::of_architecture(&defaults)),
+                false => Problem::unknown("sync connector", key, &connectors),
+            };
+            change.blame(problem.in_key())
+        })?;
+        self.architecture.set(&path, change, &defaults);
+        self.changes.push(key.into());
+        Ok(())
+    }
+}

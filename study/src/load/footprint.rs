@@ -1,0 +1,102 @@
+//! Refuses, before it starts, a study whose numbers are each within their limits but together too large.
+
+use plugsync_refinery::Valid;
+use plugsync_workspace_model::architecture::{ComponentId, ValidActor, ValidKind};
+use plugsync_workspace_model::document::Diagnostic;
+use plugsync_workspace_model::limits;
+
+use crate::Study;
+
+/// Components and calls, over all instances of their workspaces. A trial needs up to some 20 kB for each.
+const MOST_PIECES: f64 = 500_000.0;
+/// Fields of entities, over every copy and reader. A trial needs some 200 bytes for each.
+const MOST_FIELDS: f64 = 20e6;
+const MOST_TRIALS: f64 = 1e6;
+/// Entities read or written in a whole study: hours of work for one core.
+const MOST_STEPS: f64 = 1e12;
+/// A frame costs about as much as this many entities in it.
+const STEPS_PER_FRAME: f64 = 20.0;
+
+#[derive(Default)]
+struct Footprint {
+    pieces: f64,
+    largest_store: f64,
+    fields: f64,
+    steps_per_s: f64,
+}
+
+pub(super) fn check(study: &Study) -> Result<(), Diagnostic> {
+    let experiment = &study.experiment;
+    let refuse_past = |limit: f64, amount: f64, what: &str, help: &str| {
+        let message =
+            format!("`{}` is too large to run: it has {amount:.0} {what}, and the limit is {limit}", experiment.name);
+        if amount > limit { Err(Diagnostic::new(message, help)) } else { Ok(()) }
+    };
+    let runs = experiment.networks.len() as f64 * f64::from(experiment.replications.get());
+    let mut steps = 0.0;
+    for scheme in &study.schemes {
+        let footprint = Footprint::of(scheme.plan.architecture());
+        let help = "lower the `count` of a workspace, or of a behaviour's entities";
+        refuse_past(MOST_PIECES, footprint.pieces, "components and calls", help)?;
+        refuse_past(limits::ENTITIES as f64, footprint.largest_store, "entities in one store", help)?;
+        refuse_past(MOST_FIELDS, footprint.fields, "fields of entities over all copies and readers", help)?;
+        steps += footprint.steps_per_s * experiment.duration_s.get() * runs;
+    }
+    refuse_past(
+        MOST_TRIALS,
+        runs * study.schemes.len() as f64,
+        "trials",
+        "lower `replications`, or split the experiment",
+    )?;
+    refuse_past(
+        MOST_STEPS,
+        steps,
+        "entity steps in all",
+        "lower `duration_s`, `replications`, a `rate_hz` or a `count`",
+    )
+}
+
+impl Footprint {
+    fn of(architecture: &Valid) -> Self {
+        let mut footprint = Self::default();
+        for (id, component) in architecture.components() {
+            let instances = instances(architecture, id);
+            let (stores, rate_hz) = match &component.kind {
+                ValidKind::Actor(actor) => (actor.calls.as_slice(), actor.rate_hz),
+                ValidKind::Store(_) => (std::slice::from_ref(&id), 0.0),
+            };
+            footprint.pieces += instances * stores.len().max(1) as f64;
+            footprint.steps_per_s += instances * rate_hz * STEPS_PER_FRAME;
+            for store in stores {
+                let ValidKind::Store(schema) = &architecture.component(*store).kind else { continue };
+                let entities = population(architecture, *store);
+                footprint.largest_store = footprint.largest_store.max(entities);
+                footprint.fields += instances * entities * schema.fields().len().max(1) as f64;
+                footprint.steps_per_s += instances * rate_hz * entities;
+            }
+        }
+        footprint
+    }
+}
+
+fn instances(architecture: &Valid, id: ComponentId) -> f64 {
+    architecture.workspaces[id.workspace].count.into()
+}
+
+/// The most entities that one copy of a store holds, going by what the behaviours state.
+fn population(architecture: &Valid, store: ComponentId) -> f64 {
+    let kept_in = |store: ComponentId| -> f64 {
+        let components = architecture.workspaces[store.workspace].components.iter();
+        let kept = components.map(|component| match &component.kind {
+            ValidKind::Actor(ValidActor { prepared, calls, .. }) if calls.contains(&store) => {
+                prepared.entities() as f64
+            }
+            _ => 0.0,
+        });
+        kept.sum()
+    };
+    match architecture.syncs.iter().find(|sync| sync.stores.contains(&store)) {
+        Some(sync) => sync.stores.iter().map(|store| instances(architecture, *store) * kept_in(*store)).sum(),
+        None => kept_in(store),
+    }
+}

@@ -1,0 +1,75 @@
+//! What the command line changes, as trees that remember their flags.
+
+use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// The key under which a module waits until the architecture shows which connector it is for.
+pub(super) const ONLY_CONNECTOR: &str = "";
+
+/// Changes to a file, each as it was typed.
+#[derive(Debug, Clone, Default)]
+pub struct Overrides {
+    /// `[CONNECTOR=]MODULE`. Each is a scheme, and together they replace the file's.
+    pub cccm: Vec<String>,
+    /// Presets or RON. Together they replace the file's networks.
+    pub networks: Vec<String>,
+    /// Single values, applied in order.
+    pub settings: Vec<Setting>,
+}
+
+/// One value for one path.
+#[derive(Debug, Clone)]
+pub struct Setting {
+    /// The flag that errors point at.
+    pub flag: &'static str,
+    /// `PATH=VALUE`.
+    pub text: String,
+}
+
+impl Overrides {
+    /// The map of schemes that the modules make, if there are any.
+    pub(super) fn schemes(&self) -> Option<Result<Tree, Diagnostic>> {
+        named_as_typed("--cccm", &self.cccm, |text| Ok(Tree::map([module(text)?])))
+    }
+
+    /// The map of one scheme that has all the modules.
+    pub(super) fn one_scheme(&self) -> Result<Tree, Diagnostic> {
+        let modules = self.cccm.iter().map(|text| module(text)).collect::<Result<Vec<_>, _>>()?;
+        Ok(Tree::map([(Tree::string("--cccm", "plan"), Tree::map(modules))]))
+    }
+
+    /// The map of networks, if there are any.
+    pub(super) fn networks(&self) -> Option<Result<Tree, Diagnostic>> {
+        named_as_typed("--network", &self.networks, |text| match text.contains('(') {
+            true => Tree::parse(&Source::inline("--network", text)),
+            false => Ok(Tree::string("--network", text)),
+        })
+    }
+
+    /// A short word that tells this set of overrides from others, unless there are none.
+    pub(super) fn fingerprint(&self) -> Option<String> {
+        let settings: Vec<_> = self.settings.iter().map(|setting| setting.text.clone()).collect();
+        let lists = [&self.cccm, &self.networks, &settings];
+        let text = lists.map(|list| list.join("\n")).join("\0");
+        lists.iter().any(|list| !list.is_empty()).then(|| format!("{:08x}", xxh3_64(text.as_bytes()) >> 32))
+    }
+}
+
+/// The connector and the module of `[CONNECTOR=]MODULE`.
+fn module(text: &str) -> Result<(Tree, Tree), Diagnostic> {
+    let named = text.split_once('=').filter(|(connector, _)| !connector.contains('('));
+    let (connector, start) =
+        named.map_or((ONLY_CONNECTOR, 0), |(connector, _)| (connector.trim(), connector.len() + 1));
+    Ok((Tree::string("--cccm", connector), Tree::parse_from(&Source::inline("--cccm", text), start)?))
+}
+
+/// A map with an entry for each use of a flag, if it was used.
+fn named_as_typed(
+    flag: &str,
+    texts: &[String],
+    value: impl Fn(&str) -> Result<Tree, Diagnostic>,
+) -> Option<Result<Tree, Diagnostic>> {
+    let name = |text: &str| Tree::string(flag, &text.lines().map(str::trim).collect::<Vec<_>>().join(" "));
+    let entries: Result<Vec<_>, _> = texts.iter().map(|text| Ok((name(text), value(text)?))).collect();
+    (!texts.is_empty()).then(|| entries.map(Tree::map))
+}

@@ -1,0 +1,70 @@
+//! Paths such as `server.game.rate_hz`, and where they lead in a tree whose defaults are spelt out.
+
+use plugsync_refinery::Architecture;
+use plugsync_workspace_model::document::Tree;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// The tree with every default spelt out, if it can be decoded at all.
+pub(super) fn defaults<T: Serialize + DeserializeOwned>(tree: &Tree) -> Option<Tree> {
+    Tree::encode(&tree.clone().decode::<T>().value?).ok()
+}
+
+pub(super) fn architecture_defaults(tree: &Tree) -> Option<Tree> {
+    defaults::<Architecture>(tree)
+}
+
+/// Each sync connector's place among the connectors, its name, and itself.
+fn syncs(architecture: &Tree) -> impl Iterator<Item = (usize, &str, &Tree)> {
+    let connectors = children(architecture, "connectors").iter().enumerate();
+    connectors.filter_map(|(place, connector)| Some((place, connector.get(&["name"])?.text()?, connector)))
+}
+
+pub(super) fn connectors(architecture: &Tree) -> Vec<&str> {
+    syncs(architecture).map(|(_, name, _)| name).collect()
+}
+
+pub(super) fn children<'t>(tree: &'t Tree, field: &str) -> &'t [Tree] {
+    tree.get(&[field]).map(Tree::children).unwrap_or_default()
+}
+
+/// The steps to what a path names in an architecture, if it has that.
+pub(super) fn in_architecture(architecture: &Tree, path: &str) -> Option<Vec<String>> {
+    let (root, rest) = path.split_once('.')?;
+    // A connector's name is how tables and paths know it, so it is not a value to vary.
+    let connector = syncs(architecture).find(|(_, name, _)| *name == root && rest != "name");
+    let connector = connector.map(|(place, ..)| format!("connectors.{place}.{rest}"));
+    let candidates =
+        connector.into_iter().chain([format!("workspaces.{path}"), format!("workspaces.{root}.components.{rest}")]);
+    candidates.map(|candidate| steps(&candidate)).find(|steps| architecture.get(steps).is_some())
+}
+
+/// The same for a scheme's key, where a connector's name alone means its module.
+pub(super) fn in_scheme(architecture: &Tree, key: &str) -> Option<Vec<String>> {
+    in_architecture(architecture, &if key.contains('.') { key.into() } else { format!("{key}.cccm") })
+}
+
+pub(super) fn steps(path: &str) -> Vec<String> {
+    path.split('.').map(String::from).collect()
+}
+
+/// Every path that an architecture has, for suggestions.
+pub(super) fn of_architecture(architecture: &Tree) -> Vec<String> {
+    let mut paths = Vec::new();
+    syncs(architecture).for_each(|(_, name, connector)| list_below(name, connector, &mut paths));
+    for workspace in children(architecture, "workspaces") {
+        let name = workspace.key().unwrap_or_default();
+        paths.push(format!("{name}.count"));
+        for component in children(workspace, "components") {
+            list_below(&format!("{name}.{}", component.key().unwrap_or_default()), component, &mut paths);
+        }
+    }
+    paths
+}
+
+pub(super) fn list_below(prefix: &str, tree: &Tree, paths: &mut Vec<String>) {
+    for (key, child) in tree.children().iter().filter_map(|child| Some((child.key()?, child))) {
+        paths.push(format!("{prefix}.{key}"));
+        list_below(&format!("{prefix}.{key}"), child, paths);
+    }
+}

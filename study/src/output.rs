@@ -1,0 +1,58 @@
+//! What a run leaves behind.
+
+mod folder;
+mod plots;
+mod report;
+mod sheets;
+mod table;
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Component, Path};
+
+use plugsync_workspace_model::document::Diagnostic;
+
+use crate::Results;
+pub use folder::Folder;
+pub(crate) use sheets::FrameRows;
+pub use table::terminal_tables;
+
+impl Results<'_> {
+    /// Writes every file, and only then puts them in place of the earlier run's. Returns their names.
+    pub fn write(&self, folder: &Folder, with_plots: bool) -> Result<Vec<String>, Diagnostic> {
+        folder.replace(|stage| {
+            sheets::summary(self, stage.create("summary.csv")?)?;
+            sheets::replications(self, stage.create("replications.csv")?)?;
+            sheets::readers(self, stage.create("readers.csv")?)?;
+            if let Some(rows) = &self.frames {
+                sheets::frames(rows, stage.create("frames.csv")?)?;
+            }
+            let resolved = self.study.resolved.pretty(&|file| seen_from(folder.path(), file));
+            stage.create("experiment.ron")?.write_all(resolved.as_bytes())?;
+            if with_plots {
+                let plots = plots::draw(self).map_err(io::Error::other)?;
+                for plot in &plots {
+                    stage.create(&format!("plots/{}.svg", plot.name))?.write_all(plot.svg.as_bytes())?;
+                }
+                stage.create("report.html")?.write_all(report::page(self, &plots, &resolved).as_bytes())?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// A file's path as a RON file in `folder` names it: relative, unless the two share no folder but the root.
+fn seen_from(folder: &Path, file: &Path) -> String {
+    let [folder, file] = [folder, file].map(|path| fs::canonicalize(path).unwrap_or_else(|_| path.into()));
+    let mut shared = folder.components().zip(file.components()).take_while(|(a, b)| a == b);
+    let are_related = shared.any(|(step, _)| matches!(step, Component::Normal(_)));
+    let path = pathdiff::diff_paths(&file, &folder).filter(|_| are_related).unwrap_or(file);
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// A user's name for something, as a file name that is safe on every system.
+pub(crate) fn slug(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
+    let slug: String = words.collect::<Vec<_>>().join("-").chars().take(50).collect();
+    if slug.is_empty() { "unnamed".into() } else { slug }
+}

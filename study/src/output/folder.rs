@@ -1,0 +1,142 @@
+//! The output folder. A run replaces its own earlier files, only once it has succeeded, and touches no others.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use plugsync_workspace_model::document::Diagnostic;
+
+/// Lists the files that runs have written here, after its first line.
+const MANIFEST: &str = ".plugsync-files";
+const MANIFEST_HEADING: &str = "plugsync output, version 1";
+/// The files of every run, which can be checked before it starts.
+const ALWAYS: [&str; 4] = ["summary.csv", "replications.csv", "readers.csv", "experiment.ron"];
+
+/// A place that results can be written to.
+#[derive(Debug)]
+pub struct Folder {
+    path: PathBuf,
+    /// The folder itself or, if it is yet to be made, the nearest one above it.
+    existing: PathBuf,
+}
+
+/// Where files are written before they take their places.
+pub(super) struct Stage {
+    directory: tempfile::TempDir,
+    names: Vec<String>,
+}
+
+impl Stage {
+    pub(super) fn create(&mut self, name: &str) -> io::Result<File> {
+        self.names.push(name.into());
+        File::create(self.directory.path().join(self.names.len().to_string()))
+    }
+}
+
+impl Folder {
+    /// Checks that results can go to `path`, and changes nothing.
+    pub fn open(path: &Path) -> Result<Self, Diagnostic> {
+        let existing = path.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap_or(Path::new("."));
+        let folder = Self { path: path.into(), existing: existing.into() };
+        if path.as_os_str().is_empty() {
+            return Err(folder.unwritable(&io::Error::other("the path is empty")));
+        }
+        folder.check(&ALWAYS.map(String::from)).map_err(|error| folder.unwritable(&error))?;
+        Ok(folder)
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// A folder on the same disk that exists already, for large temporary files.
+    pub fn scratch(&self) -> &Path {
+        &self.existing
+    }
+
+    pub(super) fn replace(&self, fill: impl FnOnce(&mut Stage) -> io::Result<()>) -> Result<Vec<String>, Diagnostic> {
+        self.try_replace(fill).map_err(|error| {
+            // Only folders that this run has made, and left empty, can go.
+            let made = self.path.ancestors().take_while(|above| *above != self.existing);
+            made.for_each(|above| drop(fs::remove_dir(above)));
+            self.unwritable(&error)
+        })
+    }
+
+    fn try_replace(&self, fill: impl FnOnce(&mut Stage) -> io::Result<()>) -> io::Result<Vec<String>> {
+        fs::create_dir_all(&self.path)?;
+        let directory = tempfile::Builder::new().prefix(".plugsync-").tempdir_in(&self.path)?;
+        let mut stage = Stage { directory, names: Vec::new() };
+        fill(&mut stage)?;
+        let earlier = self.check(&stage.names)?;
+        let written: BTreeSet<_> = stage.names.iter().cloned().collect();
+
+        // The manifest covers both runs until the swap is over, so a crash in between leaves no file unaccounted for.
+        self.write_manifest(&stage, &(&earlier | &written))?;
+        for (name, number) in stage.names.iter().zip(1..) {
+            let target = self.path.join(name);
+            target.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::rename(stage.directory.path().join(format!("{number}")), target)?;
+        }
+        for stale in earlier.difference(&written).map(|name| self.path.join(name)).filter(|stale| stale.is_file()) {
+            fs::remove_file(&stale)?;
+            // This succeeds only for a subfolder that is now empty.
+            let _ = stale.parent().map(fs::remove_dir);
+        }
+        self.write_manifest(&stage, &written)?;
+        Ok(stage.names)
+    }
+
+    /// Checks that each of `names` can be written and is no one else's. Returns the earlier run's files.
+    fn check(&self, names: &[String]) -> io::Result<BTreeSet<String>> {
+        probe(&self.existing)?;
+        let earlier = self.read_manifest()?;
+        for name in names {
+            let target = self.path.join(name);
+            if target.symlink_metadata().is_ok_and(|found| found.is_dir() || !earlier.contains(name)) {
+                return Err(io::Error::other(format!("it holds a `{name}` that no run has written")));
+            }
+        }
+        let subfolders: BTreeSet<_> =
+            names.iter().chain(&earlier).filter_map(|name| Some(name.rsplit_once('/')?.0)).collect();
+        let subfolders = subfolders.into_iter().map(|folder| self.path.join(folder));
+        subfolders.filter(|folder| folder.symlink_metadata().is_ok()).try_for_each(|folder| probe(&folder))?;
+        Ok(earlier)
+    }
+
+    fn read_manifest(&self) -> io::Result<BTreeSet<String>> {
+        let text = match fs::read_to_string(self.path.join(MANIFEST)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(BTreeSet::new()),
+            text => text?,
+        };
+        let mut lines = text.lines();
+        if lines.next() != Some(MANIFEST_HEADING) {
+            return Err(io::Error::other(format!("its `{MANIFEST}` is damaged, or from a later plugsync")));
+        }
+        let stays_inside = |name: &&str| Path::new(name).components().all(|step| matches!(step, Component::Normal(_)));
+        Ok(lines.filter(stays_inside).map(String::from).collect())
+    }
+
+    fn write_manifest(&self, stage: &Stage, names: &BTreeSet<String>) -> io::Result<()> {
+        let draft = stage.directory.path().join(MANIFEST);
+        fs::write(&draft, names.iter().fold(format!("{MANIFEST_HEADING}\n"), |text, name| text + name + "\n"))?;
+        fs::rename(draft, self.path.join(MANIFEST))
+    }
+
+    fn unwritable(&self, error: &io::Error) -> Diagnostic {
+        let message = format!("cannot write results to {}: {error}", self.path.display());
+        Diagnostic::new(message, "choose another folder with `--out DIR`")
+    }
+}
+
+/// Checks that a file can be made in a folder.
+fn probe(folder: &Path) -> io::Result<()> {
+    if !folder.is_dir() {
+        return Err(io::Error::other(format!("{} is not a folder", folder.display())));
+    }
+    // The error would name the random file, which means nothing to the user.
+    let refused = |error: io::Error| format!("no file can be made in {} ({})", folder.display(), error.kind());
+    tempfile::tempfile_in(folder).map(drop).map_err(|error| io::Error::other(refused(error)))
+}

@@ -1,0 +1,68 @@
+//! The plots, as SVG.
+
+mod bars;
+mod error;
+mod path;
+mod style;
+
+use std::collections::BTreeSet;
+
+use super::slug;
+use crate::Results;
+use crate::trace::Trace;
+use style::PlotError;
+
+pub(super) struct Plot {
+    /// The file's stem.
+    pub(super) name: String,
+    pub(super) connector: usize,
+    pub(super) caption: String,
+    pub(super) svg: String,
+}
+
+/// Each scheme's name and trace, on one network.
+type Traces<'r> = [(&'r str, &'r Trace)];
+
+pub(super) fn draw(results: &Results<'_>) -> Result<Vec<Plot>, PlotError> {
+    style::load_font();
+    let connectors = results.study.connectors();
+    let (mut plots, mut taken) = (Vec::new(), BTreeSet::new());
+    for (connector, connector_name) in connectors.iter().enumerate() {
+        let mut add = |stem: String, caption: String, svg: String| {
+            let stem = if connectors.len() > 1 { format!("{}-{stem}", slug(connector_name)) } else { stem };
+            plots.push(Plot { name: unique(&stem, &mut taken), connector, caption, svg });
+        };
+        for metric in results.defined_metrics(connector) {
+            let definition = &results.metrics[metric];
+            let caption = format!("{}: {}", definition.name, definition.about);
+            add(slug(&definition.name), caption, bars::draw(results, connector, metric)?);
+        }
+        let has_position =
+            results.study.schemes[0].plan.architecture().syncs[connector].terms.schema.position().is_some();
+        for network in results.study.networks().into_iter().filter(|_| has_position) {
+            let cells = results.cells.iter().filter(|cell| cell.network == network);
+            let traces: Vec<_> = cells.filter_map(|cell| Some((cell.scheme, cell.traces.get(connector)?))).collect();
+            if traces.iter().all(|(_, trace)| trace.moments.is_empty()) {
+                continue;
+            }
+            let subject = "One entity, as one reader saw it in the first replication";
+            let caption = format!("{subject}: where it was, and a dot for each frame in which it was shown.");
+            add(format!("path-{}", slug(network)), caption, path::draw(network, &traces)?);
+            let caption = format!("{subject}: the distance from shown to true position.");
+            add(format!("error-{}", slug(network)), caption, error::draw(network, &traces)?);
+        }
+    }
+    Ok(plots)
+}
+
+/// Some file systems ignore letter case, so names must differ in more than that.
+fn unique(stem: &str, taken: &mut BTreeSet<String>) -> String {
+    let mut name = stem.to_owned();
+    for number in 2.. {
+        if taken.insert(name.to_lowercase()) {
+            break;
+        }
+        name = format!("{stem}-{number}");
+    }
+    name
+}

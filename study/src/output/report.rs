@@ -1,0 +1,82 @@
+//! One page with everything on it, which needs no other file and no network.
+
+use html_escape::{encode_double_quoted_attribute, encode_text};
+
+use super::plots::Plot;
+use super::table::{Table, entry, legend, tables};
+use crate::Results;
+
+const STYLE: &str = include_str!("report.css");
+/// Past this, only `readers.csv` has them.
+const MOST_READER_ROWS: usize = 500;
+const READER_METRICS: usize = 4;
+
+pub(super) fn page(results: &Results<'_>, plots: &[Plot], resolved: &str) -> String {
+    let name = encode_text(results.study.name());
+    let mut body = format!("<h1>{name}</h1>\n<p>{}</p>\n", encode_text(&legend(results)));
+    for (connector, name) in results.study.connectors().into_iter().enumerate() {
+        body += &format!("<h2>Connector {}</h2>\n", encode_text(name));
+        body.extend(tables(results, connector).iter().map(table));
+        body += &readers(results, connector);
+        let figures: String = plots.iter().filter(|plot| plot.connector == connector).map(figure).collect();
+        body += &format!("<div class=\"plots\">\n{figures}</div>\n");
+    }
+    format!(
+        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>{name}: plugsync report</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n{body}\
+         <h2>The experiment</h2>\n<p>Running this gives the same results.</p>\n<pre>{}</pre>\n</body>\n</html>\n",
+        encode_text(resolved),
+    )
+}
+
+fn table(table: &Table<'_>) -> String {
+    let rows = table.rows.iter().map(|row| {
+        let published = |figure: Option<f64>| figure.map_or(String::new(), |figure| format!(" <i>[{figure}]</i>"));
+        let entries = row.entries.iter().map(|(measured, figure)| format!("{measured}{}", published(*figure)));
+        table_row(&[row.scheme, row.network], entries)
+    });
+    grid(&["scheme", "network"], &table.metrics, rows.collect())
+}
+
+/// The leading metrics for each reader, if there are several.
+fn readers(results: &Results<'_>, connector: usize) -> String {
+    let metrics: Vec<_> = results.defined_metrics(connector).into_iter().take(READER_METRICS).collect();
+    let mut rows = Vec::new();
+    for cell in &results.cells {
+        for (reader, values) in cell.readers.iter().filter(|(reader, _)| reader.connector == connector) {
+            let estimates: Vec<_> = metrics.iter().map(|metric| values[*metric].estimate()).collect();
+            if estimates.iter().any(Option::is_some) {
+                rows.push(table_row(&[cell.scheme, cell.network, &reader.name], estimates.into_iter().map(entry)));
+            }
+            if rows.len() > MOST_READER_ROWS {
+                return "<p>The figures for each reader are in <code>readers.csv</code>.</p>\n".into();
+            }
+        }
+    }
+    if rows.len() <= results.cells.len() {
+        return String::new();
+    }
+    let names: Vec<_> = metrics.iter().map(|metric| results.metrics[*metric].name.as_str()).collect();
+    let table = grid(&["scheme", "network", "reader"], &names, rows.concat());
+    format!("<details>\n<summary>For each reader</summary>\n{table}</details>\n")
+}
+
+fn grid(keys: &[&str], metrics: &[&str], rows: String) -> String {
+    let keys: String = keys.iter().map(|key| format!("<th scope=\"col\">{key}</th>")).collect();
+    let heading = |metric: &&str| format!("<th scope=\"col\" class=\"metric\">{}</th>", encode_text(metric));
+    let metrics: String = metrics.iter().map(heading).collect();
+    format!(
+        "<div class=\"scrolls\"><table>\n<thead><tr>{keys}{metrics}</tr></thead>\n<tbody>\n{rows}</tbody></table></div>\n"
+    )
+}
+
+fn table_row(keys: &[&str], entries: impl Iterator<Item = String>) -> String {
+    let keys: String = keys.iter().map(|key| format!("<th scope=\"row\">{}</th>", encode_text(key))).collect();
+    format!("<tr>{keys}{}</tr>\n", entries.map(|entry| format!("<td>{entry}</td>")).collect::<String>())
+}
+
+fn figure(plot: &Plot) -> String {
+    let (label, caption) = (encode_double_quoted_attribute(&plot.name), encode_text(&plot.caption));
+    format!("<figure aria-label=\"{label}\">\n{}<figcaption>{caption}</figcaption>\n</figure>\n", plot.svg)
+}

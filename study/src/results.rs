@@ -1,0 +1,90 @@
+use std::fs::File;
+
+use plugsync_metrics::{Definition, Measures, ReaderId};
+
+use crate::trace::Trace;
+use crate::{Estimate, Sampled, Study};
+
+/// What a run measured.
+#[derive(Debug)]
+pub struct Results<'s> {
+    pub(crate) study: &'s Study,
+    pub(crate) metrics: Vec<Definition>,
+    /// By scheme, then by network.
+    pub(crate) cells: Vec<Cell<'s>>,
+    /// The rows of `frames.csv`, which may be too many for memory.
+    pub(crate) frames: Option<File>,
+}
+
+/// One scheme on one network.
+#[derive(Debug)]
+pub(crate) struct Cell<'s> {
+    pub(crate) scheme: &'s str,
+    pub(crate) network: &'s str,
+    /// By replication, connector and metric.
+    pub(crate) replications: Vec<Vec<Vec<Option<f64>>>>,
+    pub(crate) readers: Vec<(ReaderId, Vec<Sampled>)>,
+    /// For each connector, from the first replication.
+    pub(crate) traces: Vec<Trace>,
+}
+
+impl<'s> Results<'s> {
+    pub(crate) fn empty(study: &'s Study) -> Self {
+        let networks = study.networks();
+        let pairs =
+            study.schemes.iter().flat_map(|scheme| networks.iter().map(|network| (scheme.name.as_str(), *network)));
+        let (replications, readers, traces) = (Vec::new, Vec::new, Vec::new);
+        let cells = pairs.map(|(scheme, network)| Cell {
+            scheme,
+            network,
+            replications: replications(),
+            readers: readers(),
+            traces: traces(),
+        });
+        Self { study, metrics: study.definitions(), cells: cells.collect(), frames: None }
+    }
+
+    /// One metric of one scheme on one network, unless there is no such thing or it is undefined.
+    pub fn estimate(&self, scheme: &str, network: &str, connector: &str, metric: &str) -> Option<Estimate> {
+        let cell = self.cells.iter().find(|cell| cell.scheme == scheme && cell.network == network)?;
+        let connector = self.study.connectors().iter().position(|name| *name == connector)?;
+        cell.estimate(connector, self.metrics.iter().position(|definition| definition.name == metric)?)
+    }
+
+    /// The published figure to set beside an estimate.
+    pub(crate) fn reference(&self, cell: &Cell<'_>, connector: usize, metric: usize) -> Option<f64> {
+        let figures = self.study.experiment.reference.get(cell.scheme)?.get(cell.network)?;
+        let name = &self.metrics[metric].name;
+        figures.get(&format!("{}.{name}", self.study.connectors()[connector])).or(figures.get(name)).copied()
+    }
+
+    /// The metrics that have a value somewhere on a connector.
+    pub(crate) fn defined_metrics(&self, connector: usize) -> Vec<usize> {
+        let is_defined =
+            |metric: &usize| self.cells.iter().any(|cell| cell.values(connector, *metric).any(|value| value.is_some()));
+        (0..self.metrics.len()).filter(is_defined).collect()
+    }
+}
+
+impl Cell<'_> {
+    pub(crate) fn add(&mut self, Measures { connectors, readers, .. }: Measures) {
+        self.replications.push(connectors);
+        for (place, (reader, values)) in readers.into_iter().enumerate() {
+            if place == self.readers.len() {
+                self.readers.push((reader, vec![Sampled::default(); values.len()]));
+            }
+            let defined =
+                self.readers[place].1.iter_mut().zip(values).filter_map(|(sampled, value)| Some((sampled, value?)));
+            defined.for_each(|(sampled, value)| sampled.add(value));
+        }
+    }
+
+    /// Each replication's value.
+    pub(crate) fn values(&self, connector: usize, metric: usize) -> impl Iterator<Item = Option<f64>> {
+        self.replications.iter().map(move |replication| replication[connector][metric])
+    }
+
+    pub(crate) fn estimate(&self, connector: usize, metric: usize) -> Option<Estimate> {
+        self.values(connector, metric).flatten().collect::<Sampled>().estimate()
+    }
+}
