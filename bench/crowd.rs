@@ -12,7 +12,7 @@ use wait4::Wait4;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 const DURATION_S: u32 = 60;
 const METRICS_AGREE_WITHIN: f64 = 0.05;
 /// A run of a hundred times the length may take this much more memory, for the allocator's whims.

@@ -36,12 +36,12 @@ pub mod cccm {
         Timer, Update,
     };
     pub use plugsync_workspace_model::architecture::{Ownership, Terms};
-    pub use plugsync_workspace_model::{Master, News, States, Store, Write};
+    pub use plugsync_workspace_model::{Master, News, Run, States, Store, Write};
 }
 
 /// What a metric implements and sees.
 pub mod metrics {
-    pub use plugsync_metrics::{Definition, Frame, Metric, Sample, Sight, Summary, Tally};
+    pub use plugsync_metrics::{Definition, Frame, Metric, Sight, Summary, Tally, Topic};
 }
 
 /// What a delay model implements.

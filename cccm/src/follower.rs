@@ -1,4 +1,6 @@
-use plugsync_workspace_model::{Entity, EntityMut, News, Store, Time, View};
+use std::ops::Range;
+
+use plugsync_workspace_model::{DVec3, Entity, EntityMut, News, Store, Time, View};
 
 /// A scheme that only decides how to show entities which someone else moves.
 ///
@@ -29,6 +31,10 @@ pub trait Follower: 'static {
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Update<'a> {
+    /// The newest position, or the origin for a type without one.
+    pub position: DVec3,
+    /// The newest velocity, or zero for a type without one.
+    pub velocity: DVec3,
     /// The newest value of each field.
     pub state: Entity<'a>,
     /// When the master wrote the position, or the time of arrival for a type without one.
@@ -43,8 +49,9 @@ pub struct Update<'a> {
 pub(crate) trait Tracks {
     fn push(&mut self);
     fn swap_remove(&mut self, row: usize);
-    fn update(&mut self, store: &Store, news: &[News], sent: Time, now: Time);
-    fn show(&self, now: Time, rows: &[usize], view: &mut View);
+    fn hear(&mut self, sent: Time, now: Time);
+    fn update(&mut self, store: &Store, rows: Range<usize>, news: &[News], now: Time);
+    fn show(&self, now: Time, rows: &[Range<usize>], view: &mut View);
 }
 
 pub(crate) struct TracksOf<F: Follower> {
@@ -68,24 +75,40 @@ impl<F: Follower> Tracks for TracksOf<F> {
         self.tracks.swap_remove(row);
     }
 
-    fn update(&mut self, store: &Store, news: &[News], sent: Time, now: Time) {
+    fn hear(&mut self, sent: Time, now: Time) {
         self.follower.hear(sent, now);
-        let position = store.view().schema().position();
-        for &News { row, moved, teleported, .. } in news.iter().filter(|news| news.fresh) {
-            let written = position.map_or(now, |field| store.written(row, field));
-            let update = Update { state: store.view().entity(row), written, arrived: now, moved };
-            match &mut self.tracks[row] {
-                Some(track) if !teleported => self.follower.update(track, &update),
-                track => *track = Some(self.follower.start(&update)),
+    }
+
+    fn update(&mut self, store: &Store, rows: Range<usize>, news: &[News], now: Time) {
+        let view = store.view();
+        let (positions, velocities) = (view.positions(), view.velocities());
+        let times = view.schema().position().map_or(&[][..], |field| &store.states().written[field.0]);
+        for ((track, news), row) in self.tracks[rows.clone()].iter_mut().zip(news).zip(rows) {
+            let update = Update {
+                position: positions.get(row).copied().unwrap_or_default(),
+                velocity: velocities.get(row).copied().unwrap_or_default(),
+                state: view.entity(row),
+                written: times.get(row).copied().unwrap_or(now),
+                arrived: now,
+                moved: *news >= News::Moved,
+            };
+            match (news, track) {
+                (News::Stale, _) => {}
+                (News::Changed | News::Moved, Some(track)) => self.follower.update(track, &update),
+                (_, track) => *track = Some(self.follower.start(&update)),
             }
         }
     }
 
-    fn show(&self, now: Time, rows: &[usize], view: &mut View) {
-        for (place, &row) in rows.iter().enumerate() {
-            if let Some(track) = &self.tracks[row] {
-                self.follower.show(track, now, &mut view.entity_mut(place));
-            }
+    fn show(&self, now: Time, rows: &[Range<usize>], view: &mut View) {
+        let mut first = 0;
+        for run in rows {
+            view.adjust(first, &self.tracks[run.clone()], |track, entity| {
+                if let Some(track) = track {
+                    self.follower.show(track, now, entity);
+                }
+            });
+            first += run.len();
         }
     }
 }

@@ -10,10 +10,11 @@
 
 mod sender;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, States, Store, Time, View};
+use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, Run, States, Store, Time, View};
 use plugsync_workspace_model::{WorkspaceId, Write, limits};
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +40,7 @@ pub struct Following {
     tracks: Box<dyn Tracks>,
     sender: Sender,
     incoming: States,
+    runs: Vec<Run>,
     news: Vec<News>,
 }
 
@@ -49,6 +51,7 @@ impl Following {
             tracks: Box::new(TracksOf::new(follower)),
             sender: Sender::new(terms.interval, seat.seed.phase(terms.interval)),
             incoming: States::new(Arc::clone(&terms.schema)),
+            runs: Vec::new(),
             news: Vec::new(),
         }
     }
@@ -115,18 +118,20 @@ impl Following {
     }
 
     fn merge(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        self.news.clear();
-        let mut near = usize::MAX;
-        for (place, id) in self.incoming.view.ids().iter().enumerate() {
-            let Some(row) = cx.store().row_near(*id, near) else { continue };
-            if source(row, cx) != Some(message.from) {
-                return Err(NOT_THE_SOURCE);
-            }
-            self.news.push(News::pending(place, row));
-            near = row;
+        let ids = self.incoming.view.ids();
+        self.runs.clear();
+        cx.store().locate(ids.len(), |place| ids[place], |run| self.runs.push(run));
+        let (seat, masters) = (*cx.seat(), cx.store().masters());
+        let is_its_own =
+            |run: &Run| masters[run.rows()].iter().all(|master| seat.towards(master.node) == Some(message.from));
+        if !self.runs.iter().all(is_its_own) {
+            return Err(NOT_THE_SOURCE);
         }
-        cx.store_mut().merge(&self.incoming, &mut self.news);
-        self.tracks.update(cx.store(), &self.news, message.sent, cx.now());
+        self.tracks.hear(message.sent, cx.now());
+        for run in &self.runs {
+            cx.store_mut().merge(&self.incoming, *run, &mut self.news);
+            self.tracks.update(cx.store(), run.rows(), &self.news, cx.now());
+        }
         Ok(())
     }
 }
@@ -134,7 +139,7 @@ impl Following {
 /// The peer that news of a row's entity comes from, or `None` if its master is here.
 #[inline]
 fn source(row: usize, cx: &Context<'_>) -> Option<NodeId> {
-    cx.seat().towards(cx.store().master(row).node)
+    cx.seat().towards(cx.store().masters()[row].node)
 }
 
 impl Replica for Following {
@@ -145,7 +150,7 @@ impl Replica for Following {
         })
     }
 
-    fn show(&self, now: Time, _: &Store, rows: &[usize], view: &mut View) {
+    fn show(&self, now: Time, _: &Store, rows: &[Range<usize>], view: &mut View) {
         self.tracks.show(now, rows, view);
     }
 
@@ -166,8 +171,7 @@ impl Replica for Following {
                 self.merge(message, cx)?;
             }
             Kind::Despawn => {
-                let mut ids = Vec::new();
-                decoder.take_ids(|id| ids.push(id))?;
+                let ids: Vec<EntityId> = decoder.take()?;
                 decoder.finish()?;
                 if ids.iter().filter_map(|id| cx.store().row(*id)).any(|row| source(row, cx) != Some(message.from)) {
                     return Err(NOT_THE_SOURCE);
@@ -196,12 +200,13 @@ impl Replica for Following {
         self.sender.wake(None, cx);
     }
 
-    fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<usize>) {
+    fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
         let Event::Message(message) = event else { return };
         let mut decoder = Decoder::new(message.bytes);
         if matches!(decoder.take(), Ok(Kind::Update | Kind::Spawn)) {
             // A malformed message is refused whole by `receive`, so whatever was listed for it does no harm.
-            let _ = decoder.take_ids(|id| rows.extend(store.row_near(id, rows.last().copied().unwrap_or(usize::MAX))));
+            let _ =
+                decoder.take_ids(|first, len| store.locate(len, |step| first.later(step), |run| rows.push(run.rows())));
         }
     }
 }

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use plugsync_workspace_model::{CallError, NodeId, Store, Time, View, WorkspaceId, Write};
 
 use crate::Context;
@@ -11,7 +13,7 @@ pub trait Replica {
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer;
 
     /// Turns `view`, which holds a copy of the store's `rows`, into what a read at `now` returns.
-    fn show(&self, _now: Time, _store: &Store, _rows: &[usize], _view: &mut View) {}
+    fn show(&self, _now: Time, _store: &Store, _rows: &[Range<usize>], _view: &mut View) {}
 
     /// Handles a message from a peer. A malformed one must change nothing.
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed>;
@@ -25,9 +27,9 @@ pub trait Replica {
     /// Lists the rows whose shown state an event may change. A probe looks at them before and after it.
     ///
     /// Naming all is always right; naming fewer only saves time.
-    fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<usize>) {
+    fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
         if !matches!(event, Event::Call(Call::Read)) {
-            rows.extend(0..store.view().len());
+            rows.push(0..store.view().len());
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Observations in, one trial's numbers out. Everything is measured from outside the modules, against the truth.
 
+mod histogram;
 mod metric;
 mod observer;
 mod reader;
@@ -9,6 +10,6 @@ mod tally;
 
 pub use metric::{Definition, Metric};
 pub use observer::{Measures, Observer, ReaderId, Setup, Witness};
-pub use sight::{Frame, Sample, Sight};
+pub use sight::{Frame, Sight, Topic};
 pub use stock::stock_metrics;
 pub use tally::{Summary, Tally};

@@ -1,6 +1,6 @@
 use std::fmt::Debug;
 
-use crate::{Sight, Summary, Tally};
+use crate::{Sight, Summary, Tally, Topic};
 
 /// One number for each trial and connector: an item of an experiment's `metrics`.
 ///
@@ -28,12 +28,20 @@ pub struct Definition {
     pub about: String,
     /// Whether it is undefined for a type without a `Position` field.
     pub needs_position: bool,
+    /// The only kind of sight that it is shown, if not all.
+    pub topic: Option<Topic>,
 }
 
 impl Definition {
     /// A metric that applies to every type.
     pub fn new(name: &str, unit: &str, summary: Summary, about: &str) -> Self {
-        Self { name: name.into(), unit: unit.into(), summary, about: about.into(), needs_position: false }
+        Self { name: name.into(), unit: unit.into(), summary, about: about.into(), needs_position: false, topic: None }
+    }
+
+    /// The same metric, spared the sights that it would ignore. That only saves time.
+    #[must_use]
+    pub fn only(self, topic: Topic) -> Self {
+        Self { topic: Some(topic), ..self }
     }
 
     /// The same metric, but only for types that have a position.

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use plugsync_refinery::{PartKind, Plan};
 use plugsync_runtime::{Caller, Observation, Probe};
-use plugsync_workspace_model::{Master, NodeId, PlugIn, Store, Time, View, WorkspaceId, Write};
+use plugsync_workspace_model::{Master, NodeId, PlugIn, Store, Time, View, WorkspaceId};
 
-use crate::reader::{Reader, Truth};
+use crate::reader::Reader;
 use crate::{Frame, Metric, Sight};
 use ledger::{Ledger, Meters};
 
@@ -58,7 +58,8 @@ pub struct Observer<'a> {
 }
 
 struct Connector {
-    truth: Truth,
+    /// The entities as their masters have them.
+    truth: Store,
     meters: Meters,
     /// The traffic of each workspace but the authority's.
     replicas: BTreeMap<WorkspaceId, Ledger>,
@@ -80,11 +81,7 @@ impl<'a> Observer<'a> {
                 sync.stores.iter().filter(|id| **id != sync.authority).map(|id| id.workspace).collect();
             let replicas = plan.instances().filter(|id| followers.contains(&id.index.into()));
             let replicas = replicas.map(|id| (id, meters.ledger())).collect();
-            Connector {
-                truth: Truth { store: Store::new(Arc::clone(&sync.terms.schema)), census: 0 },
-                meters,
-                replicas,
-            }
+            Connector { truth: Store::new(Arc::clone(&sync.terms.schema)), meters, replicas }
         });
         let mut observer =
             Self { setup, witness, connectors: connectors.collect(), seats: Vec::new(), first_seats: Vec::new() };
@@ -144,18 +141,16 @@ impl<'a> Observer<'a> {
         let Connector { truth, meters, .. } = &self.connectors[seat.id.connector];
         seat.expose(now, warmup);
         seat.reader.waits |= waited;
-        let waits = seat.reader.waits;
         let frame = seat.reader.frame(now, view, truth, warp_threshold);
-        if now < warmup || frame.samples.len() + frame.missing == 0 {
-            return;
+        if now >= warmup && frame.ids.len() + frame.missing > 0 {
+            meters.show(&Sight::Frame(&frame), &mut seat.ledger);
+            if let Some(witness) = &mut self.witness {
+                witness(&seat.id, &frame);
+            }
         }
-        meters.show(&Sight::Frame(frame), &mut seat.ledger);
-        if waits {
-            let warps = frame.samples.iter().filter(|sample| sample.step > warp_threshold && !sample.teleported);
-            warps.for_each(|sample| meters.show(&Sight::Warp(sample.step), &mut seat.ledger));
-        }
-        if let Some(witness) = &mut self.witness {
-            witness(&seat.id, &frame);
+        if seat.reader.waits {
+            let warps = seat.reader.travels(view).filter(|step| now >= warmup && *step > warp_threshold);
+            warps.for_each(|step| meters.show(&Sight::Warp(step), &mut seat.ledger));
         }
     }
 
@@ -190,12 +185,7 @@ impl Seat {
 impl Probe for Observer<'_> {
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
         match observation {
-            Observation::Committed(writes) => {
-                let truth = &mut self.connectors[connector].truth;
-                truth.census +=
-                    u64::from(writes.iter().any(|write| matches!(write, Write::Spawn(_) | Write::Despawn(_))));
-                truth.store.apply(writes, Master::first(node), now);
-            }
+            Observation::Committed(writes) => self.connectors[connector].truth.apply(writes, Master::first(node), now),
             Observation::Read { caller, waited, view } => {
                 self.seat(node, caller).into_iter().for_each(|seat| self.read(now, seat, waited, view));
             }

@@ -3,42 +3,50 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use plugsync_workspace_model::{DVec3, EntityId, Store, Time, View, WorkspaceId};
+use plugsync_workspace_model::{DVec3, EntityId, Run, Store, Time, View, WorkspaceId};
 
-use crate::{Frame, Sample};
-
-/// The entities as their masters have them.
-pub(crate) struct Truth {
-    pub(crate) store: Store,
-    /// Rises whenever an entity comes or goes.
-    pub(crate) census: u64,
-}
+use crate::Frame;
 
 pub(crate) struct Reader {
     workspace: WorkspaceId,
     /// From its first read that waits, what the reader is shown is its last completed read.
     pub(crate) waits: bool,
     pub(crate) last_frame: Option<Time>,
-    /// The shown ids and the census that the samples were matched for.
+    /// The shown ids and the truth's census that the runs were matched for.
     matched: (Vec<EntityId>, u64),
-    samples: Vec<Sample>,
+    /// From rows of the shown view to rows of the truth, for the entities that count.
+    runs: Vec<Run>,
     missing: usize,
+    samples: Samples,
+}
+
+/// The last frame, with an item in each list for each entity of the runs.
+#[derive(Default)]
+struct Samples {
+    ids: Vec<EntityId>,
+    teleports: Vec<u32>,
+    shown: Vec<DVec3>,
+    truth: Vec<DVec3>,
+    errors: Vec<f64>,
+    steps: Vec<f64>,
+    slips_squared: Vec<f64>,
 }
 
 impl Reader {
     pub(crate) fn new(workspace: WorkspaceId) -> Self {
-        Self { workspace, waits: false, last_frame: None, matched: (Vec::new(), 0), samples: Vec::new(), missing: 0 }
+        let (matched, runs, samples) = Default::default();
+        Self { workspace, waits: false, last_frame: None, matched, runs, missing: 0, samples }
     }
 
     /// How many entities its last frame counted.
     #[inline]
     pub(crate) fn watching(&self) -> usize {
-        self.samples.len()
+        self.samples.ids.len()
     }
 
     /// Whether the reader's frames count an entity.
-    pub(crate) fn counts(&self, id: EntityId, truth: &Truth) -> bool {
-        id.owner() != self.workspace && truth.store.row(id).is_some()
+    pub(crate) fn counts(&self, id: EntityId, truth: &Store) -> bool {
+        id.owner() != self.workspace && truth.row(id).is_some()
     }
 
     /// Sets a completed read against the truth and the last frame.
@@ -46,48 +54,110 @@ impl Reader {
     pub(crate) fn frame<'a>(
         &'a mut self,
         now: Time,
-        shown: &'a View,
-        truth: &'a Truth,
+        view: &'a View,
+        truth: &'a Store,
         warp_threshold: f64,
     ) -> Frame<'a> {
-        if self.matched.1 != truth.census || self.matched.0 != shown.ids() {
-            self.rematch(shown, truth);
-        }
-        let (shown_at, truly_at, teleports) = (shown.positions(), truth.store.view().positions(), shown.teleports());
-        for sample in &mut self.samples {
-            let position = |positions: &[DVec3], row: usize| positions.get(row).copied().unwrap_or_default();
-            let (shown, truth) = (position(shown_at, sample.shown_row), position(truly_at, sample.true_row));
-            let count = teleports[sample.shown_row];
-            let earlier = sample.teleports.replace(count);
-            (sample.continues, sample.teleported) = (earlier.is_some(), earlier != Some(count));
-            if sample.continues {
-                let step = shown - sample.shown;
-                sample.step = step.length();
-                sample.slip_squared = step.distance_squared(truth - sample.truth);
-            }
-            (sample.shown, sample.truth, sample.error) = (shown, truth, shown.distance(truth));
+        let is_matched = self.matched.1 == truth.census() && self.matched.0 == view.ids();
+        let continuing = if is_matched { self.watching() } else { self.rematch(view, truth) };
+        let (shown_at, truly_at) = (view.positions(), truth.view().positions());
+        let mut first = 0;
+        for run in self.runs.iter().filter(|_| !shown_at.is_empty()) {
+            self.samples.advance(first, &shown_at[run.sources()], &truly_at[run.rows()]);
+            first += run.len;
         }
         self.last_frame = Some(now);
-        Frame { now, samples: &self.samples, missing: self.missing, warp_threshold, shown, truth: truth.store.view() }
+        let (views, Self { runs, missing, samples, .. }) = ((view, truth.view()), &*self);
+        let Samples { ids, shown, truth, errors, steps, slips_squared, .. } = samples;
+        let missing = *missing;
+        Frame { now, ids, shown, truth, errors, steps, slips_squared, continuing, missing, warp_threshold, views, runs }
     }
 
-    fn rematch(&mut self, shown: &View, truth: &Truth) {
-        let earlier: BTreeMap<_, _> =
-            mem::take(&mut self.samples).into_iter().map(|sample| (sample.id, sample)).collect();
-        let (mut foreign, mut near) = (0, usize::MAX);
-        for (shown_row, &id) in shown.ids().iter().enumerate().filter(|(_, id)| id.owner() != self.workspace) {
-            foreign += 1;
-            let Some(true_row) = truth.store.row_near(id, near) else { continue };
-            near = true_row;
-            self.samples.push(Sample {
-                shown_row,
-                true_row,
-                ..earlier.get(&id).copied().unwrap_or(Sample::unseen(id))
-            });
-        }
-        let truly_foreign = truth.store.view().len() - truth.store.owned_by(self.workspace).count();
-        self.missing = foreign + truly_foreign - 2 * self.samples.len();
-        shown.ids().clone_into(&mut self.matched.0);
-        self.matched.1 = truth.census;
+    /// The steps of the last frame, which showed `view`, but for those that were teleports.
+    pub(crate) fn travels<'a>(&'a mut self, view: &'a View) -> impl Iterator<Item = f64> {
+        let counts = self.runs.iter().flat_map(|run| &view.teleports()[run.sources()]);
+        let entities = self.samples.teleports.iter_mut().zip(counts).zip(&self.samples.steps);
+        entities.filter_map(|((earlier, count), step)| (mem::replace(earlier, *count) == *count).then_some(*step))
     }
+
+    /// Pairs shown entities with true ones again. Returns how many of them the last frame had too.
+    fn rematch(&mut self, view: &View, truth: &Store) -> usize {
+        self.runs.clear();
+        let (mut first, mut foreign) = (0, 0);
+        let is_own = |id: &EntityId| id.owner() == self.workspace;
+        for ids in view.ids().chunk_by(|a, b| is_own(a) == is_own(b)) {
+            if !is_own(&ids[0]) {
+                truth.locate(
+                    ids.len(),
+                    |place| ids[place],
+                    |run| self.runs.push(Run { source: first + run.source, ..run }),
+                );
+                foreign += ids.len();
+            }
+            first += ids.len();
+        }
+
+        let earlier = mem::take(&mut self.samples);
+        let places: BTreeMap<_, _> = earlier.ids.iter().zip(0..).collect();
+        let mut continuing = 0;
+        for (shown_row, true_row) in self.runs.iter().flat_map(|run| run.sources().zip(run.rows())) {
+            let id = view.ids()[shown_row];
+            // A newcomer starts from where it is, so that its first step is zero.
+            let (teleports, shown, truly) = match places.get(&id) {
+                Some(&place) => (earlier.teleports[place], earlier.shown[place], earlier.truth[place]),
+                None => (
+                    view.teleports()[shown_row],
+                    view.entity(shown_row).position(),
+                    truth.view().entity(true_row).position(),
+                ),
+            };
+            continuing += usize::from(places.contains_key(&id));
+            self.samples.push(id, teleports, shown, truly);
+        }
+        let truly_foreign = truth.view().len() - truth.owned_by(self.workspace).count();
+        self.missing = foreign + truly_foreign - 2 * self.watching();
+        view.ids().clone_into(&mut self.matched.0);
+        self.matched.1 = truth.census();
+        continuing
+    }
+}
+
+impl Samples {
+    fn push(&mut self, id: EntityId, teleports: u32, shown: DVec3, truth: DVec3) {
+        self.ids.push(id);
+        self.teleports.push(teleports);
+        self.shown.push(shown);
+        self.truth.push(truth);
+        [&mut self.errors, &mut self.steps, &mut self.slips_squared].into_iter().for_each(|list| list.push(0.0));
+    }
+
+    /// Moves the samples from `first` on to new positions.
+    #[inline]
+    fn advance(&mut self, first: usize, shown: &[DVec3], truth: &[DVec3]) {
+        let Self { shown: last_shown, truth: last_truth, errors, steps, slips_squared, .. } = self;
+        let before = (&mut last_shown[first..], &mut last_truth[first..]);
+        measure((shown, truth), before, &mut errors[first..], &mut steps[first..], &mut slips_squared[first..]);
+    }
+}
+
+/// The hottest loop of a trial. As separate arguments, the lists are known not to overlap, so it can be vectorized.
+#[inline(never)]
+fn measure(
+    (shown, truth): (&[DVec3], &[DVec3]),
+    (last_shown, last_truth): (&mut [DVec3], &mut [DVec3]),
+    errors: &mut [f64],
+    steps: &mut [f64],
+    slips_squared: &mut [f64],
+) {
+    let count = shown.len();
+    let (truth, last_shown, last_truth) = (&truth[..count], &mut last_shown[..count], &mut last_truth[..count]);
+    let (errors, steps, slips_squared) = (&mut errors[..count], &mut steps[..count], &mut slips_squared[..count]);
+    for at in 0..count {
+        let step = shown[at] - last_shown[at];
+        errors[at] = shown[at].distance(truth[at]);
+        steps[at] = step.length();
+        slips_squared[at] = step.distance_squared(truth[at] - last_truth[at]);
+    }
+    last_shown.copy_from_slice(shown);
+    last_truth.copy_from_slice(truth);
 }

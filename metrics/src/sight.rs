@@ -1,11 +1,11 @@
-use plugsync_workspace_model::{DVec3, Entity, EntityId, Time, View};
+use plugsync_workspace_model::{DVec3, Entity, EntityId, Run, Time, View};
 
 /// Something that a metric can count.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Sight<'a> {
     /// A read completed.
-    Frame(Frame<'a>),
+    Frame(&'a Frame<'a>),
     /// A message or a timer moved a shown entity by this distance, which is above the warp threshold.
     Warp(f64),
     /// A write took this long to show in the writer's own store.
@@ -19,69 +19,69 @@ pub enum Sight<'a> {
     },
 }
 
+/// The kinds of [`Sight`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is named after its sight")]
+pub enum Topic {
+    Frame,
+    Warp,
+    Feedback,
+    Traffic,
+}
+
+impl Topic {
+    pub(crate) const ALL: [Self; 4] = [Self::Frame, Self::Warp, Self::Feedback, Self::Traffic];
+}
+
+impl Sight<'_> {
+    #[inline]
+    pub(crate) fn topic(&self) -> Topic {
+        match self {
+            Self::Frame(_) => Topic::Frame,
+            Self::Warp(_) => Topic::Warp,
+            Self::Feedback(_) => Topic::Feedback,
+            Self::Traffic { .. } => Topic::Traffic,
+        }
+    }
+}
+
 /// A completed read, set against the truth. It counts only the entities that another workspace owns.
+///
+/// Each list has an item for each entity that is both shown and true. For a type without a position, they hold zeros.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Frame<'a> {
     /// When the read completed.
     pub now: Time,
-    /// The entities that are both shown and true.
-    pub samples: &'a [Sample],
-    /// How many are only one of the two.
+    /// The entities.
+    pub ids: &'a [EntityId],
+    /// Where each is shown.
+    pub shown: &'a [DVec3],
+    /// Where each is.
+    pub truth: &'a [DVec3],
+    /// The distance between the two.
+    pub errors: &'a [f64],
+    /// How far each was shown to move since the reader's last frame.
+    pub steps: &'a [f64],
+    /// The squared length of each shown step less the true step.
+    pub slips_squared: &'a [f64],
+    /// How many of the entities the last frame had too. The others have a step and a slip of zero.
+    pub continuing: usize,
+    /// How many entities are shown but not true, or true but not shown.
     pub missing: usize,
     /// The experiment's `warp_threshold`.
     pub warp_threshold: f64,
-    pub(crate) shown: &'a View,
-    pub(crate) truth: &'a View,
+    pub(crate) views: (&'a View, &'a View),
+    /// From rows of the shown view to rows of the true one.
+    pub(crate) runs: &'a [Run],
 }
 
 impl<'a> Frame<'a> {
-    /// All the fields of a sample's entity: as shown, and as they truly are.
-    pub fn entities(&self, sample: &Sample) -> (Entity<'a>, Entity<'a>) {
-        (self.shown.entity(sample.shown_row), self.truth.entity(sample.true_row))
-    }
-}
-
-/// One entity in one frame. Its positions are at the origin if its type has none.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub struct Sample {
-    /// The entity.
-    pub id: EntityId,
-    /// Where it is shown.
-    pub shown: DVec3,
-    /// Where it is.
-    pub truth: DVec3,
-    /// The distance between the two.
-    pub error: f64,
-    /// Whether the reader's last frame had it too. If not, the two figures below are zero.
-    pub continues: bool,
-    /// How far it was shown to move since that frame.
-    pub step: f64,
-    /// The squared length of the shown step less the true step.
-    pub slip_squared: f64,
-    /// Whether it was shown to appear or teleport since that frame.
-    pub teleported: bool,
-    /// Its count of teleports at the last frame, if it has had one.
-    pub(crate) teleports: Option<u32>,
-    pub(crate) shown_row: usize,
-    pub(crate) true_row: usize,
-}
-
-impl Sample {
-    pub(crate) fn unseen(id: EntityId) -> Self {
-        Self {
-            id,
-            shown: DVec3::ZERO,
-            truth: DVec3::ZERO,
-            error: 0.0,
-            continues: false,
-            step: 0.0,
-            slip_squared: 0.0,
-            teleported: false,
-            teleports: None,
-            shown_row: 0,
-            true_row: 0,
-        }
+    /// All the fields of each entity: as shown, and as they truly are.
+    pub fn entities(&self) -> impl Iterator<Item = (Entity<'a>, Entity<'a>)> {
+        let (shown, truth) = self.views;
+        let rows = self.runs.iter().flat_map(|run| run.sources().zip(run.rows()));
+        rows.map(move |(shown_row, true_row)| (shown.entity(shown_row), truth.entity(true_row)))
     }
 }

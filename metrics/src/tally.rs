@@ -1,8 +1,4 @@
-use hdrhistogram::Histogram;
-
-/// Quantiles are kept in steps of a millionth, and to two digits, so that memory does not grow with a run.
-const STEPS_PER_UNIT: f64 = 1e6;
-const DIGITS: u8 = 2;
+use crate::histogram::Histogram;
 
 /// How a tally becomes one number.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -33,17 +29,27 @@ pub struct Tally {
     summary: Summary,
     sum: f64,
     count: u64,
-    histogram: Option<Box<Histogram<u64>>>,
+    histogram: Histogram,
 }
 
 impl Tally {
     pub(crate) fn new(summary: Summary) -> Self {
-        Self { summary, sum: 0.0, count: 0, histogram: None }
+        Self { summary, sum: 0.0, count: 0, histogram: Histogram::default() }
     }
 
     /// Adds one value.
+    #[inline]
     pub fn add(&mut self, value: f64) {
-        self.extend([value]);
+        self.add_all(&[value]);
+    }
+
+    /// Adds many values.
+    #[inline]
+    pub fn add_all(&mut self, values: &[f64]) {
+        match self.summary {
+            Summary::Quantile(_) => self.histogram.record(values),
+            _ => self.add_total(sum(values), values.len()),
+        }
     }
 
     /// Adds `count` values, given only their sum. That serves every summary but a quantile.
@@ -53,20 +59,10 @@ impl Tally {
         self.count += count as u64;
     }
 
-    fn histogram(&mut self) -> Option<&mut Histogram<u64>> {
-        if self.histogram.is_none() {
-            self.histogram = Histogram::new(DIGITS).ok().map(Box::new);
-        }
-        self.histogram.as_deref_mut()
-    }
-
     pub(crate) fn merge(&mut self, other: &Self) {
         self.sum += other.sum;
         self.count += other.count;
-        if let Some((theirs, ours)) = other.histogram.as_deref().and_then(|theirs| Some((theirs, self.histogram()?))) {
-            let merged = ours.add(theirs);
-            debug_assert!(merged.is_ok(), "the histogram resizes itself");
-        }
+        self.histogram.merge(&other.histogram);
     }
 
     /// `None` if there was nothing to measure.
@@ -74,7 +70,7 @@ impl Tally {
         let value = match self.summary {
             Summary::Mean => self.sum / self.count as f64,
             Summary::RootMean => (self.sum / self.count as f64).sqrt(),
-            Summary::Quantile(share) => quantile(self.histogram.as_deref()?, share)? / STEPS_PER_UNIT,
+            Summary::Quantile(share) => self.histogram.quantile(share)?,
             Summary::PerEntitySecond => self.sum / exposure.entity_seconds,
             Summary::PerReplicaSecond => self.sum / exposure.replica_seconds,
         };
@@ -82,29 +78,10 @@ impl Tally {
     }
 }
 
-impl Extend<f64> for Tally {
-    #[inline]
-    fn extend<I: IntoIterator<Item = f64>>(&mut self, values: I) {
-        if !matches!(self.summary, Summary::Quantile(_)) {
-            let (sum, count) = values.into_iter().fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
-            self.add_total(sum, count);
-        } else if let Some(histogram) = self.histogram() {
-            for value in values {
-                let recorded = histogram.record(((value * STEPS_PER_UNIT + 0.5) as i64).max(0) as u64);
-                debug_assert!(recorded.is_ok(), "the histogram resizes itself");
-            }
-        }
-    }
-}
-
-/// Interpolates within the quantile's bucket, or replications would agree falsely on the bucket's edge.
-fn quantile(histogram: &Histogram<u64>, share: f64) -> Option<f64> {
-    let rank = share.clamp(0.0, 1.0) * histogram.len() as f64;
-    let mut below = 0.0;
-    histogram.iter_recorded().find_map(|bucket| {
-        let (top, count) = (bucket.value_iterated_to(), bucket.count_at_value() as f64);
-        let (within, bottom) = ((rank - below) / count, histogram.lowest_equivalent(top));
-        below += count;
-        (within <= 1.0).then_some(bottom as f64 + (top - bottom) as f64 * within)
-    })
+/// Sums in four lanes: a fixed order, but one in which an addition need not wait for the last.
+#[inline]
+pub(crate) fn sum(values: &[f64]) -> f64 {
+    let (fours, rest) = values.as_chunks::<4>();
+    let lanes = fours.iter().fold([0.0; 4], |lanes, four| std::array::from_fn(|lane| lanes[lane] + four[lane]));
+    rest.iter().fold((lanes[0] + lanes[2]) + (lanes[1] + lanes[3]), |sum, value| sum + value)
 }

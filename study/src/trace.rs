@@ -27,10 +27,10 @@ impl Trace {
             return;
         }
         if self.subject.is_none() {
-            self.subject = frame.samples.iter().map(|sample| sample.id).min().map(|id| (reader.name.clone(), id));
+            self.subject = frame.ids.iter().min().map(|id| (reader.name.clone(), *id));
         }
         let Some((_, entity)) = self.subject.as_ref().filter(|(name, _)| *name == reader.name) else { return };
-        let sample = frame.samples.iter().find(|sample| sample.id == *entity);
-        self.moments.extend(sample.map(|sample| Moment { time: frame.now, shown: sample.shown, truth: sample.truth }));
+        let place = frame.ids.iter().position(|id| id == entity);
+        self.moments.extend(place.map(|at| Moment { time: frame.now, shown: frame.shown[at], truth: frame.truth[at] }));
     }
 }

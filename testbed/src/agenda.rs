@@ -1,6 +1,6 @@
 //! What is going to happen, in order of time and then of scheduling.
 
-use std::cmp::Reverse;
+use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 use plugsync_workspace_model::{NodeId, Time};
@@ -9,10 +9,36 @@ pub(crate) const MOST_BYTES_IN_FLIGHT: usize = 1 << 30;
 /// Roughly what it takes to hold a message, besides its bytes.
 const OVERHEAD: usize = 96;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Event {
     Tick { station: u32 },
     Arrival { letter: u32 },
+}
+
+#[derive(PartialEq, Eq)]
+struct Entry {
+    /// The time and then the order of scheduling, as one number, which compares without a branch.
+    key: i128,
+    event: Event,
+}
+
+impl Entry {
+    fn time(&self) -> Time {
+        Time::from_nanos((self.key >> 64) as i64)
+    }
+}
+
+/// The earliest is the greatest, and so on top of the heap.
+impl Ord for Entry {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.key.cmp(&self.key)
+    }
+}
+
+impl PartialOrd for Entry {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 pub(crate) struct Letter {
@@ -23,7 +49,7 @@ pub(crate) struct Letter {
 
 #[derive(Default)]
 pub(crate) struct Agenda {
-    events: BinaryHeap<Reverse<(Time, u64, Event)>>,
+    events: BinaryHeap<Entry>,
     scheduled: u64,
     /// Slots are used again, with their buffers, so a steady run allocates nothing.
     letters: Vec<Letter>,
@@ -35,13 +61,13 @@ impl Agenda {
     #[inline]
     pub(crate) fn schedule(&mut self, at: Time, event: Event) {
         self.scheduled += 1;
-        self.events.push(Reverse((at, self.scheduled, event)));
+        self.events.push(Entry { key: i128::from(at.nanos()) << 64 | i128::from(self.scheduled), event });
     }
 
     #[inline]
     pub(crate) fn next_before(&mut self, end: Time) -> Option<(Time, Event)> {
-        self.events.peek().filter(|Reverse((at, ..))| *at < end)?;
-        self.events.pop().map(|Reverse((at, _, event))| (at, event))
+        self.events.peek().filter(|entry| entry.time() < end)?;
+        self.events.pop().map(|entry| (entry.time(), entry.event))
     }
 
     #[inline]

@@ -67,6 +67,12 @@ impl EntityId {
     pub const fn owner(self) -> WorkspaceId {
         self.spawner.workspace()
     }
+
+    /// The id that the same spawner gave out that many spawns later.
+    #[inline]
+    pub const fn later(self, spawns: usize) -> Self {
+        Self { spawner: self.spawner, counter: self.counter.wrapping_add(spawns as u64) }
+    }
 }
 
 impl fmt::Display for EntityId {

@@ -30,7 +30,7 @@ pub use plug_in::PlugIn;
 pub use problem::{Problem, suggest};
 pub use schema::{Field, FieldId, FieldKind, Schema};
 pub use seed::{Random, Seed};
-pub use store::{News, States, Store};
+pub use store::{News, Run, States, Store};
 pub use task::{Launch, Request, Task};
 pub use time::Time;
 pub use value::Value;

@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use crate::Problem;
+
 /// What a field means, which is all that a module knows about it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -50,14 +52,18 @@ pub struct Schema {
     fields: Vec<Field>,
     position: Option<FieldId>,
     velocity: Option<FieldId>,
+    orientation: Option<FieldId>,
 }
 
 impl Schema {
     /// A type with these fields, in this order.
     pub fn new(name: &str, fields: impl IntoIterator<Item = (impl Into<String>, FieldKind)>) -> Self {
         let fields = fields.into_iter().map(|(name, kind)| Field { name: name.into(), kind }).collect();
-        let schema = Self { name: name.into(), fields, position: None, velocity: None };
-        Self { position: schema.first(&FieldKind::Position), velocity: schema.first(&FieldKind::Velocity), ..schema }
+        let mut schema = Self { name: name.into(), fields, position: None, velocity: None, orientation: None };
+        schema.position = schema.first(&FieldKind::Position);
+        schema.velocity = schema.first(&FieldKind::Velocity);
+        schema.orientation = schema.first(&FieldKind::Rotation).or(schema.first(&FieldKind::Angle));
+        schema
     }
 
     /// The type's name.
@@ -92,11 +98,17 @@ impl Schema {
         self.velocity
     }
 
+    /// Which way an entity faces: its first `Rotation` field, or else its first `Angle`.
+    #[inline]
+    pub fn orientation(&self) -> Option<FieldId> {
+        self.orientation
+    }
+
     /// The first field of a kind that a plug-in, named `user`, cannot do without.
-    pub fn require(&self, kind: &FieldKind, user: &str) -> Result<FieldId, crate::Problem> {
+    pub fn require(&self, kind: &FieldKind, user: &str) -> Result<FieldId, Problem> {
         self.first(kind).ok_or_else(|| {
             let (name, field) = (&self.name, format!("{kind:?}").to_lowercase());
-            crate::Problem::new(
+            Problem::new(
                 format!("{user} needs a {kind:?} field, and the type `{name}` has none"),
                 format!("add `\"{field}\": {kind:?}` to the fields of `{name}`, or replace {user}"),
             )

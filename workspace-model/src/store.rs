@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::{EntityId, FieldId, Master, NodeId, Schema, Time, View, WorkspaceId};
+use crate::{EntityId, FieldId, Master, NodeId, Schema, View, WorkspaceId};
 use changes::Changes;
-pub use states::{News, States};
+pub use states::{News, Run, States};
 
 /// One copy of a set of entities. Clone it to save it, and `clone_from` to restore it.
 ///
@@ -20,12 +20,19 @@ pub struct Store {
     masters: Vec<Master>,
     rows: BTreeMap<EntityId, usize>,
     changes: Changes,
+    census: u64,
 }
 
 impl Store {
     /// An empty store.
     pub fn new(schema: Arc<Schema>) -> Self {
-        Self { states: States::new(schema), masters: Vec::new(), rows: BTreeMap::new(), changes: Changes::default() }
+        Self {
+            states: States::new(schema),
+            masters: Vec::new(),
+            rows: BTreeMap::new(),
+            changes: Changes::default(),
+            census: 0,
+        }
     }
 
     /// The entities and their values.
@@ -40,19 +47,43 @@ impl Store {
         &self.states
     }
 
+    /// A number that rises whenever an entity comes or goes. While it stays, every entity keeps its row.
+    #[inline]
+    pub fn census(&self) -> u64 {
+        self.census
+    }
+
     /// An entity's row.
     pub fn row(&self, id: EntityId) -> Option<usize> {
         self.rows.get(&id).copied()
     }
 
-    /// An entity's row, found at once if it is `near` or the next: writes and updates mostly come in row order.
+    /// Finds the rows of some entities, and hands them to `found` in runs. Entities that are not here are left out.
+    ///
+    /// Copies mostly keep their entities in the same order, so one search usually serves a long run.
     #[inline]
-    pub fn row_near(&self, id: EntityId, near: usize) -> Option<usize> {
+    pub fn locate(&self, count: usize, id_at: impl Fn(usize) -> EntityId, mut found: impl FnMut(Run)) {
+        let mut source = 0;
+        while source < count {
+            let Some(row) = self.row(id_at(source)) else {
+                source += 1;
+                continue;
+            };
+            let ours = self.view().ids[row..].iter().zip(source..count);
+            let len = ours.take_while(|(id, place)| **id == id_at(*place)).count();
+            found(Run { source, row, len });
+            source += len;
+        }
+    }
+
+    /// An entity's row, found at once if it is `near` or the next: writes mostly come in row order.
+    #[inline(always)]
+    fn row_near(&self, id: EntityId, near: usize) -> Option<usize> {
         let holds = |row: usize| self.view().ids.get(row) == Some(&id);
-        if holds(near.wrapping_add(1)) {
-            Some(near.wrapping_add(1))
-        } else if holds(near) {
+        if holds(near) {
             Some(near)
+        } else if holds(near + 1) {
+            Some(near + 1)
         } else {
             self.row(id)
         }
@@ -64,16 +95,10 @@ impl Store {
         self.rows.range(first..).map(|(id, _)| *id).take_while(move |id| id.owner() == owner)
     }
 
-    /// The node whose copy of a row's entity counts.
+    /// For each row, the node whose copy of its entity counts.
     #[inline]
-    pub fn master(&self, row: usize) -> Master {
-        self.masters[row]
-    }
-
-    /// When a field of a row was last written, by its master's clock.
-    #[inline]
-    pub fn written(&self, row: usize, field: FieldId) -> Time {
-        self.states.written[field.0][row]
+    pub fn masters(&self) -> &[Master] {
+        &self.masters
     }
 
     /// Adds an entity that is not here yet, and returns its row. Its fields are initial, and older than any state.
@@ -82,6 +107,7 @@ impl Store {
             self.states.push(id);
             self.masters.push(master);
             self.changes.push();
+            self.census += 1;
             self.masters.len() - 1
         })
     }
@@ -92,6 +118,7 @@ impl Store {
         self.states.swap_remove(row);
         self.masters.swap_remove(row);
         self.changes.swap_remove(row);
+        self.census += 1;
         if let Some(moved) = self.states.view.ids.get(row) {
             self.rows.insert(*moved, row);
         }

@@ -43,7 +43,7 @@ impl Time {
 
     /// The time in seconds.
     pub const fn secs(self) -> f64 {
-        self.0 as f64 / 1e9
+        self.0 as f64 * 1e-9
     }
 
     /// The first instant after `now` of a timer that fires at `self` and every `period` from then on.

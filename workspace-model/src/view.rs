@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use glam::{DQuat, DVec3};
@@ -63,7 +64,7 @@ impl Column {
     }
 
     /// The value must fit the column's kind.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set(&mut self, row: usize, value: &Value) {
         match (self, value) {
             (Self::Vectors(cells), Value::Vector(vector)) => cells[row] = *vector,
@@ -135,6 +136,12 @@ impl View {
         self.vectors(self.schema.position())
     }
 
+    /// Each row's velocity. Empty if the type has none.
+    #[inline]
+    pub fn velocities(&self) -> &[DVec3] {
+        self.vectors(self.schema.velocity())
+    }
+
     #[inline]
     fn vectors(&self, field: Option<FieldId>) -> &[DVec3] {
         match field.map(|field| &self.columns[field.0]) {
@@ -149,10 +156,21 @@ impl View {
         Entity { view: self, row }
     }
 
-    /// The entity in a row, to change how it is shown.
+    /// Lets `adjust` change the entities from row `first` on, each with the next of `items`.
     #[inline]
-    pub fn entity_mut(&mut self, row: usize) -> EntityMut<'_> {
-        EntityMut { view: self, row }
+    pub fn adjust<T>(&mut self, first: usize, items: &[T], mut adjust: impl FnMut(&T, &mut EntityMut<'_>)) {
+        let Self { schema, columns, .. } = self;
+        // The positions are lent apart from the other columns, so that the loop over them needs no look-up.
+        let mut positions = match schema.position().map(|field| &mut columns[field.0]) {
+            Some(Column::Vectors(cells)) => std::mem::take(cells),
+            _ => vec![DVec3::ZERO; first + items.len()],
+        };
+        for ((item, position), row) in items.iter().zip(&mut positions[first..]).zip(first..) {
+            adjust(item, &mut EntityMut { position, schema, columns, row });
+        }
+        if let Some(Column::Vectors(cells)) = schema.position().map(|field| &mut columns[field.0]) {
+            *cells = positions;
+        }
     }
 
     /// Every entity.
@@ -173,19 +191,9 @@ impl View {
         (&self.schema, &mut self.ids, &mut self.teleports, &mut self.columns)
     }
 
-    /// Becomes a copy of another view of the same type, without allocating.
-    #[inline]
-    pub fn copy_from(&mut self, other: &Self) {
-        self.ids.clone_from(&other.ids);
-        self.teleports.clone_from(&other.teleports);
-        for columns in self.columns.iter_mut().zip(&other.columns) {
-            with_cells!(columns, |ours, theirs| ours.clone_from(theirs));
-        }
-    }
-
     /// Becomes a copy of some rows of another view of the same type.
     #[inline]
-    pub fn copy_rows_from(&mut self, other: &Self, rows: &[usize]) {
+    pub fn copy_from(&mut self, other: &Self, rows: &[Range<usize>]) {
         gather(&mut self.ids, &other.ids, rows);
         gather(&mut self.teleports, &other.teleports, rows);
         for columns in self.columns.iter_mut().zip(&other.columns) {
@@ -211,9 +219,14 @@ impl View {
 }
 
 #[inline]
-pub(crate) fn gather<T: Clone>(into: &mut Vec<T>, from: &[T], rows: &[usize]) {
+fn gather<T: Clone>(into: &mut Vec<T>, from: &[T], rows: &[Range<usize>]) {
     into.clear();
-    into.extend(rows.iter().map(|&row| from[row].clone()));
+    for run in rows {
+        match &from[run.clone()] {
+            [only] => into.push(only.clone()),
+            cells => into.extend_from_slice(cells),
+        }
+    }
 }
 
 /// One entity of a [`View`].
@@ -244,36 +257,43 @@ impl Entity<'_> {
     /// How the entity moves. Zero, if its type has no velocity.
     #[inline]
     pub fn velocity(self) -> DVec3 {
-        self.view.vectors(self.view.schema.velocity()).get(self.row).copied().unwrap_or_default()
+        self.view.velocities().get(self.row).copied().unwrap_or_default()
     }
 }
 
 /// One entity of a [`View`], as a module adjusts it for showing.
 #[derive(Debug)]
 pub struct EntityMut<'a> {
-    view: &'a mut View,
+    position: &'a mut DVec3,
+    schema: &'a Schema,
+    columns: &'a mut [Column],
     row: usize,
 }
 
 impl EntityMut<'_> {
-    /// The entity as it stands.
+    /// Where the entity is shown. The origin, if its type has no position.
     #[inline]
-    pub fn as_entity(&self) -> Entity<'_> {
-        self.view.entity(self.row)
+    pub fn position(&self) -> DVec3 {
+        *self.position
     }
 
     /// Shows the entity at another position, if its type has one.
     #[inline]
     pub fn set_position(&mut self, position: DVec3) {
-        if let Some(Column::Vectors(cells)) = self.view.schema.position().map(|field| &mut self.view.columns[field.0]) {
-            cells[self.row] = position;
-        }
+        *self.position = position;
+    }
+
+    /// The value of a field, which must be of this entity's type.
+    pub fn get(&self, field: FieldId) -> Value {
+        if self.schema.position() == Some(field) { self.position().into() } else { self.columns[field.0].get(self.row) }
     }
 
     /// Shows another value in a field. A value that does not fit the field changes nothing.
     pub fn set(&mut self, field: FieldId, value: &Value) {
-        if self.view.schema.fields().get(field.0).is_some_and(|field| value.fits(&field.kind)) {
-            self.view.columns[field.0].set(self.row, value);
+        match value {
+            _ if !self.schema.fields().get(field.0).is_some_and(|field| value.fits(&field.kind)) => {}
+            Value::Vector(position) if self.schema.position() == Some(field) => self.set_position(*position),
+            _ => self.columns[field.0].set(self.row, value),
         }
     }
 }

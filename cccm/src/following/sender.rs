@@ -161,7 +161,7 @@ impl Packer {
             let (batch, rest) = rows.split_at(self.batch.min(rows.len()));
             self.message.begin(&kind).put_states(cx.store().states(), batch, cx.now());
             if kind == Kind::Spawn {
-                batch.iter().fold(&mut self.message, |message, row| message.put(&cx.store().master(*row)));
+                batch.iter().fold(&mut self.message, |message, row| message.put(&cx.store().masters()[*row]));
             }
             let length = self.message.bytes().len();
             self.batch = (batch.len() * Message::DATAGRAM / length).max(1);
@@ -174,7 +174,7 @@ impl Packer {
 
     fn despawn(&mut self, gone: &[(EntityId, Option<NodeId>)], peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
         for run in gone.chunk_by(|a, b| a.1 == b.1) {
-            self.message.begin(&Kind::Despawn).put_ids(run, |(id, _)| *id);
+            self.message.begin(&Kind::Despawn).put(&run.iter().map(|(id, _)| *id).collect::<Vec<_>>());
             for peer in peers.iter().filter(|peer| Some(**peer) != run[0].1) {
                 cx.send(*peer, Delivery::Reliable, &self.message);
             }

@@ -27,7 +27,7 @@ impl Follower for Reckoner {
 
     #[inline]
     fn start(&mut self, update: &Update<'_>) -> Course {
-        Course { origin: update.state.position(), velocity: update.state.velocity(), since: update.arrived }
+        Course { origin: update.position, velocity: update.velocity, since: update.arrived }
     }
 
     #[inline]

@@ -1,70 +1,78 @@
 //! Entities travel column by column, ids first, so that a receiver can see whom a message concerns without decoding it.
+//!
+//! Ids, teleport counts and times mostly repeat or count up, and go as runs. Nothing is rounded.
 
 use plugsync_workspace_model::{Column, DQuat, DVec3, EntityId, States, Time, View};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::values::UNFIT;
 use super::{Decoder, Malformed, Message};
 
 impl Message {
-    /// Adds ids. A run from one spawner names it once.
-    pub fn put_ids<T>(&mut self, items: &[T], id: impl Fn(&T) -> EntityId) -> &mut Self {
-        self.put(&items.len());
-        for run in items.chunk_by(|a, b| id(a).spawner == id(b).spawner) {
-            self.put(&(id(&run[0]).spawner, run.len()));
-            self.put_each(run, |item| id(item).counter);
-        }
-        self
-    }
-
     /// Adds some rows of a view.
     pub fn put_view(&mut self, view: &View, rows: &[usize]) -> &mut Self {
         self.states += rows.len();
-        self.put_ids(rows, |&row| view.ids()[row]);
-        self.put_each(rows, |&row| view.teleports()[row]);
+        self.put(&rows.len());
+        let (ids, teleports) = (view.ids(), view.teleports());
+        self.put_runs(rows, |a, b| ids[a].later(1) == ids[b], |row| ids[row]);
+        self.put_runs(rows, |a, b| teleports[a] == teleports[b], |row| teleports[row]);
         for column in view.columns() {
             match column {
-                Column::Vectors(cells) => self.put_each(rows, |&row| cells[row]),
-                Column::Numbers(cells) => self.put_each(rows, |&row| cells[row]),
-                Column::Rotations(cells) => self.put_each(rows, |&row| cells[row]),
-                Column::Discrete(cells) => rows.iter().fold(&mut *self, |this, &row| this.put_value(&cells[row])),
+                Column::Vectors(cells) if rows.iter().all(|row| cells[*row].z == 0.0) => {
+                    self.put(&Axes::Two).put_floats(rows, |row| [cells[row].x, cells[row].y])
+                }
+                Column::Vectors(cells) => self.put(&Axes::Three).put_floats(rows, |row| cells[row].to_array()),
+                Column::Numbers(cells) => self.put_floats(rows, |row| [cells[row]]),
+                Column::Rotations(cells) => self.put_floats(rows, |row| cells[row].to_array()),
+                Column::Discrete(cells) => rows.iter().fold(&mut *self, |this, row| this.put_value(&cells[*row])),
             };
         }
         self
     }
 
-    /// Adds some rows with the times at which they were written. Each time is a step from the last, starting at `now`.
+    /// Adds some rows with the times at which they were written, each as its age at `now`.
     pub fn put_states(&mut self, states: &States, rows: &[usize], now: Time) -> &mut Self {
         self.put_view(&states.view, rows);
-        let mut last = now.nanos();
         for times in &states.written {
-            self.put_each(rows, |&row| {
-                let time = times[row].nanos();
-                time.wrapping_sub(std::mem::replace(&mut last, time))
-            });
+            self.put_runs(rows, |a, b| times[a] == times[b], |row| now.nanos().wrapping_sub(times[row].nanos()));
         }
         self
     }
 
-    #[inline]
-    fn put_each<T, V: serde::Serialize>(&mut self, items: &[T], mut value: impl FnMut(&T) -> V) -> &mut Self {
-        items.iter().fold(self, |this, item| this.put(&value(item)))
+    /// Adds the length and the first value of each run.
+    fn put_runs<T: Serialize>(
+        &mut self,
+        rows: &[usize],
+        follows: impl Fn(usize, usize) -> bool,
+        value: impl Fn(usize) -> T,
+    ) {
+        for run in rows.chunk_by(|a, b| follows(*a, *b)) {
+            self.put(&(run.len(), value(run[0])));
+        }
+    }
+
+    /// Adds floats as postcard does, in little-endian order, but a column at a time.
+    fn put_floats<const N: usize>(&mut self, rows: &[usize], floats: impl Fn(usize) -> [f64; N]) -> &mut Self {
+        rows.iter().for_each(|row| self.bytes.extend_from_slice(floats(*row).map(f64::to_le_bytes).as_flattened()));
+        self
     }
 }
 
+/// A flat world's vectors go without their z.
+#[derive(Serialize, serde::Deserialize)]
+enum Axes {
+    Two,
+    Three,
+}
+
 impl Decoder<'_> {
-    /// Takes what [`Message::put_ids`] added, and hands each id to `found`.
+    /// Takes only the ids at the start of a view, and hands `found` the first id and the length of each run.
     #[inline]
-    pub fn take_ids(&mut self, mut found: impl FnMut(EntityId)) -> Result<(), Malformed> {
-        let mut left = self.take_count()?;
-        while left > 0 {
-            let (spawner, run): (_, usize) = self.take()?;
-            left = left.checked_sub(run).ok_or(Malformed("more ids than it announced"))?;
-            for _ in 0..run {
-                found(EntityId { spawner, counter: self.take()? });
-            }
-        }
-        Ok(())
+    pub fn take_ids(&mut self, found: impl FnMut(EntityId, usize)) -> Result<(), Malformed> {
+        // Every type has a field, and every value takes a byte, so the count is bounded by the message.
+        let count = self.take_count()?;
+        self.take_runs(count, found)
     }
 
     /// Takes what [`Message::put_view`] added. After an error the view is empty.
@@ -77,28 +85,30 @@ impl Decoder<'_> {
     /// Takes what [`Message::put_states`] added to a message that was `sent` then.
     pub fn take_states(&mut self, states: &mut States, sent: Time) -> Result<(), Malformed> {
         self.take_view(&mut states.view)?;
-        let mut last = sent.nanos();
         for times in &mut states.written {
             times.clear();
-            for _ in 0..states.view.len() {
-                last = last.wrapping_add(self.take()?);
-                times.push(Time::from_nanos(last));
-            }
+            self.take_runs(states.view.len(), |age: i64, len| {
+                times.resize(times.len() + len, Time::from_nanos(sent.nanos().wrapping_sub(age)));
+            })?;
         }
         Ok(())
     }
 
     fn fill(&mut self, view: &mut View) -> Result<(), Malformed> {
         let (schema, ids, teleports, columns) = view.refill();
-        self.take_ids(|id| ids.push(id))?;
-        self.take_each(teleports, ids.len(), |_| true)?;
+        self.take_ids(|first, len| ids.extend((0..len).map(|step| first.later(step))))?;
+        let count = ids.len();
+        self.take_runs(count, |times, len| teleports.resize(teleports.len() + len, times))?;
         for (column, field) in columns.iter_mut().zip(schema.fields()) {
             match column {
-                Column::Vectors(cells) => self.take_each(cells, ids.len(), DVec3::is_finite)?,
-                Column::Numbers(cells) => self.take_each(cells, ids.len(), f64::is_finite)?,
-                Column::Rotations(cells) => self.take_each(cells, ids.len(), DQuat::is_finite)?,
+                Column::Vectors(cells) => match self.take()? {
+                    Axes::Two => self.take_floats(count, cells, |[x, y]| DVec3::new(x, y, 0.0))?,
+                    Axes::Three => self.take_floats(count, cells, DVec3::from_array)?,
+                },
+                Column::Numbers(cells) => self.take_floats(count, cells, |[number]| number)?,
+                Column::Rotations(cells) => self.take_floats(count, cells, DQuat::from_array)?,
                 Column::Discrete(cells) => {
-                    for _ in 0..ids.len() {
+                    for _ in 0..count {
                         cells.push(self.take_value(&field.kind)?);
                     }
                 }
@@ -108,19 +118,34 @@ impl Decoder<'_> {
     }
 
     #[inline]
-    fn take_each<T: DeserializeOwned + Copy>(
+    fn take_runs<T: DeserializeOwned>(
         &mut self,
-        cells: &mut Vec<T>,
-        count: usize,
-        fits: impl Fn(T) -> bool,
+        mut left: usize,
+        mut found: impl FnMut(T, usize),
     ) -> Result<(), Malformed> {
-        for _ in 0..count {
-            let cell = self.take()?;
-            if !fits(cell) {
-                return Err(UNFIT);
-            }
-            cells.push(cell);
+        while left > 0 {
+            let (len, first) = self.take()?;
+            left = left.checked_sub(len).ok_or(Malformed("more entities than it announced"))?;
+            found(first, len);
         }
+        Ok(())
+    }
+
+    #[inline]
+    fn take_floats<T, const N: usize>(
+        &mut self,
+        count: usize,
+        cells: &mut Vec<T>,
+        cell: impl Fn([f64; N]) -> T,
+    ) -> Result<(), Malformed> {
+        let bytes =
+            self.rest.split_off(..count.saturating_mul(8 * N)).ok_or(Malformed("a column that is cut short"))?;
+        let floats = bytes.as_chunks::<8>().0;
+        // Folding over all, rather than stopping at the first, lets the check be vectorized.
+        if !floats.iter().fold(true, |all, float| all & (f64::from_le_bytes(*float).abs() < f64::INFINITY)) {
+            return Err(UNFIT);
+        }
+        cells.extend(floats.as_chunks::<N>().0.iter().map(|floats| cell(floats.map(f64::from_le_bytes))));
         Ok(())
     }
 }

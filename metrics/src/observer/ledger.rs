@@ -1,10 +1,15 @@
 use plugsync_workspace_model::{PlugIn, Schema};
 
 use crate::tally::Exposure;
-use crate::{Metric, Sight, Summary, Tally};
+use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
 
-/// The metrics of one connector. One that does not apply to the connector's type is `None`.
-pub(super) struct Meters(Vec<(Option<PlugIn<dyn Metric>>, Summary)>);
+/// The metrics of one connector.
+pub(super) struct Meters {
+    /// A metric that does not apply to the connector's type is a mean of nothing, and so undefined.
+    summaries: Vec<Summary>,
+    /// For each topic, the metrics that want it, with their places.
+    audiences: [Vec<(usize, PlugIn<dyn Metric>)>; Topic::ALL.len()],
+}
 
 /// A tally for each metric, for one reader or one replica.
 pub(super) struct Ledger {
@@ -14,26 +19,29 @@ pub(super) struct Ledger {
 
 impl Meters {
     pub(super) fn new(metrics: &[PlugIn<dyn Metric>], schema: &Schema) -> Self {
-        let meter = |metric: &PlugIn<dyn Metric>| {
-            let definition = metric.definition();
-            ((!definition.needs_position || schema.position().is_some()).then(|| metric.clone()), definition.summary)
-        };
-        Self(metrics.iter().map(meter).collect())
+        let applies = |definition: &Definition| !definition.needs_position || schema.position().is_some();
+        let definitions: Vec<_> = metrics.iter().map(|metric| Some(metric.definition()).filter(applies)).collect();
+        let audiences = Topic::ALL.map(|topic| {
+            let wants = |place: &usize| {
+                definitions[*place].as_ref().is_some_and(|it| it.topic.is_none_or(|only| only == topic))
+            };
+            (0..metrics.len()).filter(wants).map(|place| (place, metrics[place].clone())).collect()
+        });
+        Self {
+            summaries: definitions.iter().map(|it| it.as_ref().map_or(Summary::Mean, |it| it.summary)).collect(),
+            audiences,
+        }
     }
 
     pub(super) fn ledger(&self) -> Ledger {
-        Ledger {
-            tallies: self.0.iter().map(|(_, summary)| Tally::new(*summary)).collect(),
-            exposure: Exposure::default(),
-        }
+        let tallies = self.summaries.iter().map(|summary| Tally::new(*summary)).collect();
+        Ledger { tallies, exposure: Exposure::default() }
     }
 
     #[inline]
     pub(super) fn show(&self, sight: &Sight<'_>, ledger: &mut Ledger) {
-        for ((metric, _), tally) in self.0.iter().zip(&mut ledger.tallies) {
-            if let Some(metric) = metric {
-                metric.observe(sight, tally);
-            }
+        for (place, metric) in &self.audiences[sight.topic() as usize] {
+            metric.observe(sight, &mut ledger.tallies[*place]);
         }
     }
 
@@ -45,7 +53,6 @@ impl Meters {
             total.exposure.entity_seconds += ledger.exposure.entity_seconds;
             total.exposure.replica_seconds += ledger.exposure.replica_seconds;
         }
-        let tallies = self.0.iter().zip(&total.tallies);
-        tallies.map(|((metric, _), tally)| metric.as_ref().and_then(|_| tally.value(total.exposure))).collect()
+        total.tallies.iter().map(|tally| tally.value(total.exposure)).collect()
     }
 }

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{DISTANCE, RATE};
-use crate::{Definition, Metric, Sight, Summary, Tally};
+use crate::tally::sum;
+use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct AnimationRate {}
@@ -12,12 +13,12 @@ pub(super) struct AnimationRate {}
 impl Metric for AnimationRate {
     fn definition(&self) -> Definition {
         let about = "The mean distance moved in a frame in which the entity moved. Lower is smoother.";
-        Definition::new("animation_rate", DISTANCE, Summary::Mean, about).of_positions()
+        Definition::new("animation_rate", DISTANCE, Summary::Mean, about).of_positions().only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            tally.extend(frame.samples.iter().map(|sample| sample.step).filter(|step| *step > 0.0));
+            tally.add_total(sum(frame.steps), count_above(frame.steps, 0.0));
         }
     }
 }
@@ -29,12 +30,12 @@ pub(super) struct AnimationHz {}
 impl Metric for AnimationHz {
     fn definition(&self) -> Definition {
         let about = "Frames a second in which the entity moved.";
-        Definition::new("animation_hz", RATE, Summary::PerEntitySecond, about).of_positions()
+        Definition::new("animation_hz", RATE, Summary::PerEntitySecond, about).of_positions().only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            tally.add(frame.samples.iter().filter(|sample| sample.step > 0.0).count() as f64);
+            tally.add(count_above(frame.steps, 0.0) as f64);
         }
     }
 }
@@ -46,12 +47,12 @@ pub(super) struct Stutter {}
 impl Metric for Stutter {
     fn definition(&self) -> Definition {
         let about = "The root mean square difference between a frame's shown step and its true step.";
-        Definition::new("stutter", DISTANCE, Summary::RootMean, about).of_positions()
+        Definition::new("stutter", DISTANCE, Summary::RootMean, about).of_positions().only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            tally.extend(frame.samples.iter().filter(|sample| sample.continues).map(|sample| sample.slip_squared));
+            tally.add_total(sum(frame.slips_squared), frame.continuing);
         }
     }
 }
@@ -63,13 +64,17 @@ pub(super) struct JumpsHz {}
 impl Metric for JumpsHz {
     fn definition(&self) -> Definition {
         let about = "Frames a second in which the shown step is off by more than the warp threshold.";
-        Definition::new("jumps_hz", RATE, Summary::PerEntitySecond, about).of_positions()
+        Definition::new("jumps_hz", RATE, Summary::PerEntitySecond, about).of_positions().only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
             let limit = frame.warp_threshold * frame.warp_threshold;
-            tally.add(frame.samples.iter().filter(|sample| sample.slip_squared > limit).count() as f64);
+            tally.add(count_above(frame.slips_squared, limit) as f64);
         }
     }
+}
+
+fn count_above(values: &[f64], limit: f64) -> usize {
+    values.iter().filter(|value| **value > limit).count()
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::RATE;
-use crate::{Definition, Metric, Sight, Summary, Tally};
+use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct FeedbackMs {}
@@ -12,7 +12,7 @@ pub(super) struct FeedbackMs {}
 impl Metric for FeedbackMs {
     fn definition(&self) -> Definition {
         let about = "The mean time from the start of a write until the writer's own store shows it.";
-        Definition::new("feedback_ms", "ms", Summary::Mean, about)
+        Definition::new("feedback_ms", "ms", Summary::Mean, about).only(Topic::Feedback)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -29,7 +29,7 @@ pub(super) struct BytesPerS {}
 impl Metric for BytesPerS {
     fn definition(&self) -> Definition {
         let about = "Encoded bytes a second, in both directions, for each replica.";
-        Definition::new("bytes_per_s", "bytes per second", Summary::PerReplicaSecond, about)
+        Definition::new("bytes_per_s", "bytes per second", Summary::PerReplicaSecond, about).only(Topic::Traffic)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -46,7 +46,7 @@ pub(super) struct UpdatesPerS {}
 impl Metric for UpdatesPerS {
     fn definition(&self) -> Definition {
         let about = "Entity states sent a second, in both directions, for each replica.";
-        Definition::new("updates_per_s", RATE, Summary::PerReplicaSecond, about)
+        Definition::new("updates_per_s", RATE, Summary::PerReplicaSecond, about).only(Topic::Traffic)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::DISTANCE;
-use crate::{Definition, Metric, Sight, Summary, Tally};
+use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Fidelity {}
@@ -12,12 +12,12 @@ pub(super) struct Fidelity {}
 impl Metric for Fidelity {
     fn definition(&self) -> Definition {
         let about = "The mean distance from shown to true position. Lower is better.";
-        Definition::new("fidelity", DISTANCE, Summary::Mean, about).of_positions()
+        Definition::new("fidelity", DISTANCE, Summary::Mean, about).of_positions().only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            tally.extend(frame.samples.iter().map(|sample| sample.error));
+            tally.add_all(frame.errors);
         }
     }
 }
@@ -29,12 +29,12 @@ pub(super) struct FidelityP95 {}
 impl Metric for FidelityP95 {
     fn definition(&self) -> Definition {
         let about = "The 95th percentile of the distance from shown to true position.";
-        Definition::new("fidelity_p95", DISTANCE, Summary::Quantile(0.95), about).of_positions()
+        Definition::new("fidelity_p95", DISTANCE, Summary::Quantile(0.95), about).of_positions().only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            tally.extend(frame.samples.iter().map(|sample| sample.error));
+            tally.add_all(frame.errors);
         }
     }
 }
@@ -46,12 +46,12 @@ pub(super) struct Missing {}
 impl Metric for Missing {
     fn definition(&self) -> Definition {
         let about = "The share of entity-frames with an entity that is wrongly shown, or wrongly not.";
-        Definition::new("missing", "share", Summary::Mean, about)
+        Definition::new("missing", "share", Summary::Mean, about).only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            tally.add_total(frame.missing as f64, frame.missing + frame.samples.len());
+            tally.add_total(frame.missing as f64, frame.missing + frame.ids.len());
         }
     }
 }

@@ -1,9 +1,9 @@
 use std::f64::consts::TAU;
 
-use plugsync_workspace_model::{FieldKind, Value};
+use plugsync_workspace_model::Value;
 use serde::{Deserialize, Serialize};
 
-use crate::{Definition, Metric, Sight, Summary, Tally};
+use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct AngleError {}
@@ -12,16 +12,14 @@ pub(super) struct AngleError {}
 impl Metric for AngleError {
     fn definition(&self) -> Definition {
         Definition::new("angle_error", "radians", Summary::Mean, "The mean angle between shown and true orientation.")
+            .only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         let Sight::Frame(frame) = sight else { return };
-        let schema = frame.shown.schema();
-        let Some(field) = schema.first(&FieldKind::Rotation).or_else(|| schema.first(&FieldKind::Angle)) else {
-            return;
-        };
-        let pairs = frame.samples.iter().map(|sample| frame.entities(sample));
-        tally.extend(pairs.filter_map(|(shown, truth)| angle_between(&shown.get(field), &truth.get(field))));
+        let Some(field) = frame.views.0.schema().orientation() else { return };
+        let angles = frame.entities().filter_map(|(shown, truth)| angle_between(&shown.get(field), &truth.get(field)));
+        angles.for_each(|angle| tally.add(angle));
     }
 }
 

@@ -1,12 +1,14 @@
 //! A copy of a store with the replica in front of it, and what a probe sees of the two.
 
+use std::ops::Range;
+use std::slice;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{CallId, Context, Delivery, Event, Host, Replica, Seat, SoleCopy, Timer};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{Ownership, ValidKind};
-use plugsync_workspace_model::{CallError, EntityId, NodeId, Seed, Store, Time, View, Write};
+use plugsync_workspace_model::{CallError, NodeId, Seed, Store, Time, View, Write};
 
 use super::{Alarm, Io, Shared};
 use crate::envelope::Lane;
@@ -24,14 +26,12 @@ pub(super) struct Guarded {
     replica: Box<dyn Replica>,
     /// The roles whose nodes the replica hears of.
     peer_roles: Vec<RoleId>,
-    /// 0, 1, 2 and so on: the rows of a whole read.
-    every_row: Vec<usize>,
     glance: Glance,
 }
 
 /// Room for looking at some entities before and after an event.
 struct Glance {
-    rows: Vec<usize>,
+    rows: Vec<Range<usize>>,
     before: View,
     after: View,
 }
@@ -64,7 +64,6 @@ pub(super) fn start(plan: &Plan, node: NodeId, seed: Seed) -> Vec<Guarded> {
             seat,
             replica,
             peer_roles,
-            every_row: Vec::new(),
             glance: Glance { rows: Vec::new(), before: empty.clone(), after: empty },
         });
     }
@@ -93,14 +92,10 @@ impl Guarded {
         self.peer_roles.contains(&RoleId::of(node))
     }
 
-    /// Puts what a read returns now into `view`, and lists its rows.
+    /// Puts what a read returns now into `view`.
     #[inline]
-    pub(super) fn show(&mut self, now: Time, view: &mut View) -> &[usize] {
-        let rows = self.store.view().len();
-        self.every_row.extend(self.every_row.len()..rows);
-        view.copy_from(self.store.view());
-        self.replica.show(now, &self.store, &self.every_row[..rows], view);
-        &self.every_row[..rows]
+    pub(super) fn show(&self, now: Time, view: &mut View) {
+        show_rows(&*self.replica, &self.store, slice::from_ref(&(0..self.store.view().len())), now, view);
     }
 
     /// Lets the replica handle something.
@@ -135,9 +130,12 @@ impl Guarded {
         let Glance { rows, before, .. } = &mut self.glance;
         show_rows(&*self.replica, &self.store, rows, io.now, before);
 
+        let census = self.store.census();
         let result = self.handle(shared, io, handler);
+        if self.store.census() != census {
+            self.glance.follow_rows(&self.store);
+        }
 
-        self.glance.follow_rows(&self.store);
         let Glance { rows, before, after } = &mut self.glance;
         show_rows(&*self.replica, &self.store, rows, io.now, after);
         io.observe(self.sync, Observation::Shifted { callers: &self.callers, before, after });
@@ -146,23 +144,25 @@ impl Guarded {
 }
 
 #[inline]
-fn show_rows(replica: &dyn Replica, store: &Store, rows: &[usize], now: Time, view: &mut View) {
-    view.copy_rows_from(store.view(), rows);
+fn show_rows(replica: &dyn Replica, store: &Store, rows: &[Range<usize>], now: Time, view: &mut View) {
+    view.copy_from(store.view(), rows);
     replica.show(now, store, rows, view);
 }
 
 impl Glance {
-    /// Finds the entities again after an event that may have moved or removed rows.
-    #[inline]
+    /// Finds the entities again after an event that has moved or removed rows.
     fn follow_rows(&mut self, store: &Store) {
-        let in_place = |(row, id): (&usize, &EntityId)| store.view().ids().get(*row) == Some(id);
-        if self.rows.iter().zip(self.before.ids()).all(in_place) {
-            return;
-        }
-        let found = self.before.ids().iter().enumerate().filter_map(|(place, id)| Some((place, store.row(*id)?)));
-        let (survivors, rows): (Vec<_>, _) = found.unzip();
-        self.rows = rows;
-        self.after.copy_rows_from(&self.before, &survivors);
+        let (ids, mut survivors) = (self.before.ids(), Vec::new());
+        self.rows.clear();
+        store.locate(
+            ids.len(),
+            |place| ids[place],
+            |run| {
+                survivors.push(run.sources());
+                self.rows.push(run.rows());
+            },
+        );
+        self.after.copy_from(&self.before, &survivors);
         std::mem::swap(&mut self.before, &mut self.after);
     }
 }

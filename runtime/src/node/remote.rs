@@ -93,10 +93,10 @@ impl Node {
     pub(super) fn reply(&mut self, id: CallId, outcome: Result<(), CallError>, io: &mut Io<'_, '_>) {
         let Some(is_read) = self.receivers.serving.remove(&(id.node, id.caller)) else { return };
         let Some(Receiver { copy, shown, .. }) = self.receivers.lines.get_mut(&id.caller) else { return };
-        let (copy, message) = (&mut self.copies[*copy], self.message.begin(&()));
+        let (copy, message) = (&self.copies[*copy], self.message.begin(&()));
         if is_read && outcome.is_ok() {
-            let rows = copy.show(io.now, shown);
-            message.put_view(shown, rows);
+            copy.show(io.now, shown);
+            message.put_view(shown, &Vec::from_iter(0..shown.len()));
         }
         let lane = Lane::Reply { call: id.caller, outcome };
         io.send(id.node, Delivery::Reliable, lane, copy.sync, message);

@@ -74,9 +74,10 @@ impl FrameRows {
 
     pub(crate) fn add(&mut self, connector: &str, reader: &str, frame: &Frame<'_>) {
         if self.outcome.is_ok() {
-            self.outcome = frame.samples.iter().try_for_each(|sample| {
-                let keys = (&self.keys, text(connector), frame.now.secs(), text(reader), sample.id.to_string());
-                self.sheet.serialize((keys, sample.shown.to_array(), sample.truth.to_array()))
+            let time = format!("{:.9}", frame.now.secs());
+            self.outcome = frame.ids.iter().zip(frame.shown).zip(frame.truth).try_for_each(|((id, shown), truth)| {
+                let keys = (&self.keys, text(connector), &time, text(reader), id.to_string());
+                self.sheet.serialize((keys, shown.to_array(), truth.to_array()))
             });
         }
     }

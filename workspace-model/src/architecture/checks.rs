@@ -29,6 +29,11 @@ impl<H: Hints> Architecture<H> {
         problems.extend(Problem::unless_printable(&self.name).err().map(|problem| problem.at("name")));
         for (name, of) in &self.types {
             let mut found: Vec<_> = Problem::unless_printable(name).err().map(Problem::in_key).into_iter().collect();
+            if of.fields.is_empty() {
+                found.push(
+                    Problem::new("this type has no field", "add one, such as `\"position\": Position`").at("fields"),
+                );
+            }
             for (field, kind) in &of.fields {
                 let checks = [Problem::unless_printable(field).map_err(Problem::in_key), check_kind(kind)];
                 found.extend(checks.into_iter().filter_map(|check| Some(check.err()?.under(&[&"fields", field]))));

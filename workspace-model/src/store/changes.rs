@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use super::Store;
 
 const UNCHANGED: usize = usize::MAX;
@@ -23,14 +25,24 @@ impl Changes {
         self.mark(self.marks.len() - 1);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn mark(&mut self, row: usize) {
-        self.revision += 1;
-        let mark = &mut self.marks[row];
-        mark.revision = self.revision;
-        if mark.place == UNCHANGED {
-            mark.place = self.changed.len();
-            self.changed.push(row);
+        self.mark_where(row..row + 1, [true].into_iter());
+    }
+
+    /// Marks each of `rows` for which `changed` yields true.
+    #[inline(always)]
+    pub(super) fn mark_where(&mut self, rows: Range<usize>, changed: impl Iterator<Item = bool>) {
+        let revision = self.revision + 1;
+        self.revision = revision;
+        for ((mark, changed), row) in self.marks[rows.clone()].iter_mut().zip(changed).zip(rows) {
+            if changed {
+                mark.revision = revision;
+                if mark.place == UNCHANGED {
+                    mark.place = self.changed.len();
+                    self.changed.push(row);
+                }
+            }
         }
     }
 

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Store;
@@ -32,52 +33,86 @@ impl States {
     }
 }
 
-/// What a merge took from one entity's state.
+/// Entities that follow each other both in some list and in a store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct News {
-    /// The entity's row in the incoming states.
+pub struct Run {
+    /// The place of the first in the list.
     pub source: usize,
     /// Its row in the store.
     pub row: usize,
-    /// Some field was newer than the store's.
-    pub fresh: bool,
-    /// The position or the velocity was.
-    pub moved: bool,
-    /// The new position was reached by a teleport.
-    pub teleported: bool,
+    /// How many there are.
+    pub len: usize,
 }
 
-impl News {
-    /// Asks for row `source` of the incoming states to be merged into `row` of the store.
+impl Run {
+    /// Their places in the list.
     #[inline]
-    pub fn pending(source: usize, row: usize) -> Self {
-        Self { source, row, fresh: false, moved: false, teleported: false }
+    pub fn sources(self) -> Range<usize> {
+        self.source..self.source + self.len
+    }
+
+    /// Their rows in the store.
+    #[inline]
+    pub fn rows(self) -> Range<usize> {
+        self.row..self.row + self.len
     }
 }
 
+/// The most that a merge took from one entity's state. Each level includes those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum News {
+    /// No field was newer than the store's.
+    Stale,
+    /// Some field was.
+    Changed,
+    /// The position or the velocity was.
+    Moved,
+    /// The new position was reached by a teleport.
+    Teleported,
+}
+
 impl Store {
-    /// Takes from `incoming` each field that was written later than the store's, and notes in `news` what it took.
-    pub fn merge(&mut self, incoming: &States, news: &mut [News]) {
+    /// Takes from a run of `incoming` each field that was written later than the store's.
+    ///
+    /// `news` becomes what was taken, for each entity of the run.
+    pub fn merge(&mut self, incoming: &States, run: Run, news: &mut Vec<News>) {
         let (position, velocity) = (self.view().schema().position(), self.view().schema().velocity());
         let States { view: View { columns, teleports, .. }, written } = &mut self.states;
+        news.clear();
+        news.resize(run.len, News::Stale);
+        let (our_teleports, their_teleports) = (&mut teleports[run.rows()], &incoming.view.teleports[run.sources()]);
         for (field, columns) in columns.iter_mut().zip(&incoming.view.columns).enumerate() {
-            let is_position = position == Some(FieldId(field));
-            let is_motion = is_position || velocity == Some(FieldId(field));
-            let (our_times, their_times) = (written[field].as_mut_slice(), incoming.written[field].as_slice());
-            with_cells!(columns, |ours, theirs| for entity in news.iter_mut() {
-                let News { source, row, .. } = *entity;
-                if their_times[source] > our_times[row] {
-                    our_times[row] = their_times[source];
-                    ours[row].clone_from(&theirs[source]);
-                    entity.fresh = true;
-                    entity.moved |= is_motion;
-                    if is_position {
-                        let count = incoming.view.teleports[source];
-                        entity.teleported = std::mem::replace(&mut teleports[row], count) != count;
+            let times = (&mut written[field][run.rows()], &incoming.written[field][run.sources()]);
+            if position == Some(FieldId(field)) && our_teleports != their_teleports {
+                for place in (0..run.len).filter(|place| times.1[*place] > times.0[*place]) {
+                    if std::mem::replace(&mut our_teleports[place], their_teleports[place]) != their_teleports[place] {
+                        news[place] = News::Teleported;
                     }
                 }
+            }
+            let level = if [position, velocity].contains(&Some(FieldId(field))) { News::Moved } else { News::Changed };
+            with_cells!(columns, |ours, theirs| {
+                take_newer(&mut ours[run.rows()], &theirs[run.sources()], times, news, level);
             });
         }
-        news.iter().filter(|entity| entity.fresh).for_each(|entity| self.changes.mark(entity.row));
+        self.changes.mark_where(run.rows(), news.iter().map(|news| *news > News::Stale));
+    }
+}
+
+#[inline]
+fn take_newer<T: Clone>(ours: &mut [T], theirs: &[T], times: (&mut [Time], &[Time]), news: &mut [News], level: News) {
+    let (our_times, their_times) = times;
+    // Usually all are newer, and then whole slices can be copied.
+    if our_times.iter().zip(their_times).all(|(ours, theirs)| theirs > ours) {
+        ours.clone_from_slice(theirs);
+        our_times.copy_from_slice(their_times);
+        return news.iter_mut().for_each(|news| *news = level.max(*news));
+    }
+    for place in 0..news.len() {
+        if their_times[place] > our_times[place] {
+            our_times[place] = their_times[place];
+            ours[place].clone_from(&theirs[place]);
+            news[place] = level.max(news[place]);
+        }
     }
 }

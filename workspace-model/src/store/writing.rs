@@ -8,7 +8,7 @@ impl Store {
     pub fn check(&self, writes: &[Write]) -> Result<(), CallError> {
         let schema = self.view().schema();
         let mut present_by_now: BTreeMap<EntityId, bool> = BTreeMap::new();
-        let (mut population, mut near) = (self.view().len(), usize::MAX);
+        let (mut population, mut near) = (self.view().len(), 0);
         for write in writes {
             let id = write.entity();
             let present = match present_by_now.get(&id) {
@@ -37,7 +37,7 @@ impl Store {
 
     /// Applies writes that [`check`](Self::check) has passed. Entities that they spawn get `master`.
     pub fn apply(&mut self, writes: &[Write], master: Master, now: Time) {
-        let mut near = usize::MAX;
+        let mut near = 0;
         for write in writes {
             match write {
                 Write::Spawn(id) => {
@@ -61,7 +61,7 @@ impl Store {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, row: usize, field: FieldId, value: &Value, now: Time) {
         self.states.view.columns[field.0].set(row, value);
         // Two writes in one instant still get rising times, so that a copy can tell which is newer.

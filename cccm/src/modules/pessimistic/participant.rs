@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use plugsync_workspace_model::{CallError, Master, News, States};
+use plugsync_workspace_model::{CallError, Master, Run, States};
 
 use super::{Order, Plea, Verdict};
 use crate::wire::{Decoder, Malformed, Message};
@@ -33,9 +33,11 @@ impl Participant {
         decoder.take_states(&mut states, message.sent)?;
         decoder.finish()?;
         let (store, master) = (cx.store_mut(), Master::first(message.from));
-        let ids = states.view.ids().iter().enumerate();
-        let mut news: Vec<_> = ids.map(|(place, id)| News::pending(place, store.insert(*id, master))).collect();
-        store.merge(&states, &mut news);
+        let mut news = Vec::new();
+        for (source, id) in states.view.ids().iter().enumerate() {
+            let row = store.insert(*id, master);
+            store.merge(&states, Run { source, row, len: 1 }, &mut news);
+        }
         Ok(())
     }
 
