@@ -31,18 +31,30 @@ pub trait Follower: 'static {
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Update<'a> {
-    /// The newest position, or the origin for a type without one.
-    pub position: DVec3,
-    /// The newest velocity, or zero for a type without one.
-    pub velocity: DVec3,
     /// The newest value of each field.
     pub state: Entity<'a>,
-    /// When the master wrote the position, or the time of arrival for a type without one.
+    /// When the master wrote the position, or the first field of a type without one.
     pub written: Time,
     /// When the news arrived, which is now.
     pub arrived: Time,
     /// Whether the position or the velocity is among the fields that are new.
     pub moved: bool,
+    position: &'a DVec3,
+    velocity: &'a DVec3,
+}
+
+impl Update<'_> {
+    /// The newest position, or the origin for a type without one.
+    #[inline]
+    pub fn position(&self) -> DVec3 {
+        *self.position
+    }
+
+    /// The newest velocity, or zero for a type without one.
+    #[inline]
+    pub fn velocity(&self) -> DVec3 {
+        *self.velocity
+    }
 }
 
 /// A follower with a track for each row of its store. One virtual call serves a whole batch of entities.
@@ -58,11 +70,15 @@ pub(crate) struct TracksOf<F: Follower> {
     follower: F,
     /// `None` for an entity that no update has come for, because its master is here.
     tracks: Vec<Option<F::Track>>,
+    /// Whether an update has ever come. An owner's copy may follow nothing.
+    follows_any: bool,
+    /// Stands in for a position or velocity that the type lacks.
+    zeros: Vec<DVec3>,
 }
 
 impl<F: Follower> TracksOf<F> {
     pub(crate) fn new(follower: F) -> Self {
-        Self { follower, tracks: Vec::new() }
+        Self { follower, tracks: Vec::new(), follows_any: false, zeros: Vec::new() }
     }
 }
 
@@ -76,19 +92,25 @@ impl<F: Follower> Tracks for TracksOf<F> {
     }
 
     fn hear(&mut self, sent: Time, now: Time) {
+        self.follows_any = true;
         self.follower.hear(sent, now);
     }
 
     fn update(&mut self, store: &Store, rows: Range<usize>, news: &[News], now: Time) {
         let view = store.view();
-        let (positions, velocities) = (view.positions(), view.velocities());
-        let times = view.schema().position().map_or(&[][..], |field| &store.states().written[field.0]);
-        for ((track, news), row) in self.tracks[rows.clone()].iter_mut().zip(news).zip(rows) {
+        self.zeros.resize(self.zeros.len().max(rows.len()), DVec3::ZERO);
+        let [positions, velocities] =
+            [view.positions(), view.velocities()].map(|all| all.get(rows.clone()).unwrap_or(&self.zeros));
+        let times = &store.states().written[view.schema().position().map_or(0, |field| field.0)][rows.clone()];
+        let states = positions.iter().zip(velocities).zip(times).zip(rows.clone());
+        for ((track, news), (((position, velocity), written), row)) in
+            self.tracks[rows].iter_mut().zip(news).zip(states)
+        {
             let update = Update {
-                position: positions.get(row).copied().unwrap_or_default(),
-                velocity: velocities.get(row).copied().unwrap_or_default(),
+                position,
+                velocity,
                 state: view.entity(row),
-                written: times.get(row).copied().unwrap_or(now),
+                written: *written,
                 arrived: now,
                 moved: *news >= News::Moved,
             };
@@ -102,7 +124,7 @@ impl<F: Follower> Tracks for TracksOf<F> {
 
     fn show(&self, now: Time, rows: &[Range<usize>], view: &mut View) {
         let mut first = 0;
-        for run in rows {
+        for run in rows.iter().filter(|_| self.follows_any) {
             view.adjust(first, &self.tracks[run.clone()], |track, entity| {
                 if let Some(track) = track {
                     self.follower.show(track, now, entity);

@@ -122,8 +122,10 @@ impl Following {
         self.runs.clear();
         cx.store().locate(ids.len(), |place| ids[place], |run| self.runs.push(run));
         let (seat, masters) = (*cx.seat(), cx.store().masters());
-        let is_its_own =
-            |run: &Run| masters[run.rows()].iter().all(|master| seat.towards(master.node) == Some(message.from));
+        let is_its_own = |run: &Run| {
+            let mut nodes = masters[run.rows()].chunk_by(|a, b| a.node == b.node);
+            nodes.all(|same| seat.towards(same[0].node) == Some(message.from))
+        };
         if !self.runs.iter().all(is_its_own) {
             return Err(NOT_THE_SOURCE);
         }

@@ -49,8 +49,7 @@ impl Seat {
 
     /// Checks that `writer` owns every entity that it writes.
     pub fn permit(&self, writer: WorkspaceId, writes: &[Write]) -> Result<(), CallError> {
-        let admitted = self.admits(writer);
-        let foreign = writes.iter().map(Write::entity).find(|id| !admitted || id.owner() != writer);
-        foreign.map_or(Ok(()), |id| Err(CallError::NotOwner(id)))
+        let owns_all = self.admits(writer) && writes.iter().all(|write| write.entity().owner() == writer);
+        if owns_all || writes.is_empty() { Ok(()) } else { Err(CallError::NotOwner) }
     }
 }

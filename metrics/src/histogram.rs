@@ -13,61 +13,63 @@ const MOST: f64 = 1e18;
 pub(crate) struct Histogram {
     zeros: u64,
     /// The bucket that `counts` starts at.
-    first: u64,
+    first: usize,
     counts: Vec<u64>,
 }
 
 impl Histogram {
     #[inline]
     pub(crate) fn record(&mut self, values: &[f64]) {
-        let mut rest = values;
-        while let Some(outlier) = count_known(rest, self.first, &mut self.counts) {
-            match rest[outlier] {
-                value if value >= LEAST => self.add(value.min(MOST).to_bits() >> SHIFT, 1),
-                _ => self.zeros += 1,
+        // Neighbours often share a bucket, and each count in memory would have to wait for the last.
+        for run in values.chunk_by(|a, b| bucket(*a) == bucket(*b)) {
+            let (value, count) = (run[0], run.len() as u64);
+            match self.counts.get_mut(bucket(value).wrapping_sub(self.first)) {
+                Some(known) => *known += count,
+                None if value >= LEAST => self.add(bucket(value.min(MOST)), count),
+                None => self.zeros += count,
             }
-            rest = &rest[outlier + 1..];
         }
+    }
+
+    fn buckets(&self) -> impl Iterator<Item = (usize, u64)> {
+        (self.first..).zip(self.counts.iter().copied()).filter(|(_, count)| *count > 0)
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
         self.zeros += other.zeros;
-        other.counts.iter().zip(other.first..).for_each(|(count, bucket)| self.add(bucket, *count));
+        other.buckets().for_each(|(bucket, count)| self.add(bucket, count));
     }
 
     /// Interpolates within the quantile's bucket, or replications would agree falsely on the bucket's edge.
     pub(crate) fn quantile(&self, share: f64) -> Option<f64> {
-        let total = self.zeros + self.counts.iter().sum::<u64>();
+        let total = self.zeros + self.buckets().map(|(_, count)| count).sum::<u64>();
         let mut rank = share.clamp(0.0, 1.0) * total as f64 - self.zeros as f64;
         if self.zeros > 0 && rank <= 0.0 {
             return Some(0.0);
         }
-        self.counts.iter().zip(self.first..).filter(|(count, _)| **count > 0).find_map(|(count, bucket)| {
-            let (bottom, top) = (f64::from_bits(bucket << SHIFT), f64::from_bits((bucket + 1) << SHIFT));
-            let within = rank / *count as f64;
-            rank -= *count as f64;
+        self.buckets().find_map(|(bucket, count)| {
+            let [bottom, top] = [bucket, bucket + 1].map(|bucket| f64::from_bits((bucket as u64) << SHIFT));
+            let within = rank / count as f64;
+            rank -= count as f64;
             (within <= 1.0).then_some(bottom + (top - bottom) * within)
         })
     }
 
-    fn add(&mut self, bucket: u64, count: u64) {
+    #[cold]
+    fn add(&mut self, bucket: usize, count: u64) {
         if self.counts.is_empty() {
             self.first = bucket;
         } else if bucket < self.first {
             self.counts.splice(..0, (bucket..self.first).map(|_| 0));
             self.first = bucket;
         }
-        let place = (bucket - self.first) as usize;
+        let place = bucket - self.first;
         self.counts.resize(self.counts.len().max(place + 1), 0);
         self.counts[place] += count;
     }
 }
 
-/// Counts values until one has no bucket yet, and returns that one's place.
 #[inline]
-fn count_known(values: &[f64], first: u64, counts: &mut [u64]) -> Option<usize> {
-    values.iter().position(|value| {
-        let place = usize::try_from((value.to_bits() >> SHIFT).wrapping_sub(first));
-        place.ok().and_then(|place| counts.get_mut(place)).map(|count| *count += 1).is_none()
-    })
+fn bucket(value: f64) -> usize {
+    (value.to_bits() >> SHIFT) as usize
 }

@@ -51,16 +51,17 @@ pub struct Measures {
 pub struct Observer<'a> {
     setup: &'a Setup,
     witness: Option<&'a mut Witness<'a>>,
-    connectors: Vec<Connector>,
+    connectors: Vec<Connector<'a>>,
     seats: Vec<Seat>,
     /// By an actor's part and then its store: the seat of its first instance, and how many instances follow.
     first_seats: Vec<Vec<(usize, u32)>>,
 }
 
-struct Connector {
+struct Connector<'a> {
     /// The entities as their masters have them.
     truth: Store,
-    meters: Meters,
+    meters: Meters<'a>,
+    authority: WorkspaceId,
     /// The traffic of each workspace but the authority's.
     replicas: BTreeMap<WorkspaceId, Ledger>,
 }
@@ -76,12 +77,13 @@ impl<'a> Observer<'a> {
     /// An observer of the workspace instances that a plan starts with.
     pub fn new(plan: &Plan, setup: &'a Setup, witness: Option<&'a mut Witness<'a>>) -> Self {
         let connectors = plan.architecture().syncs.iter().map(|sync| {
+            let authority = WorkspaceId { index: sync.authority.workspace as u16, instance: 0 };
             let meters = Meters::new(&setup.metrics, &sync.terms.schema);
             let followers: Vec<_> =
                 sync.stores.iter().filter(|id| **id != sync.authority).map(|id| id.workspace).collect();
             let replicas = plan.instances().filter(|id| followers.contains(&id.index.into()));
             let replicas = replicas.map(|id| (id, meters.ledger())).collect();
-            Connector { truth: Store::new(Arc::clone(&sync.terms.schema)), meters, replicas }
+            Connector { truth: Store::new(Arc::clone(&sync.terms.schema)), meters, authority, replicas }
         });
         let mut observer =
             Self { setup, witness, connectors: connectors.collect(), seats: Vec::new(), first_seats: Vec::new() };
@@ -139,6 +141,9 @@ impl<'a> Observer<'a> {
     fn read(&mut self, now: Time, seat: usize, waited: bool, view: &View) {
         let (seat, &Setup { warmup, warp_threshold, .. }) = (&mut self.seats[seat], self.setup);
         let Connector { truth, meters, .. } = &self.connectors[seat.id.connector];
+        if seat.reader.has_nothing_to_see(view, truth) {
+            return seat.reader.last_frame = Some(now);
+        }
         seat.expose(now, warmup);
         seat.reader.waits |= waited;
         let frame = seat.reader.frame(now, view, truth, warp_threshold);
@@ -161,12 +166,11 @@ impl<'a> Observer<'a> {
             return;
         }
         let Connector { truth, meters, .. } = &self.connectors[id.connector];
-        for (row, (from, to)) in before.positions().iter().zip(after.positions()).enumerate() {
-            if from.distance_squared(*to) > threshold * threshold
-                && before.teleports()[row] == after.teleports()[row]
-                && reader.counts(after.ids()[row], truth)
-            {
-                meters.show(&Sight::Warp(from.distance(*to)), ledger);
+        let shifts = before.positions().iter().zip(after.positions()).map(|(from, to)| from.distance_squared(*to));
+        let limit = threshold * threshold;
+        for (row, squared) in shifts.enumerate().filter(|(_, squared)| *squared > limit) {
+            if before.teleports()[row] == after.teleports()[row] && reader.counts(after.ids()[row], truth) {
+                meters.show(&Sight::Warp(squared.sqrt()), ledger);
             }
         }
     }
@@ -200,8 +204,8 @@ impl Probe for Observer<'_> {
                 self.connectors[connector].meters.show(&Sight::Feedback(now - started), &mut self.seats[seat].ledger);
             }
             Observation::Sent { to, bytes, states } => {
-                let Connector { meters, replicas, .. } = &mut self.connectors[connector];
-                let replica = if replicas.contains_key(&to.workspace()) { to } else { node };
+                let Connector { meters, replicas, authority, .. } = &mut self.connectors[connector];
+                let replica = if to.workspace() == *authority { node } else { to };
                 if let Some(ledger) = replicas.get_mut(&replica.workspace()) {
                     meters.show(&Sight::Traffic { bytes, states }, ledger);
                 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use plugsync_workspace_model::{DVec3, EntityId, Run, Store, Time, View, WorkspaceId};
+use plugsync_workspace_model::{Census, DVec3, EntityId, Run, Store, Time, View, WorkspaceId};
 
 use crate::Frame;
 
@@ -12,8 +12,8 @@ pub(crate) struct Reader {
     /// From its first read that waits, what the reader is shown is its last completed read.
     pub(crate) waits: bool,
     pub(crate) last_frame: Option<Time>,
-    /// The shown ids and the truth's census that the runs were matched for.
-    matched: (Vec<EntityId>, u64),
+    /// The shown ids that the runs were matched for, their census, and the truth's.
+    matched: (Vec<EntityId>, Census, Census),
     /// From rows of the shown view to rows of the truth, for the entities that count.
     runs: Vec<Run>,
     missing: usize,
@@ -34,7 +34,7 @@ struct Samples {
 
 impl Reader {
     pub(crate) fn new(workspace: WorkspaceId) -> Self {
-        let (matched, runs, samples) = Default::default();
+        let (matched, runs, samples) = ((Vec::new(), Census::UNKNOWN, Census::UNKNOWN), Vec::new(), Samples::default());
         Self { workspace, waits: false, last_frame: None, matched, runs, missing: 0, samples }
     }
 
@@ -49,6 +49,18 @@ impl Reader {
         id.owner() != self.workspace && truth.row(id).is_some()
     }
 
+    /// Whether every entity is still the reader's own, as at a server that owns all.
+    #[inline]
+    pub(crate) fn has_nothing_to_see(&self, view: &View, truth: &Store) -> bool {
+        self.watching() + self.missing == 0 && self.is_matched(view, truth)
+    }
+
+    #[inline]
+    fn is_matched(&self, view: &View, truth: &Store) -> bool {
+        let (ids, shown_census, true_census) = &self.matched;
+        true_census.matches(truth.view().census()) && (shown_census.matches(view.census()) || ids == view.ids())
+    }
+
     /// Sets a completed read against the truth and the last frame.
     #[inline]
     pub(crate) fn frame<'a>(
@@ -58,8 +70,8 @@ impl Reader {
         truth: &'a Store,
         warp_threshold: f64,
     ) -> Frame<'a> {
-        let is_matched = self.matched.1 == truth.census() && self.matched.0 == view.ids();
-        let continuing = if is_matched { self.watching() } else { self.rematch(view, truth) };
+        let continuing = if self.is_matched(view, truth) { self.watching() } else { self.rematch(view, truth) };
+        (self.matched.1, self.matched.2) = (view.census(), truth.view().census());
         let (shown_at, truly_at) = (view.positions(), truth.view().positions());
         let mut first = 0;
         for run in self.runs.iter().filter(|_| !shown_at.is_empty()) {
@@ -117,7 +129,6 @@ impl Reader {
         let truly_foreign = truth.view().len() - truth.owned_by(self.workspace).count();
         self.missing = foreign + truly_foreign - 2 * self.watching();
         view.ids().clone_into(&mut self.matched.0);
-        self.matched.1 = truth.census();
         continuing
     }
 }

@@ -160,6 +160,10 @@ impl Node {
     /// Tells callers their answers, until that leads to no more.
     #[inline]
     fn settle(&mut self, io: &mut Io<'_, '_>) -> Result<(), Fault> {
+        if self.shared.answers.is_empty() && self.shared.fault.is_none() { Ok(()) } else { self.pass_answers_on(io) }
+    }
+
+    fn pass_answers_on(&mut self, io: &mut Io<'_, '_>) -> Result<(), Fault> {
         while let Some((copy, call, outcome)) = self.shared.answers.pop_front() {
             if call.node == self.id() {
                 self.answer_actor(copy, call, outcome, io);

@@ -1,6 +1,6 @@
 //! What is going to happen, in order of time and then of scheduling.
 
-use std::cmp::Ordering;
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use plugsync_workspace_model::{NodeId, Time};
@@ -15,29 +15,32 @@ pub(crate) enum Event {
     Arrival { letter: u32 },
 }
 
-#[derive(PartialEq, Eq)]
-struct Entry {
-    /// The time and then the order of scheduling, as one number, which compares without a branch.
-    key: i128,
-    event: Event,
-}
+/// An event's time, its place in the order of scheduling, and itself, as one number that compares without a branch.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry(i128);
+
+/// Enough for the most letters that can be in flight, and for one bit that tells them from stations.
+const EVENT_BITS: u32 = 25;
 
 impl Entry {
-    fn time(&self) -> Time {
-        Time::from_nanos((self.key >> 64) as i64)
+    #[inline]
+    fn new(at: Time, order: u64, event: Event) -> Self {
+        let event = match event {
+            Event::Tick { station } => station << 1,
+            Event::Arrival { letter } => letter << 1 | 1,
+        };
+        Self(i128::from(at.nanos()) << 64 | i128::from(order << EVENT_BITS | u64::from(event)))
     }
-}
 
-/// The earliest is the greatest, and so on top of the heap.
-impl Ord for Entry {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.key.cmp(&self.key)
+    #[inline]
+    fn time(self) -> Time {
+        Time::from_nanos((self.0 >> 64) as i64)
     }
-}
 
-impl PartialOrd for Entry {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
+    #[inline]
+    fn event(self) -> Event {
+        let index = (self.0 as u32 % (1 << EVENT_BITS)) >> 1;
+        if self.0 & 1 == 0 { Event::Tick { station: index } } else { Event::Arrival { letter: index } }
     }
 }
 
@@ -49,7 +52,7 @@ pub(crate) struct Letter {
 
 #[derive(Default)]
 pub(crate) struct Agenda {
-    events: BinaryHeap<Entry>,
+    events: BinaryHeap<Reverse<Entry>>,
     scheduled: u64,
     /// Slots are used again, with their buffers, so a steady run allocates nothing.
     letters: Vec<Letter>,
@@ -61,13 +64,13 @@ impl Agenda {
     #[inline]
     pub(crate) fn schedule(&mut self, at: Time, event: Event) {
         self.scheduled += 1;
-        self.events.push(Entry { key: i128::from(at.nanos()) << 64 | i128::from(self.scheduled), event });
+        self.events.push(Reverse(Entry::new(at, self.scheduled, event)));
     }
 
     #[inline]
     pub(crate) fn next_before(&mut self, end: Time) -> Option<(Time, Event)> {
-        self.events.peek().filter(|entry| entry.time() < end)?;
-        self.events.pop().map(|entry| (entry.time(), entry.event))
+        self.events.peek().filter(|Reverse(entry)| entry.time() < end)?;
+        self.events.pop().map(|Reverse(entry)| (entry.time(), entry.event()))
     }
 
     #[inline]

@@ -2,7 +2,7 @@ use std::cell::Cell;
 use std::mem;
 use std::rc::Rc;
 
-use crate::task::Port;
+use crate::task::{Port, Slot};
 use crate::{CallError, EntityId, NodeId, Request, Seed, StoreHandle, Time, View, WorkspaceId, Write, Writes};
 
 /// Game code's hold on the world: frames, stores and chance.
@@ -12,7 +12,8 @@ use crate::{CallError, EntityId, NodeId, Request, Seed, StoreHandle, Time, View,
 #[derive(Debug)]
 pub struct Actor {
     pub(crate) port: Rc<Port>,
-    pub(crate) views: Vec<View>,
+    /// The last completed reads. Each trades places with the port's when the next completes.
+    pub(crate) views: Vec<Slot>,
     pub(crate) node: NodeId,
     pub(crate) spawned: Rc<Cell<u64>>,
     pub(crate) seed: Seed,
@@ -45,7 +46,7 @@ impl Actor {
     /// Reads a store.
     #[inline]
     pub async fn read(&mut self, store: StoreHandle) -> Result<&View, CallError> {
-        self.port.ask(Request::Read(store.0)).await;
+        self.port.ask(Request::Read(store.0 as u16)).await;
         self.port.outcome.get()?;
         mem::swap(&mut self.views[store.0], &mut self.port.views.borrow_mut()[store.0]);
         Ok(self.view(store))
@@ -81,7 +82,7 @@ impl Actor {
         }
         mem::swap(&mut writes.0, &mut self.port.writes.borrow_mut());
         writes.0.clear();
-        self.port.ask(Request::Write(store.0)).await;
+        self.port.ask(Request::Write(store.0 as u16)).await;
         self.port.outcome.get()
     }
 }

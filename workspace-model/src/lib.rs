@@ -34,5 +34,5 @@ pub use store::{News, Run, States, Store};
 pub use task::{Launch, Request, Task};
 pub use time::Time;
 pub use value::Value;
-pub use view::{Column, Entity, EntityMut, View};
+pub use view::{Census, Column, Entity, EntityMut, View};
 pub use write::{CallError, Write, Writes};

@@ -20,19 +20,12 @@ pub struct Store {
     masters: Vec<Master>,
     rows: BTreeMap<EntityId, usize>,
     changes: Changes,
-    census: u64,
 }
 
 impl Store {
     /// An empty store.
     pub fn new(schema: Arc<Schema>) -> Self {
-        Self {
-            states: States::new(schema),
-            masters: Vec::new(),
-            rows: BTreeMap::new(),
-            changes: Changes::default(),
-            census: 0,
-        }
+        Self { states: States::new(schema), masters: Vec::new(), rows: BTreeMap::new(), changes: Changes::default() }
     }
 
     /// The entities and their values.
@@ -47,15 +40,13 @@ impl Store {
         &self.states
     }
 
-    /// A number that rises whenever an entity comes or goes. While it stays, every entity keeps its row.
-    #[inline]
-    pub fn census(&self) -> u64 {
-        self.census
-    }
-
     /// An entity's row.
+    #[inline]
     pub fn row(&self, id: EntityId) -> Option<usize> {
-        self.rows.get(&id).copied()
+        // Until something despawns, one spawner's entities lie in the order of their counters.
+        let ids = self.view().ids();
+        let guess = id.counter.wrapping_sub(ids.first()?.counter) as usize;
+        if ids.get(guess) == Some(&id) { Some(guess) } else { self.rows.get(&id).copied() }
     }
 
     /// Finds the rows of some entities, and hands them to `found` in runs. Entities that are not here are left out.
@@ -69,23 +60,11 @@ impl Store {
                 source += 1;
                 continue;
             };
-            let ours = self.view().ids[row..].iter().zip(source..count);
-            let len = ours.take_while(|(id, place)| **id == id_at(*place)).count();
+            let ours = &self.view().ids()[row..];
+            let most = ours.len().min(count - source);
+            let len = (1..most).find(|step| ours[*step] != id_at(source + step)).unwrap_or(most);
             found(Run { source, row, len });
             source += len;
-        }
-    }
-
-    /// An entity's row, found at once if it is `near` or the next: writes mostly come in row order.
-    #[inline(always)]
-    fn row_near(&self, id: EntityId, near: usize) -> Option<usize> {
-        let holds = |row: usize| self.view().ids.get(row) == Some(&id);
-        if holds(near) {
-            Some(near)
-        } else if holds(near + 1) {
-            Some(near + 1)
-        } else {
-            self.row(id)
         }
     }
 
@@ -107,7 +86,6 @@ impl Store {
             self.states.push(id);
             self.masters.push(master);
             self.changes.push();
-            self.census += 1;
             self.masters.len() - 1
         })
     }
@@ -118,8 +96,7 @@ impl Store {
         self.states.swap_remove(row);
         self.masters.swap_remove(row);
         self.changes.swap_remove(row);
-        self.census += 1;
-        if let Some(moved) = self.states.view.ids.get(row) {
+        if let Some(moved) = self.states.view.ids().get(row) {
             self.rows.insert(*moved, row);
         }
         Some(row)
@@ -132,7 +109,7 @@ impl Store {
         for (id, row) in &self.rows {
             crate::Value::from(*id).digest(&mut feed);
             let entity = self.view().entity(*row);
-            (0..self.view().columns.len()).for_each(|field| entity.get(FieldId(field)).digest(&mut feed));
+            (0..self.view().columns().len()).for_each(|field| entity.get(FieldId(field)).digest(&mut feed));
         }
         hash.digest()
     }

@@ -15,14 +15,17 @@ pub enum Request {
     /// It waits for its next frame.
     Frame,
     /// It reads the store at that place in its wiring.
-    Read(usize),
+    Read(u16),
     /// It writes the store at that place in its wiring.
-    Write(usize),
+    Write(u16),
     /// Its loop has ended, and must not be resumed.
     Finished(Result<(), CallError>),
     /// It awaits something that no node will ever complete.
     Stuck,
 }
+
+/// A view behind a pointer, so that handing it over moves one word.
+pub(crate) type Slot = Box<View>;
 
 /// What an actor and its node hand to each other.
 #[derive(Debug)]
@@ -30,7 +33,7 @@ pub(crate) struct Port {
     pub(crate) now: Cell<Time>,
     request: Cell<Request>,
     pub(crate) outcome: Cell<Result<(), CallError>>,
-    pub(crate) views: RefCell<Vec<View>>,
+    pub(crate) views: RefCell<Vec<Slot>>,
     pub(crate) writes: RefCell<Vec<Write>>,
 }
 
@@ -73,7 +76,7 @@ pub struct Task {
 impl Task {
     /// Makes the actor's loop. None of it runs until the first [`resume`](Self::resume).
     pub fn new(behaviour: &Prepared, Launch { wiring, node, spawned, seed, now }: Launch<'_>) -> Self {
-        let views: Vec<_> = wiring.stores.iter().map(|store| View::new(Arc::clone(&store.schema))).collect();
+        let views: Vec<_> = wiring.stores.iter().map(|store| Slot::new(View::new(Arc::clone(&store.schema)))).collect();
         let port = Rc::new(Port {
             now: Cell::new(now),
             request: Cell::new(Request::Stuck),
@@ -98,7 +101,7 @@ impl Task {
     /// Where the answer to a [`Request::Read`] goes.
     #[inline]
     pub fn view(&self, store: usize) -> RefMut<'_, View> {
-        RefMut::map(self.port.views.borrow_mut(), |views| &mut views[store])
+        RefMut::map(self.port.views.borrow_mut(), |views| &mut *views[store])
     }
 
     /// The content of a [`Request::Write`].

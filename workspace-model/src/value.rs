@@ -4,6 +4,7 @@ use crate::{EntityId, FieldKind, limits};
 
 /// The content of one field of one entity.
 #[derive(Debug, Clone, PartialEq)]
+#[repr(u8)] // A plain tag is cheaper to test than one hidden in a payload.
 pub enum Value {
     /// A `Position` or a `Velocity`.
     Vector(DVec3),
@@ -49,6 +50,12 @@ impl Value {
     pub fn fits(&self, kind: &FieldKind) -> bool {
         match (self, kind) {
             (Self::Vector(vector), FieldKind::Position | FieldKind::Velocity) => vector.is_finite(),
+            _ => self.fits_other(kind),
+        }
+    }
+
+    fn fits_other(&self, kind: &FieldKind) -> bool {
+        match (self, kind) {
             (Self::Number(number), FieldKind::Angle | FieldKind::Scalar) => number.is_finite(),
             (Self::Rotation(rotation), FieldKind::Rotation) => rotation.is_finite(),
             (Self::Int(_), FieldKind::Int) | (Self::Bool(_), FieldKind::Bool) => true,
@@ -56,13 +63,11 @@ impl Value {
             (Self::Text(text), FieldKind::Text) => text.len() <= limits::VALUE_LEN,
             (Self::Bytes(bytes), FieldKind::Bytes) => bytes.len() <= limits::VALUE_LEN,
             (Self::Choice(choice), FieldKind::Enum(choices)) => (*choice as usize) < choices.len(),
-            (Self::List(items), FieldKind::List(kind)) => Self::all_fit(items, kind),
+            (Self::List(items), FieldKind::List(kind)) => {
+                items.len() <= limits::VALUE_LEN && items.iter().all(|item| item.fits(kind))
+            }
             _ => false,
         }
-    }
-
-    fn all_fit(items: &[Self], kind: &FieldKind) -> bool {
-        items.len() <= limits::VALUE_LEN && items.iter().all(|item| item.fits(kind))
     }
 
     /// Feeds the value's bits to a hash, in an order that is the same on every machine.

@@ -1,97 +1,35 @@
+mod census;
+mod column;
+mod entity;
+
 use std::ops::Range;
 use std::sync::Arc;
 
-use glam::{DQuat, DVec3};
+use glam::DVec3;
 
-use crate::{EntityId, FieldId, FieldKind, Schema, Value};
-
-/// One field of every entity, side by side, so that a loop over them is tight.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Column {
-    /// Positions or velocities.
-    Vectors(Vec<DVec3>),
-    /// Angles or scalars.
-    Numbers(Vec<f64>),
-    /// Rotations.
-    Rotations(Vec<DQuat>),
-    /// Values that are never blended.
-    Discrete(Vec<Value>),
-}
-
-/// Runs the same code on a column, or on two of the same kind, whatever the type of their cells.
-macro_rules! with_cells {
-    ($column:expr, |$cells:ident| $body:expr) => {
-        match $column {
-            Column::Vectors($cells) => $body,
-            Column::Numbers($cells) => $body,
-            Column::Rotations($cells) => $body,
-            Column::Discrete($cells) => $body,
-        }
-    };
-    ($columns:expr, |$ours:ident, $theirs:ident| $body:expr) => {
-        match $columns {
-            (Column::Vectors($ours), Column::Vectors($theirs)) => $body,
-            (Column::Numbers($ours), Column::Numbers($theirs)) => $body,
-            (Column::Rotations($ours), Column::Rotations($theirs)) => $body,
-            (Column::Discrete($ours), Column::Discrete($theirs)) => $body,
-            _ => debug_assert!(false, "the columns belong to different schemas"),
-        }
-    };
-}
-pub(crate) use with_cells;
-
-impl Column {
-    fn empty(kind: &FieldKind) -> Self {
-        match Value::initial(kind) {
-            Value::Vector(_) => Self::Vectors(Vec::new()),
-            Value::Number(_) => Self::Numbers(Vec::new()),
-            Value::Rotation(_) => Self::Rotations(Vec::new()),
-            _ => Self::Discrete(Vec::new()),
-        }
-    }
-
-    fn push_initial(&mut self, kind: &FieldKind) {
-        match self {
-            Self::Vectors(cells) => cells.push(DVec3::ZERO),
-            Self::Numbers(cells) => cells.push(0.0),
-            Self::Rotations(cells) => cells.push(DQuat::IDENTITY),
-            Self::Discrete(cells) => cells.push(Value::initial(kind)),
-        }
-    }
-
-    fn get(&self, row: usize) -> Value {
-        with_cells!(self, |cells| Value::from(cells[row].to_owned()))
-    }
-
-    /// The value must fit the column's kind.
-    #[inline(always)]
-    pub(crate) fn set(&mut self, row: usize, value: &Value) {
-        match (self, value) {
-            (Self::Vectors(cells), Value::Vector(vector)) => cells[row] = *vector,
-            (Self::Numbers(cells), Value::Number(number)) => cells[row] = *number,
-            (Self::Rotations(cells), Value::Rotation(rotation)) => cells[row] = *rotation,
-            (Self::Discrete(cells), value) => cells[row].clone_from(value),
-            _ => debug_assert!(false, "the value was not checked against its field"),
-        }
-    }
-}
+use crate::{EntityId, FieldId, Schema};
+pub use census::Census;
+pub use column::Column;
+pub(crate) use column::with_cells;
+pub use entity::{Entity, EntityMut};
 
 /// Entities of one type at one instant: what a read returns.
 ///
 /// Rows are local and shift as entities go. Only ids last.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct View {
     schema: Arc<Schema>,
-    pub(crate) ids: Vec<EntityId>,
-    pub(crate) teleports: Vec<u32>,
-    pub(crate) columns: Vec<Column>,
+    ids: Vec<EntityId>,
+    teleports: Vec<u32>,
+    columns: Vec<Column>,
+    census: Census,
 }
 
 impl View {
     /// A view with no entities.
     pub fn new(schema: Arc<Schema>) -> Self {
         let columns = schema.fields().iter().map(|field| Column::empty(&field.kind)).collect();
-        Self { schema, ids: Vec::new(), teleports: Vec::new(), columns }
+        Self { schema, ids: Vec::new(), teleports: Vec::new(), columns, census: Census::fresh() }
     }
 
     /// The entities' type.
@@ -122,6 +60,12 @@ impl View {
     #[inline]
     pub fn teleports(&self) -> &[u32] {
         &self.teleports
+    }
+
+    /// Names this view's ids and teleport counts.
+    #[inline]
+    pub fn census(&self) -> Census {
+        self.census
     }
 
     /// The columns, in the schema's order.
@@ -161,15 +105,17 @@ impl View {
     pub fn adjust<T>(&mut self, first: usize, items: &[T], mut adjust: impl FnMut(&T, &mut EntityMut<'_>)) {
         let Self { schema, columns, .. } = self;
         // The positions are lent apart from the other columns, so that the loop over them needs no look-up.
-        let mut positions = match schema.position().map(|field| &mut columns[field.0]) {
-            Some(Column::Vectors(cells)) => std::mem::take(cells),
-            _ => vec![DVec3::ZERO; first + items.len()],
+        let (before, rest) = columns.split_at_mut(schema.position().map_or(0, |field| field.0));
+        let mut nowhere;
+        let (positions, after) = match rest {
+            [Column::Vectors(cells), after @ ..] if schema.position().is_some() => (&mut cells[first..], after),
+            all => {
+                nowhere = vec![DVec3::ZERO; items.len()];
+                (nowhere.as_mut_slice(), all)
+            }
         };
-        for ((item, position), row) in items.iter().zip(&mut positions[first..]).zip(first..) {
-            adjust(item, &mut EntityMut { position, schema, columns, row });
-        }
-        if let Some(Column::Vectors(cells)) = schema.position().map(|field| &mut columns[field.0]) {
-            *cells = positions;
+        for ((item, position), row) in items.iter().zip(positions).zip(first..) {
+            adjust(item, &mut EntityMut { position, schema, others: [before, after], row });
         }
     }
 
@@ -185,6 +131,7 @@ impl View {
 
     /// Empties the view, and lends its ids, teleport counts and columns to a decoder, which must fill them equally.
     pub fn refill(&mut self) -> (&Schema, &mut Vec<EntityId>, &mut Vec<u32>, &mut [Column]) {
+        self.census = Census::UNKNOWN;
         self.ids.clear();
         self.teleports.clear();
         self.columns.iter_mut().for_each(|column| with_cells!(column, |cells| cells.clear()));
@@ -194,20 +141,36 @@ impl View {
     /// Becomes a copy of some rows of another view of the same type.
     #[inline]
     pub fn copy_from(&mut self, other: &Self, rows: &[Range<usize>]) {
-        gather(&mut self.ids, &other.ids, rows);
-        gather(&mut self.teleports, &other.teleports, rows);
+        let census = if matches!(rows, [all] if all.len() == other.len()) { other.census } else { Census::UNKNOWN };
+        if !census.matches(self.census) {
+            gather(&mut self.ids, &other.ids, rows);
+            gather(&mut self.teleports, &other.teleports, rows);
+            self.census = census;
+        }
         for columns in self.columns.iter_mut().zip(&other.columns) {
             with_cells!(columns, |ours, theirs| gather(ours, theirs, rows));
         }
     }
 
+    #[inline]
+    pub(crate) fn cells_mut(&mut self) -> (&[EntityId], &mut [Column]) {
+        (&self.ids, &mut self.columns)
+    }
+
+    pub(crate) fn set_teleports(&mut self, row: usize, count: u32) {
+        self.census = Census::fresh();
+        self.teleports[row] = count;
+    }
+
     pub(crate) fn push(&mut self, id: EntityId) {
+        self.census = Census::fresh();
         self.ids.push(id);
         self.teleports.push(0);
         self.columns.iter_mut().zip(self.schema.fields()).for_each(|(column, field)| column.push_initial(&field.kind));
     }
 
     pub(crate) fn swap_remove(&mut self, row: usize) {
+        self.census = Census::fresh();
         self.ids.swap_remove(row);
         self.teleports.swap_remove(row);
         for column in &mut self.columns {
@@ -218,82 +181,16 @@ impl View {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn gather<T: Clone>(into: &mut Vec<T>, from: &[T], rows: &[Range<usize>]) {
+    match rows {
+        [run] if run.len() == into.len() => into.clone_from_slice(&from[run.clone()]),
+        _ => gather_runs(into, from, rows),
+    }
+}
+
+#[inline(never)]
+fn gather_runs<T: Clone>(into: &mut Vec<T>, from: &[T], rows: &[Range<usize>]) {
     into.clear();
-    for run in rows {
-        match &from[run.clone()] {
-            [only] => into.push(only.clone()),
-            cells => into.extend_from_slice(cells),
-        }
-    }
-}
-
-/// One entity of a [`View`].
-#[derive(Debug, Clone, Copy)]
-pub struct Entity<'a> {
-    view: &'a View,
-    row: usize,
-}
-
-impl Entity<'_> {
-    /// The entity's id.
-    #[inline]
-    pub fn id(self) -> EntityId {
-        self.view.ids[self.row]
-    }
-
-    /// The value of a field, which must be of this entity's type.
-    pub fn get(self, field: FieldId) -> Value {
-        self.view.columns[field.0].get(self.row)
-    }
-
-    /// Where the entity is. The origin, if its type has no position.
-    #[inline]
-    pub fn position(self) -> DVec3 {
-        self.view.positions().get(self.row).copied().unwrap_or_default()
-    }
-
-    /// How the entity moves. Zero, if its type has no velocity.
-    #[inline]
-    pub fn velocity(self) -> DVec3 {
-        self.view.velocities().get(self.row).copied().unwrap_or_default()
-    }
-}
-
-/// One entity of a [`View`], as a module adjusts it for showing.
-#[derive(Debug)]
-pub struct EntityMut<'a> {
-    position: &'a mut DVec3,
-    schema: &'a Schema,
-    columns: &'a mut [Column],
-    row: usize,
-}
-
-impl EntityMut<'_> {
-    /// Where the entity is shown. The origin, if its type has no position.
-    #[inline]
-    pub fn position(&self) -> DVec3 {
-        *self.position
-    }
-
-    /// Shows the entity at another position, if its type has one.
-    #[inline]
-    pub fn set_position(&mut self, position: DVec3) {
-        *self.position = position;
-    }
-
-    /// The value of a field, which must be of this entity's type.
-    pub fn get(&self, field: FieldId) -> Value {
-        if self.schema.position() == Some(field) { self.position().into() } else { self.columns[field.0].get(self.row) }
-    }
-
-    /// Shows another value in a field. A value that does not fit the field changes nothing.
-    pub fn set(&mut self, field: FieldId, value: &Value) {
-        match value {
-            _ if !self.schema.fields().get(field.0).is_some_and(|field| value.fits(&field.kind)) => {}
-            Value::Vector(position) if self.schema.position() == Some(field) => self.set_position(*position),
-            _ => self.columns[field.0].set(self.row, value),
-        }
-    }
+    rows.iter().for_each(|run| into.extend_from_slice(&from[run.clone()]));
 }

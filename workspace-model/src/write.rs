@@ -4,6 +4,7 @@ use crate::{EntityId, FieldId, Schema, Value};
 
 /// One change to a store. It is a value, so that it can wait, travel and be logged.
 #[derive(Debug, Clone, PartialEq)]
+#[repr(u8)] // A plain tag is cheaper to test than one hidden in a payload.
 pub enum Write {
     /// Adds an entity, with every field at its initial value.
     Spawn(EntityId),
@@ -32,7 +33,7 @@ impl Write {
             Self::Set(_, field, value) => schema.fields().get(field.0).is_some_and(|field| value.fits(&field.kind)),
             Self::Teleport(_, position) => schema.position().is_some() && position.is_finite(),
         };
-        if fits { Ok(()) } else { Err(CallError::BadValue(self.entity())) }
+        if fits { Ok(()) } else { Err(CallError::BadValue) }
     }
 }
 
@@ -51,7 +52,8 @@ impl Writes {
     /// Gives a field a new value.
     #[inline]
     pub fn set(&mut self, entity: EntityId, field: FieldId, value: impl Into<Value>) {
-        self.0.push(Write::Set(entity, field, value.into()));
+        // Unlike `push`, this makes room first, so the write is built in place and not copied there.
+        self.0.extend(std::iter::once_with(|| Write::Set(entity, field, value.into())));
     }
 
     /// Moves an entity without travelling.
@@ -70,17 +72,17 @@ impl Writes {
 #[non_exhaustive]
 pub enum CallError {
     /// The caller's workspace does not own the entity, or may own nothing in this store.
-    #[error("the caller does not own entity {0}")]
-    NotOwner(EntityId),
+    #[error("it wrote an entity that its workspace does not own")]
+    NotOwner,
     /// The entity was never spawned, or is gone.
-    #[error("entity {0} is not in the store")]
-    NoSuchEntity(EntityId),
+    #[error("it wrote an entity that is not in the store")]
+    NoSuchEntity,
     /// The entity was spawned before.
-    #[error("entity {0} is already in the store")]
-    AlreadySpawned(EntityId),
+    #[error("it spawned an entity twice")]
+    AlreadySpawned,
     /// The field is not in the type, or the value is of another kind, not finite, or too long.
-    #[error("a value for entity {0} does not fit its field: it is of another kind, not finite, or too long")]
-    BadValue(EntityId),
+    #[error("it wrote a value that is of another kind than its field, not finite, or too long")]
+    BadValue,
     /// The store holds as many entities as it may.
     #[error("the store is full")]
     Full,

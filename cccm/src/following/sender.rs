@@ -164,7 +164,9 @@ impl Packer {
                 batch.iter().fold(&mut self.message, |message, row| message.put(&cx.store().masters()[*row]));
             }
             let length = self.message.bytes().len();
-            self.batch = (batch.len() * Message::DATAGRAM / length).max(1);
+            let would_fit = (batch.len() * Message::DATAGRAM / length).max(1);
+            // A short last batch is mostly header, and says little about a full one.
+            self.batch = if length > Message::DATAGRAM { would_fit } else { would_fit.max(self.batch) };
             if length <= Message::DATAGRAM || batch.len() == 1 {
                 to.clone().for_each(|peer| cx.send(peer, how, &self.message));
                 rows = rest;

@@ -27,7 +27,7 @@ impl Follower for Reckoner {
 
     #[inline]
     fn start(&mut self, update: &Update<'_>) -> Course {
-        Course { origin: update.position, velocity: update.velocity, since: update.arrived }
+        Course { origin: update.position(), velocity: update.velocity(), since_s: update.arrived.secs() }
     }
 
     #[inline]
@@ -37,10 +37,11 @@ impl Follower for Reckoner {
 }
 
 /// Motion in a straight line.
+#[repr(C)] // With the vectors apart, each is copied straight into place.
 pub(super) struct Course {
     pub(super) origin: DVec3,
+    pub(super) since_s: f64,
     pub(super) velocity: DVec3,
-    pub(super) since: Time,
 }
 
 impl Course {
@@ -52,6 +53,6 @@ impl Course {
 
     #[inline]
     pub(super) fn at(&self, now: Time) -> DVec3 {
-        self.origin + self.velocity * (now - self.since).secs()
+        self.origin + self.velocity * (now.secs() - self.since_s)
     }
 }

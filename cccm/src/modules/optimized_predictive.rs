@@ -44,8 +44,8 @@ impl Follower for Predictor {
     }
 
     fn start(&mut self, update: &Update<'_>) -> Course {
-        let velocity = update.velocity;
-        Course { origin: update.position + velocity * self.latency_s, velocity, since: update.arrived }
+        let velocity = update.velocity();
+        Course { origin: update.position() + velocity * self.latency_s, velocity, since_s: update.arrived.secs() }
     }
 
     fn update(&mut self, course: &mut Course, update: &Update<'_>) {
@@ -54,7 +54,7 @@ impl Follower for Predictor {
         }
         let shown = course.at(update.arrived);
         *course = self.start(update);
-        if shown.distance(update.position) <= course.velocity.length() * self.latency_s {
+        if shown.distance(update.position()) <= course.velocity.length() * self.latency_s {
             course.origin = shown;
         }
     }

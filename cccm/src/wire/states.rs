@@ -9,6 +9,9 @@ use serde::de::DeserializeOwned;
 use super::values::UNFIT;
 use super::{Decoder, Malformed, Message};
 
+/// The bits of an `f64` that are all set in an infinity or a NaN.
+const EXPONENT: u64 = 0x7ff << 52;
+
 impl Message {
     /// Adds some rows of a view.
     pub fn put_view(&mut self, view: &View, rows: &[usize]) -> &mut Self {
@@ -141,8 +144,9 @@ impl Decoder<'_> {
         let bytes =
             self.rest.split_off(..count.saturating_mul(8 * N)).ok_or(Malformed("a column that is cut short"))?;
         let floats = bytes.as_chunks::<8>().0;
-        // Folding over all, rather than stopping at the first, lets the check be vectorized.
-        if !floats.iter().fold(true, |all, float| all & (f64::from_le_bytes(*float).abs() < f64::INFINITY)) {
+        // Adding one to an exponent of all ones carries into the sign. Unlike a test that stops early, this is vectorized.
+        let carries = floats.iter().fold(0, |all, float| all | ((u64::from_le_bytes(*float) & EXPONENT) + (1 << 52)));
+        if carries >> 63 != 0 {
             return Err(UNFIT);
         }
         cells.extend(floats.as_chunks::<N>().0.iter().map(|floats| cell(floats.map(f64::from_le_bytes))));

@@ -4,11 +4,11 @@ use crate::tally::Exposure;
 use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
 
 /// The metrics of one connector.
-pub(super) struct Meters {
+pub(super) struct Meters<'m> {
     /// A metric that does not apply to the connector's type is a mean of nothing, and so undefined.
     summaries: Vec<Summary>,
     /// For each topic, the metrics that want it, with their places.
-    audiences: [Vec<(usize, PlugIn<dyn Metric>)>; Topic::ALL.len()],
+    audiences: [Vec<(usize, &'m dyn Metric)>; Topic::ALL.len()],
 }
 
 /// A tally for each metric, for one reader or one replica.
@@ -17,15 +17,15 @@ pub(super) struct Ledger {
     pub(super) exposure: Exposure,
 }
 
-impl Meters {
-    pub(super) fn new(metrics: &[PlugIn<dyn Metric>], schema: &Schema) -> Self {
+impl<'m> Meters<'m> {
+    pub(super) fn new(metrics: &'m [PlugIn<dyn Metric>], schema: &Schema) -> Self {
         let applies = |definition: &Definition| !definition.needs_position || schema.position().is_some();
         let definitions: Vec<_> = metrics.iter().map(|metric| Some(metric.definition()).filter(applies)).collect();
         let audiences = Topic::ALL.map(|topic| {
             let wants = |place: &usize| {
                 definitions[*place].as_ref().is_some_and(|it| it.topic.is_none_or(|only| only == topic))
             };
-            (0..metrics.len()).filter(wants).map(|place| (place, metrics[place].clone())).collect()
+            (0..metrics.len()).filter(wants).map(|place| (place, &*metrics[place])).collect()
         });
         Self {
             summaries: definitions.iter().map(|it| it.as_ref().map_or(Summary::Mean, |it| it.summary)).collect(),

@@ -87,8 +87,8 @@ impl Node {
         loop {
             let actor = &mut self.actors[index];
             let (store, is_read) = match actor.task.resume(io.now, outcome) {
-                Request::Read(store) => (store, true),
-                Request::Write(store) => (store, false),
+                Request::Read(store) => (store.into(), true),
+                Request::Write(store) => (store.into(), false),
                 Request::Frame => {
                     actor.next_frame = actor.next_frame.next_tick_after(io.now, actor.period);
                     return self.shared.set_alarm(actor.next_frame, Alarm::Actor(index));

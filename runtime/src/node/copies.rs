@@ -130,9 +130,9 @@ impl Guarded {
         let Glance { rows, before, .. } = &mut self.glance;
         show_rows(&*self.replica, &self.store, rows, io.now, before);
 
-        let census = self.store.census();
+        let census = self.store.view().census();
         let result = self.handle(shared, io, handler);
-        if self.store.census() != census {
+        if !census.matches(self.store.view().census()) {
             self.glance.follow_rows(&self.store);
         }
 

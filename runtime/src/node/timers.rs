@@ -8,14 +8,31 @@ use plugsync_workspace_model::Time;
 const MOST: usize = 1 << 20;
 
 /// What a timer wakes. At one instant, actors go before replicas, so that a send carries that instant's writes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy)]
 pub(super) enum Alarm {
     Actor(usize),
     Replica(usize, Timer),
 }
 
+impl Alarm {
+    /// A number that sorts as alarms fire, and that is cheaper to move and compare than the enum.
+    fn pack(self) -> u64 {
+        match self {
+            Self::Actor(actor) => actor as u64,
+            Self::Replica(copy, Timer(timer)) => (copy as u64 + 1) << 32 | u64::from(timer),
+        }
+    }
+
+    fn unpack(packed: u64) -> Self {
+        match (packed >> 32) as usize {
+            0 => Self::Actor(packed as usize),
+            copy => Self::Replica(copy - 1, Timer(packed as u32)),
+        }
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Timers(BinaryHeap<Reverse<(Time, Alarm)>>);
+pub(super) struct Timers(BinaryHeap<Reverse<(Time, u64)>>);
 
 impl Timers {
     /// Returns whether there was room.
@@ -23,7 +40,7 @@ impl Timers {
     pub(super) fn set(&mut self, at: Time, alarm: Alarm) -> bool {
         let has_room = self.0.len() < MOST || matches!(alarm, Alarm::Actor(_));
         if has_room {
-            self.0.push(Reverse((at, alarm)));
+            self.0.push(Reverse((at, alarm.pack())));
         }
         has_room
     }
@@ -36,6 +53,6 @@ impl Timers {
     #[inline]
     pub(super) fn pop_due(&mut self, now: Time) -> Option<Alarm> {
         self.next().filter(|at| *at <= now)?;
-        self.0.pop().map(|Reverse((_, alarm))| alarm)
+        self.0.pop().map(|Reverse((_, alarm))| Alarm::unpack(alarm))
     }
 }

@@ -77,19 +77,20 @@ impl Store {
     /// `news` becomes what was taken, for each entity of the run.
     pub fn merge(&mut self, incoming: &States, run: Run, news: &mut Vec<News>) {
         let (position, velocity) = (self.view().schema().position(), self.view().schema().velocity());
-        let States { view: View { columns, teleports, .. }, written } = &mut self.states;
+        let States { view, written } = &mut self.states;
         news.clear();
         news.resize(run.len, News::Stale);
-        let (our_teleports, their_teleports) = (&mut teleports[run.rows()], &incoming.view.teleports[run.sources()]);
-        for (field, columns) in columns.iter_mut().zip(&incoming.view.columns).enumerate() {
-            let times = (&mut written[field][run.rows()], &incoming.written[field][run.sources()]);
-            if position == Some(FieldId(field)) && our_teleports != their_teleports {
-                for place in (0..run.len).filter(|place| times.1[*place] > times.0[*place]) {
-                    if std::mem::replace(&mut our_teleports[place], their_teleports[place]) != their_teleports[place] {
-                        news[place] = News::Teleported;
-                    }
+        let teleports = &incoming.view.teleports()[run.sources()];
+        if let Some(FieldId(field)) = position.filter(|_| view.teleports()[run.rows()] != *teleports) {
+            for (place, (source, row)) in run.sources().zip(run.rows()).enumerate() {
+                if incoming.written[field][source] > written[field][row] && teleports[place] != view.teleports()[row] {
+                    view.set_teleports(row, teleports[place]);
+                    news[place] = News::Teleported;
                 }
             }
+        }
+        for (field, columns) in view.cells_mut().1.iter_mut().zip(incoming.view.columns()).enumerate() {
+            let times = (&mut written[field][run.rows()], &incoming.written[field][run.sources()]);
             let level = if [position, velocity].contains(&Some(FieldId(field))) { News::Moved } else { News::Changed };
             with_cells!(columns, |ours, theirs| {
                 take_newer(&mut ours[run.rows()], &theirs[run.sources()], times, news, level);
