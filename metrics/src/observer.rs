@@ -49,7 +49,8 @@ pub struct Measures {
 
 /// Measures one trial.
 pub struct Observer<'a> {
-    setup: &'a Setup,
+    warmup: Time,
+    warp_threshold: f64,
     witness: Option<&'a mut Witness<'a>>,
     connectors: Vec<Connector<'a>>,
     seats: Vec<Seat>,
@@ -85,8 +86,10 @@ impl<'a> Observer<'a> {
             let replicas = replicas.map(|id| (id, meters.ledger())).collect();
             Connector { truth: Store::new(Arc::clone(&sync.terms.schema)), meters, authority, replicas }
         });
+        // Times are whole nanoseconds, so a step of exactly the threshold can come out a hair above it.
+        let warp_threshold = setup.warp_threshold * (1.0 + 1e-6) + 1e-9;
         let mut observer =
-            Self { setup, witness, connectors: connectors.collect(), seats: Vec::new(), first_seats: Vec::new() };
+            Self { warmup: setup.warmup, warp_threshold, witness, connectors: connectors.collect(), seats: Vec::new(), first_seats: Vec::new() };
         observer.seat_readers(plan);
         observer
     }
@@ -114,10 +117,10 @@ impl<'a> Observer<'a> {
 
     /// The numbers of a trial that ended at `end`.
     pub fn finish(mut self, end: Time) -> Measures {
-        let counted_s = (end - self.setup.warmup).secs().max(0.0);
+        let counted_s = (end - self.warmup).secs().max(0.0);
         let replicas = self.connectors.iter_mut().flat_map(|connector| connector.replicas.values_mut());
         replicas.for_each(|ledger| ledger.exposure.replica_seconds = counted_s);
-        self.seats.iter_mut().for_each(|seat| seat.expose(end, self.setup.warmup));
+        self.seats.iter_mut().for_each(|seat| seat.expose(end, self.warmup));
 
         let connectors = self.connectors.iter().enumerate().map(|(place, connector)| {
             let readers = self.seats.iter().filter(|seat| seat.id.connector == place).map(|seat| &seat.ledger);
@@ -139,7 +142,7 @@ impl<'a> Observer<'a> {
 
     #[inline]
     fn read(&mut self, now: Time, seat: usize, waited: bool, view: &View) {
-        let (seat, &Setup { warmup, warp_threshold, .. }) = (&mut self.seats[seat], self.setup);
+        let (seat, warmup, warp_threshold) = (&mut self.seats[seat], self.warmup, self.warp_threshold);
         let Connector { truth, meters, .. } = &self.connectors[seat.id.connector];
         if seat.reader.has_nothing_to_see(view, truth) {
             return seat.reader.last_frame = Some(now);
@@ -161,7 +164,7 @@ impl<'a> Observer<'a> {
 
     #[inline]
     fn shifted(&mut self, seat: usize, before: &View, after: &View) {
-        let (Seat { id, reader, ledger, .. }, threshold) = (&mut self.seats[seat], self.setup.warp_threshold);
+        let (Seat { id, reader, ledger, .. }, threshold) = (&mut self.seats[seat], self.warp_threshold);
         if reader.waits || reader.last_frame.is_none() {
             return;
         }
@@ -193,7 +196,7 @@ impl Probe for Observer<'_> {
             Observation::Read { caller, waited, view } => {
                 self.seat(node, caller).into_iter().for_each(|seat| self.read(now, seat, waited, view));
             }
-            _ if now < self.setup.warmup => {}
+            _ if now < self.warmup => {}
             Observation::Shifted { callers, before, after } => {
                 for caller in callers {
                     self.seat(node, *caller).into_iter().for_each(|seat| self.shifted(seat, before, after));

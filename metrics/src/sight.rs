@@ -70,7 +70,7 @@ pub struct Frame<'a> {
     pub continuing: usize,
     /// How many entities are shown but not true, or true but not shown.
     pub missing: usize,
-    /// The experiment's `warp_threshold`.
+    /// The experiment's `warp_threshold`, widened by a millionth for rounding.
     pub warp_threshold: f64,
     pub(crate) views: (&'a View, &'a View),
     /// From rows of the shown view to rows of the true one.

@@ -25,7 +25,7 @@ pub(crate) struct Experiment {
     #[serde(default = "five")]
     pub(crate) warmup_s: NonNegative,
     #[serde(default = "default_replications")]
-    pub(crate) replications: Count,
+    pub(crate) replications: Count<MOST_REPLICATIONS>,
     #[serde(default = "default_seed")]
     pub(crate) seed: u64,
     #[serde(default = "five")]
@@ -49,7 +49,7 @@ fn five() -> NonNegative {
     NonNegative::clamped(5.0)
 }
 
-fn default_replications() -> Count {
+fn default_replications() -> Count<MOST_REPLICATIONS> {
     Count::clamped(10)
 }
 
@@ -86,7 +86,6 @@ impl Experiment {
         let mut checks = vec![
             Problem::unless_printable(&self.name).map_err(|problem| problem.at("name")),
             Problem::unless_within("duration_s", self.duration_s.get(), 0.0..=LONGEST_DURATION_S),
-            Problem::unless_within("replications", self.replications.get(), 1..=MOST_REPLICATIONS),
         ];
         if self.warmup_s.get() >= self.duration_s.get() {
             let (warmup, duration) = (self.warmup_s.get(), self.duration_s.get());

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::document::Version;
-use crate::{Behaviour, Count, FieldKind, PlugIn, Positive, Problem};
+use crate::{Behaviour, Count, FieldKind, PlugIn, Positive, Problem, limits};
 pub use valid::{ComponentId, Terms, Valid, ValidActor, ValidComponent, ValidKind, ValidSync, ValidWorkspace};
 
 /// The plug-in attributes that guide refinement. The model knows them only through this trait.
@@ -44,11 +44,11 @@ struct Type {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Workspace {
     #[serde(default = "one")]
-    count: Count,
+    count: Count<{ limits::INSTANCES }>,
     components: IndexMap<String, Component>,
 }
 
-fn one() -> Count {
+fn one() -> Count<{ limits::INSTANCES }> {
     Count::clamped(1)
 }
 

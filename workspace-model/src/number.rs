@@ -7,32 +7,29 @@ use serde::de::{self, SeqAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 macro_rules! ranged {
-    ($(#[$doc:meta])* $name:ident($inner:ty) in $least:expr, $most:expr, $expected:literal) => {
+    ($(#[$doc:meta])* $name:ident in $least:expr, $most:expr, $expected:literal) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize)]
         #[serde(transparent)]
-        pub struct $name($inner);
+        pub struct $name(f64);
 
         impl $name {
             /// The number, or the nearest one in range: for values that are written in code.
-            pub fn clamped(number: $inner) -> Self {
+            pub const fn clamped(number: f64) -> Self {
                 Self(number.max($least).min($most))
             }
 
             /// The plain number.
-            pub const fn get(self) -> $inner {
+            pub const fn get(self) -> f64 {
                 self.0
             }
         }
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let number = f64::deserialize(deserializer)?;
-                let nearest = Self::clamped(number as $inner);
-                if f64::from(nearest.0) == number {
-                    Ok(nearest)
-                } else {
-                    Err(de::Error::invalid_value(Unexpected::Float(number), &$expected))
+                match f64::deserialize(deserializer)? {
+                    number if ($least..=$most).contains(&number) => Ok(Self(number)),
+                    number => Err(de::Error::invalid_value(Unexpected::Float(number), &$expected)),
                 }
             }
         }
@@ -41,22 +38,46 @@ macro_rules! ranged {
 
 ranged! {
     /// A finite number above zero.
-    Positive(f64) in f64::MIN_POSITIVE, f64::MAX, "a number above 0"
+    Positive in f64::MIN_POSITIVE, f64::MAX, "a number above 0"
 }
 
 ranged! {
     /// A finite number that is zero or more.
-    NonNegative(f64) in 0.0, f64::MAX, "a number that is 0 or more"
+    NonNegative in 0.0, f64::MAX, "a number that is 0 or more"
 }
 
 ranged! {
     /// A share, from zero to one.
-    Fraction(f64) in 0.0, 1.0, "a number from 0 to 1, such as 0.05 for 5%"
+    Fraction in 0.0, 1.0, "a number from 0 to 1, such as 0.05 for 5%"
 }
 
-ranged! {
-    /// A whole number of things, from one to a million.
-    Count(u32) in 1, 1_000_000, "a whole number from 1 to 1000000"
+/// A whole number of things, from one to `MOST`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(transparent)]
+pub struct Count<const MOST: u32 = 1_000_000>(u32);
+
+impl<const MOST: u32> Count<MOST> {
+    /// The number, or the nearest one in range: for values that are written in code.
+    pub fn clamped(number: u32) -> Self {
+        Self(number.min(MOST).max(1))
+    }
+
+    /// The plain number.
+    pub const fn get(self) -> u32 {
+        self.0
+    }
+}
+
+impl<'de, const MOST: u32> Deserialize<'de> for Count<MOST> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let number = f64::deserialize(deserializer)?;
+        let nearest = Self::clamped(number as u32);
+        if f64::from(nearest.0) == number {
+            return Ok(nearest);
+        }
+        let expected = format!("a whole number from 1 to the limit of {MOST}");
+        Err(de::Error::invalid_value(Unexpected::Float(number), &expected.as_str()))
+    }
 }
 
 /// A vector, typed as `(x, y)` or `(x, y, z)`.

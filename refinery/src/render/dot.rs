@@ -37,9 +37,12 @@ fn draw(figure: &Figure, prefix: &str, lines: &mut Vec<String>) {
     for channel in &figure.channels {
         let look = if figure.dashed { "dir=none, color=\"black:white:black\"" } else { "dir=both, style=dashed" };
         let (hub, label) = (channel.hub.0, escape(&channel.label));
-        lines.extend(channel.spokes.iter().map(|spoke| {
-            format!("    {prefix}_{hub} -> {prefix}_{} [{look}, constraint=false, xlabel=\"{label}\"];", spoke.0)
-        }));
+        lines.extend(
+            channel
+                .spokes
+                .iter()
+                .map(|spoke| format!("    {prefix}_{hub} -> {prefix}_{} [{look}, label=\" {label}\"];", spoke.0)),
+        );
     }
 }
 

@@ -50,10 +50,7 @@ impl<H: Hints> Architecture<H> {
     }
 
     fn check_workspace(&self, name: &str, workspace: &Workspace) -> Vec<Problem> {
-        let mut checks = vec![
-            check_path_root(name).map_err(Problem::in_key),
-            Problem::unless_within("count", workspace.count.get(), 1..=limits::INSTANCES),
-        ];
+        let mut checks = vec![check_path_root(name).map_err(Problem::in_key)];
         if workspace.components.is_empty() {
             checks.push(Err(Problem::new("this workspace is empty", "add an actor or a store").at("components")));
         }

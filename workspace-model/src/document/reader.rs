@@ -27,17 +27,17 @@ impl<'a> Reader<'a> {
         Self { tree, name: tree.name(), trail }
     }
 
-    fn note(self, fault: Fault) -> Fault {
-        self.trail.borrow_mut().fault.get_or_insert_with(|| fault.clone());
-        fault
+    /// Keeps a fault on the trail. That must happen before it passes through a plug-in, which leaves only its text.
+    fn noted<T>(self, result: Result<T, Fault>) -> Result<T, Fault> {
+        result.inspect_err(|fault| {
+            self.trail.borrow_mut().fault.get_or_insert_with(|| fault.clone());
+        })
     }
 
     /// Reads the child at `place`.
     fn descend<T>(self, place: usize, read: impl FnOnce(Self) -> Result<T, Fault>) -> Result<T, Fault> {
-        read(Self::new(&self.tree.children[place], self.trail)).map_err(|fault| {
-            self.trail.borrow_mut().places.push(place);
-            self.note(fault)
-        })
+        let result = read(Self::new(&self.tree.children[place], self.trail));
+        self.noted(result).inspect_err(|_| self.trail.borrow_mut().places.push(place))
     }
 
     fn is_hole(self) -> bool {
@@ -61,24 +61,22 @@ impl<'a> Reader<'a> {
     }
 
     fn whole<'de, V: Visitor<'de>>(self, visitor: V, least: i64, most: u64) -> Result<V::Value, Fault> {
-        match (self.literal::<u64>(), self.literal::<i64>()) {
+        self.noted(match (self.literal::<u64>(), self.literal::<i64>()) {
             (Some(whole), _) if whole <= most => visitor.visit_u64(whole),
             (None, Some(whole)) if whole >= least => visitor.visit_i64(whole),
             _ => Err(Fault::expected(format!("a whole number from {least} to {most}"))),
-        }
+        })
     }
 
     fn items<'de, V: Visitor<'de>>(self, holes: usize, visitor: V) -> Result<V::Value, Fault> {
         let expected = (&visitor as &dyn Expected).to_string();
         let mut items = Children::new(self, holes);
-        match (&self.tree.shape, self.name) {
-            (Shape::List | Shape::Tuple | Shape::Hole, None) => match visitor.visit_seq(&mut items)? {
-                value if items.is_done() => Ok(value),
-                _ => Err(Fault::Expected(expected)),
-            },
+        let value = match (&self.tree.shape, self.name) {
+            (Shape::List | Shape::Tuple | Shape::Hole, None) => visitor.visit_seq(&mut items),
             _ if expected == "a sequence" => Err(Fault::expected("a list in square brackets")),
-            _ => Err(Fault::Expected(expected)),
-        }
+            _ => Err(Fault::expected(&expected)),
+        };
+        self.noted(value.and_then(|value| if items.is_done() { Ok(value) } else { Err(Fault::Expected(expected)) }))
     }
 
     fn entries<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -107,7 +105,7 @@ impl<'a> Reader<'a> {
     /// Uses up the name, which may be left out but not be another.
     fn named(self, name: &'static str) -> Result<Self, Fault> {
         match self.name {
-            Some(typed) if typed != name => Err(Fault::UnknownName(vec![name])),
+            Some(typed) if typed != name => self.noted(Err(Fault::UnknownName(vec![name]))),
             _ => Ok(Self { name: None, ..self }),
         }
     }
@@ -147,7 +145,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     same_as!(deserialize_any: deserialize_char, deserialize_bytes, deserialize_byte_buf);
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match (&self.tree.shape, self.name) {
+        self.noted(match (&self.tree.shape, self.name) {
             (Shape::Text(_) | Shape::File(_) | Shape::Hole, _) => self.deserialize_str(visitor),
             (Shape::Literal(_), _) => match (self.literal(), self.literal(), self.literal(), self.literal()) {
                 (Some(truth), ..) => visitor.visit_bool(truth),
@@ -161,25 +159,25 @@ impl<'de> Deserializer<'de> for Reader<'_> {
             (_, Some(_)) => visitor.visit_map(Tagged::new(self)),
             (Shape::Struct | Shape::Map, None) => self.entries(visitor),
             (Shape::List | Shape::Tuple, None) => self.items(0, visitor),
-        }
+        })
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         let truth = self.literal().or(self.is_hole().then_some(false));
-        visitor.visit_bool(truth.ok_or_else(|| Fault::expected("`true` or `false`"))?)
+        visitor.visit_bool(self.noted(truth.ok_or_else(|| Fault::expected("`true` or `false`")))?)
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_f64(self.number()?)
+        self.noted(self.number().and_then(|number| visitor.visit_f64(number)))
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match &self.tree.shape {
+        self.noted(match &self.tree.shape {
             Shape::Text(text) => visitor.visit_str(text),
             Shape::File(path) => visitor.visit_str(&path.to_string_lossy()),
             Shape::Hole => visitor.visit_str(""),
             _ => Err(Fault::expected("text in double quotes")),
-        }
+        })
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -192,7 +190,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        self.fields(&[], serde::de::IgnoredAny).map_err(|fault| self.note(fault))?;
+        self.noted(self.fields(&[], serde::de::IgnoredAny))?;
         visitor.visit_unit()
     }
 
@@ -228,12 +226,12 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         // typetag asks for a map of one entry, and only its description of itself tells it from a real map.
         let wants_plug_in = (&visitor as &dyn Expected).to_string().starts_with("dyn ");
-        match self.tree.shape {
+        self.noted(match self.tree.shape {
             Shape::Map => self.entries(visitor),
             _ if wants_plug_in => visitor.visit_map(Tagged::new(self)),
             Shape::Hole => self.entries(visitor),
             _ => Err(Fault::expected("a map, as in `{\"name\": …}`")),
-        }
+        })
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -242,7 +240,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        self.named(name).and_then(|reader| reader.fields(fields, visitor)).map_err(|fault| self.note(fault))
+        self.noted(self.named(name).and_then(|reader| reader.fields(fields, visitor)))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -251,7 +249,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        visitor.visit_enum(Tagged::new(self))
+        self.noted(visitor.visit_enum(Tagged::new(self)))
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {

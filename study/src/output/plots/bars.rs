@@ -88,6 +88,12 @@ fn draw_bar(chart: &mut Chart<'_, '_>, bar: &Bar, half: f64) -> Result<(), PlotE
         area.draw(&(EmptyElement::at((x, figure)) + diamond + PathElement::new(DIAMOND, INK.stroke_width(2))))?;
     }
     let label = bar.estimate.map_or(UNDEFINED.into(), |estimate| to_place_of(estimate.mean, estimate.mean));
-    let label = Text::new(label, (0, -9), font(TEXT - 4, (HPos::Center, VPos::Bottom)));
-    area.draw(&(EmptyElement::at((x, bar.heights().fold(0.0, f64::max))) + label))
+    let top = Bar { published: None, ..*bar }.heights().fold(0.0, f64::max);
+    // The label stays with its bar, unless the published figure is in its way.
+    let in_the_way =
+        |figure: &f64| (-4..36).contains(&(chart.backend_coord(&(x, top)).1 - chart.backend_coord(&(x, *figure)).1));
+    let (height, lift) = bar.published.filter(in_the_way).map_or((top, -4), |figure| (figure.max(top), -9));
+    area.draw(
+        &(EmptyElement::at((x, height)) + Text::new(label, (0, lift), font(TEXT - 4, (HPos::Center, VPos::Bottom)))),
+    )
 }

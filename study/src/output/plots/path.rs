@@ -33,7 +33,10 @@ pub(super) fn draw(network: &str, traces: &Traces<'_>) -> Result<String, PlotErr
             style::draw_lines(panel, &names[place], &font(TEXT, (HPos::Center, VPos::Top)), (left + SIDE / 2, 12))?;
             let panel = panel.margin(heading, 0, 0, 0);
             let mut chart = style::chart(&panel, ranges.clone(), [AXES[across], AXES[up]], 5)?;
-            let truth = trace.moments.iter().map(|moment| project(moment.truth));
+            // A scheme whose reads wait has few frames, too few to draw the truth from.
+            let same_subject = traces.iter().map(|(_, other)| other).filter(|other| other.subject == trace.subject);
+            let finest = same_subject.max_by_key(|other| other.moments.len()).unwrap_or(trace);
+            let truth = finest.moments.iter().map(|moment| project(moment.truth));
             chart.draw_series(LineSeries::new(truth, TRUTH.stroke_width(2)))?;
             let mut dots: Vec<_> = trace.moments.iter().map(|moment| project(moment.shown)).collect();
             dots.dedup_by_key(|dot| chart.backend_coord(dot));

@@ -130,7 +130,9 @@ pub(super) fn draw_lines(
 }
 
 /// The room that a chart keeps round its data: left, top, right, bottom.
-pub(super) const PADDING: [i32; 4] = [92, 10, 24, 60];
+pub(super) const PADDING: [i32; 4] = [104, 10, 24, 66];
+/// The part of that room which is left blank outside the axis labels.
+const EDGE: i32 = 14;
 
 /// A chart with a light grid and labelled axes. Without `x_ticks`, the caller labels the x axis.
 pub(super) fn chart<'a, 'b>(
@@ -143,8 +145,10 @@ pub(super) fn chart<'a, 'b>(
     let mut chart = ChartBuilder::on(area)
         .margin_top(top)
         .margin_right(right)
-        .y_label_area_size(left)
-        .x_label_area_size(bottom)
+        .margin_left(EDGE)
+        .margin_bottom(EDGE)
+        .y_label_area_size(left - EDGE)
+        .x_label_area_size(bottom - EDGE)
         .build_cartesian_2d(x, y)?;
     let mut mesh = chart.configure_mesh();
     mesh.max_light_lines(0).bold_line_style(GRID).axis_style(INK).x_labels(x_ticks).y_labels(7);
