@@ -88,8 +88,14 @@ impl<'a> Observer<'a> {
         });
         // Times are whole nanoseconds, so a step of exactly the threshold can come out a hair above it.
         let warp_threshold = setup.warp_threshold * (1.0 + 1e-6) + 1e-9;
-        let mut observer =
-            Self { warmup: setup.warmup, warp_threshold, witness, connectors: connectors.collect(), seats: Vec::new(), first_seats: Vec::new() };
+        let mut observer = Self {
+            warmup: setup.warmup,
+            warp_threshold,
+            witness,
+            connectors: connectors.collect(),
+            seats: Vec::new(),
+            first_seats: Vec::new(),
+        };
         observer.seat_readers(plan);
         observer
     }

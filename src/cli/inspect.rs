@@ -89,7 +89,7 @@ fn as_text(movement: &Movement) -> String {
         ("duration", format!("{:.3} s", movement.duration_s())),
     ];
     facts.extend(movement.layout.facts());
-    facts.iter().map(|(name, fact)| format!("{name:<11}{}\n", console::printable(fact))).collect()
+    facts.iter().map(|(name, fact)| format!("{name:<13} {}\n", console::printable(fact))).collect()
 }
 
 fn as_json(movement: &Movement) -> String {

@@ -44,13 +44,6 @@ impl<'s> Results<'s> {
         Self { study, metrics: study.definitions(), cells: cells.collect(), frames: None }
     }
 
-    /// One metric of one scheme on one network, unless there is no such thing or it is undefined.
-    pub fn estimate(&self, scheme: &str, network: &str, connector: &str, metric: &str) -> Option<Estimate> {
-        let cell = self.cells.iter().find(|cell| cell.scheme == scheme && cell.network == network)?;
-        let connector = self.study.connectors().iter().position(|name| *name == connector)?;
-        cell.estimate(connector, self.metrics.iter().position(|definition| definition.name == metric)?)
-    }
-
     /// The published figure to set beside an estimate.
     pub(crate) fn reference(&self, cell: &Cell<'_>, connector: usize, metric: usize) -> Option<f64> {
         let figures = self.study.experiment.reference.get(cell.scheme)?.get(cell.network)?;

@@ -102,7 +102,10 @@ impl Wiring {
         };
         if !callee.writable {
             return Err(Problem::new(
-                format!("this behaviour writes `{}.{}`, but the authority owns all in it", self.workspace, callee.name),
+                format!(
+                    "this behaviour writes `{}.{}`, where only the authority may write",
+                    self.workspace, callee.name
+                ),
                 "add `ownership: Spawner` to the store's sync connector, or write at the authority",
             ));
         }

@@ -110,7 +110,7 @@ impl Schema {
         self.first(kind).ok_or_else(|| {
             let (name, field) = (&self.name, format!("{kind:?}").to_lowercase());
             Problem::new(
-                format!("{user} needs a {kind:?} field, and the type `{name}` has none"),
+                format!("{user} needs a field of kind {kind:?}, and the type `{name}` has none"),
                 format!("add `\"{field}\": {kind:?}` to the fields of `{name}`, or replace {user}"),
             )
         })

@@ -57,7 +57,12 @@ impl Column {
     }
 
     pub(super) fn get(&self, row: usize) -> Value {
-        with_cells!(self, |cells| Value::from(cells[row].to_owned()))
+        match self {
+            Self::Vectors(cells) => cells[row].into(),
+            Self::Numbers(cells) => cells[row].into(),
+            Self::Rotations(cells) => cells[row].into(),
+            Self::Discrete(cells) => cells[row].clone(),
+        }
     }
 
     /// The value must fit the column's kind.

@@ -1,0 +1,36 @@
+//! Student-t intervals, against a textbook and against a known mean.
+#![allow(clippy::unwrap_used)]
+
+use plugsync_study::Sampled;
+use plugsync_workspace_model::Seed;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+#[test]
+fn the_interval_of_five_values_is_the_textbook_one() {
+    // The variance is 2.5, and the table gives t = 2.776445 for four degrees of freedom.
+    let estimate = [1.0, 2.0, 3.0, 4.0, 5.0].into_iter().collect::<Sampled>().estimate().unwrap();
+    assert_eq!((estimate.mean, estimate.count), (3.0, 5));
+    assert!((estimate.margin.unwrap() - 2.776445 * (2.5f64 / 5.0).sqrt()).abs() < 1e-6);
+}
+
+#[test]
+fn one_value_has_no_interval_and_none_has_no_mean() {
+    assert_eq!(
+        Sampled::from_iter([4.0]).estimate().map(|estimate| (estimate.mean, estimate.margin)),
+        Some((4.0, None))
+    );
+    assert_eq!(Sampled::default().estimate(), None);
+}
+
+#[test]
+fn intervals_cover_the_true_mean_95_times_in_100() {
+    let mut random = Seed::new(1).random();
+    let covers = |_: &u32| {
+        let sampled: Sampled = (0..4).map(|_| 7.0 + 3.0 * random.sample::<f64, _>(StandardNormal)).collect();
+        sampled.estimate().unwrap().interval().is_some_and(|(low, high)| (low..high).contains(&7.0))
+    };
+    // The count is binomial, with a standard deviation of 22.
+    let covered = (0..10_000).filter(covers).count();
+    assert!(covered.abs_diff(9500) < 70, "{covered}");
+}

@@ -1,0 +1,85 @@
+//! Once writes stop, every copy ends the same: under loss and reordering, and as clients come and go.
+
+use plugsync::model::{Time, WorkspaceId};
+use plugsync_testbed::Simulation;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::support::{EVERY_KIND, Game, MODULES, REPLICATED, seeded};
+
+const CHURN: &str = "Churn(stop_s: 4)";
+
+fn game<'a>(cccm: &'a str, ownership: &'a str) -> Game<'a> {
+    let client = if ownership == "Spawner" { CHURN } else { "Viewer" };
+    Game {
+        cccm,
+        ownership,
+        client,
+        fields: EVERY_KIND,
+        server: CHURN,
+        server_hz: 20.0,
+        client_hz: 15.0,
+        clients: 3,
+        ..Game::default()
+    }
+}
+
+fn client(instance: u32) -> WorkspaceId {
+    WorkspaceId { index: 1, instance }
+}
+
+/// The checksum and the size of each copy, the server's first.
+fn copies(simulation: &Simulation<'_>) -> Vec<(u64, usize)> {
+    simulation
+        .nodes()
+        .filter_map(|node| node.store("things"))
+        .map(|store| (store.checksum(), store.view().len()))
+        .collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(120))]
+
+    #[test]
+    fn copies_converge(
+        cccm in select(&REPLICATED[..]),
+        ownership in select(&["Authority", "Spawner"][..]),
+        client_store_node in select(&["None", "None", "\"cache\""][..]),
+        (loss, jitter_ms, interval_ms) in (0.0..0.4, 0.0..300.0, 10.0..600.0),
+        (leave_s, stay_away_s, seed) in (0.0..5.0, 0.0..20.0, any::<u64>()),
+    ) {
+        let game = Game { interval_ms, client_store_node, ..game(cccm, ownership) };
+        let mut simulation = game.start(&format!("Uniform(min_ms: 0, max_ms: {jitter_ms}), loss: {loss}"), seed, None);
+        simulation.run_until(Time::from_secs(leave_s)).unwrap();
+        simulation.leave(client(1)).unwrap();
+        simulation.run_until(Time::from_secs(leave_s + stay_away_s)).unwrap();
+        simulation.join(client(3)).unwrap();
+        simulation.run_until(Time::from_secs(60.0)).unwrap();
+
+        let copies = copies(&simulation);
+        prop_assert_eq!(&copies, &[copies[0]; 4]);
+        prop_assert!(copies[0].1 > 0);
+    }
+}
+
+#[test]
+fn a_players_entities_go_when_the_player_leaves() {
+    for cccm in MODULES {
+        let client_behaviour = "RandomWaypoints(count: 2, area: (9, 9), speed: 1)";
+        let game = Game {
+            cccm,
+            ownership: "Spawner",
+            server: "Viewer",
+            client: client_behaviour,
+            clients: 3,
+            ..Game::default()
+        };
+        let mut simulation = game.start("Constant(ms: 40)", 1, None);
+        simulation.run_until(Time::from_secs(2.0)).unwrap();
+        assert!(copies(&simulation).iter().all(|(_, entities)| *entities == 6), "{cccm}");
+
+        simulation.leave(client(0)).unwrap();
+        simulation.run_until(Time::from_secs(4.0)).unwrap();
+        assert!(copies(&simulation).iter().all(|(_, entities)| *entities == 4), "{cccm}");
+    }
+}

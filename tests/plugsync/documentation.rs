@@ -1,0 +1,80 @@
+//! The manual's examples run, and its figures are those in `results/`.
+
+use std::fs;
+
+use crate::support::{Measured, Sandbox, project};
+
+/// The README and each page of the manual.
+fn pages() -> Vec<String> {
+    let docs = Sandbox::new().files(project("docs").to_str().unwrap());
+    let pages = docs.into_iter().filter(|(name, _)| name.ends_with(".md")).map(|(_, text)| text);
+    pages.chain([fs::read_to_string(project("README.md")).unwrap()]).collect()
+}
+
+fn blocks<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
+    page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+#[test]
+fn every_ron_example_and_every_command_runs() {
+    let mut commands = 0;
+    for page in pages() {
+        let sandbox = Sandbox::with_stock_files();
+        for file in ["villager/villager.ron", "villager/case-study.ron", "avatars/avatars.ron"] {
+            sandbox.write(&format!("experiments/{file}"), sandbox.read(file.split_once('/').unwrap().1));
+        }
+        blocks(&page, "csv").iter().for_each(|table| drop(sandbox.write("lap.csv", table)));
+        for ron in blocks(&page, "ron") {
+            let name = ron.lines().next().unwrap().strip_prefix("// ").unwrap();
+            sandbox.write(name, ron);
+            sandbox.ok(&format!("run {name} --replications 2 --no-plots"));
+        }
+        for command in
+            blocks(&page, "sh").iter().flat_map(|block| block.lines()).filter_map(|line| line.strip_prefix("plugsync "))
+        {
+            sandbox.ok(command.split(" > ").next().unwrap());
+            commands += 1;
+        }
+    }
+    assert!(commands >= 10);
+}
+
+#[test]
+fn the_guides_code_is_the_examples() {
+    let sources = Sandbox::new().files(project("examples/plugins").to_str().unwrap());
+    let pages = pages();
+    let listings: Vec<_> = pages.iter().flat_map(|page| blocks(page, "rust")).collect();
+    assert!(listings.len() >= 5);
+    for listing in listings {
+        assert!(sources.values().any(|source| source.contains(listing)), "{listing}");
+    }
+}
+
+#[test]
+fn the_case_studys_page_quotes_the_committed_results() {
+    let summary = Measured::from_rows(Sandbox::new().rows(project("results/case-study/summary.csv").to_str().unwrap()));
+    let page = fs::read_to_string(project("docs/case-study.md")).unwrap();
+    let rows = page.lines().map(|line| line.split('|').map(str::trim).collect::<Vec<_>>());
+    let (mut cells, mut close) = (0, 0);
+    for row in rows.filter(|row| row.len() == 12 && ["none", "low", "medium"].contains(&row[2])) {
+        for (metric, pair) in
+            ["fidelity", "warps_hz", "warp_magnitude", "animation_rate"].iter().zip(row[3..].chunks(2))
+        {
+            let (measured, quoted) = (summary.mean(&[row[1], row[2], metric]), pair[0].split(' ').next().unwrap());
+            let decimals = quoted.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+            assert_eq!(format!("{measured:.decimals$}"), quoted);
+            cells += 1;
+            close += usize::from((measured / pair[1].parse::<f64>().unwrap() - 1.0).abs() <= 0.25);
+        }
+    }
+    assert!(cells == 36 && page.contains(&format!("{close} of the 36")), "{close} of {cells} are within 25%");
+}
+
+#[test]
+fn the_drawing_in_the_docs_is_current() {
+    let drawing = Sandbox::with_stock_files().ok("refine villager.ron --format svg");
+    assert!(
+        drawing == fs::read_to_string(project("docs/villager.svg")).unwrap(),
+        "run the command in docs/refinery.md"
+    );
+}

@@ -1,0 +1,27 @@
+//! Tests of the whole product, a file for each behaviour.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod support;
+
+mod bad_input;
+mod case_study;
+mod convergence;
+mod determinism;
+mod documentation;
+mod faulty_actors;
+mod formulas;
+mod inspect;
+mod metric_definitions;
+mod new_study;
+mod output_files;
+mod overrides;
+mod own_plug_ins;
+mod ownership;
+mod peer_bytes;
+mod pessimistic;
+mod replay;
+mod several_connectors;
+mod stock_behaviours;
+mod update_order;
+mod users_text;
+mod validation;

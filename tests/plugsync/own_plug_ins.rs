@@ -1,0 +1,37 @@
+//! The example's plug-ins, linked into this program as they are into the example.
+
+#[path = "../../examples/plugins/damped.rs"]
+mod damped;
+#[path = "../../examples/plugins/near_share.rs"]
+mod near_share;
+#[path = "../../examples/plugins/spiky.rs"]
+mod spiky;
+#[path = "../../examples/plugins/zigzag.rs"]
+mod zigzag;
+
+use plugsync::cccm::Cccm;
+use plugsync::model::PlugIn;
+use plugsync_workspace_model::document::catalogue;
+
+use crate::support::{Game, Measured, Sandbox, assert_near, project};
+
+#[test]
+fn the_example_runs_and_its_metric_agrees_with_fidelity() {
+    let measured = Measured::of(&std::fs::read_to_string(project("examples/plugins/experiment.ron")).unwrap());
+    assert!(measured.mean(&["damped", "fidelity"]) < measured.mean(&["timid", "fidelity"]));
+    assert!(measured.mean(&["damped", "near_share"]) > measured.mean(&["timid", "near_share"]));
+}
+
+#[test]
+fn a_users_module_and_delay_do_what_they_say() {
+    // A state is always 200 ms old, and a horizon of 200 ms makes up for half of that.
+    let game = Game { cccm: "Damped(horizon_ms: 200)", server_hz: 2003.0, interval_ms: 1.0, ..Game::default() };
+    assert_near(game.measure("Spiky(base_ms: 150, spike_ms: 50, share: 1)").get("fidelity"), 10.0, 0.02);
+}
+
+#[test]
+fn plug_ins_are_listed_with_their_parameters() {
+    insta::assert_snapshot!(Sandbox::new().ok("modules"));
+    let damped = catalogue::<PlugIn<dyn Cccm>>().into_iter().find(|listing| listing.name == "Damped").unwrap();
+    assert_eq!((damped.parameters[0].name, damped.parameters[0].default.as_deref()), ("horizon_ms", Some("500")));
+}

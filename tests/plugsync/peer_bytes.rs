@@ -1,0 +1,71 @@
+//! No bytes from a peer can crash a node, and those that it refuses change nothing.
+
+use plugsync_runtime::Fault;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+use crate::support::{EVERY_KIND, Game, MODULES, Pair, seeded};
+
+fn busy(cccm: &str) -> Game<'_> {
+    let churn = "Churn(stop_s: 9)";
+    Game {
+        cccm,
+        fields: EVERY_KIND,
+        server: churn,
+        client: churn,
+        ownership: "Spawner",
+        interval_ms: 20.0,
+        ..Game::default()
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn a_mutated_message_is_handled_or_refused_whole(
+        cccm in select(&MODULES[..]),
+        mutations in prop::collection::vec(any::<(Index, Index, u8, bool)>(), 40),
+    ) {
+        let mut pair = Pair::new(&busy(cccm));
+        let letters = pair.play_until(300.0);
+        for (letter, place, byte, cut) in mutations {
+            let mut letter = letter.get(&letters).clone();
+            // The structure is near the start; the rest is mostly values.
+            let place = place.index(letter.bytes.len().min(if cut { usize::MAX } else { 60 }));
+            letter.bytes[place] = byte;
+            letter.bytes.truncate(if cut { place } else { usize::MAX });
+            let checksum = |pair: &Pair| pair.store(letter.to).map(|store| store.checksum());
+            let before = checksum(&pair);
+            if let Err(Fault::Malformed(_)) = pair.deliver(&letter) {
+                prop_assert_eq!(checksum(&pair), before);
+            }
+        }
+    }
+}
+
+#[test]
+fn another_version_of_the_wire_format_is_named() {
+    let mut pair = Pair::new(&Game::default());
+    let mut letter = pair.run_until(200.0).remove(0);
+    letter.bytes[0] += 1;
+    assert_eq!(
+        pair.deliver(&letter).unwrap_err().to_string(),
+        "a peer sent a message in another version of the wire format"
+    );
+}
+
+#[test]
+fn a_client_cannot_speak_for_the_servers_entities() {
+    let mut pair = Pair::new(&Game { ownership: "Spawner", ..Game::default() });
+    let letters = pair.play_until(500.0);
+    let before = pair.store(Pair::SERVER).unwrap().checksum();
+    for mut letter in letters {
+        letter.to = Pair::SERVER;
+        assert_eq!(
+            pair.deliver(&letter).unwrap_err().to_string(),
+            "a peer sent news of an entity that it does not speak for"
+        );
+    }
+    assert_eq!(pair.store(Pair::SERVER).unwrap().checksum(), before);
+}

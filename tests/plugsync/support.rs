@@ -1,0 +1,32 @@
+mod actors;
+mod game;
+mod sandbox;
+mod wire;
+
+use proptest::test_runner::{Config, RngSeed};
+
+pub use actors::script;
+pub use game::{Game, Measured, Reads};
+pub use sandbox::{Sandbox, project};
+pub use wire::Pair;
+
+pub const FOLLOWERS: [&str; 3] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive"];
+pub const REPLICATED: [&str; 4] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive", "Pessimistic"];
+pub const MODULES: [&str; 5] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive", "Pessimistic", "Centralized"];
+
+/// Walks along the x axis at 100 units a second, for longer than any test.
+pub const STRAIGHT: &str = "Waypoints(points: [(0, 0), (1000000, 0)], speed: 100)";
+
+/// A field of every kind.
+pub const EVERY_KIND: &str = r#""position": Position, "velocity": Velocity, "yaw": Angle, "attitude": Rotation,
+    "fuel": Scalar, "score": Int, "alive": Bool, "name": Text, "blob": Bytes, "pose": Enum(["idle", "run"]),
+    "target": Entity, "bag": List(List(Int))"#;
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(2006), failure_persistence: None, ..Config::default() }
+}
+
+#[track_caller]
+pub fn assert_near(measured: f64, expected: f64, share: f64) {
+    assert!((measured - expected).abs() <= share * expected.abs(), "{measured} is not within {share} of {expected}");
+}

@@ -1,0 +1,179 @@
+//! A game of one server and some clients, run within the test's process.
+
+use std::sync::Arc;
+
+use plugsync_links::Network;
+use plugsync_refinery::{Architecture, Plan, refine};
+use plugsync_runtime::{Observation, Probe};
+use plugsync_study::{Overrides, RunOptions, load, read_file, run};
+use plugsync_testbed::Simulation;
+use plugsync_workspace_model::document::{Source, Tree};
+use plugsync_workspace_model::{Assets, NodeId, Seed, Time, View};
+
+use super::{STRAIGHT, Sandbox};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Game<'a> {
+    pub fields: &'a str,
+    pub server: &'a str,
+    pub server_hz: f64,
+    pub client: &'a str,
+    pub client_hz: f64,
+    pub clients: u32,
+    /// The `node` hint of each client's store, as RON.
+    pub client_store_node: &'a str,
+    pub ownership: &'a str,
+    pub interval_ms: f64,
+    pub cccm: &'a str,
+}
+
+impl Default for Game<'_> {
+    fn default() -> Self {
+        Self {
+            fields: r#""position": Position, "velocity": Velocity"#,
+            server: STRAIGHT,
+            server_hz: 60.0,
+            client: "Viewer",
+            client_hz: 61.0,
+            clients: 1,
+            client_store_node: "None",
+            ownership: "Authority",
+            interval_ms: 100.0,
+            cccm: "DeadReckoning",
+        }
+    }
+}
+
+impl Game<'_> {
+    pub fn ron(&self) -> String {
+        let Self {
+            fields,
+            server,
+            server_hz,
+            client,
+            client_hz,
+            clients,
+            client_store_node,
+            ownership,
+            interval_ms,
+            cccm,
+        } = self;
+        format!(
+            r#"Architecture(
+    name: "game",
+    types: {{"Thing": Type(fields: {{{fields}}})}},
+    workspaces: {{
+        "server": Workspace(components: {{
+            "game": Actor(behaviour: {server}, rate_hz: {server_hz}),
+            "things": Store(of: "Thing"),
+        }}),
+        "client": Workspace(count: {clients}, components: {{
+            "game": Actor(behaviour: {client}, rate_hz: {client_hz}),
+            "things": Store(of: "Thing", node: {client_store_node}),
+        }}),
+    }},
+    connectors: [
+        Call(from: "server.game", to: "server.things"),
+        Call(from: "client.game", to: "client.things"),
+        Sync(name: "things", stores: ["server.things", "client.things"], authority: "server.things",
+            ownership: {ownership}, interval_ms: {interval_ms}, cccm: {cccm}),
+    ],
+)"#
+        )
+    }
+
+    pub fn plan(&self) -> Arc<Plan> {
+        let architecture: Architecture = decode(&self.ron());
+        Arc::new(refine(architecture.validate(&mut Assets::new(read_file)).unwrap()))
+    }
+
+    pub fn start<'p>(&self, on: &str, seed: u64, probe: Option<&'p mut dyn Probe>) -> Simulation<'p> {
+        Simulation::start(self.plan(), network(on), Seed::new(seed), probe).unwrap()
+    }
+
+    /// Every read of some seconds on a network without delay.
+    pub fn reads(&self, seconds: f64) -> Reads {
+        let mut reads = Reads::default();
+        self.start("Constant(ms: 0)", 1, Some(&mut reads)).run_until(Time::from_secs(seconds)).unwrap();
+        reads
+    }
+
+    /// Measures five replications of 25 s, of which 20 count. `on` is a delay, and optionally `, loss: …`.
+    pub fn measure(&self, on: &str) -> Measured {
+        let networks = format!("networks: {{\"n\": Network(delay: {on})}}");
+        Measured::of(&format!(
+            "Experiment(name: \"e\", duration_s: 25, replications: 5, {networks}, architecture: {})",
+            self.ron()
+        ))
+    }
+}
+
+fn network(delay: &str) -> Network {
+    decode(&format!("Network(delay: {delay})"))
+}
+
+fn decode<T: serde::de::DeserializeOwned>(text: &str) -> T {
+    Tree::parse(&Source::inline("test", text))
+        .unwrap()
+        .decode()
+        .into_result()
+        .unwrap_or_else(|errors| panic!("{errors}"))
+}
+
+/// The summary of an experiment.
+pub struct Measured(Vec<Vec<String>>);
+
+impl Measured {
+    pub fn of(experiment: &str) -> Self {
+        let sandbox = Sandbox::new();
+        let study = load(&sandbox.write("e.ron", experiment), &Overrides::default())
+            .unwrap_or_else(|errors| panic!("{errors}"));
+        let results =
+            run(&study, plugsync_testbed::run, &RunOptions::default()).unwrap_or_else(|error| panic!("{error}"));
+        results.write(&plugsync_study::Folder::open(&sandbox.path("out")).unwrap(), false).unwrap();
+        sandbox.summary("out")
+    }
+
+    pub fn from_rows(rows: Vec<Vec<String>>) -> Self {
+        Self(rows)
+    }
+
+    /// The cells after the keys in the one row that has all these keys: the mean, the interval and the count.
+    #[track_caller]
+    pub fn row(&self, keys: &[&str]) -> Vec<Option<f64>> {
+        let rows: Vec<_> =
+            self.0.iter().filter(|row| keys.iter().all(|key| row[..4].iter().any(|cell| cell == key))).collect();
+        assert_eq!(rows.len(), 1, "rows with {keys:?}");
+        rows[0][4..].iter().map(|cell| cell.parse().ok()).collect()
+    }
+
+    #[track_caller]
+    pub fn mean(&self, keys: &[&str]) -> f64 {
+        self.row(keys)[0].unwrap()
+    }
+
+    #[track_caller]
+    pub fn get(&self, metric: &str) -> f64 {
+        self.mean(&[metric])
+    }
+}
+
+/// A probe that keeps every read.
+#[derive(Default)]
+pub struct Reads(pub Vec<(Time, NodeId, View)>);
+
+impl Probe for Reads {
+    fn observe(&mut self, now: Time, node: NodeId, _: usize, observation: Observation<'_>) {
+        if let Observation::Read { view, .. } = observation {
+            self.0.push((now, node, view.clone()));
+        }
+    }
+}
+
+impl Reads {
+    /// What the server wrote, each with the time in seconds. It reads what it wrote in the frame before.
+    pub fn written(&self) -> Vec<(f64, &View)> {
+        let reads: Vec<_> = self.0.iter().filter(|(_, node, _)| node.workspace().index == 0).collect();
+        reads.windows(2).map(|pair| (pair[0].0.secs(), &pair[1].2)).collect()
+    }
+}

@@ -1,0 +1,12 @@
+//! Tests of the model, a file for each behaviour.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod reading_ron;
+mod store_contract;
+mod ticks;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(2006), failure_persistence: None, ..Config::default() }
+}
