@@ -123,8 +123,14 @@ impl Following {
         cx.store().locate(ids.len(), |place| ids[place], |run| self.runs.push(run));
         let (seat, masters) = (*cx.seat(), cx.store().masters());
         let is_its_own = |run: &Run| {
-            let mut nodes = masters[run.rows()].chunk_by(|a, b| a.node == b.node);
-            nodes.all(|same| seat.towards(same[0].node) == Some(message.from))
+            let (masters, first) = (&masters[run.rows()], masters[run.row].node);
+            // Usually a run has one master, and a fold finds that out without a branch for each entity.
+            let distinct = if masters.iter().fold(true, |all, master| all & (master.node == first)) {
+                &masters[..1]
+            } else {
+                masters
+            };
+            distinct.iter().all(|master| seat.towards(master.node) == Some(message.from))
         };
         if !self.runs.iter().all(is_its_own) {
             return Err(NOT_THE_SOURCE);

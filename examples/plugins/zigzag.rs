@@ -12,8 +12,7 @@ struct Zigzag {
 impl Behaviour for Zigzag {
     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
         let callee = wiring.store_to_write(None)?;
-        let position = callee.schema.require(&FieldKind::Position, "Zigzag")?;
-        let velocity = callee.schema.require(&FieldKind::Velocity, "Zigzag")?;
+        callee.schema.require(&FieldKind::Position, "Zigzag")?;
         let (store, speed, turn_s) = (callee.handle, self.speed.get(), self.turn_s.get());
 
         let prepared = Prepared::new(move |mut actor| async move {
@@ -22,8 +21,9 @@ impl Behaviour for Zigzag {
             loop {
                 let seconds = actor.frame().await.secs();
                 let aside = seconds % (2.0 * turn_s) - turn_s;
-                writes.set(runner, position, DVec3::new(seconds, aside.abs(), 0.0) * speed);
-                writes.set(runner, velocity, DVec3::new(1.0, aside.signum(), 0.0) * speed);
+                let (position, velocity) =
+                    (DVec3::new(seconds, aside.abs(), 0.0), DVec3::new(1.0, aside.signum(), 0.0));
+                writes.move_to(runner, position * speed, velocity * speed);
                 actor.write(store, &mut writes).await?;
             }
         });

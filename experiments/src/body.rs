@@ -10,12 +10,10 @@ pub(crate) struct Motion {
     pub(crate) velocity: DVec3,
 }
 
-/// The store that a behaviour writes, and the fields of its type.
+/// The store that a behaviour writes, and the orientation fields of its type.
 #[derive(Clone, Copy)]
 pub(crate) struct Body {
     pub(crate) store: StoreHandle,
-    position: FieldId,
-    velocity: Option<FieldId>,
     pub(crate) angle: Option<FieldId>,
     pub(crate) rotation: Option<FieldId>,
 }
@@ -23,21 +21,12 @@ pub(crate) struct Body {
 impl Body {
     pub(crate) fn find(wiring: &Wiring, store: Option<&str>, behaviour: &str) -> Result<Self, Problem> {
         let callee = wiring.store_to_write(store)?;
+        callee.schema.require(&FieldKind::Position, behaviour)?;
         Ok(Self {
             store: callee.handle,
-            position: callee.schema.require(&FieldKind::Position, behaviour)?,
-            velocity: callee.schema.velocity(),
             angle: callee.schema.first(&FieldKind::Angle),
             rotation: callee.schema.first(&FieldKind::Rotation),
         })
-    }
-
-    #[inline]
-    pub(crate) fn place(&self, entity: EntityId, motion: Motion, writes: &mut Writes) {
-        writes.set(entity, self.position, motion.position);
-        if let Some(field) = self.velocity {
-            writes.set(entity, field, motion.velocity);
-        }
     }
 
     /// Turns an entity about the z axis to face the way that it moves, if its type has an orientation.
@@ -65,7 +54,7 @@ impl Body {
             let elapsed_s = (actor.now() - start).secs();
             for (entity, path) in &mut walkers {
                 let motion = path(elapsed_s);
-                self.place(*entity, motion, &mut writes);
+                writes.move_to(*entity, motion.position, motion.velocity);
                 self.face(*entity, motion.velocity, &mut writes);
             }
             actor.write(self.store, &mut writes).await?;

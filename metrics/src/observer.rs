@@ -10,7 +10,7 @@ use plugsync_runtime::{Caller, Observation, Probe};
 use plugsync_workspace_model::{Master, NodeId, PlugIn, Store, Time, View, WorkspaceId};
 
 use crate::reader::Reader;
-use crate::{Frame, Metric, Sight};
+use crate::{Frame, Metric, Sight, loops};
 use ledger::{Ledger, Meters};
 
 /// What to measure.
@@ -175,8 +175,11 @@ impl<'a> Observer<'a> {
             return;
         }
         let Connector { truth, meters, .. } = &self.connectors[id.connector];
-        let shifts = before.positions().iter().zip(after.positions()).map(|(from, to)| from.distance_squared(*to));
         let limit = threshold * threshold;
+        if !loops::any_further_apart(before.positions(), after.positions(), limit) {
+            return;
+        }
+        let shifts = before.positions().iter().zip(after.positions()).map(|(from, to)| from.distance_squared(*to));
         for (row, squared) in shifts.enumerate().filter(|(_, squared)| *squared > limit) {
             if before.teleports()[row] == after.teleports()[row] && reader.counts(after.ids()[row], truth) {
                 meters.show(&Sight::Warp(squared.sqrt()), ledger);

@@ -5,7 +5,7 @@ use std::mem;
 
 use plugsync_workspace_model::{Census, DVec3, EntityId, Run, Store, Time, View, WorkspaceId};
 
-use crate::Frame;
+use crate::{Frame, loops};
 
 pub(crate) struct Reader {
     workspace: WorkspaceId,
@@ -146,29 +146,7 @@ impl Samples {
     #[inline]
     fn advance(&mut self, first: usize, shown: &[DVec3], truth: &[DVec3]) {
         let Self { shown: last_shown, truth: last_truth, errors, steps, slips_squared, .. } = self;
-        let before = (&mut last_shown[first..], &mut last_truth[first..]);
-        measure((shown, truth), before, &mut errors[first..], &mut steps[first..], &mut slips_squared[first..]);
+        let figures = [errors, steps, slips_squared].map(|list| &mut list[first..]);
+        loops::measure([shown, truth], [&mut last_shown[first..], &mut last_truth[first..]], figures);
     }
-}
-
-/// The hottest loop of a trial. As separate arguments, the lists are known not to overlap, so it can be vectorized.
-#[inline(never)]
-fn measure(
-    (shown, truth): (&[DVec3], &[DVec3]),
-    (last_shown, last_truth): (&mut [DVec3], &mut [DVec3]),
-    errors: &mut [f64],
-    steps: &mut [f64],
-    slips_squared: &mut [f64],
-) {
-    let count = shown.len();
-    let (truth, last_shown, last_truth) = (&truth[..count], &mut last_shown[..count], &mut last_truth[..count]);
-    let (errors, steps, slips_squared) = (&mut errors[..count], &mut steps[..count], &mut slips_squared[..count]);
-    for at in 0..count {
-        let step = shown[at] - last_shown[at];
-        errors[at] = shown[at].distance(truth[at]);
-        steps[at] = step.length();
-        slips_squared[at] = step.distance_squared(truth[at] - last_truth[at]);
-    }
-    last_shown.copy_from_slice(shown);
-    last_truth.copy_from_slice(truth);
 }

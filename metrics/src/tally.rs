@@ -1,4 +1,5 @@
 use crate::histogram::Histogram;
+use crate::loops::sum;
 
 /// How a tally becomes one number.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -76,12 +77,4 @@ impl Tally {
         };
         value.is_finite().then_some(value)
     }
-}
-
-/// Sums in four lanes: a fixed order, but one in which an addition need not wait for the last.
-#[inline]
-pub(crate) fn sum(values: &[f64]) -> f64 {
-    let (fours, rest) = values.as_chunks::<4>();
-    let lanes = fours.iter().fold([0.0; 4], |lanes, four| std::array::from_fn(|lane| lanes[lane] + four[lane]));
-    rest.iter().fold((lanes[0] + lanes[2]) + (lanes[1] + lanes[3]), |sum, value| sum + value)
 }

@@ -5,7 +5,6 @@ use crate::Problem;
 /// What a field means, which is all that a module knows about it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[repr(u8)] // A plain tag is cheaper to test than one hidden in a payload.
 pub enum FieldKind {
     /// A point in the world.
     Position,

@@ -4,7 +4,6 @@ use crate::{EntityId, FieldKind, limits};
 
 /// The content of one field of one entity.
 #[derive(Debug, Clone, PartialEq)]
-#[repr(u8)] // A plain tag is cheaper to test than one hidden in a payload.
 pub enum Value {
     /// A `Position` or a `Velocity`.
     Vector(DVec3),
@@ -46,16 +45,9 @@ impl Value {
     }
 
     /// Whether a field of that kind can hold the value: the right variant, finite, and not too long.
-    #[inline]
     pub fn fits(&self, kind: &FieldKind) -> bool {
         match (self, kind) {
             (Self::Vector(vector), FieldKind::Position | FieldKind::Velocity) => vector.is_finite(),
-            _ => self.fits_other(kind),
-        }
-    }
-
-    fn fits_other(&self, kind: &FieldKind) -> bool {
-        match (self, kind) {
             (Self::Number(number), FieldKind::Angle | FieldKind::Scalar) => number.is_finite(),
             (Self::Rotation(rotation), FieldKind::Rotation) => rotation.is_finite(),
             (Self::Int(_), FieldKind::Int) | (Self::Bool(_), FieldKind::Bool) => true,

@@ -10,6 +10,8 @@ pub enum Write {
     Spawn(EntityId),
     /// Gives a field a new value.
     Set(EntityId, FieldId, Value),
+    /// Gives an entity a new position and, if its type has one, a new velocity: most of what a game ever writes.
+    Move(EntityId, DVec3, DVec3),
     /// Moves an entity without travelling, so that no module smooths the jump and no metric calls it a warp.
     Teleport(EntityId, DVec3),
     /// Removes an entity for good.
@@ -21,7 +23,7 @@ impl Write {
     #[inline]
     pub fn entity(&self) -> EntityId {
         match self {
-            Self::Spawn(id) | Self::Set(id, ..) | Self::Teleport(id, _) | Self::Despawn(id) => *id,
+            Self::Spawn(id) | Self::Set(id, ..) | Self::Move(id, ..) | Self::Teleport(id, _) | Self::Despawn(id) => *id,
         }
     }
 
@@ -31,6 +33,10 @@ impl Write {
         let fits = match self {
             Self::Spawn(_) | Self::Despawn(_) => true,
             Self::Set(_, field, value) => schema.fields().get(field.0).is_some_and(|field| value.fits(&field.kind)),
+            // Zero times anything but an infinity or a NaN is zero, which tests six numbers with one branch.
+            Self::Move(_, position, velocity) => {
+                schema.position().is_some() && (*position * 0.0 + *velocity * 0.0).element_sum() == 0.0
+            }
             Self::Teleport(_, position) => schema.position().is_some() && position.is_finite(),
         };
         if fits { Ok(()) } else { Err(CallError::BadValue) }
@@ -50,10 +56,15 @@ impl Writes {
     }
 
     /// Gives a field a new value.
-    #[inline]
     pub fn set(&mut self, entity: EntityId, field: FieldId, value: impl Into<Value>) {
+        self.0.push(Write::Set(entity, field, value.into()));
+    }
+
+    /// Sets an entity's position and, if its type has one, its velocity.
+    #[inline]
+    pub fn move_to(&mut self, entity: EntityId, position: DVec3, velocity: DVec3) {
         // Unlike `push`, this makes room first, so the write is built in place and not copied there.
-        self.0.extend(std::iter::once_with(|| Write::Set(entity, field, value.into())));
+        self.0.extend(std::iter::once_with(|| Write::Move(entity, position, velocity)));
     }
 
     /// Moves an entity without travelling.

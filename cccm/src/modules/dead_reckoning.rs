@@ -27,7 +27,7 @@ impl Follower for Reckoner {
 
     #[inline]
     fn start(&mut self, update: &Update<'_>) -> Course {
-        Course { origin: update.position(), velocity: update.velocity(), since_s: update.arrived.secs() }
+        Course::through(update.position(), update.velocity(), update.arrived)
     }
 
     #[inline]
@@ -37,14 +37,18 @@ impl Follower for Reckoner {
 }
 
 /// Motion in a straight line.
-#[repr(C)] // With the vectors apart, each is copied straight into place.
 pub(super) struct Course {
-    pub(super) origin: DVec3,
-    pub(super) since_s: f64,
-    pub(super) velocity: DVec3,
+    /// Where it would have been at time zero.
+    origin: DVec3,
+    velocity: DVec3,
 }
 
 impl Course {
+    #[inline]
+    pub(super) fn through(position: DVec3, velocity: DVec3, at: Time) -> Self {
+        Self { origin: position - velocity * at.secs(), velocity }
+    }
+
     pub(super) fn check(terms: &Terms, module: &str) -> Result<(), Problem> {
         [FieldKind::Position, FieldKind::Velocity]
             .iter()
@@ -53,6 +57,6 @@ impl Course {
 
     #[inline]
     pub(super) fn at(&self, now: Time) -> DVec3 {
-        self.origin + self.velocity * (now.secs() - self.since_s)
+        self.origin + self.velocity * now.secs()
     }
 }

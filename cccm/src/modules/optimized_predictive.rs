@@ -44,8 +44,7 @@ impl Follower for Predictor {
     }
 
     fn start(&mut self, update: &Update<'_>) -> Course {
-        let velocity = update.velocity();
-        Course { origin: update.position() + velocity * self.latency_s, velocity, since_s: update.arrived.secs() }
+        Course::through(update.position() + update.velocity() * self.latency_s, update.velocity(), update.arrived)
     }
 
     fn update(&mut self, course: &mut Course, update: &Update<'_>) {
@@ -53,10 +52,9 @@ impl Follower for Predictor {
             return;
         }
         let shown = course.at(update.arrived);
-        *course = self.start(update);
-        if shown.distance(update.position()) <= course.velocity.length() * self.latency_s {
-            course.origin = shown;
-        }
+        let is_plausible = shown.distance(update.position()) <= update.velocity().length() * self.latency_s;
+        *course =
+            if is_plausible { Course::through(shown, update.velocity(), update.arrived) } else { self.start(update) };
     }
 
     #[inline]

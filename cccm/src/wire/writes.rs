@@ -7,6 +7,7 @@ use super::{Decoder, Malformed, Message};
 enum Verb {
     Spawn,
     Set(usize),
+    Move,
     Teleport,
     Despawn,
 }
@@ -24,6 +25,7 @@ impl Message {
                 match write {
                     Write::Spawn(_) => self.put(&Verb::Spawn),
                     Write::Set(_, field, value) => self.put(&Verb::Set(field.0)).put_value(value),
+                    Write::Move(_, position, velocity) => self.put(&(Verb::Move, position, velocity)),
                     Write::Teleport(_, position) => self.put(&(Verb::Teleport, position)),
                     Write::Despawn(_) => self.put(&Verb::Despawn),
                 };
@@ -46,6 +48,7 @@ impl Decoder<'_> {
                         let field = schema.fields().get(place).ok_or(Malformed("a field that the type lacks"))?;
                         Write::Set(id, FieldId(place), self.take_value(&field.kind)?)
                     }
+                    Verb::Move => Write::Move(id, self.take()?, self.take()?),
                     Verb::Teleport => Write::Teleport(id, self.take()?),
                     Verb::Despawn => Write::Despawn(id),
                 });

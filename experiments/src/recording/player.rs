@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plugsync_workspace_model::{Actor, CallError, DVec3, EntityId, Writes};
 
 use super::reel::{Pose, Reel, Stint};
-use crate::body::{Body, Motion};
+use crate::body::Body;
 
 struct Playing<'r> {
     entity: EntityId,
@@ -45,11 +45,7 @@ impl Playing<'_> {
         // A game knows where an entity was, not where it will be.
         let previous = self.previous.replace((seconds, position)).filter(|(then, _)| *then < seconds);
         let since_last_frame = previous.map(|(then, there)| (position - there) / (seconds - then));
-        body.place(
-            self.entity,
-            Motion { position, velocity: velocity.or(since_last_frame).unwrap_or_default() },
-            writes,
-        );
+        writes.move_to(self.entity, position, velocity.or(since_last_frame).unwrap_or_default());
         if let Some((field, angle)) = body.angle.zip(angle) {
             writes.set(self.entity, field, angle);
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{DISTANCE, RATE};
-use crate::tally::sum;
+use crate::loops::{count_above, sum};
 use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -73,8 +73,4 @@ impl Metric for JumpsHz {
             tally.add(count_above(frame.slips_squared, limit) as f64);
         }
     }
-}
-
-fn count_above(values: &[f64], limit: f64) -> usize {
-    values.iter().filter(|value| **value > limit).count()
 }

@@ -54,6 +54,7 @@ async fn churn(mut actor: Actor, callee: Callee, stop_s: f64) -> Result<(), Call
                 verb if verb < 2 || alive.is_empty() => alive.push(actor.spawn(&mut writes)),
                 2 => writes.despawn(alive.swap_remove(chosen)),
                 3 => writes.teleport(alive[chosen], DVec3::splat(random.random())),
+                4 => writes.move_to(alive[chosen], DVec3::X * random.random::<f64>(), DVec3::splat(random.random())),
                 _ => {
                     let field = random.random_range(0..callee.schema.fields().len());
                     writes.set(

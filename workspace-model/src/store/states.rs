@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use super::Store;
 use crate::view::with_cells;
-use crate::{Column, EntityId, FieldId, Schema, Time, View};
+use crate::{Column, DVec3, EntityId, FieldId, Schema, Time, View};
 
 /// Entities' values, each with the time at which it was written: what one copy tells another.
 #[derive(Debug, Clone)]
@@ -18,6 +18,21 @@ impl States {
     /// No entities yet.
     pub fn new(schema: Arc<Schema>) -> Self {
         Self { written: vec![Vec::new(); schema.fields().len()], view: View::new(schema) }
+    }
+
+    /// The ids, and the cells and times of the position and of the velocity. Those that the type lacks are empty.
+    #[inline]
+    pub(super) fn motion_mut(&mut self) -> (&[EntityId], [(&mut [DVec3], &mut [Time]); 2]) {
+        let wanted = [self.view.schema().position(), self.view.schema().velocity()];
+        let ((ids, columns), mut found) = (self.view.cells_mut(), <[(&mut [DVec3], &mut [Time]); 2]>::default());
+        for (field, (column, times)) in columns.iter_mut().zip(&mut self.written).enumerate() {
+            if let (Column::Vectors(cells), Some(place)) =
+                (column, wanted.iter().position(|it| *it == Some(FieldId(field))))
+            {
+                found[place] = (cells, times);
+            }
+        }
+        (ids, found)
     }
 
     pub(super) fn push(&mut self, id: EntityId) {

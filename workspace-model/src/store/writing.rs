@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::Store;
-use crate::{CallError, EntityId, FieldId, Master, Time, Write, limits};
+use crate::{CallError, EntityId, FieldId, Master, Time, Value, Write, limits};
 
 impl Store {
     /// Whether all of `writes` can be applied, in order.
@@ -14,7 +14,7 @@ impl Store {
             let earlier = if present_by_now.is_empty() { None } else { present_by_now.get(&id).copied() };
             let present = earlier.unwrap_or_else(|| cursor.seek(self.view().ids(), &self.rows, id).is_some());
             match write {
-                Write::Set(..) | Write::Teleport(..) if present => write.check(schema)?,
+                Write::Set(..) | Write::Move(..) | Write::Teleport(..) if present => write.check(schema)?,
                 Write::Spawn(_) if present || earlier.is_some() => return Err(CallError::AlreadySpawned),
                 Write::Spawn(_) if population >= limits::ENTITIES => return Err(CallError::Full),
                 Write::Spawn(_) => {
@@ -33,45 +33,66 @@ impl Store {
 
     /// Applies writes that [`check`](Self::check) has passed. Entities that they spawn get `master`.
     pub fn apply(&mut self, mut writes: &[Write], master: Master, now: Time) {
-        while let Some((write, rest)) = writes[self.apply_sets(writes, now)..].split_first() {
-            match *write {
+        while let Some(write) = writes.first() {
+            let mut done = 1;
+            match write {
                 Write::Spawn(id) => {
-                    let row = self.insert(id, master);
+                    let row = self.insert(*id, master);
                     self.states.written.iter_mut().for_each(|times| times[row] = now);
                 }
+                Write::Set(id, field, value) => {
+                    self.row(*id).into_iter().for_each(|row| self.set(row, *field, value, now));
+                }
+                Write::Move(..) => done = self.apply_moves(writes, now),
                 Write::Teleport(id, position) => {
-                    if let (Some(row), Some(field)) = (self.row(id), self.view().schema().position()) {
-                        self.apply_sets(&[Write::Set(id, field, position.into())], now);
+                    if let (Some(row), Some(field)) = (self.row(*id), self.view().schema().position()) {
+                        self.set(row, field, &Value::Vector(*position), now);
                         self.states.view.set_teleports(row, self.view().teleports()[row].wrapping_add(1));
                     }
                 }
                 Write::Despawn(id) => {
-                    self.remove(id);
+                    self.remove(*id);
                 }
-                Write::Set(..) => {}
             }
-            writes = rest;
+            writes = &writes[done..];
         }
     }
 
-    /// Applies the sets that `writes` starts with, which move no row. Returns how many there are.
+    fn set(&mut self, row: usize, FieldId(field): FieldId, value: &Value, now: Time) {
+        self.states.view.cells_mut().1[field].set(row, value);
+        stamp(&mut self.states.written[field][row], now);
+        self.changes.mark(row);
+    }
+
+    /// Applies the moves that `writes` starts with, in one tight loop. Returns how many there are.
     #[inline]
-    fn apply_sets(&mut self, writes: &[Write], now: Time) -> usize {
-        let (ids, columns) = self.states.view.cells_mut();
-        let (written, mut cursor, mut marked) = (self.states.written.as_mut_slice(), Cursor::default(), None);
+    fn apply_moves(&mut self, writes: &[Write], now: Time) -> usize {
+        let (ids, [mut positions, mut velocities]) = self.states.motion_mut();
+        let mut cursor = Cursor::default();
         for (done, write) in writes.iter().enumerate() {
-            let Write::Set(id, FieldId(field), value) = write else { return done };
+            let Write::Move(id, position, velocity) = write else { return done };
             let Some(row) = cursor.seek(ids, &self.rows, *id) else { continue };
-            columns[*field].set(row, value);
-            // Two writes in one instant still get rising times, so that a copy can tell which is newer.
-            let time = &mut written[*field][row];
-            *time = if *time < now { now } else { *time + Time::from_nanos(1) };
-            if marked.replace(row) != Some(row) {
-                self.changes.mark(row);
+            for ((cells, times), vector) in [(&mut positions, position), (&mut velocities, velocity)] {
+                if let (Some(cell), Some(time)) = (cells.get_mut(row), times.get_mut(row)) {
+                    *cell = *vector;
+                    stamp(time, now);
+                }
             }
+            self.changes.mark(row);
         }
         writes.len()
     }
+}
+
+/// Two writes in one instant still get rising times, so that a copy can tell which is newer.
+#[inline]
+fn stamp(written: &mut Time, now: Time) {
+    if *written < now { *written = now } else { stamp_again(written) }
+}
+
+#[cold]
+fn stamp_again(written: &mut Time) {
+    *written = *written + Time::from_nanos(1);
 }
 
 /// Finds rows without a search while writes come in the order of the rows, as they mostly do.

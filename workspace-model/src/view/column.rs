@@ -66,16 +66,9 @@ impl Column {
     }
 
     /// The value must fit the column's kind.
-    #[inline(always)]
     pub(crate) fn set(&mut self, row: usize, value: &Value) {
         match (self, value) {
             (Self::Vectors(cells), Value::Vector(vector)) => cells[row] = *vector,
-            (column, value) => column.set_other(row, value),
-        }
-    }
-
-    fn set_other(&mut self, row: usize, value: &Value) {
-        match (self, value) {
             (Self::Numbers(cells), Value::Number(number)) => cells[row] = *number,
             (Self::Rotations(cells), Value::Rotation(rotation)) => cells[row] = *rotation,
             (Self::Discrete(cells), value) => cells[row].clone_from(value),
