@@ -72,6 +72,11 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
+    /// The writes that remove all that a workspace owns. They can always be committed in its name.
+    pub fn departure_of(&self, owner: WorkspaceId) -> Vec<Write> {
+        self.store.owned_by(owner).map(Write::Despawn).collect()
+    }
+
     /// Sends a message to a peer.
     #[inline]
     pub fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message) {

@@ -88,13 +88,6 @@ impl Following {
         }
     }
 
-    fn forget(&mut self, ids: Vec<EntityId>, cx: &mut Context<'_>) {
-        for id in ids {
-            self.drop_row(id, cx);
-            cx.store_mut().remove(id);
-        }
-    }
-
     /// Adds the incoming entities to the store, if `from` may announce them all.
     fn admit(&mut self, masters: &[Master], from: NodeId, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let seat = cx.seat();
@@ -184,7 +177,10 @@ impl Replica for Following {
                 if ids.iter().filter_map(|id| cx.store().row(*id)).any(|row| source(row, cx) != Some(message.from)) {
                     return Err(NOT_THE_SOURCE);
                 }
-                self.forget(ids, cx);
+                for id in ids {
+                    self.drop_row(id, cx);
+                    cx.store_mut().remove(id);
+                }
             }
         }
         self.sender.wake(Some(message.from), cx);
@@ -201,7 +197,8 @@ impl Replica for Following {
             PeerEvent::Left(peer) => {
                 self.sender.leave(peer);
                 if peer != cx.seat().authority {
-                    self.forget(cx.store().owned_by(peer.workspace()).collect(), cx);
+                    let removed = self.write(peer.workspace(), &cx.departure_of(peer.workspace()), cx);
+                    debug_assert!(removed.is_ok());
                 }
             }
         }

@@ -9,7 +9,8 @@ use crate::wire::Malformed;
 pub trait Replica {
     /// Decides when a call is answered, and applies writes. The content of a read comes from [`show`](Self::show).
     ///
-    /// A write is answered only once this copy shows it.
+    /// A write is answered only once this copy shows it. If any read can wait, put them all off, if only until the end
+    /// of this call: warps are measured in another way where reads wait, and that should not hang on luck.
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer;
 
     /// Turns `view`, which holds a copy of the store's `rows`, into what a read at `now` returns.

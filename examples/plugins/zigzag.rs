@@ -27,6 +27,6 @@ impl Behaviour for Zigzag {
                 actor.write(store, &mut writes).await?;
             }
         });
-        Ok(prepared.keeping(1))
+        Ok(prepared.keeping(store, 1))
     }
 }

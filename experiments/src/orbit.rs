@@ -23,6 +23,6 @@ impl Behaviour for Orbit {
                 velocity: DVec3::new(-sine, cosine, 0.0) * speed,
             }
         };
-        Ok(Prepared::new(move |actor| body.follow(actor, vec![path])).keeping(1))
+        Ok(Prepared::new(move |actor| body.follow(actor, vec![path])).keeping(body.store, 1))
     }
 }

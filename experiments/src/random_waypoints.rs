@@ -34,7 +34,7 @@ impl Behaviour for RandomWaypoints {
             let paths = walkers.map(|mut walker| move |seconds| walker.motion(seconds)).collect();
             body.follow(actor, paths)
         };
-        Ok(Prepared::new(start).keeping(count as usize))
+        Ok(Prepared::new(start).keeping(body.store, count as usize))
     }
 }
 

@@ -53,7 +53,7 @@ impl Behaviour for Recording {
             schema.require(kind, &format!("`{parameter}`")).map_err(|problem| problem.at(parameter))?;
         }
         let entities = reel.most_at_once();
-        Ok(Prepared::new(move |actor| player::play(actor, body, Arc::clone(&reel))).keeping(entities))
+        Ok(Prepared::new(move |actor| player::play(actor, body, Arc::clone(&reel))).keeping(body.store, entities))
     }
 }
 

@@ -26,7 +26,7 @@ impl Behaviour for Waypoints {
             let at_home = Motion { position: home, velocity: DVec3::ZERO };
             body.follow(actor, vec![move |seconds| circuit.motion(speed, seconds).unwrap_or(at_home)])
         };
-        Ok(Prepared::new(start).keeping(1))
+        Ok(Prepared::new(start).keeping(body.store, 1))
     }
 }
 

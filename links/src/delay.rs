@@ -8,7 +8,7 @@ use std::fmt::Debug;
 use plugsync_workspace_model::{Problem, Random, Seed, Time};
 
 /// A longer draw counts as this long: an hour.
-pub const LONGEST_DELAY_MS: f64 = 3_600_000.0;
+pub(crate) const LONGEST_DELAY_MS: f64 = 3_600_000.0;
 
 /// A model of one-way delay: the value of a network's `delay`.
 #[typetag::serde]

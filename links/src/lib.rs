@@ -4,6 +4,6 @@ mod delay;
 mod link;
 mod network;
 
-pub use delay::{Delay, Draw, LONGEST_DELAY_MS};
+pub use delay::{Delay, Draw};
 pub use link::Link;
 pub use network::{Network, PRESETS};

@@ -1,7 +1,8 @@
 use plugsync_workspace_model::{Seed, Time};
 use rand::RngExt;
 
-use crate::{Draw, LONGEST_DELAY_MS, Network};
+use crate::delay::LONGEST_DELAY_MS;
+use crate::{Draw, Network};
 
 /// A reliable message travels in packets of this many bytes, each of which can be lost.
 const PACKET_BYTES: usize = 1100;

@@ -127,7 +127,7 @@ impl Reader {
             self.samples.push(id, teleports, shown, truly);
         }
         let truly_foreign = truth.view().len() - truth.owned_by(self.workspace).count();
-        self.missing = foreign + truly_foreign - 2 * self.watching();
+        self.missing = foreign - self.watching() + truly_foreign.saturating_sub(self.watching());
         view.ids().clone_into(&mut self.matched.0);
         continuing
     }

@@ -22,7 +22,9 @@ pub use overrides::{Overrides, Setting};
 /// Loads an experiment, or an architecture as an experiment on the preset networks.
 pub fn load(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostics> {
     let draft = Draft::read(file, overrides, overrides.schemes())?;
-    finish(draft, overrides)
+    let study = finish(draft, overrides)?;
+    footprint::check(&study)?;
+    Ok(study)
 }
 
 /// Loads the plan of a file's architecture, with all the overriding modules at once, and the warnings on the way.
@@ -50,9 +52,7 @@ fn finish(draft: Draft, overrides: &Overrides) -> Result<Study, Diagnostics> {
     resolved.insert("architecture", Tree::encode(&declared)?);
     resolved.insert("schemes", Tree::map(schemes.iter().map(|scheme| Tree::string("", &scheme.name)).zip(changes)));
     let metrics = experiment.all_metrics();
-    let study = Study { experiment, schemes, metrics, resolved, variant: overrides.fingerprint(), warnings };
-    footprint::check(&study)?;
-    Ok(study)
+    Ok(Study { experiment, schemes, metrics, resolved, variant: overrides.fingerprint(), warnings })
 }
 
 /// The scheme, and the resolved value of each path that it changes.
@@ -62,7 +62,7 @@ fn refine_scheme(draft: SchemeDraft, assets: &mut Assets) -> Result<(Scheme, Tre
     let valid = validated.and_then(|result| result.map_err(|problems| decoded.report(problems)).ok());
     let (architecture, valid) = decoded.errors.finish(decoded.value.zip(valid))?;
 
-    let spelt_out = Tree::encode(&architecture)?;
+    let spelt_out = if draft.changes.is_empty() { Tree::map([]) } else { Tree::encode(&architecture)? };
     let changes = draft.changes.iter().filter_map(|key| {
         let value = spelt_out.get(&paths::in_scheme(&spelt_out, key)?)?;
         Some((Tree::string("", key), value.clone()))

@@ -10,6 +10,10 @@ fn bad_input_is_refused_and_changes_nothing() {
     sandbox.write("deep.ron", format!("Architecture(name: {}", "[(".repeat(50_000)));
     sandbox.write("comments.ron", "/*".repeat(100_000));
     sandbox.write("huge.ron", " ".repeat(5 << 20));
+    let long_walk = format!("Waypoints(points: [{}], speed: 1)", "(0, 1),".repeat(2000));
+    let schemes: String = (0..200).map(|number| format!("\"{number}\": {{}},")).collect();
+    let architecture = Game { server: &long_walk, ..Game::default() }.ron();
+    sandbox.write("wide.ron", format!("Experiment(name: \"x\", architecture: {architecture}, schemes: {{{schemes}}})"));
     sandbox.write("list.ron", "[1, 2]");
     sandbox.write("lost.ron", Game { server: "Recording(file: \"lap.csv\")", ..Game::default() }.ron());
     sandbox.write("orphan.ron", "Experiment(name: \"x\", architecture: \"gone.ron\")");
@@ -24,6 +28,7 @@ fn bad_input_is_refused_and_changes_nothing() {
         ("deep.ron", "nested too deeply"),
         ("comments.ron", "Unclosed block comment"),
         ("huge.ron", "larger than the limit of 4 MiB"),
+        ("wide.ron", "times 200 schemes"),
         ("list.ron", "neither an architecture nor an experiment"),
         ("missing.ron", "cannot read missing.ron"),
         ("lost.ron", "cannot read lap.csv"),

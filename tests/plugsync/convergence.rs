@@ -1,6 +1,7 @@
 //! Once writes stop, every copy ends the same: under loss and reordering, and as clients come and go.
 
 use plugsync::model::{Time, WorkspaceId};
+use plugsync_metrics::{Observer, Setup, stock_metrics};
 use plugsync_testbed::Simulation;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -81,5 +82,21 @@ fn a_players_entities_go_when_the_player_leaves() {
         simulation.leave(client(0)).unwrap();
         simulation.run_until(Time::from_secs(4.0)).unwrap();
         assert!(copies(&simulation).iter().all(|(_, entities)| *entities == 4), "{cccm}");
+    }
+}
+
+#[test]
+fn a_leavers_entities_leave_the_truth_too() {
+    for cccm in MODULES {
+        let game =
+            Game { cccm, ownership: "Spawner", client: "Orbit(radius: 9, speed: 1)", clients: 2, ..Game::default() };
+        let setup = Setup { metrics: stock_metrics(), warmup: Time::from_secs(3.0), warp_threshold: 5.0 };
+        let mut observer = Observer::new(&game.plan(), &setup, None);
+        let mut simulation = game.start("Constant(ms: 40)", 1, Some(&mut observer));
+        simulation.run_until(Time::from_secs(2.0)).unwrap();
+        simulation.leave(client(0)).unwrap();
+        simulation.run_until(Time::from_secs(4.0)).unwrap();
+        let missing = setup.metrics.iter().position(|metric| metric.definition().name == "missing").unwrap();
+        assert_eq!(observer.finish(Time::from_secs(4.0)).connectors[0][missing], Some(0.0), "{cccm}");
     }
 }

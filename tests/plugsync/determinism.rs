@@ -1,7 +1,7 @@
 use plugsync::model::Time;
 use plugsync_runtime::Probe;
 
-use crate::support::{EVERY_KIND, FOLLOWERS, Game, MODULES, Reads, Sandbox};
+use crate::support::{EVERY_KIND, Game, MODULES, Reads, Sandbox};
 
 #[test]
 fn one_seed_gives_the_same_files_at_any_number_of_jobs() {
@@ -36,7 +36,7 @@ fn all_schemes_meet_the_same_movement() {
 
 #[test]
 fn a_probe_changes_nothing() {
-    for cccm in FOLLOWERS {
+    for cccm in MODULES {
         let (server, client) = ("Churn(stop_s: 9)", "Churn(stop_s: 9)");
         let game =
             Game { cccm, fields: EVERY_KIND, server, client, clients: 2, ownership: "Spawner", ..Game::default() };
@@ -45,7 +45,7 @@ fn a_probe_changes_nothing() {
             simulation.run_until(Time::from_secs(2.0)).unwrap();
             simulation
                 .nodes()
-                .map(|node| (node.store("things").unwrap().checksum(), node.next_tick()))
+                .map(|node| (node.store("things").map(|store| store.checksum()), node.next_tick()))
                 .collect::<Vec<_>>()
         };
         assert_eq!(end_state(Some(&mut Reads::default())), end_state(None));

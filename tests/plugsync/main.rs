@@ -9,6 +9,7 @@ mod convergence;
 mod determinism;
 mod documentation;
 mod faulty_actors;
+mod faulty_modules;
 mod formulas;
 mod inspect;
 mod metric_definitions;

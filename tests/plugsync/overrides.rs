@@ -60,4 +60,8 @@ fn refine_shows_the_overridden_plan() {
     let sandbox = Sandbox::with_stock_files();
     insta::assert_snapshot!(sandbox.ok("refine case-study.ron"));
     insta::assert_snapshot!(sandbox.ok("refine villager.ron --cccm Centralized --set client.count=8 --format json"));
+    assert!(sandbox.ok("refine avatars.ron --set client.count=50000").contains("node client × 50000"));
+    assert!(
+        sandbox.refused("refine avatars.ron --cccm Pessimistic --cccm Centralized").contains("one module for each")
+    );
 }

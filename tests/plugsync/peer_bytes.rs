@@ -41,6 +41,8 @@ proptest! {
                 prop_assert_eq!(checksum(&pair), before);
             }
         }
+        // A mutant that was taken for real may have despawned what an actor still writes, which is its own affair.
+        let _ = pair.try_run_until(400.0);
     }
 }
 

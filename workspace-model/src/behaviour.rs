@@ -19,7 +19,7 @@ pub(crate) type Loop = Pin<Box<dyn Future<Output = Result<(), CallError>>>>;
 #[derive(Clone)]
 pub struct Prepared {
     pub(crate) start: Arc<dyn Fn(Actor) -> Loop + Send + Sync>,
-    entities: usize,
+    kept: Vec<(StoreHandle, usize)>,
 }
 
 impl Prepared {
@@ -28,24 +28,25 @@ impl Prepared {
     where
         F: Future<Output = Result<(), CallError>> + 'static,
     {
-        Self { start: Arc::new(move |actor| Box::pin(start(actor))), entities: 0 }
+        Self { start: Arc::new(move |actor| Box::pin(start(actor))), kept: Vec::new() }
     }
 
-    /// States how many entities one actor keeps at most, so that a run that is too large is refused before it starts.
+    /// States how many entities one actor keeps in a store at most, so that too large a run is refused at the start.
     #[must_use]
-    pub fn keeping(self, entities: usize) -> Self {
-        Self { entities, ..self }
+    pub fn keeping(mut self, store: StoreHandle, entities: usize) -> Self {
+        self.kept.push((store, entities));
+        self
     }
 
-    /// The number given to [`keeping`](Self::keeping).
-    pub fn entities(&self) -> usize {
-        self.entities
+    /// The number that was [stated](Self::keeping) for the store at a place in the actor's wiring.
+    pub fn kept_in(&self, place: usize) -> usize {
+        self.kept.iter().find(|(store, _)| store.0 == place).map_or(0, |(_, entities)| *entities)
     }
 }
 
 impl Debug for Prepared {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Prepared").field("entities", &self.entities).finish_non_exhaustive()
+        f.debug_struct("Prepared").field("kept", &self.kept).finish_non_exhaustive()
     }
 }
 

@@ -9,13 +9,15 @@ use super::{Kind, source};
 use crate::wire::Message;
 use crate::{Context, Delivery, Timer};
 
-/// An entity that is unchanged for this long has stopped, and is not just between two frames of its owner.
+/// An entity that is unchanged for this long is taken to have stopped. Any longer, and a lost last update would show.
 const REST: Time = Time::from_ms(200.0);
 
 pub(super) struct Sender {
     interval: Time,
-    next_tick: Time,
-    awake: bool,
+    /// The last tick, or before that the first. All others are whole intervals later.
+    beat: Time,
+    /// The timer that counts. One for a later time may have been overtaken by it.
+    alarm: Option<Time>,
     peers: BTreeSet<NodeId>,
     /// Peers that get every entity at the next tick.
     newcomers: BTreeSet<NodeId>,
@@ -41,8 +43,8 @@ impl Sender {
     pub(super) fn new(interval: Time, phase: Time) -> Self {
         Self {
             interval,
-            next_tick: phase,
-            awake: false,
+            beat: phase,
+            alarm: None,
             peers: BTreeSet::new(),
             newcomers: BTreeSet::new(),
             last_sent: Vec::new(),
@@ -75,14 +77,24 @@ impl Sender {
     /// Makes sure of a next tick, if anyone but `source` could need what has just changed.
     #[inline]
     pub(super) fn wake(&mut self, source: Option<NodeId>, cx: &mut Context<'_>) {
-        if !self.awake && self.peers.iter().chain(&self.newcomers).any(|peer| Some(*peer) != source) {
-            self.awake = true;
-            self.next_tick = self.next_tick.next_tick_after(cx.now(), self.interval);
-            cx.set_timer(self.next_tick, Timer(0));
+        if self.peers.iter().chain(&self.newcomers).any(|peer| Some(*peer) != source) {
+            self.tick_after(cx.now(), cx);
+        }
+    }
+
+    #[inline]
+    fn tick_after(&mut self, time: Time, cx: &mut Context<'_>) {
+        let tick = self.beat.next_tick_after(time, self.interval);
+        if self.alarm.is_none_or(|alarm| tick < alarm) {
+            self.alarm = Some(tick);
+            cx.set_timer(tick, Timer(0));
         }
     }
 
     pub(super) fn tick(&mut self, cx: &mut Context<'_>) {
+        let Some(now) = self.alarm.take_if(|alarm| *alarm <= cx.now()) else { return };
+        self.beat = now;
+        let is_idle = self.revision_sent == cx.store().revision();
         self.sort_changes(cx);
         let Self { packer, peers, due, .. } = self;
         packer.despawn(&self.gone, peers, cx);
@@ -97,10 +109,11 @@ impl Sender {
             packer.spread(Kind::Spawn, Delivery::Reliable, &every_row, &self.newcomers, cx);
             peers.extend(mem::take(&mut self.newcomers));
         }
-        self.awake = false;
-        if !cx.store().changed().is_empty() {
-            self.wake(None, cx);
-        }
+        // While nothing is written, sleep until an entity comes to rest, rather than look at them all at every interval.
+        let mut waiting_since = cx.store().changed().iter().filter_map(|row| self.last_sent[*row]);
+        let next =
+            if is_idle { waiting_since.min().map(|sent| sent + REST) } else { waiting_since.next().map(|_| now) };
+        next.into_iter().for_each(|time| self.tick_after(time, cx));
     }
 
     fn sort_changes(&mut self, cx: &Context<'_>) {

@@ -1,4 +1,3 @@
-use plugsync_workspace_model::Write;
 use plugsync_workspace_model::architecture::Terms;
 use serde::{Deserialize, Serialize};
 
@@ -39,9 +38,8 @@ impl Replica for SoleCopy {
 
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
         if let PeerEvent::Left(peer) = event {
-            let despawns: Vec<_> = cx.store().owned_by(peer.workspace()).map(Write::Despawn).collect();
-            // It fails only if the workspace may own nothing, and then there is nothing to remove.
-            let _ = cx.commit(peer.workspace(), &despawns);
+            let removed = cx.commit(peer.workspace(), &cx.departure_of(peer.workspace()));
+            debug_assert!(removed.is_ok());
         }
     }
 }

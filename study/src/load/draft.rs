@@ -11,6 +11,8 @@ use super::paths;
 use crate::experiment::Experiment;
 use crate::files::read_tree;
 
+const MOST_VALUES_OVER_PASSES: usize = 1_000_000;
+
 pub(super) struct Draft {
     pub(super) experiment: Tree,
     /// `None` if it could not be read.
@@ -64,6 +66,7 @@ impl Draft {
         }
         let named = experiment.get(&["architecture"]).filter(|tree| !tree.is_made_up());
         let architecture = named.and_then(|tree| errors.keep(open_architecture(tree)));
+        let architecture = architecture.filter(|tree| errors.keep(check_size(tree, &experiment, overrides)).is_some());
         let schemes =
             architecture.as_ref().map_or(Vec::new(), |declared| schemes_of(&experiment, declared, &mut errors));
 
@@ -103,6 +106,20 @@ fn open_architecture(tree: &Tree) -> Result<Tree, Diagnostic> {
         return Err(tree.blame(Problem::new("this is an experiment, not an architecture", "name the file of the game")));
     }
     Ok(architecture)
+}
+
+/// Each scheme, and each change to one, takes a pass over a copy of the architecture.
+fn check_size(architecture: &Tree, experiment: &Tree, overrides: &Overrides) -> Result<(), Diagnostic> {
+    let schemes = paths::children(experiment, "schemes");
+    let changes: usize = schemes.iter().map(|scheme| scheme.children().len()).sum();
+    let (values, passes) = (architecture.size(), changes + schemes.len().max(1) * (1 + overrides.settings.len()));
+    if values.saturating_mul(passes) <= MOST_VALUES_OVER_PASSES {
+        return Ok(());
+    }
+    let message = format!(
+        "{values} values in the architecture, times {passes} schemes and changes, are past the limit of {MOST_VALUES_OVER_PASSES}"
+    );
+    Err(architecture.blame(Problem::new(message, "split the experiment, or move a long path into a `Recording`")))
 }
 
 /// Puts each preset's RON in place of its name.

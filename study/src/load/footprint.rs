@@ -88,10 +88,10 @@ fn population(architecture: &Valid, store: ComponentId) -> f64 {
     let kept_in = |store: ComponentId| -> f64 {
         let components = architecture.workspaces[store.workspace].components.iter();
         let kept = components.map(|component| match &component.kind {
-            ValidKind::Actor(ValidActor { prepared, calls, .. }) if calls.contains(&store) => {
-                prepared.entities() as f64
+            ValidKind::Actor(ValidActor { prepared, calls, .. }) => {
+                calls.iter().position(|call| *call == store).map_or(0.0, |place| prepared.kept_in(place) as f64)
             }
-            _ => 0.0,
+            ValidKind::Store(_) => 0.0,
         });
         kept.sum()
     };

@@ -1,5 +1,6 @@
 //! What the command line changes, as trees that remember their flags.
 
+use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -35,6 +36,12 @@ impl Overrides {
     /// The map of one scheme that has all the modules.
     pub(super) fn one_scheme(&self) -> Result<Tree, Diagnostic> {
         let modules = self.cccm.iter().map(|text| module(text)).collect::<Result<Vec<_>, _>>()?;
+        if let Some((_, second)) =
+            modules.iter().filter(|(connector, _)| connector.text() == Some(ONLY_CONNECTOR)).nth(1)
+        {
+            let help = "give one, or name each one's connector, as in `--cccm CONNECTOR=MODULE`";
+            return Err(second.blame(Problem::new("a plan has one module for each connector", help)));
+        }
         Ok(Tree::map([(Tree::string("--cccm", "plan"), Tree::map(modules))]))
     }
 

@@ -1,14 +1,22 @@
 //! A server and a client whose messages a test carries by hand.
 
+use std::sync::LazyLock;
+
+use plugsync_metrics::{Observer, Setup, stock_metrics};
 use plugsync_runtime::{Delivery, Fault, Node, Outbox, PeerEvent};
 use plugsync_workspace_model::{NodeId, Seed, Store, Time};
 
 use super::Game;
 
+static SETUP: LazyLock<Setup> =
+    LazyLock::new(|| Setup { metrics: stock_metrics(), warmup: Time::ZERO, warp_threshold: 1.0 });
+
 pub struct Pair {
     nodes: [Node; 2],
     now: Time,
     outbox: Outbox,
+    /// Nothing asks it for numbers, but what the nodes show it must not crash it.
+    observer: Observer<'static>,
 }
 
 #[derive(Debug, Clone)]
@@ -25,7 +33,8 @@ impl Pair {
     pub fn new(game: &Game<'_>) -> Self {
         let plan = game.plan();
         let nodes = [0, 1].map(|side| Node::new(plan.clone(), id(side), Seed::new(1), Time::ZERO).unwrap());
-        let mut pair = Self { nodes, now: Time::ZERO, outbox: Outbox::default() };
+        let mut pair =
+            Self { nodes, now: Time::ZERO, outbox: Outbox::default(), observer: Observer::new(&plan, &SETUP, None) };
         for side in [0, 1] {
             pair.nodes[side].peer(Time::ZERO, PeerEvent::Joined(id(1 - side)), &mut pair.outbox, None).unwrap();
         }
@@ -34,9 +43,13 @@ impl Pair {
 
     /// Runs both nodes until a time, and delivers nothing. Returns the mail.
     pub fn run_until(&mut self, ms: f64) -> Vec<Letter> {
+        self.try_run_until(ms).unwrap()
+    }
+
+    pub fn try_run_until(&mut self, ms: f64) -> Result<Vec<Letter>, Fault> {
         let due = |pair: &Self| [0, 1].into_iter().filter_map(|side| Some((pair.nodes[side].next_tick()?, side))).min();
         while let Some((at, side)) = due(self).filter(|(at, _)| at.ms() < ms) {
-            self.nodes[side].tick(at, &mut self.outbox, None).unwrap();
+            self.nodes[side].tick(at, &mut self.outbox, Some(&mut self.observer))?;
         }
         self.now = Time::from_ms(ms);
         let letters = self.outbox.packets().map(|packet| Letter {
@@ -46,11 +59,12 @@ impl Pair {
         });
         let letters = letters.collect();
         self.outbox.clear();
-        letters
+        Ok(letters)
     }
 
     pub fn deliver(&mut self, letter: &Letter) -> Result<(), Fault> {
-        self.nodes[letter.to].receive(self.now, id(1 - letter.to), &letter.bytes, &mut self.outbox, None)
+        let probe = Some(&mut self.observer as _);
+        self.nodes[letter.to].receive(self.now, id(1 - letter.to), &letter.bytes, &mut self.outbox, probe)
     }
 
     /// Runs until a time, and delivers all the mail every 10 ms. Returns that mail.

@@ -34,7 +34,11 @@ impl<T> Decoded<T> {
 
     /// Adds problems that were found in the value.
     pub fn report(&mut self, problems: impl IntoIterator<Item = Problem>) {
-        problems.into_iter().filter_map(|problem| self.tree.locate(problem)).for_each(|error| self.errors.push(error));
+        problems
+            .into_iter()
+            .filter_map(|problem| self.tree.locate(problem))
+            .take(MOST_SHOWN + 1)
+            .for_each(|error| self.errors.push(error));
     }
 }
 

@@ -86,6 +86,11 @@ impl Tree {
         &self.children
     }
 
+    /// How many values it holds, itself included.
+    pub fn size(&self) -> usize {
+        1 + self.children.iter().map(Self::size).sum::<usize>()
+    }
+
     /// The fields, entries or items, to change.
     pub fn children_mut(&mut self) -> &mut [Self] {
         &mut self.children

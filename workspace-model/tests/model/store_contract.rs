@@ -90,6 +90,10 @@ fn a_value_that_does_not_fit_is_refused() {
     for (field, value) in [(HEALTH, Value::from(1.5)), (POSITION, DVec3::NAN.into()), (FieldId(2), 1.into())] {
         assert_eq!(write(&mut store, &[Write::Set(id(0), field, value)], 0.0), Err(CallError::BadValue));
     }
+    for (position, velocity) in [(DVec3::NAN, DVec3::ZERO), (DVec3::ZERO, DVec3::new(0.0, 0.0, f64::INFINITY))] {
+        assert_eq!(write(&mut store, &[Write::Move(id(0), position, velocity)], 0.0), Err(CallError::BadValue));
+    }
+    assert_eq!(write(&mut store, &[Write::Move(id(0), DVec3::MAX, DVec3::MAX)], 0.0), Ok(()));
 }
 
 #[test]
@@ -117,4 +121,28 @@ fn the_second_write_of_an_instant_is_the_newer() {
     write(&mut master, &[Write::Set(id(0), HEALTH, 2.into())], 5.0).unwrap();
     copy.merge(master.states(), Run { source: 0, row: 0, len: 1 }, &mut Vec::new());
     assert_eq!(copy.view().entity(0).get(HEALTH), 2.into());
+}
+
+#[test]
+fn a_module_can_adjust_any_field_of_a_view_wherever_the_position_is() {
+    let numbers = || [("before", FieldKind::Int), ("after", FieldKind::Int)];
+    for place in [None, Some(0), Some(1), Some(2)] {
+        let mut fields = numbers().to_vec();
+        place.into_iter().for_each(|place| fields.insert(place, ("position", FieldKind::Position)));
+        let schema = Arc::new(Schema::new("Unit", fields));
+        let [before, after] = numbers().map(|(name, _)| schema.field(name).unwrap());
+        let mut store = Store::new(Arc::clone(&schema));
+        write(&mut store, &[Write::Spawn(id(0)), Write::Spawn(id(1)), Write::Set(id(1), before, 5.into())], 0.0)
+            .unwrap();
+
+        let mut view = store.view().clone();
+        view.adjust(1, &[DVec3::Y], |position, entity| {
+            entity.set(after, &entity.get(before));
+            entity.set(before, &"does not fit".into());
+            schema.position().into_iter().for_each(|field| entity.set(field, &(*position).into()));
+        });
+        let shown = |row| (view.entity(row).get(before), view.entity(row).get(after), view.entity(row).position());
+        assert_eq!(shown(0), (0.into(), 0.into(), DVec3::ZERO));
+        assert_eq!(shown(1), (5.into(), 5.into(), place.map_or(DVec3::ZERO, |_| DVec3::Y)));
+    }
 }

@@ -46,9 +46,7 @@ impl Coordinator {
             let (call, asker, writer, writes) = match request {
                 Request::Local(call, writer, writes) => (Some(call), None, writer, writes),
                 Request::Remote(peer, writes) => (None, Some(peer), peer.workspace(), writes),
-                Request::Departure(owner) => {
-                    (None, None, owner, cx.store().owned_by(owner).map(Write::Despawn).collect())
-                }
+                Request::Departure(owner) => (None, None, owner, cx.departure_of(owner)),
             };
             let outcome = cx.commit(writer, &writes);
             self.message.put(&Verdict { asker, outcome });

@@ -65,7 +65,7 @@ impl Replica for Participant {
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
         match (call, &self.state) {
             (_, State::Orphaned) => return Answer::Now(Err(CallError::Unreachable)),
-            (Call::Read, State::Open) => return Answer::Now(Ok(())),
+            (Call::Read, State::Open) => cx.answer(id, Ok(())),
             (Call::Read, State::Locked) => self.reads.push(id),
             (Call::Write { writer, writes }, _) => {
                 let plea = self.message.begin(&Plea::Write).put_writes(writes, cx.store().view().schema());
