@@ -13,6 +13,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::body::Body;
 use reel::Reel;
 
+/// A longer stretch with nothing in it could swallow a short run.
+const NOTABLE_LULL_S: f64 = 5.0;
+
 /// Replays a user's movement file.
 #[derive(Debug, Serialize, Deserialize)]
 struct Recording {
@@ -51,6 +54,14 @@ impl Behaviour for Recording {
         ];
         for (parameter, _, kind) in oriented.iter().filter(|(_, named, _)| *named) {
             schema.require(kind, &format!("`{parameter}`")).map_err(|problem| problem.at(parameter))?;
+        }
+        let lull = reel.longest_lull();
+        if lull.end - lull.start > NOTABLE_LULL_S {
+            let name = self.file.path().display();
+            assets.warn(format!(
+                "{name}: no entity exists from {:.1} s to {:.1} s into the recording",
+                lull.start, lull.end
+            ));
         }
         let entities = reel.most_at_once();
         Ok(Prepared::new(move |actor| player::play(actor, body, Arc::clone(&reel))).keeping(body.store, entities))

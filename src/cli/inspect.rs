@@ -63,20 +63,27 @@ impl Inspect {
         let name = file.display();
         let bytes = read_file(&file)
             .map_err(|error| Diagnostic::new(format!("cannot read {name}: {error}"), "check the path"))?;
-        let movement = read_movement(&bytes, &options).map_err(|error| {
-            let as_flags = if error.help.contains(": ") {
-                ". Here, a parameter is a flag: see `plugsync inspect --help`"
-            } else {
-                ""
-            };
-            Diagnostic::new(error.in_file(&name), error.help + as_flags)
-        })?;
+        let movement = read_movement(&bytes, &options)
+            .map_err(|error| Diagnostic::new(error.in_file(&name), with_flags(&error.help)))?;
         console::warn(&movement.warnings.iter().map(|warning| format!("{name}: {warning}")).collect::<Vec<_>>());
         console::say(&match format {
             Format::Text => as_text(&movement),
             Format::Json => as_json(&movement),
         })
     }
+}
+
+/// Turns each parameter that a help quotes, such as `position: ["x", "y"]`, into its flag: `--position x,y`.
+fn with_flags(help: &str) -> String {
+    let as_flag = |quoted: &str| {
+        let (parameter, value) = quoted.split_once(": ")?;
+        Some(format!("--{} {}", parameter.replace('_', "-"), value.replace("\", \"", ",").replace(['[', ']', '"'], "")))
+    };
+    let pieces = help
+        .split('`')
+        .enumerate()
+        .map(|(place, piece)| as_flag(piece).filter(|_| place % 2 == 1).unwrap_or(piece.into()));
+    pieces.collect::<Vec<_>>().join("`")
 }
 
 fn as_text(movement: &Movement) -> String {

@@ -4,7 +4,7 @@ use std::thread::available_parallelism;
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use plugsync_study::{Folder, Overrides, RunOptions, Setting, load, run, terminal_tables};
+use plugsync_study::{Overrides, RunOptions, Setting, load, run, terminal_tables};
 use plugsync_workspace_model::document::Diagnostics;
 
 use super::{Settings, console};
@@ -64,7 +64,7 @@ impl Run {
         }
         let study = load(&self.file, &Overrides { cccm: self.cccm, networks: self.network, settings })?;
         console::warn(study.warnings());
-        let folder = Folder::open(&self.out.unwrap_or_else(|| study.default_folder()))?;
+        let folder = study.open_folder(&self.out.unwrap_or_else(|| study.default_folder()))?;
 
         // The bar hides itself unless standard error is a terminal.
         let style = ProgressStyle::with_template("{bar:40} {pos}/{len} trials, {eta} left");
@@ -80,6 +80,7 @@ impl Run {
         let results = run(&study, plugsync_testbed::run, &options);
         bar.finish_and_clear();
         let results = results?;
+        console::warn(&results.warnings());
 
         let files = results.write(&folder, !self.no_plots)?;
         let mut entries: Vec<_> = files.iter().filter_map(|file| file.split_inclusive('/').next()).collect();

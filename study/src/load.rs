@@ -22,19 +22,18 @@ pub use overrides::{Overrides, Setting};
 /// Loads an experiment, or an architecture as an experiment on the preset networks.
 pub fn load(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostics> {
     let draft = Draft::read(file, overrides, overrides.schemes())?;
-    let study = finish(draft, overrides)?;
-    footprint::check(&study)?;
-    Ok(study)
+    let study = finish(file, draft, overrides)?;
+    Ok(Study { most_jobs: footprint::check(&study)?, ..study })
 }
 
 /// Loads the plan of a file's architecture, with all the overriding modules at once, and the warnings on the way.
 pub fn load_plan(file: &Path, overrides: &Overrides) -> Result<(Arc<Plan>, Vec<String>), Diagnostics> {
     let draft = Draft::read(file, overrides, Some(overrides.one_scheme()))?;
-    let Study { mut schemes, warnings, .. } = finish(draft, overrides)?;
+    let Study { mut schemes, warnings, .. } = finish(file, draft, overrides)?;
     Ok((schemes.swap_remove(0).plan, warnings))
 }
 
-fn finish(draft: Draft, overrides: &Overrides) -> Result<Study, Diagnostics> {
+fn finish(file: &Path, draft: Draft, overrides: &Overrides) -> Result<Study, Diagnostics> {
     let Draft { experiment, architecture, schemes, replaces_lists, mut errors, mut warnings } = draft;
     let mut assets = Assets::new(read_file);
     let declared = architecture.and_then(|tree| errors.keep(tree.decode::<Architecture>().into_result()));
@@ -52,7 +51,16 @@ fn finish(draft: Draft, overrides: &Overrides) -> Result<Study, Diagnostics> {
     resolved.insert("architecture", Tree::encode(&declared)?);
     resolved.insert("schemes", Tree::map(schemes.iter().map(|scheme| Tree::string("", &scheme.name)).zip(changes)));
     let metrics = experiment.all_metrics();
-    Ok(Study { experiment, schemes, metrics, resolved, variant: overrides.fingerprint(), warnings })
+    Ok(Study {
+        file: file.into(),
+        most_jobs: 1,
+        experiment,
+        schemes,
+        metrics,
+        resolved,
+        variant: overrides.fingerprint(),
+        warnings,
+    })
 }
 
 /// The scheme, and the resolved value of each path that it changes.

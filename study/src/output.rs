@@ -12,10 +12,31 @@ use std::path::{Component, Path};
 
 use plugsync_workspace_model::document::Diagnostic;
 
-use crate::Results;
+use crate::{Results, Study};
 pub use folder::Folder;
 pub(crate) use sheets::FrameRows;
 pub use table::terminal_tables;
+
+impl Study {
+    /// Checks, before anything runs, that the results can go to `path`.
+    pub fn open_folder(&self, path: &Path) -> Result<Folder, Diagnostic> {
+        let folder = Folder::open(path)?;
+        let record = fs::canonicalize(path.join("experiment.ron")).ok();
+        let input = record.filter(|record| fs::canonicalize(&self.file).is_ok_and(|input| input == *record));
+        if input.is_some_and(|input| fs::read(input).is_ok_and(|text| text != self.resolved_for(&folder).as_bytes())) {
+            let message = format!("this run would rewrite its own input, {}", self.file.display());
+            return Err(Diagnostic::new(
+                message,
+                "choose another folder with `--out DIR`, and keep your edits in a copy",
+            ));
+        }
+        Ok(folder)
+    }
+
+    fn resolved_for(&self, folder: &Folder) -> String {
+        self.resolved.pretty(&|file| seen_from(folder.path(), file))
+    }
+}
 
 impl Results<'_> {
     /// Writes every file, and only then puts them in place of the earlier run's. Returns their names.
@@ -27,7 +48,7 @@ impl Results<'_> {
             if let Some(rows) = &self.frames {
                 sheets::frames(rows, stage.create("frames.csv")?)?;
             }
-            let resolved = self.study.resolved.pretty(&|file| seen_from(folder.path(), file));
+            let resolved = self.study.resolved_for(folder);
             stage.create("experiment.ron")?.write_all(resolved.as_bytes())?;
             if with_plots {
                 let plots = plots::draw(self).map_err(io::Error::other)?;

@@ -44,6 +44,22 @@ impl<'s> Results<'s> {
         Self { study, metrics: study.definitions(), cells: cells.collect(), frames: None }
     }
 
+    /// What the user should know before trusting the tables.
+    pub fn warnings(&self) -> Vec<String> {
+        // It is defined as soon as any reader has any entity to see, shown or not.
+        let missing = self.metrics.iter().position(|metric| metric.name == "missing");
+        let connectors = self.study.connectors().into_iter().enumerate();
+        let unseen =
+            connectors.filter(|(place, _)| !missing.is_some_and(|it| self.defined_metrics(*place).contains(&it)));
+        let warn = |(_, name)| {
+            format!(
+                "on `{name}`, no actor read an entity of another workspace after the warm-up, so most metrics are \
+                 undefined; check that one calls the store, and that such entities exist in that time"
+            )
+        };
+        unseen.map(warn).collect()
+    }
+
     /// The published figure to set beside an estimate.
     pub(crate) fn reference(&self, cell: &Cell<'_>, connector: usize, metric: usize) -> Option<f64> {
         let figures = self.study.experiment.reference.get(cell.scheme)?.get(cell.network)?;

@@ -53,7 +53,7 @@ pub fn run<'s>(study: &'s Study, driver: Driver, options: &RunOptions<'_>) -> Re
         let message = format!("`{}` has no sync connector, so there is nothing to measure", study.name());
         return Err(Diagnostic::new(message, "join the stores of two workspaces with a `Sync`"));
     }
-    let jobs = options.jobs.get().min(study.trials());
+    let jobs = options.jobs.get().min(study.trials()).min(study.most_jobs);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build();
     let pool =
         pool.map_err(|error| Diagnostic::new(format!("cannot start {jobs} threads: {error}"), "lower `--jobs`"))?;

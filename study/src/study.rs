@@ -12,6 +12,10 @@ use crate::output::slug;
 /// An experiment that is ready to run: every scheme, on every network.
 #[derive(Debug)]
 pub struct Study {
+    /// The file that was loaded.
+    pub(crate) file: PathBuf,
+    /// How many trials memory allows at once.
+    pub(crate) most_jobs: usize,
     pub(crate) experiment: Experiment,
     /// At least one.
     pub(crate) schemes: Vec<Scheme>,

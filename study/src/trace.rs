@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use plugsync_metrics::{Frame, ReaderId};
 use plugsync_workspace_model::{DVec3, EntityId, Time};
 
@@ -5,12 +7,17 @@ use plugsync_workspace_model::{DVec3, EntityId, Time};
 const WINDOW: Time = Time::from_secs(40.0);
 /// Frames closer than this are thinned out, which bounds a trace and its plot.
 const SPACING: Time = Time::from_ms(30.0);
+/// How many entities are kept to choose from, since some live only briefly.
+const CANDIDATES: usize = 16;
 
-/// One entity as one reader saw it: the first of each to be measured.
+/// The first few entities, as one reader saw them.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Trace {
-    pub(crate) subject: Option<(String, EntityId)>,
-    pub(crate) moments: Vec<Moment>,
+    /// The first by name, so that it is the same under every scheme.
+    pub(crate) reader: Option<String>,
+    /// The times of the first and the last frame that were kept.
+    kept: Option<(Time, Time)>,
+    paths: BTreeMap<EntityId, Vec<Moment>>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -22,15 +29,34 @@ pub(crate) struct Moment {
 
 impl Trace {
     pub(crate) fn see(&mut self, reader: &ReaderId, frame: &Frame<'_>) {
-        let too_late = self.moments.first().is_some_and(|first| frame.now - first.time > WINDOW);
-        if too_late || self.moments.last().is_some_and(|last| frame.now - last.time < SPACING) {
+        if self.reader.as_ref().is_none_or(|chosen| reader.name < *chosen) {
+            *self = Self { reader: Some(reader.name.clone()), ..Self::default() };
+        }
+        let is_due = self.kept.is_none_or(|(first, last)| frame.now - first <= WINDOW && frame.now - last >= SPACING);
+        if !is_due || self.reader.as_ref() != Some(&reader.name) {
             return;
         }
-        if self.subject.is_none() {
-            self.subject = frame.ids.iter().min().map(|id| (reader.name.clone(), *id));
+        self.kept = Some((self.kept.map_or(frame.now, |(first, _)| first), frame.now));
+        for ((id, &shown), &truth) in frame.ids.iter().zip(frame.shown).zip(frame.truth) {
+            if self.paths.len() < CANDIDATES || self.paths.contains_key(id) {
+                self.paths.entry(*id).or_default().push(Moment { time: frame.now, shown, truth });
+            }
         }
-        let Some((_, entity)) = self.subject.as_ref().filter(|(name, _)| *name == reader.name) else { return };
-        let place = frame.ids.iter().position(|id| id == entity);
-        self.moments.extend(place.map(|at| Moment { time: frame.now, shown: frame.shown[at], truth: frame.truth[at] }));
+    }
+
+    pub(crate) fn path(&self, entity: EntityId) -> &[Moment] {
+        self.paths.get(&entity).map_or(&[], Vec::as_slice)
+    }
+
+    /// The entity that the most traces have, and among those the one that they have for longest.
+    pub(crate) fn best_subject(traces: &[&Self]) -> Option<EntityId> {
+        let merit = |entity: &EntityId| {
+            let spans = traces.iter().filter_map(|trace| {
+                let path = trace.path(*entity);
+                Some(path.last()?.time - path.first()?.time)
+            });
+            (spans.clone().count(), spans.min(), std::cmp::Reverse(*entity))
+        };
+        traces.iter().flat_map(|trace| trace.paths.keys().copied()).max_by_key(merit)
     }
 }

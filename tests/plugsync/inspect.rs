@@ -15,6 +15,6 @@ fn flags_settle_what_the_file_leaves_open() {
     let sandbox = Sandbox::new();
     sandbox.write("walk.txt", "1 0 5 5\n1 32 6 5\n");
     let complaint = sandbox.refused("inspect walk.txt");
-    assert!(complaint.contains("header") && complaint.contains("fps"), "{complaint}");
+    assert!(complaint.contains("`--header ") && complaint.contains("`--fps "), "{complaint}");
     assert!(sandbox.ok("inspect walk.txt --header id,frame,x,y --fps 16").contains("2.000 s"));
 }

@@ -100,3 +100,32 @@ fn the_report_holds_every_plot_and_needs_nothing_else() {
     assert!(plots.values().all(|svg| report.contains(svg.as_str()) && !svg.contains("NaN")));
     assert!(["src=", "href=", "url(", "<script"].iter().all(|link| !report.contains(link)));
 }
+
+#[test]
+fn a_run_does_not_change_the_experiment_that_it_was_given() {
+    let sandbox = Sandbox::with_stock_files();
+    sandbox.ok("run villager.ron --no-plots");
+    sandbox.ok("run results/villager/experiment.ron --no-plots");
+    sandbox.write("results/villager/experiment.ron", sandbox.read("results/villager/experiment.ron") + "// mine");
+    assert!(sandbox.refused("run results/villager/experiment.ron").contains("its own input"));
+}
+
+#[test]
+fn a_long_path_stays_about_its_size_in_the_resolved_experiment() {
+    let sandbox = Sandbox::new();
+    let server = format!("Waypoints(points: [{}], speed: 1)", "(10, 20), (30, 40), ".repeat(1000));
+    sandbox.write("game.ron", Game { server: &server, ..Game::default() }.ron());
+    sandbox.ok("run game.ron --no-plots --replications 1 --out out");
+    assert!(sandbox.read("out/experiment.ron").len() < 2 * server.len());
+}
+
+#[test]
+fn the_plots_follow_the_longest_lived_entity() {
+    let sandbox = Sandbox::new();
+    let rows = (0..20)
+        .map(|time| format!("{time},{},{time},0\n{time},late,0,{time}\n", if time < 8 { "early" } else { "other" }));
+    sandbox.write("lap.csv", rows.fold("t,id,x,y\n".to_owned(), |file, row| file + &row));
+    sandbox.write("game.ron", Game { server: "Recording(file: \"lap.csv\")", ..Game::default() }.ron());
+    sandbox.ok("run game.ron --cccm DeadReckoning --cccm Centralized --network low --duration-s 19 --out out");
+    assert!(sandbox.read("out/report.html").contains("Entity 0.0.0#1, as client.game saw it"));
+}

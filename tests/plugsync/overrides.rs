@@ -65,3 +65,10 @@ fn refine_shows_the_overridden_plan() {
         sandbox.refused("refine avatars.ron --cccm Pessimistic --cccm Centralized").contains("one module for each")
     );
 }
+
+#[test]
+fn replacing_what_a_scheme_is_named_for_gives_a_warning() {
+    let command = format!("run villager.ron --cccm NonPredictive --set villagers.cccm=Pessimistic {QUICK}");
+    let warning = "warning: the scheme `NonPredictive` keeps its name, but `villagers.cccm=Pessimistic` replaces its own choice\n";
+    assert_eq!(String::from_utf8(Sandbox::with_stock_files().output(&command).stderr).unwrap(), warning);
+}

@@ -84,3 +84,15 @@ fn what_a_recording_leaves_open_is_an_error_at_its_line() {
     });
     insta::assert_snapshot!(complaints.join("\n"));
 }
+
+#[test]
+fn a_run_that_falls_into_a_gap_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.write("lap.csv", "t,x,y\n0,0,0\n20,0,0\n20.5,1,1\n21,2,2\n");
+    sandbox.write("game.ron", Game { server: "Recording(file: \"lap.csv\")", ..Game::default() }.ron());
+    let warnings = String::from_utf8(sandbox.output("run game.ron --duration-s 15").stderr).unwrap();
+    assert!(
+        warnings.contains("no entity exists from 0.0 s to 20.0 s") && warnings.contains("no actor read an entity"),
+        "{warnings}"
+    );
+}

@@ -94,7 +94,7 @@ pub(crate) fn nearest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) 
         if abbreviates { edits.max(0.7) } else { edits }
     };
     let scored = known.into_iter().map(|candidate| (likeness(candidate), candidate));
-    scored.filter(|(score, _)| *score >= 0.6).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, candidate)| candidate)
+    scored.filter(|(score, _)| *score > 0.61).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, candidate)| candidate)
 }
 
 /// The start of a user's text, short enough to quote in a message.

@@ -56,6 +56,18 @@ impl Reel {
         Ok(Self { duration_s: movement.duration_s(), movement, stints })
     }
 
+    /// The longest stretch between the start and the last stint in which no entity exists.
+    pub(super) fn longest_lull(&self) -> Range<f64> {
+        let (mut longest, mut busy_until) = (0.0..0.0, 0.0);
+        for stint in &self.stints {
+            if stint.start_s - busy_until > longest.end - longest.start {
+                longest = busy_until..stint.start_s;
+            }
+            busy_until = stint.end_s.max(busy_until);
+        }
+        longest
+    }
+
     /// The most entities that exist at one time.
     pub(super) fn most_at_once(&self) -> usize {
         let mut ends: Vec<_> = self.stints.iter().map(|stint| stint.end_s).collect();

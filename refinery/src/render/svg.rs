@@ -40,7 +40,7 @@ fn draw(figure: &Figure, layout: &Layout, body: &mut Vec<String>) {
         body.push(rectangle(*frame, &format!("stroke=\"#666\" {border}")));
         body.push(text(frame.x + 10, frame.y + 19, "font-weight=\"bold\"", &clip(&group.label)));
     }
-    for (channel, route) in figure.channels.iter().zip(&layout.channels) {
+    for route in &layout.channels {
         let stroke = |look: &str| format!("<path d=\"{}\" fill=\"none\" {look}/>", route.path);
         if figure.dashed {
             body.push(stroke(&format!("stroke=\"{CHANNEL}\" stroke-width=\"5\"")));
@@ -48,7 +48,13 @@ fn draw(figure: &Figure, layout: &Layout, body: &mut Vec<String>) {
         } else {
             body.push(stroke(&format!("stroke=\"{CHANNEL}\" stroke-width=\"2\" stroke-dasharray=\"5 3\"")));
         }
-        body.push(text(route.label.0, route.label.1, &format!("fill=\"{CHANNEL}\""), &clip(&channel.label)));
+    }
+    // A later channel may pass behind a label on its way down.
+    for (channel, route) in figure.channels.iter().zip(&layout.channels) {
+        let look = format!(
+            "fill=\"{CHANNEL}\" stroke=\"#fff\" stroke-width=\"7\" stroke-linejoin=\"round\" paint-order=\"stroke\""
+        );
+        body.push(text(route.label.0, route.label.1, &look, &clip(&channel.label)));
     }
     for symbol in figure.groups.iter().flat_map(|group| &group.symbols) {
         let from = layout.symbols[&symbol.id];

@@ -8,7 +8,7 @@ use plugsync_workspace_model::limits;
 use crate::Study;
 
 /// Components and calls, over all instances of their workspaces. A trial needs up to some 20 kB for each.
-const MOST_PIECES: f64 = 500_000.0;
+const MOST_PIECES: f64 = 250_000.0;
 /// Fields of entities, over every copy and reader. A trial needs some 200 bytes for each.
 const MOST_FIELDS: f64 = 20e6;
 const MOST_TRIALS: f64 = 1e6;
@@ -25,7 +25,8 @@ struct Footprint {
     steps_per_s: f64,
 }
 
-pub(super) fn check(study: &Study) -> Result<(), Diagnostic> {
+/// Returns how many of the trials may run at once, if together they are to keep within the limits of one.
+pub(super) fn check(study: &Study) -> Result<usize, Diagnostic> {
     let experiment = &study.experiment;
     let refuse_past = |limit: f64, amount: f64, what: &str, help: &str| {
         let message =
@@ -33,13 +34,14 @@ pub(super) fn check(study: &Study) -> Result<(), Diagnostic> {
         if amount > limit { Err(Diagnostic::new(message, help)) } else { Ok(()) }
     };
     let runs = experiment.networks.len() as f64 * f64::from(experiment.replications.get());
-    let mut steps = 0.0;
+    let (mut steps, mut share) = (0.0, 0.0f64);
     for scheme in &study.schemes {
         let footprint = Footprint::of(scheme.plan.architecture());
         let help = "lower the `count` of a workspace, or of a behaviour's entities";
         refuse_past(MOST_PIECES, footprint.pieces, "components and calls", help)?;
         refuse_past(limits::ENTITIES as f64, footprint.largest_store, "entities in one store", help)?;
         refuse_past(MOST_FIELDS, footprint.fields, "fields of entities over all copies and readers", help)?;
+        share = share.max(footprint.pieces / MOST_PIECES).max(footprint.fields / MOST_FIELDS);
         steps += footprint.steps_per_s * experiment.duration_s.get() * runs;
     }
     refuse_past(
@@ -53,7 +55,8 @@ pub(super) fn check(study: &Study) -> Result<(), Diagnostic> {
         steps,
         "entity steps in all",
         "lower `duration_s`, `replications`, a `rate_hz` or a `count`",
-    )
+    )?;
+    Ok((1.0 / share) as usize)
 }
 
 impl Footprint {

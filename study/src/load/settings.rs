@@ -60,6 +60,13 @@ impl Draft {
             let name = scheme.name.clone().unwrap_or_default();
             let Some(rest) = below(path, "schemes", &name).or(is_for_all.then_some(path)) else { continue };
             let has = put_in_architecture(&mut scheme.architecture, rest, setting)?;
+            let is_its_own = |change: &String| change == rest || rest.strip_suffix(".cccm") == Some(change);
+            if is_for_all && scheme.changes.iter().any(is_its_own) {
+                self.warnings.push(format!(
+                    "the scheme `{name}` keeps its name, but `{}` replaces its own choice",
+                    setting.text
+                ));
+            }
             if has && !is_for_all && !scheme.changes.iter().any(|change| change == rest) {
                 scheme.changes.push(rest.into());
             }

@@ -36,7 +36,7 @@ impl Stage {
 
 impl Folder {
     /// Checks that results can go to `path`, and changes nothing.
-    pub fn open(path: &Path) -> Result<Self, Diagnostic> {
+    pub(super) fn open(path: &Path) -> Result<Self, Diagnostic> {
         let existing = path.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap_or(Path::new("."));
         let folder = Self { path: path.into(), existing: existing.into() };
         if path.as_os_str().is_empty() {

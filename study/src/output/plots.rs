@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use super::slug;
 use crate::Results;
-use crate::trace::Trace;
+use crate::trace::{Moment, Trace};
 use style::PlotError;
 
 pub(super) struct Plot {
@@ -20,8 +20,8 @@ pub(super) struct Plot {
     pub(super) svg: String,
 }
 
-/// Each scheme's name and trace, on one network.
-type Traces<'r> = [(&'r str, &'r Trace)];
+/// Each scheme's name, and one entity as it was shown under that scheme.
+type Paths<'r> = [(&'r str, &'r [Moment])];
 
 pub(super) fn draw(results: &Results<'_>) -> Result<Vec<Plot>, PlotError> {
     style::load_font();
@@ -41,15 +41,16 @@ pub(super) fn draw(results: &Results<'_>) -> Result<Vec<Plot>, PlotError> {
             results.study.schemes[0].plan.architecture().syncs[connector].terms.schema.position().is_some();
         for network in results.study.networks().into_iter().filter(|_| has_position) {
             let cells = results.cells.iter().filter(|cell| cell.network == network);
-            let traces: Vec<_> = cells.filter_map(|cell| Some((cell.scheme, cell.traces.get(connector)?))).collect();
-            if traces.iter().all(|(_, trace)| trace.moments.is_empty()) {
-                continue;
-            }
-            let subject = "One entity, as one reader saw it in the first replication";
+            let (schemes, traces): (Vec<_>, Vec<_>) =
+                cells.filter_map(|cell| Some((cell.scheme, cell.traces.get(connector)?))).unzip();
+            let reader = traces.iter().find_map(|trace| trace.reader.as_ref());
+            let Some((entity, reader)) = Trace::best_subject(&traces).zip(reader) else { continue };
+            let paths: Vec<_> = schemes.into_iter().zip(traces.iter().map(|trace| trace.path(entity))).collect();
+            let subject = format!("Entity {entity}, as {reader} saw it in the first replication");
             let caption = format!("{subject}: where it was, and a dot for each frame in which it was shown.");
-            add(format!("path-{}", slug(network)), caption, path::draw(network, &traces)?);
+            add(format!("path-{}", slug(network)), caption, path::draw(network, &paths)?);
             let caption = format!("{subject}: the distance from shown to true position.");
-            add(format!("error-{}", slug(network)), caption, error::draw(network, &traces)?);
+            add(format!("error-{}", slug(network)), caption, error::draw(network, &paths)?);
         }
     }
     Ok(plots)

@@ -122,7 +122,9 @@ impl<'de> Visitor<'de> for Parts {
 }
 
 fn slice(value: &RawValue) -> &str {
-    value.trim().get_ron()
+    // Only a comment needs `trim`, which parses the value once more.
+    let text = value.get_ron().trim();
+    if text.contains('/') { value.trim().get_ron() } else { text }
 }
 
 fn syntax_error(source: &Arc<Source>, text: &str, error: &SpannedError) -> Diagnostic {

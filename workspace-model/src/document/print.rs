@@ -7,6 +7,7 @@ use super::Tree;
 use super::tree::Shape;
 
 const WIDTH: usize = 110;
+const SHORT: usize = 24;
 const INDENT: &str = "    ";
 
 impl Tree {
@@ -40,8 +41,16 @@ impl Tree {
             None => line,
             Some(depth) => {
                 let margin = INDENT.repeat(depth);
-                let lines: String = parts(Some(depth + 1)).map(|part| format!("{margin}{INDENT}{part},\n")).collect();
-                format!("{name}{open}\n{lines}{margin}{close}")
+                let mut lines: Vec<String> = Vec::new();
+                for part in parts(Some(depth + 1)) {
+                    // Short items, such as the points of a path, share lines.
+                    let has_room = |line: &&mut String| line.len() + part.len() < WIDTH && part.len() <= SHORT;
+                    match lines.last_mut().filter(has_room).filter(|_| self.shape == Shape::List) {
+                        Some(line) => *line += &format!(" {part},"),
+                        None => lines.push(format!("{margin}{INDENT}{part},")),
+                    }
+                }
+                format!("{name}{open}\n{}\n{margin}{close}", lines.join("\n"))
             }
         }
     }

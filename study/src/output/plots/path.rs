@@ -4,15 +4,15 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, VPos};
 use plugsync_workspace_model::DVec3;
 
-use super::Traces;
+use super::Paths;
 use super::style::{self, INK, Key, LINE, PADDING, PlotError, TEXT, TRUTH, font};
 
 /// The side of a panel's square of data, in pixels.
 const SIDE: i32 = 290;
 const AXES: [&str; 3] = ["x (world units)", "y (world units)", "z (world units)"];
 
-pub(super) fn draw(network: &str, traces: &Traces<'_>) -> Result<String, PlotError> {
-    let moments = || traces.iter().flat_map(|(_, trace)| &trace.moments);
+pub(super) fn draw(network: &str, paths: &Paths<'_>) -> Result<String, PlotError> {
+    let moments = || paths.iter().flat_map(|(_, path)| *path);
     let extents =
         [0, 1, 2].map(|axis| style::extent(moments().flat_map(|moment| [moment.shown[axis], moment.truth[axis]])));
     let [across, up] = plane(moments().map(|moment| moment.truth));
@@ -20,25 +20,25 @@ pub(super) fn draw(network: &str, traces: &Traces<'_>) -> Result<String, PlotErr
     let ranges = [across, up].map(|axis| extents[axis].0.midpoint(extents[axis].1)).map(|mid| mid - reach..mid + reach);
     let project = |point: DVec3| (point[across], point[up]);
 
-    let columns = if traces.len() <= 4 { traces.len().min(2) } else { 3 };
-    let rows = traces.len().div_ceil(columns);
-    let names: Vec<_> = traces.iter().map(|(scheme, _)| style::wrap(scheme, TEXT, SIDE + 40)).collect();
+    // A scheme whose reads wait has few frames, too few to draw the truth from.
+    let finest = paths.iter().map(|(_, path)| *path).max_by_key(|path| path.len()).unwrap_or_default();
+
+    let columns = if paths.len() <= 4 { paths.len().min(2) } else { 3 };
+    let rows = paths.len().div_ceil(columns);
+    let names: Vec<_> = paths.iter().map(|(scheme, _)| style::wrap(scheme, TEXT, SIDE + 40)).collect();
     let heading = 10 + LINE * names.iter().map(Vec::len).max().unwrap_or(1) as i32;
     let [left, top, right, bottom] = PADDING;
     let size = (columns as i32 * (left + SIDE + right), rows as i32 * (heading + top + SIDE + bottom));
 
     let legend = [(Key::Stroke(TRUTH.into()), "true path"), (Key::Dot(INK.into()), "shown positions")];
-    style::canvas(&format!("True and shown path, on the network {network}"), &legend, size, |area| {
-        for (place, (panel, (_, trace))) in area.split_evenly((rows, columns)).iter().zip(traces).enumerate() {
+    style::canvas(&format!("True and shown path of one entity, on the network {network}"), &legend, size, |area| {
+        for (place, (panel, (_, path))) in area.split_evenly((rows, columns)).iter().zip(paths).enumerate() {
             style::draw_lines(panel, &names[place], &font(TEXT, (HPos::Center, VPos::Top)), (left + SIDE / 2, 12))?;
             let panel = panel.margin(heading, 0, 0, 0);
             let mut chart = style::chart(&panel, ranges.clone(), [AXES[across], AXES[up]], 5)?;
-            // A scheme whose reads wait has few frames, too few to draw the truth from.
-            let same_subject = traces.iter().map(|(_, other)| other).filter(|other| other.subject == trace.subject);
-            let finest = same_subject.max_by_key(|other| other.moments.len()).unwrap_or(trace);
-            let truth = finest.moments.iter().map(|moment| project(moment.truth));
+            let truth = finest.iter().map(|moment| project(moment.truth));
             chart.draw_series(LineSeries::new(truth, TRUTH.stroke_width(2)))?;
-            let mut dots: Vec<_> = trace.moments.iter().map(|moment| project(moment.shown)).collect();
+            let mut dots: Vec<_> = path.iter().map(|moment| project(moment.shown)).collect();
             dots.dedup_by_key(|dot| chart.backend_coord(dot));
             chart.draw_series(dots.into_iter().map(|dot| Circle::new(dot, 2, style::colour(place).filled())))?;
         }
