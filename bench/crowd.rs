@@ -12,7 +12,7 @@ use wait4::Wait4;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 15;
 const DURATION_S: u32 = 60;
 const METRICS_AGREE_WITHIN: f64 = 0.05;
 /// A run of a hundred times the length may take this much more memory, for the allocator's whims.
@@ -27,8 +27,8 @@ struct Workload {
 }
 
 const WORKLOADS: [Workload; 2] = [
-    Workload { name: "large", clients: 16, entities: 64, replications: 30, time_ratio: 3.0 },
-    Workload { name: "small", clients: 1, entities: 1, replications: 2000, time_ratio: 6.0 },
+    Workload { name: "large", clients: 16, entities: 64, replications: 10, time_ratio: 3.0 },
+    Workload { name: "small", clients: 1, entities: 1, replications: 1000, time_ratio: 6.0 },
 ];
 
 fn main() -> Outcome<ExitCode> {

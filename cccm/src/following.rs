@@ -116,13 +116,10 @@ impl Following {
         cx.store().locate(ids.len(), |place| ids[place], |run| self.runs.push(run));
         let (seat, masters) = (*cx.seat(), cx.store().masters());
         let is_its_own = |run: &Run| {
-            let (masters, first) = (&masters[run.rows()], masters[run.row].node);
-            // Usually a run has one master, and a fold finds that out without a branch for each entity.
-            let distinct = if masters.iter().fold(true, |all, master| all & (master.node == first)) {
-                &masters[..1]
-            } else {
-                masters
-            };
+            let masters = &masters[run.rows()];
+            // Usually a run has one master, which then needs only one look.
+            let is_uniform = masters.iter().all(|master| master.node == masters[0].node);
+            let distinct = if is_uniform { &masters[..1] } else { masters };
             distinct.iter().all(|master| seat.towards(master.node) == Some(message.from))
         };
         if !self.runs.iter().all(is_its_own) {

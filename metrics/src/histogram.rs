@@ -3,8 +3,6 @@
 //! A positive float's leading bits are its exponent and the top of its fraction, so they name a bucket whose width is
 //! a fixed share of its value. That costs one shift for each value, and needs no unit to be chosen beforehand.
 
-use crate::loops;
-
 /// Keeps 7 bits of the fraction: 128 buckets to a doubling, each under 0.8% wide.
 const SHIFT: u32 = 45;
 /// Smaller values count as zero, and larger ones as the largest, which bounds the buckets at some 13,000.
@@ -22,24 +20,14 @@ pub(crate) struct Histogram {
 impl Histogram {
     #[inline]
     pub(crate) fn record(&mut self, values: &[f64]) {
-        // Neighbours often share a bucket, and each count in memory would have to wait for the last. So each run of
-        // them is counted at once.
-        for batch in values.chunks(u64::BITS as usize) {
-            let (mut ends, mut start) = (loops::run_ends(batch, bucket), 0);
-            while ends != 0 {
-                let end = ends.trailing_zeros() + 1;
-                self.count(batch[start as usize], (end - start).into());
-                (ends, start) = (ends & (ends - 1), end);
+        // Neighbours often share a bucket, and each count in memory would have to wait for the last.
+        for run in values.chunk_by(|a, b| bucket(*a) == bucket(*b)) {
+            let (value, count) = (run[0], run.len() as u64);
+            match self.counts.get_mut(bucket(value).wrapping_sub(self.first)) {
+                Some(known) => *known += count,
+                None if value >= LEAST => self.add(bucket(value.min(MOST)), count),
+                None => self.zeros += count,
             }
-        }
-    }
-
-    #[inline]
-    fn count(&mut self, value: f64, times: u64) {
-        match self.counts.get_mut(bucket(value).wrapping_sub(self.first)) {
-            Some(count) => *count += times,
-            None if value >= LEAST => self.add(bucket(value.min(MOST)), times),
-            None => self.zeros += times,
         }
     }
 

@@ -1,7 +1,4 @@
 //! The loops over every entity of every frame, which are much of a trial's time.
-//!
-//! Each is plain code, compiled for several widths of vector instruction, of which the widest that the processor has is
-//! run. No operation is fused or reordered, so all give the same bits.
 
 use fearless_simd::{Level, dispatch};
 use plugsync_workspace_model::DVec3;
@@ -9,18 +6,18 @@ use plugsync_workspace_model::DVec3;
 /// For fewer items than this, choosing the width costs more than it saves.
 const WORTH_WIDENING: usize = 8;
 
-macro_rules! widened {
-    ($items:expr, $body:expr) => {
-        if $items.len() < WORTH_WIDENING { $body } else { dispatch!(Level::new(), _ => $body) }
-    };
-}
-
 /// From shown and true positions, and the last frame's, computes errors, steps and squared slips. Then the last become
 /// the present.
+///
+/// The loop is compiled for several widths of vector instruction, and the widest that the processor has is run. No
+/// operation is fused or reordered, so all give the same bits.
 #[inline]
 pub(crate) fn measure([shown, truth]: [&[DVec3]; 2], last: [&mut [DVec3]; 2], figures: [&mut [f64]; 3]) {
     let ([last_shown, last_truth], [errors, steps, slips_squared]) = (last, figures);
-    widened!(shown, measure_apart(shown, truth, last_shown, last_truth, errors, steps, slips_squared));
+    if shown.len() < WORTH_WIDENING {
+        return measure_apart(shown, truth, last_shown, last_truth, errors, steps, slips_squared);
+    }
+    dispatch!(Level::new(), _ => measure_apart(shown, truth, last_shown, last_truth, errors, steps, slips_squared));
 }
 
 /// As separate arguments, the lists are known not to overlap.
@@ -48,24 +45,8 @@ fn measure_apart(
 }
 
 #[inline]
-pub(crate) fn any_further_apart(these: &[DVec3], those: &[DVec3], squared: f64) -> bool {
-    widened!(
-        these,
-        these.iter().zip(those).fold(false, |any, (this, that)| any | (this.distance_squared(*that) > squared))
-    )
-}
-
-#[inline]
 pub(crate) fn count_above(values: &[f64], limit: f64) -> usize {
-    widened!(values, values.iter().filter(|value| **value > limit).count())
-}
-
-/// A bit for each of 1 to 64 values, set if it is the last of a run with the same key.
-#[inline]
-pub(crate) fn run_ends(values: &[f64], key: impl Fn(f64) -> usize) -> u64 {
-    let pairs = values.iter().zip(&values[1..]).enumerate();
-    let last = 1 << (values.len() - 1);
-    widened!(values, pairs.fold(last, |ends, (bit, (this, next))| ends | u64::from(key(*this) != key(*next)) << bit))
+    values.iter().filter(|value| **value > limit).count()
 }
 
 /// Sums in four lanes: a fixed order, but one in which an addition need not wait for the last.

@@ -10,7 +10,7 @@ use plugsync_runtime::{Caller, Observation, Probe};
 use plugsync_workspace_model::{Master, NodeId, PlugIn, Store, Time, View, WorkspaceId};
 
 use crate::reader::Reader;
-use crate::{Frame, Metric, Sight, loops};
+use crate::{Frame, Metric, Sight};
 use ledger::{Ledger, Meters};
 
 /// What to measure.
@@ -176,9 +176,6 @@ impl<'a> Observer<'a> {
         }
         let Connector { truth, meters, .. } = &self.connectors[id.connector];
         let limit = threshold * threshold;
-        if !loops::any_further_apart(before.positions(), after.positions(), limit) {
-            return;
-        }
         let shifts = before.positions().iter().zip(after.positions()).map(|(from, to)| from.distance_squared(*to));
         for (row, squared) in shifts.enumerate().filter(|(_, squared)| *squared > limit) {
             if before.teleports()[row] == after.teleports()[row] && reader.counts(after.ids()[row], truth) {

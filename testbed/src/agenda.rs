@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::mem;
 
 use plugsync_workspace_model::{NodeId, Time};
 
@@ -53,6 +54,8 @@ pub(crate) struct Letter {
 #[derive(Default)]
 pub(crate) struct Agenda {
     events: BinaryHeap<Reverse<Entry>>,
+    /// Whether the top event has been handed out. Most events schedule another, which can take its place in one step.
+    top_is_spent: bool,
     scheduled: u64,
     /// Slots are used again, with their buffers, so a steady run allocates nothing.
     letters: Vec<Letter>,
@@ -64,13 +67,22 @@ impl Agenda {
     #[inline]
     pub(crate) fn schedule(&mut self, at: Time, event: Event) {
         self.scheduled += 1;
-        self.events.push(Reverse(Entry::new(at, self.scheduled, event)));
+        let entry = Reverse(Entry::new(at, self.scheduled, event));
+        if !mem::take(&mut self.top_is_spent) {
+            self.events.push(entry);
+        } else if let Some(mut top) = self.events.peek_mut() {
+            *top = entry;
+        }
     }
 
     #[inline]
     pub(crate) fn next_before(&mut self, end: Time) -> Option<(Time, Event)> {
-        self.events.peek().filter(|Reverse(entry)| entry.time() < end)?;
-        self.events.pop().map(|Reverse(entry)| (entry.time(), entry.event()))
+        if mem::take(&mut self.top_is_spent) {
+            self.events.pop();
+        }
+        let Reverse(entry) = self.events.peek().filter(|Reverse(entry)| entry.time() < end)?;
+        self.top_is_spent = true;
+        Some((entry.time(), entry.event()))
     }
 
     #[inline]

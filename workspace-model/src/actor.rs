@@ -47,8 +47,7 @@ impl Actor {
     #[inline]
     pub async fn read(&mut self, store: StoreHandle) -> Result<&View, CallError> {
         self.port.ask(Request::Read(store.0 as u16)).await;
-        self.port.outcome.get()?;
-        mem::swap(&mut self.views[store.0], &mut self.port.views.borrow_mut()[store.0]);
+        self.take_view(store.0)?;
         Ok(self.view(store))
     }
 
@@ -56,8 +55,16 @@ impl Actor {
     #[inline]
     pub async fn read_all(&mut self) -> Result<(), CallError> {
         for store in 0..self.views.len() {
-            self.read(StoreHandle(store)).await?;
+            self.port.ask(Request::Read(store as u16)).await;
+            self.take_view(store)?;
         }
+        Ok(())
+    }
+
+    #[inline]
+    fn take_view(&mut self, store: usize) -> Result<(), CallError> {
+        self.port.outcome.get()?;
+        mem::swap(&mut self.views[store], &mut self.port.views.borrow_mut()[store]);
         Ok(())
     }
 

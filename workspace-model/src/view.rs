@@ -183,8 +183,9 @@ impl View {
 
 #[inline(always)]
 fn gather<T: Clone>(into: &mut Vec<T>, from: &[T], rows: &[Range<usize>]) {
-    match rows {
-        [run] if run.len() == into.len() => into.clone_from_slice(&from[run.clone()]),
+    match (rows, into.as_mut_slice()) {
+        ([run], [only]) if run.len() == 1 => only.clone_from(&from[run.start]),
+        ([run], cells) if run.len() == cells.len() => cells.clone_from_slice(&from[run.clone()]),
         _ => gather_runs(into, from, rows),
     }
 }

@@ -124,7 +124,7 @@ impl Node {
     }
 
     /// Fills in a local read, and reports the call. A remote read has been filled in from its reply.
-    #[inline]
+    #[inline(always)]
     fn complete(
         &mut self,
         index: usize,
