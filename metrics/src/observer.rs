@@ -9,7 +9,7 @@ use plugsync_refinery::{PartKind, Plan};
 use plugsync_runtime::{Caller, Observation, Probe};
 use plugsync_workspace_model::{Master, NodeId, PlugIn, Store, Time, View, WorkspaceId};
 
-use crate::reader::Reader;
+use crate::reader::{Figures, Reader};
 use crate::{Frame, Metric, Sight};
 use ledger::{Ledger, Meters};
 
@@ -54,6 +54,7 @@ pub struct Observer<'a> {
     witness: Option<&'a mut Witness<'a>>,
     connectors: Vec<Connector<'a>>,
     seats: Vec<Seat>,
+    figures: Figures,
     /// By an actor's part and then its store: the seat of its first instance, and how many instances follow.
     first_seats: Vec<Vec<(usize, u32)>>,
 }
@@ -94,6 +95,7 @@ impl<'a> Observer<'a> {
             witness,
             connectors: connectors.collect(),
             seats: Vec::new(),
+            figures: Figures::default(),
             first_seats: Vec::new(),
         };
         observer.seat_readers(plan);
@@ -155,7 +157,7 @@ impl<'a> Observer<'a> {
         }
         seat.expose(now, warmup);
         seat.reader.waits |= waited;
-        let frame = seat.reader.frame(now, view, truth, warp_threshold);
+        let frame = seat.reader.frame(now, (view, truth), warp_threshold, &mut self.figures);
         if now >= warmup && frame.ids.len() + frame.missing > 0 {
             meters.show(&Sight::Frame(&frame), &mut seat.ledger);
             if let Some(witness) = &mut self.witness {
@@ -163,7 +165,7 @@ impl<'a> Observer<'a> {
             }
         }
         if seat.reader.waits {
-            let warps = seat.reader.travels(view).filter(|step| now >= warmup && *step > warp_threshold);
+            let warps = seat.reader.travels(view, &self.figures).filter(|step| now >= warmup && *step > warp_threshold);
             warps.for_each(|step| meters.show(&Sight::Warp(step), &mut seat.ledger));
         }
     }

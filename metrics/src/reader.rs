@@ -27,10 +27,10 @@ struct Samples {
     teleports: Vec<u32>,
     shown: Vec<DVec3>,
     truth: Vec<DVec3>,
-    errors: Vec<f64>,
-    steps: Vec<f64>,
-    slips_squared: Vec<f64>,
 }
+
+/// Room for the errors, steps and squared slips of one frame. All readers share it, which keeps it in the cache.
+pub(crate) type Figures = [Vec<f64>; 3];
 
 impl Reader {
     pub(crate) fn new(workspace: WorkspaceId) -> Self {
@@ -66,29 +66,35 @@ impl Reader {
     pub(crate) fn frame<'a>(
         &'a mut self,
         now: Time,
-        view: &'a View,
-        truth: &'a Store,
+        (view, truth): (&'a View, &'a Store),
         warp_threshold: f64,
+        figures: &'a mut Figures,
     ) -> Frame<'a> {
         let continuing = if self.is_matched(view, truth) { self.watching() } else { self.rematch(view, truth) };
         (self.matched.1, self.matched.2) = (view.census(), truth.view().census());
         let (shown_at, truly_at) = (view.positions(), truth.view().positions());
-        let mut first = 0;
+        let (count, mut first) = (self.watching(), 0);
+        for list in figures.iter_mut().filter(|list| list.len() != count || shown_at.is_empty()) {
+            list.clear();
+            list.resize(count, 0.0);
+        }
         for run in self.runs.iter().filter(|_| !shown_at.is_empty()) {
-            self.samples.advance(first, &shown_at[run.sources()], &truly_at[run.rows()]);
+            let last = [&mut self.samples.shown[first..], &mut self.samples.truth[first..]];
+            let figures = figures.each_mut().map(|list| &mut list[first..]);
+            loops::measure([&shown_at[run.sources()], &truly_at[run.rows()]], last, figures);
             first += run.len;
         }
         self.last_frame = Some(now);
         let (views, Self { runs, missing, samples, .. }) = ((view, truth.view()), &*self);
-        let Samples { ids, shown, truth, errors, steps, slips_squared, .. } = samples;
+        let (Samples { ids, shown, truth, .. }, [errors, steps, slips_squared]) = (samples, figures);
         let missing = *missing;
         Frame { now, ids, shown, truth, errors, steps, slips_squared, continuing, missing, warp_threshold, views, runs }
     }
 
     /// The steps of the last frame, which showed `view`, but for those that were teleports.
-    pub(crate) fn travels<'a>(&'a mut self, view: &'a View) -> impl Iterator<Item = f64> {
+    pub(crate) fn travels<'a>(&'a mut self, view: &'a View, [_, steps, _]: &'a Figures) -> impl Iterator<Item = f64> {
         let counts = self.runs.iter().flat_map(|run| &view.teleports()[run.sources()]);
-        let entities = self.samples.teleports.iter_mut().zip(counts).zip(&self.samples.steps);
+        let entities = self.samples.teleports.iter_mut().zip(counts).zip(steps);
         entities.filter_map(|((earlier, count), step)| (mem::replace(earlier, *count) == *count).then_some(*step))
     }
 
@@ -139,14 +145,5 @@ impl Samples {
         self.teleports.push(teleports);
         self.shown.push(shown);
         self.truth.push(truth);
-        [&mut self.errors, &mut self.steps, &mut self.slips_squared].into_iter().for_each(|list| list.push(0.0));
-    }
-
-    /// Moves the samples from `first` on to new positions.
-    #[inline]
-    fn advance(&mut self, first: usize, shown: &[DVec3], truth: &[DVec3]) {
-        let Self { shown: last_shown, truth: last_truth, errors, steps, slips_squared, .. } = self;
-        let figures = [errors, steps, slips_squared].map(|list| &mut list[first..]);
-        loops::measure([shown, truth], [&mut last_shown[first..], &mut last_truth[first..]], figures);
     }
 }
