@@ -63,18 +63,29 @@ impl<'a> Context<'a> {
         self.store
     }
 
-    /// Applies writes as their entities' master, if `writer` may make them all. This is what makes them true.
-    pub fn commit(&mut self, writer: WorkspaceId, writes: &[Write]) -> Result<(), CallError> {
+    /// Whether [`commit`](Self::commit) would accept the writes.
+    #[inline]
+    pub fn check(&self, writer: WorkspaceId, writes: &[Write]) -> Result<(), CallError> {
         self.seat.permit(writer, writes)?;
-        self.store.check(writes)?;
+        self.store.check(writes, self.seat.node)
+    }
+
+    /// Applies writes, if `writer` owns all their entities and this node is their master. This is what makes them true.
+    pub fn commit(&mut self, writer: WorkspaceId, writes: &[Write]) -> Result<(), CallError> {
+        self.check(writer, writes)?;
         self.store.apply(writes, Master::first(self.seat.node), self.now);
         self.host.committed(writes);
         Ok(())
     }
 
-    /// The writes that remove all that a workspace owns. They can always be committed in its name.
-    pub fn departure_of(&self, owner: WorkspaceId) -> Vec<Write> {
-        self.store.owned_by(owner).map(Write::Despawn).collect()
+    /// Makes this node the master of all that a departed workspace owns, and gives the writes that remove it.
+    pub fn inherit_from(&mut self, owner: WorkspaceId) -> Vec<Write> {
+        let estate: Vec<_> = self.store.owned_by(owner).filter_map(|id| Some((id, self.store.row(id)?))).collect();
+        for &(_, row) in &estate {
+            let epoch = self.store.masters()[row].epoch.saturating_add(1);
+            self.store.hand_over(row, Master { node: self.seat.node, epoch });
+        }
+        estate.into_iter().map(|(id, _)| Write::Despawn(id)).collect()
     }
 
     /// Sends a message to a peer.

@@ -62,8 +62,7 @@ impl Following {
             return cx.commit(writer, writes);
         }
         // Tracks must follow each move of a row, so the batch is checked whole and then applied in pieces.
-        cx.seat().permit(writer, writes)?;
-        cx.store().check(writes)?;
+        cx.check(writer, writes)?;
         for piece in writes.split_inclusive(changes_rows) {
             match piece.last() {
                 Some(Write::Spawn(_)) => self.add_row(),
@@ -92,7 +91,7 @@ impl Following {
     fn admit(&mut self, masters: &[Master], from: NodeId, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let seat = cx.seat();
         for (id, master) in self.incoming.view.ids().iter().zip(masters) {
-            let speaks_for_owner = from == seat.authority || id.owner() == from.workspace();
+            let speaks_for_owner = from == seat.authority || (id.owner() == from.workspace() && master.epoch == 0);
             let is_foreign = id.owner() != seat.node.workspace() && seat.admits(id.owner());
             if !speaks_for_owner || !is_foreign || seat.towards(master.node) != Some(from) {
                 return Err(NOT_THE_SOURCE);
@@ -194,7 +193,8 @@ impl Replica for Following {
             PeerEvent::Left(peer) => {
                 self.sender.leave(peer);
                 if peer != cx.seat().authority {
-                    let removed = self.write(peer.workspace(), &cx.departure_of(peer.workspace()), cx);
+                    let despawns = cx.inherit_from(peer.workspace());
+                    let removed = self.write(peer.workspace(), &despawns, cx);
                     debug_assert!(removed.is_ok());
                 }
             }

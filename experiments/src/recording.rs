@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::body::Body;
 use reel::Reel;
 
-/// A longer stretch with nothing in it could swallow a short run.
+/// A longer stretch with nothing in it could swallow a short run. Pauses in a long recording are ordinary.
 const NOTABLE_LULL_S: f64 = 5.0;
 
 /// Replays a user's movement file.
@@ -56,7 +56,7 @@ impl Behaviour for Recording {
             schema.require(kind, &format!("`{parameter}`")).map_err(|problem| problem.at(parameter))?;
         }
         let lull = reel.longest_lull();
-        if lull.end - lull.start > NOTABLE_LULL_S {
+        if lull.end - lull.start > NOTABLE_LULL_S.max(reel.duration_s / 10.0) {
             let name = self.file.path().display();
             assets.warn(format!(
                 "{name}: no entity exists from {:.1} s to {:.1} s into the recording",

@@ -80,6 +80,15 @@ impl Store {
         &self.masters
     }
 
+    /// Gives a row's entity another master, unless the present one's claim is as recent. Returns whether it did.
+    pub fn hand_over(&mut self, row: usize, master: Master) -> bool {
+        let is_later = master.epoch > self.masters[row].epoch;
+        if is_later {
+            self.masters[row] = master;
+        }
+        is_later
+    }
+
     /// Adds an entity that is not here yet, and returns its row. Its fields are initial, and older than any state.
     pub fn insert(&mut self, id: EntityId, master: Master) -> usize {
         *self.rows.entry(id).or_insert_with(|| {

@@ -85,6 +85,9 @@ pub enum CallError {
     /// The caller's workspace does not own the entity, or may own nothing in this store.
     #[error("it wrote an entity that its workspace does not own")]
     NotOwner,
+    /// The write was put to a copy that does not count for that entity.
+    #[error("its write reached a node that is not the entity's master")]
+    NotMaster,
     /// The entity was never spawned, or is gone.
     #[error("it wrote an entity that is not in the store")]
     NoSuchEntity,

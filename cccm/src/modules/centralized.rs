@@ -38,7 +38,8 @@ impl Replica for SoleCopy {
 
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
         if let PeerEvent::Left(peer) = event {
-            let removed = cx.commit(peer.workspace(), &cx.departure_of(peer.workspace()));
+            let despawns = cx.inherit_from(peer.workspace());
+            let removed = cx.commit(peer.workspace(), &despawns);
             debug_assert!(removed.is_ok());
         }
     }

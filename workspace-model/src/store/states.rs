@@ -14,6 +14,9 @@ pub struct States {
     pub written: Vec<Vec<Time>>,
 }
 
+/// One vector field of every row, and when each was written.
+type TimedVectors<'a> = (&'a mut [DVec3], &'a mut [Time]);
+
 impl States {
     /// No entities yet.
     pub fn new(schema: Arc<Schema>) -> Self {
@@ -22,9 +25,9 @@ impl States {
 
     /// The ids, and the cells and times of the position and of the velocity. Those that the type lacks are empty.
     #[inline]
-    pub(super) fn motion_mut(&mut self) -> (&[EntityId], [(&mut [DVec3], &mut [Time]); 2]) {
+    pub(super) fn motion_mut(&mut self) -> (&[EntityId], [TimedVectors<'_>; 2]) {
         let wanted = [self.view.schema().position(), self.view.schema().velocity()];
-        let ((ids, columns), mut found) = (self.view.cells_mut(), <[(&mut [DVec3], &mut [Time]); 2]>::default());
+        let ((ids, columns), mut found) = (self.view.cells_mut(), <[TimedVectors<'_>; 2]>::default());
         for (field, (column, times)) in columns.iter_mut().zip(&mut self.written).enumerate() {
             if let (Column::Vectors(cells), Some(place)) =
                 (column, wanted.iter().position(|it| *it == Some(FieldId(field))))

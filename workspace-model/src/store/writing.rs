@@ -1,18 +1,22 @@
 use std::collections::BTreeMap;
 
 use super::Store;
-use crate::{CallError, EntityId, FieldId, Master, Time, Value, Write, limits};
+use crate::{CallError, EntityId, FieldId, Master, NodeId, Time, Value, Write, limits};
 
 impl Store {
-    /// Whether all of `writes` can be applied, in order.
-    pub fn check(&self, writes: &[Write]) -> Result<(), CallError> {
+    /// Whether all of `writes` can be applied, in order, by the word of `master`.
+    pub fn check(&self, writes: &[Write], master: NodeId) -> Result<(), CallError> {
         let schema = &**self.view().schema();
         let mut present_by_now: BTreeMap<EntityId, bool> = BTreeMap::new();
         let (mut population, mut cursor) = (self.view().len(), Cursor::default());
         for write in writes {
             let id = write.entity();
             let earlier = if present_by_now.is_empty() { None } else { present_by_now.get(&id).copied() };
-            let present = earlier.unwrap_or_else(|| cursor.seek(self.view().ids(), &self.rows, id).is_some());
+            let row = if earlier.is_some() { None } else { cursor.seek(self.view().ids(), &self.rows, id) };
+            if row.is_some_and(|row| self.masters[row].node != master) {
+                return Err(CallError::NotMaster);
+            }
+            let present = earlier.unwrap_or(row.is_some());
             match write {
                 Write::Set(..) | Write::Move(..) | Write::Teleport(..) if present => write.check(schema)?,
                 Write::Spawn(_) if present || earlier.is_some() => return Err(CallError::AlreadySpawned),

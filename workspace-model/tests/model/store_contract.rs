@@ -17,7 +17,7 @@ fn id(number: u64) -> EntityId {
 }
 
 fn write(store: &mut Store, writes: &[Write], ms: f64) -> Result<(), CallError> {
-    store.check(writes).map(|()| store.apply(writes, Master::first(id(0).spawner), Time::from_ms(ms)))
+    store.check(writes, id(0).spawner).map(|()| store.apply(writes, Master::first(id(0).spawner), Time::from_ms(ms)))
 }
 
 fn any_write() -> impl Strategy<Value = Write> {
@@ -145,4 +145,16 @@ fn a_module_can_adjust_any_field_of_a_view_wherever_the_position_is() {
         assert_eq!(shown(0), (0.into(), 0.into(), DVec3::ZERO));
         assert_eq!(shown(1), (5.into(), 5.into(), place.map_or(DVec3::ZERO, |_| DVec3::Y)));
     }
+}
+
+#[test]
+fn only_the_master_with_the_latest_epoch_may_write() {
+    let (mut store, heir, healing) = (store(), id(1).spawner, [Write::Set(id(0), HEALTH, 1.into())]);
+    write(&mut store, &[Write::Spawn(id(0))], 0.0).unwrap();
+    assert_eq!(store.check(&healing, heir), Err(CallError::NotMaster));
+
+    assert!(store.hand_over(0, Master { node: heir, epoch: 2 }));
+    assert!(!store.hand_over(0, Master { node: id(0).spawner, epoch: 1 }));
+    assert_eq!(store.check(&healing, heir), Ok(()));
+    assert_eq!(write(&mut store, &healing, 1.0), Err(CallError::NotMaster));
 }

@@ -46,7 +46,7 @@ impl Coordinator {
             let (call, asker, writer, writes) = match request {
                 Request::Local(call, writer, writes) => (Some(call), None, writer, writes),
                 Request::Remote(peer, writes) => (None, Some(peer), peer.workspace(), writes),
-                Request::Departure(owner) => (None, None, owner, cx.departure_of(owner)),
+                Request::Departure(owner) => (None, None, owner, cx.inherit_from(owner)),
             };
             let outcome = cx.commit(writer, &writes);
             self.message.put(&Verdict { asker, outcome });

@@ -51,7 +51,7 @@ impl Participant {
             outcomes.extend((asker == Some(cx.seat().node)).then_some(outcome));
         }
         decoder.finish()?;
-        if outcomes.len() > self.writes.len() || cx.store().check(&accepted).is_err() {
+        if outcomes.len() > self.writes.len() || cx.store().check(&accepted, cx.seat().authority).is_err() {
             return Err(Malformed("a commit that does not follow from the last"));
         }
         let (master, now) = (Master::first(cx.seat().authority), cx.now());
