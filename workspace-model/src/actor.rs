@@ -12,7 +12,7 @@ use crate::{CallError, EntityId, NodeId, Request, Seed, StoreHandle, Time, View,
 #[derive(Debug)]
 pub struct Actor {
     pub(crate) port: Rc<Port>,
-    /// The last completed reads. Each trades places with an empty one in the port while a read is under way.
+    /// The last completed reads. Each trades places with the port's when the next completes.
     pub(crate) views: Vec<Slot>,
     pub(crate) node: NodeId,
     pub(crate) spawned: Rc<Cell<u64>>,
@@ -46,7 +46,8 @@ impl Actor {
     /// Reads a store.
     #[inline]
     pub async fn read(&mut self, store: StoreHandle) -> Result<&View, CallError> {
-        self.refresh(store.0).await?;
+        self.port.ask(Request::Read(store.0 as u16)).await;
+        self.take_view(store.0)?;
         Ok(self.view(store))
     }
 
@@ -54,18 +55,17 @@ impl Actor {
     #[inline]
     pub async fn read_all(&mut self) -> Result<(), CallError> {
         for store in 0..self.views.len() {
-            self.refresh(store).await?;
+            self.port.ask(Request::Read(store as u16)).await;
+            self.take_view(store)?;
         }
         Ok(())
     }
 
-    /// Lends the node the view to fill.
     #[inline]
-    async fn refresh(&mut self, store: usize) -> Result<(), CallError> {
+    fn take_view(&mut self, store: usize) -> Result<(), CallError> {
+        self.port.outcome.get()?;
         mem::swap(&mut self.views[store], &mut self.port.views.borrow_mut()[store]);
-        self.port.ask(Request::Read(store as u16)).await;
-        mem::swap(&mut self.views[store], &mut self.port.views.borrow_mut()[store]);
-        self.port.outcome.get()
+        Ok(())
     }
 
     /// The last completed read of a store.

@@ -77,7 +77,8 @@ impl Sender {
     /// Makes sure of a next tick, if anyone but `source` could need what has just changed.
     #[inline]
     pub(super) fn wake(&mut self, source: Option<NodeId>, cx: &mut Context<'_>) {
-        if self.peers.iter().chain(&self.newcomers).any(|peer| Some(*peer) != source) {
+        let is_imminent = self.alarm.is_some_and(|alarm| alarm - cx.now() <= self.interval);
+        if !is_imminent && self.peers.iter().chain(&self.newcomers).any(|peer| Some(*peer) != source) {
             self.tick_after(cx.now(), cx);
         }
     }
