@@ -84,10 +84,13 @@ proptest! {
         let architecture = plan.architecture();
         for (id, component) in architecture.components() {
             let ValidKind::Actor(actor) = &component.kind else { continue };
-            let part = plan.parts().values().find(|part| part.component == id && matches!(part.kind, PartKind::Actor { .. }));
-            let reached = part.unwrap().kind.callees().iter().map(|call| plan.parts()[&plan.store_behind(*call)].component);
+            let part =
+                plan.parts().values().find(|part| part.component == id && matches!(part.kind, PartKind::Actor { .. }));
+            let reached =
+                part.unwrap().kind.callees().iter().map(|call| plan.parts()[&plan.store_behind(*call)].component);
             let expected = actor.calls.iter().map(|store| {
-                let centralized = architecture.syncs.iter().find(|sync| sync.stores.contains(store) && !sync.cccm.replicates());
+                let centralized =
+                    architecture.syncs.iter().find(|sync| sync.stores.contains(store) && !sync.cccm.replicates());
                 centralized.map_or(*store, |sync| sync.authority)
             });
             prop_assert!(reached.eq(expected));
@@ -99,7 +102,8 @@ proptest! {
         for (place, sync) in plan.architecture().syncs.iter().enumerate().filter(|(_, sync)| sync.cccm.replicates()) {
             for component in &sync.stores {
                 let is_copy = |kind: &PartKind| *kind == PartKind::Store { sync: Some(place) };
-                let (store, _) = plan.parts().iter().find(|(_, part)| part.component == *component && is_copy(&part.kind)).unwrap();
+                let (store, _) =
+                    plan.parts().iter().find(|(_, part)| part.component == *component && is_copy(&part.kind)).unwrap();
                 let callers: Vec<_> = plan.parts().values().filter(|part| part.kind.callees().contains(store)).map(|part| &part.kind).collect();
                 prop_assert_eq!(callers, [&PartKind::Cccm { sync: place, store: *store }]);
             }
@@ -110,7 +114,8 @@ proptest! {
     fn only_a_transmitter_reaches_another_node(plan in any_plan()) {
         for part in plan.parts().values() {
             for callee in part.kind.callees().iter().map(|callee| &plan.parts()[callee]) {
-                let is_pair = matches!((&part.kind, &callee.kind), (PartKind::Transmitter { .. }, PartKind::Receiver { .. }));
+                let is_pair =
+                    matches!((&part.kind, &callee.kind), (PartKind::Transmitter { .. }, PartKind::Receiver { .. }));
                 prop_assert_eq!(callee.role != part.role, is_pair);
             }
         }

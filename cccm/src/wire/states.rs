@@ -144,7 +144,7 @@ impl Decoder<'_> {
         let bytes =
             self.rest.split_off(..count.saturating_mul(8 * N)).ok_or(Malformed("a column that is cut short"))?;
         let floats = bytes.as_chunks::<8>().0;
-        // Adding one to an exponent of all ones carries into the sign. Unlike a test that stops early, this is vectorized.
+        // Adding one to an exponent of all ones carries into the sign. With no early exit, this is vectorized.
         let carries = floats.iter().fold(0, |all, float| all | ((u64::from_le_bytes(*float) & EXPONENT) + (1 << 52)));
         if carries >> 63 != 0 {
             return Err(UNFIT);
