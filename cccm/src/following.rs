@@ -113,15 +113,7 @@ impl Following {
         let ids = self.incoming.view.ids();
         self.runs.clear();
         cx.store().locate(ids.len(), |place| ids[place], |run| self.runs.push(run));
-        let (seat, masters) = (*cx.seat(), cx.store().masters());
-        let is_its_own = |run: &Run| {
-            let masters = &masters[run.rows()];
-            // Usually a run has one master, which then needs only one look.
-            let is_uniform = masters.iter().all(|master| master.node == masters[0].node);
-            let distinct = if is_uniform { &masters[..1] } else { masters };
-            distinct.iter().all(|master| seat.towards(master.node) == Some(message.from))
-        };
-        if !self.runs.iter().all(is_its_own) {
+        if self.runs.iter().any(|run| run.rows().any(|row| source(row, cx) != Some(message.from))) {
             return Err(NOT_THE_SOURCE);
         }
         self.tracks.hear(message.sent, cx.now());

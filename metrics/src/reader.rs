@@ -12,12 +12,18 @@ pub(crate) struct Reader {
     /// From its first read that waits, what the reader is shown is its last completed read.
     pub(crate) waits: bool,
     pub(crate) last_frame: Option<Time>,
-    /// The shown ids that the runs were matched for, their census, and the truth's.
-    matched: (Vec<EntityId>, Census, Census),
+    matched: Matched,
     /// From rows of the shown view to rows of the truth, for the entities that count.
     runs: Vec<Run>,
     missing: usize,
     samples: Samples,
+}
+
+/// The entities that the runs were matched for.
+struct Matched {
+    shown_ids: Vec<EntityId>,
+    shown: Census,
+    truth: Census,
 }
 
 /// The last frame, with an item in each list for each entity of the runs.
@@ -34,8 +40,9 @@ pub(crate) type Figures = [Vec<f64>; 3];
 
 impl Reader {
     pub(crate) fn new(workspace: WorkspaceId) -> Self {
-        let (matched, runs, samples) = ((Vec::new(), Census::UNKNOWN, Census::UNKNOWN), Vec::new(), Samples::default());
-        Self { workspace, waits: false, last_frame: None, matched, runs, missing: 0, samples }
+        let matched = Matched { shown_ids: Vec::new(), shown: Census::UNKNOWN, truth: Census::UNKNOWN };
+        let samples = Samples::default();
+        Self { workspace, waits: false, last_frame: None, matched, runs: Vec::new(), missing: 0, samples }
     }
 
     /// How many entities its last frame counted.
@@ -57,7 +64,7 @@ impl Reader {
 
     #[inline]
     fn is_matched(&self, view: &View, truth: &Store) -> bool {
-        let (ids, shown_census, true_census) = &self.matched;
+        let Matched { shown_ids: ids, shown: shown_census, truth: true_census } = &self.matched;
         true_census.matches(truth.view().census()) && (shown_census.matches(view.census()) || ids == view.ids())
     }
 
@@ -71,7 +78,7 @@ impl Reader {
         figures: &'a mut Figures,
     ) -> Frame<'a> {
         let continuing = if self.is_matched(view, truth) { self.watching() } else { self.rematch(view, truth) };
-        (self.matched.1, self.matched.2) = (view.census(), truth.view().census());
+        (self.matched.shown, self.matched.truth) = (view.census(), truth.view().census());
         let (shown_at, truly_at) = (view.positions(), truth.view().positions());
         let (count, mut first) = (self.watching(), 0);
         for list in figures.iter_mut().filter(|list| list.len() != count || shown_at.is_empty()) {
@@ -120,8 +127,9 @@ impl Reader {
         let mut continuing = 0;
         for (shown_row, true_row) in self.runs.iter().flat_map(|run| run.sources().zip(run.rows())) {
             let id = view.ids()[shown_row];
+            let place = places.get(&id);
             // A newcomer starts from where it is, so that its first step is zero.
-            let (teleports, shown, truly) = match places.get(&id) {
+            let (teleports, shown, truly) = match place {
                 Some(&place) => (earlier.teleports[place], earlier.shown[place], earlier.truth[place]),
                 None => (
                     view.teleports()[shown_row],
@@ -129,12 +137,12 @@ impl Reader {
                     truth.view().entity(true_row).position(),
                 ),
             };
-            continuing += usize::from(places.contains_key(&id));
+            continuing += usize::from(place.is_some());
             self.samples.push(id, teleports, shown, truly);
         }
         let truly_foreign = truth.view().len() - truth.owned_by(self.workspace).count();
         self.missing = foreign - self.watching() + truly_foreign.saturating_sub(self.watching());
-        view.ids().clone_into(&mut self.matched.0);
+        view.ids().clone_into(&mut self.matched.shown_ids);
         continuing
     }
 }

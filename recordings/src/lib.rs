@@ -30,7 +30,6 @@ mod warnings;
 
 pub use error::ReadError;
 pub use layout::Layout;
-pub use limits::MAX_FILE_BYTES;
 pub use movement::{Movement, Track};
 pub use options::Options;
 pub use time_unit::TimeUnit;

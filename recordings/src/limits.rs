@@ -1,7 +1,7 @@
 //! The sizes past which a file is refused.
 
 /// The size of the largest file that is read: 2 GiB.
-pub const MAX_FILE_BYTES: u64 = 2 << 30;
+pub(crate) const MAX_FILE_BYTES: u64 = 2 << 30;
 
 pub(crate) const MAX_LINE_BYTES: usize = 256 << 10;
 pub(crate) const MAX_COLUMNS: usize = 4096;

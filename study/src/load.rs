@@ -50,13 +50,11 @@ fn finish(file: &Path, draft: Draft, overrides: &Overrides) -> Result<Study, Dia
     let mut resolved = Tree::encode(&experiment)?;
     resolved.insert("architecture", Tree::encode(&declared)?);
     resolved.insert("schemes", Tree::map(schemes.iter().map(|scheme| Tree::string("", &scheme.name)).zip(changes)));
-    let metrics = experiment.all_metrics();
     Ok(Study {
         file: file.into(),
         most_jobs: 1,
         experiment,
         schemes,
-        metrics,
         resolved,
         variant: overrides.fingerprint(),
         warnings,

@@ -33,13 +33,12 @@ impl<'s> Results<'s> {
         let networks = study.networks();
         let pairs =
             study.schemes.iter().flat_map(|scheme| networks.iter().map(|network| (scheme.name.as_str(), *network)));
-        let (replications, readers, traces) = (Vec::new, Vec::new, Vec::new);
         let cells = pairs.map(|(scheme, network)| Cell {
             scheme,
             network,
-            replications: replications(),
-            readers: readers(),
-            traces: traces(),
+            replications: Vec::new(),
+            readers: Vec::new(),
+            traces: Vec::new(),
         });
         Self { study, metrics: study.definitions(), cells: cells.collect(), frames: None }
     }

@@ -59,7 +59,7 @@ pub fn run<'s>(study: &'s Study, driver: Driver, options: &RunOptions<'_>) -> Re
         pool.map_err(|error| Diagnostic::new(format!("cannot start {jobs} threads: {error}"), "lower `--jobs`"))?;
     let experiment = &study.experiment;
     let warmup = Time::from_secs(experiment.warmup_s.get());
-    let setup = Setup { metrics: study.metrics.clone(), warmup, warp_threshold: experiment.warp_threshold.get() };
+    let setup = Setup { metrics: experiment.all_metrics(), warmup, warp_threshold: experiment.warp_threshold.get() };
     let runner = Runner { study, driver, options, setup };
 
     let mut results = Results::empty(study);

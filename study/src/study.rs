@@ -1,9 +1,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plugsync_metrics::{Definition, Metric};
+use plugsync_metrics::Definition;
 use plugsync_refinery::Plan;
-use plugsync_workspace_model::PlugIn;
 use plugsync_workspace_model::document::Tree;
 
 use crate::experiment::Experiment;
@@ -19,7 +18,6 @@ pub struct Study {
     pub(crate) experiment: Experiment,
     /// At least one.
     pub(crate) schemes: Vec<Scheme>,
-    pub(crate) metrics: Vec<PlugIn<dyn Metric>>,
     /// The experiment with every default and override spelt out, and its architecture inside.
     pub(crate) resolved: Tree,
     /// Tells this run from the file's own, if anything was overridden.
@@ -65,7 +63,7 @@ impl Study {
     }
 
     pub(crate) fn definitions(&self) -> Vec<Definition> {
-        self.metrics.iter().map(|metric| metric.definition()).collect()
+        self.experiment.all_metrics().iter().map(|metric| metric.definition()).collect()
     }
 
     /// How the numbers were got, in a sentence.
