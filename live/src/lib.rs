@@ -1,0 +1,1 @@
+//! The real-time driver. It moves bytes between processes over QUIC, and tells them the time.

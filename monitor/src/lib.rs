@@ -1,0 +1,1 @@
+//! A web page and Prometheus figures for a running node.
