@@ -78,14 +78,18 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
+    /// Makes `master` the master of all that a workspace owns.
+    pub fn hand_over(&mut self, owner: WorkspaceId, master: NodeId) {
+        for row in Vec::from_iter(self.store.owned_by(owner).filter_map(|id| self.store.row(id))) {
+            let epoch = self.store.masters()[row].epoch.saturating_add(1);
+            self.store.hand_over(row, Master { node: master, epoch });
+        }
+    }
+
     /// Makes this node the master of all that a departed workspace owns, and gives the writes that remove it.
     pub fn inherit_from(&mut self, owner: WorkspaceId) -> Vec<Write> {
-        let estate: Vec<_> = self.store.owned_by(owner).filter_map(|id| Some((id, self.store.row(id)?))).collect();
-        for &(_, row) in &estate {
-            let epoch = self.store.masters()[row].epoch.saturating_add(1);
-            self.store.hand_over(row, Master { node: self.seat.node, epoch });
-        }
-        estate.into_iter().map(|(id, _)| Write::Despawn(id)).collect()
+        self.hand_over(owner, self.seat.node);
+        self.store.owned_by(owner).map(Write::Despawn).collect()
     }
 
     /// Sends a message to a peer.

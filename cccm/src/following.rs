@@ -6,6 +6,7 @@
 //! - An entity's first state and its removal go reliably. A datagram about an unknown entity can then be ignored, and
 //!   a late one cannot bring an entity back.
 //! - A changing entity goes by datagram, since the next update repairs a loss.
+//! - A peer that joins gets every entity at once, and becomes the master of those that it owns.
 //! - An entity that has stopped changing goes once more, reliably, since nothing would repair the loss of its last.
 
 mod sender;
@@ -92,8 +93,11 @@ impl Following {
         let seat = cx.seat();
         for (id, master) in self.incoming.view.ids().iter().zip(masters) {
             let speaks_for_owner = from == seat.authority || (id.owner() == from.workspace() && master.epoch == 0);
-            let is_foreign = id.owner() != seat.node.workspace() && seat.admits(id.owner());
-            if !speaks_for_owner || !is_foreign || seat.towards(master.node) != Some(from) {
+            let is_rightful = match seat.towards(master.node) {
+                Some(source) => source == from && id.owner() != seat.node.workspace(),
+                None => id.owner() == seat.node.workspace() && master.epoch > 0,
+            };
+            if !speaks_for_owner || !is_rightful || !seat.admits(id.owner()) {
                 return Err(NOT_THE_SOURCE);
             }
         }
@@ -102,11 +106,27 @@ impl Following {
         }
         for (place, master) in masters.iter().enumerate() {
             let rows = cx.store().view().len();
-            if cx.store_mut().insert(self.incoming.view.ids()[place], *master) == rows {
+            // The sender stays the master of a returning entity until its state has been merged.
+            let master = if master.node == seat.node { Master::first(from) } else { *master };
+            if cx.store_mut().insert(self.incoming.view.ids()[place], master) == rows {
                 self.add_row();
             }
         }
         Ok(())
+    }
+
+    /// Becomes the master of the incoming entities that are this workspace's own.
+    fn take_back(&mut self, masters: &[Master], cx: &mut Context<'_>) {
+        let node = cx.seat().node;
+        for (id, master) in self.incoming.view.ids().iter().zip(masters).filter(|(_, master)| master.node == node) {
+            let Some(row) = cx.store().row(*id) else { continue };
+            cx.store_mut().hand_over(row, *master);
+            cx.store_mut().settle(row);
+            self.sender.count_as_sent(row, cx.now());
+            // This puts a blank track in the row's place, since a master shows its entities as they are.
+            self.tracks.push();
+            self.tracks.swap_remove(row);
+        }
     }
 
     fn merge(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
@@ -132,6 +152,13 @@ fn source(row: usize, cx: &Context<'_>) -> Option<NodeId> {
 }
 
 impl Replica for Following {
+    fn take_over(&mut self, cx: &mut Context<'_>) {
+        for row in 0..cx.store().view().len() {
+            self.add_row();
+            self.sender.count_as_sent(row, cx.now());
+        }
+    }
+
     fn call(&mut self, _: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
         Answer::Now(match call {
             Call::Read => Ok(()),
@@ -158,6 +185,7 @@ impl Replica for Following {
                 decoder.finish()?;
                 self.admit(&masters, message.from, cx)?;
                 self.merge(message, cx)?;
+                self.take_back(&masters, cx);
             }
             Kind::Despawn => {
                 let ids: Vec<EntityId> = decoder.take()?;
@@ -181,14 +209,17 @@ impl Replica for Following {
 
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
         match event {
-            PeerEvent::Joined(peer) => self.sender.join(peer),
+            PeerEvent::Joined(peer) => {
+                if peer != cx.seat().authority {
+                    cx.hand_over(peer.workspace(), peer);
+                }
+                self.sender.welcome(peer, cx);
+            }
             PeerEvent::Left(peer) => {
                 self.sender.leave(peer);
-                if peer != cx.seat().authority {
-                    let despawns = cx.inherit_from(peer.workspace());
-                    let removed = self.write(peer.workspace(), &despawns, cx);
-                    debug_assert!(removed.is_ok());
-                }
+                let despawns = cx.inherit_from(peer.workspace());
+                let removed = self.write(peer.workspace(), &despawns, cx);
+                debug_assert!(removed.is_ok());
             }
         }
         self.sender.wake(None, cx);

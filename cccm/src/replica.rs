@@ -6,7 +6,14 @@ use crate::Context;
 use crate::wire::Malformed;
 
 /// A module at work in front of one copy of a store. Every call and every message passes through it.
+///
+/// Any module can be swapped for any other in a running game, if it keeps to two rules. The authority sends a peer its
+/// entities, reliably, when it hears that the peer has joined. And if it decides a peer's write, it sends the answer,
+/// reliably, in the event in which the write takes effect.
 pub trait Replica {
+    /// At the authority, learns that the store is not new but was kept by another module until now.
+    fn take_over(&mut self, _cx: &mut Context<'_>) {}
+
     /// Decides when a call is answered, and applies writes. The content of a read comes from [`show`](Self::show).
     ///
     /// A write is answered only once this copy shows it. If any read can wait, put them all off, if only until the end
@@ -87,9 +94,9 @@ pub struct Timer(pub u32);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PeerEvent {
-    /// The node has a copy, which is empty.
+    /// The node has a copy, which is empty. After a swap, the authority's copy may hold entities that it owns.
     Joined(NodeId),
-    /// The node is gone for good.
+    /// The node is gone for good, perhaps before it joined. No replica hears this of the authority: calls just fail.
     Left(NodeId),
 }
 

@@ -3,6 +3,8 @@
 use plugsync_workspace_model::{Actor, CallError, DQuat, DVec3, EntityId, FieldId, FieldKind, Problem, StoreHandle};
 use plugsync_workspace_model::{Wiring, Writes};
 
+use crate::cast::Cast;
+
 /// Where an entity is and how it moves, at one moment.
 #[derive(Clone, Copy)]
 pub(crate) struct Motion {
@@ -42,15 +44,18 @@ impl Body {
         }
     }
 
-    /// Spawns an entity for each path, and each frame sets its motion for that moment.
+    /// Keeps an entity for each path, and each frame sets its motion for that moment.
     ///
     /// A path takes the seconds since the actor started, so the movement is the same however long calls wait.
     pub(crate) async fn follow(self, mut actor: Actor, paths: Vec<impl FnMut(f64) -> Motion>) -> Result<(), CallError> {
         let (start, mut writes) = (actor.now(), Writes::new());
-        let mut walkers: Vec<_> = paths.into_iter().map(|path| (actor.spawn(&mut writes), path)).collect();
+        actor.frame().await;
+        actor.read_all().await?;
+        let (mut cast, elapsed_s) = (Cast::of(&actor, self.store), (actor.now() - start).secs());
+        let walkers = paths.into_iter().map(|mut path| (cast.enlist(path(elapsed_s).position, &mut writes), path));
+        let mut walkers: Vec<_> = walkers.collect();
+        cast.dismiss_rest(&mut writes);
         loop {
-            actor.frame().await;
-            actor.read_all().await?;
             let elapsed_s = (actor.now() - start).secs();
             for (entity, path) in &mut walkers {
                 let motion = path(elapsed_s);
@@ -58,6 +63,8 @@ impl Body {
                 self.face(*entity, motion.velocity, &mut writes);
             }
             actor.write(self.store, &mut writes).await?;
+            actor.frame().await;
+            actor.read_all().await?;
         }
     }
 }

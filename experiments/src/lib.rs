@@ -2,6 +2,7 @@
 //! consistency code. It has no API: linking it registers the behaviours under their names in RON.
 
 mod body;
+mod cast;
 mod orbit;
 mod random_waypoints;
 mod recording;

@@ -3,6 +3,7 @@
 mod ledger;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use plugsync_refinery::{PartKind, Plan};
@@ -34,6 +35,9 @@ pub struct ReaderId {
     pub connector: usize,
 }
 
+/// The workspace instances of a trial, each with the time for which it takes part. Instances are numbered without gaps.
+pub type Stays = BTreeMap<WorkspaceId, Range<Time>>;
+
 /// Is shown every frame after the warm-up.
 pub type Witness<'w> = dyn FnMut(&ReaderId, &Frame<'_>) + 'w;
 
@@ -49,6 +53,7 @@ pub struct Measures {
 
 /// Measures one trial.
 pub struct Observer<'a> {
+    stays: Stays,
     warmup: Time,
     warp_threshold: f64,
     witness: Option<&'a mut Witness<'a>>,
@@ -76,24 +81,26 @@ struct Seat {
 }
 
 impl<'a> Observer<'a> {
-    /// An observer of the workspace instances that a plan starts with.
-    pub fn new(plan: &Plan, setup: &'a Setup, witness: Option<&'a mut Witness<'a>>) -> Self {
+    /// An observer of some workspace instances, under a plan and those that follow it.
+    pub fn new(plan: &Plan, stays: Stays, setup: &'a Setup, witness: Option<&'a mut Witness<'a>>) -> Self {
         let connectors = plan.architecture().syncs.iter().map(|sync| {
             let authority = WorkspaceId { index: sync.authority.workspace as u16, instance: 0 };
             let meters = Meters::new(&setup.metrics, &sync.terms.schema);
             let followers: Vec<_> =
                 sync.stores.iter().filter(|id| **id != sync.authority).map(|id| id.workspace).collect();
-            let replicas = plan.instances().filter(|id| followers.contains(&id.index.into()));
+            let replicas = stays.keys().copied().filter(|id| followers.contains(&id.index.into()));
             let replicas = replicas.map(|id| (id, meters.ledger())).collect();
             Connector { truth: Store::new(Arc::clone(&sync.terms.schema)), meters, authority, replicas }
         });
         // Times are whole nanoseconds, so a step of exactly the threshold can come out a hair above it.
         let warp_threshold = setup.warp_threshold * (1.0 + 1e-6) + 1e-9;
+        let connectors = connectors.collect();
         let mut observer = Self {
+            stays,
             warmup: setup.warmup,
             warp_threshold,
             witness,
-            connectors: connectors.collect(),
+            connectors,
             seats: Vec::new(),
             figures: Figures::default(),
             first_seats: Vec::new(),
@@ -105,7 +112,8 @@ impl<'a> Observer<'a> {
     fn seat_readers(&mut self, plan: &Plan) {
         for (id, part) in plan.parts() {
             let PartKind::Actor { calls } = &part.kind else { continue };
-            let (actor, count) = (&plan.architecture().component(part.component).name, plan.roles()[&part.role].count);
+            let actor = &plan.architecture().component(part.component).name;
+            let count = self.stays.keys().filter(|id| usize::from(id.index) == part.component.workspace).count() as u32;
             self.first_seats.resize(id.0 as usize + 1, Vec::new());
             for call in calls {
                 let sync = plan.parts()[&plan.store_behind(*call)].kind.sync();
@@ -123,12 +131,15 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// The numbers of a trial that ended at `end`.
-    pub fn finish(mut self, end: Time) -> Measures {
-        let counted_s = (end - self.warmup).secs().max(0.0);
-        let replicas = self.connectors.iter_mut().flat_map(|connector| connector.replicas.values_mut());
-        replicas.for_each(|ledger| ledger.exposure.replica_seconds = counted_s);
-        self.seats.iter_mut().for_each(|seat| seat.expose(end, self.warmup));
+    /// The numbers of a trial that has ended.
+    pub fn finish(mut self) -> Measures {
+        for (id, ledger) in self.connectors.iter_mut().flat_map(|connector| &mut connector.replicas) {
+            let Range { start, end } = self.stays[id];
+            ledger.exposure.replica_seconds = (end - start.max(self.warmup)).secs().max(0.0);
+        }
+        for seat in &mut self.seats {
+            self.stays.get(&seat.workspace).into_iter().for_each(|stay| seat.expose(stay.end, self.warmup));
+        }
 
         let connectors = self.connectors.iter().enumerate().map(|(place, connector)| {
             let readers = self.seats.iter().filter(|seat| seat.id.connector == place).map(|seat| &seat.ledger);
@@ -156,7 +167,7 @@ impl<'a> Observer<'a> {
             return seat.reader.last_frame = Some(now);
         }
         seat.expose(now, warmup);
-        seat.reader.waits |= waited;
+        seat.reader.waits = waited;
         let frame = seat.reader.frame(now, (view, truth), warp_threshold, &mut self.figures);
         if now >= warmup && frame.ids.len() + frame.missing > 0 {
             meters.show(&Sight::Frame(&frame), &mut seat.ledger);

@@ -9,7 +9,7 @@ use crate::{Frame, loops};
 
 pub(crate) struct Reader {
     workspace: WorkspaceId,
-    /// From its first read that waits, what the reader is shown is its last completed read.
+    /// While its reads wait, what the reader is shown is its last completed read.
     pub(crate) waits: bool,
     pub(crate) last_frame: Option<Time>,
     matched: Matched,

@@ -3,6 +3,7 @@
 mod plan;
 mod render;
 mod rules;
+mod succession;
 
 use plugsync_cccm::Cccm;
 use plugsync_workspace_model::architecture::{self, Hints, Terms};

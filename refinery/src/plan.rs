@@ -10,6 +10,11 @@ use crate::Valid;
 pub struct Plan {
     pub(crate) architecture: Valid,
     pub(crate) roles: BTreeMap<RoleId, Role>,
+    /// Roles that run nothing under these modules. Their nodes stand by, since a swap may give them a copy.
+    pub(crate) idle_roles: BTreeMap<RoleId, Role>,
+    /// The role that each component was allocated to, by its first part.
+    pub(crate) homes: BTreeMap<PartId, RoleId>,
+    pub(crate) epochs: Vec<u32>,
     pub(crate) parts: BTreeMap<PartId, Part>,
     pub(crate) steps: Vec<Step>,
 }
@@ -44,6 +49,8 @@ impl RoleId {
 pub struct Role {
     /// The workspace's name, followed by `@` and the `node` hint if there is one.
     pub name: String,
+    /// The `node` hint.
+    pub hint: Option<String>,
     /// How many nodes play the role at the start.
     pub count: u32,
 }
@@ -130,7 +137,8 @@ pub struct Step {
 
 impl Plan {
     pub(crate) fn empty(architecture: Valid) -> Self {
-        Self { architecture, roles: BTreeMap::new(), parts: BTreeMap::new(), steps: Vec::new() }
+        let (roles, idle_roles, homes, parts, steps) = Default::default();
+        Self { epochs: vec![0; architecture.syncs.len()], architecture, roles, idle_roles, homes, parts, steps }
     }
 
     /// The conceptual architecture that this implements.
@@ -141,6 +149,16 @@ impl Plan {
     /// The kinds of node.
     pub fn roles(&self) -> &BTreeMap<RoleId, Role> {
         &self.roles
+    }
+
+    /// A kind of node, even one that has nothing to run under these modules.
+    pub fn role(&self, id: RoleId) -> Option<&Role> {
+        self.roles.get(&id).or_else(|| self.idle_roles.get(&id))
+    }
+
+    /// The kind of node that a component is on or, for a store that is centralized elsewhere, would be on.
+    pub fn home(&self, component: ComponentId) -> RoleId {
+        self.homes[&self.allocated(component)]
     }
 
     /// The parts.
@@ -162,14 +180,26 @@ impl Plan {
 
     /// The nodes that run one workspace instance.
     pub fn nodes_of(&self, workspace: WorkspaceId) -> impl Iterator<Item = NodeId> {
-        let roles = self.roles.keys().filter(move |role| role.workspace == workspace.index);
-        roles.map(move |role| role.node(workspace.instance))
+        let roles = (0..).map(move |part| RoleId { workspace: workspace.index, part });
+        roles.take_while(|role| self.role(*role).is_some()).map(move |role| role.node(workspace.instance))
     }
 
     /// A workspace instance's name for people. The instance is given only if there are several.
     pub fn workspace_name(&self, id: WorkspaceId) -> String {
         let workspace = &self.architecture.workspaces[usize::from(id.index)];
-        if workspace.count == 1 { workspace.name.clone() } else { format!("{}[{}]", workspace.name, id.instance) }
+        let is_alone = workspace.count == 1 && id.instance == 0;
+        if is_alone { workspace.name.clone() } else { format!("{}[{}]", workspace.name, id.instance) }
+    }
+
+    /// A node's name for people, such as `client[2]@cache`.
+    pub fn node_name(&self, id: NodeId) -> String {
+        let hint = self.role(RoleId::of(id)).and_then(|role| role.hint.as_ref());
+        self.workspace_name(id.workspace()) + &hint.map_or(String::new(), |hint| format!("@{hint}"))
+    }
+
+    /// Whether a workspace holds the authority of a connector, so that the game cannot go on without it.
+    pub fn has_authority(&self, workspace: u16) -> bool {
+        self.architecture.syncs.iter().any(|sync| sync.authority.workspace == usize::from(workspace))
     }
 
     /// The store part at the end of a chain of calls.
@@ -186,7 +216,7 @@ impl Plan {
     }
 
     /// The part that a component was first allocated as. Allocation numbers them in declared order.
-    pub(crate) fn allocated(&self, id: ComponentId) -> PartId {
+    pub fn allocated(&self, id: ComponentId) -> PartId {
         let before: usize = self.architecture.workspaces[..id.workspace].iter().map(|w| w.components.len()).sum();
         PartId((before + id.component) as u32)
     }

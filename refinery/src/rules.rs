@@ -31,7 +31,7 @@ fn allocate(plan: &mut Plan) -> Vec<String> {
         let name = component.node.as_ref().map_or(workspace.name.clone(), |node| format!("{}@{node}", workspace.name));
         let reason = if component.node.is_some() { ", as its hint asks" } else { "" };
         effects.push(format!("{} goes on node {name}{reason}", plan.architecture.full_name(id)));
-        plan.roles.insert(role, Role { name, count: workspace.count });
+        plan.roles.insert(role, Role { name, hint: component.node.clone(), count: workspace.count });
 
         let kind = match &component.kind {
             ValidKind::Actor(actor) => {
@@ -41,6 +41,7 @@ fn allocate(plan: &mut Plan) -> Vec<String> {
         };
         parts.push((plan.allocated(id), Part { role, component: id, kind }));
     }
+    plan.homes = parts.iter().map(|(id, part)| (*id, part.role)).collect();
     plan.parts.extend(parts);
     effects
 }
@@ -119,8 +120,8 @@ fn split_calls(plan: &mut Plan) -> Vec<String> {
 /// Removes the nodes that centralization has left with nothing to run.
 fn drop_idle_nodes(plan: &mut Plan) -> Vec<String> {
     let busy: BTreeSet<_> = plan.parts.values().map(|part| part.role).collect();
-    let idle = plan.roles.extract_if(.., |id, _| !busy.contains(id));
-    idle.map(|(_, role)| format!("node {} has nothing left to run", role.name)).collect()
+    plan.idle_roles = plan.roles.extract_if(.., |id, _| !busy.contains(id)).collect();
+    plan.idle_roles.values().map(|role| format!("node {} has nothing left to run", role.name)).collect()
 }
 
 fn syncs_that_replicate(plan: &Plan, replicates: bool) -> Vec<usize> {

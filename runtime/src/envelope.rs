@@ -12,7 +12,7 @@ pub(crate) struct Envelope {
     pub(crate) sent: Time,
 }
 
-/// The connector that a message travels on. A remote call is named by its transmitter in the plan.
+/// The connector that a message travels on. A remote call is named by its actor's part and the store's place there.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Lane {
     /// From one replica to another. The epoch counts the connector's modules, so none meets another's bytes.
@@ -21,17 +21,35 @@ pub(crate) enum Lane {
         epoch: u32,
     },
     Read {
-        call: u32,
+        actor: u32,
+        store: u16,
     },
     /// Followed by the writes.
     Write {
-        call: u32,
+        actor: u32,
+        store: u16,
     },
-    /// Followed by the view, for a read that succeeded.
+    /// Followed by the view, for a read that succeeded. With no outcome, the call must be put again.
     Reply {
-        call: u32,
-        outcome: Result<(), CallError>,
+        actor: u32,
+        outcome: Option<Result<(), CallError>>,
     },
+    /// On the way to the connector's module of that epoch.
+    Swap {
+        connector: u16,
+        epoch: u32,
+        step: Step,
+    },
+}
+
+/// The steps of a swap, in order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Step {
+    Yield,
+    /// Followed by a view. It is the only step that goes to the authority.
+    Estate,
+    Begin,
+    Resume,
 }
 
 impl Envelope {

@@ -20,7 +20,10 @@ pub enum Fault {
     /// A module set more timers than a node keeps. The excess was dropped.
     #[error("a module sets timers without end")]
     TooManyTimers,
-    /// The plan has no role for the node.
-    #[error("the plan has no such node")]
+    /// The plan has no role for the node, or no such actor on it.
+    #[error("the plan has no such node or actor")]
     NotInPlan,
+    /// The new plan differs from the old in more than modules and behaviours.
+    #[error("the new plan is of another game")]
+    NotASuccessor,
 }

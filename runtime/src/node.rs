@@ -1,23 +1,31 @@
 mod actors;
+mod calls;
 mod copies;
+mod estate;
+mod evolution;
 mod io;
 mod remote;
+mod swap;
 mod timers;
 
 use std::collections::{BTreeSet, VecDeque};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Malformed, Message};
 use plugsync_cccm::{CallId, Event, Incoming, PeerEvent};
 use plugsync_refinery::{Plan, RoleId};
-use plugsync_workspace_model::{CallError, NodeId, Seed, Store, Time};
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{CallError, NodeId, Seed, Store, Time, View};
 
 use crate::envelope::{Envelope, Lane};
+use crate::roster::authority;
 use crate::{Fault, Outbox, Probe};
-use actors::Running;
+use actors::{Cradle, Route, Running};
 use copies::Guarded;
 use io::Io;
 use remote::Receivers;
+use swap::{EXECUTOR, Swaps};
 use timers::{Alarm, Timers};
 
 /// One node of a plan: its actors, its copies of stores, and the modules in front of them.
@@ -30,6 +38,8 @@ pub struct Node {
     actors: Vec<Running>,
     copies: Vec<Guarded>,
     receivers: Receivers,
+    /// One for each sync connector.
+    swaps: Vec<Swaps>,
     peers: BTreeSet<NodeId>,
     shared: Shared,
     message: Message,
@@ -49,17 +59,35 @@ impl Node {
     ///
     /// Every node of a run takes the same `seed`, and derives its own streams from it.
     pub fn new(plan: Arc<Plan>, id: NodeId, seed: Seed, now: Time) -> Result<Self, Fault> {
-        if !plan.roles().contains_key(&RoleId::of(id)) {
-            return Err(Fault::NotInPlan);
-        }
+        plan.role(RoleId::of(id)).ok_or(Fault::NotInPlan)?;
         let workspace = &plan.architecture().workspaces[usize::from(id.workspace().index)].name;
         let seed = seed.named(workspace).numbered(id.workspace().instance.into());
         let mut copies = copies::start(&plan, id, seed);
-        let actors = actors::start(&plan, id, &mut copies, seed, now);
-        let receivers = Receivers::new(&plan, id, &copies);
+        let (cradle, mut actors) = (Cradle { node: id, seed, spawned: Rc::default(), now }, Vec::new());
+        for (component, _) in plan.architecture().components().filter(|(it, _)| plan.home(*it) == RoleId::of(id)) {
+            let Some(actor) = plan.architecture().actor(component) else { continue };
+            let mut actor = Running::new(&plan, component, actor, &cradle);
+            for sync in BTreeSet::from_iter(actor.lines.iter().map(|line| line.sync)) {
+                actor.route(&plan, sync, id, &mut copies);
+            }
+            actors.push(actor);
+        }
+        let mut receivers = Receivers::default();
+        copies.iter().for_each(|copy| receivers.open_lines(&plan, id, copy));
+        let swaps = plan.epochs().iter().map(|_| Swaps::default()).collect();
         let mut shared = Shared { timers: Timers::default(), answers: VecDeque::new(), fault: None };
         (0..actors.len()).for_each(|actor| shared.set_alarm(now, Alarm::Actor(actor)));
-        Ok(Self { id, plan, actors, copies, receivers, peers: BTreeSet::new(), shared, message: Message::default() })
+        Ok(Self {
+            id,
+            plan,
+            actors,
+            copies,
+            receivers,
+            swaps,
+            peers: BTreeSet::new(),
+            shared,
+            message: Message::default(),
+        })
     }
 
     /// The node's id.
@@ -67,10 +95,29 @@ impl Node {
         self.id
     }
 
+    /// The newest plan that the node has been given.
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
+    /// The copies of stores that this node keeps.
+    pub fn stores(&self) -> impl Iterator<Item = (ComponentId, &Store)> {
+        let kept = self.copies.iter().filter(|copy| self.plan.parts().contains_key(&copy.part));
+        kept.map(|copy| (copy.component, &copy.store))
+    }
+
+    /// Up to `most` entities of a store, as its module shows them now. Unlike a read, this never waits.
+    pub fn show(&self, now: Time, store: ComponentId, most: usize) -> Option<View> {
+        let copy = self.copies.iter().find(|copy| copy.component == store)?;
+        let mut view = View::new(Arc::clone(copy.store.view().schema()));
+        copy.show_first(copy.store.view().len().min(most), now, &mut view);
+        Some(view)
+    }
+
     /// This node's copy of the store on a sync connector, if it has one.
     pub fn store(&self, connector: &str) -> Option<&Store> {
         let sync = self.plan.architecture().syncs.iter().position(|sync| sync.terms.name == connector)?;
-        self.copies.iter().find(|copy| copy.sync == Some(sync)).map(|copy| &copy.store)
+        self.stores().find(|(id, _)| self.plan.architecture().sync_of(*id) == Some(sync)).map(|(_, store)| store)
     }
 
     /// When [`tick`](Self::tick) next has something to do.
@@ -84,6 +131,7 @@ impl Node {
         let io = &mut Io { now, node: self.id, outbox, probe };
         match self.shared.timers.pop_due(now) {
             Some(Alarm::Actor(actor)) => self.run(actor, Ok(()), io),
+            Some(Alarm::Retry) => self.put_held_calls(io),
             Some(Alarm::Replica(copy, timer)) => {
                 let copy = &mut self.copies[copy];
                 copy.watch(Event::Timer(timer), &mut self.shared, io, |replica, cx| replica.timer(timer, cx));
@@ -112,9 +160,10 @@ impl Node {
             Lane::Sync { connector, epoch } => {
                 self.deliver(connector.into(), epoch, Incoming { from, sent, bytes }, io)
             }
-            Lane::Read { call } => self.serve(CallId { node: from, caller: call }, None, io),
-            Lane::Write { call } => self.serve(CallId { node: from, caller: call }, Some(bytes), io),
-            Lane::Reply { call, outcome } => self.take_reply(from, call, outcome, bytes, io),
+            Lane::Read { actor, store } => self.serve(from, (actor, store), None, io),
+            Lane::Write { actor, store } => self.serve(from, (actor, store), Some(bytes), io),
+            Lane::Reply { actor, outcome } => self.take_reply(from, actor, outcome, bytes, io),
+            Lane::Swap { connector, epoch, step } => self.follow_swap(from, (connector.into(), epoch, step), bytes, io),
         };
         self.settle(io).and(Ok(handled?))
     }
@@ -128,18 +177,26 @@ impl Node {
         probe: Option<&mut (dyn Probe + '_)>,
     ) -> Result<(), Fault> {
         let io = &mut Io { now, node: self.id, outbox, probe };
-        let peer = match event {
-            PeerEvent::Joined(peer) if peer != self.id() && self.peers.insert(peer) => peer,
-            PeerEvent::Left(peer) if self.peers.remove(&peer) => {
-                self.abandon_calls(peer, io);
-                peer
-            }
+        match event {
+            PeerEvent::Joined(peer) if peer != self.id() && self.peers.insert(peer) => {}
+            PeerEvent::Left(peer) if self.peers.remove(&peer) => self.lose(peer, io),
             _ => return Ok(()),
-        };
-        for copy in self.copies.iter_mut().filter(|copy| copy.is_peer(peer)) {
-            copy.handle(&mut self.shared, io, |replica, cx| replica.peer(event, cx));
         }
+        self.copies.iter_mut().for_each(|copy| copy.tell(event, &mut self.shared, io));
         self.settle(io)
+    }
+
+    /// Fails every call that needs a node which has left. Without its authority, that is every call on a connector.
+    fn lose(&mut self, peer: NodeId, io: &mut Io<'_, '_>) {
+        for sync in 0..self.swaps.len() {
+            self.swaps[sync].forget(peer.workspace());
+            if authority(&self.plan, sync) == peer {
+                self.suspend(sync, io);
+                self.actors.iter_mut().for_each(|actor| actor.divert(sync, Route::Remote(peer)));
+            }
+        }
+        self.abandon_calls(peer, io);
+        self.put_held_calls(io);
     }
 
     fn deliver(
@@ -149,10 +206,13 @@ impl Node {
         message: Incoming<'_>,
         io: &mut Io<'_, '_>,
     ) -> Result<(), Malformed> {
-        let copy = self.copies.iter_mut().find(|copy| copy.sync == Some(sync) && copy.is_peer(message.from));
-        let copy = copy.ok_or(Malformed("a message on a connector that it does not share with this node"))?;
-        if epoch != copy.epoch {
+        const STRAY: Malformed = Malformed("a message on a connector that it does not share with this node");
+        let copy = self.copies.iter_mut().find(|copy| copy.sync == Some(sync)).ok_or(STRAY)?;
+        if copy.epoch != Some(epoch) {
             return Ok(());
+        }
+        if !copy.is_peer(message.from) || self.swaps[sync].awaits(message.from.workspace()) {
+            return Err(STRAY);
         }
         copy.watch(Event::Message(message), &mut self.shared, io, |replica, cx| replica.receive(message, cx))
     }
@@ -165,10 +225,12 @@ impl Node {
 
     fn pass_answers_on(&mut self, io: &mut Io<'_, '_>) -> Result<(), Fault> {
         while let Some((copy, call, outcome)) = self.shared.answers.pop_front() {
-            if call.node == self.id() {
-                self.answer_actor(copy, call, outcome, io);
-            } else {
+            if call.caller == EXECUTOR {
+                self.settle_estate(copy, call.node.workspace(), io);
+            } else if call.node != self.id() {
                 self.reply(call, outcome, io);
+            } else if let Some(index) = self.waiter(call.caller, Route::Copy(copy)) {
+                self.wake(index, outcome, io);
             }
         }
         self.shared.fault.take().map_or(Ok(()), Err)

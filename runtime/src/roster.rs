@@ -1,17 +1,38 @@
+//! Who deals with whom. None of it depends on the modules, so a swap needs no new connection.
+
 use std::collections::BTreeSet;
 
-use plugsync_refinery::{PartKind, Plan, RoleId};
+use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::NodeId;
+use plugsync_workspace_model::architecture::{ComponentId, ValidKind};
 
 /// The nodes that `node` must reach when it starts. A driver tells both sides that the other has joined.
 pub fn contacts(plan: &Plan, node: NodeId) -> BTreeSet<NodeId> {
-    let far_ends =
-        plan.parts().values().filter(|part| part.role == RoleId::of(node)).filter_map(|part| match part.kind {
-            PartKind::Cccm { sync, .. } => Some(plan.authority(sync)),
-            PartKind::Transmitter { receiver } => Some(receiver),
-            _ => None,
-        });
-    far_ends.map(|part| counterpart(node, plan.parts()[&part].role)).filter(|other| *other != node).collect()
+    let far_ends = stores_used_by(plan, RoleId::of(node)).flat_map(|store| {
+        let authority = plan.architecture().sync_of(store).map(|sync| authority(plan, sync));
+        authority.into_iter().chain([plan.home(store).node(node.workspace().instance)])
+    });
+    far_ends.filter(|other| *other != node).collect()
+}
+
+/// The stores that a role holds or calls.
+fn stores_used_by(plan: &Plan, role: RoleId) -> impl Iterator<Item = ComponentId> {
+    let components = plan.architecture().components().filter(move |(id, _)| plan.home(*id) == role);
+    components.flat_map(|(id, component)| match &component.kind {
+        ValidKind::Actor(actor) => actor.calls.clone(),
+        ValidKind::Store(_) => vec![id],
+    })
+}
+
+/// Whether a role of another workspace than the authority's holds or calls a store on a sync connector.
+pub(crate) fn depends_on(plan: &Plan, role: RoleId, sync: usize) -> bool {
+    !role.shares_workspace_with(RoleId::of(authority(plan, sync)))
+        && stores_used_by(plan, role).any(|store| plan.architecture().syncs[sync].stores.contains(&store))
+}
+
+/// The node that holds the authority's copy on a sync connector.
+pub(crate) fn authority(plan: &Plan, sync: usize) -> NodeId {
+    plan.home(plan.architecture().syncs[sync].authority).node(0)
 }
 
 /// The node of a role that `node` turns to: that of its own workspace instance, or else the authority's only one.

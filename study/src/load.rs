@@ -63,10 +63,7 @@ fn finish(file: &Path, draft: Draft, overrides: &Overrides) -> Result<Study, Dia
 
 /// The scheme, and the resolved value of each path that it changes.
 fn refine_scheme(draft: SchemeDraft, assets: &mut Assets) -> Result<(Scheme, Tree), Diagnostics> {
-    let mut decoded = draft.architecture.decode::<Architecture>();
-    let validated = decoded.value.as_ref().map(|architecture| architecture.validate(assets));
-    let valid = validated.and_then(|result| result.map_err(|problems| decoded.report(problems)).ok());
-    let (architecture, valid) = decoded.errors.finish(decoded.value.zip(valid))?;
+    let (architecture, valid) = draft.architecture.decode::<Architecture>().validate(assets)?;
 
     let spelt_out = if draft.changes.is_empty() { Tree::map([]) } else { Tree::encode(&architecture)? };
     let changes = draft.changes.iter().filter_map(|key| {
@@ -78,7 +75,7 @@ fn refine_scheme(draft: SchemeDraft, assets: &mut Assets) -> Result<(Scheme, Tre
         modules.dedup();
         if matches!(modules.len(), 1..=3) { modules.join(" + ") } else { "as declared".into() }
     });
-    Ok((Scheme { name, plan: Arc::new(refine(valid)) }, Tree::map(changes)))
+    Ok((Scheme { name, plan: Arc::new(refine(valid)), changes: Vec::new() }, Tree::map(changes)))
 }
 
 fn check_experiment(

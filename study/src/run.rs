@@ -96,6 +96,7 @@ impl Runner<'_> {
         let (scheme, network) = (&self.study.schemes[cell / networks.len()], cell % networks.len());
         let trial = Trial {
             plan: Arc::clone(&scheme.plan),
+            changes: scheme.changes.clone(),
             network: experiment.networks[network].clone(),
             // Never keyed by scheme or network, so that all of them meet the same movement and the same phases.
             seed: Seed::new(experiment.seed).numbered(replication as u64),
@@ -112,7 +113,7 @@ impl Runner<'_> {
             rows.iter_mut().for_each(|rows| rows.add(connectors[reader.connector], &reader.name, frame));
         };
         let witness = is_witnessed.then_some(&mut witness as &mut Witness<'_>);
-        let mut observer = Observer::new(&trial.plan, &self.setup, witness);
+        let mut observer = Observer::new(&trial.plan, trial.stays(), &self.setup, witness);
         (self.driver)(&trial, &mut observer).map_err(|error| {
             let which = format!("`{}` on `{}`, replication {}", scheme.name, networks[network], replication + 1);
             let help = match error {
@@ -121,7 +122,7 @@ impl Runner<'_> {
             };
             Diagnostic::new(format!("{which} failed: {error}"), help)
         })?;
-        let measures = observer.finish(trial.duration);
+        let measures = observer.finish();
         (self.options.progress)();
         Ok(Finished { measures, traces, frames: rows.map(FrameRows::finish).transpose().map_err(spool_error)? })
     }

@@ -3,6 +3,8 @@ use std::sync::Arc;
 
 use plugsync_metrics::Definition;
 use plugsync_refinery::Plan;
+use plugsync_testbed::Change;
+use plugsync_workspace_model::Time;
 use plugsync_workspace_model::document::Tree;
 
 use crate::experiment::Experiment;
@@ -29,6 +31,7 @@ pub struct Study {
 pub(crate) struct Scheme {
     pub(crate) name: String,
     pub(crate) plan: Arc<Plan>,
+    pub(crate) changes: Vec<(Time, Change)>,
 }
 
 impl Study {

@@ -2,28 +2,15 @@
 
 mod agenda;
 mod simulation;
+mod trial;
 
 use std::sync::Arc;
 
-use plugsync_links::Network;
-use plugsync_refinery::Plan;
 use plugsync_runtime::{Fault, Probe};
-use plugsync_workspace_model::{Seed, Time};
+use plugsync_workspace_model::Time;
 
 pub use simulation::Simulation;
-
-/// One run of a plan on a network.
-#[derive(Debug, Clone)]
-pub struct Trial {
-    /// What runs.
-    pub plan: Arc<Plan>,
-    /// What lies between its nodes.
-    pub network: Network,
-    /// What fixes every random choice.
-    pub seed: Seed,
-    /// How long it lasts.
-    pub duration: Time,
-}
+pub use trial::{Change, Trial};
 
 /// Why a trial could not finish.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -43,10 +30,21 @@ pub enum TrialError {
     /// Events cause each other without time passing.
     #[error("at {:.3} s, modules answer each other without end", .0.secs())]
     Frozen(Time),
+    /// A driver with real sockets could not keep the trial's nodes connected.
+    #[error("{0}")]
+    Disconnected(String),
 }
 
 /// Runs a trial to its end in virtual time.
 pub fn run(trial: &Trial, probe: &mut dyn Probe) -> Result<(), TrialError> {
-    Simulation::start(Arc::clone(&trial.plan), trial.network.clone(), trial.seed, Some(probe))?
-        .run_until(trial.duration)
+    let mut simulation = Simulation::start(Arc::clone(&trial.plan), trial.network.clone(), trial.seed, Some(probe))?;
+    for (at, change) in trial.changes.iter().filter(|(at, _)| *at < trial.duration) {
+        simulation.run_until(*at)?;
+        match change {
+            Change::Join(workspace) => simulation.join(*workspace)?,
+            Change::Leave(workspace) => simulation.leave(*workspace)?,
+            Change::Evolve(plan) => simulation.evolve(plan)?,
+        }
+    }
+    simulation.run_until(trial.duration)
 }

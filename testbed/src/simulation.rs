@@ -68,6 +68,17 @@ impl<'p> Simulation<'p> {
         Ok(())
     }
 
+    /// Changes every node to a plan that [follows](Plan::followed_by) the present one.
+    pub fn evolve(&mut self, plan: &Arc<Plan>) -> Result<(), TrialError> {
+        self.plan = Arc::clone(plan);
+        for station in 0..self.stations.len() {
+            let Some(node) = &mut self.stations[station].node else { continue };
+            let outcome = node.evolve(self.now, Arc::clone(plan), &mut self.outbox, self.probe.as_deref_mut());
+            self.follow_up(station as u32, outcome)?;
+        }
+        Ok(())
+    }
+
     /// The nodes that are running.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.stations.iter().filter_map(|station| station.node.as_ref())

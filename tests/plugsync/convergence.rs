@@ -91,12 +91,12 @@ fn a_leavers_entities_leave_the_truth_too() {
         let game =
             Game { cccm, ownership: "Spawner", client: "Orbit(radius: 9, speed: 1)", clients: 2, ..Game::default() };
         let setup = Setup { metrics: stock_metrics(), warmup: Time::from_secs(3.0), warp_threshold: 5.0 };
-        let mut observer = Observer::new(&game.plan(), &setup, None);
+        let mut observer = Observer::new(&game.plan(), game.stays(4.0), &setup, None);
         let mut simulation = game.start("Constant(ms: 40)", 1, Some(&mut observer));
         simulation.run_until(Time::from_secs(2.0)).unwrap();
         simulation.leave(client(0)).unwrap();
         simulation.run_until(Time::from_secs(4.0)).unwrap();
         let missing = setup.metrics.iter().position(|metric| metric.definition().name == "missing").unwrap();
-        assert_eq!(observer.finish(Time::from_secs(4.0)).connectors[0][missing], Some(0.0), "{cccm}");
+        assert_eq!(observer.finish().connectors[0][missing], Some(0.0), "{cccm}");
     }
 }

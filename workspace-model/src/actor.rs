@@ -1,4 +1,5 @@
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::mem;
 use std::rc::Rc;
 
@@ -14,9 +15,28 @@ pub struct Actor {
     pub(crate) port: Rc<Port>,
     /// The last completed reads. Each trades places with the port's when the next completes.
     pub(crate) views: Vec<Slot>,
-    pub(crate) node: NodeId,
-    pub(crate) spawned: Rc<Cell<u64>>,
+    pub(crate) spawner: Spawner,
     pub(crate) seed: Seed,
+}
+
+/// Makes an actor's entities, for code that cannot hold the [`Actor`] itself.
+#[derive(Debug, Clone)]
+pub struct Spawner {
+    pub(crate) node: NodeId,
+    /// How many entities the node's actors have spawned.
+    pub(crate) count: Rc<Cell<u64>>,
+    /// What this actor has spawned and not despawned, under this behaviour or an earlier one.
+    pub(crate) kept: Rc<RefCell<BTreeSet<EntityId>>>,
+}
+
+impl Spawner {
+    /// Adds a spawn to `writes`, and returns the new entity's id.
+    pub fn spawn(&self, writes: &mut Writes) -> EntityId {
+        let id = EntityId { spawner: self.node, counter: self.count.replace(self.count.get() + 1) };
+        writes.all.push(Write::Spawn(id));
+        self.kept.borrow_mut().insert(id);
+        id
+    }
 }
 
 impl Actor {
@@ -28,7 +48,7 @@ impl Actor {
 
     /// The workspace instance that the actor runs in. It owns what the actor spawns.
     pub fn workspace(&self) -> WorkspaceId {
-        self.node.workspace()
+        self.spawner.node.workspace()
     }
 
     /// The root of the actor's random streams: the same under every scheme, and another in each replication.
@@ -76,20 +96,39 @@ impl Actor {
 
     /// Adds a spawn to `writes`, and returns the new entity's id.
     pub fn spawn(&self, writes: &mut Writes) -> EntityId {
-        let id = EntityId { spawner: self.node, counter: self.spawned.replace(self.spawned.get() + 1) };
-        writes.0.push(Write::Spawn(id));
-        id
+        self.spawner.spawn(writes)
+    }
+
+    /// A handle that spawns for this actor.
+    pub fn spawner(&self) -> Spawner {
+        self.spawner.clone()
+    }
+
+    /// The entities in the last completed read of a store that this actor spawned, oldest first.
+    ///
+    /// A behaviour that replaces another in a running game finds its predecessor's entities here.
+    pub fn own_entities(&self, store: StoreHandle) -> Vec<EntityId> {
+        let kept = self.spawner.kept.borrow();
+        let mut own = Vec::from_iter(self.view(store).ids().iter().copied().filter(|id| kept.contains(id)));
+        own.sort_unstable();
+        own
     }
 
     /// Applies `writes` to a store, all or none, and empties them. It returns once the actor's own store shows them.
     #[inline]
     pub async fn write(&mut self, store: StoreHandle, writes: &mut Writes) -> Result<(), CallError> {
-        if writes.0.is_empty() {
+        if writes.all.is_empty() {
             return Ok(());
         }
-        mem::swap(&mut writes.0, &mut self.port.writes.borrow_mut());
-        writes.0.clear();
+        mem::swap(&mut writes.all, &mut self.port.writes.borrow_mut());
+        writes.all.clear();
         self.port.ask(Request::Write(store.0 as u16)).await;
-        self.port.outcome.get()
+        let outcome = self.port.outcome.get();
+        while let Some(id) = writes.despawned.pop() {
+            if outcome.is_ok() {
+                self.spawner.kept.borrow_mut().remove(&id);
+            }
+        }
+        outcome
     }
 }

@@ -2,6 +2,7 @@
 
 mod checks;
 mod connectors;
+mod evolution;
 mod valid;
 mod validate;
 

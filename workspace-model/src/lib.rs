@@ -7,6 +7,8 @@ pub mod limits;
 mod actor;
 mod assets;
 mod behaviour;
+
+mod external;
 mod ids;
 mod number;
 mod plug_in;
@@ -20,7 +22,7 @@ mod value;
 mod view;
 mod write;
 
-pub use actor::Actor;
+pub use actor::{Actor, Spawner};
 pub use assets::{Assets, FilePath};
 pub use behaviour::{Behaviour, Callee, Prepared, StoreHandle, Wiring};
 pub use glam::{DQuat, DVec3};

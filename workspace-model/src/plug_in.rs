@@ -31,6 +31,13 @@ impl<T: ?Sized> Deref for PlugIn<T> {
     }
 }
 
+/// Two are equal if they have the same name and parameters.
+impl<T: ?Sized + Serialize> PartialEq for PlugIn<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || ron::to_string(self) == ron::to_string(other)
+    }
+}
+
 impl<T: ?Sized + Serialize> Serialize for PlugIn<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_newtype_struct(PLUG_IN_MARK, &*self.0)

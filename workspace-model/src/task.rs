@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use crate::behaviour::Loop;
-use crate::{Actor, CallError, NodeId, Prepared, Seed, Time, View, Wiring, Write};
+use crate::{Actor, CallError, NodeId, Prepared, Seed, Spawner, Time, View, Wiring, Write};
 
 /// Why an actor stopped running.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,11 +71,24 @@ pub struct Launch<'a> {
 pub struct Task {
     body: Loop,
     port: Rc<Port>,
+    spawner: Spawner,
 }
 
 impl Task {
     /// Makes the actor's loop. None of it runs until the first [`resume`](Self::resume).
-    pub fn new(behaviour: &Prepared, Launch { wiring, node, spawned, seed, now }: Launch<'_>) -> Self {
+    pub fn new(behaviour: &Prepared, launch: Launch<'_>) -> Self {
+        Self::launch(&*behaviour.start, launch)
+    }
+
+    /// The same for a loop that no behaviour declares.
+    pub fn of<F>(body: impl FnOnce(Actor) -> F, launch: Launch<'_>) -> Self
+    where
+        F: Future<Output = Result<(), CallError>> + 'static,
+    {
+        Self::launch(|actor| Box::pin(body(actor)), launch)
+    }
+
+    fn launch(start: impl FnOnce(Actor) -> Loop, Launch { wiring, node, spawned, seed, now }: Launch<'_>) -> Self {
         let views: Vec<_> = wiring.stores.iter().map(|store| Slot::new(View::new(Arc::clone(&store.schema)))).collect();
         let port = Rc::new(Port {
             now: Cell::new(now),
@@ -84,7 +97,13 @@ impl Task {
             views: RefCell::new(views.clone()),
             writes: RefCell::default(),
         });
-        Self { body: (behaviour.start)(Actor { port: Rc::clone(&port), views, node, spawned, seed }), port }
+        let spawner = Spawner { node, count: spawned, kept: Rc::default() };
+        Self { body: start(Actor { port: Rc::clone(&port), views, spawner: spawner.clone(), seed }), port, spawner }
+    }
+
+    /// Takes on the entities of the loop that this one replaces.
+    pub fn inherit_from(&mut self, predecessor: &Self) {
+        self.spawner.kept.borrow_mut().extend(predecessor.spawner.kept.take());
     }
 
     /// Answers the last request, and runs the actor until its next.

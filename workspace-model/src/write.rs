@@ -47,7 +47,10 @@ impl Write {
 ///
 /// Spawns are added by [`Actor::spawn`](crate::Actor::spawn), which makes the id.
 #[derive(Debug, Default)]
-pub struct Writes(pub(crate) Vec<Write>);
+pub struct Writes {
+    pub(crate) all: Vec<Write>,
+    pub(crate) despawned: Vec<EntityId>,
+}
 
 impl Writes {
     /// No writes yet.
@@ -57,24 +60,41 @@ impl Writes {
 
     /// Gives a field a new value.
     pub fn set(&mut self, entity: EntityId, field: FieldId, value: impl Into<Value>) {
-        self.0.push(Write::Set(entity, field, value.into()));
+        self.all.push(Write::Set(entity, field, value.into()));
     }
 
     /// Sets an entity's position and, if its type has one, its velocity.
     #[inline]
     pub fn move_to(&mut self, entity: EntityId, position: DVec3, velocity: DVec3) {
         // Unlike `push`, this makes room first, so the write is built in place and not copied there.
-        self.0.extend(std::iter::once_with(|| Write::Move(entity, position, velocity)));
+        self.all.extend(std::iter::once_with(|| Write::Move(entity, position, velocity)));
     }
 
     /// Moves an entity without travelling.
     pub fn teleport(&mut self, entity: EntityId, position: DVec3) {
-        self.0.push(Write::Teleport(entity, position));
+        self.all.push(Write::Teleport(entity, position));
     }
 
     /// Removes an entity.
     pub fn despawn(&mut self, entity: EntityId) {
-        self.0.push(Write::Despawn(entity));
+        self.all.push(Write::Despawn(entity));
+        self.despawned.push(entity);
+    }
+
+    /// How many writes there are.
+    pub fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    /// Whether there is no write.
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    /// Adds a copy of other writes after these.
+    pub fn extend_from(&mut self, later: &Self) {
+        self.all.extend_from_slice(&later.all);
+        self.despawned.extend_from_slice(&later.despawned);
     }
 }
 
@@ -103,4 +123,7 @@ pub enum CallError {
     /// The node that must answer has left. A write that was under way may have taken effect there.
     #[error("the node that holds the store is gone")]
     Unreachable,
+    /// Too many earlier writes are still waiting for their answers.
+    #[error("too many earlier writes are waiting")]
+    Backlog,
 }

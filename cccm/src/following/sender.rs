@@ -19,13 +19,11 @@ pub(super) struct Sender {
     /// The timer that counts. One for a later time may have been overtaken by it.
     alarm: Option<Time>,
     peers: BTreeSet<NodeId>,
-    /// Peers that get every entity at the next tick.
-    newcomers: BTreeSet<NodeId>,
     /// For each row, when it was last sent. `None` until it has been announced.
     last_sent: Vec<Option<Time>>,
     /// The store's revision at the last tick.
     revision_sent: u64,
-    /// Announced entities that have gone, each with its source.
+    /// Entities that have gone, each with its source.
     gone: Vec<(EntityId, Option<NodeId>)>,
     due: Due,
     packer: Packer,
@@ -46,7 +44,6 @@ impl Sender {
             beat: phase,
             alarm: None,
             peers: BTreeSet::new(),
-            newcomers: BTreeSet::new(),
             last_sent: Vec::new(),
             revision_sent: 0,
             gone: Vec::new(),
@@ -60,17 +57,24 @@ impl Sender {
     }
 
     pub(super) fn swap_remove(&mut self, row: usize, id: EntityId, source: Option<NodeId>) {
-        if self.last_sent.swap_remove(row).is_some() && self.peers.iter().any(|peer| Some(*peer) != source) {
+        self.last_sent.swap_remove(row);
+        if self.peers.iter().any(|peer| Some(*peer) != source) {
             self.gone.push((id, source));
         }
     }
 
-    pub(super) fn join(&mut self, peer: NodeId) {
-        self.newcomers.insert(peer);
+    /// Notes that every peer has a row's entity already.
+    pub(super) fn count_as_sent(&mut self, row: usize, now: Time) {
+        self.last_sent[row] = Some(now);
+    }
+
+    pub(super) fn welcome(&mut self, peer: NodeId, cx: &mut Context<'_>) {
+        let every_row = Vec::from_iter(0..cx.store().view().len());
+        self.packer.pack(Kind::Spawn, Delivery::Reliable, &every_row, &[peer].into_iter(), cx);
+        self.peers.insert(peer);
     }
 
     pub(super) fn leave(&mut self, peer: NodeId) {
-        self.newcomers.remove(&peer);
         self.peers.remove(&peer);
     }
 
@@ -78,7 +82,7 @@ impl Sender {
     #[inline]
     pub(super) fn wake(&mut self, source: Option<NodeId>, cx: &mut Context<'_>) {
         let is_imminent = self.alarm.is_some_and(|alarm| alarm - cx.now() <= self.interval);
-        if !is_imminent && self.peers.iter().chain(&self.newcomers).any(|peer| Some(*peer) != source) {
+        if !is_imminent && self.peers.iter().any(|peer| Some(*peer) != source) {
             self.tick_after(cx.now(), cx);
         }
     }
@@ -105,11 +109,6 @@ impl Sender {
         due.new.iter().chain(&due.resting).for_each(|row| cx.store_mut().settle(*row));
         self.gone.clear();
 
-        if !self.newcomers.is_empty() {
-            let every_row: Vec<_> = (0..cx.store().view().len()).collect();
-            packer.spread(Kind::Spawn, Delivery::Reliable, &every_row, &self.newcomers, cx);
-            peers.extend(mem::take(&mut self.newcomers));
-        }
         // While nothing is written, sleep until an entity comes to rest, rather than look at them all at every interval.
         let mut waiting_since = cx.store().changed().iter().filter_map(|row| self.last_sent[*row]);
         let next =

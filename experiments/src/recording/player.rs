@@ -6,6 +6,7 @@ use plugsync_workspace_model::{Actor, CallError, DVec3, EntityId, Writes};
 
 use super::reel::{Pose, Reel, Stint};
 use crate::body::Body;
+use crate::cast::Cast;
 
 struct Playing<'r> {
     entity: EntityId,
@@ -17,9 +18,11 @@ struct Playing<'r> {
 pub(super) async fn play(mut actor: Actor, body: Body, reel: Arc<Reel>) -> Result<(), CallError> {
     let (start, mut writes) = (actor.now(), Writes::new());
     let (mut playing, mut lap, mut started) = (Vec::<Playing<'_>>::new(), 0.0, 0);
+    let mut cast = None;
     loop {
         actor.frame().await;
         actor.read_all().await?;
+        let cast = cast.get_or_insert_with(|| Cast::of(&actor, body.store));
         let elapsed_s = (actor.now() - start).secs();
         let (this_lap, seconds) = (elapsed_s.div_euclid(reel.duration_s), elapsed_s % reel.duration_s);
         let starts_over = this_lap != lap;
@@ -32,7 +35,11 @@ pub(super) async fn play(mut actor: Actor, body: Body, reel: Arc<Reel>) -> Resul
         let begun = &reel.stints[started..reel.stints.partition_point(|stint| stint.start_s <= seconds)];
         started += begun.len();
         let begun = begun.iter().filter(|stint| seconds <= stint.end_s);
-        playing.extend(begun.map(|stint| Playing { entity: actor.spawn(&mut writes), stint, previous: None }));
+        for stint in begun {
+            let entity = cast.enlist(reel.pose(stint, seconds).position, &mut writes);
+            playing.push(Playing { entity, stint, previous: None });
+        }
+        cast.dismiss_rest(&mut writes);
 
         playing.iter_mut().for_each(|playing| playing.write(&body, &reel, seconds, &mut writes));
         actor.write(body.store, &mut writes).await?;

@@ -1,28 +1,42 @@
-//! Runs actors: polls each until it must wait, and puts its calls to the stores.
+//! An actor on a node: its loop, its pace, and where its calls go.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
-use plugsync_cccm::{Answer, Call, CallId};
-use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
-use plugsync_workspace_model::architecture::ValidKind;
-use plugsync_workspace_model::{CallError, Launch, NodeId, Request, Seed, Task, Time};
+use plugsync_refinery::{PartId, Plan};
+use plugsync_workspace_model::architecture::{ComponentId, ValidActor};
+use plugsync_workspace_model::{Launch, NodeId, Seed, Task, Time};
 
-use super::{Alarm, Guarded, Io, Node};
+use super::Guarded;
+use crate::Caller;
 use crate::roster::counterpart;
-use crate::{Caller, Fault, Observation};
-
-/// An actor that makes more calls than this at one instant is taken to be in an endless loop.
-const MOST_CALLS_AT_ONCE: u32 = 1_000_000;
 
 pub(super) struct Running {
-    part: PartId,
+    pub(super) part: PartId,
+    pub(super) component: ComponentId,
     pub(super) task: Task,
+    /// The loop that takes over once this one's call is answered.
+    pub(super) successor: Option<Task>,
     pub(super) lines: Vec<Line>,
-    pub(super) waiting: Option<Pending>,
-    period: Time,
-    next_frame: Time,
+    pub(super) waiting: Option<(Pending, Route)>,
+    pub(super) pace: Pace,
     /// The instant of the last call, and how many were made in it.
-    burst: (Time, u32),
+    pub(super) burst: (Time, u32),
+    seed: Seed,
+    spawned: Rc<Cell<u64>>,
+}
+
+/// What starts an actor's frames.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pace {
+    Timer {
+        period: Time,
+        next: Time,
+    },
+    /// The driver does. The actor is ready for one while it waits for nothing else.
+    Driver {
+        is_ready: bool,
+    },
 }
 
 /// Where an actor's calls to one store go.
@@ -35,7 +49,9 @@ pub(super) struct Line {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Route {
     Copy(usize),
-    Remote { node: NodeId, transmitter: PartId },
+    Remote(NodeId),
+    /// Nowhere, until a swap is over.
+    Held,
 }
 
 /// A call that has begun.
@@ -43,142 +59,71 @@ pub(super) enum Route {
 pub(super) struct Pending {
     pub(super) store: usize,
     pub(super) is_read: bool,
-    started: Time,
-    waited: bool,
+    pub(super) started: Time,
 }
 
-pub(super) fn start(plan: &Plan, node: NodeId, copies: &mut [Guarded], seed: Seed, now: Time) -> Vec<Running> {
-    let spawned = Rc::default();
-    let mut actors = Vec::new();
-    for (id, part) in plan.parts().iter().filter(|(_, part)| part.role == RoleId::of(node)) {
-        let component = plan.architecture().component(part.component);
-        let (PartKind::Actor { calls }, ValidKind::Actor(actor)) = (&part.kind, &component.kind) else { continue };
-        let lines = calls.iter().enumerate().map(|(place, first)| {
-            let store = plan.store_behind(*first);
-            let sync = plan.parts()[&store].kind.sync();
-            let route = match copies.iter().position(|copy| copy.part == store) {
-                Some(copy) => {
-                    copies[copy].callers.push(Caller { actor: *id, store: place });
-                    Route::Copy(copy)
-                }
-                None => Route::Remote { node: counterpart(node, plan.parts()[&store].role), transmitter: *first },
-            };
-            Line { route, sync }
-        });
-        let (seed, period) = (seed.named(&component.name), Time::from_secs(1.0 / actor.rate_hz));
-        let launch = Launch { wiring: &actor.wiring, node, spawned: Rc::clone(&spawned), seed, now };
-        actors.push(Running {
-            part: *id,
-            task: Task::new(&actor.prepared, launch),
-            lines: lines.collect(),
-            waiting: None,
-            period,
-            next_frame: now + seed.phase(period),
-            burst: (now, 0),
-        });
-    }
-    actors
-}
-
-impl Node {
-    /// Gives an actor the outcome that it waited for, and runs it until it must wait again.
-    #[inline]
-    pub(super) fn run(&mut self, index: usize, mut outcome: Result<(), CallError>, io: &mut Io<'_, '_>) {
-        loop {
-            let actor = &mut self.actors[index];
-            let (store, is_read) = match actor.task.resume(io.now, outcome) {
-                Request::Read(store) => (store.into(), true),
-                Request::Write(store) => (store.into(), false),
-                Request::Frame => {
-                    actor.next_frame = actor.next_frame.next_tick_after(io.now, actor.period);
-                    return self.shared.set_alarm(actor.next_frame, Alarm::Actor(index));
-                }
-                Request::Finished(Ok(())) => return,
-                Request::Finished(Err(error)) => return self.stop(index, |name| Fault::ActorFailed(name, error)),
-                Request::Stuck => return self.stop(index, Fault::ActorStuck),
-            };
-            actor.burst = (io.now, if actor.burst.0 == io.now { actor.burst.1 + 1 } else { 1 });
-            if actor.burst.1 > MOST_CALLS_AT_ONCE {
-                return self.stop(index, Fault::ActorSpins);
-            }
-            let call = Pending { store, is_read, started: io.now, waited: false };
-            match self.begin(index, call, io) {
-                Answer::Now(answer) => outcome = self.complete(index, call, answer, io),
-                Answer::Later => return self.actors[index].waiting = Some(Pending { waited: true, ..call }),
-            }
-        }
-    }
-
-    #[inline]
-    fn begin(&mut self, index: usize, call: Pending, io: &mut Io<'_, '_>) -> Answer {
-        let actor = &self.actors[index];
-        let copy = match actor.lines[call.store].route {
-            Route::Copy(copy) => &mut self.copies[copy],
-            Route::Remote { node, transmitter } => return self.transmit(index, call, node, transmitter, io),
-        };
-        let (id, writer) = (CallId { node: self.id, caller: actor.part.0 }, self.id.workspace());
-        copy.handle(&mut self.shared, io, |replica, cx| match call.is_read {
-            true => replica.call(id, Call::Read, cx),
-            false => replica.call(id, Call::Write { writer, writes: &actor.task.writes() }, cx),
-        })
-    }
-
-    /// Fills in a local read, and reports the call. A remote read has been filled in from its reply.
-    #[inline(always)]
-    fn complete(
-        &mut self,
-        index: usize,
-        call: Pending,
-        outcome: Result<(), CallError>,
-        io: &mut Io<'_, '_>,
-    ) -> Result<(), CallError> {
-        outcome?;
-        let (actor, Pending { store, started, waited, .. }) = (&self.actors[index], call);
-        let (Line { route, sync }, caller) = (actor.lines[store], Caller { actor: actor.part, store });
-        if call.is_read {
-            let view = &mut *actor.task.view(store);
-            if let Route::Copy(copy) = route {
-                self.copies[copy].show(io.now, view);
-            }
-            io.observe(sync, Observation::Read { caller, waited, view });
-        } else {
-            io.observe(sync, Observation::Wrote { caller, started });
-        }
-        Ok(())
-    }
-
-    /// Ends the wait of an actor, and runs it on.
-    pub(super) fn wake(&mut self, index: usize, outcome: Result<(), CallError>, io: &mut Io<'_, '_>) {
-        if let Some(call) = self.actors[index].waiting.take() {
-            let outcome = self.complete(index, call, outcome, io);
-            self.run(index, outcome, io);
-        }
-    }
-
-    /// Passes on a replica's answer, unless the actor is not waiting for one from it.
-    pub(super) fn answer_actor(
-        &mut self,
-        copy: usize,
-        call: CallId,
-        outcome: Result<(), CallError>,
-        io: &mut Io<'_, '_>,
-    ) {
-        let asked = |actor: &Running| actor.part.0 == call.caller && actor.waits_on() == Some(Route::Copy(copy));
-        if let Some(index) = self.actors.iter().position(asked) {
-            self.wake(index, outcome, io);
-        }
-    }
-
-    #[cold]
-    fn stop(&mut self, index: usize, fault: impl FnOnce(String) -> Fault) {
-        let component = self.plan.architecture().component(self.plan.parts()[&self.actors[index].part].component);
-        let name = format!("{}.{}", self.plan.workspace_name(self.id().workspace()), component.name);
-        self.shared.fault.get_or_insert(fault(name));
-    }
+/// What the actors of one node start with.
+pub(super) struct Cradle {
+    pub(super) node: NodeId,
+    pub(super) seed: Seed,
+    pub(super) spawned: Rc<Cell<u64>>,
+    pub(super) now: Time,
 }
 
 impl Running {
+    /// An actor whose calls go nowhere until they are [routed](Self::route).
+    pub(super) fn new(plan: &Plan, component: ComponentId, actor: &ValidActor, cradle: &Cradle) -> Self {
+        let Cradle { node, now, .. } = *cradle;
+        let (seed, spawned) = (cradle.seed.named(&plan.architecture().component(component).name), &cradle.spawned);
+        let line = |store: &ComponentId| Line { route: Route::Held, sync: plan.architecture().sync_of(*store) };
+        let launch = Launch { wiring: &actor.wiring, node, spawned: Rc::clone(spawned), seed, now };
+        Self {
+            part: plan.allocated(component),
+            component,
+            task: Task::new(&actor.prepared, launch),
+            successor: None,
+            lines: actor.calls.iter().map(line).collect(),
+            waiting: None,
+            pace: Pace::Timer { period: actor.period(), next: now + seed.phase(actor.period()) },
+            burst: (now, 0),
+            seed,
+            spawned: Rc::clone(spawned),
+        }
+    }
+
+    /// What another loop for this actor starts with.
+    pub(super) fn relaunch<'a>(&self, actor: &'a ValidActor, node: NodeId, now: Time) -> Launch<'a> {
+        Launch { wiring: &actor.wiring, node, spawned: Rc::clone(&self.spawned), seed: self.seed, now }
+    }
+
+    /// Sends the calls to stores on one connector, or on none, where `plan` has them go.
+    pub(super) fn route(&mut self, plan: &Plan, sync: Option<usize>, node: NodeId, copies: &mut [Guarded]) {
+        let lines = self.lines.iter_mut().zip(plan.parts()[&self.part].kind.callees()).enumerate();
+        for (place, (line, first)) in lines.filter(|(_, (line, _))| line.sync == sync) {
+            let store = plan.store_behind(*first);
+            line.route = match copies.iter_mut().find(|copy| copy.part == store) {
+                Some(copy) => {
+                    copy.callers.push(Caller { actor: self.part, store: place });
+                    Route::Copy(copy.place)
+                }
+                None => Route::Remote(counterpart(node, plan.parts()[&store].role)),
+            };
+        }
+    }
+
+    /// Sends a connector's calls another way. One that waits for the copy on this node is held, to be put again.
+    pub(super) fn divert(&mut self, sync: usize, route: Route) {
+        self.lines.iter_mut().filter(|line| line.sync == Some(sync)).for_each(|line| line.route = route);
+        if matches!(self.waiting, Some((call, Route::Copy(_))) if self.lines[call.store].sync == Some(sync)) {
+            self.hold();
+        }
+    }
+
+    pub(super) fn hold(&mut self) {
+        self.waiting = self.waiting.map(|(call, _)| (call, Route::Held));
+    }
+
     pub(super) fn waits_on(&self) -> Option<Route> {
-        self.waiting.map(|call| self.lines[call.store].route)
+        self.waiting.map(|(_, route)| route)
     }
 }

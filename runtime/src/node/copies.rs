@@ -5,23 +5,27 @@ use std::slice;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{CallId, Context, Delivery, Event, Host, Replica, Seat, SoleCopy, Timer};
+use plugsync_cccm::{CallId, Context, Delivery, Event, Host, PeerEvent, Replica, Seat, SoleCopy, Timer};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
-use plugsync_workspace_model::architecture::{Ownership, ValidKind};
+use plugsync_workspace_model::architecture::{ComponentId, Ownership, ValidKind};
 use plugsync_workspace_model::{CallError, NodeId, Seed, Store, Time, View, Write};
 
 use super::{Alarm, Io, Shared};
 use crate::envelope::Lane;
+use crate::roster::authority;
 use crate::{Caller, Observation};
 
+/// A store that is declared on this node. While its connector is centralized elsewhere, it is empty and unused.
 pub(super) struct Guarded {
+    pub(super) place: usize,
     pub(super) part: PartId,
+    pub(super) component: ComponentId,
     pub(super) sync: Option<usize>,
-    pub(super) epoch: u32,
+    /// The epoch of the replica's module. `None` between two modules.
+    pub(super) epoch: Option<u32>,
     pub(super) store: Store,
     /// The actors on this node that call it.
     pub(super) callers: Vec<Caller>,
-    place: usize,
     seat: Seat,
     replica: Box<dyn Replica>,
     /// The roles whose nodes the replica hears of.
@@ -39,33 +43,29 @@ struct Glance {
 pub(super) fn start(plan: &Plan, node: NodeId, seed: Seed) -> Vec<Guarded> {
     let architecture = plan.architecture();
     let mut copies = Vec::new();
-    for (id, part) in plan.parts().iter().filter(|(_, part)| part.role == RoleId::of(node)) {
-        let component = architecture.component(part.component);
-        let (&PartKind::Store { sync }, ValidKind::Store(schema)) = (&part.kind, &component.kind) else { continue };
-        let mut seat =
-            Seat { node, authority: node, ownership: Ownership::Authority, seed: seed.named(&component.name) };
-        let (replica, peer_roles): (Box<dyn Replica>, _) = match sync {
-            None => (Box::new(SoleCopy), Vec::new()),
-            Some(sync) => {
-                let connector = &architecture.syncs[sync];
-                seat.authority = plan.parts()[&plan.authority(sync)].role.node(0);
-                seat.ownership = connector.terms.ownership;
-                (connector.cccm.start(&connector.terms, &seat), peer_roles(plan, *id, sync))
-            }
-        };
-        let empty = View::new(Arc::clone(schema));
-        copies.push(Guarded {
-            part: *id,
+    for (id, component) in architecture.components().filter(|(id, _)| plan.home(*id) == RoleId::of(node)) {
+        let ValidKind::Store(schema) = &component.kind else { continue };
+        let (sync, empty) = (architecture.sync_of(id), View::new(Arc::clone(schema)));
+        let mut copy = Guarded {
+            place: copies.len(),
+            part: plan.allocated(id),
+            component: id,
             sync,
-            epoch: 0,
+            epoch: None,
             store: Store::new(Arc::clone(schema)),
             callers: Vec::new(),
-            place: copies.len(),
-            seat,
-            replica,
-            peer_roles,
+            seat: Seat {
+                node,
+                authority: sync.map_or(node, |sync| authority(plan, sync)),
+                ownership: sync.map_or(Ownership::Authority, |sync| architecture.syncs[sync].terms.ownership),
+                seed: seed.named(&component.name),
+            },
+            replica: Box::new(SoleCopy),
+            peer_roles: Vec::new(),
             glance: Glance { rows: Vec::new(), before: empty.clone(), after: empty },
-        });
+        };
+        copy.install(plan);
+        copies.push(copy);
     }
     copies
 }
@@ -87,15 +87,49 @@ fn peer_roles(plan: &Plan, store: PartId, sync: usize) -> Vec<RoleId> {
 }
 
 impl Guarded {
+    /// Starts the module that `plan` puts in front of this copy, if it keeps the copy at all.
+    pub(super) fn install(&mut self, plan: &Plan) {
+        if let Some(sync) = self.sync.filter(|_| plan.parts().contains_key(&self.part)) {
+            let connector = &plan.architecture().syncs[sync];
+            self.replica = connector.cccm.start(&connector.terms, &self.seat);
+            (self.epoch, self.peer_roles) = (Some(plan.epochs()[sync]), peer_roles(plan, self.part, sync));
+        }
+    }
+
+    /// Ends the module, and keeps the store.
+    pub(super) fn retire(&mut self, shared: &mut Shared) {
+        (self.replica, self.epoch) = (Box::new(SoleCopy), None);
+        self.peer_roles.clear();
+        self.callers.clear();
+        shared.timers.cancel(|alarm| matches!(alarm, Alarm::Replica(copy, _) if copy == self.place));
+    }
+
+    pub(super) fn empty(&mut self) {
+        self.store = Store::new(Arc::clone(self.store.view().schema()));
+    }
+
     #[inline]
     pub(super) fn is_peer(&self, node: NodeId) -> bool {
         self.peer_roles.contains(&RoleId::of(node))
     }
 
+    /// Tells the replica of a node that has come or gone, if that is one of its peers.
+    pub(super) fn tell(&mut self, event: PeerEvent, shared: &mut Shared, io: &mut Io<'_, '_>) {
+        if matches!(event, PeerEvent::Joined(node) | PeerEvent::Left(node) if self.is_peer(node)) {
+            self.handle(shared, io, |replica, cx| replica.peer(event, cx));
+        }
+    }
+
     /// Puts what a read returns now into `view`.
     #[inline]
     pub(super) fn show(&self, now: Time, view: &mut View) {
-        show_rows(&*self.replica, &self.store, slice::from_ref(&(0..self.store.view().len())), now, view);
+        self.show_first(self.store.view().len(), now, view);
+    }
+
+    /// The same for the first rows only.
+    #[inline]
+    pub(super) fn show_first(&self, rows: usize, now: Time, view: &mut View) {
+        show_rows(&*self.replica, &self.store, slice::from_ref(&(0..rows)), now, view);
     }
 
     /// Lets the replica handle something.
@@ -170,15 +204,15 @@ impl Glance {
 struct CopyHost<'a, 'io, 'p> {
     copy: usize,
     sync: Option<usize>,
-    epoch: u32,
+    epoch: Option<u32>,
     shared: &'a mut Shared,
     io: &'a mut Io<'io, 'p>,
 }
 
 impl Host for CopyHost<'_, '_, '_> {
     fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message) {
-        if let Some(sync) = self.sync {
-            let lane = Lane::Sync { connector: sync as u16, epoch: self.epoch };
+        if let Some((sync, epoch)) = self.sync.zip(self.epoch) {
+            let lane = Lane::Sync { connector: sync as u16, epoch };
             self.io.send(to, delivery, lane, self.sync, message);
         }
     }

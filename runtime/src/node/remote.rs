@@ -1,4 +1,6 @@
 //! The transmitters and receivers: calls between nodes, as a reliable request and its reply.
+//!
+//! A call that meets a swap is sent back, and its caller puts it again by whatever route it has by then.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,69 +8,88 @@ use std::sync::Arc;
 use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{Answer, Call, CallId, Delivery, Event};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
-use plugsync_workspace_model::{CallError, NodeId, View};
+use plugsync_workspace_model::{CallError, NodeId, Time, View};
 
 use super::actors::{Pending, Route};
-use super::{Guarded, Io, Node};
+use super::{Alarm, Guarded, Io, Node};
 use crate::envelope::Lane;
 use crate::roster::counterpart;
 
-/// The calls that other nodes may make here, each named by its transmitter.
+/// How long a caller waits before it puts a call again that was sent back.
+const PAUSE: Time = Time::from_ms(10.0);
+
+/// An actor's part, and a store's place in its wiring.
+type LineId = (u32, u16);
+
+/// The calls that other nodes may make here.
+#[derive(Default)]
 pub(super) struct Receivers {
-    lines: BTreeMap<u32, Receiver>,
-    /// Whether each unanswered call is a read. A caller has one at most, so this is bounded by the peers.
-    serving: BTreeMap<(NodeId, u32), bool>,
+    lines: BTreeMap<LineId, Receiver>,
+    /// For each unanswered call, its store's place and whether it is a read. An actor has one at most.
+    serving: BTreeMap<(NodeId, u32), (u16, bool)>,
 }
 
 struct Receiver {
-    caller: RoleId,
     copy: usize,
     shown: View,
 }
 
 impl Receivers {
-    pub(super) fn new(plan: &Plan, node: NodeId, copies: &[Guarded]) -> Self {
-        let transmitters = plan.parts().iter().filter(|(_, part)| matches!(part.kind, PartKind::Transmitter { .. }));
-        let lines = transmitters.filter(|(_, part)| part.role != RoleId::of(node)).filter_map(|(id, part)| {
-            let copy = copies.iter().position(|copy| copy.part == plan.store_behind(*id))?;
-            let shown = View::new(Arc::clone(copies[copy].store.view().schema()));
-            Some((id.0, Receiver { caller: part.role, copy, shown }))
-        });
-        Self { lines: lines.collect(), serving: BTreeMap::new() }
+    /// Takes the calls that `plan` sends to a copy from other nodes.
+    pub(super) fn open_lines(&mut self, plan: &Plan, node: NodeId, copy: &Guarded) {
+        for (id, part) in plan.parts().iter().filter(|(_, part)| part.role != RoleId::of(node)) {
+            let PartKind::Actor { calls } = &part.kind else { continue };
+            for (_, store) in calls.iter().zip(0..).filter(|(call, _)| plan.store_behind(**call) == copy.part) {
+                let shown = View::new(Arc::clone(copy.store.view().schema()));
+                self.lines.insert((id.0, store), Receiver { copy: copy.place, shown });
+            }
+        }
     }
 }
 
 impl Node {
-    pub(super) fn transmit(
-        &mut self,
-        index: usize,
-        call: Pending,
-        to: NodeId,
-        transmitter: PartId,
-        io: &mut Io<'_, '_>,
-    ) -> Answer {
+    pub(super) fn transmit(&mut self, index: usize, call: Pending, to: NodeId, io: &mut Io<'_, '_>) -> Answer {
         if !self.peers.contains(&to) {
             return Answer::Now(Err(CallError::Unreachable));
         }
-        let actor = &self.actors[index];
-        let message = self.message.begin(&());
+        let (running, message) = (&self.actors[index], self.message.begin(&()));
+        let (actor, store) = (running.part.0, call.store as u16);
         let lane = if call.is_read {
-            Lane::Read { call: transmitter.0 }
-        } else if let Err(refusal) = message.put_writes(&actor.task.writes(), actor.task.view(call.store).schema()) {
+            Lane::Read { actor, store }
+        } else if let Err(refusal) = message.put_writes(&running.task.writes(), running.task.view(call.store).schema())
+        {
             return Answer::Now(Err(refusal));
         } else {
-            Lane::Write { call: transmitter.0 }
+            Lane::Write { actor, store }
         };
-        io.send(to, Delivery::Reliable, lane, actor.lines[call.store].sync, message);
+        io.send(to, Delivery::Reliable, lane, running.lines[call.store].sync, message);
         Answer::Later
     }
 
     /// Puts a remote actor's call to the store. `writes` is `None` for a read.
-    pub(super) fn serve(&mut self, id: CallId, writes: Option<&[u8]>, io: &mut Io<'_, '_>) -> Result<(), Malformed> {
-        let is_ours = counterpart(id.node, RoleId::of(self.id())) == self.id();
-        let receiver =
-            self.receivers.lines.get(&id.caller).filter(|line| is_ours && line.caller == RoleId::of(id.node));
-        let place = receiver.ok_or(Malformed("a call that the plan does not give it"))?.copy;
+    pub(super) fn serve(
+        &mut self,
+        from: NodeId,
+        (actor, store): LineId,
+        writes: Option<&[u8]>,
+        io: &mut Io<'_, '_>,
+    ) -> Result<(), Malformed> {
+        let id = CallId { node: from, caller: actor };
+        let part = self.plan.parts().get(&PartId(actor)).filter(|part| part.role == RoleId::of(from));
+        let is_wired =
+            part.is_some_and(|part| matches!(&part.kind, PartKind::Actor { calls } if calls.len() > store.into()));
+        if !is_wired || counterpart(from, RoleId::of(self.id)) != self.id {
+            return Err(Malformed("a call that the plan does not give it"));
+        }
+        if self.receivers.serving.contains_key(&(from, actor)) {
+            return Err(Malformed("a call before the answer to its last"));
+        }
+        let is_open =
+            |copy: &usize| self.copies[*copy].sync.is_none_or(|sync| !self.swaps[sync].awaits(from.workspace()));
+        let Some(place) = self.receivers.lines.get(&(actor, store)).map(|line| line.copy).filter(is_open) else {
+            self.send_back(id, io);
+            return Ok(());
+        };
         let copy = &mut self.copies[place];
         let writes = writes.map(|bytes| {
             let mut decoder = Decoder::new(bytes);
@@ -76,12 +97,9 @@ impl Node {
             decoder.finish().map(|()| writes)
         });
         let writes = writes.transpose()?;
-        if self.receivers.serving.contains_key(&(id.node, id.caller)) {
-            return Err(Malformed("a call before the answer to its last"));
-        }
-        self.receivers.serving.insert((id.node, id.caller), writes.is_none());
+        self.receivers.serving.insert((from, actor), (store, writes.is_none()));
 
-        let call = writes.as_ref().map_or(Call::Read, |writes| Call::Write { writer: id.node.workspace(), writes });
+        let call = writes.as_ref().map_or(Call::Read, |writes| Call::Write { writer: from.workspace(), writes });
         let answer = copy.watch(Event::Call(call), &mut self.shared, io, |replica, cx| replica.call(id, call, cx));
         if let Answer::Now(outcome) = answer {
             self.shared.answers.push_back((place, id, outcome));
@@ -91,34 +109,57 @@ impl Node {
 
     /// Sends the answer to a remote call, unless its caller has left.
     pub(super) fn reply(&mut self, id: CallId, outcome: Result<(), CallError>, io: &mut Io<'_, '_>) {
-        let Some(is_read) = self.receivers.serving.remove(&(id.node, id.caller)) else { return };
-        let Some(Receiver { copy, shown, .. }) = self.receivers.lines.get_mut(&id.caller) else { return };
+        let Some((store, is_read)) = self.receivers.serving.remove(&(id.node, id.caller)) else { return };
+        let Some(Receiver { copy, shown }) = self.receivers.lines.get_mut(&(id.caller, store)) else { return };
         let (copy, message) = (&self.copies[*copy], self.message.begin(&()));
         if is_read && outcome.is_ok() {
             copy.show(io.now, shown);
             message.put_view(shown, &Vec::from_iter(0..shown.len()));
         }
-        let lane = Lane::Reply { call: id.caller, outcome };
-        io.send(id.node, Delivery::Reliable, lane, copy.sync, message);
+        io.send(
+            id.node,
+            Delivery::Reliable,
+            Lane::Reply { actor: id.caller, outcome: Some(outcome) },
+            copy.sync,
+            message,
+        );
+    }
+
+    fn send_back(&mut self, id: CallId, io: &mut Io<'_, '_>) {
+        let lane = Lane::Reply { actor: id.caller, outcome: None };
+        io.send(id.node, Delivery::Reliable, lane, None, self.message.begin(&()));
+    }
+
+    /// Takes no more calls for a copy, and sends back those that wait for it.
+    pub(super) fn close_lines(&mut self, copy: usize, io: &mut Io<'_, '_>) {
+        let Receivers { lines, serving } = &mut self.receivers;
+        lines.retain(|_, line| line.copy != copy);
+        let stranded = serving.extract_if(.., |(_, actor), (store, _)| !lines.contains_key(&(*actor, *store)));
+        for ((node, caller), _) in Vec::from_iter(stranded) {
+            self.send_back(CallId { node, caller }, io);
+        }
     }
 
     pub(super) fn take_reply(
         &mut self,
         from: NodeId,
-        call: u32,
-        outcome: Result<(), CallError>,
+        actor: u32,
+        outcome: Option<Result<(), CallError>>,
         bytes: &[u8],
         io: &mut Io<'_, '_>,
     ) -> Result<(), Malformed> {
-        let route = Route::Remote { node: from, transmitter: PartId(call) };
-        let index = self.actors.iter().position(|actor| actor.waits_on() == Some(route));
-        let index = index.ok_or(Malformed("a reply to no call"))?;
-        let (actor, mut decoder) = (&self.actors[index], Decoder::new(bytes));
-        if let Some(read) = actor.waiting.filter(|call| call.is_read && outcome.is_ok()) {
+        let index = self.waiter(actor, Route::Remote(from)).ok_or(Malformed("a reply to no call"))?;
+        let (actor, mut decoder) = (&mut self.actors[index], Decoder::new(bytes));
+        if let Some((read, _)) = actor.waiting.filter(|(call, _)| call.is_read && outcome == Some(Ok(()))) {
             decoder.take_view(&mut actor.task.view(read.store))?;
         }
         decoder.finish()?;
-        self.wake(index, outcome, io);
+        if let Some(outcome) = outcome {
+            self.wake(index, outcome, io);
+        } else {
+            actor.hold();
+            self.shared.set_alarm(io.now + PAUSE, Alarm::Retry);
+        }
         Ok(())
     }
 
@@ -126,7 +167,7 @@ impl Node {
     pub(super) fn abandon_calls(&mut self, peer: NodeId, io: &mut Io<'_, '_>) {
         self.receivers.serving.extract_if((peer, 0)..=(peer, u32::MAX), |_, _| true).for_each(drop);
         for index in 0..self.actors.len() {
-            if matches!(self.actors[index].waits_on(), Some(Route::Remote { node, .. }) if node == peer) {
+            if self.actors[index].waits_on() == Some(Route::Remote(peer)) {
                 self.wake(index, Err(CallError::Unreachable), io);
             }
         }

@@ -11,6 +11,8 @@ const MOST: usize = 1 << 20;
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Alarm {
     Actor(usize),
+    /// Calls that were sent back are due to be put again.
+    Retry,
     Replica(usize, Timer),
 }
 
@@ -19,12 +21,14 @@ impl Alarm {
     fn pack(self) -> u64 {
         match self {
             Self::Actor(actor) => actor as u64,
+            Self::Retry => u32::MAX.into(),
             Self::Replica(copy, Timer(timer)) => (copy as u64 + 1) << 32 | u64::from(timer),
         }
     }
 
     fn unpack(packed: u64) -> Self {
         match (packed >> 32) as usize {
+            0 if packed == u64::from(u32::MAX) => Self::Retry,
             0 => Self::Actor(packed as usize),
             copy => Self::Replica(copy - 1, Timer(packed as u32)),
         }
@@ -43,6 +47,10 @@ impl Timers {
             self.0.push(Reverse((at, alarm.pack())));
         }
         has_room
+    }
+
+    pub(super) fn cancel(&mut self, is_cancelled: impl Fn(Alarm) -> bool) {
+        self.0.retain(|Reverse((_, alarm))| !is_cancelled(Alarm::unpack(*alarm)));
     }
 
     #[inline]

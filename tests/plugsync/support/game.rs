@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use plugsync_links::Network;
-use plugsync_refinery::{Architecture, Plan, refine};
+use plugsync_metrics::Stays;
+use plugsync_refinery::Plan;
 use plugsync_runtime::{Observation, Probe};
 use plugsync_study::{Overrides, RunOptions, load, read_file, run};
 use plugsync_testbed::Simulation;
@@ -83,8 +84,11 @@ impl Game<'_> {
     }
 
     pub fn plan(&self) -> Arc<Plan> {
-        let architecture: Architecture = decode(&self.ron());
-        Arc::new(refine(architecture.validate(&mut Assets::new(read_file)).unwrap()))
+        Arc::new(Plan::from_ron("test", &self.ron(), &mut Assets::new(read_file)).unwrap())
+    }
+
+    pub fn stays(&self, seconds: f64) -> Stays {
+        self.plan().instances().map(|id| (id, Time::ZERO..Time::from_secs(seconds))).collect()
     }
 
     pub fn start<'p>(&self, on: &str, seed: u64, probe: Option<&'p mut dyn Probe>) -> Simulation<'p> {

@@ -33,8 +33,12 @@ impl Pair {
     pub fn new(game: &Game<'_>) -> Self {
         let plan = game.plan();
         let nodes = [0, 1].map(|side| Node::new(plan.clone(), id(side), Seed::new(1), Time::ZERO).unwrap());
-        let mut pair =
-            Self { nodes, now: Time::ZERO, outbox: Outbox::default(), observer: Observer::new(&plan, &SETUP, None) };
+        let mut pair = Self {
+            nodes,
+            now: Time::ZERO,
+            outbox: Outbox::default(),
+            observer: Observer::new(&plan, game.stays(0.0), &SETUP, None),
+        };
         for side in [0, 1] {
             pair.nodes[side].peer(Time::ZERO, PeerEvent::Joined(id(1 - side)), &mut pair.outbox, None).unwrap();
         }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Hints, Ownership};
+use super::{Architecture, Hints, Ownership};
 use crate::{Behaviour, PlugIn, Prepared, Schema, Time, Wiring};
 
 /// An architecture that has passed validation: names are resolved, and behaviours prepared.
@@ -13,12 +13,26 @@ pub struct Valid<H: Hints> {
     pub workspaces: Vec<ValidWorkspace>,
     /// The sync connectors, in declared order.
     pub syncs: Vec<ValidSync<H>>,
+    pub(super) declared: Architecture<H>,
 }
 
 impl<H: Hints> Valid<H> {
     /// The component with that id.
     pub fn component(&self, id: ComponentId) -> &ValidComponent {
         &self.workspaces[id.workspace].components[id.component]
+    }
+
+    /// The actor with that id, if there is one.
+    pub fn actor(&self, id: ComponentId) -> Option<&ValidActor> {
+        match &self.workspaces.get(id.workspace)?.components.get(id.component)?.kind {
+            ValidKind::Actor(actor) => Some(actor),
+            ValidKind::Store(_) => None,
+        }
+    }
+
+    /// The place of the sync connector that a store is on.
+    pub fn sync_of(&self, store: ComponentId) -> Option<usize> {
+        self.syncs.iter().position(|sync| sync.stores.contains(&store))
     }
 
     /// Every component, in declared order.
@@ -91,6 +105,13 @@ pub struct ValidActor {
     pub wiring: Wiring,
     /// The same stores, in the same order.
     pub calls: Vec<ComponentId>,
+}
+
+impl ValidActor {
+    /// The time from one frame to the next.
+    pub fn period(&self) -> Time {
+        Time::from_secs(1.0 / self.rate_hz)
+    }
 }
 
 /// A sync connector.

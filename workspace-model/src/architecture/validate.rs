@@ -1,7 +1,17 @@
 use super::connectors::Connections;
 use super::{Architecture, Component, ComponentId, Hints, Ownership};
 use super::{Valid, ValidActor, ValidComponent, ValidKind, ValidWorkspace};
+use crate::document::{Decoded, Diagnostics};
 use crate::{Assets, Callee, Problem, StoreHandle, Wiring};
+
+impl<H: Hints> Decoded<Architecture<H>> {
+    /// The architecture as declared and as validated, or every error of decoding and validation.
+    pub fn validate(mut self, assets: &mut Assets) -> Result<(Architecture<H>, Valid<H>), Diagnostics> {
+        let validated = self.value.as_ref().map(|architecture| architecture.validate(assets));
+        let valid = validated.and_then(|result| result.map_err(|problems| self.report(problems)).ok());
+        self.errors.finish(self.value.zip(valid))
+    }
+}
 
 impl<H: Hints> Architecture<H> {
     /// Checks everything, resolves the names and prepares the behaviours. A failure lists every problem found.
@@ -26,7 +36,7 @@ impl<H: Hints> Architecture<H> {
             workspaces.push(ValidWorkspace { name: workspace_name.clone(), count: declared.count.get(), components });
         }
         if problems.is_empty() {
-            Ok(Valid { name: self.name.clone(), workspaces, syncs: connections.syncs })
+            Ok(Valid { name: self.name.clone(), workspaces, syncs: connections.syncs, declared: self.clone() })
         } else {
             Err(problems)
         }

@@ -1,30 +1,21 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use plugsync_workspace_model::{CallError, Master, Run, States};
+use plugsync_workspace_model::{Master, Run, States};
 
 use super::{Order, Plea, Verdict};
 use crate::wire::{Decoder, Malformed, Message};
-use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica};
+use crate::{Answer, Call, CallId, Context, Delivery, Incoming, Replica};
 
 /// The side of every copy but the master's.
 #[derive(Default)]
 pub(super) struct Participant {
-    state: State,
+    /// Whether the copy equals the master's. Before the first snapshot, and while it is locked, it may not.
+    is_open: bool,
     reads: Vec<CallId>,
     /// Writes that were sent to the master, which decides them in order.
     writes: VecDeque<CallId>,
     message: Message,
-}
-
-#[derive(Default, PartialEq, Eq)]
-enum State {
-    /// The master's store may differ, as it may before the first snapshot.
-    #[default]
-    Locked,
-    Open,
-    /// The master is gone.
-    Orphaned,
 }
 
 impl Participant {
@@ -63,11 +54,10 @@ impl Participant {
 
 impl Replica for Participant {
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
-        match (call, &self.state) {
-            (_, State::Orphaned) => return Answer::Now(Err(CallError::Unreachable)),
-            (Call::Read, State::Open) => cx.answer(id, Ok(())),
-            (Call::Read, State::Locked) => self.reads.push(id),
-            (Call::Write { writer, writes }, _) => {
+        match call {
+            Call::Read if self.is_open => cx.answer(id, Ok(())),
+            Call::Read => self.reads.push(id),
+            Call::Write { writer, writes } => {
                 let plea = self.message.begin(&Plea::Write).put_writes(writes, cx.store().view().schema());
                 match cx.seat().permit(writer, writes).and(plea) {
                     Ok(plea) => cx.send(cx.seat().authority, Delivery::Reliable, plea),
@@ -86,21 +76,13 @@ impl Replica for Participant {
             Order::Commit(count) => self.commit(count, decoder, cx)?,
             Order::Lock => {
                 decoder.finish()?;
-                self.state = State::Locked;
+                self.is_open = false;
                 cx.send(message.from, Delivery::Reliable, self.message.begin(&Plea::Locked));
                 return Ok(());
             }
         }
-        self.state = State::Open;
+        self.is_open = true;
         self.reads.drain(..).for_each(|call| cx.answer(call, Ok(())));
         Ok(())
-    }
-
-    fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
-        if let PeerEvent::Left(_) = event {
-            self.state = State::Orphaned;
-            let waiting = self.reads.drain(..).chain(self.writes.drain(..));
-            waiting.for_each(|call| cx.answer(call, Err(CallError::Unreachable)));
-        }
     }
 }

@@ -1,0 +1,48 @@
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use plugsync_links::Network;
+use plugsync_refinery::Plan;
+use plugsync_workspace_model::{Seed, Time, WorkspaceId};
+
+/// One run of a plan on a network.
+#[derive(Debug, Clone)]
+pub struct Trial {
+    /// What runs at the start.
+    pub plan: Arc<Plan>,
+    /// What changes on the way, in order of time.
+    pub changes: Vec<(Time, Change)>,
+    /// What lies between its nodes.
+    pub network: Network,
+    /// What fixes every random choice.
+    pub seed: Seed,
+    /// How long it lasts.
+    pub duration: Time,
+}
+
+/// A change to a game that is running.
+#[derive(Debug, Clone)]
+pub enum Change {
+    /// A workspace instance starts that has not run before.
+    Join(WorkspaceId),
+    /// A workspace instance stops.
+    Leave(WorkspaceId),
+    /// Modules or behaviours are replaced.
+    Evolve(Arc<Plan>),
+}
+
+impl Trial {
+    /// Every workspace instance that takes part, and from when until when.
+    pub fn stays(&self) -> BTreeMap<WorkspaceId, Range<Time>> {
+        let mut stays: BTreeMap<_, _> = self.plan.instances().map(|id| (id, Time::ZERO..self.duration)).collect();
+        for (at, change) in self.changes.iter().filter(|(at, _)| *at < self.duration) {
+            match change {
+                Change::Join(id) => drop(stays.insert(*id, *at..self.duration)),
+                Change::Leave(id) => stays.get_mut(id).into_iter().for_each(|stay| stay.end = *at),
+                Change::Evolve(_) => {}
+            }
+        }
+        stays
+    }
+}

@@ -1,0 +1,69 @@
+//! What may change in an architecture while it runs, and how much of it one node needs to know.
+
+use super::{Architecture, Component, ComponentId, Connector, Hints, SyncConnector, Valid};
+use crate::external::External;
+use crate::{PlugIn, Positive, Problem, Time, limits};
+
+impl<H: Hints> Valid<H> {
+    /// The same architecture with another module, and perhaps another interval, on one connector.
+    pub fn with_module(&self, connector: &str, cccm: H::Cccm, interval_ms: Option<f64>) -> Result<Self, Problem> {
+        let mut next = self.clone();
+        let mut pairs = next.syncs.iter_mut().zip(next.declared.syncs_mut());
+        let Some((sync, declared)) = pairs.find(|(sync, _)| sync.terms.name == connector) else {
+            return Err(Problem::unknown("sync connector", connector, self.syncs.iter().map(|sync| &sync.terms.name)));
+        };
+        drop(pairs);
+        if let Some(interval_ms) = interval_ms {
+            Problem::unless_within("interval_ms", interval_ms, limits::INTERVAL_MS)?;
+            (sync.terms.interval, declared.interval_ms) = (Time::from_ms(interval_ms), Positive::clamped(interval_ms));
+        }
+        H::check_cccm(&cccm, &sync.terms)?;
+        (sync.cccm, declared.cccm) = (cccm.clone(), cccm);
+        Ok(next)
+    }
+
+    /// Checks that `next` differs only in modules, intervals, behaviours and frame rates.
+    pub fn check_successor(&self, next: &Self) -> Result<(), Problem> {
+        let (mut ours, mut theirs) = (self.excerpt(|_| false), next.excerpt(|_| false));
+        for (ours, theirs) in ours.syncs_mut().zip(theirs.syncs_mut()) {
+            (ours.cccm, ours.interval_ms) = (theirs.cccm.clone(), theirs.interval_ms);
+        }
+        for (_, component) in ours.components_mut().chain(theirs.components_mut()) {
+            if let Component::Actor { rate_hz, .. } = component {
+                *rate_hz = Positive::clamped(1.0);
+            }
+        }
+        if format!("{ours:?}") == format!("{theirs:?}") {
+            return Ok(());
+        }
+        let help = "change only a connector's `cccm` or `interval_ms`, or an actor's `behaviour` or `rate_hz`";
+        Err(Problem::new("this cannot change while the game runs", help))
+    }
+
+    /// The declaration with `External` in place of every behaviour that is not `needed`.
+    pub fn excerpt(&self, needed: impl Fn(ComponentId) -> bool) -> Architecture<H> {
+        let mut excerpt = self.declared.clone();
+        for (_, component) in excerpt.components_mut().filter(|(id, _)| !needed(*id)) {
+            if let Component::Actor { behaviour, .. } = component {
+                *behaviour = PlugIn::new(Box::new(External {}));
+            }
+        }
+        excerpt
+    }
+}
+
+impl<H: Hints> Architecture<H> {
+    fn syncs_mut(&mut self) -> impl Iterator<Item = &mut SyncConnector<H>> {
+        self.connectors.iter_mut().filter_map(|connector| match connector {
+            Connector::Sync(sync) => Some(sync),
+            Connector::Call { .. } => None,
+        })
+    }
+
+    fn components_mut(&mut self) -> impl Iterator<Item = (ComponentId, &mut Component)> {
+        self.workspaces.values_mut().enumerate().flat_map(|(workspace, declared)| {
+            let components = declared.components.values_mut().enumerate();
+            components.map(move |(component, declared)| (ComponentId { workspace, component }, declared))
+        })
+    }
+}
