@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{NodeId, WorkspaceId};
+use plugsync_workspace_model::{NodeId, Problem, WorkspaceId};
 
 use crate::Valid;
 
@@ -189,6 +189,13 @@ impl Plan {
         let workspace = &self.architecture.workspaces[usize::from(id.index)];
         let is_alone = workspace.count == 1 && id.instance == 0;
         if is_alone { workspace.name.clone() } else { format!("{}[{}]", workspace.name, id.instance) }
+    }
+
+    /// The place of the workspace with that name.
+    pub fn workspace_named(&self, name: &str) -> Result<u16, Problem> {
+        let names = || self.architecture.workspaces.iter().map(|workspace| &workspace.name);
+        let index = names().position(|known| known == name);
+        index.map(|index| index as u16).ok_or_else(|| Problem::unknown("workspace", name, names()))
     }
 
     /// A node's name for people, such as `client[2]@cache`.

@@ -7,6 +7,7 @@ mod node;
 mod outbox;
 mod probe;
 mod roster;
+mod session;
 
 pub use fault::Fault;
 pub use node::Node;
@@ -14,3 +15,5 @@ pub use outbox::{Outbox, Packet};
 pub use plugsync_cccm::{Delivery, PeerEvent};
 pub use probe::{Caller, Observation, Probe};
 pub use roster::contacts;
+pub use session::{Applicant, Connection, Ending, Gate, Hosting, Input, Joining, Limits, Notice, Output};
+pub use session::{Pass, PeerFigures, Plays, Secret, Secrets, Session};

@@ -11,7 +11,7 @@ pub type Random = Xoshiro256PlusPlus;
 ///
 /// Streams are derived by purpose, never drawn one from another, so what one part of a run draws cannot shift what
 /// another part gets.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Seed(u64);
 
 impl Seed {

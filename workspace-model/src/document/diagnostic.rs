@@ -60,6 +60,11 @@ impl Diagnostics {
         self.shown.is_empty()
     }
 
+    /// The first error and its help on one line, without its place.
+    pub fn summary(&self) -> String {
+        self.shown.first().map_or(String::new(), |first| format!("{}: {}", first.message, first.help))
+    }
+
     /// Adds an error, unless it is already here.
     pub fn push(&mut self, diagnostic: Diagnostic) {
         if self.shown.len() == MOST_SHOWN {

@@ -1,0 +1,86 @@
+//! What a host and a guest say to each other.
+
+use plugsync_cccm::Delivery;
+use plugsync_cccm::wire::{Decoder, Malformed};
+use plugsync_workspace_model::{NodeId, Seed, Time};
+use serde::{Deserialize, Serialize};
+
+use super::edition::Edition;
+use super::{Pass, Plays};
+
+/// Rises with any change to the frames, the envelope or a stock module's messages.
+pub(super) const PROTOCOL: u32 = 1;
+/// The most that a guest may send before it is let in.
+pub(super) const HELLO_BYTES: usize = 4096;
+const REASON_CHARS: usize = 1000;
+
+/// The first two variants are the same in every version, so that a peer of another can be told so.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Frame<'a> {
+    /// The guest's first words, followed by an [`Application`].
+    Hello { protocol: u32 },
+    /// The last words of either.
+    Bye { is_orderly: bool, why: &'a str },
+    /// The host's answer to a hello. `plays` is a component's place in the guest's workspace.
+    Welcome { node: NodeId, host: NodeId, plays: Option<usize>, seed: Seed, timeout: Time, edition: Edition<'a> },
+    /// The guest has the plan and the time.
+    Ready,
+    /// The guest's node starts, with these peers. Each player is named by its first node.
+    Start { peers: Vec<NodeId>, players: Vec<NodeId> },
+    /// The guest's node has a new peer, or has lost one.
+    Peer { node: NodeId, is_here: bool },
+    /// A player has come or gone.
+    Player { first_node: NodeId, is_here: bool },
+    /// The next plan.
+    Evolve(#[serde(borrow)] Edition<'a>),
+    /// Followed by a message between nodes. Unless that is to or from the host, `far_end` is the other node.
+    Post { is_reliable: bool, far_end: Option<NodeId> },
+    /// A guest says that another, which depends on it, has broken the protocol.
+    Report { node: NodeId, why: &'a str },
+    /// A guest asks the time. Each of these two counts the datagrams that its sender has sent.
+    Ping { sent: Time, datagrams: u64 },
+    /// The host tells it.
+    Pong { asked: Time, shared: Time, datagrams: u64 },
+    /// The host's heartbeat. It goes reliably, so a guest that has stopped reading cannot answer.
+    Challenge(Time),
+    /// The guest's answer.
+    Echo(Time),
+}
+
+/// What a guest asks for.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Application<'a> {
+    pub(super) pass: Pass,
+    pub(super) workspace: Option<&'a str>,
+    pub(super) node: Option<&'a str>,
+    pub(super) plays: Plays,
+    pub(super) credentials: &'a str,
+}
+
+impl<'a> Frame<'a> {
+    /// The frame, and what follows it.
+    pub(super) fn open(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), Malformed> {
+        let mut decoder = Decoder::new(bytes);
+        let frame = decoder.take()?;
+        if !matches!(frame, Self::Hello { .. } | Self::Post { .. }) {
+            decoder.finish()?;
+        }
+        Ok((frame, decoder.rest()))
+    }
+
+    pub(super) fn post(delivery: Delivery, far_end: Option<NodeId>) -> Self {
+        Self::Post { is_reliable: delivery == Delivery::Reliable, far_end }
+    }
+
+    pub(super) fn delivery(&self) -> Delivery {
+        match self {
+            Self::Ping { .. } | Self::Pong { .. } | Self::Post { is_reliable: false, .. } => Delivery::Datagram,
+            _ => Delivery::Reliable,
+        }
+    }
+}
+
+/// A peer's text as one bounded line, with nothing that a terminal would act on.
+pub(super) fn quotable(text: &str) -> String {
+    text.chars().take(REASON_CHARS).map(|letter| if letter.is_control() { ' ' } else { letter }).collect()
+}

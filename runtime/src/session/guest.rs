@@ -1,0 +1,281 @@
+//! A guest's side: it applies for a seat, keeps the shared time, and sends everything through the host.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use plugsync_cccm::PeerEvent;
+use plugsync_cccm::wire::{Malformed, append};
+use plugsync_refinery::{Plan, RoleId};
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId, limits};
+
+use super::clock::Clock;
+use super::edition::Edition;
+use super::frame::{Application, Frame, PROTOCOL, quotable};
+use super::line::Line;
+use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
+use super::{Ending, Input, Joining, Limits, Notice, Output, Pass, PeerFigures};
+use crate::{Fault, Node, Outbox, Probe, contacts};
+
+/// The pause between two pings: until the clock is set, and then.
+const PING_PAUSES: [Time; 2] = [Time::from_ms(25.0), Time::from_ms(500.0)];
+
+pub(super) struct Guest {
+    pub(super) node: Option<Node>,
+    pass: Pass,
+    joining: Joining,
+    line: Option<Line>,
+    seat: Option<Seat>,
+    clock: Clock,
+    is_ready: bool,
+    peers: BTreeSet<NodeId>,
+    players: BTreeSet<WorkspaceId>,
+    timeout: Time,
+    heard: Time,
+    next_ping: Time,
+    outbox: Outbox,
+}
+
+struct Seat {
+    node: NodeId,
+    host: NodeId,
+    plays: Option<ComponentId>,
+    seed: Seed,
+    plan: Arc<Plan>,
+}
+
+impl From<Malformed> for Ending {
+    fn from(Malformed(what): Malformed) -> Self {
+        Self::Failed(format!("the server sent {what}"))
+    }
+}
+
+impl From<Fault> for Ending {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault.to_string())
+    }
+}
+
+impl Guest {
+    pub(super) fn new(pass: Pass, joining: Joining, now: Time) -> Self {
+        let (node, line, seat, clock, is_ready, peers, players, outbox) = Default::default();
+        // The transport has its own time-out for connecting, and a better account of why it failed.
+        let timeout = Limits::TRUSTING.timeout + Limits::TRUSTING.timeout;
+        Self {
+            node,
+            pass,
+            joining,
+            line,
+            seat,
+            clock,
+            is_ready,
+            peers,
+            players,
+            timeout,
+            heard: now,
+            next_ping: now,
+            outbox,
+        }
+    }
+
+    pub(super) fn seat(&self) -> Option<(NodeId, &Arc<Plan>)> {
+        self.seat.as_ref().map(|seat| (seat.node, &seat.plan))
+    }
+
+    pub(super) fn plays(&self) -> Option<ComponentId> {
+        self.seat.as_ref()?.plays
+    }
+
+    pub(super) fn shared_time(&self, now: Time) -> Time {
+        self.clock.shared(now)
+    }
+
+    pub(super) fn next_tick(&self) -> Time {
+        let timer = self.node.as_ref().and_then(Node::next_tick).map(|at| self.clock.local(at));
+        let ping = self.seat.as_ref().map(|_| self.next_ping);
+        timer.into_iter().chain(ping).fold(self.heard + self.timeout, Time::min)
+    }
+
+    pub(super) fn peers(&self) -> Vec<PeerFigures> {
+        Vec::from_iter(self.line.as_ref().zip(self.seat.as_ref()).map(|(line, seat)| line.figures(seat.host)))
+    }
+
+    pub(super) fn handle(&mut self, input: Input<'_>, cx: &mut Cx<'_, '_>) {
+        let ours = self.line.as_ref().map(|line| line.connection);
+        let outcome = match input {
+            Input::Frame => self.drive(cx, Node::frame).map_err(Ending::from),
+            _ if cx.mail.ending().is_some() => return,
+            Input::Opened(connection) if ours.is_none() => {
+                cx.mail.push(Output::Allow(connection, Limits::TRUSTING.message_bytes));
+                return self.apply(Line::new(connection, cx.now), cx);
+            }
+            Input::Message(connection, bytes) if ours == Some(connection) => self.receive(bytes, cx),
+            Input::Closed(connection, why) if ours.is_none_or(|ours| ours == connection) => {
+                Err(self.lost(quotable(why)))
+            }
+            Input::Opened(_) | Input::Message(..) | Input::Closed(..) => return,
+            Input::Tick => self.tick(cx),
+            Input::Leave => Err(Ending::Left),
+        };
+        if let Err(ending) = outcome {
+            self.end(ending, cx);
+        }
+    }
+
+    fn apply(&mut self, mut line: Line, cx: &mut Cx<'_, '_>) {
+        let Joining { workspace, node, plays, credentials, .. } = &self.joining;
+        let (workspace, node, plays, mut content) = (workspace.as_deref(), node.as_deref(), plays.clone(), Vec::new());
+        append(&Application { pass: self.pass, workspace, node, plays, credentials }, &mut content);
+        cx.mail.send_with(&mut line, &Frame::Hello { protocol: PROTOCOL }, &content);
+        (self.line, self.heard) = (Some(line), cx.now);
+    }
+
+    fn receive(&mut self, bytes: &[u8], cx: &mut Cx<'_, '_>) -> Result<(), Ending> {
+        let Some(line) = &mut self.line else { return Ok(()) };
+        let (frame, content) = Frame::open(bytes)?;
+        line.count_received(frame.delivery(), bytes.len());
+        self.heard = cx.now;
+        match (frame, &self.seat, self.node.is_some()) {
+            (Frame::Bye { is_orderly: true, why }, ..) => return Err(Ending::GameOver(quotable(why))),
+            (Frame::Bye { why, .. }, None, _) => return Err(Ending::Refused(quotable(why))),
+            (Frame::Bye { why, .. }, Some(_), _) => return Err(Ending::Dropped(quotable(why))),
+            (Frame::Welcome { node, host, plays, seed, timeout, edition }, None, _) => {
+                let plan = edition.read(&mut self.joining).map_err(|why| Ending::Refused(quotable(&why)))?;
+                let plays = plays.map(|component| ComponentId { workspace: node.workspace().index.into(), component });
+                if [node, host].iter().any(|node| plan.role(RoleId::of(*node)).is_none()) {
+                    return Err(Malformed("a seat that its plan does not have").into());
+                }
+                (self.seat, self.timeout) = (Some(Seat { node, host, plays, seed, plan }), timeout);
+                cx.mail.notify(Notice::Seated(node));
+            }
+            (Frame::Challenge(sent), Some(_), _) => cx.mail.send(line, &Frame::Echo(sent)),
+            (Frame::Pong { asked, shared, datagrams }, Some(_), _) if asked <= cx.now => {
+                line.hear_count(datagrams);
+                line.hear_round_trip(cx.now - asked);
+                self.clock.hear(asked, shared, cx.now);
+                if self.clock.is_set() && !std::mem::replace(&mut self.is_ready, true) {
+                    cx.mail.send(line, &Frame::Ready);
+                }
+            }
+            (Frame::Start { peers, players }, Some(seat), false) if self.is_ready => {
+                self.clock.start();
+                self.node = Some(Node::new(Arc::clone(&seat.plan), seat.node, seat.seed, self.clock.shared(cx.now))?);
+                cx.mail.notify(Notice::Started(seat.node));
+                players.into_iter().try_for_each(|first_node| self.note_player(first_node, true, cx))?;
+                peers.into_iter().try_for_each(|peer| self.note_peer(peer, true, cx))?;
+            }
+            (Frame::Evolve(edition), Some(_), _) => self.evolve(edition, cx)?,
+            (Frame::Peer { node, is_here }, _, true) => self.note_peer(node, is_here, cx)?,
+            (Frame::Player { first_node, is_here }, _, true) => self.note_player(first_node, is_here, cx)?,
+            (Frame::Post { far_end, .. }, Some(seat), true) => {
+                self.deliver(far_end.unwrap_or(seat.host), content, cx)?
+            }
+            // A datagram can overtake the word to start.
+            (Frame::Post { is_reliable: false, .. }, Some(_), false) => {}
+            _ => return Err(Malformed("a message out of turn").into()),
+        }
+        Ok(())
+    }
+
+    fn deliver(&mut self, from: NodeId, bytes: &[u8], cx: &mut Cx<'_, '_>) -> Result<(), Ending> {
+        let outcome = self.drive(cx, |node, now, outbox, probe| node.receive(now, from, bytes, outbox, probe));
+        let (Err(Fault::Malformed(Malformed(why))), Some(seat), Some(line)) = (&outcome, &self.seat, &mut self.line)
+        else {
+            return Ok(outcome?);
+        };
+        if from == seat.host || contacts(&seat.plan, seat.node).contains(&from) {
+            return Err(Ending::Failed(format!("{} sent {why}", seat.plan.node_name(from))));
+        }
+        cx.mail.send(line, &Frame::Report { node: from, why });
+        Ok(())
+    }
+
+    fn evolve(&mut self, edition: Edition<'_>, cx: &mut Cx<'_, '_>) -> Result<(), Ending> {
+        let plan = edition.read(&mut self.joining).map_err(|why| Ending::Failed(quotable(&why)))?;
+        let Some(seat) = &mut self.seat else { return Ok(()) };
+        seat.plan.architecture().check_successor(plan.architecture()).map_err(|_| Fault::NotASuccessor)?;
+        seat.plan = Arc::clone(&plan);
+        self.drive(cx, |node, now, outbox, probe| node.evolve(now, plan, outbox, probe))?;
+        cx.mail.notify(Notice::Evolved);
+        Ok(())
+    }
+
+    fn note_peer(&mut self, peer: NodeId, is_here: bool, cx: &mut Cx<'_, '_>) -> Result<(), Ending> {
+        self.check_news(peer, self.peers.len())?;
+        let event = if is_here { PeerEvent::Joined(peer) } else { PeerEvent::Left(peer) };
+        let _ = if is_here { self.peers.insert(peer) } else { self.peers.remove(&peer) };
+        Ok(self.drive(cx, |node, now, outbox, probe| node.peer(now, event, outbox, probe))?)
+    }
+
+    fn note_player(&mut self, first_node: NodeId, is_here: bool, cx: &mut Cx<'_, '_>) -> Result<(), Ending> {
+        self.check_news(first_node, self.players.len())?;
+        match (is_here, first_node.workspace()) {
+            (true, player) if self.players.insert(player) => cx.mail.notify(Notice::PlayerJoined(player)),
+            (false, player) if self.players.remove(&player) => cx.mail.notify(Notice::PlayerLeft(player)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn check_news(&self, node: NodeId, known: usize) -> Result<(), Malformed> {
+        let is_in_plan = self.seat.as_ref().is_some_and(|seat| seat.plan.role(RoleId::of(node)).is_some());
+        let is_possible = is_in_plan && known <= limits::INSTANCES as usize;
+        if is_possible { Ok(()) } else { Err(Malformed("news of a node that cannot exist")) }
+    }
+
+    fn tick(&mut self, cx: &mut Cx<'_, '_>) -> Result<(), Ending> {
+        if cx.now >= self.heard + self.timeout {
+            return Err(self.lost(format!("it did not answer within {} s", self.timeout.secs())));
+        }
+        if let (Some(line), Some(_)) = (&mut self.line, &self.seat)
+            && cx.now >= self.next_ping
+        {
+            let longest = Time::from_nanos(self.timeout.nanos() / 10).max(PING_PAUSES[0]);
+            self.next_ping = cx.now + PING_PAUSES[usize::from(self.clock.is_set())].min(longest);
+            line.reckon_rates(cx.now);
+            cx.mail.send(line, &Frame::Ping { sent: cx.now, datagrams: line.datagrams_sent() });
+        }
+        for _ in 0..MOST_TIMERS_AT_ONCE {
+            if self.node.as_ref().and_then(Node::next_tick).is_none_or(|at| at > self.clock.shared(cx.now)) {
+                break;
+            }
+            self.drive(cx, Node::tick)?;
+        }
+        Ok(())
+    }
+
+    fn lost(&self, why: String) -> Ending {
+        if self.seat.is_some() { Ending::Lost(why) } else { Ending::Refused(why) }
+    }
+
+    /// Calls the node, if it has started, and posts what it sends.
+    fn drive(
+        &mut self,
+        cx: &mut Cx<'_, '_>,
+        call: impl FnOnce(&mut Node, Time, &mut Outbox, Option<&mut (dyn Probe + '_)>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let Some((node, seat)) = self.node.as_mut().zip(self.seat.as_ref()) else { return Ok(()) };
+        let outcome = call(node, self.clock.shared(cx.now), &mut self.outbox, cx.probe.as_deref_mut());
+        for (packet, far_end) in self.outbox.packets().map(|it| (it, Some(it.to).filter(|to| *to != seat.host))) {
+            let frame = Frame::post(packet.delivery, far_end);
+            self.line.iter_mut().for_each(|line| cx.mail.send_with(line, &frame, packet.bytes));
+        }
+        self.outbox.clear();
+        outcome
+    }
+
+    fn end(&mut self, ending: Ending, cx: &mut Cx<'_, '_>) {
+        if let Some(line) = self.line.take() {
+            let why = match &ending {
+                Ending::Refused(why) | Ending::Failed(why) => format!("it says: {why}"),
+                _ => "it has left".into(),
+            };
+            cx.mail.say_bye(line, ending.is_orderly(), &why);
+        }
+        cx.mail.end(ending);
+        // Its actors learn of it through their calls. Those that stop at that have nobody left to tell.
+        for peer in std::mem::take(&mut self.peers) {
+            let _ = self.drive(cx, |node, now, outbox, probe| node.peer(now, PeerEvent::Left(peer), outbox, probe));
+        }
+    }
+}

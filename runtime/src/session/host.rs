@@ -1,0 +1,278 @@
+//! The host's side: it hears its guests, relays between them, and watches over them.
+
+mod members;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use plugsync_cccm::wire::Malformed;
+use plugsync_refinery::{Plan, RoleId};
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
+
+use super::allowance::Allowance;
+use super::edition::Proof;
+use super::frame::{Frame, quotable};
+use super::line::Line;
+use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
+use super::seating::{Seat, Seating};
+use super::{Connection, Ending, Hosting, Input, Notice, PeerFigures, Secrets};
+use crate::{Fault, Node, Outbox, Probe};
+
+/// How often the guests are looked over.
+const BEAT: Time = Time::from_ms(100.0);
+/// How long after an answer the next challenge goes out, unless the time-out is short.
+const CHALLENGE_PAUSE: Time = Time::from_secs(1.0);
+
+pub(super) struct Host {
+    pub(super) node: Option<Node>,
+    pub(super) plays: Option<ComponentId>,
+    hosting: Hosting,
+    plan: Arc<Plan>,
+    /// How many plans there were before this one.
+    edition: usize,
+    proofs: BTreeMap<(RoleId, Option<ComponentId>), Proof>,
+    seating: Seating,
+    members: BTreeMap<Connection, Member>,
+    /// The players whose nodes have started.
+    playing: BTreeSet<WorkspaceId>,
+    /// The local time at which the shared clock read zero.
+    origin: Time,
+    next_beat: Time,
+    outbox: Outbox,
+}
+
+struct Member {
+    line: Line,
+    allowance: Allowance,
+    stage: Stage,
+    seat: Option<Seat>,
+    /// The nodes that its node exchanges messages with, and whether its node depends on each.
+    peers: BTreeMap<NodeId, bool>,
+    answered: Time,
+    challenge: Option<Time>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Knocking,
+    Seated,
+    Ready,
+    Started,
+}
+
+/// Why a guest goes, and whether that is its own wish.
+struct Parting {
+    why: String,
+    is_orderly: bool,
+}
+
+impl From<String> for Parting {
+    fn from(why: String) -> Self {
+        Self { why, is_orderly: false }
+    }
+}
+
+impl From<Malformed> for Parting {
+    fn from(Malformed(what): Malformed) -> Self {
+        format!("it sent {what}").into()
+    }
+}
+
+impl Host {
+    pub(super) fn new(plan: Arc<Plan>, secrets: Secrets, hosting: Hosting, now: Time) -> Result<Self, Problem> {
+        Problem::unless_within("timeout_s", hosting.limits.timeout.secs(), 1.0..=120.0)?;
+        let (seating, plays) = Seating::new(&plan, secrets, &hosting)?;
+        let (node, proofs, members, playing, outbox) = Default::default();
+        Ok(Self {
+            node,
+            plays,
+            hosting,
+            plan,
+            edition: 0,
+            proofs,
+            seating,
+            members,
+            playing,
+            origin: now,
+            next_beat: now,
+            outbox,
+        })
+    }
+
+    pub(super) fn seat(&self) -> (NodeId, &Arc<Plan>) {
+        (self.seating.host, &self.plan)
+    }
+
+    pub(super) fn shared_time(&self, now: Time) -> Time {
+        now - self.origin
+    }
+
+    pub(super) fn next_tick(&self) -> Time {
+        self.node.as_ref().and_then(Node::next_tick).map_or(self.next_beat, |at| self.next_beat.min(at + self.origin))
+    }
+
+    pub(super) fn peers(&self) -> Vec<PeerFigures> {
+        self.members.values().filter_map(|member| Some(member.line.figures(member.seat?.0))).collect()
+    }
+
+    pub(super) fn handle(&mut self, input: Input<'_>, cx: &mut Cx<'_, '_>) {
+        match input {
+            Input::Frame => self.drive_or_end(cx, Node::frame),
+            Input::Opened(connection) => self.open(connection, cx),
+            _ if cx.mail.ending().is_some() => {}
+            Input::Message(connection, bytes) => {
+                if let Err(parting) = self.receive(connection, bytes, cx) {
+                    self.part_with(connection, parting, cx);
+                }
+            }
+            Input::Closed(connection, why) => self.part_with(connection, quotable(why).into(), cx),
+            Input::Tick => self.tick(cx),
+            Input::Leave => self.end(Ending::Left, cx),
+        }
+    }
+
+    pub(super) fn evolve(&mut self, next: &Plan, cx: &mut Cx<'_, '_>) -> Result<(), Problem> {
+        let plan = Arc::new(self.plan.followed_by(next.architecture().clone())?);
+        (self.plan, self.edition) = (Arc::clone(&plan), self.edition + 1);
+        self.proofs.clear();
+        // The guests get the plan first, since the node's swaps refer to it.
+        for member in self.members.values_mut() {
+            let Some((node, plays)) = member.seat else { continue };
+            let proof = self.proofs.entry((RoleId::of(node), plays)).or_insert_with(|| Proof::new(&plan, node, plays));
+            cx.mail.send(&mut member.line, &Frame::Evolve(proof.edition(self.edition, &plan)));
+        }
+        self.drive_or_end(cx, |node, now, outbox, probe| node.evolve(now, plan, outbox, probe));
+        cx.mail.notify(Notice::Evolved);
+        Ok(())
+    }
+
+    fn receive(&mut self, connection: Connection, bytes: &[u8], cx: &mut Cx<'_, '_>) -> Result<(), Parting> {
+        let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
+        member.allowance.spend(bytes.len(), cx.now)?;
+        let (frame, content) = Frame::open(bytes)?;
+        member.line.count_received(frame.delivery(), bytes.len());
+        match (frame, member.stage, member.seat) {
+            (Frame::Bye { is_orderly, why }, ..) => return Err(Parting { why: quotable(why), is_orderly }),
+            (Frame::Hello { protocol }, Stage::Knocking, _) => self.welcome(connection, protocol, content, cx)?,
+            (Frame::Ping { sent, datagrams }, _, Some(_)) => {
+                member.line.hear_count(datagrams);
+                let (shared, datagrams) = (cx.now - self.origin, member.line.datagrams_sent());
+                cx.mail.send(&mut member.line, &Frame::Pong { asked: sent, shared, datagrams });
+            }
+            (Frame::Echo(sent), ..) if member.challenge == Some(sent) => {
+                member.line.hear_round_trip(cx.now - sent);
+                (member.answered, member.challenge) = (cx.now, None);
+            }
+            (Frame::Ready, Stage::Seated, Some((node, _))) => {
+                member.stage = Stage::Ready;
+                self.start_if_ready(node.workspace(), cx);
+            }
+            (Frame::Post { far_end: None, .. }, Stage::Started, Some((from, _))) => {
+                if !member.peers.contains_key(&self.seating.host) {
+                    return Err(Malformed("a message to a node that the plan does not give it").into());
+                }
+                match self.drive(cx, |node, now, outbox, probe| node.receive(now, from, content, outbox, probe)) {
+                    Err(Fault::Malformed(malformed)) => return Err(malformed.into()),
+                    outcome => self.end_on(outcome, cx),
+                }
+            }
+            (Frame::Post { is_reliable, far_end: Some(to) }, Stage::Started, Some((from, _))) => {
+                let is_peer = member.peers.contains_key(&to);
+                // A node that has just left is no longer a peer, and the sender may not have heard yet.
+                match self.member_at(to) {
+                    Some(_) if !is_peer => {
+                        return Err(Malformed("a message to a node that the plan does not give it").into());
+                    }
+                    Some(far) => {
+                        cx.mail.send_with(&mut far.line, &Frame::Post { is_reliable, far_end: Some(from) }, content)
+                    }
+                    None => {}
+                }
+            }
+            (Frame::Report { node, why }, Stage::Started, Some((from, _))) => {
+                if let Some(accused) = self.member_at(node).filter(|accused| accused.peers.get(&from) == Some(&true)) {
+                    let connection = accused.line.connection;
+                    self.part_with(connection, format!("it sent {}", quotable(why)).into(), cx);
+                }
+            }
+            _ => return Err(Malformed("a message out of turn").into()),
+        }
+        Ok(())
+    }
+
+    fn tick(&mut self, cx: &mut Cx<'_, '_>) {
+        if cx.now >= self.next_beat {
+            self.next_beat = self.next_beat.next_tick_after(cx.now, BEAT);
+            self.look_over_guests(cx);
+            self.start_if_ready(self.seating.host.workspace(), cx);
+        }
+        for _ in 0..MOST_TIMERS_AT_ONCE {
+            if cx.mail.ending().is_some() || self.next_tick() > cx.now {
+                break;
+            }
+            self.drive_or_end(cx, Node::tick);
+        }
+    }
+
+    fn look_over_guests(&mut self, cx: &mut Cx<'_, '_>) {
+        let timeout = self.hosting.limits.timeout;
+        let pause = CHALLENGE_PAUSE.min(Time::from_nanos(timeout.nanos() / 10));
+        let mut offenders = Vec::new();
+        for (connection, member) in &mut self.members {
+            member.line.reckon_rates(cx.now);
+            // Looking a beat ahead keeps the wait for a dead guest within the time-out.
+            if cx.now + BEAT > member.answered + timeout {
+                offenders.push((*connection, format!("it did not answer within {} s", timeout.secs())));
+            } else if let Some((node, _)) = member.seat.filter(|_| member.challenge.is_none())
+                && cx.now - member.answered >= pause
+            {
+                member.challenge = Some(cx.now);
+                cx.mail.send(&mut member.line, &Frame::Challenge(cx.now));
+                let (most, mut stores) = (member.allowance.limits.entities, self.node.iter().flat_map(Node::stores));
+                if stores
+                    .any(|(_, store)| store.view().len() > most && store.owned_by(node.workspace()).nth(most).is_some())
+                {
+                    offenders.push((*connection, format!("it owns more than {most} entities in one store")));
+                }
+            }
+        }
+        offenders.into_iter().for_each(|(connection, why)| self.part_with(connection, why.into(), cx));
+    }
+
+    fn member_at(&mut self, node: NodeId) -> Option<&mut Member> {
+        self.members.get_mut(&self.seating.connection(node)?)
+    }
+
+    /// Calls the node, if it has started, and posts what it sends.
+    fn drive(
+        &mut self,
+        cx: &mut Cx<'_, '_>,
+        call: impl FnOnce(&mut Node, Time, &mut Outbox, Option<&mut (dyn Probe + '_)>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let Some(node) = &mut self.node else { return Ok(()) };
+        let outcome = call(node, cx.now - self.origin, &mut self.outbox, cx.probe.as_deref_mut());
+        for packet in self.outbox.packets() {
+            if let Some(member) = self.seating.connection(packet.to).and_then(|to| self.members.get_mut(&to)) {
+                cx.mail.send_with(&mut member.line, &Frame::post(packet.delivery, None), packet.bytes);
+            }
+        }
+        self.outbox.clear();
+        outcome
+    }
+
+    fn drive_or_end(
+        &mut self,
+        cx: &mut Cx<'_, '_>,
+        call: impl FnOnce(&mut Node, Time, &mut Outbox, Option<&mut (dyn Probe + '_)>) -> Result<(), Fault>,
+    ) {
+        let outcome = self.drive(cx, call);
+        self.end_on(outcome, cx);
+    }
+
+    fn end_on(&mut self, outcome: Result<(), Fault>, cx: &mut Cx<'_, '_>) {
+        if let (Err(fault), None) = (outcome, cx.mail.ending()) {
+            self.end(Ending::Failed(fault.to_string()), cx);
+        }
+    }
+}

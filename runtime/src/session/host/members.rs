@@ -1,0 +1,203 @@
+//! How guests come and go.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use plugsync_cccm::PeerEvent;
+use plugsync_cccm::wire::Decoder;
+use plugsync_refinery::RoleId;
+use plugsync_workspace_model::{NodeId, WorkspaceId};
+
+use super::{Host, Member, Parting, Stage};
+use crate::session::allowance::Allowance;
+use crate::session::edition::Proof;
+use crate::session::frame::{Application, Frame, HELLO_BYTES, PROTOCOL};
+use crate::session::line::Line;
+use crate::session::mail::Cx;
+use crate::session::seating::Seat;
+use crate::session::{Connection, Ending, Limits, Notice, Output};
+use crate::{Node, contacts};
+
+/// Connections at once, seated or not.
+const MOST_MEMBERS: usize = 16_384;
+
+impl Host {
+    pub(super) fn open(&mut self, connection: Connection, cx: &mut Cx<'_, '_>) {
+        let line = Line::new(connection, cx.now);
+        if cx.mail.ending().is_some() || self.members.len() >= MOST_MEMBERS {
+            return cx.mail.say_bye(line, false, "the server takes no more connections");
+        }
+        let allowance = Allowance::new(Limits { message_bytes: HELLO_BYTES, ..self.hosting.limits }, cx.now);
+        let (stage, seat, peers) = (Stage::Knocking, None, BTreeMap::new());
+        let member = Member { line, allowance, stage, seat, peers, answered: cx.now, challenge: None };
+        self.members.entry(connection).or_insert(member);
+        cx.mail.push(Output::Allow(connection, HELLO_BYTES));
+    }
+
+    pub(super) fn welcome(
+        &mut self,
+        connection: Connection,
+        protocol: u32,
+        content: &[u8],
+        cx: &mut Cx<'_, '_>,
+    ) -> Result<(), Parting> {
+        if protocol != PROTOCOL {
+            let older = if protocol < PROTOCOL { "client" } else { "server" };
+            let versions = format!("the server speaks protocol version {PROTOCOL}, and the client version {protocol}");
+            return Err(format!("{versions}: update the {older}'s plugsync").into());
+        }
+        let mut decoder = Decoder::new(content);
+        let application: Application<'_> = decoder.take()?;
+        decoder.finish()?;
+        let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
+        let seat = self.seating.admit(connection, &application, &self.plan, &mut self.hosting);
+        let (node, plays) = seat.map_err(|problem| problem.to_string())?;
+
+        let is_server = self.seating.is_server(&self.plan, node.workspace());
+        member.allowance.limits = if is_server { Limits::TRUSTING } else { self.hosting.limits };
+        (member.stage, member.seat, member.answered) = (Stage::Seated, Some((node, plays)), cx.now);
+        cx.mail.push(Output::Allow(connection, member.allowance.limits.message_bytes));
+        let proof = self.proofs.entry((RoleId::of(node), plays)).or_insert_with(|| Proof::new(&self.plan, node, plays));
+        let welcome = Frame::Welcome {
+            node,
+            host: self.seating.host,
+            plays: plays.map(|actor| actor.component),
+            seed: self.hosting.seed,
+            timeout: self.hosting.limits.timeout,
+            edition: proof.edition(self.edition, &self.plan),
+        };
+        cx.mail.send(&mut member.line, &welcome);
+        Ok(())
+    }
+
+    /// Starts a workspace instance whose nodes are all ready and, before the first of them, the game.
+    pub(super) fn start_if_ready(&mut self, workspace: WorkspaceId, cx: &mut Cx<'_, '_>) {
+        let is_ready = |workspace: &WorkspaceId| {
+            let member = |node| self.members.get(&self.seating.connection(node)?);
+            let is_ready = |node| member(node).is_some_and(|member: &Member| member.stage == Stage::Ready);
+            self.plan
+                .nodes_of(*workspace)
+                .all(|node| is_ready(node) || (node == self.seating.host && self.node.is_none()))
+        };
+        if cx.mail.ending().is_some() {
+            return;
+        }
+        if self.node.is_some() {
+            if is_ready(&workspace) {
+                self.start(&[workspace], cx);
+            }
+            return;
+        }
+        let servers = Vec::from_iter(self.seating.servers(&self.plan));
+        let players = Vec::from_iter(self.seating.players().filter(is_ready));
+        if servers.iter().all(is_ready) && players.len() >= self.hosting.least_players {
+            match Node::new(Arc::clone(&self.plan), self.seating.host, self.hosting.seed, self.shared_time(cx.now)) {
+                Ok(node) => self.node = Some(node),
+                Err(fault) => return self.end_on(Err(fault), cx),
+            }
+            cx.mail.notify(Notice::Started(self.seating.host));
+            self.start(&[servers, players].concat(), cx);
+        }
+    }
+
+    /// Tells each node of its peers before any of them can send, which the order of a connection then keeps.
+    fn start(&mut self, workspaces: &[WorkspaceId], cx: &mut Cx<'_, '_>) {
+        let plan = Arc::clone(&self.plan);
+        for player in Vec::from_iter(workspaces.iter().filter(|it| !self.seating.is_server(&plan, **it))) {
+            self.playing.insert(*player);
+            self.announce(*player, true, cx);
+        }
+        let nodes = Vec::from_iter(workspaces.iter().flat_map(|workspace| plan.nodes_of(*workspace)));
+        let mut met_by_host = Vec::new();
+        for (node, contact) in nodes.iter().flat_map(|node| contacts(&plan, *node).into_iter().map(|it| (*node, it))) {
+            for (near, far, depends) in [(node, contact, true), (contact, node, false)] {
+                let Some(member) = self.member_at(near) else {
+                    met_by_host.push(far);
+                    continue;
+                };
+                *member.peers.entry(far).or_default() |= depends;
+                if member.stage == Stage::Started {
+                    cx.mail.send(&mut member.line, &Frame::Peer { node: far, is_here: true });
+                }
+            }
+        }
+        for node in nodes {
+            let players = self.playing.iter().map(|player| NodeId::new(*player, 0)).collect();
+            let Some(member) = self.member_at(node) else { continue };
+            member.stage = Stage::Started;
+            cx.mail.send(&mut member.line, &Frame::Start { peers: member.peers.keys().copied().collect(), players });
+        }
+        for peer in met_by_host {
+            self.tell_node(PeerEvent::Joined(peer), cx);
+        }
+    }
+
+    fn announce(&mut self, player: WorkspaceId, is_here: bool, cx: &mut Cx<'_, '_>) {
+        cx.mail.notify(if is_here { Notice::PlayerJoined(player) } else { Notice::PlayerLeft(player) });
+        for member in self.members.values_mut().filter(|member| member.stage == Stage::Started) {
+            cx.mail.send(&mut member.line, &Frame::Player { first_node: NodeId::new(player, 0), is_here });
+        }
+    }
+
+    fn tell_node(&mut self, event: PeerEvent, cx: &mut Cx<'_, '_>) {
+        self.drive_or_end(cx, |node, now, outbox, probe| node.peer(now, event, outbox, probe));
+    }
+
+    /// Ends a connection, and those of the other nodes of its workspace instance.
+    pub(super) fn part_with(&mut self, connection: Connection, parting: Parting, cx: &mut Cx<'_, '_>) {
+        let Some(member) = self.dismiss(connection, &parting, cx) else { return };
+        let Some((node, _)) = member.seat else { return };
+        let Parting { why, is_orderly } = parting;
+        let name = self.plan.node_name(node);
+        let why = if is_orderly { format!("{name} has stopped") } else { format!("{name} is gone: {why}") };
+        if member.was_started && self.seating.is_server(&self.plan, node.workspace()) {
+            return self.end(if is_orderly { Ending::GameOver(why) } else { Ending::Failed(why) }, cx);
+        }
+        let (others, parting) = (self.seating.vacate(&self.plan, node.workspace()), Parting { why, is_orderly });
+        let others = Vec::from_iter(others.into_iter().filter_map(|other| self.dismiss(other, &parting, cx)));
+        for Departed { seat, peers, .. } in others.into_iter().chain([member]) {
+            let Some((gone, _)) = seat else { continue };
+            for peer in peers.into_keys() {
+                if let Some(member) = self.member_at(peer) {
+                    member.peers.remove(&gone);
+                    cx.mail.send(&mut member.line, &Frame::Peer { node: gone, is_here: false });
+                }
+            }
+            self.tell_node(PeerEvent::Left(gone), cx);
+        }
+        if self.playing.remove(&node.workspace()) {
+            self.announce(node.workspace(), false, cx);
+        }
+    }
+
+    fn dismiss(&mut self, connection: Connection, parting: &Parting, cx: &mut Cx<'_, '_>) -> Option<Departed> {
+        let Member { line, stage, seat, peers, .. } = self.members.remove(&connection)?;
+        let (why, is_orderly) = (parting.why.clone(), parting.is_orderly);
+        cx.mail.say_bye(line, is_orderly, &why);
+        cx.mail.notify(Notice::Parted { connection, node: seat.map(|(node, _)| node), why, is_orderly });
+        Some(Departed { seat, peers, was_started: stage == Stage::Started })
+    }
+
+    pub(super) fn end(&mut self, ending: Ending, cx: &mut Cx<'_, '_>) {
+        let why = match &ending {
+            Ending::GameOver(why) => why.clone(),
+            Ending::Failed(why) => format!("the server cannot go on: {why}"),
+            _ => "the server has stopped".into(),
+        };
+        let members = std::mem::take(&mut self.members).into_values();
+        let gone = members.filter_map(|Member { line, seat, .. }| {
+            cx.mail.say_bye(line, ending.is_orderly(), &why);
+            seat
+        });
+        let gone = Vec::from_iter(gone);
+        cx.mail.end(ending);
+        gone.into_iter().for_each(|(node, _)| self.tell_node(PeerEvent::Left(node), cx));
+    }
+}
+
+/// What is left to do about a guest whose connection has ended.
+struct Departed {
+    seat: Option<Seat>,
+    peers: BTreeMap<NodeId, bool>,
+    was_started: bool,
+}

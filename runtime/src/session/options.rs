@@ -1,0 +1,144 @@
+//! What a host and a guest are started with.
+
+use std::sync::Arc;
+
+use plugsync_refinery::Plan;
+use plugsync_workspace_model::{Assets, Seed, Time};
+use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
+
+/// Bytes that others cannot guess, from the operating system's generator.
+pub type Secret = [u8; 16];
+
+pub(super) fn is_same(ours: &Secret, theirs: &Secret) -> bool {
+    ours.ct_eq(theirs).into()
+}
+
+/// A check of who may join, besides the secret. Its error is shown to the applicant. It must not block.
+pub type Gate = Box<dyn FnMut(&Applicant<'_>) -> Result<(), String> + Send>;
+
+/// A guest that knows the secret, and wants a seat.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Applicant<'a> {
+    /// The workspace that it would run.
+    pub workspace: &'a str,
+    /// What it gave as [`Joining::credentials`].
+    pub credentials: &'a str,
+}
+
+/// The actor whose place a game's own loop takes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Plays {
+    /// None: each actor runs its behaviour.
+    #[default]
+    Nobody,
+    /// The first actor of the workspace.
+    FirstActor,
+    /// The actor of that name in the workspace.
+    Actor(String),
+}
+
+/// What a host allows each guest. A guest that goes past a limit is dropped.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// How long a guest, or the host, may leave the other without an answer.
+    pub timeout: Time,
+    /// Instances of workspaces at once, besides those that the game needs.
+    pub players: usize,
+    /// The size of one message from a player.
+    pub message_bytes: usize,
+    /// Messages from a player, on average. Two seconds' worth may come at once.
+    pub messages_per_s: f64,
+    /// Bytes from a player, likewise.
+    pub bytes_per_s: f64,
+    /// Entities that a player owns in one of the host's stores.
+    pub entities: usize,
+}
+
+impl Limits {
+    /// For nodes that are the game's own. A message can be a whole store.
+    pub const TRUSTING: Self = Self {
+        timeout: Time::from_secs(10.0),
+        players: usize::MAX,
+        message_bytes: 64 << 20,
+        messages_per_s: f64::MAX,
+        bytes_per_s: f64::MAX,
+        entities: usize::MAX,
+    };
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let (message_bytes, bytes_per_s) = (1 << 20, f64::from(4 << 20));
+        Self { players: 1024, message_bytes, messages_per_s: 5000.0, bytes_per_s, entities: 10_000, ..Self::TRUSTING }
+    }
+}
+
+/// What guests must know to get in.
+#[derive(Clone, Copy)]
+pub struct Secrets {
+    /// For a player's seat.
+    pub players: Secret,
+    /// For a node of the host's workspace, or of another that holds an authority.
+    pub servers: Secret,
+}
+
+/// What a guest shows to get in.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Pass {
+    /// One of the host's [`Secrets`].
+    pub secret: Secret,
+    /// Guests of the same party run the nodes of one workspace instance. Each player needs a party of their own.
+    pub party: Secret,
+}
+
+/// How to host a game.
+#[non_exhaustive]
+pub struct Hosting {
+    /// The workspace to run. By default it is the authority's of the first sync connector.
+    pub workspace: Option<String>,
+    /// The actor that the hosting game plays itself.
+    pub plays: Plays,
+    /// The root of every node's random streams.
+    pub seed: Seed,
+    /// The game starts only once this many players are ready.
+    pub least_players: usize,
+    /// What each player is allowed.
+    pub limits: Limits,
+    /// A further check of each player.
+    pub gate: Option<Gate>,
+}
+
+impl Default for Hosting {
+    fn default() -> Self {
+        let (workspace, plays, least_players, limits, gate) = Default::default();
+        Self { workspace, plays, seed: Seed::new(1), least_players, limits, gate }
+    }
+}
+
+/// How to join a game.
+#[non_exhaustive]
+pub struct Joining {
+    /// The workspace to run. By default it is the first that the secret gives a free seat in.
+    pub workspace: Option<String>,
+    /// The `node` hint of the node to run. By default it is the workspace's first that is free.
+    pub node: Option<String>,
+    /// The actor that the joining game plays itself.
+    pub plays: Plays,
+    /// Text for the host's [`Gate`], such as a login ticket, of at most 2 KiB.
+    pub credentials: String,
+    /// What behaviours may read. By default that is nothing, since the host decides what they ask for.
+    pub assets: Assets,
+    /// The host's plans in order, if this process has them already. Then the host's RON is not read.
+    pub known_plans: Vec<Arc<Plan>>,
+}
+
+impl Default for Joining {
+    fn default() -> Self {
+        let (workspace, node, plays, credentials, known_plans) = Default::default();
+        Self { workspace, node, plays, credentials, assets: Assets::none(), known_plans }
+    }
+}

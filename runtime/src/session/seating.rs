@@ -1,0 +1,174 @@
+//! Which guest runs which node.
+//!
+//! The *servers* are the host's workspace and those that hold an authority. Each exists once, and the game needs them
+//! all. Instances of the other workspaces are *players*, who come and go.
+
+use std::collections::BTreeMap;
+
+use plugsync_refinery::{Plan, RoleId};
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{NodeId, Problem, WorkspaceId};
+
+use super::frame::Application;
+use super::options::is_same;
+use super::{Applicant, Connection, Hosting, Pass, Plays, Secret, Secrets};
+
+pub(super) struct Seating {
+    pub(super) host: NodeId,
+    secrets: Secrets,
+    seats: BTreeMap<NodeId, Connection>,
+    /// For each player: its party, and the other way round.
+    parties: BTreeMap<WorkspaceId, Secret>,
+    players: BTreeMap<Secret, WorkspaceId>,
+    /// For each workspace, how many instances it has had. Their numbers are never used again, since ids hold them.
+    instances: BTreeMap<u16, u32>,
+}
+
+/// A node, and the actor on it that its game plays itself.
+pub(super) type Seat = (NodeId, Option<ComponentId>);
+
+impl Seating {
+    /// Seats the host: on the node of an authority if it can, since then the fewest messages are relayed.
+    pub(super) fn new(
+        plan: &Plan,
+        secrets: Secrets,
+        hosting: &Hosting,
+    ) -> Result<(Self, Option<ComponentId>), Problem> {
+        let authorities =
+            Vec::from_iter(plan.architecture().syncs.iter().map(|sync| plan.home(sync.authority).node(0)));
+        let workspace = match &hosting.workspace {
+            Some(name) => WorkspaceId { index: plan.workspace_named(name)?, instance: 0 },
+            None => authorities.first().map_or(WorkspaceId { index: 0, instance: 0 }, |node| node.workspace()),
+        };
+        let nodes =
+            authorities.into_iter().filter(|node| node.workspace() == workspace).chain(plan.nodes_of(workspace));
+        let (host, plays) = choose(plan, workspace, nodes, &hosting.plays)?;
+        let (seats, parties, players) = Default::default();
+        Ok((Self { host, secrets, seats, parties, players, instances: BTreeMap::from([(workspace.index, 1)]) }, plays))
+    }
+
+    pub(super) fn is_server(&self, plan: &Plan, workspace: WorkspaceId) -> bool {
+        workspace == self.host.workspace() || plan.has_authority(workspace.index)
+    }
+
+    /// The first instance of each workspace that is a server.
+    pub(super) fn servers(&self, plan: &Plan) -> impl Iterator<Item = WorkspaceId> {
+        let firsts = (0..plan.architecture().workspaces.len() as u16).map(|index| WorkspaceId { index, instance: 0 });
+        firsts.filter(|workspace| self.is_server(plan, *workspace))
+    }
+
+    pub(super) fn players(&self) -> impl Iterator<Item = WorkspaceId> {
+        self.parties.keys().copied()
+    }
+
+    pub(super) fn connection(&self, node: NodeId) -> Option<Connection> {
+        self.seats.get(&node).copied()
+    }
+
+    /// Seats a guest, or says why not.
+    pub(super) fn admit(
+        &mut self,
+        connection: Connection,
+        application: &Application<'_>,
+        plan: &Plan,
+        hosting: &mut Hosting,
+    ) -> Result<Seat, Problem> {
+        let Pass { secret, party } = application.pass;
+        let is_trusted = is_same(&self.secrets.servers, &secret);
+        if !is_trusted && !is_same(&self.secrets.players, &secret) {
+            return Err(Problem::new(
+                "the invite's secret is wrong",
+                "ask for the invite again, as each start makes a new one",
+            ));
+        }
+        let wanted = application.workspace.map(|name| plan.workspace_named(name)).transpose()?;
+        let workspace = match self.players.get(&party) {
+            Some(workspace) => *workspace,
+            None if is_trusted => self.server_to_run(plan, wanted)?,
+            None => self.new_player(plan, wanted, hosting.limits.players)?,
+        };
+        let name = &plan.architecture().workspaces[usize::from(workspace.index)].name;
+        let free = plan.nodes_of(workspace).filter(|node| self.is_free(*node));
+        let hint = |node: &NodeId| plan.role(RoleId::of(*node)).and_then(|role| role.hint.as_ref()).unwrap_or(name);
+        if let Some(wanted) = application.node.filter(|it| plan.nodes_of(workspace).all(|node| hint(&node) != it)) {
+            return Err(Problem::unknown("node", wanted, plan.nodes_of(workspace).map(|node| hint(&node))));
+        }
+        let fitting = free.filter(|node| application.node.is_none_or(|wanted| hint(node) == wanted));
+        let seat = choose(plan, workspace, fitting, &application.plays)?;
+
+        if !is_trusted {
+            if let Some(gate) = &mut hosting.gate {
+                let verdict = gate(&Applicant { workspace: name, credentials: application.credentials });
+                verdict.map_err(|why| Problem::new("the server does not let this player in", why))?;
+            }
+            self.parties.insert(workspace, party);
+            self.players.insert(party, workspace);
+            let count = self.instances.entry(workspace.index).or_default();
+            *count = (*count).max(workspace.instance + 1);
+        }
+        self.seats.insert(seat.0, connection);
+        Ok(seat)
+    }
+
+    fn is_free(&self, node: NodeId) -> bool {
+        node != self.host && !self.seats.contains_key(&node)
+    }
+
+    fn server_to_run(&self, plan: &Plan, wanted: Option<u16>) -> Result<WorkspaceId, Problem> {
+        let mut servers = self.servers(plan).filter(|server| wanted.is_none_or(|index| index == server.index));
+        let vacant = servers.find(|server| plan.nodes_of(*server).any(|node| self.is_free(node)));
+        vacant.ok_or(Problem::new(
+            "this invite is for the game's servers, and none is missing",
+            "use the players' invite",
+        ))
+    }
+
+    fn new_player(&self, plan: &Plan, wanted: Option<u16>, most: usize) -> Result<WorkspaceId, Problem> {
+        let mut workspaces = wanted.map_or(0..plan.architecture().workspaces.len() as u16, |index| index..index + 1);
+        // Another workspace than the host's own is the likelier wish.
+        let is_open = |index: &u16| !plan.has_authority(*index);
+        let other = workspaces.clone().filter(is_open).find(|index| *index != self.host.workspace().index);
+        let index = other.or_else(|| workspaces.find(is_open)).ok_or_else(|| {
+            let help = "a player runs a workspace that holds no authority; a server's node needs the servers' invite";
+            Problem::new("this invite gives no seat in that workspace", help)
+        })?;
+        let instance = self.instances.get(&index).copied().unwrap_or_default();
+        if self.parties.len() >= most || instance == u32::MAX {
+            return Err(Problem::new(format!("the game is full, with {most} players"), "try again later"));
+        }
+        Ok(WorkspaceId { index, instance })
+    }
+
+    /// Frees the seats of a workspace instance, and returns who had them.
+    pub(super) fn vacate(&mut self, plan: &Plan, workspace: WorkspaceId) -> Vec<Connection> {
+        self.parties.remove(&workspace).and_then(|party| self.players.remove(&party));
+        plan.nodes_of(workspace).filter_map(|node| self.seats.remove(&node)).collect()
+    }
+}
+
+/// The first of some nodes or, for a game that plays an actor, the one with that actor.
+fn choose(
+    plan: &Plan,
+    workspace: WorkspaceId,
+    mut nodes: impl Iterator<Item = NodeId>,
+    plays: &Plays,
+) -> Result<Seat, Problem> {
+    let architecture = plan.architecture();
+    let components = || architecture.components().filter(|(id, _)| id.workspace == usize::from(workspace.index));
+    let actors = || components().filter(|(id, _)| architecture.actor(*id).is_some());
+    let name = &architecture.workspaces[usize::from(workspace.index)].name;
+    let actor = match plays {
+        Plays::Nobody => None,
+        Plays::FirstActor => Some(actors().next().ok_or_else(|| {
+            Problem::new(format!("`{name}` has no actor to play"), "declare one, with `behaviour: External`")
+        })?),
+        Plays::Actor(wanted) => Some(
+            (actors().find(|(_, actor)| actor.name == *wanted))
+                .ok_or_else(|| Problem::unknown("actor", wanted, actors().map(|(_, actor)| &actor.name)))?,
+        ),
+    };
+    let actor = actor.map(|(id, _)| id);
+    let node = nodes.find(|node| actor.is_none_or(|actor| plan.home(actor) == RoleId::of(*node)));
+    node.map(|node| (node, actor))
+        .ok_or_else(|| Problem::new(format!("that node of `{name}` is running already"), "name another, or none"))
+}
