@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use plugsync_study::{Overrides, load_plan};
+use plugsync_study::{Blueprint, load_blueprint};
 use plugsync_workspace_model::document::Diagnostics;
 
 use super::{Settings, console};
@@ -36,8 +36,7 @@ enum Format {
 
 impl Refine {
     pub(super) fn execute(self) -> Result<(), Diagnostics> {
-        let overrides = Overrides { cccm: self.cccm, networks: Vec::new(), settings: self.settings.into_list() };
-        let (plan, warnings) = load_plan(&self.file, &overrides)?;
+        let Blueprint { plan, warnings, .. } = load_blueprint(&self.file, &self.settings.with_modules(self.cccm))?;
         console::warn(&warnings);
         console::say(&match self.format {
             Format::Text => plan.to_text(),

@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 
 const LONGEST_DURATION_S: f64 = 1e6;
+const MOST_EVENTS: usize = 10_000;
 const MOST_REPLICATIONS: u32 = 100_000;
 
 /// Published figures, by scheme, network and metric.
@@ -34,11 +35,24 @@ pub(crate) struct Experiment {
     pub(crate) schemes: IndexMap<String, IndexMap<String, Grafted>>,
     #[serde(default)]
     pub(crate) networks: IndexMap<String, Network>,
+    #[serde(default)]
+    pub(crate) events: Vec<At>,
     /// Besides the stock ones.
     #[serde(default)]
     metrics: Vec<PlugIn<dyn Metric>>,
     #[serde(default)]
     pub(crate) reference: Reference,
+}
+
+/// Changes to the running game at one time, made in the order of the fields.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct At {
+    pub(crate) s: NonNegative,
+    /// Modules by connector, or values by path, as in a scheme.
+    #[serde(default)]
+    pub(crate) set: IndexMap<String, Grafted>,
+    pub(crate) join: Option<String>,
+    pub(crate) leave: Option<String>,
 }
 
 fn default_duration() -> Positive {
@@ -73,12 +87,16 @@ impl Experiment {
         stock_metrics().into_iter().chain(self.metrics.iter().cloned()).collect()
     }
 
-    /// Whether there are too many schemes or networks to look at any further.
+    /// Whether there are too many schemes, networks or events to look at any further.
     pub(crate) fn oversized(&self) -> Option<Problem> {
-        let lists =
-            [("schemes", self.schemes.len()), ("networks", self.networks.len()), ("metrics", self.metrics.len())];
-        let (list, count) = lists.into_iter().find(|(_, count)| *count > limits::PARTS)?;
-        let message = format!("there are {count} {list}, and the limit is {}", limits::PARTS);
+        let lists = [
+            ("schemes", self.schemes.len(), limits::PARTS),
+            ("networks", self.networks.len(), limits::PARTS),
+            ("metrics", self.metrics.len(), limits::PARTS),
+            ("events", self.events.len(), MOST_EVENTS),
+        ];
+        let (list, count, limit) = lists.into_iter().find(|(_, count, limit)| count > limit)?;
+        let message = format!("there are {count} {list}, and the limit is {limit}");
         Some(Problem::new(message, "split the experiment").at(list))
     }
 

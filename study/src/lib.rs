@@ -11,7 +11,7 @@ mod study;
 mod trace;
 
 pub use files::read_file;
-pub use load::{Overrides, Setting, load, load_plan};
+pub use load::{Blueprint, Overrides, Setting, load, load_blueprint, load_network};
 pub use output::{Folder, terminal_tables};
 pub use results::Results;
 pub use run::{Driver, RunOptions, run};

@@ -1,6 +1,7 @@
 //! From a file and its overrides to a study, with every error on the way.
 
 mod draft;
+mod events;
 mod footprint;
 mod overrides;
 mod paths;
@@ -9,39 +10,72 @@ mod settings;
 use std::path::Path;
 use std::sync::Arc;
 
+use plugsync_links::Network;
 use plugsync_refinery::{Architecture, Plan, refine};
-use plugsync_workspace_model::Assets;
+use plugsync_testbed::Change;
 use plugsync_workspace_model::document::{Decoded, Diagnostics, Tree};
+use plugsync_workspace_model::{Assets, Seed, Time};
 
 use crate::experiment::Experiment;
 use crate::read_file;
 use crate::study::{Scheme, Study};
 use draft::{Draft, SchemeDraft};
+use events::Agenda;
 pub use overrides::{Overrides, Setting};
 
 /// Loads an experiment, or an architecture as an experiment on the preset networks.
 pub fn load(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostics> {
     let draft = Draft::read(file, overrides, overrides.schemes())?;
-    let study = finish(file, draft, overrides)?;
+    let mut study = finish(file, draft, overrides)?;
+    let Experiment { events, duration_s, .. } = &study.experiment;
+    if let Some(late) = events.iter().find(|event| event.s.get() >= duration_s.get()) {
+        let (at, end) = (late.s.get(), duration_s.get());
+        study.warnings.push(format!("the event at {at} s does not happen, since a trial ends at {end} s"));
+    }
     Ok(Study { most_jobs: footprint::check(&study)?, ..study })
 }
 
-/// Loads the plan of a file's architecture, with all the overriding modules at once, and the warnings on the way.
-pub fn load_plan(file: &Path, overrides: &Overrides) -> Result<(Arc<Plan>, Vec<String>), Diagnostics> {
+/// One game, to be shown or served.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Blueprint {
+    /// What runs at the start.
+    pub plan: Arc<Plan>,
+    /// The events of an experiment, in order of time.
+    pub changes: Vec<(Time, Change)>,
+    /// The root of its random streams.
+    pub seed: Seed,
+    /// What the user should know.
+    pub warnings: Vec<String>,
+}
+
+/// Loads a file's architecture, with all the overriding modules at once.
+pub fn load_blueprint(file: &Path, overrides: &Overrides) -> Result<Blueprint, Diagnostics> {
     let draft = Draft::read(file, overrides, Some(overrides.one_scheme()))?;
-    let Study { mut schemes, warnings, .. } = finish(file, draft, overrides)?;
-    Ok((schemes.swap_remove(0).plan, warnings))
+    let Study { mut schemes, warnings, experiment, .. } = finish(file, draft, overrides)?;
+    let Scheme { plan, changes, .. } = schemes.swap_remove(0);
+    Ok(Blueprint { plan, changes, seed: Seed::new(experiment.seed), warnings })
+}
+
+/// Loads the value of `--network`.
+pub fn load_network(text: &str) -> Result<Network, Diagnostics> {
+    let (mut tree, mut errors) = (overrides::network(text)?, Diagnostics::default());
+    draft::expand_preset(&mut tree, &mut errors);
+    let mut decoded = errors.finish(Some(tree))?.decode::<Network>();
+    decoded.report(decoded.value.as_ref().and_then(|network| network.check().err()));
+    decoded.into_result()
 }
 
 fn finish(file: &Path, draft: Draft, overrides: &Overrides) -> Result<Study, Diagnostics> {
     let Draft { experiment, architecture, schemes, replaces_lists, mut errors, mut warnings } = draft;
     let mut assets = Assets::new(read_file);
     let declared = architecture.and_then(|tree| errors.keep(tree.decode::<Architecture>().into_result()));
-    let schemes: Vec<_> = schemes.into_iter().map(|scheme| errors.keep(refine_scheme(scheme, &mut assets))).collect();
-    let schemes: Option<Vec<_>> = schemes.into_iter().collect();
+    let mut decoded = experiment.decode::<Experiment>();
+    let mut agenda = Agenda::read(&decoded);
+    let schemes = schemes.into_iter().map(|scheme| errors.keep(refine_scheme(scheme, &mut agenda, &mut assets)));
+    let schemes: Option<Vec<_>> = Vec::from_iter(schemes).into_iter().collect();
     warnings.extend_from_slice(assets.warnings());
 
-    let mut decoded = experiment.decode::<Experiment>();
     let experiment = check_experiment(&mut decoded, schemes.as_deref().unwrap_or_default(), replaces_lists);
     errors.append(decoded.errors);
     let ((experiment, declared), schemes) = errors.finish(experiment.zip(declared).zip(schemes))?;
@@ -49,6 +83,7 @@ fn finish(file: &Path, draft: Draft, overrides: &Overrides) -> Result<Study, Dia
     let (schemes, changes): (Vec<_>, Vec<_>) = schemes.into_iter().unzip();
     let mut resolved = Tree::encode(&experiment)?;
     resolved.insert("architecture", Tree::encode(&declared)?);
+    agenda.resolve(&mut resolved);
     resolved.insert("schemes", Tree::map(schemes.iter().map(|scheme| Tree::string("", &scheme.name)).zip(changes)));
     Ok(Study {
         file: file.into(),
@@ -57,25 +92,25 @@ fn finish(file: &Path, draft: Draft, overrides: &Overrides) -> Result<Study, Dia
         schemes,
         resolved,
         variant: overrides.fingerprint(),
+        is_live: overrides.is_live,
         warnings,
     })
 }
 
 /// The scheme, and the resolved value of each path that it changes.
-fn refine_scheme(draft: SchemeDraft, assets: &mut Assets) -> Result<(Scheme, Tree), Diagnostics> {
-    let (architecture, valid) = draft.architecture.decode::<Architecture>().validate(assets)?;
-
-    let spelt_out = if draft.changes.is_empty() { Tree::map([]) } else { Tree::encode(&architecture)? };
-    let changes = draft.changes.iter().filter_map(|key| {
-        let value = spelt_out.get(&paths::in_scheme(&spelt_out, key)?)?;
-        Some((Tree::string("", key), value.clone()))
-    });
-    let name = draft.name.unwrap_or_else(|| {
+fn refine_scheme(
+    mut draft: SchemeDraft,
+    agenda: &mut Agenda,
+    assets: &mut Assets,
+) -> Result<(Scheme, Tree), Diagnostics> {
+    let (valid, resolved) = draft.validate(assets)?;
+    let name = draft.name.take().unwrap_or_else(|| {
         let mut modules: Vec<_> = valid.syncs.iter().map(|sync| sync.cccm.typetag_name()).collect();
         modules.dedup();
         if matches!(modules.len(), 1..=3) { modules.join(" + ") } else { "as declared".into() }
     });
-    Ok((Scheme { name, plan: Arc::new(refine(valid)), changes: Vec::new() }, Tree::map(changes)))
+    let plan = Arc::new(refine(valid));
+    Ok((Scheme { name, changes: agenda.schedule(draft, &plan, assets)?, plan }, resolved))
 }
 
 fn check_experiment(

@@ -100,7 +100,7 @@ impl Runner<'_> {
             network: experiment.networks[network].clone(),
             // Never keyed by scheme or network, so that all of them meet the same movement and the same phases.
             seed: Seed::new(experiment.seed).numbered(replication as u64),
-            duration: Time::from_secs(experiment.duration_s.get()),
+            duration: self.study.duration(),
         };
         let is_first = replication == 0;
         let mut traces = vec![Trace::default(); if is_first && self.options.traces { connectors.len() } else { 0 }];
@@ -118,6 +118,7 @@ impl Runner<'_> {
             let which = format!("`{}` on `{}`, replication {}", scheme.name, networks[network], replication + 1);
             let help = match error {
                 TrialError::Flooded(_) => "lower the delay, the loss or the number of entities, or raise `interval_ms`",
+                TrialError::Disconnected(_) => "lower the delay, the loss or `--jobs`, or run without `--live`",
                 _ => "correct that plug-in; the same file and seed give the same trial again",
             };
             Diagnostic::new(format!("{which} failed: {error}"), help)

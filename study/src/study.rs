@@ -4,8 +4,8 @@ use std::sync::Arc;
 use plugsync_metrics::Definition;
 use plugsync_refinery::Plan;
 use plugsync_testbed::Change;
-use plugsync_workspace_model::Time;
 use plugsync_workspace_model::document::Tree;
+use plugsync_workspace_model::{Time, WorkspaceId};
 
 use crate::experiment::Experiment;
 use crate::output::slug;
@@ -24,6 +24,7 @@ pub struct Study {
     pub(crate) resolved: Tree,
     /// Tells this run from the file's own, if anything was overridden.
     pub(crate) variant: Option<String>,
+    pub(crate) is_live: bool,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -32,6 +33,22 @@ pub(crate) struct Scheme {
     pub(crate) name: String,
     pub(crate) plan: Arc<Plan>,
     pub(crate) changes: Vec<(Time, Change)>,
+}
+
+impl Scheme {
+    /// The workspace instances at the start, and those that join.
+    pub(crate) fn instances(&self) -> impl Iterator<Item = WorkspaceId> {
+        let joiners = self.changes.iter().filter_map(|(_, change)| match change {
+            Change::Join(workspace) => Some(*workspace),
+            _ => None,
+        });
+        self.plan.instances().chain(joiners)
+    }
+
+    /// The plan at the start, and those that follow it.
+    pub(crate) fn plans(&self) -> impl Iterator<Item = &Arc<Plan>> {
+        [&self.plan].into_iter().chain(self.changes.iter().filter_map(|(_, change)| change.plan()))
+    }
 }
 
 impl Study {
@@ -48,6 +65,17 @@ impl Study {
     /// How many trials a run takes.
     pub fn trials(&self) -> usize {
         self.schemes.len() * self.experiment.networks.len() * self.experiment.replications.get() as usize
+    }
+
+    /// How long a trial lasts.
+    pub fn duration(&self) -> Time {
+        Time::from_secs(self.experiment.duration_s.get())
+    }
+
+    /// The most nodes that a trial runs.
+    pub fn nodes(&self) -> usize {
+        let nodes = |scheme: &Scheme| scheme.instances().flat_map(|workspace| scheme.plan.nodes_of(workspace)).count();
+        self.schemes.iter().map(nodes).max().unwrap_or_default()
     }
 
     /// Where the results go unless the user says otherwise.
@@ -72,7 +100,8 @@ impl Study {
     /// How the numbers were got, in a sentence.
     pub(crate) fn method(&self) -> String {
         let Experiment { replications, duration_s, warmup_s, seed, .. } = &self.experiment;
-        let runs = format!("{} s (the first {} s left out), seed {seed}", duration_s.get(), warmup_s.get());
+        let clock = if self.is_live { " in real time over QUIC" } else { "" };
+        let runs = format!("{} s{clock} (the first {} s left out), seed {seed}", duration_s.get(), warmup_s.get());
         match replications.get() {
             1 => format!("One replication of {runs}. An interval needs at least two."),
             count => format!("Mean ± 95% interval over {count} replications of {runs}."),

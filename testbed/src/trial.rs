@@ -32,6 +32,16 @@ pub enum Change {
     Evolve(Arc<Plan>),
 }
 
+impl Change {
+    /// The plan that it changes to, if it does.
+    pub fn plan(&self) -> Option<&Arc<Plan>> {
+        match self {
+            Self::Evolve(plan) => Some(plan),
+            Self::Join(_) | Self::Leave(_) => None,
+        }
+    }
+}
+
 impl Trial {
     /// Every workspace instance that takes part, and from when until when.
     pub fn stays(&self) -> BTreeMap<WorkspaceId, Range<Time>> {

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use plugsync_links::PRESETS;
-use plugsync_workspace_model::Problem;
+use plugsync_refinery::{Architecture, Valid};
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
+use plugsync_workspace_model::{Assets, Problem};
 
 use super::overrides::{ONLY_CONNECTOR, Overrides};
 use super::paths;
@@ -112,7 +113,9 @@ fn open_architecture(tree: &Tree) -> Result<Tree, Diagnostic> {
 fn check_size(architecture: &Tree, experiment: &Tree, overrides: &Overrides) -> Result<(), Diagnostic> {
     let schemes = paths::children(experiment, "schemes");
     let changes: usize = schemes.iter().map(|scheme| scheme.children().len()).sum();
-    let (values, passes) = (architecture.size(), changes + schemes.len().max(1) * (1 + overrides.settings.len()));
+    let scheduled = paths::children(experiment, "events").iter().map(|event| 2 * paths::children(event, "set").len());
+    let for_each_scheme = 1 + overrides.settings.len() + scheduled.sum::<usize>();
+    let (values, passes) = (architecture.size(), changes + schemes.len().max(1) * for_each_scheme);
     if values.saturating_mul(passes) <= MOST_VALUES_OVER_PASSES {
         return Ok(());
     }
@@ -125,17 +128,19 @@ fn check_size(architecture: &Tree, experiment: &Tree, overrides: &Overrides) -> 
 /// Puts each preset's RON in place of its name.
 fn expand_presets(experiment: &mut Tree, errors: &mut Diagnostics) {
     let Some(mut networks) = experiment.get(&["networks"]).cloned() else { return };
-    for network in networks.children_mut() {
-        let Some(name) = network.text() else { continue };
-        let preset = PRESETS.iter().find(|(preset, _)| *preset == name);
-        if preset.is_none() {
-            errors.push(network.blame(Problem::unknown("network preset", name, PRESETS.map(|(name, _)| name))));
-        }
-        if let Some(tree) = errors.keep(Tree::parse(&Source::inline("the presets", preset.unwrap_or(&PRESETS[0]).1))) {
-            network.replace(tree);
-        }
-    }
+    networks.children_mut().iter_mut().for_each(|network| expand_preset(network, errors));
     experiment.insert("networks", networks);
+}
+
+pub(super) fn expand_preset(network: &mut Tree, errors: &mut Diagnostics) {
+    let Some(name) = network.text() else { return };
+    let preset = PRESETS.iter().find(|(preset, _)| *preset == name);
+    if preset.is_none() {
+        errors.push(network.blame(Problem::unknown("network preset", name, PRESETS.map(|(name, _)| name))));
+    }
+    if let Some(tree) = errors.keep(Tree::parse(&Source::inline("the presets", preset.unwrap_or(&PRESETS[0]).1))) {
+        network.replace(tree);
+    }
 }
 
 fn schemes_of(experiment: &Tree, declared: &Tree, errors: &mut Diagnostics) -> Vec<SchemeDraft> {
@@ -159,8 +164,19 @@ fn schemes_of(experiment: &Tree, declared: &Tree, errors: &mut Diagnostics) -> V
 }
 
 impl SchemeDraft {
+    /// The architecture as it now stands, and the resolved value of each path that has changed since the last call.
+    pub(super) fn validate(&mut self, assets: &mut Assets) -> Result<(Valid, Tree), Diagnostics> {
+        let (architecture, valid) = self.architecture.clone().decode::<Architecture>().validate(assets)?;
+        let spelt_out = if self.changes.is_empty() { Tree::map([]) } else { Tree::encode(&architecture)? };
+        let changes = self.changes.drain(..).filter_map(|key| {
+            let value = spelt_out.get(&paths::in_scheme(&spelt_out, &key)?)?;
+            Some((Tree::string("", &key), value.clone()))
+        });
+        Ok((valid, Tree::map(changes)))
+    }
+
     /// Applies one entry of a scheme: a connector and its module, or a path and its value.
-    fn change(&mut self, change: &Tree) -> Result<(), Diagnostic> {
+    pub(super) fn change(&mut self, change: &Tree) -> Result<(), Diagnostic> {
         // An architecture that cannot be decoded has errors of its own to show.
         let Some(defaults) = paths::architecture_defaults(&self.architecture) else { return Ok(()) };
         let connectors = paths::connectors(&defaults);

@@ -36,7 +36,10 @@ pub(super) fn check(study: &Study) -> Result<usize, Diagnostic> {
     let runs = experiment.networks.len() as f64 * f64::from(experiment.replications.get());
     let (mut steps, mut share) = (0.0, 0.0f64);
     for scheme in &study.schemes {
-        let footprint = Footprint::of(scheme.plan.architecture());
+        let mut counts = vec![0.0; scheme.plan.architecture().workspaces.len()];
+        scheme.instances().for_each(|workspace| counts[usize::from(workspace.index)] += 1.0);
+        let footprints = scheme.plans().map(|plan| Footprint::of(plan.architecture(), &counts));
+        let footprint = footprints.fold(Footprint::default(), Footprint::max);
         let help = "lower the `count` of a workspace, or of a behaviour's entities";
         refuse_past(MOST_PIECES, footprint.pieces, "components and calls", help)?;
         refuse_past(limits::ENTITIES as f64, footprint.largest_store, "entities in one store", help)?;
@@ -60,10 +63,20 @@ pub(super) fn check(study: &Study) -> Result<usize, Diagnostic> {
 }
 
 impl Footprint {
-    fn of(architecture: &Valid) -> Self {
+    fn max(self, other: Self) -> Self {
+        Self {
+            pieces: self.pieces.max(other.pieces),
+            largest_store: self.largest_store.max(other.largest_store),
+            fields: self.fields.max(other.fields),
+            steps_per_s: self.steps_per_s.max(other.steps_per_s),
+        }
+    }
+
+    /// `counts` has the number of instances of each workspace.
+    fn of(architecture: &Valid, counts: &[f64]) -> Self {
         let mut footprint = Self::default();
         for (id, component) in architecture.components() {
-            let instances = instances(architecture, id);
+            let instances = counts[id.workspace];
             let (stores, rate_hz) = match &component.kind {
                 ValidKind::Actor(actor) => (actor.calls.as_slice(), actor.rate_hz),
                 ValidKind::Store(_) => (std::slice::from_ref(&id), 0.0),
@@ -72,7 +85,7 @@ impl Footprint {
             footprint.steps_per_s += instances * rate_hz * STEPS_PER_FRAME;
             for store in stores {
                 let ValidKind::Store(schema) = &architecture.component(*store).kind else { continue };
-                let entities = population(architecture, *store);
+                let entities = population(architecture, counts, *store);
                 footprint.largest_store = footprint.largest_store.max(entities);
                 footprint.fields += instances * entities * schema.fields().len().max(1) as f64;
                 footprint.steps_per_s += instances * rate_hz * entities;
@@ -82,12 +95,8 @@ impl Footprint {
     }
 }
 
-fn instances(architecture: &Valid, id: ComponentId) -> f64 {
-    architecture.workspaces[id.workspace].count.into()
-}
-
 /// The most entities that one copy of a store holds, going by what the behaviours state.
-fn population(architecture: &Valid, store: ComponentId) -> f64 {
+fn population(architecture: &Valid, counts: &[f64], store: ComponentId) -> f64 {
     let kept_in = |store: ComponentId| -> f64 {
         let components = architecture.workspaces[store.workspace].components.iter();
         let kept = components.map(|component| match &component.kind {
@@ -99,7 +108,7 @@ fn population(architecture: &Valid, store: ComponentId) -> f64 {
         kept.sum()
     };
     match architecture.syncs.iter().find(|sync| sync.stores.contains(&store)) {
-        Some(sync) => sync.stores.iter().map(|store| instances(architecture, *store) * kept_in(*store)).sum(),
+        Some(sync) => sync.stores.iter().map(|store| counts[store.workspace] * kept_in(*store)).sum(),
         None => kept_in(store),
     }
 }

@@ -16,6 +16,8 @@ pub struct Overrides {
     pub networks: Vec<String>,
     /// Single values, applied in order.
     pub settings: Vec<Setting>,
+    /// Whether the trials are to run in real time, which gives results of their own.
+    pub is_live: bool,
 }
 
 /// One value for one path.
@@ -47,10 +49,7 @@ impl Overrides {
 
     /// The map of networks, if there are any.
     pub(super) fn networks(&self) -> Option<Result<Tree, Diagnostic>> {
-        named_as_typed("--network", &self.networks, |text| match text.contains('(') {
-            true => Tree::parse(&Source::inline("--network", text)),
-            false => Ok(Tree::string("--network", text)),
-        })
+        named_as_typed("--network", &self.networks, network)
     }
 
     /// A short word that tells this set of overrides from others, unless there are none.
@@ -58,7 +57,17 @@ impl Overrides {
         let settings: Vec<_> = self.settings.iter().map(|setting| setting.text.clone()).collect();
         let lists = [&self.cccm, &self.networks, &settings];
         let text = lists.map(|list| list.join("\n")).join("\0");
-        lists.iter().any(|list| !list.is_empty()).then(|| format!("{:08x}", xxh3_64(text.as_bytes()) >> 32))
+        let hash = lists.iter().any(|list| !list.is_empty()).then(|| format!("{:08x}", xxh3_64(text.as_bytes()) >> 32));
+        hash.into_iter().chain(self.is_live.then(|| "live".into())).reduce(|hash, live| format!("{hash}-{live}"))
+    }
+}
+
+/// A preset's name, or a network's RON.
+pub(super) fn network(text: &str) -> Result<Tree, Diagnostic> {
+    if text.contains('(') {
+        Tree::parse(&Source::inline("--network", text))
+    } else {
+        Ok(Tree::string("--network", text))
     }
 }
 
