@@ -1,1 +1,9 @@
 //! The real-time driver. It moves bytes between processes over QUIC, and tells them the time.
+
+mod identity;
+mod invite;
+mod setup;
+
+pub use identity::{BadFingerprint, Fingerprint, Identity};
+pub use invite::{BadInvite, Invite};
+pub use setup::{SetupError, random_bytes};
