@@ -1,0 +1,55 @@
+//! QUIC, tuned for games.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use quinn::{ClientConfig, ServerConfig, TransportConfig, VarInt};
+
+use super::congestion::FlooredCubic;
+use super::limits::{
+    CALLER_BUFFER, DATAGRAM_BUFFER, DIALER_WINDOW, IDLE_TIMEOUT_MS, LISTENER_WINDOW, MOST_HANDSHAKES, SEND_WINDOW,
+};
+use super::tls;
+use crate::{Fingerprint, Identity, SetupError};
+
+/// A packet counts as lost when this many later ones have overtaken it. Quinn's receiver drops one that is any later.
+const MOST_REORDERING: u32 = 128;
+/// It also counts as lost when it has been overtaken and is this many round trips old. The usual 9/8 is within jitter.
+const LOSS_ROUND_TRIPS: f32 = 1.25;
+/// The round trip that is assumed until one is measured. A low guess gives a handshake more tries on a lossy link.
+const FIRST_ROUND_TRIP: Duration = Duration::from_millis(100);
+
+pub(super) fn listener(identity: &Identity) -> Result<ServerConfig, SetupError> {
+    let mut config = ServerConfig::with_crypto(Arc::new(tls::listener(identity)?));
+    config
+        .transport_config(transport(LISTENER_WINDOW))
+        .max_incoming(2 * MOST_HANDSHAKES)
+        .incoming_buffer_size(CALLER_BUFFER);
+    Ok(config)
+}
+
+pub(super) fn dialer(fingerprint: Fingerprint) -> Result<ClientConfig, SetupError> {
+    let mut config = ClientConfig::new(Arc::new(tls::dialer(fingerprint)?));
+    config.transport_config(transport(DIALER_WINDOW));
+    Ok(config)
+}
+
+fn transport(receive_window: u32) -> Arc<TransportConfig> {
+    let mut config = TransportConfig::default();
+    config
+        .max_concurrent_uni_streams(VarInt::from_u32(1))
+        .max_concurrent_bidi_streams(VarInt::from_u32(0))
+        .stream_receive_window(receive_window.into())
+        .receive_window(receive_window.into())
+        .send_window(SEND_WINDOW)
+        .datagram_receive_buffer_size(Some(DATAGRAM_BUFFER))
+        .datagram_send_buffer_size(DATAGRAM_BUFFER)
+        .max_idle_timeout(Some(VarInt::from_u32(IDLE_TIMEOUT_MS).into()))
+        .initial_rtt(FIRST_ROUND_TRIP)
+        .packet_threshold(MOST_REORDERING)
+        .time_threshold(LOSS_ROUND_TRIPS)
+        .congestion_controller_factory(Arc::new(FlooredCubic))
+        // Packets stay at 1,200 bytes, so what fits in a datagram is the same on every path and at every time.
+        .mtu_discovery_config(None);
+    Arc::new(config)
+}
