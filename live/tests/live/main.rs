@@ -1,0 +1,16 @@
+//! Tests of the real-time driver over loopback, a file for each behaviour.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod support;
+
+mod certificates;
+mod closing;
+mod cut_off;
+mod deliveries;
+mod dialing;
+mod emulation;
+mod floods;
+mod framing;
+mod impostor;
+mod invites;
+mod oversized;
