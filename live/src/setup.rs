@@ -51,9 +51,7 @@ pub enum SetupError {
     #[error("the key is encrypted; decrypt it with `openssl pkey -in FILE`")]
     EncryptedKey,
     /// The key cannot sign.
-    #[error(
-        "the key is damaged or of an unsupported kind; use ECDSA P-256 or P-384, Ed25519, or RSA of 2048-4096 bits"
-    )]
+    #[error("the key is damaged or unsupported; use ECDSA P-256 or P-384, Ed25519, or RSA of 2048-4096 bits")]
     UnusableKey,
     /// The first certificate cannot be parsed.
     #[error("the certificate is damaged or is not X.509 version 3; make a new one")]

@@ -16,8 +16,11 @@ use crate::{Fingerprint, Identity, SetupError};
 const MOST_REORDERING: u32 = 128;
 /// It also counts as lost when it has been overtaken and is this many round trips old. The usual 9/8 is within jitter.
 const LOSS_ROUND_TRIPS: f32 = 1.25;
-/// The round trip that is assumed until one is measured. A low guess gives a handshake more tries on a lossy link.
-const FIRST_ROUND_TRIP: Duration = Duration::from_millis(100);
+/// The round trip that is assumed until one is measured. Too low a guess makes a slow link's first packets time out,
+/// and each time-out doubles the wait for every later repair of the handshake.
+const FIRST_ROUND_TRIP: Duration = Duration::from_millis(500);
+/// A quiet connection is pinged this often. The answer shows what was lost, sooner than QUIC's doubling time-out would.
+const KEEP_ALIVE: Duration = Duration::from_millis(250);
 
 pub(super) fn listener(identity: &Identity) -> Result<ServerConfig, SetupError> {
     let mut config = ServerConfig::with_crypto(Arc::new(tls::listener(identity)?));
@@ -45,6 +48,7 @@ fn transport(receive_window: u32) -> Arc<TransportConfig> {
         .datagram_receive_buffer_size(Some(DATAGRAM_BUFFER))
         .datagram_send_buffer_size(DATAGRAM_BUFFER)
         .max_idle_timeout(Some(VarInt::from_u32(IDLE_TIMEOUT_MS).into()))
+        .keep_alive_interval(Some(KEEP_ALIVE))
         .initial_rtt(FIRST_ROUND_TRIP)
         .packet_threshold(MOST_REORDERING)
         .time_threshold(LOSS_ROUND_TRIPS)
