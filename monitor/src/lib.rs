@@ -1,1 +1,23 @@
 //! A web page and Prometheus figures for a running node.
+//!
+//! The monitor knows nothing of the driver. The loop that owns the node takes each [`Request`] from [`Monitor::next`]
+//! and answers it, so the node never leaves its thread, and costs nothing more while nobody looks.
+
+mod assets;
+mod error;
+mod game;
+mod guard;
+mod metrics;
+mod monitor;
+mod refusal;
+mod report;
+mod request;
+mod routes;
+mod server;
+mod snapshot;
+mod state;
+
+pub use error::MonitorError;
+pub use monitor::Monitor;
+pub use request::Request;
+pub use snapshot::{MOST_ROWS, PeerSnapshot, Snapshot, StoreSnapshot, Ticks};

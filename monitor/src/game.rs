@@ -1,0 +1,78 @@
+//! The server's line to the game loop, which keeps viewers from loading it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use tokio::sync::mpsc::error::TrySendError;
+use tokio::sync::{Mutex, mpsc, oneshot};
+use tokio::time::{Instant, timeout};
+
+use crate::Request;
+use crate::refusal::Refusal;
+use crate::report::Report;
+
+const MOST_WAITING_REQUESTS: usize = 8;
+/// How long one snapshot serves every viewer.
+const FRESH_FOR: Duration = Duration::from_millis(50);
+const LOOK_TIME: Duration = Duration::from_secs(3);
+/// A swap may wait for peers.
+const SWAP_TIME: Duration = Duration::from_secs(20);
+
+pub(crate) struct Game {
+    requests: mpsc::Sender<Request>,
+    /// Stays locked while the loop is asked, so that viewers who come meanwhile share the answer.
+    latest: Mutex<Option<(Instant, Arc<Report>)>>,
+}
+
+/// The body of a request to swap.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Swap {
+    connector: String,
+    module: String,
+    interval_ms: Option<f64>,
+}
+
+impl Game {
+    /// The server's end of a line, and the loop's.
+    pub(crate) fn new() -> (Self, mpsc::Receiver<Request>) {
+        let (requests, queue) = mpsc::channel(MOST_WAITING_REQUESTS);
+        (Self { requests, latest: Mutex::new(None) }, queue)
+    }
+
+    pub(crate) async fn look(&self) -> Result<Arc<Report>, Refusal> {
+        timeout(LOOK_TIME, self.fresh_report()).await.map_err(|_| Refusal::NoAnswer)?
+    }
+
+    pub(crate) async fn swap(&self, swap: Swap) -> Result<(), Refusal> {
+        tracing::info!(?swap, "a viewer of the monitor asks for a swap");
+        let Swap { connector, module, interval_ms } = swap;
+        let answer = self.ask(|reply| Request::Swap { connector, module, interval_ms, reply });
+        timeout(SWAP_TIME, answer).await.map_err(|_| Refusal::SwapUnconfirmed)??.map_err(Refusal::SwapFailed)?;
+        // Whoever swapped must not be shown the old module.
+        *self.latest.lock().await = None;
+        Ok(())
+    }
+
+    async fn fresh_report(&self) -> Result<Arc<Report>, Refusal> {
+        let mut latest = self.latest.lock().await;
+        if let Some((taken, report)) = &*latest
+            && taken.elapsed() < FRESH_FOR
+        {
+            return Ok(Arc::clone(report));
+        }
+        let report = Arc::new(Report::new(self.ask(Request::Look).await?));
+        *latest = Some((Instant::now(), Arc::clone(&report)));
+        Ok(report)
+    }
+
+    async fn ask<T>(&self, request: impl FnOnce(oneshot::Sender<T>) -> Request) -> Result<T, Refusal> {
+        let (reply, answer) = oneshot::channel();
+        self.requests.try_send(request(reply)).map_err(|error| match error {
+            TrySendError::Full(_) => Refusal::Busy,
+            TrySendError::Closed(_) => Refusal::NoAnswer,
+        })?;
+        answer.await.map_err(|_| Refusal::NoAnswer)
+    }
+}

@@ -1,0 +1,95 @@
+//! A snapshot in Prometheus's text format. The names are stable, and the units are base units.
+
+use plugsync_workspace_model::architecture::Terms;
+use prometheus::{CounterVec, GaugeVec, Opts, Registry, Result, TextEncoder};
+
+use crate::state::module_ron;
+use crate::{PeerSnapshot, Snapshot, Ticks};
+
+pub(crate) fn render(snapshot: &Snapshot) -> Result<String> {
+    let sheet = Sheet(Registry::new_custom(Some("plugsync".into()), None)?);
+    node(&sheet, snapshot)?;
+    connectors(&sheet, snapshot)?;
+    peers(&sheet, &snapshot.peers)?;
+    ticks(&sheet, &snapshot.ticks)?;
+    TextEncoder::new().encode_to_string(&sheet.0.gather())
+}
+
+fn node(sheet: &Sheet, snapshot: &Snapshot) -> Result<()> {
+    let info = sheet.gauges("node_info", "Names the node and its architecture.", &["architecture", "node"])?;
+    info.with_label_values(&[&snapshot.plan.architecture().name, &snapshot.node]).set(1.0);
+    sheet.gauge("uptime_seconds", "How long the node has run.", snapshot.uptime.as_secs_f64())?;
+    let entities = sheet.gauges("store_entities", "Entities in the node's copy of a store.", &["store"])?;
+    for store in &snapshot.stores {
+        entities.with_label_values(&[&store.name]).set(store.entities as f64);
+    }
+    Ok(())
+}
+
+fn connectors(sheet: &Sheet, snapshot: &Snapshot) -> Result<()> {
+    let info = sheet.gauges("connector_info", "Names a sync connector's module.", &["connector", "module"])?;
+    let intervals = sheet.gauges("connector_interval_seconds", "A sync connector's interval.", &["connector"])?;
+    for sync in &snapshot.plan.architecture().syncs {
+        let Terms { name, interval, .. } = &sync.terms;
+        info.with_label_values(&[name, &module_ron(&sync.cccm)]).set(1.0);
+        intervals.with_label_values(&[name]).set(interval.ms() / 1e3);
+    }
+    Ok(())
+}
+
+fn peers(sheet: &Sheet, peers: &[PeerSnapshot]) -> Result<()> {
+    sheet.gauge("peers", "Nodes that this one is connected to.", peers.len() as f64)?;
+    let gauges = |name, help| sheet.gauges(name, help, &["peer"]);
+    let counters = |name, help| sheet.counters(name, help, &["peer"]);
+    let round_trips = gauges("peer_round_trip_seconds", "The round trip to a peer.")?;
+    let losses = gauges("peer_loss_ratio", "The share of a peer's datagrams that did not arrive.")?;
+    let sent = counters("peer_sent_bytes_total", "Bytes sent to a peer.")?;
+    let received = counters("peer_received_bytes_total", "Bytes received from a peer.")?;
+    let sending = gauges("peer_sent_bytes_per_second", "The recent rate of sending to a peer.")?;
+    let receiving = gauges("peer_received_bytes_per_second", "The recent rate of receiving from a peer.")?;
+    for peer in peers {
+        let label = &[&peer.name];
+        if let Some(round_trip) = peer.round_trip {
+            round_trips.with_label_values(label).set(round_trip.as_secs_f64());
+        }
+        if let Some(loss) = peer.loss {
+            losses.with_label_values(label).set(loss);
+        }
+        sent.with_label_values(label).inc_by(peer.sent_bytes as f64);
+        received.with_label_values(label).inc_by(peer.received_bytes as f64);
+        sending.with_label_values(label).set(peer.sent_bytes_per_s);
+        receiving.with_label_values(label).set(peer.received_bytes_per_s);
+    }
+    Ok(())
+}
+
+fn ticks(sheet: &Sheet, ticks: &Ticks) -> Result<()> {
+    sheet.counter("ticks_total", "Wake-ups of the node's timers.", ticks.count as f64)?;
+    sheet.counter("tick_seconds_total", "Time spent in ticks.", ticks.total.as_secs_f64())?;
+    sheet.gauge("tick_recent_mean_seconds", "The mean time of recent ticks.", ticks.recent_mean.as_secs_f64())?;
+    sheet.gauge("tick_recent_longest_seconds", "The longest recent tick.", ticks.recent_longest.as_secs_f64())?;
+    sheet.gauge("busy_ratio", "The share of the last second spent in the node, messages included.", ticks.busy)
+}
+
+/// The figures of one snapshot. Each has a registry of its own, so a peer that has left leaves no series behind.
+struct Sheet(Registry);
+
+impl Sheet {
+    fn gauges(&self, name: &str, help: &str, labels: &[&str]) -> Result<GaugeVec> {
+        let family = GaugeVec::new(Opts::new(name, help), labels)?;
+        self.0.register(Box::new(family.clone())).map(|()| family)
+    }
+
+    fn counters(&self, name: &str, help: &str, labels: &[&str]) -> Result<CounterVec> {
+        let family = CounterVec::new(Opts::new(name, help), labels)?;
+        self.0.register(Box::new(family.clone())).map(|()| family)
+    }
+
+    fn gauge(&self, name: &str, help: &str, value: f64) -> Result<()> {
+        self.gauges(name, help, &[]).map(|family| family.with_label_values::<&str>(&[]).set(value))
+    }
+
+    fn counter(&self, name: &str, help: &str, value: f64) -> Result<()> {
+        self.counters(name, help, &[]).map(|family| family.with_label_values::<&str>(&[]).inc_by(value))
+    }
+}

@@ -1,0 +1,74 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use plugsync_refinery::Plan;
+use plugsync_workspace_model::View;
+
+/// The most entities of one store that a snapshot holds.
+pub const MOST_ROWS: usize = 2000;
+
+/// One node at one instant.
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    /// The plan that it runs, with each connector's present module.
+    pub plan: Arc<Plan>,
+    /// Its name, such as `server` or `client[2]`.
+    pub node: String,
+    /// Whether it can swap a module, which only the host can.
+    pub can_swap: bool,
+    /// How long it has run.
+    pub uptime: Duration,
+    /// The stores that it has a copy of.
+    pub stores: Vec<StoreSnapshot>,
+    /// The nodes that it is connected to.
+    pub peers: Vec<PeerSnapshot>,
+    /// Where its time goes.
+    pub ticks: Ticks,
+}
+
+/// One copy of a store.
+#[derive(Debug, Clone)]
+pub struct StoreSnapshot {
+    /// Its full name, such as `server.villagers`.
+    pub name: String,
+    /// The sync connector that it is on.
+    pub connector: Option<String>,
+    /// How many entities it holds.
+    pub entities: usize,
+    /// At most [`MOST_ROWS`] of them.
+    pub view: View,
+}
+
+/// The connection to another node.
+#[derive(Debug, Clone)]
+pub struct PeerSnapshot {
+    /// The other node's name.
+    pub name: String,
+    /// The round trip, once it has been measured.
+    pub round_trip: Option<Duration>,
+    /// The share of its datagrams that did not arrive, once that has been measured.
+    pub loss: Option<f64>,
+    /// Bytes sent to it since it connected.
+    pub sent_bytes: u64,
+    /// Bytes received from it since it connected.
+    pub received_bytes: u64,
+    /// The recent rate of sending to it.
+    pub sent_bytes_per_s: f64,
+    /// The recent rate of receiving from it.
+    pub received_bytes_per_s: f64,
+}
+
+/// The cost of ticks. A tick is one wake-up of the node's timers: its actors' frames and its modules' sends.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Ticks {
+    /// How many there have been.
+    pub count: u64,
+    /// The time that all of them took.
+    pub total: Duration,
+    /// The mean time of the recent ones.
+    pub recent_mean: Duration,
+    /// The time of the longest recent one.
+    pub recent_longest: Duration,
+    /// The share of the last second that was spent in the node, messages included.
+    pub busy: f64,
+}

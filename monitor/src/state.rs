@@ -1,0 +1,103 @@
+//! A snapshot as the JSON of `/api/v1/state`. The names of these fields are stable API.
+
+mod cell;
+mod store;
+
+use plugsync_cccm::Cccm;
+use plugsync_workspace_model::PlugIn;
+use plugsync_workspace_model::document::Tree;
+use serde::Serialize;
+
+use crate::{PeerSnapshot, Snapshot, Ticks};
+use store::StoreState;
+
+#[derive(Serialize)]
+pub(crate) struct State<'a> {
+    architecture: &'a str,
+    node: &'a str,
+    can_swap: bool,
+    uptime_s: f64,
+    connectors: Vec<ConnectorState<'a>>,
+    stores: Vec<StoreState<'a>>,
+    peers: Vec<PeerState<'a>>,
+    ticks: TickState,
+}
+
+#[derive(Serialize)]
+struct ConnectorState<'a> {
+    name: &'a str,
+    module: String,
+    interval_ms: f64,
+}
+
+#[derive(Serialize)]
+struct PeerState<'a> {
+    name: &'a str,
+    round_trip_s: Option<f64>,
+    loss: Option<f64>,
+    sent_bytes: u64,
+    received_bytes: u64,
+    sent_bytes_per_s: f64,
+    received_bytes_per_s: f64,
+}
+
+#[derive(Serialize)]
+struct TickState {
+    count: u64,
+    total_s: f64,
+    recent_mean_s: f64,
+    recent_longest_s: f64,
+    busy: f64,
+}
+
+impl<'a> State<'a> {
+    pub(crate) fn of(snapshot: &'a Snapshot) -> Self {
+        let architecture = snapshot.plan.architecture();
+        let connectors = architecture.syncs.iter().map(|sync| ConnectorState {
+            name: &sync.terms.name,
+            module: module_ron(&sync.cccm),
+            interval_ms: sync.terms.interval.ms(),
+        });
+        Self {
+            architecture: &architecture.name,
+            node: &snapshot.node,
+            can_swap: snapshot.can_swap,
+            uptime_s: snapshot.uptime.as_secs_f64(),
+            connectors: connectors.collect(),
+            stores: snapshot.stores.iter().map(|store| StoreState::of(store, &snapshot.plan)).collect(),
+            peers: snapshot.peers.iter().map(PeerState::of).collect(),
+            ticks: TickState::of(&snapshot.ticks),
+        }
+    }
+}
+
+impl<'a> PeerState<'a> {
+    fn of(peer: &'a PeerSnapshot) -> Self {
+        Self {
+            name: &peer.name,
+            round_trip_s: peer.round_trip.map(|time| time.as_secs_f64()),
+            loss: peer.loss,
+            sent_bytes: peer.sent_bytes,
+            received_bytes: peer.received_bytes,
+            sent_bytes_per_s: peer.sent_bytes_per_s,
+            received_bytes_per_s: peer.received_bytes_per_s,
+        }
+    }
+}
+
+impl TickState {
+    fn of(ticks: &Ticks) -> Self {
+        Self {
+            count: ticks.count,
+            total_s: ticks.total.as_secs_f64(),
+            recent_mean_s: ticks.recent_mean.as_secs_f64(),
+            recent_longest_s: ticks.recent_longest.as_secs_f64(),
+            busy: ticks.busy,
+        }
+    }
+}
+
+/// A module with its parameters, as a swap would name it.
+pub(crate) fn module_ron(module: &PlugIn<dyn Cccm>) -> String {
+    Tree::encode(module).map_or_else(|_| module.typetag_name().into(), |tree| tree.to_string())
+}

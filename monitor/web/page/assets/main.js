@@ -1,0 +1,45 @@
+// Polls the node, one request at a time, and hands each answer to the panels.
+
+import { fetchState } from "./api.js";
+import { showDrawing } from "./drawing.js";
+import { showMap } from "./map.js";
+import { showPeers } from "./peers.js";
+import { showFailure, showLive } from "./status.js";
+import { showStores } from "./stores.js";
+import { showSwapForm } from "./swap.js";
+import { showTicks } from "./ticks.js";
+
+const MAP_PERIOD_MS = 80;
+/** Figures that changed as often as the map could not be read. */
+const FIGURES_PERIOD_MS = 500;
+const RETRY_MS = 1000;
+
+let figuresShownAt = -Infinity;
+
+async function refresh() {
+  const state = await fetchState();
+  showLive(state);
+  showMap(state.stores);
+  if (performance.now() - figuresShownAt >= FIGURES_PERIOD_MS) {
+    figuresShownAt = performance.now();
+    showTicks(state.ticks);
+    showPeers(state.peers);
+    showStores(state.stores);
+  }
+  await Promise.all([showDrawing(state), showSwapForm(state)]);
+}
+
+async function poll() {
+  let pause = MAP_PERIOD_MS;
+  try {
+    await refresh();
+  } catch (error) {
+    console.warn(error);
+    showFailure(error);
+    pause = RETRY_MS;
+  }
+  // A hidden tab gets no frames, so it costs the node nothing.
+  setTimeout(() => requestAnimationFrame(poll), pause);
+}
+
+poll();
