@@ -1,0 +1,14 @@
+//! The monitor, by raw HTTP on loopback, in front of a fake game loop.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod host;
+mod lifetime;
+mod limits;
+mod metrics;
+mod origin;
+mod page;
+mod state;
+mod support;
+mod swap;
+mod token;
+mod users_text;

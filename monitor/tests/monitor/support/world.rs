@@ -1,0 +1,80 @@
+//! What the fake game shows.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use plugsync_monitor::{PeerSnapshot, Snapshot, StoreSnapshot, Ticks};
+use plugsync_refinery::{Architecture, Plan, refine};
+use plugsync_workspace_model::document::{Source, Tree};
+use plugsync_workspace_model::{
+    Assets, DVec3, EntityId, FieldId, FieldKind, Master, NodeId, Schema, Store, Time, Value, Write,
+};
+
+pub fn architecture(module: &str, interval_ms: f64) -> String {
+    format!(
+        r#"Architecture(
+            name: "game",
+            types: {{"Thing": Type(fields: {{"position": Position, "velocity": Velocity}})}},
+            workspaces: {{
+                "server": Workspace(components: {{"things": Store(of: "Thing")}}),
+                "client": Workspace(count: 2, components: {{"things": Store(of: "Thing")}}),
+            }},
+            connectors: [Sync(
+                name: "things",
+                stores: ["server.things", "client.things"],
+                authority: "server.things",
+                interval_ms: {interval_ms},
+                cccm: {module},
+            )],
+        )"#
+    )
+}
+
+pub fn plan(ron: &str) -> Arc<Plan> {
+    let architecture: Architecture = Tree::parse(&Source::inline("test", ron)).unwrap().decode().into_result().unwrap();
+    Arc::new(refine(architecture.validate(&mut Assets::none()).unwrap()))
+}
+
+/// The id of an entity that an instance of a workspace spawned.
+pub fn id(workspace: u16, instance: u32, counter: u64) -> EntityId {
+    EntityId { spawner: NodeId::from((workspace, instance, 0)), counter }
+}
+
+/// A store whose type has one field.
+pub fn store(field: &str, kind: FieldKind, entities: impl IntoIterator<Item = (EntityId, Value)>) -> StoreSnapshot {
+    let mut store = Store::new(Arc::new(Schema::new("Thing", [(field, kind)])));
+    for (id, value) in entities {
+        store.apply(&[Write::Spawn(id), Write::Set(id, FieldId(0), value)], Master::first(id.spawner), Time::ZERO);
+    }
+    let view = store.view().clone();
+    StoreSnapshot { name: "server.things".into(), connector: Some("things".into()), entities: view.len(), view }
+}
+
+pub fn snapshot() -> Snapshot {
+    let measured = PeerSnapshot {
+        name: "client[0]".into(),
+        round_trip: Some(Duration::from_millis(40)),
+        loss: Some(0.02),
+        sent_bytes: 12_000,
+        received_bytes: 3_000,
+        sent_bytes_per_s: 1200.0,
+        received_bytes_per_s: 300.5,
+    };
+    let newcomer = PeerSnapshot { name: "client[1]".into(), round_trip: None, loss: None, ..measured };
+    let things = [(id(1, 1, 0), DVec3::new(3.0, 4.0, 0.0).into()), (id(0, 0, 7), DVec3::X.into())];
+    Snapshot {
+        plan: plan(&architecture("DeadReckoning", 50.0)),
+        node: "server".into(),
+        can_swap: true,
+        uptime: Duration::from_secs(10),
+        stores: vec![store("position", FieldKind::Position, things)],
+        peers: vec![measured, newcomer],
+        ticks: Ticks {
+            count: 600,
+            total: Duration::from_millis(150),
+            recent_mean: Duration::from_micros(250),
+            recent_longest: Duration::from_millis(2),
+            busy: 0.015,
+        },
+    }
+}
