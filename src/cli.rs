@@ -3,18 +3,20 @@
 mod check;
 mod console;
 mod inspect;
+mod join;
+mod live;
 mod modules;
 mod new;
 mod refine;
 mod run;
+mod serve;
 
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
-use plugsync_study::Setting;
-use plugsync_workspace_model::document::Diagnostics;
-
-const BAD_INPUT: u8 = 2;
+use plugsync_study::{Overrides, Setting};
+use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
+use tracing_subscriber::filter::LevelFilter;
 
 /// Plug-replaceable consistency for multiplayer games: declare a game in RON, change one attribute, and measure.
 #[derive(Parser)]
@@ -32,6 +34,8 @@ enum Command {
     Modules(modules::Modules),
     New(new::New),
     Inspect(inspect::Inspect),
+    Serve(serve::Serve),
+    Join(join::Join),
 }
 
 #[derive(Args)]
@@ -42,26 +46,51 @@ struct Settings {
 }
 
 impl Settings {
-    fn into_list(self) -> Vec<Setting> {
-        self.set.into_iter().map(|text| Setting { flag: "--set", text }).collect()
+    fn with_modules(self, cccm: Vec<String>) -> Overrides {
+        let settings = self.set.into_iter().map(|text| Setting { flag: "--set", text }).collect();
+        Overrides { cccm, settings, ..Overrides::default() }
+    }
+}
+
+/// Why a command did not succeed.
+enum Failure {
+    BadInput(Diagnostics),
+    /// A live game broke off.
+    BrokenOff(String),
+}
+
+impl From<Diagnostics> for Failure {
+    fn from(errors: Diagnostics) -> Self {
+        Self::BadInput(errors)
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(error: Diagnostic) -> Self {
+        Self::BadInput(error.into())
     }
 }
 
 /// Runs the command line, with every plug-in that is linked into the program.
 pub fn main() -> ExitCode {
-    let outcome: Result<(), Diagnostics> = match Cli::parse().command {
-        Command::Run(command) => command.execute(),
-        Command::Check(command) => command.execute(),
-        Command::Refine(command) => command.execute(),
-        Command::Modules(command) => command.execute(),
-        Command::New(command) => command.execute(),
-        Command::Inspect(command) => command.execute(),
+    let command = Cli::parse().command;
+    // A live trial has too many nodes for each one's comings and goings to be of use.
+    console::start_log(if matches!(command, Command::Run(_)) { LevelFilter::WARN } else { LevelFilter::INFO });
+    let outcome = match command {
+        Command::Run(command) => command.execute().map_err(Failure::from),
+        Command::Check(command) => command.execute().map_err(Failure::from),
+        Command::Refine(command) => command.execute().map_err(Failure::from),
+        Command::Modules(command) => command.execute().map_err(Failure::from),
+        Command::New(command) => command.execute().map_err(Failure::from),
+        Command::Inspect(command) => command.execute().map_err(Failure::from),
+        Command::Serve(command) => command.execute(),
+        Command::Join(command) => command.execute(),
     };
-    outcome.map_or_else(
-        |errors| {
-            console::complain(&errors);
-            ExitCode::from(BAD_INPUT)
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let (status, complaint) = match outcome {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::BrokenOff(why)) => (1, format!("error: {why}")),
+        Err(Failure::BadInput(errors)) => (2, errors.to_string()),
+    };
+    console::complain(&complaint);
+    ExitCode::from(status)
 }

@@ -10,6 +10,8 @@
 //! | A consistency module | [`cccm::Cccm`], and usually [`cccm::Follower`] | a sync connector's `cccm` |
 //! | A metric | [`metrics::Metric`] | an experiment's `metrics` |
 //! | A delay model | [`links::Delay`] | a network's `delay` |
+//!
+//! To ship what you have measured, use [`live::Game`], or drive a [`runtime::Session`] over a transport of your own.
 
 mod cli;
 
@@ -24,7 +26,7 @@ pub mod model {
     pub use plugsync_workspace_model::{
         Actor, Assets, Behaviour, CallError, Callee, Column, Count, DQuat, DVec3, Entity, EntityId, EntityMut, Field,
         FieldId, FieldKind, FilePath, Fraction, NodeId, NonNegative, PlugIn, Point, Positive, Prepared, Problem,
-        Random, Schema, Seed, StoreHandle, Time, Value, View, Wiring, WorkspaceId, Writes,
+        Random, Schema, Seed, Spawner, StoreHandle, Time, Value, View, Wiring, WorkspaceId, Writes,
     };
 }
 
@@ -46,5 +48,25 @@ pub mod metrics {
 
 /// What a delay model implements.
 pub mod links {
-    pub use plugsync_links::{Delay, Draw};
+    pub use plugsync_links::{Delay, Draw, Network};
+}
+
+/// Live play, for a game with a main loop of its own.
+pub mod live {
+    pub use plugsync_live::{BadInvite, Emulation, Event, Fingerprint, Game, GameError, HostOptions, Identity, Invite};
+    pub use plugsync_live::{JoinOptions, SetupError, Snapshot, Ticket};
+    pub use plugsync_runtime::{Applicant, Ending, Gate, Hosting, Joining, Limits, Plays, Secret};
+    pub use plugsync_study::load_network;
+}
+
+/// The node itself, which does no I/O, for a transport of your own.
+pub mod runtime {
+    pub use plugsync_live::random_bytes;
+    pub use plugsync_refinery::Plan;
+    pub use plugsync_runtime::{Connection, Delivery, Ending, Fault, Hosting, Input, Joining, Limits, Node, Notice};
+    pub use plugsync_runtime::{
+        Outbox, Output, Packet, Pass, PeerEvent, PeerFigures, Secret, Secrets, Session, contacts,
+    };
+    pub use plugsync_workspace_model::architecture::ComponentId;
+    pub use plugsync_workspace_model::document::Diagnostics;
 }

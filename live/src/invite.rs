@@ -82,7 +82,7 @@ fn after_version(word: &str) -> Result<&str, BadInvite> {
 }
 
 /// The address as a resolver takes it, with brackets around an IPv6 host.
-fn read_address(text: &str) -> Option<String> {
+pub(crate) fn read_address(text: &str) -> Option<String> {
     let (host, port) = text.rsplit_once(':')?;
     let port: NonZeroU16 = port.parse().ok()?;
     if host.contains(':') {

@@ -1,11 +1,22 @@
 //! The real-time driver. It moves bytes between processes over QUIC, and tells them the time.
+//!
+//! A [`Station`] is one node on the network, for a program with a tokio runtime. A [`Game`] wraps one for a program with
+//! a main loop of its own, and [`run`] runs a whole trial with them.
 
+mod game;
 mod identity;
 mod invite;
+mod options;
 mod setup;
+mod station;
 mod transport;
+mod trial;
 
+pub use game::{Event, Game, GameError, Snapshot, Ticket};
 pub use identity::{BadFingerprint, Fingerprint, Identity};
 pub use invite::{BadInvite, Invite};
+pub use options::{HostOptions, JoinOptions};
 pub use setup::{SetupError, random_bytes};
+pub use station::{Invites, Load, Station};
 pub use transport::{Arrival, Emulation, Happening, Transport};
+pub use trial::run;

@@ -1,6 +1,8 @@
 use std::io;
 use std::net::SocketAddr;
 
+use plugsync_workspace_model::Problem;
+
 /// Why a process could not get ready to take connections.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -20,6 +22,15 @@ pub enum SetupError {
     /// The caller is not inside a tokio runtime.
     #[error("there is no tokio runtime; make the transport inside one, or after `Runtime::enter`")]
     NoRuntime,
+    /// The options do not fit the plan.
+    #[error(transparent)]
+    Unfit(#[from] Problem),
+    /// The address for the invite cannot be one.
+    #[error("{0:?} is not a public address; give a host and perhaps a port, such as example.org:7777")]
+    PublicAddress(String),
+    /// The system refused a thread, or what a runtime needs.
+    #[error("cannot start the network's thread: {0}")]
+    Thread(io::Error),
     /// The system's source of randomness failed.
     #[error("the operating system gives no random numbers: {0}")]
     NoRandomness(String),

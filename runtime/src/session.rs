@@ -20,7 +20,7 @@ use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
-use crate::{Node, Probe};
+use crate::{Fault, Node, Probe};
 use guest::Guest;
 use host::Host;
 pub use line::PeerFigures;
@@ -111,7 +111,10 @@ pub enum Ending {
     /// The host is gone without a word.
     #[error("the server is gone: {0}")]
     Lost(String),
-    /// It cannot go on.
+    /// A plug-in on this node has misbehaved.
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    /// It cannot go on, for a reason that lies with another node.
     #[error("{0}")]
     Failed(String),
 }

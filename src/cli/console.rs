@@ -4,6 +4,22 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::fmt;
+use tracing_subscriber::prelude::*;
+
+/// Sends the log to standard error, at the level that `PLUGSYNC_LOG` names. A program's own subscriber is left as it is.
+pub(super) fn start_log(by_default: LevelFilter) {
+    let level = std::env::var("PLUGSYNC_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(by_default);
+    // The libraries' own lines show only at the finest level.
+    let ours = Targets::new().with_target("plugsync", level).with_default(if level > LevelFilter::DEBUG {
+        level
+    } else {
+        LevelFilter::OFF
+    });
+    let lines = fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
+    let _ = tracing_subscriber::registry().with(lines).with(ours).try_init();
+}
 
 /// Prints a result. A reader that has stopped listening, as `head` does, is no error.
 pub(super) fn say(text: &str) -> Result<(), Diagnostics> {

@@ -1,13 +1,17 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
+use std::time::Duration;
 
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
-use plugsync_study::{Overrides, RunOptions, Setting, load, run, terminal_tables};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use plugsync_study::{Overrides, RunOptions, Setting, Study, load, run, terminal_tables};
 use plugsync_workspace_model::document::Diagnostics;
 
 use super::{Settings, console};
+
+/// A live node mostly sleeps, so a core keeps time for about this many.
+const LIVE_NODES_PER_CORE: usize = 32;
 
 /// Run an experiment, or an architecture on the three preset networks
 #[derive(Args)]
@@ -24,7 +28,7 @@ pub(super) struct Run {
     network: Vec<String>,
     #[command(flatten)]
     settings: Settings,
-    /// Virtual seconds in each trial, warm-up included
+    /// Seconds in each trial, warm-up included
     #[arg(long, value_name = "SECONDS")]
     duration_s: Option<String>,
     /// Seconds at the start of each trial that are not measured
@@ -36,7 +40,7 @@ pub(super) struct Run {
     /// The number that fixes every random choice
     #[arg(long)]
     seed: Option<String>,
-    /// Trials to run at once, which changes no result [default: one for each core]
+    /// Trials to run at once, which changes no result [default: one for each core, and more with --live]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
     /// Where the files go [default: results/NAME, or with overrides a folder of its own]
@@ -48,11 +52,15 @@ pub(super) struct Run {
     /// Also write frames.csv: each shown and true position in the first replication
     #[arg(long)]
     frames: bool,
+    /// Run in real time, over QUIC on loopback, with the same links under it
+    #[arg(long)]
+    live: bool,
 }
 
 impl Run {
     pub(super) fn execute(self) -> Result<(), Diagnostics> {
-        let mut settings = self.settings.into_list();
+        let mut overrides =
+            Overrides { networks: self.network, is_live: self.live, ..self.settings.with_modules(self.cccm) };
         let shorthands = [
             ("--duration-s", "duration_s", self.duration_s),
             ("--warmup-s", "warmup_s", self.warmup_s),
@@ -60,9 +68,9 @@ impl Run {
             ("--seed", "seed", self.seed),
         ];
         for (flag, path, value) in shorthands {
-            settings.extend(value.map(|value| Setting { flag, text: format!("{path}={value}") }));
+            overrides.settings.extend(value.map(|value| Setting { flag, text: format!("{path}={value}") }));
         }
-        let study = load(&self.file, &Overrides { cccm: self.cccm, networks: self.network, settings })?;
+        let study = load(&self.file, &overrides)?;
         console::warn(study.warnings());
         let folder = study.open_folder(&self.out.unwrap_or_else(|| study.default_folder()))?;
 
@@ -70,14 +78,22 @@ impl Run {
         let style = ProgressStyle::with_template("{bar:40} {pos}/{len} trials, {eta} left");
         let bar =
             ProgressBar::new(study.trials() as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        let jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into())).or_else(|| available_parallelism().ok());
+        let jobs = self
+            .jobs
+            .and_then(|jobs| NonZeroUsize::new(jobs.into()))
+            .unwrap_or_else(|| default_jobs(&study, self.live));
+        if self.live {
+            let seconds = study.trials().div_ceil(jobs.get()) as f64 * study.duration().secs();
+            let (trials, time) = (study.trials(), HumanDuration(Duration::from_secs_f64(seconds)));
+            console::complain(&format!("{trials} live trials, up to {jobs} at once, take at least {time}"));
+        }
         let options = RunOptions {
-            jobs: jobs.unwrap_or(NonZeroUsize::MIN),
+            jobs,
             traces: !self.no_plots,
             frames_in: self.frames.then(|| folder.scratch()),
             progress: &|| bar.inc(1),
         };
-        let results = run(&study, plugsync_testbed::run, &options);
+        let results = run(&study, if self.live { plugsync_live::run } else { plugsync_testbed::run }, &options);
         bar.finish_and_clear();
         let results = results?;
         console::warn(&results.warnings());
@@ -92,4 +108,10 @@ impl Run {
             entries.join(", ")
         ))
     }
+}
+
+fn default_jobs(study: &Study, is_live: bool) -> NonZeroUsize {
+    let cores = available_parallelism().map_or(1, NonZeroUsize::get);
+    let jobs = if is_live { cores * LIVE_NODES_PER_CORE / study.nodes().max(1) } else { cores };
+    NonZeroUsize::new(jobs).unwrap_or(NonZeroUsize::MIN)
 }

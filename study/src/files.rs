@@ -15,7 +15,8 @@ pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     read_at_most(path, ASSET_BYTES)
 }
 
-fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+/// Reads a file, unless it is larger than `limit`, which is a whole number of MiB.
+pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20));
     let file = File::open(path)?;
     let size = file.metadata()?.len();

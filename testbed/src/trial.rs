@@ -43,6 +43,11 @@ impl Change {
 }
 
 impl Trial {
+    /// What every driver gives the nodes, so that they all meet the same movement.
+    pub fn nodes_seed(&self) -> Seed {
+        self.seed.named("nodes")
+    }
+
     /// Every workspace instance that takes part, and from when until when.
     pub fn stays(&self) -> BTreeMap<WorkspaceId, Range<Time>> {
         let mut stays: BTreeMap<_, _> = self.plan.instances().map(|id| (id, Time::ZERO..self.duration)).collect();

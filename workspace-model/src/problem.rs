@@ -7,7 +7,7 @@ use crate::limits;
 ///
 /// The path is relative to whatever was asked, so a plug-in names only its own parameter.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{message}: {help}")]
+#[error("{message}; {help}")]
 pub struct Problem {
     pub(crate) path: Vec<String>,
     pub(crate) in_key: bool,

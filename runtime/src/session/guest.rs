@@ -50,12 +50,6 @@ impl From<Malformed> for Ending {
     }
 }
 
-impl From<Fault> for Ending {
-    fn from(fault: Fault) -> Self {
-        Self::Failed(fault.to_string())
-    }
-}
-
 impl Guest {
     pub(super) fn new(pass: Pass, joining: Joining, now: Time) -> Self {
         let (node, line, seat, clock, is_ready, peers, players, outbox) = Default::default();
@@ -268,6 +262,7 @@ impl Guest {
         if let Some(line) = self.line.take() {
             let why = match &ending {
                 Ending::Refused(why) | Ending::Failed(why) => format!("it says: {why}"),
+                Ending::Fault(fault) => format!("it says: {fault}"),
                 _ => "it has left".into(),
             };
             cx.mail.say_bye(line, ending.is_orderly(), &why);

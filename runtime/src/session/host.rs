@@ -272,7 +272,7 @@ impl Host {
 
     fn end_on(&mut self, outcome: Result<(), Fault>, cx: &mut Cx<'_, '_>) {
         if let (Err(fault), None) = (outcome, cx.mail.ending()) {
-            self.end(Ending::Failed(fault.to_string()), cx);
+            self.end(fault.into(), cx);
         }
     }
 }

@@ -62,7 +62,7 @@ impl Diagnostics {
 
     /// The first error and its help on one line, without its place.
     pub fn summary(&self) -> String {
-        self.shown.first().map_or(String::new(), |first| format!("{}: {}", first.message, first.help))
+        self.shown.first().map_or(String::new(), |first| format!("{}; {}", first.message, first.help))
     }
 
     /// Adds an error, unless it is already here.

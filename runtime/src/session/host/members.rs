@@ -181,8 +181,8 @@ impl Host {
     pub(super) fn end(&mut self, ending: Ending, cx: &mut Cx<'_, '_>) {
         let why = match &ending {
             Ending::GameOver(why) => why.clone(),
-            Ending::Failed(why) => format!("the server cannot go on: {why}"),
-            _ => "the server has stopped".into(),
+            Ending::Left => "the server has stopped".into(),
+            _ => format!("the server cannot go on: {ending}"),
         };
         let members = std::mem::take(&mut self.members).into_values();
         let gone = members.filter_map(|Member { line, seat, .. }| {

@@ -1,0 +1,211 @@
+//! A game with a main loop of its own, as one actor of a live architecture.
+
+mod backstage;
+mod desk;
+mod error;
+mod shelf;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use plugsync_refinery::Plan;
+use plugsync_runtime::{Ending, Input, Notice, Plays};
+use plugsync_workspace_model::{Assets, EntityId, Spawner, Time, WorkspaceId, Writes};
+
+use crate::{HostOptions, Invite, JoinOptions, Station};
+use backstage::Backstage;
+use desk::Desk;
+pub use desk::Ticket;
+pub use error::GameError;
+pub use shelf::Snapshot;
+
+/// A game's hold on a live world. Nothing on it waits for the network, and none of it is `async`.
+///
+/// Call [`update`](Self::update) once in each frame. The node runs only within these methods, so a game that stops
+/// calling them for longer than the time-out is dropped. Dropping the handle says goodbye, which takes up to 3 s.
+pub struct Game {
+    /// `None` only while it is dropped.
+    station: Option<Station>,
+    backstage: Backstage,
+    invite: Invite,
+    desk: Rc<RefCell<Desk>>,
+    spawner: Option<Spawner>,
+    players: BTreeSet<WorkspaceId>,
+}
+
+/// Something that has happened since the last frame.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// The game is in, as this player. From now on it can read and write.
+    Started(WorkspaceId),
+    /// A player has come, or was there already. This game's own is among them.
+    PlayerJoined(WorkspaceId),
+    /// A player has gone, and their entities go too.
+    PlayerLeft(WorkspaceId),
+    /// An entity is in a store's snapshot for the first time.
+    EntityAppeared {
+        /// The store's name.
+        store: Rc<str>,
+        /// The entity.
+        entity: EntityId,
+    },
+    /// An entity is no longer in a store's snapshot.
+    EntityGone {
+        /// The store's name.
+        store: Rc<str>,
+        /// The entity.
+        entity: EntityId,
+    },
+    /// The game is out, or never got in. No event follows.
+    Ended(Ending),
+}
+
+impl Game {
+    /// Hosts an architecture, given in RON, in this process, and takes part in it.
+    ///
+    /// By default the server runs on a thread of its own, whatever the frames do, and this game is its first player. If
+    /// `options.session.plays` names an actor, this game is that actor of the server instead.
+    pub fn host(architecture: &str, options: HostOptions) -> Result<Self, GameError> {
+        let plan = Arc::new(read_plan(architecture)?);
+        if options.session.plays != Plays::Nobody {
+            let backstage = Backstage::empty()?;
+            let (station, invites) = backstage.within(|| Station::host(plan, options))?;
+            return Ok(Self::new(station, backstage, invites.players));
+        }
+        let (backstage, invites) = Backstage::serving(plan, options)?;
+        let nearby = Invite { address: invites.nearby, ..invites.players.clone() };
+        let mut game = Self::join_from(backstage, &nearby, JoinOptions::default())?;
+        game.invite = invites.players;
+        Ok(game)
+    }
+
+    /// Starts to join a game, as the first actor of its workspace unless `options.session.plays` names another.
+    ///
+    /// The architecture comes from the server. [`Event::Started`] or [`Event::Ended`] tells how it went.
+    pub fn join(invite: &str, options: JoinOptions) -> Result<Self, GameError> {
+        Self::join_from(Backstage::empty()?, &invite.parse()?, options)
+    }
+
+    fn join_from(backstage: Backstage, invite: &Invite, mut options: JoinOptions) -> Result<Self, GameError> {
+        if options.session.plays == Plays::Nobody {
+            options.session.plays = Plays::FirstActor;
+        }
+        let station = backstage.within(|| Station::join(invite, options))?;
+        Ok(Self::new(station, backstage, invite.clone()))
+    }
+
+    fn new(station: Station, backstage: Backstage, invite: Invite) -> Self {
+        Self { station: Some(station), backstage, invite, desk: Rc::default(), spawner: None, players: BTreeSet::new() }
+    }
+
+    /// What other players need to join.
+    pub fn invite(&self) -> &Invite {
+        &self.invite
+    }
+
+    /// This game's player, once it has started. It is the [owner](EntityId::owner) of what the game spawns.
+    pub fn player(&self) -> Option<WorkspaceId> {
+        Some(self.station.as_ref()?.session().node()?.id().workspace())
+    }
+
+    /// The players who are in the game.
+    pub fn players(&self) -> impl Iterator<Item = WorkspaceId> {
+        self.players.iter().copied()
+    }
+
+    /// The time that all players share. Once the game has started, it never goes back.
+    pub fn now(&self) -> Time {
+        self.station.as_ref().map_or(Time::ZERO, Station::now)
+    }
+
+    /// Handles what has arrived, sends what is due, and reads each of the actor's stores.
+    pub fn update(&mut self) -> Vec<Event> {
+        let notices = Vec::from_iter(self.station.iter_mut().flat_map(|station| station.work(None)));
+        let (mut events, mut last) = (Vec::new(), None);
+        for notice in notices {
+            match notice {
+                Notice::Started(node) => {
+                    self.take_seat();
+                    events.push(Event::Started(node.workspace()));
+                }
+                Notice::PlayerJoined(player) if self.players.insert(player) => events.push(Event::PlayerJoined(player)),
+                Notice::PlayerLeft(player) if self.players.remove(&player) => events.push(Event::PlayerLeft(player)),
+                Notice::Ended(ending) => last = Some(Event::Ended(ending)),
+                _ => {}
+            }
+        }
+        self.desk.borrow_mut().shelves.iter_mut().for_each(|shelf| shelf.ask());
+        self.run_actor();
+        let desk = &mut *self.desk.borrow_mut();
+        desk.shelves.iter_mut().filter(|_| !desk.is_closed).for_each(|shelf| shelf.tell_changes(&mut events));
+        desk.is_closed |= last.is_some();
+        events.extend(last);
+        events
+    }
+
+    /// A store as of the last [`update`](Self::update) or [`write`](Self::write).
+    ///
+    /// If the module makes that read wait, this is the last one that completed, marked stale.
+    pub fn read(&self, store: &str) -> Result<Snapshot, GameError> {
+        let desk = self.desk.borrow();
+        Ok(desk.shelves[self.find(store)?].snapshot()?)
+    }
+
+    /// Adds a spawn to `writes`, and returns the new entity's id.
+    pub fn spawn(&self, writes: &mut Writes) -> Result<EntityId, GameError> {
+        self.spawner.as_ref().map(|spawner| spawner.spawn(writes)).ok_or(GameError::NotStarted)
+    }
+
+    /// Applies `writes` to a store, all or none, after all earlier ones. It leaves them empty.
+    pub fn write(&mut self, store: &str, writes: &mut Writes) -> Result<Ticket, GameError> {
+        let store = self.find(store)?;
+        let ticket = self.desk.borrow_mut().queue(store, std::mem::take(writes));
+        self.run_actor();
+        Ok(ticket)
+    }
+
+    /// Changes a hosted game to another architecture, which may differ in modules, intervals, behaviours and rates.
+    pub fn evolve(&mut self, architecture: &str) -> Result<(), GameError> {
+        let next = read_plan(architecture)?;
+        match &mut self.station {
+            Some(station) if !self.backstage.is_serving() => Ok(station.evolve(&next, None)?),
+            _ => Ok(self.backstage.evolve(next)?),
+        }
+    }
+
+    fn find(&self, store: &str) -> Result<usize, GameError> {
+        self.spawner.as_ref().ok_or(GameError::NotStarted)?;
+        Ok(self.desk.borrow().find(store)?)
+    }
+
+    fn take_seat(&mut self) {
+        let Some(station) = &mut self.station else { return };
+        let (now, session) = (station.now(), station.session_mut());
+        let Some((played, node)) = session.played_actor().zip(session.node_mut()) else { return };
+        let Some(declared) = node.plan().architecture().actor(played) else { return };
+        self.desk = Rc::new(RefCell::new(Desk::new(&declared.wiring)));
+        let taken = node.take_over(now, played, |actor| {
+            self.spawner = Some(actor.spawner());
+            desk::serve(actor, Rc::clone(&self.desk))
+        });
+        debug_assert!(taken.is_ok(), "the session has checked the actor");
+    }
+
+    fn run_actor(&mut self) {
+        self.station.iter_mut().for_each(|station| station.handle(Instant::now(), Input::Frame, None));
+    }
+}
+
+impl Drop for Game {
+    fn drop(&mut self) {
+        self.station.take().into_iter().for_each(|station| self.backstage.finish_with(station.shut_down()));
+    }
+}
+
+fn read_plan(architecture: &str) -> Result<Plan, GameError> {
+    Ok(Plan::from_ron("the architecture", architecture, &mut Assets::new(|path| std::fs::read(path)))?)
+}

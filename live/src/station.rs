@@ -1,0 +1,193 @@
+//! A session, its transport and the local clock.
+
+mod address;
+mod journal;
+mod load;
+
+use std::future::pending;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::vec;
+
+use plugsync_refinery::Plan;
+use plugsync_runtime::{Connection, Input, Notice, Output, Pass, Probe, Secrets, Session};
+use plugsync_workspace_model::{Problem, Time};
+
+use crate::{Arrival, Happening, HostOptions, Identity, Invite, JoinOptions, SetupError, Transport, random_bytes};
+use journal::Journal;
+pub use load::Load;
+use load::Meter;
+
+/// After this many arrivals the timers get their turn, so that a flood cannot stop the game.
+const MOST_ARRIVALS_AT_ONCE: usize = 2048;
+
+/// One node of a live game. Make it inside a tokio runtime, and then [`wait`](Self::wait) and [`work`](Self::work) in turn.
+pub struct Station {
+    session: Session,
+    transport: Transport,
+    origin: Instant,
+    /// What ended the last wait.
+    arrival: Option<Arrival>,
+    notices: Vec<Notice>,
+    journal: Journal,
+    meter: Meter,
+}
+
+/// The ways into a game.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Invites {
+    /// For players.
+    pub players: Invite,
+    /// For the other nodes of the host's workspace, and those of other authorities. Whoever has it is trusted.
+    pub servers: Invite,
+    /// The address for processes on this machine, which may not be able to reach the public one.
+    pub nearby: String,
+}
+
+impl Station {
+    /// Starts to listen for guests.
+    pub fn host(plan: Arc<Plan>, options: HostOptions) -> Result<(Self, Invites), SetupError> {
+        let HostOptions { session, listen, public_address, identity, secret, emulation } = options;
+        let identity = identity.map_or_else(Identity::generate, Ok)?;
+        let secrets = Secrets { players: secret.map_or_else(random_bytes, Ok)?, servers: random_bytes()? };
+        let session = Session::host(plan, secrets, session, Time::ZERO)?;
+        let transport = Transport::listen(listen, &identity, emulation)?;
+
+        let bound = transport.local_address().unwrap_or(listen);
+        let address = address::public(bound, public_address.as_deref())?;
+        let invite = |secret| Invite { address: address.clone(), fingerprint: identity.fingerprint(), secret };
+        let invites = Invites {
+            players: invite(secrets.players),
+            servers: invite(secrets.servers),
+            nearby: address::nearby(bound),
+        };
+        Ok((Self::new(session, transport), invites))
+    }
+
+    /// Starts to connect. Whether that works is told by the notices.
+    pub fn join(invite: &Invite, options: JoinOptions) -> Result<Self, SetupError> {
+        let pass = Pass { secret: invite.secret, party: options.party.map_or_else(random_bytes, Ok)? };
+        let transport = Transport::dial(&invite.address, invite.fingerprint, options.emulation);
+        Ok(Self::new(Session::join(pass, options.session, Time::ZERO), transport))
+    }
+
+    fn new(session: Session, transport: Transport) -> Self {
+        let (origin, notices, journal) = (Instant::now(), Vec::new(), Journal::default());
+        Self { session, transport, origin, arrival: None, notices, journal, meter: Meter::new(origin) }
+    }
+
+    /// The session, to look at.
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub(crate) fn session_mut(&mut self) -> &mut Session {
+        &mut self.session
+    }
+
+    /// The time that the game's nodes share.
+    pub fn now(&self) -> Time {
+        self.session.shared_time(self.local(Instant::now()))
+    }
+
+    /// How long the station has existed.
+    pub fn uptime(&self) -> Duration {
+        self.origin.elapsed()
+    }
+
+    /// How hard the node works.
+    pub fn load(&self) -> Load {
+        self.meter.load()
+    }
+
+    /// Waits until there is work. It is cancel-safe, and never ends once the session has.
+    pub async fn wait(&mut self) {
+        // The transport's tasks may share this thread, and must get a turn even when there is always work.
+        tokio::task::yield_now().await;
+        if self.arrival.is_some() || !self.notices.is_empty() {
+            return;
+        }
+        let Some(due) = self.due() else { return pending().await };
+        self.arrival = tokio::time::timeout_at(due.into(), self.transport.next()).await.ok();
+    }
+
+    /// Handles what has arrived and what is due, and returns what came of it. It never waits.
+    pub fn work(&mut self, mut probe: Option<&mut (dyn Probe + '_)>) -> vec::Drain<'_, Notice> {
+        let began = Instant::now();
+        for _ in 0..MOST_ARRIVALS_AT_ONCE {
+            let Some(Arrival { at, connection, what }) = self.arrival.take().or_else(|| self.transport.try_next())
+            else {
+                break;
+            };
+            let connection = Connection(connection);
+            let input = match &what {
+                Happening::Opened(address) => {
+                    self.journal.meet(connection, *address);
+                    Input::Opened(connection)
+                }
+                Happening::Message(bytes) => Input::Message(connection, bytes),
+                Happening::Closed(why) => Input::Closed(connection, why),
+            };
+            self.handle(at, input, probe.as_deref_mut());
+        }
+        let now = Instant::now();
+        if let Some(due) = self.due().filter(|due| *due <= now) {
+            self.handle(now, Input::Tick, probe);
+            self.meter.count_tick(now - due, now.elapsed());
+        }
+        self.meter.count_work(began, Instant::now());
+        self.notices.drain(..)
+    }
+
+    /// Changes every node to the modules and behaviours of `next`. Only the host can.
+    pub fn evolve(&mut self, next: &Plan, probe: Option<&mut (dyn Probe + '_)>) -> Result<(), Problem> {
+        let outcome = self.session.evolve(self.local(Instant::now()), next, probe);
+        self.carry_out();
+        outcome
+    }
+
+    /// Says goodbye, unless the session is over already. The word leaves while the station or its transport lives on.
+    pub fn leave(&mut self, probe: Option<&mut (dyn Probe + '_)>) {
+        self.handle(Instant::now(), Input::Leave, probe);
+    }
+
+    /// Leaves, and waits for at most 3 s until the peers have heard.
+    pub fn shut_down(mut self) -> impl Future<Output = ()> + Send {
+        self.leave(None);
+        self.transport.shut_down()
+    }
+
+    pub(crate) fn handle(&mut self, at: Instant, input: Input<'_>, probe: Option<&mut (dyn Probe + '_)>) {
+        self.session.handle(self.local(at), input, probe);
+        self.carry_out();
+    }
+
+    fn carry_out(&mut self) {
+        let (transport, notices, logged) = (&mut self.transport, self.notices.len(), &mut self.notices);
+        self.session.drain(|output| match output {
+            Output::Send(Connection(to), delivery, bytes) => transport.send(to, delivery, bytes),
+            Output::Allow(Connection(from), most_bytes) => transport.allow(from, most_bytes),
+            Output::Close(Connection(connection)) => transport.close(connection),
+            Output::Notice(notice) => logged.push(notice),
+            _ => {}
+        });
+        self.notices[notices..].iter().for_each(|notice| self.journal.note(notice, &self.session));
+    }
+
+    fn due(&self) -> Option<Instant> {
+        self.origin.checked_add(duration(self.session.next_tick()?))
+    }
+
+    fn local(&self, at: Instant) -> Time {
+        time(at.saturating_duration_since(self.origin))
+    }
+}
+
+pub(crate) fn time(duration: Duration) -> Time {
+    Time::from_nanos(duration.as_nanos().try_into().unwrap_or(i64::MAX))
+}
+
+pub(crate) fn duration(time: Time) -> Duration {
+    Duration::from_nanos(time.nanos().try_into().unwrap_or(0))
+}

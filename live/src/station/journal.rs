@@ -1,0 +1,49 @@
+//! Logs what happens in a session.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+
+use plugsync_runtime::{Connection, Notice, Session};
+use plugsync_workspace_model::document::Tree;
+use tracing::{debug, info, warn};
+
+#[derive(Default)]
+pub(super) struct Journal {
+    addresses: BTreeMap<Connection, SocketAddr>,
+}
+
+impl Journal {
+    pub(super) fn meet(&mut self, connection: Connection, address: SocketAddr) {
+        debug!("connected with {address}");
+        self.addresses.insert(connection, address);
+    }
+
+    pub(super) fn note(&mut self, notice: &Notice, session: &Session) {
+        let Some((_, plan)) = session.seat() else { return };
+        // A guest hears of every player too, which is only noise in its log.
+        let tell = |text: String| if session.is_host() { info!("{text}") } else { debug!("{text}") };
+        match notice {
+            Notice::Seated(node) => debug!("seated as {}", plan.node_name(*node)),
+            Notice::Started(node) => info!("running {} of `{}`", plan.node_name(*node), plan.architecture().name),
+            Notice::PlayerJoined(player) => tell(format!("{} joined", plan.workspace_name(*player))),
+            Notice::PlayerLeft(player) => tell(format!("{} left", plan.workspace_name(*player))),
+            Notice::Parted { connection, node, why, is_orderly } => {
+                let address = self.addresses.remove(connection).map_or(String::new(), |it| format!(" at {it}"));
+                match node {
+                    _ if *is_orderly => debug!("closed the connection{address}: {why}"),
+                    Some(node) => warn!("dropped {}{address}: {why}", plan.node_name(*node)),
+                    None => warn!("refused a guest{address}: {why}"),
+                }
+            }
+            Notice::Evolved => {
+                let modules = plan.architecture().syncs.iter().map(|sync| {
+                    let module =
+                        Tree::encode(&sync.cccm).map_or(sync.cccm.typetag_name().into(), |tree| tree.to_string());
+                    format!("{} has {module} every {} ms", sync.terms.name, sync.terms.interval.ms())
+                });
+                info!("the game has changed; {}", Vec::from_iter(modules).join(", "));
+            }
+            _ => {}
+        }
+    }
+}

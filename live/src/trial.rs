@@ -1,0 +1,170 @@
+//! One trial in real time, over loopback. Its nodes share a thread, so that the probe sees them by one true clock.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::future::pending;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use plugsync_refinery::RoleId;
+use plugsync_runtime::{Ending, Limits, Notice, Observation, Probe, Secret};
+use plugsync_testbed::{Change, Trial, TrialError};
+use plugsync_workspace_model::{NodeId, Time, WorkspaceId};
+use tokio::sync::watch;
+use tokio::time::sleep_until;
+
+use crate::station::{duration, time};
+use crate::{Emulation, HostOptions, Invites, JoinOptions, Station, random_bytes};
+
+/// A trial has no dead peer to find, and its network may be very bad.
+const TIMEOUT: Time = Time::from_secs(120.0);
+/// Timers that fire later than this on average would show in the metrics.
+const TOLERABLE_LATENESS: Duration = Duration::from_millis(4);
+
+/// Runs a trial to its end in real time. Its clock starts when all its first nodes have joined.
+pub fn run(trial: &Trial, probe: &mut dyn Probe) -> Result<(), TrialError> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(disconnected)?;
+    let (start, _) = watch::channel(None);
+    let stage = Stage { trial, stays: trial.stays(), start, probe: RefCell::new(probe) };
+    runtime.block_on(stage.run())
+}
+
+fn disconnected(why: impl ToString) -> TrialError {
+    TrialError::Disconnected(why.to_string())
+}
+
+struct Stage<'a> {
+    trial: &'a Trial,
+    stays: BTreeMap<WorkspaceId, Range<Time>>,
+    /// When the host's node started.
+    start: watch::Sender<Option<Instant>>,
+    probe: RefCell<&'a mut dyn Probe>,
+}
+
+impl Stage<'_> {
+    async fn run(&self) -> Result<(), TrialError> {
+        let plan = &self.trial.plan;
+        let mut options = HostOptions::default();
+        (options.session.seed, options.session.limits) = (self.trial.nodes_seed(), Limits::TRUSTING);
+        options.session.limits.timeout = TIMEOUT;
+        options.session.least_players = plan.instances().filter(|id| !plan.has_authority(id.index)).count();
+        let (mut host, invites) = Station::host(Arc::clone(plan), options).map_err(disconnected)?;
+        let hosted = host.session().seat().map(|(node, _)| node);
+
+        let mut guests = FuturesUnordered::new();
+        for workspace in self.stays.keys() {
+            let party = random_bytes().map_err(disconnected)?;
+            let nodes = plan.nodes_of(*workspace).filter(|node| Some(*node) != hosted);
+            guests.extend(nodes.map(|node| self.attend(node, party, &invites)));
+        }
+        let first_failure = async {
+            while let Some(outcome) = guests.next().await {
+                outcome?;
+            }
+            pending().await
+        };
+        tokio::select! {
+            outcome = self.lead(&mut host) => outcome,
+            failure = first_failure => failure,
+        }
+    }
+
+    async fn lead(&self, host: &mut Station) -> Result<(), TrialError> {
+        for (at, change) in self.trial.changes.iter().filter(|(at, _)| *at < self.trial.duration) {
+            if let Change::Evolve(plan) = change {
+                self.work_until(host, self.reach(*at)).await?;
+                host.evolve(plan, Some(&mut TrueClock(self))).map_err(disconnected)?;
+            }
+        }
+        self.work_until(host, self.reach(self.trial.duration)).await?;
+        let load = host.load();
+        let lateness = load.lateness.div_f64(load.ticks.max(1) as f64);
+        if lateness > TOLERABLE_LATENESS {
+            tracing::warn!("a live trial's timers ran {lateness:.0?} late on average, which skews it; lower `--jobs`");
+        }
+        Ok(())
+    }
+
+    /// Runs a guest in the role of `node`. The host numbers the players as they come, so its instance may be another.
+    async fn attend(&self, node: NodeId, party: Secret, invites: &Invites) -> Result<(), TrialError> {
+        let (plan, workspace) = (&self.trial.plan, node.workspace());
+        if !plan.instances().any(|first| first == workspace) {
+            self.reach(self.stays[&workspace].start).await;
+        }
+        let mut options = JoinOptions { party: Some(party), ..JoinOptions::default() };
+        let name = &plan.architecture().workspaces[usize::from(workspace.index)].name;
+        let hint = plan.role(RoleId::of(node)).and_then(|role| role.hint.as_ref());
+        (options.session.workspace, options.session.node) = (Some(name.clone()), Some(hint.unwrap_or(name).clone()));
+        let later_plans = self.trial.changes.iter().filter_map(|(_, change)| change.plan());
+        options.session.known_plans = [plan].into_iter().chain(later_plans).cloned().collect();
+        let seed = self.trial.seed.named("links").named(&format!("{node:?}"));
+        options.emulation = Some(Emulation { network: self.trial.network.clone(), seed });
+        let invite = if plan.has_authority(workspace.index) { &invites.servers } else { &invites.players };
+        let mut guest = Station::join(invite, options).map_err(disconnected)?;
+
+        while guest.session().seat().is_none() {
+            guest.wait().await;
+            self.work(&mut guest)?;
+        }
+        let stay = guest.session().seat().and_then(|(node, _)| self.stays.get(&node.workspace()));
+        let end = stay.map_or(Time::ZERO, |stay| stay.end);
+        self.work_until(&mut guest, async {
+            if end < self.trial.duration { self.reach(end).await } else { pending().await }
+        })
+        .await?;
+        guest.shut_down().await;
+        Ok(())
+    }
+
+    async fn work_until(&self, station: &mut Station, end: impl Future<Output = ()>) -> Result<(), TrialError> {
+        tokio::pin!(end);
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut end => return Ok(()),
+                () = station.wait() => self.work(station)?,
+            }
+        }
+    }
+
+    fn work(&self, station: &mut Station) -> Result<(), TrialError> {
+        for notice in station.work(Some(&mut TrueClock(self))) {
+            match notice {
+                Notice::Started(_) => drop(self.now()),
+                Notice::Ended(Ending::Fault(fault)) => return Err(TrialError::Node { at: self.now(), fault }),
+                Notice::Ended(ending) if !ending.is_orderly() => return Err(disconnected(ending)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The time of the trial. The first to ask starts its clock, and that is the host's node.
+    fn now(&self) -> Time {
+        let now = Instant::now();
+        self.start.send_if_modified(|start| start.is_none() && start.replace(now).is_none());
+        time(now - self.start.borrow().unwrap_or(now))
+    }
+
+    async fn reach(&self, at: Time) {
+        let start = self.start.subscribe().wait_for(Option::is_some).await.ok().and_then(|start| *start);
+        sleep_until((start.unwrap_or_else(Instant::now) + duration(at)).into()).await;
+    }
+}
+
+/// Shows the trial's probe what the nodes report, at the true time rather than by their estimates of it.
+struct TrueClock<'s, 'a>(&'s Stage<'a>);
+
+impl Probe for TrueClock<'_, '_> {
+    fn observe(&mut self, estimate: Time, node: NodeId, connector: usize, mut observation: Observation<'_>) {
+        let now = self.0.now();
+        if let Observation::Wrote { started, .. } = &mut observation {
+            *started = now - (estimate - *started);
+        }
+        if now < self.0.trial.duration {
+            self.0.probe.borrow_mut().observe(now, node, connector, observation);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Answers the web monitor.
+
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use plugsync_live::{Load, Station};
+use plugsync_monitor::{MOST_ROWS, Monitor, PeerSnapshot, Request, Snapshot, StoreSnapshot, Ticks};
+use plugsync_runtime::PeerFigures;
+use plugsync_workspace_model::document::Diagnostic;
+
+pub(super) async fn next(monitor: &mut Option<Monitor>) -> Request {
+    match monitor {
+        Some(monitor) => monitor.next().await,
+        None => pending().await,
+    }
+}
+
+/// A viewer that has gone needs no answer, and a node that has no seat yet has none to give.
+pub(super) fn answer(request: Request, station: &mut Station) {
+    match request {
+        Request::Look(reply) => drop(snapshot(station).map(|snapshot| reply.send(snapshot))),
+        Request::Swap { connector, module, interval_ms, reply } => {
+            let Some((_, plan)) = station.session().seat() else { return };
+            let next = plan.with_module(&connector, &module, interval_ms).map_err(|errors| errors.to_string());
+            let swapped =
+                next.and_then(|next| station.evolve(&next, None).map_err(|it| Diagnostic::from(it).to_string()));
+            let _ = reply.send(swapped);
+        }
+    }
+}
+
+fn snapshot(station: &Station) -> Option<Snapshot> {
+    let (session, now) = (station.session(), station.now());
+    let (id, plan) = session.seat()?;
+    let architecture = plan.architecture();
+    let stores = session.node().into_iter().flat_map(|node| {
+        node.stores().filter_map(move |(component, store)| {
+            Some(StoreSnapshot {
+                name: architecture.full_name(component),
+                connector: architecture.sync_of(component).map(|sync| architecture.syncs[sync].terms.name.clone()),
+                entities: store.view().len(),
+                view: node.show(now, component, MOST_ROWS)?,
+            })
+        })
+    });
+    let peers =
+        session.peers().into_iter().map(|PeerFigures { node, round_trip, loss, bytes, bytes_per_s, .. }| {
+            PeerSnapshot {
+                name: plan.node_name(node),
+                round_trip: round_trip.and_then(|time| Duration::try_from_secs_f64(time.secs()).ok()),
+                loss,
+                sent_bytes: bytes[0],
+                received_bytes: bytes[1],
+                sent_bytes_per_s: bytes_per_s[0],
+                received_bytes_per_s: bytes_per_s[1],
+            }
+        });
+    let Load { ticks: count, total, recent_mean, recent_longest, busy, .. } = station.load();
+    Some(Snapshot {
+        plan: Arc::clone(plan),
+        node: plan.node_name(id),
+        can_swap: session.is_host(),
+        uptime: station.uptime(),
+        stores: stores.collect(),
+        peers: peers.collect(),
+        ticks: Ticks { count, total, recent_mean, recent_longest, busy },
+    })
+}
