@@ -219,7 +219,7 @@ impl Guest {
 
     fn tick(&mut self, cx: &mut Cx<'_, '_>) -> Result<(), Ending> {
         if cx.now >= self.heard + self.timeout {
-            return Err(self.lost(format!("it did not answer within {} s", self.timeout.secs())));
+            return Err(self.lost(format!("it did not answer within {} s", self.timeout.ms() / 1e3)));
         }
         if let (Some(line), Some(_)) = (&mut self.line, &self.seat)
             && cx.now >= self.next_ping

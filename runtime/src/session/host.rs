@@ -81,7 +81,7 @@ impl From<Malformed> for Parting {
 
 impl Host {
     pub(super) fn new(plan: Arc<Plan>, secrets: Secrets, hosting: Hosting, now: Time) -> Result<Self, Problem> {
-        Problem::unless_within("timeout_s", hosting.limits.timeout.secs(), 1.0..=120.0)?;
+        Problem::unless_within("timeout_s", hosting.limits.timeout.ms() / 1e3, 1.0..=120.0)?;
         let (seating, plays) = Seating::new(&plan, secrets, &hosting)?;
         let (node, proofs, members, playing, outbox) = Default::default();
         Ok(Self {
@@ -223,7 +223,7 @@ impl Host {
             member.line.reckon_rates(cx.now);
             // Looking a beat ahead keeps the wait for a dead guest within the time-out.
             if cx.now + BEAT > member.answered + timeout {
-                offenders.push((*connection, format!("it did not answer within {} s", timeout.secs())));
+                offenders.push((*connection, format!("it did not answer within {} s", timeout.ms() / 1e3)));
             } else if let Some((node, _)) = member.seat.filter(|_| member.challenge.is_none())
                 && cx.now - member.answered >= pause
             {
