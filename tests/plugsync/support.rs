@@ -1,5 +1,6 @@
 mod actors;
 mod game;
+mod lan;
 mod sandbox;
 mod wire;
 
@@ -7,6 +8,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 pub use actors::script;
 pub use game::{Game, Measured, Reads};
+pub use lan::{Lan, Message, SECRETS};
 pub use sandbox::{Sandbox, project};
 pub use wire::Pair;
 

@@ -129,12 +129,12 @@ impl Seating {
         let is_open = |index: &u16| !plan.has_authority(*index);
         let other = workspaces.clone().filter(is_open).find(|index| *index != self.host.workspace().index);
         let index = other.or_else(|| workspaces.find(is_open)).ok_or_else(|| {
-            let help = "a player runs a workspace that holds no authority; a server's node needs the servers' invite";
+            let help = "one that holds an authority needs the servers' invite";
             Problem::new("this invite gives no seat in that workspace", help)
         })?;
         let instance = self.instances.get(&index).copied().unwrap_or_default();
         if self.parties.len() >= most || instance == u32::MAX {
-            return Err(Problem::new(format!("the game is full, with {most} players"), "try again later"));
+            return Err(Problem::new(format!("the game has reached its limit of players, {most}"), "try again later"));
         }
         Ok(WorkspaceId { index, instance })
     }

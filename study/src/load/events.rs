@@ -25,8 +25,7 @@ struct Event {
 
 impl Agenda {
     pub(super) fn read(experiment: &Decoded<Experiment>) -> Self {
-        // What was made up to get past an error would only lead to more.
-        let listed = experiment.value.iter().filter(|_| experiment.errors.is_empty()).flat_map(|it| &it.events);
+        let listed = experiment.value.iter().flat_map(|experiment| &experiment.events);
         let events = listed.zip(paths::children(&experiment.tree, "events")).enumerate();
         let events =
             events.map(|(place, (at, tree))| Event { place, at: at.clone(), tree: tree.clone(), resolved: None });

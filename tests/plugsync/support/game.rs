@@ -112,7 +112,7 @@ impl Game<'_> {
     }
 }
 
-fn network(delay: &str) -> Network {
+pub(super) fn network(delay: &str) -> Network {
     decode(&format!("Network(delay: {delay})"))
 }
 

@@ -44,7 +44,7 @@ impl Host {
         if protocol != PROTOCOL {
             let older = if protocol < PROTOCOL { "client" } else { "server" };
             let versions = format!("the server speaks protocol version {PROTOCOL}, and the client version {protocol}");
-            return Err(format!("{versions}: update the {older}'s plugsync").into());
+            return Err(format!("{versions}; update the {older}'s plugsync").into());
         }
         let mut decoder = Decoder::new(content);
         let application: Application<'_> = decoder.take()?;

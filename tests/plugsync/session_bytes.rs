@@ -1,0 +1,122 @@
+//! No bytes can crash a session or the decoders behind it, or make it allocate more than they warrant.
+
+use std::sync::Arc;
+
+use plugsync::runtime::*;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+use crate::support::{EVERY_KIND, Game, Lan, MODULES, Message, SECRETS, seeded};
+
+/// One byte can stand for a value or a write of some 100 bytes, in a list that doubles as it grows.
+const BYTES_PER_BYTE: u64 = 512;
+/// What answering can take whatever the message: a plan, a snapshot of this small game, or a longer list.
+const BYTES_BESIDES: u64 = 256 << 10;
+
+#[derive(Debug, Clone)]
+enum Damage {
+    Byte(Index, u8),
+    /// A count of 2³², where any number was.
+    Huge(Index),
+    Cut(Index),
+    /// Arbitrary bytes after a start that is real, which gets them past the outer decoders.
+    Tail(usize, Vec<u8>),
+}
+
+impl Damage {
+    fn any() -> impl Strategy<Value = Self> {
+        let byte = || prop_oneof![0..8u8, any::<u8>()];
+        prop_oneof![
+            3 => (any::<Index>(), byte()).prop_map(|(place, byte)| Self::Byte(place, byte)),
+            2 => any::<Index>().prop_map(Self::Huge),
+            1 => any::<Index>().prop_map(Self::Cut),
+            2 => (0..20usize, vec(byte(), 0..80)).prop_map(|(kept, tail)| Self::Tail(kept, tail)),
+        ]
+    }
+
+    fn apply(&self, bytes: &mut Vec<u8>) {
+        // The structure is near the start, except in an architecture.
+        let reach =
+            if bytes.windows(12).any(|word| word == b"Architecture") { bytes.len() } else { bytes.len().min(60) };
+        match self {
+            Self::Byte(place, byte) => bytes[place.index(reach)] = *byte,
+            Self::Huge(place) => {
+                drop(bytes.splice(place.index(reach)..=place.index(reach), [0x80, 0x80, 0x80, 0x80, 0x10]))
+            }
+            Self::Cut(place) => bytes.truncate(place.index(bytes.len())),
+            Self::Tail(kept, tail) => drop(bytes.splice((*kept).min(bytes.len()).., tail.iter().copied())),
+        }
+    }
+}
+
+/// A game in which every kind of message is sent: a player of one or two nodes joins, plays through a swap, and leaves.
+struct Story<'a> {
+    plans: &'a [Arc<Plan>; 2],
+    nodes: usize,
+}
+
+impl Story<'_> {
+    /// Plays it in steps of a millisecond, and lets `meddle` at the messages on their way after each.
+    fn play(&self, mut meddle: impl FnMut(&mut Lan)) -> Lan {
+        let mut lan = Lan::hosting(Arc::clone(&self.plans[0]), Hosting::default(), "Constant(ms: 3)");
+        for ms in 0..320 {
+            match ms {
+                0 | 20 => {
+                    for _ in 0..self.nodes {
+                        lan.join_with(SECRETS.players, ms as u8, |_| {});
+                    }
+                }
+                220 => lan.evolve(&self.plans[1]),
+                300 => lan.input(1, Input::Leave),
+                _ => {}
+            }
+            lan.run_until(f64::from(ms + 1) / 1e3);
+            meddle(&mut lan);
+        }
+        lan
+    }
+}
+
+/// Tells kinds of message apart by their first bytes, so that rare ones are damaged as often as common ones.
+fn kind(message: &Message) -> (bool, Vec<u8>) {
+    const POST: u8 = 8;
+    (
+        message.is_for_host,
+        message.bytes.iter().take(if message.bytes[0] == POST { 8 } else { 1 }).map(|it| *it.min(&16)).collect(),
+    )
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn a_damaged_message_at_any_point_is_survived(
+        modules in (select(&MODULES[..]), select(&MODULES[..])),
+        nodes in 1..=2usize,
+        damages in vec((any::<Index>(), any::<Index>(), Damage::any()), 25),
+    ) {
+        let (churn, client_store_node) = ("Churn(stop_s: 9)", ["None", "\"cache\""][nodes - 1]);
+        let game = Game { fields: EVERY_KIND, server: churn, client: churn, ownership: "Spawner", client_store_node, ..Game::default() };
+        let plans = [(modules.0, 20.0), (modules.1, 25.0)].map(|(cccm, interval_ms)| Game { cccm, interval_ms, ..game }.plan());
+        let story = Story { plans: &plans, nodes };
+        let mut sent = Vec::from_iter(story.play(|_| {}).sent.into_iter().enumerate());
+        sent.sort_by_key(|(_, message)| kind(message));
+        let kinds = Vec::from_iter(sent.chunk_by(|a, b| kind(&a.1) == kind(&b.1)));
+        prop_assert!(kinds.len() >= 15);
+
+        for (chosen_kind, chosen, damage) in damages {
+            let (number, mut message) = chosen.get(kinds[chosen_kind.index(kinds.len())]).clone();
+            damage.apply(&mut message.bytes);
+            // The damaged copy overtakes the real one, so it meets the state that the real one was meant for.
+            let (mut pending, mut peak) = (Some(&message), 0);
+            let lan = story.play(|lan| {
+                if let Some(message) = pending.take_if(|_| lan.sent.len() > number) {
+                    peak = allocation_counter::measure(|| lan.deliver(message)).bytes_max;
+                }
+            });
+            prop_assert!(peak <= BYTES_BESIDES + BYTES_PER_BYTE * message.bytes.len() as u64, "{} for {:?}", peak, message);
+            prop_assert!(lan.machines[0].session.ending().is_none(), "{:?} ended the server", message);
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Sessions on machines with clocks of their own, joined by emulated links, in virtual time.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use plugsync::model::{NodeId, Seed, Time};
+use plugsync::runtime::*;
+use plugsync_links::{Link, Network};
+
+use super::game::network;
+use super::{Game, Reads};
+
+pub const SECRETS: Secrets = Secrets { players: [1; 16], servers: [2; 16] };
+
+pub struct Lan {
+    /// The host is the first. A guest's place is also the number of its connection.
+    pub machines: Vec<Machine>,
+    pub now: Time,
+    /// Stamped with each node's own idea of the shared time.
+    pub reads: Reads,
+    /// Every message that has been sent.
+    pub sent: Vec<Message>,
+    network: Network,
+    flying: BTreeMap<(Time, usize), Message>,
+}
+
+pub struct Machine {
+    pub session: Session,
+    /// With the true time of each.
+    pub notices: Vec<(Time, Notice)>,
+    /// The local clock's reading at true time zero, and its rate.
+    pub clock: (Time, f64),
+    /// A dead machine does nothing, and says nothing of it.
+    pub is_dead: bool,
+    /// Until then nothing passes between it and the host. Reliable messages wait, and datagrams are lost.
+    pub cut_until: Time,
+    pub ignores_reliable: bool,
+    /// To the host, and from it.
+    links: [Link; 2],
+}
+
+#[derive(Debug, Clone)]
+pub struct Message {
+    pub guest: usize,
+    pub is_for_host: bool,
+    pub delivery: Delivery,
+    pub bytes: Vec<u8>,
+}
+
+impl Machine {
+    pub fn local(&self, now: Time) -> Time {
+        self.clock.0 + Time::from_nanos((now.nanos() as f64 * self.clock.1) as i64)
+    }
+
+    fn due(&self) -> Option<Time> {
+        let local = self.session.next_tick().filter(|_| !self.is_dead)?;
+        Some(Time::from_nanos(((local - self.clock.0).nanos() as f64 / self.clock.1) as i64 + 2))
+    }
+
+    pub fn node(&self) -> NodeId {
+        self.session.node().unwrap().id()
+    }
+
+    /// The checksum and the size of its copy.
+    pub fn copy(&self) -> Option<(u64, usize)> {
+        self.session.node()?.store("things").map(|store| (store.checksum(), store.view().len()))
+    }
+
+    #[track_caller]
+    pub fn ending(&self) -> String {
+        self.session.ending().unwrap().to_string()
+    }
+
+    pub fn time_of(&self, is_meant: impl Fn(&Notice) -> bool) -> Option<f64> {
+        self.notices.iter().find(|(_, notice)| is_meant(notice)).map(|(at, _)| at.secs())
+    }
+}
+
+impl Lan {
+    pub fn new(game: &Game<'_>, on: &str) -> Self {
+        Self::hosting(game.plan(), Hosting::default(), on)
+    }
+
+    pub fn hosting(plan: Arc<Plan>, hosting: Hosting, on: &str) -> Self {
+        let (machines, now, reads, sent, flying) = Default::default();
+        let mut lan = Self { machines, now, reads, sent, network: network(on), flying };
+        lan.add((Time::from_secs(77.0), 1.0), |now| Session::host(plan, SECRETS, hosting, now).unwrap());
+        lan
+    }
+
+    /// Adds a player in a party of their own.
+    pub fn join(&mut self) -> usize {
+        self.join_with(SECRETS.players, self.machines.len() as u8, |_| {})
+    }
+
+    pub fn join_with(&mut self, secret: Secret, party: u8, adjust: impl FnOnce(&mut Joining)) -> usize {
+        let mut joining = Joining::default();
+        adjust(&mut joining);
+        // Each guest's clock is far off, and runs a little fast or slow.
+        let place = self.machines.len();
+        let sign = if place.is_multiple_of(2) { 1.0 } else { -1.0 };
+        let clock = (Time::from_secs(1000.0 * sign * place as f64), 1.0 + sign * 100e-6);
+        self.add(clock, |now| Session::join(Pass { secret, party: [party; 16] }, joining, now));
+        [0, place].into_iter().for_each(|machine| self.input(machine, Input::Opened(Connection(place as u64))));
+        place
+    }
+
+    fn add(&mut self, clock: (Time, f64), start: impl FnOnce(Time) -> Session) {
+        let seed = Seed::new(self.machines.len() as u64);
+        self.machines.push(Machine {
+            session: start(clock.0 + Time::from_nanos((self.now.nanos() as f64 * clock.1) as i64)),
+            notices: Vec::new(),
+            clock,
+            is_dead: false,
+            cut_until: Time::ZERO,
+            ignores_reliable: false,
+            links: [0, 1].map(|way| Link::new(self.network.clone(), seed.numbered(way))),
+        });
+    }
+
+    pub fn evolve(&mut self, next: &Plan) {
+        let now = self.machines[0].local(self.now);
+        self.machines[0].session.evolve(now, next, Some(&mut self.reads)).unwrap();
+        self.collect(0);
+    }
+
+    pub fn run_until(&mut self, seconds: f64) {
+        loop {
+            let tick = self.machines.iter().enumerate().filter_map(|(place, it)| Some((it.due()?, Some(place)))).min();
+            let arrival = self.flying.keys().next().map(|(at, _)| (*at, None));
+            let Some((at, ticker)) = tick.into_iter().chain(arrival).min().filter(|(at, _)| at.secs() < seconds) else {
+                break;
+            };
+            self.now = self.now.max(at);
+            match ticker {
+                Some(machine) => self.input(machine, Input::Tick),
+                None => self.flying.pop_first().into_iter().for_each(|(_, message)| self.deliver(&message)),
+            }
+        }
+        self.now = Time::from_secs(seconds);
+    }
+
+    pub fn deliver(&mut self, message: &Message) {
+        let to = if message.is_for_host { 0 } else { message.guest };
+        if !(self.machines[to].ignores_reliable && message.delivery == Delivery::Reliable) {
+            self.input(to, Input::Message(Connection(message.guest as u64), &message.bytes));
+        }
+    }
+
+    pub fn input(&mut self, place: usize, input: Input<'_>) {
+        let machine = &mut self.machines[place];
+        if !machine.is_dead {
+            machine.session.handle(machine.local(self.now), input, Some(&mut self.reads));
+            self.collect(place);
+        }
+    }
+
+    fn collect(&mut self, place: usize) {
+        let (mut messages, Machine { session, notices, .. }) = (Vec::new(), &mut self.machines[place]);
+        session.drain(|output| match output {
+            Output::Send(Connection(guest), delivery, bytes) => {
+                messages.push(Message { guest: guest as usize, is_for_host: place > 0, delivery, bytes: bytes.into() });
+            }
+            Output::Notice(notice) => notices.push((self.now, notice)),
+            _ => {}
+        });
+        for message in messages {
+            let Machine { links, cut_until, .. } = &mut self.machines[message.guest];
+            let link = &mut links[usize::from(!message.is_for_host)];
+            let arrival = match message.delivery {
+                Delivery::Datagram => link.datagram(self.now).filter(|_| self.now >= *cut_until),
+                Delivery::Reliable => link.reliable(self.now.max(*cut_until), message.bytes.len()),
+            };
+            self.flying.extend(arrival.map(|at| ((at, self.sent.len()), message.clone())));
+            self.sent.push(message);
+        }
+    }
+
+    /// The longest time in a stretch for which a node completed no read.
+    pub fn longest_stall_s(&self, machine: usize, from_s: f64) -> f64 {
+        let node = self.machines[machine].node();
+        let times = self.reads.0.iter().filter(|(_, reader, _)| *reader == node).map(|(at, ..)| at.secs());
+        let times =
+            Vec::from_iter([from_s].into_iter().chain(times.filter(|at| *at > from_s)).chain([self.now.secs()]));
+        times.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max)
+    }
+}
