@@ -1,7 +1,9 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
+use std::future::poll_fn;
 use std::mem;
 use std::rc::Rc;
+use std::task::Poll;
 
 use crate::task::{Port, Slot};
 use crate::{CallError, EntityId, NodeId, Request, Seed, StoreHandle, Time, View, WorkspaceId, Write, Writes};
@@ -73,12 +75,23 @@ impl Actor {
 
     /// Reads each of the actor's stores, one after another.
     #[inline]
-    pub async fn read_all(&mut self) -> Result<(), CallError> {
-        for store in 0..self.views.len() {
-            self.port.ask(Request::Read(store as u16)).await;
-            self.take_view(store)?;
-        }
-        Ok(())
+    pub fn read_all(&mut self) -> impl Future<Output = Result<(), CallError>> {
+        let mut asked = 0;
+        // Nearly every frame comes here, and the body of an `async fn` cannot be made to inline.
+        poll_fn(
+            #[inline(always)]
+            move |_| {
+                if asked > 0 {
+                    self.take_view(asked - 1)?;
+                }
+                if asked == self.views.len() {
+                    return Poll::Ready(Ok(()));
+                }
+                self.port.post(Request::Read(asked as u16));
+                asked += 1;
+                Poll::Pending
+            },
+        )
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::future::poll_fn;
+use std::mem;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -38,17 +39,18 @@ pub(crate) struct Port {
 }
 
 impl Port {
+    /// Tells the node why the actor is about to yield.
+    #[inline]
+    pub(crate) fn post(&self, request: Request) {
+        self.request.set(request);
+    }
+
     /// Posts a request and yields once. The node polls again only when it has the answer.
     #[inline]
-    pub(crate) fn ask(&self, request: Request) -> impl Future<Output = ()> {
-        let mut unasked = Some(request);
-        poll_fn(move |_| match unasked.take() {
-            Some(request) => {
-                self.request.set(request);
-                Poll::Pending
-            }
-            None => Poll::Ready(()),
-        })
+    pub(crate) fn ask(&self, request: Request) -> impl Future<Output = ()> + use<> {
+        self.post(request);
+        let mut has_yielded = false;
+        poll_fn(move |_| if mem::replace(&mut has_yielded, true) { Poll::Ready(()) } else { Poll::Pending })
     }
 }
 
