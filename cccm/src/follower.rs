@@ -1,13 +1,15 @@
+use std::mem;
 use std::ops::Range;
 
+use plugsync_workspace_model::loops::{every, widened};
 use plugsync_workspace_model::{DVec3, Entity, EntityMut, News, Store, Time, View};
 
 /// A scheme that only decides how to show entities which someone else moves.
 ///
 /// It sees decoded states and time, never bytes or peers. [`Following`](crate::Following) does the rest.
 pub trait Follower: 'static {
-    /// What the scheme remembers about one entity.
-    type Track: 'static;
+    /// What the scheme remembers about one entity. The default only holds a place, and is never shown or updated.
+    type Track: Default + 'static;
 
     /// Learns of a message, before the states in it.
     fn hear(&mut self, _sent: Time, _arrived: Time) {}
@@ -68,31 +70,59 @@ pub(crate) trait Tracks {
 
 pub(crate) struct TracksOf<F: Follower> {
     follower: F,
-    /// `None` for an entity that no update has come for, because its master is here.
-    tracks: Vec<Option<F::Track>>,
-    /// Whether an update has ever come. An owner's copy may follow nothing.
-    follows_any: bool,
+    tracks: Vec<F::Track>,
+    /// For each row, whether an update has come. None does for an entity whose master is here.
+    started: Vec<bool>,
+    /// How many have. Mostly it is all or none, and then the loops need no branch.
+    followed: usize,
     /// Stands in for a position or velocity that the type lacks.
     zeros: Vec<DVec3>,
 }
 
 impl<F: Follower> TracksOf<F> {
     pub(crate) fn new(follower: F) -> Self {
-        Self { follower, tracks: Vec::new(), follows_any: false, zeros: Vec::new() }
+        Self { follower, tracks: Vec::new(), started: Vec::new(), followed: 0, zeros: Vec::new() }
+    }
+
+    /// Kept apart, so that a copy which follows nothing pays nothing.
+    #[inline(never)]
+    fn show_runs(&self, now: Time, rows: &[Range<usize>], view: &mut View) {
+        let (follower, mut first) = (&self.follower, 0);
+        for run in rows {
+            let tracks = &self.tracks[run.clone()];
+            if self.followed == self.started.len() {
+                view.adjust(first, tracks, move |track, entity| follower.show(track, now, entity));
+            } else {
+                self.show_started(now, run.clone(), first, view);
+            }
+            first += run.len();
+        }
+    }
+
+    /// Shows those of `rows` that have a track. The view holds them from `first` on.
+    #[inline(never)]
+    fn show_started(&self, now: Time, rows: Range<usize>, first: usize, view: &mut View) {
+        let mut started = self.started[rows.clone()].iter();
+        view.adjust(first, &self.tracks[rows], move |track, entity| {
+            if started.next() == Some(&true) {
+                self.follower.show(track, now, entity);
+            }
+        });
     }
 }
 
 impl<F: Follower> Tracks for TracksOf<F> {
     fn push(&mut self) {
-        self.tracks.push(None);
+        self.tracks.push(F::Track::default());
+        self.started.push(false);
     }
 
     fn swap_remove(&mut self, row: usize) {
         self.tracks.swap_remove(row);
+        self.followed -= usize::from(self.started.swap_remove(row));
     }
 
     fn hear(&mut self, sent: Time, now: Time) {
-        self.follows_any = true;
         self.follower.hear(sent, now);
     }
 
@@ -102,35 +132,41 @@ impl<F: Follower> Tracks for TracksOf<F> {
         let [positions, velocities] =
             [view.positions(), view.velocities()].map(|all| all.get(rows.clone()).unwrap_or(&self.zeros));
         let times = &store.states().written[view.schema().position().map_or(0, |field| field.0)][rows.clone()];
-        let states = positions.iter().zip(velocities).zip(times).zip(rows.clone());
-        for ((track, news), (((position, velocity), written), row)) in
-            self.tracks[rows].iter_mut().zip(news).zip(states)
-        {
-            let update = Update {
+        let (follower, tracks, first) = (&mut self.follower, &mut self.tracks[rows.clone()], rows.start);
+        let updates = positions.iter().zip(velocities).zip(times).enumerate().map(
+            move |(step, ((position, velocity), written))| Update {
                 position,
                 velocity,
-                state: view.entity(row),
+                state: view.entity(first + step),
                 written: *written,
                 arrived: now,
-                moved: *news >= News::Moved,
-            };
-            match (news, track) {
-                (News::Stale, _) => {}
-                (News::Changed | News::Moved, Some(track)) => self.follower.update(track, &update),
-                (_, track) => *track = Some(self.follower.start(&update)),
+                moved: true,
+            },
+        );
+        if self.followed == self.started.len() && every(news.iter().map(|news| *news == News::Moved)) {
+            return widened!(news.len(), {
+                for (track, update) in tracks.iter_mut().zip(updates) {
+                    follower.update(track, &update);
+                }
+            });
+        }
+        for (((track, started), news), update) in tracks.iter_mut().zip(&mut self.started[rows]).zip(news).zip(updates)
+        {
+            let update = Update { moved: *news >= News::Moved, ..update };
+            match news {
+                News::Stale => {}
+                News::Changed | News::Moved if *started => follower.update(track, &update),
+                _ => {
+                    *track = follower.start(&update);
+                    self.followed += usize::from(!mem::replace(started, true));
+                }
             }
         }
     }
 
     fn show(&self, now: Time, rows: &[Range<usize>], view: &mut View) {
-        let mut first = 0;
-        for run in rows.iter().filter(|_| self.follows_any) {
-            view.adjust(first, &self.tracks[run.clone()], |track, entity| {
-                if let Some(track) = track {
-                    self.follower.show(track, now, entity);
-                }
-            });
-            first += run.len();
+        if self.followed > 0 {
+            self.show_runs(now, rows, view);
         }
     }
 }

@@ -15,6 +15,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::loops::{every, widened};
 use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, Run, States, Store, Time, View};
 use plugsync_workspace_model::{WorkspaceId, Write, limits};
 use serde::{Deserialize, Serialize};
@@ -132,8 +133,11 @@ impl Following {
     fn merge(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let ids = self.incoming.view.ids();
         self.runs.clear();
-        cx.store().locate(ids.len(), |place| ids[place], |run| self.runs.push(run));
-        if self.runs.iter().any(|run| run.rows().any(|row| source(row, cx) != Some(message.from))) {
+        match cx.store().run_of(ids.iter().copied()) {
+            Some(run) => self.runs.push(run),
+            None => cx.store().locate(ids.len(), |place| ids[place], |run| self.runs.push(run)),
+        }
+        if !self.runs.iter().all(|run| come_from(message.from, run.rows(), cx)) {
             return Err(NOT_THE_SOURCE);
         }
         self.tracks.hear(message.sent, cx.now());
@@ -149,6 +153,13 @@ impl Following {
 #[inline]
 fn source(row: usize, cx: &Context<'_>) -> Option<NodeId> {
     cx.seat().towards(cx.store().masters()[row].node)
+}
+
+/// Whether `peer` is the source of all those rows.
+#[inline]
+fn come_from(peer: NodeId, rows: Range<usize>, cx: &Context<'_>) -> bool {
+    let (seat, masters) = (*cx.seat(), &cx.store().masters()[rows]);
+    widened!(masters.len(), every(masters.iter().map(|master| seat.towards(master.node) == Some(peer))))
 }
 
 impl Replica for Following {
@@ -230,8 +241,10 @@ impl Replica for Following {
         let mut decoder = Decoder::new(message.bytes);
         if matches!(decoder.take(), Ok(Kind::Update | Kind::Spawn)) {
             // A malformed message is refused whole by `receive`, so whatever was listed for it does no harm.
-            let _ =
-                decoder.take_ids(|first, len| store.locate(len, |step| first.later(step), |run| rows.push(run.rows())));
+            let _ = decoder.take_ids(|first, len| match store.run_of((0..len).map(|step| first.later(step))) {
+                Some(run) => rows.push(run.rows()),
+                None => store.locate(len, |step| first.later(step), |run| rows.push(run.rows())),
+            });
         }
     }
 }

@@ -6,6 +6,7 @@ mod states;
 mod values;
 mod writes;
 
+use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 
 /// Bytes from a peer that break the protocol.
@@ -56,8 +57,33 @@ impl Message {
 #[inline]
 pub fn append(value: &(impl Serialize + ?Sized), buffer: &mut Vec<u8>) {
     // Writing to memory fails only for a sequence that does not know its length, which is a bug in its type.
-    let written = postcard::to_io(value, buffer);
+    let written = postcard::serialize_with_flavor(value, Onto(buffer));
     debug_assert!(written.is_ok());
+}
+
+/// Postcard's own writer calls `memcpy` for each number, though most take one byte.
+struct Onto<'a>(&'a mut Vec<u8>);
+
+impl Flavor for Onto<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.try_extend(&[byte])
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        match bytes {
+            [byte] => self.0.push(*byte),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
 }
 
 /// A message being taken apart.

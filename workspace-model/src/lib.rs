@@ -3,6 +3,7 @@
 pub mod architecture;
 pub mod document;
 pub mod limits;
+pub mod loops;
 
 mod actor;
 mod assets;

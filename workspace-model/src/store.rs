@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
+use crate::loops::{every, widened};
 use crate::{EntityId, FieldId, Master, NodeId, Schema, View, WorkspaceId};
 use changes::Changes;
 pub use states::{News, Run, States};
@@ -66,6 +67,18 @@ impl Store {
             found(Run { source, row, len });
             source += len;
         }
+    }
+
+    /// The one run that [`locate`](Self::locate) would find for all of `ids`, if there is such. This is much faster.
+    #[inline]
+    pub fn run_of(&self, ids: impl ExactSizeIterator<Item = EntityId> + Clone) -> Option<Run> {
+        let run = Run { source: 0, row: self.row(ids.clone().next()?)?, len: ids.len() };
+        let ours = self.view().ids().get(run.rows())?;
+        // A plain `==` would stop at the first field that differs, and so could not be widened.
+        let are_equal = widened!(run.len, {
+            every(ours.iter().zip(ids).map(|(ours, id)| (ours.spawner == id.spawner) & (ours.counter == id.counter)))
+        });
+        are_equal.then_some(run)
     }
 
     /// The entities that a workspace owns, found without a walk over the others.

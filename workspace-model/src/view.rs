@@ -1,17 +1,19 @@
+mod adjusting;
 mod census;
 mod column;
+mod copying;
 mod entity;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use glam::DVec3;
 
 use crate::{EntityId, FieldId, Schema};
+pub use adjusting::EntityMut;
 pub use census::Census;
 pub use column::Column;
 pub(crate) use column::with_cells;
-pub use entity::{Entity, EntityMut};
+pub use entity::Entity;
 
 /// Entities of one type at one instant: what a read returns.
 ///
@@ -100,25 +102,6 @@ impl View {
         Entity { view: self, row }
     }
 
-    /// Lets `adjust` change the entities from row `first` on, each with the next of `items`.
-    #[inline]
-    pub fn adjust<T>(&mut self, first: usize, items: &[T], mut adjust: impl FnMut(&T, &mut EntityMut<'_>)) {
-        let Self { schema, columns, .. } = self;
-        // The positions are lent apart from the other columns, so that the loop over them needs no look-up.
-        let (before, rest) = columns.split_at_mut(schema.position().map_or(0, |field| field.0));
-        let mut nowhere;
-        let (positions, after) = match rest {
-            [Column::Vectors(cells), after @ ..] if schema.position().is_some() => (&mut cells[first..], after),
-            all => {
-                nowhere = vec![DVec3::ZERO; items.len()];
-                (nowhere.as_mut_slice(), all)
-            }
-        };
-        for ((item, position), row) in items.iter().zip(positions).zip(first..) {
-            adjust(item, &mut EntityMut { position, schema, others: [before, after], row });
-        }
-    }
-
     /// Every entity.
     pub fn entities(&self) -> impl ExactSizeIterator<Item = Entity<'_>> {
         (0..self.len()).map(|row| self.entity(row))
@@ -136,20 +119,6 @@ impl View {
         self.teleports.clear();
         self.columns.iter_mut().for_each(|column| with_cells!(column, |cells| cells.clear()));
         (&self.schema, &mut self.ids, &mut self.teleports, &mut self.columns)
-    }
-
-    /// Becomes a copy of some rows of another view of the same type.
-    #[inline]
-    pub fn copy_from(&mut self, other: &Self, rows: &[Range<usize>]) {
-        let census = if matches!(rows, [all] if all.len() == other.len()) { other.census } else { Census::UNKNOWN };
-        if !census.matches(self.census) {
-            gather(&mut self.ids, &other.ids, rows);
-            gather(&mut self.teleports, &other.teleports, rows);
-            self.census = census;
-        }
-        for columns in self.columns.iter_mut().zip(&other.columns) {
-            with_cells!(columns, |ours, theirs| gather(ours, theirs, rows));
-        }
     }
 
     #[inline]
@@ -179,19 +148,4 @@ impl View {
             });
         }
     }
-}
-
-#[inline(always)]
-fn gather<T: Clone>(into: &mut Vec<T>, from: &[T], rows: &[Range<usize>]) {
-    match (rows, into.as_mut_slice()) {
-        ([run], [only]) if run.len() == 1 => only.clone_from(&from[run.start]),
-        ([run], cells) if run.len() == cells.len() => cells.clone_from_slice(&from[run.clone()]),
-        _ => gather_runs(into, from, rows),
-    }
-}
-
-#[inline(never)]
-fn gather_runs<T: Clone>(into: &mut Vec<T>, from: &[T], rows: &[Range<usize>]) {
-    into.clear();
-    rows.iter().for_each(|run| into.extend_from_slice(&from[run.clone()]));
 }

@@ -58,7 +58,7 @@ impl Sender {
 
     pub(super) fn swap_remove(&mut self, row: usize, id: EntityId, source: Option<NodeId>) {
         self.last_sent.swap_remove(row);
-        if self.peers.iter().any(|peer| Some(*peer) != source) {
+        if self.has_peer_but(source) {
             self.gone.push((id, source));
         }
     }
@@ -82,9 +82,14 @@ impl Sender {
     #[inline]
     pub(super) fn wake(&mut self, source: Option<NodeId>, cx: &mut Context<'_>) {
         let is_imminent = self.alarm.is_some_and(|alarm| alarm - cx.now() <= self.interval);
-        if !is_imminent && self.peers.iter().any(|peer| Some(*peer) != source) {
+        if !is_imminent && self.has_peer_but(source) {
             self.tick_after(cx.now(), cx);
         }
+    }
+
+    #[inline]
+    fn has_peer_but(&self, source: Option<NodeId>) -> bool {
+        self.peers.len() > 1 || self.peers.first().is_some_and(|only| Some(*only) != source)
     }
 
     #[inline]

@@ -23,20 +23,22 @@ impl Cccm for DeadReckoning {
 struct Reckoner;
 
 impl Follower for Reckoner {
-    type Track = Course;
+    /// When the newest position or velocity arrived.
+    type Track = Time;
 
     #[inline]
-    fn start(&mut self, update: &Update<'_>) -> Course {
-        Course::through(update.position(), update.velocity(), update.arrived)
+    fn start(&mut self, update: &Update<'_>) -> Time {
+        update.arrived
     }
 
     #[inline]
-    fn show(&self, course: &Course, now: Time, entity: &mut EntityMut<'_>) {
-        entity.set_position(course.at(now));
+    fn show(&self, arrived: &Time, now: Time, entity: &mut EntityMut<'_>) {
+        entity.set_position(Course::through(entity.position(), entity.velocity(), *arrived).at(now));
     }
 }
 
 /// Motion in a straight line.
+#[derive(Default)]
 pub(super) struct Course {
     /// Where it would have been at time zero.
     origin: DVec3,

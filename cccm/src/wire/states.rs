@@ -2,6 +2,7 @@
 //!
 //! Ids, teleport counts and times mostly repeat or count up, and go as runs. Nothing is rounded.
 
+use plugsync_workspace_model::loops::widened;
 use plugsync_workspace_model::{Column, DQuat, DVec3, EntityId, States, Time, View};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -91,7 +92,7 @@ impl Decoder<'_> {
         for times in &mut states.written {
             times.clear();
             self.take_runs(states.view.len(), |age: i64, len| {
-                times.resize(times.len() + len, Time::from_nanos(sent.nanos().wrapping_sub(age)));
+                grow(times, len, |_| Time::from_nanos(sent.nanos().wrapping_sub(age)));
             })?;
         }
         Ok(())
@@ -99,7 +100,7 @@ impl Decoder<'_> {
 
     fn fill(&mut self, view: &mut View) -> Result<(), Malformed> {
         let (schema, ids, teleports, columns) = view.refill();
-        self.take_ids(|first, len| ids.extend((0..len).map(|step| first.later(step))))?;
+        self.take_ids(|first, len| grow(ids, len, |step| first.later(step)))?;
         let count = ids.len();
         self.take_runs(count, |times, len| teleports.resize(teleports.len() + len, times))?;
         for (column, field) in columns.iter_mut().zip(schema.fields()) {
@@ -144,12 +145,18 @@ impl Decoder<'_> {
         let bytes =
             self.rest.split_off(..count.saturating_mul(8 * N)).ok_or(Malformed("a column that is cut short"))?;
         let floats = bytes.as_chunks::<8>().0;
-        // Adding one to an exponent of all ones carries into the sign. With no early exit, this is vectorized.
-        let carries = floats.iter().fold(0, |all, float| all | ((u64::from_le_bytes(*float) & EXPONENT) + (1 << 52)));
-        if carries >> 63 != 0 {
-            return Err(UNFIT);
-        }
-        cells.extend(floats.as_chunks::<N>().0.iter().map(|floats| cell(floats.map(f64::from_le_bytes))));
-        Ok(())
+        widened!(count, {
+            cells.extend(floats.as_chunks::<N>().0.iter().map(|floats| cell(floats.map(f64::from_le_bytes))));
+            // Adding one to an exponent of all ones carries into the sign. With no early exit, this is vectorized.
+            let carries =
+                floats.iter().fold(0, |all, float| all | ((u64::from_le_bytes(*float) & EXPONENT) + (1 << 52)));
+            if carries >> 63 == 0 { Ok(()) } else { Err(UNFIT) }
+        })
     }
+}
+
+/// Adds `count` items, each made from its place among them.
+#[inline]
+fn grow<T>(list: &mut Vec<T>, count: usize, item: impl Fn(usize) -> T) {
+    widened!(count, list.extend((0..count).map(item)));
 }

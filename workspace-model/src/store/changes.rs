@@ -1,66 +1,69 @@
 use std::ops::Range;
 
 use super::Store;
+use crate::loops::every;
 
-const UNCHANGED: usize = usize::MAX;
+const UNCHANGED: u32 = u32::MAX;
 
 /// The rows that have changed, as a set that is never larger than the store and needs no walk over the others.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Changes {
     changed: Vec<usize>,
-    marks: Vec<Mark>,
-    revision: u64,
-}
-
-#[derive(Debug, Clone, Copy)]
-struct Mark {
-    /// The row's place in `changed`, or `UNCHANGED`.
-    place: usize,
+    /// For each row, its place in `changed`, or `UNCHANGED`.
+    places: Vec<u32>,
+    /// For each row, the revision at its last change.
+    revisions: Vec<u64>,
     revision: u64,
 }
 
 impl Changes {
     pub(super) fn push(&mut self) {
-        self.marks.push(Mark { place: UNCHANGED, revision: 0 });
-        self.mark(self.marks.len() - 1);
+        self.places.push(UNCHANGED);
+        self.revisions.push(0);
+        self.mark(self.places.len() - 1);
     }
 
     #[inline(always)]
     pub(super) fn mark(&mut self, row: usize) {
-        self.mark_where(row..row + 1, [true].into_iter());
+        self.mark_all(row..row + 1);
     }
 
-    /// Marks each of `rows` for which `changed` yields true.
     #[inline(always)]
-    pub(super) fn mark_where(&mut self, rows: Range<usize>, changed: impl Iterator<Item = bool>) {
-        let revision = self.revision + 1;
-        self.revision = revision;
-        for ((mark, changed), row) in self.marks[rows.clone()].iter_mut().zip(changed).zip(rows) {
-            if changed {
-                mark.revision = revision;
-                if mark.place == UNCHANGED {
-                    mark.place = self.changed.len();
-                    self.changed.push(row);
-                }
+    pub(super) fn mark_all(&mut self, rows: Range<usize>) {
+        self.revision += 1;
+        self.revisions[rows.clone()].fill(self.revision);
+        if !every(self.places[rows.clone()].iter().map(|place| *place != UNCHANGED)) {
+            self.list(rows);
+        }
+    }
+
+    /// Seldom needed, since a row that changes mostly goes on changing.
+    #[cold]
+    fn list(&mut self, rows: Range<usize>) {
+        for row in rows {
+            if self.places[row] == UNCHANGED {
+                self.places[row] = self.changed.len() as u32;
+                self.changed.push(row);
             }
         }
     }
 
     fn unmark(&mut self, row: usize) {
-        let place = std::mem::replace(&mut self.marks[row].place, UNCHANGED);
+        let place = std::mem::replace(&mut self.places[row], UNCHANGED);
         if place != UNCHANGED {
-            self.changed.swap_remove(place);
-            if let Some(&moved) = self.changed.get(place) {
-                self.marks[moved].place = place;
+            self.changed.swap_remove(place as usize);
+            if let Some(&moved) = self.changed.get(place as usize) {
+                self.places[moved] = place;
             }
         }
     }
 
     pub(super) fn swap_remove(&mut self, row: usize) {
         self.unmark(row);
-        self.marks.swap_remove(row);
-        if let Some(moved) = self.marks.get(row).filter(|moved| moved.place != UNCHANGED) {
-            self.changed[moved.place] = row;
+        self.places.swap_remove(row);
+        self.revisions.swap_remove(row);
+        if let Some(&place) = self.places.get(row).filter(|place| **place != UNCHANGED) {
+            self.changed[place as usize] = row;
         }
     }
 }
@@ -86,6 +89,6 @@ impl Store {
     /// The store's [revision](Self::revision) at a row's last change.
     #[inline]
     pub fn revision_of(&self, row: usize) -> u64 {
-        self.changes.marks[row].revision
+        self.changes.revisions[row]
     }
 }

@@ -2,8 +2,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Store;
+use crate::loops::{every, widened};
 use crate::view::with_cells;
-use crate::{Column, DVec3, EntityId, FieldId, Schema, Time, View};
+use crate::{Column, EntityId, FieldId, Schema, Time, View};
 
 /// Entities' values, each with the time at which it was written: what one copy tells another.
 #[derive(Debug, Clone)]
@@ -14,28 +15,10 @@ pub struct States {
     pub written: Vec<Vec<Time>>,
 }
 
-/// One vector field of every row, and when each was written.
-type TimedVectors<'a> = (&'a mut [DVec3], &'a mut [Time]);
-
 impl States {
     /// No entities yet.
     pub fn new(schema: Arc<Schema>) -> Self {
         Self { written: vec![Vec::new(); schema.fields().len()], view: View::new(schema) }
-    }
-
-    /// The ids, and the cells and times of the position and of the velocity. Those that the type lacks are empty.
-    #[inline]
-    pub(super) fn motion_mut(&mut self) -> (&[EntityId], [TimedVectors<'_>; 2]) {
-        let wanted = [self.view.schema().position(), self.view.schema().velocity()];
-        let ((ids, columns), mut found) = (self.view.cells_mut(), <[TimedVectors<'_>; 2]>::default());
-        for (field, (column, times)) in columns.iter_mut().zip(&mut self.written).enumerate() {
-            if let (Column::Vectors(cells), Some(place)) =
-                (column, wanted.iter().position(|it| *it == Some(FieldId(field))))
-            {
-                found[place] = (cells, times);
-            }
-        }
-        (ids, found)
     }
 
     pub(super) fn push(&mut self, id: EntityId) {
@@ -94,10 +77,15 @@ impl Store {
     ///
     /// `news` becomes what was taken, for each entity of the run.
     pub fn merge(&mut self, incoming: &States, run: Run, news: &mut Vec<News>) {
-        let (position, velocity) = (self.view().schema().position(), self.view().schema().velocity());
-        let States { view, written } = &mut self.states;
         news.clear();
         news.resize(run.len, News::Stale);
+        widened!(run.len, self.take_run(incoming, run, news));
+    }
+
+    #[inline(always)]
+    fn take_run(&mut self, incoming: &States, run: Run, news: &mut [News]) {
+        let (position, velocity) = (self.view().schema().position(), self.view().schema().velocity());
+        let States { view, written } = &mut self.states;
         let teleports = &incoming.view.teleports()[run.sources()];
         if let Some(FieldId(field)) = position.filter(|_| view.teleports()[run.rows()] != *teleports) {
             for (place, (source, row)) in run.sources().zip(run.rows()).enumerate() {
@@ -114,15 +102,19 @@ impl Store {
                 take_newer(&mut ours[run.rows()], &theirs[run.sources()], times, news, level);
             });
         }
-        self.changes.mark_where(run.rows(), news.iter().map(|news| *news > News::Stale));
+        if every(news.iter().map(|news| *news > News::Stale)) {
+            self.changes.mark_all(run.rows());
+        } else {
+            run.rows().zip(news).filter(|(_, news)| **news > News::Stale).for_each(|(row, _)| self.changes.mark(row));
+        }
     }
 }
 
-#[inline]
+#[inline(always)]
 fn take_newer<T: Clone>(ours: &mut [T], theirs: &[T], times: (&mut [Time], &[Time]), news: &mut [News], level: News) {
     let (our_times, their_times) = times;
     // Usually all are newer, and then whole slices can be copied.
-    if our_times.iter().zip(their_times).all(|(ours, theirs)| theirs > ours) {
+    if every(our_times.iter().zip(their_times).map(|(ours, theirs)| theirs > ours)) {
         ours.clone_from_slice(theirs);
         our_times.copy_from_slice(their_times);
         return news.iter_mut().for_each(|news| *news = level.max(*news));

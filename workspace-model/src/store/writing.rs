@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 
 use super::Store;
-use crate::{CallError, EntityId, FieldId, Master, NodeId, Time, Value, Write, limits};
+use crate::loops::widened;
+use crate::{CallError, Column, EntityId, FieldId, Master, NodeId, Time, Value, Write, limits};
 
 impl Store {
     /// Whether all of `writes` can be applied, in order, by the word of `master`.
@@ -37,28 +38,37 @@ impl Store {
 
     /// Applies writes that [`check`](Self::check) has passed. Entities that they spawn get `master`.
     pub fn apply(&mut self, mut writes: &[Write], master: Master, now: Time) {
-        while let Some(write) = writes.first() {
-            let mut done = 1;
-            match write {
-                Write::Spawn(id) => {
-                    let row = self.insert(*id, master);
-                    self.states.written.iter_mut().for_each(|times| times[row] = now);
+        while let [write, rest @ ..] = writes {
+            writes = match self.apply_moves(writes, now) {
+                Some(done @ 1..) => &writes[done..],
+                _ => {
+                    self.apply_one(write, master, now);
+                    rest
                 }
-                Write::Set(id, field, value) => {
-                    self.row(*id).into_iter().for_each(|row| self.set(row, *field, value, now));
-                }
-                Write::Move(..) => done = self.apply_moves(writes, now),
-                Write::Teleport(id, position) => {
-                    if let (Some(row), Some(field)) = (self.row(*id), self.view().schema().position()) {
-                        self.set(row, field, &Value::Vector(*position), now);
-                        self.states.view.set_teleports(row, self.view().teleports()[row].wrapping_add(1));
-                    }
-                }
-                Write::Despawn(id) => {
-                    self.remove(*id);
-                }
+            };
+        }
+    }
+
+    #[inline(never)]
+    fn apply_one(&mut self, write: &Write, master: Master, now: Time) {
+        let (position, velocity) = (self.view().schema().position(), self.view().schema().velocity());
+        match (write, self.row(write.entity())) {
+            (Write::Spawn(id), _) => {
+                let row = self.insert(*id, master);
+                self.states.written.iter_mut().for_each(|times| times[row] = now);
             }
-            writes = &writes[done..];
+            (_, None) => {}
+            (Write::Set(_, field, value), Some(row)) => self.set(row, *field, value, now),
+            (Write::Move(_, to, moving), Some(row)) => {
+                position.into_iter().for_each(|field| self.set(row, field, &Value::Vector(*to), now));
+                velocity.into_iter().for_each(|field| self.set(row, field, &Value::Vector(*moving), now));
+            }
+            (Write::Teleport(_, to), Some(row)) => {
+                let Some(field) = position else { return };
+                self.set(row, field, &Value::Vector(*to), now);
+                self.states.view.set_teleports(row, self.view().teleports()[row].wrapping_add(1));
+            }
+            (Write::Despawn(id), _) => _ = self.remove(*id),
         }
     }
 
@@ -68,23 +78,33 @@ impl Store {
         self.changes.mark(row);
     }
 
-    /// Applies the moves that `writes` starts with, in one tight loop. Returns how many there are.
+    /// Applies the moves that `writes` starts with, in one tight loop, while they follow the order of the rows. Returns
+    /// how many did, if the type has both a position and a velocity.
     #[inline]
-    fn apply_moves(&mut self, writes: &[Write], now: Time) -> usize {
-        let (ids, [mut positions, mut velocities]) = self.states.motion_mut();
-        let mut cursor = Cursor::default();
-        for (done, write) in writes.iter().enumerate() {
-            let Write::Move(id, position, velocity) = write else { return done };
-            let Some(row) = cursor.seek(ids, &self.rows, *id) else { continue };
-            for ((cells, times), vector) in [(&mut positions, position), (&mut velocities, velocity)] {
-                if let (Some(cell), Some(time)) = (cells.get_mut(row), times.get_mut(row)) {
-                    *cell = *vector;
-                    stamp(time, now);
-                }
+    fn apply_moves(&mut self, writes: &[Write], now: Time) -> Option<usize> {
+        let [Write::Move(id, ..), ..] = writes else { return None };
+        let schema = self.view().schema();
+        let fields = [schema.position()?.0, schema.velocity()?.0];
+        let first = self.row(*id)?;
+        let (ids, columns) = self.states.view.cells_mut();
+        let Ok([Column::Vectors(positions), Column::Vectors(velocities)]) = columns.get_disjoint_mut(fields) else {
+            return None;
+        };
+        let [position_times, velocity_times] = self.states.written.get_disjoint_mut(fields).ok()?;
+        let mut row = first;
+        for write in writes {
+            let Write::Move(id, position, velocity) = write else { break };
+            if ids.get(row) != Some(id) {
+                break;
             }
-            self.changes.mark(row);
+            (positions[row], velocities[row]) = (*position, *velocity);
+            stamp(&mut position_times[row], now);
+            stamp(&mut velocity_times[row], now);
+            row += 1;
         }
-        writes.len()
+        let changes = &mut self.changes;
+        widened!(row - first, changes.mark_all(first..row));
+        Some(row - first)
     }
 }
 

@@ -56,6 +56,12 @@ impl Column {
         }
     }
 
+    /// Takes the cells of a column of the same kind and length.
+    #[inline(never)]
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        with_cells!((self, other), |ours, theirs| ours.clone_from_slice(theirs));
+    }
+
     pub(super) fn get(&self, row: usize) -> Value {
         match self {
             Self::Vectors(cells) => cells[row].into(),

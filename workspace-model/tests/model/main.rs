@@ -1,6 +1,7 @@
 //! Tests of the model, a file for each behaviour.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod long_runs;
 mod reading_ron;
 mod store_contract;
 mod ticks;

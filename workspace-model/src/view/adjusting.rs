@@ -1,0 +1,112 @@
+//! Lets a module change what a view shows.
+
+use glam::DVec3;
+
+use crate::loops::widened;
+use crate::{Column, FieldId, Schema, Value, View};
+
+impl View {
+    /// Lets `adjust` change the entities from row `first` on, each with the next of `items`.
+    #[inline]
+    pub fn adjust<T>(&mut self, first: usize, items: &[T], mut adjust: impl FnMut(&T, &mut EntityMut<'_>)) {
+        let (schema, rows) = (&*self.schema, first..first + items.len());
+        // Most types declare the velocity after the position. Lent apart, the two make a loop with no look-up.
+        if let Some(FieldId(field)) = schema.position().filter(|it| schema.velocity() == Some(FieldId(it.0 + 1)))
+            && let (before, [Column::Vectors(positions), Column::Vectors(velocities), after @ ..]) =
+                self.columns.split_at_mut(field)
+        {
+            let (positions, velocities) = (&mut positions[rows.clone()], &mut velocities[rows]);
+            return widened!(items.len(), {
+                for (step, ((item, position), velocity)) in items.iter().zip(positions).zip(velocities).enumerate() {
+                    let row = first + step;
+                    adjust(item, &mut EntityMut { position, velocity, schema, others: [before, after], row });
+                }
+            });
+        }
+        self.adjust_by_look_up(first, items, adjust);
+    }
+
+    #[inline(never)]
+    fn adjust_by_look_up<T>(&mut self, first: usize, items: &[T], mut adjust: impl FnMut(&T, &mut EntityMut<'_>)) {
+        for (item, row) in items.iter().zip(first..) {
+            let [position, velocity] = &mut [self.entity(row).position(), self.entity(row).velocity()];
+            let (schema, others) = (&*self.schema, [self.columns.as_mut_slice(), &mut []]);
+            adjust(item, &mut EntityMut { position, velocity, schema, others, row });
+            for (field, vector) in [(schema.position(), position), (schema.velocity(), velocity)] {
+                if let Some(Column::Vectors(cells)) = field.map(|field| &mut self.columns[field.0]) {
+                    cells[row] = *vector;
+                }
+            }
+        }
+    }
+}
+
+/// One entity of a [`View`], as a module adjusts it for showing.
+#[derive(Debug)]
+pub struct EntityMut<'a> {
+    position: &'a mut DVec3,
+    velocity: &'a mut DVec3,
+    schema: &'a Schema,
+    /// The first columns and the last. Only those of the position and the velocity may lie between.
+    others: [&'a mut [Column]; 2],
+    row: usize,
+}
+
+impl EntityMut<'_> {
+    /// Where the entity is shown. The origin, if its type has no position.
+    #[inline]
+    pub fn position(&self) -> DVec3 {
+        *self.position
+    }
+
+    /// How the entity is shown to move. Zero, if its type has no velocity.
+    #[inline]
+    pub fn velocity(&self) -> DVec3 {
+        *self.velocity
+    }
+
+    /// Shows the entity at another position, if its type has one.
+    #[inline]
+    pub fn set_position(&mut self, position: DVec3) {
+        *self.position = position;
+    }
+
+    /// The value of a field, which must be of this entity's type.
+    pub fn get(&self, field: FieldId) -> Value {
+        match self.place(field) {
+            Place::Position => self.position().into(),
+            Place::Velocity => self.velocity().into(),
+            Place::Other { side, column } => self.others[side][column].get(self.row),
+        }
+    }
+
+    /// Shows another value in a field. A value that does not fit the field changes nothing.
+    pub fn set(&mut self, field: FieldId, value: &Value) {
+        if !self.schema.fields().get(field.0).is_some_and(|field| value.fits(&field.kind)) {
+            return;
+        }
+        match (self.place(field), value) {
+            (Place::Position, Value::Vector(position)) => *self.position = *position,
+            (Place::Velocity, Value::Vector(velocity)) => *self.velocity = *velocity,
+            (Place::Other { side, column }, _) => self.others[side][column].set(self.row, value),
+            _ => {}
+        }
+    }
+
+    fn place(&self, field: FieldId) -> Place {
+        let [first, last] = &self.others;
+        match field.0 {
+            _ if Some(field) == self.schema.position() => Place::Position,
+            _ if Some(field) == self.schema.velocity() => Place::Velocity,
+            column if column < first.len() => Place::Other { side: 0, column },
+            column => Place::Other { side: 1, column: column + last.len() - self.schema.fields().len() },
+        }
+    }
+}
+
+/// Where an [`EntityMut`] has a field.
+enum Place {
+    Position,
+    Velocity,
+    Other { side: usize, column: usize },
+}

@@ -1,0 +1,63 @@
+//! Copies rows from one view to another, as every read does.
+
+use std::ops::Range;
+
+use super::{Census, Column, View, with_cells};
+
+impl View {
+    /// Becomes a copy of some rows of another view of the same type.
+    #[inline]
+    pub fn copy_from(&mut self, other: &Self, rows: &[Range<usize>]) {
+        match rows {
+            [run] if run.len() == other.len() && self.census.matches(other.census) => self.refresh(other),
+            _ => self.gather_from(other, rows),
+        }
+    }
+
+    /// Takes the values of a view that holds the same entities.
+    #[inline(always)]
+    fn refresh(&mut self, other: &Self) {
+        for columns in self.columns.iter_mut().zip(&other.columns) {
+            match columns {
+                (Column::Vectors(ours), Column::Vectors(theirs)) => overwrite(ours, theirs),
+                (ours, theirs) => ours.copy_from(theirs),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn gather_from(&mut self, other: &Self, rows: &[Range<usize>]) {
+        let census = if matches!(rows, [all] if all.len() == other.len()) { other.census } else { Census::UNKNOWN };
+        if !census.matches(self.census) {
+            gather(&mut self.ids, &other.ids, rows);
+            gather(&mut self.teleports, &other.teleports, rows);
+            self.census = census;
+        }
+        for columns in self.columns.iter_mut().zip(&other.columns) {
+            with_cells!(columns, |ours, theirs| gather(ours, theirs, rows));
+        }
+    }
+}
+
+#[inline(always)]
+fn gather<T: Clone>(into: &mut Vec<T>, from: &[T], rows: &[Range<usize>]) {
+    match (rows, into.as_mut_slice()) {
+        ([run], cells) if run.len() == cells.len() => overwrite(cells, &from[run.clone()]),
+        _ => gather_runs(into, from, rows),
+    }
+}
+
+/// For one cell, a call to `memcpy` would cost more than the copy.
+#[inline(always)]
+fn overwrite<T: Clone>(into: &mut [T], from: &[T]) {
+    match (into, from) {
+        ([ours], [theirs]) => ours.clone_from(theirs),
+        (ours, theirs) => ours.clone_from_slice(theirs),
+    }
+}
+
+#[inline(never)]
+fn gather_runs<T: Clone>(into: &mut Vec<T>, from: &[T], rows: &[Range<usize>]) {
+    into.clear();
+    rows.iter().for_each(|run| into.extend_from_slice(&from[run.clone()]));
+}
