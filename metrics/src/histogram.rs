@@ -3,6 +3,11 @@
 //! A positive float's leading bits are its exponent and the top of its fraction, so they name a bucket whose width is
 //! a fixed share of its value. That costs one shift for each value, and needs no unit to be chosen beforehand.
 
+use std::collections::BTreeMap;
+use std::mem;
+
+use plugsync_workspace_model::loops::{MASK_LEN, mask, places, widened};
+
 /// Keeps 7 bits of the fraction: 128 buckets to a doubling, each under 0.8% wide.
 const SHIFT: u32 = 45;
 /// Smaller values count as zero, and larger ones as the largest, which bounds the buckets at some 13,000.
@@ -14,30 +19,47 @@ pub(crate) struct Histogram {
     zeros: u64,
     /// The bucket that `counts` starts at.
     first: usize,
-    counts: Vec<u64>,
+    /// Only the low bits of each count, so that the counts of many readers stay in the cache.
+    counts: Vec<u16>,
+    /// The rest, by bucket.
+    carried: BTreeMap<usize, u64>,
 }
 
 impl Histogram {
     #[inline]
     pub(crate) fn record(&mut self, values: &[f64]) {
         // Neighbours often share a bucket, and each count in memory would have to wait for the last.
-        for run in values.chunk_by(|a, b| bucket(*a) == bucket(*b)) {
-            let (value, count) = (run[0], run.len() as u64);
-            match self.counts.get_mut(bucket(value).wrapping_sub(self.first)) {
-                Some(known) => *known += count,
-                None if value >= LEAST => self.add(bucket(value.min(MOST)), count),
-                None => self.zeros += count,
+        for block in values.chunks(MASK_LEN) {
+            let starts = widened!(block.len(), {
+                let (buckets, mut last) = (block.iter().copied().map(bucket), bucket(block[0]));
+                mask(buckets.map(|bucket| mem::replace(&mut last, bucket) != bucket))
+            });
+            let mut start = 0;
+            for end in places(starts) {
+                self.add(block[start], (end - start) as u16);
+                start = end;
             }
+            self.add(block[start], (block.len() - start) as u16);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, value: f64, count: u16) {
+        match self.counts.get_mut(bucket(value).wrapping_sub(self.first)) {
+            Some(known) if *known <= u16::MAX - count => *known += count,
+            None if value < LEAST || value.is_nan() => self.zeros += u64::from(count),
+            _ => self.add_to(bucket(value.min(MOST)), count.into()),
         }
     }
 
     fn buckets(&self) -> impl Iterator<Item = (usize, u64)> {
-        (self.first..).zip(self.counts.iter().copied()).filter(|(_, count)| *count > 0)
+        let whole = |(bucket, low): (usize, &u16)| (bucket, u64::from(*low) + self.carried.get(&bucket).unwrap_or(&0));
+        (self.first..).zip(&self.counts).map(whole).filter(|(_, count)| *count > 0)
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
         self.zeros += other.zeros;
-        other.buckets().for_each(|(bucket, count)| self.add(bucket, count));
+        other.buckets().for_each(|(bucket, count)| self.add_to(bucket, count));
     }
 
     /// Interpolates within the quantile's bucket, or replications would agree falsely on the bucket's edge.
@@ -56,7 +78,7 @@ impl Histogram {
     }
 
     #[cold]
-    fn add(&mut self, bucket: usize, count: u64) {
+    fn add_to(&mut self, bucket: usize, count: u64) {
         if self.counts.is_empty() {
             self.first = bucket;
         } else if bucket < self.first {
@@ -65,7 +87,11 @@ impl Histogram {
         }
         let place = bucket - self.first;
         self.counts.resize(self.counts.len().max(place + 1), 0);
-        self.counts[place] += count;
+        let sum = u64::from(self.counts[place]) + count;
+        self.counts[place] = sum as u16;
+        if sum > u16::MAX.into() {
+            *self.carried.entry(bucket).or_default() += sum - u64::from(sum as u16);
+        }
     }
 }
 

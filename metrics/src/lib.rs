@@ -1,7 +1,7 @@
 //! Observations in, one trial's numbers out. Everything is measured from outside the modules, against the truth.
 
+mod figures;
 mod histogram;
-mod loops;
 mod metric;
 mod observer;
 mod reader;

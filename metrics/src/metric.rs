@@ -28,6 +28,8 @@ pub struct Definition {
     pub about: String,
     /// Whether it is undefined for a type without a `Position` field.
     pub needs_position: bool,
+    /// Whether it is undefined for a type without a `Rotation` or an `Angle` field.
+    pub needs_orientation: bool,
     /// The only kind of sight that it is shown, if not all.
     pub topic: Option<Topic>,
 }
@@ -35,7 +37,15 @@ pub struct Definition {
 impl Definition {
     /// A metric that applies to every type.
     pub fn new(name: &str, unit: &str, summary: Summary, about: &str) -> Self {
-        Self { name: name.into(), unit: unit.into(), summary, about: about.into(), needs_position: false, topic: None }
+        Self {
+            name: name.into(),
+            unit: unit.into(),
+            summary,
+            about: about.into(),
+            needs_position: false,
+            needs_orientation: false,
+            topic: None,
+        }
     }
 
     /// The same metric, spared the sights that it would ignore. That only saves time.
@@ -48,5 +58,11 @@ impl Definition {
     #[must_use]
     pub fn of_positions(self) -> Self {
         Self { needs_position: true, ..self }
+    }
+
+    /// The same metric, but only for types that have an orientation.
+    #[must_use]
+    pub fn of_orientations(self) -> Self {
+        Self { needs_orientation: true, ..self }
     }
 }

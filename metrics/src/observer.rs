@@ -8,9 +8,11 @@ use std::sync::Arc;
 
 use plugsync_refinery::{PartKind, Plan};
 use plugsync_runtime::{Caller, Observation, Probe};
+use plugsync_workspace_model::loops::{MASK_LEN, mask, places, widened};
 use plugsync_workspace_model::{Master, NodeId, PlugIn, Store, Time, View, WorkspaceId};
 
-use crate::reader::{Figures, Reader};
+use crate::figures::Figures;
+use crate::reader::Reader;
 use crate::{Frame, Metric, Sight};
 use ledger::{Ledger, Meters};
 
@@ -189,10 +191,15 @@ impl<'a> Observer<'a> {
         }
         let Connector { truth, meters, .. } = &self.connectors[id.connector];
         let limit = threshold * threshold;
-        let shifts = before.positions().iter().zip(after.positions()).map(|(from, to)| from.distance_squared(*to));
-        for (row, squared) in shifts.enumerate().filter(|(_, squared)| *squared > limit) {
-            if before.teleports()[row] == after.teleports()[row] && reader.counts(after.ids()[row], truth) {
-                meters.show(&Sight::Warp(squared.sqrt()), ledger);
+        let blocks = before.positions().chunks(MASK_LEN).zip(after.positions().chunks(MASK_LEN));
+        for (block, (from, to)) in blocks.enumerate() {
+            let far =
+                widened!(from.len(), mask(from.iter().zip(to).map(|(from, to)| from.distance_squared(*to) > limit)));
+            for place in places(far) {
+                let row = block * MASK_LEN + place;
+                if before.teleports()[row] == after.teleports()[row] && reader.counts(after.ids()[row], truth) {
+                    meters.show(&Sight::Warp(from[place].distance(to[place])), ledger);
+                }
             }
         }
     }
@@ -209,6 +216,10 @@ impl Seat {
 }
 
 impl Probe for Observer<'_> {
+    fn wants_shifts(&self, now: Time) -> bool {
+        now >= self.warmup
+    }
+
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
         match observation {
             Observation::Committed(writes) => self.connectors[connector].truth.apply(writes, Master::first(node), now),

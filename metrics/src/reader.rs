@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::mem;
 
+use plugsync_workspace_model::loops::widened;
 use plugsync_workspace_model::{Census, DVec3, EntityId, Run, Store, Time, View, WorkspaceId};
 
-use crate::{Frame, loops};
+use crate::Frame;
+use crate::figures::Figures;
 
 pub(crate) struct Reader {
     workspace: WorkspaceId,
@@ -34,9 +36,6 @@ struct Samples {
     shown: Vec<DVec3>,
     truth: Vec<DVec3>,
 }
-
-/// Room for the errors, steps and squared slips of one frame. All readers share it, which keeps it in the cache.
-pub(crate) type Figures = [Vec<f64>; 3];
 
 impl Reader {
     pub(crate) fn new(workspace: WorkspaceId) -> Self {
@@ -79,29 +78,46 @@ impl Reader {
     ) -> Frame<'a> {
         let continuing = if self.is_matched(view, truth) { self.watching() } else { self.rematch(view, truth) };
         (self.matched.shown, self.matched.truth) = (view.census(), truth.view().census());
-        let (shown_at, truly_at) = (view.positions(), truth.view().positions());
-        let (count, mut first) = (self.watching(), 0);
-        for list in figures.iter_mut().filter(|list| list.len() != count || shown_at.is_empty()) {
-            list.clear();
-            list.resize(count, 0.0);
+        let (reader, room) = (&mut *self, &mut *figures);
+        let totals = widened!(reader.watching(), {
+            reader.measure(view.positions(), truth.view().positions(), room);
+            room.totals(warp_threshold)
+        });
+        self.last_frame = Some(now);
+        Frame {
+            now,
+            ids: &self.samples.ids,
+            shown: &self.samples.shown,
+            truth: &self.samples.truth,
+            errors: &figures.errors,
+            steps: &figures.steps,
+            slips_squared: &figures.slips_squared,
+            continuing,
+            missing: self.missing,
+            warp_threshold,
+            totals,
+            views: (view, truth.view()),
+            runs: &self.runs,
         }
-        for run in self.runs.iter().filter(|_| !shown_at.is_empty()) {
-            let last = [&mut self.samples.shown[first..], &mut self.samples.truth[first..]];
-            let figures = figures.each_mut().map(|list| &mut list[first..]);
-            loops::measure([&shown_at[run.sources()], &truly_at[run.rows()]], last, figures);
+    }
+
+    #[inline(always)]
+    fn measure(&mut self, shown: &[DVec3], truth: &[DVec3], figures: &mut Figures) {
+        if figures.errors.len() != self.watching() || shown.is_empty() {
+            figures.reset(self.watching());
+        }
+        let mut first = 0;
+        for run in self.runs.iter().filter(|_| !shown.is_empty()) {
+            let last = [self.samples.shown.as_mut_slice(), &mut self.samples.truth];
+            figures.measure(first, [&shown[run.sources()], &truth[run.rows()]], last);
             first += run.len;
         }
-        self.last_frame = Some(now);
-        let (views, Self { runs, missing, samples, .. }) = ((view, truth.view()), &*self);
-        let (Samples { ids, shown, truth, .. }, [errors, steps, slips_squared]) = (samples, figures);
-        let missing = *missing;
-        Frame { now, ids, shown, truth, errors, steps, slips_squared, continuing, missing, warp_threshold, views, runs }
     }
 
     /// The steps of the last frame, which showed `view`, but for those that were teleports.
-    pub(crate) fn travels<'a>(&'a mut self, view: &'a View, [_, steps, _]: &'a Figures) -> impl Iterator<Item = f64> {
+    pub(crate) fn travels<'a>(&'a mut self, view: &'a View, figures: &'a Figures) -> impl Iterator<Item = f64> {
         let counts = self.runs.iter().flat_map(|run| &view.teleports()[run.sources()]);
-        let entities = self.samples.teleports.iter_mut().zip(counts).zip(steps);
+        let entities = self.samples.teleports.iter_mut().zip(counts).zip(&figures.steps);
         entities.filter_map(|((earlier, count), step)| (mem::replace(earlier, *count) == *count).then_some(*step))
     }
 

@@ -1,5 +1,7 @@
 use plugsync_workspace_model::{DVec3, Entity, EntityId, Run, Time, View};
 
+use crate::figures::Totals;
+
 /// Something that a metric can count.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
@@ -72,6 +74,7 @@ pub struct Frame<'a> {
     pub missing: usize,
     /// The experiment's `warp_threshold`, widened by a millionth for rounding.
     pub warp_threshold: f64,
+    pub(crate) totals: Totals,
     pub(crate) views: (&'a View, &'a View),
     /// From rows of the shown view to rows of the true one.
     pub(crate) runs: &'a [Run],

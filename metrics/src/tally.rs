@@ -1,5 +1,5 @@
+use crate::figures::sums;
 use crate::histogram::Histogram;
-use crate::loops::sum;
 
 /// How a tally becomes one number.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -41,7 +41,10 @@ impl Tally {
     /// Adds one value.
     #[inline]
     pub fn add(&mut self, value: f64) {
-        self.add_all(&[value]);
+        match self.summary {
+            Summary::Quantile(_) => self.histogram.add(value, 1),
+            _ => self.add_total(value, 1),
+        }
     }
 
     /// Adds many values.
@@ -49,7 +52,7 @@ impl Tally {
     pub fn add_all(&mut self, values: &[f64]) {
         match self.summary {
             Summary::Quantile(_) => self.histogram.record(values),
-            _ => self.add_total(sum(values), values.len()),
+            _ => self.add_total(sums([values])[0], values.len()),
         }
     }
 

@@ -5,6 +5,11 @@ use plugsync_workspace_model::{NodeId, Time, View, Write};
 pub trait Probe {
     /// Learns what happened at `node`, on the sync connector with that place in the architecture.
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>);
+
+    /// Whether it has a use for [`Observation::Shifted`] at that time. Each costs a node two views.
+    fn wants_shifts(&self, _now: Time) -> bool {
+        true
+    }
 }
 
 /// An actor, as the caller of one store.

@@ -6,6 +6,7 @@ mod support;
 mod bad_input;
 mod case_study;
 mod convergence;
+mod crowds;
 mod determinism;
 mod documentation;
 mod events;

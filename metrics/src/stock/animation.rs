@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::{DISTANCE, RATE};
-use crate::loops::{count_above, sum};
 use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -18,7 +17,7 @@ impl Metric for AnimationRate {
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            tally.add_total(sum(frame.steps), count_above(frame.steps, 0.0));
+            tally.add_total(frame.totals.steps, frame.totals.moved);
         }
     }
 }
@@ -35,7 +34,7 @@ impl Metric for AnimationHz {
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            tally.add(count_above(frame.steps, 0.0) as f64);
+            tally.add(frame.totals.moved as f64);
         }
     }
 }
@@ -52,7 +51,7 @@ impl Metric for Stutter {
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            tally.add_total(sum(frame.slips_squared), frame.continuing);
+            tally.add_total(frame.totals.slips_squared, frame.continuing);
         }
     }
 }
@@ -69,8 +68,7 @@ impl Metric for JumpsHz {
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            let limit = frame.warp_threshold * frame.warp_threshold;
-            tally.add(count_above(frame.slips_squared, limit) as f64);
+            tally.add(frame.totals.jumped as f64);
         }
     }
 }

@@ -17,7 +17,7 @@ impl Metric for Fidelity {
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            tally.add_all(frame.errors);
+            tally.add_total(frame.totals.errors, frame.errors.len());
         }
     }
 }

@@ -155,7 +155,7 @@ impl Guarded {
         handler: impl FnOnce(&mut dyn Replica, &mut Context<'_>) -> T,
     ) -> T {
         self.glance.rows.clear();
-        if io.probe.is_some() && !self.callers.is_empty() {
+        if !self.callers.is_empty() && io.probe.as_ref().is_some_and(|probe| probe.wants_shifts(io.now)) {
             self.replica.touches(event, &self.store, &mut self.glance.rows);
         }
         if self.glance.rows.is_empty() {
