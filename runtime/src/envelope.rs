@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 const WIRE_VERSION: u8 = 1;
 
 /// What the runtime puts in front of each message.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Envelope {
     pub(crate) lane: Lane,
     pub(crate) sent: Time,
 }
 
 /// The connector that a message travels on. A remote call is named by its actor's part and the store's place there.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Lane {
     /// From one replica to another. The epoch counts the connector's modules, so none meets another's bytes.
     Sync {

@@ -10,6 +10,8 @@ use crate::envelope::Envelope;
 pub struct Outbox {
     bytes: Vec<u8>,
     packets: Vec<(NodeId, Delivery, Range<usize>)>,
+    /// The last packet's envelope, and where in `bytes` that packet and its content start.
+    last: Option<(Envelope, usize, usize)>,
 }
 
 /// One message to send.
@@ -19,7 +21,7 @@ pub struct Packet<'a> {
     pub to: NodeId,
     /// How it must travel.
     pub delivery: Delivery,
-    /// What to hand to that node.
+    /// What to hand to that node. A message that goes to several in a row is the same slice for each.
     pub bytes: &'a [u8],
 }
 
@@ -34,19 +36,33 @@ impl Outbox {
         })
     }
 
+    /// Whether there is no message.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.packets.is_empty()
+    }
+
     /// Forgets the messages, and keeps the memory.
     #[inline]
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.packets.clear();
+        self.last = None;
     }
 
     /// Returns the encoded length.
     #[inline]
     pub(crate) fn push(&mut self, to: NodeId, delivery: Delivery, envelope: Envelope, content: &[u8]) -> usize {
-        let start = self.bytes.len();
-        envelope.write_to(&mut self.bytes);
-        self.bytes.extend_from_slice(content);
+        let start = match self.last {
+            Some((last, start, inside)) if last == envelope && self.bytes[inside..] == *content => start,
+            _ => {
+                let start = self.bytes.len();
+                envelope.write_to(&mut self.bytes);
+                self.last = Some((envelope, start, self.bytes.len()));
+                self.bytes.extend_from_slice(content);
+                start
+            }
+        };
         self.packets.push((to, delivery, start..self.bytes.len()));
         self.bytes.len() - start
     }

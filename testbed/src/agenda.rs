@@ -1,8 +1,8 @@
 //! What is going to happen, in order of time and then of scheduling.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::mem;
+use std::collections::{BinaryHeap, VecDeque};
+use std::rc::Rc;
 
 use plugsync_workspace_model::{NodeId, Time};
 
@@ -48,54 +48,51 @@ impl Entry {
 pub(crate) struct Letter {
     pub(crate) from: NodeId,
     pub(crate) station: u32,
-    pub(crate) bytes: Vec<u8>,
+    /// Shared with the other letters of a message that goes to several nodes.
+    pub(crate) bytes: Rc<[u8]>,
 }
 
 #[derive(Default)]
 pub(crate) struct Agenda {
-    events: BinaryHeap<Reverse<Entry>>,
-    /// Whether the top event has been handed out. Most events schedule another, which can take its place in one step.
-    top_is_spent: bool,
+    /// Ticks that were scheduled in the order of their times. Those of equal rates are, and so need no sorting.
+    ticks: VecDeque<Entry>,
+    others: BinaryHeap<Reverse<Entry>>,
     scheduled: u64,
-    /// Slots are used again, with their buffers, so a steady run allocates nothing.
+    /// A slot is used again once it is free.
     letters: Vec<Letter>,
     free: Vec<u32>,
     bytes_in_flight: usize,
 }
 
 impl Agenda {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn schedule(&mut self, at: Time, event: Event) {
         self.scheduled += 1;
-        let entry = Reverse(Entry::new(at, self.scheduled, event));
-        if !mem::take(&mut self.top_is_spent) {
-            self.events.push(entry);
-        } else if let Some(mut top) = self.events.peek_mut() {
-            *top = entry;
+        let entry = Entry::new(at, self.scheduled, event);
+        if matches!(event, Event::Tick { .. }) && self.ticks.back().is_none_or(|last| *last < entry) {
+            self.ticks.push_back(entry);
+        } else {
+            self.others.push(Reverse(entry));
         }
     }
 
     #[inline]
     pub(crate) fn next_before(&mut self, end: Time) -> Option<(Time, Event)> {
-        if mem::take(&mut self.top_is_spent) {
-            self.events.pop();
-        }
-        let Reverse(entry) = self.events.peek().filter(|Reverse(entry)| entry.time() < end)?;
-        self.top_is_spent = true;
+        let other = self.others.peek().map(|Reverse(entry)| *entry).filter(|entry| entry.time() < end);
+        let tick = self.ticks.pop_front_if(|tick| tick.time() < end && other.is_none_or(|other| *tick < other));
+        let entry = tick.or_else(|| other.inspect(|_| _ = self.others.pop()))?;
         Some((entry.time(), entry.event()))
     }
 
     #[inline]
-    pub(crate) fn post(&mut self, at: Time, from: NodeId, station: u32, bytes: &[u8]) {
-        let letter = self.free.pop().unwrap_or_else(|| {
-            self.letters.push(Letter { from, station, bytes: Vec::new() });
-            self.letters.len() as u32 - 1
-        });
-        let slot = &mut self.letters[letter as usize];
-        (slot.from, slot.station) = (from, station);
-        bytes.clone_into(&mut slot.bytes);
-        self.bytes_in_flight += bytes.len() + OVERHEAD;
-        self.schedule(at, Event::Arrival { letter });
+    pub(crate) fn post(&mut self, at: Time, letter: Letter) {
+        self.bytes_in_flight += letter.bytes.len() + OVERHEAD;
+        let slot = self.free.pop().unwrap_or(self.letters.len() as u32);
+        match self.letters.get_mut(slot as usize) {
+            Some(spent) => *spent = letter,
+            None => self.letters.push(letter),
+        }
+        self.schedule(at, Event::Arrival { letter: slot });
     }
 
     /// Takes a message off the network. It stays readable until the next [`post`](Self::post).

@@ -1,4 +1,6 @@
 use std::collections::BTreeMap;
+use std::ptr;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use plugsync_links::{Link, Network};
@@ -7,7 +9,7 @@ use plugsync_runtime::{Delivery, Fault, Node, Outbox, PeerEvent, Probe, contacts
 use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId};
 
 use crate::TrialError;
-use crate::agenda::{Agenda, Event};
+use crate::agenda::{Agenda, Event, Letter};
 
 /// More events than this at one instant are taken for an endless loop.
 const MOST_EVENTS_AT_ONCE: u32 = 50_000_000;
@@ -144,18 +146,12 @@ impl<'p> Simulation<'p> {
     }
 
     /// Sends what a node has produced, and schedules its next tick.
-    #[inline]
+    #[inline(always)]
     fn follow_up(&mut self, station: u32, outcome: Result<(), Fault>) -> Result<(), TrialError> {
         let Station { node: Some(node), links, tick } = &mut self.stations[station as usize] else { return Ok(()) };
-        for packet in self.outbox.packets() {
-            let Some((link, far)) = links.get_mut(&packet.to) else { continue };
-            let arrival = match packet.delivery {
-                Delivery::Datagram => link.datagram(self.now),
-                Delivery::Reliable => link.reliable(self.now, packet.bytes.len()),
-            };
-            arrival.into_iter().for_each(|at| self.agenda.post(at, node.id(), *far, packet.bytes));
+        if !self.outbox.is_empty() {
+            send(node.id(), &mut self.outbox, links, self.now, &mut self.agenda);
         }
-        self.outbox.clear();
         if let Some(next) = node.next_tick().filter(|next| tick.is_none_or(|tick| *next < tick)) {
             *tick = Some(next);
             self.agenda.schedule(next, Event::Tick { station });
@@ -166,4 +162,21 @@ impl<'p> Simulation<'p> {
             Ok(()) => Ok(()),
         }
     }
+}
+
+/// Empties a node's outbox onto its links.
+fn send(from: NodeId, outbox: &mut Outbox, links: &mut BTreeMap<NodeId, (Link, u32)>, now: Time, agenda: &mut Agenda) {
+    let mut last: Option<(&[u8], Rc<[u8]>)> = None;
+    for packet in outbox.packets() {
+        let Some((link, station)) = links.get_mut(&packet.to) else { continue };
+        let arrival = match packet.delivery {
+            Delivery::Datagram => link.datagram(now),
+            Delivery::Reliable => link.reliable(now, packet.bytes.len()),
+        };
+        let Some(at) = arrival else { continue };
+        last.take_if(|(original, _)| !ptr::eq(*original, packet.bytes));
+        let (_, copy) = last.get_or_insert_with(|| (packet.bytes, packet.bytes.into()));
+        agenda.post(at, Letter { from, station: *station, bytes: Rc::clone(copy) });
+    }
+    outbox.clear();
 }
