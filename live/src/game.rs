@@ -3,6 +3,8 @@
 mod backstage;
 mod desk;
 mod error;
+mod orders;
+mod reach;
 mod shelf;
 
 use std::cell::RefCell;
@@ -12,20 +14,63 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Ending, Input, Notice, Plays};
+use plugsync_runtime::{Ending, Gate, Input, Notice, Plays};
 use plugsync_workspace_model::{Assets, EntityId, Spawner, Time, WorkspaceId, Writes};
+use subtle::ConstantTimeEq;
 
-use crate::{HostOptions, Invite, JoinOptions, Station};
+use crate::{HostOptions, Invite, JoinOptions, Station, random_bytes};
 use backstage::Backstage;
 use desk::Desk;
-pub use desk::Ticket;
 pub use error::GameError;
+pub use orders::Ticket;
 pub use shelf::Snapshot;
 
 /// A game's hold on a live world. Nothing on it waits for the network, and none of it is `async`.
 ///
 /// Call [`update`](Self::update) once in each frame. The node runs only within these methods, so a game that stops
 /// calling them for longer than the time-out is dropped. Dropping the handle says goodbye, which takes up to 3 s.
+///
+/// ```
+/// use plugsync_live::{Event, Game, GameError, HostOptions};
+/// use plugsync_workspace_model::{DVec3, Writes};
+///
+/// let architecture = r#"Architecture(
+///     name: "arena",
+///     types: {"Ship": Type(fields: {"position": Position})},
+///     workspaces: {
+///         "server": Workspace(components: {"ships": Store(of: "Ship")}),
+///         "client": Workspace(components: {
+///             "game": Actor(behaviour: External, rate_hz: 60),
+///             "ships": Store(of: "Ship"),
+///         }),
+///     },
+///     connectors: [
+///         Call(from: "client.game", to: "client.ships"),
+///         Sync(name: "ships", stores: ["server.ships", "client.ships"], authority: "server.ships",
+///              ownership: Spawner, interval_ms: 50, cccm: Pessimistic),
+///     ],
+/// )"#;
+/// let mut game = Game::host(architecture, HostOptions::default())?;
+/// println!("Others join with {}", game.invite());
+///
+/// let mut writes = Writes::new();
+/// 'frames: loop {
+///     for event in game.update() {
+///         match event {
+///             Event::Started(_) => {
+///                 let ship = game.spawn(&mut writes)?;
+///                 writes.teleport(ship, DVec3::X);
+///                 game.write("ships", &mut writes)?;
+///             }
+///             Event::EntityAppeared { .. } | Event::Ended(_) => break 'frames,
+///             _ => {}
+///         }
+///     }
+///     std::thread::sleep(std::time::Duration::from_millis(16));
+/// }
+/// assert_eq!(game.read("ships")?.positions(), [DVec3::X]);
+/// # Ok::<(), GameError>(())
+/// ```
 pub struct Game {
     /// `None` only while it is dropped.
     station: Option<Station>,
@@ -34,6 +79,9 @@ pub struct Game {
     desk: Rc<RefCell<Desk>>,
     spawner: Option<Spawner>,
     players: BTreeSet<WorkspaceId>,
+    /// Whether other processes know how to run the other nodes of this game's workspace.
+    has_party: bool,
+    has_ended: bool,
 }
 
 /// Something that has happened since the last frame.
@@ -69,23 +117,32 @@ impl Game {
     ///
     /// By default the server runs on a thread of its own, whatever the frames do, and this game is its first player. If
     /// `options.session.plays` names an actor, this game is that actor of the server instead.
-    pub fn host(architecture: &str, options: HostOptions) -> Result<Self, GameError> {
+    ///
+    /// The server must be a single node, since a game starts no other process.
+    pub fn host(architecture: &str, mut options: HostOptions) -> Result<Self, GameError> {
         let plan = Arc::new(read_plan(architecture)?);
         if options.session.plays != Plays::Nobody {
             let backstage = Backstage::empty()?;
-            let (station, invites) = backstage.within(|| Station::host(plan, options))?;
-            return Ok(Self::new(station, backstage, invites.players));
+            let (station, invites) = backstage.within(|| reach::host_alone(plan, options))?;
+            return Ok(Self::new(station, backstage, invites.players, false));
         }
+        let mut own = JoinOptions::default();
+        own.session.credentials = hex::encode(random_bytes::<16>()?);
+        options.session.gate = options.session.gate.map(|gate| open_to(own.session.credentials.clone(), gate));
+        // The architecture is this game's own, so its behaviours may read the files that it names.
+        own.session.assets = local_files();
+
         let (backstage, invites) = Backstage::serving(plan, options)?;
         let nearby = Invite { address: invites.nearby, ..invites.players.clone() };
-        let mut game = Self::join_from(backstage, &nearby, JoinOptions::default())?;
+        let mut game = Self::join_from(backstage, &nearby, own)?;
         game.invite = invites.players;
         Ok(game)
     }
 
     /// Starts to join a game, as the first actor of its workspace unless `options.session.plays` names another.
     ///
-    /// The architecture comes from the server. [`Event::Started`] or [`Event::Ended`] tells how it went.
+    /// The architecture comes from the server. [`Event::Started`] or [`Event::Ended`] tells how it went. If `node` hints
+    /// split the workspace, give `options.party`, and run each other node with `plugsync join --party`.
     pub fn join(invite: &str, options: JoinOptions) -> Result<Self, GameError> {
         Self::join_from(Backstage::empty()?, &invite.parse()?, options)
     }
@@ -94,12 +151,14 @@ impl Game {
         if options.session.plays == Plays::Nobody {
             options.session.plays = Plays::FirstActor;
         }
+        let has_party = options.party.is_some();
         let station = backstage.within(|| Station::join(invite, options))?;
-        Ok(Self::new(station, backstage, invite.clone()))
+        Ok(Self::new(station, backstage, invite.clone(), has_party))
     }
 
-    fn new(station: Station, backstage: Backstage, invite: Invite) -> Self {
-        Self { station: Some(station), backstage, invite, desk: Rc::default(), spawner: None, players: BTreeSet::new() }
+    fn new(station: Station, backstage: Backstage, invite: Invite, has_party: bool) -> Self {
+        let (desk, spawner, players, has_ended) = Default::default();
+        Self { station: Some(station), backstage, invite, desk, spawner, players, has_party, has_ended }
     }
 
     /// What other players need to join.
@@ -122,28 +181,40 @@ impl Game {
         self.station.as_ref().map_or(Time::ZERO, Station::now)
     }
 
+    /// The name of a sync connector's present module, for showing to people.
+    pub fn module(&self, connector: &str) -> Option<&'static str> {
+        let (_, plan) = self.station.as_ref()?.session().seat()?;
+        let sync = plan.architecture().syncs.iter().find(|sync| sync.terms.name == connector)?;
+        Some(sync.cccm.typetag_name())
+    }
+
     /// Handles what has arrived, sends what is due, and reads each of the actor's stores.
+    ///
+    /// Among the events, those of players come before those of entities.
     pub fn update(&mut self) -> Vec<Event> {
+        if self.has_ended {
+            return Vec::new();
+        }
         let notices = Vec::from_iter(self.station.iter_mut().flat_map(|station| station.work(None)));
-        let (mut events, mut last) = (Vec::new(), None);
+        let (mut events, mut ending) = (Vec::new(), None);
         for notice in notices {
             match notice {
+                Notice::Seated(_) if !self.has_party => ending = self.station.as_mut().and_then(reach::leave_if_split),
                 Notice::Started(node) => {
                     self.take_seat();
                     events.push(Event::Started(node.workspace()));
                 }
                 Notice::PlayerJoined(player) if self.players.insert(player) => events.push(Event::PlayerJoined(player)),
                 Notice::PlayerLeft(player) if self.players.remove(&player) => events.push(Event::PlayerLeft(player)),
-                Notice::Ended(ending) => last = Some(Event::Ended(ending)),
+                Notice::Ended(why) => ending = Some(why),
                 _ => {}
             }
         }
         self.desk.borrow_mut().shelves.iter_mut().for_each(|shelf| shelf.ask());
         self.run_actor();
-        let desk = &mut *self.desk.borrow_mut();
-        desk.shelves.iter_mut().filter(|_| !desk.is_closed).for_each(|shelf| shelf.tell_changes(&mut events));
-        desk.is_closed |= last.is_some();
-        events.extend(last);
+        self.desk.borrow_mut().shelves.iter_mut().for_each(|shelf| shelf.tell_changes(&mut events));
+        self.has_ended = ending.is_some();
+        events.extend(ending.map(Event::Ended));
         events
     }
 
@@ -160,7 +231,7 @@ impl Game {
         self.spawner.as_ref().map(|spawner| spawner.spawn(writes)).ok_or(GameError::NotStarted)
     }
 
-    /// Applies `writes` to a store, all or none, after all earlier ones. It leaves them empty.
+    /// Applies `writes` to a store, all or none, after all earlier ones to that store. It leaves them empty.
     pub fn write(&mut self, store: &str, writes: &mut Writes) -> Result<Ticket, GameError> {
         let store = self.find(store)?;
         let ticket = self.desk.borrow_mut().queue(store, std::mem::take(writes));
@@ -207,5 +278,17 @@ impl Drop for Game {
 }
 
 fn read_plan(architecture: &str) -> Result<Plan, GameError> {
-    Ok(Plan::from_ron("the architecture", architecture, &mut Assets::new(|path| std::fs::read(path)))?)
+    Ok(Plan::from_ron("the architecture", architecture, &mut local_files())?)
+}
+
+fn local_files() -> Assets {
+    Assets::new(|path| std::fs::read(path))
+}
+
+/// The hosting game joins as any player does, but a gate is meant for the others.
+fn open_to(own_credentials: String, mut gate: Gate) -> Gate {
+    Box::new(move |applicant| {
+        let is_own = applicant.credentials.as_bytes().ct_eq(own_credentials.as_bytes());
+        if is_own.into() { Ok(()) } else { gate(applicant) }
+    })
 }

@@ -13,6 +13,7 @@ mod events;
 mod faulty_actors;
 mod faulty_modules;
 mod formulas;
+mod game_handle;
 mod inspect;
 mod joining;
 mod lost_authority;

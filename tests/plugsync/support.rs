@@ -1,4 +1,5 @@
 mod actors;
+mod frames;
 mod game;
 mod lan;
 mod sandbox;
@@ -7,6 +8,7 @@ mod wire;
 use proptest::test_runner::{Config, RngSeed};
 
 pub use actors::script;
+pub use frames::{Player, frames_until};
 pub use game::{Game, Measured, Reads};
 pub use lan::{Lan, Message, SECRETS};
 pub use sandbox::{Sandbox, project};

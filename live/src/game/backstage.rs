@@ -9,6 +9,7 @@ use plugsync_workspace_model::Problem;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use super::reach;
 use crate::{HostOptions, Invites, SetupError, Station};
 
 pub(super) struct Backstage {
@@ -82,7 +83,7 @@ async fn follow(mut cues: UnboundedReceiver<Cue>) {
         };
         match cue {
             Some(Cue::Serve(plan, options, reply)) => {
-                let _ = reply.send(Station::host(plan, *options).map(|(station, invites)| {
+                let _ = reply.send(reach::host_alone(plan, *options).map(|(station, invites)| {
                     server = Some(station);
                     invites
                 }));
