@@ -23,6 +23,7 @@ mod new_study;
 mod output_files;
 mod overrides;
 mod own_plug_ins;
+mod own_transport;
 mod ownership;
 mod peer_bytes;
 mod pessimistic;
