@@ -1,6 +1,7 @@
 //! The manual's examples run, and its figures are those in `results/`.
 
 use std::fs;
+use std::path::Path;
 
 use crate::support::{Measured, Sandbox, project};
 
@@ -15,6 +16,17 @@ fn blocks<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
     page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
 }
 
+/// The Rust files below a folder, without what a build has left there.
+fn sources_in(folder: &Path) -> Vec<String> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let sources = paths.flat_map(|path| match path.extension() {
+        Some(extension) if extension == "rs" => vec![fs::read_to_string(path).unwrap()],
+        _ if path.is_dir() && !path.ends_with("target") => sources_in(&path),
+        _ => Vec::new(),
+    });
+    sources.collect()
+}
+
 #[test]
 fn every_ron_example_and_every_command_runs() {
     let mut commands = 0;
@@ -23,6 +35,7 @@ fn every_ron_example_and_every_command_runs() {
         for file in ["villager/villager.ron", "villager/case-study.ron", "avatars/avatars.ron"] {
             sandbox.write(&format!("experiments/{file}"), sandbox.read(file.split_once('/').unwrap().1));
         }
+        sandbox.write("examples/tag/tag.ron", fs::read(project("examples/tag/tag.ron")).unwrap());
         blocks(&page, "csv").iter().for_each(|table| drop(sandbox.write("lap.csv", table)));
         for ron in blocks(&page, "ron") {
             let name = ron.lines().next().unwrap().strip_prefix("// ").unwrap();
@@ -41,12 +54,12 @@ fn every_ron_example_and_every_command_runs() {
 
 #[test]
 fn the_guides_code_is_the_examples() {
-    let sources = Sandbox::new().files(project("examples/plugins").to_str().unwrap());
+    let sources = sources_in(&project("examples"));
     let pages = pages();
     let listings: Vec<_> = pages.iter().flat_map(|page| blocks(page, "rust")).collect();
     assert!(listings.len() >= 5);
     for listing in listings {
-        assert!(sources.values().any(|source| source.contains(listing)), "{listing}");
+        assert!(sources.iter().any(|source| source.contains(listing)), "{listing}");
     }
 }
 
