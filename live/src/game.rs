@@ -3,6 +3,7 @@
 mod backstage;
 mod desk;
 mod error;
+mod files;
 mod orders;
 mod reach;
 mod shelf;
@@ -13,15 +14,15 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use plugsync_refinery::Plan;
 use plugsync_runtime::{Ending, Gate, Input, Notice, Plays};
-use plugsync_workspace_model::{Assets, EntityId, Spawner, Time, WorkspaceId, Writes};
+use plugsync_workspace_model::{EntityId, Spawner, Time, WorkspaceId, Writes};
 use subtle::ConstantTimeEq;
 
 use crate::{HostOptions, Invite, JoinOptions, Station, random_bytes};
 use backstage::Backstage;
 use desk::Desk;
 pub use error::GameError;
+use files::Files;
 pub use orders::Ticket;
 pub use shelf::Snapshot;
 
@@ -76,6 +77,7 @@ pub struct Game {
     station: Option<Station>,
     backstage: Backstage,
     invite: Invite,
+    files: Files,
     desk: Rc<RefCell<Desk>>,
     spawner: Option<Spawner>,
     players: BTreeSet<WorkspaceId>,
@@ -118,9 +120,10 @@ impl Game {
     /// By default the server runs on a thread of its own, whatever the frames do, and this game is its first player. If
     /// `options.session.plays` names an actor, this game is that actor of the server instead.
     ///
-    /// The server must be a single node, since a game starts no other process.
+    /// The server must be a single node, since a game starts no other process. Paths are relative to the working folder.
     pub fn host(architecture: &str, mut options: HostOptions) -> Result<Self, GameError> {
-        let plan = Arc::new(read_plan(architecture)?);
+        let files = Files::default();
+        let plan = Arc::new(files.read_plan(architecture)?);
         if options.session.plays != Plays::Nobody {
             let backstage = Backstage::empty()?;
             let (station, invites) = backstage.within(|| reach::host_alone(plan, options))?;
@@ -129,13 +132,12 @@ impl Game {
         let mut own = JoinOptions::default();
         own.session.credentials = hex::encode(random_bytes::<16>()?);
         options.session.gate = options.session.gate.map(|gate| open_to(own.session.credentials.clone(), gate));
-        // The architecture is this game's own, so its behaviours may read the files that it names.
-        own.session.assets = local_files();
+        own.session.assets = files.lend();
 
         let (backstage, invites) = Backstage::serving(plan, options)?;
         let nearby = Invite { address: invites.nearby, ..invites.players.clone() };
         let mut game = Self::join_from(backstage, &nearby, own)?;
-        game.invite = invites.players;
+        (game.invite, game.files) = (invites.players, files);
         Ok(game)
     }
 
@@ -157,8 +159,8 @@ impl Game {
     }
 
     fn new(station: Station, backstage: Backstage, invite: Invite, has_party: bool) -> Self {
-        let (desk, spawner, players, has_ended) = Default::default();
-        Self { station: Some(station), backstage, invite, desk, spawner, players, has_party, has_ended }
+        let (files, desk, spawner, players, has_ended) = Default::default();
+        Self { station: Some(station), backstage, invite, files, desk, spawner, players, has_party, has_ended }
     }
 
     /// What other players need to join.
@@ -241,7 +243,7 @@ impl Game {
 
     /// Changes a hosted game to another architecture, which may differ in modules, intervals, behaviours and rates.
     pub fn evolve(&mut self, architecture: &str) -> Result<(), GameError> {
-        let next = read_plan(architecture)?;
+        let next = self.files.read_plan(architecture)?;
         match &mut self.station {
             Some(station) if !self.backstage.is_serving() => Ok(station.evolve(&next, None)?),
             _ => Ok(self.backstage.evolve(next)?),
@@ -275,14 +277,6 @@ impl Drop for Game {
     fn drop(&mut self) {
         self.station.take().into_iter().for_each(|station| self.backstage.finish_with(station.shut_down()));
     }
-}
-
-fn read_plan(architecture: &str) -> Result<Plan, GameError> {
-    Ok(Plan::from_ron("the architecture", architecture, &mut local_files())?)
-}
-
-fn local_files() -> Assets {
-    Assets::new(|path| std::fs::read(path))
 }
 
 /// The hosting game joins as any player does, but a gate is meant for the others.

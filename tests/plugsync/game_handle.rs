@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use plugsync::live::{Emulation, Ending, Event, Game, GameError, HostOptions, JoinOptions, Plays, load_network};
 use plugsync::model::{CallError, DVec3, Seed, Time, Writes};
 
-use crate::support::{FOLLOWERS, MODULES, Player, frames_until};
+use crate::support::{FOLLOWERS, MODULES, Player, Sandbox, frames_until};
 
 const WAITING: [&str; 2] = ["Pessimistic", "Centralized"];
 /// The end of each workspace's store, with and without a hint that moves it to a node of its own.
@@ -225,6 +225,18 @@ fn a_game_can_be_the_servers_own_actor() {
     server.evolve(&arena("NonPredictive")).unwrap();
     server.put(ball, 6.0);
     frames_until([&mut server, &mut guest], |[_, guest]| !guest.is_stale() && guest.x_of(ball) == Some(6.0));
+}
+
+#[test]
+fn the_hosting_games_other_actors_read_the_files_that_it_names() {
+    let sandbox = Sandbox::new();
+    let samples = String::from_iter((0..120).map(|step| format!("{},pet,7,{step}\n", f64::from(step) / 2.0)));
+    let file = sandbox.write("laps/pet.csv", format!("time,id,x,y\n{samples}"));
+    let pet = format!(r#"60), "pet": Actor(behaviour: Recording(file: {file:?}), rate_hz: 60),"#);
+    let call = r#"connectors: [Call(from: "client.pet", to: "client.things"),"#;
+    let architecture = arena("NonPredictive").replace("60),", &pet).replace("connectors: [", call);
+    let mut host = Player::started(host_with(&architecture, |_| {}).unwrap());
+    frames_until([&mut host], |[host]| host.read("things").unwrap().positions().iter().any(|at| at.x == 7.0));
 }
 
 #[test]
