@@ -39,7 +39,7 @@ impl Driver {
     pub fn listen(listener: TcpListener, session: Session) -> Self {
         let (arrive, arrivals) = mpsc::channel();
         let greet = |stream| ready(tungstenite::accept_with_config(patient(stream).ok()?, Some(config())).ok()?).ok();
-        thread::spawn(move || listener.incoming().flatten().filter_map(greet).try_for_each(|it| arrive.send(it)));
+        thread::spawn(move || listener.incoming().flatten().filter_map(greet).all(|it| arrive.send(it).is_ok()));
         Self::new(session, arrivals)
     }
 

@@ -44,7 +44,8 @@ impl Screen {
             let who = if runner.id() == own.id { "You".into() } else { name(player) };
             let label = format!("{who}: {score}");
             let width = measure_text(&label, None, 20, 1.0).width;
-            draw_text(label, (at.x - width / 2.0).max(4.0), at.y - radius - 10.0, 20.0, colour);
+            let left = (at.x - width / 2.0).min(screen_width() - width - 4.0).max(4.0);
+            draw_text(label, left, at.y - radius - 10.0, 20.0, colour);
         }
         // Where writes wait, the disc trails this ring.
         draw_poly_lines(place(own.position).x, place(own.position).y, 40, radius, 0.0, 2.0, WHITE);
