@@ -120,7 +120,8 @@ impl Game {
     /// By default the server runs on a thread of its own, whatever the frames do, and this game is its first player. If
     /// `options.session.plays` names an actor, this game is that actor of the server instead.
     ///
-    /// The server must be a single node, since a game starts no other process. Paths are relative to the working folder.
+    /// The server must be a single node, since a game starts no other process. Paths are relative to the
+    /// working folder.
     pub fn host(architecture: &str, mut options: HostOptions) -> Result<Self, GameError> {
         let files = Files::default();
         let plan = Arc::new(files.read_plan(architecture)?);
@@ -143,8 +144,8 @@ impl Game {
 
     /// Starts to join a game, as the first actor of its workspace unless `options.session.plays` names another.
     ///
-    /// The architecture comes from the server. [`Event::Started`] or [`Event::Ended`] tells how it went. If `node` hints
-    /// split the workspace, give `options.party`, and run each other node with `plugsync join --party`.
+    /// The architecture comes from the server. [`Event::Started`] or [`Event::Ended`] tells how it went. If `node`
+    /// hints split the workspace, give `options.party`, and run each other node with `plugsync join --party`.
     pub fn join(invite: &str, options: JoinOptions) -> Result<Self, GameError> {
         Self::join_from(Backstage::empty()?, &invite.parse()?, options)
     }
