@@ -1,9 +1,10 @@
 //! Who gets into a live game, as what, and what those who do not are told.
 
-use plugsync::model::{Assets, NodeId, WorkspaceId};
+use plugsync::live::Plays;
+use plugsync::model::{Assets, NodeId, WorkspaceId, Writes};
 use plugsync::runtime::*;
 
-use crate::support::{Game, Lan, Message, SECRETS, Sandbox};
+use crate::support::{Game, Lan, Message, SECRETS, Sandbox, script};
 
 const LAN: &str = "Constant(ms: 5)";
 const WALKER: &str = "RandomWaypoints(count: 2, area: (9, 9), speed: 1)";
@@ -39,7 +40,8 @@ fn each_refusal_names_its_cause() {
     hosting.limits.players = 1;
     hosting.gate = Some(Box::new(|it| (it.credentials == "ada").then_some(()).ok_or("log in first".into())));
     let mut lan = Lan::hosting(Game::default().plan(), hosting, LAN);
-    let applications: [(Secret, fn(&mut Joining)); 8] = [
+    type Adjust = fn(&mut Joining);
+    let applications: [(Secret, Adjust); 8] = [
         ([0; 16], |_| {}),
         (SECRETS.players, |_| {}),
         (SECRETS.players, |joining| joining.workspace = Some("server".into())),
@@ -164,4 +166,20 @@ fn a_player_can_host_and_the_authority_join() {
     lan.run_until(23.0);
     assert_eq!(lan.machines[0].ending(), "server is gone: it did not answer within 10 s");
     assert!(matches!(lan.machines[other].session.ending(), Some(Ending::Dropped(_))));
+}
+
+#[test]
+fn the_behaviour_of_an_actor_that_the_host_plays_never_runs() {
+    let eager = script(|mut actor, store| async move {
+        let mut writes = Writes::new();
+        actor.spawn(&mut writes);
+        actor.write(store, &mut writes).await
+    });
+    for (plays, entities) in [(Plays::Nobody, 1), (Plays::FirstActor, 0)] {
+        let mut hosting = Hosting::default();
+        hosting.plays = plays;
+        let mut lan = Lan::hosting(Game { server: &eager, ..Game::default() }.plan(), hosting, LAN);
+        lan.run_until(1.0);
+        assert_eq!(lan.machines[0].copy().unwrap().1, entities);
+    }
 }

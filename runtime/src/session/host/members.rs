@@ -6,7 +6,7 @@ use std::sync::Arc;
 use plugsync_cccm::PeerEvent;
 use plugsync_cccm::wire::Decoder;
 use plugsync_refinery::RoleId;
-use plugsync_workspace_model::{NodeId, WorkspaceId};
+use plugsync_workspace_model::{NodeId, Time, WorkspaceId};
 
 use super::{Host, Member, Parting, Stage};
 use crate::session::allowance::Allowance;
@@ -16,7 +16,7 @@ use crate::session::line::Line;
 use crate::session::mail::Cx;
 use crate::session::seating::Seat;
 use crate::session::{Connection, Ending, Limits, Notice, Output};
-use crate::{Node, contacts};
+use crate::{Fault, Node, contacts};
 
 /// Connections at once, seated or not.
 const MOST_MEMBERS: usize = 16_384;
@@ -91,13 +91,20 @@ impl Host {
         let servers = Vec::from_iter(self.seating.servers(&self.plan));
         let players = Vec::from_iter(self.seating.players().filter(is_ready));
         if servers.iter().all(is_ready) && players.len() >= self.hosting.least_players {
-            match Node::new(Arc::clone(&self.plan), self.seating.host, self.hosting.seed, self.shared_time(cx.now)) {
+            match self.new_node(self.shared_time(cx.now)) {
                 Ok(node) => self.node = Some(node),
                 Err(fault) => return self.end_on(Err(fault), cx),
             }
             cx.mail.notify(Notice::Started(self.seating.host));
             self.start(&[servers, players].concat(), cx);
         }
+    }
+
+    fn new_node(&self, now: Time) -> Result<Node, Fault> {
+        let mut node = Node::new(Arc::clone(&self.plan), self.seating.host, self.hosting.seed, now)?;
+        // The played actor's declared behaviour must not get a step in before the game takes its place.
+        self.plays.into_iter().try_for_each(|actor| node.take_over(now, actor, |_| async { Ok(()) }))?;
+        Ok(node)
     }
 
     /// Tells each node of its peers before any of them can send, which the order of a connection then keeps.
