@@ -19,4 +19,4 @@ pub use options::{HostOptions, JoinOptions};
 pub use setup::{SetupError, random_bytes};
 pub use station::{Invites, Load, Station};
 pub use transport::{Arrival, Emulation, Happening, Transport};
-pub use trial::run;
+pub use trial::{run, run_until};

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::future::pending;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
@@ -22,13 +22,26 @@ use crate::{Emulation, HostOptions, Invites, JoinOptions, Station, random_bytes}
 const TIMEOUT: Time = Time::from_secs(120.0);
 /// Timers that fire later than this on average would show in the metrics.
 const TOLERABLE_LATENESS: Duration = Duration::from_millis(4);
+/// A machine that is too busy for one trial is so for hundreds.
+static LATENESS_WARNING: Once = Once::new();
 
 /// Runs a trial to its end in real time. Its clock starts when all its first nodes have joined.
 pub fn run(trial: &Trial, probe: &mut dyn Probe) -> Result<(), TrialError> {
+    run_until(trial, probe, pending())
+}
+
+/// Runs a trial as [`run`] does, but gives it up as soon as `stop` is ready. That is no error.
+pub fn run_until(trial: &Trial, probe: &mut dyn Probe, stop: impl Future<Output = ()>) -> Result<(), TrialError> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(disconnected)?;
     let (start, _) = watch::channel(None);
     let stage = Stage { trial, stays: trial.stays(), start, probe: RefCell::new(probe) };
-    runtime.block_on(stage.run())
+    runtime.block_on(async {
+        tokio::select! {
+            biased;
+            () = stop => Ok(()),
+            outcome = stage.run() => outcome,
+        }
+    })
 }
 
 fn disconnected(why: impl ToString) -> TrialError {
@@ -82,7 +95,8 @@ impl Stage<'_> {
         let load = host.load();
         let lateness = load.lateness.div_f64(load.ticks.max(1) as f64);
         if lateness > TOLERABLE_LATENESS {
-            tracing::warn!("a live trial's timers ran {lateness:.0?} late on average, which skews it; lower `--jobs`");
+            let why = format!("a live trial's timers ran {lateness:.0?} late on average, which skews it");
+            LATENESS_WARNING.call_once(|| tracing::warn!("{why}; lower `--jobs`"));
         }
         Ok(())
     }

@@ -1,3 +1,5 @@
+mod live_trials;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
@@ -93,7 +95,7 @@ impl Run {
             frames_in: self.frames.then(|| folder.scratch()),
             progress: &|| bar.inc(1),
         };
-        let results = run(&study, if self.live { plugsync_live::run } else { plugsync_testbed::run }, &options);
+        let results = run(&study, if self.live { live_trials::run } else { plugsync_testbed::run }, &options);
         bar.finish_and_clear();
         let results = results?;
         console::warn(&results.warnings());
