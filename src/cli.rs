@@ -46,8 +46,8 @@ struct Settings {
 }
 
 impl Settings {
-    fn with_modules(self, cccm: Vec<String>) -> Overrides {
-        let settings = self.set.into_iter().map(|text| Setting { flag: "--set", text }).collect();
+    fn with_modules(&self, cccm: Vec<String>) -> Overrides {
+        let settings = self.set.iter().map(|text| Setting { flag: "--set", text: text.clone() }).collect();
         Overrides { cccm, settings, ..Overrides::default() }
     }
 }

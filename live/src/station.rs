@@ -5,6 +5,7 @@ mod journal;
 mod load;
 
 use std::future::pending;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::vec;
@@ -41,6 +42,8 @@ pub struct Invites {
     pub players: Invite,
     /// For the other nodes of the host's workspace, and those of other authorities. Whoever has it is trusted.
     pub servers: Invite,
+    /// Where the host really listens, whatever address the invites give.
+    pub listener: SocketAddr,
     /// The address for processes on this machine, which may not be able to reach the public one.
     pub nearby: String,
 }
@@ -60,6 +63,7 @@ impl Station {
         let invites = Invites {
             players: invite(secrets.players),
             servers: invite(secrets.servers),
+            listener: bound,
             nearby: address::nearby(bound),
         };
         Ok((Self::new(session, transport), invites))

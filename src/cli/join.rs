@@ -1,16 +1,16 @@
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use plugsync_live::{Invite, JoinOptions, Station, random_bytes};
-use plugsync_runtime::Secret;
+use plugsync_runtime::{Secret, Session};
 use plugsync_study::read_file;
 use plugsync_workspace_model::Assets;
 use plugsync_workspace_model::document::Diagnostic;
 
 use super::Failure;
-use super::live::{Common, Sibling, parse_secret, unusable};
+use super::live::{Attendance, JoinCommand, LiveFlags, Schedule, parse_secret, unusable};
 
 /// Far more than any invite.
 const INVITE_BYTES: u64 = 4096;
@@ -38,31 +38,47 @@ pub(super) struct Join {
     #[arg(long, value_name = "TEXT", env = "PLUGSYNC_CREDENTIALS", hide_env_values = true)]
     credentials: Option<String>,
     #[command(flatten)]
-    common: Common,
+    live: LiveFlags,
 }
 
 impl Join {
     pub(super) fn execute(self) -> Result<(), Failure> {
-        let invite = read_invite(self.invite)?;
+        let invite = read_invite(self.invite.clone())?;
         let party = self.party.map_or_else(random_bytes, Ok).map_err(unusable)?;
         let mut options = JoinOptions::default();
-        (options.party, options.emulation) = (Some(party), self.common.emulation()?);
-        (options.session.workspace, options.session.node) = (self.workspace, self.node);
+        options.party = Some(party);
+        options.emulation = self.live.emulation()?;
+        options.session.workspace = self.workspace.clone();
+        options.session.node = self.node.clone();
         options.session.credentials = self.credentials.clone().unwrap_or_default();
         options.session.assets = lend(&self.file)?;
 
-        self.common.attend(async |attendance| {
+        Attendance::run(&self.live, async |attendance| {
             let station = Station::join(&invite, options).map_err(unusable)?;
-            let watching = attendance.see_through(station, VecDeque::new(), |attendance, station| {
-                let Some((own, plan)) = station.session().seat().filter(|_| self.party.is_none()) else {
-                    return Ok(());
-                };
-                let others = plan.nodes_of(own.workspace()).filter(|node| *node != own);
-                let siblings = others.map(|node| Sibling { node, party: Some(party), files: self.file.clone() });
-                attendance.start_siblings(plan, siblings, [&invite; 2], self.credentials.as_deref())
+            let playing = attendance.see_through(station, Schedule::new(), |attendance, session| {
+                let mut siblings = self.siblings(session, &invite, party).into_iter();
+                siblings.try_for_each(|(name, command)| attendance.summon(name, &command))
             });
-            watching.await
+            playing.await
         })
+    }
+
+    /// The name and the command of each other node of this workspace instance, if this process is its first.
+    fn siblings(&self, session: &Session, invite: &Invite, party: Secret) -> Vec<(String, JoinCommand)> {
+        let Some((own, plan)) = session.seat() else { return Vec::new() };
+        // A guest's only peer is the host, which is the first process of its own workspace.
+        let is_with_host = session.peers().iter().any(|host| host.node.workspace() == own.workspace());
+        if self.party.is_some() || is_with_host {
+            return Vec::new();
+        }
+        let command = || JoinCommand {
+            party: Some(party),
+            network: self.live.network.clone(),
+            credentials: self.credentials.clone(),
+            ..JoinCommand::new(invite, self.file.clone())
+        };
+        let others = plan.nodes_of(own.workspace()).filter(|node| *node != own);
+        others.map(|node| (plan.node_name(node), command().for_node(plan, node))).collect()
     }
 }
 
@@ -82,7 +98,9 @@ fn lend(files: &[PathBuf]) -> Result<Assets, Diagnostic> {
     let mut lent = BTreeMap::new();
     for file in files {
         let refuse = |why: String| Diagnostic::new(format!("cannot lend {}: {why}", file.display()), "check `--file`");
-        file.metadata().map_err(|error| refuse(error.to_string()))?;
+        if file.metadata().map_err(|error| refuse(error.to_string()))?.is_dir() {
+            return Err(refuse("it is a folder".into()));
+        }
         let name = PathBuf::from(file.file_name().unwrap_or_default());
         if lent.insert(name, file.clone()).is_some_and(|other| other != *file) {
             return Err(refuse("another has the same name".into()));

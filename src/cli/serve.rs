@@ -1,17 +1,22 @@
-use std::collections::VecDeque;
+mod directions;
+mod keys;
+
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use plugsync_live::{HostOptions, Identity, Invites, Station};
-use plugsync_refinery::Plan;
+use plugsync_live::{HostOptions, Invite, Station};
 use plugsync_study::{Blueprint, load_blueprint};
-use plugsync_workspace_model::document::Diagnostic;
-use plugsync_workspace_model::{NodeId, Time, WorkspaceId};
+use plugsync_workspace_model::document::Diagnostics;
+use plugsync_workspace_model::{Seed, Time};
 
-use super::live::{Common, Sibling, files_of, parse_secret, read_small, seconds, unusable};
+use super::live::{Attendance, LiveFlags, Schedule, unusable};
 use super::{Failure, Settings, console};
+use directions::Directions;
+
+const TIMEOUTS_S: RangeInclusive<f64> = 1.0..=120.0;
 
 /// Host a game over QUIC, and print the command that joins it
 #[derive(Args)]
@@ -44,87 +49,59 @@ pub(super) struct Serve {
     #[arg(long, value_name = "FILE")]
     secret_file: Option<PathBuf>,
     /// How long a peer may be silent before it is dropped, from 1 to 120
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
-    timeout_s: f64,
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_timeout)]
+    timeout_s: Time,
     /// How many players may be in the game at once
     #[arg(long, value_name = "COUNT", default_value = "1024", value_parser = clap::value_parser!(u16).range(1..=16_000))]
     max_players: u16,
     #[command(flatten)]
-    common: Common,
+    live: LiveFlags,
 }
 
 impl Serve {
     pub(super) fn execute(self) -> Result<(), Failure> {
         let Blueprint { plan, changes, seed, mut warnings, .. } =
-            load_blueprint(&self.file, &self.settings.with_modules(self.cccm))?;
-        let schedule: VecDeque<_> = changes.iter().filter_map(|(at, it)| Some((*at, Arc::clone(it.plan()?)))).collect();
+            load_blueprint(&self.file, &self.settings.with_modules(self.cccm.clone()))?;
+        let schedule = Schedule::from_iter(changes.iter().filter_map(|(at, it)| Some((*at, Arc::clone(it.plan()?)))));
         if schedule.len() < changes.len() {
-            warnings
-                .push("`join` and `leave` events are left out, since live players come and go by themselves".into());
+            warnings.push("`join` and `leave` events are left out, since live players come and go as they like".into());
         }
         console::warn(&warnings);
-        let plans = Vec::from_iter([&plan].into_iter().chain(schedule.iter().map(|(_, plan)| plan)).cloned());
+        let later_plans = Vec::from_iter(schedule.iter().map(|(_, plan)| Arc::clone(plan)));
+        let options = self.host_options(seed)?;
 
-        let mut options = HostOptions::default();
-        (options.listen, options.public_address) = (self.listen, self.public_address);
-        options.identity =
-            self.certificate.map(|chain| identity(&chain, self.key.as_ref().unwrap_or(&chain))).transpose()?;
-        options.secret = self.secret_file.as_deref().map(secret).transpose()?;
-        options.emulation = self.common.emulation()?;
-        (options.session.workspace, options.session.seed) = (self.workspace, seed);
-        options.session.limits.timeout = Time::from_secs(self.timeout_s);
-        options.session.limits.players = self.max_players.into();
-
-        self.common.attend(async |attendance| {
+        Attendance::run(&self.live, async |attendance| {
             let (station, invites) = Station::host(plan, options).map_err(unusable)?;
-            if let Some((host, _)) = station.session().seat() {
-                console::say(&directions(&plans, host, &invites, self.listen))?;
-                let mut servers = invites.servers.clone();
-                servers.address.clone_from(&invites.nearby);
-                let sibling = |node| Sibling { node, party: None, files: files_of(&plans, |other| other == node) };
-                let siblings = plans[0].nodes_of(host.workspace()).filter(|node| *node != host).map(sibling);
-                attendance.start_siblings(&plans[0], siblings, [&servers, &invites.servers], None)?;
-            }
-            attendance.see_through(station, schedule, |_, _| Ok(())).await
+            let playing = attendance.see_through(station, schedule, |attendance, session| {
+                let Some((host, plan)) = session.seat() else { return Ok(()) };
+                let directions = Directions { plan, later_plans: &later_plans, host, invites: &invites };
+                console::say(&directions.announcement())?;
+                // A process that the user starts may be on another machine.
+                let address = if self.live.alone { &invites.servers.address } else { &invites.nearby };
+                let invite = Invite { address: address.clone(), ..invites.servers.clone() };
+                directions.siblings(&invite).try_for_each(|(name, command)| attendance.summon(name, &command))
+            });
+            playing.await
         })
     }
-}
 
-/// The commands that bring in the other workspaces.
-fn directions(plans: &[Arc<Plan>], host: NodeId, invites: &Invites, listen: SocketAddr) -> String {
-    let (plan, mut players, mut servers) = (&plans[0], Vec::new(), Vec::new());
-    let workspaces = || plan.architecture().workspaces.iter().zip(0..);
-    let is_for_players = |index: u16| !plan.has_authority(index);
-    let has_choice = workspaces().filter(|(_, index)| is_for_players(*index)).count() > 1;
-    for (workspace, index) in workspaces().filter(|(_, it)| *it != host.workspace().index || is_for_players(*it)) {
-        let first = WorkspaceId { index, instance: 0 };
-        let sibling =
-            Sibling { node: NodeId::new(first, 0), party: None, files: files_of(plans, |it| it.workspace() == first) };
-        match is_for_players(index) {
-            true => players.push(sibling.command(&invites.players, has_choice.then_some(&workspace.name), None)),
-            false => servers.push(sibling.command(&invites.servers, Some(&workspace.name), None)),
-        }
+    fn host_options(&self, seed: Seed) -> Result<HostOptions, Diagnostics> {
+        let mut options = HostOptions::default();
+        options.listen = self.listen;
+        options.public_address = self.public_address.clone();
+        options.identity =
+            self.certificate.as_ref().map(|chain| keys::read_identity(chain, self.key.as_deref())).transpose()?;
+        options.secret = self.secret_file.as_deref().map(keys::read_secret).transpose()?;
+        options.emulation = self.live.emulation()?;
+        options.session.workspace = self.workspace.clone();
+        options.session.seed = seed;
+        options.session.limits.timeout = self.timeout_s;
+        options.session.limits.players = self.max_players.into();
+        Ok(options)
     }
-    let reach = if listen.ip().is_loopback() { " Only this machine can reach it; see --listen." } else { "" };
-    let mut text = format!("Serving `{}` as {}.{reach}\n", plan.architecture().name, plan.node_name(host));
-    for (title, commands) in
-        [("To join:", players), ("The game starts once these run. Keep their invite from players:", servers)]
-    {
-        text.extend((!commands.is_empty()).then(|| format!("{title}\n{}\n", commands.join("\n"))));
-    }
-    text
 }
 
-fn identity(certificate: &Path, key: &Path) -> Result<Identity, Diagnostic> {
-    Identity::from_pem(&read_small(certificate)?, &read_small(key)?).map_err(|error| {
-        let files = if certificate == key { String::new() } else { format!(" and {}", key.display()) };
-        unusable(format!("cannot use {}{files}: {error}", certificate.display()))
-    })
-}
-
-fn secret(file: &Path) -> Result<[u8; 16], Diagnostic> {
-    // Windows shells write UTF-16 with a byte-order mark, of which only the digits matter here.
-    let digits = String::from_iter(read_small(file)?.into_iter().filter(u8::is_ascii_graphic).map(char::from));
-    let help = "make one with `openssl rand -hex 16 > FILE`";
-    parse_secret(&digits).map_err(|why| Diagnostic::new(format!("{} is no secret: {why}", file.display()), help))
+fn parse_timeout(text: &str) -> Result<Time, String> {
+    let help = format!("give a number of seconds from {} to {}", TIMEOUTS_S.start(), TIMEOUTS_S.end());
+    text.parse().ok().filter(|seconds| TIMEOUTS_S.contains(seconds)).map(Time::from_secs).ok_or(help)
 }

@@ -1,0 +1,157 @@
+//! The loop that sees a node through, from its start to its summary.
+
+use std::collections::VecDeque;
+use std::env;
+use std::future::pending;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use plugsync_live::Station;
+use plugsync_monitor::{Monitor, MonitorError};
+use plugsync_refinery::Plan;
+use plugsync_runtime::{Ending, Notice, Session};
+use plugsync_workspace_model::Time;
+use plugsync_workspace_model::document::Diagnostic;
+
+use super::children::Children;
+use super::interrupts::Interrupts;
+use super::{JoinCommand, LiveFlags, explained, monitoring, summary, unusable};
+use crate::cli::{Failure, console};
+
+const TOKEN_VARIABLE: &str = "PLUGSYNC_MONITOR_TOKEN";
+
+/// The plans to change to, each with its time since the game's start.
+pub(in crate::cli) type Schedule = VecDeque<(Time, Arc<Plan>)>;
+
+/// One process's part in a live game.
+pub(in crate::cli) struct Attendance<'f> {
+    flags: &'f LiveFlags,
+    monitor: Option<Monitor>,
+    children: Children,
+    interrupts: Interrupts,
+}
+
+impl<'f> Attendance<'f> {
+    /// Runs `body` on a runtime of its own, and leaves no child behind however that ends.
+    pub(in crate::cli) fn run(
+        flags: &'f LiveFlags,
+        body: impl AsyncFnOnce(&mut Self) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(unusable)?;
+        let outcome = runtime.block_on(async {
+            let (monitor, interrupts) = (start_monitor(flags)?, Interrupts::catch().map_err(unusable)?);
+            let mut attendance = Self { flags, monitor, children: Children::default(), interrupts };
+            let outcome = body(&mut attendance).await;
+            attendance.children.finish().await;
+            outcome
+        });
+        // The look-up of a host's name cannot be cancelled, and must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    }
+
+    /// Starts a process for another node of this workspace or, with `--alone`, asks the user to.
+    pub(in crate::cli) fn summon(&mut self, name: String, command: &JoinCommand) -> Result<(), Failure> {
+        if self.flags.alone {
+            let request = format!("Waiting for {name}. Keep its command from others:\n{}", command.for_shell());
+            return Ok(console::say(&request)?);
+        }
+        Ok(self.children.start(name, command)?)
+    }
+
+    /// Runs a node until it ends or is told to, says goodbye to its peers, and reports on it.
+    pub(in crate::cli) async fn see_through(
+        &mut self,
+        mut station: Station,
+        schedule: Schedule,
+        when_seated: impl FnOnce(&mut Self, &Session) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let outcome = self.play(&mut station, schedule, when_seated).await;
+        let summary = summary::of(&station);
+        station.shut_down().await;
+        summary.iter().try_for_each(|summary| console::say(summary))?;
+        outcome
+    }
+
+    async fn play(
+        &mut self,
+        station: &mut Station,
+        mut schedule: Schedule,
+        when_seated: impl FnOnce(&mut Self, &Session) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        self.monitor.iter().try_for_each(|monitor| console::say(&format!("Monitor: {}", monitor.url())))?;
+        let mut time_up = pin!(sleep_for(self.flags.duration));
+        let (mut when_seated, mut started) = (Some(when_seated), None);
+        loop {
+            if let Some(when_seated) = when_seated.take_if(|_| station.session().seat().is_some()) {
+                when_seated(self, station.session())?;
+            }
+            let next_change = started.zip(schedule.front()).map(|(started, (at, _))| started + *at - station.now());
+            tokio::select! {
+                biased;
+                () = self.interrupts.next() => return stop(station.session()),
+                () = &mut time_up => return stop(station.session()),
+                () = sleep_for(next_change.map(wait_of)) => evolve(station, &mut schedule)?,
+                request = monitoring::next(&mut self.monitor) => monitoring::answer(request, station),
+                // Once the game runs, the session notices by itself, and knows more about why.
+                name = self.children.failure(), if started.is_none() => {
+                    return Err(Failure::BrokenOff(format!("the process of {name} has failed")));
+                }
+                () = station.wait() => {}
+            }
+            if station.work(None).any(|notice| matches!(notice, Notice::Started(_))) {
+                started = Some(station.now());
+            }
+            if let Some(ending) = station.session().ending() {
+                return conclude(ending);
+            }
+        }
+    }
+}
+
+fn start_monitor(flags: &LiveFlags) -> Result<Option<Monitor>, Diagnostic> {
+    let start = |address| Monitor::start(address, env::var(TOKEN_VARIABLE).ok(), flags.monitor_host.clone());
+    flags.monitor.map(start).transpose().map_err(|error| match error {
+        MonitorError::Listen { .. } => explained(error, "give `--monitor` another address, or none for a free port"),
+        MonitorError::NotAHostName(_) => explained(error, "correct `--monitor-host`"),
+        MonitorError::ShortToken | MonitorError::TokenNotUrlSafe => {
+            explained(error, &format!("correct {TOKEN_VARIABLE}, or unset it for a random token"))
+        }
+        _ => unusable(error),
+    })
+}
+
+fn evolve(station: &mut Station, schedule: &mut Schedule) -> Result<(), Failure> {
+    let Some((_, plan)) = schedule.pop_front() else { return Ok(()) };
+    station.evolve(&plan, None).map_err(|problem| Failure::BrokenOff(problem.to_string()))
+}
+
+/// A guest that was never let in has not succeeded, even if it is the user who gives up.
+fn stop(session: &Session) -> Result<(), Failure> {
+    let why = "stopped before the server had answered; check that it runs and can be reached";
+    session.seat().map(drop).ok_or_else(|| Failure::BrokenOff(why.into()))
+}
+
+fn conclude(ending: &Ending) -> Result<(), Failure> {
+    match ending {
+        Ending::Refused(_) => Err(explained(ending, "check that the server runs, and that this is its invite").into()),
+        _ if ending.is_orderly() => {
+            tracing::info!("{ending}");
+            Ok(())
+        }
+        _ => Err(Failure::BrokenOff(ending.to_string())),
+    }
+}
+
+/// A time that has passed takes no waiting.
+fn wait_of(time: Time) -> Duration {
+    Duration::from_nanos(time.nanos().try_into().unwrap_or(0))
+}
+
+async fn sleep_for(duration: Option<Duration>) {
+    match duration {
+        Some(duration) => tokio::time::sleep(duration).await,
+        None => pending().await,
+    }
+}

@@ -1,0 +1,52 @@
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use clap::Args;
+use hex::FromHex;
+use plugsync_live::{Emulation, random_bytes};
+use plugsync_runtime::Secret;
+use plugsync_study::load_network;
+use plugsync_workspace_model::Seed;
+use plugsync_workspace_model::document::Diagnostics;
+
+use super::unusable;
+
+/// Some thirty years, which every system's clock can add.
+const LONGEST_S: f64 = 1e9;
+
+#[derive(Args)]
+pub(in crate::cli) struct LiveFlags {
+    /// Stop after this long [default: at Ctrl-C]
+    #[arg(long = "duration-s", value_name = "SECONDS", value_parser = parse_duration)]
+    pub(super) duration: Option<Duration>,
+    /// Add an emulated link, in both directions: none, low, medium, or `Network(delay: …, loss: …)`
+    #[arg(long, value_name = "PRESET_OR_RON")]
+    pub(in crate::cli) network: Option<String>,
+    /// If the workspace has several nodes, print the commands for the others instead of starting them
+    #[arg(long)]
+    pub(in crate::cli) alone: bool,
+    /// Serve the web monitor, and print its address
+    #[arg(long, value_name = "IP:PORT", num_args = 0..=1, default_missing_value = "127.0.0.1:0")]
+    pub(super) monitor: Option<SocketAddr>,
+    /// A further host name that the monitor answers to. Repeatable
+    #[arg(long, value_name = "NAME", requires = "monitor")]
+    pub(super) monitor_host: Vec<String>,
+}
+
+impl LiveFlags {
+    pub(in crate::cli) fn emulation(&self) -> Result<Option<Emulation>, Diagnostics> {
+        let Some(text) = &self.network else { return Ok(None) };
+        // Each process has a link of its own, whose fates must not be another's.
+        let seed = Seed::new(u64::from_le_bytes(random_bytes().map_err(unusable)?));
+        Ok(Some(Emulation { network: load_network(text)?, seed }))
+    }
+}
+
+fn parse_duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= LONGEST_S);
+    seconds.map(Duration::from_secs_f64).ok_or(format!("give a number of seconds above 0, and at most {LONGEST_S:e}"))
+}
+
+pub(in crate::cli) fn parse_secret(text: &str) -> Result<Secret, &'static str> {
+    Secret::from_hex(text).map_err(|_| "it is not 32 hexadecimal digits")
+}

@@ -1,0 +1,77 @@
+//! A `plugsync join` command, to print or to start.
+
+use std::env;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use plugsync_live::Invite;
+use plugsync_refinery::{Plan, RoleId};
+use plugsync_runtime::Secret;
+use plugsync_workspace_model::NodeId;
+
+pub(in crate::cli) struct JoinCommand {
+    pub(in crate::cli) invite: Invite,
+    pub(in crate::cli) workspace: Option<String>,
+    pub(in crate::cli) node: Option<String>,
+    pub(in crate::cli) party: Option<Secret>,
+    pub(in crate::cli) network: Option<String>,
+    pub(in crate::cli) files: Vec<PathBuf>,
+    /// They are handed to a child, but never printed.
+    pub(in crate::cli) credentials: Option<String>,
+}
+
+impl JoinCommand {
+    /// The command that takes whichever seat the invite gives.
+    pub(in crate::cli) fn new(invite: &Invite, files: Vec<PathBuf>) -> Self {
+        let (workspace, node, party, network, credentials) = Default::default();
+        Self { invite: invite.clone(), workspace, node, party, network, files, credentials }
+    }
+
+    /// The command that runs exactly this node.
+    pub(in crate::cli) fn for_node(self, plan: &Plan, node: NodeId) -> Self {
+        let workspace = &plan.architecture().workspaces[usize::from(node.workspace().index)].name;
+        let hint = plan.role(RoleId::of(node)).and_then(|role| role.hint.as_ref()).unwrap_or(workspace);
+        Self { workspace: Some(workspace.clone()), node: Some(hint.clone()), ..self }
+    }
+
+    /// One line for the user's shell. It names the program as the user did, since that may not be on the path.
+    pub(in crate::cli) fn for_shell(&self) -> String {
+        let program = env::args_os().next().and_then(|word| word.into_string().ok()).unwrap_or("plugsync".into());
+        let flags = self.flags().map(|(flag, value)| format!(" --{flag}={}", quote(&value)));
+        format!("{} join {}{}", quote(&program), self.invite, String::from_iter(flags))
+    }
+
+    /// Starts a child, which shares this process's log.
+    pub(super) fn spawn(&self) -> io::Result<Child> {
+        let mut command = Command::new(env::current_exe()?);
+        command.args(["join", "-"]).args(self.flags().map(|(flag, value)| format!("--{flag}={value}")));
+        command.envs(self.credentials.iter().map(|text| ("PLUGSYNC_CREDENTIALS", text)));
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+        // Other users can read a process's arguments, but not its input.
+        child.stdin.take().map_or(Ok(()), |mut input| writeln!(input, "{}", self.invite))?;
+        Ok(child)
+    }
+
+    /// Each is to be joined to its value by `=`, so that a name which starts with a dash is not taken for a flag.
+    fn flags(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let single = [
+            ("workspace", self.workspace.clone()),
+            ("node", self.node.clone()),
+            ("party", self.party.map(hex::encode)),
+            ("network", self.network.clone()),
+        ];
+        let files = self.files.iter().map(|file| ("file", file.display().to_string()));
+        single.into_iter().filter_map(|(flag, value)| Some((flag, value?))).chain(files)
+    }
+}
+
+fn quote(word: &str) -> String {
+    if cfg!(windows) {
+        // Its shells take a backslash as it is, and only double quotes work in all of them.
+        let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || r"\/:._-".contains(letter));
+        return if is_plain { word.into() } else { format!("\"{word}\"") };
+    }
+    // Only a NUL cannot be quoted, and no argument can hold one.
+    shlex::try_quote(word).unwrap_or_default().into()
+}
