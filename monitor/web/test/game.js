@@ -24,7 +24,7 @@ export class Game {
     let printed = "";
     for await (const [line] of on(createInterface(host.stdout), "line", options)) {
       printed += `${line}\n`;
-      const invite = /plugsync join (\S+)/.exec(printed)?.[1];
+      const invite = / join (plugsync\S+)/.exec(printed)?.[1];
       const url = /Monitor: (\S+)/.exec(printed)?.[1];
       if (invite && url) return { invite, url };
     }
