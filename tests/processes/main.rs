@@ -1,0 +1,22 @@
+//! Tests of real `serve`, `join` and `run --live` processes over loopback, a file for each behaviour.
+//!
+//! They wait for what a process prints or its monitor shows, with deadlines that a loaded machine can meet.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod support;
+
+mod admission;
+mod bad_input;
+mod cut_off;
+mod dead_client;
+mod dead_server;
+mod emulated_network;
+mod events;
+mod lent_files;
+mod listening;
+mod live_runs;
+mod own_certificate;
+#[cfg(unix)]
+mod printed_command;
+mod several_nodes;
+mod stopping;

@@ -1,0 +1,55 @@
+//! A look into a running process, through its monitor.
+
+use std::io::{self, Write};
+use std::net::{SocketAddr, TcpStream};
+
+use serde_json::Value;
+
+use super::{PATIENCE, poll, wait_until};
+
+pub struct Monitor {
+    pub address: SocketAddr,
+    token: String,
+}
+
+impl Monitor {
+    pub(super) fn at(url: &str) -> Self {
+        let (address, token) = url.split_once("http://").unwrap().1.split_once("/#token=").unwrap();
+        Self { address: address.parse().unwrap(), token: token.into() }
+    }
+
+    /// Asks until the node answers, which it does not while it has no seat or no time.
+    #[track_caller]
+    pub fn state(&self) -> Value {
+        poll(|| serde_json::from_str(self.get("/api/v1/state").split_once("\r\n\r\n")?.1).ok()).unwrap()
+    }
+
+    /// The entities that the node's first store shows, in order of id. A store that is locked shows none.
+    pub fn rows(&self) -> Vec<Value> {
+        self.state()["stores"][0]["rows"].as_array().cloned().unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn wait_for_entities(&self, count: usize) {
+        wait_until(&format!("the store shows {count} entities"), || self.state()["stores"][0]["entities"] == count);
+    }
+
+    /// Waits until an owner's entity has been seen in three places. One step could be an update that was under way.
+    #[track_caller]
+    pub fn wait_for_movement_of(&self, owner: &str) {
+        let mut seen = Vec::new();
+        wait_until(&format!("the entity of {owner} moves"), || {
+            seen.extend(self.rows().into_iter().find(|row| row["owner"] == owner));
+            seen.dedup();
+            seen.len() >= 3
+        });
+    }
+
+    fn get(&self, path: &str) -> String {
+        let mut stream = TcpStream::connect(self.address).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        let request = format!("GET {path}?token={} HTTP/1.0\r\nHost: localhost\r\n\r\n", self.token);
+        stream.write_all(request.as_bytes()).unwrap();
+        io::read_to_string(stream).unwrap()
+    }
+}
