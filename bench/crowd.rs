@@ -2,15 +2,14 @@
 //!
 //! `cargo bench --bench crowd` prints the tables that `docs/measurements.md` quotes, and fails if a target is missed.
 
-use std::error::Error;
+mod support;
+
+use std::env;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
-use std::time::Instant;
-use std::{env, fs};
 
+use support::{Outcome, estimates, exit_code, program, timed, verdict};
 use wait4::Wait4;
-
-type Outcome<T> = Result<T, Box<dyn Error>>;
 
 const ROUNDS: usize = 15;
 const DURATION_S: u32 = 60;
@@ -46,8 +45,8 @@ fn main() -> Outcome<ExitCode> {
         [DURATION_S, 100 * DURATION_S].map(|duration| peak_bytes(plugsync(&WORKLOADS[0], duration, 1, &out)));
     let (short, long) = (short? / 1e6, long? / 1e6);
     println!("peak memory, large: {short:.1} MB for {DURATION_S} s, {long:.1} MB for {} s", 100 * DURATION_S);
-    met &= verdict("memory ratio", long / short, MEMORY_RATIO);
-    Ok(if met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    met &= at_most("memory ratio", long / short, MEMORY_RATIO);
+    Ok(exit_code(met))
 }
 
 fn compare(workload: &Workload, reference: &Path, out: &Path) -> Outcome<bool> {
@@ -64,20 +63,18 @@ fn compare(workload: &Workload, reference: &Path, out: &Path) -> Outcome<bool> {
     }
     println!("{name}: {clients} clients, {entities} entities, {replications} replications of {DURATION_S} s");
     println!("  reference {their_s:.3} s, plugsync {our_s:.3} s");
-    let mut met = verdict("time ratio", our_s / their_s, time_ratio);
+    let mut met = at_most("time ratio", our_s / their_s, time_ratio);
 
-    let summary = fs::read_to_string(out.join("summary.csv"))?;
     for (metric, expected) in printed.lines().filter_map(|line| line.split_once(' ')) {
-        let mean = summary.lines().find_map(|row| row.split_once(&format!(",{metric},"))?.1.split(',').next());
-        let (measured, expected): (f64, f64) = (mean.ok_or("a metric is missing")?.parse()?, expected.parse()?);
+        let (measured, expected) = (estimates(out, metric)?[0].mean, expected.parse::<f64>()?);
         let label = format!("{metric} {measured:.4} against {expected:.4}, off by");
-        met &= verdict(&label, (measured / expected - 1.0).abs(), METRICS_AGREE_WITHIN);
+        met &= at_most(&label, (measured / expected - 1.0).abs(), METRICS_AGREE_WITHIN);
     }
     Ok(met)
 }
 
 fn plugsync(workload: &Workload, duration_s: u32, replications: u32, out: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_plugsync"));
+    let mut command = program();
     command.args(["run", "bench/crowd.ron", "--network", "low", "--jobs", "1", "--no-plots", "--out"]).arg(out);
     command.arg(format!("--set=client.count={}", workload.clients));
     command.arg(format!("--set=server.game.behaviour.count={}", workload.entities));
@@ -85,21 +82,12 @@ fn plugsync(workload: &Workload, duration_s: u32, replications: u32, out: &Path)
     command
 }
 
-fn timed(command: &mut Command) -> Outcome<(f64, String)> {
-    let start = Instant::now();
-    let output = command.stderr(Stdio::inherit()).output()?;
-    if !output.status.success() {
-        return Err(format!("{command:?} failed").into());
-    }
-    Ok((start.elapsed().as_secs_f64(), String::from_utf8(output.stdout)?))
-}
-
 fn peak_bytes(mut command: Command) -> Outcome<f64> {
     let usage = command.stdout(Stdio::null()).spawn()?.wait4()?;
     if usage.status.success() { Ok(usage.rusage.maxrss as f64) } else { Err(format!("{command:?} failed").into()) }
 }
 
-fn verdict(what: &str, value: f64, limit: f64) -> bool {
-    println!("  {what} {value:.3} (at most {limit}): {}", if value <= limit { "met" } else { "MISSED" });
+fn at_most(what: &str, value: f64, limit: f64) -> bool {
+    println!("  {what} {value:.3} (at most {limit}): {}", verdict(value <= limit));
     value <= limit
 }

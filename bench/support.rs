@@ -1,0 +1,54 @@
+//! What the benchmarks share.
+#![allow(dead_code, reason = "each benchmark uses a part")]
+
+use std::error::Error;
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Instant;
+
+pub type Outcome<T> = Result<T, Box<dyn Error>>;
+
+/// A metric's mean under one scheme, and half the width of its 95% interval.
+pub struct Estimate {
+    pub scheme: String,
+    pub mean: f64,
+    pub margin: f64,
+}
+
+pub fn program() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_plugsync"))
+}
+
+/// Runs a command that must succeed, and returns the seconds that it took and what it printed.
+pub fn timed(command: &mut Command) -> Outcome<(f64, String)> {
+    let start = Instant::now();
+    let output = command.stderr(Stdio::inherit()).output()?;
+    if !output.status.success() {
+        return Err(format!("{command:?} failed").into());
+    }
+    Ok((start.elapsed().as_secs_f64(), String::from_utf8(output.stdout)?))
+}
+
+/// A metric's rows of the summary that a run has written to `out`. There is at least one.
+pub fn estimates(out: &Path, wanted: &str) -> Outcome<Vec<Estimate>> {
+    let mut estimates = Vec::new();
+    for row in csv::Reader::from_path(out.join("summary.csv"))?.into_records() {
+        let row = row?;
+        let [scheme, _, _, metric, mean, low, high, _] = Vec::from_iter(&row)[..] else {
+            return Err("the summary has other columns".into());
+        };
+        if metric == wanted {
+            let margin = (high.parse::<f64>()? - low.parse::<f64>()?) / 2.0;
+            estimates.push(Estimate { scheme: scheme.into(), mean: mean.parse()?, margin });
+        }
+    }
+    if estimates.is_empty() { Err(format!("the summary has no {wanted}").into()) } else { Ok(estimates) }
+}
+
+pub fn verdict(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "MISSED" }
+}
+
+pub fn exit_code(are_all_met: bool) -> ExitCode {
+    if are_all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
