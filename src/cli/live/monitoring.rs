@@ -19,7 +19,10 @@ pub(super) async fn next(monitor: &mut Option<Monitor>) -> Request {
 /// A viewer that has gone needs no answer, and a node that has no seat yet has none to give.
 pub(super) fn answer(request: Request, station: &mut Station) {
     match request {
-        Request::Look(reply) => drop(snapshot(station).map(|snapshot| reply.send(snapshot))),
+        Request::Look(reply) => {
+            let Some(snapshot) = snapshot(station) else { return };
+            let _ = reply.send(snapshot);
+        }
         Request::Swap { connector, module, interval_ms, reply } => {
             let Some((_, plan)) = station.session().seat() else { return };
             let next = plan.with_module(&connector, &module, interval_ms).map_err(|errors| errors.to_string());
