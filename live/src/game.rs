@@ -8,7 +8,7 @@ mod orders;
 mod reach;
 mod shelf;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -81,6 +81,7 @@ pub struct Game {
     desk: Rc<RefCell<Desk>>,
     spawner: Option<Spawner>,
     players: BTreeSet<WorkspaceId>,
+    latest: Cell<Time>,
     /// Whether other processes know how to run the other nodes of this game's workspace.
     has_party: bool,
     has_ended: bool,
@@ -160,8 +161,8 @@ impl Game {
     }
 
     fn new(station: Station, backstage: Backstage, invite: Invite, has_party: bool) -> Self {
-        let (files, desk, spawner, players, has_ended) = Default::default();
-        Self { station: Some(station), backstage, invite, files, desk, spawner, players, has_party, has_ended }
+        let (files, desk, spawner, players, latest, has_ended) = Default::default();
+        Self { station: Some(station), backstage, invite, files, desk, spawner, players, latest, has_party, has_ended }
     }
 
     /// What other players need to join.
@@ -179,9 +180,12 @@ impl Game {
         self.players.iter().copied()
     }
 
-    /// The time that all players share. Once the game has started, it never goes back.
+    /// The time that all players share. It is zero until the game has started, and never goes back.
     pub fn now(&self) -> Time {
-        self.station.as_ref().map_or(Time::ZERO, Station::now)
+        // An answer that arrived before the last reading, and is handled after it, can correct the clock from then on.
+        let running = self.station.as_ref().filter(|_| self.player().is_some());
+        self.latest.update(|latest| running.map_or(latest, |station| latest.max(station.now())));
+        self.latest.get()
     }
 
     /// The name of a sync connector's present module, for showing to people.

@@ -223,6 +223,7 @@ impl Probe for Observer<'_> {
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
         match observation {
             Observation::Committed(writes) => self.connectors[connector].truth.apply(writes, Master::first(node), now),
+            Observation::Departed { owner, heard } => self.connectors[connector].truth.remove_unless_in(heard, owner),
             Observation::Read { caller, waited, view } => {
                 self.seat(node, caller).into_iter().for_each(|seat| self.read(now, seat, waited, view));
             }

@@ -20,7 +20,7 @@ use plugsync_workspace_model::{CallError, NodeId, Seed, Store, Time, View};
 
 use crate::envelope::{Envelope, Lane};
 use crate::roster::authority;
-use crate::{Fault, Outbox, Probe};
+use crate::{Fault, Observation, Outbox, Probe};
 use actors::{Cradle, Route, Running};
 use copies::Guarded;
 use io::Io;
@@ -190,7 +190,10 @@ impl Node {
     fn lose(&mut self, peer: NodeId, io: &mut Io<'_, '_>) {
         for sync in 0..self.swaps.len() {
             self.swaps[sync].forget(peer.workspace());
-            if authority(&self.plan, sync) == peer {
+            if let Some(copy) = self.copy_on(sync).filter(|_| authority(&self.plan, sync) == self.id) {
+                let heard = &self.copies[copy].store;
+                io.observe(Some(sync), Observation::Departed { owner: peer.workspace(), heard });
+            } else if authority(&self.plan, sync) == peer {
                 self.suspend(sync, io);
                 self.actors.iter_mut().for_each(|actor| actor.divert(sync, Route::Remote(peer)));
             }

@@ -1,5 +1,5 @@
 use plugsync_refinery::PartId;
-use plugsync_workspace_model::{NodeId, Time, View, Write};
+use plugsync_workspace_model::{NodeId, Store, Time, View, WorkspaceId, Write};
 
 /// Watches synchronized stores from outside their modules. A run goes the same way with a probe or without.
 pub trait Probe {
@@ -51,6 +51,13 @@ pub enum Observation<'a> {
         before: &'a View,
         /// What it would return just after.
         after: &'a View,
+    },
+    /// The authority has lost a workspace. What that had spawned, and the authority never heard of, is gone with it.
+    Departed {
+        /// The workspace.
+        owner: WorkspaceId,
+        /// The authority's copy, whose entities of that owner go by a commit.
+        heard: &'a Store,
     },
     /// A message went to another workspace.
     Sent {

@@ -88,8 +88,8 @@ fn a_players_entities_go_when_the_player_leaves() {
 #[test]
 fn a_leavers_entities_leave_the_truth_too() {
     for cccm in MODULES {
-        let game =
-            Game { cccm, ownership: "Spawner", client: "Orbit(radius: 9, speed: 1)", clients: 2, ..Game::default() };
+        // The leaver's last spawns never reach the server.
+        let game = Game { cccm, ownership: "Spawner", client: "Churn(stop_s: 2)", clients: 2, ..Game::default() };
         let setup = Setup { metrics: stock_metrics(), warmup: Time::from_secs(3.0), warp_threshold: 5.0 };
         let mut observer = Observer::new(&game.plan(), game.stays(4.0), &setup, None);
         let mut simulation = game.start("Constant(ms: 40)", 1, Some(&mut observer));

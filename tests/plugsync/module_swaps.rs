@@ -96,11 +96,16 @@ proptest! {
         for (module, pause_s, chance) in swaps {
             now_s += pause_s;
             simulation.run_until(Time::from_secs(now_s)).unwrap();
-            swap(&mut simulation, module, Some(20.0 + 100.0 * pause_s));
-            if chance == 0 {
-                simulation.leave(WorkspaceId { index: 1, instance: newest }).unwrap();
-                newest += 1;
-                simulation.join(WorkspaceId { index: 1, instance: newest }).unwrap();
+            // Now and then a player is replaced, just before the swap or just after.
+            for is_after in [false, true] {
+                if is_after {
+                    swap(&mut simulation, module, Some(20.0 + 100.0 * pause_s));
+                }
+                if chance == i32::from(is_after) {
+                    simulation.leave(WorkspaceId { index: 1, instance: newest }).unwrap();
+                    newest += 1;
+                    simulation.join(WorkspaceId { index: 1, instance: newest }).unwrap();
+                }
             }
         }
         simulation.run_until(Time::from_secs(40.0)).unwrap();

@@ -1,8 +1,9 @@
 //! A guest that breaks the protocol or a limit is dropped, and the others play on.
 
+use plugsync::model::{Actor, CallError, DVec3, StoreHandle, Writes};
 use plugsync::runtime::*;
 
-use crate::support::{Game, Lan, MODULES, Message, SECRETS};
+use crate::support::{Game, Lan, MODULES, Message, SECRETS, script};
 
 const WALKER: &str = "Orbit(radius: 9, speed: 1)";
 const HONEST: usize = 1;
@@ -56,8 +57,9 @@ fn too_many_messages() {
 #[test]
 fn too_many_bytes_or_entities() {
     let crowd = "RandomWaypoints(count: 50, area: (9, 9), speed: 1)";
-    let limits: [(fn(&mut Limits), _); 2] = [
+    let limits: [(fn(&mut Limits), _); 3] = [
         (|limits| limits.bytes_per_s = 5000.0, "it sent more than 5000 bytes a second"),
+        (|limits| limits.message_bytes = 3000, "it owns more than 3000 bytes in one store"),
         (|limits| limits.entities = 49, "it owns more than 49 entities in one store"),
     ];
     for (tighten, why) in limits {
@@ -107,4 +109,41 @@ fn the_host_relays_only_between_the_nodes_that_the_plan_connects() {
     lan.run_until(3.0);
     assert!(lan.machines[other_main].ending().ends_with("a message to a node that the plan does not give it"));
     assert!(lan.machines[cache].session.ending().is_none() && lan.longest_stall_s(main, 2.0) < 0.1);
+}
+
+/// Spawns an entity, despawns it, and then writes a velocity that overflows any extrapolation.
+async fn reckless(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+    let mut writes = Writes::new();
+    let fleeting = actor.spawn(&mut writes);
+    writes.despawn(fleeting);
+    actor.write(store, &mut writes).await?;
+    let entity = actor.spawn(&mut writes);
+    writes.move_to(entity, DVec3::splat(f64::MAX), DVec3::splat(f64::MAX));
+    actor.write(store, &mut writes).await
+}
+
+#[test]
+fn an_id_that_is_spawned_twice_in_one_round_harms_nobody_else() {
+    let client = script(reckless);
+    let game = Game { cccm: "Pessimistic", server: "Viewer", client: &client, ownership: "Spawner", ..Game::default() };
+    let mut lan = Lan::new(&game, "Constant(ms: 20)");
+    lan.join();
+    lan.run_until(1.0);
+    lan.join();
+    let is_plea = |it: &&Message| it.guest == UNRULY && it.is_for_host && it.bytes[..2] == [8, 1];
+    while !lan.sent.iter().any(|it| is_plea(&it)) {
+        lan.run_until(lan.now.secs() + 0.001);
+    }
+    let plea = lan.sent.iter().find(is_plea).unwrap().clone();
+    lan.deliver(&plea);
+    lan.run_until(3.0);
+    assert_eq!(lan.machines[HONEST].session.ending(), None);
+}
+
+#[test]
+fn a_velocity_that_overflows_does_not_end_a_remote_reader() {
+    let server = script(reckless);
+    let reads =
+        Game { server: &server, client_store_node: "\"cache\"", ..Game::default() }.reads_on("Constant(ms: 5)", 3.0);
+    assert_eq!(reads.0.last().unwrap().2.positions(), [DVec3::splat(f64::MAX)]);
 }

@@ -124,6 +124,13 @@ impl Store {
         Some(row)
     }
 
+    /// Removes those of a workspace's entities that another copy lacks.
+    pub fn remove_unless_in(&mut self, other: &Self, owner: WorkspaceId) {
+        for id in Vec::from_iter(self.owned_by(owner).filter(|id| other.row(*id).is_none())) {
+            self.remove(id);
+        }
+    }
+
     /// A hash of the ids and values in id order: equal for equal copies, whatever their rows.
     pub fn checksum(&self) -> u64 {
         let mut hash = Xxh3::new();

@@ -70,7 +70,11 @@ impl Sender {
 
     pub(super) fn welcome(&mut self, peer: NodeId, cx: &mut Context<'_>) {
         let every_row = Vec::from_iter(0..cx.store().view().len());
-        self.packer.pack(Kind::Spawn, Delivery::Reliable, &every_row, &[peer].into_iter(), cx);
+        // In pieces, a large store would look to a transport like a backlog that the peer is not reading.
+        if !every_row.is_empty() {
+            let whole = self.packer.encode(Kind::Spawn, &every_row, cx);
+            cx.send(peer, Delivery::Reliable, whole);
+        }
         self.peers.insert(peer);
     }
 
@@ -177,11 +181,7 @@ impl Packer {
     ) {
         while !rows.is_empty() && to.clone().next().is_some() {
             let (batch, rest) = rows.split_at(self.batch.min(rows.len()));
-            self.message.begin(&kind).put_states(cx.store().states(), batch, cx.now());
-            if kind == Kind::Spawn {
-                batch.iter().fold(&mut self.message, |message, row| message.put(&cx.store().masters()[*row]));
-            }
-            let length = self.message.bytes().len();
+            let length = self.encode(kind, batch, cx).bytes().len();
             let would_fit = (batch.len() * Message::DATAGRAM / length).max(1);
             // A short last batch is mostly header, and says little about a full one.
             self.batch = if length > Message::DATAGRAM { would_fit } else { would_fit.max(self.batch) };
@@ -190,6 +190,14 @@ impl Packer {
                 rows = rest;
             }
         }
+    }
+
+    fn encode(&mut self, kind: Kind, rows: &[usize], cx: &Context<'_>) -> &Message {
+        self.message.begin(&kind).put_states(cx.store().states(), rows, cx.now());
+        if kind == Kind::Spawn {
+            rows.iter().fold(&mut self.message, |message, row| message.put(&cx.store().masters()[*row]));
+        }
+        &self.message
     }
 
     fn despawn(&mut self, gone: &[(EntityId, Option<NodeId>)], peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {

@@ -3,6 +3,7 @@
 //! A call that meets a swap is sent back, and its caller puts it again by whatever route it has by then.
 
 use std::collections::BTreeMap;
+use std::slice;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
@@ -114,6 +115,10 @@ impl Node {
         let (copy, message) = (&self.copies[*copy], self.message.begin(&()));
         if is_read && outcome.is_ok() {
             copy.show(io.now, shown);
+            // A huge velocity can be extrapolated past the largest number, which the caller would take for our fault.
+            if !shown.positions().iter().all(|position| position.is_finite()) {
+                shown.copy_from(copy.store.view(), slice::from_ref(&(0..copy.store.view().len())));
+            }
             message.put_view(shown, &Vec::from_iter(0..shown.len()));
         }
         io.send(

@@ -70,12 +70,7 @@ impl Node {
     fn lead_swap(&mut self, sync: usize, io: &mut Io<'_, '_>) {
         let (Some(copy), plan) = (self.copy_on(sync), Arc::clone(&self.plan)) else { return };
         self.suspend(sync, io);
-        // What the last swap left waiting in the old module goes straight into the store, which nothing guards now.
-        for (writer, awaited) in std::mem::take(&mut self.swaps[sync].awaited) {
-            if let Awaited::Commit(writes) = awaited {
-                let _ = self.copies[copy].handle(&mut self.shared, io, |_, cx| cx.commit(writer, &writes));
-            }
-        }
+        self.clear_up(sync, copy, io);
         self.copies[copy].install(&plan);
         self.copies[copy].handle(&mut self.shared, io, |replica, cx| replica.take_over(cx));
 
@@ -91,6 +86,27 @@ impl Node {
             }
         }
         self.resume(sync, &plan, io);
+    }
+
+    /// Does what the old module may have left waiting, straight in the store, which nothing guards between two modules.
+    fn clear_up(&mut self, sync: usize, copy: usize, io: &mut Io<'_, '_>) {
+        let copy = &mut self.copies[copy];
+        let present = BTreeSet::from_iter(self.peers.iter().chain([&self.id]).map(|node| node.workspace()));
+        let owners = BTreeSet::from_iter(copy.store.view().ids().iter().map(|id| id.owner()));
+        let awaited = std::mem::take(&mut self.swaps[sync].awaited);
+        copy.handle(&mut self.shared, io, |_, cx| {
+            for (writer, awaited) in awaited {
+                if let Awaited::Commit(writes) = awaited {
+                    // If the store is too full for an estate, its owner sends it again for this swap.
+                    let _ = cx.commit(writer, &writes);
+                }
+            }
+            for departed in owners.difference(&present) {
+                let despawns = cx.inherit_from(*departed);
+                let removed = cx.commit(*departed, &despawns);
+                debug_assert!(removed.is_ok());
+            }
+        });
     }
 
     fn send_step(&mut self, to: NodeId, sync: usize, step: Step, io: &mut Io<'_, '_>) {
@@ -209,7 +225,7 @@ impl Node {
         self.put_held_calls(io);
     }
 
-    fn copy_on(&self, sync: usize) -> Option<usize> {
+    pub(super) fn copy_on(&self, sync: usize) -> Option<usize> {
         self.copies.iter().position(|copy| copy.sync == Some(sync))
     }
 }

@@ -1,9 +1,11 @@
-use plugsync_workspace_model::Time;
+use plugsync_workspace_model::{Column, Store, Time, Value, WorkspaceId};
 
 use super::Limits;
 
 /// How many seconds' worth of traffic may come at once, as it does after an outage.
 const BURST_S: f64 = 2.0;
+/// About the most that an entity's id and teleport count take in a message.
+const ID_BYTES: usize = 24;
 
 /// How much of its limits a guest has used up. The debts drain at the allowed rates.
 pub(super) struct Allowance {
@@ -16,6 +18,21 @@ pub(super) struct Allowance {
 impl Allowance {
     pub(super) fn new(limits: Limits, now: Time) -> Self {
         Self { limits, messages: 0.0, bytes: 0.0, reckoned: now }
+    }
+
+    /// Checks what a guest's workspace owns in a store. It must fit in one message, since a swap hands it over as one.
+    pub(super) fn check_holdings(&self, store: &Store, owner: WorkspaceId) -> Result<(), String> {
+        let Limits { entities, message_bytes, .. } = self.limits;
+        let mut bytes = 0;
+        for (count, row) in store.owned_by(owner).filter_map(|id| store.row(id)).enumerate() {
+            bytes += ID_BYTES + store.view().columns().iter().map(|column| cell_bytes(column, row)).sum::<usize>();
+            if count == entities {
+                return Err(format!("it owns more than {entities} entities in one store"));
+            } else if bytes > message_bytes {
+                return Err(format!("it owns more than {message_bytes} bytes in one store"));
+            }
+        }
+        Ok(())
     }
 
     /// Counts one message. The error says which limit it breaks.
@@ -33,5 +50,26 @@ impl Allowance {
         } else {
             Ok(())
         }
+    }
+}
+
+fn cell_bytes(column: &Column, row: usize) -> usize {
+    match column {
+        Column::Vectors(_) => 24,
+        Column::Numbers(_) => 8,
+        Column::Rotations(_) => 32,
+        Column::Discrete(cells) => value_bytes(&cells[row]),
+    }
+}
+
+/// At least what the value takes in a message.
+fn value_bytes(value: &Value) -> usize {
+    match value {
+        Value::Text(text) => 3 + text.len(),
+        Value::Bytes(bytes) => 3 + bytes.len(),
+        Value::List(items) => 3 + items.iter().map(value_bytes).sum::<usize>(),
+        Value::Bool(_) => 1,
+        Value::Int(_) | Value::Choice(_) | Value::Number(_) => 10,
+        Value::Vector(_) | Value::Rotation(_) | Value::Entity(_) => 32,
     }
 }

@@ -53,6 +53,14 @@ struct Member {
     challenge: Option<Time>,
 }
 
+impl Member {
+    fn check_holdings(&self, host: Option<&Node>) -> Result<(), String> {
+        let Some((node, _)) = self.seat.filter(|_| self.allowance.limits.entities < usize::MAX) else { return Ok(()) };
+        let mut stores = host.into_iter().flat_map(Node::stores);
+        stores.try_for_each(|(_, store)| self.allowance.check_holdings(store, node.workspace()))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
     Knocking,
@@ -172,9 +180,14 @@ impl Host {
                 if !member.peers.contains_key(&self.seating.host) {
                     return Err(Malformed("a message to a node that the plan does not give it").into());
                 }
+                let population = self.population();
                 match self.drive(cx, |node, now, outbox, probe| node.receive(now, from, content, outbox, probe)) {
                     Err(Fault::Malformed(malformed)) => return Err(malformed.into()),
                     outcome => self.end_on(outcome, cx),
+                }
+                // Holdings are checked at each beat too, but by then a burst of spawns could have filled a store.
+                if let Some(member) = self.members.get(&connection).filter(|_| self.population() > population) {
+                    member.check_holdings(self.node.as_ref())?;
                 }
             }
             (Frame::Post { is_reliable, far_end: Some(to) }, Stage::Started, Some((from, _))) => {
@@ -224,20 +237,18 @@ impl Host {
             // Looking a beat ahead keeps the wait for a dead guest within the time-out.
             if cx.now + BEAT > member.answered + timeout {
                 offenders.push((*connection, format!("it did not answer within {} s", timeout.ms() / 1e3)));
-            } else if let Some((node, _)) = member.seat.filter(|_| member.challenge.is_none())
-                && cx.now - member.answered >= pause
-            {
+            } else if let Err(why) = member.check_holdings(self.node.as_ref()) {
+                offenders.push((*connection, why));
+            } else if member.seat.is_some() && member.challenge.is_none() && cx.now - member.answered >= pause {
                 member.challenge = Some(cx.now);
                 cx.mail.send(&mut member.line, &Frame::Challenge(cx.now));
-                let (most, mut stores) = (member.allowance.limits.entities, self.node.iter().flat_map(Node::stores));
-                if stores
-                    .any(|(_, store)| store.view().len() > most && store.owned_by(node.workspace()).nth(most).is_some())
-                {
-                    offenders.push((*connection, format!("it owns more than {most} entities in one store")));
-                }
             }
         }
         offenders.into_iter().for_each(|(connection, why)| self.part_with(connection, why.into(), cx));
+    }
+
+    fn population(&self) -> usize {
+        self.node.iter().flat_map(Node::stores).map(|(_, store)| store.view().len()).sum()
     }
 
     fn member_at(&mut self, node: NodeId) -> Option<&mut Member> {

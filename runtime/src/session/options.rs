@@ -48,7 +48,7 @@ pub struct Limits {
     pub timeout: Time,
     /// Instances of workspaces at once, besides those that the game needs.
     pub players: usize,
-    /// The size of one message from a player.
+    /// The size of one message from a player, and of all that a player owns in one of the host's stores.
     pub message_bytes: usize,
     /// Messages from a player, on average. Two seconds' worth may come at once.
     pub messages_per_s: f64,

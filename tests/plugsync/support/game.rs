@@ -97,8 +97,12 @@ impl Game<'_> {
 
     /// Every read of some seconds on a network without delay.
     pub fn reads(&self, seconds: f64) -> Reads {
+        self.reads_on("Constant(ms: 0)", seconds)
+    }
+
+    pub fn reads_on(&self, on: &str, seconds: f64) -> Reads {
         let mut reads = Reads::default();
-        self.start("Constant(ms: 0)", 1, Some(&mut reads)).run_until(Time::from_secs(seconds)).unwrap();
+        self.start(on, 1, Some(&mut reads)).run_until(Time::from_secs(seconds)).unwrap();
         reads
     }
 

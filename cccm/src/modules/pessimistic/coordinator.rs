@@ -1,17 +1,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use plugsync_workspace_model::{NodeId, WorkspaceId, Write, limits};
+use plugsync_workspace_model::{CallError, NodeId, WorkspaceId, Write, limits};
 
 use super::{Order, Plea, Verdict};
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica};
 
+/// A peer that has this many bytes of writes waiting for a round may send no more.
+const MOST_WAITING_BYTES: usize = 4 << 20;
+
 /// The master's side. All the writes that arrive while the locks are gathered commit in one round.
 #[derive(Default)]
 pub(super) struct Coordinator {
-    /// Each peer, and how many of its requests wait.
-    peers: BTreeMap<NodeId, usize>,
+    peers: BTreeMap<NodeId, Waiting>,
     /// The peers that have been told to lock, and have not yet said that they did.
     unlocked: BTreeSet<NodeId>,
     /// A round is under way exactly while this is not empty.
@@ -19,9 +21,17 @@ pub(super) struct Coordinator {
     message: Message,
 }
 
+/// What one peer has in this round.
+#[derive(Default)]
+struct Waiting {
+    requests: usize,
+    bytes: usize,
+}
+
 enum Request {
     Local(CallId, WorkspaceId, Vec<Write>),
-    Remote(NodeId, Vec<Write>),
+    /// The writes wait as bytes, which take far less room.
+    Remote(NodeId, Vec<u8>),
     /// The workspace has left, and its entities go.
     Departure(WorkspaceId),
 }
@@ -42,23 +52,30 @@ impl Coordinator {
             return;
         }
         self.message.begin(&Order::Commit(self.requests.len()));
+        let mut despawned = BTreeSet::new();
         for request in mem::take(&mut self.requests) {
             let (call, asker, writer, writes) = match request {
                 Request::Local(call, writer, writes) => (Some(call), None, writer, writes),
-                Request::Remote(peer, writes) => (None, Some(peer), peer.workspace(), writes),
+                Request::Remote(peer, bytes) => {
+                    let writes = Decoder::new(&bytes).take_writes(cx.store().view().schema());
+                    (None, Some(peer), peer.workspace(), writes.unwrap_or_default())
+                }
                 Request::Departure(owner) => (None, None, owner, cx.inherit_from(owner)),
             };
-            let outcome = cx.commit(writer, &writes);
+            // The other copies check a round as one batch, in which no id may come back.
+            let revives = writes.iter().any(|write| matches!(write, Write::Spawn(id) if despawned.contains(id)));
+            let outcome = if revives { Err(CallError::AlreadySpawned) } else { cx.commit(writer, &writes) };
             self.message.put(&Verdict { asker, outcome });
             if outcome.is_ok() {
                 let encoded = self.message.put_writes(&writes, cx.store().view().schema());
                 debug_assert!(encoded.is_ok(), "the commit has checked the values");
+                despawned.extend(writes.iter().filter(|write| matches!(write, Write::Despawn(_))).map(Write::entity));
             }
             if let Some(call) = call {
                 cx.answer(call, outcome);
             }
         }
-        self.peers.values_mut().for_each(|waiting| *waiting = 0);
+        self.peers.values_mut().for_each(|waiting| *waiting = Waiting::default());
         self.broadcast(cx);
     }
 
@@ -67,7 +84,7 @@ impl Coordinator {
     }
 
     fn welcome(&mut self, peer: NodeId, cx: &mut Context<'_>) {
-        self.peers.insert(peer, 0);
+        self.peers.insert(peer, Waiting::default());
         let rows: Vec<_> = (0..cx.store().view().len()).collect();
         let snapshot = self.message.begin(&Order::Snapshot).put_states(cx.store().states(), &rows, cx.now());
         cx.send(peer, Delivery::Reliable, snapshot);
@@ -93,12 +110,15 @@ impl Replica for Coordinator {
         let mut decoder = Decoder::new(message.bytes);
         match decoder.take()? {
             Plea::Write => {
-                let writes = decoder.take_writes(cx.store().view().schema())?;
+                let bytes = decoder.rest();
+                decoder.take_writes(cx.store().view().schema())?;
                 decoder.finish()?;
                 // Each of a peer's actors makes one call at a time.
-                let waiting = self.peers.get_mut(&message.from).filter(|waiting| **waiting < limits::PARTS);
-                *waiting.ok_or(Malformed("more writes at once than it has actors"))? += 1;
-                self.request(Request::Remote(message.from, writes), cx);
+                let has_room = |it: &&mut Waiting| it.requests < limits::PARTS && it.bytes < MOST_WAITING_BYTES;
+                let waiting = self.peers.get_mut(&message.from).filter(has_room);
+                let waiting = waiting.ok_or(Malformed("more writes at once than may wait for a lock"))?;
+                (waiting.requests, waiting.bytes) = (waiting.requests + 1, waiting.bytes + bytes.len());
+                self.request(Request::Remote(message.from, bytes.into()), cx);
             }
             Plea::Locked => {
                 decoder.finish()?;
