@@ -1,6 +1,7 @@
 //! One node of a plan, running. It has no socket, clock, thread or file: time is an argument, and messages and timers
 //! are results. A driver only moves bytes and tells the time.
 
+mod clock;
 mod envelope;
 mod fault;
 mod node;
@@ -9,6 +10,7 @@ mod probe;
 mod roster;
 mod session;
 
+pub use clock::ClockEstimate;
 pub use fault::Fault;
 pub use node::Node;
 pub use outbox::{Outbox, Packet};

@@ -3,7 +3,6 @@
 //! One node is the *host*. Every other is a *guest* with one connection, to the host, which relays between guests.
 
 mod allowance;
-mod clock;
 mod edition;
 mod frame;
 mod guest;

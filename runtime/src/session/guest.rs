@@ -9,16 +9,12 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId, limits};
 
-use super::clock::Clock;
 use super::edition::Edition;
 use super::frame::{Application, Frame, PROTOCOL, quotable};
 use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
 use super::{Ending, Input, Joining, Limits, Notice, Output, Pass, PeerFigures};
-use crate::{Fault, Node, Outbox, Probe, contacts};
-
-/// The pause between two pings: until the clock is set, and then.
-const PING_PAUSES: [Time; 2] = [Time::from_ms(25.0), Time::from_ms(500.0)];
+use crate::{ClockEstimate, Fault, Node, Outbox, Probe, contacts};
 
 pub(super) struct Guest {
     pub(super) node: Option<Node>,
@@ -26,13 +22,12 @@ pub(super) struct Guest {
     joining: Joining,
     line: Option<Line>,
     seat: Option<Seat>,
-    clock: Clock,
+    clock: ClockEstimate,
     is_ready: bool,
     peers: BTreeSet<NodeId>,
     players: BTreeSet<WorkspaceId>,
     timeout: Time,
     heard: Time,
-    next_ping: Time,
     outbox: Outbox,
 }
 
@@ -52,24 +47,11 @@ impl From<Malformed> for Ending {
 
 impl Guest {
     pub(super) fn new(pass: Pass, joining: Joining, now: Time) -> Self {
-        let (node, line, seat, clock, is_ready, peers, players, outbox) = Default::default();
+        let (node, line, seat, is_ready, peers, players, outbox) = Default::default();
         // The transport has its own time-out for connecting, and a better account of why it failed.
         let timeout = Limits::TRUSTING.timeout + Limits::TRUSTING.timeout;
-        Self {
-            node,
-            pass,
-            joining,
-            line,
-            seat,
-            clock,
-            is_ready,
-            peers,
-            players,
-            timeout,
-            heard: now,
-            next_ping: now,
-            outbox,
-        }
+        let clock = ClockEstimate::new(now);
+        Self { node, pass, joining, line, seat, clock, is_ready, peers, players, timeout, heard: now, outbox }
     }
 
     pub(super) fn seat(&self) -> Option<(NodeId, &Arc<Plan>)> {
@@ -86,7 +68,7 @@ impl Guest {
 
     pub(super) fn next_tick(&self) -> Time {
         let timer = self.node.as_ref().and_then(Node::next_tick).map(|at| self.clock.local(at));
-        let ping = self.seat.as_ref().map(|_| self.next_ping);
+        let ping = self.seat.as_ref().map(|_| self.clock.next_ping());
         timer.into_iter().chain(ping).fold(self.heard + self.timeout, Time::min)
     }
 
@@ -140,6 +122,7 @@ impl Guest {
                     return Err(Malformed("a seat that its plan does not have").into());
                 }
                 (self.seat, self.timeout) = (Some(Seat { node, host, plays, seed, plan }), timeout);
+                self.clock.keep_within(timeout);
                 cx.mail.notify(Notice::Seated(node));
             }
             (Frame::Challenge(sent), Some(_), _) => cx.mail.send(line, &Frame::Echo(sent)),
@@ -222,10 +205,9 @@ impl Guest {
             return Err(self.lost(format!("it did not answer within {} s", self.timeout.ms() / 1e3)));
         }
         if let (Some(line), Some(_)) = (&mut self.line, &self.seat)
-            && cx.now >= self.next_ping
+            && cx.now >= self.clock.next_ping()
         {
-            let longest = Time::from_nanos(self.timeout.nanos() / 10).max(PING_PAUSES[0]);
-            self.next_ping = cx.now + PING_PAUSES[usize::from(self.clock.is_set())].min(longest);
+            self.clock.ask(cx.now);
             line.reckon_rates(cx.now);
             cx.mail.send(line, &Frame::Ping { sent: cx.now, datagrams: line.datagrams_sent() });
         }

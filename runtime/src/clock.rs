@@ -1,4 +1,4 @@
-//! A guest's estimate of the host's clock.
+//! A node's estimate of the shared clock, and when it asks for it.
 
 use std::collections::VecDeque;
 
@@ -12,20 +12,48 @@ const ENOUGH: usize = 5;
 const SLEW: i64 = 16;
 /// A clock that is further behind than this, as after the machine has slept, jumps forward.
 const LEAP: Time = Time::from_ms(500.0);
+/// The pause between two pings until the clock is set.
+const SHORTEST_PAUSE: Time = Time::from_ms(25.0);
+/// The pause from then on.
+const USUAL_PAUSE: Time = Time::from_ms(500.0);
 
-#[derive(Default)]
-pub(super) struct Clock {
+/// Turns a local clock into the shared one, by pings to the node that keeps it. Its driver carries those.
+#[derive(Debug)]
+pub struct ClockEstimate {
     /// Each is a round trip, and the offset that it implies if both ways took as long.
     samples: VecDeque<(Time, Time)>,
     /// The local time of the last correction, and the offset that was in force then.
     corrected: (Time, Time),
     target: Time,
     is_running: bool,
+    next_ping: Time,
+    pause: Time,
 }
 
-impl Clock {
-    /// Learns that the host's clock read `shared` between `asked` and `now`.
-    pub(super) fn hear(&mut self, asked: Time, shared: Time, now: Time) {
+impl ClockEstimate {
+    /// An estimate that knows nothing yet, and wants its first ping at the local time `now`.
+    pub fn new(now: Time) -> Self {
+        let (samples, corrected, target, is_running) = Default::default();
+        Self { samples, corrected, target, is_running, next_ping: now, pause: USUAL_PAUSE }
+    }
+
+    /// Pings often enough for the answers to show, within a time-out, that the other node is there.
+    pub(crate) fn keep_within(&mut self, timeout: Time) {
+        self.pause = Time::from_nanos(timeout.nanos() / 10).clamp(SHORTEST_PAUSE, USUAL_PAUSE);
+    }
+
+    /// The local time at which the next ping is due.
+    pub fn next_ping(&self) -> Time {
+        self.next_ping
+    }
+
+    /// Learns that a ping is sent at the local time `now`.
+    pub fn ask(&mut self, now: Time) {
+        self.next_ping = now + if self.is_set() { self.pause } else { SHORTEST_PAUSE };
+    }
+
+    /// Learns that the shared clock read `shared` between the local times `asked` and `now`.
+    pub fn hear(&mut self, asked: Time, shared: Time, now: Time) {
         let round_trip = now - asked;
         if self.samples.len() == SAMPLES {
             self.samples.pop_front();
@@ -42,12 +70,13 @@ impl Clock {
         self.target = target;
     }
 
-    pub(super) fn is_set(&self) -> bool {
+    /// Whether it has heard enough to be gone by.
+    pub fn is_set(&self) -> bool {
         self.samples.len() >= ENOUGH
     }
 
     /// From now on, the clock never goes back.
-    pub(super) fn start(&mut self) {
+    pub fn start(&mut self) {
         self.is_running = true;
     }
 
@@ -57,12 +86,13 @@ impl Clock {
         self.target.clamp(offset - room, offset + room)
     }
 
-    pub(super) fn shared(&self, local: Time) -> Time {
+    /// The shared time at a local time.
+    pub fn shared(&self, local: Time) -> Time {
         local + self.offset(local)
     }
 
     /// A local time at which the clock has reached `shared`, and has not been past it for long.
-    pub(super) fn local(&self, shared: Time) -> Time {
+    pub fn local(&self, shared: Time) -> Time {
         // Each round shrinks the error by the slew, and the last step makes up for what is left of it.
         let guess = (0..4).fold(shared - self.target, |guess, _| shared - self.offset(guess));
         let short = (shared - self.shared(guess)).max(Time::ZERO);
