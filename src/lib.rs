@@ -48,7 +48,7 @@ pub mod metrics {
 
 /// What a delay model implements.
 pub mod links {
-    pub use plugsync_links::{Delay, Draw, Network};
+    pub use plugsync_links::{Delay, Draw, Level, Network};
 }
 
 /// Live play, for a game with a main loop of its own.

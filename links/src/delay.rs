@@ -1,14 +1,20 @@
 mod constant;
 mod log_normal;
 mod normal;
+mod pareto;
 mod uniform;
 
 use std::fmt::Debug;
 
 use plugsync_workspace_model::{Problem, Random, Seed, Time};
 
+use crate::Level;
+pub(crate) use constant::Constant;
+
 /// A longer draw counts as this long: an hour.
 pub(crate) const LONGEST_DELAY_MS: f64 = 3_600_000.0;
+/// How many draws stand in for a model's distribution, if it cannot be asked for a level directly.
+const RANKED_DRAWS: usize = 32;
 
 /// A model of one-way delay: the value of a network's `delay`.
 #[typetag::serde]
@@ -20,6 +26,16 @@ pub trait Delay: Debug + Send + Sync {
 
     /// The delay of one packet. A draw below zero counts as zero.
     fn draw_ms(&self, draw: &mut Draw) -> f64;
+
+    /// The delay of one packet on a network with `correlation_ms`: the one that [`Level::share`] of all draws are below.
+    ///
+    /// By default, this ranks several draws and picks one. That keeps any distribution exactly, but leaves some jitter
+    /// between packets. A model that knows its quantiles should give them instead.
+    fn at_level_ms(&self, level: Level, draw: &mut Draw) -> f64 {
+        let mut draws: [f64; RANKED_DRAWS] = std::array::from_fn(|_| self.draw_ms(draw));
+        let rank = ((level.share() * RANKED_DRAWS as f64) as usize).min(RANKED_DRAWS - 1);
+        *draws.select_nth_unstable_by(rank, f64::total_cmp).1
+    }
 }
 
 /// All that a delay may depend on.
@@ -36,6 +52,6 @@ pub struct Draw {
     pub random: Random,
 }
 
-fn check_ms(parameter: &str, ms: f64) -> Result<(), Problem> {
+pub(crate) fn check_ms(parameter: &str, ms: f64) -> Result<(), Problem> {
     Problem::unless_within(parameter, ms, 0.0..=LONGEST_DELAY_MS)
 }

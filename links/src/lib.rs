@@ -1,9 +1,24 @@
 //! Emulated networks: what becomes of a message that is sent at a given time. No I/O.
+//!
+//! A [`Network`] is what a file states. It gives the [`Conditions`] for each direction between two nodes, and a [`Link`]
+//! applies those to packets.
 
+mod bandwidth;
+mod bursts;
+mod clocks;
+mod conditions;
 mod delay;
+mod layer;
 mod link;
 mod network;
+mod outage;
+mod presets;
+mod wander;
 
+pub use clocks::{Clocks, LocalClock};
+pub use conditions::Conditions;
 pub use delay::{Delay, Draw};
-pub use link::Link;
-pub use network::{Network, PRESETS};
+pub use link::{Arrivals, Link};
+pub use network::{Direction, Instance, Network};
+pub use presets::{NO_IMPAIRMENTS, PAPER_PRESETS, presets};
+pub use wander::Level;

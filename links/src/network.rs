@@ -1,32 +1,102 @@
-use plugsync_workspace_model::{Fraction, PlugIn, Problem};
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
-use crate::Delay;
+use plugsync_workspace_model::{Fraction, Problem};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// The networks that can be asked for by name, each with its RON. They are those of Fletcher, Graham and Wolfe.
-pub const PRESETS: [(&str, &str); 3] = [
-    ("none", "Network(delay: Constant(ms: 0))"),
-    ("low", "Network(delay: Normal(mean_ms: 100, sd_ms: 10))"),
-    ("medium", "Network(delay: Normal(mean_ms: 500, sd_ms: 100))"),
-];
+use crate::conditions::no_delay;
+use crate::layer::Layer;
+use crate::{Clocks, Conditions};
 
-/// The conditions between any two nodes, in each direction.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// What lies between the nodes of a game, and how their clocks differ.
+#[derive(Debug, Clone)]
 pub struct Network {
-    /// One way, drawn for each message.
-    pub(crate) delay: PlugIn<dyn Delay>,
-    /// The chance that a packet is lost.
-    #[serde(default = "no_loss")]
-    pub(crate) loss: Fraction,
+    base: Arc<Layer>,
+    /// By direction. All links that `only` does not name share them.
+    general: [Arc<Conditions>; 2],
 }
 
-fn no_loss() -> Fraction {
-    Fraction::clamped(0.0)
+/// One of the two ways along a link.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    /// Towards the authority.
+    Up,
+    /// Away from it.
+    Down,
+}
+
+impl Direction {
+    /// The other one.
+    pub fn opposite(self) -> Self {
+        match self {
+            Self::Up => Self::Down,
+            Self::Down => Self::Up,
+        }
+    }
+}
+
+/// An instance of a workspace, by the name that `only` knows.
+#[derive(Debug, Clone, Copy)]
+pub struct Instance<'a> {
+    /// The workspace's name.
+    pub workspace: &'a str,
+    /// Which of its instances, from 0.
+    pub number: u32,
 }
 
 impl Network {
-    /// Checks what decoding cannot.
-    pub fn check(&self) -> Result<(), Problem> {
-        self.delay.check().map_err(|problem| problem.at("delay"))
+    /// What is wrong with it that decoding cannot see.
+    pub fn problems(&self) -> Vec<Problem> {
+        self.base.problems()
+    }
+
+    /// The keys of `only`, which should each be a workspace or an instance.
+    pub fn singled_out(&self) -> impl Iterator<Item = &str> {
+        self.base.only.keys().map(String::as_str)
+    }
+
+    /// The conditions on a link between `ends`. Where `only` names several of those, the later one counts.
+    pub fn conditions(&self, direction: Direction, ends: &[Instance<'_>]) -> Arc<Conditions> {
+        let entries = self.entries(ends);
+        if entries.is_empty() {
+            return Arc::clone(&self.general[direction as usize]);
+        }
+        resolve(&self.base, &entries, direction)
+    }
+
+    /// How far off the clocks of some instances may be. `None` if they tell the true time.
+    pub fn clocks(&self, of: &[Instance<'_>]) -> Option<Clocks> {
+        let layers = [&*self.base].into_iter().chain(self.entries(of));
+        layers.filter_map(|layer| layer.clocks).reduce(Clocks::overlaid_with)
+    }
+
+    /// The entries of `only` for each instance: its workspace's, and then its own.
+    fn entries(&self, instances: &[Instance<'_>]) -> Vec<&Layer> {
+        if self.base.only.is_empty() {
+            return Vec::new();
+        }
+        let keys = instances.iter().flat_map(|it| [it.workspace.into(), format!("{}[{}]", it.workspace, it.number)]);
+        keys.filter_map(|key: String| self.base.only.get(&key)).collect()
+    }
+}
+
+fn resolve(base: &Layer, entries: &[&Layer], direction: Direction) -> Arc<Conditions> {
+    let going = |direction| Vec::from_iter([&base].into_iter().chain(entries).flat_map(|layer| layer.going(direction)));
+    Arc::new(Conditions::new(&going(direction), &going(direction.opposite())))
+}
+
+impl Serialize for Network {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.base.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Network {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut base = Layer::deserialize(deserializer)?;
+        // Every network has these two, so a resolved experiment spells them out.
+        base.delay.get_or_insert_with(no_delay);
+        base.loss.get_or_insert(Fraction::clamped(0.0));
+        let general = [Direction::Up, Direction::Down].map(|direction| resolve(&base, &[], direction));
+        Ok(Self { base: Arc::new(base), general })
     }
 }

@@ -3,6 +3,7 @@
 //! A [`Station`] is one node on the network, for a program with a tokio runtime. A [`Game`] wraps one for a program with
 //! a main loop of its own, and [`run`] runs a whole trial with them.
 
+mod epoch;
 mod game;
 mod identity;
 mod invite;

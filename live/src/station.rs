@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::vec;
 
+use plugsync_links::LocalClock;
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Connection, Input, Notice, Output, Pass, Probe, Secrets, Session};
 use plugsync_workspace_model::{Problem, Time};
@@ -27,6 +28,8 @@ pub struct Station {
     session: Session,
     transport: Transport,
     origin: Instant,
+    /// Turns the time since `origin` into local time. Only an emulation makes them differ.
+    clock: LocalClock,
     /// What ended the last wait.
     arrival: Option<Arrival>,
     notices: Vec<Notice>,
@@ -66,19 +69,20 @@ impl Station {
             listener: bound,
             nearby: address::nearby(bound),
         };
-        Ok((Self::new(session, transport), invites))
+        Ok((Self::new(session, transport, LocalClock::default()), invites))
     }
 
     /// Starts to connect. Whether that works is told by the notices.
     pub fn join(invite: &Invite, options: JoinOptions) -> Result<Self, SetupError> {
         let pass = Pass { secret: invite.secret, party: options.party.map_or_else(random_bytes, Ok)? };
+        let clock = options.emulation.as_ref().map(|emulation| emulation.clock).unwrap_or_default();
         let transport = Transport::dial(&invite.address, invite.fingerprint, options.emulation);
-        Ok(Self::new(Session::join(pass, options.session, Time::ZERO), transport))
+        Ok(Self::new(Session::join(pass, options.session, clock.reading(Time::ZERO)), transport, clock))
     }
 
-    fn new(session: Session, transport: Transport) -> Self {
+    fn new(session: Session, transport: Transport, clock: LocalClock) -> Self {
         let (origin, notices, journal) = (Instant::now(), Vec::new(), Journal::default());
-        Self { session, transport, origin, arrival: None, notices, journal, meter: Meter::new(origin) }
+        Self { session, transport, origin, clock, arrival: None, notices, journal, meter: Meter::new(origin) }
     }
 
     /// The session, to look at.
@@ -180,11 +184,11 @@ impl Station {
     }
 
     fn due(&self) -> Option<Instant> {
-        self.origin.checked_add(duration(self.session.next_tick()?))
+        self.origin.checked_add(duration(self.clock.reaches(self.session.next_tick()?)))
     }
 
     fn local(&self, at: Instant) -> Time {
-        time(at.saturating_duration_since(self.origin))
+        self.clock.reading(time(at.saturating_duration_since(self.origin)))
     }
 }
 

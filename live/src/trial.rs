@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use std::future::pending;
 use std::ops::Range;
 use std::sync::{Arc, Once};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use plugsync_refinery::RoleId;
 use plugsync_runtime::{Ending, Limits, Notice, Observation, Probe, Secret};
-use plugsync_testbed::{Change, Trial, TrialError};
+use plugsync_testbed::{Change, Layout, Trial, TrialError, TrueTime};
 use plugsync_workspace_model::{NodeId, Time, WorkspaceId};
-use tokio::sync::watch;
 use tokio::time::sleep_until;
 
+use crate::epoch::Epoch;
 use crate::station::{duration, time};
 use crate::{Emulation, HostOptions, Invites, JoinOptions, Station, random_bytes};
 
@@ -33,8 +33,8 @@ pub fn run(trial: &Trial, probe: &mut dyn Probe) -> Result<(), TrialError> {
 /// Runs a trial as [`run`] does, but gives it up as soon as `stop` is ready. That is no error.
 pub fn run_until(trial: &Trial, probe: &mut dyn Probe, stop: impl Future<Output = ()>) -> Result<(), TrialError> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(disconnected)?;
-    let (start, _) = watch::channel(None);
-    let stage = Stage { trial, stays: trial.stays(), start, probe: RefCell::new(probe) };
+    let layout = Layout::new(Arc::clone(&trial.plan), trial.network.clone(), trial.seed);
+    let stage = Stage { trial, layout, stays: trial.stays(), epoch: Epoch::default(), probe: RefCell::new(probe) };
     runtime.block_on(async {
         tokio::select! {
             biased;
@@ -50,9 +50,10 @@ fn disconnected(why: impl ToString) -> TrialError {
 
 struct Stage<'a> {
     trial: &'a Trial,
+    layout: Layout,
     stays: BTreeMap<WorkspaceId, Range<Time>>,
     /// When the host's node started.
-    start: watch::Sender<Option<Instant>>,
+    epoch: Epoch,
     probe: RefCell<&'a mut dyn Probe>,
 }
 
@@ -88,7 +89,7 @@ impl Stage<'_> {
         for (at, change) in self.trial.changes.iter().filter(|(at, _)| *at < self.trial.duration) {
             if let Change::Evolve(plan) = change {
                 self.work_until(host, self.reach(*at)).await?;
-                host.evolve(plan, Some(&mut TrueClock(self))).map_err(disconnected)?;
+                host.evolve(plan, Some(&mut &*self)).map_err(disconnected)?;
             }
         }
         self.work_until(host, self.reach(self.trial.duration)).await?;
@@ -113,8 +114,7 @@ impl Stage<'_> {
         (options.session.workspace, options.session.node) = (Some(name.clone()), Some(hint.unwrap_or(name).clone()));
         let later_plans = self.trial.changes.iter().filter_map(|(_, change)| change.plan());
         options.session.known_plans = [plan].into_iter().chain(later_plans).cloned().collect();
-        let seed = self.trial.seed.named("links").named(&format!("{node:?}"));
-        options.emulation = Some(Emulation { network: self.trial.network.clone(), seed });
+        options.emulation = Some(Emulation::in_trial(&self.layout, node, self.epoch.clone()));
         let invite = if plan.has_authority(workspace.index) { &invites.servers } else { &invites.players };
         let mut guest = Station::join(invite, options).map_err(disconnected)?;
 
@@ -144,7 +144,7 @@ impl Stage<'_> {
     }
 
     fn work(&self, station: &mut Station) -> Result<(), TrialError> {
-        for notice in station.work(Some(&mut TrueClock(self))) {
+        for notice in station.work(Some(&mut &*self)) {
             match notice {
                 Notice::Started(_) => drop(self.now()),
                 Notice::Ended(Ending::Fault(fault)) => return Err(TrialError::Node { at: self.now(), fault }),
@@ -157,28 +157,20 @@ impl Stage<'_> {
 
     /// The time of the trial. The first to ask starts its clock, and that is the host's node.
     fn now(&self) -> Time {
-        let now = Instant::now();
-        self.start.send_if_modified(|start| start.is_none() && start.replace(now).is_none());
-        time(now - self.start.borrow().unwrap_or(now))
+        time(self.epoch.begin().elapsed())
     }
 
     async fn reach(&self, at: Time) {
-        let start = self.start.subscribe().wait_for(Option::is_some).await.ok().and_then(|start| *start);
-        sleep_until((start.unwrap_or_else(Instant::now) + duration(at)).into()).await;
+        sleep_until((self.epoch.begun().await + duration(at)).into()).await;
     }
 }
 
-/// Shows the trial's probe what the nodes report, at the true time rather than by their estimates of it.
-struct TrueClock<'s, 'a>(&'s Stage<'a>);
-
-impl Probe for TrueClock<'_, '_> {
-    fn observe(&mut self, estimate: Time, node: NodeId, connector: usize, mut observation: Observation<'_>) {
-        let now = self.0.now();
-        if let Observation::Wrote { started, .. } = &mut observation {
-            *started = now - (estimate - *started);
-        }
-        if now < self.0.trial.duration {
-            self.0.probe.borrow_mut().observe(now, node, connector, observation);
+/// Passes on what the nodes report, at the true time, until the trial ends.
+impl Probe for &Stage<'_> {
+    fn observe(&mut self, estimate: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
+        let now = self.now();
+        if now < self.trial.duration {
+            TrueTime { now, probe: *self.probe.borrow_mut() }.observe(estimate, node, connector, observation);
         }
     }
 }

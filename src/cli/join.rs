@@ -3,7 +3,7 @@ use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use plugsync_live::{Invite, JoinOptions, Station, random_bytes};
+use plugsync_live::{Emulation, Invite, JoinOptions, Station, random_bytes};
 use plugsync_runtime::{Secret, Session};
 use plugsync_study::read_file;
 use plugsync_workspace_model::Assets;
@@ -47,7 +47,7 @@ impl Join {
         let party = self.party.map_or_else(random_bytes, Ok).map_err(unusable)?;
         let mut options = JoinOptions::default();
         options.party = Some(party);
-        options.emulation = self.live.emulation()?;
+        options.emulation = self.live.emulation(Emulation::for_guest)?;
         options.session.workspace = self.workspace.clone();
         options.session.node = self.node.clone();
         options.session.credentials = self.credentials.clone().unwrap_or_default();

@@ -1,6 +1,6 @@
 use clap::Args;
 use plugsync_cccm::Cccm;
-use plugsync_links::{Delay, PRESETS};
+use plugsync_links::{Delay, presets};
 use plugsync_metrics::{Metric, stock_metrics};
 use plugsync_workspace_model::document::{Diagnostics, Listing, Parameter, catalogue};
 use plugsync_workspace_model::{Behaviour, PlugIn};
@@ -21,7 +21,7 @@ impl Modules {
             ("Modules, for a sync connector's `cccm`", signatures(&catalogue::<PlugIn<dyn Cccm>>())),
             ("Behaviours, for an actor's `behaviour`", signatures(&catalogue::<PlugIn<dyn Behaviour>>())),
             ("Delay models, for a network's `delay`", signatures(&catalogue::<PlugIn<dyn Delay>>())),
-            ("Network presets", PRESETS.iter().map(|(name, ron)| format!("{name:<8}{ron}")).collect()),
+            ("Network presets", presets().map(|(name, ron)| format!("{name:<11}{ron}")).collect()),
             ("Metrics that every run measures", always.collect()),
             ("Further metrics, for an experiment's `metrics`", signatures(&others)),
         ];

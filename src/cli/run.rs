@@ -25,7 +25,7 @@ pub(super) struct Run {
     /// A scheme to run, in place of the file's. Repeatable
     #[arg(long, value_name = "[CONNECTOR=]MODULE")]
     cccm: Vec<String>,
-    /// A network to run on, in place of the file's: none, low, medium, or `Network(delay: …, loss: …)`. Repeatable
+    /// A network to run on, in place of the file's: a preset such as low or 4g, or `Network(delay: …, loss: …)`. Repeatable
     #[arg(long, value_name = "PRESET_OR_RON")]
     network: Vec<String>,
     #[command(flatten)]

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use plugsync_live::{HostOptions, Invite, Station};
+use plugsync_live::{Emulation, HostOptions, Invite, Station};
 use plugsync_study::{Blueprint, load_blueprint};
 use plugsync_workspace_model::document::Diagnostics;
 use plugsync_workspace_model::{Seed, Time};
@@ -60,6 +60,8 @@ pub(super) struct Serve {
 
 impl Serve {
     pub(super) fn execute(self) -> Result<(), Failure> {
+        // Outages count from here, however long the files take to load.
+        let emulation = self.live.emulation(Emulation::for_host)?;
         let Blueprint { plan, changes, seed, mut warnings, .. } =
             load_blueprint(&self.file, &self.settings.with_modules(self.cccm.clone()))?;
         let schedule = Schedule::from_iter(changes.iter().filter_map(|(at, it)| Some((*at, Arc::clone(it.plan()?)))));
@@ -68,7 +70,7 @@ impl Serve {
         }
         console::warn(&warnings);
         let later_plans = Vec::from_iter(schedule.iter().map(|(_, plan)| Arc::clone(plan)));
-        let options = self.host_options(seed)?;
+        let options = self.host_options(seed, emulation)?;
 
         Attendance::run(&self.live, async |attendance| {
             let (station, invites) = Station::host(plan, options).map_err(unusable)?;
@@ -85,14 +87,14 @@ impl Serve {
         })
     }
 
-    fn host_options(&self, seed: Seed) -> Result<HostOptions, Diagnostics> {
+    fn host_options(&self, seed: Seed, emulation: Option<Emulation>) -> Result<HostOptions, Diagnostics> {
         let mut options = HostOptions::default();
         options.listen = self.listen;
         options.public_address = self.public_address.clone();
         options.identity =
             self.certificate.as_ref().map(|chain| keys::read_identity(chain, self.key.as_deref())).transpose()?;
         options.secret = self.secret_file.as_deref().map(keys::read_secret).transpose()?;
-        options.emulation = self.live.emulation()?;
+        options.emulation = emulation;
         options.session.workspace = self.workspace.clone();
         options.session.seed = seed;
         options.session.limits.timeout = self.timeout_s;

@@ -116,7 +116,7 @@ impl Experiment {
             checks.push(Problem::unless_printable(name).map_err(|problem| problem.in_key().under(&[&list, name])));
         }
         for (name, network) in &self.networks {
-            checks.push(network.check().map_err(|problem| problem.under(&[&"networks", name])));
+            checks.extend(network.problems().into_iter().map(|problem| Err(problem.under(&[&"networks", name]))));
         }
         let mut taken: Vec<_> = stock_metrics().iter().map(|metric| metric.definition().name).collect();
         for (item, metric) in self.metrics.iter().enumerate() {

@@ -3,6 +3,7 @@
 mod draft;
 mod events;
 mod footprint;
+mod networks;
 mod overrides;
 mod paths;
 mod settings;
@@ -21,9 +22,10 @@ use crate::read_file;
 use crate::study::{Scheme, Study};
 use draft::{Draft, SchemeDraft};
 use events::Agenda;
+use networks::Census;
 pub use overrides::{Overrides, Setting};
 
-/// Loads an experiment, or an architecture as an experiment on the preset networks.
+/// Loads an experiment, or an architecture as an experiment on the paper's networks.
 pub fn load(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostics> {
     let draft = Draft::read(file, overrides, overrides.schemes())?;
     let mut study = finish(file, draft, overrides)?;
@@ -60,9 +62,9 @@ pub fn load_blueprint(file: &Path, overrides: &Overrides) -> Result<Blueprint, D
 /// Loads the value of `--network`.
 pub fn load_network(text: &str) -> Result<Network, Diagnostics> {
     let (mut tree, mut errors) = (overrides::network(text)?, Diagnostics::default());
-    draft::expand_preset(&mut tree, &mut errors);
+    networks::expand_presets(&mut tree, &mut errors);
     let mut decoded = errors.finish(Some(tree))?.decode::<Network>();
-    decoded.report(decoded.value.as_ref().and_then(|network| network.check().err()));
+    decoded.report(decoded.value.as_ref().map(Network::problems).unwrap_or_default());
     decoded.into_result()
 }
 
@@ -130,6 +132,10 @@ fn check_experiment(
         let syncs = &first.plan.architecture().syncs;
         let connectors: Vec<_> = syncs.iter().map(|sync| sync.terms.name.as_str()).collect();
         decoded.report(experiment.reference_problems(&names, &connectors));
+        let census = Census::of(schemes.iter().map(|(scheme, _)| scheme));
+        for (name, network) in &experiment.networks {
+            decoded.report(census.strangers_in(network).map(|problem| problem.under(&[&"networks", name])));
+        }
     }
     Some(experiment)
 }

@@ -117,8 +117,8 @@ impl Runner<'_> {
         (self.driver)(&trial, &mut observer).map_err(|error| {
             let which = format!("`{}` on `{}`, replication {}", scheme.name, networks[network], replication + 1);
             let help = match error {
-                TrialError::Flooded(_) => "lower the delay, the loss or the number of entities, or raise `interval_ms`",
-                TrialError::Disconnected(_) => "lower the delay, the loss or `--jobs`, or run without `--live`",
+                TrialError::Flooded(_) => "improve the network, lower the number of entities, or raise `interval_ms`",
+                TrialError::Disconnected(_) => "improve the network, lower `--jobs`, or run without `--live`",
                 _ => "correct that plug-in; the same file and seed give the same trial again",
             };
             Diagnostic::new(format!("{which} failed: {error}"), help)

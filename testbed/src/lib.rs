@@ -1,16 +1,22 @@
 //! The virtual-time driver. It moves bytes between nodes over emulated links, and tells them the time.
 
 mod agenda;
+mod layout;
+mod own_clock;
 mod simulation;
+mod station;
 mod trial;
+mod true_time;
 
 use std::sync::Arc;
 
 use plugsync_runtime::{Fault, Probe};
 use plugsync_workspace_model::Time;
 
+pub use layout::Layout;
 pub use simulation::Simulation;
 pub use trial::{Change, Trial};
+pub use true_time::TrueTime;
 
 /// Why a trial could not finish.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -1,15 +1,18 @@
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use plugsync_links::{Link, Network};
+use plugsync_links::{Direction, Link, Network};
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Delivery, Fault, Node, Outbox, PeerEvent, Probe, contacts};
 use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId};
 
-use crate::TrialError;
 use crate::agenda::{Agenda, Event, Letter};
+use crate::own_clock::OwnClock;
+use crate::station::Station;
+use crate::{Layout, TrialError};
 
 /// More events than this at one instant are taken for an endless loop.
 const MOST_EVENTS_AT_ONCE: u32 = 50_000_000;
@@ -17,23 +20,16 @@ const MOST_EVENTS_AT_ONCE: u32 = 50_000_000;
 /// The nodes of a plan on an emulated network, on a virtual clock.
 pub struct Simulation<'p> {
     plan: Arc<Plan>,
-    network: Network,
+    layout: Layout,
     seed: Seed,
     probe: Option<&'p mut dyn Probe>,
     now: Time,
     stations: Vec<Station>,
     station_of: BTreeMap<NodeId, u32>,
     agenda: Agenda,
+    /// When each station that has a clock of its own next moves a ping on.
+    pings: BinaryHeap<Reverse<(Time, u32)>>,
     outbox: Outbox,
-}
-
-struct Station {
-    /// `None` once it has left.
-    node: Option<Node>,
-    /// The way to each peer, and the peer's station.
-    links: BTreeMap<NodeId, (Link, u32)>,
-    /// The tick on the agenda that counts. Any other for this station is out of date.
-    tick: Option<Time>,
 }
 
 impl<'p> Simulation<'p> {
@@ -45,8 +41,9 @@ impl<'p> Simulation<'p> {
         probe: Option<&'p mut dyn Probe>,
     ) -> Result<Self, TrialError> {
         let nodes: Vec<_> = plan.instances().flat_map(|workspace| plan.nodes_of(workspace)).collect();
-        let (stations, station_of, agenda, outbox) = Default::default();
-        let mut simulation = Self { plan, network, seed, probe, now: Time::ZERO, stations, station_of, agenda, outbox };
+        let (layout, now) = (Layout::new(Arc::clone(&plan), network, seed), Time::ZERO);
+        let (stations, station_of, agenda, pings, outbox) = Default::default();
+        let mut simulation = Self { plan, layout, seed, probe, now, stations, station_of, agenda, pings, outbox };
         simulation.add(&nodes)?;
         Ok(simulation)
     }
@@ -73,12 +70,9 @@ impl<'p> Simulation<'p> {
     /// Changes every node to a plan that [follows](Plan::followed_by) the present one.
     pub fn evolve(&mut self, plan: &Arc<Plan>) -> Result<(), TrialError> {
         self.plan = Arc::clone(plan);
-        for station in 0..self.stations.len() {
-            let Some(node) = &mut self.stations[station].node else { continue };
-            let outcome = node.evolve(self.now, Arc::clone(plan), &mut self.outbox, self.probe.as_deref_mut());
-            self.follow_up(station as u32, outcome)?;
-        }
-        Ok(())
+        (0..self.stations.len() as u32).try_for_each(|station| {
+            self.drive(station, |node, now, outbox, probe| node.evolve(now, Arc::clone(plan), outbox, probe))
+        })
     }
 
     /// The nodes that are running.
@@ -88,6 +82,15 @@ impl<'p> Simulation<'p> {
 
     /// Lets everything happen that is due before `end`.
     pub fn run_until(&mut self, end: Time) -> Result<(), TrialError> {
+        while let Some(&Reverse((at, station))) = self.pings.peek().filter(|Reverse((at, _))| *at < end) {
+            self.run_nodes_until(at)?;
+            self.pings.pop();
+            self.move_ping(station)?;
+        }
+        self.run_nodes_until(end)
+    }
+
+    fn run_nodes_until(&mut self, end: Time) -> Result<(), TrialError> {
         let mut at_once = 0;
         while let Some((now, event)) = self.agenda.next_before(end) {
             at_once = if now == self.now { at_once + 1 } else { 0 };
@@ -98,14 +101,14 @@ impl<'p> Simulation<'p> {
             let (outbox, probe) = (&mut self.outbox, self.probe.as_deref_mut());
             let (station, outcome) = match event {
                 Event::Tick { station } => {
-                    let Station { node: Some(node), tick, .. } = &mut self.stations[station as usize] else { continue };
-                    let Some(_) = tick.take_if(|tick| *tick == now) else { continue };
-                    (station, node.tick(now, outbox, probe))
+                    let due = &mut self.stations[station as usize];
+                    let Some(_) = due.tick.take_if(|tick| *tick == now) else { continue };
+                    (station, due.drive(now, probe, |node, now, probe| node.tick(now, outbox, probe)))
                 }
                 Event::Arrival { letter } => {
-                    let letter = self.agenda.collect(letter);
-                    let Some(node) = &mut self.stations[letter.station as usize].node else { continue };
-                    (letter.station, node.receive(now, letter.from, &letter.bytes, outbox, probe))
+                    let Letter { from, station, bytes } = self.agenda.collect(letter);
+                    let to = &mut self.stations[*station as usize];
+                    (*station, to.drive(now, probe, |node, now, probe| node.receive(now, *from, bytes, outbox, probe)))
                 }
             };
             self.follow_up(station, outcome)?;
@@ -114,13 +117,25 @@ impl<'p> Simulation<'p> {
         Ok(())
     }
 
+    fn move_ping(&mut self, station: u32) -> Result<(), TrialError> {
+        let Station { node: Some(node), clock, .. } = &mut self.stations[station as usize] else { return Ok(()) };
+        let (guest, host, Some(mut clock)) = (node.id(), self.layout.host(), clock.take()) else { return Ok(()) };
+        clock.step(|direction| match direction {
+            Direction::Up => self.link(guest, host),
+            Direction::Down => self.link(host, guest),
+        });
+        self.pings.extend(clock.next_step().map(|at| Reverse((at, station))));
+        self.stations[station as usize].clock = Some(clock);
+        // A correction may have brought its next timer forward.
+        self.follow_up(station, Ok(()))
+    }
+
+    fn link(&self, from: NodeId, to: NodeId) -> Option<&Link> {
+        self.stations[*self.station_of.get(&from)? as usize].links.get(&to).map(|(link, _)| link)
+    }
+
     fn add(&mut self, nodes: &[NodeId]) -> Result<(), TrialError> {
-        for id in nodes {
-            let node = Node::new(Arc::clone(&self.plan), *id, self.seed.named("nodes"), self.now);
-            let node = node.map_err(|fault| TrialError::Node { at: self.now, fault })?;
-            self.station_of.insert(*id, self.stations.len() as u32);
-            self.stations.push(Station { node: Some(node), links: BTreeMap::new(), tick: None });
-        }
+        nodes.iter().try_for_each(|id| self.start_station(*id))?;
         for id in nodes {
             for other in contacts(&self.plan, *id) {
                 self.connect(*id, other)?;
@@ -131,29 +146,50 @@ impl<'p> Simulation<'p> {
         Ok(())
     }
 
+    fn start_station(&mut self, id: NodeId) -> Result<(), TrialError> {
+        let (station, host) = (self.stations.len() as u32, self.layout.host());
+        let links = || [self.layout.link(id, host), self.layout.link(host, id)];
+        let clock = self.layout.clock(id).map(|local| Box::new(OwnClock::start(local, links(), self.now)));
+        self.pings.extend(clock.as_ref().and_then(|clock| clock.next_step()).map(|at| Reverse((at, station))));
+        let start = clock.as_ref().map_or(self.now, |clock| clock.shared(self.now));
+        let node = Node::new(Arc::clone(&self.plan), id, self.seed.named("nodes"), start);
+        let node = node.map_err(|fault| TrialError::Node { at: self.now, fault })?;
+        self.station_of.insert(id, station);
+        self.stations.push(Station { node: Some(node), links: BTreeMap::new(), tick: None, clock });
+        Ok(())
+    }
+
     fn connect(&mut self, from: NodeId, to: NodeId) -> Result<(), TrialError> {
         let running = |id| self.station_of.get(&id).copied().filter(|at| self.stations[*at as usize].node.is_some());
         let (Some(near), Some(far)) = (running(from), running(to)) else { return Ok(()) };
-        let seed = self.seed.named("links").named(&format!("{from:?}>{to:?}"));
-        self.stations[near as usize].links.entry(to).or_insert_with(|| (Link::new(self.network.clone(), seed), far));
+        self.stations[near as usize].links.entry(to).or_insert_with(|| (self.layout.link(from, to), far));
         self.tell(near, PeerEvent::Joined(to))
     }
 
     fn tell(&mut self, station: u32, event: PeerEvent) -> Result<(), TrialError> {
-        let Some(node) = &mut self.stations[station as usize].node else { return Ok(()) };
-        let outcome = node.peer(self.now, event, &mut self.outbox, self.probe.as_deref_mut());
+        self.drive(station, |node, now, outbox, probe| node.peer(now, event, outbox, probe))
+    }
+
+    fn drive(
+        &mut self,
+        station: u32,
+        call: impl FnOnce(&mut Node, Time, &mut Outbox, Option<&mut (dyn Probe + '_)>) -> Result<(), Fault>,
+    ) -> Result<(), TrialError> {
+        let (called, probe) = (&mut self.stations[station as usize], self.probe.as_deref_mut());
+        let outcome = called.drive(self.now, probe, |node, now, probe| call(node, now, &mut self.outbox, probe));
         self.follow_up(station, outcome)
     }
 
     /// Sends what a node has produced, and schedules its next tick.
     #[inline(always)]
     fn follow_up(&mut self, station: u32, outcome: Result<(), Fault>) -> Result<(), TrialError> {
-        let Station { node: Some(node), links, tick } = &mut self.stations[station as usize] else { return Ok(()) };
+        let sender = &mut self.stations[station as usize];
+        let Station { node: Some(node), links, .. } = sender else { return Ok(()) };
         if !self.outbox.is_empty() {
             send(node.id(), &mut self.outbox, links, self.now, &mut self.agenda);
         }
-        if let Some(next) = node.next_tick().filter(|next| tick.is_none_or(|tick| *next < tick)) {
-            *tick = Some(next);
+        if let Some(next) = sender.next_tick(self.now).filter(|next| sender.tick.is_none_or(|tick| *next < tick)) {
+            sender.tick = Some(next);
             self.agenda.schedule(next, Event::Tick { station });
         }
         match outcome {
@@ -169,14 +205,15 @@ fn send(from: NodeId, outbox: &mut Outbox, links: &mut BTreeMap<NodeId, (Link, u
     let mut last: Option<(&[u8], Rc<[u8]>)> = None;
     for packet in outbox.packets() {
         let Some((link, station)) = links.get_mut(&packet.to) else { continue };
-        let arrival = match packet.delivery {
-            Delivery::Datagram => link.datagram(now),
-            Delivery::Reliable => link.reliable(now, packet.bytes.len()),
+        let arrivals = match packet.delivery {
+            Delivery::Datagram => link.datagram(now, packet.bytes.len()),
+            Delivery::Reliable => link.reliable(now, packet.bytes.len()).into(),
         };
-        let Some(at) = arrival else { continue };
-        last.take_if(|(original, _)| !ptr::eq(*original, packet.bytes));
-        let (_, copy) = last.get_or_insert_with(|| (packet.bytes, packet.bytes.into()));
-        agenda.post(at, Letter { from, station: *station, bytes: Rc::clone(copy) });
+        for at in arrivals {
+            last.take_if(|(original, _)| !ptr::eq(*original, packet.bytes));
+            let (_, copy) = last.get_or_insert_with(|| (packet.bytes, packet.bytes.into()));
+            agenda.post(at, Letter { from, station: *station, bytes: Rc::clone(copy) });
+        }
     }
     outbox.clear();
 }

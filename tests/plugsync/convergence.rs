@@ -9,6 +9,8 @@ use proptest::sample::select;
 use crate::support::{EVERY_KIND, Game, MODULES, REPLICATED, seeded};
 
 const CHURN: &str = "Churn(stop_s: 4)";
+const TROUBLES: &str = "burst_ms: 200, duplicate: 0.2, correlation_ms: 100, up: (bandwidth_kbps: 2000, queue_ms: 20), \
+                        outages: [(at_s: 3, for_s: 2)], clocks: (offset_ms: 500, drift_ppm: 1000)";
 
 fn game<'a>(cccm: &'a str, ownership: &'a str) -> Game<'a> {
     let client = if ownership == "Spawner" { CHURN } else { "Viewer" };
@@ -48,9 +50,11 @@ proptest! {
         client_store_node in select(&["None", "None", "\"cache\""][..]),
         (loss, jitter_ms, interval_ms) in (0.0..0.4, 0.0..300.0, 10.0..600.0),
         (leave_s, stay_away_s, seed) in (0.0..5.0, 0.0..20.0, any::<u64>()),
+        troubles in select(&["", TROUBLES][..]),
     ) {
         let game = Game { interval_ms, client_store_node, ..game(cccm, ownership) };
-        let mut simulation = game.start(&format!("Uniform(min_ms: 0, max_ms: {jitter_ms}), loss: {loss}"), seed, None);
+        let on = format!("Uniform(min_ms: 0, max_ms: {jitter_ms}), loss: {loss}, {troubles}");
+        let mut simulation = game.start(&on, seed, None);
         simulation.run_until(Time::from_secs(leave_s)).unwrap();
         simulation.leave(client(1)).unwrap();
         simulation.run_until(Time::from_secs(leave_s + stay_away_s)).unwrap();

@@ -65,7 +65,8 @@ fn guest(host: &Game) -> Player {
 /// A guest whose round trip takes many frames.
 fn distant_guest(host: &Game) -> Player {
     let network = load_network("Network(delay: Constant(ms: 25))").unwrap();
-    Player::started(join_with(host, |options| options.emulation = Some(Emulation { network, seed: Seed::new(1) })))
+    let emulation = Emulation::for_guest(&network, Seed::new(1)).unwrap();
+    Player::started(join_with(host, |options| options.emulation = Some(emulation)))
 }
 
 #[track_caller]

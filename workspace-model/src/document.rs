@@ -15,7 +15,7 @@ mod source;
 mod tree;
 mod version;
 
-pub use catalogue::{Listing, Parameter, catalogue};
+pub use catalogue::{Listing, Parameter, catalogue, fields_of};
 pub use decode::Decoded;
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use source::Source;

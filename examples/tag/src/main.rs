@@ -54,22 +54,22 @@ fn main() -> ExitCode {
 /// Hosts or joins, as the arguments say. Also tells whether it hosts.
 fn connect(mut arguments: impl Iterator<Item = String>) -> Result<(Game, bool), Box<dyn Error>> {
     let (mut hosting, mut joining, mut invite) = (HostOptions::default(), JoinOptions::default(), None);
+    let (mut network, seed) = (None, Seed::new(std::process::id().into()));
     while let Some(argument) = arguments.next() {
         let mut value = || arguments.next().ok_or(USAGE);
         match argument.as_str() {
             "--listen" => hosting.listen = value()?.parse().map_err(|_| USAGE)?,
             "--public-address" => hosting.public_address = Some(value()?),
-            "--network" => {
-                let link = Emulation { network: load_network(&value()?)?, seed: Seed::new(std::process::id().into()) };
-                (hosting.emulation, joining.emulation) = (Some(link.clone()), Some(link));
-            }
+            "--network" => network = Some(load_network(&value()?)?),
             _ if argument.starts_with('-') => return Err(USAGE.into()),
             _ => invite = Some(argument),
         }
     }
     if let Some(invite) = invite {
+        joining.emulation = network.map(|network| Emulation::for_guest(&network, seed)).transpose()?;
         return Ok((Game::join(&invite, joining)?, false));
     }
+    hosting.emulation = network.map(|network| Emulation::for_host(&network, seed)).transpose()?;
     let game = Game::host(ARCHITECTURE, hosting)?;
     println!("Others join with this invite:\n{}", game.invite());
     Ok((game, true))

@@ -2,10 +2,15 @@ use plugsync_workspace_model::{NonNegative, Problem};
 use serde::{Deserialize, Serialize};
 
 use super::{Delay, Draw, check_ms};
+use crate::Level;
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Constant {
+pub(crate) struct Constant {
     ms: NonNegative,
+}
+
+impl Constant {
+    pub(crate) const ZERO: Self = Self { ms: NonNegative::clamped(0.0) };
 }
 
 #[typetag::serde]
@@ -15,6 +20,10 @@ impl Delay for Constant {
     }
 
     fn draw_ms(&self, _: &mut Draw) -> f64 {
+        self.ms.get()
+    }
+
+    fn at_level_ms(&self, _: Level, _: &mut Draw) -> f64 {
         self.ms.get()
     }
 }

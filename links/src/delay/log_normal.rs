@@ -4,6 +4,7 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use super::{Delay, Draw, check_ms};
+use crate::Level;
 
 #[derive(Debug, Serialize, Deserialize)]
 struct LogNormal {
@@ -20,5 +21,9 @@ impl Delay for LogNormal {
 
     fn draw_ms(&self, draw: &mut Draw) -> f64 {
         self.median_ms.get() * libm::exp(self.sigma.get() * draw.random.sample::<f64, _>(StandardNormal))
+    }
+
+    fn at_level_ms(&self, level: Level, _: &mut Draw) -> f64 {
+        self.median_ms.get() * libm::exp(self.sigma.get() * level.score())
     }
 }

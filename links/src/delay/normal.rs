@@ -4,6 +4,7 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use super::{Delay, Draw, check_ms};
+use crate::Level;
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Normal {
@@ -19,5 +20,9 @@ impl Delay for Normal {
 
     fn draw_ms(&self, draw: &mut Draw) -> f64 {
         self.mean_ms.get() + self.sd_ms.get() * draw.random.sample::<f64, _>(StandardNormal)
+    }
+
+    fn at_level_ms(&self, level: Level, _: &mut Draw) -> f64 {
+        self.mean_ms.get() + self.sd_ms.get() * level.score()
     }
 }

@@ -3,6 +3,7 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::{Delay, Draw, check_ms};
+use crate::Level;
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Uniform {
@@ -21,5 +22,9 @@ impl Delay for Uniform {
 
     fn draw_ms(&self, draw: &mut Draw) -> f64 {
         self.min_ms.get() + (self.max_ms.get() - self.min_ms.get()) * draw.random.random::<f64>()
+    }
+
+    fn at_level_ms(&self, level: Level, _: &mut Draw) -> f64 {
+        self.min_ms.get() + (self.max_ms.get() - self.min_ms.get()) * level.share()
     }
 }

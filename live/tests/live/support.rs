@@ -74,7 +74,7 @@ pub async fn closed(transport: &mut Transport) -> String {
 
 pub fn emulation(network: &str) -> Option<Emulation> {
     let network = Tree::parse(&Source::inline("test", network)).unwrap().decode().into_result().unwrap();
-    Some(Emulation { network, seed: Seed::new(2006) })
+    Some(Emulation::for_guest(&network, Seed::new(2006)).unwrap())
 }
 
 /// A message that differs from that of every other number nearby, all the way through.

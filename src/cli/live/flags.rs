@@ -3,11 +3,12 @@ use std::time::Duration;
 
 use clap::Args;
 use hex::FromHex;
+use plugsync_links::Network;
 use plugsync_live::{Emulation, random_bytes};
 use plugsync_runtime::Secret;
 use plugsync_study::load_network;
-use plugsync_workspace_model::Seed;
-use plugsync_workspace_model::document::Diagnostics;
+use plugsync_workspace_model::document::{Diagnostics, Tree};
+use plugsync_workspace_model::{Problem, Seed};
 
 use super::unusable;
 
@@ -19,7 +20,7 @@ pub(in crate::cli) struct LiveFlags {
     /// Stop after this long [default: at Ctrl-C]
     #[arg(long = "duration-s", value_name = "SECONDS", value_parser = parse_duration)]
     pub(super) duration: Option<Duration>,
-    /// Add an emulated link, in both directions: none, low, medium, or `Network(delay: …, loss: …)`
+    /// Add an emulated link, in both directions: a preset such as low or 4g, or `Network(delay: …, loss: …)`
     #[arg(long, value_name = "PRESET_OR_RON")]
     pub(in crate::cli) network: Option<String>,
     /// If the workspace has several nodes, print the commands for the others instead of starting them
@@ -34,11 +35,15 @@ pub(in crate::cli) struct LiveFlags {
 }
 
 impl LiveFlags {
-    pub(in crate::cli) fn emulation(&self) -> Result<Option<Emulation>, Diagnostics> {
+    pub(in crate::cli) fn emulation(
+        &self,
+        for_end: fn(&Network, Seed) -> Result<Emulation, Problem>,
+    ) -> Result<Option<Emulation>, Diagnostics> {
         let Some(text) = &self.network else { return Ok(None) };
         // Each process has a link of its own, whose fates must not be another's.
         let seed = Seed::new(u64::from_le_bytes(random_bytes().map_err(unusable)?));
-        Ok(Some(Emulation { network: load_network(text)?, seed }))
+        let emulation = for_end(&load_network(text)?, seed);
+        Ok(Some(emulation.map_err(|problem| Tree::string("--network", text).blame(problem))?))
     }
 }
 

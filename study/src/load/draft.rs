@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use plugsync_links::PRESETS;
+use plugsync_links::PAPER_PRESETS;
 use plugsync_refinery::{Architecture, Valid};
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
 use plugsync_workspace_model::{Assets, Problem};
 
 use super::overrides::{ONLY_CONNECTOR, Overrides};
-use super::paths;
+use super::{networks, paths};
 use crate::experiment::Experiment;
 use crate::files::read_tree;
 
@@ -61,7 +61,7 @@ impl Draft {
         }
         let mut experiment = outline.tree;
         if paths::children(&experiment, "networks").is_empty() {
-            let presets = PRESETS.map(|(name, _)| (Tree::string("", name), Tree::string("", name)));
+            let presets = PAPER_PRESETS.map(|(name, _)| (Tree::string("", name), Tree::string("", name)));
             experiment.insert("networks", Tree::map(presets));
             expand_presets(&mut experiment, &mut errors);
         }
@@ -127,20 +127,9 @@ fn check_size(architecture: &Tree, experiment: &Tree, overrides: &Overrides) -> 
 
 /// Puts each preset's RON in place of its name.
 fn expand_presets(experiment: &mut Tree, errors: &mut Diagnostics) {
-    let Some(mut networks) = experiment.get(&["networks"]).cloned() else { return };
-    networks.children_mut().iter_mut().for_each(|network| expand_preset(network, errors));
-    experiment.insert("networks", networks);
-}
-
-pub(super) fn expand_preset(network: &mut Tree, errors: &mut Diagnostics) {
-    let Some(name) = network.text() else { return };
-    let preset = PRESETS.iter().find(|(preset, _)| *preset == name);
-    if preset.is_none() {
-        errors.push(network.blame(Problem::unknown("network preset", name, PRESETS.map(|(name, _)| name))));
-    }
-    if let Some(tree) = errors.keep(Tree::parse(&Source::inline("the presets", preset.unwrap_or(&PRESETS[0]).1))) {
-        network.replace(tree);
-    }
+    let Some(mut listed) = experiment.get(&["networks"]).cloned() else { return };
+    listed.children_mut().iter_mut().for_each(|network| networks::expand_presets(network, errors));
+    experiment.insert("networks", listed);
 }
 
 fn schemes_of(experiment: &Tree, declared: &Tree, errors: &mut Diagnostics) -> Vec<SchemeDraft> {

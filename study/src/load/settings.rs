@@ -4,7 +4,7 @@ use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
 
 use super::draft::Draft;
-use super::{Setting, paths};
+use super::{Setting, networks, paths};
 use crate::experiment::Experiment;
 
 const OF_THE_EXPERIMENT: [&str; 6] = ["name", "duration_s", "warmup_s", "replications", "seed", "warp_threshold"];
@@ -41,12 +41,17 @@ impl Draft {
 
     fn set_in_networks(&mut self, path: &str, setting: &Setting, defaults: &Tree) -> Result<Reach, Diagnostic> {
         let mut reach = Reach::new();
-        for name in paths::children(defaults, "networks").iter().filter_map(Tree::key) {
-            if let Some(rest) = path.strip_prefix("network.").or_else(|| below(path, "networks", name)) {
-                let steps = [vec!["networks".into(), name.into()], paths::steps(rest)].concat();
-                reach.push((name.into(), put(&mut self.experiment, &steps, setting, defaults)?));
-            }
+        let Some(mut listed) = self.experiment.get(&["networks"]).cloned() else { return Ok(reach) };
+        for network in listed.children_mut() {
+            let name = network.key().unwrap_or_default().to_owned();
+            let rest = path.strip_prefix("network.").or_else(|| below(path, "networks", &name));
+            let Some((steps, defaults)) = rest.map(paths::steps).zip(defaults.get(&["networks", &name])) else {
+                continue;
+            };
+            reach.push((name, put(network, &steps, setting, &networks::with_path(defaults, &steps)?)?));
+            networks::expand_presets(network, &mut self.errors);
         }
+        self.experiment.insert("networks", listed);
         Ok(reach)
     }
 
@@ -89,7 +94,8 @@ impl Draft {
             paths::list_below("network", network, &mut shared);
             paths::list_below(&format!("networks.{}", network.key().unwrap_or_default()), network, &mut picked);
         }
-        let all = OF_THE_EXPERIMENT.map(String::from).into_iter().chain(shared).chain(picked);
+        let all =
+            OF_THE_EXPERIMENT.map(String::from).into_iter().chain(shared).chain(networks::common_paths()).chain(picked);
         all.collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 }
@@ -109,8 +115,9 @@ fn put(tree: &mut Tree, steps: &[String], setting: &Setting, defaults: &Tree) ->
     let (Some(present), Some((path, typed))) = (defaults.get(steps), setting.text.split_once('=')) else {
         return Ok(false);
     };
-    // A shell takes the quotes off `file="lap.csv"`, so text may come bare.
-    let value = if present.file().is_some() && !typed.trim_start().starts_with('"') {
+    // A shell takes the quotes off `file="lap.csv"`, so text may come bare, and so may a preset's name.
+    let names_preset = matches!(steps, [only, _] if only == "only") && !typed.contains('(');
+    let value = if (present.file().is_some() || names_preset) && !typed.trim_start().starts_with('"') {
         Tree::string(setting.flag, typed.trim())
     } else {
         Tree::parse_from(&Source::inline(setting.flag, &setting.text), path.len() + 1)?

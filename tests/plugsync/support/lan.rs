@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plugsync::model::{NodeId, Seed, Time};
 use plugsync::runtime::*;
-use plugsync_links::{Link, Network};
+use plugsync_links::{Direction, Link, Network};
 
 use super::game::network;
 use super::{Game, Reads};
@@ -114,7 +114,8 @@ impl Lan {
             is_dead: false,
             cut_until: Time::ZERO,
             ignores_reliable: false,
-            links: [0, 1].map(|way| Link::new(self.network.clone(), seed.numbered(way))),
+            links: [Direction::Up, Direction::Down]
+                .map(|way| Link::new(self.network.conditions(way, &[]), seed.numbered(way as u64))),
         });
     }
 
@@ -168,7 +169,9 @@ impl Lan {
             let Machine { links, cut_until, .. } = &mut self.machines[message.guest];
             let link = &mut links[usize::from(!message.is_for_host)];
             let arrival = match message.delivery {
-                Delivery::Datagram => link.datagram(self.now).filter(|_| self.now >= *cut_until),
+                Delivery::Datagram => {
+                    link.datagram(self.now, message.bytes.len()).next().filter(|_| self.now >= *cut_until)
+                }
                 Delivery::Reliable => link.reliable(self.now.max(*cut_until), message.bytes.len()),
             };
             self.flying.extend(arrival.map(|at| ((at, self.sent.len()), message.clone())));

@@ -35,6 +35,11 @@ pub fn catalogue<P: Serialize + DeserializeOwned>() -> Vec<Listing> {
     }
 }
 
+/// The fields that a struct may have, even those that it leaves out when it is encoded.
+pub fn fields_of<T: DeserializeOwned>() -> &'static [&'static str] {
+    bare(None).attempt::<T>().1.first_fields.unwrap_or_default()
+}
+
 fn listing<P: Serialize + DeserializeOwned>(name: &'static str) -> Listing {
     let fields = bare(Some(name)).attempt::<P>().1.first_fields.unwrap_or_default();
     // Decoding makes up each field that must be given, and leaves the rest to their defaults.

@@ -1,15 +1,20 @@
 use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use plugsync_links::{Link, Network};
-use plugsync_workspace_model::{Seed, Time};
+use plugsync_links::Link;
+use plugsync_workspace_model::Time;
 use quinn::udp::EcnCodepoint;
 
+use crate::epoch::Epoch;
+use crate::station::{duration, time};
 use crate::transport::limits::{MESSAGE_OVERHEAD, MOST_EMULATED_BYTES, MOST_EMULATED_LINKS};
 
+/// A link's time when it is made, if its epoch is yet to come. That is well before any outage.
+const BEFORE_THE_EPOCH: Time = Time::from_secs(-86_400.0);
+
 /// One UDP packet, going either way.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Packet {
     /// When it entered the emulated network.
     pub(super) sent: Instant,
@@ -22,9 +27,10 @@ pub(super) struct Packet {
 /// The packets that are on their way in one direction, with a link for each remote address.
 #[derive(Debug)]
 pub(super) struct DelayLine {
-    network: Network,
-    seed: Seed,
-    start: Instant,
+    /// The first address gets this link, and the others its siblings.
+    pattern: Link,
+    epoch: Epoch,
+    made: Instant,
     links: BTreeMap<SocketAddr, Link>,
     links_made: u64,
     /// By the time at which they are due, and then in the order in which they came.
@@ -34,21 +40,23 @@ pub(super) struct DelayLine {
 }
 
 impl DelayLine {
-    pub(super) fn new(network: Network, seed: Seed) -> Self {
-        let (links, packets) = Default::default();
-        Self { network, seed, start: Instant::now(), links, links_made: 0, packets, packets_admitted: 0, bytes_held: 0 }
+    pub(super) fn new(pattern: Link, epoch: Epoch) -> Self {
+        let (links, links_made, packets, packets_admitted, bytes_held) = Default::default();
+        Self { pattern, epoch, made: Instant::now(), links, links_made, packets, packets_admitted, bytes_held }
     }
 
-    /// Holds the packet until it is due, unless its link loses it or the line is full.
+    /// Holds the packet, and any copy of it, until it is due, unless its link loses it or the line is full.
     pub(super) fn admit(&mut self, packet: Packet) {
-        let sent = Time::from_nanos(packet.sent.duration_since(self.start).as_nanos() as i64);
-        if let Some(arrival) = self.link(packet.remote).datagram(sent)
-            && self.bytes_held + room_for(&packet) <= MOST_EMULATED_BYTES
-        {
-            let due = self.start + Duration::from_nanos(arrival.nanos().unsigned_abs());
-            self.bytes_held += room_for(&packet);
-            self.packets_admitted += 1;
-            self.packets.insert((due, self.packets_admitted), packet);
+        let sent = match self.epoch.get().filter(|epoch| *epoch <= packet.sent) {
+            Some(epoch) => time(packet.sent - epoch),
+            None => BEFORE_THE_EPOCH + time(packet.sent - self.made),
+        };
+        for arrival in self.link(packet.remote).udp_packet(sent, packet.bytes.len()) {
+            if self.bytes_held + room_for(&packet) <= MOST_EMULATED_BYTES {
+                self.bytes_held += room_for(&packet);
+                self.packets_admitted += 1;
+                self.packets.insert((packet.sent + duration(arrival - sent), self.packets_admitted), packet.clone());
+            }
         }
     }
 
@@ -71,7 +79,7 @@ impl DelayLine {
         }
         self.links.entry(remote).or_insert_with(|| {
             self.links_made += 1;
-            Link::new(self.network.clone(), self.seed.numbered(self.links_made))
+            if self.links_made == 1 { self.pattern.clone() } else { self.pattern.sibling(self.links_made) }
         })
     }
 }

@@ -1,9 +1,3 @@
-//! A worse network under QUIC, so that its handshakes, acknowledgements and repairs suffer too.
-
-mod delay_line;
-mod incoming;
-mod outgoing;
-
 use std::io::{self, IoSliceMut};
 use std::net::SocketAddr;
 use std::pin::Pin;
@@ -11,45 +5,35 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll};
 use std::time::Instant;
 
-use plugsync_links::Network;
-use plugsync_workspace_model::Seed;
+use plugsync_links::Link;
 use quinn::udp::{RecvMeta, Transmit};
 use quinn::{AsyncUdpSocket, UdpPoller};
 use tokio::sync::mpsc;
 
-use self::delay_line::{DelayLine, Packet};
-use self::incoming::Incoming;
-use super::limits::MOST_EMULATED_BYTES;
-use super::tasks::Spawner;
+use super::Emulation;
+use super::delay_line::{DelayLine, Packet};
+use super::incoming::Incoming;
+use super::outgoing;
+use crate::transport::limits::MOST_EMULATED_BYTES;
+use crate::transport::tasks::Spawner;
 
 /// The size of QUIC's packets, by which the bound on bytes becomes one on packets.
 const PACKET_BYTES: usize = 1200;
 
-/// Delay and loss for every packet that one end sends, and for every one that it receives.
-///
-/// One end is enough for both directions. If both ends emulate, the delays add up.
-#[derive(Debug, Clone)]
-pub struct Emulation {
-    /// The conditions in each direction.
-    pub network: Network,
-    /// The root of the packets' fates. They also depend on when each is sent, so no two runs are the same.
-    pub seed: Seed,
-}
-
 /// A socket that holds packets back, and loses some.
 #[derive(Debug)]
-pub(super) struct EmulatedSocket {
+pub(in crate::transport) struct EmulatedSocket {
     socket: Arc<dyn AsyncUdpSocket>,
     incoming: Mutex<Incoming>,
     outgoing: mpsc::Sender<Packet>,
 }
 
 impl EmulatedSocket {
-    pub(super) fn new(socket: Arc<dyn AsyncUdpSocket>, emulation: &Emulation, spawner: &Spawner) -> Self {
-        let line = |direction| DelayLine::new(emulation.network.clone(), emulation.seed.named(direction));
+    pub(in crate::transport) fn new(socket: Arc<dyn AsyncUdpSocket>, emulation: &Emulation, spawner: &Spawner) -> Self {
+        let line = |link| DelayLine::new(Link::clone(link), emulation.epoch.clone());
         let (outgoing, sent) = mpsc::channel(MOST_EMULATED_BYTES / PACKET_BYTES);
-        spawner.start(outgoing::forward(sent, line("outgoing"), Arc::clone(&socket)));
-        Self { socket, incoming: Mutex::new(Incoming::new(line("incoming"))), outgoing }
+        spawner.start(outgoing::forward(sent, line(&emulation.outgoing), Arc::clone(&socket)));
+        Self { socket, incoming: Mutex::new(Incoming::new(line(&emulation.incoming))), outgoing }
     }
 }
 

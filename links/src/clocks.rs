@@ -1,0 +1,70 @@
+//! Clocks that disagree.
+
+use plugsync_workspace_model::{NonNegative, Problem, Seed, Time};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+/// A day.
+const MOST_OFFSET_MS: f64 = 86_400_000.0;
+/// One part in a hundred, which is well within what an estimate can make up for.
+const MOST_DRIFT_PPM: f64 = 10_000.0;
+
+/// How far a node's clock may be off, either way: the value of a network's `clocks`.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Clocks {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offset_ms: Option<NonNegative>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    drift_ppm: Option<NonNegative>,
+}
+
+impl Clocks {
+    pub(crate) fn check(&self) -> Result<(), Problem> {
+        let (offset_ms, drift_ppm) = self.bounds();
+        Problem::unless_within("offset_ms", offset_ms, 0.0..=MOST_OFFSET_MS)?;
+        Problem::unless_within("drift_ppm", drift_ppm, 0.0..=MOST_DRIFT_PPM)
+    }
+
+    pub(crate) fn overlaid_with(self, top: Self) -> Self {
+        Self { offset_ms: top.offset_ms.or(self.offset_ms), drift_ppm: top.drift_ppm.or(self.drift_ppm) }
+    }
+
+    /// One clock, drawn uniformly within the bounds.
+    pub fn draw(self, seed: Seed) -> LocalClock {
+        let ((offset_ms, drift_ppm), mut random) = (self.bounds(), seed.random());
+        let mut within = |bound: f64| bound * (2.0 * random.random::<f64>() - 1.0);
+        LocalClock { offset: Time::from_ms(within(offset_ms)), drift: within(drift_ppm) / 1e6 }
+    }
+
+    fn bounds(&self) -> (f64, f64) {
+        (self.offset_ms.map_or(0.0, NonNegative::get), self.drift_ppm.map_or(0.0, NonNegative::get))
+    }
+}
+
+/// One node's own clock. The default tells the true time.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LocalClock {
+    offset: Time,
+    /// The seconds that it gains in a second.
+    drift: f64,
+}
+
+impl LocalClock {
+    /// What it reads at a true time.
+    pub fn reading(self, at: Time) -> Time {
+        at + self.offset + scaled(at, self.drift)
+    }
+
+    /// A true time at which it has just reached `reading`.
+    pub fn reaches(self, reading: Time) -> Time {
+        let elapsed = reading - self.offset;
+        let guess = elapsed - scaled(elapsed, self.drift / (1.0 + self.drift));
+        // Rounding must not make a timer early.
+        let short = (reading - self.reading(guess)).max(Time::ZERO);
+        guess + short + short
+    }
+}
+
+fn scaled(time: Time, factor: f64) -> Time {
+    Time::from_nanos((time.nanos() as f64 * factor).round() as i64)
+}

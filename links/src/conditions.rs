@@ -1,0 +1,57 @@
+use std::sync::Arc;
+
+use plugsync_workspace_model::{Fraction, NonNegative, PlugIn, Time};
+
+use crate::Delay;
+use crate::bandwidth::Bandwidth;
+use crate::bursts::Bursts;
+use crate::delay::Constant;
+use crate::layer::Layer;
+use crate::outage::Outage;
+use crate::wander::Wander;
+
+const DEFAULT_QUEUE: Time = Time::from_ms(250.0);
+
+/// What packets meet in one direction between two nodes, once all the layers of a network are put together.
+#[derive(Debug)]
+pub struct Conditions {
+    pub(crate) delay: PlugIn<dyn Delay>,
+    /// That of the other direction, by which a sender learns of a loss.
+    pub(crate) delay_back: PlugIn<dyn Delay>,
+    /// The chance that a packet is lost by itself. It is 0 if losses come in bursts.
+    pub(crate) lone_loss: f64,
+    pub(crate) bursts: Option<Bursts>,
+    pub(crate) duplicate: f64,
+    pub(crate) wander: Option<Wander>,
+    pub(crate) bandwidth: Option<Bandwidth>,
+    pub(crate) outages: Arc<[Outage]>,
+}
+
+impl Conditions {
+    /// Takes the layers of this direction and of the other, each from the lowest.
+    pub(crate) fn new(layers: &[&Layer], layers_back: &[&Layer]) -> Self {
+        let delay_of = |layers| topmost(layers, |layer| layer.delay.clone()).unwrap_or_else(no_delay);
+        let time = |field: fn(&Layer) -> Option<NonNegative>| topmost(layers, field).map(|ms| Time::from_ms(ms.get()));
+        let loss = topmost(layers, |layer| layer.loss).map_or(0.0, Fraction::get);
+        let bursts = time(|layer| layer.burst_ms).and_then(|mean| Bursts::new(loss, mean));
+        let queue = time(|layer| layer.queue_ms).unwrap_or(DEFAULT_QUEUE);
+        Self {
+            delay: delay_of(layers),
+            delay_back: delay_of(layers_back),
+            lone_loss: if bursts.is_some() { 0.0 } else { loss },
+            bursts,
+            duplicate: topmost(layers, |layer| layer.duplicate).map_or(0.0, Fraction::get),
+            wander: time(|layer| layer.correlation_ms).and_then(Wander::new),
+            bandwidth: topmost(layers, |layer| layer.bandwidth_kbps).and_then(|kbps| Bandwidth::new(kbps.get(), queue)),
+            outages: topmost(layers, |layer| layer.outages.clone()).unwrap_or_default(),
+        }
+    }
+}
+
+pub(crate) fn no_delay() -> PlugIn<dyn Delay> {
+    PlugIn::new(Box::new(Constant::ZERO))
+}
+
+fn topmost<T>(layers: &[&Layer], field: impl Fn(&Layer) -> Option<T>) -> Option<T> {
+    layers.iter().rev().find_map(|layer| field(layer))
+}

@@ -1,0 +1,105 @@
+//! A network as it is written: a layer of fields, with further layers for a direction or a workspace.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use plugsync_workspace_model::{Fraction, NonNegative, PlugIn, Problem, limits};
+use serde::{Deserialize, Serialize};
+
+use crate::delay::check_ms;
+use crate::outage::Outage;
+use crate::{Clocks, Delay, Direction};
+
+const BANDWIDTH_KBPS: std::ops::RangeInclusive<f64> = 1.0..=1e9;
+
+/// What a layer leaves out, it takes from the one below.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename = "Network")]
+pub(crate) struct Layer {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) delay: Option<PlugIn<dyn Delay>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) loss: Option<Fraction>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) burst_ms: Option<NonNegative>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) duplicate: Option<Fraction>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) correlation_ms: Option<NonNegative>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) bandwidth_kbps: Option<NonNegative>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) queue_ms: Option<NonNegative>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) outages: Option<Arc<[Outage]>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    up: Option<Box<Layer>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    down: Option<Box<Layer>>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub(crate) only: IndexMap<String, Layer>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) clocks: Option<Clocks>,
+}
+
+impl Layer {
+    /// Itself, and then what it says of one direction.
+    pub(crate) fn going(&self, direction: Direction) -> impl Iterator<Item = &Self> {
+        let own = match direction {
+            Direction::Up => &self.up,
+            Direction::Down => &self.down,
+        };
+        [self].into_iter().chain(own.as_deref())
+    }
+
+    /// What is wrong with it, or with the layers that it holds.
+    pub(crate) fn problems(&self) -> Vec<Problem> {
+        let mut problems = self.problems_of_values();
+        for (name, layer) in [("up", &self.up), ("down", &self.down)] {
+            let Some(layer) = layer else { continue };
+            let misplaced = layer.parts().map(|part| misplaced(part, name));
+            problems.extend(misplaced.chain(layer.problems_of_values()).map(|problem| problem.at(name)));
+        }
+        for (name, layer) in &self.only {
+            let own = if layer.only.is_empty() { layer.problems() } else { vec![misplaced("only", name)] };
+            problems.extend(own.into_iter().map(|problem| problem.under(&[&"only", name])));
+        }
+        problems
+    }
+
+    /// Those of its fields that are not about one direction of one link.
+    fn parts(&self) -> impl Iterator<Item = &'static str> {
+        let parts = [
+            ("up", self.up.is_some()),
+            ("down", self.down.is_some()),
+            ("only", !self.only.is_empty()),
+            ("clocks", self.clocks.is_some()),
+        ];
+        parts.into_iter().filter(|(_, is_stated)| *is_stated).map(|(name, _)| name)
+    }
+
+    fn problems_of_values(&self) -> Vec<Problem> {
+        let times = [("burst_ms", self.burst_ms), ("correlation_ms", self.correlation_ms), ("queue_ms", self.queue_ms)];
+        let mut checks = Vec::from_iter(times.into_iter().filter_map(|(name, ms)| Some(check_ms(name, ms?.get()))));
+        checks.extend(self.delay.as_ref().map(|delay| delay.check().map_err(|problem| problem.at("delay"))));
+        checks.extend(self.clocks.map(|clocks| clocks.check().map_err(|problem| problem.at("clocks"))));
+        let limit = self.bandwidth_kbps.map(NonNegative::get).filter(|kbps| *kbps > 0.0);
+        checks.extend(limit.map(|kbps| Problem::unless_within("bandwidth_kbps", kbps, BANDWIDTH_KBPS)));
+
+        let outages = self.outages.as_deref().unwrap_or_default();
+        if outages.len() > limits::PARTS {
+            let message = format!("there are {} outages, and the limit is {}", outages.len(), limits::PARTS);
+            checks.push(Err(Problem::new(message, "repeat one with `every_s`").at("outages")));
+        }
+        for (item, outage) in outages.iter().enumerate() {
+            checks.push(outage.check().map_err(|problem| problem.under(&[&"outages", &item])));
+        }
+        checks.into_iter().filter_map(Result::err).collect()
+    }
+}
+
+fn misplaced(field: &str, owner: &str) -> Problem {
+    Problem::new(format!("`{field}` cannot stand inside `{owner}`"), format!("move it out of `{owner}`"))
+        .in_key()
+        .at(field)
+}

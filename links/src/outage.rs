@@ -1,0 +1,39 @@
+use plugsync_workspace_model::{NonNegative, Positive, Problem, Time};
+use serde::{Deserialize, Serialize};
+
+/// As long as the longest trial.
+const LONGEST_S: f64 = 1e6;
+const SHORTEST_S: f64 = 0.001;
+
+/// A stretch of time in which every packet is lost.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Outage {
+    at_s: NonNegative,
+    for_s: Positive,
+    /// From one start to the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    every_s: Option<Positive>,
+}
+
+impl Outage {
+    pub(crate) fn check(&self) -> Result<(), Problem> {
+        Problem::unless_within("at_s", self.at_s.get(), 0.0..=LONGEST_S)?;
+        Problem::unless_within("for_s", self.for_s.get(), SHORTEST_S..=LONGEST_S)?;
+        let Some(every_s) = self.every_s else { return Ok(()) };
+        if every_s <= self.for_s {
+            let message = format!("an outage of {} s every {} s never ends", self.for_s.get(), every_s.get());
+            let help = "`every_s` is from one start to the next, so make it longer than `for_s`";
+            return Err(Problem::new(message, help).at("every_s"));
+        }
+        Problem::unless_within("every_s", every_s.get(), SHORTEST_S..=LONGEST_S)
+    }
+
+    /// When it ends, if it covers `at`.
+    pub(crate) fn end_after(&self, at: Time) -> Option<Time> {
+        let since_first = Some(at - Time::from_secs(self.at_s.get())).filter(|since| *since >= Time::ZERO)?;
+        let period = self.every_s.map(|every_s| Time::from_secs(every_s.get()).nanos().max(1));
+        let since_last = period.map_or(since_first, |period| Time::from_nanos(since_first.nanos() % period));
+        let left = Time::from_secs(self.for_s.get()) - since_last;
+        (left > Time::ZERO).then_some(at + left)
+    }
+}

@@ -1,0 +1,13 @@
+//! Each model is held to its own formulas, at two very different rates of messages.
+#![allow(clippy::unwrap_used)]
+
+mod support;
+
+mod bandwidth;
+mod bursts;
+mod clocks;
+mod duplicates;
+mod fates;
+mod layers;
+mod outages;
+mod wander;

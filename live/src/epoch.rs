@@ -1,0 +1,27 @@
+use std::time::Instant;
+
+use tokio::sync::watch;
+
+/// The instant from which a trial or an emulated network counts its time. It is set once, and its clones share it.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Epoch(watch::Sender<Option<Instant>>);
+
+impl Epoch {
+    /// Sets it to now, unless it is set, and returns it.
+    pub(crate) fn begin(&self) -> Instant {
+        let now = Instant::now();
+        self.0.send_if_modified(|start| start.is_none() && start.replace(now).is_none());
+        self.get().unwrap_or(now)
+    }
+
+    pub(crate) fn get(&self) -> Option<Instant> {
+        *self.0.borrow()
+    }
+
+    /// Waits until it is set.
+    pub(crate) async fn begun(&self) -> Instant {
+        // The wait fails only without a sender, and this is one.
+        drop(self.0.subscribe().wait_for(Option::is_some).await);
+        self.begin()
+    }
+}

@@ -1,0 +1,111 @@
+//! What loading knows of networks: their presets, their paths, and the names in `only`.
+
+use std::collections::BTreeMap;
+
+use plugsync_links::{Clocks, NO_IMPAIRMENTS, Network, PAPER_PRESETS, presets};
+use plugsync_workspace_model::Problem;
+use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree, fields_of};
+
+use crate::study::Scheme;
+
+/// Puts each preset's RON in place of its name, in a network and in its `only`.
+pub(super) fn expand_presets(network: &mut Tree, errors: &mut Diagnostics) {
+    if let Some(preset) = preset(network, errors) {
+        network.replace(preset);
+    }
+    let Some(mut only) = network.get(&["only"]).cloned() else { return };
+    for entry in only.children_mut() {
+        let Some((preset, mut whole)) = preset(entry, errors).zip(errors.keep(parse(NO_IMPAIRMENTS))) else { continue };
+        preset.children().iter().for_each(|field| whole.insert(field.key().unwrap_or_default(), field.clone()));
+        entry.replace(whole);
+    }
+    network.insert("only", only);
+}
+
+/// The preset that a value names, if it is a name. The first stands in for one that is unknown.
+fn preset(value: &Tree, errors: &mut Diagnostics) -> Option<Tree> {
+    let name = value.text()?;
+    let preset = presets().find(|(preset, _)| *preset == name);
+    if preset.is_none() {
+        errors.push(value.blame(Problem::unknown("network preset", name, presets().map(|(name, _)| name))));
+    }
+    errors.keep(parse(preset.unwrap_or(PAPER_PRESETS[0]).1))
+}
+
+fn parse(ron: &str) -> Result<Tree, Diagnostic> {
+    Tree::parse(&Source::inline("the presets", ron))
+}
+
+/// An encoded network leaves out the fields that are not set. This adds those along a path, so that it can be followed.
+pub(super) fn with_path(network: &Tree, steps: &[String]) -> Result<Tree, Diagnostic> {
+    let steps = Vec::from_iter(steps.iter().map(String::as_str));
+    open_layer(network.clone(), &steps, None)
+}
+
+fn open_layer(mut layer: Tree, steps: &[&str], outer_delay: Option<&Tree>) -> Result<Tree, Diagnostic> {
+    let or_else = |tree: &Tree, field: &str, ron: &str| tree.get(&[field]).cloned().map_or_else(|| parse(ron), Ok);
+    let delay = layer.get(&["delay"]).or(outer_delay);
+    let (field, value) = match (steps, delay) {
+        (["delay", _, ..], Some(delay)) => ("delay", delay.clone()),
+        ([way @ ("up" | "down"), rest @ ..], _) => (*way, open_layer(or_else(&layer, way, "Network")?, rest, delay)?),
+        (["only", name, rest @ ..], _) => {
+            let mut only = or_else(&layer, "only", "{}")?;
+            only.insert(name, open_layer(or_else(&only, name, "Network")?, rest, delay)?);
+            ("only", only)
+        }
+        (["clocks", bound], _) if fields_of::<Clocks>().contains(bound) => {
+            let mut clocks = or_else(&layer, "clocks", "Clocks")?;
+            clocks.insert(bound, or_else(&clocks, bound, "None")?);
+            ("clocks", clocks)
+        }
+        ([field], _) if fields_of::<Network>().contains(field) => (*field, or_else(&layer, field, "None")?),
+        _ => return Ok(layer),
+    };
+    layer.insert(field, value);
+    Ok(layer)
+}
+
+/// The paths that every network has, whether or not they are set, for suggestions.
+pub(super) fn common_paths() -> impl Iterator<Item = String> {
+    let under = |prefix, fields: &'static [&str]| fields.iter().map(move |field| format!("network.{prefix}{field}"));
+    let layers = ["", "up.", "down."].into_iter().flat_map(move |prefix| under(prefix, fields_of::<Network>()));
+    layers.chain(under("clocks.", fields_of::<Clocks>()))
+}
+
+/// For each workspace, the most instances that a scheme gives it, with those that join.
+pub(super) struct Census<'s>(BTreeMap<&'s str, u32>);
+
+impl<'s> Census<'s> {
+    pub(super) fn of(schemes: impl Iterator<Item = &'s Scheme>) -> Self {
+        let mut counts = BTreeMap::new();
+        for scheme in schemes {
+            for id in scheme.instances() {
+                let name = scheme.plan.architecture().workspaces[usize::from(id.index)].name.as_str();
+                let count: &mut u32 = counts.entry(name).or_default();
+                *count = (id.instance + 1).max(*count);
+            }
+        }
+        Self(counts)
+    }
+
+    /// Finds the entries of `only` that would apply to nobody.
+    pub(super) fn strangers_in(&self, network: &Network) -> impl Iterator<Item = Problem> {
+        network.singled_out().filter_map(|name| Some(self.check(name).err()?.in_key().under(&[&"only", &name])))
+    }
+
+    fn check(&self, name: &str) -> Result<(), Problem> {
+        if self.0.contains_key(name) {
+            return Ok(());
+        }
+        let (workspace, index) = name.rfind('[').map_or((name, ""), |bracket| name.split_at(bracket));
+        let Some(&count) = self.0.get(workspace) else {
+            return Err(Problem::unknown("workspace", name, self.0.keys().map(|known| format!("{known}{index}"))));
+        };
+        let number = index.trim_matches(['[', ']']).parse::<u32>();
+        if number.is_ok_and(|number| number < count && index == format!("[{number}]")) {
+            return Ok(());
+        }
+        let help = format!("instances are numbered from 0, and the last is `{workspace}[{}]`", count - 1);
+        Err(Problem::new(format!("the game has no such instance of `{workspace}`"), help))
+    }
+}

@@ -1,0 +1,43 @@
+use std::collections::BTreeMap;
+
+use plugsync_links::Link;
+use plugsync_runtime::{Fault, Node, Probe};
+use plugsync_workspace_model::{NodeId, Time};
+
+use crate::TrueTime;
+use crate::own_clock::OwnClock;
+
+/// A node, with its links and its clock. Its methods take and give true times.
+pub(crate) struct Station {
+    /// `None` once it has left.
+    pub(crate) node: Option<Node>,
+    /// The way to each peer, and the peer's station.
+    pub(crate) links: BTreeMap<NodeId, (Link, u32)>,
+    /// The tick on the agenda that counts. Any other for this station is out of date.
+    pub(crate) tick: Option<Time>,
+    /// `None` if it has the true time.
+    pub(crate) clock: Option<Box<OwnClock>>,
+}
+
+impl Station {
+    /// Calls the node, unless it has left, with what it takes the time to be.
+    #[inline(always)]
+    pub(crate) fn drive(
+        &mut self,
+        now: Time,
+        probe: Option<&mut (dyn Probe + '_)>,
+        call: impl FnOnce(&mut Node, Time, Option<&mut (dyn Probe + '_)>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let Some(node) = &mut self.node else { return Ok(()) };
+        let Some(clock) = &self.clock else { return call(node, now, probe) };
+        let mut probe = probe.map(|probe| TrueTime { now, probe });
+        call(node, clock.shared(now), probe.as_mut().map(|probe| probe as &mut dyn Probe))
+    }
+
+    /// When the node's next timer is due.
+    #[inline(always)]
+    pub(crate) fn next_tick(&self, now: Time) -> Option<Time> {
+        let due = self.node.as_ref()?.next_tick()?;
+        Some(self.clock.as_ref().map_or(due, |clock| clock.reaches(due).max(now)))
+    }
+}

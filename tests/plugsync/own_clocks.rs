@@ -1,0 +1,106 @@
+//! With `clocks`, the testbed's nodes estimate the shared time as live guests do, and the probe keeps the true time.
+
+use std::cell::RefCell;
+
+use plugsync::model::{Time, WorkspaceId};
+
+use crate::support::{Game, MODULES, Reads, assert_near, script};
+
+thread_local! {
+    /// What each client took the time to be at each of its reads.
+    static ESTIMATES: RefCell<Vec<Time>> = RefCell::default();
+}
+
+const CLOCKS: &str = "clocks: (offset_ms: 3600000, drift_ppm: 100)";
+
+/// For each client, the true time of each read in s, and how far its clock was ahead then in ms.
+fn errors(game: Game<'_>, on: &str, seconds: f64) -> Vec<Vec<(f64, f64)>> {
+    let client = &script(|mut actor, store| async move {
+        loop {
+            actor.frame().await;
+            actor.read(store).await?;
+            ESTIMATES.with_borrow_mut(|estimates| estimates.push(actor.now()));
+        }
+    });
+    let mut reads = Reads::default();
+    let mut simulation = Game { client, client_hz: 2.0, ..game }.start(on, 1, Some(&mut reads));
+    simulation.run_until(Time::from_secs(seconds / 2.0)).unwrap();
+    simulation.join(WorkspaceId { index: 1, instance: game.clients }).unwrap();
+    simulation.run_until(Time::from_secs(seconds)).unwrap();
+
+    let mut errors = vec![Vec::new(); game.clients as usize + 1];
+    let by_clients = reads.0.iter().filter(|(_, node, _)| node.workspace().index == 1);
+    for ((now, node, _), estimate) in by_clients.zip(ESTIMATES.take()) {
+        errors[node.workspace().instance as usize].push((now.secs(), (estimate - *now).ms()));
+    }
+    assert!(errors.iter().all(|errors| errors.len() as f64 > seconds - 2.0));
+    errors
+}
+
+fn quiet(clients: u32) -> Game<'static> {
+    Game { clients, server_hz: 1.0, interval_ms: 1000.0, ..Game::default() }
+}
+
+#[test]
+fn clocks_agree_unless_a_network_says_otherwise_and_may_differ_for_one_client() {
+    let on = r#"Normal(mean_ms: 100, sd_ms: 10), only: {"client[1]": (clocks: (offset_ms: 500))}"#;
+    let are_true = errors(quiet(2), on, 20.0).into_iter().map(|errors| errors.iter().all(|(_, ms)| *ms == 0.0));
+    assert_eq!(Vec::from_iter(are_true), [true, false, true]);
+}
+
+#[test]
+fn drift_leaves_an_error_that_does_not_grow() {
+    // Unchecked, a clock would be up to 360 ms off after an hour. But no sample is older than 16.5 s, or 1.65 ms.
+    let errors = errors(quiet(4), &format!("Constant(ms: 80), {CLOCKS}"), 3600.0).concat();
+    let worst = errors.iter().map(|(_, ms)| ms.abs()).fold(0.0, f64::max);
+    assert!((0.1..1.65).contains(&worst), "{worst}");
+}
+
+#[test]
+fn nor_does_that_of_jitter_and_loss() {
+    let on = format!("Normal(mean_ms: 100, sd_ms: 10), loss: 0.2, burst_ms: 300, {CLOCKS}");
+    let errors = errors(quiet(4), &on, 3600.0).concat();
+    // One trip is off by half the difference of two delays, whose mean size is sd / √π. Sixteen divide that by four.
+    let sixteen_trips = 10.0 / std::f64::consts::PI.sqrt() / 4.0;
+    for stretch in [0.0..600.0, 3000.0..3600.0] {
+        let sizes = Vec::from_iter(errors.iter().filter(|(at, _)| stretch.contains(at)).map(|(_, ms)| ms.abs()));
+        assert_near(sizes.iter().sum::<f64>() / sizes.len() as f64, sixteen_trips, 0.25);
+    }
+}
+
+#[test]
+fn an_asymmetric_link_puts_the_clock_off_by_half_the_difference() {
+    let on = "Constant(ms: 20), up: (delay: Constant(ms: 120)), clocks: (offset_ms: 500)";
+    // Where its store is on another node, an actor's node has no link to the host but that for its pings.
+    for client_store_node in ["None", "\"cache\""] {
+        let errors = errors(Game { client_store_node, ..quiet(1) }, on, 20.0).concat();
+        errors.into_iter().for_each(|(_, ms)| assert_near(ms, (120.0 - 20.0) / 2.0, 1e-6));
+    }
+}
+
+#[test]
+fn pings_wait_in_the_queue_that_a_game_fills() {
+    // Packets of more than 60 bytes, a hundred times a second, are too much for 32 kbit/s.
+    let game = Game { server_hz: 100.0, interval_ms: 10.0, ..Game::default() };
+    let on = "Constant(ms: 20), down: (bandwidth_kbps: 32, queue_ms: 400), clocks: (offset_ms: 500)";
+    assert_near(errors(game, on, 300.0)[0].last().unwrap().1, -400.0 / 2.0, 0.1);
+}
+
+#[test]
+fn pings_are_no_traffic_and_disturb_no_other_packet() {
+    // Clocks that are right stay right on a symmetric link without jitter.
+    let on = "Constant(ms: 30), loss: 0.2, bandwidth_kbps: 1000000000";
+    for cccm in MODULES {
+        let game = Game { cccm, ..Game::default() };
+        let (without, with) = (game.measure(on), game.measure(&format!("{on}, clocks: (offset_ms: 0)")));
+        for metric in ["bytes_per_s", "fidelity"] {
+            assert_near(with.get(metric), without.get(metric), 1e-5);
+        }
+    }
+}
+
+#[test]
+fn a_node_that_never_hears_the_time_runs_on_its_own_clock() {
+    let errors = errors(quiet(1), "Constant(ms: 20), loss: 1, clocks: (offset_ms: 500)", 20.0);
+    assert!(errors.iter().all(|errors| errors.iter().all(|(_, ms)| *ms == errors[0].1 && ms.abs() <= 500.0)));
+}
