@@ -64,13 +64,15 @@ impl Stage<'_> {
         (options.session.seed, options.session.limits) = (self.trial.nodes_seed(), Limits::TRUSTING);
         options.session.limits.timeout = TIMEOUT;
         options.session.least_players = plan.instances().filter(|id| !plan.has_authority(id.index)).count();
+        // Each player gets the instance that its links and its clock are meant for.
+        let parties = self.stays.keys().map(|workspace| Ok((random_bytes().map_err(disconnected)?, *workspace)));
+        let parties = parties.collect::<Result<Vec<_>, _>>()?;
+        options.session.reserved = parties.iter().copied().collect();
         let (mut host, invites) = Station::host(Arc::clone(plan), options).map_err(disconnected)?;
-        let hosted = host.session().seat().map(|(node, _)| node);
 
         let mut guests = FuturesUnordered::new();
-        for workspace in self.stays.keys() {
-            let party = random_bytes().map_err(disconnected)?;
-            let nodes = plan.nodes_of(*workspace).filter(|node| Some(*node) != hosted);
+        for (party, workspace) in parties {
+            let nodes = plan.nodes_of(workspace).filter(|node| *node != self.layout.host());
             guests.extend(nodes.map(|node| self.attend(node, party, &invites)));
         }
         let first_failure = async {
@@ -102,7 +104,6 @@ impl Stage<'_> {
         Ok(())
     }
 
-    /// Runs a guest in the role of `node`. The host numbers the players as they come, so its instance may be another.
     async fn attend(&self, node: NodeId, party: Secret, invites: &Invites) -> Result<(), TrialError> {
         let (plan, workspace) = (&self.trial.plan, node.workspace());
         if !plan.instances().any(|first| first == workspace) {
@@ -118,12 +119,7 @@ impl Stage<'_> {
         let invite = if plan.has_authority(workspace.index) { &invites.servers } else { &invites.players };
         let mut guest = Station::join(invite, options).map_err(disconnected)?;
 
-        while guest.session().seat().is_none() {
-            guest.wait().await;
-            self.work(&mut guest)?;
-        }
-        let stay = guest.session().seat().and_then(|(node, _)| self.stays.get(&node.workspace()));
-        let end = stay.map_or(Time::ZERO, |stay| stay.end);
+        let end = self.stays[&workspace].end;
         self.work_until(&mut guest, async {
             if end < self.trial.duration { self.reach(end).await } else { pending().await }
         })

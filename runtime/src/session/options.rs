@@ -1,9 +1,10 @@
 //! What a host and a guest are started with.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use plugsync_refinery::Plan;
-use plugsync_workspace_model::{Assets, Seed, Time};
+use plugsync_workspace_model::{Assets, Seed, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 
@@ -106,6 +107,8 @@ pub struct Hosting {
     pub seed: Seed,
     /// The game starts only once this many players are ready.
     pub least_players: usize,
+    /// Players' instances that are kept for these [parties](Pass::party), in whatever order they come.
+    pub reserved: BTreeMap<Secret, WorkspaceId>,
     /// What each player is allowed.
     pub limits: Limits,
     /// A further check of each player.
@@ -114,8 +117,8 @@ pub struct Hosting {
 
 impl Default for Hosting {
     fn default() -> Self {
-        let (workspace, plays, least_players, limits, gate) = Default::default();
-        Self { workspace, plays, seed: Seed::new(1), least_players, limits, gate }
+        let (workspace, plays, least_players, reserved, limits, gate) = Default::default();
+        Self { workspace, plays, seed: Seed::new(1), least_players, reserved, limits, gate }
     }
 }
 

@@ -3,7 +3,7 @@
 //! The *servers* are the host's workspace and those that hold an authority. Each exists once, and the game needs them
 //! all. Instances of the other workspaces are *players*, who come and go.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::ComponentId;
@@ -44,7 +44,10 @@ impl Seating {
             authorities.into_iter().filter(|node| node.workspace() == workspace).chain(plan.nodes_of(workspace));
         let (host, plays) = choose(plan, workspace, nodes, &hosting.plays)?;
         let (seats, parties, players) = Default::default();
-        Ok((Self { host, secrets, seats, parties, players, instances: BTreeMap::from([(workspace.index, 1)]) }, plays))
+        // In rising order, so that each workspace is left with the number after its highest.
+        let taken = BTreeSet::from_iter(hosting.reserved.values().chain([&workspace]));
+        let instances = taken.into_iter().map(|id| (id.index, id.instance.saturating_add(1))).collect();
+        Ok((Self { host, secrets, seats, parties, players, instances }, plays))
     }
 
     pub(super) fn is_server(&self, plan: &Plan, workspace: WorkspaceId) -> bool {
@@ -85,7 +88,7 @@ impl Seating {
         let workspace = match self.players.get(&party) {
             Some(workspace) => *workspace,
             None if is_trusted => self.server_to_run(plan, wanted)?,
-            None => self.new_player(plan, wanted, hosting.limits.players)?,
+            None => self.new_player(plan, wanted, party, hosting)?,
         };
         let name = &plan.architecture().workspaces[usize::from(workspace.index)].name;
         let free = plan.nodes_of(workspace).filter(|node| self.is_free(*node));
@@ -101,6 +104,7 @@ impl Seating {
                 let verdict = gate(&Applicant { workspace: name, credentials: application.credentials });
                 verdict.map_err(|why| Problem::new("the server does not let this player in", why))?;
             }
+            hosting.reserved.remove(&party);
             self.parties.insert(workspace, party);
             self.players.insert(party, workspace);
             let count = self.instances.entry(workspace.index).or_default();
@@ -123,7 +127,13 @@ impl Seating {
         ))
     }
 
-    fn new_player(&self, plan: &Plan, wanted: Option<u16>, most: usize) -> Result<WorkspaceId, Problem> {
+    fn new_player(
+        &self,
+        plan: &Plan,
+        wanted: Option<u16>,
+        party: Secret,
+        hosting: &Hosting,
+    ) -> Result<WorkspaceId, Problem> {
         let mut workspaces = wanted.map_or(0..plan.architecture().workspaces.len() as u16, |index| index..index + 1);
         // Another workspace than the host's own is the likelier wish.
         let is_open = |index: &u16| !plan.has_authority(*index);
@@ -132,7 +142,9 @@ impl Seating {
             let help = "one that holds an authority needs the servers' invite";
             Problem::new("this invite gives no seat in that workspace", help)
         })?;
-        let instance = self.instances.get(&index).copied().unwrap_or_default();
+        let reserved = hosting.reserved.get(&party).filter(|id| id.index == index).map(|id| id.instance);
+        let instance = reserved.or_else(|| self.instances.get(&index).copied()).unwrap_or_default();
+        let most = hosting.limits.players;
         if self.parties.len() >= most || instance == u32::MAX {
             return Err(Problem::new(format!("the game has reached its limit of players, {most}"), "try again later"));
         }
