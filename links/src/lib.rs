@@ -3,6 +3,7 @@
 //! A [`Network`] is what a file states. It gives the [`Conditions`] for each direction between two nodes, and a [`Link`]
 //! applies those to packets.
 
+mod arrivals;
 mod bandwidth;
 mod bursts;
 mod clocks;
@@ -15,10 +16,11 @@ mod outage;
 mod presets;
 mod wander;
 
+pub use arrivals::Arrivals;
 pub use clocks::{Clocks, LocalClock};
 pub use conditions::Conditions;
 pub use delay::{Delay, Draw};
-pub use link::{Arrivals, Link};
+pub use link::Link;
 pub use network::{Direction, Instance, Network};
 pub use presets::{NO_IMPAIRMENTS, PAPER_PRESETS, presets};
 pub use wander::Level;

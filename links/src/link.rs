@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use crate::bandwidth::Queue;
 use crate::delay::LONGEST_DELAY_MS;
-use crate::{Conditions, Delay, Draw};
+use crate::{Arrivals, Conditions, Delay, Draw};
 
 /// A reliable message travels in packets of this many bytes, each of which can be lost.
 const PACKET_BYTES: usize = 1100;
@@ -35,29 +35,6 @@ pub struct Link {
     queue: Queue,
     /// Reliable packets that wait out an outage or a burst. In `queue`, their later times would block all the others.
     held: Queue,
-}
-
-/// When a datagram arrives: never, once or twice.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Arrivals {
-    original: Option<Time>,
-    copy: Option<Time>,
-}
-
-impl From<Option<Time>> for Arrivals {
-    #[inline]
-    fn from(original: Option<Time>) -> Self {
-        Self { original, copy: None }
-    }
-}
-
-impl Iterator for Arrivals {
-    type Item = Time;
-
-    #[inline]
-    fn next(&mut self) -> Option<Time> {
-        std::mem::replace(&mut self.original, self.copy.take())
-    }
 }
 
 impl Link {
@@ -102,6 +79,8 @@ impl Link {
         self.fly(&mut draw)
     }
 
+    // This and its parts are on the testbed's hot path. As calls, they would make a plain link a quarter slower.
+    #[inline(always)]
     fn packet(&mut self, now: Time, bytes: usize) -> Arrivals {
         let mut draw = self.draw(now);
         if let Some(bandwidth) = self.conditions.bandwidth {
@@ -128,6 +107,7 @@ impl Link {
     }
 
     /// When a lost packet, of a message that is sent now, leaves again.
+    #[cold]
     fn next_try(&mut self, now: Time, bytes: usize, draw: &mut Draw) -> Time {
         let noticed = self.arrival(draw) + self.delay(&*self.conditions.delay_back, draw) + ACK_DELAY;
         let clear = self.clear_after(draw.sent);
@@ -137,14 +117,14 @@ impl Link {
         if clear > noticed { bandwidth.send(&mut self.held, clear, bytes) } else { noticed + bandwidth.time_for(bytes) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn draw(&mut self, now: Time) -> Draw {
         self.latest = (now, if self.latest.0 == now { self.latest.1 + 1 } else { 0 });
         let random = self.seed.numbered(now.nanos() as u64).numbered(self.latest.1).random();
         Draw { sent: now, link: self.seed, random }
     }
 
-    #[inline]
+    #[inline(always)]
     fn fly(&self, draw: &mut Draw) -> Option<Time> {
         let Conditions { lone_loss, bursts, outages, .. } = &*self.conditions;
         let is_lost = draw.random.random::<f64>() < *lone_loss
@@ -160,12 +140,12 @@ impl Link {
         outages.iter().filter_map(|outage| outage.end_after(at)).chain(burst).fold(at, Time::max)
     }
 
-    #[inline]
+    #[inline(always)]
     fn arrival(&self, draw: &mut Draw) -> Time {
         draw.sent + self.delay(&*self.conditions.delay, draw)
     }
 
-    #[inline]
+    #[inline(always)]
     fn delay(&self, model: &dyn Delay, draw: &mut Draw) -> Time {
         let ms = match self.conditions.wander {
             Some(wander) => model.at_level_ms(wander.level(self.seed, draw.sent), draw),
