@@ -5,16 +5,6 @@ use crate::support::{Game, Sandbox, assert_near};
 const QUICK: &str = "--duration-s 15 --replications 2 --no-plots";
 const ORBIT: &str = "Orbit(radius: 50, speed: 100)";
 
-/// For each client, the mean of a metric.
-fn by_client(game: Game<'_>, flags: &str, metric: &str) -> Vec<f64> {
-    let sandbox = Sandbox::new();
-    sandbox.write("game.ron", game.ron());
-    sandbox.ok(&format!("run game.ron {flags} {QUICK} --out out"));
-    let rows = sandbox.rows("out/readers.csv").into_iter();
-    let rows = rows.filter(|row| row.iter().any(|it| it.starts_with("client")) && row.iter().any(|it| it == metric));
-    rows.map(|row| row[5].parse().unwrap()).collect()
-}
-
 #[test]
 fn up_is_towards_the_authority() {
     // Only the server's entity moves, so only the way down matters.
@@ -26,7 +16,7 @@ fn up_is_towards_the_authority() {
 fn only_reaches_the_instance_that_it_names() {
     let game = Game { clients: 3, cccm: "NonPredictive", ..Game::default() };
     let flags = "--network none --set network.only.client[1].delay.ms=400 --set network.only.client[2]=low";
-    let errors = by_client(game, flags, "fidelity");
+    let errors = game.by_client(&format!("{flags} {QUICK}"), "fidelity");
     // At 100 units a second, each 10 ms of delay adds a unit of error.
     assert_near(errors[1] - errors[0], 40.0, 0.02);
     assert_near(errors[2] - errors[0], 10.0, 0.05);
@@ -35,7 +25,7 @@ fn only_reaches_the_instance_that_it_names() {
 #[test]
 fn a_preset_in_only_inherits_no_impairment() {
     let flags = r#"--network 'Network(loss: 1, bandwidth_kbps: 1, only: {"client[1]": "none"})'"#;
-    assert_eq!(by_client(Game { clients: 2, ..Game::default() }, flags, "missing"), [1.0, 0.0]);
+    assert_eq!(Game { clients: 2, ..Game::default() }.by_client(&format!("{flags} {QUICK}"), "missing"), [1.0, 0.0]);
 }
 
 #[test]
@@ -66,6 +56,13 @@ fn paths_reach_fields_that_are_not_set_and_the_resolved_experiment_gives_the_sam
 }
 
 #[test]
+fn networks_on_the_command_line_may_be_longer_than_a_name() {
+    let outages = Vec::from_iter((1..20).map(|second| format!("(at_s: {second}, for_s: 0.1)"))).join(", ");
+    let flags = [0, 1].map(|loss| format!("--network 'Network(outages: [{outages}], loss: {loss})'")).join(" ");
+    assert_eq!(Game::default().by_client(&format!("{flags} {QUICK}"), "missing"), [0.0, 1.0]);
+}
+
+#[test]
 fn mistakes_in_networks_are_pointed_at() {
     let sandbox = Sandbox::with_stock_files();
     sandbox.write(
@@ -78,7 +75,7 @@ fn mistakes_in_networks_are_pointed_at() {
     }),
     "places": Network(
         up: (clocks: (offset_ms: 5)),
-        only: {"client": (only: {"server": "lan"})},
+        only: {"client": (only: {"server": (loss: 0)})},
     ),
     "values": Network(
         burst: 200,

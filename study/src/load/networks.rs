@@ -37,20 +37,22 @@ fn parse(ron: &str) -> Result<Tree, Diagnostic> {
 }
 
 /// An encoded network leaves out the fields that are not set. This adds those along a path, so that it can be followed.
-pub(super) fn with_path(network: &Tree, steps: &[String]) -> Result<Tree, Diagnostic> {
+pub(super) fn with_path(network: &Tree, steps: &[String], flag: &str) -> Result<Tree, Diagnostic> {
     let steps = Vec::from_iter(steps.iter().map(String::as_str));
-    open_layer(network.clone(), &steps, None)
+    open_layer(network.clone(), &steps, None, flag)
 }
 
-fn open_layer(mut layer: Tree, steps: &[&str], outer_delay: Option<&Tree>) -> Result<Tree, Diagnostic> {
+fn open_layer(mut layer: Tree, steps: &[&str], outer_delay: Option<&Tree>, flag: &str) -> Result<Tree, Diagnostic> {
     let or_else = |tree: &Tree, field: &str, ron: &str| tree.get(&[field]).cloned().map_or_else(|| parse(ron), Ok);
     let delay = layer.get(&["delay"]).or(outer_delay);
+    let open = |outer: &Tree, name: &str, rest| open_layer(or_else(outer, name, "Network")?, rest, delay, flag);
     let (field, value) = match (steps, delay) {
         (["delay", _, ..], Some(delay)) => ("delay", delay.clone()),
-        ([way @ ("up" | "down"), rest @ ..], _) => (*way, open_layer(or_else(&layer, way, "Network")?, rest, delay)?),
+        ([way @ ("up" | "down"), rest @ ..], _) => (*way, open(&layer, way, rest)?),
         (["only", name, rest @ ..], _) => {
             let mut only = or_else(&layer, "only", "{}")?;
-            only.insert(name, open_layer(or_else(&only, name, "Network")?, rest, delay)?);
+            let entry = open(&only, name, rest)?;
+            insert_from(flag, &mut only, name, entry);
             ("only", only)
         }
         (["clocks", bound], _) if fields_of::<Clocks>().contains(bound) => {
@@ -61,8 +63,14 @@ fn open_layer(mut layer: Tree, steps: &[&str], outer_delay: Option<&Tree>) -> Re
         ([field], _) if fields_of::<Network>().contains(field) => (*field, or_else(&layer, field, "None")?),
         _ => return Ok(layer),
     };
-    layer.insert(field, value);
+    insert_from(flag, &mut layer, field, value);
     Ok(layer)
+}
+
+/// Sets a field so that an error in its name points at the flag: a new key takes the place of its first value.
+fn insert_from(flag: &str, tree: &mut Tree, key: &str, value: Tree) {
+    tree.insert(key, Tree::string(flag, key));
+    tree.insert(key, value);
 }
 
 /// The paths that every network has, whether or not they are set, for suggestions.

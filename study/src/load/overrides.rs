@@ -1,7 +1,7 @@
 //! What the command line changes, as trees that remember their flags.
 
-use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
+use plugsync_workspace_model::{Problem, limits};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The key under which a module waits until the architecture shows which connector it is for.
@@ -57,7 +57,7 @@ impl Overrides {
         let settings: Vec<_> = self.settings.iter().map(|setting| setting.text.clone()).collect();
         let lists = [&self.cccm, &self.networks, &settings];
         let text = lists.map(|list| list.join("\n")).join("\0");
-        let hash = lists.iter().any(|list| !list.is_empty()).then(|| format!("{:08x}", xxh3_64(text.as_bytes()) >> 32));
+        let hash = lists.iter().any(|list| !list.is_empty()).then(|| short_hash(&text));
         hash.into_iter().chain(self.is_live.then(|| "live".into())).reduce(|hash, live| format!("{hash}-{live}"))
     }
 }
@@ -85,7 +85,21 @@ fn named_as_typed(
     texts: &[String],
     value: impl Fn(&str) -> Result<Tree, Diagnostic>,
 ) -> Option<Result<Tree, Diagnostic>> {
-    let name = |text: &str| Tree::string(flag, &text.lines().map(str::trim).collect::<Vec<_>>().join(" "));
-    let entries: Result<Vec<_>, _> = texts.iter().map(|text| Ok((name(text), value(text)?))).collect();
+    let entries: Result<Vec<_>, _> =
+        texts.iter().map(|text| Ok((Tree::string(flag, &name_of(text)), value(text)?))).collect();
     (!texts.is_empty()).then(|| entries.map(Tree::map))
+}
+
+/// The text on one line. If that is too long for a name, a hash stands for its end.
+fn name_of(text: &str) -> String {
+    let line = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= limits::NAME_CHARS {
+        return line;
+    }
+    let end = format!("… {}", short_hash(&line));
+    line.chars().take(limits::NAME_CHARS - end.chars().count()).chain(end.chars()).collect()
+}
+
+fn short_hash(text: &str) -> String {
+    format!("{:08x}", xxh3_64(text.as_bytes()) >> 32)
 }

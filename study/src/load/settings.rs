@@ -48,7 +48,7 @@ impl Draft {
             let Some((steps, defaults)) = rest.map(paths::steps).zip(defaults.get(&["networks", &name])) else {
                 continue;
             };
-            reach.push((name, put(network, &steps, setting, &networks::with_path(defaults, &steps)?)?));
+            reach.push((name, put(network, &steps, setting, &networks::with_path(defaults, &steps, setting.flag)?)?));
             networks::expand_presets(network, &mut self.errors);
         }
         self.experiment.insert("networks", listed);

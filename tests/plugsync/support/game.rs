@@ -106,6 +106,15 @@ impl Game<'_> {
         reads
     }
 
+    /// For each client, the mean of a metric in a run of the real program.
+    pub fn by_client(&self, flags: &str, metric: &str) -> Vec<f64> {
+        let sandbox = Sandbox::new();
+        sandbox.write("game.ron", self.ron());
+        sandbox.ok(&format!("run game.ron {flags} --out out"));
+        let rows = sandbox.rows("out/readers.csv").into_iter();
+        rows.filter(|row| row[3].starts_with("client") && row[4] == metric).map(|row| row[5].parse().unwrap()).collect()
+    }
+
     /// Measures five replications of 25 s, of which 20 count. `on` is a delay, and optionally `, loss: …`.
     pub fn measure(&self, on: &str) -> Measured {
         let networks = format!("networks: {{\"n\": Network(delay: {on})}}");
@@ -116,7 +125,7 @@ impl Game<'_> {
     }
 }
 
-pub(super) fn network(delay: &str) -> Network {
+pub fn network(delay: &str) -> Network {
     decode(&format!("Network(delay: {delay})"))
 }
 
