@@ -27,7 +27,7 @@ pub trait Delay: Debug + Send + Sync {
     /// The delay of one packet. A draw below zero counts as zero.
     fn draw_ms(&self, draw: &mut Draw) -> f64;
 
-    /// The delay of one packet on a network with `correlation_ms`: the one that [`Level::share`] of all draws are below.
+    /// The delay of one packet under `correlation_ms`: the one that [`Level::share`] of all draws are below.
     ///
     /// By default, this ranks several draws and picks one. That keeps any distribution exactly, but leaves some jitter
     /// between packets. A model that knows its quantiles should give them instead.

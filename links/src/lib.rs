@@ -1,7 +1,7 @@
 //! Emulated networks: what becomes of a message that is sent at a given time. No I/O.
 //!
-//! A [`Network`] is what a file states. It gives the [`Conditions`] for each direction between two nodes, and a [`Link`]
-//! applies those to packets.
+//! A [`Network`] is what a file states. It gives the [`Conditions`] for each direction between two nodes, and a
+//! [`Link`] applies those to packets.
 
 mod arrivals;
 mod bandwidth;

@@ -12,7 +12,8 @@ const CONNECTIONS: [(&str, &str); 7] = [
     ("lan", "Network(delay: LogNormal(median_ms: 0.3, sigma: 0.2), bandwidth_kbps: 1000000, queue_ms: 10)"),
     (
         "fibre",
-        "Network(delay: LogNormal(median_ms: 6, sigma: 0.1), correlation_ms: 100, bandwidth_kbps: 100000, queue_ms: 25)",
+        "Network(delay: LogNormal(median_ms: 6, sigma: 0.1), correlation_ms: 100, \
+         bandwidth_kbps: 100000, queue_ms: 25)",
     ),
     (
         "dsl",

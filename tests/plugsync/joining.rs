@@ -35,6 +35,16 @@ fn players_hear_of_each_other_and_no_number_is_used_twice() {
 }
 
 #[test]
+fn a_reserved_instance_goes_to_its_party_whoever_comes_first() {
+    let mut hosting = Hosting::default();
+    hosting.reserved.extend([([7; 16], player(0)), ([8; 16], player(1))]);
+    let mut lan = Lan::hosting(Game::default().plan(), hosting, LAN);
+    let guests = [9, 8, 7].map(|party| lan.join_with(SECRETS.players, party, |_| {}));
+    lan.run_until(1.0);
+    assert_eq!(guests.map(|guest| lan.machines[guest].node().workspace()), [2, 1, 0].map(player));
+}
+
+#[test]
 fn each_refusal_names_its_cause() {
     let mut hosting = Hosting::default();
     hosting.limits.players = 1;

@@ -16,6 +16,7 @@ mod formulas;
 mod game_handle;
 mod inspect;
 mod joining;
+mod live_networks;
 mod lost_authority;
 mod metric_definitions;
 mod module_swaps;

@@ -1,38 +1,19 @@
 //! With `clocks`, the testbed's nodes estimate the shared time as live guests do, and the probe keeps the true time.
 
-use std::cell::RefCell;
+use plugsync::model::{Seed, Time, WorkspaceId};
+use plugsync_testbed::{Change, Trial};
 
-use plugsync::model::{Time, WorkspaceId};
-
-use crate::support::{Game, MODULES, Reads, assert_near, script};
-
-thread_local! {
-    /// What each client took the time to be at each of its reads.
-    static ESTIMATES: RefCell<Vec<Time>> = RefCell::default();
-}
+use crate::support::{Game, MODULES, assert_near, clock_errors, clock_watcher, network};
 
 const CLOCKS: &str = "clocks: (offset_ms: 3600000, drift_ppm: 100)";
 
-/// For each client, the true time of each read in s, and how far its clock was ahead then in ms.
+/// The clock errors of a game's clients, and of one more that joins half-way.
 fn errors(game: Game<'_>, on: &str, seconds: f64) -> Vec<Vec<(f64, f64)>> {
-    let client = &script(|mut actor, store| async move {
-        loop {
-            actor.frame().await;
-            actor.read(store).await?;
-            ESTIMATES.with_borrow_mut(|estimates| estimates.push(actor.now()));
-        }
-    });
-    let mut reads = Reads::default();
-    let mut simulation = Game { client, client_hz: 2.0, ..game }.start(on, 1, Some(&mut reads));
-    simulation.run_until(Time::from_secs(seconds / 2.0)).unwrap();
-    simulation.join(WorkspaceId { index: 1, instance: game.clients }).unwrap();
-    simulation.run_until(Time::from_secs(seconds)).unwrap();
-
-    let mut errors = vec![Vec::new(); game.clients as usize + 1];
-    let by_clients = reads.0.iter().filter(|(_, node, _)| node.workspace().index == 1);
-    for ((now, node, _), estimate) in by_clients.zip(ESTIMATES.take()) {
-        errors[node.workspace().instance as usize].push((now.secs(), (estimate - *now).ms()));
-    }
+    let plan = Game { client: &clock_watcher(), client_hz: 2.0, ..game }.plan();
+    let changes =
+        vec![(Time::from_secs(seconds / 2.0), Change::Join(WorkspaceId { index: 1, instance: game.clients }))];
+    let trial = Trial { plan, changes, network: network(on), seed: Seed::new(1), duration: Time::from_secs(seconds) };
+    let errors = clock_errors(&trial, plugsync_testbed::run);
     assert!(errors.iter().all(|errors| errors.len() as f64 > seconds - 2.0));
     errors
 }

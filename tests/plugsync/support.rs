@@ -1,4 +1,5 @@
 mod actors;
+mod clocks;
 mod frames;
 mod game;
 mod lan;
@@ -8,8 +9,9 @@ mod wire;
 use proptest::test_runner::{Config, RngSeed};
 
 pub use actors::script;
+pub use clocks::{clock_errors, clock_watcher};
 pub use frames::{Player, frames_until};
-pub use game::{Game, Measured, Reads};
+pub use game::{Game, Measured, Reads, network};
 pub use lan::{Lan, Message, SECRETS};
 pub use sandbox::{Sandbox, project};
 pub use wire::Pair;

@@ -6,6 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use bytes::Bytes;
+use plugsync_links::Network;
 use plugsync_live::{Arrival, Emulation, Fingerprint, Happening, Identity, Transport};
 use plugsync_workspace_model::Seed;
 use plugsync_workspace_model::document::{Source, Tree};
@@ -73,8 +74,15 @@ pub async fn closed(transport: &mut Transport) -> String {
 }
 
 pub fn emulation(network: &str) -> Option<Emulation> {
-    let network = Tree::parse(&Source::inline("test", network)).unwrap().decode().into_result().unwrap();
-    Some(Emulation::for_guest(&network, Seed::new(2006)).unwrap())
+    Some(Emulation::for_guest(&decode(network), Seed::new(2006)).unwrap())
+}
+
+pub fn hosts_emulation(network: &str) -> Option<Emulation> {
+    Some(Emulation::for_host(&decode(network), Seed::new(2006)).unwrap())
+}
+
+fn decode(network: &str) -> Network {
+    Tree::parse(&Source::inline("test", network)).unwrap().decode().into_result().unwrap()
 }
 
 /// A message that differs from that of every other number nearby, all the way through.
