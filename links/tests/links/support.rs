@@ -5,6 +5,8 @@ use statrs::distribution::ContinuousCDF;
 
 pub const PACKETS: usize = 20_000;
 
+type Distribution = dyn ContinuousCDF<f64, f64>;
+
 pub fn network(ron: &str) -> Network {
     let network: Network = Tree::parse(&Source::inline("test", ron)).unwrap().decode().into_result().unwrap();
     assert_eq!(network.problems(), []);
@@ -53,7 +55,7 @@ pub fn error_of_share(chance: f64, tries: f64) -> f64 {
 
 /// Kolmogorov and Smirnov's test at the 0.1% level, for a sample that is worth at least `independent` free draws.
 #[track_caller]
-pub fn assert_follows(mut sample: Vec<f64>, independent: f64, distribution: &dyn ContinuousCDF<f64, f64>) {
+pub fn assert_follows(mut sample: Vec<f64>, independent: f64, distribution: &Distribution) {
     sample.sort_by(f64::total_cmp);
     let share = |rank: usize| rank as f64 / sample.len() as f64;
     let gaps = sample.iter().enumerate().map(|(rank, value)| (distribution.cdf(*value) - share(rank)).abs());
@@ -62,7 +64,7 @@ pub fn assert_follows(mut sample: Vec<f64>, independent: f64, distribution: &dyn
 }
 
 /// Each stock model that has a spread, and its distribution from `statrs`.
-pub fn stock_models() -> [(&'static str, Box<dyn ContinuousCDF<f64, f64>>); 4] {
+pub fn stock_models() -> [(&'static str, Box<Distribution>); 4] {
     use statrs::distribution::{LogNormal, Normal, Pareto, Uniform};
     [
         ("Normal(mean_ms: 100, sd_ms: 10)", Box::new(Normal::new(100.0, 10.0).unwrap())),
