@@ -7,8 +7,11 @@
 //!   a late one cannot bring an entity back.
 //! - A changing entity goes by datagram, since the next update repairs a loss.
 //! - A peer that joins gets every entity at once, and becomes the master of those that it owns.
-//! - An entity that has stopped changing goes once more, reliably, since nothing would repair the loss of its last.
+//! - An entity that has stopped changing goes once more, reliably, since nothing would repair the loss of its last. That
+//!   also tells a follower that it has stopped. Only its master can know, so the authority waits to be told.
 
+mod gate;
+mod packer;
 mod sender;
 
 use std::ops::Range;
@@ -20,10 +23,12 @@ use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, Run, S
 use plugsync_workspace_model::{WorkspaceId, Write, limits};
 use serde::{Deserialize, Serialize};
 
-use crate::follower::{Tracks, TracksOf};
+use crate::tracks::Batch;
 use crate::wire::{Decoder, Malformed};
-use crate::{Answer, Call, CallId, Context, Event, Follower, Incoming, PeerEvent, Replica, Seat, Timer};
-use sender::Sender;
+use crate::{Answer, Call, CallId, Context, Event, Incoming, PeerEvent, Replica, Seat, Timer, Tracks};
+pub use gate::Threshold;
+use gate::{Gate, last_written};
+use sender::{REST, Sender};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 enum Kind {
@@ -33,13 +38,15 @@ enum Kind {
     Spawn,
     /// Ids.
     Despawn,
+    /// States of entities that are no longer written.
+    Rest,
 }
 
 const NOT_THE_SOURCE: Malformed = Malformed("news of an entity that it does not speak for");
 
-/// The replica for a [`Follower`]. It uses `Timer(0)`.
+/// The replica for a [`Follower`](crate::Follower). It uses `Timer(0)`.
 pub struct Following {
-    tracks: Box<dyn Tracks>,
+    tracks: Box<dyn Batch>,
     sender: Sender,
     incoming: States,
     runs: Vec<Run>,
@@ -47,11 +54,12 @@ pub struct Following {
 }
 
 impl Following {
-    /// A replica that shows other masters' entities through `follower`.
-    pub fn new(terms: &Terms, seat: &Seat, follower: impl Follower) -> Self {
+    /// A replica that shows other masters' entities through `tracks`.
+    pub fn new(terms: &Terms, seat: &Seat, tracks: Tracks) -> Self {
+        let gate = tracks.gate.map(|(threshold, model)| Gate::new(threshold, model, &terms.schema));
         Self {
-            tracks: Box::new(TracksOf::new(follower)),
-            sender: Sender::new(terms.interval, seat.seed.phase(terms.interval)),
+            tracks: tracks.batch,
+            sender: Sender::new(terms.interval, seat.seed.phase(terms.interval), gate),
             incoming: States::new(Arc::clone(&terms.schema)),
             runs: Vec::new(),
             news: Vec::new(),
@@ -122,7 +130,6 @@ impl Following {
         for (id, master) in self.incoming.view.ids().iter().zip(masters).filter(|(_, master)| master.node == node) {
             let Some(row) = cx.store().row(*id) else { continue };
             cx.store_mut().hand_over(row, *master);
-            cx.store_mut().settle(row);
             self.sender.count_as_sent(row, cx.now());
             // This puts a blank track in the row's place, since a master shows its entities as they are.
             self.tracks.push();
@@ -142,10 +149,19 @@ impl Following {
         }
         self.tracks.hear(message.sent, cx.now());
         for run in &self.runs {
+            self.tracks.expect(cx.store(), run.rows(), cx.now());
             cx.store_mut().merge(&self.incoming, *run, &mut self.news);
             self.tracks.update(cx.store(), run.rows(), &self.news, cx.now());
         }
         Ok(())
+    }
+
+    /// Tells the follower, and later the peers, that those of the merged entities which `have_stopped` have.
+    fn rest(&mut self, have_stopped: impl Fn(&Store, usize) -> bool, cx: &Context<'_>) {
+        for row in self.runs.iter().flat_map(|run| run.rows()).filter(|row| have_stopped(cx.store(), *row)) {
+            self.tracks.rest(cx.store(), row, cx.now());
+            self.sender.pass_rest_on(row, cx);
+        }
     }
 }
 
@@ -184,10 +200,13 @@ impl Replica for Following {
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let mut decoder = Decoder::new(message.bytes);
         match decoder.take()? {
-            Kind::Update => {
+            kind @ (Kind::Update | Kind::Rest) => {
                 decoder.take_states(&mut self.incoming, message.sent)?;
                 decoder.finish()?;
                 self.merge(message, cx)?;
+                if kind == Kind::Rest {
+                    self.rest(|_, _| true, cx);
+                }
             }
             Kind::Spawn => {
                 decoder.take_states(&mut self.incoming, message.sent)?;
@@ -196,6 +215,7 @@ impl Replica for Following {
                 decoder.finish()?;
                 self.admit(&masters, message.from, cx)?;
                 self.merge(message, cx)?;
+                self.rest(|store, row| message.sent - last_written(store, row) >= REST, cx);
                 self.take_back(&masters, cx);
             }
             Kind::Despawn => {
@@ -239,7 +259,7 @@ impl Replica for Following {
     fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
         let Event::Message(message) = event else { return };
         let mut decoder = Decoder::new(message.bytes);
-        if matches!(decoder.take(), Ok(Kind::Update | Kind::Spawn)) {
+        if matches!(decoder.take(), Ok(Kind::Update | Kind::Spawn | Kind::Rest)) {
             // A malformed message is refused whole by `receive`, so whatever was listed for it does no harm.
             let _ = decoder.take_ids(|first, len| match store.run_of((0..len).map(|step| first.later(step))) {
                 Some(run) => rows.push(run.rows()),

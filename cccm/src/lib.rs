@@ -10,11 +10,15 @@ mod follower;
 mod following;
 mod module;
 mod modules;
+mod motion;
 mod replica;
+mod tracks;
 
 pub use context::{Context, Delivery, Host};
 pub use follower::{Follower, Update};
-pub use following::Following;
-pub use module::{Cccm, Seat};
-pub use modules::{Centralized, DeadReckoning, NonPredictive, OptimizedPredictive, Pessimistic, SoleCopy};
+pub use following::{Following, Threshold};
+pub use module::{Cccm, Guarantee, Seat};
+pub use modules::{Adaptive, Centralized, DeadReckoning, Interpolation, NonPredictive, OptimizedPredictive};
+pub use modules::{Pessimistic, Smoothed, SoleCopy};
 pub use replica::{Answer, Call, CallId, Event, Incoming, PeerEvent, Replica, Timer};
+pub use tracks::Tracks;

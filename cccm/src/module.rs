@@ -1,9 +1,9 @@
 use std::fmt::Debug;
 
 use plugsync_workspace_model::architecture::{Ownership, Terms};
-use plugsync_workspace_model::{CallError, NodeId, Problem, Seed, WorkspaceId, Write};
+use plugsync_workspace_model::{CallError, NodeId, Problem, Seed, Time, WorkspaceId, Write};
 
-use crate::Replica;
+use crate::{Following, NonPredictive, Replica, Tracks};
 
 /// A scheme and its parameters: the value of a sync connector's `cccm` attribute.
 #[typetag::serde]
@@ -18,8 +18,36 @@ pub trait Cccm: Debug + Send + Sync {
         true
     }
 
-    /// Starts the scheme in front of one copy.
-    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica>;
+    /// The scheme, if it only follows. That is all that such a scheme needs to give, and it lets others wrap it.
+    fn follower(&self, _terms: &Terms) -> Option<Tracks> {
+        None
+    }
+
+    /// Starts the scheme in front of one copy. By default that is its follower, or else one that shows what arrives.
+    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+        let tracks = self.follower(terms).unwrap_or_else(|| Tracks::new(NonPredictive {}));
+        Box::new(Following::new(terms, seat, tracks))
+    }
+
+    /// What the scheme promises, and `plugsync conform` holds it to.
+    fn guarantee(&self) -> Guarantee {
+        Guarantee::Converges
+    }
+
+    /// How long a shown entity may go on moving after its last update has arrived. `None` promises nothing.
+    fn stops_within(&self, _terms: &Terms) -> Option<Time> {
+        None
+    }
+}
+
+/// What a scheme promises of the copies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Guarantee {
+    /// Every read that completes equals the master's store.
+    AlwaysEqual,
+    /// Once writes stop, the copies become equal, and an entity that was left with no velocity is shown where it is.
+    Converges,
 }
 
 /// The place of one copy on its connector.

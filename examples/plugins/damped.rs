@@ -1,4 +1,4 @@
-use plugsync::cccm::{Cccm, Follower, Following, Replica, Seat, Terms, Update};
+use plugsync::cccm::{Cccm, Follower, Terms, Tracks, Update};
 use plugsync::model::{DVec3, EntityMut, FieldKind, Positive, Problem, Time};
 use serde::{Deserialize, Serialize};
 
@@ -21,8 +21,8 @@ impl Cccm for Damped {
         terms.schema.require(&FieldKind::Velocity, "Damped").map(drop)
     }
 
-    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        Box::new(Following::new(terms, seat, self.clone()))
+    fn follower(&self, _: &Terms) -> Option<Tracks> {
+        Some(Tracks::new(self.clone()))
     }
 }
 

@@ -12,12 +12,15 @@ pub(crate) struct Motion {
     pub(crate) velocity: DVec3,
 }
 
-/// The store that a behaviour writes, and the orientation fields of its type.
+/// The store that a behaviour writes, and the further fields of its type that follow from the motion.
 #[derive(Clone, Copy)]
 pub(crate) struct Body {
     pub(crate) store: StoreHandle,
     pub(crate) angle: Option<FieldId>,
     pub(crate) rotation: Option<FieldId>,
+    pub(crate) acceleration: Option<FieldId>,
+    /// How fast its entities veer about the z axis, in radians a second.
+    pub(crate) turn_rate: f64,
 }
 
 impl Body {
@@ -28,13 +31,18 @@ impl Body {
             store: callee.handle,
             angle: callee.schema.first(&FieldKind::Angle),
             rotation: callee.schema.first(&FieldKind::Rotation),
+            acceleration: callee.schema.first(&FieldKind::Acceleration),
+            turn_rate: 0.0,
         })
     }
 
-    /// Turns an entity about the z axis to face the way that it moves, if its type has an orientation.
+    /// Turns an entity about the z axis to face the way that it moves, and states its acceleration, if its type has such fields.
     #[inline]
     fn face(&self, entity: EntityId, velocity: DVec3, writes: &mut Writes) {
         let heading = || libm::atan2(velocity.y, velocity.x);
+        if let Some(field) = self.acceleration {
+            writes.set(entity, field, DVec3::Z.cross(velocity) * self.turn_rate);
+        }
         if let Some(field) = self.angle {
             writes.set(entity, field, heading());
         }

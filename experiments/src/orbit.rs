@@ -15,7 +15,7 @@ struct Orbit {
 impl Behaviour for Orbit {
     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
         let (radius, speed) = (self.radius.get(), self.speed.get());
-        let body = Body::find(wiring, self.store.as_deref(), "Orbit")?;
+        let body = Body { turn_rate: speed / radius, ..Body::find(wiring, self.store.as_deref(), "Orbit")? };
         let path = move |seconds: f64| {
             let (sine, cosine) = libm::sincos(speed * seconds % (std::f64::consts::TAU * radius) / radius);
             Motion {

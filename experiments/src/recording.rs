@@ -24,6 +24,8 @@ struct Recording {
     ids: Option<Vec<TrackId>>,
     #[serde(default = "one_second")]
     max_gap_s: Positive,
+    /// A move between two samples that is faster than this is a teleport.
+    teleport_speed: Option<Positive>,
     time: Option<String>,
     id: Option<String>,
     position: Option<Vec<String>>,
@@ -45,7 +47,8 @@ impl Behaviour for Recording {
     fn prepare(&self, wiring: &Wiring, assets: &mut Assets) -> Result<Prepared, Problem> {
         let movement = self.load(assets).map_err(|problem| problem.at("file"))?;
         let tracks = self.tracks(&movement)?;
-        let reel = Arc::new(Reel::cut(movement, &tracks, self.max_gap_s.get())?);
+        let reel =
+            Arc::new(Reel::cut(movement, &tracks, self.max_gap_s.get(), self.teleport_speed.map(Positive::get))?);
         let body = Body::find(wiring, self.store.as_deref(), "Recording")?;
         let schema = &wiring.store_to_write(self.store.as_deref())?.schema;
         let oriented = [
@@ -54,6 +57,9 @@ impl Behaviour for Recording {
         ];
         for (parameter, _, kind) in oriented.iter().filter(|(_, named, _)| *named) {
             schema.require(kind, &format!("`{parameter}`")).map_err(|problem| problem.at(parameter))?;
+        }
+        if body.acceleration.is_some() {
+            assets.warn("`Recording` leaves an `Acceleration` field at zero; without one, modules estimate it".into());
         }
         let lull = reel.longest_lull();
         if lull.end - lull.start > NOTABLE_LULL_S.max(reel.duration_s / 10.0) {

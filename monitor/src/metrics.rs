@@ -3,7 +3,6 @@
 use plugsync_workspace_model::architecture::Terms;
 use prometheus::{CounterVec, GaugeVec, Opts, Registry, Result, TextEncoder};
 
-use crate::state::module_ron;
 use crate::{PeerSnapshot, Snapshot, Ticks};
 
 pub(crate) fn render(snapshot: &Snapshot) -> Result<String> {
@@ -31,7 +30,7 @@ fn connectors(sheet: &Sheet, snapshot: &Snapshot) -> Result<()> {
     let intervals = sheet.gauges("connector_interval_seconds", "A sync connector's interval.", &["connector"])?;
     for sync in &snapshot.plan.architecture().syncs {
         let Terms { name, interval, .. } = &sync.terms;
-        info.with_label_values(&[name, &module_ron(&sync.cccm)]).set(1.0);
+        info.with_label_values(&[name, &sync.cccm.to_string()]).set(1.0);
         intervals.with_label_values(&[name]).set(interval.ms() / 1e3);
     }
     Ok(())

@@ -3,9 +3,6 @@
 mod cell;
 mod store;
 
-use plugsync_cccm::Cccm;
-use plugsync_workspace_model::PlugIn;
-use plugsync_workspace_model::document::Tree;
 use serde::Serialize;
 
 use crate::{PeerSnapshot, Snapshot, Ticks};
@@ -55,7 +52,7 @@ impl<'a> State<'a> {
         let architecture = snapshot.plan.architecture();
         let connectors = architecture.syncs.iter().map(|sync| ConnectorState {
             name: &sync.terms.name,
-            module: module_ron(&sync.cccm),
+            module: sync.cccm.to_string(),
             interval_ms: sync.terms.interval.ms(),
         });
         Self {
@@ -95,9 +92,4 @@ impl TickState {
             busy: ticks.busy,
         }
     }
-}
-
-/// A module with its parameters, as a swap would name it.
-pub(crate) fn module_ron(module: &PlugIn<dyn Cccm>) -> String {
-    Tree::encode(module).map_or_else(|_| module.typetag_name().into(), |tree| tree.to_string())
 }

@@ -96,3 +96,14 @@ fn a_run_that_falls_into_a_gap_says_so() {
         "{warnings}"
     );
 }
+
+#[test]
+fn a_move_above_the_teleport_speed_is_a_teleport() {
+    let file = "t,x,y\n0,0,0\n1,10,0\n1.5,1010,0\n2.5,1020,0\n";
+    let on_the_way = |view: &plugsync::model::View| (10.1..1009.9).contains(&view.positions()[0].x);
+    assert!(replay(file, "teleport_speed: 2001", "", 2.4).written().iter().any(|(_, view)| on_the_way(view)));
+    for (time, view) in replay(file, "teleport_speed: 1999", "", 2.4).written() {
+        assert!(!on_the_way(view) && view.velocities()[0].length() < 10.001, "at {time}");
+        assert_eq!(view.teleports(), [u32::from(time >= 1.5)], "at {time}");
+    }
+}

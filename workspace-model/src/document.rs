@@ -15,6 +15,7 @@ mod source;
 mod tree;
 mod version;
 
+pub(crate) use catalogue::without_defaults;
 pub use catalogue::{Listing, Parameter, catalogue, fields_of};
 pub use decode::Decoded;
 pub use diagnostic::{Diagnostic, Diagnostics};

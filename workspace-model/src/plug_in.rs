@@ -1,7 +1,11 @@
+use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::document::{Tree, without_defaults};
 
 /// Marks a plug-in in serialized form, so that it can be printed as `Name(parameters)`.
 pub(crate) const PLUG_IN_MARK: &str = "PlugsyncPlugIn";
@@ -28,6 +32,19 @@ impl<T: ?Sized> Deref for PlugIn<T> {
 
     fn deref(&self) -> &T {
         &self.0
+    }
+}
+
+/// Its RON, with only the parameters that differ from their defaults.
+impl<T: ?Sized + Serialize> fmt::Display for PlugIn<T>
+where
+    Box<T>: DeserializeOwned,
+{
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match Tree::encode(self) {
+            Ok(tree) => without_defaults::<Self>(tree).fmt(f),
+            Err(_) => f.write_str("a plug-in that cannot be written as RON"),
+        }
     }
 }
 

@@ -10,6 +10,8 @@ pub enum FieldKind {
     Position,
     /// World units a second.
     Velocity,
+    /// World units a second, each second.
+    Acceleration,
     /// Radians.
     Angle,
     /// A unit quaternion.

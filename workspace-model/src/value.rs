@@ -5,7 +5,7 @@ use crate::{EntityId, FieldKind, limits};
 /// The content of one field of one entity.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
-    /// A `Position` or a `Velocity`.
+    /// A `Position`, a `Velocity` or an `Acceleration`.
     Vector(DVec3),
     /// An `Angle` or a `Scalar`.
     Number(f64),
@@ -31,7 +31,7 @@ impl Value {
     /// What a field holds until it is first written.
     pub fn initial(kind: &FieldKind) -> Self {
         match kind {
-            FieldKind::Position | FieldKind::Velocity => Self::Vector(DVec3::ZERO),
+            FieldKind::Position | FieldKind::Velocity | FieldKind::Acceleration => Self::Vector(DVec3::ZERO),
             FieldKind::Angle | FieldKind::Scalar => Self::Number(0.0),
             FieldKind::Rotation => Self::Rotation(DQuat::IDENTITY),
             FieldKind::Int => Self::Int(0),
@@ -47,7 +47,9 @@ impl Value {
     /// Whether a field of that kind can hold the value: the right variant, finite, and not too long.
     pub fn fits(&self, kind: &FieldKind) -> bool {
         match (self, kind) {
-            (Self::Vector(vector), FieldKind::Position | FieldKind::Velocity) => vector.is_finite(),
+            (Self::Vector(vector), FieldKind::Position | FieldKind::Velocity | FieldKind::Acceleration) => {
+                vector.is_finite()
+            }
             (Self::Number(number), FieldKind::Angle | FieldKind::Scalar) => number.is_finite(),
             (Self::Rotation(rotation), FieldKind::Rotation) => rotation.is_finite(),
             (Self::Int(_), FieldKind::Int) | (Self::Bool(_), FieldKind::Bool) => true,

@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::mem;
 
-use plugsync_workspace_model::{EntityId, NodeId, Time};
+use plugsync_workspace_model::{DVec3, EntityId, NodeId, Time};
 
+use super::gate::Gate;
+use super::packer::Packer;
 use super::{Kind, source};
-use crate::wire::Message;
 use crate::{Context, Delivery, Timer};
 
 /// An entity that is unchanged for this long is taken to have stopped. Any longer, and a lost last update would show.
-const REST: Time = Time::from_ms(200.0);
+pub(super) const REST: Time = Time::from_ms(200.0);
 
 pub(super) struct Sender {
     interval: Time,
@@ -19,12 +20,15 @@ pub(super) struct Sender {
     /// The timer that counts. One for a later time may have been overtaken by it.
     alarm: Option<Time>,
     peers: BTreeSet<NodeId>,
-    /// For each row, when it was last sent. `None` until it has been announced.
+    /// For each row, the last tick at which it had changed. `None` until it has been announced.
     last_sent: Vec<Option<Time>>,
     /// The store's revision at the last tick.
     revision_sent: u64,
     /// Entities that have gone, each with its source.
     gone: Vec<(EntityId, Option<NodeId>)>,
+    /// Entities of other masters that have come to rest.
+    rested: BTreeSet<EntityId>,
+    gate: Option<Gate>,
     due: Due,
     packer: Packer,
 }
@@ -35,10 +39,12 @@ struct Due {
     new: Vec<usize>,
     changing: Vec<usize>,
     resting: Vec<usize>,
+    /// Those that need no later word from here.
+    done: Vec<usize>,
 }
 
 impl Sender {
-    pub(super) fn new(interval: Time, phase: Time) -> Self {
+    pub(super) fn new(interval: Time, phase: Time, gate: Option<Gate>) -> Self {
         Self {
             interval,
             beat: phase,
@@ -47,8 +53,10 @@ impl Sender {
             last_sent: Vec::new(),
             revision_sent: 0,
             gone: Vec::new(),
+            rested: BTreeSet::new(),
+            gate,
             due: Due::default(),
-            packer: Packer { message: Message::default(), batch: 1, selection: Vec::new() },
+            packer: Packer::new(),
         }
     }
 
@@ -58,6 +66,7 @@ impl Sender {
 
     pub(super) fn swap_remove(&mut self, row: usize, id: EntityId, source: Option<NodeId>) {
         self.last_sent.swap_remove(row);
+        self.gate.iter_mut().for_each(|gate| gate.forget(id));
         if self.has_peer_but(source) {
             self.gone.push((id, source));
         }
@@ -76,6 +85,13 @@ impl Sender {
             cx.send(peer, Delivery::Reliable, whole);
         }
         self.peers.insert(peer);
+        self.gate.iter_mut().for_each(Gate::open);
+    }
+
+    pub(super) fn pass_rest_on(&mut self, row: usize, cx: &Context<'_>) {
+        if self.has_peer_but(source(row, cx)) {
+            self.rested.insert(cx.store().view().ids()[row]);
+        }
     }
 
     pub(super) fn leave(&mut self, peer: NodeId) {
@@ -110,12 +126,16 @@ impl Sender {
         self.beat = now;
         let is_idle = self.revision_sent == cx.store().revision();
         self.sort_changes(cx);
-        let Self { packer, peers, due, .. } = self;
+        let Self { packer, peers, due, gate, .. } = self;
+        if let Some(gate) = gate {
+            gate.sift(&due.new, &mut due.changing, &due.resting, cx);
+        }
         packer.despawn(&self.gone, peers, cx);
         packer.spread(Kind::Spawn, Delivery::Reliable, &due.new, peers, cx);
-        packer.spread(Kind::Update, Delivery::Datagram, &due.changing, peers, cx);
-        packer.spread(Kind::Update, Delivery::Reliable, &due.resting, peers, cx);
-        due.new.iter().chain(&due.resting).for_each(|row| cx.store_mut().settle(*row));
+        let delivery = if gate.is_some() { Delivery::Reliable } else { Delivery::Datagram };
+        packer.spread(Kind::Update, delivery, &due.changing, peers, cx);
+        packer.spread(Kind::Rest, Delivery::Reliable, &due.resting, peers, cx);
+        due.done.iter().for_each(|row| cx.store_mut().settle(*row));
         self.gone.clear();
 
         // While nothing is written, sleep until an entity comes to rest, rather than look at them all at every interval.
@@ -127,85 +147,26 @@ impl Sender {
 
     fn sort_changes(&mut self, cx: &Context<'_>) {
         let (store, now) = (cx.store(), cx.now());
-        let Due { new, changing, resting } = &mut self.due;
-        [&mut *new, changing, resting].into_iter().for_each(Vec::clear);
+        let Due { new, changing, resting, done } = &mut self.due;
+        [&mut *new, changing, resting, done].into_iter().for_each(Vec::clear);
         for &row in store.changed() {
-            let list = match self.last_sent[row] {
-                None => &mut *new,
-                Some(_) if store.revision_of(row) > self.revision_sent => &mut *changing,
-                Some(sent) if now - sent >= REST => &mut *resting,
+            let (list, is_done) = match self.last_sent[row] {
+                None => (&mut *new, store.view().entity(row).velocity() == DVec3::ZERO),
+                Some(_) if store.revision_of(row) > self.revision_sent => (&mut *changing, false),
+                Some(sent) if now - sent >= REST => (&mut *resting, true),
                 Some(_) => continue,
             };
             list.push(row);
+            if is_done || source(row, cx).is_some() {
+                done.push(row);
+            }
             self.last_sent[row] = Some(now);
         }
+        if !self.rested.is_empty() {
+            let rested = mem::take(&mut self.rested);
+            changing.retain(|row| !rested.contains(&store.view().ids()[*row]));
+            resting.extend(rested.into_iter().filter_map(|id| store.row(id)));
+        }
         self.revision_sent = store.revision();
-    }
-}
-
-/// Cuts entities into messages that fit a datagram.
-struct Packer {
-    message: Message,
-    /// How many entities the last message suggests will fit.
-    batch: usize,
-    selection: Vec<usize>,
-}
-
-impl Packer {
-    /// Sends rows to all peers but each row's source. Peers that get the same rows share one encoding.
-    fn spread(&mut self, kind: Kind, how: Delivery, rows: &[usize], peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
-        if rows.is_empty() {
-            return;
-        }
-        let mut sources: Vec<_> = rows.iter().filter_map(|row| source(*row, cx)).collect();
-        sources.sort_unstable();
-        sources.dedup();
-        let mut selection = mem::take(&mut self.selection);
-        for peer in sources.iter().filter(|source| peers.contains(source)) {
-            selection.clear();
-            selection.extend(rows.iter().filter(|row| source(**row, cx) != Some(*peer)));
-            self.pack(kind, how, &selection, &[*peer].into_iter(), cx);
-        }
-        self.selection = selection;
-        let others = peers.iter().copied().filter(|peer| sources.binary_search(peer).is_err());
-        self.pack(kind, how, rows, &others, cx);
-    }
-
-    fn pack(
-        &mut self,
-        kind: Kind,
-        how: Delivery,
-        mut rows: &[usize],
-        to: &(impl Iterator<Item = NodeId> + Clone),
-        cx: &mut Context<'_>,
-    ) {
-        while !rows.is_empty() && to.clone().next().is_some() {
-            let (batch, rest) = rows.split_at(self.batch.min(rows.len()));
-            let length = self.encode(kind, batch, cx).bytes().len();
-            let would_fit = (batch.len() * Message::DATAGRAM / length).max(1);
-            // A short last batch is mostly header, and says little about a full one.
-            self.batch = if length > Message::DATAGRAM { would_fit } else { would_fit.max(self.batch) };
-            if length <= Message::DATAGRAM || batch.len() == 1 {
-                to.clone().for_each(|peer| cx.send(peer, how, &self.message));
-                rows = rest;
-            }
-        }
-    }
-
-    fn encode(&mut self, kind: Kind, rows: &[usize], cx: &Context<'_>) -> &Message {
-        self.message.begin(&kind).put_states(cx.store().states(), rows, cx.now());
-        if kind == Kind::Spawn {
-            rows.iter().fold(&mut self.message, |message, row| message.put(&cx.store().masters()[*row]));
-        }
-        &self.message
-    }
-
-    fn despawn(&mut self, gone: &[(EntityId, Option<NodeId>)], peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
-        for run in gone.chunk_by(|a, b| a.1 == b.1) {
-            self.message.begin(&Kind::Despawn).put(&run.iter().map(|(id, _)| *id).collect::<Vec<_>>());
-            for peer in peers.iter().filter(|peer| Some(**peer) != run[0].1) {
-                cx.send(*peer, Delivery::Reliable, &self.message);
-            }
-        }
     }
 }

@@ -1,3 +1,4 @@
+use plugsync_workspace_model::Time;
 use plugsync_workspace_model::architecture::Terms;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,10 @@ impl Cccm for Centralized {
 
     fn start(&self, _: &Terms, _: &Seat) -> Box<dyn Replica> {
         Box::new(SoleCopy)
+    }
+
+    fn stops_within(&self, _: &Terms) -> Option<Time> {
+        Some(Time::ZERO)
     }
 }
 

@@ -1,28 +1,88 @@
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{DVec3, EntityMut, FieldKind, Problem, Time};
+use plugsync_workspace_model::{DVec3, EntityMut, FieldKind, NonNegative, Positive, Problem, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cccm, Follower, Following, Replica, Seat, Update};
+use crate::motion::{Extrapolation, Predictor, Reading};
+use crate::{Cccm, Follower, Threshold, Tracks, Update};
 
-/// Shows the newest update moved along its velocity for the time since it arrived.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+/// Shows the newest update moved along its velocity. The defaults are those of Fletcher, Graham and Wolfe.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
-pub struct DeadReckoning {}
+pub struct DeadReckoning {
+    /// 0 holds the state, 1 follows its velocity, and 2 its acceleration too.
+    order: u8,
+    /// Whether to go by the time since the state was written, rather than since it arrived.
+    compensate: bool,
+    /// The most time that a state is moved on by.
+    max_ms: Option<NonNegative>,
+    /// If given, a state is sent only once the receivers show the entity this far off.
+    threshold: Option<NonNegative>,
+    /// With a threshold: the same for its angles and rotations.
+    angle_threshold_deg: NonNegative,
+    /// With a threshold: how long an entity that is being written may go unsent.
+    heartbeat_ms: Positive,
+}
+
+impl Default for DeadReckoning {
+    fn default() -> Self {
+        // The last two are the usual values under DIS.
+        let (angle_threshold_deg, heartbeat_ms) = (NonNegative::clamped(3.0), Positive::clamped(5000.0));
+        Self { order: 1, compensate: false, max_ms: None, threshold: None, angle_threshold_deg, heartbeat_ms }
+    }
+}
 
 #[typetag::serde]
 impl Cccm for DeadReckoning {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
-        Course::check(terms, "DeadReckoning")
+        Problem::unless_within("order", self.order, 0..=2)?;
+        require_motion(terms, "DeadReckoning")
     }
 
-    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        Box::new(Following::new(terms, seat, Reckoner))
+    fn follower(&self, terms: &Terms) -> Option<Tracks> {
+        let is_plain = (self.order, self.compensate, self.max_ms) == (1, false, None)
+            && terms.schema.velocity().is_some()
+            && terms.schema.orientation().is_none();
+        let tracks =
+            || if is_plain { Tracks::new(Plain) } else { Tracks::new(Extrapolation::new(terms, self.clone())) };
+        let Some(distance) = self.threshold else { return Some(tracks()) };
+        let (angle, heartbeat) = (self.angle_threshold_deg.get().to_radians(), Time::from_ms(self.heartbeat_ms.get()));
+        Some(tracks().sent_past(Threshold { distance: distance.get(), angle, heartbeat }, tracks()))
+    }
+
+    fn stops_within(&self, _: &Terms) -> Option<Time> {
+        if self.order == 0 { Some(Time::ZERO) } else { self.max_ms.map(|ms| Time::from_ms(ms.get())) }
     }
 }
 
-struct Reckoner;
+/// Checks that there is something to predict.
+pub(super) fn require_motion(terms: &Terms, module: &str) -> Result<(), Problem> {
+    terms.schema.orientation().map_or_else(|| terms.schema.require(&FieldKind::Position, module), Ok).map(drop)
+}
 
-impl Follower for Reckoner {
+impl Predictor for DeadReckoning {
+    type Memory = ();
+
+    fn start(&mut self, _: &Reading) {}
+
+    fn step(&self, (): &(), reading: &Reading, now: Time) -> DVec3 {
+        let Reading { sample, stated_acceleration, arrived, .. } = reading;
+        let age = now - if self.compensate { sample.written } else { *arrived };
+        let seconds = age.secs().clamp(0.0, self.max_ms.map_or(f64::MAX, |ms| ms.get() / 1e3));
+        let trust = reading.trust(now);
+        let (estimated, acceleration) = match self.order {
+            0 => return DVec3::ZERO,
+            1 => (sample.secant, DVec3::ZERO),
+            _ => (sample.fitted[0], stated_acceleration.unwrap_or(sample.acceleration * trust)),
+        };
+        (sample.stated.unwrap_or(estimated * trust) + acceleration * (seconds / 2.0)) * seconds
+    }
+}
+
+/// The defaults, on a type with a velocity and no orientation. With nothing to estimate, a track is one number.
+struct Plain;
+
+impl Follower for Plain {
     /// When the newest position or velocity arrived.
     type Track = Time;
 
@@ -49,12 +109,6 @@ impl Course {
     #[inline]
     pub(super) fn through(position: DVec3, velocity: DVec3, at: Time) -> Self {
         Self { origin: position - velocity * at.secs(), velocity }
-    }
-
-    pub(super) fn check(terms: &Terms, module: &str) -> Result<(), Problem> {
-        [FieldKind::Position, FieldKind::Velocity]
-            .iter()
-            .try_for_each(|kind| terms.schema.require(kind, module).map(drop))
     }
 
     #[inline]

@@ -2,7 +2,7 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{EntityMut, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cccm, Follower, Following, Replica, Seat, Update};
+use crate::{Cccm, Follower, Tracks, Update};
 
 /// Shows the newest update as it is.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -11,8 +11,12 @@ pub struct NonPredictive {}
 
 #[typetag::serde]
 impl Cccm for NonPredictive {
-    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        Box::new(Following::new(terms, seat, self.clone()))
+    fn follower(&self, _: &Terms) -> Option<Tracks> {
+        Some(Tracks::new(self.clone()))
+    }
+
+    fn stops_within(&self, _: &Terms) -> Option<Time> {
+        Some(Time::ZERO)
     }
 }
 

@@ -8,10 +8,10 @@ mod coordinator;
 mod participant;
 
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{CallError, NodeId};
+use plugsync_workspace_model::{CallError, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cccm, Replica, Seat};
+use crate::{Cccm, Guarantee, Replica, Seat};
 use coordinator::Coordinator;
 use participant::Participant;
 
@@ -27,6 +27,14 @@ impl Cccm for Pessimistic {
             None => Box::new(Coordinator::default()),
             Some(_) => Box::new(Participant::default()),
         }
+    }
+
+    fn guarantee(&self) -> Guarantee {
+        Guarantee::AlwaysEqual
+    }
+
+    fn stops_within(&self, _: &Terms) -> Option<Time> {
+        Some(Time::ZERO)
     }
 }
 

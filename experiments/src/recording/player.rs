@@ -11,8 +11,8 @@ use crate::cast::Cast;
 struct Playing<'r> {
     entity: EntityId,
     stint: &'r Stint,
-    /// The time and the position of the actor's previous frame.
-    previous: Option<(f64, DVec3)>,
+    /// The time, the position and the sample of the actor's previous frame.
+    previous: Option<(f64, DVec3, usize)>,
 }
 
 pub(super) async fn play(mut actor: Actor, body: Body, reel: Arc<Reel>) -> Result<(), CallError> {
@@ -48,10 +48,13 @@ pub(super) async fn play(mut actor: Actor, body: Body, reel: Arc<Reel>) -> Resul
 
 impl Playing<'_> {
     fn write(&mut self, body: &Body, reel: &Reel, seconds: f64, writes: &mut Writes) {
-        let Pose { position, velocity, angle, rotation } = reel.pose(self.stint, seconds);
+        let Pose { sample, position, velocity, angle, rotation } = reel.pose(self.stint, seconds);
+        let mut previous = self.previous.replace((seconds, position, sample)).filter(|(then, ..)| *then < seconds);
+        if previous.take_if(|(.., earlier)| reel.teleports(self.stint, *earlier..sample)).is_some() {
+            writes.teleport(self.entity, position);
+        }
         // A game knows where an entity was, not where it will be.
-        let previous = self.previous.replace((seconds, position)).filter(|(then, _)| *then < seconds);
-        let since_last_frame = previous.map(|(then, there)| (position - there) / (seconds - then));
+        let since_last_frame = previous.map(|(then, there, _)| (position - there) / (seconds - then));
         writes.move_to(self.entity, position, velocity.or(since_last_frame).unwrap_or_default());
         if let Some((field, angle)) = body.angle.zip(angle) {
             writes.set(self.entity, field, angle);

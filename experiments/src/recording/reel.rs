@@ -15,6 +15,7 @@ pub(super) struct Reel {
     /// In order of their starts.
     pub(super) stints: Vec<Stint>,
     pub(super) duration_s: f64,
+    teleport_speed: Option<f64>,
 }
 
 pub(super) struct Stint {
@@ -27,6 +28,8 @@ pub(super) struct Stint {
 
 /// A stint between two of its samples.
 pub(super) struct Pose {
+    /// The earlier of the two.
+    pub(super) sample: usize,
     pub(super) position: DVec3,
     pub(super) velocity: Option<DVec3>,
     pub(super) angle: Option<f64>,
@@ -34,7 +37,12 @@ pub(super) struct Pose {
 }
 
 impl Reel {
-    pub(super) fn cut(movement: Arc<Movement>, tracks: &[usize], max_gap_s: f64) -> Result<Self, Problem> {
+    pub(super) fn cut(
+        movement: Arc<Movement>,
+        tracks: &[usize],
+        max_gap_s: f64,
+        teleport_speed: Option<f64>,
+    ) -> Result<Self, Problem> {
         let mut stints = Vec::new();
         for &track in tracks {
             let mut first = 0;
@@ -53,7 +61,7 @@ impl Reel {
             .at("file"));
         }
         stints.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
-        Ok(Self { duration_s: movement.duration_s(), movement, stints })
+        Ok(Self { duration_s: movement.duration_s(), movement, stints, teleport_speed })
     }
 
     /// The longest stretch between the start and the last stint in which no entity exists.
@@ -76,13 +84,22 @@ impl Reel {
         (1..).zip(&self.stints).map(alive).max().unwrap_or(0)
     }
 
-    /// Interpolates a stint at a time within it.
+    /// Whether the move from any of these samples to the next is a teleport.
+    pub(super) fn teleports(&self, stint: &Stint, mut samples: Range<usize>) -> bool {
+        let Track { times, positions, .. } = &self.movement.tracks[stint.track];
+        let distance = |from: usize| DVec3::from(positions[from]).distance(positions[from + 1].into());
+        self.teleport_speed
+            .is_some_and(|speed| samples.any(|from| distance(from) > speed * (times[from + 1] - times[from])))
+    }
+
+    /// Interpolates a stint at a time within it. Before a teleport, it waits where it is.
     pub(super) fn pose(&self, stint: &Stint, seconds: f64) -> Pose {
         let Track { times, positions, velocities, angles, rotations, .. } = &self.movement.tracks[stint.track];
         let inner = stint.samples.start + 1..stint.samples.end - 1;
         let after = inner.start + times[inner].partition_point(|time| *time <= seconds);
         let before = after - 1;
         let share = (seconds - times[before]) / (times[after] - times[before]);
+        let share = if self.teleports(stint, before..after) { 0.0 } else { share };
         let blend = |vectors: &[[f64; 3]]| {
             let (from, to) = (DVec3::from(vectors[before]), DVec3::from(vectors[after]));
             from + (to - from) * share
@@ -90,6 +107,7 @@ impl Reel {
         let turn = |angles: &[f64]| angles[before] + libm::remainder(angles[after] - angles[before], TAU) * share;
         let rotate = |all: &[[f64; 4]]| DQuat::from_array(all[before]).lerp(DQuat::from_array(all[after]), share);
         Pose {
+            sample: before,
             position: blend(positions),
             velocity: velocities.as_deref().map(blend),
             angle: angles.as_deref().map(turn),

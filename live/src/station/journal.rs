@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use plugsync_runtime::{Connection, Notice, Session};
-use plugsync_workspace_model::document::Tree;
 use tracing::{debug, info, warn};
 
 #[derive(Default)]
@@ -36,11 +35,10 @@ impl Journal {
                 }
             }
             Notice::Evolved => {
-                let modules = plan.architecture().syncs.iter().map(|sync| {
-                    let module =
-                        Tree::encode(&sync.cccm).map_or(sync.cccm.typetag_name().into(), |tree| tree.to_string());
-                    format!("{} has {module} every {} ms", sync.terms.name, sync.terms.interval.ms())
-                });
+                let modules =
+                    plan.architecture().syncs.iter().map(|sync| {
+                        format!("{} has {} every {} ms", sync.terms.name, sync.cccm, sync.terms.interval.ms())
+                    });
                 info!("the game has changed; {}", Vec::from_iter(modules).join(", "));
             }
             _ => {}

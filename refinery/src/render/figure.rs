@@ -1,7 +1,6 @@
 //! What the drawings show, apart from how: the two architectures as groups of boxes, with calls and channels.
 
 use plugsync_workspace_model::architecture::{ComponentId, ValidKind};
-use plugsync_workspace_model::document::Tree;
 
 use crate::{Part, PartId, PartKind, Plan};
 
@@ -131,10 +130,9 @@ pub(super) fn part_symbol(plan: &Plan, id: PartId, part: &Part) -> Symbol {
     Symbol { id, glyph, name: name.into(), detail, calls }
 }
 
-/// A connector's module, with its parameters.
+/// A connector's module, with the parameters that were chosen for it.
 pub(super) fn module(plan: &Plan, sync: usize) -> String {
-    let cccm = &plan.architecture().syncs[sync].cccm;
-    Tree::encode(cccm).map_or_else(|_| cccm.typetag_name().into(), |tree| tree.to_string())
+    plan.architecture().syncs[sync].cccm.to_string()
 }
 
 fn counted(kind: &str, name: &str, count: u32) -> String {

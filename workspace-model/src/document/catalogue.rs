@@ -52,6 +52,20 @@ fn listing<P: Serialize + DeserializeOwned>(name: &'static str) -> Listing {
     Listing { name, parameters: fields.iter().map(parameter).collect() }
 }
 
+/// A plug-in's tree without the parameters that have their defaults, in plug-ins of its own kind inside it too.
+pub(crate) fn without_defaults<P: Serialize + DeserializeOwned>(mut plug_in: Tree) -> Tree {
+    let Some(listing) = catalogue::<P>().into_iter().find(|listing| plug_in.name() == Some(listing.name)) else {
+        return plug_in;
+    };
+    let is_default = |value: &Tree| {
+        let parameter = listing.parameters.iter().find(|parameter| value.key() == Some(parameter.name));
+        parameter.is_some_and(|parameter| parameter.default == Some(value.to_string()))
+    };
+    let chosen = plug_in.children.drain(..).filter(|value| !is_default(value)).map(without_defaults::<P>);
+    plug_in.children = Vec::from_iter(chosen);
+    plug_in
+}
+
 fn bare(name: Option<&str>) -> Tree {
     Tree { shape: Shape::Struct, name: name.map(String::from), ..Tree::string("", "") }
 }

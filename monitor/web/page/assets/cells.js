@@ -3,7 +3,7 @@
 /** @import { Value } from "./api.js" */
 import { whole } from "./format.js";
 
-const NUMERIC_KINDS = ["Position", "Velocity", "Rotation", "Angle", "Scalar", "Int"];
+const NUMERIC_KINDS = ["Position", "Velocity", "Acceleration", "Rotation", "Angle", "Scalar", "Int"];
 
 /** @param {string} kind */
 export function isNumeric(kind) {

@@ -1,0 +1,91 @@
+use std::collections::BTreeSet;
+use std::mem;
+
+use plugsync_workspace_model::{EntityId, NodeId};
+
+use super::{Kind, source};
+use crate::wire::Message;
+use crate::{Context, Delivery};
+
+/// Cuts entities into messages that fit a datagram.
+pub(super) struct Packer {
+    message: Message,
+    /// How many entities the last message suggests will fit.
+    batch: usize,
+    selection: Vec<usize>,
+}
+
+impl Packer {
+    pub(super) fn new() -> Self {
+        Self { message: Message::default(), batch: 1, selection: Vec::new() }
+    }
+
+    /// Sends rows to all peers but each row's source. Peers that get the same rows share one encoding.
+    pub(super) fn spread(
+        &mut self,
+        kind: Kind,
+        how: Delivery,
+        rows: &[usize],
+        peers: &BTreeSet<NodeId>,
+        cx: &mut Context<'_>,
+    ) {
+        if rows.is_empty() {
+            return;
+        }
+        let mut sources: Vec<_> = rows.iter().filter_map(|row| source(*row, cx)).collect();
+        sources.sort_unstable();
+        sources.dedup();
+        let mut selection = mem::take(&mut self.selection);
+        for peer in sources.iter().filter(|source| peers.contains(source)) {
+            selection.clear();
+            selection.extend(rows.iter().filter(|row| source(**row, cx) != Some(*peer)));
+            self.pack(kind, how, &selection, &[*peer].into_iter(), cx);
+        }
+        self.selection = selection;
+        let others = peers.iter().copied().filter(|peer| sources.binary_search(peer).is_err());
+        self.pack(kind, how, rows, &others, cx);
+    }
+
+    fn pack(
+        &mut self,
+        kind: Kind,
+        how: Delivery,
+        mut rows: &[usize],
+        to: &(impl Iterator<Item = NodeId> + Clone),
+        cx: &mut Context<'_>,
+    ) {
+        while !rows.is_empty() && to.clone().next().is_some() {
+            let (batch, rest) = rows.split_at(self.batch.min(rows.len()));
+            let length = self.encode(kind, batch, cx).bytes().len();
+            let would_fit = (batch.len() * Message::DATAGRAM / length).max(1);
+            // A short last batch is mostly header, and says little about a full one.
+            self.batch = if length > Message::DATAGRAM { would_fit } else { would_fit.max(self.batch) };
+            if length <= Message::DATAGRAM || batch.len() == 1 {
+                to.clone().for_each(|peer| cx.send(peer, how, &self.message));
+                rows = rest;
+            }
+        }
+    }
+
+    pub(super) fn encode(&mut self, kind: Kind, rows: &[usize], cx: &Context<'_>) -> &Message {
+        self.message.begin(&kind).put_states(cx.store().states(), rows, cx.now());
+        if kind == Kind::Spawn {
+            rows.iter().fold(&mut self.message, |message, row| message.put(&cx.store().masters()[*row]));
+        }
+        &self.message
+    }
+
+    pub(super) fn despawn(
+        &mut self,
+        gone: &[(EntityId, Option<NodeId>)],
+        peers: &BTreeSet<NodeId>,
+        cx: &mut Context<'_>,
+    ) {
+        for run in gone.chunk_by(|a, b| a.1 == b.1) {
+            self.message.begin(&Kind::Despawn).put(&run.iter().map(|(id, _)| *id).collect::<Vec<_>>());
+            for peer in peers.iter().filter(|peer| Some(**peer) != run[0].1) {
+                cx.send(*peer, Delivery::Reliable, &self.message);
+            }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Shows the past, between states that have arrived.
+
+mod playhead;
+mod reel;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::{Rc, Weak};
+
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{EntityMut, FieldId, NonNegative, Problem, Time, WorkspaceId};
+use serde::{Deserialize, Serialize};
+
+use crate::motion::Space;
+use crate::{Cccm, Follower, Tracks, Update};
+use playhead::Playhead;
+use reel::{Key, Reel, Style};
+
+/// A longer wait for an entity's next state, and for more than three intervals, is never taken for its pace.
+const SLOWEST_PACE: Time = Time::from_secs(2.0);
+
+/// Shows each entity as it was a little while ago.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Interpolation {
+    /// How far behind the owner it is shown, latency included. By default that adapts to the network.
+    delay_ms: Option<NonNegative>,
+    curve: Curve,
+    /// How long it is extrapolated when no later state has arrived.
+    max_ms: NonNegative,
+}
+
+/// The way from one position to the next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+enum Curve {
+    Linear,
+    /// A cubic that has the entity's velocity at both ends.
+    Hermite,
+}
+
+impl Default for Interpolation {
+    fn default() -> Self {
+        Self { delay_ms: None, curve: Curve::Linear, max_ms: NonNegative::clamped(250.0) }
+    }
+}
+
+#[typetag::serde]
+impl Cccm for Interpolation {
+    fn check(&self, _: &Terms) -> Result<(), Problem> {
+        Problem::unless_within("delay_ms", self.delay_ms.map_or(0.0, NonNegative::get), 0.0..=playhead::LONGEST.ms())
+    }
+
+    fn follower(&self, terms: &Terms) -> Option<Tracks> {
+        let (schema, reach) = (&terms.schema, Time::from_ms(self.max_ms.get()));
+        let styles = schema.fields().iter().zip((0..).map(FieldId)).map(|(declared, field)| {
+            let (space, is_position) = (Space::of(&declared.kind), Some(field) == schema.position());
+            let reach = if is_position || space == Some(Space::Round) { reach } else { Time::ZERO };
+            let has_velocity = is_position && schema.velocity().is_some();
+            Style {
+                space,
+                reach,
+                has_velocity,
+                is_cubic: is_position && self.curve == Curve::Hermite,
+                interval: terms.interval,
+            }
+        });
+        Some(Tracks::new(Projector {
+            styles: styles.collect(),
+            delay: self.delay_ms.map(|ms| Time::from_ms(ms.get())),
+            interval: terms.interval,
+            transit: Time::ZERO,
+            playheads: BTreeMap::new(),
+        }))
+    }
+
+    fn stops_within(&self, _: &Terms) -> Option<Time> {
+        Some(Time::from_ms(self.delay_ms.map_or(playhead::LONGEST.ms(), NonNegative::get) + self.max_ms.get()))
+    }
+}
+
+struct Projector {
+    /// One for each field.
+    styles: Vec<Style>,
+    delay: Option<Time>,
+    interval: Time,
+    /// How long the newest message took.
+    transit: Time,
+    /// One owner's entities are shown at one time, so that they keep their places among each other.
+    playheads: BTreeMap<WorkspaceId, Weak<RefCell<Playhead>>>,
+}
+
+struct Film {
+    playhead: Rc<RefCell<Playhead>>,
+    /// One for each field.
+    reels: Vec<Reel>,
+    /// When its newest state was written, and how long after the one before.
+    pace: (Time, Time),
+    is_quiet: bool,
+}
+
+impl Projector {
+    fn playhead(&mut self, update: &Update<'_>) -> Rc<RefCell<Playhead>> {
+        let owner = update.state.id().owner();
+        self.playheads.get(&owner).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let guess = self.transit + self.interval + Time::from_nanos(self.interval.nanos() / 4);
+            let playhead = Rc::new(RefCell::new(Playhead::new(self.delay.unwrap_or(guess), update.arrived)));
+            if self.playheads.len().is_power_of_two() {
+                self.playheads.retain(|_, playhead| playhead.strong_count() > 0);
+            }
+            self.playheads.insert(owner, Rc::downgrade(&playhead));
+            playhead
+        })
+    }
+
+    fn splice(&self, film: &mut Film, update: &Update<'_>, is_cut: bool) {
+        let shown = film.playhead.borrow().shown(update.arrived);
+        for ((reel, style), field) in film.reels.iter_mut().zip(&self.styles).zip((0..).map(FieldId)) {
+            reel.take(key(update, field, is_cut), style, shown);
+        }
+        let (last, last_gap) = film.pace;
+        let gap = update.written - last;
+        if gap <= Time::ZERO {
+            return film.is_quiet = true;
+        }
+        // A pause that was announced and is unlike the entity's pace is a rest, and no reason for a longer buffer.
+        let slowest = SLOWEST_PACE.max(self.interval + self.interval + self.interval);
+        if self.delay.is_none() && !(film.is_quiet && gap > (last_gap + last_gap).min(slowest)) {
+            film.playhead.borrow_mut().needed(update.arrived - last, update.arrived);
+        }
+        (film.pace, film.is_quiet) = ((update.written, gap), false);
+    }
+}
+
+fn key(update: &Update<'_>, field: FieldId, is_cut: bool) -> Key {
+    Key { at: update.written_of(field), value: update.state.get(field), rate: update.velocity(), is_cut }
+}
+
+impl Follower for Projector {
+    type Track = Option<Film>;
+
+    fn hear(&mut self, sent: Time, arrived: Time) {
+        self.transit = (arrived - sent).max(Time::ZERO);
+    }
+
+    fn start(&mut self, update: &Update<'_>) -> Self::Track {
+        let reels =
+            self.styles.iter().zip((0..).map(FieldId)).map(|(style, it)| Reel::new(key(update, it, false), style));
+        let reels = reels.collect();
+        Some(Film { playhead: self.playhead(update), reels, pace: (update.written, self.interval), is_quiet: false })
+    }
+
+    fn update(&mut self, film: &mut Self::Track, update: &Update<'_>) {
+        film.iter_mut().for_each(|film| self.splice(film, update, false));
+    }
+
+    fn teleport(&mut self, film: &mut Self::Track, update: &Update<'_>) {
+        film.iter_mut().for_each(|film| self.splice(film, update, true));
+    }
+
+    fn show(&self, film: &Self::Track, now: Time, entity: &mut EntityMut<'_>) {
+        let Some(Film { playhead, reels, .. }) = film else { return };
+        let shown = playhead.borrow().shown(now);
+        for ((reel, style), field) in reels.iter().zip(&self.styles).zip((0..).map(FieldId)) {
+            entity.set(field, &reel.at(shown, style));
+        }
+    }
+}
