@@ -1,7 +1,7 @@
 //! Runs `agreement.ron` in virtual time and live, and compares each module's fidelity.
 //!
 //! `cargo bench --bench agreement` prints the table that `docs/measurements.md` quotes, and fails if a target is missed.
-//! It takes about four minutes.
+//! It takes about seven minutes.
 
 mod support;
 

@@ -1,6 +1,7 @@
 //! The command line: a file for each command.
 
 mod check;
+mod conform;
 mod console;
 mod inspect;
 mod join;
@@ -34,6 +35,7 @@ enum Command {
     Modules(modules::Modules),
     New(new::New),
     Inspect(inspect::Inspect),
+    Conform(conform::Conform),
     Serve(serve::Serve),
     Join(join::Join),
 }
@@ -55,8 +57,8 @@ impl Settings {
 /// Why a command did not succeed.
 enum Failure {
     BadInput(Diagnostics),
-    /// A live game broke off.
-    BrokenOff(String),
+    /// A guarantee was broken, or a live game broke off.
+    Broken(String),
 }
 
 impl From<Diagnostics> for Failure {
@@ -83,12 +85,13 @@ pub fn main() -> ExitCode {
         Command::Modules(command) => command.execute().map_err(Failure::from),
         Command::New(command) => command.execute().map_err(Failure::from),
         Command::Inspect(command) => command.execute().map_err(Failure::from),
+        Command::Conform(command) => command.execute(),
         Command::Serve(command) => command.execute(),
         Command::Join(command) => command.execute(),
     };
     let (status, complaint) = match outcome {
         Ok(()) => return ExitCode::SUCCESS,
-        Err(Failure::BrokenOff(why)) => (1, format!("error: {why}")),
+        Err(Failure::Broken(why)) => (1, format!("error: {why}")),
         Err(Failure::BadInput(errors)) => (2, errors.to_string()),
     };
     console::complain(&complaint);

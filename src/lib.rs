@@ -34,11 +34,24 @@ pub mod model {
 pub mod cccm {
     pub use plugsync_cccm::wire::{Decoder, Malformed, Message};
     pub use plugsync_cccm::{
-        Answer, Call, CallId, Cccm, Context, Delivery, Event, Follower, Following, Incoming, PeerEvent, Replica, Seat,
-        Timer, Update,
+        Answer, Call, CallId, Cccm, Context, Delivery, Event, Follower, Following, Guarantee, Incoming, PeerEvent,
+        Replica, Seat, Threshold, Timer, Tracks, Update,
     };
     pub use plugsync_workspace_model::architecture::{Ownership, Terms};
     pub use plugsync_workspace_model::{Master, News, Run, States, Store, Write};
+}
+
+/// The conformance kit, for a module's own tests.
+///
+/// ```
+/// let mut options = plugsync::conform::Options::default();
+/// options.schedules = 10;
+/// let report = plugsync::conform::conform("Smoothed(inner: Adaptive)", options)?;
+/// assert!(report.failure().is_none(), "{report}");
+/// # Ok::<(), plugsync::runtime::Diagnostics>(())
+/// ```
+pub mod conform {
+    pub use plugsync_conform::{Failure, Options, Report, Verdict, conform};
 }
 
 /// What a metric implements and sees.

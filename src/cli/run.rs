@@ -95,7 +95,8 @@ impl Run {
             frames_in: self.frames.then(|| folder.scratch()),
             progress: &|| bar.inc(1),
         };
-        let results = run(&study, if self.live { live_trials::run } else { plugsync_testbed::run }, &options);
+        let live = live_trials::driver();
+        let results = run(&study, if self.live { &live } else { &plugsync_testbed::run }, &options);
         bar.finish_and_clear();
         let results = results?;
         console::warn(&results.warnings());

@@ -30,7 +30,7 @@ pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 }
 
 /// Parses a RON file. If another file names it, an error in opening it points there.
-pub(crate) fn read_tree(path: &Path, named_by: Option<&Tree>) -> Result<Tree, Diagnostic> {
+pub fn read_tree(path: &Path, named_by: Option<&Tree>) -> Result<Tree, Diagnostic> {
     let bytes = read_at_most(path, limits::FILE_BYTES).map_err(|error| {
         let message = format!("cannot read {}: {error}", path.display());
         match named_by {

@@ -10,7 +10,7 @@ mod statistics;
 mod study;
 mod trace;
 
-pub use files::{read_at_most, read_file};
+pub use files::{read_at_most, read_file, read_tree};
 pub use load::{Blueprint, Overrides, Setting, load, load_blueprint, load_network};
 pub use output::{Folder, terminal_tables};
 pub use results::Results;

@@ -21,7 +21,7 @@ use crate::{Results, Study};
 const ROUND: usize = 32;
 
 /// Runs one trial under a probe.
-pub type Driver = fn(&Trial, &mut dyn Probe) -> Result<(), TrialError>;
+pub type Driver<'a> = dyn Fn(&Trial, &mut dyn Probe) -> Result<(), TrialError> + Sync + 'a;
 
 /// How to run a study. None of it changes a number.
 pub struct RunOptions<'a> {
@@ -48,7 +48,7 @@ struct Finished {
 }
 
 /// Runs every scheme on every network.
-pub fn run<'s>(study: &'s Study, driver: Driver, options: &RunOptions<'_>) -> Result<Results<'s>, Diagnostic> {
+pub fn run<'s>(study: &'s Study, driver: &Driver<'_>, options: &RunOptions<'_>) -> Result<Results<'s>, Diagnostic> {
     if study.connectors().is_empty() {
         let message = format!("`{}` has no sync connector, so there is nothing to measure", study.name());
         return Err(Diagnostic::new(message, "join the stores of two workspaces with a `Sync`"));
@@ -84,7 +84,7 @@ pub fn run<'s>(study: &'s Study, driver: Driver, options: &RunOptions<'_>) -> Re
 
 struct Runner<'a> {
     study: &'a Study,
-    driver: Driver,
+    driver: &'a Driver<'a>,
     options: &'a RunOptions<'a>,
     setup: Setup,
 }

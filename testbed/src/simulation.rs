@@ -40,8 +40,19 @@ impl<'p> Simulation<'p> {
         seed: Seed,
         probe: Option<&'p mut dyn Probe>,
     ) -> Result<Self, TrialError> {
+        Self::start_at(Time::ZERO, plan, network, seed, probe)
+    }
+
+    /// The same at another time, as if the clock had been running for long.
+    pub fn start_at(
+        now: Time,
+        plan: Arc<Plan>,
+        network: Network,
+        seed: Seed,
+        probe: Option<&'p mut dyn Probe>,
+    ) -> Result<Self, TrialError> {
         let nodes: Vec<_> = plan.instances().flat_map(|workspace| plan.nodes_of(workspace)).collect();
-        let (layout, now) = (Layout::new(Arc::clone(&plan), network, seed), Time::ZERO);
+        let layout = Layout::new(Arc::clone(&plan), network, seed);
         let (stations, station_of, agenda, pings, outbox) = Default::default();
         let mut simulation = Self { plan, layout, seed, probe, now, stations, station_of, agenda, pings, outbox };
         simulation.add(&nodes)?;

@@ -91,3 +91,11 @@ fn the_drawing_in_the_docs_is_current() {
         "run the command in docs/refinery.md"
     );
 }
+
+#[test]
+fn the_plot_for_choosing_a_module_is_current() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&format!("run '{}' --out out", project("experiments/choosing/choosing.ron").display()));
+    let (drawn, committed) = (sandbox.read("out/plots/tradeoff-low.svg"), project("docs/choosing.svg"));
+    assert!(drawn == fs::read_to_string(committed).unwrap(), "run the commands in docs/choosing.md");
+}

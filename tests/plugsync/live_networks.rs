@@ -37,7 +37,7 @@ fn a_live_guests_clock_shows_asymmetry_and_drift() {
     // The clock's drift is drawn within the bound, and must be large to stand out.
     let (seed, gained_ms) = (0..).map(Seed::new).map(|it| (it, gained_ms(it))).find(|(_, ms)| *ms > 70.0).unwrap();
     let trial = Trial { plan, changes: Vec::new(), network, seed, duration };
-    let errors = clock_errors(&trial, plugsync_live::run);
+    let errors = clock_errors(&trial, &plugsync_live::run);
     // The shared clock starts before the trial's, so the errors are taken from that of the client with a plain link.
     let last = |client: usize| errors[client].last().unwrap().1;
     assert_near(last(1) - last(0), (210.0 - 10.0) / 2.0, 0.3);

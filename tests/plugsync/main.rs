@@ -3,10 +3,13 @@
 
 mod support;
 
+mod adaptive;
 mod bad_input;
 mod case_study;
+mod conformance;
 mod convergence;
 mod crowds;
+mod dead_reckoning;
 mod determinism;
 mod documentation;
 mod events;
@@ -15,6 +18,7 @@ mod faulty_modules;
 mod formulas;
 mod game_handle;
 mod inspect;
+mod interpolation;
 mod joining;
 mod live_networks;
 mod lost_authority;
@@ -34,6 +38,7 @@ mod replay;
 mod session_bytes;
 mod several_connectors;
 mod shared_clock;
+mod smoothing;
 mod stock_behaviours;
 mod time_outs;
 mod unruly_peers;

@@ -8,7 +8,7 @@ use plugsync_testbed::Simulation;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::{EVERY_KIND, Game, MODULES, Reads, assert_near, script, seeded};
+use crate::support::{EVERY_KIND, Game, LIBRARY, Reads, assert_near, script, seeded};
 
 const SCORE: FieldId = FieldId(5);
 const STOP_S: f64 = 8.0;
@@ -47,7 +47,7 @@ fn copies(simulation: &Simulation<'_>) -> Vec<(u64, usize)> {
 #[test]
 fn each_module_gives_way_to_each_other() {
     let keeper = script(bookkeeper);
-    let pairs = MODULES.iter().flat_map(|old| MODULES.iter().map(move |new| (*old, *new)));
+    let pairs = LIBRARY.iter().flat_map(|old| LIBRARY.iter().map(move |new| (*old, *new)));
     for ((cccm, new), ownership) in pairs.flat_map(|pair| [(pair, "Authority"), (pair, "Spawner")]) {
         let (client, owners) = if ownership == "Spawner" { (keeper.as_str(), 3) } else { ("Viewer", 1) };
         let game = Game { cccm, ownership, client, fields: EVERY_KIND, server: &keeper, clients: 2, ..Game::default() };
@@ -78,8 +78,8 @@ proptest! {
 
     #[test]
     fn swaps_in_any_order_and_at_any_pace_converge(
-        cccm in select(&MODULES[..]),
-        swaps in prop::collection::vec((select(&MODULES[..]), prop_oneof![0.0..0.3, 0.0..1.5], 0..6), 1..6),
+        cccm in select(&LIBRARY[..]),
+        swaps in prop::collection::vec((select(&LIBRARY[..]), prop_oneof![0.0..0.3, 0.0..1.5], 0..6), 1..6),
         ownership in select(&["Authority", "Spawner", "Spawner"][..]),
         client_store_node in select(&["None", "\"cache\""][..]),
         (loss, jitter_ms, seed, keeps_books) in (0.0..0.3, 0.0..200.0, any::<u64>(), any::<bool>()),
@@ -143,9 +143,9 @@ fn a_new_interval_sets_the_pace_of_updates() {
 
 #[test]
 fn a_module_that_cannot_keep_the_store_is_refused() {
-    let plan = Game { fields: r#""position": Position"#, cccm: "NonPredictive", ..Game::default() }.plan();
+    let plan = Game { fields: r#""score": Int"#, server: "Viewer", cccm: "NonPredictive", ..Game::default() }.plan();
     let refusal = |connector, module| plan.with_module(connector, module, None).unwrap_err().to_string();
-    assert!(refusal("things", "DeadReckoning").contains("needs a field of kind Velocity"));
+    assert!(refusal("things", "DeadReckoning").contains("needs a field of kind Position"));
     assert!(refusal("things", "Pesimistic").contains("did you mean `Pessimistic`?"));
     assert!(refusal("thing", "Pessimistic").contains("did you mean `things`?"));
 }

@@ -39,7 +39,7 @@ fn those_that_lack_a_path_run_unchanged_with_a_notice() {
 #[test]
 fn a_path_that_nothing_has_is_an_error_with_the_nearest() {
     let sandbox = Sandbox::with_stock_files();
-    let paths = ["client.cont", "villagers.cccm.order", "network.los", "schemes.optimised.villagers.interval_ms"];
+    let paths = ["client.cont", "villagers.cccm.ordre", "network.los", "schemes.optimised.villagers.interval_ms"];
     insta::assert_snapshot!(
         sandbox.refused(&format!("run case-study.ron {}", paths.map(|path| format!("--set {path}=1")).join(" ")))
     );

@@ -13,7 +13,7 @@ fn errors(game: Game<'_>, on: &str, seconds: f64) -> Vec<Vec<(f64, f64)>> {
     let changes =
         vec![(Time::from_secs(seconds / 2.0), Change::Join(WorkspaceId { index: 1, instance: game.clients }))];
     let trial = Trial { plan, changes, network: network(on), seed: Seed::new(1), duration: Time::from_secs(seconds) };
-    let errors = clock_errors(&trial, plugsync_testbed::run);
+    let errors = clock_errors(&trial, &plugsync_testbed::run);
     assert!(errors.iter().all(|errors| errors.len() as f64 > seconds - 2.0));
     errors
 }

@@ -4,7 +4,7 @@ use plugsync_runtime::Fault;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::support::{EVERY_KIND, Game, MODULES, Pair, seeded};
+use crate::support::{EVERY_KIND, Game, LIBRARY, Pair, seeded};
 
 fn busy(cccm: &str) -> Game<'_> {
     let churn = "Churn(stop_s: 9)";
@@ -24,7 +24,7 @@ proptest! {
 
     #[test]
     fn a_mutated_message_is_handled_or_refused_whole(
-        cccm in select(&MODULES[..]),
+        cccm in select(&LIBRARY[..]),
         mutations in prop::collection::vec(any::<(Index, Index, u8, bool)>(), 40),
     ) {
         let mut pair = Pair::new(&busy(cccm));

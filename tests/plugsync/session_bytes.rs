@@ -7,7 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::support::{EVERY_KIND, Game, Lan, MODULES, Message, SECRETS, seeded};
+use crate::support::{EVERY_KIND, Game, LIBRARY, Lan, Message, SECRETS, seeded};
 
 /// One byte can stand for a value or a write of some 100 bytes, in a list that doubles as it grows.
 const BYTES_PER_BYTE: u64 = 512;
@@ -92,7 +92,7 @@ proptest! {
 
     #[test]
     fn a_damaged_message_at_any_point_is_survived(
-        modules in (select(&MODULES[..]), select(&MODULES[..])),
+        modules in (select(&LIBRARY[..]), select(&LIBRARY[..])),
         nodes in 1..=2usize,
         damages in vec((any::<Index>(), any::<Index>(), Damage::any()), 25),
     ) {

@@ -19,6 +19,18 @@ pub use wire::Pair;
 pub const FOLLOWERS: [&str; 3] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive"];
 pub const REPLICATED: [&str; 4] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive", "Pessimistic"];
 pub const MODULES: [&str; 5] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive", "Pessimistic", "Centralized"];
+/// Those five, and the rest of the library in its main variants.
+pub const LIBRARY: [&str; 9] = [
+    "NonPredictive",
+    "DeadReckoning",
+    "OptimizedPredictive",
+    "Pessimistic",
+    "Centralized",
+    "DeadReckoning(order: 2, compensate: true, threshold: 0.1)",
+    "Adaptive",
+    "Interpolation(curve: Hermite)",
+    "Smoothed(method: Projective)",
+];
 
 /// Walks along the x axis at 100 units a second, for longer than any test.
 pub const STRAIGHT: &str = "Waypoints(points: [(0, 0), (1000000, 0)], speed: 100)";

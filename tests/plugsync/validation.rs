@@ -53,7 +53,7 @@ fn mistakes_of_spelling_and_of_number_do_not_hide_the_others() {
         client_hz: f64::INFINITY,
         clients: 0,
         interval_ms: 0.0,
-        cccm: "DeadReconing(order: 2)",
+        cccm: "DeadReconing(ordre: 2)",
         ..Game::default()
     };
     insta::assert_snapshot!(complaint(&game.ron().replace("to: \"client.things\"", "to: \"client.thing\"")));

@@ -96,7 +96,7 @@ impl<'f> Attendance<'f> {
                 request = monitoring::next(&mut self.monitor) => monitoring::answer(request, station),
                 // Once the game runs, the session notices by itself, and knows more about why.
                 name = self.children.failure(), if started.is_none() => {
-                    return Err(Failure::BrokenOff(format!("the process of {name} has failed")));
+                    return Err(Failure::Broken(format!("the process of {name} has failed")));
                 }
                 () = station.wait() => {}
             }
@@ -124,13 +124,13 @@ fn start_monitor(flags: &LiveFlags) -> Result<Option<Monitor>, Diagnostic> {
 
 fn evolve(station: &mut Station, schedule: &mut Schedule) -> Result<(), Failure> {
     let Some((_, plan)) = schedule.pop_front() else { return Ok(()) };
-    station.evolve(&plan, None).map_err(|problem| Failure::BrokenOff(problem.to_string()))
+    station.evolve(&plan, None).map_err(|problem| Failure::Broken(problem.to_string()))
 }
 
 /// A guest that was never let in has not succeeded, even if it is the user who gives up.
 fn stop(session: &Session) -> Result<(), Failure> {
     let why = "stopped before the server had answered; check that it runs and can be reached";
-    session.seat().map(drop).ok_or_else(|| Failure::BrokenOff(why.into()))
+    session.seat().map(drop).ok_or_else(|| Failure::Broken(why.into()))
 }
 
 fn conclude(ending: &Ending) -> Result<(), Failure> {
@@ -140,7 +140,7 @@ fn conclude(ending: &Ending) -> Result<(), Failure> {
             tracing::info!("{ending}");
             Ok(())
         }
-        _ => Err(Failure::BrokenOff(ending.to_string())),
+        _ => Err(Failure::Broken(ending.to_string())),
     }
 }
 

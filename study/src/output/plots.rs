@@ -4,6 +4,7 @@ mod bars;
 mod error;
 mod path;
 mod style;
+mod tradeoff;
 
 use std::collections::BTreeSet;
 
@@ -40,6 +41,13 @@ pub(super) fn draw(results: &Results<'_>) -> Result<Vec<Plot>, PlotError> {
         let has_position =
             results.study.schemes[0].plan.architecture().syncs[connector].terms.schema.position().is_some();
         for network in results.study.networks().into_iter().filter(|_| has_position) {
+            if let Some(svg) = tradeoff::draw(results, connector, network)? {
+                add(
+                    format!("tradeoff-{}", slug(network)),
+                    "What each scheme's fidelity costs. Down and left is better.".into(),
+                    svg,
+                );
+            }
             let cells = results.cells.iter().filter(|cell| cell.network == network);
             let (schemes, traces): (Vec<_>, Vec<_>) =
                 cells.filter_map(|cell| Some((cell.scheme, cell.traces.get(connector)?))).unzip();

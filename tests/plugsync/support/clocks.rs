@@ -25,7 +25,7 @@ pub fn clock_watcher() -> String {
 }
 
 /// For each client, the true time of each read in s, and how far its clock was ahead then in ms.
-pub fn clock_errors(trial: &Trial, driver: Driver) -> Vec<Vec<(f64, f64)>> {
+pub fn clock_errors(trial: &Trial, driver: &Driver<'_>) -> Vec<Vec<(f64, f64)>> {
     let mut reads = Reads::default();
     driver(trial, &mut reads).unwrap();
     let mut errors = vec![Vec::new(); trial.stays().len() - 1];

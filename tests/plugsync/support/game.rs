@@ -146,7 +146,7 @@ impl Measured {
         let study = load(&sandbox.write("e.ron", experiment), &Overrides::default())
             .unwrap_or_else(|errors| panic!("{errors}"));
         let results =
-            run(&study, plugsync_testbed::run, &RunOptions::default()).unwrap_or_else(|error| panic!("{error}"));
+            run(&study, &plugsync_testbed::run, &RunOptions::default()).unwrap_or_else(|error| panic!("{error}"));
         results.write(&study.open_folder(&sandbox.path("out")).unwrap(), false).unwrap();
         sandbox.summary("out")
     }

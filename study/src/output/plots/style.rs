@@ -137,9 +137,20 @@ const EDGE: i32 = 14;
 /// A chart with a light grid and labelled axes. Without `x_ticks`, the caller labels the x axis.
 pub(super) fn chart<'a, 'b>(
     area: &'a Area<'b>,
+    ranges: [std::ops::Range<f64>; 2],
+    labels: [&str; 2],
+    x_ticks: usize,
+) -> Result<Chart<'a, 'b>, PlotError> {
+    chart_with(area, ranges, labels, x_ticks, &tick)
+}
+
+/// The same with other texts at the ticks of the x axis.
+pub(super) fn chart_with<'a, 'b>(
+    area: &'a Area<'b>,
     [x, y]: [std::ops::Range<f64>; 2],
     [x_label, y_label]: [&str; 2],
     x_ticks: usize,
+    x_tick: &dyn Fn(&f64) -> String,
 ) -> Result<Chart<'a, 'b>, PlotError> {
     let [left, top, right, bottom] = PADDING;
     let mut chart = ChartBuilder::on(area)
@@ -154,7 +165,7 @@ pub(super) fn chart<'a, 'b>(
     mesh.max_light_lines(0).bold_line_style(GRID).axis_style(INK).x_labels(x_ticks).y_labels(7);
     mesh.label_style((FAMILY, TEXT - 1).into_font().color(&INK))
         .axis_desc_style((FAMILY, TEXT).into_font().color(&INK));
-    mesh.x_label_formatter(&tick).y_label_formatter(&tick).x_desc(x_label).y_desc(y_label).draw()?;
+    mesh.x_label_formatter(x_tick).y_label_formatter(&tick).x_desc(x_label).y_desc(y_label).draw()?;
     Ok(chart)
 }
 

@@ -1,0 +1,56 @@
+//! A case as pieces of text. Every case is read from its own RON, so the file that a failure prints is what failed.
+
+use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
+
+use crate::Failure;
+use crate::case::Case;
+
+pub(crate) const POSITION: &str = r#""position": Position"#;
+pub(crate) const VELOCITY: &str = r#""velocity": Velocity"#;
+pub(crate) const DISCRETE: [&str; 2] = [r#""score": Int"#, r#""name": Text"#];
+pub(crate) const CONTINUOUS: [&str; 3] = [r#""yaw": Angle"#, r#""attitude": Rotation"#, r#""fuel": Scalar"#];
+
+#[derive(Clone)]
+pub(crate) struct Sketch {
+    pub(crate) module: String,
+    pub(crate) scenario: &'static str,
+    pub(crate) seed: u64,
+    pub(crate) fields: Vec<&'static str>,
+    pub(crate) ownership: &'static str,
+    pub(crate) interval_ms: u32,
+    pub(crate) players: u32,
+    pub(crate) delay: String,
+    /// The network's further fields.
+    pub(crate) troubles: Vec<String>,
+    pub(crate) events: Vec<String>,
+}
+
+impl Sketch {
+    fn ron(&self) -> String {
+        let Self { module, scenario, seed, ownership, interval_ms, players, delay, .. } = self;
+        let (fields, events) = (self.fields.join(", "), self.events.join(", "));
+        let troubles = String::from_iter(self.troubles.iter().flat_map(|trouble| [", ", trouble]));
+        format!(
+            "Case(
+    version: 1,
+    module: {module},
+    scenario: {scenario},
+    seed: {seed},
+    fields: {{{fields}}},
+    ownership: {ownership},
+    interval_ms: {interval_ms},
+    players: {players},
+    network: Network(delay: {delay}{troubles}),
+    events: [{events}],
+)"
+        )
+    }
+
+    pub(crate) fn case(&self) -> Result<Case, Diagnostics> {
+        Case::read(Tree::parse(&Source::inline("the case", &self.ron()))?)
+    }
+
+    pub(crate) fn failure(&self, what: String) -> Failure {
+        Failure { what, seed: self.seed, case: self.ron() }
+    }
+}

@@ -1,0 +1,40 @@
+use std::path::Path;
+
+use clap::Args;
+use plugsync_conform::{Options, conform, reproduce};
+use plugsync_study::read_tree;
+
+use super::{Failure, console};
+
+/// Put a module through known faults and random bad networks, and hold it to its guarantee
+#[derive(Args)]
+#[command(after_help = "Example: plugsync conform 'Smoothed(inner: Adaptive)' --schedules 2000")]
+pub(super) struct Conform {
+    /// A module in RON, or a .ron file with the case that a failure printed
+    #[arg(value_name = "MODULE_OR_FILE")]
+    subject: String,
+    /// How many random schedules to run
+    #[arg(long, value_name = "COUNT", default_value_t = Options::default().schedules)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
+    schedules: u32,
+    /// The seed of the scenarios and of the first schedule. Each further schedule has the next number
+    #[arg(long, default_value_t = Options::default().seed)]
+    seed: u64,
+}
+
+impl Conform {
+    pub(super) fn execute(self) -> Result<(), Failure> {
+        let file = Path::new(&self.subject);
+        if file.is_file() || file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ron")) {
+            return match reproduce(read_tree(file, None)?)? {
+                Some(what) => Err(Failure::Broken(what)),
+                None => Ok(console::say("The case passes.")?),
+            };
+        }
+        let mut options = Options::default();
+        (options.schedules, options.seed) = (self.schedules, self.seed);
+        let report = conform(&self.subject, options)?;
+        console::say(&report.to_string())?;
+        report.failure().map_or(Ok(()), |_| Err(Failure::Broken("the module does not conform".into())))
+    }
+}

@@ -1,0 +1,224 @@
+//! Every stock module conforms, and modules that are broken on purpose do not.
+
+use std::ops::Range;
+
+use plugsync::cccm::*;
+use plugsync::conform::{Options, Report, Verdict, conform};
+use plugsync::model::*;
+use plugsync_workspace_model::document::{Source, Tree, catalogue};
+use serde::{Deserialize, Serialize};
+
+use crate::support::Sandbox;
+
+fn check(module: &str, schedules: u32) -> Report {
+    let mut options = Options::default();
+    options.schedules = schedules;
+    conform(module, options).unwrap_or_else(|errors| panic!("{errors}"))
+}
+
+#[test]
+fn every_stock_module_conforms() {
+    let listing = Sandbox::new().ok("modules");
+    let stock = catalogue::<PlugIn<dyn Cccm>>().into_iter().map(|it| it.name).filter(|name| listing.contains(name));
+    let variants = [
+        "DeadReckoning(order: 2, compensate: true, max_ms: 300)",
+        "DeadReckoning(order: 2, threshold: 1)",
+        "Interpolation(delay_ms: 700, curve: Hermite)",
+        "Smoothed(inner: Adaptive, method: Projective)",
+        "Smoothed(inner: Interpolation)",
+    ];
+    let modules = Vec::from_iter(stock.chain(variants));
+    assert!(modules.len() >= 8 + variants.len());
+    for module in modules {
+        let report = check(module, 40);
+        assert!(report.failure().is_none(), "{report}");
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Flaw {
+    /// Claims to be always equal.
+    Boasts,
+    /// States a cap, and has none.
+    RunsOn,
+    SmoothsTeleports,
+    BlendsAnglesAsNumbers,
+    /// Shows the past, and spreads each move over all the time since the last.
+    StretchesRests,
+    /// Keeps time in 32 bits of milliseconds.
+    Wraps,
+    /// Lengthens its delay after a stall, for good.
+    NeverRecovers,
+    /// Shows the update before the newest.
+    StaysOneBehind,
+    IgnoresReliableUpdates,
+    /// Takes a message that comes twice for a fault of the peer.
+    TripsOverDuplicates,
+    Panics,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Flawed {
+    flaw: Flaw,
+}
+
+#[typetag::serde]
+impl Cccm for Flawed {
+    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+        let follower = Blender { flaw: self.flaw, angle: terms.schema.first(&FieldKind::Angle), delay_s: 0.0 };
+        Box::new(Filter {
+            flaw: self.flaw,
+            inner: Following::new(terms, seat, Tracks::new(follower)),
+            last: Vec::new(),
+        })
+    }
+
+    fn guarantee(&self) -> Guarantee {
+        if self.flaw == Flaw::Boasts { Guarantee::AlwaysEqual } else { Guarantee::Converges }
+    }
+
+    fn stops_within(&self, _: &Terms) -> Option<Time> {
+        (self.flaw == Flaw::RunsOn).then_some(Time::ZERO)
+    }
+}
+
+struct Blender {
+    flaw: Flaw,
+    angle: Option<FieldId>,
+    delay_s: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    written_s: f64,
+    position: DVec3,
+    angle: f64,
+}
+
+impl Follower for Blender {
+    /// The last two states.
+    type Track = [State; 2];
+
+    fn hear(&mut self, sent: Time, arrived: Time) {
+        self.delay_s = self.delay_s.max((arrived - sent).secs());
+    }
+
+    fn start(&mut self, update: &Update<'_>) -> Self::Track {
+        let angle = self.angle.map(|field| update.state.get(field));
+        let angle = if let Some(Value::Number(angle)) = angle { angle } else { 0.0 };
+        [State { written_s: update.written.secs(), position: update.position(), angle }; 2]
+    }
+
+    fn update(&mut self, track: &mut Self::Track, update: &Update<'_>) {
+        if update.written.secs() > track[1].written_s {
+            *track = [track[1], self.start(update)[0]];
+        }
+    }
+
+    fn teleport(&mut self, track: &mut Self::Track, update: &Update<'_>) {
+        *track =
+            [if self.flaw == Flaw::SmoothsTeleports { track[1] } else { self.start(update)[0] }, self.start(update)[0]];
+    }
+
+    fn show(&self, [older, newer]: &Self::Track, now: Time, entity: &mut EntityMut<'_>) {
+        let (age_s, gap_s) = (now.secs() - newer.written_s, (newer.written_s - older.written_s).max(1e-9));
+        let share = |delay_s: f64| (1.0 + (age_s - delay_s) / gap_s).clamp(0.0, 1.0);
+        let ahead = |seconds: f64| newer.position + entity.velocity() * seconds;
+        entity.set_position(match self.flaw {
+            Flaw::RunsOn => ahead(age_s),
+            Flaw::Wraps => ahead(f64::from(now.ms() as u64 as u32) / 1e3 - newer.written_s),
+            Flaw::NeverRecovers => ahead(age_s - self.delay_s),
+            Flaw::SmoothsTeleports => older.position.lerp(newer.position, share(0.15)),
+            Flaw::StretchesRests => older.position.lerp(newer.position, share(0.55)),
+            Flaw::StaysOneBehind => older.position,
+            Flaw::Panics if entity.position().y > 999.0 => panic!("too far"),
+            _ => newer.position,
+        });
+        if let (Flaw::BlendsAnglesAsNumbers, Some(field)) = (self.flaw, self.angle) {
+            entity.set(field, &(older.angle + (newer.angle - older.angle) * share(0.15)).into());
+        }
+    }
+}
+
+struct Filter {
+    flaw: Flaw,
+    inner: Following,
+    last: Vec<u8>,
+}
+
+impl Replica for Filter {
+    fn take_over(&mut self, cx: &mut Context<'_>) {
+        self.inner.take_over(cx);
+    }
+
+    fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
+        self.inner.call(id, call, cx)
+    }
+
+    fn show(&self, now: Time, store: &Store, rows: &[Range<usize>], view: &mut View) {
+        self.inner.show(now, store, rows, view);
+    }
+
+    fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        const REST: u8 = 3;
+        match self.flaw {
+            Flaw::IgnoresReliableUpdates if message.bytes[0] == REST => Ok(()),
+            Flaw::TripsOverDuplicates if std::mem::replace(&mut self.last, message.bytes.into()) == message.bytes => {
+                Err(Malformed("the same message twice"))
+            }
+            _ => self.inner.receive(message, cx),
+        }
+    }
+
+    fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
+        self.inner.timer(timer, cx);
+    }
+
+    fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
+        self.inner.peer(event, cx);
+    }
+}
+
+#[test]
+fn each_flaw_fails_the_scenario_that_is_meant_for_it() {
+    let flaws = [
+        (Flaw::Boasts, "An entity teleports", "client is shown"),
+        (Flaw::RunsOn, "Updates cease", "it still moves"),
+        (Flaw::SmoothsTeleports, "An entity teleports", "on the way between"),
+        (Flaw::BlendsAnglesAsNumbers, "An angle crosses", "the long way round"),
+        (Flaw::StretchesRests, "An entity moves after a long rest", "ahead of its own delay"),
+        (Flaw::Wraps, "A run passes", "its mean error has grown"),
+        (Flaw::NeverRecovers, "A stall", "its mean error has grown"),
+        (Flaw::StaysOneBehind, "An entity stops, and is shown", "is shown a `position`"),
+        (Flaw::IgnoresReliableUpdates, "An entity stops, and its last", "the copy of client holds"),
+        (Flaw::TripsOverDuplicates, "An old update", "the same message twice"),
+        (Flaw::Panics, "An entity teleports", "it panicked: too far"),
+    ];
+    for (flaw, scenario, cause) in flaws {
+        let report = check(&format!("Flawed(flaw: {flaw:?})"), 1);
+        let (_, verdict) = report.verdicts.iter().find(|(name, _)| name.starts_with(scenario)).unwrap();
+        assert!(matches!(verdict, Verdict::Failed(failure) if failure.what.contains(cause)), "{flaw:?}\n{report}");
+    }
+}
+
+#[test]
+fn a_failed_schedule_is_shrunk_to_a_file_that_fails_again() {
+    let report = check("Flawed(flaw: TripsOverDuplicates)", 40);
+    let Some((_, Verdict::Failed(failure))) = report.verdicts.last() else { panic!("{report}") };
+    insta::assert_snapshot!(failure.case);
+    let again = |case: &str| plugsync_conform::reproduce(Tree::parse(&Source::inline("case", case)).unwrap()).unwrap();
+    assert_eq!(again(&failure.case), Some(failure.what.clone()));
+
+    let sandbox = Sandbox::new();
+    sandbox.write("case.ron", failure.case.replace("Flawed(flaw: TripsOverDuplicates)", "NonPredictive"));
+    assert_eq!(sandbox.ok("conform case.ron"), "The case passes.\n");
+}
+
+#[test]
+fn the_command_reports_each_scenario_and_refuses_bad_input() {
+    let sandbox = Sandbox::new();
+    insta::assert_snapshot!(sandbox.ok("conform DeadReckoning --schedules 5"));
+    assert!(sandbox.refused("conform Adaptiv").contains("did you mean `Adaptive`?"));
+    assert!(sandbox.refused("conform 'Smoothed(inner: Centralized)'").contains("Centralized is no follower"));
+    assert!(sandbox.refused("conform lost.ron").contains("cannot read lost.ron"));
+}
