@@ -130,7 +130,9 @@ impl Following {
         for (id, master) in self.incoming.view.ids().iter().zip(masters).filter(|(_, master)| master.node == node) {
             let Some(row) = cx.store().row(*id) else { continue };
             cx.store_mut().hand_over(row, *master);
+            // The authority passes on what it heard at the hand-over, but only the master can say when that was the last.
             self.sender.count_as_sent(row, cx.now());
+            self.sender.wake(None, cx);
             // This puts a blank track in the row's place, since a master shows its entities as they are.
             self.tracks.push();
             self.tracks.swap_remove(row);

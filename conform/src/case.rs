@@ -11,7 +11,7 @@ use plugsync_testbed::{Simulation, TrialError};
 use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::document::{Diagnostics, Tree, Version};
 use plugsync_workspace_model::{
-    Assets, Count, FieldKind, NonNegative, PlugIn, Positive, Problem, Seed, Time, WorkspaceId,
+    Assets, Count, FieldKind, NodeId, NonNegative, PlugIn, Positive, Problem, Seed, Time, WorkspaceId,
 };
 use serde::Deserialize;
 
@@ -122,6 +122,7 @@ impl Case {
                     let next = plan.architecture().with_module("things", module.clone(), Some(interval_ms));
                     plan =
                         Arc::new(next.and_then(|next| plan.followed_by(next)).map_err(|problem| problem.to_string())?);
+                    witness.expect_swap(plan.epochs()[0], (0..players).map(|number| NodeId::new(player(number), 0)));
                     simulation.evolve(&plan)
                 }
             }

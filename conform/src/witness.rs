@@ -1,7 +1,7 @@
 //! Keeps the truth, and what each actor was shown.
 
 use std::cell::{Ref, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::TAU;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -34,6 +34,8 @@ pub(crate) struct Witness {
     truth: Store,
     last_reads: BTreeMap<NodeId, (Time, View)>,
     must_be_equal: bool,
+    /// The newest epoch, and the nodes that it has not reached. A swap has ended their module's guarantee.
+    swapping: (u32, BTreeSet<NodeId>),
     first_inequality: Option<String>,
 }
 
@@ -44,6 +46,10 @@ pub(crate) struct Shared(Rc<RefCell<Witness>>);
 impl Shared {
     pub(crate) fn new(witness: Witness) -> Self {
         Self(Rc::new(RefCell::new(witness)))
+    }
+
+    pub(crate) fn expect_swap(&self, epoch: u32, players: impl Iterator<Item = NodeId>) {
+        self.0.borrow_mut().swapping = (epoch, players.collect());
     }
 
     pub(crate) fn borrow(&self) -> Ref<'_, Witness> {
@@ -57,6 +63,9 @@ impl Probe for Shared {
         match observation {
             Observation::Committed(writes) => witness.truth.apply(writes, Master::first(node), now),
             Observation::Departed { owner, heard } => witness.truth.remove_unless_in(heard, owner),
+            Observation::Swapped { epoch } if epoch == witness.swapping.0 => {
+                witness.swapping.1.remove(&node);
+            }
             Observation::Read { view, .. } => witness.read(now, node, view),
             _ => {}
         }
@@ -66,13 +75,13 @@ impl Probe for Shared {
 impl Witness {
     pub(crate) fn new(plan: &Arc<Plan>, start: Time, must_be_equal: bool) -> Self {
         let truth = Store::new(Arc::clone(&plan.architecture().syncs[0].terms.schema));
-        let (trace, last_reads, first_inequality) = Default::default();
-        Self { trace, plan: Arc::clone(plan), start, truth, last_reads, must_be_equal, first_inequality }
+        let (trace, last_reads, swapping, first_inequality) = Default::default();
+        Self { trace, plan: Arc::clone(plan), start, truth, last_reads, must_be_equal, swapping, first_inequality }
     }
 
     fn read(&mut self, now: Time, node: NodeId, view: &View) {
         let at_s = (now - self.start).secs();
-        if self.must_be_equal && self.first_inequality.is_none() {
+        if self.must_be_equal && !self.swapping.1.contains(&node) && self.first_inequality.is_none() {
             let difference = self.difference(view, 0.0).err();
             self.first_inequality =
                 difference.map(|what| format!("at {at_s:.3} s, {} is shown {what}", self.plan.node_name(node)));

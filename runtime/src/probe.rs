@@ -52,6 +52,11 @@ pub enum Observation<'a> {
         /// What it would return just after.
         after: &'a View,
     },
+    /// A swap has reached this node. Until now, its reads were the last module's.
+    Swapped {
+        /// The connector's epoch under the new module.
+        epoch: u32,
+    },
     /// The authority has lost a workspace. What that had spawned, and the authority never heard of, is gone with it.
     Departed {
         /// The workspace.

@@ -222,3 +222,15 @@ fn the_command_reports_each_scenario_and_refuses_bad_input() {
     assert!(sandbox.refused("conform 'Smoothed(inner: Centralized)'").contains("Centralized is no follower"));
     assert!(sandbox.refused("conform lost.ron").contains("cannot read lost.ron"));
 }
+
+#[test]
+fn a_write_that_the_authority_first_hears_of_in_a_swap_reaches_everyone() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "case.ron",
+        r#"Case(module: NonPredictive, scenario: Churn, seed: 273, fields: {"position": Position}, ownership: Spawner,
+            interval_ms: 10, players: 3, network: Network(delay: Uniform(min_ms: 50, max_ms: 450)),
+            events: [Join(at_s: 3.7), Restart(at_s: 8)])"#,
+    );
+    sandbox.ok("conform case.ron");
+}

@@ -24,7 +24,7 @@ const COMMON_RECALL: f64 = 0.99;
 /// How many exams the common record counts for beside an entity's own.
 const COMMON_WEIGHT: f64 = 2.0;
 /// A predictor with twice the charges of another has this many halvings of its weight.
-const SHARPNESS: i32 = 10;
+const SHARPNESS: i32 = 8;
 /// States that are kept to set exams from. That reaches back far enough for a delay of seven intervals.
 const MOST_OUTSETS: usize = 8;
 /// An entity is moved on for this many gaps between updates after the last, within these seconds, and then stands.

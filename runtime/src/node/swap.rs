@@ -21,6 +21,7 @@ use plugsync_workspace_model::{NodeId, View, WorkspaceId, Write};
 
 use super::actors::Route;
 use super::{Io, Node, estate};
+use crate::Observation;
 use crate::envelope::{Lane, Step};
 use crate::roster::{authority, depends_on};
 
@@ -145,6 +146,7 @@ impl Node {
             (Step::Yield, Some(_)) => self.yield_estate(sync, epoch, io),
             (Step::Begin, Some(place)) => {
                 *begun = coming.drain(..=place).next_back();
+                io.observe(Some(sync), Observation::Swapped { epoch });
                 self.begin_afresh(sync, io);
             }
             (Step::Resume, _) => {
