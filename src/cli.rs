@@ -42,7 +42,7 @@ enum Command {
 
 #[derive(Args)]
 struct Settings {
-    /// Change one value, such as `client.count=4` or `network.loss=0.05`. Repeatable
+    /// Change one value, such as `client.count=4` or `avatars.interval_ms=100`. Repeatable
     #[arg(long, value_name = "PATH=VALUE")]
     set: Vec<String>,
 }

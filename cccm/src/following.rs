@@ -40,6 +40,8 @@ enum Kind {
     Despawn,
     /// States of entities that are no longer written.
     Rest,
+    /// From the authority, where states are held back: another peer has joined.
+    Newcomer,
 }
 
 const NOT_THE_SOURCE: Malformed = Malformed("news of an entity that it does not speak for");
@@ -158,9 +160,15 @@ impl Following {
         Ok(())
     }
 
-    /// Tells the follower, and later the peers, that those of the merged entities which `have_stopped` have.
-    fn rest(&mut self, have_stopped: impl Fn(&Store, usize) -> bool, cx: &Context<'_>) {
-        for row in self.runs.iter().flat_map(|run| run.rows()).filter(|row| have_stopped(cx.store(), *row)) {
+    /// Tells the follower, and later the peers, of the merged entities that were last written by `stopped_by`.
+    ///
+    /// One of which the store has a later state has set off again.
+    fn rest(&mut self, stopped_by: Time, cx: &Context<'_>) {
+        let has_stopped = |&(source, row): &(usize, usize)| {
+            let newest = last_written(cx.store(), row);
+            newest <= stopped_by && self.incoming.written.iter().any(|times| times[source] == newest)
+        };
+        for (_, row) in self.runs.iter().flat_map(|run| run.sources().zip(run.rows())).filter(has_stopped) {
             self.tracks.rest(cx.store(), row, cx.now());
             self.sender.pass_rest_on(row, cx);
         }
@@ -207,7 +215,7 @@ impl Replica for Following {
                 decoder.finish()?;
                 self.merge(message, cx)?;
                 if kind == Kind::Rest {
-                    self.rest(|_, _| true, cx);
+                    self.rest(Time::MAX, cx);
                 }
             }
             Kind::Spawn => {
@@ -217,8 +225,15 @@ impl Replica for Following {
                 decoder.finish()?;
                 self.admit(&masters, message.from, cx)?;
                 self.merge(message, cx)?;
-                self.rest(|store, row| message.sent - last_written(store, row) >= REST, cx);
+                self.rest(message.sent - REST, cx);
                 self.take_back(&masters, cx);
+            }
+            Kind::Newcomer => {
+                decoder.finish()?;
+                if message.from != cx.seat().authority {
+                    return Err(Malformed("news that only the authority has"));
+                }
+                self.sender.allow_for_newcomer();
             }
             Kind::Despawn => {
                 let ids: Vec<EntityId> = decoder.take()?;

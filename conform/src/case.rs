@@ -130,7 +130,7 @@ impl Case {
         }
         if let Some(duration_s) = duration_s {
             simulation.run_until(start + Time::from_secs(duration_s)).map_err(broke)?;
-            return witness.borrow().check_equality().and(judge::trace(
+            return witness.borrow().check_reads().and(judge::trace(
                 *scenario,
                 &witness.borrow().trace,
                 interval_ms.get() / 1e3,
@@ -141,7 +141,7 @@ impl Case {
         for waited_s in PATIENCE_S {
             let now = start + Time::from_secs(quiet_s + waited_s);
             simulation.run_until(now).map_err(broke)?;
-            witness.borrow().check_equality()?;
+            witness.borrow().check_reads()?;
             outcome = witness.borrow().check_convergence(simulation.nodes(), now);
             if outcome.is_ok() {
                 break;

@@ -1,6 +1,6 @@
 //! What must hold of the frames that a player saw.
 //!
-//! A module may lag as much as it likes, so each rule sets it against its own showing before the trouble began.
+//! A module may lag by seconds, so each rule sets it against its own showing before the trouble began.
 
 use std::ops::Range;
 
@@ -42,18 +42,17 @@ pub(crate) fn trace(scenario: Scenario, trace: &[Seen], interval_s: f64, cap_s: 
     }
     match scenario {
         Scenario::MoveAfterRest => {
-            let rest_x = during(REST_S[1] - 5.0..REST_S[1]).next().map_or(0.0, |seen| seen.truth.x);
             never(during(REST_S[1]..end_s), |seen| lag_s(seen) > late_s, "it starts late, or slowly")?;
-            // One that predicts may overshoot. One that shows the past must not run ahead of it.
+            // One that predicts may overshoot, and one that glides builds its lag up again. One that shows the past has
+            // stretched the move over the rest if it leaps ahead of its delay.
+            let step = |pair: &[Seen]| pair[1].shown.x - pair[0].shown.x;
+            let usual_step =
+                trace.windows(2).filter(|pair| STEADY_S.contains(&pair[0].at_s)).map(step).fold(0.0, f64::max);
+            let leaps =
+                trace.windows(2).filter(|pair| pair[1].at_s > REST_S[1] && step(pair) > usual_step + SPEED * SLACK_S);
             let shows_past = least_lag_s > DELAY_S + interval_s / 2.0;
-            let is_early = |seen: &Seen| {
-                shows_past && seen.shown.x > rest_x + SPEED * SLACK_S && lag_s(seen) < least_lag_s - SLACK_S
-            };
-            never(
-                during(REST_S[1]..end_s),
-                is_early,
-                "it is ahead of its own delay, as if the move had begun during the rest",
-            )
+            let what = "it leaps ahead of its own delay, as if the move had begun during the rest";
+            never(leaps.map(|pair| &pair[1]), |seen| shows_past && lag_s(seen) < least_lag_s - SLACK_S, what)
         }
         Scenario::Silence => {
             let after_cap = || during(MOMENT_S + DELAY_S + SLACK_S + cap_s..end_s);
@@ -80,7 +79,11 @@ pub(crate) fn trace(scenario: Scenario, trace: &[Seen], interval_s: f64, cap_s: 
             never(during(end_s - 5.0..end_s), |seen| (seen.shown.y - LEAP).abs() > 1.0, "it has not arrived")
         }
         Scenario::Turning => {
-            never(during(STEADY_S.start..end_s), |seen| seen.angle_error > late_s, "it turns the long way round")
+            // An angle may lag more than the position does. The long way round passes the opposite side.
+            let wrong = during(STEADY_S.start..end_s).find(|seen| seen.angle_error > late_s + 1.0);
+            wrong.map_or(Ok(()), |Seen { at_s, angle_error, .. }| {
+                Err(format!("at {at_s:.3} s it turns the long way round, and is {angle_error:.2} radians off"))
+            })
         }
         Scenario::HandOver => {
             // A module that predicts may give up as much as it had added.

@@ -36,7 +36,7 @@ pub(crate) struct Witness {
     must_be_equal: bool,
     /// The newest epoch, and the nodes that it has not reached. A swap has ended their module's guarantee.
     swapping: (u32, BTreeSet<NodeId>),
-    first_inequality: Option<String>,
+    first_bad_read: Option<String>,
 }
 
 /// Lets a case look at the witness while its simulation goes on.
@@ -75,16 +75,20 @@ impl Probe for Shared {
 impl Witness {
     pub(crate) fn new(plan: &Arc<Plan>, start: Time, must_be_equal: bool) -> Self {
         let truth = Store::new(Arc::clone(&plan.architecture().syncs[0].terms.schema));
-        let (trace, last_reads, swapping, first_inequality) = Default::default();
-        Self { trace, plan: Arc::clone(plan), start, truth, last_reads, must_be_equal, swapping, first_inequality }
+        let (trace, last_reads, swapping, first_bad_read) = Default::default();
+        Self { trace, plan: Arc::clone(plan), start, truth, last_reads, must_be_equal, swapping, first_bad_read }
     }
 
     fn read(&mut self, now: Time, node: NodeId, view: &View) {
         let at_s = (now - self.start).secs();
-        if self.must_be_equal && !self.swapping.1.contains(&node) && self.first_inequality.is_none() {
+        if self.must_be_equal && !self.swapping.1.contains(&node) && self.first_bad_read.is_none() {
             let difference = self.difference(view, 0.0).err();
-            self.first_inequality =
+            self.first_bad_read =
                 difference.map(|what| format!("at {at_s:.3} s, {} is shown {what}", self.plan.node_name(node)));
+        }
+        if self.first_bad_read.is_none() && !view.positions().iter().all(|position| position.is_finite()) {
+            let name = self.plan.node_name(node);
+            self.first_bad_read = Some(format!("at {at_s:.3} s, {name} is shown a position that is not finite"));
         }
         let (when, last) = self.last_reads.entry(node).or_insert_with(|| (now, view.clone()));
         *when = now;
@@ -105,8 +109,8 @@ impl Witness {
         }
     }
 
-    pub(crate) fn check_equality(&self) -> Result<(), String> {
-        self.first_inequality.clone().map_or(Ok(()), Err)
+    pub(crate) fn check_reads(&self) -> Result<(), String> {
+        self.first_bad_read.clone().map_or(Ok(()), Err)
     }
 
     pub(crate) fn check_convergence<'n>(

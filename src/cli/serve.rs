@@ -9,7 +9,7 @@ use std::sync::Arc;
 use clap::Args;
 use plugsync_live::{Emulation, HostOptions, Invite, Station};
 use plugsync_study::{Blueprint, load_blueprint};
-use plugsync_workspace_model::document::Diagnostics;
+use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use plugsync_workspace_model::{Seed, Time};
 
 use super::live::{Attendance, LiveFlags, Schedule, unusable};
@@ -60,6 +60,12 @@ pub(super) struct Serve {
 
 impl Serve {
     pub(super) fn execute(self) -> Result<(), Failure> {
+        if let Some(setting) =
+            self.settings.set.iter().find(|it| matches!(it.trim().split('.').next(), Some("network" | "networks")))
+        {
+            let help = "give the whole link, as in `--network 'Network(delay: Constant(ms: 50), loss: 0.05)'`";
+            return Err(Diagnostic::new(format!("`--set {setting}` is for the networks of `run`"), help).into());
+        }
         // Outages count from here, however long the files take to load.
         let emulation = self.live.emulation(Emulation::for_host)?;
         let Blueprint { plan, changes, seed, mut warnings, .. } =

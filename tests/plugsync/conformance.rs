@@ -26,6 +26,8 @@ fn every_stock_module_conforms() {
         "Interpolation(delay_ms: 700, curve: Hermite)",
         "Smoothed(inner: Adaptive, method: Projective)",
         "Smoothed(inner: Interpolation)",
+        "Smoothed(inner: NonPredictive)",
+        "Smoothed(inner: OptimizedPredictive)",
     ];
     let modules = Vec::from_iter(stock.chain(variants));
     assert!(modules.len() >= 8 + variants.len());
@@ -55,6 +57,7 @@ enum Flaw {
     /// Takes a message that comes twice for a fault of the peer.
     TripsOverDuplicates,
     Panics,
+    ShowsNoNumberWhileMoving,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -130,6 +133,7 @@ impl Follower for Blender {
             Flaw::NeverRecovers => ahead(age_s - self.delay_s),
             Flaw::SmoothsTeleports => older.position.lerp(newer.position, share(0.15)),
             Flaw::StretchesRests => older.position.lerp(newer.position, share(0.55)),
+            Flaw::ShowsNoNumberWhileMoving if entity.velocity() != DVec3::ZERO => DVec3::NAN,
             Flaw::StaysOneBehind => older.position,
             Flaw::Panics if entity.position().y > 999.0 => panic!("too far"),
             _ => newer.position,
@@ -192,6 +196,7 @@ fn each_flaw_fails_the_scenario_that_is_meant_for_it() {
         (Flaw::StaysOneBehind, "An entity stops, and is shown", "is shown a `position`"),
         (Flaw::IgnoresReliableUpdates, "An entity stops, and its last", "the copy of client holds"),
         (Flaw::TripsOverDuplicates, "An old update", "the same message twice"),
+        (Flaw::ShowsNoNumberWhileMoving, "A stall", "not finite"),
         (Flaw::Panics, "An entity teleports", "it panicked: too far"),
     ];
     for (flaw, scenario, cause) in flaws {
@@ -224,13 +229,21 @@ fn the_command_reports_each_scenario_and_refuses_bad_input() {
 }
 
 #[test]
-fn a_write_that_the_authority_first_hears_of_in_a_swap_reaches_everyone() {
+fn the_cases_that_once_failed_pass() {
+    let cases = [
+        // A write that the authority first hears of in a swap.
+        r#"module: NonPredictive, seed: 273, ownership: Spawner, interval_ms: 10, players: 3,
+            network: Network(delay: Uniform(min_ms: 50, max_ms: 450)), events: [Join(at_s: 3.7), Restart(at_s: 8)]"#,
+        // Two states whose times are a nanosecond apart.
+        r#"module: Adaptive, seed: 3063, ownership: Spawner, interval_ms: 100, players: 3,
+            network: Network(delay: Uniform(min_ms: 0, max_ms: 0), loss: 0.3, burst_ms: 500), events: [Restart(at_s: 4.4)]"#,
+        // A spawn, a join and a last write, all within one interval.
+        r#"module: DeadReckoning, seed: 486, ownership: Authority, interval_ms: 250, players: 1,
+            network: Network(delay: Constant(ms: 50)), events: [Join(at_s: 4.9)]"#,
+    ];
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "case.ron",
-        r#"Case(module: NonPredictive, scenario: Churn, seed: 273, fields: {"position": Position}, ownership: Spawner,
-            interval_ms: 10, players: 3, network: Network(delay: Uniform(min_ms: 50, max_ms: 450)),
-            events: [Join(at_s: 3.7), Restart(at_s: 8)])"#,
-    );
-    sandbox.ok("conform case.ron");
+    for case in cases {
+        sandbox.write("case.ron", format!(r#"Case(scenario: Churn, fields: {{"position": Position}}, {case})"#));
+        sandbox.ok("conform case.ron");
+    }
 }

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use plugsync::model::*;
 
-use crate::support::{Game, assert_near, script};
+use crate::support::{Game, Measured, Reads, assert_near, script};
 
 const CIRCLE: &str = "Orbit(radius: 1000, speed: 200)";
 const DELAY: &str = "Constant(ms: 100)";
@@ -133,4 +133,38 @@ fn an_angle_that_was_set_once_does_not_spin_on() {
             "{cccm}"
         );
     }
+}
+
+#[test]
+fn a_slow_writer_that_has_paused_is_followed_at_its_own_speed() {
+    let server = script(|mut actor, store| async move {
+        let mut writes = Writes::new();
+        let entity = actor.spawn(&mut writes);
+        loop {
+            let seconds = actor.frame().await.secs();
+            if !(1.2..3.5).contains(&seconds) {
+                writes.move_to(entity, DVec3::X * 100.0 * seconds, DVec3::ZERO);
+            }
+            actor.write(store, &mut writes).await?;
+        }
+    });
+    let game = Game { server: &server, server_hz: 2.0, fields: BARE, ..Game::default() };
+    let speed = |measured: Measured| measured.get("animation_rate") * measured.get("animation_hz");
+    assert_near(speed(game.measure(DELAY)), 100.0, 0.02);
+}
+
+#[test]
+fn a_late_joiner_need_not_wait_for_a_players_heartbeat() {
+    let (cccm, client) = ("DeadReckoning(threshold: 1, heartbeat_ms: 60000)", Game::default().server);
+    let game = Game { cccm, client, server: "Viewer", ownership: "Spawner", fields: BARE, ..Game::default() };
+    let mut reads = Reads::default();
+    let mut simulation = game.start(DELAY, 1, Some(&mut reads));
+    simulation.run_until(Time::from_secs(3.0)).unwrap();
+    simulation.join(WorkspaceId { index: 1, instance: 1 }).unwrap();
+    simulation.run_until(Time::from_secs(8.0)).unwrap();
+    drop(simulation);
+    let (.., view) = reads.0.iter().rfind(|(_, node, _)| node.workspace().instance == 1).unwrap();
+    let first = view.entities().find(|entity| entity.id().owner().instance == 0).unwrap();
+    // It is behind by two delays, and by up to two intervals.
+    assert!((760.0..780.0).contains(&first.position().x), "{}", first.position());
 }

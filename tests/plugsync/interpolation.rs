@@ -23,6 +23,7 @@ fn a_fixed_delay_includes_the_latency() {
 #[test]
 fn the_delay_adapts_to_latency_jitter_and_loss() {
     assert_near(delay_ms("Interpolation", "Constant(ms: 70)"), 70.0 + 100.0, 0.01);
+    assert_near(delay_ms("Interpolation", "Constant(ms: 70), outages: [(at_s: 0, for_s: 3)]"), 70.0 + 100.0, 0.01);
     // The 95th percentile of the delay, and one interval.
     assert_near(delay_ms("Interpolation", "Uniform(min_ms: 50, max_ms: 130)"), 50.0 + 0.95 * 80.0 + 100.0, 0.03);
     // One update in seven is lost, and two in a row only once in fifty.
@@ -100,4 +101,39 @@ fn everything_happens_at_its_moment_on_the_shown_timeline() {
         );
         assert!(then < 4.5 || matches!(entity.get(FieldId(3)), Value::Number(fuel) if (fuel - then).abs() < 1e-6));
     }
+}
+
+#[test]
+fn a_single_write_is_never_overshot() {
+    let server = script(|mut actor, store| async move {
+        let mut writes = Writes::new();
+        let door = actor.spawn(&mut writes);
+        actor.write(store, &mut writes).await?;
+        while actor.frame().await.secs() < 4.0 {}
+        writes.move_to(door, DVec3::X, DVec3::ZERO);
+        writes.set(door, FieldId(1), 1.0);
+        actor.write(store, &mut writes).await
+    });
+    let frames =
+        shown(&Game { server: &server, fields: r#""position": Position, "yaw": Angle"#, ..fine("Interpolation") });
+    let is_on_its_way = |value: f64| (0.0..=1.0).contains(&value);
+    for (now, view) in &frames {
+        assert!(is_on_its_way(view.positions()[0].x), "{now}");
+        assert!(matches!(view.entity(0).get(FieldId(1)), Value::Number(angle) if is_on_its_way(angle)), "{now}");
+    }
+    assert_eq!(frames.last().unwrap().1.positions(), [DVec3::X]);
+}
+
+#[test]
+fn the_delay_adapts_for_an_entity_that_only_turns() {
+    let server = script(|mut actor, store| async move {
+        let mut writes = Writes::new();
+        let turret = actor.spawn(&mut writes);
+        loop {
+            writes.set(turret, FieldId(1), actor.frame().await.secs());
+            actor.write(store, &mut writes).await?;
+        }
+    });
+    let game = Game { server: &server, fields: r#""position": Position, "yaw": Angle"#, ..fine("Interpolation") };
+    assert_near(game.measure("Constant(ms: 70)").get("angle_error"), 0.07 + 0.1, 0.01);
 }

@@ -73,8 +73,13 @@ fn projective_blending_follows_its_formula() {
 #[test]
 fn only_a_follower_can_be_wrapped_and_it_keeps_its_threshold() {
     let sandbox = Sandbox::with_stock_files();
-    let complaints =
-        ["Smoothed(inner: Pessimistic)", "Smoothed(blend_ms: 50)", "Smoothed(inner: DeadReckoning(order: 3))"];
+    let complaints = [
+        "Smoothed(inner: Pessimistic)",
+        "Smoothed(blend_ms: 50)",
+        "Smoothed(method: decay)",
+        "Smoothed(inner: DeadReckoning(heartbeat_ms: 9))",
+        "Smoothed(inner: DeadReckoning(order: 3))",
+    ];
     insta::assert_snapshot!(
         complaints.map(|module| sandbox.refused(&format!("run villager.ron --cccm '{module}'"))).join("\n")
     );

@@ -68,3 +68,14 @@ fn a_connection_that_never_says_hello_is_closed() {
     lan.run_until(11.0);
     assert_eq!(lan.machines[mute].ending(), "cannot join: it did not answer within 10 s");
 }
+
+#[test]
+fn a_client_that_was_suspended_does_not_blame_the_server() {
+    let mut lan = Lan::new(&Game::default(), LOW);
+    let sleeper = lan.join();
+    for (until_s, is_dead) in [(3.0, true), (15.0, false), (16.0, false)] {
+        lan.run_until(until_s);
+        lan.machines[sleeper].is_dead = is_dead;
+    }
+    assert_eq!(lan.machines[sleeper].ending(), "the server dropped this node: it stood still for more than 10 s");
+}

@@ -35,6 +35,7 @@ fn serve_refuses_bad_flags() {
         ("--cccm Pesimistic", "`Pessimistic`"),
         ("--set client.game.rate_hz=0", "rate_hz"),
         ("--key key.pem", "--certificate"),
+        ("--set network.loss=0.5", "--network"),
     ];
     assert_refused(&Folder::new(), "serve avatars.ron", &[&cases[..], &SHARED_FLAGS].concat());
 }

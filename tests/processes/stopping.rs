@@ -49,5 +49,5 @@ fn at_ctrl_c_and_at_a_request_to_terminate() {
 fn a_client_that_never_got_in_has_failed() {
     let (folder, leading_nowhere) = (Folder::new(), Relay::open());
     let server = folder.start(&format!("serve avatars.ron --public-address {}", leading_nowhere.address()));
-    folder.run(&format!("join {} --duration-s 0.2", server.invite())).failed(1, "before the server had answered");
+    folder.run(&format!("join {} --duration-s 0.2", server.invite())).failed(2, "before the server had answered");
 }

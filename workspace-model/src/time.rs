@@ -13,6 +13,8 @@ impl Time {
     pub const ZERO: Self = Self(0);
     /// Before everything.
     pub const MIN: Self = Self(i64::MIN);
+    /// After everything.
+    pub const MAX: Self = Self(i64::MAX);
 
     /// That many nanoseconds.
     pub const fn from_nanos(nanos: i64) -> Self {

@@ -75,6 +75,11 @@ impl Packer {
         &self.message
     }
 
+    pub(super) fn announce_newcomer(&mut self, peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
+        self.message.begin(&Kind::Newcomer);
+        peers.iter().for_each(|peer| cx.send(*peer, Delivery::Reliable, &self.message));
+    }
+
     pub(super) fn despawn(
         &mut self,
         gone: &[(EntityId, Option<NodeId>)],

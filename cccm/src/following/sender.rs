@@ -1,11 +1,12 @@
 //! Decides what to send at each interval, and to whom.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
+use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{DVec3, EntityId, NodeId, Time};
 
-use super::gate::Gate;
+use super::gate::{Gate, last_written};
 use super::packer::Packer;
 use super::{Kind, source};
 use crate::{Context, Delivery, Timer};
@@ -26,8 +27,10 @@ pub(super) struct Sender {
     revision_sent: u64,
     /// Entities that have gone, each with its source.
     gone: Vec<(EntityId, Option<NodeId>)>,
-    /// Entities of other masters that have come to rest.
-    rested: BTreeSet<EntityId>,
+    /// Entities of other masters that have come to rest, each with the time of its last write.
+    rested: BTreeMap<EntityId, Time>,
+    /// Whether a peer has been welcomed since the last tick, and so has an earlier state of what is new.
+    has_welcomed: bool,
     gate: Option<Gate>,
     due: Due,
     packer: Packer,
@@ -53,7 +56,8 @@ impl Sender {
             last_sent: Vec::new(),
             revision_sent: 0,
             gone: Vec::new(),
-            rested: BTreeSet::new(),
+            rested: BTreeMap::new(),
+            has_welcomed: false,
             gate,
             due: Due::default(),
             packer: Packer::new(),
@@ -84,13 +88,21 @@ impl Sender {
             let whole = self.packer.encode(Kind::Spawn, &every_row, cx);
             cx.send(peer, Delivery::Reliable, whole);
         }
+        if self.gate.is_some() && cx.seat().ownership == Ownership::Spawner {
+            self.packer.announce_newcomer(&self.peers, cx);
+        }
         self.peers.insert(peer);
+        self.has_welcomed = true;
+        self.allow_for_newcomer();
+    }
+
+    pub(super) fn allow_for_newcomer(&mut self) {
         self.gate.iter_mut().for_each(Gate::open);
     }
 
     pub(super) fn pass_rest_on(&mut self, row: usize, cx: &Context<'_>) {
         if self.has_peer_but(source(row, cx)) {
-            self.rested.insert(cx.store().view().ids()[row]);
+            self.rested.insert(cx.store().view().ids()[row], last_written(cx.store(), row));
         }
     }
 
@@ -151,7 +163,7 @@ impl Sender {
         [&mut *new, changing, resting, done].into_iter().for_each(Vec::clear);
         for &row in store.changed() {
             let (list, is_done) = match self.last_sent[row] {
-                None => (&mut *new, store.view().entity(row).velocity() == DVec3::ZERO),
+                None => (&mut *new, !self.has_welcomed && store.view().entity(row).velocity() == DVec3::ZERO),
                 Some(_) if store.revision_of(row) > self.revision_sent => (&mut *changing, false),
                 Some(sent) if now - sent >= REST => (&mut *resting, true),
                 Some(_) => continue,
@@ -163,10 +175,13 @@ impl Sender {
             self.last_sent[row] = Some(now);
         }
         if !self.rested.is_empty() {
-            let rested = mem::take(&mut self.rested);
-            changing.retain(|row| !rested.contains(&store.view().ids()[*row]));
-            resting.extend(rested.into_iter().filter_map(|id| store.row(id)));
+            let rested = mem::take(&mut self.rested).into_iter().filter_map(|(id, at)| Some((store.row(id)?, at)));
+            let still =
+                BTreeSet::from_iter(rested.filter(|(row, at)| last_written(store, *row) == *at).map(|(row, _)| row));
+            changing.retain(|row| !still.contains(row));
+            resting.extend(still);
         }
+        self.has_welcomed = false;
         self.revision_sent = store.revision();
     }
 }

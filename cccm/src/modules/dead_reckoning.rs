@@ -36,6 +36,12 @@ impl Default for DeadReckoning {
 impl Cccm for DeadReckoning {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
         Problem::unless_within("order", self.order, 0..=2)?;
+        let usual = Self::default();
+        let tuned = (self.angle_threshold_deg, self.heartbeat_ms) != (usual.angle_threshold_deg, usual.heartbeat_ms);
+        if tuned && self.threshold.is_none() {
+            let message = "without a `threshold`, `heartbeat_ms` and `angle_threshold_deg` do nothing";
+            return Err(Problem::new(message, "add one, such as `threshold: 1`"));
+        }
         require_motion(terms, "DeadReckoning")
     }
 

@@ -16,9 +16,6 @@ use crate::{Cccm, Follower, Tracks, Update};
 use playhead::Playhead;
 use reel::{Key, Reel, Style};
 
-/// A longer wait for an entity's next state, and for more than three intervals, is never taken for its pace.
-const SLOWEST_PACE: Time = Time::from_secs(2.0);
-
 /// Shows each entity as it was a little while ago.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
@@ -55,12 +52,14 @@ impl Cccm for Interpolation {
         let (schema, reach) = (&terms.schema, Time::from_ms(self.max_ms.get()));
         let styles = schema.fields().iter().zip((0..).map(FieldId)).map(|(declared, field)| {
             let (space, is_position) = (Space::of(&declared.kind), Some(field) == schema.position());
-            let reach = if is_position || space == Some(Space::Round) { reach } else { Time::ZERO };
+            let is_channel = is_position || space == Some(Space::Round);
+            let reach = if is_channel { reach } else { Time::ZERO };
             let has_velocity = is_position && schema.velocity().is_some();
             Style {
                 space,
                 reach,
                 has_velocity,
+                sets_pace: is_channel || schema.position().or(schema.orientation()).is_none(),
                 is_cubic: is_position && self.curve == Curve::Hermite,
                 interval: terms.interval,
             }
@@ -94,9 +93,6 @@ struct Film {
     playhead: Rc<RefCell<Playhead>>,
     /// One for each field.
     reels: Vec<Reel>,
-    /// When its newest state was written, and how long after the one before.
-    pace: (Time, Time),
-    is_quiet: bool,
 }
 
 impl Projector {
@@ -115,20 +111,15 @@ impl Projector {
 
     fn splice(&self, film: &mut Film, update: &Update<'_>, is_cut: bool) {
         let shown = film.playhead.borrow().shown(update.arrived);
+        let mut oldest_awaited = Time::MAX;
         for ((reel, style), field) in film.reels.iter_mut().zip(&self.styles).zip((0..).map(FieldId)) {
-            reel.take(key(update, field, is_cut), style, shown);
+            let key = key(update, field, is_cut);
+            oldest_awaited = oldest_awaited.min(reel.awaited_since(key.at, style).unwrap_or(Time::MAX));
+            reel.take(key, style, shown);
         }
-        let (last, last_gap) = film.pace;
-        let gap = update.written - last;
-        if gap <= Time::ZERO {
-            return film.is_quiet = true;
+        if self.delay.is_none() && oldest_awaited < Time::MAX {
+            film.playhead.borrow_mut().needed(update.arrived - oldest_awaited, update.arrived);
         }
-        // A pause that was announced and is unlike the entity's pace is a rest, and no reason for a longer buffer.
-        let slowest = SLOWEST_PACE.max(self.interval + self.interval + self.interval);
-        if self.delay.is_none() && !(film.is_quiet && gap > (last_gap + last_gap).min(slowest)) {
-            film.playhead.borrow_mut().needed(update.arrived - last, update.arrived);
-        }
-        (film.pace, film.is_quiet) = ((update.written, gap), false);
     }
 }
 
@@ -147,7 +138,7 @@ impl Follower for Projector {
         let reels =
             self.styles.iter().zip((0..).map(FieldId)).map(|(style, it)| Reel::new(key(update, it, false), style));
         let reels = reels.collect();
-        Some(Film { playhead: self.playhead(update), reels, pace: (update.written, self.interval), is_quiet: false })
+        Some(Film { playhead: self.playhead(update), reels })
     }
 
     fn update(&mut self, film: &mut Self::Track, update: &Update<'_>) {

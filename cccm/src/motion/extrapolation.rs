@@ -95,7 +95,7 @@ impl<P: Predictor> Follower for Extrapolation<P> {
                 continue;
             }
             // A position that is written after a rest is on its way. An angle that is has more likely just been set.
-            let longest_start = if channel.is_position() { self.interval } else { update.arrived - Time::MIN };
+            let longest_start = if channel.is_position() { self.interval } else { Time::MAX };
             let (step, mut earlier) = (channel.space.step(&reading.value, &newer.value), reading.sample);
             if reading.trust(update.arrived) == 0.0 {
                 earlier = Sample { stated: earlier.stated.map(|_| DVec3::ZERO), secant: DVec3::ZERO, ..earlier };

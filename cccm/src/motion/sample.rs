@@ -11,6 +11,8 @@ pub(crate) struct Sample {
     pub(crate) written: Time,
     /// The seconds since the previous sample. Zero for the first.
     pub(crate) gap_s: f64,
+    /// The same with any rest in between.
+    pub(crate) waited_s: f64,
     /// The type's own velocity, if it has one.
     pub(crate) stated: Option<DVec3>,
     /// The mean rate since the previous sample.
@@ -31,10 +33,11 @@ impl Sample {
     pub(crate) fn next(&self, step: DVec3, written: Time, stated: Option<DVec3>, longest_start: Time) -> Self {
         let gap_s = (written - self.written).secs();
         if gap_s < LEAST_GAP_S {
-            return Self { stated, ..*self };
+            return Self { written, stated, ..*self };
         }
-        let was_at_rest = self.gap_s > 0.0 && self.velocity() == DVec3::ZERO;
-        let gap_s = if was_at_rest { gap_s.min(longest_start.secs()) } else { gap_s };
+        // A slow writer seems to rest between any two writes, but then each wait is like the last.
+        let was_at_rest = self.gap_s > 0.0 && self.velocity() == DVec3::ZERO && gap_s > 2.0 * self.waited_s;
+        let (waited_s, gap_s) = (gap_s, if was_at_rest { gap_s.min(longest_start.secs()) } else { gap_s });
         let secant = step / gap_s;
         // What has not moved has stopped. It is not about to go backwards.
         let fitted = if self.gap_s == 0.0 || step == DVec3::ZERO {
@@ -47,7 +50,7 @@ impl Sample {
             Some((earlier, later)) => fit(earlier, later, gap_s, 0.0)[1],
             None => fitted[1],
         };
-        Self { written, gap_s, stated, secant, acceleration, fitted }
+        Self { written, gap_s, waited_s, stated, secant, acceleration, fitted }
     }
 
     /// The stated velocity, or else the secant.

@@ -201,6 +201,9 @@ impl Guest {
     }
 
     fn tick(&mut self, cx: &mut Cx<'_, '_>) -> Result<(), Ending> {
+        if self.node.is_some() && cx.now >= self.clock.next_ping() + self.timeout {
+            return Err(Ending::Dropped(format!("it stood still for more than {} s", self.timeout.ms() / 1e3)));
+        }
         if cx.now >= self.heard + self.timeout {
             return Err(self.lost(format!("it did not answer within {} s", self.timeout.ms() / 1e3)));
         }

@@ -130,7 +130,10 @@ fn evolve(station: &mut Station, schedule: &mut Schedule) -> Result<(), Failure>
 /// A guest that was never let in has not succeeded, even if it is the user who gives up.
 fn stop(session: &Session) -> Result<(), Failure> {
     let why = "stopped before the server had answered; check that it runs and can be reached";
-    session.seat().map(drop).ok_or_else(|| Failure::Broken(why.into()))
+    if session.seat().is_some() && session.node().is_none() {
+        tracing::warn!("the game never started, since a node that it needs did not join");
+    }
+    Ok(session.seat().map(drop).ok_or_else(|| unusable(why))?)
 }
 
 fn conclude(ending: &Ending) -> Result<(), Failure> {

@@ -246,9 +246,13 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         _: &'static str,
-        _: &'static [&'static str],
+        known: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Fault> {
+        // Inside a plug-in, the visitor's own error would come back as bare text, without the choices.
+        if self.name.is_some_and(|name| !known.is_empty() && !known.contains(&name)) {
+            return self.noted(Err(Fault::UnknownName(known.to_vec())));
+        }
         self.noted(visitor.visit_enum(Tagged::new(self)))
     }
 

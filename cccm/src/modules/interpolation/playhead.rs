@@ -11,8 +11,12 @@ const IN_TIME: f64 = 0.95;
 /// A change of delay is spread over this long, or longer if the film would run more than a quarter fast or slow.
 const EASING_S: f64 = 1.0;
 const MOST_SLEW: f64 = 0.25;
+/// A first message that was held up sets a delay that would take many seconds to work off. If the first few show it to
+/// be this much too long, it is corrected at once.
+const FALSE_START: Time = Time::from_ms(500.0);
+const FIRST_FEW: usize = 3;
 
-/// The moment of the past that is shown. It never stands still, jumps or goes back.
+/// The moment of the past that is shown. It never stands still or goes back, and jumps only after a false start.
 pub(super) struct Playhead {
     /// For each recent message, the delay that would just have had it in time. That covers latency, jitter and loss.
     needs: VecDeque<Time>,
@@ -52,5 +56,8 @@ impl Playhead {
         let rank = ((self.needs.len() - 1) as f64 * IN_TIME) as usize;
         self.steered = (now, self.delay(now));
         self.target = *needs[..self.needs.len()].select_nth_unstable(rank).1;
+        if self.needs.len() <= FIRST_FEW && self.steered.1 - self.target > FALSE_START {
+            self.steered.1 = self.target;
+        }
     }
 }

@@ -8,6 +8,8 @@ use crate::motion::Space;
 
 /// Past this many keys, each new one replaces the newest.
 const MOST_KEYS: usize = 1024;
+/// A longer wait for a field's next state, and for more than three intervals, is never taken for its pace.
+const SLOWEST_PACE: Time = Time::from_secs(2.0);
 
 /// How a field goes from one key to the next.
 pub(super) struct Style {
@@ -18,6 +20,8 @@ pub(super) struct Style {
     /// Whether a key's rate is stated. Otherwise it is estimated from the key before.
     pub(super) has_velocity: bool,
     pub(super) is_cubic: bool,
+    /// Whether the delay is chosen so that its keys come in time.
+    pub(super) sets_pace: bool,
     pub(super) interval: Time,
 }
 
@@ -37,12 +41,32 @@ pub(super) struct Reel {
     newest: Key,
     /// Whether a later message has shown that state to be the last for now.
     is_final: bool,
+    /// Whether the field is taken to go on past that state. One step out of a rest may be all that there is.
+    coasts: bool,
+    /// How long after the one before that state was written.
+    gap: Time,
 }
 
 impl Reel {
     pub(super) fn new(mut key: Key, style: &Style) -> Self {
         key.rate = if style.has_velocity { key.rate } else { DVec3::ZERO };
-        Self { keys: [key.clone()].into(), newest: key, is_final: false }
+        Self {
+            keys: [key.clone()].into(),
+            newest: key,
+            is_final: false,
+            coasts: style.has_velocity,
+            gap: style.interval,
+        }
+    }
+
+    /// If a state that was written then had to be waited for, when the one before it was.
+    ///
+    /// A pause that was announced and is unlike the field's pace is a rest, and no reason for a longer buffer.
+    pub(super) fn awaited_since(&self, written: Time, style: &Style) -> Option<Time> {
+        let (gap, slowest) =
+            (written - self.newest.at, SLOWEST_PACE.max(style.interval + style.interval + style.interval));
+        let is_rest = self.is_final && gap > (self.gap + self.gap).min(slowest);
+        (style.sets_pace && gap > Time::ZERO && !is_rest).then_some(self.newest.at)
     }
 
     /// Takes the field's state from a message that arrives while the moment `shown` is on show.
@@ -52,10 +76,10 @@ impl Reel {
         }
         let Some(space) = style.space else {
             if key.value != self.newest.value {
-                self.newest = key.clone();
-                self.push(key);
+                self.push(key.clone());
             }
-            return;
+            self.is_final = key.at <= self.newest.at;
+            return self.newest = key;
         };
         if key.at <= self.newest.at {
             return self.end(style, shown);
@@ -85,6 +109,7 @@ impl Reel {
         if shown >= key.at {
             self.keys.clear();
         }
+        (self.gap, self.coasts) = (key.at - self.newest.at, style.has_velocity || !was_at_rest);
         (self.newest, self.is_final) = (key.clone(), false);
         self.push(key);
     }
@@ -101,7 +126,7 @@ impl Reel {
 
     /// Makes what is on show the only key, so that the way on from it has no jump.
     fn start_from(&mut self, shown: Time, style: &Style) {
-        let is_moving = !self.is_final && shown - self.newest.at < style.reach;
+        let is_moving = self.coasts && !self.is_final && shown - self.newest.at < style.reach;
         let rate = if is_moving { self.newest.rate } else { DVec3::ZERO };
         let key = Key { at: shown, value: self.at(shown, style), rate, is_cut: false };
         self.keys.clear();
@@ -131,7 +156,7 @@ impl Reel {
                     chord * share
                 }
             }
-            None if self.is_final => DVec3::ZERO,
+            None if self.is_final || !self.coasts => DVec3::ZERO,
             None => from.rate * elapsed.min(style.reach).secs(),
         };
         Space::after(&from.value, step)
