@@ -7,6 +7,7 @@
 //! | To add | Implement | Name it in |
 //! |---|---|---|
 //! | Game code | [`model::Behaviour`] | an actor's `behaviour` |
+//! | The rules of a store that takes operations | [`model::Rules`] and [`model::Logic`] | a type's `rules` |
 //! | A consistency module | [`cccm::Cccm`], and usually [`cccm::Follower`] | a sync connector's `cccm` |
 //! | A metric | [`metrics::Metric`] | an experiment's `metrics` |
 //! | A delay model | [`links::Delay`] | a network's `delay` |
@@ -25,8 +26,9 @@ pub use {rand, serde, typetag};
 pub mod model {
     pub use plugsync_workspace_model::{
         Actor, Assets, Behaviour, CallError, Callee, Column, Count, DQuat, DVec3, Entity, EntityId, EntityMut, Field,
-        FieldId, FieldKind, FilePath, Fraction, NodeId, NonNegative, PlugIn, Point, Positive, Prepared, Problem,
-        Random, Schema, Seed, Spawner, StoreHandle, Time, Value, View, Wiring, WorkspaceId, Writes,
+        FieldId, FieldKind, FilePath, Footprint, Fraction, Keys, Logic, NodeId, NonNegative, Outcome, PlugIn, Point,
+        Positive, Prepared, Problem, Random, Rulebook, Rules, Schema, Seed, Spawner, StoreHandle, Submitter, Tick,
+        Ticket, Time, Value, Verdict, View, Wiring, WorkspaceId, World, Writes,
     };
 }
 
@@ -34,11 +36,11 @@ pub mod model {
 pub mod cccm {
     pub use plugsync_cccm::wire::{Decoder, Malformed, Message};
     pub use plugsync_cccm::{
-        Answer, Call, CallId, Cccm, Context, Delivery, Event, Follower, Following, Guarantee, Incoming, PeerEvent,
-        Replica, Seat, Threshold, Timer, Tracks, Update,
+        Answer, Breakdown, Call, CallId, Cccm, Context, Delivery, Event, Follower, Following, Guarantee, Incoming,
+        PeerEvent, Played, Replica, Seat, Threshold, Timer, Tracks, Update,
     };
     pub use plugsync_workspace_model::architecture::{Ownership, Terms};
-    pub use plugsync_workspace_model::{Master, News, Run, States, Store, Write};
+    pub use plugsync_workspace_model::{Effect, Master, News, Operation, OperationId, Run, States, Store, Turn, Write};
 }
 
 /// The conformance kit, for a module's own tests.
@@ -67,7 +69,7 @@ pub mod links {
 /// Live play, for a game with a main loop of its own.
 pub mod live {
     pub use plugsync_live::{BadInvite, Emulation, Event, Fingerprint, Game, GameError, HostOptions, Identity, Invite};
-    pub use plugsync_live::{JoinOptions, SetupError, Snapshot, Ticket};
+    pub use plugsync_live::{JoinOptions, SetupError, Snapshot};
     pub use plugsync_runtime::{Applicant, Ending, Gate, Hosting, Joining, Limits, Plays, Secret};
     pub use plugsync_study::load_network;
 }

@@ -1,7 +1,10 @@
-use plugsync_workspace_model::{CallError, Master, NodeId, Store, Time, WorkspaceId, Write};
+mod turns;
+
+use plugsync_workspace_model::{CallError, Master, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
 
 use crate::wire::Message;
 use crate::{CallId, Seat, Timer};
+pub use turns::{Breakdown, Played};
 
 /// How a message travels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,6 +25,22 @@ pub trait Host {
     fn answer(&mut self, call: CallId, outcome: Result<(), CallError>);
     /// Learns of writes that took effect at their entities' master.
     fn committed(&mut self, writes: &[Write]);
+    /// Queues a datagram for a copy that is no peer.
+    fn send_aside(&mut self, to: NodeId, message: &Message);
+    /// Gives the number of a player's next operation, unless too many are undecided.
+    fn enrol(&mut self, player: WorkspaceId) -> Option<u64>;
+    /// Counts an operation, if the player has a tick to spare among the last `burst`.
+    fn pace(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool;
+    /// Whether a player has had an operation enrolled, and has not left.
+    fn has_played(&self, player: WorkspaceId) -> bool;
+    /// Learns that the rules are run.
+    fn evaluated(&mut self, turn: &Turn, is_guess: bool);
+    /// Learns of a turn that took effect at the authority.
+    fn decided(&mut self, turn: &Turn, verdict: Verdict, store: &Store);
+    /// Passes on what reads show of one of this workspace's operations.
+    fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool);
+    /// Ends the game.
+    fn break_down(&mut self, why: Breakdown);
 }
 
 /// A replica's hold on the world while it handles one event.
@@ -97,6 +116,15 @@ impl<'a> Context<'a> {
     pub fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message) {
         let delivery = if message.bytes().len() > Message::DATAGRAM { Delivery::Reliable } else { delivery };
         self.host.send(to, delivery, message);
+    }
+
+    /// Sends a datagram straight to another copy that is no peer, where it is [overheard](crate::Replica::overhear).
+    ///
+    /// It is dropped if it is too long, or if the driver has no such way, so nothing may depend on it.
+    pub fn send_aside(&mut self, to: NodeId, message: &Message) {
+        if message.bytes().len() <= Message::DATAGRAM {
+            self.host.send_aside(to, message);
+        }
     }
 
     /// Has [`Replica::timer`](crate::Replica::timer) called once, at that time.

@@ -30,6 +30,13 @@ pub trait Follower: 'static {
 
     /// Turns `entity`, which holds the newest state, into what is shown at `now`.
     fn show(&self, track: &Self::Track, now: Time, entity: &mut EntityMut<'_>);
+
+    /// The moment of the master's world that is shown at `now`, given when the newest message was sent and arrived.
+    ///
+    /// Lag compensation goes back to it, and a verdict waits for it. By default it runs on from that message.
+    fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time {
+        sent + (now - arrived)
+    }
 }
 
 /// News of one entity.

@@ -12,22 +12,27 @@
 
 mod gate;
 mod packer;
+mod receipts;
 mod sender;
+mod turns;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::architecture::{Ownership, Terms};
 use plugsync_workspace_model::loops::{every, widened};
-use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, Run, States, Store, Time, View};
+use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, Rulebook, Run, States, Store, Time, View};
 use plugsync_workspace_model::{WorkspaceId, Write, limits};
 use serde::{Deserialize, Serialize};
 
 use crate::tracks::Batch;
 use crate::wire::{Decoder, Malformed};
-use crate::{Answer, Call, CallId, Context, Event, Incoming, PeerEvent, Replica, Seat, Timer, Tracks};
+use crate::{
+    Answer, Call, CallId, Cccm, Context, Event, Incoming, NonPredictive, PeerEvent, Replica, Seat, Timer, Tracks,
+};
 pub use gate::Threshold;
 use gate::{Gate, last_written};
+use receipts::Held;
 use sender::{REST, Sender};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +47,10 @@ enum Kind {
     Rest,
     /// From the authority, where states are held back: another peer has joined.
     Newcomer,
+    /// From the authority: the states that the receiver's operations wrote, then the verdicts on those.
+    Receipt,
+    /// For the replica that embeds this one.
+    Foreign,
 }
 
 const NOT_THE_SOURCE: Malformed = Malformed("news of an entity that it does not speak for");
@@ -53,6 +62,11 @@ pub struct Following {
     incoming: States,
     runs: Vec<Run>,
     news: Vec<News>,
+    /// When the newest states were sent, and when they arrived.
+    newest: (Time, Time),
+    /// The type's rules, unless they run here.
+    rules: Option<Rulebook>,
+    held: Held,
 }
 
 impl Following {
@@ -65,7 +79,15 @@ impl Following {
             incoming: States::new(Arc::clone(&terms.schema)),
             runs: Vec::new(),
             news: Vec::new(),
+            newest: (Time::MIN, Time::MIN),
+            rules: terms.schema.rules().filter(|_| !seat.is_authority()).cloned(),
+            held: Held::default(),
         }
+    }
+
+    /// The replica for a module's follower, or else one that shows what arrives.
+    pub(crate) fn of(module: &(impl Cccm + ?Sized), terms: &Terms, seat: &Seat) -> Self {
+        Self::new(terms, seat, module.follower(terms).unwrap_or_else(|| Tracks::new(NonPredictive {})))
     }
 
     fn write(&mut self, writer: WorkspaceId, writes: &[Write], cx: &mut Context<'_>) -> Result<(), CallError> {
@@ -108,7 +130,11 @@ impl Following {
                 Some(source) => source == from && id.owner() != seat.node.workspace(),
                 None => id.owner() == seat.node.workspace() && master.epoch > 0,
             };
-            if !speaks_for_owner || !is_rightful || !seat.admits(id.owner()) {
+            let is_allowed = match seat.ownership {
+                Ownership::Rules => from == seat.authority && master.node == from,
+                _ => speaks_for_owner && is_rightful && seat.admits(id.owner()),
+            };
+            if !is_allowed {
                 return Err(NOT_THE_SOURCE);
             }
         }
@@ -152,6 +178,7 @@ impl Following {
             return Err(NOT_THE_SOURCE);
         }
         self.tracks.hear(message.sent, cx.now());
+        self.newest = self.newest.max((message.sent, cx.now()));
         for run in &self.runs {
             self.tracks.expect(cx.store(), run.rows(), cx.now());
             cx.store_mut().merge(&self.incoming, *run, &mut self.news);
@@ -198,13 +225,20 @@ impl Replica for Following {
 
     fn call(&mut self, _: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
         Answer::Now(match call {
-            Call::Read => Ok(()),
+            Call::Read if self.held.is_empty() => Ok(()),
+            Call::Read => {
+                self.release(cx);
+                Ok(())
+            }
             Call::Write { writer, writes } => self.write(writer, writes, cx).map(|()| self.sender.wake(None, cx)),
         })
     }
 
     fn show(&self, now: Time, _: &Store, rows: &[Range<usize>], view: &mut View) {
         self.tracks.show(now, rows, view);
+        if let Some(rules) = &self.rules {
+            view.set_tick(rules.tick_at(self.moment(now)));
+        }
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
@@ -235,6 +269,8 @@ impl Replica for Following {
                 }
                 self.sender.allow_for_newcomer();
             }
+            Kind::Receipt => self.take_receipt(decoder, message, cx)?,
+            Kind::Foreign => return Err(Malformed("a message that is not for a follower")),
             Kind::Despawn => {
                 let ids: Vec<EntityId> = decoder.take()?;
                 decoder.finish()?;
@@ -253,19 +289,23 @@ impl Replica for Following {
 
     fn timer(&mut self, _: Timer, cx: &mut Context<'_>) {
         self.sender.tick(cx);
+        if !self.held.is_empty() {
+            self.release(cx);
+        }
     }
 
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
+        let peers_write = cx.seat().ownership != Ownership::Rules;
         match event {
             PeerEvent::Joined(peer) => {
-                if peer != cx.seat().authority {
+                if peers_write && peer != cx.seat().authority {
                     cx.hand_over(peer.workspace(), peer);
                 }
                 self.sender.welcome(peer, cx);
             }
             PeerEvent::Left(peer) => {
                 self.sender.leave(peer);
-                let despawns = cx.inherit_from(peer.workspace());
+                let despawns = if peers_write { cx.inherit_from(peer.workspace()) } else { Vec::new() };
                 let removed = self.write(peer.workspace(), &despawns, cx);
                 debug_assert!(removed.is_ok());
             }

@@ -11,14 +11,18 @@ mod following;
 mod module;
 mod modules;
 mod motion;
+mod operations;
 mod replica;
+mod ticked;
 mod tracks;
 
-pub use context::{Context, Delivery, Host};
+pub use context::{Breakdown, Context, Delivery, Host, Played};
 pub use follower::{Follower, Update};
 pub use following::{Following, Threshold};
 pub use module::{Cccm, Guarantee, Seat};
-pub use modules::{Adaptive, Centralized, DeadReckoning, Interpolation, NonPredictive, OptimizedPredictive};
-pub use modules::{Pessimistic, Smoothed, SoleCopy};
+pub use modules::{Adaptive, Centralized, ClientPrediction, DeadReckoning, Interpolation, LastWriterWins, LocalLag};
+pub use modules::{
+    Lockstep, NonPredictive, OptimizedPredictive, Pessimistic, Rollback, Semmo, Smoothed, SoleCopy, Transform,
+};
 pub use replica::{Answer, Call, CallId, Event, Incoming, PeerEvent, Replica, Timer};
 pub use tracks::Tracks;

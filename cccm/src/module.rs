@@ -1,9 +1,10 @@
 use std::fmt::Debug;
 
 use plugsync_workspace_model::architecture::{Ownership, Terms};
-use plugsync_workspace_model::{CallError, NodeId, Problem, Seed, Time, WorkspaceId, Write};
+use plugsync_workspace_model::{CallError, NodeId, PlugIn, Problem, Seed, Time, WorkspaceId, Write};
 
-use crate::{Following, NonPredictive, Replica, Tracks};
+use crate::operations::{Arbiter, Petitioner};
+use crate::{Following, Replica, Tracks};
 
 /// A scheme and its parameters: the value of a sync connector's `cccm` attribute.
 #[typetag::serde]
@@ -23,10 +24,21 @@ pub trait Cccm: Debug + Send + Sync {
         None
     }
 
+    /// Whether it can keep a store whose type has rules. By default, a follower can.
+    fn takes_operations(&self, terms: &Terms) -> bool {
+        self.follower(terms).is_some()
+    }
+
     /// Starts the scheme in front of one copy. By default that is its follower, or else one that shows what arrives.
+    ///
+    /// A scheme that does not replicate is started elsewhere than at the authority only to carry operations there.
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        let tracks = self.follower(terms).unwrap_or_else(|| Tracks::new(NonPredictive {}));
-        Box::new(Following::new(terms, seat, tracks))
+        let following = Following::of(self, terms, seat);
+        match terms.schema.rules() {
+            None => Box::new(following),
+            Some(rules) if seat.is_authority() => Box::new(Arbiter::new(rules, following)),
+            Some(rules) => Box::new(Petitioner::new(rules, following)),
+        }
     }
 
     /// What the scheme promises, and `plugsync conform` holds it to.
@@ -40,7 +52,27 @@ pub trait Cccm: Debug + Send + Sync {
     }
 }
 
-/// What a scheme promises of the copies.
+/// Checks a module that another one shows entities through.
+pub(crate) fn require_follower(module: &PlugIn<dyn Cccm>, terms: &Terms) -> Result<(), Problem> {
+    module.check(terms)?;
+    let message = format!("{} is no follower, so no other module can wrap it", module.typetag_name());
+    module
+        .follower(terms)
+        .map(drop)
+        .ok_or(Problem::new(message, "use it by itself, or name one such as `Interpolation`"))
+}
+
+/// Checks that the world changes only by operations.
+pub(crate) fn require_stillness(terms: &Terms, module: &str) -> Result<(), Problem> {
+    if terms.schema.require_rules(module)?.steps() {
+        let message =
+            format!("the rules of `{}` step, and {module} has no node to run their steps", terms.schema.name());
+        return Err(Problem::new(message, format!("make every change an operation, or replace {module}")));
+    }
+    Ok(())
+}
+
+/// What a scheme promises of the copies. Under rules, the truth is a serial run of the turns in the authority's order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Guarantee {
@@ -48,6 +80,8 @@ pub enum Guarantee {
     AlwaysEqual,
     /// Once writes stop, the copies become equal, and an entity that was left with no velocity is shown where it is.
     Converges,
+    /// Calls and operations are answered, but the copies may come to hold what no serial run leads to.
+    Nothing,
 }
 
 /// The place of one copy on its connector.
@@ -64,6 +98,11 @@ pub struct Seat {
 }
 
 impl Seat {
+    /// Whether this is the authority's copy.
+    pub fn is_authority(&self) -> bool {
+        self.node == self.authority
+    }
+
     /// The peer through which news from `master` arrives, or `None` if that is this node.
     #[inline]
     pub fn towards(&self, master: NodeId) -> Option<NodeId> {
@@ -78,6 +117,11 @@ impl Seat {
     /// Checks that `writer` owns every entity that it writes.
     pub fn permit(&self, writer: WorkspaceId, writes: &[Write]) -> Result<(), CallError> {
         let owns_all = self.admits(writer) && writes.iter().all(|write| write.entity().owner() == writer);
-        if owns_all || writes.is_empty() { Ok(()) } else { Err(CallError::NotOwner) }
+        match self.ownership {
+            _ if writes.is_empty() => Ok(()),
+            Ownership::Rules => Err(CallError::HasRules),
+            _ if owns_all => Ok(()),
+            _ => Err(CallError::NotOwner),
+        }
     }
 }

@@ -1,30 +1,43 @@
 use std::ops::Range;
 
-use plugsync_workspace_model::{CallError, NodeId, Store, Time, View, WorkspaceId, Write};
+use plugsync_workspace_model::{CallError, NodeId, Operation, Store, Time, View, WorkspaceId, Write};
 
-use crate::Context;
 use crate::wire::Malformed;
+use crate::{Breakdown, Context};
 
 /// A module at work in front of one copy of a store. Every call and every message passes through it.
 ///
 /// Any module can be swapped for any other in a running game, if it keeps to two rules. The authority sends a peer its
 /// entities, reliably, when it hears that the peer has joined. And if it decides a peer's write, it sends the answer,
-/// reliably, in the event in which the write takes effect.
+/// reliably, in the event in which the write takes effect. The node itself sees to operations that a swap cuts off.
 pub trait Replica {
-    /// At the authority, learns that the store is not new but was kept by another module until now.
+    /// At the authority, learns that the store is not new: another module has kept it until now, or rules have filled it.
     fn take_over(&mut self, _cx: &mut Context<'_>) {}
+
+    /// Sets its first timers. It has no peer yet.
+    fn begin(&mut self, _cx: &mut Context<'_>) {}
 
     /// Decides when a call is answered, and applies writes. The content of a read comes from [`show`](Self::show).
     ///
-    /// A write is answered only once this copy shows it. If any read can wait, put them all off, if only until the end
+    /// A write is answered only once this copy shows it. If reads often wait, put them all off, if only until the end
     /// of this call: warps are measured in another way where reads wait, and that should not hang on luck.
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer;
 
+    /// Takes one of this workspace's operations. They come in order, and each must be [settled](Context::settle).
+    fn submit(&mut self, _operation: Operation, cx: &mut Context<'_>) {
+        cx.break_down(Breakdown::NoOperations);
+    }
+
     /// Turns `view`, which holds a copy of the store's `rows`, into what a read at `now` returns.
+    ///
+    /// For a type with rules those are all its rows, and the view may gain and lose entities.
     fn show(&self, _now: Time, _store: &Store, _rows: &[Range<usize>], _view: &mut View) {}
 
     /// Handles a message from a peer. A malformed one must change nothing.
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed>;
+
+    /// Handles what another copy has [sent aside](Context::send_aside). Its sender can be any, and is not to be trusted.
+    fn overhear(&mut self, _message: Incoming<'_>, _cx: &mut Context<'_>) {}
 
     /// Handles a timer that was set through the context.
     fn timer(&mut self, _timer: Timer, _cx: &mut Context<'_>) {}
@@ -34,7 +47,7 @@ pub trait Replica {
 
     /// Lists the rows whose shown state an event may change. A probe looks at them before and after it.
     ///
-    /// Naming all is always right; naming fewer only saves time.
+    /// Naming all is always right; naming fewer only saves time. It is not asked for a type with rules.
     fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
         if !matches!(event, Event::Call(Call::Read)) {
             rows.push(0..store.view().len());
@@ -73,6 +86,13 @@ pub enum Answer {
     Now(Result<(), CallError>),
     /// Through [`Context::answer`].
     Later,
+}
+
+impl Answer {
+    /// The answer of a store under rules, if its reads never wait.
+    pub fn only_reads(call: Call<'_>) -> Self {
+        Self::Now(if matches!(call, Call::Read) { Ok(()) } else { Err(CallError::HasRules) })
+    }
 }
 
 /// A message that has arrived.

@@ -41,6 +41,7 @@ pub(crate) trait Batch {
     fn expect(&mut self, _store: &Store, _rows: Range<usize>, _now: Time) {}
     fn update(&mut self, store: &Store, rows: Range<usize>, news: &[News], now: Time);
     fn show(&self, now: Time, rows: &[Range<usize>], view: &mut View);
+    fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time;
 
     /// Learns that a row is no longer written.
     fn rest(&mut self, store: &Store, row: usize, now: Time) {
@@ -101,6 +102,10 @@ impl<F: Follower> Batch for TracksOf<F> {
     fn swap_remove(&mut self, row: usize) {
         self.tracks.swap_remove(row);
         self.followed -= usize::from(self.started.swap_remove(row));
+    }
+
+    fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time {
+        self.follower.moment(now, sent, arrived)
     }
 
     fn hear(&mut self, sent: Time, now: Time) {

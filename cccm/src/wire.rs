@@ -2,12 +2,15 @@
 //!
 //! Values are encoded by their field's kind, with no tag, so a peer's bytes decide neither a type nor a depth.
 
+mod patch;
 mod states;
 mod values;
 mod writes;
 
 use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
+
+pub(crate) use patch::Patch;
 
 /// Bytes from a peer that break the protocol.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -105,6 +108,12 @@ impl<'a> Decoder<'a> {
         let (value, rest) = postcard::take_from_bytes(self.rest).map_err(|_| Malformed("bytes that do not decode"))?;
         self.rest = rest;
         Ok(value)
+    }
+
+    /// Takes a value, which must be the last.
+    pub fn take_last<T: Deserialize<'a>>(mut self) -> Result<T, Malformed> {
+        let value = self.take()?;
+        self.finish().map(|()| value)
     }
 
     /// Takes a number of items, each of at least one byte, so that it is safe to allocate for them.

@@ -15,7 +15,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use plugsync_runtime::{Ending, Gate, Input, Notice, Plays};
-use plugsync_workspace_model::{EntityId, Spawner, Time, WorkspaceId, Writes};
+use plugsync_workspace_model::{EntityId, Outcome, Spawner, Submitter, Ticket, Time, WorkspaceId, Writes};
+use serde::Serialize;
 use subtle::ConstantTimeEq;
 
 use crate::{HostOptions, Invite, JoinOptions, Station, random_bytes};
@@ -23,7 +24,6 @@ use backstage::Backstage;
 use desk::Desk;
 pub use error::GameError;
 use files::Files;
-pub use orders::Ticket;
 pub use shelf::Snapshot;
 
 /// A game's hold on a live world. Nothing on it waits for the network, and none of it is `async`.
@@ -79,7 +79,7 @@ pub struct Game {
     invite: Invite,
     files: Files,
     desk: Rc<RefCell<Desk>>,
-    spawner: Option<Spawner>,
+    hands: Option<(Spawner, Submitter)>,
     players: BTreeSet<WorkspaceId>,
     latest: Cell<Time>,
     /// Whether other processes know how to run the other nodes of this game's workspace.
@@ -161,8 +161,8 @@ impl Game {
     }
 
     fn new(station: Station, backstage: Backstage, invite: Invite, has_party: bool) -> Self {
-        let (files, desk, spawner, players, latest, has_ended) = Default::default();
-        Self { station: Some(station), backstage, invite, files, desk, spawner, players, latest, has_party, has_ended }
+        let (files, desk, hands, players, latest, has_ended) = Default::default();
+        Self { station: Some(station), backstage, invite, files, desk, hands, players, latest, has_party, has_ended }
     }
 
     /// What other players need to join.
@@ -225,7 +225,7 @@ impl Game {
         events
     }
 
-    /// A store as of the last [`update`](Self::update) or [`write`](Self::write).
+    /// A store as of the last [`update`](Self::update), [`write`](Self::write) or [`submit`](Self::submit).
     ///
     /// If the module makes that read wait, this is the last one that completed, marked stale.
     pub fn read(&self, store: &str) -> Result<Snapshot, GameError> {
@@ -235,13 +235,25 @@ impl Game {
 
     /// Adds a spawn to `writes`, and returns the new entity's id.
     pub fn spawn(&self, writes: &mut Writes) -> Result<EntityId, GameError> {
-        self.spawner.as_ref().map(|spawner| spawner.spawn(writes)).ok_or(GameError::NotStarted)
+        self.hands.as_ref().map(|(spawner, _)| spawner.spawn(writes)).ok_or(GameError::NotStarted)
     }
 
     /// Applies `writes` to a store, all or none, after all earlier ones to that store. It leaves them empty.
     pub fn write(&mut self, store: &str, writes: &mut Writes) -> Result<Ticket, GameError> {
         let store = self.find(store)?;
         let ticket = self.desk.borrow_mut().queue(store, std::mem::take(writes));
+        self.run_actor();
+        Ok(ticket)
+    }
+
+    /// Submits an operation to a store whose type has rules. Lag compensation judges it against the present snapshot.
+    pub fn submit(&mut self, store: &str, operation: &impl Serialize) -> Result<Ticket<Outcome>, GameError> {
+        let (store, (_, submitter)) = (self.find(store)?, self.hands.as_ref().ok_or(GameError::NotStarted)?);
+        let ticket = {
+            let shelf = &mut self.desk.borrow_mut().shelves[store];
+            shelf.ask();
+            submitter.submit(shelf.handle, &shelf.view, operation)
+        };
         self.run_actor();
         Ok(ticket)
     }
@@ -256,7 +268,7 @@ impl Game {
     }
 
     fn find(&self, store: &str) -> Result<usize, GameError> {
-        self.spawner.as_ref().ok_or(GameError::NotStarted)?;
+        self.hands.as_ref().ok_or(GameError::NotStarted)?;
         Ok(self.desk.borrow().find(store)?)
     }
 
@@ -267,7 +279,7 @@ impl Game {
         let Some(declared) = node.plan().architecture().actor(played) else { return };
         self.desk = Rc::new(RefCell::new(Desk::new(&declared.wiring)));
         let taken = node.take_over(now, played, |actor| {
-            self.spawner = Some(actor.spawner());
+            self.hands = Some((actor.spawner(), actor.submitter()));
             desk::serve(actor, Rc::clone(&self.desk))
         });
         debug_assert!(taken.is_ok(), "the session has checked the actor");

@@ -13,7 +13,7 @@ mod station;
 mod transport;
 mod trial;
 
-pub use game::{Event, Game, GameError, Snapshot, Ticket};
+pub use game::{Event, Game, GameError, Snapshot};
 pub use identity::{BadFingerprint, Fingerprint, Identity};
 pub use invite::{BadInvite, Invite};
 pub use options::{HostOptions, JoinOptions};

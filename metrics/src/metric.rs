@@ -30,6 +30,8 @@ pub struct Definition {
     pub needs_position: bool,
     /// Whether it is undefined for a type without a `Rotation` or an `Angle` field.
     pub needs_orientation: bool,
+    /// Whether it is undefined for a type without rules.
+    pub needs_rules: bool,
     /// The only kind of sight that it is shown, if not all.
     pub topic: Option<Topic>,
 }
@@ -44,6 +46,7 @@ impl Definition {
             about: about.into(),
             needs_position: false,
             needs_orientation: false,
+            needs_rules: false,
             topic: None,
         }
     }
@@ -58,6 +61,12 @@ impl Definition {
     #[must_use]
     pub fn of_positions(self) -> Self {
         Self { needs_position: true, ..self }
+    }
+
+    /// The same metric, but only for types that have rules.
+    #[must_use]
+    pub fn of_rules(self) -> Self {
+        Self { needs_rules: true, ..self }
     }
 
     /// The same metric, but only for types that have an orientation.

@@ -1,13 +1,14 @@
 //! The probe: it keeps the truth, and turns what nodes report into sights for the metrics.
 
 mod ledger;
+mod operations;
+mod umpire;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 use plugsync_refinery::{PartKind, Plan};
-use plugsync_runtime::{Caller, Observation, Probe};
+use plugsync_runtime::{Caller, Observation, Probe, first_state};
 use plugsync_workspace_model::loops::{MASK_LEN, mask, places, widened};
 use plugsync_workspace_model::{Master, NodeId, PlugIn, Store, Time, View, WorkspaceId};
 
@@ -15,6 +16,7 @@ use crate::figures::Figures;
 use crate::reader::Reader;
 use crate::{Frame, Metric, Sight};
 use ledger::{Ledger, Meters};
+use umpire::Umpire;
 
 /// What to measure.
 #[derive(Debug, Clone)]
@@ -67,32 +69,38 @@ pub struct Observer<'a> {
 }
 
 struct Connector<'a> {
-    /// The entities as their masters have them.
+    /// The entities as their masters have them or, under rules, as a serial run of the authority's turns leaves them.
     truth: Store,
     meters: Meters<'a>,
     authority: WorkspaceId,
-    /// The traffic of each workspace but the authority's.
+    /// The authority's work.
+    server: Ledger,
+    /// The traffic and the work of each other workspace.
     replicas: BTreeMap<WorkspaceId, Ledger>,
+    umpire: Option<Umpire>,
 }
 
 struct Seat {
     id: ReaderId,
     workspace: WorkspaceId,
     reader: Reader,
+    /// When its read was put off, if one waits.
+    stalled: Option<Time>,
     ledger: Ledger,
 }
 
 impl<'a> Observer<'a> {
     /// An observer of some workspace instances, under a plan and those that follow it.
     pub fn new(plan: &Plan, stays: Stays, setup: &'a Setup, witness: Option<&'a mut Witness<'a>>) -> Self {
-        let connectors = plan.architecture().syncs.iter().map(|sync| {
+        let connectors = plan.architecture().syncs.iter().enumerate().map(|(place, sync)| {
             let authority = WorkspaceId { index: sync.authority.workspace as u16, instance: 0 };
             let meters = Meters::new(&setup.metrics, &sync.terms.schema);
             let followers: Vec<_> =
                 sync.stores.iter().filter(|id| **id != sync.authority).map(|id| id.workspace).collect();
             let replicas = stays.keys().copied().filter(|id| followers.contains(&id.index.into()));
             let replicas = replicas.map(|id| (id, meters.ledger())).collect();
-            Connector { truth: Store::new(Arc::clone(&sync.terms.schema)), meters, authority, replicas }
+            let (server, umpire) = (meters.ledger(), sync.terms.schema.rules().map(Umpire::new));
+            Connector { truth: first_state(plan, place), meters, authority, server, replicas, umpire }
         });
         // Times are whole nanoseconds, so a step of exactly the threshold can come out a hair above it.
         let warp_threshold = setup.warp_threshold * (1.0 + 1e-6) + 1e-9;
@@ -126,6 +134,7 @@ impl<'a> Observer<'a> {
                         id: ReaderId { name: format!("{}.{actor}", plan.workspace_name(workspace)), connector },
                         workspace,
                         reader: Reader::new(workspace),
+                        stalled: None,
                         ledger: self.connectors[connector].meters.ledger(),
                     }
                 }));
@@ -135,22 +144,26 @@ impl<'a> Observer<'a> {
 
     /// The numbers of a trial that has ended.
     pub fn finish(mut self) -> Measures {
-        for (id, ledger) in self.connectors.iter_mut().flat_map(|connector| &mut connector.replicas) {
-            let Range { start, end } = self.stays[id];
-            ledger.exposure.replica_seconds = (end - start.max(self.warmup)).secs().max(0.0);
+        let seconds = |id| self.stays.get(&id).map_or(0.0, |it| (it.end - it.start.max(self.warmup)).secs().max(0.0));
+        for Connector { authority, server, replicas, .. } in &mut self.connectors {
+            server.exposure.authority_seconds = seconds(*authority);
+            replicas.iter_mut().for_each(|(id, ledger)| ledger.exposure.replica_seconds = seconds(*id));
         }
         for seat in &mut self.seats {
-            self.stays.get(&seat.workspace).into_iter().for_each(|stay| seat.expose(stay.end, self.warmup));
+            let Some(Range { end, .. }) = self.stays.get(&seat.workspace) else { continue };
+            seat.end_stall(*end, self.warmup, &self.connectors[seat.id.connector].meters);
+            seat.expose(*end, self.warmup);
         }
 
         let connectors = self.connectors.iter().enumerate().map(|(place, connector)| {
             let readers = self.seats.iter().filter(|seat| seat.id.connector == place).map(|seat| &seat.ledger);
-            connector.meters.pool(readers.chain(connector.replicas.values()))
+            connector.meters.pool(readers.chain(connector.replicas.values()).chain([&connector.server]))
         });
         let connectors = connectors.collect();
         let readers = self.seats.into_iter().map(|seat| {
-            let Connector { meters, replicas, .. } = &self.connectors[seat.id.connector];
-            (seat.id, meters.pool([&seat.ledger].into_iter().chain(replicas.get(&seat.workspace))))
+            let Connector { meters, replicas, authority, server, .. } = &self.connectors[seat.id.connector];
+            let node = if seat.workspace == *authority { Some(server) } else { replicas.get(&seat.workspace) };
+            (seat.id, meters.pool([&seat.ledger].into_iter().chain(node)))
         });
         Measures { connectors, readers: readers.collect() }
     }
@@ -165,6 +178,9 @@ impl<'a> Observer<'a> {
     fn read(&mut self, now: Time, seat: usize, waited: bool, view: &View) {
         let (seat, warmup, warp_threshold) = (&mut self.seats[seat], self.warmup, self.warp_threshold);
         let Connector { truth, meters, .. } = &self.connectors[seat.id.connector];
+        if seat.stalled.is_some() {
+            seat.end_stall(now, warmup, meters);
+        }
         if seat.reader.has_nothing_to_see(view, truth) {
             return seat.reader.last_frame = Some(now);
         }
@@ -210,7 +226,16 @@ impl Seat {
     #[inline]
     fn expose(&mut self, now: Time, warmup: Time) {
         if let Some(since) = self.reader.last_frame.filter(|_| now > warmup) {
-            self.ledger.exposure.entity_seconds += self.reader.watching() as f64 * (now - since.max(warmup)).secs();
+            let (exposure, seconds) = (&mut self.ledger.exposure, (now - since.max(warmup)).secs());
+            exposure.entity_seconds += self.reader.watching() as f64 * seconds;
+            exposure.reader_seconds += if self.reader.is_interested() { seconds } else { 0.0 };
+        }
+    }
+
+    #[inline(never)]
+    fn end_stall(&mut self, now: Time, warmup: Time, meters: &Meters<'_>) {
+        if let Some(since) = self.stalled.take().filter(|_| now > warmup && self.reader.is_interested()) {
+            meters.show(&Sight::Stall(now - since.max(warmup)), &mut self.ledger);
         }
     }
 }
@@ -227,6 +252,13 @@ impl Probe for Observer<'_> {
             Observation::Read { caller, waited, view } => {
                 self.seat(node, caller).into_iter().for_each(|seat| self.read(now, seat, waited, view));
             }
+            Observation::Waiting(caller) => {
+                self.seat(node, caller).into_iter().for_each(|seat| _ = self.seats[seat].stalled.get_or_insert(now));
+            }
+            Observation::Decided { .. }
+            | Observation::Evaluated { .. }
+            | Observation::Shown { .. }
+            | Observation::Swapped { .. } => self.observe_rules(now, node, connector, observation),
             _ if now < self.warmup => {}
             Observation::Shifted { callers, before, after } => {
                 for caller in callers {
@@ -238,10 +270,12 @@ impl Probe for Observer<'_> {
                 self.connectors[connector].meters.show(&Sight::Feedback(now - started), &mut self.seats[seat].ledger);
             }
             Observation::Sent { to, bytes, states } => {
-                let Connector { meters, replicas, authority, .. } = &mut self.connectors[connector];
-                let replica = if to.workspace() == *authority { node } else { to };
-                if let Some(ledger) = replicas.get_mut(&replica.workspace()) {
-                    meters.show(&Sight::Traffic { bytes, states }, ledger);
+                let Connector { meters, replicas, .. } = &mut self.connectors[connector];
+                // One end is nearly always the authority, which has no such ledger.
+                for end in [node, to] {
+                    if let Some(ledger) = replicas.get_mut(&end.workspace()) {
+                        meters.show(&Sight::Traffic { bytes, states }, ledger);
+                    }
                 }
             }
             _ => {}

@@ -50,6 +50,12 @@ impl Reader {
         self.samples.ids.len()
     }
 
+    /// Whether its last frame counted any, or missed one.
+    #[inline]
+    pub(crate) fn is_interested(&self) -> bool {
+        self.watching() + self.missing > 0
+    }
+
     /// Whether the reader's frames count an entity.
     pub(crate) fn counts(&self, id: EntityId, truth: &Store) -> bool {
         id.owner() != self.workspace && truth.row(id).is_some()
@@ -58,7 +64,7 @@ impl Reader {
     /// Whether every entity is still the reader's own, as at a server that owns all.
     #[inline]
     pub(crate) fn has_nothing_to_see(&self, view: &View, truth: &Store) -> bool {
-        self.watching() + self.missing == 0 && self.is_matched(view, truth)
+        !self.is_interested() && self.is_matched(view, truth)
     }
 
     #[inline]

@@ -1,4 +1,4 @@
-use plugsync_workspace_model::{DVec3, Entity, EntityId, Run, Time, View};
+use plugsync_workspace_model::{DVec3, Entity, EntityId, Run, Tick, Time, Verdict, View};
 
 use crate::figures::Totals;
 
@@ -10,7 +10,7 @@ pub enum Sight<'a> {
     Frame(&'a Frame<'a>),
     /// A message or a timer moved a shown entity by this distance, which is above the warp threshold.
     Warp(f64),
-    /// A write took this long to show in the writer's own store.
+    /// A write took this long to show in the writer's own store, or an operation in a frame of its sender.
     Feedback(Time),
     /// A message went to or from a replica.
     Traffic {
@@ -19,6 +19,27 @@ pub enum Sight<'a> {
         /// How many entities' states it carried.
         states: usize,
     },
+    /// A read waited this long.
+    Stall(Time),
+    /// An operation has been both shown and decided.
+    Verdict {
+        /// What its sender was first shown.
+        shown: Verdict,
+        /// What it came to in a serial run.
+        truth: Verdict,
+    },
+    /// The rules were run for an operation, a step or a departure.
+    Evaluation {
+        /// Whether that was at the authority.
+        is_authority: bool,
+    },
+    /// A replica went back to predict again.
+    Rollback {
+        /// How far.
+        ticks: Tick,
+    },
+    /// A turn added this many breaches of the invariants to the authority's copy. These are seen in the warm-up too.
+    Violations(usize),
 }
 
 /// The kinds of [`Sight`].
@@ -30,10 +51,15 @@ pub enum Topic {
     Warp,
     Feedback,
     Traffic,
+    Stall,
+    Verdict,
+    /// Evaluations, rollbacks and violations.
+    Rules,
 }
 
 impl Topic {
-    pub(crate) const ALL: [Self; 4] = [Self::Frame, Self::Warp, Self::Feedback, Self::Traffic];
+    pub(crate) const ALL: [Self; 7] =
+        [Self::Frame, Self::Warp, Self::Feedback, Self::Traffic, Self::Stall, Self::Verdict, Self::Rules];
 }
 
 impl Sight<'_> {
@@ -44,6 +70,9 @@ impl Sight<'_> {
             Self::Warp(_) => Topic::Warp,
             Self::Feedback(_) => Topic::Feedback,
             Self::Traffic { .. } => Topic::Traffic,
+            Self::Stall(_) => Topic::Stall,
+            Self::Verdict { .. } => Topic::Verdict,
+            Self::Evaluation { .. } | Self::Rollback { .. } | Self::Violations(_) => Topic::Rules,
         }
     }
 }

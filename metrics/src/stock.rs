@@ -4,7 +4,9 @@ mod animation;
 mod cost;
 mod fidelity;
 mod orientation;
+mod outcomes;
 mod warping;
+mod work;
 
 use plugsync_workspace_model::PlugIn;
 
@@ -29,6 +31,15 @@ pub fn stock_metrics() -> Vec<PlugIn<dyn Metric>> {
         Box::new(cost::FeedbackMs {}),
         Box::new(cost::BytesPerS {}),
         Box::new(cost::UpdatesPerS {}),
+        Box::new(cost::StallMs {}),
+        Box::new(outcomes::Disagreement {}),
+        Box::new(outcomes::Success {}),
+        Box::new(outcomes::Refused {}),
+        Box::new(outcomes::Violations {}),
+        Box::new(work::RollbacksHz {}),
+        Box::new(work::RollbackTicks {}),
+        Box::new(work::ServerEvaluationsHz {}),
+        Box::new(work::ClientEvaluationsHz {}),
     ];
     metrics.into_iter().map(PlugIn::new).collect()
 }

@@ -15,6 +15,12 @@ pub enum Summary {
     PerEntitySecond,
     /// Their sum, for each second of each replica but the authority's.
     PerReplicaSecond,
+    /// Their sum, for each second of each reader that has something of another workspace to see.
+    PerReaderSecond,
+    /// Their sum, for each second of the authority.
+    PerAuthoritySecond,
+    /// Their sum, at the authority.
+    Total,
 }
 
 /// What rates are divided by.
@@ -22,6 +28,17 @@ pub enum Summary {
 pub(crate) struct Exposure {
     pub(crate) entity_seconds: f64,
     pub(crate) replica_seconds: f64,
+    pub(crate) reader_seconds: f64,
+    pub(crate) authority_seconds: f64,
+}
+
+impl Exposure {
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.entity_seconds += other.entity_seconds;
+        self.replica_seconds += other.replica_seconds;
+        self.reader_seconds += other.reader_seconds;
+        self.authority_seconds += other.authority_seconds;
+    }
 }
 
 /// The values that a metric has seen, in bounded memory.
@@ -77,6 +94,9 @@ impl Tally {
             Summary::Quantile(share) => self.histogram.quantile(share)?,
             Summary::PerEntitySecond => self.sum / exposure.entity_seconds,
             Summary::PerReplicaSecond => self.sum / exposure.replica_seconds,
+            Summary::PerReaderSecond => self.sum / exposure.reader_seconds,
+            Summary::PerAuthoritySecond => self.sum / exposure.authority_seconds,
+            Summary::Total => Some(self.sum).filter(|_| exposure.authority_seconds > 0.0)?,
         };
         value.is_finite().then_some(value)
     }

@@ -19,7 +19,13 @@ impl Hints for Attributes {
     type Cccm = PlugIn<dyn Cccm>;
 
     fn check_cccm(cccm: &Self::Cccm, terms: &Terms) -> Result<(), Problem> {
-        cccm.check(terms)
+        cccm.check(terms)?;
+        if terms.schema.rules().is_some() && !cccm.takes_operations(terms) {
+            let message =
+                format!("{} takes no operations, and `{}` has rules", cccm.typetag_name(), terms.schema.name());
+            return Err(Problem::new(message, "use a module that does, such as `ClientPrediction`"));
+        }
+        Ok(())
     }
 }
 

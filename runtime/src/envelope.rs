@@ -40,6 +40,19 @@ pub(crate) enum Lane {
         epoch: u32,
         step: Step,
     },
+    /// From one replica to another that is not its peer.
+    Aside {
+        connector: u16,
+        epoch: u32,
+    },
+    /// An operation, from its actor to the node of its store.
+    Submit {
+        actor: u32,
+        store: u16,
+    },
+    Verdict {
+        actor: u32,
+    },
 }
 
 /// The steps of a swap, in order.
@@ -49,6 +62,7 @@ pub(crate) enum Step {
     /// Followed by a view. It is the only step that goes to the authority.
     Estate,
     Begin,
+    /// For a type with rules, followed by the verdicts on the workspace's last operations.
     Resume,
 }
 

@@ -1,3 +1,4 @@
+use plugsync_cccm::Breakdown;
 use plugsync_cccm::wire::Malformed;
 use plugsync_workspace_model::CallError;
 
@@ -20,6 +21,9 @@ pub enum Fault {
     /// A module set more timers than a node keeps. The excess was dropped.
     #[error("a module sets timers without end")]
     TooManyTimers,
+    /// A store under rules cannot go on.
+    #[error("a node stopped, because {0}")]
+    Breakdown(Breakdown),
     /// The plan has no role for the node, or no such actor on it.
     #[error("the plan has no such node or actor")]
     NotInPlan,

@@ -1,9 +1,14 @@
 mod actors;
+mod books;
 mod calls;
 mod copies;
+mod docket;
 mod estate;
 mod evolution;
+mod glance;
+mod host;
 mod io;
+mod operations;
 mod remote;
 mod swap;
 mod timers;
@@ -15,8 +20,8 @@ use std::sync::Arc;
 use plugsync_cccm::wire::{Malformed, Message};
 use plugsync_cccm::{CallId, Event, Incoming, PeerEvent};
 use plugsync_refinery::{Plan, RoleId};
-use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{CallError, NodeId, Seed, Store, Time, View};
+use plugsync_workspace_model::architecture::{ComponentId, ValidKind};
+use plugsync_workspace_model::{CallError, NodeId, Seed, Store, Time, Verdict, View};
 
 use crate::envelope::{Envelope, Lane};
 use crate::roster::authority;
@@ -43,13 +48,18 @@ pub struct Node {
     peers: BTreeSet<NodeId>,
     shared: Shared,
     message: Message,
+    /// Whether any store of the game takes operations.
+    has_rules: bool,
 }
 
 /// What replicas reach through their context.
+#[derive(Default)]
 struct Shared {
     timers: Timers,
     /// Calls that have been answered, and whose callers have not been told yet.
     answers: VecDeque<(usize, CallId, Result<(), CallError>)>,
+    /// The same for operations: the copy, the number, the verdict, and whether that is final.
+    verdicts: VecDeque<(usize, u64, Verdict, bool)>,
     /// The first fault since the driver's call began.
     fault: Option<Fault>,
 }
@@ -62,7 +72,8 @@ impl Node {
         plan.role(RoleId::of(id)).ok_or(Fault::NotInPlan)?;
         let workspace = &plan.architecture().workspaces[usize::from(id.workspace().index)].name;
         let seed = seed.named(workspace).numbered(id.workspace().instance.into());
-        let mut copies = copies::start(&plan, id, seed);
+        let (mut shared, outbox) = (Shared::default(), &mut Outbox::default());
+        let mut copies = copies::start(&plan, id, seed, &mut shared, &mut Io { now, node: id, outbox, probe: None });
         let (cradle, mut actors) = (Cradle { node: id, seed, spawned: Rc::default(), now }, Vec::new());
         for (component, _) in plan.architecture().components().filter(|(it, _)| plan.home(*it) == RoleId::of(id)) {
             let Some(actor) = plan.architecture().actor(component) else { continue };
@@ -75,7 +86,8 @@ impl Node {
         let mut receivers = Receivers::default();
         copies.iter().for_each(|copy| receivers.open_lines(&plan, id, copy));
         let swaps = plan.epochs().iter().map(|_| Swaps::default()).collect();
-        let mut shared = Shared { timers: Timers::default(), answers: VecDeque::new(), fault: None };
+        let is_ruled = |kind: &ValidKind| matches!(kind, ValidKind::Store(schema) if schema.rules().is_some());
+        let has_rules = plan.architecture().components().any(|(_, component)| is_ruled(&component.kind));
         (0..actors.len()).for_each(|actor| shared.set_alarm(now, Alarm::Actor(actor)));
         Ok(Self {
             id,
@@ -87,6 +99,7 @@ impl Node {
             peers: BTreeSet::new(),
             shared,
             message: Message::default(),
+            has_rules,
         })
     }
 
@@ -110,7 +123,10 @@ impl Node {
     pub fn show(&self, now: Time, store: ComponentId, most: usize) -> Option<View> {
         let copy = self.copies.iter().find(|copy| copy.component == store)?;
         let mut view = View::new(Arc::clone(copy.store.view().schema()));
-        copy.show_first(copy.store.view().len().min(most), now, &mut view);
+        copy.show(now, &mut view);
+        if view.len() > most {
+            view.copy_from(&view.clone(), std::slice::from_ref(&(0..most)));
+        }
         Some(view)
     }
 
@@ -118,6 +134,11 @@ impl Node {
     pub fn store(&self, connector: &str) -> Option<&Store> {
         let sync = self.plan.architecture().syncs.iter().position(|sync| sync.terms.name == connector)?;
         self.stores().find(|(id, _)| self.plan.architecture().sync_of(*id) == Some(sync)).map(|(_, store)| store)
+    }
+
+    /// Whether a node has joined this one, and not left. A message for any other may be dropped.
+    pub fn has_peer(&self, node: NodeId) -> bool {
+        self.peers.contains(&node)
     }
 
     /// When [`tick`](Self::tick) next has something to do.
@@ -150,12 +171,13 @@ impl Node {
         outbox: &mut Outbox,
         probe: Option<&mut (dyn Probe + '_)>,
     ) -> Result<(), Fault> {
+        let opened = Envelope::open(bytes);
         // A node that has left may still have messages on their way.
-        if !self.peers.contains(&from) {
+        if !self.peers.contains(&from) && !matches!(opened, Ok((Envelope { lane: Lane::Aside { .. }, .. }, _))) {
             return Ok(());
         }
         let io = &mut Io { now, node: self.id, outbox, probe };
-        let (Envelope { lane, sent }, bytes) = Envelope::open(bytes)?;
+        let (Envelope { lane, sent }, bytes) = opened?;
         let handled = match lane {
             Lane::Sync { connector, epoch } => {
                 self.deliver(connector.into(), epoch, Incoming { from, sent, bytes }, io)
@@ -164,6 +186,12 @@ impl Node {
             Lane::Write { actor, store } => self.serve(from, (actor, store), Some(bytes), io),
             Lane::Reply { actor, outcome } => self.take_reply(from, actor, outcome, bytes, io),
             Lane::Swap { connector, epoch, step } => self.follow_swap(from, (connector.into(), epoch, step), bytes, io),
+            Lane::Aside { connector, epoch } => {
+                self.overhear(connector.into(), epoch, Incoming { from, sent, bytes }, io);
+                Ok(())
+            }
+            Lane::Submit { actor, store } => self.take_submission(from, (actor, store), bytes, io),
+            Lane::Verdict { actor } => self.take_verdict(from, actor, bytes, io),
         };
         self.settle(io).and(Ok(handled?))
     }
@@ -196,8 +224,10 @@ impl Node {
             } else if authority(&self.plan, sync) == peer {
                 self.suspend(sync, io);
                 self.actors.iter_mut().for_each(|actor| actor.divert(sync, Route::Remote(peer)));
+                self.copy_on(sync).into_iter().for_each(|copy| self.close_docket(copy, io));
             }
         }
+        self.abandon_operations(peer);
         self.abandon_calls(peer, io);
         self.put_held_calls(io);
     }
@@ -210,8 +240,8 @@ impl Node {
         io: &mut Io<'_, '_>,
     ) -> Result<(), Malformed> {
         const STRAY: Malformed = Malformed("a message on a connector that it does not share with this node");
-        let copy = self.copies.iter_mut().find(|copy| copy.sync == Some(sync)).ok_or(STRAY)?;
-        if copy.epoch != Some(epoch) {
+        let copy = self.copies.iter_mut().find(|copy| copy.post.sync == Some(sync)).ok_or(STRAY)?;
+        if copy.post.epoch != Some(epoch) {
             return Ok(());
         }
         if !copy.is_peer(message.from) || self.swaps[sync].awaits(message.from.workspace()) {
@@ -220,13 +250,22 @@ impl Node {
         copy.watch(Event::Message(message), &mut self.shared, io, |replica, cx| replica.receive(message, cx))
     }
 
+    fn overhear(&mut self, sync: usize, epoch: u32, message: Incoming<'_>, io: &mut Io<'_, '_>) {
+        if let Some(copy) = self.copies.iter_mut().find(|it| (it.post.sync, it.post.epoch) == (Some(sync), Some(epoch)))
+        {
+            copy.watch(Event::Message(message), &mut self.shared, io, |replica, cx| replica.overhear(message, cx));
+        }
+    }
+
     /// Tells callers their answers, until that leads to no more.
     #[inline]
     fn settle(&mut self, io: &mut Io<'_, '_>) -> Result<(), Fault> {
-        if self.shared.answers.is_empty() && self.shared.fault.is_none() { Ok(()) } else { self.pass_answers_on(io) }
+        let Shared { answers, verdicts, fault, .. } = &self.shared;
+        if answers.is_empty() && verdicts.is_empty() && fault.is_none() { Ok(()) } else { self.pass_answers_on(io) }
     }
 
     fn pass_answers_on(&mut self, io: &mut Io<'_, '_>) -> Result<(), Fault> {
+        self.pass_verdicts_on(io);
         while let Some((copy, call, outcome)) = self.shared.answers.pop_front() {
             if call.caller == EXECUTOR {
                 self.settle_estate(copy, call.node.workspace(), io);

@@ -1,5 +1,5 @@
 use plugsync_refinery::PartId;
-use plugsync_workspace_model::{NodeId, Store, Time, View, WorkspaceId, Write};
+use plugsync_workspace_model::{NodeId, Operation, OperationId, Store, Time, Turn, Verdict, View, WorkspaceId, Write};
 
 /// Watches synchronized stores from outside their modules. A run goes the same way with a probe or without.
 pub trait Probe {
@@ -27,6 +27,44 @@ pub struct Caller {
 pub enum Observation<'a> {
     /// Writes took effect at their entities' master.
     Committed(&'a [Write]),
+    /// A turn took its place in the authority's order.
+    Decided {
+        /// The turn.
+        turn: &'a Turn,
+        /// What the authority made of it.
+        verdict: Verdict,
+        /// The authority's copy after it.
+        store: &'a Store,
+    },
+    /// The rules were run.
+    Evaluated {
+        /// What for.
+        turn: &'a Turn,
+        /// Whether that was on a guess at the world.
+        is_guess: bool,
+    },
+    /// An operation got its number.
+    Submitted(&'a Operation),
+    /// Its workspace learnt its final verdict.
+    Settled {
+        /// The operation.
+        id: OperationId,
+        /// The verdict.
+        verdict: Verdict,
+    },
+    /// The read that is reported next is the first to show its actor what came of an operation.
+    Shown {
+        /// Who submitted it.
+        caller: Caller,
+        /// Its number, unless it was refused before it got one.
+        number: Option<u64>,
+        /// What is shown, which may be a prediction.
+        verdict: Verdict,
+        /// When it was submitted.
+        started: Time,
+    },
+    /// A read was put off.
+    Waiting(Caller),
     /// A read completed.
     Read {
         /// Who read.

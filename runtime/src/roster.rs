@@ -1,10 +1,11 @@
 //! Who deals with whom. None of it depends on the modules, so a swap needs no new connection.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use plugsync_refinery::{Plan, RoleId};
-use plugsync_workspace_model::NodeId;
 use plugsync_workspace_model::architecture::{ComponentId, ValidKind};
+use plugsync_workspace_model::{NodeId, Store, Time};
 
 /// The nodes that `node` must reach when it starts. A driver tells both sides that the other has joined.
 pub fn contacts(plan: &Plan, node: NodeId) -> BTreeSet<NodeId> {
@@ -33,6 +34,20 @@ pub(crate) fn depends_on(plan: &Plan, role: RoleId, sync: usize) -> bool {
 /// The node that holds the authority's copy on a sync connector.
 pub(crate) fn authority(plan: &Plan, sync: usize) -> NodeId {
     plan.home(plan.architecture().syncs[sync].authority).node(0)
+}
+
+/// An empty copy of the store on a sync connector.
+pub(crate) fn empty_copy(plan: &Plan, sync: usize) -> Store {
+    let terms = &plan.architecture().syncs[sync].terms;
+    Store::under(authority(plan, sync), Arc::clone(&terms.schema), terms.lag_compensation)
+}
+
+/// What the store on a sync connector holds before anyone has changed it. A probe starts its truth from this.
+pub fn first_state(plan: &Plan, sync: usize) -> Store {
+    let mut store = empty_copy(plan, sync);
+    let founded = store.found(Time::ZERO);
+    debug_assert!(founded.is_ok(), "validation has tried the rules' start");
+    store
 }
 
 /// The node of a role that `node` turns to: that of its own workspace instance, or else the authority's only one.

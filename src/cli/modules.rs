@@ -3,7 +3,7 @@ use plugsync_cccm::Cccm;
 use plugsync_links::{Delay, presets};
 use plugsync_metrics::{Metric, stock_metrics};
 use plugsync_workspace_model::document::{Diagnostics, Listing, Parameter, catalogue};
-use plugsync_workspace_model::{Behaviour, PlugIn};
+use plugsync_workspace_model::{Behaviour, PlugIn, Rules};
 
 use super::console;
 
@@ -16,10 +16,11 @@ impl Modules {
         let stock = stock_metrics();
         let mut others = catalogue::<PlugIn<dyn Metric>>();
         others.retain(|listing| !stock.iter().any(|metric| metric.typetag_name() == listing.name));
-        let always = stock.iter().map(|metric| metric.definition()).map(|it| format!("{:<16}{}", it.name, it.about));
+        let always = stock.iter().map(|metric| metric.definition()).map(|it| format!("{:<23}{}", it.name, it.about));
         let sections = [
             ("Modules, for a sync connector's `cccm`", signatures(&catalogue::<PlugIn<dyn Cccm>>())),
             ("Behaviours, for an actor's `behaviour`", signatures(&catalogue::<PlugIn<dyn Behaviour>>())),
+            ("Rules, for a type's `rules`", signatures(&catalogue::<PlugIn<dyn Rules>>())),
             ("Delay models, for a network's `delay`", signatures(&catalogue::<PlugIn<dyn Delay>>())),
             ("Network presets", presets().map(|(name, ron)| format!("{name:<11}{ron}")).collect()),
             ("Metrics that every run measures", always.collect()),

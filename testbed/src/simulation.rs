@@ -1,4 +1,5 @@
 use std::cmp::Reverse;
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::ptr;
 use std::rc::Rc;
@@ -197,7 +198,9 @@ impl<'p> Simulation<'p> {
         let sender = &mut self.stations[station as usize];
         let Station { node: Some(node), links, .. } = sender else { return Ok(()) };
         if !self.outbox.is_empty() {
-            send(node.id(), &mut self.outbox, links, self.now, &mut self.agenda);
+            // A module may send aside, to a node that is no contact.
+            let lay = |to| Some((self.layout.link(node.id(), to), *self.station_of.get(&to)?));
+            send(node.id(), &mut self.outbox, (links, lay), self.now, &mut self.agenda);
         }
         if let Some(next) = sender.next_tick(self.now).filter(|next| sender.tick.is_none_or(|tick| *next < tick)) {
             sender.tick = Some(next);
@@ -211,11 +214,23 @@ impl<'p> Simulation<'p> {
     }
 }
 
-/// Empties a node's outbox onto its links.
-fn send(from: NodeId, outbox: &mut Outbox, links: &mut BTreeMap<NodeId, (Link, u32)>, now: Time, agenda: &mut Agenda) {
+/// Empties a node's outbox onto its links, and lays those that it lacks.
+fn send(
+    from: NodeId,
+    outbox: &mut Outbox,
+    (links, lay): (&mut BTreeMap<NodeId, (Link, u32)>, impl Fn(NodeId) -> Option<(Link, u32)>),
+    now: Time,
+    agenda: &mut Agenda,
+) {
     let mut last: Option<(&[u8], Rc<[u8]>)> = None;
     for packet in outbox.packets() {
-        let Some((link, station)) = links.get_mut(&packet.to) else { continue };
+        let (link, station) = match links.entry(packet.to) {
+            Entry::Occupied(laid) => laid.into_mut(),
+            Entry::Vacant(place) => match lay(packet.to) {
+                Some(link) => place.insert(link),
+                None => continue,
+            },
+        };
         let arrivals = match packet.delivery {
             Delivery::Datagram => link.datagram(now, packet.bytes.len()),
             Delivery::Reliable => link.reliable(now, packet.bytes.len()).into(),

@@ -11,7 +11,7 @@ pub struct TrueTime<'a, 'p> {
 
 impl Probe for TrueTime<'_, '_> {
     fn observe(&mut self, estimate: Time, node: NodeId, connector: usize, mut observation: Observation<'_>) {
-        if let Observation::Wrote { started, .. } = &mut observation {
+        if let Observation::Wrote { started, .. } | Observation::Shown { started, .. } = &mut observation {
             *started = self.now - (estimate - *started);
         }
         self.probe.observe(self.now, node, connector, observation);

@@ -5,8 +5,11 @@ use std::mem;
 use std::rc::Rc;
 use std::task::Poll;
 
+use serde::Serialize;
+
 use crate::task::{Port, Slot};
-use crate::{CallError, EntityId, NodeId, Request, Seed, StoreHandle, Time, View, WorkspaceId, Write, Writes};
+use crate::{CallError, EntityId, Keys, NodeId, Outcome, Request, Seed, StoreHandle, Submitter, Ticket, Time, View};
+use crate::{WorkspaceId, Write, Writes};
 
 /// Game code's hold on the world: frames, stores and chance.
 ///
@@ -56,6 +59,11 @@ impl Actor {
     /// The root of the actor's random streams: the same under every scheme, and another in each replication.
     pub fn seed(&self) -> Seed {
         self.seed
+    }
+
+    /// What the person who steers this actor holds down. `None` if nobody does.
+    pub fn keys(&self) -> Option<Keys> {
+        self.port.keys.get()
     }
 
     /// Waits for the next frame, at the actor's `rate_hz`. Frames that pass while a call waits are skipped.
@@ -125,6 +133,19 @@ impl Actor {
         let mut own = Vec::from_iter(self.view(store).ids().iter().copied().filter(|id| kept.contains(id)));
         own.sort_unstable();
         own
+    }
+
+    /// Submits an operation to a store whose type has rules, and does not wait.
+    ///
+    /// It takes effect once, after the workspace's earlier ones, or the ticket says why not. Lag compensation judges it
+    /// against the last completed read.
+    pub fn submit(&self, store: StoreHandle, operation: &impl Serialize) -> Ticket<Outcome> {
+        self.submitter().submit(store, self.view(store), operation)
+    }
+
+    /// A handle that submits for this actor.
+    pub fn submitter(&self) -> Submitter {
+        Submitter(Rc::clone(&self.port))
     }
 
     /// Applies `writes` to a store, all or none, and empties them. It returns once the actor's own store shows them.

@@ -3,6 +3,7 @@
 mod checks;
 mod connectors;
 mod evolution;
+mod types;
 mod valid;
 mod validate;
 
@@ -13,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::document::Version;
-use crate::{Behaviour, Count, FieldKind, PlugIn, Positive, Problem, limits};
+use crate::{Behaviour, Count, FieldKind, NonNegative, PlugIn, Positive, Problem, Rules, limits};
 pub use valid::{ComponentId, Terms, Valid, ValidActor, ValidComponent, ValidKind, ValidSync, ValidWorkspace};
 
 /// The plug-in attributes that guide refinement. The model knows them only through this trait.
@@ -40,6 +41,8 @@ pub struct Architecture<H: Hints> {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Type {
     fields: IndexMap<String, FieldKind>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rules: Option<PlugIn<dyn Rules>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -75,7 +78,13 @@ struct SyncConnector<H: Hints> {
     #[serde(default)]
     ownership: Ownership,
     interval_ms: Positive,
+    #[serde(default = "no_time")]
+    lag_compensation_ms: NonNegative,
     cccm: H::Cccm,
+}
+
+fn no_time() -> NonNegative {
+    NonNegative::clamped(0.0)
 }
 
 /// Who may write the entities of a synchronized store.
@@ -87,4 +96,7 @@ pub enum Ownership {
     Authority,
     /// An entity belongs to the workspace that spawned it, and goes when that workspace leaves.
     Spawner,
+    /// Nobody may: the type has rules, and the authority is the master of all that they spawn. This is never declared.
+    #[serde(skip)]
+    Rules,
 }

@@ -2,11 +2,11 @@ use std::fmt::{self, Debug};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use crate::{Actor, Assets, CallError, Problem, Schema};
+use crate::{Actor, Assets, CallError, Logic, Problem, Schema};
 
 /// Game code: the value of an actor's `behaviour` attribute.
 ///
-/// It reads and writes stores. It cannot ask which module keeps them consistent.
+/// It reads and writes stores, and submits operations to them. It cannot ask which module keeps them consistent.
 #[typetag::serde]
 pub trait Behaviour: Debug + Send + Sync {
     /// Checks the parameters against the actor's stores and loads what it needs. This happens once, for all trials.
@@ -20,6 +20,7 @@ pub(crate) type Loop = Pin<Box<dyn Future<Output = Result<(), CallError>>>>;
 pub struct Prepared {
     pub(crate) start: Arc<dyn Fn(Actor) -> Loop + Send + Sync>,
     kept: Vec<(StoreHandle, usize)>,
+    is_playable: bool,
 }
 
 impl Prepared {
@@ -28,7 +29,18 @@ impl Prepared {
     where
         F: Future<Output = Result<(), CallError>> + 'static,
     {
-        Self { start: Arc::new(move |actor| Box::pin(start(actor))), kept: Vec::new() }
+        Self { start: Arc::new(move |actor| Box::pin(start(actor))), kept: Vec::new(), is_playable: false }
+    }
+
+    /// States that the actor heeds its [`keys`](Actor::keys), so that `plugsync play` can give it to a person.
+    #[must_use]
+    pub fn playable(self) -> Self {
+        Self { is_playable: true, ..self }
+    }
+
+    /// Whether that was [stated](Self::playable).
+    pub fn is_playable(&self) -> bool {
+        self.is_playable
     }
 
     /// States how many entities one actor keeps in a store at most, so that too large a run is refused at the start.
@@ -81,6 +93,17 @@ impl Wiring {
         &self.stores
     }
 
+    /// The first store whose type has rules of that logic, and the logic. `rules` is their name in RON.
+    pub fn store_ruled_by<L: Logic>(&self, rules: &str) -> Result<(StoreHandle, Arc<L>), Problem> {
+        let found = self.stores.iter().find_map(|callee| Some((callee.handle, callee.schema.rules()?.logic()?)));
+        found.ok_or_else(|| {
+            let message =
+                format!("this behaviour plays by the rules {rules}, but its actor calls no store that has them");
+            Problem::new(message, format!("give a type `rules: {rules}`, and add a `Call` to a store of it"))
+                .at("store")
+        })
+    }
+
     /// The store that a behaviour writes: the one named by its `store` parameter, or else the only one.
     pub fn store_to_write(&self, store: Option<&str>) -> Result<&Callee, Problem> {
         let names = || self.stores.iter().map(|callee| callee.name.as_str());
@@ -101,6 +124,12 @@ impl Wiring {
                 return Err(Problem::new(message, format!("name one, such as `store: {:?}`", first.name)));
             }
         };
+        if callee.schema.rules().is_some() {
+            return Err(Problem::new(
+                format!("this behaviour writes `{}.{}`, whose type has rules", self.workspace, callee.name),
+                "use a behaviour that submits operations, or remove the type's `rules`",
+            ));
+        }
         if !callee.writable {
             return Err(Problem::new(
                 format!(

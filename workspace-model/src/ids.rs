@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// One instance of a workspace: the server, or one player.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct WorkspaceId {
     /// The workspace's place in the architecture.
     pub index: u16,
@@ -32,6 +32,10 @@ impl NodeId {
     /// Which of its workspace's nodes this is.
     pub const fn part(self) -> u16 {
         self.0 as u16
+    }
+
+    pub(crate) const fn bits(self) -> u64 {
+        self.0
     }
 }
 

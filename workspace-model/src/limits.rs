@@ -22,3 +22,15 @@ pub const VALUE_LEN: usize = 1 << 16;
 pub const RATE_HZ: RangeInclusive<f64> = 0.001..=10_000.0;
 /// A sync connector's interval.
 pub const INTERVAL_MS: RangeInclusive<f64> = 0.1..=3_600_000.0;
+/// The ticks a second of a type's rules.
+pub const TICK_HZ: RangeInclusive<f64> = 1.0..=1000.0;
+/// A sync connector's lag compensation.
+pub const LAG_COMPENSATION_MS: RangeInclusive<f64> = 0.0..=2000.0;
+/// Bytes in one encoded operation.
+pub const OPERATION_BYTES: usize = 4096;
+/// Operations of one workspace that wait for their verdicts from one store.
+pub const WAITING_OPERATIONS: usize = 1024;
+/// Entities that one operation spawns.
+pub const SPAWNS_BY_OPERATION: usize = 1 << 8;
+/// Entities that one step spawns, or one player's leaving.
+pub const SPAWNS_BY_STEP: usize = 1 << 16;

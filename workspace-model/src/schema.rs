@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Problem;
+use crate::{Problem, Rulebook};
 
 /// What a field means, which is all that a module knows about it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,24 +48,38 @@ pub struct Field {
 }
 
 /// The layout of a type of entity.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Schema {
     name: String,
     fields: Vec<Field>,
     position: Option<FieldId>,
     velocity: Option<FieldId>,
     orientation: Option<FieldId>,
+    rules: Option<Rulebook>,
 }
 
 impl Schema {
     /// A type with these fields, in this order.
     pub fn new(name: &str, fields: impl IntoIterator<Item = (impl Into<String>, FieldKind)>) -> Self {
         let fields = fields.into_iter().map(|(name, kind)| Field { name: name.into(), kind }).collect();
-        let mut schema = Self { name: name.into(), fields, position: None, velocity: None, orientation: None };
+        let mut schema =
+            Self { name: name.into(), fields, position: None, velocity: None, orientation: None, rules: None };
         schema.position = schema.first(&FieldKind::Position);
         schema.velocity = schema.first(&FieldKind::Velocity);
         schema.orientation = schema.first(&FieldKind::Rotation).or(schema.first(&FieldKind::Angle));
         schema
+    }
+
+    /// The same type, changed only by these rules.
+    #[must_use]
+    pub fn with_rules(self, rules: Rulebook) -> Self {
+        Self { rules: Some(rules), ..self }
+    }
+
+    /// The type's rules, if it takes operations.
+    #[inline]
+    pub fn rules(&self) -> Option<&Rulebook> {
+        self.rules.as_ref()
     }
 
     /// The type's name.
@@ -108,12 +122,30 @@ impl Schema {
 
     /// The first field of a kind that a plug-in, named `user`, cannot do without.
     pub fn require(&self, kind: &FieldKind, user: &str) -> Result<FieldId, Problem> {
-        self.first(kind).ok_or_else(|| {
-            let (name, field) = (&self.name, format!("{kind:?}").to_lowercase());
+        self.first(kind).ok_or_else(|| self.lacks("a field", &format!("{kind:?}").to_lowercase(), kind, user))
+    }
+
+    /// The same for a field that must have a certain name too.
+    pub fn require_named(&self, field: &str, kind: &FieldKind, user: &str) -> Result<FieldId, Problem> {
+        let found = self.field(field).filter(|found| self.fields[found.0].kind == *kind);
+        found.ok_or_else(|| self.lacks(&format!("a field `{field}`"), field, kind, user))
+    }
+
+    /// The rules that a plug-in, named `user`, cannot do without.
+    pub fn require_rules(&self, user: &str) -> Result<&Rulebook, Problem> {
+        self.rules().ok_or_else(|| {
             Problem::new(
-                format!("{user} needs a field of kind {kind:?}, and the type `{name}` has none"),
-                format!("add `\"{field}\": {kind:?}` to the fields of `{name}`, or replace {user}"),
+                format!("{user} is for operations, and the type `{}` has no rules that take any", self.name),
+                format!("give the type `rules`, or replace {user}"),
             )
         })
+    }
+
+    fn lacks(&self, what: &str, field: &str, kind: &FieldKind, user: &str) -> Problem {
+        let name = &self.name;
+        Problem::new(
+            format!("{user} needs {what} of kind {kind:?}, and the type `{name}` has none"),
+            format!("add `\"{field}\": {kind:?}` to the fields of `{name}`, or replace {user}"),
+        )
     }
 }

@@ -1,5 +1,6 @@
 mod changes;
 mod states;
+mod turns;
 mod writing;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use crate::loops::{every, widened};
 use crate::{EntityId, FieldId, Master, NodeId, Schema, View, WorkspaceId};
 use changes::Changes;
 pub use states::{News, Run, States};
+use turns::Chronicle;
 
 /// One copy of a set of entities. Clone it to save it, and `clone_from` to restore it.
 ///
@@ -21,12 +23,14 @@ pub struct Store {
     masters: Vec<Master>,
     rows: BTreeMap<EntityId, usize>,
     changes: Changes,
+    chronicle: Chronicle,
 }
 
 impl Store {
     /// An empty store.
     pub fn new(schema: Arc<Schema>) -> Self {
-        Self { states: States::new(schema), masters: Vec::new(), rows: BTreeMap::new(), changes: Changes::default() }
+        let (masters, rows, changes, chronicle) = Default::default();
+        Self { states: States::new(schema), masters, rows, changes, chronicle }
     }
 
     /// The entities and their values.
@@ -85,6 +89,11 @@ impl Store {
     pub fn owned_by(&self, owner: WorkspaceId) -> impl Iterator<Item = EntityId> {
         let first = EntityId { spawner: NodeId::new(owner, 0), counter: 0 };
         self.rows.range(first..).map(|(id, _)| *id).take_while(move |id| id.owner() == owner)
+    }
+
+    /// Every row, in the order of the entities' ids.
+    pub fn rows_by_id(&self) -> impl Iterator<Item = usize> {
+        self.rows.values().copied()
     }
 
     /// For each row, the node whose copy of its entity counts.

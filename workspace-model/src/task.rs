@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use crate::behaviour::Loop;
-use crate::{Actor, CallError, NodeId, Prepared, Seed, Spawner, Time, View, Wiring, Write};
+use crate::{Actor, CallError, Keys, NodeId, Prepared, Seed, Spawner, Submission, Time, View, Wiring, Write};
 
 /// Why an actor stopped running.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,9 +36,18 @@ pub(crate) struct Port {
     pub(crate) outcome: Cell<Result<(), CallError>>,
     pub(crate) views: RefCell<Vec<Slot>>,
     pub(crate) writes: RefCell<Vec<Write>>,
+    pub(crate) keys: Cell<Option<Keys>>,
+    submissions: RefCell<Vec<Submission>>,
+    /// Cheaper to ask after every call than the list itself.
+    has_submissions: Cell<bool>,
 }
 
 impl Port {
+    pub(crate) fn submit(&self, submission: Submission) {
+        self.submissions.borrow_mut().push(submission);
+        self.has_submissions.set(true);
+    }
+
     /// Tells the node why the actor is about to yield.
     #[inline]
     pub(crate) fn post(&self, request: Request) {
@@ -98,6 +107,9 @@ impl Task {
             outcome: Cell::new(Ok(())),
             views: RefCell::new(views.clone()),
             writes: RefCell::default(),
+            keys: Cell::new(None),
+            submissions: RefCell::default(),
+            has_submissions: Cell::new(false),
         });
         let spawner = Spawner { node, count: spawned, kept: Rc::default() };
         Self { body: start(Actor { port: Rc::clone(&port), views, spawner: spawner.clone(), seed }), port, spawner }
@@ -106,6 +118,24 @@ impl Task {
     /// Takes on the entities of the loop that this one replaces.
     pub fn inherit_from(&mut self, predecessor: &Self) {
         self.spawner.kept.borrow_mut().extend(predecessor.spawner.kept.take());
+        self.port.keys.set(predecessor.port.keys.get());
+    }
+
+    /// Tells the actor what a person holds down.
+    pub fn press(&self, keys: Keys) {
+        self.port.keys.set(Some(keys));
+    }
+
+    /// Whether the actor has submitted operations that have not been taken.
+    #[inline]
+    pub fn has_submissions(&self) -> bool {
+        self.port.has_submissions.get()
+    }
+
+    /// Takes those operations, oldest first.
+    pub fn take_submissions(&self) -> Vec<Submission> {
+        self.port.has_submissions.set(false);
+        self.port.submissions.take()
     }
 
     /// Answers the last request, and runs the actor until its next.

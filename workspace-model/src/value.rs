@@ -77,7 +77,9 @@ impl Value {
             Self::Bytes(bytes) => digest_bytes(bytes, feed),
             Self::Choice(choice) => feed(&choice.to_le_bytes()),
             Self::Entity(None) => digest_bytes(&[], feed),
-            Self::Entity(Some(id)) => digest_bytes(id.to_string().as_bytes(), feed),
+            Self::Entity(Some(id)) => {
+                digest_bytes([id.spawner.bits(), id.counter].map(u64::to_le_bytes).as_flattened(), feed)
+            }
             Self::List(items) => {
                 feed(&(items.len() as u64).to_le_bytes());
                 items.iter().for_each(|item| item.digest(feed));

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
-use crate::{EntityId, FieldId, Schema};
+use crate::{EntityId, FieldId, Schema, Tick};
 pub use adjusting::EntityMut;
 pub use census::Census;
 pub use column::Column;
@@ -25,13 +25,14 @@ pub struct View {
     teleports: Vec<u32>,
     columns: Vec<Column>,
     census: Census,
+    tick: Tick,
 }
 
 impl View {
     /// A view with no entities.
     pub fn new(schema: Arc<Schema>) -> Self {
         let columns = schema.fields().iter().map(|field| Column::empty(&field.kind)).collect();
-        Self { schema, ids: Vec::new(), teleports: Vec::new(), columns, census: Census::fresh() }
+        Self { schema, ids: Vec::new(), teleports: Vec::new(), columns, census: Census::fresh(), tick: 0 }
     }
 
     /// The entities' type.
@@ -68,6 +69,17 @@ impl View {
     #[inline]
     pub fn census(&self) -> Census {
         self.census
+    }
+
+    /// For a type with rules, the tick of the world that this shows. Where entities differ in that, it is the others'.
+    #[inline]
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// Says which tick this shows.
+    pub fn set_tick(&mut self, tick: Tick) {
+        self.tick = tick;
     }
 
     /// The columns, in the schema's order.

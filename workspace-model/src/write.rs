@@ -98,7 +98,7 @@ impl Writes {
     }
 }
 
-/// Why a call to a store failed. A failed write changed nothing.
+/// Why a call to a store failed. A failed write or operation changed nothing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum CallError {
@@ -120,10 +120,34 @@ pub enum CallError {
     /// The store holds as many entities as it may.
     #[error("the store is full")]
     Full,
-    /// The node that must answer has left. A write that was under way may have taken effect there.
+    /// The node that must answer has left. A write or an operation that was under way may have taken effect there.
     #[error("the node that holds the store is gone")]
     Unreachable,
-    /// Too many earlier writes are still waiting for their answers.
-    #[error("too many earlier writes are waiting")]
+    /// Too many earlier writes or operations are still waiting for their answers.
+    #[error("too many earlier writes or operations are waiting")]
     Backlog,
+    /// The store's type has rules, so only they may write it.
+    #[error("it wrote a store whose type has rules, and so takes only operations")]
+    HasRules,
+    /// The store's type has no rules, so it takes no operation.
+    #[error("it submitted an operation to a store whose type has no rules")]
+    NoRules,
+    /// The operation is not one of the rules', or is too large.
+    #[error("it submitted something that is not an operation of the store's rules, or is too large")]
+    BadOperation,
+    /// The rules refused the operation.
+    #[error("the rules refused its operation")]
+    Refused,
+    /// The player has submitted more operations than there have been ticks.
+    #[error("it submitted operations faster than the tick rate")]
+    TooFast,
+    /// The operation was given up, since its player did not answer in time.
+    #[error("its operation timed out")]
+    TimedOut,
+    /// The rules wrote an entity that the operation's footprint does not list.
+    #[error("it wrote an entity that `touches` does not list")]
+    Untouched,
+    /// The rules spawned more in one turn than they may.
+    #[error("it spawned too many entities at once")]
+    TooManySpawns,
 }

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{DVec3, EntityId, NodeId, Time};
+use plugsync_workspace_model::{DVec3, Effect, EntityId, NodeId, OperationId, Time};
 
 use super::gate::{Gate, last_written};
 use super::packer::Packer;
+use super::receipts::Owed;
 use super::{Kind, source};
 use crate::{Context, Delivery, Timer};
 
@@ -34,6 +35,7 @@ pub(super) struct Sender {
     gate: Option<Gate>,
     due: Due,
     packer: Packer,
+    owed: Owed,
 }
 
 /// The changed rows, sorted by what a tick does with them.
@@ -61,6 +63,7 @@ impl Sender {
             gate,
             due: Due::default(),
             packer: Packer::new(),
+            owed: Owed::default(),
         }
     }
 
@@ -108,6 +111,13 @@ impl Sender {
 
     pub(super) fn leave(&mut self, peer: NodeId) {
         self.peers.remove(&peer);
+        self.owed.forget(peer);
+    }
+
+    /// Has the next tick tell an operation's player its verdict, if that is a peer.
+    pub(super) fn owe(&mut self, id: OperationId, effect: &Effect) {
+        let peer = self.peers.range(NodeId::new(id.player, 0)..).next().filter(|peer| peer.workspace() == id.player);
+        peer.into_iter().for_each(|peer| self.owed.add(*peer, id, effect));
     }
 
     /// Makes sure of a next tick, if anyone but `source` could need what has just changed.
@@ -149,6 +159,9 @@ impl Sender {
         packer.spread(Kind::Rest, Delivery::Reliable, &due.resting, peers, cx);
         due.done.iter().for_each(|row| cx.store_mut().settle(*row));
         self.gone.clear();
+        if !self.owed.is_empty() {
+            self.owed.send(cx);
+        }
 
         // While nothing is written, sleep until an entity comes to rest, rather than look at them all at every interval.
         let mut waiting_since = cx.store().changed().iter().filter_map(|row| self.last_sent[*row]);

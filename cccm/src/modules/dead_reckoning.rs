@@ -71,6 +71,14 @@ impl Predictor for DeadReckoning {
 
     fn start(&mut self, _: &Reading) {}
 
+    fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time {
+        match (self.order, self.compensate) {
+            (0, _) => sent,
+            (_, true) => now.max(sent),
+            (_, false) => sent + (now - arrived),
+        }
+    }
+
     fn step(&self, (): &(), reading: &Reading, now: Time) -> DVec3 {
         let Reading { sample, stated_acceleration, arrived, .. } = reading;
         let age = now - if self.compensate { sample.written } else { *arrived };

@@ -69,6 +69,7 @@ impl Cccm for Interpolation {
             delay: self.delay_ms.map(|ms| Time::from_ms(ms.get())),
             interval: terms.interval,
             transit: Time::ZERO,
+            has_one_clock: schema.rules().is_some(),
             playheads: BTreeMap::new(),
         }))
     }
@@ -85,8 +86,10 @@ struct Projector {
     interval: Time,
     /// How long the newest message took.
     transit: Time,
+    /// Whether rules move all entities together, whoever owns them.
+    has_one_clock: bool,
     /// One owner's entities are shown at one time, so that they keep their places among each other.
-    playheads: BTreeMap<WorkspaceId, Weak<RefCell<Playhead>>>,
+    playheads: BTreeMap<Option<WorkspaceId>, Weak<RefCell<Playhead>>>,
 }
 
 struct Film {
@@ -97,7 +100,7 @@ struct Film {
 
 impl Projector {
     fn playhead(&mut self, update: &Update<'_>) -> Rc<RefCell<Playhead>> {
-        let owner = update.state.id().owner();
+        let owner = Some(update.state.id().owner()).filter(|_| !self.has_one_clock);
         self.playheads.get(&owner).and_then(Weak::upgrade).unwrap_or_else(|| {
             let guess = self.transit + self.interval + Time::from_nanos(self.interval.nanos() / 4);
             let playhead = Rc::new(RefCell::new(Playhead::new(self.delay.unwrap_or(guess), update.arrived)));
@@ -147,6 +150,10 @@ impl Follower for Projector {
 
     fn teleport(&mut self, film: &mut Self::Track, update: &Update<'_>) {
         film.iter_mut().for_each(|film| self.splice(film, update, true));
+    }
+
+    fn moment(&self, now: Time, sent: Time, _: Time) -> Time {
+        self.playheads.values().find_map(Weak::upgrade).map_or(sent, |playhead| playhead.borrow().shown(now))
     }
 
     fn show(&self, film: &Self::Track, now: Time, entity: &mut EntityMut<'_>) {

@@ -26,4 +26,8 @@ impl Follower for NonPredictive {
     fn start(&mut self, _: &Update<'_>) {}
 
     fn show(&self, (): &(), _: Time, _: &mut EntityMut<'_>) {}
+
+    fn moment(&self, _: Time, sent: Time, _: Time) -> Time {
+        sent
+    }
 }

@@ -77,6 +77,10 @@ impl Follower for Predictor {
     }
 
     #[inline]
+    fn moment(&self, now: Time, sent: Time, _: Time) -> Time {
+        now.max(sent)
+    }
+
     fn show(&self, track: &Track, now: Time, entity: &mut EntityMut<'_>) {
         entity.set_position(track.course.at(now));
     }

@@ -3,6 +3,8 @@
 //! The authority is the master of every entity. To write, it locks every other copy, waits until all have said so,
 //! applies the writes, and sends them with the unlocking. A locked copy holds its reads back. So no read completes
 //! between a change at the master and the same change at the reader's copy.
+//!
+//! Under rules, a round plays the operations and the steps that have become due, and sends what they changed.
 
 mod coordinator;
 mod participant;
@@ -22,11 +24,12 @@ pub struct Pessimistic {}
 
 #[typetag::serde]
 impl Cccm for Pessimistic {
-    fn start(&self, _: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        match seat.towards(seat.authority) {
-            None => Box::new(Coordinator::default()),
-            Some(_) => Box::new(Participant::default()),
-        }
+    fn takes_operations(&self, _: &Terms) -> bool {
+        true
+    }
+
+    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+        if seat.is_authority() { Box::new(Coordinator::of(&terms.schema)) } else { Box::new(Participant::default()) }
     }
 
     fn guarantee(&self) -> Guarantee {
@@ -46,6 +49,8 @@ enum Order {
     Lock,
     /// That many verdicts, each followed by its writes if it accepts them. It also unlocks.
     Commit(usize),
+    /// Followed by a patch, and the verdict on each operation. It also unlocks.
+    Played,
 }
 
 /// To the coordinator.
@@ -54,6 +59,8 @@ enum Plea {
     /// Followed by the writes.
     Write,
     Locked,
+    /// Followed by an intent.
+    Operation,
 }
 
 /// The fate of one batch of writes.

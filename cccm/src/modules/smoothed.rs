@@ -9,6 +9,7 @@ use plugsync_workspace_model::{DVec3, News, PlugIn, Positive, Problem, Store, Ti
 use serde::{Deserialize, Serialize};
 
 use super::dead_reckoning::require_motion;
+use crate::module::require_follower;
 use crate::motion::Channel;
 use crate::tracks::Batch;
 use crate::{Cccm, DeadReckoning, Tracks};
@@ -49,13 +50,7 @@ impl Default for Smoothed {
 #[typetag::serde]
 impl Cccm for Smoothed {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
-        self.inner.check(terms).map_err(|problem| problem.at("inner"))?;
-        if self.inner.follower(terms).is_none() {
-            let message = format!("{} is no follower, so it makes no corrections to smooth", self.inner.typetag_name());
-            return Err(
-                Problem::new(message, "use it without `Smoothed`, or wrap one such as `DeadReckoning`").at("inner")
-            );
-        }
+        require_follower(&self.inner, terms).map_err(|problem| problem.at("inner"))?;
         if self.blend_ms.is_some() && self.method != Method::Projective {
             let help = "add `method: Projective`, or set `half_life_ms` instead";
             return Err(Problem::new("`blend_ms` is not for the method `Decay`", help).at("blend_ms"));
@@ -150,6 +145,10 @@ impl Batch for Smoother {
 
     fn hear(&mut self, sent: Time, now: Time) {
         self.inner.hear(sent, now);
+    }
+
+    fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time {
+        self.inner.moment(now, sent, arrived)
     }
 
     fn expect(&mut self, store: &Store, rows: Range<usize>, now: Time) {

@@ -49,6 +49,11 @@ pub(crate) trait Predictor: 'static {
 
     /// How far on from the newest state the channel is shown.
     fn step(&self, memory: &Self::Memory, reading: &Reading, now: Time) -> DVec3;
+
+    /// See [`Follower::moment`]. By default it aims at the present.
+    fn moment(&self, now: Time, sent: Time, _arrived: Time) -> Time {
+        now.max(sent)
+    }
 }
 
 pub(crate) struct Extrapolation<P> {
@@ -111,6 +116,10 @@ impl<P: Predictor> Follower for Extrapolation<P> {
             *reading = self.read(reading.channel, update);
             self.predictor.restart(memory, reading);
         }
+    }
+
+    fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time {
+        self.predictor.moment(now, sent, arrived)
     }
 
     fn show(&self, track: &Self::Track, now: Time, entity: &mut EntityMut<'_>) {

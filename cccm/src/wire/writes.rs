@@ -1,4 +1,4 @@
-use plugsync_workspace_model::{CallError, FieldId, Schema, Write};
+use plugsync_workspace_model::{CallError, Effect, FieldId, Schema, Verdict, Write};
 use serde::{Deserialize, Serialize};
 
 use super::{Decoder, Malformed, Message};
@@ -33,6 +33,15 @@ impl Message {
         }
         Ok(self)
     }
+
+    /// Adds what the rules made of a turn.
+    pub(crate) fn put_effect(&mut self, effect: &Effect, schema: &Schema) {
+        self.put(&effect.verdict);
+        if effect.verdict.is_ok() {
+            let encoded = self.put_writes(&effect.writes, schema);
+            debug_assert!(encoded.is_ok(), "the store has checked the values");
+        }
+    }
 }
 
 impl Decoder<'_> {
@@ -55,5 +64,11 @@ impl Decoder<'_> {
             }
         }
         Ok(writes)
+    }
+
+    /// Takes what [`Message::put_effect`] added.
+    pub(crate) fn take_effect(&mut self, schema: &Schema) -> Result<Effect, Malformed> {
+        let verdict: Verdict = self.take()?;
+        Ok(Effect { verdict, writes: if verdict.is_ok() { self.take_writes(schema)? } else { Vec::new() } })
     }
 }

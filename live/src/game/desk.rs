@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use plugsync_workspace_model::{Actor, CallError, Problem, Wiring, Writes};
+use plugsync_workspace_model::{Actor, CallError, Problem, Ticket, Wiring, Writes};
 
-use super::orders::{Orders, Ticket};
+use super::orders::Orders;
 use super::shelf::Shelf;
 
 /// The reads and the writes of each store, in the wiring's order.

@@ -2,31 +2,18 @@
 //!
 //! Where a call takes a round trip, one call for each frame's writes would fall ever further behind. So they go as one.
 
-use std::cell::Cell;
 use std::collections::VecDeque;
-use std::rc::Rc;
 
-use plugsync_workspace_model::{CallError, Writes};
+use plugsync_workspace_model::{CallError, Promise, Ticket, Writes};
 
 /// Single writes that may wait at once, besides one batch of any size: ten seconds of 150 entities at 60 frames.
 const MOST_WAITING: usize = 100_000;
 /// Batches are merged only up to this many writes, which keeps a call of moves well within a player's message.
 const MOST_IN_ONE_CALL: usize = 4096;
 
-/// The outcome of a write, once there is one. It need not be kept.
-#[derive(Debug, Clone, Default)]
-pub struct Ticket(Rc<Cell<Option<Result<(), CallError>>>>);
-
-impl Ticket {
-    /// `None` while the write waits. `Ok` once the store has taken it, so that every later read shows it.
-    pub fn outcome(&self) -> Option<Result<(), CallError>> {
-        self.0.get()
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Orders {
-    batches: VecDeque<(Writes, Ticket)>,
+    batches: VecDeque<(Writes, Promise)>,
     /// The single writes in all batches.
     waiting: usize,
     /// How many batches go into each of the calls that repeat a refused one. The next is last.
@@ -39,14 +26,14 @@ impl Orders {
     }
 
     pub(super) fn add(&mut self, writes: Writes) -> Ticket {
-        let ticket = Ticket::default();
+        let (promise, ticket) = Promise::with_ticket();
         if writes.is_empty() {
-            ticket.0.set(Some(Ok(())));
+            promise.settle(Ok(()));
         } else if self.waiting > MOST_WAITING {
-            ticket.0.set(Some(Err(CallError::Backlog)));
+            promise.settle(Err(CallError::Backlog));
         } else {
             self.waiting += writes.len();
-            self.batches.push_back((writes, ticket.clone()));
+            self.batches.push_back((writes, promise));
         }
         ticket
     }
@@ -69,9 +56,9 @@ impl Orders {
         if count > 1 && outcome.is_err_and(|error| error != CallError::Unreachable) {
             return self.retries.extend([count - count / 2, count / 2]);
         }
-        for (writes, ticket) in self.batches.drain(..count) {
+        for (writes, promise) in self.batches.drain(..count) {
             self.waiting -= writes.len();
-            ticket.0.set(Some(outcome));
+            promise.settle(outcome);
         }
     }
 }

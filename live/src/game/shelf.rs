@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::rc::Rc;
-use std::slice;
 use std::sync::Arc;
 
 use plugsync_workspace_model::{CallError, Callee, Census, EntityId, StoreHandle, View};
@@ -35,7 +34,7 @@ impl Deref for Snapshot {
 pub(super) struct Shelf {
     pub(super) name: Rc<str>,
     pub(super) handle: StoreHandle,
-    view: Rc<View>,
+    pub(super) view: Rc<View>,
     outcome: Result<(), CallError>,
     /// How many reads the game has asked for, and the last of them that has been answered.
     asked: u64,
@@ -62,7 +61,7 @@ impl Shelf {
 
     pub(super) fn answer(&mut self, asked: u64, read: Result<&View, CallError>) {
         self.answered = asked;
-        self.outcome = read.map(|view| Rc::make_mut(&mut self.view).copy_from(view, slice::from_ref(&(0..view.len()))));
+        self.outcome = read.map(|view| Rc::make_mut(&mut self.view).copy_all(view));
     }
 
     pub(super) fn snapshot(&self) -> Result<Snapshot, CallError> {

@@ -22,6 +22,7 @@ impl<'m> Meters<'m> {
         let applies = |definition: &Definition| {
             (!definition.needs_position || schema.position().is_some())
                 && (!definition.needs_orientation || schema.orientation().is_some())
+                && (!definition.needs_rules || schema.rules().is_some())
         };
         let definitions: Vec<_> = metrics.iter().map(|metric| Some(metric.definition()).filter(applies)).collect();
         let audiences = Topic::ALL.map(|topic| {
@@ -53,8 +54,7 @@ impl<'m> Meters<'m> {
         let mut total = self.ledger();
         for ledger in ledgers {
             total.tallies.iter_mut().zip(&ledger.tallies).for_each(|(total, tally)| total.merge(tally));
-            total.exposure.entity_seconds += ledger.exposure.entity_seconds;
-            total.exposure.replica_seconds += ledger.exposure.replica_seconds;
+            total.exposure.merge(ledger.exposure);
         }
         total.tallies.iter().map(|tally| tally.value(total.exposure)).collect()
     }

@@ -1,4 +1,4 @@
-//! What a scheme costs its writers and its network.
+//! What a scheme costs its players and its network.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ pub(super) struct FeedbackMs {}
 #[typetag::serde]
 impl Metric for FeedbackMs {
     fn definition(&self) -> Definition {
-        let about = "The mean time from the start of a write until the writer's own store shows it.";
+        let about = "The mean time from the start of a write or an operation until its own actor is shown it.";
         Definition::new("feedback_ms", "ms", Summary::Mean, about).only(Topic::Feedback)
     }
 
@@ -52,6 +52,23 @@ impl Metric for UpdatesPerS {
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Traffic { states, .. } = sight {
             tally.add(*states as f64);
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct StallMs {}
+
+#[typetag::serde]
+impl Metric for StallMs {
+    fn definition(&self) -> Definition {
+        let about = "Milliseconds of each second in which a reader waits for a read.";
+        Definition::new("stall_ms", "ms per second", Summary::PerReaderSecond, about).only(Topic::Stall)
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Stall(time) = sight {
+            tally.add(time.ms());
         }
     }
 }

@@ -8,6 +8,7 @@ use plugsync_workspace_model::architecture::{ComponentId, ValidActor};
 use plugsync_workspace_model::{Launch, NodeId, Seed, Task, Time};
 
 use super::Guarded;
+use super::operations::Tickets;
 use crate::Caller;
 use crate::roster::counterpart;
 
@@ -19,6 +20,7 @@ pub(super) struct Running {
     pub(super) successor: Option<Task>,
     pub(super) lines: Vec<Line>,
     pub(super) waiting: Option<(Pending, Route)>,
+    pub(super) tickets: Tickets,
     pub(super) pace: Pace,
     /// The instant of the last call, and how many were made in it.
     pub(super) burst: (Time, u32),
@@ -84,6 +86,7 @@ impl Running {
             successor: None,
             lines: actor.calls.iter().map(line).collect(),
             waiting: None,
+            tickets: Tickets::default(),
             pace: Pace::Timer { period: actor.period(), next: now + seed.phase(actor.period()) },
             burst: (now, 0),
             seed,
@@ -104,7 +107,7 @@ impl Running {
             line.route = match copies.iter_mut().find(|copy| copy.part == store) {
                 Some(copy) => {
                     copy.callers.push(Caller { actor: self.part, store: place });
-                    Route::Copy(copy.place)
+                    Route::Copy(copy.post.place)
                 }
                 None => Route::Remote(counterpart(node, plan.parts()[&store].role)),
             };

@@ -17,8 +17,12 @@ impl Node {
     #[inline]
     pub(super) fn run(&mut self, index: usize, mut outcome: Outcome, io: &mut Io<'_, '_>) {
         loop {
+            let request = self.actors[index].task.resume(io.now, outcome);
+            if self.has_rules && self.actors[index].task.has_submissions() {
+                self.take_submissions(index, io);
+            }
             let actor = &mut self.actors[index];
-            let (store, is_read) = match (actor.task.resume(io.now, outcome), &mut actor.pace) {
+            let (store, is_read) = match (request, &mut actor.pace) {
                 (Request::Read(store), _) => (store.into(), true),
                 (Request::Write(store), _) => (store.into(), false),
                 (Request::Frame, Pace::Timer { period, next }) => {
@@ -57,7 +61,14 @@ impl Node {
             Route::Held => Answer::Later,
         };
         if answer == Answer::Later {
-            self.actors[index].waiting = Some((call, route));
+            let actor = &mut self.actors[index];
+            actor.waiting = Some((call, route));
+            if call.is_read {
+                io.observe(
+                    actor.lines[call.store].sync,
+                    Observation::Waiting(Caller { actor: actor.part, store: call.store }),
+                );
+            }
         }
         answer
     }
@@ -72,6 +83,9 @@ impl Node {
         io: &mut Io<'_, '_>,
     ) -> Outcome {
         outcome?;
+        if self.has_rules && call.is_read {
+            self.report_shown(index, call.store, io);
+        }
         let (actor, Pending { store, started, .. }) = (&self.actors[index], call);
         let (Line { route, sync }, caller) = (actor.lines[store], Caller { actor: actor.part, store });
         if call.is_read {

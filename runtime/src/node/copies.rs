@@ -4,26 +4,26 @@ use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 
-use plugsync_cccm::wire::Message;
-use plugsync_cccm::{CallId, Context, Delivery, Event, Host, PeerEvent, Replica, Seat, SoleCopy, Timer};
+use plugsync_cccm::{Context, Event, PeerEvent, Replica, Seat, SoleCopy};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Ownership, ValidKind};
-use plugsync_workspace_model::{CallError, NodeId, Seed, Store, Time, View, Write};
+use plugsync_workspace_model::{NodeId, Seed, Store, Time, View};
 
+use super::docket::{Docket, Service};
+use super::glance::Glance;
+use super::host::{CopyHost, Post};
 use super::{Alarm, Io, Shared};
-use crate::envelope::Lane;
-use crate::roster::authority;
+use crate::roster::{authority, empty_copy};
 use crate::{Caller, Observation};
 
-/// A store that is declared on this node. While its connector is centralized elsewhere, it is empty and unused.
+/// A store that is declared on this node. While its connector is centralized elsewhere, it is empty.
 pub(super) struct Guarded {
-    pub(super) place: usize,
+    pub(super) post: Post,
     pub(super) part: PartId,
     pub(super) component: ComponentId,
-    pub(super) sync: Option<usize>,
-    /// The epoch of the replica's module. `None` between two modules.
-    pub(super) epoch: Option<u32>,
     pub(super) store: Store,
+    pub(super) has_rules: bool,
+    pub(super) docket: Docket,
     /// The actors on this node that call it.
     pub(super) callers: Vec<Caller>,
     seat: Seat,
@@ -33,49 +33,48 @@ pub(super) struct Guarded {
     glance: Glance,
 }
 
-/// Room for looking at some entities before and after an event.
-struct Glance {
-    rows: Vec<Range<usize>>,
-    before: View,
-    after: View,
-}
-
-pub(super) fn start(plan: &Plan, node: NodeId, seed: Seed) -> Vec<Guarded> {
+pub(super) fn start(plan: &Plan, node: NodeId, seed: Seed, shared: &mut Shared, io: &mut Io<'_, '_>) -> Vec<Guarded> {
     let architecture = plan.architecture();
     let mut copies = Vec::new();
     for (id, component) in architecture.components().filter(|(id, _)| plan.home(*id) == RoleId::of(node)) {
         let ValidKind::Store(schema) = &component.kind else { continue };
-        let (sync, empty) = (architecture.sync_of(id), View::new(Arc::clone(schema)));
+        let (sync, has_rules) = (architecture.sync_of(id), schema.rules().is_some());
+        let alone = if has_rules { Ownership::Rules } else { Ownership::Authority };
         let mut copy = Guarded {
-            place: copies.len(),
+            post: Post { place: copies.len(), sync, ..Post::default() },
             part: plan.allocated(id),
             component: id,
-            sync,
-            epoch: None,
-            store: Store::new(Arc::clone(schema)),
+            store: sync.map_or_else(|| Store::under(node, Arc::clone(schema), Time::ZERO), |it| empty_copy(plan, it)),
+            has_rules,
+            docket: Docket::default(),
             callers: Vec::new(),
             seat: Seat {
                 node,
                 authority: sync.map_or(node, |sync| authority(plan, sync)),
-                ownership: sync.map_or(Ownership::Authority, |sync| architecture.syncs[sync].terms.ownership),
+                ownership: sync.map_or(alone, |sync| architecture.syncs[sync].terms.ownership),
                 seed: seed.named(&component.name),
             },
-            replica: Box::new(SoleCopy),
+            replica: Box::new(SoleCopy::of(schema)),
             peer_roles: Vec::new(),
-            glance: Glance { rows: Vec::new(), before: empty.clone(), after: empty },
+            glance: Glance::new(schema),
         };
-        copy.install(plan);
+        let is_founded = has_rules && copy.seat.is_authority() && copy.store.found(io.now).is_ok();
+        copy.install(plan, is_founded, shared, io);
         copies.push(copy);
     }
     copies
 }
 
-/// The authority's peers are the other copies or, if there are none, the other workspaces that call it.
+/// The authority's peers are the other copies or, if there are none, the nodes that send it calls or operations.
 fn peer_roles(plan: &Plan, store: PartId, sync: usize) -> Vec<RoleId> {
     let authority = plan.authority(sync);
     let home = plan.parts()[&authority].role;
     if store != authority {
         return vec![home];
+    }
+    let connector = &plan.architecture().syncs[sync];
+    if connector.terms.ownership == Ownership::Rules {
+        return connector.stores.iter().map(|store| plan.home(*store)).filter(|role| *role != home).collect();
     }
     let takes_part = |id: PartId, kind: &PartKind| match kind {
         PartKind::Cccm { sync: other, .. } => *other == sync,
@@ -87,25 +86,29 @@ fn peer_roles(plan: &Plan, store: PartId, sync: usize) -> Vec<RoleId> {
 }
 
 impl Guarded {
-    /// Starts the module that `plan` puts in front of this copy, if it keeps the copy at all.
-    pub(super) fn install(&mut self, plan: &Plan) {
-        if let Some(sync) = self.sync.filter(|_| plan.parts().contains_key(&self.part)) {
+    /// Starts the module that `plan` puts in front of this copy, if it has any use for it. The store may be `full`.
+    pub(super) fn install(&mut self, plan: &Plan, is_full: bool, shared: &mut Shared, io: &mut Io<'_, '_>) {
+        if let Some(sync) = self.post.sync.filter(|_| self.has_rules || plan.parts().contains_key(&self.part)) {
             let connector = &plan.architecture().syncs[sync];
             self.replica = connector.cccm.start(&connector.terms, &self.seat);
-            (self.epoch, self.peer_roles) = (Some(plan.epochs()[sync]), peer_roles(plan, self.part, sync));
+            (self.post.epoch, self.peer_roles) = (Some(plan.epochs()[sync]), peer_roles(plan, self.part, sync));
         }
+        self.handle(shared, io, |replica, cx| {
+            if is_full {
+                replica.take_over(cx);
+            }
+            replica.begin(cx);
+        });
     }
 
     /// Ends the module, and keeps the store.
     pub(super) fn retire(&mut self, shared: &mut Shared) {
-        (self.replica, self.epoch) = (Box::new(SoleCopy), None);
+        (self.replica, self.post.epoch, self.post.frontier) = (Box::new(SoleCopy::default()), None, 0);
+        self.post.books.strike_undecided();
+        self.docket.service = Service::Held;
         self.peer_roles.clear();
         self.callers.clear();
-        shared.timers.cancel(|alarm| matches!(alarm, Alarm::Replica(copy, _) if copy == self.place));
-    }
-
-    pub(super) fn empty(&mut self) {
-        self.store = Store::new(Arc::clone(self.store.view().schema()));
+        shared.timers.cancel(|alarm| matches!(alarm, Alarm::Replica(copy, _) if copy == self.post.place));
     }
 
     #[inline]
@@ -123,13 +126,7 @@ impl Guarded {
     /// Puts what a read returns now into `view`.
     #[inline]
     pub(super) fn show(&self, now: Time, view: &mut View) {
-        self.show_first(self.store.view().len(), now, view);
-    }
-
-    /// The same for the first rows only.
-    #[inline]
-    pub(super) fn show_first(&self, rows: usize, now: Time, view: &mut View) {
-        show_rows(&*self.replica, &self.store, slice::from_ref(&(0..rows)), now, view);
+        show_all(&*self.replica, &self.store, now, view);
     }
 
     /// Lets the replica handle something.
@@ -141,7 +138,7 @@ impl Guarded {
         handler: impl FnOnce(&mut dyn Replica, &mut Context<'_>) -> T,
     ) -> T {
         let now = io.now;
-        let mut host = CopyHost { copy: self.place, sync: self.sync, epoch: self.epoch, shared, io };
+        let mut host = CopyHost { post: &mut self.post, shared, io };
         handler(&mut *self.replica, &mut Context::new(now, &self.seat, &mut self.store, &mut host))
     }
 
@@ -156,6 +153,9 @@ impl Guarded {
     ) -> T {
         self.glance.rows.clear();
         if !self.callers.is_empty() && io.probe.as_ref().is_some_and(|probe| probe.wants_shifts(io.now)) {
+            if self.has_rules {
+                return self.watch_all(shared, io, handler);
+            }
             self.replica.touches(event, &self.store, &mut self.glance.rows);
         }
         if self.glance.rows.is_empty() {
@@ -172,60 +172,38 @@ impl Guarded {
 
         let Glance { rows, before, after } = &mut self.glance;
         show_rows(&*self.replica, &self.store, rows, io.now, after);
-        io.observe(self.sync, Observation::Shifted { callers: &self.callers, before, after });
+        io.observe(self.post.sync, Observation::Shifted { callers: &self.callers, before, after });
         result
     }
+
+    /// Under rules, a replica may show other entities than its store has. An event that steps on is no correction.
+    #[inline(never)]
+    fn watch_all<T>(
+        &mut self,
+        shared: &mut Shared,
+        io: &mut Io<'_, '_>,
+        handler: impl FnOnce(&mut dyn Replica, &mut Context<'_>) -> T,
+    ) -> T {
+        show_all(&*self.replica, &self.store, io.now, &mut self.glance.before);
+        let frontier = self.post.frontier;
+        let result = self.handle(shared, io, handler);
+        if frontier == self.post.frontier {
+            show_all(&*self.replica, &self.store, io.now, &mut self.glance.after);
+            self.glance.align();
+            let Glance { before, after, .. } = &self.glance;
+            io.observe(self.post.sync, Observation::Shifted { callers: &self.callers, before, after });
+        }
+        result
+    }
+}
+
+#[inline]
+fn show_all(replica: &dyn Replica, store: &Store, now: Time, view: &mut View) {
+    show_rows(replica, store, slice::from_ref(&(0..store.view().len())), now, view);
 }
 
 #[inline]
 fn show_rows(replica: &dyn Replica, store: &Store, rows: &[Range<usize>], now: Time, view: &mut View) {
     view.copy_from(store.view(), rows);
     replica.show(now, store, rows, view);
-}
-
-impl Glance {
-    /// Finds the entities again after an event that has moved or removed rows.
-    fn follow_rows(&mut self, store: &Store) {
-        let (ids, mut survivors) = (self.before.ids(), Vec::new());
-        self.rows.clear();
-        store.locate(
-            ids.len(),
-            |place| ids[place],
-            |run| {
-                survivors.push(run.sources());
-                self.rows.push(run.rows());
-            },
-        );
-        self.after.copy_from(&self.before, &survivors);
-        std::mem::swap(&mut self.before, &mut self.after);
-    }
-}
-
-struct CopyHost<'a, 'io, 'p> {
-    copy: usize,
-    sync: Option<usize>,
-    epoch: Option<u32>,
-    shared: &'a mut Shared,
-    io: &'a mut Io<'io, 'p>,
-}
-
-impl Host for CopyHost<'_, '_, '_> {
-    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message) {
-        if let Some((sync, epoch)) = self.sync.zip(self.epoch) {
-            let lane = Lane::Sync { connector: sync as u16, epoch };
-            self.io.send(to, delivery, lane, self.sync, message);
-        }
-    }
-
-    fn set_timer(&mut self, at: Time, timer: Timer) {
-        self.shared.set_alarm(at, Alarm::Replica(self.copy, timer));
-    }
-
-    fn answer(&mut self, call: CallId, outcome: Result<(), CallError>) {
-        self.shared.answers.push_back((self.copy, call, outcome));
-    }
-
-    fn committed(&mut self, writes: &[Write]) {
-        self.io.observe(self.sync, Observation::Committed(writes));
-    }
 }

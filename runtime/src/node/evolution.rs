@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{Actor, CallError, Task, Time};
+use plugsync_workspace_model::{Actor, CallError, Keys, Task, Time};
 
 use super::actors::Pace;
 use super::{Alarm, Io, Node};
@@ -56,15 +56,23 @@ impl Node {
     }
 
     /// Starts a frame of each actor that was [taken over](Self::take_over), unless it waits for a call.
+    ///
+    /// What it has submitted goes on its way even then.
     pub fn frame(&mut self, now: Time, outbox: &mut Outbox, probe: Option<&mut (dyn Probe + '_)>) -> Result<(), Fault> {
         let io = &mut Io { now, node: self.id, outbox, probe };
         for index in 0..self.actors.len() {
+            self.take_submissions(index, io);
             if let Pace::Driver { is_ready: is_ready @ true } = &mut self.actors[index].pace {
                 *is_ready = false;
                 self.run(index, Ok(()), io);
             }
         }
         self.settle(io)
+    }
+
+    /// Tells one of this node's actors what the person who steers it holds down.
+    pub fn press(&self, actor: ComponentId, keys: Keys) {
+        self.actors.iter().filter(|running| running.component == actor).for_each(|running| running.task.press(keys));
     }
 
     /// Replaces an actor's loop: at once, or else when the call that it waits for has been answered.

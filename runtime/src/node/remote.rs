@@ -42,7 +42,7 @@ impl Receivers {
             let PartKind::Actor { calls } = &part.kind else { continue };
             for (_, store) in calls.iter().zip(0..).filter(|(call, _)| plan.store_behind(**call) == copy.part) {
                 let shown = View::new(Arc::clone(copy.store.view().schema()));
-                self.lines.insert((id.0, store), Receiver { copy: copy.place, shown });
+                self.lines.insert((id.0, store), Receiver { copy: copy.post.place, shown });
             }
         }
     }
@@ -86,7 +86,7 @@ impl Node {
             return Err(Malformed("a call before the answer to its last"));
         }
         let is_open =
-            |copy: &usize| self.copies[*copy].sync.is_none_or(|sync| !self.swaps[sync].awaits(from.workspace()));
+            |copy: &usize| self.copies[*copy].post.sync.is_none_or(|sync| !self.swaps[sync].awaits(from.workspace()));
         let Some(place) = self.receivers.lines.get(&(actor, store)).map(|line| line.copy).filter(is_open) else {
             self.send_back(id, io);
             return Ok(());
@@ -120,12 +120,15 @@ impl Node {
                 shown.copy_from(copy.store.view(), slice::from_ref(&(0..copy.store.view().len())));
             }
             message.put_view(shown, &Vec::from_iter(0..shown.len()));
+            if copy.has_rules {
+                message.put(&shown.tick());
+            }
         }
         io.send(
             id.node,
             Delivery::Reliable,
             Lane::Reply { actor: id.caller, outcome: Some(outcome) },
-            copy.sync,
+            copy.post.sync,
             message,
         );
     }
@@ -156,7 +159,11 @@ impl Node {
         let index = self.waiter(actor, Route::Remote(from)).ok_or(Malformed("a reply to no call"))?;
         let (actor, mut decoder) = (&mut self.actors[index], Decoder::new(bytes));
         if let Some((read, _)) = actor.waiting.filter(|(call, _)| call.is_read && outcome == Some(Ok(()))) {
-            decoder.take_view(&mut actor.task.view(read.store))?;
+            let view = &mut *actor.task.view(read.store);
+            decoder.take_view(view)?;
+            if view.schema().rules().is_some() {
+                view.set_tick(decoder.take()?);
+            }
         }
         decoder.finish()?;
         if let Some(outcome) = outcome {

@@ -5,7 +5,8 @@
 //! 1. If it may own entities, it is told to *yield*. It holds its actors' calls, and sends its *estate*: the entities
 //!    that it is the master of. The authority writes what it had not heard yet, through the new module.
 //! 2. It is told to *begin*, with an empty copy, which the new module fills.
-//! 3. It is told to *resume*, and puts the held calls to the new module.
+//! 3. It is told to *resume*, and which of its operations were decided. It puts the rest, and the held calls, to the
+//!    new module.
 //!
 //! These steps travel in order with the old module's answers. So a call that still waits when the first of them arrives
 //! has not taken effect, and never will.
@@ -17,7 +18,7 @@ use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{Answer, Call, CallId, Delivery, PeerEvent};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{NodeId, View, WorkspaceId, Write};
+use plugsync_workspace_model::{NodeId, Turn, Verdict, View, WorkspaceId, Write};
 
 use super::actors::Route;
 use super::{Io, Node, estate};
@@ -72,27 +73,32 @@ impl Node {
         let (Some(copy), plan) = (self.copy_on(sync), Arc::clone(&self.plan)) else { return };
         self.suspend(sync, io);
         self.clear_up(sync, copy, io);
-        self.copies[copy].install(&plan);
-        self.copies[copy].handle(&mut self.shared, io, |replica, cx| replica.take_over(cx));
+        self.copies[copy].install(&plan, true, &mut self.shared, io);
 
         let connector = &plan.architecture().syncs[sync];
         let holders: BTreeSet<_> = connector.stores.iter().map(|store| plan.home(*store)).collect();
         let holders = self.peers.iter().filter(|peer| holders.contains(&RoleId::of(**peer)));
         for holder in Vec::from_iter(holders.copied()) {
-            if connector.terms.ownership == Ownership::Authority {
+            if connector.terms.ownership != Ownership::Spawner {
                 self.admit(sync, holder.workspace(), io);
             } else {
                 self.swaps[sync].awaited.insert(holder.workspace(), Awaited::Estate);
                 self.send_step(holder, sync, Step::Yield, io);
             }
         }
-        self.resume(sync, &plan, io);
+        self.resume(sync, &plan, Default::default(), io);
     }
 
     /// Does what the old module may have left waiting, straight in the store, which nothing guards between two modules.
     fn clear_up(&mut self, sync: usize, copy: usize, io: &mut Io<'_, '_>) {
         let copy = &mut self.copies[copy];
         let present = BTreeSet::from_iter(self.peers.iter().chain([&self.id]).map(|node| node.workspace()));
+        if copy.has_rules {
+            for departed in Vec::from_iter(copy.post.books.players().filter(|player| !present.contains(player))) {
+                copy.handle(&mut self.shared, io, |_, cx| cx.play(&Turn::Leave(departed)));
+            }
+            return;
+        }
         let owners = BTreeSet::from_iter(copy.store.view().ids().iter().map(|id| id.owner()));
         let awaited = std::mem::take(&mut self.swaps[sync].awaited);
         copy.handle(&mut self.shared, io, |_, cx| {
@@ -112,7 +118,12 @@ impl Node {
 
     fn send_step(&mut self, to: NodeId, sync: usize, step: Step, io: &mut Io<'_, '_>) {
         let lane = Lane::Swap { connector: sync as u16, epoch: self.plan.epochs()[sync], step };
-        io.send(to, Delivery::Reliable, lane, Some(sync), self.message.begin(&()));
+        let ruled = self.copy_on(sync).map(|copy| &self.copies[copy]).filter(|copy| copy.has_rules);
+        self.message.begin(&());
+        if let Some(copy) = ruled.filter(|_| step == Step::Resume) {
+            self.message.put(&copy.post.books.statement(to.workspace()));
+        }
+        io.send(to, Delivery::Reliable, lane, Some(sync), &self.message);
     }
 
     fn admit(&mut self, sync: usize, workspace: WorkspaceId, io: &mut Io<'_, '_>) {
@@ -139,7 +150,10 @@ impl Node {
             let is_current = epoch == self.plan.epochs()[sync];
             return if is_current { self.take_estate(sync, from, bytes, io) } else { Ok(()) };
         }
-        Decoder::new(bytes).finish()?;
+        let mut decoder = Decoder::new(bytes);
+        let has_rules = self.plan.architecture().syncs[sync].terms.ownership == Ownership::Rules;
+        let statement = if has_rules && step == Step::Resume { decoder.take()? } else { Default::default() };
+        decoder.finish()?;
         let Swaps { coming, begun, .. } = &mut self.swaps[sync];
         match (step, coming.iter().position(|plan| plan.epochs()[sync] == epoch)) {
             _ if from != leader => return Err(OUT_OF_TURN),
@@ -151,7 +165,7 @@ impl Node {
             }
             (Step::Resume, _) => {
                 let plan = begun.take().ok_or(OUT_OF_TURN)?;
-                self.resume(sync, &plan, io);
+                self.resume(sync, &plan, statement, io);
             }
             _ => return Err(OUT_OF_TURN),
         }
@@ -195,7 +209,7 @@ impl Node {
 
     /// Lets a workspace join the new module, now that its estate is in the store.
     pub(super) fn settle_estate(&mut self, copy: usize, workspace: WorkspaceId, io: &mut Io<'_, '_>) {
-        if let Some(sync) = self.copies[copy].sync.filter(|sync| self.swaps[*sync].awaits(workspace)) {
+        if let Some(sync) = self.copies[copy].post.sync.filter(|sync| self.swaps[*sync].awaits(workspace)) {
             self.swaps[sync].forget(workspace);
             self.admit(sync, workspace, io);
         }
@@ -204,8 +218,8 @@ impl Node {
     fn begin_afresh(&mut self, sync: usize, io: &mut Io<'_, '_>) {
         self.suspend(sync, io);
         let Some((copy, plan)) = self.copy_on(sync).zip(self.swaps[sync].begun.as_ref()) else { return };
-        self.copies[copy].empty();
-        self.copies[copy].install(plan);
+        self.copies[copy].store = self.copies[copy].store.emptied();
+        self.copies[copy].install(plan, false, &mut self.shared, io);
         self.copies[copy].tell(PeerEvent::Joined(authority(plan, sync)), &mut self.shared, io);
     }
 
@@ -219,15 +233,16 @@ impl Node {
     }
 
     /// Routes the connector's calls as `plan` has it, and puts those that were held.
-    fn resume(&mut self, sync: usize, plan: &Plan, io: &mut Io<'_, '_>) {
+    fn resume(&mut self, sync: usize, plan: &Plan, statement: (u64, Vec<Verdict>), io: &mut Io<'_, '_>) {
         self.actors.iter_mut().for_each(|actor| actor.route(plan, Some(sync), self.id, &mut self.copies));
         if let Some(copy) = self.copy_on(sync) {
             self.receivers.open_lines(plan, self.id, &self.copies[copy]);
+            self.reopen_docket(copy, statement, io);
         }
         self.put_held_calls(io);
     }
 
     pub(super) fn copy_on(&self, sync: usize) -> Option<usize> {
-        self.copies.iter().position(|copy| copy.sync == Some(sync))
+        self.copies.iter().position(|copy| copy.post.sync == Some(sync))
     }
 }

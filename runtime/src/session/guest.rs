@@ -235,7 +235,9 @@ impl Guest {
     ) -> Result<(), Fault> {
         let Some((node, seat)) = self.node.as_mut().zip(self.seat.as_ref()) else { return Ok(()) };
         let outcome = call(node, self.clock.shared(cx.now), &mut self.outbox, cx.probe.as_deref_mut());
-        for (packet, far_end) in self.outbox.packets().map(|it| (it, Some(it.to).filter(|to| *to != seat.host))) {
+        // What is sent aside has no way of its own here, and through the host it would gain nothing.
+        let packets = self.outbox.packets().filter(|packet| node.has_peer(packet.to));
+        for (packet, far_end) in packets.map(|it| (it, Some(it.to).filter(|to| *to != seat.host))) {
             let frame = Frame::post(packet.delivery, far_end);
             self.line.iter_mut().for_each(|line| cx.mail.send_with(line, &frame, packet.bytes));
         }

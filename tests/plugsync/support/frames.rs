@@ -4,7 +4,8 @@ use std::ops::{Deref, DerefMut};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use plugsync::live::{Ending, Event, Game, Ticket};
+use plugsync::live::{Ending, Event, Game};
+use plugsync::model::Ticket;
 use plugsync::model::{CallError, DVec3, EntityId, Writes};
 
 /// Only a game that is stuck takes this long.

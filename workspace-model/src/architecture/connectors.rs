@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::checks::check_path_root;
-use super::{Architecture, Component, ComponentId, Connector, Hints, SyncConnector, Terms, ValidSync};
+use super::types::Schemas;
+use super::{Architecture, Component, ComponentId, Connector, Hints, Ownership, SyncConnector, Terms, ValidSync};
 use crate::{Problem, Schema, Time, limits};
 
 /// The connectors that could be resolved, and the problems of the rest.
 pub(super) struct Connections<'a, H: Hints> {
     architecture: &'a Architecture<H>,
+    schemas: Schemas<'a>,
     pub(super) calls: Vec<(ComponentId, ComponentId)>,
     pub(super) syncs: Vec<ValidSync<H>>,
     /// Whether some call could not be resolved, so that an actor may lack a store that it was meant to have.
@@ -20,9 +22,10 @@ pub(super) struct Connections<'a, H: Hints> {
 }
 
 impl<'a, H: Hints> Connections<'a, H> {
-    pub(super) fn resolve(architecture: &'a Architecture<H>) -> Self {
+    pub(super) fn resolve(architecture: &'a Architecture<H>, schemas: Schemas<'a>) -> Self {
         let mut connections = Self {
             architecture,
+            schemas,
             calls: Vec::new(),
             syncs: Vec::new(),
             lost_a_call: false,
@@ -38,6 +41,10 @@ impl<'a, H: Hints> Connections<'a, H> {
             connections.problems.extend(found.into_iter().map(|problem| problem.under(&[&"connectors", &index])));
         }
         connections
+    }
+
+    pub(super) fn schema(&self, of: &str) -> Option<Arc<Schema>> {
+        self.schemas.get(of).cloned()
     }
 
     fn call(&mut self, from: &str, to: &str) -> Vec<Problem> {
@@ -84,9 +91,11 @@ impl<'a, H: Hints> Connections<'a, H> {
         }
         let authority = self.authority(sync).map_err(|problem| problems.push(problem.at("authority"))).ok();
 
-        let Some(schema) = stores.iter().find_map(|(_, of)| self.architecture.schema(of)) else { return problems };
-        let interval = Time::from_ms(sync.interval_ms.get());
-        let terms = Terms { name: sync.name.clone(), schema, ownership: sync.ownership, interval };
+        let Some(schema) = stores.iter().find_map(|(_, of)| self.schema(of)) else { return problems };
+        problems.extend(sync.problems_with(&schema));
+        let [interval, lag_compensation] = [sync.interval_ms.get(), sync.lag_compensation_ms.get()].map(Time::from_ms);
+        let ownership = if schema.rules().is_some() { Ownership::Rules } else { sync.ownership };
+        let terms = Terms { name: sync.name.clone(), schema, ownership, interval, lag_compensation };
         problems.extend(H::check_cccm(&sync.cccm, &terms).err().map(|problem| problem.at("cccm")));
         if let Some(authority) = authority {
             let stores = stores.into_iter().map(|(id, _)| id).collect();
@@ -146,6 +155,24 @@ impl<'a, H: Hints> Connections<'a, H> {
     }
 }
 
+impl<H: Hints> SyncConnector<H> {
+    /// The attributes that do not suit the stores' type.
+    fn problems_with(&self, schema: &Schema) -> Vec<Problem> {
+        const LAG: &str = "lag_compensation_ms";
+        let (name, lag_ms) = (schema.name(), self.lag_compensation_ms.get());
+        let mut problems = Vec::from_iter(Problem::unless_within(LAG, lag_ms, limits::LAG_COMPENSATION_MS).err());
+        if lag_ms > 0.0 && !schema.rules().is_some_and(|rules| rules.steps()) {
+            let message = format!("lag compensation goes back by ticks, and `{name}` has no rules that step");
+            problems.push(Problem::new(message, "remove it").at(LAG));
+        }
+        if self.ownership == Ownership::Spawner && schema.rules().is_some() {
+            let message = format!("nobody writes a store of `{name}`, since that type has rules");
+            problems.push(Problem::new(message, "remove `ownership`; the rules say who may do what").at("ownership"));
+        }
+        problems
+    }
+}
+
 impl<H: Hints> Architecture<H> {
     fn find(&self, name: &str) -> Result<(ComponentId, &Component), Problem> {
         let found = name.split_once('.').and_then(|(workspace, component)| {
@@ -167,9 +194,5 @@ impl<H: Hints> Architecture<H> {
             (id, Component::Store { of, .. }) => Ok((id, of)),
             _ => Err(Problem::new(format!("`{name}` is an actor, not a store"), "name a `Store` component here")),
         }
-    }
-
-    pub(super) fn schema(&self, of: &str) -> Option<Arc<Schema>> {
-        self.types.get(of).map(|declared| Arc::new(Schema::new(of, declared.fields.clone())))
     }
 }

@@ -140,4 +140,6 @@ pub struct Terms {
     pub ownership: Ownership,
     /// The pace at which the module may send.
     pub interval: Time,
+    /// How far back the rules may look, to judge an operation by what its sender saw.
+    pub lag_compensation: Time,
 }

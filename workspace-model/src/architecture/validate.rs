@@ -21,7 +21,7 @@ impl<H: Hints> Architecture<H> {
             return Err(problems);
         }
         self.check_declarations(&mut problems);
-        let mut connections = Connections::resolve(self);
+        let mut connections = Connections::resolve(self, self.schemas(assets, &mut problems));
         problems.append(&mut connections.problems);
 
         let mut workspaces = Vec::new();
@@ -52,7 +52,7 @@ impl<H: Hints> Architecture<H> {
     ) -> Result<Option<ValidComponent>, Problem> {
         let Some((workspace, declared)) = self.workspaces.get_index(id.workspace) else { return Ok(None) };
         let (kind, node) = match &declared.components[id.component] {
-            Component::Store { of, node } => (self.schema(of).map(ValidKind::Store), node),
+            Component::Store { of, node } => (connections.schema(of).map(ValidKind::Store), node),
             Component::Actor { behaviour, rate_hz, node } => {
                 let calls: Vec<_> = connections.calls.iter().filter(|call| call.0 == id).map(|call| call.1).collect();
                 let callees = calls.iter().enumerate();
@@ -82,6 +82,6 @@ impl<H: Hints> Architecture<H> {
         };
         let sync = connections.syncs.iter().find(|sync| sync.stores.contains(&store));
         let writable = sync.is_none_or(|sync| sync.authority == store || sync.terms.ownership == Ownership::Spawner);
-        Some(Callee { handle: StoreHandle(place), name: name.clone(), schema: self.schema(of)?, writable })
+        Some(Callee { handle: StoreHandle(place), name: name.clone(), schema: connections.schema(of)?, writable })
     }
 }

@@ -2,15 +2,49 @@
 
 use std::ops::Range;
 
-use super::{Census, Column, View, with_cells};
+use super::{Census, Column, Entity, View, with_cells};
+use crate::EntityId;
 
 impl View {
     /// Becomes a copy of some rows of another view of the same type.
     #[inline]
     pub fn copy_from(&mut self, other: &Self, rows: &[Range<usize>]) {
+        self.tick = other.tick;
         match rows {
             [run] if run.len() == other.len() && self.census.matches(other.census) => self.refresh(other),
             _ => self.gather_from(other, rows),
+        }
+    }
+
+    /// Becomes a copy of another view of the same type.
+    pub fn copy_all(&mut self, other: &Self) {
+        self.copy_from(other, std::slice::from_ref(&(0..other.len())));
+    }
+
+    /// Shows an entity as another view of the same type has it, whether or not it was here. This searches all rows.
+    pub fn put(&mut self, entity: Entity<'_>) {
+        let row = self.ids.iter().position(|id| *id == entity.id()).unwrap_or_else(|| {
+            self.push(entity.id());
+            self.len() - 1
+        });
+        self.set_row(row, entity);
+    }
+
+    /// Shows only the entities that `is_kept`.
+    pub fn retain(&mut self, is_kept: impl Fn(EntityId) -> bool) {
+        for row in (0..self.len()).rev() {
+            if !is_kept(self.ids[row]) {
+                self.swap_remove(row);
+            }
+        }
+    }
+
+    pub(crate) fn set_row(&mut self, row: usize, Entity { view: other, row: source }: Entity<'_>) {
+        if self.teleports[row] != other.teleports[source] {
+            self.set_teleports(row, other.teleports[source]);
+        }
+        for columns in self.columns.iter_mut().zip(&other.columns) {
+            with_cells!(columns, |ours, theirs| ours[row].clone_from(&theirs[source]));
         }
     }
 

@@ -1,6 +1,6 @@
 use glam::DVec3;
 
-use crate::{EntityId, FieldId, Value, View};
+use crate::{Column, EntityId, FieldId, Value, View};
 
 /// One entity of a [`View`].
 #[derive(Debug, Clone, Copy)]
@@ -9,7 +9,7 @@ pub struct Entity<'a> {
     pub(super) row: usize,
 }
 
-impl Entity<'_> {
+impl<'a> Entity<'a> {
     /// The entity's id.
     #[inline]
     pub fn id(self) -> EntityId {
@@ -19,6 +19,25 @@ impl Entity<'_> {
     /// The value of a field, which must be of this entity's type.
     pub fn get(self, field: FieldId) -> Value {
         self.view.columns[field.0].get(self.row)
+    }
+
+    /// The value of an `Int` field. It is 0 for one of another kind.
+    pub fn int(self, field: FieldId) -> i64 {
+        if let Some(Value::Int(int)) = self.discrete(field) { *int } else { 0 }
+    }
+
+    /// The value of an `Angle` or a `Scalar` field. It is 0 for one of another kind.
+    pub fn number(self, field: FieldId) -> f64 {
+        if let Value::Number(number) = self.get(field) { number } else { 0.0 }
+    }
+
+    /// The items of a `List` field. There are none for one of another kind.
+    pub fn list(self, field: FieldId) -> &'a [Value] {
+        if let Some(Value::List(items)) = self.discrete(field) { items } else { &[] }
+    }
+
+    fn discrete(self, field: FieldId) -> Option<&'a Value> {
+        if let Column::Discrete(cells) = &self.view.columns[field.0] { cells.get(self.row) } else { None }
     }
 
     /// Where the entity is. The origin, if its type has no position.

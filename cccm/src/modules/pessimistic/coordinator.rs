@@ -1,11 +1,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use plugsync_workspace_model::{CallError, NodeId, WorkspaceId, Write, limits};
+use plugsync_workspace_model::{CallError, NodeId, Operation, Schema, WorkspaceId, Write, limits};
 
 use super::{Order, Plea, Verdict};
+use crate::operations::{Intent, Referee};
 use crate::wire::{Decoder, Malformed, Message};
-use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica};
+use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica, Timer};
 
 /// A peer that has this many bytes of writes waiting for a round may send no more.
 const MOST_WAITING_BYTES: usize = 4 << 20;
@@ -16,8 +17,10 @@ pub(super) struct Coordinator {
     peers: BTreeMap<NodeId, Waiting>,
     /// The peers that have been told to lock, and have not yet said that they did.
     unlocked: BTreeSet<NodeId>,
-    /// A round is under way exactly while this is not empty.
+    is_in_round: bool,
     requests: Vec<Request>,
+    /// For a type with rules, what waits in their place.
+    referee: Option<Referee>,
     message: Message,
 }
 
@@ -37,20 +40,36 @@ enum Request {
 }
 
 impl Coordinator {
+    pub(super) fn of(schema: &Schema) -> Self {
+        Self { referee: schema.rules().map(Referee::new), ..Self::default() }
+    }
+
     fn request(&mut self, request: Request, cx: &mut Context<'_>) {
-        if self.requests.is_empty() {
+        self.requests.push(request);
+        self.join_round(cx);
+    }
+
+    fn join_round(&mut self, cx: &mut Context<'_>) {
+        if !mem::replace(&mut self.is_in_round, true) {
             self.unlocked.extend(self.peers.keys());
             self.message.begin(&Order::Lock);
             self.broadcast(cx);
         }
-        self.requests.push(request);
         self.commit_if_locked(cx);
     }
 
     fn commit_if_locked(&mut self, cx: &mut Context<'_>) {
-        if !self.unlocked.is_empty() || self.requests.is_empty() {
+        if !self.unlocked.is_empty() || !mem::take(&mut self.is_in_round) {
             return;
         }
+        match &mut self.referee {
+            Some(referee) => play_round(referee, &mut self.message, cx),
+            None => self.commit_writes(cx),
+        }
+        self.broadcast(cx);
+    }
+
+    fn commit_writes(&mut self, cx: &mut Context<'_>) {
         self.message.begin(&Order::Commit(self.requests.len()));
         let mut despawned = BTreeSet::new();
         for request in mem::take(&mut self.requests) {
@@ -76,7 +95,6 @@ impl Coordinator {
             }
         }
         self.peers.values_mut().for_each(|waiting| *waiting = Waiting::default());
-        self.broadcast(cx);
     }
 
     fn broadcast(&self, cx: &mut Context<'_>) {
@@ -88,16 +106,43 @@ impl Coordinator {
         let rows: Vec<_> = (0..cx.store().view().len()).collect();
         let snapshot = self.message.begin(&Order::Snapshot).put_states(cx.store().states(), &rows, cx.now());
         cx.send(peer, Delivery::Reliable, snapshot);
-        if !self.requests.is_empty() {
+        if self.is_in_round {
             self.unlocked.insert(peer);
             cx.send(peer, Delivery::Reliable, self.message.begin(&Order::Lock));
         }
     }
 }
 
+fn play_round(referee: &mut Referee, message: &mut Message, cx: &mut Context<'_>) {
+    let (mut written, mut verdicts) = (BTreeSet::new(), Vec::new());
+    while let Some(turn) = referee.next_due(cx) {
+        let effect = cx.play(&turn).effect;
+        written.extend(effect.writes.iter().map(Write::entity));
+        verdicts.extend(turn.decides().map(|id| (id, effect.verdict)));
+    }
+    message.begin(&Order::Played).put_patch(cx.store(), written, Vec::new()).put(&verdicts);
+}
+
 impl Replica for Coordinator {
+    fn begin(&mut self, cx: &mut Context<'_>) {
+        self.referee.iter().for_each(|referee| referee.await_step(Timer(0), cx));
+    }
+
+    fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
+        if let Some(referee) = &mut self.referee {
+            referee.take(operation, 0, cx);
+            self.join_round(cx);
+        }
+    }
+
+    fn timer(&mut self, _: Timer, cx: &mut Context<'_>) {
+        self.join_round(cx);
+        self.begin(cx);
+    }
+
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
         match call {
+            _ if self.referee.is_some() => Answer::only_reads(call),
             Call::Read => Answer::Now(Ok(())),
             Call::Write { writer, writes } => {
                 self.request(Request::Local(id, writer, writes.to_vec()), cx);
@@ -109,7 +154,11 @@ impl Replica for Coordinator {
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let mut decoder = Decoder::new(message.bytes);
         match decoder.take()? {
-            Plea::Write => {
+            Plea::Operation if self.referee.is_some() => {
+                let operation = decoder.take_last::<Intent<'_>>()?.enrol(message.from, cx)?;
+                self.submit(operation, cx);
+            }
+            Plea::Write if self.referee.is_none() => {
                 let bytes = decoder.rest();
                 decoder.take_writes(cx.store().view().schema())?;
                 decoder.finish()?;
@@ -120,6 +169,7 @@ impl Replica for Coordinator {
                 (waiting.requests, waiting.bytes) = (waiting.requests + 1, waiting.bytes + bytes.len());
                 self.request(Request::Remote(message.from, bytes.into()), cx);
             }
+            Plea::Operation | Plea::Write => return Err(Malformed("a change that the store's type does not take")),
             Plea::Locked => {
                 decoder.finish()?;
                 if !self.unlocked.remove(&message.from) {
@@ -137,7 +187,11 @@ impl Replica for Coordinator {
             PeerEvent::Left(peer) => {
                 self.peers.remove(&peer);
                 self.unlocked.remove(&peer);
-                self.request(Request::Departure(peer.workspace()), cx);
+                match &mut self.referee {
+                    Some(referee) => referee.take_departure(peer.workspace(), cx),
+                    None => self.requests.push(Request::Departure(peer.workspace())),
+                }
+                self.join_round(cx);
             }
         }
     }

@@ -1,9 +1,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use plugsync_workspace_model::{Master, Run, States};
+use plugsync_workspace_model::{Master, Operation, OperationId, Run, States};
 
 use super::{Order, Plea, Verdict};
+use crate::operations::Intent;
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Answer, Call, CallId, Context, Delivery, Incoming, Replica};
 
@@ -50,9 +51,22 @@ impl Participant {
         self.writes.drain(..outcomes.len()).zip(outcomes).for_each(|(call, outcome)| cx.answer(call, outcome));
         Ok(())
     }
+
+    fn follow_round(mut decoder: Decoder<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let (patch, now, own) = (decoder.take_patch(cx.store())?, cx.now(), cx.seat().node.workspace());
+        let verdicts: Vec<(OperationId, _)> = decoder.take_last()?;
+        patch.apply(cx.store_mut(), now);
+        verdicts.into_iter().filter(|(id, _)| id.player == own).for_each(|(id, verdict)| cx.settle(id.number, verdict));
+        Ok(())
+    }
 }
 
 impl Replica for Participant {
+    fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
+        let plea = self.message.begin(&(Plea::Operation, Intent::of(&operation, 0)));
+        cx.send(cx.seat().authority, Delivery::Reliable, plea);
+    }
+
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
         match call {
             Call::Read if self.is_open => cx.answer(id, Ok(())),
@@ -74,6 +88,7 @@ impl Replica for Participant {
         match decoder.take()? {
             Order::Snapshot => Self::load(decoder, message, cx)?,
             Order::Commit(count) => self.commit(count, decoder, cx)?,
+            Order::Played => Self::follow_round(decoder, cx)?,
             Order::Lock => {
                 decoder.finish()?;
                 self.is_open = false;

@@ -1,0 +1,88 @@
+//! Tells a peer the verdicts on its operations, along with the states that show them.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::mem;
+
+use plugsync_workspace_model::{Effect, EntityId, NodeId, OperationId, Time, Verdict, Write, limits};
+
+use super::Kind;
+use crate::wire::{Decoder, Malformed, Message};
+use crate::{Context, Delivery, Timer};
+
+/// How often verdicts are looked at while they wait to be shown, if no read comes to do it.
+const GLANCE: Time = Time::from_ms(100.0);
+
+/// The authority's side: what each peer is still to be told.
+#[derive(Default)]
+pub(super) struct Owed {
+    peers: BTreeMap<NodeId, (Verdicts, BTreeSet<EntityId>)>,
+    message: Message,
+}
+
+/// Each with the number of its operation.
+type Verdicts = Vec<(u64, Verdict)>;
+
+impl Owed {
+    pub(super) fn add(&mut self, peer: NodeId, id: OperationId, effect: &Effect) {
+        let (verdicts, written) = self.peers.entry(peer).or_default();
+        verdicts.push((id.number, effect.verdict));
+        written.extend(effect.writes.iter().map(Write::entity));
+    }
+
+    /// Must follow the tick's spawns and despawns, which go reliably too.
+    pub(super) fn send(&mut self, cx: &mut Context<'_>) {
+        for (peer, (verdicts, written)) in mem::take(&mut self.peers) {
+            let rows = Vec::from_iter(written.iter().filter_map(|id| cx.store().row(*id)));
+            self.message.begin(&Kind::Receipt).put_states(cx.store().states(), &rows, cx.now()).put(&verdicts);
+            cx.send(peer, Delivery::Reliable, &self.message);
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.peers.is_empty()
+    }
+
+    pub(super) fn forget(&mut self, peer: NodeId) {
+        self.peers.remove(&peer);
+    }
+}
+
+/// A peer's side: verdicts that wait until its follower, which may show the past, has got to them.
+#[derive(Default)]
+pub(super) struct Held {
+    /// Each with the moment from which on it shows.
+    verdicts: VecDeque<(Time, u64, Verdict)>,
+    alarm: Option<Time>,
+    pub(super) last_settled: Option<u64>,
+}
+
+impl Held {
+    pub(super) fn read(&self, decoder: Decoder<'_>) -> Result<Verdicts, Malformed> {
+        let verdicts: Verdicts = decoder.take_last()?;
+        if self.verdicts.len() + verdicts.len() > limits::WAITING_OPERATIONS {
+            return Err(Malformed("more verdicts than there are operations"));
+        }
+        Ok(verdicts)
+    }
+
+    pub(super) fn add(&mut self, verdicts: Verdicts, shown_from: Time) {
+        self.verdicts.extend(verdicts.into_iter().map(|(number, verdict)| (shown_from, number, verdict)));
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.verdicts.is_empty()
+    }
+
+    /// Settles those that `moment` shows.
+    pub(super) fn release(&mut self, moment: Time, cx: &mut Context<'_>) {
+        while let Some((_, number, verdict)) = self.verdicts.pop_front_if(|(from, ..)| *from <= moment) {
+            self.last_settled = Some(number);
+            cx.settle(number, verdict);
+        }
+        if !self.is_empty() && self.alarm.is_none_or(|alarm| alarm <= cx.now()) {
+            self.alarm = Some(cx.now() + GLANCE);
+            cx.set_timer(cx.now() + GLANCE, Timer(0));
+        }
+    }
+}

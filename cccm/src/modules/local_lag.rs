@@ -1,0 +1,47 @@
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{NonNegative, Positive, Problem, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::ticked::Ticked;
+use crate::{Cccm, Replica, Seat};
+
+/// How far back a time warp may go. Past that, a copy waits.
+const HISTORY: Time = Time::from_secs(2.0);
+
+/// Runs each operation the same time after it is submitted everywhere, and warps time for one that comes later.
+///
+/// It sends only operations, and ignores `interval_ms`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct LocalLag {
+    /// It is rounded to whole ticks.
+    lag_ms: NonNegative,
+    /// How long the authority waits for a silent player. What that sends later runs at a later tick.
+    timeout_ms: Positive,
+}
+
+impl Default for LocalLag {
+    fn default() -> Self {
+        Self { lag_ms: NonNegative::clamped(150.0), timeout_ms: Positive::clamped(1500.0) }
+    }
+}
+
+#[typetag::serde]
+impl Cccm for LocalLag {
+    fn check(&self, terms: &Terms) -> Result<(), Problem> {
+        Ticked::check(terms, "LocalLag", 0, self.timeout_ms)?;
+        Problem::unless_within("lag_ms", self.lag_ms.get(), 0.0..=2000.0)
+    }
+
+    fn takes_operations(&self, _: &Terms) -> bool {
+        true
+    }
+
+    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+        let ticks = |ms: f64| terms.schema.rules().map_or(0, |rules| (ms / rules.period().ms()).round() as u64);
+        let (input_delay, max_ticks) = (ticks(self.lag_ms.get()), ticks(HISTORY.ms()));
+        let timeout = Time::from_ms(self.timeout_ms.get());
+        Ticked { input_delay, max_ticks, timeout, is_direct: false }.start(terms, seat)
+    }
+}

@@ -1,0 +1,39 @@
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{Positive, Problem, Tick, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::ticked::Ticked;
+use crate::{Cccm, Replica, Seat};
+
+/// Sends only operations, and shows a tick only once everyone's are known. It ignores `interval_ms`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Lockstep {
+    /// The least number of ticks from an operation to its effect. A copy waits longer by itself if the network is slower.
+    input_delay: Tick,
+    /// How long a tick waits for a silent player. What that sends later runs at a later tick.
+    timeout_ms: Positive,
+}
+
+impl Default for Lockstep {
+    fn default() -> Self {
+        Self { input_delay: 0, timeout_ms: Positive::clamped(10_000.0) }
+    }
+}
+
+#[typetag::serde]
+impl Cccm for Lockstep {
+    fn check(&self, terms: &Terms) -> Result<(), Problem> {
+        Ticked::check(terms, "Lockstep", self.input_delay, self.timeout_ms)
+    }
+
+    fn takes_operations(&self, _: &Terms) -> bool {
+        true
+    }
+
+    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+        let timeout = Time::from_ms(self.timeout_ms.get());
+        Ticked { input_delay: self.input_delay, max_ticks: 0, timeout, is_direct: false }.start(terms, seat)
+    }
+}

@@ -1,0 +1,45 @@
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{Positive, Problem, Tick, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::operations::MOST_TICKS_AT_ONCE;
+use crate::ticked::Ticked;
+use crate::{Cccm, Replica, Seat};
+
+/// Sends only operations, guesses that others have not acted, and runs again when they have. It ignores `interval_ms`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Rollback {
+    /// How many ticks after it is submitted an operation runs. Each makes rollbacks a tick shorter.
+    input_delay: Tick,
+    /// How many ticks it guesses before it waits.
+    max_ticks: Tick,
+    /// Whether operations also go straight to the other players. The authority still has the last word.
+    peer_to_peer: bool,
+    /// How long the authority waits for a silent player. What that sends later runs at a later tick.
+    timeout_ms: Positive,
+}
+
+impl Default for Rollback {
+    fn default() -> Self {
+        Self { input_delay: 0, max_ticks: 20, peer_to_peer: false, timeout_ms: Positive::clamped(2000.0) }
+    }
+}
+
+#[typetag::serde]
+impl Cccm for Rollback {
+    fn check(&self, terms: &Terms) -> Result<(), Problem> {
+        Ticked::check(terms, "Rollback", self.input_delay, self.timeout_ms)?;
+        Problem::unless_within("max_ticks", self.max_ticks, 0..=MOST_TICKS_AT_ONCE)
+    }
+
+    fn takes_operations(&self, _: &Terms) -> bool {
+        true
+    }
+
+    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+        let Self { input_delay, max_ticks, peer_to_peer: is_direct, timeout_ms } = *self;
+        Ticked { input_delay, max_ticks, timeout: Time::from_ms(timeout_ms.get()), is_direct }.start(terms, seat)
+    }
+}

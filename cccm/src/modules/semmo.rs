@@ -1,0 +1,106 @@
+//! SEMMO, after Gupta, Demers and Gehrke: the authority only orders moves, and each client evaluates its own.
+//!
+//! For each move, the authority sends its *closure*: the uncommitted moves that it depends on, and the committed
+//! entities that they all read. The client runs them on a scratch store, and returns what its move wrote. Results are
+//! committed in the authority's order, and reach the copies as followed states.
+
+mod sequencer;
+mod task;
+
+use std::ops::Range;
+
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{Operation, PlugIn, Positive, Problem, Store, Time, View};
+use serde::{Deserialize, Serialize};
+
+use crate::module::{require_follower, require_stillness};
+use crate::operations::Intent;
+use crate::wire::{Malformed, Message};
+use crate::{Answer, Call, CallId, Cccm, Context, Delivery, Following, Incoming, NonPredictive, PeerEvent, Replica};
+use crate::{Seat, Timer};
+use sequencer::Sequencer;
+use task::{Attempt, Task};
+
+/// The authority orders moves and runs none. It trusts each client with the entities that its moves touch.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Semmo {
+    /// How long later moves wait for a client's result, before its moves are aborted. It must exceed a round trip.
+    timeout_ms: Positive,
+    /// The follower that shows what has been committed.
+    shown: PlugIn<dyn Cccm>,
+}
+
+impl Default for Semmo {
+    fn default() -> Self {
+        Self { timeout_ms: Positive::clamped(2000.0), shown: PlugIn::new(Box::new(NonPredictive {})) }
+    }
+}
+
+#[typetag::serde]
+impl Cccm for Semmo {
+    fn check(&self, terms: &Terms) -> Result<(), Problem> {
+        require_stillness(terms, "Semmo")?;
+        Problem::unless_within("timeout_ms", self.timeout_ms.get(), 1.0..=60_000.0)?;
+        require_follower(&self.shown, terms).map_err(|problem| problem.at("shown"))
+    }
+
+    fn takes_operations(&self, _: &Terms) -> bool {
+        true
+    }
+
+    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+        let following = Following::of(&*self.shown, terms, seat);
+        match terms.schema.rules().filter(|_| seat.is_authority()) {
+            Some(rules) => Box::new(Sequencer::new(rules, following, Time::from_ms(self.timeout_ms.get()))),
+            None => Box::new(Evaluator { following, message: Message::default() }),
+        }
+    }
+}
+
+/// To the authority.
+#[derive(Serialize, Deserialize)]
+enum Report<'a> {
+    #[serde(borrow)]
+    Move(Intent<'a>),
+    /// Followed by the effect.
+    Result(Attempt),
+}
+
+/// A client's side.
+struct Evaluator {
+    following: Following,
+    message: Message,
+}
+
+impl Replica for Evaluator {
+    fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
+        self.following.call(id, call, cx)
+    }
+
+    fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
+        cx.send(cx.seat().authority, Delivery::Reliable, self.message.begin(&Report::Move(Intent::of(&operation, 0))));
+    }
+
+    fn show(&self, now: Time, store: &Store, rows: &[Range<usize>], view: &mut View) {
+        self.following.show(now, store, rows, view);
+    }
+
+    fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let Some(decoder) = Following::foreign(message.bytes) else { return self.following.receive(message, cx) };
+        let task = Task::read(decoder, cx.store())?;
+        let effect = task.work_out(cx);
+        self.message.begin(&Report::Result(task.attempt)).put_effect(&effect, cx.store().view().schema());
+        cx.send(message.from, Delivery::Reliable, &self.message);
+        Ok(())
+    }
+
+    fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
+        self.following.timer(timer, cx);
+    }
+
+    fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
+        self.following.peer(event, cx);
+    }
+}

@@ -1,0 +1,115 @@
+use std::collections::BTreeMap;
+
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{NodeId, Operation, Rulebook};
+
+use super::briefing::Briefing;
+use super::{Channel, Intent, Note, Referee};
+use crate::wire::{Malformed, Message};
+use crate::{Answer, Call, CallId, Context, Delivery, Following, Incoming, PeerEvent, Replica, Timer};
+
+const STEP: Timer = Timer(1);
+const BRIEF: Timer = Timer(2);
+
+/// The authority of a store that the other copies follow. It runs each operation when it arrives, or at its tick.
+pub(crate) struct Arbiter {
+    following: Following,
+    referee: Referee,
+    channels: BTreeMap<NodeId, Channel>,
+    briefing: Option<Briefing>,
+    message: Message,
+}
+
+impl Arbiter {
+    pub(crate) fn new(rules: &Rulebook, following: Following) -> Self {
+        let (channels, briefing, message) = Default::default();
+        Self { following, referee: Referee::new(rules), channels, briefing, message }
+    }
+
+    /// The same, but it also gives each peer what that needs to predict.
+    pub(crate) fn briefing(self, terms: &Terms) -> Self {
+        Self { briefing: Some(Briefing::new(terms.interval)), ..self }
+    }
+
+    fn play_what_is_due(&mut self, cx: &mut Context<'_>) {
+        while let Some(turn) = self.referee.next_due(cx) {
+            let played = cx.play(&turn);
+            self.following.pass_on(&turn, &played, cx);
+            self.briefing.iter_mut().for_each(|briefing| briefing.note(&turn, &played.effect, cx.now()));
+        }
+    }
+
+    fn await_briefs(&self, cx: &mut Context<'_>) {
+        if let Some(briefing) = &self.briefing {
+            cx.set_timer(briefing.next_after(cx), BRIEF);
+        }
+    }
+}
+
+impl Replica for Arbiter {
+    fn take_over(&mut self, cx: &mut Context<'_>) {
+        self.following.take_over(cx);
+    }
+
+    fn begin(&mut self, cx: &mut Context<'_>) {
+        self.referee.await_step(STEP, cx);
+        self.await_briefs(cx);
+    }
+
+    fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
+        self.following.call(id, call, cx)
+    }
+
+    fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
+        self.referee.take(operation, 0, cx);
+        self.play_what_is_due(cx);
+    }
+
+    fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        const STRAY: Malformed = Malformed("something other than operations");
+        let mut decoder = Following::foreign(message.bytes).ok_or(STRAY)?;
+        let (Note::Channel, Some(channel)) = (decoder.take()?, self.channels.get_mut(&message.from)) else {
+            return Err(STRAY);
+        };
+        let Some(arrival) = channel.read(decoder)? else { return Ok(()) };
+        for intent in arrival.values::<Intent<'_>>()? {
+            let operation = intent.enrol(message.from, cx)?;
+            self.referee.take(operation, intent.tick, cx);
+        }
+        channel.take(&arrival);
+        if arrival.wants_answer {
+            let answer = Following::begin_foreign(&mut self.message).put(&Note::Channel);
+            channel.send(message.from, Delivery::Datagram, answer, cx);
+        }
+        self.briefing.iter_mut().for_each(|briefing| briefing.hear(message, cx.now()));
+        self.play_what_is_due(cx);
+        Ok(())
+    }
+
+    fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
+        match timer {
+            STEP => {
+                self.play_what_is_due(cx);
+                self.referee.await_step(STEP, cx);
+            }
+            BRIEF => {
+                self.briefing.iter_mut().for_each(|briefing| briefing.brief_all(&mut self.message, cx));
+                self.await_briefs(cx);
+            }
+            _ => self.following.timer(timer, cx),
+        }
+    }
+
+    fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
+        self.following.peer(event, cx);
+        self.briefing.iter_mut().for_each(|briefing| briefing.peer(event, &mut self.message, cx));
+        match event {
+            PeerEvent::Joined(peer) => drop(self.channels.insert(peer, Channel::default())),
+            PeerEvent::Left(peer) => {
+                self.channels.remove(&peer);
+                self.referee.take_departure(peer.workspace(), cx);
+                self.play_what_is_due(cx);
+            }
+        }
+    }
+}

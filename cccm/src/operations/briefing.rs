@@ -1,0 +1,95 @@
+//! Gives a peer that predicts a state to start from.
+//!
+//! Followed states will not do: they come in pieces, and do not say which of the peer's operations they hold.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use plugsync_workspace_model::{Effect, EntityId, NodeId, Store, Time, Turn, WorkspaceId};
+
+use super::Note;
+use crate::wire::{Decoder, Malformed, Message, Patch};
+use crate::{Context, Delivery, Following, Incoming, PeerEvent};
+
+/// An entity that a peer's operation has written is in its briefs for this long, by when it has been followed too.
+const RECENT: Time = Time::from_secs(1.0);
+
+/// The peer's own entities, and those that it has lately written, at one tick.
+pub(crate) struct Brief {
+    /// The peer's operations up to this number are in it. `None` if there has been none under this module.
+    pub(crate) last_decided: Option<u64>,
+    /// How long nearly all of the peer's messages take to reach the authority, once that is known.
+    pub(crate) transit: Option<Time>,
+    pub(crate) patch: Patch,
+}
+
+impl Brief {
+    pub(super) fn read(mut decoder: Decoder<'_>, store: &Store) -> Result<Self, Malformed> {
+        let ((last_decided, transit), patch) = (decoder.take()?, decoder.take_patch(store)?);
+        decoder.finish().map(|()| Self { last_decided, transit, patch })
+    }
+}
+
+pub(super) struct Briefing {
+    interval: Time,
+    peers: BTreeMap<WorkspaceId, Briefed>,
+}
+
+struct Briefed {
+    node: NodeId,
+    last_decided: Option<u64>,
+    /// The smoothed time that its messages take, and their mean deviation from it, in seconds.
+    transit: Option<(f64, f64)>,
+    written: BTreeMap<EntityId, Time>,
+}
+
+impl Briefing {
+    pub(super) fn new(interval: Time) -> Self {
+        Self { interval, peers: BTreeMap::new() }
+    }
+
+    /// Briefs keep the beat of the followed states.
+    pub(super) fn next_after(&self, cx: &Context<'_>) -> Time {
+        cx.seat().seed.phase(self.interval).next_tick_after(cx.now(), self.interval)
+    }
+
+    pub(super) fn note(&mut self, turn: &Turn, effect: &Effect, now: Time) {
+        if let Some((id, peer)) = turn.decides().and_then(|id| Some((id, self.peers.get_mut(&id.player)?))) {
+            peer.last_decided = Some(id.number);
+            peer.written.extend(effect.writes.iter().map(|write| (write.entity(), now)));
+        }
+    }
+
+    pub(super) fn hear(&mut self, message: Incoming<'_>, now: Time) {
+        let Some(peer) = self.peers.get_mut(&message.from.workspace()) else { return };
+        let took = (now - message.sent).secs();
+        let (mean, deviation) = peer.transit.unwrap_or((took, took.abs() / 8.0));
+        peer.transit = Some((mean + (took - mean) / 16.0, deviation + ((took - mean).abs() - deviation) / 16.0));
+    }
+
+    pub(super) fn peer(&mut self, event: PeerEvent, message: &mut Message, cx: &mut Context<'_>) {
+        match event {
+            PeerEvent::Joined(node) => {
+                let mut peer = Briefed { node, last_decided: None, transit: None, written: BTreeMap::new() };
+                peer.brief(Delivery::Reliable, message, cx);
+                self.peers.insert(node.workspace(), peer);
+            }
+            PeerEvent::Left(node) => drop(self.peers.remove(&node.workspace())),
+        }
+    }
+
+    pub(super) fn brief_all(&mut self, message: &mut Message, cx: &mut Context<'_>) {
+        self.peers.values_mut().for_each(|peer| peer.brief(Delivery::Datagram, message, cx));
+    }
+}
+
+impl Briefed {
+    fn brief(&mut self, delivery: Delivery, message: &mut Message, cx: &mut Context<'_>) {
+        self.written.retain(|_, written| cx.now() - *written < RECENT);
+        let own = cx.store().owned_by(self.node.workspace());
+        let named = BTreeSet::from_iter(own.chain(self.written.keys().copied()));
+        let transit = self.transit.map(|(mean, deviation)| Time::from_secs(mean + 3.0 * deviation));
+        Following::begin_foreign(message).put(&(Note::Brief, self.last_decided, transit));
+        message.put_patch(cx.store(), named, Vec::new());
+        cx.send(self.node, delivery, message);
+    }
+}

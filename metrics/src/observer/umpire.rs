@@ -1,0 +1,82 @@
+//! Follows a store under rules: it runs the authority's turns itself, and sets what players were shown against that.
+
+use std::collections::BTreeMap;
+
+use plugsync_workspace_model::{OperationId, Rulebook, Tick, Turn, Verdict, View, WorkspaceId, limits};
+
+pub(super) struct Umpire {
+    rules: Rulebook,
+    /// The operations of which only one verdict is known yet: the true one, or the one that was shown.
+    halves: BTreeMap<OperationId, Half>,
+    /// The last tick and the last own operation that each copy has guessed at.
+    cursors: BTreeMap<WorkspaceId, (Option<Tick>, Option<u64>)>,
+    violations: usize,
+}
+
+enum Half {
+    True(Verdict),
+    Shown { seat: usize, verdict: Verdict },
+}
+
+/// An operation of which both are known.
+pub(super) struct Judged {
+    pub(super) seat: usize,
+    pub(super) shown: Verdict,
+    pub(super) truth: Verdict,
+}
+
+impl Umpire {
+    pub(super) fn new(rules: &Rulebook) -> Self {
+        Self { rules: rules.clone(), halves: BTreeMap::new(), cursors: BTreeMap::new(), violations: 0 }
+    }
+
+    pub(super) fn decide(&mut self, id: OperationId, truth: Verdict) -> Option<Judged> {
+        // An actor that never reads is never shown anything.
+        let forgotten = id.number.checked_sub(2 * limits::WAITING_OPERATIONS as u64);
+        forgotten.into_iter().for_each(|number| drop(self.halves.remove(&OperationId { number, ..id })));
+        self.join(id, Half::True(truth))
+    }
+
+    pub(super) fn show(&mut self, id: OperationId, seat: usize, verdict: Verdict) -> Option<Judged> {
+        self.join(id, Half::Shown { seat, verdict })
+    }
+
+    fn join(&mut self, id: OperationId, half: Half) -> Option<Judged> {
+        match (self.halves.remove(&id), half) {
+            (Some(Half::True(truth)), Half::Shown { seat, verdict })
+            | (Some(Half::Shown { seat, verdict }), Half::True(truth)) => Some(Judged { seat, shown: verdict, truth }),
+            (_, half) => self.halves.insert(id, half).and(None),
+        }
+    }
+
+    /// How many more breaches of the invariants the authority's copy holds than at the last turn.
+    pub(super) fn new_violations(&mut self, world: &View) -> usize {
+        let before = std::mem::replace(&mut self.violations, self.rules.violations(world));
+        self.violations.saturating_sub(before)
+    }
+
+    /// Whether the turn is work for the rules.
+    pub(super) fn is_evaluation(&self, turn: &Turn) -> bool {
+        match turn {
+            Turn::Step(_) => self.rules.steps(),
+            Turn::Refusal(..) => false,
+            Turn::Act(_) | Turn::Leave(_) => true,
+        }
+    }
+
+    /// If a copy has gone back to guess at this turn again, by how many ticks.
+    pub(super) fn rollback(&mut self, copy: WorkspaceId, turn: &Turn) -> Option<Tick> {
+        match (self.cursors.entry(copy).or_default(), turn) {
+            ((last, _), Turn::Step(tick)) => last.replace(*tick)?.checked_sub(*tick).map(|back| back + 1),
+            ((None, last), Turn::Act(operation)) if operation.id.player == copy => {
+                (last.replace(operation.id.number)? >= operation.id.number).then_some(0)
+            }
+            _ => None,
+        }
+    }
+
+    /// Learns that a copy starts afresh, under another module.
+    pub(super) fn restart(&mut self, copy: WorkspaceId) {
+        self.cursors.remove(&copy);
+    }
+}

@@ -1,0 +1,86 @@
+//! What a node does on a replica's behalf.
+
+use plugsync_cccm::wire::Message;
+use plugsync_cccm::{Breakdown, CallId, Delivery, Host, Timer};
+use plugsync_workspace_model::{CallError, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
+
+use super::books::Books;
+use super::{Alarm, Io, Shared};
+use crate::envelope::Lane;
+use crate::{Fault, Observation};
+
+/// What a copy's host keeps from one event to the next.
+#[derive(Default)]
+pub(super) struct Post {
+    pub(super) place: usize,
+    pub(super) sync: Option<usize>,
+    /// The epoch of the replica's module. `None` between two modules.
+    pub(super) epoch: Option<u32>,
+    pub(super) books: Books,
+    /// The furthest tick that the replica has stepped any world to.
+    pub(super) frontier: Tick,
+}
+
+pub(super) struct CopyHost<'a, 'io, 'p> {
+    pub(super) post: &'a mut Post,
+    pub(super) shared: &'a mut Shared,
+    pub(super) io: &'a mut Io<'io, 'p>,
+}
+
+impl Host for CopyHost<'_, '_, '_> {
+    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message) {
+        if let Some((sync, epoch)) = self.post.sync.zip(self.post.epoch) {
+            self.io.send(to, delivery, Lane::Sync { connector: sync as u16, epoch }, Some(sync), message);
+        }
+    }
+
+    fn send_aside(&mut self, to: NodeId, message: &Message) {
+        if let Some((sync, epoch)) = self.post.sync.zip(self.post.epoch) {
+            self.io.send(to, Delivery::Datagram, Lane::Aside { connector: sync as u16, epoch }, Some(sync), message);
+        }
+    }
+
+    fn set_timer(&mut self, at: Time, timer: Timer) {
+        self.shared.set_alarm(at, Alarm::Replica(self.post.place, timer));
+    }
+
+    fn answer(&mut self, call: CallId, outcome: Result<(), CallError>) {
+        self.shared.answers.push_back((self.post.place, call, outcome));
+    }
+
+    fn committed(&mut self, writes: &[Write]) {
+        self.io.observe(self.post.sync, Observation::Committed(writes));
+    }
+
+    fn enrol(&mut self, player: WorkspaceId) -> Option<u64> {
+        self.post.books.enrol(player)
+    }
+
+    fn pace(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool {
+        self.post.books.pace(player, tick, burst)
+    }
+
+    fn has_played(&self, player: WorkspaceId) -> bool {
+        self.post.books.has(player)
+    }
+
+    fn evaluated(&mut self, turn: &Turn, is_guess: bool) {
+        if let Turn::Step(tick) = turn {
+            self.post.frontier = self.post.frontier.max(*tick);
+        }
+        self.io.observe(self.post.sync, Observation::Evaluated { turn, is_guess });
+    }
+
+    fn decided(&mut self, turn: &Turn, verdict: Verdict, store: &Store) {
+        self.post.books.enter(turn, verdict);
+        self.io.observe(self.post.sync, Observation::Decided { turn, verdict, store });
+    }
+
+    fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool) {
+        self.shared.verdicts.push_back((self.post.place, number, verdict, is_final));
+    }
+
+    fn break_down(&mut self, why: Breakdown) {
+        self.shared.fault.get_or_insert(Fault::Breakdown(why));
+    }
+}

@@ -1,0 +1,36 @@
+//! Lays out each type, and prepares its rules.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Architecture, Hints, Type};
+use crate::{Assets, Problem, Schema, Store, Time};
+
+/// By name. A type whose rules are at fault is left out.
+pub(super) type Schemas<'a> = BTreeMap<&'a str, Arc<Schema>>;
+
+impl<H: Hints> Architecture<H> {
+    pub(super) fn schemas(&self, assets: &mut Assets, problems: &mut Vec<Problem>) -> Schemas<'_> {
+        let mut schemas = Schemas::new();
+        for (name, declared) in &self.types {
+            match declared.schema(name, assets) {
+                Ok(schema) => drop(schemas.insert(name, schema)),
+                Err(problem) => problems.push(problem.under(&[&"types", name, &"rules"])),
+            }
+        }
+        schemas
+    }
+}
+
+impl Type {
+    fn schema(&self, name: &str, assets: &mut Assets) -> Result<Arc<Schema>, Problem> {
+        let schema = Schema::new(name, self.fields.clone());
+        let Some(rules) = &self.rules else { return Ok(Arc::new(schema)) };
+        let rulebook = rules.prepare(&schema, assets)?;
+        let schema = Arc::new(schema.with_rules(rulebook));
+        Store::new(Arc::clone(&schema)).found(Time::ZERO).map_err(|error| {
+            Problem::new(format!("the rules cannot start a world, because {error}"), "correct their `start`")
+        })?;
+        Ok(schema)
+    }
+}

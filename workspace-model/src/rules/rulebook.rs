@@ -1,0 +1,120 @@
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{CallError, Footprint, Logic, Outcome, Positive, Problem, Tick, Time, View, WorkspaceId, World, limits};
+
+/// A [`Logic`] of any type, with its tick rate. To modules, its operations are bytes.
+#[derive(Clone)]
+pub struct Rulebook {
+    pub(crate) logic: Arc<dyn Erased>,
+    period: Time,
+    steps: bool,
+    transforms: bool,
+}
+
+impl Rulebook {
+    /// `tick_hz` is how often the world steps. It is also the most operations that a player may submit in a second.
+    pub fn new<L: Logic>(logic: L, tick_hz: Positive) -> Result<Self, Problem> {
+        Problem::unless_within("tick_hz", tick_hz.get(), limits::TICK_HZ)?;
+        let period = Time::from_secs(1.0 / tick_hz.get());
+        Ok(Self { logic: Arc::new(logic), period, steps: L::STEPS, transforms: L::TRANSFORMS })
+    }
+
+    /// The logic, if it is of that type.
+    pub fn logic<L: Logic>(&self) -> Option<Arc<L>> {
+        (Arc::clone(&self.logic) as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+
+    /// The length of a tick.
+    pub fn period(&self) -> Time {
+        self.period
+    }
+
+    /// The last tick that is due by then, or the whole ticks in that much time.
+    pub fn tick_at(&self, time: Time) -> Tick {
+        (time.nanos().max(0) / self.period.nanos()).unsigned_abs()
+    }
+
+    /// When a tick is due.
+    pub fn time_of(&self, tick: Tick) -> Time {
+        Time::from_nanos(i64::try_from(tick).unwrap_or(i64::MAX).saturating_mul(self.period.nanos()))
+    }
+
+    /// Whether the world moves on by itself.
+    pub fn steps(&self) -> bool {
+        self.steps
+    }
+
+    /// Whether its operations can be transformed.
+    pub fn transforms(&self) -> bool {
+        self.transforms
+    }
+
+    /// Checks that bytes are one of its operations, and gives what that touches. `None` is the whole world.
+    pub fn touches(&self, operation: &[u8]) -> Result<Option<Footprint>, CallError> {
+        self.logic.touches(operation).ok_or(CallError::BadOperation)
+    }
+
+    /// See [`Logic::transform`]. If either is none of its operations, the first stays as it is.
+    pub fn transform(&self, operation: &[u8], other: &[u8], wins_ties: bool) -> Vec<u8> {
+        self.logic.transform(operation, other, wins_ties).unwrap_or_else(|| operation.into())
+    }
+
+    /// See [`Logic::violations`].
+    pub fn violations(&self, world: &View) -> usize {
+        self.logic.violations(world)
+    }
+}
+
+impl fmt::Debug for Rulebook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rulebook").field("period", &self.period).field("steps", &self.steps).finish_non_exhaustive()
+    }
+}
+
+/// `None` is for bytes that are no operation.
+pub(crate) trait Erased: Any + Send + Sync {
+    fn start(&self, world: &mut World<'_>);
+    fn apply(&self, operation: &[u8], player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome>;
+    fn step(&self, world: &mut World<'_>);
+    fn leave(&self, player: WorkspaceId, world: &mut World<'_>);
+    fn touches(&self, operation: &[u8]) -> Option<Option<Footprint>>;
+    fn transform(&self, operation: &[u8], other: &[u8], wins_ties: bool) -> Option<Vec<u8>>;
+    fn violations(&self, world: &View) -> usize;
+}
+
+impl<L: Logic> Erased for L {
+    fn start(&self, world: &mut World<'_>) {
+        Logic::start(self, world);
+    }
+
+    fn apply(&self, operation: &[u8], player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        Logic::apply(self, &decode::<L>(operation)?, player, world)
+    }
+
+    fn step(&self, world: &mut World<'_>) {
+        Logic::step(self, world);
+    }
+
+    fn leave(&self, player: WorkspaceId, world: &mut World<'_>) {
+        Logic::leave(self, player, world);
+    }
+
+    fn touches(&self, operation: &[u8]) -> Option<Option<Footprint>> {
+        Some(Logic::touches(self, &decode::<L>(operation)?))
+    }
+
+    fn transform(&self, operation: &[u8], other: &[u8], wins_ties: bool) -> Option<Vec<u8>> {
+        postcard::to_stdvec(&Logic::transform(self, decode::<L>(operation)?, &decode::<L>(other)?, wins_ties)).ok()
+    }
+
+    fn violations(&self, world: &View) -> usize {
+        Logic::violations(self, world)
+    }
+}
+
+fn decode<L: Logic>(bytes: &[u8]) -> Option<L::Operation> {
+    let decoded = (bytes.len() <= limits::OPERATION_BYTES).then(|| postcard::take_from_bytes(bytes).ok())?;
+    decoded.filter(|(_, rest)| rest.is_empty()).map(|(operation, _)| operation)
+}

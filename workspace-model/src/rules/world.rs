@@ -1,0 +1,85 @@
+use std::ops::{Deref, DerefMut};
+
+use crate::{Entity, EntityId, Footprint, Store, Tick, Time, View, WorkspaceId, Write, Writes};
+
+/// What rules see of a store, and the [`Writes`] that they gather, which it dereferences to.
+///
+/// Reads give the world as it was before this operation or step. The writes take effect together afterwards.
+#[derive(Debug)]
+pub struct World<'a> {
+    pub(crate) store: &'a Store,
+    pub(crate) seen: &'a View,
+    pub(crate) footprint: Option<&'a Footprint>,
+    pub(crate) tick: Tick,
+    pub(crate) period: Time,
+    pub(crate) next_spawn: EntityId,
+    pub(crate) writes: Writes,
+}
+
+impl<'a> World<'a> {
+    /// The tick that is being stepped to, or for an operation the last one. It is 0 for rules that do not step.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// The length of a tick.
+    pub fn period(&self) -> Time {
+        self.period
+    }
+
+    /// An entity, unless it is gone, or outside what the operation touches.
+    pub fn get(&self, id: EntityId) -> Option<Entity<'a>> {
+        let row = self.store.row(id).filter(|_| is_within(self.footprint, id))?;
+        Some(self.store.view().entity(row))
+    }
+
+    /// The entities, in the order of their ids.
+    pub fn entities(&self) -> impl Iterator<Item = Entity<'a>> + use<'a> {
+        let store = self.store;
+        let named = self.footprint.into_iter().flat_map(Footprint::reads).filter_map(|id| store.row(*id));
+        let all = self.footprint.is_none().then(|| store.rows_by_id());
+        named.chain(all.into_iter().flatten()).map(|row| store.view().entity(row))
+    }
+
+    /// Those that a player's operations have spawned.
+    pub fn owned_by(&self, player: WorkspaceId) -> impl Iterator<Item = Entity<'a>> + use<'a> {
+        let (store, footprint) = (self.store, self.footprint);
+        let ids = store.owned_by(player).filter(move |id| is_within(footprint, *id));
+        ids.filter_map(|id| Some(store.view().entity(store.row(id)?)))
+    }
+
+    /// The entities as the operation's sender saw them, in the order of their ids. Some may be gone by now.
+    ///
+    /// Unless the connector has lag compensation, these are the present ones.
+    pub fn seen(&self) -> impl Iterator<Item = Entity<'a>> + use<'a> {
+        let mut entities = Vec::from_iter(self.seen.entities().filter(|it| is_within(self.footprint, it.id())));
+        entities.sort_unstable_by_key(|entity| entity.id());
+        entities.into_iter()
+    }
+
+    /// Adds an entity. It belongs to the operation's player, or else to the authority.
+    pub fn spawn(&mut self) -> EntityId {
+        let id = self.next_spawn;
+        self.next_spawn = id.later(1);
+        self.writes.all.push(Write::Spawn(id));
+        id
+    }
+}
+
+fn is_within(footprint: Option<&Footprint>, id: EntityId) -> bool {
+    footprint.is_none_or(|footprint| footprint.reads().contains(&id))
+}
+
+impl Deref for World<'_> {
+    type Target = Writes;
+
+    fn deref(&self) -> &Writes {
+        &self.writes
+    }
+}
+
+impl DerefMut for World<'_> {
+    fn deref_mut(&mut self) -> &mut Writes {
+        &mut self.writes
+    }
+}

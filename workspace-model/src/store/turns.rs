@@ -1,0 +1,190 @@
+//! A store under rules: it changes one turn at a time.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::Store;
+use crate::{CallError, Effect, EntityId, Footprint, Master, NodeId, Operation, Outcome, Rulebook, Schema, Tick};
+use crate::{Time, Turn, Verdict, View, WorkspaceId, World, Write, Writes, limits};
+
+/// What the rules need of a store besides its entities.
+#[derive(Debug, Clone)]
+pub(super) struct Chronicle {
+    authority: NodeId,
+    /// How many ticks back an operation may be judged.
+    hindsight: usize,
+    /// The world as each of the last steps left it, oldest first.
+    past: VecDeque<Arc<View>>,
+}
+
+impl Default for Chronicle {
+    fn default() -> Self {
+        Self { authority: NodeId::from((0, 0, 0)), hindsight: 0, past: VecDeque::new() }
+    }
+}
+
+/// What spawns for the authority, as the part of a node's id. Part 0 is for its own operations.
+enum Origin {
+    Start = 1,
+    Step,
+    Leave,
+}
+
+impl Store {
+    /// An empty copy. If its type has rules, `authority` is the master of all, and they can look back by `hindsight`.
+    pub fn under(authority: NodeId, schema: Arc<Schema>, hindsight: Time) -> Self {
+        let ticks = schema.rules().filter(|_| hindsight > Time::ZERO).map_or(0, |rules| rules.tick_at(hindsight) + 1);
+        Self {
+            chronicle: Chronicle { authority, hindsight: ticks as usize, past: VecDeque::new() },
+            ..Self::new(schema)
+        }
+    }
+
+    /// Another copy on the same terms, which is empty.
+    pub fn emptied(&self) -> Self {
+        let chronicle = Chronicle { past: VecDeque::new(), ..self.chronicle };
+        Self { chronicle, ..Self::new(Arc::clone(self.view().schema())) }
+    }
+
+    /// Lets the type's rules, if it has any, fill this empty store.
+    pub fn found(&mut self, now: Time) -> Result<(), CallError> {
+        let Some(rules) = self.view().schema().rules().cloned() else { return Ok(()) };
+        let mut world = self.world(&rules, self.first_spawn(Origin::Start, 0));
+        rules.logic.start(&mut world);
+        let writes = world.writes.all;
+        self.check(&writes, self.chronicle.authority)?;
+        self.apply(&writes, Master::first(self.chronicle.authority), now);
+        self.set_tick(rules.tick_at(now));
+        Ok(())
+    }
+
+    /// Runs the rules for a turn, and changes nothing. `seen` stands in for the past that an operation's sender saw.
+    pub fn evaluate(&self, turn: &Turn, seen: Option<&View>) -> Effect {
+        let Some(rules) = self.view().schema().rules() else { return Effect::refusal(CallError::NoRules) };
+        let world = match turn {
+            Turn::Refusal(_, why) => return Effect::refusal(*why),
+            Turn::Act(operation) => return self.judge(rules, operation, seen).unwrap_or_else(Effect::refusal),
+            Turn::Step(tick) => {
+                let mut world = World { tick: *tick, ..self.world(rules, self.first_spawn(Origin::Step, *tick)) };
+                if rules.steps() {
+                    rules.logic.step(&mut world);
+                }
+                world
+            }
+            Turn::Leave(player @ WorkspaceId { index, instance }) => {
+                let occasion = u64::from(*index) << 32 | u64::from(*instance);
+                let mut world = self.world(rules, self.first_spawn(Origin::Leave, occasion));
+                rules.logic.leave(*player, &mut world);
+                world
+            }
+        };
+        let writes = world.writes.all;
+        let checked = within_spawns(&writes, limits::SPAWNS_BY_STEP).and(self.check(&writes, self.chronicle.authority));
+        checked.map_or_else(Effect::refusal, |()| Effect { verdict: Ok(Outcome::Done), writes })
+    }
+
+    fn judge(&self, rules: &Rulebook, operation: &Operation, seen: Option<&View>) -> Result<Effect, CallError> {
+        let (footprint, seen) = (rules.touches(&operation.bytes)?, seen.unwrap_or_else(|| self.as_of(operation.seen)));
+        let mut world =
+            World { seen, footprint: footprint.as_ref(), ..self.world(rules, *operation.id.spawns().start()) };
+        let outcome = rules.logic.apply(&operation.bytes, operation.id.player, &mut world).ok_or(CallError::Refused)?;
+        let writes = world.writes.all;
+        self.vet(operation, footprint.as_ref(), &writes).map(|()| Effect { verdict: Ok(outcome), writes })
+    }
+
+    /// Checks that writes are ones that an operation could make here, without running the rules.
+    pub fn vet(&self, operation: &Operation, footprint: Option<&Footprint>, writes: &[Write]) -> Result<(), CallError> {
+        let spawns = operation.id.spawns();
+        let may_write = |id: &EntityId| footprint.is_none_or(|footprint| footprint.writes().contains(id));
+        within_spawns(writes, limits::SPAWNS_BY_OPERATION)?;
+        let is_allowed = |write: &Write| {
+            spawns.contains(&write.entity()) || (!matches!(write, Write::Spawn(_)) && may_write(&write.entity()))
+        };
+        if !writes.iter().all(is_allowed) {
+            return Err(CallError::Untouched);
+        }
+        self.check(writes, self.chronicle.authority)
+    }
+
+    /// Applies a turn's checked writes. `vacated` learns of each row that goes, just before it does.
+    pub fn enact(&mut self, turn: &Turn, writes: &[Write], now: Time, mut vacated: impl FnMut(usize)) {
+        let master = Master::first(self.chronicle.authority);
+        for piece in writes.chunk_by(|_, next| !matches!(next, Write::Despawn(_))) {
+            if let [Write::Despawn(id), ..] = piece {
+                self.row(*id).into_iter().for_each(&mut vacated);
+            }
+            self.apply(piece, master, now);
+        }
+        if let Turn::Step(tick) = turn {
+            self.set_tick(*tick);
+            if self.chronicle.hindsight > 0 {
+                self.remember(self.view().clone());
+            }
+        }
+    }
+
+    /// Evaluates a turn, and enacts it.
+    pub fn play(&mut self, turn: &Turn, seen: Option<&View>, now: Time) -> Effect {
+        let effect = self.evaluate(turn, seen);
+        self.enact(turn, &effect.writes, now, drop);
+        effect
+    }
+
+    /// Plays a turn of a serial run, beside the authority, whose copy is now at `tick`.
+    pub fn replay(&mut self, turn: &Turn, tick: Tick, now: Time) -> Verdict {
+        // Until its first step, the authority is at whatever tick it started in.
+        if !matches!(turn, Turn::Step(_)) {
+            self.set_tick(tick);
+        }
+        self.play(turn, None, now).verdict
+    }
+
+    /// Gives entities the values that a view has for them, whatever their age, and adds those that are not here.
+    pub fn overwrite(&mut self, view: &View, now: Time) {
+        for entity in view.entities() {
+            let row = self.insert(entity.id(), Master::first(self.chronicle.authority));
+            self.states.view.set_row(row, entity);
+            self.states.written.iter_mut().for_each(|times| times[row] = now);
+            self.changes.mark(row);
+        }
+    }
+
+    /// Says which tick the entities are of.
+    pub fn set_tick(&mut self, tick: Tick) {
+        self.states.view.set_tick(tick);
+    }
+
+    /// The worlds that lag compensation can go back to, oldest first.
+    pub fn past(&self) -> impl ExactSizeIterator<Item = &View> {
+        self.chronicle.past.iter().map(|view| &**view)
+    }
+
+    /// Adds the newest of them.
+    pub fn remember(&mut self, world: View) {
+        let Chronicle { past, hindsight, .. } = &mut self.chronicle;
+        past.push_back(Arc::new(world));
+        past.drain(..past.len().saturating_sub(*hindsight));
+    }
+
+    /// A claim to have seen further back than the window gets the window's edge.
+    fn as_of(&self, tick: Tick) -> &View {
+        let past = &self.chronicle.past;
+        let earlier = past.get(past.partition_point(|view| view.tick() < tick)).filter(|_| tick < self.view().tick());
+        earlier.map_or(self.view(), |view| view)
+    }
+
+    fn first_spawn(&self, origin: Origin, occasion: u64) -> EntityId {
+        let spawner = NodeId::new(self.chronicle.authority.workspace(), origin as u16);
+        EntityId { spawner, counter: occasion.wrapping_mul(limits::SPAWNS_BY_STEP as u64) }
+    }
+
+    fn world(&self, rules: &Rulebook, next_spawn: EntityId) -> World<'_> {
+        let (tick, period) = (if rules.steps() { self.view().tick() } else { 0 }, rules.period());
+        World { store: self, seen: self.view(), footprint: None, tick, period, next_spawn, writes: Writes::new() }
+    }
+}
+
+fn within_spawns(writes: &[Write], most: usize) -> Result<(), CallError> {
+    let spawns = writes.iter().filter(|write| matches!(write, Write::Spawn(_))).count();
+    if spawns > most { Err(CallError::TooManySpawns) } else { Ok(()) }
+}
