@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 const LONGEST_DURATION_S: f64 = 1e6;
 const MOST_EVENTS: usize = 10_000;
 const MOST_REPLICATIONS: u32 = 100_000;
+const MOST_SWEPT_PATHS: usize = 32;
 
 /// Published figures, by scheme, network and metric.
 pub(crate) type Reference = IndexMap<String, IndexMap<String, IndexMap<String, f64>>>;
@@ -42,6 +43,19 @@ pub(crate) struct Experiment {
     metrics: Vec<PlugIn<dyn Metric>>,
     #[serde(default)]
     pub(crate) reference: Reference,
+    /// Values by path. The resolved experiment gets only those that are swept in the end.
+    #[serde(default, skip_serializing)]
+    sweep: IndexMap<String, Vec<Grafted>>,
+}
+
+/// How the trials of a scheme on a network are run and measured.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Protocol {
+    pub(crate) duration_s: f64,
+    pub(crate) warmup_s: f64,
+    pub(crate) replications: usize,
+    pub(crate) seed: u64,
+    pub(crate) warp_threshold: f64,
 }
 
 /// Changes to the running game at one time, made in the order of the fields.
@@ -82,21 +96,33 @@ impl<'de> Deserialize<'de> for Grafted {
 }
 
 impl Experiment {
+    pub(crate) fn protocol(&self) -> Protocol {
+        Protocol {
+            duration_s: self.duration_s.get(),
+            warmup_s: self.warmup_s.get(),
+            replications: self.replications.get() as usize,
+            seed: self.seed,
+            warp_threshold: self.warp_threshold.get(),
+        }
+    }
+
     /// The stock metrics, then the experiment's own.
     pub(crate) fn all_metrics(&self) -> Vec<PlugIn<dyn Metric>> {
         stock_metrics().into_iter().chain(self.metrics.iter().cloned()).collect()
     }
 
-    /// Whether there are too many schemes, networks or events to look at any further.
+    /// Whether there are too many schemes, networks, events or swept paths to look at any further.
     pub(crate) fn oversized(&self) -> Option<Problem> {
         let lists = [
             ("schemes", self.schemes.len(), limits::PARTS),
             ("networks", self.networks.len(), limits::PARTS),
             ("metrics", self.metrics.len(), limits::PARTS),
             ("events", self.events.len(), MOST_EVENTS),
+            ("sweep", self.sweep.len(), MOST_SWEPT_PATHS),
         ];
         let (list, count, limit) = lists.into_iter().find(|(_, count, limit)| count > limit)?;
-        let message = format!("there are {count} {list}, and the limit is {limit}");
+        let items = if list == "sweep" { "swept paths" } else { list };
+        let message = format!("there are {count} {items}, and the limit is {limit}");
         Some(Problem::new(message, "split the experiment").at(list))
     }
 

@@ -2,6 +2,7 @@
 
 mod experiment;
 mod files;
+mod grid;
 mod load;
 mod output;
 mod results;

@@ -6,7 +6,10 @@ mod footprint;
 mod networks;
 mod overrides;
 mod paths;
+mod places;
 mod settings;
+mod sweep;
+mod variants;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -18,20 +21,24 @@ use plugsync_workspace_model::document::{Decoded, Diagnostics, Tree};
 use plugsync_workspace_model::{Assets, Seed, Time};
 
 use crate::experiment::Experiment;
+use crate::grid::Grid;
 use crate::read_file;
 use crate::study::{Scheme, Study};
 use draft::{Draft, SchemeDraft};
 use events::Agenda;
 use networks::Census;
 pub use overrides::{Overrides, Setting};
+use sweep::Sweep;
+
+/// The name of the only scheme of a file that lists none, if a sweep changes the modules that would name it.
+const AS_SWEPT: &str = "as swept";
 
 /// Loads an experiment, or an architecture as an experiment on the paper's networks.
 pub fn load(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostics> {
     let draft = Draft::read(file, overrides, overrides.schemes())?;
     let mut study = finish(file, draft, overrides)?;
-    let Experiment { events, duration_s, .. } = &study.experiment;
-    if let Some(late) = events.iter().find(|event| event.s.get() >= duration_s.get()) {
-        let (at, end) = (late.s.get(), duration_s.get());
+    let end = study.shortest_trial_s();
+    if let Some(at) = study.experiment.events.iter().map(|event| event.s.get()).find(|at| *at >= end) {
         study.warnings.push(format!("the event at {at} s does not happen, since a trial ends at {end} s"));
     }
     Ok(Study { most_jobs: footprint::check(&study)?, ..study })
@@ -51,9 +58,13 @@ pub struct Blueprint {
     pub warnings: Vec<String>,
 }
 
-/// Loads a file's architecture, with all the overriding modules at once.
+/// Loads a file's architecture, with all the overriding modules at once, and without its sweep.
 pub fn load_blueprint(file: &Path, overrides: &Overrides) -> Result<Blueprint, Diagnostics> {
-    let draft = Draft::read(file, overrides, Some(overrides.one_scheme()))?;
+    let mut draft = Draft::read(file, overrides, Some(overrides.one_scheme()))?;
+    if !paths::children(&draft.experiment, "sweep").is_empty() {
+        draft.experiment.insert("sweep", Tree::map([]));
+        draft.warnings.push("the sweep is left out, since this is one game; `--set` picks a value".into());
+    }
     let Study { mut schemes, warnings, experiment, .. } = finish(file, draft, overrides)?;
     let Scheme { plan, changes, .. } = schemes.swap_remove(0);
     Ok(Blueprint { plan, changes, seed: Seed::new(experiment.seed), warnings })
@@ -63,35 +74,62 @@ pub fn load_blueprint(file: &Path, overrides: &Overrides) -> Result<Blueprint, D
 pub fn load_network(text: &str) -> Result<Network, Diagnostics> {
     let (mut tree, mut errors) = (overrides::network(text)?, Diagnostics::default());
     networks::expand_presets(&mut tree, &mut errors);
-    let mut decoded = errors.finish(Some(tree))?.decode::<Network>();
-    decoded.report(decoded.value.as_ref().map(Network::problems).unwrap_or_default());
+    check_network(errors.finish(Some(tree))?, None)
+}
+
+fn check_network(tree: Tree, census: Option<&Census<'_>>) -> Result<Network, Diagnostics> {
+    let mut decoded = tree.decode::<Network>();
+    if let Some(network) = decoded.value.clone() {
+        decoded.report(network.problems());
+        decoded.report(census.iter().flat_map(|census| census.strangers_in(&network)));
+    }
     decoded.into_result()
 }
 
-fn finish(file: &Path, draft: Draft, overrides: &Overrides) -> Result<Study, Diagnostics> {
+fn finish(file: &Path, mut draft: Draft, overrides: &Overrides) -> Result<Study, Diagnostics> {
+    let sweep = Sweep::expand(&mut draft, overrides);
     let Draft { experiment, architecture, schemes, replaces_lists, mut errors, mut warnings } = draft;
     let mut assets = Assets::new(read_file);
     let declared = architecture.and_then(|tree| errors.keep(tree.decode::<Architecture>().into_result()));
     let mut decoded = experiment.decode::<Experiment>();
     let mut agenda = Agenda::read(&decoded);
+    let is_unnamed = schemes.iter().any(|scheme| scheme.name.is_none());
     let schemes = schemes.into_iter().map(|scheme| errors.keep(refine_scheme(scheme, &mut agenda, &mut assets)));
-    let schemes: Option<Vec<_>> = Vec::from_iter(schemes).into_iter().collect();
+    let schemes = Vec::from_iter(schemes);
+    let variants = sweep.schemes(&schemes, &mut agenda, &mut assets, &mut errors);
+    let mut schemes: Option<Vec<_>> = schemes.into_iter().collect();
+    for (scheme, _) in schemes.iter_mut().flatten().filter(|_| is_unnamed) {
+        if variants.iter().any(|variant| variant.value.name != scheme.name) {
+            scheme.name = AS_SWEPT.into();
+        }
+    }
     warnings.extend_from_slice(assets.warnings());
 
-    let experiment = check_experiment(&mut decoded, schemes.as_deref().unwrap_or_default(), replaces_lists);
+    let unswept = Vec::from_iter(schemes.iter().flatten().map(|(scheme, _)| scheme));
+    let every_scheme = unswept.iter().copied().chain(variants.iter().map(|variant| &variant.value));
+    let census = (!unswept.is_empty()).then(|| Census::of(every_scheme));
+    let experiment = check_experiment(&mut decoded, &unswept, census.as_ref(), replaces_lists);
     errors.append(decoded.errors);
+    let grid = Grid {
+        axes: sweep.axes().into_iter().filter_map(|axis| errors.keep(axis)).collect(),
+        networks: sweep.networks(census.as_ref(), &mut errors),
+        protocols: sweep.protocols(&mut errors),
+        schemes: variants,
+    };
     let ((experiment, declared), schemes) = errors.finish(experiment.zip(declared).zip(schemes))?;
 
     let (schemes, changes): (Vec<_>, Vec<_>) = schemes.into_iter().unzip();
     let mut resolved = Tree::encode(&experiment)?;
     resolved.insert("architecture", Tree::encode(&declared)?);
     agenda.resolve(&mut resolved);
+    sweep.resolve(&mut resolved);
     resolved.insert("schemes", Tree::map(schemes.iter().map(|scheme| Tree::string("", &scheme.name)).zip(changes)));
     Ok(Study {
         file: file.into(),
         most_jobs: 1,
         experiment,
         schemes,
+        grid,
         resolved,
         variant: overrides.fingerprint(),
         is_live: overrides.is_live,
@@ -117,13 +155,14 @@ fn refine_scheme(
 
 fn check_experiment(
     decoded: &mut Decoded<Experiment>,
-    schemes: &[(Scheme, Tree)],
+    schemes: &[&Scheme],
+    census: Option<&Census<'_>>,
     replaces_lists: bool,
 ) -> Option<Experiment> {
     let mut experiment = decoded.value.take()?;
     decoded.report(experiment.problems());
-    if let Some((first, _)) = schemes.first() {
-        let names: Vec<_> = schemes.iter().map(|(scheme, _)| scheme.name.as_str()).collect();
+    if let Some((first, census)) = schemes.first().zip(census) {
+        let names: Vec<_> = schemes.iter().map(|scheme| scheme.name.as_str()).collect();
         if replaces_lists {
             let Experiment { reference, networks, .. } = &mut experiment;
             reference.retain(|scheme, _| names.contains(&scheme.as_str()));
@@ -132,7 +171,6 @@ fn check_experiment(
         let syncs = &first.plan.architecture().syncs;
         let connectors: Vec<_> = syncs.iter().map(|sync| sync.terms.name.as_str()).collect();
         decoded.report(experiment.reference_problems(&names, &connectors));
-        let census = Census::of(schemes.iter().map(|(scheme, _)| scheme));
         for (name, network) in &experiment.networks {
             decoded.report(census.strangers_in(network).map(|problem| problem.under(&[&"networks", name])));
         }

@@ -46,7 +46,7 @@ impl Results<'_> {
             sheets::replications(self, stage.create("replications.csv")?)?;
             sheets::readers(self, stage.create("readers.csv")?)?;
             if let Some(rows) = &self.frames {
-                sheets::frames(rows, stage.create("frames.csv")?)?;
+                sheets::frames(self, rows, stage.create("frames.csv")?)?;
             }
             let resolved = self.study.resolved_for(folder);
             stage.create("experiment.ron")?.write_all(resolved.as_bytes())?;

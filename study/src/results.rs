@@ -2,6 +2,7 @@ use std::fs::File;
 
 use plugsync_metrics::{Definition, Measures, ReaderId};
 
+use crate::grid::{Case, Point, agrees};
 use crate::trace::Trace;
 use crate::{Estimate, Sampled, Study};
 
@@ -10,37 +11,42 @@ use crate::{Estimate, Sampled, Study};
 pub struct Results<'s> {
     pub(crate) study: &'s Study,
     pub(crate) metrics: Vec<Definition>,
-    /// By scheme, then by network.
+    /// By scheme, then by network, then by point.
     pub(crate) cells: Vec<Cell<'s>>,
     /// The rows of `frames.csv`, which may be too many for memory.
     pub(crate) frames: Option<File>,
 }
 
-/// One scheme on one network.
+/// One scheme on one network, at one point of the sweep.
 #[derive(Debug)]
 pub(crate) struct Cell<'s> {
     pub(crate) scheme: &'s str,
     pub(crate) network: &'s str,
+    pub(crate) point: Point,
     /// By replication, connector and metric.
     pub(crate) replications: Vec<Vec<Vec<Option<f64>>>>,
     pub(crate) readers: Vec<(ReaderId, Vec<Sampled>)>,
-    /// For each connector, from the first replication.
+    /// For each connector, from the first replication. Only the sweep's first point has them.
     pub(crate) traces: Vec<Trace>,
 }
 
 impl<'s> Results<'s> {
-    pub(crate) fn empty(study: &'s Study) -> Self {
+    pub(crate) fn empty(study: &'s Study, cases: &[Case<'_>]) -> Self {
         let networks = study.networks();
-        let pairs =
-            study.schemes.iter().flat_map(|scheme| networks.iter().map(|network| (scheme.name.as_str(), *network)));
-        let cells = pairs.map(|(scheme, network)| Cell {
-            scheme,
-            network,
+        let cells = cases.iter().map(|case| Cell {
+            scheme: &study.schemes[case.scheme.of].name,
+            network: networks[case.network.of],
+            point: case.point.clone(),
             replications: Vec::new(),
             readers: Vec::new(),
             traces: Vec::new(),
         });
         Self { study, metrics: study.definitions(), cells: cells.collect(), frames: None }
+    }
+
+    /// The cells that have the `held` value of each path that applies to them.
+    pub(crate) fn cells_at(&self, held: &Point) -> impl Iterator<Item = &Cell<'s>> {
+        self.cells.iter().filter(|cell| agrees(&cell.point, held))
     }
 
     /// What the user should know before trusting the tables.

@@ -13,6 +13,7 @@ use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{Seed, Time};
 use rayon::prelude::*;
 
+use crate::grid::{Case, agrees};
 use crate::output::FrameRows;
 use crate::trace::Trace;
 use crate::{Results, Study};
@@ -47,7 +48,7 @@ struct Finished {
     frames: Option<File>,
 }
 
-/// Runs every scheme on every network.
+/// Runs every scheme on every network, at every point of the sweep.
 pub fn run<'s>(study: &'s Study, driver: &Driver<'_>, options: &RunOptions<'_>) -> Result<Results<'s>, Diagnostic> {
     if study.connectors().is_empty() {
         let message = format!("`{}` has no sync connector, so there is nothing to measure", study.name());
@@ -57,21 +58,19 @@ pub fn run<'s>(study: &'s Study, driver: &Driver<'_>, options: &RunOptions<'_>) 
     let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build();
     let pool =
         pool.map_err(|error| Diagnostic::new(format!("cannot start {jobs} threads: {error}"), "lower `--jobs`"))?;
-    let experiment = &study.experiment;
-    let warmup = Time::from_secs(experiment.warmup_s.get());
-    let setup = Setup { metrics: experiment.all_metrics(), warmup, warp_threshold: experiment.warp_threshold.get() };
-    let runner = Runner { study, driver, options, setup };
+    let runner = Runner { study, driver, options };
+    let cases = study.grid.cases();
+    let replications = |cell: usize| (0..cases[cell].protocol.replications).map(move |replication| (cell, replication));
+    let trials = Vec::from_iter((0..cases.len()).flat_map(replications));
 
-    let mut results = Results::empty(study);
+    let mut results = Results::empty(study, &cases);
     results.frames = options.frames_in.map(tempfile::tempfile_in).transpose().map_err(spool_error)?;
-    let replications = experiment.replications.get() as usize;
-    for first in (0..study.trials()).step_by(ROUND * jobs) {
-        let round = first..study.trials().min(first + ROUND * jobs);
-        let trial = |number: usize| runner.trial(number / replications, number % replications);
-        let finished: Vec<_> = pool.install(|| round.clone().into_par_iter().with_max_len(1).map(trial).collect());
-        for (number, finished) in round.zip(finished) {
+    for round in trials.chunks(ROUND * jobs) {
+        let trial = |&(cell, replication): &(usize, usize)| runner.trial(&cases[cell], replication);
+        let finished: Vec<_> = pool.install(|| round.par_iter().with_max_len(1).map(trial).collect());
+        for ((cell, _), finished) in round.iter().zip(finished) {
             let Finished { measures, traces, frames } = finished?;
-            let cell = &mut results.cells[number / replications];
+            let cell = &mut results.cells[*cell];
             cell.add(measures);
             cell.traces.extend(traces);
             if let Some((mut rows, all)) = frames.zip(results.frames.as_mut()) {
@@ -86,26 +85,29 @@ struct Runner<'a> {
     study: &'a Study,
     driver: &'a Driver<'a>,
     options: &'a RunOptions<'a>,
-    setup: Setup,
 }
 
 impl Runner<'_> {
-    fn trial(&self, cell: usize, replication: usize) -> Result<Finished, Diagnostic> {
-        let (experiment, networks, connectors) =
-            (&self.study.experiment, self.study.networks(), self.study.connectors());
-        let (scheme, network) = (&self.study.schemes[cell / networks.len()], cell % networks.len());
+    fn trial(&self, case: &Case<'_>, replication: usize) -> Result<Finished, Diagnostic> {
+        let (Study { experiment, schemes, grid, .. }, Case { protocol, point, .. }) = (self.study, case);
+        let (name, network) = (schemes[case.scheme.of].name.as_str(), self.study.networks()[case.network.of]);
+        let (scheme, connectors) = (&case.scheme.value, self.study.connectors());
         let trial = Trial {
             plan: Arc::clone(&scheme.plan),
             changes: scheme.changes.clone(),
-            network: experiment.networks[network].clone(),
-            // Never keyed by scheme or network, so that all of them meet the same movement and the same phases.
-            seed: Seed::new(experiment.seed).numbered(replication as u64),
-            duration: self.study.duration(),
+            network: case.network.value.clone(),
+            // Never keyed by scheme, network or point, so that all of them meet the same movement and the same phases.
+            seed: Seed::new(protocol.seed).numbered(replication as u64),
+            duration: Time::from_secs(protocol.duration_s),
         };
+        let warmup = Time::from_secs(protocol.warmup_s);
+        let setup = Setup { metrics: experiment.all_metrics(), warmup, warp_threshold: protocol.warp_threshold };
         let is_first = replication == 0;
-        let mut traces = vec![Trace::default(); if is_first && self.options.traces { connectors.len() } else { 0 }];
+        let is_plotted = is_first && self.options.traces && agrees(point, &grid.origin());
+        let mut traces = vec![Trace::default(); if is_plotted { connectors.len() } else { 0 }];
         let spool = self.options.frames_in.filter(|_| is_first).map(tempfile::tempfile_in).transpose();
-        let mut rows = spool.map_err(spool_error)?.map(|file| FrameRows::new(file, &scheme.name, networks[network]));
+        let mut rows =
+            spool.map_err(spool_error)?.map(|file| FrameRows::new(file, [name, network], grid.labels(point)));
 
         let is_witnessed = !traces.is_empty() || rows.is_some();
         let mut witness = |reader: &ReaderId, frame: &Frame<'_>| {
@@ -113,9 +115,9 @@ impl Runner<'_> {
             rows.iter_mut().for_each(|rows| rows.add(connectors[reader.connector], &reader.name, frame));
         };
         let witness = is_witnessed.then_some(&mut witness as &mut Witness<'_>);
-        let mut observer = Observer::new(&trial.plan, trial.stays(), &self.setup, witness);
+        let mut observer = Observer::new(&trial.plan, trial.stays(), &setup, witness);
         (self.driver)(&trial, &mut observer).map_err(|error| {
-            let which = format!("`{}` on `{}`, replication {}", scheme.name, networks[network], replication + 1);
+            let which = format!("`{name}` on `{network}`{}, replication {}", grid.describe(point), replication + 1);
             let help = match error {
                 TrialError::Flooded(_) => "improve the network, lower the number of entities, or raise `interval_ms`",
                 TrialError::Disconnected(_) => "improve the network, lower `--jobs`, or run without `--live`",

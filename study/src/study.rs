@@ -8,9 +8,10 @@ use plugsync_workspace_model::document::Tree;
 use plugsync_workspace_model::{Time, WorkspaceId};
 
 use crate::experiment::Experiment;
+use crate::grid::Grid;
 use crate::output::slug;
 
-/// An experiment that is ready to run: every scheme, on every network.
+/// An experiment that is ready to run: every scheme, on every network, at every point of its sweep.
 #[derive(Debug)]
 pub struct Study {
     /// The file that was loaded.
@@ -18,8 +19,10 @@ pub struct Study {
     /// How many trials memory allows at once.
     pub(crate) most_jobs: usize,
     pub(crate) experiment: Experiment,
-    /// At least one.
+    /// At least one, as they are without the sweep.
     pub(crate) schemes: Vec<Scheme>,
+    /// What runs.
+    pub(crate) grid: Grid,
     /// The experiment with every default and override spelt out, and its architecture inside.
     pub(crate) resolved: Tree,
     /// Tells this run from the file's own, if anything was overridden.
@@ -28,7 +31,7 @@ pub struct Study {
     pub(crate) warnings: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Scheme {
     pub(crate) name: String,
     pub(crate) plan: Arc<Plan>,
@@ -64,18 +67,23 @@ impl Study {
 
     /// How many trials a run takes.
     pub fn trials(&self) -> usize {
-        self.schemes.len() * self.experiment.networks.len() * self.experiment.replications.get() as usize
+        let Grid { schemes, networks, protocols, .. } = &self.grid;
+        schemes.len() * networks.len() * protocols.iter().map(|it| it.value.replications).sum::<usize>()
     }
 
-    /// How long a trial lasts.
+    /// How long the shortest trial lasts.
     pub fn duration(&self) -> Time {
-        Time::from_secs(self.experiment.duration_s.get())
+        Time::from_secs(self.shortest_trial_s())
+    }
+
+    pub(crate) fn shortest_trial_s(&self) -> f64 {
+        self.grid.protocols.iter().map(|it| it.value.duration_s).fold(f64::INFINITY, f64::min)
     }
 
     /// The most nodes that a trial runs.
     pub fn nodes(&self) -> usize {
         let nodes = |scheme: &Scheme| scheme.instances().flat_map(|workspace| scheme.plan.nodes_of(workspace)).count();
-        self.schemes.iter().map(nodes).max().unwrap_or_default()
+        self.grid.schemes.iter().map(|variant| nodes(&variant.value)).max().unwrap_or_default()
     }
 
     /// Where the results go unless the user says otherwise.
@@ -101,9 +109,15 @@ impl Study {
     pub(crate) fn method(&self) -> String {
         let Experiment { replications, duration_s, warmup_s, seed, .. } = &self.experiment;
         let clock = if self.is_live { " in real time over QUIC" } else { "" };
-        let runs = format!("{} s{clock} (the first {} s left out), seed {seed}", duration_s.get(), warmup_s.get());
-        match replications.get() {
-            1 => format!("One replication of {runs}. An interval needs at least two."),
+        let values = |path: &str, unswept: String| {
+            let swept = self.grid.axes.iter().filter(|axis| axis.path == path).flat_map(|axis| &axis.values);
+            swept.map(|value| value.brief.clone()).reduce(|all, next| format!("{all} or {next}")).unwrap_or(unswept)
+        };
+        let duration = values("duration_s", duration_s.get().to_string());
+        let (warmup, seed) = (values("warmup_s", warmup_s.get().to_string()), values("seed", seed.to_string()));
+        let runs = format!("{duration} s{clock} (the first {warmup} s left out), seed {seed}");
+        match values("replications", replications.get().to_string()).as_str() {
+            "1" => format!("One replication of {runs}. An interval needs at least two."),
             count => format!("Mean ± 95% interval over {count} replications of {runs}."),
         }
     }

@@ -72,3 +72,11 @@ fn replacing_what_a_scheme_is_named_for_gives_a_warning() {
     let warning = "warning: the scheme `NonPredictive` keeps its name, but `villagers.cccm=Pessimistic` replaces its own choice\n";
     assert_eq!(String::from_utf8(Sandbox::with_stock_files().output(&command).stderr).unwrap(), warning);
 }
+
+#[test]
+fn a_path_may_start_with_a_type() {
+    let sandbox = Sandbox::new();
+    sandbox.write("game.ron", crate::support::Game::default().ron());
+    sandbox.ok(&format!("run game.ron --set Thing.fields.velocity=Scalar {QUICK}"));
+    assert!(sandbox.read("out/experiment.ron").contains("\"velocity\": Scalar"));
+}

@@ -8,11 +8,11 @@ use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
 use plugsync_workspace_model::{Assets, Problem};
 
 use super::overrides::{ONLY_CONNECTOR, Overrides};
-use super::{networks, paths};
+use super::{networks, paths, places};
 use crate::experiment::Experiment;
 use crate::files::read_tree;
 
-const MOST_VALUES_OVER_PASSES: usize = 1_000_000;
+pub(super) const MOST_VALUES_OVER_PASSES: usize = 1_000_000;
 
 pub(super) struct Draft {
     pub(super) experiment: Tree,
@@ -113,8 +113,7 @@ fn open_architecture(tree: &Tree) -> Result<Tree, Diagnostic> {
 fn check_size(architecture: &Tree, experiment: &Tree, overrides: &Overrides) -> Result<(), Diagnostic> {
     let schemes = paths::children(experiment, "schemes");
     let changes: usize = schemes.iter().map(|scheme| scheme.children().len()).sum();
-    let scheduled = paths::children(experiment, "events").iter().map(|event| 2 * paths::children(event, "set").len());
-    let for_each_scheme = 1 + overrides.settings.len() + scheduled.sum::<usize>();
+    let for_each_scheme = 1 + overrides.settings.len() + passes_for_events(experiment);
     let (values, passes) = (architecture.size(), changes + schemes.len().max(1) * for_each_scheme);
     if values.saturating_mul(passes) <= MOST_VALUES_OVER_PASSES {
         return Ok(());
@@ -123,6 +122,10 @@ fn check_size(architecture: &Tree, experiment: &Tree, overrides: &Overrides) -> 
         "{values} values in the architecture, times {passes} schemes and changes, are past the limit of {MOST_VALUES_OVER_PASSES}"
     );
     Err(architecture.blame(Problem::new(message, "split the experiment, or move a long path into a `Recording`")))
+}
+
+pub(super) fn passes_for_events(experiment: &Tree) -> usize {
+    paths::children(experiment, "events").iter().map(|event| 2 * paths::children(event, "set").len()).sum()
 }
 
 /// Puts each preset's RON in place of its name.
@@ -162,6 +165,14 @@ impl SchemeDraft {
             Some((Tree::string("", &key), value.clone()))
         });
         Ok((valid, Tree::map(changes)))
+    }
+
+    /// A notice, if a path for all schemes names what this one has chosen for itself.
+    pub(super) fn overruled(&self, path: &str, by: &str) -> Option<String> {
+        let (name, path) = (self.name.as_ref()?, places::within_scheme(None, path)?);
+        let is_its_own = |change: &String| change == path || path.strip_suffix(".cccm") == Some(change);
+        let notice = format!("the scheme `{name}` keeps its name, but {by} replaces its own choice");
+        self.changes.iter().any(is_its_own).then_some(notice)
     }
 
     /// Applies one entry of a scheme: a connector and its module, or a path and its value.

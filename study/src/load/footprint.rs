@@ -11,7 +11,7 @@ use crate::Study;
 const MOST_PIECES: f64 = 250_000.0;
 /// Fields of entities, over every copy and reader. A trial needs some 200 bytes for each.
 const MOST_FIELDS: f64 = 20e6;
-const MOST_TRIALS: f64 = 1e6;
+pub(super) const MOST_TRIALS: f64 = 1e6;
 /// Entities read or written in a whole study: hours of work for one core.
 const MOST_STEPS: f64 = 1e12;
 /// A frame costs about as much as this many entities in it.
@@ -27,15 +27,16 @@ struct Footprint {
 
 /// Returns how many of the trials may run at once, if together they are to keep within the limits of one.
 pub(super) fn check(study: &Study) -> Result<usize, Diagnostic> {
-    let experiment = &study.experiment;
+    let Study { experiment, grid, .. } = study;
     let refuse_past = |limit: f64, amount: f64, what: &str, help: &str| {
         let message =
             format!("`{}` is too large to run: it has {amount:.0} {what}, and the limit is {limit}", experiment.name);
         if amount > limit { Err(Diagnostic::new(message, help)) } else { Ok(()) }
     };
-    let runs = experiment.networks.len() as f64 * f64::from(experiment.replications.get());
+    let on_one_network = grid.protocols.iter().map(|it| it.value.duration_s * it.value.replications as f64);
+    let seconds = grid.networks.len() as f64 * on_one_network.sum::<f64>();
     let (mut steps, mut share) = (0.0, 0.0f64);
-    for scheme in &study.schemes {
+    for scheme in grid.schemes.iter().map(|variant| &variant.value) {
         let mut counts = vec![0.0; scheme.plan.architecture().workspaces.len()];
         scheme.instances().for_each(|workspace| counts[usize::from(workspace.index)] += 1.0);
         let footprints = scheme.plans().map(|plan| Footprint::of(plan.architecture(), &counts));
@@ -45,14 +46,9 @@ pub(super) fn check(study: &Study) -> Result<usize, Diagnostic> {
         refuse_past(limits::ENTITIES as f64, footprint.largest_store, "entities in one store", help)?;
         refuse_past(MOST_FIELDS, footprint.fields, "fields of entities over all copies and readers", help)?;
         share = share.max(footprint.pieces / MOST_PIECES).max(footprint.fields / MOST_FIELDS);
-        steps += footprint.steps_per_s * experiment.duration_s.get() * runs;
+        steps += footprint.steps_per_s * seconds;
     }
-    refuse_past(
-        MOST_TRIALS,
-        runs * study.schemes.len() as f64,
-        "trials",
-        "lower `replications`, or split the experiment",
-    )?;
+    refuse_past(MOST_TRIALS, study.trials() as f64, "trials", "lower `replications`, or split the experiment")?;
     refuse_past(
         MOST_STEPS,
         steps,

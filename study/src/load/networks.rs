@@ -8,6 +8,9 @@ use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree, 
 
 use crate::study::Scheme;
 
+/// For a step of a path, a value that lies where the path was typed.
+pub(super) type Origin<'a> = dyn Fn(&str) -> Tree + 'a;
+
 /// Puts each preset's RON in place of its name, in a network and in its `only`.
 pub(super) fn expand_presets(network: &mut Tree, errors: &mut Diagnostics) {
     if let Some(preset) = preset(network, errors) {
@@ -37,22 +40,27 @@ fn parse(ron: &str) -> Result<Tree, Diagnostic> {
 }
 
 /// An encoded network leaves out the fields that are not set. This adds those along a path, so that it can be followed.
-pub(super) fn with_path(network: &Tree, steps: &[String], flag: &str) -> Result<Tree, Diagnostic> {
+pub(super) fn with_path(network: &Tree, steps: &[String], origin: &Origin<'_>) -> Result<Tree, Diagnostic> {
     let steps = Vec::from_iter(steps.iter().map(String::as_str));
-    open_layer(network.clone(), &steps, None, flag)
+    open_layer(network.clone(), &steps, None, origin)
 }
 
-fn open_layer(mut layer: Tree, steps: &[&str], outer_delay: Option<&Tree>, flag: &str) -> Result<Tree, Diagnostic> {
+fn open_layer(
+    mut layer: Tree,
+    steps: &[&str],
+    outer_delay: Option<&Tree>,
+    origin: &Origin<'_>,
+) -> Result<Tree, Diagnostic> {
     let or_else = |tree: &Tree, field: &str, ron: &str| tree.get(&[field]).cloned().map_or_else(|| parse(ron), Ok);
     let delay = layer.get(&["delay"]).or(outer_delay);
-    let open = |outer: &Tree, name: &str, rest| open_layer(or_else(outer, name, "Network")?, rest, delay, flag);
+    let open = |outer: &Tree, name: &str, rest| open_layer(or_else(outer, name, "Network")?, rest, delay, origin);
     let (field, value) = match (steps, delay) {
         (["delay", _, ..], Some(delay)) => ("delay", delay.clone()),
         ([way @ ("up" | "down"), rest @ ..], _) => (*way, open(&layer, way, rest)?),
         (["only", name, rest @ ..], _) => {
             let mut only = or_else(&layer, "only", "{}")?;
             let entry = open(&only, name, rest)?;
-            insert_from(flag, &mut only, name, entry);
+            insert_from(origin, &mut only, name, entry);
             ("only", only)
         }
         (["clocks", bound], _) if fields_of::<Clocks>().contains(bound) => {
@@ -63,13 +71,13 @@ fn open_layer(mut layer: Tree, steps: &[&str], outer_delay: Option<&Tree>, flag:
         ([field], _) if fields_of::<Network>().contains(field) => (*field, or_else(&layer, field, "None")?),
         _ => return Ok(layer),
     };
-    insert_from(flag, &mut layer, field, value);
+    insert_from(origin, &mut layer, field, value);
     Ok(layer)
 }
 
-/// Sets a field so that an error in its name points at the flag: a new key takes the place of its first value.
-fn insert_from(flag: &str, tree: &mut Tree, key: &str, value: Tree) {
-    tree.insert(key, Tree::string(flag, key));
+/// Sets a field so that an error in its name points at the path: a new key takes the place of its first value.
+fn insert_from(origin: &Origin<'_>, tree: &mut Tree, key: &str, value: Tree) {
+    tree.insert(key, origin(key));
     tree.insert(key, value);
 }
 

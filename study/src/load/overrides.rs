@@ -29,6 +29,12 @@ pub struct Setting {
     pub text: String,
 }
 
+impl Setting {
+    pub(super) fn path(&self) -> Option<&str> {
+        self.text.split_once('=').map(|(path, _)| path.trim())
+    }
+}
+
 impl Overrides {
     /// The map of schemes that the modules make, if there are any.
     pub(super) fn schemes(&self) -> Option<Result<Tree, Diagnostic>> {
@@ -91,7 +97,7 @@ fn named_as_typed(
 }
 
 /// The text on one line. If that is too long for a name, a hash stands for its end.
-fn name_of(text: &str) -> String {
+pub(super) fn name_of(text: &str) -> String {
     let line = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
     if line.chars().count() <= limits::NAME_CHARS {
         return line;

@@ -34,8 +34,9 @@ pub(super) fn in_architecture(architecture: &Tree, path: &str) -> Option<Vec<Str
     // A connector's name is how tables and paths know it, so it is not a value to vary.
     let connector = syncs(architecture).find(|(_, name, _)| *name == root && rest != "name");
     let connector = connector.map(|(place, ..)| format!("connectors.{place}.{rest}"));
-    let candidates =
-        connector.into_iter().chain([format!("workspaces.{path}"), format!("workspaces.{root}.components.{rest}")]);
+    let others =
+        [format!("workspaces.{path}"), format!("workspaces.{root}.components.{rest}"), format!("types.{path}")];
+    let candidates = connector.into_iter().chain(others);
     candidates.map(|candidate| steps(&candidate)).find(|steps| architecture.get(steps).is_some())
 }
 
@@ -58,6 +59,9 @@ pub(super) fn of_architecture(architecture: &Tree) -> Vec<String> {
         for component in children(workspace, "components") {
             list_below(&format!("{name}.{}", component.key().unwrap_or_default()), component, &mut paths);
         }
+    }
+    for declared in children(architecture, "types") {
+        list_below(declared.key().unwrap_or_default(), declared, &mut paths);
     }
     paths
 }

@@ -1,83 +1,77 @@
 //! Applies `PATH=VALUE` to each scheme or network that has the path.
 
 use plugsync_workspace_model::Problem;
-use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
+use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
 
 use super::draft::Draft;
+use super::places::{self, OF_THE_EXPERIMENT, Reach, Scope};
 use super::{Setting, networks, paths};
 use crate::experiment::Experiment;
 
-const OF_THE_EXPERIMENT: [&str; 6] = ["name", "duration_s", "warmup_s", "replications", "seed", "warp_threshold"];
-
 /// Whether each scheme or network that a path is meant for has it.
-type Reach = Vec<(String, bool)>;
+type Outcomes = Vec<(String, bool)>;
 
 impl Draft {
     pub(super) fn apply(&mut self, setting: &Setting) -> Result<(), Diagnostic> {
-        let Some((path, _)) = setting.text.split_once('=') else {
+        let Some(path) = setting.path() else {
             let problem = Problem::new("a setting needs a path and a value", "write it as in `client.count=4`");
             return Err(Tree::string(setting.flag, &setting.text).blame(problem));
         };
-        let path = path.trim();
-        // Where something cannot be decoded, its own errors say more than an unknown path would.
-        let Some(defaults) = paths::defaults::<Experiment>(&self.experiment) else { return Ok(()) };
-        if OF_THE_EXPERIMENT.contains(&path) {
-            return put(&mut self.experiment, &[path.into()], setting, &defaults).map(drop);
-        }
-        let (kind, reach) = match path.split('.').next() {
-            Some("network" | "networks") => ("network", self.set_in_networks(path, setting, &defaults)?),
-            _ if self.architecture.as_ref().and_then(paths::architecture_defaults).is_none() => return Ok(()),
-            _ => ("scheme", self.set_in_schemes(path, setting)?),
+        let scope = Scope::of(path);
+        let outcomes = match scope {
+            Scope::Experiment => {
+                let reach = places::in_experiment(&self.experiment, path);
+                return put(&mut self.experiment, reach, setting, &mut self.errors).map(drop);
+            }
+            Scope::Network => self.set_in_networks(path, setting)?,
+            Scope::Scheme => self.set_in_schemes(path, setting)?,
         };
-        if !reach.iter().any(|(_, has)| *has) {
-            let problem = Problem::unknown("path", path, self.known_paths(&defaults));
-            return Err(Tree::string(setting.flag, path).blame(problem));
+        if !outcomes.iter().any(|(_, has)| *has) {
+            return self.unknown_path(path).map_or(Ok(()), |it| Err(Tree::string(setting.flag, path).blame(it)));
         }
-        let without = reach.into_iter().filter(|(_, has)| !has);
-        self.warnings
-            .extend(without.map(|(name, _)| format!("the {kind} `{name}` has no `{path}`, and runs unchanged")));
+        let without = outcomes.into_iter().filter(|(_, has)| !has);
+        self.warnings.extend(without.map(|(name, _)| scope.unchanged(&name, path)));
         Ok(())
     }
 
-    fn set_in_networks(&mut self, path: &str, setting: &Setting, defaults: &Tree) -> Result<Reach, Diagnostic> {
-        let mut reach = Reach::new();
-        let Some(mut listed) = self.experiment.get(&["networks"]).cloned() else { return Ok(reach) };
+    fn set_in_networks(&mut self, path: &str, setting: &Setting) -> Result<Outcomes, Diagnostic> {
+        let mut outcomes = Outcomes::new();
+        let Some(mut listed) = self.experiment.get(&["networks"]).cloned() else { return Ok(outcomes) };
         for network in listed.children_mut() {
             let name = network.key().unwrap_or_default().to_owned();
-            let rest = path.strip_prefix("network.").or_else(|| below(path, "networks", &name));
-            let Some((steps, defaults)) = rest.map(paths::steps).zip(defaults.get(&["networks", &name])) else {
-                continue;
-            };
-            reach.push((name, put(network, &steps, setting, &networks::with_path(defaults, &steps, setting.flag)?)?));
-            networks::expand_presets(network, &mut self.errors);
+            let reach = places::in_network(&name, network, path, &|step| Tree::string(setting.flag, step));
+            outcomes.extend(put(network, reach, setting, &mut self.errors)?.map(|has| (name, has)));
         }
         self.experiment.insert("networks", listed);
-        Ok(reach)
+        Ok(outcomes)
     }
 
-    fn set_in_schemes(&mut self, path: &str, setting: &Setting) -> Result<Reach, Diagnostic> {
-        let is_for_all = !path.starts_with("schemes.");
-        if let Some(declared) = self.architecture.as_mut().filter(|_| is_for_all) {
-            put_in_architecture(declared, path, setting)?;
+    fn set_in_schemes(&mut self, path: &str, setting: &Setting) -> Result<Outcomes, Diagnostic> {
+        if let Some(declared) = &mut self.architecture {
+            let reach = places::in_scheme(None, declared, path);
+            put(declared, reach, setting, &mut self.errors)?;
         }
-        let mut reach = Reach::new();
+        let mut outcomes = Outcomes::new();
         for scheme in &mut self.schemes {
-            let name = scheme.name.clone().unwrap_or_default();
-            let Some(rest) = below(path, "schemes", &name).or(is_for_all.then_some(path)) else { continue };
-            let has = put_in_architecture(&mut scheme.architecture, rest, setting)?;
-            let is_its_own = |change: &String| change == rest || rest.strip_suffix(".cccm") == Some(change);
-            if is_for_all && scheme.changes.iter().any(is_its_own) {
-                self.warnings.push(format!(
-                    "the scheme `{name}` keeps its name, but `{}` replaces its own choice",
-                    setting.text
-                ));
-            }
-            if has && !is_for_all && !scheme.changes.iter().any(|change| change == rest) {
+            let reach = places::in_scheme(scheme.name.as_deref(), &scheme.architecture, path);
+            let Some(has) = put(&mut scheme.architecture, reach, setting, &mut self.errors)? else { continue };
+            self.warnings.extend(scheme.overruled(path, &format!("`{}`", setting.text)));
+            let picked = places::within_scheme(scheme.name.as_deref(), path).filter(|rest| has && *rest != path);
+            if let Some(rest) = picked.filter(|rest| scheme.changes.iter().all(|change| change != rest)) {
                 scheme.changes.push(rest.into());
             }
-            reach.push((name, has));
+            outcomes.push((scheme.name.clone().unwrap_or_default(), has));
         }
-        Ok(reach)
+        Ok(outcomes)
+    }
+
+    /// The error for a path that nothing has. Where something cannot be decoded, its own errors say more.
+    pub(super) fn unknown_path(&self, path: &str) -> Option<Problem> {
+        let defaults = paths::defaults::<Experiment>(&self.experiment)?;
+        if Scope::of(path) == Scope::Scheme {
+            paths::architecture_defaults(self.architecture.as_ref()?)?;
+        }
+        Some(Problem::unknown("path", path, self.known_paths(&defaults)))
     }
 
     fn known_paths(&self, defaults: &Tree) -> Vec<String> {
@@ -100,28 +94,23 @@ impl Draft {
     }
 }
 
-/// What follows `list.name.` in a path. A name may itself hold dots.
-fn below<'p>(path: &'p str, list: &str, name: &str) -> Option<&'p str> {
-    path.strip_prefix(&format!("{list}.{name}."))
-}
-
-fn put_in_architecture(tree: &mut Tree, path: &str, setting: &Setting) -> Result<bool, Diagnostic> {
-    let Some(defaults) = paths::architecture_defaults(tree) else { return Ok(true) };
-    paths::in_architecture(&defaults, path).map_or(Ok(false), |steps| put(tree, &steps, setting, &defaults))
-}
-
-/// Returns whether the tree has the path.
-fn put(tree: &mut Tree, steps: &[String], setting: &Setting, defaults: &Tree) -> Result<bool, Diagnostic> {
-    let (Some(present), Some((path, typed))) = (defaults.get(steps), setting.text.split_once('=')) else {
-        return Ok(false);
+/// Returns whether the tree has the path, unless that is meant for another.
+fn put(tree: &mut Tree, reach: Reach, setting: &Setting, errors: &mut Diagnostics) -> Result<Option<bool>, Diagnostic> {
+    let place = match reach {
+        Reach::Elsewhere => return Ok(None),
+        Reach::Missing => return Ok(Some(false)),
+        Reach::Unreadable => return Ok(Some(true)),
+        Reach::At(place) => place,
     };
+    let (path, typed) = setting.text.split_once('=').unwrap_or_default();
     // A shell takes the quotes off `file="lap.csv"`, so text may come bare, and so may a preset's name.
-    let names_preset = matches!(steps, [only, _] if only == "only") && !typed.contains('(');
-    let value = if (present.file().is_some() || names_preset) && !typed.trim_start().starts_with('"') {
+    let names_preset = matches!(&place.steps[..], [only, _] if only == "only") && !typed.contains('(');
+    let is_text = place.present().and_then(Tree::file).is_some() || names_preset;
+    let value = if is_text && !typed.trim_start().starts_with('"') {
         Tree::string(setting.flag, typed.trim())
     } else {
         Tree::parse_from(&Source::inline(setting.flag, &setting.text), path.len() + 1)?
     };
-    tree.set(steps, &value, defaults);
-    Ok(true)
+    place.put(tree, &value, errors);
+    Ok(Some(true))
 }

@@ -2,35 +2,35 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Seek};
 
 use csv::Writer;
 use plugsync_metrics::Frame;
 
+use crate::grid::Label;
 use crate::results::Cell;
 use crate::{Estimate, Results};
 
 const KEYS: [&str; 4] = ["scheme", "network", "connector", "metric"];
 const ESTIMATE: [&str; 4] = ["mean", "ci_low", "ci_high", "n"];
-const FRAME_HEADER: &str = "scheme,network,connector,time,reader,entity,shown_x,shown_y,shown_z,true_x,true_y,true_z\n";
+const FRAME_COLUMNS: &str = "scheme,network,connector,time,reader,entity,shown_x,shown_y,shown_z,true_x,true_y,true_z";
 
 pub(super) fn summary(results: &Results<'_>, file: File) -> io::Result<()> {
-    let mut sheet = Writer::from_writer(file);
-    sheet.write_record(KEYS.iter().chain(&ESTIMATE))?;
+    let mut sheet = headed(results, file, [KEYS, ESTIMATE].concat())?;
     for (cell, connector, metric) in every_key(results) {
         let estimate = estimate_cells(cell.estimate(connector, metric));
-        sheet.write_record(key_cells(results, cell, connector, metric).iter().chain(&estimate))?;
+        let (keys, swept) = (key_cells(results, cell, connector, metric), swept_in(results, cell));
+        sheet.write_record(keys.iter().chain(&estimate).chain(&swept))?;
     }
     sheet.flush()
 }
 
 pub(super) fn replications(results: &Results<'_>, file: File) -> io::Result<()> {
-    let mut sheet = Writer::from_writer(file);
-    sheet.write_record(KEYS.iter().chain(&["replication", "value"]))?;
+    let mut sheet = headed(results, file, [&KEYS[..], &["replication", "value"]].concat())?;
     for (cell, connector, metric) in every_key(results) {
-        let keys = key_cells(results, cell, connector, metric);
+        let (keys, swept) = (key_cells(results, cell, connector, metric), swept_in(results, cell));
         for (value, replication) in cell.values(connector, metric).zip(1..) {
-            sheet.write_record(keys.iter().chain(&[format!("{replication}"), number(value)]))?;
+            sheet.write_record(keys.iter().chain(&[format!("{replication}"), number(value)]).chain(&swept))?;
         }
     }
     sheet.flush()
@@ -38,24 +38,25 @@ pub(super) fn replications(results: &Results<'_>, file: File) -> io::Result<()> 
 
 /// A metric that is undefined for a reader has no row, or every writer would be listed with empty cells.
 pub(super) fn readers(results: &Results<'_>, file: File) -> io::Result<()> {
-    let mut sheet = Writer::from_writer(file);
-    sheet.write_record(KEYS[..3].iter().chain(&["reader", "metric"]).chain(&ESTIMATE))?;
+    let mut sheet = headed(results, file, [&KEYS[..3], &["reader", "metric"], &ESTIMATE].concat())?;
     for cell in &results.cells {
+        let swept = swept_in(results, cell);
         for (reader, metrics) in &cell.readers {
             for (metric, estimate) in
                 metrics.iter().enumerate().filter_map(|(at, values)| Some((at, values.estimate()?)))
             {
                 let [scheme, network, connector, metric] = key_cells(results, cell, reader.connector, metric);
                 let keys = [scheme, network, connector, text(&reader.name).into(), metric];
-                sheet.write_record(keys.iter().chain(&estimate_cells(Some(estimate))))?;
+                sheet.write_record(keys.iter().chain(&estimate_cells(Some(estimate))).chain(&swept))?;
             }
         }
     }
     sheet.flush()
 }
 
-pub(super) fn frames(mut rows: &File, mut file: File) -> io::Result<()> {
-    file.write_all(FRAME_HEADER.as_bytes())?;
+pub(super) fn frames(results: &Results<'_>, mut rows: &File, file: File) -> io::Result<()> {
+    let header = headed(results, file, FRAME_COLUMNS.split(',').collect())?;
+    let mut file = header.into_inner().map_err(csv::IntoInnerError::into_error)?;
     rows.rewind()?;
     io::copy(&mut rows, &mut file).map(drop)
 }
@@ -64,12 +65,14 @@ pub(super) fn frames(mut rows: &File, mut file: File) -> io::Result<()> {
 pub(crate) struct FrameRows {
     sheet: Writer<File>,
     keys: [String; 2],
+    swept: Vec<String>,
     outcome: csv::Result<()>,
 }
 
 impl FrameRows {
-    pub(crate) fn new(file: File, scheme: &str, network: &str) -> Self {
-        Self { sheet: Writer::from_writer(file), keys: [scheme, network].map(|key| text(key).into()), outcome: Ok(()) }
+    pub(crate) fn new<'g>(file: File, keys: [&str; 2], swept: impl Iterator<Item = Option<&'g Label>>) -> Self {
+        let (keys, swept) = (keys.map(|key| text(key).into()), swept.map(swept_cell).collect());
+        Self { sheet: Writer::from_writer(file), keys, swept, outcome: Ok(()) }
     }
 
     pub(crate) fn add(&mut self, connector: &str, reader: &str, frame: &Frame<'_>) {
@@ -77,7 +80,7 @@ impl FrameRows {
             let time = format!("{:.9}", frame.now.secs());
             self.outcome = frame.ids.iter().zip(frame.shown).zip(frame.truth).try_for_each(|((id, shown), truth)| {
                 let keys = (&self.keys, text(connector), &time, text(reader), id.to_string());
-                self.sheet.serialize((keys, shown.to_array(), truth.to_array()))
+                self.sheet.serialize((keys, shown.to_array(), truth.to_array(), &self.swept))
             });
         }
     }
@@ -85,6 +88,26 @@ impl FrameRows {
     pub(crate) fn finish(self) -> io::Result<File> {
         self.outcome?;
         self.sheet.into_inner().map_err(csv::IntoInnerError::into_error)
+    }
+}
+
+/// A sheet with its header: these columns, and one for each swept path.
+fn headed(results: &Results<'_>, file: File, columns: Vec<&str>) -> io::Result<Writer<File>> {
+    let mut sheet = Writer::from_writer(file);
+    let swept = results.study.grid.axes.iter().map(|axis| axis.path.as_str());
+    sheet.write_record(columns.into_iter().chain(swept).map(|column| text(column).into_owned()))?;
+    Ok(sheet)
+}
+
+fn swept_in(results: &Results<'_>, cell: &Cell<'_>) -> Vec<String> {
+    results.study.grid.labels(&cell.point).map(swept_cell).collect()
+}
+
+fn swept_cell(label: Option<&Label>) -> String {
+    match label {
+        Some(Label { full, number: Some(_), .. }) => full.clone(),
+        Some(Label { full, .. }) => text(full).into(),
+        None => String::new(),
     }
 }
 

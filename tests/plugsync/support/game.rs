@@ -83,6 +83,14 @@ impl Game<'_> {
         )
     }
 
+    /// A sandbox whose `e.ron` is a short experiment on the game, with some more fields.
+    pub fn in_experiment(&self, fields: &str) -> Sandbox {
+        let sandbox = Sandbox::new();
+        let start = format!("name: \"e\", duration_s: 8, replications: 2, architecture: {}", self.ron());
+        sandbox.write("e.ron", format!("Experiment({start}, {fields})"));
+        sandbox
+    }
+
     pub fn plan(&self) -> Arc<Plan> {
         Arc::new(Plan::from_ron("test", &self.ron(), &mut Assets::new(read_file)).unwrap())
     }

@@ -2,6 +2,7 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+use super::Tree;
 use super::source::Span;
 use crate::Problem;
 
@@ -14,16 +15,23 @@ pub struct Diagnostic {
     message: String,
     help: String,
     span: Option<Span>,
+    /// Values elsewhere, under which the error arises.
+    given: Vec<Span>,
 }
 
 impl Diagnostic {
     /// An error that is not at a place in RON text.
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { message: message.into(), help: help.into(), span: None }
+        Self { message: message.into(), help: help.into(), span: None, given: Vec::new() }
     }
 
     pub(super) fn at(self, span: &Span) -> Self {
         Self { span: Some(span.first_line()), ..self }
+    }
+
+    /// What makes it the same error, under whichever values it arises.
+    fn identity(&self) -> (&str, &str, Option<&Span>) {
+        (&self.message, &self.help, self.span.as_ref())
     }
 }
 
@@ -39,6 +47,11 @@ impl fmt::Display for Diagnostic {
         if let Some(Span { source, range }) = &self.span {
             let annotation = AnnotationKind::Primary.span(range.clone());
             report = report.element(Snippet::source(&source.text).path(&source.name).annotation(annotation));
+        }
+        if let Some(Span { source, .. }) = self.given.first() {
+            let marks =
+                self.given.iter().map(|it| AnnotationKind::Context.span(it.range.clone()).label("with this value"));
+            report = report.element(Snippet::source(&source.text).path(&source.name).annotations(marks));
         }
         let help = self.help.replace(char::is_control, " ");
         f.write_str(&Renderer::plain().render(&[report.element(Level::HELP.message(help))]))
@@ -69,7 +82,7 @@ impl Diagnostics {
     pub fn push(&mut self, diagnostic: Diagnostic) {
         if self.shown.len() == MOST_SHOWN {
             self.overflowed = true;
-        } else if !self.shown.contains(&diagnostic) {
+        } else if self.shown.iter().all(|shown| shown.identity() != diagnostic.identity()) {
             self.shown.push(diagnostic);
         }
     }
@@ -78,6 +91,17 @@ impl Diagnostics {
     pub fn append(&mut self, other: Self) {
         self.overflowed |= other.overflowed;
         other.shown.into_iter().for_each(|diagnostic| self.push(diagnostic));
+    }
+
+    /// Shows some values of one file beside each error that does not lie in one of them.
+    #[must_use]
+    pub fn given(mut self, values: &[&Tree]) -> Self {
+        for Diagnostic { span, given, .. } in &mut self.shown {
+            if !span.as_ref().is_some_and(|span| values.iter().any(|value| value.span.holds(span))) {
+                *given = values.iter().map(|value| value.span.first_line()).collect();
+            }
+        }
+        self
     }
 
     /// The value, if there is one and nothing is wrong.

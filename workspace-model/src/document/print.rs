@@ -16,6 +16,11 @@ impl Tree {
         self.print(Some(0), rename) + "\n"
     }
 
+    /// The same on one line, however long.
+    pub fn on_one_line(&self, rename: &dyn Fn(&Path) -> String) -> String {
+        self.print(None, rename)
+    }
+
     /// Prints on one line if there is no `depth`, or if the line is short.
     fn print(&self, depth: Option<usize>, rename: &dyn Fn(&Path) -> String) -> String {
         let name = self.name().unwrap_or_default();

@@ -55,6 +55,11 @@ impl Span {
         self.source.text.get(self.range.clone()).unwrap_or_default()
     }
 
+    pub(super) fn holds(&self, other: &Self) -> bool {
+        let is_within = self.range.start <= other.range.start && other.range.end <= self.range.end;
+        is_within && Arc::ptr_eq(&self.source, &other.source)
+    }
+
     /// The span up to its first line break.
     pub(super) fn first_line(&self) -> Self {
         let length = self.text().lines().next().map_or(0, str::len);

@@ -65,6 +65,11 @@ impl Tree {
         }
     }
 
+    /// The value of a number that is within the limit.
+    pub fn number(&self) -> Option<f64> {
+        self.attempt().0.ok().filter(|_| !self.stands_in)
+    }
+
     /// The file that a string names, relative to the working folder.
     pub fn file(&self) -> Option<PathBuf> {
         match &self.shape {
@@ -81,6 +86,11 @@ impl Tree {
         self.key.as_ref()?.text()
     }
 
+    /// That name or key as a value, with its own place.
+    pub fn key_as_value(&self) -> Option<&Self> {
+        self.key.as_deref()
+    }
+
     /// The fields, entries or items.
     pub fn children(&self) -> &[Self] {
         &self.children
@@ -94,6 +104,22 @@ impl Tree {
     /// The fields, entries or items, to change.
     pub fn children_mut(&mut self) -> &mut [Self] {
         &mut self.children
+    }
+
+    /// Keeps only some of the fields, entries or items.
+    pub fn retain(&mut self, keep: impl FnMut(&Self) -> bool) {
+        self.children.retain(keep);
+    }
+
+    /// Learns which of its strings name files from the same value as it was [encoded](Self::encode).
+    pub fn take_files_from(&mut self, encoded: &Self) {
+        if let Shape::File(_) = encoded.shape {
+            (self.shape, self.name, self.children) = (encoded.shape.clone(), None, Vec::new());
+        }
+        for (place, child) in self.children.iter_mut().enumerate() {
+            let twin = child.key().map_or(encoded.children.get(place), |key| encoded.get(&[key]));
+            twin.into_iter().for_each(|twin| child.take_files_from(twin));
+        }
     }
 
     /// Becomes another value, under the same key.

@@ -28,8 +28,9 @@ impl Bar {
 
 pub(super) fn draw(results: &Results<'_>, connector: usize, metric: usize) -> Result<String, PlotError> {
     let (schemes, networks, definition) = (&results.study.schemes, results.study.networks(), &results.metrics[metric]);
+    let origin = results.study.grid.origin();
     let thickness = FILL / schemes.len().max(2) as f64;
-    let bars = results.cells.iter().enumerate().map(|(place, cell)| {
+    let bars = results.cells_at(&origin).enumerate().map(|(place, cell)| {
         let (scheme, network) = (place / networks.len(), place % networks.len());
         let centre = network as f64 + 0.5 + (scheme as f64 - (schemes.len() - 1) as f64 / 2.0) * thickness;
         Bar {
@@ -46,10 +47,11 @@ pub(super) fn draw(results: &Results<'_>, connector: usize, metric: usize) -> Re
     legend.extend(bars.iter().any(|bar| bar.published.is_some()).then_some((Key::Diamond, "published")));
     let has_intervals = bars.iter().any(|bar| bar.estimate.is_some_and(|estimate| estimate.margin.is_some()));
     let title = format!(
-        "{} of {}{}",
+        "{} of {}{}{}",
         definition.name,
         results.study.connectors()[connector],
-        if has_intervals { ", with 95% intervals" } else { "" }
+        if has_intervals { ", with 95% intervals" } else { "" },
+        results.study.grid.describe(&origin)
     );
 
     let sides = PADDING[0] + PADDING[2];

@@ -14,7 +14,7 @@ pub(super) const TEXT: u32 = 19;
 pub(super) const LINE: i32 = 21;
 pub(super) const INK: RGBColor = RGBColor(0x22, 0x22, 0x22);
 pub(super) const TRUTH: RGBColor = RGBColor(0xaa, 0xaa, 0xaa);
-const GRID: RGBColor = RGBColor(0xe6, 0xe6, 0xe6);
+pub(super) const GRID: RGBColor = RGBColor(0xe6, 0xe6, 0xe6);
 const MARGIN: i32 = 16;
 
 /// Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -71,6 +71,7 @@ pub(super) fn wrap(text: &str, size: u32, width: i32) -> Vec<String> {
 pub(super) enum Key {
     Block(RGBAColor),
     Stroke(RGBAColor),
+    Dashes(RGBAColor),
     Dot(RGBAColor),
     Diamond,
 }
@@ -107,6 +108,9 @@ pub(super) fn canvas(
         match key {
             Key::Block(colour) => root.draw(&Rectangle::new([(x + 4, y - 8), (x + 20, y + 8)], colour.filled()))?,
             Key::Stroke(colour) => root.draw(&PathElement::new([(x, y), (x + 22, y)], colour.stroke_width(3)))?,
+            Key::Dashes(colour) => [x, x + 14]
+                .into_iter()
+                .try_for_each(|x| root.draw(&PathElement::new([(x, y), (x + 8, y)], colour.stroke_width(3))))?,
             Key::Dot(colour) => root.draw(&Circle::new((x + 14, y), 4, colour.filled()))?,
             Key::Diamond => {
                 root.draw(&PathElement::new(DIAMOND.map(|(dx, dy)| (x + 14 + dx, y + dy)), INK.stroke_width(2)))?

@@ -5,11 +5,18 @@ use plotters::prelude::*;
 
 use super::style::{self, Key, PlotError};
 use crate::Results;
+use crate::grid::Point;
 
-/// `None` unless at least two schemes have both figures.
-pub(super) fn draw(results: &Results<'_>, connector: usize, network: &str) -> Result<Option<String>, PlotError> {
+/// `None` unless at least two cells have both figures. `varies` tells the title of the path that is not `held`.
+pub(super) fn draw(
+    results: &Results<'_>,
+    connector: usize,
+    network: &str,
+    held: &Point,
+    varies: &str,
+) -> Result<Option<String>, PlotError> {
     let mut families: IndexMap<&str, Vec<(f64, f64)>> = IndexMap::new();
-    for cell in results.cells.iter().filter(|cell| cell.network == network) {
+    for cell in results.cells_at(held).filter(|cell| cell.network == network) {
         let mean = |name| Some(cell.estimate(connector, results.metrics.iter().position(|it| it.name == name)?)?.mean);
         if let Some(point) = mean("bytes_per_s").filter(|bytes| *bytes > 0.0).zip(mean("fidelity")) {
             families.entry(cell.scheme.split(" / ").next().unwrap_or_default()).or_default().push(point);
@@ -26,7 +33,8 @@ pub(super) fn draw(results: &Results<'_>, connector: usize, network: &str) -> Re
         (if points.len() > 1 { Key::Stroke(style::colour(place)) } else { Key::Dot(style::colour(place)) }, *name)
     });
 
-    let title = format!("Error against bandwidth, on the network {network}");
+    let title =
+        format!("Error against bandwidth, on the network {network}{varies}{}", results.study.grid.describe(held));
     let svg = style::canvas(&title, &Vec::from_iter(legend), (760, 480), |area| {
         // The x axis counts doublings, so that its ticks fall on powers of two.
         let ranges = [libm::log2(least).floor() - 0.1..libm::log2(most).ceil() + 0.1, -0.03 * worst..1.05 * worst];
