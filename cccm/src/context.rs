@@ -35,8 +35,8 @@ pub trait Host {
     fn has_played(&self, player: WorkspaceId) -> bool;
     /// Learns that the rules are run.
     fn evaluated(&mut self, turn: &Turn, is_guess: bool);
-    /// Learns of a turn that took effect at the authority.
-    fn decided(&mut self, turn: &Turn, verdict: Verdict, store: &Store);
+    /// Learns of a turn that took effect at the authority, with its writes if those were worked out elsewhere.
+    fn decided(&mut self, turn: &Turn, verdict: Verdict, adopted: Option<&[Write]>, store: &Store);
     /// Passes on what reads show of one of this workspace's operations.
     fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool);
     /// Ends the game.

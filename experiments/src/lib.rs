@@ -1,10 +1,15 @@
-//! The stock behaviours. This crate cannot see the consistency modules, so the compiler checks that game code holds no
-//! consistency code. It has no API: linking it registers the behaviours under their names in RON.
+//! The stock behaviours and rules. This crate cannot see the consistency modules, so the compiler checks that game code holds no
+//! consistency code. It has no API: linking it registers them under their names in RON.
 
+mod arena;
 mod body;
 mod cast;
+mod errand;
+mod list;
+mod manhattan;
 mod orbit;
 mod random_waypoints;
 mod recording;
+mod trade;
 mod viewer;
 mod waypoints;

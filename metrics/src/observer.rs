@@ -69,7 +69,7 @@ pub struct Observer<'a> {
 }
 
 struct Connector<'a> {
-    /// The entities as their masters have them or, under rules, as a serial run of the authority's turns leaves them.
+    /// The entities as their masters have them or, under rules, as the authority's turns leave them.
     truth: Store,
     meters: Meters<'a>,
     authority: WorkspaceId,

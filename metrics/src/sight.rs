@@ -25,7 +25,7 @@ pub enum Sight<'a> {
     Verdict {
         /// What its sender was first shown.
         shown: Verdict,
-        /// What it came to in a serial run.
+        /// What the authority decided.
         truth: Verdict,
     },
     /// The rules were run for an operation, a step or a departure.

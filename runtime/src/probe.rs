@@ -33,6 +33,8 @@ pub enum Observation<'a> {
         turn: &'a Turn,
         /// What the authority made of it.
         verdict: Verdict,
+        /// Its writes, if the authority took them from another node and did not run the rules.
+        adopted: Option<&'a [Write]>,
         /// The authority's copy after it.
         store: &'a Store,
     },

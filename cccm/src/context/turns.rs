@@ -68,15 +68,19 @@ impl Context<'_> {
         if let (None, Err(why)) = (turn.decides(), effect.verdict) {
             self.break_down(Breakdown::Rules(self.store.view().tick(), why));
         }
-        self.adopt(turn, effect)
+        self.enact(turn, effect, false)
     }
 
     /// The same with an effect that was worked out elsewhere, and has been [vetted](Store::vet).
     pub fn adopt(&mut self, turn: &Turn, effect: Effect) -> Played {
+        self.enact(turn, effect, true)
+    }
+
+    fn enact(&mut self, turn: &Turn, effect: Effect, is_adopted: bool) -> Played {
         let mut vacated = Vec::new();
         self.store.enact(turn, &effect.writes, self.now, |row| vacated.push(row));
         if self.seat.is_authority() {
-            self.host.decided(turn, effect.verdict, self.store);
+            self.host.decided(turn, effect.verdict, is_adopted.then_some(&effect.writes), self.store);
         }
         self.own(turn).into_iter().for_each(|number| self.settle(number, effect.verdict));
         Played { effect, vacated }

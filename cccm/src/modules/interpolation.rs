@@ -114,14 +114,15 @@ impl Projector {
 
     fn splice(&self, film: &mut Film, update: &Update<'_>, is_cut: bool) {
         let shown = film.playhead.borrow().shown(update.arrived);
-        let mut oldest_awaited = Time::MAX;
+        // The busiest field sets the pace. One that is written now and then would ask for a buffer as long as its gaps.
+        let mut awaited = None;
         for ((reel, style), field) in film.reels.iter_mut().zip(&self.styles).zip((0..).map(FieldId)) {
             let key = key(update, field, is_cut);
-            oldest_awaited = oldest_awaited.min(reel.awaited_since(key.at, style).unwrap_or(Time::MAX));
+            awaited = awaited.max(reel.awaited_since(key.at, style));
             reel.take(key, style, shown);
         }
-        if self.delay.is_none() && oldest_awaited < Time::MAX {
-            film.playhead.borrow_mut().needed(update.arrived - oldest_awaited, update.arrived);
+        if let Some(since) = awaited.filter(|_| self.delay.is_none()) {
+            film.playhead.borrow_mut().needed(update.arrived - since, update.arrived);
         }
     }
 }

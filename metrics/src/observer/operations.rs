@@ -19,8 +19,11 @@ impl Observer<'_> {
         };
         let mut judged = None;
         match (observation, seat) {
-            (Observation::Decided { turn, store, .. }, _) => {
-                let verdict = truth.replay(turn, store.view().tick(), now);
+            (Observation::Decided { turn, verdict, adopted, store }, _) => {
+                match adopted {
+                    Some(writes) => truth.enact(turn, writes, now, drop),
+                    None => drop(truth.replay(turn, store.view().tick(), now)),
+                }
                 judged = turn.decides().and_then(|id| umpire.decide(id, verdict));
                 // A breach of safety is not excused by the warm-up.
                 meters.show(&Sight::Violations(umpire.new_violations(store.view())), server);

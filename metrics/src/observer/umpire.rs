@@ -1,4 +1,4 @@
-//! Follows a store under rules: it runs the authority's turns itself, and sets what players were shown against that.
+//! Follows a store under rules: it sets what players were shown against what was decided, and notices rollbacks.
 
 use std::collections::BTreeMap;
 

@@ -71,9 +71,9 @@ impl Host for CopyHost<'_, '_, '_> {
         self.io.observe(self.post.sync, Observation::Evaluated { turn, is_guess });
     }
 
-    fn decided(&mut self, turn: &Turn, verdict: Verdict, store: &Store) {
+    fn decided(&mut self, turn: &Turn, verdict: Verdict, adopted: Option<&[Write]>, store: &Store) {
         self.post.books.enter(turn, verdict);
-        self.io.observe(self.post.sync, Observation::Decided { turn, verdict, store });
+        self.io.observe(self.post.sync, Observation::Decided { turn, verdict, adopted, store });
     }
 
     fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool) {

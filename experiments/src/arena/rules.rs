@@ -1,0 +1,163 @@
+use plugsync_workspace_model::{
+    Assets, Count, DVec3, Entity, EntityId, FieldId, FieldKind, Logic, NonNegative, Outcome,
+};
+use plugsync_workspace_model::{Point, Positive, Problem, Rulebook, Rules, Schema, WorkspaceId, World};
+use serde::{Deserialize, Serialize};
+
+use super::{field, place_for};
+
+/// Each player has one avatar, which walks where it is steered. A shot hits the first avatar in its line, at once.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default)]
+struct Arena {
+    tick_hz: Positive,
+    size: Point,
+    speed: Positive,
+    radius: Positive,
+    reload_ms: NonNegative,
+    /// How many hits an avatar takes before it starts again elsewhere.
+    health: Count,
+}
+
+impl Default for Arena {
+    fn default() -> Self {
+        Self {
+            tick_hz: Positive::clamped(60.0),
+            size: Point(DVec3::new(800.0, 600.0, 0.0)),
+            speed: Positive::clamped(200.0),
+            radius: Positive::clamped(16.0),
+            reload_ms: NonNegative::clamped(250.0),
+            health: Count::clamped(5),
+        }
+    }
+}
+
+#[typetag::serde]
+impl Rules for Arena {
+    fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
+        let int = |name| schema.require_named(name, &FieldKind::Int, "Arena");
+        schema.require(&FieldKind::Position, "Arena")?;
+        let fight = Fight {
+            size: field(self.size, 4.0 * self.radius.get())?,
+            speed: self.speed.get(),
+            radius: self.radius.get(),
+            reload_ticks: (self.reload_ms.get() / 1e3 * self.tick_hz.get()).round() as i64,
+            full_health: self.health.get().into(),
+            velocity: schema.require(&FieldKind::Velocity, "Arena")?,
+            aim: schema.require_named("aim", &FieldKind::Angle, "Arena")?,
+            health: int("health")?,
+            shots: int("shots")?,
+            hits: int("hits")?,
+            cooldown: int("cooldown")?,
+        };
+        Rulebook::new(fight, self.tick_hz)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Action {
+    Enter,
+    /// It holds until the next, so the best guess for a player who has not been heard from is no action at all.
+    Steer([f32; 2]),
+    /// At that point of the field.
+    Shoot([f32; 2]),
+}
+
+pub(super) struct Fight {
+    pub(super) size: DVec3,
+    speed: f64,
+    pub(super) radius: f64,
+    pub(super) reload_ticks: i64,
+    full_health: i64,
+    velocity: FieldId,
+    aim: FieldId,
+    health: FieldId,
+    shots: FieldId,
+    hits: FieldId,
+    cooldown: FieldId,
+}
+
+impl Fight {
+    fn enter(&self, player: WorkspaceId, world: &mut World<'_>) {
+        let avatar = world.spawn();
+        world.teleport(avatar, place_for([player.index.into(), player.instance.into()], self.size));
+        world.set(avatar, self.health, self.full_health);
+    }
+
+    fn face(&self, avatar: EntityId, way: DVec3, world: &mut World<'_>) {
+        if way != DVec3::ZERO {
+            world.set(avatar, self.aim, libm::atan2(way.y, way.x));
+        }
+    }
+
+    fn shoot(&self, shooter: Entity<'_>, way: DVec3, world: &mut World<'_>) -> Outcome {
+        world.set(shooter.id(), self.cooldown, self.reload_ticks);
+        world.set(shooter.id(), self.shots, shooter.int(self.shots) + 1);
+        self.face(shooter.id(), way, world);
+
+        let in_line = world.seen().filter(|other| other.id() != shooter.id()).filter_map(|other| {
+            let offset = other.position() - shooter.position();
+            let along = offset.dot(way).max(0.0);
+            (offset.distance(way * along) <= self.radius).then_some((along, world.get(other.id())?))
+        });
+        let Some((_, victim)) = in_line.min_by(|a, b| a.0.total_cmp(&b.0)) else { return Outcome::Lost };
+
+        world.set(shooter.id(), self.hits, shooter.int(self.hits) + 1);
+        let health = victim.int(self.health) - 1;
+        world.set(victim.id(), self.health, if health > 0 { health } else { self.full_health });
+        if health <= 0 {
+            let numbers = [shooter.id().owner().instance.into(), shooter.int(self.shots).unsigned_abs()];
+            world.teleport(victim.id(), place_for(numbers, self.size));
+        }
+        Outcome::Won(victim.id().owner().instance)
+    }
+
+    /// How far others that overlap an avatar push it. Each of two gives way by half.
+    fn push_on(&self, avatar: Entity<'_>, all: &[Entity<'_>]) -> DVec3 {
+        let pushes = all.iter().filter(|other| other.id() != avatar.id()).map(|other| {
+            let apart = avatar.position() - other.position();
+            let way = apart.try_normalize().unwrap_or(if avatar.id() < other.id() { DVec3::X } else { DVec3::NEG_X });
+            way * (self.radius - apart.length() / 2.0).max(0.0)
+        });
+        pushes.sum()
+    }
+}
+
+impl Logic for Fight {
+    type Operation = Action;
+    const STEPS: bool = true;
+
+    fn apply(&self, action: &Action, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        let flat = |[x, y]: [f32; 2]| DVec3::new(x.into(), y.into(), 0.0);
+        match (action, world.owned_by(player).next()) {
+            (Action::Enter, None) => self.enter(player, world),
+            (Action::Steer(way), Some(avatar)) => {
+                let way = flat(*way).normalize_or_zero();
+                world.set(avatar.id(), self.velocity, way * self.speed);
+                self.face(avatar.id(), way, world);
+            }
+            (Action::Shoot(target), Some(avatar)) if avatar.int(self.cooldown) == 0 => {
+                return Some(self.shoot(avatar, (flat(*target) - avatar.position()).normalize_or_zero(), world));
+            }
+            _ => return None,
+        }
+        Some(Outcome::Done)
+    }
+
+    fn step(&self, world: &mut World<'_>) {
+        let (all, margin) = (Vec::from_iter(world.entities()), DVec3::new(self.radius, self.radius, 0.0));
+        for avatar in &all {
+            let step = avatar.velocity() * world.period().secs() + self.push_on(*avatar, &all);
+            if step != DVec3::ZERO {
+                world.move_to(
+                    avatar.id(),
+                    (avatar.position() + step).clamp(margin, self.size - margin),
+                    avatar.velocity(),
+                );
+            }
+            if let cooldown @ 1.. = avatar.int(self.cooldown) {
+                world.set(avatar.id(), self.cooldown, cooldown - 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,23 @@
+use plugsync_workspace_model::{Actor, Outcome, StoreHandle, Ticket};
+use serde::Serialize;
+
+/// Something that a bot has at most one operation under way for.
+#[derive(Default)]
+pub(crate) struct Errand(Option<Ticket<Outcome>>);
+
+impl Errand {
+    pub(crate) fn of(ticket: Ticket<Outcome>) -> Self {
+        Self(Some(ticket))
+    }
+
+    /// Submits an operation, unless the last is still undecided.
+    pub(crate) fn run(&mut self, actor: &Actor, store: StoreHandle, operation: &impl Serialize) {
+        if self.0.as_ref().is_none_or(|ticket| ticket.outcome().is_some()) {
+            self.0 = Some(actor.submit(store, operation));
+        }
+    }
+
+    pub(crate) fn was_refused(&self) -> bool {
+        self.0.as_ref().and_then(Ticket::outcome).is_some_and(|verdict| verdict.is_err())
+    }
+}

@@ -1,0 +1,127 @@
+//! An ordered list that players edit at the same time, by position.
+
+use std::cmp::Ordering;
+
+use plugsync_workspace_model::{Actor, Assets, Behaviour, CallError, FieldId, FieldKind, Logic, Outcome, Positive};
+use plugsync_workspace_model::{
+    Prepared, Problem, Rulebook, Rules, Schema, StoreHandle, Value, Wiring, WorkspaceId, World,
+};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+/// The length that editors keep the list near.
+const USUAL_LENGTH: usize = 12;
+
+/// One list of numbers. A removal is lost if another item has come to stand where it points.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default)]
+struct OrderedList {
+    tick_hz: Positive,
+}
+
+impl Default for OrderedList {
+    fn default() -> Self {
+        Self { tick_hz: Positive::clamped(30.0) }
+    }
+}
+
+#[typetag::serde]
+impl Rules for OrderedList {
+    fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
+        let items = schema.require_named("items", &FieldKind::List(Box::new(FieldKind::Int)), "OrderedList")?;
+        Rulebook::new(Sheet { items }, self.tick_hz)
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Edit {
+    Insert {
+        at: u32,
+        item: i64,
+    },
+    Remove {
+        at: u32,
+        item: i64,
+    },
+    /// What a removal becomes when someone else has made the same.
+    Removed,
+}
+
+struct Sheet {
+    items: FieldId,
+}
+
+impl Logic for Sheet {
+    type Operation = Edit;
+    const STEPS: bool = false;
+    const TRANSFORMS: bool = true;
+
+    fn start(&self, world: &mut World<'_>) {
+        world.spawn();
+    }
+
+    fn apply(&self, edit: &Edit, _: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        let list = world.entities().next()?;
+        let mut items = list.list(self.items).to_vec();
+        let outcome = match *edit {
+            Edit::Insert { at, item } => {
+                items.insert(items.len().min(at as usize), Value::Int(item));
+                Outcome::Done
+            }
+            Edit::Remove { at, item } if items.get(at as usize) == Some(&Value::Int(item)) => {
+                items.remove(at as usize);
+                Outcome::Won(0)
+            }
+            Edit::Remove { .. } => return Some(Outcome::Lost),
+            Edit::Removed => return Some(Outcome::Won(0)),
+        };
+        world.set(list.id(), self.items, items);
+        Some(outcome)
+    }
+
+    fn transform(&self, mut edit: Edit, other: &Edit, wins_ties: bool) -> Edit {
+        let is_removal = matches!(edit, Edit::Remove { .. });
+        let (Edit::Insert { at, .. } | Edit::Remove { at, .. }) = &mut edit else { return edit };
+        match *other {
+            Edit::Insert { at: theirs, .. } if theirs < *at || (theirs == *at && (is_removal || !wins_ties)) => {
+                *at = at.saturating_add(1);
+            }
+            Edit::Remove { at: theirs, .. } => match theirs.cmp(at) {
+                Ordering::Less => *at -= 1,
+                Ordering::Equal if is_removal => return Edit::Removed,
+                _ => {}
+            },
+            _ => {}
+        }
+        edit
+    }
+}
+
+/// In each frame, it inserts an item at a random place or removes a random one.
+#[derive(Debug, Serialize, Deserialize)]
+struct Editor {}
+
+#[typetag::serde]
+impl Behaviour for Editor {
+    fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
+        let (store, sheet) = wiring.store_ruled_by::<Sheet>("OrderedList")?;
+        Ok(Prepared::new(move |actor| edit(actor, store, sheet.items)))
+    }
+}
+
+async fn edit(mut actor: Actor, store: StoreHandle, items: FieldId) -> Result<(), CallError> {
+    let mut random = actor.seed().random();
+    loop {
+        actor.frame().await;
+        actor.read_all().await?;
+        let Some(items) = actor.view(store).entities().next().map(|list| list.list(items)) else { continue };
+        let edit = match items
+            .get(random.random_range(0..2 * USUAL_LENGTH))
+            .map(|_| random.random_range(0..items.len()))
+        {
+            Some(at) if let Value::Int(item) = items[at] => Edit::Remove { at: at as u32, item },
+            _ => Edit::Insert { at: random.random_range(0..=items.len()) as u32, item: random.random::<u32>().into() },
+        };
+        actor.submit(store, &edit);
+    }
+}

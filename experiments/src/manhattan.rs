@@ -1,0 +1,123 @@
+//! A city of walkers, after the demonstration of SEMMO. Each move is an operation, and no two walkers may overlap.
+
+mod stroller;
+
+use plugsync_workspace_model::{
+    Assets, Count, DVec3, EntityId, FieldId, FieldKind, Footprint, Logic, Outcome, Positive,
+};
+use plugsync_workspace_model::{Problem, Rulebook, Rules, Schema, View, WorkspaceId, World};
+use serde::{Deserialize, Serialize};
+
+/// The length of a block, and the most that one move covers.
+const BLOCK: f64 = 80.0;
+/// Walkers who are nearer to each other than this overlap.
+const GAP: f64 = 8.0;
+const HEADINGS: [DVec3; 4] = [DVec3::X, DVec3::Y, DVec3::NEG_X, DVec3::NEG_Y];
+
+/// A square grid of streets. A walker stops at each corner, and turns back from the city's edge and from other walkers.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default)]
+struct Manhattan {
+    tick_hz: Positive,
+    /// Along each side.
+    blocks: Count<1000>,
+}
+
+impl Default for Manhattan {
+    fn default() -> Self {
+        Self { tick_hz: Positive::clamped(20.0), blocks: Count::clamped(6) }
+    }
+}
+
+#[typetag::serde]
+impl Rules for Manhattan {
+    fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
+        schema.require(&FieldKind::Position, "Manhattan")?;
+        let heading = schema.require_named("heading", &FieldKind::Int, "Manhattan")?;
+        Rulebook::new(City { blocks: self.blocks.get().into(), heading }, self.tick_hz)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum Move {
+    Enter,
+    Walk {
+        walker: EntityId,
+        distance: f32,
+        /// Quarter turns to the left, if the walker stands at a corner.
+        turn: u8,
+        /// The others that it looks out for. It knows of no more, under any module.
+        near: Vec<EntityId>,
+    },
+}
+
+struct City {
+    blocks: u64,
+    heading: FieldId,
+}
+
+impl City {
+    /// Players enter at the doors along the streets that run east, each at another until all are taken.
+    fn door(&self, player: WorkspaceId) -> DVec3 {
+        const DOORS_IN_A_BLOCK: u64 = 4;
+        // A prime, so that neighbours in number are spread over the city.
+        const STRIDE: u64 = 1009;
+        let in_a_street = self.blocks * DOORS_IN_A_BLOCK;
+        let door = u64::from(player.instance) * STRIDE % (in_a_street * (self.blocks + 1));
+        DVec3::new((door % in_a_street) as f64 / DOORS_IN_A_BLOCK as f64, (door / in_a_street) as f64, 0.0) * BLOCK
+    }
+
+    /// Where a walk ends, unless it would leave the city.
+    fn destination(&self, from: DVec3, way: DVec3, distance: f64) -> Option<DVec3> {
+        let along = from.dot(way);
+        let to = from + way * (((along / BLOCK).floor() + 1.0) * BLOCK).min(along + distance) - way * along;
+        (to.min_element() >= 0.0 && to.max_element() <= self.blocks as f64 * BLOCK).then_some(to)
+    }
+}
+
+impl Logic for City {
+    type Operation = Move;
+    const STEPS: bool = false;
+
+    fn apply(&self, operation: &Move, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        let Move::Walk { walker, distance, turn, .. } = *operation else {
+            world.owned_by(player).next().is_none().then_some(())?;
+            let walker = world.spawn();
+            world.teleport(walker, self.door(player));
+            return Some(Outcome::Done);
+        };
+        // In sixteenths, every position is exact, and so a corner can be told by equality.
+        let distance = (f64::from(distance) * 16.0).round() / 16.0;
+        let walker = world.get(walker).filter(|it| it.id().owner() == player && (0.0..=BLOCK).contains(&distance))?;
+        let from = walker.position();
+        let heading = (walker.int(self.heading) + if from % BLOCK == DVec3::ZERO { turn.into() } else { 0 }) & 3;
+        let is_clear = |to: &DVec3| {
+            let mut others = world.entities().filter(|other| other.id() != walker.id()).map(|other| other.position());
+            others.all(|other| other.distance(*to) >= GAP.min(other.distance(from)))
+        };
+        let to = self.destination(from, HEADINGS[heading as usize], distance).filter(is_clear);
+        world.set(walker.id(), self.heading, if to.is_some() { heading } else { (heading + 2) & 3 });
+        Some(to.map_or(Outcome::Lost, |to| {
+            world.move_to(walker.id(), to, DVec3::ZERO);
+            Outcome::Won(0)
+        }))
+    }
+
+    fn touches(&self, operation: &Move) -> Option<Footprint> {
+        match operation {
+            Move::Enter => None,
+            Move::Walk { walker, near, .. } => Some(Footprint::writing([*walker]).reading(near.iter().copied())),
+        }
+    }
+
+    /// Each pair of walkers that overlap.
+    fn violations(&self, world: &View) -> usize {
+        let mut places = world.positions().to_vec();
+        places.sort_unstable_by(|a, b| a.x.total_cmp(&b.x));
+        let overlaps = |(first, place): (usize, &DVec3)| {
+            let beside = places[first + 1..].iter().take_while(|other| other.x - place.x < GAP);
+            beside.filter(|other| other.distance(*place) < GAP).count()
+        };
+        places.iter().enumerate().map(overlaps).sum()
+    }
+}

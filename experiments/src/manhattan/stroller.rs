@@ -1,0 +1,53 @@
+use plugsync_workspace_model::{Actor, Assets, Behaviour, CallError, Positive, Prepared, Problem, StoreHandle, Wiring};
+use rand::seq::IndexedRandom;
+use serde::{Deserialize, Serialize};
+
+use super::{BLOCK, City, Move};
+use crate::errand::Errand;
+
+/// So many fit in an operation, whatever their ids.
+const MOST_NEAR: usize = 200;
+
+/// Makes one move in each frame, and at a corner goes left, right or straight on at random.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(default)]
+struct Stroller {
+    speed: Positive,
+    /// A move looks out for the walkers that are seen this near. If that is too few, walkers overlap under any module.
+    reach: Positive,
+}
+
+impl Default for Stroller {
+    fn default() -> Self {
+        Self { speed: Positive::clamped(20.0), reach: Positive::clamped(80.0) }
+    }
+}
+
+#[typetag::serde]
+impl Behaviour for Stroller {
+    fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
+        let ((store, _), stroller) = (wiring.store_ruled_by::<City>("Manhattan")?, *self);
+        Ok(Prepared::new(move |actor| stroller.stroll(actor, store)).keeping(store, 1))
+    }
+}
+
+impl Stroller {
+    async fn stroll(self, mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+        let (mut random, mut entry, mut last_frame) = (actor.seed().random(), Errand::default(), actor.now());
+        loop {
+            actor.frame().await;
+            actor.read_all().await?;
+            let elapsed = actor.now() - std::mem::replace(&mut last_frame, actor.now());
+            let view = actor.view(store);
+            let Some(walker) = view.entities().find(|walker| walker.id().owner() == actor.workspace()) else {
+                entry.run(&actor, store, &Move::Enter);
+                continue;
+            };
+            let near = view.entities().filter(|other| other.position().distance(walker.position()) <= self.reach.get());
+            let near = near.map(|other| other.id()).filter(|id| *id != walker.id()).take(MOST_NEAR).collect();
+            let distance = (self.speed.get() * elapsed.secs()).min(BLOCK) as f32;
+            let turn = [0, 1, 3].choose(&mut random).copied().unwrap_or_default();
+            actor.submit(store, &Move::Walk { walker: walker.id(), distance, turn, near });
+        }
+    }
+}
