@@ -79,7 +79,7 @@ pub fn main() -> ExitCode {
     // A live trial has too many nodes for each one's comings and goings to be of use.
     console::start_log(if matches!(command, Command::Run(_)) { LevelFilter::WARN } else { LevelFilter::INFO });
     let outcome = match command {
-        Command::Run(command) => command.execute().map_err(Failure::from),
+        Command::Run(command) => command.execute(),
         Command::Check(command) => command.execute().map_err(Failure::from),
         Command::Refine(command) => command.execute().map_err(Failure::from),
         Command::Modules(command) => command.execute().map_err(Failure::from),

@@ -2,15 +2,18 @@ mod live_trials;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::available_parallelism;
 use std::time::Duration;
 
 use clap::Args;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use plugsync_study::{Overrides, RunOptions, Setting, Study, load, run, terminal_tables};
+use plugsync_runtime::{Breakdown, Fault, Probe};
+use plugsync_study::{Driver, Overrides, Results, RunOptions, Setting, Study, load, run, terminal_tables};
+use plugsync_testbed::{Trial, TrialError};
 use plugsync_workspace_model::document::Diagnostics;
 
-use super::{Settings, console};
+use super::{Failure, Settings, console};
 
 /// A live node mostly sleeps, so a core keeps time for about this many.
 const LIVE_NODES_PER_CORE: usize = 32;
@@ -60,7 +63,7 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) fn execute(self) -> Result<(), Diagnostics> {
+    pub(super) fn execute(self) -> Result<(), Failure> {
         let mut overrides =
             Overrides { networks: self.network, is_live: self.live, ..self.settings.with_modules(self.cccm) };
         let shorthands = [
@@ -96,7 +99,7 @@ impl Run {
             progress: &|| bar.inc(1),
         };
         let live = live_trials::driver();
-        let results = run(&study, if self.live { &live } else { &plugsync_testbed::run }, &options);
+        let results = run_on(if self.live { &live } else { &plugsync_testbed::run }, &study, &options);
         bar.finish_and_clear();
         let results = results?;
         console::warn(&results.warnings());
@@ -104,13 +107,27 @@ impl Run {
         let files = results.write(&folder, !self.no_plots)?;
         let mut entries: Vec<_> = files.iter().filter_map(|file| file.split_inclusive('/').next()).collect();
         entries.dedup();
-        console::say(&format!(
+        Ok(console::say(&format!(
             "{}\n\nWritten to {}: {}",
             terminal_tables(&results),
             folder.path().display(),
             entries.join(", ")
-        ))
+        ))?)
     }
+}
+
+/// Copies that diverge break a guarantee. Any other failure of a trial is due to its input.
+fn run_on<'s>(driver: &Driver<'_>, study: &'s Study, options: &RunOptions<'_>) -> Result<Results<'s>, Failure> {
+    let has_diverged = AtomicBool::new(false);
+    let watched = |trial: &Trial, probe: &mut dyn Probe| {
+        driver(trial, probe).inspect_err(|error| {
+            let diverges = matches!(error, TrialError::Node { fault: Fault::Breakdown(Breakdown::Diverged(_)), .. });
+            has_diverged.fetch_or(diverges, Ordering::Relaxed);
+        })
+    };
+    run(study, &watched, options).map_err(|error| {
+        if has_diverged.into_inner() { Failure::Broken(Diagnostics::from(error).summary()) } else { error.into() }
+    })
 }
 
 fn default_jobs(study: &Study, is_live: bool) -> NonZeroUsize {

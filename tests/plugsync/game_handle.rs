@@ -360,3 +360,23 @@ async fn a_game_works_and_is_dropped_inside_a_tokio_runtime() {
     assert_eq!(pending.outcome(), Some(Err(CallError::Unreachable)));
     frames_until([&mut host], |[host]| host.events.contains(&Event::PlayerLeft(own.owner())));
 }
+
+#[test]
+fn an_operation_gives_a_ticket_for_its_verdict() {
+    for (cccm, predicts) in [("ClientPrediction", true), ("Rollback", true), ("Pessimistic", false), ("Semmo", false)] {
+        let architecture = crate::support::journal(cccm, "External").ron();
+        let mut player = Player::started(Game::host(&architecture, HostOptions::default()).unwrap());
+        let first = Game::submit(&mut player, "things", &0u32).unwrap();
+        frames_until([&mut player], |_| first.outcome().is_some());
+
+        let tickets = [1u32, 3].map(|count| Game::submit(&mut player, "things", &count).unwrap());
+        let verdicts = [Some(Ok(plugsync::model::Outcome::Won(1))), Some(Err(CallError::Refused))];
+        assert_eq!(tickets[0].outcome(), None);
+        assert!(predicts || tickets[0].shown().is_none());
+        frames_until([&mut player], |_| tickets[0].shown().is_some());
+        assert_eq!(tickets[0].shown(), verdicts[0]);
+        frames_until([&mut player], |[player]| tickets[1].outcome().is_some() && !player.is_stale());
+        assert_eq!(tickets.map(|ticket| ticket.outcome()), verdicts, "{cccm}");
+        assert_eq!(crate::support::entries(&player.read("things").unwrap()).len(), 2);
+    }
+}

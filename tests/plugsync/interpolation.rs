@@ -137,3 +137,26 @@ fn the_delay_adapts_for_an_entity_that_only_turns() {
     let game = Game { server: &server, fields: r#""position": Position, "yaw": Angle"#, ..fine("Interpolation") };
     assert_near(game.measure("Constant(ms: 70)").get("angle_error"), 0.07 + 0.1, 0.01);
 }
+
+#[test]
+fn a_field_that_is_written_now_and_then_does_not_lengthen_the_delay() {
+    let fidelity = |fields| {
+        let server = crate::support::script(|mut actor, store| async move {
+            let mut writes = plugsync::model::Writes::new();
+            let entity = actor.spawn(&mut writes);
+            for frame in 0u32.. {
+                let (now, east) = (actor.frame().await.secs(), plugsync::model::DVec3::X * 100.0);
+                writes.move_to(entity, east * now, east);
+                if actor.view(store).schema().orientation().is_some() && frame % 25 == 0 {
+                    writes.set(entity, plugsync::model::FieldId(2), now.fract());
+                }
+                actor.write(store, &mut writes).await?;
+            }
+            Ok(())
+        });
+        let game = Game { fields, server: &server, cccm: "Interpolation", interval_ms: 50.0, ..Game::default() };
+        game.measure("Constant(ms: 100)").get("fidelity")
+    };
+    let plain = fidelity(Game::default().fields);
+    crate::support::assert_near(fidelity(r#""position": Position, "velocity": Velocity, "aim": Angle"#), plain, 0.01);
+}

@@ -4,7 +4,7 @@ use plugsync_runtime::Fault;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::support::{EVERY_KIND, Game, LIBRARY, Pair, seeded};
+use crate::support::{EVERY_KIND, Game, LIBRARY, Pair, STEPPING, STILL, journal, seeded};
 
 fn busy(cccm: &str) -> Game<'_> {
     let churn = "Churn(stop_s: 9)";
@@ -19,30 +19,52 @@ fn busy(cccm: &str) -> Game<'_> {
     }
 }
 
+type Mutation = (Index, Index, u8, bool);
+
+fn mutate(game: &Game<'_>, mutations: Vec<Mutation>) -> Result<(), TestCaseError> {
+    let mut pair = Pair::new(game);
+    let letters = pair.play_until(300.0);
+    for (letter, place, byte, cut) in mutations {
+        let mut letter = letter.get(&letters).clone();
+        // The structure is near the start; the rest is mostly values.
+        let place = place.index(letter.bytes.len().min(if cut { usize::MAX } else { 60 }));
+        letter.bytes[place] = byte;
+        letter.bytes.truncate(if cut { place } else { usize::MAX });
+        let checksum = |pair: &Pair| pair.store(letter.to).map(|store| store.checksum());
+        let before = checksum(&pair);
+        if let Err(Fault::Malformed(_)) = pair.deliver(&letter) {
+            prop_assert_eq!(checksum(&pair), before);
+        }
+    }
+    // A mutant that was taken for real may have despawned what an actor still writes, which is its own affair.
+    let _ = pair.try_run_until(400.0);
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(seeded(150))]
 
     #[test]
     fn a_mutated_message_is_handled_or_refused_whole(
         cccm in select(&LIBRARY[..]),
-        mutations in prop::collection::vec(any::<(Index, Index, u8, bool)>(), 40),
+        mutations in prop::collection::vec(any::<Mutation>(), 40),
     ) {
-        let mut pair = Pair::new(&busy(cccm));
-        let letters = pair.play_until(300.0);
-        for (letter, place, byte, cut) in mutations {
-            let mut letter = letter.get(&letters).clone();
-            // The structure is near the start; the rest is mostly values.
-            let place = place.index(letter.bytes.len().min(if cut { usize::MAX } else { 60 }));
-            letter.bytes[place] = byte;
-            letter.bytes.truncate(if cut { place } else { usize::MAX });
-            let checksum = |pair: &Pair| pair.store(letter.to).map(|store| store.checksum());
-            let before = checksum(&pair);
-            if let Err(Fault::Malformed(_)) = pair.deliver(&letter) {
-                prop_assert_eq!(checksum(&pair), before);
+        mutate(&busy(cccm), mutations)?;
+    }
+
+    #[test]
+    fn so_is_one_about_operations(mutations in prop::collection::vec(any::<Mutation>(), 40)) {
+        let submitter = crate::support::script(|mut actor, store| async move {
+            for count in 0u32.. {
+                actor.frame().await;
+                actor.read_all().await?;
+                actor.submit(store, &count);
             }
+            Ok(())
+        });
+        for cccm in STEPPING.into_iter().chain(STILL).chain(["LastWriterWins(sight: 5)"]) {
+            mutate(&Game { clients: 1, server: &submitter, ..journal(cccm, &submitter) }, mutations.clone())?;
         }
-        // A mutant that was taken for real may have despawned what an actor still writes, which is its own affair.
-        let _ = pair.try_run_until(400.0);
     }
 }
 

@@ -115,3 +115,22 @@ fn check_goes_through_all_its_files() {
     let complaint = sandbox.refused("check first.ron villager.ron second.ron");
     assert!(complaint.contains("first.ron") && complaint.contains("second.ron"));
 }
+
+#[test]
+fn mistakes_with_rules() {
+    let arena = std::fs::read_to_string(crate::support::project("experiments/arena/game.ron")).unwrap();
+    let mistakes = [
+        (r#""health": Int"#, r#""health": Scalar"#),
+        ("tick_hz: 60", "tick_hz: 5000"),
+        ("rules: Loot", "rules: Lot"),
+        ("cccm: ClientPrediction", "cccm: Semmo"),
+        ("cccm: ClientPrediction", "cccm: ClientPrediction(others: Lockstep)"),
+        ("cccm: ClientPrediction", "cccm: Rollback(max_ticks: 999)"),
+        ("cccm: Semmo", "cccm: Transform"),
+        ("cccm: Semmo", "lag_compensation_ms: 100, ownership: Spawner, cccm: Semmo"),
+        (", rules: Loot", ""),
+        ("behaviour: ArenaBot", "behaviour: Trader"),
+        ("behaviour: ArenaBot", r#"behaviour: Orbit(radius: 1, speed: 1, store: "avatars")"#),
+    ];
+    insta::assert_snapshot!(String::from_iter(mistakes.map(|(right, wrong)| complaint(&arena.replace(right, wrong)))));
+}

@@ -16,6 +16,8 @@ use super::{STRAIGHT, Sandbox};
 #[derive(Debug, Clone, Copy)]
 pub struct Game<'a> {
     pub fields: &'a str,
+    /// The type's `rules`, as RON.
+    pub rules: &'a str,
     pub server: &'a str,
     pub server_hz: f64,
     pub client: &'a str,
@@ -32,6 +34,7 @@ impl Default for Game<'_> {
     fn default() -> Self {
         Self {
             fields: r#""position": Position, "velocity": Velocity"#,
+            rules: "None",
             server: STRAIGHT,
             server_hz: 60.0,
             client: "Viewer",
@@ -49,6 +52,7 @@ impl Game<'_> {
     pub fn ron(&self) -> String {
         let Self {
             fields,
+            rules,
             server,
             server_hz,
             client,
@@ -62,7 +66,7 @@ impl Game<'_> {
         format!(
             r#"Architecture(
     name: "game",
-    types: {{"Thing": Type(fields: {{{fields}}})}},
+    types: {{"Thing": Type(fields: {{{fields}}}, rules: {rules})}},
     workspaces: {{
         "server": Workspace(components: {{
             "game": Actor(behaviour: {server}, rate_hz: {server_hz}),

@@ -67,7 +67,7 @@ impl<'a> World<'a> {
 }
 
 fn is_within(footprint: Option<&Footprint>, id: EntityId) -> bool {
-    footprint.is_none_or(|footprint| footprint.reads().contains(&id))
+    footprint.is_none_or(|footprint| footprint.reads().binary_search(&id).is_ok())
 }
 
 impl Deref for World<'_> {

@@ -95,7 +95,7 @@ impl Store {
     /// Checks that writes are ones that an operation could make here, without running the rules.
     pub fn vet(&self, operation: &Operation, footprint: Option<&Footprint>, writes: &[Write]) -> Result<(), CallError> {
         let spawns = operation.id.spawns();
-        let may_write = |id: &EntityId| footprint.is_none_or(|footprint| footprint.writes().contains(id));
+        let may_write = |id: &EntityId| footprint.is_none_or(|footprint| footprint.writes().binary_search(id).is_ok());
         within_spawns(writes, limits::SPAWNS_BY_OPERATION)?;
         let is_allowed = |write: &Write| {
             spawns.contains(&write.entity()) || (!matches!(write, Write::Spawn(_)) && may_write(&write.entity()))

@@ -49,7 +49,8 @@ impl Move {
         match (&self.turn, self.footprint.as_ref().zip(read)) {
             (Turn::Refusal(..), _) => false,
             (Turn::Act(operation), Some((footprint, read))) => {
-                !footprint.writes().is_disjoint(read) || read.range(operation.id.spawns()).next().is_some()
+                footprint.writes().iter().any(|id| read.contains(id))
+                    || read.range(operation.id.spawns()).next().is_some()
             }
             _ => true,
         }
@@ -87,7 +88,8 @@ impl Sequencer {
 
     /// Has a move evaluated. One that is still awaited keeps its deadline, so that silence is never forgiven.
     fn dispatch(&mut self, index: usize, cx: &mut Context<'_>) {
-        let mut reads = self.moves[index].footprint.as_ref().map(|footprint| footprint.reads().clone());
+        let mut reads =
+            self.moves[index].footprint.as_ref().map(|footprint| footprint.reads().iter().copied().collect());
         let mut closure = Vec::new();
         for (earlier, it) in self.moves.iter().enumerate().take(index).rev() {
             if it.bears_on(reads.as_ref()) {

@@ -1,0 +1,66 @@
+//! What the authority and the node refuse, whatever the rules would say.
+
+use plugsync::model::*;
+use plugsync_runtime::Fault;
+
+use crate::support::{Game, Pair, STEPPING, STILL, entries, entry_of, journal, script, take_verdicts};
+
+#[test]
+fn no_player_acts_faster_than_the_tick_rate() {
+    for cccm in STEPPING.into_iter().chain(STILL).chain(["LastWriterWins"]) {
+        let scribe = "Scribe(stop_s: 3, burst: 9)";
+        let mut simulation = Game { clients: 1, ..journal(cccm, scribe) }.start("Constant(ms: 5)", 1, None);
+        simulation.run_until(Time::from_secs(6.0)).unwrap();
+        let verdicts = take_verdicts();
+        let heard = verdicts.values().filter(|verdict| verdict.unwrap() != Err(CallError::TooFast)).count();
+        // Three seconds of ticks, and at most half a second's that were saved up.
+        assert!(verdicts.len() > 500 && (170..=211).contains(&heard), "{cccm}: {heard} of {}", verdicts.len());
+    }
+}
+
+#[test]
+fn operations_that_wait_are_bounded() {
+    let game = Game { clients: 1, ..journal("NonPredictive", "Scribe(stop_s: 2, burst: 100)") };
+    game.start("Constant(ms: 5), outages: [(at_s: 0, for_s: 9)]", 1, None).run_until(Time::from_secs(3.0)).unwrap();
+    let verdicts = take_verdicts();
+    assert_eq!(verdicts.values().filter(|verdict| verdict.is_none()).count(), 1024);
+    assert!(verdicts.values().flatten().all(|verdict| *verdict == Err(CallError::Backlog)));
+}
+
+#[test]
+fn an_operation_is_that_of_the_node_that_delivers_it() {
+    let game = journal("NonPredictive", "Scribe(stop_s: 1)");
+    let [sender, impostor] = [0, 2].map(|instance| WorkspaceId { index: 1, instance });
+    let letters = Pair::new(&game).run_until(200.0);
+    let mut server =
+        plugsync_runtime::Node::new(game.plan(), NodeId::from((0, 0, 0)), Seed::new(1), Time::ZERO).unwrap();
+    let (from, outbox, now) = (NodeId::new(impostor, 0), &mut Default::default(), Time::from_ms(10.0));
+    server.peer(now, plugsync_runtime::PeerEvent::Joined(from), outbox, None).unwrap();
+    let first = letters.iter().find(|letter| letter.to == Pair::SERVER).unwrap();
+    server.receive(now, from, &first.bytes, outbox, None).unwrap();
+    assert_eq!(entries(server.store("things").unwrap().view()), [entry_of(impostor, 0)]);
+    assert!(take_verdicts().contains_key(&entry_of(sender, 0)));
+}
+
+#[test]
+fn a_store_takes_either_writes_or_operations() {
+    let writer = script(|mut actor, store| async move {
+        assert_eq!(actor.submit(store, &"no number").outcome(), Some(Err(CallError::BadOperation)));
+        let mut writes = Writes::new();
+        actor.spawn(&mut writes);
+        actor.write(store, &mut writes).await
+    });
+    for cccm in STEPPING.into_iter().chain(STILL) {
+        for game in [Game { server: &writer, ..journal(cccm, "Viewer") }, journal(cccm, &writer)] {
+            let stopped = game.start("Constant(ms: 5)", 1, None).run_until(Time::from_secs(1.0));
+            assert!(
+                matches!(stopped, Err(plugsync_testbed::TrialError::Node { fault: Fault::ActorFailed(_, why), .. })
+                    if why == CallError::HasRules),
+                "{cccm}: {stopped:?}"
+            );
+        }
+    }
+    let submitter = script(|actor, store| async move { actor.submit(store, &1u32).outcome().unwrap().map(drop) });
+    let stopped = Game { client: &submitter, ..Game::default() }.start("Constant(ms: 5)", 1, None).run_until(Time::MAX);
+    assert!(stopped.unwrap_err().to_string().ends_with("a store whose type has no rules"));
+}
