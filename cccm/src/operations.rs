@@ -9,7 +9,7 @@ mod channel;
 mod petitioner;
 mod referee;
 
-use plugsync_workspace_model::{NodeId, Operation, Rulebook, Tick, Time};
+use plugsync_workspace_model::{NodeId, Operation, Rulebook, Tick, Time, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::wire::Malformed;
@@ -22,6 +22,9 @@ pub(crate) use referee::{Referee, Schedule, Slot};
 
 /// No copy runs more ticks than this in one go, so that a frame's work is bounded however long the network was down.
 pub(crate) const MOST_TICKS_AT_ONCE: Tick = 240;
+
+/// Those on one player's operations, in order, each with its operation's number.
+pub(crate) type Verdicts = Vec<(u64, Verdict)>;
 
 /// An operation on its way to the authority, which knows whose it is and counts them.
 #[derive(Clone, Copy, Serialize, Deserialize)]

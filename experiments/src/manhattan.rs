@@ -88,9 +88,9 @@ impl Logic for City {
         };
         // In sixteenths, every position is exact, and so a corner can be told by equality.
         let distance = (f64::from(distance) * 16.0).round() / 16.0;
-        let walker = world.get(walker).filter(|it| it.id().owner() == player && (0.0..=BLOCK).contains(&distance))?;
+        let walker = world.get(walker).filter(|it| it.id().is_of(player) && (0.0..=BLOCK).contains(&distance))?;
         let from = walker.position();
-        let heading = (walker.int(self.heading) + if from % BLOCK == DVec3::ZERO { turn.into() } else { 0 }) & 3;
+        let heading = ((walker.int(self.heading) & 3) + if from % BLOCK == DVec3::ZERO { turn.into() } else { 0 }) & 3;
         let is_clear = |to: &DVec3| {
             let mut others = world.entities().filter(|other| other.id() != walker.id()).map(|other| other.position());
             others.all(|other| other.distance(*to) >= GAP.min(other.distance(from)))

@@ -74,7 +74,7 @@ impl Logic for Market {
             world.set(market, self.items, rest.to_vec());
             return Some(Outcome::Done);
         };
-        (own.owner() == player && own != other).then_some(())?;
+        (own.is_of(player) && own != other).then_some(())?;
         let exchanged = |stall: EntityId, old: i64, new: i64| {
             let mut items = world.get(stall)?.list(self.items).to_vec();
             *items.iter_mut().find(|item| **item == Value::Int(old))? = Value::Int(new);
@@ -135,12 +135,12 @@ async fn trade(mut actor: Actor, store: StoreHandle, items: FieldId) -> Result<(
         let held = stalls.flat_map(|stall| stall.list(items).iter().map(move |item| (stall.id(), item)));
         let (mut own, mut others): (Vec<_>, Vec<_>) = held
             .filter_map(|(stall, item)| if let Value::Int(item) = item { Some((stall, *item)) } else { None })
-            .partition(|(stall, _)| stall.owner() == actor.workspace());
+            .partition(|(stall, _)| stall.is_of(actor.workspace()));
         // Rows differ from module to module, and the same world must lead to the same choice.
         [&mut own, &mut others].into_iter().for_each(|list| list.sort_unstable());
         if let Some((&(own, give), &(other, get))) = own.choose(&mut random).zip(others.choose(&mut random)) {
             errand.run(&actor, store, &Deal::Swap { own, give, other, get });
-        } else if !actor.view(store).ids().iter().any(|stall| stall.owner() == actor.workspace()) {
+        } else if !actor.view(store).ids().iter().any(|stall| stall.is_of(actor.workspace())) {
             errand.run(&actor, store, &Deal::Enter);
         }
     }

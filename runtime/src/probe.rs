@@ -54,7 +54,7 @@ pub enum Observation<'a> {
         /// The verdict.
         verdict: Verdict,
     },
-    /// The read that is reported next is the first to show its actor what came of an operation.
+    /// The read that is reported next is the first to show its actor what came of an operation, or its effect.
     Shown {
         /// Who submitted it.
         caller: Caller,
@@ -64,6 +64,8 @@ pub enum Observation<'a> {
         verdict: Verdict,
         /// When it was submitted.
         started: Time,
+        /// If not, a refusal was wrongly predicted before.
+        is_first: bool,
     },
     /// A read was put off.
     Waiting(Caller),

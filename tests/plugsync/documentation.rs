@@ -27,6 +27,19 @@ fn sources_in(folder: &Path) -> Vec<String> {
     sources.collect()
 }
 
+/// The cells of each row of the tables in a text.
+fn rows(text: &str) -> impl Iterator<Item = Vec<&str>> {
+    let lines = text.lines().filter(|line| line.starts_with("| "));
+    lines.map(|line| line.trim_matches('|').split('|').map(|cell| cell.trim().trim_matches('`')).collect())
+}
+
+#[track_caller]
+fn assert_quotes(cell: &str, measured: Option<f64>) {
+    let quoted = cell.split(' ').next().unwrap();
+    let decimals = quoted.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+    assert_eq!(measured.map_or("–".into(), |measured| format!("{measured:.decimals$}")), quoted);
+}
+
 #[test]
 fn every_ron_example_and_every_command_runs() {
     let mut commands = 0;
@@ -73,9 +86,8 @@ fn the_case_studys_page_quotes_the_committed_results() {
         for (metric, pair) in
             ["fidelity", "warps_hz", "warp_magnitude", "animation_rate"].iter().zip(row[3..].chunks(2))
         {
-            let (measured, quoted) = (summary.mean(&[row[1], row[2], metric]), pair[0].split(' ').next().unwrap());
-            let decimals = quoted.split_once('.').map_or(0, |(_, decimals)| decimals.len());
-            assert_eq!(format!("{measured:.decimals$}"), quoted);
+            let measured = summary.mean(&[row[1], row[2], metric]);
+            assert_quotes(pair[0], Some(measured));
             cells += 1;
             close += usize::from((measured / pair[1].parse::<f64>().unwrap() - 1.0).abs() <= 0.25);
         }
@@ -98,4 +110,39 @@ fn the_plot_for_choosing_a_module_is_current() {
     sandbox.ok(&format!("run '{}' --out out", project("experiments/choosing/choosing.ron").display()));
     let (drawn, committed) = (sandbox.read("out/plots/tradeoff-low.svg"), project("docs/choosing.svg"));
     assert!(drawn == fs::read_to_string(committed).unwrap(), "run the commands in docs/choosing.md");
+
+    let paced = ["OptimizedPredictive", "Adaptive", "Smoothed(DeadReckoning)", "Interpolation"]
+        .map(|it| format!("{it} / 125 ms"));
+    let first = ["NonPredictive / 125 ms", "DeadReckoning / 125 ms", "DeadReckoning, compensated / 125 ms"];
+    let schemes = first.into_iter().chain(["DeadReckoning, threshold / 1"]).chain(paced.iter().map(String::as_str));
+    let (page, summary) = (fs::read_to_string(project("docs/choosing.md")).unwrap(), sandbox.summary("out"));
+    let table = Vec::from_iter(rows(&page));
+    for (scheme, row) in schemes.chain(["Pessimistic", "Centralized"]).zip(&table[1..]) {
+        (1..5).for_each(|column| assert_quotes(row[column], Some(summary.mean(&[scheme, table[0][column]]))));
+    }
+}
+
+/// Each table there follows its command. Its columns are the scheme, any paths that are set, and metrics.
+#[test]
+fn the_games_page_quotes_what_its_commands_give() {
+    let (page, sandbox) = (fs::read_to_string(project("docs/games.md")).unwrap(), Sandbox::new());
+    let mut cells = 0;
+    for section in page.split("$ plugsync run ").skip(1) {
+        let (command, table) = (section.lines().next().unwrap(), section.split("\n\n").find(|it| it.starts_with("| ")));
+        let (table, mut last) = (Vec::from_iter(rows(table.unwrap())), None);
+        let paths = table[0].iter().filter(|head| head.contains('.')).count();
+        for row in &table[1..] {
+            let settings = String::from_iter((1..=paths).map(|at| format!(" --set {}={}", table[0][at], row[at])));
+            if last.replace(settings.clone()).as_ref() != Some(&settings) {
+                let (file, flags) = command.split_once(' ').unwrap_or((command, ""));
+                sandbox.ok(&format!("run '{}' {flags} {settings} --no-plots --out out", project(file).display()));
+            }
+            let (summary, connector) = (sandbox.summary("out"), sandbox.rows("out/summary.csv").remove(0).remove(2));
+            for column in paths + 1..row.len() {
+                assert_quotes(row[column], summary.row(&[row[0], &connector, table[0][column]])[0]);
+                cells += 1;
+            }
+        }
+    }
+    assert!(cells > 100);
 }

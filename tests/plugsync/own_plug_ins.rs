@@ -1,5 +1,7 @@
 //! The example's plug-ins, linked into this program as they are into the example.
 
+#[path = "../../examples/plugins/coins.rs"]
+mod coins;
 #[path = "../../examples/plugins/damped.rs"]
 mod damped;
 #[path = "../../examples/plugins/near_share.rs"]
@@ -20,6 +22,15 @@ fn the_example_runs_and_its_metric_agrees_with_fidelity() {
     let measured = Measured::of(&std::fs::read_to_string(project("examples/plugins/experiment.ron")).unwrap());
     assert!(measured.mean(&["damped", "fidelity"]) < measured.mean(&["timid", "fidelity"]));
     assert!(measured.mean(&["damped", "near_share"]) > measured.mean(&["timid", "near_share"]));
+}
+
+#[test]
+fn a_users_rules_run_under_modules_that_they_know_nothing_of() {
+    let measured = Measured::of(&std::fs::read_to_string(project("examples/plugins/coins.ron")).unwrap());
+    // Only a module that predicts can show a player a coin that goes to another.
+    assert!(measured.mean(&["rollback", "disagreement"]) > 0.1);
+    assert!(["lockstep", "semmo"].iter().all(|it| measured.mean(&[it, "disagreement"]) == 0.0));
+    assert!(["lockstep", "semmo"].iter().all(|it| measured.mean(&[it, "success"]) < 0.9));
 }
 
 #[test]

@@ -64,3 +64,29 @@ fn a_store_takes_either_writes_or_operations() {
     let stopped = Game { client: &submitter, ..Game::default() }.start("Constant(ms: 5)", 1, None).run_until(Time::MAX);
     assert!(stopped.unwrap_err().to_string().ends_with("a store whose type has no rules"));
 }
+
+#[test]
+fn a_flood_of_refusals_costs_the_other_players_nothing() {
+    for cccm in ["Lockstep", "Transform", "Pessimistic"] {
+        let bytes_to_client = |burst| {
+            let flood = format!("Scribe(stop_s: 99, burst: {burst})");
+            let mut pair = Pair::new(&Game { server: &flood, server_hz: 60.0, ..journal(cccm, "Viewer") });
+            let letters = pair.play_until(2000.0).into_iter().filter(|letter| letter.to == Pair::CLIENT);
+            letters.map(|letter| letter.bytes.len()).sum::<usize>() as f64
+        };
+        // The accepted entries have larger numbers, which take a byte more.
+        assert!(bytes_to_client(50) < 1.3 * bytes_to_client(2), "{cccm}");
+    }
+}
+
+#[test]
+fn what_the_rules_spawn_is_no_players_not_even_the_hosts() {
+    let host = script(|mut actor, store| async move {
+        let (book, own) = (actor.read(store).await?.ids()[0], actor.workspace());
+        assert!(book.owner() == own && !book.is_of(own));
+        assert!(plugsync::cccm::OperationId { player: own, number: 0 }.spawns().start().is_of(own));
+        Err(CallError::Refused)
+    });
+    let game = Game { server: &host, ..journal("Rollback", "Viewer") };
+    assert!(game.start("Constant(ms: 5)", 1, None).run_until(Time::from_secs(1.0)).is_err(), "the script did not run");
+}

@@ -72,6 +72,11 @@ impl EntityId {
         self.spawner.workspace()
     }
 
+    /// Whether a workspace's own actors or operations spawned it. What rules spawn by themselves is no player's.
+    pub fn is_of(self, player: WorkspaceId) -> bool {
+        self.owner() == player && usize::from(self.spawner.part()) < crate::limits::PARTS
+    }
+
     /// The id that the same spawner gave out that many spawns later.
     #[inline]
     pub const fn later(self, spawns: usize) -> Self {

@@ -48,7 +48,8 @@ pub trait Logic: Send + Sync + 'static {
     /// Moves the world on by one tick.
     fn step(&self, _world: &mut World<'_>) {}
 
-    /// Clears up after a player who has submitted something, and is gone. By default, what they spawned goes.
+    /// Clears up after a player who has submitted something, and is gone. By default, or if these writes are unfit, what
+    /// they spawned goes.
     fn leave(&self, player: WorkspaceId, world: &mut World<'_>) {
         world.owned_by(player).for_each(|entity| world.despawn(entity.id()));
     }

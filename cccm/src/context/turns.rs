@@ -1,7 +1,7 @@
 //! What a replica can do with a store under rules. They run only through here, so that a probe sees each run.
 
 use plugsync_workspace_model::{CallError, Effect, NodeId, Operation, OperationId, Store, Tick, Time, Turn, Verdict};
-use plugsync_workspace_model::{View, WorkspaceId};
+use plugsync_workspace_model::{View, WorkspaceId, limits};
 
 use super::Context;
 use crate::wire::Malformed;
@@ -13,7 +13,7 @@ const BURST: Time = Time::from_ms(500.0);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Breakdown {
-    /// A step, or a player's leaving, could not be written.
+    /// A step could not be written.
     #[error("the rules failed at tick {0}, because {1}")]
     Rules(Tick, CallError),
     /// The same turns led to another world than at the authority.
@@ -37,6 +37,9 @@ pub struct Played {
 impl Context<'_> {
     /// At the authority, names a peer's next operation. The peer has no say in that, so it cannot act for another.
     pub fn enrol(&mut self, from: NodeId, seen: Tick, bytes: &[u8]) -> Result<Operation, Malformed> {
+        if bytes.len() > limits::OPERATION_BYTES {
+            return Err(Malformed("an operation that is too large"));
+        }
         let player = from.workspace();
         let number = self.host.enrol(player).ok_or(Malformed("more operations at once than may wait"))?;
         Ok(Operation { id: OperationId { player, number }, seen, bytes: bytes.into() })
@@ -54,9 +57,9 @@ impl Context<'_> {
         }
     }
 
-    /// At the authority, whether a workspace has submitted anything, so that its leaving takes a turn.
-    pub fn has_played(&self, player: WorkspaceId) -> bool {
-        self.host.has_played(player)
+    /// At the authority, the turn for a workspace that has left, if it has ever submitted anything.
+    pub fn departure(&self, player: WorkspaceId) -> Option<Turn> {
+        self.host.has_played(player).then_some(Turn::Leave(player))
     }
 
     /// Runs a turn on this copy. At the authority, this is what makes it true.

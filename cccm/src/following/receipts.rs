@@ -6,6 +6,7 @@ use std::mem;
 use plugsync_workspace_model::{Effect, EntityId, NodeId, OperationId, Time, Verdict, Write, limits};
 
 use super::Kind;
+use crate::operations::Verdicts;
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Context, Delivery, Timer};
 
@@ -18,9 +19,6 @@ pub(super) struct Owed {
     peers: BTreeMap<NodeId, (Verdicts, BTreeSet<EntityId>)>,
     message: Message,
 }
-
-/// Each with the number of its operation.
-type Verdicts = Vec<(u64, Verdict)>;
 
 impl Owed {
     pub(super) fn add(&mut self, peer: NodeId, id: OperationId, effect: &Effect) {

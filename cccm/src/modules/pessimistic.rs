@@ -47,9 +47,9 @@ enum Order {
     /// The whole store, for a copy that has joined.
     Snapshot,
     Lock,
-    /// That many verdicts, each followed by its writes if it accepts them. It also unlocks.
+    /// That many rulings, each followed by its writes if it accepts them. It also unlocks.
     Commit(usize),
-    /// Followed by a patch, and the verdict on each operation. It also unlocks.
+    /// Followed by a patch, and the verdicts on the receiver's operations. It also unlocks.
     Played,
 }
 
@@ -65,7 +65,7 @@ enum Plea {
 
 /// The fate of one batch of writes.
 #[derive(Serialize, Deserialize)]
-struct Verdict {
+struct Ruling {
     /// The copy that waits to hear it, if any.
     asker: Option<NodeId>,
     outcome: Result<(), CallError>,

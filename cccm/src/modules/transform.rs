@@ -73,7 +73,7 @@ impl Hub {
     fn decide(&mut self, turn: &Turn, cx: &mut Context<'_>) {
         let (is_accepted, mut message) = (cx.play(turn).effect.verdict.is_ok(), Message::default());
         message.begin(&Some(turn));
-        for (editor, unseen) in &mut self.editors {
+        for (editor, unseen) in self.editors.iter_mut().filter(|(editor, _)| turn.concerns(editor.workspace())) {
             cx.send(*editor, Delivery::Reliable, &message);
             if let Turn::Act(operation) = turn
                 && is_accepted
@@ -101,16 +101,15 @@ impl Replica for Hub {
         let unseen = self.editors.get_mut(&message.from).ok_or(Malformed("operations before it had joined"))?;
         let operation = intent.map(|intent| intent.enrol(message.from, cx)).transpose()?;
         unseen.forget(heard.saturating_sub(unseen.first) as usize);
-        match operation {
-            Some(operation) if heard < unseen.first => {
-                self.decide(&Turn::Refusal(operation.id, CallError::TimedOut), cx)
-            }
-            Some(mut operation) => {
-                unseen.operations.iter_mut().for_each(|first| cross(&self.rules, &mut operation.bytes, first));
-                self.submit(operation, cx);
-            }
-            None => {}
+        let Some(operation) = operation else { return Ok(()) };
+        let mut turn = match heard < unseen.first {
+            true => Turn::Refusal(operation.id, CallError::TimedOut),
+            false => cx.admit(operation, self.rules.tick_at(cx.now())),
+        };
+        if let Turn::Act(operation) = &mut turn {
+            unseen.operations.iter_mut().for_each(|first| cross(&self.rules, &mut operation.bytes, first));
         }
+        self.decide(&turn, cx);
         Ok(())
     }
 
@@ -124,9 +123,7 @@ impl Replica for Hub {
             }
             PeerEvent::Left(editor) => {
                 self.editors.remove(&editor);
-                if cx.has_played(editor.workspace()) {
-                    self.decide(&Turn::Leave(editor.workspace()), cx);
-                }
+                cx.departure(editor.workspace()).iter().for_each(|turn| self.decide(turn, cx));
             }
         }
     }

@@ -40,8 +40,8 @@ impl Referee {
     /// Schedules a departure after the player's last operation, if the rules know of the player.
     pub(crate) fn place_departure(&mut self, player: WorkspaceId, earliest: Tick, cx: &Context<'_>) -> Option<Slot> {
         let tick = self.latest.remove(&player).unwrap_or_default().max(earliest);
-        let slot = cx.has_played(player).then_some((tick, OperationId { player, number: u64::MAX }))?;
-        self.schedule.insert(slot, Turn::Leave(player));
+        let slot = (tick, OperationId { player, number: u64::MAX });
+        self.schedule.insert(slot, cx.departure(player)?);
         Some(slot)
     }
 

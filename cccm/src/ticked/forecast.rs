@@ -16,7 +16,13 @@ pub(super) struct Script<'a> {
     pub(super) rumoured: &'a Schedule,
 }
 
-impl Script<'_> {
+impl<'a> Script<'a> {
+    /// One without rumours.
+    pub(super) fn of(placed: &'a Schedule) -> Self {
+        static NONE: Schedule = Schedule::new();
+        Self { placed, rumoured: &NONE }
+    }
+
     /// The turns of a tick, in order. At the first tick, these include rumours that are overdue.
     fn at(&self, tick: Tick, is_first: bool) -> Vec<(OperationId, &Turn)> {
         let from = |tick| (tick, OperationId { player: WorkspaceId { index: 0, instance: 0 }, number: 0 });

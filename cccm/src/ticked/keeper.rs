@@ -8,11 +8,9 @@ use plugsync_workspace_model::{NodeId, Operation, Rulebook, Store, Tick, Time, T
 use super::forecast::Script;
 use super::stage::Stage;
 use super::{ADVANCE, CORRECT, Confirmed, FASTEST, Item, Ticked, play_tick};
-use crate::operations::{Channel, Intent, MOST_TICKS_AT_ONCE, Referee, Schedule, Slot, await_tick};
+use crate::operations::{Channel, Intent, MOST_TICKS_AT_ONCE, Referee, Slot, await_tick};
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica, Timer};
-
-static NO_RUMOURS: Schedule = Schedule::new();
 
 pub(super) struct Keeper {
     stage: Stage,
@@ -25,7 +23,7 @@ pub(super) struct Keeper {
 #[derive(Default)]
 struct Peer {
     channel: Channel,
-    /// The first tick that it may still act in. It is not waited for until that is known, nor once that is too old.
+    /// The first tick that it may still act in. The authority waits for it only while this is known and recent.
     sealed: Option<Tick>,
 }
 
@@ -42,9 +40,10 @@ impl Keeper {
     }
 
     fn announce(&mut self, slot: Slot) {
-        if let Some(turn) = self.referee.schedule.get(&slot).cloned() {
-            self.tell_all(&Item::Turn(slot, turn));
-        }
+        let Some(turn) = self.referee.schedule.get(&slot) else { return };
+        self.message.begin(&Item::Turn(slot, turn.clone()));
+        let concerned = self.peers.iter_mut().filter(|(node, _)| turn.concerns(node.workspace()));
+        concerned.for_each(|(_, peer)| peer.channel.push(&self.message));
     }
 
     fn tell_all(&mut self, item: &Item) {
@@ -69,7 +68,7 @@ impl Keeper {
     fn advance(&mut self, cx: &mut Context<'_>) {
         let (shown, due) = (self.stage.shown(cx), self.stage.rules.tick_at(cx.now()));
         let goal = self.stage.pace(cx.store().view().tick() + self.stage.ticked.max_ticks, cx);
-        let script = Script { placed: &self.referee.schedule, rumoured: &NO_RUMOURS };
+        let script = Script::of(&self.referee.schedule);
         let is_going = self.stage.forecast.as_mut().map_or(self.has_confirmed, |forecast| {
             forecast.advance_to(goal, script, cx);
             goal > shown || shown >= due || self.has_confirmed
@@ -108,7 +107,7 @@ impl Replica for Keeper {
     }
 
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
-        self.stage.start_forecast(Script { placed: &self.referee.schedule, rumoured: &NO_RUMOURS }, cx);
+        self.stage.start_forecast(Script::of(&self.referee.schedule), cx);
         self.stage.call(id, call)
     }
 
@@ -128,10 +127,12 @@ impl Replica for Keeper {
         let Some(arrival) = peer.channel.read(decoder)? else { return Ok(()) };
         let intents = arrival.values::<Intent<'_>>()?;
         peer.channel.take(&arrival);
-        peer.sealed = peer.sealed.max(Some(sealed));
+        // A player who could act in a tick that it has sealed could first see what the others do in it.
+        let earliest = peer.sealed.unwrap_or_default();
+        peer.sealed = Some(sealed.max(earliest));
         for intent in intents {
             let operation = intent.enrol(message.from, cx)?;
-            let (tick, _) = self.place(operation, intent.tick, cx);
+            let (tick, _) = self.place(operation, intent.tick.max(earliest), cx);
             self.stage.doubt(tick);
         }
         Ok(())
@@ -140,7 +141,7 @@ impl Replica for Keeper {
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
         if timer == CORRECT {
             self.confirm(cx);
-            let script = Script { placed: &self.referee.schedule, rumoured: &NO_RUMOURS };
+            let script = Script::of(&self.referee.schedule);
             self.stage.forecast.iter_mut().for_each(|forecast| forecast.correct(script, cx));
         } else {
             self.advance(cx);

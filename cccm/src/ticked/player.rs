@@ -47,8 +47,8 @@ impl Player {
         let item = decoder.take()?;
         let worlds = if let Item::Snapshot(past) = item { past.saturating_add(1) } else { 0 };
         let worlds = (0..worlds).map(|_| decoder.take_patch(store)).collect::<Result<Vec<_>, _>>()?;
-        if worlds.iter().any(|world| world.view.tick() > Tick::MAX / 2) {
-            return Err(Malformed("a world from the end of time"));
+        if matches!(item, Item::Turn(_, Turn::Step(_))) || worlds.iter().any(|it| it.view.tick() > Tick::MAX / 2) {
+            return Err(Malformed("a tick out of turn"));
         }
         decoder.finish().map(|()| (item, worlds))
     }
@@ -70,10 +70,10 @@ impl Player {
     }
 
     fn place(&mut self, (tick, id): Slot, turn: Turn) {
-        let rumour = self.rumoured.extract_if(..=(tick, id), |(_, rumoured), _| *rumoured == id).last();
+        let rumour = self.rumoured.extract_if(.., |(_, rumoured), _| *rumoured == id).last();
         match rumour {
             Some((slot, rumoured)) if slot.0 == tick && rumoured == turn => {}
-            Some((slot, _)) => self.stage.doubt(slot.0),
+            Some((slot, _)) => self.stage.doubt(slot.0.min(tick)),
             None => self.stage.doubt(tick),
         }
         self.placed.insert((tick, id), turn);

@@ -21,9 +21,11 @@ impl Message {
         let (ids, teleports) = (view.ids(), view.teleports());
         self.put_runs(rows, |a, b| ids[a].later(1) == ids[b], |row| ids[row]);
         self.put_runs(rows, |a, b| teleports[a] == teleports[b], |row| teleports[row]);
+        // Rules must find the same bits everywhere, and so for them -0 is not flat.
+        let spare_bits = u32::from(view.schema().rules().is_none());
         for column in view.columns() {
             match column {
-                Column::Vectors(cells) if rows.iter().all(|row| cells[*row].z == 0.0) => {
+                Column::Vectors(cells) if rows.iter().all(|row| cells[*row].z.to_bits() << spare_bits == 0) => {
                     self.put(&Axes::Two).put_floats(rows, |row| [cells[row].x, cells[row].y])
                 }
                 Column::Vectors(cells) => self.put(&Axes::Three).put_floats(rows, |row| cells[row].to_array()),

@@ -58,7 +58,7 @@ impl Player {
         loop {
             actor.frame().await;
             actor.read_all().await?;
-            let own = actor.view(self.arena).entities().find(|avatar| avatar.id().owner() == actor.workspace());
+            let own = actor.view(self.arena).entities().find(|avatar| avatar.id().is_of(actor.workspace()));
             let Some(place) = own.map(Entity::position) else {
                 self.errands.entry.run(&actor, self.arena, &Action::Enter);
                 continue;
@@ -75,7 +75,7 @@ impl Player {
     fn collect(&mut self, actor: &Actor, place: DVec3) -> Option<DVec3> {
         let (loot, view) = self.loot.map(|loot| (loot, actor.view(loot)))?;
         let pick_up = nearest(place, view.entities().filter(|entity| Hoard::is_pick_up(*entity)))?;
-        match view.ids().iter().find(|score| score.owner() == actor.workspace()) {
+        match view.ids().iter().find(|score| score.is_of(actor.workspace())) {
             None => self.errands.claim.run(actor, loot, &Claim::Enter),
             Some(&score) if pick_up.position().distance(place) < 2.0 * self.fight.radius => {
                 self.errands.claim.run(
@@ -114,7 +114,7 @@ impl Player {
     }
 
     fn foes<'a>(&self, actor: &'a Actor) -> impl Iterator<Item = Entity<'a>> + use<'a> {
-        actor.view(self.arena).entities().filter(|avatar| avatar.id().owner() != actor.workspace())
+        actor.view(self.arena).entities().filter(|avatar| !avatar.id().is_of(actor.workspace()))
     }
 
     fn steer(&mut self, actor: &Actor, way: DVec3) {

@@ -71,11 +71,11 @@ impl Logic for Hoard {
             return Some(Outcome::Done);
         };
         let pick_up = world.get(pick_up).filter(|entity| Self::is_pick_up(*entity))?;
-        let score = world.get(score).filter(|score| score.id().owner() == player && !Self::is_pick_up(*score))?;
+        let score = world.get(score).filter(|score| score.id().is_of(player) && !Self::is_pick_up(*score))?;
         if pick_up.position() != at {
             return Some(Outcome::Lost);
         }
-        world.set(score.id(), self.points, score.int(self.points) + pick_up.int(self.points));
+        world.set(score.id(), self.points, score.int(self.points).saturating_add(pick_up.int(self.points)));
         world.teleport(pick_up.id(), place_for([at.x.to_bits(), at.y.to_bits()], self.size));
         Some(Outcome::Won(pick_up.int(self.points) as u32))
     }

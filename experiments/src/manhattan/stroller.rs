@@ -39,12 +39,14 @@ impl Stroller {
             actor.read_all().await?;
             let elapsed = actor.now() - std::mem::replace(&mut last_frame, actor.now());
             let view = actor.view(store);
-            let Some(walker) = view.entities().find(|walker| walker.id().owner() == actor.workspace()) else {
+            let Some(walker) = view.entities().find(|walker| walker.id().is_of(actor.workspace())) else {
                 entry.run(&actor, store, &Move::Enter);
                 continue;
             };
             let near = view.entities().filter(|other| other.position().distance(walker.position()) <= self.reach.get());
-            let near = near.map(|other| other.id()).filter(|id| *id != walker.id()).take(MOST_NEAR).collect();
+            let mut near = Vec::from_iter(near.map(|other| other.id()).filter(|id| *id != walker.id()));
+            near.sort_unstable();
+            near.truncate(MOST_NEAR);
             let distance = (self.speed.get() * elapsed.secs()).min(BLOCK) as f32;
             let turn = [0, 1, 3].choose(&mut random).copied().unwrap_or_default();
             actor.submit(store, &Move::Walk { walker: walker.id(), distance, turn, near });

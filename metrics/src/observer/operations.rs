@@ -26,7 +26,9 @@ impl Observer<'_> {
                 }
                 judged = turn.decides().and_then(|id| umpire.decide(id, verdict));
                 // A breach of safety is not excused by the warm-up.
-                meters.show(&Sight::Violations(umpire.new_violations(store.view())), server);
+                if verdict.is_ok() {
+                    meters.show(&Sight::Violations(umpire.new_violations(store.view())), server);
+                }
             }
             (Observation::Evaluated { turn, is_guess }, _) => {
                 let rollback = is_guess.then(|| umpire.rollback(workspace, turn)).flatten();
@@ -40,11 +42,12 @@ impl Observer<'_> {
                     meters.show(&Sight::Rollback { ticks }, ledger);
                 }
             }
-            (Observation::Shown { number, verdict, started, .. }, Some(seat)) => {
+            (Observation::Shown { number, verdict, started, is_first, .. }, Some(seat)) => {
                 if counts && verdict.is_ok() {
                     meters.show(&Sight::Feedback(now - started), &mut self.seats[seat].ledger);
                 }
                 judged = match number {
+                    _ if !is_first => None,
                     Some(number) => umpire.show(OperationId { player: workspace, number }, seat, verdict),
                     None => Some(Judged { seat, shown: verdict, truth: verdict }),
                 };

@@ -23,7 +23,14 @@ pub(super) struct Tickets {
     open: BTreeMap<u64, Open>,
     count: u64,
     /// What the next read of each one's store is the first to show. This is only kept for a probe.
-    fresh: Vec<(usize, Time, Telling)>,
+    fresh: Vec<Fresh>,
+}
+
+struct Fresh {
+    store: usize,
+    started: Time,
+    telling: Telling,
+    is_first: bool,
 }
 
 struct Open {
@@ -32,7 +39,9 @@ struct Open {
     at: NodeId,
     promise: Promise<Outcome>,
     started: Time,
+    /// Whether it has been told anything, and whether it has been told of an effect.
     is_shown: bool,
+    has_effect: bool,
 }
 
 /// What a docket tells an actor.
@@ -61,7 +70,10 @@ impl Node {
                 (self.plan.home(callee).node(self.id.workspace().instance), &mut self.actors[index].tickets);
             let origin = Origin { node: self.id, actor, serial: tickets.count };
             tickets.count += 1;
-            tickets.open.insert(origin.serial, Open { store, at, promise, started: io.now, is_shown: false });
+            tickets.open.insert(
+                origin.serial,
+                Open { store, at, promise, started: io.now, is_shown: false, has_effect: false },
+            );
             if at == self.id {
                 self.file(callee, origin, (seen, bytes), io);
             } else if !self.peers.contains(&at) {
@@ -152,11 +164,15 @@ impl Node {
         let Some(running) = self.actors.iter_mut().find(|running| running.part.0 == actor) else { return };
         let Tickets { open, fresh, .. } = &mut running.tickets;
         let Some(ticket) = open.get_mut(&serial) else { return };
-        let is_first = !ticket.is_shown && io.probe.is_some() && fresh.len() < limits::WAITING_OPERATIONS;
-        let unread = fresh.iter_mut().find(|(store, _, it)| *store == ticket.store && it.number == telling.number);
-        match unread.filter(|_| telling.number.is_some()) {
-            Some((.., unread)) => *unread = telling,
-            None if is_first => fresh.push((ticket.store, ticket.started, telling)),
+        let (store, started, is_first) = (ticket.store, ticket.started, !ticket.is_shown);
+        let is_news = is_first || (telling.verdict.is_ok() && !ticket.has_effect);
+        let is_same = |it: &Fresh| it.store == store && it.telling.number == telling.number && telling.number.is_some();
+        match fresh.iter().position(is_same) {
+            Some(unread) => (fresh[unread].telling, ticket.has_effect) = (telling, telling.verdict.is_ok()),
+            None if is_news && io.probe.is_some() && fresh.len() < limits::WAITING_OPERATIONS => {
+                fresh.push(Fresh { store, started, telling, is_first });
+                ticket.has_effect = telling.verdict.is_ok();
+            }
             None => {}
         }
         ticket.is_shown = true;
@@ -172,8 +188,9 @@ impl Node {
         self.pass_verdicts_on(io);
         let running = &mut self.actors[index];
         let (caller, sync) = (Caller { actor: running.part, store }, running.lines[store].sync);
-        for (_, started, telling) in running.tickets.fresh.extract_if(.., |(of, ..)| *of == store) {
-            io.observe(sync, Observation::Shown { caller, number: telling.number, verdict: telling.verdict, started });
+        for Fresh { started, telling, is_first, .. } in running.tickets.fresh.extract_if(.., |it| it.store == store) {
+            let Telling { number, verdict, .. } = telling;
+            io.observe(sync, Observation::Shown { caller, number, verdict, started, is_first });
         }
     }
 

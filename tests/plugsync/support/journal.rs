@@ -97,12 +97,18 @@ impl<const STEPS: bool> Logic for Book<STEPS> {
         Some(Outcome::Won(book.list(ENTRIES).len() as u32))
     }
 
+    /// Writes that are unfit, as a cheat could bring about. They must not end the game.
+    fn leave(&self, _: WorkspaceId, world: &mut World<'_>) {
+        world.entities().for_each(|book| world.teleport(book.id(), DVec3::NAN));
+    }
+
     fn step(&self, world: &mut World<'_>) {
         static STEPS_RUN: AtomicI64 = AtomicI64::new(0);
         let Some(book) = world.entities().next().filter(|_| world.tick() <= self.rests_at) else { return };
         let has_strayed = self.strays_at.is_some_and(|tick| world.tick() >= tick);
         let stray = if has_strayed { STEPS_RUN.fetch_add(1, Ordering::Relaxed) as f64 } else { 0.0 };
-        world.move_to(book.id(), book.position() + DVec3::new(1.0, stray, 0.0), DVec3::ZERO);
+        // A flat game that negates a vector has a z of -0, which must reach a latecomer as it is.
+        world.move_to(book.id(), (book.position() + DVec3::new(1.0, stray, 0.0)).with_z(-0.0), DVec3::ZERO);
     }
 }
 

@@ -66,6 +66,11 @@ pub enum Turn {
 }
 
 impl Turn {
+    /// Whether a player needs to hear of it. Nobody needs to hear of another's refusal, of which there can be a flood.
+    pub fn concerns(&self, player: WorkspaceId) -> bool {
+        !matches!(self, Self::Refusal(id, _) if id.player != player)
+    }
+
     /// The operation that it decides, if any.
     pub fn decides(&self) -> Option<OperationId> {
         match self {

@@ -44,7 +44,7 @@ impl<'a> World<'a> {
     /// Those that a player's operations have spawned.
     pub fn owned_by(&self, player: WorkspaceId) -> impl Iterator<Item = Entity<'a>> + use<'a> {
         let (store, footprint) = (self.store, self.footprint);
-        let ids = store.owned_by(player).filter(move |id| is_within(footprint, *id));
+        let ids = store.owned_by(player).filter(move |id| id.is_of(player) && is_within(footprint, *id));
         ids.filter_map(|id| Some(store.view().entity(store.row(id)?)))
     }
 

@@ -23,9 +23,9 @@ impl Default for Chronicle {
     }
 }
 
-/// What spawns for the authority, as the part of a node's id. Part 0 is for its own operations.
+/// What spawns for the authority, as the part of a node's id. No real node has such a part.
 enum Origin {
-    Start = 1,
+    Start = limits::PARTS as isize,
     Step,
     Leave,
 }
@@ -75,12 +75,19 @@ impl Store {
                 let occasion = u64::from(*index) << 32 | u64::from(*instance);
                 let mut world = self.world(rules, self.first_spawn(Origin::Leave, occasion));
                 rules.logic.leave(*player, &mut world);
+                // Whatever a player has done to the world, its leaving must not end the game.
+                if self.check_step(&world.writes.all).is_err() {
+                    world.writes.all = self.owned_by(*player).map(Write::Despawn).collect();
+                }
                 world
             }
         };
         let writes = world.writes.all;
-        let checked = within_spawns(&writes, limits::SPAWNS_BY_STEP).and(self.check(&writes, self.chronicle.authority));
-        checked.map_or_else(Effect::refusal, |()| Effect { verdict: Ok(Outcome::Done), writes })
+        self.check_step(&writes).map_or_else(Effect::refusal, |()| Effect { verdict: Ok(Outcome::Done), writes })
+    }
+
+    fn check_step(&self, writes: &[Write]) -> Result<(), CallError> {
+        within_spawns(writes, limits::SPAWNS_BY_STEP).and_then(|()| self.check(writes, self.chronicle.authority))
     }
 
     fn judge(&self, rules: &Rulebook, operation: &Operation, seen: Option<&View>) -> Result<Effect, CallError> {

@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::slice;
 
-use plugsync_workspace_model::{FieldId, Operation, Rulebook, Store, Tick, Time, Turn, View, WorkspaceId, Write};
+use plugsync_workspace_model::{
+    FieldId, Operation, Rulebook, Store, Tick, Time, Turn, View, WorkspaceId, Write, limits,
+};
 
 use crate::operations::{Brief, Petitioner, await_tick};
 use crate::wire::Malformed;
@@ -123,6 +125,8 @@ impl Replica for Predictor {
         let mut pending = Pending { number, turn: Turn::Act(operation), tick, seen, writes: Vec::new() };
         self.world.iter_mut().for_each(|world| pending.predict(world, cx));
         self.pending.push_back(pending);
+        // No more can be unsettled, so this drops only what an authority has left out of its briefs.
+        self.pending.drain(..self.pending.len().saturating_sub(limits::WAITING_OPERATIONS));
     }
 
     fn show(&self, now: Time, store: &Store, rows: &[Range<usize>], view: &mut View) {

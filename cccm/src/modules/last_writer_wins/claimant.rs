@@ -1,9 +1,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use plugsync_workspace_model::{Master, Operation, Store, Time, Turn, Verdict, View, Write};
+use plugsync_workspace_model::{Master, Operation, Store, Time, Turn, View, Write};
 
-use crate::operations::Intent;
+use crate::operations::{Intent, Verdicts};
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Answer, Call, CallId, Context, Delivery, Incoming, Replica};
 
@@ -37,7 +37,7 @@ impl Replica for Claimant {
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let (mut decoder, now, authority) = (Decoder::new(message.bytes), cx.now(), cx.seat().authority);
         let patch = decoder.take_patch(cx.store())?;
-        let verdicts: Vec<(u64, Verdict)> = decoder.take_last()?;
+        let verdicts: Verdicts = decoder.take_last()?;
         patch.apply(cx.store_mut(), now);
         for (number, verdict) in verdicts {
             self.claims.pop_front();

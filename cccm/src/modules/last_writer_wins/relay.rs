@@ -3,7 +3,7 @@ use std::mem;
 
 use plugsync_workspace_model::{Effect, EntityId, NodeId, Operation, Rulebook, Store, Time, Turn, Verdict};
 
-use crate::operations::Intent;
+use crate::operations::{Intent, Verdicts};
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica, Timer};
 
@@ -21,7 +21,7 @@ struct Told {
     /// The entities in its copy, as of this revision of the store.
     known: BTreeSet<EntityId>,
     revision: u64,
-    owed: Vec<(u64, Verdict)>,
+    owed: Verdicts,
 }
 
 impl Relay {
@@ -98,9 +98,7 @@ impl Replica for Relay {
             }
             PeerEvent::Left(player) => {
                 self.players.remove(&player);
-                if cx.has_played(player.workspace()) {
-                    cx.play(&Turn::Leave(player.workspace()));
-                }
+                cx.departure(player.workspace()).iter().for_each(|turn| drop(cx.play(turn)));
             }
         }
     }

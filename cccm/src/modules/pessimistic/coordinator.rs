@@ -3,8 +3,8 @@ use std::mem;
 
 use plugsync_workspace_model::{CallError, NodeId, Operation, Schema, WorkspaceId, Write, limits};
 
-use super::{Order, Plea, Verdict};
-use crate::operations::{Intent, Referee};
+use super::{Order, Plea, Ruling};
+use crate::operations::{Intent, Referee, Verdicts};
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica, Timer};
 
@@ -63,10 +63,9 @@ impl Coordinator {
             return;
         }
         match &mut self.referee {
-            Some(referee) => play_round(referee, &mut self.message, cx),
+            Some(referee) => play_round(referee, self.peers.keys(), cx),
             None => self.commit_writes(cx),
         }
-        self.broadcast(cx);
     }
 
     fn commit_writes(&mut self, cx: &mut Context<'_>) {
@@ -84,7 +83,7 @@ impl Coordinator {
             // The other copies check a round as one batch, in which no id may come back.
             let revives = writes.iter().any(|write| matches!(write, Write::Spawn(id) if despawned.contains(id)));
             let outcome = if revives { Err(CallError::AlreadySpawned) } else { cx.commit(writer, &writes) };
-            self.message.put(&Verdict { asker, outcome });
+            self.message.put(&Ruling { asker, outcome });
             if outcome.is_ok() {
                 let encoded = self.message.put_writes(&writes, cx.store().view().schema());
                 debug_assert!(encoded.is_ok(), "the commit has checked the values");
@@ -95,6 +94,7 @@ impl Coordinator {
             }
         }
         self.peers.values_mut().for_each(|waiting| *waiting = Waiting::default());
+        self.broadcast(cx);
     }
 
     fn broadcast(&self, cx: &mut Context<'_>) {
@@ -104,7 +104,10 @@ impl Coordinator {
     fn welcome(&mut self, peer: NodeId, cx: &mut Context<'_>) {
         self.peers.insert(peer, Waiting::default());
         let rows: Vec<_> = (0..cx.store().view().len()).collect();
-        let snapshot = self.message.begin(&Order::Snapshot).put_states(cx.store().states(), &rows, cx.now());
+        let snapshot = match self.referee {
+            Some(_) => self.message.begin(&Order::Played).put_whole(cx.store().view()).put(&Verdicts::new()),
+            None => self.message.begin(&Order::Snapshot).put_states(cx.store().states(), &rows, cx.now()),
+        };
         cx.send(peer, Delivery::Reliable, snapshot);
         if self.is_in_round {
             self.unlocked.insert(peer);
@@ -113,14 +116,20 @@ impl Coordinator {
     }
 }
 
-fn play_round(referee: &mut Referee, message: &mut Message, cx: &mut Context<'_>) {
-    let (mut written, mut verdicts) = (BTreeSet::new(), Vec::new());
+fn play_round<'p>(referee: &mut Referee, peers: impl Iterator<Item = &'p NodeId>, cx: &mut Context<'_>) {
+    let (mut written, mut verdicts) = (BTreeSet::new(), BTreeMap::<_, Verdicts>::new());
     while let Some(turn) = referee.next_due(cx) {
         let effect = cx.play(&turn).effect;
         written.extend(effect.writes.iter().map(Write::entity));
-        verdicts.extend(turn.decides().map(|id| (id, effect.verdict)));
+        turn.decides()
+            .into_iter()
+            .for_each(|id| verdicts.entry(id.player).or_default().push((id.number, effect.verdict)));
     }
-    message.begin(&Order::Played).put_patch(cx.store(), written, Vec::new()).put(&verdicts);
+    let mut patch = Message::default();
+    patch.begin(&Order::Played).put_patch(cx.store(), written, Vec::new());
+    for peer in peers {
+        cx.send(*peer, Delivery::Reliable, patch.clone().put(&verdicts.remove(&peer.workspace()).unwrap_or_default()));
+    }
 }
 
 impl Replica for Coordinator {

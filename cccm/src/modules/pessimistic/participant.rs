@@ -1,10 +1,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use plugsync_workspace_model::{Master, Operation, OperationId, Run, States};
+use plugsync_workspace_model::{Master, Operation, Run, States};
 
-use super::{Order, Plea, Verdict};
-use crate::operations::Intent;
+use super::{Order, Plea, Ruling};
+use crate::operations::{Intent, Verdicts};
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Answer, Call, CallId, Context, Delivery, Incoming, Replica};
 
@@ -36,7 +36,7 @@ impl Participant {
     fn commit(&mut self, count: usize, mut decoder: Decoder<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let (mut accepted, mut outcomes) = (Vec::new(), Vec::new());
         for _ in 0..count {
-            let Verdict { asker, outcome } = decoder.take()?;
+            let Ruling { asker, outcome } = decoder.take()?;
             if outcome.is_ok() {
                 accepted.extend(decoder.take_writes(cx.store().view().schema())?);
             }
@@ -53,10 +53,10 @@ impl Participant {
     }
 
     fn follow_round(mut decoder: Decoder<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let (patch, now, own) = (decoder.take_patch(cx.store())?, cx.now(), cx.seat().node.workspace());
-        let verdicts: Vec<(OperationId, _)> = decoder.take_last()?;
+        let (patch, now) = (decoder.take_patch(cx.store())?, cx.now());
+        let verdicts: Verdicts = decoder.take_last()?;
         patch.apply(cx.store_mut(), now);
-        verdicts.into_iter().filter(|(id, _)| id.player == own).for_each(|(id, verdict)| cx.settle(id.number, verdict));
+        verdicts.into_iter().for_each(|(number, verdict)| cx.settle(number, verdict));
         Ok(())
     }
 }

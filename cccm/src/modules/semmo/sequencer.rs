@@ -117,13 +117,13 @@ impl Sequencer {
         }
     }
 
-    /// Refuses some moves, and has those evaluated again that had counted on them.
-    fn abort(&mut self, why: CallError, is_doomed: impl Fn(usize, &Move) -> bool, cx: &mut Context<'_>) {
+    /// Refuses the moves of some clients, and has those evaluated again that had counted on them.
+    fn abort(&mut self, why: CallError, clients: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
         let mut aborted = BTreeSet::new();
         for index in 0..self.moves.len() {
             let it = &mut self.moves[index];
             match it.turn.decides().filter(|_| matches!(it.turn, Turn::Act(_))) {
-                Some(id) if is_doomed(index, it) => {
+                Some(id) if clients.contains(&it.client) => {
                     (it.turn, it.progress) = (Turn::Refusal(id, why), Progress::Ready);
                     aborted.insert(self.committed + index as u64);
                 }
@@ -138,7 +138,8 @@ impl Sequencer {
             if let (Turn::Act(operation), Progress::Evaluated(effect)) = (&first.turn, &first.progress)
                 && let Err(why) = cx.store().vet(operation, first.footprint.as_ref(), &effect.writes)
             {
-                self.abort(why, |index, _| index == 0, cx);
+                // Were its later moves evaluated again, each would get a new deadline to hold the others up with.
+                self.abort(why, &[first.client].into(), cx);
             }
             let Some(Move { turn, progress, .. }) = self.moves.pop_front() else { break };
             self.committed += 1;
@@ -205,7 +206,7 @@ impl Replica for Sequencer {
         }
         let overdue = self.moves.iter().filter(|it| it.deadline().is_some_and(|deadline| deadline <= cx.now()));
         let silent = BTreeSet::from_iter(overdue.map(|it| it.client));
-        self.abort(CallError::TimedOut, |_, it| silent.contains(&it.client), cx);
+        self.abort(CallError::TimedOut, &silent, cx);
         self.has_alarm = false;
         self.commit(cx);
     }
@@ -213,10 +214,8 @@ impl Replica for Sequencer {
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
         self.following.peer(event, cx);
         if let PeerEvent::Left(client) = event {
-            self.abort(CallError::Unreachable, |_, it| it.client == client, cx);
-            if cx.has_played(client.workspace()) {
-                self.enqueue(Turn::Leave(client.workspace()), client, cx);
-            }
+            self.abort(CallError::Unreachable, &[client].into(), cx);
+            cx.departure(client.workspace()).into_iter().for_each(|turn| self.enqueue(turn, client, cx));
             self.commit(cx);
         }
     }
