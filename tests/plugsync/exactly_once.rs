@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plugsync::model::{CallError, Outcome, Time, WorkspaceId};
+use plugsync::model::{Assets, CallError, Outcome, Seed, Time, WorkspaceId};
+use plugsync_refinery::Plan;
 use plugsync_testbed::Simulation;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::{Game, STEPPING, STILL, entries, is_welcome, journal, seeded, take_verdicts};
+use crate::support::{Game, STEPPING, STILL, entries, is_welcome, journal, network, seeded, take_verdicts};
 
 const SCRIBE: &str = "Scribe(stop_s: 4)";
 
@@ -92,4 +93,17 @@ fn without_its_authority_every_operation_is_refused() {
         assert!(verdicts.values().all(Option::is_some), "{cccm}");
         assert!(verdicts.values().any(|verdict| *verdict == Some(Err(CallError::Unreachable))), "{cccm}");
     }
+}
+
+#[test]
+fn in_a_store_that_is_on_no_connector() {
+    let game = Game { server: SCRIBE, server_hz: 10.0, ..journal("Lockstep", "Viewer") }.ron();
+    let alone = game.split_once("        Sync(").unwrap().0.to_owned() + "])";
+    let plan = Plan::from_ron("test", &alone, &mut Assets::none()).unwrap();
+    let mut simulation = Simulation::start(Arc::new(plan), network("Constant(ms: 5)"), Seed::new(1), None).unwrap();
+    simulation.run_until(Time::from_secs(6.0)).unwrap();
+    let (_, store) = simulation.nodes().next().unwrap().stores().next().unwrap();
+    assert_eq!(entries(store.view()), Vec::from_iter((0..40).filter(|entry| is_welcome(*entry))));
+    assert_eq!(store.view().positions()[0].x, 300.0);
+    assert!(take_verdicts().values().all(Option::is_some));
 }

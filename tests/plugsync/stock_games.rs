@@ -80,3 +80,10 @@ fn the_modules_run_live() {
         schemes.iter().for_each(|scheme| assert!(summary.mean(&[scheme, connector, "success"]) > 0.0, "{scheme}"));
     }
 }
+
+#[test]
+fn prediction_goes_on_when_the_link_is_too_narrow_for_all_updates() {
+    let narrow = "--network 'Network(delay: Constant(ms: 20), bandwidth_kbps: 64)'";
+    let summary = run("arena", &format!("--cccm arena=ClientPrediction {narrow} --replications 2"));
+    assert!(summary.mean(&["arena", "feedback_ms"]) <= 35.0);
+}

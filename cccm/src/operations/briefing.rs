@@ -47,9 +47,10 @@ impl Briefing {
         Self { interval, peers: BTreeMap::new() }
     }
 
-    /// Briefs keep the beat of the followed states.
+    /// Briefs go halfway between the followed states. Right behind them, they would be what a full queue always drops.
     pub(super) fn next_after(&self, cx: &Context<'_>) -> Time {
-        cx.seat().seed.phase(self.interval).next_tick_after(cx.now(), self.interval)
+        let first = cx.seat().seed.phase(self.interval) + Time::from_nanos(self.interval.nanos() / 2);
+        first.next_tick_after(cx.now(), self.interval)
     }
 
     pub(super) fn note(&mut self, turn: &Turn, effect: &Effect, now: Time) {

@@ -75,7 +75,9 @@ impl Footprint {
             let instances = counts[id.workspace];
             let (stores, rate_hz) = match &component.kind {
                 ValidKind::Actor(actor) => (actor.calls.as_slice(), actor.rate_hz),
-                ValidKind::Store(_) => (std::slice::from_ref(&id), 0.0),
+                ValidKind::Store(schema) => {
+                    (std::slice::from_ref(&id), schema.rules().map_or(0.0, |rules| 1.0 / rules.period().secs()))
+                }
             };
             footprint.pieces += instances * stores.len().max(1) as f64;
             footprint.steps_per_s += instances * rate_hz * STEPS_PER_FRAME;
