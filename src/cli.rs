@@ -8,6 +8,7 @@ mod join;
 mod live;
 mod modules;
 mod new;
+mod play;
 mod refine;
 mod run;
 mod serve;
@@ -36,6 +37,7 @@ enum Command {
     New(new::New),
     Inspect(inspect::Inspect),
     Conform(conform::Conform),
+    Play(play::Play),
     Serve(serve::Serve),
     Join(join::Join),
 }
@@ -76,8 +78,12 @@ impl From<Diagnostic> for Failure {
 /// Runs the command line, with every plug-in that is linked into the program.
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
-    // A live trial has too many nodes for each one's comings and goings to be of use.
-    console::start_log(if matches!(command, Command::Run(_)) { LevelFilter::WARN } else { LevelFilter::INFO });
+    // A live trial has too many nodes for each one's comings and goings to be of use, and so has a game for play.
+    console::start_log(if matches!(command, Command::Run(_) | Command::Play(_)) {
+        LevelFilter::WARN
+    } else {
+        LevelFilter::INFO
+    });
     let outcome = match command {
         Command::Run(command) => command.execute(),
         Command::Check(command) => command.execute().map_err(Failure::from),
@@ -86,6 +92,7 @@ pub fn main() -> ExitCode {
         Command::New(command) => command.execute().map_err(Failure::from),
         Command::Inspect(command) => command.execute().map_err(Failure::from),
         Command::Conform(command) => command.execute(),
+        Command::Play(command) => command.execute(),
         Command::Serve(command) => command.execute(),
         Command::Join(command) => command.execute(),
     };

@@ -4,6 +4,7 @@ use plugsync_workspace_model::{Actor, CallError, DQuat, DVec3, EntityId, FieldId
 use plugsync_workspace_model::{Wiring, Writes};
 
 use crate::cast::Cast;
+use crate::pilot::{Leeway, Pilot};
 
 /// Where an entity is and how it moves, at one moment.
 #[derive(Clone, Copy)]
@@ -21,6 +22,8 @@ pub(crate) struct Body {
     pub(crate) acceleration: Option<FieldId>,
     /// How fast its entities veer about the z axis, in radians a second.
     pub(crate) turn_rate: f64,
+    /// How a person may steer its first entity, if one may.
+    pub(crate) leeway: Option<Leeway>,
 }
 
 impl Body {
@@ -33,6 +36,7 @@ impl Body {
             rotation: callee.schema.first(&FieldKind::Rotation),
             acceleration: callee.schema.first(&FieldKind::Acceleration),
             turn_rate: 0.0,
+            leeway: None,
         })
     }
 
@@ -63,8 +67,19 @@ impl Body {
         let walkers = paths.into_iter().map(|mut path| (cast.enlist(path(elapsed_s).position, &mut writes), path));
         let mut walkers: Vec<_> = walkers.collect();
         cast.dismiss_rest(&mut writes);
+        let mut pilot = self.leeway.filter(|_| actor.keys().is_some() && !walkers.is_empty()).map(|leeway| {
+            let (entity, mut path) = walkers.remove(0);
+            Pilot::new(entity, path(elapsed_s).position, elapsed_s, leeway)
+        });
         loop {
             let elapsed_s = (actor.now() - start).secs();
+            if let Some(pilot) = &mut pilot {
+                let Motion { position, velocity } = pilot.steer(elapsed_s, actor.keys().unwrap_or_default());
+                writes.move_to(pilot.entity, position, velocity);
+                if velocity != DVec3::ZERO {
+                    self.face(pilot.entity, velocity, &mut writes);
+                }
+            }
             for (entity, path) in &mut walkers {
                 let motion = path(elapsed_s);
                 writes.move_to(*entity, motion.position, motion.velocity);

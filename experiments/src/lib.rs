@@ -8,6 +8,7 @@ mod errand;
 mod list;
 mod manhattan;
 mod orbit;
+mod pilot;
 mod random_waypoints;
 mod recording;
 mod trade;

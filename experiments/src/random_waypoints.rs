@@ -5,11 +5,12 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::body::{Body, Motion};
+use crate::pilot::Leeway;
 
 /// Each waypoint costs time whether or not a frame sees it, so their rate is limited.
 const MOST_CROSSINGS_HZ: f64 = 1000.0;
 
-/// Each entity walks to a uniformly random point, then to another.
+/// Each entity walks to a uniformly random point, then to another. A person can steer the first.
 #[derive(Debug, Serialize, Deserialize)]
 struct RandomWaypoints {
     count: Count,
@@ -28,13 +29,14 @@ impl Behaviour for RandomWaypoints {
         }
         Problem::unless_within("speed", speed, 0.0..=area.max_element() * MOST_CROSSINGS_HZ)?;
         let body = Body::find(wiring, self.store.as_deref(), "RandomWaypoints")?;
+        let body = Body { leeway: Some(Leeway { area, speed }), ..body };
         let start = move |actor: Actor| {
             let walkers =
                 (0..count).map(|number| Walker::new(actor.seed().numbered(number.into()).random(), area, speed));
             let paths = walkers.map(|mut walker| move |seconds| walker.motion(seconds)).collect();
             body.follow(actor, paths)
         };
-        Ok(Prepared::new(start).keeping(body.store, count as usize))
+        Ok(Prepared::new(start).keeping(body.store, count as usize).playable())
     }
 }
 

@@ -49,6 +49,11 @@ impl Link {
         Self::new(Arc::clone(&self.conditions), self.seed.named("siblings").numbered(number))
     }
 
+    /// Takes on another link's conditions. What is on its way stays so, and no reliable message overtakes it.
+    pub fn adopt(&mut self, other: Self) {
+        self.conditions = other.conditions;
+    }
+
     /// When a datagram that is sent now arrives.
     #[inline]
     pub fn datagram(&mut self, now: Time, bytes: usize) -> Arrivals {

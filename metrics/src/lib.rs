@@ -10,7 +10,7 @@ mod stock;
 mod tally;
 
 pub use metric::{Definition, Metric};
-pub use observer::{Measures, Observer, ReaderId, Setup, Stays, Witness};
+pub use observer::{Measures, Observer, Period, ReaderId, Setup, Stays, Witness};
 pub use sight::{Frame, Sight, Topic};
 pub use stock::stock_metrics;
 pub use tally::{Summary, Tally};

@@ -1,5 +1,7 @@
 use std::fmt::Debug;
 
+use plugsync_workspace_model::Schema;
+
 use crate::{Sight, Summary, Tally, Topic};
 
 /// One number for each trial and connector: an item of an experiment's `metrics`.
@@ -49,6 +51,13 @@ impl Definition {
             needs_rules: false,
             topic: None,
         }
+    }
+
+    /// Whether a type has all that the metric needs.
+    pub fn applies_to(&self, schema: &Schema) -> bool {
+        (!self.needs_position || schema.position().is_some())
+            && (!self.needs_orientation || schema.orientation().is_some())
+            && (!self.needs_rules || schema.rules().is_some())
     }
 
     /// The same metric, spared the sights that it would ignore. That only saves time.

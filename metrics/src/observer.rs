@@ -2,6 +2,7 @@
 
 mod ledger;
 mod operations;
+mod periods;
 mod umpire;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use crate::figures::Figures;
 use crate::reader::Reader;
 use crate::{Frame, Metric, Sight};
 use ledger::{Ledger, Meters};
+pub use periods::Period;
 use umpire::Umpire;
 
 /// What to measure.
@@ -140,6 +142,11 @@ impl<'a> Observer<'a> {
                 }));
             }
         }
+    }
+
+    /// The entities of a sync connector as they truly are now.
+    pub fn truth(&self, connector: usize) -> &View {
+        self.connectors[connector].truth.view()
     }
 
     /// The numbers of a trial that has ended.

@@ -1,19 +1,21 @@
-//! The page's files, which are part of the program.
+//! The pages' files, which are part of the program.
 
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 
-const PAGE: &str = include_str!("../web/page/index.html");
+/// A route, its content type and its text.
+type File = (&'static str, &'static str, &'static str);
 
-/// Each named file of `web/page/assets`, as its route, its content type and its text.
+/// Each named file of a folder in `web/page`.
 macro_rules! embed {
-    ($($content_type:literal: [$($file:literal),+ $(,)?]),+ $(,)?) => {
-        &[$($((concat!("/assets/", $file), $content_type, include_str!(concat!("../web/page/assets/", $file)))),+),+]
+    ($folder:literal, $($content_type:literal: [$($file:literal),+ $(,)?]),+ $(,)?) => {
+        &[$($((concat!($folder, $file), $content_type, include_str!(concat!("../web/page", $folder, $file)))),+),+]
     };
 }
 
-const ASSETS: &[(&str, &str, &str)] = embed! {
+const ASSETS: &[File] = embed! {
+    "/assets/",
     "image/svg+xml": ["icon.svg"],
     "text/css; charset=utf-8": ["theme.css", "layout.css"],
     "text/javascript; charset=utf-8": [
@@ -22,9 +24,27 @@ const ASSETS: &[(&str, &str, &str)] = embed! {
     ],
 };
 
-pub(crate) fn router() -> Router {
-    let files = ASSETS.iter().chain(&[("/", "text/html; charset=utf-8", PAGE)]);
-    files.fold(Router::new(), |router, &(route, content_type, text)| {
+const PLAY: &[File] = embed! {
+    "/play/",
+    "text/css; charset=utf-8": ["play.css"],
+    "text/javascript; charset=utf-8": [
+        "api.js", "camera.js", "field.js", "figures.js", "keys.js", "main.js", "metrics.js", "modules.js",
+        "network.js", "scores.js", "status.js", "tables.js", "verdicts.js",
+    ],
+};
+
+pub(crate) fn monitor() -> Router {
+    router(include_str!("../web/page/index.html"), ASSETS.iter())
+}
+
+/// It borrows the monitor's theme and some of its scripts.
+pub(crate) fn play() -> Router {
+    router(include_str!("../web/page/play.html"), ASSETS.iter().chain(PLAY))
+}
+
+fn router(page: &'static str, files: impl Iterator<Item = &'static File>) -> Router {
+    let files = files.copied().chain([("/", "text/html; charset=utf-8", page)]);
+    files.fold(Router::new(), |router, (route, content_type, text)| {
         router.route(route, get(([(CONTENT_TYPE, content_type)], text)))
     })
 }

@@ -29,9 +29,9 @@ pub(crate) struct Game {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Swap {
-    connector: String,
-    module: String,
-    interval_ms: Option<f64>,
+    pub(crate) connector: String,
+    pub(crate) module: String,
+    pub(crate) interval_ms: Option<f64>,
 }
 
 impl Game {
@@ -48,8 +48,8 @@ impl Game {
     pub(crate) async fn swap(&self, swap: Swap) -> Result<(), Refusal> {
         tracing::info!(?swap, "a viewer of the monitor asks for a swap");
         let Swap { connector, module, interval_ms } = swap;
-        let answer = self.ask(|reply| Request::Swap { connector, module, interval_ms, reply });
-        timeout(SWAP_TIME, answer).await.map_err(|_| Refusal::SwapUnconfirmed)??.map_err(Refusal::SwapFailed)?;
+        let answer = ask(&self.requests, |reply| Request::Swap { connector, module, interval_ms, reply });
+        timeout(SWAP_TIME, answer).await.map_err(|_| Refusal::SwapUnconfirmed)??.map_err(Refusal::Unworkable)?;
         // Whoever swapped must not be shown the old module.
         *self.latest.lock().await = None;
         Ok(())
@@ -62,17 +62,21 @@ impl Game {
         {
             return Ok(Arc::clone(report));
         }
-        let report = Arc::new(Report::new(self.ask(Request::Look).await?));
+        let report = Arc::new(Report::new(ask(&self.requests, Request::Look).await?));
         *latest = Some((Instant::now(), Arc::clone(&report)));
         Ok(report)
     }
+}
 
-    async fn ask<T>(&self, request: impl FnOnce(oneshot::Sender<T>) -> Request) -> Result<T, Refusal> {
-        let (reply, answer) = oneshot::channel();
-        self.requests.try_send(request(reply)).map_err(|error| match error {
-            TrySendError::Full(_) => Refusal::Busy,
-            TrySendError::Closed(_) => Refusal::NoAnswer,
-        })?;
-        answer.await.map_err(|_| Refusal::NoAnswer)
-    }
+/// Puts a request to a loop, unless too many wait, and waits for its answer.
+pub(crate) async fn ask<R, T>(
+    queue: &mpsc::Sender<R>,
+    request: impl FnOnce(oneshot::Sender<T>) -> R,
+) -> Result<T, Refusal> {
+    let (reply, answer) = oneshot::channel();
+    queue.try_send(request(reply)).map_err(|error| match error {
+        TrySendError::Full(_) => Refusal::Busy,
+        TrySendError::Closed(_) => Refusal::NoAnswer,
+    })?;
+    answer.await.map_err(|_| Refusal::NoAnswer)
 }

@@ -2,6 +2,8 @@
 //!
 //! The monitor knows nothing of the driver. The loop that owns the node takes each [`Request`] from [`Monitor::next`]
 //! and answers it, so the node never leaves its thread, and costs nothing more while nobody looks.
+//!
+//! The page of [`play`] has the same server and the same guards.
 
 mod assets;
 mod error;
@@ -9,6 +11,7 @@ mod game;
 mod guard;
 mod metrics;
 mod monitor;
+pub mod play;
 mod refusal;
 mod report;
 mod request;
@@ -16,6 +19,7 @@ mod routes;
 mod server;
 mod snapshot;
 mod state;
+mod venue;
 
 pub use error::MonitorError;
 pub use monitor::Monitor;

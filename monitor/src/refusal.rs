@@ -15,14 +15,14 @@ pub(crate) enum Refusal {
     NoToken,
     #[error("this is not the monitor's token; unless one is set, it makes a new one each time that it starts")]
     WrongToken,
-    #[error("the monitor has no such route; its page is at /, its data at /api/v1/state and /metrics")]
+    #[error("the monitor has no such route; its page is at /, and its data at /api/v1/state")]
     NoSuchRoute,
     #[error("this route does not take this method; the Allow header lists those that it takes")]
     WrongMethod,
     #[error("{}", .0.body_text())]
     BadBody(#[from] JsonRejection),
     #[error("{0}")]
-    SwapFailed(String),
+    Unworkable(String),
     #[error("the node has not confirmed the swap in time; it may yet take effect")]
     SwapUnconfirmed,
     #[error("the node has too many requests waiting; try again")]
@@ -41,7 +41,7 @@ impl Refusal {
             Self::NoSuchRoute => StatusCode::NOT_FOUND,
             Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
             Self::BadBody(rejection) => rejection.status(),
-            Self::SwapFailed(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Unworkable(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::SwapUnconfirmed | Self::Busy | Self::NoAnswer => StatusCode::SERVICE_UNAVAILABLE,
             Self::RenderingFailed => StatusCode::INTERNAL_SERVER_ERROR,
         }

@@ -47,6 +47,8 @@ pub(crate) async fn serve(listener: TcpListener, router: Router) {
 
 async fn converse(stream: TcpStream, router: Router) {
     let Ok(local) = stream.local_addr() else { return };
+    // A player waits for each answer. Without this, one is only slower.
+    let _ = stream.set_nodelay(true);
     let service = TowerToHyperService::new(router.layer(Extension(ReachedAt(local.ip()))));
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MOST_HEAD_BYTES);

@@ -1,7 +1,7 @@
 //! A snapshot as the JSON of `/api/v1/state`. The names of these fields are stable API.
 
-mod cell;
-mod store;
+pub(crate) mod cell;
+pub(crate) mod store;
 
 use serde::Serialize;
 

@@ -1,4 +1,4 @@
-//! What `serve` and `join` share.
+//! What `serve` and `join` share, some of it with `play`.
 
 mod attendance;
 mod children;
@@ -12,9 +12,11 @@ use std::fmt::Display;
 
 use plugsync_workspace_model::document::Diagnostic;
 
-pub(super) use attendance::{Attendance, Schedule};
-pub(super) use flags::{LiveFlags, parse_secret};
+pub(super) use attendance::{Attendance, Schedule, sleep_for};
+pub(super) use flags::{LiveFlags, parse_duration, parse_secret};
+pub(super) use interrupts::Interrupts;
 pub(super) use join_command::JoinCommand;
+pub(super) use monitoring::start_page;
 
 /// Bad input, from an error whose text is "what; how to fix it".
 pub(super) fn unusable(error: impl Display) -> Diagnostic {

@@ -12,7 +12,7 @@ mod study;
 mod trace;
 
 pub use files::{read_at_most, read_file, read_tree};
-pub use load::{Blueprint, Overrides, Setting, load, load_blueprint, load_network};
+pub use load::{Blueprint, Overrides, Setting, load, load_blueprint, load_network, load_playable};
 pub use output::{Folder, terminal_tables};
 pub use results::Results;
 pub use run::{Driver, RunOptions, run};

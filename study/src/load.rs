@@ -15,6 +15,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use plugsync_links::Network;
+use plugsync_metrics::Setup;
 use plugsync_refinery::{Architecture, Plan, refine};
 use plugsync_testbed::Change;
 use plugsync_workspace_model::document::{Decoded, Diagnostics, Tree};
@@ -60,14 +61,31 @@ pub struct Blueprint {
 
 /// Loads a file's architecture, with all the overriding modules at once, and without its sweep.
 pub fn load_blueprint(file: &Path, overrides: &Overrides) -> Result<Blueprint, Diagnostics> {
+    load_one_game(file, overrides).map(blueprint_of)
+}
+
+/// The same for a game whose nodes all run in this process, with its first network and what to measure from its start.
+pub fn load_playable(file: &Path, overrides: &Overrides) -> Result<(Blueprint, Network, Setup), Diagnostics> {
+    let study = load_one_game(file, overrides)?;
+    footprint::check(&study)?;
+    let (experiment, network) = (&study.experiment, study.grid.networks[0].value.clone());
+    let warp_threshold = experiment.warp_threshold.get();
+    let setup = Setup { metrics: experiment.all_metrics(), warmup: Time::ZERO, warp_threshold };
+    Ok((blueprint_of(study), network, setup))
+}
+
+fn load_one_game(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostics> {
     let mut draft = Draft::read(file, overrides, Some(overrides.one_scheme()))?;
     if !paths::children(&draft.experiment, "sweep").is_empty() {
         draft.experiment.insert("sweep", Tree::map([]));
         draft.warnings.push("the sweep is left out, since this is one game; `--set` picks a value".into());
     }
-    let Study { mut schemes, warnings, experiment, .. } = finish(file, draft, overrides)?;
+    finish(file, draft, overrides)
+}
+
+fn blueprint_of(Study { mut schemes, warnings, experiment, .. }: Study) -> Blueprint {
     let Scheme { plan, changes, .. } = schemes.swap_remove(0);
-    Ok(Blueprint { plan, changes, seed: Seed::new(experiment.seed), warnings })
+    Blueprint { plan, changes, seed: Seed::new(experiment.seed), warnings }
 }
 
 /// Loads the value of `--network`.

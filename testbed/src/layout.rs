@@ -22,6 +22,10 @@ impl Layout {
         Self { host: authority.unwrap_or(NodeId::from((0, 0, 0))), plan, network, seed }
     }
 
+    pub(crate) fn set_network(&mut self, network: Network) {
+        self.network = network;
+    }
+
     /// The node whose clock is the shared one: that of the first connector's authority.
     pub fn host(&self) -> NodeId {
         self.host

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use plugsync_links::{Direction, Link, Network};
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Delivery, Fault, Node, Outbox, PeerEvent, Probe, contacts};
-use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId};
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{Keys, NodeId, Seed, Time, WorkspaceId};
 
 use crate::agenda::{Agenda, Event, Letter};
 use crate::own_clock::OwnClock;
@@ -85,6 +86,21 @@ impl<'p> Simulation<'p> {
         (0..self.stations.len() as u32).try_for_each(|station| {
             self.drive(station, |node, now, outbox, probe| node.evolve(now, Arc::clone(plan), outbox, probe))
         })
+    }
+
+    /// Changes the network for what is sent from now on. The nodes keep their clocks.
+    pub fn set_network(&mut self, network: Network) {
+        self.layout.set_network(network);
+        for (from, station) in &self.station_of {
+            for (to, (link, _)) in &mut self.stations[*station as usize].links {
+                link.adopt(self.layout.link(*from, *to));
+            }
+        }
+    }
+
+    /// Tells an actor on a node what the person who steers it holds down.
+    pub fn press(&self, node: NodeId, actor: ComponentId, keys: Keys) {
+        self.nodes().filter(|it| it.id() == node).for_each(|node| node.press(actor, keys));
     }
 
     /// The nodes that are running.

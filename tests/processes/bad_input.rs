@@ -81,3 +81,21 @@ fn join_refuses_bad_flags_and_files() {
     ];
     assert_refused(&folder, &format!("join {}", server.invite()), &[&cases[..], &SHARED_FLAGS].concat());
 }
+
+#[test]
+fn play_refuses_bad_flags_and_games_that_nobody_can_play() {
+    let cases = [
+        ("--port 65536", "--port"),
+        ("--port 0 --listen 127.0.0.1:0", "cannot be used with"),
+        ("--monitor-host http://example.org", "not a host name"),
+        ("--cccm Pesimistic", "`Pessimistic`"),
+        ("--set network.loss=2", "loss"),
+        ("--set client.count=5000", "too large to run"),
+        ("--set client.game.behaviour=Viewer", "no actor that a person can play"),
+    ];
+    assert_refused(&Folder::new(), "play avatars.ron", &[&cases[..], &SHARED_FLAGS[..6]].concat());
+
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let flag = format!("--port {}", taken.local_addr().unwrap().port());
+    assert_refused(&Folder::new(), "play avatars.ron", &[(&flag, "cannot listen")]);
+}

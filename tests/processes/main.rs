@@ -16,6 +16,7 @@ mod lent_files;
 mod listening;
 mod live_runs;
 mod own_certificate;
+mod play;
 #[cfg(unix)]
 mod printed_command;
 mod several_nodes;

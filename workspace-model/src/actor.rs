@@ -61,9 +61,9 @@ impl Actor {
         self.seed
     }
 
-    /// What the person who steers this actor holds down. `None` if nobody does.
+    /// What the person who steers this actor holds down, or has tapped since it last asked. `None` if nobody steers.
     pub fn keys(&self) -> Option<Keys> {
-        self.port.keys.get()
+        self.port.keyboard.borrow_mut().as_mut().map(|keyboard| keyboard.look(self.now()))
     }
 
     /// Waits for the next frame, at the actor's `rate_hz`. Frames that pass while a call waits are skipped.

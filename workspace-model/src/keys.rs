@@ -1,4 +1,8 @@
+use std::mem;
+
 use glam::DVec3;
+
+use crate::Time;
 
 /// What a person holds down, who steers an actor under `plugsync play`.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -14,5 +18,34 @@ impl Keys {
     /// Keys that lead along `direction`, of whatever length.
     pub fn new(direction: DVec3, action: bool) -> Self {
         Self { direction: direction.with_z(0.0).normalize_or_zero(), action }
+    }
+}
+
+/// Keeps each press until the actor has looked, since a tap can be shorter than a frame or a call.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Keyboard {
+    held: Keys,
+    /// What has gone down since the last look.
+    tapped: Keys,
+    last_look: Option<(Time, Keys)>,
+}
+
+impl Keyboard {
+    pub(crate) fn press(&mut self, keys: Keys) {
+        if self.held.direction == DVec3::ZERO && keys.direction != DVec3::ZERO {
+            self.tapped.direction = keys.direction;
+        }
+        self.tapped.action |= keys.action && !self.held.action;
+        self.held = keys;
+    }
+
+    /// All looks at one time get the same answer.
+    pub(crate) fn look(&mut self, now: Time) -> Keys {
+        if let Some((_, keys)) = self.last_look.filter(|(at, _)| *at == now) {
+            return keys;
+        }
+        let (held, tapped) = (self.held, mem::take(&mut self.tapped));
+        let direction = if held.direction == DVec3::ZERO { tapped.direction } else { held.direction };
+        self.last_look.insert((now, Keys { direction, action: held.action || tapped.action })).1
     }
 }

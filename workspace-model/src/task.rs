@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use crate::behaviour::Loop;
+use crate::keys::Keyboard;
 use crate::{Actor, CallError, Keys, NodeId, Prepared, Seed, Spawner, Submission, Time, View, Wiring, Write};
 
 /// Why an actor stopped running.
@@ -36,7 +37,7 @@ pub(crate) struct Port {
     pub(crate) outcome: Cell<Result<(), CallError>>,
     pub(crate) views: RefCell<Vec<Slot>>,
     pub(crate) writes: RefCell<Vec<Write>>,
-    pub(crate) keys: Cell<Option<Keys>>,
+    pub(crate) keyboard: RefCell<Option<Keyboard>>,
     submissions: RefCell<Vec<Submission>>,
     /// Cheaper to ask after every call than the list itself.
     has_submissions: Cell<bool>,
@@ -107,7 +108,7 @@ impl Task {
             outcome: Cell::new(Ok(())),
             views: RefCell::new(views.clone()),
             writes: RefCell::default(),
-            keys: Cell::new(None),
+            keyboard: RefCell::new(None),
             submissions: RefCell::default(),
             has_submissions: Cell::new(false),
         });
@@ -118,12 +119,12 @@ impl Task {
     /// Takes on the entities of the loop that this one replaces.
     pub fn inherit_from(&mut self, predecessor: &Self) {
         self.spawner.kept.borrow_mut().extend(predecessor.spawner.kept.take());
-        self.port.keys.set(predecessor.port.keys.get());
+        self.port.keyboard.replace(predecessor.port.keyboard.take());
     }
 
     /// Tells the actor what a person holds down.
     pub fn press(&self, keys: Keys) {
-        self.port.keys.set(Some(keys));
+        self.port.keyboard.borrow_mut().get_or_insert_default().press(keys);
     }
 
     /// Whether the actor has submitted operations that have not been taken.

@@ -5,6 +5,7 @@ mod support;
 
 mod bandwidth;
 mod bursts;
+mod changes;
 mod clocks;
 mod duplicates;
 mod fates;

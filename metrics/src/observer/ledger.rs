@@ -19,11 +19,7 @@ pub(super) struct Ledger {
 
 impl<'m> Meters<'m> {
     pub(super) fn new(metrics: &'m [PlugIn<dyn Metric>], schema: &Schema) -> Self {
-        let applies = |definition: &Definition| {
-            (!definition.needs_position || schema.position().is_some())
-                && (!definition.needs_orientation || schema.orientation().is_some())
-                && (!definition.needs_rules || schema.rules().is_some())
-        };
+        let applies = |definition: &Definition| definition.applies_to(schema);
         let definitions: Vec<_> = metrics.iter().map(|metric| Some(metric.definition()).filter(applies)).collect();
         let audiences = Topic::ALL.map(|topic| {
             let wants = |place: &usize| {

@@ -12,7 +12,7 @@ const LARGEST_EXACT_INT: u64 = (1 << 53) - 1;
 
 #[derive(Serialize)]
 #[serde(untagged)]
-pub(super) enum Cell {
+pub(crate) enum Cell {
     Nothing,
     Bool(bool),
     Int(i64),
@@ -29,7 +29,7 @@ pub(super) enum Cell {
 }
 
 impl Cell {
-    pub(super) fn of(value: &Value, kind: &FieldKind) -> Self {
+    pub(crate) fn of(value: &Value, kind: &FieldKind) -> Self {
         let mut items_left = MOST_ITEMS;
         Self::within(value, kind, &mut items_left)
     }

@@ -18,7 +18,7 @@ pub(super) struct StoreState<'a> {
 }
 
 #[derive(Serialize)]
-struct Heading<'a> {
+pub(crate) struct Heading<'a> {
     name: &'a str,
     kind: String,
 }
@@ -42,9 +42,15 @@ impl<'a> StoreState<'a> {
             connector: store.connector.as_deref(),
             r#type: schema.name(),
             entities: store.entities,
-            fields: fields.iter().map(|field| Heading { name: &field.name, kind: kind_name(&field.kind) }).collect(),
+            fields: fields.iter().map(Heading::of).collect(),
             rows: entities.into_iter().map(|entity| Row::of(entity, fields, plan)).collect(),
         }
+    }
+}
+
+impl<'a> Heading<'a> {
+    pub(crate) fn of(field: &'a Field) -> Self {
+        Self { name: &field.name, kind: kind_name(&field.kind) }
     }
 }
 
@@ -56,7 +62,7 @@ impl Row {
 }
 
 /// An id comes from a peer, so its workspace may be none of the plan's.
-fn owner_name(owner: WorkspaceId, plan: &Plan) -> String {
+pub(crate) fn owner_name(owner: WorkspaceId, plan: &Plan) -> String {
     let is_declared = usize::from(owner.index) < plan.architecture().workspaces.len();
     if is_declared { plan.workspace_name(owner) } else { "unknown".into() }
 }

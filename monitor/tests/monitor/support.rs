@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use plugsync_monitor::play::Playground;
 use plugsync_monitor::{Monitor, Request, Snapshot};
 
 use http::{Client, Response};
@@ -24,6 +25,13 @@ pub fn start(hosts: &[&str]) -> (Monitor, Client) {
     let monitor = Monitor::start(loopback(), Some(TOKEN.into()), hosts).unwrap();
     let client = Client::of(&monitor);
     (monitor, client)
+}
+
+/// A page for play, behind which no game runs yet.
+pub fn playground() -> (Playground, Client) {
+    let playground = Playground::start(loopback(), Some(TOKEN.into()), Vec::new()).unwrap();
+    let client = Client::at(&playground.url());
+    (playground, client)
 }
 
 /// A monitor in front of the stock snapshot.

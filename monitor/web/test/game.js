@@ -9,7 +9,7 @@ const PROJECT = resolve(import.meta.dirname, "../../..");
 const PROGRAM = process.env.PLUGSYNC ?? resolve(PROJECT, "target/debug/plugsync");
 const START_TIME_MS = 30_000;
 
-/** A host with a monitor, and the players who join it. */
+/** A host with a monitor and the players who join it, or a game for a person. */
 export class Game {
   /** @type {import("node:child_process").ChildProcess[]} */
   #processes = [];
@@ -20,15 +20,17 @@ export class Game {
    */
   async serve(architecture) {
     const host = await this.#start("serve", architecture, "--listen", "127.0.0.1:0", "--monitor", "127.0.0.1:0");
-    const options = { signal: AbortSignal.timeout(START_TIME_MS), close: ["close"] };
-    let printed = "";
-    for await (const [line] of on(createInterface(host.stdout), "line", options)) {
-      printed += `${line}\n`;
-      const invite = / join (plugsync\S+)/.exec(printed)?.[1];
-      const url = /Monitor: (\S+)/.exec(printed)?.[1];
-      if (invite && url) return { invite, url };
-    }
-    throw new Error(`the host ended without an invite and a monitor, after printing:\n${printed}`);
+    const [invite, url] = await firstMatches(host, [/ join (plugsync\S+)/, /Monitor: (\S+)/]);
+    return { invite, url };
+  }
+
+  /**
+   * Starts a game for a person, and gives its address.
+   * @param {string[]} words
+   */
+  async play(...words) {
+    const [url] = await firstMatches(await this.#start("play", ...words), [/Play: (\S+)/]);
+    return url;
   }
 
   /** @param {string} invite */
@@ -36,10 +38,13 @@ export class Game {
     (await this.#start("join", invite)).stdout.resume();
   }
 
-  /** Ends every process that still runs. */
-  async stop() {
+  /**
+   * Ends every process that still runs.
+   * @param {NodeJS.Signals} signal
+   */
+  async stop(signal = "SIGKILL") {
     const running = this.#processes.filter((child) => child.exitCode === null && child.signalCode === null);
-    await Promise.all(running.map((child) => child.kill("SIGKILL") && once(child, "exit")));
+    await Promise.all(running.map((child) => child.kill(signal) && once(child, "exit")));
   }
 
   /** @param {string[]} words */
@@ -49,4 +54,20 @@ export class Game {
     this.#processes.push(child);
     return child;
   }
+}
+
+/**
+ * Reads what a process prints until every pattern has matched, and gives the first group of each.
+ * @param {{ stdout: NodeJS.ReadableStream }} child
+ * @param {RegExp[]} patterns
+ */
+async function firstMatches({ stdout }, patterns) {
+  const options = { signal: AbortSignal.timeout(START_TIME_MS), close: ["close"] };
+  let printed = "";
+  for await (const [line] of on(createInterface(stdout), "line", options)) {
+    printed += `${line}\n`;
+    const found = patterns.map((pattern) => pattern.exec(printed)?.[1] ?? "");
+    if (found.every(Boolean)) return found;
+  }
+  throw new Error(`it ended without ${patterns.join(" and ")}, after printing:\n${printed}`);
 }

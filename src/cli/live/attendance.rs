@@ -1,14 +1,13 @@
 //! The loop that sees a node through, from its start to its summary.
 
 use std::collections::VecDeque;
-use std::env;
 use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use plugsync_live::Station;
-use plugsync_monitor::{Monitor, MonitorError};
+use plugsync_monitor::Monitor;
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Ending, Notice, Session};
 use plugsync_workspace_model::Time;
@@ -16,10 +15,8 @@ use plugsync_workspace_model::document::Diagnostic;
 
 use super::children::Children;
 use super::interrupts::Interrupts;
-use super::{JoinCommand, LiveFlags, explained, monitoring, summary, unusable};
+use super::{JoinCommand, LiveFlags, explained, monitoring, start_page, summary, unusable};
 use crate::cli::{Failure, console};
-
-const TOKEN_VARIABLE: &str = "PLUGSYNC_MONITOR_TOKEN";
 
 /// The plans to change to, each with its time since the game's start.
 pub(in crate::cli) type Schedule = VecDeque<(Time, Arc<Plan>)>;
@@ -111,15 +108,8 @@ impl<'f> Attendance<'f> {
 }
 
 fn start_monitor(flags: &LiveFlags) -> Result<Option<Monitor>, Diagnostic> {
-    let start = |address| Monitor::start(address, env::var(TOKEN_VARIABLE).ok(), flags.monitor_host.clone());
-    flags.monitor.map(start).transpose().map_err(|error| match error {
-        MonitorError::Listen { .. } => explained(error, "give `--monitor` another address, or none for a free port"),
-        MonitorError::NotAHostName(_) => explained(error, "correct `--monitor-host`"),
-        MonitorError::ShortToken | MonitorError::TokenNotUrlSafe => {
-            explained(error, &format!("correct {TOKEN_VARIABLE}, or unset it for a random token"))
-        }
-        _ => unusable(error),
-    })
+    let start = |address| start_page(|token| Monitor::start(address, token, flags.monitor_host.clone()), "--monitor");
+    flags.monitor.map(start).transpose()
 }
 
 fn evolve(station: &mut Station, schedule: &mut Schedule) -> Result<(), Failure> {
@@ -152,7 +142,7 @@ fn wait_of(time: Time) -> Duration {
     Duration::from_nanos(time.nanos().try_into().unwrap_or(0))
 }
 
-async fn sleep_for(duration: Option<Duration>) {
+pub(in crate::cli) async fn sleep_for(duration: Option<Duration>) {
     match duration {
         Some(duration) => tokio::time::sleep(duration).await,
         None => pending().await,

@@ -47,7 +47,7 @@ impl LiveFlags {
     }
 }
 
-fn parse_duration(text: &str) -> Result<Duration, String> {
+pub(in crate::cli) fn parse_duration(text: &str) -> Result<Duration, String> {
     let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= LONGEST_S);
     seconds.map(Duration::from_secs_f64).ok_or(format!("give a number of seconds above 0, and at most {LONGEST_S:e}"))
 }

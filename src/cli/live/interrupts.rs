@@ -6,7 +6,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::signal::windows::{CtrlC, ctrl_c};
 
 /// Ctrl-C and, where there is one, a service manager's request to stop. None is missed from the time it is made.
-pub(super) struct Interrupts {
+pub(in crate::cli) struct Interrupts {
     #[cfg(unix)]
     signals: [Signal; 2],
     #[cfg(windows)]
@@ -15,11 +15,11 @@ pub(super) struct Interrupts {
 
 #[cfg(unix)]
 impl Interrupts {
-    pub(super) fn catch() -> io::Result<Self> {
+    pub(in crate::cli) fn catch() -> io::Result<Self> {
         Ok(Self { signals: [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?] })
     }
 
-    pub(super) async fn next(&mut self) {
+    pub(in crate::cli) async fn next(&mut self) {
         let [interrupt, terminate] = &mut self.signals;
         tokio::select! {
             _ = interrupt.recv() => {}
@@ -30,11 +30,11 @@ impl Interrupts {
 
 #[cfg(windows)]
 impl Interrupts {
-    pub(super) fn catch() -> io::Result<Self> {
+    pub(in crate::cli) fn catch() -> io::Result<Self> {
         Ok(Self { ctrl_c: ctrl_c()? })
     }
 
-    pub(super) async fn next(&mut self) {
+    pub(in crate::cli) async fn next(&mut self) {
         self.ctrl_c.recv().await;
     }
 }

@@ -1,13 +1,35 @@
-//! Answers the web monitor.
+//! Starts and answers the web monitor.
 
+use std::env;
 use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
 use plugsync_live::{Load, Station};
-use plugsync_monitor::{MOST_ROWS, Monitor, PeerSnapshot, Request, Snapshot, StoreSnapshot, Ticks};
+use plugsync_monitor::{MOST_ROWS, Monitor, MonitorError, PeerSnapshot, Request, Snapshot, StoreSnapshot, Ticks};
 use plugsync_runtime::PeerFigures;
 use plugsync_workspace_model::document::Diagnostic;
+
+use super::{explained, unusable};
+
+const TOKEN_VARIABLE: &str = "PLUGSYNC_MONITOR_TOKEN";
+
+/// Starts a page's server with the user's token, if there is one. `flag` is the one that gave its address.
+pub(in crate::cli) fn start_page<T>(
+    start: impl FnOnce(Option<String>) -> Result<T, MonitorError>,
+    flag: &str,
+) -> Result<T, Diagnostic> {
+    start(env::var(TOKEN_VARIABLE).ok()).map_err(|error| match error {
+        MonitorError::Listen { .. } => {
+            explained(error, &format!("give `{flag}` another address, or none for a free port"))
+        }
+        MonitorError::NotAHostName(_) => explained(error, "correct `--monitor-host`"),
+        MonitorError::ShortToken | MonitorError::TokenNotUrlSafe => {
+            explained(error, &format!("correct {TOKEN_VARIABLE}, or unset it for a random token"))
+        }
+        _ => unusable(error),
+    })
+}
 
 pub(super) async fn next(monitor: &mut Option<Monitor>) -> Request {
     match monitor {

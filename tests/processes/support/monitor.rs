@@ -45,10 +45,26 @@ impl Monitor {
         });
     }
 
+    /// The latest frame of a game for play.
+    #[track_caller]
+    pub fn frame(&self) -> Value {
+        serde_json::from_str(self.get("/api/v1/frame").split_once("\r\n\r\n").unwrap().1).unwrap()
+    }
+
+    /// The whole answer, with its head.
+    pub fn post(&self, path: &str, body: &Value) -> String {
+        self.send("POST", path, &body.to_string())
+    }
+
     fn get(&self, path: &str) -> String {
+        self.send("GET", path, "")
+    }
+
+    fn send(&self, method: &str, path: &str, body: &str) -> String {
         let mut stream = TcpStream::connect(self.address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        let request = format!("GET {path}?token={} HTTP/1.0\r\nHost: localhost\r\n\r\n", self.token);
+        let head = format!("Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {}", body.len());
+        let request = format!("{method} {path}?token={} HTTP/1.0\r\n{head}\r\n\r\n{body}", self.token);
         stream.write_all(request.as_bytes()).unwrap();
         io::read_to_string(stream).unwrap()
     }

@@ -66,6 +66,11 @@ impl Process {
         Monitor::at(&self.line_with("Monitor: "))
     }
 
+    #[track_caller]
+    pub fn page_for_play(&self) -> Monitor {
+        Monitor::at(&self.line_with("Play: "))
+    }
+
     pub fn has_logged(&self, text: &str) -> bool {
         self.log.text().contains(text)
     }

@@ -26,7 +26,10 @@ pub struct Response {
 impl Client {
     /// A client that does all as it should, from the monitor's URL.
     pub fn of(monitor: &Monitor) -> Self {
-        let url = monitor.url();
+        Self::at(&monitor.url())
+    }
+
+    pub fn at(url: &str) -> Self {
         let (address, token) = url.strip_prefix("http://").unwrap().split_once("/#token=").unwrap();
         let headers = vec![
             ("Host", address.into()),

@@ -81,7 +81,7 @@ export async function sendSwap(swap) {
  * @param {string} route
  * @param {RequestInit} [options]
  */
-async function request(route, options) {
+export async function request(route, options) {
   const token = new URLSearchParams(location.hash.slice(1)).get("token") ?? "";
   const headers = { Authorization: `Bearer ${encodeURIComponent(token)}`, "Content-Type": "application/json" };
   const response = await fetch(`api/v1/${route}`, { headers, signal: AbortSignal.timeout(LOOK_TIME_MS), ...options });

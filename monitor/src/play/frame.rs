@@ -1,0 +1,102 @@
+//! A scene as JSON, cut so that a large game cannot make a huge answer.
+
+use plugsync_workspace_model::{Entity, EntityId, FieldId, FieldKind, Time, View};
+use serde::Serialize;
+
+use super::{Layer, News, Scene};
+use crate::state::cell::Cell;
+use crate::state::store::{Heading, owner_name};
+
+/// Of each sync connector.
+const MOST_ENTITIES: usize = 300;
+const MOST_FIELDS: usize = 8;
+
+#[derive(Serialize)]
+pub(super) struct Frame<'a> {
+    time_s: f64,
+    layers: Vec<Sheet<'a>>,
+    news: &'a [News],
+    ending: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Sheet<'a> {
+    name: &'a str,
+    has_positions: bool,
+    /// How many the read had, which may be more than are here.
+    entities: usize,
+    waiting_ms: Option<f64>,
+    /// Those of which the figures have values.
+    fields: Vec<Heading<'a>>,
+    shown: Vec<Figure>,
+    truth: Vec<Figure>,
+}
+
+#[derive(Serialize)]
+struct Figure {
+    id: String,
+    owner: String,
+    side: Side,
+    at: [f64; 2],
+    heading: Option<f64>,
+    values: Vec<Cell>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Side {
+    Own,
+    Other,
+    /// The authority's.
+    World,
+}
+
+impl<'a> Frame<'a> {
+    pub(super) fn of(scene: &Scene<'a>) -> Self {
+        let layers = scene.layers.iter().enumerate().map(|(place, layer)| Sheet::of(scene, place, layer)).collect();
+        Self { time_s: scene.now.secs(), layers, news: scene.news, ending: scene.ending }
+    }
+}
+
+impl<'a> Sheet<'a> {
+    fn of(&Scene { plan, player, .. }: &Scene<'a>, place: usize, layer: &Layer<'a>) -> Self {
+        let sync = &plan.architecture().syncs[place];
+        let schema = &sync.terms.schema;
+        let (has_positions, angle) = (schema.position().is_some(), schema.first(&FieldKind::Angle));
+        let fields = schema.fields().iter().enumerate().filter(|(_, it)| !has_positions || it.kind == FieldKind::Int);
+        let fields = Vec::from_iter(fields.take(MOST_FIELDS));
+        let figure = |entity: Entity<'_>, count: usize| Figure {
+            id: entity.id().to_string(),
+            owner: owner_name(entity.id().owner(), plan),
+            side: match entity.id().owner() {
+                owner if owner == player => Side::Own,
+                owner if usize::from(owner.index) == sync.authority.workspace => Side::World,
+                _ => Side::Other,
+            },
+            at: entity.position().truncate().to_array(),
+            heading: angle.map(|field| entity.number(field)),
+            values: fields.iter().take(count).map(|(id, it)| Cell::of(&entity.get(FieldId(*id)), &it.kind)).collect(),
+        };
+        let figures = |view: &View, values: usize| {
+            let entities = foremost(view, |id| (id.owner() != player, id));
+            entities.into_iter().map(|entity| figure(entity, values)).collect()
+        };
+        Self {
+            name: &sync.terms.name,
+            has_positions,
+            entities: layer.shown.len(),
+            waiting_ms: layer.waiting.map(Time::ms),
+            shown: figures(layer.shown, fields.len()),
+            truth: if has_positions { figures(layer.truth, 0) } else { Vec::new() },
+            fields: fields.iter().map(|(_, field)| Heading::of(field)).collect(),
+        }
+    }
+}
+
+/// The entities that come first by a key. Rows are local to a copy, so the first rows of two would not be the same.
+fn foremost<K: Ord>(view: &View, key: impl Fn(EntityId) -> K) -> Vec<Entity<'_>> {
+    let mut entities = Vec::from_iter(view.entities());
+    entities.sort_by_key(|entity| key(entity.id()));
+    entities.truncate(MOST_ENTITIES);
+    entities
+}

@@ -1,0 +1,45 @@
+//! Frames are bounded, and are pushed to whoever follows the game.
+
+use plugsync_monitor::play::{Layer, Playground, Scene};
+use plugsync_workspace_model::{DVec3, FieldKind, Time};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::time::timeout;
+
+use crate::support::http::PATIENCE;
+use crate::support::{playground, world};
+
+/// Shows 1,000 entities of the server's, and after them one of the player's.
+fn show(playground: &Playground, ending: Option<&str>) {
+    let (plan, own) = (world::plan(&world::architecture("DeadReckoning", 50.0)), world::id(1, 0, 0));
+    let ids = (0..1000).map(|counter| world::id(0, 0, counter)).chain([own]);
+    let view = world::store("position", FieldKind::Position, ids.map(|id| (id, DVec3::X.into()))).view;
+    let layers = vec![Layer { shown: &view, truth: &view, waiting: None }];
+    playground.show_scene(&Scene { plan: &plan, player: own.owner(), now: Time::ZERO, layers, news: &[], ending });
+}
+
+#[tokio::test]
+async fn a_crowd_is_cut_short_but_never_the_players_own() {
+    let (playground, client) = playground();
+    show(&playground, None);
+    let layer = client.get("/api/v1/frame").await.json()["layers"][0].take();
+    assert_eq!(layer["entities"], 1001);
+    for figures in ["shown", "truth"].map(|list| layer[list].as_array().unwrap()) {
+        assert!(figures.len() == 300 && figures[0]["side"] == "own" && figures[1]["side"] == "world");
+    }
+}
+
+#[tokio::test]
+async fn the_stream_has_the_present_frame_and_then_each_new_one() {
+    let (playground, client) = playground();
+    show(&playground, None);
+    let mut lines = BufReader::new(client.begin("GET", "/api/v1/frames", "").await).lines();
+    let mut next_frame = async || loop {
+        let line = timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap().unwrap();
+        if line.starts_with('{') {
+            return serde_json::from_str::<serde_json::Value>(&line).unwrap();
+        }
+    };
+    assert!(next_frame().await["ending"].is_null());
+    show(&playground, Some("it is over"));
+    assert_eq!(next_frame().await["ending"], "it is over");
+}

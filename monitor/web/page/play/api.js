@@ -1,0 +1,89 @@
+// The routes of `plugsync play`, and the shapes of their answers.
+
+/** @import { Field, Value } from "../assets/api.js" */
+import { request } from "../assets/api.js";
+
+/**
+ * @typedef {"done" | "won" | "lost" | "refused"} Ruling
+ * @typedef {{ serial: number, connector: number, ruling: Ruling, overturns: Ruling | null }} News
+ * @typedef {{ time_s: number, layers: Layer[], news: News[], ending: string | null }} Frame
+ * @typedef {{ delay_ms: number, jitter_ms: number, loss: number }} Sliders
+ * @typedef {{ won: number, lost: number, refused: number, overturned: number }} Score
+ * @typedef {{ name: string, unit: string, about: string, value: number | null }} Dial
+ * @typedef {{ name: string, module: string, modules: string[], score: Score | null, metrics: Dial[] }} Menu
+ */
+
+/**
+ * @typedef {object} Figure An entity.
+ * @property {string} id
+ * @property {string} owner
+ * @property {"own" | "other" | "world"} side
+ * @property {number[]} at
+ * @property {number | null} heading
+ * @property {Value[]} values
+ */
+
+/**
+ * @typedef {object} Layer The entities of one sync connector.
+ * @property {string} name
+ * @property {boolean} has_positions
+ * @property {number} entities How many there are, which may be more than are shown.
+ * @property {number | null} waiting_ms
+ * @property {Field[]} fields
+ * @property {Figure[]} shown
+ * @property {Figure[]} truth
+ */
+
+/**
+ * @typedef {object} Panel
+ * @property {string} architecture
+ * @property {string} player
+ * @property {number[][] | null} extent
+ * @property {Sliders} network
+ * @property {string | null} network_name
+ * @property {boolean} is_behind
+ * @property {number} window_s
+ * @property {Menu[]} connectors
+ */
+
+/** A game sends 50 frames a second or more, unless its computer is swamped. */
+const SILENCE_MS = 4000;
+
+/**
+ * The newest frame, each time that some arrive, until the game ends the stream.
+ * @returns {AsyncGenerator<Frame>}
+ */
+export async function* streamFrames() {
+  const line = new AbortController();
+  const watch = () => setTimeout(() => line.abort(), SILENCE_MS);
+  let watchdog = watch();
+  try {
+    const { body } = await request("frames", { signal: line.signal });
+    if (body === null) throw new Error("this browser cannot read a stream");
+    const [reader, decoder] = [body.getReader(), new TextDecoder()];
+    let unfinished = "";
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      clearTimeout(watchdog);
+      watchdog = watch();
+      const lines = (unfinished + decoder.decode(chunk.value, { stream: true })).split("\n");
+      unfinished = lines.pop() ?? "";
+      if (lines.length > 0) yield JSON.parse(lines[lines.length - 1]);
+    }
+  } finally {
+    clearTimeout(watchdog);
+    line.abort();
+  }
+}
+
+/** @returns {Promise<Panel>} */
+export async function fetchPanel() {
+  return (await request("state")).json();
+}
+
+/**
+ * @param {"keys" | "network" | "swap"} route
+ * @param {object} body
+ */
+export async function send(route, body) {
+  await request(route, { method: "POST", body: JSON.stringify(body) });
+}

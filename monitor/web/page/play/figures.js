@@ -1,0 +1,140 @@
+// Draws entities: solid where they are shown, and dashed where they truly are.
+
+/** @import { Figure, Layer } from "./api.js" */
+/** @import { Camera } from "./camera.js" */
+import { colour, strokeThrough } from "../assets/canvas.js";
+
+/** Those of the theme that are neither the player's blue nor close to it. */
+const OTHERS_COLOURS = ["owner-1", "owner-2", "owner-3", "owner-5"];
+/** A larger crowd is drawn smaller, and only the player's own has a label. */
+const CROWD = 24;
+const THING_SHARE = 0.7;
+const DIAMOND = [[1, 0], [0, 1], [-1, 0], [0, -1]];
+
+/** @type {Map<string, string>} */
+const ownersColours = new Map();
+
+/**
+ * The layer that is drawn as discs. The others' entities are things, and are drawn as diamonds.
+ * @param {Layer[]} layers
+ */
+export function avatarsOf(layers) {
+  const placed = layers.filter((layer) => layer.has_positions);
+  return placed.find((layer) => layer.truth.some(isOwn)) ?? placed.at(0);
+}
+
+/** @param {Figure} figure */
+export function isOwn(figure) {
+  return figure.side === "own";
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Camera} camera
+ * @param {Layer} layer
+ * @param {boolean} areAvatars
+ */
+export function drawGhosts(pen, camera, layer, areAvatars) {
+  const shown = new Map(layer.shown.map((figure) => [figure.id, camera.place(figure.at)]));
+  pen.lineWidth = 1.5;
+  for (const ghost of layer.truth) {
+    const at = camera.place(ghost.at);
+    const tether = shown.get(ghost.id);
+    // A ghost that is hidden would only fray its figure's edge.
+    if (tether && Math.hypot(tether[0] - at[0], tether[1] - at[1]) < 1) continue;
+    pen.strokeStyle = pen.fillStyle = colourOf(ghost);
+    pen.globalAlpha = 0.35;
+    if (tether) strokeThrough(pen, [at, tether]);
+    outline(pen, at, radiusOf(ghost, camera, layer, areAvatars), areAvatars);
+    pen.globalAlpha = 0.12;
+    pen.fill();
+    pen.globalAlpha = 0.9;
+    pen.setLineDash([4, 3]);
+    pen.stroke();
+    pen.setLineDash([]);
+  }
+  pen.globalAlpha = 1;
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Camera} camera
+ * @param {Layer} layer
+ * @param {boolean} areAvatars
+ */
+export function drawFigures(pen, camera, layer, areAvatars) {
+  const [ink, muted, card] = ["ink", "muted", "card"].map(colour);
+  // The player's own come first, and are drawn last. The first of them is the one that is steered.
+  for (const figure of layer.shown.toReversed()) {
+    const isSteered = areAvatars && isOwn(figure) && figure === layer.shown[0];
+    const [[x, y], radius] = [camera.place(figure.at), radiusOf(figure, camera, layer, areAvatars)];
+    pen.fillStyle = pen.strokeStyle = colourOf(figure);
+    if (isSteered) {
+      pen.globalAlpha = 0.2;
+      outline(pen, [x, y], radius + 6, true);
+      pen.fill();
+      pen.globalAlpha = 1;
+    }
+    outline(pen, [x, y], radius, areAvatars);
+    pen.fill();
+    pen.fillStyle = card;
+    if (figure.heading !== null) drawHeading(pen, [x, y], radius, figure.heading);
+    if (isSteered) {
+      pen.font = "600 12px system-ui, sans-serif";
+      pen.fillStyle = ink;
+      pen.fillText("You", x, y - radius - 15);
+    }
+    if (layer.fields.length > 0 && (isSteered || layer.shown.length <= CROWD)) {
+      pen.font = "11px system-ui, sans-serif";
+      pen.fillStyle = muted;
+      pen.fillText(`${layer.fields[0].name} ${figure.values[0]}`, x, y + radius + (isSteered ? 15 : 10));
+    }
+  }
+}
+
+/**
+ * @param {Figure} figure
+ * @param {Camera} camera
+ * @param {Layer} layer
+ * @param {boolean} isAvatar
+ */
+function radiusOf(figure, { radius }, { shown }, isAvatar) {
+  const crowding = isOwn(figure) && figure.id === shown[0]?.id ? 1 : Math.max(Math.sqrt(shown.length / CROWD), 1);
+  return (radius * (isAvatar ? 1 : THING_SHARE)) / crowding;
+}
+
+/** @param {Figure} figure */
+function colourOf({ side, owner }) {
+  if (side !== "other") return colour(side === "own" ? "accent" : "edge");
+  const name = ownersColours.get(owner) ?? OTHERS_COLOURS[ownersColours.size % OTHERS_COLOURS.length];
+  ownersColours.set(owner, name);
+  return colour(name);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {number[]} centre
+ * @param {number} radius
+ * @param {boolean} isRound
+ */
+function outline(pen, [x, y], radius, isRound) {
+  pen.beginPath();
+  if (isRound) pen.arc(x, y, radius, 0, 2 * Math.PI);
+  else for (const [across, down] of DIAMOND) pen.lineTo(x + across * radius, y + down * radius);
+  pen.closePath();
+}
+
+/**
+ * An arrowhead inside the figure.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {number[]} centre
+ * @param {number} radius
+ * @param {number} heading
+ */
+function drawHeading(pen, [x, y], radius, heading) {
+  pen.beginPath();
+  for (const [turn, share] of [[0, 0.75], [2.3, 0.6], [Math.PI, 0.12], [-2.3, 0.6]]) {
+    pen.lineTo(x + Math.cos(heading + turn) * radius * share, y - Math.sin(heading + turn) * radius * share);
+  }
+  pen.fill();
+}

@@ -1,0 +1,73 @@
+// Takes frames as they come, fetches the panel now and then, and draws at the display's rate.
+
+/** @import { Frame } from "./api.js" */
+import { fetchPanel, streamFrames } from "./api.js";
+import { expect } from "./camera.js";
+import { drawField } from "./field.js";
+import { listenToKeys } from "./keys.js";
+import { showMetrics } from "./metrics.js";
+import { showModules } from "./modules.js";
+import { showNetwork } from "./network.js";
+import { showScores } from "./scores.js";
+import { showEnding, showFailure, showHint, showPlaying, showTitle } from "./status.js";
+import { showTables } from "./tables.js";
+import { hear } from "./verdicts.js";
+
+const PANEL_PERIOD_MS = 250;
+const RETRY_MS = 1000;
+
+/** @type {Frame | undefined} */
+let frame;
+let isBehind = false;
+
+const sleep = (/** @type {number} */ ms) => new Promise((wake) => setTimeout(wake, ms));
+
+async function followFrames() {
+  for (;;) {
+    try {
+      for await (const next of streamFrames()) {
+        // Another game has taken over the address and the token.
+        if (frame && next.time_s < frame.time_s) return location.reload();
+        hear(next, frame);
+        frame = next;
+        if (frame.ending !== null) return showEnding(frame.ending);
+        showPlaying();
+      }
+    } catch (error) {
+      showFailure(error);
+      await sleep(RETRY_MS);
+    }
+  }
+}
+
+async function followPanel() {
+  while (!frame?.ending) {
+    const askedAt = performance.now();
+    // It is for the frames to say that the game cannot be reached.
+    const panel = await fetchPanel().catch(() => null);
+    if (panel) {
+      isBehind = panel.is_behind;
+      expect(panel.extent ?? []);
+      showTitle(panel);
+      showModules(panel.connectors, askedAt);
+      showNetwork(panel, askedAt);
+      showMetrics(panel);
+      showScores(panel.connectors);
+      showTables(frame?.layers ?? []);
+    }
+    await sleep(panel ? PANEL_PERIOD_MS : RETRY_MS);
+  }
+}
+
+/** @param {number} now */
+function draw(now) {
+  requestAnimationFrame(draw);
+  if (frame === undefined) return;
+  drawField(frame.layers, now);
+  showHint(frame.layers, isBehind);
+}
+
+listenToKeys();
+followPanel();
+followFrames();
+requestAnimationFrame(draw);

@@ -1,0 +1,98 @@
+//! The probe of a game that is played: the metrics' observer, and what the player has been shown.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use plugsync_metrics::{Observer, Setup};
+use plugsync_monitor::play::Layer;
+use plugsync_runtime::{Caller, Observation, Probe};
+use plugsync_testbed::Trial;
+use plugsync_workspace_model::{NodeId, Time, View};
+
+use super::player::Player;
+use super::verdicts::Verdicts;
+
+pub(super) struct Spectator<'s> {
+    pub(super) player: Player,
+    pub(super) observer: Observer<'s>,
+    pub(super) verdicts: Verdicts,
+    /// Whether a read has completed since this was last cleared.
+    pub(super) has_fresh_read: bool,
+    screens: Vec<Screen>,
+}
+
+/// What the player has of one sync connector.
+struct Screen {
+    last_read: View,
+    waiting_since: Option<Time>,
+    /// Unless the player's own actor reads it, the reads of the workspace's other actors are shown.
+    is_read_by_player: bool,
+}
+
+/// Lends a spectator to a simulation for each observation only, so that it can be looked at in between.
+pub(super) struct Lookout<'r, 's>(pub(super) &'r RefCell<Spectator<'s>>);
+
+impl<'s> Spectator<'s> {
+    pub(super) fn new(trial: &Trial, setup: &'s Setup, player: Player) -> Self {
+        let syncs = &trial.plan.architecture().syncs;
+        let views = syncs.iter().map(|sync| View::new(Arc::clone(&sync.terms.schema)));
+        Self {
+            player,
+            observer: Observer::new(&trial.plan, trial.stays(), setup, None),
+            verdicts: Verdicts::new(syncs.len()),
+            has_fresh_read: false,
+            screens: views
+                .map(|last_read| Screen { last_read, waiting_since: None, is_read_by_player: false })
+                .collect(),
+        }
+    }
+
+    pub(super) fn layers(&self, now: Time) -> Vec<Layer<'_>> {
+        let layers = self.screens.iter().enumerate().map(|(place, screen)| Layer {
+            shown: &screen.last_read,
+            truth: self.observer.truth(place),
+            waiting: screen.waiting_since.map(|since| now - since),
+        });
+        layers.collect()
+    }
+
+    fn observe_player(&mut self, now: Time, connector: usize, observation: Observation<'_>) {
+        let (screen, part) = (&mut self.screens[connector], self.player.part);
+        match observation {
+            Observation::Waiting(caller) if screen.shows(caller, self.player) => {
+                _ = screen.waiting_since.get_or_insert(now)
+            }
+            Observation::Read { caller, view, .. } if screen.shows(caller, self.player) => {
+                screen.last_read.clone_from(view);
+                screen.waiting_since = None;
+                screen.is_read_by_player = caller.actor == part;
+                self.has_fresh_read = true;
+            }
+            Observation::Shown { caller, number, verdict, is_first: true, .. } if caller.actor == part => {
+                self.verdicts.show(connector, number, verdict);
+            }
+            Observation::Settled { id, verdict } => self.verdicts.settle(connector, id.number, verdict),
+            _ => {}
+        }
+    }
+}
+
+impl Screen {
+    fn shows(&self, caller: Caller, player: Player) -> bool {
+        caller.actor == player.part || !self.is_read_by_player
+    }
+}
+
+impl Probe for Lookout<'_, '_> {
+    fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
+        let mut spectator = self.0.borrow_mut();
+        spectator.observer.observe(now, node, connector, observation);
+        if node.workspace() == spectator.player.node.workspace() {
+            spectator.observe_player(now, connector, observation);
+        }
+    }
+
+    fn wants_shifts(&self, now: Time) -> bool {
+        self.0.borrow().observer.wants_shifts(now)
+    }
+}
