@@ -33,7 +33,7 @@ impl Umpire {
     pub(super) fn decide(&mut self, id: OperationId, truth: Verdict) -> Option<Judged> {
         // An actor that never reads is never shown anything.
         let forgotten = id.number.checked_sub(2 * limits::WAITING_OPERATIONS as u64);
-        forgotten.into_iter().for_each(|number| drop(self.halves.remove(&OperationId { number, ..id })));
+        forgotten.into_iter().for_each(|number| _ = self.halves.remove(&OperationId { number, ..id }));
         self.join(id, Half::True(truth))
     }
 
