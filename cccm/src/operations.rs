@@ -8,6 +8,7 @@ mod briefing;
 mod channel;
 mod petitioner;
 mod referee;
+mod throttle;
 
 use plugsync_workspace_model::{NodeId, Operation, Rulebook, Tick, Time, Verdict};
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,7 @@ pub(crate) use briefing::Brief;
 pub(crate) use channel::Channel;
 pub(crate) use petitioner::Petitioner;
 pub(crate) use referee::{Referee, Schedule, Slot};
+pub(crate) use throttle::Throttle;
 
 /// No copy runs more ticks than this in one go, so that a frame's work is bounded however long the network was down.
 pub(crate) const MOST_TICKS_AT_ONCE: Tick = 240;

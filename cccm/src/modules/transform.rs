@@ -8,9 +8,9 @@ use plugsync_workspace_model::{CallError, NodeId, Operation, Problem, Rulebook, 
 use serde::{Deserialize, Serialize};
 
 use crate::module::require_stillness;
-use crate::operations::Intent;
+use crate::operations::{Intent, Throttle};
 use crate::wire::{Decoder, Malformed, Message};
-use crate::{Answer, Call, CallId, Cccm, Context, Delivery, Incoming, PeerEvent, Replica, Seat, SoleCopy};
+use crate::{Answer, Call, CallId, Cccm, Context, Delivery, Incoming, PeerEvent, Replica, Seat, SoleCopy, Timer};
 
 /// An editor that only listens says after this many operations how far it has got.
 const ACKNOWLEDGE_EVERY: u64 = 64;
@@ -40,7 +40,7 @@ impl Cccm for Transform {
         match terms.schema.rules().cloned() {
             None => Box::new(SoleCopy::default()),
             Some(rules) if seat.is_authority() => Box::new(Hub { rules, editors: BTreeMap::new() }),
-            Some(rules) => Box::new(Editor { rules, heard: 0, pending: VecDeque::new(), draft: None }),
+            Some(rules) => Box::new(Editor::new(rules)),
         }
     }
 }
@@ -137,9 +137,24 @@ struct Editor {
     pending: VecDeque<Operation>,
     /// The store after them, if there are any.
     draft: Option<Store>,
+    /// Whether the draft must be made again before anyone uses it.
+    is_stale: bool,
+    throttle: Throttle,
 }
 
 impl Editor {
+    fn new(rules: Rulebook) -> Self {
+        let throttle = Throttle::new(Timer(0));
+        Self { rules, heard: 0, pending: VecDeque::new(), draft: None, is_stale: false, throttle }
+    }
+
+    fn refresh(&mut self, cx: &mut Context<'_>) {
+        if std::mem::take(&mut self.is_stale) {
+            self.draft = None;
+            self.pending.clone().iter().for_each(|operation| self.draft(operation, cx));
+        }
+    }
+
     fn report(&self, operation: Option<&Operation>, cx: &mut Context<'_>) {
         let report = (self.heard, operation.map(|operation| Intent::of(operation, 0)));
         cx.send(cx.seat().authority, Delivery::Reliable, Message::default().begin(&report));
@@ -169,12 +184,14 @@ impl Editor {
 }
 
 impl Replica for Editor {
-    fn call(&mut self, _: CallId, call: Call<'_>, _: &mut Context<'_>) -> Answer {
+    fn call(&mut self, _: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
+        self.refresh(cx);
         Answer::only_reads(call)
     }
 
     fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
         self.report(Some(&operation), cx);
+        self.refresh(cx);
         self.draft(&operation, cx);
         self.pending.push_back(operation);
     }
@@ -193,10 +210,14 @@ impl Replica for Editor {
                 false
             }
         };
-        if !holds {
-            self.draft = None;
-            self.pending.clone().iter().for_each(|operation| self.draft(operation, cx));
+        self.is_stale |= !holds;
+        if self.is_stale && (self.pending.is_empty() || self.throttle.admits(cx)) {
+            self.refresh(cx);
         }
         Ok(())
+    }
+
+    fn timer(&mut self, _: Timer, cx: &mut Context<'_>) {
+        self.refresh(cx);
     }
 }

@@ -8,11 +8,12 @@ use plugsync_workspace_model::{
     FieldId, Operation, Rulebook, Store, Tick, Time, Turn, View, WorkspaceId, Write, limits,
 };
 
-use crate::operations::{Brief, Petitioner, await_tick};
+use crate::operations::{Brief, Petitioner, Throttle, await_tick};
 use crate::wire::Malformed;
 use crate::{Answer, Call, CallId, Context, Incoming, PeerEvent, Replica, Timer};
 
 const STEP: Timer = Timer(2);
+const REPLAY: Timer = Timer(3);
 
 pub(super) struct Predictor {
     rules: Rulebook,
@@ -23,6 +24,9 @@ pub(super) struct Predictor {
     world: Option<Store>,
     /// When the newest brief was sent, its tick, and the last operation in it.
     briefed: (Time, Tick, Option<u64>),
+    /// A newer one that waits for its replay, and when it was sent.
+    unread: Option<(Time, Brief)>,
+    throttle: Throttle,
     /// How many ticks ahead of the clock it runs.
     lead: Tick,
     /// The operations that the newest brief lacks, or that the follower does not show yet.
@@ -48,11 +52,33 @@ impl Pending {
 impl Predictor {
     pub(super) fn new(rules: &Rulebook, petitioner: Petitioner, player: WorkspaceId, max_ticks: Tick) -> Self {
         let (briefed, pending) = ((Time::MIN, 0, None), VecDeque::new());
-        Self { rules: rules.clone(), petitioner, player, max_ticks, world: None, briefed, lead: 0, pending }
+        let throttle = Throttle::new(REPLAY);
+        Self {
+            rules: rules.clone(),
+            petitioner,
+            player,
+            max_ticks,
+            world: None,
+            briefed,
+            unread: None,
+            throttle,
+            lead: 0,
+            pending,
+        }
     }
 
     fn furthest(&self) -> Tick {
         self.briefed.1.saturating_add(self.max_ticks)
+    }
+
+    fn take_up_brief(&mut self, cx: &mut Context<'_>) {
+        let Some((sent, brief)) = self.unread.take_if(|_| self.throttle.admits(cx)) else { return };
+        self.adapt_lead(brief.transit.unwrap_or(cx.now() - sent));
+        self.replay(&brief, sent, cx);
+        if self.rules.steps() {
+            // The authority times this, to tell how far ahead to run.
+            self.petitioner.send(cx);
+        }
     }
 
     /// Starts again from a brief, and runs as far as it had got.
@@ -143,19 +169,17 @@ impl Replica for Predictor {
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let Some(brief) = self.petitioner.hear(message, cx)? else { return Ok(()) };
-        if message.sent > self.briefed.0 {
-            self.adapt_lead(brief.transit.unwrap_or(cx.now() - message.sent));
-            self.replay(&brief, message.sent, cx);
-            if self.rules.steps() {
-                // The authority times this, to tell how far ahead to run.
-                self.petitioner.send(cx);
-            }
+        if message.sent > self.unread.as_ref().map_or(self.briefed.0, |(sent, _)| *sent) {
+            self.unread = Some((message.sent, brief));
+            self.take_up_brief(cx);
         }
         Ok(())
     }
 
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
-        if timer != STEP {
+        if timer == REPLAY {
+            return self.take_up_brief(cx);
+        } else if timer != STEP {
             return self.petitioner.timer(timer, cx);
         }
         let goal = (self.rules.tick_at(cx.now()) + self.lead).min(self.furthest());
