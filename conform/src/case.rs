@@ -16,9 +16,11 @@ use plugsync_workspace_model::{
 use serde::Deserialize;
 
 use crate::drill::{MOMENT_S, Routine};
+use crate::games::{FIELDS, Game};
 use crate::judge;
 use crate::scenarios::Scenario;
-use crate::witness::{Shared, Witness};
+use crate::shared::Shared;
+use crate::witness::Witness;
 
 /// Events are within this many seconds of the start, and there are at most this many.
 const MOST_EVENTS: usize = 100;
@@ -33,12 +35,24 @@ struct Declared {
     module: PlugIn<dyn Cccm>,
     scenario: Scenario,
     seed: u64,
+    /// A case has either these two, for writes, or `rules`.
+    #[serde(default)]
     fields: IndexMap<String, FieldKind>,
+    #[serde(default)]
     ownership: Ownership,
+    #[serde(default)]
+    rules: Option<Game>,
+    /// How long each player submits operations.
+    #[serde(default = "usual_play_s")]
+    play_s: NonNegative,
     interval_ms: Positive,
     players: Count<16>,
     network: Network,
     events: Vec<Event>,
+}
+
+fn usual_play_s() -> NonNegative {
+    NonNegative::clamped(MOMENT_S)
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -80,8 +94,13 @@ impl Case {
 
     /// Why the scenario is not for this module, if it is not.
     pub(crate) fn excuse(&self) -> Option<&'static str> {
-        (self.declared.scenario == Scenario::Silence && self.stops_within().is_none())
-            .then_some("it states no cap on extrapolation")
+        match (self.declared.scenario, self.declared.module.guarantee()) {
+            (Scenario::Linearizable, Guarantee::Converges | Guarantee::Nothing) => Some("it does not promise that"),
+            (Scenario::Silence, _) if self.stops_within().is_none() => Some("it states no cap on extrapolation"),
+            (Scenario::Churn | Scenario::Play, _) => None,
+            (_, Guarantee::Nothing) => Some("it promises nothing"),
+            _ => None,
+        }
     }
 
     fn stops_within(&self) -> Option<Time> {
@@ -90,64 +109,86 @@ impl Case {
 
     /// Runs the case. The error says what the module did wrong.
     pub(crate) fn run(&self) -> Result<(), String> {
-        catch_unwind(AssertUnwindSafe(|| self.play())).unwrap_or_else(|panic| {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(format!("it panicked: {}", message.unwrap_or("no message")))
+        self.watch(|witness| self.play(witness, None))
+    }
+
+    /// Runs the case until `end`, and gives the last time at which the first player guessed at a new tick.
+    pub(crate) fn last_guess(&self, end: Time) -> Result<Option<Time>, String> {
+        self.watch(|witness| {
+            self.play(witness, Some(end)).map(|()| witness.borrow().workload.frontier.map(|(_, at)| at))
         })
     }
 
-    fn play(&self) -> Result<(), String> {
+    fn watch<T>(&self, run: impl FnOnce(&Shared<Witness>) -> Result<T, String>) -> Result<T, String> {
+        let Declared { module, scenario, .. } = &self.declared;
+        let witness =
+            Shared::new(Witness::new(&self.plan, judge::span(*scenario, 0.0).0, *scenario, module.guarantee()));
+        let outcome = catch_unwind(AssertUnwindSafe(|| run(&witness))).unwrap_or_else(|panic| {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(format!("it panicked: {}", message.unwrap_or("no message")))
+        });
+        // Whatever else went wrong may follow from the first fault.
+        witness.borrow().check_so_far().and(outcome)
+    }
+
+    fn play(&self, witness: &Shared<Witness>, cut_short: Option<Time>) -> Result<(), String> {
         let Declared { module, scenario, seed, network, events, interval_ms, .. } = &self.declared;
         let cap_s = self.stops_within().unwrap_or_default().secs().min(1000.0);
         let (start, duration_s) = judge::span(*scenario, cap_s);
-        let witness = Shared::new(Witness::new(&self.plan, start, module.guarantee() == Guarantee::AlwaysEqual));
         let (mut probe, broke) = (witness.clone(), |error: TrialError| error.to_string());
         let simulation =
             Simulation::start_at(start, Arc::clone(&self.plan), network.clone(), Seed::new(*seed), Some(&mut probe));
         let mut simulation = simulation.map_err(broke)?;
 
-        let (mut plan, mut players, mut quiet_s) = (Arc::clone(&self.plan), self.declared.players.get(), MOMENT_S);
+        let active_s = if self.declared.rules.is_some() { self.declared.play_s.get() } else { MOMENT_S };
+        let (mut plan, mut players, mut quiet_s) = (Arc::clone(&self.plan), self.declared.players.get(), active_s);
         for event in events {
             simulation.run_until(start + Time::from_secs(event.at_s())).map_err(broke)?;
-            quiet_s = quiet_s.max(event.at_s() + MOMENT_S);
+            quiet_s = quiet_s.max(event.at_s() + active_s);
             match *event {
                 Event::Join { .. } => {
                     players += 1;
                     simulation.join(player(players - 1))
                 }
-                Event::Leave { player: number, .. } => simulation.leave(player(number)),
+                Event::Leave { player: number, .. } => {
+                    if number < players {
+                        witness.borrow_mut().expect_departure(player(number));
+                    }
+                    simulation.leave(player(number))
+                }
                 Event::Restart { .. } => {
                     // Only a change makes a swap.
                     let interval_ms = plan.architecture().syncs[0].terms.interval.ms() + 0.001;
                     let next = plan.architecture().with_module("things", module.clone(), Some(interval_ms));
                     plan =
                         Arc::new(next.and_then(|next| plan.followed_by(next)).map_err(|problem| problem.to_string())?);
-                    witness.expect_swap(plan.epochs()[0], (0..players).map(|number| NodeId::new(player(number), 0)));
+                    witness
+                        .borrow_mut()
+                        .expect_swap(plan.epochs()[0], (0..players).map(|number| NodeId::new(player(number), 0)));
                     simulation.evolve(&plan)
                 }
             }
             .map_err(broke)?;
         }
+        if let Some(end) = cut_short {
+            return simulation.run_until(end).map_err(broke);
+        }
         if let Some(duration_s) = duration_s {
             simulation.run_until(start + Time::from_secs(duration_s)).map_err(broke)?;
-            return witness.borrow().check_reads().and(judge::trace(
-                *scenario,
-                &witness.borrow().trace,
-                interval_ms.get() / 1e3,
-                cap_s,
-            ));
+            return judge::trace(*scenario, &witness.borrow().trace, interval_ms.get() / 1e3, cap_s);
         }
         let mut outcome = Ok(());
         for waited_s in PATIENCE_S {
             let now = start + Time::from_secs(quiet_s + waited_s);
             simulation.run_until(now).map_err(broke)?;
-            witness.borrow().check_reads()?;
+            witness.borrow().check_so_far()?;
             outcome = witness.borrow().check_convergence(simulation.nodes(), now);
             if outcome.is_ok() {
                 break;
             }
         }
-        outcome.map_err(|what| format!("{} s after the last write, {what}", PATIENCE_S[PATIENCE_S.len() - 1]))
+        outcome.map_err(|what| format!("{} s after the last write, {what}", PATIENCE_S[PATIENCE_S.len() - 1]))?;
+        witness.borrow().check_history()
     }
 }
 
@@ -158,41 +199,78 @@ fn player(instance: u32) -> WorkspaceId {
 impl Declared {
     fn problems(&self) -> Vec<Problem> {
         let latest_s = self.events.iter().map(Event::at_s).fold(0.0, f64::max);
-        let has_position = self.fields.values().any(|kind| *kind == FieldKind::Position);
         let checks = [
             Problem::unless_within("events", self.events.len(), 0..=MOST_EVENTS),
             Problem::unless_within("at_s", latest_s, 0.0..=MOST_EVENTS as f64).map_err(|problem| problem.at("events")),
-            has_position.then_some(()).ok_or(Problem::new("there is no `Position` field", "add one").at("fields")),
+            Problem::unless_within("play_s", self.play_s.get(), 0.0..=MOST_EVENTS as f64),
+            self.check_game(),
         ];
         let of_network = self.network.problems().into_iter().map(|problem| problem.at("network"));
         checks.into_iter().filter_map(Result::err).chain(of_network).collect()
     }
 
+    fn check_game(&self) -> Result<(), Problem> {
+        let (scenario, has_position) = (self.scenario, self.fields.values().any(|kind| *kind == FieldKind::Position));
+        let (message, help, place) = match (self.rules, scenario.routine()) {
+            (None, None) => (format!("{scenario:?} needs rules"), "add `rules: Market` or `rules: Chase`", "rules"),
+            (None, _) if !has_position => ("there is no `Position` field".into(), "add one", "fields"),
+            (Some(_), Some(_)) => {
+                (format!("{scenario:?} is about writes"), "remove `rules`, or name `Play`", "scenario")
+            }
+            (Some(_), _) if !self.fields.is_empty() => {
+                ("the rules bring their own fields".into(), "remove these", "fields")
+            }
+            (Some(Game::Chase), _) if scenario == Scenario::Linearizable => {
+                ("a history cannot hold steps".into(), "name `Market`", "rules")
+            }
+            _ => return Ok(()),
+        };
+        Err(Problem::new(message, help).at(place))
+    }
+
+    /// The behaviours of the server and of a client.
+    fn behaviours(&self) -> [String; 2] {
+        let Some(routine) = self.scenario.routine() else {
+            return [1, if self.scenario == Scenario::Flood { 15 } else { 1 }].map(|count| {
+                format!("ConformancePlayer(for_s: {}, operations_per_frame: {count})", self.play_s.get())
+            });
+        };
+        let routines = match self.ownership {
+            Ownership::Spawner if routine == Routine::Churn => [routine, routine],
+            Ownership::Spawner => [Routine::Watch, routine],
+            _ => [routine, Routine::Watch],
+        };
+        routines.map(|routine| format!("ConformanceDrill(routine: {routine:?})"))
+    }
+
     fn architecture(&self) -> Result<String, Diagnostics> {
         let Self { ownership, scenario, .. } = self;
-        let (module, fields) = (Tree::encode(&self.module)?, Tree::encode(&self.fields)?);
-        let (interval_ms, players, routine) = (self.interval_ms.get(), self.players.get(), scenario.routine());
-        let (at_server, at_client) = match ownership {
-            Ownership::Spawner if routine == Routine::Churn => (routine, routine),
-            Ownership::Spawner => (Routine::Watch, routine),
-            _ => (routine, Routine::Watch),
+        let (module, [at_server, at_client]) = (Tree::encode(&self.module)?, self.behaviours());
+        let (interval_ms, players) = (self.interval_ms.get(), self.players.get());
+        let thing = match self.rules {
+            Some(game) => format!("fields: {FIELDS}, rules: ConformanceRules(game: {game:?})"),
+            None => format!("fields: {}", Tree::encode(&self.fields)?),
         };
+        let hindsight_ms = if self.rules == Some(Game::Chase) { 300 } else { 0 };
         let (server_hz, client_hz) = match scenario {
             Scenario::LongRun => (1000, 20),
             Scenario::Churn => (20, 13),
+            // Few operations, so that it is the ticks that pile up.
+            Scenario::LongOutage => (1, 2),
+            _ if self.rules.is_some() => (7, 13),
             _ => (60, 61),
         };
         Ok(format!(
             r#"Architecture(
     name: "case",
-    types: {{"Thing": Type(fields: {fields})}},
+    types: {{"Thing": Type({thing})}},
     workspaces: {{
         "server": Workspace(components: {{
-            "game": Actor(behaviour: ConformanceDrill(routine: {at_server:?}), rate_hz: {server_hz}),
+            "game": Actor(behaviour: {at_server}, rate_hz: {server_hz}),
             "things": Store(of: "Thing"),
         }}),
         "client": Workspace(count: {players}, components: {{
-            "game": Actor(behaviour: ConformanceDrill(routine: {at_client:?}), rate_hz: {client_hz}),
+            "game": Actor(behaviour: {at_client}, rate_hz: {client_hz}),
             "things": Store(of: "Thing"),
         }}),
     }},
@@ -200,7 +278,7 @@ impl Declared {
         Call(from: "server.game", to: "server.things"),
         Call(from: "client.game", to: "client.things"),
         Sync(name: "things", stores: ["server.things", "client.things"], authority: "server.things",
-            ownership: {ownership:?}, interval_ms: {interval_ms},
+            ownership: {ownership:?}, interval_ms: {interval_ms}, lag_compensation_ms: {hindsight_ms},
             cccm: {module}),
     ],
 )"#

@@ -20,12 +20,12 @@ const STEADY_S: Range<f64> = 5.0..10.0;
 /// When a scenario starts, and for how many seconds it runs. With none, it runs until the copies converge.
 pub(crate) fn span(scenario: Scenario, cap_s: f64) -> (Time, Option<f64>) {
     let seconds = match scenario {
-        Scenario::Stop | Scenario::PartialUpdates | Scenario::Churn => None,
         Scenario::LongRun => return (Time::from_ms(f64::from(u32::MAX) - 35_000.0), Some(70.0)),
         Scenario::Silence => Some(MOMENT_S + cap_s + 5.0),
         Scenario::Drift => Some(200.0),
         Scenario::MoveAfterRest | Scenario::Stall => Some(40.0),
         Scenario::Reordering | Scenario::Teleport | Scenario::Turning | Scenario::HandOver => Some(20.0),
+        _ => None,
     };
     (Time::ZERO, seconds)
 }
@@ -96,7 +96,7 @@ pub(crate) fn trace(scenario: Scenario, trace: &[Seen], interval_s: f64, cap_s: 
             )?;
             never_falls(trace)
         }
-        Scenario::Stop | Scenario::PartialUpdates | Scenario::Churn => Ok(()),
+        _ => Ok(()),
     }
 }
 

@@ -1,29 +1,40 @@
 //! The conformance kit: it puts a module through the faults that users of netcode have met, and through seeded random
 //! schedules of bad networks, joins and departures, and holds it to the guarantee that it declares.
+//!
+//! It also checks histories for linearizability.
 
+mod audit;
 mod case;
+mod difference;
 mod drill;
+mod games;
+mod history;
 mod judge;
 mod report;
 mod scenarios;
 mod schedules;
+mod shared;
 mod sketch;
 mod stall;
 mod witness;
+mod workload;
 
 use plugsync_cccm::Cccm;
+use plugsync_workspace_model::PlugIn;
 use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
-use plugsync_workspace_model::{PlugIn, Seed};
 use rayon::prelude::*;
 
 use case::Case;
+use games::Game;
+pub use history::{History, Linearizability};
 pub use report::{Failure, Report, Verdict};
+use sketch::Sketch;
 
 /// How much to try.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Options {
-    /// How many random schedules.
+    /// How many random schedules of writes, and how many of operations.
     pub schedules: u32,
     /// The seed of the first. Each further one has the next number.
     pub seed: u64,
@@ -39,16 +50,28 @@ impl Default for Options {
 pub fn conform(module: &str, options: Options) -> Result<Report, Diagnostics> {
     let decoded: PlugIn<dyn Cccm> = Tree::parse(&Source::inline("the module", module))?.decode().into_result()?;
     let module = decoded.to_string();
-    scenarios::richest(&module).case()?;
+    let kept = |games: &[Sketch]| Vec::from_iter(games.iter().filter(|game| game.case().is_ok()).cloned());
+    let written = kept(&[scenarios::richest(&module)]);
+    let ruled = kept(&Game::ALL.map(|game| scenarios::ruled(&module, game)));
+    if written.is_empty() && ruled.is_empty() {
+        // The complaint about a type that the module is not meant for would hide the one that matters.
+        let of_writes = scenarios::richest(&module).case().err().unwrap_or_default();
+        let needs_rules = of_writes.summary().contains("rules");
+        return Err(scenarios::ruled(&module, Game::Market).case().err().filter(|_| needs_rules).unwrap_or(of_writes));
+    }
 
-    let scenarios = scenarios::all(&module, options.seed);
-    let mut verdicts: Vec<_> =
-        scenarios.into_par_iter().map(|(name, sketches)| (name.into(), Verdict::of(&sketches))).collect();
-    let seeds = (0..options.schedules).into_par_iter().map(|number| options.seed.wrapping_add(number.into()));
-    let sketches = seeds.map(|seed| schedules::draw(&module, seed, Seed::new(seed).random()));
-    let failure = sketches.find_map_first(schedules::shrink);
-    verdicts
-        .push((format!("{} random schedules", options.schedules), failure.map_or(Verdict::Passed, Verdict::Failed)));
+    let judge = |scenarios: Vec<(&str, Vec<Sketch>)>| -> Vec<(String, Verdict)> {
+        scenarios.into_par_iter().map(|(name, sketches)| (name.into(), Verdict::of(&sketches))).collect()
+    };
+    let random = |of: &str, games| {
+        (format!("{} random schedules of {of}", options.schedules), schedules::verdict(games, options))
+    };
+    let mut verdicts = judge(scenarios::of_writes(&module, options.seed));
+    verdicts.push(random("writes", &written));
+    verdicts.extend(judge(scenarios::of_operations(&module, options.seed)));
+    let at_the_limit = scenarios::at_the_limit(&module, options.seed);
+    verdicts.push(("A correction arrives just as prediction reaches its limit".into(), at_the_limit));
+    verdicts.push(random("operations", &ruled));
     Ok(Report { module, guarantee: decoded.guarantee(), verdicts })
 }
 

@@ -12,7 +12,7 @@ pub struct Report {
     pub module: String,
     /// What it was held to.
     pub guarantee: Guarantee,
-    /// For each scenario, and last for the random schedules.
+    /// For each scenario and the random schedules: first those of writes, then those of operations.
     pub verdicts: Vec<(String, Verdict)>,
 }
 
@@ -69,9 +69,15 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let promise =
-            if self.guarantee == Guarantee::AlwaysEqual { "is always equal" } else { "converges once writes stop" };
-        writeln!(f, "{}\nGuarantee: it {promise}\n", self.module)?;
+        let (promise, conclusion) = match self.guarantee {
+            Guarantee::AlwaysEqual => ("it is always equal", "It conforms."),
+            Guarantee::Nothing => (
+                "it promises nothing, and is unsafe",
+                "It answers every call and operation. Nothing else was checked: it may lose updates and break invariants.",
+            ),
+            _ => ("it converges once writes stop", "It conforms."),
+        };
+        writeln!(f, "{}\nGuarantee: {promise}\n", self.module)?;
         for (name, verdict) in &self.verdicts {
             match verdict {
                 Verdict::Passed => writeln!(f, "  ok      {name}"),
@@ -82,7 +88,7 @@ impl fmt::Display for Report {
             }?;
         }
         match self.failure() {
-            None => write!(f, "\nIt conforms."),
+            None => write!(f, "\n{conclusion}"),
             Some(first) => write!(
                 f,
                 "\nTo run the first failure again, save this and give it to `plugsync conform`:\n\n{}",

@@ -1,8 +1,11 @@
 //! The faults that users of netcode have met, each as a game and a network that provoke it.
 
+use plugsync_workspace_model::Time;
 use serde::{Deserialize, Serialize};
 
-use crate::drill::Routine;
+use crate::Verdict;
+use crate::drill::{MOMENT_S, Routine};
+use crate::games::{Game, TICK_HZ};
 use crate::sketch::{CONTINUOUS, DISCRETE, POSITION, Sketch, VELOCITY};
 
 /// What a case's actors do, and what is then checked.
@@ -20,22 +23,30 @@ pub(crate) enum Scenario {
     Turning,
     HandOver,
     Churn,
+    /// Players submit operations, and then stop. Those below do the same, and check more.
+    Play,
+    Feedback,
+    Flood,
+    LongOutage,
+    Linearizable,
 }
 
 impl Scenario {
-    pub(crate) fn routine(self) -> Routine {
-        match self {
+    /// What the writers do. There are none in a scenario of operations.
+    pub(crate) fn routine(self) -> Option<Routine> {
+        Some(match self {
+            Self::Play | Self::Feedback | Self::Flood | Self::LongOutage | Self::Linearizable => return None,
             Self::Stop => Routine::Stop,
             Self::MoveAfterRest => Routine::MoveAfterRest,
             Self::PartialUpdates => Routine::Alternate,
             Self::Teleport => Routine::Teleport,
             Self::Churn => Routine::Churn,
             _ => Routine::Walk,
-        }
+        })
     }
 }
 
-/// A quiet game on a type with every sort of field. A module that cannot keep it cannot be checked.
+/// A quiet game on a type with every sort of field.
 pub(crate) fn richest(module: &str) -> Sketch {
     Sketch {
         module: module.into(),
@@ -43,6 +54,8 @@ pub(crate) fn richest(module: &str) -> Sketch {
         seed: 0,
         fields: [&[POSITION, VELOCITY], &DISCRETE[..], &CONTINUOUS].concat(),
         ownership: "Authority",
+        rules: None,
+        play_s: MOMENT_S,
         interval_ms: 100,
         players: 1,
         delay: "Constant(ms: 50)".into(),
@@ -51,8 +64,13 @@ pub(crate) fn richest(module: &str) -> Sketch {
     }
 }
 
-/// Each scenario's name, and its cases.
-pub(crate) fn all(module: &str, seed: u64) -> Vec<(&'static str, Vec<Sketch>)> {
+/// A quiet game of operations.
+pub(crate) fn ruled(module: &str, game: Game) -> Sketch {
+    Sketch { scenario: "Play", fields: Vec::new(), rules: Some(game), players: 2, ..richest(module) }
+}
+
+/// The name and the cases of each scenario of writes.
+pub(crate) fn of_writes(module: &str, seed: u64) -> Vec<(&'static str, Vec<Sketch>)> {
     let quiet = |scenario| Sketch { scenario, seed, ..richest(module) };
     let troubled = |scenario, trouble: &str| Sketch { troubles: vec![trouble.into()], ..quiet(scenario) };
     let jumbled = |scenario, interval_ms| Sketch {
@@ -101,4 +119,54 @@ pub(crate) fn all(module: &str, seed: u64) -> Vec<(&'static str, Vec<Sketch>)> {
         ),
         ("A client joins late, while entities rest", on_each_type(with(quiet("Churn"), "Join(at_s: 20)"))),
     ]
+}
+
+/// The same for operations, but for [`at_the_limit`].
+pub(crate) fn of_operations(module: &str, seed: u64) -> Vec<(&'static str, Vec<Sketch>)> {
+    let quiet = |scenario| Sketch { scenario, seed, ..ruled(module, Game::Market) };
+    let in_each_game = |sketch: Sketch| Game::ALL.map(|game| Sketch { rules: Some(game), ..sketch.clone() }).to_vec();
+    let jumbled = |scenario| Sketch {
+        delay: "Uniform(min_ms: 0, max_ms: 200)".into(),
+        troubles: vec!["loss: 0.1, duplicate: 0.2".into()],
+        players: 3,
+        ..quiet(scenario)
+    };
+    let with = |events: &[&str]| Sketch { events: events.iter().map(|it| (*it).into()).collect(), ..quiet("Play") };
+    let long = Sketch { play_s: 65.0, ..quiet("LongOutage") };
+    let cut_off = Sketch { troubles: vec!["outages: [(at_s: 2, for_s: 60)]".into()], ..long.clone() };
+    let held_up = Sketch { delay: "Stall(ms: 50, at_s: 2, for_s: 60)".into(), ..long };
+    vec![
+        ("Operations are accepted, and shown when their tickets say so", in_each_game(quiet("Feedback"))),
+        ("Operations are lost, reordered and doubled", in_each_game(jumbled("Play"))),
+        ("Players join and leave in mid-play", in_each_game(with(&["Join(at_s: 2)", "Leave(at_s: 3, player: 0)"]))),
+        ("A swap cuts operations off", in_each_game(with(&["Restart(at_s: 2)", "Restart(at_s: 2.07)"]))),
+        ("A player submits at ten times the tick rate", in_each_game(quiet("Flood"))),
+        ("Operations and reads are linearizable", vec![jumbled("Linearizable")]),
+        ("A long outage leaves more to do than fits a frame", [cut_off, held_up].map(in_each_game).concat()),
+    ]
+}
+
+/// Finds out how long an outage the module predicts through, and tries each length near that, tick by tick.
+pub(crate) fn at_the_limit(module: &str, seed: u64) -> Verdict {
+    const FROM_S: f64 = 2.0;
+    const LONGEST_S: f64 = 20.0;
+    /// The ticks on either side, which cover a round trip and an interval.
+    const MARGIN: u32 = 6;
+    let cut_off = |for_s: f64| Sketch {
+        seed,
+        play_s: (FROM_S + for_s).ceil() + 1.0,
+        troubles: vec![format!("outages: [(at_s: {FROM_S}, for_s: {for_s})]")],
+        ..ruled(module, Game::Chase)
+    };
+    let longest = cut_off(LONGEST_S);
+    let Ok(case) = longest.case() else { return Verdict::of(&[]) };
+    match case.last_guess(Time::from_secs(FROM_S + LONGEST_S)) {
+        Err(what) => Verdict::Failed(longest.failure(what)),
+        Ok(None) => Verdict::NotApplicable("it predicts no ticks"),
+        Ok(Some(last)) => {
+            let limit = ((last.secs() - FROM_S) * TICK_HZ) as u32;
+            let lengths = limit.saturating_sub(MARGIN).max(1)..=limit + MARGIN;
+            Verdict::of(&Vec::from_iter(lengths.map(|ticks| cut_off(f64::from(ticks) / TICK_HZ))))
+        }
+    }
 }

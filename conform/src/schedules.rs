@@ -1,23 +1,34 @@
 //! Random games on random networks, and the way from one that fails to the simplest that still does.
 
-use plugsync_workspace_model::Random;
+use plugsync_workspace_model::Seed;
 use rand::RngExt;
+use rayon::prelude::*;
 
-use crate::Failure;
-use crate::scenarios::richest;
 use crate::sketch::{POSITION, Sketch, VELOCITY};
+use crate::{Failure, Options, Verdict};
 
-pub(crate) fn draw(module: &str, seed: u64, mut random: Random) -> Sketch {
+/// Runs the schedules, each on one of those quiet games.
+pub(crate) fn verdict(games: &[Sketch], options: Options) -> Verdict {
+    if games.is_empty() {
+        return Verdict::of(&[]);
+    }
+    let seeds = (0..options.schedules).into_par_iter().map(|number| options.seed.wrapping_add(number.into()));
+    let sketches = seeds.map(|seed| draw(&games[(seed % games.len() as u64) as usize], seed));
+    sketches.find_map_first(shrink).map_or(Verdict::Passed, Verdict::Failed)
+}
+
+fn draw(game: &Sketch, seed: u64) -> Sketch {
+    let mut random = Seed::new(seed).random();
     let mut pick = |choices: &[u32]| choices[random.random_range(0..choices.len())];
     let (players, least_ms, jitter_ms) = (pick(&[1, 2, 3]), pick(&[0, 5, 50, 200]), pick(&[0, 20, 100, 400]));
     let mut sketch = Sketch {
-        scenario: "Churn",
+        scenario: if game.rules.is_some() { "Play" } else { "Churn" },
         seed,
         ownership: ["Authority", "Spawner"][pick(&[0, 1, 1]) as usize],
         interval_ms: pick(&[10, 30, 100, 250, 600]),
         players,
         delay: format!("Uniform(min_ms: {least_ms}, max_ms: {})", least_ms + jitter_ms),
-        ..richest(module)
+        ..game.clone()
     };
     let mut tenths = |most: u32| f64::from(random.random_range(1..=most)) / 10.0;
     let bursts = if tenths(10) > 0.5 { format!(", burst_ms: {}", tenths(5) * 1000.0) } else { String::new() };
@@ -44,7 +55,7 @@ pub(crate) fn draw(module: &str, seed: u64, mut random: Random) -> Sketch {
 }
 
 /// Runs a schedule. If it fails, takes from it whatever it fails without.
-pub(crate) fn shrink(mut sketch: Sketch) -> Option<Failure> {
+fn shrink(mut sketch: Sketch) -> Option<Failure> {
     let mut what = match sketch.case() {
         Ok(case) => case.run().err()?,
         Err(errors) => return Some(sketch.failure(errors.summary())),

@@ -4,6 +4,8 @@ use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
 
 use crate::Failure;
 use crate::case::Case;
+use crate::drill::MOMENT_S;
+use crate::games::Game;
 
 pub(crate) const POSITION: &str = r#""position": Position"#;
 pub(crate) const VELOCITY: &str = r#""velocity": Velocity"#;
@@ -17,6 +19,9 @@ pub(crate) struct Sketch {
     pub(crate) seed: u64,
     pub(crate) fields: Vec<&'static str>,
     pub(crate) ownership: &'static str,
+    /// With these, the fields and the ownership are left out.
+    pub(crate) rules: Option<Game>,
+    pub(crate) play_s: f64,
     pub(crate) interval_ms: u32,
     pub(crate) players: u32,
     pub(crate) delay: String,
@@ -29,6 +34,11 @@ impl Sketch {
     fn ron(&self) -> String {
         let Self { module, scenario, seed, ownership, interval_ms, players, delay, .. } = self;
         let (fields, events) = (self.fields.join(", "), self.events.join(", "));
+        let game = match self.rules {
+            None => format!("fields: {{{fields}}},\n    ownership: {ownership}"),
+            Some(game) if self.play_s == MOMENT_S => format!("rules: {game:?}"),
+            Some(game) => format!("rules: {game:?},\n    play_s: {}", self.play_s),
+        };
         let troubles = String::from_iter(self.troubles.iter().flat_map(|trouble| [", ", trouble]));
         format!(
             "Case(
@@ -36,8 +46,7 @@ impl Sketch {
     module: {module},
     scenario: {scenario},
     seed: {seed},
-    fields: {{{fields}}},
-    ownership: {ownership},
+    {game},
     interval_ms: {interval_ms},
     players: {players},
     network: Network(delay: {delay}{troubles}),

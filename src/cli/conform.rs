@@ -13,7 +13,7 @@ pub(super) struct Conform {
     /// A module in RON, or a .ron file with the case that a failure printed
     #[arg(value_name = "MODULE_OR_FILE")]
     subject: String,
-    /// How many random schedules to run
+    /// How many random schedules to run of writes, and how many of operations
     #[arg(long, value_name = "COUNT", default_value_t = Options::default().schedules)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
     schedules: u32,

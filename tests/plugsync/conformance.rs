@@ -8,7 +8,7 @@ use plugsync::model::*;
 use plugsync_workspace_model::document::{Source, Tree, catalogue};
 use serde::{Deserialize, Serialize};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, run_case};
 
 fn check(module: &str, schedules: u32) -> Report {
     let mut options = Options::default();
@@ -28,9 +28,10 @@ fn every_stock_module_conforms() {
         "Smoothed(inner: Interpolation)",
         "Smoothed(inner: NonPredictive)",
         "Smoothed(inner: OptimizedPredictive)",
+        "Rollback(peer_to_peer: true)",
     ];
     let modules = Vec::from_iter(stock.chain(variants));
-    assert!(modules.len() >= 8 + variants.len());
+    assert!(modules.len() >= 15 + variants.len());
     for module in modules {
         let report = check(module, 40);
         assert!(report.failure().is_none(), "{report}");
@@ -209,7 +210,8 @@ fn each_flaw_fails_the_scenario_that_is_meant_for_it() {
 #[test]
 fn a_failed_schedule_is_shrunk_to_a_file_that_fails_again() {
     let report = check("Flawed(flaw: TripsOverDuplicates)", 40);
-    let Some((_, Verdict::Failed(failure))) = report.verdicts.last() else { panic!("{report}") };
+    let of_schedules = report.verdicts.iter().find(|(name, _)| name.ends_with("schedules of writes"));
+    let Some((_, Verdict::Failed(failure))) = of_schedules else { panic!("{report}") };
     insta::assert_snapshot!(failure.case);
     let again = |case: &str| plugsync_conform::reproduce(Tree::parse(&Source::inline("case", case)).unwrap()).unwrap();
     assert_eq!(again(&failure.case), Some(failure.what.clone()));
@@ -245,5 +247,16 @@ fn the_cases_that_once_failed_pass() {
     for case in cases {
         sandbox.write("case.ron", format!(r#"Case(scenario: Churn, fields: {{"position": Position}}, {case})"#));
         sandbox.ok("conform case.ron");
+    }
+}
+
+#[test]
+fn a_burst_of_messages_costs_few_repairs_of_a_prediction() {
+    for (module, rules) in [("ClientPrediction", "Chase"), ("Transform", "Market")] {
+        let case = format!(
+            "module: {module}, scenario: LongOutage, rules: {rules}, seed: 1, play_s: 65, interval_ms: 100, players: 2,
+            network: Network(delay: Stall(ms: 50, at_s: 2, for_s: 60)), events: []"
+        );
+        assert_eq!(run_case(&case), None, "{module}");
     }
 }

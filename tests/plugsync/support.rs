@@ -1,4 +1,5 @@
 mod actors;
+mod cases;
 mod clocks;
 mod frames;
 mod game;
@@ -10,6 +11,7 @@ mod wire;
 use proptest::test_runner::{Config, RngSeed};
 
 pub use actors::script;
+pub use cases::run_case;
 pub use clocks::{clock_errors, clock_watcher};
 pub use frames::{Player, frames_until};
 pub use game::{Game, Measured, Reads, network};

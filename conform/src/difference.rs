@@ -1,0 +1,90 @@
+//! Finds where a view departs from a store.
+
+use std::f64::consts::TAU;
+use std::fmt;
+
+use plugsync_workspace_model::{EntityId, FieldId, FieldKind, Store, Value, View};
+
+/// The first one in the order of ids. It reads as what the view holds.
+pub(crate) enum Difference {
+    Lacks(EntityId),
+    Adds(EntityId),
+    Field { entity: EntityId, name: String, found: Value, expected: Value },
+}
+
+impl Difference {
+    /// Continuous fields may be off by `tolerance`.
+    pub(crate) fn beyond(tolerance: f64, view: &View, expected: &Store) -> Option<Self> {
+        Self::find(view, expected, |kind, found, expected| {
+            let error = error(kind, found, expected);
+            error.is_nan() || error > tolerance
+        })
+    }
+
+    /// Any that a checksum would see, such as the sign of a zero.
+    pub(crate) fn exact(found: &Store, expected: &Store) -> Option<Self> {
+        let differs = |_: &FieldKind, found: &Value, expected: &Value| format!("{found:?}") != format!("{expected:?}");
+        (found.checksum() != expected.checksum()).then(|| Self::find(found.view(), expected, differs))?
+    }
+
+    fn find(view: &View, store: &Store, differs: impl Fn(&FieldKind, &Value, &Value) -> bool) -> Option<Self> {
+        let of_shown = view.entities().filter_map(|shown| {
+            let entity = shown.id();
+            let Some(row) = store.row(entity) else { return Some((entity, Self::Adds(entity))) };
+            view.schema().fields().iter().zip((0..).map(FieldId)).find_map(|(declared, field)| {
+                let (found, expected) = (shown.get(field), store.view().entity(row).get(field));
+                differs(&declared.kind, &found, &expected)
+                    .then(|| (entity, Self::Field { entity, name: declared.name.clone(), found, expected }))
+            })
+        });
+        let first = of_shown.min_by_key(|(entity, _)| *entity).map(|(_, difference)| difference);
+        if first.is_some() || view.len() == store.view().len() {
+            return first;
+        }
+        let lacking = store.view().ids().iter().filter(|id| view.find(**id).is_none()).min();
+        // With none lacking, the view holds one twice.
+        lacking.map(|id| Self::Lacks(*id)).or(view.ids().last().map(|id| Self::Adds(*id)))
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Lacks(entity) => write!(f, "no entity {entity}, where there is one"),
+            Self::Adds(entity) => write!(f, "an entity {entity}, where there is none"),
+            Self::Field { entity, name, found, expected } => {
+                let [found, expected] = excerpts([found, expected]);
+                write!(f, "a `{name}` of {found} in the entity {entity}, where it is {expected}")
+            }
+        }
+    }
+}
+
+/// Two values in print. Long ones are cut to the stretch around the place where they part.
+pub(crate) fn excerpts(values: [&Value; 2]) -> [String; 2] {
+    const MOST_CHARS: usize = 90;
+    let texts = values.map(|value| format!("{value:?}"));
+    let shared = texts[0].chars().zip(texts[1].chars()).take_while(|(one, other)| one == other).count();
+    let skipped = shared.saturating_sub(2 * MOST_CHARS / 3);
+    let dots = |is_cut| if is_cut { "…" } else { "" };
+    texts.map(|text| {
+        let kept = String::from_iter(text.chars().skip(skipped).take(MOST_CHARS));
+        format!("{}{kept}{}", dots(skipped > 0), dots(text.chars().count() > skipped + MOST_CHARS))
+    })
+}
+
+/// How far off a value is. A discrete one is right, or infinitely wrong.
+pub(crate) fn error(kind: &FieldKind, shown: &Value, truth: &Value) -> f64 {
+    match (shown, truth) {
+        (shown, truth) if shown == truth => 0.0,
+        (Value::Vector(shown), Value::Vector(truth)) => shown.distance(*truth),
+        (Value::Number(shown), Value::Number(truth)) if *kind == FieldKind::Angle => {
+            libm::remainder(shown - truth, TAU).abs()
+        }
+        (Value::Number(shown), Value::Number(truth)) => (shown - truth).abs(),
+        (Value::Rotation(shown), Value::Rotation(truth)) => {
+            2.0 * libm::acos(shown.normalize().dot(*truth).abs().clamp(0.0, 1.0))
+        }
+        _ => f64::INFINITY,
+    }
+}
