@@ -59,7 +59,7 @@ impl Settings {
 /// Why a command did not succeed.
 enum Failure {
     BadInput(Diagnostics),
-    /// A guarantee was broken, or a live game broke off.
+    /// A guarantee was broken, rules are not deterministic, or a live game broke off.
     Broken(String),
 }
 
@@ -86,7 +86,7 @@ pub fn main() -> ExitCode {
     });
     let outcome = match command {
         Command::Run(command) => command.execute(),
-        Command::Check(command) => command.execute().map_err(Failure::from),
+        Command::Check(command) => command.execute(),
         Command::Refine(command) => command.execute().map_err(Failure::from),
         Command::Modules(command) => command.execute().map_err(Failure::from),
         Command::New(command) => command.execute().map_err(Failure::from),

@@ -53,7 +53,9 @@ pub mod cccm {
 /// # Ok::<(), plugsync::runtime::Diagnostics>(())
 /// ```
 pub mod conform {
-    pub use plugsync_conform::{Failure, Options, Report, Verdict, conform};
+    pub use plugsync_conform::{
+        Determinism, Divergence, Failure, Options, Report, Verdict, check_determinism, conform,
+    };
 }
 
 /// What a metric implements and sees.

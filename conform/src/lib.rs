@@ -1,10 +1,11 @@
 //! The conformance kit: it puts a module through the faults that users of netcode have met, and through seeded random
 //! schedules of bad networks, joins and departures, and holds it to the guarantee that it declares.
 //!
-//! It also checks histories for linearizability.
+//! It also checks histories for linearizability, and rules for determinism.
 
 mod audit;
 mod case;
+mod determinism;
 mod difference;
 mod drill;
 mod games;
@@ -25,6 +26,7 @@ use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
 use rayon::prelude::*;
 
 use case::Case;
+pub use determinism::{Determinism, Divergence, check_determinism};
 use games::Game;
 pub use history::{History, Linearizability};
 pub use report::{Failure, Report, Verdict};

@@ -65,6 +65,11 @@ impl Study {
         &self.warnings
     }
 
+    /// The plan that each scheme starts with, as it is without the sweep.
+    pub fn plans(&self) -> impl Iterator<Item = &Plan> {
+        self.schemes.iter().map(|scheme| &*scheme.plan)
+    }
+
     /// How many trials a run takes.
     pub fn trials(&self) -> usize {
         let Grid { schemes, networks, protocols, .. } = &self.grid;

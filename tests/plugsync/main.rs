@@ -31,6 +31,7 @@ mod metric_periods;
 mod module_swaps;
 mod networks;
 mod new_study;
+mod nondeterministic_rules;
 mod operation_metrics;
 mod output_files;
 mod overrides;
