@@ -260,3 +260,11 @@ fn a_burst_of_messages_costs_few_repairs_of_a_prediction() {
         assert_eq!(run_case(&case), None, "{module}");
     }
 }
+
+#[test]
+fn a_verdict_waits_for_the_very_moment_that_shows_it() {
+    // A read falls a few microseconds before that moment.
+    let case = "module: Interpolation, scenario: Play, rules: Chase, seed: 148, interval_ms: 10, players: 2,
+        network: Network(delay: Uniform(min_ms: 0, max_ms: 20)), events: [Restart(at_s: 1.1)]";
+    assert_eq!(run_case(case), None);
+}

@@ -56,15 +56,17 @@ impl Following {
         let verdicts = self.held.read(decoder)?;
         self.merge(message, cx)?;
         let written = self.runs.iter().flat_map(|run| run.rows()).map(|row| last_written(cx.store(), row)).max();
-        self.held.add(verdicts, written.unwrap_or(Time::MIN));
+        let written = written.unwrap_or(Time::MIN);
+        // What is written twice in one instant is stamped a few nanoseconds later, perhaps after it is sent.
+        self.newest.0 = self.newest.0.max(written);
+        self.held.add(verdicts, written);
         self.release(cx);
         Ok(())
     }
 
     #[cold]
     pub(super) fn release(&mut self, cx: &mut Context<'_>) {
-        // What is written twice in one instant is stamped a few nanoseconds later, perhaps after it is sent.
-        self.held.release(self.moment(cx.now()) + Time::from_ms(0.01), cx);
+        self.held.release(self.moment(cx.now()), cx);
     }
 
     /// The moment of the authority's world that is shown.
