@@ -268,3 +268,11 @@ fn a_verdict_waits_for_the_very_moment_that_shows_it() {
         network: Network(delay: Uniform(min_ms: 0, max_ms: 20)), events: [Restart(at_s: 1.1)]";
     assert_eq!(run_case(case), None);
 }
+
+#[test]
+fn a_prediction_keeps_operations_whose_verdicts_an_outage_holds_up() {
+    let case = "module: ClientPrediction, scenario: Play, rules: Market, seed: 215, interval_ms: 10, players: 2,
+        network: Network(delay: Uniform(min_ms: 200, max_ms: 300), loss: 0.3, outages: [(at_s: 4.9, for_s: 2.8)]),
+        events: []";
+    assert_eq!(run_case(case), None);
+}

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::slice;
 
 use plugsync_workspace_model::{
-    FieldId, Operation, Rulebook, Store, Tick, Time, Turn, View, WorkspaceId, Write, limits,
+    FieldId, Master, Operation, Rulebook, Store, Tick, Time, Turn, View, WorkspaceId, Write, limits,
 };
 
 use crate::operations::{Brief, Petitioner, Throttle, await_tick};
@@ -88,6 +88,7 @@ impl Predictor {
         self.pending.retain(|pending| Some(pending.number) > done);
 
         let mut world = cx.store().clone();
+        self.keep_unfollowed(brief, &mut world, cx);
         Vec::from_iter(world.owned_by(self.player)).into_iter().for_each(|id| _ = world.remove(id));
         brief.patch.apply(&mut world, cx.now());
         let reached = self.world.as_ref().filter(|_| self.rules.steps()).map_or(0, |earlier| earlier.view().tick());
@@ -98,6 +99,20 @@ impl Predictor {
         }
         step_to(reached, &mut world, cx);
         self.world = Some(world);
+    }
+
+    /// Writes what was predicted of operations that are decided, and not yet followed.
+    ///
+    /// A brief names their entities only for a while, which an outage can outlast.
+    fn keep_unfollowed(&self, brief: &Brief, world: &mut Store, cx: &Context<'_>) {
+        let (settled, authority) = (self.petitioner.following.last_settled(), cx.seat().authority);
+        let unfollowed =
+            self.pending.iter().filter(|it| settled < Some(it.number) && Some(it.number) <= brief.last_decided);
+        for write in unfollowed.flat_map(|pending| &pending.writes).map(slice::from_ref) {
+            if world.check(write, authority).is_ok() {
+                world.apply(write, Master::first(authority), cx.now());
+            }
+        }
     }
 
     /// Follows a longer way at once, and a shorter one only once it is clearly so: each change shifts the player.
