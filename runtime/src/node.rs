@@ -28,6 +28,7 @@ use crate::roster::authority;
 use crate::{Fault, Observation, Outbox, Probe};
 use actors::{Cradle, Route, Running};
 use copies::Guarded;
+pub(crate) use glance::Glances;
 use io::Io;
 use remote::Receivers;
 use swap::{EXECUTOR, Swaps};

@@ -4,6 +4,7 @@ use plugsync_cccm::Delivery;
 use plugsync_workspace_model::NodeId;
 
 use crate::envelope::Envelope;
+use crate::node::Glances;
 
 /// The messages that a node has produced. A driver sends them and clears it after each call to the node.
 #[derive(Debug, Default)]
@@ -12,6 +13,7 @@ pub struct Outbox {
     packets: Vec<(NodeId, Delivery, Range<usize>)>,
     /// The last packet's envelope, and where in `bytes` that packet and its content start.
     last: Option<(Envelope, usize, usize)>,
+    pub(crate) glances: Glances,
 }
 
 /// One message to send.

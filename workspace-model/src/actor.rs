@@ -18,7 +18,7 @@ use crate::{WorkspaceId, Write, Writes};
 #[derive(Debug)]
 pub struct Actor {
     pub(crate) port: Rc<Port>,
-    /// The last completed reads. Each trades places with the port's when the next completes.
+    /// The last completed reads. Each is lent to the port for the next, so that the same memory is filled again.
     pub(crate) views: Vec<Slot>,
     pub(crate) spawner: Spawner,
     pub(crate) seed: Seed,
@@ -76,6 +76,7 @@ impl Actor {
     /// Reads a store.
     #[inline]
     pub async fn read(&mut self, store: StoreHandle) -> Result<&View, CallError> {
+        self.trade_view(store.0);
         self.port.ask(Request::Read(store.0 as u16)).await;
         self.take_view(store.0)?;
         Ok(self.view(store))
@@ -95,6 +96,7 @@ impl Actor {
                 if asked == self.views.len() {
                     return Poll::Ready(Ok(()));
                 }
+                self.trade_view(asked);
                 self.port.post(Request::Read(asked as u16));
                 asked += 1;
                 Poll::Pending
@@ -104,9 +106,13 @@ impl Actor {
 
     #[inline]
     fn take_view(&mut self, store: usize) -> Result<(), CallError> {
-        self.port.outcome.get()?;
+        self.trade_view(store);
+        self.port.outcome.get()
+    }
+
+    #[inline]
+    fn trade_view(&mut self, store: usize) {
         mem::swap(&mut self.views[store], &mut self.port.views.borrow_mut()[store]);
-        Ok(())
     }
 
     /// The last completed read of a store.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use plugsync_cccm::{Context, Event, PeerEvent, Replica, Seat, SoleCopy};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Ownership, ValidKind};
-use plugsync_workspace_model::{NodeId, Seed, Store, Time, View};
+use plugsync_workspace_model::{Census, NodeId, Seed, Store, Time, View};
 
 use super::docket::{Docket, Service};
 use super::glance::Glance;
@@ -30,7 +30,6 @@ pub(super) struct Guarded {
     replica: Box<dyn Replica>,
     /// The roles whose nodes the replica hears of.
     peer_roles: Vec<RoleId>,
-    glance: Glance,
 }
 
 pub(super) fn start(plan: &Plan, node: NodeId, seed: Seed, shared: &mut Shared, io: &mut Io<'_, '_>) -> Vec<Guarded> {
@@ -56,7 +55,6 @@ pub(super) fn start(plan: &Plan, node: NodeId, seed: Seed, shared: &mut Shared, 
             },
             replica: Box::new(SoleCopy::of(schema)),
             peer_roles: Vec::new(),
-            glance: Glance::new(schema),
         };
         let is_founded = has_rules && copy.seat.is_authority() && copy.store.found(io.now).is_ok();
         copy.install(plan, is_founded, shared, io);
@@ -126,7 +124,7 @@ impl Guarded {
     /// Puts what a read returns now into `view`.
     #[inline]
     pub(super) fn show(&self, now: Time, view: &mut View) {
-        show_all(&*self.replica, &self.store, now, view);
+        show_rows(&*self.replica, &self.store, slice::from_ref(&(0..self.store.view().len())), now, view);
     }
 
     /// Lets the replica handle something.
@@ -151,55 +149,46 @@ impl Guarded {
         io: &mut Io<'_, '_>,
         handler: impl FnOnce(&mut dyn Replica, &mut Context<'_>) -> T,
     ) -> T {
-        self.glance.rows.clear();
-        if !self.callers.is_empty() && io.probe.as_ref().is_some_and(|probe| probe.wants_shifts(io.now)) {
-            if self.has_rules {
-                return self.watch_all(shared, io, handler);
-            }
-            self.replica.touches(event, &self.store, &mut self.glance.rows);
+        let is_watched = !self.callers.is_empty() && io.probe.as_ref().is_some_and(|probe| probe.wants_shifts(io.now));
+        let Some(sync) = self.post.sync.filter(|_| is_watched) else { return self.handle(shared, io, handler) };
+        let mut glance = io.outbox.glances.borrow(sync, self.store.view().schema());
+        let (census, frontier) = (self.store.view().census(), self.post.frontier);
+        glance.rows.clear();
+        // Under rules, a replica may show other entities than its store has.
+        if self.has_rules {
+            glance.rows.push(0..self.store.view().len());
+        } else {
+            self.replica.touches(event, &self.store, &mut glance.rows);
         }
-        if self.glance.rows.is_empty() {
-            return self.handle(shared, io, handler);
+        let is_touched = !glance.rows.is_empty();
+        if is_touched {
+            show_rows(&*self.replica, &self.store, &glance.rows, io.now, &mut glance.before);
         }
-        let Glance { rows, before, .. } = &mut self.glance;
-        show_rows(&*self.replica, &self.store, rows, io.now, before);
 
-        let census = self.store.view().census();
         let result = self.handle(shared, io, handler);
+
+        // An event that steps on is no correction.
+        if is_touched && frontier == self.post.frontier {
+            self.look_again(census, io.now, &mut glance);
+            let Glance { before, after, .. } = &*glance;
+            io.observe(Some(sync), Observation::Shifted { callers: &self.callers, before, after });
+        }
+        io.outbox.glances.give_back(sync, glance);
+        result
+    }
+
+    /// Fills a glance's second view, and leaves both with the same entities.
+    #[inline]
+    fn look_again(&self, census: Census, now: Time, glance: &mut Glance) {
+        if self.has_rules {
+            self.show(now, &mut glance.after);
+            return glance.align();
+        }
         if !census.matches(self.store.view().census()) {
-            self.glance.follow_rows(&self.store);
+            glance.follow_rows(&self.store);
         }
-
-        let Glance { rows, before, after } = &mut self.glance;
-        show_rows(&*self.replica, &self.store, rows, io.now, after);
-        io.observe(self.post.sync, Observation::Shifted { callers: &self.callers, before, after });
-        result
+        show_rows(&*self.replica, &self.store, &glance.rows, now, &mut glance.after);
     }
-
-    /// Under rules, a replica may show other entities than its store has. An event that steps on is no correction.
-    #[inline(never)]
-    fn watch_all<T>(
-        &mut self,
-        shared: &mut Shared,
-        io: &mut Io<'_, '_>,
-        handler: impl FnOnce(&mut dyn Replica, &mut Context<'_>) -> T,
-    ) -> T {
-        show_all(&*self.replica, &self.store, io.now, &mut self.glance.before);
-        let frontier = self.post.frontier;
-        let result = self.handle(shared, io, handler);
-        if frontier == self.post.frontier {
-            show_all(&*self.replica, &self.store, io.now, &mut self.glance.after);
-            self.glance.align();
-            let Glance { before, after, .. } = &self.glance;
-            io.observe(self.post.sync, Observation::Shifted { callers: &self.callers, before, after });
-        }
-        result
-    }
-}
-
-#[inline]
-fn show_all(replica: &dyn Replica, store: &Store, now: Time, view: &mut View) {
-    show_rows(replica, store, slice::from_ref(&(0..store.view().len())), now, view);
 }
 
 #[inline]

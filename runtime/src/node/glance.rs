@@ -6,6 +6,29 @@ use std::sync::Arc;
 
 use plugsync_workspace_model::{Schema, Store, View};
 
+/// Room for a glance at each connector. All nodes of a driver share it, which keeps it in the cache.
+#[derive(Debug, Default)]
+pub(crate) struct Glances(Vec<Option<Box<Glance>>>);
+
+impl Glances {
+    #[inline]
+    pub(super) fn borrow(&mut self, sync: usize, schema: &Arc<Schema>) -> Box<Glance> {
+        let fits =
+            |it: &Glance| Arc::ptr_eq(it.before.schema(), schema) || it.before.schema().fields() == schema.fields();
+        let kept = self.0.get_mut(sync).and_then(Option::take).filter(|glance| fits(glance));
+        kept.unwrap_or_else(|| Box::new(Glance::new(schema)))
+    }
+
+    #[inline]
+    pub(super) fn give_back(&mut self, sync: usize, glance: Box<Glance>) {
+        if self.0.len() <= sync {
+            self.0.resize_with(sync + 1, || None);
+        }
+        self.0[sync] = Some(glance);
+    }
+}
+
+#[derive(Debug)]
 pub(super) struct Glance {
     pub(super) rows: Vec<Range<usize>>,
     pub(super) before: View,
@@ -13,7 +36,8 @@ pub(super) struct Glance {
 }
 
 impl Glance {
-    pub(super) fn new(schema: &Arc<Schema>) -> Self {
+    #[cold]
+    fn new(schema: &Arc<Schema>) -> Self {
         Self { rows: Vec::new(), before: View::new(Arc::clone(schema)), after: View::new(Arc::clone(schema)) }
     }
 
