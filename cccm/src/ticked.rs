@@ -41,10 +41,15 @@ pub(crate) struct Ticked {
 
 impl Ticked {
     pub(crate) fn check(terms: &Terms, module: &str, input_delay: Tick, timeout_ms: Positive) -> Result<(), Problem> {
-        let rules = terms.schema.require_rules(module)?;
-        let longest = rules.tick_at(Time::from_secs(2.0));
+        terms.schema.require_rules(module)?;
+        let longest = Self::ticks_in(terms, Time::from_secs(2.0));
         Problem::unless_within("input_delay", input_delay, 0..=longest)?;
         Problem::unless_within("timeout_ms", timeout_ms.get(), 1.0..=60_000.0)
+    }
+
+    /// A length of time, to the nearest tick.
+    pub(crate) fn ticks_in(terms: &Terms, time: Time) -> Tick {
+        terms.schema.rules().map_or(0, |rules| (time.secs() / rules.period().secs()).round() as Tick)
     }
 
     pub(crate) fn start(self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {

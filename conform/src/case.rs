@@ -95,6 +95,7 @@ impl Case {
     /// Why the scenario is not for this module, if it is not.
     pub(crate) fn excuse(&self) -> Option<&'static str> {
         match (self.declared.scenario, self.declared.module.guarantee()) {
+            (Scenario::Linearizable, _) if !self.declared.module.replicates() => None,
             (Scenario::Linearizable, Guarantee::Converges | Guarantee::Nothing) => Some("it does not promise that"),
             (Scenario::Silence, _) if self.stops_within().is_none() => Some("it states no cap on extrapolation"),
             (Scenario::Churn | Scenario::Play, _) => None,

@@ -97,6 +97,10 @@ impl Probe for History {
                 }
             }
             Observation::Waiting(caller) => _ = self.waiting.entry(reads(caller)).or_insert(self.moment),
+            // A copy that has not been filled yet would fail any module that lets it be read, and tell nothing more.
+            Observation::Read { caller, view, .. } if view.is_empty() && !self.lines.contains_key(&reads(caller)) => {
+                self.waiting.remove(&reads(caller));
+            }
             Observation::Read { caller, view, .. } => {
                 let (began, mut read) =
                     (self.waiting.remove(&reads(caller)).unwrap_or(self.moment), self.first.emptied());

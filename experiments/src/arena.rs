@@ -11,7 +11,7 @@ use rand::RngExt;
 fn field(Point(size): Point, least: f64) -> Result<DVec3, Problem> {
     if size.x.min(size.y) < least || size.z != 0.0 {
         let help = format!("give a width and a height of at least {least}, as in `(800, 600)`");
-        return Err(Problem::new("the field is too small, or is not flat", help).at("size"));
+        return Err(Problem::new("the field is too small for what stands on it, or is not flat", help).at("size"));
     }
     Ok(size)
 }

@@ -36,6 +36,16 @@ fn those_of_optimistic_modules_are_rejected() {
     }
 }
 
+#[test]
+fn a_rejection_is_not_for_the_empty_copy_at_the_start() {
+    let what = run_case(
+        "module: ClientPrediction, scenario: Linearizable, rules: Market, seed: 1, interval_ms: 50, players: 3,
+        network: Network(delay: Constant(ms: 100)), events: []",
+    );
+    let at_s: f64 = what.unwrap().split("the read at ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    assert!(at_s > 0.1, "a copy is filled after 0.1 s, and the read is at {at_s}");
+}
+
 /// One number. An operation replaces it, and its outcome is the number before.
 struct Register;
 

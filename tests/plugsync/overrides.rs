@@ -80,3 +80,13 @@ fn a_path_may_start_with_a_type() {
     sandbox.ok(&format!("run game.ron --set Thing.fields.velocity=Scalar {QUICK}"));
     assert!(sandbox.read("out/experiment.ron").contains("\"velocity\": Scalar"));
 }
+
+#[test]
+fn a_connectors_name_alone_is_the_path_to_its_module() {
+    let sandbox = Sandbox::with_stock_files();
+    let [short, long] = ["villagers", "villagers.cccm"].map(|path| {
+        sandbox.ok(&format!("run case-study.ron --set {path}=Adaptive --replications 2 --no-plots --out out"));
+        sandbox.read("out/summary.csv")
+    });
+    assert_eq!(short, long);
+}

@@ -39,8 +39,8 @@ impl Cccm for LocalLag {
     }
 
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        let ticks = |ms: f64| terms.schema.rules().map_or(0, |rules| (ms / rules.period().ms()).round() as u64);
-        let (input_delay, max_ticks) = (ticks(self.lag_ms.get()), ticks(HISTORY.ms()));
+        let [input_delay, max_ticks] =
+            [Time::from_ms(self.lag_ms.get()), HISTORY].map(|it| Ticked::ticks_in(terms, it));
         let timeout = Time::from_ms(self.timeout_ms.get());
         Ticked { input_delay, max_ticks, timeout, is_direct: false }.start(terms, seat)
     }

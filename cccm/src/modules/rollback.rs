@@ -13,8 +13,8 @@ use crate::{Cccm, Replica, Seat};
 pub struct Rollback {
     /// How many ticks after it is submitted an operation runs. Each makes rollbacks a tick shorter.
     input_delay: Tick,
-    /// How many ticks it guesses before it waits.
-    max_ticks: Tick,
+    /// How many ticks it guesses before it waits. By default, those of a third of a second.
+    max_ticks: Option<Tick>,
     /// Whether operations also go straight to the other players. The authority still has the last word.
     peer_to_peer: bool,
     /// How long the authority waits for a silent player. What that sends later runs at a later tick.
@@ -23,7 +23,7 @@ pub struct Rollback {
 
 impl Default for Rollback {
     fn default() -> Self {
-        Self { input_delay: 0, max_ticks: 20, peer_to_peer: false, timeout_ms: Positive::clamped(2000.0) }
+        Self { input_delay: 0, max_ticks: None, peer_to_peer: false, timeout_ms: Positive::clamped(2000.0) }
     }
 }
 
@@ -31,7 +31,7 @@ impl Default for Rollback {
 impl Cccm for Rollback {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
         Ticked::check(terms, "Rollback", self.input_delay, self.timeout_ms)?;
-        Problem::unless_within("max_ticks", self.max_ticks, 0..=MOST_TICKS_AT_ONCE)
+        Problem::unless_within("max_ticks", self.max_ticks.unwrap_or_default(), 0..=MOST_TICKS_AT_ONCE)
     }
 
     fn takes_operations(&self, _: &Terms) -> bool {
@@ -40,6 +40,7 @@ impl Cccm for Rollback {
 
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
         let Self { input_delay, max_ticks, peer_to_peer: is_direct, timeout_ms } = *self;
+        let max_ticks = max_ticks.unwrap_or_else(|| Ticked::ticks_in(terms, Time::from_secs(1.0 / 3.0)));
         Ticked { input_delay, max_ticks, timeout: Time::from_ms(timeout_ms.get()), is_direct }.start(terms, seat)
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn children<'t>(tree: &'t Tree, field: &str) -> &'t [Tree] {
 }
 
 /// The steps to what a path names in an architecture, if it has that.
-pub(super) fn in_architecture(architecture: &Tree, path: &str) -> Option<Vec<String>> {
+fn in_architecture(architecture: &Tree, path: &str) -> Option<Vec<String>> {
     let (root, rest) = path.split_once('.')?;
     // A connector's name is how tables and paths know it, so it is not a value to vary.
     let connector = syncs(architecture).find(|(_, name, _)| *name == root && rest != "name");
@@ -40,7 +40,7 @@ pub(super) fn in_architecture(architecture: &Tree, path: &str) -> Option<Vec<Str
     candidates.map(|candidate| steps(&candidate)).find(|steps| architecture.get(steps).is_some())
 }
 
-/// The same for a scheme's key, where a connector's name alone means its module.
+/// The same, where a connector's name alone means its module.
 pub(super) fn in_scheme(architecture: &Tree, key: &str) -> Option<Vec<String>> {
     in_architecture(architecture, &if key.contains('.') { key.into() } else { format!("{key}.cccm") })
 }

@@ -89,7 +89,7 @@ pub(super) fn in_network(name: &str, network: &Tree, path: &str, origin: &Origin
 pub(super) fn in_scheme(name: Option<&str>, architecture: &Tree, path: &str) -> Reach {
     let Some(path) = within_scheme(name, path) else { return Reach::Elsewhere };
     let Some(defaults) = paths::architecture_defaults(architecture) else { return Reach::Unreadable };
-    paths::in_architecture(&defaults, path).map_or(Reach::Missing, |steps| Place::reach(Scope::Scheme, steps, defaults))
+    paths::in_scheme(&defaults, path).map_or(Reach::Missing, |steps| Place::reach(Scope::Scheme, steps, defaults))
 }
 
 /// A path without its prefix, if it is meant for this network.
