@@ -8,6 +8,8 @@ use plugsync_workspace_model::{Count, NonNegative, PlugIn, Positive, Problem, li
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::output::PlotSettings;
+
 const LONGEST_DURATION_S: f64 = 1e6;
 const MOST_EVENTS: usize = 10_000;
 const MOST_REPLICATIONS: u32 = 100_000;
@@ -43,6 +45,8 @@ pub(crate) struct Experiment {
     metrics: Vec<PlugIn<dyn Metric>>,
     #[serde(default)]
     pub(crate) reference: Reference,
+    #[serde(default)]
+    pub(crate) plots: PlotSettings,
     /// Values by path. The resolved experiment gets only those that are swept in the end.
     #[serde(default, skip_serializing)]
     sweep: IndexMap<String, Vec<Grafted>>,
@@ -150,6 +154,7 @@ impl Experiment {
                 claim_name(metric.definition(), &mut taken).map_err(|problem| problem.under(&[&"metrics", &item])),
             );
         }
+        checks.extend(self.plots.problems(&taken).into_iter().map(|problem| Err(problem.at("plots"))));
         checks.into_iter().filter_map(Result::err).collect()
     }
 

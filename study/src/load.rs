@@ -28,6 +28,7 @@ use crate::study::{Scheme, Study};
 use draft::{Draft, SchemeDraft};
 use events::Agenda;
 use networks::Census;
+pub use networks::load_network;
 pub use overrides::{Overrides, Setting};
 use sweep::Sweep;
 
@@ -88,22 +89,6 @@ fn blueprint_of(Study { mut schemes, warnings, experiment, .. }: Study) -> Bluep
     Blueprint { plan, changes, seed: Seed::new(experiment.seed), warnings }
 }
 
-/// Loads the value of `--network`.
-pub fn load_network(text: &str) -> Result<Network, Diagnostics> {
-    let (mut tree, mut errors) = (overrides::network(text)?, Diagnostics::default());
-    networks::expand_presets(&mut tree, &mut errors);
-    check_network(errors.finish(Some(tree))?, None)
-}
-
-fn check_network(tree: Tree, census: Option<&Census<'_>>) -> Result<Network, Diagnostics> {
-    let mut decoded = tree.decode::<Network>();
-    if let Some(network) = decoded.value.clone() {
-        decoded.report(network.problems());
-        decoded.report(census.iter().flat_map(|census| census.strangers_in(&network)));
-    }
-    decoded.into_result()
-}
-
 fn finish(file: &Path, mut draft: Draft, overrides: &Overrides) -> Result<Study, Diagnostics> {
     let sweep = Sweep::expand(&mut draft, overrides);
     let Draft { experiment, architecture, schemes, replaces_lists, mut errors, mut warnings } = draft;
@@ -121,7 +106,6 @@ fn finish(file: &Path, mut draft: Draft, overrides: &Overrides) -> Result<Study,
             scheme.name = AS_SWEPT.into();
         }
     }
-    warnings.extend_from_slice(assets.warnings());
 
     let unswept = Vec::from_iter(schemes.iter().flatten().map(|(scheme, _)| scheme));
     let every_scheme = unswept.iter().copied().chain(variants.iter().map(|variant| &variant.value));
@@ -130,10 +114,11 @@ fn finish(file: &Path, mut draft: Draft, overrides: &Overrides) -> Result<Study,
     errors.append(decoded.errors);
     let grid = Grid {
         axes: sweep.axes().into_iter().filter_map(|axis| errors.keep(axis)).collect(),
-        networks: sweep.networks(census.as_ref(), &mut errors),
+        networks: sweep.networks(census.as_ref(), &mut assets, &mut errors),
         protocols: sweep.protocols(&mut errors),
         schemes: variants,
     };
+    warnings.extend_from_slice(assets.warnings());
     let ((experiment, declared), schemes) = errors.finish(experiment.zip(declared).zip(schemes))?;
 
     let (schemes, changes): (Vec<_>, Vec<_>) = schemes.into_iter().unzip();

@@ -14,6 +14,7 @@ use plugsync_workspace_model::document::Diagnostic;
 
 use crate::{Results, Study};
 pub use folder::Folder;
+pub(crate) use plots::PlotSettings;
 pub(crate) use sheets::FrameRows;
 pub use table::terminal_tables;
 

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use plugsync_metrics::{Frame, ReaderId};
 use plugsync_workspace_model::{DVec3, EntityId, Time};
+use serde::{Deserialize, Serialize};
 
 /// How much of a run the plots of path and error show.
 const WINDOW: Time = Time::from_secs(40.0);
@@ -11,7 +12,7 @@ const SPACING: Time = Time::from_ms(30.0);
 const CANDIDATES: usize = 16;
 
 /// The first few entities, as one reader saw them.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Trace {
     /// The first by name, so that it is the same under every scheme.
     pub(crate) reader: Option<String>,
@@ -20,7 +21,7 @@ pub(crate) struct Trace {
     paths: BTreeMap<EntityId, Vec<Moment>>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Moment {
     pub(crate) time: Time,
     pub(crate) shown: DVec3,

@@ -3,13 +3,32 @@
 use std::collections::BTreeMap;
 
 use plugsync_links::{Clocks, NO_IMPAIRMENTS, Network, PAPER_PRESETS, presets};
-use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree, fields_of};
+use plugsync_workspace_model::{Assets, Problem};
 
+use super::overrides;
+use crate::read_file;
 use crate::study::Scheme;
 
 /// For a step of a path, a value that lies where the path was typed.
 pub(super) type Origin<'a> = dyn Fn(&str) -> Tree + 'a;
+
+/// Loads the value of `--network`.
+pub fn load_network(text: &str) -> Result<Network, Diagnostics> {
+    let (mut tree, mut errors) = (overrides::network(text)?, Diagnostics::default());
+    expand_presets(&mut tree, &mut errors);
+    check(errors.finish(Some(tree))?, None, &mut Assets::new(read_file))
+}
+
+/// A network that is ready to be used.
+pub(super) fn check(tree: Tree, census: Option<&Census<'_>>, _assets: &mut Assets) -> Result<Network, Diagnostics> {
+    let mut decoded = tree.decode::<Network>();
+    if let Some(network) = decoded.value.clone() {
+        decoded.report(network.problems());
+        decoded.report(census.iter().flat_map(|census| census.strangers_in(&network)));
+    }
+    decoded.into_result()
+}
 
 /// Puts each preset's RON in place of its name, in a network and in its `only`.
 pub(super) fn expand_presets(network: &mut Tree, errors: &mut Diagnostics) {

@@ -8,7 +8,7 @@ use super::draft::SchemeDraft;
 use super::events::Agenda;
 use super::networks::Census;
 use super::sweep::Sweep;
-use super::{check_network, refine_scheme};
+use super::{networks, refine_scheme};
 use crate::experiment::{Experiment, Protocol};
 use crate::grid::Variant;
 use crate::study::Scheme;
@@ -31,8 +31,13 @@ impl Sweep {
         })
     }
 
-    pub(super) fn networks(&self, census: Option<&Census<'_>>, errors: &mut Diagnostics) -> Vec<Variant<Network>> {
-        self.each(&self.networks, errors, |variant| check_network(variant.value.clone(), census))
+    pub(super) fn networks(
+        &self,
+        census: Option<&Census<'_>>,
+        assets: &mut Assets,
+        errors: &mut Diagnostics,
+    ) -> Vec<Variant<Network>> {
+        self.each(&self.networks, errors, |variant| networks::check(variant.value.clone(), census, assets))
     }
 
     pub(super) fn protocols(&self, errors: &mut Diagnostics) -> Vec<Variant<Protocol>> {

@@ -4,6 +4,7 @@ mod bars;
 mod error;
 mod path;
 mod ruler;
+mod settings;
 mod style;
 mod swept;
 mod tradeoff;
@@ -15,6 +16,7 @@ use plugsync_metrics::Definition;
 use super::slug;
 use crate::Results;
 use crate::trace::{Moment, Trace};
+pub(crate) use settings::PlotSettings;
 use style::PlotError;
 use swept::Slice;
 
