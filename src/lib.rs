@@ -60,7 +60,7 @@ pub mod conform {
 
 /// What a metric implements and sees.
 pub mod metrics {
-    pub use plugsync_metrics::{Definition, Frame, Metric, Sight, Summary, Tally, Topic};
+    pub use plugsync_metrics::{Better, Definition, Frame, Metric, Sight, Summary, Tally, Topic};
 }
 
 /// What a delay model implements.

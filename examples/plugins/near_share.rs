@@ -1,4 +1,4 @@
-use plugsync::metrics::{Definition, Metric, Sight, Summary, Tally};
+use plugsync::metrics::{Better, Definition, Metric, Sight, Summary, Tally};
 use plugsync::model::Positive;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ struct NearShare {
 impl Metric for NearShare {
     fn definition(&self) -> Definition {
         let about = "The share of entity-frames that are shown within the radius of the truth.";
-        Definition::new("near_share", "share", Summary::Mean, about).of_positions()
+        Definition::new("near_share", "share", Summary::Mean, about).better(Better::Higher).of_positions()
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {

@@ -9,7 +9,7 @@ mod sight;
 mod stock;
 mod tally;
 
-pub use metric::{Definition, Metric};
+pub use metric::{Better, Definition, Metric};
 pub use observer::{Measures, Observer, Period, ReaderId, Setup, Stays, Witness};
 pub use sight::{Frame, Sight, Topic};
 pub use stock::stock_metrics;

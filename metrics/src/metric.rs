@@ -28,6 +28,8 @@ pub struct Definition {
     pub summary: Summary,
     /// What it tells, in a sentence.
     pub about: String,
+    /// Which way is better, if either is.
+    pub better: Option<Better>,
     /// Whether it is undefined for a type without a `Position` field.
     pub needs_position: bool,
     /// Whether it is undefined for a type without a `Rotation` or an `Angle` field.
@@ -38,6 +40,25 @@ pub struct Definition {
     pub topic: Option<Topic>,
 }
 
+/// The side of a metric that users want.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Better {
+    /// It is a cost or an error.
+    Lower,
+    /// It is a gain.
+    Higher,
+}
+
+impl Better {
+    /// A value, or a change in one, with the sign that makes lower better.
+    pub fn cost(self, value: f64) -> f64 {
+        match self {
+            Self::Lower => value,
+            Self::Higher => -value,
+        }
+    }
+}
+
 impl Definition {
     /// A metric that applies to every type.
     pub fn new(name: &str, unit: &str, summary: Summary, about: &str) -> Self {
@@ -46,6 +67,7 @@ impl Definition {
             unit: unit.into(),
             summary,
             about: about.into(),
+            better: None,
             needs_position: false,
             needs_orientation: false,
             needs_rules: false,
@@ -58,6 +80,12 @@ impl Definition {
         (!self.needs_position || schema.position().is_some())
             && (!self.needs_orientation || schema.orientation().is_some())
             && (!self.needs_rules || schema.rules().is_some())
+    }
+
+    /// The same metric, with a better side. Without one, no scheme wins by it and no change in it is a regression.
+    #[must_use]
+    pub fn better(self, side: Better) -> Self {
+        Self { better: Some(side), ..self }
     }
 
     /// The same metric, spared the sights that it would ignore. That only saves time.

@@ -38,6 +38,9 @@ pub(crate) struct Experiment {
     pub(crate) schemes: IndexMap<String, IndexMap<String, Grafted>>,
     #[serde(default)]
     pub(crate) networks: IndexMap<String, Network>,
+    /// For each, values by path. The resolved experiment gets them once their files are known.
+    #[serde(default, skip_serializing)]
+    workloads: IndexMap<String, IndexMap<String, Grafted>>,
     #[serde(default)]
     pub(crate) events: Vec<At>,
     /// Besides the stock ones.
@@ -115,15 +118,20 @@ impl Experiment {
         stock_metrics().into_iter().chain(self.metrics.iter().cloned()).collect()
     }
 
-    /// Whether there are too many schemes, networks, events or swept paths to look at any further.
+    /// Whether there are too many items in a list to look at any further.
     pub(crate) fn oversized(&self) -> Option<Problem> {
         let lists = [
             ("schemes", self.schemes.len(), limits::PARTS),
             ("networks", self.networks.len(), limits::PARTS),
+            ("workloads", self.workloads.len(), limits::PARTS),
             ("metrics", self.metrics.len(), limits::PARTS),
             ("events", self.events.len(), MOST_EVENTS),
             ("sweep", self.sweep.len(), MOST_SWEPT_PATHS),
         ];
+        if let Some((name, _)) = self.workloads.iter().find(|(_, changes)| changes.len() > MOST_SWEPT_PATHS) {
+            let message = format!("this workload sets more than the limit of {MOST_SWEPT_PATHS} paths");
+            return Some(Problem::new(message, "set whole values instead").in_key().under(&[&"workloads", name]));
+        }
         let (list, count, limit) = lists.into_iter().find(|(_, count, limit)| count > limit)?;
         let items = if list == "sweep" { "swept paths" } else { list };
         let message = format!("there are {count} {items}, and the limit is {limit}");
@@ -142,7 +150,8 @@ impl Experiment {
             checks.push(Err(Problem::new(message, help).at("duration_s")));
         }
         let names = self.schemes.keys().map(|name| ("schemes", name));
-        for (list, name) in names.chain(self.networks.keys().map(|name| ("networks", name))) {
+        let names = names.chain(self.networks.keys().map(|name| ("networks", name)));
+        for (list, name) in names.chain(self.workloads.keys().map(|name| ("workloads", name))) {
             checks.push(Problem::unless_printable(name).map_err(|problem| problem.in_key().under(&[&list, name])));
         }
         for (name, network) in &self.networks {

@@ -1,21 +1,25 @@
-//! What a sweep makes of an experiment. Without one, the grid has a single point.
+//! What workloads and a sweep make of an experiment. Without them, the grid has a single point.
 
 use plugsync_links::Network;
 
 use crate::experiment::Protocol;
 use crate::study::Scheme;
 
-/// Each path changes schemes, networks or the protocol, so the grid is kept as these three factors.
+/// The axis of the workloads. No swept path can be called this.
+pub(crate) const WORKLOAD: &str = "workload";
+
+/// Each path changes schemes, networks or the protocol, so the grid is kept as these three factors. A workload may
+/// change all three, so each has variants for every workload.
 #[derive(Debug)]
 pub(crate) struct Grid {
-    /// In the order of the file.
+    /// The workloads, if there are any, and then the swept paths in the order of the file.
     pub(crate) axes: Vec<Axis>,
     pub(crate) schemes: Vec<Variant<Scheme>>,
     pub(crate) networks: Vec<Variant<Network>>,
     pub(crate) protocols: Vec<Variant<Protocol>>,
 }
 
-/// A swept path.
+/// A swept path, or the workloads.
 #[derive(Debug)]
 pub(crate) struct Axis {
     pub(crate) path: String,
@@ -60,20 +64,37 @@ impl<T> Variant<T> {
 }
 
 impl Grid {
+    /// The names of the workloads, which are the first axis if there are any.
+    pub(crate) fn workloads(&self) -> Option<&Axis> {
+        self.axes.first().filter(|axis| axis.path == WORKLOAD)
+    }
+
+    /// The workload of a point. An experiment without any has only workload 0.
+    pub(crate) fn workload_of(&self, point: &Point) -> usize {
+        self.workloads().and(point.first().copied().flatten()).unwrap_or(0)
+    }
+
     /// By scheme, then by network, then by point.
     pub(crate) fn cases(&self) -> Vec<Case<'_>> {
+        let (networks, protocols) = (self.by_workload(&self.networks), self.by_workload(&self.protocols));
         let mut cases = Vec::new();
         for scheme in &self.schemes {
-            for network in &self.networks {
-                for protocol in &self.protocols {
-                    let value = |axis: usize| scheme.point[axis].or(network.point[axis]).or(protocol.point[axis]);
-                    let point = (0..self.axes.len()).map(value).collect();
+            let workload = self.workload_of(&scheme.point);
+            for &network in &networks[workload] {
+                for protocol in &protocols[workload] {
+                    let point = joined(&joined(&scheme.point, &network.point), &protocol.point);
                     cases.push(Case { scheme, network, protocol: protocol.value, point });
                 }
             }
         }
         cases.sort_by(|a, b| (a.scheme.of, a.network.of, &a.point).cmp(&(b.scheme.of, b.network.of, &b.point)));
         cases
+    }
+
+    fn by_workload<'g, T>(&self, variants: &'g [Variant<T>]) -> Vec<Vec<&'g Variant<T>>> {
+        let mut groups = vec![Vec::new(); self.workloads().map_or(1, |axis| axis.values.len())];
+        variants.iter().for_each(|variant| groups[self.workload_of(&variant.point)].push(variant));
+        groups
     }
 
     /// Each axis's value at a point.
@@ -88,10 +109,15 @@ impl Grid {
         values.reduce(|all, next| format!("{all}, {next}")).map_or(String::new(), |all| format!(", at {all}"))
     }
 
-    /// The point at which every path has its first value.
+    /// Holds every swept path at its first value, and leaves the workload free.
     pub(crate) fn origin(&self) -> Point {
-        vec![Some(0); self.axes.len()]
+        self.axes.iter().map(|axis| (axis.path != WORKLOAD).then_some(0)).collect()
     }
+}
+
+/// The point that has the paths of both.
+pub(crate) fn joined(first: &Point, second: &Point) -> Point {
+    first.iter().zip(second).map(|(first, second)| first.or(*second)).collect()
 }
 
 /// Whether a point has the `held` value of each path that applies to it. A path that is not held may have any.

@@ -14,6 +14,7 @@ mod variants;
 use std::path::Path;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use plugsync_links::Network;
 use plugsync_metrics::Setup;
 use plugsync_refinery::{Architecture, Plan, refine};
@@ -77,9 +78,11 @@ pub fn load_playable(file: &Path, overrides: &Overrides) -> Result<(Blueprint, N
 
 fn load_one_game(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostics> {
     let mut draft = Draft::read(file, overrides, Some(overrides.one_scheme()))?;
-    if !paths::children(&draft.experiment, "sweep").is_empty() {
-        draft.experiment.insert("sweep", Tree::map([]));
-        draft.warnings.push("the sweep is left out, since this is one game; `--set` picks a value".into());
+    for (list, subject) in [("workloads", "the workloads are"), ("sweep", "the sweep is")] {
+        if !paths::children(&draft.experiment, list).is_empty() {
+            draft.experiment.insert(list, Tree::map([]));
+            draft.warnings.push(format!("{subject} left out, since this is one game; `--set` picks a value"));
+        }
     }
     finish(file, draft, overrides)
 }
@@ -136,7 +139,7 @@ fn finish(file: &Path, mut draft: Draft, overrides: &Overrides) -> Result<Study,
         resolved,
         variant: overrides.fingerprint(),
         is_live: overrides.is_live,
-        warnings,
+        warnings: IndexSet::<_>::from_iter(warnings).into_iter().collect(),
     })
 }
 

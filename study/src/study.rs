@@ -1,13 +1,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use plugsync_metrics::Definition;
 use plugsync_refinery::Plan;
 use plugsync_testbed::Change;
 use plugsync_workspace_model::document::Tree;
 use plugsync_workspace_model::{Time, WorkspaceId};
 
-use crate::experiment::Experiment;
+use crate::experiment::{Experiment, Protocol};
 use crate::grid::Grid;
 use crate::output::slug;
 
@@ -72,8 +73,7 @@ impl Study {
 
     /// How many trials a run takes.
     pub fn trials(&self) -> usize {
-        let Grid { schemes, networks, protocols, .. } = &self.grid;
-        schemes.len() * networks.len() * protocols.iter().map(|it| it.value.replications).sum::<usize>()
+        self.grid.cases().iter().map(|case| case.protocol.replications).sum()
     }
 
     /// How long the shortest trial lasts.
@@ -112,16 +112,15 @@ impl Study {
 
     /// How the numbers were got, in a sentence.
     pub(crate) fn method(&self) -> String {
-        let Experiment { replications, duration_s, warmup_s, seed, .. } = &self.experiment;
         let clock = if self.is_live { " in real time over QUIC" } else { "" };
-        let values = |path: &str, unswept: String| {
-            let swept = self.grid.axes.iter().filter(|axis| axis.path == path).flat_map(|axis| &axis.values);
-            swept.map(|value| value.brief.clone()).reduce(|all, next| format!("{all} or {next}")).unwrap_or(unswept)
+        let values = |field: fn(&Protocol) -> String| {
+            let distinct = IndexSet::<_>::from_iter(self.grid.protocols.iter().map(|variant| field(&variant.value)));
+            Vec::from_iter(distinct).join(" or ")
         };
-        let duration = values("duration_s", duration_s.get().to_string());
-        let (warmup, seed) = (values("warmup_s", warmup_s.get().to_string()), values("seed", seed.to_string()));
-        let runs = format!("{duration} s{clock} (the first {warmup} s left out), seed {seed}");
-        match values("replications", replications.get().to_string()).as_str() {
+        let (duration, warmup) = (values(|it| it.duration_s.to_string()), values(|it| it.warmup_s.to_string()));
+        let runs =
+            format!("{duration} s{clock} (the first {warmup} s left out), seed {}", values(|it| it.seed.to_string()));
+        match values(|it| it.replications.to_string()).as_str() {
             "1" => format!("One replication of {runs}. An interval needs at least two."),
             count => format!("Mean ± 95% interval over {count} replications of {runs}."),
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{DISTANCE, RATE};
-use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
+use crate::{Better, Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct AnimationRate {}
@@ -12,7 +12,10 @@ pub(super) struct AnimationRate {}
 impl Metric for AnimationRate {
     fn definition(&self) -> Definition {
         let about = "The mean distance moved in a frame in which the entity moved. Lower is smoother.";
-        Definition::new("animation_rate", DISTANCE, Summary::Mean, about).of_positions().only(Topic::Frame)
+        Definition::new("animation_rate", DISTANCE, Summary::Mean, about)
+            .better(Better::Lower)
+            .of_positions()
+            .only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -29,7 +32,10 @@ pub(super) struct AnimationHz {}
 impl Metric for AnimationHz {
     fn definition(&self) -> Definition {
         let about = "Frames a second in which the entity moved.";
-        Definition::new("animation_hz", RATE, Summary::PerEntitySecond, about).of_positions().only(Topic::Frame)
+        Definition::new("animation_hz", RATE, Summary::PerEntitySecond, about)
+            .better(Better::Higher)
+            .of_positions()
+            .only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -46,7 +52,10 @@ pub(super) struct Stutter {}
 impl Metric for Stutter {
     fn definition(&self) -> Definition {
         let about = "The root mean square difference between a frame's shown step and its true step.";
-        Definition::new("stutter", DISTANCE, Summary::RootMean, about).of_positions().only(Topic::Frame)
+        Definition::new("stutter", DISTANCE, Summary::RootMean, about)
+            .better(Better::Lower)
+            .of_positions()
+            .only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -63,7 +72,10 @@ pub(super) struct JumpsHz {}
 impl Metric for JumpsHz {
     fn definition(&self) -> Definition {
         let about = "Frames a second in which the shown step is off by more than the warp threshold.";
-        Definition::new("jumps_hz", RATE, Summary::PerEntitySecond, about).of_positions().only(Topic::Frame)
+        Definition::new("jumps_hz", RATE, Summary::PerEntitySecond, about)
+            .better(Better::Lower)
+            .of_positions()
+            .only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {

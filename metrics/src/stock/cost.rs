@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::RATE;
-use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
+use crate::{Better, Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct FeedbackMs {}
@@ -12,7 +12,7 @@ pub(super) struct FeedbackMs {}
 impl Metric for FeedbackMs {
     fn definition(&self) -> Definition {
         let about = "The mean time from the start of a write or an operation until its own actor is shown it.";
-        Definition::new("feedback_ms", "ms", Summary::Mean, about).only(Topic::Feedback)
+        Definition::new("feedback_ms", "ms", Summary::Mean, about).better(Better::Lower).only(Topic::Feedback)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -29,7 +29,9 @@ pub(super) struct BytesPerS {}
 impl Metric for BytesPerS {
     fn definition(&self) -> Definition {
         let about = "Encoded bytes a second, in both directions, for each replica.";
-        Definition::new("bytes_per_s", "bytes per second", Summary::PerReplicaSecond, about).only(Topic::Traffic)
+        Definition::new("bytes_per_s", "bytes per second", Summary::PerReplicaSecond, about)
+            .better(Better::Lower)
+            .only(Topic::Traffic)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -46,7 +48,9 @@ pub(super) struct UpdatesPerS {}
 impl Metric for UpdatesPerS {
     fn definition(&self) -> Definition {
         let about = "Entity states sent a second, in both directions, for each replica.";
-        Definition::new("updates_per_s", RATE, Summary::PerReplicaSecond, about).only(Topic::Traffic)
+        Definition::new("updates_per_s", RATE, Summary::PerReplicaSecond, about)
+            .better(Better::Lower)
+            .only(Topic::Traffic)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -63,7 +67,9 @@ pub(super) struct StallMs {}
 impl Metric for StallMs {
     fn definition(&self) -> Definition {
         let about = "Milliseconds of each second in which a reader waits for a read.";
-        Definition::new("stall_ms", "ms per second", Summary::PerReaderSecond, about).only(Topic::Stall)
+        Definition::new("stall_ms", "ms per second", Summary::PerReaderSecond, about)
+            .better(Better::Lower)
+            .only(Topic::Stall)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {

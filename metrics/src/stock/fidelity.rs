@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::DISTANCE;
-use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
+use crate::{Better, Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Fidelity {}
@@ -12,7 +12,10 @@ pub(super) struct Fidelity {}
 impl Metric for Fidelity {
     fn definition(&self) -> Definition {
         let about = "The mean distance from shown to true position. Lower is better.";
-        Definition::new("fidelity", DISTANCE, Summary::Mean, about).of_positions().only(Topic::Frame)
+        Definition::new("fidelity", DISTANCE, Summary::Mean, about)
+            .better(Better::Lower)
+            .of_positions()
+            .only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -29,7 +32,10 @@ pub(super) struct FidelityP95 {}
 impl Metric for FidelityP95 {
     fn definition(&self) -> Definition {
         let about = "The 95th percentile of the distance from shown to true position.";
-        Definition::new("fidelity_p95", DISTANCE, Summary::Quantile(0.95), about).of_positions().only(Topic::Frame)
+        Definition::new("fidelity_p95", DISTANCE, Summary::Quantile(0.95), about)
+            .better(Better::Lower)
+            .of_positions()
+            .only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -46,7 +52,7 @@ pub(super) struct Missing {}
 impl Metric for Missing {
     fn definition(&self) -> Definition {
         let about = "The share of entity-frames with an entity that is wrongly shown, or wrongly not.";
-        Definition::new("missing", "share", Summary::Mean, about).only(Topic::Frame)
+        Definition::new("missing", "share", Summary::Mean, about).better(Better::Lower).only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {

@@ -3,7 +3,7 @@ use std::f64::consts::TAU;
 use plugsync_workspace_model::Value;
 use serde::{Deserialize, Serialize};
 
-use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
+use crate::{Better, Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct AngleError {}
@@ -12,6 +12,7 @@ pub(super) struct AngleError {}
 impl Metric for AngleError {
     fn definition(&self) -> Definition {
         Definition::new("angle_error", "radians", Summary::Mean, "The mean angle between shown and true orientation.")
+            .better(Better::Lower)
             .of_orientations()
             .only(Topic::Frame)
     }

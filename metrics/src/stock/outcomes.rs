@@ -3,7 +3,7 @@
 use plugsync_workspace_model::Outcome;
 use serde::{Deserialize, Serialize};
 
-use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
+use crate::{Better, Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Disagreement {}
@@ -12,7 +12,10 @@ pub(super) struct Disagreement {}
 impl Metric for Disagreement {
     fn definition(&self) -> Definition {
         let about = "The share of outcomes that a player was shown, and that were then decided otherwise.";
-        Definition::new("disagreement", "share", Summary::Mean, about).of_rules().only(Topic::Verdict)
+        Definition::new("disagreement", "share", Summary::Mean, about)
+            .better(Better::Lower)
+            .of_rules()
+            .only(Topic::Verdict)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -31,7 +34,7 @@ pub(super) struct Success {}
 impl Metric for Success {
     fn definition(&self) -> Definition {
         let about = "The share that were won, of the operations that were won or lost: for shots, the hit rate.";
-        Definition::new("success", "share", Summary::Mean, about).of_rules().only(Topic::Verdict)
+        Definition::new("success", "share", Summary::Mean, about).better(Better::Higher).of_rules().only(Topic::Verdict)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -48,7 +51,7 @@ pub(super) struct Refused {}
 impl Metric for Refused {
     fn definition(&self) -> Definition {
         let about = "The share of operations that were refused.";
-        Definition::new("refused", "share", Summary::Mean, about).of_rules().only(Topic::Verdict)
+        Definition::new("refused", "share", Summary::Mean, about).better(Better::Lower).of_rules().only(Topic::Verdict)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -65,7 +68,10 @@ pub(super) struct Violations {}
 impl Metric for Violations {
     fn definition(&self) -> Definition {
         let about = "Breaches of the rules' invariants that arose in the authority's copy, in a whole trial.";
-        Definition::new("violations", "count", Summary::Total, about).of_rules().only(Topic::Rules)
+        Definition::new("violations", "count", Summary::Total, about)
+            .better(Better::Lower)
+            .of_rules()
+            .only(Topic::Rules)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{DISTANCE, RATE};
-use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
+use crate::{Better, Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct WarpsHz {}
@@ -12,7 +12,10 @@ pub(super) struct WarpsHz {}
 impl Metric for WarpsHz {
     fn definition(&self) -> Definition {
         let about = "Warps a second, for each entity and reader.";
-        Definition::new("warps_hz", RATE, Summary::PerEntitySecond, about).of_positions().only(Topic::Warp)
+        Definition::new("warps_hz", RATE, Summary::PerEntitySecond, about)
+            .better(Better::Lower)
+            .of_positions()
+            .only(Topic::Warp)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -29,7 +32,10 @@ pub(super) struct WarpMagnitude {}
 impl Metric for WarpMagnitude {
     fn definition(&self) -> Definition {
         let about = "The mean size of a warp.";
-        Definition::new("warp_magnitude", DISTANCE, Summary::Mean, about).of_positions().only(Topic::Warp)
+        Definition::new("warp_magnitude", DISTANCE, Summary::Mean, about)
+            .better(Better::Lower)
+            .of_positions()
+            .only(Topic::Warp)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {

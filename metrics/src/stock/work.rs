@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::RATE;
-use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
+use crate::{Better, Definition, Metric, Sight, Summary, Tally, Topic};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct RollbacksHz {}
@@ -12,7 +12,10 @@ pub(super) struct RollbacksHz {}
 impl Metric for RollbacksHz {
     fn definition(&self) -> Definition {
         let about = "Times a second that a replica goes back, and runs again what it had predicted.";
-        Definition::new("rollbacks_hz", RATE, Summary::PerReplicaSecond, about).of_rules().only(Topic::Rules)
+        Definition::new("rollbacks_hz", RATE, Summary::PerReplicaSecond, about)
+            .better(Better::Lower)
+            .of_rules()
+            .only(Topic::Rules)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -29,7 +32,10 @@ pub(super) struct RollbackTicks {}
 impl Metric for RollbackTicks {
     fn definition(&self) -> Definition {
         let about = "The mean number of ticks that a rollback goes back.";
-        Definition::new("rollback_ticks", "ticks", Summary::Mean, about).of_rules().only(Topic::Rules)
+        Definition::new("rollback_ticks", "ticks", Summary::Mean, about)
+            .better(Better::Lower)
+            .of_rules()
+            .only(Topic::Rules)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -46,7 +52,10 @@ pub(super) struct ServerEvaluationsHz {}
 impl Metric for ServerEvaluationsHz {
     fn definition(&self) -> Definition {
         let about = "Operations and steps that the rules run a second, at the authority.";
-        Definition::new("server_evaluations_hz", RATE, Summary::PerAuthoritySecond, about).of_rules().only(Topic::Rules)
+        Definition::new("server_evaluations_hz", RATE, Summary::PerAuthoritySecond, about)
+            .better(Better::Lower)
+            .of_rules()
+            .only(Topic::Rules)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -63,7 +72,10 @@ pub(super) struct ClientEvaluationsHz {}
 impl Metric for ClientEvaluationsHz {
     fn definition(&self) -> Definition {
         let about = "Operations and steps that the rules run a second, at each other replica.";
-        Definition::new("client_evaluations_hz", RATE, Summary::PerReplicaSecond, about).of_rules().only(Topic::Rules)
+        Definition::new("client_evaluations_hz", RATE, Summary::PerReplicaSecond, about)
+            .better(Better::Lower)
+            .of_rules()
+            .only(Topic::Rules)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {

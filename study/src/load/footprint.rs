@@ -1,11 +1,14 @@
 //! Refuses, before it starts, a study whose numbers are each within their limits but together too large.
 
+use std::collections::BTreeMap;
+
 use plugsync_refinery::Valid;
 use plugsync_workspace_model::architecture::{ComponentId, ValidActor, ValidKind};
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::limits;
 
 use crate::Study;
+use crate::grid::{Case, Variant};
 
 /// Components and calls, over all instances of their workspaces. A trial needs up to some 20 kB for each.
 const MOST_PIECES: f64 = 250_000.0;
@@ -33,10 +36,12 @@ pub(super) fn check(study: &Study) -> Result<usize, Diagnostic> {
             format!("`{}` is too large to run: it has {amount:.0} {what}, and the limit is {limit}", experiment.name);
         if amount > limit { Err(Diagnostic::new(message, help)) } else { Ok(()) }
     };
-    let on_one_network = grid.protocols.iter().map(|it| it.value.duration_s * it.value.replications as f64);
-    let seconds = grid.networks.len() as f64 * on_one_network.sum::<f64>();
-    let (mut steps, mut share) = (0.0, 0.0f64);
-    for scheme in grid.schemes.iter().map(|variant| &variant.value) {
+    let (cases, mut steps, mut share) = (grid.cases(), 0.0, 0.0f64);
+    let mut seconds = BTreeMap::<_, f64>::new();
+    for Case { scheme, protocol, .. } in &cases {
+        *seconds.entry((scheme.of, &scheme.point)).or_default() += protocol.duration_s * protocol.replications as f64;
+    }
+    for Variant { of, point, value: scheme } in &grid.schemes {
         let mut counts = vec![0.0; scheme.plan.architecture().workspaces.len()];
         scheme.instances().for_each(|workspace| counts[usize::from(workspace.index)] += 1.0);
         let footprints = scheme.plans().map(|plan| Footprint::of(plan.architecture(), &counts));
@@ -46,7 +51,7 @@ pub(super) fn check(study: &Study) -> Result<usize, Diagnostic> {
         refuse_past(limits::ENTITIES as f64, footprint.largest_store, "entities in one store", help)?;
         refuse_past(MOST_FIELDS, footprint.fields, "fields of entities over all copies and readers", help)?;
         share = share.max(footprint.pieces / MOST_PIECES).max(footprint.fields / MOST_FIELDS);
-        steps += footprint.steps_per_s * seconds;
+        steps += footprint.steps_per_s * seconds.get(&(*of, point)).unwrap_or(&0.0);
     }
     refuse_past(MOST_TRIALS, study.trials() as f64, "trials", "lower `replications`, or split the experiment")?;
     refuse_past(

@@ -1,4 +1,4 @@
-//! Makes a variant of each part for every combination of the swept paths that it has.
+//! Makes a variant of each part for every workload, and every combination of the swept paths that it has.
 
 use plugsync_workspace_model::document::{Diagnostics, Tree};
 
@@ -11,31 +11,40 @@ use crate::load::places::{Place, Reach, Scope};
 
 impl Sweep {
     pub(super) fn vary(&mut self, parts: &[Part], draft: &mut Draft) {
-        let mut is_known = vec![false; self.swept.len()];
         for part in parts {
-            let point = vec![None; self.swept.len()];
-            let mut variants = vec![Variant { of: part.place, point, value: part.tree.clone() }];
-            let mut order = Vec::from_iter(0..self.swept.len());
-            order.sort_by_key(|axis| part.depth(&self.swept[*axis]));
-            for axis in order {
-                is_known[axis] |= self.swept[axis].multiply(axis, part, &mut variants, draft);
+            let unvaried = || vec![Variant { of: part.place, point: Vec::new(), value: part.tree.clone() }];
+            let mut variants = if self.workloads.is_empty() { unvaried() } else { Vec::new() };
+            for (number, workload) in self.workloads.iter_mut().enumerate() {
+                let changed = apply(&mut workload.changes, part, unvaried(), draft);
+                variants.extend(changed.into_iter().map(|variant| Variant { point: vec![Some(number)], ..variant }));
             }
-            match part.scope {
-                Scope::Scheme => self.schemes.append(&mut variants),
-                Scope::Network => self.networks.append(&mut variants),
-                Scope::Experiment => self.protocols.append(&mut variants),
-            }
+            let all = match part.scope {
+                Scope::Scheme => &mut self.schemes,
+                Scope::Network => &mut self.networks,
+                Scope::Experiment => &mut self.protocols,
+            };
+            all.extend(apply(&mut self.swept, part, variants, draft));
         }
-        for (Swept { path, entry, .. }, _) in self.swept.iter().zip(is_known).filter(|(_, is_known)| !is_known) {
+        for Swept { path, entry, .. } in self.all_paths().into_iter().filter(|swept| !swept.is_known) {
             let problem = draft.unknown_path(path);
             problem.into_iter().for_each(|problem| draft.errors.push(entry.blame(problem.in_key())));
         }
     }
 }
 
+/// Adds an axis for each path to the points of some variants, and varies them along it.
+fn apply(paths: &mut [Swept], part: &Part, mut variants: Vec<Variant<Tree>>, draft: &mut Draft) -> Vec<Variant<Tree>> {
+    let first_axis = variants.first().map_or(0, |variant| variant.point.len());
+    variants.iter_mut().for_each(|variant| variant.point.resize(first_axis + paths.len(), None));
+    let mut order = Vec::from_iter(paths.iter_mut().zip(first_axis..));
+    order.sort_by_key(|(swept, _)| part.depth(swept));
+    order.into_iter().for_each(|(swept, axis)| swept.multiply(axis, part, &mut variants, draft));
+    variants
+}
+
 impl Swept {
-    /// Replaces each variant that has the path with one for each value. Returns whether any may have it.
-    fn multiply(&mut self, axis: usize, part: &Part, variants: &mut Vec<Variant<Tree>>, draft: &mut Draft) -> bool {
+    /// Replaces each variant that has the path with one for each value.
+    fn multiply(&mut self, axis: usize, part: &Part, variants: &mut Vec<Variant<Tree>>, draft: &mut Draft) {
         let (mut some_have, mut some_lack) = (false, false);
         for variant in std::mem::take(variants) {
             let reach = part.reach(&variant.value, self);
@@ -60,11 +69,10 @@ impl Swept {
             draft.warnings.push(if some_have { format!("in part of the sweep, {notice}") } else { notice });
         }
         if some_have && part.scope == Scope::Scheme {
-            draft
-                .warnings
-                .extend(draft.schemes[part.place].overruled(&self.path, &format!("the sweep of `{}`", self.path)));
+            let by = format!("`{}` in {}", self.path, self.by);
+            draft.warnings.extend(draft.schemes[part.place].overruled(&self.path, &by));
         }
-        some_have
+        self.is_known |= some_have;
     }
 
     /// The values as they were typed, but with each file known for one, so that it can be named from another folder.

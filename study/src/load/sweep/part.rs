@@ -63,7 +63,7 @@ impl Part {
     }
 
     /// Whether the part has a path, or may get it from the values of another: a module brings its parameters.
-    pub(super) fn may_have(&self, swept: &Swept, all: &[Swept]) -> bool {
+    pub(super) fn may_have(&self, swept: &Swept, all: &[&Swept]) -> bool {
         let root = |swept: &Swept| Some(self.within(&swept.path)?.split('.').next()?.to_owned());
         let may_bring = |other: &Swept| {
             // A network's directions and instances inherit its delay model.
@@ -73,7 +73,7 @@ impl Part {
         };
         match self.reach(&self.tree, swept) {
             Reach::At(_) => true,
-            Reach::Missing => all.iter().any(may_bring),
+            Reach::Missing => all.iter().copied().any(may_bring),
             Reach::Elsewhere | Reach::Unreadable => false,
         }
     }

@@ -3,35 +3,38 @@
 use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 
-use super::Swept;
 use super::part::Part;
+use super::{Sweep, Swept};
 use crate::experiment::Experiment;
 use crate::load::draft::{Draft, MOST_VALUES_OVER_PASSES, passes_for_events};
 use crate::load::footprint::MOST_TRIALS;
 use crate::load::paths;
 use crate::load::places::Scope;
 
-pub(super) fn check(swept: &[Swept], parts: &[Part], Draft { experiment, .. }: &Draft) -> Result<(), Diagnostic> {
-    let Some(sweep) = experiment.get(&["sweep"]).filter(|_| !swept.is_empty()) else { return Ok(()) };
+pub(super) fn check(sweep: &Sweep, parts: &[Part], Draft { experiment, .. }: &Draft) -> Result<(), Diagnostic> {
+    let (swept, all, workloads) = (&sweep.swept, sweep.all_paths(), sweep.workloads.len().max(1) as f64);
+    let list = if swept.is_empty() { "workloads" } else { "sweep" };
+    let Some(blamed) = experiment.get(&[list]).filter(|it| !it.children().is_empty()) else { return Ok(()) };
+    let largest_workload = sweep.workloads.iter().map(|workload| workload.listed.size()).max().unwrap_or(0);
     let (events, passes) = (paths::children(experiment, "events").len(), 1 + passes_for_events(experiment));
     let (mut schemes, mut networks, mut protocols, mut values) = (0.0, 0.0, 0.0, 0.0);
     for part in parts {
-        let own = Vec::from_iter(swept.iter().filter(|it| part.may_have(it, swept)));
+        let own = Vec::from_iter(swept.iter().filter(|it| part.may_have(it, &all)));
         let variants: f64 = own.iter().map(|it| it.values().len() as f64).product();
         let added: usize = own.iter().filter_map(|it| it.values().iter().map(Tree::size).max()).sum();
-        let size = part.tree.size() + added;
+        let size = part.tree.size() + added + largest_workload;
         let (count, work) = match part.scope {
             Scope::Scheme => (&mut schemes, size.saturating_mul(passes).saturating_add(events)),
             Scope::Network => (&mut networks, size),
             Scope::Experiment => (&mut protocols, size),
         };
         *count += variants;
-        values += variants * work as f64;
+        values += workloads * variants * work as f64;
     }
-    let trials = schemes * networks * protocols * mean_replications(swept, experiment);
+    let trials = workloads * schemes * networks * protocols * mean_replications(swept, experiment);
     let refuse_past = |limit: f64, amount: f64, what: &str, help: &str| {
         let message = format!("this sweep is too large to run: it has {amount:.0} {what}, and the limit is {limit}");
-        if amount.round() > limit { Err(sweep.blame(Problem::new(message, help).in_key())) } else { Ok(()) }
+        if amount.round() > limit { Err(blamed.blame(Problem::new(message, help).in_key())) } else { Ok(()) }
     };
     refuse_past(MOST_TRIALS, trials, "trials", "sweep fewer paths or values, or lower `replications`")?;
     let what = "values over all its copies of the architecture and the networks";
