@@ -1,6 +1,10 @@
 //! What workloads and a sweep make of an experiment. Without them, the grid has a single point.
 
+use std::sync::Arc;
+
 use plugsync_links::Network;
+use plugsync_testbed::Trial;
+use plugsync_workspace_model::{Seed, Time};
 
 use crate::experiment::Protocol;
 use crate::study::Scheme;
@@ -55,6 +59,19 @@ pub(crate) struct Case<'g> {
     pub(crate) network: &'g Variant<Network>,
     pub(crate) protocol: Protocol,
     pub(crate) point: Point,
+}
+
+impl Case<'_> {
+    pub(crate) fn trial(&self, replication: usize) -> Trial {
+        Trial {
+            plan: Arc::clone(&self.scheme.value.plan),
+            changes: self.scheme.value.changes.clone(),
+            network: self.network.value.clone(),
+            // Never keyed by scheme, network or point, so that all of them meet the same movement and the same phases.
+            seed: Seed::new(self.protocol.seed).numbered(replication as u64),
+            duration: Time::from_secs(self.protocol.duration_s),
+        }
+    }
 }
 
 impl<T> Variant<T> {

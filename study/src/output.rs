@@ -7,7 +7,7 @@ mod sheets;
 mod table;
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Component, Path};
 
 use plugsync_workspace_model::document::Diagnostic;
@@ -52,11 +52,7 @@ impl Results<'_> {
             let resolved = self.study.resolved_for(folder);
             stage.create("experiment.ron")?.write_all(resolved.as_bytes())?;
             if with_plots {
-                let plots = plots::draw(self).map_err(io::Error::other)?;
-                for plot in &plots {
-                    stage.create(&format!("plots/{}.svg", plot.name))?.write_all(plot.svg.as_bytes())?;
-                }
-                stage.create("report.html")?.write_all(report::page(self, &plots, &resolved).as_bytes())?;
+                report::write(self, stage, &resolved)?;
             }
             Ok(())
         })

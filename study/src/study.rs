@@ -4,7 +4,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use plugsync_metrics::Definition;
 use plugsync_refinery::Plan;
-use plugsync_testbed::Change;
+use plugsync_testbed::{Change, Trial};
 use plugsync_workspace_model::document::Tree;
 use plugsync_workspace_model::{Time, WorkspaceId};
 
@@ -74,6 +74,11 @@ impl Study {
     /// How many trials a run takes.
     pub fn trials(&self) -> usize {
         self.grid.cases().iter().map(|case| case.protocol.replications).sum()
+    }
+
+    /// The first replication of the first scheme on the first network, at the first value of each swept path.
+    pub fn first_trial(&self) -> Trial {
+        self.grid.cases()[0].trial(0)
     }
 
     /// How long the shortest trial lasts.

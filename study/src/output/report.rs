@@ -1,8 +1,11 @@
 //! One page with everything on it, which needs no other file and no network.
 
+use std::io::{self, Write};
+
 use html_escape::{encode_double_quoted_attribute, encode_text};
 
-use super::plots::Plot;
+use super::folder::Stage;
+use super::plots::{self, Plot};
 use super::table::{Row, Table, entry, legend, swept_in, swept_paths, tables};
 use crate::Results;
 
@@ -12,7 +15,16 @@ const SWEEP_STYLE: &str = include_str!("sweep.css");
 const MOST_READER_ROWS: usize = 500;
 const READER_METRICS: usize = 4;
 
-pub(super) fn page(results: &Results<'_>, plots: &[Plot], resolved: &str) -> String {
+/// Writes the plots, and the page that shows them.
+pub(super) fn write(results: &Results<'_>, stage: &mut Stage, resolved: &str) -> io::Result<()> {
+    let plots = plots::draw(results).map_err(io::Error::other)?;
+    for plot in &plots {
+        stage.create(&format!("plots/{}.svg", plot.name))?.write_all(plot.svg.as_bytes())?;
+    }
+    stage.create("report.html")?.write_all(page(results, &plots, resolved).as_bytes())
+}
+
+fn page(results: &Results<'_>, plots: &[Plot], resolved: &str) -> String {
     let name = encode_text(results.study.name());
     let mut body = format!("<h1>{name}</h1>\n<p>{}</p>\n", encode_text(&legend(results)));
     for (connector, name) in results.study.connectors().into_iter().enumerate() {
