@@ -37,7 +37,7 @@ pub mod cccm {
     pub use plugsync_cccm::wire::{Decoder, Malformed, Message};
     pub use plugsync_cccm::{
         Answer, Breakdown, Call, CallId, Cccm, Context, Delivery, Event, Follower, Following, Guarantee, Incoming,
-        PeerEvent, Played, Replica, Seat, Threshold, Timer, Tracks, Update,
+        PeerEvent, Played, Replica, Seat, Threshold, Timer, Tracks, Tunable, Update,
     };
     pub use plugsync_workspace_model::architecture::{Ownership, Terms};
     pub use plugsync_workspace_model::{Effect, Master, News, Operation, OperationId, Run, States, Store, Turn, Write};

@@ -15,6 +15,7 @@ mod operations;
 mod replica;
 mod ticked;
 mod tracks;
+mod tunable;
 
 pub use context::{Breakdown, Context, Delivery, Host, Played};
 pub use follower::{Follower, Update};
@@ -26,3 +27,4 @@ pub use modules::{
 };
 pub use replica::{Answer, Call, CallId, Event, Incoming, PeerEvent, Replica, Timer};
 pub use tracks::Tracks;
+pub use tunable::Tunable;

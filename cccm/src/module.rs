@@ -4,7 +4,7 @@ use plugsync_workspace_model::architecture::{Ownership, Terms};
 use plugsync_workspace_model::{CallError, NodeId, PlugIn, Problem, Seed, Time, WorkspaceId, Write};
 
 use crate::operations::{Arbiter, Petitioner};
-use crate::{Following, Replica, Tracks};
+use crate::{Following, Replica, Tracks, Tunable};
 
 /// A scheme and its parameters: the value of a sync connector's `cccm` attribute.
 #[typetag::serde]
@@ -49,6 +49,11 @@ pub trait Cccm: Debug + Send + Sync {
     /// How long a shown entity may go on moving after its last update has arrived. `None` promises nothing.
     fn stops_within(&self, _terms: &Terms) -> Option<Time> {
         None
+    }
+
+    /// The parameters that are worth varying from these values, by name. `plugsync tune` skips what `check` refuses.
+    fn tunables(&self) -> Vec<(&'static str, Tunable)> {
+        Vec::new()
     }
 }
 

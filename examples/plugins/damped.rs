@@ -1,4 +1,4 @@
-use plugsync::cccm::{Cccm, Follower, Terms, Tracks, Update};
+use plugsync::cccm::{Cccm, Follower, Terms, Tracks, Tunable, Update};
 use plugsync::model::{DVec3, EntityMut, FieldKind, Positive, Problem, Time};
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,10 @@ impl Default for Damped {
 impl Cccm for Damped {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
         terms.schema.require(&FieldKind::Velocity, "Damped").map(drop)
+    }
+
+    fn tunables(&self) -> Vec<(&'static str, Tunable)> {
+        vec![("horizon_ms", Tunable::Number(50.0..=5000.0))]
     }
 
     fn follower(&self, _: &Terms) -> Option<Tracks> {

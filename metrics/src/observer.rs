@@ -12,6 +12,7 @@ use plugsync_refinery::{PartKind, Plan};
 use plugsync_runtime::{Caller, Observation, Probe, first_state};
 use plugsync_workspace_model::loops::{MASK_LEN, mask, places, widened};
 use plugsync_workspace_model::{Master, NodeId, PlugIn, Store, Time, View, WorkspaceId};
+use serde::{Deserialize, Serialize};
 
 use crate::figures::Figures;
 use crate::reader::Reader;
@@ -32,7 +33,7 @@ pub struct Setup {
 }
 
 /// One actor of one workspace instance, as a caller of the store on one connector.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ReaderId {
     /// Such as `client[2].game`.
@@ -48,7 +49,7 @@ pub type Stays = BTreeMap<WorkspaceId, Range<Time>>;
 pub type Witness<'w> = dyn FnMut(&ReaderId, &Frame<'_>) + 'w;
 
 /// One trial's numbers. Each list has a value for each metric, or `None` where it is undefined.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Measures {
     /// For each sync connector, over all its readers.

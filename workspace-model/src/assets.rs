@@ -23,7 +23,7 @@ impl FilePath {
     }
 }
 
-type Read = dyn Fn(&Path) -> io::Result<Vec<u8>>;
+type Read = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send;
 
 /// The only way from game code to files. The caller decides what may be read; each file is parsed once.
 pub struct Assets {
@@ -34,7 +34,7 @@ pub struct Assets {
 
 impl Assets {
     /// Assets whose bytes come from `read`.
-    pub fn new(read: impl Fn(&Path) -> io::Result<Vec<u8>> + 'static) -> Self {
+    pub fn new(read: impl Fn(&Path) -> io::Result<Vec<u8>> + Send + 'static) -> Self {
         Self { read: Box::new(read), parsed: BTreeMap::new(), warnings: Vec::new() }
     }
 

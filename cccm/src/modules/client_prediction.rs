@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::module::require_follower;
 use crate::operations::{Arbiter, MOST_TICKS_AT_ONCE, Petitioner};
-use crate::{Cccm, Following, Interpolation, Replica, Seat};
+use crate::{Cccm, Following, Interpolation, Replica, Seat, Tunable};
 use predictor::Predictor;
 
 /// Applies a player's operations at once, and replays those that are unacknowledged on each state from the authority.
@@ -33,6 +33,10 @@ impl Cccm for ClientPrediction {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
         terms.schema.require_rules("ClientPrediction")?;
         require_follower(&self.others, terms).map_err(|problem| problem.at("others"))
+    }
+
+    fn tunables(&self) -> Vec<(&'static str, Tunable)> {
+        vec![("others", Tunable::Module)]
     }
 
     fn takes_operations(&self, _: &Terms) -> bool {

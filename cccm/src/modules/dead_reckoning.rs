@@ -3,7 +3,7 @@ use plugsync_workspace_model::{DVec3, EntityMut, FieldKind, NonNegative, Positiv
 use serde::{Deserialize, Serialize};
 
 use crate::motion::{Extrapolation, Predictor, Reading};
-use crate::{Cccm, Follower, Threshold, Tracks, Update};
+use crate::{Cccm, Follower, Threshold, Tracks, Tunable, Update};
 
 /// Shows the newest update moved along its velocity. The defaults are those of Fletcher, Graham and Wolfe.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,6 +43,17 @@ impl Cccm for DeadReckoning {
             return Err(Problem::new(message, "add one, such as `threshold: 1`"));
         }
         require_motion(terms, "DeadReckoning")
+    }
+
+    fn tunables(&self) -> Vec<(&'static str, Tunable)> {
+        let heartbeat = self.threshold.map(|_| ("heartbeat_ms", Tunable::Number(250.0..=10_000.0)));
+        let always = [
+            ("compensate", Tunable::SWITCH),
+            ("order", Tunable::OneOf(&["0", "1", "2"])),
+            ("threshold", Tunable::Distance(0.02..=20.0)),
+            ("max_ms", Tunable::Number(50.0..=2000.0)),
+        ];
+        always.into_iter().chain(heartbeat).collect()
     }
 
     fn follower(&self, terms: &Terms) -> Option<Tracks> {

@@ -12,7 +12,7 @@ use plugsync_workspace_model::{EntityMut, FieldId, NonNegative, Problem, Time, W
 use serde::{Deserialize, Serialize};
 
 use crate::motion::Space;
-use crate::{Cccm, Follower, Tracks, Update};
+use crate::{Cccm, Follower, Tracks, Tunable, Update};
 use playhead::Playhead;
 use reel::{Key, Reel, Style};
 
@@ -46,6 +46,14 @@ impl Default for Interpolation {
 impl Cccm for Interpolation {
     fn check(&self, _: &Terms) -> Result<(), Problem> {
         Problem::unless_within("delay_ms", self.delay_ms.map_or(0.0, NonNegative::get), 0.0..=playhead::LONGEST.ms())
+    }
+
+    fn tunables(&self) -> Vec<(&'static str, Tunable)> {
+        vec![
+            ("delay_ms", Tunable::Number(10.0..=1000.0)),
+            ("curve", Tunable::OneOf(&["Linear", "Hermite"])),
+            ("max_ms", Tunable::Number(50.0..=2000.0)),
+        ]
     }
 
     fn follower(&self, terms: &Terms) -> Option<Tracks> {

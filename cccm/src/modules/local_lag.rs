@@ -3,7 +3,7 @@ use plugsync_workspace_model::{NonNegative, Positive, Problem, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::ticked::Ticked;
-use crate::{Cccm, Replica, Seat};
+use crate::{Cccm, Replica, Seat, Tunable};
 
 /// How far back a time warp may go. Past that, a copy waits.
 const HISTORY: Time = Time::from_secs(2.0);
@@ -32,6 +32,10 @@ impl Cccm for LocalLag {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
         Ticked::check(terms, "LocalLag", 0, self.timeout_ms)?;
         Problem::unless_within("lag_ms", self.lag_ms.get(), 0.0..=2000.0)
+    }
+
+    fn tunables(&self) -> Vec<(&'static str, Tunable)> {
+        vec![("lag_ms", Tunable::Number(20.0..=500.0))]
     }
 
     fn takes_operations(&self, _: &Terms) -> bool {

@@ -3,7 +3,7 @@ use plugsync_workspace_model::{Positive, Problem, Tick, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::ticked::Ticked;
-use crate::{Cccm, Replica, Seat};
+use crate::{Cccm, Replica, Seat, Tunable};
 
 /// Sends only operations, and shows a tick only once everyone's are known. It ignores `interval_ms`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -26,6 +26,10 @@ impl Default for Lockstep {
 impl Cccm for Lockstep {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
         Ticked::check(terms, "Lockstep", self.input_delay, self.timeout_ms)
+    }
+
+    fn tunables(&self) -> Vec<(&'static str, Tunable)> {
+        vec![("input_delay", Tunable::Whole(0..=16))]
     }
 
     fn takes_operations(&self, _: &Terms) -> bool {

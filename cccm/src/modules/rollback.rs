@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::operations::MOST_TICKS_AT_ONCE;
 use crate::ticked::Ticked;
-use crate::{Cccm, Replica, Seat};
+use crate::{Cccm, Replica, Seat, Tunable};
 
 /// Sends only operations, guesses that others have not acted, and runs again when they have. It ignores `interval_ms`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -32,6 +32,10 @@ impl Cccm for Rollback {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
         Ticked::check(terms, "Rollback", self.input_delay, self.timeout_ms)?;
         Problem::unless_within("max_ticks", self.max_ticks.unwrap_or_default(), 0..=MOST_TICKS_AT_ONCE)
+    }
+
+    fn tunables(&self) -> Vec<(&'static str, Tunable)> {
+        vec![("input_delay", Tunable::Whole(0..=16)), ("peer_to_peer", Tunable::SWITCH)]
     }
 
     fn takes_operations(&self, _: &Terms) -> bool {

@@ -17,7 +17,7 @@ use crate::module::{require_follower, require_stillness};
 use crate::operations::Intent;
 use crate::wire::{Malformed, Message};
 use crate::{Answer, Call, CallId, Cccm, Context, Delivery, Following, Incoming, NonPredictive, PeerEvent, Replica};
-use crate::{Seat, Timer};
+use crate::{Seat, Timer, Tunable};
 use sequencer::Sequencer;
 use task::{Attempt, Task};
 
@@ -44,6 +44,10 @@ impl Cccm for Semmo {
         require_stillness(terms, "Semmo")?;
         Problem::unless_within("timeout_ms", self.timeout_ms.get(), 1.0..=60_000.0)?;
         require_follower(&self.shown, terms).map_err(|problem| problem.at("shown"))
+    }
+
+    fn tunables(&self) -> Vec<(&'static str, Tunable)> {
+        vec![("shown", Tunable::Module)]
     }
 
     fn takes_operations(&self, _: &Terms) -> bool {

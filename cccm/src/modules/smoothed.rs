@@ -12,7 +12,7 @@ use super::dead_reckoning::require_motion;
 use crate::module::require_follower;
 use crate::motion::Channel;
 use crate::tracks::Batch;
-use crate::{Cccm, DeadReckoning, Tracks};
+use crate::{Cccm, DeadReckoning, Tracks, Tunable};
 
 /// After this many half-lives, a millionth of a correction is left, and that is dropped.
 const HALF_LIVES: f64 = 20.0;
@@ -56,6 +56,15 @@ impl Cccm for Smoothed {
             return Err(Problem::new("`blend_ms` is not for the method `Decay`", help).at("blend_ms"));
         }
         require_motion(terms, "Smoothed")
+    }
+
+    fn tunables(&self) -> Vec<(&'static str, Tunable)> {
+        let pace = if self.method == Method::Decay { "half_life_ms" } else { "blend_ms" };
+        vec![
+            ("inner", Tunable::Module),
+            ("method", Tunable::OneOf(&["Decay", "Projective"])),
+            (pace, Tunable::Number(10.0..=1000.0)),
+        ]
     }
 
     fn follower(&self, terms: &Terms) -> Option<Tracks> {

@@ -1,9 +1,8 @@
 //! The files that a hosted architecture names.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
 use plugsync_refinery::Plan;
@@ -12,13 +11,17 @@ use plugsync_workspace_model::document::Diagnostics;
 
 /// A server tells its guests only a file's bare name. The hosting game is a guest too, so it keeps the paths.
 #[derive(Clone, Default)]
-pub(super) struct Files(Rc<RefCell<BTreeSet<PathBuf>>>);
+pub(super) struct Files(Arc<Mutex<BTreeSet<PathBuf>>>);
 
 impl Files {
+    fn paths(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn read_plan(&self, architecture: &str) -> Result<Plan, Diagnostics> {
-        let Self(paths) = self.clone();
+        let files = self.clone();
         let mut assets = Assets::new(move |path| {
-            paths.borrow_mut().insert(path.into());
+            files.paths().insert(path.into());
             fs::read(path)
         });
         Plan::from_ron("the architecture", architecture, &mut assets)
@@ -26,8 +29,8 @@ impl Files {
 
     /// Opens, by its bare name, any file that a plan has read.
     pub(super) fn lend(&self) -> Assets {
-        let Self(paths) = self.clone();
-        Assets::new(move |name| match Vec::from_iter(paths.borrow().iter().filter(|path| path.ends_with(name)))[..] {
+        let files = self.clone();
+        Assets::new(move |name| match Vec::from_iter(files.paths().iter().filter(|path| path.ends_with(name)))[..] {
             [path] => fs::read(path),
             _ => Err(io::Error::other("the architecture must name exactly one file that is called so")),
         })
