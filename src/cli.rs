@@ -6,12 +6,15 @@ mod console;
 mod inspect;
 mod join;
 mod live;
+mod merge;
 mod modules;
 mod new;
 mod play;
+mod publishing;
 mod refine;
 mod run;
 mod serve;
+mod trials;
 
 use std::process::ExitCode;
 
@@ -31,6 +34,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Merge(merge::Merge),
     Check(check::Check),
     Refine(refine::Refine),
     Modules(modules::Modules),
@@ -59,7 +63,7 @@ impl Settings {
 /// Why a command did not succeed.
 enum Failure {
     BadInput(Diagnostics),
-    /// A guarantee was broken, rules are not deterministic, or a live game broke off.
+    /// A requirement or a guarantee was broken, rules are not deterministic, or a live game broke off.
     Broken(String),
 }
 
@@ -86,6 +90,7 @@ pub fn main() -> ExitCode {
     });
     let outcome = match command {
         Command::Run(command) => command.execute(),
+        Command::Merge(command) => command.execute(),
         Command::Check(command) => command.execute(),
         Command::Refine(command) => command.execute().map_err(Failure::from),
         Command::Modules(command) => command.execute().map_err(Failure::from),

@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::output::PlotSettings;
+use crate::requirements::Requirements;
 
 const LONGEST_DURATION_S: f64 = 1e6;
 const MOST_EVENTS: usize = 10_000;
@@ -30,6 +31,13 @@ pub(crate) struct Experiment {
     pub(crate) warmup_s: NonNegative,
     #[serde(default = "default_replications")]
     pub(crate) replications: Count<MOST_REPLICATIONS>,
+    /// The margin, as a share of the mean, at which replications are no longer added.
+    precision: Option<Positive>,
+    /// The metrics that must reach it. None means all.
+    #[serde(default)]
+    pub(crate) precision_of: Vec<String>,
+    #[serde(default = "default_cap")]
+    max_replications: Count<MOST_REPLICATIONS>,
     #[serde(default = "default_seed")]
     pub(crate) seed: u64,
     #[serde(default = "five")]
@@ -47,6 +55,8 @@ pub(crate) struct Experiment {
     #[serde(default)]
     metrics: Vec<PlugIn<dyn Metric>>,
     #[serde(default)]
+    pub(crate) requirements: Requirements,
+    #[serde(default)]
     pub(crate) reference: Reference,
     #[serde(default)]
     pub(crate) plots: PlotSettings,
@@ -60,7 +70,10 @@ pub(crate) struct Experiment {
 pub(crate) struct Protocol {
     pub(crate) duration_s: f64,
     pub(crate) warmup_s: f64,
+    /// How many run in any case.
     pub(crate) replications: usize,
+    pub(crate) precision: Option<f64>,
+    pub(crate) most_replications: usize,
     pub(crate) seed: u64,
     pub(crate) warp_threshold: f64,
 }
@@ -88,6 +101,10 @@ fn default_replications() -> Count<MOST_REPLICATIONS> {
     Count::clamped(10)
 }
 
+fn default_cap() -> Count<MOST_REPLICATIONS> {
+    Count::clamped(200)
+}
+
 fn default_seed() -> u64 {
     1
 }
@@ -104,10 +121,16 @@ impl<'de> Deserialize<'de> for Grafted {
 
 impl Experiment {
     pub(crate) fn protocol(&self) -> Protocol {
+        let (asked, precision) = (self.replications.get() as usize, self.precision.map(Positive::get));
+        // A margin needs two.
+        let replications = if precision.is_some() { asked.max(2) } else { asked };
+        let cap = precision.map_or(0, |_| self.max_replications.get() as usize);
         Protocol {
             duration_s: self.duration_s.get(),
             warmup_s: self.warmup_s.get(),
-            replications: self.replications.get() as usize,
+            replications,
+            precision,
+            most_replications: cap.max(replications),
             seed: self.seed,
             warp_threshold: self.warp_threshold.get(),
         }
@@ -116,6 +139,10 @@ impl Experiment {
     /// The stock metrics, then the experiment's own.
     pub(crate) fn all_metrics(&self) -> Vec<PlugIn<dyn Metric>> {
         stock_metrics().into_iter().chain(self.metrics.iter().cloned()).collect()
+    }
+
+    pub(crate) fn definitions(&self) -> Vec<Definition> {
+        self.all_metrics().iter().map(|metric| metric.definition()).collect()
     }
 
     /// Whether there are too many items in a list to look at any further.
@@ -149,6 +176,10 @@ impl Experiment {
             let help = "the duration includes the warm-up: raise `duration_s`, or lower `warmup_s` (`--warmup-s`)";
             checks.push(Err(Problem::new(message, help).at("duration_s")));
         }
+        if let Some(precision) = self.precision.map(Positive::get).filter(|precision| *precision >= 1.0) {
+            let help = format!("it is a share of the mean: for {precision}%, write {}", precision / 100.0);
+            checks.push(Err(Problem::new("`precision` must be below 1", help).at("precision")));
+        }
         let names = self.schemes.keys().map(|name| ("schemes", name));
         let names = names.chain(self.networks.keys().map(|name| ("networks", name)));
         for (list, name) in names.chain(self.workloads.keys().map(|name| ("workloads", name))) {
@@ -162,6 +193,9 @@ impl Experiment {
             checks.push(
                 claim_name(metric.definition(), &mut taken).map_err(|problem| problem.under(&[&"metrics", &item])),
             );
+        }
+        for (item, name) in self.precision_of.iter().enumerate().filter(|(_, name)| !taken.contains(name)) {
+            checks.push(Err(Problem::unknown("metric", name, &taken).under(&[&"precision_of", &item])));
         }
         checks.extend(self.plots.problems(&taken).into_iter().map(|problem| Err(problem.at("plots"))));
         checks.into_iter().filter_map(Result::err).collect()

@@ -1,14 +1,44 @@
 //! Reads the files that users name.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
-use plugsync_workspace_model::{Problem, limits};
+use plugsync_workspace_model::{Assets, Problem, limits};
+use ring::digest::{SHA256, digest};
 
 /// The most that a behaviour's file may hold.
 const ASSET_BYTES: u64 = 2 << 30;
+
+/// The data files of a study, each parsed once, with the hash of the very bytes that were parsed.
+pub(crate) struct Inputs {
+    pub(crate) assets: Assets,
+    hashes: Arc<Mutex<BTreeMap<PathBuf, String>>>,
+}
+
+impl Inputs {
+    pub(crate) fn new() -> Self {
+        let hashes = Arc::<Mutex<BTreeMap<_, _>>>::default();
+        let noted = Arc::clone(&hashes);
+        let read = move |path: &Path| {
+            let bytes = read_file(path)?;
+            noted.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), sha256(&bytes));
+            Ok(bytes)
+        };
+        Self { assets: Assets::new(read), hashes }
+    }
+
+    pub(crate) fn hashes(&self) -> BTreeMap<PathBuf, String> {
+        self.hashes.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    hex::encode(digest(&SHA256, bytes))
+}
 
 /// Reads a data file, unless it is too large to hold.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {

@@ -119,11 +119,20 @@ impl Grid {
         self.axes.iter().zip(point).map(|(axis, value)| axis.values.get((*value)?))
     }
 
-    /// A point as the end of a phrase, such as `, at client.count=4`. It is empty if no path applies.
-    pub(crate) fn describe(&self, point: &Point) -> String {
+    /// Such as `client.count=4, network.loss=0.1`, unless no path applies.
+    pub(crate) fn values_at(&self, point: &Point) -> Option<String> {
         let values = self.axes.iter().zip(self.labels(point));
         let values = values.filter_map(|(axis, label)| Some(format!("{}={}", axis.path, label?.brief)));
-        values.reduce(|all, next| format!("{all}, {next}")).map_or(String::new(), |all| format!(", at {all}"))
+        values.reduce(|all, next| format!("{all}, {next}"))
+    }
+
+    /// A point as the end of a phrase, such as `, at client.count=4`. It is empty if no path applies.
+    pub(crate) fn describe(&self, point: &Point) -> String {
+        self.values_at(point).map_or(String::new(), |all| format!(", at {all}"))
+    }
+
+    pub(crate) fn without_workload(&self, point: Point) -> Point {
+        self.axes.iter().zip(point).map(|(axis, value)| value.filter(|_| axis.path != WORKLOAD)).collect()
     }
 
     /// Holds every swept path at its first value, and leaves the workload free.
@@ -135,6 +144,11 @@ impl Grid {
 /// The point that has the paths of both.
 pub(crate) fn joined(first: &Point, second: &Point) -> Point {
     first.iter().zip(second).map(|(first, second)| first.or(*second)).collect()
+}
+
+/// The point that has the paths of the first, but not those of the second.
+pub(crate) fn apart_from(point: &Point, other: &Point) -> Point {
+    point.iter().zip(other).map(|(value, other)| value.filter(|_| other.is_none())).collect()
 }
 
 /// Whether a point has the `held` value of each path that applies to it. A path that is not held may have any.

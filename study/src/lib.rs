@@ -1,20 +1,23 @@
 //! Experiments: from a RON file and its overrides, through replications and statistics, to tables, plots and a report.
 
+mod analysis;
 mod experiment;
 mod files;
 mod grid;
 mod load;
 mod output;
+mod requirements;
 mod results;
 mod run;
 mod statistics;
 mod study;
 mod trace;
 
+pub use analysis::baseline::Baseline;
 pub use files::{read_at_most, read_file, read_tree};
 pub use load::{Blueprint, Overrides, Setting, load, load_blueprint, load_network, load_playable};
 pub use output::{Folder, terminal_tables};
 pub use results::Results;
-pub use run::{Driver, RunOptions, run};
-pub use statistics::{Estimate, Sampled};
+pub use run::{Driver, Journal, Keeping, RunOptions, Shard, Shards, run};
+pub use statistics::{Estimate, Family, Sampled};
 pub use study::Study;

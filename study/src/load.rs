@@ -23,8 +23,9 @@ use plugsync_workspace_model::document::{Decoded, Diagnostics, Tree};
 use plugsync_workspace_model::{Assets, Seed, Time};
 
 use crate::experiment::Experiment;
+use crate::files::{Inputs, read_tree};
 use crate::grid::Grid;
-use crate::read_file;
+use crate::requirements::Requirement;
 use crate::study::{Scheme, Study};
 use draft::{Draft, SchemeDraft};
 use events::Agenda;
@@ -38,8 +39,18 @@ const AS_SWEPT: &str = "as swept";
 
 /// Loads an experiment, or an architecture as an experiment on the paper's networks.
 pub fn load(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostics> {
-    let draft = Draft::read(file, overrides, overrides.schemes())?;
-    let mut study = finish(file, draft, overrides)?;
+    load_tree(file, read_tree(file, None)?, overrides, &mut Inputs::new())
+}
+
+/// The same for a file that is parsed already, with data files that other studies may share.
+pub(crate) fn load_tree(
+    file: &Path,
+    tree: Tree,
+    overrides: &Overrides,
+    inputs: &mut Inputs,
+) -> Result<Study, Diagnostics> {
+    let draft = Draft::read(tree, overrides, overrides.schemes())?;
+    let mut study = finish(file, draft, overrides, inputs)?;
     let end = study.shortest_trial_s();
     if let Some(at) = study.experiment.events.iter().map(|event| event.s.get()).find(|at| *at >= end) {
         study.warnings.push(format!("the event at {at} s does not happen, since a trial ends at {end} s"));
@@ -77,14 +88,14 @@ pub fn load_playable(file: &Path, overrides: &Overrides) -> Result<(Blueprint, N
 }
 
 fn load_one_game(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostics> {
-    let mut draft = Draft::read(file, overrides, Some(overrides.one_scheme()))?;
+    let mut draft = Draft::read(read_tree(file, None)?, overrides, Some(overrides.one_scheme()))?;
     for (list, subject) in [("workloads", "the workloads are"), ("sweep", "the sweep is")] {
         if !paths::children(&draft.experiment, list).is_empty() {
             draft.experiment.insert(list, Tree::map([]));
             draft.warnings.push(format!("{subject} left out, since this is one game; `--set` picks a value"));
         }
     }
-    finish(file, draft, overrides)
+    finish(file, draft, overrides, &mut Inputs::new())
 }
 
 fn blueprint_of(Study { mut schemes, warnings, experiment, .. }: Study) -> Blueprint {
@@ -92,17 +103,17 @@ fn blueprint_of(Study { mut schemes, warnings, experiment, .. }: Study) -> Bluep
     Blueprint { plan, changes, seed: Seed::new(experiment.seed), warnings }
 }
 
-fn finish(file: &Path, mut draft: Draft, overrides: &Overrides) -> Result<Study, Diagnostics> {
+fn finish(file: &Path, mut draft: Draft, overrides: &Overrides, inputs: &mut Inputs) -> Result<Study, Diagnostics> {
     let sweep = Sweep::expand(&mut draft, overrides);
     let Draft { experiment, architecture, schemes, replaces_lists, mut errors, mut warnings } = draft;
-    let mut assets = Assets::new(read_file);
+    let assets = &mut inputs.assets;
     let declared = architecture.and_then(|tree| errors.keep(tree.decode::<Architecture>().into_result()));
     let mut decoded = experiment.decode::<Experiment>();
     let mut agenda = Agenda::read(&decoded);
     let is_unnamed = schemes.iter().any(|scheme| scheme.name.is_none());
-    let schemes = schemes.into_iter().map(|scheme| errors.keep(refine_scheme(scheme, &mut agenda, &mut assets)));
+    let schemes = schemes.into_iter().map(|scheme| errors.keep(refine_scheme(scheme, &mut agenda, assets)));
     let schemes = Vec::from_iter(schemes);
-    let variants = sweep.schemes(&schemes, &mut agenda, &mut assets, &mut errors);
+    let variants = sweep.schemes(&schemes, &mut agenda, assets, &mut errors);
     let mut schemes: Option<Vec<_>> = schemes.into_iter().collect();
     for (scheme, _) in schemes.iter_mut().flatten().filter(|_| is_unnamed) {
         if variants.iter().any(|variant| variant.value.name != scheme.name) {
@@ -114,10 +125,12 @@ fn finish(file: &Path, mut draft: Draft, overrides: &Overrides) -> Result<Study,
     let every_scheme = unswept.iter().copied().chain(variants.iter().map(|variant| &variant.value));
     let census = (!unswept.is_empty()).then(|| Census::of(every_scheme));
     let experiment = check_experiment(&mut decoded, &unswept, census.as_ref(), replaces_lists);
+    let requirements = experiment.as_ref().zip(unswept.first());
+    let requirements = requirements.map_or(Vec::new(), |(it, scheme)| check_requirements(it, scheme, &mut decoded));
     errors.append(decoded.errors);
     let grid = Grid {
         axes: sweep.axes().into_iter().filter_map(|axis| errors.keep(axis)).collect(),
-        networks: sweep.networks(census.as_ref(), &mut assets, &mut errors),
+        networks: sweep.networks(census.as_ref(), assets, &mut errors),
         protocols: sweep.protocols(&mut errors),
         schemes: variants,
     };
@@ -137,6 +150,8 @@ fn finish(file: &Path, mut draft: Draft, overrides: &Overrides) -> Result<Study,
         schemes,
         grid,
         resolved,
+        hashes: inputs.hashes(),
+        requirements,
         variant: overrides.fingerprint(),
         is_live: overrides.is_live,
         warnings: IndexSet::<_>::from_iter(warnings).into_iter().collect(),
@@ -182,4 +197,12 @@ fn check_experiment(
         }
     }
     Some(experiment)
+}
+
+fn check_requirements(experiment: &Experiment, scheme: &Scheme, decoded: &mut Decoded<Experiment>) -> Vec<Requirement> {
+    let resolved = experiment.requirements.resolve(scheme.plan.architecture(), &experiment.definitions());
+    resolved
+        .into_iter()
+        .filter_map(|it| it.map_err(|problem| decoded.report([problem.at("requirements")])).ok())
+        .collect()
 }

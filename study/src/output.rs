@@ -1,10 +1,14 @@
 //! What a run leaves behind.
 
+mod findings;
 mod folder;
 mod plots;
+mod replications;
 mod report;
 mod sheets;
 mod table;
+mod typeset;
+mod verdict_sheets;
 
 use std::fs;
 use std::io::Write;
@@ -15,13 +19,19 @@ use plugsync_workspace_model::document::Diagnostic;
 use crate::{Results, Study};
 pub use folder::Folder;
 pub(crate) use plots::PlotSettings;
+pub(crate) use replications::{RowKey, read_replications};
 pub(crate) use sheets::FrameRows;
+pub(crate) use table::entry;
 pub use table::terminal_tables;
+
+/// The files of every run, which can be checked before it starts.
+const ALWAYS: [&str; 5] = ["summary.csv", "replications.csv", "readers.csv", "comparisons.csv", "experiment.ron"];
+const WITH_PLOTS: [&str; 3] = ["report.html", "tables.md", "tables.tex"];
 
 impl Study {
     /// Checks, before anything runs, that the results can go to `path`.
-    pub fn open_folder(&self, path: &Path) -> Result<Folder, Diagnostic> {
-        let folder = Folder::open(path)?;
+    pub fn open_folder(&self, path: &Path, with_plots: bool) -> Result<Folder, Diagnostic> {
+        let folder = Folder::open(path, &[&ALWAYS[..], if with_plots { &WITH_PLOTS } else { &[] }].concat())?;
         let record = fs::canonicalize(path.join("experiment.ron")).ok();
         let input = record.filter(|record| fs::canonicalize(&self.file).is_ok_and(|input| input == *record));
         if input.is_some_and(|input| fs::read(input).is_ok_and(|text| text != self.resolved_for(&folder).as_bytes())) {
@@ -34,7 +44,7 @@ impl Study {
         Ok(folder)
     }
 
-    fn resolved_for(&self, folder: &Folder) -> String {
+    pub(crate) fn resolved_for(&self, folder: &Folder) -> String {
         self.resolved.pretty(&|file| seen_from(folder.path(), file))
     }
 }
@@ -46,12 +56,14 @@ impl Results<'_> {
             sheets::summary(self, stage.create("summary.csv")?)?;
             sheets::replications(self, stage.create("replications.csv")?)?;
             sheets::readers(self, stage.create("readers.csv")?)?;
+            verdict_sheets::write(self, stage)?;
             if let Some(rows) = &self.frames {
                 sheets::frames(self, rows, stage.create("frames.csv")?)?;
             }
             let resolved = self.study.resolved_for(folder);
             stage.create("experiment.ron")?.write_all(resolved.as_bytes())?;
             if with_plots {
+                typeset::write(self, stage)?;
                 report::write(self, stage, &resolved)?;
             }
             Ok(())
@@ -60,7 +72,7 @@ impl Results<'_> {
 }
 
 /// A file's path as a RON file in `folder` names it: relative, unless the two share no folder but the root.
-fn seen_from(folder: &Path, file: &Path) -> String {
+pub(crate) fn seen_from(folder: &Path, file: &Path) -> String {
     let [folder, file] = [folder, file].map(|path| fs::canonicalize(path).unwrap_or_else(|_| path.into()));
     let mut shared = folder.components().zip(file.components()).take_while(|(a, b)| a == b);
     let are_related = shared.any(|(step, _)| matches!(step, Component::Normal(_)));

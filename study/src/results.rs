@@ -1,10 +1,12 @@
-use std::fs::File;
-
+use indexmap::IndexSet;
 use plugsync_metrics::{Definition, Measures, ReaderId};
 
-use crate::grid::{Case, Point, agrees};
+use crate::analysis::comparisons::MOST_COMPARISONS;
+use crate::experiment::Protocol;
+use crate::grid::{Case, Point, agrees, apart_from};
+use crate::run::Frames;
 use crate::trace::Trace;
-use crate::{Estimate, Sampled, Study};
+use crate::{Baseline, Estimate, Sampled, Study};
 
 /// What a run measured.
 #[derive(Debug)]
@@ -14,7 +16,8 @@ pub struct Results<'s> {
     /// By scheme, then by network, then by point.
     pub(crate) cells: Vec<Cell<'s>>,
     /// The rows of `frames.csv`, which may be too many for memory.
-    pub(crate) frames: Option<File>,
+    pub(crate) frames: Option<Frames>,
+    pub(crate) baseline: Option<Baseline>,
 }
 
 /// One scheme on one network, at one point of the sweep.
@@ -22,12 +25,25 @@ pub struct Results<'s> {
 pub(crate) struct Cell<'s> {
     pub(crate) scheme: &'s str,
     pub(crate) network: &'s str,
+    pub(crate) places: Places,
     pub(crate) point: Point,
+    /// The point's swept values that belong to the scheme.
+    pub(crate) setting: Point,
+    /// Those that belong to the network or the experiment. The workload is in neither.
+    pub(crate) conditions: Point,
+    pub(crate) protocol: Protocol,
     /// By replication, connector and metric.
     pub(crate) replications: Vec<Vec<Vec<Option<f64>>>>,
     pub(crate) readers: Vec<(ReaderId, Vec<Sampled>)>,
     /// For each connector, from the first replication. Only the sweep's first point has them.
     pub(crate) traces: Vec<Trace>,
+}
+
+/// Where a cell's scheme and network stand in the experiment's lists.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Places {
+    pub(crate) scheme: usize,
+    pub(crate) network: usize,
 }
 
 impl<'s> Results<'s> {
@@ -36,12 +52,16 @@ impl<'s> Results<'s> {
         let cells = cases.iter().map(|case| Cell {
             scheme: &study.schemes[case.scheme.of].name,
             network: networks[case.network.of],
+            places: Places { scheme: case.scheme.of, network: case.network.of },
             point: case.point.clone(),
+            setting: study.grid.without_workload(case.scheme.point.clone()),
+            conditions: apart_from(&case.point, &case.scheme.point),
+            protocol: case.protocol,
             replications: Vec::new(),
             readers: Vec::new(),
             traces: Vec::new(),
         });
-        Self { study, metrics: study.definitions(), cells: cells.collect(), frames: None }
+        Self { study, metrics: study.definitions(), cells: cells.collect(), frames: None, baseline: None }
     }
 
     /// The cells that have the `held` value of each path that applies to them.
@@ -62,7 +82,27 @@ impl<'s> Results<'s> {
                  undefined; check that one calls the store, and that such entities exist in that time"
             )
         };
-        unseen.map(warn).collect()
+        let too_many = self.comparisons().is_none().then(|| {
+            format!("`comparisons.csv` is empty, since it would have over {MOST_COMPARISONS} rows; run fewer schemes")
+        });
+        unseen.map(warn).chain(self.missed_precision()).chain(too_many).chain(self.uncompared()).collect()
+    }
+
+    /// How the numbers were got, in a sentence.
+    pub(crate) fn method(&self) -> String {
+        let clock = if self.study.is_live { " in real time over QUIC" } else { "" };
+        let values = |field: fn(&Protocol) -> String| {
+            Vec::from_iter(IndexSet::<_>::from_iter(self.cells.iter().map(|cell| field(&cell.protocol)))).join(" or ")
+        };
+        let (duration, warmup) = (values(|it| it.duration_s.to_string()), values(|it| it.warmup_s.to_string()));
+        let runs =
+            format!("{duration} s{clock} (the first {warmup} s left out), seed {}", values(|it| it.seed.to_string()));
+        let counts = self.cells.iter().map(|cell| cell.replications.len());
+        match (counts.clone().min().unwrap_or(0), counts.max().unwrap_or(0)) {
+            (_, 1) => format!("One replication of {runs}. An interval needs at least two."),
+            (least, most) if least == most => format!("Mean ± 95% interval over {most} replications of {runs}."),
+            (least, most) => format!("Mean ± 95% interval over {least} to {most} replications of {runs}."),
+        }
     }
 
     /// The published figure to set beside an estimate.
@@ -78,6 +118,12 @@ impl<'s> Results<'s> {
             |metric: &usize| self.cells.iter().any(|cell| cell.values(connector, *metric).any(|value| value.is_some()));
         (0..self.metrics.len()).filter(is_defined).collect()
     }
+
+    /// Each connector with each of its defined metrics.
+    pub(crate) fn defined_measures(&self) -> Vec<(usize, usize)> {
+        let measures = |connector| self.defined_metrics(connector).into_iter().map(move |metric| (connector, metric));
+        (0..self.study.connectors().len()).flat_map(measures).collect()
+    }
 }
 
 impl Cell<'_> {
@@ -91,6 +137,11 @@ impl Cell<'_> {
                 self.readers[place].1.iter_mut().zip(values).filter_map(|(sampled, value)| Some((sampled, value?)));
             defined.for_each(|(sampled, value)| sampled.add(value));
         }
+    }
+
+    /// The conditions, with the workload.
+    pub(crate) fn surroundings(&self) -> Point {
+        apart_from(&self.point, &self.setting)
     }
 
     /// Each replication's value.

@@ -1,21 +1,31 @@
-//! Runs a study's trials in parallel, and gathers them in a fixed order, so that the number of jobs changes no byte.
+//! Runs a study's trials in parallel. They are gathered from a journal in a fixed order, so no byte of the results
+//! depends on the number of jobs, on an interruption or on the split into shards.
 
+mod gathering;
+mod journal;
+mod ledger;
+mod merge;
+mod precision;
+mod shard;
 mod trial;
 
-use std::io::{self, Seek};
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use plugsync_runtime::Probe;
 use plugsync_testbed::{Trial, TrialError};
 use plugsync_workspace_model::document::Diagnostic;
+use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use crate::{Results, Study};
-use trial::{Finished, Runner, spool_error};
-
-/// Trials are gathered in rounds of this many for each job, which bounds the memory that waits to be gathered.
-const ROUND: usize = 32;
+use gathering::Gathering;
+pub use journal::{Journal, Keeping};
+pub(crate) use ledger::Frames;
+pub use merge::Shards;
+pub use shard::Shard;
+use trial::Runner;
 
 /// Runs one trial under a probe.
 pub type Driver<'a> = dyn Fn(&Trial, &mut dyn Probe) -> Result<(), TrialError> + Sync + 'a;
@@ -24,49 +34,66 @@ pub type Driver<'a> = dyn Fn(&Trial, &mut dyn Probe) -> Result<(), TrialError> +
 pub struct RunOptions<'a> {
     /// How many trials run at once.
     pub jobs: NonZeroUsize,
-    /// Whether to keep what the plots of path and error need.
-    pub traces: bool,
-    /// Where to spool the first replication's frames, if they are wanted.
-    pub frames_in: Option<&'a Path>,
-    /// Called after each trial.
-    pub progress: &'a (dyn Fn() + Sync),
+    /// Called after each trial, with how many are done and how many are planned so far.
+    pub progress: &'a (dyn Fn(usize, usize) + Sync),
 }
 
 impl Default for RunOptions<'_> {
     fn default() -> Self {
-        Self { jobs: NonZeroUsize::MIN, traces: false, frames_in: None, progress: &|| {} }
+        Self { jobs: NonZeroUsize::MIN, progress: &|_, _| {} }
     }
 }
 
-/// Runs every scheme on every network, at every point of the sweep.
+/// Runs every scheme on every network, at every point of the sweep, and keeps only the numbers.
 pub fn run<'s>(study: &'s Study, driver: &Driver<'_>, options: &RunOptions<'_>) -> Result<Results<'s>, Diagnostic> {
-    if study.connectors().is_empty() {
-        let message = format!("`{}` has no sync connector, so there is nothing to measure", study.name());
-        return Err(Diagnostic::new(message, "join the stores of two workspaces with a `Sync`"));
-    }
-    let jobs = options.jobs.get().min(study.trials()).min(study.most_jobs);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build();
-    let pool =
-        pool.map_err(|error| Diagnostic::new(format!("cannot start {jobs} threads: {error}"), "lower `--jobs`"))?;
-    let runner = Runner { study, driver, options };
-    let cases = study.grid.cases();
-    let replications = |cell: usize| (0..cases[cell].protocol.replications).map(move |replication| (cell, replication));
-    let trials = Vec::from_iter((0..cases.len()).flat_map(replications));
+    let mut journal = Journal::temporary(study)?;
+    journal.fill(driver, options)?;
+    journal.results()
+}
 
-    let mut results = Results::empty(study, &cases);
-    results.frames = options.frames_in.map(tempfile::tempfile_in).transpose().map_err(spool_error)?;
-    for round in trials.chunks(ROUND * jobs) {
-        let trial = |&(cell, replication): &(usize, usize)| runner.trial(&cases[cell], replication);
-        let finished: Vec<_> = pool.install(|| round.par_iter().with_max_len(1).map(trial).collect());
-        for ((cell, _), finished) in round.iter().zip(finished) {
-            let Finished { measures, traces, frames } = finished?;
-            let cell = &mut results.cells[*cell];
-            cell.add(measures);
-            cell.traces.extend(traces);
-            if let Some((mut rows, all)) = frames.zip(results.frames.as_mut()) {
-                rows.rewind().and_then(|()| io::copy(&mut rows, all)).map_err(spool_error)?;
+pub(crate) fn thread_pool(study: &Study, jobs: usize) -> Result<ThreadPool, Diagnostic> {
+    let jobs = jobs.min(study.most_jobs).max(1);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build();
+    pool.map_err(|error| Diagnostic::new(format!("cannot start {jobs} threads: {error}"), "lower `--jobs`"))
+}
+
+impl Journal<'_> {
+    /// Runs the trials that the journal lacks.
+    pub fn fill(&mut self, driver: &Driver<'_>, options: &RunOptions<'_>) -> Result<(), Diagnostic> {
+        let most_trials = self.study.grid.cases().iter().map(|case| case.protocol.most_replications).sum();
+        thread_pool(self.study, options.jobs.get().min(most_trials))?
+            .install(|| self.fill_here(driver, options.progress))
+    }
+
+    /// The same on the present pool of threads.
+    pub(crate) fn fill_here(
+        &mut self,
+        driver: &Driver<'_>,
+        progress: &(dyn Fn(usize, usize) + Sync),
+    ) -> Result<(), Diagnostic> {
+        let (study, keeping, scratch) = (self.study, self.keeping(), self.scratch());
+        let (cases, runner) = (study.grid.cases(), Runner { study, driver, keeping, scratch: &scratch });
+        let mut gathering = Gathering::new(study, &cases);
+        loop {
+            let due = gathering.advance(self)?;
+            if due.is_empty() {
+                return Ok(());
+            }
+            let (done, planned) = (AtomicUsize::new(self.trials()), self.trials() + due.len());
+            let (journal, has_failed) = (Mutex::new(&mut *self), AtomicBool::new(false));
+            // Trials start in order, and those in flight finish, so the first to fail is the same with any jobs.
+            let queue = due.into_iter().take_while(|_| !has_failed.load(Ordering::Relaxed)).par_bridge();
+            let failures = queue.filter_map(|key| {
+                let outcome = runner
+                    .trial(&cases[key.cell], key.replication)
+                    .and_then(|finished| journal.lock().unwrap_or_else(PoisonError::into_inner).add(key, finished));
+                has_failed.fetch_or(outcome.is_err(), Ordering::Relaxed);
+                progress(done.fetch_add(1, Ordering::Relaxed) + 1, planned);
+                outcome.err().map(|error| (key, error))
+            });
+            if let Some((_, error)) = failures.min_by_key(|(key, _)| *key) {
+                return Err(error);
             }
         }
     }
-    Ok(results)
 }

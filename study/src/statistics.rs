@@ -1,4 +1,9 @@
+use std::collections::BTreeMap;
+
 use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// The chance that is left on each side of a 95% interval.
+const TAIL: f64 = 0.025;
 
 /// The mean and the spread of independent replications, gathered by Welford's method.
 #[derive(Debug, Clone, Copy, Default)]
@@ -20,6 +25,14 @@ pub struct Estimate {
     pub count: u32,
 }
 
+/// Intervals that are widened by Bonferroni's rule, so that all of them hold together 95% of the time.
+#[derive(Debug, Clone)]
+pub struct Family {
+    size: usize,
+    /// By the number of replications. They are slow to find.
+    quantiles: BTreeMap<u32, Option<f64>>,
+}
+
 impl Sampled {
     /// Adds one replication's value.
     pub fn add(&mut self, value: f64) {
@@ -29,12 +42,29 @@ impl Sampled {
         self.squared_deviations += deviation * (value - self.mean);
     }
 
+    pub(crate) fn count(self) -> u32 {
+        self.count
+    }
+
     /// `None` if no replication had a value.
     pub fn estimate(self) -> Option<Estimate> {
-        let freedom = f64::from(self.count.checked_sub(1)?);
-        let standard_error = (self.squared_deviations / freedom / f64::from(self.count)).sqrt();
-        let margin = t_quantile(freedom).map(|t| t * standard_error).filter(|margin| margin.is_finite());
-        Some(Estimate { mean: self.mean, margin, count: self.count })
+        Family::of(1).estimate(self)
+    }
+}
+
+impl Family {
+    /// A family of this many intervals.
+    pub fn of(size: usize) -> Self {
+        Self { size: size.max(1), quantiles: BTreeMap::new() }
+    }
+
+    /// One of the family's estimates. `None` if no replication had a value.
+    pub fn estimate(&mut self, sampled: Sampled) -> Option<Estimate> {
+        let Sampled { count, mean, squared_deviations } = sampled;
+        let freedom = f64::from(count.checked_sub(1)?);
+        let standard_error = (squared_deviations / freedom / f64::from(count)).sqrt();
+        let t = *self.quantiles.entry(count).or_insert_with(|| t_quantile(freedom, TAIL / self.size as f64));
+        Some(Estimate { mean, margin: t.map(|t| t * standard_error).filter(|margin| margin.is_finite()), count })
     }
 }
 
@@ -54,6 +84,6 @@ impl Estimate {
 }
 
 /// Rounded, because statrs uses the platform's logarithm, whose last bits differ between machines.
-fn t_quantile(freedom: f64) -> Option<f64> {
-    Some((StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(0.975) * 1e8).round() / 1e8)
+fn t_quantile(freedom: f64, tail: f64) -> Option<f64> {
+    format!("{:.8e}", -StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(tail)).parse().ok()
 }

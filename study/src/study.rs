@@ -1,16 +1,22 @@
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 use plugsync_metrics::Definition;
 use plugsync_refinery::Plan;
 use plugsync_testbed::{Change, Trial};
-use plugsync_workspace_model::document::Tree;
+use plugsync_workspace_model::document::{Diagnostic, Tree};
 use plugsync_workspace_model::{Time, WorkspaceId};
 
-use crate::experiment::{Experiment, Protocol};
+use crate::Shard;
+use crate::experiment::Experiment;
+use crate::files::sha256;
 use crate::grid::Grid;
 use crate::output::slug;
+use crate::requirements::Requirement;
+
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// An experiment that is ready to run: every scheme, on every network, at every point of its sweep.
 #[derive(Debug)]
@@ -26,6 +32,9 @@ pub struct Study {
     pub(crate) grid: Grid,
     /// The experiment with every default and override spelt out, and its architecture inside.
     pub(crate) resolved: Tree,
+    /// The SHA-256 of each data file that was read.
+    pub(crate) hashes: BTreeMap<PathBuf, String>,
+    pub(crate) requirements: Vec<Requirement>,
     /// Tells this run from the file's own, if anything was overridden.
     pub(crate) variant: Option<String>,
     pub(crate) is_live: bool,
@@ -71,7 +80,7 @@ impl Study {
         self.schemes.iter().map(|scheme| &*scheme.plan)
     }
 
-    /// How many trials a run takes.
+    /// How many trials a run takes, before `precision` adds any.
     pub fn trials(&self) -> usize {
         self.grid.cases().iter().map(|case| case.protocol.replications).sum()
     }
@@ -97,9 +106,17 @@ impl Study {
     }
 
     /// Where the results go unless the user says otherwise.
-    pub fn default_folder(&self) -> PathBuf {
-        let name = slug(self.name());
-        PathBuf::from("results").join(self.variant.as_ref().map_or(name.clone(), |variant| format!("{name}-{variant}")))
+    pub fn default_folder(&self, shard: Option<Shard>) -> PathBuf {
+        let words = [Some(slug(self.name())), self.variant.clone(), shard.map(Shard::folder_suffix)];
+        PathBuf::from("results").join(Vec::from_iter(words.into_iter().flatten()).join("-"))
+    }
+
+    pub(crate) fn check_measurable(&self) -> Result<(), Diagnostic> {
+        if self.connectors().is_empty() {
+            let message = format!("`{}` has no sync connector, so there is nothing to measure", self.name());
+            return Err(Diagnostic::new(message, "join the stores of two workspaces with a `Sync`"));
+        }
+        Ok(())
     }
 
     /// The sync connectors, which every scheme has in the same order.
@@ -112,22 +129,28 @@ impl Study {
     }
 
     pub(crate) fn definitions(&self) -> Vec<Definition> {
-        self.experiment.all_metrics().iter().map(|metric| metric.definition()).collect()
+        self.experiment.definitions()
     }
 
-    /// How the numbers were got, in a sentence.
-    pub(crate) fn method(&self) -> String {
-        let clock = if self.is_live { " in real time over QUIC" } else { "" };
-        let values = |field: fn(&Protocol) -> String| {
-            let distinct = IndexSet::<_>::from_iter(self.grid.protocols.iter().map(|variant| field(&variant.value)));
-            Vec::from_iter(distinct).join(" or ")
-        };
-        let (duration, warmup) = (values(|it| it.duration_s.to_string()), values(|it| it.warmup_s.to_string()));
-        let runs =
-            format!("{duration} s{clock} (the first {warmup} s left out), seed {}", values(|it| it.seed.to_string()));
-        match values(|it| it.replications.to_string()).as_str() {
-            "1" => format!("One replication of {runs}. An interval needs at least two."),
-            count => format!("Mean ± 95% interval over {count} replications of {runs}."),
-        }
+    /// A hash of the resolved experiment and of the files that it names, wherever those lie.
+    pub(crate) fn fingerprint(&self) -> String {
+        let hash_of = |file: &Path| self.hashes.get(file).cloned().unwrap_or_else(|| file_name(file));
+        sha256(self.resolved.on_one_line(&hash_of).as_bytes())
     }
+
+    /// What a reader needs to repeat the run, and to check that they have the same inputs.
+    pub(crate) fn provenance(&self) -> Vec<(String, String)> {
+        let seeds = IndexSet::<_>::from_iter(self.grid.protocols.iter().map(|it| it.value.seed.to_string()));
+        let files = self.hashes.iter().map(|(file, hash)| (format!("SHA-256 of {}", file_name(file)), hash.clone()));
+        let facts = [
+            ("Version".into(), format!("plugsync {VERSION}")),
+            ("Seed".into(), Vec::from_iter(seeds).join(", ")),
+            ("SHA-256 of the resolved experiment".into(), self.fingerprint()),
+        ];
+        facts.into_iter().chain(BTreeSet::from_iter(files)).collect()
+    }
+}
+
+fn file_name(file: &Path) -> String {
+    file.file_name().unwrap_or_default().to_string_lossy().into()
 }

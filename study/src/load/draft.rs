@@ -1,7 +1,5 @@
 //! A run as trees: the experiment, its architecture, and a changed copy of that for each scheme.
 
-use std::path::Path;
-
 use plugsync_links::PAPER_PRESETS;
 use plugsync_refinery::{Architecture, Valid};
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
@@ -35,12 +33,12 @@ pub(super) struct SchemeDraft {
 
 impl Draft {
     pub(super) fn read(
-        file: &Path,
+        file: Tree,
         overrides: &Overrides,
         schemes: Option<Result<Tree, Diagnostic>>,
     ) -> Result<Self, Diagnostics> {
         let mut errors = Diagnostics::default();
-        let mut experiment = as_experiment(read_tree(file, None)?)?;
+        let mut experiment = as_experiment(file)?;
         let mut replaces_lists = false;
         for (list, flags) in [("schemes", schemes), ("networks", overrides.networks())] {
             if let Some(map) = flags.and_then(|map| errors.keep(map)) {

@@ -39,7 +39,8 @@ pub(super) fn check(study: &Study) -> Result<usize, Diagnostic> {
     let (cases, mut steps, mut share) = (grid.cases(), 0.0, 0.0f64);
     let mut seconds = BTreeMap::<_, f64>::new();
     for Case { scheme, protocol, .. } in &cases {
-        *seconds.entry((scheme.of, &scheme.point)).or_default() += protocol.duration_s * protocol.replications as f64;
+        *seconds.entry((scheme.of, &scheme.point)).or_default() +=
+            protocol.duration_s * protocol.most_replications as f64;
     }
     for Variant { of, point, value: scheme } in &grid.schemes {
         let mut counts = vec![0.0; scheme.plan.architecture().workspaces.len()];
@@ -53,7 +54,8 @@ pub(super) fn check(study: &Study) -> Result<usize, Diagnostic> {
         share = share.max(footprint.pieces / MOST_PIECES).max(footprint.fields / MOST_FIELDS);
         steps += footprint.steps_per_s * seconds.get(&(*of, point)).unwrap_or(&0.0);
     }
-    refuse_past(MOST_TRIALS, study.trials() as f64, "trials", "lower `replications`, or split the experiment")?;
+    let trials: usize = cases.iter().map(|case| case.protocol.most_replications).sum();
+    refuse_past(MOST_TRIALS, trials as f64, "trials", "lower `replications`, or split the experiment")?;
     refuse_past(
         MOST_STEPS,
         steps,

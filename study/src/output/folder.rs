@@ -10,11 +10,10 @@ use plugsync_workspace_model::document::Diagnostic;
 /// Lists the files that runs have written here, after its first line.
 const MANIFEST: &str = ".plugsync-files";
 const MANIFEST_HEADING: &str = "plugsync output, version 1";
-/// The files of every run, which can be checked before it starts.
-const ALWAYS: [&str; 4] = ["summary.csv", "replications.csv", "readers.csv", "experiment.ron"];
+const STAGE_PREFIX: &str = ".plugsync-stage-";
 
 /// A place that results can be written to.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Folder {
     path: PathBuf,
     /// The folder itself or, if it is yet to be made, the nearest one above it.
@@ -22,27 +21,29 @@ pub struct Folder {
 }
 
 /// Where files are written before they take their places.
-pub(super) struct Stage {
+pub(crate) struct Stage {
     directory: tempfile::TempDir,
     names: Vec<String>,
 }
 
 impl Stage {
-    pub(super) fn create(&mut self, name: &str) -> io::Result<File> {
+    pub(crate) fn create(&mut self, name: &str) -> io::Result<File> {
         self.names.push(name.into());
         File::create(self.directory.path().join(self.names.len().to_string()))
     }
 }
 
 impl Folder {
-    /// Checks that results can go to `path`, and changes nothing.
-    pub(super) fn open(path: &Path) -> Result<Self, Diagnostic> {
+    /// Checks that files of these names can go to `path`, and changes nothing.
+    pub(crate) fn open(path: &Path, names: &[&str]) -> Result<Self, Diagnostic> {
         let existing = path.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap_or(Path::new("."));
         let folder = Self { path: path.into(), existing: existing.into() };
         if path.as_os_str().is_empty() {
             return Err(folder.unwritable(&io::Error::other("the path is empty")));
         }
-        folder.check(&ALWAYS.map(String::from)).map_err(|error| folder.unwritable(&error))?;
+        folder
+            .check(&Vec::from_iter(names.iter().map(ToString::to_string)))
+            .map_err(|error| folder.unwritable(&error))?;
         Ok(folder)
     }
 
@@ -51,23 +52,38 @@ impl Folder {
         &self.path
     }
 
+    /// Whether another path leads to this folder.
+    pub fn is_at(&self, other: &Path) -> bool {
+        fs::canonicalize(other).is_ok_and(|other| fs::canonicalize(&self.path).is_ok_and(|own| own == other))
+    }
+
     /// A folder on the same disk that exists already, for large temporary files.
-    pub fn scratch(&self) -> &Path {
+    pub(crate) fn scratch(&self) -> &Path {
         &self.existing
     }
 
-    pub(super) fn replace(&self, fill: impl FnOnce(&mut Stage) -> io::Result<()>) -> Result<Vec<String>, Diagnostic> {
+    pub(crate) fn replace(&self, fill: impl FnOnce(&mut Stage) -> io::Result<()>) -> Result<Vec<String>, Diagnostic> {
         self.try_replace(fill).map_err(|error| {
-            // Only folders that this run has made, and left empty, can go.
-            let made = self.path.ancestors().take_while(|above| *above != self.existing);
-            made.for_each(|above| drop(fs::remove_dir(above)));
+            self.remove_if_unused();
             self.unwritable(&error)
         })
     }
 
+    /// Removes the folders that this run has made, if it has left them empty.
+    pub(crate) fn remove_if_unused(&self) {
+        self.path.ancestors().take_while(|above| *above != self.existing).for_each(|above| drop(fs::remove_dir(above)));
+    }
+
+    /// Removes what a run that was killed had half written. Only the holder of the journal's lock may.
+    pub(crate) fn remove_stale_stages(&self) {
+        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        let stages = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(STAGE_PREFIX));
+        stages.for_each(|stage| drop(fs::remove_dir_all(stage.path())));
+    }
+
     fn try_replace(&self, fill: impl FnOnce(&mut Stage) -> io::Result<()>) -> io::Result<Vec<String>> {
         fs::create_dir_all(&self.path)?;
-        let directory = tempfile::Builder::new().prefix(".plugsync-").tempdir_in(&self.path)?;
+        let directory = tempfile::Builder::new().prefix(STAGE_PREFIX).tempdir_in(&self.path)?;
         let mut stage = Stage { directory, names: Vec::new() };
         fill(&mut stage)?;
         let earlier = self.check(&stage.names)?;
@@ -125,7 +141,7 @@ impl Folder {
         fs::rename(draft, self.path.join(MANIFEST))
     }
 
-    fn unwritable(&self, error: &io::Error) -> Diagnostic {
+    pub(crate) fn unwritable(&self, error: &io::Error) -> Diagnostic {
         let message = format!("cannot write results to {}: {error}", self.path.display());
         Diagnostic::new(message, "choose another folder with `--out DIR`")
     }

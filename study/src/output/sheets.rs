@@ -2,24 +2,25 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io;
 
 use csv::Writer;
 use plugsync_metrics::Frame;
 
-use crate::grid::Label;
+use crate::grid::{Label, Point};
 use crate::results::Cell;
+use crate::run::Frames;
 use crate::{Estimate, Results};
 
-const KEYS: [&str; 4] = ["scheme", "network", "connector", "metric"];
-const ESTIMATE: [&str; 4] = ["mean", "ci_low", "ci_high", "n"];
+pub(super) const KEYS: [&str; 4] = ["scheme", "network", "connector", "metric"];
+pub(super) const ESTIMATE: [&str; 4] = ["mean", "ci_low", "ci_high", "n"];
 const FRAME_COLUMNS: &str = "scheme,network,connector,time,reader,entity,shown_x,shown_y,shown_z,true_x,true_y,true_z";
 
 pub(super) fn summary(results: &Results<'_>, file: File) -> io::Result<()> {
     let mut sheet = headed(results, file, [KEYS, ESTIMATE].concat())?;
     for (cell, connector, metric) in every_key(results) {
         let estimate = estimate_cells(cell.estimate(connector, metric));
-        let (keys, swept) = (key_cells(results, cell, connector, metric), swept_in(results, cell));
+        let (keys, swept) = (key_cells(results, cell, connector, metric), swept_at(results, &cell.point));
         sheet.write_record(keys.iter().chain(&estimate).chain(&swept))?;
     }
     sheet.flush()
@@ -28,7 +29,7 @@ pub(super) fn summary(results: &Results<'_>, file: File) -> io::Result<()> {
 pub(super) fn replications(results: &Results<'_>, file: File) -> io::Result<()> {
     let mut sheet = headed(results, file, [&KEYS[..], &["replication", "value"]].concat())?;
     for (cell, connector, metric) in every_key(results) {
-        let (keys, swept) = (key_cells(results, cell, connector, metric), swept_in(results, cell));
+        let (keys, swept) = (key_cells(results, cell, connector, metric), swept_at(results, &cell.point));
         for (value, replication) in cell.values(connector, metric).zip(1..) {
             sheet.write_record(keys.iter().chain(&[format!("{replication}"), number(value)]).chain(&swept))?;
         }
@@ -40,7 +41,7 @@ pub(super) fn replications(results: &Results<'_>, file: File) -> io::Result<()> 
 pub(super) fn readers(results: &Results<'_>, file: File) -> io::Result<()> {
     let mut sheet = headed(results, file, [&KEYS[..3], &["reader", "metric"], &ESTIMATE].concat())?;
     for cell in &results.cells {
-        let swept = swept_in(results, cell);
+        let swept = swept_at(results, &cell.point);
         for (reader, metrics) in &cell.readers {
             for (metric, estimate) in
                 metrics.iter().enumerate().filter_map(|(at, values)| Some((at, values.estimate()?)))
@@ -54,11 +55,10 @@ pub(super) fn readers(results: &Results<'_>, file: File) -> io::Result<()> {
     sheet.flush()
 }
 
-pub(super) fn frames(results: &Results<'_>, mut rows: &File, file: File) -> io::Result<()> {
+pub(super) fn frames(results: &Results<'_>, rows: &Frames, file: File) -> io::Result<()> {
     let header = headed(results, file, FRAME_COLUMNS.split(',').collect())?;
     let mut file = header.into_inner().map_err(csv::IntoInnerError::into_error)?;
-    rows.rewind()?;
-    io::copy(&mut rows, &mut file).map(drop)
+    rows.copy_to(&mut file)
 }
 
 /// One trial's rows of `frames.csv`, written as they happen.
@@ -92,18 +92,18 @@ impl FrameRows {
 }
 
 /// A sheet with its header: these columns, and one for each swept path.
-fn headed(results: &Results<'_>, file: File, columns: Vec<&str>) -> io::Result<Writer<File>> {
+pub(super) fn headed(results: &Results<'_>, file: File, columns: Vec<&str>) -> io::Result<Writer<File>> {
     let mut sheet = Writer::from_writer(file);
     let swept = results.study.grid.axes.iter().map(|axis| axis.path.as_str());
     sheet.write_record(columns.into_iter().chain(swept).map(|column| text(column).into_owned()))?;
     Ok(sheet)
 }
 
-fn swept_in(results: &Results<'_>, cell: &Cell<'_>) -> Vec<String> {
-    results.study.grid.labels(&cell.point).map(swept_cell).collect()
+pub(super) fn swept_at(results: &Results<'_>, point: &Point) -> Vec<String> {
+    results.study.grid.labels(point).map(swept_cell).collect()
 }
 
-fn swept_cell(label: Option<&Label>) -> String {
+pub(super) fn swept_cell(label: Option<&Label>) -> String {
     match label {
         Some(Label { full, number: Some(_), .. }) => full.clone(),
         Some(Label { full, .. }) => text(full).into(),
@@ -119,22 +119,22 @@ fn every_key<'r>(results: &'r Results<'_>) -> impl Iterator<Item = (&'r Cell<'r>
         .flat_map(move |cell| (0..connectors * metrics).map(move |at| (cell, at / metrics, at % metrics)))
 }
 
-fn key_cells(results: &Results<'_>, cell: &Cell<'_>, connector: usize, metric: usize) -> [String; 4] {
+pub(super) fn key_cells(results: &Results<'_>, cell: &Cell<'_>, connector: usize, metric: usize) -> [String; 4] {
     [cell.scheme, cell.network, results.study.connectors()[connector], &results.metrics[metric].name]
         .map(|key| text(key).into())
 }
 
-fn estimate_cells(estimate: Option<Estimate>) -> [String; 4] {
+pub(super) fn estimate_cells(estimate: Option<Estimate>) -> [String; 4] {
     let (low, high) = estimate.and_then(Estimate::interval).unzip();
     let count = estimate.map_or(0, |estimate| estimate.count);
     [number(estimate.map(|estimate| estimate.mean)), number(low), number(high), count.to_string()]
 }
 
-fn number(value: Option<f64>) -> String {
+pub(super) fn number(value: Option<f64>) -> String {
     value.map_or(String::new(), |value| value.to_string())
 }
 
 /// A spreadsheet would run a cell that starts like a formula. An apostrophe keeps it text.
-fn text(name: &str) -> Cow<'_, str> {
+pub(crate) fn text(name: &str) -> Cow<'_, str> {
     if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}").into() } else { name.into() }
 }

@@ -2,6 +2,7 @@
 
 use comfy_table::{CellAlignment, presets};
 
+use super::findings::{Finding, brief_findings};
 use crate::results::Cell;
 use crate::{Estimate, Results};
 
@@ -60,12 +61,12 @@ pub(super) fn swept_in<'r>(results: &'r Results<'_>, cell: &Cell<'_>) -> Vec<&'r
 pub(super) fn legend(results: &Results<'_>) -> String {
     let has_reference = results.study.experiment.reference.values().any(|figures| !figures.is_empty());
     let has_gaps = results.cells.iter().any(|cell| cell.point.contains(&None));
-    results.study.method()
+    results.method()
         + if has_reference { " Published figures are in brackets." } else { "" }
         + if has_gaps { " A dash under a swept path means that it does not apply." } else { "" }
 }
 
-/// Every table, as text.
+/// Every table, and then the conclusion, as text.
 pub fn terminal_tables(results: &Results<'_>) -> String {
     let mut paragraphs = Vec::new();
     for (connector, name) in results.study.connectors().into_iter().enumerate() {
@@ -73,7 +74,18 @@ pub fn terminal_tables(results: &Results<'_>) -> String {
         paragraphs.extend(tables(results, connector).iter().map(Table::to_text));
     }
     paragraphs.push(legend(results));
+    paragraphs.extend(brief_findings(results).iter().map(Finding::to_text));
+    paragraphs.push(results.conclusion().join("\n"));
     paragraphs.join("\n\n")
+}
+
+impl Finding {
+    pub(crate) fn to_text(&self) -> String {
+        let mut table = comfy_table::Table::new();
+        table.load_style(presets::NOTHING).set_header(&self.head).add_rows(&self.rows);
+        table.column_iter_mut().skip(self.keys).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+        format!("{}\n\n{}\n\n{}", self.title, table.trim_fmt(), self.note)
+    }
 }
 
 impl<'r> Table<'r> {
@@ -118,7 +130,7 @@ impl<'r> Table<'r> {
 }
 
 /// A mean to three digits, and its margin to the same place.
-pub(super) fn entry(estimate: Option<Estimate>) -> String {
+pub(crate) fn entry(estimate: Option<Estimate>) -> String {
     match estimate {
         None => UNDEFINED.into(),
         Some(Estimate { mean, margin: Some(margin), .. }) if margin > 0.0 => {

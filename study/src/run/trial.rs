@@ -1,29 +1,39 @@
 //! Runs one trial, and measures it.
 
 use std::fs::File;
-use std::io;
+use std::path::Path;
 
 use plugsync_metrics::{Frame, Measures, Observer, ReaderId, Setup, Witness};
 use plugsync_testbed::TrialError;
 use plugsync_workspace_model::Time;
 use plugsync_workspace_model::document::Diagnostic;
+use serde::{Deserialize, Serialize};
 
-use super::{Driver, RunOptions};
+use super::journal::storage_error;
+use super::{Driver, Keeping};
 use crate::Study;
-use crate::grid::{Case, agrees};
+use crate::grid::{Case, Point, agrees};
 use crate::output::FrameRows;
+use crate::results::Cell;
 use crate::trace::Trace;
 
 pub(super) struct Finished {
+    pub(super) outcome: Outcome,
+    pub(super) frames: Option<File>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Outcome {
     pub(super) measures: Measures,
     pub(super) traces: Vec<Trace>,
-    pub(super) frames: Option<File>,
 }
 
 pub(super) struct Runner<'a> {
     pub(super) study: &'a Study,
     pub(super) driver: &'a Driver<'a>,
-    pub(super) options: &'a RunOptions<'a>,
+    pub(super) keeping: Keeping,
+    /// Where frames are spooled.
+    pub(super) scratch: &'a Path,
 }
 
 impl Runner<'_> {
@@ -33,12 +43,10 @@ impl Runner<'_> {
         let (trial, connectors) = (case.trial(replication), self.study.connectors());
         let warmup = Time::from_secs(protocol.warmup_s);
         let setup = Setup { metrics: experiment.all_metrics(), warmup, warp_threshold: protocol.warp_threshold };
-        let is_first = replication == 0;
-        let is_plotted = is_first && self.options.traces && agrees(point, &grid.origin());
-        let mut traces = vec![Trace::default(); if is_plotted { connectors.len() } else { 0 }];
-        let spool = self.options.frames_in.filter(|_| is_first).map(tempfile::tempfile_in).transpose();
+        let mut traces = vec![Trace::default(); traces_of(self.study, point, replication, self.keeping)];
+        let spool = (self.keeping.frames && replication == 0).then(|| tempfile::tempfile_in(self.scratch)).transpose();
         let mut rows =
-            spool.map_err(spool_error)?.map(|file| FrameRows::new(file, [name, network], grid.labels(point)));
+            spool.map_err(storage_error)?.map(|file| FrameRows::new(file, [name, network], grid.labels(point)));
 
         let is_witnessed = !traces.is_empty() || rows.is_some();
         let mut witness = |reader: &ReaderId, frame: &Frame<'_>| {
@@ -56,12 +64,31 @@ impl Runner<'_> {
             };
             Diagnostic::new(format!("{which} failed: {error}"), help)
         })?;
-        let measures = observer.finish();
-        (self.options.progress)();
-        Ok(Finished { measures, traces, frames: rows.map(FrameRows::finish).transpose().map_err(spool_error)? })
+        let outcome = Outcome { measures: observer.finish(), traces };
+        Ok(Finished { outcome, frames: rows.map(FrameRows::finish).transpose().map_err(storage_error)? })
     }
 }
 
-pub(super) fn spool_error(error: io::Error) -> Diagnostic {
-    Diagnostic::new(format!("cannot write the frames: {error}"), "free some space, or run without `--frames`")
+impl Outcome {
+    /// Whether it has the shape of a trial of this cell. One that was read from a file may have any.
+    pub(super) fn fits(
+        &self,
+        study: &Study,
+        metrics: usize,
+        cell: &Cell<'_>,
+        replication: usize,
+        keeping: Keeping,
+    ) -> bool {
+        let (Measures { connectors, readers, .. }, count) = (&self.measures, study.connectors().len());
+        connectors.len() == count
+            && connectors.iter().all(|values| values.len() == metrics)
+            && readers.iter().all(|(reader, values)| reader.connector < count && values.len() == metrics)
+            && self.traces.len() == traces_of(study, &cell.point, replication, keeping)
+    }
+}
+
+/// The first replication at the sweep's first point has a trace for each connector, and other trials have none.
+fn traces_of(study: &Study, point: &Point, replication: usize, keeping: Keeping) -> usize {
+    let is_plotted = keeping.traces && replication == 0 && agrees(point, &study.grid.origin());
+    if is_plotted { study.connectors().len() } else { 0 }
 }

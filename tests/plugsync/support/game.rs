@@ -159,7 +159,7 @@ impl Measured {
             .unwrap_or_else(|errors| panic!("{errors}"));
         let results =
             run(&study, &plugsync_testbed::run, &RunOptions::default()).unwrap_or_else(|error| panic!("{error}"));
-        results.write(&study.open_folder(&sandbox.path("out")).unwrap(), false).unwrap();
+        results.write(&study.open_folder(&sandbox.path("out"), false).unwrap(), false).unwrap();
         sandbox.summary("out")
     }
 

@@ -1,0 +1,52 @@
+//! How `run` and `merge` end: the files, the tables, and the exit status.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use plugsync_study::{Baseline, Folder, Journal, Study, terminal_tables};
+use plugsync_workspace_model::document::Diagnostic;
+
+use super::{Failure, console};
+
+#[derive(Args)]
+pub(super) struct BaselineFlags {
+    /// The results of an earlier run. Exit with 1 if a metric is significantly worse than there
+    #[arg(long, value_name = "DIR")]
+    baseline: Option<PathBuf>,
+    /// The share by which a metric may be worse than the baseline's, such as 0.05
+    #[arg(long, value_name = "SHARE", requires = "baseline", default_value = "0", value_parser = share)]
+    tolerance: f64,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.0..1.0).contains(share)).ok_or("write a share from 0 to below 1: for 5%, 0.05")
+}
+
+impl BaselineFlags {
+    pub(super) fn read(&self, study: &Study, out: &Folder) -> Result<Option<Baseline>, Diagnostic> {
+        let Some(folder) = &self.baseline else { return Ok(None) };
+        if out.is_at(folder) {
+            let message = format!("this run would replace its own baseline, {}", folder.display());
+            return Err(Diagnostic::new(message, "choose another folder with `--out DIR`"));
+        }
+        Baseline::read(folder, self.tolerance, study).map(Some)
+    }
+}
+
+pub(super) fn publish(journal: Journal<'_>, folder: &Folder, baseline: Option<Baseline>) -> Result<(), Failure> {
+    let mut results = journal.results()?;
+    baseline.into_iter().for_each(|baseline| results.compare_with(baseline));
+    console::warn(&results.warnings());
+    let files = results.write(folder, journal.keeping().traces)?;
+    journal.close();
+    console::say(&format!("{}\n\n{}", terminal_tables(&results), written(folder, &files)))?;
+    let failures = [results.unmet_requirements(), results.regressions()].into_iter().flatten();
+    failures.reduce(|first, second| format!("{first}; and {second}")).map_or(Ok(()), |why| Err(Failure::Broken(why)))
+}
+
+/// Where the files are. A subfolder stands for all in it.
+pub(super) fn written(folder: &Folder, files: &[String]) -> String {
+    let mut entries: Vec<_> = files.iter().filter_map(|file| file.split_inclusive('/').next()).collect();
+    entries.dedup();
+    format!("Written to {}: {}", folder.path().display(), entries.join(", "))
+}

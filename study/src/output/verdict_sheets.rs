@@ -1,0 +1,79 @@
+//! The CSV files of what the numbers say: comparisons, ratios, requirements, and the shifts from a baseline.
+
+use std::fs::File;
+use std::io;
+
+use super::folder::Stage;
+use super::sheets::{ESTIMATE, KEYS, estimate_cells, headed, key_cells, number, swept_at, text};
+use crate::Results;
+use crate::analysis::baseline::Shift;
+use crate::analysis::comparisons::{Comparison, Pair};
+use crate::analysis::judgements::Judgement;
+use crate::grid::Point;
+
+const DIFFERENCE: [&str; 5] = ["difference", "ci_low", "ci_high", "n", "verdict"];
+
+pub(super) fn write(results: &Results<'_>, stage: &mut Stage) -> io::Result<()> {
+    comparisons(results, stage.create("comparisons.csv")?)?;
+    if results.study.grid.workloads().is_some() {
+        ratios(results, stage.create("ratios.csv")?)?;
+    }
+    if !results.study.requirements.is_empty() {
+        requirements(results, stage.create("requirements.csv")?)?;
+    }
+    results.shifts().map_or(Ok(()), |shifts| baseline(results, shifts, stage.create("baseline.csv")?))
+}
+
+fn comparisons(results: &Results<'_>, file: File) -> io::Result<()> {
+    let rows = results.comparisons().into_iter().flatten().map(|comparison| {
+        let Comparison { pair, connector, metric, difference } = comparison;
+        let verdict = text(&comparison.verdict(results.metrics[metric].better)).into();
+        let keys = pair_cells(results, pair, connector, metric);
+        ([&keys[..], &estimate_cells(Some(difference)), &[verdict]].concat(), pair.point())
+    });
+    sheet(results, file, [&["scheme_a", "scheme_b"], &KEYS[1..], &DIFFERENCE].concat(), rows)
+}
+
+fn ratios(results: &Results<'_>, file: File) -> io::Result<()> {
+    let rows = results.ratios().into_iter().map(|ratio| {
+        let (Pair(first, other), (low, high)) = (ratio.pair, ratio.interval().unzip());
+        let keys = pair_cells(results, Pair(other, first), ratio.connector, ratio.metric);
+        let figures = [number(Some(ratio.mean())), number(low), number(high), ratio.logarithm.count.to_string()];
+        ([&keys[..], &figures].concat(), ratio.point)
+    });
+    sheet(results, file, [&["scheme", "relative_to"], &KEYS[1..], &["geometric_mean"], &ESTIMATE[1..]].concat(), rows)
+}
+
+fn requirements(results: &Results<'_>, file: File) -> io::Result<()> {
+    let rows = results.cells.iter().flat_map(|cell| results.judgements(cell)).map(|judgement| {
+        let Judgement { cell, requirement, reader, estimate, verdict, .. } = judgement;
+        let keys = key_cells(results, cell, requirement.connector, requirement.metric);
+        let demand = [text(reader.unwrap_or_default()).into(), requirement.bound.to_string()];
+        ([&keys[..], &demand, &estimate_cells(estimate), &[verdict.to_string()]].concat(), cell.point.clone())
+    });
+    sheet(results, file, [&KEYS[..], &["reader", "requirement"], &ESTIMATE, &["verdict"]].concat(), rows)
+}
+
+fn baseline(results: &Results<'_>, shifts: Vec<Shift<'_>>, file: File) -> io::Result<()> {
+    let rows = shifts.into_iter().map(|Shift { cell, connector, metric, earlier, difference, trend }| {
+        let (keys, figures) = (key_cells(results, cell, connector, metric), estimate_cells(Some(difference)));
+        ([&keys[..], &[number(Some(earlier))], &figures, &[trend.to_string()]].concat(), cell.point.clone())
+    });
+    sheet(results, file, [&KEYS[..], &["baseline_mean"], &DIFFERENCE].concat(), rows)
+}
+
+fn pair_cells(results: &Results<'_>, Pair(first, second): Pair<'_>, connector: usize, metric: usize) -> [String; 5] {
+    let [scheme, network, connector, metric] = key_cells(results, first, connector, metric);
+    [scheme, text(second.scheme).into(), network, connector, metric]
+}
+
+fn sheet(
+    results: &Results<'_>,
+    file: File,
+    columns: Vec<&str>,
+    mut rows: impl Iterator<Item = (Vec<String>, Point)>,
+) -> io::Result<()> {
+    let mut sheet = headed(results, file, columns)?;
+    rows.try_for_each(|(row, point)| sheet.write_record(row.into_iter().chain(swept_at(results, &point))))?;
+    sheet.flush()
+}

@@ -1,0 +1,110 @@
+//! What an experiment demands of a scheme.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use plugsync_metrics::Definition;
+use plugsync_refinery::Valid;
+use plugsync_workspace_model::Problem;
+use serde::{Deserialize, Serialize};
+
+/// Before a metric's name, this puts the requirement on each reader, and not on their mean.
+const WORST_READER: &str = "worst_reader.";
+
+/// Bounds by connector and metric, as the file has them.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Requirements(IndexMap<String, IndexMap<String, Bound>>);
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Bound {
+    AtMost(f64),
+    AtLeast(f64),
+}
+
+/// One bound, with the places of its connector and its metric.
+#[derive(Debug, Clone)]
+pub(crate) struct Requirement {
+    /// The metric as it was written, with any prefix.
+    pub(crate) subject: String,
+    pub(crate) connector: usize,
+    pub(crate) metric: usize,
+    pub(crate) is_on_each_reader: bool,
+    pub(crate) bound: Bound,
+}
+
+impl Requirements {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.values().all(IndexMap::is_empty)
+    }
+
+    /// Each requirement, or why it could never be judged.
+    pub(crate) fn resolve(&self, architecture: &Valid, metrics: &[Definition]) -> Vec<Result<Requirement, Problem>> {
+        let connectors = Vec::from_iter(architecture.syncs.iter().map(|sync| sync.terms.name.as_str()));
+        let mut resolved = Vec::new();
+        for (name, bounds) in &self.0 {
+            let Some(connector) = connectors.iter().position(|known| known == name) else {
+                resolved.push(Err(Problem::unknown("sync connector", name, &connectors).in_key().at(name)));
+                continue;
+            };
+            for (subject, &bound) in bounds {
+                let bare = subject.strip_prefix(WORST_READER);
+                let requirement =
+                    find_metric(bare.unwrap_or(subject), connector, architecture, metrics).map(|metric| Requirement {
+                        subject: subject.clone(),
+                        connector,
+                        metric,
+                        is_on_each_reader: bare.is_some(),
+                        bound,
+                    });
+                resolved.push(requirement.map_err(|problem| problem.in_key().under(&[name, subject])));
+            }
+        }
+        resolved
+    }
+}
+
+/// The place of a metric that can have a value on a connector.
+pub(crate) fn find_metric(
+    name: &str,
+    connector: usize,
+    architecture: &Valid,
+    metrics: &[Definition],
+) -> Result<usize, Problem> {
+    let Some(place) = metrics.iter().position(|metric| metric.name == name) else {
+        let prefix = if name.contains('.') { WORST_READER } else { "" };
+        return Err(Problem::unknown("metric", name, metrics.iter().map(|metric| format!("{prefix}{}", metric.name))));
+    };
+    let terms = &architecture.syncs[connector].terms;
+    if metrics[place].applies_to(&terms.schema) {
+        return Ok(place);
+    }
+    let Definition { needs_rules, needs_orientation, .. } = metrics[place];
+    let need = match (needs_rules, needs_orientation) {
+        (true, _) if terms.schema.rules().is_none() => "rules",
+        (_, true) if terms.schema.orientation().is_none() => "an `Angle` or a `Rotation` field",
+        _ => "a `Position` field",
+    };
+    let message = format!("`{name}` has no value on `{}`, whose type lacks {need}", terms.name);
+    Err(Problem::new(message, "choose another metric; `plugsync modules` lists them"))
+}
+
+impl Bound {
+    /// How far a value lies on the wrong side, as a share of the bound. It is negative on the right side.
+    pub(crate) fn excess(self, value: f64) -> f64 {
+        let (past, bound) = match self {
+            Self::AtMost(bound) => (value - bound, bound),
+            Self::AtLeast(bound) => (bound - value, bound),
+        };
+        if bound == 0.0 { past } else { past / bound.abs() }
+    }
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::AtMost(bound) => write!(f, "at most {bound}"),
+            Self::AtLeast(bound) => write!(f, "at least {bound}"),
+        }
+    }
+}
