@@ -34,10 +34,6 @@ pub(crate) struct Requirement {
 }
 
 impl Requirements {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.values().all(IndexMap::is_empty)
-    }
-
     /// Each requirement, or why it could never be judged.
     pub(crate) fn resolve(&self, architecture: &Valid, metrics: &[Definition]) -> Vec<Result<Requirement, Problem>> {
         let connectors = Vec::from_iter(architecture.syncs.iter().map(|sync| sync.terms.name.as_str()));
