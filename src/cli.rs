@@ -15,6 +15,7 @@ mod refine;
 mod run;
 mod serve;
 mod trials;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -34,6 +35,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Tune(tune::Tune),
     Merge(merge::Merge),
     Check(check::Check),
     Refine(refine::Refine),
@@ -90,6 +92,7 @@ pub fn main() -> ExitCode {
     });
     let outcome = match command {
         Command::Run(command) => command.execute(),
+        Command::Tune(command) => command.execute(),
         Command::Merge(command) => command.execute(),
         Command::Check(command) => command.execute(),
         Command::Refine(command) => command.execute().map_err(Failure::from),

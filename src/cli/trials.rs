@@ -75,10 +75,14 @@ pub(super) fn supervised<T, E: Into<Diagnostics>>(
         })
     };
     // The bar hides itself unless standard error is a terminal.
-    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} trials, {eta} left");
-    let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    let progress = |done: usize, planned: usize| {
-        bar.set_length(planned as u64);
+    let bar = ProgressBar::no_length();
+    let progress = |done: usize, planned: Option<usize>| {
+        if bar.position() == 0 {
+            let template =
+                if planned.is_some() { "{bar:40} {pos}/{len} trials, {eta} left" } else { "{pos} trials in {elapsed}" };
+            bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+        }
+        planned.into_iter().for_each(|planned| bar.set_length(planned as u64));
         bar.set_position(done as u64);
     };
     let outcome = work(&watched, &RunOptions { jobs, progress: &progress }).map_err(Into::into);

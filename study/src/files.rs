@@ -1,10 +1,11 @@
 //! Reads the files that users name.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
 use plugsync_workspace_model::{Assets, Problem, limits};
@@ -14,8 +15,11 @@ use ring::digest::{SHA256, digest};
 const ASSET_BYTES: u64 = 2 << 30;
 
 /// The data files of a study, each parsed once, with the hash of the very bytes that were parsed.
+///
+/// A clone shares them, so the studies of a search read nothing again.
+#[derive(Clone)]
 pub(crate) struct Inputs {
-    pub(crate) assets: Assets,
+    assets: Arc<Mutex<Assets>>,
     hashes: Arc<Mutex<BTreeMap<PathBuf, String>>>,
 }
 
@@ -28,11 +32,22 @@ impl Inputs {
             noted.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), sha256(&bytes));
             Ok(bytes)
         };
-        Self { assets: Assets::new(read), hashes }
+        Self { assets: Arc::new(Mutex::new(Assets::new(read))), hashes }
     }
 
+    pub(crate) fn assets(&self) -> MutexGuard<'_, Assets> {
+        self.assets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The SHA-256 of each file that has been read.
     pub(crate) fn hashes(&self) -> BTreeMap<PathBuf, String> {
         self.hashes.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl fmt::Debug for Inputs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.hashes().fmt(f)
     }
 }
 

@@ -12,6 +12,7 @@ mod run;
 mod statistics;
 mod study;
 mod trace;
+mod tune;
 
 pub use analysis::baseline::Baseline;
 pub use files::{read_at_most, read_file, read_tree};
@@ -21,3 +22,4 @@ pub use results::Results;
 pub use run::{Driver, Journal, Keeping, RunOptions, Shard, Shards, run};
 pub use statistics::{Estimate, Family, Sampled};
 pub use study::Study;
+pub use tune::{Goal, Tuning, tune};

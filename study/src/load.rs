@@ -32,6 +32,7 @@ use events::Agenda;
 use networks::Census;
 pub use networks::load_network;
 pub use overrides::{Overrides, Setting};
+pub(crate) use places::Scope;
 use sweep::Sweep;
 
 /// The name of the only scheme of a file that lists none, if a sweep changes the modules that would name it.
@@ -39,16 +40,11 @@ const AS_SWEPT: &str = "as swept";
 
 /// Loads an experiment, or an architecture as an experiment on the paper's networks.
 pub fn load(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostics> {
-    load_tree(file, read_tree(file, None)?, overrides, &mut Inputs::new())
+    load_tree(file, read_tree(file, None)?, overrides, Inputs::new())
 }
 
 /// The same for a file that is parsed already, with data files that other studies may share.
-pub(crate) fn load_tree(
-    file: &Path,
-    tree: Tree,
-    overrides: &Overrides,
-    inputs: &mut Inputs,
-) -> Result<Study, Diagnostics> {
+pub(crate) fn load_tree(file: &Path, tree: Tree, overrides: &Overrides, inputs: Inputs) -> Result<Study, Diagnostics> {
     let draft = Draft::read(tree, overrides, overrides.schemes())?;
     let mut study = finish(file, draft, overrides, inputs)?;
     let end = study.shortest_trial_s();
@@ -95,7 +91,7 @@ fn load_one_game(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostic
             draft.warnings.push(format!("{subject} left out, since this is one game; `--set` picks a value"));
         }
     }
-    finish(file, draft, overrides, &mut Inputs::new())
+    finish(file, draft, overrides, Inputs::new())
 }
 
 fn blueprint_of(Study { mut schemes, warnings, experiment, .. }: Study) -> Blueprint {
@@ -103,10 +99,10 @@ fn blueprint_of(Study { mut schemes, warnings, experiment, .. }: Study) -> Bluep
     Blueprint { plan, changes, seed: Seed::new(experiment.seed), warnings }
 }
 
-fn finish(file: &Path, mut draft: Draft, overrides: &Overrides, inputs: &mut Inputs) -> Result<Study, Diagnostics> {
+fn finish(file: &Path, mut draft: Draft, overrides: &Overrides, inputs: Inputs) -> Result<Study, Diagnostics> {
     let sweep = Sweep::expand(&mut draft, overrides);
     let Draft { experiment, architecture, schemes, replaces_lists, mut errors, mut warnings } = draft;
-    let assets = &mut inputs.assets;
+    let assets = &mut *inputs.assets();
     let declared = architecture.and_then(|tree| errors.keep(tree.decode::<Architecture>().into_result()));
     let mut decoded = experiment.decode::<Experiment>();
     let mut agenda = Agenda::read(&decoded);
@@ -150,7 +146,7 @@ fn finish(file: &Path, mut draft: Draft, overrides: &Overrides, inputs: &mut Inp
         schemes,
         grid,
         resolved,
-        hashes: inputs.hashes(),
+        inputs: inputs.clone(),
         requirements,
         variant: overrides.fingerprint(),
         is_live: overrides.is_live,

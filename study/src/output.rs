@@ -17,6 +17,7 @@ use std::path::{Component, Path};
 use plugsync_workspace_model::document::Diagnostic;
 
 use crate::{Results, Study};
+pub(crate) use findings::Finding;
 pub use folder::Folder;
 pub(crate) use plots::PlotSettings;
 pub(crate) use replications::{RowKey, read_replications};
@@ -24,6 +25,7 @@ pub(crate) use sheets::FrameRows;
 pub(crate) use table::entry;
 pub use table::terminal_tables;
 
+const MANIFEST: &str = ".plugsync-files";
 /// The files of every run, which can be checked before it starts.
 const ALWAYS: [&str; 5] = ["summary.csv", "replications.csv", "readers.csv", "comparisons.csv", "experiment.ron"];
 const WITH_PLOTS: [&str; 3] = ["report.html", "tables.md", "tables.tex"];
@@ -31,17 +33,23 @@ const WITH_PLOTS: [&str; 3] = ["report.html", "tables.md", "tables.tex"];
 impl Study {
     /// Checks, before anything runs, that the results can go to `path`.
     pub fn open_folder(&self, path: &Path, with_plots: bool) -> Result<Folder, Diagnostic> {
-        let folder = Folder::open(path, &[&ALWAYS[..], if with_plots { &WITH_PLOTS } else { &[] }].concat())?;
-        let record = fs::canonicalize(path.join("experiment.ron")).ok();
-        let input = record.filter(|record| fs::canonicalize(&self.file).is_ok_and(|input| input == *record));
-        if input.is_some_and(|input| fs::read(input).is_ok_and(|text| text != self.resolved_for(&folder).as_bytes())) {
-            let message = format!("this run would rewrite its own input, {}", self.file.display());
-            return Err(Diagnostic::new(
-                message,
-                "choose another folder with `--out DIR`, and keep your edits in a copy",
-            ));
+        let folder = Folder::open(path, MANIFEST, &[&ALWAYS[..], if with_plots { &WITH_PLOTS } else { &[] }].concat())?;
+        let record = path.join("experiment.ron");
+        if self.is_read_from(&record)
+            && fs::read(record).is_ok_and(|text| text != self.resolved_for(&folder).as_bytes())
+        {
+            return Err(self.own_input_error());
         }
         Ok(folder)
+    }
+
+    pub(crate) fn is_read_from(&self, file: &Path) -> bool {
+        fs::canonicalize(file).is_ok_and(|file| fs::canonicalize(&self.file).is_ok_and(|input| input == file))
+    }
+
+    pub(crate) fn own_input_error(&self) -> Diagnostic {
+        let message = format!("this run would rewrite its own input, {}", self.file.display());
+        Diagnostic::new(message, "choose another folder with `--out DIR`, and keep your edits in a copy")
     }
 
     pub(crate) fn resolved_for(&self, folder: &Folder) -> String {

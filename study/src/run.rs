@@ -34,8 +34,8 @@ pub type Driver<'a> = dyn Fn(&Trial, &mut dyn Probe) -> Result<(), TrialError> +
 pub struct RunOptions<'a> {
     /// How many trials run at once.
     pub jobs: NonZeroUsize,
-    /// Called after each trial, with how many are done and how many are planned so far.
-    pub progress: &'a (dyn Fn(usize, usize) + Sync),
+    /// Called after each trial, with how many are done and how many are planned so far, if that is known.
+    pub progress: &'a (dyn Fn(usize, Option<usize>) + Sync),
 }
 
 impl Default for RunOptions<'_> {
@@ -69,7 +69,7 @@ impl Journal<'_> {
     pub(crate) fn fill_here(
         &mut self,
         driver: &Driver<'_>,
-        progress: &(dyn Fn(usize, usize) + Sync),
+        progress: &(dyn Fn(usize, Option<usize>) + Sync),
     ) -> Result<(), Diagnostic> {
         let (study, keeping, scratch) = (self.study, self.keeping(), self.scratch());
         let (cases, runner) = (study.grid.cases(), Runner { study, driver, keeping, scratch: &scratch });
@@ -88,7 +88,7 @@ impl Journal<'_> {
                     .trial(&cases[key.cell], key.replication)
                     .and_then(|finished| journal.lock().unwrap_or_else(PoisonError::into_inner).add(key, finished));
                 has_failed.fetch_or(outcome.is_err(), Ordering::Relaxed);
-                progress(done.fetch_add(1, Ordering::Relaxed) + 1, planned);
+                progress(done.fetch_add(1, Ordering::Relaxed) + 1, Some(planned));
                 outcome.err().map(|error| (key, error))
             });
             if let Some((_, error)) = failures.min_by_key(|(key, _)| *key) {

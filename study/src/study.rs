@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use plugsync_workspace_model::{Time, WorkspaceId};
 
 use crate::Shard;
 use crate::experiment::Experiment;
-use crate::files::sha256;
+use crate::files::{Inputs, sha256};
 use crate::grid::Grid;
 use crate::output::slug;
 use crate::requirements::Requirement;
@@ -32,8 +32,7 @@ pub struct Study {
     pub(crate) grid: Grid,
     /// The experiment with every default and override spelt out, and its architecture inside.
     pub(crate) resolved: Tree,
-    /// The SHA-256 of each data file that was read.
-    pub(crate) hashes: BTreeMap<PathBuf, String>,
+    pub(crate) inputs: Inputs,
     pub(crate) requirements: Vec<Requirement>,
     /// Tells this run from the file's own, if anything was overridden.
     pub(crate) variant: Option<String>,
@@ -134,14 +133,16 @@ impl Study {
 
     /// A hash of the resolved experiment and of the files that it names, wherever those lie.
     pub(crate) fn fingerprint(&self) -> String {
-        let hash_of = |file: &Path| self.hashes.get(file).cloned().unwrap_or_else(|| file_name(file));
+        let hashes = self.inputs.hashes();
+        let hash_of = |file: &Path| hashes.get(file).cloned().unwrap_or_else(|| file_name(file));
         sha256(self.resolved.on_one_line(&hash_of).as_bytes())
     }
 
     /// What a reader needs to repeat the run, and to check that they have the same inputs.
     pub(crate) fn provenance(&self) -> Vec<(String, String)> {
         let seeds = IndexSet::<_>::from_iter(self.grid.protocols.iter().map(|it| it.value.seed.to_string()));
-        let files = self.hashes.iter().map(|(file, hash)| (format!("SHA-256 of {}", file_name(file)), hash.clone()));
+        let files =
+            self.inputs.hashes().into_iter().map(|(file, hash)| (format!("SHA-256 of {}", file_name(&file)), hash));
         let facts = [
             ("Version".into(), format!("plugsync {VERSION}")),
             ("Seed".into(), Vec::from_iter(seeds).join(", ")),

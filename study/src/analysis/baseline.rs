@@ -125,7 +125,7 @@ impl Results<'_> {
     pub fn regressions(&self) -> Option<String> {
         let worse = self.shifts()?.into_iter().filter(|shift| shift.trend == Trend::Worse);
         let name = |Shift { cell, connector, metric, earlier, difference, .. }| {
-            let metric = self.name_measure(connector, &self.metrics[metric].name);
+            let metric = self.study.name_measure(connector, &self.metrics[metric].name);
             let (scheme, place) = (self.name_choice(cell), self.name_at(cell.network, &cell.surroundings()));
             let [from, to] =
                 [earlier, earlier + difference.mean].map(|mean| entry(Some(Estimate { mean, margin: None, count: 1 })));

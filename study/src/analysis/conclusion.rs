@@ -111,7 +111,7 @@ impl Results<'_> {
             };
             let clauses = Vec::from_iter(places.iter().take(MOST_SITUATIONS).map(clause));
             let rest = if places.len() > MOST_SITUATIONS { "; `comparisons.csv` has the rest" } else { "" };
-            let name = self.name_measure(connector, name);
+            let name = self.study.name_measure(connector, name);
             (!clauses.is_empty()).then(|| format!("By `{name}`: {}{rest}.", clauses.join("; ")))
         };
         self.headlines().into_iter().filter_map(sentence).collect()

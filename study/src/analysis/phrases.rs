@@ -1,10 +1,11 @@
 //! How sentences name the parts of a run.
 
 use super::judgements::{Judgement, Verdict};
-use crate::Results;
 use crate::grid::Point;
 use crate::output::entry;
+use crate::requirements::Requirement;
 use crate::results::Cell;
+use crate::{Results, Study};
 
 /// A longer list ends in a count.
 const MOST_LISTED: usize = 6;
@@ -18,6 +19,20 @@ pub(crate) fn listed(items: &[String]) -> String {
             format!("{} and {} more", items[..MOST_LISTED - 1].join(", "), items.len() + 1 - MOST_LISTED)
         }
         [others @ .., last] => format!("{} and {last}", others.join(", ")),
+    }
+}
+
+impl Study {
+    /// A metric, with its connector if there are several.
+    pub(crate) fn name_measure(&self, connector: usize, metric: &str) -> String {
+        match &self.connectors()[..] {
+            [_] => metric.into(),
+            connectors => format!("{}.{metric}", connectors[connector]),
+        }
+    }
+
+    pub(crate) fn name_requirement(&self, requirement: &Requirement) -> String {
+        format!("{} {}", self.name_measure(requirement.connector, &requirement.subject), requirement.bound)
     }
 }
 
@@ -36,18 +51,10 @@ impl Results<'_> {
         self.study.grid.values_at(point).map_or_else(|| format!("`{name}`"), |values| format!("`{name}` ({values})"))
     }
 
-    /// A metric, with its connector if there are several.
-    pub(crate) fn name_measure(&self, connector: usize, metric: &str) -> String {
-        match &self.study.connectors()[..] {
-            [_] => metric.into(),
-            connectors => format!("{}.{metric}", connectors[connector]),
-        }
-    }
-
     /// Such as: `fidelity` on `low` is 12.1 ± 0.2, and must be at most 10.
     pub(crate) fn explain(&self, judgement: &Judgement<'_>) -> String {
         let Judgement { cell, requirement, reader, estimate, verdict, .. } = *judgement;
-        let subject = self.name_measure(requirement.connector, &self.metrics[requirement.metric].name);
+        let subject = self.study.name_measure(requirement.connector, &self.metrics[requirement.metric].name);
         let reader = reader.map_or(String::new(), |reader| format!(" for `{reader}`"));
         let place = self.name_at(cell.network, &cell.surroundings());
         let value = if estimate.is_some() { entry(estimate) } else { "undefined".into() };

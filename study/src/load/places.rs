@@ -12,7 +12,7 @@ pub(super) const OF_THE_EXPERIMENT: [&str; 8] =
 
 /// What a path is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scope {
+pub(crate) enum Scope {
     Experiment,
     Network,
     Scheme,
@@ -35,7 +35,7 @@ pub(super) struct Place {
 }
 
 impl Scope {
-    pub(super) fn of(path: &str) -> Self {
+    pub(crate) fn of(path: &str) -> Self {
         match path.split('.').next() {
             _ if OF_THE_EXPERIMENT.contains(&path) => Self::Experiment,
             Some("network" | "networks") => Self::Network,

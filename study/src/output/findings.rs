@@ -34,9 +34,7 @@ pub(super) fn brief_findings(results: &Results<'_>) -> Vec<Finding> {
 }
 
 fn requirements(results: &Results<'_>) -> Option<Finding> {
-    let demands = results.study.requirements.iter();
-    let demands =
-        Vec::from_iter(demands.map(|it| format!("{} {}", results.name_measure(it.connector, &it.subject), it.bound)));
+    let demands = Vec::from_iter(results.study.requirements.iter().map(|it| results.study.name_requirement(it)));
     let rows = results.cells.iter().filter(|_| !demands.is_empty()).map(|cell| {
         let entries = results.judgements(cell).map(|it| format!("{}: {}", entry(it.estimate), it.verdict));
         (vec![cell.scheme.into(), cell.network.into()], cell.point.clone(), entries.collect())
@@ -49,7 +47,7 @@ fn requirements(results: &Results<'_>) -> Option<Finding> {
 fn shifts(results: &Results<'_>) -> Option<Finding> {
     let moved = results.shifts()?.into_iter().filter(|shift| shift.trend != Trend::Level);
     let rows = moved.map(|it| {
-        let metric = results.name_measure(it.connector, &results.metrics[it.metric].name);
+        let metric = results.study.name_measure(it.connector, &results.metrics[it.metric].name);
         let entries = vec![to_place_of(it.earlier, it.earlier), entry(Some(it.difference)), it.trend.to_string()];
         (vec![it.cell.scheme.into(), it.cell.network.into(), metric], it.cell.point.clone(), entries)
     });
@@ -77,7 +75,8 @@ fn ratios(results: &Results<'_>) -> Option<Finding> {
     let note =
         format!("Each scheme's ratio to `{first}`: the geometric mean over the workloads, with its 95% interval.");
     let layout = Layout { title: "Across workloads", note: &note, sheet: "ratios.csv", names: &["scheme", "network"] };
-    let head = shown.iter().map(|(connector, metric)| results.name_measure(*connector, &results.metrics[*metric].name));
+    let head =
+        shown.iter().map(|(connector, metric)| results.study.name_measure(*connector, &results.metrics[*metric].name));
     layout.fill(results, head.collect(), rows.collect())
 }
 
@@ -87,7 +86,7 @@ fn comparisons(results: &Results<'_>) -> Option<Finding> {
     let shown = IndexSet::<_>::from_iter(headlines.into_iter().chain(required));
     let rows = all.iter().filter(|it| shown.contains(&(it.connector, it.metric))).map(|it| {
         let (Pair(first, second), metric) = (it.pair, &results.metrics[it.metric]);
-        let measure = results.name_measure(it.connector, &metric.name);
+        let measure = results.study.name_measure(it.connector, &metric.name);
         let names = vec![first.scheme.into(), second.scheme.into(), first.network.into(), measure];
         (names, it.pair.point(), vec![entry(Some(it.difference)), it.verdict(metric.better)])
     });

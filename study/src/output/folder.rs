@@ -7,8 +7,6 @@ use std::path::{Component, Path, PathBuf};
 
 use plugsync_workspace_model::document::Diagnostic;
 
-/// Lists the files that runs have written here, after its first line.
-const MANIFEST: &str = ".plugsync-files";
 const MANIFEST_HEADING: &str = "plugsync output, version 1";
 const STAGE_PREFIX: &str = ".plugsync-stage-";
 
@@ -18,6 +16,8 @@ pub struct Folder {
     path: PathBuf,
     /// The folder itself or, if it is yet to be made, the nearest one above it.
     existing: PathBuf,
+    /// The file that lists, after its first line, what this command has written here.
+    manifest: &'static str,
 }
 
 /// Where files are written before they take their places.
@@ -35,9 +35,9 @@ impl Stage {
 
 impl Folder {
     /// Checks that files of these names can go to `path`, and changes nothing.
-    pub(crate) fn open(path: &Path, names: &[&str]) -> Result<Self, Diagnostic> {
+    pub(crate) fn open(path: &Path, manifest: &'static str, names: &[&str]) -> Result<Self, Diagnostic> {
         let existing = path.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap_or(Path::new("."));
-        let folder = Self { path: path.into(), existing: existing.into() };
+        let folder = Self { path: path.into(), existing: existing.into(), manifest };
         if path.as_os_str().is_empty() {
             return Err(folder.unwritable(&io::Error::other("the path is empty")));
         }
@@ -123,22 +123,22 @@ impl Folder {
     }
 
     fn read_manifest(&self) -> io::Result<BTreeSet<String>> {
-        let text = match fs::read_to_string(self.path.join(MANIFEST)) {
+        let text = match fs::read_to_string(self.path.join(self.manifest)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(BTreeSet::new()),
             text => text?,
         };
         let mut lines = text.lines();
         if lines.next() != Some(MANIFEST_HEADING) {
-            return Err(io::Error::other(format!("its `{MANIFEST}` is damaged, or from a later plugsync")));
+            return Err(io::Error::other(format!("its `{}` is damaged, or from a later plugsync", self.manifest)));
         }
         let stays_inside = |name: &&str| Path::new(name).components().all(|step| matches!(step, Component::Normal(_)));
         Ok(lines.filter(stays_inside).map(String::from).collect())
     }
 
     fn write_manifest(&self, stage: &Stage, names: &BTreeSet<String>) -> io::Result<()> {
-        let draft = stage.directory.path().join(MANIFEST);
+        let draft = stage.directory.path().join(self.manifest);
         fs::write(&draft, names.iter().fold(format!("{MANIFEST_HEADING}\n"), |text, name| text + name + "\n"))?;
-        fs::rename(draft, self.path.join(MANIFEST))
+        fs::rename(draft, self.path.join(self.manifest))
     }
 
     pub(crate) fn unwritable(&self, error: &io::Error) -> Diagnostic {

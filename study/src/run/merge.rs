@@ -59,7 +59,7 @@ impl Shards {
         let overrides = Overrides { is_live: self.header.is_live, ..Overrides::default() };
         let record = |folder: &PathBuf| folder.join("experiment.ron");
         let load = |file: &Path, tree: Result<Tree, Diagnostic>| {
-            let study = load_tree(file, tree?, &overrides, &mut Inputs::new())?;
+            let study = load_tree(file, tree?, &overrides, Inputs::new())?;
             if study.fingerprint() == self.header.fingerprint {
                 return Ok(study);
             }

@@ -1,0 +1,125 @@
+//! What a search is for, and how it ranks what it has measured.
+
+use std::cmp::Ordering;
+use std::ops::RangeInclusive;
+
+use plugsync_metrics::Better;
+use plugsync_workspace_model::Problem;
+use plugsync_workspace_model::document::{Diagnostic, Tree};
+
+use crate::analysis::judgements::Judgement;
+use crate::requirements::{Bound, find_metric};
+use crate::{Estimate, Results, Sampled, Study};
+
+/// A smaller gain is as likely to be noise, and would only make the RON longer.
+const LEAST_GAIN: f64 = 0.005;
+
+/// What to search for, and where.
+#[derive(Debug, Clone)]
+pub struct Goal {
+    /// `[CONNECTOR.]METRIC`.
+    pub metric: String,
+    /// Which way to drive it.
+    pub better: Better,
+    /// The modules to start from, as RON. None means all that fit.
+    pub modules: Vec<String>,
+    /// The intervals to try.
+    pub intervals_ms: RangeInclusive<f64>,
+}
+
+/// A goal in one study.
+pub(super) struct Objective {
+    pub(super) connector: usize,
+    pub(super) metric: usize,
+    pub(super) better: Better,
+    bounds: Vec<Bound>,
+}
+
+/// The goal's metric, and then each required one where it is worst.
+pub(super) type Reading = Vec<f64>;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Score {
+    /// The largest excess over a bound, or zero.
+    pub(super) violation: f64,
+    cost: f64,
+}
+
+impl Goal {
+    pub(super) fn resolve(&self, study: &Study) -> Result<Objective, Diagnostic> {
+        study.check_measurable()?;
+        let flag = if self.better == Better::Lower { "--minimize" } else { "--maximize" };
+        let (connectors, blame) = (study.connectors(), |problem| Tree::string(flag, &self.metric).blame(problem));
+        let (connector, metric) = match (self.metric.split_once('.'), &connectors[..]) {
+            (Some((name, metric)), _) => {
+                let place = connectors.iter().position(|known| *known == name);
+                (place.ok_or_else(|| blame(Problem::unknown("sync connector", name, &connectors)))?, metric)
+            }
+            (None, [_]) => (0, self.metric.as_str()),
+            (None, _) => {
+                let help = format!("name the one to tune, as in `{flag} {}.{}`", connectors[0], self.metric);
+                return Err(blame(Problem::new(format!("this could be on any of {}", connectors.join(", ")), help)));
+            }
+        };
+        let metric = find_metric(metric, connector, study.schemes[0].plan.architecture(), &study.definitions());
+        let bounds = study.requirements.iter().map(|requirement| requirement.bound).collect();
+        Ok(Objective { connector, metric: metric.map_err(blame)?, better: self.better, bounds })
+    }
+}
+
+impl Objective {
+    /// The metric's mean over the networks and workloads, which share each replication's seed.
+    pub(super) fn estimate(&self, results: &Results<'_>) -> Option<Estimate> {
+        let mean = |replication: usize| {
+            let values =
+                results.cells.iter().filter_map(|cell| cell.replications[replication][self.connector][self.metric]);
+            Some(Sampled::from_iter(values).estimate()?.mean)
+        };
+        Sampled::from_iter((0..results.cells.iter().map(|cell| cell.replications.len()).min()?).filter_map(mean))
+            .estimate()
+    }
+
+    /// Each required metric is taken `guard` margins to its worse side. `None` if one is undefined.
+    pub(super) fn read(&self, results: &Results<'_>, guard: f64) -> Option<Reading> {
+        let required = results.study.requirements.iter().map(|requirement| {
+            let ends = results.cells.iter().map(|cell| {
+                let Estimate { mean, margin, .. } = Judgement::of(cell, requirement).estimate?;
+                Some([-guard, guard].map(|side| mean + side * margin.unwrap_or(0.0)))
+            });
+            let excess = |value: &f64| requirement.bound.excess(*value);
+            ends.collect::<Option<Vec<_>>>()?.into_iter().flatten().max_by(|a, b| excess(a).total_cmp(&excess(b)))
+        });
+        [self.estimate(results).map(|it| it.mean)].into_iter().chain(required).collect()
+    }
+
+    pub(super) fn score(&self, reading: &Reading) -> Score {
+        let violation =
+            self.bounds.iter().zip(&reading[1..]).map(|(bound, value)| bound.excess(*value)).fold(0.0, f64::max);
+        Score { violation, cost: self.better.cost(reading[0]) }
+    }
+
+    /// Whether one reading is clearly better than another in the goal or in anything required.
+    pub(super) fn has_an_edge(&self, own: &Reading, other: &Reading) -> bool {
+        let mut required = self.bounds.iter().zip(own.iter().zip(other).skip(1));
+        is_clearly_less(self.better.cost(own[0]), self.better.cost(other[0]))
+            || required.any(|(bound, (own, other))| bound.excess(*own) < bound.excess(*other) - LEAST_GAIN)
+    }
+}
+
+impl Score {
+    /// The better one comes first.
+    pub(super) fn order(self, other: Self) -> Ordering {
+        self.violation.total_cmp(&other.violation).then(self.cost.total_cmp(&other.cost))
+    }
+
+    pub(super) fn clearly_beats(self, other: Self) -> bool {
+        match other.violation > 0.0 {
+            true => self.violation < other.violation * (1.0 - LEAST_GAIN),
+            false => self.violation == 0.0 && is_clearly_less(self.cost, other.cost),
+        }
+    }
+}
+
+fn is_clearly_less(own: f64, other: f64) -> bool {
+    own < other - LEAST_GAIN * other.abs()
+}

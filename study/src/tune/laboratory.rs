@@ -1,0 +1,180 @@
+//! Makes an experiment of each candidate, and runs it.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Tree};
+use plugsync_workspace_model::{Problem, limits};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::goal::{Objective, Reading};
+use super::moves::Module;
+use crate::files::Inputs;
+use crate::load::{Scope, load_tree};
+use crate::{Driver, Journal, Overrides, Results, Study};
+
+/// With two, an interval is thirteen standard errors wide on each side, and next to nothing is met.
+const LEAST_REPLICATIONS: usize = 3;
+/// The search sets these itself.
+const OWN_PATHS: [&str; 3] = ["seed", "replications", "precision"];
+const SUFFIX: &str = "-tuned";
+
+#[derive(Clone)]
+pub(super) struct Candidate {
+    pub(super) module: Module,
+    pub(super) interval_ms: f64,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Stage {
+    /// The first replication.
+    Screening,
+    /// All of them, with this many margins of room at each bound.
+    Settling { guard: f64 },
+    /// All of them, on a fresh seed.
+    Confirming { attempt: usize },
+}
+
+pub(super) struct Laboratory<'a> {
+    pub(super) study: &'a Study,
+    pub(super) objective: Objective,
+    /// The swept paths that are left out.
+    pub(super) unswept: Vec<String>,
+    /// The resolved experiment, without all that belongs to the file's schemes.
+    base: Tree,
+    driver: &'a Driver<'a>,
+    progress: &'a (dyn Fn(usize, Option<usize>) + Sync),
+    trials: AtomicUsize,
+    /// By the candidate's RON.
+    failures: Mutex<BTreeMap<String, Diagnostics>>,
+}
+
+impl Candidate {
+    /// As a sync connector has it.
+    pub(super) fn ron(&self) -> String {
+        format!("interval_ms: {}, cccm: {}", self.interval_ms, self.module)
+    }
+}
+
+impl<'a> Laboratory<'a> {
+    pub(super) fn new(
+        study: &'a Study,
+        objective: Objective,
+        driver: &'a Driver<'a>,
+        progress: &'a (dyn Fn(usize, Option<usize>) + Sync),
+    ) -> Self {
+        let (mut base, mut unswept) = (study.resolved.clone(), Vec::new());
+        let path = |entry: &Tree| entry.key().unwrap_or_default().to_owned();
+        let stays = |path: &str| !OWN_PATHS.contains(&path) && !path.starts_with("schemes.");
+        for list in base.children_mut() {
+            match list.key() {
+                Some("sweep") => list.retain(|entry| {
+                    let is_swept = stays(&path(entry)) && Scope::of(&path(entry)) != Scope::Scheme;
+                    unswept.extend((!is_swept).then(|| path(entry)));
+                    is_swept
+                }),
+                Some("workloads") => {
+                    list.children_mut().iter_mut().for_each(|it| it.retain(|entry| stays(&path(entry))))
+                }
+                Some("reference") => list.retain(|_| false),
+                _ => {}
+            }
+        }
+        let stem = study.name().strip_suffix(SUFFIX).unwrap_or(study.name());
+        let stem = String::from_iter(stem.chars().take(limits::NAME_CHARS - SUFFIX.len()));
+        base.insert("name", Tree::string("", &(stem + SUFFIX)));
+        Self {
+            study,
+            objective,
+            unswept,
+            base,
+            driver,
+            progress,
+            trials: AtomicUsize::new(0),
+            failures: Mutex::default(),
+        }
+    }
+
+    /// One for each of its schemes.
+    pub(super) fn candidates_of_the_file(&self) -> Vec<Candidate> {
+        let syncs = self.study.plans().map(|plan| &plan.architecture().syncs[self.objective.connector]);
+        syncs.map(|sync| Candidate { module: sync.cccm.clone(), interval_ms: sync.terms.interval.ms() }).collect()
+    }
+
+    pub(super) fn connector(&self) -> &str {
+        self.study.connectors()[self.objective.connector]
+    }
+
+    pub(super) fn warp_threshold(&self) -> f64 {
+        self.study.experiment.warp_threshold.get()
+    }
+
+    pub(super) fn check_fit(&self, module: &Module) -> Result<(), Problem> {
+        self.study.schemes[0].plan.architecture().with_module(self.connector(), module.clone(), None).map(drop)
+    }
+
+    pub(super) fn trials(&self) -> usize {
+        self.trials.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn failures(&self) -> MutexGuard<'_, BTreeMap<String, Diagnostics>> {
+        self.failures.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn first_failure(&self) -> Option<Diagnostics> {
+        self.failures().pop_first().map(|(_, errors)| errors)
+    }
+
+    pub(super) fn read(&self, candidate: &Candidate, stage: Stage) -> Option<Reading> {
+        let guard = if let Stage::Settling { guard } = stage { guard } else { 0.0 };
+        self.measure(candidate, stage, |results| self.objective.read(results, guard))
+    }
+
+    /// A candidate that cannot run, say because it floods a narrow link, is noted and left out.
+    pub(super) fn measure<T>(
+        &self,
+        candidate: &Candidate,
+        stage: Stage,
+        digest: impl FnOnce(&Results<'_>) -> Option<T>,
+    ) -> Option<T> {
+        let count = |_, _| (self.progress)(self.trials.fetch_add(1, Ordering::Relaxed) + 1, None);
+        let measured = self.study_of(candidate, stage).and_then(|study| {
+            let mut journal = Journal::temporary(&study)?;
+            journal.fill_here(self.driver, &count)?;
+            Ok(digest(&journal.results()?))
+        });
+        measured.unwrap_or_else(|errors| {
+            self.failures().insert(candidate.ron(), errors);
+            None
+        })
+    }
+
+    fn study_of(&self, candidate: &Candidate, stage: Stage) -> Result<Study, Diagnostics> {
+        let tree = self.experiment_of(candidate, stage)?;
+        load_tree(&self.study.file, tree, &Overrides::default(), Inputs::clone(&self.study.inputs))
+    }
+
+    fn experiment_of(&self, candidate: &Candidate, stage: Stage) -> Result<Tree, Diagnostic> {
+        let (mut tree, protocol, connector) = (self.base.clone(), self.study.experiment.protocol(), self.connector());
+        let scheme = Tree::map([
+            (Tree::string("", connector), Tree::encode(&candidate.module)?),
+            (Tree::string("", &format!("{connector}.interval_ms")), Tree::encode(&candidate.interval_ms)?),
+        ]);
+        tree.insert("schemes", Tree::map([(Tree::string("", "tuned"), scheme)]));
+        let replications =
+            if matches!(stage, Stage::Screening) { 1 } else { protocol.replications.max(LEAST_REPLICATIONS) };
+        tree.insert("replications", Tree::encode(&replications)?);
+        match stage {
+            Stage::Confirming { attempt } => tree.insert("seed", Tree::encode(&fresh_seed(protocol.seed, attempt))?),
+            _ => tree.retain(|field| field.key() != Some("precision")),
+        }
+        Ok(tree)
+    }
+}
+
+/// Short enough to read, and never the search's own.
+fn fresh_seed(seed: u64, attempt: usize) -> u64 {
+    let step = 1 + xxh3_64(&seed.to_le_bytes()) % 100_000;
+    (seed % 1_000_000 + step * (attempt as u64 + 1)) % 1_000_000
+}

@@ -1,0 +1,153 @@
+//! What a search found: the text for the terminal, and the winner's experiment.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use plugsync_metrics::Better;
+use plugsync_workspace_model::document::{Diagnostic, Tree};
+
+use super::laboratory::{Candidate, Laboratory, Stage};
+use crate::analysis::judgements::{Judgement, Verdict};
+use crate::analysis::phrases::listed;
+use crate::output::{Finding, entry, seen_from};
+use crate::{Folder, Study};
+
+const TUNED: &str = "tuned.ron";
+/// Apart from a run's, so that neither command replaces the other's files.
+const MANIFEST: &str = ".plugsync-tuned-files";
+
+/// A candidate, as fresh seeds show it.
+pub(super) struct Finalist {
+    pub(super) candidate: Candidate,
+    cost: f64,
+    /// The verdict and the excess of its worst judgement.
+    standing: (Verdict, f64),
+    /// That judgement in words, if anything is required.
+    closest: Option<String>,
+    /// Its row in the table, from the goal's metric on.
+    figures: Vec<String>,
+    method: String,
+    experiment: Tree,
+}
+
+/// The outcome of a search.
+pub struct Tuning {
+    /// At least one, with the best first.
+    finalists: Vec<Finalist>,
+    connector: String,
+    /// The goal's metric, and each requirement.
+    columns: Vec<String>,
+    better: Better,
+    trials: usize,
+    warnings: Vec<String>,
+}
+
+impl Finalist {
+    pub(super) fn measure(laboratory: &Laboratory<'_>, candidate: &Candidate, stage: Stage) -> Option<Self> {
+        laboratory.measure(candidate, stage, |results| {
+            let estimate = laboratory.objective.estimate(results)?;
+            let worst_of = |it| results.cells.iter().map(|cell| Judgement::of(cell, it)).max_by(Judgement::order);
+            let judgements = Vec::from_iter(results.study.requirements.iter().filter_map(worst_of));
+            let worst = judgements.iter().max_by(|a, b| a.order(b));
+            let judged = judgements.iter().map(|it| format!("{}: {}", entry(it.estimate), it.verdict));
+            Some(Self {
+                candidate: candidate.clone(),
+                cost: laboratory.objective.better.cost(estimate.mean),
+                standing: worst.map_or((Verdict::Met, 0.0), |worst| (worst.verdict, worst.excess)),
+                closest: worst.map(|worst| results.explain(worst)),
+                figures: [entry(Some(estimate))].into_iter().chain(judged).collect(),
+                method: results.method(),
+                experiment: results.study.resolved.clone(),
+            })
+        })
+    }
+
+    pub(super) fn meets_all(&self) -> bool {
+        self.standing.0 == Verdict::Met
+    }
+}
+
+impl Tuning {
+    pub(super) fn new(laboratory: &Laboratory<'_>, mut finalists: Vec<Finalist>) -> Self {
+        let rank = |it: &Finalist| (it.standing.0, if it.meets_all() { it.cost } else { it.standing.1 });
+        finalists.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
+        let (study, connector) = (laboratory.study, laboratory.connector());
+        let goal = study.definitions().swap_remove(laboratory.objective.metric).name;
+        let demands = study.requirements.iter().map(|it| study.name_requirement(it));
+
+        let is_searched =
+            |path: &&String| ["cccm", "interval_ms"].iter().any(|it| path.contains(&format!("{connector}.{it}")));
+        let unswept =
+            Vec::from_iter(laboratory.unswept.iter().filter(|it| !is_searched(it)).map(|it| format!("`{it}`")));
+        let mut warnings = Vec::new();
+        if !unswept.is_empty() {
+            warnings.push(format!("the sweep of {} is left out; `--set` picks a value", listed(&unswept)));
+        }
+        if study.requirements.is_empty() {
+            warnings.push(format!("there are no `requirements`, so all else is given up for `{goal}`"));
+        }
+        let failures = laboratory.failures();
+        warnings.extend(failures.first_key_value().map(|(candidate, errors)| {
+            format!("{} candidates could not run, such as `{candidate}`: {}", failures.len(), errors.summary())
+        }));
+        let (columns, better) = ([goal].into_iter().chain(demands).collect(), laboratory.objective.better);
+        Self { finalists, connector: connector.into(), columns, better, trials: laboratory.trials(), warnings }
+    }
+
+    /// What the user should know before trusting it.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Whether the winner meets every requirement. If not, it is only the nearest.
+    pub fn has_winner(&self) -> bool {
+        self.finalists[0].meets_all()
+    }
+
+    /// The table of the finalists, and the RON to paste.
+    pub fn text(&self) -> String {
+        let (first, goal) = (&self.finalists[0], &self.columns[0]);
+        let row = |it: &Finalist| {
+            [vec![it.candidate.module.to_string(), it.candidate.interval_ms.to_string()], it.figures.clone()]
+        };
+        let table = Finding {
+            title: format!("The best of the leading modules on `{}`, after {} trials", self.connector, self.trials),
+            note: format!(
+                "Measured on fresh seeds. {}\nThe first figure is the mean over all networks, and each requirement is shown \
+                 where it is worst.",
+                first.method
+            ),
+            head: ["cccm", "interval_ms"].map(String::from).into_iter().chain(self.columns.iter().cloned()).collect(),
+            rows: self.finalists.iter().map(|it| row(it).concat()).collect(),
+            keys: 1,
+        };
+        let (side, Candidate { module, interval_ms }) =
+            (if self.better == Better::Lower { "lowest" } else { "highest" }, &first.candidate);
+        let lead = match first.closest.as_ref().filter(|_| !self.has_winner()) {
+            Some(why) => format!("Nothing that was tried meets every requirement. With the nearest, {why}. It is:"),
+            None => format!("For the {side} `{goal}`, put this in the `Sync` named `{}`:", self.connector),
+        };
+        format!("{}\n\n{lead}\n\n    interval_ms: {interval_ms},\n    cccm: {module},", table.to_text())
+    }
+
+    /// Writes the winner's experiment, with the seed that it was confirmed on. Returns its path.
+    pub fn write(&self, folder: &Folder) -> Result<PathBuf, Diagnostic> {
+        folder.replace(|stage| {
+            let text = self.finalists[0].experiment.pretty(&|file| seen_from(folder.path(), file));
+            stage.create(TUNED)?.write_all(text.as_bytes())
+        })?;
+        Ok(folder.path().join(TUNED))
+    }
+}
+
+impl Study {
+    /// Checks, before the search, that its outcome can go to `path`, or else to a folder named after the experiment.
+    pub fn open_tuning_folder(&self, path: Option<&Path>) -> Result<Folder, Diagnostic> {
+        let path = path.map_or_else(|| format!("{}-tuned", self.default_folder(None).display()).into(), PathBuf::from);
+        let folder = Folder::open(&path, MANIFEST, &[TUNED])?;
+        if self.is_read_from(&path.join(TUNED)) {
+            return Err(self.own_input_error());
+        }
+        Ok(folder)
+    }
+}
