@@ -78,7 +78,7 @@ impl Run {
         let Some(shard) = self.shard else { return publish(journal, &folder, baseline) };
         let (files, trials) = (journal.write_shard(&folder)?, journal.trials());
         journal.close();
-        Ok(console::say(&format!("Shard {shard} has {trials} trials.\n{}", written(&folder, &files)))?)
+        Ok(console::say(&format!("Shard {shard} is done. Trials: {trials}\n{}", written(&folder, &files)))?)
     }
 }
 

@@ -17,7 +17,7 @@ pub use frames::{Player, frames_until};
 pub use game::{Game, Measured, Reads, network};
 pub use journal::{STEPPING, STILL, entries, entry_of, is_welcome, journal, take_verdicts};
 pub use lan::{Lan, Message, SECRETS};
-pub use sandbox::{Sandbox, project};
+pub use sandbox::{Record, Sandbox, project};
 pub use wire::Pair;
 
 pub const FOLLOWERS: [&str; 3] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive"];
@@ -38,6 +38,11 @@ pub const LIBRARY: [&str; 9] = [
 
 /// Walks along the x axis at 100 units a second, for longer than any test.
 pub const STRAIGHT: &str = "Waypoints(points: [(0, 0), (1000000, 0)], speed: 100)";
+
+/// Moves differently in each replication.
+pub const WANDERING: &str = "RandomWaypoints(count: 3, area: (300, 300), speed: 100)";
+pub const TWO_SCHEMES: &str =
+    r#"schemes: {"plain": {"things": NonPredictive}, "reckoning": {"things": DeadReckoning}}"#;
 
 /// A field of every kind.
 pub const EVERY_KIND: &str = r#""position": Position, "velocity": Velocity, "yaw": Angle, "attitude": Rotation,

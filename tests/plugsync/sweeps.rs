@@ -1,8 +1,7 @@
 //! What a sweep runs.
 
-use crate::support::{Game, Sandbox, assert_near};
+use crate::support::{Game, Sandbox, TWO_SCHEMES, assert_near};
 
-const TWO_SCHEMES: &str = r#"schemes: {"plain": {"things": NonPredictive}, "reckoning": {"things": DeadReckoning}}"#;
 const RUN: &str = "run e.ron --no-plots --out out";
 
 fn notices(sandbox: &Sandbox, command: &str) -> String {

@@ -9,6 +9,20 @@ use super::Measured;
 
 pub struct Sandbox(tempfile::TempDir);
 
+#[derive(Debug)]
+pub struct Record(BTreeMap<String, String>);
+
+impl Record {
+    pub fn text(&self, column: &str) -> &str {
+        &self.0[column]
+    }
+
+    #[track_caller]
+    pub fn number(&self, column: &str) -> f64 {
+        self.0[column].parse().unwrap()
+    }
+}
+
 /// A file of the project.
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -43,11 +57,26 @@ impl Sandbox {
     }
 
     /// Words are split at spaces, except between single quotes.
-    pub fn output(&self, command: &str) -> Output {
+    pub fn command(&self, command: &str) -> Command {
         let stretches = command.split('\'').zip([false, true].into_iter().cycle());
         let words =
             stretches.flat_map(|(text, quoted)| if quoted { vec![text] } else { text.split_whitespace().collect() });
-        Command::new(env!("CARGO_BIN_EXE_plugsync")).args(words).current_dir(&self.0).output().unwrap()
+        let mut program = Command::new(env!("CARGO_BIN_EXE_plugsync"));
+        program.args(words).current_dir(&self.0);
+        program
+    }
+
+    pub fn output(&self, command: &str) -> Output {
+        self.command(command).output().unwrap()
+    }
+
+    /// Runs a command that must exit with a status, and returns what it prints and then its complaints.
+    #[track_caller]
+    pub fn exits(&self, status: i32, command: &str) -> String {
+        let output = self.output(command);
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(status), "{command}\n{text}");
+        text
     }
 
     /// Runs a command that must succeed, and returns what it prints.
@@ -71,6 +100,12 @@ impl Sandbox {
     pub fn rows(&self, name: &str) -> Vec<Vec<String>> {
         let records = csv::Reader::from_path(self.path(name)).unwrap().into_records();
         records.map(|record| record.unwrap().iter().map(String::from).collect()).collect()
+    }
+
+    /// The rows of a CSV file that have some values, each by the names of the columns.
+    pub fn records(&self, name: &str, wanted: &[(&str, &str)]) -> Vec<Record> {
+        let all = csv::Reader::from_path(self.path(name)).unwrap().into_deserialize().map(|row| Record(row.unwrap()));
+        all.filter(|record| wanted.iter().all(|(column, value)| record.text(column) == *value)).collect()
     }
 
     pub fn summary(&self, folder: &str) -> Measured {

@@ -1,0 +1,74 @@
+//! A run that is killed and resumed is one plain run.
+
+use std::fs;
+use std::process::{Child, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
+
+use crate::support::{Game, Sandbox, TWO_SCHEMES, WANDERING};
+
+const JOURNAL: &str = "out/.plugsync-journal";
+const RUN: &str = "run e.ron --duration-s 40 --replications 120 --jobs 2";
+
+fn sandbox() -> Sandbox {
+    Game { server: WANDERING, ..Game::default() }.in_experiment(&format!(r#"{TWO_SCHEMES}, networks: {{"n": "4g"}}"#))
+}
+
+/// Starts a run, and waits until it has added some trials to its journal.
+fn under_way(sandbox: &Sandbox, command: &str) -> Child {
+    let size = || fs::metadata(sandbox.path(JOURNAL)).map_or(0, |file| file.len());
+    let enough = size() + 3000;
+    let mut child = sandbox.command(command).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    while size() < enough {
+        assert!(child.try_wait().unwrap().is_none(), "it ended too soon");
+        sleep(Duration::from_millis(1));
+    }
+    child
+}
+
+/// On Unix, this is SIGKILL.
+fn kill(mut child: Child) {
+    child.kill().unwrap();
+    assert!(!child.wait().unwrap().success());
+}
+
+fn trials_done(said: &str) -> usize {
+    said.split_once("resuming with ").unwrap().1.split(' ').next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn it_gives_the_same_bytes_after_several_kills_and_a_torn_record() {
+    let sandbox = sandbox();
+    sandbox.ok(&format!("{RUN} --frames --out plain"));
+    let resume = format!("{RUN} --frames --out out --resume");
+    (0..5).for_each(|_| kill(under_way(&sandbox, &resume)));
+    assert!(!sandbox.path("out/summary.csv").exists());
+    let journal = fs::read(sandbox.path(JOURNAL)).unwrap();
+    sandbox.write(JOURNAL, &journal[..journal.len() - 5]);
+    sandbox.write("out/.plugsync-stage-left/1", "half written");
+    assert!((1..240).contains(&trials_done(&sandbox.exits(0, &resume))));
+    sandbox.assert_same_files("plain", "out");
+}
+
+#[test]
+fn only_the_same_run_is_resumed_and_a_refusal_loses_nothing() {
+    let sandbox = sandbox();
+    let run = format!("{RUN} --no-plots --out out");
+    kill(under_way(&sandbox, &run));
+    let journal = fs::read(sandbox.path(JOURNAL)).unwrap();
+    let complaints =
+        ["--seed 2", "--frames", "--shard 1/2"].map(|flags| sandbox.refused(&format!("{run} --resume {flags}")));
+    insta::assert_snapshot!(complaints.concat() + &sandbox.refused("merge out --out merged"));
+    assert_eq!(fs::read(sandbox.path(JOURNAL)).unwrap(), journal);
+    assert!(sandbox.exits(0, "run e.ron --no-plots --out out").contains("starting over"));
+    assert!(!sandbox.path(JOURNAL).exists());
+}
+
+#[test]
+fn two_runs_do_not_share_a_folder() {
+    let sandbox = sandbox();
+    let first = under_way(&sandbox, "run e.ron --duration-s 600 --replications 20000 --jobs 1 --no-plots --out out");
+    let second = sandbox.output("run e.ron --out out");
+    kill(first);
+    assert!(String::from_utf8(second.stderr).unwrap().contains("another run is writing there"));
+}

@@ -1,0 +1,75 @@
+//! `tune` finds the best module and interval within the requirements.
+
+use crate::support::{Game, Sandbox, WANDERING, assert_near};
+
+const STEADY: &str = r#"networks: {"near": Network(delay: Constant(ms: 10)), "far": Network(delay: Constant(ms: 50))}"#;
+
+fn requiring(game: Game<'_>, bounds: &str) -> Sandbox {
+    game.in_experiment(&format!(r#"{STEADY}, requirements: {{"things": {{{bounds}}}}}"#))
+}
+
+/// The value of a line of the RON to paste.
+fn pasted<'s>(said: &'s str, field: &str) -> &'s str {
+    said.lines().find_map(|line| line.strip_prefix(&format!("    {field}: "))).unwrap().trim_end_matches(',')
+}
+
+/// `NonPredictive` is v(T/2 + L) behind, so on the far network a bound of 20 allows 300 ms.
+#[test]
+fn the_interval_is_the_longest_that_the_worst_network_allows() {
+    let sandbox =
+        requiring(Game { server_hz: 503.0, client_hz: 251.0, ..Game::default() }, r#""fidelity": AtMost(20)"#);
+    let said = sandbox.ok("tune e.ron --minimize bytes_per_s --module NonPredictive --duration-s 35 --replications 8");
+    assert_near(pasted(&said, "interval_ms").parse().unwrap(), 300.0, 0.04);
+    assert!(sandbox.path("results").read_dir().unwrap().count() == 1);
+}
+
+#[test]
+fn a_parameter_is_found_and_the_winner_holds_on_a_fresh_seed() {
+    // Only compensation brings reckoning closer than the 5 units that the far network puts it behind.
+    let sandbox = requiring(
+        Game { server: WANDERING, ..Game::default() },
+        r#""fidelity": AtMost(4), "animation_hz": AtLeast(50)"#,
+    );
+    let command = "tune e.ron --minimize bytes_per_s --module DeadReckoning --module NonPredictive --replications 6";
+    let said = sandbox.ok(&format!("{command} --out out --jobs 1"));
+    assert!(pasted(&said, "cccm").contains("compensate: true") && said.contains("NonPredictive"), "{said}");
+    assert_eq!(sandbox.ok(&format!("{command} --out out --jobs 3")), said);
+
+    assert!(!sandbox.read("out/tuned.ron").contains("seed: 1,"));
+    sandbox.ok("run out/tuned.ron --no-plots --out out");
+    assert!(sandbox.path("out/tuned.ron").exists());
+    let pasted =
+        format!("--cccm '{}' --set things.interval_ms={}", pasted(&said, "cccm"), pasted(&said, "interval_ms"));
+    let seed = said.split_once("seed ").unwrap().1.split('.').next().unwrap();
+    sandbox.ok(&format!("run e.ron {pasted} --seed {seed} --replications 6 --no-plots --out pasted"));
+    assert_eq!(sandbox.summary("pasted").mean(&["far", "fidelity"]), sandbox.summary("out").mean(&["far", "fidelity"]));
+}
+
+#[test]
+fn all_modules_that_fit_are_searched() {
+    let sandbox = requiring(Game { server: WANDERING, ..Game::default() }, r#""fidelity": AtMost(0)"#);
+    let said = sandbox.ok("tune e.ron --maximize animation_hz --duration-s 6 --out out");
+    assert!(pasted(&said, "cccm").starts_with("Pessimistic"), "{said}");
+}
+
+#[test]
+fn if_nothing_meets_the_requirements_it_shows_the_nearest_and_writes_nothing() {
+    let sandbox = requiring(Game::default(), r#""fidelity": AtMost(1), "bytes_per_s": AtMost(10)"#);
+    let said = sandbox.exits(1, "tune e.ron --minimize stutter --module NonPredictive --out out");
+    assert!(said.contains("Nothing that was tried meets every requirement. With the nearest,"), "{said}");
+    assert!(pasted(&said, "cccm") == "NonPredictive" && !sandbox.path("out").exists());
+}
+
+#[test]
+fn mistakes_are_explained() {
+    let sandbox = requiring(Game::default(), "");
+    let flags = [
+        "--minimize bytes",
+        "--minimize thing.fidelity",
+        "--maximize success",
+        "--minimize fidelity --module Lockstep",
+        "--minimize fidelity --min-interval-ms 50 --max-interval-ms 20",
+        "--minimize feedback_ms --module NonPredictive",
+    ];
+    insta::assert_snapshot!(flags.map(|flags| sandbox.refused(&format!("tune e.ron {flags}"))).concat());
+}
