@@ -12,7 +12,9 @@ mod spiky;
 mod zigzag;
 
 use plugsync::cccm::Cccm;
+use plugsync::metrics::Better;
 use plugsync::model::PlugIn;
+use plugsync_study::{Goal, Overrides, RunOptions, load, tune};
 use plugsync_workspace_model::document::catalogue;
 
 use crate::support::{Game, Measured, Sandbox, assert_near, project};
@@ -22,6 +24,16 @@ fn the_example_runs_and_its_metric_agrees_with_fidelity() {
     let measured = Measured::of(&std::fs::read_to_string(project("examples/plugins/experiment.ron")).unwrap());
     assert!(measured.mean(&["damped", "fidelity"]) < measured.mean(&["timid", "fidelity"]));
     assert!(measured.mean(&["damped", "near_share"]) > measured.mean(&["timid", "near_share"]));
+}
+
+#[test]
+fn a_users_module_is_tuned_within_the_range_that_it_declares() {
+    let study = load(&project("examples/plugins/experiment.ron"), &Overrides::default()).unwrap();
+    let modules = vec!["Damped(horizon_ms: 1)".into()];
+    let goal = Goal { metric: "fidelity".into(), better: Better::Lower, modules, intervals_ms: 100.0..=100.0 };
+    let said = tune(&study, &goal, &plugsync_testbed::run, &RunOptions::default()).unwrap().text();
+    let horizon = said.split_once("cccm: Damped(horizon_ms: ").unwrap().1.trim_end_matches("),");
+    assert!((50.0..=5000.0).contains(&horizon.parse::<f64>().unwrap()), "{said}");
 }
 
 #[test]
