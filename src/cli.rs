@@ -3,6 +3,7 @@
 mod check;
 mod conform;
 mod console;
+mod data_files;
 mod inspect;
 mod join;
 mod live;

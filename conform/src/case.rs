@@ -206,7 +206,9 @@ impl Declared {
             Problem::unless_within("play_s", self.play_s.get(), 0.0..=MOST_EVENTS as f64),
             self.check_game(),
         ];
-        let of_network = self.network.problems().into_iter().map(|problem| problem.at("network"));
+        // A case stands alone, so a network that needs a file is refused.
+        let of_files = self.network.clone().load(&mut Assets::none());
+        let of_network = self.network.problems().into_iter().chain(of_files).map(|problem| problem.at("network"));
         checks.into_iter().filter_map(Result::err).chain(of_network).collect()
     }
 

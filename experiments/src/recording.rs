@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use plugsync_recordings::{Movement, Options, TimeUnit, read_movement};
+use plugsync_recordings::{Movement, MovementOptions, TimeUnit, read_movement};
 use plugsync_workspace_model::{Assets, Behaviour, FieldKind, FilePath, Positive, Prepared, Problem, Wiring};
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -76,7 +76,7 @@ impl Behaviour for Recording {
 
 impl Recording {
     fn load(&self, assets: &mut Assets) -> Result<Arc<Movement>, Problem> {
-        let options = Options {
+        let options = MovementOptions {
             time: self.time.clone(),
             id: self.id.clone(),
             position: self.position.clone(),
@@ -101,9 +101,12 @@ impl Recording {
         if ids.is_empty() {
             return Err(Problem::new("`ids` names no track", "list some, or leave `ids` out to replay all").at("ids"));
         }
-        let known: BTreeMap<_, _> = movement.tracks.iter().map(|track| &track.id).zip(0..).collect();
+        let known: BTreeMap<_, _> = movement.tracks.iter().map(|track| track.id()).zip(0..).collect();
         let place = |(item, TrackId(id)): (usize, &TrackId)| {
-            known.get(id).copied().ok_or_else(|| Problem::unknown("track", id, known.keys()).under(&[&"ids", &item]))
+            known
+                .get(id.as_str())
+                .copied()
+                .ok_or_else(|| Problem::unknown("track", id, known.keys()).under(&[&"ids", &item]))
         };
         let mut places = ids.iter().enumerate().map(place).collect::<Result<Vec<usize>, _>>()?;
         places.sort_unstable();

@@ -32,11 +32,12 @@ impl Conditions {
     pub(crate) fn new(layers: &[&Layer], layers_back: &[&Layer]) -> Self {
         let delay_of = |layers| topmost(layers, |layer| layer.delay.clone()).unwrap_or_else(no_delay);
         let time = |field: fn(&Layer) -> Option<NonNegative>| topmost(layers, field).map(|ms| Time::from_ms(ms.get()));
-        let loss = topmost(layers, |layer| layer.loss).map_or(0.0, Fraction::get);
+        let (delay, stated) = (delay_of(layers), topmost(layers, |layer| layer.loss).map_or(0.0, Fraction::get));
+        let loss = stated + (1.0 - stated) * delay.loss().clamp(0.0, 1.0);
         let bursts = time(|layer| layer.burst_ms).and_then(|mean| Bursts::new(loss, mean));
         let queue = time(|layer| layer.queue_ms).unwrap_or(DEFAULT_QUEUE);
         Self {
-            delay: delay_of(layers),
+            delay,
             delay_back: delay_of(layers_back),
             lone_loss: if bursts.is_some() { 0.0 } else { loss },
             bursts,

@@ -2,11 +2,12 @@ mod constant;
 mod log_normal;
 mod normal;
 mod pareto;
+mod trace;
 mod uniform;
 
 use std::fmt::Debug;
 
-use plugsync_workspace_model::{Problem, Random, Seed, Time};
+use plugsync_workspace_model::{Assets, Problem, Random, Seed, Time};
 
 use crate::Level;
 pub(crate) use constant::Constant;
@@ -22,6 +23,16 @@ pub trait Delay: Debug + Send + Sync {
     /// Checks the parameters against each other.
     fn check(&self) -> Result<(), Problem> {
         Ok(())
+    }
+
+    /// For a model that needs a file: the model with that file read, which takes this one's place.
+    fn load(&self, _assets: &mut Assets) -> Result<Option<Box<dyn Delay>>, Problem> {
+        Ok(None)
+    }
+
+    /// The share of packets that the model itself loses, from 0 to 1. The network's `loss` takes its share of the rest.
+    fn loss(&self) -> f64 {
+        0.0
     }
 
     /// The delay of one packet. A draw below zero counts as zero.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use plugsync_workspace_model::{Fraction, NonNegative, PlugIn, Problem, limits};
+use plugsync_workspace_model::{Assets, Fraction, NonNegative, PlugIn, Problem, limits};
 use serde::{Deserialize, Serialize};
 
 use crate::delay::check_ms;
@@ -63,6 +63,23 @@ impl Layer {
         for (name, layer) in &self.only {
             let own = if layer.only.is_empty() { layer.problems() } else { vec![misplaced("only", name)] };
             problems.extend(own.into_iter().map(|problem| problem.under(&[&"only", name])));
+        }
+        problems
+    }
+
+    /// Reads the files of its delay model, and of those in the layers that it holds.
+    pub(crate) fn load(&mut self, assets: &mut Assets) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        match self.delay.as_ref().map_or(Ok(None), |delay| delay.load(assets)) {
+            Ok(Some(loaded)) => self.delay = Some(PlugIn::new(loaded)),
+            Ok(None) => {}
+            Err(problem) => problems.push(problem.at("delay")),
+        }
+        for (name, layer) in [("up", &mut self.up), ("down", &mut self.down)] {
+            problems.extend(layer.iter_mut().flat_map(|layer| layer.load(assets)).map(|problem| problem.at(name)));
+        }
+        for (name, layer) in &mut self.only {
+            problems.extend(layer.load(assets).into_iter().map(|problem| problem.under(&[&"only", name])));
         }
         problems
     }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use plugsync_workspace_model::{Fraction, Problem};
+use plugsync_workspace_model::{Assets, Fraction, Problem};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::conditions::no_delay;
@@ -44,9 +44,23 @@ pub struct Instance<'a> {
 }
 
 impl Network {
+    fn new(base: Layer) -> Self {
+        let general = [Direction::Up, Direction::Down].map(|direction| resolve(&base, &[], direction));
+        Self { base: Arc::new(base), general }
+    }
+
     /// What is wrong with it that decoding cannot see.
     pub fn problems(&self) -> Vec<Problem> {
         self.base.problems()
+    }
+
+    /// Reads the files that its delay models name, and returns what is wrong with them. Call it before any link is made.
+    #[must_use]
+    pub fn load(&mut self, assets: &mut Assets) -> Vec<Problem> {
+        let mut base = Layer::clone(&self.base);
+        let problems = base.load(assets);
+        *self = Self::new(base);
+        problems
     }
 
     /// The keys of `only`, which should each be a workspace or an instance.
@@ -96,7 +110,6 @@ impl<'de> Deserialize<'de> for Network {
         // Every network has these two, so a resolved experiment spells them out.
         base.delay.get_or_insert_with(no_delay);
         base.loss.get_or_insert(Fraction::clamped(0.0));
-        let general = [Direction::Up, Direction::Down].map(|direction| resolve(&base, &[], direction));
-        Ok(Self { base: Arc::new(base), general })
+        Ok(Self::new(base))
     }
 }

@@ -1,41 +1,37 @@
 //! How a file was understood, in words.
 
-use std::slice;
-
-use crate::columns::Columns;
 use crate::error::quote_all;
 use crate::table::Table;
 use crate::values::DecimalMark;
 
-/// How a file was understood: which columns were read, and how it was saved.
+pub(crate) type Fact = (&'static str, String);
+
+/// How a file was understood: what was read from it, and how it was saved.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Layout {
-    facts: Vec<(&'static str, String)>,
+    facts: Vec<Fact>,
 }
 
 impl Layout {
-    pub(crate) fn new(encoding: &str, table: &Table, columns: &Columns, decimal_mark: DecimalMark) -> Self {
-        let describe = |indices: &[usize]| {
-            let noun = if indices.len() == 1 { "column" } else { "columns" };
-            format!("{noun} {}", quote_all(indices.iter().map(|&index| table.name(index))))
-        };
-        let facts = [
-            ("time", Some(format!("{}, {}", describe(&[columns.time]), columns.clock))),
-            ("id", Some(columns.id.map_or_else(|| "none, so there is one entity".to_owned(), |id| describe(&[id])))),
-            ("position", Some(describe(&columns.position))),
-            ("velocity", columns.velocity.as_deref().map(describe)),
-            ("angle", columns.angle.as_ref().map(slice::from_ref).map(describe)),
-            ("rotation", columns.rotation.as_deref().map(describe)),
-            ("header", Some(table.header.source.to_string())),
-            ("separator", Some(table.separator.name().to_owned())),
-            ("decimal mark", Some(decimal_mark.name().to_owned())),
-            ("encoding", Some(encoding.to_owned())),
-        ];
-        Self { facts: facts.into_iter().filter_map(|(topic, fact)| Some((topic, fact?))).collect() }
+    pub(crate) fn new(mut facts: Vec<Fact>, encoding: &str) -> Self {
+        facts.push(("encoding", encoding.into()));
+        Self { facts }
+    }
+
+    pub(crate) fn of_table(mut facts: Vec<Fact>, table: &Table, mark: DecimalMark, encoding: &str) -> Self {
+        facts.push(("header", table.header.source.to_string()));
+        facts.extend(table.separator.map(|separator| ("separator", separator.name().into())));
+        facts.push(("decimal mark", mark.name().into()));
+        Self::new(facts, encoding)
     }
 
     /// Topics and what was found for each, such as `("separator", "comma")`, in the order to show them.
-    pub fn facts(&self) -> Vec<(&'static str, String)> {
-        self.facts.clone()
+    pub fn facts(&self) -> &[(&'static str, String)] {
+        &self.facts
     }
+}
+
+pub(crate) fn describe(table: &Table, columns: &[usize]) -> String {
+    let noun = if columns.len() == 1 { "column" } else { "columns" };
+    format!("{noun} {}", quote_all(columns.iter().map(|&column| table.name(column))))
 }

@@ -1,14 +1,16 @@
-//! Reads movement recordings into tracks, from tables as people and their tools save them.
+//! Reads users' movement and latency files, as people and their tools save them.
 //!
 //! ```
-//! use plugsync_recordings::{Options, read_movement};
+//! use plugsync_recordings::{LatencyOptions, MovementOptions, read_latency, read_movement};
 //!
 //! let file = "Time (ms);Player;X;Y\n1000;Ada;0,5;2\n1250;Ada;1,5;2\n";
-//! let movement = read_movement(file.as_bytes(), &Options::default())?;
+//! let movement = read_movement(file.as_bytes(), &MovementOptions::default())?;
+//! let last = movement.tracks[0].sample(1);
+//! assert_eq!((movement.tracks[0].id(), last.time_s, last.position), ("Ada", 0.25, [1.5, 2.0, 0.0]));
 //!
-//! assert_eq!(movement.tracks[0].id, "Ada");
-//! assert_eq!(movement.tracks[0].times, [0.0, 0.25]);
-//! assert_eq!(movement.tracks[0].positions, [[0.5, 2.0, 0.0], [1.5, 2.0, 0.0]]);
+//! let file = "Reply from 192.0.2.1: bytes=32 time=24ms TTL=51\nRequest timed out.\n";
+//! let latency = read_latency(file.as_bytes(), &LatencyOptions::default())?;
+//! assert_eq!((latency.samples(), latency.lost, latency.round_trip_ms(0.5)), (2, 1, 24.0));
 //! # Ok::<(), plugsync_recordings::ReadError>(())
 //! ```
 //!
@@ -17,11 +19,12 @@
 
 mod columns;
 mod error;
+mod latency;
 mod layout;
 mod limits;
 mod movement;
-mod options;
-mod samples;
+mod scan;
+mod subject;
 mod table;
 mod text;
 mod time_unit;
@@ -29,29 +32,29 @@ mod values;
 mod warnings;
 
 pub use error::ReadError;
+pub use latency::{Latency, LatencyOptions, Reply, read_latency};
 pub use layout::Layout;
-pub use movement::{Movement, Track};
-pub use options::Options;
+pub use movement::{Movement, MovementOptions, Sample, Track, read_movement};
+pub use subject::Subject;
 pub use time_unit::TimeUnit;
 
-use columns::Columns;
-use table::Table;
+use columns::Catalogue;
+use table::{Search, Table};
 use warnings::Warnings;
 
-/// Reads the contents of a movement file.
-///
-/// # Errors
-///
-/// If the bytes are not a table of times and positions, pass a limit, or leave open something that `options` does not
-/// settle.
-pub fn read_movement(bytes: &[u8], options: &Options) -> Result<Movement, ReadError> {
-    options.validate()?;
-    let mut warnings = Warnings::default();
-    let text = text::decode(bytes)?;
-    let table = Table::find(&text.content, options, &mut warnings)?;
-    let columns = Columns::choose(&table, options, &mut warnings)?;
-    let decimal_mark = samples::detect_decimal_mark(&table, &columns, &mut warnings)?;
-    let tracks = samples::read_tracks(&table, &columns, decimal_mark, &mut warnings)?;
-    let layout = Layout::new(text.encoding, &table, &columns, decimal_mark);
-    Ok(Movement { tracks, layout, warnings: warnings.into_messages() })
+/// Enough of a file to hold its header and first rows.
+const GLANCED_BYTES: usize = 1 << 20;
+
+/// What a file seems to be about, from its start. In doubt, that is movement.
+pub fn guess_subject(bytes: &[u8], header: Option<&[String]>) -> Subject {
+    let search = Search { subject: Subject::Latency, wanted: Vec::new(), header };
+    let is_latency_table = |table: Table| {
+        let catalogue = Catalogue::new(&table.header.names);
+        latency::has_delays(&table, &catalogue) && !movement::has_positions(&catalogue)
+    };
+    let is_latency = text::decode(&bytes[..bytes.len().min(GLANCED_BYTES)], search.subject).is_ok_and(|text| {
+        latency::is_ping(&text.content)
+            || Table::find(&text.content, &search, &mut Warnings::default()).is_ok_and(is_latency_table)
+    });
+    if is_latency { Subject::Latency } else { Subject::Movement }
 }

@@ -7,6 +7,10 @@ pub(crate) const MAX_LINE_BYTES: usize = 256 << 10;
 pub(crate) const MAX_COLUMNS: usize = 4096;
 pub(crate) const MAX_TRACKS: usize = 1_000_000;
 
+/// The samples of a latency file, answered or lost.
+pub(crate) const MAX_PROBES: usize = 10_000_000;
+pub(crate) const MAX_DELAY_MS: f64 = 3_600_000.0;
+
 /// The header and the first row of data must lie within this many lines that are not blank.
 pub(crate) const MAX_OPENING_LINES: usize = 500;
 

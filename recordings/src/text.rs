@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use crate::ReadError;
 use crate::limits::{MAX_FILE_BYTES, MAX_LINE_BYTES};
+use crate::{ReadError, Subject};
 
 /// How much of the start of a file is enough to tell what kind of file it is.
 const SNIFFED_BYTES: usize = 4096;
-const SAVE_AS_CSV: &str = "save or export the recording as CSV, in UTF-8";
+const SAVE_AS_CSV: &str = "save or export it as text, such as CSV, in UTF-8";
 const BINARY_SIGNATURES: [(&[u8], &str); 5] = [
     (b"PK\x03\x04", "a zip archive or a spreadsheet workbook"),
     (b"\xD0\xCF\x11\xE0", "a spreadsheet workbook"),
@@ -23,7 +23,7 @@ pub(crate) struct Text<'a> {
     pub(crate) encoding: &'static str,
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> Result<Text<'_>, ReadError> {
+pub(crate) fn decode(bytes: &[u8], subject: Subject) -> Result<Text<'_>, ReadError> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(ReadError::new("the file is larger than 2 GiB", "keep only the rows and columns that you need"));
     }
@@ -32,15 +32,15 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Text<'_>, ReadError> {
     }
     let (content, encoding, _) = guess_encoding(bytes).decode(bytes);
     if content.trim().is_empty() {
-        return Err(ReadError::new("the file is empty", "give a table with a time, x and y on each row"));
+        return Err(ReadError::new("the file is empty", subject.wanted()));
     }
     if is_binary(&content) {
         return Err(ReadError::new("the file holds binary data, not text", SAVE_AS_CSV));
     }
     let content = replace_lone_carriage_returns(content);
-    if let Some(index) = content.split('\n').position(|line| line.len() > MAX_LINE_BYTES) {
+    if let Some(line) = first_long_line(content.as_bytes()) {
         let message = format!("the line is longer than {} KiB", MAX_LINE_BYTES >> 10);
-        return Err(ReadError::new(message, "give a table with one sample on each line").at(index + 1));
+        return Err(ReadError::new(message, "give a table with one sample on each line").at(line));
     }
     Ok(Text { content, encoding: encoding.name() })
 }
@@ -67,6 +67,17 @@ fn is_binary(text: &str) -> bool {
     let start = &text.as_bytes()[..text.len().min(SNIFFED_BYTES)];
     let controls = start.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
     controls * 20 > start.len()
+}
+
+/// Its number. The search leaps from one line end to the last that is within reach, so it reads little of the text.
+fn first_long_line(text: &[u8]) -> Option<usize> {
+    let mut start = 0;
+    loop {
+        match text.get(start..=start + MAX_LINE_BYTES)?.iter().rposition(|&byte| byte == b'\n') {
+            Some(end) => start += end + 1,
+            None => return Some(1 + text[..start].iter().filter(|&&byte| byte == b'\n').count()),
+        }
+    }
 }
 
 fn replace_lone_carriage_returns(text: Cow<'_, str>) -> Cow<'_, str> {

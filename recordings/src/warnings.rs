@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::ReadError;
+
 /// Something that can happen to many rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Oddity {
@@ -11,6 +13,11 @@ pub(crate) enum Oddity {
     NoVelocity,
     NoAngle,
     NoRotation,
+    AbsentEntity,
+    NotJson,
+    NotPing,
+    OnlyWords,
+    Duplicate,
     Incomplete,
     AboveTable,
     Comment,
@@ -23,6 +30,14 @@ pub(crate) enum Oddity {
     Midnight,
     OutOfOrder,
     RepeatedTime,
+    NewKey,
+    NoDelay,
+    ZeroDelay,
+    Sentence,
+    AfterGap,
+    OtherCounts,
+    SharedTime,
+    AfterPause,
 }
 
 impl Oddity {
@@ -35,6 +50,11 @@ impl Oddity {
             Self::NoVelocity => ("without a velocity", "skipped"),
             Self::NoAngle => ("without an angle", "skipped"),
             Self::NoRotation => ("without a rotation", "skipped"),
+            Self::AbsentEntity => ("without x or y for some entity", "that entity has no sample there"),
+            Self::NotJson => ("without a whole JSON object", "skipped"),
+            Self::NotPing => ("with neither a reply nor a time-out", "skipped"),
+            Self::OnlyWords => ("with words in place of a delay", "skipped"),
+            Self::Duplicate => ("with a duplicate reply", "skipped"),
             Self::Incomplete => ("cut short", "skipped"),
             Self::AboveTable => ("above the table", "skipped"),
             Self::Comment => ("starting with #", "skipped"),
@@ -47,6 +67,14 @@ impl Oddity {
             Self::Midnight => ("at which the clock crosses midnight", "read as a change of day"),
             Self::OutOfOrder => ("out of order", "sorted by time"),
             Self::RepeatedTime => ("repeating a time of the same entity", "the last row for each time is kept"),
+            Self::NewKey => ("with a key that the first lines lack", "that key is not read"),
+            Self::NoDelay => ("without a delay", "read as lost"),
+            Self::ZeroDelay => ("with a delay of 0", "read as 0 ms; if it stands for a loss, empty the cell"),
+            Self::Sentence => ("with a message in place of a reply", "read as lost"),
+            Self::AfterGap => ("after a gap in the sequence numbers", "the missing ones are read as lost"),
+            Self::OtherCounts => ("of statistics that count other probes than the file has", "not used"),
+            Self::SharedTime => ("repeating a time", "spread evenly up to the next time"),
+            Self::AfterPause => ("after a long pause", "the pause is left out"),
         }
     }
 }
@@ -78,8 +106,15 @@ impl Warnings {
         self.remarks.push(message.into());
     }
 
+    /// The error for a table whose rows were all skipped.
+    pub(crate) fn no_sample(&self) -> ReadError {
+        let reasons: String = self.odd_rows().map(|reason| format!("; {reason}")).collect();
+        let help = "check that the right columns are named, and that rows have a value in each";
+        ReadError::new(format!("no row holds a sample{reasons}"), help)
+    }
+
     /// One message for each kind of odd row.
-    pub(crate) fn odd_rows(&self) -> impl Iterator<Item = String> {
+    fn odd_rows(&self) -> impl Iterator<Item = String> {
         self.tallies.iter().map(|(oddity, Tally { rows, first_line, .. })| {
             let (kind, outcome) = oddity.description();
             match rows {

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::MAIN_SEPARATOR;
 
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use tracing_subscriber::filter::{LevelFilter, Targets};
@@ -43,4 +44,10 @@ pub(super) fn complain(text: &dyn Display) {
 /// Text from a user's file, without the codes that a terminal would act on.
 pub(super) fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
+}
+
+/// A path or a value as one word for a shell.
+pub(super) fn shell_word(text: &str) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "/._-,".contains(letter) || letter == MAIN_SEPARATOR;
+    if text.chars().all(is_plain) { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

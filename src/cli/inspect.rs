@@ -1,53 +1,35 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use plugsync_recordings::{Movement, Options, TimeUnit, read_movement};
-use plugsync_study::read_file;
-use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
-use serde_json::json;
+use plugsync_recordings::{
+    Latency, LatencyOptions, Layout, Movement, MovementOptions, Subject, guess_subject, read_latency, read_movement,
+};
+use plugsync_workspace_model::document::Diagnostics;
+use serde_json::{Value, json};
 
 use super::console;
+use super::data_files::{DataFile, LatencyFlags, MovementFlags};
 
 const JSON_VERSION: u32 = 1;
 const IDS_LISTED: usize = 12;
 
-/// Say how a movement file is understood
+/// Say how a movement or latency file is understood
 #[derive(Args)]
-#[command(after_help = "The options are the parameters of `Recording`.\n\
+#[command(after_help = "The options are the parameters of `Recording` and `Trace`.\n\
                         Example: plugsync inspect walk.txt --header id,frame,x,y,z --fps 16")]
 pub(super) struct Inspect {
-    /// A table of times and positions
+    /// A table of times and positions, the output of ping, a table with a delay column, or a list of delays
     file: PathBuf,
     /// How to say it
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// The time column
-    #[arg(long, value_name = "COLUMN")]
-    time: Option<String>,
-    /// The column that tells entities apart
-    #[arg(long, value_name = "COLUMN")]
-    id: Option<String>,
-    /// The position columns
-    #[arg(long, value_name = "X,Y[,Z]", value_delimiter = ',')]
-    position: Option<Vec<String>>,
-    /// The velocity columns
-    #[arg(long, value_name = "X,Y[,Z]", value_delimiter = ',')]
-    velocity: Option<Vec<String>>,
-    /// A column of angles, in radians
-    #[arg(long, value_name = "COLUMN")]
-    angle: Option<String>,
-    /// The columns of a quaternion
-    #[arg(long, value_name = "X,Y,Z,W", value_delimiter = ',')]
-    rotation: Option<Vec<String>>,
-    /// Frames a second, for a frame column
-    #[arg(long)]
-    fps: Option<f64>,
-    /// The time column's unit: s, ms, us or ns
-    #[arg(long, value_name = "UNIT")]
-    time_unit: Option<TimeUnit>,
-    /// A name for every column, for a file without a header
-    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
-    header: Option<Vec<String>>,
+    /// What the file holds [default: what it seems to]
+    #[arg(long, value_enum)]
+    kind: Option<Kind>,
+    #[command(flatten)]
+    movement: MovementFlags,
+    #[command(flatten)]
+    latency: LatencyFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -56,60 +38,105 @@ enum Format {
     Json,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    Movement,
+    Latency,
+}
+
+/// What there is to say of a file.
+struct Findings {
+    /// For people.
+    facts: Vec<(&'static str, String)>,
+    /// For programs.
+    figures: Value,
+    layout: Layout,
+    warnings: Vec<String>,
+}
+
 impl Inspect {
     pub(super) fn execute(self) -> Result<(), Diagnostics> {
-        let Self { file, format, time, id, position, velocity, angle, rotation, fps, time_unit, header } = self;
-        let options = Options { time, id, position, velocity, angle, rotation, fps, time_unit, header };
-        let name = file.display();
-        let bytes = read_file(&file)
-            .map_err(|error| Diagnostic::new(format!("cannot read {name}: {error}"), "check the path"))?;
-        let movement = read_movement(&bytes, &options)
-            .map_err(|error| Diagnostic::new(error.in_file(&name), with_flags(&error.help)))?;
-        console::warn(&movement.warnings.iter().map(|warning| format!("{name}: {warning}")).collect::<Vec<_>>());
-        console::say(&match format {
-            Format::Text => as_text(&movement),
-            Format::Json => as_json(&movement),
+        let file = DataFile::open(&self.file, "")?;
+        let (movement, latency) = (self.movement.options(), self.latency.options());
+        let subject = match self.kind {
+            Some(Kind::Movement) => Subject::Movement,
+            Some(Kind::Latency) => Subject::Latency,
+            None if movement.position.is_some() => Subject::Movement,
+            None if latency != LatencyOptions::default() => Subject::Latency,
+            None => guess_subject(&file.bytes, movement.header.as_deref()),
+        };
+        let findings = match subject {
+            Subject::Movement => read_movement(&file.bytes, &movement).map(of_movement),
+            Subject::Latency => {
+                let MovementOptions { time, time_unit, header, .. } = movement;
+                read_latency(&file.bytes, &LatencyOptions { time, time_unit, header, ..latency }).map(of_latency)
+            }
+        };
+        let findings = findings.map_err(|error| file.refuse(error))?;
+        file.warn(&findings.warnings);
+        console::say(&match self.format {
+            Format::Text => findings.into_text(),
+            Format::Json => findings.into_json(),
         })
     }
 }
 
-/// Turns each parameter that a help quotes, such as `position: ["x", "y"]`, into its flag: `--position x,y`.
-fn with_flags(help: &str) -> String {
-    let as_flag = |quoted: &str| {
-        let (parameter, value) = quoted.split_once(": ")?;
-        Some(format!("--{} {}", parameter.replace('_', "-"), value.replace("\", \"", ",").replace(['[', ']', '"'], "")))
-    };
-    let pieces = help
-        .split('`')
-        .enumerate()
-        .map(|(place, piece)| as_flag(piece).filter(|_| place % 2 == 1).unwrap_or(piece.into()));
-    pieces.collect::<Vec<_>>().join("`")
+fn of_movement(movement: Movement) -> Findings {
+    let (samples, entities, duration_s) = (movement.samples(), movement.tracks.len(), movement.duration_s());
+    let ids: Vec<_> = movement.tracks.iter().take(IDS_LISTED).map(|track| track.id()).collect();
+    let more = if entities > IDS_LISTED { ", …" } else { "" };
+    Findings {
+        facts: vec![
+            ("kind", "movement".into()),
+            ("samples", samples.to_string()),
+            ("entities", format!("{entities} ({}{more})", ids.join(", "))),
+            ("duration", format!("{duration_s:.3} s")),
+        ],
+        figures: json!({"kind": "movement", "samples": samples, "entities": entities, "duration_s": duration_s}),
+        layout: movement.layout,
+        warnings: movement.warnings,
+    }
 }
 
-fn as_text(movement: &Movement) -> String {
-    let ids: Vec<_> = movement.tracks.iter().take(IDS_LISTED).map(|track| track.id.as_str()).collect();
-    let more = if movement.tracks.len() > IDS_LISTED { ", …" } else { "" };
-    let mut facts = vec![
-        ("kind", "movement".to_owned()),
-        ("samples", movement.samples().to_string()),
-        ("entities", format!("{} ({}{more})", movement.tracks.len(), ids.join(", "))),
-        ("duration", format!("{:.3} s", movement.duration_s())),
-    ];
-    facts.extend(movement.layout.facts());
-    facts.iter().map(|(name, fact)| format!("{name:<13} {}\n", console::printable(fact))).collect()
+fn of_latency(latency: Latency) -> Findings {
+    let (samples, lost, mean) = (latency.samples(), latency.lost, latency.mean_round_trip_ms());
+    let [least, median, most] = [0.0, 0.5, 1.0].map(|share| latency.round_trip_ms(share));
+    let as_read = if latency.one_way { "the file's delays" } else { "half the round trip" };
+    Findings {
+        facts: vec![
+            ("kind", "latency".into()),
+            ("samples", samples.to_string()),
+            ("lost", format!("{lost} ({:.2}%)", 100.0 * lost as f64 / samples as f64)),
+            ("round trip", format!("median {median:.3} ms, mean {mean:.3}, from {least:.3} to {most:.3}")),
+            ("each way", format!("{as_read}, and {:.2}% lost", 100.0 * latency.one_way_loss())),
+            ("duration", format!("{:.3} s", latency.duration_s)),
+        ],
+        figures: json!({
+            "kind": "latency",
+            "samples": samples,
+            "lost": lost,
+            "median_rtt_ms": median,
+            "mean_rtt_ms": mean,
+            "min_rtt_ms": least,
+            "max_rtt_ms": most,
+            "duration_s": latency.duration_s,
+        }),
+        layout: latency.layout,
+        warnings: latency.warnings,
+    }
 }
 
-fn as_json(movement: &Movement) -> String {
-    let layout: serde_json::Map<_, _> =
-        movement.layout.facts().into_iter().map(|(name, fact)| (name.into(), fact.into())).collect();
-    let facts = json!({
-        "version": JSON_VERSION,
-        "kind": "movement",
-        "samples": movement.samples(),
-        "entities": movement.tracks.len(),
-        "duration_s": movement.duration_s(),
-        "layout": layout,
-        "warnings": movement.warnings,
-    });
-    format!("{facts:#}")
+impl Findings {
+    fn into_text(self) -> String {
+        let facts = self.facts.iter().chain(self.layout.facts());
+        facts.map(|(name, fact)| format!("{name:<13} {}\n", console::printable(fact))).collect()
+    }
+
+    fn into_json(self) -> String {
+        let mut all = self.figures;
+        all["version"] = JSON_VERSION.into();
+        all["layout"] = self.layout.facts().iter().cloned().collect();
+        all["warnings"] = self.warnings.into();
+        format!("{all:#}")
+    }
 }

@@ -34,7 +34,10 @@ impl New {
         }
         let [architecture, experiment] = TEMPLATES.map(|(file, _)| self.folder.join(file));
         let (architecture, experiment) = (architecture.display(), experiment.display().to_string());
-        console::say(&format!("Wrote {architecture} and {experiment}. Next:\n  plugsync run {}", quoted(&experiment)))
+        console::say(&format!(
+            "Wrote {architecture} and {experiment}. Next:\n  plugsync run {}",
+            console::shell_word(&experiment)
+        ))
     }
 
     fn write(&self, written: &mut Vec<PathBuf>) -> Result<(), (PathBuf, io::Error)> {
@@ -53,12 +56,4 @@ impl New {
         let files = TEMPLATES.map(|(file, template)| (self.folder.join(file), template));
         files.into_iter().try_for_each(|(path, template)| write(&path, template).map_err(|error| (path, error)))
     }
-}
-
-/// A path as one word for a shell.
-fn quoted(path: &str) -> String {
-    let is_plain = path
-        .chars()
-        .all(|letter| letter.is_alphanumeric() || "/._-".contains(letter) || letter == std::path::MAIN_SEPARATOR);
-    if is_plain { path.into() } else { format!("'{}'", path.replace('\'', r"'\''")) }
 }

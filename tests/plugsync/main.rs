@@ -61,6 +61,7 @@ mod sweep_errors;
 mod sweep_output;
 mod sweeps;
 mod time_outs;
+mod traces;
 mod tuning;
 mod unruly_peers;
 mod update_order;

@@ -1,10 +1,11 @@
 //! A recording cut into stints: the stretches of a track in which its entity exists.
 
 use std::f64::consts::TAU;
+use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use plugsync_recordings::{Movement, Track};
+use plugsync_recordings::{Movement, Sample};
 use plugsync_workspace_model::{DQuat, DVec3, Problem};
 
 /// Times that were written in decimal differ from their neighbours by rounding, which must not make a gap.
@@ -45,12 +46,15 @@ impl Reel {
     ) -> Result<Self, Problem> {
         let mut stints = Vec::new();
         for &track in tracks {
-            let mut first = 0;
-            for times in movement.tracks[track].times.chunk_by(|a, b| b - a <= max_gap_s + ROUNDING_S) {
-                if let [start_s, .., end_s] = *times {
-                    stints.push(Stint { track, samples: first..first + times.len(), start_s, end_s });
+            let times = movement.tracks[track].times_s();
+            let mut stint = Stint { track, samples: 0..0, start_s: 0.0, end_s: f64::NEG_INFINITY };
+            // The gap before a last time that never comes ends the last stint.
+            for (place, time) in times.chain([f64::INFINITY]).enumerate() {
+                if time - stint.end_s > max_gap_s + ROUNDING_S {
+                    let next = Stint { track, samples: place..place, start_s: time, end_s: time };
+                    stints.extend(Some(mem::replace(&mut stint, next)).filter(|ended| ended.samples.len() > 1));
                 }
-                first += times.len();
+                (stint.samples.end, stint.end_s) = (place + 1, time);
             }
         }
         if stints.is_empty() {
@@ -86,32 +90,33 @@ impl Reel {
 
     /// Whether the move from any of these samples to the next is a teleport.
     pub(super) fn teleports(&self, stint: &Stint, mut samples: Range<usize>) -> bool {
-        let Track { times, positions, .. } = &self.movement.tracks[stint.track];
-        let distance = |from: usize| DVec3::from(positions[from]).distance(positions[from + 1].into());
-        self.teleport_speed
-            .is_some_and(|speed| samples.any(|from| distance(from) > speed * (times[from + 1] - times[from])))
+        let track = &self.movement.tracks[stint.track];
+        self.teleport_speed.is_some()
+            && samples.any(|from| self.is_teleport(&track.sample(from), &track.sample(from + 1)))
+    }
+
+    fn is_teleport(&self, from: &Sample, to: &Sample) -> bool {
+        let distance = || DVec3::from(from.position).distance(to.position.into());
+        self.teleport_speed.is_some_and(|speed| distance() > speed * (to.time_s - from.time_s))
     }
 
     /// Interpolates a stint at a time within it. Before a teleport, it waits where it is.
     pub(super) fn pose(&self, stint: &Stint, seconds: f64) -> Pose {
-        let Track { times, positions, velocities, angles, rotations, .. } = &self.movement.tracks[stint.track];
-        let inner = stint.samples.start + 1..stint.samples.end - 1;
-        let after = inner.start + times[inner].partition_point(|time| *time <= seconds);
-        let before = after - 1;
-        let share = (seconds - times[before]) / (times[after] - times[before]);
-        let share = if self.teleports(stint, before..after) { 0.0 } else { share };
-        let blend = |vectors: &[[f64; 3]]| {
-            let (from, to) = (DVec3::from(vectors[before]), DVec3::from(vectors[after]));
-            from + (to - from) * share
-        };
-        let turn = |angles: &[f64]| angles[before] + libm::remainder(angles[after] - angles[before], TAU) * share;
-        let rotate = |all: &[[f64; 4]]| DQuat::from_array(all[before]).lerp(DQuat::from_array(all[after]), share);
+        let track = &self.movement.tracks[stint.track];
+        let after = track.samples_until(seconds).clamp(stint.samples.start + 1, stint.samples.end - 1);
+        let (from, to) = (track.sample(after - 1), track.sample(after));
+        let share =
+            if self.is_teleport(&from, &to) { 0.0 } else { (seconds - from.time_s) / (to.time_s - from.time_s) };
+        let blend =
+            |(from, to): ([f64; 3], [f64; 3])| DVec3::from(from) + (DVec3::from(to) - DVec3::from(from)) * share;
+        let turn = |(from, to): (f64, f64)| from + libm::remainder(to - from, TAU) * share;
+        let rotate = |(from, to)| DQuat::from_array(from).lerp(DQuat::from_array(to), share);
         Pose {
-            sample: before,
-            position: blend(positions),
-            velocity: velocities.as_deref().map(blend),
-            angle: angles.as_deref().map(turn),
-            rotation: rotations.as_deref().map(rotate),
+            sample: after - 1,
+            position: blend((from.position, to.position)),
+            velocity: from.velocity.zip(to.velocity).map(blend),
+            angle: from.angle.zip(to.angle).map(turn),
+            rotation: from.rotation.zip(to.rotation).map(rotate),
         }
     }
 }

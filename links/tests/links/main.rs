@@ -11,4 +11,5 @@ mod duplicates;
 mod fates;
 mod layers;
 mod outages;
+mod traces;
 mod wander;

@@ -7,38 +7,38 @@ use crate::error::{quote, quote_all};
 /// The Jaro-Winkler similarity below which a suggestion would only mislead.
 const MIN_SIMILARITY: f64 = 0.6;
 
-pub(super) struct Catalogue<'a> {
+pub(crate) struct Catalogue<'a> {
     texts: &'a [String],
     names: Vec<Name>,
 }
 
 impl<'a> Catalogue<'a> {
-    pub(super) fn new(texts: &'a [String]) -> Self {
+    pub(crate) fn new(texts: &'a [String]) -> Self {
         Self { texts, names: texts.iter().map(|text| Name::new(text)).collect() }
     }
 
-    pub(super) fn text(&self, column: usize) -> &'a str {
+    pub(crate) fn text(&self, column: usize) -> &'a str {
         &self.texts[column]
     }
 
-    pub(super) fn texts(&self, columns: &[usize]) -> Vec<&'a str> {
+    pub(crate) fn texts(&self, columns: &[usize]) -> Vec<&'a str> {
         columns.iter().map(|&column| self.text(column)).collect()
     }
 
-    pub(super) fn name(&self, column: usize) -> &Name {
+    pub(crate) fn name(&self, column: usize) -> &Name {
         &self.names[column]
     }
 
-    pub(super) fn names(&self) -> &[Name] {
+    pub(crate) fn names(&self) -> &[Name] {
         &self.names
     }
 
-    pub(super) fn with_role(&self, role: Role) -> Vec<usize> {
+    pub(crate) fn with_role(&self, role: Role) -> Vec<usize> {
         self.matching(|column| self.name(column).role() == Some(role))
     }
 
     /// The column that `parameter` names: spelled exactly so or, failing that, nearly so.
-    pub(super) fn find(&self, parameter: &str, wanted: &str) -> Result<usize, ReadError> {
+    fn find(&self, parameter: &str, wanted: &str) -> Result<usize, ReadError> {
         let mut found = self.matching(|column| self.text(column) == wanted);
         if found.is_empty() {
             let wanted = Name::new(wanted);
@@ -54,7 +54,11 @@ impl<'a> Catalogue<'a> {
         }
     }
 
-    pub(super) fn find_all(&self, parameter: &str, wanted: &[String]) -> Result<Vec<usize>, ReadError> {
+    pub(crate) fn find_if_named(&self, parameter: &str, wanted: &Option<String>) -> Result<Option<usize>, ReadError> {
+        wanted.as_ref().map(|wanted| self.find(parameter, wanted)).transpose()
+    }
+
+    pub(crate) fn find_all(&self, parameter: &str, wanted: &[String]) -> Result<Vec<usize>, ReadError> {
         let mut columns = Vec::new();
         for name in wanted {
             let column = self.find(parameter, name)?;

@@ -6,11 +6,11 @@ use super::catalogue::Catalogue;
 use super::frame_rate;
 use super::names::Role;
 use super::questions::{Answer, Question};
+use crate::TimeUnit;
 use crate::error::quote;
 use crate::table::Table;
 use crate::values::{STEPS_PER_UNIT, Time, TimeFormat};
 use crate::warnings::Warnings;
-use crate::{Options, TimeUnit};
 
 /// Where epoch timestamps in each unit start. As seconds they would lie after the year 5000.
 const EPOCH_UNITS: [(i128, TimeUnit); 3] =
@@ -33,13 +33,20 @@ impl Clock {
         }
     }
 
-    pub(crate) fn seconds(self, steps: i128) -> f64 {
+    pub(crate) fn steps_per_second(self) -> f64 {
         let units_per_second = match self {
             Self::Frames { fps } => fps,
             Self::Stated(unit) => unit.per_second(),
             Self::AssumedSeconds | Self::Written(_) => 1.0,
         };
-        steps as f64 / (STEPS_PER_UNIT as f64 * units_per_second)
+        STEPS_PER_UNIT as f64 * units_per_second
+    }
+
+    /// The warning for a column that was assumed to be in seconds, and has an unlikely step.
+    pub(crate) fn doubt(step_s: f64, column: &str) -> String {
+        format!(
+            "samples are {step_s} s apart: if column {column} is not in seconds, add its unit, such as `time_unit: Ms`"
+        )
     }
 }
 
@@ -54,46 +61,49 @@ impl fmt::Display for Clock {
     }
 }
 
-pub(super) fn choose(
-    table: &Table,
-    catalogue: &Catalogue,
-    named: Option<usize>,
-    options: &Options,
-    warnings: &mut Warnings,
-) -> Answer<(usize, Clock)> {
-    let candidates = named.map_or_else(|| candidates(catalogue, options), |column| vec![column]);
-    let Some(&column) = candidates.first() else {
-        let example = r#"`time: "t"` (with `fps: 20` if it counts frames)"#;
-        return Err(Question::new("no column has a usual name for the time", example));
-    };
-    let clock = interpret(table, catalogue, column, options);
-    if candidates.len() > 1 {
-        let which = Question::which("time", &catalogue.texts(&candidates));
-        return Err(clock.err().into_iter().fold(which, Question::and));
+/// What the user has said of the time column.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Timing {
+    pub(crate) is_named: bool,
+    pub(crate) unit: Option<TimeUnit>,
+    pub(crate) fps: Option<f64>,
+}
+
+impl Timing {
+    /// The one column among the `candidates`, and what its values are.
+    pub(crate) fn choose(
+        self,
+        candidates: &[usize],
+        table: &Table,
+        catalogue: &Catalogue,
+        warnings: &mut Warnings,
+    ) -> Answer<(usize, Clock)> {
+        let Some(&column) = candidates.first() else {
+            let example = r#"`time: "t"` (with `fps: 20` if it counts frames)"#;
+            return Err(Question::new("no column has a usual name for the time", example));
+        };
+        let clock = interpret(table, catalogue, column, self);
+        if candidates.len() > 1 {
+            let which = Question::which("time", &catalogue.texts(candidates));
+            return Err(clock.err().into_iter().fold(which, Question::and));
+        }
+        let clock = clock?;
+        remark_on_unused_option(clock, catalogue.text(column), self, warnings);
+        Ok((column, clock))
     }
-    let clock = clock?;
-    remark_on_unused_option(clock, catalogue.text(column), options, warnings);
-    Ok((column, clock))
 }
 
-/// Times come before frames, unless `fps` shows that the user means the frames.
-fn candidates(catalogue: &Catalogue, options: &Options) -> Vec<usize> {
-    let (times, frames) = (catalogue.with_role(Role::Time), catalogue.with_role(Role::Frame));
-    if times.is_empty() || (options.fps.is_some() && !frames.is_empty()) { frames } else { times }
-}
-
-fn interpret(table: &Table, catalogue: &Catalogue, column: usize, options: &Options) -> Answer<Clock> {
+fn interpret(table: &Table, catalogue: &Catalogue, column: usize, timing: Timing) -> Answer<Clock> {
     let (name, text) = (catalogue.name(column), quote(catalogue.text(column)));
-    let cells = table.first_rows.iter().filter_map(|row| row.get(column));
-    let mut times = cells.filter_map(|cell| Time::parse_with_either_mark(cell)).peekable();
+    let mut times = table.first_cells(column).filter_map(Time::parse_with_either_mark).peekable();
     if let Some(written) = times.peek().filter(|time| time.format != TimeFormat::Number) {
         return Ok(Clock::Written(written.format));
     }
-    if let Some(unit) = options.time_unit.or_else(|| name.time_unit()) {
+    if let Some(unit) = timing.unit.or_else(|| name.time_unit()) {
         return Ok(Clock::Stated(unit));
     }
-    if name.role() == Some(Role::Frame) || (options.time.is_some() && options.fps.is_some()) {
-        return options.fps.map_or_else(|| stated_rate(table, &text), Ok).map(|fps| Clock::Frames { fps });
+    if name.role() == Some(Role::Frame) || (timing.is_named && timing.fps.is_some()) {
+        return timing.fps.map_or_else(|| stated_rate(table, &text), Ok).map(|fps| Clock::Frames { fps });
     }
     if name.has_unit() {
         let problem = format!("the unit of column {text} is none of s, ms, µs and ns");
@@ -119,11 +129,11 @@ fn stated_rate(table: &Table, column: &str) -> Answer<f64> {
     }
 }
 
-fn remark_on_unused_option(clock: Clock, column: &str, options: &Options, warnings: &mut Warnings) {
+fn remark_on_unused_option(clock: Clock, column: &str, timing: Timing, warnings: &mut Warnings) {
     let unused = match clock {
         Clock::Frames { .. } => return,
-        _ if options.fps.is_some() => "fps",
-        Clock::Written(_) if options.time_unit.is_some() => "time_unit",
+        _ if timing.fps.is_some() => "fps",
+        Clock::Written(_) if timing.unit.is_some() => "time_unit",
         _ => return,
     };
     warnings.remark(format!("`{unused}` is not used: column {} is read {clock}", quote(column)));

@@ -9,7 +9,7 @@ const LABELS: [&str; 7] =
 const UNITS: [&str; 5] = ["fps", "framespersec", "framesasecond", "frames/s", "ticks/s"];
 
 /// The distinct rates that `notes` state, in order.
-pub(super) fn stated_in(notes: &[&str]) -> Vec<f64> {
+pub(crate) fn stated_in(notes: &[&str]) -> Vec<f64> {
     let mut rates = Vec::new();
     for rate in notes.iter().flat_map(|note| stated_on_line(note)) {
         if !rates.contains(&rate) {

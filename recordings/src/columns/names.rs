@@ -1,7 +1,8 @@
 //! What the name of a column says: its role and its unit.
 
 use super::vocabulary::{
-    AXES, DEGREES, ENTITY_NAMES, FRAME_NAMES, LABEL_NAMES, LENGTH_UNITS, LONG_TIME_UNITS, POSITION_WORDS, TIME_NAMES,
+    AXES, DEGREES, DELAY_NAMES, ENTITY_NAMES, FRAME_NAMES, LABEL_NAMES, LENGTH_UNITS, LONG_TIME_UNITS, POSITION_WORDS,
+    SEQUENCE_NAMES, TIME_NAMES,
 };
 use crate::TimeUnit;
 
@@ -14,6 +15,9 @@ pub(crate) enum Role {
     Label,
     /// 0 for x, 1 for y, 2 for z.
     Axis(usize),
+    Delay,
+    /// The number of a probe.
+    Sequence,
 }
 
 /// A column's name without its letter case and punctuation.
@@ -49,7 +53,11 @@ impl Name {
         let entity = key.strip_suffix("id").or_else(|| key.strip_suffix("name")).unwrap_or(key);
         if FRAME_NAMES.contains(&key) || (TIME_NAMES.contains(&key) && self.unit_is(FRAME_NAMES)) {
             Some(Role::Frame)
-        } else if TIME_NAMES.contains(&key) || self.unit_in_key().is_some() {
+        } else if SEQUENCE_NAMES.contains(&key) {
+            Some(Role::Sequence)
+        } else if self.is_plain_delay() || self.has_any_word(DELAY_NAMES) {
+            Some(Role::Delay)
+        } else if TIME_NAMES.contains(&key) || self.unit_in_key(TIME_NAMES).is_some() {
             Some(Role::Time)
         } else if LABEL_NAMES.contains(&key) || (ENTITY_NAMES.contains(&entity) && key.ends_with("name")) {
             Some(Role::Label)
@@ -61,29 +69,45 @@ impl Name {
         }
     }
 
-    /// The axis and the rest of a name such as `ball_x` or `x2`.
-    pub(super) fn axis_and_owner(&self) -> Option<(usize, String)> {
+    /// The axis, and the words that say whose it is, of a name such as `ball_pos_x` or `x2`.
+    pub(crate) fn axis_and_owner(&self) -> Option<(usize, Vec<&str>)> {
         let axis = AXES.iter().position(|axis| self.words.iter().any(|word| word == axis))?;
-        Some((axis, self.words.iter().filter(|word| *word != AXES[axis]).map(String::as_str).collect()))
+        // The `p` of `p1_x` is more likely a player than a position.
+        let is_owner = |word: &&str| *word != AXES[axis] && (*word == "p" || !POSITION_WORDS.contains(word));
+        Some((axis, self.words.iter().map(String::as_str).filter(is_owner).collect()))
     }
 
-    pub(super) fn has_any_word(&self, words: &[&str]) -> bool {
+    pub(crate) fn has_any_word(&self, words: &[&str]) -> bool {
         self.words.iter().any(|word| words.contains(&word.as_str()))
+    }
+
+    /// Whether it names a delay, and says no more than its unit.
+    pub(crate) fn is_plain_delay(&self) -> bool {
+        let key = self.key();
+        let mut rests = DELAY_NAMES.iter().filter_map(|name| key.strip_prefix(name));
+        rests.any(|rest| rest.is_empty() || (rest != "s" && TimeUnit::from_word(rest).is_some()))
+    }
+
+    pub(crate) fn says_one_way(&self) -> bool {
+        self.key().contains("oneway") || self.has_any_word(&["owd"])
     }
 
     pub(crate) fn has_unit(&self) -> bool {
         self.unit.is_some()
     }
 
-    pub(super) fn unit(&self) -> Option<&str> {
+    pub(crate) fn unit(&self) -> Option<&str> {
         self.unit.as_deref()
     }
 
-    pub(super) fn time_unit(&self) -> Option<TimeUnit> {
-        self.unit().and_then(TimeUnit::from_word).or_else(|| self.unit_in_key())
+    pub(crate) fn time_unit(&self) -> Option<TimeUnit> {
+        self.unit()
+            .and_then(TimeUnit::from_word)
+            .or_else(|| self.unit_in_key(TIME_NAMES))
+            .or_else(|| self.unit_in_key(DELAY_NAMES))
     }
 
-    pub(super) fn is_in_degrees(&self) -> bool {
+    pub(crate) fn is_in_degrees(&self) -> bool {
         self.unit_is(DEGREES)
     }
 
@@ -96,9 +120,9 @@ impl Name {
     }
 
     /// The unit of `seconds` or `timestampms`. A lone `s` is more often a distance, and `ts` is a timestamp.
-    fn unit_in_key(&self) -> Option<TimeUnit> {
+    fn unit_in_key(&self, stems: &[&str]) -> Option<TimeUnit> {
         let key = self.key();
-        let suffixes = TIME_NAMES.iter().chain(&[""]).filter_map(|name| key.strip_prefix(name));
+        let suffixes = stems.iter().chain(&[""]).filter_map(|name| key.strip_prefix(name));
         suffixes.filter(|suffix| *suffix != "s").find_map(TimeUnit::from_word)
     }
 }

@@ -55,6 +55,10 @@ pub(super) const ENTITY_NAMES: &[&str] = &[
     "body",
     "robot",
 ];
+/// A name with one of these among its words is that of a delay.
+pub(super) const DELAY_NAMES: &[&str] =
+    &["rtt", "latency", "delay", "ping", "lag", "owd", "oneway", "roundtrip", "roundtriptime", "responsetime"];
+pub(super) const SEQUENCE_NAMES: &[&str] = &["seq", "icmpseq", "seqno", "seqnum", "sequence", "sequencenumber"];
 pub(super) const LABEL_NAMES: &[&str] = &["name", "label", "tag"];
 /// Each may stand before or after `x`, `y` or `z`.
 pub(super) const POSITION_WORDS: &[&str] =

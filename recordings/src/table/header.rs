@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use super::Separator;
-use super::opening::Line;
+use super::opening::{Line, usual_width};
 use super::rows::check_width;
 use super::splitter::Splitter;
+use super::{Search, Separator};
 use crate::columns::{Name, is_unit};
 use crate::error::quote;
 use crate::limits::MAX_OPENING_LINES;
-use crate::{Options, ReadError};
+use crate::{ReadError, Subject};
 
 /// One familiar name can be chance, as in the title `Time,12:00`.
 const MIN_FAMILIAR_NAMES: usize = 2;
@@ -18,6 +18,8 @@ const MIN_FAMILIAR_NAMES: usize = 2;
 pub(crate) struct Header {
     /// One name for each column, all empty if the header is absent.
     pub(crate) names: Vec<String>,
+    /// The cells of the line above, which may say what several columns belong to.
+    pub(crate) groups: Vec<String>,
     pub(crate) source: HeaderSource,
 }
 
@@ -26,6 +28,7 @@ pub(crate) enum HeaderSource {
     Line(usize),
     Comment(usize),
     Parameter,
+    Keys,
     Absent,
 }
 
@@ -35,15 +38,16 @@ impl fmt::Display for HeaderSource {
             Self::Line(line) => write!(formatter, "line {line}"),
             Self::Comment(line) => write!(formatter, "the comment on line {line}"),
             Self::Parameter => formatter.write_str("the `header` parameter"),
+            Self::Keys => formatter.write_str("the keys of JSON Lines"),
             Self::Absent => formatter.write_str("none"),
         }
     }
 }
 
 /// The header, and the index of the first line below it.
-pub(super) fn find(lines: &[Line], options: &Options) -> Result<(Header, usize), ReadError> {
-    let (header, body_start) = find_in_file(lines, options)?;
-    let Some(names) = options.header.clone() else {
+pub(super) fn find(lines: &[Line], search: &Search) -> Result<(Header, usize), ReadError> {
+    let (header, body_start) = find_in_file(lines, search)?;
+    let Some(names) = search.header.map(<[_]>::to_vec) else {
         return Ok((header, body_start));
     };
     check_width(names.len())?;
@@ -54,51 +58,45 @@ pub(super) fn find(lines: &[Line], options: &Options) -> Result<(Header, usize),
         let message = format!("`header` has {} names, but the file has {width} columns", names.len());
         return Err(ReadError::new(message, "give one name for each column, in order"));
     }
-    Ok((Header { names, source: HeaderSource::Parameter }, body_start))
+    Ok((Header { names, source: HeaderSource::Parameter, ..header }, body_start))
 }
 
-fn find_in_file(lines: &[Line], options: &Options) -> Result<(Header, usize), ReadError> {
-    let wanted: Vec<_> = options.column_names().map(|name| Name::new(name)).collect();
-    if let Some(index) = most_familiar_line(lines, &wanted) {
+fn find_in_file(lines: &[Line], search: &Search) -> Result<(Header, usize), ReadError> {
+    if let Some(index) = most_familiar_line(lines, search) {
         return Ok(on_line(lines, index));
     }
-    let width = usual_width(lines).ok_or_else(|| no_table(lines))?;
-    let fits = |line: &Line| line.is_data() && line.cells.len() == width;
+    let width = usual_width(lines).ok_or_else(|| no_table(lines, search.subject))?;
+    let fits = |line: &Line| line.is_data && line.cells.len() == width;
     let first_row = lines.iter().position(fits).unwrap_or(0);
     let above = &lines[..first_row];
-    let is_names = |line: &Line| !line.has_value() && join_units(&line.cells).len() == width && !is_units(line);
-    if let Some(header) = above.iter().rev().find_map(|line| in_comment(line, width, &wanted)) {
+    let is_names =
+        |line: &Line| !line.has_value() && join_units(&line.cells).len() == width && (width == 1 || !is_units(line));
+    if let Some(header) = above.iter().rev().find_map(|line| in_comment(line, width, search)) {
         Ok((header, first_row))
     } else if let Some(index) = above.iter().rposition(is_names) {
         Ok(on_line(lines, index))
     } else {
-        Ok((Header { names: vec![String::new(); width], source: HeaderSource::Absent }, first_row))
+        Ok((Header { names: vec![String::new(); width], groups: Vec::new(), source: HeaderSource::Absent }, first_row))
     }
 }
 
 /// The first of the lines with the most familiar names, leaving out prose that only mentions them.
-fn most_familiar_line(lines: &[Line], wanted: &[Name]) -> Option<usize> {
+fn most_familiar_line(lines: &[Line], search: &Search) -> Option<usize> {
     let width = usual_width(lines);
-    let candidates = lines.iter().enumerate().filter(|(_, line)| !line.is_data());
-    let scored = candidates.map(|(index, line)| (index, line, count_familiar(&line.cells, wanted)));
+    let candidates = lines.iter().enumerate().filter(|(_, line)| !line.is_data);
+    let scored = candidates.map(|(index, line)| (index, line, count_familiar(&line.cells, search)));
     let best = scored
         .filter(|&(_, _, familiar)| familiar >= MIN_FAMILIAR_NAMES)
         .min_by_key(|&(_, line, familiar)| Reverse((familiar, Some(join_units(&line.cells).len()) == width)));
     best.map(|(index, ..)| index)
 }
 
-fn count_familiar(cells: &[String], wanted: &[Name]) -> usize {
-    let is_familiar = |name: &Name| name.role().is_some() || wanted.iter().any(|wanted| wanted.matches(name));
+fn count_familiar(cells: &[String], search: &Search) -> usize {
+    let is_familiar =
+        |name: &Name| search.subject.is_familiar(name) || search.wanted.iter().any(|wanted| wanted.matches(name));
     let mut familiar: Vec<_> = cells.iter().map(|cell| Name::new(cell)).filter(is_familiar).collect();
     familiar.dedup_by(|one, other| one.matches(other));
     familiar.len()
-}
-
-/// The median number of cells in the lines of data.
-fn usual_width(lines: &[Line]) -> Option<usize> {
-    let mut widths: Vec<_> = lines.iter().filter(|line| line.is_data()).map(|line| line.cells.len()).collect();
-    widths.sort_unstable();
-    widths.get(widths.len() / 2).copied()
 }
 
 /// Takes the names from the line at `index`, and their units from the next line if that is what it holds.
@@ -110,7 +108,11 @@ fn on_line(lines: &[Line], index: usize) -> (Header, usize) {
             *name = format!("{name} ({})", unit.trim_matches(['(', ')', '[', ']']));
         }
     }
-    (Header { names, source: HeaderSource::Line(lines[index].number) }, index + 1 + usize::from(units.is_some()))
+    let groups = index.checked_sub(1).map(|above| lines[above].cells.clone()).unwrap_or_default();
+    (
+        Header { names, groups, source: HeaderSource::Line(lines[index].number) },
+        index + 1 + usize::from(units.is_some()),
+    )
 }
 
 fn is_units(line: &Line) -> bool {
@@ -118,15 +120,15 @@ fn is_units(line: &Line) -> bool {
 }
 
 /// A comment need not use the rows' separator, and may start with a label such as `columns:`.
-fn in_comment(line: &Line, width: usize, wanted: &[Name]) -> Option<Header> {
+fn in_comment(line: &Line, width: usize, search: &Search) -> Option<Header> {
     let comment = line.comment()?;
     let lists = comment.split_once(':').map(|(_, list)| list).into_iter().chain([comment]);
-    let mut splits = lists.flat_map(|list| Separator::ALL.map(|separator| Splitter::new(separator).split(list)));
+    let mut splits = lists.flat_map(|list| Separator::ALL.map(|separator| Splitter::new(separator).split_line(list)));
     let names = splits.find_map(|cells| {
         let names = join_units(&cells);
-        (names.len() == width && count_familiar(&names, wanted) >= MIN_FAMILIAR_NAMES).then_some(names)
+        (names.len() == width && count_familiar(&names, search) >= MIN_FAMILIAR_NAMES.min(width)).then_some(names)
     })?;
-    Some(Header { names, source: HeaderSource::Comment(line.number) })
+    Some(Header { names, groups: Vec::new(), source: HeaderSource::Comment(line.number) })
 }
 
 /// Mends `x (m)`, which a separator of spaces cuts in two.
@@ -141,14 +143,14 @@ fn join_units(cells: &[String]) -> Vec<String> {
     names
 }
 
-fn no_table(lines: &[Line]) -> ReadError {
+fn no_table(lines: &[Line], subject: Subject) -> ReadError {
     let help = format!(
-        "give a table with a time, x and y on each row, separated by commas, semicolons, tabs, pipes or spaces, and \
-         starting within {MAX_OPENING_LINES} lines"
+        "{}, separated by commas, semicolons, tabs, pipes or spaces, and starting within {MAX_OPENING_LINES} lines",
+        subject.wanted()
     );
     match lines.iter().find(|line| line.comment().is_none()) {
         Some(line) => {
-            let message = format!("found no table of movement; the text starts with {}", quote(line.text));
+            let message = format!("found no table of {}; the text starts with {}", subject.noun(), quote(line.text));
             ReadError::new(message, help).at(line.number)
         }
         None => ReadError::new("found only comments and blank rows", help),

@@ -2,15 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::Separator;
 use super::rows::check_width;
 use super::splitter::Splitter;
-use crate::ReadError;
+use super::{Search, Separator};
 use crate::limits::MAX_OPENING_LINES;
-use crate::values::is_value;
-
-/// A time, x and y.
-const MIN_COLUMNS: usize = 3;
+use crate::values::DecimalMark;
+use crate::{ReadError, Subject};
 
 pub(super) struct Line<'a> {
     pub(super) number: usize,
@@ -19,6 +16,7 @@ pub(super) struct Line<'a> {
     pub(super) text: &'a str,
     /// Empty for a comment.
     pub(super) cells: Vec<String>,
+    pub(super) is_data: bool,
     values: usize,
 }
 
@@ -30,55 +28,78 @@ impl Line<'_> {
     pub(super) fn has_value(&self) -> bool {
         self.values > 0
     }
-
-    /// Two values are enough, so that a time in an unknown format is reported as such.
-    pub(super) fn is_data(&self) -> bool {
-        self.cells.len() >= MIN_COLUMNS && self.values >= 2
-    }
 }
 
 /// The separator, and the first lines that are not blank.
-pub(super) fn read(text: &str) -> Result<(Separator, Vec<Line<'_>>), ReadError> {
+pub(super) fn read<'t>(text: &'t str, search: &Search) -> Result<(Separator, Vec<Line<'t>>), ReadError> {
     let declared = text.lines().next().and_then(Separator::declared_by);
-    let separator = declared.or_else(|| detect_separator(text)).unwrap_or(Separator::Comma);
-    let lines = split_lines(text, separator);
+    let mut separator = declared.or_else(|| detect_separator(text, search.subject)).unwrap_or(Separator::Comma);
+    let mut lines = split_lines(text, separator, search.subject);
+    if search.subject == Subject::Latency && is_one_column(&lines, search) {
+        separator = Separator::Nothing;
+        lines = split_lines(text, separator, search.subject);
+    }
     for line in &lines {
         check_width(line.cells.len()).map_err(|error| error.at(line.number))?;
     }
     Ok((separator, lines))
 }
 
-fn detect_separator(text: &str) -> Option<Separator> {
+/// The median number of cells in the lines of data.
+pub(super) fn usual_width(lines: &[Line]) -> Option<usize> {
+    let mut widths: Vec<_> = lines.iter().filter(|line| line.is_data).map(|line| line.cells.len()).collect();
+    widths.sort_unstable();
+    widths.get(widths.len() / 2).copied()
+}
+
+fn detect_separator(text: &str, subject: Subject) -> Option<Separator> {
     Separator::ALL.into_iter().min_by_key(|&separator| {
-        let lines = split_lines(text, separator);
+        let lines = split_lines(text, separator, subject);
         // Spaces also split `Player 1 | 0 | 5`, but leave its real separator standing alone.
         let is_separator = |cell: &String| Separator::ALL.iter().any(|other| cell.as_bytes() == [other.byte()]);
-        let rows = lines.iter().filter(|line| line.is_data() && !line.cells.iter().any(is_separator));
+        let rows = lines.iter().filter(|line| line.is_data && !line.cells.iter().any(is_separator));
         let values: usize = rows.map(|line| line.values).sum();
         let first_width = if values == 0 { lines.first().map_or(0, |line| line.cells.len()) } else { 0 };
         Reverse((values, first_width))
     })
 }
 
-fn split_lines(text: &str, separator: Separator) -> Vec<Line<'_>> {
+/// Whether each line is one number. `12,5` is, unless a header has two names or the first parts count upwards.
+fn is_one_column(lines: &[Line], search: &Search) -> bool {
+    let is_number = |line: &&Line| {
+        let number = search.subject.number_in(line.text.trim().trim_matches('"'));
+        [DecimalMark::Point, DecimalMark::Comma].iter().any(|mark| mark.parse(number).is_some())
+    };
+    let rows = Vec::from_iter(lines.iter().filter(|line| line.is_data));
+    if rows.iter().copied().filter(is_number).count() * 2 <= rows.len() {
+        return false;
+    }
+    let above = lines.iter().take_while(|line| !line.is_data).last().filter(|line| line.comment().is_none());
+    let names = search.header.map(<[_]>::len).or(above.map(|line| line.cells.len()));
+    let counters = rows.iter().map(|line| line.cells[0].parse::<u64>().ok().filter(|_| line.cells.len() == 2));
+    let counts_up = || counters.collect::<Option<Vec<_>>>().is_some_and(|all| all.is_sorted_by(|a, b| a < b));
+    match (usual_width(lines), names) {
+        (Some(1), _) | (Some(2), Some(1)) => true,
+        (Some(2), None) => !counts_up(),
+        _ => false,
+    }
+}
+
+fn split_lines(text: &str, separator: Separator, subject: Subject) -> Vec<Line<'_>> {
     let mut splitter = Splitter::new(separator);
     let mut end = 0;
     let lines = text.split_inclusive('\n').zip(1..).filter_map(|(text, number)| {
         let offset = end;
         end += text.len();
         let is_blank = text.chars().all(|c| c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"'));
-        (!is_blank).then(|| Line {
-            number,
-            offset,
-            text: text.trim_end_matches(['\r', '\n']),
-            cells: Vec::new(),
-            values: 0,
-        })
+        let text = text.trim_end_matches(['\r', '\n']);
+        (!is_blank).then(|| Line { number, offset, text, cells: Vec::new(), is_data: false, values: 0 })
     });
     let mut lines: Vec<_> = lines.take(MAX_OPENING_LINES).collect();
     for line in lines.iter_mut().filter(|line| line.comment().is_none()) {
-        line.cells = splitter.split(line.text);
-        line.values = line.cells.iter().filter(|cell| is_value(cell)).count();
+        line.cells = splitter.split_line(line.text);
+        line.values = line.cells.iter().filter(|cell| subject.is_value(cell)).count();
+        line.is_data = subject.is_row(line.cells.len(), line.values);
     }
     lines
 }

@@ -1,9 +1,5 @@
 //! What stands between cells.
 
-use std::io::Read;
-
-use csv::{ReaderBuilder, Terminator};
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Separator {
     Comma,
@@ -11,6 +7,8 @@ pub(crate) enum Separator {
     Tab,
     Pipe,
     Spaces,
+    /// In a list, each line is one cell.
+    Nothing,
 }
 
 impl Separator {
@@ -29,6 +27,7 @@ impl Separator {
             Self::Tab => "tab",
             Self::Pipe => "pipe",
             Self::Spaces => "spaces",
+            Self::Nothing => "none",
         }
     }
 
@@ -39,16 +38,8 @@ impl Separator {
             Self::Tab => b'\t',
             Self::Pipe => b'|',
             Self::Spaces => b' ',
+            // No text has this byte.
+            Self::Nothing => 0xFF,
         }
-    }
-
-    pub(super) fn reader<R: Read>(self, source: R) -> csv::Reader<R> {
-        // Ending rows at LF alone keeps the reader's line count right for CRLF; the CR is trimmed with the cell.
-        ReaderBuilder::new()
-            .delimiter(self.byte())
-            .terminator(Terminator::Any(b'\n'))
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(source)
     }
 }

@@ -1,10 +1,14 @@
-//! Reads single cells: numbers, times, and the ways of saying that there is no value.
+//! Reads single cells: numbers, times, delays, and the ways of saying that there is no value.
 
+mod delay;
 mod number;
 mod time;
+mod timeline;
 
+pub(crate) use delay::{Delay, says_lost};
 pub(crate) use number::{DecimalMark, has_ambiguous_mark};
 pub(crate) use time::{STEPS_PER_DAY, STEPS_PER_UNIT, Time, TimeFormat};
+pub(crate) use timeline::Timeline;
 
 const MISSING_MARKERS: [&str; 19] = [
     "",

@@ -28,13 +28,19 @@ impl DecimalMark {
         }
     }
 
+    pub(super) fn symbol(self) -> char {
+        self.marks().0
+    }
+
     /// The finite number in `cell`.
+    #[inline]
     pub(crate) fn parse(self, cell: &str) -> Option<f64> {
         let as_written = if self == Self::Point { cell.parse().ok() } else { None };
         as_written.or_else(|| self.standardise(cell)?.parse().ok()).filter(|number: &f64| number.is_finite())
     }
 
     /// Whether `cell` is read as thousands here, and would be a fraction with the other mark.
+    #[inline]
     pub(crate) fn reads_as_thousands(self, cell: &str) -> bool {
         cell.bytes().any(|byte| char::from(byte) == self.marks().1) && has_ambiguous_mark(cell)
     }

@@ -1,11 +1,11 @@
-//! No input panics, and whatever is read keeps the promises of `Movement`.
+//! No input panics, and whatever is read keeps the promises of `Movement` and `Latency`.
 
-use plugsync_recordings::{Options, Track, read_movement};
+use plugsync_recordings::{LatencyOptions, MovementOptions, Track, guess_subject, read_latency, read_movement};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::support::{at_fps, names, seeded};
+use crate::support::{at_fps, names, positions, seeded, times};
 
 const FILES: &[&str] = &[
     "time,id,x,y,z\n0,a,1,2,3\n0.5,a,4,5,6\n0.5,\"b\",7,8,\n",
@@ -13,6 +13,12 @@ const FILES: &[&str] = &[
     "sep=;\r\nt;x;y;z\r\nms;m;m;m\r\n0;1,5;1.002,5;1\r\n20;2,5;3;1\r\n",
     "time\tx\ty\tz\n2024-05-31T23:59:59Z\t1\t2\t3\n2024-06-01T00:00:01Z\t3\t4\t5\n",
     "t|x|y|z\n23:59:59|1|2|3\n0:00:01|3|4|5\n",
+    "t,a_x,a_y,b_x,b_y,b_z\n0,1,2,3,4,5\n1,,,3,4,5\n",
+    "{\"t\":0,\"rtt\":5,\"all\":[{\"id\":\"\\u00e9\",\"pos\":[1,2]}]}\n{\"t\":1,\"rtt\":null,\"all\":[]}\n",
+    "PING a\n[1700000000.5] icmp_seq=1 time=3.5 ms\n[1700000002.5] icmp_seq=3 time=4 ms\n4 sent, 2 received, 50%\n",
+    "Ping a:\n9:59:59 TTL=5 time<1ms\nRequest timed out.\n10:00:01 TTL=5 time=2ms\nSent = 3, Received = 2, Lost = 1\n",
+    "seq;time;rtt\n1;0;12,5\n2;1;timeout\n4;1;13 ms\n",
+    "12,5\n13\n<1\n",
 ];
 const SPLICES: &[&str] = &[
     "",
@@ -37,22 +43,33 @@ const SPLICES: &[&str] = &[
     "99999999999999999999999",
     "x",
     "fps",
+    "=",
+    "<",
+    "{",
+    "[",
+    "99999999",
 ];
 
-fn options() -> impl Strategy<Value = Options> {
+fn options() -> impl Strategy<Value = MovementOptions> {
     select(vec![
-        Options::default(),
+        MovementOptions::default(),
         at_fps(f64::MAX),
         at_fps(f64::MIN_POSITIVE),
-        Options { header: names(&["t", "x", "y", "z"]), ..Options::default() },
-        Options { velocity: names(&["x", "y"]), angle: Some("x".into()), ..Options::default() },
+        MovementOptions { header: names(&["t", "x", "y", "z"]), ..MovementOptions::default() },
+        MovementOptions { velocity: names(&["x", "y"]), angle: Some("x".into()), ..MovementOptions::default() },
     ])
 }
 
-fn assert_sound(bytes: &[u8], options: &Options) {
+fn assert_sound(bytes: &[u8], options: &MovementOptions) {
+    guess_subject(bytes, options.header.as_deref());
+    if let Ok(latency) = read_latency(bytes, &LatencyOptions::default()) {
+        assert!(latency.duration_s > 0.0 && latency.duration_s.is_finite() && latency.one_way_loss() < 1.0);
+        assert!(!latency.replies.is_empty() && latency.replies.is_sorted_by_key(|reply| reply.time_s));
+        assert!(latency.replies.iter().all(|reply| (0.0..=3.6e6).contains(&reply.delay_ms)));
+    }
     match read_movement(bytes, options) {
         Ok(movement) => {
-            assert!(movement.tracks.iter().any(|track| track.times[0] == 0.0));
+            assert!(movement.tracks.iter().any(|track| times(track)[0] == 0.0));
             movement.tracks.iter().for_each(assert_sound_track);
         }
         Err(error) => assert!(!error.message.is_empty() && !error.help.is_empty()),
@@ -60,14 +77,13 @@ fn assert_sound(bytes: &[u8], options: &Options) {
 }
 
 fn assert_sound_track(track: &Track) {
-    assert!(track.times[0] >= 0.0 && track.times.is_sorted_by(|earlier, later| earlier < later));
-    assert_eq!(track.positions.len(), track.times.len());
-    assert!(track.velocities.iter().all(|velocities| velocities.len() == track.times.len()));
-    assert!(track.positions.iter().flatten().chain(&track.times).all(|value| value.abs() <= 1e12));
+    let (times, positions) = (times(track), positions(track));
+    assert!(times[0] >= 0.0 && times.is_sorted_by(|earlier, later| earlier < later));
+    assert!(positions.iter().flatten().chain(&times).all(|value| value.abs() <= 1e12));
 }
 
 proptest! {
-    #![proptest_config(seeded(256))]
+    #![proptest_config(seeded(1024))]
 
     #[test]
     fn arbitrary_bytes(bytes in vec(any::<u8>(), 0..200), options in options()) {

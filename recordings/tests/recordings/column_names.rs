@@ -1,13 +1,13 @@
 //! Columns are found by their usual names, wherever the header stands.
 
-use crate::support::{ids, read};
+use crate::support::{ids, positions, read};
 
 #[test]
 fn positions_go_by_many_names() {
     for name in ["_", "pos__", "Position_", "position._", "_ (m)", "_/m", "_ [cm]", "_pos", "Location _", "pos[_]"] {
         let name_of = |axis| name.rsplit_once('_').map(|(before, after)| format!("{before}{axis}{after}")).unwrap();
         let movement = read(format!("{},t,{},{}\n3,0,2,1\n", name_of('Z'), name_of('Y'), name_of('X')));
-        assert_eq!(movement.tracks[0].positions, [[1.0, 2.0, 3.0]], "{name}");
+        assert_eq!(positions(&movement.tracks[0]), [[1.0, 2.0, 3.0]], "{name}");
     }
 }
 
@@ -34,7 +34,7 @@ fn the_header_is_found_among_titles_and_comments() {
         "t,x,y\ns,m,m\n",
     ] {
         let movement = read(format!("{opening}0,1,2\n1,3,4\n"));
-        assert_eq!(movement.tracks[0].positions, [[1.0, 2.0, 0.0], [3.0, 4.0, 0.0]], "{opening}");
+        assert_eq!(positions(&movement.tracks[0]), [[1.0, 2.0, 0.0], [3.0, 4.0, 0.0]], "{opening}");
         assert!(movement.warnings.is_empty(), "{opening}");
     }
 }

@@ -1,6 +1,6 @@
 //! Frame numbers become seconds at the rate that a comment or `fps` gives.
 
-use plugsync_recordings::Options;
+use plugsync_recordings::MovementOptions;
 
 use crate::support::{at_fps, error, read, read_with};
 
@@ -45,6 +45,6 @@ fn times_come_before_frames_unless_fps_is_given() {
 #[test]
 fn a_time_column_counts_frames_only_if_it_is_named() {
     let file = "t,x,y\n0,0,0\n2,1,1\n";
-    assert_eq!(read_with(file, &Options { time: Some("t".into()), ..at_fps(4.0) }).duration_s(), 0.5);
+    assert_eq!(read_with(file, &MovementOptions { time: Some("t".into()), ..at_fps(4.0) }).duration_s(), 0.5);
     assert_eq!(read_with(file, &at_fps(4.0)).warnings, [r#"`fps` is not used: column "t" is read in seconds"#]);
 }

@@ -1,18 +1,25 @@
-//! Tests of the movement reader, through its public interface.
+//! Tests of the readers, through their public interface.
 
 // Clippy's allowance for tests does not reach the helpers that they share.
 #![allow(clippy::unwrap_used)]
 
 mod any_bytes;
 mod column_names;
+mod exact_values;
 mod frame_rates;
+mod json_lines;
+mod latency_tables;
 mod limits;
 mod missing_parameters;
 mod named_columns;
 mod numbers;
 mod odd_rows;
+mod pacing;
+mod ping;
 mod refusals;
 mod saved_another_way;
 mod shapes;
+mod side_by_side;
+mod subjects;
 mod support;
 mod times;

@@ -1,45 +1,46 @@
 //! The options name columns, and mistakes in them are explained.
 
 use insta::assert_snapshot;
-use plugsync_recordings::Options;
+use plugsync_recordings::MovementOptions;
 
-use crate::support::{at_fps, error_with, ids, names, read_with};
+use crate::support::{at_fps, error_with, ids, names, positions, read_with, times};
 
 #[test]
 fn every_column_can_be_named() {
-    let options = Options {
+    let options = MovementOptions {
         time: Some("when".into()),
         id: Some("WHO".into()),
         position: names(&["east", "north"]),
         velocity: names(&["ve", "vn"]),
         angle: Some("yaw".into()),
         rotation: names(&["i", "j", "k", "w"]),
-        ..Options::default()
+        ..MovementOptions::default()
     };
     let file = "when_ms,who,north (m),east (m),ve,vn,yaw,w,i,j,k\n\
                 500,a,2,1,3,4,1.5,4,0,3,0\n0,a,6,5,7,8,-1,2,0,0,0\n900,a,0,0,0,0,0,0,0,0,0\n";
     let movement = read_with(file, &options);
     let track = &movement.tracks[0];
     assert_eq!(ids(&movement), ["a"]);
-    assert_eq!(track.times, [0.0, 0.5]);
-    assert_eq!(track.positions, [[5.0, 6.0, 0.0], [1.0, 2.0, 0.0]]);
-    assert_eq!(track.velocities, Some(vec![[7.0, 8.0, 0.0], [3.0, 4.0, 0.0]]));
-    assert_eq!(track.angles, Some(vec![-1.0, 1.5]));
-    assert_eq!(track.rotations, Some(vec![[0.0, 0.0, 0.0, 1.0], [0.0, 0.6, 0.0, 0.8]]));
+    assert_eq!(times(track), [0.0, 0.5]);
+    assert_eq!(positions(track), [[5.0, 6.0, 0.0], [1.0, 2.0, 0.0]]);
+    let [first, second] = [0, 1].map(|place| track.sample(place));
+    assert_eq!([first.velocity, second.velocity], [[7.0, 8.0, 0.0], [3.0, 4.0, 0.0]].map(Some));
+    assert_eq!([first.angle, second.angle], [-1.0, 1.5].map(Some));
+    assert_eq!([first.rotation, second.rotation], [[0.0, 0.0, 0.0, 1.0], [0.0, 0.6, 0.0, 0.8]].map(Some));
     assert_eq!(movement.warnings[0], "1 row without a rotation (line 4): skipped");
 }
 
 #[test]
 fn header_replaces_the_files_own() {
-    let options = Options { header: names(&["t", "y", "x"]), ..Options::default() };
+    let options = MovementOptions { header: names(&["t", "y", "x"]), ..MovementOptions::default() };
     let movement = read_with("Zeit,Nord,Ost\n0,1,2\n", &options);
-    assert_eq!(movement.tracks[0].positions, [[2.0, 1.0, 0.0]]);
+    assert_eq!(positions(&movement.tracks[0]), [[2.0, 1.0, 0.0]]);
     assert!(movement.warnings.is_empty());
 }
 
 #[test]
 fn header_must_name_every_column() {
-    let options = Options { header: names(&["t", "x", "y"]), ..Options::default() };
+    let options = MovementOptions { header: names(&["t", "x", "y"]), ..MovementOptions::default() };
     assert_snapshot!(error_with("0 1 2 3\n", &options), @r"
     `header` has 3 names, but the file has 4 columns
     help: give one name for each column, in order
@@ -48,7 +49,7 @@ fn header_must_name_every_column() {
 
 #[test]
 fn an_unknown_column_suggests_the_nearest() {
-    let options = Options { angle: Some("haeding".into()), ..Options::default() };
+    let options = MovementOptions { angle: Some("haeding".into()), ..MovementOptions::default() };
     assert_snapshot!(error_with("t,x,y,heading\n0,1,2,3\n", &options), @r#"
     `angle` names "haeding", which is not among the columns
     help: did you mean "heading"? The columns are "t", "x", "y", "heading"
@@ -57,7 +58,7 @@ fn an_unknown_column_suggests_the_nearest() {
 
 #[test]
 fn degrees_are_not_taken_for_radians() {
-    let options = Options { angle: Some("yaw".into()), ..Options::default() };
+    let options = MovementOptions { angle: Some("yaw".into()), ..MovementOptions::default() };
     assert_snapshot!(error_with("t,x,y,yaw_deg\n0,1,2,3\n", &options), @r#"
     column "yaw_deg" is in degrees
     help: `angle` takes radians: convert the column
@@ -70,7 +71,7 @@ fn degrees_are_not_taken_for_radians() {
 
 #[test]
 fn impossible_options_are_refused() {
-    assert_snapshot!(error_with("", &Options { position: names(&["x"]), ..Options::default() }), @r#"
+    assert_snapshot!(error_with("", &MovementOptions { position: names(&["x"]), ..MovementOptions::default() }), @r#"
     `position` names the wrong number of columns: 1
     help: name two or three, such as `position: ["x", "y"]`
     "#);

@@ -2,20 +2,20 @@
 
 use insta::assert_snapshot;
 
-use crate::support::{error, read};
+use crate::support::{error, positions, read};
 
 #[test]
 fn numbers_are_read_in_their_regional_spellings() {
     for x in ["-1234.5", "-1234,5", "-1,234.5", "-1.234,5", "−1 234,5", "-1'234.5", "-1,2345E+03"] {
-        assert_eq!(read(format!("t;x;y\n0;{x};0\n")).tracks[0].positions, [[-1234.5, 0.0, 0.0]], "{x}");
+        assert_eq!(positions(&read(format!("t;x;y\n0;{x};0\n")).tracks[0]), [[-1234.5, 0.0, 0.0]], "{x}");
     }
 }
 
 #[test]
 fn a_later_number_settles_the_decimal_mark() {
-    assert_eq!(read("t\tx\ty\n0\t1,234\t0\n1\t1,5\t0\n").tracks[0].positions[0][0], 1.234);
+    assert_eq!(positions(&read("t\tx\ty\n0\t1,234\t0\n1\t1,5\t0\n").tracks[0])[0][0], 1.234);
     let thousands = read("t\tx\ty\n0\t1,234\t0\n1\t1.5\t0\n");
-    assert_eq!(thousands.tracks[0].positions[0][0], 1234.0);
+    assert_eq!(positions(&thousands.tracks[0])[0][0], 1234.0);
     assert_eq!(
         thousands.warnings,
         ["1 row with a number such as 1,234 or 1.234 (line 2): read as thousands, given the decimal mark"]
@@ -25,7 +25,7 @@ fn a_later_number_settles_the_decimal_mark() {
 #[test]
 fn semicolons_suggest_a_decimal_comma() {
     let movement = read("t;x;y\n0;1,234;0\n");
-    assert_eq!(movement.tracks[0].positions[0][0], 1.234);
+    assert_eq!(positions(&movement.tracks[0])[0][0], 1.234);
     assert_eq!(movement.warnings, [r#"the comma in "1,234" (line 2) is read as decimal, not thousands"#]);
 }
 

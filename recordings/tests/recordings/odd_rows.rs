@@ -1,6 +1,6 @@
 //! Rows that are skipped, reordered or completed are counted in a warning.
 
-use crate::support::read;
+use crate::support::{positions, read, times};
 
 #[test]
 fn a_row_that_is_no_sample_is_skipped_and_counted() {
@@ -13,7 +13,7 @@ fn a_row_that_is_no_sample_is_skipped_and_counted() {
         ("Total,a,5,5", "of totals or averages"),
     ] {
         let movement = read(format!("t,id,x,y\r\n0,a,1,1\r\n\r\n{row}\r\n1,a,2,2\r\n{row}\r\n"));
-        assert_eq!(movement.tracks[0].times, [0.0, 1.0], "{row}");
+        assert_eq!(times(&movement.tracks[0]), [0.0, 1.0], "{row}");
         assert_eq!(movement.warnings, [format!("2 rows {kind} (the first on line 4): skipped")]);
     }
 }
@@ -21,15 +21,15 @@ fn a_row_that_is_no_sample_is_skipped_and_counted() {
 #[test]
 fn blank_rows_and_repeated_headers_need_no_warning() {
     let movement = read("t,x,y\n0,1,1\n\n,,\n  \n\u{FEFF}t,x,y\n1,2,2,\n");
-    assert_eq!(movement.tracks[0].times, [0.0, 1.0]);
+    assert_eq!(times(&movement.tracks[0]), [0.0, 1.0]);
     assert!(movement.warnings.is_empty());
 }
 
 #[test]
 fn rows_are_sorted_and_the_last_of_a_repeated_time_is_kept() {
     let movement = read("t,x,y\n2,20,0\n\n\n1,10,0\n2,21,0\n");
-    assert_eq!(movement.tracks[0].times, [0.0, 1.0]);
-    assert_eq!(movement.tracks[0].positions, [[10.0, 0.0, 0.0], [21.0, 0.0, 0.0]]);
+    assert_eq!(times(&movement.tracks[0]), [0.0, 1.0]);
+    assert_eq!(positions(&movement.tracks[0]), [[10.0, 0.0, 0.0], [21.0, 0.0, 0.0]]);
     assert_eq!(
         movement.warnings,
         [

@@ -10,7 +10,7 @@ fn other_kinds_of_file_are_named() {
         b" \n",
         b"\x00\x01\x02\x03\x90\x91\x05\x06\x07\x08",
         b"PK\x03\x04",
-        b"{\"t\": 0, \"x\": 1, \"y\": 2}\n",
+        b"[{\"t\": 0, \"x\": 1, \"y\": 2}]\n",
         b"<gpx></gpx>",
         b"64 bytes from 192.0.2.1: icmp_seq=1 ttl=64 time=3.1 ms\n",
         b"time,seq,rtt_ms\n0,1,20\n",
@@ -24,7 +24,7 @@ fn other_kinds_of_file_are_named() {
     the file is empty
     the file holds binary data, not text
     the file is a zip archive or a spreadsheet workbook
-    the file is JSON or JSON Lines, which is not supported
+    the file is JSON, but not JSON Lines
     the file is XML or HTML, which is not supported
     the file is the output of ping: it holds latencies, not movement
     the file seems to hold latencies, not movement
@@ -33,15 +33,6 @@ fn other_kinds_of_file_are_named() {
     line 1: found no table of movement; the text starts with "Dear reader"
     the file has a header but no rows
     "#);
-}
-
-#[test]
-fn columns_for_each_entity() {
-    assert_snapshot!(error("t,x1,y1,x2,y2\n0,1,2,3,4\n"), @r#"
-    the file seems to have columns for each entity, which is not supported: "x1", "y1", "x2", "y2"
-    help: give one row for each entity and time (time,id,x,y), or read one entity with `position: ["x1", "y1"]`
-    "#);
-    assert!(error("t,x,y,x,y\n0,1,2,3,4\n").contains("columns for each entity"));
 }
 
 #[test]

@@ -1,13 +1,19 @@
-//! However a table is saved, it gives the same tracks.
+//! However a table is saved, it gives the same tracks or delays.
 
-use plugsync_recordings::Track;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::{read, seeded};
+use crate::support::{latency, positions, read, replies, seeded, times};
 
 const IDS: [&str; 2] = ["Zoë", "car 2"];
+
+#[derive(Debug, Clone, PartialEq)]
+struct Track {
+    id: String,
+    times: Vec<f64>,
+    positions: Vec<[f64; 3]>,
+}
 
 #[derive(Debug, Clone, Copy)]
 enum Encoding {
@@ -30,9 +36,9 @@ struct Style {
 }
 
 impl Style {
-    fn save(&self, tracks: &[Track]) -> Vec<u8> {
+    fn save(&self, header: [&str; 4], tracks: &[Track]) -> Vec<u8> {
         let number = |value: f64| format!("{value:.2}").replace('.', if self.decimal_comma { "," } else { "." });
-        let mut lines = vec![self.title.to_owned(), self.row(["Time", "Player", "X", "Y"].map(String::from))];
+        let mut lines = vec![self.title.to_owned(), self.row(header.map(String::from))];
         for track in tracks {
             for (&time, &[x, y, _]) in track.times.iter().zip(&track.positions) {
                 lines.push(self.row([number(time), track.id.clone(), number(x), number(y)]));
@@ -85,9 +91,6 @@ prop_compose! {
             id: id.to_owned(),
             times: (0..quarters.len()).map(|index| index as f64 / 4.0).collect(),
             positions: quarters.iter().map(|&[x, y]| [f64::from(x) / 4.0, f64::from(y) / 4.0, 0.0]).collect(),
-            velocities: None,
-            angles: None,
-            rotations: None,
         }
     }
 }
@@ -97,8 +100,20 @@ proptest! {
 
     #[test]
     fn the_tracks_come_back(tracks in IDS.map(track), style in style()) {
-        let movement = read(style.save(&tracks));
-        prop_assert_eq!(movement.tracks, tracks);
+        let movement = read(style.save(["Time", "Player", "X", "Y"], &tracks));
+        let plain = |track: &plugsync_recordings::Track| {
+            Track { id: track.id().into(), times: times(track), positions: positions(track) }
+        };
+        prop_assert_eq!(Vec::from_iter(movement.tracks.iter().map(plain)), tracks);
         prop_assert_eq!(movement.warnings, Vec::<String>::new());
+    }
+
+    #[test]
+    fn the_delays_come_back(mut track in track(IDS[1]), style in style()) {
+        track.positions.iter_mut().for_each(|[x, ..]| *x = 1.0 + x.abs());
+        let latency = latency(style.save(["Time", "Host", "RTT", "Signal"], &[track.clone()]));
+        let expected = Vec::from_iter(track.times.iter().zip(&track.positions).map(|(&time, &[ms, ..])| (time, ms)));
+        prop_assert_eq!(replies(&latency), expected);
+        prop_assert_eq!(latency.warnings, Vec::<String>::new());
     }
 }

@@ -1,6 +1,6 @@
 //! Times in every unit and format become seconds since the earliest.
 
-use plugsync_recordings::{Options, TimeUnit};
+use plugsync_recordings::{MovementOptions, TimeUnit};
 
 use crate::support::{read, read_with};
 
@@ -30,7 +30,7 @@ fn a_row_of_units_gives_the_unit() {
 
 #[test]
 fn time_unit_overrides_the_name() {
-    let options = Options { time_unit: Some(TimeUnit::Us), ..Options::default() };
+    let options = MovementOptions { time_unit: Some(TimeUnit::Us), ..MovementOptions::default() };
     assert_eq!(read_with("time_ms,x,y\n0,0,0\n500,1,1\n", &options).duration_s(), 0.0005);
 }
 

@@ -21,11 +21,13 @@ pub fn load_network(text: &str) -> Result<Network, Diagnostics> {
 }
 
 /// A network that is ready to be used.
-pub(super) fn check(tree: Tree, census: Option<&Census<'_>>, _assets: &mut Assets) -> Result<Network, Diagnostics> {
+pub(super) fn check(tree: Tree, census: Option<&Census<'_>>, assets: &mut Assets) -> Result<Network, Diagnostics> {
     let mut decoded = tree.decode::<Network>();
-    if let Some(network) = decoded.value.clone() {
+    if let Some(mut network) = decoded.value.take() {
         decoded.report(network.problems());
+        decoded.report(network.load(assets));
         decoded.report(census.iter().flat_map(|census| census.strangers_in(&network)));
+        decoded.value = Some(network);
     }
     decoded.into_result()
 }

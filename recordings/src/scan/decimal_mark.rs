@@ -1,38 +1,41 @@
 //! Decides whether a file's numbers have a decimal point or a decimal comma.
 
+use std::ops::ControlFlow;
+
 use crate::ReadError;
-use crate::columns::Columns;
 use crate::error::quote;
-use crate::table::{Separator, Table};
+use crate::table::{Row, Separator, Table};
 use crate::values::{DecimalMark, has_ambiguous_mark};
 use crate::warnings::Warnings;
 
+/// The numbers on a row that have a point or a comma.
+pub(super) fn marked_cells<'r>(row: &Row<'r>, table: &Table, numeric: &[usize]) -> impl Iterator<Item = &'r str> {
+    let cells = numeric.iter().map(|&column| table.subject.number_in(row.cell(column)));
+    cells.filter(|cell| cell.bytes().any(|byte| matches!(byte, b'.' | b',')) && !cell.contains(':'))
+}
+
 /// Reads as far as the first number that settles it, which is nearly always on the first row.
-pub(crate) fn detect_decimal_mark(
-    table: &Table,
-    columns: &Columns,
-    warnings: &mut Warnings,
-) -> Result<DecimalMark, ReadError> {
+pub(super) fn detect(table: &Table, numeric: &[usize], warnings: &mut Warnings) -> Result<DecimalMark, ReadError> {
     let mut first_ambiguous = None;
-    let mut rows = table.rows();
-    while let Some(row) = rows.next_row()? {
-        if row.is_comment() {
-            continue;
-        }
-        for cell in columns.numeric().map(|column| row.cell(column)).filter(|cell| cell.contains(['.', ','])) {
+    let proven = table.visit(|row| {
+        for cell in marked_cells(row, table, numeric).filter(|_| !row.is_comment()) {
             if let Some(mark) = DecimalMark::proven_by(cell) {
-                return Ok(mark);
+                return Ok(ControlFlow::Break(mark));
             }
             if first_ambiguous.is_none() && has_ambiguous_mark(cell) {
                 first_ambiguous = Some((row.line, cell.to_owned()));
             }
         }
+        Ok(ControlFlow::Continue(()))
+    })?;
+    if let Some(mark) = proven {
+        return Ok(mark);
     }
     let Some((line, cell)) = first_ambiguous else {
         return Ok(DecimalMark::Point);
     };
     // Semicolons are the separator of the places that write decimal commas.
-    let mark = match (cell.contains(','), table.separator == Separator::Semicolon) {
+    let mark = match (cell.contains(','), table.separator == Some(Separator::Semicolon)) {
         (false, false) => return Ok(DecimalMark::Point),
         (false, true) => DecimalMark::Point,
         (true, true) => DecimalMark::Comma,

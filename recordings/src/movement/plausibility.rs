@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use crate::columns::{Clock, Columns};
+use super::columns::Columns;
+use crate::columns::Clock;
 use crate::error::{quote, quote_all};
 use crate::table::Table;
 use crate::warnings::Warnings;
@@ -14,6 +15,8 @@ use crate::{ReadError, Track};
 const USUAL_INTERVALS_S: Range<f64> = 1e-4..4.0;
 /// Fewer samples than this show no pattern.
 const MIN_EVIDENCE: usize = 3;
+/// More would show no other, and take memory.
+const MAX_EVIDENCE: usize = 10_000;
 
 pub(super) fn check(
     tracks: &[Track],
@@ -22,9 +25,14 @@ pub(super) fn check(
     columns: &Columns,
     warnings: &mut Warnings,
 ) -> Result<(), ReadError> {
-    let samples_kept: usize = tracks.iter().map(|track| track.times.len()).sum();
+    let samples_kept: usize = tracks.iter().map(|track| track.times_s().len()).sum();
     let repeats = samples_read - samples_kept;
-    if columns.id.is_none() && !columns.time_is_named && repeats >= MIN_EVIDENCE && repeats * 3 >= samples_read {
+    if columns.id.is_none()
+        && columns.bodies.len() == 1
+        && !columns.time_is_named
+        && repeats >= MIN_EVIDENCE
+        && repeats * 3 >= samples_read
+    {
         return Err(missing_id(repeats, samples_read, table, columns));
     }
     if let Some(id) = columns.id.filter(|_| tracks.len() >= MIN_EVIDENCE && tracks.len() == samples_kept) {
@@ -37,12 +45,9 @@ pub(super) fn check(
     if columns.clock == Clock::AssumedSeconds
         && let Some(interval) = median_interval(tracks).filter(|interval| !USUAL_INTERVALS_S.contains(interval))
     {
-        let time = quote(table.name(columns.time));
-        warnings.remark(format!(
-            "samples are {interval} s apart: if column {time} is not in seconds, add its unit, such as `time_unit: Ms`"
-        ));
+        warnings.remark(Clock::doubt(interval, &quote(table.name(columns.time))));
     }
-    let mut angles = tracks.iter().filter_map(|track| track.angles.as_ref()).flatten();
+    let mut angles = tracks.iter().flat_map(|track| track.samples().map_while(|sample| sample.angle));
     if let Some(angle) = angles.find(|angle| angle.abs() > 2.0 * TAU) {
         warnings.remark(format!("an angle of {angle} is more than two turns: angles are read as radians, not degrees"));
     }
@@ -51,7 +56,7 @@ pub(super) fn check(
 
 fn missing_id(repeats: usize, samples_read: usize, table: &Table, columns: &Columns) -> ReadError {
     let names = &table.header.names;
-    let unread = (0..names.len()).find(|&column| columns.numeric().all(|read| read != column));
+    let unread = (0..names.len()).find(|&column| !columns.numeric().contains(&column));
     let (id, time) = (quote(unread.map_or("player", |column| table.name(column))), quote(table.name(columns.time)));
     ReadError::new(
         format!("{repeats} of {samples_read} rows repeat a time, and no column has a usual name for an id"),
@@ -66,15 +71,15 @@ fn missing_id(repeats: usize, samples_read: usize, table: &Table, columns: &Colu
 /// Two ids that differ only as `Ada` and `ada` do, or `7` and `7.0`.
 fn lookalike_ids(tracks: &[Track]) -> Option<[&str; 2]> {
     let mut seen = BTreeMap::new();
-    tracks.iter().map(|track| track.id.as_str()).find_map(|id| {
+    tracks.iter().map(|track| track.id()).find_map(|id| {
         let visible = id.strip_suffix(".0").unwrap_or(id).replace(|c: char| c.is_whitespace() || c.is_control(), "");
         seen.insert(visible.to_lowercase(), id).map(|earlier| [earlier, id])
     })
 }
 
 fn median_interval(tracks: &[Track]) -> Option<f64> {
-    let mut intervals: Vec<_> =
-        tracks.iter().flat_map(|track| track.times.windows(2)).map(|pair| pair[1] - pair[0]).collect();
+    let pairs = tracks.iter().flat_map(|track| track.times_s().zip(track.times_s().skip(1)));
+    let mut intervals: Vec<_> = pairs.map(|(earlier, later)| later - earlier).take(MAX_EVIDENCE).collect();
     let middle = intervals.len() / 2;
     (!intervals.is_empty()).then(|| *intervals.select_nth_unstable_by(middle, f64::total_cmp).1)
 }

@@ -1,7 +1,6 @@
 //! Sets aside the rows that are not samples, and those whose cells may not line up with the header.
 
 use crate::ReadError;
-use crate::columns::Columns;
 use crate::error::quote;
 use crate::table::{Row, Separator, Table};
 use crate::warnings::{Oddity, Warnings};
@@ -10,23 +9,24 @@ use crate::warnings::{Oddity, Warnings};
 const SUMMARY_LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
 
 /// Whether to read `row` as a sample.
-pub(super) fn admit(row: &Row, table: &Table, columns: &Columns, warnings: &mut Warnings) -> Result<bool, ReadError> {
-    if row.spans_lines() {
-        warnings.count(Oddity::SeveralLines, row.line);
-    }
+pub(super) fn admit(row: &Row, table: &Table, numeric: &[usize], warnings: &mut Warnings) -> Result<bool, ReadError> {
     if row.is_comment() {
         warnings.count(Oddity::Comment, row.line);
         return Ok(false);
     }
-    if row.cells().all(str::is_empty) {
+    if let Some(oddity) = row.oddity {
+        warnings.count(oddity, row.line);
+    }
+    let first = row.cell(0);
+    if first.is_empty() && row.cells().all(str::is_empty) {
         return Ok(false);
     }
-    if SUMMARY_LABELS.iter().any(|label| row.cell(0).eq_ignore_ascii_case(label)) {
+    if SUMMARY_LABELS.iter().any(|label| first.eq_ignore_ascii_case(label)) {
         warnings.count(Oddity::Summary, row.line);
         return Ok(false);
     }
-    if is_header(row, table, columns) {
-        return check_repeated_header(row, table, columns).map(|()| false);
+    if is_header(row, table, numeric) {
+        return check_repeated_header(row, table).map(|()| false);
     }
     let names = &table.header.names;
     if row.width() > names.len() && !has_only_padding(row, names.len()) {
@@ -34,7 +34,7 @@ pub(super) fn admit(row: &Row, table: &Table, columns: &Columns, warnings: &mut 
     }
     if names.iter().skip(row.width()).any(|name| !name.is_empty()) {
         // Spaces do not show which cell is missing, and a file that stops in mid-row may stop in mid-number.
-        let is_usable = table.separator != Separator::Spaces && row.text.ends_with('\n');
+        let is_usable = table.separator != Some(Separator::Spaces) && row.text.ends_with('\n');
         warnings.count(if is_usable { Oddity::Short } else { Oddity::Incomplete }, row.line);
         return Ok(is_usable);
     }
@@ -46,14 +46,14 @@ fn has_only_padding(row: &Row, start: usize) -> bool {
     row.cells().skip(start).find(|cell| !cell.is_empty()).is_none_or(|cell| cell.starts_with('#'))
 }
 
-fn is_header(row: &Row, table: &Table, columns: &Columns) -> bool {
-    let time_name = table.name(columns.time);
-    row.cell(columns.time).starts_with(char::is_alphabetic) && row.cells().any(|cell| cell == time_name)
+fn is_header(row: &Row, table: &Table, numeric: &[usize]) -> bool {
+    let name = table.name(numeric[0]);
+    row.cell(numeric[0]).starts_with(char::is_alphabetic) && !name.is_empty() && row.cells().any(|cell| cell == name)
 }
 
 /// Files that were joined repeat their header, and must agree on it.
-fn check_repeated_header(row: &Row, table: &Table, columns: &Columns) -> Result<(), ReadError> {
-    if columns.numeric().chain(columns.id).all(|column| row.cell(column) == table.name(column)) {
+fn check_repeated_header(row: &Row, table: &Table) -> Result<(), ReadError> {
+    if row.cells().zip(&table.header.names).all(|(cell, name)| name.starts_with(cell)) {
         return Ok(());
     }
     let message = format!("a second header has other columns: {}", quote(row.text.trim()));
@@ -64,7 +64,7 @@ fn too_wide(row: &Row, table: &Table) -> ReadError {
     let (cells, names) = (row.width(), table.header.names.len());
     let message = format!("the row has {cells} cells, but the header has {names}: {}", quote(row.text.trim()));
     let help = match table.separator {
-        Separator::Comma => "put quotes round text and numbers that contain a comma, or name every column",
+        Some(Separator::Comma) => "put quotes round text and numbers that contain a comma, or name every column",
         _ => "put quotes round text that contains the separator, or name every column",
     };
     ReadError::new(message, help).at(row.line)

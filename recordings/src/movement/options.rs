@@ -1,10 +1,12 @@
-//! What the user says about a file.
+//! What the user says about a movement file.
+
+use serde::Serialize;
 
 use crate::{ReadError, TimeUnit};
 
-/// What a file does not say about itself. Each option that is set overrides the file.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Options {
+/// What a movement file does not say about itself. Each option that is set overrides the file.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct MovementOptions {
     /// The column of times or frame numbers.
     pub time: Option<String>,
     /// The column that tells the entities apart.
@@ -25,9 +27,9 @@ pub struct Options {
     pub header: Option<Vec<String>>,
 }
 
-impl Options {
+impl MovementOptions {
     /// Refuses options that no file could satisfy.
-    pub(crate) fn validate(&self) -> Result<(), ReadError> {
+    pub(super) fn validate(&self) -> Result<(), ReadError> {
         check_length("position", &self.position, &[2, 3], r#"two or three, such as `position: ["x", "y"]`"#)?;
         check_length("velocity", &self.velocity, &[2, 3], r#"two or three, such as `velocity: ["vx", "vy"]`"#)?;
         check_length("rotation", &self.rotation, &[4], r#"four, such as `rotation: ["qx", "qy", "qz", "qw"]`"#)?;
@@ -44,7 +46,7 @@ impl Options {
     }
 
     /// Every column that the options ask for by name.
-    pub(crate) fn column_names(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn column_names(&self) -> impl Iterator<Item = &String> {
         let single = [&self.time, &self.id, &self.angle].into_iter().flatten();
         let listed = [&self.position, &self.velocity, &self.rotation].into_iter().flatten().flatten();
         single.chain(listed)

@@ -8,25 +8,32 @@ use crate::values::{DecimalMark, Time, TimeFormat, is_missing};
 use crate::warnings::{Oddity, Warnings};
 
 /// Why a row gives no sample.
-pub(super) enum Rejection {
+pub(crate) enum Rejection {
     Skip(Oddity),
-    Refuse(ReadError),
+    /// Boxed, so that the outcome of reading a cell stays small.
+    Refuse(Box<ReadError>),
 }
 
-pub(super) struct Cells<'a> {
-    pub(super) row: &'a Row<'a>,
+impl From<ReadError> for Rejection {
+    fn from(error: ReadError) -> Self {
+        Self::Refuse(Box::new(error))
+    }
+}
+
+pub(crate) struct Cells<'a> {
+    pub(crate) row: &'a Row<'a>,
     pub(super) table: &'a Table<'a>,
     pub(super) mark: DecimalMark,
-    pub(super) warnings: &'a mut Warnings,
+    pub(crate) warnings: &'a mut Warnings,
 }
 
 impl Cells<'_> {
-    pub(super) fn time(&mut self, column: usize, format: TimeFormat) -> Result<i128, Rejection> {
+    pub(crate) fn time(&mut self, column: usize, format: TimeFormat) -> Result<Time, Rejection> {
         let cell = self.row.cell(column);
         match Time::parse(cell, self.mark) {
             Some(time) if time.format == format => {
                 self.count_thousands(cell);
-                Ok(time.steps)
+                Ok(time)
             }
             Some(time) => {
                 let problem = format!("is {}, where {} is expected", time.format.name(), format.name());
@@ -47,32 +54,14 @@ impl Cells<'_> {
     }
 
     /// The number in `column`; without one the row is skipped as `missing`.
-    pub(super) fn required(&mut self, column: usize, missing: Oddity) -> Result<f64, Rejection> {
+    pub(crate) fn required(&mut self, column: usize, missing: Oddity) -> Result<f64, Rejection> {
         self.number(column)?.ok_or(Rejection::Skip(missing))
     }
 
-    /// The vector in two or three columns, and whether its z column is empty.
-    pub(super) fn vector(&mut self, columns: &[usize], missing: Oddity) -> Result<([f64; 3], bool), Rejection> {
-        let (x, y) = (self.required(columns[0], missing)?, self.required(columns[1], missing)?);
-        let z = columns.get(2).map_or(Ok(Some(0.0)), |&column| self.number(column))?;
-        Ok(([x, y, z.unwrap_or(0.0)], z.is_none()))
-    }
-
-    pub(super) fn rotation(&mut self, columns: &[usize]) -> Result<[f64; 4], Rejection> {
-        let mut quaternion = [0.0; 4];
-        for (component, &column) in quaternion.iter_mut().zip(columns) {
-            *component = self.required(column, Oddity::NoRotation)?;
-        }
-        let squared_length: f64 = quaternion.iter().map(|component| component * component).sum();
-        // Trackers write zeros when they lose sight of a body.
-        if !squared_length.is_normal() {
-            return Err(Rejection::Skip(Oddity::NoRotation));
-        }
-        Ok(quaternion.map(|component| component / squared_length.sqrt()))
-    }
-
-    fn number(&mut self, column: usize) -> Result<Option<f64>, Rejection> {
-        let cell = self.row.cell(column);
+    /// The number in `column`, unless the cell says that there is none.
+    #[inline]
+    pub(crate) fn number(&mut self, column: usize) -> Result<Option<f64>, Rejection> {
+        let cell = self.table.subject.number_in(self.row.cell(column));
         match self.mark.parse(cell) {
             Some(number) if number.abs() <= MAX_MAGNITUDE => {
                 self.count_thousands(cell);
@@ -88,6 +77,7 @@ impl Cells<'_> {
         }
     }
 
+    #[inline]
     fn count_thousands(&mut self, cell: &str) {
         if self.mark.reads_as_thousands(cell) {
             self.warnings.count(Oddity::Thousands, self.row.line);
@@ -95,7 +85,7 @@ impl Cells<'_> {
     }
 
     fn not_a_number(&self, column: usize) -> Rejection {
-        match DecimalMark::proven_by(self.row.cell(column)) {
+        match DecimalMark::proven_by(self.table.subject.number_in(self.row.cell(column))) {
             Some(other) => {
                 let problem = format!("has a decimal {}, but other numbers have a {}", other.name(), self.mark.name());
                 self.refuse(column, &problem, "use one decimal mark throughout")
@@ -105,8 +95,10 @@ impl Cells<'_> {
     }
 
     fn refuse(&self, column: usize, problem: &str, help: &str) -> Rejection {
-        let message =
-            format!("{} in column {} {problem}", quote(self.row.cell(column)), quote(self.table.name(column)));
-        Rejection::Refuse(ReadError::new(message, help).at(self.row.line))
+        let message = match (quote(self.row.cell(column)), self.table.name(column)) {
+            (cell, "") => format!("{cell} {problem}"),
+            (cell, name) => format!("{cell} in column {} {problem}", quote(name)),
+        };
+        ReadError::new(message, help).at(self.row.line).into()
     }
 }

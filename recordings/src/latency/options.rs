@@ -1,0 +1,57 @@
+//! What the user says about a latency file.
+
+use serde::Serialize;
+
+use crate::{ReadError, TimeUnit};
+
+/// What a latency file does not say about itself.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct LatencyOptions {
+    /// The time between samples, in a file without timestamps.
+    pub sample_ms: f64,
+    /// Whether the delays and losses are those of one direction, not of round trips.
+    pub one_way: bool,
+    /// The column of delays.
+    pub delay: Option<String>,
+    /// Their unit, where a cell does not bring its own.
+    pub delay_unit: Option<TimeUnit>,
+    /// The column of timestamps.
+    pub time: Option<String>,
+    /// Their unit.
+    pub time_unit: Option<TimeUnit>,
+    /// The names of all the columns. They replace the file's header, if it has one.
+    pub header: Option<Vec<String>>,
+}
+
+impl LatencyOptions {
+    /// The pace of `ping`.
+    pub const USUAL_SAMPLE_MS: f64 = 1000.0;
+
+    /// Refuses options that no file could satisfy.
+    pub(super) fn validate(&self) -> Result<(), ReadError> {
+        if (1e-3..=1e9).contains(&self.sample_ms) {
+            return Ok(());
+        }
+        let help = "give a time from 0.001 to 1e9, such as `sample_ms: 200`";
+        Err(ReadError::new(format!("`sample_ms` is {}", self.sample_ms), help))
+    }
+
+    /// The first option that is set and only a table has a use for.
+    pub(super) fn for_tables(&self) -> Option<&'static str> {
+        let options = [
+            ("delay", self.delay.is_some()),
+            ("delay_unit", self.delay_unit.is_some()),
+            ("time", self.time.is_some()),
+            ("time_unit", self.time_unit.is_some()),
+            ("header", self.header.is_some()),
+        ];
+        options.into_iter().find_map(|(name, is_set)| is_set.then_some(name))
+    }
+}
+
+impl Default for LatencyOptions {
+    fn default() -> Self {
+        let (sample_ms, one_way) = (Self::USUAL_SAMPLE_MS, false);
+        Self { sample_ms, one_way, delay: None, delay_unit: None, time: None, time_unit: None, header: None }
+    }
+}

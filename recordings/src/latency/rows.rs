@@ -1,0 +1,119 @@
+//! Reads a table with a delay column, or a list, into probes.
+
+use super::columns::Columns;
+use super::probes::{Probe, Probes, numbers_of};
+use super::{LatencyOptions, quantile};
+use crate::columns::{Clock, Name};
+use crate::error::quote;
+use crate::scan::{Cells, Rejection, scan};
+use crate::table::{HeaderSource, Search, Separator, Table};
+use crate::text::Text;
+use crate::values::{DecimalMark, Delay, Timeline, is_missing, says_lost};
+use crate::warnings::{Oddity, Warnings};
+use crate::{Layout, ReadError, Subject, TimeUnit};
+
+/// The median delays that are likely to be in milliseconds, where no unit is given.
+const USUAL_DELAYS_MS: std::ops::Range<f64> = 0.5..5000.0;
+/// The seconds between samples that are likely, where no unit is given.
+const USUAL_STEPS_S: std::ops::Range<f64> = 1e-4..15.0;
+/// Beside a median above this, a delay of zero is more likely a failure.
+const FAR_FROM_ZERO_MS: f64 = 5.0;
+
+pub(super) fn read(
+    text: &Text,
+    options: &LatencyOptions,
+    warnings: &mut Warnings,
+) -> Result<(Probes, Layout), ReadError> {
+    let wanted = [&options.delay, &options.time].into_iter().flatten().map(|name| Name::new(name)).collect();
+    let search = Search { subject: Subject::Latency, wanted, header: options.header.as_deref() };
+    let table = Table::find(&text.content, &search, warnings)?;
+    let columns = Columns::choose(&table, options, warnings)?;
+
+    let (mut run, mut timeline) = (Vec::new(), Timeline::default());
+    let mark = scan(&table, &columns.numeric(), warnings, |cells| {
+        let line = cells.row.line;
+        let time_s = match columns.time {
+            Some((column, clock)) => Some(
+                timeline.place(cells.time(column, clock.format())?, line, cells.warnings) / clock.steps_per_second(),
+            ),
+            None => None,
+        };
+        let number = columns.sequence.and_then(|column| cells.row.cell(column).parse().ok());
+        columns.delays.iter().try_for_each(|&column| {
+            let delay_ms = delay_in(cells, column, columns.unit.unwrap_or(TimeUnit::Ms))?;
+            Ok(Probe { line, number, time_s, delay_ms }.join(&mut run)?)
+        })
+    })?;
+    if run.is_empty() {
+        return Err(warnings.no_sample());
+    }
+    let is_bare_list = table.separator == Some(Separator::Nothing) && table.header.source == HeaderSource::Absent;
+    if is_bare_list && mark == DecimalMark::Comma {
+        warnings.remark("commas are read as decimal: if they part two columns, name those with `header`");
+    }
+    remark_on_doubts(&run, &table, &columns, warnings);
+    let probes = Probes { one_way: columns.one_way, ..number(run, warnings)? };
+    Ok((probes, Layout::of_table(columns.facts(&table, options), &table, mark, text.encoding)))
+}
+
+/// None for a probe that was lost.
+fn delay_in(cells: &mut Cells, column: usize, unit: TimeUnit) -> Result<Option<f64>, Rejection> {
+    let cell = cells.row.cell(column);
+    let is_word = !cell.contains(char::is_numeric);
+    if is_word && !is_missing(cell) && !says_lost(cell) && cells.row.cells().filter(|it| !it.is_empty()).count() == 1 {
+        return Err(Rejection::Skip(Oddity::OnlyWords));
+    }
+    let ms = if says_lost(cell) { None } else { cells.number(column)? };
+    // Some tools write a zero or a -1, and the failure in another column.
+    let ms = ms.filter(|&ms| ms > 0.0 || (ms == 0.0 && !cells.row.cells().any(says_lost)));
+    if ms.is_none() {
+        cells.warnings.count(Oddity::NoDelay, cells.row.line);
+    }
+    Ok(ms.map(|ms| Delay::split(cell).in_ms(ms, unit)))
+}
+
+/// Sequence numbers order the rows and show which are missing, provided that they count single probes of one run.
+fn number(run: Vec<Probe>, warnings: &mut Warnings) -> Result<Probes, ReadError> {
+    let mut sorted = Vec::from_iter(run.iter().filter_map(|probe| Some((probe.number?, probe.line))));
+    sorted.sort_unstable();
+    let step = |pair: &[(i64, usize)]| pair[1].0.abs_diff(pair[0].0);
+    let mut probes = Probes::default();
+    match numbers_of(&run).filter(|_| sorted.windows(2).map(step).min() == Some(1)) {
+        Some(numbers) => {
+            sorted
+                .windows(2)
+                .filter(|pair| step(pair) > 1)
+                .for_each(|pair| warnings.count(Oddity::AfterGap, pair[1].1));
+            let misplaced = run.windows(2).filter(|pair| pair[1].number < pair[0].number);
+            misplaced.for_each(|pair| warnings.count(Oddity::OutOfOrder, pair[1].line));
+            probes.add_by_number(run, numbers, warnings)?;
+        }
+        None => probes.add_in_order(&run)?,
+    }
+    Ok(probes)
+}
+
+fn remark_on_doubts(run: &[Probe], table: &Table, columns: &Columns, warnings: &mut Warnings) {
+    let Some(median) = quantile(run.iter().filter_map(|probe| probe.delay_ms), 0.5) else { return };
+    let has_own_unit = |cell: &str| cell.ends_with(char::is_alphabetic) && cell.contains(char::is_numeric);
+    if columns.unit.is_none()
+        && !USUAL_DELAYS_MS.contains(&median)
+        && !table.first_cells(columns.delays[0]).any(has_own_unit)
+    {
+        let unit = if median < USUAL_DELAYS_MS.start { TimeUnit::S } else { TimeUnit::Us };
+        warnings.remark(format!(
+            "the median delay is read as {median} ms: if that is not the unit, add it, such as `delay_unit: {unit}`"
+        ));
+    }
+    if median > FAR_FROM_ZERO_MS {
+        run.iter()
+            .filter(|probe| probe.delay_ms == Some(0.0))
+            .for_each(|it| warnings.count(Oddity::ZeroDelay, it.line));
+    }
+    let steps = run.windows(2).filter_map(|pair| Some((pair[1].time_s? - pair[0].time_s?).abs()));
+    if let Some((column, Clock::AssumedSeconds)) = columns.time
+        && let Some(step) = quantile(steps.filter(|step| *step > 0.0), 0.5).filter(|it| !USUAL_STEPS_S.contains(it))
+    {
+        warnings.remark(Clock::doubt(step, &quote(table.name(column))));
+    }
+}

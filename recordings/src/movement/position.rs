@@ -1,0 +1,72 @@
+//! Chooses the position columns, and recognises tables that hold something else.
+
+use super::columns::Body;
+use super::side_by_side;
+use crate::ReadError;
+use crate::columns::{Answer, Catalogue, Question, Role};
+use crate::error::quote_all;
+use crate::table::Header;
+use crate::warnings::Warnings;
+
+const LATITUDE_WORDS: &[&str] = &["lat", "latitude"];
+
+/// Whether the names of the columns speak of movement.
+pub(crate) fn has_positions(catalogue: &Catalogue) -> bool {
+    !catalogue.with_role(Role::Axis(0)).is_empty() || side_by_side::by_name(catalogue.names()).len() > 1
+}
+
+/// One body without a name or, if `may_be_several`, one for each entity that has columns of its own.
+///
+/// The outer error is for a table that one more parameter would not make a recording of.
+pub(super) fn choose(
+    catalogue: &Catalogue,
+    header: &Header,
+    may_be_several: bool,
+    warnings: &mut Warnings,
+) -> Result<Answer<Vec<Body>>, ReadError> {
+    let axes = [0, 1, 2].map(|axis| catalogue.with_role(Role::Axis(axis)));
+    let named = side_by_side::by_name(catalogue.names());
+    // Engines in which y points up often log only the ground plane.
+    if let [&[x], [], &[z]] = axes.each_ref().map(Vec::as_slice) {
+        return Ok(Err(Question::new("the position has x and z but no y", example(catalogue, &[x, z]))));
+    }
+    if axes[..2].iter().any(Vec::is_empty) {
+        return if may_be_several && named.len() > 1 { Ok(Ok(named)) } else { ask(catalogue, named.first()).map(Err) };
+    }
+    let position = axes.concat();
+    if axes.iter().all(|axis| axis.len() <= 1) {
+        let is_numbered = |body: &&Body| body.name.as_ref().is_some_and(|name| name.starts_with(char::is_numeric));
+        if let Some(other) = named.iter().find(is_numbered).filter(|_| may_be_several) {
+            let [read, unread] = [&position, &other.position].map(|columns| quote_all(catalogue.texts(columns)));
+            warnings.remark(format!("{unread} are not read: if they are another entity's, number {read} too"));
+        }
+        return Ok(Ok(vec![Body { name: None, position }]));
+    }
+    let repeated = side_by_side::by_repetition(catalogue, header);
+    if may_be_several && repeated.len() > 1 {
+        return Ok(Ok(repeated));
+    }
+    let first: Vec<_> = axes.iter().filter_map(|axis| axis.first().copied()).collect();
+    let problem = format!("the position could be any of {}", quote_all(catalogue.texts(&position)));
+    Ok(Err(Question::new(problem, example(catalogue, &first))))
+}
+
+fn ask(catalogue: &Catalogue, likely: Option<&Body>) -> Result<Question, ReadError> {
+    const PROBLEM: &str = "no two columns have usual names for x and y";
+    match likely {
+        Some(body) => Ok(Question::new(PROBLEM, example(catalogue, &body.position))),
+        None if catalogue.names().iter().any(|name| name.has_any_word(LATITUDE_WORDS)) => Err(ReadError::new(
+            "the positions are latitudes and longitudes, which are angles, not lengths",
+            r#"project them to metres, and call the columns x and y or name them with `position: ["east", "north"]`"#,
+        )),
+        None if !catalogue.with_role(Role::Delay).is_empty() => Err(ReadError::new(
+            "the file seems to hold latencies, not movement",
+            r#"if it does hold positions, name their columns, as in `position: ["x", "y"]`"#,
+        )),
+        None => Ok(Question::new(PROBLEM, r#"`position: ["x", "y"]`"#)),
+    }
+}
+
+fn example(catalogue: &Catalogue, columns: &[usize]) -> String {
+    format!("`position: [{}]`", quote_all(catalogue.texts(columns)))
+}

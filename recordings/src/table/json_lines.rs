@@ -1,0 +1,179 @@
+//! JSON Lines as a table: a row for each object, and a column for each path to a value.
+
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+use std::{fmt, mem};
+
+use indexmap::IndexSet;
+use serde::Deserializer;
+use serde::de::{MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::rows::{Row, Visit, check_width};
+use super::splitter::Record;
+use crate::ReadError;
+use crate::limits::MAX_OPENING_LINES;
+use crate::warnings::Oddity;
+
+/// What lies deeper stays one cell. Each level reads its text again, so this also keeps the time linear.
+const MAX_DEPTH: usize = 4;
+/// The names of the items of a short list, such as a position.
+const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
+
+/// Whether the text is meant as JSON: its first line that is not a comment opens an object, or a list of such.
+pub(super) fn is_json(text: &str) -> bool {
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let first = lines.next().unwrap_or_default();
+    let opens_list = |rest: &str| rest.is_empty() || rest.trim_start().starts_with(['{', '[', '"', ']']);
+    first.starts_with('{') || first.strip_prefix('[').is_some_and(opens_list)
+}
+
+/// The names of the columns, which are the paths that the first lines have.
+pub(super) fn keys(text: &str) -> Result<Vec<String>, ReadError> {
+    let mut flattener = Flattener { learns_keys: true, ..Flattener::default() };
+    let (mut objects, mut others) = (0, 0);
+    for (line, number) in lines(text).take(MAX_OPENING_LINES) {
+        if flattener.start(line) {
+            objects += 1;
+            mem::take(&mut flattener.members).into_iter().for_each(|member| _ = flattener.object(member, 1));
+        } else {
+            others += usize::from(!line.starts_with('#'));
+        }
+        check_width(flattener.keys.len()).map_err(|error| error.at(number))?;
+    }
+    if objects < others.max(1) || text.trim_start().starts_with('[') {
+        let help = "put one object on each line, as `jq -c '.[]'` does with a list, or export it as CSV";
+        return Err(ReadError::new("the file is JSON, but not JSON Lines", help));
+    }
+    Ok(flattener.keys.into_iter().collect())
+}
+
+pub(super) fn visit<T>(
+    text: &str,
+    keys: &[String],
+    mut visitor: impl FnMut(&Row) -> Visit<T>,
+) -> Result<Option<T>, ReadError> {
+    let mut flattener = Flattener { keys: keys.iter().cloned().collect(), ..Flattener::default() };
+    let mut record = Record::default();
+    for (text, line) in lines(text) {
+        let is_object = flattener.start(text);
+        // An object that lists others, as a frame does its entities, lends its own values to each of them.
+        let members = mem::take(&mut flattener.members);
+        let shared = if members.is_empty() { Vec::new() } else { flattener.cells.clone() };
+        for place in 0..members.len().max(1) {
+            if let Some(member) = members.get(place) {
+                flattener.cells.clone_from(&shared);
+                flattener.object(member, 1);
+            }
+            record.clear();
+            flattener.cells.iter().for_each(|cell| record.push(cell));
+            let oddity =
+                if is_object { flattener.has_new_key.then_some(Oddity::NewKey) } else { Some(Oddity::NotJson) };
+            if let ControlFlow::Break(result) = visitor(&Row { line, text, oddity, record: &record })? {
+                return Ok(Some(result));
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
+    text.lines().map(|line| line.trim_start_matches('\u{FEFF}').trim()).zip(1..).filter(|(line, _)| !line.is_empty())
+}
+
+/// Values stay text, so that they are read as those of any table are, and timestamps keep every digit.
+#[derive(Default)]
+struct Flattener<'a> {
+    keys: IndexSet<String>,
+    learns_keys: bool,
+    has_new_key: bool,
+    path: String,
+    /// Keys mostly come in the same order, which saves looking them up.
+    next_column: usize,
+    cells: Vec<Cow<'a, str>>,
+    members: Vec<&'a str>,
+}
+
+impl<'a> Flattener<'a> {
+    /// Reads a line, if it is an object. Otherwise the cells are left empty.
+    fn start(&mut self, line: &'a str) -> bool {
+        self.reset();
+        let is_object = self.object(line, 0);
+        if !is_object {
+            self.reset();
+        }
+        is_object
+    }
+
+    fn reset(&mut self) {
+        self.cells.clear();
+        self.cells.resize(self.keys.len(), Cow::Borrowed(""));
+        self.members.clear();
+        (self.has_new_key, self.next_column) = (false, 0);
+    }
+
+    fn object(&mut self, text: &'a str, depth: usize) -> bool {
+        let mut parser = serde_json::Deserializer::from_str(text);
+        let entries = Entries(|key, value| self.value(&unquoted(key), value, depth + 1));
+        parser.deserialize_map(entries).and_then(|()| parser.end()).is_ok()
+    }
+
+    fn value(&mut self, key: &str, text: &'a str, depth: usize) {
+        let outer = self.path.len();
+        self.path.extend([if outer == 0 { "" } else { "." }, key]);
+        match text.bytes().next().filter(|_| depth < MAX_DEPTH) {
+            Some(b'{') => _ = self.object(text, depth),
+            Some(b'[') => self.list(text, depth),
+            _ => self.set(unquoted(text)),
+        }
+        self.path.truncate(outer);
+    }
+
+    fn list(&mut self, text: &'a str, depth: usize) {
+        let items: Vec<&RawValue> = serde_json::from_str(text).unwrap_or_default();
+        if items.iter().all(|item| item.get().starts_with('{')) {
+            self.members.extend(items.iter().map(|item| item.get()));
+        } else if items.len() <= COMPONENTS.len() {
+            COMPONENTS.iter().zip(items).for_each(|(name, item)| self.value(name, item.get(), depth + 1));
+        } else {
+            self.set(text.into());
+        }
+    }
+
+    fn set(&mut self, cell: Cow<'a, str>) {
+        let expected = Some(self.next_column).filter(|&column| self.keys.get_index(column) == Some(&self.path));
+        match expected.or_else(|| self.keys.get_index_of(&self.path)) {
+            Some(column) => (self.cells[column], self.next_column) = (cell, column + 1),
+            None if self.learns_keys => {
+                self.keys.insert(self.path.clone());
+                self.cells.push(cell);
+            }
+            None => self.has_new_key = true,
+        }
+    }
+}
+
+fn unquoted(json: &str) -> Cow<'_, str> {
+    match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(text) if text.contains('\\') => serde_json::from_str::<String>(json).map_or(text.into(), Cow::Owned),
+        text => text.unwrap_or(json).into(),
+    }
+}
+
+/// Hands over each key and value of an object as the text that it has in the file.
+struct Entries<F>(F);
+
+impl<'a, F: FnMut(&'a str, &'a str)> Visitor<'a> for Entries<F> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<(), M::Error> {
+        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
+            (self.0)(key.get(), value.get());
+        }
+        Ok(())
+    }
+}

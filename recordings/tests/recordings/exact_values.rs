@@ -1,0 +1,34 @@
+//! However compactly a track is kept, it gives back the numbers that the file has.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+use crate::support::{positions, read, seeded, times};
+
+/// Decimals of every length, so that a track changes its unit, and outgrows it, at any row.
+fn number() -> impl Strategy<Value = String> {
+    (1..=11_u32, -14..=1).prop_flat_map(|(digits, exponent)| {
+        let most = 10_i64.pow(digits);
+        (-most..most).prop_map(move |mantissa| format!("{mantissa}e{exponent}"))
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(512))]
+
+    #[test]
+    fn positions_are_those_that_the_standard_parser_gives(numbers in vec(number(), 1..6)) {
+        let rows = numbers.iter().enumerate().map(|(time, number)| format!("{time},{number},0\n"));
+        let movement = read(format!("t,x,y\n{}", String::from_iter(rows)));
+        let expected = Vec::from_iter(numbers.iter().map(|number| [number.parse::<f64>().unwrap(), 0.0, 0.0]));
+        prop_assert_eq!(positions(&movement.tracks[0]), expected);
+    }
+
+    #[test]
+    fn the_order_of_rows_changes_no_time(frames in Just(Vec::from_iter(0..20_u32)).prop_shuffle()) {
+        let rows = frames.iter().map(|frame| format!("{}.{:03},{frame},0\n", 1_700_000_000 + frame / 10, frame % 10 * 100));
+        let movement = read(format!("t,x,y\n{}", String::from_iter(rows)));
+        prop_assert_eq!(times(&movement.tracks[0]), Vec::from_iter((0..20).map(|frame| f64::from(frame) / 10.0)));
+        prop_assert!(positions(&movement.tracks[0]).is_sorted());
+    }
+}
