@@ -66,11 +66,12 @@ fn one_replication_tells_nothing() {
     assert!(!sandbox.read("out/comparisons.csv").contains("better"));
 }
 
-/// A replication's mean lies v(T/2 + L) behind on average, whatever phases the timers drew.
+/// With delays that vary but never cross, the plain scheme is v(T/2 + L) behind on average, for the mean delay L.
 #[test]
 fn the_intervals_of_real_runs_cover_the_known_mean_95_times_in_100() {
-    let game = Game { cccm: "NonPredictive", server_hz: 50.0, client_hz: 50.0, ..Game::default() };
-    let sandbox = game.in_experiment(&format!(r#"{STEADY}, sweep: {{"seed": {:?}}}"#, Vec::from_iter(1..=400)));
+    let game = Game { cccm: "NonPredictive", server_hz: 203.0, client_hz: 97.0, ..Game::default() };
+    let network = r#"networks: {"n": Network(delay: Uniform(min_ms: 20, max_ms: 100))}"#;
+    let sandbox = game.in_experiment(&format!(r#"{network}, sweep: {{"seed": {:?}}}"#, Vec::from_iter(1..=400)));
     sandbox.ok(&format!("{RUN} --duration-s 2 --warmup-s 1 --replications 10"));
     let rows = sandbox.records("out/summary.csv", &[("metric", "fidelity")]);
     let truth = 100.0 * (0.1 / 2.0 + 0.06);

@@ -72,8 +72,8 @@ fn a_mean_on_the_right_side_is_not_enough() {
 fn what_has_no_interval_is_undecided() {
     let once = requiring(r#""fidelity": AtMost(1000)"#, NEAR_AND_FAR).exits(1, "run e.ron --no-plots --replications 1");
     assert!(once.contains("one replication cannot decide that"), "{once}");
-    let unwritten = requiring(r#""feedback_ms": AtMost(1000)"#, NEAR_AND_FAR).exits(1, RUN);
-    assert!(unwritten.contains("is undefined"), "{unwritten}");
+    let warpless = requiring(r#""warp_magnitude": AtMost(1000)"#, NEAR_AND_FAR).exits(1, RUN);
+    assert!(warpless.contains("is undefined"), "{warpless}");
 }
 
 #[test]

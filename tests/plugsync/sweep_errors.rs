@@ -47,7 +47,7 @@ sweep: {
 fn a_setting_that_the_sweep_would_undo_is_refused() {
     let fields = r#"schemes: {"a": {}, "b": {}}, sweep: {"villagers.cccm": [DeadReckoning], "client.count": [1, 2]}"#;
     for setting in ["villagers.cccm.order=2", "schemes.a.client.count=3"] {
-        assert!(complaint(fields, &format!("--set {setting}")).contains(&format!("this sweep would undo `{setting}`")));
+        assert!(complaint(fields, &format!("--set {setting}")).contains(&format!("the sweep would undo `{setting}`")));
     }
 }
 

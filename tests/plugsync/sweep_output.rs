@@ -71,7 +71,7 @@ fn a_line_passes_through_the_means_of_the_summary() {
 #[test]
 fn swept_values_stay_text() {
     let sandbox = Game::default().in_experiment(
-        r#"networks: {"<script>": "low"},
+        r#"networks: {"<script>": "low"}, schemes: {"a": {}, "b": {}},
         sweep: {"client.things.node": ["=1+1", "<script>"], "networks.<script>.loss": [0, 0.1]}"#,
     );
     sandbox.ok("run e.ron --frames --out out");

@@ -108,7 +108,7 @@ fn a_setting_fixes_a_swept_path() {
     let sandbox = Game::default().in_experiment(&format!(r#"{TWO_SCHEMES}, networks: {{"n": "none"}}, {sweep}"#));
     assert_eq!(
         notices(&sandbox, &format!("{RUN} --set things.interval_ms=250")),
-        "warning: `schemes.plain.things.interval_ms` is not swept, since `things.interval_ms=250` fixes it\n"
+        "warning: the sweep leaves `schemes.plain.things.interval_ms` as it is, since `things.interval_ms=250` fixes it\n"
     );
     assert_eq!(cells(&sandbox), ["plain|n|1", "plain|n|2", "reckoning|n|1", "reckoning|n|2"]);
     assert!(sandbox.read("out/summary.csv").contains("plain,n,things,updates_per_s,4,"));

@@ -69,7 +69,7 @@ fn mistakes_are_explained() {
         "--maximize success",
         "--minimize fidelity --module Lockstep",
         "--minimize fidelity --min-interval-ms 50 --max-interval-ms 20",
-        "--minimize feedback_ms --module NonPredictive",
+        "--minimize warp_magnitude --module NonPredictive --set warp_threshold=1e6",
     ];
     insta::assert_snapshot!(flags.map(|flags| sandbox.refused(&format!("tune e.ron {flags}"))).concat());
 }

@@ -8,6 +8,7 @@ use plugsync_metrics::Better;
 use super::comparisons::{Pair, is_positive};
 use super::judgements::Verdict;
 use super::phrases::listed;
+use crate::grid::apart_from;
 use crate::results::Cell;
 use crate::{Family, Results};
 
@@ -74,39 +75,37 @@ impl Results<'_> {
         })
     }
 
+    /// A sweep is held at its first values, as in the plots. Which of them is best is a matter of requirements.
     fn leaders(&self) -> Vec<String> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        self.cells.iter().for_each(|it| groups.entry((it.places.network, it.surroundings())).or_default().push(it));
-        groups.retain(|_, cells| cells.len() > 1);
-        if groups.is_empty() {
-            return vec!["One scheme ran, with no requirements, so there is nothing to choose or to judge.".into()];
+        let (grid, mut groups) = (&self.study.grid, BTreeMap::<_, Vec<_>>::new());
+        for cell in self.cells_at(&grid.origin()) {
+            groups.entry((cell.places.network, apart_from(&cell.point, &grid.origin()))).or_default().push(cell);
+        }
+        if self.study.schemes.len() < 2 {
+            return vec!["One scheme ran. Add `schemes` to compare it, or `requirements` to judge it.".into()];
         }
         if self.cells.iter().all(|cell| cell.replications.len() < 2) {
             return vec!["One replication cannot tell schemes apart. Run at least two.".into()];
         }
-        // Any cell may come out on top, so all pairs count, with those of `comparisons.csv` among them.
-        let pairs: usize = groups.values().map(|cells| cells.len() * (cells.len() - 1) / 2).sum();
-        let measures = pairs.saturating_mul(self.defined_measures().len());
-        let is_swept = self.cells.iter().any(|cell| cell.setting.iter().any(Option::is_some));
-        let listed_comparisons = self.comparisons().filter(|_| !is_swept).map(|all| all.len());
-        let mut family = Family::of(listed_comparisons.unwrap_or(measures));
-
+        let Some(mut family) = self.comparisons().map(|all| Family::of(all.len())) else {
+            return vec!["The schemes are too many to compare. Add `requirements` to choose among them.".into()];
+        };
         let sentence = |(connector, metric): (usize, usize)| {
             let (name, better) = (&self.metrics[metric].name, self.metrics[metric].better?);
             let mut places = IndexMap::<_, Vec<_>>::new();
-            for ((_, surroundings), cells) in &groups {
+            for ((_, workload), cells) in &groups {
                 let best = unbeaten(cells, connector, metric, better, &mut family);
-                let names = Vec::from_iter(best.iter().map(|cell| self.name_choice(cell)));
+                let names = Vec::from_iter(best.iter().map(|cell| format!("`{}`", cell.scheme)));
                 let outcome = match &names[..] {
                     [] => continue,
                     [only] => format!("{only} is best"),
                     _ if best.len() == cells.len() => "the data cannot tell them apart".into(),
                     _ => format!("{} lead, and the data cannot tell them apart", listed(&names)),
                 };
-                places.entry(outcome).or_default().push(self.name_at(cells[0].network, surroundings));
+                places.entry(outcome).or_default().push(self.name_at(cells[0].network, workload));
             }
             let clause = |(outcome, places): (&String, &Vec<String>)| match places.len() {
-                count if count == groups.len() && count > 1 => format!("{outcome} on every network"),
+                count if count == groups.len() && count > 1 => format!("on every network, {outcome}"),
                 _ => format!("on {}, {outcome}", listed(places)),
             };
             let clauses = Vec::from_iter(places.iter().take(MOST_SITUATIONS).map(clause));
@@ -114,7 +113,9 @@ impl Results<'_> {
             let name = self.study.name_measure(connector, name);
             (!clauses.is_empty()).then(|| format!("By `{name}`: {}{rest}.", clauses.join("; ")))
         };
-        self.headlines().into_iter().filter_map(sentence).collect()
+        let is_swept = grid.origin().iter().any(Option::is_some);
+        let held = "That is at the first value of each swept path. Add `requirements` to have a setting recommended.";
+        self.headlines().into_iter().filter_map(sentence).chain(is_swept.then(|| held.into())).collect()
     }
 }
 
