@@ -59,6 +59,7 @@ fn a_run_replaces_its_own_files_and_touches_no_others() {
     let names: Vec<_> = sandbox.files("out").into_keys().collect();
     let expected = [
         ".plugsync-files",
+        "comparisons.csv",
         "experiment.ron",
         "notes.txt",
         "plots/mine.svg",

@@ -33,7 +33,7 @@ fn dots(svg: &str, colour: &str) -> Vec<[f64; 2]> {
 fn the_tables_have_a_column_for_each_path() {
     let (sandbox, tables) = swept();
     let paragraphs = Vec::from_iter(tables.split("\n\n"));
-    insta::assert_snapshot!([&paragraphs[..5], &[paragraphs[paragraphs.len() - 2]]].concat().join("\n\n"));
+    insta::assert_snapshot!([&paragraphs[..5], &[paragraphs[paragraphs.len() - 3]]].concat().join("\n\n"));
     let report = sandbox.read("out/report.html").replace("<wbr>", "").replace(" scope=\"row\"", "");
     assert!(report.contains("<th scope=\"col\">networks.low.delay.mean_ms</th>"));
     assert!(report.contains("<th>plain</th><th>low</th><th>Waypoints(…)</th><th>–</th><th>40</th><td>"));
