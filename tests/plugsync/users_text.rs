@@ -35,7 +35,8 @@ fn no_name_becomes_markup_a_formula_or_a_path() {
             );
             assert_eq!(rows[0][0], "'=1+1");
         } else if name.ends_with(".md") || name.ends_with(".tex") {
-            let escaped = if name.ends_with(".md") { "&lt;script&gt;&amp;" } else { r"\textless{}script\textgreater{}\&" };
+            let escaped =
+                if name.ends_with(".md") { "&lt;script&gt;&amp;" } else { r"\textless{}script\textgreater{}\&" };
             assert!(!text.contains("<script") && text.contains(escaped), "{name}");
         } else if name.ends_with(".svg") || name.ends_with(".html") {
             assert!(!text.contains("<script") && text.contains("&lt;script&gt;"), "{name}");

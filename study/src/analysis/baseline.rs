@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use plugsync_workspace_model::document::Diagnostic;
 
@@ -16,7 +16,6 @@ use crate::{Estimate, Family, Results, Sampled, Study};
 /// The values of an earlier run.
 #[derive(Debug)]
 pub struct Baseline {
-    folder: PathBuf,
     /// The share of an earlier mean by which a metric may get worse.
     tolerance: f64,
     values: BTreeMap<RowKey, Vec<Option<f64>>>,
@@ -49,7 +48,7 @@ impl Baseline {
         let values = read_replications(folder)?;
         let schemes = BTreeSet::from_iter(values.keys().map(|key| &key.scheme));
         let only_scheme = schemes.first().filter(|_| schemes.len() == 1 && study.schemes.len() == 1);
-        let baseline = Self { folder: folder.into(), tolerance, only_scheme: only_scheme.copied().cloned(), values };
+        let baseline = Self { tolerance, only_scheme: only_scheme.copied().cloned(), values };
         let refuse = |why: &str, help: &str| {
             Err(Diagnostic::new(format!("this run cannot be compared with {}: {why}", folder.display()), help))
         };
@@ -69,11 +68,6 @@ impl Baseline {
             Some(..2) => refuse("one replication shows no regression", "give both runs at least two"),
             Some(_) => Ok(baseline),
         }
-    }
-
-    /// The folder that was read.
-    pub fn folder(&self) -> &Path {
-        &self.folder
     }
 
     fn values_of(&self, study: &Study, names: [&str; 4], point: &Point) -> Option<&[Option<f64>]> {

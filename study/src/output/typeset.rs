@@ -12,7 +12,7 @@ const LATEX_HEADING: &str =
 
 pub(super) fn write(results: &Results<'_>, stage: &mut Stage) -> io::Result<()> {
     let all = Vec::from_iter(metric_tables(results).into_iter().chain(findings(results)));
-    let conclusion = String::from_iter(results.conclusion().iter().map(|it| format!("\n{}\n", markdown_text(it))));
+    let conclusion = String::from_iter(results.conclusion().iter().map(|it| format!("\n{}\n", markdown_sentence(it))));
     let opening = format!("# {}\n{conclusion}", markdown_text(results.study.name()));
     stage.create("tables.md")?.write_all((opening + &String::from_iter(all.iter().map(markdown))).as_bytes())?;
     stage
@@ -42,11 +42,16 @@ fn markdown(Finding { title, note, head, rows, keys }: &Finding) -> String {
     let line =
         |cells: &Vec<String>| format!("| {} |\n", Vec::from_iter(cells.iter().map(|it| markdown_text(it))).join(" | "));
     let rule = "|---".repeat(*keys) + &"|--:".repeat(head.len() - keys);
-    let (title, note, rows) = (markdown_text(title), markdown_text(note), String::from_iter(rows.iter().map(line)));
+    let (title, note, rows) = (markdown_text(title), markdown_sentence(note), String::from_iter(rows.iter().map(line)));
     format!("\n## {title}\n\n{}{rule}|\n{rows}\n{note}\n", line(head))
 }
 
-/// Nothing in the result is markup. The backticks of a sentence cannot be told from a user's, so they become quotes.
+/// The backticks of a sentence cannot be told from a user's, so none of them starts code.
+fn markdown_sentence(text: &str) -> String {
+    markdown_text(&text.replace('`', "\""))
+}
+
+/// Nothing in the result is markup.
 fn markdown_text(text: &str) -> String {
     let letters = Vec::from_iter(text.chars());
     let is_in_word = |at: usize| {
@@ -56,9 +61,8 @@ fn markdown_text(text: &str) -> String {
         '<' => "&lt;".into(),
         '>' => "&gt;".into(),
         '&' => "&amp;".into(),
-        '`' => "\"".into(),
         '_' if is_in_word(at) => "_".into(),
-        '\\' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => format!("\\{letter}"),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => format!("\\{letter}"),
         _ => letter.to_string(),
     };
     letters.iter().enumerate().map(escape).collect()
