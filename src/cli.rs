@@ -12,6 +12,7 @@ mod modules;
 mod new;
 mod play;
 mod publishing;
+mod record;
 mod refine;
 mod run;
 mod serve;

@@ -145,9 +145,9 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// The entities of a sync connector as they truly are now.
-    pub fn truth(&self, connector: usize) -> &View {
-        self.connectors[connector].truth.view()
+    /// The entities of each sync connector as they truly are now.
+    pub fn truths(&self) -> impl Iterator<Item = &Store> {
+        self.connectors.iter().map(|connector| &connector.truth)
     }
 
     /// The numbers of a trial that has ended.

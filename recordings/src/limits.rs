@@ -1,11 +1,13 @@
 //! The sizes past which a file is refused.
 
 /// The size of the largest file that is read: 2 GiB.
-pub(crate) const MAX_FILE_BYTES: u64 = 2 << 30;
+pub const MAX_FILE_BYTES: u64 = 2 << 30;
 
 pub(crate) const MAX_LINE_BYTES: usize = 256 << 10;
 pub(crate) const MAX_COLUMNS: usize = 4096;
-pub(crate) const MAX_TRACKS: usize = 1_000_000;
+
+/// The most entities in a movement file.
+pub const MAX_TRACKS: usize = 1_000_000;
 
 /// The samples of a latency file, answered or lost.
 pub(crate) const MAX_PROBES: usize = 10_000_000;

@@ -50,6 +50,9 @@ impl Subject {
     }
 
     pub(crate) fn is_familiar(self, name: &Name) -> bool {
-        name.role().is_some_and(|role| self == Self::Latency || !matches!(role, Role::Delay | Role::Sequence))
+        match name.role() {
+            Some(Role::Delay | Role::Sequence) => self == Self::Latency,
+            role => role.is_some() || name.axis_and_owner().is_some(),
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use memchr::memchr_iter;
 
 use crate::limits::{MAX_FILE_BYTES, MAX_LINE_BYTES};
 use crate::{ReadError, Subject};
@@ -55,7 +56,7 @@ fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
         UTF_16LE
     } else if mostly_zero(0) {
         UTF_16BE
-    } else if str::from_utf8(bytes).is_ok() {
+    } else if Encoding::utf8_valid_up_to(bytes) == bytes.len() {
         UTF_8
     } else {
         WINDOWS_1252
@@ -81,7 +82,7 @@ fn first_long_line(text: &[u8]) -> Option<usize> {
 }
 
 fn replace_lone_carriage_returns(text: Cow<'_, str>) -> Cow<'_, str> {
-    if text.split('\r').skip(1).all(|rest| rest.starts_with('\n')) {
+    if memchr_iter(b'\r', text.as_bytes()).all(|place| text.as_bytes().get(place + 1) == Some(&b'\n')) {
         return text;
     }
     Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n"))

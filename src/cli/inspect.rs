@@ -58,17 +58,19 @@ impl Inspect {
     pub(super) fn execute(self) -> Result<(), Diagnostics> {
         let file = DataFile::open(&self.file, "")?;
         let (movement, latency) = (self.movement.options(), self.latency.options());
+        let MovementOptions { time, time_unit, header, .. } = movement.clone();
+        let common = MovementOptions { time, time_unit, header, ..MovementOptions::default() };
         let subject = match self.kind {
             Some(Kind::Movement) => Subject::Movement,
             Some(Kind::Latency) => Subject::Latency,
-            None if movement.position.is_some() => Subject::Movement,
+            None if movement != common => Subject::Movement,
             None if latency != LatencyOptions::default() => Subject::Latency,
             None => guess_subject(&file.bytes, movement.header.as_deref()),
         };
         let findings = match subject {
             Subject::Movement => read_movement(&file.bytes, &movement).map(of_movement),
             Subject::Latency => {
-                let MovementOptions { time, time_unit, header, .. } = movement;
+                let MovementOptions { time, time_unit, header, .. } = common;
                 read_latency(&file.bytes, &LatencyOptions { time, time_unit, header, ..latency }).map(of_latency)
             }
         };

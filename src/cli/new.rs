@@ -1,59 +1,67 @@
+mod figures;
+mod own_files;
+mod survey;
+mod template;
+
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use plugsync_workspace_model::Problem;
+use plugsync_study::{Overrides, load};
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 
 use super::console;
-
-const TEMPLATES: [(&str, &str); 2] = [
-    ("architecture.ron", include_str!("new/architecture.ron")),
-    ("experiment.ron", include_str!("new/experiment.ron")),
-];
-/// The name that the templates carry, as RON.
-const PLACEHOLDER: &str = "\"demo\"";
+use own_files::OwnFiles;
+use template::Template;
 
 /// Write a commented architecture.ron and experiment.ron that run as they are
 #[derive(Args)]
-#[command(after_help = "Example: plugsync new demo")]
+#[command(after_help = "Example: plugsync new my-game --recording match.csv --ping ping.txt")]
 pub(super) struct New {
     /// The folder, which is made if need be. Its name names the study
     #[arg(value_name = "DIR")]
     folder: PathBuf,
+    #[command(flatten)]
+    own: OwnFiles,
 }
 
 impl New {
     pub(super) fn execute(self) -> Result<(), Diagnostics> {
-        let mut written = Vec::new();
-        if let Err((path, error)) = self.write(&mut written) {
+        let Self { folder, own } = self;
+        let (was_there, mut written) = (folder.exists(), Vec::new());
+        let is_tunable = own.are_given();
+        if let Err(errors) = write(&folder, own, &mut written) {
             written.iter().for_each(|path| drop(fs::remove_file(path)));
-            let message = format!("cannot write {}: {error}", path.display());
-            return Err(Diagnostic::new(message, "choose another folder; nothing was changed").into());
+            if !was_there {
+                drop(fs::remove_dir(&folder));
+            }
+            return Err(errors);
         }
-        let [architecture, experiment] = TEMPLATES.map(|(file, _)| self.folder.join(file));
-        let (architecture, experiment) = (architecture.display(), experiment.display().to_string());
-        console::say(&format!(
-            "Wrote {architecture} and {experiment}. Next:\n  plugsync run {}",
-            console::shell_word(&experiment)
-        ))
+        let files = Vec::from_iter(written.iter().map(|path| path.display().to_string()));
+        let experiment = console::shell_word(&files[1]);
+        let tune =
+            if is_tunable { format!("\n  plugsync tune {experiment} --minimize bytes_per_s") } else { String::new() };
+        console::say(&format!("Wrote {}. Next:\n  plugsync run {experiment}{tune}", files.join(" and ")))
     }
+}
 
-    fn write(&self, written: &mut Vec<PathBuf>) -> Result<(), (PathBuf, io::Error)> {
-        fs::create_dir_all(&self.folder).map_err(|error| (self.folder.clone(), error))?;
-        let name = self
-            .folder
-            .file_name()
-            .and_then(|name| name.to_str())
-            .filter(|name| Problem::unless_printable(name).is_ok());
-        let name = name.map_or(PLACEHOLDER.into(), |name| format!("{name:?}"));
-        let mut write = |path: &Path, template: &str| {
-            let mut file = File::create_new(path)?;
-            written.push(path.into());
-            file.write_all(template.replace(PLACEHOLDER, &name).as_bytes())
-        };
-        let files = TEMPLATES.map(|(file, template)| (self.folder.join(file), template));
-        files.into_iter().try_for_each(|(path, template)| write(&path, template).map_err(|error| (path, error)))
+fn write(folder: &Path, own: OwnFiles, written: &mut Vec<PathBuf>) -> Result<(), Diagnostics> {
+    let unwritable = |path: &Path, error: io::Error| {
+        Diagnostic::new(
+            format!("cannot write {}: {error}", path.display()),
+            "choose another folder; nothing was changed",
+        )
+    };
+    // Files are named by the way to them from the folder, which must exist for that way to be found.
+    fs::create_dir_all(folder).map_err(|error| unwritable(folder, error))?;
+    let mut template = Template::for_demo(folder);
+    own.fill(&mut template, folder)?;
+    for (name, text) in template.files() {
+        let path = folder.join(name);
+        let mut file = File::create_new(&path).map_err(|error| unwritable(&path, error))?;
+        written.push(path.clone());
+        file.write_all(text.as_bytes()).map_err(|error| unwritable(&path, error))?;
     }
+    load(&folder.join("experiment.ron"), &Overrides::default()).map(drop)
 }

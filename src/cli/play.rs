@@ -22,6 +22,7 @@ use plugsync_workspace_model::Time;
 use tokio::time::sleep;
 
 use super::live::{Interrupts, parse_duration, sleep_for, start_page, unusable};
+use super::record::{RecordFlag, Recorder};
 use super::{Failure, Settings, console};
 use bout::Bout;
 use player::Player;
@@ -59,6 +60,8 @@ pub(super) struct Play {
     /// Stop after this long [default: at Ctrl-C]
     #[arg(long = "duration-s", value_name = "SECONDS", value_parser = parse_duration)]
     duration: Option<Duration>,
+    #[command(flatten)]
+    record: RecordFlag,
 }
 
 impl Play {
@@ -75,10 +78,13 @@ impl Play {
         let trial = Trial { plan, changes: Vec::new(), network, seed, duration: Time::MAX };
 
         let spectator = RefCell::new(Spectator::new(&trial, &setup, player));
+        spectator.borrow_mut().recorder = self.record.open()?;
         let mut lookout = Lookout(&spectator);
         let bout = Bout::start(&trial, &setup, &self.network, &mut lookout).map_err(broken)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(unusable)?;
-        runtime.block_on(self.host(bout))
+        let outcome = runtime.block_on(self.host(bout));
+        let recorded = spectator.borrow_mut().recorder.take().map_or(Ok(()), Recorder::finish);
+        outcome.and(recorded.map_err(Failure::from))
     }
 
     async fn host(&self, mut bout: Bout<'_, '_>) -> Result<(), Failure> {

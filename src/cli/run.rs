@@ -9,6 +9,7 @@ use indicatif::HumanDuration;
 use plugsync_study::{Journal, Keeping, Overrides, Shard, Study, load};
 
 use super::publishing::{BaselineFlags, publish, written};
+use super::record::RecordFlag;
 use super::trials::{StudyFlags, cores, supervised};
 use super::{Failure, console};
 
@@ -47,6 +48,8 @@ pub(super) struct Run {
     shard: Option<Shard>,
     #[command(flatten)]
     baseline: BaselineFlags,
+    #[command(flatten)]
+    record: RecordFlag,
 }
 
 impl Run {
@@ -57,6 +60,9 @@ impl Run {
             study.open_folder(&self.out.unwrap_or_else(|| study.default_folder(self.shard)), !self.no_plots)?;
         let baseline = self.baseline.read(&study, &folder)?;
         let keeping = Keeping { shard: self.shard, traces: !self.no_plots, frames: self.frames };
+        let live = live_trials::driver();
+        let driver = if self.live { &live } else { &plugsync_testbed::run as &plugsync_study::Driver<'_> };
+        self.record.record_trial(&study, driver)?;
         let mut journal = Journal::open(&study, &folder, keeping, self.resume)?;
         console::warn(&Vec::from_iter(journal.notice().map(String::from)));
         if self.resume {
@@ -69,8 +75,6 @@ impl Run {
             let (trials, time) = (study.trials(), HumanDuration(Duration::from_secs_f64(seconds)));
             console::complain(&format!("{trials} live trials, up to {jobs} at once, take at least {time}"));
         }
-        let live = live_trials::driver();
-        let driver = if self.live { &live } else { &plugsync_testbed::run as &plugsync_study::Driver<'_> };
         if let Err(failure) = supervised(driver, jobs, |driver, options| journal.fill(driver, options)) {
             journal.abandon();
             return Err(failure);

@@ -80,7 +80,7 @@ impl Results<'_> {
 }
 
 /// A file's path as a RON file in `folder` names it: relative, unless the two share no folder but the root.
-pub(crate) fn seen_from(folder: &Path, file: &Path) -> String {
+pub fn seen_from(folder: &Path, file: &Path) -> String {
     let [folder, file] = [folder, file].map(|path| fs::canonicalize(path).unwrap_or_else(|_| path.into()));
     let mut shared = folder.components().zip(file.components()).take_while(|(a, b)| a == b);
     let are_related = shared.any(|(step, _)| matches!(step, Component::Normal(_)));

@@ -50,6 +50,7 @@ fn every_ron_example_and_every_command_runs() {
         }
         sandbox.write("examples/tag/tag.ron", fs::read(project("examples/tag/tag.ron")).unwrap());
         blocks(&page, "csv").iter().for_each(|table| drop(sandbox.write("lap.csv", table)));
+        blocks(&page, "ping").iter().for_each(|output| drop(sandbox.write("ping.txt", output)));
         for ron in blocks(&page, "ron") {
             let name = ron.lines().next().unwrap().strip_prefix("// ").unwrap();
             sandbox.write(name, ron);

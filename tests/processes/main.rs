@@ -19,5 +19,6 @@ mod own_certificate;
 mod play;
 #[cfg(unix)]
 mod printed_command;
+mod recording;
 mod several_nodes;
 mod stopping;

@@ -1,9 +1,10 @@
 //! Reads the output of `ping`, from Linux, macOS or Windows. A file may hold several runs of it.
 
 use std::mem;
+use std::ops::Range;
 
 use super::LatencyOptions;
-use super::ping_line::{Line, is_unmistakable, timestamp_in};
+use super::ping_line::{Counts, Line, is_unmistakable, timestamp_in};
 use super::probes::{Probe, Probes, numbers_of};
 use crate::limits::MAX_OPENING_LINES;
 use crate::text::Text;
@@ -13,6 +14,7 @@ use crate::{Layout, ReadError, Subject};
 
 /// A first probe that is answered after so many later ones belongs to a new run, whose banner was left out.
 const RESTART_AFTER: i64 = 3;
+const ABOUT_THE_SAME: Range<f64> = 0.7..1.4;
 
 pub(crate) fn is_ping(text: &str) -> bool {
     let opening = || text.lines().map(str::trim).filter(|line| !line.is_empty()).take(MAX_OPENING_LINES);
@@ -37,7 +39,13 @@ pub(super) fn read(
     if let Some(option) = options.for_tables() {
         warnings.remark(format!("`{option}` is not used, since the file is the output of ping"));
     }
-    let mut reader = Reader { warnings, probes: Probes::default(), run: Run::default(), timeline: Timeline::default() };
+    let mut reader = Reader {
+        warnings,
+        probes: Probes::default(),
+        run: Run::default(),
+        timeline: Timeline::default(),
+        pace_ms: None,
+    };
     let mut previous = Line::Filler;
     for (text, number) in text.content.lines().zip(1..).filter(|(text, _)| !text.trim().is_empty()) {
         let line = Line::read(text);
@@ -49,7 +57,7 @@ pub(super) fn read(
         previous = line;
     }
     reader.end_run()?;
-    let probes = reader.probes;
+    let Reader { probes, pace_ms, .. } = reader;
     if probes.sent == 0 {
         return Err(ReadError::new(
             "the output of ping has no answer in it, and no time-out",
@@ -59,6 +67,9 @@ pub(super) fn read(
     let time = if probes.answers.iter().all(|answer| answer.time_s.is_some()) {
         "the timestamps".to_owned()
     } else {
+        if let Some(ms) = pace_ms.filter(|ms| *ms >= 1.0 && !ABOUT_THE_SAME.contains(&(ms / options.sample_ms))) {
+            warnings.remark(format!("by the statistics, samples are {ms:.0} ms apart: add `sample_ms: {ms:.0}`"));
+        }
         format!("none, so samples are {} ms apart", options.sample_ms)
     };
     Ok((probes, Layout::new(vec![("delay", "the output of ping".into()), ("time", time)], text.encoding)))
@@ -69,6 +80,8 @@ struct Reader<'w> {
     probes: Probes,
     run: Run,
     timeline: Timeline,
+    /// The time between probes, by the latest statistics.
+    pace_ms: Option<f64>,
 }
 
 #[derive(Default)]
@@ -80,8 +93,8 @@ struct Run {
     is_under_way: bool,
     /// The highest sequence number.
     newest: Option<i64>,
-    /// The line of the statistics, and how many probes they say were sent and received.
-    counts: Option<(usize, usize, usize)>,
+    /// The statistics, and their line.
+    counts: Option<(Counts, usize)>,
 }
 
 impl Reader<'_> {
@@ -104,8 +117,10 @@ impl Reader<'_> {
                 }
                 Probe { line, number: None, time_s: None, delay_ms: None }.join(&mut self.run.probes)?;
             }
-            Line::Counts { sent, received } => {
-                (self.run.counts, self.run.is_under_way) = (Some((line, sent, received)), false);
+            Line::Counts(counts) => {
+                let steps = counts.sent.checked_sub(1).filter(|steps| *steps > 0);
+                self.pace_ms = counts.elapsed_ms.zip(steps).map(|(ms, steps)| ms as f64 / steps as f64);
+                (self.run.counts, self.run.is_under_way) = (Some((counts, line)), false);
             }
             Line::Heading | Line::Filler => {}
             Line::Probe { .. } | Line::Sentence { .. } | Line::Unknown => self.warnings.count(Oddity::NotPing, line),
@@ -145,19 +160,19 @@ impl Reader<'_> {
                 answered.sort_unstable();
                 answered.dedup();
                 // Linux says nothing of a lost probe, so only the banner and the statistics reveal those at the ends.
-                let sent = counts.filter(|&(.., received)| received == answered.len()).map(|(_, sent, _)| sent);
+                let sent = counts.filter(|(it, _)| it.received == answered.len()).map(|(it, _)| it.sent);
                 let first = if has_banner || sent.is_some() { 1.min(*seen.start()) } else { *seen.start() };
                 let last = sent.and_then(|sent| first.checked_add(i64::try_from(sent).ok()? - 1)).unwrap_or(first);
                 self.probes.add_by_number(probes, first..=last.max(*seen.end()), self.warnings)?;
             }
             None => match counts {
-                Some((_, sent @ 1.., 0)) if probes.is_empty() => {
+                Some((Counts { sent: sent @ 1.., received: 0, .. }, _)) if probes.is_empty() => {
                     self.probes.add_by_number(probes, 1..=sent.try_into().unwrap_or(i64::MAX), self.warnings)?;
                 }
                 _ => self.probes.add_in_order(&probes)?,
             },
         }
-        if let Some((line, ..)) = counts.filter(|&(_, sent, _)| sent != self.probes.sent - sent_before) {
+        if let Some((_, line)) = counts.filter(|(it, _)| it.sent != self.probes.sent - sent_before) {
             self.warnings.count(Oddity::OtherCounts, line);
         }
         Ok(())

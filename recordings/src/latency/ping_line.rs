@@ -29,13 +29,18 @@ pub(super) enum Line {
         is_known_failure: bool,
     },
     /// The first line of the statistics.
-    Counts {
-        sent: usize,
-        received: usize,
-    },
+    Counts(Counts),
     /// A blank line, or the rest of the statistics.
     Filler,
     Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Counts {
+    pub(super) sent: usize,
+    pub(super) received: usize,
+    /// From the first probe to the last. Only Linux says.
+    pub(super) elapsed_ms: Option<u64>,
 }
 
 impl Line {
@@ -47,8 +52,8 @@ impl Line {
             Self::Probe { number, delay_ms }
         } else if line.contains("PING ") || line.contains("PING6(") {
             Self::Banner
-        } else if let Some((sent, received)) = counts_in(line) {
-            Self::Counts { sent, received }
+        } else if let Some(counts) = counts_in(line) {
+            Self::Counts(counts)
         } else if line.ends_with([':', '：']) {
             Self::Heading
         } else if is_filler(line) {
@@ -114,7 +119,7 @@ fn delay_in(line: &str) -> Option<f64> {
 }
 
 /// `20 packets transmitted, 17 received, 15% packet loss` or `Packets: Sent = 10, Received = 9, Lost = 1 (10% loss)`.
-fn counts_in(line: &str) -> Option<(usize, usize)> {
+fn counts_in(line: &str) -> Option<Counts> {
     let is_windows = line.matches('=').count() == 3 && !line.contains("ms");
     let numbers: Vec<usize> = if is_windows {
         let after_signs = line.split('=').skip(1).map(str::trim_start);
@@ -127,7 +132,9 @@ fn counts_in(line: &str) -> Option<(usize, usize)> {
     } else {
         return None;
     };
-    Some((*numbers.first()?, *numbers.get(1)?))
+    let last_word = line.rsplit(' ').next().unwrap_or(line);
+    let elapsed_ms = last_word.strip_suffix("ms").and_then(|number| number.parse().ok());
+    Some(Counts { sent: *numbers.first()?, received: *numbers.get(1)?, elapsed_ms })
 }
 
 fn is_filler(line: &str) -> bool {

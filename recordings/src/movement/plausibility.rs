@@ -72,7 +72,11 @@ fn missing_id(repeats: usize, samples_read: usize, table: &Table, columns: &Colu
 fn lookalike_ids(tracks: &[Track]) -> Option<[&str; 2]> {
     let mut seen = BTreeMap::new();
     tracks.iter().map(|track| track.id()).find_map(|id| {
-        let visible = id.strip_suffix(".0").unwrap_or(id).replace(|c: char| c.is_whitespace() || c.is_control(), "");
+        let visible = id
+            .strip_suffix(".0")
+            .unwrap_or(id)
+            .trim_end_matches('.')
+            .replace(|c: char| c.is_whitespace() || c.is_control(), "");
         seen.insert(visible.to_lowercase(), id).map(|earlier| [earlier, id])
     })
 }

@@ -4,7 +4,7 @@ use crate::ReadError;
 use crate::error::quote;
 use crate::limits::MAX_MAGNITUDE;
 use crate::table::{Row, Table};
-use crate::values::{DecimalMark, Time, TimeFormat, is_missing};
+use crate::values::{DecimalMark, Plain, Time, TimeFormat, is_missing};
 use crate::warnings::{Oddity, Warnings};
 
 /// Why a row gives no sample.
@@ -54,6 +54,7 @@ impl Cells<'_> {
     }
 
     /// The number in `column`; without one the row is skipped as `missing`.
+    #[inline]
     pub(crate) fn required(&mut self, column: usize, missing: Oddity) -> Result<f64, Rejection> {
         self.number(column)?.ok_or(Rejection::Skip(missing))
     }
@@ -61,6 +62,15 @@ impl Cells<'_> {
     /// The number in `column`, unless the cell says that there is none.
     #[inline]
     pub(crate) fn number(&mut self, column: usize) -> Result<Option<f64>, Rejection> {
+        let plain = Plain::parse(self.row.cell(column), self.mark).map(Plain::number);
+        match plain.filter(|number| number.abs() <= MAX_MAGNITUDE) {
+            Some(number) => Ok(Some(number)),
+            None => self.any_number(column),
+        }
+    }
+
+    #[inline(never)]
+    fn any_number(&mut self, column: usize) -> Result<Option<f64>, Rejection> {
         let cell = self.table.subject.number_in(self.row.cell(column));
         match self.mark.parse(cell) {
             Some(number) if number.abs() <= MAX_MAGNITUDE => {

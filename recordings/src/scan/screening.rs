@@ -17,7 +17,11 @@ pub(super) fn admit(row: &Row, table: &Table, numeric: &[usize], warnings: &mut 
     if let Some(oddity) = row.oddity {
         warnings.count(oddity, row.line);
     }
-    let first = row.cell(0);
+    let (first, names) = (row.cell(0), &table.header.names);
+    // Nearly every row ends here.
+    if row.width() == names.len() && starts_with_digit(first) && starts_with_digit(row.cell(numeric[0])) {
+        return Ok(true);
+    }
     if first.is_empty() && row.cells().all(str::is_empty) {
         return Ok(false);
     }
@@ -28,7 +32,6 @@ pub(super) fn admit(row: &Row, table: &Table, numeric: &[usize], warnings: &mut 
     if is_header(row, table, numeric) {
         return check_repeated_header(row, table).map(|()| false);
     }
-    let names = &table.header.names;
     if row.width() > names.len() && !has_only_padding(row, names.len()) {
         return Err(too_wide(row, table));
     }
@@ -39,6 +42,10 @@ pub(super) fn admit(row: &Row, table: &Table, numeric: &[usize], warnings: &mut 
         return Ok(is_usable);
     }
     Ok(true)
+}
+
+fn starts_with_digit(cell: &str) -> bool {
+    cell.as_bytes().first().is_some_and(u8::is_ascii_digit)
 }
 
 /// Whether the cells from `start` on are empty or a comment.

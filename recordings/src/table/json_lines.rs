@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 use std::{fmt, mem};
 
 use indexmap::IndexSet;
-use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::rows::{Row, Visit, check_width};
@@ -20,12 +20,13 @@ const MAX_DEPTH: usize = 4;
 /// The names of the items of a short list, such as a position.
 const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
 
-/// Whether the text is meant as JSON: its first line that is not a comment opens an object, or a list of such.
+/// Whether the text is meant as JSON: it starts with an object or a list of such, or has objects below a title.
 pub(super) fn is_json(text: &str) -> bool {
-    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let first = lines.next().unwrap_or_default();
+    let opening = Vec::from_iter(lines(text).take(MAX_OPENING_LINES).map(|(line, _)| line));
+    let first = opening.first().copied().unwrap_or_default();
     let opens_list = |rest: &str| rest.is_empty() || rest.trim_start().starts_with(['{', '[', '"', ']']);
-    first.starts_with('{') || first.strip_prefix('[').is_some_and(opens_list)
+    let objects = opening.iter().filter(|line| line.starts_with('{')).count();
+    first.starts_with('{') || first.strip_prefix('[').is_some_and(opens_list) || objects * 2 >= opening.len()
 }
 
 /// The names of the columns, which are the paths that the first lines have.
@@ -114,13 +115,16 @@ impl<'a> Flattener<'a> {
 
     fn object(&mut self, text: &'a str, depth: usize) -> bool {
         let mut parser = serde_json::Deserializer::from_str(text);
-        let entries = Entries(|key, value| self.value(&unquoted(key), value, depth + 1));
+        let entries = Entries(|key: &str, value| self.value(key, value, depth + 1));
         parser.deserialize_map(entries).and_then(|()| parser.end()).is_ok()
     }
 
     fn value(&mut self, key: &str, text: &'a str, depth: usize) {
         let outer = self.path.len();
-        self.path.extend([if outer == 0 { "" } else { "." }, key]);
+        if outer > 0 {
+            self.path.push('.');
+        }
+        self.path.push_str(key);
         match text.bytes().next().filter(|_| depth < MAX_DEPTH) {
             Some(b'{') => _ = self.object(text, depth),
             Some(b'[') => self.list(text, depth),
@@ -153,17 +157,24 @@ impl<'a> Flattener<'a> {
     }
 }
 
+#[inline]
 fn unquoted(json: &str) -> Cow<'_, str> {
     match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(text) if text.contains('\\') => serde_json::from_str::<String>(json).map_or(text.into(), Cow::Owned),
+        Some(text) if text.bytes().any(|byte| byte == b'\\') => {
+            serde_json::from_str::<String>(json).map_or(text.into(), Cow::Owned)
+        }
         text => text.unwrap_or(json).into(),
     }
 }
 
-/// Hands over each key and value of an object as the text that it has in the file.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// Hands over each key of an object, and its value as the text that it has in the file.
 struct Entries<F>(F);
 
-impl<'a, F: FnMut(&'a str, &'a str)> Visitor<'a> for Entries<F> {
+impl<'a, F: FnMut(&str, &'a str)> Visitor<'a> for Entries<F> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -171,8 +182,8 @@ impl<'a, F: FnMut(&'a str, &'a str)> Visitor<'a> for Entries<F> {
     }
 
     fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<(), M::Error> {
-        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            (self.0)(key.get(), value.get());
+        while let Some((Key(key), value)) = map.next_entry::<Key, &RawValue>()? {
+            (self.0)(&key, value.get());
         }
         Ok(())
     }

@@ -1,8 +1,10 @@
 //! Splits rows into cells.
 
+use std::mem;
 use std::ops::Range;
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder, Terminator};
+use memchr::memchr2;
 
 use super::Separator;
 use crate::limits::MAX_LINE_BYTES;
@@ -44,13 +46,15 @@ impl Record {
 
 pub(super) struct Splitter {
     separator: Separator,
+    /// Room for where the cells of a line end.
+    ends: Vec<usize>,
     /// A reader and its output. They are costly to make, and most files have no quotes.
     for_quotes: Option<(Reader, Vec<u8>)>,
 }
 
 impl Splitter {
     pub(super) fn new(separator: Separator) -> Self {
-        Self { separator, for_quotes: None }
+        Self { separator, ends: Vec::new(), for_quotes: None }
     }
 
     /// Splits a line alone, so that a stray quote in a title cannot swallow the header.
@@ -76,22 +80,23 @@ impl Splitter {
     }
 
     /// Gives up at a quote. Without one, a row needs no state machine, and this is several times as fast.
-    fn split_plain<'t>(&self, text: &'t str, record: &mut Record) -> Option<&'t str> {
-        record.clear();
-        let (separator, mut start, mut end) = (self.separator.byte(), 0, text.len());
-        for (place, byte) in text.bytes().enumerate() {
-            if byte == separator {
-                record.spans.push(start..place);
-                start = place + 1;
-            } else if byte == b'\n' {
-                end = place;
-                break;
-            } else if byte == b'"' {
-                return None;
-            }
+    fn split_plain<'t>(&mut self, text: &'t str, record: &mut Record) -> Option<&'t str> {
+        let end = memchr2(b'\n', b'"', text.as_bytes()).unwrap_or(text.len());
+        if text.as_bytes().get(end) == Some(&b'"') {
+            return None;
         }
-        let line = text[..end].trim_end_matches('\r');
-        record.spans.push(start..line.len());
+        let (line, separator) = (text[..end].trim_end_matches('\r'), self.separator.byte());
+        self.ends.resize(self.ends.len().max(line.len() + 1), 0);
+        // A branch on each byte would be guessed wrong at the end of most cells.
+        let mut last = 0;
+        for (place, byte) in line.bytes().enumerate() {
+            self.ends[last] = place;
+            last += usize::from(byte == separator);
+        }
+        self.ends[last] = line.len();
+        let mut start = 0;
+        record.clear();
+        record.spans.extend(self.ends[..=last].iter().map(|&end| mem::replace(&mut start, end + 1)..end));
         record.text.push_str(line);
         Some(&text[..text.len().min(end + 1)])
     }

@@ -2,11 +2,13 @@
 
 mod delay;
 mod number;
+mod plain;
 mod time;
 mod timeline;
 
 pub(crate) use delay::{Delay, says_lost};
 pub(crate) use number::{DecimalMark, has_ambiguous_mark};
+pub(crate) use plain::Plain;
 pub(crate) use time::{STEPS_PER_DAY, STEPS_PER_UNIT, Time, TimeFormat};
 pub(crate) use timeline::Timeline;
 

@@ -42,7 +42,8 @@ impl DecimalMark {
     /// Whether `cell` is read as thousands here, and would be a fraction with the other mark.
     #[inline]
     pub(crate) fn reads_as_thousands(self, cell: &str) -> bool {
-        cell.bytes().any(|byte| char::from(byte) == self.marks().1) && has_ambiguous_mark(cell)
+        // Such a number ends with the mark and three digits.
+        cell.bytes().rev().nth(3).is_some_and(|byte| char::from(byte) == self.marks().1) && has_ambiguous_mark(cell)
     }
 
     /// Respells `cell` with a point, an ASCII minus and no thousands separators.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
-use super::DecimalMark;
+use super::{DecimalMark, Plain};
 
 /// Times are counted in billionths of their column's unit.
 pub(crate) const STEPS_PER_UNIT: i128 = 1_000_000_000;
@@ -41,7 +41,7 @@ pub(crate) struct Time {
 impl Time {
     #[inline]
     pub(crate) fn parse(cell: &str, mark: DecimalMark) -> Option<Self> {
-        if let Some(steps) = parse_plain(cell, mark) {
+        if let Some(steps) = Plain::parse(cell, mark).and_then(Plain::billionths) {
             Some(Self { steps, format: TimeFormat::Number })
         } else if cell.bytes().any(|byte| byte == b':') {
             parse_clock(cell).map(|steps| Self { steps, format: TimeFormat::Clock }).or_else(|| parse_date(cell))
@@ -53,22 +53,6 @@ impl Time {
     pub(crate) fn parse_with_either_mark(cell: &str) -> Option<Self> {
         Self::parse(cell, DecimalMark::Point).or_else(|| Self::parse(cell, DecimalMark::Comma))
     }
-}
-
-/// Digits with at most nine decimals, as nearly every time is. This takes a fifth of the time of the general way.
-#[inline]
-fn parse_plain(cell: &str, mark: DecimalMark) -> Option<i128> {
-    let (mut digits, mut point) = (0_u64, None);
-    for (place, byte) in cell.bytes().enumerate() {
-        match byte {
-            b'0'..=b'9' => digits = digits.checked_mul(10)?.checked_add(u64::from(byte - b'0'))?,
-            _ if char::from(byte) == mark.symbol() && point.is_none() => point = Some(place),
-            _ => return None,
-        }
-    }
-    let decimals = point.map_or(0, |point| cell.len() - point - 1);
-    let steps_per_digit = 10_u64.pow(9_usize.checked_sub(decimals)? as u32);
-    cell.ends_with(|last: char| last.is_ascii_digit()).then(|| i128::from(digits) * i128::from(steps_per_digit))
 }
 
 fn parse_number(text: &str) -> Option<i128> {

@@ -7,9 +7,15 @@ use crate::support::{positions, read, seeded, times};
 
 /// Decimals of every length, so that a track changes its unit, and outgrows it, at any row.
 fn number() -> impl Strategy<Value = String> {
-    (1..=11_u32, -14..=1).prop_flat_map(|(digits, exponent)| {
+    (1..=17_u32, 0..18_usize).prop_flat_map(|(digits, decimals)| {
         let most = 10_i64.pow(digits);
-        (-most..most).prop_map(move |mantissa| format!("{mantissa}e{exponent}"))
+        (-most..most).prop_map(move |mantissa| {
+            // No more than 12 digits stand before the point.
+            let decimals = decimals.max(digits.saturating_sub(12) as usize);
+            let text = format!("{:0width$}", mantissa.abs(), width = decimals + 1);
+            let (whole, fraction) = text.split_at(text.len() - decimals);
+            format!("{}{whole}.{fraction}0", if mantissa < 0 { "-" } else { "" })
+        })
     })
 }
 

@@ -37,10 +37,10 @@ fn a_frame_may_have_a_key_for_each_entity_and_one_that_comes_late_is_reported() 
 }
 
 #[test]
-fn a_line_that_is_cut_short_is_skipped_and_counted() {
-    let movement = read("{\"t\": 0, \"x\": 1, \"y\": 2}\n{\"t\": 1, \"x\": 1, \"y\": 2");
-    assert_eq!(movement.samples(), 1);
-    assert_eq!(movement.warnings, ["1 row without a whole JSON object (line 2): skipped"]);
+fn a_title_or_a_line_that_is_cut_short_is_skipped_and_counted() {
+    let movement = read("Lap 3\n{\"t\":0,\"x\":1,\"y\":2}\n{\"t\":1,\"x\":1,\"y\":2}\n{\"t\":2,\"x\":1,\"y\":2");
+    assert_eq!(movement.samples(), 2);
+    assert_eq!(movement.warnings, ["2 rows without a whole JSON object (the first on line 1): skipped"]);
 }
 
 #[test]

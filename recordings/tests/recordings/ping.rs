@@ -13,7 +13,8 @@ fn reply(number: u32, ms: u32) -> String {
 fn statistics(sent: u32, received: u32) -> String {
     format!(
         "^C\n--- example.org ping statistics ---\n{sent} packets transmitted, {received} received, 50% packet loss, \
-         time 4005ms\nrtt min/avg/max/mdev = 20.0/25.0/30.0/5.0 ms\n"
+         time {}ms\nrtt min/avg/max/mdev = 20.0/25.0/30.0/5.0 ms\n",
+        (sent - 1) * 1001
     )
 }
 
@@ -73,6 +74,12 @@ fn the_statistics_of_an_excerpt_are_not_believed() {
     let latency = latency(reply(99, 20) + &reply(100, 30) + &statistics(100, 98));
     assert_eq!((latency.samples(), latency.lost), (2, 0));
     assert_eq!(latency.warnings, ["1 row of statistics that count other probes than the file has (line 5): not used"]);
+}
+
+#[test]
+fn statistics_that_show_another_pace_are_pointed_out() {
+    let latency = latency(reply(1, 20) + &reply(2, 30) + &statistics(2, 2).replace("1001ms", "200ms"));
+    assert_eq!(latency.warnings, ["by the statistics, samples are 200 ms apart: add `sample_ms: 200`"]);
 }
 
 #[test]

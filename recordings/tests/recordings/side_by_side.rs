@@ -8,6 +8,7 @@ use crate::support::{error, ids, names, positions, read, read_with, times};
 fn each_pair_is_an_entity_named_after_its_columns() {
     for (header, expected) in [
         ("t,x1,y1,x2,y2", ["1", "2"]),
+        ("t,ball_x,ball_y,ada_x,ada_y\ns,m,m,m,m", ["ball", "ada"]),
         ("t,a_x,a_y,b_x,b_y", ["a", "b"]),
         ("t,Ball X (m),Ball Y (m),Home_11_pos_x,Home_11_pos_y", ["ball", "home11"]),
         ("t,x_p1,y_p1,x_p2,y_p2", ["p1", "p2"]),

@@ -16,6 +16,7 @@ use plugsync_workspace_model::document::Diagnostic;
 use super::children::Children;
 use super::interrupts::Interrupts;
 use super::{JoinCommand, LiveFlags, explained, monitoring, start_page, summary, unusable};
+use crate::cli::record::{Recorder, stores_of};
 use crate::cli::{Failure, console};
 
 /// The plans to change to, each with its time since the game's start.
@@ -27,6 +28,7 @@ pub(in crate::cli) struct Attendance<'f> {
     monitor: Option<Monitor>,
     children: Children,
     interrupts: Interrupts,
+    recorder: Option<Recorder>,
 }
 
 impl<'f> Attendance<'f> {
@@ -38,10 +40,12 @@ impl<'f> Attendance<'f> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(unusable)?;
         let outcome = runtime.block_on(async {
             let (monitor, interrupts) = (start_monitor(flags)?, Interrupts::catch().map_err(unusable)?);
-            let mut attendance = Self { flags, monitor, children: Children::default(), interrupts };
+            let recorder = flags.record.open()?;
+            let mut attendance = Self { flags, monitor, children: Children::default(), interrupts, recorder };
             let outcome = body(&mut attendance).await;
             attendance.children.finish().await;
-            outcome
+            let recorded = attendance.recorder.map_or(Ok(()), Recorder::finish);
+            outcome.and(recorded.map_err(Failure::from))
         });
         // The look-up of a host's name cannot be cancelled, and must not hold up the exit.
         runtime.shutdown_background();
@@ -96,6 +100,9 @@ impl<'f> Attendance<'f> {
                     return Err(Failure::Broken(format!("the process of {name} has failed")));
                 }
                 () = station.wait() => {}
+            }
+            if let Some(recorder) = &mut self.recorder {
+                recorder.glance(station.now(), stores_of(station.session().node()));
             }
             if station.work(None).any(|notice| matches!(notice, Notice::Started(_))) {
                 started = Some(station.now());

@@ -11,6 +11,7 @@ use plugsync_workspace_model::document::{Diagnostics, Tree};
 use plugsync_workspace_model::{Problem, Seed};
 
 use super::unusable;
+use crate::cli::record::RecordFlag;
 
 /// Some thirty years, which every system's clock can add.
 const LONGEST_S: f64 = 1e9;
@@ -32,6 +33,8 @@ pub(in crate::cli) struct LiveFlags {
     /// A further host name that the monitor answers to. Repeatable
     #[arg(long, value_name = "NAME", requires = "monitor")]
     pub(super) monitor_host: Vec<String>,
+    #[command(flatten)]
+    pub(super) record: RecordFlag,
 }
 
 impl LiveFlags {

@@ -11,6 +11,7 @@ use plugsync_workspace_model::{NodeId, Time, View};
 
 use super::player::Player;
 use super::verdicts::Verdicts;
+use crate::cli::record::Recorder;
 
 pub(super) struct Spectator<'s> {
     pub(super) player: Player,
@@ -18,6 +19,7 @@ pub(super) struct Spectator<'s> {
     pub(super) verdicts: Verdicts,
     /// Whether a read has completed since this was last cleared.
     pub(super) has_fresh_read: bool,
+    pub(super) recorder: Option<Recorder>,
     screens: Vec<Screen>,
 }
 
@@ -41,6 +43,7 @@ impl<'s> Spectator<'s> {
             observer: Observer::new(&trial.plan, trial.stays(), setup, None),
             verdicts: Verdicts::new(syncs.len()),
             has_fresh_read: false,
+            recorder: None,
             screens: views
                 .map(|last_read| Screen { last_read, waiting_since: None, is_read_by_player: false })
                 .collect(),
@@ -48,9 +51,9 @@ impl<'s> Spectator<'s> {
     }
 
     pub(super) fn layers(&self, now: Time) -> Vec<Layer<'_>> {
-        let layers = self.screens.iter().enumerate().map(|(place, screen)| Layer {
+        let layers = self.screens.iter().zip(self.observer.truths()).map(|(screen, truth)| Layer {
             shown: &screen.last_read,
-            truth: self.observer.truth(place),
+            truth: truth.view(),
             waiting: screen.waiting_since.map(|since| now - since),
         });
         layers.collect()
@@ -85,7 +88,10 @@ impl Screen {
 
 impl Probe for Lookout<'_, '_> {
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
-        let mut spectator = self.0.borrow_mut();
+        let spectator = &mut *self.0.borrow_mut();
+        if let Some(recorder) = &mut spectator.recorder {
+            recorder.glance(now, spectator.observer.truths().enumerate());
+        }
         spectator.observer.observe(now, node, connector, observation);
         if node.workspace() == spectator.player.node.workspace() {
             spectator.observe_player(now, connector, observation);

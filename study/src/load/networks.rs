@@ -13,11 +13,14 @@ use crate::study::Scheme;
 /// For a step of a path, a value that lies where the path was typed.
 pub(super) type Origin<'a> = dyn Fn(&str) -> Tree + 'a;
 
-/// Loads the value of `--network`.
+/// Loads the value of `--network`. Warnings about its files go to the log.
 pub fn load_network(text: &str) -> Result<Network, Diagnostics> {
     let (mut tree, mut errors) = (overrides::network(text)?, Diagnostics::default());
     expand_presets(&mut tree, &mut errors);
-    check(errors.finish(Some(tree))?, None, &mut Assets::new(read_file))
+    let mut assets = Assets::new(read_file);
+    let network = check(errors.finish(Some(tree))?, None, &mut assets)?;
+    assets.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    Ok(network)
 }
 
 /// A network that is ready to be used.

@@ -1,0 +1,181 @@
+//! Fits a new study to the user's recording and ping.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use plugsync_recordings::{LatencyOptions, Movement, MovementOptions, TimeUnit, read_latency, read_movement};
+use plugsync_study::seen_from;
+use plugsync_workspace_model::document::{Diagnostic, Tree};
+use serde::Serialize;
+
+use super::figures::{INTERVAL_S, WARP_S, oldest_update_s, rounded};
+use super::survey::Survey;
+use super::template::{DEMO_FIELDS, DEMO_NETWORK, DEMO_SPEED, Template};
+use crate::cli::data_files::{DataFile, LatencyFlags, MovementFlags};
+
+/// Enough for modules to have their first updates, on any network that is fit for a game.
+const WARMUP_S: f64 = 2.0;
+/// Each repeat of a recording has new entities, which take a round trip to show.
+const SHORT_S: f64 = 5.0;
+/// Starts a further line of a comment.
+const AND: &str = "\n    // ";
+
+#[derive(Args)]
+pub(super) struct OwnFiles {
+    /// Your game's movement, to replay in place of made-up walkers
+    #[arg(long, value_name = "FILE")]
+    recording: Option<PathBuf>,
+    /// Your players' network, in place of made-up ones: the output of ping, or a table or list of round trips
+    #[arg(long, value_name = "FILE")]
+    ping: Option<PathBuf>,
+    #[command(flatten)]
+    movement: MovementFlags,
+    #[command(flatten)]
+    latency: LatencyFlags,
+    /// As `--time`, for the latencies
+    #[arg(long, value_name = "COLUMN")]
+    ping_time: Option<String>,
+    /// As `--time-unit`, for the latencies
+    #[arg(long, value_name = "UNIT")]
+    ping_time_unit: Option<TimeUnit>,
+    /// As `--header`, for the latencies
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+    ping_header: Option<Vec<String>>,
+}
+
+impl OwnFiles {
+    pub(super) fn are_given(&self) -> bool {
+        self.recording.is_some() || self.ping.is_some()
+    }
+
+    pub(super) fn fill(self, template: &mut Template, folder: &Path) -> Result<(), Diagnostic> {
+        let (are_given, movement) = (self.are_given(), self.movement.options());
+        let (time, time_unit, header) = (self.ping_time, self.ping_time_unit, self.ping_header);
+        let latency = LatencyOptions { time, time_unit, header, ..self.latency.options() };
+        let (delay_ms, loss) = match &self.ping {
+            Some(file) => fit_network(template, file, &latency, folder)?,
+            None => unused(&latency, "--ping").map(|()| DEMO_NETWORK)?,
+        };
+        let age_s = oldest_update_s(delay_ms, loss);
+        let reach = match &self.recording {
+            Some(file) => fit_movement(template, file, &movement, folder, age_s)?,
+            None => unused(&movement, "--recording").map(|()| DEMO_SPEED * age_s)?,
+        };
+        if are_given {
+            set_contest(template, reach, age_s);
+        }
+        Ok(())
+    }
+}
+
+/// Returns the one-way delay that a hundredth of the packets pass, and the loss.
+fn fit_network(
+    template: &mut Template,
+    path: &Path,
+    options: &LatencyOptions,
+    folder: &Path,
+) -> Result<(f64, f64), Diagnostic> {
+    let file = DataFile::open(path, "ping-")?;
+    let latency = read_latency(&file.bytes, options).map_err(|error| file.refuse(error))?;
+    file.warn(&latency.warnings);
+    let (samples, lost, median) = (latency.samples(), latency.lost, rounded(latency.round_trip_ms(0.5)));
+    let trace = format!("Trace(file: {:?}{})", seen_from(folder, path), parameters(options)?);
+    let about = format!("Samples: {samples}. Lost: {lost}. Median round trip: {median} ms.");
+    template.set("networks", format!("// {about}\n        \"measured\": Network(delay: {trace}),"));
+    Ok((latency.round_trip_ms(0.99) / 2.0, latency.one_way_loss()))
+}
+
+/// Returns how far entities get in `age_s`.
+fn fit_movement(
+    template: &mut Template,
+    path: &Path,
+    options: &MovementOptions,
+    folder: &Path,
+    age_s: f64,
+) -> Result<f64, Diagnostic> {
+    let file = DataFile::open(path, "")?;
+    let movement = read_movement(&file.bytes, options).map_err(|error| file.refuse(error))?;
+    file.warn(&movement.warnings);
+    let survey = Survey::of(&movement).ok_or_else(|| {
+        let help = "check with `plugsync inspect` that the right columns are read, and name others with its flags";
+        Diagnostic::new(format!("{}: no entity moves from one sample to the next", path.display()), help)
+    })?;
+    if movement.duration_s() < SHORT_S {
+        let duration_s = rounded(movement.duration_s());
+        file.warn(&[format!("it lasts only {duration_s} s, so a trial mostly measures how entities come and go")]);
+    }
+    let Survey { max_gap_s, teleport_speed, speed, stretch_s, .. } = &survey;
+
+    let measured = [("max_gap_s", max_gap_s), ("teleport_speed", teleport_speed)];
+    let measured =
+        String::from_iter(measured.iter().filter_map(|&(name, value)| Some(format!(", {name}: {}", (*value)?))));
+    template
+        .set("behaviour", format!("Recording(file: {:?}{}{measured})", seen_from(folder, path), parameters(options)?));
+    template.set("about_behaviour", describe(&movement, &survey));
+    let angle = if options.angle.is_some() { r#", "angle": Angle"# } else { "" };
+    let rotation = if options.rotation.is_some() { r#", "rotation": Rotation"# } else { "" };
+    template.set("fields", format!("{DEMO_FIELDS}{angle}{rotation}"));
+    template.set("entity", "Body");
+    template.set("store", "bodies");
+
+    let length = format!(
+        "The recording lasts {:.1} s. A shorter trial replays its start, and a longer one repeats it.",
+        movement.duration_s()
+    );
+    template.set("about_duration", format!("{AND}{length}"));
+    template.set("duration_s", stretch_s.end);
+    template.set("warmup_s", stretch_s.start + WARMUP_S);
+    let (threshold, warp_ms) = (rounded(speed * WARP_S), WARP_S * 1e3);
+    template.set(
+        "about_threshold",
+        format!(
+            "{AND}It is the way covered in {warp_ms} ms at the recording's median speed, {} a second.",
+            rounded(*speed)
+        ),
+    );
+    template.set("warp_threshold", threshold);
+    Ok(survey.reach(age_s).unwrap_or(0.0).max(threshold))
+}
+
+fn describe(movement: &Movement, survey: &Survey) -> String {
+    let teleports =
+        if survey.teleport_speed.is_some() { " A move far faster than the rest is taken for a teleport." } else { "" };
+    format!("Tracks: {}. Samples: {}.{teleports}", movement.tracks.len(), movement.samples())
+}
+
+/// More modules, and a requirement that the plainest of them meets, so that `tune` has a bound to work within.
+fn set_contest(template: &mut Template, reach: f64, age_s: f64) {
+    let (store, reach) = (template.get("store").to_owned(), rounded(reach));
+    let schemes = [("adaptive", "Adaptive"), ("interpolation", "Interpolation")];
+    template
+        .set("schemes", schemes.map(|(name, module)| format!("{name:?}: {{{store:?}: {module}}},")).join("\n        "));
+    let (age_ms, interval_ms) = (rounded(age_s * 1e3), INTERVAL_S * 1e3);
+    let about = [
+        "`run` exits with 1 if no scheme meets this, and `tune` keeps within it. Put in the error that you can bear."
+            .into(),
+        format!(
+            "This is how far entities get in {age_ms} ms, the age that updates sent every {interval_ms} ms can reach here."
+        ),
+    ];
+    let requirements = format!("requirements: {{{store:?}: {{\"fidelity_p95\": AtMost({reach})}}}},");
+    template.set("requirements", format!("\n{AND}{}\n    {requirements}", about.join(AND)));
+}
+
+/// The options that differ from their defaults, as RON parameters with a comma before each.
+fn parameters<T: Serialize + Default>(options: &T) -> Result<String, Diagnostic> {
+    let (chosen, defaults) = (Tree::encode(options)?, Tree::encode(&T::default())?);
+    let differing =
+        chosen.children().iter().zip(defaults.children()).filter(|(it, default)| it.to_string() != default.to_string());
+    Ok(differing.map(|(it, _)| format!(", {}: {it}", it.key().unwrap_or_default())).collect())
+}
+
+/// Refuses options for a file that is not given.
+fn unused<T: Serialize + Default>(options: &T, flag: &str) -> Result<(), Diagnostic> {
+    match parameters(options)?.strip_prefix(", ") {
+        Some(given) => Err(Diagnostic::new(
+            format!("`{given}` is given, but no file to read in that way"),
+            format!("add `{flag} FILE`"),
+        )),
+        None => Ok(()),
+    }
+}
