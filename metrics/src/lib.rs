@@ -8,9 +8,11 @@ mod reader;
 mod sight;
 mod stock;
 mod tally;
+mod witness;
 
 pub use metric::{Better, Definition, Metric};
-pub use observer::{Measures, Observer, Period, ReaderId, Setup, Stays, Witness};
+pub use observer::{Measures, Observer, Period, ReaderId, Setup, Stays};
 pub use sight::{Frame, Sight, Topic};
 pub use stock::stock_metrics;
 pub use tally::{Summary, Tally};
+pub use witness::{Warp, Witness};

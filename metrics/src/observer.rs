@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::figures::Figures;
 use crate::reader::Reader;
-use crate::{Frame, Metric, Sight};
+use crate::{Metric, Sight, Warp, Witness};
 use ledger::{Ledger, Meters};
 pub use periods::Period;
 use umpire::Umpire;
@@ -45,9 +45,6 @@ pub struct ReaderId {
 /// The workspace instances of a trial, each with the time for which it takes part. Instances are numbered without gaps.
 pub type Stays = BTreeMap<WorkspaceId, Range<Time>>;
 
-/// Is shown every frame after the warm-up.
-pub type Witness<'w> = dyn FnMut(&ReaderId, &Frame<'_>) + 'w;
-
 /// One trial's numbers. Each list has a value for each metric, or `None` where it is undefined.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -63,7 +60,7 @@ pub struct Observer<'a> {
     stays: Stays,
     warmup: Time,
     warp_threshold: f64,
-    witness: Option<&'a mut Witness<'a>>,
+    witness: Option<&'a mut dyn Witness>,
     connectors: Vec<Connector<'a>>,
     seats: Vec<Seat>,
     figures: Figures,
@@ -94,7 +91,7 @@ struct Seat {
 
 impl<'a> Observer<'a> {
     /// An observer of some workspace instances, under a plan and those that follow it.
-    pub fn new(plan: &Plan, stays: Stays, setup: &'a Setup, witness: Option<&'a mut Witness<'a>>) -> Self {
+    pub fn new(plan: &Plan, stays: Stays, setup: &'a Setup, witness: Option<&'a mut dyn Witness>) -> Self {
         let connectors = plan.architecture().syncs.iter().enumerate().map(|(place, sync)| {
             let authority = WorkspaceId { index: sync.authority.workspace as u16, instance: 0 };
             let meters = Meters::new(&setup.metrics, &sync.terms.schema);
@@ -198,17 +195,21 @@ impl<'a> Observer<'a> {
         if now >= warmup && frame.ids.len() + frame.missing > 0 {
             meters.show(&Sight::Frame(&frame), &mut seat.ledger);
             if let Some(witness) = &mut self.witness {
-                witness(&seat.id, &frame);
+                witness.frame(&seat.id, &frame);
             }
         }
         if seat.reader.waits {
-            let warps = seat.reader.travels(view, &self.figures).filter(|step| now >= warmup && *step > warp_threshold);
-            warps.for_each(|step| meters.show(&Sight::Warp(step), &mut seat.ledger));
+            for (entity, to, distance) in seat.reader.travels(view, &self.figures) {
+                if now >= warmup && distance > warp_threshold {
+                    meters.show(&Sight::Warp(distance), &mut seat.ledger);
+                    self.witness.iter_mut().for_each(|witness| witness.warp(&seat.id, Warp { now, entity, to }));
+                }
+            }
         }
     }
 
     #[inline]
-    fn shifted(&mut self, seat: usize, before: &View, after: &View) {
+    fn shifted(&mut self, now: Time, seat: usize, before: &View, after: &View) {
         let (Seat { id, reader, ledger, .. }, threshold) = (&mut self.seats[seat], self.warp_threshold);
         if reader.waits || reader.last_frame.is_none() {
             return;
@@ -223,6 +224,8 @@ impl<'a> Observer<'a> {
                 let row = block * MASK_LEN + place;
                 if before.teleports()[row] == after.teleports()[row] && reader.counts(after.ids()[row], truth) {
                     meters.show(&Sight::Warp(from[place].distance(to[place])), ledger);
+                    let warp = Warp { now, entity: after.ids()[row], to: to[place] };
+                    self.witness.iter_mut().for_each(|witness| witness.warp(id, warp));
                 }
             }
         }
@@ -270,7 +273,7 @@ impl Probe for Observer<'_> {
             _ if now < self.warmup => {}
             Observation::Shifted { callers, before, after } => {
                 for caller in callers {
-                    self.seat(node, *caller).into_iter().for_each(|seat| self.shifted(seat, before, after));
+                    self.seat(node, *caller).into_iter().for_each(|seat| self.shifted(now, seat, before, after));
                 }
             }
             Observation::Wrote { caller, started } => {

@@ -120,11 +120,17 @@ impl Reader {
         }
     }
 
-    /// The steps of the last frame, which showed `view`, but for those that were teleports.
-    pub(crate) fn travels<'a>(&'a mut self, view: &'a View, figures: &'a Figures) -> impl Iterator<Item = f64> {
+    /// The steps of the last frame, which showed `view`, but for teleports: whose each was, where to, and how long.
+    pub(crate) fn travels<'a>(
+        &'a mut self,
+        view: &'a View,
+        figures: &'a Figures,
+    ) -> impl Iterator<Item = (EntityId, DVec3, f64)> {
         let counts = self.runs.iter().flat_map(|run| &view.teleports()[run.sources()]);
-        let entities = self.samples.teleports.iter_mut().zip(counts).zip(&figures.steps);
-        entities.filter_map(|((earlier, count), step)| (mem::replace(earlier, *count) == *count).then_some(*step))
+        let Samples { ids, teleports, shown, .. } = &mut self.samples;
+        let steps = ids.iter().zip(&*shown).zip(&figures.steps).map(|((id, to), step)| (*id, *to, *step));
+        let entities = teleports.iter_mut().zip(counts).zip(steps);
+        entities.filter_map(|((earlier, count), step)| (mem::replace(earlier, *count) == *count).then_some(step))
     }
 
     /// Pairs shown entities with true ones again. Returns how many of them the last frame had too.

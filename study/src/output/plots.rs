@@ -33,7 +33,7 @@ pub(super) struct Plot {
 }
 
 /// Each scheme's name, and one entity as it was shown under that scheme.
-type Paths<'r> = [(&'r str, &'r [Moment])];
+type Paths<'r> = [(&'r str, Vec<Moment>)];
 
 pub(super) fn draw(results: &Results<'_>) -> Result<Vec<Plot>, PlotError> {
     style::load_font();

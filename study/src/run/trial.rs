@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use plugsync_metrics::{Frame, Measures, Observer, ReaderId, Setup, Witness};
+use plugsync_metrics::{Frame, Measures, Observer, ReaderId, Setup, Warp, Witness};
 use plugsync_testbed::TrialError;
 use plugsync_workspace_model::Time;
 use plugsync_workspace_model::document::Diagnostic;
@@ -43,17 +43,14 @@ impl Runner<'_> {
         let (trial, connectors) = (case.trial(replication), self.study.connectors());
         let warmup = Time::from_secs(protocol.warmup_s);
         let setup = Setup { metrics: experiment.all_metrics(), warmup, warp_threshold: protocol.warp_threshold };
-        let mut traces = vec![Trace::default(); traces_of(self.study, point, replication, self.keeping)];
+        let traces = (0..traces_of(self.study, point, replication, self.keeping)).map(|_| Trace::new(self.study));
+        let traces = Vec::from_iter(traces);
         let spool = (self.keeping.frames && replication == 0).then(|| tempfile::tempfile_in(self.scratch)).transpose();
-        let mut rows =
-            spool.map_err(storage_error)?.map(|file| FrameRows::new(file, [name, network], grid.labels(point)));
+        let rows = spool.map_err(storage_error)?.map(|file| FrameRows::new(file, [name, network], grid.labels(point)));
 
         let is_witnessed = !traces.is_empty() || rows.is_some();
-        let mut witness = |reader: &ReaderId, frame: &Frame<'_>| {
-            traces.get_mut(reader.connector).into_iter().for_each(|trace| trace.see(reader, frame));
-            rows.iter_mut().for_each(|rows| rows.add(connectors[reader.connector], &reader.name, frame));
-        };
-        let witness = is_witnessed.then_some(&mut witness as &mut Witness<'_>);
+        let mut keeper = Keeper { connectors, traces, rows };
+        let witness = is_witnessed.then_some(&mut keeper as &mut dyn Witness);
         let mut observer = Observer::new(&trial.plan, trial.stays(), &setup, witness);
         (self.driver)(&trial, &mut observer).map_err(|error| {
             let which = format!("`{name}` on `{network}`{}, replication {}", grid.describe(point), replication + 1);
@@ -64,8 +61,27 @@ impl Runner<'_> {
             };
             Diagnostic::new(format!("{which} failed: {error}"), help)
         })?;
-        let outcome = Outcome { measures: observer.finish(), traces };
+        let (measures, Keeper { traces, rows, .. }) = (observer.finish(), keeper);
+        let outcome = Outcome { measures, traces };
         Ok(Finished { outcome, frames: rows.map(FrameRows::finish).transpose().map_err(storage_error)? })
+    }
+}
+
+/// What is kept of a first replication, besides its numbers.
+struct Keeper<'a> {
+    connectors: Vec<&'a str>,
+    traces: Vec<Trace>,
+    rows: Option<FrameRows>,
+}
+
+impl Witness for Keeper<'_> {
+    fn frame(&mut self, reader: &ReaderId, frame: &Frame<'_>) {
+        self.traces.get_mut(reader.connector).into_iter().for_each(|trace| trace.frame(reader, frame));
+        self.rows.iter_mut().for_each(|rows| rows.add(self.connectors[reader.connector], &reader.name, frame));
+    }
+
+    fn warp(&mut self, reader: &ReaderId, warp: Warp) {
+        self.traces.get_mut(reader.connector).into_iter().for_each(|trace| trace.warp(reader, warp));
     }
 }
 

@@ -10,7 +10,7 @@ use crate::trace::Moment;
 const WINDOW_S: f64 = 12.0;
 
 pub(super) fn draw(network: &str, paths: &Paths<'_>) -> Result<String, PlotError> {
-    let (start, _) = style::extent(paths.iter().flat_map(|(_, path)| *path).map(|moment| moment.time.secs()));
+    let (start, _) = style::extent(paths.iter().flat_map(|(_, path)| path).map(|moment| moment.time.secs()));
     let point = |moment: &Moment| (moment.time.secs(), moment.shown.distance(moment.truth));
     let line =
         |path: &[Moment]| -> Vec<_> { path.iter().map(point).filter(|(time, _)| *time <= start + WINDOW_S).collect() };

@@ -12,7 +12,7 @@ const SIDE: i32 = 290;
 const AXES: [&str; 3] = ["x (world units)", "y (world units)", "z (world units)"];
 
 pub(super) fn draw(network: &str, paths: &Paths<'_>) -> Result<String, PlotError> {
-    let moments = || paths.iter().flat_map(|(_, path)| *path);
+    let moments = || paths.iter().flat_map(|(_, path)| path);
     let extents =
         [0, 1, 2].map(|axis| style::extent(moments().flat_map(|moment| [moment.shown[axis], moment.truth[axis]])));
     let [across, up] = plane(moments().map(|moment| moment.truth));
@@ -21,7 +21,7 @@ pub(super) fn draw(network: &str, paths: &Paths<'_>) -> Result<String, PlotError
     let project = |point: DVec3| (point[across], point[up]);
 
     // A scheme whose reads wait has few frames, too few to draw the truth from.
-    let finest = paths.iter().map(|(_, path)| *path).max_by_key(|path| path.len()).unwrap_or_default();
+    let finest = paths.iter().map(|(_, path)| &path[..]).max_by_key(|path| path.len()).unwrap_or_default();
 
     let columns = if paths.len() <= 4 { paths.len().min(2) } else { 3 };
     let rows = paths.len().div_ceil(columns);
