@@ -105,7 +105,7 @@ describe("the page for play", { timeout: 240_000 }, () => {
   it("shows a user's names as text", async (test) => {
     const folder = await mkdtemp(join(tmpdir(), "plugsync-"));
     test.after(() => rm(folder, { recursive: true }));
-    const avatars = await readFile(resolve(import.meta.dirname, "../../../experiments/avatars/avatars.ron"), "utf8");
+    const avatars = await readFile(resolve(import.meta.dirname, "../../experiments/avatars/avatars.ron"), "utf8");
     await writeFile(join(folder, "game.ron"), avatars.replaceAll('name: "avatars"', `name: "${MARKUP}"`));
     await page.goto(await game.play(join(folder, "game.ron")));
     for (const selector of ["#title", "#modules", "#metrics", "#tables"]) {

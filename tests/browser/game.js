@@ -5,8 +5,8 @@ import { on, once } from "node:events";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 
-const PROJECT = resolve(import.meta.dirname, "../../..");
-const PROGRAM = process.env.PLUGSYNC ?? resolve(PROJECT, "target/debug/plugsync");
+const PROJECT = resolve(import.meta.dirname, "../..");
+export const PROGRAM = process.env.PLUGSYNC ?? resolve(PROJECT, "target/debug/plugsync");
 const START_TIME_MS = 30_000;
 
 /** A host with a monitor and the players who join it, or a game for a person. */

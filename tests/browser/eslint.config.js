@@ -3,11 +3,12 @@ import globals from "globals";
 
 const markupSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
+// Paths are from the root of the project.
 export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
   {
-    files: ["page/**"],
+    files: ["monitor/web/**", "study/src/**"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-properties": [
@@ -16,5 +17,5 @@ export default [
       ],
     },
   },
-  { files: ["test/**"], languageOptions: { globals: globals.node } },
+  { files: ["tests/browser/**"], languageOptions: { globals: globals.node } },
 ];
