@@ -197,7 +197,7 @@ impl Experiment {
         for (item, name) in self.precision_of.iter().enumerate().filter(|(_, name)| !taken.contains(name)) {
             checks.push(Err(Problem::unknown("metric", name, &taken).under(&[&"precision_of", &item])));
         }
-        checks.extend(self.plots.problems(&taken).into_iter().map(|problem| Err(problem.at("plots"))));
+        checks.extend(self.plots.problems(&self.definitions()).into_iter().map(|it| Err(it.at("plots"))));
         checks.into_iter().filter_map(Result::err).collect()
     }
 

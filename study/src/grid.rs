@@ -86,6 +86,14 @@ impl Grid {
         self.axes.first().filter(|axis| axis.path == WORKLOAD)
     }
 
+    pub(crate) fn workload_count(&self) -> usize {
+        self.workloads().map_or(1, |axis| axis.values.len())
+    }
+
+    pub(crate) fn workload_name(&self, workload: usize) -> Option<&str> {
+        Some(&self.workloads()?.values.get(workload)?.brief)
+    }
+
     /// The workload of a point. An experiment without any has only workload 0.
     pub(crate) fn workload_of(&self, point: &Point) -> usize {
         self.workloads().and(point.first().copied().flatten()).unwrap_or(0)
@@ -109,7 +117,7 @@ impl Grid {
     }
 
     fn by_workload<'g, T>(&self, variants: &'g [Variant<T>]) -> Vec<Vec<&'g Variant<T>>> {
-        let mut groups = vec![Vec::new(); self.workloads().map_or(1, |axis| axis.values.len())];
+        let mut groups = vec![Vec::new(); self.workload_count()];
         variants.iter().for_each(|variant| groups[self.workload_of(&variant.point)].push(variant));
         groups
     }

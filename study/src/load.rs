@@ -32,6 +32,7 @@ use events::Agenda;
 use networks::Census;
 pub use networks::load_network;
 pub use overrides::{Overrides, Setting};
+pub(crate) use places::OF_THE_EXPERIMENT;
 pub(crate) use places::Scope;
 use sweep::Sweep;
 
@@ -47,6 +48,7 @@ pub fn load(file: &Path, overrides: &Overrides) -> Result<Study, Diagnostics> {
 pub(crate) fn load_tree(file: &Path, tree: Tree, overrides: &Overrides, inputs: Inputs) -> Result<Study, Diagnostics> {
     let draft = Draft::read(tree, overrides, overrides.schemes())?;
     let mut study = finish(file, draft, overrides, inputs)?;
+    study.warnings.extend(study.experiment.plots.warnings(&study.grid));
     let end = study.shortest_trial_s();
     if let Some(at) = study.experiment.events.iter().map(|event| event.s.get()).find(|at| *at >= end) {
         study.warnings.push(format!("the event at {at} s does not happen, since a trial ends at {end} s"));

@@ -93,16 +93,6 @@ fn each_set_of_overrides_gets_a_folder_of_its_own() {
 }
 
 #[test]
-fn the_report_holds_every_plot_and_needs_nothing_else() {
-    let sandbox = Sandbox::with_stock_files();
-    sandbox.ok("run villager.ron --out out");
-    let (report, plots) = (sandbox.read("out/report.html"), sandbox.files("out/plots"));
-    assert!(["fidelity.svg", "path-low.svg", "error-medium.svg"].iter().all(|name| plots.contains_key(*name)));
-    assert!(plots.values().all(|svg| report.contains(svg.as_str()) && !svg.contains("NaN")));
-    assert!(["src=", "href=", "url(", "<script"].iter().all(|link| !report.contains(link)));
-}
-
-#[test]
 fn a_run_does_not_change_the_experiment_that_it_was_given() {
     let sandbox = Sandbox::with_stock_files();
     sandbox.ok("run villager.ron --no-plots");

@@ -6,6 +6,7 @@ mod game;
 mod journal;
 mod lan;
 mod sandbox;
+pub mod svg;
 mod wire;
 
 use proptest::test_runner::{Config, RngSeed};

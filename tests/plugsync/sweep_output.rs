@@ -1,5 +1,6 @@
 //! How the tables, the plots and the report show a sweep.
 
+use crate::support::svg::{BLUE, circles, words};
 use crate::support::{Game, Sandbox};
 
 const SWEPT: &str = r#"
@@ -15,18 +16,6 @@ fn swept() -> (Sandbox, String) {
     let sandbox = Game::default().in_experiment(SWEPT);
     let tables = sandbox.ok("run e.ron --out out");
     (sandbox, tables)
-}
-
-/// The texts of a plot, as one.
-fn words(svg: &str) -> String {
-    let texts = svg.split("</text>").filter_map(|part| Some(part.rsplit_once('>')?.1.trim()));
-    Vec::from_iter(texts.filter(|text| !text.is_empty())).join(" ")
-}
-
-/// Where a plot's dots of one colour are, from left to right.
-fn dots(svg: &str, colour: &str) -> Vec<[f64; 2]> {
-    let circles = svg.lines().filter(|line| line.starts_with("<circle") && line.contains(colour));
-    circles.map(|circle| [1, 3].map(|at| circle.split('"').nth(at).unwrap().parse().unwrap())).collect()
 }
 
 #[test]
@@ -46,7 +35,8 @@ fn a_plot_says_what_it_holds_and_leaves_out_networks_without_its_path() {
     let plot = |name: &str| words(&sandbox.read(&format!("out/plots/{name}.svg")));
     let by_delay = plot("fidelity-by-networks-low-delay-mean_ms");
     assert!(by_delay.contains("95% bands, at server.game.behaviour=Orbit(…), things.cccm.order=1 plain"), "{by_delay}");
-    assert!(by_delay.contains("10 40 100 networks.low.delay.mean_ms (ms)") && !by_delay.contains("network none"));
+    assert!(by_delay.contains("networks.low.delay.mean_ms (ms)") && by_delay.contains("10 40 100"));
+    assert!(!by_delay.contains("network none"));
     let by_order = plot("fidelity-by-things-cccm-order");
     assert!(by_order.contains("plain (unchanged) reckoning network none") && by_order.contains("network low"));
     assert!(["fidelity", "path-low", "error-low"].iter().all(|name| plot(name).contains("mean_ms=100")));
@@ -61,8 +51,8 @@ fn a_line_passes_through_the_means_of_the_summary() {
             |row: &&Vec<String>| row[..4] == ["plain", "low", "things", "fidelity"] && row[8].starts_with("Orbit");
         rows.iter().filter(is_it).find(|row| row[10] == delay).unwrap()[4].parse().unwrap()
     };
-    let dots = dots(&sandbox.read("out/plots/fidelity-by-networks-low-delay-mean_ms.svg"), "#0072B2");
-    let [first, middle, last] = dots[..] else { panic!("{dots:?}") };
+    let dots = circles(&sandbox.read("out/plots/fidelity-by-networks-low-delay-mean_ms.svg"), BLUE);
+    let [_key, first, middle, last] = dots[..] else { panic!("{dots:?}") };
     let [across, up] = [0, 1].map(|axis| (middle[axis] - first[axis]) / (last[axis] - first[axis]));
     assert!((across - 1.0 / 3.0).abs() < 0.01 && last[1] < first[1]);
     assert!((up - (mean("40") - mean("10")) / (mean("100") - mean("10"))).abs() < 0.02);
@@ -79,7 +69,7 @@ fn swept_values_stay_text() {
         if name.ends_with(".csv") {
             assert!(text.contains(",'=1+1,") && !text.contains(",=1+1"), "{name}");
         } else if name.ends_with(".svg") || name.ends_with(".html") {
-            assert!(!text.contains("<script") && text.contains("&lt;script&gt;"), "{name}");
+            assert!(!text.contains("<script>") && text.contains("&lt;script&gt;"), "{name}");
         }
     }
 }

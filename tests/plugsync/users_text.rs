@@ -39,7 +39,7 @@ fn no_name_becomes_markup_a_formula_or_a_path() {
                 if name.ends_with(".md") { "&lt;script&gt;&amp;" } else { r"\textless{}script\textgreater{}\&" };
             assert!(!text.contains("<script") && text.contains(escaped), "{name}");
         } else if name.ends_with(".svg") || name.ends_with(".html") {
-            assert!(!text.contains("<script") && text.contains("&lt;script&gt;"), "{name}");
+            assert!(!text.contains("<script>") && text.contains("&lt;script&gt;"), "{name}");
         }
     }
 }

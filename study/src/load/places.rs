@@ -7,7 +7,7 @@ use super::networks::{self, Origin};
 use super::paths;
 use crate::experiment::Experiment;
 
-pub(super) const OF_THE_EXPERIMENT: [&str; 8] =
+pub(crate) const OF_THE_EXPERIMENT: [&str; 8] =
     ["name", "duration_s", "warmup_s", "replications", "precision", "max_replications", "seed", "warp_threshold"];
 
 /// What a path is for.

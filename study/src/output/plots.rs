@@ -1,11 +1,18 @@
-//! The plots, as SVG.
+//! Which plots a run has. Each kind makes a [`Figure`], which is laid out for a width and then painted.
 
 mod bars;
 mod error;
+mod export;
+mod figure;
+mod layout;
+mod paint;
+mod pareto;
 mod path;
-mod ruler;
+mod pen;
+mod scale;
 mod settings;
 mod style;
+mod subject;
 mod swept;
 mod tradeoff;
 
@@ -15,83 +22,114 @@ use plugsync_metrics::Definition;
 
 use super::slug;
 use crate::Results;
-use crate::trace::{Moment, Trace};
+use crate::trace::{Journey, Scene};
+pub(super) use export::encode;
+use figure::Figure;
+pub(super) use figure::Series;
+pub(super) use scale::extent;
+pub(super) use settings::Format;
 pub(crate) use settings::PlotSettings;
-use style::PlotError;
+use subject::Subject;
 use swept::Slice;
-
-const TRADEOFF: &str = "What each scheme's fidelity costs. Down and left is better.";
+use tradeoff::Choices;
 
 pub(super) struct Plot {
     /// The file's stem.
     pub(super) name: String,
-    pub(super) connector: usize,
-    /// The heading that it stands under in the report of a sweep.
-    pub(super) section: Option<String>,
+    /// The heading that it stands under in the report.
+    pub(super) section: String,
     pub(super) caption: String,
-    pub(super) svg: String,
+    pub(super) figure: Figure,
 }
 
-/// Each scheme's name, and one entity as it was shown under that scheme.
-type Paths<'r> = [(&'r str, Vec<Moment>)];
-
-pub(super) fn draw(results: &Results<'_>) -> Result<Vec<Plot>, PlotError> {
-    style::load_font();
+/// Every plot, in the order of the report.
+pub(super) fn all(results: &Results<'_>) -> Vec<Plot> {
     let connectors = results.study.connectors();
-    let grid = &results.study.grid;
-    let slices = Vec::from_iter((0..grid.axes.len()).filter_map(|axis| Slice::along(results, axis)));
-    let first_values = (!grid.axes.is_empty()).then(|| "At the first value of each swept path".to_owned());
     let (mut plots, mut taken) = (Vec::new(), BTreeSet::new());
-    for (connector, connector_name) in connectors.iter().enumerate() {
-        let mut add = |section: Option<String>, stem: String, caption: String, svg: String| {
-            let stem = if connectors.len() > 1 { format!("{}-{stem}", slug(connector_name)) } else { stem };
-            plots.push(Plot { name: unique(&stem, &mut taken), connector, section, caption, svg });
-        };
-        let has_position =
-            results.study.schemes[0].plan.architecture().syncs[connector].terms.schema.position().is_some();
-        let networks = if has_position { results.study.networks() } else { Vec::new() };
-        for (place, slice) in slices.iter().enumerate() {
-            let (path, held) = (&slice.axis.path, grid.describe(&slice.held));
-            let section = Some(format!("Against {path}{held}"));
-            for metric in results.defined_metrics(connector) {
-                let Some(svg) = swept::draw(results, connector, metric, slice)? else { continue };
-                let Definition { name, about, .. } = &results.metrics[metric];
-                add(section.clone(), format!("{}-by-{}", slug(name), slug(path)), format!("{name}: {about}"), svg);
+    for (connector, name) in connectors.iter().enumerate() {
+        let subject = Subject { results, connector };
+        for mut plot in [tradeoffs(subject), sweeps(subject), metrics(subject), journeys(subject)].into_iter().flatten()
+        {
+            if connectors.len() > 1 {
+                (plot.name, plot.section) =
+                    (format!("{}-{}", slug(name), plot.name), format!("{name}: {}", plot.section));
             }
-            for network in networks.iter().filter(|_| place == 0) {
-                let varies = format!(", as {path} varies");
-                if let Some(svg) = tradeoff::draw(results, connector, network, &slice.held, &varies)? {
-                    add(section.clone(), format!("tradeoff-{}", slug(network)), TRADEOFF.into(), svg);
-                }
-            }
-        }
-        let mut add = |stem: String, caption: String, svg: String| add(first_values.clone(), stem, caption, svg);
-        for metric in results.defined_metrics(connector) {
-            let definition = &results.metrics[metric];
-            let caption = format!("{}: {}", definition.name, definition.about);
-            add(slug(&definition.name), caption, bars::draw(results, connector, metric)?);
-        }
-        for network in networks {
-            if slices.is_empty()
-                && let Some(svg) = tradeoff::draw(results, connector, network, &grid.origin(), "")?
-            {
-                add(format!("tradeoff-{}", slug(network)), TRADEOFF.into(), svg);
-            }
-            let cells = results.cells.iter().filter(|cell| cell.network == network);
-            let (schemes, traces): (Vec<_>, Vec<_>) =
-                cells.filter_map(|cell| Some((cell.scheme, cell.traces.get(connector)?))).unzip();
-            let reader = traces.iter().find_map(|trace| trace.reader.as_ref());
-            let Some((entity, reader)) = Trace::best_subject(&traces).zip(reader) else { continue };
-            let paths: Vec<_> = schemes.into_iter().zip(traces.iter().map(|trace| trace.path(entity))).collect();
-            let place = format!("{network}{}", grid.describe(&grid.origin()));
-            let subject = format!("Entity {entity}, as {reader} saw it in the first replication");
-            let caption = format!("{subject}: where it was, and a dot for each frame in which it was shown.");
-            add(format!("path-{}", slug(network)), caption, path::draw(&place, &paths)?);
-            let caption = format!("{subject}: the distance from shown to true position.");
-            add(format!("error-{}", slug(network)), caption, error::draw(&place, &paths)?);
+            plots.push(Plot { name: unique(&plot.name, &mut taken), ..plot });
         }
     }
-    Ok(plots)
+    plots
+}
+
+fn tradeoffs(subject: Subject<'_>) -> Vec<Plot> {
+    let study = subject.results.study;
+    let (choices, pairs, mut plots) = (Choices::of(subject), &study.experiment.plots.tradeoffs, Vec::new());
+    for pair in pairs {
+        let metrics = if pairs.len() > 1 { format!("{}-{}-", slug(&pair.y), slug(&pair.x)) } else { String::new() };
+        for network in study.networks() {
+            let Some((figure, caption)) = choices.figure(pair, network) else { continue };
+            let name = format!("tradeoff-{metrics}{}", slug(network));
+            plots.push(Plot { name, section: "Trade-offs".into(), caption, figure });
+        }
+    }
+    plots
+}
+
+fn sweeps(subject: Subject<'_>) -> Vec<Plot> {
+    let (results, mut plots) = (subject.results, Vec::new());
+    let grid = &results.study.grid;
+    for slice in (0..grid.axes.len()).filter_map(|axis| Slice::along(results, axis)) {
+        let path = &slice.axis.path;
+        for metric in results.defined_metrics(subject.connector) {
+            let Some(figure) = swept::figure(subject, metric, &slice) else { continue };
+            let definition = &results.metrics[metric];
+            let name = format!("{}-by-{}", slug(&definition.name), slug(path));
+            let section = format!("Against {path}{}", grid.describe(&slice.held));
+            plots.push(Plot { name, section, caption: about(definition), figure });
+        }
+    }
+    plots
+}
+
+fn metrics(subject: Subject<'_>) -> Vec<Plot> {
+    let grid = &subject.results.study.grid;
+    let plot = |metric: usize| {
+        let definition = &subject.results.metrics[metric];
+        let section = format!("Each metric{}", grid.describe(&grid.origin()));
+        Some(Plot {
+            name: slug(&definition.name),
+            section,
+            caption: about(definition),
+            figure: bars::figure(subject, metric)?,
+        })
+    };
+    subject.results.defined_metrics(subject.connector).into_iter().filter_map(plot).collect()
+}
+
+fn journeys(subject: Subject<'_>) -> Vec<Plot> {
+    let (grid, mut plots) = (&subject.results.study.grid, Vec::new());
+    let held = grid.describe(&grid.origin());
+    for scenes in Scene::all(subject.results, subject.connector).chunk_by(|a, b| a.network == b.network) {
+        let (network, journeys) = (scenes[0].network, Vec::from_iter(scenes.iter().filter_map(Scene::journey)));
+        let witness = |Journey { workload, entity, reader, .. }: &Journey<'_>| {
+            format!("Entity {entity}{}, as {reader} saw it", workload.map_or(String::new(), |it| format!(" of {it}")))
+        };
+        let seen = Vec::from_iter(journeys.iter().map(witness)).join(". ");
+        let place = format!("{network}{held}");
+        let kinds = [
+            ("path", path::figure(subject, &place, &journeys), "Where it was, and a dot for each frame that showed it"),
+            ("error", error::figure(subject, &place, &journeys), "The distance from shown to true position"),
+        ];
+        for (kind, figure, shows) in kinds {
+            let (name, section) = (format!("{kind}-{}", slug(network)), format!("One entity{held}"));
+            let caption = format!("{seen}. {shows}, in the first replication.");
+            plots.extend(figure.map(|figure| Plot { name, section, caption, figure }));
+        }
+    }
+    plots
+}
+
+fn about(Definition { name, about, .. }: &Definition) -> String {
+    format!("{name}: {about}")
 }
 
 /// Some file systems ignore letter case, so names must differ in more than that.

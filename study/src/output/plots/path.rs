@@ -1,57 +1,48 @@
 //! True path against shown path: a panel for each scheme, on one network, all to one scale.
 
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, VPos};
-use plugsync_workspace_model::DVec3;
+use plugsync_workspace_model::{DVec3, Time};
 
-use super::Paths;
-use super::style::{self, INK, Key, LINE, PADDING, PlotError, TEXT, TRUTH, font};
+use super::figure::{Figure, Group, Key, Mark, Panel, Series, Shape};
+use super::scale::extent;
+use super::settings::SPACE;
+use super::subject::{Subject, panel_name};
+use crate::trace::{Journey, Sighting};
 
-/// The side of a panel's square of data, in pixels.
-const SIDE: i32 = 290;
-const AXES: [&str; 3] = ["x (world units)", "y (world units)", "z (world units)"];
+/// How much wider than the paths a panel is.
+const SLACK: f64 = 1.1;
 
-pub(super) fn draw(network: &str, paths: &Paths<'_>) -> Result<String, PlotError> {
-    let moments = || paths.iter().flat_map(|(_, path)| path);
-    let extents =
-        [0, 1, 2].map(|axis| style::extent(moments().flat_map(|moment| [moment.shown[axis], moment.truth[axis]])));
-    let [across, up] = plane(moments().map(|moment| moment.truth));
-    let reach = 0.54 * [across, up].iter().map(|axis| extents[*axis].1 - extents[*axis].0).fold(0.0, f64::max);
-    let ranges = [across, up].map(|axis| extents[axis].0.midpoint(extents[axis].1)).map(|mid| mid - reach..mid + reach);
-    let project = |point: DVec3| (point[across], point[up]);
+/// There is a journey for each workload.
+pub(super) fn figure(subject: Subject<'_>, place: &str, journeys: &[Journey<'_>]) -> Option<Figure> {
+    let extents_of = |journey: &Journey<'_>| {
+        let points = || journey.paths.iter().flat_map(|(_, path)| path).flat_map(|(_, it)| [it.shown, it.truth]);
+        journey.plane.map(|axis| extent(points().map(|point| point[axis])))
+    };
+    let extents = Vec::from_iter(journeys.iter().map(extents_of));
+    let shares = extents.iter().map(|[across, up]| (up.1 - up.0) / (across.1 - across.0));
+    let share = shares.fold(0.4, f64::max).min(1.0);
 
-    // A scheme whose reads wait has few frames, too few to draw the truth from.
-    let finest = paths.iter().map(|(_, path)| &path[..]).max_by_key(|path| path.len()).unwrap_or_default();
-
-    let columns = if paths.len() <= 4 { paths.len().min(2) } else { 3 };
-    let rows = paths.len().div_ceil(columns);
-    let names: Vec<_> = paths.iter().map(|(scheme, _)| style::wrap(scheme, TEXT, SIDE + 40)).collect();
-    let heading = 10 + LINE * names.iter().map(Vec::len).max().unwrap_or(1) as i32;
-    let [left, top, right, bottom] = PADDING;
-    let size = (columns as i32 * (left + SIDE + right), rows as i32 * (heading + top + SIDE + bottom));
-
-    let legend = [(Key::Stroke(TRUTH.into()), "true path"), (Key::Dot(INK.into()), "shown positions")];
-    style::canvas(&format!("True and shown path of one entity, on the network {network}"), &legend, size, |area| {
-        for (place, (panel, (_, path))) in area.split_evenly((rows, columns)).iter().zip(paths).enumerate() {
-            style::draw_lines(panel, &names[place], &font(TEXT, (HPos::Center, VPos::Top)), (left + SIDE / 2, 12))?;
-            let panel = panel.margin(heading, 0, 0, 0);
-            let mut chart = style::chart(&panel, ranges.clone(), [AXES[across], AXES[up]], 5)?;
-            let truth = finest.iter().map(|moment| project(moment.truth));
-            chart.draw_series(LineSeries::new(truth, TRUTH.stroke_width(2)))?;
-            let mut dots: Vec<_> = path.iter().map(|moment| project(moment.shown)).collect();
-            dots.dedup_by_key(|dot| chart.backend_coord(dot));
-            chart.draw_series(dots.into_iter().map(|dot| Circle::new(dot, 2, style::colour(place).filled())))?;
-        }
-        Ok(())
-    })
-}
-
-/// The two axes along which the points spread most. Games differ on which axis is up.
-fn plane(points: impl Iterator<Item = DVec3>) -> [usize; 2] {
-    let (low, high) = points.fold((DVec3::MAX, DVec3::MIN), |(low, high), point| (low.min(point), high.max(point)));
-    match high - low {
-        spread if spread.z <= spread.x.min(spread.y) => [0, 1],
-        spread if spread.y <= spread.x => [0, 2],
-        _ => [1, 2],
-    }
+    let group = |(journey, [across, up]): (&Journey<'_>, [(f64, f64); 2])| {
+        let reach = SLACK * (across.1 - across.0).max((up.1 - up.0) / share) / 2.0;
+        let scale = |axis: usize, (low, high): (f64, f64), reach: f64| {
+            let middle = low.midpoint(high);
+            subject.quantity(SPACE[axis], Some("world units")).between(middle - reach, middle + reach)
+        };
+        let project = |path: &[(Time, Sighting)], point: fn(&Sighting) -> DVec3| {
+            Vec::from_iter(path.iter().map(|(_, sighting)| journey.plane.map(|axis| point(sighting)[axis])))
+        };
+        // A scheme whose reads wait has few frames, too few to draw the truth from.
+        let finest = journey.paths.iter().map(|(_, path)| &path[..]).max_by_key(|path| path.len()).unwrap_or_default();
+        let panels = journey.paths.iter().map(|(scheme, path)| Panel {
+            name: panel_name(journey.workload, Some(&subject.results.study.schemes[*scheme].name)),
+            marks: vec![
+                Mark::Guide(project(finest, |it| it.truth)),
+                Mark::Specks(Series(*scheme), project(path, |it| it.shown)),
+            ],
+        });
+        let (x, y) = (scale(journey.plane[0], across, reach), scale(journey.plane[1], up, reach * share));
+        Group { x, y, panels: panels.collect() }
+    };
+    let groups = journeys.iter().zip(extents).map(group).collect();
+    let legend = vec![(Key::Guide, "true path".into()), (Key::Speck, "shown positions".into())];
+    Figure::new(format!("True and shown path of one entity, on the network {place}"), legend, Shape::Map(share), groups)
 }

@@ -1,174 +1,143 @@
 //! One metric against one swept path: a panel for each network, and a line for each scheme, with its 95% band.
 
-use plotters::prelude::*;
-use plotters::series::DashedLineSeries;
-use plotters::style::text_anchor::{HPos, VPos};
-
-use super::ruler::Ruler;
-use super::style::{self, Chart, GRID, INK, Key, LINE, PADDING, PlotError, TEXT, font};
-use crate::grid::{Axis, Point};
+use super::figure::{Figure, Group, Key, Mark, Panel, Series, Shape};
+use super::scale::{Scale, Span, Tick};
+use super::subject::{Subject, Workload, means_and_ends, panel_name};
+use crate::grid::{Axis, Point, WORKLOAD};
 use crate::results::Cell;
-use crate::study::Scheme;
 use crate::{Estimate, Results};
 
-/// The height of a panel's data, in pixels.
-const HEIGHT: i32 = 280;
-/// Its width, alone and beside another.
-const WIDE: i32 = 632;
-const NARROW: i32 = 352;
-const BAND_OPACITY: f64 = 0.2;
+/// By the end of a path.
+const UNITS: [(&str, &str); 9] = [
+    ("_ms", "ms"),
+    (".ms", "ms"),
+    ("_hz", "Hz"),
+    ("_kbps", "kbit/s"),
+    ("_deg", "degrees"),
+    ("_per_s", "per second"),
+    ("_s", "s"),
+    (".speed", "world units/s"),
+    ("warp_threshold", "world units"),
+];
 
 /// The cells along one path, with the others held.
 pub(super) struct Slice<'r> {
     pub(super) axis: &'r Axis,
     pub(super) held: Point,
     place: usize,
-    /// The networks on which the path applies, each with its cells.
-    panels: Vec<(&'r str, Vec<&'r Cell<'r>>)>,
+    /// Where each of the path's values is on its axis.
+    xs: Vec<f64>,
 }
 
 impl<'r> Slice<'r> {
     /// The others are held at their first values, or at the first under which this path applies.
     pub(super) fn along(results: &'r Results<'_>, place: usize) -> Option<Self> {
-        let axis = Some(&results.study.grid.axes[place]).filter(|axis| axis.values.len() > 1)?;
-        let varied = results.cells.iter().filter(|cell| cell.point[place].is_some());
-        let mut held = varied.map(|cell| Vec::from_iter(cell.point.iter().map(|value| value.or(Some(0))))).min()?;
+        let grid = &results.study.grid;
+        let axis = Some(&grid.axes[place]).filter(|axis| axis.values.len() > 1 && axis.path != WORKLOAD)?;
+        let origin = grid.origin();
+        let holding = |cell: &Cell<'_>| {
+            Vec::from_iter(cell.point.iter().zip(&origin).map(|(value, first)| first.and(value.or(*first))))
+        };
+        let mut held = results.cells.iter().filter(|cell| cell.point[place].is_some()).map(holding).min()?;
         held[place] = None;
-        let cells = Vec::from_iter(results.cells_at(&held));
-        let on = |network| (network, Vec::from_iter(cells.iter().copied().filter(|cell| cell.network == network)));
-        let panels = results.study.networks().into_iter().map(on);
-        let panels = panels.filter(|(_, cells)| cells.iter().any(|cell| cell.point[place].is_some())).collect();
-        Some(Self { axis, held, place, panels })
+        let numbers: Option<Vec<f64>> = axis.values.iter().map(|value| value.number).collect();
+        let xs = numbers.unwrap_or_else(|| (0..axis.values.len()).map(|value| value as f64).collect());
+        Some(Self { axis, held, place, xs })
+    }
+
+    fn scale(&self, subject: Subject<'_>) -> Scale {
+        let Axis { path, values } = self.axis;
+        let texts = values.iter().map(|value| value.brief.clone());
+        if values.iter().any(|value| value.number.is_none()) {
+            return subject.quantity(path, None).names(texts.collect());
+        }
+        let unit = UNITS.iter().find(|(ending, _)| path.ends_with(ending)).map(|(_, unit)| *unit);
+        let ticks = self.xs.iter().zip(texts).map(|(&value, text)| Tick { value, text });
+        subject.quantity(path, unit).scale(Span::Fitted, &self.xs, &[]).with_ticks(ticks.collect())
+    }
+
+    /// The line through one scheme's cells on one network.
+    fn line(&self, subject: Subject<'_>, metric: usize, cells: &[&Cell<'_>]) -> Line {
+        let is_unchanged = cells.iter().all(|cell| cell.point[self.place].is_none());
+        let points = cells.iter().flat_map(|cell| {
+            let estimate = subject.estimate(cell, metric);
+            let xs = cell.point[self.place].map_or(&self.xs[..], |value| &self.xs[value..=value]);
+            xs.iter().map(move |x| (*x, estimate))
+        });
+        let mut points = Vec::from_iter(points);
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Line { series: Series(cells[0].places.scheme), points, is_unchanged }
     }
 }
 
-/// One scheme on one network.
 struct Line {
-    /// From left to right. A scheme that lacks the path has its one value at both ends.
+    series: Series,
+    /// From left to right. A scheme that lacks the path has its one value at each.
     points: Vec<(f64, Option<Estimate>)>,
     is_unchanged: bool,
 }
 
 impl Line {
-    fn new(cells: impl Iterator<Item = (Option<usize>, Option<Estimate>)>, ruler: &Ruler) -> Self {
-        let mut line = Self { points: Vec::new(), is_unchanged: false };
-        for (value, estimate) in cells {
-            match value {
-                Some(value) => line.points.push((ruler.places[value], estimate)),
-                None => line = Self { points: vec![(0.0, estimate), (1.0, estimate)], is_unchanged: true },
-            }
-        }
-        line.points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        line
-    }
-
     /// The stretches in which `height` is defined.
     fn stretches<T>(&self, height: impl Fn(Estimate) -> Option<T>) -> Vec<Vec<(f64, T)>> {
         let point = |(x, estimate): &(f64, Option<Estimate>)| Some((*x, height((*estimate)?)?));
         let stretches = self.points.split(|it| point(it).is_none()).filter(|stretch| !stretch.is_empty());
         stretches.map(|stretch| stretch.iter().filter_map(point).collect()).collect()
     }
+
+    fn bands(&self) -> impl Iterator<Item = Mark> {
+        self.stretches(Estimate::interval).into_iter().map(|stretch| match stretch[..] {
+            [(x, (low, high))] => Mark::Whisker(Some(self.series), [[x, low], [x, high]]),
+            _ => Mark::Band(self.series, stretch),
+        })
+    }
+
+    fn strokes(&self) -> Vec<Mark> {
+        let mut marks = Vec::new();
+        for stretch in self.stretches(|estimate| Some(estimate.mean)) {
+            let points = Vec::from_iter(stretch.into_iter().map(|(x, y)| [x, y]));
+            if self.is_unchanged {
+                marks.push(Mark::Dashes(self.series, points));
+            } else {
+                marks.push(Mark::Line(self.series, points.clone()));
+                marks.extend(points.into_iter().map(|point| Mark::Symbol(self.series, point)));
+            }
+        }
+        marks
+    }
 }
 
 /// `None` if the metric is undefined all along the slice.
-pub(super) fn draw(
-    results: &Results<'_>,
-    connector: usize,
-    metric: usize,
-    slice: &Slice<'_>,
-) -> Result<Option<String>, PlotError> {
-    let (study, definition) = (results.study, &results.metrics[metric]);
-    let [left, top, right, bottom] = PADDING;
-    let columns = match slice.panels.len() {
-        _ if Ruler::wanted_pixels(slice.axis) > NARROW => 1,
-        0 | 1 => 1,
-        2 | 4 => 2,
-        _ => 3,
-    };
-    let pixels = if columns == 1 { WIDE } else { NARROW };
-    let width = left + pixels + right;
-    let ruler = Ruler::new(slice.axis, pixels);
-    let lines_of = |(_, cells): &(&str, Vec<&Cell<'_>>)| {
-        let by_scheme = cells.chunk_by(|a, b| a.scheme == b.scheme);
-        let point = |cell: &&Cell<'_>| (cell.point[slice.place], cell.estimate(connector, metric));
-        Vec::from_iter(by_scheme.map(|cells| Line::new(cells.iter().map(point), &ruler)))
-    };
-    let panels = Vec::from_iter(slice.panels.iter().map(lines_of));
-    let estimates = Vec::from_iter(panels.iter().flatten().flat_map(|line| &line.points).filter_map(|point| point.1));
-    if estimates.is_empty() {
-        return Ok(None);
-    }
-    let ends = estimates.iter().flat_map(|it| [-1.0, 1.0].map(|side| it.mean + side * it.margin.unwrap_or(0.0)));
-    let (low, high) = style::extent(ends.chain([0.0]));
+pub(super) fn figure(subject: Subject<'_>, metric: usize, slice: &Slice<'_>) -> Option<Figure> {
+    let study = subject.results.study;
+    let (mut is_varied, mut has_values, mut has_bands) = (vec![false; study.schemes.len()], false, false);
+    let group = |Workload { name, networks }| {
+        let lines_of = |cells: &[&Cell<'_>]| {
+            Vec::from_iter(cells.chunk_by(|a, b| a.scheme == b.scheme).map(|cells| slice.line(subject, metric, cells)))
+        };
+        let mut panels = Vec::from_iter(networks.iter().map(|(network, cells)| (network, lines_of(cells))));
+        panels.retain(|(_, lines)| lines.iter().any(|line| !line.is_unchanged));
+        let lines = panels.iter().flat_map(|(_, lines)| lines);
+        lines.clone().for_each(|line| is_varied[line.series.0] |= !line.is_unchanged);
+        let [means, ends] = means_and_ends(lines.flat_map(|line| &line.points).filter_map(|point| point.1));
+        has_values |= !means.is_empty();
+        has_bands |= !ends.is_empty();
 
-    let key = |(place, scheme): (usize, &Scheme)| match panels.iter().all(|it| it[place].is_unchanged) {
-        true => (Key::Dashes(style::colour(place)), format!("{} (unchanged)", scheme.name)),
-        false => (Key::Stroke(style::colour(place)), scheme.name.clone()),
+        let note = if means.is_empty() { " (undefined)" } else { "" };
+        let panels = panels.iter().map(|(network, lines)| Panel {
+            name: panel_name(name, Some(&format!("network {network}{note}"))),
+            marks: lines.iter().flat_map(Line::bands).chain(lines.iter().flat_map(Line::strokes)).collect(),
+        });
+        let y = subject.metric(metric).scale(Span::WithZero, &means, &ends);
+        Group { x: slice.scale(subject), y, panels: panels.collect() }
     };
-    let keys = Vec::from_iter(study.schemes.iter().enumerate().map(key));
-    let legend = Vec::from_iter(keys.iter().map(|(key, name)| (*key, name.as_str())));
-    let bands = if estimates.iter().any(|it| it.margin.is_some()) { ", with 95% bands" } else { "" };
-    let (of, held) = (study.connectors()[connector], study.grid.describe(&slice.held));
-    let title = format!("{} of {of}{bands}{held}", definition.name);
+    let groups = subject.workloads(&slice.held).into_iter().map(group).collect();
 
-    let name = |(network, _): &(&str, _)| style::wrap(&format!("network {network}"), TEXT, pixels);
-    let names = Vec::from_iter(slice.panels.iter().map(name));
-    let x_title = style::wrap(&ruler.title, TEXT, pixels + 2 * right);
-    let heading = 10 + LINE * names.iter().map(Vec::len).max().unwrap_or(1) as i32;
-    let ticks = LINE * ruler.ticks.iter().map(|(_, lines)| lines.len()).max().unwrap_or(1) as i32;
-    let extra = ticks + LINE * (x_title.len() as i32 - 2);
-    let rows = panels.len().div_ceil(columns);
-    let size = (columns as i32 * width, rows as i32 * (heading + top + HEIGHT + bottom + extra));
-
-    let svg = style::canvas(&title, &legend, size, |area| {
-        for ((panel, lines), name) in area.split_evenly((rows, columns)).iter().zip(&panels).zip(&names) {
-            let (centred, middle) = (font(TEXT, (HPos::Center, VPos::Top)), left + pixels / 2);
-            style::draw_lines(panel, name, &centred, (middle, 12))?;
-            let (inside, y_title) =
-                (panel.margin(heading, extra, 0, 0), format!("{} ({})", definition.name, definition.unit));
-            // A little room below keeps a line at zero off the axis.
-            let (floor, ceiling) = (low - 0.03 * (high - low), high + 0.05 * (high - low));
-            let mut chart = style::chart(&inside, [0.0..1.0, floor..ceiling], ["", &y_title], 0)?;
-            let axis = heading + top + HEIGHT;
-            for (place, text) in &ruler.ticks {
-                chart.plotting_area().draw(&PathElement::new([(*place, floor), (*place, ceiling)], GRID))?;
-                let x = left + (place * f64::from(pixels - 1)) as i32;
-                panel.draw(&PathElement::new([(x, axis), (x, axis + 5)], INK))?;
-                style::draw_lines(panel, text, &font(TEXT - 1, (HPos::Center, VPos::Top)), (x, axis + 10))?;
-            }
-            style::draw_lines(panel, &x_title, &centred, (middle, axis + ticks + 15))?;
-            lines.iter().zip(0..).try_for_each(|(line, scheme)| draw_band(&mut chart, line, scheme))?;
-            lines.iter().zip(0..).try_for_each(|(line, scheme)| draw_line(&mut chart, line, scheme, lines.len()))?;
-        }
-        Ok(())
+    let legend = study.schemes.iter().enumerate().map(|(place, scheme)| match is_varied[place] {
+        true => (Key::LineWithSymbol(Series(place)), scheme.name.clone()),
+        false => (Key::Dashes(Series(place)), format!("{} (unchanged)", scheme.name)),
     });
-    svg.map(Some)
-}
-
-fn draw_band(chart: &mut Chart<'_, '_>, line: &Line, scheme: usize) -> Result<(), PlotError> {
-    let colour = style::colour(scheme).mix(BAND_OPACITY);
-    for stretch in line.stretches(Estimate::interval) {
-        let lower = stretch.iter().map(|(x, (low, _))| (*x, *low));
-        let outline = Vec::from_iter(lower.chain(stretch.iter().rev().map(|(x, (_, high))| (*x, *high))));
-        match stretch.len() {
-            1 => chart.plotting_area().draw(&PathElement::new(outline, colour.stroke_width(8)))?,
-            _ => chart.plotting_area().draw(&Polygon::new(outline, colour.filled()))?,
-        }
-    }
-    Ok(())
-}
-
-fn draw_line(chart: &mut Chart<'_, '_>, line: &Line, scheme: usize, schemes: usize) -> Result<(), PlotError> {
-    let colour = style::colour(scheme);
-    // Later dots are smaller, so that schemes with the same figures all show.
-    let radius = 3 + 2 * (schemes.min(4) - 1).saturating_sub(scheme) as i32;
-    for stretch in line.stretches(|estimate| Some(estimate.mean)) {
-        if line.is_unchanged {
-            chart.draw_series(DashedLineSeries::new(stretch, 8, 6, colour.stroke_width(2)))?;
-        } else {
-            chart.draw_series(LineSeries::new(stretch.clone(), colour.stroke_width(2)))?;
-            chart.draw_series(stretch.into_iter().map(|point| Circle::new(point, radius, colour.filled())))?;
-        }
-    }
-    Ok(())
+    let (bands, held) = (if has_bands { ", with 95% bands" } else { "" }, study.grid.describe(&slice.held));
+    let title = format!("{} of {}{bands}{held}", subject.results.metrics[metric].name, subject.name());
+    Figure::new(title, legend.collect(), Shape::Free, groups).filter(|_| has_values)
 }

@@ -1,53 +1,164 @@
-//! Error against bandwidth on one network. Schemes whose names are the same up to a ` / ` make one line.
+//! Two metrics against each other on one network, with the Pareto front of the schemes and their settings.
 
-use indexmap::IndexMap;
-use plotters::prelude::*;
+use indexmap::{IndexMap, IndexSet};
+use plugsync_metrics::Better;
 
-use super::style::{self, Key, PlotError};
-use crate::Results;
+use super::figure::{At, Figure, Group, Key, Mark, Panel, Series, Shape};
+use super::pareto;
+use super::scale::Span;
+use super::settings::Tradeoff;
+use super::subject::{Subject, Workload, means_and_ends, panel_name};
+use crate::Estimate;
 use crate::grid::Point;
+use crate::results::Cell;
 
-/// `None` unless at least two cells have both figures. `varies` tells the title of the path that is not `held`.
-pub(super) fn draw(
-    results: &Results<'_>,
-    connector: usize,
-    network: &str,
-    held: &Point,
-    varies: &str,
-) -> Result<Option<String>, PlotError> {
-    let mut families: IndexMap<&str, Vec<(f64, f64)>> = IndexMap::new();
-    for cell in results.cells_at(held).filter(|cell| cell.network == network) {
-        let mean = |name| Some(cell.estimate(connector, results.metrics.iter().position(|it| it.name == name)?)?.mean);
-        if let Some(point) = mean("bytes_per_s").filter(|bytes| *bytes > 0.0).zip(mean("fidelity")) {
-            families.entry(cell.scheme.split(" / ").next().unwrap_or_default()).or_default().push(point);
-        }
-    }
-    families.values_mut().for_each(|points| points.sort_by(|a, b| a.0.total_cmp(&b.0)));
-    let points = || families.values().flatten();
-    if points().count() < 2 {
-        return Ok(None);
-    }
-    let (least, most) = style::extent(points().map(|(bytes, _)| *bytes));
-    let (_, worst) = style::extent(points().map(|(_, error)| *error).chain([0.0]));
-    let legend = families.iter().zip(0..).map(|((name, points), place)| {
-        (if points.len() > 1 { Key::Stroke(style::colour(place)) } else { Key::Dot(style::colour(place)) }, *name)
-    });
+/// Schemes whose names are the same up to this make one line.
+const FAMILY_MARK: &str = " / ";
+/// The most points of a front that the caption names.
+const MOST_NAMED: usize = 12;
 
-    let title =
-        format!("Error against bandwidth, on the network {network}{varies}{}", results.study.grid.describe(held));
-    let svg = style::canvas(&title, &Vec::from_iter(legend), (760, 480), |area| {
-        // The x axis counts doublings, so that its ticks fall on powers of two.
-        let ranges = [libm::log2(least).floor() - 0.1..libm::log2(most).ceil() + 0.1, -0.03 * worst..1.05 * worst];
-        let doublings = (ranges[0].end - ranges[0].start) as usize;
-        let labels = ["bytes a second for each replica (log scale)", "mean error (world units)"];
-        let mut chart =
-            style::chart_with(area, ranges, labels, (doublings + 1).min(8), &|it| format!("{:.0}", libm::exp2(*it)))?;
-        for (points, colour) in families.values().zip((0..).map(style::colour)) {
-            let points = || points.iter().map(|(bytes, error)| (libm::log2(*bytes), *error));
-            chart.draw_series(LineSeries::new(points(), colour.stroke_width(2)))?;
-            chart.draw_series(points().map(|point| Circle::new(point, 5, colour.filled())))?;
+/// Each scheme at each of its swept settings. Paths of the network and of the experiment are held, since a front
+/// across those would compare unlike things.
+pub(super) struct Choices<'r> {
+    subject: Subject<'r>,
+    held: Point,
+    /// The swept paths that vary. Lines run along the first.
+    varied: Vec<usize>,
+    families: IndexSet<&'r str>,
+    workloads: Vec<Workload<'r>>,
+}
+
+struct Choice<'r> {
+    cell: &'r Cell<'r>,
+    estimates: [Estimate; 2],
+}
+
+impl Choice<'_> {
+    fn at(&self) -> At {
+        self.estimates.map(|estimate| estimate.mean)
+    }
+}
+
+impl<'r> Choices<'r> {
+    pub(super) fn of(subject: Subject<'r>) -> Self {
+        let study = subject.results.study;
+        let (axes, mut held) = (&study.grid.axes, study.grid.origin());
+        let is_setting = |place: usize| subject.results.cells.iter().any(|cell| cell.setting[place].is_some());
+        let varies = |place: &usize| axes[*place].values.len() > 1 && is_setting(*place);
+        let varied = Vec::from_iter((0..axes.len()).filter(varies));
+        varied.iter().for_each(|place| held[*place] = None);
+        let families = study.schemes.iter().map(|scheme| family_and_rest(&scheme.name).0).collect();
+        Self { subject, workloads: subject.workloads(&held), held, varied, families }
+    }
+
+    /// The figure and its caption. `None` unless at least two choices have both metrics.
+    pub(super) fn figure(&self, Tradeoff { x, y }: &Tradeoff, network: &str) -> Option<(Figure, String)> {
+        let results = self.subject.results;
+        let find = |name: &str| {
+            let place = results.metrics.iter().position(|metric| metric.name == name)?;
+            Some((place, results.metrics[place].better?))
+        };
+        let ((x_metric, x_side), (y_metric, y_side)) = find(x).zip(find(y))?;
+        let way = |side, lower, higher| if side == Better::Lower { lower } else { higher };
+        let mut caption = format!("{} and {} is better.", way(y_side, "Down", "Up"), way(x_side, "left", "right"));
+
+        let (mut groups, mut has_lines) = (Vec::new(), vec![false; self.families.len()]);
+        for Workload { name, networks } in &self.workloads {
+            let choice = |&cell: &&'r Cell<'r>| {
+                let estimates = [self.subject.estimate(cell, x_metric)?, self.subject.estimate(cell, y_metric)?];
+                Some(Choice { cell, estimates })
+            };
+            let choices = Vec::from_iter(networks.get(network).into_iter().flatten().filter_map(choice));
+            if choices.len() < 2 {
+                continue;
+            }
+            let costs = Vec::from_iter(choices.iter().map(Choice::at).map(|[x, y]| [x_side.cost(x), y_side.cost(y)]));
+            let front = Vec::from_iter(pareto::front(&costs).into_iter().map(|place| &choices[place]));
+            caption += &self.describe_front(*name, &front);
+
+            let lines = self.lines(&choices);
+            lines.iter().for_each(|(series, points)| has_lines[series.0] |= points.len() > 1);
+            let scale = |side: usize, metric, span| {
+                let [means, ends] = means_and_ends(choices.iter().map(|choice| choice.estimates[side]));
+                self.subject.metric(metric).scale(span, &means, &ends)
+            };
+            let panel = Panel { name: panel_name(*name, None), marks: self.marks(&choices, lines, &front) };
+            groups.push(Group {
+                x: scale(0, x_metric, Span::Fitted),
+                y: scale(1, y_metric, Span::WithZero),
+                panels: vec![panel],
+            });
         }
-        Ok(())
-    });
-    svg.map(Some)
+
+        let keys = self.families.iter().zip(has_lines).enumerate().map(|(place, (family, has_line))| {
+            (if has_line { Key::LineWithSymbol(Series(place)) } else { Key::Symbol(Series(place)) }, family.to_string())
+        });
+        let legend = keys.chain([(Key::Front, "Pareto front".into())]).collect();
+        let grid = &results.study.grid;
+        let paths = Vec::from_iter(self.varied.iter().map(|place| grid.axes[*place].path.as_str())).join(" and ");
+        let varied = if paths.is_empty() { paths } else { format!(", by {paths}") };
+        let title = format!("{y} against {x}, on the network {network}{varied}{}", grid.describe(&self.held));
+        Some((Figure::new(title, legend, Shape::Free, groups)?, caption))
+    }
+
+    fn series(&self, choice: &Choice<'_>) -> Series {
+        Series(self.families.get_index_of(family_and_rest(choice.cell.scheme).0).unwrap_or(0))
+    }
+
+    /// What tells a choice from the others of its family.
+    fn setting(&self, choice: &Choice<'r>) -> String {
+        let labels = Vec::from_iter(self.subject.results.study.grid.labels(&choice.cell.point));
+        let values = self.varied.iter().filter_map(|place| Some(labels[*place]?.brief.as_str()));
+        Vec::from_iter(family_and_rest(choice.cell.scheme).1.into_iter().chain(values)).join(", ")
+    }
+
+    /// The choices of one family that differ only in the first varied path, or without any, in their names.
+    fn lines(&self, choices: &[Choice<'r>]) -> Vec<(Series, Vec<At>)> {
+        let mut lines: IndexMap<_, (Series, Vec<At>)> = IndexMap::new();
+        for choice in choices {
+            let (series, cell) = (self.series(choice), choice.cell);
+            let scheme = self.varied.first().and_then(|first| cell.point[*first]).map(|_| cell.scheme);
+            let others = Vec::from_iter(self.varied.iter().skip(1).map(|place| cell.point[*place]));
+            lines.entry((series.0, scheme, others)).or_insert((series, Vec::new())).1.push(choice.at());
+        }
+        lines.values_mut().for_each(|(_, points)| points.sort_by(|a, b| a[0].total_cmp(&b[0])));
+        lines.into_values().collect()
+    }
+
+    fn marks(&self, choices: &[Choice<'r>], lines: Vec<(Series, Vec<At>)>, front: &[&Choice<'r>]) -> Vec<Mark> {
+        // A staircase, since nothing was measured between two points: a larger budget buys the same until the next.
+        let steps = front.windows(2).flat_map(|pair| [pair[0].at(), [pair[1].at()[0], pair[0].at()[1]]]);
+        let mut marks = vec![Mark::Guide(steps.chain(front.last().map(|last| last.at())).collect())];
+        marks.extend(
+            lines.into_iter().filter(|(_, points)| points.len() > 1).map(|(it, points)| Mark::Line(it, points)),
+        );
+        for choice in choices {
+            let (series, [x, y]) = (self.series(choice), choice.at());
+            let [across, up] = choice.estimates.map(Estimate::interval);
+            marks.extend(across.map(|(low, high)| Mark::Whisker(Some(series), [[low, y], [high, y]])));
+            marks.extend(up.map(|(low, high)| Mark::Whisker(Some(series), [[x, low], [x, high]])));
+            marks.push(Mark::Symbol(series, [x, y]));
+        }
+        for tied in front.chunk_by(|a, b| a.at() == b.at()) {
+            let settings = tied.iter().map(|choice| self.setting(choice)).filter(|setting| !setting.is_empty());
+            let label = Vec::from_iter(IndexSet::<_>::from_iter(settings)).join(" or ");
+            marks.push(Mark::Ring(tied[0].at()));
+            marks.extend((!label.is_empty()).then(|| Mark::Label(tied[0].at(), label)));
+        }
+        marks
+    }
+
+    fn describe_front(&self, workload: Option<&str>, front: &[&Choice<'r>]) -> String {
+        let name = |choice: &&Choice<'r>| match (family_and_rest(choice.cell.scheme).0, self.setting(choice)) {
+            (family, setting) if setting.is_empty() => family.into(),
+            (family, setting) => format!("{family} ({setting})"),
+        };
+        let more = front.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+        let names = Vec::from_iter(front.iter().take(MOST_NAMED).map(name).chain(more)).join("; ");
+        format!(" On the front{}, by their means: {names}.", workload.map_or(String::new(), |it| format!(" of {it}")))
+    }
+}
+
+fn family_and_rest(scheme: &str) -> (&str, Option<&str>) {
+    scheme.split_once(FAMILY_MARK).map_or((scheme, None), |(family, rest)| (family, Some(rest)))
 }

@@ -1,0 +1,41 @@
+//! What the parts of the page share.
+
+use html_escape::encode_text;
+
+/// How many more bytes a part of the page may take.
+pub(super) struct Allowance(usize);
+
+impl Allowance {
+    pub(super) const fn of_kilobytes(kilobytes: usize) -> Self {
+        Self(kilobytes * 1000)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.0
+    }
+
+    /// The markup, if there is room for it.
+    pub(super) fn admit(&mut self, markup: String) -> Option<String> {
+        self.0 = self.0.checked_sub(markup.len())?;
+        Some(markup)
+    }
+}
+
+/// Plain text, in which what stands between backticks is a name.
+pub(super) fn prose(text: &str) -> String {
+    // A name may hold a backtick itself, and then it is safer to show them all.
+    if text.matches('`').count() % 2 == 1 {
+        return encode_text(text).into();
+    }
+    let parts = text.split('`').map(encode_text).zip([false, true].into_iter().cycle());
+    parts.map(|(part, is_name)| if is_name { format!("<code>{part}</code>") } else { part.into() }).collect()
+}
+
+pub(super) fn paragraph(class: &str, text: &str) -> String {
+    let class = if class.is_empty() { String::new() } else { format!(" class=\"{class}\"") };
+    format!("<p{class}>{}</p>\n", prose(text))
+}
+
+pub(super) fn heading(text: &str) -> String {
+    format!("<h3>{}</h3>\n", encode_text(text))
+}

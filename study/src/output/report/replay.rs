@@ -1,0 +1,142 @@
+//! What `replay.js` plays. Its types there mirror these.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use plugsync_workspace_model::{DVec3, EntityId, Time};
+use serde::Serialize;
+
+use super::html::{Allowance, paragraph};
+use crate::Results;
+use crate::output::plots::{Series, extent};
+use crate::trace::{Scene, Snapshot, Trace};
+
+const CONTROLS: &str = include_str!("replay.html");
+const SCRIPT: &str = include_str!("replay.js");
+/// The replay is the first of these lengths for which all its scenes have room.
+const LENGTHS_S: [f64; 6] = [f64::INFINITY, 30.0, 20.0, 15.0, 10.0, 5.0];
+/// About what a position or a warp takes in JSON.
+const ITEM_BYTES: usize = 26;
+/// Places are whole steps, and the longer side of the world is this many.
+const STEPS: f64 = 9999.0;
+
+/// A scene, with times in milliseconds and places in steps.
+#[derive(Serialize)]
+struct Clip<'r> {
+    name: String,
+    reader: &'r str,
+    start: i64,
+    end: i64,
+    /// The true positions lie between zero and this.
+    size: [i32; 2],
+    /// The length of a step, in world units.
+    step: f64,
+    entities: Vec<String>,
+    tracks: Vec<Track<'r>>,
+}
+
+#[derive(Serialize)]
+struct Track<'r> {
+    scheme: &'r str,
+    colour: String,
+    /// A time, and for each entity: its place in the list, where it is shown, and where it is.
+    frames: Vec<(i64, Vec<[i32; 5]>)>,
+    /// A time, the entity, and where it landed.
+    warps: Vec<(i64, i32, i32, i32)>,
+}
+
+pub(super) fn section(results: &Results<'_>, allowance: Allowance) -> io::Result<String> {
+    let (study, connectors) = (results.study, results.study.connectors());
+    let scenes = connectors.iter().enumerate().flat_map(|(place, name)| {
+        let connector = (connectors.len() > 1).then_some(*name);
+        Scene::all(results, place).into_iter().filter_map(move |scene| Some((connector, scene.span()?, scene)))
+    });
+    let scenes = Vec::from_iter(scenes);
+    if scenes.is_empty() {
+        return Ok(String::new());
+    }
+
+    let until = |(start, end): (Time, Time), seconds: f64| end.secs().min(start.secs() + seconds);
+    let mut room = allowance.bytes() / ITEM_BYTES;
+    let fits = |seconds: &f64| {
+        let traces = scenes.iter().flat_map(|(_, span, scene)| scene.traces.iter().map(move |(_, it)| (*span, it)));
+        traces.map(|(span, trace)| items(trace, until(span, *seconds))).sum::<usize>() <= room
+    };
+    let seconds = LENGTHS_S.into_iter().find(fits).unwrap_or(LENGTHS_S[LENGTHS_S.len() - 1]);
+
+    let (mut clips, mut is_cut) = (Vec::new(), false);
+    for (connector, span, mut scene) in scenes {
+        let end = until(span, seconds);
+        scene.traces.retain(|(_, trace)| {
+            room.checked_sub(items(trace, end)).map_or_else(|| is_cut = true, |left| room = left);
+            !is_cut
+        });
+        let network = format!("network {}", scene.network);
+        let name = Vec::from_iter(connector.into_iter().chain(scene.workload).chain([&*network])).join(": ");
+        clips.extend((!scene.traces.is_empty()).then(|| Clip::new(results, &scene, name, span.0.secs(), end)));
+    }
+
+    let held = study.grid.describe(&study.grid.origin());
+    let cut = if is_cut { " The page has no room for the later schemes and networks." } else { "" };
+    let note = format!("The start of the first replication, after the warm-up{held}.{cut}");
+    // JSON has a `<` only inside strings, and without it nothing there can end the element.
+    let data = serde_json::to_string(&clips)?.replace('<', "\\u003c");
+    Ok(format!(
+        "{}{CONTROLS}<script type=\"application/json\" id=\"clips\">{data}</script>\n\
+         <script type=\"module\">\n{SCRIPT}</script>\n",
+        paragraph("note", &note)
+    ))
+}
+
+/// What a track would hold. Its name counts too, so that many short tracks are bounded as well.
+fn items(trace: &Trace, end_s: f64) -> usize {
+    const FOR_NAMES: usize = 40;
+    let frames = trace.frames.iter().filter(|frame| frame.time.secs() <= end_s).map(|frame| 1 + frame.entities.len());
+    FOR_NAMES + frames.sum::<usize>() + trace.warps.iter().filter(|warp| warp.now.secs() <= end_s).count()
+}
+
+impl<'r> Clip<'r> {
+    fn new(results: &'r Results<'_>, scene: &Scene<'r>, name: String, start_s: f64, end_s: f64) -> Self {
+        let is_shown = |time: Time| time.secs() <= end_s;
+        let sightings = || scene.sightings().filter(|(time, _)| is_shown(*time)).map(|(_, sighting)| sighting);
+        let plane = scene.plane();
+        let extents = plane.map(|axis| extent(sightings().map(|it| it.truth[axis])));
+        let step = extents.iter().map(|(low, high)| (high - low) / STEPS).fold(0.0, f64::max);
+        let steps = |point: DVec3| [0, 1].map(|side| ((point[plane[side]] - extents[side].0) / step).round() as i32);
+
+        let warps = |trace: &'r Trace| trace.warps.iter().filter(|warp| is_shown(warp.now));
+        let warped = scene.traces.iter().flat_map(|(_, trace)| warps(trace)).map(|warp| warp.entity);
+        let ids = BTreeSet::from_iter(sightings().map(|it| it.id).chain(warped));
+        let places: BTreeMap<EntityId, i32> = ids.iter().copied().zip(0..).collect();
+        let frame = |Snapshot { time, entities }: &Snapshot| {
+            let entities = entities.iter().map(|it| (places[&it.id], steps(it.shown), steps(it.truth)));
+            (
+                ms(time.secs()),
+                entities.map(|(entity, [x, y], [true_x, true_y])| [entity, x, y, true_x, true_y]).collect(),
+            )
+        };
+        let track = |&(scheme, trace): &(usize, &'r Trace)| Track {
+            scheme: &results.study.schemes[scheme].name,
+            colour: Series(scheme).css_colour(),
+            frames: trace.frames.iter().filter(|frame| is_shown(frame.time)).map(frame).collect(),
+            warps: warps(trace)
+                .map(|it| (it, steps(it.to)))
+                .map(|(it, [x, y])| (ms(it.now.secs()), places[&it.entity], x, y))
+                .collect(),
+        };
+        Self {
+            name,
+            reader: scene.reader(),
+            start: ms(start_s),
+            end: ms(end_s),
+            size: extents.map(|(low, high)| ((high - low) / step).round() as i32),
+            step,
+            entities: ids.iter().map(ToString::to_string).collect(),
+            tracks: scene.traces.iter().map(track).collect(),
+        }
+    }
+}
+
+fn ms(seconds: f64) -> i64 {
+    (seconds * 1000.0).round() as i64
+}
