@@ -52,15 +52,12 @@ impl Bar {
         // A logarithmic axis has no zero for a bar to stand on.
         let body = if x.is_log() { Mark::Symbol } else { Mark::Bar };
         let interval = self.estimate.and_then(Estimate::interval);
+        let end = interval.map(|(_, high)| high).or(mean).unwrap_or(0.0).max(0.0);
         let marks = [
             mean.map(|mean| body(series, [mean, row])),
             self.published.map(|figure| Mark::Published([figure, row])),
             interval.map(|(low, high)| Mark::Whisker(None, [[low, row], [high, row]])),
-            Some(Mark::Value {
-                after: [interval.map(|(_, high)| high).or(mean).unwrap_or(0.0).max(0.0), row],
-                published: self.published,
-                text: mean.map_or(UNDEFINED.into(), |mean| to_place_of(mean, mean)),
-            }),
+            Some(Mark::Value([end, row], mean.map_or(UNDEFINED.into(), |mean| to_place_of(mean, mean)))),
         ];
         marks.into_iter().flatten().collect()
     }

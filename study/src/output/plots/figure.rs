@@ -59,18 +59,15 @@ pub(super) enum Mark {
     Bar(Series, At),
     /// An interval between two ends, in ink or in the colour of a series.
     Whisker(Option<Series>, [At; 2]),
+    /// Above its row, where the value of the bar is not taken for its own.
     Published(At),
     /// A broad pale line behind the data.
     Guide(Vec<At>),
     Ring(At),
     /// Beside a point, if there is room.
     Label(At, String),
-    /// Just to the right of a point, or of a published figure in that row if it is in the way.
-    Value {
-        after: At,
-        published: Option<f64>,
-        text: String,
-    },
+    /// Just to the right of a point.
+    Value(At, String),
 }
 
 /// What stands beside a name in the legend.
@@ -98,5 +95,9 @@ impl Figure {
         });
         let notice = (all > MOST_PANELS).then(|| format!("These are the first {MOST_PANELS} of {all} panels."));
         (!groups.is_empty()).then_some(Self { title, legend, shape, groups, notice })
+    }
+
+    pub(super) fn marks(&self) -> impl Iterator<Item = &Mark> {
+        self.groups.iter().flat_map(|group| &group.panels).flat_map(|panel| &panel.marks)
     }
 }

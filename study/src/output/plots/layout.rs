@@ -201,16 +201,16 @@ impl Grid {
 
     fn with(figure: &Figure, paper: Paper, columns: usize, are_separate: bool) -> Self {
         let scales = || figure.groups.iter().map(|group| &group.y);
-        let marks = figure.groups.iter().flat_map(|group| &group.panels).flat_map(|panel| &panel.marks);
-        let values = marks.filter_map(|mark| if let Mark::Value { text, .. } = mark { Some(text) } else { None });
+        let values = figure.marks().filter_map(|mark| if let Mark::Value(_, text) = mark { Some(text) } else { None });
         let values = values.map(|text| Size::Small.width(text) - GAP / 4).fold(0, i32::max);
-        let count = columns as i32;
+        let has_published = figure.marks().any(|mark| matches!(mark, Mark::Published(_)));
+        let (count, between_rows) = (columns as i32, if has_published { 6 * EM / 5 } else { EM / 2 });
         let sized = |gutter: i32| {
             let gutters = if are_separate { count * gutter } else { gutter };
             let width = ((paper.width - 2 * MARGIN - gutters - count * GAP + GAP / 2) / count - values).max(EM);
             let height = match figure.shape {
                 Shape::Free => paper.panel_height.unwrap_or((width * 2 / 3).clamp(12 * EM, 22 * EM)),
-                Shape::Rows => scales().map(|scale| height_of_rows(scale, paper)).max().unwrap_or(0),
+                Shape::Rows => scales().map(|scale| height_of_rows(scale, between_rows, paper)).max().unwrap_or(0),
                 Shape::Map(share) => (f64::from(width) * share) as i32,
             };
             Self { columns, are_separate, gutter, values, width, height }
@@ -234,10 +234,10 @@ fn y_text(tick: &Tick, paper: Paper) -> Vec<String> {
     Size::Small.wrap(&tick.text, paper.width * 2 / 5)
 }
 
-fn height_of_rows(scale: &Scale, paper: Paper) -> i32 {
+fn height_of_rows(scale: &Scale, between: i32, paper: Paper) -> i32 {
     let names = scale.names().unwrap_or_default();
     let lines = names.iter().map(|name| y_text(name, paper).len()).max().unwrap_or(1);
-    names.len() as i32 * (LINE * lines as i32 + EM / 2)
+    names.len() as i32 * (LINE * lines as i32 + between)
 }
 
 /// The distance of a value along an axis.

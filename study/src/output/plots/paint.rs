@@ -124,18 +124,18 @@ impl Frame<'_> {
             }
             Mark::Bar(series, [value, row]) => {
                 let ((from, _), (to, y)) = (self.spot([0.0, *row]), self.spot([*value, *row]));
-                pen.rectangle((from.min(to), y - 3 * EM / 5), (from.max(to), y + 3 * EM / 5), series.colour());
+                pen.rectangle((from.min(to), y - EM / 2), (from.max(to), y + EM / 2), series.colour());
             }
             Mark::Whisker(series, ends) => draw_whisker(pen, *series, ends.map(|end| self.spot(end))),
-            Mark::Published(at) => draw_published(pen, self.spot(*at)),
+            Mark::Published(at) => {
+                let (x, y) = self.spot(*at);
+                draw_published(pen, (x, y - 4 * EM / 5));
+            }
             Mark::Guide(points) => pen.line(self.spots(points), GUIDE, BROAD),
             Mark::Ring(at) => draw_ring(pen, self.spot(*at)),
-            Mark::Value { after, published, text } => {
-                let (x, y) = self.spot(*after);
-                let in_the_way = x..x + Size::Small.width(text) + EM;
-                let published = published.map(|figure| self.spot([figure, after[1]]).0);
-                let x = published.filter(|it| in_the_way.contains(it)).unwrap_or(x) + EM / 2;
-                pen.text(std::slice::from_ref(text), (x, y), Size::Small, HPos::Left, INK);
+            Mark::Value(at, text) => {
+                let (x, y) = self.spot(*at);
+                pen.text(std::slice::from_ref(text), (x + EM / 2, y), Size::Small, HPos::Left, INK);
             }
             Mark::Label(..) => {}
         }

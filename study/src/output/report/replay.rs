@@ -78,13 +78,15 @@ pub(super) fn section(results: &Results<'_>, allowance: Allowance) -> io::Result
 
     let held = study.grid.describe(&study.grid.origin());
     let cut = if is_cut { " The page has no room for the later schemes and networks." } else { "" };
-    let note = format!("The start of the first replication, after the warm-up{held}.{cut}");
+    let note = paragraph("note", &format!("The start of the first replication, after the warm-up{held}.{cut}"));
+    if clips.is_empty() {
+        return Ok(note);
+    }
     // JSON has a `<` only inside strings, and without it nothing there can end the element.
     let data = serde_json::to_string(&clips)?.replace('<', "\\u003c");
     Ok(format!(
-        "{}{CONTROLS}<script type=\"application/json\" id=\"clips\">{data}</script>\n\
-         <script type=\"module\">\n{SCRIPT}</script>\n",
-        paragraph("note", &note)
+        "{note}{CONTROLS}<script type=\"application/json\" id=\"clips\">{data}</script>\n\
+         <script type=\"module\">\n{SCRIPT}</script>\n"
     ))
 }
 
