@@ -36,6 +36,8 @@ pub struct Definition {
     pub needs_orientation: bool,
     /// Whether it is undefined for a type without rules.
     pub needs_rules: bool,
+    /// Whether it is the size of something that may never happen, such as a warp.
+    pub sizes_mishaps: bool,
     /// The only kind of sight that it is shown, if not all.
     pub topic: Option<Topic>,
 }
@@ -71,6 +73,7 @@ impl Definition {
             needs_position: false,
             needs_orientation: false,
             needs_rules: false,
+            sizes_mishaps: false,
             topic: None,
         }
     }
@@ -92,6 +95,12 @@ impl Definition {
     #[must_use]
     pub fn only(self, topic: Topic) -> Self {
         Self { topic: Some(topic), ..self }
+    }
+
+    /// The same metric, as the size of something that may never happen. If it never does, a requirement counts zero.
+    #[must_use]
+    pub fn of_mishaps(self) -> Self {
+        Self { sizes_mishaps: true, ..self }
     }
 
     /// The same metric, but only for types that have a position.

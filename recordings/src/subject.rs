@@ -32,6 +32,13 @@ impl Subject {
         is_value(self.number_in(cell)) || (self == Self::Latency && says_lost(cell))
     }
 
+    /// How many of a line's cells are values. In `time,rtt,lost`, the last word names a column, and is none.
+    pub(crate) fn values_in(self, cells: &[String]) -> usize {
+        let has_number = cells.iter().any(|cell| is_value(self.number_in(cell)));
+        let is_header = !has_number && cells.iter().any(|cell| self.is_familiar(&Name::new(cell)));
+        if is_header { 0 } else { cells.iter().filter(|cell| self.is_value(cell)).count() }
+    }
+
     /// The part of a cell that should be a number. Only a delay may bring its unit.
     pub(crate) fn number_in(self, cell: &str) -> &str {
         match self {

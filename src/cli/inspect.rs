@@ -74,7 +74,12 @@ impl Inspect {
                 read_latency(&file.bytes, &LatencyOptions { time, time_unit, header, ..latency }).map(of_latency)
             }
         };
-        let findings = findings.map_err(|error| file.refuse(error))?;
+        let findings = findings.map_err(|mut error| {
+            if self.kind.is_none() && error.message.starts_with("found no table of movement") {
+                error.help += "; if the file holds latencies, add `--kind latency`";
+            }
+            file.refuse(error)
+        })?;
         file.warn(&findings.warnings);
         console::say(&match self.format {
             Format::Text => findings.into_text(),

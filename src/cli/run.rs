@@ -31,7 +31,7 @@ pub(super) struct Run {
     /// Where the files go [default: results/NAME, or with overrides a folder of its own]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Write no plots and no report
+    /// Write only the CSV files and experiment.ron: no plots, report or typeset tables
     #[arg(long)]
     no_plots: bool,
     /// Also write frames.csv: each shown and true position in the first replication

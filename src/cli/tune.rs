@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use plugsync_metrics::Better;
-use plugsync_study::{Goal, load, tune};
+use plugsync_study::{Goal, Tuning, load, tune};
 
 use super::trials::{StudyFlags, cores, supervised};
 use super::{Failure, console};
@@ -52,6 +52,7 @@ impl Tune {
         console::warn(tuning.warnings());
         console::say(&tuning.text())?;
         if !tuning.has_winner() {
+            console::warn(&Vec::from_iter(Tuning::earlier_winner(&folder)));
             return Err(Failure::Broken("no module and setting that was tried meets every requirement".into()));
         }
         let path = tuning.write(&folder)?;

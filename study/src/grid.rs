@@ -7,6 +7,7 @@ use plugsync_testbed::Trial;
 use plugsync_workspace_model::{Seed, Time};
 
 use crate::experiment::Protocol;
+use crate::load::is_a_choice;
 use crate::study::Scheme;
 
 /// The axis of the workloads. No swept path can be called this.
@@ -71,6 +72,12 @@ impl Case<'_> {
             seed: Seed::new(self.protocol.seed).numbered(replication as u64),
             duration: Time::from_secs(self.protocol.duration_s),
         }
+    }
+}
+
+impl Axis {
+    pub(crate) fn is_numeric(&self) -> bool {
+        self.values.iter().all(|value| value.number.is_some())
     }
 }
 
@@ -141,6 +148,12 @@ impl Grid {
 
     pub(crate) fn without_workload(&self, point: Point) -> Point {
         self.axes.iter().zip(point).map(|(axis, value)| value.filter(|_| axis.path != WORKLOAD)).collect()
+    }
+
+    /// The values of a point that are the netcode's to choose.
+    pub(crate) fn setting_at(&self, point: &Point) -> Point {
+        let is_chosen = |axis: &Axis| axis.path != WORKLOAD && is_a_choice(&axis.path);
+        self.axes.iter().zip(point).map(|(axis, value)| value.filter(|_| is_chosen(axis))).collect()
     }
 
     /// Holds every swept path at its first value, and leaves the workload free.

@@ -32,8 +32,7 @@ use events::Agenda;
 use networks::Census;
 pub use networks::load_network;
 pub use overrides::{Overrides, Setting};
-pub(crate) use places::OF_THE_EXPERIMENT;
-pub(crate) use places::Scope;
+pub(crate) use places::{OF_THE_EXPERIMENT, Scope, is_a_choice};
 use sweep::Sweep;
 
 /// The name of the only scheme of a file that lists none, if a sweep changes the modules that would name it.

@@ -9,7 +9,7 @@ use plugsync_workspace_model::Problem;
 use serde::{Deserialize, Serialize};
 
 /// Before a metric's name, this puts the requirement on each reader, and not on their mean.
-const WORST_READER: &str = "worst_reader.";
+pub(crate) const WORST_READER: &str = "worst_reader.";
 
 /// Bounds by connector and metric, as the file has them.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -86,6 +86,10 @@ pub(crate) fn find_metric(
 }
 
 impl Bound {
+    pub(crate) fn is_zero(self) -> bool {
+        matches!(self, Self::AtMost(0.0) | Self::AtLeast(0.0))
+    }
+
     /// How far a value lies on the wrong side, as a share of the bound. It is negative on the right side.
     pub(crate) fn excess(self, value: f64) -> f64 {
         let (past, bound) = match self {

@@ -27,9 +27,9 @@ pub(crate) struct Cell<'s> {
     pub(crate) network: &'s str,
     pub(crate) places: Places,
     pub(crate) point: Point,
-    /// The point's swept values that belong to the scheme.
+    /// The point's swept values that are the netcode's to choose.
     pub(crate) setting: Point,
-    /// Those that belong to the network or the experiment. The workload is in neither.
+    /// Those of the network, the experiment and the players. The workload is in neither.
     pub(crate) conditions: Point,
     pub(crate) protocol: Protocol,
     /// By replication, connector and metric.
@@ -54,8 +54,8 @@ impl<'s> Results<'s> {
             network: networks[case.network.of],
             places: Places { scheme: case.scheme.of, network: case.network.of },
             point: case.point.clone(),
-            setting: study.grid.without_workload(case.scheme.point.clone()),
-            conditions: apart_from(&case.point, &case.scheme.point),
+            setting: study.grid.setting_at(&case.point),
+            conditions: study.grid.without_workload(apart_from(&case.point, &study.grid.setting_at(&case.point))),
             protocol: case.protocol,
             replications: Vec::new(),
             readers: Vec::new(),
@@ -82,10 +82,10 @@ impl<'s> Results<'s> {
                  undefined; check that one calls the store, and that such entities exist in that time"
             )
         };
-        let too_many = self.comparisons().is_none().then(|| {
+        let too_many = self.family().is_none().then(|| {
             format!("`comparisons.csv` is empty, since it would have over {MOST_COMPARISONS} rows; run fewer schemes")
         });
-        unseen.map(warn).chain(self.missed_precision()).chain(too_many).chain(self.uncompared()).collect()
+        unseen.map(warn).chain(self.missed_precision()).chain(too_many).chain(self.baseline_warnings()).collect()
     }
 
     /// How the numbers were got, in a sentence.

@@ -46,6 +46,14 @@ impl Sampled {
         self.count
     }
 
+    /// The interval of a statistic, where this has its value without each replication in turn, and where the
+    /// smallest sample behind it has `least` replications.
+    pub(crate) fn jackknife(self, statistic: f64, least: u32) -> Estimate {
+        let standard_error = (self.squared_deviations * (1.0 - 1.0 / f64::from(self.count))).sqrt();
+        let margin = t_quantile(f64::from(least) - 1.0, TAIL).map(|t| t * standard_error);
+        Estimate { mean: statistic, margin: margin.filter(|margin| margin.is_finite()), count: least }
+    }
+
     /// `None` if no replication had a value.
     pub fn estimate(self) -> Option<Estimate> {
         Family::of(1).estimate(self)
@@ -56,6 +64,16 @@ impl Family {
     /// A family of this many intervals.
     pub fn of(size: usize) -> Self {
         Self { size: size.max(1), quantiles: BTreeMap::new() }
+    }
+
+    /// The family of some paired differences. Those that are zero in every replication can give no wrong verdict, so
+    /// they do not widen the others.
+    pub(crate) fn of_differences(all: impl Iterator<Item = Sampled>) -> Self {
+        Self::of(all.filter(|it| it.mean != 0.0 || it.squared_deviations != 0.0).count())
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.size
     }
 
     /// One of the family's estimates. `None` if no replication had a value.

@@ -139,14 +139,14 @@ impl Study {
     }
 
     /// What a reader needs to repeat the run, and to check that they have the same inputs.
-    pub(crate) fn provenance(&self) -> Vec<(String, String)> {
+    pub(crate) fn provenance(&self, resolved: &str) -> Vec<(String, String)> {
         let seeds = IndexSet::<_>::from_iter(self.grid.protocols.iter().map(|it| it.value.seed.to_string()));
         let files =
             self.inputs.hashes().into_iter().map(|(file, hash)| (format!("SHA-256 of {}", file_name(&file)), hash));
         let facts = [
             ("Version".into(), format!("plugsync {VERSION}")),
             ("Seed".into(), Vec::from_iter(seeds).join(", ")),
-            ("SHA-256 of the resolved experiment".into(), self.fingerprint()),
+            ("SHA-256 of experiment.ron".into(), sha256(resolved.as_bytes())),
         ];
         facts.into_iter().chain(BTreeSet::from_iter(files)).collect()
     }

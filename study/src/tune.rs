@@ -9,6 +9,7 @@ mod laboratory;
 mod moves;
 mod outcome;
 mod search;
+mod template;
 
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use rayon::prelude::*;

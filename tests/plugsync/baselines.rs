@@ -32,6 +32,22 @@ fn a_regression_fails_unless_it_is_within_the_tolerance() {
 }
 
 #[test]
+fn what_the_comparison_cannot_show_gets_a_warning() {
+    let sandbox = with_baseline("seed: 1");
+    let said = |flags: &str| {
+        String::from_utf8(sandbox.output(&format!("run e.ron --no-plots --out new --baseline old {flags}")).stderr)
+            .unwrap()
+    };
+    assert_eq!(said("--replications 8"), "");
+    let few = said("--replications 2 --seed 5 --set network.loss=0.6");
+    assert!(few.contains("warning: there may be a regression in `"), "{few}");
+    let shorter = said("--duration-s 6.5");
+    assert!(shorter.contains("measured in another way: `duration_s` was ") && shorter.contains("is 6.5"), "{shorter}");
+    let cut_off = said("--set network.delay.mean_ms=50000");
+    assert!(cut_off.contains("unlike in the baseline, there is no value of `fidelity` of"), "{cut_off}");
+}
+
+#[test]
 fn an_improvement_passes() {
     let sandbox = with_baseline(r#"schemes: {"plain": {"things": NonPredictive}}"#);
     sandbox.ok(&format!("{AGAIN} --set network.delay.mean_ms=40"));

@@ -1,6 +1,6 @@
 //! Paired differences between schemes, and what is said of them.
 
-use crate::support::{Game, TWO_SCHEMES, WANDERING, assert_near};
+use crate::support::{Game, Record, TWO_SCHEMES, WANDERING, assert_near};
 
 const RUN: &str = "run e.ron --no-plots --out out";
 const STEADY: &str = r#"networks: {"n": Network(delay: Constant(ms: 60))}"#;
@@ -23,7 +23,7 @@ fn reckoning_is_better_by_half_an_interval_of_travel() {
 
 /// With one degree of freedom, Student's t is Cauchy's distribution, whose upper quantile at p is cot(πp).
 #[test]
-fn an_interval_is_that_of_the_paired_values_widened_for_every_row() {
+fn an_interval_is_that_of_the_paired_values_widened_for_every_row_that_differs() {
     let sandbox = Game { server: WANDERING, ..Game::default() }.in_experiment(TWO_SCHEMES);
     sandbox.ok(RUN);
     let values = |scheme| {
@@ -32,7 +32,8 @@ fn an_interval_is_that_of_the_paired_values_widened_for_every_row() {
         [0, 1].map(|replication| rows[replication].number("value"))
     };
     let [a, b] = ["plain", "reckoning"].map(values);
-    let rows = sandbox.rows("out/comparisons.csv").len() as f64;
+    let differs = |row: &&Record| row.number("ci_low") != 0.0 || row.number("ci_high") != 0.0;
+    let rows = sandbox.records("out/comparisons.csv", &[]).iter().filter(differs).count() as f64;
     let margin = ((a[0] - b[0]) - (a[1] - b[1])).abs() / 2.0 / libm::tan(std::f64::consts::PI * 0.025 / rows);
     let found = sandbox.records("out/comparisons.csv", &[("network", "low"), ("metric", "fidelity")]).remove(0);
     assert_near(found.number("ci_high") - found.number("difference"), margin, 1e-6);

@@ -54,7 +54,10 @@ fn every_ron_example_and_every_command_runs() {
         for ron in blocks(&page, "ron") {
             let name = ron.lines().next().unwrap().strip_prefix("// ").unwrap();
             sandbox.write(name, ron);
-            sandbox.ok(&format!("run {name} --replications 2 --no-plots"));
+            // Two replications may be too few to meet a requirement.
+            let output = sandbox.output(&format!("run {name} --replications 2 --no-plots"));
+            let is_unmet = output.status.code() == Some(1) && ron.contains("requirements:");
+            assert!(output.status.success() || is_unmet, "{name}: {}", String::from_utf8_lossy(&output.stderr));
         }
         for command in
             blocks(&page, "sh").iter().flat_map(|block| block.lines()).filter_map(|line| line.strip_prefix("plugsync "))

@@ -1,6 +1,6 @@
 //! Requirements are judged on the interval, and decide the exit status.
 
-use crate::support::{Game, Sandbox, TWO_SCHEMES, WANDERING};
+use crate::support::{Game, STRAIGHT, Sandbox, TWO_SCHEMES, WANDERING};
 
 const RUN: &str = "run e.ron --no-plots --out out --replications 5";
 /// At 100 units a second, reckoning is about 2 and 10 behind, and the plain scheme 5 more.
@@ -72,8 +72,39 @@ fn a_mean_on_the_right_side_is_not_enough() {
 fn what_has_no_interval_is_undecided() {
     let once = requiring(r#""fidelity": AtMost(1000)"#, NEAR_AND_FAR).exits(1, "run e.ron --no-plots --replications 1");
     assert!(once.contains("one replication cannot decide that"), "{once}");
-    let warpless = requiring(r#""warp_magnitude": AtMost(1000)"#, NEAR_AND_FAR).exits(1, RUN);
-    assert!(warpless.contains("is undefined"), "{warpless}");
+    let of_the_server = requiring(r#""worst_reader.feedback_ms": AtLeast(0)"#, NEAR_AND_FAR);
+    of_the_server.write("e.ron", of_the_server.read("e.ron").replace(STRAIGHT, "Viewer"));
+    let said = of_the_server.exits(1, RUN);
+    assert!(said.contains("is undefined, since no reader has a value of its own"), "{said}");
+}
+
+#[test]
+fn a_scheme_that_never_warps_meets_a_bound_on_their_size() {
+    let sandbox = requiring(r#""warp_magnitude": AtMost(1), "worst_reader.warp_magnitude": AtMost(1)"#, NEAR_AND_FAR);
+    sandbox.ok(RUN);
+    assert_eq!(verdicts(&sandbox), ["met"; 4]);
+}
+
+#[test]
+fn a_reader_that_is_cut_off_is_the_worst() {
+    let network =
+        r#"networks: {"n": Network(delay: Constant(ms: 20), only: {"client[1]": (delay: Constant(ms: 9000))})}"#;
+    for metric in ["fidelity", "warp_magnitude"] {
+        let bounds = format!(r#"requirements: {{"things": {{"worst_reader.{metric}": AtMost(1000)}}}}"#);
+        let sandbox = Game { clients: 3, ..Game::default() }.in_experiment(&format!("{network}, {bounds}"));
+        let said = sandbox.exits(1, &format!("{RUN} --duration-s 7"));
+        assert!(said.contains("for `client[1].game` on `n` is undefined, since that reader sees nothing"), "{said}");
+    }
+}
+
+#[test]
+fn a_requirement_that_all_meet_alike_does_not_pick_the_scheme() {
+    for level in [r#""missing": AtMost(0)"#, r#""updates_per_s": AtMost(10.6)"#] {
+        let sandbox =
+            requiring(&format!(r#"{level}, "fidelity": AtMost(50)"#), &format!("{TWO_SCHEMES}, {NEAR_AND_FAR}"));
+        let said = sandbox.ok(RUN);
+        assert!(said.contains("Use `reckoning`.") && !said.contains("closest, `missing`"), "{said}");
+    }
 }
 
 #[test]
@@ -88,11 +119,14 @@ fn the_worst_reader_is_not_lost_in_the_mean() {
 }
 
 #[test]
-fn a_swept_network_and_each_workload_must_be_served_too() {
+fn a_swept_network_or_behaviour_and_each_workload_must_be_served_too() {
     let near = r#"networks: {"n": Network(delay: Constant(ms: 20))}"#;
     let said = requiring(r#""fidelity": AtMost(5)"#, &format!(r#"{near}, sweep: {{"network.delay.ms": [20, 100]}}"#))
         .exits(1, RUN);
     assert!(said.contains("requirement on `n` (network.delay.ms=100)\n"), "{said}");
+    let speeds = r#"sweep: {"server.game.behaviour.speed": [100, 400]}"#;
+    let said = requiring(r#""fidelity": AtMost(5)"#, &format!("{near}, {speeds}")).exits(1, RUN);
+    assert!(said.contains("requirement on `n` (server.game.behaviour.speed=400)\n"), "{said}");
     let workloads = r#"workloads: {"walk": {}, "run": {"server.game.behaviour.speed": 400}}"#;
     let said = requiring(r#""fidelity": AtMost(5)"#, &format!("{near}, {workloads}")).exits(1, RUN);
     assert!(said.contains("`fidelity` on `n` (workload=run) is"), "{said}");

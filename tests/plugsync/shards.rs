@@ -94,3 +94,12 @@ fn a_damaged_shard_is_refused_wherever_the_damage_is() {
         }
     }
 }
+
+#[test]
+fn a_shard_does_not_replace_results() {
+    let sandbox = Game::default().in_experiment(r#"networks: {"n": "low"}"#);
+    sandbox.ok("run e.ron --no-plots --out out");
+    let before = sandbox.files("out");
+    assert!(sandbox.refused("run e.ron --shard 1/2 --out out").contains("a shard would replace the results"));
+    assert_eq!(sandbox.files("out"), before);
+}

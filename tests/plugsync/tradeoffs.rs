@@ -63,3 +63,12 @@ fn a_metric_without_a_better_side_is_refused() {
     let complaint = load(&sandbox.path("e.ron"), &Overrides::default()).unwrap_err().to_string();
     assert!(complaint.contains("`sideless` has no better side"), "{complaint}");
 }
+
+#[test]
+fn swept_modules_are_told_apart_by_labels() {
+    let fields = r#"networks: {"low": "low"}, sweep: {"things.cccm": [NonPredictive, Interpolation, DeadReckoning]}"#;
+    let sandbox = Game::default().in_experiment(fields);
+    sandbox.ok("run e.ron --out out");
+    let plot = sandbox.read("out/plots/tradeoff-low.svg");
+    assert!(["NonPredictive", "Interpolation", "DeadReckoning"].iter().all(|module| plot.contains(module)));
+}

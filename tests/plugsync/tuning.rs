@@ -60,12 +60,43 @@ fn if_nothing_meets_the_requirements_it_shows_the_nearest_and_writes_nothing() {
     assert!(pasted(&said, "cccm") == "NonPredictive" && !sandbox.path("out").exists());
 }
 
+/// At twice the speed, the bound of 20 allows 100 ms on the far network.
+#[test]
+fn what_the_file_says_of_the_game_stays_and_what_would_undo_a_candidate_goes() {
+    let fast = r#""server.game.behaviour.speed": 200"#;
+    let schemes = format!(r#"schemes: {{"a": {{{fast}, "client.count": 2}}, "b": {{{fast}, "things": Adaptive}}}}"#);
+    let events =
+        r#"events: [At(s: 1, set: {"things": Pessimistic}), At(s: 2, join: "client", set: {"things.interval_ms": 9})]"#;
+    let fields = format!(
+        r#"{STEADY}, {schemes}, {events}, workloads: {{"w": {{"things.interval_ms": 20}}}},
+        sweep: {{"client.count": [1, 2]}}, requirements: {{"things": {{"fidelity": AtMost(20)}}}}"#
+    );
+    let sandbox = Game { server_hz: 503.0, client_hz: 251.0, ..Game::default() }.in_experiment(&fields);
+    let said = sandbox.exits(0, "tune e.ron --minimize bytes_per_s --module NonPredictive --duration-s 20 --out out");
+    assert_near(pasted(&said, "interval_ms").parse().unwrap(), 100.0, 0.06);
+    let left_out = ["the schemes' own `client.count`", "an event's `things`", "a workload's `things.interval_ms`"];
+    assert!(left_out.iter().all(|it| said.contains(it)), "{said}");
+    let tuned = sandbox.read("out/tuned.ron");
+    assert!(tuned.contains(r#""client.count": [1, 2]"#) && tuned.contains(r#"join: "client""#), "{tuned}");
+}
+
+#[test]
+fn a_goal_on_the_wrong_side_and_a_stale_winner_get_warnings() {
+    let sandbox = requiring(Game::default(), r#""fidelity": AtMost(30)"#);
+    let command = "tune e.ron --maximize bytes_per_s --module NonPredictive --out out";
+    assert!(sandbox.exits(0, command).contains("makes `bytes_per_s` as bad as it can"));
+    assert!(
+        sandbox.exits(1, &format!("{command} --min-interval-ms 1500")).contains("tuned.ron is from an earlier search")
+    );
+}
+
 #[test]
 fn mistakes_are_explained() {
     let sandbox = requiring(Game::default(), "");
     let flags = [
         "--minimize bytes",
         "--minimize thing.fidelity",
+        "--minimize worst_reader.fidelity",
         "--maximize success",
         "--minimize fidelity --module Lockstep",
         "--minimize fidelity --min-interval-ms 50 --max-interval-ms 20",

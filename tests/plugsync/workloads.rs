@@ -35,7 +35,22 @@ fn the_ratio_to_the_first_scheme_is_the_geometric_mean_whatever_the_scale() {
     let rows = sandbox.records("out/ratios.csv", &[("metric", "fidelity")]);
     assert_eq!((rows.len(), rows[0].text("scheme"), rows[0].text("relative_to")), (1, "reckoning", "plain"));
     assert_near(rows[0].number("geometric_mean"), (50.0f64 / 100.0 * 50.0 / 400.0).sqrt(), 0.02);
-    assert!(said.contains("Across workloads"));
+    assert!(said.contains("Across workloads") && !sandbox.read("out/ratios.csv").contains("workload"));
+}
+
+#[test]
+fn a_ratio_is_that_of_the_tables_means_however_many_replications_each_has() {
+    let workloads = r#"workloads: {"a": {"replications": 3}, "b": {"replications": 9, "network.loss": 0.1}}"#;
+    let fields = format!(r#"{TWO_SCHEMES}, networks: {{"n": "low"}}, {workloads}"#);
+    let sandbox = Game { server: WANDERING, ..Game::default() }.in_experiment(&fields);
+    sandbox.ok("run e.ron --no-plots --out out");
+    let product = |scheme| {
+        let rows = sandbox.records("out/summary.csv", &[("scheme", scheme), ("metric", "fidelity")]);
+        assert_eq!([0, 1].map(|row| rows[row].number("n")), [3.0, 9.0]);
+        rows[0].number("mean") * rows[1].number("mean")
+    };
+    let ratio = sandbox.records("out/ratios.csv", &[("metric", "fidelity")]).remove(0);
+    assert_near(ratio.number("geometric_mean"), (product("reckoning") / product("plain")).sqrt(), 1e-9);
 }
 
 #[test]

@@ -34,6 +34,7 @@ impl Metric for WarpMagnitude {
         let about = "The mean size of a warp.";
         Definition::new("warp_magnitude", DISTANCE, Summary::Mean, about)
             .better(Better::Lower)
+            .of_mishaps()
             .of_positions()
             .only(Topic::Warp)
     }

@@ -34,6 +34,7 @@ impl Metric for RollbackTicks {
         let about = "The mean number of ticks that a rollback goes back.";
         Definition::new("rollback_ticks", "ticks", Summary::Mean, about)
             .better(Better::Lower)
+            .of_mishaps()
             .of_rules()
             .only(Topic::Rules)
     }

@@ -5,12 +5,14 @@ use crate::columns::{Answer, Catalogue, Clock, Question, Role, Timing, ask, ask_
 use crate::error::quote;
 use crate::layout::{Fact, describe};
 use crate::table::{HeaderSource, Table};
-use crate::values::{STEPS_PER_UNIT, Time, TimeFormat};
+use crate::values::{STEPS_PER_UNIT, Time, TimeFormat, says_lost};
 use crate::warnings::Warnings;
 use crate::{ReadError, TimeUnit};
 
 /// A column with one of these in its name, such as `pub_time`, may hold timestamps.
 const TIME_WORDS: &[&str] = &["time", "timestamp", "stamp", "ts", "date", "sent"];
+/// A column with one of these in its name says whether the answer came.
+const SUCCESS_WORDS: &[&str] = &["success", "ok", "received", "answered", "replied", "reachable"];
 /// A number from here up is a Unix time in some unit, and not a duration.
 const EARLIEST_EPOCH: i128 = 1_000_000_000 * STEPS_PER_UNIT;
 
@@ -22,6 +24,8 @@ pub(super) struct Columns {
     pub(super) unit: Option<TimeUnit>,
     pub(super) time: Option<(usize, Clock)>,
     pub(super) sequence: Option<usize>,
+    /// Those that say yes or no, each with the answer that means a loss.
+    pub(super) flags: Vec<(usize, bool)>,
     pub(super) one_way: bool,
 }
 
@@ -53,8 +57,13 @@ impl Columns {
         let times = named.map_or_else(|| times(table, &catalogue, delays[0]), |column| vec![column]);
         let time = (!times.is_empty()).then(|| timing.choose(&times, table, &catalogue, warnings)).transpose();
         let sequence = catalogue.with_role(Role::Sequence).first().copied();
+        let flag = |column: usize| match catalogue.name(column) {
+            _ if says_lost(catalogue.text(column)) => Some((column, true)),
+            name => name.has_any_word(SUCCESS_WORDS).then_some((column, false)),
+        };
+        let flags = (0..table.header.names.len()).filter(|column| !delays.contains(column)).filter_map(flag).collect();
         match (unit, time) {
-            (Ok(unit), Ok(time)) => Ok(Self { one_way: name.says_one_way(), delays, unit, time, sequence }),
+            (Ok(unit), Ok(time)) => Ok(Self { one_way: name.says_one_way(), delays, unit, time, sequence, flags }),
             (unit, time) => Err(ask(table, [unit.err(), time.err()])),
         }
     }

@@ -40,7 +40,7 @@ pub(super) fn read(
         };
         let number = columns.sequence.and_then(|column| cells.row.cell(column).parse().ok());
         columns.delays.iter().try_for_each(|&column| {
-            let delay_ms = delay_in(cells, column, columns.unit.unwrap_or(TimeUnit::Ms))?;
+            let delay_ms = delay_in(cells, column, &columns)?;
             Ok(Probe { line, number, time_s, delay_ms }.join(&mut run)?)
         })
     })?;
@@ -57,19 +57,29 @@ pub(super) fn read(
 }
 
 /// None for a probe that was lost.
-fn delay_in(cells: &mut Cells, column: usize, unit: TimeUnit) -> Result<Option<f64>, Rejection> {
+fn delay_in(cells: &mut Cells, column: usize, columns: &Columns) -> Result<Option<f64>, Rejection> {
     let cell = cells.row.cell(column);
     let is_word = !cell.contains(char::is_numeric);
     if is_word && !is_missing(cell) && !says_lost(cell) && cells.row.cells().filter(|it| !it.is_empty()).count() == 1 {
         return Err(Rejection::Skip(Oddity::OnlyWords));
     }
     let ms = if says_lost(cell) { None } else { cells.number(column)? };
-    // Some tools write a zero or a -1, and the failure in another column.
-    let ms = ms.filter(|&ms| ms > 0.0 || (ms == 0.0 && !cells.row.cells().any(says_lost)));
-    if ms.is_none() {
+    let Some(ms) = ms.filter(|ms| *ms >= 0.0) else {
         cells.warnings.count(Oddity::NoDelay, cells.row.line);
+        return Ok(None);
+    };
+    // Some tools write a zero or their time-out, and the failure in another column.
+    let is_flagged = columns.flags.iter().any(|(flag, loss)| yes_or_no(cells.row.cell(*flag)) == Some(*loss));
+    if is_flagged || (columns.delays.len() == 1 && cells.row.cells().any(says_lost)) {
+        cells.warnings.count(Oddity::MarkedAsFailed, cells.row.line);
+        return Ok(None);
     }
-    Ok(ms.map(|ms| Delay::split(cell).in_ms(ms, unit)))
+    Ok(Some(Delay::split(cell).in_ms(ms, columns.unit.unwrap_or(TimeUnit::Ms))))
+}
+
+fn yes_or_no(cell: &str) -> Option<bool> {
+    let is_among = |words: [&str; 3]| words.iter().any(|word| cell.eq_ignore_ascii_case(word));
+    is_among(["1", "true", "yes"]).then_some(true).or(is_among(["0", "false", "no"]).then_some(false))
 }
 
 /// Sequence numbers order the rows and show which are missing, provided that they count single probes of one run.

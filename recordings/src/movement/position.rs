@@ -35,10 +35,10 @@ pub(super) fn choose(
     }
     let position = axes.concat();
     if axes.iter().all(|axis| axis.len() <= 1) {
-        let is_numbered = |body: &&Body| body.name.as_ref().is_some_and(|name| name.starts_with(char::is_numeric));
-        if let Some(other) = named.iter().find(is_numbered).filter(|_| may_be_several) {
+        if let Some(other) = named.first().filter(|_| may_be_several) {
             let [read, unread] = [&position, &other.position].map(|columns| quote_all(catalogue.texts(columns)));
-            warnings.remark(format!("{unread} are not read: if they are another entity's, number {read} too"));
+            warnings
+                .remark(format!("{unread} are not read: if they are another entity's, name {read} in that way too"));
         }
         return Ok(Ok(vec![Body { name: None, position }]));
     }

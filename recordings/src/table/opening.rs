@@ -98,7 +98,7 @@ fn split_lines(text: &str, separator: Separator, subject: Subject) -> Vec<Line<'
     let mut lines: Vec<_> = lines.take(MAX_OPENING_LINES).collect();
     for line in lines.iter_mut().filter(|line| line.comment().is_none()) {
         line.cells = splitter.split_line(line.text);
-        line.values = line.cells.iter().filter(|cell| subject.is_value(cell)).count();
+        line.values = subject.values_in(&line.cells);
         line.is_data = subject.is_row(line.cells.len(), line.values);
     }
     lines

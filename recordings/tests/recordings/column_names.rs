@@ -46,3 +46,18 @@ fn mixed_units_of_length_are_pointed_out() {
         [r#"the columns "x (m)", "y (cm)" have different units, which are not converted"#]
     );
 }
+
+#[test]
+fn entities_that_take_turns_under_an_unknown_id_are_pointed_out() {
+    let file = |name: &str, entities: usize, apart: usize| {
+        let row = |row: usize| {
+            format!("{},{},{},{},0\n", row as f64 / 100.0, row, row % entities, row + row % entities * apart)
+        };
+        format!("time,serial,{name},x,y\n{}", String::from_iter((0..200).map(row)))
+    };
+    for (name, entities) in [("client_id", 2), ("netId", 40), ("bot", 5)] {
+        let warnings = read(file(name, entities, 5000)).warnings;
+        assert!(warnings.len() == 1 && warnings[0].ends_with(&format!("add `id: \"{name}\"`")), "{warnings:?}");
+    }
+    assert!(read(file("gear", 3, 0)).warnings.is_empty());
+}

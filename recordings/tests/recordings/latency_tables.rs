@@ -39,7 +39,7 @@ fn the_delay_goes_by_many_names_which_may_give_its_unit() {
 
 #[test]
 fn a_row_without_a_delay_is_lost_and_counted() {
-    for cells in [",", "NaN,", "timeout,", "Request timed out.,", "*,", "-1,", "0,TimedOut"] {
+    for cells in [",", "NaN,", "timeout,", "Request timed out.,", "*,", "-1,"] {
         let latency = latency(format!("host,rtt,status\na,20,\na,{cells}\na,30,\n"));
         assert_eq!((replies(&latency), latency.lost), (vec![(0.0, 20.0), (2.0, 30.0)], 1), "{cells}");
         assert_eq!(latency.warnings, ["1 row without a delay (line 3): read as lost"]);
@@ -107,4 +107,21 @@ fn what_is_left_open_or_wrong_is_refused() {
         "Dear reader\n",
     ];
     assert_snapshot!(files.map(latency_error).join("\n"));
+}
+
+#[test]
+fn another_column_may_say_that_a_probe_failed() {
+    for (name, fine, failed) in [
+        ("status", "ok", "timeout"),
+        ("lost", "0", "1"),
+        ("Timed out", "false", "TRUE"),
+        ("dropped", "", "yes"),
+        ("success", "true", "false"),
+    ] {
+        for delay in [0, 1000] {
+            let read = latency(format!("time,rtt,{name}\n0,20,{fine}\n1,{delay},{failed}\n2,22,{fine}\n"));
+            assert_eq!((replies(&read), read.lost), (vec![(0.0, 20.0), (2.0, 22.0)], 1), "{name}");
+            assert!(read.warnings[0].contains("marked as failed in another column"), "{:?}", read.warnings);
+        }
+    }
 }

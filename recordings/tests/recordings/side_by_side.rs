@@ -51,9 +51,10 @@ fn beside_an_id_the_pairs_are_parts_of_one_entity_and_one_must_be_chosen() {
 }
 
 #[test]
-fn a_numbered_pair_beside_a_plain_one_is_pointed_out() {
+fn another_pair_beside_a_plain_one_is_pointed_out() {
     assert_eq!(
         read("t,x,y,x.1,y.1\n0,1,2,3,4\n").warnings,
-        [r#""x.1", "y.1" are not read: if they are another entity's, number "x", "y" too"#]
+        [r#""x.1", "y.1" are not read: if they are another entity's, name "x", "y" in that way too"#]
     );
+    assert!(read("t,x,y,enemy_x,enemy_y\n0,1,2,3,4\n").warnings[0].starts_with(r#""enemy_x", "enemy_y" are not read"#));
 }

@@ -4,14 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
-use plugsync_workspace_model::document::Diagnostic;
+use plugsync_workspace_model::document::{Diagnostic, Tree};
 
 use super::comparisons::differences;
 use super::phrases::listed;
 use crate::grid::Point;
 use crate::output::{RowKey, entry, read_replications};
 use crate::results::Cell;
-use crate::{Estimate, Family, Results, Sampled, Study};
+use crate::{Estimate, Family, Results, Sampled, Study, read_tree};
+
+/// A mean that is worse by this share gets a warning, even where its interval is too wide to fail the run.
+const SUSPECT: f64 = 0.1;
 
 /// The values of an earlier run.
 #[derive(Debug)]
@@ -21,6 +24,8 @@ pub struct Baseline {
     values: BTreeMap<RowKey, Vec<Option<f64>>>,
     /// If both runs have one scheme, its earlier name. A change of module then renames it, and is still compared.
     only_scheme: Option<String>,
+    /// The fields of the experiment that change what the metrics mean, where they differ from this run's.
+    other_fields: Vec<String>,
 }
 
 /// One metric of one cell, less its earlier value.
@@ -36,6 +41,8 @@ pub(crate) struct Shift<'r> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Trend {
     Worse,
+    /// Its mean is much worse, but the interval does not show it.
+    Suspect,
     Better,
     /// It has moved, and neither side is the better one.
     Changed,
@@ -48,7 +55,8 @@ impl Baseline {
         let values = read_replications(folder)?;
         let schemes = BTreeSet::from_iter(values.keys().map(|key| &key.scheme));
         let only_scheme = schemes.first().filter(|_| schemes.len() == 1 && study.schemes.len() == 1);
-        let baseline = Self { tolerance, only_scheme: only_scheme.copied().cloned(), values };
+        let (only_scheme, other_fields) = (only_scheme.copied().cloned(), other_fields(folder, study));
+        let baseline = Self { tolerance, only_scheme, other_fields, values };
         let refuse = |why: &str, help: &str| {
             Err(Diagnostic::new(format!("this run cannot be compared with {}: {why}", folder.display()), help))
         };
@@ -77,6 +85,16 @@ impl Baseline {
     }
 }
 
+/// A baseline need only have its `replications.csv`, so without its experiment nothing is known to differ.
+fn other_fields(folder: &Path, study: &Study) -> Vec<String> {
+    let Ok(earlier) = read_tree(&folder.join("experiment.ron"), None) else { return Vec::new() };
+    let other = |field| {
+        let [then, now] = [&earlier, &study.resolved].map(|tree| tree.get(&[field]).and_then(Tree::number));
+        then.zip(now).filter(|(then, now)| then != now).map(|(then, now)| format!("`{field}` was {then} and is {now}"))
+    };
+    ["duration_s", "warmup_s", "warp_threshold"].into_iter().filter_map(other).collect()
+}
+
 impl Results<'_> {
     /// Sets the earlier run beside this one, in the files and in the conclusion.
     pub fn compare_with(&mut self, baseline: Baseline) {
@@ -95,11 +113,14 @@ impl Results<'_> {
                 (changes.count() > 0).then_some((cell, connector, metric, earlier, changes))
             }));
         }
-        let mut family = Family::of(sampled.len());
+        let mut family = Family::of_differences(sampled.iter().map(|(.., changes)| *changes));
         let shift = |(cell, connector, metric, earlier, changes): (_, _, usize, f64, _)| {
             let (difference, slack) = (family.estimate(changes)?, baseline.tolerance * earlier.abs());
             let has_moved = difference.interval().is_some_and(|(low, high)| low > slack || high < -slack);
             let trend = match self.metrics[metric].better {
+                Some(better) if !has_moved && better.cost(difference.mean) > slack + SUSPECT * earlier.abs() => {
+                    Trend::Suspect
+                }
                 _ if !has_moved => Trend::Level,
                 None => Trend::Changed,
                 Some(better) if better.cost(difference.mean) > 0.0 => Trend::Worse,
@@ -117,20 +138,25 @@ impl Results<'_> {
 
     /// The metrics that are significantly worse than in the baseline, in a sentence, if there are any.
     pub fn regressions(&self) -> Option<String> {
-        let worse = self.shifts()?.into_iter().filter(|shift| shift.trend == Trend::Worse);
-        let name = |Shift { cell, connector, metric, earlier, difference, .. }| {
-            let metric = self.study.name_measure(connector, &self.metrics[metric].name);
-            let (scheme, place) = (self.name_choice(cell), self.name_at(cell.network, &cell.surroundings()));
-            let [from, to] =
-                [earlier, earlier + difference.mean].map(|mean| entry(Some(Estimate { mean, margin: None, count: 1 })));
-            format!("`{metric}` of {scheme} on {place}, from {from} to {to}")
-        };
-        let worse = Vec::from_iter(worse.map(name));
-        let others = match worse.len().checked_sub(1)? {
+        Some(format!("there is a regression from the baseline in {}", self.name_shifts(Trend::Worse)?))
+    }
+
+    /// The first of those with a trend, and how many others there are.
+    fn name_shifts(&self, trend: Trend) -> Option<String> {
+        let mut shifts = self.shifts()?.into_iter().filter(|shift| shift.trend == trend);
+        let Shift { cell, connector, metric, earlier, difference, .. } = shifts.next()?;
+        let [from, to] =
+            [earlier, earlier + difference.mean].map(|mean| entry(Some(Estimate { mean, margin: None, count: 1 })));
+        let others = match shifts.count() {
             0 => String::new(),
             count => format!(", and in {count} more that `baseline.csv` lists"),
         };
-        Some(format!("there is a regression from the baseline in {}{others}", worse[0]))
+        Some(format!("{}, from {from} to {to}{others}", self.name_figure(cell, connector, metric)))
+    }
+
+    fn name_figure(&self, cell: &Cell<'_>, connector: usize, metric: usize) -> String {
+        let metric = self.study.name_measure(connector, &self.metrics[metric].name);
+        format!("`{metric}` of {} on {}", self.name_choice(cell), self.name_at(cell.network, &cell.surroundings()))
     }
 
     pub(super) fn regression_summary(&self) -> Option<String> {
@@ -141,9 +167,35 @@ impl Results<'_> {
         })
     }
 
-    /// A notice, if the baseline lacks some of the cells.
-    pub(crate) fn uncompared(&self) -> Option<String> {
-        self.baseline.as_ref()?;
+    /// What the comparison with the baseline cannot see.
+    pub(crate) fn baseline_warnings(&self) -> Vec<String> {
+        let Some(Baseline { other_fields, .. }) = &self.baseline else { return Vec::new() };
+        let unlike = (!other_fields.is_empty())
+            .then(|| format!("the baseline was measured in another way: {}", listed(other_fields)));
+        let suspect = self
+            .name_shifts(Trend::Suspect)
+            .map(|shifts| format!("there may be a regression in {shifts}; give both runs more replications to tell"));
+        [unlike, self.uncompared(), self.lost_values(), suspect].into_iter().flatten().collect()
+    }
+
+    fn lost_values(&self) -> Option<String> {
+        let mut lost = Vec::new();
+        for (cell, connector) in
+            self.cells.iter().flat_map(|cell| (0..self.study.connectors().len()).map(move |it| (cell, it)))
+        {
+            let is_lost = |metric: &usize| {
+                let had_one =
+                    self.earlier_values(cell, connector, *metric).is_some_and(|it| it.iter().any(Option::is_some));
+                had_one && !self.metrics[*metric].sizes_mishaps && cell.estimate(connector, *metric).is_none()
+            };
+            lost.extend(
+                (0..self.metrics.len()).filter(is_lost).map(|metric| self.name_figure(cell, connector, metric)),
+            );
+        }
+        (!lost.is_empty()).then(|| format!("unlike in the baseline, there is no value of {}", listed(&lost)))
+    }
+
+    fn uncompared(&self) -> Option<String> {
         let connectors = 0..self.study.connectors().len();
         let is_new = |cell: &&Cell<'_>| connectors.clone().all(|it| self.earlier_values(cell, it, 0).is_none());
         let name = |cell: &Cell<'_>| format!("`{}` on {}", cell.scheme, self.name_at(cell.network, &cell.point));
@@ -156,6 +208,7 @@ impl fmt::Display for Trend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Worse => "worse",
+            Self::Suspect => "may be worse",
             Self::Better => "better",
             Self::Changed => "changed",
             Self::Level => "no significant change",

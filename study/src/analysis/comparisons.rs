@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use plugsync_metrics::Better;
 
-use crate::grid::{Point, agrees, joined};
+use crate::grid::{Axis, Point, agrees, joined};
+use crate::load::Scope;
 use crate::results::Cell;
 use crate::{Estimate, Family, Results, Sampled};
 
@@ -50,12 +51,14 @@ pub(crate) fn is_positive(difference: Estimate) -> Option<bool> {
 impl Results<'_> {
     /// By network, by the paths that every scheme has, and then by scheme.
     pub(crate) fn pairs(&self) -> impl Iterator<Item = Pair<'_>> {
-        let is_shared = |axis: usize| self.cells.iter().all(|cell| cell.point[axis].is_some());
-        let shared = Vec::from_iter((0..self.study.grid.axes.len()).map(is_shared));
+        let is_shared = |(place, axis): (usize, &Axis)| {
+            Scope::of(&axis.path) != Scope::Scheme || self.cells.iter().all(|cell| cell.point[place].is_some())
+        };
+        let shared = Vec::from_iter(self.study.grid.axes.iter().enumerate().map(is_shared));
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for cell in &self.cells {
             let held = Point::from_iter(cell.point.iter().zip(&shared).map(|(value, is)| value.filter(|_| *is)));
-            groups.entry((cell.places.network, held, &cell.conditions)).or_default().push(cell);
+            groups.entry((cell.places.network, held)).or_default().push(cell);
         }
         groups.into_values().flat_map(|cells| {
             (0..cells.len()).flat_map(move |place| {
@@ -66,8 +69,8 @@ impl Results<'_> {
         })
     }
 
-    /// Every comparison, with intervals that hold together. `None` if they are too many.
-    pub(crate) fn comparisons(&self) -> Option<Vec<Comparison<'_>>> {
+    /// The differences of each pair in each connector and metric. `None` if they are too many.
+    fn paired_differences(&self) -> Option<Vec<(Pair<'_>, usize, usize, Sampled)>> {
         let measures = self.defined_measures();
         let sampled = self.pairs().flat_map(|pair| {
             measures
@@ -75,11 +78,21 @@ impl Results<'_> {
                 .map(move |&(connector, metric)| (pair, connector, metric, pair.differences(connector, metric)))
         });
         let sampled = Vec::from_iter(sampled.filter(|(.., it)| it.count() > 0).take(MOST_COMPARISONS + 1));
-        let mut family = (sampled.len() <= MOST_COMPARISONS).then(|| Family::of(sampled.len()))?;
+        (sampled.len() <= MOST_COMPARISONS).then_some(sampled)
+    }
+
+    /// What corrects the intervals of all comparisons. `None` if they are too many.
+    pub(crate) fn family(&self) -> Option<Family> {
+        Some(Family::of_differences(self.paired_differences()?.into_iter().map(|(.., it)| it)))
+    }
+
+    /// Every comparison, with intervals that hold together. `None` if they are too many.
+    pub(crate) fn comparisons(&self) -> Option<Vec<Comparison<'_>>> {
+        let mut family = self.family()?;
         let compare = |(pair, connector, metric, differences)| {
             Some(Comparison { pair, connector, metric, difference: family.estimate(differences)? })
         };
-        sampled.into_iter().map(compare).collect()
+        self.paired_differences()?.into_iter().map(compare).collect()
     }
 }
 

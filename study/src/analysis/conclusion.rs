@@ -24,9 +24,12 @@ impl Results<'_> {
         self.regression_summary().into_iter().chain(found).collect()
     }
 
-    /// The leading metrics that have values, by connector.
+    /// The leading metrics that are somewhere other than zero, by connector.
     pub(crate) fn headlines(&self) -> Vec<(usize, usize)> {
-        let leads = |(_, metric): &(usize, usize)| HEADLINES.contains(&self.metrics[*metric].name.as_str());
+        let leads = |&(connector, metric): &(usize, usize)| {
+            let mut values = self.cells.iter().flat_map(|cell| cell.values(connector, metric)).flatten();
+            HEADLINES.contains(&self.metrics[metric].name.as_str()) && values.any(|value| value != 0.0)
+        };
         self.defined_measures().into_iter().filter(leads).collect()
     }
 
@@ -82,12 +85,13 @@ impl Results<'_> {
             groups.entry((cell.places.network, apart_from(&cell.point, &grid.origin()))).or_default().push(cell);
         }
         if self.study.schemes.len() < 2 {
-            return vec!["One scheme ran. Add `schemes` to compare it, or `requirements` to judge it.".into()];
+            let hint = "One scheme ran. Add `schemes` to compare it, or `requirements` to judge it.";
+            return Vec::from_iter(self.baseline.is_none().then(|| hint.into()));
         }
         if self.cells.iter().all(|cell| cell.replications.len() < 2) {
             return vec!["One replication cannot tell schemes apart. Run at least two.".into()];
         }
-        let Some(mut family) = self.comparisons().map(|all| Family::of(all.len())) else {
+        let Some(mut family) = self.family() else {
             return vec!["The schemes are too many to compare. Add `requirements` to choose among them.".into()];
         };
         let sentence = |(connector, metric): (usize, usize)| {

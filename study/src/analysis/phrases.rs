@@ -57,7 +57,12 @@ impl Results<'_> {
         let subject = self.study.name_measure(requirement.connector, &self.metrics[requirement.metric].name);
         let reader = reader.map_or(String::new(), |reader| format!(" for `{reader}`"));
         let place = self.name_at(cell.network, &cell.surroundings());
-        let value = if estimate.is_some() { entry(estimate) } else { "undefined".into() };
+        let value = match (estimate, judgement.reader) {
+            (Some(_), _) => entry(estimate),
+            (None, Some(_)) => "undefined, since that reader sees nothing".into(),
+            (None, None) if requirement.is_on_each_reader => "undefined, since no reader has a value of its own".into(),
+            (None, None) => "undefined".into(),
+        };
         let doubt = match estimate {
             Some(estimate) if estimate.margin.is_none() => "; one replication cannot decide that",
             Some(_) if verdict == Verdict::Undecided => "; more replications may decide that",

@@ -49,17 +49,18 @@ impl Ratio<'_> {
 
 /// The interval is the jackknife's: each replication is left out in turn, from all workloads, which share its seed.
 fn mean_log_ratio(pairs: &[Pair<'_>], connector: usize, metric: usize) -> Option<Estimate> {
-    let cells = Vec::from_iter(pairs.iter().flat_map(|Pair(first, other)| [first, other]));
-    let row = |replication: usize| -> Option<Vec<f64>> {
-        cells.iter().map(|cell| cell.replications.get(replication)?[connector][metric]).collect()
+    let cells = pairs.iter().flat_map(|Pair(first, other)| [first, other]);
+    let samples = Vec::from_iter(cells.map(|cell| Vec::from_iter(cell.values(connector, metric))));
+    let total = |values: &Vec<Option<f64>>| values.iter().flatten().fold((0.0, 0), |(sum, n), it| (sum + it, n + 1));
+    let totals: Vec<(f64, u32)> = samples.iter().map(total).collect();
+    let without = |replication: Option<usize>| {
+        let log_mean = |cell: usize| {
+            let ((sum, count), left_out) = (totals[cell], replication.and_then(|it| *samples[cell].get(it)?));
+            libm::log((sum - left_out.unwrap_or(0.0)) / f64::from(count - u32::from(left_out.is_some())))
+        };
+        (0..pairs.len()).map(|pair| log_mean(2 * pair + 1) - log_mean(2 * pair)).sum::<f64>() / pairs.len() as f64
     };
-    let rows = Vec::from_iter((0..cells[0].replications.len()).filter_map(row));
-    let totals = Vec::from_iter((0..cells.len()).map(|cell| rows.iter().map(|row| row[cell]).sum::<f64>()));
-    let without = |left_out: &[f64]| {
-        let log = |cell: usize| libm::log(totals[cell] - left_out.get(cell).unwrap_or(&0.0));
-        (0..pairs.len()).map(|pair| log(2 * pair + 1) - log(2 * pair)).sum::<f64>() / pairs.len() as f64
-    };
-    let mean = Some(without(&[])).filter(|mean| mean.is_finite())?;
-    let Estimate { margin, count, .. } = Sampled::from_iter(rows.iter().map(|row| without(row))).estimate()?;
-    Some(Estimate { mean, margin: margin.map(|margin| margin * f64::from(count - 1)), count })
+    let mean = Some(without(None)).filter(|mean| mean.is_finite())?;
+    let (least, most) = (totals.iter().map(|(_, count)| *count).min()?, samples.iter().map(Vec::len).max()?);
+    Some(Sampled::from_iter((0..most).map(|replication| without(Some(replication)))).jackknife(mean, least))
 }

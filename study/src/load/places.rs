@@ -57,6 +57,14 @@ impl Scope {
     }
 }
 
+/// Whether a path is the netcode's to choose. How many play, and what they do, is as given as their network.
+pub(crate) fn is_a_choice(path: &str) -> bool {
+    let steps = Vec::from_iter(path.split('.'));
+    let is_of_the_players =
+        matches!(steps[..], [_, "count"] | [_, _, "behaviour", ..] | [_, "components", _, "behaviour", ..]);
+    Scope::of(path) == Scope::Scheme && (steps[0] == "schemes" || !is_of_the_players)
+}
+
 impl Place {
     fn reach(scope: Scope, steps: Vec<String>, defaults: Tree) -> Reach {
         if defaults.get(&steps).is_some() { Reach::At(Self { scope, steps, defaults }) } else { Reach::Missing }

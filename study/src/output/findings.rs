@@ -51,7 +51,7 @@ fn shifts(results: &Results<'_>) -> Option<Finding> {
         let entries = vec![to_place_of(it.earlier, it.earlier), entry(Some(it.difference)), it.trend.to_string()];
         (vec![it.cell.scheme.into(), it.cell.network.into(), metric], it.cell.point.clone(), entries)
     });
-    let note = "The figures that have moved significantly, by paired differences whose intervals hold together at 95%.";
+    let note = "The figures that have moved, by paired differences whose intervals hold together at 95%.";
     let layout =
         Layout { title: "Against the baseline", note, sheet: "baseline.csv", names: &["scheme", "network", "metric"] };
     layout.fill(results, ["baseline", "difference", "verdict"].map(String::from).into(), rows.collect())
@@ -91,9 +91,9 @@ fn comparisons(results: &Results<'_>) -> Option<Finding> {
         (names, it.pair.point(), vec![entry(Some(it.difference)), it.verdict(metric.better)])
     });
     let note = format!(
-        "Paired differences in the leading metrics. The intervals are corrected for all {} comparisons in \
-         `comparisons.csv` by Bonferroni's rule, and hold together at 95%.",
-        all.len()
+        "Paired differences in the leading metrics. The intervals are corrected by Bonferroni's rule for the {} \
+         comparisons in `comparisons.csv` that show any difference, and hold together at 95%.",
+        results.family()?.size()
     );
     let names = &["scheme A", "scheme B", "network", "metric"];
     let layout = Layout { title: "Comparisons", note: &note, sheet: "comparisons.csv", names };

@@ -65,7 +65,7 @@ fn conclusion(results: &Results<'_>) -> String {
 fn provenance(results: &Results<'_>, resolved: &str, mut allowance: Allowance) -> String {
     let fact =
         |(name, value): (String, String)| format!("<dt>{}</dt><dd>{}</dd>\n", encode_text(&name), encode_text(&value));
-    let facts = String::from_iter(results.study.provenance().into_iter().map(fact));
+    let facts = String::from_iter(results.study.provenance(resolved).into_iter().map(fact));
     let listing =
         format!("<details>\n<summary>The experiment</summary>\n<pre>{}</pre>\n</details>\n", encode_text(resolved));
     let note =

@@ -7,8 +7,16 @@ use super::folder::Stage;
 use super::table::{Row, legend, tables};
 use crate::Results;
 
-const LATEX_HEADING: &str =
-    "% \\input this file. It needs \\usepackage{booktabs,longtable} and \\usepackage[T1]{fontenc}.\n";
+const LATEX_HEADING: &str = "\
+% \\input this file. It needs \\usepackage{booktabs,longtable}, and under pdflatex \\usepackage[T1]{fontenc}.
+% Names outside the Latin script need lualatex or xelatex, with a font that has them.
+";
+/// About what fits across the text of an `article`, in the tables' type size.
+const LATEX_LINE_CHARS: usize = 84;
+/// The gap between two columns.
+const LATEX_GAP_CHARS: usize = 2;
+/// A column's head is broken into lines no longer than this, unless its entries are.
+const LATEX_HEAD_CHARS: usize = 10;
 
 pub(super) fn write(results: &Results<'_>, stage: &mut Stage) -> io::Result<()> {
     let all = Vec::from_iter(metric_tables(results).into_iter().chain(findings(results)));
@@ -68,18 +76,54 @@ fn markdown_text(text: &str) -> String {
     letters.iter().enumerate().map(escape).collect()
 }
 
-fn latex(Finding { title, note, head, rows, keys }: &Finding) -> String {
-    // The empty group keeps a row that starts with `[` or `*` from being read as an option of the line before.
-    let line = |cells: &Vec<String>| {
-        format!("{{}}{} \\\\\n", Vec::from_iter(cells.iter().map(|it| latex_text(it))).join(" & "))
+/// A table that is too wide for a page becomes several, each with the key columns.
+fn latex(finding: &Finding) -> String {
+    let Finding { title, note, head, rows, keys } = finding;
+    let entry_chars = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let head = Vec::from_iter(head.iter().enumerate().map(|(at, it)| lines(it, entry_chars(at).max(LATEX_HEAD_CHARS))));
+    let width = |column: &usize| {
+        head[*column].iter().map(|line| line.chars().count()).fold(entry_chars(*column), usize::max) + LATEX_GAP_CHARS
     };
-    let columns = "l".repeat(*keys) + &"r".repeat(head.len() - keys);
-    let (title, note, rows) = (latex_text(title), latex_text(note), String::from_iter(rows.iter().map(line)));
-    let head = format!("\\toprule\n{}\\midrule\n", line(head));
-    format!(
-        "\n{{\\footnotesize\\setlength{{\\tabcolsep}}{{4pt}}\n\\begin{{longtable}}{{{columns}}}\n\
-         \\caption{{{title}. {note}}} \\\\\n{head}\\endfirsthead\n{head}\\endhead\n{rows}\\bottomrule\n\\end{{longtable}}}}\n"
-    )
+    let mut parts = Vec::<Vec<usize>>::new();
+    for column in *keys..head.len() {
+        match parts.last_mut() {
+            Some(part) if part.iter().chain([&column]).map(width).sum::<usize>() <= LATEX_LINE_CHARS => {
+                part.push(column)
+            }
+            _ => parts.push((0..*keys).chain([column]).collect()),
+        }
+    }
+    let table = |(place, columns): (usize, &Vec<usize>)| {
+        let side = |column: &usize| if column < keys { "l" } else { "r" };
+        // The empty group keeps a line that starts with `[` or `*` from being read as an option of the one before.
+        let line = |cells: Vec<String>| format!("{{}}{} \\\\\n", cells.join(" & "));
+        let stacked = |column: &usize| match &Vec::from_iter(head[*column].iter().map(|it| latex_text(it.trim())))[..] {
+            [only] => only.clone(),
+            lines => format!("\\shortstack[{}]{{{}}}", side(column), lines.join("\\\\{}")),
+        };
+        let head = format!("\\toprule\n{}\\midrule\n", line(columns.iter().map(stacked).collect()));
+        let rows =
+            String::from_iter(rows.iter().map(|row| line(columns.iter().map(|it| latex_text(&row[*it])).collect())));
+        let caption = latex_text(&if place == 0 { format!("{title}. {note}") } else { format!("{title}, continued.") });
+        let sides = String::from_iter(columns.iter().map(side));
+        format!(
+            "\n{{\\footnotesize\\setlength{{\\tabcolsep}}{{4pt}}\n\\begin{{longtable}}{{{sides}}}\n\
+             \\caption{{{caption}}} \\\\\n{head}\\endfirsthead\n{head}\\endhead\n{rows}\\bottomrule\n\\end{{longtable}}}}\n"
+        )
+    };
+    parts.iter().enumerate().map(table).collect()
+}
+
+/// Breaks a head after its spaces, dots and underscores.
+fn lines(head: &str, most_chars: usize) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for piece in head.split_inclusive([' ', '.', '_']) {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + piece.chars().count() <= most_chars => line.push_str(piece),
+            _ => lines.push(piece.into()),
+        }
+    }
+    lines
 }
 
 fn latex_text(text: &str) -> String {

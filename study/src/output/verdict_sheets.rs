@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::io;
 
+use csv::Writer;
+
 use super::folder::Stage;
 use super::sheets::{ESTIMATE, KEYS, estimate_cells, headed, key_cells, number, swept_at, text};
 use crate::Results;
@@ -41,7 +43,15 @@ fn ratios(results: &Results<'_>, file: File) -> io::Result<()> {
         let figures = [number(Some(ratio.mean())), number(low), number(high), ratio.logarithm.count.to_string()];
         ([&keys[..], &figures].concat(), ratio.point)
     });
-    sheet(results, file, [&["scheme", "relative_to"], &KEYS[1..], &["geometric_mean"], &ESTIMATE[1..]].concat(), rows)
+    // The workloads are the first axis, and a ratio is over all of them.
+    let paths = results.study.grid.axes.iter().skip(1).map(|axis| axis.path.as_str());
+    let columns = [&["scheme", "relative_to"], &KEYS[1..], &["geometric_mean"], &ESTIMATE[1..]].concat();
+    let mut sheet = Writer::from_writer(file);
+    sheet.write_record(columns.into_iter().chain(paths).map(|column| text(column).into_owned()))?;
+    for (row, point) in rows {
+        sheet.write_record(row.into_iter().chain(swept_at(results, &point).into_iter().skip(1)))?;
+    }
+    sheet.flush()
 }
 
 fn requirements(results: &Results<'_>, file: File) -> io::Result<()> {

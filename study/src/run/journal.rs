@@ -87,6 +87,9 @@ impl<'s> Journal<'s> {
     /// Starts a journal in the output folder or, with `resume`, takes up the one that is there.
     pub fn open(study: &'s Study, folder: &Folder, keeping: Keeping, resume: bool) -> Result<Self, Diagnostic> {
         study.check_measurable()?;
+        if keeping.shard.is_some() && folder.path().join("summary.csv").exists() {
+            return Err(folder.unwritable(&io::Error::other("a shard would replace the results that it holds")));
+        }
         let (path, header) = (folder.path().join(UNFINISHED), Header::new(study, keeping));
         let file = fs::create_dir_all(folder.path()).and_then(|()| lock(&path)).map_err(|it| folder.unwritable(&it))?;
         folder.remove_stale_stages();

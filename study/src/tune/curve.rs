@@ -23,11 +23,12 @@ pub(super) struct Ladder(Vec<f64>);
 pub(super) struct Curve(BTreeMap<usize, Option<Reading>>);
 
 impl Ladder {
-    /// Whole milliseconds, or two digits below ten.
-    pub(super) fn over(range: &RangeInclusive<f64>) -> Self {
+    /// Whole milliseconds, or two digits below ten, and the `given` ones that are in the range.
+    pub(super) fn over(range: &RangeInclusive<f64>, given: impl Iterator<Item = f64>) -> Self {
         let steps = std::iter::successors(Some(*range.start()), |ms| Some(ms * STEP)).take_while(|ms| ms < range.end());
         let rounded = steps.map(|ms| if ms < 10.0 { super::moves::to_two_digits(ms) } else { ms.round() });
-        let mut rungs = Vec::from_iter(rounded.filter(|ms| range.contains(ms)).chain([*range.end()]));
+        let mut rungs = Vec::from_iter(rounded.chain(given).filter(|ms| range.contains(ms)).chain([*range.end()]));
+        rungs.sort_by(f64::total_cmp);
         rungs.dedup();
         Self(rungs)
     }

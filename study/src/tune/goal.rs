@@ -7,8 +7,7 @@ use plugsync_metrics::Better;
 use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 
-use crate::analysis::judgements::Judgement;
-use crate::requirements::{Bound, find_metric};
+use crate::requirements::{Bound, WORST_READER, find_metric};
 use crate::{Estimate, Results, Sampled, Study};
 
 /// A smaller gain is as likely to be noise, and would only make the RON longer.
@@ -50,6 +49,10 @@ impl Goal {
         study.check_measurable()?;
         let flag = if self.better == Better::Lower { "--minimize" } else { "--maximize" };
         let (connectors, blame) = (study.connectors(), |problem| Tree::string(flag, &self.metric).blame(problem));
+        if self.metric.contains(WORST_READER) {
+            let help = format!("leave out `{WORST_READER}`, and bound the worst reader in `requirements`");
+            return Err(blame(Problem::new("the goal is a mean over all readers", help)));
+        }
         let (connector, metric) = match (self.metric.split_once('.'), &connectors[..]) {
             (Some((name, metric)), _) => {
                 let place = connectors.iter().position(|known| *known == name);
@@ -83,7 +86,7 @@ impl Objective {
     pub(super) fn read(&self, results: &Results<'_>, guard: f64) -> Option<Reading> {
         let required = results.study.requirements.iter().map(|requirement| {
             let ends = results.cells.iter().map(|cell| {
-                let Estimate { mean, margin, .. } = Judgement::of(cell, requirement).estimate?;
+                let Estimate { mean, margin, .. } = results.judge(cell, requirement).estimate?;
                 Some([-guard, guard].map(|side| mean + side * margin.unwrap_or(0.0)))
             });
             let excess = |value: &f64| requirement.bound.excess(*value);

@@ -4,21 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Tree};
-use plugsync_workspace_model::{Problem, limits};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::goal::{Objective, Reading};
 use super::moves::Module;
+use super::template::Template;
 use crate::files::Inputs;
-use crate::load::{Scope, load_tree};
+use crate::load::load_tree;
 use crate::{Driver, Journal, Overrides, Results, Study};
 
 /// With two, an interval is thirteen standard errors wide on each side, and next to nothing is met.
 const LEAST_REPLICATIONS: usize = 3;
-/// The search sets these itself.
-const OWN_PATHS: [&str; 3] = ["seed", "replications", "precision"];
-const SUFFIX: &str = "-tuned";
 
 #[derive(Clone)]
 pub(super) struct Candidate {
@@ -39,10 +37,7 @@ pub(super) enum Stage {
 pub(super) struct Laboratory<'a> {
     pub(super) study: &'a Study,
     pub(super) objective: Objective,
-    /// The swept paths that are left out.
-    pub(super) unswept: Vec<String>,
-    /// The resolved experiment, without all that belongs to the file's schemes.
-    base: Tree,
+    pub(super) template: Template,
     driver: &'a Driver<'a>,
     progress: &'a (dyn Fn(usize, Option<usize>) + Sync),
     trials: AtomicUsize,
@@ -64,36 +59,8 @@ impl<'a> Laboratory<'a> {
         driver: &'a Driver<'a>,
         progress: &'a (dyn Fn(usize, Option<usize>) + Sync),
     ) -> Self {
-        let (mut base, mut unswept) = (study.resolved.clone(), Vec::new());
-        let path = |entry: &Tree| entry.key().unwrap_or_default().to_owned();
-        let stays = |path: &str| !OWN_PATHS.contains(&path) && !path.starts_with("schemes.");
-        for list in base.children_mut() {
-            match list.key() {
-                Some("sweep") => list.retain(|entry| {
-                    let is_swept = stays(&path(entry)) && Scope::of(&path(entry)) != Scope::Scheme;
-                    unswept.extend((!is_swept).then(|| path(entry)));
-                    is_swept
-                }),
-                Some("workloads") => {
-                    list.children_mut().iter_mut().for_each(|it| it.retain(|entry| stays(&path(entry))))
-                }
-                Some("reference") => list.retain(|_| false),
-                _ => {}
-            }
-        }
-        let stem = study.name().strip_suffix(SUFFIX).unwrap_or(study.name());
-        let stem = String::from_iter(stem.chars().take(limits::NAME_CHARS - SUFFIX.len()));
-        base.insert("name", Tree::string("", &(stem + SUFFIX)));
-        Self {
-            study,
-            objective,
-            unswept,
-            base,
-            driver,
-            progress,
-            trials: AtomicUsize::new(0),
-            failures: Mutex::default(),
-        }
+        let template = Template::of(study, study.connectors()[objective.connector]);
+        Self { study, objective, template, driver, progress, trials: AtomicUsize::new(0), failures: Mutex::default() }
     }
 
     /// One for each of its schemes.
@@ -156,11 +123,10 @@ impl<'a> Laboratory<'a> {
     }
 
     fn experiment_of(&self, candidate: &Candidate, stage: Stage) -> Result<Tree, Diagnostic> {
-        let (mut tree, protocol, connector) = (self.base.clone(), self.study.experiment.protocol(), self.connector());
-        let scheme = Tree::map([
-            (Tree::string("", connector), Tree::encode(&candidate.module)?),
-            (Tree::string("", &format!("{connector}.interval_ms")), Tree::encode(&candidate.interval_ms)?),
-        ]);
+        let (mut tree, mut scheme) = (self.template.experiment.clone(), self.template.scheme.clone());
+        let (protocol, connector) = (self.study.experiment.protocol(), self.connector());
+        scheme.insert(connector, Tree::encode(&candidate.module)?);
+        scheme.insert(&format!("{connector}.interval_ms"), Tree::encode(&candidate.interval_ms)?);
         tree.insert("schemes", Tree::map([(Tree::string("", "tuned"), scheme)]));
         let replications =
             if matches!(stage, Stage::Screening) { 1 } else { protocol.replications.max(LEAST_REPLICATIONS) };

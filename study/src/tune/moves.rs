@@ -4,7 +4,7 @@ use plugsync_cccm::{Cccm, Tunable};
 use plugsync_workspace_model::PlugIn;
 use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
 
-/// The first pass tries this many numbers, spread over a range. Each later one halves the step round the best.
+/// The first pass goes through a range in this many steps, from end to end. Each later one halves the step round the best.
 const SPREAD: u32 = 4;
 
 pub(super) type Module = PlugIn<dyn Cccm>;
@@ -66,7 +66,7 @@ impl Pass<'_> {
         let step = (most - least) / f64::from(SPREAD << self.number);
         let numbers = match (self.number, present) {
             _ if !step.is_finite() || step < 0.0 => Vec::new(),
-            (0, _) => (0..SPREAD).map(|place| least + (f64::from(place) + 0.5) * step).collect(),
+            (0, _) => (0..=SPREAD).map(|place| least + f64::from(place) * step).collect(),
             (_, Some(present)) => vec![present - step.max(least_step), present + step.max(least_step)],
             (_, None) => Vec::new(),
         };

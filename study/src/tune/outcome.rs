@@ -3,12 +3,11 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use plugsync_metrics::Better;
+use plugsync_metrics::{Better, Definition};
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 
 use super::laboratory::{Candidate, Laboratory, Stage};
-use crate::analysis::judgements::{Judgement, Verdict};
-use crate::analysis::phrases::listed;
+use crate::analysis::judgements::Verdict;
 use crate::output::{Finding, entry, seen_from};
 use crate::{Folder, Study};
 
@@ -46,8 +45,7 @@ impl Finalist {
     pub(super) fn measure(laboratory: &Laboratory<'_>, candidate: &Candidate, stage: Stage) -> Option<Self> {
         laboratory.measure(candidate, stage, |results| {
             let estimate = laboratory.objective.estimate(results)?;
-            let worst_of = |it| results.cells.iter().map(|cell| Judgement::of(cell, it)).max_by(Judgement::order);
-            let judgements = Vec::from_iter(results.study.requirements.iter().filter_map(worst_of));
+            let judgements = results.worst_judgements(&Vec::from_iter(&results.cells));
             let worst = judgements.iter().max_by(|a, b| a.order(b));
             let judged = judgements.iter().map(|it| format!("{}: {}", entry(it.estimate), it.verdict));
             Some(Self {
@@ -72,16 +70,13 @@ impl Tuning {
         let rank = |it: &Finalist| (it.standing.0, if it.meets_all() { it.cost } else { it.standing.1 });
         finalists.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
         let (study, connector) = (laboratory.study, laboratory.connector());
-        let goal = study.definitions().swap_remove(laboratory.objective.metric).name;
+        let Definition { name: goal, better: usual, .. } = study.definitions().swap_remove(laboratory.objective.metric);
         let demands = study.requirements.iter().map(|it| study.name_requirement(it));
 
-        let is_searched =
-            |path: &&String| ["cccm", "interval_ms"].iter().any(|it| path.contains(&format!("{connector}.{it}")));
-        let unswept =
-            Vec::from_iter(laboratory.unswept.iter().filter(|it| !is_searched(it)).map(|it| format!("`{it}`")));
-        let mut warnings = Vec::new();
-        if !unswept.is_empty() {
-            warnings.push(format!("the sweep of {} is left out; `--set` picks a value", listed(&unswept)));
+        let mut warnings = laboratory.template.warnings.clone();
+        if usual.is_some_and(|usual| usual != laboratory.objective.better) {
+            let flag = if usual == Some(Better::Lower) { "--minimize" } else { "--maximize" };
+            warnings.push(format!("this search makes `{goal}` as bad as it can; `{flag}` would make it good"));
         }
         if study.requirements.is_empty() {
             warnings.push(format!("there are no `requirements`, so all else is given up for `{goal}`"));
@@ -113,7 +108,7 @@ impl Tuning {
         let table = Finding {
             title: format!("The best of the leading modules on `{}`, after {} trials", self.connector, self.trials),
             note: format!(
-                "Measured on fresh seeds. {}\nThe first figure is the mean over all networks, and each requirement is shown \
+                "Measured on fresh seeds. For the first row: {}\nThe first figure is the mean over all networks, and each requirement is shown \
                  where it is worst.",
                 first.method
             ),
@@ -128,6 +123,12 @@ impl Tuning {
             None => format!("For the {side} `{goal}`, put this in the `Sync` named `{}`:", self.connector),
         };
         format!("{}\n\n{lead}\n\n    interval_ms: {interval_ms},\n    cccm: {module},", table.to_text())
+    }
+
+    /// A notice for a search without a winner, if the folder holds that of an earlier one.
+    pub fn earlier_winner(folder: &Folder) -> Option<String> {
+        let path = folder.path().join(TUNED);
+        path.exists().then(|| format!("{} is from an earlier search", path.display()))
     }
 
     /// Writes the winner's experiment, with the seed that it was confirmed on. Returns its path.

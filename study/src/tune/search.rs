@@ -63,7 +63,8 @@ impl<'a> Search<'a> {
         }
         let mut starts = IndexMap::<_, Vec<_>>::new();
         all.into_iter().for_each(|start| starts.entry(start.module.typetag_name()).or_default().push(start));
-        Ok(Self { laboratory, ladder: Ladder::over(&goal.intervals_ms), starts: starts.into_values().collect() })
+        let ladder = Ladder::over(&goal.intervals_ms, of_the_file.iter().map(|it| it.interval_ms));
+        Ok(Self { laboratory, ladder, starts: starts.into_values().collect() })
     }
 
     /// The best parameters and interval of the `count` best modules, in order.

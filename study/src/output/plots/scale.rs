@@ -75,7 +75,9 @@ impl Quantity {
     pub(super) fn scale(&self, span: Span, values: &[f64], ends: &[f64]) -> Scale {
         let all = || values.iter().chain(ends).copied();
         let (least, most) = extent(values.iter().copied());
-        let is_wide = span == Span::Fitted && values.len() > 2 && least > 0.0 && most >= LOGARITHMIC_FROM * least;
+        let positive = Vec::from_iter(values.iter().copied().filter(|value| *value > 0.0));
+        let spans_far = positive.len() > 2 && positive.iter().any(|value| most >= LOGARITHMIC_FROM * value);
+        let is_wide = span == Span::Fitted && least >= 0.0 && spans_far;
         let is_log = self.settings.log.unwrap_or(is_wide) && values.iter().any(|value| *value > 0.0);
         let kind = if is_log {
             let (low, high) = extent(

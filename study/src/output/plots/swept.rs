@@ -48,7 +48,7 @@ impl<'r> Slice<'r> {
     fn scale(&self, subject: Subject<'_>) -> Scale {
         let Axis { path, values } = self.axis;
         let texts = values.iter().map(|value| value.brief.clone());
-        if values.iter().any(|value| value.number.is_none()) {
+        if !self.axis.is_numeric() {
             return subject.quantity(path, None).names(texts.collect());
         }
         let unit = UNITS.iter().find(|(ending, _)| path.ends_with(ending)).map(|(_, unit)| *unit);
@@ -66,7 +66,12 @@ impl<'r> Slice<'r> {
         });
         let mut points = Vec::from_iter(points);
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Line { series: Series(cells[0].places.scheme), points, is_unchanged }
+        Line {
+            series: Series(cells[0].places.scheme),
+            points,
+            is_unchanged,
+            is_joined: is_unchanged || self.axis.is_numeric(),
+        }
     }
 }
 
@@ -75,6 +80,8 @@ struct Line {
     /// From left to right. A scheme that lacks the path has its one value at each.
     points: Vec<(f64, Option<Estimate>)>,
     is_unchanged: bool,
+    /// Nothing lies between two values that are no numbers.
+    is_joined: bool,
 }
 
 impl Line {
@@ -82,6 +89,7 @@ impl Line {
     fn stretches<T>(&self, height: impl Fn(Estimate) -> Option<T>) -> Vec<Vec<(f64, T)>> {
         let point = |(x, estimate): &(f64, Option<Estimate>)| Some((*x, height((*estimate)?)?));
         let stretches = self.points.split(|it| point(it).is_none()).filter(|stretch| !stretch.is_empty());
+        let stretches = stretches.flat_map(|stretch| stretch.chunks(if self.is_joined { stretch.len() } else { 1 }));
         stretches.map(|stretch| stretch.iter().filter_map(point).collect()).collect()
     }
 

@@ -112,13 +112,19 @@ impl<'r> Choices<'r> {
         Vec::from_iter(family_and_rest(choice.cell.scheme).1.into_iter().chain(values)).join(", ")
     }
 
+    /// Whether the first varied path, if there is one, has numbers for a line to run along.
+    fn is_ordered(&self) -> bool {
+        self.varied.first().is_none_or(|first| self.subject.results.study.grid.axes[*first].is_numeric())
+    }
+
     /// The choices of one family that differ only in the first varied path, or without any, in their names.
     fn lines(&self, choices: &[Choice<'r>]) -> Vec<(Series, Vec<At>)> {
         let mut lines: IndexMap<_, (Series, Vec<At>)> = IndexMap::new();
         for choice in choices {
             let (series, cell) = (self.series(choice), choice.cell);
             let scheme = self.varied.first().and_then(|first| cell.point[*first]).map(|_| cell.scheme);
-            let others = Vec::from_iter(self.varied.iter().skip(1).map(|place| cell.point[*place]));
+            let others = self.varied.iter().skip(usize::from(self.is_ordered())).map(|place| cell.point[*place]);
+            let others = Vec::from_iter(others);
             lines.entry((series.0, scheme, others)).or_insert((series, Vec::new())).1.push(choice.at());
         }
         lines.values_mut().for_each(|(_, points)| points.sort_by(|a, b| a[0].total_cmp(&b[0])));
@@ -144,6 +150,10 @@ impl<'r> Choices<'r> {
             let label = Vec::from_iter(IndexSet::<_>::from_iter(settings)).join(" or ");
             marks.push(Mark::Ring(tied[0].at()));
             marks.extend((!label.is_empty()).then(|| Mark::Label(tied[0].at(), label)));
+        }
+        // Without a line, only its label tells a point from the others of its colour.
+        for choice in choices.iter().filter(|it| !self.is_ordered() && front.iter().all(|best| best.at() != it.at())) {
+            marks.extend(Some(self.setting(choice)).filter(|it| !it.is_empty()).map(|it| Mark::Label(choice.at(), it)));
         }
         marks
     }
