@@ -9,6 +9,7 @@
 //! | Game code | [`model::Behaviour`] | an actor's `behaviour` |
 //! | The rules of a store that takes operations | [`model::Rules`] and [`model::Logic`] | a type's `rules` |
 //! | A consistency module | [`cccm::Cccm`], and usually [`cccm::Follower`] | a sync connector's `cccm` |
+//! | A strategy of interest management | [`interest::Strategy`] and [`interest::Geometry`] | an interest's `strategy` |
 //! | A metric | [`metrics::Metric`] | an experiment's `metrics` |
 //! | A delay model | [`links::Delay`] | a network's `delay` |
 //!
@@ -24,11 +25,12 @@ pub use {rand, serde, typetag};
 
 /// What game code sees: actors, stores and values.
 pub mod model {
+    pub use plugsync_map::{Cell, Map};
     pub use plugsync_workspace_model::{
         Actor, Assets, Behaviour, CallError, Callee, Column, Count, DQuat, DVec3, Entity, EntityId, EntityMut, Field,
         FieldId, FieldKind, FilePath, Footprint, Fraction, Keys, Logic, NodeId, NonNegative, Outcome, PlugIn, Point,
-        Positive, Prepared, Problem, Random, Rulebook, Rules, Schema, Seed, Spawner, StoreHandle, Submitter, Tick,
-        Ticket, Time, Value, Verdict, View, Wiring, WorkspaceId, World, Writes,
+        Positive, Prepared, Problem, Random, Rulebook, Rules, Schema, Seed, Sighting, Sightings, Spawner, StoreHandle,
+        Submitter, Tick, Ticket, Time, Value, Verdict, View, Wiring, WorkspaceId, World, Writes,
     };
 }
 
@@ -39,8 +41,13 @@ pub mod cccm {
         Answer, Breakdown, Call, CallId, Cccm, Context, Delivery, Event, Follower, Following, Guarantee, Incoming,
         PeerEvent, Played, Replica, Seat, Threshold, Timer, Tracks, Tunable, Update,
     };
-    pub use plugsync_workspace_model::architecture::{Ownership, Terms};
+    pub use plugsync_workspace_model::architecture::{Budget, Ownership, Sending, Terms, Visibility};
     pub use plugsync_workspace_model::{Effect, Master, News, Operation, OperationId, Run, States, Store, Turn, Write};
+}
+
+/// What a strategy of interest management implements and uses.
+pub mod interest {
+    pub use plugsync_interest::{Geometry, Mesh, Strategy, Terrain, Tile};
 }
 
 /// The conformance kit, for a module's own tests.
@@ -54,7 +61,7 @@ pub mod cccm {
 /// ```
 pub mod conform {
     pub use plugsync_conform::{
-        Determinism, Divergence, Failure, Options, Report, Verdict, check_determinism, conform,
+        Attribute, Determinism, Divergence, Failure, Options, Report, Verdict, check_determinism, conform,
     };
 }
 

@@ -39,6 +39,8 @@ pub trait Host {
     fn decided(&mut self, turn: &Turn, verdict: Verdict, adopted: Option<&[Write]>, store: &Store);
     /// Passes on what reads show of one of this workspace's operations.
     fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool);
+    /// Learns how much interest management has examined.
+    fn searched(&mut self, work: u64);
     /// Ends the game.
     fn break_down(&mut self, why: Breakdown);
 }
@@ -125,6 +127,10 @@ impl<'a> Context<'a> {
         if message.bytes().len() <= Message::DATAGRAM {
             self.host.send_aside(to, message);
         }
+    }
+
+    pub(crate) fn searched(&mut self, work: u64) {
+        self.host.searched(work);
     }
 
     /// Has [`Replica::timer`](crate::Replica::timer) called once, at that time.

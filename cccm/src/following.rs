@@ -9,8 +9,15 @@
 //! - A peer that joins gets every entity at once, and becomes the master of those that it owns.
 //! - An entity that has stopped changing goes once more, reliably, since nothing would repair the loss of its last. That
 //!   also tells a follower that it has stopped. Only its master can know, so the authority waits to be told.
+//!
+//! Peers share one encoding of all that, unless the connector has attributes that make it send less. Then each has a feed.
 
+mod allowance;
+mod courier;
+mod feed;
+mod feeds;
 mod gate;
+mod intake;
 mod packer;
 mod receipts;
 mod sender;
@@ -32,6 +39,7 @@ use crate::{
 };
 pub use gate::Threshold;
 use gate::{Gate, last_written};
+use intake::Intake;
 use receipts::Held;
 use sender::{REST, Sender};
 
@@ -51,6 +59,24 @@ enum Kind {
     Receipt,
     /// For the replica that embeds this one.
     Foreign,
+    /// Another kind, whose states are packed, after the message's number if there are deltas.
+    Packed,
+    /// Which packed messages have arrived.
+    Ack,
+}
+
+impl Kind {
+    /// The kind of a message, and whether its states are packed.
+    #[inline]
+    fn read(decoder: &mut Decoder<'_>) -> Result<(Self, bool), Malformed> {
+        match decoder.take()? {
+            Self::Packed => match decoder.take()? {
+                kind @ (Self::Update | Self::Spawn | Self::Rest | Self::Receipt) => Ok((kind, true)),
+                _ => Err(Malformed("a packed message of a kind that has no states")),
+            },
+            kind => Ok((kind, false)),
+        }
+    }
 }
 
 const NOT_THE_SOURCE: Malformed = Malformed("news of an entity that it does not speak for");
@@ -59,6 +85,7 @@ const NOT_THE_SOURCE: Malformed = Malformed("news of an entity that it does not 
 pub struct Following {
     tracks: Box<dyn Batch>,
     sender: Sender,
+    intake: Box<Intake>,
     incoming: States,
     runs: Vec<Run>,
     news: Vec<News>,
@@ -75,7 +102,8 @@ impl Following {
         let gate = tracks.gate.map(|(threshold, model)| Gate::new(threshold, model, &terms.schema));
         Self {
             tracks: tracks.batch,
-            sender: Sender::new(terms.interval, seat.seed.phase(terms.interval), gate),
+            sender: Sender::new(terms, seat, gate),
+            intake: Box::new(Intake::new(terms)),
             incoming: States::new(Arc::clone(&terms.schema)),
             runs: Vec::new(),
             news: Vec::new(),
@@ -118,6 +146,15 @@ impl Following {
         if let Some(row) = cx.store().row(id) {
             self.tracks.swap_remove(row);
             self.sender.swap_remove(row, id, source(row, cx));
+            self.intake.forget(id);
+        }
+    }
+
+    #[inline]
+    fn take_states(&mut self, decoder: &mut Decoder<'_>, is_packed: bool, sent: Time) -> Result<(), Malformed> {
+        match is_packed {
+            true => self.intake.read(decoder, sent, &mut self.incoming),
+            false => decoder.take_states(&mut self.incoming, sent),
         }
     }
 
@@ -221,6 +258,7 @@ impl Replica for Following {
             self.add_row();
             self.sender.count_as_sent(row, cx.now());
         }
+        self.sender.follow_all(cx.store());
     }
 
     fn call(&mut self, _: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
@@ -243,9 +281,10 @@ impl Replica for Following {
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let mut decoder = Decoder::new(message.bytes);
-        match decoder.take()? {
-            kind @ (Kind::Update | Kind::Rest) => {
-                decoder.take_states(&mut self.incoming, message.sent)?;
+        let (kind, is_packed) = Kind::read(&mut decoder)?;
+        match kind {
+            Kind::Update | Kind::Rest => {
+                self.take_states(&mut decoder, is_packed, message.sent)?;
                 decoder.finish()?;
                 self.merge(message, cx)?;
                 if kind == Kind::Rest {
@@ -253,7 +292,7 @@ impl Replica for Following {
                 }
             }
             Kind::Spawn => {
-                decoder.take_states(&mut self.incoming, message.sent)?;
+                self.take_states(&mut decoder, is_packed, message.sent)?;
                 let masters: Vec<_> =
                     (0..self.incoming.view.len()).map(|_| decoder.take()).collect::<Result<_, _>>()?;
                 decoder.finish()?;
@@ -269,8 +308,12 @@ impl Replica for Following {
                 }
                 self.sender.allow_for_newcomer();
             }
-            Kind::Receipt => self.take_receipt(decoder, message, cx)?,
-            Kind::Foreign => return Err(Malformed("a message that is not for a follower")),
+            Kind::Receipt => {
+                self.take_states(&mut decoder, is_packed, message.sent)?;
+                self.take_receipt(decoder, message, cx)?;
+            }
+            Kind::Ack => return decoder.take_last().map(|ack| self.sender.hear(message.from, ack)),
+            Kind::Foreign | Kind::Packed => return Err(Malformed("a message that is not for a follower")),
             Kind::Despawn => {
                 let ids: Vec<EntityId> = decoder.take()?;
                 decoder.finish()?;
@@ -282,6 +325,9 @@ impl Replica for Following {
                     cx.store_mut().remove(id);
                 }
             }
+        }
+        if is_packed {
+            self.intake.keep(kind, message.from, cx);
         }
         self.sender.wake(Some(message.from), cx);
         Ok(())
@@ -305,6 +351,7 @@ impl Replica for Following {
             }
             PeerEvent::Left(peer) => {
                 self.sender.leave(peer);
+                self.intake.leave(peer);
                 let despawns = if peers_write { cx.inherit_from(peer.workspace()) } else { Vec::new() };
                 let removed = self.write(peer.workspace(), &despawns, cx);
                 debug_assert!(removed.is_ok());
@@ -316,7 +363,10 @@ impl Replica for Following {
     fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
         let Event::Message(message) = event else { return };
         let mut decoder = Decoder::new(message.bytes);
-        if matches!(decoder.take(), Ok(Kind::Update | Kind::Spawn | Kind::Rest)) {
+        let Ok((Kind::Update | Kind::Spawn | Kind::Rest, is_packed)) = Kind::read(&mut decoder) else { return };
+        if is_packed {
+            self.intake.rows(decoder, message, store, |row| rows.push(row..row + 1));
+        } else {
             // A malformed message is refused whole by `receive`, so whatever was listed for it does no harm.
             let _ = decoder.take_ids(|first, len| match store.run_of((0..len).map(|step| first.later(step))) {
                 Some(run) => rows.push(run.rows()),

@@ -29,6 +29,12 @@ pub trait Cccm: Debug + Send + Sync {
         self.follower(terms).is_some()
     }
 
+    /// Whether every state that it sends goes through a [`Following`], which honours the connector's `deltas`,
+    /// `quantize`, `visibility`, `budget` and `interest`. By default, a follower's does.
+    fn sends_by_following(&self, terms: &Terms) -> bool {
+        self.follower(terms).is_some()
+    }
+
     /// Starts the scheme in front of one copy. By default that is its follower, or else one that shows what arrives.
     ///
     /// A scheme that does not replicate is started elsewhere than at the authority only to carry operations there.

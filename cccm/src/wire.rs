@@ -2,6 +2,8 @@
 //!
 //! Values are encoded by their field's kind, with no tag, so a peer's bytes decide neither a type nor a depth.
 
+mod bits;
+mod packed;
 mod patch;
 mod states;
 mod values;
@@ -10,6 +12,7 @@ mod writes;
 use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use packed::{Codec, Coded, Packing};
 pub(crate) use patch::Patch;
 
 /// Bytes from a peer that break the protocol.

@@ -1,5 +1,6 @@
 //! One run of the kit, as a RON file has it.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -9,12 +10,13 @@ use plugsync_links::Network;
 use plugsync_refinery::Plan;
 use plugsync_testbed::{Simulation, TrialError};
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::document::{Diagnostics, Tree, Version};
+use plugsync_workspace_model::document::{Diagnostics, Source, Tree, Version};
 use plugsync_workspace_model::{
     Assets, Count, FieldKind, NodeId, NonNegative, PlugIn, Positive, Problem, Seed, Time, WorkspaceId,
 };
 use serde::Deserialize;
 
+use crate::attribute::{Attribute, SECRET};
 use crate::drill::{MOMENT_S, Routine};
 use crate::games::{FIELDS, Game};
 use crate::judge;
@@ -33,6 +35,8 @@ struct Declared {
     #[serde(default, rename = "version")]
     _version: Version,
     module: PlugIn<dyn Cccm>,
+    #[serde(default)]
+    with: Vec<Attribute>,
     scenario: Scenario,
     seed: u64,
     /// A case has either these two, for writes, or `rules`.
@@ -250,10 +254,16 @@ impl Declared {
         let Self { ownership, scenario, .. } = self;
         let (module, [at_server, at_client]) = (Tree::encode(&self.module)?, self.behaviours());
         let (interval_ms, players) = (self.interval_ms.get(), self.players.get());
-        let thing = match self.rules {
-            Some(game) => format!("fields: {FIELDS}, rules: ConformanceRules(game: {game:?})"),
-            None => format!("fields: {}", Tree::encode(&self.fields)?),
+        let mut fields = match self.rules {
+            Some(_) => Tree::parse(&Source::inline("the game", FIELDS))?.decode().into_result()?,
+            None => self.fields.clone(),
         };
+        fields.extend(self.with.contains(&Attribute::Visibility).then(|| (SECRET.into(), FieldKind::Text)));
+        let rules = self.rules.map_or(String::new(), |game| format!(", rules: ConformanceRules(game: {game:?})"));
+        let thing = format!("fields: {}{rules}", Tree::encode(&fields)?);
+        let is_timed = judge::span(*scenario, 0.0).1.is_some();
+        let attributes = self.with.iter().map(|it| it.ron(fields.iter(), interval_ms / 1e3, is_timed));
+        let attributes = String::from_iter(BTreeSet::from_iter(attributes));
         let hindsight_ms = if self.rules == Some(Game::Chase) { 300 } else { 0 };
         let (server_hz, client_hz) = match scenario {
             Scenario::LongRun => (1000, 20),
@@ -282,7 +292,7 @@ impl Declared {
         Call(from: "client.game", to: "client.things"),
         Sync(name: "things", stores: ["server.things", "client.things"], authority: "server.things",
             ownership: {ownership:?}, interval_ms: {interval_ms}, lag_compensation_ms: {hindsight_ms},
-            cccm: {module}),
+            {attributes} cccm: {module}),
     ],
 )"#
         ))

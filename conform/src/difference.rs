@@ -3,7 +3,9 @@
 use std::f64::consts::TAU;
 use std::fmt;
 
-use plugsync_workspace_model::{EntityId, FieldId, FieldKind, Store, Value, View};
+use plugsync_workspace_model::{EntityId, Field, FieldId, FieldKind, Store, Value, View};
+
+use crate::attribute::SECRET;
 
 /// The first one in the order of ids. It reads as what the view holds.
 pub(crate) enum Difference {
@@ -13,27 +15,27 @@ pub(crate) enum Difference {
 }
 
 impl Difference {
-    /// Continuous fields may be off by `tolerance`.
+    /// Continuous fields may be off by `tolerance`, and the kit's hidden one by anything.
     pub(crate) fn beyond(tolerance: f64, view: &View, expected: &Store) -> Option<Self> {
-        Self::find(view, expected, |kind, found, expected| {
-            let error = error(kind, found, expected);
-            error.is_nan() || error > tolerance
+        Self::find(view, expected, |field, found, expected| {
+            let error = error(&field.kind, found, expected);
+            field.name != SECRET && (error.is_nan() || error > tolerance)
         })
     }
 
     /// Any that a checksum would see, such as the sign of a zero.
     pub(crate) fn exact(found: &Store, expected: &Store) -> Option<Self> {
-        let differs = |_: &FieldKind, found: &Value, expected: &Value| format!("{found:?}") != format!("{expected:?}");
+        let differs = |_: &Field, found: &Value, expected: &Value| format!("{found:?}") != format!("{expected:?}");
         (found.checksum() != expected.checksum()).then(|| Self::find(found.view(), expected, differs))?
     }
 
-    fn find(view: &View, store: &Store, differs: impl Fn(&FieldKind, &Value, &Value) -> bool) -> Option<Self> {
+    fn find(view: &View, store: &Store, differs: impl Fn(&Field, &Value, &Value) -> bool) -> Option<Self> {
         let of_shown = view.entities().filter_map(|shown| {
             let entity = shown.id();
             let Some(row) = store.row(entity) else { return Some((entity, Self::Adds(entity))) };
             view.schema().fields().iter().zip((0..).map(FieldId)).find_map(|(declared, field)| {
                 let (found, expected) = (shown.get(field), store.view().entity(row).get(field));
-                differs(&declared.kind, &found, &expected)
+                differs(declared, &found, &expected)
                     .then(|| (entity, Self::Field { entity, name: declared.name.clone(), found, expected }))
             })
         });

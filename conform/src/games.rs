@@ -51,7 +51,7 @@ impl Rules for ConformanceRules {
     fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
         let list = || FieldKind::List(Box::new(FieldKind::Int));
         let kinds = [list(), FieldKind::Int, list(), FieldKind::Position, FieldKind::Velocity];
-        if !schema.fields().iter().map(|field| &field.kind).eq(&kinds) {
+        if !schema.fields().iter().map(|field| &field.kind).take(kinds.len()).eq(&kinds) {
             return Err(Problem::new("ConformanceRules has a type of its own", format!("give it `fields: {FIELDS}`")));
         }
         match self.game {

@@ -3,6 +3,7 @@
 //!
 //! It also checks histories for linearizability, and rules for determinism.
 
+mod attribute;
 mod audit;
 mod case;
 mod determinism;
@@ -25,56 +26,59 @@ use plugsync_workspace_model::PlugIn;
 use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
 use rayon::prelude::*;
 
+pub use attribute::Attribute;
 use case::Case;
 pub use determinism::{Determinism, Divergence, check_determinism};
 use games::Game;
 pub use history::{History, Linearizability};
 pub use report::{Failure, Report, Verdict};
-use sketch::Sketch;
+use sketch::{Sketch, Subject};
 
 /// How much to try.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Options {
     /// How many random schedules of writes, and how many of operations.
     pub schedules: u32,
     /// The seed of the first. Each further one has the next number.
     pub seed: u64,
+    /// What the connector has besides the module.
+    pub with: Vec<Attribute>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { schedules: 500, seed: 1 }
+        Self { schedules: 500, seed: 1, with: Vec::new() }
     }
 }
 
 /// Checks a module, given in RON, such as `"Smoothed(inner: Adaptive)"`. The error is for one that cannot be run at all.
 pub fn conform(module: &str, options: Options) -> Result<Report, Diagnostics> {
     let decoded: PlugIn<dyn Cccm> = Tree::parse(&Source::inline("the module", module))?.decode().into_result()?;
-    let module = decoded.to_string();
+    let subject = Subject { module: decoded.to_string(), with: options.with.clone() };
     let kept = |games: &[Sketch]| Vec::from_iter(games.iter().filter(|game| game.case().is_ok()).cloned());
-    let written = kept(&[scenarios::richest(&module)]);
-    let ruled = kept(&Game::ALL.map(|game| scenarios::ruled(&module, game)));
+    let written = kept(&[scenarios::richest(&subject)]);
+    let ruled = kept(&Game::ALL.map(|game| scenarios::ruled(&subject, game)));
     if written.is_empty() && ruled.is_empty() {
         // The complaint about a type that the module is not meant for would hide the one that matters.
-        let of_writes = scenarios::richest(&module).case().err().unwrap_or_default();
+        let of_writes = scenarios::richest(&subject).case().err().unwrap_or_default();
         let needs_rules = of_writes.summary().contains("rules");
-        return Err(scenarios::ruled(&module, Game::Market).case().err().filter(|_| needs_rules).unwrap_or(of_writes));
+        return Err(scenarios::ruled(&subject, Game::Market).case().err().filter(|_| needs_rules).unwrap_or(of_writes));
     }
 
     let judge = |scenarios: Vec<(&str, Vec<Sketch>)>| -> Vec<(String, Verdict)> {
         scenarios.into_par_iter().map(|(name, sketches)| (name.into(), Verdict::of(&sketches))).collect()
     };
     let random = |of: &str, games| {
-        (format!("{} random schedules of {of}", options.schedules), schedules::verdict(games, options))
+        (format!("{} random schedules of {of}", options.schedules), schedules::verdict(games, &options))
     };
-    let mut verdicts = judge(scenarios::of_writes(&module, options.seed));
+    let mut verdicts = judge(scenarios::of_writes(&subject, options.seed));
     verdicts.push(random("writes", &written));
-    verdicts.extend(judge(scenarios::of_operations(&module, options.seed)));
-    let at_the_limit = scenarios::at_the_limit(&module, options.seed);
+    verdicts.extend(judge(scenarios::of_operations(&subject, options.seed)));
+    let at_the_limit = scenarios::at_the_limit(&subject, options.seed);
     verdicts.push(("A correction arrives just as prediction reaches its limit".into(), at_the_limit));
     verdicts.push(random("operations", &ruled));
-    Ok(Report { module, guarantee: decoded.guarantee(), verdicts })
+    Ok(Report { module: subject.module, guarantee: decoded.guarantee(), verdicts })
 }
 
 /// Runs one case again, as a [`Failure`] gave it. Returns what is wrong, if anything still is.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::Verdict;
 use crate::drill::{MOMENT_S, Routine};
 use crate::games::{Game, TICK_HZ};
-use crate::sketch::{CONTINUOUS, DISCRETE, POSITION, Sketch, VELOCITY};
+use crate::sketch::{CONTINUOUS, DISCRETE, POSITION, Sketch, Subject, VELOCITY};
 
 /// What a case's actors do, and what is then checked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,9 +47,9 @@ impl Scenario {
 }
 
 /// A quiet game on a type with every sort of field.
-pub(crate) fn richest(module: &str) -> Sketch {
+pub(crate) fn richest(subject: &Subject) -> Sketch {
     Sketch {
-        module: module.into(),
+        subject: subject.clone(),
         scenario: "Stop",
         seed: 0,
         fields: [&[POSITION, VELOCITY], &DISCRETE[..], &CONTINUOUS].concat(),
@@ -65,13 +65,13 @@ pub(crate) fn richest(module: &str) -> Sketch {
 }
 
 /// A quiet game of operations.
-pub(crate) fn ruled(module: &str, game: Game) -> Sketch {
-    Sketch { scenario: "Play", fields: Vec::new(), rules: Some(game), players: 2, ..richest(module) }
+pub(crate) fn ruled(subject: &Subject, game: Game) -> Sketch {
+    Sketch { scenario: "Play", fields: Vec::new(), rules: Some(game), players: 2, ..richest(subject) }
 }
 
 /// The name and the cases of each scenario of writes.
-pub(crate) fn of_writes(module: &str, seed: u64) -> Vec<(&'static str, Vec<Sketch>)> {
-    let quiet = |scenario| Sketch { scenario, seed, ..richest(module) };
+pub(crate) fn of_writes(subject: &Subject, seed: u64) -> Vec<(&'static str, Vec<Sketch>)> {
+    let quiet = |scenario| Sketch { scenario, seed, ..richest(subject) };
     let troubled = |scenario, trouble: &str| Sketch { troubles: vec![trouble.into()], ..quiet(scenario) };
     let jumbled = |scenario, interval_ms| Sketch {
         delay: "Uniform(min_ms: 0, max_ms: 400)".into(),
@@ -122,8 +122,8 @@ pub(crate) fn of_writes(module: &str, seed: u64) -> Vec<(&'static str, Vec<Sketc
 }
 
 /// The same for operations, but for [`at_the_limit`].
-pub(crate) fn of_operations(module: &str, seed: u64) -> Vec<(&'static str, Vec<Sketch>)> {
-    let quiet = |scenario| Sketch { scenario, seed, ..ruled(module, Game::Market) };
+pub(crate) fn of_operations(subject: &Subject, seed: u64) -> Vec<(&'static str, Vec<Sketch>)> {
+    let quiet = |scenario| Sketch { scenario, seed, ..ruled(subject, Game::Market) };
     let in_each_game = |sketch: Sketch| Game::ALL.map(|game| Sketch { rules: Some(game), ..sketch.clone() }).to_vec();
     let jumbled = |scenario| Sketch {
         delay: "Uniform(min_ms: 0, max_ms: 200)".into(),
@@ -147,7 +147,7 @@ pub(crate) fn of_operations(module: &str, seed: u64) -> Vec<(&'static str, Vec<S
 }
 
 /// Finds out how long an outage the module predicts through, and tries each length near that, tick by tick.
-pub(crate) fn at_the_limit(module: &str, seed: u64) -> Verdict {
+pub(crate) fn at_the_limit(subject: &Subject, seed: u64) -> Verdict {
     const FROM_S: f64 = 2.0;
     const LONGEST_S: f64 = 20.0;
     /// The ticks on either side, which cover a round trip and an interval.
@@ -156,7 +156,7 @@ pub(crate) fn at_the_limit(module: &str, seed: u64) -> Verdict {
         seed,
         play_s: (FROM_S + for_s).ceil() + 1.0,
         troubles: vec![format!("outages: [(at_s: {FROM_S}, for_s: {for_s})]")],
-        ..ruled(module, Game::Chase)
+        ..ruled(subject, Game::Chase)
     };
     let longest = cut_off(LONGEST_S);
     let Ok(case) = longest.case() else { return Verdict::of(&[]) };

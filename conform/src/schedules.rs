@@ -8,7 +8,7 @@ use crate::sketch::{POSITION, Sketch, VELOCITY};
 use crate::{Failure, Options, Verdict};
 
 /// Runs the schedules, each on one of those quiet games.
-pub(crate) fn verdict(games: &[Sketch], options: Options) -> Verdict {
+pub(crate) fn verdict(games: &[Sketch], options: &Options) -> Verdict {
     if games.is_empty() {
         return Verdict::of(&[]);
     }

@@ -2,19 +2,26 @@
 
 use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
 
-use crate::Failure;
 use crate::case::Case;
 use crate::drill::MOMENT_S;
 use crate::games::Game;
+use crate::{Attribute, Failure};
 
 pub(crate) const POSITION: &str = r#""position": Position"#;
 pub(crate) const VELOCITY: &str = r#""velocity": Velocity"#;
 pub(crate) const DISCRETE: [&str; 2] = [r#""score": Int"#, r#""name": Text"#];
 pub(crate) const CONTINUOUS: [&str; 3] = [r#""yaw": Angle"#, r#""attitude": Rotation"#, r#""fuel": Scalar"#];
 
+/// What is being checked.
+#[derive(Clone)]
+pub(crate) struct Subject {
+    pub(crate) module: String,
+    pub(crate) with: Vec<Attribute>,
+}
+
 #[derive(Clone)]
 pub(crate) struct Sketch {
-    pub(crate) module: String,
+    pub(crate) subject: Subject,
     pub(crate) scenario: &'static str,
     pub(crate) seed: u64,
     pub(crate) fields: Vec<&'static str>,
@@ -32,18 +39,20 @@ pub(crate) struct Sketch {
 
 impl Sketch {
     fn ron(&self) -> String {
-        let Self { module, scenario, seed, ownership, interval_ms, players, delay, .. } = self;
+        let Self { subject: Subject { module, with }, scenario, seed, ownership, interval_ms, players, delay, .. } =
+            self;
         let (fields, events) = (self.fields.join(", "), self.events.join(", "));
         let game = match self.rules {
             None => format!("fields: {{{fields}}},\n    ownership: {ownership}"),
             Some(game) if self.play_s == MOMENT_S => format!("rules: {game:?}"),
             Some(game) => format!("rules: {game:?},\n    play_s: {}", self.play_s),
         };
+        let with = if with.is_empty() { String::new() } else { format!("\n    with: {with:?},") };
         let troubles = String::from_iter(self.troubles.iter().flat_map(|trouble| [", ", trouble]));
         format!(
             "Case(
     version: 1,
-    module: {module},
+    module: {module},{with}
     scenario: {scenario},
     seed: {seed},
     {game},

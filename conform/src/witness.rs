@@ -8,6 +8,7 @@ use plugsync_refinery::Plan;
 use plugsync_runtime::{Node, Observation, Probe, first_state};
 use plugsync_workspace_model::{DVec3, FieldId, FieldKind, Master, NodeId, Store, Time, Value, View, WorkspaceId};
 
+use crate::attribute::SECRET;
 use crate::audit::{Audit, name_operation};
 use crate::difference::{Difference, error};
 use crate::history::{History, Linearizability};
@@ -124,9 +125,15 @@ impl Witness {
         if !view.positions().iter().all(|position| position.is_finite()) {
             return Err(format!("{} is shown a position that is not finite", self.plan.node_name(node)));
         }
+        if let Some(secret) =
+            view.schema().field(SECRET).filter(|_| node.workspace().index == FIRST_PLAYER.workspace().index)
+            && view.entities().any(|it| it.id().owner() != node.workspace() && it.get(secret) != Value::from(""))
+        {
+            return Err(format!("{} is shown a hidden field", self.plan.node_name(node)));
+        }
         let (when, last) = self.last_reads.entry(node).or_insert_with(|| (now, view.clone()));
         *when = now;
-        last.copy_from(view, std::slice::from_ref(&(0..view.len())));
+        last.copy_all(view);
 
         let foreign = view.entities().find(|entity| entity.id().owner() != node.workspace());
         let pair = foreign.and_then(|shown| Some((shown, self.truth.view().entity(self.truth.row(shown.id())?))));

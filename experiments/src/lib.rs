@@ -2,6 +2,7 @@
 //! consistency code. It has no API: linking it registers them under their names in RON.
 
 mod arena;
+mod board;
 mod body;
 mod cast;
 mod errand;
@@ -11,6 +12,8 @@ mod orbit;
 mod pilot;
 mod random_waypoints;
 mod recording;
+mod roamer;
 mod trade;
 mod viewer;
+mod walker;
 mod waypoints;

@@ -14,8 +14,9 @@ const SHIFT: u32 = 45;
 const LEAST: f64 = 1e-12;
 const MOST: f64 = 1e18;
 
+/// Counts values in buckets that are under 1% wide.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Histogram {
+pub struct Histogram {
     zeros: u64,
     /// The bucket that `counts` starts at.
     first: usize,
@@ -43,8 +44,9 @@ impl Histogram {
         }
     }
 
+    /// Adds a value some number of times.
     #[inline]
-    pub(crate) fn add(&mut self, value: f64, count: u16) {
+    pub fn add(&mut self, value: f64, count: u16) {
         match self.counts.get_mut(bucket(value).wrapping_sub(self.first)) {
             Some(known) if *known <= u16::MAX - count => *known += count,
             None if value < LEAST || value.is_nan() => self.zeros += u64::from(count),
@@ -62,8 +64,10 @@ impl Histogram {
         other.buckets().for_each(|(bucket, count)| self.add_to(bucket, count));
     }
 
+    /// The value below which a share lies.
+    ///
     /// Interpolates within the quantile's bucket, or replications would agree falsely on the bucket's edge.
-    pub(crate) fn quantile(&self, share: f64) -> Option<f64> {
+    pub fn quantile(&self, share: f64) -> Option<f64> {
         let total = self.zeros + self.buckets().map(|(_, count)| count).sum::<u64>();
         let mut rank = share.clamp(0.0, 1.0) * total as f64 - self.zeros as f64;
         if self.zeros > 0 && rank <= 0.0 {

@@ -10,6 +10,7 @@ mod stock;
 mod tally;
 mod witness;
 
+pub use histogram::Histogram;
 pub use metric::{Better, Definition, Metric};
 pub use observer::{Measures, Observer, Period, ReaderId, Setup, Stays};
 pub use sight::{Frame, Sight, Topic};

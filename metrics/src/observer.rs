@@ -1,5 +1,6 @@
 //! The probe: it keeps the truth, and turns what nodes report into sights for the metrics.
 
+mod horizon;
 mod ledger;
 mod operations;
 mod periods;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::figures::Figures;
 use crate::reader::Reader;
 use crate::{Metric, Sight, Warp, Witness};
+use horizon::Horizon;
 use ledger::{Ledger, Meters};
 pub use periods::Period;
 use umpire::Umpire;
@@ -78,6 +80,7 @@ struct Connector<'a> {
     /// The traffic and the work of each other workspace.
     replicas: BTreeMap<WorkspaceId, Ledger>,
     umpire: Option<Umpire>,
+    horizon: Option<Horizon>,
 }
 
 struct Seat {
@@ -100,7 +103,8 @@ impl<'a> Observer<'a> {
             let replicas = stays.keys().copied().filter(|id| followers.contains(&id.index.into()));
             let replicas = replicas.map(|id| (id, meters.ledger())).collect();
             let (server, umpire) = (meters.ledger(), sync.terms.schema.rules().map(Umpire::new));
-            Connector { truth: first_state(plan, place), meters, authority, server, replicas, umpire }
+            let horizon = sync.terms.sending.interest.as_deref().map(Horizon::new);
+            Connector { truth: first_state(plan, place), meters, authority, server, replicas, umpire, horizon }
         });
         // Times are whole nanoseconds, so a step of exactly the threshold can come out a hair above it.
         let warp_threshold = setup.warp_threshold * (1.0 + 1e-6) + 1e-9;
@@ -182,16 +186,18 @@ impl<'a> Observer<'a> {
     #[inline]
     fn read(&mut self, now: Time, seat: usize, waited: bool, view: &View) {
         let (seat, warmup, warp_threshold) = (&mut self.seats[seat], self.warmup, self.warp_threshold);
-        let Connector { truth, meters, .. } = &self.connectors[seat.id.connector];
+        let Connector { truth, meters, horizon, authority, .. } = &mut self.connectors[seat.id.connector];
+        let horizon = horizon.as_mut().filter(|_| seat.workspace != *authority);
+        let in_sight = horizon.map(|horizon| horizon.in_sight(seat.workspace, truth));
         if seat.stalled.is_some() {
             seat.end_stall(now, warmup, meters);
         }
-        if seat.reader.has_nothing_to_see(view, truth) {
+        if in_sight.is_none() && seat.reader.has_nothing_to_see(view, truth) {
             return seat.reader.last_frame = Some(now);
         }
         seat.expose(now, warmup);
         seat.reader.waits = waited;
-        let frame = seat.reader.frame(now, (view, truth), warp_threshold, &mut self.figures);
+        let frame = seat.reader.frame(now, (view, truth, in_sight), warp_threshold, &mut self.figures);
         if now >= warmup && frame.ids.len() + frame.missing > 0 {
             meters.show(&Sight::Frame(&frame), &mut seat.ledger);
             if let Some(witness) = &mut self.witness {
@@ -269,12 +275,18 @@ impl Probe for Observer<'_> {
             Observation::Decided { .. }
             | Observation::Evaluated { .. }
             | Observation::Shown { .. }
+            | Observation::Submitted(_)
+            | Observation::Settled { .. }
             | Observation::Swapped { .. } => self.observe_rules(now, node, connector, observation),
             _ if now < self.warmup => {}
             Observation::Shifted { callers, before, after } => {
                 for caller in callers {
                     self.seat(node, *caller).into_iter().for_each(|seat| self.shifted(now, seat, before, after));
                 }
+            }
+            Observation::Searched(work) => {
+                let Connector { meters, server, .. } = &mut self.connectors[connector];
+                meters.show(&Sight::Search(work), server);
             }
             Observation::Wrote { caller, started } => {
                 let Some(seat) = self.seat(node, caller) else { return };

@@ -17,6 +17,9 @@ pub(crate) struct Reader {
     matched: Matched,
     /// From rows of the shown view to rows of the truth, for the entities that count.
     runs: Vec<Run>,
+    /// How many entities are shown, though they do not exist.
+    ghosts: usize,
+    /// Those, and the ones that are not shown though they should be.
     missing: usize,
     samples: Samples,
 }
@@ -24,6 +27,8 @@ pub(crate) struct Reader {
 /// The entities that the runs were matched for.
 struct Matched {
     shown_ids: Vec<EntityId>,
+    /// The same in order.
+    sorted_ids: Vec<EntityId>,
     shown: Census,
     truth: Census,
 }
@@ -39,9 +44,10 @@ struct Samples {
 
 impl Reader {
     pub(crate) fn new(workspace: WorkspaceId) -> Self {
-        let matched = Matched { shown_ids: Vec::new(), shown: Census::UNKNOWN, truth: Census::UNKNOWN };
+        let matched =
+            Matched { shown_ids: Vec::new(), sorted_ids: Vec::new(), shown: Census::UNKNOWN, truth: Census::UNKNOWN };
         let samples = Samples::default();
-        Self { workspace, waits: false, last_frame: None, matched, runs: Vec::new(), missing: 0, samples }
+        Self { workspace, waits: false, last_frame: None, matched, runs: Vec::new(), ghosts: 0, missing: 0, samples }
     }
 
     /// How many entities its last frame counted.
@@ -69,21 +75,22 @@ impl Reader {
 
     #[inline]
     fn is_matched(&self, view: &View, truth: &Store) -> bool {
-        let Matched { shown_ids: ids, shown: shown_census, truth: true_census } = &self.matched;
+        let Matched { shown_ids: ids, shown: shown_census, truth: true_census, .. } = &self.matched;
         true_census.matches(truth.view().census()) && (shown_census.matches(view.census()) || ids == view.ids())
     }
 
-    /// Sets a completed read against the truth and the last frame.
+    /// Sets a completed read against the truth and the last frame. Only what is `in_sight`, if that is given, can be missed.
     #[inline]
     pub(crate) fn frame<'a>(
         &'a mut self,
         now: Time,
-        (view, truth): (&'a View, &'a Store),
+        (view, truth, in_sight): (&'a View, &'a Store, Option<&[EntityId]>),
         warp_threshold: f64,
         figures: &'a mut Figures,
     ) -> Frame<'a> {
         let continuing = if self.is_matched(view, truth) { self.watching() } else { self.rematch(view, truth) };
         (self.matched.shown, self.matched.truth) = (view.census(), truth.view().census());
+        let due = in_sight.map_or(self.watching() + self.missing, |in_sight| self.count_missing(in_sight));
         let (reader, room) = (&mut *self, &mut *figures);
         let totals = widened!(reader.watching(), {
             reader.measure(view.positions(), truth.view().positions(), room);
@@ -100,11 +107,20 @@ impl Reader {
             slips_squared: &figures.slips_squared,
             continuing,
             missing: self.missing,
+            due,
             warp_threshold,
             totals,
             views: (view, truth.view()),
             runs: &self.runs,
         }
+    }
+
+    /// Returns how many entities are in sight, or wrongly shown.
+    fn count_missing(&mut self, in_sight: &[EntityId]) -> usize {
+        let foreign = in_sight.iter().filter(|id| id.owner() != self.workspace);
+        self.missing =
+            self.ghosts + foreign.clone().filter(|id| self.matched.sorted_ids.binary_search(id).is_err()).count();
+        self.ghosts + foreign.count()
     }
 
     #[inline(always)]
@@ -169,8 +185,11 @@ impl Reader {
             self.samples.push(id, teleports, shown, truly);
         }
         let truly_foreign = truth.view().len() - truth.owned_by(self.workspace).count();
-        self.missing = foreign - self.watching() + truly_foreign.saturating_sub(self.watching());
+        self.ghosts = foreign - self.watching();
+        self.missing = self.ghosts + truly_foreign.saturating_sub(self.watching());
         view.ids().clone_into(&mut self.matched.shown_ids);
+        view.ids().clone_into(&mut self.matched.sorted_ids);
+        self.matched.sorted_ids.sort_unstable();
         continuing
     }
 }

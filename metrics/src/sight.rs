@@ -12,6 +12,10 @@ pub enum Sight<'a> {
     Warp(f64),
     /// A write took this long to show in the writer's own store, or an operation in a frame of its sender.
     Feedback(Time),
+    /// An operation took this long to get its final verdict back to its workspace.
+    Response(Time),
+    /// Interest management examined this many tiles, entities and cells of the map.
+    Search(u64),
     /// A message went to or from a replica.
     Traffic {
         /// Its encoded length.
@@ -49,7 +53,9 @@ pub enum Sight<'a> {
 pub enum Topic {
     Frame,
     Warp,
+    /// Feedback and responses.
     Feedback,
+    Search,
     Traffic,
     Stall,
     Verdict,
@@ -58,8 +64,8 @@ pub enum Topic {
 }
 
 impl Topic {
-    pub(crate) const ALL: [Self; 7] =
-        [Self::Frame, Self::Warp, Self::Feedback, Self::Traffic, Self::Stall, Self::Verdict, Self::Rules];
+    pub(crate) const ALL: [Self; 8] =
+        [Self::Frame, Self::Warp, Self::Feedback, Self::Search, Self::Traffic, Self::Stall, Self::Verdict, Self::Rules];
 }
 
 impl Sight<'_> {
@@ -68,7 +74,8 @@ impl Sight<'_> {
         match self {
             Self::Frame(_) => Topic::Frame,
             Self::Warp(_) => Topic::Warp,
-            Self::Feedback(_) => Topic::Feedback,
+            Self::Feedback(_) | Self::Response(_) => Topic::Feedback,
+            Self::Search(_) => Topic::Search,
             Self::Traffic { .. } => Topic::Traffic,
             Self::Stall(_) => Topic::Stall,
             Self::Verdict { .. } => Topic::Verdict,
@@ -99,8 +106,11 @@ pub struct Frame<'a> {
     pub slips_squared: &'a [f64],
     /// How many of the entities the last frame had too. The others have a step and a slip of zero.
     pub continuing: usize,
-    /// How many entities are shown but not true, or true but not shown.
+    /// How many entities are shown but not true, or true but not shown. With interest management, only those that the
+    /// player can really see have to be shown.
     pub missing: usize,
+    /// How many have to be shown, or are shown but not true.
+    pub due: usize,
     /// The experiment's `warp_threshold`, widened by a millionth for rounding.
     pub warp_threshold: f64,
     pub(crate) totals: Totals,

@@ -1,10 +1,11 @@
-//! The metrics that every run measures.
+//! The metrics that come with plugsync.
 
 mod animation;
 mod cost;
 mod fidelity;
 mod orientation;
 mod outcomes;
+mod scale;
 mod warping;
 mod work;
 

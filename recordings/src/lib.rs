@@ -18,6 +18,7 @@
 //! warning. The crate does no file I/O.
 
 mod columns;
+mod conveyor;
 mod error;
 mod latency;
 mod layout;

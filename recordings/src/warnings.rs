@@ -108,6 +108,12 @@ impl Warnings {
         self.remarks.push(message.into());
     }
 
+    /// Adds those of a stage that counts other oddities.
+    pub(crate) fn append(&mut self, other: Self) {
+        self.tallies.extend(other.tallies);
+        self.remarks.extend(other.remarks);
+    }
+
     /// The error for a table whose rows were all skipped.
     pub(crate) fn no_sample(&self) -> ReadError {
         let reasons: String = self.odd_rows().map(|reason| format!("; {reason}")).collect();

@@ -5,9 +5,12 @@ mod render;
 mod rules;
 mod succession;
 
+use std::sync::Arc;
+
 use plugsync_cccm::Cccm;
+use plugsync_interest::Interest;
 use plugsync_workspace_model::architecture::{self, Hints, Terms};
-use plugsync_workspace_model::{PlugIn, Problem};
+use plugsync_workspace_model::{Assets, PlugIn, Problem, Scope};
 
 pub use plan::{Part, PartId, PartKind, Plan, Role, RoleId, Step};
 
@@ -17,6 +20,11 @@ pub struct Attributes;
 
 impl Hints for Attributes {
     type Cccm = PlugIn<dyn Cccm>;
+    type Interest = Interest;
+
+    fn prepare_interest(interest: &Interest, terms: &Terms, assets: &mut Assets) -> Result<Arc<dyn Scope>, Problem> {
+        interest.prepare(terms, assets)
+    }
 
     fn check_cccm(cccm: &Self::Cccm, terms: &Terms) -> Result<(), Problem> {
         cccm.check(terms)?;
@@ -24,6 +32,13 @@ impl Hints for Attributes {
             let message =
                 format!("{} takes no operations, and `{}` has rules", cccm.typetag_name(), terms.schema.name());
             return Err(Problem::new(message, "use a module that does, such as `ClientPrediction`"));
+        }
+        if let Some(attribute) = terms.sending.attribute().filter(|_| !cccm.sends_by_following(terms)) {
+            let message = format!("{} sends in a way of its own, and would ignore `{attribute}`", cccm.typetag_name());
+            return Err(Problem::new(
+                message,
+                format!("use a follower or `ClientPrediction`, or remove `{attribute}`"),
+            ));
         }
         Ok(())
     }

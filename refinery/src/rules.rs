@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use plugsync_workspace_model::architecture::ValidKind;
+use plugsync_workspace_model::architecture::{Terms, ValidKind, Visibility};
 
 use crate::{Part, PartId, PartKind, Plan, Role, RoleId};
 
 type Rule = fn(&mut Plan) -> Vec<String>;
 
-pub(crate) const IN_ORDER: [(&str, Rule); 6] = [
+pub(crate) const IN_ORDER: [(&str, Rule); 7] = [
     ("allocate", allocate),
     ("replicate", replicate),
     ("centralize", centralize),
     ("insert-cccm", insert_cccm),
+    ("send-less", send_less),
     ("split-call", split_calls),
     ("drop-idle-node", drop_idle_nodes),
 ];
@@ -91,6 +92,28 @@ fn insert_cccm(plan: &mut Plan) -> Vec<String> {
             let scheme = plan.architecture.syncs[sync].cccm.typetag_name();
             effects.push(format!("{scheme} goes in front of {}", plan.architecture.full_name(component)));
         }
+    }
+    effects
+}
+
+/// Says what each connector's attributes leave out. The modules see to that, so no part is added.
+fn send_less(plan: &mut Plan) -> Vec<String> {
+    let mut effects = Vec::new();
+    for Terms { name, schema, sending, .. } in plan.architecture.syncs.iter().map(|sync| &sync.terms) {
+        effects.extend(sending.interest.as_ref().map(|_| format!("{name} sends each client what is in its interest")));
+        for ((field, step), visibility) in schema.fields().iter().zip(&sending.steps).zip(&sending.visibility) {
+            let field = &field.name;
+            effects.extend(match visibility {
+                Visibility::Everyone => None,
+                Visibility::Owner => Some(format!("{name} sends {field} only to the entity's own player")),
+                _ => Some(format!("{name} sends {field} to no client")),
+            });
+            effects.extend(step.map(|step| format!("{name} rounds {field} to steps of {step}")));
+        }
+        effects.extend(sending.deltas.then(|| format!("{name} sends differences from acknowledged states")));
+        effects.extend(
+            sending.budget.map(|it| format!("{name} sends each client {} bytes a second at most", it.bytes_per_s)),
+        );
     }
     effects
 }

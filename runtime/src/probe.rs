@@ -106,6 +106,8 @@ pub enum Observation<'a> {
         /// The authority's copy, whose entities of that owner go by a commit.
         heard: &'a Store,
     },
+    /// Interest management examined this many tiles, entities and cells of the map.
+    Searched(u64),
     /// A message went to another workspace.
     Sent {
         /// The node that it is for.

@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use clap::Args;
-use plugsync_conform::{Options, conform, reproduce};
+use clap::{Args, ValueEnum};
+use plugsync_conform::{Attribute, Options, conform, reproduce};
 use plugsync_study::read_tree;
 
 use super::{Failure, console};
@@ -20,6 +20,17 @@ pub(super) struct Conform {
     /// The seed of the scenarios and of the first schedule. Each further schedule has the next number
     #[arg(long, default_value_t = Options::default().seed)]
     seed: u64,
+    /// Attributes to give the connector, with commas between them
+    #[arg(long, value_name = "ATTRIBUTES", value_delimiter = ',')]
+    with: Vec<With>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum With {
+    Deltas,
+    Quantize,
+    Visibility,
+    Budget,
 }
 
 impl Conform {
@@ -33,6 +44,12 @@ impl Conform {
         }
         let mut options = Options::default();
         (options.schedules, options.seed) = (self.schedules, self.seed);
+        options.with.extend(self.with.iter().map(|with| match with {
+            With::Deltas => Attribute::Deltas,
+            With::Quantize => Attribute::Quantize,
+            With::Visibility => Attribute::Visibility,
+            With::Budget => Attribute::Budget,
+        }));
         let report = conform(&self.subject, options)?;
         console::say(&report.to_string())?;
         report.failure().map_or(Ok(()), |_| Err(Failure::Broken("the module does not conform".into())))

@@ -1,3 +1,6 @@
+mod bots;
+mod responses;
+
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
@@ -37,6 +40,10 @@ pub(super) struct Join {
     /// Text for the server's own check of who may join
     #[arg(long, value_name = "TEXT", env = "PLUGSYNC_CREDENTIALS", hide_env_values = true)]
     credentials: Option<String>,
+    /// Join as this many players, each with a connection of its own, and report how fast their operations are answered
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=16_000))]
+    #[arg(conflicts_with_all = ["node", "party", "alone", "monitor", "record"])]
+    bots: Option<u16>,
     #[command(flatten)]
     live: LiveFlags,
 }
@@ -44,15 +51,12 @@ pub(super) struct Join {
 impl Join {
     pub(super) fn execute(self) -> Result<(), Failure> {
         let invite = read_invite(self.invite.clone())?;
+        if let Some(count) = self.bots {
+            return bots::run(count.into(), &invite, self.live.duration, || self.options());
+        }
         let party = self.party.map_or_else(random_bytes, Ok).map_err(unusable)?;
-        let mut options = JoinOptions::default();
+        let mut options = self.options()?;
         options.party = Some(party);
-        options.emulation = self.live.emulation(Emulation::for_guest)?;
-        options.session.workspace = self.workspace.clone();
-        options.session.node = self.node.clone();
-        options.session.credentials = self.credentials.clone().unwrap_or_default();
-        options.session.assets = lend(&self.file)?;
-
         Attendance::run(&self.live, async |attendance| {
             let station = Station::join(&invite, options).map_err(unusable)?;
             let playing = attendance.see_through(station, Schedule::new(), |attendance, session| {
@@ -61,6 +65,16 @@ impl Join {
             });
             playing.await
         })
+    }
+
+    fn options(&self) -> Result<JoinOptions, Failure> {
+        let mut options = JoinOptions::default();
+        options.emulation = self.live.emulation(Emulation::for_guest)?;
+        options.session.workspace = self.workspace.clone();
+        options.session.node = self.node.clone();
+        options.session.credentials = self.credentials.clone().unwrap_or_default();
+        options.session.assets = lend(&self.file)?;
+        Ok(options)
     }
 
     /// The name and the command of each other node of this workspace instance, if this process is its first.

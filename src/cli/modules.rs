@@ -1,5 +1,6 @@
 use clap::Args;
 use plugsync_cccm::Cccm;
+use plugsync_interest::Strategy;
 use plugsync_links::{Delay, presets};
 use plugsync_metrics::{Metric, stock_metrics};
 use plugsync_workspace_model::document::{Diagnostics, Listing, Parameter, catalogue};
@@ -21,6 +22,7 @@ impl Modules {
             ("Modules, for a sync connector's `cccm`", signatures(&catalogue::<PlugIn<dyn Cccm>>())),
             ("Behaviours, for an actor's `behaviour`", signatures(&catalogue::<PlugIn<dyn Behaviour>>())),
             ("Rules, for a type's `rules`", signatures(&catalogue::<PlugIn<dyn Rules>>())),
+            ("Strategies, for an interest's `strategy`", signatures(&catalogue::<PlugIn<dyn Strategy>>())),
             ("Delay models, for a network's `delay`", signatures(&catalogue::<PlugIn<dyn Delay>>())),
             ("Network presets", presets().map(|(name, ron)| format!("{name:<11}{ron}")).collect()),
             ("Metrics that every run measures", always.collect()),

@@ -38,6 +38,21 @@ fn every_stock_module_conforms() {
     }
 }
 
+#[test]
+fn every_follower_conforms_under_each_way_of_sending_less_and_under_all() {
+    use plugsync::conform::Attribute::*;
+    let followers = ["NonPredictive", "DeadReckoning", "DeadReckoning(order: 2, threshold: 1)", "OptimizedPredictive"];
+    for module in followers.into_iter().chain(["Adaptive", "Interpolation", "Smoothed", "ClientPrediction"]) {
+        let all = [Deltas, Quantize, Visibility, Budget];
+        for (with, seed) in all.chunks(1).chain([&all[..]]).zip((0..).step_by(10)) {
+            let mut options = Options::default();
+            (options.schedules, options.seed, options.with) = (10, seed, with.into());
+            let report = conform(module, options).unwrap_or_else(|errors| panic!("{errors}"));
+            assert!(report.failure().is_none(), "{report}");
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Flaw {
     /// Claims to be always equal.

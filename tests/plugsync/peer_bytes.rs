@@ -53,6 +53,14 @@ proptest! {
     }
 
     #[test]
+    fn so_is_a_packed_one(
+        attributes in select(&["deltas: true", r#"deltas: true, quantize: {"position": 0.1, "attitude": 0.1}"#, "interest: Interest(radius: 1)"][..]),
+        mutations in prop::collection::vec(any::<Mutation>(), 40),
+    ) {
+        mutate(&Game { attributes, ..busy("Adaptive") }, mutations)?;
+    }
+
+    #[test]
     fn so_is_one_about_operations(mutations in prop::collection::vec(any::<Mutation>(), 40)) {
         let submitter = crate::support::script(|mut actor, store| async move {
             for count in 0u32.. {

@@ -19,7 +19,7 @@ pub use game::{Game, Measured, Reads, network};
 pub use journal::{STEPPING, STILL, entries, entry_of, is_welcome, journal, take_verdicts};
 pub use lan::{Lan, Message, SECRETS};
 pub use sandbox::{Record, Sandbox, project};
-pub use wire::Pair;
+pub use wire::{Letter, Pair};
 
 pub const FOLLOWERS: [&str; 3] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive"];
 pub const REPLICATED: [&str; 4] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive", "Pessimistic"];

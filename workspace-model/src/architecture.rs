@@ -3,24 +3,38 @@
 mod checks;
 mod connectors;
 mod evolution;
+mod sending;
 mod types;
 mod valid;
 mod validate;
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::document::Version;
-use crate::{Behaviour, Count, FieldKind, NonNegative, PlugIn, Positive, Problem, Rules, limits};
+use crate::{Assets, Behaviour, Count, FieldKind, NonNegative, PlugIn, Positive, Problem, Rules, Scope, limits};
+use sending::DeclaredBudget;
+pub use sending::{Budget, Sending, Visibility};
 pub use valid::{ComponentId, Terms, Valid, ValidActor, ValidComponent, ValidKind, ValidSync, ValidWorkspace};
 
 /// The plug-in attributes that guide refinement. The model knows them only through this trait.
 pub trait Hints: Debug + Clone {
     /// The value of a sync connector's `cccm` attribute.
     type Cccm: Debug + Clone + Serialize + DeserializeOwned;
+
+    /// The value of a sync connector's `interest` attribute.
+    type Interest: Debug + Clone + Serialize + DeserializeOwned;
+
+    /// Checks the interest against the connector's other terms, and loads what it needs.
+    fn prepare_interest(
+        interest: &Self::Interest,
+        terms: &Terms,
+        assets: &mut Assets,
+    ) -> Result<Arc<dyn Scope>, Problem>;
 
     /// Whether the module can keep a store on these terms.
     fn check_cccm(cccm: &Self::Cccm, terms: &Terms) -> Result<(), Problem>;
@@ -81,6 +95,14 @@ struct SyncConnector<H: Hints> {
     #[serde(default = "no_time")]
     lag_compensation_ms: NonNegative,
     cccm: H::Cccm,
+    #[serde(default)]
+    deltas: bool,
+    #[serde(default)]
+    quantize: IndexMap<String, Positive>,
+    #[serde(default)]
+    visibility: IndexMap<String, Visibility>,
+    budget: Option<DeclaredBudget>,
+    interest: Option<H::Interest>,
 }
 
 fn no_time() -> NonNegative {

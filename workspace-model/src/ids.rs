@@ -14,7 +14,7 @@ pub struct WorkspaceId {
 /// A running node: one part of one workspace instance.
 ///
 /// It is packed so that the ids of a workspace instance are neighbours, and compare in one step.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "(u16, u32, u16)", into = "(u16, u32, u16)")]
 pub struct NodeId(u64);
 
@@ -58,7 +58,7 @@ impl fmt::Debug for NodeId {
 }
 
 /// An entity's name: the same on every node, and never used again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct EntityId {
     /// The node whose actor spawned the entity.
     pub spawner: NodeId,

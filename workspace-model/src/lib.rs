@@ -16,7 +16,9 @@ mod plug_in;
 mod problem;
 mod rules;
 mod schema;
+mod scope;
 mod seed;
+mod sightings;
 mod store;
 mod submitter;
 mod task;
@@ -39,7 +41,9 @@ pub use rules::{
     Effect, Footprint, Logic, Operation, OperationId, Outcome, Rulebook, Rules, Tick, Turn, Verdict, World,
 };
 pub use schema::{Field, FieldId, FieldKind, Schema};
+pub use scope::{Matcher, Scope};
 pub use seed::{Random, Seed};
+pub use sightings::{Sighting, Sightings};
 pub use store::{News, Run, States, Store};
 pub use submitter::{Submission, Submitter};
 pub use task::{Launch, Request, Task};

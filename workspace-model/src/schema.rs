@@ -97,6 +97,11 @@ impl Schema {
         self.fields.iter().position(|field| field.name == name).map(FieldId)
     }
 
+    /// The same for a name that a user has typed.
+    pub fn find(&self, name: &str) -> Result<FieldId, Problem> {
+        self.field(name).ok_or_else(|| Problem::unknown("field", name, self.fields.iter().map(|field| &field.name)))
+    }
+
     /// The first field of a kind.
     pub fn first(&self, kind: &FieldKind) -> Option<FieldId> {
         self.fields.iter().position(|field| field.kind == *kind).map(FieldId)

@@ -112,6 +112,11 @@ impl Gate {
         }
     }
 
+    /// Learns that some peer has only now got an entity, and so has only one state of it to estimate from.
+    pub(super) fn open_for(&mut self, id: EntityId) {
+        self.sent.row(id).into_iter().for_each(|row| self.turns[row].owed = HISTORY);
+    }
+
     /// Learns of a new peer, which has only one state of each entity to estimate from.
     pub(super) fn open(&mut self) {
         self.turns.iter_mut().for_each(|turn| turn.owed = HISTORY);

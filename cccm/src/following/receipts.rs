@@ -6,6 +6,7 @@ use std::mem;
 use plugsync_workspace_model::{Effect, EntityId, NodeId, OperationId, Time, Verdict, Write, limits};
 
 use super::Kind;
+use super::feeds::Feeds;
 use crate::operations::Verdicts;
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Context, Delivery, Timer};
@@ -28,8 +29,12 @@ impl Owed {
     }
 
     /// Must follow the tick's spawns and despawns, which go reliably too.
-    pub(super) fn send(&mut self, cx: &mut Context<'_>) {
+    pub(super) fn send(&mut self, mut feeds: Option<&mut Feeds>, cx: &mut Context<'_>) {
         for (peer, (verdicts, written)) in mem::take(&mut self.peers) {
+            if let Some(feeds) = &mut feeds {
+                feeds.send_receipt(peer, (&verdicts, &written), cx);
+                continue;
+            }
             let rows = Vec::from_iter(written.iter().filter_map(|id| cx.store().row(*id)));
             self.message.begin(&Kind::Receipt).put_states(cx.store().states(), &rows, cx.now()).put(&verdicts);
             cx.send(peer, Delivery::Reliable, &self.message);

@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{DVec3, Effect, EntityId, NodeId, OperationId, Time};
+use plugsync_workspace_model::architecture::{Ownership, Terms};
+use plugsync_workspace_model::{DVec3, Effect, EntityId, NodeId, OperationId, Store, Time};
 
+use super::feeds::{Feeds, Happening};
 use super::gate::{Gate, last_written};
+use super::intake::Ack;
 use super::packer::Packer;
 use super::receipts::Owed;
 use super::{Kind, source};
-use crate::{Context, Delivery, Timer};
+use crate::{Context, Delivery, Seat, Timer};
 
 /// An entity that is unchanged for this long is taken to have stopped. Any longer, and a lost last update would show.
 pub(super) const REST: Time = Time::from_ms(200.0);
@@ -35,6 +37,11 @@ pub(super) struct Sender {
     gate: Option<Gate>,
     due: Due,
     packer: Packer,
+    feeds: Option<Box<Feeds>>,
+    /// How changing entities travel.
+    updates: Delivery,
+    /// Whether the peer that a change came from may have a use for it, as when that moves it into sight of others.
+    serves_sources: bool,
     owed: Owed,
 }
 
@@ -49,10 +56,12 @@ struct Due {
 }
 
 impl Sender {
-    pub(super) fn new(interval: Time, phase: Time, gate: Option<Gate>) -> Self {
+    pub(super) fn new(terms: &Terms, seat: &Seat, gate: Option<Gate>) -> Self {
+        let updates = if gate.is_some() { Delivery::Reliable } else { Delivery::Datagram };
+        let feeds = Feeds::new(terms, seat, updates).map(Box::new);
         Self {
-            interval,
-            beat: phase,
+            interval: terms.interval,
+            beat: seat.seed.phase(terms.interval),
             alarm: None,
             peers: BTreeSet::new(),
             last_sent: Vec::new(),
@@ -63,6 +72,9 @@ impl Sender {
             gate,
             due: Due::default(),
             packer: Packer::new(),
+            serves_sources: feeds.as_ref().is_some_and(|feeds| feeds.has_interest()),
+            feeds,
+            updates,
             owed: Owed::default(),
         }
     }
@@ -84,13 +96,34 @@ impl Sender {
         self.last_sent[row] = Some(now);
     }
 
+    pub(super) fn feeds(&self) -> Option<&Feeds> {
+        self.feeds.as_deref()
+    }
+
+    /// Learns of all the rows of a store that it takes over.
+    pub(super) fn follow_all(&mut self, store: &Store) {
+        self.feeds.iter_mut().for_each(|feeds| feeds.follow(store, &Vec::from_iter(0..store.view().len())));
+    }
+
+    pub(super) fn hear(&mut self, from: NodeId, ack: Ack) {
+        self.feeds.iter_mut().for_each(|feeds| feeds.hear(from, ack));
+    }
+
     pub(super) fn welcome(&mut self, peer: NodeId, cx: &mut Context<'_>) {
-        let every_row = Vec::from_iter(0..cx.store().view().len());
+        // What a peer is to be the master of again must reach it as it was, with nothing rounded or hidden.
+        let is_returning = |row: &usize| source(*row, cx) == Some(peer);
+        let rows = match &self.feeds {
+            Some(_) => {
+                cx.store().owned_by(peer.workspace()).filter_map(|id| cx.store().row(id)).filter(is_returning).collect()
+            }
+            None => Vec::from_iter(0..cx.store().view().len()),
+        };
         // In pieces, a large store would look to a transport like a backlog that the peer is not reading.
-        if !every_row.is_empty() {
-            let whole = self.packer.encode(Kind::Spawn, &every_row, cx);
+        if !rows.is_empty() {
+            let whole = self.packer.encode(Kind::Spawn, &rows, cx);
             cx.send(peer, Delivery::Reliable, whole);
         }
+        self.feeds.iter_mut().for_each(|feeds| feeds.welcome(peer, cx));
         if self.gate.is_some() && cx.seat().ownership == Ownership::Spawner {
             self.packer.announce_newcomer(&self.peers, cx);
         }
@@ -112,6 +145,7 @@ impl Sender {
     pub(super) fn leave(&mut self, peer: NodeId) {
         self.peers.remove(&peer);
         self.owed.forget(peer);
+        self.feeds.iter_mut().for_each(|feeds| feeds.leave(peer));
     }
 
     /// Has the next tick tell an operation's player its verdict, if that is a peer.
@@ -131,7 +165,7 @@ impl Sender {
 
     #[inline]
     fn has_peer_but(&self, source: Option<NodeId>) -> bool {
-        self.peers.len() > 1 || self.peers.first().is_some_and(|only| Some(*only) != source)
+        self.peers.len() > 1 || self.peers.first().is_some_and(|only| Some(*only) != source || self.serves_sources)
     }
 
     #[inline]
@@ -148,26 +182,51 @@ impl Sender {
         self.beat = now;
         let is_idle = self.revision_sent == cx.store().revision();
         self.sort_changes(cx);
-        let Self { packer, peers, due, gate, .. } = self;
-        if let Some(gate) = gate {
-            gate.sift(&due.new, &mut due.changing, &due.resting, cx);
+        if let Some(feeds) = self.feeds.as_mut().filter(|feeds| feeds.has_interest()) {
+            feeds.follow(cx.store(), &[&self.due.new[..], &self.due.changing, &self.due.resting].concat());
         }
-        packer.despawn(&self.gone, peers, cx);
-        packer.spread(Kind::Spawn, Delivery::Reliable, &due.new, peers, cx);
-        let delivery = if gate.is_some() { Delivery::Reliable } else { Delivery::Datagram };
-        packer.spread(Kind::Update, delivery, &due.changing, peers, cx);
-        packer.spread(Kind::Rest, Delivery::Reliable, &due.resting, peers, cx);
-        due.done.iter().for_each(|row| cx.store_mut().settle(*row));
+        if let Some(gate) = &mut self.gate {
+            gate.sift(&self.due.new, &mut self.due.changing, &self.due.resting, cx);
+        }
+        self.send_due(cx);
+        self.due.done.iter().for_each(|row| cx.store_mut().settle(*row));
         self.gone.clear();
         if !self.owed.is_empty() {
-            self.owed.send(cx);
+            self.owed.send(self.feeds.as_deref_mut(), cx);
+        }
+        for id in self.feeds.iter_mut().flat_map(|feeds| feeds.take_announced()) {
+            self.gate.iter_mut().for_each(|gate| gate.open_for(id));
         }
 
         // While nothing is written, sleep until an entity comes to rest, rather than look at them all at every interval.
         let mut waiting_since = cx.store().changed().iter().filter_map(|row| self.last_sent[*row]);
-        let next =
-            if is_idle { waiting_since.min().map(|sent| sent + REST) } else { waiting_since.next().map(|_| now) };
+        let next = match is_idle {
+            _ if self.feeds.as_ref().is_some_and(|feeds| feeds.has_backlog()) => Some(now),
+            true => waiting_since.min().map(|sent| sent + REST),
+            false => waiting_since.next().map(|_| now),
+        };
         next.into_iter().for_each(|time| self.tick_after(time, cx));
+    }
+
+    #[inline]
+    fn send_due(&mut self, cx: &mut Context<'_>) {
+        let Self { packer, peers, due, gone, .. } = self;
+        let lists = [(Kind::Spawn, &due.new), (Kind::Update, &due.changing), (Kind::Rest, &due.resting)];
+        if let Some(feeds) = &mut self.feeds {
+            let mut happenings: Vec<Happening> =
+                gone.iter().map(|(id, source)| (*id, Kind::Despawn, *source)).collect();
+            for (kind, rows) in lists {
+                happenings.extend(rows.iter().map(|row| (cx.store().view().ids()[*row], kind, source(*row, cx))));
+            }
+            happenings.sort_by_key(|(id, ..)| *id);
+            // A new entity may be listed as resting too.
+            happenings.dedup_by(|later, first| later.0 == first.0 && first.1 == Kind::Spawn);
+            return feeds.spread(&happenings, cx);
+        }
+        packer.despawn(gone, peers, cx);
+        for (kind, rows) in lists {
+            packer.spread(kind, if kind == Kind::Update { self.updates } else { Delivery::Reliable }, rows, peers, cx);
+        }
     }
 
     fn sort_changes(&mut self, cx: &Context<'_>) {

@@ -1,6 +1,6 @@
 //! What following adds for a store under rules, which only the authority changes.
 
-use plugsync_workspace_model::{Time, Turn, Write};
+use plugsync_workspace_model::{EntityId, Time, Turn, View, WorkspaceId, Write};
 
 use super::gate::last_written;
 use super::{Following, Kind};
@@ -17,6 +17,21 @@ impl Following {
     pub(crate) fn foreign(bytes: &[u8]) -> Option<Decoder<'_>> {
         let mut decoder = Decoder::new(bytes);
         (decoder.take() == Ok(Kind::Foreign)).then_some(decoder)
+    }
+
+    /// Whether a message is an acknowledgement, which is all that the authority's follower takes from a peer.
+    pub(crate) fn is_ack(bytes: &[u8]) -> bool {
+        Decoder::new(bytes).take() == Ok(Kind::Ack)
+    }
+
+    /// Whether the replica that embeds this one may tell a player of an entity.
+    pub(crate) fn discloses(&self, player: WorkspaceId, id: EntityId) -> bool {
+        self.sender.feeds().is_none_or(|feeds| feeds.discloses(player, id))
+    }
+
+    /// Blanks the fields that it may not tell a player.
+    pub(crate) fn censor(&self, player: WorkspaceId, view: &mut View) {
+        self.sender.feeds().into_iter().for_each(|feeds| feeds.censor(player, view));
     }
 
     /// At the authority, has the peers learn what a turn did, and its player the verdict.
@@ -45,14 +60,13 @@ impl Following {
 
     pub(super) fn take_receipt(
         &mut self,
-        mut decoder: Decoder<'_>,
+        decoder: Decoder<'_>,
         message: Incoming<'_>,
         cx: &mut Context<'_>,
     ) -> Result<(), Malformed> {
         if message.from != cx.seat().authority {
             return Err(Malformed("news that only the authority has"));
         }
-        decoder.take_states(&mut self.incoming, message.sent)?;
         let verdicts = self.held.read(decoder)?;
         self.merge(message, cx)?;
         let written = self.runs.iter().flat_map(|run| run.rows()).map(|row| last_written(cx.store(), row)).max();

@@ -43,6 +43,10 @@ impl Cccm for ClientPrediction {
         true
     }
 
+    fn sends_by_following(&self, _: &Terms) -> bool {
+        true
+    }
+
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
         let following = Following::of(&*self.others, terms, seat);
         match terms.schema.rules() {

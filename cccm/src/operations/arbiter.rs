@@ -35,7 +35,9 @@ impl Arbiter {
         while let Some(turn) = self.referee.next_due(cx) {
             let played = cx.play(&turn);
             self.following.pass_on(&turn, &played, cx);
-            self.briefing.iter_mut().for_each(|briefing| briefing.note(&turn, &played.effect, cx.now()));
+            self.briefing
+                .iter_mut()
+                .for_each(|briefing| briefing.note(&turn, &played.effect, &self.following, cx.now()));
         }
     }
 
@@ -67,6 +69,9 @@ impl Replica for Arbiter {
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         const STRAY: Malformed = Malformed("something other than operations");
+        if Following::is_ack(message.bytes) {
+            return self.following.receive(message, cx);
+        }
         let mut decoder = Following::foreign(message.bytes).ok_or(STRAY)?;
         let (Note::Channel, Some(channel)) = (decoder.take()?, self.channels.get_mut(&message.from)) else {
             return Err(STRAY);
@@ -93,7 +98,9 @@ impl Replica for Arbiter {
                 self.referee.await_step(STEP, cx);
             }
             BRIEF => {
-                self.briefing.iter_mut().for_each(|briefing| briefing.brief_all(&mut self.message, cx));
+                self.briefing
+                    .iter_mut()
+                    .for_each(|briefing| briefing.brief_all(&self.following, &mut self.message, cx));
                 self.await_briefs(cx);
             }
             _ => self.following.timer(timer, cx),
@@ -102,7 +109,7 @@ impl Replica for Arbiter {
 
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
         self.following.peer(event, cx);
-        self.briefing.iter_mut().for_each(|briefing| briefing.peer(event, &mut self.message, cx));
+        self.briefing.iter_mut().for_each(|briefing| briefing.peer(event, &self.following, &mut self.message, cx));
         match event {
             PeerEvent::Joined(peer) => drop(self.channels.insert(peer, Channel::default())),
             PeerEvent::Left(peer) => {

@@ -3,8 +3,9 @@
 //! Followed states will not do: they come in pieces, and do not say which of the peer's operations they hold.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use plugsync_workspace_model::{Effect, EntityId, NodeId, Store, Time, Turn, WorkspaceId};
+use plugsync_workspace_model::{Effect, EntityId, NodeId, Store, Time, Turn, View, WorkspaceId, Write};
 
 use super::Note;
 use crate::wire::{Decoder, Malformed, Message, Patch};
@@ -53,10 +54,11 @@ impl Briefing {
         first.next_tick_after(cx.now(), self.interval)
     }
 
-    pub(super) fn note(&mut self, turn: &Turn, effect: &Effect, now: Time) {
+    pub(super) fn note(&mut self, turn: &Turn, effect: &Effect, following: &Following, now: Time) {
         if let Some((id, peer)) = turn.decides().and_then(|id| Some((id, self.peers.get_mut(&id.player)?))) {
             peer.last_decided = Some(id.number);
-            peer.written.extend(effect.writes.iter().map(|write| (write.entity(), now)));
+            let written = effect.writes.iter().map(Write::entity).filter(|it| following.discloses(id.player, *it));
+            peer.written.extend(written.map(|entity| (entity, now)));
         }
     }
 
@@ -67,30 +69,45 @@ impl Briefing {
         peer.transit = Some((mean + (took - mean) / 16.0, deviation + ((took - mean).abs() - deviation) / 16.0));
     }
 
-    pub(super) fn peer(&mut self, event: PeerEvent, message: &mut Message, cx: &mut Context<'_>) {
+    pub(super) fn peer(
+        &mut self,
+        event: PeerEvent,
+        following: &Following,
+        message: &mut Message,
+        cx: &mut Context<'_>,
+    ) {
         match event {
             PeerEvent::Joined(node) => {
                 let mut peer = Briefed { node, last_decided: None, transit: None, written: BTreeMap::new() };
-                peer.brief(Delivery::Reliable, message, cx);
+                peer.brief(Delivery::Reliable, following, message, cx);
                 self.peers.insert(node.workspace(), peer);
             }
             PeerEvent::Left(node) => drop(self.peers.remove(&node.workspace())),
         }
     }
 
-    pub(super) fn brief_all(&mut self, message: &mut Message, cx: &mut Context<'_>) {
-        self.peers.values_mut().for_each(|peer| peer.brief(Delivery::Datagram, message, cx));
+    pub(super) fn brief_all(&mut self, following: &Following, message: &mut Message, cx: &mut Context<'_>) {
+        self.peers.values_mut().for_each(|peer| peer.brief(Delivery::Datagram, following, message, cx));
     }
 }
 
 impl Briefed {
-    fn brief(&mut self, delivery: Delivery, message: &mut Message, cx: &mut Context<'_>) {
+    fn brief(&mut self, delivery: Delivery, following: &Following, message: &mut Message, cx: &mut Context<'_>) {
         self.written.retain(|_, written| cx.now() - *written < RECENT);
-        let own = cx.store().owned_by(self.node.workspace());
-        let named = BTreeSet::from_iter(own.chain(self.written.keys().copied()));
+        let (store, player) = (cx.store(), self.node.workspace());
+        let (mut rows, mut gone) = (Vec::new(), Vec::new());
+        for id in BTreeSet::from_iter(store.owned_by(player).chain(self.written.keys().copied())) {
+            match store.row(id) {
+                Some(row) => rows.extend(following.discloses(player, id).then_some(row..row + 1)),
+                None => gone.push(id),
+            }
+        }
+        let mut view = View::new(Arc::clone(store.view().schema()));
+        view.copy_from(store.view(), &rows);
+        following.censor(player, &mut view);
         let transit = self.transit.map(|(mean, deviation)| Time::from_secs(mean + 3.0 * deviation));
         Following::begin_foreign(message).put(&(Note::Brief, self.last_decided, transit));
-        message.put_patch(cx.store(), named, Vec::new());
+        message.put_excerpt(&view, &gone);
         cx.send(self.node, delivery, message);
     }
 }

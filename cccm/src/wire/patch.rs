@@ -30,7 +30,12 @@ impl Message {
 
     /// Adds a patch that holds all of a view.
     pub(crate) fn put_whole(&mut self, view: &View) -> &mut Self {
-        self.put(&(view.tick(), Vec::<EntityId>::new())).put_view(view, &Vec::from_iter(0..view.len()))
+        self.put_excerpt(view, &[])
+    }
+
+    /// The same, with entities that are to go.
+    pub(crate) fn put_excerpt(&mut self, view: &View, gone: &[EntityId]) -> &mut Self {
+        self.put(&(view.tick(), gone)).put_view(view, &Vec::from_iter(0..view.len()))
     }
 }
 

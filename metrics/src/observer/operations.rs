@@ -12,7 +12,7 @@ impl Observer<'_> {
     pub(super) fn observe_rules(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
         let (counts, workspace) = (now >= self.warmup, node.workspace());
         let seat = if let Observation::Shown { caller, .. } = observation { self.seat(node, caller) } else { None };
-        let Connector { truth, meters, authority, server, replicas, umpire: Some(umpire) } =
+        let Connector { truth, meters, authority, server, replicas, umpire: Some(umpire), .. } =
             &mut self.connectors[connector]
         else {
             return;
@@ -51,6 +51,13 @@ impl Observer<'_> {
                     Some(number) => umpire.show(OperationId { player: workspace, number }, seat, verdict),
                     None => Some(Judged { seat, shown: verdict, truth: verdict }),
                 };
+            }
+            (Observation::Submitted(operation), _) => _ = umpire.submitted.insert(operation.id, now),
+            (Observation::Settled { id, .. }, _) => {
+                let submitted = umpire.submitted.remove(&id).filter(|_| counts);
+                if let Some((submitted, ledger)) = submitted.zip(replicas.get_mut(&workspace)) {
+                    meters.show(&Sight::Response(now - submitted), ledger);
+                }
             }
             (Observation::Swapped { .. }, _) => umpire.restart(workspace),
             _ => {}

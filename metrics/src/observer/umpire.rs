@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use plugsync_workspace_model::{OperationId, Rulebook, Tick, Turn, Verdict, View, WorkspaceId, limits};
+use plugsync_workspace_model::{OperationId, Rulebook, Tick, Time, Turn, Verdict, View, WorkspaceId, limits};
 
 pub(super) struct Umpire {
     rules: Rulebook,
@@ -11,6 +11,8 @@ pub(super) struct Umpire {
     /// The last tick and the last own operation that each copy has guessed at.
     cursors: BTreeMap<WorkspaceId, (Option<Tick>, Option<u64>)>,
     violations: usize,
+    /// When each operation that waits for its verdict was submitted.
+    pub(super) submitted: BTreeMap<OperationId, Time>,
 }
 
 enum Half {
@@ -27,7 +29,8 @@ pub(super) struct Judged {
 
 impl Umpire {
     pub(super) fn new(rules: &Rulebook) -> Self {
-        Self { rules: rules.clone(), halves: BTreeMap::new(), cursors: BTreeMap::new(), violations: 0 }
+        let (halves, cursors, submitted) = Default::default();
+        Self { rules: rules.clone(), halves, cursors, violations: 0, submitted }
     }
 
     pub(super) fn decide(&mut self, id: OperationId, truth: Verdict) -> Option<Judged> {

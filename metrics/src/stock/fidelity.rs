@@ -57,7 +57,7 @@ impl Metric for Missing {
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            tally.add_total(frame.missing as f64, frame.missing + frame.ids.len());
+            tally.add_total(frame.missing as f64, frame.due);
         }
     }
 }

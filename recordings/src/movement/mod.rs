@@ -10,18 +10,23 @@ mod series;
 mod side_by_side;
 mod track;
 
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+
 pub use options::MovementOptions;
 pub use track::{Sample, Track};
 
 use crate::columns::Name;
+use crate::conveyor::convey;
 use crate::latency::is_ping;
 use crate::scan::scan;
 use crate::table::{Search, Table};
 use crate::warnings::Warnings;
 use crate::{Layout, ReadError, Subject, text};
+use builder::TrackBuilder;
 use columns::Columns;
 pub(crate) use position::has_positions;
-use sampler::Sampler;
+use sampler::{Reading, Sampler};
 
 /// The contents of a movement file. Every number in it is finite and at most 10¹² in size.
 #[derive(Debug, Clone)]
@@ -66,10 +71,18 @@ pub fn read_movement(bytes: &[u8], options: &MovementOptions) -> Result<Movement
     let table = Table::find(&text.content, &search, &mut warnings)?;
     let columns = Columns::choose(&table, options, &mut warnings)?;
 
-    let mut sampler = Sampler::new(&columns);
-    let mark = scan(&table, &columns.numeric(), &mut warnings, |cells| sampler.read(cells))?;
-    let samples_read = sampler.tracks.samples_read;
-    let tracks = sampler.tracks.finish(columns.shape, columns.clock, &mut warnings)?;
+    let (mut sampler, mut builder, mut of_tracks) =
+        (Sampler::new(&columns), TrackBuilder::default(), Warnings::default());
+    let ControlFlow::Continue(mark) = convey::<_, _, Infallible>(
+        &text.content,
+        |belt| scan(&table, &columns.numeric(), &mut warnings, |cells| sampler.read(cells, belt)),
+        |it: &Reading| {
+            builder.add((&it.id, it.line), it.steps, &it.components, &mut of_tracks).map(ControlFlow::Continue)
+        },
+    )?;
+    warnings.append(of_tracks);
+    let samples_read = builder.samples_read;
+    let tracks = builder.finish(columns.shape, columns.clock, &mut warnings)?;
     plausibility::check(&tracks, samples_read, &table, &columns, &mut warnings)?;
     let layout = Layout::of_table(columns.facts(&table), &table, mark, text.encoding);
     Ok(Movement { tracks, layout, warnings: warnings.into_messages() })

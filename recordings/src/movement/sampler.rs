@@ -1,7 +1,8 @@
 //! Makes a sample of each row, or one for each entity that has columns of its own.
 
-use super::builder::TrackBuilder;
 use super::columns::Columns;
+use crate::ReadError;
+use crate::conveyor::Belt;
 use crate::scan::{Cells, Rejection};
 use crate::values::Timeline;
 use crate::warnings::Oddity;
@@ -13,15 +14,23 @@ pub(super) struct Sampler<'a> {
     columns: &'a Columns,
     timeline: Timeline,
     components: Vec<f64>,
-    pub(super) tracks: TrackBuilder,
+}
+
+/// One entity at one time, on its way to its track.
+#[derive(Default)]
+pub(super) struct Reading {
+    pub(super) id: String,
+    pub(super) line: usize,
+    pub(super) steps: f64,
+    pub(super) components: Vec<f64>,
 }
 
 impl<'a> Sampler<'a> {
     pub(super) fn new(columns: &'a Columns) -> Self {
-        Self { columns, timeline: Timeline::default(), components: Vec::new(), tracks: TrackBuilder::default() }
+        Self { columns, timeline: Timeline::default(), components: Vec::new() }
     }
 
-    pub(super) fn read(&mut self, cells: &mut Cells) -> Result<(), Rejection> {
+    pub(super) fn read(&mut self, cells: &mut Cells, belt: &mut Belt<'_, Reading>) -> Result<(), Rejection> {
         let (columns, row) = (self.columns, cells.row);
         let steps = self.timeline.place(cells.time(columns.time, columns.clock.format())?, row.line, cells.warnings);
         let id = columns.id.map_or(ONLY_ID, |column| row.cell(column));
@@ -30,12 +39,13 @@ impl<'a> Sampler<'a> {
         }
         for body in &columns.bodies {
             match (self.read_components(cells, &body.position), &body.name) {
-                (Ok(()), name) => self.tracks.add(
-                    (name.as_deref().unwrap_or(id), row.line),
-                    steps,
-                    &self.components,
-                    cells.warnings,
-                )?,
+                (Ok(()), name) => {
+                    // The error that stopped the tracks is the one that is reported.
+                    let reading = belt.next().ok_or_else(|| ReadError::new("", ""))?;
+                    name.as_deref().unwrap_or(id).clone_into(&mut reading.id);
+                    (reading.line, reading.steps) = (row.line, steps);
+                    reading.components.clone_from(&self.components);
+                }
                 (Err(Rejection::Skip(_)), Some(_)) => cells.warnings.count(Oddity::AbsentEntity, row.line),
                 (Err(rejection), _) => return Err(rejection),
             }

@@ -1,7 +1,6 @@
 //! JSON Lines as a table: a row for each object, and a column for each path to a value.
 
 use std::borrow::Cow;
-use std::ops::ControlFlow;
 use std::{fmt, mem};
 
 use indexmap::IndexSet;
@@ -9,9 +8,9 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::rows::{Row, Visit, check_width};
-use super::splitter::Record;
+use super::rows::{Split, check_width};
 use crate::ReadError;
+use crate::conveyor::Belt;
 use crate::limits::MAX_OPENING_LINES;
 use crate::warnings::Oddity;
 
@@ -49,13 +48,8 @@ pub(super) fn keys(text: &str) -> Result<Vec<String>, ReadError> {
     Ok(flattener.keys.into_iter().collect())
 }
 
-pub(super) fn visit<T>(
-    text: &str,
-    keys: &[String],
-    mut visitor: impl FnMut(&Row) -> Visit<T>,
-) -> Result<Option<T>, ReadError> {
+pub(super) fn split<'t>(text: &'t str, keys: &[String], belt: &mut Belt<'_, Split<'t>>) {
     let mut flattener = Flattener { keys: keys.iter().cloned().collect(), ..Flattener::default() };
-    let mut record = Record::default();
     for (text, line) in lines(text) {
         let is_object = flattener.start(text);
         // An object that lists others, as a frame does its entities, lends its own values to each of them.
@@ -66,16 +60,14 @@ pub(super) fn visit<T>(
                 flattener.cells.clone_from(&shared);
                 flattener.object(member, 1);
             }
-            record.clear();
-            flattener.cells.iter().for_each(|cell| record.push(cell));
+            let Some(split) = belt.next() else { return };
+            split.record.clear();
+            flattener.cells.iter().for_each(|cell| split.record.push(cell));
             let oddity =
                 if is_object { flattener.has_new_key.then_some(Oddity::NewKey) } else { Some(Oddity::NotJson) };
-            if let ControlFlow::Break(result) = visitor(&Row { line, text, oddity, record: &record })? {
-                return Ok(Some(result));
-            }
+            (split.line, split.text, split.oddity) = (line, text, oddity);
         }
     }
-    Ok(None)
 }
 
 fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {

@@ -14,6 +14,7 @@ pub(crate) use rows::{Row, Visit};
 pub(crate) use separator::Separator;
 
 use crate::columns::Name;
+use crate::conveyor::{Belt, convey};
 use crate::limits::MAX_OPENING_LINES;
 use crate::warnings::{Oddity, Warnings};
 use crate::{ReadError, Subject};
@@ -77,20 +78,22 @@ impl<'a> Table<'a> {
         if search.header.is_some() {
             return Err(ReadError::new("JSON Lines name their own columns", "leave out `header`"));
         }
-        let (names, mut first_rows) = (json_lines::keys(text)?, Vec::new());
-        json_lines::visit(text, &names, |row| {
+        let mut table = Self {
+            subject: search.subject,
+            separator: None,
+            header: Header { names: json_lines::keys(text)?, groups: Vec::new(), source: HeaderSource::Keys },
+            notes: text.lines().take(1).collect(),
+            first_rows: Vec::new(),
+            body: text,
+            first_line: 1,
+        };
+        let mut first_rows = Vec::new();
+        table.visit(|row| {
             first_rows.push(row.cells().map(String::from).collect());
             Ok(if first_rows.len() < MAX_OPENING_LINES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;
-        Ok(Self {
-            subject: search.subject,
-            separator: None,
-            header: Header { names, groups: Vec::new(), source: HeaderSource::Keys },
-            notes: text.lines().take(1).collect(),
-            first_rows,
-            body: text,
-            first_line: 1,
-        })
+        table.first_rows = first_rows;
+        Ok(table)
     }
 
     pub(crate) fn name(&self, column: usize) -> &str {
@@ -103,10 +106,14 @@ impl<'a> Table<'a> {
     }
 
     /// Shows each row to `visitor`, until that stops with a result.
-    pub(crate) fn visit<T>(&self, visitor: impl FnMut(&Row) -> Visit<T>) -> Result<Option<T>, ReadError> {
-        match self.separator {
-            Some(separator) => rows::visit(self.body, self.first_line, separator, visitor),
-            None => json_lines::visit(self.body, &self.header.names, visitor),
-        }
+    pub(crate) fn visit<T>(&self, mut visitor: impl FnMut(&Row) -> Visit<T>) -> Result<Option<T>, ReadError> {
+        let split = |belt: &mut Belt<'_, _>| match self.separator {
+            Some(separator) => rows::split(self.body, self.first_line, separator, belt),
+            None => {
+                json_lines::split(self.body, &self.header.names, belt);
+                Ok(())
+            }
+        };
+        convey(self.body, split, |split| visitor(&split.row())).map(ControlFlow::break_value)
     }
 }

@@ -1,10 +1,11 @@
-//! Streams the rows of a table, one in memory at a time.
+//! Streams the rows of a table, a few in memory at a time.
 
 use std::ops::ControlFlow;
 
 use super::Separator;
 use super::splitter::{Record, Splitter};
 use crate::ReadError;
+use crate::conveyor::Belt;
 use crate::error::quote;
 use crate::limits::{MAX_COLUMNS, MAX_LINE_BYTES};
 use crate::warnings::Oddity;
@@ -41,28 +42,43 @@ impl<'a> Row<'a> {
     }
 }
 
-/// Visits the rows of a text that starts on `line`.
-pub(super) fn visit<T>(
-    mut text: &str,
+/// A row on its way from the stage that splits it.
+#[derive(Default)]
+pub(super) struct Split<'t> {
+    pub(super) line: usize,
+    pub(super) text: &'t str,
+    pub(super) oddity: Option<Oddity>,
+    pub(super) record: Record,
+}
+
+impl Split<'_> {
+    #[inline]
+    pub(super) fn row(&self) -> Row<'_> {
+        Row { line: self.line, text: self.text, oddity: self.oddity, record: &self.record }
+    }
+}
+
+/// Splits the rows of a text that starts on `line`.
+pub(super) fn split<'t>(
+    mut text: &'t str,
     mut line: usize,
     separator: Separator,
-    mut visitor: impl FnMut(&Row) -> Visit<T>,
-) -> Result<Option<T>, ReadError> {
-    let (mut splitter, mut record) = (Splitter::new(separator), Record::default());
+    belt: &mut Belt<'_, Split<'t>>,
+) -> Result<(), ReadError> {
+    let mut splitter = Splitter::new(separator);
     while !text.is_empty() {
-        let (row, breaks) = splitter.split(text, &mut record);
-        if breaks > 0 && (row.len() > MAX_LINE_BYTES || row.matches('"').count() % 2 == 1) {
-            let message = format!("a quotation mark is not closed in {}", quote(row));
-            return Err(ReadError::new(message, "close it or remove it").at(line));
-        }
-        check_width(record.width()).map_err(|error| error.at(line))?;
-        let oddity = (breaks > 0).then_some(Oddity::SeveralLines);
-        if let ControlFlow::Break(result) = visitor(&Row { line, text: row, oddity, record: &record })? {
-            return Ok(Some(result));
-        }
+        let Some(split) = belt.next() else { break };
+        let (row, breaks) = splitter.split(text, &mut split.record);
+        let checked = if breaks > 0 && (row.len() > MAX_LINE_BYTES || row.matches('"').count() % 2 == 1) {
+            Err(ReadError::new(format!("a quotation mark is not closed in {}", quote(row)), "close it or remove it"))
+        } else {
+            check_width(split.record.width())
+        };
+        (split.line, split.text, split.oddity) = (line, row, (breaks > 0).then_some(Oddity::SeveralLines));
+        checked.inspect_err(|_| belt.take_back()).map_err(|error| error.at(line))?;
         (text, line) = (&text[row.len()..], line + breaks + 1);
     }
-    Ok(None)
+    Ok(())
 }
 
 #[inline]

@@ -8,6 +8,7 @@ mod column_names;
 mod exact_values;
 mod frame_rates;
 mod json_lines;
+mod large_files;
 mod latency_tables;
 mod limits;
 mod missing_parameters;

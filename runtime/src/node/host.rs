@@ -80,6 +80,10 @@ impl Host for CopyHost<'_, '_, '_> {
         self.shared.verdicts.push_back((self.post.place, number, verdict, is_final));
     }
 
+    fn searched(&mut self, work: u64) {
+        self.io.observe(self.post.sync, Observation::Searched(work));
+    }
+
     fn break_down(&mut self, why: Breakdown) {
         self.shared.fault.get_or_insert(Fault::Breakdown(why));
     }

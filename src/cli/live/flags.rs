@@ -20,7 +20,7 @@ const LONGEST_S: f64 = 1e9;
 pub(in crate::cli) struct LiveFlags {
     /// Stop after this long [default: at Ctrl-C]
     #[arg(long = "duration-s", value_name = "SECONDS", value_parser = parse_duration)]
-    pub(super) duration: Option<Duration>,
+    pub(in crate::cli) duration: Option<Duration>,
     /// Add an emulated link, in both directions: a preset such as low or 4g, or `Network(delay: …, loss: …)`
     #[arg(long, value_name = "PRESET_OR_RON")]
     pub(in crate::cli) network: Option<String>,

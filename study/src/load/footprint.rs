@@ -19,6 +19,7 @@ pub(super) const MOST_TRIALS: f64 = 1e6;
 const MOST_STEPS: f64 = 1e12;
 /// A frame costs about as much as this many entities in it.
 const STEPS_PER_FRAME: f64 = 20.0;
+const USUALLY_IN_SIGHT: f64 = 50.0;
 
 #[derive(Default)]
 struct Footprint {
@@ -90,7 +91,7 @@ impl Footprint {
             footprint.steps_per_s += instances * rate_hz * STEPS_PER_FRAME;
             for store in stores {
                 let ValidKind::Store(schema) = &architecture.component(*store).kind else { continue };
-                let entities = population(architecture, counts, *store);
+                let entities = population(architecture, counts, *store).min(most_in_sight(architecture, *store));
                 footprint.largest_store = footprint.largest_store.max(entities);
                 footprint.fields += instances * entities * schema.fields().len().max(1) as f64;
                 footprint.steps_per_s += instances * rate_hz * entities;
@@ -98,6 +99,13 @@ impl Footprint {
         }
         footprint
     }
+}
+
+/// What a client with interest management holds cannot be known in advance.
+fn most_in_sight(architecture: &Valid, store: ComponentId) -> f64 {
+    let sync = architecture.sync_of(store).map(|sync| &architecture.syncs[sync]);
+    let is_selected = sync.is_some_and(|sync| sync.terms.sending.interest.is_some() && sync.authority != store);
+    if is_selected { USUALLY_IN_SIGHT } else { f64::INFINITY }
 }
 
 /// The most entities that one copy of a store holds, going by what the behaviours state.

@@ -28,6 +28,8 @@ pub struct Game<'a> {
     pub ownership: &'a str,
     pub interval_ms: f64,
     pub cccm: &'a str,
+    /// The connector's others, as RON.
+    pub attributes: &'a str,
 }
 
 impl Default for Game<'_> {
@@ -44,6 +46,7 @@ impl Default for Game<'_> {
             ownership: "Authority",
             interval_ms: 100.0,
             cccm: "DeadReckoning",
+            attributes: "",
         }
     }
 }
@@ -62,7 +65,9 @@ impl Game<'_> {
             ownership,
             interval_ms,
             cccm,
+            attributes,
         } = self;
+        let attributes = if attributes.is_empty() { String::new() } else { format!(", {attributes}") };
         format!(
             r#"Architecture(
     name: "game",
@@ -81,7 +86,7 @@ impl Game<'_> {
         Call(from: "server.game", to: "server.things"),
         Call(from: "client.game", to: "client.things"),
         Sync(name: "things", stores: ["server.things", "client.things"], authority: "server.things",
-            ownership: {ownership}, interval_ms: {interval_ms}, cccm: {cccm}),
+            ownership: {ownership}, interval_ms: {interval_ms}, cccm: {cccm}{attributes}),
     ],
 )"#
         )

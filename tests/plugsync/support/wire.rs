@@ -19,7 +19,7 @@ pub struct Pair {
     observer: Observer<'static>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Letter {
     pub to: usize,
     pub delivery: Delivery,
@@ -80,6 +80,11 @@ impl Pair {
             delivered.extend(letters);
         }
         delivered
+    }
+
+    /// Every byte that the client of a game is sent in two seconds.
+    pub fn client_mail(game: &Game<'_>) -> Vec<Letter> {
+        Self::new(game).play_until(2000.0).into_iter().filter(|letter| letter.to == Self::CLIENT).collect()
     }
 
     pub fn store(&self, side: usize) -> Option<&Store> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::checks::check_path_root;
 use super::types::Schemas;
 use super::{Architecture, Component, ComponentId, Connector, Hints, Ownership, SyncConnector, Terms, ValidSync};
-use crate::{Problem, Schema, Time, limits};
+use crate::{Assets, Problem, Schema, Time, limits};
 
 /// The connectors that could be resolved, and the problems of the rest.
 pub(super) struct Connections<'a, H: Hints> {
@@ -22,7 +22,7 @@ pub(super) struct Connections<'a, H: Hints> {
 }
 
 impl<'a, H: Hints> Connections<'a, H> {
-    pub(super) fn resolve(architecture: &'a Architecture<H>, schemas: Schemas<'a>) -> Self {
+    pub(super) fn resolve(architecture: &'a Architecture<H>, schemas: Schemas<'a>, assets: &mut Assets) -> Self {
         let mut connections = Self {
             architecture,
             schemas,
@@ -36,7 +36,7 @@ impl<'a, H: Hints> Connections<'a, H> {
         for (index, connector) in architecture.connectors.iter().enumerate() {
             let found = match connector {
                 Connector::Call { from, to } => connections.call(from, to),
-                Connector::Sync(sync) => connections.sync(sync),
+                Connector::Sync(sync) => connections.sync(sync, assets),
             };
             connections.problems.extend(found.into_iter().map(|problem| problem.under(&[&"connectors", &index])));
         }
@@ -76,7 +76,7 @@ impl<'a, H: Hints> Connections<'a, H> {
         found
     }
 
-    fn sync(&mut self, sync: &'a SyncConnector<H>) -> Vec<Problem> {
+    fn sync(&mut self, sync: &'a SyncConnector<H>, assets: &mut Assets) -> Vec<Problem> {
         let mut problems = Vec::new();
         problems.extend(self.claim_name(&sync.name).err().map(|problem| problem.at("name")));
         problems.extend(Problem::unless_within("interval_ms", sync.interval_ms.get(), limits::INTERVAL_MS).err());
@@ -95,7 +95,11 @@ impl<'a, H: Hints> Connections<'a, H> {
         problems.extend(sync.problems_with(&schema));
         let [interval, lag_compensation] = [sync.interval_ms.get(), sync.lag_compensation_ms.get()].map(Time::from_ms);
         let ownership = if schema.rules().is_some() { Ownership::Rules } else { sync.ownership };
-        let terms = Terms { name: sync.name.clone(), schema, ownership, interval, lag_compensation };
+        let sending = sync.sending(&schema, &mut problems);
+        let mut terms = Terms { name: sync.name.clone(), schema, ownership, interval, lag_compensation, sending };
+        let interest = sync.interest.as_ref().map(|interest| H::prepare_interest(interest, &terms, assets));
+        terms.sending.interest =
+            interest.and_then(|it| it.map_err(|problem| problems.push(problem.at("interest"))).ok());
         problems.extend(H::check_cccm(&sync.cccm, &terms).err().map(|problem| problem.at("cccm")));
         if let Some(authority) = authority {
             let stores = stores.into_iter().map(|(id, _)| id).collect();

@@ -24,7 +24,8 @@ impl<H: Hints> Valid<H> {
 
     /// Checks that `next` differs only in modules, intervals, behaviours and frame rates.
     pub fn check_successor(&self, next: &Self) -> Result<(), Problem> {
-        let (mut ours, mut theirs) = (self.excerpt(|_| false), next.excerpt(|_| false));
+        let (mut ours, mut theirs) =
+            (self.excerpt(|id| self.actor(id).is_none()), next.excerpt(|id| next.actor(id).is_none()));
         for (ours, theirs) in ours.syncs_mut().zip(theirs.syncs_mut()) {
             (ours.cccm, ours.interval_ms) = (theirs.cccm.clone(), theirs.interval_ms);
         }
@@ -40,13 +41,17 @@ impl<H: Hints> Valid<H> {
         Err(Problem::new("this cannot change while the game runs", help))
     }
 
-    /// The declaration with `External` in place of every behaviour that is not `needed`.
+    /// The declaration with `External` in place of every behaviour that is not `needed`, and without the interest of
+    /// each connector whose authority is not.
     pub fn excerpt(&self, needed: impl Fn(ComponentId) -> bool) -> Architecture<H> {
         let mut excerpt = self.declared.clone();
         for (_, component) in excerpt.components_mut().filter(|(id, _)| !needed(*id)) {
             if let Component::Actor { behaviour, .. } = component {
                 *behaviour = PlugIn::new(Box::new(External {}));
             }
+        }
+        for (declared, _) in excerpt.syncs_mut().zip(&self.syncs).filter(|(_, sync)| !needed(sync.authority)) {
+            declared.interest = None;
         }
         excerpt
     }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Architecture, Hints, Ownership};
+use super::{Architecture, Hints, Ownership, Sending};
 use crate::{Behaviour, PlugIn, Prepared, Schema, Time, Wiring};
 
 /// An architecture that has passed validation: names are resolved, and behaviours prepared.
@@ -142,4 +142,6 @@ pub struct Terms {
     pub interval: Time,
     /// How far back the rules may look, to judge an operation by what its sender saw.
     pub lag_compensation: Time,
+    /// What is left out of its messages.
+    pub sending: Sending,
 }

@@ -21,7 +21,7 @@ impl<H: Hints> Architecture<H> {
             return Err(problems);
         }
         self.check_declarations(&mut problems);
-        let mut connections = Connections::resolve(self, self.schemas(assets, &mut problems));
+        let mut connections = Connections::resolve(self, self.schemas(assets, &mut problems), assets);
         problems.append(&mut connections.problems);
 
         let mut workspaces = Vec::new();

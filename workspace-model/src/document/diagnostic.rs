@@ -78,6 +78,15 @@ impl Diagnostics {
         self.shown.first().map_or(String::new(), |first| format!("{}; {}", first.message, first.help))
     }
 
+    /// The first error, with its line, as a problem of whatever names its file.
+    pub fn into_problem(self, file: &str) -> Problem {
+        let Some(Diagnostic { message, help, span, .. }) = self.shown.into_iter().next() else {
+            return Problem::new(format!("{file} cannot be read"), "check the file");
+        };
+        let line = span.map(|it| it.source.text.bytes().take(it.range.start).filter(|byte| *byte == b'\n').count() + 1);
+        Problem::new(format!("{file}{}: {message}", line.map_or(String::new(), |line| format!(", line {line}"))), help)
+    }
+
     /// Adds an error, unless it is already here.
     pub fn push(&mut self, diagnostic: Diagnostic) {
         if self.shown.len() == MOST_SHOWN {

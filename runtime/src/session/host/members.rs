@@ -129,7 +129,8 @@ impl Host {
             }
         }
         for node in nodes {
-            let players = self.playing.iter().map(|player| NodeId::new(*player, 0)).collect();
+            let told = Some(&self.playing).filter(|_| self.announces_players());
+            let players = told.into_iter().flatten().map(|player| NodeId::new(*player, 0)).collect();
             let Some(member) = self.member_at(node) else { continue };
             member.stage = Stage::Started;
             cx.mail.send(&mut member.line, &Frame::Start { peers: member.peers.keys().copied().collect(), players });
@@ -139,8 +140,16 @@ impl Host {
         }
     }
 
+    /// With interest management, a guest is not to know of everyone, and to tell it would take the square of their number.
+    fn announces_players(&self) -> bool {
+        self.plan.architecture().syncs.iter().all(|sync| sync.terms.sending.interest.is_none())
+    }
+
     fn announce(&mut self, player: WorkspaceId, is_here: bool, cx: &mut Cx<'_, '_>) {
         cx.mail.notify(if is_here { Notice::PlayerJoined(player) } else { Notice::PlayerLeft(player) });
+        if !self.announces_players() {
+            return;
+        }
         for member in self.members.values_mut().filter(|member| member.stage == Stage::Started) {
             cx.mail.send(&mut member.line, &Frame::Player { first_node: NodeId::new(player, 0), is_here });
         }

@@ -1,0 +1,55 @@
+//! Entities also meet by their teams, on radio channels, and by hand.
+
+use plugsync_workspace_model::{DVec3, EntityId, Value, Write};
+
+use crate::support::{World, entity};
+
+const SPACES: &str = r#"radius: 10, spaces: [
+    Space(publish: "team", subscribe: "team"), Space(publish: "speaks", subscribe: "hears"), Space(subscribe: "watches")]"#;
+
+/// Four players, far apart and each in a team of its own.
+fn strangers() -> (World, [EntityId; 4]) {
+    let (mut world, all) = (World::new(SPACES, ""), [0, 1, 2, 3].map(|player| entity(player, 0)));
+    for (id, number) in all.into_iter().zip(0..) {
+        world.put(id, DVec3::X * 1000.0 * f64::from(number));
+        world.set(id, "team", i64::from(number));
+    }
+    all.into_iter().for_each(|id| assert_eq!(world.seen_by(id), [id]));
+    (world, all)
+}
+
+#[test]
+fn a_player_is_sent_what_it_meets_in_any_space() {
+    let (mut world, [me, mate, speaker, neighbour]) = strangers();
+    world.set(mate, "team", 0);
+    world.set(speaker, "speaks", "9");
+    world.set(me, "hears", vec![Value::from("9"), Value::from("")]);
+    world.put(neighbour, DVec3::Y);
+    assert_eq!(world.seen_by(me), [me, mate, speaker, neighbour]);
+    assert_eq!(world.seen_by(speaker), [speaker]);
+    world.set(mate, "team", 7);
+    world.set(speaker, "speaks", "");
+    assert_eq!(world.seen_by(me), [me, neighbour]);
+}
+
+#[test]
+fn game_code_subscribes_by_hand_even_to_what_is_yet_to_come() {
+    let (mut world, [me, friend, ..]) = strangers();
+    let later = entity(3, 1);
+    world.set(me, "watches", vec![Value::from(friend), Value::from(later)]);
+    assert_eq!(world.seen_by(me), [me, friend]);
+    world.put(later, DVec3::splat(9999.0));
+    world.write(&[Write::Despawn(friend)]);
+    assert_eq!(world.seen_by(me), [me, later]);
+}
+
+#[test]
+fn a_change_stirs_only_those_whom_it_concerns() {
+    let (mut world, [me, far, ..]) = strangers();
+    world.put(far, DVec3::X * 1001.0);
+    assert_eq!(world.matcher.stirred(), Some(far.owner()));
+    world.seen_by(far);
+    world.matcher.take_work();
+    world.seen_by(me);
+    assert_eq!((world.matcher.stirred(), world.matcher.take_work()), (None, 0));
+}

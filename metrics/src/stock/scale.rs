@@ -1,0 +1,52 @@
+//! What matters in a large world. These are measured only where an experiment lists them.
+
+use plugsync_workspace_model::Count;
+use serde::{Deserialize, Serialize};
+
+use super::RATE;
+use crate::{Better, Definition, Metric, Sight, Summary, Tally, Topic};
+
+#[derive(Debug, Serialize, Deserialize)]
+struct InterestWork {}
+
+#[typetag::serde]
+impl Metric for InterestWork {
+    fn definition(&self) -> Definition {
+        let about = "Tiles, entities and cells of the map that interest management examines a second.";
+        Definition::new("interest_work", RATE, Summary::PerAuthoritySecond, about)
+            .better(Better::Lower)
+            .only(Topic::Search)
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Search(work) = sight {
+            tally.add(*work as f64);
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct ResponseMs {
+    /// Without it, the mean.
+    percentile: Option<Count<99>>,
+}
+
+#[typetag::serde]
+impl Metric for ResponseMs {
+    fn definition(&self) -> Definition {
+        let (name, summary) = match self.percentile.map(Count::get) {
+            Some(percentile) => {
+                (format!("response_p{percentile}_ms"), Summary::Quantile(f64::from(percentile) / 100.0))
+            }
+            None => ("response_ms".into(), Summary::Mean),
+        };
+        let about = "The time from a player's operation until its final verdict is back, whatever the frame rate.";
+        Definition::new(&name, "ms", summary, about).better(Better::Lower).of_rules().only(Topic::Feedback)
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Response(time) = sight {
+            tally.add(time.ms());
+        }
+    }
+}

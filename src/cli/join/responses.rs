@@ -1,0 +1,64 @@
+//! How long the bots wait for the verdicts on their operations, by this machine's own clock.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use plugsync_metrics::Histogram;
+use plugsync_runtime::{Observation, Probe};
+use plugsync_workspace_model::{NodeId, OperationId, Time};
+
+#[derive(Default)]
+pub(super) struct Responses {
+    /// Why the first bot that was dropped or refused was.
+    pub(super) first_loss: Option<String>,
+    started: Option<Instant>,
+    waiting: BTreeMap<(usize, OperationId), Instant>,
+    count: u64,
+    total_ms: f64,
+    histogram: Histogram,
+}
+
+impl Responses {
+    /// Operations count from now on.
+    pub(super) fn start(&mut self) {
+        self.started = Some(Instant::now());
+    }
+
+    pub(super) fn note_loss(&mut self, why: Option<String>) {
+        self.first_loss = self.first_loss.take().or(why);
+    }
+
+    pub(super) fn summary(&self) -> String {
+        let quantiles = self.histogram.quantile(0.5).zip(self.histogram.quantile(0.99));
+        let Some((started, (median, p99))) = self.started.zip(quantiles) else {
+            return "No operation was answered.".into();
+        };
+        let (count, seconds, waiting) = (self.count, started.elapsed().as_secs_f64(), self.waiting.len());
+        let mean = self.total_ms / count as f64;
+        format!(
+            "{count} operations were answered in {seconds:.1} s, and {waiting} were still waiting.\n\
+             Response: mean {mean:.1} ms, median {median:.1} ms, 99th percentile {p99:.1} ms"
+        )
+    }
+}
+
+impl Probe for Responses {
+    fn observe(&mut self, _: Time, _: NodeId, connector: usize, observation: Observation<'_>) {
+        match observation {
+            Observation::Submitted(operation) if self.started.is_some() => {
+                self.waiting.insert((connector, operation.id), Instant::now());
+            }
+            Observation::Settled { id, .. } => {
+                let Some(submitted) = self.waiting.remove(&(connector, id)) else { return };
+                let ms = submitted.elapsed().as_secs_f64() * 1e3;
+                (self.count, self.total_ms) = (self.count + 1, self.total_ms + ms);
+                self.histogram.add(ms, 1);
+            }
+            _ => {}
+        }
+    }
+
+    fn wants_shifts(&self, _: Time) -> bool {
+        false
+    }
+}

@@ -1,0 +1,116 @@
+//! A hidden field is in no byte that a client is sent: whatever it holds, the bytes are the same.
+
+use plugsync::model::*;
+use serde::{Deserialize, Serialize};
+
+use crate::support::{Game, Pair, script};
+
+const FIELDS: &str = r#""position": Position, "secret": Int"#;
+const SECRET: FieldId = FieldId(1);
+
+/// Keeps one entity that walks and one that stands, and writes their secrets in every `N`th frame.
+async fn keep<const N: i64>(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+    let mut writes = Writes::new();
+    let ids = [actor.spawn(&mut writes), actor.spawn(&mut writes)];
+    for frame in 1.. {
+        writes.move_to(ids[0], DVec3::X * actor.frame().await.secs(), DVec3::ZERO);
+        ids.iter().filter(|_| frame % N == 0).for_each(|id| writes.set(*id, SECRET, frame * N));
+        actor.write(store, &mut writes).await?;
+    }
+    Ok(())
+}
+
+#[test]
+fn neither_its_values_nor_when_it_is_written_can_be_told() {
+    for (cccm, more) in
+        [("NonPredictive", ""), ("Adaptive", "deltas: true"), ("Interpolation", "budget: Budget(bytes_per_s: 900)")]
+    {
+        let mail = |server: String, who: &str| {
+            let attributes = &format!(r#"visibility: {{"secret": {who}}}, {more}"#);
+            Pair::client_mail(&Game { fields: FIELDS, server: &server, cccm, attributes, ..Game::default() })
+        };
+        for (who, is_hidden) in [("Servers", true), ("Owner", true), ("Everyone", false)] {
+            assert_eq!(mail(script(keep::<1>), who) == mail(script(keep::<7>), who), is_hidden, "{cccm}, {who}");
+        }
+    }
+}
+
+/// An operation gives its player a piece, and writes a secret on that and on one that is no player's.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Whispers {
+    own: i64,
+    others: i64,
+}
+
+#[typetag::serde]
+impl Rules for Whispers {
+    fn prepare(&self, _: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
+        Rulebook::new(self.clone(), Positive::clamped(60.0))
+    }
+}
+
+impl Logic for Whispers {
+    type Operation = ();
+    const STEPS: bool = false;
+
+    fn start(&self, world: &mut World<'_>) {
+        world.spawn();
+    }
+
+    fn apply(&self, (): &(), player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        let own = world.owned_by(player).next().map(Entity::id).unwrap_or_else(|| world.spawn());
+        world.set(own, SECRET, self.own);
+        world.entities().filter(|it| it.id() != own).for_each(|other| world.set(other.id(), SECRET, self.others));
+        Some(Outcome::Done)
+    }
+}
+
+#[test]
+fn receipts_and_briefs_keep_it_too_and_only_its_owner_is_told() {
+    let client = &script(|mut actor, store| async move {
+        loop {
+            actor.frame().await;
+            actor.read_all().await?;
+            actor.submit(store, &());
+        }
+    });
+    for cccm in ["Interpolation", "ClientPrediction"] {
+        let mail = |who: &str, own: i64, others: i64| {
+            let (rules, attributes) =
+                (&format!("Whispers(own: {own}, others: {others})"), &format!(r#"visibility: {{"secret": {who}}}"#));
+            Pair::client_mail(&Game {
+                fields: FIELDS,
+                rules,
+                server: "Viewer",
+                client,
+                client_hz: 5.0,
+                cccm,
+                attributes,
+                ..Game::default()
+            })
+        };
+        assert!(mail("Servers", 1, 2) == mail("Servers", 3, 4), "{cccm}");
+        assert!(mail("Owner", 1, 2) == mail("Owner", 1, 4) && mail("Owner", 1, 2) != mail("Owner", 3, 2), "{cccm}");
+    }
+}
+
+#[test]
+fn what_a_player_writes_reaches_the_server_and_no_other_player() {
+    let (client, attributes) = (&script(keep::<1>), r#"visibility: {"secret": Owner}"#);
+    let game = Game {
+        fields: FIELDS,
+        server: "Viewer",
+        client,
+        clients: 2,
+        ownership: "Spawner",
+        attributes,
+        ..Game::default()
+    };
+    let mut simulation = game.start("Constant(ms: 10)", 1, None);
+    simulation.run_until(Time::from_secs(1.0)).unwrap();
+    let secrets = simulation.nodes().map(|node| {
+        let view = node.store("things").unwrap().view();
+        (view.len(), view.entities().filter(|entity| entity.int(SECRET) != 0).count())
+    });
+    assert_eq!(Vec::from_iter(secrets), [(4, 4), (4, 2), (4, 2)]);
+}

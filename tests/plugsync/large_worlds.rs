@@ -1,0 +1,40 @@
+//! The experiments on large worlds show what their sources found.
+
+use crate::support::{Sandbox, assert_near, project};
+
+fn run(name: &str, flags: &str) -> Sandbox {
+    let (sandbox, file) = (Sandbox::new(), project(&format!("experiments/world/{name}.ron")));
+    sandbox.ok(&format!("run '{}' --no-plots --out out {flags}", file.display()));
+    sandbox
+}
+
+#[test]
+fn rays_send_least_and_cost_most_and_strategies_that_know_the_walls_beat_those_that_do_not() {
+    let summary = run("interest", "--replications 2 --duration-s 8").summary("out");
+    let of = |scheme, metric| summary.mean(&[scheme, metric]);
+    let by_updates = [
+        "ray visibility",
+        "tile visibility",
+        "tile distance",
+        "distance",
+        "hexagonal tiles",
+        "square tiles",
+        "everything",
+    ];
+    assert!(by_updates.map(|it| of(it, "updates_per_s")).is_sorted_by(|a, b| a < b));
+    for cheaper in
+        ["distance", "square tiles", "hexagonal tiles", "tile visibility", "tile neighbours", "tile path distance"]
+    {
+        assert!(of(cheaper, "interest_work") < of("ray visibility", "interest_work"), "{cheaper}");
+    }
+    assert!(of("everything", "missing") == 0.0 && of("tile distance", "missing") < of("ray visibility", "missing"));
+}
+
+/// A verdict waits half an interval on average, besides the round trip.
+#[test]
+fn the_load_test_answers_in_a_round_trip_and_half_an_interval() {
+    let summary = run("load", "--set client.count=300 --set Piece.rules.side=60 --duration-s 12").summary("out");
+    assert_near(summary.get("response_ms"), 1.0 + 2.5, 0.05);
+    assert_near(summary.get("response_p99_ms"), 1.0 + 5.0, 0.05);
+    assert!(summary.get("missing") < 0.01);
+}

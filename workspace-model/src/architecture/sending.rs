@@ -1,0 +1,133 @@
+//! The attributes of a sync connector that make it send less.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Hints, SyncConnector};
+use crate::{EntityId, FieldId, FieldKind, Positive, Problem, Schema, Scope, WorkspaceId, limits};
+
+/// The steps of a quantized field.
+const STEPS: RangeInclusive<f64> = 1e-9..=limits::MAGNITUDE;
+/// Any coarser, and a quaternion could round to zero.
+const ROTATION_STEPS: RangeInclusive<f64> = 1e-9..=1.0;
+
+/// What a connector leaves out of its messages, beyond what its module does.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Sending {
+    /// Whether a state is sent as its difference from the last that the peer has acknowledged.
+    pub deltas: bool,
+    /// For each field, the step that it is rounded to.
+    pub steps: Vec<Option<f64>>,
+    /// For each field, who is sent it.
+    pub visibility: Vec<Visibility>,
+    /// What each client may be sent.
+    pub budget: Option<Budget>,
+    /// Which entities each client is sent. Only the authority's node is sure to have it.
+    pub interest: Option<Arc<dyn Scope>>,
+}
+
+/// Who is sent a field. For all others it keeps its initial value.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Visibility {
+    /// Every copy.
+    #[default]
+    Everyone,
+    /// The authority, and the player whose entity it is.
+    Owner,
+    /// The authority.
+    Servers,
+}
+
+/// A limit on what one client is sent.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Budget {
+    /// The mean rate.
+    pub bytes_per_s: f64,
+    /// The field that says how fast an entity's claim grows while it waits.
+    pub priority: Option<FieldId>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename = "Budget")]
+pub(super) struct DeclaredBudget {
+    bytes_per_s: Positive,
+    priority: Option<String>,
+}
+
+impl Sending {
+    /// The name of the first attribute that is in use, if any is.
+    pub fn attribute(&self) -> Option<&'static str> {
+        let uses = [
+            ("interest", self.interest.is_some()),
+            ("visibility", self.visibility.iter().any(|it| *it != Visibility::Everyone)),
+            ("budget", self.budget.is_some()),
+            ("quantize", self.steps.iter().any(Option::is_some)),
+            ("deltas", self.deltas),
+        ];
+        uses.into_iter().find_map(|(name, is_used)| is_used.then_some(name))
+    }
+}
+
+impl Visibility {
+    /// Whether a player is sent such a field of an entity.
+    pub fn admits(self, player: WorkspaceId, entity: EntityId) -> bool {
+        self == Self::Everyone || (self == Self::Owner && entity.is_of(player))
+    }
+}
+
+impl<H: Hints> SyncConnector<H> {
+    /// All but the interest. An entry that is at fault is left out.
+    pub(super) fn sending(&self, schema: &Schema, problems: &mut Vec<Problem>) -> Sending {
+        let count = schema.fields().len();
+        let (mut steps, mut visibility) = (vec![None; count], vec![Visibility::Everyone; count]);
+        for (name, step) in &self.quantize {
+            match quantized(name, step.get(), schema) {
+                Ok(field) => steps[field.0] = Some(step.get()),
+                Err(problem) => problems.push(problem.under(&[&"quantize", name])),
+            }
+        }
+        for (name, audience) in &self.visibility {
+            match schema.find(name) {
+                Ok(field) => visibility[field.0] = *audience,
+                Err(problem) => problems.push(problem.in_key().under(&[&"visibility", name])),
+            }
+        }
+        let budget = self.budget.as_ref().map(|budget| budget.resolve(schema));
+        let budget = budget.and_then(|it| it.map_err(|problem| problems.push(problem.at("budget"))).ok());
+        Sending { deltas: self.deltas, steps, visibility, budget, interest: None }
+    }
+}
+
+fn quantized(name: &str, step: f64, schema: &Schema) -> Result<FieldId, Problem> {
+    use FieldKind::{Acceleration, Angle, Position, Rotation, Scalar, Velocity};
+    let field = schema.find(name).map_err(Problem::in_key)?;
+    let steps = match schema.fields()[field.0].kind {
+        Position | Velocity | Acceleration | Angle | Scalar => STEPS,
+        Rotation => ROTATION_STEPS,
+        _ => return Err(Problem::new(format!("`{name}` is discrete, so it cannot be rounded"), "remove it").in_key()),
+    };
+    if steps.contains(&step) {
+        return Ok(field);
+    }
+    let help = format!("give a step from {:e} to {}", steps.start(), steps.end());
+    Err(Problem::new(format!("`{name}` cannot be rounded to steps of {step}"), help))
+}
+
+impl DeclaredBudget {
+    fn resolve(&self, schema: &Schema) -> Result<Budget, Problem> {
+        let priority = self.priority.as_ref().map(|name| {
+            let field = schema.find(name)?;
+            let is_number = matches!(schema.fields()[field.0].kind, FieldKind::Scalar | FieldKind::Int);
+            is_number
+                .then_some(field)
+                .ok_or(Problem::new(format!("`{name}` is no number"), "name a `Scalar` or an `Int`"))
+        });
+        let priority = priority.transpose().map_err(|problem: Problem| problem.at("priority"))?;
+        Ok(Budget { bytes_per_s: self.bytes_per_s.get(), priority })
+    }
+}

@@ -1,0 +1,54 @@
+use std::mem;
+
+use crate::{Census, EntityId, View};
+
+/// Tells game code which entities have come into its reads of a store, and which have left them.
+///
+/// ```
+/// # use std::sync::Arc;
+/// # use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Schema, Sighting, Sightings, Store};
+/// # let mut store = Store::new(Arc::new(Schema::new("Thing", [("position", FieldKind::Position)])));
+/// # let id = EntityId { spawner: NodeId::from((0, 0, 0)), counter: 0 };
+/// # store.insert(id, Master::first(id.spawner));
+/// # let view = store.view();
+/// let mut sightings = Sightings::default();
+/// assert_eq!(sightings.since_last(view), [Sighting::Appeared(id)]);
+/// assert_eq!(sightings.since_last(view), []);
+/// ```
+#[derive(Debug, Clone)]
+pub struct Sightings {
+    census: Census,
+    /// In order.
+    present: Vec<EntityId>,
+    changes: Vec<Sighting>,
+}
+
+/// A change in what an actor is shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sighting {
+    /// The entity was spawned, or has come into the player's interest.
+    Appeared(EntityId),
+    /// It was despawned, or has left that interest. A player is not told which.
+    Disappeared(EntityId),
+}
+
+impl Default for Sightings {
+    fn default() -> Self {
+        Self { census: Census::UNKNOWN, present: Vec::new(), changes: Vec::new() }
+    }
+}
+
+impl Sightings {
+    /// How a view differs from the last one that was given: what has gone, and then what has come.
+    pub fn since_last(&mut self, view: &View) -> &[Sighting] {
+        self.changes.clear();
+        if !mem::replace(&mut self.census, view.census()).matches(view.census()) {
+            let earlier = mem::replace(&mut self.present, view.ids().to_vec());
+            self.present.sort_unstable();
+            let gone = earlier.iter().filter(|id| self.present.binary_search(id).is_err());
+            let come = self.present.iter().filter(|id| earlier.binary_search(id).is_err());
+            self.changes.extend(gone.copied().map(Sighting::Disappeared).chain(come.copied().map(Sighting::Appeared)));
+        }
+        &self.changes
+    }
+}
