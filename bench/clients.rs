@@ -5,8 +5,6 @@
 
 #[path = "clients/audience.rs"]
 mod audience;
-#[path = "clients/server.rs"]
-mod server;
 mod support;
 
 use std::process::ExitCode;
@@ -14,7 +12,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use audience::{Audience, Reception};
-use server::{Reading, Server};
+use support::server::{Reading, Server};
 use support::{Outcome, exit_code, verdict};
 
 const CLIENTS: usize = 500;

@@ -7,14 +7,11 @@ mod support;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::process::{ExitCode, Stdio};
-use std::time::Instant;
+use std::process::ExitCode;
 
-use support::{Outcome, exit_code, program, verdict};
-use wait4::Wait4;
+use support::{Outcome, cost, exit_code, program, verdict};
 
 const ROWS: [u64; 2] = [1_000_000, 10_000_000];
-const ROUNDS: usize = 3;
 const LEAST_MB_PER_S: f64 = 100.0;
 const MOST_MEMORY_RATIO: f64 = 2.0;
 /// A row of the large file may take this many times as long as one of the small.
@@ -66,7 +63,7 @@ fn main() -> Outcome<ExitCode> {
         for rows in ROWS {
             let bytes = write(shape, rows, &file)?;
             // `check` does all that a run does before its first trial, which includes hashing the file.
-            let (read, loaded) = (cost("inspect", &file)?, cost("check", &game)?);
+            let (read, loaded) = (cost(program().arg("inspect").arg(&file))?, cost(program().arg("check").arg(&game))?);
             let (mb, memory_ratio) = (bytes / 1e6, loaded.peak_bytes / bytes);
             let [read_rate, load_rate] = [&read, &loaded].map(|cost| mb / cost.seconds);
             println!("{}, {rows} rows, {mb:.0} MB:", shape.name);
@@ -95,24 +92,4 @@ fn write(shape: &Shape, rows: u64, path: &Path) -> Outcome<f64> {
     }
     file.flush()?;
     Ok(fs::metadata(path)?.len() as f64)
-}
-
-struct Cost {
-    /// Of the best round.
-    seconds: f64,
-    peak_bytes: f64,
-}
-
-fn cost(command: &str, file: &Path) -> Outcome<Cost> {
-    let mut cost = Cost { seconds: f64::MAX, peak_bytes: 0.0 };
-    for _ in 0..ROUNDS {
-        let start = Instant::now();
-        let usage = program().arg(command).arg(file).stdout(Stdio::null()).spawn()?.wait4()?;
-        if !usage.status.success() {
-            return Err(format!("`{command}` refused the recording").into());
-        }
-        cost.seconds = cost.seconds.min(start.elapsed().as_secs_f64());
-        cost.peak_bytes = cost.peak_bytes.max(usage.rusage.maxrss as f64);
-    }
-    Ok(cost)
 }

@@ -1,4 +1,4 @@
-//! `plugsync` with more plug-ins: a module, behaviours, rules, a metric and a delay model.
+//! `plugsync` with more plug-ins: a module, behaviours, rules, a metric, a delay model and a strategy of interest.
 //!
 //! `cargo run --release --example plugins -- run examples/plugins/experiment.ron`
 
@@ -6,6 +6,7 @@ mod coins;
 mod damped;
 mod near_share;
 mod spiky;
+mod strips;
 mod zigzag;
 
 fn main() -> std::process::ExitCode {

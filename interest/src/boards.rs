@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 use plugsync_workspace_model::{DVec3, EntityId, WorkspaceId};
@@ -20,7 +21,7 @@ pub(crate) enum Topic {
 }
 
 #[derive(Default)]
-pub(crate) struct Boards(IndexMap<Topic, Board>);
+pub(crate) struct Boards(IndexMap<Topic, Board, RandomState>);
 
 #[derive(Default)]
 pub(crate) struct Board {

@@ -1,9 +1,11 @@
 //! Matches entities with players. A player is looked at again only when something on one of its topics has changed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use plugsync_workspace_model::{DVec3, Entity, EntityId, Matcher, Store, WorkspaceId};
 
 use crate::boards::{Boards, Topic, apart_from};
@@ -21,10 +23,11 @@ pub(crate) struct Criteria {
 pub(crate) struct Matching {
     criteria: Criteria,
     boards: Boards,
-    /// The topics of each entity, in order.
-    published: BTreeMap<EntityId, Vec<Topic>>,
-    players: BTreeMap<WorkspaceId, Outlook>,
-    stirred: BTreeSet<WorkspaceId>,
+    /// Where each entity is, and its topics in order.
+    published: IndexMap<EntityId, (DVec3, Vec<Topic>), RandomState>,
+    players: IndexMap<WorkspaceId, Outlook, RandomState>,
+    /// Each with whether its set of entities may have changed, and not only their states.
+    stirred: BTreeMap<WorkspaceId, bool>,
     /// Lends its memory to the next outlook.
     spare: Outlook,
     tiles: Vec<Tile>,
@@ -52,23 +55,32 @@ impl Matching {
         Self { criteria, boards, published, players, stirred, spare, tiles, work: 0 }
     }
 
-    /// Moves an entity to its present topics, or with `None` removes it. Adds those that it is or was on to `touched`.
-    fn publish(&mut self, id: EntityId, entity: Option<Entity<'_>>, touched: &mut Vec<Topic>) {
+    /// Moves an entity to its present topics, or with `None` removes it.
+    ///
+    /// Those that it is or was on are added to `touched`, each with whether it may now be matched in another way.
+    fn publish(&mut self, id: EntityId, entity: Option<Entity<'_>>, touched: &mut Vec<(Topic, bool)>) {
         let (mut topics, at) = (Vec::new(), entity.map_or(DVec3::ZERO, flat));
         if let Some(entity) = entity {
             topics.extend(self.criteria.geometry.iter().map(|geometry| Topic::Tile(geometry.tile_of(at))));
             self.criteria.spaces.iter().for_each(|space| space.published(entity, &mut topics));
             topics.sort_unstable();
         }
-        let earlier = self.published.remove(&id).unwrap_or_default();
-        for topic in apart_from(&earlier, &topics) {
+        let earlier = self.published.get(&id);
+        let has_moved = entity.is_none() || earlier.is_none_or(|(was_at, were)| *was_at != at || *were != topics);
+        touched.extend(topics.iter().cloned().chain([Topic::Entity(id)]).map(|topic| (topic, has_moved)));
+        if self.players.contains_key(&id.owner()) {
+            // It may be an eye, whose fields say what it subscribes to.
+            *self.stirred.entry(id.owner()).or_default() |= has_moved || !self.criteria.spaces.is_empty();
+        }
+        if !has_moved {
+            return;
+        }
+        for topic in apart_from(earlier.map_or(&[], |(_, topics)| topics), &topics) {
             self.boards.edit(topic, |board| _ = board.publishers.remove(&id));
-            touched.push(topic.clone());
+            touched.push((topic.clone(), true));
         }
         topics.iter().for_each(|topic| self.boards.edit(topic, |board| _ = board.publishers.insert(id, at)));
-        touched.extend(topics.iter().cloned().chain([Topic::Entity(id)]));
-        self.published.extend(entity.map(|_| (id, topics)));
-        self.stirred.extend(Some(id.owner()).filter(|owner| self.players.contains_key(owner)));
+        drop(if entity.is_some() { self.published.insert(id, (at, topics)) } else { self.published.swap_remove(&id) });
     }
 
     fn survey(&mut self, player: WorkspaceId, store: &Store, outlook: &mut Outlook) {
@@ -166,26 +178,28 @@ impl Matcher for Matching {
         }
         touched.sort_unstable();
         touched.dedup();
-        self.stirred
-            .extend(touched.iter().filter_map(|topic| self.boards.get(topic)).flat_map(|board| &board.subscribers));
+        for (topic, has_moved) in touched {
+            let subscribers = self.boards.get(&topic).into_iter().flat_map(|board| &board.subscribers);
+            subscribers.for_each(|player| *self.stirred.entry(*player).or_default() |= has_moved);
+        }
     }
 
     fn join(&mut self, player: WorkspaceId) {
         self.players.entry(player).or_default();
-        self.stirred.insert(player);
+        self.stirred.insert(player, true);
     }
 
     fn leave(&mut self, player: WorkspaceId) {
         self.stirred.remove(&player);
-        self.players.remove(&player).into_iter().for_each(|outlook| self.subscribe(player, &outlook.topics, &[]));
+        self.players.swap_remove(&player).into_iter().for_each(|outlook| self.subscribe(player, &outlook.topics, &[]));
     }
 
     fn stirred(&self) -> Option<WorkspaceId> {
-        self.stirred.first().copied()
+        self.stirred.keys().next().copied()
     }
 
     fn look(&mut self, player: WorkspaceId, store: &Store) -> &[EntityId] {
-        if self.stirred.remove(&player) || !self.players.contains_key(&player) {
+        if self.stirred.remove(&player) == Some(true) || !self.players.contains_key(&player) {
             self.look_again(player, store);
         }
         self.players.get(&player).map_or(&[], |outlook| &outlook.entities)

@@ -97,7 +97,7 @@ pub enum Event {
     PlayerJoined(WorkspaceId),
     /// A player has gone, and their entities go too.
     PlayerLeft(WorkspaceId),
-    /// An entity is in a store's snapshot for the first time.
+    /// An entity has come into a store's snapshot: it was spawned, or is now in this player's interest.
     EntityAppeared {
         /// The store's name.
         store: Rc<str>,

@@ -81,10 +81,11 @@ impl Transport {
     pub fn listen(address: SocketAddr, identity: &Identity, emulation: Option<Emulation>) -> Result<Self, SetupError> {
         let (mut transport, posts) = Self::new();
         let spawner = transport.tasks.spawner()?;
-        let endpoint = socket::open(address, Some(quic::listener(identity)?), emulation.as_ref(), &spawner)?;
+        let config = quic::listener(identity)?;
+        let endpoint = socket::open(address, Some(config.clone()), emulation.as_ref(), &spawner)?;
         let bound = endpoint.local_addr().map_err(|error| SetupError::Socket(address, error))?;
         transport.local_address = Arc::new(bound.into());
-        transport.accepting = spawner.start(listener::accept(endpoint, posts, spawner.clone()));
+        transport.accepting = spawner.start(listener::accept(endpoint, quic::crowded(config), posts, spawner.clone()));
         Ok(transport)
     }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use plugsync_workspace_model::Time;
 
-/// How many round trips are remembered: a quarter of a minute's worth, which drift does not spoil.
+/// How many round trips are remembered: a quarter of a minute's worth, as a rule, which drift does not spoil.
 const SAMPLES: usize = 32;
 /// How many it takes to set the clock.
 const ENOUGH: usize = 5;
@@ -15,7 +15,7 @@ const LEAP: Time = Time::from_ms(500.0);
 /// The pause between two pings until the clock is set.
 const SHORTEST_PAUSE: Time = Time::from_ms(25.0);
 /// The pause from then on.
-const USUAL_PAUSE: Time = Time::from_ms(500.0);
+pub(crate) const USUAL_PAUSE: Time = Time::from_ms(500.0);
 
 /// Turns a local clock into the shared one, by pings to the node that keeps it. Its driver carries those.
 #[derive(Debug)]
@@ -37,9 +37,9 @@ impl ClockEstimate {
         Self { samples, corrected, target, is_running, next_ping: now, pause: USUAL_PAUSE }
     }
 
-    /// Pings often enough for the answers to show, within a time-out, that the other node is there.
-    pub(crate) fn keep_within(&mut self, timeout: Time) {
-        self.pause = Time::from_nanos(timeout.nanos() / 10).clamp(SHORTEST_PAUSE, USUAL_PAUSE);
+    /// Takes the pause between pings that the other node asks for.
+    pub(crate) fn pace(&mut self, pause: Time) {
+        self.pause = pause.max(SHORTEST_PAUSE);
     }
 
     /// The local time at which the next ping is due.

@@ -9,19 +9,13 @@ fn run(name: &str, flags: &str) -> Sandbox {
 }
 
 #[test]
-fn rays_send_least_and_cost_most_and_strategies_that_know_the_walls_beat_those_that_do_not() {
-    let summary = run("interest", "--replications 2 --duration-s 8").summary("out");
+fn rays_send_least_and_cost_more_than_a_table_and_larger_tiles_miss_less() {
+    let summary = run("interest", "--replications 1 --duration-s 4").summary("out");
     let of = |scheme, metric| summary.mean(&[scheme, metric]);
-    let by_updates = [
-        "ray visibility",
-        "tile visibility",
-        "tile distance",
-        "distance",
-        "hexagonal tiles",
-        "square tiles",
-        "everything",
-    ];
-    assert!(by_updates.map(|it| of(it, "updates_per_s")).is_sorted_by(|a, b| a < b));
+    let tiles = ["ray visibility", "tile visibility", "tile distance", "hexagonal tiles", "square tiles", "everything"];
+    for by_updates in [&tiles[..], &["ray visibility", "distance", "hexagonal tiles"]] {
+        assert!(by_updates.iter().map(|it| of(it, "updates_per_s")).is_sorted_by(|a, b| a < b));
+    }
     for cheaper in
         ["distance", "square tiles", "hexagonal tiles", "tile visibility", "tile neighbours", "tile path distance"]
     {

@@ -8,6 +8,8 @@ mod damped;
 mod near_share;
 #[path = "../../examples/plugins/spiky.rs"]
 mod spiky;
+#[path = "../../examples/plugins/strips.rs"]
+mod strips;
 #[path = "../../examples/plugins/zigzag.rs"]
 mod zigzag;
 
@@ -43,6 +45,19 @@ fn a_users_rules_run_under_modules_that_they_know_nothing_of() {
     assert!(measured.mean(&["rollback", "disagreement"]) > 0.1);
     assert!(["lockstep", "semmo"].iter().all(|it| measured.mean(&[it, "disagreement"]) == 0.0));
     assert!(["lockstep", "semmo"].iter().all(|it| measured.mean(&[it, "success"]) < 0.9));
+}
+
+#[test]
+fn a_users_strategy_decides_what_is_sent() {
+    for (x, is_sent) in [(-101, false), (-99, true), (199, true), (201, false)] {
+        let server = &format!("Waypoints(points: [({x}, 0), ({x}, 9000)], speed: 9000)");
+        let (client, attributes) =
+            ("Waypoints(points: [(50, 0), (51, 0)], speed: 1)", "interest: Interest(radius: 100, strategy: Strips)");
+        let reads = Game { server, client, ownership: "Spawner", attributes, ..Game::default() }
+            .reads_on("Constant(ms: 10)", 1.0);
+        let (.., view) = reads.0.iter().rfind(|(_, node, _)| node.workspace().index == 1).unwrap();
+        assert_eq!(view.len(), 1 + usize::from(is_sent), "{x}");
+    }
 }
 
 #[test]

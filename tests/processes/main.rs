@@ -7,6 +7,7 @@ mod support;
 
 mod admission;
 mod bad_input;
+mod bots;
 mod cut_off;
 mod dead_client;
 mod dead_server;

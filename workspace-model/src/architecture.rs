@@ -78,6 +78,7 @@ enum Component {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(bound = "")]
+#[allow(clippy::large_enum_variant, reason = "an architecture has few")]
 enum Connector<H: Hints> {
     Call { from: String, to: String },
     Sync(SyncConnector<H>),

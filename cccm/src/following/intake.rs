@@ -123,7 +123,10 @@ impl Intake {
         mut found: impl FnMut(usize),
     ) {
         if !self.codec.deltas || decoder.take::<u64>().is_ok() {
-            let note = |id, _, _| Ok(store.row(id).into_iter().for_each(&mut found));
+            let note = |id, _, _| {
+                store.row(id).into_iter().for_each(&mut found);
+                Ok(())
+            };
             // A malformed message is refused whole, so whatever was listed for it does no harm.
             let _ = decoder.take_packed((&self.codec, message.sent), |_, _| None, note);
         }

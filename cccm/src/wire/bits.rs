@@ -28,12 +28,16 @@ impl BitWriter {
     }
 
     /// Adds the lowest `count` bits of a number, at most 64.
+    #[inline]
     pub(super) fn put(&mut self, bits: u64, count: u32) {
-        let shifted = (u128::from(bits) & ((1 << count) - 1)) << (self.len % 8);
-        let first = self.len / 8;
+        let (first, used) = (self.len / 8, self.len % 8);
+        let begun = if used == 0 { 0 } else { self.bytes[first] };
+        let joined = (u128::from(bits) & ((1 << count) - 1)) << used | u128::from(begun);
         self.len += count as usize;
-        self.bytes.resize(self.len.div_ceil(8), 0);
-        self.bytes[first..].iter_mut().zip(shifted.to_le_bytes()).for_each(|(byte, more)| *byte |= more);
+        // A copy of a fixed length is much faster than one of just the bytes that are needed.
+        self.bytes.truncate(first);
+        self.bytes.extend_from_slice(&joined.to_le_bytes());
+        self.bytes.truncate(self.len.div_ceil(8));
     }
 
     /// Adds one bit, and returns it.
@@ -63,23 +67,35 @@ impl<'a> BitReader<'a> {
         Self { bytes, at: 0 }
     }
 
-    pub(super) fn take(&mut self, count: u32) -> Result<u64, Malformed> {
-        let bytes = self.bytes.get(self.at / 8..(self.at + count as usize).div_ceil(8)).ok_or(CUT_SHORT)?;
-        let bits = bytes.iter().rfold(0, |bits, byte| bits << 8 | u128::from(*byte)) >> (self.at % 8);
-        self.at += count as usize;
-        Ok((bits & ((1 << count) - 1)) as u64)
+    /// The next 120 bits at least, with zeros past the end.
+    #[inline]
+    fn peek(&self) -> u128 {
+        let rest = &self.bytes[self.at / 8..];
+        let near_the_end = || rest.iter().rfold(0, |bits, byte| bits << 8 | u128::from(*byte));
+        rest.first_chunk().map_or_else(near_the_end, |bytes| u128::from_le_bytes(*bytes)) >> (self.at % 8)
     }
 
+    #[inline]
+    fn skip(&mut self, count: u32) -> Result<(), Malformed> {
+        self.at = Some(self.at + count as usize).filter(|at| *at <= 8 * self.bytes.len()).ok_or(CUT_SHORT)?;
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn take(&mut self, count: u32) -> Result<u64, Malformed> {
+        let bits = self.peek() & ((1 << count) - 1);
+        self.skip(count).map(|()| bits as u64)
+    }
+
+    #[inline]
     pub(super) fn flag(&mut self) -> Result<bool, Malformed> {
         Ok(self.take(1)? == 1)
     }
 
     pub(super) fn number(&mut self, order: u32) -> Result<i64, Malformed> {
         const TOO_LARGE: Malformed = Malformed("a packed number that is too large");
-        let mut width = 0;
-        while !self.flag()? {
-            width = Some(width + 1).filter(|width| width + order <= 64).ok_or(TOO_LARGE)?;
-        }
+        let width = Some(self.peek().trailing_zeros()).filter(|width| width + order <= 64).ok_or(TOO_LARGE)?;
+        self.skip(width + 1)?;
         let high = (1 << width | u128::from(self.take(width)?)) - 1;
         let natural = u64::try_from(high << order | u128::from(self.take(order)?)).map_err(|_| TOO_LARGE)?;
         Ok((natural >> 1) as i64 ^ -((natural & 1) as i64))

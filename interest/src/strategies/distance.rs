@@ -31,14 +31,15 @@ impl Strategy for RayVisibility {
 
 #[derive(Debug)]
 pub(crate) struct Circle {
-    /// They only find the candidates.
+    radius: f64,
+    /// They only find the candidates. Each is as wide as the circle, which so meets four at most.
     squares: Squares,
     walls: Option<Arc<Map>>,
 }
 
 impl Circle {
     pub(crate) fn new(radius: f64, walls: Option<Arc<Map>>) -> Self {
-        Self { squares: Squares { side: radius }, walls }
+        Self { radius, squares: Squares { side: 2.0 * radius }, walls }
     }
 }
 
@@ -47,11 +48,15 @@ impl Geometry for Circle {
         self.squares.tile_of(point)
     }
 
-    fn tiles_round(&self, eye: DVec3, tiles: &mut Vec<Tile>, work: &mut u64) {
-        self.squares.tiles_round(eye, tiles, work);
+    fn tiles_round(&self, eye: DVec3, tiles: &mut Vec<Tile>, _: &mut u64) {
+        let [Tile(left, top), Tile(right, bottom)] = [eye - self.radius, eye + self.radius].map(|it| self.tile_of(it));
+        // Far out, rounding could put the two any number of tiles apart.
+        for x in (left..=right).take(3) {
+            tiles.extend((top..=bottom).take(3).map(|y| Tile(x, y)));
+        }
     }
 
     fn sees(&self, eye: DVec3, point: DVec3, work: &mut u64) -> bool {
-        eye.distance(point) <= self.squares.side && self.walls.as_ref().is_none_or(|map| map.is_clear(eye, point, work))
+        eye.distance(point) <= self.radius && self.walls.as_ref().is_none_or(|map| map.is_clear(eye, point, work))
     }
 }

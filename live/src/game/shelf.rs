@@ -1,11 +1,10 @@
 //! The last read of one store.
 
-use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use plugsync_workspace_model::{CallError, Callee, Census, EntityId, StoreHandle, View};
+use plugsync_workspace_model::{CallError, Callee, Sighting, Sightings, StoreHandle, View};
 
 use super::Event;
 
@@ -40,14 +39,13 @@ pub(super) struct Shelf {
     asked: u64,
     answered: u64,
     /// The entities that the game has been told of.
-    told: (Census, BTreeSet<EntityId>),
+    told: Sightings,
 }
 
 impl Shelf {
     pub(super) fn new(store: &Callee) -> Self {
         let (name, view) = (store.name.as_str().into(), Rc::new(View::new(Arc::clone(&store.schema))));
-        let told = (Census::UNKNOWN, BTreeSet::new());
-        Self { name, handle: store.handle, view, outcome: Ok(()), asked: 0, answered: 0, told }
+        Self { name, handle: store.handle, view, outcome: Ok(()), asked: 0, answered: 0, told: Sightings::default() }
     }
 
     pub(super) fn ask(&mut self) {
@@ -69,12 +67,9 @@ impl Shelf {
     }
 
     pub(super) fn tell_changes(&mut self, events: &mut Vec<Event>) {
-        if self.told.0.matches(self.view.census()) {
-            return;
-        }
-        let (present, store) = (BTreeSet::from_iter(self.view.ids().iter().copied()), || Rc::clone(&self.name));
-        events.extend(self.told.1.difference(&present).map(|&entity| Event::EntityGone { store: store(), entity }));
-        events.extend(present.difference(&self.told.1).map(|&entity| Event::EntityAppeared { store: store(), entity }));
-        self.told = (self.view.census(), present);
+        events.extend(self.told.since_last(&self.view).iter().map(|sighting| match *sighting {
+            Sighting::Appeared(entity) => Event::EntityAppeared { store: Rc::clone(&self.name), entity },
+            Sighting::Disappeared(entity) => Event::EntityGone { store: Rc::clone(&self.name), entity },
+        }));
     }
 }

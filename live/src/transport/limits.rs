@@ -37,6 +37,8 @@ pub(super) const MOST_HANDSHAKES: usize = 512;
 pub(super) const CALLER_BUFFER: u64 = 16 * KIB as u64;
 /// With this many connections, callers are refused.
 pub(super) const MOST_CONNECTIONS: usize = 16_384;
+/// Callers past this many connections are not pinged when they are quiet.
+pub(super) const MOST_KEPT_ALIVE: usize = 128;
 /// The most addresses of one name that a dialer tries.
 pub(super) const MOST_ADDRESSES: usize = 8;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use quinn::{Connection, Endpoint, Incoming};
+use quinn::{Connection, Endpoint, Incoming, ServerConfig};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -10,11 +10,18 @@ use tokio::time::timeout;
 use super::connection::carry;
 use super::handle::Handle;
 use super::inbox::{Inbox, Post};
-use super::limits::{BUSY_HANDSHAKES, HANDSHAKE_TIMEOUT, LONGEST_GREETING, MOST_CONNECTIONS, MOST_HANDSHAKES};
+use super::limits::{
+    BUSY_HANDSHAKES, HANDSHAKE_TIMEOUT, LONGEST_GREETING, MOST_CONNECTIONS, MOST_HANDSHAKES, MOST_KEPT_ALIVE,
+};
 use super::tasks::Spawner;
 
 /// Shakes hands with callers, and starts a task for each that gets through.
-pub(super) async fn accept(endpoint: Endpoint, posts: mpsc::UnboundedSender<Post>, spawner: Spawner) {
+pub(super) async fn accept(
+    endpoint: Endpoint,
+    crowded: Arc<ServerConfig>,
+    posts: mpsc::UnboundedSender<Post>,
+    spawner: Spawner,
+) {
     let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
     let mut handshakes = JoinSet::new();
     let mut next_number = 0;
@@ -33,7 +40,8 @@ pub(super) async fn accept(endpoint: Endpoint, posts: mpsc::UnboundedSender<Post
             caller = endpoint.accept() => {
                 let Some(caller) = caller else { return };
                 if let Some((caller, place)) = screen(caller, handshakes.len(), &places) {
-                    handshakes.spawn(shake_hands(caller, place));
+                    let is_crowded = MOST_CONNECTIONS - places.available_permits() > MOST_KEPT_ALIVE;
+                    handshakes.spawn(shake_hands(caller, is_crowded.then(|| Arc::clone(&crowded)), place));
                 }
             }
         }
@@ -55,9 +63,19 @@ fn screen(caller: Incoming, handshakes: usize, places: &Arc<Semaphore>) -> Optio
     None
 }
 
-async fn shake_hands(caller: Incoming, place: OwnedSemaphorePermit) -> Option<(Connection, OwnedSemaphorePermit)> {
+async fn shake_hands(
+    caller: Incoming,
+    config: Option<Arc<ServerConfig>>,
+    place: OwnedSemaphorePermit,
+) -> Option<(Connection, OwnedSemaphorePermit)> {
     let address = caller.remote_address();
-    let outcome = timeout(HANDSHAKE_TIMEOUT, caller).await.unwrap_or(Err(quinn::ConnectionError::TimedOut));
+    let connecting = async {
+        match config {
+            Some(config) => caller.accept_with(config)?.await,
+            None => caller.await,
+        }
+    };
+    let outcome = timeout(HANDSHAKE_TIMEOUT, connecting).await.unwrap_or(Err(quinn::ConnectionError::TimedOut));
     let connection = outcome.inspect_err(|error| tracing::debug!(%address, ?error, "a handshake failed")).ok()?;
     Some((connection, place))
 }

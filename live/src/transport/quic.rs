@@ -19,25 +19,32 @@ const LOSS_ROUND_TRIPS: f32 = 1.25;
 /// The round trip that is assumed until one is measured. Too low a guess makes a slow link's first packets time out,
 /// and each time-out doubles the wait for every later repair of the handshake.
 const FIRST_ROUND_TRIP: Duration = Duration::from_millis(500);
-/// A quiet connection is pinged this often. The answer shows what was lost, sooner than QUIC's doubling time-out would.
+/// A listener pings a quiet connection this often. The answer shows what was lost, sooner than QUIC's doubling time-out
+/// would. A guest's pings for the time do the same for a dialer.
 const KEEP_ALIVE: Duration = Duration::from_millis(250);
 
 pub(super) fn listener(identity: &Identity) -> Result<ServerConfig, SetupError> {
     let mut config = ServerConfig::with_crypto(Arc::new(tls::listener(identity)?));
     config
-        .transport_config(transport(LISTENER_WINDOW))
+        .transport_config(transport(LISTENER_WINDOW, Some(KEEP_ALIVE)))
         .max_incoming(2 * MOST_HANDSHAKES)
         .incoming_buffer_size(CALLER_BUFFER);
     Ok(config)
 }
 
+/// The same for a listener that has too many connections to ping each.
+pub(super) fn crowded(mut config: ServerConfig) -> Arc<ServerConfig> {
+    config.transport_config(transport(LISTENER_WINDOW, None));
+    Arc::new(config)
+}
+
 pub(super) fn dialer(fingerprint: Fingerprint) -> Result<ClientConfig, SetupError> {
     let mut config = ClientConfig::new(Arc::new(tls::dialer(fingerprint)?));
-    config.transport_config(transport(DIALER_WINDOW));
+    config.transport_config(transport(DIALER_WINDOW, None));
     Ok(config)
 }
 
-fn transport(receive_window: u32) -> Arc<TransportConfig> {
+fn transport(receive_window: u32, keep_alive: Option<Duration>) -> Arc<TransportConfig> {
     let mut config = TransportConfig::default();
     config
         .max_concurrent_uni_streams(VarInt::from_u32(1))
@@ -48,7 +55,7 @@ fn transport(receive_window: u32) -> Arc<TransportConfig> {
         .datagram_receive_buffer_size(Some(DATAGRAM_BUFFER))
         .datagram_send_buffer_size(DATAGRAM_BUFFER)
         .max_idle_timeout(Some(VarInt::from_u32(IDLE_TIMEOUT_MS).into()))
-        .keep_alive_interval(Some(KEEP_ALIVE))
+        .keep_alive_interval(keep_alive)
         .initial_rtt(FIRST_ROUND_TRIP)
         .packet_threshold(MOST_REORDERING)
         .time_threshold(LOSS_ROUND_TRIPS)

@@ -39,8 +39,8 @@ pub(super) enum Frame<'a> {
     Report { node: NodeId, why: &'a str },
     /// A guest asks the time. Each of these two counts the datagrams that its sender has sent.
     Ping { sent: Time, datagrams: u64 },
-    /// The host tells it.
-    Pong { asked: Time, shared: Time, datagrams: u64 },
+    /// The host tells it, and how long to wait between pings.
+    Pong { asked: Time, shared: Time, datagrams: u64, pause: Time },
     /// The host's heartbeat. It goes reliably, so a guest that has stopped reading cannot answer.
     Challenge(Time),
     /// The guest's answer.

@@ -122,13 +122,13 @@ impl Guest {
                     return Err(Malformed("a seat that its plan does not have").into());
                 }
                 (self.seat, self.timeout) = (Some(Seat { node, host, plays, seed, plan }), timeout);
-                self.clock.keep_within(timeout);
                 cx.mail.notify(Notice::Seated(node));
             }
             (Frame::Challenge(sent), Some(_), _) => cx.mail.send(line, &Frame::Echo(sent)),
-            (Frame::Pong { asked, shared, datagrams }, Some(_), _) if asked <= cx.now => {
+            (Frame::Pong { asked, shared, datagrams, pause }, Some(_), _) if asked <= cx.now => {
                 line.hear_count(datagrams);
                 line.hear_round_trip(cx.now - asked);
+                self.clock.pace(pause.min(self.timeout));
                 self.clock.hear(asked, shared, cx.now);
                 if self.clock.is_set() && !std::mem::replace(&mut self.is_ready, true) {
                     cx.mail.send(line, &Frame::Ready);

@@ -17,12 +17,14 @@ use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
 use super::seating::{Seat, Seating};
 use super::{Connection, Ending, Hosting, Input, Notice, PeerFigures, Secrets};
+use crate::clock::USUAL_PAUSE;
 use crate::{Fault, Node, Outbox, Probe};
 
 /// How often the guests are looked over.
 const BEAT: Time = Time::from_ms(100.0);
 /// How long after an answer the next challenge goes out, unless the time-out is short.
 const CHALLENGE_PAUSE: Time = Time::from_secs(1.0);
+const PAUSE_FOR_EACH_GUEST: Time = Time::from_ms(2.0);
 
 pub(super) struct Host {
     pub(super) node: Option<Node>,
@@ -156,6 +158,7 @@ impl Host {
     }
 
     fn receive(&mut self, connection: Connection, bytes: &[u8], cx: &mut Cx<'_, '_>) -> Result<(), Parting> {
+        let pause = self.pause(USUAL_PAUSE);
         let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
         member.allowance.spend(bytes.len(), cx.now)?;
         let (frame, content) = Frame::open(bytes)?;
@@ -166,7 +169,7 @@ impl Host {
             (Frame::Ping { sent, datagrams }, _, Some(_)) => {
                 member.line.hear_count(datagrams);
                 let (shared, datagrams) = (cx.now - self.origin, member.line.datagrams_sent());
-                cx.mail.send(&mut member.line, &Frame::Pong { asked: sent, shared, datagrams });
+                cx.mail.send(&mut member.line, &Frame::Pong { asked: sent, shared, datagrams, pause });
             }
             (Frame::Echo(sent), ..) if member.challenge == Some(sent) => {
                 member.line.hear_round_trip(cx.now - sent);
@@ -228,9 +231,17 @@ impl Host {
         }
     }
 
+    /// The pause between pings or challenges. It shrinks with a short time-out, and grows with a crowd, whose heartbeats
+    /// would otherwise cost more than its game.
+    fn pause(&self, usual: Time) -> Time {
+        let timeout = self.hosting.limits.timeout.nanos();
+        let for_the_crowd = (PAUSE_FOR_EACH_GUEST.nanos() * self.members.len() as i64).min(timeout / 3);
+        Time::from_nanos(usual.nanos().min(timeout / 10).max(for_the_crowd))
+    }
+
     fn look_over_guests(&mut self, cx: &mut Cx<'_, '_>) {
         let timeout = self.hosting.limits.timeout;
-        let pause = CHALLENGE_PAUSE.min(Time::from_nanos(timeout.nanos() / 10));
+        let pause = self.pause(CHALLENGE_PAUSE);
         let mut offenders = Vec::new();
         for (connection, member) in &mut self.members {
             member.line.reckon_rates(cx.now);

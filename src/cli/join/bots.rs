@@ -10,6 +10,7 @@ use plugsync_refinery::Plan;
 use plugsync_workspace_model::document::Diagnostic;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::{JoinSet, LocalSet};
+use tracing::{Dispatch, dispatcher};
 
 use super::responses::Responses;
 use crate::cli::live::{Interrupts, sleep_for, unusable};
@@ -88,7 +89,11 @@ async fn gather<F: Future<Output = ()> + 'static>(
         crowd.doors.acquire().await.map_err(unusable)?.forget();
         if let Some(why) = &crowd.responses.borrow().first_loss {
             let help = "check that the server runs, that this is its invite, and its `--max-players`";
-            return Err(Diagnostic::new(format!("{} bots joined, and then: {why}", crowd.playing.get()), help).into());
+            return Err(Diagnostic::new(
+                format!("{} of {count} bots joined, and then: {why}", crowd.playing.get()),
+                help,
+            )
+            .into());
         }
         if number == 1 {
             crowd.doors.add_permits(JOINING_AT_ONCE - 1);
@@ -106,7 +111,7 @@ async fn attend(mut station: Station, crowd: Rc<Crowd>, mut stop: watch::Receive
         tokio::select! {
             biased;
             _ = &mut stopped => break None,
-            () = station.wait() => drop(station.work(Some(&mut *crowd.responses.borrow_mut()))),
+            () = station.wait() => work_quietly(&mut station, &mut crowd.responses.borrow_mut()),
         }
         if let Some(ending) = station.session().ending() {
             break (!is_seated || !ending.is_orderly()).then(|| ending.to_string());
@@ -128,4 +133,10 @@ async fn attend(mut station: Station, crowd: Rc<Crowd>, mut stop: watch::Receive
         crowd.doors.add_permits(1)
     }
     station.shut_down().await;
+}
+
+/// A log of each bot's doings would be thousands of lines.
+fn work_quietly(station: &mut Station, responses: &mut Responses) {
+    thread_local!(static SILENCE: Dispatch = Dispatch::none());
+    SILENCE.with(|silence| dispatcher::with_default(silence, || drop(station.work(Some(responses)))));
 }

@@ -1,10 +1,14 @@
 //! What the benchmarks share.
 #![allow(dead_code, reason = "each benchmark uses a part")]
 
+pub mod server;
+
 use std::error::Error;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
+
+use wait4::Wait4;
 
 pub type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -27,6 +31,27 @@ pub fn timed(command: &mut Command) -> Outcome<(f64, String)> {
         return Err(format!("{command:?} failed").into());
     }
     Ok((start.elapsed().as_secs_f64(), String::from_utf8(output.stdout)?))
+}
+
+pub struct Cost {
+    /// Of the best round.
+    pub seconds: f64,
+    pub peak_bytes: f64,
+}
+
+/// Runs a command that must succeed, three times.
+pub fn cost(command: &mut Command) -> Outcome<Cost> {
+    let mut cost = Cost { seconds: f64::MAX, peak_bytes: 0.0 };
+    for _ in 0..3 {
+        let start = Instant::now();
+        let usage = command.stdout(Stdio::null()).spawn()?.wait4()?;
+        if !usage.status.success() {
+            return Err(format!("{command:?} failed").into());
+        }
+        cost.seconds = cost.seconds.min(start.elapsed().as_secs_f64());
+        cost.peak_bytes = cost.peak_bytes.max(usage.rusage.maxrss as f64);
+    }
+    Ok(cost)
 }
 
 /// A metric's rows of the summary that a run has written to `out`. There is at least one.
