@@ -126,6 +126,16 @@ fn the_plot_for_choosing_a_module_is_current() {
     }
 }
 
+#[test]
+fn the_page_on_large_worlds_quotes_the_committed_results() {
+    let summary = Measured::from_rows(Sandbox::new().rows(project("results/interest/summary.csv").to_str().unwrap()));
+    let page = fs::read_to_string(project("docs/worlds.md")).unwrap();
+    let table = Vec::from_iter(rows(&page).take(10));
+    for (row, column) in table[1..].iter().flat_map(|row| (1..4).map(move |column| (row, column))) {
+        assert_quotes(row[column], Some(summary.mean(&[row[0], table[0][column]])));
+    }
+}
+
 /// Each table there follows its command. Its columns are the scheme, any paths that are set, and metrics.
 #[test]
 fn the_games_page_quotes_what_its_commands_give() {

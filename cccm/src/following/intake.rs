@@ -48,10 +48,11 @@ pub(super) struct Intake {
     peers: BTreeMap<NodeId, Heard>,
     /// By entity and message. Each entity has only one peer as its source.
     histories: BTreeMap<EntityId, BTreeMap<u64, Rc<Coded>>>,
-    /// The last message that was read: its number, and whether every entity in it had its base.
+    /// The number of the last message that was read.
     number: u64,
-    is_whole: bool,
-    /// Its entities, each with the number of its base.
+    /// Its entities whose bases are gone. The store has a later state of each, or none.
+    pub(super) overtaken: Vec<EntityId>,
+    /// Its other entities, each with the number of its base.
     entities: Vec<(EntityId, Option<u64>, Coded)>,
     message: Message,
 }
@@ -67,19 +68,20 @@ impl Intake {
     pub(super) fn new(terms: &Terms) -> Self {
         // Half an interval less, so that jitter does not put it off by a whole one.
         let pause = Time::from_nanos(terms.interval.nanos() * (2 * INTERVALS_BETWEEN_ACKS - 1) / 2);
-        let (peers, histories, entities, message) = Default::default();
-        Self { codec: Codec::new(terms), pause, peers, histories, number: 0, is_whole: false, entities, message }
+        let (peers, histories, overtaken, entities, message) = Default::default();
+        Self { codec: Codec::new(terms), pause, peers, histories, number: 0, overtaken, entities, message }
     }
 
     /// Decodes a message's entities, and keeps nothing yet. One whose base is gone has been overtaken, and is left out.
     pub(super) fn read(&mut self, decoder: &mut Decoder<'_>, sent: Time, states: &mut States) -> Result<(), Malformed> {
         let number: u64 = if self.codec.deltas { decoder.take()? } else { 0 };
-        (self.number, self.is_whole) = (number, true);
+        self.number = number;
+        self.overtaken.clear();
         self.entities.clear();
         let (earlier, mut ids) = (|back: i64| number.wrapping_sub(back as u64), BTreeSet::new());
         let base_of = |id, back| self.histories.get(&id)?.get(&earlier(back)).cloned();
         decoder.take_packed((&self.codec, sent), base_of, |id, back, state| {
-            self.is_whole &= state.is_some();
+            self.overtaken.extend(state.is_none().then_some(id));
             self.entities.extend(state.map(|state| (id, (back != 0).then(|| earlier(back)), state)));
             // Each copy would cost the size of its base, and only a few bits.
             ids.insert(id).then_some(()).ok_or(Malformed("one entity twice"))
@@ -101,7 +103,7 @@ impl Intake {
             }
         }
         let heard = self.peers.entry(from).or_default();
-        if self.is_whole {
+        if self.overtaken.is_empty() {
             heard.ack.add(self.number);
         }
         if kind == Kind::Spawn {

@@ -69,8 +69,9 @@ impl Following {
         }
         let verdicts = self.held.read(decoder)?;
         self.merge(message, cx)?;
-        let written = self.runs.iter().flat_map(|run| run.rows()).map(|row| last_written(cx.store(), row)).max();
-        let written = written.unwrap_or(Time::MIN);
+        let overtaken = self.intake.overtaken.iter().filter_map(|id| cx.store().row(*id));
+        let rows = self.runs.iter().flat_map(|run| run.rows()).chain(overtaken);
+        let written = rows.map(|row| last_written(cx.store(), row)).max().unwrap_or(Time::MIN);
         // What is written twice in one instant is stamped a few nanoseconds later, perhaps after it is sent.
         self.newest.0 = self.newest.0.max(written);
         self.held.add(verdicts, written);
