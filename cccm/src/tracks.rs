@@ -26,6 +26,11 @@ impl Tracks {
         Self { gate: Some((threshold, model.batch)), ..self }
     }
 
+    /// Whether states are held back until a threshold is passed.
+    pub fn has_threshold(&self) -> bool {
+        self.gate.is_some()
+    }
+
     /// Changes what is shown, and not when states are sent.
     pub(crate) fn wrapped<B: Batch + 'static>(self, wrap: impl FnOnce(Box<dyn Batch>) -> B) -> Self {
         Self { batch: Box::new(wrap(self.batch)), gate: self.gate }

@@ -37,6 +37,13 @@ impl Map {
             let message = format!("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
             return Err(Diagnostic::new(message, "use larger cells").into());
         }
+        if !bytes.contains(&b'(') {
+            return Err(Diagnostic::new(
+                "it is not a map",
+                r###"write it as `Map(cell: 10, rows: ["#..#", "#..#"])`"###,
+            )
+            .into());
+        }
         let mut decoded = Tree::parse(&Source::file(path, bytes)?)?.decode::<Declared>();
         let map = decoded.value.as_ref().map(Declared::build);
         let map = map.and_then(|map| map.map_err(|problem| decoded.report([problem.at("rows")])).ok());

@@ -40,6 +40,15 @@ impl Hints for Attributes {
                 format!("use a follower or `ClientPrediction`, or remove `{attribute}`"),
             ));
         }
+        let players_write = terms.ownership == architecture::Ownership::Spawner;
+        if players_write
+            && terms.sending.interest.is_some()
+            && cccm.follower(terms).is_some_and(|it| it.has_threshold())
+        {
+            let message =
+                "with a `threshold`, players do not tell the authority where they are, which `interest` must know";
+            return Err(Problem::new(message, "remove the `threshold`; `deltas` and `quantize` also save bytes"));
+        }
         Ok(())
     }
 }

@@ -71,15 +71,15 @@ impl<'s> Results<'s> {
 
     /// What the user should know before trusting the tables.
     pub fn warnings(&self) -> Vec<String> {
-        // It is defined as soon as any reader has any entity to see, shown or not.
-        let missing = self.metrics.iter().position(|metric| metric.name == "missing");
+        // The first is defined as soon as any reader has any entity in sight, shown or not. Interest may show more than that.
+        let is_of_reads = |metric: &usize| ["missing", "fidelity"].contains(&&*self.metrics[*metric].name);
         let connectors = self.study.connectors().into_iter().enumerate();
-        let unseen =
-            connectors.filter(|(place, _)| !missing.is_some_and(|it| self.defined_metrics(*place).contains(&it)));
+        let unseen = connectors.filter(|(place, _)| !self.defined_metrics(*place).iter().any(is_of_reads));
         let warn = |(_, name)| {
             format!(
                 "on `{name}`, no actor read an entity of another workspace after the warm-up, so most metrics are \
-                 undefined; check that one calls the store, and that such entities exist in that time"
+                 undefined; check that one calls the store, that such entities exist in that time, and that any \
+                 `interest` takes them in"
             )
         };
         let too_many = self.family().is_none().then(|| {

@@ -171,3 +171,30 @@ fn mistakes_are_explained() {
     let eyeless = refusal("Authority", "radius: 9", "");
     insta::assert_snapshot!(interests.map(|it| refusal("Spawner", it, "")).concat() + &of_maps.concat() + &eyeless);
 }
+
+#[test]
+fn a_threshold_is_refused_since_it_hides_where_players_are() {
+    for cccm in ["DeadReckoning(threshold: 5)", "Smoothed(inner: DeadReckoning(threshold: 5))"] {
+        let sandbox = Game { cccm, ..watching(PASSER_BY, "interest: Interest(radius: 9)") }.in_experiment("seed: 1");
+        assert!(sandbox.refused("check e.ron").contains("remove the `threshold`"), "{cccm}");
+    }
+}
+
+#[test]
+fn a_map_that_is_only_drawn_or_empty_is_shown_its_form() {
+    let sandbox = watching(PASSER_BY, r#"interest: Interest(radius: 9, map: "m.ron")"#).in_experiment("seed: 1");
+    for map in ["####\n#..#\n", ""] {
+        sandbox.write("m.ron", map);
+        assert!(sandbox.refused("check e.ron").contains("Map(cell: 10, rows: ["), "{map}");
+    }
+}
+
+#[test]
+fn a_run_warns_only_if_nothing_was_ever_sent() {
+    for (strategy, is_warned) in [("Distance", true), ("Everything", false)] {
+        let attributes = &format!("interest: Interest(radius: 0.1, strategy: {strategy})");
+        let output =
+            watching(PASSER_BY, attributes).in_experiment("seed: 1").output("run e.ron --no-plots --duration-s 6");
+        assert_eq!(String::from_utf8(output.stderr).unwrap().contains("no actor read"), is_warned, "{strategy}");
+    }
+}

@@ -90,3 +90,15 @@ fn a_connectors_name_alone_is_the_path_to_its_module() {
     });
     assert_eq!(short, long);
 }
+
+#[test]
+fn a_path_into_an_attribute_that_is_not_there_is_shown_how_to_set_it() {
+    let sandbox = Sandbox::with_stock_files();
+    for inner in ["quantize.position", "visibility.position", "budget.bytes_per_s", "interest.radius"] {
+        let said = sandbox.refused(&format!("refine avatars.ron --set avatars.{inner}=1"));
+        let example = said.split_once("as in `").unwrap().1.split_once('`').unwrap().0;
+        sandbox.ok(&format!("refine avatars.ron --set '{}'", example.replace("health", "velocity")));
+    }
+    let unquoted = "refine avatars.ron --set 'avatars.interest=Interest(radius: 9)' --set avatars.interest.map=a.ron";
+    assert!(sandbox.refused(unquoted).contains("double quotes"));
+}

@@ -50,3 +50,15 @@ fn mistakes_are_explained() {
     let unfit = Game { cccm: "Pessimistic", attributes: r#"visibility: {"velocity": Servers}"#, ..Game::default() };
     insta::assert_snapshot!(refusal(Game { fields: EVERY_KIND, attributes, ..Game::default() }) + &refusal(unfit));
 }
+
+#[test]
+fn the_finest_step_reaches_the_largest_value() {
+    let game = |attributes| Game {
+        server: "Waypoints(points: [(1e12, 0), (1e12, 9)], speed: 1)",
+        attributes,
+        ..Game::default()
+    };
+    assert!(game(r#"quantize: {"position": 1e-6}"#).measure("Constant(ms: 0)").get("fidelity") < 1.0);
+    let finer = game(r#"quantize: {"position": 1e-7}"#).in_experiment("seed: 1").refused("check e.ron");
+    assert!(finer.contains("give a step from 1e-6"), "{finer}");
+}

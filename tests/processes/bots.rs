@@ -25,3 +25,14 @@ fn a_full_game_says_how_many_got_in() {
     let server = folder.start("serve load.ron --max-players 1");
     folder.run(&format!("join {} --bots 3", server.invite())).failed(2, "1 of 3 bots joined, and then");
 }
+
+#[test]
+fn what_a_dead_server_left_unanswered_is_no_response() {
+    let folder = folder();
+    let mut server = folder.start("serve load.ron --timeout-s 3");
+    let bots = folder.start(&format!("join {} --bots 4", server.invite()));
+    bots.line_with("all 4 bots have joined");
+    server.kill();
+    let output = bots.finish().failed(1, "a bot was lost").output;
+    assert!(output.contains("No operation was answered") || !output.contains(" 0 failed"), "{output}");
+}

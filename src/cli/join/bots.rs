@@ -88,7 +88,7 @@ async fn gather<F: Future<Output = ()> + 'static>(
     for number in 0..count + JOINING_AT_ONCE {
         crowd.doors.acquire().await.map_err(unusable)?.forget();
         if let Some(why) = &crowd.responses.borrow().first_loss {
-            let help = "check that the server runs, that this is its invite, and its `--max-players`";
+            let help = "try one `join` without `--bots`; if that gets in, check the server's `--max-players`";
             return Err(Diagnostic::new(
                 format!("{} of {count} bots joined, and then: {why}", crowd.playing.get()),
                 help,

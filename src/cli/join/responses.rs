@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use plugsync_metrics::Histogram;
 use plugsync_runtime::{Observation, Probe};
-use plugsync_workspace_model::{NodeId, OperationId, Time};
+use plugsync_workspace_model::{CallError, NodeId, OperationId, Time};
 
 #[derive(Default)]
 pub(super) struct Responses {
@@ -14,6 +14,8 @@ pub(super) struct Responses {
     started: Option<Instant>,
     waiting: BTreeMap<(usize, OperationId), Instant>,
     count: u64,
+    /// Those that ended with no verdict of the rules.
+    failed: u64,
     total_ms: f64,
     histogram: Histogram,
 }
@@ -34,9 +36,9 @@ impl Responses {
             return "No operation was answered.".into();
         };
         let (count, seconds, waiting) = (self.count, started.elapsed().as_secs_f64(), self.waiting.len());
-        let mean = self.total_ms / count as f64;
+        let (mean, failed) = (self.total_ms / count as f64, self.failed);
         format!(
-            "{count} operations were answered in {seconds:.1} s, and {waiting} were still waiting.\n\
+            "{count} operations were answered in {seconds:.1} s, {failed} failed, and {waiting} were still waiting.\n\
              Response: mean {mean:.1} ms, median {median:.1} ms, 99th percentile {p99:.1} ms"
         )
     }
@@ -48,8 +50,11 @@ impl Probe for Responses {
             Observation::Submitted(operation) if self.started.is_some() => {
                 self.waiting.insert((connector, operation.id), Instant::now());
             }
-            Observation::Settled { id, .. } => {
+            Observation::Settled { id, verdict } => {
                 let Some(submitted) = self.waiting.remove(&(connector, id)) else { return };
+                if verdict.is_err_and(|error| error != CallError::Refused) {
+                    return self.failed += 1;
+                }
                 let ms = submitted.elapsed().as_secs_f64() * 1e3;
                 (self.count, self.total_ms) = (self.count + 1, self.total_ms + ms);
                 self.histogram.add(ms, 1);

@@ -189,7 +189,7 @@ impl SchemeDraft {
         };
         let path = paths::in_scheme(&defaults, key).ok_or_else(|| {
             let problem = match key.contains('.') {
-                true => Problem::unknown("path", key, paths::of_architecture(&defaults)),
+                true => paths::unknown(key, paths::of_architecture(&defaults)),
                 false => Problem::unknown("sync connector", key, &connectors),
             };
             change.blame(problem.in_key())

@@ -1,6 +1,7 @@
 //! Paths such as `server.game.rate_hz`, and where they lead in a tree whose defaults are spelt out.
 
 use plugsync_refinery::Architecture;
+use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::Tree;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -64,6 +65,26 @@ pub(super) fn of_architecture(architecture: &Tree) -> Vec<String> {
         list_below(declared.key().unwrap_or_default(), declared, &mut paths);
     }
     paths
+}
+
+/// The error for a path that is not among those known.
+pub(super) fn unknown(path: &str, known: Vec<String>) -> Problem {
+    let whole = path.rsplit_once('.').map(|(whole, _)| whole).filter(|whole| known.iter().any(|it| it == whole));
+    let is_empty = |whole| !known.iter().any(|it| it.starts_with(&format!("{whole}.")));
+    let example = whole.and_then(|whole| match whole.rsplit_once('.')?.1 {
+        "quantize" => Some(format!(r#"{whole}={{"position": 0.1}}"#)),
+        "visibility" => Some(format!(r#"{whole}={{"health": Owner}}"#)),
+        "budget" if is_empty(whole) => Some(format!("{whole}=Budget(bytes_per_s: 2000)")),
+        "interest" if is_empty(whole) => Some(format!("{whole}=Interest(radius: 100)")),
+        _ => None,
+    });
+    match example {
+        Some(example) => Problem::new(
+            "this path names a value that is not there yet",
+            format!("set the whole attribute, as in `{example}`"),
+        ),
+        None => Problem::unknown("path", path, known),
+    }
 }
 
 pub(super) fn list_below(prefix: &str, tree: &Tree, paths: &mut Vec<String>) {

@@ -71,7 +71,7 @@ impl Draft {
         if Scope::of(path) == Scope::Scheme {
             paths::architecture_defaults(self.architecture.as_ref()?)?;
         }
-        Some(Problem::unknown("path", path, self.known_paths(&defaults)))
+        Some(paths::unknown(path, self.known_paths(&defaults)))
     }
 
     fn known_paths(&self, defaults: &Tree) -> Vec<String> {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{Hints, SyncConnector};
 use crate::{EntityId, FieldId, FieldKind, Positive, Problem, Schema, Scope, WorkspaceId, limits};
 
-/// The steps of a quantized field.
-const STEPS: RangeInclusive<f64> = 1e-9..=limits::MAGNITUDE;
+/// The steps of a quantized field. Any finer, and the largest value would be more steps than 64 bits can count.
+const STEPS: RangeInclusive<f64> = 1e-6..=limits::MAGNITUDE;
 /// Any coarser, and a quaternion could round to zero.
 const ROTATION_STEPS: RangeInclusive<f64> = 1e-9..=1.0;
 

@@ -138,7 +138,7 @@ fn syntax_error(source: &Arc<Source>, text: &str, error: &SpannedError) -> Diagn
     let nesting = format!("brackets may nest {} deep; check for ones that were never closed", limits::NESTING);
     let help = match (&error.code, next) {
         (ExceededRecursionLimit, _) => &nesting,
-        (_, Some('“' | '”' | '‘' | '’' | '\'')) | (ExpectedChar, _) => {
+        (_, Some('“' | '”' | '‘' | '’' | '\'')) | (ExpectedChar, _) | (TrailingCharacters, Some('.')) => {
             "put text in plain double quotes: \"like this\""
         }
         (_, Some('#')) => "a comment starts with `//`",
