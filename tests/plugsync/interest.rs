@@ -192,9 +192,11 @@ fn a_map_that_is_only_drawn_or_empty_is_shown_its_form() {
 #[test]
 fn a_run_warns_only_if_nothing_was_ever_sent() {
     for (strategy, is_warned) in [("Distance", true), ("Everything", false)] {
-        let attributes = &format!("interest: Interest(radius: 0.1, strategy: {strategy})");
-        let output =
-            watching(PASSER_BY, attributes).in_experiment("seed: 1").output("run e.ron --no-plots --duration-s 6");
+        let (file, flags) =
+            (project("experiments/world/roamers.ron"), "--set client.count=2 --no-plots --duration-s 6");
+        let interest = format!("avatars.interest=Interest(radius: 0.1, strategy: {strategy})");
+        let output = Sandbox::new().output(&format!("run '{}' {flags} --set '{interest}'", file.display()));
+        assert!(output.status.success());
         assert_eq!(String::from_utf8(output.stderr).unwrap().contains("no actor read"), is_warned, "{strategy}");
     }
 }
