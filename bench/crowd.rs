@@ -6,10 +6,9 @@ mod support;
 
 use std::env;
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode};
 
-use support::{Outcome, estimates, exit_code, program, timed, verdict};
-use wait4::Wait4;
+use support::{Outcome, cost, estimates, exit_code, program, timed, verdict};
 
 const ROUNDS: usize = 15;
 const DURATION_S: u32 = 60;
@@ -42,8 +41,8 @@ fn main() -> Outcome<ExitCode> {
         met &= compare(workload, &reference, &out)?;
     }
     let [short, long] =
-        [DURATION_S, 100 * DURATION_S].map(|duration| peak_bytes(plugsync(&WORKLOADS[0], duration, 1, &out)));
-    let (short, long) = (short? / 1e6, long? / 1e6);
+        [DURATION_S, 100 * DURATION_S].map(|duration| cost(&mut plugsync(&WORKLOADS[0], duration, 1, &out)));
+    let (short, long) = (short?.peak_bytes / 1e6, long?.peak_bytes / 1e6);
     println!("peak memory, large: {short:.1} MB for {DURATION_S} s, {long:.1} MB for {} s", 100 * DURATION_S);
     met &= at_most("memory ratio", long / short, MEMORY_RATIO);
     Ok(exit_code(met))
@@ -80,11 +79,6 @@ fn plugsync(workload: &Workload, duration_s: u32, replications: u32, out: &Path)
     command.arg(format!("--set=server.game.behaviour.count={}", workload.entities));
     command.args([format!("--duration-s={duration_s}"), format!("--replications={replications}")]);
     command
-}
-
-fn peak_bytes(mut command: Command) -> Outcome<f64> {
-    let usage = command.stdout(Stdio::null()).spawn()?.wait4()?;
-    if usage.status.success() { Ok(usage.rusage.maxrss as f64) } else { Err(format!("{command:?} failed").into()) }
 }
 
 fn at_most(what: &str, value: f64, limit: f64) -> bool {

@@ -9,7 +9,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use support::{Outcome, cost, exit_code, program, verdict};
+use support::{Outcome, best_of_three, exit_code, program, verdict};
 
 const ROWS: [u64; 2] = [1_000_000, 10_000_000];
 const LEAST_MB_PER_S: f64 = 100.0;
@@ -62,8 +62,9 @@ fn main() -> Outcome<ExitCode> {
         let mut seconds_per_row = Vec::new();
         for rows in ROWS {
             let bytes = write(shape, rows, &file)?;
+            let read = best_of_three(program().arg("inspect").arg(&file))?;
             // `check` does all that a run does before its first trial, which includes hashing the file.
-            let (read, loaded) = (cost(program().arg("inspect").arg(&file))?, cost(program().arg("check").arg(&game))?);
+            let loaded = best_of_three(program().arg("check").arg(&game))?;
             let (mb, memory_ratio) = (bytes / 1e6, loaded.peak_bytes / bytes);
             let [read_rate, load_rate] = [&read, &loaded].map(|cost| mb / cost.seconds);
             println!("{}, {rows} rows, {mb:.0} MB:", shape.name);

@@ -34,24 +34,28 @@ pub fn timed(command: &mut Command) -> Outcome<(f64, String)> {
 }
 
 pub struct Cost {
-    /// Of the best round.
     pub seconds: f64,
     pub peak_bytes: f64,
 }
 
-/// Runs a command that must succeed, three times.
+/// Runs a command that must succeed.
 pub fn cost(command: &mut Command) -> Outcome<Cost> {
-    let mut cost = Cost { seconds: f64::MAX, peak_bytes: 0.0 };
-    for _ in 0..3 {
-        let start = Instant::now();
-        let usage = command.stdout(Stdio::null()).spawn()?.wait4()?;
-        if !usage.status.success() {
-            return Err(format!("{command:?} failed").into());
-        }
-        cost.seconds = cost.seconds.min(start.elapsed().as_secs_f64());
-        cost.peak_bytes = cost.peak_bytes.max(usage.rusage.maxrss as f64);
+    let start = Instant::now();
+    let usage = command.stdout(Stdio::null()).spawn()?.wait4()?;
+    if !usage.status.success() {
+        return Err(format!("{command:?} failed").into());
     }
-    Ok(cost)
+    Ok(Cost { seconds: start.elapsed().as_secs_f64(), peak_bytes: usage.rusage.maxrss as f64 })
+}
+
+/// The least time and the most memory of three runs.
+pub fn best_of_three(command: &mut Command) -> Outcome<Cost> {
+    let mut best = cost(command)?;
+    for _ in 1..3 {
+        let next = cost(command)?;
+        best = Cost { seconds: best.seconds.min(next.seconds), peak_bytes: best.peak_bytes.max(next.peak_bytes) };
+    }
+    Ok(best)
 }
 
 /// A metric's rows of the summary that a run has written to `out`. There is at least one.

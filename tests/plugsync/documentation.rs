@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::{Measured, Sandbox, project};
+use crate::support::{Measured, Sandbox, committed, project};
 
 /// The README and each page of the manual.
 fn pages() -> Vec<String> {
@@ -82,7 +82,7 @@ fn the_guides_code_is_the_examples() {
 
 #[test]
 fn the_case_studys_page_quotes_the_committed_results() {
-    let summary = Measured::from_rows(Sandbox::new().rows(project("results/case-study/summary.csv").to_str().unwrap()));
+    let summary = Measured::from_rows(committed("case-study/summary.csv"));
     let page = fs::read_to_string(project("docs/case-study.md")).unwrap();
     let rows = page.lines().map(|line| line.split('|').map(str::trim).collect::<Vec<_>>());
     let (mut cells, mut close) = (0, 0);
@@ -128,7 +128,7 @@ fn the_plot_for_choosing_a_module_is_current() {
 
 #[test]
 fn the_page_on_large_worlds_quotes_the_committed_results() {
-    let summary = Measured::from_rows(Sandbox::new().rows(project("results/interest/summary.csv").to_str().unwrap()));
+    let summary = Measured::from_rows(committed("interest/summary.csv"));
     let page = fs::read_to_string(project("docs/worlds.md")).unwrap();
     let table = Vec::from_iter(rows(&page).take(10));
     for (row, column) in table[1..].iter().flat_map(|row| (1..4).map(move |column| (row, column))) {

@@ -1,10 +1,6 @@
 //! The experiments on large worlds show what their sources found.
 
-use crate::support::{Measured, Sandbox, assert_near, project};
-
-fn committed(name: &str, file: &str) -> Vec<Vec<String>> {
-    Sandbox::new().rows(project(&format!("results/{name}/{file}")).to_str().unwrap())
-}
+use crate::support::{Measured, Sandbox, assert_near, committed, project};
 
 /// If this fails, run the commands in `docs/worlds.md`, and update its figures.
 #[test]
@@ -13,14 +9,15 @@ fn the_committed_results_start_with_the_replication_that_is_run_now() {
         let (sandbox, file) = (Sandbox::new(), project(&format!("experiments/world/{name}.ron")));
         // One replication leaves a requirement undecided, so the status says nothing.
         sandbox.output(&format!("run '{}' --no-plots --out out --replications 1", file.display()));
-        let first = Vec::from_iter(committed(name, "replications.csv").into_iter().filter(|row| row[4] == "1"));
+        let first =
+            Vec::from_iter(committed(&format!("{name}/replications.csv")).into_iter().filter(|row| row[4] == "1"));
         assert!(first.len() > 10 && first == sandbox.rows("out/replications.csv"), "{name}");
     }
 }
 
 #[test]
 fn rays_send_least_and_cost_more_than_a_table_and_larger_tiles_miss_less() {
-    let summary = Measured::from_rows(committed("interest", "summary.csv"));
+    let summary = Measured::from_rows(committed("interest/summary.csv"));
     let of = |scheme, metric| summary.mean(&[scheme, metric]);
     let tiles = ["ray visibility", "tile visibility", "tile distance", "hexagonal tiles", "square tiles", "everything"];
     for by_updates in [&tiles[..], &["ray visibility", "distance", "hexagonal tiles"]] {
@@ -37,7 +34,7 @@ fn rays_send_least_and_cost_more_than_a_table_and_larger_tiles_miss_less() {
 /// A verdict waits half an interval on average, besides the round trip.
 #[test]
 fn the_load_test_answers_in_a_round_trip_and_half_an_interval() {
-    let summary = Measured::from_rows(committed("load", "summary.csv"));
+    let summary = Measured::from_rows(committed("load/summary.csv"));
     assert_near(summary.get("response_ms"), 1.0 + 2.5, 0.05);
     assert_near(summary.get("response_p99_ms"), 1.0 + 5.0, 0.05);
     assert!(summary.get("missing") < 0.01);

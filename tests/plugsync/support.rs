@@ -18,7 +18,7 @@ pub use frames::{Player, frames_until};
 pub use game::{Game, Measured, Reads, network};
 pub use journal::{STEPPING, STILL, entries, entry_of, is_welcome, journal, take_verdicts};
 pub use lan::{Lan, Message, SECRETS};
-pub use sandbox::{Record, Sandbox, project};
+pub use sandbox::{Record, Sandbox, committed, project};
 pub use wire::{Letter, Pair};
 
 pub const FOLLOWERS: [&str; 3] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive"];

@@ -28,6 +28,11 @@ pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// The rows of a table in the project's `results/`.
+pub fn committed(table: &str) -> Vec<Vec<String>> {
+    Sandbox::new().rows(project(&format!("results/{table}")).to_str().unwrap())
+}
+
 impl Sandbox {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
