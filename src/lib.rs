@@ -10,6 +10,7 @@
 //! | The rules of a store that takes operations | [`model::Rules`] and [`model::Logic`] | a type's `rules` |
 //! | A consistency module | [`cccm::Cccm`], and usually [`cccm::Follower`] | a sync connector's `cccm` |
 //! | A strategy of interest management | [`interest::Strategy`] and [`interest::Geometry`] | an interest's `strategy` |
+//! | A balancer of zones | [`cluster::Balancer`] | a cluster's `balancer` |
 //! | A metric | [`metrics::Metric`] | an experiment's `metrics` |
 //! | A delay model | [`links::Delay`] | a network's `delay` |
 //!
@@ -48,6 +49,11 @@ pub mod cccm {
 /// What a strategy of interest management implements and uses.
 pub mod interest {
     pub use plugsync_interest::{Geometry, Mesh, Strategy, Terrain, Tile};
+}
+
+/// What a balancer of zones is written with.
+pub mod cluster {
+    pub use plugsync_cluster::{Balancer, Zone};
 }
 
 /// The conformance kit, for a module's own tests.
@@ -89,7 +95,7 @@ pub mod runtime {
     pub use plugsync_refinery::Plan;
     pub use plugsync_runtime::{Connection, Delivery, Ending, Fault, Hosting, Input, Joining, Limits, Node, Notice};
     pub use plugsync_runtime::{
-        Outbox, Output, Packet, Pass, PeerEvent, PeerFigures, Secret, Secrets, Session, contacts,
+        Outbox, Output, Packet, Pass, PeerEvent, PeerFigures, Registry, Secret, Secrets, Session, Standing, contacts,
     };
     pub use plugsync_workspace_model::architecture::ComponentId;
     pub use plugsync_workspace_model::document::Diagnostics;

@@ -1,6 +1,8 @@
 mod turns;
 
-use plugsync_workspace_model::{CallError, Master, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
+use plugsync_workspace_model::{
+    CallError, Effect, EntityId, Master, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write,
+};
 
 use crate::wire::Message;
 use crate::{CallId, Seat, Timer};
@@ -13,6 +15,39 @@ pub enum Delivery {
     Datagram,
     /// It arrives once, in order with the other reliable messages to that peer.
     Reliable,
+}
+
+/// How many of a player's operations are decided, and the last of their verdicts.
+pub type Statement = (u64, Vec<Verdict>);
+
+/// What a replica has done that only a probe needs to know.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Remark<'a> {
+    /// Interest management has examined this many tiles, entities and cells of the map.
+    Searched(u64),
+    /// It has given this many entities and players to another node.
+    HandedOver(usize),
+    /// It has pieced together what nodes that died have left.
+    Recovered {
+        /// The world as the survivors know it.
+        store: &'a Store,
+        /// The entities that had lost their masters.
+        orphans: &'a [EntityId],
+        /// The nodes that are gone.
+        dead: &'a [NodeId],
+    },
+}
+
+/// What becomes of a turn that is due.
+#[derive(Debug)]
+pub enum Ruling {
+    /// The rules are run on this copy.
+    Play,
+    /// The host has run them, and this is the part of their effect that this node may commit.
+    Adopt(Effect),
+    /// It needs entities whose masters are elsewhere. The host [plays](crate::Movable::play) it later.
+    Wait,
 }
 
 /// What a node does on a replica's behalf. Modules see it only through [`Context`].
@@ -39,8 +74,16 @@ pub trait Host {
     fn decided(&mut self, turn: &Turn, verdict: Verdict, adopted: Option<&[Write]>, store: &Store);
     /// Passes on what reads show of one of this workspace's operations.
     fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool);
-    /// Learns how much interest management has examined.
-    fn searched(&mut self, work: u64);
+    /// Passes something on to a probe.
+    fn remark(&mut self, remark: Remark<'_>);
+    /// Decides whether a turn can be played here and now.
+    fn rule(&mut self, _turn: &Turn, _store: &Store) -> Ruling {
+        Ruling::Play
+    }
+    /// Closes the account of a player who goes to another server.
+    fn close_account(&mut self, player: WorkspaceId) -> Statement;
+    /// Opens the account of one who comes from another.
+    fn open_account(&mut self, player: WorkspaceId, statement: Statement);
     /// Ends the game.
     fn break_down(&mut self, why: Breakdown);
 }
@@ -129,8 +172,14 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// The copy and the host, for a layer that stands between a replica and its node.
+    #[doc(hidden)]
+    pub fn parts(&mut self) -> (&mut Store, &mut dyn Host) {
+        (self.store, self.host)
+    }
+
     pub(crate) fn searched(&mut self, work: u64) {
-        self.host.searched(work);
+        self.host.remark(Remark::Searched(work));
     }
 
     /// Has [`Replica::timer`](crate::Replica::timer) called once, at that time.

@@ -18,11 +18,13 @@ mod feed;
 mod feeds;
 mod gate;
 mod intake;
+mod moving;
 mod packer;
 mod receipts;
 mod sender;
 mod turns;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -35,13 +37,16 @@ use serde::{Deserialize, Serialize};
 use crate::tracks::Batch;
 use crate::wire::{Decoder, Malformed};
 use crate::{
-    Answer, Call, CallId, Cccm, Context, Event, Incoming, NonPredictive, PeerEvent, Replica, Seat, Timer, Tracks,
+    Answer, Call, CallId, Cccm, Context, Event, Incoming, Movable, NonPredictive, PeerEvent, Replica, Seat, Timer,
+    Tracks,
 };
-pub use gate::Threshold;
-use gate::{Gate, last_written};
+use gate::Gate;
+pub use gate::{Threshold, last_written};
 use intake::Intake;
+pub use moving::Shadows;
 use receipts::Held;
-use sender::{REST, Sender};
+pub use sender::REST;
+use sender::Sender;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 enum Kind {
@@ -94,6 +99,8 @@ pub struct Following {
     /// The type's rules, unless they run here.
     rules: Option<Rulebook>,
     held: Held,
+    /// While a player moves: the entities that its last server sent, and its new one has not.
+    unconfirmed: BTreeSet<EntityId>,
 }
 
 impl Following {
@@ -110,6 +117,7 @@ impl Following {
             newest: (Time::MIN, Time::MIN),
             rules: terms.schema.rules().filter(|_| !seat.is_authority()).cloned(),
             held: Held::default(),
+            unconfirmed: BTreeSet::new(),
         }
     }
 
@@ -168,7 +176,7 @@ impl Following {
                 None => id.owner() == seat.node.workspace() && master.epoch > 0,
             };
             let is_allowed = match seat.ownership {
-                Ownership::Rules => from == seat.authority && master.node == from,
+                Ownership::Rules => from == seat.authority && master.node != seat.node,
                 _ => speaks_for_owner && is_rightful && seat.admits(id.owner()),
             };
             if !is_allowed {
@@ -181,9 +189,14 @@ impl Following {
         for (place, master) in masters.iter().enumerate() {
             let rows = cx.store().view().len();
             // The sender stays the master of a returning entity until its state has been merged.
-            let master = if master.node == seat.node { Master::first(from) } else { *master };
-            if cx.store_mut().insert(self.incoming.view.ids()[place], master) == rows {
+            // Under rules, a player knows of no master but its own server.
+            let is_senders = master.node == seat.node || seat.ownership == Ownership::Rules;
+            let (id, master) =
+                (self.incoming.view.ids()[place], if is_senders { Master::first(from) } else { *master });
+            if cx.store_mut().insert(id, master) == rows {
                 self.add_row();
+            } else {
+                self.unconfirmed.remove(&id);
             }
         }
         Ok(())
@@ -192,16 +205,20 @@ impl Following {
     /// Becomes the master of the incoming entities that are this workspace's own.
     fn take_back(&mut self, masters: &[Master], cx: &mut Context<'_>) {
         let node = cx.seat().node;
-        for (id, master) in self.incoming.view.ids().iter().zip(masters).filter(|(_, master)| master.node == node) {
-            let Some(row) = cx.store().row(*id) else { continue };
+        for (place, master) in masters.iter().enumerate().filter(|(_, master)| master.node == node) {
+            let Some(row) = cx.store().row(self.incoming.view.ids()[place]) else { continue };
             cx.store_mut().hand_over(row, *master);
             // The authority passes on what it heard at the hand-over, but only the master can say when that was the last.
             self.sender.count_as_sent(row, cx.now());
             self.sender.wake(None, cx);
-            // This puts a blank track in the row's place, since a master shows its entities as they are.
-            self.tracks.push();
-            self.tracks.swap_remove(row);
+            self.blank_track(row);
         }
+    }
+
+    /// A master shows its entities as they are.
+    fn blank_track(&mut self, row: usize) {
+        self.tracks.push();
+        self.tracks.swap_remove(row);
     }
 
     fn merge(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
@@ -358,6 +375,10 @@ impl Replica for Following {
             }
         }
         self.sender.wake(None, cx);
+    }
+
+    fn into_movable(self: Box<Self>) -> Option<Box<dyn Movable>> {
+        Some(self)
     }
 
     fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {

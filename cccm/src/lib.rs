@@ -11,20 +11,22 @@ mod following;
 mod module;
 mod modules;
 mod motion;
+mod movable;
 mod operations;
 mod replica;
 mod ticked;
 mod tracks;
 mod tunable;
 
-pub use context::{Breakdown, Context, Delivery, Host, Played};
+pub use context::{Breakdown, Context, Delivery, Host, Played, Remark, Ruling, Statement};
 pub use follower::{Follower, Update};
-pub use following::{Following, Threshold};
+pub use following::{Following, REST, Shadows, Threshold, last_written};
 pub use module::{Cccm, Guarantee, Seat};
 pub use modules::{Adaptive, Centralized, ClientPrediction, DeadReckoning, Interpolation, LastWriterWins, LocalLag};
 pub use modules::{
     Lockstep, NonPredictive, OptimizedPredictive, Pessimistic, Rollback, Semmo, Smoothed, SoleCopy, Transform,
 };
+pub use movable::Movable;
 pub use replica::{Answer, Call, CallId, Event, Incoming, PeerEvent, Replica, Timer};
 pub use tracks::Tracks;
 pub use tunable::Tunable;

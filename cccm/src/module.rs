@@ -122,7 +122,7 @@ impl Seat {
 
     /// Whether a workspace may own entities here.
     pub fn admits(&self, owner: WorkspaceId) -> bool {
-        self.ownership == Ownership::Spawner || owner == self.authority.workspace()
+        self.ownership == Ownership::Spawner || owner.index == self.authority.workspace().index
     }
 
     /// Checks that `writer` owns every entity that it writes.

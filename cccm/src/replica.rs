@@ -3,7 +3,7 @@ use std::ops::Range;
 use plugsync_workspace_model::{CallError, NodeId, Operation, Store, Time, View, WorkspaceId, Write};
 
 use crate::wire::Malformed;
-use crate::{Breakdown, Context};
+use crate::{Breakdown, Context, Movable};
 
 /// A module at work in front of one copy of a store. Every call and every message passes through it.
 ///
@@ -44,6 +44,12 @@ pub trait Replica {
 
     /// Handles a change among the peers.
     fn peer(&mut self, _event: PeerEvent, _cx: &mut Context<'_>) {}
+
+    /// The replica, if it can work where there are several masters. Those of followers and of `ClientPrediction` can.
+    #[doc(hidden)]
+    fn into_movable(self: Box<Self>) -> Option<Box<dyn Movable>> {
+        None
+    }
 
     /// Lists the rows whose shown state an event may change. A probe looks at them before and after it.
     ///

@@ -46,6 +46,13 @@ impl Message {
         self
     }
 
+    /// Adds all of another message.
+    pub fn enclose(&mut self, other: &Self) -> &mut Self {
+        self.bytes.extend_from_slice(&other.bytes);
+        self.states += other.states;
+        self
+    }
+
     /// The encoded message.
     #[inline]
     pub fn bytes(&self) -> &[u8] {

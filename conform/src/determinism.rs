@@ -89,7 +89,7 @@ fn play(plan: &Arc<Plan>, network: Network, watcher: &Shared<Watcher>) -> Result
         simulation.run_until(now)?;
     }
     // A departure is a turn too.
-    if let Some(player) = plan.instances().filter(|id| !plan.has_authority(id.index)).last() {
+    if let Some(player) = plan.instances().filter(|id| !plan.is_server(id.index)).last() {
         simulation.leave(player)?;
     }
     simulation.run_until(now + SLICE).map(|()| now + SLICE)

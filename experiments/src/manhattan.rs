@@ -49,6 +49,8 @@ enum Move {
         /// The others that it looks out for. It knows of no more, under any module.
         near: Vec<EntityId>,
     },
+    /// At a door in these columns of blocks: the first, and how many.
+    EnterDistrict([u32; 2]),
 }
 
 struct City {
@@ -58,13 +60,15 @@ struct City {
 
 impl City {
     /// Players enter at the doors along the streets that run east, each at another until all are taken.
-    fn door(&self, player: WorkspaceId) -> DVec3 {
+    fn door(&self, player: WorkspaceId, [first, columns]: [u64; 2]) -> DVec3 {
         const DOORS_IN_A_BLOCK: u64 = 4;
         // A prime, so that neighbours in number are spread over the city.
         const STRIDE: u64 = 1009;
-        let in_a_street = self.blocks * DOORS_IN_A_BLOCK;
+        let first = first.min(self.blocks - 1);
+        let in_a_street = columns.clamp(1, self.blocks - first) * DOORS_IN_A_BLOCK;
         let door = u64::from(player.instance) * STRIDE % (in_a_street * (self.blocks + 1));
-        DVec3::new((door % in_a_street) as f64 / DOORS_IN_A_BLOCK as f64, (door / in_a_street) as f64, 0.0) * BLOCK
+        let east = first as f64 + (door % in_a_street) as f64 / DOORS_IN_A_BLOCK as f64;
+        DVec3::new(east, (door / in_a_street) as f64, 0.0) * BLOCK
     }
 
     /// Where a walk ends, unless it would leave the city.
@@ -83,7 +87,9 @@ impl Logic for City {
         let Move::Walk { walker, distance, turn, .. } = *operation else {
             world.owned_by(player).next().is_none().then_some(())?;
             let walker = world.spawn();
-            world.teleport(walker, self.door(player));
+            let district =
+                if let Move::EnterDistrict(columns) = operation { columns.map(u64::from) } else { [0, self.blocks] };
+            world.teleport(walker, self.door(player, district));
             return Some(Outcome::Done);
         };
         // In sixteenths, every position is exact, and so a corner can be told by equality.
@@ -105,7 +111,7 @@ impl Logic for City {
 
     fn touches(&self, operation: &Move) -> Option<Footprint> {
         match operation {
-            Move::Enter => None,
+            Move::Enter | Move::EnterDistrict(_) => None,
             Move::Walk { walker, near, .. } => Some(Footprint::writing([*walker]).reading(near.iter().copied())),
         }
     }

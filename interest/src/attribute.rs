@@ -30,6 +30,7 @@ pub struct Interest {
 struct Prepared {
     sent: Criteria,
     seen: Criteria,
+    radius: Option<f64>,
 }
 
 impl Interest {
@@ -40,7 +41,7 @@ impl Interest {
         let spaces = spaces
             .map(|(place, space)| space.resolve(place, &terms.schema).map_err(|it| it.under(&[&"spaces", &place])));
         let spaces = spaces.collect::<Result<Vec<_>, _>>()?;
-        let mut seen = Criteria { geometry: None, hysteresis: 0.0, spaces };
+        let mut seen = Criteria { geometry: None, hysteresis: 0.0, spaces, instances: terms.instances.clone() };
         let mut sent = seen.clone();
         if let Some(radius) = self.radius.map(Positive::get) {
             terms.schema.require(&FieldKind::Position, "`radius`").map_err(|problem| problem.at("radius"))?;
@@ -60,7 +61,8 @@ impl Interest {
             let message = "a player sees through its own entities, and on this connector it can have none";
             return Err(Problem::new(message, "add `ownership: Spawner`, or give the type rules that spawn avatars"));
         }
-        Ok(Arc::new(Prepared { sent, seen }))
+        let is_local = sent.spaces.is_empty() && sent.geometry.as_deref().is_some_and(Geometry::needs_eyes);
+        Ok(Arc::new(Prepared { sent, seen, radius: self.radius.map(Positive::get).filter(|_| is_local) }))
     }
 }
 
@@ -71,5 +73,9 @@ impl Scope for Prepared {
 
     fn true_sight(&self) -> Box<dyn Matcher> {
         Box::new(Matching::new(self.seen.clone()))
+    }
+
+    fn radius(&self) -> Option<f64> {
+        self.radius
     }
 }

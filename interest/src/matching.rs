@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use plugsync_workspace_model::{DVec3, Entity, EntityId, Matcher, Store, WorkspaceId};
+use plugsync_workspace_model::{DVec3, Entity, EntityId, Instances, Matcher, Store, WorkspaceId};
 
 use crate::boards::{Boards, Topic, apart_from};
 use crate::space::Space;
@@ -18,6 +18,7 @@ pub(crate) struct Criteria {
     pub(crate) geometry: Option<Arc<dyn Geometry>>,
     pub(crate) hysteresis: f64,
     pub(crate) spaces: Vec<Space>,
+    pub(crate) instances: Option<Arc<Instances>>,
 }
 
 pub(crate) struct Matching {
@@ -160,6 +161,10 @@ impl Matching {
         outlook.topics.dedup();
         outlook.entities.sort_unstable();
         outlook.entities.dedup();
+        if let Some(instances) = &self.criteria.instances {
+            let is_shown = |row| instances.shows(instances.copy_for(player), store.view().entity(row));
+            outlook.entities.retain(|id| store.row(*id).is_some_and(is_shown));
+        }
         if earlier.topics != outlook.topics {
             self.subscribe(player, &earlier.topics, &outlook.topics);
         }

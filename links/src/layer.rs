@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::delay::check_ms;
 use crate::outage::Outage;
+use crate::sites::Sites;
 use crate::{Clocks, Delay, Direction};
 
 const BANDWIDTH_KBPS: std::ops::RangeInclusive<f64> = 1.0..=1e9;
 
 /// What a layer leaves out, it takes from the one below.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename = "Network")]
 pub(crate) struct Layer {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,6 +41,11 @@ pub(crate) struct Layer {
     pub(crate) only: IndexMap<String, Layer>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) clocks: Option<Clocks>,
+    /// Between the servers of a cluster, and to their gateways. It takes nothing from this layer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) backbone: Option<Box<Layer>>,
+    #[serde(default, skip_serializing_if = "Sites::is_empty")]
+    pub(crate) sites: Sites,
 }
 
 impl Layer {
@@ -55,13 +61,16 @@ impl Layer {
     /// What is wrong with it, or with the layers that it holds.
     pub(crate) fn problems(&self) -> Vec<Problem> {
         let mut problems = self.problems_of_values();
-        for (name, layer) in [("up", &self.up), ("down", &self.down)] {
+        problems.extend(self.sites.problems());
+        for (name, layer) in [("up", &self.up), ("down", &self.down), ("backbone", &self.backbone)] {
             let Some(layer) = layer else { continue };
             let misplaced = layer.parts().map(|part| misplaced(part, name));
             problems.extend(misplaced.chain(layer.problems_of_values()).map(|problem| problem.at(name)));
         }
         for (name, layer) in &self.only {
-            let own = if layer.only.is_empty() { layer.problems() } else { vec![misplaced("only", name)] };
+            let nested = layer.parts().filter(|part| ["only", "backbone", "sites"].contains(part));
+            let nested = Vec::from_iter(nested.map(|part| misplaced(part, name)));
+            let own = if nested.is_empty() { layer.problems() } else { nested };
             problems.extend(own.into_iter().map(|problem| problem.under(&[&"only", name])));
         }
         problems
@@ -75,7 +84,7 @@ impl Layer {
             Ok(None) => {}
             Err(problem) => problems.push(problem.at("delay")),
         }
-        for (name, layer) in [("up", &mut self.up), ("down", &mut self.down)] {
+        for (name, layer) in [("up", &mut self.up), ("down", &mut self.down), ("backbone", &mut self.backbone)] {
             problems.extend(layer.iter_mut().flat_map(|layer| layer.load(assets)).map(|problem| problem.at(name)));
         }
         for (name, layer) in &mut self.only {
@@ -91,6 +100,8 @@ impl Layer {
             ("down", self.down.is_some()),
             ("only", !self.only.is_empty()),
             ("clocks", self.clocks.is_some()),
+            ("backbone", self.backbone.is_some()),
+            ("sites", !self.sites.is_empty()),
         ];
         parts.into_iter().filter(|(_, is_stated)| *is_stated).map(|(name, _)| name)
     }

@@ -14,6 +14,7 @@ mod link;
 mod network;
 mod outage;
 mod presets;
+mod sites;
 mod wander;
 
 pub use arrivals::Arrivals;

@@ -27,6 +27,8 @@ const MOST_TRIES: u32 = 1000;
 #[derive(Debug, Clone)]
 pub struct Link {
     conditions: Arc<Conditions>,
+    /// What it adds to each delay.
+    distance: Time,
     seed: Seed,
     /// The time of the last packet, and how many went before it at that time.
     latest: (Time, u64),
@@ -41,17 +43,31 @@ impl Link {
     /// A link whose fates all follow from `seed`.
     pub fn new(conditions: Arc<Conditions>, seed: Seed) -> Self {
         let (queue, held) = (Queue::EMPTY, Queue::EMPTY);
-        Self { conditions, seed, latest: (Time::MIN, 0), stream_tail: Some(Time::MIN), queue, held }
+        Self {
+            conditions,
+            distance: Time::ZERO,
+            seed,
+            latest: (Time::MIN, 0),
+            stream_tail: Some(Time::MIN),
+            queue,
+            held,
+        }
+    }
+
+    /// The same link between sites that are this far apart.
+    #[must_use]
+    pub fn stretched(self, distance: Time) -> Self {
+        Self { distance, ..self }
     }
 
     /// One of many links with the same conditions as this, each with fates of its own.
     pub fn sibling(&self, number: u64) -> Self {
-        Self::new(Arc::clone(&self.conditions), self.seed.named("siblings").numbered(number))
+        Self::new(Arc::clone(&self.conditions), self.seed.named("siblings").numbered(number)).stretched(self.distance)
     }
 
     /// Takes on another link's conditions. What is on its way stays so, and no reliable message overtakes it.
     pub fn adopt(&mut self, other: Self) {
-        self.conditions = other.conditions;
+        (self.conditions, self.distance) = (other.conditions, other.distance);
     }
 
     /// When a datagram that is sent now arrives.
@@ -156,6 +172,6 @@ impl Link {
             Some(wander) => model.at_level_ms(wander.level(self.seed, draw.sent), draw),
             None => model.draw_ms(draw),
         };
-        Time::from_ms(ms.clamp(0.0, LONGEST_DELAY_MS))
+        Time::from_ms(ms.clamp(0.0, LONGEST_DELAY_MS)) + self.distance
     }
 }

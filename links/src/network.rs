@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use plugsync_workspace_model::{Assets, Fraction, Problem};
+use plugsync_workspace_model::{Assets, Fraction, Problem, Time};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::conditions::no_delay;
@@ -75,6 +75,21 @@ impl Network {
             return Arc::clone(&self.general[direction as usize]);
         }
         resolve(&self.base, &entries, direction)
+    }
+
+    /// The same between two servers of a cluster, or a server and a gateway. Unless stated, nothing is delayed or lost.
+    pub fn backbone(&self, direction: Direction, ends: &[Instance<'_>]) -> Arc<Conditions> {
+        resolve(self.base.backbone.as_deref().unwrap_or(&Layer::default()), &self.entries(ends), direction)
+    }
+
+    /// What the way from one site to another adds to a link's delay.
+    pub fn distance(&self, from: &str, to: &str) -> Time {
+        self.base.sites.between(from, to).unwrap_or_default()
+    }
+
+    /// Checks that it gives the delay between two sites, if it gives any.
+    pub fn check_sites(&self, one: &str, other: &str) -> Result<(), Problem> {
+        self.base.sites.check_pair(one, other)
     }
 
     /// How far off the clocks of some instances may be. `None` if they tell the true time.

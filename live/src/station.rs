@@ -10,12 +10,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::vec;
 
+use futures_util::future::OptionFuture;
 use plugsync_links::LocalClock;
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Connection, Input, Notice, Output, Pass, Probe, Secrets, Session};
-use plugsync_workspace_model::{Problem, Time};
+use plugsync_runtime::{Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
+use plugsync_workspace_model::{Problem, Time, WorkspaceId};
 
-use crate::{Arrival, Happening, HostOptions, Identity, Invite, JoinOptions, SetupError, Transport, random_bytes};
+use crate::{
+    Arrival, BadInvite, Happening, HostOptions, Identity, Invite, JoinOptions, SetupError, Transport, random_bytes,
+};
 use journal::Journal;
 pub use load::Load;
 use load::Meter;
@@ -27,6 +30,8 @@ const MOST_ARRIVALS_AT_ONCE: usize = 2048;
 pub struct Station {
     session: Session,
     transport: Transport,
+    /// A gateway's listener. The session knows its connections by one more than their numbers, as 0 is that to the host.
+    door: Option<Transport>,
     origin: Instant,
     /// Turns the time since `origin` into local time. Only an emulation makes them differ.
     clock: LocalClock,
@@ -49,6 +54,13 @@ pub struct Invites {
     pub listener: SocketAddr,
     /// The address for processes on this machine, which may not be able to reach the public one.
     pub nearby: String,
+}
+
+impl Invites {
+    /// The players' invite for a gateway, from the address in its notice.
+    pub fn through(&self, gateway: &str) -> Result<Invite, BadInvite> {
+        Ok(Invite { secret: self.players.secret, ..gateway.parse()? })
+    }
 }
 
 impl Station {
@@ -82,7 +94,39 @@ impl Station {
 
     fn new(session: Session, transport: Transport, clock: LocalClock) -> Self {
         let (origin, notices, journal) = (Instant::now(), Vec::new(), Journal::default());
-        Self { session, transport, origin, clock, arrival: None, notices, journal, meter: Meter::new(origin) }
+        Self {
+            session,
+            transport,
+            door: None,
+            origin,
+            clock,
+            arrival: None,
+            notices,
+            journal,
+            meter: Meter::new(origin),
+        }
+    }
+
+    /// Starts to listen for players, if this station has been seated as a gateway. The host then has a notice of it.
+    pub fn open_gateway(&mut self, listen: SocketAddr, public_address: Option<&str>) -> Result<(), SetupError> {
+        if self.session.seat().is_none_or(|(node, plan)| plan.gateways() != Some(node.workspace().index)) {
+            return Ok(());
+        }
+        let identity = Identity::generate()?;
+        let door = Transport::listen(listen, &identity, None)?;
+        let address = address::public(door.local_address().unwrap_or(listen), public_address)?;
+        // Only the host knows the players' secret.
+        let invite = Invite { address, fingerprint: identity.fingerprint(), secret: Secret::default() };
+        self.door = self.session.open_gateway(&invite.to_string()).then_some(door);
+        self.carry_out();
+        Ok(())
+    }
+
+    /// Has a server of a cluster give up all that it has. Only the host can.
+    pub fn drain_server(&mut self, server: WorkspaceId) -> Result<(), Problem> {
+        let outcome = self.session.drain_server(self.local(Instant::now()), server);
+        self.carry_out();
+        outcome
     }
 
     /// The session, to look at.
@@ -117,21 +161,31 @@ impl Station {
             return;
         }
         let Some(due) = self.due() else { return pending().await };
-        self.arrival = tokio::time::timeout_at(due.into(), self.transport.next()).await.ok();
+        let next = async {
+            let Some(door) = &mut self.door else { return self.transport.next().await };
+            tokio::select! {
+                arrival = self.transport.next() => arrival,
+                arrival = door.next() => visit(arrival),
+            }
+        };
+        self.arrival = tokio::time::timeout_at(due.into(), next).await.ok();
+    }
+
+    fn try_next(&mut self) -> Option<Arrival> {
+        self.arrival.take().or_else(|| self.transport.try_next()).or_else(|| self.door.as_mut()?.try_next().map(visit))
     }
 
     /// Handles what has arrived and what is due, and returns what came of it. It never waits.
     pub fn work(&mut self, mut probe: Option<&mut (dyn Probe + '_)>) -> vec::Drain<'_, Notice> {
         let began = Instant::now();
         for _ in 0..MOST_ARRIVALS_AT_ONCE {
-            let Some(Arrival { at, connection, what }) = self.arrival.take().or_else(|| self.transport.try_next())
-            else {
+            let Some(Arrival { at, connection, what }) = self.try_next() else {
                 break;
             };
             let connection = Connection(connection);
             let input = match &what {
                 Happening::Opened(address) => {
-                    self.journal.meet(connection, *address);
+                    self.journal.meet(connection, *address, &self.session);
                     Input::Opened(connection)
                 }
                 Happening::Message(bytes) => Input::Message(connection, bytes),
@@ -163,7 +217,8 @@ impl Station {
     /// Leaves, and waits for at most 3 s until the peers have heard.
     pub fn shut_down(mut self) -> impl Future<Output = ()> + Send {
         self.leave(None);
-        self.transport.shut_down()
+        let (transport, door) = (self.transport.shut_down(), OptionFuture::from(self.door.map(Transport::shut_down)));
+        async { _ = tokio::join!(transport, door) }
     }
 
     pub(crate) fn handle(&mut self, at: Instant, input: Input<'_>, probe: Option<&mut (dyn Probe + '_)>) {
@@ -172,12 +227,16 @@ impl Station {
     }
 
     fn carry_out(&mut self) {
-        let (transport, notices, logged) = (&mut self.transport, self.notices.len(), &mut self.notices);
+        let (transport, door, notices) = (&mut self.transport, &mut self.door, self.notices.len());
+        let mut on = |Connection(number), act: &mut dyn FnMut(&mut Transport, u64)| match door {
+            Some(door) if number > 0 => act(door, number - 1),
+            _ => act(transport, number),
+        };
         self.session.drain(|output| match output {
-            Output::Send(Connection(to), delivery, bytes) => transport.send(to, delivery, bytes),
-            Output::Allow(Connection(from), most_bytes) => transport.allow(from, most_bytes),
-            Output::Close(Connection(connection)) => transport.close(connection),
-            Output::Notice(notice) => logged.push(notice),
+            Output::Send(to, delivery, bytes) => on(to, &mut |transport, to| transport.send(to, delivery, bytes)),
+            Output::Allow(from, most_bytes) => on(from, &mut |transport, from| transport.allow(from, most_bytes)),
+            Output::Close(connection) => on(connection, &mut Transport::close),
+            Output::Notice(notice) => self.notices.push(notice),
             _ => {}
         });
         self.notices[notices..].iter().for_each(|notice| self.journal.note(notice, &self.session));
@@ -190,6 +249,10 @@ impl Station {
     fn local(&self, at: Instant) -> Time {
         self.clock.reading(time(at.saturating_duration_since(self.origin)))
     }
+}
+
+fn visit(arrival: Arrival) -> Arrival {
+    Arrival { connection: arrival.connection + 1, ..arrival }
 }
 
 pub(crate) fn time(duration: Duration) -> Time {

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::future::pending;
+use std::net::Ipv4Addr;
 use std::ops::Range;
 use std::sync::{Arc, Once};
 use std::time::Duration;
@@ -12,11 +13,12 @@ use plugsync_refinery::RoleId;
 use plugsync_runtime::{Ending, Limits, Notice, Observation, Probe, Secret};
 use plugsync_testbed::{Change, Layout, Trial, TrialError, TrueTime};
 use plugsync_workspace_model::{NodeId, Time, WorkspaceId};
+use tokio::sync::watch;
 use tokio::time::sleep_until;
 
 use crate::epoch::Epoch;
 use crate::station::{duration, time};
-use crate::{Emulation, HostOptions, Invites, JoinOptions, Station, random_bytes};
+use crate::{Emulation, HostOptions, Invite, Invites, JoinOptions, Station, random_bytes};
 
 /// A trial has no dead peer to find, and its network may be very bad.
 const TIMEOUT: Time = Time::from_secs(120.0);
@@ -34,7 +36,13 @@ pub fn run(trial: &Trial, probe: &mut dyn Probe) -> Result<(), TrialError> {
 pub fn run_until(trial: &Trial, probe: &mut dyn Probe, stop: impl Future<Output = ()>) -> Result<(), TrialError> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(disconnected)?;
     let layout = Layout::new(Arc::clone(&trial.plan), trial.network.clone(), trial.seed);
-    let stage = Stage { trial, layout, stays: trial.stays(), epoch: Epoch::default(), probe: RefCell::new(probe) };
+    let (stays, (epoch, gateways)) = (trial.stays(), Default::default());
+    if stays.get(&layout.host().workspace()).is_some_and(|stay| stay.end < trial.duration) {
+        return Err(disconnected(
+            "a live game cannot outlast its first server; stop another, or run it in the testbed",
+        ));
+    }
+    let stage = Stage { trial, layout, stays, epoch, gateways, probe: RefCell::new(probe) };
     runtime.block_on(async {
         tokio::select! {
             biased;
@@ -54,6 +62,8 @@ struct Stage<'a> {
     stays: BTreeMap<WorkspaceId, Range<Time>>,
     /// When the host's node started.
     epoch: Epoch,
+    /// The address of each that has opened.
+    gateways: watch::Sender<BTreeMap<NodeId, String>>,
     probe: RefCell<&'a mut dyn Probe>,
 }
 
@@ -63,7 +73,7 @@ impl Stage<'_> {
         let mut options = HostOptions::default();
         (options.session.seed, options.session.limits) = (self.trial.nodes_seed(), Limits::TRUSTING);
         options.session.limits.timeout = TIMEOUT;
-        options.session.least_players = plan.instances().filter(|id| !plan.has_authority(id.index)).count();
+        options.session.least_players = plan.instances().filter(|id| !plan.is_server(id.index)).count();
         // Each player gets the instance that its links and its clock are meant for.
         let parties = self.stays.keys().map(|workspace| Ok((random_bytes().map_err(disconnected)?, *workspace)));
         let parties = parties.collect::<Result<Vec<_>, _>>()?;
@@ -89,9 +99,11 @@ impl Stage<'_> {
 
     async fn lead(&self, host: &mut Station) -> Result<(), TrialError> {
         for (at, change) in self.trial.changes.iter().filter(|(at, _)| *at < self.trial.duration) {
-            if let Change::Evolve(plan) = change {
-                self.work_until(host, self.reach(*at)).await?;
-                host.evolve(plan, Some(&mut &*self)).map_err(disconnected)?;
+            self.work_until(host, self.reach(*at)).await?;
+            match change {
+                Change::Evolve(plan) => host.evolve(plan, Some(&mut &*self)).map_err(disconnected)?,
+                Change::Drain(server) => host.drain_server(*server).map_err(disconnected)?,
+                Change::Join(_) | Change::Leave(_) | Change::Crash(_) => {}
             }
         }
         self.work_until(host, self.reach(self.trial.duration)).await?;
@@ -116,8 +128,7 @@ impl Stage<'_> {
         let later_plans = self.trial.changes.iter().filter_map(|(_, change)| change.plan());
         options.session.known_plans = [plan].into_iter().chain(later_plans).cloned().collect();
         options.emulation = Some(Emulation::in_trial(&self.layout, node, self.epoch.clone()));
-        let invite = if plan.has_authority(workspace.index) { &invites.servers } else { &invites.players };
-        let mut guest = Station::join(invite, options).map_err(disconnected)?;
+        let mut guest = Station::join(&self.invite(node, invites).await?, options).map_err(disconnected)?;
 
         let end = self.stays[&workspace].end;
         self.work_until(&mut guest, async {
@@ -126,6 +137,20 @@ impl Stage<'_> {
         .await?;
         guest.shut_down().await;
         Ok(())
+    }
+
+    async fn invite(&self, node: NodeId, invites: &Invites) -> Result<Invite, TrialError> {
+        let Some(gateway) = self.layout.gateway(node) else {
+            return Ok(if self.trial.plan.is_server(node.workspace().index) {
+                &invites.servers
+            } else {
+                &invites.players
+            }
+            .clone());
+        };
+        let mut gateways = self.gateways.subscribe();
+        let open = gateways.wait_for(|open| open.contains_key(&gateway)).await.map_err(disconnected)?;
+        invites.through(&open[&gateway]).map_err(disconnected)
     }
 
     async fn work_until(&self, station: &mut Station, end: impl Future<Output = ()>) -> Result<(), TrialError> {
@@ -140,8 +165,12 @@ impl Stage<'_> {
     }
 
     fn work(&self, station: &mut Station) -> Result<(), TrialError> {
-        for notice in station.work(Some(&mut &*self)) {
+        for notice in Vec::from_iter(station.work(Some(&mut &*self))) {
             match notice {
+                Notice::Seated(_) => {
+                    station.open_gateway((Ipv4Addr::LOCALHOST, 0).into(), None).map_err(disconnected)?
+                }
+                Notice::Gateway { node, address } => self.gateways.send_modify(|open| _ = open.insert(node, address)),
                 Notice::Started(_) => drop(self.now()),
                 Notice::Ended(Ending::Fault(fault)) => return Err(TrialError::Node { at: self.now(), fault }),
                 Notice::Ended(ending) if !ending.is_orderly() => return Err(disconnected(ending)),

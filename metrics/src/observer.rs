@@ -4,13 +4,15 @@ mod horizon;
 mod ledger;
 mod operations;
 mod periods;
+mod recovery;
 mod umpire;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use plugsync_refinery::{PartKind, Plan};
-use plugsync_runtime::{Caller, Observation, Probe, first_state};
+use plugsync_runtime::{Caller, Observation, Probe, Remark, first_state};
+use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::loops::{MASK_LEN, mask, places, widened};
 use plugsync_workspace_model::{Master, NodeId, PlugIn, Store, Time, View, WorkspaceId};
 use serde::{Deserialize, Serialize};
@@ -21,6 +23,7 @@ use crate::{Metric, Sight, Warp, Witness};
 use horizon::Horizon;
 use ledger::{Ledger, Meters};
 pub use periods::Period;
+use recovery::recover;
 use umpire::Umpire;
 
 /// What to measure.
@@ -74,8 +77,10 @@ struct Connector<'a> {
     /// The entities as their masters have them or, under rules, as the authority's turns leave them.
     truth: Store,
     meters: Meters<'a>,
-    authority: WorkspaceId,
-    /// The authority's work.
+    /// The authority's workspace.
+    servers: u16,
+    masters: Masters,
+    /// The work of all its instances.
     server: Ledger,
     /// The traffic and the work of each other workspace.
     replicas: BTreeMap<WorkspaceId, Ledger>,
@@ -96,7 +101,7 @@ impl<'a> Observer<'a> {
     /// An observer of some workspace instances, under a plan and those that follow it.
     pub fn new(plan: &Plan, stays: Stays, setup: &'a Setup, witness: Option<&'a mut dyn Witness>) -> Self {
         let connectors = plan.architecture().syncs.iter().enumerate().map(|(place, sync)| {
-            let authority = WorkspaceId { index: sync.authority.workspace as u16, instance: 0 };
+            let (servers, masters) = (sync.authority.workspace as u16, sync.terms.masters);
             let meters = Meters::new(&setup.metrics, &sync.terms.schema);
             let followers: Vec<_> =
                 sync.stores.iter().filter(|id| **id != sync.authority).map(|id| id.workspace).collect();
@@ -104,7 +109,7 @@ impl<'a> Observer<'a> {
             let replicas = replicas.map(|id| (id, meters.ledger())).collect();
             let (server, umpire) = (meters.ledger(), sync.terms.schema.rules().map(Umpire::new));
             let horizon = sync.terms.sending.interest.as_deref().map(Horizon::new);
-            Connector { truth: first_state(plan, place), meters, authority, server, replicas, umpire, horizon }
+            Connector { truth: first_state(plan, place), meters, servers, masters, server, replicas, umpire, horizon }
         });
         // Times are whole nanoseconds, so a step of exactly the threshold can come out a hair above it.
         let warp_threshold = setup.warp_threshold * (1.0 + 1e-6) + 1e-9;
@@ -154,8 +159,9 @@ impl<'a> Observer<'a> {
     /// The numbers of a trial that has ended.
     pub fn finish(mut self) -> Measures {
         let seconds = |id| self.stays.get(&id).map_or(0.0, |it| (it.end - it.start.max(self.warmup)).secs().max(0.0));
-        for Connector { authority, server, replicas, .. } in &mut self.connectors {
-            server.exposure.authority_seconds = seconds(*authority);
+        let end = self.stays.values().map(|stay| stay.end).max().unwrap_or_default();
+        for Connector { server, replicas, .. } in &mut self.connectors {
+            server.exposure.authority_seconds = (end - self.warmup).secs().max(0.0);
             replicas.iter_mut().for_each(|(id, ledger)| ledger.exposure.replica_seconds = seconds(*id));
         }
         for seat in &mut self.seats {
@@ -170,8 +176,8 @@ impl<'a> Observer<'a> {
         });
         let connectors = connectors.collect();
         let readers = self.seats.into_iter().map(|seat| {
-            let Connector { meters, replicas, authority, server, .. } = &self.connectors[seat.id.connector];
-            let node = if seat.workspace == *authority { Some(server) } else { replicas.get(&seat.workspace) };
+            let Connector { meters, replicas, servers, server, .. } = &self.connectors[seat.id.connector];
+            let node = if seat.workspace.index == *servers { Some(server) } else { replicas.get(&seat.workspace) };
             (seat.id, meters.pool([&seat.ledger].into_iter().chain(node)))
         });
         Measures { connectors, readers: readers.collect() }
@@ -186,8 +192,8 @@ impl<'a> Observer<'a> {
     #[inline]
     fn read(&mut self, now: Time, seat: usize, waited: bool, view: &View) {
         let (seat, warmup, warp_threshold) = (&mut self.seats[seat], self.warmup, self.warp_threshold);
-        let Connector { truth, meters, horizon, authority, .. } = &mut self.connectors[seat.id.connector];
-        let horizon = horizon.as_mut().filter(|_| seat.workspace != *authority);
+        let Connector { truth, meters, horizon, servers, .. } = &mut self.connectors[seat.id.connector];
+        let horizon = horizon.as_mut().filter(|_| seat.workspace.index != *servers);
         let in_sight = horizon.map(|horizon| horizon.in_sight(seat.workspace, truth));
         if seat.stalled.is_some() {
             seat.end_stall(now, warmup, meters);
@@ -266,6 +272,9 @@ impl Probe for Observer<'_> {
         match observation {
             Observation::Committed(writes) => self.connectors[connector].truth.apply(writes, Master::first(node), now),
             Observation::Departed { owner, heard } => self.connectors[connector].truth.remove_unless_in(heard, owner),
+            Observation::Remark(Remark::Recovered { store, orphans, dead }) => {
+                recover(&mut self.connectors[connector].truth, store, orphans, dead, now);
+            }
             Observation::Read { caller, waited, view } => {
                 self.seat(node, caller).into_iter().for_each(|seat| self.read(now, seat, waited, view));
             }
@@ -284,20 +293,24 @@ impl Probe for Observer<'_> {
                     self.seat(node, *caller).into_iter().for_each(|seat| self.shifted(now, seat, before, after));
                 }
             }
-            Observation::Searched(work) => {
+            Observation::Remark(remark) => {
                 let Connector { meters, server, .. } = &mut self.connectors[connector];
-                meters.show(&Sight::Search(work), server);
+                match remark {
+                    Remark::Searched(work) => meters.show(&Sight::Search(work), server),
+                    Remark::HandedOver(count) => meters.show(&Sight::HandOvers(count), server),
+                    _ => {}
+                }
             }
             Observation::Wrote { caller, started } => {
                 let Some(seat) = self.seat(node, caller) else { return };
                 self.connectors[connector].meters.show(&Sight::Feedback(now - started), &mut self.seats[seat].ledger);
             }
             Observation::Sent { to, bytes, states } => {
-                let Connector { meters, replicas, .. } = &mut self.connectors[connector];
-                // One end is nearly always the authority, which has no such ledger.
+                let Connector { meters, replicas, server, .. } = &mut self.connectors[connector];
                 for end in [node, to] {
-                    if let Some(ledger) = replicas.get_mut(&end.workspace()) {
-                        meters.show(&Sight::Traffic { bytes, states }, ledger);
+                    match replicas.get_mut(&end.workspace()) {
+                        Some(ledger) => meters.show(&Sight::Traffic { bytes, states }, ledger),
+                        None => meters.show(&Sight::ServerTraffic(bytes), server),
                     }
                 }
             }

@@ -23,6 +23,10 @@ pub enum Sight<'a> {
         /// How many entities' states it carried.
         states: usize,
     },
+    /// A message of this length went to or from a server. One between two servers is seen twice.
+    ServerTraffic(usize),
+    /// This many entities and players changed masters.
+    HandOvers(usize),
     /// A read waited this long.
     Stall(Time),
     /// An operation has been both shown and decided.
@@ -55,7 +59,8 @@ pub enum Topic {
     Warp,
     /// Feedback and responses.
     Feedback,
-    Search,
+    /// Searches, hand-overs and the servers' traffic.
+    Servers,
     Traffic,
     Stall,
     Verdict,
@@ -64,8 +69,16 @@ pub enum Topic {
 }
 
 impl Topic {
-    pub(crate) const ALL: [Self; 8] =
-        [Self::Frame, Self::Warp, Self::Feedback, Self::Search, Self::Traffic, Self::Stall, Self::Verdict, Self::Rules];
+    pub(crate) const ALL: [Self; 8] = [
+        Self::Frame,
+        Self::Warp,
+        Self::Feedback,
+        Self::Servers,
+        Self::Traffic,
+        Self::Stall,
+        Self::Verdict,
+        Self::Rules,
+    ];
 }
 
 impl Sight<'_> {
@@ -75,7 +88,7 @@ impl Sight<'_> {
             Self::Frame(_) => Topic::Frame,
             Self::Warp(_) => Topic::Warp,
             Self::Feedback(_) | Self::Response(_) => Topic::Feedback,
-            Self::Search(_) => Topic::Search,
+            Self::Search(_) | Self::ServerTraffic(_) | Self::HandOvers(_) => Topic::Servers,
             Self::Traffic { .. } => Topic::Traffic,
             Self::Stall(_) => Topic::Stall,
             Self::Verdict { .. } => Topic::Verdict,

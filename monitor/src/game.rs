@@ -34,6 +34,20 @@ pub(crate) struct Swap {
     pub(crate) interval_ms: Option<f64>,
 }
 
+/// The body of a request to add a server.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AddServer {
+    pub(crate) workspace: String,
+}
+
+/// The body of a request to drain one.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Drain {
+    pub(crate) server: String,
+}
+
 impl Game {
     /// The server's end of a line, and the loop's.
     pub(crate) fn new() -> (Self, mpsc::Receiver<Request>) {
@@ -45,12 +59,14 @@ impl Game {
         timeout(LOOK_TIME, self.fresh_report()).await.map_err(|_| Refusal::NoAnswer)?
     }
 
-    pub(crate) async fn swap(&self, swap: Swap) -> Result<(), Refusal> {
-        tracing::info!(?swap, "a viewer of the monitor asks for a swap");
-        let Swap { connector, module, interval_ms } = swap;
-        let answer = ask(&self.requests, |reply| Request::Swap { connector, module, interval_ms, reply });
-        timeout(SWAP_TIME, answer).await.map_err(|_| Refusal::SwapUnconfirmed)??.map_err(Refusal::Unworkable)?;
-        // Whoever swapped must not be shown the old module.
+    /// Asks for a change, and waits until it has been made or refused.
+    pub(crate) async fn change(
+        &self,
+        request: impl FnOnce(oneshot::Sender<Result<(), String>>) -> Request,
+    ) -> Result<(), Refusal> {
+        let answer = ask(&self.requests, request);
+        timeout(SWAP_TIME, answer).await.map_err(|_| Refusal::Unconfirmed)??.map_err(Refusal::Unworkable)?;
+        // Whoever made the change must not be shown what was before it.
         *self.latest.lock().await = None;
         Ok(())
     }

@@ -24,4 +24,4 @@ mod venue;
 pub use error::MonitorError;
 pub use monitor::Monitor;
 pub use request::Request;
-pub use snapshot::{MOST_ROWS, PeerSnapshot, Snapshot, StoreSnapshot, Ticks};
+pub use snapshot::{MOST_ROWS, MasterSnapshot, PeerSnapshot, Snapshot, StoreSnapshot, Ticks};

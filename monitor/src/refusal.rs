@@ -23,8 +23,8 @@ pub(crate) enum Refusal {
     BadBody(#[from] JsonRejection),
     #[error("{0}")]
     Unworkable(String),
-    #[error("the node has not confirmed the swap in time; it may yet take effect")]
-    SwapUnconfirmed,
+    #[error("the node has not confirmed the change in time; it may yet take effect")]
+    Unconfirmed,
     #[error("the node has too many requests waiting; try again")]
     Busy,
     #[error("the node did not answer")]
@@ -42,7 +42,7 @@ impl Refusal {
             Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
             Self::BadBody(rejection) => rejection.status(),
             Self::Unworkable(_) => StatusCode::UNPROCESSABLE_ENTITY,
-            Self::SwapUnconfirmed | Self::Busy | Self::NoAnswer => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Unconfirmed | Self::Busy | Self::NoAnswer => StatusCode::SERVICE_UNAVAILABLE,
             Self::RenderingFailed => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }

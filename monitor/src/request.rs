@@ -18,6 +18,20 @@ pub enum Request {
         /// Takes the outcome. An error is a message for people, of any number of lines.
         reply: oneshot::Sender<Result<(), String>>,
     },
+    /// Asks for one more instance of a cluster's workspace, or of the gateways'.
+    AddServer {
+        /// The workspace's name.
+        workspace: String,
+        /// Takes the outcome, as for a swap.
+        reply: oneshot::Sender<Result<(), String>>,
+    },
+    /// Asks a server of a cluster to give up all that it has.
+    Drain {
+        /// Its name, such as `server[1]`.
+        server: String,
+        /// Takes the outcome, as for a swap.
+        reply: oneshot::Sender<Result<(), String>>,
+    },
 }
 
 impl Request {
@@ -25,7 +39,7 @@ impl Request {
     pub(crate) fn is_abandoned(&self) -> bool {
         match self {
             Self::Look(reply) => reply.is_closed(),
-            Self::Swap { reply, .. } => reply.is_closed(),
+            Self::Swap { reply, .. } | Self::AddServer { reply, .. } | Self::Drain { reply, .. } => reply.is_closed(),
         }
     }
 }

@@ -11,7 +11,8 @@ use plugsync_cccm::Cccm;
 use plugsync_workspace_model::PlugIn;
 use plugsync_workspace_model::document::catalogue;
 
-use crate::game::{Game, Swap};
+use crate::Request;
+use crate::game::{AddServer, Drain, Game, Swap};
 use crate::refusal::Refusal;
 use crate::report::Form;
 
@@ -21,6 +22,8 @@ pub(crate) fn router(game: Game) -> Router {
         .route("/api/v1/architecture.svg", report(Form::Drawing))
         .route("/api/v1/modules", get(Json(catalogue::<PlugIn<dyn Cccm>>())))
         .route("/api/v1/swap", post(swap))
+        .route("/api/v1/servers", post(add_server))
+        .route("/api/v1/drain", post(drain))
         .route("/metrics", report(Form::Metrics))
         .with_state(Arc::new(game))
 }
@@ -31,5 +34,22 @@ fn report(form: Form) -> MethodRouter<Arc<Game>> {
 
 async fn swap(State(game): State<Arc<Game>>, body: Result<Json<Swap>, JsonRejection>) -> Result<StatusCode, Refusal> {
     let Json(swap) = body?;
-    game.swap(swap).await.map(|()| StatusCode::NO_CONTENT)
+    tracing::info!(?swap, "a viewer of the monitor asks for a swap");
+    let Swap { connector, module, interval_ms } = swap;
+    game.change(|reply| Request::Swap { connector, module, interval_ms, reply }).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+async fn add_server(
+    State(game): State<Arc<Game>>,
+    body: Result<Json<AddServer>, JsonRejection>,
+) -> Result<StatusCode, Refusal> {
+    let Json(AddServer { workspace }) = body?;
+    tracing::info!(?workspace, "a viewer of the monitor asks for another server");
+    game.change(|reply| Request::AddServer { workspace, reply }).await.map(|()| StatusCode::ACCEPTED)
+}
+
+async fn drain(State(game): State<Arc<Game>>, body: Result<Json<Drain>, JsonRejection>) -> Result<StatusCode, Refusal> {
+    let Json(Drain { server }) = body?;
+    tracing::info!(?server, "a viewer of the monitor asks to drain a server");
+    game.change(|reply| Request::Drain { server, reply }).await.map(|()| StatusCode::ACCEPTED)
 }

@@ -22,6 +22,8 @@ pub struct Snapshot {
     pub stores: Vec<StoreSnapshot>,
     /// The nodes that it is connected to.
     pub peers: Vec<PeerSnapshot>,
+    /// At the host, the masters of the connectors that have several.
+    pub masters: Vec<MasterSnapshot>,
     /// Where its time goes.
     pub ticks: Ticks,
 }
@@ -37,6 +39,21 @@ pub struct StoreSnapshot {
     pub entities: usize,
     /// At most [`MOST_ROWS`] of them.
     pub view: View,
+}
+
+/// One of a connector's masters. The names of these fields are stable API.
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct MasterSnapshot {
+    /// Its node's name.
+    pub name: String,
+    /// The connector's.
+    pub connector: String,
+    /// The zones that it has, or shares.
+    pub zones: Vec<usize>,
+    /// Its writes and messages in a second.
+    pub load: f64,
+    /// Whether it is giving up all that it has.
+    pub draining: bool,
 }
 
 /// The connection to another node.

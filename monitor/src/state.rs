@@ -5,7 +5,7 @@ pub(crate) mod store;
 
 use serde::Serialize;
 
-use crate::{PeerSnapshot, Snapshot, Ticks};
+use crate::{MasterSnapshot, PeerSnapshot, Snapshot, Ticks};
 use store::StoreState;
 
 #[derive(Serialize)]
@@ -17,6 +17,7 @@ pub(crate) struct State<'a> {
     connectors: Vec<ConnectorState<'a>>,
     stores: Vec<StoreState<'a>>,
     peers: Vec<PeerState<'a>>,
+    masters: &'a [MasterSnapshot],
     ticks: TickState,
 }
 
@@ -63,6 +64,7 @@ impl<'a> State<'a> {
             connectors: connectors.collect(),
             stores: snapshot.stores.iter().map(|store| StoreState::of(store, &snapshot.plan)).collect(),
             peers: snapshot.peers.iter().map(PeerState::of).collect(),
+            masters: &snapshot.masters,
             ticks: TickState::of(&snapshot.ticks),
         }
     }

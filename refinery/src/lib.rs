@@ -8,8 +8,9 @@ mod succession;
 use std::sync::Arc;
 
 use plugsync_cccm::Cccm;
+use plugsync_cluster::{Placement, Routing};
 use plugsync_interest::Interest;
-use plugsync_workspace_model::architecture::{self, Hints, Terms};
+use plugsync_workspace_model::architecture::{self, Hints, Masters, Terms};
 use plugsync_workspace_model::{Assets, PlugIn, Problem, Scope};
 
 pub use plan::{Part, PartId, PartKind, Plan, Role, RoleId, Step};
@@ -21,6 +22,16 @@ pub struct Attributes;
 impl Hints for Attributes {
     type Cccm = PlugIn<dyn Cccm>;
     type Interest = Interest;
+    type Placement = Placement;
+    type Routing = Routing;
+
+    fn masters(placement: &Placement) -> Masters {
+        placement.masters()
+    }
+
+    fn check_placement(placement: &Placement, routing: Option<&Routing>, terms: &Terms) -> Result<(), Problem> {
+        placement.check(routing, terms)
+    }
 
     fn prepare_interest(interest: &Interest, terms: &Terms, assets: &mut Assets) -> Result<Arc<dyn Scope>, Problem> {
         interest.prepare(terms, assets)
@@ -49,7 +60,7 @@ impl Hints for Attributes {
                 "with a `threshold`, players do not tell the authority where they are, which `interest` must know";
             return Err(Problem::new(message, "remove the `threshold`; `deltas` and `quantize` also save bytes"));
         }
-        Ok(())
+        Placement::check_module(&**cccm, terms)
     }
 }
 

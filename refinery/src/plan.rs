@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::architecture::{ComponentId, Masters};
 use plugsync_workspace_model::{NodeId, Problem, WorkspaceId};
 
 use crate::Valid;
@@ -198,15 +198,47 @@ impl Plan {
         index.map(|index| index as u16).ok_or_else(|| Problem::unknown("workspace", name, names()))
     }
 
+    /// Splits a name such as `client[2]` into the workspace's and the number, if it has one.
+    pub fn split_instance(text: &str) -> (&str, Option<u32>) {
+        let numbered = text.strip_suffix(']').and_then(|text| text.rsplit_once('['));
+        numbered.and_then(|(name, number)| Some((name, Some(number.trim().parse().ok()?)))).unwrap_or((text, None))
+    }
+
     /// A node's name for people, such as `client[2]@cache`.
     pub fn node_name(&self, id: NodeId) -> String {
         let hint = self.role(RoleId::of(id)).and_then(|role| role.hint.as_ref());
         self.workspace_name(id.workspace()) + &hint.map_or(String::new(), |hint| format!("@{hint}"))
     }
 
-    /// Whether a workspace holds the authority of a connector, so that the game cannot go on without it.
+    /// Whether a workspace holds the authority of a connector.
     pub fn has_authority(&self, workspace: u16) -> bool {
-        self.architecture.syncs.iter().any(|sync| sync.authority.workspace == usize::from(workspace))
+        self.authorities_of(workspace).next().is_some()
+    }
+
+    /// Whether it holds an authority or is the gateways, and so is not for players.
+    pub fn is_server(&self, workspace: u16) -> bool {
+        self.has_authority(workspace) || self.gateways() == Some(workspace)
+    }
+
+    /// Whether its instances are the servers of a cluster, which can be added and drained.
+    pub fn is_cluster(&self, workspace: u16) -> bool {
+        self.has_authority(workspace) && self.authorities_of(workspace).all(|masters| masters == Masters::Servers)
+    }
+
+    /// Whether it holds an authority that no other node can take over.
+    pub fn is_irreplaceable(&self, workspace: u16) -> bool {
+        self.authorities_of(workspace).any(|masters| masters == Masters::Authority)
+    }
+
+    /// The workspace whose instances stand between the players and the servers.
+    pub fn gateways(&self) -> Option<u16> {
+        self.architecture.workspaces.iter().position(|it| it.deployment.is_gateway).map(|index| index as u16)
+    }
+
+    fn authorities_of(&self, workspace: u16) -> impl Iterator<Item = Masters> {
+        let held =
+            self.architecture.syncs.iter().filter(move |sync| sync.authority.workspace == usize::from(workspace));
+        held.map(|sync| sync.terms.masters)
     }
 
     /// The store part at the end of a chain of calls.

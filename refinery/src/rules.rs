@@ -2,20 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use plugsync_workspace_model::architecture::{Terms, ValidKind, Visibility};
+use plugsync_cluster::{Placement, Routing};
+use plugsync_workspace_model::architecture::{Masters, Terms, ValidKind, Visibility};
 
 use crate::{Part, PartId, PartKind, Plan, Role, RoleId};
 
 type Rule = fn(&mut Plan) -> Vec<String>;
 
-pub(crate) const IN_ORDER: [(&str, Rule); 7] = [
+pub(crate) const IN_ORDER: [(&str, Rule); 10] = [
     ("allocate", allocate),
     ("replicate", replicate),
     ("centralize", centralize),
     ("insert-cccm", insert_cccm),
     ("send-less", send_less),
+    ("place-masters", place_masters),
+    ("route", route),
     ("split-call", split_calls),
     ("drop-idle-node", drop_idle_nodes),
+    ("insert-gateway", insert_gateways),
 ];
 
 /// Puts each component on its workspace's own node, or on the one that its `node` hint names.
@@ -116,6 +120,49 @@ fn send_less(plan: &mut Plan) -> Vec<String> {
         );
     }
     effects
+}
+
+/// Says where each connector's masters go. A layer round its module sees to that.
+fn place_masters(plan: &mut Plan) -> Vec<String> {
+    let mut effects = Vec::new();
+    for sync in &plan.architecture.syncs {
+        let (name, servers) = (&sync.terms.name, &plan.architecture.workspaces[sync.authority.workspace].name);
+        match &sync.placement {
+            Placement::Cluster { zones, balancer } => {
+                let world = zones.as_ref().map_or("the world".into(), |zones| format!("{} zones", zones.in_grid()));
+                effects.push(format!("{name} has {balancer} deal {world} out to the instances of {servers}"));
+                let has_fringe = zones.as_ref().is_some_and(|zones| zones.has_fringe());
+                effects.extend(has_fringe.then(|| format!("{name} gives the zones' fringes to the oldest {servers}")));
+            }
+            Placement::Peers => effects.push(format!("{name} makes each copy the master of its own entities")),
+            _ => {}
+        }
+        effects.extend(
+            sync.terms.instances.as_ref().map(|it| format!("{name} keeps {} copies of some areas", it.copies())),
+        );
+    }
+    effects
+}
+
+/// Says which way news takes between the masters of a connector that has several.
+fn route(plan: &mut Plan) -> Vec<String> {
+    let spread = plan.architecture.syncs.iter().filter(|sync| sync.terms.masters != Masters::Authority);
+    let way = |routing| match routing {
+        Some(Routing::Hub) => "through the oldest".into(),
+        Some(Routing::Tree { fan_out }) => format!("along a tree, with {} children to a node", fan_out.get()),
+        _ => "from each to each".to_string(),
+    };
+    spread.map(|sync| format!("{} passes news between its masters {}", sync.terms.name, way(sync.routing))).collect()
+}
+
+/// Adds the nodes that forward between the players and the servers.
+fn insert_gateways(plan: &mut Plan) -> Vec<String> {
+    let Some(workspace) = plan.gateways() else { return Vec::new() };
+    let declared = &plan.architecture.workspaces[usize::from(workspace)];
+    let effect = format!("players reach the servers through node {}", declared.name);
+    plan.roles
+        .insert(RoleId { workspace, part: 0 }, Role { name: declared.name.clone(), hint: None, count: declared.count });
+    vec![effect]
 }
 
 /// Turns each call between two nodes into a transmitter on the one and a receiver on the other.

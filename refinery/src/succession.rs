@@ -1,5 +1,6 @@
 //! One plan after another, in a game that goes on running.
 
+use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
 use plugsync_workspace_model::{Assets, Problem};
 
@@ -17,6 +18,12 @@ impl Plan {
         self.architecture.check_successor(&next)?;
         let pairs = self.architecture.syncs.iter().zip(&next.syncs);
         let changed = pairs.map(|(old, new)| old.terms.interval != new.terms.interval || old.cccm != new.cccm);
+        let changed = Vec::from_iter(changed);
+        let mut swapped = next.syncs.iter().zip(&changed).filter(|(_, changed)| **changed).map(|(sync, _)| &sync.terms);
+        if let Some(terms) = swapped.find(|terms| terms.masters != Masters::Authority) {
+            let message = format!("`{}` has several masters, so it cannot change while the game runs", terms.name);
+            return Err(Problem::new(message, "compare its modules in separate runs"));
+        }
         let epochs = self.epochs.iter().zip(changed).map(|(epoch, changed)| epoch.wrapping_add(changed.into()));
         Ok(Self { epochs: epochs.collect(), ..refine(next) })
     }

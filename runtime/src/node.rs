@@ -20,11 +20,11 @@ use std::sync::Arc;
 use plugsync_cccm::wire::{Malformed, Message};
 use plugsync_cccm::{CallId, Event, Incoming, PeerEvent};
 use plugsync_refinery::{Plan, RoleId};
-use plugsync_workspace_model::architecture::{ComponentId, ValidKind};
+use plugsync_workspace_model::architecture::{ComponentId, Ownership, ValidKind};
 use plugsync_workspace_model::{CallError, NodeId, Seed, Store, Time, Verdict, View};
 
 use crate::envelope::{Envelope, Lane};
-use crate::roster::authority;
+use crate::roster::{authority, empty_copy, is_spread};
 use crate::{Fault, Observation, Outbox, Probe};
 use actors::{Cradle, Route, Running};
 use copies::Guarded;
@@ -137,9 +137,9 @@ impl Node {
         self.stores().find(|(id, _)| self.plan.architecture().sync_of(*id) == Some(sync)).map(|(_, store)| store)
     }
 
-    /// Whether a node has joined this one, and not left. A message for any other may be dropped.
+    /// Whether a node has joined this one and not left, or is the registry. A message for any other may be dropped.
     pub fn has_peer(&self, node: NodeId) -> bool {
-        self.peers.contains(&node)
+        self.peers.contains(&node) || node == NodeId::REGISTRY
     }
 
     /// When [`tick`](Self::tick) next has something to do.
@@ -174,7 +174,7 @@ impl Node {
     ) -> Result<(), Fault> {
         let opened = Envelope::open(bytes);
         // A node that has left may still have messages on their way.
-        if !self.peers.contains(&from) && !matches!(opened, Ok((Envelope { lane: Lane::Aside { .. }, .. }, _))) {
+        if !self.has_peer(from) && !matches!(opened, Ok((Envelope { lane: Lane::Aside { .. }, .. }, _))) {
             return Ok(());
         }
         let io = &mut Io { now, node: self.id, outbox, probe };
@@ -219,10 +219,8 @@ impl Node {
     fn lose(&mut self, peer: NodeId, io: &mut Io<'_, '_>) {
         for sync in 0..self.swaps.len() {
             self.swaps[sync].forget(peer.workspace());
-            if let Some(copy) = self.copy_on(sync).filter(|_| authority(&self.plan, sync) == self.id) {
-                let heard = &self.copies[copy].store;
-                io.observe(Some(sync), Observation::Departed { owner: peer.workspace(), heard });
-            } else if authority(&self.plan, sync) == peer {
+            self.report_departure(sync, peer, io);
+            if self.is_cut_off(sync, peer) {
                 self.suspend(sync, io);
                 self.actors.iter_mut().for_each(|actor| actor.divert(sync, Route::Remote(peer)));
                 self.copy_on(sync).into_iter().for_each(|copy| self.close_docket(copy, io));
@@ -231,6 +229,33 @@ impl Node {
         self.abandon_operations(peer);
         self.abandon_calls(peer, io);
         self.put_held_calls(io);
+    }
+
+    fn report_departure(&self, sync: usize, peer: NodeId, io: &mut Io<'_, '_>) {
+        let (Some(copy), owner, server) = (self.copy_on(sync), peer.workspace(), authority(&self.plan, sync)) else {
+            return;
+        };
+        let players_write = self.plan.architecture().syncs[sync].terms.ownership == Ownership::Spawner;
+        match is_spread(&self.plan, sync) {
+            false if server == self.id => {
+                io.observe(Some(sync), Observation::Departed { owner, heard: &self.copies[copy].store })
+            }
+            // There, every master drops the player's entities by itself.
+            true if players_write && owner.index != server.workspace().index && io.probe.is_some() => {
+                io.observe(Some(sync), Observation::Departed { owner, heard: &empty_copy(&self.plan, sync) });
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether a node that has left was the last that could serve this one on a connector.
+    fn is_cut_off(&self, sync: usize, peer: NodeId) -> bool {
+        let (server, terms) = (authority(&self.plan, sync), &self.plan.architecture().syncs[sync].terms);
+        if !is_spread(&self.plan, sync) {
+            return peer == server;
+        }
+        let is_server = |node: &NodeId| RoleId::of(*node) == RoleId::of(server);
+        is_server(&peer) && !plugsync_cluster::is_keeper(terms, server, self.id) && !self.peers.iter().any(is_server)
     }
 
     fn deliver(
@@ -245,7 +270,8 @@ impl Node {
         if copy.post.epoch != Some(epoch) {
             return Ok(());
         }
-        if !copy.is_peer(message.from) || self.swaps[sync].awaits(message.from.workspace()) {
+        let is_known = copy.is_peer(message.from) || (message.from == NodeId::REGISTRY && is_spread(&self.plan, sync));
+        if !is_known || self.swaps[sync].awaits(message.from.workspace()) {
             return Err(STRAY);
         }
         copy.watch(Event::Message(message), &mut self.shared, io, |replica, cx| replica.receive(message, cx))

@@ -1,3 +1,4 @@
+use plugsync_cccm::Remark;
 use plugsync_refinery::PartId;
 use plugsync_workspace_model::{NodeId, Operation, OperationId, Store, Time, Turn, Verdict, View, WorkspaceId, Write};
 
@@ -106,8 +107,8 @@ pub enum Observation<'a> {
         /// The authority's copy, whose entities of that owner go by a commit.
         heard: &'a Store,
     },
-    /// Interest management examined this many tiles, entities and cells of the map.
-    Searched(u64),
+    /// A replica has done something else of note.
+    Remark(Remark<'a>),
     /// A message went to another workspace.
     Sent {
         /// The node that it is for.

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plugsync_refinery::{Plan, RoleId};
-use plugsync_workspace_model::architecture::{ComponentId, ValidKind};
+use plugsync_workspace_model::architecture::{ComponentId, Masters, ValidKind};
 use plugsync_workspace_model::{NodeId, Store, Time};
 
-/// The nodes that `node` must reach when it starts. A driver tells both sides that the other has joined.
+/// The nodes that `node` cannot do without. The [`Registry`](crate::Registry) adds those that come and go.
 pub fn contacts(plan: &Plan, node: NodeId) -> BTreeSet<NodeId> {
     let far_ends = stores_used_by(plan, RoleId::of(node)).flat_map(|store| {
-        let authority = plan.architecture().sync_of(store).map(|sync| authority(plan, sync));
+        let authority =
+            plan.architecture().sync_of(store).filter(|it| !is_spread(plan, *it)).map(|it| authority(plan, it));
         authority.into_iter().chain([plan.home(store).node(node.workspace().instance)])
     });
     far_ends.filter(|other| *other != node).collect()
@@ -31,6 +32,11 @@ pub(crate) fn depends_on(plan: &Plan, role: RoleId, sync: usize) -> bool {
         && stores_used_by(plan, role).any(|store| plan.architecture().syncs[sync].stores.contains(&store))
 }
 
+/// Whether a sync connector has several masters.
+pub(crate) fn is_spread(plan: &Plan, sync: usize) -> bool {
+    plan.architecture().syncs[sync].terms.masters != Masters::Authority
+}
+
 /// The node that holds the authority's copy on a sync connector.
 pub(crate) fn authority(plan: &Plan, sync: usize) -> NodeId {
     plan.home(plan.architecture().syncs[sync].authority).node(0)
@@ -40,6 +46,7 @@ pub(crate) fn authority(plan: &Plan, sync: usize) -> NodeId {
 pub(crate) fn empty_copy(plan: &Plan, sync: usize) -> Store {
     let terms = &plan.architecture().syncs[sync].terms;
     Store::under(authority(plan, sync), Arc::clone(&terms.schema), terms.lag_compensation)
+        .instanced(terms.instances.clone())
 }
 
 /// What the store on a sync connector holds before anyone has changed it. A probe starts its truth from this.

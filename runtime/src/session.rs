@@ -1,8 +1,10 @@
 //! A node among real processes: joining, heartbeats, time-outs, the shared clock, routing and new plans.
 //!
 //! One node is the *host*. Every other is a *guest* with one connection, to the host, which relays between guests.
+//! If the game has gateways, those are guests too, and each carries its players' connections over its own.
 
 mod allowance;
+mod door;
 mod edition;
 mod frame;
 mod guest;
@@ -19,14 +21,14 @@ use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
-use crate::{Fault, Node, Probe};
+use crate::{Fault, Node, Probe, Standing};
 use guest::Guest;
 use host::Host;
 pub use line::PeerFigures;
 use mail::{Cx, Mail};
 pub use options::{Applicant, Gate, Hosting, Joining, Limits, Pass, Plays, Secret, Secrets};
 
-/// A driver's name for one connection. It is never used for another.
+/// A driver's name for one connection. It is never used for another, and is below 2⁶³.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Connection(pub u64);
 
@@ -34,7 +36,7 @@ pub struct Connection(pub u64);
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Input<'a> {
-    /// A guest has connected to this host, or this guest to its host.
+    /// A guest has connected to this host or this gateway, or this guest to its host.
     Opened(Connection),
     /// A message has arrived, by either delivery.
     Message(Connection, &'a [u8]),
@@ -85,6 +87,13 @@ pub enum Notice {
         /// Whether the guest chose to go.
         is_orderly: bool,
     },
+    /// A gateway of this host takes players.
+    Gateway {
+        /// Its node.
+        node: NodeId,
+        /// What it gave to [`Session::open_gateway`].
+        address: String,
+    },
     /// The node has a new plan.
     Evolved,
     /// The session is over. From now on its node's calls to other nodes fail.
@@ -101,6 +110,9 @@ pub enum Ending {
     /// Another process that it needs has stopped in good order.
     #[error("the game is over: {0}")]
     GameOver(String),
+    /// It has handed over all that it had, as the host asked.
+    #[error("this server has been drained")]
+    Drained,
     /// It did not get in.
     #[error("cannot join: {0}")]
     Refused(String),
@@ -121,7 +133,7 @@ pub enum Ending {
 impl Ending {
     /// Whether somebody meant it.
     pub fn is_orderly(&self) -> bool {
-        matches!(self, Self::Left | Self::GameOver(_))
+        matches!(self, Self::Left | Self::GameOver(_) | Self::Drained)
     }
 }
 
@@ -168,6 +180,27 @@ impl Session {
             Side::Host(host) => host.evolve(next, &mut Cx { now: self.now, mail: &mut self.mail, probe }),
             Side::Guest(_) => Err(Problem::new("only the server can change the game", "change it there")),
         }
+    }
+
+    /// Has a server of a cluster give up all that it has, and then stop, unless it is the host. Only the host can.
+    pub fn drain_server(&mut self, now: Time, server: WorkspaceId) -> Result<(), Problem> {
+        self.now = self.now.max(now);
+        match &mut self.side {
+            Side::Host(host) => host.drain_server(server, &mut Cx { now: self.now, mail: &mut self.mail, probe: None }),
+            Side::Guest(_) => Err(Problem::new("only the first server can drain another", "ask there")),
+        }
+    }
+
+    /// At the host, how each master stands on the connectors that have several, each with its connector's place.
+    pub fn standings(&self) -> Vec<(usize, Standing)> {
+        if let Side::Host(host) = &self.side { host.registry.standings() } else { Vec::new() }
+    }
+
+    /// If this guest is seated as a gateway, tells the host its `address`, and takes every further connection as a
+    /// player's. Returns whether it is.
+    pub fn open_gateway(&mut self, address: &str) -> bool {
+        let cx = &mut Cx { now: self.now, mail: &mut self.mail, probe: None };
+        if let Side::Guest(guest) = &mut self.side { guest.open_door(address, cx) } else { false }
     }
 
     /// Hands over what the inputs so far have led to, in order.

@@ -3,6 +3,7 @@ mod responses;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -13,7 +14,7 @@ use plugsync_workspace_model::Assets;
 use plugsync_workspace_model::document::Diagnostic;
 
 use super::Failure;
-use super::live::{Attendance, JoinCommand, LiveFlags, Schedule, parse_secret, unusable};
+use super::live::{Attendance, Duties, JoinCommand, LiveFlags, Schedule, parse_secret, unusable};
 
 /// Far more than any invite.
 const INVITE_BYTES: u64 = 4096;
@@ -40,6 +41,12 @@ pub(super) struct Join {
     /// Text for the server's own check of who may join
     #[arg(long, value_name = "TEXT", env = "PLUGSYNC_CREDENTIALS", hide_env_values = true)]
     credentials: Option<String>,
+    /// For a gateway: where to listen for players, for UDP. Port 0 is any free one
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:0")]
+    listen: SocketAddr,
+    /// For a gateway: the address to put in its invite [default: the listener's]
+    #[arg(long, value_name = "HOST[:PORT]")]
+    public_address: Option<String>,
     /// Join as this many players, each with a connection of its own, and report how fast their operations are answered
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=16_000))]
     #[arg(conflicts_with_all = ["node", "party", "alone", "monitor", "record"])]
@@ -59,11 +66,7 @@ impl Join {
         options.party = Some(party);
         Attendance::run(&self.live, async |attendance| {
             let station = Station::join(&invite, options).map_err(unusable)?;
-            let playing = attendance.see_through(station, Schedule::new(), |attendance, session| {
-                let mut siblings = self.siblings(session, &invite, party).into_iter();
-                siblings.try_for_each(|(name, command)| attendance.summon(name, &command))
-            });
-            playing.await
+            attendance.see_through(station, Schedule::new(), &mut Guest { flags: &self, invite: &invite, party }).await
         })
     }
 
@@ -82,7 +85,8 @@ impl Join {
         let Some((own, plan)) = session.seat() else { return Vec::new() };
         // A guest's only peer is the host, which is the first process of its own workspace.
         let is_with_host = session.peers().iter().any(|host| host.node.workspace() == own.workspace());
-        if self.party.is_some() || is_with_host {
+        // The host starts all the nodes of a cluster's server.
+        if self.party.is_some() || is_with_host || plan.is_cluster(own.workspace().index) {
             return Vec::new();
         }
         let command = || JoinCommand {
@@ -93,6 +97,20 @@ impl Join {
         };
         let others = plan.nodes_of(own.workspace()).filter(|node| *node != own);
         others.map(|node| (plan.node_name(node), command().for_node(plan, node))).collect()
+    }
+}
+
+struct Guest<'a> {
+    flags: &'a Join,
+    invite: &'a Invite,
+    party: Secret,
+}
+
+impl Duties for Guest<'_> {
+    fn take_seat(&mut self, attendance: &mut Attendance<'_>, station: &mut Station) -> Result<(), Failure> {
+        station.open_gateway(self.flags.listen, self.flags.public_address.as_deref()).map_err(unusable)?;
+        let mut siblings = self.flags.siblings(station.session(), self.invite, self.party).into_iter();
+        Ok(siblings.try_for_each(|(name, command)| attendance.summon(name, &command))?)
     }
 }
 

@@ -12,7 +12,7 @@ use std::fmt::Display;
 
 use plugsync_workspace_model::document::Diagnostic;
 
-pub(super) use attendance::{Attendance, Schedule, sleep_for};
+pub(super) use attendance::{Attendance, Duties, Schedule, sleep_for};
 pub(super) use flags::{LiveFlags, parse_duration, parse_secret};
 pub(super) use interrupts::Interrupts;
 pub(super) use join_command::JoinCommand;

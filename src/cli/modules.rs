@@ -1,5 +1,6 @@
 use clap::Args;
 use plugsync_cccm::Cccm;
+use plugsync_cluster::Balancer;
 use plugsync_interest::Strategy;
 use plugsync_links::{Delay, presets};
 use plugsync_metrics::{Metric, stock_metrics};
@@ -23,6 +24,7 @@ impl Modules {
             ("Behaviours, for an actor's `behaviour`", signatures(&catalogue::<PlugIn<dyn Behaviour>>())),
             ("Rules, for a type's `rules`", signatures(&catalogue::<PlugIn<dyn Rules>>())),
             ("Strategies, for an interest's `strategy`", signatures(&catalogue::<PlugIn<dyn Strategy>>())),
+            ("Balancers, for a cluster's `balancer`", signatures(&catalogue::<PlugIn<dyn Balancer>>())),
             ("Delay models, for a network's `delay`", signatures(&catalogue::<PlugIn<dyn Delay>>())),
             ("Network presets", presets().map(|(name, ron)| format!("{name:<11}{ron}")).collect()),
             ("Metrics that every run measures", always.collect()),

@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use plugsync_live::{Emulation, HostOptions, Invite, Station};
+use plugsync_live::{Emulation, HostOptions, Station};
 use plugsync_study::{Blueprint, load_blueprint};
+use plugsync_testbed::Change;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use plugsync_workspace_model::{Seed, Time};
 
@@ -23,7 +24,7 @@ const TIMEOUTS_S: RangeInclusive<f64> = 1.0..=120.0;
 #[command(after_help = "Example: plugsync serve game.ron --listen 0.0.0.0:7777 --monitor")]
 #[command(allow_negative_numbers = true)]
 pub(super) struct Serve {
-    /// An architecture, or an experiment whose architecture and `set` events to use
+    /// An architecture, or an experiment whose architecture and events to use
     file: PathBuf,
     /// The workspace to host [default: the authority's]
     #[arg(long, value_name = "NAME")]
@@ -70,26 +71,24 @@ impl Serve {
         let emulation = self.live.emulation(Emulation::for_host)?;
         let Blueprint { plan, changes, seed, mut warnings, .. } =
             load_blueprint(&self.file, &self.settings.with_modules(self.cccm.clone()))?;
-        let schedule = Schedule::from_iter(changes.iter().filter_map(|(at, it)| Some((*at, Arc::clone(it.plan()?)))));
+        let is_for_the_host = |change: &Change| match change {
+            Change::Join(workspace) => plan.is_cluster(workspace.index),
+            Change::Evolve(_) | Change::Drain(_) => true,
+            Change::Leave(_) | Change::Crash(_) => false,
+        };
+        let schedule = Schedule::from_iter(changes.iter().filter(|(_, change)| is_for_the_host(change)).cloned());
         if schedule.len() < changes.len() {
-            warnings.push("`join` and `leave` events are left out, since live players come and go as they like".into());
+            warnings.push("`leave`, `crash` and players' `join` events are left out, since live processes come and go as they like".into());
         }
         console::warn(&warnings);
-        let later_plans = Vec::from_iter(schedule.iter().map(|(_, plan)| Arc::clone(plan)));
+        let later_plans = Vec::from_iter(changes.iter().filter_map(|(_, change)| change.plan().cloned()));
         let options = self.host_options(seed, emulation)?;
 
         Attendance::run(&self.live, async |attendance| {
-            let (station, invites) = Station::host(plan, options).map_err(unusable)?;
-            let playing = attendance.see_through(station, schedule, |attendance, session| {
-                let Some((host, plan)) = session.seat() else { return Ok(()) };
-                let directions = Directions { plan, later_plans: &later_plans, host, invites: &invites };
-                console::say(&directions.announcement())?;
-                // A process that the user starts may be on another machine.
-                let address = if self.live.alone { &invites.servers.address } else { &invites.nearby };
-                let invite = Invite { address: address.clone(), ..invites.servers.clone() };
-                directions.siblings(&invite).try_for_each(|(name, command)| attendance.summon(name, &command))
-            });
-            playing.await
+            let (station, invites) = Station::host(Arc::clone(&plan), options).map_err(unusable)?;
+            let mut directions =
+                Directions { plan: &plan, later_plans: &later_plans, invites: &invites, alone: self.live.alone };
+            attendance.see_through(station, schedule, &mut directions).await
         })
     }
 

@@ -86,7 +86,11 @@ pub(crate) struct At {
     #[serde(default)]
     pub(crate) set: IndexMap<String, Grafted>,
     pub(crate) join: Option<String>,
+    pub(crate) drain: Option<String>,
     pub(crate) leave: Option<String>,
+    pub(crate) crash: Option<String>,
+    /// How long the others take to notice the crash.
+    pub(crate) noticed_after_s: Option<NonNegative>,
 }
 
 fn default_duration() -> Positive {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::rc::Rc;
 
+use plugsync_runtime::Delivery;
 use plugsync_workspace_model::{NodeId, Time};
 
 pub(crate) const MOST_BYTES_IN_FLIGHT: usize = 1 << 30;
@@ -45,9 +46,15 @@ impl Entry {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Letter {
     pub(crate) from: NodeId,
+    pub(crate) to: NodeId,
+    pub(crate) delivery: Delivery,
+    /// Where it arrives, which may be a gateway.
     pub(crate) station: u32,
+    /// Whether that station has had the time to receive it.
+    pub(crate) is_received: bool,
     /// Shared with the other letters of a message that goes to several nodes.
     pub(crate) bytes: Rc<[u8]>,
 }

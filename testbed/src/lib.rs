@@ -1,6 +1,7 @@
 //! The virtual-time driver. It moves bytes between nodes over emulated links, and tells them the time.
 
 mod agenda;
+mod capacity;
 mod layout;
 mod own_clock;
 mod simulation;
@@ -36,6 +37,9 @@ pub enum TrialError {
     /// Events cause each other without time passing.
     #[error("at {:.3} s, modules answer each other without end", .0.secs())]
     Frozen(Time),
+    /// A change does not fit the game as it is by then.
+    #[error("at {:.3} s, {}", .0.secs(), .1)]
+    Unfit(Time, String),
     /// A driver with real sockets could not keep the trial's nodes connected.
     #[error("{0}")]
     Disconnected(String),
@@ -49,6 +53,8 @@ pub fn run(trial: &Trial, probe: &mut dyn Probe) -> Result<(), TrialError> {
         match change {
             Change::Join(workspace) => simulation.join(*workspace)?,
             Change::Leave(workspace) => simulation.leave(*workspace)?,
+            Change::Crash(workspace) => simulation.crash(*workspace),
+            Change::Drain(workspace) => simulation.drain(*workspace)?,
             Change::Evolve(plan) => simulation.evolve(plan)?,
         }
     }

@@ -1,18 +1,17 @@
+mod members;
+mod sending;
+
 use std::cmp::Reverse;
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BinaryHeap};
-use std::ptr;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use plugsync_links::{Direction, Link, Network};
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Delivery, Fault, Node, Outbox, PeerEvent, Probe, contacts};
+use plugsync_runtime::{Fault, Node, Outbox, Probe, Registry};
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{Keys, NodeId, Seed, Time, WorkspaceId};
+use plugsync_workspace_model::{Keys, NodeId, Seed, Time};
 
-use crate::agenda::{Agenda, Event, Letter};
-use crate::own_clock::OwnClock;
+use crate::agenda::{Agenda, Event};
 use crate::station::Station;
 use crate::{Layout, TrialError};
 
@@ -32,6 +31,7 @@ pub struct Simulation<'p> {
     /// When each station that has a clock of its own next moves a ping on.
     pings: BinaryHeap<Reverse<(Time, u32)>>,
     outbox: Outbox,
+    registry: Registry,
 }
 
 impl<'p> Simulation<'p> {
@@ -56,28 +56,11 @@ impl<'p> Simulation<'p> {
         let nodes: Vec<_> = plan.instances().flat_map(|workspace| plan.nodes_of(workspace)).collect();
         let layout = Layout::new(Arc::clone(&plan), network, seed);
         let (stations, station_of, agenda, pings, outbox) = Default::default();
-        let mut simulation = Self { plan, layout, seed, probe, now, stations, station_of, agenda, pings, outbox };
+        let registry = Registry::new(Arc::clone(&plan));
+        let mut simulation =
+            Self { plan, layout, seed, probe, now, stations, station_of, agenda, pings, outbox, registry };
         simulation.add(&nodes)?;
         Ok(simulation)
-    }
-
-    /// Starts one more workspace instance, which must not have run before.
-    pub fn join(&mut self, workspace: WorkspaceId) -> Result<(), TrialError> {
-        self.add(&self.plan.nodes_of(workspace).filter(|id| !self.station_of.contains_key(id)).collect::<Vec<_>>())
-    }
-
-    /// Stops a workspace instance. Its peers know at once.
-    pub fn leave(&mut self, workspace: WorkspaceId) -> Result<(), TrialError> {
-        let leavers = self.plan.nodes_of(workspace).filter_map(|id| Some((id, *self.station_of.get(&id)?)));
-        let leavers: Vec<_> = leavers.collect();
-        leavers.iter().for_each(|(_, station)| self.stations[*station as usize].node = None);
-        for (id, station) in leavers {
-            for (_, peer) in std::mem::take(&mut self.stations[station as usize].links).into_values() {
-                self.stations[peer as usize].links.remove(&id);
-                self.tell(peer, PeerEvent::Left(id))?;
-            }
-        }
-        Ok(())
     }
 
     /// Changes every node to a plan that [follows](Plan::followed_by) the present one.
@@ -134,9 +117,18 @@ impl<'p> Simulation<'p> {
                     (station, due.drive(now, probe, |node, now, probe| node.tick(now, outbox, probe)))
                 }
                 Event::Arrival { letter } => {
-                    let Letter { from, station, bytes } = self.agenda.collect(letter);
-                    let to = &mut self.stations[*station as usize];
-                    (*station, to.drive(now, probe, |node, now, probe| node.receive(now, *from, bytes, outbox, probe)))
+                    let letter = self.agenda.collect(letter);
+                    let to = &mut self.stations[letter.station as usize];
+                    if !letter.is_received || letter.to != to.id {
+                        let letter = letter.clone();
+                        self.hold_up(letter);
+                        continue;
+                    }
+                    let (from, bytes) = (letter.from, &letter.bytes);
+                    (
+                        letter.station,
+                        to.drive(now, probe, |node, now, probe| node.receive(now, from, bytes, outbox, probe)),
+                    )
                 }
             };
             self.follow_up(station, outcome)?;
@@ -158,44 +150,10 @@ impl<'p> Simulation<'p> {
         self.follow_up(station, Ok(()))
     }
 
+    /// The first link on the way from one node to another.
     fn link(&self, from: NodeId, to: NodeId) -> Option<&Link> {
-        self.stations[*self.station_of.get(&from)? as usize].links.get(&to).map(|(link, _)| link)
-    }
-
-    fn add(&mut self, nodes: &[NodeId]) -> Result<(), TrialError> {
-        nodes.iter().try_for_each(|id| self.start_station(*id))?;
-        for id in nodes {
-            for other in contacts(&self.plan, *id) {
-                self.connect(*id, other)?;
-                self.connect(other, *id)?;
-            }
-            self.follow_up(self.station_of[id], Ok(()))?;
-        }
-        Ok(())
-    }
-
-    fn start_station(&mut self, id: NodeId) -> Result<(), TrialError> {
-        let (station, host) = (self.stations.len() as u32, self.layout.host());
-        let links = || [self.layout.link(id, host), self.layout.link(host, id)];
-        let clock = self.layout.clock(id).map(|local| Box::new(OwnClock::start(local, links(), self.now)));
-        self.pings.extend(clock.as_ref().and_then(|clock| clock.next_step()).map(|at| Reverse((at, station))));
-        let start = clock.as_ref().map_or(self.now, |clock| clock.shared(self.now));
-        let node = Node::new(Arc::clone(&self.plan), id, self.seed.named("nodes"), start);
-        let node = node.map_err(|fault| TrialError::Node { at: self.now, fault })?;
-        self.station_of.insert(id, station);
-        self.stations.push(Station { node: Some(node), links: BTreeMap::new(), tick: None, clock });
-        Ok(())
-    }
-
-    fn connect(&mut self, from: NodeId, to: NodeId) -> Result<(), TrialError> {
-        let running = |id| self.station_of.get(&id).copied().filter(|at| self.stations[*at as usize].node.is_some());
-        let (Some(near), Some(far)) = (running(from), running(to)) else { return Ok(()) };
-        self.stations[near as usize].links.entry(to).or_insert_with(|| (self.layout.link(from, to), far));
-        self.tell(near, PeerEvent::Joined(to))
-    }
-
-    fn tell(&mut self, station: u32, event: PeerEvent) -> Result<(), TrialError> {
-        self.drive(station, |node, now, outbox, probe| node.peer(now, event, outbox, probe))
+        let Station { links, detours, .. } = &self.stations[*self.station_of.get(&from)? as usize];
+        links.get(detours.get(&to).unwrap_or(&to)).map(|(link, _)| link)
     }
 
     fn drive(
@@ -211,13 +169,10 @@ impl<'p> Simulation<'p> {
     /// Sends what a node has produced, and schedules its next tick.
     #[inline(always)]
     fn follow_up(&mut self, station: u32, outcome: Result<(), Fault>) -> Result<(), TrialError> {
-        let sender = &mut self.stations[station as usize];
-        let Station { node: Some(node), links, .. } = sender else { return Ok(()) };
         if !self.outbox.is_empty() {
-            // A module may send aside, to a node that is no contact.
-            let lay = |to| Some((self.layout.link(node.id(), to), *self.station_of.get(&to)?));
-            send(node.id(), &mut self.outbox, (links, lay), self.now, &mut self.agenda);
+            self.send(station)?;
         }
+        let sender = &mut self.stations[station as usize];
         if let Some(next) = sender.next_tick(self.now).filter(|next| sender.tick.is_none_or(|tick| *next < tick)) {
             sender.tick = Some(next);
             self.agenda.schedule(next, Event::Tick { station });
@@ -228,34 +183,4 @@ impl<'p> Simulation<'p> {
             Ok(()) => Ok(()),
         }
     }
-}
-
-/// Empties a node's outbox onto its links, and lays those that it lacks.
-fn send(
-    from: NodeId,
-    outbox: &mut Outbox,
-    (links, lay): (&mut BTreeMap<NodeId, (Link, u32)>, impl Fn(NodeId) -> Option<(Link, u32)>),
-    now: Time,
-    agenda: &mut Agenda,
-) {
-    let mut last: Option<(&[u8], Rc<[u8]>)> = None;
-    for packet in outbox.packets() {
-        let (link, station) = match links.entry(packet.to) {
-            Entry::Occupied(laid) => laid.into_mut(),
-            Entry::Vacant(place) => match lay(packet.to) {
-                Some(link) => place.insert(link),
-                None => continue,
-            },
-        };
-        let arrivals = match packet.delivery {
-            Delivery::Datagram => link.datagram(now, packet.bytes.len()),
-            Delivery::Reliable => link.reliable(now, packet.bytes.len()).into(),
-        };
-        for at in arrivals {
-            last.take_if(|(original, _)| !ptr::eq(*original, packet.bytes));
-            let (_, copy) = last.get_or_insert_with(|| (packet.bytes, packet.bytes.into()));
-            agenda.post(at, Letter { from, station: *station, bytes: Rc::clone(copy) });
-        }
-    }
-    outbox.clear();
 }

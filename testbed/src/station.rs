@@ -5,14 +5,20 @@ use plugsync_runtime::{Fault, Node, Probe};
 use plugsync_workspace_model::{NodeId, Time};
 
 use crate::TrueTime;
+use crate::capacity::Capacity;
 use crate::own_clock::OwnClock;
 
 /// A node, with its links and its clock. Its methods take and give true times.
 pub(crate) struct Station {
-    /// `None` once it has left.
+    pub(crate) id: NodeId,
+    /// `None` once it has stopped.
     pub(crate) node: Option<Node>,
     /// The way to each peer, and the peer's station.
     pub(crate) links: BTreeMap<NodeId, (Link, u32)>,
+    /// The peers that it reaches through a gateway, each with that gateway.
+    pub(crate) detours: BTreeMap<NodeId, NodeId>,
+    /// `None` if it needs no time for a message.
+    pub(crate) capacity: Option<Capacity>,
     /// The tick on the agenda that counts. Any other for this station is out of date.
     pub(crate) tick: Option<Time>,
     /// `None` if it has the true time.

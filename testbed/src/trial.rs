@@ -26,8 +26,12 @@ pub struct Trial {
 pub enum Change {
     /// A workspace instance starts that has not run before.
     Join(WorkspaceId),
-    /// A workspace instance stops.
+    /// A workspace instance stops, unless it has crashed, and its peers learn of that.
     Leave(WorkspaceId),
+    /// A workspace instance stops, and its peers learn of that only when it leaves.
+    Crash(WorkspaceId),
+    /// A server of a cluster gives up all that it has, and then leaves.
+    Drain(WorkspaceId),
     /// Modules or behaviours are replaced.
     Evolve(Arc<Plan>),
 }
@@ -37,7 +41,7 @@ impl Change {
     pub fn plan(&self) -> Option<&Arc<Plan>> {
         match self {
             Self::Evolve(plan) => Some(plan),
-            Self::Join(_) | Self::Leave(_) => None,
+            _ => None,
         }
     }
 }
@@ -54,8 +58,10 @@ impl Trial {
         for (at, change) in self.changes.iter().filter(|(at, _)| *at < self.duration) {
             match change {
                 Change::Join(id) => drop(stays.insert(*id, *at..self.duration)),
-                Change::Leave(id) => stays.get_mut(id).into_iter().for_each(|stay| stay.end = *at),
-                Change::Evolve(_) => {}
+                Change::Leave(id) | Change::Crash(id) => {
+                    stays.get_mut(id).into_iter().for_each(|stay| stay.end = stay.end.min(*at));
+                }
+                Change::Drain(_) | Change::Evolve(_) => {}
             }
         }
         stays

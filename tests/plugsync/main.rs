@@ -1,8 +1,6 @@
 //! Tests of the whole product, a file for each behaviour.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
-mod support;
-
 mod adaptive;
 mod bad_input;
 mod baselines;
@@ -36,6 +34,7 @@ mod lockstep;
 mod lost_authority;
 mod metric_definitions;
 mod metric_periods;
+mod migrations;
 mod module_swaps;
 mod networks;
 mod new_study;
@@ -67,6 +66,7 @@ mod smoothing;
 mod steering;
 mod stock_behaviours;
 mod stock_games;
+mod support;
 mod sweep_errors;
 mod sweep_output;
 mod sweeps;

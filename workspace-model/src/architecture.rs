@@ -2,6 +2,7 @@
 
 mod checks;
 mod connectors;
+mod deployment;
 mod evolution;
 mod sending;
 mod types;
@@ -16,7 +17,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::document::Version;
-use crate::{Assets, Behaviour, Count, FieldKind, NonNegative, PlugIn, Positive, Problem, Rules, Scope, limits};
+use crate::{
+    Assets, Behaviour, Count, FieldKind, Instances, NonNegative, PlugIn, Positive, Problem, Rules, Scope, limits,
+};
+use deployment::Sites;
+pub use deployment::{Deployment, Masters};
 use sending::DeclaredBudget;
 pub use sending::{Budget, Sending, Visibility};
 pub use valid::{ComponentId, Terms, Valid, ValidActor, ValidComponent, ValidKind, ValidSync, ValidWorkspace};
@@ -28,6 +33,22 @@ pub trait Hints: Debug + Clone {
 
     /// The value of a sync connector's `interest` attribute.
     type Interest: Debug + Clone + Serialize + DeserializeOwned;
+
+    /// The value of its `placement` attribute.
+    type Placement: Debug + Clone + Default + Serialize + DeserializeOwned;
+
+    /// The value of its `routing` attribute.
+    type Routing: Debug + Clone + Serialize + DeserializeOwned;
+
+    /// The nodes that a placement makes masters.
+    fn masters(placement: &Self::Placement) -> Masters;
+
+    /// Whether the placement and the routing suit each other, and these terms.
+    fn check_placement(
+        placement: &Self::Placement,
+        routing: Option<&Self::Routing>,
+        terms: &Terms,
+    ) -> Result<(), Problem>;
 
     /// Checks the interest against the connector's other terms, and loads what it needs.
     fn prepare_interest(
@@ -63,7 +84,12 @@ struct Type {
 struct Workspace {
     #[serde(default = "one")]
     count: Count<{ limits::INSTANCES }>,
+    #[serde(default)]
     components: IndexMap<String, Component>,
+    #[serde(default)]
+    gateway: bool,
+    site: Option<Sites>,
+    messages_per_s: Option<Positive>,
 }
 
 fn one() -> Count<{ limits::INSTANCES }> {
@@ -104,6 +130,10 @@ struct SyncConnector<H: Hints> {
     visibility: IndexMap<String, Visibility>,
     budget: Option<DeclaredBudget>,
     interest: Option<H::Interest>,
+    instances: Option<Instances>,
+    #[serde(default)]
+    placement: H::Placement,
+    routing: Option<H::Routing>,
 }
 
 fn no_time() -> NonNegative {

@@ -19,6 +19,9 @@ pub struct WorkspaceId {
 pub struct NodeId(u64);
 
 impl NodeId {
+    /// Stands for the registry of a game's servers, which is no node, and which every driver runs.
+    pub const REGISTRY: Self = Self(u64::MAX);
+
     /// The node that runs `part` of a workspace. A workspace without `node` hints has only part 0.
     pub const fn new(workspace: WorkspaceId, part: u16) -> Self {
         Self((workspace.index as u64) << 48 | (workspace.instance as u64) << 16 | part as u64)

@@ -14,6 +14,8 @@ pub const NAME_CHARS: usize = 200;
 pub const PARTS: usize = 256;
 /// Instances of one workspace.
 pub const INSTANCES: u32 = 100_000;
+/// Nodes that may be masters on one connector: the servers of a cluster, or peers.
+pub const MASTERS: usize = 512;
 /// Entities in one store.
 pub const ENTITIES: usize = 1_000_000;
 /// Bytes in a text or byte string, and items in a list.

@@ -14,6 +14,7 @@ use crate::{Assets, Problem, Schema, View, WorkspaceId};
 pub use footprint::Footprint;
 pub use rulebook::Rulebook;
 pub use turn::{Effect, Operation, OperationId, Outcome, Tick, Turn, Verdict};
+pub(crate) use world::Purview;
 pub use world::World;
 
 /// The value of a type's `rules` attribute. A store of that type changes only by its rules, never by writes.

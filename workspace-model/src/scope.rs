@@ -11,6 +11,9 @@ pub trait Scope: Debug + Send + Sync {
 
     /// Finds what each player can really see, whatever the strategy makes of that.
     fn true_sight(&self) -> Box<dyn Matcher>;
+
+    /// How far a player can see, unless it can be interested in entities at any distance.
+    fn radius(&self) -> Option<f64>;
 }
 
 /// Follows one store, and knows each player's entities without a walk over all of them.

@@ -13,6 +13,7 @@ use crate::{EntityId, FieldId, Master, NodeId, Schema, View, WorkspaceId};
 use changes::Changes;
 pub use states::{News, Run, States};
 use turns::Chronicle;
+pub(crate) use turns::Origin;
 
 /// One copy of a set of entities. Clone it to save it, and `clone_from` to restore it.
 ///

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use glam::DVec3;
 
 use crate::{EntityId, FieldId, Schema, Value};
@@ -40,6 +42,22 @@ impl Write {
             Self::Teleport(_, position) => schema.position().is_some() && position.is_finite(),
         };
         if fits { Ok(()) } else { Err(CallError::BadValue) }
+    }
+
+    /// Keeps the writes to some entities. `is_kept` is told where each one ends up that the writes themselves spawn.
+    pub fn retain(writes: &mut Vec<Self>, schema: &Schema, is_kept: impl Fn(EntityId, Option<DVec3>) -> bool) {
+        let mut spawned = BTreeMap::new();
+        for write in &*writes {
+            match write {
+                Self::Spawn(id) => _ = spawned.insert(*id, DVec3::ZERO),
+                Self::Set(_, field, _) if Some(*field) != schema.position() => {}
+                Self::Move(id, to, _) | Self::Teleport(id, to) | Self::Set(id, _, Value::Vector(to)) => {
+                    spawned.entry(*id).and_modify(|position| *position = *to);
+                }
+                Self::Set(..) | Self::Despawn(_) => {}
+            }
+        }
+        writes.retain(|write| is_kept(write.entity(), spawned.get(&write.entity()).copied()));
     }
 }
 
@@ -150,4 +168,7 @@ pub enum CallError {
     /// The rules spawned more in one turn than they may.
     #[error("it spawned too many entities at once")]
     TooManySpawns,
+    /// The operation's server failed before its verdict came. It ran once, or not at all.
+    #[error("its server failed, so its operation may or may not have taken effect")]
+    Interrupted,
 }

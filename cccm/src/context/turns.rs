@@ -3,7 +3,7 @@
 use plugsync_workspace_model::{CallError, Effect, NodeId, Operation, OperationId, Store, Tick, Time, Turn, Verdict};
 use plugsync_workspace_model::{View, WorkspaceId, limits};
 
-use super::Context;
+use super::{Context, Ruling};
 use crate::wire::Malformed;
 
 /// A player may save up the operations of this long, since a network delivers them in bunches.
@@ -68,10 +68,23 @@ impl Context<'_> {
     pub fn play(&mut self, turn: &Turn) -> Played {
         self.host.evaluated(turn, false);
         let effect = self.store.evaluate(turn, None);
+        self.enact_own(turn, effect, false)
+    }
+
+    /// The same, unless the turn must wait for entities whose masters are elsewhere.
+    pub(crate) fn try_play(&mut self, turn: &Turn) -> Option<Played> {
+        match self.host.rule(turn, self.store) {
+            Ruling::Play => Some(self.play(turn)),
+            Ruling::Adopt(effect) => Some(self.enact_own(turn, effect, true)),
+            Ruling::Wait => None,
+        }
+    }
+
+    fn enact_own(&mut self, turn: &Turn, effect: Effect, is_adopted: bool) -> Played {
         if let (None, Err(why)) = (turn.decides(), effect.verdict) {
             self.break_down(Breakdown::Rules(self.store.view().tick(), why));
         }
-        self.enact(turn, effect, false)
+        self.enact(turn, effect, is_adopted)
     }
 
     /// The same with an effect that was worked out elsewhere, and has been [vetted](Store::vet).

@@ -123,6 +123,7 @@ impl Gate {
     }
 }
 
-pub(super) fn last_written(store: &Store, row: usize) -> Time {
+/// When any field of a row was last written.
+pub fn last_written(store: &Store, row: usize) -> Time {
     store.states().written.iter().map(|times| times[row]).max().unwrap_or_default()
 }

@@ -72,6 +72,11 @@ impl Held {
         self.verdicts.extend(verdicts.into_iter().map(|(number, verdict)| (shown_from, number, verdict)));
     }
 
+    /// The number of the last operation whose verdict has come.
+    pub(super) fn last_taken(&self) -> Option<u64> {
+        self.verdicts.back().map(|(_, number, _)| *number).or(self.last_settled)
+    }
+
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.verdicts.is_empty()

@@ -15,7 +15,7 @@ use super::{Kind, source};
 use crate::{Context, Delivery, Seat, Timer};
 
 /// An entity that is unchanged for this long is taken to have stopped. Any longer, and a lost last update would show.
-pub(super) const REST: Time = Time::from_ms(200.0);
+pub const REST: Time = Time::from_ms(200.0);
 
 pub(super) struct Sender {
     interval: Time,
@@ -118,9 +118,25 @@ impl Sender {
             }
             None => Vec::from_iter(0..cx.store().view().len()),
         };
+        self.introduce(peer, &rows, cx);
+    }
+
+    /// The same for a peer that has its own entities already.
+    pub(super) fn take_in(&mut self, peer: NodeId, cx: &mut Context<'_>) {
+        let rows = match &mut self.feeds {
+            Some(feeds) => {
+                feeds.follow(cx.store(), cx.store().changed());
+                Vec::new()
+            }
+            None => Vec::from_iter((0..cx.store().view().len()).filter(|row| source(*row, cx) != Some(peer))),
+        };
+        self.introduce(peer, &rows, cx);
+    }
+
+    fn introduce(&mut self, peer: NodeId, rows: &[usize], cx: &mut Context<'_>) {
         // In pieces, a large store would look to a transport like a backlog that the peer is not reading.
         if !rows.is_empty() {
-            let whole = self.packer.encode(Kind::Spawn, &rows, cx);
+            let whole = self.packer.encode(Kind::Spawn, rows, cx);
             cx.send(peer, Delivery::Reliable, whole);
         }
         self.feeds.iter_mut().for_each(|feeds| feeds.welcome(peer, cx));

@@ -1,12 +1,12 @@
 use std::collections::BTreeMap;
 
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{NodeId, Operation, Rulebook};
+use plugsync_workspace_model::{NodeId, Operation, Rulebook, Turn};
 
 use super::briefing::Briefing;
 use super::{Channel, Intent, Note, Referee};
 use crate::wire::{Malformed, Message};
-use crate::{Answer, Call, CallId, Context, Delivery, Following, Incoming, PeerEvent, Replica, Timer};
+use crate::{Answer, Call, CallId, Context, Delivery, Following, Incoming, Movable, PeerEvent, Replica, Timer};
 
 const STEP: Timer = Timer(1);
 const BRIEF: Timer = Timer(2);
@@ -33,12 +33,18 @@ impl Arbiter {
 
     fn play_what_is_due(&mut self, cx: &mut Context<'_>) {
         while let Some(turn) = self.referee.next_due(cx) {
-            let played = cx.play(&turn);
-            self.following.pass_on(&turn, &played, cx);
-            self.briefing
-                .iter_mut()
-                .for_each(|briefing| briefing.note(&turn, &played.effect, &self.following, cx.now()));
+            self.play(&turn, cx);
         }
+    }
+
+    fn meet(&mut self, peer: NodeId, cx: &mut Context<'_>) {
+        self.briefing.iter_mut().for_each(|briefing| briefing.meet(peer, &self.following, &mut self.message, cx));
+        self.channels.insert(peer, Channel::default());
+    }
+
+    fn forget(&mut self, peer: NodeId) {
+        self.briefing.iter_mut().for_each(|briefing| briefing.forget(peer));
+        self.channels.remove(&peer);
     }
 
     fn await_briefs(&self, cx: &mut Context<'_>) {
@@ -109,14 +115,40 @@ impl Replica for Arbiter {
 
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
         self.following.peer(event, cx);
-        self.briefing.iter_mut().for_each(|briefing| briefing.peer(event, &self.following, &mut self.message, cx));
         match event {
-            PeerEvent::Joined(peer) => drop(self.channels.insert(peer, Channel::default())),
+            PeerEvent::Joined(peer) => self.meet(peer, cx),
             PeerEvent::Left(peer) => {
-                self.channels.remove(&peer);
+                self.forget(peer);
                 self.referee.take_departure(peer.workspace(), cx);
                 self.play_what_is_due(cx);
             }
         }
+    }
+
+    fn into_movable(self: Box<Self>) -> Option<Box<dyn Movable>> {
+        Some(self)
+    }
+}
+
+impl Movable for Arbiter {
+    fn following(&mut self) -> &mut Following {
+        &mut self.following
+    }
+
+    fn play(&mut self, turn: &Turn, cx: &mut Context<'_>) {
+        let Some(played) = cx.try_play(turn) else { return };
+        self.following.pass_on(turn, &played, cx);
+        self.briefing.iter_mut().for_each(|briefing| briefing.note(turn, &played.effect, &self.following, cx.now()));
+    }
+
+    fn take_in(&mut self, player: NodeId, cx: &mut Context<'_>) {
+        self.following.take_in(player, cx);
+        self.meet(player, cx);
+    }
+
+    fn let_go(&mut self, player: NodeId) {
+        self.following.let_go(player);
+        self.forget(player);
+        self.referee.forget(player.workspace());
     }
 }

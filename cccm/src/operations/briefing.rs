@@ -9,7 +9,7 @@ use plugsync_workspace_model::{Effect, EntityId, NodeId, Store, Time, Turn, View
 
 use super::Note;
 use crate::wire::{Decoder, Malformed, Message, Patch};
-use crate::{Context, Delivery, Following, Incoming, PeerEvent};
+use crate::{Context, Delivery, Following, Incoming};
 
 /// An entity that a peer's operation has written is in its briefs for this long, by when it has been followed too.
 const RECENT: Time = Time::from_secs(1.0);
@@ -69,21 +69,14 @@ impl Briefing {
         peer.transit = Some((mean + (took - mean) / 16.0, deviation + ((took - mean).abs() - deviation) / 16.0));
     }
 
-    pub(super) fn peer(
-        &mut self,
-        event: PeerEvent,
-        following: &Following,
-        message: &mut Message,
-        cx: &mut Context<'_>,
-    ) {
-        match event {
-            PeerEvent::Joined(node) => {
-                let mut peer = Briefed { node, last_decided: None, transit: None, written: BTreeMap::new() };
-                peer.brief(Delivery::Reliable, following, message, cx);
-                self.peers.insert(node.workspace(), peer);
-            }
-            PeerEvent::Left(node) => drop(self.peers.remove(&node.workspace())),
-        }
+    pub(super) fn meet(&mut self, node: NodeId, following: &Following, message: &mut Message, cx: &mut Context<'_>) {
+        let mut peer = Briefed { node, last_decided: None, transit: None, written: BTreeMap::new() };
+        peer.brief(Delivery::Reliable, following, message, cx);
+        self.peers.insert(node.workspace(), peer);
+    }
+
+    pub(super) fn forget(&mut self, node: NodeId) {
+        self.peers.remove(&node.workspace());
     }
 
     pub(super) fn brief_all(&mut self, following: &Following, message: &mut Message, cx: &mut Context<'_>) {

@@ -4,7 +4,7 @@ use plugsync_workspace_model::{Operation, Rulebook, Store, Tick, Time, View};
 
 use super::{Brief, Channel, Intent, Note};
 use crate::wire::{Malformed, Message};
-use crate::{Answer, Call, CallId, Context, Delivery, Following, Incoming, PeerEvent, Replica, Timer};
+use crate::{Answer, Call, CallId, Context, Delivery, Following, Incoming, Movable, PeerEvent, Replica, Timer};
 
 const REPEAT: Timer = Timer(1);
 /// An operation that is not acknowledged is repeated after a tick, and then after ever longer, within these bounds.
@@ -91,7 +91,26 @@ impl Replica for Petitioner {
         }
     }
 
+    fn into_movable(self: Box<Self>) -> Option<Box<dyn Movable>> {
+        Some(self)
+    }
+
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
         self.following.peer(event, cx);
+    }
+}
+
+impl Movable for Petitioner {
+    fn following(&mut self) -> &mut Following {
+        &mut self.following
+    }
+
+    fn move_house(&mut self, _: u64, undecided: &[Operation], cx: &mut Context<'_>) {
+        self.following.move_house(cx);
+        (self.channel, self.pause) = (Channel::default(), self.first_pause);
+        undecided.iter().for_each(|operation| self.channel.push(self.message.begin(&Intent::of(operation, 0))));
+        if !undecided.is_empty() {
+            self.repeat(cx);
+        }
     }
 }

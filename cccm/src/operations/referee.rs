@@ -55,6 +55,12 @@ impl Referee {
         self.place_departure(player, self.rules.tick_at(cx.now()), cx);
     }
 
+    /// Drops the operations of a player who submits them again elsewhere.
+    pub(crate) fn forget(&mut self, player: WorkspaceId) {
+        self.latest.remove(&player);
+        self.schedule.retain(|(_, id), _| id.player != player);
+    }
+
     /// The next turn that is due in such a world, which must be played before this is asked again.
     pub(crate) fn next_due(&mut self, cx: &Context<'_>) -> Option<Turn> {
         let due = self.rules.tick_at(cx.now());

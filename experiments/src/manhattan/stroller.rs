@@ -15,11 +15,13 @@ struct Stroller {
     speed: Positive,
     /// A move looks out for the walkers that are seen this near. If that is too few, walkers overlap under any module.
     reach: Positive,
+    /// Where it enters: the first column of blocks, from 0, and how many. By default that is anywhere.
+    district: Option<(u32, u32)>,
 }
 
 impl Default for Stroller {
     fn default() -> Self {
-        Self { speed: Positive::clamped(20.0), reach: Positive::clamped(80.0) }
+        Self { speed: Positive::clamped(20.0), reach: Positive::clamped(80.0), district: None }
     }
 }
 
@@ -40,7 +42,11 @@ impl Stroller {
             let elapsed = actor.now() - std::mem::replace(&mut last_frame, actor.now());
             let view = actor.view(store);
             let Some(walker) = view.entities().find(|walker| walker.id().is_of(actor.workspace())) else {
-                entry.run(&actor, store, &Move::Enter);
+                entry.run(
+                    &actor,
+                    store,
+                    &self.district.map_or(Move::Enter, |columns| Move::EnterDistrict(columns.into())),
+                );
                 continue;
             };
             let near = view.entities().filter(|other| other.position().distance(walker.position()) <= self.reach.get());

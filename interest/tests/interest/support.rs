@@ -20,6 +20,16 @@ struct OnlyInterest;
 impl Hints for OnlyInterest {
     type Cccm = u8;
     type Interest = Interest;
+    type Placement = u8;
+    type Routing = u8;
+
+    fn masters(_: &u8) -> architecture::Masters {
+        architecture::Masters::Authority
+    }
+
+    fn check_placement(_: &u8, _: Option<&u8>, _: &Terms) -> Result<(), Problem> {
+        Ok(())
+    }
 
     fn prepare_interest(interest: &Interest, terms: &Terms, assets: &mut Assets) -> Result<Arc<dyn Scope>, Problem> {
         interest.prepare(terms, assets)

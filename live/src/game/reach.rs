@@ -12,9 +12,9 @@ use crate::{HostOptions, Invites, SetupError, Station};
 pub(super) fn host_alone(plan: Arc<Plan>, options: HostOptions) -> Result<(Station, Invites), SetupError> {
     let (station, invites) = Station::host(plan, options)?;
     if let Some((host, plan)) = station.session().seat() {
-        let servers = plan.instances().filter(|it| *it == host.workspace() || plan.has_authority(it.index));
+        let servers = plan.instances().filter(|it| *it == host.workspace() || plan.is_server(it.index));
         if let Some(others) = names_besides(host, servers.flat_map(|server| plan.nodes_of(server)), plan) {
-            let help = "keep all authorities in one workspace without `node` hints, or host with `plugsync serve`";
+            let help = "keep all authorities in one instance of a workspace without `node` hints, and have no gateways, or host with `plugsync serve`";
             return Err(
                 Problem::new(format!("a game hosts only one node, and this one needs {others} too"), help).into()
             );

@@ -12,9 +12,9 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    pub(super) fn meet(&mut self, connection: Connection, address: SocketAddr) {
+    pub(super) fn meet(&mut self, connection: Connection, address: SocketAddr, session: &Session) {
         debug!("connected with {address}");
-        self.addresses.insert(connection, address);
+        self.addresses.extend(session.is_host().then_some((connection, address)));
     }
 
     pub(super) fn note(&mut self, notice: &Notice, session: &Session) {

@@ -41,7 +41,8 @@ impl Emulation {
 
     /// For a guest of a trial, with the links and the clock that it has in the testbed.
     pub(crate) fn in_trial(layout: &Layout, guest: NodeId, epoch: Epoch) -> Self {
-        let (outgoing, incoming) = (layout.link(guest, layout.host()), layout.link(layout.host(), guest));
+        let far_end = layout.gateway(guest).unwrap_or(layout.host());
+        let (outgoing, incoming) = (layout.link(guest, far_end), layout.link(far_end, guest));
         Self { outgoing, incoming, epoch, clock: layout.clock(guest).unwrap_or_default() }
     }
 

@@ -1,7 +1,8 @@
 //! What the probe makes of operations, and of the rules' work.
 
 use plugsync_runtime::Observation;
-use plugsync_workspace_model::{NodeId, OperationId, Time};
+use plugsync_workspace_model::architecture::Masters;
+use plugsync_workspace_model::{Master, NodeId, OperationId, Time};
 
 use super::umpire::Judged;
 use super::{Connector, Observer};
@@ -12,7 +13,7 @@ impl Observer<'_> {
     pub(super) fn observe_rules(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
         let (counts, workspace) = (now >= self.warmup, node.workspace());
         let seat = if let Observation::Shown { caller, .. } = observation { self.seat(node, caller) } else { None };
-        let Connector { truth, meters, authority, server, replicas, umpire: Some(umpire), .. } =
+        let Connector { truth, meters, servers, masters, server, replicas, umpire: Some(umpire), .. } =
             &mut self.connectors[connector]
         else {
             return;
@@ -20,19 +21,22 @@ impl Observer<'_> {
         let mut judged = None;
         match (observation, seat) {
             (Observation::Decided { turn, verdict, adopted, store }, _) => {
+                let is_spread = *masters != Masters::Authority;
                 match adopted {
+                    Some(writes) if is_spread => truth.apply(writes, Master::first(node), now),
                     Some(writes) => truth.enact(turn, writes, now, drop),
                     None => drop(truth.replay(turn, store.view().tick(), now)),
                 }
                 judged = turn.decides().and_then(|id| umpire.decide(id, verdict));
                 // A breach of safety is not excused by the warm-up.
                 if verdict.is_ok() {
-                    meters.show(&Sight::Violations(umpire.new_violations(store.view())), server);
+                    let world = if is_spread { truth.view() } else { store.view() };
+                    meters.show(&Sight::Violations(umpire.new_violations(world)), server);
                 }
             }
             (Observation::Evaluated { turn, is_guess }, _) => {
                 let rollback = is_guess.then(|| umpire.rollback(workspace, turn)).flatten();
-                let is_authority = workspace == *authority;
+                let is_authority = workspace.index == *servers;
                 let ledger = if is_authority { Some(server) } else { replicas.get_mut(&workspace) };
                 let Some(ledger) = ledger else { return };
                 if counts && umpire.is_evaluation(turn) {

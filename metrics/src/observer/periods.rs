@@ -30,8 +30,8 @@ impl Observer<'_> {
             ledgers.push((seat.id.connector, mem::replace(&mut seat.ledger, meters.ledger())));
         }
         let seconds = (now - span.start.max(self.warmup)).secs().max(0.0);
-        for (place, Connector { meters, authority, server, replicas, .. }) in self.connectors.iter_mut().enumerate() {
-            if workspace == *authority {
+        for (place, Connector { meters, servers, server, replicas, .. }) in self.connectors.iter_mut().enumerate() {
+            if workspace.index == *servers {
                 server.exposure.authority_seconds = seconds;
                 ledgers.push((place, mem::replace(server, meters.ledger())));
             } else if let Some(replica) = replicas.get_mut(&workspace) {

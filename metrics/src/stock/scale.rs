@@ -15,7 +15,7 @@ impl Metric for InterestWork {
         let about = "Tiles, entities and cells of the map that interest management examines a second.";
         Definition::new("interest_work", RATE, Summary::PerAuthoritySecond, about)
             .better(Better::Lower)
-            .only(Topic::Search)
+            .only(Topic::Servers)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -47,6 +47,44 @@ impl Metric for ResponseMs {
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Response(time) = sight {
             tally.add(time.ms());
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct ServerBytesPerS {}
+
+#[typetag::serde]
+impl Metric for ServerBytesPerS {
+    fn definition(&self) -> Definition {
+        let about = "Encoded bytes a second that all servers together receive and send.";
+        Definition::new("server_bytes_per_s", "bytes per second", Summary::PerAuthoritySecond, about)
+            .better(Better::Lower)
+            .only(Topic::Servers)
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::ServerTraffic(bytes) = sight {
+            tally.add(*bytes as f64);
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct HandOversHz {}
+
+#[typetag::serde]
+impl Metric for HandOversHz {
+    fn definition(&self) -> Definition {
+        let about = "Entities and players that change masters in a second.";
+        Definition::new("hand_overs_hz", RATE, Summary::PerAuthoritySecond, about)
+            .better(Better::Lower)
+            .only(Topic::Servers)
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::HandOvers(count) = sight {
+            tally.add(*count as f64);
         }
     }
 }

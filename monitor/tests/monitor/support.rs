@@ -63,6 +63,9 @@ pub fn play(mut monitor: Monitor, mut snapshot: Snapshot) -> Arc<AtomicUsize> {
                 Request::Swap { module, reply, .. } => {
                     drop(reply.send(Err(format!("there is no module `{module}`\nhelp: try `Pessimistic`"))));
                 }
+                Request::AddServer { workspace: name, reply } | Request::Drain { server: name, reply } => {
+                    drop(reply.send(Err(format!("`{name}` is no cluster"))));
+                }
             }
         }
     });

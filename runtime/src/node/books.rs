@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use plugsync_cccm::Statement;
 use plugsync_workspace_model::{Tick, Turn, Verdict, WorkspaceId, limits};
 
 #[derive(Default)]
@@ -60,8 +61,15 @@ impl Books {
         self.0.values_mut().for_each(|account| (account.enrolled, account.next_free) = (account.decided, 0));
     }
 
-    /// How many of a player's operations are decided, and the last verdicts.
-    pub(super) fn statement(&self, player: WorkspaceId) -> (u64, Vec<Verdict>) {
+    pub(super) fn close(&mut self, player: WorkspaceId) -> Statement {
+        self.0.remove(&player).map_or_else(Statement::default, |account| (account.decided, account.verdicts.into()))
+    }
+
+    pub(super) fn open(&mut self, player: WorkspaceId, (decided, verdicts): Statement) {
+        self.0.insert(player, Account { enrolled: decided, decided, verdicts: verdicts.into(), next_free: 0 });
+    }
+
+    pub(super) fn statement(&self, player: WorkspaceId) -> Statement {
         self.0.get(&player).map_or((0, Vec::new()), |account| (account.decided, account.verdicts.clone().into()))
     }
 }

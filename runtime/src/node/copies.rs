@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use plugsync_cccm::{Context, Event, PeerEvent, Replica, Seat, SoleCopy};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
-use plugsync_workspace_model::architecture::{ComponentId, Ownership, ValidKind};
+use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership, ValidKind};
 use plugsync_workspace_model::{Census, NodeId, Seed, Store, Time, View};
 
 use super::docket::{Docket, Service};
 use super::glance::Glance;
 use super::host::{CopyHost, Post};
 use super::{Alarm, Io, Shared};
-use crate::roster::{authority, empty_copy};
+use crate::roster::{authority, empty_copy, first_state, is_spread};
 use crate::{Caller, Observation};
 
 /// A store that is declared on this node. While its connector is centralized elsewhere, it is empty.
@@ -56,21 +56,24 @@ pub(super) fn start(plan: &Plan, node: NodeId, seed: Seed, shared: &mut Shared, 
             replica: Box::new(SoleCopy::of(schema)),
             peer_roles: Vec::new(),
         };
-        let is_founded = has_rules && copy.seat.is_authority() && copy.store.found(io.now).is_ok();
+        let is_only_master = copy.seat.is_authority() && sync.is_none_or(|sync| !is_spread(plan, sync));
+        let is_founded = has_rules && is_only_master && copy.store.found(io.now).is_ok();
         copy.install(plan, is_founded, shared, io);
         copies.push(copy);
     }
     copies
 }
 
-/// The authority's peers are the other copies or, if there are none, the nodes that send it calls or operations.
+/// A master's peers are the other copies or, if there are none, the nodes that send it calls or operations.
 fn peer_roles(plan: &Plan, store: PartId, sync: usize) -> Vec<RoleId> {
     let authority = plan.authority(sync);
     let home = plan.parts()[&authority].role;
-    if store != authority {
-        return vec![home];
-    }
     let connector = &plan.architecture().syncs[sync];
+    match connector.terms.masters {
+        Masters::Authority | Masters::Servers if store != authority => return vec![home],
+        Masters::Authority => {}
+        _ => return connector.stores.iter().map(|store| plan.home(*store)).collect(),
+    }
     if connector.terms.ownership == Ownership::Rules {
         return connector.stores.iter().map(|store| plan.home(*store)).filter(|role| *role != home).collect();
     }
@@ -88,7 +91,9 @@ impl Guarded {
     pub(super) fn install(&mut self, plan: &Plan, is_full: bool, shared: &mut Shared, io: &mut Io<'_, '_>) {
         if let Some(sync) = self.post.sync.filter(|_| self.has_rules || plan.parts().contains_key(&self.part)) {
             let connector = &plan.architecture().syncs[sync];
-            self.replica = connector.cccm.start(&connector.terms, &self.seat);
+            let attributes = (&connector.terms, &connector.placement, connector.routing);
+            self.replica =
+                plugsync_cluster::start(&*connector.cccm, attributes, &self.seat, || first_state(plan, sync));
             (self.post.epoch, self.peer_roles) = (Some(plan.epochs()[sync]), peer_roles(plan, self.part, sync));
         }
         self.handle(shared, io, |replica, cx| {

@@ -1,7 +1,7 @@
 //! What a node does on a replica's behalf.
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Breakdown, CallId, Delivery, Host, Timer};
+use plugsync_cccm::{Breakdown, CallId, Delivery, Host, Remark, Statement, Timer};
 use plugsync_workspace_model::{CallError, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
 
 use super::books::Books;
@@ -80,8 +80,16 @@ impl Host for CopyHost<'_, '_, '_> {
         self.shared.verdicts.push_back((self.post.place, number, verdict, is_final));
     }
 
-    fn searched(&mut self, work: u64) {
-        self.io.observe(self.post.sync, Observation::Searched(work));
+    fn remark(&mut self, remark: Remark<'_>) {
+        self.io.observe(self.post.sync, Observation::Remark(remark));
+    }
+
+    fn close_account(&mut self, player: WorkspaceId) -> Statement {
+        self.post.books.close(player)
+    }
+
+    fn open_account(&mut self, player: WorkspaceId, statement: Statement) {
+        self.post.books.open(player, statement);
     }
 
     fn break_down(&mut self, why: Breakdown) {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::{Decoder, Malformed};
+use plugsync_cccm::{Delivery, Statement};
 use plugsync_refinery::{PartId, RoleId};
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{
@@ -195,12 +195,7 @@ impl Node {
     }
 
     /// Settles the waiting operations that the last module decided, and puts the rest to the new one.
-    pub(super) fn reopen_docket(
-        &mut self,
-        place: usize,
-        (decided, verdicts): (u64, Vec<Verdict>),
-        io: &mut Io<'_, '_>,
-    ) {
+    pub(super) fn reopen_docket(&mut self, place: usize, (decided, verdicts): Statement, io: &mut Io<'_, '_>) {
         let numbered = (0..decided).rev().zip(verdicts.into_iter().rev()).collect::<Vec<_>>();
         self.shared.verdicts.extend(numbered.into_iter().rev().map(|(number, verdict)| (place, number, verdict, true)));
         self.pass_verdicts_on(io);

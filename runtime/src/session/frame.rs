@@ -45,6 +45,30 @@ pub(super) enum Frame<'a> {
     Challenge(Time),
     /// The guest's answer.
     Echo(Time),
+    /// Between a gateway and the host, about one of the gateway's own connections.
+    Visit { visitor: u64, step: Visit<'a> },
+    /// A gateway says how players reach it.
+    Door(&'a str),
+    /// The host lets a server go that has been drained.
+    Drained,
+}
+
+/// What a gateway and the host say of a player's connection.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Visit<'a> {
+    Opened,
+    /// Followed by a frame from the player, or for it.
+    Message {
+        is_reliable: bool,
+    },
+    /// What the gateway is to let through from now on.
+    Allow {
+        message_bytes: usize,
+        messages_per_s: f64,
+        bytes_per_s: f64,
+    },
+    /// With the reason, if it is the gateway that says so.
+    Closed(&'a str),
 }
 
 /// What a guest asks for.
@@ -62,7 +86,7 @@ impl<'a> Frame<'a> {
     pub(super) fn open(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), Malformed> {
         let mut decoder = Decoder::new(bytes);
         let frame = decoder.take()?;
-        if !matches!(frame, Self::Hello { .. } | Self::Post { .. }) {
+        if !matches!(frame, Self::Hello { .. } | Self::Post { .. } | Self::Visit { step: Visit::Message { .. }, .. }) {
             decoder.finish()?;
         }
         Ok((frame, decoder.rest()))
@@ -75,6 +99,7 @@ impl<'a> Frame<'a> {
     pub(super) fn delivery(&self) -> Delivery {
         match self {
             Self::Ping { .. } | Self::Pong { .. } | Self::Post { is_reliable: false, .. } => Delivery::Datagram,
+            Self::Visit { step: Visit::Message { is_reliable: false }, .. } => Delivery::Datagram,
             _ => Delivery::Reliable,
         }
     }

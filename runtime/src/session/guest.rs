@@ -9,11 +9,12 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId, limits};
 
+use super::door::Door;
 use super::edition::Edition;
 use super::frame::{Application, Frame, PROTOCOL, quotable};
 use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
-use super::{Ending, Input, Joining, Limits, Notice, Output, Pass, PeerFigures};
+use super::{Connection, Ending, Input, Joining, Limits, Notice, Output, Pass, PeerFigures};
 use crate::{ClockEstimate, Fault, Node, Outbox, Probe, contacts};
 
 pub(super) struct Guest {
@@ -29,6 +30,8 @@ pub(super) struct Guest {
     timeout: Time,
     heard: Time,
     outbox: Outbox,
+    /// If it is a gateway, and has opened.
+    door: Option<Door>,
 }
 
 struct Seat {
@@ -51,7 +54,21 @@ impl Guest {
         // The transport has its own time-out for connecting, and a better account of why it failed.
         let timeout = Limits::TRUSTING.timeout + Limits::TRUSTING.timeout;
         let clock = ClockEstimate::new(now);
-        Self { node, pass, joining, line, seat, clock, is_ready, peers, players, timeout, heard: now, outbox }
+        Self {
+            node,
+            pass,
+            joining,
+            line,
+            seat,
+            clock,
+            is_ready,
+            peers,
+            players,
+            timeout,
+            heard: now,
+            outbox,
+            door: None,
+        }
     }
 
     pub(super) fn seat(&self) -> Option<(NodeId, &Arc<Plan>)> {
@@ -89,13 +106,31 @@ impl Guest {
             Input::Closed(connection, why) if ours.is_none_or(|ours| ours == connection) => {
                 Err(self.lost(quotable(why)))
             }
-            Input::Opened(_) | Input::Message(..) | Input::Closed(..) => return,
+            Input::Opened(_) | Input::Message(..) | Input::Closed(..) => {
+                return self
+                    .door
+                    .as_mut()
+                    .zip(ours)
+                    .into_iter()
+                    .for_each(|(door, host)| door.hear_visitor(input, host, cx));
+            }
             Input::Tick => self.tick(cx),
             Input::Leave => Err(Ending::Left),
         };
         if let Err(ending) = outcome {
             self.end(ending, cx);
         }
+    }
+
+    /// Returns whether this is a gateway.
+    pub(super) fn open_door(&mut self, address: &str, cx: &mut Cx<'_, '_>) -> bool {
+        let is_gateway =
+            self.seat.as_ref().is_some_and(|seat| seat.plan.gateways() == Some(seat.node.workspace().index));
+        if let Some(line) = self.line.as_mut().filter(|_| is_gateway) {
+            self.door.get_or_insert_default();
+            cx.mail.send(line, &Frame::Door(address));
+        }
+        is_gateway
     }
 
     fn apply(&mut self, mut line: Line, cx: &mut Cx<'_, '_>) {
@@ -109,8 +144,12 @@ impl Guest {
     fn receive(&mut self, bytes: &[u8], cx: &mut Cx<'_, '_>) -> Result<(), Ending> {
         let Some(line) = &mut self.line else { return Ok(()) };
         let (frame, content) = Frame::open(bytes)?;
-        line.count_received(frame.delivery(), bytes.len());
         self.heard = cx.now;
+        if let (Frame::Visit { visitor, step }, Some(door)) = (&frame, &mut self.door) {
+            door.hear_host(Connection(*visitor), step, content, cx);
+            return Ok(());
+        }
+        line.count_received(frame.delivery(), bytes.len());
         match (frame, &self.seat, self.node.is_some()) {
             (Frame::Bye { is_orderly: true, why }, ..) => return Err(Ending::GameOver(quotable(why))),
             (Frame::Bye { why, .. }, None, _) => return Err(Ending::Refused(quotable(why))),
@@ -124,6 +163,7 @@ impl Guest {
                 (self.seat, self.timeout) = (Some(Seat { node, host, plays, seed, plan }), timeout);
                 cx.mail.notify(Notice::Seated(node));
             }
+            (Frame::Drained, Some(_), _) => return Err(Ending::Drained),
             (Frame::Challenge(sent), Some(_), _) => cx.mail.send(line, &Frame::Echo(sent)),
             (Frame::Pong { asked, shared, datagrams, pause }, Some(_), _) if asked <= cx.now => {
                 line.hear_count(datagrams);
@@ -160,7 +200,7 @@ impl Guest {
         else {
             return Ok(outcome?);
         };
-        if from == seat.host || contacts(&seat.plan, seat.node).contains(&from) {
+        if from == seat.host || from == NodeId::REGISTRY || contacts(&seat.plan, seat.node).contains(&from) {
             return Err(Ending::Failed(format!("{} sent {why}", seat.plan.node_name(from))));
         }
         cx.mail.send(line, &Frame::Report { node: from, why });
@@ -254,6 +294,7 @@ impl Guest {
             };
             cx.mail.say_bye(line, ending.is_orderly(), &why);
         }
+        self.door.iter_mut().for_each(|door| door.close(ending.is_orderly(), cx));
         cx.mail.end(ending);
         // Its actors learn of it through their calls. Those that stop at that have nobody left to tell.
         for peer in std::mem::take(&mut self.peers) {

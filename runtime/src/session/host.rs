@@ -1,6 +1,7 @@
 //! The host's side: it hears its guests, relays between them, and watches over them.
 
 mod members;
+mod servers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
 use super::seating::{Seat, Seating};
 use super::{Connection, Ending, Hosting, Input, Notice, PeerFigures, Secrets};
 use crate::clock::USUAL_PAUSE;
-use crate::{Fault, Node, Outbox, Probe};
+use crate::{Fault, Node, Outbox, Probe, Registry};
 
 /// How often the guests are looked over.
 const BEAT: Time = Time::from_ms(100.0);
@@ -29,6 +30,7 @@ const PAUSE_FOR_EACH_GUEST: Time = Time::from_ms(2.0);
 pub(super) struct Host {
     pub(super) node: Option<Node>,
     pub(super) plays: Option<ComponentId>,
+    pub(super) registry: Registry,
     hosting: Hosting,
     plan: Arc<Plan>,
     /// How many plans there were before this one.
@@ -36,6 +38,9 @@ pub(super) struct Host {
     proofs: BTreeMap<(RoleId, Option<ComponentId>), Proof>,
     seating: Seating,
     members: BTreeMap<Connection, Member>,
+    /// The players behind gateways, by the gateway's connection and their number there.
+    visitors: BTreeMap<(Connection, u64), Connection>,
+    visitors_so_far: u64,
     /// The players whose nodes have started.
     playing: BTreeSet<WorkspaceId>,
     /// The local time at which the shared clock read zero.
@@ -97,12 +102,15 @@ impl Host {
         Ok(Self {
             node,
             plays,
+            registry: Registry::new(Arc::clone(&plan)),
             hosting,
             plan,
             edition: 0,
             proofs,
             seating,
             members,
+            visitors: BTreeMap::new(),
+            visitors_so_far: 0,
             playing,
             origin: now,
             next_beat: now,
@@ -129,16 +137,19 @@ impl Host {
     pub(super) fn handle(&mut self, input: Input<'_>, cx: &mut Cx<'_, '_>) {
         match input {
             Input::Frame => self.drive_or_end(cx, Node::frame),
-            Input::Opened(connection) => self.open(connection, cx),
+            Input::Opened(connection) => self.open(Line::new(connection, cx.now), cx),
             _ if cx.mail.ending().is_some() => {}
-            Input::Message(connection, bytes) => {
-                if let Err(parting) = self.receive(connection, bytes, cx) {
-                    self.part_with(connection, parting, cx);
-                }
-            }
+            Input::Message(connection, bytes) => self.hear(connection, bytes, cx),
             Input::Closed(connection, why) => self.part_with(connection, quotable(why).into(), cx),
             Input::Tick => self.tick(cx),
             Input::Leave => self.end(Ending::Left, cx),
+        }
+        self.publish(cx);
+    }
+
+    fn hear(&mut self, connection: Connection, bytes: &[u8], cx: &mut Cx<'_, '_>) {
+        if let Err(parting) = self.receive(connection, bytes, cx) {
+            self.part_with(connection, parting, cx);
         }
     }
 
@@ -162,8 +173,20 @@ impl Host {
         let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
         member.allowance.spend(bytes.len(), cx.now)?;
         let (frame, content) = Frame::open(bytes)?;
-        member.line.count_received(frame.delivery(), bytes.len());
+        let is_gateway = member.seat.is_some_and(|(node, _)| self.plan.gateways() == Some(node.workspace().index));
+        if !matches!(frame, Frame::Visit { .. }) {
+            member.line.count_received(frame.delivery(), bytes.len());
+        }
         match (frame, member.stage, member.seat) {
+            (Frame::Visit { visitor, step }, ..) if is_gateway => {
+                self.hear_gateway((connection, visitor), &step, content, cx)
+            }
+            (Frame::Door(address), _, Some((node, _))) if is_gateway => {
+                cx.mail.notify(Notice::Gateway { node, address: quotable(address) });
+            }
+            (Frame::Post { far_end: Some(NodeId::REGISTRY), .. }, Stage::Started, Some((from, _))) => {
+                self.registry.hear(from, content)?;
+            }
             (Frame::Bye { is_orderly, why }, ..) => return Err(Parting { why: quotable(why), is_orderly }),
             (Frame::Hello { protocol }, Stage::Knocking, _) => self.welcome(connection, protocol, content, cx)?,
             (Frame::Ping { sent, datagrams }, _, Some(_)) => {
@@ -273,9 +296,11 @@ impl Host {
         call: impl FnOnce(&mut Node, Time, &mut Outbox, Option<&mut (dyn Probe + '_)>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let Some(node) = &mut self.node else { return Ok(()) };
-        let outcome = call(node, cx.now - self.origin, &mut self.outbox, cx.probe.as_deref_mut());
+        let mut outcome = call(node, cx.now - self.origin, &mut self.outbox, cx.probe.as_deref_mut());
         for packet in self.outbox.packets() {
-            if let Some(member) = self.seating.connection(packet.to).and_then(|to| self.members.get_mut(&to)) {
+            if packet.to == NodeId::REGISTRY {
+                outcome = outcome.and(self.registry.hear(node.id(), packet.bytes).map_err(Fault::from));
+            } else if let Some(member) = self.seating.connection(packet.to).and_then(|to| self.members.get_mut(&to)) {
                 cx.mail.send_with(&mut member.line, &Frame::post(packet.delivery, None), packet.bytes);
             }
         }

@@ -30,6 +30,8 @@ pub struct PeerFigures {
 
 pub(super) struct Line {
     pub(super) connection: Connection,
+    /// If it runs through a gateway: the connection to that, and its number there.
+    pub(super) gateway: Option<(Connection, u64)>,
     /// Sent, and received.
     bytes: [u64; 2],
     datagrams: [u64; 2],
@@ -44,7 +46,7 @@ pub(super) struct Line {
 impl Line {
     pub(super) fn new(connection: Connection, now: Time) -> Self {
         let (bytes, datagrams, bytes_per_s, round_trips, counts) = Default::default();
-        Self { connection, bytes, datagrams, bytes_per_s, reckoned: (now, bytes), round_trips, counts }
+        Self { connection, gateway: None, bytes, datagrams, bytes_per_s, reckoned: (now, bytes), round_trips, counts }
     }
 
     pub(super) fn count_sent(&mut self, delivery: Delivery, bytes: usize) {

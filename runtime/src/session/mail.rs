@@ -6,9 +6,9 @@ use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::append;
 use plugsync_workspace_model::Time;
 
-use super::frame::Frame;
+use super::frame::{Frame, Visit};
 use super::line::Line;
-use super::{Connection, Ending, Notice, Output};
+use super::{Connection, Ending, Limits, Notice, Output};
 use crate::Probe;
 
 /// A node that is this many timers behind gets on with its messages before it fires more.
@@ -40,16 +40,43 @@ impl Mail {
     }
 
     pub(super) fn send_with(&mut self, line: &mut Line, frame: &Frame<'_>, content: &[u8]) {
-        let start = self.bytes.len();
+        let (start, delivery) = (self.bytes.len(), frame.delivery());
+        if let Some((_, visitor)) = line.gateway {
+            let step = Visit::Message { is_reliable: delivery == Delivery::Reliable };
+            append(&Frame::Visit { visitor, step }, &mut self.bytes);
+        }
+        let inside = self.bytes.len();
         append(frame, &mut self.bytes);
         self.bytes.extend_from_slice(content);
-        line.count_sent(frame.delivery(), self.bytes.len() - start);
-        self.queue.push(Queued::Message(line.connection, frame.delivery(), start..self.bytes.len()));
+        line.count_sent(delivery, self.bytes.len() - inside);
+        let connection = line.gateway.map_or(line.connection, |(gateway, _)| gateway);
+        self.queue.push(Queued::Message(connection, delivery, start..self.bytes.len()));
+    }
+
+    /// Sends a step of a visit. It counts on the player's line, if at all, and not on the gateway's.
+    pub(super) fn send_visit(&mut self, (to, visitor): (Connection, u64), step: Visit<'_>, content: &[u8]) {
+        self.send_with(&mut Line::new(to, Time::ZERO), &Frame::Visit { visitor, step }, content);
+    }
+
+    /// Sends a frame that is encoded already.
+    pub(super) fn forward(&mut self, to: Connection, delivery: Delivery, frame: &[u8]) {
+        self.queue.push(Queued::Message(to, delivery, self.bytes.len()..self.bytes.len() + frame.len()));
+        self.bytes.extend_from_slice(frame);
+    }
+
+    pub(super) fn allow(&mut self, line: &Line, Limits { message_bytes, messages_per_s, bytes_per_s, .. }: Limits) {
+        match line.gateway {
+            Some(visit) => self.send_visit(visit, Visit::Allow { message_bytes, messages_per_s, bytes_per_s }, &[]),
+            None => self.push(Output::Allow(line.connection, message_bytes)),
+        }
     }
 
     pub(super) fn say_bye(&mut self, mut line: Line, is_orderly: bool, why: &str) {
         self.send(&mut line, &Frame::Bye { is_orderly, why });
-        self.push(Output::Close(line.connection));
+        match line.gateway {
+            Some(visit) => self.send_visit(visit, Visit::Closed(""), &[]),
+            None => self.push(Output::Close(line.connection)),
+        }
     }
 
     pub(super) fn push(&mut self, output: Output<'static>) {

@@ -83,7 +83,7 @@ impl Default for Limits {
 pub struct Secrets {
     /// For a player's seat.
     pub players: Secret,
-    /// For a node of the host's workspace, or of another that holds an authority.
+    /// For a node of the host's workspace or of another that holds an authority, and for a gateway.
     pub servers: Secret,
 }
 
@@ -107,7 +107,7 @@ pub struct Hosting {
     pub seed: Seed,
     /// The game starts only once this many players are ready.
     pub least_players: usize,
-    /// Players' instances that are kept for these [parties](Pass::party), in whatever order they come.
+    /// Instances that are kept for these [parties](Pass::party), in whatever order they come.
     pub reserved: BTreeMap<Secret, WorkspaceId>,
     /// What each player is allowed.
     pub limits: Limits,

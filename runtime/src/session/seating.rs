@@ -1,15 +1,16 @@
 //! Which guest runs which node.
 //!
-//! The *servers* are the host's workspace and those that hold an authority. Each exists once, and the game needs them
-//! all. Instances of the other workspaces are *players*, who come and go.
+//! The *servers* are the host's workspace, those that hold an authority, and the gateways. The game starts once all their
+//! declared instances are there. Instances of the other workspaces are *players*, who come and go.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use plugsync_refinery::{Plan, RoleId};
-use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{NodeId, Problem, WorkspaceId};
+use plugsync_workspace_model::architecture::{ComponentId, Masters};
+use plugsync_workspace_model::{NodeId, Problem, WorkspaceId, limits};
 
 use super::frame::Application;
+use super::line::Line;
 use super::options::is_same;
 use super::{Applicant, Connection, Hosting, Pass, Plays, Secret, Secrets};
 
@@ -17,6 +18,8 @@ pub(super) struct Seating {
     pub(super) host: NodeId,
     secrets: Secrets,
     seats: BTreeMap<NodeId, Connection>,
+    /// Those that are running, or are waited for.
+    servers: BTreeSet<WorkspaceId>,
     /// For each player: its party, and the other way round.
     parties: BTreeMap<WorkspaceId, Secret>,
     players: BTreeMap<Secret, WorkspaceId>,
@@ -42,22 +45,24 @@ impl Seating {
         };
         let nodes =
             authorities.into_iter().filter(|node| node.workspace() == workspace).chain(plan.nodes_of(workspace));
+        if plan.gateways() == Some(workspace.index) {
+            return Err(Problem::new("a gateway cannot be the host", "host a server; the gateways join it"));
+        }
         let (host, plays) = choose(plan, workspace, nodes, &hosting.plays)?;
         let (seats, parties, players) = Default::default();
+        let servers = BTreeSet::from_iter(plan.instances().filter(|id| plan.is_server(id.index)).chain([workspace]));
         // In rising order, so that each workspace is left with the number after its highest.
-        let taken = BTreeSet::from_iter(hosting.reserved.values().chain([&workspace]));
+        let taken = BTreeSet::from_iter(hosting.reserved.values().chain(&servers));
         let instances = taken.into_iter().map(|id| (id.index, id.instance.saturating_add(1))).collect();
-        Ok((Self { host, secrets, seats, parties, players, instances }, plays))
+        Ok((Self { host, secrets, seats, servers, parties, players, instances }, plays))
     }
 
     pub(super) fn is_server(&self, plan: &Plan, workspace: WorkspaceId) -> bool {
-        workspace == self.host.workspace() || plan.has_authority(workspace.index)
+        workspace == self.host.workspace() || plan.is_server(workspace.index)
     }
 
-    /// The first instance of each workspace that is a server.
-    pub(super) fn servers(&self, plan: &Plan) -> impl Iterator<Item = WorkspaceId> {
-        let firsts = (0..plan.architecture().workspaces.len() as u16).map(|index| WorkspaceId { index, instance: 0 });
-        firsts.filter(|workspace| self.is_server(plan, *workspace))
+    pub(super) fn servers(&self) -> impl Iterator<Item = WorkspaceId> {
+        self.servers.iter().copied()
     }
 
     pub(super) fn players(&self) -> impl Iterator<Item = WorkspaceId> {
@@ -71,7 +76,7 @@ impl Seating {
     /// Seats a guest, or says why not.
     pub(super) fn admit(
         &mut self,
-        connection: Connection,
+        line: &Line,
         application: &Application<'_>,
         plan: &Plan,
         hosting: &mut Hosting,
@@ -84,10 +89,15 @@ impl Seating {
                 "ask for the invite again, as each start makes a new one",
             ));
         }
+        if line.gateway.is_some() && is_trusted {
+            return Err(Problem::new("a gateway takes only players", "use the servers' invite as it was printed"));
+        } else if line.gateway.is_none() && !is_trusted && plan.gateways().is_some() {
+            return Err(Problem::new("players join this game through its gateways", "use a gateway's invite"));
+        }
         let wanted = application.workspace.map(|name| plan.workspace_named(name)).transpose()?;
         let workspace = match self.players.get(&party) {
             Some(workspace) => *workspace,
-            None if is_trusted => self.server_to_run(plan, wanted)?,
+            None if is_trusted => self.server_to_run(plan, wanted, hosting.reserved.get(&party))?,
             None => self.new_player(plan, wanted, party, hosting)?,
         };
         let name = &plan.architecture().workspaces[usize::from(workspace.index)].name;
@@ -107,10 +117,12 @@ impl Seating {
             hosting.reserved.remove(&party);
             self.parties.insert(workspace, party);
             self.players.insert(party, workspace);
-            let count = self.instances.entry(workspace.index).or_default();
-            *count = (*count).max(workspace.instance + 1);
+        } else if !self.parties.contains_key(&workspace) {
+            self.servers.insert(workspace);
         }
-        self.seats.insert(seat.0, connection);
+        let count = self.instances.entry(workspace.index).or_default();
+        *count = (*count).max(workspace.instance + 1);
+        self.seats.insert(seat.0, line.connection);
         Ok(seat)
     }
 
@@ -118,10 +130,23 @@ impl Seating {
         node != self.host && !self.seats.contains_key(&node)
     }
 
-    fn server_to_run(&self, plan: &Plan, wanted: Option<u16>) -> Result<WorkspaceId, Problem> {
-        let mut servers = self.servers(plan).filter(|server| wanted.is_none_or(|index| index == server.index));
-        let vacant = servers.find(|server| plan.nodes_of(*server).any(|node| self.is_free(node)));
-        vacant.ok_or(Problem::new(
+    /// One that is missing, or else one more of a cluster's servers or of the gateways.
+    fn server_to_run(
+        &self,
+        plan: &Plan,
+        wanted: Option<u16>,
+        reserved: Option<&WorkspaceId>,
+    ) -> Result<WorkspaceId, Problem> {
+        let is_wanted = |index: &u16| wanted.is_none_or(|wanted| wanted == *index);
+        let mut servers = reserved.into_iter().copied().chain(self.servers()).filter(|server| is_wanted(&server.index));
+        let vacant = servers
+            .find(|server| self.is_server(plan, *server) && plan.nodes_of(*server).any(|node| self.is_free(node)));
+        let clusters = (0..plan.architecture().workspaces.len() as u16).filter(|index| plan.is_cluster(*index));
+        let has_room = |index: &u16| self.servers().filter(|server| server.index == *index).count() < limits::MASTERS;
+        let further = clusters.chain(plan.gateways()).filter(is_wanted).find(has_room);
+        let further = further
+            .map(|index| WorkspaceId { index, instance: self.instances.get(&index).copied().unwrap_or_default() });
+        vacant.or(further).ok_or(Problem::new(
             "this invite is for the game's servers, and none is missing",
             "use the players' invite",
         ))
@@ -136,7 +161,7 @@ impl Seating {
     ) -> Result<WorkspaceId, Problem> {
         let mut workspaces = wanted.map_or(0..plan.architecture().workspaces.len() as u16, |index| index..index + 1);
         // Another workspace than the host's own is the likelier wish.
-        let is_open = |index: &u16| !plan.has_authority(*index);
+        let is_open = |index: &u16| !plan.is_server(*index);
         let other = workspaces.clone().filter(is_open).find(|index| *index != self.host.workspace().index);
         let index = other.or_else(|| workspaces.find(is_open)).ok_or_else(|| {
             let help = "one that holds an authority needs the servers' invite";
@@ -144,15 +169,20 @@ impl Seating {
         })?;
         let reserved = hosting.reserved.get(&party).filter(|id| id.index == index).map(|id| id.instance);
         let instance = reserved.or_else(|| self.instances.get(&index).copied()).unwrap_or_default();
-        let most = hosting.limits.players;
+        let are_masters = plan.architecture().syncs.iter().any(|sync| sync.terms.masters == Masters::Everyone);
+        let most = hosting.limits.players.min(if are_masters { limits::MASTERS - 1 } else { usize::MAX });
         if self.parties.len() >= most || instance == u32::MAX {
             return Err(Problem::new(format!("the game has reached its limit of players, {most}"), "try again later"));
         }
         Ok(WorkspaceId { index, instance })
     }
 
-    /// Frees the seats of a workspace instance, and returns who had them.
-    pub(super) fn vacate(&mut self, plan: &Plan, workspace: WorkspaceId) -> Vec<Connection> {
+    /// Frees the seats of a workspace instance, and returns who had them. Only a declared server that has never run is
+    /// waited for again.
+    pub(super) fn vacate(&mut self, plan: &Plan, workspace: WorkspaceId, has_run: bool) -> Vec<Connection> {
+        if has_run || workspace.instance >= plan.architecture().workspaces[usize::from(workspace.index)].count {
+            self.servers.remove(&workspace);
+        }
         self.parties.remove(&workspace).and_then(|party| self.players.remove(&party));
         plan.nodes_of(workspace).filter_map(|node| self.seats.remove(&node)).collect()
     }

@@ -3,15 +3,14 @@
 use std::collections::VecDeque;
 use std::future::pending;
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
 use plugsync_live::Station;
 use plugsync_monitor::Monitor;
-use plugsync_refinery::Plan;
 use plugsync_runtime::{Ending, Notice, Session};
-use plugsync_workspace_model::Time;
+use plugsync_testbed::Change;
 use plugsync_workspace_model::document::Diagnostic;
+use plugsync_workspace_model::{NodeId, Time};
 
 use super::children::Children;
 use super::interrupts::Interrupts;
@@ -19,8 +18,24 @@ use super::{JoinCommand, LiveFlags, explained, monitoring, start_page, summary, 
 use crate::cli::record::{Recorder, stores_of};
 use crate::cli::{Failure, console};
 
-/// The plans to change to, each with its time since the game's start.
-pub(in crate::cli) type Schedule = VecDeque<(Time, Arc<Plan>)>;
+/// The changes to make, each with its time since the game's start.
+pub(in crate::cli) type Schedule = VecDeque<(Time, Change)>;
+
+/// What `serve` and `join` each add to the loop.
+pub(in crate::cli) trait Duties {
+    /// Once the node has a seat.
+    fn take_seat(&mut self, attendance: &mut Attendance<'_>, station: &mut Station) -> Result<(), Failure>;
+
+    /// Once a gateway takes players.
+    fn announce_gateway(&self, _node: NodeId, _address: &str) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Starts one more instance of a workspace.
+    fn add_server(&self, _attendance: &mut Attendance<'_>, _workspace: &str) -> Result<(), Diagnostic> {
+        Err(Diagnostic::new("only the first server can add another", "ask there"))
+    }
+}
 
 /// One process's part in a live game.
 pub(in crate::cli) struct Attendance<'f> {
@@ -52,13 +67,13 @@ impl<'f> Attendance<'f> {
         outcome
     }
 
-    /// Starts a process for another node of this workspace or, with `--alone`, asks the user to.
-    pub(in crate::cli) fn summon(&mut self, name: String, command: &JoinCommand) -> Result<(), Failure> {
+    /// Starts a process for another node or, with `--alone`, asks the user to.
+    pub(in crate::cli) fn summon(&mut self, name: String, command: &JoinCommand) -> Result<(), Diagnostic> {
         if self.flags.alone {
             let request = format!("Waiting for {name}. Keep its command from others:\n{}", command.for_shell());
-            return Ok(console::say(&request)?);
+            return console::say(&request).map_err(|errors| unusable(errors.summary()));
         }
-        Ok(self.children.start(name, command)?)
+        self.children.start(name, command)
     }
 
     /// Runs a node until it ends or is told to, says goodbye to its peers, and reports on it.
@@ -66,9 +81,9 @@ impl<'f> Attendance<'f> {
         &mut self,
         mut station: Station,
         schedule: Schedule,
-        when_seated: impl FnOnce(&mut Self, &Session) -> Result<(), Failure>,
+        duties: &mut dyn Duties,
     ) -> Result<(), Failure> {
-        let outcome = self.play(&mut station, schedule, when_seated).await;
+        let outcome = self.play(&mut station, schedule, duties).await;
         let summary = summary::of(&station);
         station.shut_down().await;
         summary.iter().try_for_each(|summary| console::say(summary))?;
@@ -79,37 +94,65 @@ impl<'f> Attendance<'f> {
         &mut self,
         station: &mut Station,
         mut schedule: Schedule,
-        when_seated: impl FnOnce(&mut Self, &Session) -> Result<(), Failure>,
+        duties: &mut dyn Duties,
     ) -> Result<(), Failure> {
         self.monitor.iter().try_for_each(|monitor| console::say(&format!("Monitor: {}", monitor.url())))?;
         let mut time_up = pin!(sleep_for(self.flags.duration));
-        let (mut when_seated, mut started) = (Some(when_seated), None);
+        let (mut is_seated, mut started) = (false, None);
         loop {
-            if let Some(when_seated) = when_seated.take_if(|_| station.session().seat().is_some()) {
-                when_seated(self, station.session())?;
+            if station.session().seat().is_some() && !std::mem::replace(&mut is_seated, true) {
+                duties.take_seat(self, station)?;
             }
             let next_change = started.zip(schedule.front()).map(|(started, (at, _))| started + *at - station.now());
             tokio::select! {
-                biased;
-                () = self.interrupts.next() => return stop(station.session()),
-                () = &mut time_up => return stop(station.session()),
-                () = sleep_for(next_change.map(wait_of)) => evolve(station, &mut schedule)?,
-                request = monitoring::next(&mut self.monitor) => monitoring::answer(request, station),
-                // Once the game runs, the session notices by itself, and knows more about why.
-                name = self.children.failure(), if started.is_none() => {
-                    return Err(Failure::Broken(format!("the process of {name} has failed")));
-                }
-                () = station.wait() => {}
+                           biased;
+                           () = self.interrupts.next() => return stop(station.session()),
+                           () = &mut time_up => return stop(station.session()),
+                           () = sleep_for(next_change.map(wait_of)) => self.make_change(station, &mut schedule, duties)?,
+                           request = monitoring::next(&mut self.monitor) => {
+            monitoring::answer(request, station, |workspace| duties.add_server(self, workspace));
             }
+                           // Once the game runs, the session notices by itself, and knows more about why.
+                           name = self.children.failure(), if started.is_none() => {
+                               return Err(Failure::Broken(format!("the process of {name} has failed")));
+                           }
+                           () = station.wait() => {}
+                       }
             if let Some(recorder) = &mut self.recorder {
                 recorder.glance(station.now(), stores_of(station.session().node()));
             }
-            if station.work(None).any(|notice| matches!(notice, Notice::Started(_))) {
-                started = Some(station.now());
+            for notice in Vec::from_iter(station.work(None)) {
+                match notice {
+                    Notice::Started(_) => started = Some(station.now()),
+                    Notice::Gateway { node, address } => duties.announce_gateway(node, &address)?,
+                    _ => {}
+                }
             }
             if let Some(ending) = station.session().ending() {
                 return conclude(ending);
             }
+        }
+    }
+
+    fn make_change(
+        &mut self,
+        station: &mut Station,
+        schedule: &mut Schedule,
+        duties: &dyn Duties,
+    ) -> Result<(), Failure> {
+        match (schedule.pop_front(), station.session().seat()) {
+            (Some((_, Change::Evolve(plan))), _) => {
+                station.evolve(&plan, None).map_err(|it| Failure::Broken(it.to_string()))
+            }
+            (Some((_, Change::Join(server))), Some((_, plan))) => {
+                Ok(duties.add_server(self, &plan.architecture().workspaces[usize::from(server.index)].name)?)
+            }
+            // The server may have died meanwhile, which is no reason to end the game.
+            (Some((_, Change::Drain(server))), _) => {
+                station.drain_server(server).unwrap_or_else(|problem| tracing::warn!("{problem}"));
+                Ok(())
+            }
+            _ => Ok(()),
         }
     }
 }
@@ -117,11 +160,6 @@ impl<'f> Attendance<'f> {
 fn start_monitor(flags: &LiveFlags) -> Result<Option<Monitor>, Diagnostic> {
     let start = |address| start_page(|token| Monitor::start(address, token, flags.monitor_host.clone()), "--monitor");
     flags.monitor.map(start).transpose()
-}
-
-fn evolve(station: &mut Station, schedule: &mut Schedule) -> Result<(), Failure> {
-    let Some((_, plan)) = schedule.pop_front() else { return Ok(()) };
-    station.evolve(&plan, None).map_err(|problem| Failure::Broken(problem.to_string()))
 }
 
 /// A guest that was never let in has not succeeded, even if it is the user who gives up.

@@ -1,4 +1,4 @@
-//! The processes that this one starts, for a workspace whose hints span nodes.
+//! The processes that this one starts, for a workspace whose hints span nodes, for a cluster, and for gateways.
 
 use std::process::Child;
 use std::time::{Duration, Instant};
@@ -17,6 +17,7 @@ pub(super) struct Children(Vec<(String, Child)>);
 
 impl Children {
     pub(super) fn start(&mut self, name: String, command: &JoinCommand) -> Result<(), Diagnostic> {
+        self.0.retain_mut(|(_, child)| !matches!(child.try_wait(), Ok(Some(status)) if status.success()));
         let child = command.spawn().map_err(|error| {
             let message = format!("cannot start a process for {name}: {error}");
             Diagnostic::new(message, "use `--alone`, and start it yourself")

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::io::{self, Write};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
@@ -16,6 +17,8 @@ pub(in crate::cli) struct JoinCommand {
     pub(in crate::cli) node: Option<String>,
     pub(in crate::cli) party: Option<Secret>,
     pub(in crate::cli) network: Option<String>,
+    /// For a gateway.
+    pub(in crate::cli) listen: Option<SocketAddr>,
     pub(in crate::cli) files: Vec<PathBuf>,
     /// They are handed to a child, but never printed.
     pub(in crate::cli) credentials: Option<String>,
@@ -24,8 +27,8 @@ pub(in crate::cli) struct JoinCommand {
 impl JoinCommand {
     /// The command that takes whichever seat the invite gives.
     pub(in crate::cli) fn new(invite: &Invite, files: Vec<PathBuf>) -> Self {
-        let (workspace, node, party, network, credentials) = Default::default();
-        Self { invite: invite.clone(), workspace, node, party, network, files, credentials }
+        let (workspace, node, party, network, listen, credentials) = Default::default();
+        Self { invite: invite.clone(), workspace, node, party, network, listen, files, credentials }
     }
 
     /// The command that runs exactly this node.
@@ -60,6 +63,7 @@ impl JoinCommand {
             ("node", self.node.clone()),
             ("party", self.party.map(hex::encode)),
             ("network", self.network.clone()),
+            ("listen", self.listen.map(|address| address.to_string())),
         ];
         let files = self.files.iter().map(|file| ("file", file.display().to_string()));
         single.into_iter().filter_map(|(flag, value)| Some((flag, value?))).chain(files)

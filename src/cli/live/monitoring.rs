@@ -6,9 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plugsync_live::{Load, Station};
-use plugsync_monitor::{MOST_ROWS, Monitor, MonitorError, PeerSnapshot, Request, Snapshot, StoreSnapshot, Ticks};
-use plugsync_runtime::PeerFigures;
+use plugsync_monitor::{
+    MOST_ROWS, MasterSnapshot, Monitor, MonitorError, PeerSnapshot, Request, Snapshot, StoreSnapshot, Ticks,
+};
+use plugsync_refinery::Plan;
+use plugsync_runtime::{PeerFigures, Standing};
 use plugsync_workspace_model::document::Diagnostic;
+use plugsync_workspace_model::{Problem, WorkspaceId};
 
 use super::{explained, unusable};
 
@@ -39,7 +43,7 @@ pub(super) async fn next(monitor: &mut Option<Monitor>) -> Request {
 }
 
 /// A viewer that has gone needs no answer, and a node that has no seat yet has none to give.
-pub(super) fn answer(request: Request, station: &mut Station) {
+pub(super) fn answer(request: Request, station: &mut Station, add_server: impl FnOnce(&str) -> Result<(), Diagnostic>) {
     match request {
         Request::Look(reply) => {
             let Some(snapshot) = snapshot(station) else { return };
@@ -52,7 +56,18 @@ pub(super) fn answer(request: Request, station: &mut Station) {
                 next.and_then(|next| station.evolve(&next, None).map_err(|it| Diagnostic::from(it).to_string()));
             let _ = reply.send(swapped);
         }
+        Request::AddServer { workspace, reply } => _ = reply.send(add_server(&workspace).map_err(|it| it.to_string())),
+        Request::Drain { server, reply } => {
+            let Some((_, plan)) = station.session().seat() else { return };
+            let drained = instance_named(&server, plan).and_then(|server| station.drain_server(server));
+            let _ = reply.send(drained.map_err(|problem| Diagnostic::from(problem).to_string()));
+        }
     }
+}
+
+fn instance_named(text: &str, plan: &Plan) -> Result<WorkspaceId, Problem> {
+    let (name, number) = Plan::split_instance(text);
+    Ok(WorkspaceId { index: plan.workspace_named(name)?, instance: number.unwrap_or_default() })
 }
 
 fn snapshot(station: &Station) -> Option<Snapshot> {
@@ -81,6 +96,10 @@ fn snapshot(station: &Station) -> Option<Snapshot> {
                 received_bytes_per_s: bytes_per_s[1],
             }
         });
+    let masters = session.standings().into_iter().map(|(sync, Standing { node, zones, load, is_draining, .. })| {
+        let (name, connector) = (plan.node_name(node), architecture.syncs[sync].terms.name.clone());
+        MasterSnapshot { name, connector, zones, load, draining: is_draining }
+    });
     let Load { ticks: count, total, recent_mean, recent_longest, busy, .. } = station.load();
     Some(Snapshot {
         plan: Arc::clone(plan),
@@ -89,6 +108,7 @@ fn snapshot(station: &Station) -> Option<Snapshot> {
         uptime: station.uptime(),
         stores: stores.collect(),
         peers: peers.collect(),
+        masters: masters.collect(),
         ticks: Ticks { count, total, recent_mean, recent_longest, busy },
     })
 }

@@ -2,40 +2,73 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plugsync_live::{Invite, Invites};
-use plugsync_refinery::Plan;
-use plugsync_workspace_model::document::Tree;
+use plugsync_live::{Invite, Invites, Station};
+use plugsync_refinery::{Plan, RoleId};
+use plugsync_workspace_model::document::{Diagnostic, Tree};
 use plugsync_workspace_model::{NodeId, WorkspaceId};
 
-use crate::cli::console;
-use crate::cli::live::JoinCommand;
+use crate::cli::live::{Attendance, Duties, JoinCommand};
+use crate::cli::{Failure, console};
 
 pub(super) struct Directions<'a> {
     pub(super) plan: &'a Plan,
     /// The plans that events change to, whose files must be lent from the start.
     pub(super) later_plans: &'a [Arc<Plan>],
-    pub(super) host: NodeId,
     pub(super) invites: &'a Invites,
+    /// Whether the user starts the other processes, perhaps on other machines.
+    pub(super) alone: bool,
+}
+
+impl Duties for Directions<'_> {
+    fn take_seat(&mut self, attendance: &mut Attendance<'_>, station: &mut Station) -> Result<(), Failure> {
+        let Some((host, _)) = station.session().seat() else { return Ok(()) };
+        console::say(&self.announcement(host))?;
+        let ours = self.plan.instances().filter(|id| *id == host.workspace() || self.is_started_here(id.index));
+        for node in ours.flat_map(|workspace| self.plan.nodes_of(workspace)).filter(|node| *node != host) {
+            attendance.summon(self.plan.node_name(node), &self.for_node(node))?;
+        }
+        Ok(())
+    }
+
+    fn announce_gateway(&self, node: NodeId, address: &str) -> Result<(), Failure> {
+        let Ok(invite) = self.invites.through(address) else { return Ok(()) };
+        let heading = console::printable(&format!("To join through {}:", self.plan.node_name(node)));
+        Ok(console::say(&[vec![heading], self.for_players(&invite)].concat().join("\n"))?)
+    }
+
+    fn add_server(&self, attendance: &mut Attendance<'_>, workspace: &str) -> Result<(), Diagnostic> {
+        let index = self.plan.workspace_named(workspace)?;
+        if !self.is_started_here(index) {
+            let message = format!("`{workspace}` is neither a cluster nor the gateways");
+            return Err(Diagnostic::new(
+                message,
+                "name the authority's workspace of a connector with `placement: Cluster`",
+            ));
+        }
+        let mut nodes = self.plan.nodes_of(WorkspaceId { index, instance: 0 });
+        nodes.try_for_each(|node| attendance.summon(format!("another {workspace}"), &self.for_node(node)))
+    }
 }
 
 impl Directions<'_> {
     /// Where the host listens, and the commands that bring in the other workspaces.
-    pub(super) fn announcement(&self) -> String {
-        let Self { plan, host, invites, .. } = self;
-        let (game, node, address) = (&plan.architecture().name, plan.node_name(*host), invites.listener);
+    fn announcement(&self, host: NodeId) -> String {
+        let Self { plan, invites, .. } = self;
+        let (game, node, address) = (&plan.architecture().name, plan.node_name(host), invites.listener);
         let reach = if address.ip().is_loopback() { " Only this machine can reach it; see --listen." } else { "" };
         let mut lines = vec![console::printable(&format!("Serving `{game}` as {node} on {address}.{reach}"))];
 
-        let workspaces = 0..plan.architecture().workspaces.len() as u16;
-        let (mut servers, players): (Vec<_>, Vec<_>) = workspaces.partition(|index| plan.has_authority(*index));
-        servers.retain(|index| *index != host.workspace().index);
-        if !players.is_empty() {
+        let players = self.for_players(&invites.players);
+        if !players.is_empty() && plan.gateways().is_none() {
             lines.push("To join:".into());
-            lines.extend(players.iter().map(|index| self.for_workspace(*index, &invites.players, players.len() > 1)));
+            lines.extend(players);
         }
+        let is_awaited = |index: &u16| plan.has_authority(*index) && !self.is_started_here(*index);
+        let servers = Vec::from_iter(self.workspaces().filter(is_awaited).filter(|it| *it != host.workspace().index));
         if !servers.is_empty() {
             lines.push("The game starts once these run. Keep their invite from players:".into());
             lines.extend(servers.iter().map(|index| self.for_workspace(*index, &invites.servers, true)));
@@ -43,29 +76,42 @@ impl Directions<'_> {
         lines.join("\n")
     }
 
-    /// The name and the command of each other node of the host's workspace.
-    pub(super) fn siblings(&self, invite: &Invite) -> impl Iterator<Item = (String, JoinCommand)> {
-        self.plan.nodes_of(self.host.workspace()).filter(|node| *node != self.host).map(|node| {
-            let command = JoinCommand::new(invite, self.files_of(|other| other == node));
-            (self.plan.node_name(node), command.for_node(self.plan, node))
-        })
+    fn workspaces(&self) -> impl Iterator<Item = u16> {
+        0..self.plan.architecture().workspaces.len() as u16
+    }
+
+    fn is_started_here(&self, workspace: u16) -> bool {
+        self.plan.is_cluster(workspace) || self.plan.gateways() == Some(workspace)
+    }
+
+    fn for_players(&self, invite: &Invite) -> Vec<String> {
+        let players = Vec::from_iter(self.workspaces().filter(|index| !self.plan.is_server(*index)));
+        players.iter().map(|index| self.for_workspace(*index, invite, players.len() > 1)).collect()
+    }
+
+    /// The command for a server's node of that role.
+    fn for_node(&self, node: NodeId) -> JoinCommand {
+        let address = if self.alone { &self.invites.servers.address } else { &self.invites.nearby };
+        let invite = Invite { address: address.clone(), ..self.invites.servers.clone() };
+        let is_gateway = self.plan.gateways() == Some(node.workspace().index);
+        let listen = is_gateway.then(|| SocketAddr::new(self.invites.listener.ip(), 0));
+        let command = JoinCommand::new(&invite, self.files_of(|role| role == RoleId::of(node)));
+        JoinCommand { listen, ..command }.for_node(self.plan, node)
     }
 
     fn for_workspace(&self, index: u16, invite: &Invite, is_named: bool) -> String {
-        let files = self.files_of(|node| node.workspace() == WorkspaceId { index, instance: 0 });
+        let files = self.files_of(|role| role.node(0).workspace().index == index);
         let workspace = is_named.then(|| self.plan.architecture().workspaces[usize::from(index)].name.clone());
         JoinCommand { workspace, ..JoinCommand::new(invite, files) }.for_shell()
     }
 
-    /// The files that the behaviours of some nodes name, under any of the plans.
-    fn files_of(&self, is_meant: impl Fn(NodeId) -> bool) -> Vec<PathBuf> {
+    /// The files that some roles are told of, under any of the plans.
+    fn files_of(&self, is_meant: impl Fn(RoleId) -> bool) -> Vec<PathBuf> {
         let files = RefCell::new(BTreeSet::new());
         for plan in [self.plan].into_iter().chain(self.later_plans.iter().map(Arc::as_ref)) {
-            let architecture = plan.architecture();
-            let components = architecture.components().filter(|(id, _)| is_meant(plan.home(*id).node(0)));
-            for behaviour in components.filter_map(|(id, _)| Tree::encode(&architecture.actor(id)?.behaviour).ok()) {
+            if let Ok(excerpt) = Tree::encode(&plan.architecture().excerpt(|id| is_meant(plan.home(id)))) {
                 // Printing asks how to spell each file, and so finds them all.
-                behaviour.pretty(&|file| {
+                excerpt.pretty(&|file| {
                     files.borrow_mut().insert(file.to_owned());
                     String::new()
                 });

@@ -6,11 +6,15 @@ use std::sync::Arc;
 use plugsync_refinery::Plan;
 use plugsync_testbed::Change;
 use plugsync_workspace_model::document::{Decoded, Diagnostic, Diagnostics, Tree};
-use plugsync_workspace_model::{Assets, Problem, Time, WorkspaceId};
+use plugsync_workspace_model::{Assets, NonNegative, Problem, Time, WorkspaceId, limits};
 
 use super::draft::SchemeDraft;
 use super::paths;
 use crate::experiment::{At, Experiment};
+
+const USUALLY_NOTICED_AFTER_S: f64 = 1.0;
+
+type Step<'p> = fn(&mut Roll<'p>, &str) -> Result<Change, Problem>;
 
 /// The events, in order of time and then as listed.
 pub(super) struct Agenda(Vec<Event>);
@@ -47,8 +51,12 @@ impl Agenda {
         for Event { at, tree, resolved, .. } in &mut self.0 {
             let time = Time::from_secs(at.s.get());
             let blame = |problem: Problem| tree.locate(problem.clone()).unwrap_or_else(|| problem.into());
-            if at.set.is_empty() && at.join.is_none() && at.leave.is_none() {
-                errors.push(blame(Problem::new("this event does nothing", "give it a `set`, a `join` or a `leave`")));
+            if at.set.is_empty() && [&at.join, &at.drain, &at.leave, &at.crash].iter().all(|name| name.is_none()) {
+                let help = "give it a `set`, a `join`, a `drain`, a `leave` or a `crash`";
+                errors.push(blame(Problem::new("this event does nothing", help)));
+            } else if at.noticed_after_s.is_some() && at.crash.is_none() {
+                let problem = Problem::new("there is no crash to notice", "add a `crash`, or remove this");
+                errors.push(blame(problem.at("noticed_after_s")));
             }
             if !at.set.is_empty() {
                 paths::children(tree, "set").iter().try_for_each(|change| draft.change(change))?;
@@ -57,12 +65,24 @@ impl Agenda {
                 changes.push((time, Change::Evolve(Arc::clone(&plan))));
                 *resolved = Some(values);
             }
-            let join = at.join.as_ref().map(|name| roll.join(name).map_err(|problem| blame(problem.at("join"))));
-            let leave = at.leave.as_ref().map(|name| roll.leave(name).map_err(|problem| blame(problem.at("leave"))));
-            let comings_and_goings =
-                join.into_iter().chain(leave).filter_map(|it: Result<_, Diagnostic>| errors.keep(it));
-            changes.extend(comings_and_goings.map(|change| (time, change)));
+            let steps: [(_, _, Step<'_>); 4] = [
+                ("join", &at.join, Roll::join),
+                ("drain", &at.drain, Roll::drain),
+                ("leave", &at.leave, |roll, name| roll.take(name).map(Change::Leave)),
+                ("crash", &at.crash, |roll, name| roll.take(name).map(Change::Crash)),
+            ];
+            for (field, name, step) in steps {
+                let change =
+                    name.as_ref().map(|name| step(&mut roll, name).map_err(|problem| blame(problem.at(field))));
+                let Some(change) = change.and_then(|it: Result<_, Diagnostic>| errors.keep(it)) else { continue };
+                changes.push((time, change.clone()));
+                if let Change::Crash(workspace) = change {
+                    let delay = at.noticed_after_s.map_or(USUALLY_NOTICED_AFTER_S, NonNegative::get);
+                    changes.push((Time::from_secs(at.s.get() + delay), Change::Leave(workspace)));
+                }
+            }
         }
+        changes.sort_by_key(|(time, _)| *time);
         errors.finish(Some(changes))
     }
 
@@ -87,30 +107,54 @@ struct Roll<'p> {
 impl Roll<'_> {
     fn join(&mut self, name: &str) -> Result<Change, Problem> {
         let index = self.find(name)?;
+        if self.plan.has_authority(index) && !self.plan.is_cluster(index) {
+            let message = format!("`{name}` holds an authority, and is no cluster, so it exists once");
+            return Err(Problem::new(message, "name a workspace of players"));
+        } else if self.plan.is_cluster(index) && self.running(index) >= limits::MASTERS {
+            return Err(Problem::new(format!("a cluster has at most {} servers", limits::MASTERS), "drain one first"));
+        }
         let count = &mut self.counts[usize::from(index)];
         *count += 1;
         Ok(Change::Join(WorkspaceId { index, instance: *count - 1 }))
     }
 
-    /// `client[2]` is that instance, and `client` the one that has been there longest.
-    fn leave(&mut self, text: &str) -> Result<Change, Problem> {
-        let numbered = text.strip_suffix(']').and_then(|text| text.rsplit_once('['));
-        let numbered = numbered.and_then(|(name, number)| Some((name, number.trim().parse::<u32>().ok()?)));
-        let index = self.find(numbered.map_or(text, |(name, _)| name))?;
+    fn drain(&mut self, text: &str) -> Result<Change, Problem> {
+        let server = self.take(text)?;
+        let refusal =
+            Problem::new(format!("`{text}` is no server of a cluster"), "use `leave`, or `placement: Cluster`");
+        if self.plan.is_cluster(server.index) { Ok(Change::Drain(server)) } else { Err(refusal) }
+    }
+
+    fn running(&self, index: u16) -> usize {
+        self.counts[usize::from(index)] as usize - self.gone.iter().filter(|id| id.index == index).count()
+    }
+
+    /// Takes an instance out of the game. `client[2]` is that one, and `client` the one that has been there longest.
+    fn take(&mut self, text: &str) -> Result<WorkspaceId, Problem> {
+        let (name, number) = Plan::split_instance(text);
+        let index = self.find(name)?;
         let count = self.counts[usize::from(index)];
-        let instances = numbered.map_or(0..count, |(_, number)| number..count.min(number.saturating_add(1)));
+        let instances = number.map_or(0..count, |number| number..count.min(number.saturating_add(1)));
         let leaver = instances.map(|instance| WorkspaceId { index, instance }).find(|id| !self.gone.contains(id));
         let help = "instances are numbered from 0, in the order in which they join, and each leaves once";
         let leaver = leaver.ok_or_else(|| Problem::new(format!("no `{text}` is in the game at that time"), help))?;
+        if self.plan.is_cluster(index) && self.running(index) == 1 {
+            return Err(Problem::new(
+                format!("`{text}` is the last server of its cluster"),
+                "have another `join` first",
+            ));
+        }
         self.gone.insert(leaver);
-        Ok(Change::Leave(leaver))
+        Ok(leaver)
     }
 
     fn find(&self, name: &str) -> Result<u16, Problem> {
         let index = self.plan.workspace_named(name)?;
-        if self.plan.has_authority(index) {
+        if self.plan.is_irreplaceable(index) {
             let message = format!("`{name}` holds an authority, so it exists once, from start to end");
             return Err(Problem::new(message, "name a workspace of players"));
+        } else if self.plan.gateways() == Some(index) {
+            return Err(Problem::new("the gateways run from start to end", "vary their `count` between runs"));
         }
         Ok(index)
     }

@@ -1,6 +1,6 @@
 //! What loading knows of networks: their presets, their paths, and the names in `only`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use plugsync_links::{Clocks, NO_IMPAIRMENTS, Network, PAPER_PRESETS, presets};
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree, fields_of};
@@ -30,6 +30,7 @@ pub(super) fn check(tree: Tree, census: Option<&Census<'_>>, assets: &mut Assets
         decoded.report(network.problems());
         decoded.report(network.load(assets));
         decoded.report(census.iter().flat_map(|census| census.strangers_in(&network)));
+        decoded.report(census.and_then(|census| census.check_sites(&network).err()));
         decoded.value = Some(network);
     }
     decoded.into_result()
@@ -80,7 +81,7 @@ fn open_layer(
     let open = |outer: &Tree, name: &str, rest| open_layer(or_else(outer, name, "Network")?, rest, delay, origin);
     let (field, value) = match (steps, delay) {
         (["delay", _, ..], Some(delay)) => ("delay", delay.clone()),
-        ([way @ ("up" | "down"), rest @ ..], _) => (*way, open(&layer, way, rest)?),
+        ([way @ ("up" | "down" | "backbone"), rest @ ..], _) => (*way, open(&layer, way, rest)?),
         (["only", name, rest @ ..], _) => {
             let mut only = or_else(&layer, "only", "{}")?;
             let entry = open(&only, name, rest)?;
@@ -112,20 +113,34 @@ pub(super) fn common_paths() -> impl Iterator<Item = String> {
     layers.chain(under("clocks.", fields_of::<Clocks>()))
 }
 
-/// For each workspace, the most instances that a scheme gives it, with those that join.
-pub(super) struct Census<'s>(BTreeMap<&'s str, u32>);
+/// What the schemes need of every network.
+pub(super) struct Census<'s> {
+    /// For each workspace, the most instances that a scheme gives it, with those that join.
+    counts: BTreeMap<&'s str, u32>,
+    /// For each scheme, the sites that it uses.
+    sites: BTreeSet<BTreeSet<&'s str>>,
+}
 
 impl<'s> Census<'s> {
     pub(super) fn of(schemes: impl Iterator<Item = &'s Scheme>) -> Self {
-        let mut counts = BTreeMap::new();
+        let (mut counts, mut sites) = (BTreeMap::new(), BTreeSet::new());
         for scheme in schemes {
+            let mut used = BTreeSet::new();
             for id in scheme.instances() {
-                let name = scheme.plan.architecture().workspaces[usize::from(id.index)].name.as_str();
-                let count: &mut u32 = counts.entry(name).or_default();
+                let workspace = &scheme.plan.architecture().workspaces[usize::from(id.index)];
+                let count: &mut u32 = counts.entry(workspace.name.as_str()).or_default();
                 *count = (id.instance + 1).max(*count);
+                used.extend(workspace.deployment.site(id.instance));
             }
+            sites.insert(used);
         }
-        Self(counts)
+        Self { counts, sites }
+    }
+
+    fn check_sites(&self, network: &Network) -> Result<(), Problem> {
+        let mut pairs =
+            self.sites.iter().flat_map(|used| used.iter().flat_map(move |one| used.iter().map(move |it| (one, it))));
+        pairs.try_for_each(|(one, other)| network.check_sites(one, other))
     }
 
     /// Finds the entries of `only` that would apply to nobody.
@@ -134,12 +149,12 @@ impl<'s> Census<'s> {
     }
 
     fn check(&self, name: &str) -> Result<(), Problem> {
-        if self.0.contains_key(name) {
+        if self.counts.contains_key(name) {
             return Ok(());
         }
         let (workspace, index) = name.rfind('[').map_or((name, ""), |bracket| name.split_at(bracket));
-        let Some(&count) = self.0.get(workspace) else {
-            return Err(Problem::unknown("workspace", name, self.0.keys().map(|known| format!("{known}{index}"))));
+        let Some(&count) = self.counts.get(workspace) else {
+            return Err(Problem::unknown("workspace", name, self.counts.keys().map(|known| format!("{known}{index}"))));
         };
         let number = index.trim_matches(['[', ']']).parse::<u32>();
         if number.is_ok_and(|number| number < count && index == format!("[{number}]")) {

@@ -56,7 +56,7 @@ pub(super) fn of_architecture(architecture: &Tree) -> Vec<String> {
     syncs(architecture).for_each(|(_, name, connector)| list_below(name, connector, &mut paths));
     for workspace in children(architecture, "workspaces") {
         let name = workspace.key().unwrap_or_default();
-        paths.push(format!("{name}.count"));
+        paths.extend(["count", "site", "messages_per_s"].map(|field| format!("{name}.{field}")));
         for component in children(workspace, "components") {
             list_below(&format!("{name}.{}", component.key().unwrap_or_default()), component, &mut paths);
         }

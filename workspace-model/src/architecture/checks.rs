@@ -51,9 +51,7 @@ impl<H: Hints> Architecture<H> {
 
     fn check_workspace(&self, name: &str, workspace: &Workspace) -> Vec<Problem> {
         let mut checks = vec![check_path_root(name).map_err(Problem::in_key)];
-        if workspace.components.is_empty() {
-            checks.push(Err(Problem::new("this workspace is empty", "add an actor or a store").at("components")));
-        }
+        checks.extend(self.check_deployment(name, workspace));
         for (key, component) in &workspace.components {
             let (own_check, node) = match component {
                 Component::Actor { rate_hz, node, .. } => {

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use super::checks::check_path_root;
 use super::types::Schemas;
-use super::{Architecture, Component, ComponentId, Connector, Hints, Ownership, SyncConnector, Terms, ValidSync};
-use crate::{Assets, Problem, Schema, Time, limits};
+use super::{
+    Architecture, Component, ComponentId, Connector, Hints, Masters, Ownership, SyncConnector, Terms, ValidSync,
+};
+use crate::{Assets, FieldKind, Problem, Schema, Time, limits};
 
 /// The connectors that could be resolved, and the problems of the rest.
 pub(super) struct Connections<'a, H: Hints> {
@@ -96,14 +98,19 @@ impl<'a, H: Hints> Connections<'a, H> {
         let [interval, lag_compensation] = [sync.interval_ms.get(), sync.lag_compensation_ms.get()].map(Time::from_ms);
         let ownership = if schema.rules().is_some() { Ownership::Rules } else { sync.ownership };
         let sending = sync.sending(&schema, &mut problems);
-        let mut terms = Terms { name: sync.name.clone(), schema, ownership, interval, lag_compensation, sending };
+        let (name, masters) = (sync.name.clone(), H::masters(&sync.placement));
+        let instances = sync.instances.clone().map(Arc::new);
+        let mut terms = Terms { name, schema, ownership, interval, lag_compensation, sending, masters, instances };
         let interest = sync.interest.as_ref().map(|interest| H::prepare_interest(interest, &terms, assets));
         terms.sending.interest =
             interest.and_then(|it| it.map_err(|problem| problems.push(problem.at("interest"))).ok());
         problems.extend(H::check_cccm(&sync.cccm, &terms).err().map(|problem| problem.at("cccm")));
+        problems.extend(H::check_placement(&sync.placement, sync.routing.as_ref(), &terms).err());
+        let stores = Vec::from_iter(stores.into_iter().map(|(id, _)| id));
         if let Some(authority) = authority {
-            let stores = stores.into_iter().map(|(id, _)| id).collect();
-            self.syncs.push(ValidSync { terms, stores, authority, cccm: sync.cccm.clone() });
+            problems.extend(self.check_masters(masters, authority, &stores).err().map(|it| it.at("placement")));
+            let (cccm, placement, routing) = (sync.cccm.clone(), sync.placement.clone(), sync.routing.clone());
+            self.syncs.push(ValidSync { terms, stores, authority, cccm, placement, routing });
         }
         problems
     }
@@ -151,11 +158,22 @@ impl<'a, H: Hints> Connections<'a, H> {
         }
         match self.architecture.workspaces[id.workspace].count.get() {
             1 => Ok(id),
+            _ if H::masters(&sync.placement) == Masters::Servers => Ok(id),
             count => Err(Problem::new(
                 format!("the authority `{name}` exists {count} times"),
-                "name a store of a workspace whose `count` is 1",
+                "name a store of a workspace whose `count` is 1, or add `placement: Cluster`",
             )),
         }
+    }
+
+    fn check_masters(&self, masters: Masters, authority: ComponentId, stores: &[ComponentId]) -> Result<(), Problem> {
+        let keepers = stores.iter().filter(|store| masters == Masters::Everyone || **store == authority);
+        let count: u32 = keepers.map(|store| self.architecture.workspaces[store.workspace].count.get()).sum();
+        if count as usize <= limits::MASTERS {
+            return Ok(());
+        }
+        let message = format!("this makes {count} nodes masters, and the limit is {}", limits::MASTERS);
+        Err(Problem::new(message, "lower a workspace's `count`"))
     }
 }
 
@@ -172,6 +190,16 @@ impl<H: Hints> SyncConnector<H> {
         if self.ownership == Ownership::Spawner && schema.rules().is_some() {
             let message = format!("nobody writes a store of `{name}`, since that type has rules");
             problems.push(Problem::new(message, "remove `ownership`; the rules say who may do what").at("ownership"));
+        }
+        if let Some(instances) = &self.instances {
+            let blind =
+                Problem::new("without `interest`, players would see into each other's copies", "add `interest`");
+            let checks = [
+                instances.check(),
+                schema.require(&FieldKind::Position, "`instances`").map(drop),
+                self.interest.as_ref().map(drop).ok_or(blind),
+            ];
+            problems.extend(checks.into_iter().filter_map(|check| Some(check.err()?.at("instances"))));
         }
         problems
     }

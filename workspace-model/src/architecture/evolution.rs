@@ -41,8 +41,8 @@ impl<H: Hints> Valid<H> {
         Err(Problem::new("this cannot change while the game runs", help))
     }
 
-    /// The declaration with `External` in place of every behaviour that is not `needed`, and without the interest of
-    /// each connector whose authority is not.
+    /// The declaration with `External` in place of every behaviour that is not `needed`, and without the interest and
+    /// the instances of each connector whose authority is not.
     pub fn excerpt(&self, needed: impl Fn(ComponentId) -> bool) -> Architecture<H> {
         let mut excerpt = self.declared.clone();
         for (_, component) in excerpt.components_mut().filter(|(id, _)| !needed(*id)) {
@@ -51,7 +51,7 @@ impl<H: Hints> Valid<H> {
             }
         }
         for (declared, _) in excerpt.syncs_mut().zip(&self.syncs).filter(|(_, sync)| !needed(sync.authority)) {
-            declared.interest = None;
+            (declared.interest, declared.instances) = (None, None);
         }
         excerpt
     }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use super::{Architecture, Hints, Ownership, Sending};
-use crate::{Behaviour, PlugIn, Prepared, Schema, Time, Wiring};
+use super::{Architecture, Deployment, Hints, Masters, Ownership, Sending};
+use crate::{Behaviour, Instances, PlugIn, Prepared, Schema, Time, Wiring};
 
 /// An architecture that has passed validation: names are resolved, and behaviours prepared.
 #[derive(Debug, Clone)]
@@ -68,6 +68,8 @@ pub struct ValidWorkspace {
     pub count: u32,
     /// Its actors and stores.
     pub components: Vec<ValidComponent>,
+    /// Where its nodes stand, and what they can handle.
+    pub deployment: Deployment,
 }
 
 /// An actor or a store.
@@ -122,10 +124,14 @@ pub struct ValidSync<H: Hints> {
     pub terms: Terms,
     /// Its stores, each of another workspace.
     pub stores: Vec<ComponentId>,
-    /// The store whose copy counts by default. Its workspace exists once.
+    /// The store whose copy counts by default. Its workspace exists once, unless it is a cluster.
     pub authority: ComponentId,
     /// Its module.
     pub cccm: H::Cccm,
+    /// Where the masters of its entities go.
+    pub placement: H::Placement,
+    /// How news travels between them.
+    pub routing: Option<H::Routing>,
 }
 
 /// All that a module is told about the connector that it serves.
@@ -144,4 +150,8 @@ pub struct Terms {
     pub lag_compensation: Time,
     /// What is left out of its messages.
     pub sending: Sending,
+    /// The nodes that may be masters.
+    pub masters: Masters,
+    /// The areas that exist several times.
+    pub instances: Option<Arc<Instances>>,
 }

@@ -33,7 +33,8 @@ impl<H: Hints> Architecture<H> {
                     Err(problem) => problems.push(problem.under(&[&"workspaces", workspace_name, &"components", name])),
                 }
             }
-            workspaces.push(ValidWorkspace { name: workspace_name.clone(), count: declared.count.get(), components });
+            let (name, count, deployment) = (workspace_name.clone(), declared.count.get(), declared.deployment());
+            workspaces.push(ValidWorkspace { name, count, components, deployment });
         }
         if problems.is_empty() {
             Ok(Valid { name: self.name.clone(), workspaces, syncs: connections.syncs, declared: self.clone() })

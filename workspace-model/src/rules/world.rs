@@ -1,6 +1,6 @@
 use std::ops::{Deref, DerefMut};
 
-use crate::{Entity, EntityId, Footprint, Store, Tick, Time, View, WorkspaceId, Write, Writes};
+use crate::{Entity, EntityId, Footprint, Instances, Store, Tick, Time, View, WorkspaceId, Write, Writes};
 
 /// What rules see of a store, and the [`Writes`] that they gather, which it dereferences to.
 ///
@@ -9,7 +9,7 @@ use crate::{Entity, EntityId, Footprint, Store, Tick, Time, View, WorkspaceId, W
 pub struct World<'a> {
     pub(crate) store: &'a Store,
     pub(crate) seen: &'a View,
-    pub(crate) footprint: Option<&'a Footprint>,
+    pub(crate) purview: Purview<'a>,
     pub(crate) tick: Tick,
     pub(crate) period: Time,
     pub(crate) next_spawn: EntityId,
@@ -29,30 +29,30 @@ impl<'a> World<'a> {
 
     /// An entity, unless it is gone, or outside what the operation touches.
     pub fn get(&self, id: EntityId) -> Option<Entity<'a>> {
-        let row = self.store.row(id).filter(|_| is_within(self.footprint, id))?;
-        Some(self.store.view().entity(row))
+        Some(self.store.view().entity(self.store.row(id)?)).filter(|entity| self.purview.holds(*entity))
     }
 
     /// The entities, in the order of their ids.
     pub fn entities(&self) -> impl Iterator<Item = Entity<'a>> + use<'a> {
-        let store = self.store;
-        let named = self.footprint.into_iter().flat_map(Footprint::reads).filter_map(|id| store.row(*id));
-        let all = self.footprint.is_none().then(|| store.rows_by_id());
-        named.chain(all.into_iter().flatten()).map(|row| store.view().entity(row))
+        let (store, purview) = (self.store, self.purview);
+        let named = purview.footprint.into_iter().flat_map(Footprint::reads).filter_map(|id| store.row(*id));
+        let all = purview.footprint.is_none().then(|| store.rows_by_id());
+        let entities = named.chain(all.into_iter().flatten()).map(|row| store.view().entity(row));
+        entities.filter(move |entity| purview.is_in_copy(*entity))
     }
 
     /// Those that a player's operations have spawned.
     pub fn owned_by(&self, player: WorkspaceId) -> impl Iterator<Item = Entity<'a>> + use<'a> {
-        let (store, footprint) = (self.store, self.footprint);
-        let ids = store.owned_by(player).filter(move |id| id.is_of(player) && is_within(footprint, *id));
-        ids.filter_map(|id| Some(store.view().entity(store.row(id)?)))
+        let (store, purview) = (self.store, self.purview);
+        let ids = store.owned_by(player).filter(move |id| id.is_of(player));
+        ids.filter_map(|id| Some(store.view().entity(store.row(id)?))).filter(move |entity| purview.holds(*entity))
     }
 
     /// The entities as the operation's sender saw them, in the order of their ids. Some may be gone by now.
     ///
     /// Unless the connector has lag compensation, these are the present ones.
     pub fn seen(&self) -> impl Iterator<Item = Entity<'a>> + use<'a> {
-        let mut entities = Vec::from_iter(self.seen.entities().filter(|it| is_within(self.footprint, it.id())));
+        let mut entities = Vec::from_iter(self.seen.entities().filter(|it| self.purview.holds(*it)));
         entities.sort_unstable_by_key(|entity| entity.id());
         entities.into_iter()
     }
@@ -66,8 +66,21 @@ impl<'a> World<'a> {
     }
 }
 
-fn is_within(footprint: Option<&Footprint>, id: EntityId) -> bool {
-    footprint.is_none_or(|footprint| footprint.reads().binary_search(&id).is_ok())
+/// The entities that exist for one run of the rules.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Purview<'a> {
+    pub(crate) footprint: Option<&'a Footprint>,
+    pub(crate) copy: Option<(&'a Instances, u32)>,
+}
+
+impl Purview<'_> {
+    fn holds(self, entity: Entity<'_>) -> bool {
+        self.footprint.is_none_or(|it| it.reads().binary_search(&entity.id()).is_ok()) && self.is_in_copy(entity)
+    }
+
+    fn is_in_copy(self, entity: Entity<'_>) -> bool {
+        self.copy.is_none_or(|(instances, copy)| instances.shows(copy, entity))
+    }
 }
 
 impl Deref for World<'_> {

@@ -7,6 +7,12 @@ use crate::{CallError, Column, EntityId, FieldId, Master, NodeId, Time, Value, W
 impl Store {
     /// Whether all of `writes` can be applied, in order, by the word of `master`.
     pub fn check(&self, writes: &[Write], master: NodeId) -> Result<(), CallError> {
+        self.check_by(writes, Some(master))
+    }
+
+    /// The same, but with no master it does not ask who may write.
+    #[inline]
+    pub(super) fn check_by(&self, writes: &[Write], master: Option<NodeId>) -> Result<(), CallError> {
         let schema = &**self.view().schema();
         let mut present_by_now: BTreeMap<EntityId, bool> = BTreeMap::new();
         let (mut population, mut cursor) = (self.view().len(), Cursor::default());
@@ -14,7 +20,7 @@ impl Store {
             let id = write.entity();
             let earlier = if present_by_now.is_empty() { None } else { present_by_now.get(&id).copied() };
             let row = if earlier.is_some() { None } else { cursor.seek(self.view().ids(), &self.rows, id) };
-            if row.is_some_and(|row| self.masters[row].node != master) {
+            if row.zip(master).is_some_and(|(row, master)| self.masters[row].node != master) {
                 return Err(CallError::NotMaster);
             }
             let present = earlier.unwrap_or(row.is_some());
@@ -70,6 +76,12 @@ impl Store {
             }
             (Write::Despawn(id), _) => _ = self.remove(*id),
         }
+    }
+
+    /// Has a row count as written now, so that it replaces whatever any other copy holds.
+    pub fn restamp(&mut self, row: usize, now: Time) {
+        self.states.written.iter_mut().for_each(|times| stamp(&mut times[row], now));
+        self.changes.mark(row);
     }
 
     fn set(&mut self, row: usize, FieldId(field): FieldId, value: &Value, now: Time) {

@@ -10,7 +10,7 @@ use plugsync_workspace_model::{
 
 use crate::operations::{Brief, Petitioner, Throttle, await_tick};
 use crate::wire::Malformed;
-use crate::{Answer, Call, CallId, Context, Incoming, PeerEvent, Replica, Timer};
+use crate::{Answer, Call, CallId, Context, Following, Incoming, Movable, PeerEvent, Replica, Timer};
 
 const STEP: Timer = Timer(2);
 const REPLAY: Timer = Timer(3);
@@ -24,7 +24,9 @@ pub(super) struct Predictor {
     world: Option<Store>,
     /// When the newest brief was sent, its tick, and the last operation in it.
     briefed: (Time, Tick, Option<u64>),
-    /// A newer one that waits for its replay, and when it was sent.
+    /// The last operation that an earlier server has decided. The present one's briefs do not name it.
+    inherited: Option<u64>,
+    /// A newer brief that waits for its replay, and when it was sent.
     unread: Option<(Time, Brief)>,
     throttle: Throttle,
     /// How many ticks ahead of the clock it runs.
@@ -60,6 +62,7 @@ impl Predictor {
             max_ticks,
             world: None,
             briefed,
+            inherited: None,
             unread: None,
             throttle,
             lead: 0,
@@ -183,7 +186,8 @@ impl Replica for Predictor {
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let Some(brief) = self.petitioner.hear(message, cx)? else { return Ok(()) };
+        let Some(mut brief) = self.petitioner.hear(message, cx)? else { return Ok(()) };
+        brief.last_decided = brief.last_decided.max(self.inherited);
         if message.sent > self.unread.as_ref().map_or(self.briefed.0, |(sent, _)| *sent) {
             self.unread = Some((message.sent, brief));
             self.take_up_brief(cx);
@@ -202,7 +206,22 @@ impl Replica for Predictor {
         await_tick(&self.rules, STEP, cx);
     }
 
+    fn into_movable(self: Box<Self>) -> Option<Box<dyn Movable>> {
+        Some(self)
+    }
+
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
         self.petitioner.peer(event, cx);
+    }
+}
+
+impl Movable for Predictor {
+    fn following(&mut self) -> &mut Following {
+        self.petitioner.following()
+    }
+
+    fn move_house(&mut self, decided: u64, undecided: &[Operation], cx: &mut Context<'_>) {
+        self.inherited = decided.checked_sub(1);
+        self.petitioner.move_house(decided, undecided, cx);
     }
 }

@@ -69,6 +69,7 @@ pub fn snapshot() -> Snapshot {
         uptime: Duration::from_secs(10),
         stores: vec![store("position", FieldKind::Position, things)],
         peers: vec![measured, newcomer],
+        masters: Vec::new(),
         ticks: Ticks {
             count: 600,
             total: Duration::from_millis(150),

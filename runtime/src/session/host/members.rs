@@ -15,23 +15,24 @@ use crate::session::frame::{Application, Frame, HELLO_BYTES, PROTOCOL};
 use crate::session::line::Line;
 use crate::session::mail::Cx;
 use crate::session::seating::Seat;
-use crate::session::{Connection, Ending, Limits, Notice, Output};
-use crate::{Fault, Node, contacts};
+use crate::session::{Connection, Ending, Limits, Notice};
+use crate::{Fault, Node, Registry};
 
 /// Connections at once, seated or not.
 const MOST_MEMBERS: usize = 16_384;
 
 impl Host {
-    pub(super) fn open(&mut self, connection: Connection, cx: &mut Cx<'_, '_>) {
-        let line = Line::new(connection, cx.now);
+    pub(super) fn open(&mut self, line: Line, cx: &mut Cx<'_, '_>) {
+        let connection = line.connection;
         if cx.mail.ending().is_some() || self.members.len() >= MOST_MEMBERS {
             return cx.mail.say_bye(line, false, "the server takes no more connections");
         }
         let allowance = Allowance::new(Limits { message_bytes: HELLO_BYTES, ..self.hosting.limits }, cx.now);
+        cx.mail.allow(&line, allowance.limits);
+        self.visitors.extend(line.gateway.map(|visit| (visit, connection)));
         let (stage, seat, peers) = (Stage::Knocking, None, BTreeMap::new());
         let member = Member { line, allowance, stage, seat, peers, answered: cx.now, challenge: None };
         self.members.entry(connection).or_insert(member);
-        cx.mail.push(Output::Allow(connection, HELLO_BYTES));
     }
 
     pub(super) fn welcome(
@@ -50,13 +51,13 @@ impl Host {
         let application: Application<'_> = decoder.take()?;
         decoder.finish()?;
         let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
-        let seat = self.seating.admit(connection, &application, &self.plan, &mut self.hosting);
+        let seat = self.seating.admit(&member.line, &application, &self.plan, &mut self.hosting);
         let (node, plays) = seat.map_err(|problem| problem.to_string())?;
 
         let is_server = self.seating.is_server(&self.plan, node.workspace());
         member.allowance.limits = if is_server { Limits::TRUSTING } else { self.hosting.limits };
         (member.stage, member.seat, member.answered) = (Stage::Seated, Some((node, plays)), cx.now);
-        cx.mail.push(Output::Allow(connection, member.allowance.limits.message_bytes));
+        cx.mail.allow(&member.line, member.allowance.limits);
         let proof = self.proofs.entry((RoleId::of(node), plays)).or_insert_with(|| Proof::new(&self.plan, node, plays));
         let welcome = Frame::Welcome {
             node,
@@ -88,7 +89,7 @@ impl Host {
             }
             return;
         }
-        let servers = Vec::from_iter(self.seating.servers(&self.plan));
+        let servers = Vec::from_iter(self.seating.servers());
         let players = Vec::from_iter(self.seating.players().filter(is_ready));
         if servers.iter().all(is_ready) && players.len() >= self.hosting.least_players {
             match self.new_node(self.shared_time(cx.now)) {
@@ -116,7 +117,7 @@ impl Host {
         }
         let nodes = Vec::from_iter(workspaces.iter().flat_map(|workspace| plan.nodes_of(*workspace)));
         let mut met_by_host = Vec::new();
-        for (node, contact) in nodes.iter().flat_map(|node| contacts(&plan, *node).into_iter().map(|it| (*node, it))) {
+        for (node, contact) in Vec::from_iter(nodes.iter().flat_map(|node| self.registry.enter(*node))) {
             for (near, far, depends) in [(node, contact, true), (contact, node, false)] {
                 let Some(member) = self.member_at(near) else {
                     met_by_host.push(far);
@@ -166,10 +167,13 @@ impl Host {
         let Parting { why, is_orderly } = parting;
         let name = self.plan.node_name(node);
         let why = if is_orderly { format!("{name} has stopped") } else { format!("{name} is gone: {why}") };
-        if member.was_started && self.seating.is_server(&self.plan, node.workspace()) {
+        let is_needed = node.workspace() == self.seating.host.workspace() || !self.registry.can_spare(node.workspace());
+        if member.was_started && is_needed {
             return self.end(if is_orderly { Ending::GameOver(why) } else { Ending::Failed(why) }, cx);
         }
-        let (others, parting) = (self.seating.vacate(&self.plan, node.workspace()), Parting { why, is_orderly });
+        self.part_with_visitors(connection, cx);
+        let others = self.seating.vacate(&self.plan, node.workspace(), member.was_started);
+        let parting = Parting { why, is_orderly };
         let others = Vec::from_iter(others.into_iter().filter_map(|other| self.dismiss(other, &parting, cx)));
         for Departed { seat, peers, .. } in others.into_iter().chain([member]) {
             let Some((gone, _)) = seat else { continue };
@@ -180,6 +184,7 @@ impl Host {
                 }
             }
             self.tell_node(PeerEvent::Left(gone), cx);
+            self.registry.leave(gone);
         }
         if self.playing.remove(&node.workspace()) {
             self.announce(node.workspace(), false, cx);
@@ -188,6 +193,7 @@ impl Host {
 
     fn dismiss(&mut self, connection: Connection, parting: &Parting, cx: &mut Cx<'_, '_>) -> Option<Departed> {
         let Member { line, stage, seat, peers, .. } = self.members.remove(&connection)?;
+        line.gateway.and_then(|visit| self.visitors.remove(&visit));
         let (why, is_orderly) = (parting.why.clone(), parting.is_orderly);
         cx.mail.say_bye(line, is_orderly, &why);
         cx.mail.notify(Notice::Parted { connection, node: seat.map(|(node, _)| node), why, is_orderly });
@@ -200,14 +206,16 @@ impl Host {
             Ending::Left => "the server has stopped".into(),
             _ => format!("the server cannot go on: {ending}"),
         };
-        let members = std::mem::take(&mut self.members).into_values();
+        // Players behind a gateway have the highest numbers, and must be told before it is.
+        let members = std::mem::take(&mut self.members).into_values().rev();
         let gone = members.filter_map(|Member { line, seat, .. }| {
             cx.mail.say_bye(line, ending.is_orderly(), &why);
             seat
         });
         let gone = Vec::from_iter(gone);
+        self.registry = Registry::new(Arc::clone(&self.plan));
         cx.mail.end(ending);
-        gone.into_iter().for_each(|(node, _)| self.tell_node(PeerEvent::Left(node), cx));
+        gone.into_iter().rev().for_each(|(node, _)| self.tell_node(PeerEvent::Left(node), cx));
     }
 }
 

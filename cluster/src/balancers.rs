@@ -1,0 +1,6 @@
+//! The balancers that come with plugsync.
+
+mod by_load;
+mod fixed;
+
+pub(crate) use fixed::Fixed;

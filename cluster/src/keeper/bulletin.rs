@@ -1,0 +1,116 @@
+//! What a keeper sends its fellows.
+
+use std::collections::BTreeSet;
+use std::mem;
+
+use plugsync_cccm::wire::Message;
+use plugsync_cccm::{Context, Delivery, Statement};
+use plugsync_workspace_model::architecture::Ownership;
+use plugsync_workspace_model::{Master, NodeId};
+use serde::{Deserialize, Serialize};
+
+use super::Ward;
+use super::realm::Realm;
+use crate::note::Note;
+
+/// What follows the states of a bulletin. A fellow takes in all of it at once, so it never holds half a trade.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Bulletin {
+    pub(super) extent: Extent,
+    /// If there is one, it is to be confirmed.
+    pub(super) serial: Option<u64>,
+    /// For each state, its master, and whether it rests.
+    pub(super) masters: Vec<(Master, bool)>,
+    pub(super) homes: Vec<(NodeId, Master)>,
+    pub(super) gone: Vec<Ward>,
+    /// Those of the players that it hands over.
+    pub(super) statements: Vec<(NodeId, Statement)>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Extent {
+    #[default]
+    Changes,
+    /// All that its sender knows, which is enough to start from.
+    World,
+    /// All that its sender knows, for the inquest of that chart.
+    Testimony(u64),
+}
+
+impl Realm {
+    /// One beat's news.
+    pub(super) fn publish(&mut self, is_checkpoint: bool, cx: &mut Context<'_>) {
+        self.gazette.notice_rests(cx.now());
+        self.gazette.sort_out(cx.store(), &self.atlas);
+        if is_checkpoint {
+            self.gazette.checkpoint(!self.embargo.is_in_force());
+        }
+        // A glimpse of an entity holds all its fields, and so could show one half of an operation.
+        let may_lose_moves = self.seat.ownership != Ownership::Rules;
+        for node in self.gazette.neighbours() {
+            let Some(fellow) = self.gazette.fellow(node) else { continue };
+            if !fellow.owed.is_empty() || !(may_lose_moves || fellow.moved.is_empty()) {
+                self.send_bulletin(node, Bulletin::default(), cx);
+            } else {
+                let rows = Vec::from_iter(mem::take(&mut fellow.moved).into_iter().filter_map(|id| cx.store().row(id)));
+                self.send_glimpses(node, &rows, cx);
+            }
+        }
+    }
+
+    /// Has the heir confirm what the tenants are waiting to be told.
+    pub(super) fn tell_heir(&mut self, cx: &mut Context<'_>) {
+        if let Some(heir) = self.embargo.is_in_force().then(|| self.gazette.free_heir()).flatten() {
+            self.send_confirmed(heir, Bulletin::default(), cx);
+        }
+    }
+
+    pub(super) fn confirm(&mut self, from: NodeId, serial: u64, cx: &mut Context<'_>) {
+        self.gazette.confirm(from, serial).into_iter().for_each(|serial| self.embargo.lift(serial, cx.parts().1));
+    }
+
+    pub(super) fn send_confirmed(&mut self, to: NodeId, bulletin: Bulletin, cx: &mut Context<'_>) {
+        let serial = Some(self.gazette.ask(to));
+        self.send_bulletin(to, Bulletin { serial, ..bulletin }, cx);
+    }
+
+    pub(super) fn send_all(&mut self, to: NodeId, extent: Extent, cx: &mut Context<'_>) {
+        let entities = cx.store().view().ids().iter().copied().map(Ward::Entity);
+        let wards = entities.chain(self.homes.keys().copied().map(Ward::Player)).chain(self.graves.all());
+        self.gazette.fellow(to).into_iter().zip([wards]).for_each(|(fellow, wards)| fellow.owed.extend(wards));
+        self.send_bulletin(to, Bulletin { extent, ..Bulletin::default() }, cx);
+    }
+
+    /// Fills a bulletin with all that a fellow is owed, and sends it.
+    fn send_bulletin(&mut self, to: NodeId, mut bulletin: Bulletin, cx: &mut Context<'_>) {
+        let (store, mut rows) = (cx.store(), Vec::new());
+        self.gazette.sort_out(store, &self.atlas);
+        let Some(fellow) = self.gazette.fellow(to) else { return };
+        let mut wards: BTreeSet<_> = mem::take(&mut fellow.owed);
+        wards.extend(mem::take(&mut fellow.moved).into_iter().map(Ward::Entity));
+        for ward in wards {
+            match ward {
+                _ if self.graves.has(ward) => bulletin.gone.push(ward),
+                Ward::Player(player) => bulletin.homes.extend(self.homes.get(&player).map(|home| (player, *home))),
+                Ward::Entity(id) => rows.extend(store.row(id)),
+            }
+        }
+        let standing = |row: &usize| (store.masters()[*row], self.gazette.is_resting(store.view().ids()[*row]));
+        bulletin.masters = rows.iter().map(standing).collect();
+        let message = self.message.begin(&Note::Bulletin).put_states(store.states(), &rows, cx.now()).put(&bulletin);
+        cx.send(to, Delivery::Reliable, message);
+    }
+
+    fn send_glimpses(&mut self, to: NodeId, rows: &[usize], cx: &mut Context<'_>) {
+        if rows.is_empty() {
+            return;
+        }
+        let length = self.message.begin(&Note::Glimpse).put_states(cx.store().states(), rows, cx.now()).bytes().len();
+        if length <= Message::DATAGRAM || rows.len() == 1 {
+            return cx.send(to, Delivery::Datagram, &self.message);
+        }
+        // With a tenth to spare, few pieces need cutting again.
+        let fitting = (rows.len() * Message::DATAGRAM * 9 / 10 / length).max(1);
+        rows.chunks(fitting).for_each(|piece| self.send_glimpses(to, piece, cx));
+    }
+}

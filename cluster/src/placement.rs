@@ -1,0 +1,90 @@
+use plugsync_cccm::{Cccm, Seat};
+use plugsync_workspace_model::architecture::{Masters, Terms};
+use plugsync_workspace_model::{FieldKind, NodeId, PlugIn, Problem, Seed};
+use serde::{Deserialize, Serialize};
+
+use crate::balancers::Fixed;
+use crate::{Balancer, Routing, Zones};
+
+/// The value of a sync connector's `placement` attribute: where the masters of its entities go.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Placement {
+    /// On the authority.
+    #[default]
+    Server,
+    /// On the instances of the authority's workspace, by zone.
+    Cluster {
+        /// Without them, the world is one zone.
+        zones: Option<Zones>,
+        /// What gives each zone its servers.
+        #[serde(default = "fixed")]
+        balancer: PlugIn<dyn Balancer>,
+    },
+    /// On every copy. A player is the master of its own entities, and the others are dealt out.
+    Peers,
+}
+
+fn fixed() -> PlugIn<dyn Balancer> {
+    PlugIn::new(Box::new(Fixed {}))
+}
+
+impl Placement {
+    /// The nodes that it makes masters.
+    pub fn masters(&self) -> Masters {
+        match self {
+            Self::Server => Masters::Authority,
+            Self::Cluster { .. } => Masters::Servers,
+            Self::Peers => Masters::Everyone,
+        }
+    }
+
+    /// Its zones, if it has several.
+    pub fn zones(&self) -> Option<&Zones> {
+        if let Self::Cluster { zones, .. } = self { zones.as_ref() } else { None }
+    }
+
+    /// Checks it against the connector's routing and terms. The problem's path starts at the connector.
+    pub fn check(&self, routing: Option<&Routing>, terms: &Terms) -> Result<(), Problem> {
+        match (self, terms.sending.attribute()) {
+            (Self::Server, _) if routing.is_some_and(|routing| !matches!(routing, Routing::Hub)) => {
+                let message = "routing is between masters, and this connector has only its authority";
+                Err(Problem::new(message, "add `placement: Peers` or `placement: Cluster`").at("routing"))
+            }
+            (Self::Peers, Some(attribute)) => {
+                let message = format!("every peer keeps the whole world, so `{attribute}` would have no effect");
+                Err(Problem::new(message, "remove it, or use `placement: Cluster`").at("placement"))
+            }
+            (Self::Cluster { zones: Some(zones), .. }, _) => {
+                let checked = terms.schema.require(&FieldKind::Position, "`zones`").and_then(|_| zones.check());
+                checked.map_err(|problem| problem.under(&[&"placement", &"zones"]))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks that a module can work on terms that have several masters.
+    pub fn check_module(module: &dyn Cccm, terms: &Terms) -> Result<(), Problem> {
+        let [authority, player] = [0, 1].map(|workspace| NodeId::from((workspace, 0, 0)));
+        let is_movable = |node| {
+            let seat = Seat { node, authority, ownership: terms.ownership, seed: Seed::new(0) };
+            module.start(terms, &seat).into_movable().is_some()
+        };
+        if terms.masters == Masters::Authority {
+            Ok(())
+        } else if !(module.replicates()
+            && module.sends_by_following(terms)
+            && is_movable(authority)
+            && is_movable(player))
+        {
+            let message =
+                format!("{} needs one authority, and `placement` gives it several masters", module.typetag_name());
+            Err(Problem::new(message, "use a follower or `ClientPrediction`, or remove `placement`"))
+        } else if module.follower(terms).is_some_and(|follower| follower.has_threshold()) {
+            let message = "masters tell each other of every change, so a `threshold` would hold back only some";
+            Err(Problem::new(message, "remove the `threshold`, or `placement`"))
+        } else {
+            Ok(())
+        }
+    }
+}

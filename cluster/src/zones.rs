@@ -1,0 +1,111 @@
+use std::ops::RangeInclusive;
+
+use plugsync_workspace_model::{Count, DVec3, NonNegative, Point, Problem};
+use serde::{Deserialize, Serialize};
+
+const MOST: u32 = 4096;
+/// Of a zone's shorter side.
+const USUAL_MARGIN: f64 = 0.02;
+
+/// A grid over the plane, whose outer zones reach on without end. Zones are numbered row by row, and the fringe is last.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Zones {
+    /// The width and the height of the whole grid.
+    area: Point,
+    #[serde(default = "one")]
+    columns: Count<MOST>,
+    #[serde(default = "one")]
+    rows: Count<MOST>,
+    /// Its lower corner.
+    #[serde(default = "zero")]
+    origin: Point,
+    /// How far past a border an entity goes before it is handed over.
+    margin: Option<NonNegative>,
+    /// How far the zone of the global server reaches on each side of a border.
+    fringe: Option<NonNegative>,
+}
+
+fn one() -> Count<MOST> {
+    Count::clamped(1)
+}
+
+fn zero() -> Point {
+    Point(DVec3::ZERO)
+}
+
+impl Zones {
+    pub(crate) fn check(&self) -> Result<(), Problem> {
+        if self.area.0.truncate().min_element() < 1e-9 {
+            let help = "give a width and a height above 0, as in `(1000, 1000)`";
+            return Err(Problem::new("the zones have no area", help).at("area"));
+        }
+        if self.in_grid() > MOST as usize {
+            let message = format!("there are {} zones, and the limit is {MOST}", self.in_grid());
+            return Err(Problem::new(message, "lower `columns` or `rows`"));
+        }
+        let half_a_zone = self.shorter_side() / 2.0;
+        Problem::unless_within("margin", self.margin(), 0.0..=half_a_zone)?;
+        Problem::unless_within("fringe", self.fringe(), 0.0..=half_a_zone)
+    }
+
+    /// How many there are, without the fringe.
+    pub fn in_grid(&self) -> usize {
+        self.across(0) * self.across(1)
+    }
+
+    /// Whether the borders are a zone of their own.
+    pub fn has_fringe(&self) -> bool {
+        self.fringe() > 0.0
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.in_grid() + usize::from(self.has_fringe())
+    }
+
+    pub(crate) fn margin(&self) -> f64 {
+        self.margin.map_or(USUAL_MARGIN * self.shorter_side(), NonNegative::get)
+    }
+
+    pub(crate) fn at(&self, point: DVec3) -> usize {
+        if self.is_near_fringe(point, 0.0) {
+            return self.in_grid();
+        }
+        self.line(1, point.y) * self.across(0) + self.line(0, point.x)
+    }
+
+    /// Those that may hold a point no further than `reach` along each axis.
+    pub(crate) fn round(&self, point: DVec3, reach: f64) -> impl Iterator<Item = usize> {
+        let (columns, across) = (self.lines(0, point, reach), self.across(0));
+        let grid = self.lines(1, point, reach).flat_map(move |row| columns.clone().map(move |it| row * across + it));
+        grid.chain(self.is_near_fringe(point, reach).then_some(self.in_grid()))
+    }
+
+    fn is_near_fringe(&self, point: DVec3, reach: f64) -> bool {
+        self.has_fringe() && (0..2).any(|axis| self.lines(axis, point, reach + self.fringe()).count() > 1)
+    }
+
+    fn lines(&self, axis: usize, point: DVec3, reach: f64) -> RangeInclusive<usize> {
+        self.line(axis, point[axis] - reach)..=self.line(axis, point[axis] + reach)
+    }
+
+    /// The column or the row.
+    fn line(&self, axis: usize, at: f64) -> usize {
+        (((at - self.origin.0[axis]) / self.side(axis)) as usize).min(self.across(axis) - 1)
+    }
+
+    fn across(&self, axis: usize) -> usize {
+        [self.columns, self.rows][axis].get() as usize
+    }
+
+    fn side(&self, axis: usize) -> f64 {
+        self.area.0[axis] / self.across(axis) as f64
+    }
+
+    fn shorter_side(&self) -> f64 {
+        self.side(0).min(self.side(1))
+    }
+
+    fn fringe(&self) -> f64 {
+        self.fringe.map_or(0.0, NonNegative::get)
+    }
+}

@@ -1,0 +1,199 @@
+//! However masters move, and whoever dies, no entity is lost or has two masters, and no operation runs twice.
+
+use std::collections::BTreeSet;
+
+use plugsync::model::{Time, WorkspaceId};
+use plugsync_testbed::Simulation;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::support::bazaar::{self, Tally, bazaar};
+use crate::support::{Cluster, Decisions, client, masters, seeded, server};
+
+const MODULES: [&str; 3] = ["NonPredictive", "Interpolation", "ClientPrediction"];
+const CLUSTERS: [&str; 7] = [
+    "placement: Cluster",
+    "placement: Cluster(zones: Zones(area: (400, 400), columns: 2, rows: 2))",
+    "placement: Cluster(zones: Zones(area: (400, 400), columns: 4, rows: 2), balancer: ByLoad(tolerance: 0))",
+    "placement: Cluster(zones: Zones(area: (400, 400), columns: 2, fringe: 30)), deltas: true",
+    "placement: Cluster(zones: Zones(area: (400, 400), columns: 8)), interest: Interest(radius: 60)",
+    "placement: Cluster(zones: Zones(area: (400, 400), columns: 3)), routing: Hub",
+    "placement: Cluster(zones: Zones(area: (400, 400), columns: 3)), routing: Tree(fan_out: 1)",
+];
+const PEERS: [&str; 3] =
+    ["placement: Peers", "placement: Peers, routing: Hub", "placement: Peers, routing: Tree(fan_out: 2)"];
+const NETWORKS: [&str; 3] = [
+    "Constant(ms: 20)",
+    "Uniform(min_ms: 5, max_ms: 60), loss: 0.1, duplicate: 0.05, backbone: Network(delay: Uniform(min_ms: 0, max_ms: 10), loss: 0.05)",
+    "Constant(ms: 5), backbone: Network(delay: Uniform(min_ms: 10, max_ms: 50), loss: 0.1)",
+];
+
+#[derive(Debug, Clone, Copy)]
+enum Event {
+    AddServer,
+    AddPlayer,
+    Drain(usize),
+    /// With the time that it takes to be noticed.
+    Crash(usize, f64),
+    CrashPlayer(usize, f64),
+}
+
+fn events() -> impl Strategy<Value = Vec<(f64, Event)>> {
+    let event = prop_oneof![
+        Just(Event::AddServer),
+        Just(Event::AddPlayer),
+        (0..9usize).prop_map(Event::Drain),
+        (0..9usize, 0.0..0.5).prop_map(|(which, delay)| Event::Crash(which, delay)),
+        (0..9usize, 0.0..0.5).prop_map(|(which, delay)| Event::Crash(which, delay)),
+        (0..9usize, 0.0..0.5).prop_map(|(which, delay)| Event::CrashPlayer(which, delay)),
+    ];
+    prop::collection::vec((0.0..0.5, event), 4)
+}
+
+struct Run<'p> {
+    simulation: Simulation<'p>,
+    now_s: f64,
+    /// How many instances each workspace has had.
+    counts: [u32; 2],
+    drained: BTreeSet<WorkspaceId>,
+    departed: BTreeSet<WorkspaceId>,
+    has_crashed: bool,
+}
+
+impl<'p> Run<'p> {
+    fn start(cluster: Cluster<'_>, on: &str, seed: u64, probe: &'p mut Decisions) -> Self {
+        bazaar::reset();
+        let (simulation, counts) = (cluster.start(on, seed, Some(probe)), [cluster.servers, cluster.game.clients]);
+        Self { simulation, now_s: 0.0, counts, drained: BTreeSet::new(), departed: BTreeSet::new(), has_crashed: false }
+    }
+
+    fn wait(&mut self, seconds: f64) {
+        let end = self.now_s + seconds;
+        while self.now_s < end {
+            self.now_s = (self.now_s + 0.01).min(end);
+            self.simulation.run_until(Time::from_secs(self.now_s)).unwrap();
+            masters(&self.simulation);
+        }
+    }
+
+    /// One of a workspace's running instances, unless that would leave fewer than `spare`.
+    fn pick(&self, index: u16, which: usize, spare: usize) -> Option<WorkspaceId> {
+        let running = self.simulation.nodes().map(|node| node.id().workspace());
+        let running = Vec::from_iter(running.filter(|id| id.index == index && !self.drained.contains(id)));
+        (running.len() > spare).then(|| running[which % running.len()])
+    }
+
+    fn make(&mut self, event: Event, is_cluster: bool) {
+        let (victim, delay_s) = match event {
+            Event::AddServer | Event::AddPlayer => {
+                let index = u16::from(!is_cluster || matches!(event, Event::AddPlayer));
+                let count = &mut self.counts[usize::from(index)];
+                *count += 1;
+                return self.simulation.join(WorkspaceId { index, instance: *count - 1 }).unwrap();
+            }
+            Event::Drain(which) => {
+                let server = self.pick(0, which, 1).filter(|_| is_cluster);
+                self.drained.extend(server);
+                return server.into_iter().for_each(|server| self.simulation.drain(server).unwrap());
+            }
+            Event::Crash(which, delay_s) => (self.pick(0, which, is_cluster.into()), delay_s),
+            Event::CrashPlayer(which, delay_s) => (self.pick(1, which, 2), delay_s),
+        };
+        let Some(victim) = victim else { return };
+        self.has_crashed |= victim.index == 0;
+        self.departed.extend(Some(victim).filter(|it| it.index == 1));
+        self.simulation.crash(victim);
+        self.wait(delay_s);
+        self.simulation.leave(victim).unwrap();
+    }
+
+    /// Lets the game come to rest, and checks that all agree on a world in which every entity has a master.
+    fn finish(mut self, has_interest: bool) -> Tally {
+        self.wait(40.0);
+        let stores =
+            Vec::from_iter(self.simulation.nodes().filter_map(|node| Some((node.id(), node.store("things")?))));
+        let (_, world) = *stores.iter().max_by_key(|(_, store)| store.view().len()).unwrap();
+        for (node, store) in &stores {
+            assert!(!self.drained.contains(&node.workspace()), "{node:?} is still being drained");
+            let is_whole = !has_interest || node.workspace().index == 0;
+            assert!(!is_whole || store.checksum() == world.checksum(), "{node:?} differs");
+            assert!(store.view().entities().all(|it| world.view().find(it.id()).unwrap().position() == it.position()));
+        }
+        assert_eq!(masters(&self.simulation).len(), world.view().len(), "an entity has no master");
+        let tally = bazaar::audit(world.view(), &self.departed);
+        assert!(tally.done > 40 && (self.has_crashed || tally.interrupted == 0), "{tally:?}");
+        tally
+    }
+}
+
+fn survive(cluster: Cluster<'_>, on: &str, seed: u64, events: &[(f64, Event)]) {
+    let mut probe = Decisions::default();
+    let mut run = Run::start(cluster, on, seed, &mut probe);
+    for (pause_s, event) in events {
+        // What one crash leaves must have reached a second node before the next.
+        run.wait(1.2 + pause_s);
+        run.make(*event, cluster.servers > 1);
+    }
+    run.finish(cluster.game.attributes.contains("interest"));
+    assert!(probe.hand_overs > 10);
+}
+
+proptest! {
+    #![proptest_config(seeded(std::env::var("CASES").map_or(60, |it| it.parse().unwrap())))]
+
+    #[test]
+    fn a_cluster_survives_random_events(
+        cccm in select(&MODULES[..]), placement in select(&CLUSTERS[..]), on in select(&NETWORKS[..]),
+        servers in 2..5u32, seed: u64, events in events(),
+    ) {
+        survive(Cluster::of(servers, bazaar(cccm, placement)), on, seed, &events);
+    }
+
+    #[test]
+    fn peers_survive_random_events(
+        cccm in select(&MODULES[..]), placement in select(&PEERS[..]), on in select(&NETWORKS[..]),
+        seed: u64, events in events(),
+    ) {
+        survive(Cluster::of(1, bazaar(cccm, placement)), on, seed, &events);
+    }
+
+    /// This may lose the last moments, so only the probe and the count of masters judge it.
+    #[test]
+    fn crashes_during_an_inquest_leave_one_master_each(
+        placement in select(&CLUSTERS[..]), seed: u64, victims in prop::collection::vec((0.0..0.1, 0..9usize), 3),
+    ) {
+        let mut probe = Decisions::default();
+        let mut run = Run::start(Cluster::of(5, bazaar("NonPredictive", placement)), NETWORKS[2], seed, &mut probe);
+        run.wait(3.0);
+        for (pause_s, which) in victims {
+            run.make(Event::Crash(which, 0.0), true);
+            run.wait(pause_s);
+        }
+        run.wait(25.0);
+        let mut servers = run.simulation.nodes().filter(|node| node.id().workspace().index == 0);
+        let [first, second] = [(); 2].map(|()| servers.next().unwrap().store("things").unwrap());
+        assert_eq!(first.checksum(), second.checksum());
+        assert_eq!(masters(&run.simulation).len(), first.view().len());
+    }
+}
+
+#[test]
+fn a_crash_interrupts_only_the_operations_that_were_on_their_way() {
+    let mut probe = Decisions::default();
+    let mut run = Run::start(Cluster::of(2, bazaar("NonPredictive", CLUSTERS[1])), NETWORKS[0], 1, &mut probe);
+    run.wait(3.0);
+    run.make(Event::Crash(0, 0.5), true);
+    // Each of six players submits eight a second, for half a second and a round trip.
+    assert!((1..=6 * 5).contains(&run.finish(false).interrupted));
+    assert_eq!(probe.deciders.iter().rfind(|(id, _)| id.player == client(0)).unwrap().1, &server(1));
+}
+
+#[test]
+fn a_partition_that_heals_loses_nothing() {
+    let on = r#"Constant(ms: 20), only: {"server[1]": Network(outages: [Outage(at_s: 2, for_s: 3)])}"#;
+    let mut probe = Decisions::default();
+    assert_eq!(
+        Run::start(Cluster::of(3, bazaar("NonPredictive", CLUSTERS[1])), on, 1, &mut probe).finish(false).interrupted,
+        0
+    );
+}

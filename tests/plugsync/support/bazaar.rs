@@ -1,0 +1,201 @@
+//! Rules whose entities record every operation that wrote them, so that a test can check the world against the tickets.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use plugsync::model::*;
+use plugsync::rand::RngExt;
+use plugsync::rand::seq::IndexedRandom;
+use serde::{Deserialize, Serialize};
+
+use super::{Game, entry_of};
+
+pub const SIDE: f64 = 400.0;
+const STALLS: usize = 6;
+const PURSE: i64 = 100;
+const COINS: FieldId = FieldId(1);
+const MARKS: FieldId = FieldId(2);
+
+/// Six hagglers trade until 8 s. The stalls drift until then too.
+pub fn bazaar<'a>(cccm: &'a str, attributes: &'a str) -> Game<'a> {
+    Game {
+        fields: r#""position": Position, "coins": Int, "marks": List(Int)"#,
+        rules: "Bazaar",
+        server: "Viewer",
+        server_hz: 1.0,
+        client: "Haggler(stop_s: 8)",
+        client_hz: 8.0,
+        clients: 6,
+        interval_ms: 40.0,
+        cccm,
+        attributes,
+        ..Game::default()
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Bazaar {}
+
+#[typetag::serde]
+impl Rules for Bazaar {
+    fn prepare(&self, _: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
+        Rulebook::new(Self {}, Positive::clamped(20.0))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum Deed {
+    /// Spawns an entity of the player's, with no coins.
+    Set(f64, f64),
+    Walk(EntityId, f64, f64),
+    /// Moves a coin. Only some say so beforehand.
+    Take {
+        from: EntityId,
+        to: EntityId,
+        is_declared: bool,
+    },
+}
+
+impl Logic for Bazaar {
+    /// With the count of its player's earlier ones.
+    type Operation = (u32, Deed);
+    const STEPS: bool = true;
+
+    fn start(&self, world: &mut World<'_>) {
+        for stall in 0..STALLS {
+            let id = world.spawn();
+            world.teleport(id, DVec3::new(stall as f64 * SIDE / STALLS as f64, stall as f64 * 60.0, 0.0));
+            world.set(id, COINS, PURSE);
+        }
+    }
+
+    fn apply(&self, (count, deed): &(u32, Deed), player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        let mark = Value::Int(entry_of(player, *count));
+        let marked = |entity: Entity<'_>| [entity.list(MARKS), std::slice::from_ref(&mark)].concat();
+        match *deed {
+            Deed::Set(x, y) => {
+                let id = world.spawn();
+                world.teleport(id, DVec3::new(x, y, 0.0));
+                world.set(id, MARKS, vec![mark.clone()]);
+            }
+            Deed::Walk(id, x, y) => {
+                let walker = world.get(id)?;
+                world.move_to(id, DVec3::new(x, y, 0.0), DVec3::ZERO);
+                world.set(id, MARKS, marked(walker));
+            }
+            Deed::Take { from, to, .. } => {
+                let (from, to) =
+                    world.get(from).zip(world.get(to)).filter(|(it, _)| from != to && it.int(COINS) > 0)?;
+                world.set(from.id(), COINS, from.int(COINS) - 1);
+                world.set(to.id(), COINS, to.int(COINS) + 1);
+                world.set(to.id(), MARKS, marked(to));
+            }
+        }
+        Some(Outcome::Done)
+    }
+
+    fn step(&self, world: &mut World<'_>) {
+        for stall in world.entities().filter(|it| !it.id().is_of(it.id().owner())).take(STALLS / 2) {
+            if world.tick() < 160 {
+                world.move_to(stall.id(), (stall.position() + DVec3::X * 4.0) % SIDE, DVec3::ZERO);
+            }
+        }
+    }
+
+    /// What a player has set down stays, with its coins, and is put away.
+    fn leave(&self, player: WorkspaceId, world: &mut World<'_>) {
+        world.owned_by(player).for_each(|entity| world.teleport(entity.id(), DVec3::NEG_ONE));
+    }
+
+    fn touches(&self, (_, deed): &(u32, Deed)) -> Option<Footprint> {
+        match *deed {
+            Deed::Take { from, to, is_declared: true } => Some(Footprint::writing([from, to])),
+            _ => None,
+        }
+    }
+}
+
+thread_local! {
+    static TICKETS: RefCell<BTreeMap<i64, Ticket<Outcome>>> = RefCell::default();
+    static SEEN: RefCell<BTreeSet<EntityId>> = RefCell::default();
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Haggler {
+    stop_s: f64,
+}
+
+#[typetag::serde]
+impl Behaviour for Haggler {
+    fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
+        let (store, stop_s) = (wiring.stores()[0].handle, self.stop_s);
+        Ok(Prepared::new(move |actor| haggle(actor, store, stop_s)))
+    }
+}
+
+async fn haggle(mut actor: Actor, store: StoreHandle, stop_s: f64) -> Result<(), CallError> {
+    let (mut random, player) = (actor.seed().random(), actor.workspace());
+    for count in 0.. {
+        let is_active = actor.frame().await.secs() < stop_s;
+        actor.read_all().await?;
+        let ids = actor.view(store).ids().to_vec();
+        SEEN.with_borrow_mut(|seen| seen.extend(ids.iter().filter(|id| !id.is_of(player))));
+        let own = Vec::from_iter(ids.iter().copied().filter(|id| id.is_of(player)));
+        let (x, y) = (random.random_range(0.0..SIDE), random.random_range(0.0..SIDE));
+        let deed = match (own.iter().min(), ids.choose(&mut random), random.random_range(0..20)) {
+            (Some(first), _, 1..=3) => Deed::Walk(*first, x, y),
+            (Some(to), Some(from), 4..) => Deed::Take { from: *from, to: *to, is_declared: random.random() },
+            _ => Deed::Set(x, y),
+        };
+        if is_active {
+            let ticket = actor.submit(store, &(count, deed));
+            TICKETS.with_borrow_mut(|tickets| tickets.insert(entry_of(player, count), ticket));
+        }
+    }
+    Ok(())
+}
+
+/// Forgets what this thread's hagglers have done.
+pub fn reset() {
+    TICKETS.take();
+    SEEN.take();
+}
+
+/// What has come of this thread's operations.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub done: usize,
+    pub interrupted: usize,
+}
+
+/// Sets a world against the tickets, and against all that any haggler has seen of the others. Only the operations of the
+/// `departed` may be open.
+#[track_caller]
+pub fn audit(world: &View, departed: &BTreeSet<WorkspaceId>) -> Tally {
+    let coins: i64 = world.entities().map(|entity| entity.int(COINS)).sum();
+    assert_eq!(coins, PURSE * STALLS as i64, "coins were made or lost");
+    SEEN.take().into_iter().for_each(|id| assert!(world.find(id).is_some(), "{id} was seen, and is lost"));
+    let mut marks = BTreeSet::new();
+    for entity in world.entities() {
+        let is_put_away = entity.position() == DVec3::NEG_ONE;
+        assert_eq!(is_put_away, departed.iter().any(|player| entity.id().is_of(*player)), "{}", entity.id());
+        for mark in entity.list(MARKS) {
+            assert!(matches!(mark, Value::Int(mark) if marks.insert(*mark)), "{mark:?} took effect twice");
+        }
+    }
+    let mut tally = Tally::default();
+    for (mark, ticket) in TICKETS.take() {
+        let has_left = departed.iter().any(|player| entry_of(*player, 0) / 1_000_000 == mark / 1_000_000);
+        match ticket.outcome() {
+            _ if has_left => {}
+            Some(Ok(_)) => {
+                assert!(marks.contains(&mark), "{mark} was acknowledged, and is lost");
+                tally.done += 1;
+            }
+            Some(Err(CallError::Interrupted)) => tally.interrupted += 1,
+            Some(Err(_)) => assert!(!marks.contains(&mark), "{mark} was refused, and took effect"),
+            None => panic!("{mark} has no verdict"),
+        }
+    }
+    tally
+}

@@ -1,0 +1,112 @@
+//! Where a workspace's nodes stand, how much they can handle, and which of them are masters.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Architecture, Hints, Workspace};
+use crate::{Positive, Problem, limits};
+
+const MESSAGES_PER_S: RangeInclusive<f64> = 1.0..=1e9;
+
+/// The nodes of a connector that keep its whole world, and may be the masters of its entities.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Masters {
+    /// The authority, which exists once.
+    Authority,
+    /// Each instance of the authority's workspace.
+    Servers,
+    /// Every copy.
+    Everyone,
+}
+
+/// What a workspace says of its nodes.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Deployment {
+    /// Whether they only stand between the players and the servers.
+    pub is_gateway: bool,
+    /// The instances stand at these in turn.
+    pub sites: Vec<String>,
+    /// How many messages each can receive or send in a second, in the testbed.
+    pub messages_per_s: Option<f64>,
+}
+
+impl Deployment {
+    /// Where an instance stands.
+    pub fn site(&self, instance: u32) -> Option<&str> {
+        self.sites.get((instance as usize).checked_rem(self.sites.len())?).map(String::as_str)
+    }
+}
+
+/// One name, or a list.
+#[derive(Debug, Clone)]
+pub(super) struct Sites(Vec<String>);
+
+impl Serialize for Sites {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.as_slice() {
+            [only] => only.serialize(serializer),
+            all => all.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Sites {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Sites {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the name of a site in quotes, or a list of them")
+    }
+
+    fn visit_str<E>(self, name: &str) -> Result<Self, E> {
+        Ok(Self(vec![name.into()]))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut names: A) -> Result<Self, A::Error> {
+        while let Some(name) = names.next_element()? {
+            self.0.push(name);
+        }
+        Ok(self)
+    }
+}
+
+impl Workspace {
+    pub(super) fn deployment(&self) -> Deployment {
+        let sites = self.site.iter().flat_map(|sites| sites.0.clone()).collect();
+        Deployment { is_gateway: self.gateway, sites, messages_per_s: self.messages_per_s.map(Positive::get) }
+    }
+}
+
+impl<H: Hints> Architecture<H> {
+    pub(super) fn check_deployment(&self, name: &str, workspace: &Workspace) -> Vec<Result<(), Problem>> {
+        let Deployment { is_gateway, sites, messages_per_s } = workspace.deployment();
+        let mut checks = vec![Problem::unless_within("site", sites.len(), 0..=limits::PARTS)];
+        checks.extend(sites.iter().map(|site| Problem::unless_printable(site).map_err(|problem| problem.at("site"))));
+        checks.extend(messages_per_s.map(|rate| Problem::unless_within("messages_per_s", rate, MESSAGES_PER_S)));
+        let first_gateway = self.workspaces.iter().find(|(_, other)| other.gateway).map(|(name, _)| name);
+        checks.push(match (is_gateway, workspace.components.is_empty(), first_gateway) {
+            (false, true, _) => {
+                Err(Problem::new("this workspace is empty", "add an actor or a store").at("components"))
+            }
+            (true, false, _) => {
+                Err(Problem::new("a gateway only forwards", "move these to another workspace").at("components"))
+            }
+            (true, _, Some(first)) if first != name => {
+                let help = format!("raise the `count` of `{first}`, and list a `site` for each instance");
+                Err(Problem::new("only one workspace can be the gateways", help).at("gateway"))
+            }
+            _ => Ok(()),
+        });
+        checks
+    }
+}
