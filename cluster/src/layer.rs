@@ -6,7 +6,7 @@ use plugsync_workspace_model::{CallError, NodeId, Store, Tick, Time, Turn, Verdi
 
 /// What a layer learns of its module, or decides for it. All else goes straight to the node.
 pub(crate) trait Layer {
-    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, node: &mut dyn Host);
+    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Host);
 
     fn wrote(&mut self, _writes: &[Write], _now: Time) {}
 
@@ -38,7 +38,7 @@ struct Layered<'a, L> {
 
 impl<L: Layer> Host for Layered<'_, L> {
     fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message) {
-        self.layer.send(to, delivery, message, self.node);
+        self.layer.send(to, delivery, message, self.now, self.node);
     }
 
     fn send_aside(&mut self, _: NodeId, _: &Message) {}

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) enum Note {
     /// Followed by a message of the module.
     Module { stay: u32 },
+    /// Followed by a note that was written then, and held back. The ages of its states count from that time.
+    Held(Time),
     /// A keeper takes a tenant in. It has no statement if the last one died.
     Admit { stay: u32, statement: Option<Statement> },
     /// It has sent all that the tenant is to have.

@@ -71,7 +71,7 @@ impl Lease {
 }
 
 impl Layer for Lease {
-    fn send(&mut self, _: NodeId, delivery: Delivery, message: &Message, node: &mut dyn Host) {
+    fn send(&mut self, _: NodeId, delivery: Delivery, message: &Message, _: Time, node: &mut dyn Host) {
         if let Some(home) = self.home {
             node.send(home.node, delivery, self.message.begin(&Note::Module { stay: home.epoch }).enclose(message));
         }
@@ -104,8 +104,8 @@ impl Replica for Tenant {
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let (mut decoder, Incoming { from, sent, .. }) = (Decoder::new(message.bytes), message);
-        match decoder.take()? {
+        let ((note, sent, decoder), from) = (open(message)?, message.from);
+        match note {
             Note::Module { stay } if self.lease.is_home(from, stay) => {
                 let message = Incoming { from: cx.seat().authority, sent, bytes: decoder.rest() };
                 self.inside(cx, |module, cx| module.receive(message, cx))
@@ -135,9 +135,19 @@ impl Replica for Tenant {
 
     fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
         let Event::Message(message) = event else { return self.module.touches(event, store, rows) };
-        let mut decoder = Decoder::new(message.bytes);
-        if matches!(decoder.take(), Ok(Note::Module { stay }) if self.lease.is_home(message.from, stay)) {
-            self.module.touches(Event::Message(Incoming { bytes: decoder.rest(), ..message }), store, rows);
+        if let Ok((Note::Module { stay }, sent, decoder)) = open(message)
+            && self.lease.is_home(message.from, stay)
+        {
+            self.module.touches(Event::Message(Incoming { bytes: decoder.rest(), sent, ..message }), store, rows);
         }
+    }
+}
+
+/// A message's note, when that was written, and what follows it.
+fn open(message: Incoming<'_>) -> Result<(Note, Time, Decoder<'_>), Malformed> {
+    let mut decoder = Decoder::new(message.bytes);
+    match decoder.take()? {
+        Note::Held(written) => Ok((decoder.take()?, written.min(message.sent), decoder)),
+        note => Ok((note, message.sent, decoder)),
     }
 }

@@ -1,9 +1,10 @@
-//! `plugsync` with more plug-ins: a module, behaviours, rules, a metric, a delay model and a strategy of interest.
+//! `plugsync` with more plug-ins: a module, behaviours, rules, a metric, a delay model, a strategy and a balancer.
 //!
 //! `cargo run --release --example plugins -- run examples/plugins/experiment.ron`
 
 mod coins;
 mod damped;
+mod in_turn;
 mod near_share;
 mod spiky;
 mod strips;

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::support::bazaar::{self, Tally, bazaar};
-use crate::support::{Cluster, Decisions, client, masters, seeded, server};
+use crate::support::{Cluster, Decisions, assert_same, client, masters, seeded, server};
 
 const MODULES: [&str; 3] = ["NonPredictive", "Interpolation", "ClientPrediction"];
 const CLUSTERS: [&str; 7] = [
@@ -115,8 +115,9 @@ impl<'p> Run<'p> {
         let (_, world) = *stores.iter().max_by_key(|(_, store)| store.view().len()).unwrap();
         for (node, store) in &stores {
             assert!(!self.drained.contains(&node.workspace()), "{node:?} is still being drained");
-            let is_whole = !has_interest || node.workspace().index == 0;
-            assert!(!is_whole || store.checksum() == world.checksum(), "{node:?} differs");
+            if !has_interest || node.workspace().index == 0 {
+                assert_same(*node, store, world);
+            }
             assert!(store.view().entities().all(|it| world.view().find(it.id()).unwrap().position() == it.position()));
         }
         assert_eq!(masters(&self.simulation).len(), world.view().len(), "an entity has no master");

@@ -16,7 +16,7 @@ use proptest::test_runner::{Config, RngSeed};
 pub use actors::script;
 pub use cases::run_case;
 pub use clocks::{clock_errors, clock_watcher};
-pub use cluster::{Cluster, Decisions, client, masters, server};
+pub use cluster::{Cluster, Decisions, assert_same, client, masters, server};
 pub use frames::{Player, frames_until};
 pub use game::{Game, Measured, Reads, network};
 pub use journal::{STEPPING, STILL, entries, entry_of, is_welcome, journal, take_verdicts};

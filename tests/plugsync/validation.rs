@@ -1,6 +1,6 @@
 //! Every mistake in a file is reported at once, each with its place, its text and a fix.
 
-use crate::support::{Game, Sandbox};
+use crate::support::{Cluster, Game, Sandbox};
 
 fn complaint(text: &str) -> String {
     let sandbox = Sandbox::with_stock_files();
@@ -133,4 +133,27 @@ fn mistakes_with_rules() {
         ("behaviour: ArenaBot", r#"behaviour: Orbit(radius: 1, speed: 1, store: "avatars")"#),
     ];
     insta::assert_snapshot!(String::from_iter(mistakes.map(|(right, wrong)| complaint(&arena.replace(right, wrong)))));
+}
+
+#[test]
+fn mistakes_of_placement() {
+    let games = [
+        ("DeadReckoning", "routing: Tree"),
+        ("Pessimistic", "placement: Cluster"),
+        ("DeadReckoning(threshold: 1)", "placement: Peers"),
+        ("DeadReckoning", "placement: Peers, deltas: true"),
+        ("DeadReckoning", "placement: Cluster(balancer: ByLod)"),
+        ("DeadReckoning", "placement: Cluster(zones: Zones(area: (100, 0)))"),
+        ("DeadReckoning", "placement: Cluster(zones: Zones(area: (100, 100), columns: 2, fringe: 30))"),
+        ("DeadReckoning", "placement: Cluster(zones: Zones(area: (9, 9), columns: 100, rows: 100))"),
+        ("DeadReckoning", "instances: Instances(areas: [Area(from: (5, 5), to: (0, 9))], copies: 2)"),
+    ];
+    let rons = games.map(|(cccm, attributes)| Game { cccm, attributes, ..Game::default() }.ron());
+    let crowd = Game { clients: 600, attributes: "placement: Peers", ..Game::default() }.ron();
+    let gateways = r#""a": Workspace(gateway: true, messages_per_s: 0.5),
+        "b": Workspace(gateway: true),
+        "c": Workspace(),
+"#;
+    let gated = Cluster { workspaces: gateways, ..Cluster::of(2, Game::default()) }.ron();
+    insta::assert_snapshot!(String::from_iter(rons.iter().chain([&crowd, &gated]).map(|ron| complaint(ron))));
 }

@@ -16,7 +16,7 @@ fn serve_makes_the_changes_and_leaves_joining_to_the_players() {
     let folder = Folder::new().with("events.ron", experiment(EVENTS));
     let server = folder.start("serve events.ron --monitor");
     let clients = [(); 2].map(|()| folder.start(&format!("join {} --monitor", server.invite())));
-    server.line_with("warning: `join` and `leave` events are left out");
+    server.line_with("warning: `leave`, `crash` and players' `join` events are left out");
 
     for client in &clients {
         client.line_with("the game has changed; avatars has Pessimistic");

@@ -23,3 +23,4 @@ mod printed_command;
 mod recording;
 mod several_nodes;
 mod stopping;
+mod zones;

@@ -46,6 +46,8 @@ impl<'a> Shadows<'a> {
     /// Learns that this node has become a row's master.
     pub fn claim(&mut self, row: usize, cx: &mut Context<'_>) {
         self.0.blank_track(row);
+        // Its last update may have been lost, and the master that would have said that it rests no longer will.
+        cx.store_mut().stir(row);
         self.0.sender.wake(None, cx);
     }
 

@@ -52,9 +52,9 @@ impl ByLoad {
     /// The gain, the zone and its new servers.
     fn best_relief(&self, zones: &[Zone], loads: &Loads, mean: f64) -> Option<(f64, usize, Vec<usize>)> {
         let (busiest, idlest) = (loads.busiest(), loads.idlest());
-        let is_movable = |zone: &Zone| zone.servers.contains(&busiest) && !zone.servers.contains(&idlest);
+        let is_movable = |zone: &Zone| zone.servers.contains(&busiest) && busiest != idlest;
         let reliefs = zones.iter().enumerate().filter(|(_, zone)| is_movable(zone)).flat_map(|(place, zone)| {
-            let shared = [&zone.servers[..], &[idlest]].concat();
+            let shared = Vec::from_iter(zone.servers.iter().copied().filter(|it| *it != idlest).chain([idlest]));
             let moved = Vec::from_iter(shared.iter().copied().filter(|server| *server != busiest));
             let is_crowded = self.share && zone.load / zone.servers.len() as f64 > mean;
             [moved].into_iter().chain(is_crowded.then_some(shared)).map(move |it| (loads.gain(zone, &it), place, it))

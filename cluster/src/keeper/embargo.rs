@@ -6,7 +6,9 @@ use std::collections::VecDeque;
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{Delivery, Host};
-use plugsync_workspace_model::NodeId;
+use plugsync_workspace_model::{NodeId, Time};
+
+use crate::note::Note;
 
 /// Past this many, the oldest message goes unconfirmed. Only a keeper that has long been cut off from its heir has them.
 const MOST_HELD: usize = 1 << 18;
@@ -29,11 +31,13 @@ impl Embargo {
         self.confirmed < self.required
     }
 
-    pub(super) fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, node: &mut dyn Host) {
+    pub(super) fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Host) {
         if !self.is_in_force() {
             return node.send(to, delivery, message);
         }
-        self.held.push_back((self.required, to, delivery, message.clone()));
+        let mut dated = Message::default();
+        dated.begin(&Note::Held(now)).enclose(message);
+        self.held.push_back((self.required, to, delivery, dated));
         self.lift(self.confirmed, node);
     }
 

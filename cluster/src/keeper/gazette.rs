@@ -121,7 +121,7 @@ impl Gazette {
         self.fresh.entry((ward, source)).and_modify(|noted| *noted = change.max(*noted)).or_insert(change);
     }
 
-    /// Learns from a fellow that an entity has changed.
+    /// Learns that it is for a fellow to say when an entity rests.
     pub(super) fn set_moving(&mut self, id: EntityId) {
         self.moving.insert(id, None);
     }

@@ -168,7 +168,7 @@ impl Keeper {
 
 impl Realm {
     fn tell_tenant(&mut self, player: NodeId, note: &Note, cx: &mut Context<'_>) {
-        self.embargo.send(player, Delivery::Reliable, self.message.begin(note), cx.parts().1);
+        self.embargo.send(player, Delivery::Reliable, self.message.begin(note), cx.now(), cx.parts().1);
     }
 
     /// Forgets a player whose departure has been seen to.

@@ -76,6 +76,7 @@ impl Realm {
         let Some((row, fellow)) = store.row(id).zip(self.gazette.fellow(to)) else { return 0 };
         fellow.owed.insert(Ward::Entity(id));
         self.errands.release(id);
+        self.gazette.set_moving(id);
         store.hand_over(row, Master { node: to, epoch: store.masters()[row].epoch.saturating_add(1) }).into()
     }
 

@@ -120,10 +120,11 @@ impl Realm {
 }
 
 impl Layer for Realm {
-    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, node: &mut dyn Host) {
+    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Host) {
         let Some(tenant) = self.tenants.get(&to.workspace()) else { return };
         self.loads[tenant.zone] = self.loads[tenant.zone].saturating_add(1);
-        self.embargo.send(to, delivery, self.message.begin(&Note::Module { stay: tenant.stay }).enclose(message), node);
+        let message = self.message.begin(&Note::Module { stay: tenant.stay }).enclose(message);
+        self.embargo.send(to, delivery, message, now, node);
     }
 
     fn wrote(&mut self, writes: &[Write], now: Time) {

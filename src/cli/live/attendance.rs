@@ -105,19 +105,19 @@ impl<'f> Attendance<'f> {
             }
             let next_change = started.zip(schedule.front()).map(|(started, (at, _))| started + *at - station.now());
             tokio::select! {
-                           biased;
-                           () = self.interrupts.next() => return stop(station.session()),
-                           () = &mut time_up => return stop(station.session()),
-                           () = sleep_for(next_change.map(wait_of)) => self.make_change(station, &mut schedule, duties)?,
-                           request = monitoring::next(&mut self.monitor) => {
-            monitoring::answer(request, station, |workspace| duties.add_server(self, workspace));
+                biased;
+                () = self.interrupts.next() => return stop(station.session()),
+                () = &mut time_up => return stop(station.session()),
+                () = sleep_for(next_change.map(wait_of)) => self.make_change(station, &mut schedule, duties)?,
+                request = monitoring::next(&mut self.monitor) => {
+                    monitoring::answer(request, station, |workspace| duties.add_server(self, workspace));
+                }
+                // Once the game runs, the session notices by itself, and knows more about why.
+                name = self.children.failure(), if started.is_none() => {
+                    return Err(Failure::Broken(format!("the process of {name} has failed")));
+                }
+                () = station.wait() => {}
             }
-                           // Once the game runs, the session notices by itself, and knows more about why.
-                           name = self.children.failure(), if started.is_none() => {
-                               return Err(Failure::Broken(format!("the process of {name} has failed")));
-                           }
-                           () = station.wait() => {}
-                       }
             if let Some(recorder) = &mut self.recorder {
                 recorder.glance(station.now(), stores_of(station.session().node()));
             }

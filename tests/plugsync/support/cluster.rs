@@ -7,9 +7,9 @@ use plugsync_refinery::Plan;
 use plugsync_runtime::{Observation, Probe, Remark};
 use plugsync_study::read_file;
 use plugsync_testbed::Simulation;
-use plugsync_workspace_model::{Assets, EntityId, NodeId, OperationId, Seed, Time, View, WorkspaceId};
+use plugsync_workspace_model::{Assets, EntityId, FieldId, NodeId, OperationId, Seed, Store, Time, View, WorkspaceId};
 
-use super::{Game, network};
+use super::{Game, Measured, network};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Cluster<'a> {
@@ -34,6 +34,16 @@ impl<'a> Cluster<'a> {
     pub fn plan(&self) -> Arc<Plan> {
         let plan = Plan::from_ron("test", &self.ron(), &mut Assets::new(read_file));
         Arc::new(plan.unwrap_or_else(|errors| panic!("{errors}")))
+    }
+
+    /// Measures two replications of 12 s, of which 10 count. `fields` are the experiment's others.
+    pub fn measure(&self, on: &str, fields: &str) -> Measured {
+        Measured::of(&self.experiment(on, fields))
+    }
+
+    pub fn experiment(&self, on: &str, fields: &str) -> String {
+        let start = format!("duration_s: 12, warmup_s: 2, replications: 2, networks: {{\"n\": Network(delay: {on})}}");
+        format!("Experiment(name: \"e\", {start},\narchitecture: {},\n{fields})", self.ron())
     }
 
     pub fn start<'p>(&self, on: &str, seed: u64, probe: Option<&'p mut dyn Probe>) -> Simulation<'p> {
@@ -79,5 +89,24 @@ impl Probe for Decisions {
             Observation::Read { view, .. } => self.reads.push((now, node.workspace(), view.clone())),
             _ => {}
         }
+    }
+}
+
+impl Decisions {
+    pub fn reads_of(&self, reader: WorkspaceId) -> impl Iterator<Item = (f64, &View)> {
+        self.reads.iter().filter(move |(_, id, _)| *id == reader).map(|(at, _, view)| (at.secs(), view))
+    }
+}
+
+/// Checks that a node's copy is the same as another, and says where it is not.
+#[track_caller]
+pub fn assert_same(node: NodeId, copy: &Store, world: &Store) {
+    let state = |store: &Store, id| {
+        let row = store.row(id)?;
+        let fields = 0..store.view().columns().len();
+        Some(Vec::from_iter(fields.map(|field| store.view().entity(row).get(FieldId(field)))))
+    };
+    for id in copy.view().ids().iter().chain(world.view().ids()) {
+        assert_eq!(state(copy, *id), state(world, *id), "{id} at {node:?}");
     }
 }

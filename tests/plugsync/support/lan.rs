@@ -35,6 +35,8 @@ pub struct Machine {
     /// Until then nothing passes between it and the host. Reliable messages wait, and datagrams are lost.
     pub cut_until: Time,
     pub ignores_reliable: bool,
+    /// The machine that it connects to: the host, or a gateway.
+    door: usize,
     /// To the host, and from it.
     links: [Link; 2],
 }
@@ -94,6 +96,15 @@ impl Lan {
     }
 
     pub fn join_with(&mut self, secret: Secret, party: u8, adjust: impl FnOnce(&mut Joining)) -> usize {
+        self.join_at(0, secret, party, adjust)
+    }
+
+    /// Adds one more node of a server's workspace, or of the gateways'.
+    pub fn add_server(&mut self, workspace: &str) -> usize {
+        self.join_with(SECRETS.servers, self.machines.len() as u8, |joining| joining.workspace = Some(workspace.into()))
+    }
+
+    pub fn join_at(&mut self, door: usize, secret: Secret, party: u8, adjust: impl FnOnce(&mut Joining)) -> usize {
         let mut joining = Joining::default();
         adjust(&mut joining);
         // Each guest's clock is far off, and runs a little fast or slow.
@@ -101,7 +112,8 @@ impl Lan {
         let sign = if place.is_multiple_of(2) { 1.0 } else { -1.0 };
         let clock = (Time::from_secs(1000.0 * sign * place as f64), 1.0 + sign * 100e-6);
         self.add(clock, |now| Session::join(Pass { secret, party: [party; 16] }, joining, now));
-        [0, place].into_iter().for_each(|machine| self.input(machine, Input::Opened(Connection(place as u64))));
+        self.machines[place].door = door;
+        [door, place].into_iter().for_each(|machine| self.input(machine, Input::Opened(Connection(place as u64))));
         place
     }
 
@@ -114,6 +126,7 @@ impl Lan {
             is_dead: false,
             cut_until: Time::ZERO,
             ignores_reliable: false,
+            door: 0,
             links: [Direction::Up, Direction::Down]
                 .map(|way| Link::new(self.network.conditions(way, &[]), seed.numbered(way as u64))),
         });
@@ -142,7 +155,7 @@ impl Lan {
     }
 
     pub fn deliver(&mut self, message: &Message) {
-        let to = if message.is_for_host { 0 } else { message.guest };
+        let to = if message.is_for_host { self.machines[message.guest].door } else { message.guest };
         if !(self.machines[to].ignores_reliable && message.delivery == Delivery::Reliable) {
             self.input(to, Input::Message(Connection(message.guest as u64), &message.bytes));
         }
@@ -160,7 +173,8 @@ impl Lan {
         let (mut messages, Machine { session, notices, .. }) = (Vec::new(), &mut self.machines[place]);
         session.drain(|output| match output {
             Output::Send(Connection(guest), delivery, bytes) => {
-                messages.push(Message { guest: guest as usize, is_for_host: place > 0, delivery, bytes: bytes.into() });
+                let guest = guest as usize;
+                messages.push(Message { guest, is_for_host: place == guest, delivery, bytes: bytes.into() });
             }
             Output::Notice(notice) => notices.push((self.now, notice)),
             _ => {}

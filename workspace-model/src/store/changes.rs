@@ -80,6 +80,11 @@ impl Store {
         self.changes.unmark(row);
     }
 
+    /// Counts a row as [`changed`](Self::changed), though it has not been written.
+    pub fn stir(&mut self, row: usize) {
+        self.changes.mark(row);
+    }
+
     /// A number that rises with every change.
     #[inline]
     pub fn revision(&self) -> u64 {

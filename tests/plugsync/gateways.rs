@@ -1,0 +1,120 @@
+//! Sites add their delays, capacities their queues, and a gateway passes on only what a player may send.
+
+use plugsync::model::Time;
+use plugsync::runtime::*;
+
+use crate::support::{Cluster, Game, Lan, Measured, Message, SECRETS, STRAIGHT, Sandbox, assert_near};
+
+const ONE: &str = r#""gateway": Workspace(gateway: true),"#;
+
+/// The error is 100 units a second times the delay. Each client gets ten updates a second.
+fn watched(workspaces: &str, clients: u32) -> Cluster<'_> {
+    Cluster { workspaces, ..Cluster::of(1, Game { server_hz: 1000.0, clients, ..Game::default() }) }
+}
+
+fn delay_ms(experiment: &str) -> f64 {
+    Measured::of(experiment).get("fidelity") * 10.0
+}
+
+fn with(experiment: &str, workspace: &str, attribute: &str) -> String {
+    let start = format!("\"{workspace}\": Workspace(");
+    experiment.replace(&start, &format!("{start}{attribute}, "))
+}
+
+#[test]
+fn the_delay_is_that_of_the_links_and_the_sites_on_the_way() {
+    let on = r#"Constant(ms: 10), backbone: Network(delay: Constant(ms: 3)),
+        sites: {"a": {"b": 50, "c": 30, "far": 200}, "c": {"b": 40}, "far": {"b": 200, "c": 200}}"#;
+    let gateways = r#""gateway": Workspace(gateway: true, count: 2, site: ["far", "c"]),"#;
+    for (workspaces, expected_ms) in [("", 10.0 + 50.0), (gateways, 3.0 + 30.0 + 10.0 + 40.0)] {
+        let experiment = watched(workspaces, 2).experiment(on, "");
+        assert_near(
+            delay_ms(&with(&with(&experiment, "server", "site: \"a\""), "client", "site: \"b\"")),
+            expected_ms,
+            0.02,
+        );
+    }
+}
+
+#[test]
+fn messages_queue_at_a_node_of_limited_capacity() {
+    // Each update is twenty messages at once, of 2 ms each, so the mean wait is 21 ms.
+    let direct = with(&watched("", 20).experiment("Constant(ms: 10)", ""), "server", "messages_per_s: 500");
+    assert_near(delay_ms(&direct), 10.0 + 21.0, 0.03);
+    // A gateway takes 1 ms to receive each, and then as long to send it.
+    for (count, expected_ms) in [(1, 20.0 + 10.5), (2, 10.0 + 5.5)] {
+        let gateways = format!(r#""gateway": Workspace(gateway: true, count: {count}, messages_per_s: 1000),"#);
+        assert_near(delay_ms(&watched(&gateways, 20).experiment("Constant(ms: 10)", "")), 10.0 + expected_ms, 0.03);
+    }
+}
+
+#[test]
+fn a_site_without_a_delay_is_named() {
+    let experiment = watched("", 1).experiment(r#"Constant(ms: 1), sites: {"west": {"east": 5}}"#, "");
+    let sandbox = Sandbox::new();
+    sandbox.write("e.ron", with(&with(&experiment, "server", "site: \"west\""), "client", "site: \"eats\""));
+    insta::assert_snapshot!(sandbox.refused("check e.ron"));
+}
+
+const GATEWAY: usize = 1;
+
+/// A host, a gateway, and two players behind it.
+fn behind_a_gateway() -> (Lan, [usize; 2]) {
+    let game = Game { server: "Viewer", client: STRAIGHT, ownership: "Spawner", ..Game::default() };
+    let mut lan =
+        Lan::hosting(Cluster { workspaces: ONE, ..Cluster::of(1, game) }.plan(), Hosting::default(), "Constant(ms: 2)");
+    assert_eq!(lan.add_server("gateway"), GATEWAY);
+    lan.run_until(0.5);
+    assert!(lan.machines[GATEWAY].session.open_gateway("somewhere"));
+    lan.run_until(1.0);
+    let players = [7, 8].map(|party| lan.join_at(GATEWAY, SECRETS.players, party, |_| {}));
+    lan.run_until(2.0);
+    assert!(players.iter().all(|player| lan.machines[*player].copy().unwrap().1 == 2));
+    (lan, players)
+}
+
+#[test]
+fn what_a_player_may_not_send_stops_at_the_gateway() {
+    let of_the_host =
+        |lan: &Lan, guest| lan.sent.iter().find(|it| it.guest == guest && !it.is_for_host).unwrap().bytes.clone();
+    let marked = |length| vec![0xfe; length];
+    for (case, why) in [
+        "it sent bytes that do not decode",
+        "it sent a message of 1048577 bytes, and the limit is 1048576",
+        "it sent a message that no player may send",
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let (mut lan, [honest, unruly]) = behind_a_gateway();
+        let bytes = [marked(20), marked((1 << 20) + 1), of_the_host(&lan, unruly)][case].clone();
+        lan.deliver(&Message { guest: unruly, is_for_host: true, delivery: Delivery::Reliable, bytes: bytes.clone() });
+        lan.run_until(3.0);
+        assert_eq!(lan.machines[unruly].ending(), format!("the server dropped this node: {why}"));
+        assert!(!lan.sent.iter().any(|it| it.guest == GATEWAY && it.is_for_host && it.bytes.ends_with(&bytes)));
+        assert!(lan.longest_stall_s(honest, 2.0) < 0.1 && lan.machines[honest].copy().unwrap().1 == 1);
+    }
+}
+
+#[test]
+fn players_must_use_a_gateway_and_servers_must_not() {
+    let (mut lan, _) = behind_a_gateway();
+    let (player, server) = (lan.join(), lan.join_at(GATEWAY, SECRETS.servers, 9, |_| {}));
+    lan.run_until(3.0);
+    assert!(lan.machines[player].ending().contains("players join this game through its gateways"));
+    assert!(lan.machines[server].ending().contains("a gateway takes only players"));
+}
+
+#[test]
+fn a_gateway_that_dies_takes_only_its_players_with_it() {
+    let (mut lan, players) = behind_a_gateway();
+    let other = lan.add_server("gateway");
+    lan.run_until(3.0);
+    lan.machines[other].session.open_gateway("elsewhere");
+    lan.run_until(3.5);
+    let lucky = lan.join_at(other, SECRETS.players, 9, |_| {});
+    lan.machines[GATEWAY].cut_until = Time::from_secs(99.0);
+    lan.run_until(20.0);
+    assert!(players.iter().all(|player| lan.machines[*player].session.ending().is_some()));
+    assert_eq!(lan.machines[lucky].copy().unwrap().1, 1);
+}
