@@ -97,6 +97,7 @@ impl Keeper {
         }
         self.realm.weigh(cx.store());
         self.place(cx);
+        self.notice_rests(cx);
         self.realm.publish(is_checkpoint, cx);
         if is_checkpoint {
             self.realm.report(cx);

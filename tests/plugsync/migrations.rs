@@ -120,10 +120,21 @@ impl<'p> Run<'p> {
             }
             assert!(store.view().entities().all(|it| world.view().find(it.id()).unwrap().position() == it.position()));
         }
-        assert_eq!(masters(&self.simulation).len(), world.view().len(), "an entity has no master");
         let tally = bazaar::audit(world.view(), &self.departed);
         assert!(tally.done > 40 && (self.has_crashed || tally.interrupted == 0), "{tally:?}");
+        let entities = world.view().len();
+        self.await_masters(entities);
         tally
+    }
+
+    /// A balancer may move zones at any time, and an entity that is on its way has no master for a moment.
+    fn await_masters(&mut self, entities: usize) {
+        let mut mastered = BTreeSet::new();
+        for _ in 0..30 {
+            mastered.extend(masters(&self.simulation).into_keys());
+            self.wait(0.1);
+        }
+        assert_eq!(mastered.len(), entities, "an entity has no master");
     }
 }
 
@@ -174,7 +185,9 @@ proptest! {
         let mut servers = run.simulation.nodes().filter(|node| node.id().workspace().index == 0);
         let [first, second] = [(); 2].map(|()| servers.next().unwrap().store("things").unwrap());
         assert_eq!(first.checksum(), second.checksum());
-        assert_eq!(masters(&run.simulation).len(), first.view().len());
+        let entities = first.view().len();
+        drop(servers);
+        run.await_masters(entities);
     }
 }
 

@@ -23,4 +23,5 @@ mod printed_command;
 mod recording;
 mod several_nodes;
 mod stopping;
+#[cfg(unix)]
 mod zones;

@@ -16,7 +16,6 @@ fn masters(monitor: &Monitor) -> Vec<Value> {
     monitor.state()["masters"].as_array().unwrap().clone()
 }
 
-#[cfg(unix)]
 #[test]
 fn a_client_walks_across_the_border_on_one_connection() {
     let folder = folder();
@@ -33,7 +32,7 @@ fn a_client_walks_across_the_border_on_one_connection() {
             let loads = Vec::from_iter(masters(&host).iter().map(|master| master["load"].as_f64().unwrap()));
             loads.len() == 2 && loads[zone] > loads[1 - zone]
         });
-        watchers.iter().for_each(|server| server.wait_for_movement_of("client"));
+        watchers.iter().for_each(|server| server.wait_for_movement_of("client[0]"));
     }
     assert_eq!(Vec::from_iter(masters(&host).iter().map(|it| it["zones"].clone())), [json!([0]), json!([1])]);
     assert!(!west.has_logged(" left") && !west.has_logged("dropped"));
@@ -42,7 +41,6 @@ fn a_client_walks_across_the_border_on_one_connection() {
     [west, east, gateway, client].into_iter().for_each(|process| drop(process.finish().succeeded()));
 }
 
-#[cfg(unix)]
 #[test]
 fn the_monitor_adds_a_server_and_drains_another() {
     let folder = folder();
@@ -59,7 +57,7 @@ fn the_monitor_adds_a_server_and_drains_another() {
     wait_until("there are three", || names().len() == 3);
     assert_eq!(status("/api/v1/drain", json!({"server": "server[1]"})), "202");
     wait_until("it has gone", || names().len() == 2 && !names().contains(&"server[1]".into()));
-    monitor.wait_for_movement_of("client");
+    monitor.wait_for_movement_of("client[0]");
 
     server.press_ctrl_c();
     [server, client].into_iter().for_each(|process| drop(process.finish().succeeded()));

@@ -38,9 +38,10 @@ impl<'a> Shadows<'a> {
     }
 
     /// Learns that a row is no longer written.
-    pub fn rest(&mut self, row: usize, cx: &Context<'_>) {
+    pub fn rest(&mut self, row: usize, cx: &mut Context<'_>) {
         self.0.tracks.rest(cx.store(), row, cx.now());
         self.0.sender.pass_rest_on(row, cx);
+        self.0.sender.wake(None, cx);
     }
 
     /// Learns that this node has become a row's master.

@@ -21,10 +21,9 @@ pub(super) struct Bulletin {
     pub(super) serial: Option<u64>,
     /// For each state, its master, and whether it rests.
     pub(super) masters: Vec<(Master, bool)>,
-    pub(super) homes: Vec<(NodeId, Master)>,
+    /// Each with its statement, until its new home is known to have that.
+    pub(super) homes: Vec<(NodeId, Master, Option<Statement>)>,
     pub(super) gone: Vec<Ward>,
-    /// Those of the players that it hands over.
-    pub(super) statements: Vec<(NodeId, Statement)>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +39,6 @@ pub(super) enum Extent {
 impl Realm {
     /// One beat's news.
     pub(super) fn publish(&mut self, is_checkpoint: bool, cx: &mut Context<'_>) {
-        self.gazette.notice_rests(cx.now());
         self.gazette.sort_out(cx.store(), &self.atlas);
         if is_checkpoint {
             self.gazette.checkpoint(!self.embargo.is_in_force());
@@ -61,7 +59,7 @@ impl Realm {
     /// Has the heir confirm what the tenants are waiting to be told.
     pub(super) fn tell_heir(&mut self, cx: &mut Context<'_>) {
         if let Some(heir) = self.embargo.is_in_force().then(|| self.gazette.free_heir()).flatten() {
-            self.send_confirmed(heir, Bulletin::default(), cx);
+            self.send_confirmed(heir, cx);
         }
     }
 
@@ -69,9 +67,9 @@ impl Realm {
         self.gazette.confirm(from, serial).into_iter().for_each(|serial| self.embargo.lift(serial, cx.parts().1));
     }
 
-    pub(super) fn send_confirmed(&mut self, to: NodeId, bulletin: Bulletin, cx: &mut Context<'_>) {
+    pub(super) fn send_confirmed(&mut self, to: NodeId, cx: &mut Context<'_>) {
         let serial = Some(self.gazette.ask(to));
-        self.send_bulletin(to, Bulletin { serial, ..bulletin }, cx);
+        self.send_bulletin(to, Bulletin { serial, ..Bulletin::default() }, cx);
     }
 
     pub(super) fn send_all(&mut self, to: NodeId, extent: Extent, cx: &mut Context<'_>) {
@@ -91,7 +89,10 @@ impl Realm {
         for ward in wards {
             match ward {
                 _ if self.graves.has(ward) => bulletin.gone.push(ward),
-                Ward::Player(player) => bulletin.homes.extend(self.homes.get(&player).map(|home| (player, *home))),
+                Ward::Player(player) => {
+                    let statement = || self.statements.get(&player).cloned();
+                    bulletin.homes.extend(self.homes.get(&player).map(|home| (player, *home, statement())));
+                }
                 Ward::Entity(id) => rows.extend(store.row(id)),
             }
         }

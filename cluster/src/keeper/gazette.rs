@@ -135,13 +135,17 @@ impl Gazette {
         !self.moving.contains_key(&id)
     }
 
-    pub(super) fn notice_rests(&mut self, now: Time) {
+    /// Returns the entities that have come to rest.
+    pub(super) fn notice_rests(&mut self, now: Time) -> Vec<EntityId> {
+        let mut rested = Vec::new();
         while let Some((changed, id)) = self.recent.pop_front_if(|(changed, _)| now - *changed >= REST) {
             if self.moving.get(&id) == Some(&Some(changed)) {
                 self.set_resting(id);
                 self.note(Ward::Entity(id), Change::Rested, None);
+                rested.push(id);
             }
         }
+        rested
     }
 
     /// Gives each fresh change to the fellows that are to hear of it from here.

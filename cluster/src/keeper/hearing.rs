@@ -1,7 +1,5 @@
 //! Takes in what fellows send.
 
-use std::mem;
-
 use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{Context, Delivery, Incoming, last_written};
 use plugsync_workspace_model::{Master, News, NodeId, States, limits};
@@ -36,8 +34,7 @@ impl Keeper {
         cx: &mut Context<'_>,
     ) -> Result<(), Malformed> {
         decoder.take_states(&mut self.incoming, message.sent)?;
-        let (Bulletin { extent, serial, masters, homes, gone, mut statements }, from) =
-            (decoder.take_last()?, message.from);
+        let (Bulletin { extent, serial, masters, homes, gone }, from) = (decoder.take_last()?, message.from);
         let newcomers = self.incoming.view.ids().iter().filter(|id| cx.store().row(**id).is_none()).count();
         if masters.len() != self.incoming.view.len() {
             return Err(Malformed("entities without masters"));
@@ -47,10 +44,7 @@ impl Keeper {
         self.inside(cx, |module, cx| module.shadows().hear(message.sent, cx));
         gone.into_iter().for_each(|ward| self.hear_of_death(ward, from, cx));
         masters.into_iter().enumerate().for_each(|(place, standing)| self.take_entity(place, standing, from, cx));
-        for (player, home) in homes {
-            let statement = statements.iter_mut().find(|(of, _)| *of == player).map(|(_, it)| mem::take(it));
-            self.take_home((player, home), statement, from, cx);
-        }
+        homes.into_iter().for_each(|(player, home, statement)| self.take_home((player, home), statement, from, cx));
         if let Some(serial) = serial {
             cx.send(from, Delivery::Reliable, self.realm.message.begin(&Note::Confirm(serial)));
         }
@@ -80,7 +74,7 @@ impl Keeper {
                 self.realm.gazette.set_resting(id);
                 self.inside(cx, |module, cx| module.shadows().remove(id, cx));
             }
-            Ward::Player(player) => _ = self.realm.homes.remove(&player),
+            Ward::Player(player) => _ = (self.realm.homes.remove(&player), self.realm.statements.remove(&player)),
         }
     }
 

@@ -50,13 +50,16 @@ impl Keeper {
         if is_news && !self.realm.graves.has(Ward::Player(player)) {
             self.pass_on(Ward::Player(player), Change::Altered, from);
             self.rehouse(player, home, statement.filter(|(decided, _)| *decided < MOST_OPERATIONS), cx);
+        } else if statement.is_none() && self.realm.homes.get(&player) == Some(&home) {
+            self.realm.statements.remove(&player);
         }
     }
 
     pub(super) fn rehouse(&mut self, player: NodeId, home: Master, statement: Option<Statement>, cx: &mut Context<'_>) {
         self.realm.homes.insert(player, home);
+        self.realm.statements.remove(&player);
         if home.node != self.seat.node || player == self.seat.node {
-            return;
+            return self.realm.statements.extend(statement.map(|statement| (player, statement)));
         }
         self.realm.gazette.announce(Ward::Player(player));
         if !self.realm.present.contains(&player) {
@@ -81,8 +84,24 @@ impl Keeper {
         let lodger = self.realm.tenants.remove(&player)?;
         self.module.let_go(lodger.node);
         self.realm.errands.cancel(player);
+        self.holdings(lodger.node, cx)
+            .into_iter()
+            .for_each(|(id, ..)| self.realm.gazette.author(id, Change::Moved, cx.now()));
         let statement = Some(cx.parts().1.close_account(player)).filter(|_| lodger.has_account);
         Some((lodger, statement))
+    }
+
+    /// A tenant says itself when its entities rest. One that has moved may have said so too late for this keeper to hear.
+    pub(super) fn notice_rests(&mut self, cx: &mut Context<'_>) {
+        for id in self.realm.gazette.notice_rests(cx.now()) {
+            let is_mastered_by_owner = |row: &usize| !self.realm.may_keep(cx.store().masters()[*row].node);
+            let row = cx
+                .store()
+                .row(id)
+                .filter(is_mastered_by_owner)
+                .filter(|_| !self.realm.tenants.contains_key(&id.owner()));
+            row.into_iter().for_each(|row| self.inside(cx, |module, cx| module.shadows().rest(row, cx)));
+        }
     }
 
     pub(super) fn part_with(&mut self, node: NodeId, cx: &mut Context<'_>) {
@@ -175,6 +194,7 @@ impl Realm {
     pub(super) fn strike_off(&mut self, player: WorkspaceId, now: Time) {
         let nodes = NodeId::new(player, 0)..=NodeId::new(player, u16::MAX);
         for (node, _) in Vec::from_iter(self.homes.extract_if(nodes, |_, _| true)) {
+            self.statements.remove(&node);
             self.bury(Ward::Player(node), now);
         }
     }

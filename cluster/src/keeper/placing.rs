@@ -6,7 +6,6 @@ use std::mem;
 use plugsync_cccm::{Context, Remark};
 use plugsync_workspace_model::{EntityId, Master, NodeId, Store, WorkspaceId};
 
-use super::bulletin::Bulletin;
 use super::realm::Realm;
 use super::{Keeper, Ward};
 
@@ -15,7 +14,6 @@ use super::{Keeper, Ward};
 pub(super) struct Consignment {
     pub(super) entities: usize,
     players: usize,
-    bulletin: Bulletin,
 }
 
 impl Keeper {
@@ -52,7 +50,7 @@ impl Keeper {
         self.realm.homes.insert(lodger.node, Master { node: to, epoch: lodger.stay.saturating_add(1) });
         self.realm.gazette.fellow(to).into_iter().for_each(|fellow| _ = fellow.owed.insert(Ward::Player(lodger.node)));
         consignment.players += 1;
-        consignment.bulletin.statements.extend(statement.map(|statement| (lodger.node, statement)));
+        self.realm.statements.extend(statement.map(|statement| (lodger.node, statement)));
     }
 }
 
@@ -82,6 +80,6 @@ impl Realm {
 
     pub(super) fn ship(&mut self, to: NodeId, consignment: Consignment, cx: &mut Context<'_>) {
         cx.parts().1.remark(Remark::HandedOver(consignment.entities + consignment.players));
-        self.send_confirmed(to, consignment.bulletin, cx);
+        self.send_confirmed(to, cx);
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Delivery, Host, Ruling, Seat};
+use plugsync_cccm::{Delivery, Host, Ruling, Seat, Statement};
 use plugsync_workspace_model::architecture::{Masters, Ownership, Terms};
 use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
 
@@ -28,6 +28,8 @@ pub(super) struct Realm {
     pub(super) present: BTreeSet<NodeId>,
     /// Each player's master, with its stay as the epoch.
     pub(super) homes: BTreeMap<NodeId, Master>,
+    /// Those of the players who are between two homes. Word of the move may reach the new one by any way.
+    pub(super) statements: BTreeMap<NodeId, Statement>,
     pub(super) tenants: BTreeMap<WorkspaceId, Lodger>,
     pub(super) graves: Graves,
     pub(super) gazette: Gazette,
@@ -47,7 +49,7 @@ impl Realm {
     pub(super) fn new(terms: &Terms, seat: Seat, atlas: Atlas) -> Self {
         use FieldKind::{Acceleration, Angle, Position, Rotation, Velocity};
         let is_motion = |kind: &_| matches!(kind, Position | Velocity | Acceleration | Angle | Rotation);
-        let (present, homes, tenants, graves, gazette, embargo, errands, inquest, stirred, message) =
+        let (present, homes, statements, tenants, graves, gazette, embargo, errands, inquest, stirred, message) =
             Default::default();
         Self {
             seat,
@@ -57,6 +59,7 @@ impl Realm {
             is_informed: false,
             present,
             homes,
+            statements,
             tenants,
             graves,
             gazette,
