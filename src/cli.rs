@@ -4,6 +4,8 @@ mod check;
 mod conform;
 mod console;
 mod data_files;
+mod drafts;
+mod generate;
 mod inspect;
 mod join;
 mod live;
@@ -14,6 +16,7 @@ mod play;
 mod publishing;
 mod record;
 mod refine;
+mod replay;
 mod run;
 mod serve;
 mod trials;
@@ -48,9 +51,11 @@ enum Command {
     Play(play::Play),
     Serve(serve::Serve),
     Join(join::Join),
+    Replay(replay::Replay),
+    Generate(generate::Generate),
 }
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 struct Settings {
     /// Change one value, such as `client.count=4` or `avatars.interval_ms=100`. Repeatable
     #[arg(long, value_name = "PATH=VALUE")]
@@ -87,7 +92,7 @@ impl From<Diagnostic> for Failure {
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     // A live trial has too many nodes for each one's comings and goings to be of use, and so has a game for play.
-    console::start_log(if matches!(command, Command::Run(_) | Command::Play(_)) {
+    console::start_log(if matches!(command, Command::Run(_) | Command::Replay(_) | Command::Play(_)) {
         LevelFilter::WARN
     } else {
         LevelFilter::INFO
@@ -105,6 +110,8 @@ pub fn main() -> ExitCode {
         Command::Play(command) => command.execute(),
         Command::Serve(command) => command.execute(),
         Command::Join(command) => command.execute(),
+        Command::Replay(command) => command.execute(),
+        Command::Generate(command) => command.execute().map_err(Failure::from),
     };
     let (status, complaint) = match outcome {
         Ok(()) => return ExitCode::SUCCESS,

@@ -11,6 +11,8 @@
 //! | A consistency module | [`cccm::Cccm`], and usually [`cccm::Follower`] | a sync connector's `cccm` |
 //! | A strategy of interest management | [`interest::Strategy`] and [`interest::Geometry`] | an interest's `strategy` |
 //! | A balancer of zones | [`cluster::Balancer`] | a cluster's `balancer` |
+//! | A strategy of persistence | [`persistence::Persistence`] | a store's `persistence` |
+//! | A subgame of the town, or a character's role or pathfinder | [`town::Subgame`], [`town::Role`], [`town::Pathfinder`] | `subgames`, `role`, `pathfinder` |
 //! | A metric | [`metrics::Metric`] | an experiment's `metrics` |
 //! | A delay model | [`links::Delay`] | a network's `delay` |
 //!
@@ -28,10 +30,10 @@ pub use {rand, serde, typetag};
 pub mod model {
     pub use plugsync_map::{Cell, Map};
     pub use plugsync_workspace_model::{
-        Actor, Assets, Behaviour, CallError, Callee, Column, Count, DQuat, DVec3, Entity, EntityId, EntityMut, Field,
-        FieldId, FieldKind, FilePath, Footprint, Fraction, Keys, Logic, NodeId, NonNegative, Outcome, PlugIn, Point,
-        Positive, Prepared, Problem, Random, Rulebook, Rules, Schema, Seed, Sighting, Sightings, Spawner, StoreHandle,
-        Submitter, Tick, Ticket, Time, Value, Verdict, View, Wiring, WorkspaceId, World, Writes,
+        Accessor, Actor, Assets, Behaviour, CallError, Callee, Column, Content, Count, DQuat, DVec3, Entity, EntityId,
+        EntityMut, Field, FieldId, FieldKind, FilePath, Footprint, Fraction, Keys, Logic, NodeId, NonNegative, Outcome,
+        PlugIn, Point, Positive, Prepared, Problem, Random, Rulebook, Rules, Schema, Seed, Sighting, Sightings,
+        Spawner, StoreHandle, Submitter, Tick, Ticket, Time, Value, Verdict, View, Wiring, WorkspaceId, World, Writes,
     };
 }
 
@@ -55,6 +57,16 @@ pub mod interest {
 pub mod cluster {
     pub use plugsync_cluster::{Balancer, Zone};
 }
+
+/// What a strategy of persistence implements, and where a server keeps its world.
+pub mod persistence {
+    pub use plugsync_persistence::{
+        Batch, Difference, Disk, Key, Outline, Persistence, Record, Saved, SavedStore, StoreOutline,
+    };
+    pub use plugsync_storage::WorldFile;
+}
+
+pub use plugsync_town as town;
 
 /// The conformance kit, for a module's own tests.
 ///
@@ -85,7 +97,8 @@ pub mod links {
 pub mod live {
     pub use plugsync_live::{BadInvite, Emulation, Event, Fingerprint, Game, GameError, HostOptions, Identity, Invite};
     pub use plugsync_live::{JoinOptions, SetupError, Snapshot};
-    pub use plugsync_runtime::{Applicant, Ending, Gate, Hosting, Joining, Limits, Plays, Secret};
+    pub use plugsync_persistence::{Breach, Flag};
+    pub use plugsync_runtime::{Applicant, AuditHook, Ending, Gate, Hosting, Joining, Limits, Plays, Secret};
     pub use plugsync_study::load_network;
 }
 
@@ -95,7 +108,8 @@ pub mod runtime {
     pub use plugsync_refinery::Plan;
     pub use plugsync_runtime::{Connection, Delivery, Ending, Fault, Hosting, Input, Joining, Limits, Node, Notice};
     pub use plugsync_runtime::{
-        Outbox, Output, Packet, Pass, PeerEvent, PeerFigures, Registry, Secret, Secrets, Session, Standing, contacts,
+        Outbox, Output, Packet, Pass, PeerEvent, PeerFigures, Registry, Secret, Secrets, Session, Standing, Visit,
+        contacts,
     };
     pub use plugsync_workspace_model::architecture::ComponentId;
     pub use plugsync_workspace_model::document::Diagnostics;

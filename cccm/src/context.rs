@@ -66,12 +66,12 @@ pub trait Host {
     fn enrol(&mut self, player: WorkspaceId) -> Option<u64>;
     /// Counts an operation, if the player has a tick to spare among the last `burst`.
     fn pace(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool;
-    /// Whether a player has had an operation enrolled, and has not left.
-    fn has_played(&self, player: WorkspaceId) -> bool;
+    /// The turn for a player who is gone, if it has had an operation enrolled.
+    fn departure(&self, player: WorkspaceId) -> Option<Turn>;
     /// Learns that the rules are run.
     fn evaluated(&mut self, turn: &Turn, is_guess: bool);
-    /// Learns of a turn that took effect at the authority, with its writes if those were worked out elsewhere.
-    fn decided(&mut self, turn: &Turn, verdict: Verdict, adopted: Option<&[Write]>, store: &Store);
+    /// Learns of a turn that took effect at the authority. An effect that was worked out elsewhere `is_adopted`.
+    fn decided(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store);
     /// Passes on what reads show of one of this workspace's operations.
     fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool);
     /// Passes something on to a probe.

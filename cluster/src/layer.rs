@@ -2,7 +2,7 @@
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{Breakdown, CallId, Context, Delivery, Host, Remark, Ruling, Seat, Statement, Timer};
-use plugsync_workspace_model::{CallError, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
+use plugsync_workspace_model::{CallError, Effect, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
 
 /// What a layer learns of its module, or decides for it. All else goes straight to the node.
 pub(crate) trait Layer {
@@ -48,10 +48,10 @@ impl<L: Layer> Host for Layered<'_, L> {
         self.node.committed(writes);
     }
 
-    fn decided(&mut self, turn: &Turn, verdict: Verdict, adopted: Option<&[Write]>, store: &Store) {
-        self.layer.wrote(adopted.unwrap_or_default(), self.now);
+    fn decided(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {
+        self.layer.wrote(if is_adopted { &effect.writes } else { &[] }, self.now);
         self.layer.played(turn, self.now);
-        self.node.decided(turn, verdict, adopted, store);
+        self.node.decided(turn, effect, is_adopted, store);
     }
 
     fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool) {
@@ -66,8 +66,8 @@ impl<L: Layer> Host for Layered<'_, L> {
     }
 
     /// A player may have played elsewhere.
-    fn has_played(&self, _: WorkspaceId) -> bool {
-        true
+    fn departure(&self, player: WorkspaceId) -> Option<Turn> {
+        Some(Turn::Leave(player))
     }
 
     fn set_timer(&mut self, at: Time, timer: Timer) {

@@ -104,7 +104,7 @@ impl Audit {
         let id = match turn {
             Turn::Step(tick) if *tick <= truth.view().tick() => return Err("is not to a later tick".into()),
             Turn::Step(_) => return Ok(()),
-            Turn::Leave(player) => {
+            Turn::Leave(player) | Turn::Pause(player) => {
                 return match std::mem::replace(
                     &mut self.accounts.entry(*player).or_default().presence,
                     Presence::Cleared,
@@ -147,7 +147,7 @@ impl Audit {
         (claimed, copy): (Verdict, &Store),
         truth: &mut Store,
     ) -> Result<(), String> {
-        let verdict = truth.replay(turn, copy.view().tick(), now);
+        let verdict = truth.replay(turn, copy.view().tick(), now).verdict;
         if let Some(OperationId { player, number }) = turn.decides() {
             let stamped =
                 truth.view().entities().filter(|entity| verdict.is_ok() && bears_stamp(*entity, player, number));
@@ -228,6 +228,6 @@ pub(crate) fn name_turn(plan: &Plan, turn: &Turn) -> String {
     match turn {
         Turn::Step(tick) => format!("the step to tick {tick}"),
         Turn::Act(Operation { id, .. }) | Turn::Refusal(id, _) => name_operation(plan, *id),
-        Turn::Leave(player) => format!("the departure of {}", plan.workspace_name(*player)),
+        Turn::Leave(player) | Turn::Pause(player) => format!("the departure of {}", plan.workspace_name(*player)),
     }
 }

@@ -1,6 +1,8 @@
 //! Avatars move, collide and shoot. They also pick up loot, which is a store of its own.
 
 mod bot;
+#[rustfmt::skip]
+mod generated;
 mod loot;
 mod rules;
 

@@ -1,6 +1,12 @@
 //! The stock behaviours and rules. This crate cannot see the consistency modules, so the compiler checks that game code holds no
 //! consistency code. It has no API: linking it registers them under their names in RON.
 
+// Generated code names the crate that users depend on.
+extern crate self as plugsync;
+use plugsync_workspace_model as model;
+#[expect(clippy::single_component_path_imports, reason = "it is used as `plugsync::serde`")]
+use serde;
+
 mod arena;
 mod board;
 mod body;

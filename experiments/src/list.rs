@@ -1,13 +1,16 @@
 //! An ordered list that players edit at the same time, by position.
 
+#[rustfmt::skip]
+mod generated;
+
 use std::cmp::Ordering;
 
-use plugsync_workspace_model::{Actor, Assets, Behaviour, CallError, FieldId, FieldKind, Logic, Outcome, Positive};
-use plugsync_workspace_model::{
-    Prepared, Problem, Rulebook, Rules, Schema, StoreHandle, Value, Wiring, WorkspaceId, World,
-};
+use plugsync_workspace_model::{Actor, Assets, Behaviour, CallError, Logic, Outcome, Positive};
+use plugsync_workspace_model::{Prepared, Problem, Rulebook, Rules, Schema, StoreHandle, Wiring, WorkspaceId, World};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
+
+use generated::list::Fields;
 
 /// The length that editors keep the list near.
 const USUAL_LENGTH: usize = 12;
@@ -28,8 +31,7 @@ impl Default for OrderedList {
 #[typetag::serde]
 impl Rules for OrderedList {
     fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
-        let items = schema.require_named("items", &FieldKind::List(Box::new(FieldKind::Int)), "OrderedList")?;
-        Rulebook::new(Sheet { items }, self.tick_hz)
+        Rulebook::new(Sheet { fields: Fields::bind(schema, "OrderedList")? }, self.tick_hz)
     }
 }
 
@@ -48,7 +50,7 @@ enum Edit {
 }
 
 struct Sheet {
-    items: FieldId,
+    fields: Fields,
 }
 
 impl Logic for Sheet {
@@ -62,20 +64,20 @@ impl Logic for Sheet {
 
     fn apply(&self, edit: &Edit, _: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let list = world.entities().next()?;
-        let mut items = list.list(self.items).to_vec();
+        let mut items = self.fields.items.get(list);
         let outcome = match *edit {
             Edit::Insert { at, item } => {
-                items.insert(items.len().min(at as usize), Value::Int(item));
+                items.insert(items.len().min(at as usize), item);
                 Outcome::Done
             }
-            Edit::Remove { at, item } if items.get(at as usize) == Some(&Value::Int(item)) => {
+            Edit::Remove { at, item } if items.get(at as usize) == Some(&item) => {
                 items.remove(at as usize);
                 Outcome::Won(0)
             }
             Edit::Remove { .. } => return Some(Outcome::Lost),
             Edit::Removed => return Some(Outcome::Won(0)),
         };
-        world.set(list.id(), self.items, items);
+        self.fields.items.set(world, list.id(), items);
         Some(outcome)
     }
 
@@ -105,23 +107,24 @@ struct Editor {}
 impl Behaviour for Editor {
     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
         let (store, sheet) = wiring.store_ruled_by::<Sheet>("OrderedList")?;
-        Ok(Prepared::new(move |actor| edit(actor, store, sheet.items)))
+        Ok(Prepared::new(move |actor| edit(actor, store, sheet.fields)))
     }
 }
 
-async fn edit(mut actor: Actor, store: StoreHandle, items: FieldId) -> Result<(), CallError> {
+async fn edit(mut actor: Actor, store: StoreHandle, fields: Fields) -> Result<(), CallError> {
     let mut random = actor.seed().random();
     loop {
         actor.frame().await;
         actor.read_all().await?;
-        let Some(items) = actor.view(store).entities().next().map(|list| list.list(items)) else { continue };
-        let edit = match items
-            .get(random.random_range(0..2 * USUAL_LENGTH))
-            .map(|_| random.random_range(0..items.len()))
-        {
-            Some(at) if let Value::Int(item) = items[at] => Edit::Remove { at: at as u32, item },
-            _ => Edit::Insert { at: random.random_range(0..=items.len()) as u32, item: random.random::<u32>().into() },
-        };
+        let Some(items) = actor.view(store).entities().next().map(|list| fields.items.get(list)) else { continue };
+        let edit =
+            match items.get(random.random_range(0..2 * USUAL_LENGTH)).map(|_| random.random_range(0..items.len())) {
+                Some(at) => Edit::Remove { at: at as u32, item: items[at] },
+                None => Edit::Insert {
+                    at: random.random_range(0..=items.len()) as u32,
+                    item: random.random::<u32>().into(),
+                },
+            };
         actor.submit(store, &edit);
     }
 }

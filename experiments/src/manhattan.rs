@@ -1,12 +1,14 @@
 //! A city of walkers, after the demonstration of SEMMO. Each move is an operation, and no two walkers may overlap.
 
+#[rustfmt::skip]
+mod generated;
 mod stroller;
 
-use plugsync_workspace_model::{
-    Assets, Count, DVec3, EntityId, FieldId, FieldKind, Footprint, Logic, Outcome, Positive,
-};
+use plugsync_workspace_model::{Assets, Count, DVec3, EntityId, Footprint, Logic, Outcome, Positive};
 use plugsync_workspace_model::{Problem, Rulebook, Rules, Schema, View, WorkspaceId, World};
 use serde::{Deserialize, Serialize};
+
+use generated::walker::Fields;
 
 /// The length of a block, and the most that one move covers.
 const BLOCK: f64 = 80.0;
@@ -32,9 +34,8 @@ impl Default for Manhattan {
 #[typetag::serde]
 impl Rules for Manhattan {
     fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
-        schema.require(&FieldKind::Position, "Manhattan")?;
-        let heading = schema.require_named("heading", &FieldKind::Int, "Manhattan")?;
-        Rulebook::new(City { blocks: self.blocks.get().into(), heading }, self.tick_hz)
+        let fields = Fields::bind(schema, "Manhattan")?;
+        Rulebook::new(City { blocks: self.blocks.get().into(), fields }, self.tick_hz)
     }
 }
 
@@ -55,7 +56,7 @@ enum Move {
 
 struct City {
     blocks: u64,
-    heading: FieldId,
+    fields: Fields,
 }
 
 impl City {
@@ -96,13 +97,14 @@ impl Logic for City {
         let distance = (f64::from(distance) * 16.0).round() / 16.0;
         let walker = world.get(walker).filter(|it| it.id().is_of(player) && (0.0..=BLOCK).contains(&distance))?;
         let from = walker.position();
-        let heading = ((walker.int(self.heading) & 3) + if from % BLOCK == DVec3::ZERO { turn.into() } else { 0 }) & 3;
+        let heading =
+            ((self.fields.heading.get(walker) & 3) + if from % BLOCK == DVec3::ZERO { turn.into() } else { 0 }) & 3;
         let is_clear = |to: &DVec3| {
             let mut others = world.entities().filter(|other| other.id() != walker.id()).map(|other| other.position());
             others.all(|other| other.distance(*to) >= GAP.min(other.distance(from)))
         };
         let to = self.destination(from, HEADINGS[heading as usize], distance).filter(is_clear);
-        world.set(walker.id(), self.heading, if to.is_some() { heading } else { (heading + 2) & 3 });
+        self.fields.heading.set(world, walker.id(), if to.is_some() { heading } else { (heading + 2) & 3 });
         Some(to.map_or(Outcome::Lost, |to| {
             world.move_to(walker.id(), to, DVec3::ZERO);
             Outcome::Won(0)

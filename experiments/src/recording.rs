@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use plugsync_recordings::{Movement, MovementOptions, TimeUnit, read_movement};
-use plugsync_workspace_model::{Assets, Behaviour, FieldKind, FilePath, Positive, Prepared, Problem, Wiring};
+use plugsync_workspace_model::{Actor, Assets, Behaviour, FieldKind, FilePath, Positive, Prepared, Problem, Wiring};
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -22,6 +22,9 @@ struct Recording {
     file: FilePath,
     /// The tracks to replay, if not all.
     ids: Option<Vec<TrackId>>,
+    /// Whether each instance of the workspace replays one of them, in turn, rather than all.
+    #[serde(default)]
+    one_each: bool,
     #[serde(default = "one_second")]
     max_gap_s: Positive,
     /// A move between two samples that is faster than this is a teleport.
@@ -47,8 +50,12 @@ impl Behaviour for Recording {
     fn prepare(&self, wiring: &Wiring, assets: &mut Assets) -> Result<Prepared, Problem> {
         let movement = self.load(assets).map_err(|problem| problem.at("file"))?;
         let tracks = self.tracks(&movement)?;
-        let reel =
-            Arc::new(Reel::cut(movement, &tracks, self.max_gap_s.get(), self.teleport_speed.map(Positive::get))?);
+        let cut = |tracks| {
+            Reel::cut(Arc::clone(&movement), tracks, self.max_gap_s.get(), self.teleport_speed.map(Positive::get))
+        };
+        let casts = tracks.chunks(if self.one_each { 1 } else { tracks.len().max(1) });
+        let reels = casts.map(|tracks| cut(tracks).map(Arc::new)).collect::<Result<Vec<_>, _>>()?;
+        let reel = reels.first().ok_or_else(|| Problem::new("it has no track", "give another file").at("file"))?;
         let body = Body::find(wiring, self.store.as_deref(), "Recording")?;
         let schema = &wiring.store_to_write(self.store.as_deref())?.schema;
         let oriented = [
@@ -70,7 +77,11 @@ impl Behaviour for Recording {
             ));
         }
         let entities = reel.most_at_once();
-        Ok(Prepared::new(move |actor| player::play(actor, body, Arc::clone(&reel))).keeping(body.store, entities))
+        let start = move |actor: Actor| {
+            let reel = Arc::clone(&reels[actor.workspace().instance as usize % reels.len()]);
+            player::play(actor, body, reel)
+        };
+        Ok(Prepared::new(start).keeping(body.store, entities))
     }
 }
 

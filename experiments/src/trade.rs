@@ -1,12 +1,19 @@
 //! Players swap items, of which there must always be exactly one each.
 
-use plugsync_workspace_model::{Actor, Assets, Behaviour, CallError, Count, EntityId, FieldId, FieldKind, Footprint};
-use plugsync_workspace_model::{Logic, Outcome, Positive, Prepared, Problem, Rulebook, Rules, Schema, StoreHandle};
-use plugsync_workspace_model::{Value, View, Wiring, WorkspaceId, World};
+#[rustfmt::skip]
+mod generated;
+
+use plugsync_workspace_model::{
+    Actor, Assets, Behaviour, CallError, Count, EntityId, Footprint, Logic, Outcome, Positive,
+};
+use plugsync_workspace_model::{
+    Prepared, Problem, Rulebook, Rules, Schema, StoreHandle, View, Wiring, WorkspaceId, World,
+};
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::errand::Errand;
+use generated::stall::{Fields, Handlers, Operation as Deal};
 
 /// The market starts with all items. A player is dealt some from it, and may swap any of theirs for anyone's.
 #[derive(Debug, Serialize, Deserialize)]
@@ -29,30 +36,55 @@ impl Rules for Trade {
         let market = Market {
             count: self.items.get() as usize,
             dealt: self.dealt.get() as usize,
-            items: schema.require_named("items", &FieldKind::List(Box::new(FieldKind::Int)), "Trade")?,
-            is_market: schema.require_named("is_market", &FieldKind::Bool, "Trade")?,
+            fields: Fields::bind(schema, "Trade")?,
         };
         Rulebook::new(market, self.tick_hz)
     }
 }
 
-#[derive(Serialize, Deserialize)]
-enum Deal {
-    Enter,
-    Swap { own: EntityId, give: i64, other: EntityId, get: i64 },
-}
-
 struct Market {
     count: usize,
     dealt: usize,
-    items: FieldId,
-    is_market: FieldId,
+    fields: Fields,
 }
 
 impl Market {
-    fn stock<'a>(&self, world: &World<'a>) -> Option<(EntityId, &'a [Value])> {
-        let market = world.entities().find(|stall| stall.get(self.is_market) == Value::Bool(true))?;
-        Some((market.id(), market.list(self.items)))
+    fn stock(&self, world: &World<'_>) -> Option<(EntityId, Vec<i64>)> {
+        let market = world.entities().find(|stall| self.fields.is_market.get(*stall))?;
+        Some((market.id(), self.fields.items.get(market)))
+    }
+}
+
+impl Handlers for Market {
+    fn on_enter(&self, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        let (market, stock) = self.stock(world).filter(|_| world.owned_by(player).next().is_none())?;
+        let ((dealt, rest), stall) = (stock.split_at(self.dealt.min(stock.len())), world.spawn());
+        self.fields.items.set(world, stall, dealt.into());
+        self.fields.items.set(world, market, rest.into());
+        Some(Outcome::Done)
+    }
+
+    fn on_swap(
+        &self,
+        own: EntityId,
+        give: i64,
+        other: EntityId,
+        get: i64,
+        player: WorkspaceId,
+        world: &mut World<'_>,
+    ) -> Option<Outcome> {
+        (own.is_of(player) && own != other).then_some(())?;
+        let exchanged = |stall: EntityId, old: i64, new: i64| {
+            let mut items = self.fields.items.get(world.get(stall)?);
+            *items.iter_mut().find(|item| **item == old)? = new;
+            Some(items)
+        };
+        let Some((ours, theirs)) = exchanged(own, give, get).zip(exchanged(other, get, give)) else {
+            return Some(Outcome::Lost);
+        };
+        self.fields.items.set(world, own, ours);
+        self.fields.items.set(world, other, theirs);
+        Some(Outcome::Won(get as u32))
     }
 }
 
@@ -62,36 +94,18 @@ impl Logic for Market {
 
     fn start(&self, world: &mut World<'_>) {
         let market = world.spawn();
-        world.set(market, self.is_market, true);
-        world.set(market, self.items, Vec::from_iter((0..self.count as i64).map(Value::Int)));
+        self.fields.is_market.set(world, market, true);
+        self.fields.items.set(world, market, (0..self.count as i64).collect());
     }
 
     fn apply(&self, deal: &Deal, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
-        let Deal::Swap { own, give, other, get } = *deal else {
-            let (market, stock) = self.stock(world).filter(|_| world.owned_by(player).next().is_none())?;
-            let ((dealt, rest), stall) = (stock.split_at(self.dealt.min(stock.len())), world.spawn());
-            world.set(stall, self.items, dealt.to_vec());
-            world.set(market, self.items, rest.to_vec());
-            return Some(Outcome::Done);
-        };
-        (own.is_of(player) && own != other).then_some(())?;
-        let exchanged = |stall: EntityId, old: i64, new: i64| {
-            let mut items = world.get(stall)?.list(self.items).to_vec();
-            *items.iter_mut().find(|item| **item == Value::Int(old))? = Value::Int(new);
-            Some(items)
-        };
-        let Some((ours, theirs)) = exchanged(own, give, get).zip(exchanged(other, get, give)) else {
-            return Some(Outcome::Lost);
-        };
-        world.set(own, self.items, ours);
-        world.set(other, self.items, theirs);
-        Some(Outcome::Won(get as u32))
+        deal.dispatch(self, player, world)
     }
 
     fn leave(&self, player: WorkspaceId, world: &mut World<'_>) {
-        let Some((market, stock)) = self.stock(world) else { return };
-        let returned = world.owned_by(player).flat_map(|stall| stall.list(self.items));
-        world.set(market, self.items, Vec::from_iter(stock.iter().chain(returned).cloned()));
+        let Some((market, mut stock)) = self.stock(world) else { return };
+        stock.extend(world.owned_by(player).flat_map(|stall| self.fields.items.get(stall)));
+        self.fields.items.set(world, market, stock);
         world.owned_by(player).for_each(|stall| world.despawn(stall.id()));
     }
 
@@ -106,9 +120,8 @@ impl Logic for Market {
     fn violations(&self, world: &View) -> usize {
         let mut copies = vec![0usize; self.count];
         let mut forged = 0;
-        for item in world.entities().flat_map(|stall| stall.list(self.items)) {
-            let number = if let Value::Int(number) = item { usize::try_from(*number).ok() } else { None };
-            *number.and_then(|number| copies.get_mut(number)).unwrap_or(&mut forged) += 1;
+        for item in world.entities().flat_map(|stall| self.fields.items.get(stall)) {
+            *usize::try_from(item).ok().and_then(|number| copies.get_mut(number)).unwrap_or(&mut forged) += 1;
         }
         forged + copies.iter().map(|copies| copies.abs_diff(1)).sum::<usize>()
     }
@@ -122,20 +135,18 @@ struct Trader {}
 impl Behaviour for Trader {
     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
         let (store, market) = wiring.store_ruled_by::<Market>("Trade")?;
-        Ok(Prepared::new(move |actor| trade(actor, store, market.items)).keeping(store, 1))
+        Ok(Prepared::new(move |actor| trade(actor, store, market.fields)).keeping(store, 1))
     }
 }
 
-async fn trade(mut actor: Actor, store: StoreHandle, items: FieldId) -> Result<(), CallError> {
+async fn trade(mut actor: Actor, store: StoreHandle, fields: Fields) -> Result<(), CallError> {
     let (mut random, mut errand) = (actor.seed().random(), Errand::default());
     loop {
         actor.frame().await;
         actor.read_all().await?;
         let stalls = actor.view(store).entities();
-        let held = stalls.flat_map(|stall| stall.list(items).iter().map(move |item| (stall.id(), item)));
-        let (mut own, mut others): (Vec<_>, Vec<_>) = held
-            .filter_map(|(stall, item)| if let Value::Int(item) = item { Some((stall, *item)) } else { None })
-            .partition(|(stall, _)| stall.is_of(actor.workspace()));
+        let held = stalls.flat_map(|stall| fields.items.get(stall).into_iter().map(move |item| (stall.id(), item)));
+        let (mut own, mut others): (Vec<_>, Vec<_>) = held.partition(|(stall, _)| stall.is_of(actor.workspace()));
         // Rows differ from module to module, and the same world must lead to the same choice.
         [&mut own, &mut others].into_iter().for_each(|list| list.sort_unstable());
         if let Some((&(own, give), &(other, get))) = own.choose(&mut random).zip(others.choose(&mut random)) {

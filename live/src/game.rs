@@ -134,7 +134,8 @@ impl Game {
         let mut own = JoinOptions::default();
         own.session.credentials = hex::encode(random_bytes::<16>()?);
         options.session.gate = options.session.gate.map(|gate| open_to(own.session.credentials.clone(), gate));
-        own.session.assets = files.lend();
+        (own.session.assets, own.session.wire_seed) = (files.lend(), plan.architecture().wire_seed());
+        own.session.player_key = options.player_key;
 
         let (backstage, invites) = Backstage::serving(plan, options)?;
         let nearby = Invite { address: invites.nearby, ..invites.players.clone() };
@@ -258,7 +259,7 @@ impl Game {
         Ok(ticket)
     }
 
-    /// Changes a hosted game to another architecture, which may differ in modules, intervals, behaviours and rates.
+    /// Changes a hosted game to another architecture, which may differ in modules, intervals, rules, behaviours and rates.
     pub fn evolve(&mut self, architecture: &str) -> Result<(), GameError> {
         let next = self.files.read_plan(architecture)?;
         match &mut self.station {

@@ -1,5 +1,6 @@
 use std::net::{Ipv4Addr, SocketAddr};
 
+use plugsync_persistence::Disk;
 use plugsync_runtime::{Hosting, Joining, Secret};
 
 use crate::{Emulation, Identity};
@@ -19,12 +20,25 @@ pub struct HostOptions {
     pub secret: Option<Secret>,
     /// A bad link to add, to every guest and in both directions.
     pub emulation: Option<Emulation>,
+    /// Where to resume the world from, and to save it. By default nothing is saved.
+    pub disk: Option<Box<dyn Disk>>,
+    /// The [key](Joining::player_key) of a [`Game`](crate::Game) that is a player of its own server.
+    pub player_key: Option<Secret>,
 }
 
 impl Default for HostOptions {
     fn default() -> Self {
-        let (session, public_address, identity, secret, emulation) = Default::default();
-        Self { session, listen: (Ipv4Addr::LOCALHOST, 0).into(), public_address, identity, secret, emulation }
+        let (session, public_address, identity, secret, emulation, disk, player_key) = Default::default();
+        Self {
+            session,
+            listen: (Ipv4Addr::LOCALHOST, 0).into(),
+            public_address,
+            identity,
+            secret,
+            emulation,
+            disk,
+            player_key,
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! A session, its transport and the local clock.
 
 mod address;
+mod clerk;
 mod journal;
 mod load;
 
@@ -12,6 +13,7 @@ use std::vec;
 
 use futures_util::future::OptionFuture;
 use plugsync_links::LocalClock;
+use plugsync_persistence::Outline;
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
 use plugsync_workspace_model::{Problem, Time, WorkspaceId};
@@ -19,6 +21,7 @@ use plugsync_workspace_model::{Problem, Time, WorkspaceId};
 use crate::{
     Arrival, BadInvite, Happening, HostOptions, Identity, Invite, JoinOptions, SetupError, Transport, random_bytes,
 };
+use clerk::Clerk;
 use journal::Journal;
 pub use load::Load;
 use load::Meter;
@@ -37,6 +40,9 @@ pub struct Station {
     clock: LocalClock,
     /// What ended the last wait.
     arrival: Option<Arrival>,
+    /// Or else this did, from the disk.
+    saved: Option<Result<(), String>>,
+    clerk: Option<Clerk>,
     notices: Vec<Notice>,
     journal: Journal,
     meter: Meter,
@@ -66,7 +72,8 @@ impl Invites {
 impl Station {
     /// Starts to listen for guests.
     pub fn host(plan: Arc<Plan>, options: HostOptions) -> Result<(Self, Invites), SetupError> {
-        let HostOptions { session, listen, public_address, identity, secret, emulation } = options;
+        let HostOptions { mut session, listen, public_address, identity, secret, emulation, mut disk, .. } = options;
+        session.saved = disk.as_mut().map(|disk| disk.load(&Outline::of(plan.architecture())?)).transpose()?;
         let identity = identity.map_or_else(Identity::generate, Ok)?;
         let secrets = Secrets { players: secret.map_or_else(random_bytes, Ok)?, servers: random_bytes()? };
         let session = Session::host(plan, secrets, session, Time::ZERO)?;
@@ -81,7 +88,8 @@ impl Station {
             listener: bound,
             nearby: address::nearby(bound),
         };
-        Ok((Self::new(session, transport, LocalClock::default()), invites))
+        let clerk = disk.map(Clerk::start).transpose()?;
+        Ok((Self { clerk, ..Self::new(session, transport, LocalClock::default()) }, invites))
     }
 
     /// Starts to connect. Whether that works is told by the notices.
@@ -101,6 +109,8 @@ impl Station {
             origin,
             clock,
             arrival: None,
+            saved: None,
+            clerk: None,
             notices,
             journal,
             meter: Meter::new(origin),
@@ -157,7 +167,7 @@ impl Station {
     pub async fn wait(&mut self) {
         // The transport's tasks may share this thread, and must get a turn even when there is always work.
         tokio::task::yield_now().await;
-        if self.arrival.is_some() || !self.notices.is_empty() {
+        if self.arrival.is_some() || self.saved.is_some() || !self.notices.is_empty() {
             return;
         }
         let Some(due) = self.due() else { return pending().await };
@@ -168,7 +178,12 @@ impl Station {
                 arrival = door.next() => visit(arrival),
             }
         };
-        self.arrival = tokio::time::timeout_at(due.into(), next).await.ok();
+        let saved = OptionFuture::from(self.clerk.as_mut().map(|clerk| clerk.outcomes.recv()));
+        tokio::select! {
+            biased;
+            Some(Some(outcome)) = saved => self.saved = Some(outcome),
+            arrival = tokio::time::timeout_at(due.into(), next) => self.arrival = arrival.ok(),
+        }
     }
 
     fn try_next(&mut self) -> Option<Arrival> {
@@ -178,6 +193,9 @@ impl Station {
     /// Handles what has arrived and what is due, and returns what came of it. It never waits.
     pub fn work(&mut self, mut probe: Option<&mut (dyn Probe + '_)>) -> vec::Drain<'_, Notice> {
         let began = Instant::now();
+        if let Some(outcome) = self.saved.take().or_else(|| self.clerk.as_mut()?.outcomes.try_recv().ok()) {
+            self.handle(began, Input::Saved(outcome.as_ref().copied().map_err(String::as_str)), probe.as_deref_mut());
+        }
         for _ in 0..MOST_ARRIVALS_AT_ONCE {
             let Some(Arrival { at, connection, what }) = self.try_next() else {
                 break;
@@ -202,7 +220,7 @@ impl Station {
         self.notices.drain(..)
     }
 
-    /// Changes every node to the modules and behaviours of `next`. Only the host can.
+    /// Changes every node to the modules, rules and behaviours of `next`. Only the host can.
     pub fn evolve(&mut self, next: &Plan, probe: Option<&mut (dyn Probe + '_)>) -> Result<(), Problem> {
         let outcome = self.session.evolve(self.local(Instant::now()), next, probe);
         self.carry_out();
@@ -212,6 +230,12 @@ impl Station {
     /// Says goodbye, unless the session is over already. The word leaves while the station or its transport lives on.
     pub fn leave(&mut self, probe: Option<&mut (dyn Probe + '_)>) {
         self.handle(Instant::now(), Input::Leave, probe);
+    }
+
+    /// Leaves, and blocks until the world is on its disk, if it has one. Otherwise dropping the station does that.
+    pub fn save_and_leave(&mut self) -> Result<(), Problem> {
+        self.leave(None);
+        self.clerk.as_mut().map_or(Ok(()), Clerk::finish)
     }
 
     /// Leaves, and waits for at most 3 s until the peers have heard.
@@ -236,6 +260,7 @@ impl Station {
             Output::Send(to, delivery, bytes) => on(to, &mut |transport, to| transport.send(to, delivery, bytes)),
             Output::Allow(from, most_bytes) => on(from, &mut |transport, from| transport.allow(from, most_bytes)),
             Output::Close(connection) => on(connection, &mut Transport::close),
+            Output::Save(records) if let Some(clerk) = &self.clerk => clerk.write(records),
             Output::Notice(notice) => self.notices.push(notice),
             _ => {}
         });

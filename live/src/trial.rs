@@ -37,7 +37,8 @@ pub fn run_until(trial: &Trial, probe: &mut dyn Probe, stop: impl Future<Output 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(disconnected)?;
     let layout = Layout::new(Arc::clone(&trial.plan), trial.network.clone(), trial.seed);
     let (stays, (epoch, gateways)) = (trial.stays(), Default::default());
-    if stays.get(&layout.host().workspace()).is_some_and(|stay| stay.end < trial.duration) {
+    let restarts = trial.changes.iter().any(|(_, change)| matches!(change, Change::Restart(_)));
+    if restarts || stays.get(&layout.host().workspace()).is_some_and(|stay| stay.end < trial.duration) {
         return Err(disconnected(
             "a live game cannot outlast its first server; stop another, or run it in the testbed",
         ));
@@ -103,7 +104,7 @@ impl Stage<'_> {
             match change {
                 Change::Evolve(plan) => host.evolve(plan, Some(&mut &*self)).map_err(disconnected)?,
                 Change::Drain(server) => host.drain_server(*server).map_err(disconnected)?,
-                Change::Join(_) | Change::Leave(_) | Change::Crash(_) => {}
+                Change::Join(_) | Change::Leave(_) | Change::Crash(_) | Change::Restart(_) => {}
             }
         }
         self.work_until(host, self.reach(self.trial.duration)).await?;
@@ -127,6 +128,7 @@ impl Stage<'_> {
         (options.session.workspace, options.session.node) = (Some(name.clone()), Some(hint.unwrap_or(name).clone()));
         let later_plans = self.trial.changes.iter().filter_map(|(_, change)| change.plan());
         options.session.known_plans = [plan].into_iter().chain(later_plans).cloned().collect();
+        options.session.wire_seed = plan.architecture().wire_seed();
         options.emulation = Some(Emulation::in_trial(&self.layout, node, self.epoch.clone()));
         let mut guest = Station::join(&self.invite(node, invites).await?, options).map_err(disconnected)?;
 

@@ -58,6 +58,13 @@ impl Map {
         self.place(cell).is_some_and(|place| self.nearest_floor[place] == cell)
     }
 
+    /// The walls as boxes, each by two opposite corners: one for each run of wall in a row.
+    pub fn walls(&self) -> Vec<[DVec3; 2]> {
+        let cells = Vec::from_iter(self.cells().filter(|cell| !self.is_floor(*cell)));
+        let (runs, half) = (cells.chunk_by(|a, b| (a.0 + 1, a.1) == *b), DVec3::new(0.5, 0.5, 0.0) * self.cell);
+        runs.map(|run| [self.centre(run[0]) - half, self.centre(run[run.len() - 1]) + half]).collect()
+    }
+
     /// The cell that a point is in, which may be off the map.
     pub fn cell_at(&self, point: DVec3) -> Cell {
         ((point.x / self.cell).floor() as i32, (point.y / self.cell).floor() as i32)

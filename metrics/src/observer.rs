@@ -275,6 +275,14 @@ impl Probe for Observer<'_> {
             Observation::Remark(Remark::Recovered { store, orphans, dead }) => {
                 recover(&mut self.connectors[connector].truth, store, orphans, dead, now);
             }
+            Observation::Began { store, is_resumed: true } => {
+                let Connector { truth, meters, server, umpire, .. } = &mut self.connectors[connector];
+                if now >= self.warmup {
+                    recovery::compare(truth, store, |sight| meters.show(&sight, server));
+                }
+                (*truth, *umpire) = (store.clone(), store.view().schema().rules().map(Umpire::new));
+            }
+            Observation::Amended(store) => self.connectors[connector].truth.amend(store.view().schema()),
             Observation::Read { caller, waited, view } => {
                 self.seat(node, caller).into_iter().for_each(|seat| self.read(now, seat, waited, view));
             }
@@ -292,6 +300,10 @@ impl Probe for Observer<'_> {
                 for caller in callers {
                     self.seat(node, *caller).into_iter().for_each(|seat| self.shifted(now, seat, before, after));
                 }
+            }
+            Observation::Saving { writes } => {
+                let Connector { meters, server, .. } = &mut self.connectors[connector];
+                meters.show(&Sight::Saving(writes), server);
             }
             Observation::Remark(remark) => {
                 let Connector { meters, server, .. } = &mut self.connectors[connector];

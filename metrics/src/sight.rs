@@ -27,6 +27,12 @@ pub enum Sight<'a> {
     ServerTraffic(usize),
     /// This many entities and players changed masters.
     HandOvers(usize),
+    /// A transaction wrote or removed this many entities on the server's disk.
+    Saving(usize),
+    /// After a restart, an entity is this far from where it was at the crash.
+    Setback(f64),
+    /// After a restart, this many entities are gone, are back, or differ in more than their movement.
+    Losses(usize),
     /// A read waited this long.
     Stall(Time),
     /// An operation has been both shown and decided.
@@ -59,7 +65,7 @@ pub enum Topic {
     Warp,
     /// Feedback and responses.
     Feedback,
-    /// Searches, hand-overs and the servers' traffic.
+    /// Searches, hand-overs, the servers' traffic, and their disks.
     Servers,
     Traffic,
     Stall,
@@ -89,6 +95,7 @@ impl Sight<'_> {
             Self::Warp(_) => Topic::Warp,
             Self::Feedback(_) | Self::Response(_) => Topic::Feedback,
             Self::Search(_) | Self::ServerTraffic(_) | Self::HandOvers(_) => Topic::Servers,
+            Self::Saving(_) | Self::Setback(_) | Self::Losses(_) => Topic::Servers,
             Self::Traffic { .. } => Topic::Traffic,
             Self::Stall(_) => Topic::Stall,
             Self::Verdict { .. } => Topic::Verdict,

@@ -5,6 +5,7 @@ mod cost;
 mod fidelity;
 mod orientation;
 mod outcomes;
+mod persistence;
 mod scale;
 mod warping;
 mod work;

@@ -28,7 +28,7 @@ const PLAY: &[File] = embed! {
     "/play/",
     "text/css; charset=utf-8": ["play.css"],
     "text/javascript; charset=utf-8": [
-        "api.js", "camera.js", "field.js", "figures.js", "keys.js", "main.js", "metrics.js", "modules.js",
+        "api.js", "camera.js", "field.js", "figures.js", "keys.js", "lines.js", "main.js", "metrics.js", "modules.js",
         "network.js", "scores.js", "status.js", "tables.js", "verdicts.js",
     ],
 };

@@ -12,6 +12,7 @@ use std::future::pending;
 use std::net::SocketAddr;
 
 use axum::body::Bytes;
+use plugsync_workspace_model::DVec3;
 use serde::Serialize;
 use tokio::sync::{mpsc, watch};
 
@@ -32,15 +33,21 @@ pub struct Playground {
     /// Only the latest, so that frames cannot pile up for a slow browser.
     frame: watch::Sender<Bytes>,
     panel: watch::Sender<Bytes>,
+    walls: watch::Sender<Bytes>,
 }
 
 impl Playground {
     /// Starts to serve, as [`Monitor::start`](crate::Monitor::start) does.
     pub fn start(address: SocketAddr, token: Option<String>, hosts: Vec<String>) -> Result<Self, MonitorError> {
         let (queue, orders) = mpsc::channel(MOST_WAITING_ORDERS);
-        let (frame, panel) = (watch::Sender::default(), watch::Sender::default());
-        let data = routes::router(Line { orders: queue, frame: frame.subscribe(), panel: panel.subscribe() });
-        Ok(Self { venue: Venue::open(address, (token, hosts), assets::play(), data)?, orders, frame, panel })
+        let [frame, panel, walls] = [(); 3].map(|()| watch::Sender::default());
+        let data = routes::router(Line {
+            orders: queue,
+            frame: frame.subscribe(),
+            panel: panel.subscribe(),
+            walls: walls.subscribe(),
+        });
+        Ok(Self { venue: Venue::open(address, (token, hosts), assets::play(), data)?, orders, frame, panel, walls })
     }
 
     /// What the user opens. It holds the token.
@@ -59,6 +66,11 @@ impl Playground {
     /// Sends a frame to every browser that follows the game.
     pub fn show_scene(&self, scene: &Scene<'_>) {
         self.frame.send_replace(json(&Frame::of(scene)));
+    }
+
+    /// Gives the boxes to draw as walls, each by two opposite corners.
+    pub fn show_walls(&self, walls: &[[DVec3; 2]]) {
+        self.walls.send_replace(json(&Vec::from_iter(walls.iter().map(|wall| wall.map(|at| [at.x, at.y])))));
     }
 
     /// Replaces what is beside the field.

@@ -10,8 +10,9 @@ use std::sync::Arc;
 use plugsync_cccm::Cccm;
 use plugsync_cluster::{Placement, Routing};
 use plugsync_interest::Interest;
+use plugsync_persistence::Persistence;
 use plugsync_workspace_model::architecture::{self, Hints, Masters, Terms};
-use plugsync_workspace_model::{Assets, PlugIn, Problem, Scope};
+use plugsync_workspace_model::{Assets, PlugIn, Problem, Schema, Scope};
 
 pub use plan::{Part, PartId, PartKind, Plan, Role, RoleId, Step};
 
@@ -24,6 +25,7 @@ impl Hints for Attributes {
     type Interest = Interest;
     type Placement = Placement;
     type Routing = Routing;
+    type Persistence = PlugIn<dyn Persistence>;
 
     fn masters(placement: &Placement) -> Masters {
         placement.masters()
@@ -35,6 +37,10 @@ impl Hints for Attributes {
 
     fn prepare_interest(interest: &Interest, terms: &Terms, assets: &mut Assets) -> Result<Arc<dyn Scope>, Problem> {
         interest.prepare(terms, assets)
+    }
+
+    fn check_persistence(persistence: &Self::Persistence, schema: &Schema) -> Result<(), Problem> {
+        persistence.check(schema)
     }
 
     fn check_cccm(cccm: &Self::Cccm, terms: &Terms) -> Result<(), Problem> {

@@ -13,11 +13,14 @@ impl Plan {
         Tree::parse(&source)?.decode::<Architecture>().validate(assets).map(|(_, valid)| refine(valid))
     }
 
-    /// The plan that takes over from this one. Each connector whose module or interval changes gets a new epoch.
+    /// The plan that takes over from this one. Each connector whose module, interval or rules change gets a new epoch.
     pub fn followed_by(&self, next: Valid) -> Result<Self, Problem> {
         self.architecture.check_successor(&next)?;
         let pairs = self.architecture.syncs.iter().zip(&next.syncs);
-        let changed = pairs.map(|(old, new)| old.terms.interval != new.terms.interval || old.cccm != new.cccm);
+        let changed = pairs.map(|(old, new)| {
+            let is_amended = self.architecture.amends(&next, &old.terms.schema);
+            old.terms.interval != new.terms.interval || old.cccm != new.cccm || is_amended
+        });
         let changed = Vec::from_iter(changed);
         let mut swapped = next.syncs.iter().zip(&changed).filter(|(_, changed)| **changed).map(|(sync, _)| &sync.terms);
         if let Some(terms) = swapped.find(|terms| terms.masters != Masters::Authority) {

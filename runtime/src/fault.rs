@@ -21,13 +21,16 @@ pub enum Fault {
     /// A module set more timers than a node keeps. The excess was dropped.
     #[error("a module sets timers without end")]
     TooManyTimers,
+    /// So much news waits for the disk that no more is kept.
+    #[error("the disk has not finished a write for too long")]
+    DiskHangs,
     /// A store under rules cannot go on.
     #[error("a node stopped, because {0}")]
     Breakdown(Breakdown),
     /// The plan has no role for the node, or no such actor on it.
     #[error("the plan has no such node or actor")]
     NotInPlan,
-    /// The new plan differs from the old in more than modules and behaviours.
+    /// The new plan differs from the old in more than modules, rules and behaviours.
     #[error("the new plan is of another game")]
     NotASuccessor,
 }

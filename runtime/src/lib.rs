@@ -13,12 +13,12 @@ mod session;
 
 pub use clock::ClockEstimate;
 pub use fault::Fault;
-pub use node::Node;
+pub use node::{Node, Visit};
 pub use outbox::{Outbox, Packet};
 pub use plugsync_cccm::{Breakdown, Delivery, PeerEvent, Remark};
 pub use plugsync_cluster::Standing;
 pub use probe::{Caller, Observation, Probe};
 pub use registry::Registry;
-pub use roster::{contacts, first_state};
-pub use session::{Applicant, Connection, Ending, Gate, Hosting, Input, Joining, Limits, Notice, Output};
+pub use roster::{contacts, empty_copy, first_state, require_sole_authority};
+pub use session::{Applicant, AuditHook, Connection, Ending, Gate, Hosting, Input, Joining, Limits, Notice, Output};
 pub use session::{Pass, PeerFigures, Plays, Secret, Secrets, Session};

@@ -10,8 +10,10 @@ mod host;
 mod io;
 mod operations;
 mod remote;
+mod saving;
 mod swap;
 mod timers;
+mod vault;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -19,6 +21,7 @@ use std::sync::Arc;
 
 use plugsync_cccm::wire::{Malformed, Message};
 use plugsync_cccm::{CallId, Event, Incoming, PeerEvent};
+use plugsync_persistence::Saved;
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Ownership, ValidKind};
 use plugsync_workspace_model::{CallError, NodeId, Seed, Store, Time, Verdict, View};
@@ -31,6 +34,8 @@ use copies::Guarded;
 pub(crate) use glance::Glances;
 use io::Io;
 use remote::Receivers;
+use saving::Saving;
+pub use saving::Visit;
 use swap::{EXECUTOR, Swaps};
 use timers::{Alarm, Timers};
 
@@ -51,6 +56,8 @@ pub struct Node {
     message: Message,
     /// Whether any store of the game takes operations.
     has_rules: bool,
+    /// `None` unless it has a store that is saved.
+    saving: Option<Box<Saving>>,
 }
 
 /// What replicas reach through their context.
@@ -70,11 +77,25 @@ impl Node {
     ///
     /// Every node of a run takes the same `seed`, and derives its own streams from it.
     pub fn new(plan: Arc<Plan>, id: NodeId, seed: Seed, now: Time) -> Result<Self, Fault> {
+        Self::start(plan, id, seed, now, None, None)
+    }
+
+    /// The same, but if there is a `saved` world, the node goes on from that, and saves its persistent stores.
+    ///
+    /// The driver must then write the outbox's [records](Outbox::take_records), and say when they are [`saved`](Self::saved).
+    pub fn start(
+        plan: Arc<Plan>,
+        id: NodeId,
+        seed: Seed,
+        now: Time,
+        saved: Option<&Saved>,
+        probe: Option<&mut (dyn Probe + '_)>,
+    ) -> Result<Self, Fault> {
         plan.role(RoleId::of(id)).ok_or(Fault::NotInPlan)?;
         let workspace = &plan.architecture().workspaces[usize::from(id.workspace().index)].name;
         let seed = seed.named(workspace).numbered(id.workspace().instance.into());
         let (mut shared, outbox) = (Shared::default(), &mut Outbox::default());
-        let mut copies = copies::start(&plan, id, seed, &mut shared, &mut Io { now, node: id, outbox, probe: None });
+        let mut copies = copies::start(&plan, seed, saved, &mut shared, &mut Io { now, node: id, outbox, probe });
         let (cradle, mut actors) = (Cradle { node: id, seed, spawned: Rc::default(), now }, Vec::new());
         for (component, _) in plan.architecture().components().filter(|(it, _)| plan.home(*it) == RoleId::of(id)) {
             let Some(actor) = plan.architecture().actor(component) else { continue };
@@ -90,6 +111,8 @@ impl Node {
         let is_ruled = |kind: &ValidKind| matches!(kind, ValidKind::Store(schema) if schema.rules().is_some());
         let has_rules = plan.architecture().components().any(|(_, component)| is_ruled(&component.kind));
         (0..actors.len()).for_each(|actor| shared.set_alarm(now, Alarm::Actor(actor)));
+        let saving = copies.iter().any(|copy| copy.post.vault.is_some()).then(Box::default);
+        saving.iter().for_each(|_| shared.set_alarm(now, Alarm::Save));
         Ok(Self {
             id,
             plan,
@@ -101,6 +124,7 @@ impl Node {
             shared,
             message: Message::default(),
             has_rules,
+            saving,
         })
     }
 
@@ -158,7 +182,7 @@ impl Node {
                 let copy = &mut self.copies[copy];
                 copy.watch(Event::Timer(timer), &mut self.shared, io, |replica, cx| replica.timer(timer, cx));
             }
-            None => {}
+            Some(Alarm::Save) | None => {}
         }
         self.settle(io)
     }
@@ -226,6 +250,7 @@ impl Node {
                 self.copy_on(sync).into_iter().for_each(|copy| self.close_docket(copy, io));
             }
         }
+        self.copies.iter_mut().flat_map(|copy| &mut copy.post.vault).for_each(|vault| vault.forget(peer));
         self.abandon_operations(peer);
         self.abandon_calls(peer, io);
         self.put_held_calls(io);
@@ -288,7 +313,8 @@ impl Node {
     #[inline]
     fn settle(&mut self, io: &mut Io<'_, '_>) -> Result<(), Fault> {
         let Shared { answers, verdicts, fault, .. } = &self.shared;
-        if answers.is_empty() && verdicts.is_empty() && fault.is_none() { Ok(()) } else { self.pass_answers_on(io) }
+        let is_idle = answers.is_empty() && verdicts.is_empty() && fault.is_none() && self.saving.is_none();
+        if is_idle { Ok(()) } else { self.pass_answers_on(io) }
     }
 
     fn pass_answers_on(&mut self, io: &mut Io<'_, '_>) -> Result<(), Fault> {
@@ -302,6 +328,7 @@ impl Node {
                 self.wake(index, outcome, io);
             }
         }
+        self.attend_to_disk(io);
         self.shared.fault.take().map_or(Ok(()), Err)
     }
 }

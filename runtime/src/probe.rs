@@ -26,6 +26,20 @@ pub struct Caller {
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Observation<'a> {
+    /// The only master of a store has filled it.
+    Began {
+        /// Its copy.
+        store: &'a Store,
+        /// Whether the game has run before, so that this is all that is left of that.
+        is_resumed: bool,
+    },
+    /// The authority has put its copy under other rules.
+    Amended(&'a Store),
+    /// A transaction is on its way to the disk.
+    Saving {
+        /// How many entities it writes or removes.
+        writes: usize,
+    },
     /// Writes took effect at their entities' master.
     Committed(&'a [Write]),
     /// A turn took its place in the authority's order.

@@ -128,7 +128,7 @@ impl Registry {
             let Some(chart) = registrar.publish() else { continue };
             let lane = Lane::Sync { connector: *sync as u16, epoch: self.plan.epochs()[*sync] };
             for keeper in registrar.keepers() {
-                outbox.push(*keeper, Delivery::Reliable, Envelope { lane, sent: now }, &chart);
+                outbox.push(*keeper, Delivery::Reliable, Envelope { lane, sent: now }, None, &chart);
             }
         }
     }

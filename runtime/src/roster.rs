@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, ValidKind};
-use plugsync_workspace_model::{NodeId, Store, Time};
+use plugsync_workspace_model::{NodeId, Problem, Store, Time};
 
 /// The nodes that `node` cannot do without. The [`Registry`](crate::Registry) adds those that come and go.
 pub fn contacts(plan: &Plan, node: NodeId) -> BTreeSet<NodeId> {
@@ -42,8 +42,24 @@ pub(crate) fn authority(plan: &Plan, sync: usize) -> NodeId {
     plan.home(plan.architecture().syncs[sync].authority).node(0)
 }
 
+/// Checks that a node is the only master on every connector, and has every persistent store. `purpose` is what needs that.
+pub fn require_sole_authority(plan: &Plan, node: NodeId, purpose: &str) -> Result<(), Problem> {
+    let architecture = plan.architecture();
+    let refuse = |why: String, help| {
+        Err(Problem::new(format!("{purpose} needs one server that has everything, and {why}"), help))
+    };
+    if let Some(sync) = architecture.syncs.iter().find(|sync| sync.terms.masters != Masters::Authority) {
+        return refuse(format!("`{}` has several masters", sync.terms.name), "remove its `placement`");
+    }
+    let mut stores = architecture.syncs.iter().map(|sync| &sync.authority).chain(architecture.persistent.keys());
+    stores.find(|store| plan.home(**store).node(0) != node).map_or(Ok(()), |store| {
+        let why = format!("`{}` is not on {}", architecture.full_name(*store), plan.node_name(node));
+        refuse(why, "put all authorities on one node, and host that")
+    })
+}
+
 /// An empty copy of the store on a sync connector.
-pub(crate) fn empty_copy(plan: &Plan, sync: usize) -> Store {
+pub fn empty_copy(plan: &Plan, sync: usize) -> Store {
     let terms = &plan.architecture().syncs[sync].terms;
     Store::under(authority(plan, sync), Arc::clone(&terms.schema), terms.lag_compensation)
         .instanced(terms.instances.clone())

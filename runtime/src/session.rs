@@ -12,11 +12,13 @@ mod host;
 mod line;
 mod mail;
 mod options;
+mod regulars;
 mod seating;
 
 use std::sync::Arc;
 
 use plugsync_cccm::Delivery;
+use plugsync_persistence::Record;
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
@@ -26,7 +28,7 @@ use guest::Guest;
 use host::Host;
 pub use line::PeerFigures;
 use mail::{Cx, Mail};
-pub use options::{Applicant, Gate, Hosting, Joining, Limits, Pass, Plays, Secret, Secrets};
+pub use options::{Applicant, AuditHook, Gate, Hosting, Joining, Limits, Pass, Plays, Secret, Secrets};
 
 /// A driver's name for one connection. It is never used for another, and is below 2⁶³.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,6 +48,8 @@ pub enum Input<'a> {
     Tick,
     /// The game's own loop starts a frame: see [`Node::take_over`].
     Frame,
+    /// The oldest [`Output::Save`] is durable, or else has failed for this reason.
+    Saved(Result<(), &'a str>),
     /// The user wants to stop.
     Leave,
 }
@@ -60,6 +64,8 @@ pub enum Output<'a> {
     Allow(Connection, usize),
     /// Deliver what has been sent, and close.
     Close(Connection),
+    /// Write these in one transaction, after all earlier ones. The last comes as the session ends.
+    Save(Vec<Record>),
     /// Tell the user or the game.
     Notice(Notice),
 }
@@ -94,6 +100,8 @@ pub enum Notice {
         /// What it gave to [`Session::open_gateway`].
         address: String,
     },
+    /// The host's audit has found a field outside its bounds. This says which and how, for people.
+    Flagged(String),
     /// The node has a new plan.
     Evolved,
     /// The session is over. From now on its node's calls to other nodes fail.
@@ -173,7 +181,7 @@ impl Session {
         }
     }
 
-    /// Changes every node to the modules and behaviours of `next`. Only the host can.
+    /// Changes every node to the modules, rules and behaviours of `next`. Only the host can.
     pub fn evolve(&mut self, now: Time, next: &Plan, probe: Option<&mut (dyn Probe + '_)>) -> Result<(), Problem> {
         self.now = self.now.max(now);
         match &mut self.side {

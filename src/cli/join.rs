@@ -14,7 +14,7 @@ use plugsync_workspace_model::Assets;
 use plugsync_workspace_model::document::Diagnostic;
 
 use super::Failure;
-use super::live::{Attendance, Duties, JoinCommand, LiveFlags, Schedule, parse_secret, unusable};
+use super::live::{Attendance, Duties, JoinCommand, LiveFlags, Schedule, parse_secret, player_key, unusable};
 
 /// Far more than any invite.
 const INVITE_BYTES: u64 = 4096;
@@ -41,6 +41,12 @@ pub(super) struct Join {
     /// Text for the server's own check of who may join
     #[arg(long, value_name = "TEXT", env = "PLUGSYNC_CREDENTIALS", hide_env_values = true)]
     credentials: Option<String>,
+    /// A file with the secret that a stored world knows this player again by. It is made if it is not there
+    #[arg(long, value_name = "FILE")]
+    player: Option<PathBuf>,
+    /// The `wire_seed` of the game's release, if it has one
+    #[arg(long, value_name = "NUMBER")]
+    wire_seed: Option<u64>,
     /// For a gateway: where to listen for players, for UDP. Port 0 is any free one
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:0")]
     listen: SocketAddr,
@@ -49,7 +55,7 @@ pub(super) struct Join {
     public_address: Option<String>,
     /// Join as this many players, each with a connection of its own, and report how fast their operations are answered
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=16_000))]
-    #[arg(conflicts_with_all = ["node", "party", "alone", "monitor", "record"])]
+    #[arg(conflicts_with_all = ["node", "party", "player", "alone", "monitor", "record"])]
     bots: Option<u16>,
     #[command(flatten)]
     live: LiveFlags,
@@ -76,6 +82,8 @@ impl Join {
         options.session.workspace = self.workspace.clone();
         options.session.node = self.node.clone();
         options.session.credentials = self.credentials.clone().unwrap_or_default();
+        options.session.player_key = self.player.as_deref().map(player_key).transpose()?;
+        options.session.wire_seed = self.wire_seed;
         options.session.assets = lend(&self.file)?;
         Ok(options)
     }
@@ -93,7 +101,7 @@ impl Join {
             party: Some(party),
             network: self.live.network.clone(),
             credentials: self.credentials.clone(),
-            ..JoinCommand::new(invite, self.file.clone())
+            ..JoinCommand::new(invite, plan, self.file.clone())
         };
         let others = plan.nodes_of(own.workspace()).filter(|node| *node != own);
         others.map(|node| (plan.node_name(node), command().for_node(plan, node))).collect()

@@ -5,6 +5,7 @@ mod children;
 mod flags;
 mod interrupts;
 mod join_command;
+mod keys;
 mod monitoring;
 mod summary;
 
@@ -16,7 +17,9 @@ pub(super) use attendance::{Attendance, Duties, Schedule, sleep_for};
 pub(super) use flags::{LiveFlags, parse_duration, parse_secret};
 pub(super) use interrupts::Interrupts;
 pub(super) use join_command::JoinCommand;
+pub(super) use keys::{player_key, read_identity, read_secret};
 pub(super) use monitoring::start_page;
+pub(super) use summary::store_line;
 
 /// Bad input, from an error whose text is "what; how to fix it".
 pub(super) fn unusable(error: impl Display) -> Diagnostic {

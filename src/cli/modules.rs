@@ -4,6 +4,8 @@ use plugsync_cluster::Balancer;
 use plugsync_interest::Strategy;
 use plugsync_links::{Delay, presets};
 use plugsync_metrics::{Metric, stock_metrics};
+use plugsync_persistence::Persistence;
+use plugsync_town::{Pathfinder, Role, Subgame};
 use plugsync_workspace_model::document::{Diagnostics, Listing, Parameter, catalogue};
 use plugsync_workspace_model::{Behaviour, PlugIn, Rules};
 
@@ -25,6 +27,10 @@ impl Modules {
             ("Rules, for a type's `rules`", signatures(&catalogue::<PlugIn<dyn Rules>>())),
             ("Strategies, for an interest's `strategy`", signatures(&catalogue::<PlugIn<dyn Strategy>>())),
             ("Balancers, for a cluster's `balancer`", signatures(&catalogue::<PlugIn<dyn Balancer>>())),
+            ("Strategies, for a store's `persistence`", signatures(&catalogue::<PlugIn<dyn Persistence>>())),
+            ("Subgames, for a town's `subgames`", signatures(&catalogue::<PlugIn<dyn Subgame>>())),
+            ("Roles, for a townsperson's `role`", signatures(&catalogue::<PlugIn<dyn Role>>())),
+            ("Pathfinders, for a townsperson's `pathfinder`", signatures(&catalogue::<PlugIn<dyn Pathfinder>>())),
             ("Delay models, for a network's `delay`", signatures(&catalogue::<PlugIn<dyn Delay>>())),
             ("Network presets", presets().map(|(name, ron)| format!("{name:<11}{ron}")).collect()),
             ("Metrics that every run measures", always.collect()),

@@ -91,6 +91,7 @@ impl Play {
         let address = self.port.map_or(self.listen, |port| (Ipv4Addr::LOCALHOST, port).into());
         let mut page = start_page(|token| Playground::start(address, token, self.monitor_host.clone()), "--listen")?;
         let mut interrupts = Interrupts::catch().map_err(unusable)?;
+        bout.show_walls(&page);
         bout.show_panel(&page);
         bout.show_scene(&page, None);
         console::say(&format!("Play: {}\nOpen that in a browser. Ctrl-C stops the game.", page.url()))?;

@@ -8,7 +8,7 @@ use plugsync_workspace_model::document::Diagnostic;
 
 use super::{Failure, console};
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 pub(super) struct BaselineFlags {
     /// The results of an earlier run. Exit with 1 if a metric is significantly worse than there
     #[arg(long, value_name = "DIR")]

@@ -22,7 +22,7 @@ const LONGEST_GAP: Time = Time::from_ms(900.0);
 /// So an entity that rests gets a row this often.
 const REST: Time = Time::from_ms(500.0);
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 pub(super) struct RecordFlag {
     /// Also write the entities' movement, as CSV that `Recording` replays
     #[arg(long, value_name = "FILE")]

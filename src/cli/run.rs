@@ -1,12 +1,12 @@
 mod live_trials;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
 use indicatif::HumanDuration;
-use plugsync_study::{Journal, Keeping, Overrides, Shard, Study, load};
+use plugsync_study::{Journal, Keeping, Overrides, Setting, Shard, Study, load};
 
 use super::publishing::{BaselineFlags, publish, written};
 use super::record::RecordFlag;
@@ -23,6 +23,12 @@ const LIVE_NODES_PER_CORE: usize = 32;
 pub(super) struct Run {
     /// An experiment or an architecture, in RON
     file: PathBuf,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub(super) struct RunFlags {
     /// A scheme to run, in place of the file's. Repeatable
     #[arg(long, value_name = "[CONNECTOR=]MODULE")]
     cccm: Vec<String>,
@@ -54,7 +60,16 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn execute(self) -> Result<(), Failure> {
-        let study = load(&self.file, &Overrides { is_live: self.live, ..self.flags.overrides(self.cccm) })?;
+        self.flags.execute(&self.file, Vec::new())
+    }
+}
+
+impl RunFlags {
+    /// The flags' own settings come after those of `first`.
+    pub(super) fn execute(self, file: &Path, first: Vec<Setting>) -> Result<(), Failure> {
+        let mut overrides = Overrides { is_live: self.live, ..self.flags.overrides(self.cccm) };
+        overrides.settings.splice(0..0, first);
+        let study = load(file, &overrides)?;
         console::warn(study.warnings());
         let folder =
             study.open_folder(&self.out.unwrap_or_else(|| study.default_folder(self.shard)), !self.no_plots)?;

@@ -1,19 +1,21 @@
 mod directions;
-mod keys;
 
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::Args;
 use plugsync_live::{Emulation, HostOptions, Station};
+use plugsync_runtime::require_sole_authority;
+use plugsync_storage::{LogWriter, WorldFile};
 use plugsync_study::{Blueprint, load_blueprint};
 use plugsync_testbed::Change;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use plugsync_workspace_model::{Seed, Time};
 
-use super::live::{Attendance, LiveFlags, Schedule, unusable};
+use super::live::{Attendance, LiveFlags, Schedule, parse_duration, read_identity, read_secret, unusable};
 use super::{Failure, Settings, console};
 use directions::Directions;
 
@@ -55,6 +57,15 @@ pub(super) struct Serve {
     /// How many players may be in the game at once
     #[arg(long, value_name = "COUNT", default_value = "1024", value_parser = clap::value_parser!(u16).range(1..=16_000))]
     max_players: u16,
+    /// Resume the world from this SQLite file, and save the stores that have `persistence` to it
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    /// Log the session to this new file, for `plugsync replay`
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+    /// How often the log gets a snapshot
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_duration, requires = "log")]
+    snapshot_every_s: Duration,
     #[command(flatten)]
     live: LiveFlags,
 }
@@ -74,11 +85,14 @@ impl Serve {
         let is_for_the_host = |change: &Change| match change {
             Change::Join(workspace) => plan.is_cluster(workspace.index),
             Change::Evolve(_) | Change::Drain(_) => true,
-            Change::Leave(_) | Change::Crash(_) => false,
+            Change::Leave(_) | Change::Crash(_) | Change::Restart(_) => false,
         };
         let schedule = Schedule::from_iter(changes.iter().filter(|(_, change)| is_for_the_host(change)).cloned());
         if schedule.len() < changes.len() {
             warnings.push("`leave`, `crash` and players' `join` events are left out, since live processes come and go as they like".into());
+        }
+        if self.state.is_none() && !plan.architecture().persistent.is_empty() {
+            warnings.push("nothing is saved without `--state FILE`".into());
         }
         console::warn(&warnings);
         let later_plans = Vec::from_iter(changes.iter().filter_map(|(_, change)| change.plan().cloned()));
@@ -86,6 +100,11 @@ impl Serve {
 
         Attendance::run(&self.live, async |attendance| {
             let (station, invites) = Station::host(Arc::clone(&plan), options).map_err(unusable)?;
+            if let Some((path, (host, _))) = self.log.as_ref().zip(station.session().seat()) {
+                require_sole_authority(&plan, host, "a log").map_err(Diagnostic::from)?;
+                let every = Time::from_secs(self.snapshot_every_s.as_secs_f64());
+                attendance.log = Some(LogWriter::create(path, &plan, every).map_err(Diagnostic::from)?);
+            }
             let mut directions =
                 Directions { plan: &plan, later_plans: &later_plans, invites: &invites, alone: self.live.alone };
             attendance.see_through(station, schedule, &mut directions).await
@@ -97,9 +116,10 @@ impl Serve {
         options.listen = self.listen;
         options.public_address = self.public_address.clone();
         options.identity =
-            self.certificate.as_ref().map(|chain| keys::read_identity(chain, self.key.as_deref())).transpose()?;
-        options.secret = self.secret_file.as_deref().map(keys::read_secret).transpose()?;
+            self.certificate.as_ref().map(|chain| read_identity(chain, self.key.as_deref())).transpose()?;
+        options.secret = self.secret_file.as_deref().map(read_secret).transpose()?;
         options.emulation = emulation;
+        options.disk = self.state.as_ref().map(|path| Box::new(WorldFile::new(path)) as _);
         options.session.workspace = self.workspace.clone();
         options.session.seed = seed;
         options.session.limits.timeout = self.timeout_s;

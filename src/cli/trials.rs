@@ -13,7 +13,7 @@ use plugsync_workspace_model::document::Diagnostics;
 
 use super::{Failure, Settings};
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 pub(super) struct StudyFlags {
     /// A network to run on, in place of the file's: a preset such as low or 4g, or `Network(delay: …, loss: …)`. Repeatable
     #[arg(long, value_name = "PRESET_OR_RON")]

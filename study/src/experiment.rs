@@ -91,6 +91,8 @@ pub(crate) struct At {
     pub(crate) crash: Option<String>,
     /// How long the others take to notice the crash.
     pub(crate) noticed_after_s: Option<NonNegative>,
+    /// How long a server that crashes takes to be back.
+    pub(crate) restart_after_s: Option<NonNegative>,
 }
 
 fn default_duration() -> Positive {

@@ -54,6 +54,7 @@ pub fn run(trial: &Trial, probe: &mut dyn Probe) -> Result<(), TrialError> {
             Change::Join(workspace) => simulation.join(*workspace)?,
             Change::Leave(workspace) => simulation.leave(*workspace)?,
             Change::Crash(workspace) => simulation.crash(*workspace),
+            Change::Restart(_) => simulation.restart()?,
             Change::Drain(workspace) => simulation.drain(*workspace)?,
             Change::Evolve(plan) => simulation.evolve(plan)?,
         }

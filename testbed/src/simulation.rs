@@ -1,3 +1,4 @@
+mod disk;
 mod members;
 mod sending;
 
@@ -14,6 +15,7 @@ use plugsync_workspace_model::{Keys, NodeId, Seed, Time};
 use crate::agenda::{Agenda, Event};
 use crate::station::Station;
 use crate::{Layout, TrialError};
+use disk::Disk;
 
 /// More events than this at one instant are taken for an endless loop.
 const MOST_EVENTS_AT_ONCE: u32 = 50_000_000;
@@ -32,6 +34,7 @@ pub struct Simulation<'p> {
     pings: BinaryHeap<Reverse<(Time, u32)>>,
     outbox: Outbox,
     registry: Registry,
+    disk: Disk,
 }
 
 impl<'p> Simulation<'p> {
@@ -55,11 +58,11 @@ impl<'p> Simulation<'p> {
     ) -> Result<Self, TrialError> {
         let nodes: Vec<_> = plan.instances().flat_map(|workspace| plan.nodes_of(workspace)).collect();
         let layout = Layout::new(Arc::clone(&plan), network, seed);
-        let (stations, station_of, agenda, pings, outbox) = Default::default();
+        let (stations, station_of, agenda, pings, outbox, disk) = Default::default();
         let registry = Registry::new(Arc::clone(&plan));
         let mut simulation =
-            Self { plan, layout, seed, probe, now, stations, station_of, agenda, pings, outbox, registry };
-        simulation.add(&nodes)?;
+            Self { plan, layout, seed, probe, now, stations, station_of, agenda, pings, outbox, registry, disk };
+        simulation.add(&nodes, false)?;
         Ok(simulation)
     }
 
@@ -81,9 +84,14 @@ impl<'p> Simulation<'p> {
         }
     }
 
+    /// One node, if it is running.
+    pub fn node(&self, id: NodeId) -> Option<&Node> {
+        self.stations[*self.station_of.get(&id)? as usize].node.as_ref()
+    }
+
     /// Tells an actor on a node what the person who steers it holds down.
     pub fn press(&self, node: NodeId, actor: ComponentId, keys: Keys) {
-        self.nodes().filter(|it| it.id() == node).for_each(|node| node.press(actor, keys));
+        self.node(node).into_iter().for_each(|node| node.press(actor, keys));
     }
 
     /// The nodes that are running.
@@ -121,7 +129,7 @@ impl<'p> Simulation<'p> {
                     let to = &mut self.stations[letter.station as usize];
                     if !letter.is_received || letter.to != to.id {
                         let letter = letter.clone();
-                        self.hold_up(letter);
+                        self.hold_up(letter)?;
                         continue;
                     }
                     let (from, bytes) = (letter.from, &letter.bytes);

@@ -30,9 +30,11 @@ pub enum Change {
     Leave(WorkspaceId),
     /// A workspace instance stops, and its peers learn of that only when it leaves.
     Crash(WorkspaceId),
+    /// The server, which has crashed, starts again from its disk, and every player comes back.
+    Restart(WorkspaceId),
     /// A server of a cluster gives up all that it has, and then leaves.
     Drain(WorkspaceId),
-    /// Modules or behaviours are replaced.
+    /// Modules, rules or behaviours are replaced.
     Evolve(Arc<Plan>),
 }
 
@@ -61,6 +63,7 @@ impl Trial {
                 Change::Leave(id) | Change::Crash(id) => {
                     stays.get_mut(id).into_iter().for_each(|stay| stay.end = stay.end.min(*at));
                 }
+                Change::Restart(id) => stays.get_mut(id).into_iter().for_each(|stay| stay.end = self.duration),
                 Change::Drain(_) | Change::Evolve(_) => {}
             }
         }

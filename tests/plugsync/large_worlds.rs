@@ -6,12 +6,7 @@ use crate::support::{Measured, Sandbox, assert_near, committed, project};
 #[test]
 fn the_committed_results_start_with_the_replication_that_is_run_now() {
     for name in ["interest", "load"] {
-        let (sandbox, file) = (Sandbox::new(), project(&format!("experiments/world/{name}.ron")));
-        // One replication leaves a requirement undecided, so the status says nothing.
-        sandbox.output(&format!("run '{}' --no-plots --out out --replications 1", file.display()));
-        let first =
-            Vec::from_iter(committed(&format!("{name}/replications.csv")).into_iter().filter(|row| row[4] == "1"));
-        assert!(first.len() > 10 && first == sandbox.rows("out/replications.csv"), "{name}");
+        Sandbox::new().assert_starts_as_committed(&project(&format!("experiments/world/{name}.ron")), name);
     }
 }
 

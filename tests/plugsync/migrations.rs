@@ -151,7 +151,7 @@ fn survive(cluster: Cluster<'_>, on: &str, seed: u64, events: &[(f64, Event)]) {
 }
 
 proptest! {
-    #![proptest_config(seeded(std::env::var("CASES").map_or(60, |it| it.parse().unwrap())))]
+    #![proptest_config(seeded(60))]
 
     #[test]
     fn a_cluster_survives_random_events(

@@ -9,6 +9,7 @@ mod journal;
 mod lan;
 mod sandbox;
 pub mod svg;
+mod village;
 mod wire;
 
 use proptest::test_runner::{Config, RngSeed};
@@ -18,10 +19,11 @@ pub use cases::run_case;
 pub use clocks::{clock_errors, clock_watcher};
 pub use cluster::{Cluster, Decisions, assert_same, client, masters, server};
 pub use frames::{Player, frames_until};
-pub use game::{Game, Measured, Reads, network};
+pub use game::{Game, Measured, Reads, network, plan_of};
 pub use journal::{STEPPING, STILL, entries, entry_of, is_welcome, journal, take_verdicts};
 pub use lan::{Lan, Message, SECRETS};
 pub use sandbox::{Record, Sandbox, committed, project};
+pub use village::Village;
 pub use wire::{Letter, Pair};
 
 pub const FOLLOWERS: [&str; 3] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive"];

@@ -183,7 +183,7 @@ fn the_global_server_has_the_fringe_and_nothing_else() {
 }
 
 proptest! {
-    #![proptest_config(seeded(std::env::var("CASES").map_or(60, |it| it.parse().unwrap())))]
+    #![proptest_config(seeded(60))]
 
     #[test]
     fn copies_of_what_each_node_writes_agree_in_the_end(

@@ -13,9 +13,13 @@ mod dead_client;
 mod dead_server;
 mod emulated_network;
 mod events;
+#[cfg(unix)]
+mod killed_worlds;
 mod lent_files;
 mod listening;
 mod live_runs;
+#[cfg(unix)]
+mod logs;
 mod own_certificate;
 mod play;
 #[cfg(unix)]

@@ -66,6 +66,16 @@ impl Actor {
         self.port.keyboard.borrow_mut().as_mut().map(|keyboard| keyboard.look(self.now()))
     }
 
+    /// The next line that the person who steers has typed. It needs [`conversing`](crate::Prepared::conversing).
+    pub fn typed(&self) -> Option<String> {
+        self.port.typed.borrow_mut().pop()
+    }
+
+    /// Shows that person a line, as plain text.
+    pub fn tell(&self, line: impl Into<String>) {
+        self.port.told.borrow_mut().push(line.into());
+    }
+
     /// Waits for the next frame, at the actor's `rate_hz`. Frames that pass while a call waits are skipped.
     #[inline]
     pub async fn frame(&mut self) -> Time {

@@ -1,9 +1,12 @@
 //! The conceptual architecture, as it is declared, and as it is once validated.
 
+mod bounds;
 mod checks;
 mod connectors;
 mod deployment;
 mod evolution;
+mod migrations;
+mod persistence;
 mod sending;
 mod types;
 mod valid;
@@ -18,10 +21,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::document::Version;
 use crate::{
-    Assets, Behaviour, Count, FieldKind, Instances, NonNegative, PlugIn, Positive, Problem, Rules, Scope, limits,
+    Assets, Behaviour, Count, FieldKind, Instances, NonNegative, PlugIn, Positive, Problem, Rules, Schema, Scope,
+    limits,
 };
+pub use bounds::Bounds;
 use deployment::Sites;
 pub use deployment::{Deployment, Masters};
+pub use migrations::{Literal, Migration};
 use sending::DeclaredBudget;
 pub use sending::{Budget, Sending, Visibility};
 pub use valid::{ComponentId, Terms, Valid, ValidActor, ValidComponent, ValidKind, ValidSync, ValidWorkspace};
@@ -39,6 +45,9 @@ pub trait Hints: Debug + Clone {
 
     /// The value of its `routing` attribute.
     type Routing: Debug + Clone + Serialize + DeserializeOwned;
+
+    /// The value of a store's `persistence` attribute.
+    type Persistence: Debug + Clone + Serialize + DeserializeOwned;
 
     /// The nodes that a placement makes masters.
     fn masters(placement: &Self::Placement) -> Masters;
@@ -59,6 +68,9 @@ pub trait Hints: Debug + Clone {
 
     /// Whether the module can keep a store on these terms.
     fn check_cccm(cccm: &Self::Cccm, terms: &Terms) -> Result<(), Problem>;
+
+    /// Whether the strategy can save a store of this type.
+    fn check_persistence(persistence: &Self::Persistence, schema: &Schema) -> Result<(), Problem>;
 }
 
 /// What a game shares, and with whom.
@@ -68,8 +80,10 @@ pub struct Architecture<H: Hints> {
     #[serde(default)]
     version: Version,
     name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    wire_seed: Option<u64>,
     types: IndexMap<String, Type>,
-    workspaces: IndexMap<String, Workspace>,
+    workspaces: IndexMap<String, Workspace<H>>,
     connectors: Vec<Connector<H>>,
 }
 
@@ -78,18 +92,27 @@ struct Type {
     fields: IndexMap<String, FieldKind>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rules: Option<PlugIn<dyn Rules>>,
+    /// Only `plugsync generate` reads these.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    operations: IndexMap<String, IndexMap<String, FieldKind>>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    bounds: IndexMap<String, Bounds>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    migrations: Vec<Migration>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Workspace {
+#[serde(bound = "")]
+struct Workspace<H: Hints> {
     #[serde(default = "one")]
     count: Count<{ limits::INSTANCES }>,
     #[serde(default)]
-    components: IndexMap<String, Component>,
+    components: IndexMap<String, Component<H>>,
     #[serde(default)]
     gateway: bool,
     site: Option<Sites>,
     messages_per_s: Option<Positive>,
+    disk_ms: Option<NonNegative>,
 }
 
 fn one() -> Count<{ limits::INSTANCES }> {
@@ -97,9 +120,10 @@ fn one() -> Count<{ limits::INSTANCES }> {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-enum Component {
+#[serde(bound = "")]
+enum Component<H: Hints> {
     Actor { behaviour: PlugIn<dyn Behaviour>, rate_hz: Positive, node: Option<String> },
-    Store { of: String, node: Option<String> },
+    Store { of: String, node: Option<String>, persistence: Option<H::Persistence> },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

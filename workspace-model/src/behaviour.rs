@@ -2,7 +2,7 @@ use std::fmt::{self, Debug};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use crate::{Actor, Assets, CallError, Logic, Problem, Schema};
+use crate::{Actor, Assets, CallError, DVec3, Logic, Problem, Schema};
 
 /// Game code: the value of an actor's `behaviour` attribute.
 ///
@@ -21,6 +21,8 @@ pub struct Prepared {
     pub(crate) start: Arc<dyn Fn(Actor) -> Loop + Send + Sync>,
     kept: Vec<(StoreHandle, usize)>,
     is_playable: bool,
+    is_conversing: bool,
+    walls: Arc<[[DVec3; 2]]>,
 }
 
 impl Prepared {
@@ -29,7 +31,8 @@ impl Prepared {
     where
         F: Future<Output = Result<(), CallError>> + 'static,
     {
-        Self { start: Arc::new(move |actor| Box::pin(start(actor))), kept: Vec::new(), is_playable: false }
+        let (kept, is_playable, is_conversing, walls) = Default::default();
+        Self { start: Arc::new(move |actor| Box::pin(start(actor))), kept, is_playable, is_conversing, walls }
     }
 
     /// States that the actor heeds its [`keys`](Actor::keys), so that `plugsync play` can give it to a person.
@@ -41,6 +44,28 @@ impl Prepared {
     /// Whether that was [stated](Self::playable).
     pub fn is_playable(&self) -> bool {
         self.is_playable
+    }
+
+    /// States that it heeds what that person [types](Actor::typed), so that the page has a line for it.
+    #[must_use]
+    pub fn conversing(self) -> Self {
+        Self { is_conversing: true, ..self }
+    }
+
+    /// Whether that was [stated](Self::conversing).
+    pub fn is_conversing(&self) -> bool {
+        self.is_conversing
+    }
+
+    /// Gives the page walls to draw, each as two opposite corners of a box.
+    #[must_use]
+    pub fn among_walls(self, walls: impl IntoIterator<Item = [DVec3; 2]>) -> Self {
+        Self { walls: walls.into_iter().collect(), ..self }
+    }
+
+    /// Those that were [given](Self::among_walls).
+    pub fn walls(&self) -> &[[DVec3; 2]] {
+        &self.walls
     }
 
     /// States how many entities one actor keeps in a store at most, so that too large a run is refused at the start.

@@ -1,3 +1,4 @@
+use std::collections::VecDeque;
 use std::mem;
 
 use glam::DVec3;
@@ -47,5 +48,23 @@ impl Keyboard {
         let (held, tapped) = (self.held, mem::take(&mut self.tapped));
         let direction = if held.direction == DVec3::ZERO { tapped.direction } else { held.direction };
         self.last_look.insert((now, Keys { direction, action: held.action || tapped.action })).1
+    }
+}
+
+/// Lines that have not been taken yet, in each direction. Past this many, the oldest are dropped.
+const MOST_LINES: usize = 256;
+
+/// Lines of text between an actor and the person who steers it.
+#[derive(Debug, Default)]
+pub(crate) struct Lines(VecDeque<String>);
+
+impl Lines {
+    pub(crate) fn push(&mut self, line: String) {
+        self.0.push_back(line);
+        self.0.drain(..self.0.len().saturating_sub(MOST_LINES));
+    }
+
+    pub(crate) fn pop(&mut self) -> Option<String> {
+        self.0.pop_front()
     }
 }

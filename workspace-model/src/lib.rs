@@ -5,6 +5,7 @@ pub mod document;
 pub mod limits;
 pub mod loops;
 
+mod accessor;
 mod actor;
 mod assets;
 mod behaviour;
@@ -29,6 +30,7 @@ mod value;
 mod view;
 mod write;
 
+pub use accessor::{Accessor, Content};
 pub use actor::{Actor, Spawner};
 pub use assets::{Assets, FilePath};
 pub use behaviour::{Behaviour, Callee, Prepared, StoreHandle, Wiring};

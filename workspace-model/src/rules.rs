@@ -55,6 +55,11 @@ pub trait Logic: Send + Sync + 'static {
         world.owned_by(player).for_each(|entity| world.despawn(entity.id()));
     }
 
+    /// Takes the place of [`leave`](Self::leave) for a player who can return to a stored world. What they own stays.
+    ///
+    /// It cannot spawn. If these writes are unfit, nothing changes.
+    fn pause(&self, _player: WorkspaceId, _world: &mut World<'_>) {}
+
     /// What an operation reads and writes. It is then kept to that, under every module. `None` is the whole world.
     fn touches(&self, _operation: &Self::Operation) -> Option<Footprint> {
         None

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{Problem, Rulebook};
 
@@ -56,14 +57,18 @@ pub struct Schema {
     velocity: Option<FieldId>,
     orientation: Option<FieldId>,
     rules: Option<Rulebook>,
+    wire_seed: Option<u64>,
+    wire_order: Vec<usize>,
 }
 
 impl Schema {
     /// A type with these fields, in this order.
     pub fn new(name: &str, fields: impl IntoIterator<Item = (impl Into<String>, FieldKind)>) -> Self {
-        let fields = fields.into_iter().map(|(name, kind)| Field { name: name.into(), kind }).collect();
+        let fields = Vec::from_iter(fields.into_iter().map(|(name, kind)| Field { name: name.into(), kind }));
+        let ((position, velocity, orientation, rules, wire_seed), wire_order) =
+            (Default::default(), (0..fields.len()).collect());
         let mut schema =
-            Self { name: name.into(), fields, position: None, velocity: None, orientation: None, rules: None };
+            Self { name: name.into(), fields, position, velocity, orientation, rules, wire_seed, wire_order };
         schema.position = schema.first(&FieldKind::Position);
         schema.velocity = schema.first(&FieldKind::Velocity);
         schema.orientation = schema.first(&FieldKind::Rotation).or(schema.first(&FieldKind::Angle));
@@ -74,6 +79,25 @@ impl Schema {
     #[must_use]
     pub fn with_rules(self, rules: Rulebook) -> Self {
         Self { rules: Some(rules), ..self }
+    }
+
+    /// The same type, with its fields in the order on the wire that a seed gives them, or else in declared order.
+    #[must_use]
+    pub fn shuffled_by(mut self, wire_seed: Option<u64>) -> Self {
+        let rank = |place: usize| wire_seed.map(|seed| xxh3_64_with_seed(self.fields[place].name.as_bytes(), seed));
+        self.wire_order.sort_by_key(|place| (rank(*place), *place));
+        Self { wire_seed, ..self }
+    }
+
+    /// The architecture's `wire_seed`.
+    pub fn wire_seed(&self) -> Option<u64> {
+        self.wire_seed
+    }
+
+    /// The fields' places, in the order in which they travel.
+    #[inline]
+    pub fn wire_order(&self) -> &[usize] {
+        &self.wire_order
     }
 
     /// The type's rules, if it takes operations.

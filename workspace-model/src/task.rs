@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use crate::behaviour::Loop;
-use crate::keys::Keyboard;
-use crate::{Actor, CallError, Keys, NodeId, Prepared, Seed, Spawner, Submission, Time, View, Wiring, Write};
+use crate::keys::{Keyboard, Lines};
+use crate::{Actor, CallError, EntityId, Keys, NodeId, Prepared, Seed, Spawner, Submission, Time, View, Wiring, Write};
 
 /// Why an actor stopped running.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,6 +38,9 @@ pub(crate) struct Port {
     pub(crate) views: RefCell<Vec<Slot>>,
     pub(crate) writes: RefCell<Vec<Write>>,
     pub(crate) keyboard: RefCell<Option<Keyboard>>,
+    /// From the person who steers, and for them.
+    pub(crate) typed: RefCell<Lines>,
+    pub(crate) told: RefCell<Lines>,
     submissions: RefCell<Vec<Submission>>,
     /// Cheaper to ask after every call than the list itself.
     has_submissions: Cell<bool>,
@@ -109,6 +112,8 @@ impl Task {
             views: RefCell::new(views.clone()),
             writes: RefCell::default(),
             keyboard: RefCell::new(None),
+            typed: RefCell::default(),
+            told: RefCell::default(),
             submissions: RefCell::default(),
             has_submissions: Cell::new(false),
         });
@@ -122,9 +127,20 @@ impl Task {
         self.port.keyboard.replace(predecessor.port.keyboard.take());
     }
 
+    /// Takes on entities that were spawned before its node was restarted.
+    pub fn adopt(&self, entities: impl Iterator<Item = EntityId>) {
+        self.spawner.kept.borrow_mut().extend(entities);
+    }
+
     /// Tells the actor what a person holds down.
     pub fn press(&self, keys: Keys) {
         self.port.keyboard.borrow_mut().get_or_insert_default().press(keys);
+    }
+
+    /// Gives the actor a line that a person has typed, if any, and takes those that it has for them.
+    pub fn converse(&self, typed: Option<String>) -> Vec<String> {
+        typed.into_iter().for_each(|line| self.port.typed.borrow_mut().push(line));
+        std::iter::from_fn(|| self.port.told.borrow_mut().pop()).collect()
     }
 
     /// Whether the actor has submitted operations that have not been taken.

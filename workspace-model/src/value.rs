@@ -64,6 +64,17 @@ impl Value {
         }
     }
 
+    /// Whether both have the same bits, and so the same checksum. Unlike `==`, this tells 0 from -0.
+    pub fn is_identical(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Vector(a), Self::Vector(b)) => a.to_array().map(f64::to_bits) == b.to_array().map(f64::to_bits),
+            (Self::Rotation(a), Self::Rotation(b)) => a.to_array().map(f64::to_bits) == b.to_array().map(f64::to_bits),
+            (Self::Number(a), Self::Number(b)) => a.to_bits() == b.to_bits(),
+            (Self::List(a), Self::List(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.is_identical(b)),
+            _ => self == other,
+        }
+    }
+
     /// Feeds the value's bits to a hash, in an order that is the same on every machine.
     pub(crate) fn digest(&self, feed: &mut impl FnMut(&[u8])) {
         let mut floats = |floats: &[f64]| floats.iter().for_each(|float| feed(&float.to_le_bytes()));

@@ -138,6 +138,14 @@ impl View {
         (&self.ids, &mut self.columns)
     }
 
+    /// Puts the entities under the rules of `schema`, which has the same fields.
+    pub fn amend(&mut self, schema: &Arc<Schema>) {
+        if !Arc::ptr_eq(&self.schema, schema) {
+            debug_assert_eq!(self.schema.fields(), schema.fields());
+            self.schema = Arc::clone(schema);
+        }
+    }
+
     pub(crate) fn set_teleports(&mut self, row: usize, count: u32) {
         self.census = Census::fresh();
         self.teleports[row] = count;

@@ -59,7 +59,7 @@ impl Context<'_> {
 
     /// At the authority, the turn for a workspace that has left, if it has ever submitted anything.
     pub fn departure(&self, player: WorkspaceId) -> Option<Turn> {
-        self.host.has_played(player).then_some(Turn::Leave(player))
+        self.host.departure(player)
     }
 
     /// Runs a turn on this copy. At the authority, this is what makes it true.
@@ -96,7 +96,7 @@ impl Context<'_> {
         let mut vacated = Vec::new();
         self.store.enact(turn, &effect.writes, self.now, |row| vacated.push(row));
         if self.seat.is_authority() {
-            self.host.decided(turn, effect.verdict, is_adopted.then_some(&effect.writes), self.store);
+            self.host.decided(turn, &effect, is_adopted, self.store);
         }
         self.own(turn).into_iter().for_each(|number| self.settle(number, effect.verdict));
         Played { effect, vacated }

@@ -82,7 +82,8 @@ impl Packing {
             self.bits.number(back - std::mem::replace(&mut self.habits.back, back), 0);
         }
         self.bits.number((state.teleports.wrapping_sub(base.teleports) as i32).into(), 0);
-        for (field, (cell, base)) in state.cells.iter().zip(&base.cells).enumerate() {
+        for &field in &codec.order {
+            let (cell, base) = (&state.cells[field], &base.cells[field]);
             if self.bits.flag(cell != base) {
                 self.put_cell(field, (cell, base), (codec, now));
             }
@@ -195,9 +196,9 @@ impl Unpacking<'_> {
     fn take_state(&mut self, base: &Coded) -> Result<Coded, Malformed> {
         let mut state = base.clone();
         state.teleports = base.teleports.wrapping_add(self.bits.number(0)? as u32);
-        for (field, cell) in state.cells.iter_mut().enumerate() {
+        for &field in &self.codec.order {
             if self.bits.flag()? {
-                self.take_cell(field, cell)?;
+                self.take_cell(field, &mut state.cells[field])?;
             }
         }
         Ok(state)

@@ -23,8 +23,8 @@ impl Message {
         self.put_runs(rows, |a, b| teleports[a] == teleports[b], |row| teleports[row]);
         // Rules must find the same bits everywhere, and so for them -0 is not flat.
         let spare_bits = u32::from(view.schema().rules().is_none());
-        for column in view.columns() {
-            match column {
+        for place in view.schema().wire_order() {
+            match &view.columns()[*place] {
                 Column::Vectors(cells) if rows.iter().all(|row| cells[*row].z.to_bits() << spare_bits == 0) => {
                     self.put(&Axes::Two).put_floats(rows, |row| [cells[row].x, cells[row].y])
                 }
@@ -105,8 +105,8 @@ impl Decoder<'_> {
         self.take_ids(|first, len| grow(ids, len, |step| first.later(step)))?;
         let count = ids.len();
         self.take_runs(count, |times, len| teleports.resize(teleports.len() + len, times))?;
-        for (column, field) in columns.iter_mut().zip(schema.fields()) {
-            match column {
+        for place in schema.wire_order() {
+            match &mut columns[*place] {
                 Column::Vectors(cells) => match self.take()? {
                     Axes::Two => self.take_floats(count, cells, |[x, y]| DVec3::new(x, y, 0.0))?,
                     Axes::Three => self.take_floats(count, cells, DVec3::from_array)?,
@@ -115,7 +115,7 @@ impl Decoder<'_> {
                 Column::Rotations(cells) => self.take_floats(count, cells, DQuat::from_array)?,
                 Column::Discrete(cells) => {
                     for _ in 0..count {
-                        cells.push(self.take_value(&field.kind)?);
+                        cells.push(self.take_value(&schema.fields()[*place].kind)?);
                     }
                 }
             }

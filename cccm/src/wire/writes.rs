@@ -24,7 +24,10 @@ impl Message {
             for write in run {
                 match write {
                     Write::Spawn(_) => self.put(&Verb::Spawn),
-                    Write::Set(_, field, value) => self.put(&Verb::Set(field.0)).put_value(value),
+                    Write::Set(_, field, value) => {
+                        let rank = schema.wire_order().iter().position(|place| *place == field.0);
+                        self.put(&Verb::Set(rank.ok_or(CallError::BadValue)?)).put_value(value)
+                    }
                     Write::Move(_, position, velocity) => self.put(&(Verb::Move, position, velocity)),
                     Write::Teleport(_, position) => self.put(&(Verb::Teleport, position)),
                     Write::Despawn(_) => self.put(&Verb::Despawn),
@@ -53,9 +56,9 @@ impl Decoder<'_> {
             for _ in 0..self.take_count()? {
                 writes.push(match self.take()? {
                     Verb::Spawn => Write::Spawn(id),
-                    Verb::Set(place) => {
-                        let field = schema.fields().get(place).ok_or(Malformed("a field that the type lacks"))?;
-                        Write::Set(id, FieldId(place), self.take_value(&field.kind)?)
+                    Verb::Set(rank) => {
+                        let place = *schema.wire_order().get(rank).ok_or(Malformed("a field that the type lacks"))?;
+                        Write::Set(id, FieldId(place), self.take_value(&schema.fields()[place].kind)?)
                     }
                     Verb::Move => Write::Move(id, self.take()?, self.take()?),
                     Verb::Teleport => Write::Teleport(id, self.take()?),

@@ -77,7 +77,7 @@ impl Realm {
     pub(super) fn judge(&mut self, turn: &Turn, store: &Store, now: Time, node: &mut dyn Host) -> Ruling {
         let (player, footprint) = match turn {
             Turn::Step(_) => return self.judge_step(turn, store, node),
-            Turn::Leave(player) => (*player, None),
+            Turn::Leave(player) | Turn::Pause(player) => (*player, None),
             Turn::Refusal(id, _) => (id.player, None),
             Turn::Act(it) => {
                 (it.id.player, store.view().schema().rules().and_then(|rules| rules.touches(&it.bytes).ok()?))

@@ -113,7 +113,7 @@ impl Replays {
 impl Decision {
     /// Plays the turn on `world`, and says what comes out otherwise than at the authority.
     fn replay(&self, world: &mut Store, how: &str) -> Option<String> {
-        let verdict = world.replay(&self.turn, self.store.view().tick(), self.at);
+        let verdict = world.replay(&self.turn, self.store.view().tick(), self.at).verdict;
         let of_state = Difference::exact(world, &self.store).map(|difference| describe(&difference, how));
         of_state.or_else(|| {
             (verdict != self.verdict).then(|| format!("the verdict is {:?}, but {verdict:?} {how}", self.verdict))

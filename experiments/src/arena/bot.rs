@@ -5,7 +5,8 @@ use plugsync_workspace_model::{StoreHandle, Time, Wiring};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::loot::{Claim, Hoard};
+use super::generated::token::Operation as Claim;
+use super::loot::Hoard;
 use super::rules::{Action, Fight};
 use crate::errand::Errand;
 

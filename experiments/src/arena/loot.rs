@@ -1,7 +1,8 @@
-use plugsync_workspace_model::{Assets, Count, DVec3, Entity, EntityId, FieldId, FieldKind, Footprint, Logic, Outcome};
+use plugsync_workspace_model::{Assets, Count, DVec3, Entity, EntityId, Footprint, Logic, Outcome};
 use plugsync_workspace_model::{Point, Positive, Problem, Rulebook, Rules, Schema, WorkspaceId, World};
 use serde::{Deserialize, Serialize};
 
+use super::generated::token::{Fields, Handlers, Operation as Claim};
 use super::{field, place_for};
 
 /// Pick-ups, each of which goes to the first player who claims it, and a score for each player.
@@ -24,24 +25,15 @@ impl Default for Loot {
 #[typetag::serde]
 impl Rules for Loot {
     fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
-        schema.require(&FieldKind::Position, "Loot")?;
-        let points = schema.require_named("points", &FieldKind::Int, "Loot")?;
-        Rulebook::new(Hoard { size: field(self.size, 1.0)?, count: self.count.get(), points }, self.tick_hz)
+        let fields = Fields::bind(schema, "Loot")?;
+        Rulebook::new(Hoard { size: field(self.size, 1.0)?, count: self.count.get(), fields }, self.tick_hz)
     }
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) enum Claim {
-    /// Adds a score for the player.
-    Enter,
-    /// A pick-up that has been taken appears elsewhere, so `at` tells which appearance is meant.
-    Take { pick_up: EntityId, at: DVec3, score: EntityId },
 }
 
 pub(super) struct Hoard {
     size: DVec3,
     count: u32,
-    points: FieldId,
+    fields: Fields,
 }
 
 impl Hoard {
@@ -59,25 +51,12 @@ impl Logic for Hoard {
         for number in 0..self.count {
             let pick_up = world.spawn();
             world.teleport(pick_up, place_for([u64::MAX, number.into()], self.size));
-            world.set(pick_up, self.points, i64::from(1 + number % 3));
+            self.fields.points.set(world, pick_up, i64::from(1 + number % 3));
         }
     }
 
     fn apply(&self, claim: &Claim, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
-        let Claim::Take { pick_up, at, score } = *claim else {
-            world.owned_by(player).next().is_none().then_some(())?;
-            let score = world.spawn();
-            world.teleport(score, self.size * DVec3::new(f64::from(player.instance % 10) / 10.0 + 0.05, -0.05, 0.0));
-            return Some(Outcome::Done);
-        };
-        let pick_up = world.get(pick_up).filter(|entity| Self::is_pick_up(*entity))?;
-        let score = world.get(score).filter(|score| score.id().is_of(player) && !Self::is_pick_up(*score))?;
-        if pick_up.position() != at {
-            return Some(Outcome::Lost);
-        }
-        world.set(score.id(), self.points, score.int(self.points).saturating_add(pick_up.int(self.points)));
-        world.teleport(pick_up.id(), place_for([at.x.to_bits(), at.y.to_bits()], self.size));
-        Some(Outcome::Won(pick_up.int(self.points) as u32))
+        claim.dispatch(self, player, world)
     }
 
     fn touches(&self, claim: &Claim) -> Option<Footprint> {
@@ -85,5 +64,34 @@ impl Logic for Hoard {
             Claim::Enter => None,
             Claim::Take { pick_up, score, .. } => Some(Footprint::writing([*pick_up, *score])),
         }
+    }
+}
+
+impl Handlers for Hoard {
+    /// Adds a score for the player.
+    fn on_enter(&self, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        world.owned_by(player).next().is_none().then_some(())?;
+        let score = world.spawn();
+        world.teleport(score, self.size * DVec3::new(f64::from(player.instance % 10) / 10.0 + 0.05, -0.05, 0.0));
+        Some(Outcome::Done)
+    }
+
+    fn on_take(
+        &self,
+        pick_up: EntityId,
+        at: DVec3,
+        score: EntityId,
+        player: WorkspaceId,
+        world: &mut World<'_>,
+    ) -> Option<Outcome> {
+        let pick_up = world.get(pick_up).filter(|entity| Self::is_pick_up(*entity))?;
+        let score = world.get(score).filter(|score| score.id().is_of(player) && !Self::is_pick_up(*score))?;
+        if pick_up.position() != at {
+            return Some(Outcome::Lost);
+        }
+        let points = self.fields.points;
+        points.set(world, score.id(), points.get(score).saturating_add(points.get(pick_up)));
+        world.teleport(pick_up.id(), place_for([at.x.to_bits(), at.y.to_bits()], self.size));
+        Some(Outcome::Won(points.get(pick_up) as u32))
     }
 }

@@ -1,9 +1,8 @@
-use plugsync_workspace_model::{
-    Assets, Count, DVec3, Entity, EntityId, FieldId, FieldKind, Logic, NonNegative, Outcome,
-};
+use plugsync_workspace_model::{Assets, Count, DVec3, Entity, EntityId, Logic, NonNegative, Outcome};
 use plugsync_workspace_model::{Point, Positive, Problem, Rulebook, Rules, Schema, WorkspaceId, World};
 use serde::{Deserialize, Serialize};
 
+use super::generated::avatar::Fields;
 use super::{field, place_for};
 
 /// Each player has one avatar, which walks where it is steered. A shot hits the first avatar in its line, at once.
@@ -35,25 +34,20 @@ impl Default for Arena {
 #[typetag::serde]
 impl Rules for Arena {
     fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
-        let int = |name| schema.require_named(name, &FieldKind::Int, "Arena");
-        schema.require(&FieldKind::Position, "Arena")?;
+        let fields = Fields::bind(schema, "Arena")?;
         let fight = Fight {
             size: field(self.size, 4.0 * self.radius.get())?,
             speed: self.speed.get(),
             radius: self.radius.get(),
             reload_ticks: (self.reload_ms.get() / 1e3 * self.tick_hz.get()).round() as i64,
             full_health: self.health.get().into(),
-            velocity: schema.require(&FieldKind::Velocity, "Arena")?,
-            aim: schema.require_named("aim", &FieldKind::Angle, "Arena")?,
-            health: int("health")?,
-            shots: int("shots")?,
-            hits: int("hits")?,
-            cooldown: int("cooldown")?,
+            fields,
         };
         Rulebook::new(fight, self.tick_hz)
     }
 }
 
+/// This is written by hand, for the sake of its small numbers.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Action {
     Enter,
@@ -69,30 +63,25 @@ pub(super) struct Fight {
     pub(super) radius: f64,
     pub(super) reload_ticks: i64,
     full_health: i64,
-    velocity: FieldId,
-    aim: FieldId,
-    health: FieldId,
-    shots: FieldId,
-    hits: FieldId,
-    cooldown: FieldId,
+    fields: Fields,
 }
 
 impl Fight {
     fn enter(&self, player: WorkspaceId, world: &mut World<'_>) {
         let avatar = world.spawn();
         world.teleport(avatar, place_for([player.index.into(), player.instance.into()], self.size));
-        world.set(avatar, self.health, self.full_health);
+        self.fields.health.set(world, avatar, self.full_health);
     }
 
     fn face(&self, avatar: EntityId, way: DVec3, world: &mut World<'_>) {
         if way != DVec3::ZERO {
-            world.set(avatar, self.aim, libm::atan2(way.y, way.x));
+            self.fields.aim.set(world, avatar, libm::atan2(way.y, way.x));
         }
     }
 
     fn shoot(&self, shooter: Entity<'_>, way: DVec3, world: &mut World<'_>) -> Outcome {
-        world.set(shooter.id(), self.cooldown, self.reload_ticks);
-        world.set(shooter.id(), self.shots, shooter.int(self.shots) + 1);
+        self.fields.cooldown.set(world, shooter.id(), self.reload_ticks);
+        self.fields.shots.set(world, shooter.id(), self.fields.shots.get(shooter) + 1);
         self.face(shooter.id(), way, world);
 
         let in_line = world.seen().filter(|other| other.id() != shooter.id()).filter_map(|other| {
@@ -102,11 +91,11 @@ impl Fight {
         });
         let Some((_, victim)) = in_line.min_by(|a, b| a.0.total_cmp(&b.0)) else { return Outcome::Lost };
 
-        world.set(shooter.id(), self.hits, shooter.int(self.hits) + 1);
-        let health = victim.int(self.health) - 1;
-        world.set(victim.id(), self.health, if health > 0 { health } else { self.full_health });
+        self.fields.hits.set(world, shooter.id(), self.fields.hits.get(shooter) + 1);
+        let health = self.fields.health.get(victim) - 1;
+        self.fields.health.set(world, victim.id(), if health > 0 { health } else { self.full_health });
         if health <= 0 {
-            let numbers = [shooter.id().owner().instance.into(), shooter.int(self.shots).unsigned_abs()];
+            let numbers = [shooter.id().owner().instance.into(), self.fields.shots.get(shooter).unsigned_abs()];
             world.teleport(victim.id(), place_for(numbers, self.size));
         }
         Outcome::Won(victim.id().owner().instance)
@@ -133,10 +122,10 @@ impl Logic for Fight {
             (Action::Enter, None) => self.enter(player, world),
             (Action::Steer(way), Some(avatar)) => {
                 let way = flat(*way).normalize_or_zero();
-                world.set(avatar.id(), self.velocity, way * self.speed);
+                self.fields.velocity.set(world, avatar.id(), way * self.speed);
                 self.face(avatar.id(), way, world);
             }
-            (Action::Shoot(target), Some(avatar)) if avatar.int(self.cooldown) == 0 => {
+            (Action::Shoot(target), Some(avatar)) if self.fields.cooldown.get(avatar) == 0 => {
                 return Some(self.shoot(avatar, (flat(*target) - avatar.position()).normalize_or_zero(), world));
             }
             _ => return None,
@@ -155,8 +144,8 @@ impl Logic for Fight {
                     avatar.velocity(),
                 );
             }
-            if let cooldown @ 1.. = avatar.int(self.cooldown) {
-                world.set(avatar.id(), self.cooldown, cooldown - 1);
+            if let cooldown @ 1.. = self.fields.cooldown.get(*avatar) {
+                self.fields.cooldown.set(world, avatar.id(), cooldown - 1);
             }
         }
     }

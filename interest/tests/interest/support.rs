@@ -22,6 +22,7 @@ impl Hints for OnlyInterest {
     type Interest = Interest;
     type Placement = u8;
     type Routing = u8;
+    type Persistence = u8;
 
     fn masters(_: &u8) -> architecture::Masters {
         architecture::Masters::Authority
@@ -33,6 +34,10 @@ impl Hints for OnlyInterest {
 
     fn prepare_interest(interest: &Interest, terms: &Terms, assets: &mut Assets) -> Result<Arc<dyn Scope>, Problem> {
         interest.prepare(terms, assets)
+    }
+
+    fn check_persistence(_: &u8, _: &plugsync_workspace_model::Schema) -> Result<(), Problem> {
+        Ok(())
     }
 
     fn check_cccm(_: &u8, _: &Terms) -> Result<(), Problem> {

@@ -34,6 +34,7 @@ impl Journal {
                     None => warn!("refused a guest{address}: {why}"),
                 }
             }
+            Notice::Flagged(what) => warn!("audit: {what}"),
             Notice::Evolved => {
                 let modules =
                     plan.architecture().syncs.iter().map(|sync| {

@@ -54,7 +54,8 @@ impl Umpire {
 
     /// How many more breaches of the invariants the authority's copy holds than at the last turn.
     pub(super) fn new_violations(&mut self, world: &View) -> usize {
-        let before = std::mem::replace(&mut self.violations, self.rules.violations(world));
+        let before =
+            std::mem::replace(&mut self.violations, world.schema().rules().map_or(0, |rules| rules.violations(world)));
         self.violations.saturating_sub(before)
     }
 
@@ -63,7 +64,7 @@ impl Umpire {
         match turn {
             Turn::Step(_) => self.rules.steps(),
             Turn::Refusal(..) => false,
-            Turn::Act(_) | Turn::Leave(_) => true,
+            Turn::Act(_) | Turn::Leave(_) | Turn::Pause(_) => true,
         }
     }
 

@@ -37,6 +37,8 @@ struct Figure {
     id: String,
     owner: String,
     side: Side,
+    /// Whether rules have spawned it by themselves, so that it is nobody's avatar.
+    is_thing: bool,
     at: [f64; 2],
     heading: Option<f64>,
     values: Vec<Cell>,
@@ -63,7 +65,8 @@ impl<'a> Sheet<'a> {
         let sync = &plan.architecture().syncs[place];
         let schema = &sync.terms.schema;
         let (has_positions, angle) = (schema.position().is_some(), schema.first(&FieldKind::Angle));
-        let fields = schema.fields().iter().enumerate().filter(|(_, it)| !has_positions || it.kind == FieldKind::Int);
+        let is_label = |kind: &FieldKind| matches!(kind, FieldKind::Int | FieldKind::Text);
+        let fields = schema.fields().iter().enumerate().filter(|(_, it)| !has_positions || is_label(&it.kind));
         let fields = Vec::from_iter(fields.take(MOST_FIELDS));
         let figure = |entity: Entity<'_>, count: usize| Figure {
             id: entity.id().to_string(),
@@ -73,12 +76,13 @@ impl<'a> Sheet<'a> {
                 owner if usize::from(owner.index) == sync.authority.workspace => Side::World,
                 _ => Side::Other,
             },
+            is_thing: !entity.id().is_of(entity.id().owner()),
             at: entity.position().truncate().to_array(),
             heading: angle.map(|field| entity.number(field)),
             values: fields.iter().take(count).map(|(id, it)| Cell::of(&entity.get(FieldId(*id)), &it.kind)).collect(),
         };
         let figures = |view: &View, values: usize| {
-            let entities = foremost(view, |id| (id.owner() != player, id));
+            let entities = foremost(view, |id| (id.owner() != player, !id.is_of(id.owner()), id));
             entities.into_iter().map(|entity| figure(entity, values)).collect()
         };
         Self {

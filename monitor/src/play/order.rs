@@ -14,6 +14,8 @@ pub struct Order(pub Wish, pub Reply);
 pub enum Wish {
     /// These keys are down now.
     Press(Keys),
+    /// A line for the actor, of at most 1,000 characters.
+    Type(String),
     /// Another network, within the sliders' ranges.
     Network(Sliders),
     /// Another module on a sync connector. Nothing in it has been checked.

@@ -23,6 +23,8 @@ pub struct Panel<'a> {
     pub window_s: f64,
     /// The sync connectors, in declared order.
     pub connectors: Vec<Menu<'a>>,
+    /// The last lines that the player's actor has told, oldest first. `None` if it takes none.
+    pub lines: Option<&'a [String]>,
 }
 
 /// One sync connector.

@@ -24,6 +24,7 @@ use crate::refusal::Refusal;
 const ANSWER_TIME: Duration = Duration::from_secs(3);
 /// A stream of frames ends before the server would cut its connection, and the page then asks for another.
 const STREAM_TIME: Duration = Duration::from_secs(20);
+const MOST_CHARS: usize = 1000;
 
 type Posted<T> = Result<Json<T>, JsonRejection>;
 
@@ -33,6 +34,7 @@ pub(super) struct Line {
     pub(super) orders: mpsc::Sender<Order>,
     pub(super) frame: watch::Receiver<Bytes>,
     pub(super) panel: watch::Receiver<Bytes>,
+    pub(super) walls: watch::Receiver<Bytes>,
 }
 
 #[derive(Deserialize)]
@@ -43,12 +45,20 @@ struct Held {
     action: bool,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Typed {
+    text: String,
+}
+
 pub(super) fn router(line: Line) -> Router {
     Router::new()
         .route("/api/v1/state", get(async |State(line): State<Line>| json(line.panel.borrow().clone())))
         .route("/api/v1/frame", get(async |State(line): State<Line>| json(line.frame.borrow().clone())))
         .route("/api/v1/frames", get(frames))
+        .route("/api/v1/walls", get(async |State(line): State<Line>| json(line.walls.borrow().clone())))
         .route("/api/v1/keys", post(keys))
+        .route("/api/v1/line", post(typed))
         .route("/api/v1/network", post(network))
         .route("/api/v1/swap", post(swap))
         .with_state(line)
@@ -69,6 +79,14 @@ async fn frames(State(Line { mut frame, .. }): State<Line>) -> impl IntoResponse
 async fn keys(State(line): State<Line>, body: Posted<Held>) -> Result<StatusCode, Refusal> {
     let Json(Held { x, y, action }) = body?;
     line.order(Wish::Press(Keys::new(DVec3::new(x, y, 0.0), action))).await
+}
+
+async fn typed(State(line): State<Line>, body: Posted<Typed>) -> Result<StatusCode, Refusal> {
+    let Json(Typed { text }) = body?;
+    if text.chars().count() > MOST_CHARS {
+        return Err(Refusal::Unworkable(format!("a line has at most {MOST_CHARS} characters")));
+    }
+    line.order(Wish::Type(text)).await
 }
 
 async fn network(State(line): State<Line>, body: Posted<Sliders>) -> Result<StatusCode, Refusal> {

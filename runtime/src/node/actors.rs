@@ -25,7 +25,7 @@ pub(super) struct Running {
     /// The instant of the last call, and how many were made in it.
     pub(super) burst: (Time, u32),
     seed: Seed,
-    spawned: Rc<Cell<u64>>,
+    pub(super) spawned: Rc<Cell<u64>>,
 }
 
 /// What starts an actor's frames.

@@ -1,17 +1,20 @@
 //! A copy of a store with the replica in front of it, and what a probe sees of the two.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 
 use plugsync_cccm::{Context, Event, PeerEvent, Replica, Seat, SoleCopy};
+use plugsync_persistence::{Archive, Saved};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership, ValidKind};
-use plugsync_workspace_model::{Census, NodeId, Seed, Store, Time, View};
+use plugsync_workspace_model::{Census, NodeId, Seed, Store, Time, Turn, View};
 
 use super::docket::{Docket, Service};
 use super::glance::Glance;
 use super::host::{CopyHost, Post};
+use super::vault::Vault;
 use super::{Alarm, Io, Shared};
 use crate::roster::{authority, empty_copy, first_state, is_spread};
 use crate::{Caller, Observation};
@@ -32,8 +35,14 @@ pub(super) struct Guarded {
     peer_roles: Vec<RoleId>,
 }
 
-pub(super) fn start(plan: &Plan, node: NodeId, seed: Seed, shared: &mut Shared, io: &mut Io<'_, '_>) -> Vec<Guarded> {
-    let architecture = plan.architecture();
+pub(super) fn start(
+    plan: &Plan,
+    seed: Seed,
+    saved: Option<&Saved>,
+    shared: &mut Shared,
+    io: &mut Io<'_, '_>,
+) -> Vec<Guarded> {
+    let (architecture, node) = (plan.architecture(), io.node);
     let mut copies = Vec::new();
     for (id, component) in architecture.components().filter(|(id, _)| plan.home(*id) == RoleId::of(node)) {
         let ValidKind::Store(schema) = &component.kind else { continue };
@@ -57,8 +66,8 @@ pub(super) fn start(plan: &Plan, node: NodeId, seed: Seed, shared: &mut Shared, 
             peer_roles: Vec::new(),
         };
         let is_only_master = copy.seat.is_authority() && sync.is_none_or(|sync| !is_spread(plan, sync));
-        let is_founded = has_rules && is_only_master && copy.store.found(io.now).is_ok();
-        copy.install(plan, is_founded, shared, io);
+        let is_full = is_only_master && copy.fill(plan, saved, shared, io);
+        copy.install(plan, is_full, shared, io);
         copies.push(copy);
     }
     copies
@@ -87,6 +96,30 @@ fn peer_roles(plan: &Plan, store: PartId, sync: usize) -> Vec<RoleId> {
 }
 
 impl Guarded {
+    /// Fills the only master's copy from a stored world, or else by its rules. Returns whether it did either.
+    fn fill(&mut self, plan: &Plan, saved: Option<&Saved>, shared: &mut Shared, io: &mut Io<'_, '_>) -> bool {
+        let stored = saved.and_then(|saved| saved.stores.get(&self.component));
+        if let Some(stored) = stored {
+            self.store.overwrite(stored.entities.view(), io.now);
+            self.store.set_tick(self.store.view().schema().rules().map_or(0, |rules| rules.tick_at(io.now)));
+        }
+        let is_full = stored.is_some() || (self.has_rules && self.store.found(io.now).is_ok());
+        let is_resumed = saved.is_some_and(|saved| saved.time > Time::ZERO);
+        io.observe(self.post.sync, Observation::Began { store: &self.store, is_resumed });
+
+        let Some((saved, strategy)) = saved.zip(plan.architecture().persistent.get(&self.component)) else {
+            return is_full;
+        };
+        let archive = Archive::new(self.component, strategy.clone(), &self.store, stored.cloned());
+        self.post.vault = Some(Box::new(Vault::new(archive)));
+        let regulars = BTreeSet::from_iter(saved.players.values().copied().chain([io.node.workspace()]));
+        for &player in stored.iter().flat_map(|stored| &stored.present) {
+            let turn = if regulars.contains(&player) { Turn::Pause(player) } else { Turn::Leave(player) };
+            self.handle(shared, io, |_, cx| cx.play(&turn));
+        }
+        is_full
+    }
+
     /// Starts the module that `plan` puts in front of this copy, if it has any use for it. The store may be `full`.
     pub(super) fn install(&mut self, plan: &Plan, is_full: bool, shared: &mut Shared, io: &mut Io<'_, '_>) {
         if let Some(sync) = self.post.sync.filter(|_| self.has_rules || plan.parts().contains_key(&self.part)) {

@@ -30,7 +30,8 @@ pub(super) enum Service {
 pub(super) struct Docket {
     pub(super) service: Service,
     waiting: VecDeque<Entry>,
-    count: u64,
+    /// The number of the next.
+    pub(super) count: u64,
 }
 
 struct Entry {

@@ -23,19 +23,26 @@ impl Node {
     ) -> Result<(), Fault> {
         self.plan.architecture().check_successor(plan.architecture()).map_err(|_| Fault::NotASuccessor)?;
         let earlier = std::mem::replace(&mut self.plan, Arc::clone(&plan));
+        let is_amended = |store: &ComponentId| {
+            plan.architecture().schema(*store).is_some_and(|it| earlier.architecture().amends(plan.architecture(), it))
+        };
         for index in 0..self.actors.len() {
             let running = &mut self.actors[index];
             let [old, new] = [&earlier, &plan].map(|plan| plan.architecture().actor(running.component));
             let (Some((old, new)), Pace::Timer { period, .. }) = (old.zip(new), &mut running.pace) else { continue };
             *period = new.period();
-            if old.behaviour != new.behaviour {
+            // A behaviour was prepared for its stores' rules, and may hold on to them.
+            if old.behaviour != new.behaviour || new.calls.iter().any(is_amended) {
                 let successor = Task::new(&new.prepared, running.relaunch(new, self.id, now));
                 self.succeed(index, successor, now);
             }
         }
         let io = &mut Io { now, node: self.id, outbox, probe };
         for sync in (0..self.swaps.len()).filter(|sync| earlier.epochs()[*sync] != plan.epochs()[*sync]) {
-            self.start_swap(sync, io);
+            self.start_swap(sync, is_amended(&plan.architecture().syncs[sync].authority), io);
+        }
+        for copy in self.copies.iter_mut().filter(|copy| copy.post.sync.is_none()) {
+            plan.architecture().schema(copy.component).into_iter().for_each(|schema| copy.store.amend(schema));
         }
         self.settle(io)
     }
@@ -73,6 +80,14 @@ impl Node {
     /// Tells one of this node's actors what the person who steers it holds down.
     pub fn press(&self, actor: ComponentId, keys: Keys) {
         self.actors.iter().filter(|running| running.component == actor).for_each(|running| running.task.press(keys));
+    }
+
+    /// Gives such an actor a line that the person has typed, if any, and takes those that it has for them.
+    pub fn converse(&self, actor: ComponentId, typed: Option<String>) -> Vec<String> {
+        self.actors
+            .iter()
+            .find(|running| running.component == actor)
+            .map_or_else(Vec::new, |it| it.task.converse(typed))
     }
 
     /// Replaces an actor's loop: at once, or else when the call that it waits for has been answered.

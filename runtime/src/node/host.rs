@@ -2,9 +2,10 @@
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{Breakdown, CallId, Delivery, Host, Remark, Statement, Timer};
-use plugsync_workspace_model::{CallError, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
+use plugsync_workspace_model::{CallError, Effect, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
 
 use super::books::Books;
+use super::vault::Vault;
 use super::{Alarm, Io, Shared};
 use crate::envelope::Lane;
 use crate::{Fault, Observation};
@@ -19,6 +20,8 @@ pub(super) struct Post {
     pub(super) books: Books,
     /// The furthest tick that the replica has stepped any world to.
     pub(super) frontier: Tick,
+    /// If this copy is saved.
+    pub(super) vault: Option<Box<Vault>>,
 }
 
 pub(super) struct CopyHost<'a, 'io, 'p> {
@@ -49,6 +52,9 @@ impl Host for CopyHost<'_, '_, '_> {
     }
 
     fn committed(&mut self, writes: &[Write]) {
+        if let Some(vault) = &mut self.post.vault {
+            vault.archive.note_writes(writes);
+        }
         self.io.observe(self.post.sync, Observation::Committed(writes));
     }
 
@@ -60,8 +66,8 @@ impl Host for CopyHost<'_, '_, '_> {
         self.post.books.pace(player, tick, burst)
     }
 
-    fn has_played(&self, player: WorkspaceId) -> bool {
-        self.post.books.has(player)
+    fn departure(&self, player: WorkspaceId) -> Option<Turn> {
+        self.post.books.departure(player)
     }
 
     fn evaluated(&mut self, turn: &Turn, is_guess: bool) {
@@ -71,8 +77,10 @@ impl Host for CopyHost<'_, '_, '_> {
         self.io.observe(self.post.sync, Observation::Evaluated { turn, is_guess });
     }
 
-    fn decided(&mut self, turn: &Turn, verdict: Verdict, adopted: Option<&[Write]>, store: &Store) {
+    fn decided(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {
+        let (verdict, adopted) = (effect.verdict, is_adopted.then_some(&effect.writes[..]));
         self.post.books.enter(turn, verdict);
+        self.post.vault.iter_mut().for_each(|vault| vault.archive.note_turn(turn, &effect.writes));
         self.io.observe(self.post.sync, Observation::Decided { turn, verdict, adopted, store });
     }
 

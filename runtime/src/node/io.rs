@@ -24,7 +24,7 @@ impl Io<'_, '_> {
     /// Sends a message, which counts as traffic of `sync` if it leaves the workspace.
     #[inline]
     pub(super) fn send(&mut self, to: NodeId, delivery: Delivery, lane: Lane, sync: Option<usize>, message: &Message) {
-        let bytes = self.outbox.push(to, delivery, Envelope { lane, sent: self.now }, message.bytes());
+        let bytes = self.outbox.push(to, delivery, Envelope { lane, sent: self.now }, sync, message.bytes());
         if self.node.workspace() != to.workspace() && to != NodeId::REGISTRY {
             self.observe(sync, Observation::Sent { to, bytes, states: message.states() });
         }

@@ -12,6 +12,7 @@ use plugsync_workspace_model::{
 use serde::{Deserialize, Serialize};
 
 use super::docket::{Origin, Service};
+use super::vault::Held;
 use super::{Io, Node};
 use crate::envelope::Lane;
 use crate::{Caller, Observation};
@@ -128,12 +129,20 @@ impl Node {
     pub(super) fn pass_verdicts_on(&mut self, io: &mut Io<'_, '_>) {
         while let Some((copy, number, verdict, is_final)) = self.shared.verdicts.pop_front() {
             let Some(origin) = self.copies[copy].docket.hear(number, verdict, is_final) else { continue };
-            if is_final {
-                let id = OperationId { player: self.id.workspace(), number };
-                io.observe(self.copies[copy].post.sync, Observation::Settled { id, verdict });
+            let telling = Telling { number: Some(number), verdict, is_final };
+            match self.copies[copy].post.vault.as_mut().filter(|vault| is_final && vault.archive.is_awaited()) {
+                Some(vault) => vault.hold(Held::Verdict(origin, telling)),
+                None => self.announce(copy, origin, telling, io),
             }
-            self.tell(origin, Telling { number: Some(number), verdict, is_final }, io);
         }
+    }
+
+    pub(super) fn announce(&mut self, copy: usize, origin: Origin, telling: Telling, io: &mut Io<'_, '_>) {
+        if let Telling { number: Some(number), verdict, is_final: true } = telling {
+            let id = OperationId { player: self.id.workspace(), number };
+            io.observe(self.copies[copy].post.sync, Observation::Settled { id, verdict });
+        }
+        self.tell(origin, telling, io);
     }
 
     fn tell(&mut self, Origin { node, actor, serial }: Origin, telling: Telling, io: &mut Io<'_, '_>) {
@@ -186,6 +195,11 @@ impl Node {
     #[cold]
     pub(super) fn report_shown(&mut self, index: usize, store: usize, io: &mut Io<'_, '_>) {
         self.pass_verdicts_on(io);
+        // The rules may have been replaced, and a loop that the game itself runs is not started again for that.
+        let callee = self.callee(self.actors[index].component, store);
+        if let Some(schema) = callee.and_then(|callee| self.plan.architecture().schema(callee)) {
+            self.actors[index].task.view(store).amend(schema);
+        }
         let running = &mut self.actors[index];
         let (caller, sync) = (Caller { actor: running.part, store }, running.lines[store].sync);
         for Fresh { started, telling, is_first, .. } in running.tickets.fresh.extract_if(.., |it| it.store == store) {

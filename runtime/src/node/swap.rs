@@ -10,6 +10,8 @@
 //!
 //! These steps travel in order with the old module's answers. So a call that still waits when the first of them arrives
 //! has not taken effect, and never will.
+//!
+//! New rules take the same way. The authority changes to them between two turns, and every copy starts again from there.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -18,13 +20,13 @@ use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{Answer, Call, CallId, Delivery, PeerEvent, Statement};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{NodeId, Turn, View, WorkspaceId, Write};
+use plugsync_workspace_model::{NodeId, View, WorkspaceId, Write};
 
 use super::actors::Route;
 use super::{Io, Node, estate};
 use crate::Observation;
 use crate::envelope::{Lane, Step};
-use crate::roster::{authority, depends_on};
+use crate::roster::{authority, depends_on, empty_copy};
 
 /// The caller of the writes that an estate leads to. No actor has this number.
 pub(super) const EXECUTOR: u32 = u32::MAX;
@@ -58,10 +60,10 @@ impl Swaps {
 }
 
 impl Node {
-    /// Acts on a connector's new epoch in the node's plan.
-    pub(super) fn start_swap(&mut self, sync: usize, io: &mut Io<'_, '_>) {
+    /// Acts on a connector's new epoch in the node's plan, which perhaps `amends` its rules.
+    pub(super) fn start_swap(&mut self, sync: usize, amends: bool, io: &mut Io<'_, '_>) {
         if authority(&self.plan, sync) == self.id {
-            self.lead_swap(sync, io);
+            self.lead_swap(sync, amends, io);
         } else if depends_on(&self.plan, RoleId::of(self.id), sync) {
             let coming = &mut self.swaps[sync].coming;
             coming.drain(..coming.len().saturating_sub(MOST_SWAPS_BEHIND));
@@ -69,10 +71,14 @@ impl Node {
         }
     }
 
-    fn lead_swap(&mut self, sync: usize, io: &mut Io<'_, '_>) {
+    fn lead_swap(&mut self, sync: usize, amends: bool, io: &mut Io<'_, '_>) {
         let (Some(copy), plan) = (self.copy_on(sync), Arc::clone(&self.plan)) else { return };
         self.suspend(sync, io);
         self.clear_up(sync, copy, io);
+        if amends {
+            self.copies[copy].store.amend(&plan.architecture().syncs[sync].terms.schema);
+            io.observe(Some(sync), Observation::Amended(&self.copies[copy].store));
+        }
         self.copies[copy].install(&plan, true, &mut self.shared, io);
 
         let connector = &plan.architecture().syncs[sync];
@@ -95,7 +101,7 @@ impl Node {
         let present = BTreeSet::from_iter(self.peers.iter().chain([&self.id]).map(|node| node.workspace()));
         if copy.has_rules {
             for departed in Vec::from_iter(copy.post.books.players().filter(|player| !present.contains(player))) {
-                copy.handle(&mut self.shared, io, |_, cx| cx.play(&Turn::Leave(departed)));
+                copy.handle(&mut self.shared, io, |_, cx| cx.departure(departed).map(|turn| cx.play(&turn)));
             }
             return;
         }
@@ -218,7 +224,7 @@ impl Node {
     fn begin_afresh(&mut self, sync: usize, io: &mut Io<'_, '_>) {
         self.suspend(sync, io);
         let Some((copy, plan)) = self.copy_on(sync).zip(self.swaps[sync].begun.as_ref()) else { return };
-        self.copies[copy].store = self.copies[copy].store.emptied();
+        self.copies[copy].store = empty_copy(plan, sync);
         self.copies[copy].install(plan, false, &mut self.shared, io);
         self.copies[copy].tell(PeerEvent::Joined(authority(plan, sync)), &mut self.shared, io);
     }

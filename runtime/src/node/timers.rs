@@ -13,6 +13,8 @@ pub(super) enum Alarm {
     Actor(usize),
     /// Calls that were sent back are due to be put again.
     Retry,
+    /// A store is due to be saved.
+    Save,
     Replica(usize, Timer),
 }
 
@@ -22,6 +24,7 @@ impl Alarm {
         match self {
             Self::Actor(actor) => actor as u64,
             Self::Retry => u32::MAX.into(),
+            Self::Save => u64::MAX,
             Self::Replica(copy, Timer(timer)) => (copy as u64 + 1) << 32 | u64::from(timer),
         }
     }
@@ -29,6 +32,7 @@ impl Alarm {
     fn unpack(packed: u64) -> Self {
         match (packed >> 32) as usize {
             0 if packed == u64::from(u32::MAX) => Self::Retry,
+            _ if packed == u64::MAX => Self::Save,
             0 => Self::Actor(packed as usize),
             copy => Self::Replica(copy - 1, Timer(packed as u32)),
         }

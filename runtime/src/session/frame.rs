@@ -2,11 +2,11 @@
 
 use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::{Decoder, Malformed};
-use plugsync_workspace_model::{NodeId, Seed, Time};
+use plugsync_workspace_model::{NodeId, Problem, Seed, Time};
 use serde::{Deserialize, Serialize};
 
 use super::edition::Edition;
-use super::{Pass, Plays};
+use super::{Pass, Plays, Secret};
 
 /// Rises with any change to the frames, the envelope or a stock module's messages.
 pub(super) const PROTOCOL: u32 = 1;
@@ -25,8 +25,8 @@ pub(super) enum Frame<'a> {
     Welcome { node: NodeId, host: NodeId, plays: Option<usize>, seed: Seed, timeout: Time, edition: Edition<'a> },
     /// The guest has the plan and the time.
     Ready,
-    /// The guest's node starts, with these peers. Each player is named by its first node.
-    Start { peers: Vec<NodeId>, players: Vec<NodeId> },
+    /// The guest's node starts, with these peers. Each player is named by its first node. See [`crate::Visit::first`].
+    Start { peers: Vec<NodeId>, players: Vec<NodeId>, first: u64 },
     /// The guest's node has a new peer, or has lost one.
     Peer { node: NodeId, is_here: bool },
     /// A player has come or gone.
@@ -79,6 +79,8 @@ pub(super) struct Application<'a> {
     pub(super) node: Option<&'a str>,
     pub(super) plays: Plays,
     pub(super) credentials: &'a str,
+    pub(super) player_key: Option<Secret>,
+    pub(super) wire_seed: Option<u64>,
 }
 
 impl<'a> Frame<'a> {
@@ -108,4 +110,15 @@ impl<'a> Frame<'a> {
 /// A peer's text as one bounded line, with nothing that a terminal would act on.
 pub(super) fn quotable(text: &str) -> String {
     text.chars().take(REASON_CHARS).map(|letter| if letter.is_control() { ' ' } else { letter }).collect()
+}
+
+/// Checks that both ends are of one release. It names neither seed, since that would give it away.
+pub(super) fn check_wire_seeds(server: Option<u64>, client: Option<u64>) -> Result<(), Problem> {
+    let why = match (server, client) {
+        _ if server == client => return Ok(()),
+        (Some(_), Some(_)) => "the server and the client have different `wire_seed`s",
+        (Some(_), None) => "the server has a `wire_seed`, and the client has none",
+        (None, _) => "the client has a `wire_seed`, and the server has none",
+    };
+    Err(Problem::new(format!("{why}, so they are of different releases"), "use the release that the server runs"))
 }

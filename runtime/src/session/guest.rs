@@ -11,11 +11,11 @@ use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId, limits};
 
 use super::door::Door;
 use super::edition::Edition;
-use super::frame::{Application, Frame, PROTOCOL, quotable};
+use super::frame::{Application, Frame, PROTOCOL, check_wire_seeds, quotable};
 use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
 use super::{Connection, Ending, Input, Joining, Limits, Notice, Output, Pass, PeerFigures};
-use crate::{ClockEstimate, Fault, Node, Outbox, Probe, contacts};
+use crate::{ClockEstimate, Fault, Node, Outbox, Probe, Visit, contacts};
 
 pub(super) struct Guest {
     pub(super) node: Option<Node>,
@@ -115,6 +115,7 @@ impl Guest {
                     .for_each(|(door, host)| door.hear_visitor(input, host, cx));
             }
             Input::Tick => self.tick(cx),
+            Input::Saved(_) => return,
             Input::Leave => Err(Ending::Left),
         };
         if let Err(ending) = outcome {
@@ -134,9 +135,13 @@ impl Guest {
     }
 
     fn apply(&mut self, mut line: Line, cx: &mut Cx<'_, '_>) {
-        let Joining { workspace, node, plays, credentials, .. } = &self.joining;
+        let Joining { workspace, node, plays, credentials, player_key, wire_seed, .. } = &self.joining;
+        let (player_key, wire_seed) = (*player_key, *wire_seed);
         let (workspace, node, plays, mut content) = (workspace.as_deref(), node.as_deref(), plays.clone(), Vec::new());
-        append(&Application { pass: self.pass, workspace, node, plays, credentials }, &mut content);
+        append(
+            &Application { pass: self.pass, workspace, node, plays, credentials, player_key, wire_seed },
+            &mut content,
+        );
         cx.mail.send_with(&mut line, &Frame::Hello { protocol: PROTOCOL }, &content);
         (self.line, self.heard) = (Some(line), cx.now);
     }
@@ -156,6 +161,8 @@ impl Guest {
             (Frame::Bye { why, .. }, Some(_), _) => return Err(Ending::Dropped(quotable(why))),
             (Frame::Welcome { node, host, plays, seed, timeout, edition }, None, _) => {
                 let plan = edition.read(&mut self.joining).map_err(|why| Ending::Refused(quotable(&why)))?;
+                check_wire_seeds(plan.architecture().wire_seed(), self.joining.wire_seed)
+                    .map_err(|problem| Ending::Refused(problem.to_string()))?;
                 let plays = plays.map(|component| ComponentId { workspace: node.workspace().index.into(), component });
                 if [node, host].iter().any(|node| plan.role(RoleId::of(*node)).is_none()) {
                     return Err(Malformed("a seat that its plan does not have").into());
@@ -174,9 +181,10 @@ impl Guest {
                     cx.mail.send(line, &Frame::Ready);
                 }
             }
-            (Frame::Start { peers, players }, Some(seat), false) if self.is_ready => {
+            (Frame::Start { peers, players, first }, Some(seat), false) if self.is_ready => {
                 self.clock.start();
-                self.node = Some(Node::new(Arc::clone(&seat.plan), seat.node, seat.seed, self.clock.shared(cx.now))?);
+                let node = Node::new(Arc::clone(&seat.plan), seat.node, seat.seed, self.clock.shared(cx.now))?;
+                self.node.insert(node).receive_visit(Visit { workspace: seat.node.workspace(), key: None, first });
                 cx.mail.notify(Notice::Started(seat.node));
                 players.into_iter().try_for_each(|first_node| self.note_player(first_node, true, cx))?;
                 peers.into_iter().try_for_each(|peer| self.note_peer(peer, true, cx))?;

@@ -1,5 +1,6 @@
 //! The host's side: it hears its guests, relays between them, and watches over them.
 
+mod audit;
 mod members;
 mod servers;
 
@@ -7,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use plugsync_cccm::wire::Malformed;
+use plugsync_persistence::{Auditor, Saved};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
@@ -17,9 +19,9 @@ use super::frame::{Frame, quotable};
 use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
 use super::seating::{Seat, Seating};
-use super::{Connection, Ending, Hosting, Input, Notice, PeerFigures, Secrets};
+use super::{Connection, Ending, Hosting, Input, Notice, Output, PeerFigures, Secrets};
 use crate::clock::USUAL_PAUSE;
-use crate::{Fault, Node, Outbox, Probe, Registry};
+use crate::{Fault, Node, Outbox, Probe, Registry, require_sole_authority};
 
 /// How often the guests are looked over.
 const BEAT: Time = Time::from_ms(100.0);
@@ -46,6 +48,7 @@ pub(super) struct Host {
     /// The local time at which the shared clock read zero.
     origin: Time,
     next_beat: Time,
+    auditors: BTreeMap<ComponentId, Auditor>,
     outbox: Outbox,
 }
 
@@ -98,6 +101,8 @@ impl Host {
     pub(super) fn new(plan: Arc<Plan>, secrets: Secrets, hosting: Hosting, now: Time) -> Result<Self, Problem> {
         Problem::unless_within("timeout_s", hosting.limits.timeout.ms() / 1e3, 1.0..=120.0)?;
         let (seating, plays) = Seating::new(&plan, secrets, &hosting)?;
+        hosting.saved.iter().try_for_each(|_| require_sole_authority(&plan, seating.host, "a stored world"))?;
+        let origin = now - hosting.saved.as_ref().map_or(Time::ZERO, Saved::resumes_at);
         let (node, proofs, members, playing, outbox) = Default::default();
         Ok(Self {
             node,
@@ -112,8 +117,9 @@ impl Host {
             visitors: BTreeMap::new(),
             visitors_so_far: 0,
             playing,
-            origin: now,
+            origin,
             next_beat: now,
+            auditors: BTreeMap::new(),
             outbox,
         })
     }
@@ -142,6 +148,8 @@ impl Host {
             Input::Message(connection, bytes) => self.hear(connection, bytes, cx),
             Input::Closed(connection, why) => self.part_with(connection, quotable(why).into(), cx),
             Input::Tick => self.tick(cx),
+            Input::Saved(Ok(())) => self.drive_or_end(cx, Node::saved),
+            Input::Saved(Err(why)) => self.end(Ending::Failed(why.into()), cx),
             Input::Leave => self.end(Ending::Left, cx),
         }
         self.publish(cx);
@@ -244,7 +252,12 @@ impl Host {
         if cx.now >= self.next_beat {
             self.next_beat = self.next_beat.next_tick_after(cx.now, BEAT);
             self.look_over_guests(cx);
-            self.start_if_ready(self.seating.host.workspace(), cx);
+            self.audit(cx);
+            let waiting = self.members.values().filter(|member| member.stage == Stage::Ready);
+            let waiting = Vec::from_iter(waiting.filter_map(|member| member.seat).filter(|_| self.node.is_some()));
+            for (node, _) in waiting.into_iter().chain([(self.seating.host, None)]) {
+                self.start_if_ready(node.workspace(), cx);
+            }
         }
         for _ in 0..MOST_TIMERS_AT_ONCE {
             if cx.mail.ending().is_some() || self.next_tick() > cx.now {
@@ -303,6 +316,9 @@ impl Host {
             } else if let Some(member) = self.seating.connection(packet.to).and_then(|to| self.members.get_mut(&to)) {
                 cx.mail.send_with(&mut member.line, &Frame::post(packet.delivery, None), packet.bytes);
             }
+        }
+        if !self.outbox.records.is_empty() {
+            cx.mail.push(Output::Save(self.outbox.take_records()));
         }
         self.outbox.clear();
         outcome

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use plugsync_persistence::{Flag, Saved};
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::{Assets, Seed, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,9 @@ pub(super) fn is_same(ours: &Secret, theirs: &Secret) -> bool {
 
 /// A check of who may join, besides the secret. Its error is shown to the applicant. It must not block.
 pub type Gate = Box<dyn FnMut(&Applicant<'_>) -> Result<(), String> + Send>;
+
+/// Hears of each field that leaves its declared bounds. It must not block.
+pub type AuditHook = Box<dyn FnMut(&Flag) + Send>;
 
 /// A guest that knows the secret, and wants a seat.
 #[derive(Debug, Clone, Copy)]
@@ -113,12 +117,16 @@ pub struct Hosting {
     pub limits: Limits,
     /// A further check of each player.
     pub gate: Option<Gate>,
+    /// What to do about a breach of a type's `bounds`, besides the notice.
+    pub audit: Option<AuditHook>,
+    /// The stored world to go on from. With one, the driver must carry out each [`Output::Save`](super::Output::Save).
+    pub saved: Option<Saved>,
 }
 
 impl Default for Hosting {
     fn default() -> Self {
-        let (workspace, plays, least_players, reserved, limits, gate) = Default::default();
-        Self { workspace, plays, seed: Seed::new(1), least_players, reserved, limits, gate }
+        let (workspace, plays, least_players, reserved, limits, gate, audit, saved) = Default::default();
+        Self { workspace, plays, seed: Seed::new(1), least_players, reserved, limits, gate, audit, saved }
     }
 }
 
@@ -133,6 +141,10 @@ pub struct Joining {
     pub plays: Plays,
     /// Text for the host's [`Gate`], such as a login ticket, of at most 2 KiB.
     pub credentials: String,
+    /// A secret that the player keeps. A stored world knows them again by it, and keeps what they own meanwhile.
+    pub player_key: Option<Secret>,
+    /// The `wire_seed` of this release of the game. It must be the host's.
+    pub wire_seed: Option<u64>,
     /// What behaviours may read. By default that is nothing, since the host decides what they ask for.
     pub assets: Assets,
     /// The host's plans in order, if this process has them already. Then the host's RON is not read.
@@ -141,7 +153,7 @@ pub struct Joining {
 
 impl Default for Joining {
     fn default() -> Self {
-        let (workspace, node, plays, credentials, known_plans) = Default::default();
-        Self { workspace, node, plays, credentials, assets: Assets::none(), known_plans }
+        let (workspace, node, plays, credentials, player_key, wire_seed, known_plans) = Default::default();
+        Self { workspace, node, plays, credentials, player_key, wire_seed, assets: Assets::none(), known_plans }
     }
 }

@@ -9,9 +9,10 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters};
 use plugsync_workspace_model::{NodeId, Problem, WorkspaceId, limits};
 
-use super::frame::Application;
+use super::frame::{Application, check_wire_seeds};
 use super::line::Line;
 use super::options::is_same;
+use super::regulars::Regulars;
 use super::{Applicant, Connection, Hosting, Pass, Plays, Secret, Secrets};
 
 pub(super) struct Seating {
@@ -25,6 +26,8 @@ pub(super) struct Seating {
     players: BTreeMap<Secret, WorkspaceId>,
     /// For each workspace, how many instances it has had. Their numbers are never used again, since ids hold them.
     instances: BTreeMap<u16, u32>,
+    /// If the world is stored.
+    pub(super) regulars: Option<Regulars>,
 }
 
 /// A node, and the actor on it that its game plays itself.
@@ -53,8 +56,23 @@ impl Seating {
         let servers = BTreeSet::from_iter(plan.instances().filter(|id| plan.is_server(id.index)).chain([workspace]));
         // In rising order, so that each workspace is left with the number after its highest.
         let taken = BTreeSet::from_iter(hosting.reserved.values().chain(&servers));
-        let instances = taken.into_iter().map(|id| (id.index, id.instance.saturating_add(1))).collect();
-        Ok((Self { host, secrets, seats, servers, parties, players, instances }, plays))
+        let mut instances = BTreeMap::from_iter(taken.into_iter().map(|id| (id.index, id.instance.saturating_add(1))));
+        for (index, had) in hosting.saved.iter().flat_map(|saved| &saved.instances) {
+            instances.entry(*index).and_modify(|count| *count = *had.max(count)).or_insert(*had);
+        }
+        let regulars = hosting.saved.as_ref().map(Regulars::of);
+        Ok((Self { host, secrets, seats, servers, parties, players, instances, regulars }, plays))
+    }
+
+    /// A connection on which an applicant is in the game already, perhaps one that has died without a word.
+    pub(super) fn double_of(&self, application: &Application<'_>, plan: &Plan) -> Option<Connection> {
+        let player = self.regular(application).filter(|_| is_same(&self.secrets.players, &application.pass.secret))?;
+        self.parties.get(&player).filter(|party| !is_same(party, &application.pass.party))?;
+        plan.nodes_of(player).find_map(|node| self.connection(node))
+    }
+
+    fn regular(&self, application: &Application<'_>) -> Option<WorkspaceId> {
+        self.regulars.as_ref()?.find(&application.player_key?)
     }
 
     pub(super) fn is_server(&self, plan: &Plan, workspace: WorkspaceId) -> bool {
@@ -94,11 +112,12 @@ impl Seating {
         } else if line.gateway.is_none() && !is_trusted && plan.gateways().is_some() {
             return Err(Problem::new("players join this game through its gateways", "use a gateway's invite"));
         }
+        check_wire_seeds(plan.architecture().wire_seed(), application.wire_seed)?;
         let wanted = application.workspace.map(|name| plan.workspace_named(name)).transpose()?;
         let workspace = match self.players.get(&party) {
             Some(workspace) => *workspace,
             None if is_trusted => self.server_to_run(plan, wanted, hosting.reserved.get(&party))?,
-            None => self.new_player(plan, wanted, party, hosting)?,
+            None => self.new_player(plan, wanted, application, hosting)?,
         };
         let name = &plan.architecture().workspaces[usize::from(workspace.index)].name;
         let free = plan.nodes_of(workspace).filter(|node| self.is_free(*node));
@@ -115,7 +134,11 @@ impl Seating {
                 verdict.map_err(|why| Problem::new("the server does not let this player in", why))?;
             }
             hosting.reserved.remove(&party);
-            self.parties.insert(workspace, party);
+            let is_first_node = self.parties.insert(workspace, party).is_none();
+            if let Some((regulars, key)) = self.regulars.as_mut().zip(application.player_key).filter(|_| is_first_node)
+            {
+                regulars.seat(&key, workspace);
+            }
             self.players.insert(party, workspace);
         } else if !self.parties.contains_key(&workspace) {
             self.servers.insert(workspace);
@@ -156,9 +179,14 @@ impl Seating {
         &self,
         plan: &Plan,
         wanted: Option<u16>,
-        party: Secret,
+        application: &Application<'_>,
         hosting: &Hosting,
     ) -> Result<WorkspaceId, Problem> {
+        let regular = self.regular(application);
+        if regular.zip(wanted).is_some_and(|(regular, wanted)| regular.index != wanted) {
+            return Err(Problem::new("this player belongs to another workspace", "name none, or use another key"));
+        }
+        let wanted = regular.map(|regular| regular.index).or(wanted);
         let mut workspaces = wanted.map_or(0..plan.architecture().workspaces.len() as u16, |index| index..index + 1);
         // Another workspace than the host's own is the likelier wish.
         let is_open = |index: &u16| !plan.is_server(*index);
@@ -167,7 +195,11 @@ impl Seating {
             let help = "one that holds an authority needs the servers' invite";
             Problem::new("this invite gives no seat in that workspace", help)
         })?;
-        let reserved = hosting.reserved.get(&party).filter(|id| id.index == index).map(|id| id.instance);
+        let reserved = regular
+            .as_ref()
+            .or(hosting.reserved.get(&application.pass.party))
+            .filter(|id| id.index == index)
+            .map(|id| id.instance);
         let instance = reserved.or_else(|| self.instances.get(&index).copied()).unwrap_or_default();
         let are_masters = plan.architecture().syncs.iter().any(|sync| sync.terms.masters == Masters::Everyone);
         let most = hosting.limits.players.min(if are_masters { limits::MASTERS - 1 } else { usize::MAX });

@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use plugsync_live::Station;
 use plugsync_monitor::Monitor;
-use plugsync_runtime::{Ending, Notice, Session};
+use plugsync_refinery::Plan;
+use plugsync_runtime::{Ending, Notice, Probe, Session};
+use plugsync_storage::LogWriter;
 use plugsync_testbed::Change;
 use plugsync_workspace_model::document::Diagnostic;
-use plugsync_workspace_model::{NodeId, Time};
+use plugsync_workspace_model::{NodeId, Problem, Time};
 
 use super::children::Children;
 use super::interrupts::Interrupts;
@@ -44,6 +46,7 @@ pub(in crate::cli) struct Attendance<'f> {
     children: Children,
     interrupts: Interrupts,
     recorder: Option<Recorder>,
+    pub(in crate::cli) log: Option<LogWriter>,
 }
 
 impl<'f> Attendance<'f> {
@@ -56,7 +59,8 @@ impl<'f> Attendance<'f> {
         let outcome = runtime.block_on(async {
             let (monitor, interrupts) = (start_monitor(flags)?, Interrupts::catch().map_err(unusable)?);
             let recorder = flags.record.open()?;
-            let mut attendance = Self { flags, monitor, children: Children::default(), interrupts, recorder };
+            let mut attendance =
+                Self { flags, monitor, children: Children::default(), interrupts, recorder, log: None };
             let outcome = body(&mut attendance).await;
             attendance.children.finish().await;
             let recorded = attendance.recorder.map_or(Ok(()), Recorder::finish);
@@ -85,9 +89,12 @@ impl<'f> Attendance<'f> {
     ) -> Result<(), Failure> {
         let outcome = self.play(&mut station, schedule, duties).await;
         let summary = summary::of(&station);
+        let last = station.session().node().map(|node| (station.now(), node));
+        let logged = self.log.take().map_or(Ok(()), |log| log.finish(last));
+        let saved = station.save_and_leave();
         station.shut_down().await;
         summary.iter().try_for_each(|summary| console::say(summary))?;
-        outcome
+        outcome.and(saved.and(logged).map_err(|problem| Failure::Broken(problem.to_string())))
     }
 
     async fn play(
@@ -110,7 +117,9 @@ impl<'f> Attendance<'f> {
                 () = &mut time_up => return stop(station.session()),
                 () = sleep_for(next_change.map(wait_of)) => self.make_change(station, &mut schedule, duties)?,
                 request = monitoring::next(&mut self.monitor) => {
-                    monitoring::answer(request, station, |workspace| duties.add_server(self, workspace));
+                    let mut log = self.log.take();
+                    monitoring::answer(request, station, &mut log, |workspace| duties.add_server(self, workspace));
+                    self.log = log;
                 }
                 // Once the game runs, the session notices by itself, and knows more about why.
                 name = self.children.failure(), if started.is_none() => {
@@ -121,12 +130,15 @@ impl<'f> Attendance<'f> {
             if let Some(recorder) = &mut self.recorder {
                 recorder.glance(station.now(), stores_of(station.session().node()));
             }
-            for notice in Vec::from_iter(station.work(None)) {
+            for notice in Vec::from_iter(station.work(probe_of(&mut self.log))) {
                 match notice {
                     Notice::Started(_) => started = Some(station.now()),
                     Notice::Gateway { node, address } => duties.announce_gateway(node, &address)?,
                     _ => {}
                 }
+            }
+            if let Some((log, node)) = self.log.as_mut().zip(station.session().node()) {
+                log.glance(station.now(), node);
             }
             if let Some(ending) = station.session().ending() {
                 return conclude(ending);
@@ -142,7 +154,7 @@ impl<'f> Attendance<'f> {
     ) -> Result<(), Failure> {
         match (schedule.pop_front(), station.session().seat()) {
             (Some((_, Change::Evolve(plan))), _) => {
-                station.evolve(&plan, None).map_err(|it| Failure::Broken(it.to_string()))
+                evolve(station, &plan, &mut self.log).map_err(|it| Failure::Broken(it.to_string()))
             }
             (Some((_, Change::Join(server))), Some((_, plan))) => {
                 Ok(duties.add_server(self, &plan.architecture().workspaces[usize::from(server.index)].name)?)
@@ -155,6 +167,16 @@ impl<'f> Attendance<'f> {
             _ => Ok(()),
         }
     }
+}
+
+fn probe_of(log: &mut Option<LogWriter>) -> Option<&mut dyn Probe> {
+    log.as_mut().map(|log| log as _)
+}
+
+/// Changes the game to a plan that follows its present one, in sight of the log.
+pub(super) fn evolve(station: &mut Station, next: &Plan, log: &mut Option<LogWriter>) -> Result<(), Problem> {
+    log.iter_mut().for_each(|log| log.foretell(next));
+    station.evolve(next, probe_of(log))
 }
 
 fn start_monitor(flags: &LiveFlags) -> Result<Option<Monitor>, Diagnostic> {

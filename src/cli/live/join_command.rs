@@ -17,6 +17,7 @@ pub(in crate::cli) struct JoinCommand {
     pub(in crate::cli) node: Option<String>,
     pub(in crate::cli) party: Option<Secret>,
     pub(in crate::cli) network: Option<String>,
+    pub(in crate::cli) wire_seed: Option<u64>,
     /// For a gateway.
     pub(in crate::cli) listen: Option<SocketAddr>,
     pub(in crate::cli) files: Vec<PathBuf>,
@@ -26,9 +27,10 @@ pub(in crate::cli) struct JoinCommand {
 
 impl JoinCommand {
     /// The command that takes whichever seat the invite gives.
-    pub(in crate::cli) fn new(invite: &Invite, files: Vec<PathBuf>) -> Self {
+    pub(in crate::cli) fn new(invite: &Invite, plan: &Plan, files: Vec<PathBuf>) -> Self {
         let (workspace, node, party, network, listen, credentials) = Default::default();
-        Self { invite: invite.clone(), workspace, node, party, network, listen, files, credentials }
+        let wire_seed = plan.architecture().wire_seed();
+        Self { invite: invite.clone(), workspace, node, party, network, wire_seed, listen, files, credentials }
     }
 
     /// The command that runs exactly this node.
@@ -63,6 +65,7 @@ impl JoinCommand {
             ("node", self.node.clone()),
             ("party", self.party.map(hex::encode)),
             ("network", self.network.clone()),
+            ("wire-seed", self.wire_seed.map(|seed| seed.to_string())),
             ("listen", self.listen.map(|address| address.to_string())),
         ];
         let files = self.files.iter().map(|file| ("file", file.display().to_string()));

@@ -11,9 +11,11 @@ use plugsync_monitor::{
 };
 use plugsync_refinery::Plan;
 use plugsync_runtime::{PeerFigures, Standing};
+use plugsync_storage::LogWriter;
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{Problem, WorkspaceId};
 
+use super::attendance::evolve;
 use super::{explained, unusable};
 
 const TOKEN_VARIABLE: &str = "PLUGSYNC_MONITOR_TOKEN";
@@ -43,7 +45,12 @@ pub(super) async fn next(monitor: &mut Option<Monitor>) -> Request {
 }
 
 /// A viewer that has gone needs no answer, and a node that has no seat yet has none to give.
-pub(super) fn answer(request: Request, station: &mut Station, add_server: impl FnOnce(&str) -> Result<(), Diagnostic>) {
+pub(super) fn answer(
+    request: Request,
+    station: &mut Station,
+    log: &mut Option<LogWriter>,
+    add_server: impl FnOnce(&str) -> Result<(), Diagnostic>,
+) {
     match request {
         Request::Look(reply) => {
             let Some(snapshot) = snapshot(station) else { return };
@@ -53,7 +60,7 @@ pub(super) fn answer(request: Request, station: &mut Station, add_server: impl F
             let Some((_, plan)) = station.session().seat() else { return };
             let next = plan.with_module(&connector, &module, interval_ms).map_err(|errors| errors.to_string());
             let swapped =
-                next.and_then(|next| station.evolve(&next, None).map_err(|it| Diagnostic::from(it).to_string()));
+                next.and_then(|next| evolve(station, &next, log).map_err(|it| Diagnostic::from(it).to_string()));
             let _ = reply.send(swapped);
         }
         Request::AddServer { workspace, reply } => _ = reply.send(add_server(&workspace).map_err(|it| it.to_string())),

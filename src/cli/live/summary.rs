@@ -2,6 +2,7 @@
 
 use plugsync_live::Station;
 use plugsync_runtime::PeerFigures;
+use plugsync_workspace_model::Store;
 
 /// The peers with the longest round trips are listed, and the rest counted.
 const MOST_PEERS: usize = 10;
@@ -18,14 +19,7 @@ pub(super) fn of(station: &Station) -> Option<String> {
         ms(load.total.as_secs_f64()) / load.ticks.max(1) as f64,
         ms(load.longest.as_secs_f64()),
     )];
-    lines.extend(node.stores().map(|(id, store)| {
-        let (name, entities) = (plan.architecture().full_name(id), store.view().len());
-        format!(
-            "  store {name}: {entities} {}, checksum {:016x}",
-            if entities == 1 { "entity" } else { "entities" },
-            store.checksum()
-        )
-    }));
+    lines.extend(node.stores().map(|(id, store)| store_line(&plan.architecture().full_name(id), store)));
     let mut peers = station.session().peers();
     peers.sort_by_key(|peer| std::cmp::Reverse(peer.round_trip));
     lines.extend(peers.iter().take(MOST_PEERS).map(
@@ -40,4 +34,9 @@ pub(super) fn of(station: &Station) -> Option<String> {
     ));
     lines.extend((peers.len() > MOST_PEERS).then(|| format!("  and {} more peers", peers.len() - MOST_PEERS)));
     Some(lines.join("\n"))
+}
+
+pub(in crate::cli) fn store_line(name: &str, store: &Store) -> String {
+    let (count, checksum) = (store.view().len(), store.checksum());
+    format!("  store {name}: {count} {}, checksum {checksum:016x}", if count == 1 { "entity" } else { "entities" })
 }

@@ -20,6 +20,8 @@ use super::{extent, menus, sliders};
 const LONGEST_FRAME: Time = Time::from_ms(20.0);
 /// The page repeats the keys that are held. Those of a page that has gone are let go after this long.
 const LONGEST_PRESS: Time = Time::from_secs(1.5);
+/// The page shows the last so many lines that the actor has told.
+const MOST_LINES: usize = 50;
 
 pub(super) struct Bout<'r, 's> {
     simulation: Simulation<'r>,
@@ -34,6 +36,7 @@ pub(super) struct Bout<'r, 's> {
     network_name: Option<String>,
     last_scene: Time,
     last_press: Option<Time>,
+    lines: Vec<String>,
 }
 
 impl<'r, 's> Bout<'r, 's> {
@@ -61,6 +64,7 @@ impl<'r, 's> Bout<'r, 's> {
             network_name: Some(network_name.into()),
             last_scene: Time::ZERO,
             last_press: None,
+            lines: Vec::new(),
             plan,
         })
     }
@@ -75,10 +79,25 @@ impl<'r, 's> Bout<'r, 's> {
         if mem::take(&mut self.spectator.borrow_mut().has_fresh_read) || now - self.last_scene >= LONGEST_FRAME {
             self.show_scene(page, None);
         }
-        if self.window.slide(now, &mut self.spectator.borrow_mut().observer, self.player.node.workspace()) {
+        let has_slid = self.window.slide(now, &mut self.spectator.borrow_mut().observer, self.player.node.workspace());
+        if self.converse(None) || has_slid {
             self.show_panel(page);
         }
         Ok(())
+    }
+
+    /// Returns whether the actor has told anything.
+    fn converse(&mut self, typed: Option<String>) -> bool {
+        let told = self.simulation.node(self.player.node).map(|node| node.converse(self.player.actor, typed));
+        let earlier = self.lines.len();
+        self.lines.extend(told.into_iter().flatten());
+        let has_news = self.lines.len() > earlier;
+        self.lines.drain(..self.lines.len().saturating_sub(MOST_LINES));
+        has_news
+    }
+
+    pub(super) fn show_walls(&self, page: &Playground) {
+        page.show_walls(self.plan.architecture().actor(self.player.actor).map_or(&[], |actor| actor.prepared.walls()));
     }
 
     /// The inner error is the player's mistake, after which the game goes on.
@@ -89,6 +108,7 @@ impl<'r, 's> Bout<'r, 's> {
                 self.last_press = Some(self.pace.now());
                 return Ok(Ok(()));
             }
+            Wish::Type(line) => Ok(_ = self.converse(Some(line))),
             Wish::Network(wanted) => sliders::network(wanted).map(|network| {
                 self.simulation.set_network(network);
                 (self.sliders, self.network_name) = (wanted, None);
@@ -132,6 +152,10 @@ impl<'r, 's> Bout<'r, 's> {
             is_behind: self.pace.is_behind(),
             window_s: Window::LENGTH_S,
             connectors: connectors.collect(),
+            lines: architecture
+                .actor(self.player.actor)
+                .filter(|it| it.prepared.is_conversing())
+                .map(|_| &self.lines[..]),
         });
     }
 }

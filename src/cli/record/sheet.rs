@@ -10,6 +10,8 @@ use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{Entity, FieldKind, Schema, Time, Value};
 use tempfile::NamedTempFile;
 
+use crate::cli::drafts::draft_beside;
+
 const HEADER: &str = "time,id,connector,x,y,z,vx,vy,vz,angle,qx,qy,qz,qw\n";
 
 #[derive(Clone, Copy)]
@@ -69,10 +71,7 @@ impl Sheet {
             let message = format!("{} exists, and was not written by `--record`", path.display());
             return Err(Diagnostic::new(message, "choose another name, or remove it"));
         }
-        let folder = path.parent().unwrap_or(path);
-        // Made in this way, it has the permissions of any new file.
-        let draft = tempfile::Builder::new().prefix(".plugsync-").make_in(folder, |path| File::create_new(path));
-        let mut draft = BufWriter::new(draft.map_err(|error| unwritable(path, error.kind()))?);
+        let mut draft = BufWriter::new(draft_beside(path, 0o666).map_err(|error| unwritable(path, error))?);
         let draft = draft.write_all(HEADER.as_bytes()).map(|()| draft);
         Ok(Self { path: path.into(), draft, line: String::new(), bytes: HEADER.len() as u64, rows: 0, full_at: None })
     }

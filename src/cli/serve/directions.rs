@@ -95,14 +95,14 @@ impl Directions<'_> {
         let invite = Invite { address: address.clone(), ..self.invites.servers.clone() };
         let is_gateway = self.plan.gateways() == Some(node.workspace().index);
         let listen = is_gateway.then(|| SocketAddr::new(self.invites.listener.ip(), 0));
-        let command = JoinCommand::new(&invite, self.files_of(|role| role == RoleId::of(node)));
+        let command = JoinCommand::new(&invite, self.plan, self.files_of(|role| role == RoleId::of(node)));
         JoinCommand { listen, ..command }.for_node(self.plan, node)
     }
 
     fn for_workspace(&self, index: u16, invite: &Invite, is_named: bool) -> String {
         let files = self.files_of(|role| role.node(0).workspace().index == index);
         let workspace = is_named.then(|| self.plan.architecture().workspaces[usize::from(index)].name.clone());
-        JoinCommand { workspace, ..JoinCommand::new(invite, files) }.for_shell()
+        JoinCommand { workspace, ..JoinCommand::new(invite, self.plan, files) }.for_shell()
     }
 
     /// The files that some roles are told of, under any of the plans.

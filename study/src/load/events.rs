@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plugsync_refinery::Plan;
+use plugsync_runtime::require_sole_authority;
 use plugsync_testbed::Change;
 use plugsync_workspace_model::document::{Decoded, Diagnostic, Diagnostics, Tree};
 use plugsync_workspace_model::{Assets, NonNegative, Problem, Time, WorkspaceId, limits};
@@ -47,7 +48,7 @@ impl Agenda {
     ) -> Result<Vec<(Time, Change)>, Diagnostics> {
         let (mut plan, mut changes, mut errors) = (Arc::clone(first), Vec::new(), Diagnostics::default());
         let counts = first.architecture().workspaces.iter().map(|workspace| workspace.count).collect();
-        let mut roll = Roll { plan: first, counts, gone: BTreeSet::new() };
+        let mut roll = Roll { plan: first, counts, gone: BTreeSet::new(), down_until: Time::MIN };
         for Event { at, tree, resolved, .. } in &mut self.0 {
             let time = Time::from_secs(at.s.get());
             let blame = |problem: Problem| tree.locate(problem.clone()).unwrap_or_else(|| problem.into());
@@ -57,6 +58,12 @@ impl Agenda {
             } else if at.noticed_after_s.is_some() && at.crash.is_none() {
                 let problem = Problem::new("there is no crash to notice", "add a `crash`, or remove this");
                 errors.push(blame(problem.at("noticed_after_s")));
+            } else if at.restart_after_s.is_some() && (at.crash.is_none() || at.noticed_after_s.is_some()) {
+                let help = "give it with the server's `crash`, and without `noticed_after_s`";
+                errors.push(blame(Problem::new("there is no server to restart", help).at("restart_after_s")));
+            } else if time < roll.down_until {
+                let help = format!("move it to {} s or later", roll.down_until.secs());
+                errors.push(blame(Problem::new("the server is down at that time", help).at("s")));
             }
             if !at.set.is_empty() {
                 paths::children(tree, "set").iter().try_for_each(|change| draft.change(change))?;
@@ -69,7 +76,9 @@ impl Agenda {
                 ("join", &at.join, Roll::join),
                 ("drain", &at.drain, Roll::drain),
                 ("leave", &at.leave, |roll, name| roll.take(name).map(Change::Leave)),
-                ("crash", &at.crash, |roll, name| roll.take(name).map(Change::Crash)),
+                ("crash", &at.crash.clone().filter(|_| at.restart_after_s.is_none()), |roll, name| {
+                    roll.take(name).map(Change::Crash)
+                }),
             ];
             for (field, name, step) in steps {
                 let change =
@@ -80,6 +89,11 @@ impl Agenda {
                     let delay = at.noticed_after_s.map_or(USUALLY_NOTICED_AFTER_S, NonNegative::get);
                     changes.push((Time::from_secs(at.s.get() + delay), Change::Leave(workspace)));
                 }
+            }
+            if let Some((name, pause)) = at.crash.as_ref().zip(at.restart_after_s) {
+                let Some(server) = errors.keep(roll.server(name).map_err(|it| blame(it.at("crash")))) else { continue };
+                roll.down_until = time + Time::from_secs(pause.get());
+                changes.extend([(time, Change::Crash(server)), (roll.down_until, Change::Restart(server))]);
             }
         }
         changes.sort_by_key(|(time, _)| *time);
@@ -102,6 +116,8 @@ struct Roll<'p> {
     /// For each workspace, how many instances it has had.
     counts: Vec<u32>,
     gone: BTreeSet<WorkspaceId>,
+    /// When the server is back from its last crash.
+    down_until: Time,
 }
 
 impl Roll<'_> {
@@ -123,6 +139,16 @@ impl Roll<'_> {
         let refusal =
             Problem::new(format!("`{text}` is no server of a cluster"), "use `leave`, or `placement: Cluster`");
         if self.plan.is_cluster(server.index) { Ok(Change::Drain(server)) } else { Err(refusal) }
+    }
+
+    /// The workspace of that name, if it is the one server that a disk can bring back.
+    fn server(&self, text: &str) -> Result<WorkspaceId, Problem> {
+        let index = self.plan.workspace_named(Plan::split_instance(text).0)?;
+        let host = self.plan.architecture().syncs.first().map(|sync| self.plan.home(sync.authority).node(0));
+        let host = host.filter(|host| host.workspace().index == index).ok_or_else(|| {
+            Problem::new(format!("`{text}` is not the server, so it cannot restart"), "name the authority's workspace")
+        })?;
+        require_sole_authority(self.plan, host, "a restart").map(|()| host.workspace())
     }
 
     fn running(&self, index: u16) -> usize {
@@ -152,7 +178,7 @@ impl Roll<'_> {
         let index = self.plan.workspace_named(name)?;
         if self.plan.is_irreplaceable(index) {
             let message = format!("`{name}` holds an authority, so it exists once, from start to end");
-            return Err(Problem::new(message, "name a workspace of players"));
+            return Err(Problem::new(message, "name a workspace of players, or give its `crash` a `restart_after_s`"));
         } else if self.plan.gateways() == Some(index) {
             return Err(Problem::new("the gateways run from start to end", "vary their `count` between runs"));
         }

@@ -1,22 +1,26 @@
 //! How nodes come and go.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::mem;
 use std::sync::Arc;
 
-use plugsync_runtime::{Node, Outbox, PeerEvent, Standing};
+use plugsync_runtime::{Node, Outbox, PeerEvent, Probe, Standing, Visit};
 use plugsync_workspace_model::{NodeId, WorkspaceId};
 
 use super::Simulation;
-use crate::TrialError;
 use crate::capacity::Capacity;
 use crate::own_clock::OwnClock;
 use crate::station::Station;
+use crate::{TrialError, TrueTime};
 
 impl Simulation<'_> {
     /// Starts one more workspace instance, which must not have run before.
     pub fn join(&mut self, workspace: WorkspaceId) -> Result<(), TrialError> {
-        self.add(&self.plan.nodes_of(workspace).filter(|id| !self.station_of.contains_key(id)).collect::<Vec<_>>())
+        self.add(
+            &self.plan.nodes_of(workspace).filter(|id| !self.station_of.contains_key(id)).collect::<Vec<_>>(),
+            false,
+        )
     }
 
     /// Stops a workspace instance. What it has sent still arrives, and its peers do not know until it [leaves](Self::leave).
@@ -51,8 +55,14 @@ impl Simulation<'_> {
         self.registry.standings()
     }
 
-    pub(super) fn add(&mut self, nodes: &[NodeId]) -> Result<(), TrialError> {
+    pub(super) fn add(&mut self, nodes: &[NodeId], are_back: bool) -> Result<(), TrialError> {
         nodes.iter().try_for_each(|id| self.start_station(*id))?;
+        for id in nodes.iter().filter(|_| are_back) {
+            let visit = Visit { workspace: id.workspace(), key: None, first: Visit::first_at(self.now) };
+            for told in BTreeSet::from([*id, self.layout.host()]) {
+                self.stations[self.station_of[&told] as usize].node.iter_mut().for_each(|it| it.receive_visit(visit));
+            }
+        }
         for id in nodes {
             for (one, other) in self.registry.enter(*id) {
                 self.connect(one, other)?;
@@ -86,7 +96,10 @@ impl Simulation<'_> {
         let clock = self.layout.clock(id).map(|local| Box::new(OwnClock::start(local, links(), self.now)));
         self.pings.extend(clock.as_ref().and_then(|clock| clock.next_step()).map(|at| Reverse((at, station))));
         let start = clock.as_ref().map_or(self.now, |clock| clock.shared(self.now));
-        let node = Node::new(Arc::clone(&self.plan), id, self.seed.named("nodes"), start);
+        let mut probe = self.probe.as_deref_mut().map(|probe| TrueTime { now: self.now, probe });
+        let probe = probe.as_mut().map(|probe| probe as &mut dyn Probe);
+        let node =
+            Node::start(Arc::clone(&self.plan), id, self.seed.named("nodes"), start, Some(&self.disk.saved), probe);
         let node = Some(node.map_err(|fault| TrialError::Node { at: self.now, fault })?);
         let (capacity, (links, detours)) =
             (self.layout.deployment(id).messages_per_s.map(Capacity::new), Default::default());

@@ -9,6 +9,7 @@ use plugsync_runtime::{Delivery, Packet};
 use plugsync_workspace_model::{NodeId, Time};
 
 use super::Simulation;
+use super::disk::DISK;
 use crate::agenda::{Agenda, Letter};
 use crate::station::Station;
 use crate::{Layout, TrialError};
@@ -40,13 +41,20 @@ impl Simulation<'_> {
                 Rc::clone(&last.get_or_insert_with(|| (packet.bytes, packet.bytes.into())).1)
             });
         }
+        let records = outbox.take_records();
         outbox.clear();
+        if !records.is_empty() {
+            self.start_writing(station, records);
+        }
         if has_reported { self.publish() } else { Ok(()) }
     }
 
     /// Has a letter wait until its station has the time for it or, at a gateway, sends it on.
     #[cold]
-    pub(super) fn hold_up(&mut self, letter: Letter) {
+    pub(super) fn hold_up(&mut self, letter: Letter) -> Result<(), TrialError> {
+        if letter.from == DISK {
+            return self.finish_writing(letter.station);
+        }
         let Self { now, stations, station_of, layout, agenda, .. } = self;
         match &mut stations[letter.station as usize] {
             Station { node: None, .. } => {}
@@ -60,6 +68,7 @@ impl Simulation<'_> {
                 post.dispatch(letter.station, letter.from, packet, || Rc::clone(&letter.bytes));
             }
         }
+        Ok(())
     }
 }
 

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Observation, Probe, Remark};
-use plugsync_study::read_file;
 use plugsync_testbed::Simulation;
-use plugsync_workspace_model::{Assets, EntityId, FieldId, NodeId, OperationId, Seed, Store, Time, View, WorkspaceId};
+use plugsync_workspace_model::{EntityId, FieldId, NodeId, OperationId, Seed, Store, Time, View, WorkspaceId};
 
-use super::{Game, Measured, network};
+use super::{Game, Measured, network, plan_of};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Cluster<'a> {
@@ -32,8 +31,7 @@ impl<'a> Cluster<'a> {
     }
 
     pub fn plan(&self) -> Arc<Plan> {
-        let plan = Plan::from_ron("test", &self.ron(), &mut Assets::new(read_file));
-        Arc::new(plan.unwrap_or_else(|errors| panic!("{errors}")))
+        plan_of(&self.ron())
     }
 
     /// Measures two replications of 12 s, of which 10 count. `fields` are the experiment's others.

@@ -101,7 +101,20 @@ impl Game<'_> {
     }
 
     pub fn plan(&self) -> Arc<Plan> {
-        Arc::new(Plan::from_ron("test", &self.ron(), &mut Assets::new(read_file)).unwrap())
+        plan_of(&self.ron())
+    }
+
+    /// Its RON, with a `persistence` on the server's store, and a disk that takes that long for a transaction.
+    pub fn saved_by(&self, strategy: &str, disk_ms: f64) -> String {
+        let ron =
+            self.ron().replace("Store(of: \"Thing\"),", &format!("Store(of: \"Thing\", persistence: {strategy}),"));
+        ron.replace("\"server\": Workspace(", &format!("\"server\": Workspace(disk_ms: {disk_ms}, "))
+    }
+
+    /// Four players of the stock game of trades.
+    pub fn of_trades(cccm: &str) -> Game<'_> {
+        let game = Game { fields: r#""items": List(Int), "is_market": Bool"#, rules: "Trade", cccm, ..Game::default() };
+        Game { server: "Viewer", client: "Trader", client_hz: 10.0, clients: 4, interval_ms: 20.0, ..game }
     }
 
     pub fn stays(&self, seconds: f64) -> Stays {
@@ -140,6 +153,11 @@ impl Game<'_> {
             self.ron()
         ))
     }
+}
+
+#[track_caller]
+pub fn plan_of(ron: &str) -> Arc<Plan> {
+    Arc::new(Plan::from_ron("test", ron, &mut Assets::new(read_file)).unwrap_or_else(|errors| panic!("{errors}")))
 }
 
 pub fn network(delay: &str) -> Network {

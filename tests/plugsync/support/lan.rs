@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use plugsync::model::{NodeId, Seed, Time};
+use plugsync::persistence::Saved;
 use plugsync::runtime::*;
 use plugsync_links::{Direction, Link, Network};
 
@@ -20,6 +21,8 @@ pub struct Lan {
     pub reads: Reads,
     /// Every message that has been sent.
     pub sent: Vec<Message>,
+    /// What the host has saved. Its disk takes no time.
+    pub saved: Saved,
     network: Network,
     flying: BTreeMap<(Time, usize), Message>,
 }
@@ -84,8 +87,8 @@ impl Lan {
     }
 
     pub fn hosting(plan: Arc<Plan>, hosting: Hosting, on: &str) -> Self {
-        let (machines, now, reads, sent, flying) = Default::default();
-        let mut lan = Self { machines, now, reads, sent, network: network(on), flying };
+        let (machines, now, reads, sent, saved, flying) = Default::default();
+        let mut lan = Self { machines, now, reads, sent, saved, network: network(on), flying };
         lan.add((Time::from_secs(77.0), 1.0), |now| Session::host(plan, SECRETS, hosting, now).unwrap());
         lan
     }
@@ -171,10 +174,15 @@ impl Lan {
 
     fn collect(&mut self, place: usize) {
         let (mut messages, Machine { session, notices, .. }) = (Vec::new(), &mut self.machines[place]);
+        let mut transactions = 0;
         session.drain(|output| match output {
             Output::Send(Connection(guest), delivery, bytes) => {
                 let guest = guest as usize;
                 messages.push(Message { guest, is_for_host: place == guest, delivery, bytes: bytes.into() });
+            }
+            Output::Save(records) => {
+                records.iter().for_each(|record| self.saved.apply(record));
+                transactions += 1;
             }
             Output::Notice(notice) => notices.push((self.now, notice)),
             _ => {}
@@ -191,6 +199,7 @@ impl Lan {
             self.flying.extend(arrival.map(|at| ((at, self.sent.len()), message.clone())));
             self.sent.push(message);
         }
+        (0..transactions).for_each(|_| self.input(place, Input::Saved(Ok(()))));
     }
 
     /// The longest time in a stretch for which a node completed no read.

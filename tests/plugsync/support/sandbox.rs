@@ -9,7 +9,7 @@ use super::Measured;
 
 pub struct Sandbox(tempfile::TempDir);
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Record(BTreeMap<String, String>);
 
 impl Record {
@@ -133,6 +133,16 @@ impl Sandbox {
             }
         }
         files
+    }
+
+    /// Checks that the results of that name start with the replication that an experiment gives now.
+    #[track_caller]
+    pub fn assert_starts_as_committed(&self, experiment: &Path, name: &str) {
+        // One replication leaves a requirement undecided, so the status says nothing.
+        self.output(&format!("run '{}' --no-plots --out {name} --replications 1", experiment.display()));
+        let file = format!("{name}/replications.csv");
+        let first = self.records(project(&format!("results/{file}")).to_str().unwrap(), &[("replication", "1")]);
+        assert!(first.len() > 10 && first == self.records(&file, &[]), "{name}");
     }
 
     #[track_caller]

@@ -38,6 +38,7 @@ impl<H: Hints> Architecture<H> {
                 let checks = [Problem::unless_printable(field).map_err(Problem::in_key), check_kind(kind)];
                 found.extend(checks.into_iter().filter_map(|check| Some(check.err()?.under(&[&"fields", field]))));
             }
+            found.extend(of.problems_of_bounds().chain(of.problems_of_migrations()));
             problems.extend(found.into_iter().map(|problem| problem.under(&[&"types", name])));
         }
         if self.workspaces.is_empty() {
@@ -49,7 +50,7 @@ impl<H: Hints> Architecture<H> {
         }
     }
 
-    fn check_workspace(&self, name: &str, workspace: &Workspace) -> Vec<Problem> {
+    fn check_workspace(&self, name: &str, workspace: &Workspace<H>) -> Vec<Problem> {
         let mut checks = vec![check_path_root(name).map_err(Problem::in_key)];
         checks.extend(self.check_deployment(name, workspace));
         for (key, component) in &workspace.components {
@@ -57,8 +58,10 @@ impl<H: Hints> Architecture<H> {
                 Component::Actor { rate_hz, node, .. } => {
                     (Problem::unless_within("rate_hz", rate_hz.get(), limits::RATE_HZ), node)
                 }
-                Component::Store { of, node } if self.types.contains_key(of) => (Ok(()), node),
-                Component::Store { of, node } => (Err(Problem::unknown("type", of, self.types.keys()).at("of")), node),
+                Component::Store { of, node, .. } if self.types.contains_key(of) => (Ok(()), node),
+                Component::Store { of, node, .. } => {
+                    (Err(Problem::unknown("type", of, self.types.keys()).at("of")), node)
+                }
             };
             let node_check = node.as_ref().map_or(Ok(()), |node| self.check_node(name, node));
             let found =

@@ -206,7 +206,7 @@ impl<H: Hints> SyncConnector<H> {
 }
 
 impl<H: Hints> Architecture<H> {
-    fn find(&self, name: &str) -> Result<(ComponentId, &Component), Problem> {
+    fn find(&self, name: &str) -> Result<(ComponentId, &Component<H>), Problem> {
         let found = name.split_once('.').and_then(|(workspace, component)| {
             let (workspace, _, declared) = self.workspaces.get_full(workspace)?;
             let (component, _, found) = declared.components.get_full(component)?;

@@ -7,9 +7,11 @@ use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Architecture, Hints, Workspace};
-use crate::{Positive, Problem, limits};
+use crate::{NonNegative, Positive, Problem, Time, limits};
 
 const MESSAGES_PER_S: RangeInclusive<f64> = 1.0..=1e9;
+const DISK_MS: RangeInclusive<f64> = 0.0..=60_000.0;
+const USUAL_DISK_MS: f64 = 5.0;
 
 /// The nodes of a connector that keep its whole world, and may be the masters of its entities.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,6 +35,8 @@ pub struct Deployment {
     pub sites: Vec<String>,
     /// How many messages each can receive or send in a second, in the testbed.
     pub messages_per_s: Option<f64>,
+    /// How long each takes to make a transaction durable, in the testbed.
+    pub disk: Time,
 }
 
 impl Deployment {
@@ -80,19 +84,21 @@ impl<'de> Visitor<'de> for Sites {
     }
 }
 
-impl Workspace {
+impl<H: Hints> Workspace<H> {
     pub(super) fn deployment(&self) -> Deployment {
         let sites = self.site.iter().flat_map(|sites| sites.0.clone()).collect();
-        Deployment { is_gateway: self.gateway, sites, messages_per_s: self.messages_per_s.map(Positive::get) }
+        let disk = Time::from_ms(self.disk_ms.map_or(USUAL_DISK_MS, NonNegative::get));
+        Deployment { is_gateway: self.gateway, sites, messages_per_s: self.messages_per_s.map(Positive::get), disk }
     }
 }
 
 impl<H: Hints> Architecture<H> {
-    pub(super) fn check_deployment(&self, name: &str, workspace: &Workspace) -> Vec<Result<(), Problem>> {
-        let Deployment { is_gateway, sites, messages_per_s } = workspace.deployment();
+    pub(super) fn check_deployment(&self, name: &str, workspace: &Workspace<H>) -> Vec<Result<(), Problem>> {
+        let Deployment { is_gateway, sites, messages_per_s, .. } = workspace.deployment();
         let mut checks = vec![Problem::unless_within("site", sites.len(), 0..=limits::PARTS)];
         checks.extend(sites.iter().map(|site| Problem::unless_printable(site).map_err(|problem| problem.at("site"))));
         checks.extend(messages_per_s.map(|rate| Problem::unless_within("messages_per_s", rate, MESSAGES_PER_S)));
+        checks.extend(workspace.disk_ms.map(|ms| Problem::unless_within("disk_ms", ms.get(), DISK_MS)));
         let first_gateway = self.workspaces.iter().find(|(_, other)| other.gateway).map(|(name, _)| name);
         checks.push(match (is_gateway, workspace.components.is_empty(), first_gateway) {
             (false, true, _) => {

@@ -2,7 +2,7 @@
 
 use super::{Architecture, Component, ComponentId, Connector, Hints, SyncConnector, Valid};
 use crate::external::External;
-use crate::{PlugIn, Positive, Problem, Time, limits};
+use crate::{PlugIn, Positive, Problem, Schema, Time, limits};
 
 impl<H: Hints> Valid<H> {
     /// The same architecture with another module, and perhaps another interval, on one connector.
@@ -22,7 +22,7 @@ impl<H: Hints> Valid<H> {
         Ok(next)
     }
 
-    /// Checks that `next` differs only in modules, intervals, behaviours and frame rates.
+    /// Checks that `next` differs only in modules, intervals, rules, behaviours and frame rates.
     pub fn check_successor(&self, next: &Self) -> Result<(), Problem> {
         let (mut ours, mut theirs) =
             (self.excerpt(|id| self.actor(id).is_none()), next.excerpt(|id| next.actor(id).is_none()));
@@ -34,20 +34,37 @@ impl<H: Hints> Valid<H> {
                 *rate_hz = Positive::clamped(1.0);
             }
         }
+        for (ours, theirs) in ours.types.values_mut().zip(theirs.types.values()) {
+            if ours.rules.is_some() && theirs.rules.is_some() {
+                ours.rules.clone_from(&theirs.rules);
+            }
+        }
+        let pace = |valid: &Self, id| valid.schema(id)?.rules().map(|rules| (rules.period(), rules.steps()));
+        if self.components().any(|(id, _)| pace(self, id) != pace(next, id)) {
+            return Err(Problem::new("the new rules do not tick as the old ones do", "keep `tick_hz` as it is"));
+        }
         if format!("{ours:?}") == format!("{theirs:?}") {
             return Ok(());
         }
-        let help = "change only a connector's `cccm` or `interval_ms`, or an actor's `behaviour` or `rate_hz`";
+        let help = "change only a connector's `cccm` or `interval_ms`, a type's `rules`, \
+                    or an actor's `behaviour` or `rate_hz`";
         Err(Problem::new("this cannot change while the game runs", help))
     }
 
-    /// The declaration with `External` in place of every behaviour that is not `needed`, and without the interest and
-    /// the instances of each connector whose authority is not.
+    /// Whether a type has other rules in `next`.
+    pub fn amends(&self, next: &Self, schema: &Schema) -> bool {
+        let [ours, theirs] = [self, next].map(|valid| valid.declared.types.get(schema.name()).map(|it| &it.rules));
+        ours != theirs
+    }
+
+    /// The declaration with `External` in place of every behaviour that is not `needed`, without the persistence of such
+    /// a store, and without the interest and the instances of each connector whose authority is not.
     pub fn excerpt(&self, needed: impl Fn(ComponentId) -> bool) -> Architecture<H> {
         let mut excerpt = self.declared.clone();
         for (_, component) in excerpt.components_mut().filter(|(id, _)| !needed(*id)) {
-            if let Component::Actor { behaviour, .. } = component {
-                *behaviour = PlugIn::new(Box::new(External {}));
+            match component {
+                Component::Actor { behaviour, .. } => *behaviour = PlugIn::new(Box::new(External {})),
+                Component::Store { persistence, .. } => *persistence = None,
             }
         }
         for (declared, _) in excerpt.syncs_mut().zip(&self.syncs).filter(|(_, sync)| !needed(sync.authority)) {
@@ -65,7 +82,7 @@ impl<H: Hints> Architecture<H> {
         })
     }
 
-    fn components_mut(&mut self) -> impl Iterator<Item = (ComponentId, &mut Component)> {
+    fn components_mut(&mut self) -> impl Iterator<Item = (ComponentId, &mut Component<H>)> {
         self.workspaces.values_mut().enumerate().flat_map(|(workspace, declared)| {
             let components = declared.components.values_mut().enumerate();
             components.map(move |(component, declared)| (ComponentId { workspace, component }, declared))

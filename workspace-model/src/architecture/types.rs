@@ -13,7 +13,7 @@ impl<H: Hints> Architecture<H> {
     pub(super) fn schemas(&self, assets: &mut Assets, problems: &mut Vec<Problem>) -> Schemas<'_> {
         let mut schemas = Schemas::new();
         for (name, declared) in &self.types {
-            match declared.schema(name, assets) {
+            match declared.schema(name, self.wire_seed, assets) {
                 Ok(schema) => drop(schemas.insert(name, schema)),
                 Err(problem) => problems.push(problem.under(&[&"types", name, &"rules"])),
             }
@@ -23,8 +23,8 @@ impl<H: Hints> Architecture<H> {
 }
 
 impl Type {
-    fn schema(&self, name: &str, assets: &mut Assets) -> Result<Arc<Schema>, Problem> {
-        let schema = Schema::new(name, self.fields.clone());
+    fn schema(&self, name: &str, wire_seed: Option<u64>, assets: &mut Assets) -> Result<Arc<Schema>, Problem> {
+        let schema = Schema::new(name, self.fields.clone()).shuffled_by(wire_seed);
         let Some(rules) = &self.rules else { return Ok(Arc::new(schema)) };
         let rulebook = rules.prepare(&schema, assets)?;
         let schema = Arc::new(schema.with_rules(rulebook));

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Architecture, Deployment, Hints, Masters, Ownership, Sending};
@@ -13,6 +14,8 @@ pub struct Valid<H: Hints> {
     pub workspaces: Vec<ValidWorkspace>,
     /// The sync connectors, in declared order.
     pub syncs: Vec<ValidSync<H>>,
+    /// The stores that are saved, each with its strategy.
+    pub persistent: BTreeMap<ComponentId, H::Persistence>,
     pub(super) declared: Architecture<H>,
 }
 
@@ -28,6 +31,19 @@ impl<H: Hints> Valid<H> {
             ValidKind::Actor(actor) => Some(actor),
             ValidKind::Store(_) => None,
         }
+    }
+
+    /// The type of the store with that id, if there is one.
+    pub fn schema(&self, id: ComponentId) -> Option<&Arc<Schema>> {
+        match &self.workspaces.get(id.workspace)?.components.get(id.component)?.kind {
+            ValidKind::Store(schema) => Some(schema),
+            ValidKind::Actor(_) => None,
+        }
+    }
+
+    /// What the order of fields on the wire is shuffled by.
+    pub fn wire_seed(&self) -> Option<u64> {
+        self.declared.wire_seed
     }
 
     /// The place of the sync connector that a store is on.

@@ -36,8 +36,10 @@ impl<H: Hints> Architecture<H> {
             let (name, count, deployment) = (workspace_name.clone(), declared.count.get(), declared.deployment());
             workspaces.push(ValidWorkspace { name, count, components, deployment });
         }
+        let persistent = self.persistent_stores(&connections, &mut problems);
         if problems.is_empty() {
-            Ok(Valid { name: self.name.clone(), workspaces, syncs: connections.syncs, declared: self.clone() })
+            let (name, syncs) = (self.name.clone(), connections.syncs);
+            Ok(Valid { name, workspaces, syncs, persistent, declared: self.clone() })
         } else {
             Err(problems)
         }
@@ -53,7 +55,7 @@ impl<H: Hints> Architecture<H> {
     ) -> Result<Option<ValidComponent>, Problem> {
         let Some((workspace, declared)) = self.workspaces.get_index(id.workspace) else { return Ok(None) };
         let (kind, node) = match &declared.components[id.component] {
-            Component::Store { of, node } => (connections.schema(of).map(ValidKind::Store), node),
+            Component::Store { of, node, .. } => (connections.schema(of).map(ValidKind::Store), node),
             Component::Actor { behaviour, rate_hz, node } => {
                 let calls: Vec<_> = connections.calls.iter().filter(|call| call.0 == id).map(|call| call.1).collect();
                 let callees = calls.iter().enumerate();

@@ -79,6 +79,7 @@ pub(crate) trait Erased: Any + Send + Sync {
     fn apply(&self, operation: &[u8], player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome>;
     fn step(&self, world: &mut World<'_>);
     fn leave(&self, player: WorkspaceId, world: &mut World<'_>);
+    fn pause(&self, player: WorkspaceId, world: &mut World<'_>);
     fn touches(&self, operation: &[u8]) -> Option<Option<Footprint>>;
     fn transform(&self, operation: &[u8], other: &[u8], wins_ties: bool) -> Option<Vec<u8>>;
     fn violations(&self, world: &View) -> usize;
@@ -99,6 +100,10 @@ impl<L: Logic> Erased for L {
 
     fn leave(&self, player: WorkspaceId, world: &mut World<'_>) {
         Logic::leave(self, player, world);
+    }
+
+    fn pause(&self, player: WorkspaceId, world: &mut World<'_>) {
+        Logic::pause(self, player, world);
     }
 
     fn touches(&self, operation: &[u8]) -> Option<Option<Footprint>> {

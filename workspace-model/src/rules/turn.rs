@@ -63,6 +63,8 @@ pub enum Turn {
     Refusal(OperationId, CallError),
     /// A player is gone.
     Leave(WorkspaceId),
+    /// A player is gone, and can return.
+    Pause(WorkspaceId),
 }
 
 impl Turn {
@@ -75,7 +77,7 @@ impl Turn {
     pub fn decides(&self) -> Option<OperationId> {
         match self {
             Self::Act(Operation { id, .. }) | Self::Refusal(id, _) => Some(*id),
-            Self::Step(_) | Self::Leave(_) => None,
+            Self::Step(_) | Self::Leave(_) | Self::Pause(_) => None,
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::rules::Purview;
 use crate::{
     CallError, Effect, EntityId, Footprint, Instances, Master, NodeId, Operation, Outcome, Rulebook, Schema, Tick,
 };
-use crate::{Time, Turn, Verdict, View, WorkspaceId, World, Write, Writes, limits};
+use crate::{Time, Turn, View, WorkspaceId, World, Write, Writes, limits};
 
 /// What the rules need of a store besides its entities.
 #[derive(Debug, Clone)]
@@ -80,6 +80,11 @@ impl Store {
         Self { chronicle, ..Self::new(Arc::clone(self.view().schema())) }
     }
 
+    /// Puts the store under the rules of `schema`, which has the same fields.
+    pub fn amend(&mut self, schema: &Arc<Schema>) {
+        self.states.view.amend(schema);
+    }
+
     /// Lets the type's rules, if it has any, fill this empty store.
     pub fn found(&mut self, now: Time) -> Result<(), CallError> {
         let Some(rules) = self.view().schema().rules().cloned() else { return Ok(()) };
@@ -110,6 +115,13 @@ impl Store {
                     Ok(()) => world.writes.all,
                     Err(_) => self.owned_by(*player).filter(|id| id.is_of(*player)).map(Write::Despawn).collect(),
                 }
+            }
+            Turn::Pause(player) => {
+                let copy = self.copy_for(*player);
+                let mut world = self.world(rules, self.first_spawn((Origin::Leave, 0), copy), copy);
+                rules.logic.pause(*player, &mut world);
+                let is_fit = within_spawns(&world.writes.all, 0).and_then(|()| self.check_turn(&world.writes.all));
+                is_fit.map_or_else(|_| Vec::new(), |()| world.writes.all)
             }
         };
         self.check_step(&writes).map_or_else(Effect::refusal, |()| Effect { verdict: Ok(Outcome::Done), writes })
@@ -193,12 +205,12 @@ impl Store {
     }
 
     /// Plays a turn of a serial run, beside the authority, whose copy is now at `tick`.
-    pub fn replay(&mut self, turn: &Turn, tick: Tick, now: Time) -> Verdict {
+    pub fn replay(&mut self, turn: &Turn, tick: Tick, now: Time) -> Effect {
         // Until its first step, the authority is at whatever tick it started in.
         if !matches!(turn, Turn::Step(_)) {
             self.set_tick(tick);
         }
-        self.play(turn, None, now).verdict
+        self.play(turn, None, now)
     }
 
     /// Gives entities the values that a view has for them, whatever their age, and adds those that are not here.

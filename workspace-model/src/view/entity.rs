@@ -36,7 +36,7 @@ impl<'a> Entity<'a> {
         if let Some(Value::List(items)) = self.discrete(field) { items } else { &[] }
     }
 
-    fn discrete(self, field: FieldId) -> Option<&'a Value> {
+    pub(crate) fn discrete(self, field: FieldId) -> Option<&'a Value> {
         if let Column::Discrete(cells) = &self.view.columns[field.0] { cells.get(self.row) } else { None }
     }
 

@@ -29,6 +29,8 @@ pub(super) enum Content {
 pub(crate) struct Codec {
     pub(crate) deltas: bool,
     pub(super) fields: Vec<Form>,
+    /// Their places, as they travel.
+    pub(super) order: Vec<usize>,
     pub(super) blank: Rc<Coded>,
 }
 
@@ -56,7 +58,12 @@ impl Codec {
         let fields = Vec::from_iter(kinds.zip(&terms.sending.steps).map(form));
         let cells =
             fields.iter().map(|form| Cell { written: Time::ZERO, content: form.code(Value::initial(&form.kind)) });
-        Self { deltas: terms.sending.deltas, blank: Rc::new(Coded { teleports: 0, cells: cells.collect() }), fields }
+        Self {
+            deltas: terms.sending.deltas,
+            blank: Rc::new(Coded { teleports: 0, cells: cells.collect() }),
+            fields,
+            order: terms.schema.wire_order().into(),
+        }
     }
 
     /// A row's state, in which the fields that are not shown are blank.

@@ -18,6 +18,7 @@ import { request } from "../assets/api.js";
  * @property {string} id
  * @property {string} owner
  * @property {"own" | "other" | "world"} side
+ * @property {boolean} is_thing
  * @property {number[]} at
  * @property {number | null} heading
  * @property {Value[]} values
@@ -44,6 +45,7 @@ import { request } from "../assets/api.js";
  * @property {boolean} is_behind
  * @property {number} window_s
  * @property {Menu[]} connectors
+ * @property {string[] | null} lines
  */
 
 /** A game sends 50 frames a second or more, unless its computer is swamped. */
@@ -80,8 +82,13 @@ export async function fetchPanel() {
   return (await request("state")).json();
 }
 
+/** @returns {Promise<number[][][]>} Two opposite corners of each. */
+export async function fetchWalls() {
+  return (await request("walls")).json();
+}
+
 /**
- * @param {"keys" | "network" | "swap"} route
+ * @param {"keys" | "line" | "network" | "swap"} route
  * @param {object} body
  */
 export async function send(route, body) {

@@ -16,9 +16,10 @@ const canvas = byId("field", HTMLCanvasElement);
 
 /**
  * @param {Layer[]} layers
+ * @param {number[][][]} walls
  * @param {number} now
  */
-export function drawField(layers, now) {
+export function drawField(layers, walls, now) {
   const surface = wipe();
   if (surface.width === 0 || surface.height === 0) return;
   const avatars = avatarsOf(layers);
@@ -27,6 +28,9 @@ export function drawField(layers, now) {
   for (const layer of drawn) expect(layer.truth.map((figure) => figure.at));
   const camera = aim(surface.width, surface.height, now);
   drawGrid(surface, camera);
+  drawWalls(surface, camera, walls);
+  // An avatar must look as if it fits through a door.
+  if (walls.length > 0) camera.radius = Math.min(camera.radius, (walls[0][1][1] - walls[0][0][1]) * camera.scale * 0.6);
   for (const layer of drawn) {
     drawGhosts(surface.pen, camera, layer, layer === avatars);
     drawFigures(surface.pen, camera, layer, layer === avatars);
@@ -62,4 +66,20 @@ function drawGrid({ pen, width, height }, { place, scale }) {
   pen.lineWidth = 1;
   for (let x = left; x < width; x += step) strokeThrough(pen, [[x, 0], [x, height]]);
   for (let y = top; y < height; y += step) strokeThrough(pen, [[0, y], [width, y]]);
+}
+
+/**
+ * @param {Surface} surface
+ * @param {Camera} camera
+ * @param {number[][][]} walls
+ */
+function drawWalls({ pen }, { place }, walls) {
+  pen.beginPath();
+  for (const [[left, bottom], [right, top]] of walls.map((corners) => corners.map(place))) {
+    pen.rect(left, top, right - left, bottom - top);
+  }
+  pen.fillStyle = colour("edge");
+  pen.globalAlpha = 0.55;
+  pen.fill();
+  pen.globalAlpha = 1;
 }

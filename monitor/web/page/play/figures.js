@@ -3,6 +3,7 @@
 /** @import { Figure, Layer } from "./api.js" */
 /** @import { Camera } from "./camera.js" */
 import { colour, strokeThrough } from "../assets/canvas.js";
+import { cellText } from "../assets/cells.js";
 
 /** Those of the theme that are neither the player's blue nor close to it. */
 const OTHERS_COLOURS = ["owner-1", "owner-2", "owner-3", "owner-5"];
@@ -45,7 +46,7 @@ export function drawGhosts(pen, camera, layer, areAvatars) {
     pen.strokeStyle = pen.fillStyle = colourOf(ghost);
     pen.globalAlpha = 0.35;
     if (tether) strokeThrough(pen, [at, tether]);
-    outline(pen, at, radiusOf(ghost, camera, layer, areAvatars), areAvatars);
+    outline(pen, at, radiusOf(ghost, camera, layer, areAvatars), areAvatars && !ghost.is_thing);
     pen.globalAlpha = 0.12;
     pen.fill();
     pen.globalAlpha = 0.9;
@@ -75,7 +76,7 @@ export function drawFigures(pen, camera, layer, areAvatars) {
       pen.fill();
       pen.globalAlpha = 1;
     }
-    outline(pen, [x, y], radius, areAvatars);
+    outline(pen, [x, y], radius, areAvatars && !figure.is_thing);
     pen.fill();
     pen.fillStyle = card;
     if (figure.heading !== null) drawHeading(pen, [x, y], radius, figure.heading);
@@ -84,10 +85,13 @@ export function drawFigures(pen, camera, layer, areAvatars) {
       pen.fillStyle = ink;
       pen.fillText("You", x, y - radius - 15);
     }
-    if (layer.fields.length > 0 && (isSteered || layer.shown.length <= CROWD)) {
+    const isNamed = layer.fields[0]?.kind === "Text";
+    if (isNamed ? figure.is_thing : layer.fields.length > 0 && (isSteered || layer.shown.length <= CROWD)) {
       pen.font = "11px system-ui, sans-serif";
       pen.fillStyle = muted;
-      pen.fillText(`${layer.fields[0].name} ${figure.values[0]}`, x, y + radius + (isSteered ? 15 : 10));
+      const [value] = figure.values;
+      const label = typeof value === "string" ? value : cellText(value, layer.fields[0].kind);
+      pen.fillText(isNamed ? label : `${layer.fields[0].name} ${label}`, x, y + radius + (isSteered ? 15 : 10));
     }
   }
 }
@@ -100,7 +104,7 @@ export function drawFigures(pen, camera, layer, areAvatars) {
  */
 function radiusOf(figure, { radius }, { shown }, isAvatar) {
   const crowding = isOwn(figure) && figure.id === shown[0]?.id ? 1 : Math.max(Math.sqrt(shown.length / CROWD), 1);
-  return (radius * (isAvatar ? 1 : THING_SHARE)) / crowding;
+  return (radius * (isAvatar && !figure.is_thing ? 1 : THING_SHARE)) / crowding;
 }
 
 /** @param {Figure} figure */

@@ -45,11 +45,11 @@ export function listenToKeys() {
 }
 
 export function areKeysHeard() {
-  return document.hasFocus() && (usesPointer || !isOnControl());
+  return document.hasFocus() && !isOnControl();
 }
 
 function isOnControl() {
-  return !usesPointer && Boolean(document.activeElement?.matches("input, select"));
+  return Boolean(document.activeElement?.matches(usesPointer ? "#line" : "input, select"));
 }
 
 async function report() {

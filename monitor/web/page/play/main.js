@@ -1,10 +1,11 @@
 // Takes frames as they come, fetches the panel now and then, and draws at the display's rate.
 
 /** @import { Frame } from "./api.js" */
-import { fetchPanel, streamFrames } from "./api.js";
+import { fetchPanel, fetchWalls, streamFrames } from "./api.js";
 import { expect } from "./camera.js";
 import { drawField } from "./field.js";
 import { listenToKeys } from "./keys.js";
+import { listenToLines, showLines } from "./lines.js";
 import { showMetrics } from "./metrics.js";
 import { showModules } from "./modules.js";
 import { showNetwork } from "./network.js";
@@ -19,6 +20,8 @@ const RETRY_MS = 1000;
 /** @type {Frame | undefined} */
 let frame;
 let isBehind = false;
+/** @type {number[][][] | null} */
+let walls = null;
 
 const sleep = (/** @type {number} */ ms) => new Promise((wake) => setTimeout(wake, ms));
 
@@ -46,8 +49,11 @@ async function followPanel() {
     // It is for the frames to say that the game cannot be reached.
     const panel = await fetchPanel().catch(() => null);
     if (panel) {
+      walls ??= await fetchWalls().catch(() => null);
       isBehind = panel.is_behind;
       expect(panel.extent ?? []);
+      expect(walls?.flat() ?? []);
+      showLines(panel.lines);
       showTitle(panel);
       showModules(panel.connectors, askedAt);
       showNetwork(panel, askedAt);
@@ -63,11 +69,12 @@ async function followPanel() {
 function draw(now) {
   requestAnimationFrame(draw);
   if (frame === undefined) return;
-  drawField(frame.layers, now);
+  drawField(frame.layers, walls ?? [], now);
   showHint(frame.layers, isBehind);
 }
 
 listenToKeys();
+listenToLines();
 followPanel();
 followFrames();
 requestAnimationFrame(draw);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use plugsync_cccm::PeerEvent;
 use plugsync_cccm::wire::Decoder;
 use plugsync_refinery::RoleId;
-use plugsync_workspace_model::{NodeId, Time, WorkspaceId};
+use plugsync_workspace_model::{NodeId, WorkspaceId};
 
 use super::{Host, Member, Parting, Stage};
 use crate::session::allowance::Allowance;
@@ -50,6 +50,9 @@ impl Host {
         let mut decoder = Decoder::new(content);
         let application: Application<'_> = decoder.take()?;
         decoder.finish()?;
+        if let Some(double) = self.seating.double_of(&application, &self.plan) {
+            self.part_with(double, String::from("the same player has joined again").into(), cx);
+        }
         let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
         let seat = self.seating.admit(&member.line, &application, &self.plan, &mut self.hosting);
         let (node, plays) = seat.map_err(|problem| problem.to_string())?;
@@ -83,8 +86,8 @@ impl Host {
         if cx.mail.ending().is_some() {
             return;
         }
-        if self.node.is_some() {
-            if is_ready(&workspace) {
+        if let Some(node) = &self.node {
+            if is_ready(&workspace) && !node.has_account_of(workspace) {
                 self.start(&[workspace], cx);
             }
             return;
@@ -92,7 +95,7 @@ impl Host {
         let servers = Vec::from_iter(self.seating.servers());
         let players = Vec::from_iter(self.seating.players().filter(is_ready));
         if servers.iter().all(is_ready) && players.len() >= self.hosting.least_players {
-            match self.new_node(self.shared_time(cx.now)) {
+            match self.new_node(cx) {
                 Ok(node) => self.node = Some(node),
                 Err(fault) => return self.end_on(Err(fault), cx),
             }
@@ -101,8 +104,10 @@ impl Host {
         }
     }
 
-    fn new_node(&self, now: Time) -> Result<Node, Fault> {
-        let mut node = Node::new(Arc::clone(&self.plan), self.seating.host, self.hosting.seed, now)?;
+    fn new_node(&mut self, cx: &mut Cx<'_, '_>) -> Result<Node, Fault> {
+        let (plan, now, saved) = (Arc::clone(&self.plan), self.shared_time(cx.now), self.hosting.saved.take());
+        let mut node =
+            Node::start(plan, self.seating.host, self.hosting.seed, now, saved.as_ref(), cx.probe.as_deref_mut())?;
         // The played actor's declared behaviour must not get a step in before the game takes its place.
         self.plays.into_iter().try_for_each(|actor| node.take_over(now, actor, |_| async { Ok(()) }))?;
         Ok(node)
@@ -114,6 +119,14 @@ impl Host {
         for player in Vec::from_iter(workspaces.iter().filter(|it| !self.seating.is_server(&plan, **it))) {
             self.playing.insert(*player);
             self.announce(*player, true, cx);
+        }
+        let (now, mut firsts) = (self.shared_time(cx.now), BTreeMap::new());
+        if let Some((regulars, node)) = self.seating.regulars.as_ref().zip(self.node.as_mut()) {
+            for workspace in workspaces {
+                let visit = regulars.visit(*workspace, self.seating.is_server(&plan, *workspace), now);
+                node.receive_visit(visit);
+                firsts.insert(*workspace, visit.first);
+            }
         }
         let nodes = Vec::from_iter(workspaces.iter().flat_map(|workspace| plan.nodes_of(*workspace)));
         let mut met_by_host = Vec::new();
@@ -134,7 +147,8 @@ impl Host {
             let players = told.into_iter().flatten().map(|player| NodeId::new(*player, 0)).collect();
             let Some(member) = self.member_at(node) else { continue };
             member.stage = Stage::Started;
-            cx.mail.send(&mut member.line, &Frame::Start { peers: member.peers.keys().copied().collect(), players });
+            let (peers, first) = (member.peers.keys().copied().collect(), firsts.get(&node.workspace()).copied());
+            cx.mail.send(&mut member.line, &Frame::Start { peers, players, first: first.unwrap_or_default() });
         }
         for peer in met_by_host {
             self.tell_node(PeerEvent::Joined(peer), cx);
@@ -216,6 +230,10 @@ impl Host {
         self.registry = Registry::new(Arc::clone(&self.plan));
         cx.mail.end(ending);
         gone.into_iter().rev().for_each(|(node, _)| self.tell_node(PeerEvent::Left(node), cx));
+        self.drive_or_end(cx, |node, now, outbox, _| {
+            node.save_all(now, outbox);
+            Ok(())
+        });
     }
 }
 

@@ -1,19 +1,21 @@
-//! A certificate and a secret of the user's own, with which an invite outlasts a restart.
+//! Certificates and secrets in files, with which an invite and a player outlast a restart.
 
+use std::io::Write;
 use std::path::Path;
 
-use plugsync_live::Identity;
+use plugsync_live::{Identity, random_bytes};
 use plugsync_runtime::Secret;
 use plugsync_study::read_at_most;
 use plugsync_workspace_model::document::Diagnostic;
 
-use crate::cli::live::{parse_secret, unusable};
+use super::{parse_secret, unusable};
+use crate::cli::drafts::draft_beside;
 
 /// Far more than a chain of certificates.
 const MOST_BYTES: u64 = 1 << 20;
 
 /// Without a file of its own, the key is in the certificate's.
-pub(super) fn read_identity(certificate: &Path, key: Option<&Path>) -> Result<Identity, Diagnostic> {
+pub(in crate::cli) fn read_identity(certificate: &Path, key: Option<&Path>) -> Result<Identity, Diagnostic> {
     // The one file is read once, since it may be a pipe.
     let (chain, own_key) = (read(certificate)?, key.map(read).transpose()?);
     Identity::from_pem(&chain, own_key.as_ref().unwrap_or(&chain)).map_err(|error| {
@@ -22,11 +24,26 @@ pub(super) fn read_identity(certificate: &Path, key: Option<&Path>) -> Result<Id
     })
 }
 
-pub(super) fn read_secret(file: &Path) -> Result<Secret, Diagnostic> {
+pub(in crate::cli) fn read_secret(file: &Path) -> Result<Secret, Diagnostic> {
     // Windows shells write UTF-16 with a byte-order mark, of which only the digits matter here.
     let digits = String::from_iter(read(file)?.into_iter().filter(u8::is_ascii_graphic).map(char::from));
     let help = "make one with `openssl rand -hex 16 > FILE`";
     parse_secret(&digits).map_err(|why| Diagnostic::new(format!("{} is no secret: {why}", file.display()), help))
+}
+
+/// The secret in a file. If there is no such file, it is made, for its owner alone to read.
+pub(in crate::cli) fn player_key(file: &Path) -> Result<Secret, Diagnostic> {
+    if file.exists() {
+        return read_secret(file);
+    }
+    let key = random_bytes().map_err(unusable)?;
+    let written = draft_beside(file, 0o600).and_then(|mut draft| {
+        writeln!(draft, "{}", hex::encode(key)).and_then(|()| draft.as_file().sync_all())?;
+        Ok(draft.persist_noclobber(file)?)
+    });
+    written
+        .map(|_| key)
+        .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", file.display()), "check the path"))
 }
 
 fn read(file: &Path) -> Result<Vec<u8>, Diagnostic> {

@@ -1,0 +1,68 @@
+//! Counts the operations that a real server makes durable and acknowledges, against a disk that commits each by itself.
+//!
+//! `cargo bench --bench durable` prints what `docs/measurements.md` quotes, and fails if the target is missed.
+
+mod support;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use plugsync::model::{Assets, WorkspaceId};
+use plugsync::persistence::{Disk, Outline, Record, WorldFile};
+use plugsync::runtime::Plan;
+use support::server::Server;
+use support::{Outcome, exit_code, program, verdict};
+
+const LEAST_PER_S: f64 = 5000.0;
+const BOTS: u32 = 200;
+const RATE_HZ: u32 = 50;
+const DURATION_S: f64 = 15.0;
+
+fn main() -> Outcome<ExitCode> {
+    // The usual folder for temporary files may be in memory.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+    let path = |name| folder.path().join(name).display().to_string();
+    let ron = include_str!("../experiments/world/load.ron").replace("rate_hz: 1)", &format!("rate_hz: {RATE_HZ})"));
+    let ron = ron.replace("side: 1000", "side: 1000, tick_hz: 100");
+    let ron = ron.replacen("Store(of: \"Piece\")", "Store(of: \"Piece\", persistence: Synchronous)", 1);
+    std::fs::write(path("game.ron"), &ron)?;
+
+    let singly = commits_per_s(&ron, &path("single.db"))?;
+    println!("One record in each transaction: {singly:.0} a second");
+    println!("{BOTS} bots, {} operations a second. Nothing saved:", BOTS * RATE_HZ);
+    acknowledged_per_s(&[&path("game.ron")])?;
+    println!("Synchronous:");
+    let grouped = acknowledged_per_s(&[&path("game.ron"), "--state", &path("world.db")])?;
+    let is_met = grouped >= LEAST_PER_S;
+    println!(
+        "{grouped:.0} durable operations a second, {:.1} times that rate. At least {LEAST_PER_S}: {}",
+        grouped / singly,
+        verdict(is_met)
+    );
+    Ok(exit_code(is_met))
+}
+
+fn commits_per_s(experiment: &str, path: &str) -> Outcome<f64> {
+    let architecture =
+        experiment.split_once("architecture: ").and_then(|(_, rest)| rest.split_once(",\n    duration_s"));
+    let plan = Plan::from_ron("the game", architecture.ok_or("there is no architecture")?.0, &mut Assets::none())?;
+    let mut file = WorldFile::new(path);
+    file.load(&Outline::of(plan.architecture())?)?;
+    let (start, mut count) = (Instant::now(), 0);
+    while start.elapsed().as_secs() < 3 {
+        file.write(&[Record::Player { id: WorkspaceId { index: 1, instance: count }, key: None }])?;
+        count += 1;
+    }
+    Ok(f64::from(count) / start.elapsed().as_secs_f64())
+}
+
+fn acknowledged_per_s(arguments: &[&str]) -> Outcome<f64> {
+    let server = Server::start(arguments)?;
+    let flags = [format!("--bots={BOTS}"), format!("--duration-s={DURATION_S}")];
+    let output =
+        program().arg("join").arg(server.invite.to_string()).args(flags).env("PLUGSYNC_LOG", "off").output()?;
+    let said = String::from_utf8(output.stdout)?;
+    said.lines().skip(1).for_each(|line| println!("  {line}"));
+    let count = said.lines().find_map(|line| line.split_once(" operations were answered")?.0.parse::<f64>().ok());
+    Ok(count.filter(|_| output.status.success()).ok_or("the bots failed")? / DURATION_S)
+}

@@ -1,0 +1,152 @@
+//! Flags fields that leave the bounds which their type declares.
+
+use std::collections::BTreeMap;
+
+use plugsync_workspace_model::architecture::{Bounds, ComponentId, Hints, Valid};
+use plugsync_workspace_model::{DVec3, EntityId, FieldId, Store, Time, Value};
+
+/// A field may save up the change of this long, since a network delivers changes in bunches.
+const GRACE_S: f64 = 1.0;
+/// Leeway for rounding, as a share of what is allowed.
+const ROUNDING: f64 = 1e-6;
+
+/// A field of an entity that has left its bounds.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Flag {
+    /// The game's time.
+    pub time: Time,
+    /// Such as `server.things`.
+    pub store: String,
+    /// The entity. Its owner is the one to suspect.
+    pub entity: EntityId,
+    /// The field's name.
+    pub field: String,
+    /// What is wrong with it.
+    pub breach: Breach,
+}
+
+/// How a field has left its bounds.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Breach {
+    /// This is its size, which is below `min` or above `max`.
+    Size(f64),
+    /// It has changed by this much more than `rate` allows.
+    Rate(f64),
+}
+
+impl Flag {
+    /// One line for people, given the name of the entity's owner.
+    pub fn describe(&self, owner: &str) -> String {
+        let Self { time, store, entity, field, breach } = self;
+        let how = match breach {
+            Breach::Size(size) => format!("is {size}, which is out of bounds"),
+            Breach::Rate(excess) => format!("has changed by {excess:.3} more than its rate allows"),
+        };
+        format!("at {:.2} s, `{field}` of {owner}'s entity {entity} in {store} {how}", time.secs())
+    }
+}
+
+/// Watches one store. A field is flagged as it leaves its range, and at most once a second for its rate.
+#[derive(Debug)]
+pub struct Auditor {
+    store: String,
+    bounds: Vec<(FieldId, Bounds)>,
+    /// For each entity, one for each bounded field.
+    watches: BTreeMap<EntityId, Vec<Watch>>,
+}
+
+#[derive(Debug)]
+struct Watch {
+    seen: Time,
+    point: DVec3,
+    teleports: u32,
+    /// How much more it may change at once.
+    credit: f64,
+    is_outside: bool,
+    flagged: Time,
+}
+
+impl Auditor {
+    /// The auditor of a store of an architecture.
+    pub fn new<H: Hints>(architecture: &Valid<H>, store: ComponentId) -> Self {
+        let bounds = architecture.schema(store).map(|schema| architecture.bounds(schema)).unwrap_or_default();
+        Self { store: architecture.full_name(store), bounds, watches: BTreeMap::new() }
+    }
+
+    /// Looks at every entity, unless the type has no bounds.
+    pub fn examine_all(&mut self, now: Time, store: &Store, flag: &mut dyn FnMut(Flag)) {
+        if !self.bounds.is_empty() {
+            self.watches.retain(|id, _| store.row(*id).is_some());
+            store.view().ids().iter().for_each(|id| self.examine(now, store, *id, flag));
+        }
+    }
+
+    /// Looks at one that may have changed.
+    pub fn examine(&mut self, now: Time, store: &Store, id: EntityId, flag: &mut dyn FnMut(Flag)) {
+        let Some(row) = store.row(id).filter(|_| !self.bounds.is_empty()) else {
+            return drop(self.watches.remove(&id));
+        };
+        let (view, watches) = (store.view(), self.watches.entry(id).or_default());
+        let (schema, teleports) = (view.schema(), view.teleports()[row]);
+        for (place, (field, bounds)) in self.bounds.iter().enumerate() {
+            let (size, point) = measure(&view.entity(row).get(*field));
+            if watches.len() == place {
+                watches.push(Watch {
+                    seen: now,
+                    point,
+                    teleports,
+                    credit: f64::MAX,
+                    is_outside: false,
+                    flagged: Time::MIN,
+                });
+            }
+            let watch = &mut watches[place];
+            // Only rules are trusted to teleport. Any owner could call a jump that.
+            let has_teleported = std::mem::replace(&mut watch.teleports, teleports) != teleports;
+            if has_teleported && schema.rules().is_some() && schema.position() == Some(*field) {
+                watch.point = point;
+            }
+            for breach in [watch.check_size(size, bounds), watch.check_rate(now, point, bounds)].into_iter().flatten() {
+                let field = schema.fields()[field.0].name.clone();
+                flag(Flag { time: now, store: self.store.clone(), entity: id, field, breach });
+            }
+        }
+    }
+}
+
+impl Watch {
+    fn check_size(&mut self, size: f64, Bounds { min, max, .. }: &Bounds) -> Option<Breach> {
+        let is_past = |excess: f64, bound: f64| excess > bound.abs() * 1e-12;
+        let is_outside =
+            min.is_some_and(|min| is_past(min - size, min)) || max.is_some_and(|max| is_past(size - max, max));
+        (!std::mem::replace(&mut self.is_outside, is_outside) && is_outside).then_some(Breach::Size(size))
+    }
+
+    fn check_rate(&mut self, now: Time, point: DVec3, bounds: &Bounds) -> Option<Breach> {
+        let rate = bounds.rate?.get() * (1.0 + ROUNDING);
+        let allowed = (self.credit + rate * (now - self.seen).secs()).min(rate * GRACE_S);
+        let excess = self.point.distance(point) - allowed;
+        (self.seen, self.point, self.credit) = (now, point, (-excess).max(0.0));
+        let is_news = excess > 0.0 && (now - self.flagged).secs() >= GRACE_S;
+        is_news.then(|| {
+            self.flagged = now;
+            Breach::Rate(excess)
+        })
+    }
+}
+
+/// A value's size, and the point whose travel is its change.
+fn measure(value: &Value) -> (f64, DVec3) {
+    let size = match value {
+        Value::Vector(vector) => return (vector.length(), *vector),
+        Value::Number(number) => *number,
+        Value::Int(int) => *int as f64,
+        Value::Text(text) => text.len() as f64,
+        Value::Bytes(bytes) => bytes.len() as f64,
+        Value::List(items) => items.len() as f64,
+        Value::Rotation(_) | Value::Bool(_) | Value::Choice(_) | Value::Entity(_) => 0.0,
+    };
+    (size, DVec3::X * size)
+}

@@ -1,0 +1,72 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{Schema, Store, Time, WorkspaceId};
+
+use crate::{Batch, Key, Record};
+
+/// A stored world, in memory. The default is one that has never run.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Saved {
+    /// The game's time at the last write. A resumed game's clock goes on from there.
+    pub time: Time,
+    /// The stores that have been written.
+    pub stores: BTreeMap<ComponentId, SavedStore>,
+    /// The players who can return.
+    pub players: BTreeMap<Key, WorkspaceId>,
+    /// For each workspace, by its place, how many instances it has had.
+    pub instances: BTreeMap<u16, u32>,
+}
+
+/// One store of a stored world.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct SavedStore {
+    /// Its entities, and its tick.
+    pub entities: Store,
+    /// The players whose departure its rules have yet to hear of.
+    pub present: BTreeSet<WorkspaceId>,
+}
+
+impl SavedStore {
+    /// An empty one.
+    pub fn new(schema: Arc<Schema>) -> Self {
+        Self { entities: Store::new(schema), present: BTreeSet::new() }
+    }
+
+    pub(crate) fn apply(&mut self, batch: &Batch) {
+        batch.gone.iter().for_each(|id| _ = self.entities.remove(*id));
+        self.entities.overwrite(&batch.entities, batch.time);
+        self.entities.set_tick(batch.entities.tick());
+        for (player, is_present) in &batch.attendance {
+            let _ = if *is_present { self.present.insert(*player) } else { self.present.remove(player) };
+        }
+    }
+}
+
+impl Saved {
+    /// Takes in a record, as a disk does.
+    pub fn apply(&mut self, record: &Record) {
+        match record {
+            Record::Batch(batch) => {
+                let empty = || SavedStore::new(Arc::clone(batch.entities.schema()));
+                self.stores.entry(batch.store).or_insert_with(empty).apply(batch);
+                self.time = self.time.max(batch.time);
+            }
+            Record::Player { id, key } => {
+                self.players.extend(key.map(|key| (key, *id)));
+                let count = self.instances.entry(id.index).or_default();
+                *count = (*count).max(id.instance.saturating_add(1));
+            }
+        }
+    }
+
+    /// The earliest time at which the game can go on. Ids follow from ticks, so none may come twice, even at a new rate.
+    pub fn resumes_at(&self) -> Time {
+        let views = self.stores.values().map(|store| store.entities.view());
+        let ticks = views.filter_map(|view| Some(view.schema().rules()?.time_of(view.tick())));
+        ticks.fold(self.time, Time::max)
+    }
+}

@@ -1,0 +1,103 @@
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+use plugsync_storage::{Roster, Session, replay};
+use plugsync_study::{Overrides, Setting, load_blueprint};
+use plugsync_workspace_model::Time;
+use plugsync_workspace_model::document::{Diagnostic, Tree};
+
+use super::live::{parse_duration, store_line};
+use super::run::RunFlags;
+use super::{Failure, console};
+
+/// So many flags are shown, and the rest counted.
+const MOST_FLAGS: usize = 100;
+
+/// Play a logged session again and audit it, or feed its players' operations to an experiment
+#[derive(Args)]
+#[command(after_help = "Example: plugsync replay night.log --experiment game.ron --cccm Rollback --cccm Lockstep")]
+#[command(allow_negative_numbers = true)]
+pub(super) struct Replay {
+    /// What `serve --log` wrote
+    log: PathBuf,
+    /// Start at the first snapshot that is this far into the session
+    #[arg(long, value_name = "SECONDS", value_parser = parse_duration, conflicts_with = "experiment")]
+    from_s: Option<Duration>,
+    /// Stop this far into the session
+    #[arg(long, value_name = "SECONDS", value_parser = parse_duration, conflicts_with = "experiment")]
+    until_s: Option<Duration>,
+    /// Run this experiment or architecture, with the log's players in place of its own
+    #[arg(long, value_name = "FILE")]
+    experiment: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "With --experiment, as for `run`")]
+    run: RunFlags,
+}
+
+impl Replay {
+    pub(super) fn execute(self) -> Result<(), Failure> {
+        match &self.experiment {
+            Some(file) => self.run.execute(file, casting(&self.log, file)?),
+            None if self.run != RunFlags::default() => {
+                Err(Diagnostic::new("the options of `run` do nothing for an exact replay", "add `--experiment FILE`")
+                    .into())
+            }
+            None => self.reproduce(),
+        }
+    }
+
+    fn reproduce(&self) -> Result<(), Failure> {
+        let time = |given: Option<Duration>, usual| given.map_or(usual, |it| Time::from_secs(it.as_secs_f64()));
+        let (mut lines, mut flags) = (Vec::new(), 0);
+        let session = replay(&self.log, time(self.from_s, Time::ZERO)..=time(self.until_s, Time::MAX), &mut |flag| {
+            flags += 1;
+            lines.extend((flags <= MOST_FLAGS).then(|| format!("audit: {flag}")));
+        });
+        let Session { plan, stores, elapsed, operations, snapshots, is_cut_off, divergence, .. } =
+            session.map_err(Diagnostic::from)?;
+        if stores.iter().all(Option::is_none) {
+            return Err(
+                Diagnostic::new("the log has no snapshot in that time", "start earlier, or give another log").into()
+            );
+        }
+        let architecture = plan.architecture();
+        lines.extend((flags > MOST_FLAGS).then(|| format!("audit: and {} more", flags - MOST_FLAGS)));
+        lines.push(format!(
+            "Replayed `{}` to {:.1} s. Operations: {operations}. Snapshots reproduced: {snapshots}. Flags: {flags}",
+            architecture.name,
+            elapsed.secs()
+        ));
+        let stores = architecture.syncs.iter().zip(&stores);
+        lines
+            .extend(stores.filter_map(|(sync, store)| {
+                Some(store_line(&architecture.full_name(sync.authority), store.as_ref()?))
+            }));
+        lines.extend(is_cut_off.then(|| "The log is cut off there: its server crashed, or still runs.".into()));
+        console::say(&Vec::from_iter(lines.iter().map(|line| console::printable(line))).join("\n"))?;
+        divergence.map_or(Ok(()), |what| {
+            let causes =
+                "the rules are not those that the server ran, or `plugsync check --determinism` finds fault with them";
+            Err(Failure::Broken(console::printable(&format!("{what}; {causes}"))))
+        })
+    }
+}
+
+/// The settings that give the log's players the places of an experiment's own.
+fn casting(log: &Path, file: &Path) -> Result<Vec<Setting>, Failure> {
+    let (roster, plan) =
+        (Roster::read(log).map_err(Diagnostic::from)?, load_blueprint(file, &Overrides::default())?.plan);
+    let (architecture, path) = (plan.architecture(), Tree::string("", &log.to_string_lossy()));
+    let mut settings = vec![format!("duration_s={}", roster.duration().secs())];
+    for (place, name, count) in roster.workspaces() {
+        let has_rules = |store| architecture.schema(store).is_some_and(|schema| schema.rules().is_some());
+        let submits = |id| architecture.actor(id).is_some_and(|actor| actor.calls.iter().copied().any(has_rules));
+        let actor = architecture.components().map(|(id, _)| id).find(|id| id.workspace == place && submits(*id));
+        let Some(actor) = actor.filter(|_| architecture.workspaces[place].name == name) else {
+            let message = format!("{} has no actor for the log's players of `{name}`", file.display());
+            return Err(Diagnostic::new(message, "give an experiment on the game that was logged").into());
+        };
+        settings.push(format!("{}.behaviour=Logged(file: {path})", architecture.full_name(actor)));
+        settings.extend((!plan.is_server(place as u16)).then(|| format!("{name}.count={count}")));
+    }
+    Ok(settings.into_iter().map(|text| Setting { flag: "--experiment", text }).collect())
+}

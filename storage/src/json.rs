@@ -1,0 +1,77 @@
+//! Entities as JSON. It does not depend on the order of fields or of choices, nor on how they travel.
+
+use plugsync_workspace_model::{
+    DQuat, DVec3, Entity, EntityId, FieldId, FieldKind, Master, NodeId, Schema, Store, Time, Value, Write,
+};
+use serde_json::{Map, Value as Json, json};
+
+/// An entity's values, by their fields' names.
+pub(crate) type State = Map<String, Json>;
+
+pub(crate) fn state_of(entity: Entity<'_>, schema: &Schema) -> State {
+    let fields = schema.fields().iter().enumerate();
+    fields.map(|(place, field)| (field.name.clone(), encode(&entity.get(FieldId(place)), &field.kind))).collect()
+}
+
+/// Gives an entity a state, and adds it if it is not there. The error says what does not fit.
+pub(crate) fn put(store: &mut Store, (id, state): (&str, &State), master: NodeId, now: Time) -> Result<(), String> {
+    let id = parse_id(id).ok_or_else(|| format!("{id:?} is no entity's id"))?;
+    let mut writes = vec![Write::Spawn(id)];
+    for (place, field) in store.view().schema().fields().iter().enumerate() {
+        let json = state.get(&field.name).unwrap_or(&Json::Null);
+        let value = decode(json, &field.kind).filter(|value| value.fits(&field.kind));
+        let unfit =
+            || format!("`{}` of the entity {id} is {:.60}, which is no {:?}", field.name, json.to_string(), field.kind);
+        writes.push(Write::Set(id, FieldId(place), value.ok_or_else(unfit)?));
+    }
+    store.apply(&writes, Master::first(master), now);
+    Ok(())
+}
+
+/// Reads what `Display` writes.
+pub(crate) fn parse_id(text: &str) -> Option<EntityId> {
+    let (spawner, counter) = text.split_once('#')?;
+    let (index, rest) = spawner.split_once('.')?;
+    let (instance, part) = rest.split_once('.')?;
+    let spawner = NodeId::from((index.parse().ok()?, instance.parse().ok()?, part.parse().ok()?));
+    Some(EntityId { spawner, counter: counter.parse().ok()? })
+}
+
+pub(crate) fn encode(value: &Value, kind: &FieldKind) -> Json {
+    match (value, kind) {
+        (Value::Vector(vector), _) => json!(vector.to_array()),
+        (Value::Number(number), _) => json!(number),
+        (Value::Rotation(rotation), _) => json!(rotation.to_array()),
+        (Value::Int(int), _) => json!(int),
+        (Value::Bool(bool), _) => json!(bool),
+        (Value::Text(text), _) => json!(text),
+        (Value::Bytes(bytes), _) => json!(hex::encode(bytes)),
+        (Value::Entity(id), _) => json!(id.map(|id| id.to_string())),
+        (Value::Choice(choice), FieldKind::Enum(choices)) => json!(choices.get(*choice as usize)),
+        (Value::List(items), FieldKind::List(kind)) => items.iter().map(|item| encode(item, kind)).collect(),
+        (Value::Choice(_) | Value::List(_), _) => Json::Null,
+    }
+}
+
+fn decode(json: &Json, kind: &FieldKind) -> Option<Value> {
+    Some(match (kind, Value::initial(kind)) {
+        (FieldKind::Enum(choices), _) => Value::Choice(choices.iter().position(|choice| json == choice)? as u32),
+        (FieldKind::List(kind), _) => {
+            Value::List(json.as_array()?.iter().map(|it| decode(it, kind)).collect::<Option<_>>()?)
+        }
+        (_, Value::Vector(_)) => DVec3::from_array(numbers(json)?).into(),
+        (_, Value::Number(_)) => json.as_f64()?.into(),
+        (_, Value::Rotation(_)) => DQuat::from_array(numbers(json)?).into(),
+        (_, Value::Int(_)) => json.as_i64()?.into(),
+        (_, Value::Bool(_)) => json.as_bool()?.into(),
+        (_, Value::Text(_)) => json.as_str()?.into(),
+        (_, Value::Bytes(_)) => hex::decode(json.as_str()?).ok()?.into(),
+        (_, nothing @ Value::Entity(_)) if json.is_null() => nothing,
+        (_, Value::Entity(_)) => parse_id(json.as_str()?)?.into(),
+        (_, Value::Choice(_) | Value::List(_)) => return None,
+    })
+}
+
+fn numbers<const N: usize>(json: &Json) -> Option<[f64; N]> {
+    json.as_array()?.iter().map(Json::as_f64).collect::<Option<Vec<_>>>()?.try_into().ok()
+}

@@ -1,0 +1,184 @@
+//! What a log holds. Times are in nanoseconds on the game's clock, and connectors go by their places.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use plugsync_refinery::Plan;
+use plugsync_workspace_model::document::Tree;
+use plugsync_workspace_model::{Assets, CallError, EntityId, NodeId, Operation, OperationId, Store, Tick, Time, Turn};
+use plugsync_workspace_model::{Master, Verdict, View, WorkspaceId, Write};
+use serde::{Deserialize, Serialize};
+
+use crate::json::{self, State};
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Entry {
+    /// The first entry, and another before each change of the architecture.
+    Game(Game),
+    /// A whole store, with the worlds that its lag compensation can go back to.
+    Snapshot { time: Time, connector: usize, checksum: String, world: Changes, past: Vec<Changes> },
+    /// A turn, and the store's tick after it. If the server did not run the rules itself, what it `adopted`.
+    Turn {
+        time: Time,
+        connector: usize,
+        turn: Logged,
+        tick: Tick,
+        verdict: Verdict,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        adopted: Option<Changes>,
+    },
+    /// What is new in a store without rules.
+    Changes { time: Time, connector: usize, changes: Changes },
+    /// From here on, a store is under the rules of the last `Game`.
+    Amended { time: Time, connector: usize },
+    /// The server has stopped in good order.
+    End { time: Time },
+}
+
+impl Entry {
+    pub(super) fn time(&self) -> Option<Time> {
+        match self {
+            Self::Game(_) => None,
+            Self::Snapshot { time, .. } | Self::Turn { time, .. } | Self::Changes { time, .. } => Some(*time),
+            Self::Amended { time, .. } | Self::End { time } => Some(*time),
+        }
+    }
+}
+
+/// An architecture without its behaviours, and the files that it names.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Game {
+    architecture: String,
+    /// In hexadecimal.
+    files: BTreeMap<PathBuf, String>,
+    pub(super) workspaces: Vec<String>,
+    /// For each connector, its store's name in each workspace that has it.
+    pub(super) stores: Vec<BTreeMap<usize, String>>,
+}
+
+impl Game {
+    pub(super) fn of(plan: &Plan) -> io::Result<Self> {
+        let (valid, paths) = (plan.architecture(), RefCell::new(BTreeMap::new()));
+        let tree = Tree::encode(&valid.excerpt(|id| valid.actor(id).is_none()));
+        let architecture =
+            tree.map_err(|_| io::Error::other("a plug-in cannot be written as RON"))?.pretty(&|path: &Path| {
+                let paths = &mut *paths.borrow_mut();
+                let name = format!("{}-{}", paths.len(), path.file_name().unwrap_or_default().display());
+                paths.entry(path.to_owned()).or_insert(name).clone()
+            });
+        let files = paths.into_inner().into_iter().map(|(path, name)| Ok((name.into(), hex::encode(fs::read(path)?))));
+        let stores = valid
+            .syncs
+            .iter()
+            .map(|sync| sync.stores.iter().map(|id| (id.workspace, valid.component(*id).name.clone())));
+        Ok(Self {
+            architecture,
+            files: files.collect::<io::Result<_>>()?,
+            workspaces: valid.workspaces.iter().map(|workspace| workspace.name.clone()).collect(),
+            stores: stores.map(BTreeMap::from_iter).collect(),
+        })
+    }
+
+    /// Its plug-ins can open only the files that the log holds.
+    pub(super) fn into_plan(self) -> Result<Plan, String> {
+        let read = move |name: &Path| {
+            self.files.get(name).and_then(|it| hex::decode(it).ok()).ok_or(io::ErrorKind::NotFound.into())
+        };
+        Plan::from_ron("the log's architecture", &self.architecture, &mut Assets::new(read)).map_err(|it| it.summary())
+    }
+}
+
+/// A [`Turn`], in a form of the log's own, which does not change when that does.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Logged {
+    Step(Tick),
+    Act {
+        player: WorkspaceId,
+        number: u64,
+        seen: Tick,
+        #[serde(with = "hex")]
+        operation: Vec<u8>,
+    },
+    Refusal {
+        player: WorkspaceId,
+        number: u64,
+        why: CallError,
+    },
+    Leave(WorkspaceId),
+    Pause(WorkspaceId),
+}
+
+impl From<Turn> for Logged {
+    fn from(turn: Turn) -> Self {
+        match turn {
+            Turn::Step(tick) => Self::Step(tick),
+            Turn::Act(Operation { id: OperationId { player, number }, seen, bytes }) => {
+                Self::Act { player, number, seen, operation: bytes }
+            }
+            Turn::Refusal(OperationId { player, number }, why) => Self::Refusal { player, number, why },
+            Turn::Leave(player) => Self::Leave(player),
+            Turn::Pause(player) => Self::Pause(player),
+        }
+    }
+}
+
+impl From<Logged> for Turn {
+    fn from(turn: Logged) -> Self {
+        match turn {
+            Logged::Step(tick) => Self::Step(tick),
+            Logged::Act { player, number, seen, operation } => {
+                Self::Act(Operation { id: OperationId { player, number }, seen, bytes: operation })
+            }
+            Logged::Refusal { player, number, why } => Self::Refusal(OperationId { player, number }, why),
+            Logged::Leave(player) => Self::Leave(player),
+            Logged::Pause(player) => Self::Pause(player),
+        }
+    }
+}
+
+/// Some entities, whole.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Changes {
+    tick: Tick,
+    entities: Vec<(String, State)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    gone: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) teleported: Vec<String>,
+}
+
+impl Changes {
+    pub(super) fn all_of(view: &View) -> Self {
+        let entities = view.entities().map(|it| (it.id().to_string(), json::state_of(it, view.schema()))).collect();
+        Self { tick: view.tick(), entities, gone: Vec::new(), teleported: Vec::new() }
+    }
+
+    /// How some entities stand in a store. Those that it lacks are gone.
+    pub(super) fn of(store: &Store, ids: impl IntoIterator<Item = EntityId>) -> Self {
+        let (view, mut entities, mut gone) = (store.view(), Vec::new(), Vec::new());
+        for id in ids {
+            match store.row(id) {
+                Some(row) => entities.push((id.to_string(), json::state_of(view.entity(row), view.schema()))),
+                None => gone.push(id.to_string()),
+            }
+        }
+        Self { tick: view.tick(), entities, gone, teleported: Vec::new() }
+    }
+
+    pub(super) fn ids(&self) -> impl Iterator<Item = EntityId> {
+        self.entities.iter().map(|(id, _)| id).chain(&self.gone).filter_map(|id| json::parse_id(id))
+    }
+
+    pub(super) fn apply(&self, store: &mut Store, master: NodeId, now: Time) -> Result<(), String> {
+        self.gone.iter().filter_map(|id| json::parse_id(id)).for_each(|id| _ = store.remove(id));
+        self.entities.iter().try_for_each(|(id, state)| json::put(store, (id, state), master, now))?;
+        for id in self.teleported.iter().filter_map(|id| json::parse_id(id)) {
+            let jump = store.row(id).map(|row| Write::Teleport(id, store.view().entity(row).position()));
+            store.apply(jump.as_slice(), Master::first(master), now);
+        }
+        store.set_tick(self.tick);
+        Ok(())
+    }
+}

@@ -1,0 +1,200 @@
+//! Each strategy saves what it says, and a restart in the testbed goes on from there.
+
+use std::collections::BTreeMap;
+
+use plugsync::model::*;
+use plugsync_runtime::{Observation, Probe};
+use plugsync_testbed::Simulation;
+use plugsync_workspace_model::{OperationId, Store};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::support::{Game, Measured, Sandbox, assert_near, committed, network, plan_of, project, seeded, server};
+
+const MODULES: [&str; 10] = [
+    "NonPredictive",
+    "Interpolation",
+    "ClientPrediction",
+    "Pessimistic",
+    "Centralized",
+    "Semmo",
+    "LastWriterWins",
+    "Lockstep",
+    "Rollback",
+    "LocalLag",
+];
+
+/// When each operation that changed something was decided and acknowledged, and when transactions began.
+#[derive(Default)]
+struct Diary {
+    decided: BTreeMap<OperationId, Time>,
+    acknowledged: Vec<(OperationId, Time)>,
+    transactions: Vec<Time>,
+}
+
+impl Probe for Diary {
+    fn observe(&mut self, now: Time, _: NodeId, _: usize, observation: Observation<'_>) {
+        match observation {
+            Observation::Decided { turn, .. } => self.decided.extend(turn.decides().map(|id| (id, now))),
+            Observation::Settled { id, verdict: Ok(Outcome::Won(_)) } => self.acknowledged.push((id, now)),
+            Observation::Saving { .. } => self.transactions.push(now),
+            _ => {}
+        }
+    }
+}
+
+fn start<'p>(ron: &str, on: &str, seed: u64, probe: Option<&'p mut dyn Probe>) -> Simulation<'p> {
+    Simulation::start(plan_of(ron), network(on), Seed::new(seed), probe).unwrap()
+}
+
+fn world(simulation: &Simulation<'_>) -> Store {
+    simulation.nodes().next().unwrap().store("things").unwrap().clone()
+}
+
+/// How many acknowledgements came before their transaction was durable, and how many there were.
+fn early_acknowledgements(game: Game<'_>, strategy: &str) -> (usize, usize) {
+    let mut diary = Diary::default();
+    start(&game.saved_by(strategy, 150.0), "Constant(ms: 5)", 1, Some(&mut diary))
+        .run_until(Time::from_secs(10.0))
+        .unwrap();
+    let durable =
+        |id| diary.transactions.iter().find(|at| **at >= diary.decided[id]).map(|at| *at + Time::from_ms(150.0));
+    let early = diary.acknowledged.iter().filter(|(id, at)| durable(id).is_none_or(|durable| *at < durable));
+    (early.count(), diary.acknowledged.len())
+}
+
+#[test]
+fn under_synchronous_no_module_acknowledges_what_is_not_durable() {
+    let list = Game {
+        fields: r#""items": List(Int)"#,
+        rules: "OrderedList",
+        client: "Editor",
+        ..Game::of_trades("Transform")
+    };
+    for game in MODULES.map(Game::of_trades).into_iter().chain([list]) {
+        // The server's own actor plays too.
+        let (early, all) = early_acknowledgements(Game { server: game.client, server_hz: 5.0, ..game }, "Synchronous");
+        assert!(early == 0 && all > 20, "{}: {early} of {all}", game.cccm);
+    }
+    assert!(early_acknowledgements(Game::of_trades("NonPredictive"), "Periodic").0 > 20);
+}
+
+#[test]
+fn operations_share_transactions_and_the_ticks_go_on() {
+    let game = Game {
+        fields: r#""position": Position"#,
+        rules: "Board",
+        client: "Robot",
+        clients: 50,
+        ..Game::of_trades("NonPredictive")
+    };
+    let mut diary = Diary::default();
+    start(&game.saved_by("Synchronous", 100.0), "Constant(ms: 5)", 1, Some(&mut diary))
+        .run_until(Time::from_secs(10.0))
+        .unwrap();
+    assert_near(diary.decided.len() as f64, 50.0 * 10.0 * 10.0, 0.01);
+    assert_near(diary.transactions.len() as f64, 10.0 / 0.1, 0.02);
+}
+
+fn with_crashes(strategy: &str) -> Measured {
+    let crashes = String::from_iter((1..=40).map(|it| {
+        format!("At(s: {}, crash: \"server\", restart_after_s: 0),", 5.0 * f64::from(it) + 0.025 * f64::from(it))
+    }));
+    let game = Game { server_hz: 1000.0, client_hz: 1.0, ..Game::default() }.saved_by(strategy, 0.0);
+    Measured::of(&format!(
+        "Experiment(name: \"e\", duration_s: 205, replications: 2, networks: {{\"n\": \"none\"}}, architecture: {game},
+         events: [{crashes}], metrics: [DiskWritesHz, RecoveryError, RecoveryLosses])"
+    ))
+}
+
+/// The walker starts again at each restart, and so each crash comes 5.025 s and 502.5 units after a write.
+#[test]
+fn writes_and_errors_are_those_of_the_formulas() {
+    for (strategy, writes, error) in [("Periodic(every_s: 2)", 3.0, 102.5), ("Distance(moved: 60)", 9.0, 22.5)] {
+        let measured = with_crashes(strategy);
+        assert_near(measured.get("disk_writes_hz"), writes / 5.025, 0.03);
+        assert_near(measured.get("recovery_error"), error, 0.04);
+        assert_eq!(measured.get("recovery_losses"), 0.0);
+    }
+}
+
+#[test]
+fn an_actor_of_the_server_has_its_entities_again() {
+    let game = Game { server: "RandomWaypoints(count: 3, area: (300, 300), speed: 100)", ..Game::default() };
+    let mut simulation = start(&game.saved_by("Periodic(every_s: 0.5)", 5.0), "Constant(ms: 5)", 1, None);
+    simulation.run_until(Time::from_secs(2.0)).unwrap();
+    let before = world(&simulation);
+    simulation.crash(server(0));
+    simulation.restart().unwrap();
+    simulation.run_until(Time::from_secs(3.0)).unwrap();
+    assert!(before.view().len() == 3 && world(&simulation).view().ids() == before.view().ids());
+    assert_ne!(world(&simulation).view().positions(), before.view().positions());
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn items_are_conserved_and_the_game_goes_on_after_any_crash(
+        cccm in select(&["NonPredictive", "ClientPrediction", "Pessimistic", "Centralized", "Semmo", "Rollback"][..]),
+        strategy in select(&["Synchronous", "Periodic(every_s: 0.3)"][..]),
+        pauses in prop::collection::vec(0.0..1.5, 3),
+        seed: u64,
+    ) {
+        let (ron, mut diary, mut now) = (Game::of_trades(cccm).saved_by(strategy, 30.0), Diary::default(), Time::ZERO);
+        let mut simulation = start(&ron, "Uniform(min_ms: 5, max_ms: 40), loss: 0.05", seed, Some(&mut diary));
+        for pause in pauses {
+            now = now + Time::from_secs(pause);
+            simulation.run_until(now).unwrap();
+            simulation.crash(server(0));
+            simulation.restart().unwrap();
+            let world = world(&simulation);
+            prop_assert_eq!(world.view().schema().rules().unwrap().violations(world.view()), 0);
+        }
+        simulation.run_until(now + Time::from_secs(4.0)).unwrap();
+        prop_assert_eq!(world(&simulation).view().len(), 1 + 4);
+        drop(simulation);
+        prop_assert!(diary.acknowledged.iter().filter(|(_, at)| *at > now).count() > 3);
+    }
+}
+
+#[test]
+fn what_cannot_be_saved_or_restarted_is_refused() {
+    let sandbox = Sandbox::new();
+    let copy = Game::default().ron().replace("node: None", "persistence: Periodic");
+    let spawners = Game { ownership: "Spawner", ..Game::default() }.saved_by("Periodic", 5.0);
+    let placeless = Game::of_trades("Semmo").saved_by("Synchronous(inner: Distance(moved: 1))", 5.0);
+    let events =
+        |events| format!("Experiment(name: \"e\", architecture: {},\nevents: [{events}])", Game::default().ron());
+    let complaints = [
+        copy,
+        spawners,
+        placeless,
+        events(r#"At(s: 6, crash: "client", restart_after_s: 1)"#),
+        events(r#"At(s: 6, crash: "server", restart_after_s: 2), At(s: 7, join: "client")"#),
+        events(r#"At(s: 6, crash: "server")"#),
+    ];
+    let complaints = complaints
+        .map(|ron| sandbox.refused(&format!("check '{}'", sandbox.write("e.ron", ron).file_name().unwrap().display())));
+    insta::assert_snapshot!(complaints.join("\n"));
+}
+
+/// If this fails, run the command in `docs/persistence.md`, and update its figures.
+#[test]
+fn the_committed_results_are_current_and_trade_writes_for_error() {
+    Sandbox::new().assert_starts_as_committed(&project("experiments/town/persistence.ron"), "persistence");
+    let summary = Measured::from_rows(committed("persistence/summary.csv"));
+    let periodic = [0.25, 0.5, 1.0, 2.0, 4.0].map(|every| format!("Periodic / {every} s"));
+    let distance = [10, 20, 40, 80, 160].map(|moved| format!("Distance / {moved}"));
+    for family in [&periodic, &distance] {
+        let schemes = || ["Synchronous"].into_iter().chain(family.iter().map(String::as_str));
+        assert!(schemes().map(|it| summary.mean(&[it, "disk_writes_hz"])).is_sorted_by(|a, b| a > b));
+        assert!(schemes().map(|it| summary.mean(&[it, "recovery_error"])).is_sorted_by(|a, b| a < b));
+    }
+    assert!(
+        distance
+            .iter()
+            .zip([10.0, 20.0, 40.0, 80.0, 160.0])
+            .all(|(it, moved)| summary.mean(&[it, "recovery_error"]) < moved)
+    );
+}

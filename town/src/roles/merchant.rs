@@ -1,0 +1,51 @@
+use plugsync_workspace_model::{Count, Random};
+use rand::RngExt;
+use rand::seq::IteratorRandom;
+use serde::{Deserialize, Serialize};
+
+use crate::{Intention, Operation, Role, Situation, Thing};
+
+/// In each frame in which it sees a customer.
+const CHANCE_OF_AN_OFFER: f64 = 0.02;
+
+/// Picks up items until it has its stock. It offers them to those it meets, and takes any offer of half their value.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default)]
+struct Merchant {
+    stock: Count,
+}
+
+impl Default for Merchant {
+    fn default() -> Self {
+        Self { stock: Count::clamped(2) }
+    }
+}
+
+#[typetag::serde]
+impl Role for Merchant {
+    fn decide(&self, situation: &Situation<'_>, random: &mut Random) -> Intention {
+        let (me, catalogue) = (situation.me, situation.catalogue());
+        let answer_to = |offered: Thing<'_>| {
+            let own =
+                situation.get(offered.wanted()?).filter(|own| own.holder() == Some(me.id()) && offered.is_item())?;
+            let (load, capacity) = situation.load();
+            let fits = load + u64::from(catalogue.weight(offered.kind()))
+                <= capacity + u64::from(catalogue.weight(own.kind()));
+            let is_fair = catalogue.value(offered.kind()) >= catalogue.value(own.kind()) / 2;
+            (fits && is_fair).then_some(Operation::Offer { give: own.id(), get: offered.id() })
+        };
+        if let Some((offered, answer)) =
+            situation.nearest(|it| answer_to(it).is_some()).and_then(|it| Some((it, answer_to(it)?)))
+        {
+            return situation.at(offered, answer);
+        }
+        if situation.held_by(me).count() < self.stock.get() as usize {
+            return situation.fetch(situation.nearest(|item| situation.could_take(item)));
+        }
+        let is_anothers =
+            |item: Thing<'_>| item.game().is_empty() && item.holder().is_some_and(|holder| holder != me.id());
+        let wanted = random.random_bool(CHANCE_OF_AN_OFFER).then(|| situation.nearest(is_anothers)).flatten();
+        let offer = situation.held_by(me).choose(random).zip(wanted);
+        offer.map_or(Intention::Roam, |(give, get)| Intention::Do(Operation::Offer { give: give.id(), get: get.id() }))
+    }
+}

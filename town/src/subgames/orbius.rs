@@ -1,0 +1,142 @@
+use plugsync_workspace_model::{Count, EntityId, Outcome};
+use serde::{Deserialize, Serialize};
+
+use crate::{ItemType, Operation, Scene, Subgame, Thing};
+
+pub(crate) const BASE: &str = "base";
+pub(crate) const GOLDEN: &str = "golden orb";
+pub(crate) const TICKLE: &str = "tickle";
+const ORB: &str = "orb";
+/// From the lightest. The heaviest is all that a player can carry.
+pub(crate) const SIZES: [&str; 5] = ["tiny orb", "small orb", "medium orb", "large orb", "huge orb"];
+const CAPACITY: u32 = 2 * SIZES.len() as u32;
+const TICKLE_PAUSE_S: f64 = 5.0;
+const POINTS_FOR_A_ROUND: i64 = 10;
+
+/// Each team brings five orbs of its colour, one of each size, to its base. Then its golden orb appears, and the team
+/// that puts that in another's base wins the round. A tickle makes an opponent drop something.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default)]
+struct Orbius {
+    /// It takes two, so one counts as that.
+    teams: Count<16>,
+    /// Of each size, for each team.
+    orbs: Count<100>,
+}
+
+impl Default for Orbius {
+    fn default() -> Self {
+        Self { teams: Count::clamped(2), orbs: Count::clamped(2) }
+    }
+}
+
+fn scatter_for(team: i64, kind: &str, scene: &mut Scene<'_, '_>) {
+    let item = scene.scatter(kind);
+    scene.fields().team.set(scene.world(), item, team);
+}
+
+/// An orb that is dropped at the right base goes into that.
+fn deliver(scene: &mut Scene<'_, '_>, character: Thing<'_>, orb: Thing<'_>) -> Option<Outcome> {
+    let team = Some(character.team()).filter(|team| *team == orb.team())?;
+    let is_right =
+        |base: &Thing<'_>| (base.team() == team) != (orb.kind() == GOLDEN) && scene.is_in_reach(character, *base);
+    let base = scene.own().filter(|thing| thing.kind() == BASE).find(is_right)?;
+    if orb.kind() == GOLDEN {
+        win(scene, team);
+        return Some(Outcome::Won(POINTS_FOR_A_ROUND as u32));
+    }
+    scene.held_by(base.id()).all(|held| held.kind() != orb.kind()).then_some(())?;
+    scene.give(orb, Some(base));
+    scene.award(character, 1);
+    Some(Outcome::Won(1))
+}
+
+fn win(scene: &mut Scene<'_, '_>, team: i64) {
+    for thing in scene.own() {
+        match thing.kind() {
+            GOLDEN => scene.world().despawn(thing.id()),
+            kind if SIZES.contains(&kind) => scene.scatter_again(thing),
+            _ if thing.is_present() && thing.team() == team => scene.award(thing, POINTS_FOR_A_ROUND),
+            _ => {}
+        }
+    }
+    if let Some(board) = scene.scoreboard() {
+        scene.award(board, 1);
+        scene.fields().team.set(scene.world(), board.id(), team);
+    }
+}
+
+fn tickle(scene: &mut Scene<'_, '_>, character: Thing<'_>, target: EntityId) -> Option<Outcome> {
+    let is_opponent =
+        |it: &Thing<'_>| it.is_present() && it.game() == character.game() && it.team() != character.team();
+    let target = scene.get(target).filter(is_opponent).filter(|_| character.deadline() <= scene.tick_in(0.0))?;
+    let held = scene.held_by(target.id()).filter(|item| item.game() == character.game());
+    let heaviest = held.max_by_key(|item| scene.catalogue().weight(item.kind()));
+    let Some(orb) = heaviest.filter(|_| scene.is_in_reach(character, target)) else { return Some(Outcome::Lost) };
+    scene.give(orb, None);
+    let next = scene.tick_in(TICKLE_PAUSE_S);
+    scene.fields().deadline.set(scene.world(), character.id(), next);
+    Some(Outcome::Won(0))
+}
+
+#[typetag::serde]
+impl Subgame for Orbius {
+    fn item_types(&self) -> Vec<(String, ItemType)> {
+        let orb = |weight| ItemType { is: Some(ORB.into()), weight: Some(weight), value: None };
+        let others = [
+            (ORB, ItemType { value: Some(1), ..ItemType::default() }),
+            (GOLDEN, ItemType { value: Some(10), ..orb(CAPACITY) }),
+            (BASE, ItemType { weight: Some(u32::MAX), ..ItemType::default() }),
+        ];
+        let sizes = SIZES.into_iter().zip(1..).map(|(name, size)| (name, orb(2 * size)));
+        sizes.chain(others).map(|(name, declared)| (name.into(), declared)).collect()
+    }
+
+    fn teams(&self) -> u32 {
+        self.teams.get().max(2)
+    }
+
+    fn capacity(&self) -> Option<u32> {
+        Some(CAPACITY)
+    }
+
+    fn actions(&self) -> &[&str] {
+        &[TICKLE]
+    }
+
+    fn start(&self, scene: &mut Scene<'_, '_>) {
+        for team in 1..=self.teams().into() {
+            scatter_for(team, BASE, scene);
+            (0..self.orbs.get()).flat_map(|_| SIZES).for_each(|size| scatter_for(team, size, scene));
+        }
+    }
+
+    fn act(&self, scene: &mut Scene<'_, '_>, character: Thing<'_>, operation: &Operation) -> Option<Outcome> {
+        let orb =
+            |id: &EntityId| scene.get(*id).filter(|it| scene.catalogue().is_a(it.kind(), ORB) && !it.game().is_empty());
+        match operation {
+            Operation::Perform { action, target } if action == TICKLE => tickle(scene, character, *target),
+            Operation::Drop { item } if let Some(orb) = orb(item) => {
+                let dropped = scene.as_usual(character, operation)?;
+                deliver(scene, character, orb).or(Some(dropped))
+            }
+            // Only an opponent takes an orb out of a base, or a player could score with one again and again.
+            Operation::PickUp { item }
+                if orb(item).is_some_and(|it| it.holder().is_some() && it.team() == character.team()) =>
+            {
+                Some(Outcome::Lost)
+            }
+            _ => scene.as_usual(character, operation),
+        }
+    }
+
+    fn step(&self, scene: &mut Scene<'_, '_>) {
+        let own = Vec::from_iter(scene.own());
+        for base in own.iter().filter(|thing| thing.kind() == BASE) {
+            let is_complete = own.iter().filter(|orb| orb.holder() == Some(base.id())).count() >= SIZES.len();
+            if is_complete && !own.iter().any(|thing| (thing.kind(), thing.team()) == (GOLDEN, base.team())) {
+                scatter_for(base.team(), GOLDEN, scene);
+            }
+        }
+    }
+}

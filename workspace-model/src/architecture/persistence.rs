@@ -1,0 +1,50 @@
+//! Which stores may be saved.
+
+use std::collections::BTreeMap;
+
+use super::connectors::Connections;
+use super::{Architecture, Component, ComponentId, Hints, Masters, Ownership};
+use crate::Problem;
+
+impl<H: Hints> Architecture<H> {
+    pub(super) fn persistent_stores(
+        &self,
+        connections: &Connections<'_, H>,
+        problems: &mut Vec<Problem>,
+    ) -> BTreeMap<ComponentId, H::Persistence> {
+        let mut persistent = BTreeMap::new();
+        for (workspace, (workspace_name, declared)) in self.workspaces.iter().enumerate() {
+            for (component, (name, declared)) in declared.components.iter().enumerate() {
+                let Component::Store { of, persistence: Some(strategy), .. } = declared else { continue };
+                let (id, Some(schema)) = (ComponentId { workspace, component }, connections.schema(of)) else {
+                    continue;
+                };
+                let checked = self.check_saved(id, connections).and_then(|()| H::check_persistence(strategy, &schema));
+                let blame =
+                    |it: Problem| it.under(&[&"workspaces", workspace_name, &"components", name, &"persistence"]);
+                problems.extend(checked.err().map(blame));
+                persistent.insert(id, strategy.clone());
+            }
+        }
+        persistent
+    }
+
+    fn check_saved(&self, store: ComponentId, connections: &Connections<'_, H>) -> Result<(), Problem> {
+        let (message, help) = match connections.syncs.iter().find(|sync| sync.stores.contains(&store)) {
+            None if self.workspaces[store.workspace].count.get() == 1 => return Ok(()),
+            None => ("this store exists several times", "save a store of the server's workspace"),
+            Some(sync) if sync.authority != store => {
+                ("this store is only a copy", "move `persistence` to the store that is its connector's `authority`")
+            }
+            Some(sync) if sync.terms.masters != Masters::Authority => {
+                ("a store with several masters cannot be saved", "remove `persistence`, or the connector's `placement`")
+            }
+            Some(sync) if sync.terms.ownership == Ownership::Spawner => (
+                "under `ownership: Spawner`, entities go with their players, so nothing would last",
+                "give the type `rules`, or remove `ownership`",
+            ),
+            Some(_) => return Ok(()),
+        };
+        Err(Problem::new(message, help))
+    }
+}
