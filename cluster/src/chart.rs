@@ -28,6 +28,7 @@ pub(crate) struct Chart {
 pub(crate) struct Atlas {
     pub(crate) chart: Chart,
     pub(crate) routing: Routing,
+    pub(crate) confirms: bool,
     zones: Option<Zones>,
     instances: Option<Arc<Instances>>,
     /// How far from a keeper's zones its tenants may be sent entities. `None` is any distance.
@@ -44,6 +45,7 @@ impl Atlas {
         Self {
             chart: Chart::default(),
             routing,
+            confirms: !matches!(placement, Placement::Cluster { confirms: false, .. }),
             zones,
             instances: terms.instances.clone(),
             // A relay does not know what those behind its neighbours need.

@@ -20,9 +20,16 @@ pub enum Placement {
         /// What gives each zone its servers.
         #[serde(default = "fixed")]
         balancer: PlugIn<dyn Balancer>,
+        /// Whether players hear of a change only once a second server has it.
+        #[serde(default = "yes")]
+        confirms: bool,
     },
     /// On every copy. A player is the master of its own entities, and the others are dealt out.
     Peers,
+}
+
+fn yes() -> bool {
+    true
 }
 
 fn fixed() -> PlugIn<dyn Balancer> {

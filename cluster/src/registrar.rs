@@ -142,7 +142,7 @@ impl Registrar {
     }
 
     fn assign(&self, serving: &[NodeId]) -> Vec<Vec<NodeId>> {
-        let Placement::Cluster { zones, balancer } = &self.placement else { return vec![serving.into()] };
+        let Placement::Cluster { zones, balancer, .. } = &self.placement else { return vec![serving.into()] };
         // The oldest server is the global one. It has the fringe and, unless it is alone, nothing else.
         let global = serving.first().filter(|_| zones.as_ref().is_some_and(Zones::has_fringe));
         let servers = &serving[usize::from(global.is_some() && serving.len() > 1)..];

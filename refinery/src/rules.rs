@@ -128,7 +128,7 @@ fn place_masters(plan: &mut Plan) -> Vec<String> {
     for sync in &plan.architecture.syncs {
         let (name, servers) = (&sync.terms.name, &plan.architecture.workspaces[sync.authority.workspace].name);
         match &sync.placement {
-            Placement::Cluster { zones, balancer } => {
+            Placement::Cluster { zones, balancer, .. } => {
                 let world = zones.as_ref().map_or("the world".into(), |zones| format!("{} zones", zones.in_grid()));
                 effects.push(format!("{name} has {balancer} deal {world} out to the instances of {servers}"));
                 let has_fringe = zones.as_ref().is_some_and(|zones| zones.has_fringe());

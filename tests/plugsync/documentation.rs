@@ -48,7 +48,9 @@ fn every_ron_example_and_every_command_runs() {
         for file in ["villager/villager.ron", "villager/case-study.ron", "avatars/avatars.ron"] {
             sandbox.write(&format!("experiments/{file}"), sandbox.read(file.split_once('/').unwrap().1));
         }
-        sandbox.write("examples/tag/tag.ron", fs::read(project("examples/tag/tag.ron")).unwrap());
+        for file in ["examples/tag/tag.ron", "experiments/town/town.ron", "experiments/town/town.map.ron"] {
+            sandbox.write(file, fs::read(project(file)).unwrap());
+        }
         blocks(&page, "csv").iter().for_each(|table| drop(sandbox.write("lap.csv", table)));
         blocks(&page, "ping").iter().for_each(|output| drop(sandbox.write("ping.txt", output)));
         for ron in blocks(&page, "ron") {
@@ -127,13 +129,27 @@ fn the_plot_for_choosing_a_module_is_current() {
 }
 
 #[test]
-fn the_page_on_large_worlds_quotes_the_committed_results() {
-    let summary = Measured::from_rows(committed("interest/summary.csv"));
-    let page = fs::read_to_string(project("docs/worlds.md")).unwrap();
-    let table = Vec::from_iter(rows(&page).take(10));
-    for (row, column) in table[1..].iter().flat_map(|row| (1..4).map(move |column| (row, column))) {
-        assert_quotes(row[column], Some(summary.mean(&[row[0], table[0][column]])));
+fn the_pages_on_large_and_stored_worlds_quote_the_committed_results() {
+    let (pages, mut cells) =
+        (["worlds", "persistence"].map(|it| fs::read_to_string(project(&format!("docs/{it}.md"))).unwrap()), 0);
+    for section in pages.iter().flat_map(|page| page.split("$ plugsync run experiments/").skip(1)) {
+        let name = section.split(['/', '.']).nth(1).unwrap();
+        let Some(table) = section.split("\n## ").next().unwrap().split("\n\n").find(|it| it.starts_with("| ")) else {
+            continue;
+        };
+        let (table, summary) = (Vec::from_iter(rows(table)), committed(&format!("{name}/summary.csv")));
+        // The columns up to the first metric name a scheme, a workload or a swept value.
+        let keys = table[0].iter().position(|head| summary.iter().any(|row| row[3] == *head)).unwrap();
+        for (row, column) in table[1..].iter().flat_map(|row| (keys..row.len()).map(move |column| (row, column))) {
+            let is_meant = |it: &&Vec<String>| {
+                it[3] == table[0][column]
+                    && row[..keys].iter().all(|key| *key == it[0] || it[8..].iter().any(|it| it == key))
+            };
+            assert_quotes(row[column], summary.iter().find(is_meant).unwrap()[4].parse().ok());
+            cells += 1;
+        }
     }
+    assert!(cells > 120);
 }
 
 /// Each table there follows its command. Its columns are the scheme, any paths that are set, and metrics.

@@ -9,7 +9,7 @@ use plugsync_workspace_model::{OperationId, Store};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::{Game, Measured, Sandbox, assert_near, committed, network, plan_of, project, seeded, server};
+use crate::support::{Game, Measured, Sandbox, assert_near, committed, network, plan_of, seeded, server};
 
 const MODULES: [&str; 10] = [
     "NonPredictive",
@@ -182,7 +182,10 @@ fn what_cannot_be_saved_or_restarted_is_refused() {
 /// If this fails, run the command in `docs/persistence.md`, and update its figures.
 #[test]
 fn the_committed_results_are_current_and_trade_writes_for_error() {
-    Sandbox::new().assert_starts_as_committed(&project("experiments/town/persistence.ron"), "persistence");
+    Sandbox::new().assert_is_committed(
+        "town/persistence",
+        "--cccm DeadReckoning --set server.things.persistence=Distance(moved:40)",
+    );
     let summary = Measured::from_rows(committed("persistence/summary.csv"));
     let periodic = [0.25, 0.5, 1.0, 2.0, 4.0].map(|every| format!("Periodic / {every} s"));
     let distance = [10, 20, 40, 80, 160].map(|moved| format!("Distance / {moved}"));

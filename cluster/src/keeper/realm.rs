@@ -138,7 +138,7 @@ impl Layer for Realm {
                 Write::Despawn(id) => self.bury(Ward::Entity(*id), now),
                 _ => self.author(write.entity(), if is_move { Change::Moved } else { Change::Altered }, now),
             }
-            if !is_move && self.gazette.heir().is_some() {
+            if !is_move && self.atlas.confirms && self.gazette.heir().is_some() {
                 self.embargo.impose(self.gazette.next_serial());
             }
         }

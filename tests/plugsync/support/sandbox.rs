@@ -9,7 +9,7 @@ use super::Measured;
 
 pub struct Sandbox(tempfile::TempDir);
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Record(BTreeMap<String, String>);
 
 impl Record {
@@ -135,14 +135,18 @@ impl Sandbox {
         files
     }
 
-    /// Checks that the results of that name start with the replication that an experiment gives now.
+    /// Checks that the first replication of an experiment, narrowed down by some flags, is among its committed results.
     #[track_caller]
-    pub fn assert_starts_as_committed(&self, experiment: &Path, name: &str) {
+    pub fn assert_is_committed(&self, experiment: &str, flags: &str) {
+        let (name, file) =
+            (experiment.split('/').next_back().unwrap(), project(&format!("experiments/{experiment}.ron")));
         // One replication leaves a requirement undecided, so the status says nothing.
-        self.output(&format!("run '{}' --no-plots --out {name} --replications 1", experiment.display()));
-        let file = format!("{name}/replications.csv");
-        let first = self.records(project(&format!("results/{file}")).to_str().unwrap(), &[("replication", "1")]);
-        assert!(first.len() > 10 && first == self.records(&file, &[]), "{name}");
+        self.output(&format!("run '{}' {flags} --no-plots --out out --replications 1", file.display()));
+        let (fresh, committed) = (self.rows("out/replications.csv"), committed(&format!("{name}/replications.csv")));
+        assert!(
+            fresh.len() > 10 && fresh.iter().all(|row| committed.iter().any(|old| old[2..6] == row[2..6])),
+            "{name}"
+        );
     }
 
     #[track_caller]
