@@ -42,6 +42,9 @@ pub(crate) fn write(
     }
     let variants = String::from_iter(shuffled(&operations, |it| it.name, wire_seed).map(|it| it.variant(wire_seed)));
     let methods = Vec::from_iter(operations.iter().map(Operation::method)).join("\n");
+    let skeleton = Vec::from_iter(operations.iter().map(|it| format!("{} {{\n    None\n}}\n", it.signature())));
+    let skeleton = format!("impl Handlers for MyRules {{\n{}}}", indent(&skeleton.concat()));
+    let skeleton = String::from_iter(skeleton.lines().map(|line| format!("// {line}\n")));
     let arms = String::from_iter(operations.iter().map(Operation::arm));
     Ok(format!(
         "/// What actors submit.
@@ -54,6 +57,9 @@ pub enum Operation {{
 pub trait Handlers {{
 {}}}
 
+// A skeleton to copy:
+//
+{skeleton}
 impl Operation {{
     /// Calls its handler. This is all that `Logic::apply` needs to do.
     pub fn dispatch(&self, handlers: &impl Handlers, {CONTEXT}) -> {RESULT} {{
@@ -98,9 +104,13 @@ impl<'a> Operation<'a> {
     }
 
     fn method(&self) -> String {
+        format!("/// {:?}\n{};\n", self.name, self.signature())
+    }
+
+    fn signature(&self) -> String {
         let parameters =
             String::from_iter(self.parameters.iter().map(|it| format!("{}: {}, ", it.identifier, it.rust_type)));
-        format!("/// {:?}\nfn {}(&self, {parameters}{CONTEXT}) -> {RESULT};\n", self.name, self.handler)
+        format!("fn {}(&self, {parameters}{CONTEXT}) -> {RESULT}", self.handler)
     }
 
     fn arm(&self) -> String {

@@ -14,5 +14,8 @@ pub(super) fn draft_beside(path: &Path, mode: u32) -> io::Result<NamedTempFile> 
     let _ = mode;
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     // The error would name the temporary file, which means nothing to the user.
-    builder.prefix(".plugsync-").tempfile_in(folder.unwrap_or(Path::new("."))).map_err(|error| error.kind().into())
+    builder.prefix(".plugsync-").tempfile_in(folder.unwrap_or(Path::new("."))).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => io::Error::new(error.kind(), "its folder does not exist"),
+        kind => kind.into(),
+    })
 }

@@ -26,7 +26,7 @@ const REST: Time = Time::from_ms(500.0);
 pub(super) struct RecordFlag {
     /// Also write the entities' movement, as CSV that `Recording` replays
     #[arg(long, value_name = "FILE")]
-    record: Option<PathBuf>,
+    pub(super) record: Option<PathBuf>,
 }
 
 impl RecordFlag {

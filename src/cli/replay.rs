@@ -16,7 +16,9 @@ const MOST_FLAGS: usize = 100;
 
 /// Play a logged session again and audit it, or feed its players' operations to an experiment
 #[derive(Args)]
-#[command(after_help = "Example: plugsync replay night.log --experiment game.ron --cccm Rollback --cccm Lockstep")]
+#[command(
+    after_help = "Example: plugsync replay night.log --experiment game.ron --cccm ClientPrediction --cccm Pessimistic"
+)]
 #[command(allow_negative_numbers = true)]
 pub(super) struct Replay {
     /// What `serve --log` wrote
@@ -48,6 +50,9 @@ impl Replay {
 
     fn reproduce(&self) -> Result<(), Failure> {
         let time = |given: Option<Duration>, usual| given.map_or(usual, |it| Time::from_secs(it.as_secs_f64()));
+        if self.from_s.zip(self.until_s).is_some_and(|(from, until)| from > until) {
+            return Err(Diagnostic::new("`--from-s` is later than `--until-s`", "swap them").into());
+        }
         let (mut lines, mut flags) = (Vec::new(), 0);
         let session = replay(&self.log, time(self.from_s, Time::ZERO)..=time(self.until_s, Time::MAX), &mut |flag| {
             flags += 1;
@@ -87,17 +92,19 @@ fn casting(log: &Path, file: &Path) -> Result<Vec<Setting>, Failure> {
     let (roster, plan) =
         (Roster::read(log).map_err(Diagnostic::from)?, load_blueprint(file, &Overrides::default())?.plan);
     let (architecture, path) = (plan.architecture(), Tree::string("", &log.to_string_lossy()));
-    let mut settings = vec![format!("duration_s={}", roster.duration().secs())];
+    let has_rules = |store| architecture.schema(store).is_some_and(|schema| schema.rules().is_some());
+    let submits = |id| architecture.actor(id).is_some_and(|actor| actor.calls.iter().copied().any(has_rules));
+    let actor_of = |place| architecture.components().map(|(id, _)| id).find(|id| id.workspace == place && submits(*id));
+    let mut settings = vec![format!("duration_s={}", roster.duration().secs()), "warmup_s=0".into()];
     for (place, name, count) in roster.workspaces() {
-        let has_rules = |store| architecture.schema(store).is_some_and(|schema| schema.rules().is_some());
-        let submits = |id| architecture.actor(id).is_some_and(|actor| actor.calls.iter().copied().any(has_rules));
-        let actor = architecture.components().map(|(id, _)| id).find(|id| id.workspace == place && submits(*id));
-        let Some(actor) = actor.filter(|_| architecture.workspaces[place].name == name) else {
+        if actor_of(place).is_none_or(|_| architecture.workspaces[place].name != name) {
             let message = format!("{} has no actor for the log's players of `{name}`", file.display());
             return Err(Diagnostic::new(message, "give an experiment on the game that was logged").into());
-        };
-        settings.push(format!("{}.behaviour=Logged(file: {path})", architecture.full_name(actor)));
+        }
         settings.extend((!plan.is_server(place as u16)).then(|| format!("{name}.count={count}")));
     }
+    // Also in the workspaces that the log does not have, whose bots would play a game that never took place.
+    let actors = (0..architecture.workspaces.len()).filter_map(actor_of);
+    settings.extend(actors.map(|actor| format!("{}.behaviour=Logged(file: {path})", architecture.full_name(actor))));
     Ok(settings.into_iter().map(|text| Setting { flag: "--experiment", text }).collect())
 }

@@ -78,6 +78,11 @@ impl Serve {
             let help = "give the whole link, as in `--network 'Network(delay: Constant(ms: 50), loss: 0.05)'`";
             return Err(Diagnostic::new(format!("`--set {setting}` is for the networks of `run`"), help).into());
         }
+        let files = [&self.state, &self.log, &self.live.record.record];
+        let files = Vec::from_iter(files.into_iter().flatten().filter_map(|path| std::path::absolute(path).ok()));
+        if (1..files.len()).any(|place| files[..place].contains(&files[place])) {
+            return Err(Diagnostic::new("`--state`, `--log` and `--record` share a file", "give each its own").into());
+        }
         // Outages count from here, however long the files take to load.
         let emulation = self.live.emulation(Emulation::for_host)?;
         let Blueprint { plan, changes, seed, mut warnings, .. } =

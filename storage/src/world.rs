@@ -2,7 +2,9 @@
 
 mod database;
 mod header;
+mod journal;
 mod migration;
+mod refusal;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,9 +16,10 @@ use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
 use crate::json::{self, State};
-use database::{Database, Refusal};
+use database::Database;
 use header::Header;
 use migration::Course;
+use refusal::Refusal;
 
 const WORLD: &str = "world";
 const PLAYERS: &str = "players";
@@ -56,7 +59,7 @@ impl WorldFile {
 
 impl Disk for WorldFile {
     fn load(&mut self, outline: &Outline) -> Result<Saved, Problem> {
-        let loaded = Database::open(&self.path).and_then(|database| {
+        let loaded = Database::open(&self.path).and_then(|mut database| {
             let saved = database.transaction(|| read(&database, outline))?;
             database.accept().map(|()| (database, saved))
         });

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use plugsync::model::{NodeId, Seed, Time};
 use plugsync_runtime::{Observation, Probe};
 use plugsync_storage::{LogWriter, Session, replay};
+use plugsync_study::{Overrides, Setting, load_blueprint};
 use plugsync_testbed::Simulation;
 
 use crate::support::{Game, Sandbox, client, network, plan_of, project};
@@ -94,7 +95,7 @@ fn one_that_is_cut_off_anywhere_replays_its_whole_lines() {
 fn line_ends_do_not_matter_and_other_changes_are_named() {
     let sandbox = fixture();
     let log = sandbox.read("session.log");
-    sandbox.write("windows.log", format!("\u{feff}{}", log.replace('\n', "\r\n")));
+    sandbox.write("windows.log", format!("\u{feff}{}\r\n\r\n", log.replace('\n', "\r\n")));
     assert_eq!(sandbox.ok("replay windows.log"), sandbox.ok("replay session.log"));
 
     let bad = [
@@ -145,4 +146,25 @@ fn its_operations_feed_an_experiment_with_other_modules() {
     let summary = sandbox.summary("out");
     assert!(summary.mean(&["Rollback", "feedback_ms"]) < summary.mean(&["Interpolation", "feedback_ms"]));
     crate::support::assert_near(summary.mean(&["Interpolation", "server_evaluations_hz"]), 3.0 * 10.0, 0.05);
+}
+
+#[test]
+fn a_town_is_fed_with_the_same_things_and_none_of_its_own_bots() {
+    let (sandbox, town) = (Sandbox::new(), project("experiments/town/town.ron"));
+    let idle = Setting { flag: "--set", text: "merchant.game.behaviour=Viewer".into() };
+    let plan = load_blueprint(&town, &Overrides { settings: vec![idle], ..Overrides::default() }).unwrap().plan;
+    // What a subgame's start made at some tick of its own would have other ids in the experiment.
+    assert_eq!(plugsync_runtime::first_state(&plan, 0).view().len(), 31);
+    let mut log = LogWriter::create(&sandbox.path("a.log"), &plan, Time::MAX).unwrap();
+    let simulation = Simulation::start(plan, network("Constant(ms: 5)"), Seed::new(1), Some(&mut log));
+    simulation.unwrap().run_until(Time::from_secs(2.0)).unwrap();
+    log.finish(None).unwrap();
+    let flags = "--cccm Interpolation --cccm ClientPrediction --replications 1 --no-plots --out out";
+    sandbox.ok(&format!("replay a.log --experiment '{}' {flags}", town.display()));
+    assert!(!sandbox.read("out/experiment.ron").contains("Townsperson"));
+}
+
+#[test]
+fn a_recording_does_not_take_the_place_of_a_log() {
+    assert!(fixture().refused("serve game.ron --log b --record ./b --duration-s 1").contains("share a file"));
 }

@@ -164,3 +164,52 @@ fn a_world_of_format_1_opens() {
     assert!(saved.stores.len() == 2 && saved.players.len() == 2);
     assert!(saved.stores.values().all(|store| printed.contains(&format!("{:016x}", store.entities.checksum()))));
 }
+
+#[test]
+fn a_world_and_a_journal_that_do_not_belong_together_are_refused() {
+    let (sandbox, game) = (Sandbox::new(), ron(FIELDS, ""));
+    let (path, read) = (sandbox.path("open.db"), |name| fs::read(sandbox.path(name)).unwrap());
+    drop(save(&path, FIELDS));
+    let backup = read("open.db");
+    let (mut file, _) = open(&path, &game).unwrap();
+    file.write(&[Record::Player { id: client(5), key: Some([8; 32]) }]).unwrap();
+    let (crashed, journal) = (read("open.db"), read("open.db-wal"));
+
+    sandbox.write("w.db-wal", &journal);
+    assert!(refusal(&sandbox, &game).contains("it is gone or empty, but w.db-wal holds changes"));
+    sandbox.write("w.db", backup);
+    assert!(refusal(&sandbox, &game).contains("w.db-wal is of another copy"));
+    sandbox.write("w.db", &crashed);
+    fs::remove_file(sandbox.path("w.db-wal")).unwrap();
+    assert!(refusal(&sandbox, &game).contains("w.db-wal, which holds its last changes, is missing"));
+    for (journal, players) in [(Vec::new(), 1), (journal, 2)] {
+        sandbox.write("w.db", &crashed);
+        sandbox.write("w.db-wal", journal);
+        assert_eq!(open(&sandbox.path("w.db"), &game).unwrap().1.players.len(), players);
+        assert!(!sandbox.path("w.db-wal").exists());
+    }
+}
+
+#[test]
+fn a_missing_record_and_a_file_of_one_byte_are_refused() {
+    let (sandbox, game) = (Sandbox::new(), ron(FIELDS, ""));
+    drop(save(&sandbox.path("w.db"), FIELDS));
+    let statement = "DELETE FROM records WHERE section = 'players'";
+    rusqlite::Connection::open(sandbox.path("w.db")).unwrap().execute_batch(statement).unwrap();
+    assert!(refusal(&sandbox, &game).contains("records are missing"));
+    sandbox.write("w.db", "x");
+    assert!(refusal(&sandbox, &game).contains("no stored world"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_crashed_world_that_is_refused_behind_a_link_is_left_as_it_is() {
+    let sandbox = Sandbox::new();
+    let (_file, _) = save(&sandbox.path("open.db"), FIELDS);
+    let journal = fs::read(sandbox.path("open.db-wal")).unwrap();
+    sandbox.write("real.db", fs::read(sandbox.path("open.db")).unwrap());
+    sandbox.write("real.db-wal", &journal);
+    std::os::unix::fs::symlink("real.db", sandbox.path("w.db")).unwrap();
+    assert!(refusal(&sandbox, &ron(FIELDS, r#"Add(field: "hp")"#)).contains("does not fit"));
+    assert!(fs::read(sandbox.path("real.db-wal")).unwrap() == journal);
+}

@@ -158,6 +158,41 @@ pub mod thing {
         fn on_perform(&self, action: String, target: model::EntityId, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome>;
     }
 
+    // A skeleton to copy:
+    //
+    // impl Handlers for MyRules {
+    //     fn on_enter(&self, name: String, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_steer(&self, way: model::DVec3, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_walk(&self, route: Vec<model::DVec3>, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_pick_up(&self, item: model::EntityId, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_drop(&self, item: model::EntityId, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_offer(&self, give: model::EntityId, get: model::EntityId, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_say(&self, text: String, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_join(&self, game: String, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_quit(&self, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_perform(&self, action: String, target: model::EntityId, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    // }
+
     impl Operation {
         /// Calls its handler. This is all that `Logic::apply` needs to do.
         pub fn dispatch(&self, handlers: &impl Handlers, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {

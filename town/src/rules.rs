@@ -121,6 +121,19 @@ impl Charter {
         self.games.iter().find(|game| game.name == character.game()).unwrap_or(&self.games[0])
     }
 
+    /// Steps each subgame, or starts it. So one can be added to a town that is stored, or is running.
+    fn run_subgames(&self, world: &mut World<'_>) {
+        for (place, game) in self.games.iter().enumerate() {
+            let (Some(subgame), mut scene) = (&game.subgame, Scene::new(self, game, world)) else { continue };
+            if scene.scoreboard().is_some() {
+                subgame.step(&mut scene);
+            } else {
+                scene.put_up_scoreboard(place);
+                subgame.start(&mut scene);
+            }
+        }
+    }
+
     pub(crate) fn somewhere(&self, random: &mut Random) -> DVec3 {
         self.map.centre(self.streets[random.random_range(0..self.streets.len())])
     }
@@ -145,6 +158,7 @@ impl Logic for Charter {
     fn start(&self, world: &mut World<'_>) {
         let mut scene = Scene::new(self, &self.games[0], world);
         self.items.iter().for_each(|(kind, count)| (0..*count).for_each(|_| _ = scene.scatter(kind)));
+        self.run_subgames(world);
     }
 
     fn apply(&self, operation: &Operation, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
@@ -160,16 +174,7 @@ impl Logic for Charter {
 
     fn step(&self, world: &mut World<'_>) {
         movement::step(self, world);
-        for (place, game) in self.games.iter().enumerate() {
-            let (Some(subgame), mut scene) = (&game.subgame, Scene::new(self, game, world)) else { continue };
-            // A subgame starts here, so that one can be added to a town that is stored, or is running.
-            if scene.scoreboard().is_some() {
-                subgame.step(&mut scene);
-            } else {
-                scene.put_up_scoreboard(place);
-                subgame.start(&mut scene);
-            }
-        }
+        self.run_subgames(world);
     }
 
     fn leave(&self, player: WorkspaceId, world: &mut World<'_>) {

@@ -95,6 +95,17 @@ pub mod token {
         fn on_take(&self, pick_up: model::EntityId, at: model::DVec3, score: model::EntityId, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome>;
     }
 
+    // A skeleton to copy:
+    //
+    // impl Handlers for MyRules {
+    //     fn on_enter(&self, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_take(&self, pick_up: model::EntityId, at: model::DVec3, score: model::EntityId, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    // }
+
     impl Operation {
         /// Calls its handler. This is all that `Logic::apply` needs to do.
         pub fn dispatch(&self, handlers: &impl Handlers, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {

@@ -57,6 +57,17 @@ pub mod stall {
         fn on_swap(&self, own: model::EntityId, give: i64, other: model::EntityId, get: i64, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome>;
     }
 
+    // A skeleton to copy:
+    //
+    // impl Handlers for MyRules {
+    //     fn on_enter(&self, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_swap(&self, own: model::EntityId, give: i64, other: model::EntityId, get: i64, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    // }
+
     impl Operation {
         /// Calls its handler. This is all that `Logic::apply` needs to do.
         pub fn dispatch(&self, handlers: &impl Handlers, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {

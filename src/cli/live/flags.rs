@@ -34,7 +34,7 @@ pub(in crate::cli) struct LiveFlags {
     #[arg(long, value_name = "NAME", requires = "monitor")]
     pub(super) monitor_host: Vec<String>,
     #[command(flatten)]
-    pub(super) record: RecordFlag,
+    pub(in crate::cli) record: RecordFlag,
 }
 
 impl LiveFlags {

@@ -99,7 +99,10 @@ impl Sheet {
         if self.rows == 0 {
             return Ok(format!("warning: {path} is not written, since no store here had an entity with a `Position`"));
         }
-        draft.persist(&self.path).map_err(|error| failed(error.error))?;
+        // Another file may have come meanwhile, such as this server's own world or log.
+        let saved =
+            if is_earlier_sheet(&self.path) { draft.persist(&self.path) } else { draft.persist_noclobber(&self.path) };
+        saved.map_err(|error| failed(error.error))?;
         let warning = |at: Time| format!("\nwarning: it ends at {:.0} s, since `Recording` reads no more", at.secs());
         Ok(format!("Recorded {} samples in {path}{}", self.rows, self.full_at.map(warning).unwrap_or_default()))
     }

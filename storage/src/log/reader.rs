@@ -53,11 +53,12 @@ impl<'p, R: BufRead> Reader<'p, R> {
 
     /// `None` at the end. A last line that is unsound is where a crash has cut the log off.
     pub(super) fn next(&mut self) -> Result<Option<Entry>, Problem> {
-        self.read_line(MOST_LINE_BYTES)?;
+        self.read_filled_line()?;
         let parts = self.line.trim_ascii_end().split_at_checked(17);
         let Some((_, json)) = parts.filter(|(sum, json)| *sum == format!("{:016x} ", xxh3_64(json)).as_bytes()) else {
-            self.read_line(1)?;
-            self.lines -= 1;
+            let unsound = self.lines;
+            self.read_filled_line()?;
+            self.lines = unsound;
             return if self.line.is_empty() { Ok(None) } else { Err(self.damaged("it fails its checksum")) };
         };
         let entry: Entry = serde_json::from_slice(json).map_err(|error| self.damaged(error))?;
@@ -78,6 +79,16 @@ impl<'p, R: BufRead> Reader<'p, R> {
             message,
             format!("cut the file off before that line, {:.1} s into the session", self.elapsed().secs()),
         )
+    }
+
+    /// The line is empty only at the end.
+    fn read_filled_line(&mut self) -> Result<(), Problem> {
+        loop {
+            self.read_line(MOST_LINE_BYTES)?;
+            if self.line.is_empty() || !self.line.trim_ascii().is_empty() {
+                return Ok(());
+            }
+        }
     }
 
     fn read_line(&mut self, most: u64) -> Result<(), Problem> {

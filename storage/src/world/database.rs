@@ -1,67 +1,33 @@
 //! The SQLite file: one table of JSON records, each with a checksum, since SQLite only checks its own structure.
 
 use std::cell::Cell;
-use std::fmt::Display;
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, Params};
+use rusqlite::{Connection, MAIN_DB, OpenFlags, OptionalExtension, Params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::journal::Journal;
+use super::refusal::Refusal;
+
 /// "plgs", which tells our files from other databases.
 const APPLICATION: i32 = 0x706c_6773;
 const FORMAT: i32 = 1;
-
-/// Why the file cannot be used, and what to do.
-pub(super) struct Refusal {
-    pub(super) why: String,
-    pub(super) help: String,
-}
-
-impl Refusal {
-    pub(super) fn new(why: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { why: why.into(), help: help.into() }
-    }
-
-    pub(super) fn damaged(how: impl Display) -> Self {
-        Self::new(format!("it is damaged ({how})"), "restore a backup, or name another file for a new world")
-    }
-
-    fn foreign() -> Self {
-        Self::new("it is no stored world of plugsync", "name another file")
-    }
-
-    fn read_only() -> Self {
-        Self::new("it, its folder or its disk is read-only", "allow writing there, or copy it elsewhere")
-    }
-}
-
-impl From<rusqlite::Error> for Refusal {
-    fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-                Self::new("it is in use by another server or program", "stop that first")
-            }
-            Some(ErrorCode::NotADatabase) => Self::foreign(),
-            Some(ErrorCode::ReadOnly) => Self::read_only(),
-            Some(ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-                Self::new("no file can be written there", "check that its folder exists, and is not read-only")
-            }
-            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Self::new(
-                format!("its disk is full or failing ({error})"),
-                "free some space and start again, which resumes from the last complete write",
-            ),
-            _ => Self::damaged(error),
-        }
-    }
-}
+const SMALLEST_PAGE: u64 = 512;
 
 pub(super) struct Database {
     connection: Connection,
+    /// The same file. It must outlive the connection, since on Unix closing it drops the connection's lock.
+    _file: File,
+    journal: Journal,
     is_new: Cell<bool>,
+    is_accepted: bool,
+    /// What the transaction under way has changed in the digest, which is the XOR of all checksums.
+    change: Cell<i64>,
 }
 
 impl Database {
@@ -71,15 +37,17 @@ impl Database {
             Ok(found) if !found.is_file() => return Err(Refusal::new("it is not a file", "name a file in a folder")),
             // A privileged user could write it all the same, but whoever marked it so meant otherwise.
             Ok(found) if found.permissions().readonly() => return Err(Refusal::read_only()),
+            // SQLite would take a file of one byte for an empty one.
+            Ok(found) if (1..SMALLEST_PAGE).contains(&found.len()) => return Err(Refusal::foreign()),
             _ => {}
         }
         // As an absolute path, a name such as `:memory:` is only a name.
-        let path = std::path::absolute(path).map_err(|error| Refusal::new(error.to_string(), "name a file"))?;
-        let has_journal =
-            path.with_file_name(format!("{}-wal", path.file_name().unwrap_or_default().display())).exists();
-        let connection = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI)?;
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path));
+        let path = path.map_err(|error| Refusal::new(error.to_string(), "name a file"))?;
+        let journal = Journal::beside(&path)?;
+        let connection = Connection::open_with_flags(&path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI)?;
         // Closing would fold a crashed server's journal into the file, which must not happen to one that is refused.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_journal)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, journal.was_there())?;
         connection.busy_timeout(Duration::ZERO)?;
         connection.execute_batch(
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA trusted_schema = OFF",
@@ -98,11 +66,15 @@ impl Database {
             }
             _ => return Err(Refusal::foreign()),
         };
+        let file = File::open(&path).map_err(Refusal::damaged)?;
+        if !is_new {
+            journal.check_against(&file)?;
+        }
         let verdict: String = connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
         if verdict != "ok" {
             return Err(Refusal::damaged(verdict.replace('\n', " ")));
         }
-        Ok(Self { connection, is_new: Cell::new(is_new) })
+        Ok(Self { connection, _file: file, journal, is_new: is_new.into(), is_accepted: false, change: 0.into() })
     }
 
     pub(super) fn is_new(&self) -> bool {
@@ -114,32 +86,50 @@ impl Database {
         Ok(self.connection.execute_batch(&format!(
             "PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {FORMAT};
              CREATE TABLE records (section TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
-                 checksum INTEGER NOT NULL, PRIMARY KEY (section, key)) WITHOUT ROWID"
+                 checksum INTEGER NOT NULL, PRIMARY KEY (section, key)) WITHOUT ROWID;
+             CREATE TABLE digest (value INTEGER NOT NULL); INSERT INTO digest VALUES (0)"
         ))?)
     }
 
     /// Readies a file that has been read for many small transactions, each of one flush.
-    pub(super) fn accept(&self) -> Result<(), Refusal> {
-        self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        Ok(self.connection.pragma_update(None, "journal_mode", "WAL")?)
+    pub(super) fn accept(&mut self) -> Result<(), Refusal> {
+        self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        self.is_accepted = true;
+        self.journal.provide();
+        self.connection.pragma_update(None, "journal_mode", "WAL")?;
+        // This opens the journal, so that it is removed again even if nothing is written.
+        Ok(self.connection.query_row("SELECT count(*) FROM digest", [], |_| Ok(()))?)
     }
 
     pub(super) fn transaction<T>(&self, work: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
         let transaction = self.connection.unchecked_transaction()?;
+        self.change.set(0);
         let result = work()?;
+        let mut statement = self.connection.prepare_cached("UPDATE digest SET value = (value | ?1) & ~(value & ?1)")?;
+        statement.execute([self.change.get()])?;
         transaction.commit()?;
         Ok(result)
     }
 
     pub(super) fn put(&self, section: &str, key: &str, value: &impl Serialize) -> Result<(), Refusal> {
         let value = serde_json::to_string(value).map_err(Refusal::damaged)?;
+        let sum = checksum([section, key, &value]);
+        self.account_for(section, key, sum)?;
         let mut statement = self.connection.prepare_cached("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)")?;
-        Ok(_ = statement.execute((section, key, &value, checksum([section, key, &value])))?)
+        Ok(_ = statement.execute((section, key, &value, sum))?)
     }
 
     pub(super) fn remove(&self, section: &str, key: &str) -> Result<(), Refusal> {
+        self.account_for(section, key, 0)?;
         let mut statement = self.connection.prepare_cached("DELETE FROM records WHERE section = ? AND key = ?")?;
         Ok(_ = statement.execute([section, key])?)
+    }
+
+    fn account_for(&self, section: &str, key: &str, new: i64) -> Result<(), Refusal> {
+        let query = "SELECT checksum FROM records WHERE section = ? AND key = ?";
+        let old = self.connection.prepare_cached(query)?.query_row([section, key], |row| row.get(0)).optional()?;
+        self.change.update(|change| change ^ old.unwrap_or(0i64) ^ new);
+        Ok(())
     }
 
     pub(super) fn get<T: DeserializeOwned>(&self, section: &str, key: &str) -> Result<Option<T>, Refusal> {
@@ -160,7 +150,16 @@ impl Database {
 
     /// Checks every record, even one whose section or key is so damaged that nothing would ask for it.
     pub(super) fn verify(&self) -> Result<(), Refusal> {
-        self.select("", [], |_, _| Ok(()))
+        if self.is_new() {
+            return Ok(());
+        }
+        self.select("", [], |_, _| Ok(()))?;
+        let mut statement =
+            self.connection.prepare("SELECT checksum FROM records UNION ALL SELECT value FROM digest")?;
+        match statement.query_map([], |row| row.get(0))?.try_fold(0, |all, it| it.map(|it: i64| all ^ it))? {
+            0 => Ok(()),
+            _ => Err(Refusal::damaged("records are missing, or are of different times")),
+        }
     }
 
     fn select(
@@ -183,6 +182,15 @@ impl Database {
             take(&key, &value)?;
         }
         Ok(())
+    }
+}
+
+impl Drop for Database {
+    /// Folds the journal in, and marks the file as whole by itself.
+    fn drop(&mut self) {
+        if self.is_accepted && self.connection.pragma_update(None, "journal_mode", "DELETE").is_err() {
+            self.journal.provide();
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use plugsync_workspace_model::FieldKind;
 use plugsync_workspace_model::architecture::Migration;
 use serde::{Deserialize, Serialize};
 
-use super::database::Refusal;
+use super::refusal::Refusal;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {

@@ -7,8 +7,8 @@ use plugsync_workspace_model::architecture::Migration;
 use plugsync_workspace_model::{Field, FieldKind, Value};
 use serde_json::Value as Json;
 
-use super::database::Refusal;
 use super::header::StoredType;
+use super::refusal::Refusal;
 use crate::json::{self, State};
 
 /// Where each of today's fields gets its value. It is empty if there is no migration to make.

@@ -102,6 +102,20 @@ pub mod odd_thing {
         fn on_aim_at(&self, target: model::EntityId, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome>;
     }
 
+    // A skeleton to copy:
+    //
+    // impl Handlers for MyRules {
+    //     fn on_make(&self, world_: i64, mood: MakeMood, at: model::DVec3, tags: Vec<String>, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_loop(&self, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    //     fn on_aim_at(&self, target: model::EntityId, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {
+    //         None
+    //     }
+    // }
+
     impl Operation {
         /// Calls its handler. This is all that `Logic::apply` needs to do.
         pub fn dispatch(&self, handlers: &impl Handlers, player: model::WorkspaceId, world: &mut model::World<'_>) -> Option<model::Outcome> {

@@ -37,7 +37,6 @@ impl Village {
         let store = plugsync_runtime::first_state(&Self::plan(parameters).unwrap(), 0);
         let mut village =
             Self { fields: Fields::bind(store.view().schema(), "the test").unwrap(), store, operations: 0 };
-        village.wait(1);
         (0..players).for_each(|player| _ = village.act(player, Operation::Enter { name: "A".into() }).unwrap());
         village
     }

@@ -65,6 +65,8 @@ export function drawGhosts(pen, camera, layer, areAvatars) {
  */
 export function drawFigures(pen, camera, layer, areAvatars) {
   const [ink, muted, card] = ["ink", "muted", "card"].map(colour);
+  /** @type {Map<string, number>} Labels of one place go below each other. */
+  const labelsAt = new Map();
   // The player's own come first, and are drawn last. The first of them is the one that is steered.
   for (const figure of layer.shown.toReversed()) {
     const isSteered = areAvatars && isOwn(figure) && figure === layer.shown[0];
@@ -85,15 +87,30 @@ export function drawFigures(pen, camera, layer, areAvatars) {
       pen.fillStyle = ink;
       pen.fillText("You", x, y - radius - 15);
     }
-    const isNamed = layer.fields[0]?.kind === "Text";
-    if (isNamed ? figure.is_thing : layer.fields.length > 0 && (isSteered || layer.shown.length <= CROWD)) {
+    const label = labelOf(figure, layer, isSteered);
+    if (label !== "") {
+      const line = labelsAt.get(String(figure.at)) ?? 0;
+      labelsAt.set(String(figure.at), line + 1);
       pen.font = "11px system-ui, sans-serif";
       pen.fillStyle = muted;
-      const [value] = figure.values;
-      const label = typeof value === "string" ? value : cellText(value, layer.fields[0].kind);
-      pen.fillText(isNamed ? label : `${layer.fields[0].name} ${label}`, x, y + radius + (isSteered ? 15 : 10));
+      pen.fillText(label, x, y + radius + (isSteered ? 15 : 10) + 11 * line);
     }
   }
+}
+
+/**
+ * The first number. If the type starts with a text, only things have a label: that text, and the number unless it is 0.
+ * @param {Figure} figure
+ * @param {Layer} layer
+ * @param {boolean} isSteered
+ */
+function labelOf({ values, is_thing }, { fields, shown }, isSteered) {
+  const place = fields.findIndex(({ kind }) => kind === "Int");
+  const number = place < 0 ? "" : `${fields[place].name} ${values[place]}`;
+  if (fields[0]?.kind !== "Text") return isSteered || shown.length <= CROWD ? number : "";
+  if (!is_thing) return "";
+  const name = typeof values[0] === "string" ? values[0] : cellText(values[0], "Text");
+  return values[place] ? `${name}, ${number}` : name;
 }
 
 /**

@@ -1,0 +1,48 @@
+use std::fmt::Display;
+
+use rusqlite::ErrorCode;
+
+/// Why the file cannot be used, and what to do.
+pub(super) struct Refusal {
+    pub(super) why: String,
+    pub(super) help: String,
+}
+
+impl Refusal {
+    pub(super) fn new(why: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { why: why.into(), help: help.into() }
+    }
+
+    pub(super) fn damaged(how: impl Display) -> Self {
+        let help = "remove it and its `-wal` file and restore a backup, or name another file for a new world";
+        Self::new(format!("it is damaged ({how})"), help)
+    }
+
+    pub(super) fn foreign() -> Self {
+        Self::new("it is no stored world of plugsync", "name another file")
+    }
+
+    pub(super) fn read_only() -> Self {
+        Self::new("it, its folder or its disk is read-only", "allow writing there, or copy it elsewhere")
+    }
+}
+
+impl From<rusqlite::Error> for Refusal {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+                Self::new("it is in use by another server or program", "stop that first")
+            }
+            Some(ErrorCode::NotADatabase) => Self::foreign(),
+            Some(ErrorCode::ReadOnly) => Self::read_only(),
+            Some(ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                Self::new("no file can be written there", "check that its folder exists, and is not read-only")
+            }
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Self::new(
+                format!("its disk is full or failing ({error})"),
+                "free some space and start again, which resumes from the last complete write",
+            ),
+            _ => Self::damaged(error),
+        }
+    }
+}
