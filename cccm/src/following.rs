@@ -10,7 +10,7 @@
 //! - An entity that has stopped changing goes once more, reliably, since nothing would repair the loss of its last. That
 //!   also tells a follower that it has stopped. Only its master can know, so the authority waits to be told.
 //!
-//! Peers share one encoding of all that, unless the connector has attributes that make it send less. Then each has a feed.
+//! Peers share one encoding of all that, unless the connector has attributes that make theirs differ. Then each has a feed.
 
 mod allowance;
 mod courier;

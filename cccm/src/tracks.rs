@@ -27,6 +27,7 @@ impl Tracks {
     }
 
     /// Whether states are held back until a threshold is passed.
+    #[doc(hidden)]
     pub fn has_threshold(&self) -> bool {
         self.gate.is_some()
     }

@@ -47,6 +47,7 @@ impl Message {
     }
 
     /// Adds all of another message.
+    #[doc(hidden)]
     pub fn enclose(&mut self, other: &Self) -> &mut Self {
         self.bytes.extend_from_slice(&other.bytes);
         self.states += other.states;
@@ -128,7 +129,7 @@ impl<'a> Decoder<'a> {
 
     /// Takes a number of items, each of at least one byte, so that it is safe to allocate for them.
     #[inline]
-    pub fn take_count(&mut self) -> Result<usize, Malformed> {
+    pub(crate) fn take_count(&mut self) -> Result<usize, Malformed> {
         let count: usize = self.take()?;
         if count <= self.rest.len() { Ok(count) } else { Err(Malformed("a count larger than its message")) }
     }

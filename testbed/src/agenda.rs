@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+use std::mem;
 use std::rc::Rc;
 
 use plugsync_runtime::Delivery;
@@ -10,6 +11,8 @@ use plugsync_workspace_model::{NodeId, Time};
 pub(crate) const MOST_BYTES_IN_FLIGHT: usize = 1 << 30;
 /// Roughly what it takes to hold a message, besides its bytes.
 const OVERHEAD: usize = 96;
+/// A buffer is used again only for a message on its side of this size, so that a small one never holds much.
+const LARGE_BYTES: usize = 1500;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Event {
@@ -56,7 +59,7 @@ pub(crate) struct Letter {
     /// Whether that station has had the time to receive it.
     pub(crate) is_received: bool,
     /// Shared with the other letters of a message that goes to several nodes.
-    pub(crate) bytes: Rc<[u8]>,
+    pub(crate) bytes: Rc<Vec<u8>>,
 }
 
 #[derive(Default)]
@@ -68,6 +71,8 @@ pub(crate) struct Agenda {
     /// A slot is used again once it is free.
     letters: Vec<Letter>,
     free: Vec<u32>,
+    /// The buffers of messages that all their receivers have had: small ones, and large.
+    spare: [Vec<Rc<Vec<u8>>>; 2],
     bytes_in_flight: usize,
 }
 
@@ -91,12 +96,29 @@ impl Agenda {
         Some((entry.time(), entry.event()))
     }
 
+    /// A copy of a message for its letters to share.
+    #[inline]
+    pub(crate) fn copy(&mut self, message: &[u8]) -> Rc<Vec<u8>> {
+        let mut shared = self.spare[usize::from(message.len() > LARGE_BYTES)].pop().unwrap_or_default();
+        let bytes = Rc::make_mut(&mut shared);
+        bytes.clear();
+        bytes.shrink_to(LARGE_BYTES.max(2 * message.len()));
+        bytes.reserve_exact(message.len());
+        bytes.extend_from_slice(message);
+        shared
+    }
+
     #[inline]
     pub(crate) fn post(&mut self, at: Time, letter: Letter) {
         self.bytes_in_flight += letter.bytes.len() + OVERHEAD;
         let slot = self.free.pop().unwrap_or(self.letters.len() as u32);
         match self.letters.get_mut(slot as usize) {
-            Some(spent) => *spent = letter,
+            Some(spent) => {
+                let Letter { bytes, .. } = mem::replace(spent, letter);
+                if Rc::strong_count(&bytes) == 1 {
+                    self.spare[usize::from(bytes.len() > LARGE_BYTES)].push(bytes);
+                }
+            }
             None => self.letters.push(letter),
         }
         self.schedule(at, Event::Arrival { letter: slot });

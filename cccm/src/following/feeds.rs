@@ -1,4 +1,4 @@
-//! Sends each peer its own selection and encoding, for a connector with deltas, quantization, visibility, a budget or interest.
+//! Sends each peer its own selection and encoding, for a connector with deltas, visibility, a budget or interest.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -38,7 +38,7 @@ impl Feeds {
             (sending.budget, sending.interest) = (None, None);
             sending.visibility.fill(Visibility::Everyone);
         }
-        sending.attribute().map(|_| Self {
+        sending.differs_by_peer().then(|| Self {
             feeds: BTreeMap::new(),
             busy: BTreeSet::new(),
             matcher: sending.interest.map(|scope| scope.matcher()),

@@ -1,10 +1,11 @@
 use std::collections::BTreeSet;
 use std::mem;
 
+use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{EntityId, NodeId};
 
 use super::{Kind, source};
-use crate::wire::Message;
+use crate::wire::{Codec, Message, Packing};
 use crate::{Context, Delivery};
 
 /// Cuts entities into messages that fit a datagram.
@@ -13,11 +14,26 @@ pub(super) struct Packer {
     /// How many entities the last message suggests will fit.
     batch: usize,
     selection: Vec<usize>,
+    /// If states are quantized.
+    rounding: Option<Box<(Codec, Packing)>>,
 }
 
 impl Packer {
-    pub(super) fn new() -> Self {
-        Self { message: Message::default(), batch: 1, selection: Vec::new() }
+    /// For a connector whose peers are all sent the same.
+    pub(super) fn new(terms: &Terms) -> Self {
+        let rounding = terms.sending.is_quantized().then(|| Box::new((Codec::new(terms), Packing::default())));
+        Self { message: Message::default(), batch: 1, selection: Vec::new(), rounding }
+    }
+
+    /// Sends a new peer some entities. Those that it is to be the master of again must reach it as they were.
+    pub(super) fn introduce(&mut self, peer: NodeId, rows: &[usize], cx: &mut Context<'_>) {
+        let (exact, rounded): (Vec<_>, Vec<_>) =
+            rows.iter().partition(|row| self.rounding.is_none() || source(**row, cx) == Some(peer));
+        // In pieces, a large store would look to a transport like a backlog that the peer is not reading.
+        for (rows, is_exact) in [(exact, true), (rounded, false)].iter().filter(|(rows, _)| !rows.is_empty()) {
+            let whole = self.encode_as(Kind::Spawn, rows, *is_exact, cx);
+            cx.send(peer, Delivery::Reliable, whole);
+        }
     }
 
     /// Sends rows to all peers but each row's source. Peers that get the same rows share one encoding.
@@ -67,12 +83,28 @@ impl Packer {
         }
     }
 
-    pub(super) fn encode(&mut self, kind: Kind, rows: &[usize], cx: &Context<'_>) -> &Message {
-        self.message.begin(&kind).put_states(cx.store().states(), rows, cx.now());
+    #[inline]
+    pub(super) fn encode(&mut self, kind: Kind, rows: &[usize], cx: &Context<'_>) -> &mut Message {
+        self.encode_as(kind, rows, false, cx)
+    }
+
+    fn encode_as(&mut self, kind: Kind, rows: &[usize], is_exact: bool, cx: &Context<'_>) -> &mut Message {
+        let (store, now) = (cx.store(), cx.now());
+        match self.rounding.as_deref_mut().filter(|_| !is_exact) {
+            None => self.message.begin(&kind).put_states(store.states(), rows, now),
+            Some((codec, packing)) => {
+                packing.clear(codec);
+                for &row in rows {
+                    let state = codec.code(store.states(), row, |_| true);
+                    packing.add((store.view().ids()[row], &state), None, (codec, now), usize::MAX);
+                }
+                self.message.begin(&(Kind::Packed, kind)).put_packed(packing)
+            }
+        };
         if kind == Kind::Spawn {
-            rows.iter().fold(&mut self.message, |message, row| message.put(&cx.store().masters()[*row]));
+            rows.iter().fold(&mut self.message, |message, row| message.put(&store.masters()[*row]));
         }
-        &self.message
+        &mut self.message
     }
 
     pub(super) fn announce_newcomer(&mut self, peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {

@@ -7,8 +7,9 @@ use plugsync_workspace_model::{Effect, EntityId, NodeId, OperationId, Time, Verd
 
 use super::Kind;
 use super::feeds::Feeds;
+use super::packer::Packer;
 use crate::operations::Verdicts;
-use crate::wire::{Decoder, Malformed, Message};
+use crate::wire::{Decoder, Malformed};
 use crate::{Context, Delivery, Timer};
 
 /// How often verdicts are looked at while they wait to be shown, if no read comes to do it.
@@ -18,7 +19,6 @@ const GLANCE: Time = Time::from_ms(100.0);
 #[derive(Default)]
 pub(super) struct Owed {
     peers: BTreeMap<NodeId, (Verdicts, BTreeSet<EntityId>)>,
-    message: Message,
 }
 
 impl Owed {
@@ -29,15 +29,15 @@ impl Owed {
     }
 
     /// Must follow the tick's spawns and despawns, which go reliably too.
-    pub(super) fn send(&mut self, mut feeds: Option<&mut Feeds>, cx: &mut Context<'_>) {
+    pub(super) fn send(&mut self, mut feeds: Option<&mut Feeds>, packer: &mut Packer, cx: &mut Context<'_>) {
         for (peer, (verdicts, written)) in mem::take(&mut self.peers) {
             if let Some(feeds) = &mut feeds {
                 feeds.send_receipt(peer, (&verdicts, &written), cx);
                 continue;
             }
             let rows = Vec::from_iter(written.iter().filter_map(|id| cx.store().row(*id)));
-            self.message.begin(&Kind::Receipt).put_states(cx.store().states(), &rows, cx.now()).put(&verdicts);
-            cx.send(peer, Delivery::Reliable, &self.message);
+            let receipt = packer.encode(Kind::Receipt, &rows, cx).put(&verdicts);
+            cx.send(peer, Delivery::Reliable, receipt);
         }
     }
 

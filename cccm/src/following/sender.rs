@@ -71,7 +71,7 @@ impl Sender {
             has_welcomed: false,
             gate,
             due: Due::default(),
-            packer: Packer::new(),
+            packer: Packer::new(terms),
             serves_sources: feeds.as_ref().is_some_and(|feeds| feeds.has_interest()),
             feeds,
             updates,
@@ -134,11 +134,7 @@ impl Sender {
     }
 
     fn introduce(&mut self, peer: NodeId, rows: &[usize], cx: &mut Context<'_>) {
-        // In pieces, a large store would look to a transport like a backlog that the peer is not reading.
-        if !rows.is_empty() {
-            let whole = self.packer.encode(Kind::Spawn, rows, cx);
-            cx.send(peer, Delivery::Reliable, whole);
-        }
+        self.packer.introduce(peer, rows, cx);
         self.feeds.iter_mut().for_each(|feeds| feeds.welcome(peer, cx));
         if self.gate.is_some() && cx.seat().ownership == Ownership::Spawner {
             self.packer.announce_newcomer(&self.peers, cx);
@@ -208,7 +204,7 @@ impl Sender {
         self.due.done.iter().for_each(|row| cx.store_mut().settle(*row));
         self.gone.clear();
         if !self.owed.is_empty() {
-            self.owed.send(self.feeds.as_deref_mut(), cx);
+            self.owed.send(self.feeds.as_deref_mut(), &mut self.packer, cx);
         }
         for id in self.feeds.iter_mut().flat_map(|feeds| feeds.take_announced()) {
             self.gate.iter_mut().for_each(|gate| gate.open_for(id));

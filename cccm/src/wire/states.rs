@@ -75,6 +75,7 @@ enum Axes {
 impl Decoder<'_> {
     /// Takes only the ids at the start of a view, and hands `found` the first id and the length of each run.
     #[inline]
+    #[doc(hidden)]
     pub fn take_ids(&mut self, found: impl FnMut(EntityId, usize)) -> Result<(), Malformed> {
         // Every type has a field, and every value takes a byte, so the count is bounded by the message.
         let count = self.take_count()?;

@@ -48,9 +48,8 @@ impl Message {
 }
 
 impl Decoder<'_> {
-    /// Takes what [`Message::put_writes`] added.
-    pub fn take_writes(&mut self, schema: &Schema) -> Result<Vec<Write>, Malformed> {
-        let mut writes = Vec::new();
+    /// Takes what [`Message::put_writes`] added, and appends it to `writes`.
+    pub fn take_writes(&mut self, schema: &Schema, writes: &mut Vec<Write>) -> Result<(), Malformed> {
         for _ in 0..self.take_count()? {
             let id = self.take()?;
             for _ in 0..self.take_count()? {
@@ -66,12 +65,16 @@ impl Decoder<'_> {
                 });
             }
         }
-        Ok(writes)
+        Ok(())
     }
 
     /// Takes what [`Message::put_effect`] added.
     pub(crate) fn take_effect(&mut self, schema: &Schema) -> Result<Effect, Malformed> {
         let verdict: Verdict = self.take()?;
-        Ok(Effect { verdict, writes: if verdict.is_ok() { self.take_writes(schema)? } else { Vec::new() } })
+        let mut writes = Vec::new();
+        if verdict.is_ok() {
+            self.take_writes(schema, &mut writes)?;
+        }
+        Ok(Effect { verdict, writes })
     }
 }

@@ -33,6 +33,8 @@ pub(super) struct Receivers {
 struct Receiver {
     copy: usize,
     shown: View,
+    /// 0, 1, 2 and so on.
+    rows: Vec<usize>,
 }
 
 impl Receivers {
@@ -42,7 +44,7 @@ impl Receivers {
             let PartKind::Actor { calls } = &part.kind else { continue };
             for (_, store) in calls.iter().zip(0..).filter(|(call, _)| plan.store_behind(**call) == copy.part) {
                 let shown = View::new(Arc::clone(copy.store.view().schema()));
-                self.lines.insert((id.0, store), Receiver { copy: copy.post.place, shown });
+                self.lines.insert((id.0, store), Receiver { copy: copy.post.place, shown, rows: Vec::new() });
             }
         }
     }
@@ -93,8 +95,8 @@ impl Node {
         };
         let copy = &mut self.copies[place];
         let writes = writes.map(|bytes| {
-            let mut decoder = Decoder::new(bytes);
-            let writes = decoder.take_writes(copy.store.view().schema())?;
+            let (mut decoder, mut writes) = (Decoder::new(bytes), Vec::new());
+            decoder.take_writes(copy.store.view().schema(), &mut writes)?;
             decoder.finish().map(|()| writes)
         });
         let writes = writes.transpose()?;
@@ -111,7 +113,7 @@ impl Node {
     /// Sends the answer to a remote call, unless its caller has left.
     pub(super) fn reply(&mut self, id: CallId, outcome: Result<(), CallError>, io: &mut Io<'_, '_>) {
         let Some((store, is_read)) = self.receivers.serving.remove(&(id.node, id.caller)) else { return };
-        let Some(Receiver { copy, shown }) = self.receivers.lines.get_mut(&(id.caller, store)) else { return };
+        let Some(Receiver { copy, shown, rows }) = self.receivers.lines.get_mut(&(id.caller, store)) else { return };
         let (copy, message) = (&self.copies[*copy], self.message.begin(&()));
         if is_read && outcome.is_ok() {
             copy.show(io.now, shown);
@@ -119,7 +121,8 @@ impl Node {
             if !shown.positions().iter().all(|position| position.is_finite()) {
                 shown.copy_from(copy.store.view(), slice::from_ref(&(0..copy.store.view().len())));
             }
-            message.put_view(shown, &Vec::from_iter(0..shown.len()));
+            rows.extend(rows.len()..shown.len());
+            message.put_view(shown, &rows[..shown.len()]);
             if copy.has_rules {
                 message.put(&shown.tick());
             }

@@ -29,16 +29,16 @@ impl Simulation<'_> {
         let Self { now, stations, station_of, layout, agenda, outbox, registry, .. } = self;
         let (from, mut has_reported) = (stations[station as usize].id, false);
         let mut post = Post { now: *now, stations, station_of, layout, agenda };
-        let mut last: Option<(&[u8], Rc<[u8]>)> = None;
+        let mut last: Option<(&[u8], Rc<Vec<u8>>)> = None;
         for packet in outbox.packets() {
             if packet.to == NodeId::REGISTRY {
                 registry.hear(from, packet.bytes).map_err(|why| TrialError::Node { at: *now, fault: why.into() })?;
                 has_reported = true;
                 continue;
             }
-            post.dispatch(station, from, packet, || {
+            post.dispatch(station, from, packet, |agenda| {
                 last.take_if(|(original, _)| !ptr::eq(*original, packet.bytes));
-                Rc::clone(&last.get_or_insert_with(|| (packet.bytes, packet.bytes.into())).1)
+                Rc::clone(&last.get_or_insert_with(|| (packet.bytes, agenda.copy(packet.bytes))).1)
             });
         }
         let records = outbox.take_records();
@@ -65,7 +65,7 @@ impl Simulation<'_> {
             _ => {
                 let packet = Packet { to: letter.to, delivery: letter.delivery, bytes: &letter.bytes };
                 let mut post = Post { now: *now, stations, station_of, layout, agenda };
-                post.dispatch(letter.station, letter.from, packet, || Rc::clone(&letter.bytes));
+                post.dispatch(letter.station, letter.from, packet, |_| Rc::clone(&letter.bytes));
             }
         }
         Ok(())
@@ -74,7 +74,13 @@ impl Simulation<'_> {
 
 impl Post<'_> {
     #[inline(always)]
-    fn dispatch(&mut self, station: u32, from: NodeId, packet: Packet<'_>, mut bytes: impl FnMut() -> Rc<[u8]>) {
+    fn dispatch(
+        &mut self,
+        station: u32,
+        from: NodeId,
+        packet: Packet<'_>,
+        mut bytes: impl FnMut(&mut Agenda) -> Rc<Vec<u8>>,
+    ) {
         let (Packet { to, delivery, .. }, length) = (packet, packet.bytes.len());
         let Station { id, links, detours, capacity, .. } = &mut self.stations[station as usize];
         let Some(leaves) = capacity.as_mut().map_or(Some(self.now), |it| it.take(self.now, delivery)) else { return };
@@ -93,7 +99,9 @@ impl Post<'_> {
         };
         let station = *station;
         let is_received = self.stations[station as usize].capacity.is_none();
-        arrivals
-            .for_each(|at| self.agenda.post(at, Letter { from, to, delivery, station, is_received, bytes: bytes() }));
+        for at in arrivals {
+            let bytes = bytes(self.agenda);
+            self.agenda.post(at, Letter { from, to, delivery, station, is_received, bytes });
+        }
     }
 }

@@ -21,6 +21,8 @@ pub(super) struct Coordinator {
     requests: Vec<Request>,
     /// For a type with rules, what waits in their place.
     referee: Option<Referee>,
+    /// Room for the writes of the next request.
+    spare: Vec<Write>,
     message: Message,
 }
 
@@ -71,12 +73,14 @@ impl Coordinator {
     fn commit_writes(&mut self, cx: &mut Context<'_>) {
         self.message.begin(&Order::Commit(self.requests.len()));
         let mut despawned = BTreeSet::new();
-        for request in mem::take(&mut self.requests) {
-            let (call, asker, writer, writes) = match request {
+        for request in self.requests.drain(..) {
+            let (call, asker, writer, mut writes) = match request {
                 Request::Local(call, writer, writes) => (Some(call), None, writer, writes),
                 Request::Remote(peer, bytes) => {
-                    let writes = Decoder::new(&bytes).take_writes(cx.store().view().schema());
-                    (None, Some(peer), peer.workspace(), writes.unwrap_or_default())
+                    let mut writes = mem::take(&mut self.spare);
+                    let decoded = Decoder::new(&bytes).take_writes(cx.store().view().schema(), &mut writes);
+                    debug_assert!(decoded.is_ok(), "they were checked as they arrived");
+                    (None, Some(peer), peer.workspace(), writes)
                 }
                 Request::Departure(owner) => (None, None, owner, cx.inherit_from(owner)),
             };
@@ -92,6 +96,8 @@ impl Coordinator {
             if let Some(call) = call {
                 cx.answer(call, outcome);
             }
+            writes.clear();
+            self.spare = writes;
         }
         self.peers.values_mut().for_each(|waiting| *waiting = Waiting::default());
         self.broadcast(cx);
@@ -154,7 +160,9 @@ impl Replica for Coordinator {
             _ if self.referee.is_some() => Answer::only_reads(call),
             Call::Read => Answer::Now(Ok(())),
             Call::Write { writer, writes } => {
-                self.request(Request::Local(id, writer, writes.to_vec()), cx);
+                let mut kept = mem::take(&mut self.spare);
+                kept.extend_from_slice(writes);
+                self.request(Request::Local(id, writer, kept), cx);
                 Answer::Later
             }
         }
@@ -169,7 +177,9 @@ impl Replica for Coordinator {
             }
             Plea::Write if self.referee.is_none() => {
                 let bytes = decoder.rest();
-                decoder.take_writes(cx.store().view().schema())?;
+                let decoded = decoder.take_writes(cx.store().view().schema(), &mut self.spare);
+                self.spare.clear();
+                decoded?;
                 decoder.finish()?;
                 // Each of a peer's actors makes one call at a time.
                 let has_room = |it: &&mut Waiting| it.requests < limits::PARTS && it.bytes < MOST_WAITING_BYTES;

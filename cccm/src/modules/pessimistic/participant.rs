@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use plugsync_workspace_model::{Master, Operation, Run, States};
+use plugsync_workspace_model::{Master, Operation, Run, States, Write};
 
 use super::{Order, Plea, Ruling};
 use crate::operations::{Intent, Verdicts};
@@ -16,6 +16,8 @@ pub(super) struct Participant {
     reads: Vec<CallId>,
     /// Writes that were sent to the master, which decides them in order.
     writes: VecDeque<CallId>,
+    /// Room for the writes of a round.
+    accepted: Vec<Write>,
     message: Message,
 }
 
@@ -34,20 +36,21 @@ impl Participant {
     }
 
     fn commit(&mut self, count: usize, mut decoder: Decoder<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let (mut accepted, mut outcomes) = (Vec::new(), Vec::new());
+        let (accepted, mut outcomes) = (&mut self.accepted, Vec::new());
+        accepted.clear();
         for _ in 0..count {
             let Ruling { asker, outcome } = decoder.take()?;
             if outcome.is_ok() {
-                accepted.extend(decoder.take_writes(cx.store().view().schema())?);
+                decoder.take_writes(cx.store().view().schema(), accepted)?;
             }
             outcomes.extend((asker == Some(cx.seat().node)).then_some(outcome));
         }
         decoder.finish()?;
-        if outcomes.len() > self.writes.len() || cx.store().check(&accepted, cx.seat().authority).is_err() {
+        if outcomes.len() > self.writes.len() || cx.store().check(accepted, cx.seat().authority).is_err() {
             return Err(Malformed("a commit that does not follow from the last"));
         }
         let (master, now) = (Master::first(cx.seat().authority), cx.now());
-        cx.store_mut().apply(&accepted, master, now);
+        cx.store_mut().apply(accepted, master, now);
         self.writes.drain(..outcomes.len()).zip(outcomes).for_each(|(call, outcome)| cx.answer(call, outcome));
         Ok(())
     }
