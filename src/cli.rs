@@ -1,6 +1,7 @@
 //! The command line: a file for each command.
 
 mod check;
+mod completions;
 mod conform;
 mod console;
 mod data_files;
@@ -53,6 +54,7 @@ enum Command {
     Join(join::Join),
     Replay(replay::Replay),
     Generate(generate::Generate),
+    Completions(completions::Completions),
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -112,6 +114,7 @@ pub fn main() -> ExitCode {
         Command::Join(command) => command.execute(),
         Command::Replay(command) => command.execute(),
         Command::Generate(command) => command.execute().map_err(Failure::from),
+        Command::Completions(command) => command.execute().map_err(Failure::from),
     };
     let (status, complaint) = match outcome {
         Ok(()) => return ExitCode::SUCCESS,

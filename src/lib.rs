@@ -17,16 +17,57 @@
 //! | A delay model | [`links::Delay`] | a network's `delay` |
 //!
 //! To ship what you have measured, use [`live::Game`], or drive a [`runtime::Session`] over a transport of your own.
+//!
+//! What these pages document is the whole public API. Hidden items and the `plugsync-*` crates may change in any release.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cli` (the default) | [`main`], with studies, plots, the monitor, and all of the following |
+//! | `live` | [`live`]: games over QUIC |
+//! | `stock` | The stock behaviours and rules, such as `Viewer` and `RandomWaypoints` |
+//! | `town` | [`town`] |
+//! | `storage` | [`persistence::WorldFile`], and so SQLite |
+//! | `conform` | [`conform`] |
 
+#[cfg(feature = "cli")]
 mod cli;
 
 // The linker drops the registrations of a crate that nothing names.
+#[cfg(feature = "stock")]
 use plugsync_experiments as _;
 
+#[cfg(feature = "cli")]
 pub use cli::main;
 pub use {rand, serde, typetag};
 
 /// What game code sees: actors, stores and values.
+///
+/// A behaviour that keeps one entity moving along the x axis:
+///
+/// ```
+/// use plugsync::model::{Assets, Behaviour, DVec3, Positive, Prepared, Problem, Wiring, Writes};
+///
+/// #[derive(Debug, serde::Serialize, serde::Deserialize)]
+/// struct Drift {
+///     speed: Positive,
+/// }
+///
+/// #[typetag::serde]
+/// impl Behaviour for Drift {
+///     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
+///         let (store, velocity) = (wiring.store_to_write(None)?.handle, DVec3::X * self.speed.get());
+///         Ok(Prepared::new(move |mut actor| async move {
+///             let mut writes = Writes::new();
+///             let drifter = actor.spawn(&mut writes);
+///             loop {
+///                 let now = actor.frame().await;
+///                 writes.move_to(drifter, velocity * now.secs(), velocity);
+///                 actor.write(store, &mut writes).await?;
+///             }
+///         }))
+///     }
+/// }
+/// ```
 pub mod model {
     pub use plugsync_map::{Cell, Map};
     pub use plugsync_workspace_model::{
@@ -38,6 +79,41 @@ pub mod model {
 }
 
 /// What a consistency module implements and uses.
+///
+/// A module that shows each entity where it would be by now, and passes the conformance kit:
+///
+/// ```
+/// use plugsync::cccm::{Cccm, Follower, Terms, Tracks, Update};
+/// use plugsync::model::{EntityMut, Time};
+///
+/// #[derive(Debug, serde::Serialize, serde::Deserialize)]
+/// struct Ahead {}
+///
+/// #[typetag::serde]
+/// impl Cccm for Ahead {
+///     fn follower(&self, _: &Terms) -> Option<Tracks> {
+///         Some(Tracks::new(Ahead {}))
+///     }
+/// }
+///
+/// impl Follower for Ahead {
+///     type Track = Time;
+///
+///     fn start(&mut self, update: &Update<'_>) -> Time {
+///         update.written
+///     }
+///
+///     fn show(&self, written: &Time, now: Time, entity: &mut EntityMut<'_>) {
+///         entity.set_position(entity.position() + entity.velocity() * (now - *written).secs());
+///     }
+/// }
+///
+/// let mut options = plugsync::conform::Options::default();
+/// options.schedules = 10;
+/// let report = plugsync::conform::conform("Ahead", options)?;
+/// assert!(report.failure().is_none(), "{report}");
+/// # Ok::<(), plugsync::runtime::Diagnostics>(())
+/// ```
 pub mod cccm {
     pub use plugsync_cccm::wire::{Decoder, Malformed, Message};
     pub use plugsync_cccm::{
@@ -63,20 +139,16 @@ pub mod persistence {
     pub use plugsync_persistence::{
         Batch, Difference, Disk, Key, Outline, Persistence, Record, Saved, SavedStore, StoreOutline,
     };
+    #[cfg(feature = "storage")]
     pub use plugsync_storage::WorldFile;
 }
 
+#[cfg(feature = "town")]
 pub use plugsync_town as town;
 
 /// The conformance kit, for a module's own tests.
-///
-/// ```
-/// let mut options = plugsync::conform::Options::default();
-/// options.schedules = 10;
-/// let report = plugsync::conform::conform("Smoothed(inner: Adaptive)", options)?;
-/// assert!(report.failure().is_none(), "{report}");
-/// # Ok::<(), plugsync::runtime::Diagnostics>(())
-/// ```
+/// [`cccm`] has an example.
+#[cfg(feature = "conform")]
 pub mod conform {
     pub use plugsync_conform::{
         Attribute, Determinism, Divergence, Failure, Options, Report, Verdict, check_determinism, conform,
@@ -84,26 +156,66 @@ pub mod conform {
 }
 
 /// What a metric implements and sees.
+///
+/// ```
+/// use plugsync::metrics::{Better, Definition, Metric, Sight, Summary, Tally};
+///
+/// #[derive(Debug, serde::Serialize, serde::Deserialize)]
+/// struct WarpP99 {}
+///
+/// #[typetag::serde]
+/// impl Metric for WarpP99 {
+///     fn definition(&self) -> Definition {
+///         let about = "The size that one warp in a hundred exceeds.";
+///         Definition::new("warp_p99", "world units", Summary::Quantile(0.99), about).better(Better::Lower)
+///     }
+///
+///     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+///         if let Sight::Warp(distance) = sight {
+///             tally.add(*distance);
+///         }
+///     }
+/// }
+/// ```
 pub mod metrics {
     pub use plugsync_metrics::{Better, Definition, Frame, Metric, Sight, Summary, Tally, Topic};
 }
 
 /// What a delay model implements.
+///
+/// ```
+/// use plugsync::links::{Delay, Draw};
+///
+/// /// A queue that fills for a second, and then empties at once.
+/// #[derive(Debug, serde::Serialize, serde::Deserialize)]
+/// struct Sawtooth {}
+///
+/// #[typetag::serde]
+/// impl Delay for Sawtooth {
+///     fn draw_ms(&self, draw: &mut Draw) -> f64 {
+///         20.0 + 100.0 * draw.sent.secs().fract()
+///     }
+/// }
+///
+/// plugsync::live::load_network("Network(delay: Sawtooth, loss: 0.01)")?;
+/// # Ok::<(), plugsync::runtime::Diagnostics>(())
+/// ```
 pub mod links {
     pub use plugsync_links::{Delay, Draw, Level, Network};
 }
 
 /// Live play, for a game with a main loop of its own.
+#[cfg(feature = "live")]
 pub mod live {
     pub use plugsync_live::{BadInvite, Emulation, Event, Fingerprint, Game, GameError, HostOptions, Identity, Invite};
-    pub use plugsync_live::{JoinOptions, SetupError, Snapshot};
+    pub use plugsync_live::{JoinOptions, SetupError, Snapshot, load_network};
     pub use plugsync_persistence::{Breach, Flag};
     pub use plugsync_runtime::{Applicant, AuditHook, Ending, Gate, Hosting, Joining, Limits, Plays, Secret};
-    pub use plugsync_study::load_network;
 }
 
 /// The node itself, which does no I/O, for a transport of your own.
 pub mod runtime {
+    #[cfg(feature = "live")]
     pub use plugsync_live::random_bytes;
     pub use plugsync_refinery::Plan;
     pub use plugsync_runtime::{Connection, Delivery, Ending, Fault, Hosting, Input, Joining, Limits, Node, Notice};

@@ -54,7 +54,7 @@ impl History {
     }
 
     /// Records that a player is gone, which the rules may learn at any later moment.
-    pub fn depart(&mut self, player: WorkspaceId) {
+    pub(crate) fn depart(&mut self, player: WorkspaceId) {
         self.moment += 1;
         self.begin_turn(player, Turn::Leave(player));
     }

@@ -1,5 +1,5 @@
 //! The stock behaviours and rules. This crate cannot see the consistency modules, so the compiler checks that game code holds no
-//! consistency code. It has no API: linking it registers them under their names in RON.
+//! consistency code. Linking it registers them under their names in RON.
 
 // Generated code names the crate that users depend on.
 extern crate self as plugsync;
@@ -12,6 +12,7 @@ mod board;
 mod body;
 mod cast;
 mod errand;
+mod examples;
 mod list;
 mod manhattan;
 mod orbit;
@@ -23,3 +24,5 @@ mod trade;
 mod viewer;
 mod walker;
 mod waypoints;
+
+pub use examples::{EXAMPLES, Example};

@@ -14,6 +14,7 @@ mod link;
 mod network;
 mod outage;
 mod presets;
+mod reading;
 mod sites;
 mod wander;
 
@@ -23,5 +24,6 @@ pub use conditions::Conditions;
 pub use delay::{Delay, Draw};
 pub use link::Link;
 pub use network::{Direction, Instance, Network};
-pub use presets::{NO_IMPAIRMENTS, PAPER_PRESETS, presets};
+pub use presets::{PAPER_PRESETS, presets};
+pub use reading::{decode_network, expand_presets, parse_network};
 pub use wander::Level;

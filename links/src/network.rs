@@ -50,6 +50,7 @@ impl Network {
     }
 
     /// What is wrong with it that decoding cannot see.
+    #[doc(hidden)]
     pub fn problems(&self) -> Vec<Problem> {
         self.base.problems()
     }
@@ -64,6 +65,7 @@ impl Network {
     }
 
     /// The keys of `only`, which should each be a workspace or an instance.
+    #[doc(hidden)]
     pub fn singled_out(&self) -> impl Iterator<Item = &str> {
         self.base.only.keys().map(String::as_str)
     }
@@ -88,6 +90,7 @@ impl Network {
     }
 
     /// Checks that it gives the delay between two sites, if it gives any.
+    #[doc(hidden)]
     pub fn check_sites(&self, one: &str, other: &str) -> Result<(), Problem> {
         self.base.sites.check_pair(one, other)
     }

@@ -43,7 +43,8 @@ const CONNECTIONS: [(&str, &str); 7] = [
 ];
 
 /// What a preset means by the fields that it leaves out. In `only`, it would otherwise inherit them.
-pub const NO_IMPAIRMENTS: &str = "Network(loss: 0, burst_ms: 0, duplicate: 0, correlation_ms: 0, bandwidth_kbps: 0)";
+pub(crate) const NO_IMPAIRMENTS: &str =
+    "Network(loss: 0, burst_ms: 0, duplicate: 0, correlation_ms: 0, bandwidth_kbps: 0)";
 
 /// Every preset, the paper's first.
 pub fn presets() -> impl Iterator<Item = (&'static str, &'static str)> {

@@ -79,6 +79,7 @@ impl Definition {
     }
 
     /// Whether a type has all that the metric needs.
+    #[doc(hidden)]
     pub fn applies_to(&self, schema: &Schema) -> bool {
         (!self.needs_position || schema.position().is_some())
             && (!self.needs_orientation || schema.orientation().is_some())

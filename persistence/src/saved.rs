@@ -64,6 +64,7 @@ impl Saved {
     }
 
     /// The earliest time at which the game can go on. Ids follow from ticks, so none may come twice, even at a new rate.
+    #[doc(hidden)]
     pub fn resumes_at(&self) -> Time {
         let views = self.stores.values().map(|store| store.entities.view());
         let ticks = views.filter_map(|view| Some(view.schema().rules()?.time_of(view.tick())));

@@ -152,16 +152,19 @@ impl Plan {
     }
 
     /// A kind of node, even one that has nothing to run under these modules.
+    #[doc(hidden)]
     pub fn role(&self, id: RoleId) -> Option<&Role> {
         self.roles.get(&id).or_else(|| self.idle_roles.get(&id))
     }
 
     /// The kind of node that a component is on or, for a store that is centralized elsewhere, would be on.
+    #[doc(hidden)]
     pub fn home(&self, component: ComponentId) -> RoleId {
         self.homes[&self.allocated(component)]
     }
 
     /// The parts.
+    #[doc(hidden)]
     pub fn parts(&self) -> &BTreeMap<PartId, Part> {
         &self.parts
     }
@@ -199,6 +202,7 @@ impl Plan {
     }
 
     /// Splits a name such as `client[2]` into the workspace's and the number, if it has one.
+    #[doc(hidden)]
     pub fn split_instance(text: &str) -> (&str, Option<u32>) {
         let numbered = text.strip_suffix(']').and_then(|text| text.rsplit_once('['));
         numbered.and_then(|(name, number)| Some((name, Some(number.trim().parse().ok()?)))).unwrap_or((text, None))
@@ -211,6 +215,7 @@ impl Plan {
     }
 
     /// Whether a workspace holds the authority of a connector.
+    #[doc(hidden)]
     pub fn has_authority(&self, workspace: u16) -> bool {
         self.authorities_of(workspace).next().is_some()
     }
@@ -226,6 +231,7 @@ impl Plan {
     }
 
     /// Whether it holds an authority that no other node can take over.
+    #[doc(hidden)]
     pub fn is_irreplaceable(&self, workspace: u16) -> bool {
         self.authorities_of(workspace).any(|masters| masters == Masters::Authority)
     }
@@ -242,6 +248,7 @@ impl Plan {
     }
 
     /// The store part at the end of a chain of calls.
+    #[doc(hidden)]
     pub fn store_behind(&self, mut part: PartId) -> PartId {
         while let Some(next) = self.parts[&part].kind.callees().first() {
             part = *next;
@@ -255,6 +262,7 @@ impl Plan {
     }
 
     /// The part that a component was first allocated as. Allocation numbers them in declared order.
+    #[doc(hidden)]
     pub fn allocated(&self, id: ComponentId) -> PartId {
         let before: usize = self.architecture.workspaces[..id.workspace].iter().map(|w| w.components.len()).sum();
         PartId((before + id.component) as u32)

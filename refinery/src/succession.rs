@@ -39,11 +39,13 @@ impl Plan {
     }
 
     /// For each sync connector, how often its module has been swapped.
+    #[doc(hidden)]
     pub fn epochs(&self) -> &[u32] {
         &self.epochs
     }
 
     /// The same plan at another node's epochs, if there is one for each connector.
+    #[doc(hidden)]
     pub fn at_epochs(self, epochs: Vec<u32>) -> Option<Self> {
         (epochs.len() == self.epochs.len()).then(|| Self { epochs, ..self })
     }

@@ -68,7 +68,7 @@ impl Registry {
     }
 
     /// Whether the game can go on without a workspace instance.
-    pub fn can_spare(&self, workspace: WorkspaceId) -> bool {
+    pub(crate) fn can_spare(&self, workspace: WorkspaceId) -> bool {
         let has_other = |desk: &Desk| desk.registrar.keepers().iter().any(|keeper| keeper.workspace() != workspace);
         !self.plan.is_irreplaceable(workspace.index) && self.desks.iter().all(has_other)
     }

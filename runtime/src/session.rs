@@ -252,6 +252,7 @@ impl Session {
     }
 
     /// The actor that this process [plays](Plays) itself, once it is seated.
+    #[doc(hidden)]
     pub fn played_actor(&self) -> Option<ComponentId> {
         match &self.side {
             Side::Host(host) => host.plays,

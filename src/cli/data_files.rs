@@ -4,8 +4,8 @@ use std::path::Path;
 
 use clap::Args;
 use plugsync_recordings::{LatencyOptions, MovementOptions, ReadError, TimeUnit};
-use plugsync_study::read_file;
 use plugsync_workspace_model::document::Diagnostic;
+use plugsync_workspace_model::files::read_file;
 
 use super::console;
 

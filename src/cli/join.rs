@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use plugsync_live::{Emulation, Invite, JoinOptions, Station, random_bytes};
 use plugsync_runtime::{Secret, Session};
-use plugsync_study::read_file;
 use plugsync_workspace_model::Assets;
 use plugsync_workspace_model::document::Diagnostic;
+use plugsync_workspace_model::files::read_file;
 
 use super::Failure;
 use super::live::{Attendance, Duties, JoinCommand, LiveFlags, Schedule, parse_secret, player_key, unusable};

@@ -13,6 +13,7 @@ use super::console;
 
 /// List the plug-ins of every kind, with their parameters and defaults
 #[derive(Args)]
+#[command(after_help = "Example: plugsync modules | grep DeadReckoning")]
 pub(super) struct Modules {}
 
 impl Modules {

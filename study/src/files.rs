@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
+use plugsync_workspace_model::files::{read_at_most, read_file};
 use plugsync_workspace_model::{Assets, Problem, limits};
 use ring::digest::{SHA256, digest};
-
-/// The most that a behaviour's file may hold.
-const ASSET_BYTES: u64 = 2 << 30;
 
 /// The data files of a study, each parsed once, with the hash of the very bytes that were parsed.
 ///
@@ -53,25 +49,6 @@ impl fmt::Debug for Inputs {
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {
     hex::encode(digest(&SHA256, bytes))
-}
-
-/// Reads a data file, unless it is too large to hold.
-pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    read_at_most(path, ASSET_BYTES)
-}
-
-/// Reads a file, unless it is larger than `limit`, which is a whole number of MiB.
-pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20));
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    if size > limit {
-        return Err(too_large());
-    }
-    // A pipe or a device has no size, so the read is bounded too.
-    let mut bytes = Vec::with_capacity(size as usize);
-    file.take(limit + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
 }
 
 /// Parses a RON file. If another file names it, an error in opening it points there.

@@ -15,8 +15,8 @@ mod trace;
 mod tune;
 
 pub use analysis::baseline::Baseline;
-pub use files::{read_at_most, read_file, read_tree};
-pub use load::{Blueprint, Overrides, Setting, load, load_blueprint, load_network, load_playable};
+pub use files::read_tree;
+pub use load::{Blueprint, Overrides, Setting, load, load_blueprint, load_playable};
 pub use output::{Folder, seen_from, terminal_tables};
 pub use results::Results;
 pub use run::{Driver, Journal, Keeping, RunOptions, Shard, Shards, run};

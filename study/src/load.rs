@@ -30,7 +30,6 @@ use crate::study::{Scheme, Study};
 use draft::{Draft, SchemeDraft};
 use events::Agenda;
 use networks::Census;
-pub use networks::load_network;
 pub use overrides::{Overrides, Setting};
 pub(crate) use places::{OF_THE_EXPERIMENT, Scope, is_a_choice};
 use sweep::Sweep;

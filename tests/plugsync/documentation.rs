@@ -12,8 +12,22 @@ fn pages() -> Vec<String> {
     pages.chain([fs::read_to_string(project("README.md")).unwrap()]).collect()
 }
 
-fn blocks<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
-    page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+/// Each block of code, with its language.
+fn all_blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+}
+
+fn blocks<'p>(page: &'p str, wanted: &str) -> Vec<&'p str> {
+    all_blocks(page).filter(|(language, _)| *language == wanted).map(|(_, block)| block).collect()
+}
+
+fn run_ron(ron: &str, sandbox: &Sandbox) {
+    let name = ron.lines().next().unwrap().strip_prefix("// ").unwrap();
+    sandbox.write(name, ron);
+    // Two replications may be too few to meet a requirement.
+    let output = sandbox.output(&format!("run {name} --replications 2 --no-plots"));
+    let is_unmet = output.status.code() == Some(1) && ron.contains("requirements:");
+    assert!(output.status.success() || is_unmet, "{name}: {}", String::from_utf8_lossy(&output.stderr));
 }
 
 /// The Rust files below a folder, without what a build has left there.
@@ -53,22 +67,40 @@ fn every_ron_example_and_every_command_runs() {
         }
         blocks(&page, "csv").iter().for_each(|table| drop(sandbox.write("lap.csv", table)));
         blocks(&page, "ping").iter().for_each(|output| drop(sandbox.write("ping.txt", output)));
-        for ron in blocks(&page, "ron") {
-            let name = ron.lines().next().unwrap().strip_prefix("// ").unwrap();
-            sandbox.write(name, ron);
-            // Two replications may be too few to meet a requirement.
-            let output = sandbox.output(&format!("run {name} --replications 2 --no-plots"));
-            let is_unmet = output.status.code() == Some(1) && ron.contains("requirements:");
-            assert!(output.status.success() || is_unmet, "{name}: {}", String::from_utf8_lossy(&output.stderr));
-        }
-        for command in
-            blocks(&page, "sh").iter().flat_map(|block| block.lines()).filter_map(|line| line.strip_prefix("plugsync "))
-        {
-            sandbox.ok(command.split(" > ").next().unwrap());
-            commands += 1;
+        for (language, block) in all_blocks(&page) {
+            if language == "ron" {
+                run_ron(block, &sandbox);
+            }
+            for command in block.lines().filter_map(|line| line.strip_prefix("plugsync ")).filter(|_| language == "sh")
+            {
+                sandbox.ok(command.split(" > ").next().unwrap());
+                commands += 1;
+            }
         }
     }
     assert!(commands >= 10);
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let docs = fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = docs.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    let anchor =
+        |title: &str| title.to_lowercase().replace(|it: char| !it.is_alphanumeric() && !" -_".contains(it), "");
+    let mut broken = Vec::new();
+    for page in pages.chain(["README.md", "ARCHITECTURE.md"].map(project)) {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.starts_with("http")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let text = fs::read_to_string(&target).unwrap_or_default();
+            let mut titles = text.lines().filter_map(|line| line.strip_prefix('#')?.split_once(' '));
+            let has_heading = heading.is_empty() || titles.any(|(_, title)| anchor(title).replace(' ', "-") == heading);
+            broken.extend((!target.exists() || !has_heading).then(|| format!("{}: {link}", page.display())));
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }
 
 #[test]

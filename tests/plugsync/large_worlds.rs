@@ -23,16 +23,15 @@ fn the_recording_of_orbius_is_current_and_the_interest_experiment_takes_its_play
     let sandbox = Sandbox::new();
     sandbox.ok(&format!(
         "run '{}' --record o.csv --replications 1 --no-plots",
-        project("experiments/town/orbius.ron").display()
+        project("experiments/world/orbius.ron").display()
     ));
     assert!(
         sandbox.read("o.csv") == fs::read_to_string(project("experiments/world/orbius.csv")).unwrap(),
         "see docs/worlds.md"
     );
-    // The items all appear in the first tick, and are the tracks that `interest.ron` leaves out.
-    let items = sandbox.records("o.csv", &[("time", "0.100000001")]);
-    let items = items.iter().map(|row| row.number("id") as u32).filter(|id| *id > 22);
-    assert_eq!(Vec::from_iter(items), Vec::from_iter(23..=45));
+    // The items are there from the start, and are the tracks that `interest.ron` leaves out.
+    let early = sandbox.records("o.csv", &[]).into_iter().filter(|row| row.number("time") < 0.01);
+    assert_eq!(Vec::from_iter(early.map(|row| row.number("id") as u32)), Vec::from_iter(1..=23));
 }
 
 /// The means of a metric in some committed results, in the order of the schemes and then of the sweep.

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod adaptive;
+mod allocations;
 mod audits;
 mod bad_input;
 mod balancing;
@@ -43,6 +44,8 @@ mod metric_periods;
 mod migrations;
 mod module_swaps;
 mod networks;
+mod new_crate;
+mod new_examples;
 mod new_study;
 mod nondeterministic_rules;
 mod operation_metrics;
@@ -84,6 +87,7 @@ mod support;
 mod sweep_errors;
 mod sweep_output;
 mod sweeps;
+mod terminal;
 mod time_outs;
 mod town;
 mod traces;

@@ -24,10 +24,12 @@ const MODULES: [&str; 10] = [
     "LocalLag",
 ];
 
-/// When each operation that changed something was decided and acknowledged, and when transactions began.
+/// When operations were acknowledged, and when transactions began.
 #[derive(Default)]
 struct Diary {
+    /// Since when the world has been as each operation left it. One may write only what is there already.
     decided: BTreeMap<OperationId, Time>,
+    last_change: (u64, Time),
     acknowledged: Vec<(OperationId, Time)>,
     transactions: Vec<Time>,
 }
@@ -35,7 +37,12 @@ struct Diary {
 impl Probe for Diary {
     fn observe(&mut self, now: Time, _: NodeId, _: usize, observation: Observation<'_>) {
         match observation {
-            Observation::Decided { turn, .. } => self.decided.extend(turn.decides().map(|id| (id, now))),
+            Observation::Decided { turn, store, .. } => {
+                if store.checksum() != self.last_change.0 {
+                    self.last_change = (store.checksum(), now);
+                }
+                self.decided.extend(turn.decides().map(|id| (id, self.last_change.1)));
+            }
             Observation::Settled { id, verdict: Ok(Outcome::Won(_)) } => self.acknowledged.push((id, now)),
             Observation::Saving { .. } => self.transactions.push(now),
             _ => {}

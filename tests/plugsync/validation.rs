@@ -128,7 +128,7 @@ fn mistakes_with_rules() {
         ("cccm: ClientPrediction", "cccm: Rollback(max_ticks: 999)"),
         ("cccm: Semmo", "cccm: Transform"),
         ("cccm: Semmo", "lag_compensation_ms: 100, ownership: Spawner, cccm: Semmo"),
-        (", rules: Loot", ""),
+        ("            rules: Loot,\n", ""),
         ("behaviour: ArenaBot", "behaviour: Trader"),
         ("behaviour: ArenaBot", r#"behaviour: Orbit(radius: 1, speed: 1, store: "avatars")"#),
     ];

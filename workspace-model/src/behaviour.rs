@@ -42,6 +42,7 @@ impl Prepared {
     }
 
     /// Whether that was [stated](Self::playable).
+    #[doc(hidden)]
     pub fn is_playable(&self) -> bool {
         self.is_playable
     }
@@ -53,6 +54,7 @@ impl Prepared {
     }
 
     /// Whether that was [stated](Self::conversing).
+    #[doc(hidden)]
     pub fn is_conversing(&self) -> bool {
         self.is_conversing
     }
@@ -76,6 +78,7 @@ impl Prepared {
     }
 
     /// The number that was [stated](Self::keeping) for the store at a place in the actor's wiring.
+    #[doc(hidden)]
     pub fn kept_in(&self, place: usize) -> usize {
         self.kept.iter().find(|(store, _)| store.0 == place).map_or(0, |(_, entities)| *entities)
     }

@@ -2,6 +2,7 @@
 
 pub mod architecture;
 pub mod document;
+pub mod files;
 pub mod limits;
 pub mod loops;
 

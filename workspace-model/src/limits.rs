@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 /// Bytes in one RON file.
 pub const FILE_BYTES: u64 = 4 << 20;
 /// Levels of brackets in one RON file.
-pub const NESTING: usize = 32;
+pub(crate) const NESTING: usize = 32;
 /// The size of any real number in a RON file.
-pub const MAGNITUDE: f64 = 1e12;
+pub(crate) const MAGNITUDE: f64 = 1e12;
 /// Characters in a name.
 pub const NAME_CHARS: usize = 200;
 /// Types, workspaces or connectors in an architecture, components in a workspace, and fields in a type.
@@ -19,7 +19,7 @@ pub const MASTERS: usize = 512;
 /// Entities in one store.
 pub const ENTITIES: usize = 1_000_000;
 /// Bytes in a text or byte string, and items in a list.
-pub const VALUE_LEN: usize = 1 << 16;
+pub(crate) const VALUE_LEN: usize = 1 << 16;
 /// An actor's frames a second.
 pub const RATE_HZ: RangeInclusive<f64> = 0.001..=10_000.0;
 /// A sync connector's interval.
@@ -27,12 +27,12 @@ pub const INTERVAL_MS: RangeInclusive<f64> = 0.1..=3_600_000.0;
 /// The ticks a second of a type's rules.
 pub const TICK_HZ: RangeInclusive<f64> = 1.0..=1000.0;
 /// A sync connector's lag compensation.
-pub const LAG_COMPENSATION_MS: RangeInclusive<f64> = 0.0..=2000.0;
+pub(crate) const LAG_COMPENSATION_MS: RangeInclusive<f64> = 0.0..=2000.0;
 /// Bytes in one encoded operation.
 pub const OPERATION_BYTES: usize = 4096;
 /// Operations of one workspace that wait for their verdicts from one store.
 pub const WAITING_OPERATIONS: usize = 1024;
 /// Entities that one operation spawns.
-pub const SPAWNS_BY_OPERATION: usize = 1 << 8;
+pub(crate) const SPAWNS_BY_OPERATION: usize = 1 << 8;
 /// Entities that one step spawns, or one player's leaving.
-pub const SPAWNS_BY_STEP: usize = 1 << 16;
+pub(crate) const SPAWNS_BY_STEP: usize = 1 << 16;

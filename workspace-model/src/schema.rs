@@ -77,13 +77,14 @@ impl Schema {
 
     /// The same type, changed only by these rules.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_rules(self, rules: Rulebook) -> Self {
         Self { rules: Some(rules), ..self }
     }
 
     /// The same type, with its fields in the order on the wire that a seed gives them, or else in declared order.
     #[must_use]
-    pub fn shuffled_by(mut self, wire_seed: Option<u64>) -> Self {
+    pub(crate) fn shuffled_by(mut self, wire_seed: Option<u64>) -> Self {
         let rank = |place: usize| wire_seed.map(|seed| xxh3_64_with_seed(self.fields[place].name.as_bytes(), seed));
         self.wire_order.sort_by_key(|place| (rank(*place), *place));
         Self { wire_seed, ..self }
@@ -96,6 +97,7 @@ impl Schema {
 
     /// The fields' places, in the order in which they travel.
     #[inline]
+    #[doc(hidden)]
     pub fn wire_order(&self) -> &[usize] {
         &self.wire_order
     }

@@ -59,6 +59,7 @@ impl Store {
     ///
     /// Copies mostly keep their entities in the same order, so one search usually serves a long run.
     #[inline]
+    #[doc(hidden)]
     pub fn locate(&self, count: usize, id_at: impl Fn(usize) -> EntityId, mut found: impl FnMut(Run)) {
         let mut source = 0;
         while source < count {
@@ -76,6 +77,7 @@ impl Store {
 
     /// The one run that [`locate`](Self::locate) would find for all of `ids`, if there is such. This is much faster.
     #[inline]
+    #[doc(hidden)]
     pub fn run_of(&self, ids: impl ExactSizeIterator<Item = EntityId> + Clone) -> Option<Run> {
         let run = Run { source: 0, row: self.row(ids.clone().next()?)?, len: ids.len() };
         let ours = self.view().ids().get(run.rows())?;
@@ -93,6 +95,7 @@ impl Store {
     }
 
     /// Every row, in the order of the entities' ids.
+    #[doc(hidden)]
     pub fn rows_by_id(&self) -> impl Iterator<Item = usize> {
         self.rows.values().copied()
     }
@@ -135,6 +138,7 @@ impl Store {
     }
 
     /// Removes those of a workspace's entities that another copy lacks.
+    #[doc(hidden)]
     pub fn remove_unless_in(&mut self, other: &Self, owner: WorkspaceId) {
         for id in Vec::from_iter(self.owned_by(owner).filter(|id| other.row(*id).is_none())) {
             self.remove(id);

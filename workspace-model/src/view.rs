@@ -67,6 +67,7 @@ impl View {
 
     /// Names this view's ids and teleport counts.
     #[inline]
+    #[doc(hidden)]
     pub fn census(&self) -> Census {
         self.census
     }
@@ -125,6 +126,7 @@ impl View {
     }
 
     /// Empties the view, and lends its ids, teleport counts and columns to a decoder, which must fill them equally.
+    #[doc(hidden)]
     pub fn refill(&mut self) -> (&Schema, &mut Vec<EntityId>, &mut Vec<u32>, &mut [Column]) {
         self.census = Census::UNKNOWN;
         self.ids.clear();
@@ -139,6 +141,7 @@ impl View {
     }
 
     /// Puts the entities under the rules of `schema`, which has the same fields.
+    #[doc(hidden)]
     pub fn amend(&mut self, schema: &Arc<Schema>) {
         if !Arc::ptr_eq(&self.schema, schema) {
             debug_assert_eq!(self.schema.fields(), schema.fields());

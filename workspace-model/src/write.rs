@@ -110,6 +110,7 @@ impl Writes {
     }
 
     /// Adds a copy of other writes after these.
+    #[doc(hidden)]
     pub fn extend_from(&mut self, later: &Self) {
         self.all.extend_from_slice(&later.all);
         self.despawned.extend_from_slice(&later.despawned);

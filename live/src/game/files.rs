@@ -1,13 +1,14 @@
 //! The files that a hosted architecture names.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{fs, io};
 
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::Assets;
 use plugsync_workspace_model::document::Diagnostics;
+use plugsync_workspace_model::files::read_file;
 
 /// A server tells its guests only a file's bare name. The hosting game is a guest too, so it keeps the paths.
 #[derive(Clone, Default)]
@@ -22,7 +23,7 @@ impl Files {
         let files = self.clone();
         let mut assets = Assets::new(move |path| {
             files.paths().insert(path.into());
-            fs::read(path)
+            read_file(path)
         });
         Plan::from_ron("the architecture", architecture, &mut assets)
     }
@@ -31,7 +32,7 @@ impl Files {
     pub(super) fn lend(&self) -> Assets {
         let files = self.clone();
         Assets::new(move |name| match Vec::from_iter(files.paths().iter().filter(|path| path.ends_with(name)))[..] {
-            [path] => fs::read(path),
+            [path] => read_file(path),
             _ => Err(io::Error::other("the architecture must name exactly one file that is called so")),
         })
     }

@@ -83,6 +83,7 @@ impl Node {
     }
 
     /// Gives such an actor a line that the person has typed, if any, and takes those that it has for them.
+    #[doc(hidden)]
     pub fn converse(&self, actor: ComponentId, typed: Option<String>) -> Vec<String> {
         self.actors
             .iter()

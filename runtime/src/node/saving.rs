@@ -79,7 +79,7 @@ impl Node {
     }
 
     /// Gives out all that is not saved yet, whatever the strategies. It is the last transaction, so no answer is due.
-    pub fn save_all(&mut self, now: Time, outbox: &mut Outbox) {
+    pub(crate) fn save_all(&mut self, now: Time, outbox: &mut Outbox) {
         let Some(saving) = &mut self.saving else { return };
         let batches = self.copies.iter_mut().filter_map(|it| it.post.vault.as_mut()?.archive.cut_all(now, &it.store));
         outbox.records.extend(saving.newcomers.drain(..).chain(batches.map(Record::Batch)));

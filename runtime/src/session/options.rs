@@ -65,6 +65,7 @@ pub struct Limits {
 
 impl Limits {
     /// For nodes that are the game's own. A message can be a whole store.
+    #[doc(hidden)]
     pub const TRUSTING: Self = Self {
         timeout: Time::from_secs(10.0),
         players: usize::MAX,

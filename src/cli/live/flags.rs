@@ -4,9 +4,9 @@ use std::time::Duration;
 use clap::Args;
 use hex::FromHex;
 use plugsync_links::Network;
+use plugsync_live::load_network;
 use plugsync_live::{Emulation, random_bytes};
 use plugsync_runtime::Secret;
-use plugsync_study::load_network;
 use plugsync_workspace_model::document::{Diagnostics, Tree};
 use plugsync_workspace_model::{Problem, Seed};
 

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use plugsync_live::{Identity, random_bytes};
 use plugsync_runtime::Secret;
-use plugsync_study::read_at_most;
 use plugsync_workspace_model::document::Diagnostic;
+use plugsync_workspace_model::files::read_at_most;
 
 use super::{parse_secret, unusable};
 use crate::cli::drafts::draft_beside;

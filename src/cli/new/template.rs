@@ -5,8 +5,10 @@ use std::path::Path;
 
 use plugsync_workspace_model::Problem;
 
+use super::Files;
+
 const FILES: [(&str, &str); 2] =
-    [("architecture.ron", include_str!("architecture.ron")), ("experiment.ron", include_str!("experiment.ron"))];
+    [("experiment.ron", include_str!("experiment.ron")), ("architecture.ron", include_str!("architecture.ron"))];
 
 /// The speed of the demo's walkers.
 pub(super) const DEMO_SPEED: f64 = 100.0;
@@ -51,8 +53,8 @@ impl Template {
     }
 
     /// Each file's name and text. They are filled in one pass, so that a `$` in a user's text stays what it is.
-    pub(super) fn files(&self) -> [(&'static str, String); 2] {
-        FILES.map(|(name, template)| {
+    pub(super) fn files(&self) -> Files {
+        Vec::from(FILES.map(|(name, template)| {
             let mut pieces = template.split('$');
             let mut text = pieces.next().unwrap_or_default().to_owned();
             for piece in pieces {
@@ -60,6 +62,6 @@ impl Template {
                 text.extend([self.get(&piece[..piece.len() - rest.len()]), rest]);
             }
             (name, text)
-        })
+        }))
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use plugsync_links::Network;
+use plugsync_live::load_network;
 use plugsync_monitor::play::Sliders;
-use plugsync_study::load_network;
 use plugsync_testbed::{Layout, Trial};
 use plugsync_workspace_model::document::Diagnostics;
 use plugsync_workspace_model::{NodeId, Time};

@@ -6,7 +6,7 @@ use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
 use plugsync_workspace_model::{Assets, Problem};
 
 use super::overrides::{ONLY_CONNECTOR, Overrides};
-use super::{networks, paths, places};
+use super::{paths, places};
 use crate::experiment::Experiment;
 use crate::files::read_tree;
 
@@ -129,7 +129,7 @@ pub(super) fn passes_for_events(experiment: &Tree) -> usize {
 /// Puts each preset's RON in place of its name.
 fn expand_presets(experiment: &mut Tree, errors: &mut Diagnostics) {
     let Some(mut listed) = experiment.get(&["networks"]).cloned() else { return };
-    listed.children_mut().iter_mut().for_each(|network| networks::expand_presets(network, errors));
+    listed.children_mut().iter_mut().for_each(|network| plugsync_links::expand_presets(network, errors));
     experiment.insert("networks", listed);
 }
 

@@ -1,68 +1,15 @@
-//! What loading knows of networks: their presets, their paths, and the names in `only`.
+//! What an experiment adds to networks: paths into them, and the workspaces and sites that they may name.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plugsync_links::{Clocks, NO_IMPAIRMENTS, Network, PAPER_PRESETS, presets};
-use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree, fields_of};
-use plugsync_workspace_model::{Assets, Problem};
+use plugsync_links::{Clocks, Network};
+use plugsync_workspace_model::Problem;
+use plugsync_workspace_model::document::{Diagnostic, Source, Tree, fields_of};
 
-use super::overrides;
-use crate::read_file;
 use crate::study::Scheme;
 
 /// For a step of a path, a value that lies where the path was typed.
 pub(super) type Origin<'a> = dyn Fn(&str) -> Tree + 'a;
-
-/// Loads the value of `--network`. Warnings about its files go to the log.
-pub fn load_network(text: &str) -> Result<Network, Diagnostics> {
-    let (mut tree, mut errors) = (overrides::network(text)?, Diagnostics::default());
-    expand_presets(&mut tree, &mut errors);
-    let mut assets = Assets::new(read_file);
-    let network = check(errors.finish(Some(tree))?, None, &mut assets)?;
-    assets.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-    Ok(network)
-}
-
-/// A network that is ready to be used.
-pub(super) fn check(tree: Tree, census: Option<&Census<'_>>, assets: &mut Assets) -> Result<Network, Diagnostics> {
-    let mut decoded = tree.decode::<Network>();
-    if let Some(mut network) = decoded.value.take() {
-        decoded.report(network.problems());
-        decoded.report(network.load(assets));
-        decoded.report(census.iter().flat_map(|census| census.strangers_in(&network)));
-        decoded.report(census.and_then(|census| census.check_sites(&network).err()));
-        decoded.value = Some(network);
-    }
-    decoded.into_result()
-}
-
-/// Puts each preset's RON in place of its name, in a network and in its `only`.
-pub(super) fn expand_presets(network: &mut Tree, errors: &mut Diagnostics) {
-    if let Some(preset) = preset(network, errors) {
-        network.replace(preset);
-    }
-    let Some(mut only) = network.get(&["only"]).cloned() else { return };
-    for entry in only.children_mut() {
-        let Some((preset, mut whole)) = preset(entry, errors).zip(errors.keep(parse(NO_IMPAIRMENTS))) else { continue };
-        preset.children().iter().for_each(|field| whole.insert(field.key().unwrap_or_default(), field.clone()));
-        entry.replace(whole);
-    }
-    network.insert("only", only);
-}
-
-/// The preset that a value names, if it is a name. The first stands in for one that is unknown.
-fn preset(value: &Tree, errors: &mut Diagnostics) -> Option<Tree> {
-    let name = value.text()?;
-    let preset = presets().find(|(preset, _)| *preset == name);
-    if preset.is_none() {
-        errors.push(value.blame(Problem::unknown("network preset", name, presets().map(|(name, _)| name))));
-    }
-    errors.keep(parse(preset.unwrap_or(PAPER_PRESETS[0]).1))
-}
-
-fn parse(ron: &str) -> Result<Tree, Diagnostic> {
-    Tree::parse(&Source::inline("the presets", ron))
-}
 
 /// An encoded network leaves out the fields that are not set. This adds those along a path, so that it can be followed.
 pub(super) fn with_path(network: &Tree, steps: &[String], origin: &Origin<'_>) -> Result<Tree, Diagnostic> {
@@ -76,7 +23,9 @@ fn open_layer(
     outer_delay: Option<&Tree>,
     origin: &Origin<'_>,
 ) -> Result<Tree, Diagnostic> {
-    let or_else = |tree: &Tree, field: &str, ron: &str| tree.get(&[field]).cloned().map_or_else(|| parse(ron), Ok);
+    let or_else = |tree: &Tree, field: &str, ron: &str| {
+        tree.get(&[field]).cloned().map_or_else(|| Tree::parse(&Source::inline("the presets", ron)), Ok)
+    };
     let delay = layer.get(&["delay"]).or(outer_delay);
     let open = |outer: &Tree, name: &str, rest| open_layer(or_else(outer, name, "Network")?, rest, delay, origin);
     let (field, value) = match (steps, delay) {
@@ -135,6 +84,11 @@ impl<'s> Census<'s> {
             sites.insert(used);
         }
         Self { counts, sites }
+    }
+
+    /// What a network names that the schemes lack, and what they need that it lacks.
+    pub(super) fn misfits(&self, network: &Network) -> Vec<Problem> {
+        self.strangers_in(network).chain(self.check_sites(network).err()).collect()
     }
 
     fn check_sites(&self, network: &Network) -> Result<(), Problem> {

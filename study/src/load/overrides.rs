@@ -55,7 +55,7 @@ impl Overrides {
 
     /// The map of networks, if there are any.
     pub(super) fn networks(&self) -> Option<Result<Tree, Diagnostic>> {
-        named_as_typed("--network", &self.networks, network)
+        named_as_typed("--network", &self.networks, plugsync_links::parse_network)
     }
 
     /// A short word that tells this set of overrides from others, unless there are none.
@@ -65,15 +65,6 @@ impl Overrides {
         let text = lists.map(|list| list.join("\n")).join("\0");
         let hash = lists.iter().any(|list| !list.is_empty()).then(|| short_hash(&text));
         hash.into_iter().chain(self.is_live.then(|| "live".into())).reduce(|hash, live| format!("{hash}-{live}"))
-    }
-}
-
-/// A preset's name, or a network's RON.
-pub(super) fn network(text: &str) -> Result<Tree, Diagnostic> {
-    if text.contains('(') {
-        Tree::parse(&Source::inline("--network", text))
-    } else {
-        Ok(Tree::string("--network", text))
     }
 }
 

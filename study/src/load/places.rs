@@ -78,7 +78,7 @@ impl Place {
     pub(super) fn put(&self, tree: &mut Tree, value: &Tree, errors: &mut Diagnostics) {
         tree.set(&self.steps, value, &self.defaults);
         if self.scope == Scope::Network {
-            networks::expand_presets(tree, errors);
+            plugsync_links::expand_presets(tree, errors);
         }
     }
 }

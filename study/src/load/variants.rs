@@ -7,8 +7,8 @@ use plugsync_workspace_model::document::{Diagnostics, Tree};
 use super::draft::SchemeDraft;
 use super::events::Agenda;
 use super::networks::Census;
+use super::refine_scheme;
 use super::sweep::Sweep;
-use super::{networks, refine_scheme};
 use crate::experiment::{Experiment, Protocol};
 use crate::grid::Variant;
 use crate::study::Scheme;
@@ -37,7 +37,11 @@ impl Sweep {
         assets: &mut Assets,
         errors: &mut Diagnostics,
     ) -> Vec<Variant<Network>> {
-        self.each(&self.networks, errors, |variant| networks::check(variant.value.clone(), census, assets))
+        self.each(&self.networks, errors, |variant| {
+            plugsync_links::decode_network(variant.value.clone(), assets, |it| {
+                census.map_or_else(Vec::new, |census| census.misfits(it))
+            })
+        })
     }
 
     pub(super) fn protocols(&self, errors: &mut Diagnostics) -> Vec<Variant<Protocol>> {

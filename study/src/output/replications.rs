@@ -8,7 +8,7 @@ use plugsync_workspace_model::document::Diagnostic;
 
 use super::sheets::{KEYS, swept_cell, text};
 use crate::grid::{Grid, Point};
-use crate::read_file;
+use plugsync_workspace_model::files::read_file;
 
 /// What a row is of, as the file spells it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

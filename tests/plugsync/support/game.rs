@@ -6,9 +6,10 @@ use plugsync_links::Network;
 use plugsync_metrics::Stays;
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Observation, Probe};
-use plugsync_study::{Overrides, RunOptions, load, read_file, run};
+use plugsync_study::{Overrides, RunOptions, load, run};
 use plugsync_testbed::Simulation;
 use plugsync_workspace_model::document::{Source, Tree};
+use plugsync_workspace_model::files::read_file;
 use plugsync_workspace_model::{Assets, NodeId, Seed, Time, View};
 
 use super::{STRAIGHT, Sandbox};

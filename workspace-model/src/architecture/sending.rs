@@ -62,14 +62,30 @@ pub(super) struct DeclaredBudget {
 impl Sending {
     /// The name of the first attribute that is in use, if any is.
     pub fn attribute(&self) -> Option<&'static str> {
+        self.attributes().next()
+    }
+
+    /// Whether any field is rounded.
+    #[doc(hidden)]
+    pub fn is_quantized(&self) -> bool {
+        self.steps.iter().any(Option::is_some)
+    }
+
+    /// Whether peers need messages of their own.
+    #[doc(hidden)]
+    pub fn differs_by_peer(&self) -> bool {
+        self.attributes().any(|name| name != "quantize")
+    }
+
+    fn attributes(&self) -> impl Iterator<Item = &'static str> {
         let uses = [
             ("interest", self.interest.is_some()),
             ("visibility", self.visibility.iter().any(|it| *it != Visibility::Everyone)),
             ("budget", self.budget.is_some()),
-            ("quantize", self.steps.iter().any(Option::is_some)),
+            ("quantize", self.is_quantized()),
             ("deltas", self.deltas),
         ];
-        uses.into_iter().find_map(|(name, is_used)| is_used.then_some(name))
+        uses.into_iter().filter_map(|(name, is_used)| is_used.then_some(name))
     }
 }
 

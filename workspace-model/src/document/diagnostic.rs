@@ -79,6 +79,7 @@ impl Diagnostics {
     }
 
     /// The first error, with its line, as a problem of whatever names its file.
+    #[doc(hidden)]
     pub fn into_problem(self, file: &str) -> Problem {
         let Some(Diagnostic { message, help, span, .. }) = self.shown.into_iter().next() else {
             return Problem::new(format!("{file} cannot be read"), "check the file");
@@ -97,6 +98,7 @@ impl Diagnostics {
     }
 
     /// Adds the errors of another step.
+    #[doc(hidden)]
     pub fn append(&mut self, other: Self) {
         self.overflowed |= other.overflowed;
         other.shown.into_iter().for_each(|diagnostic| self.push(diagnostic));

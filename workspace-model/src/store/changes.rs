@@ -81,6 +81,7 @@ impl Store {
     }
 
     /// Counts a row as [`changed`](Self::changed), though it has not been written.
+    #[doc(hidden)]
     pub fn stir(&mut self, row: usize) {
         self.changes.mark(row);
     }

@@ -63,6 +63,7 @@ impl Store {
 
     /// The same store, whose rules run apart in each copy of some areas.
     #[must_use]
+    #[doc(hidden)]
     pub fn instanced(mut self, instances: Option<Arc<Instances>>) -> Self {
         self.chronicle.instances = instances;
         self
@@ -81,6 +82,7 @@ impl Store {
     }
 
     /// Puts the store under the rules of `schema`, which has the same fields.
+    #[doc(hidden)]
     pub fn amend(&mut self, schema: &Arc<Schema>) {
         self.states.view.amend(schema);
     }

@@ -79,6 +79,7 @@ impl Store {
     }
 
     /// Has a row count as written now, so that it replaces whatever any other copy holds.
+    #[doc(hidden)]
     pub fn restamp(&mut self, row: usize, now: Time) {
         self.states.written.iter_mut().for_each(|times| stamp(&mut times[row], now));
         self.changes.mark(row);

@@ -1,0 +1,22 @@
+use clap::{Args, CommandFactory};
+use clap_complete::{Shell, generate};
+use plugsync_workspace_model::document::Diagnostics;
+
+use super::{Cli, console};
+
+/// Print the script that completes commands and options in a shell
+#[derive(Args)]
+#[command(after_help = "Example: plugsync completions fish > ~/.config/fish/completions/plugsync.fish")]
+pub(super) struct Completions {
+    /// The shell to write for
+    shell: Shell,
+}
+
+impl Completions {
+    pub(super) fn execute(self) -> Result<(), Diagnostics> {
+        // Written straight to a pipe that has closed, it would panic.
+        let mut script = Vec::new();
+        generate(self.shell, &mut Cli::command(), "plugsync", &mut script);
+        console::say(&String::from_utf8_lossy(&script))
+    }
+}

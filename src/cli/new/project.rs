@@ -1,0 +1,57 @@
+//! A Rust project with plug-ins of its own.
+
+use std::path::{self, Path};
+
+use plugsync_workspace_model::document::Diagnostic;
+
+use super::Files;
+use super::template::Template;
+
+/// Cargo refuses a program by these names, or the project could not name its dependencies.
+const RESERVED: [&str; 8] = ["build", "deps", "examples", "incremental", "plugsync", "serde", "test", "typetag"];
+
+pub(super) fn files(folder: &Path, source: Option<&Path>) -> Result<Files, Diagnostic> {
+    let mut template = Template::for_demo(folder);
+    template.set("about_behaviour", "The behaviour is in src/zigzag.rs.");
+    template.set("behaviour", "Zigzag(speed: 100, turn_s: 0.7)");
+    template.set("schemes", r#""damped": {"walkers": Damped},"#);
+    let manifest = format!(
+        include_str!("project/manifest.toml"),
+        name = package_name(folder),
+        rust = env!("CARGO_PKG_RUST_VERSION"),
+        plugsync = dependency(source)?,
+    );
+    let sources = [
+        ("src/main.rs", include_str!("project/main.rs")),
+        ("src/damped.rs", include_str!("../../../examples/plugins/damped.rs")),
+        ("src/zigzag.rs", include_str!("../../../examples/plugins/zigzag.rs")),
+        (".gitignore", "/results\n/target\n"),
+    ];
+    let mut files = template.files();
+    files.push(("Cargo.toml", manifest));
+    files.extend(sources.map(|(name, text)| (name, text.into())));
+    Ok(files)
+}
+
+fn package_name(folder: &Path) -> String {
+    let folder = path::absolute(folder).unwrap_or_default();
+    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = Vec::from_iter(name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty())).join("-");
+    let is_fit = name.starts_with(|it: char| it.is_ascii_alphabetic()) && !RESERVED.contains(&name.as_str());
+    if is_fit { name } else { format!("my-{}", if name.is_empty() { "game" } else { &name }) }
+}
+
+/// The TOML that finds plugsync: a checkout if there is one, and otherwise this version in a registry.
+fn dependency(source: Option<&Path>) -> Result<String, Diagnostic> {
+    let checkout = path::absolute(source.unwrap_or(Path::new(env!("CARGO_MANIFEST_DIR")))).ok();
+    let checkout = checkout.filter(|it| it.join("workspace-model/Cargo.toml").is_file());
+    match (checkout.as_deref().and_then(Path::to_str), source) {
+        // A string of JSON is one of TOML too.
+        (Some(path), _) => Ok(format!("{{ path = {} }}", serde_json::Value::from(path))),
+        (None, None) => Ok(format!("{:?}", env!("CARGO_PKG_VERSION"))),
+        (None, Some(source)) => Err(Diagnostic::new(
+            format!("{} is not a checkout of plugsync", source.display()),
+            "give --source the folder that has plugsync's README.md and workspace-model",
+        )),
+    }
+}

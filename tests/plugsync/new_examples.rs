@@ -1,0 +1,37 @@
+use std::collections::BTreeSet;
+
+use plugsync_experiments::EXAMPLES;
+
+use crate::support::{Sandbox, project};
+
+#[test]
+fn every_stock_file_is_in_an_example_that_stands_alone() {
+    let sandbox = Sandbox::new();
+    let mut written = BTreeSet::new();
+    for name in EXAMPLES.iter().map(|example| example.name) {
+        let said = sandbox.ok(&format!("new --example {name}"));
+        sandbox.ok(&format!("check {}", said.split_once("plugsync run ").unwrap().1));
+        written.extend(sandbox.files(name).into_values());
+    }
+    for (name, text) in sandbox.files(project("experiments").to_str().unwrap()) {
+        assert!(name.starts_with("src/") || name == "Cargo.toml" || written.contains(&text), "{name}");
+    }
+}
+
+#[test]
+fn an_example_gives_the_results_of_the_stock_file() {
+    let sandbox = Sandbox::with_stock_files();
+    sandbox.ok("new mine --example case-study");
+    sandbox.ok("run mine/experiment.ron --no-plots --replications 2 --out a");
+    sandbox.ok("run case-study.ron --no-plots --replications 2 --out b");
+    sandbox.assert_same_files("a", "b");
+}
+
+#[test]
+fn what_cannot_be_written_is_refused_and_leaves_nothing() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.refused("new --example arna").contains("'arena'"));
+    assert!(sandbox.refused("new --example arena --ping ping.txt").contains("cannot be used with"));
+    assert!(sandbox.refused("new deep/down --recording nothing.csv").contains("nothing.csv"));
+    assert!(!sandbox.path("deep").exists() && !sandbox.path("arena").exists());
+}
