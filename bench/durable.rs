@@ -1,24 +1,21 @@
 //! Counts the operations that a real server makes durable and acknowledges, against a disk that commits each by itself.
-//!
-//! `cargo bench --bench durable` prints what `docs/measurements.md` quotes, and fails if the target is missed.
 
-mod support;
-
-use std::process::ExitCode;
 use std::time::Instant;
 
 use plugsync::model::{Assets, WorkspaceId};
 use plugsync::persistence::{Disk, Outline, Record, WorldFile};
 use plugsync::runtime::Plan;
-use support::server::Server;
-use support::{Outcome, exit_code, program, verdict};
+
+use crate::server::Server;
+use crate::support::Outcome;
+use crate::table::Table;
 
 const LEAST_PER_S: f64 = 5000.0;
 const BOTS: u32 = 200;
 const RATE_HZ: u32 = 50;
 const DURATION_S: f64 = 15.0;
 
-fn main() -> Outcome<ExitCode> {
+pub fn run(table: &mut Table) -> Outcome<()> {
     // The usual folder for temporary files may be in memory.
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let path = |name| folder.path().join(name).display().to_string();
@@ -28,18 +25,11 @@ fn main() -> Outcome<ExitCode> {
     std::fs::write(path("game.ron"), &ron)?;
 
     let singly = commits_per_s(&ron, &path("single.db"))?;
-    println!("One record in each transaction: {singly:.0} a second");
-    println!("{BOTS} bots, {} operations a second. Nothing saved:", BOTS * RATE_HZ);
-    acknowledged_per_s(&[&path("game.ron")])?;
-    println!("Synchronous:");
+    table.note("Transactions a second, with one record in each", format!("{singly:.0}"));
     let grouped = acknowledged_per_s(&[&path("game.ron"), "--state", &path("world.db")])?;
-    let is_met = grouped >= LEAST_PER_S;
-    println!(
-        "{grouped:.0} durable operations a second, {:.1} times that rate. At least {LEAST_PER_S}: {}",
-        grouped / singly,
-        verdict(is_met)
-    );
-    Ok(exit_code(is_met))
+    let figure = format!("Durable operations a second, of {} offered", BOTS * RATE_HZ);
+    table.judge(figure, format!("{grouped:.0}"), format!("At least {LEAST_PER_S}"), grouped >= LEAST_PER_S);
+    Ok(())
 }
 
 fn commits_per_s(experiment: &str, path: &str) -> Outcome<f64> {
@@ -57,12 +47,7 @@ fn commits_per_s(experiment: &str, path: &str) -> Outcome<f64> {
 }
 
 fn acknowledged_per_s(arguments: &[&str]) -> Outcome<f64> {
-    let server = Server::start(arguments)?;
-    let flags = [format!("--bots={BOTS}"), format!("--duration-s={DURATION_S}")];
-    let output =
-        program().arg("join").arg(server.invite.to_string()).args(flags).env("PLUGSYNC_LOG", "off").output()?;
-    let said = String::from_utf8(output.stdout)?;
-    said.lines().skip(1).for_each(|line| println!("  {line}"));
+    let (said, have_stayed) = Server::start(arguments)?.visit(BOTS, DURATION_S)?;
     let count = said.lines().find_map(|line| line.split_once(" operations were answered")?.0.parse::<f64>().ok());
-    Ok(count.filter(|_| output.status.success()).ok_or("the bots failed")? / DURATION_S)
+    Ok(count.filter(|_| have_stayed).ok_or("the bots failed")? / DURATION_S)
 }

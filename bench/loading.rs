@@ -1,15 +1,11 @@
 //! Loads made-up recordings of one and of ten million rows, and compares the time and the memory with the files' sizes.
-//!
-//! `cargo bench --bench loading` prints the table that `docs/measurements.md` quotes, and fails if a target is missed.
-
-mod support;
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::process::ExitCode;
 
-use support::{Outcome, best_of_three, exit_code, program, verdict};
+use crate::support::{Outcome, best_of_three, program};
+use crate::table::Table;
 
 const ROWS: [u64; 2] = [1_000_000, 10_000_000];
 const LEAST_MB_PER_S: f64 = 100.0;
@@ -38,7 +34,7 @@ const SHAPES: [Shape; 4] = [
         row: |time, id, [x, y, _]| format!("{time:.3},{id},{x:.2},{y:.2}"),
     },
     Shape {
-        name: "all digits, 1 entity",
+        name: "All digits, 1 entity",
         header: "time,x,y,z\n",
         entities: 1,
         row: |time, _, [x, y, z]| format!("{time},{x},{y},{z}"),
@@ -53,33 +49,24 @@ const SHAPES: [Shape; 4] = [
     },
 ];
 
-fn main() -> Outcome<ExitCode> {
+pub fn run(table: &mut Table) -> Outcome<()> {
     let scratch = tempfile::tempdir()?;
     let (file, game) = (scratch.path().join("lap.txt"), scratch.path().join("game.ron"));
     fs::copy("bench/loading.ron", &game)?;
-    let mut met = true;
     for shape in &SHAPES {
-        let mut seconds_per_row = Vec::new();
-        for rows in ROWS {
-            let bytes = write(shape, rows, &file)?;
-            let read = best_of_three(program().arg("inspect").arg(&file))?;
-            // `check` does all that a run does before its first trial, which includes hashing the file.
-            let loaded = best_of_three(program().arg("check").arg(&game))?;
-            let (mb, memory_ratio) = (bytes / 1e6, loaded.peak_bytes / bytes);
-            let [read_rate, load_rate] = [&read, &loaded].map(|cost| mb / cost.seconds);
-            println!("{}, {rows} rows, {mb:.0} MB:", shape.name);
-            println!("  inspect {read_rate:.0} MB/s, check {load_rate:.0} MB/s, memory {memory_ratio:.2} × the file");
-            seconds_per_row.push(loaded.seconds / rows as f64);
-            if let [small, large] = seconds_per_row[..] {
-                let ratio = large / small;
-                let targets = [load_rate >= LEAST_MB_PER_S, memory_ratio < MOST_MEMORY_RATIO, ratio <= MOST_TIME_RATIO];
-                let [speed, memory, linear] = targets.map(verdict);
-                println!("  speed {speed}, memory {memory}, linear time {linear} (ratio for a row: {ratio:.2})");
-                met &= !targets.contains(&false);
-            }
-        }
+        // `check` does all that a run does before its first trial, which includes hashing the file.
+        let load = |rows| Outcome::Ok((write(shape, rows, &file)?, best_of_three(program().arg("check").arg(&game))?));
+        let ((_, small), (bytes, large)) = (load(ROWS[0])?, load(ROWS[1])?);
+        let (rate, memory) = (bytes / 1e6 / large.seconds, large.peak_bytes / bytes);
+        let growth = (large.seconds / ROWS[1] as f64) / (small.seconds / ROWS[0] as f64);
+        table.judge(
+            format!("{}, {:.0} MB: speed, memory, growth", shape.name, bytes / 1e6),
+            format!("{rate:.0} MB/s, {memory:.2}, {growth:.2}"),
+            format!("{LEAST_MB_PER_S} MB/s, {MOST_MEMORY_RATIO}, {MOST_TIME_RATIO}"),
+            rate >= LEAST_MB_PER_S && memory < MOST_MEMORY_RATIO && growth <= MOST_TIME_RATIO,
+        );
     }
-    Ok(exit_code(met))
+    Ok(())
 }
 
 /// Entities on circles, at 60 samples a second. Returns the file's size.

@@ -1,15 +1,13 @@
 //! Compares `plugsync tune` with an exhaustive grid, on the bytes that the winner sends and on the trials that it took.
 //!
-//! `cargo bench --bench tune [-- EXPERIMENT]` prints the table that `docs/tuning.md` quotes, and fails if a target is
-//! missed. The experiment needs requirements, no rules, and one connector, named `bodies`.
-
-mod support;
+//! `cargo bench -- tune EXPERIMENT.ron` takes another experiment, which needs requirements, no rules, and one connector,
+//! named `bodies`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::ExitCode;
 
-use support::{Outcome, exit_code, program, timed, verdict};
+use crate::support::{Outcome, program, timed};
+use crate::table::Table;
 
 const WITHIN: f64 = 1.05;
 const SHARE_OF_TRIALS: f64 = 0.1;
@@ -17,44 +15,33 @@ const INTERVALS_MS: [u32; 12] = [16, 33, 50, 70, 100, 125, 160, 200, 250, 350, 5
 
 type Row = BTreeMap<String, String>;
 
-fn main() -> Outcome<ExitCode> {
-    let file = std::env::args().skip(1).find(|it| !it.starts_with("--")).unwrap_or("bench/tune.ron".into());
+pub fn run(table: &mut Table) -> Outcome<()> {
+    let file = std::env::args().skip(1).find(|it| it.ends_with(".ron")).unwrap_or("bench/tune.ron".into());
     let out = tempfile::tempdir()?;
-    let (tune_s, said) = timed(program().args(["tune", &file, "--minimize=bytes_per_s", "--out"]).arg(out.path()))?;
+    let (_, said) = timed(program().args(["tune", &file, "--minimize=bytes_per_s", "--out"]).arg(out.path()))?;
     let tune_trials: f64 =
         said.split_once("after ").and_then(|it| it.1.split(' ').next()).ok_or("no count")?.parse()?;
     timed(program().arg("run").arg(out.path().join("tuned.ron")).arg("--no-plots").arg("--out").arg(out.path()))?;
-    let (tuned, _) = cheapest(out.path())?.ok_or("the winner does not meet the requirements")?;
+    let tuned = cheapest(out.path())?.ok_or("the winner does not meet the requirements")?;
 
-    let (mut best, mut grid_trials, mut grid_s) = (None::<(f64, String)>, 0.0, 0.0);
+    let (mut least, mut grid_trials) = (None::<f64>, 0.0);
     for interval in INTERVALS_MS {
-        let (start, mut command) = (std::time::Instant::now(), program());
+        let mut command = program();
         command.args(["run", &file, "--no-plots", &format!("--set=bodies.interval_ms={interval}"), "--out"]);
         let output = command.arg(out.path()).args(modules().iter().map(|it| format!("--cccm={it}"))).output()?;
         // A run at which nothing meets the requirements exits with 1.
         if !matches!(output.status.code(), Some(0 | 1)) {
             return Err(String::from_utf8_lossy(&output.stderr).into());
         }
-        grid_s += start.elapsed().as_secs_f64();
         grid_trials +=
             rows(out.path(), "replications.csv")?.iter().filter(|row| row["metric"] == "bytes_per_s").count() as f64;
-        let here = cheapest(out.path())?.map(|(bytes, scheme)| (bytes, format!("{scheme} at {interval} ms")));
-        best = best.into_iter().chain(here).min_by(|a, b| a.0.total_cmp(&b.0));
+        least = least.into_iter().chain(cheapest(out.path())?).reduce(f64::min);
     }
-    let (least, point) = best.ok_or("no point of the grid meets the requirements")?;
-
-    let (are_close, are_few) = (tuned <= WITHIN * least, tune_trials <= SHARE_OF_TRIALS * grid_trials);
-    println!(
-        "{said}\nThe grid has {} modules at {} intervals. Its best is {point}.\n",
-        modules().len(),
-        INTERVALS_MS.len()
-    );
-    println!("| | `tune` | Grid | Ratio | Target |\n|---|---|---|---|---|");
-    println!("| Bytes a second | {tuned:.0} | {least:.0} | {:.2} | {WITHIN}: {} |", tuned / least, verdict(are_close));
-    let share = tune_trials / grid_trials;
-    println!("| Trials | {tune_trials} | {grid_trials} | {share:.3} | {SHARE_OF_TRIALS}: {} |", verdict(are_few));
-    println!("| Seconds | {tune_s:.1} | {grid_s:.0} | {:.3} | |", tune_s / grid_s);
-    Ok(exit_code(are_close && are_few))
+    let least = least.ok_or("no point of the grid meets the requirements")?;
+    table.at_most(format!("The winner's {tuned:.0} bytes a second, to the grid's {least:.0}"), tuned / least, WITHIN);
+    let figure = format!("Its {tune_trials} trials, to the grid's {grid_trials}");
+    table.at_most(figure, tune_trials / grid_trials, SHARE_OF_TRIALS);
+    Ok(())
 }
 
 fn modules() -> Vec<String> {
@@ -76,7 +63,7 @@ fn rows(out: &Path, file: &str) -> Outcome<Vec<Row>> {
 }
 
 /// Among the schemes that meet every requirement on every network, the fewest bytes, as the mean over the networks.
-fn cheapest(out: &Path) -> Outcome<Option<(f64, String)>> {
+fn cheapest(out: &Path) -> Outcome<Option<f64>> {
     let mut bytes = BTreeMap::<_, Vec<f64>>::new();
     for row in rows(out, "summary.csv")?.iter().filter(|row| row["metric"] == "bytes_per_s") {
         bytes.entry(row["scheme"].clone()).or_default().push(row["mean"].parse()?);
@@ -84,6 +71,5 @@ fn cheapest(out: &Path) -> Outcome<Option<(f64, String)>> {
     for row in rows(out, "requirements.csv")?.iter().filter(|row| row["verdict"] != "met") {
         bytes.remove(&row["scheme"]);
     }
-    let means = bytes.into_iter().map(|(scheme, all)| (all.iter().sum::<f64>() / all.len() as f64, scheme));
-    Ok(means.min_by(|a, b| a.0.total_cmp(&b.0)))
+    Ok(bytes.values().map(|all| all.iter().sum::<f64>() / all.len() as f64).reduce(f64::min))
 }

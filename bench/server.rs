@@ -1,17 +1,14 @@
-//! A real `plugsync serve`, watched through its monitor and through `/proc`.
+//! A real `plugsync serve`, watched through its monitor and through the operating system.
 
-use std::fs;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
 use std::time::Instant;
 
 use plugsync_live::Invite;
+use sysinfo::{Pid, ProcessesToUpdate, System};
 
 use crate::support::{Outcome, program};
-
-/// The unit of the times in `/proc`, which Linux fixes.
-const JIFFY_S: f64 = 0.01;
 
 pub struct Server {
     pub invite: Invite,
@@ -29,6 +26,7 @@ pub struct Reading {
     pub ticking_s: f64,
     pub recent_longest_tick_s: f64,
     pub processor_s: f64,
+    pub memory_bytes: u64,
 }
 
 /// Ends the server however the benchmark ends.
@@ -55,32 +53,31 @@ impl Server {
         Ok(Self { invite, monitor: monitor.into(), token: token.into(), process })
     }
 
+    /// What `join --bots` prints, and whether all got in and stayed.
+    pub fn visit(&self, bots: u32, duration_s: f64) -> Outcome<(String, bool)> {
+        let flags = [format!("--bots={bots}"), format!("--duration-s={duration_s}")];
+        let output =
+            program().arg("join").arg(self.invite.to_string()).args(flags).env("PLUGSYNC_LOG", "off").output()?;
+        let said = String::from_utf8([output.stdout, output.stderr].concat())?;
+        eprint!("{said}");
+        Ok((said, output.status.success()))
+    }
+
     pub fn read(&self) -> Outcome<Reading> {
         let metrics = self.metrics()?;
         let metric = |name| number_after(&metrics, name);
+        let (mut system, pid) = (System::new()?, Pid::from_u32(self.process.0.id()));
+        system.refresh_processes(ProcessesToUpdate::Some(&[pid]), false);
+        let process = system.process(pid).ok_or("the server is gone")?;
         Ok(Reading {
             at: Instant::now(),
             peers: metric("plugsync_peers ")? as usize,
             ticks: metric("plugsync_ticks_total ")?,
             ticking_s: metric("plugsync_tick_seconds_total ")?,
             recent_longest_tick_s: metric("plugsync_tick_recent_longest_seconds ")?,
-            processor_s: self.processor_s()?,
+            processor_s: process.accumulated_cpu_time() as f64 / 1e3,
+            memory_bytes: process.memory(),
         })
-    }
-
-    pub fn peak_bytes(&self) -> Outcome<f64> {
-        Ok(1024.0 * number_after(&self.proc_file("status")?, "VmHWM:")?)
-    }
-
-    fn processor_s(&self) -> Outcome<f64> {
-        let stat = self.proc_file("stat")?;
-        // After the program's name, the 12th and 13th fields are its time in user mode and in the kernel.
-        let fields = stat.rsplit_once(')').ok_or("the server's stat has no name")?.1.split_whitespace();
-        Ok(JIFFY_S * fields.skip(11).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()?)
-    }
-
-    fn proc_file(&self, name: &str) -> io::Result<String> {
-        fs::read_to_string(format!("/proc/{}/{name}", self.process.0.id()))
     }
 
     fn metrics(&self) -> io::Result<String> {

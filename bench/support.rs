@@ -1,11 +1,8 @@
 //! What the benchmarks share.
-#![allow(dead_code, reason = "each benchmark uses a part")]
-
-pub mod server;
 
 use std::error::Error;
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use wait4::Wait4;
@@ -72,12 +69,4 @@ pub fn estimates(out: &Path, wanted: &str) -> Outcome<Vec<Estimate>> {
         }
     }
     if estimates.is_empty() { Err(format!("the summary has no {wanted}").into()) } else { Ok(estimates) }
-}
-
-pub fn verdict(is_met: bool) -> &'static str {
-    if is_met { "met" } else { "MISSED" }
-}
-
-pub fn exit_code(are_all_met: bool) -> ExitCode {
-    if are_all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
