@@ -66,6 +66,14 @@ fn a_farm_belongs_at_the_median_of_its_players_and_then_beats_one_at_the_centre(
 }
 
 #[test]
+fn waiting_for_a_far_farm_to_confirm_costs_more_than_being_near_gains() {
+    let of = |scheme| means("farms", scheme, "response_ms");
+    let (confirmed, at_once) = (of("widespread, confirmed"), of("widespread"));
+    assert!(confirmed.len() == 5 && confirmed.iter().zip(at_once).all(|(slow, fast)| *slow > fast), "{confirmed:?}");
+    assert!(confirmed.iter().all(|slow| *slow > of("co-located")[0]), "{confirmed:?}");
+}
+
+#[test]
 fn rays_send_least_and_cost_more_than_a_table_and_larger_tiles_miss_less() {
     let of = |scheme, metric| means("interest", scheme, metric)[0];
     let tiles = ["ray visibility", "tile visibility", "tile distance", "hexagonal tiles", "square tiles", "everything"];
