@@ -19,6 +19,7 @@
 //! To ship what you have measured, use [`live::Game`], or drive a [`runtime::Session`] over a transport of your own.
 //!
 //! What these pages document is the whole public API. Hidden items and the `plugsync-*` crates may change in any release.
+//! The re-exports of `rand`, `serde` and `typetag`, and the vectors of `glam`, are part of it, and keep their major versions.
 //!
 //! | Feature | Adds |
 //! |---|---|

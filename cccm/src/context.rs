@@ -98,6 +98,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     /// A context for one event.
+    #[doc(hidden)]
     #[inline]
     pub fn new(now: Time, seat: &'a Seat, store: &'a mut Store, host: &'a mut dyn Host) -> Self {
         Self { now, seat, store, host }

@@ -22,10 +22,8 @@ pub use context::{Breakdown, Context, Delivery, Host, Played, Remark, Ruling, St
 pub use follower::{Follower, Update};
 pub use following::{Following, REST, Shadows, Threshold, last_written};
 pub use module::{Cccm, Guarantee, Seat};
-pub use modules::{Adaptive, Centralized, ClientPrediction, DeadReckoning, Interpolation, LastWriterWins, LocalLag};
-pub use modules::{
-    Lockstep, NonPredictive, OptimizedPredictive, Pessimistic, Rollback, Semmo, Smoothed, SoleCopy, Transform,
-};
+pub use modules::SoleCopy;
+use modules::{DeadReckoning, Interpolation, NonPredictive};
 pub use movable::Movable;
 pub use replica::{Answer, Call, CallId, Event, Incoming, PeerEvent, Replica, Timer};
 pub use tracks::Tracks;

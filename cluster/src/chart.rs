@@ -1,9 +1,10 @@
 //! Who the keepers are, and which of them each entity belongs with.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use plugsync_workspace_model::architecture::{Masters, Terms};
-use plugsync_workspace_model::{DVec3, Entity, EntityId, Instances, NodeId};
+use plugsync_workspace_model::{DVec3, Entity, EntityId, Instances, NodeId, Store};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -33,6 +34,8 @@ pub(crate) struct Atlas {
     instances: Option<Arc<Instances>>,
     /// How far from a keeper's zones its tenants may be sent entities. `None` is any distance.
     reach: Option<f64>,
+    /// For some zones, the homes of players who see there through a further entity of theirs.
+    onlookers: BTreeMap<usize, Vec<NodeId>>,
     are_peers: bool,
 }
 
@@ -50,6 +53,7 @@ impl Atlas {
             instances: terms.instances.clone(),
             // A relay does not know what those behind its neighbours need.
             reach: reach.filter(|_| !routing.relays()),
+            onlookers: BTreeMap::new(),
             are_peers: terms.masters == Masters::Everyone,
         }
     }
@@ -100,6 +104,19 @@ impl Atlas {
         self.chart.serving.get((copy as usize).checked_rem(self.chart.serving.len())?).copied()
     }
 
+    /// Takes each player with its home, which follows only the first of its entities.
+    pub(crate) fn find_onlookers(&mut self, homes: impl Iterator<Item = (NodeId, NodeId)>, store: &Store) {
+        self.onlookers.clear();
+        let Some(zones) = self.zones.as_ref().filter(|_| self.reach.is_some()) else { return };
+        for (player, home) in homes.map(|(player, home)| (player.workspace(), home)) {
+            let first = store.owned_by(player).find(|id| id.is_of(player));
+            for row in store.owned_by(player).filter(|id| Some(*id) != first).filter_map(|id| store.row(id)) {
+                let homes = self.onlookers.entry(zones.at(store.view().entity(row).position())).or_default();
+                homes.extend((!homes.contains(&home)).then_some(home));
+            }
+        }
+    }
+
     /// Fills `keepers` with those whose tenants may be sent an entity. Returns `false` instead if that is all of them.
     pub(crate) fn narrow_down(&self, entity: Entity<'_>, keepers: &mut Vec<NodeId>) -> bool {
         let (Some((reach, zones)), point) = (self.reach.zip(self.zones.as_ref()), entity.position()) else {
@@ -111,7 +128,9 @@ impl Atlas {
             Some(instances) => keepers.extend(self.keeper_of_copy(instances.copy_of(entity.id()))),
             None => {}
         }
-        keepers.extend(zones.round(point, reach).filter_map(|zone| self.chart.zones.get(zone)).flatten());
+        for zone in zones.round(point, reach) {
+            keepers.extend(self.chart.zones.get(zone).into_iter().chain(self.onlookers.get(&zone)).flatten());
+        }
         true
     }
 }

@@ -94,6 +94,8 @@ impl Keeper {
         if is_checkpoint {
             self.next_checkpoint = self.next_checkpoint.next_tick_after(cx.now(), CHECKPOINT);
             self.realm.forget_the_old(cx.now());
+            let homes = self.realm.homes.iter().map(|(player, home)| (*player, home.node));
+            self.realm.atlas.find_onlookers(homes, cx.store());
         }
         self.realm.weigh(cx.store());
         self.place(cx);

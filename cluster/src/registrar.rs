@@ -39,6 +39,8 @@ pub struct Standing {
     pub load: f64,
     /// Whether it is giving up all that it has.
     pub is_draining: bool,
+    /// Whether it has done so.
+    pub is_drained: bool,
 }
 
 impl Registrar {
@@ -136,7 +138,8 @@ impl Registrar {
                 Vec::from_iter((0..self.chart.zones.len()).filter(|zone| self.chart.zones[*zone].contains(node)));
             let load =
                 zones.iter().fold(0.0, |sum, zone| sum + self.loads[*zone] / self.chart.zones[*zone].len() as f64);
-            Standing { node: *node, zones, load, is_draining: self.draining.contains_key(node) }
+            let (is_draining, is_drained) = (self.draining.contains_key(node), self.is_drained(*node));
+            Standing { node: *node, zones, load, is_draining, is_drained }
         };
         self.keepers.iter().map(standing).collect()
     }

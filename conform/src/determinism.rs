@@ -27,6 +27,7 @@ const SLICE: Time = Time::from_ms(100.0);
 
 /// What a search for rules that are not deterministic has come to.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Determinism {
     /// No sync connector's type has rules.
     NoRules,

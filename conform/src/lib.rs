@@ -17,7 +17,6 @@ mod scenarios;
 mod schedules;
 mod shared;
 mod sketch;
-mod stall;
 mod witness;
 mod workload;
 

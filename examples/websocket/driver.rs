@@ -99,8 +99,8 @@ impl Driver {
     /// Gives the session one input, and does what it asks.
     pub fn handle(&mut self, input: Input<'_>) {
         let mut broken = BTreeMap::new();
-        self.session.handle(self.now(), input, None);
-        self.session.drain(|output| match output {
+        self.session.handle(self.now(), input);
+        self.session.take_outputs(|output| match output {
             // A WebSocket has no datagrams, so both kinds of delivery are reliable.
             Output::Send(to, _, bytes) if let Some(socket) = self.sockets.get_mut(&to) => {
                 let error = socket.send(Message::binary(bytes.to_vec())).err();

@@ -3,7 +3,9 @@
 use plugsync_workspace_model::{
     Actor, Assets, Behaviour, CallError, Count, DVec3, FieldKind, Logic, Outcome, Positive,
 };
-use plugsync_workspace_model::{Prepared, Problem, Rulebook, Rules, Schema, StoreHandle, Wiring, WorkspaceId, World};
+use plugsync_workspace_model::{
+    Prepared, Problem, Rulebook, Rules, Schema, StoreHandle, Ticket, Wiring, WorkspaceId, World,
+};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -74,11 +76,15 @@ impl Behaviour for Robot {
 
 async fn wander(mut actor: Actor, store: StoreHandle, side: u32) -> Result<(), CallError> {
     let mut random = actor.seed().random();
-    let mut next = Move::Enter([(); 2].map(|()| random.random_range(0..side)));
+    let square = [(); 2].map(|()| random.random_range(0..side));
+    let mut entry = None;
     loop {
         actor.frame().await;
         actor.read_all().await?;
-        actor.submit(store, &next);
-        next = Move::Step(random.random_range(0..WAYS.len() as u8));
+        // A crash may have kept it off the board.
+        match entry.as_ref().map(Ticket::outcome) {
+            None | Some(Some(Err(CallError::Interrupted))) => entry = Some(actor.submit(store, &Move::Enter(square))),
+            Some(_) => _ = actor.submit(store, &Move::Step(random.random_range(0..WAYS.len() as u8))),
+        }
     }
 }

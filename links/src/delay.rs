@@ -2,6 +2,7 @@ mod constant;
 mod log_normal;
 mod normal;
 mod pareto;
+mod stall;
 mod trace;
 mod uniform;
 

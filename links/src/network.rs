@@ -71,6 +71,7 @@ impl Network {
     }
 
     /// The conditions on a link between `ends`. Where `only` names several of those, the later one counts.
+    #[doc(hidden)]
     pub fn conditions(&self, direction: Direction, ends: &[Instance<'_>]) -> Arc<Conditions> {
         let entries = self.entries(ends);
         if entries.is_empty() {
@@ -80,6 +81,7 @@ impl Network {
     }
 
     /// The same between two servers of a cluster, or a server and a gateway. Unless stated, nothing is delayed or lost.
+    #[doc(hidden)]
     pub fn backbone(&self, direction: Direction, ends: &[Instance<'_>]) -> Arc<Conditions> {
         resolve(self.base.backbone.as_deref().unwrap_or(&Layer::default()), &self.entries(ends), direction)
     }
@@ -96,6 +98,7 @@ impl Network {
     }
 
     /// How far off the clocks of some instances may be. `None` if they tell the true time.
+    #[doc(hidden)]
     pub fn clocks(&self, of: &[Instance<'_>]) -> Option<Clocks> {
         let layers = [&*self.base].into_iter().chain(self.entries(of));
         layers.filter_map(|layer| layer.clocks).reduce(Clocks::overlaid_with)

@@ -32,8 +32,9 @@ pub use shelf::Snapshot;
 /// calling them for longer than the time-out is dropped. Dropping the handle says goodbye, which takes up to 3 s.
 ///
 /// ```
-/// use plugsync_live::{Event, Game, GameError, HostOptions};
-/// use plugsync_workspace_model::{DVec3, Writes};
+/// # mod plugsync { pub use {plugsync_live as live, plugsync_workspace_model as model}; }
+/// use plugsync::live::{Event, Game, GameError, HostOptions};
+/// use plugsync::model::{DVec3, Writes};
 ///
 /// let architecture = r#"Architecture(
 ///     name: "arena",

@@ -222,7 +222,7 @@ impl Station {
 
     /// Changes every node to the modules, rules and behaviours of `next`. Only the host can.
     pub fn evolve(&mut self, next: &Plan, probe: Option<&mut (dyn Probe + '_)>) -> Result<(), Problem> {
-        let outcome = self.session.evolve(self.local(Instant::now()), next, probe);
+        let outcome = self.session.evolve_observed(self.local(Instant::now()), next, probe);
         self.carry_out();
         outcome
     }
@@ -246,7 +246,7 @@ impl Station {
     }
 
     pub(crate) fn handle(&mut self, at: Instant, input: Input<'_>, probe: Option<&mut (dyn Probe + '_)>) {
-        self.session.handle(self.local(at), input, probe);
+        self.session.handle_observed(self.local(at), input, probe);
         self.carry_out();
     }
 
@@ -256,7 +256,7 @@ impl Station {
             Some(door) if number > 0 => act(door, number - 1),
             _ => act(transport, number),
         };
-        self.session.drain(|output| match output {
+        self.session.take_outputs(|output| match output {
             Output::Send(to, delivery, bytes) => on(to, &mut |transport, to| transport.send(to, delivery, bytes)),
             Output::Allow(from, most_bytes) => on(from, &mut |transport, from| transport.allow(from, most_bytes)),
             Output::Close(connection) => on(connection, &mut Transport::close),

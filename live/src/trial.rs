@@ -37,11 +37,11 @@ pub fn run_until(trial: &Trial, probe: &mut dyn Probe, stop: impl Future<Output 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(disconnected)?;
     let layout = Layout::new(Arc::clone(&trial.plan), trial.network.clone(), trial.seed);
     let (stays, (epoch, gateways)) = (trial.stays(), Default::default());
-    let restarts = trial.changes.iter().any(|(_, change)| matches!(change, Change::Restart(_)));
-    if restarts || stays.get(&layout.host().workspace()).is_some_and(|stay| stay.end < trial.duration) {
-        return Err(disconnected(
-            "a live game cannot outlast its first server; stop another, or run it in the testbed",
-        ));
+    let restart = trial.changes.iter().find(|(_, change)| matches!(change, Change::Restart(_))).map(|(at, _)| *at);
+    let end = stays.get(&layout.host().workspace()).map(|stay| stay.end).filter(|end| *end < trial.duration);
+    if let Some(at) = end.or(restart) {
+        let why = "the first server stops, which a game outlasts only without `--live`";
+        return Err(TrialError::Unfit(at, why.into()));
     }
     let stage = Stage { trial, layout, stays, epoch, gateways, probe: RefCell::new(probe) };
     runtime.block_on(async {

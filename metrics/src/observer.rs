@@ -107,9 +107,10 @@ impl<'a> Observer<'a> {
                 sync.stores.iter().filter(|id| **id != sync.authority).map(|id| id.workspace).collect();
             let replicas = stays.keys().copied().filter(|id| followers.contains(&id.index.into()));
             let replicas = replicas.map(|id| (id, meters.ledger())).collect();
-            let (server, umpire) = (meters.ledger(), sync.terms.schema.rules().map(Umpire::new));
+            let (server, truth) = (meters.ledger(), first_state(plan, place));
+            let umpire = Umpire::of(truth.view(), sync.terms.instances.clone());
             let horizon = sync.terms.sending.interest.as_deref().map(Horizon::new);
-            Connector { truth: first_state(plan, place), meters, servers, masters, server, replicas, umpire, horizon }
+            Connector { truth, meters, servers, masters, server, replicas, umpire, horizon }
         });
         // Times are whole nanoseconds, so a step of exactly the threshold can come out a hair above it.
         let warp_threshold = setup.warp_threshold * (1.0 + 1e-6) + 1e-9;
@@ -280,7 +281,7 @@ impl Probe for Observer<'_> {
                 if now >= self.warmup {
                     recovery::compare(truth, store, |sight| meters.show(&sight, server));
                 }
-                (*truth, *umpire) = (store.clone(), store.view().schema().rules().map(Umpire::new));
+                (*truth, *umpire) = (store.clone(), umpire.take().and_then(|it| it.afresh(store.view())));
             }
             Observation::Amended(store) => self.connectors[connector].truth.amend(store.view().schema()),
             Observation::Read { caller, waited, view } => {

@@ -54,6 +54,8 @@ pub struct MasterSnapshot {
     pub load: f64,
     /// Whether it is giving up all that it has.
     pub draining: bool,
+    /// Whether it has done so.
+    pub drained: bool,
 }
 
 /// The connection to another node.

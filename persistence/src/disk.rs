@@ -39,11 +39,13 @@ pub struct StoreOutline {
     /// Its type.
     pub schema: Arc<Schema>,
     /// How that has changed, oldest first.
+    #[doc(hidden)]
     pub migrations: Vec<Migration>,
 }
 
 impl Outline {
     /// That of an architecture, unless it saves nothing.
+    #[doc(hidden)]
     pub fn of<H: Hints>(architecture: &Valid<H>) -> Result<Self, Problem> {
         if architecture.persistent.is_empty() {
             let help = "give the server's store a strategy, such as `persistence: Periodic`";

@@ -99,7 +99,8 @@ pub fn read_latency(bytes: &[u8], options: &LatencyOptions) -> Result<Latency, R
     Ok(Latency { replies, lost, duration_s, one_way, layout, warnings: warnings.into_messages() })
 }
 
-fn quantile(values: impl Iterator<Item = f64>, share: f64) -> Option<f64> {
+/// The value that this share of them is below, by linear interpolation.
+pub fn quantile(values: impl Iterator<Item = f64>, share: f64) -> Option<f64> {
     let mut values = Vec::from_iter(values);
     let rank = values.len().checked_sub(1)? as f64 * share.clamp(0.0, 1.0);
     let (_, &mut below, above) = values.select_nth_unstable_by(rank as usize, f64::total_cmp);

@@ -33,7 +33,7 @@ mod values;
 mod warnings;
 
 pub use error::ReadError;
-pub use latency::{Latency, LatencyOptions, Reply, read_latency};
+pub use latency::{Latency, LatencyOptions, Reply, quantile, read_latency};
 pub use layout::Layout;
 pub use limits::{MAX_FILE_BYTES, MAX_TRACKS};
 pub use movement::{Movement, MovementOptions, Sample, Track, read_movement};

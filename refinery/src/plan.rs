@@ -142,11 +142,13 @@ impl Plan {
     }
 
     /// The conceptual architecture that this implements.
+    #[doc(hidden)]
     pub fn architecture(&self) -> &Valid {
         &self.architecture
     }
 
     /// The kinds of node.
+    #[doc(hidden)]
     pub fn roles(&self) -> &BTreeMap<RoleId, Role> {
         &self.roles
     }
@@ -170,6 +172,7 @@ impl Plan {
     }
 
     /// How the plan came about.
+    #[doc(hidden)]
     pub fn steps(&self) -> &[Step] {
         &self.steps
     }
@@ -257,6 +260,7 @@ impl Plan {
     }
 
     /// The store part that holds the authority's copy on a sync connector.
+    #[doc(hidden)]
     pub fn authority(&self, sync: usize) -> PartId {
         self.allocated(self.architecture.syncs[sync].authority)
     }

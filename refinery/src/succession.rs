@@ -14,6 +14,7 @@ impl Plan {
     }
 
     /// The plan that takes over from this one. Each connector whose module, interval or rules change gets a new epoch.
+    #[doc(hidden)]
     pub fn followed_by(&self, next: Valid) -> Result<Self, Problem> {
         self.architecture.check_successor(&next)?;
         let pairs = self.architecture.syncs.iter().zip(&next.syncs);

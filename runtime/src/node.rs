@@ -42,7 +42,8 @@ use timers::{Alarm, Timers};
 /// One node of a plan: its actors, its copies of stores, and the modules in front of them.
 ///
 /// Each method takes the time, which must never go back, and may leave messages in the outbox. Afterwards the driver
-/// sends those, and calls [`tick`](Self::tick) at [`next_tick`](Self::next_tick).
+/// sends those, and calls [`tick`](Self::tick) at [`next_tick`](Self::next_tick). A `probe` is how plugsync's own drivers
+/// measure and log; others pass `None`.
 pub struct Node {
     id: NodeId,
     plan: Arc<Plan>,

@@ -147,7 +147,7 @@ impl Ending {
 
 /// One process's part in a live game. Like its [`Node`], it does no I/O.
 ///
-/// A driver passes each [`Input`] to [`handle`](Self::handle), and then [`drain`](Self::drain)s the outputs. Times are
+/// A driver passes each [`Input`] to [`handle`](Self::handle), and then [takes the outputs](Self::take_outputs). Times are
 /// local: they may start anywhere, and need not agree between processes.
 pub struct Session {
     side: Side,
@@ -172,7 +172,12 @@ impl Session {
     }
 
     /// Handles one input. A time that is earlier than the last counts as the last.
-    pub fn handle(&mut self, now: Time, input: Input<'_>, probe: Option<&mut (dyn Probe + '_)>) {
+    pub fn handle(&mut self, now: Time, input: Input<'_>) {
+        self.handle_observed(now, input, None);
+    }
+
+    #[doc(hidden)]
+    pub fn handle_observed(&mut self, now: Time, input: Input<'_>, probe: Option<&mut (dyn Probe + '_)>) {
         self.now = self.now.max(now);
         let cx = &mut Cx { now: self.now, mail: &mut self.mail, probe };
         match &mut self.side {
@@ -182,7 +187,17 @@ impl Session {
     }
 
     /// Changes every node to the modules, rules and behaviours of `next`. Only the host can.
-    pub fn evolve(&mut self, now: Time, next: &Plan, probe: Option<&mut (dyn Probe + '_)>) -> Result<(), Problem> {
+    pub fn evolve(&mut self, now: Time, next: &Plan) -> Result<(), Problem> {
+        self.evolve_observed(now, next, None)
+    }
+
+    #[doc(hidden)]
+    pub fn evolve_observed(
+        &mut self,
+        now: Time,
+        next: &Plan,
+        probe: Option<&mut (dyn Probe + '_)>,
+    ) -> Result<(), Problem> {
         self.now = self.now.max(now);
         match &mut self.side {
             Side::Host(host) => host.evolve(next, &mut Cx { now: self.now, mail: &mut self.mail, probe }),
@@ -212,7 +227,7 @@ impl Session {
     }
 
     /// Hands over what the inputs so far have led to, in order.
-    pub fn drain(&mut self, take: impl FnMut(Output<'_>)) {
+    pub fn take_outputs(&mut self, take: impl FnMut(Output<'_>)) {
         self.mail.drain(take);
     }
 

@@ -1,17 +1,19 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use plugsync_conform::{Determinism, check_determinism};
+use plugsync_map::Map;
 use plugsync_study::{Overrides, load};
-use plugsync_workspace_model::document::Diagnostics;
+use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
+use plugsync_workspace_model::limits;
 
 use super::{Failure, console};
 
-/// Validate architectures and experiments, and report every error
+/// Validate architectures, experiments and maps, and report every error
 #[derive(Args)]
 #[command(after_help = "Example: plugsync check demo/*.ron")]
 pub(super) struct Check {
-    /// Architectures or experiments, in RON
+    /// Architectures, experiments or maps, in RON
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Also play each game, and replay its turns to find rules that are not deterministic
@@ -23,6 +25,10 @@ impl Check {
     pub(super) fn execute(self) -> Result<(), Failure> {
         let (mut errors, mut has_diverged) = (Diagnostics::default(), false);
         for file in &self.files {
+            if let Some(map) = as_map(file) {
+                errors.keep(map).map_or(Ok(()), |_| console::say(&format!("{}: ok", file.display())))?;
+                continue;
+            }
             let Some(study) = errors.keep(load(file, &Overrides::default())) else { continue };
             console::warn(study.warnings());
             let finding = match self.determinism.then(|| errors.keep(check_determinism(study.plans()))) {
@@ -39,4 +45,12 @@ impl Check {
         errors.finish(Some(()))?;
         if has_diverged { Err(Failure::Broken("some rules are not deterministic".into())) } else { Ok(()) }
     }
+}
+
+/// `None` if the file does not say that it is one. A pipe is left alone, since it can be read only once.
+fn as_map(file: &Path) -> Option<Result<Map, Diagnostics>> {
+    file.metadata().ok().filter(|it| it.is_file() && it.len() <= limits::FILE_BYTES)?;
+    let bytes = std::fs::read(file).ok()?;
+    let tree = Tree::parse(&Source::file(file, &bytes).ok()?).ok()?;
+    (tree.name() == Some("Map")).then(|| Map::parse(file, &bytes))
 }

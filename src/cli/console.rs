@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::MAIN_SEPARATOR;
 
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use tracing_subscriber::filter::{LevelFilter, Targets};
@@ -48,6 +47,11 @@ pub(super) fn printable(text: &str) -> String {
 
 /// A path or a value as one word for a shell.
 pub(super) fn shell_word(text: &str) -> String {
-    let is_plain = |letter: char| letter.is_alphanumeric() || "/._-,".contains(letter) || letter == MAIN_SEPARATOR;
-    if text.chars().all(is_plain) { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    if cfg!(windows) {
+        // Its shells take a backslash as it is, and only double quotes work in all of them.
+        let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || r"\/:._-".contains(letter));
+        return if is_plain { text.into() } else { format!("\"{text}\"") };
+    }
+    // Only a NUL cannot be quoted, and no argument can hold one.
+    shlex::try_quote(text).unwrap_or_default().into()
 }

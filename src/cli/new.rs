@@ -57,7 +57,13 @@ impl New {
     fn write(self, folder: &Path, made: &mut Made) -> Result<Vec<String>, Diagnostics> {
         let word = |path: &Path| console::shell_word(&path.display().to_string());
         if self.is_crate {
-            made.write(folder, &project::files(folder, self.source.as_deref())?)?;
+            let (files, dependency) = project::files(folder, self.source.as_deref())?;
+            made.write(folder, &files)?;
+            if self.source.is_none() {
+                console::say(&format!(
+                    "The project has `plugsync = {dependency}`. To use a clone of yours, give --source DIR."
+                ))?;
+            }
             let cargo = ["cargo test", "cargo run --release -- run experiment.ron"].map(String::from);
             return Ok([format!("cd {}", word(folder))].into_iter().chain(cargo).collect());
         }

@@ -35,7 +35,7 @@ const FAREWELL: Duration = Duration::from_millis(250);
 
 /// Play against bots in a browser, over an emulated network
 #[derive(Args)]
-#[command(after_help = "Example: plugsync play experiments/arena/arena.ron --network 4g")]
+#[command(after_help = "Example: plugsync play arena/experiment.ron --network 4g")]
 #[command(allow_negative_numbers = true)]
 pub(super) struct Play {
     /// An architecture, or an experiment whose architecture, seed and metrics to use

@@ -56,6 +56,13 @@ fn a_site_without_a_delay_is_named() {
     insta::assert_snapshot!(sandbox.refused("check e.ron"));
 }
 
+#[test]
+fn gateways_without_a_site_would_be_a_short_cut_and_are_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("e.ron", with(&watched(ONE, 1).ron(), "server", "site: \"west\""));
+    assert!(sandbox.refused("check e.ron").contains("give them a `site`"));
+}
+
 const GATEWAY: usize = 1;
 
 /// A host, a gateway, and two players behind it.

@@ -43,6 +43,12 @@ impl Logic for Dungeon {
         }
         Some(Outcome::Done)
     }
+
+    /// Pairs of heroes on one spot.
+    fn violations(&self, world: &View) -> usize {
+        let spots = Vec::from_iter(world.entities().filter(|it| it.id().owner().index == 1).map(Entity::position));
+        (0..spots.len()).map(|later| spots[..later].iter().filter(|it| **it == spots[later]).count()).sum()
+    }
 }
 
 /// Four heroes gather outside, go to the chest from 3 s on, one after another, and are out again by 12 s.
@@ -101,4 +107,23 @@ fn a_cluster_deals_the_copies_out_to_its_servers() {
     let masters = masters(&simulation);
     let master_of = |player| *masters.iter().find(|(id, _)| id.is_of(client(player))).unwrap().1;
     assert_eq!([0, 1, 2, 3].map(master_of), [0, 0, 1, 1].map(server));
+}
+
+#[test]
+fn entities_clash_only_within_a_copy_or_outside() {
+    // Four heroes make six pairs, and two parties of two make two.
+    for (x, pairs) in [(10.0, 6.0), (150.0, 2.0)] {
+        let hero = script(move |mut actor, store| async move {
+            actor.frame().await;
+            actor.submit(store, &x);
+            loop {
+                actor.frame().await;
+                actor.read_all().await?;
+            }
+        });
+        let (fields, rules, cccm) = (r#""position": Position, "gold": Int"#, "Dungeon", "NonPredictive");
+        let game = Game { fields, rules, cccm, server: "Viewer", client: &hero, clients: 4, ..Game::default() };
+        let measured = Cluster::of(1, Game { attributes: DUNGEON, ..game }).measure("Constant(ms: 20)", "");
+        assert_eq!(measured.get("violations"), pairs);
+    }
 }

@@ -18,6 +18,7 @@ mod dead_reckoning;
 mod deltas;
 mod determinism;
 mod documentation;
+mod early_crashes;
 mod events;
 mod exactly_once;
 mod faulty_actors;

@@ -11,6 +11,8 @@ fn every_stock_file_is_in_an_example_that_stands_alone() {
     for name in EXAMPLES.iter().map(|example| example.name) {
         let said = sandbox.ok(&format!("new --example {name}"));
         sandbox.ok(&format!("check {}", said.split_once("plugsync run ").unwrap().1));
+        let files = sandbox.files(name).into_keys().filter(|file| file.ends_with(".ron"));
+        sandbox.ok(&format!("check {}", String::from_iter(files.map(|file| format!("{name}/{file} ")))));
         written.extend(sandbox.files(name).into_values());
     }
     for (name, text) in sandbox.files(project("experiments").to_str().unwrap()) {
@@ -34,4 +36,12 @@ fn what_cannot_be_written_is_refused_and_leaves_nothing() {
     assert!(sandbox.refused("new --example arena --ping ping.txt").contains("cannot be used with"));
     assert!(sandbox.refused("new deep/down --recording nothing.csv").contains("nothing.csv"));
     assert!(!sandbox.path("deep").exists() && !sandbox.path("arena").exists());
+}
+
+#[test]
+fn a_map_is_checked_as_a_map() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.ron", r#"Map(cell: 10, rows: ["..", ".?"])"#);
+    let said = sandbox.refused("check m.ron");
+    assert!(said.contains("m.ron:1:") && !said.contains("neither"), "{said}");
 }

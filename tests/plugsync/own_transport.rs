@@ -68,7 +68,7 @@ fn a_guest_follows_the_host_through_a_module_swap_and_hears_its_goodbye() {
     ends.assert_guest_follows();
 
     let next = ends.host.session.seat().unwrap().1.with_module("villagers", "Pessimistic", None).unwrap();
-    ends.host.session.evolve(ends.host.now(), &next, None).unwrap();
+    ends.host.session.evolve(ends.host.now(), &next).unwrap();
     ends.run_until(|ends| ends.guests_notices.contains(&Notice::Evolved));
     let (_, plan) = ends.guest.session.seat().unwrap();
     assert_eq!(plan.architecture().syncs[0].cccm.typetag_name(), "Pessimistic");

@@ -206,3 +206,25 @@ proptest! {
         prop_assert!(world.view().len() > 10);
     }
 }
+
+#[test]
+fn a_player_sees_as_well_through_an_entity_that_is_far_from_its_home() {
+    let route = "RandomWaypoints(count: 3, area: (2000, 300), speed: 100)";
+    let attributes = "interest: Interest(radius: 100), placement: Cluster(zones: Zones(area: (2000, 300), columns: 8))";
+    let game = Game { clients: 8, client_hz: 20.0, cccm: "NonPredictive", ..walking(route, attributes) };
+    // A state is at most two links, three intervals and a frame old, which is 240 ms. Checkpoints would make that 1 s.
+    let error = Cluster::of(8, game).measure("Constant(ms: 20)", "").get("fidelity_p95");
+    assert!(error < 100.0 * 0.24, "{error}");
+}
+
+#[test]
+fn peers_under_rules_show_each_other_through_the_module() {
+    let runner = runner();
+    let warps_hz = |cccm| {
+        let game = Game { cccm, clients: 3, interval_ms: 100.0, ..racing(&runner, "placement: Peers") };
+        Cluster::of(1, game).measure("Constant(ms: 20)", "").get("warps_hz")
+    };
+    // A runner gains 10 units between updates, which is twice a warp.
+    let (plain, interpolated) = (warps_hz("NonPredictive"), warps_hz("Interpolation"));
+    assert!(plain > 5.0 && interpolated < 0.1, "{plain}, {interpolated}");
+}

@@ -5,7 +5,8 @@
 //! Its [`Fields`] are generated from `experiments/town/town.ron`, so one that is there compiles:
 //!
 //! ```
-//! fn score(fields: plugsync_town::Fields, entity: plugsync_workspace_model::Entity<'_>) -> i64 {
+//! # mod plugsync { pub use {plugsync_town as town, plugsync_workspace_model as model}; }
+//! fn score(fields: plugsync::town::Fields, entity: plugsync::model::Entity<'_>) -> i64 {
 //!     fields.score.get(entity)
 //! }
 //! ```
@@ -13,7 +14,8 @@
 //! And a misspelt one does not:
 //!
 //! ```compile_fail,E0609
-//! fn score(fields: plugsync_town::Fields, entity: plugsync_workspace_model::Entity<'_>) -> i64 {
+//! # mod plugsync { pub use {plugsync_town as town, plugsync_workspace_model as model}; }
+//! fn score(fields: plugsync::town::Fields, entity: plugsync::model::Entity<'_>) -> i64 {
 //!     fields.scroe.get(entity)
 //! }
 //! ```

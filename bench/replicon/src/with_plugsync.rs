@@ -62,8 +62,8 @@ impl Plugsync {
 
     fn handle(&mut self, place: usize, input: Input<'_>) {
         let start = Instant::now();
-        self.sessions[place].handle(self.now, input, None);
-        self.sessions[place].drain(|output| {
+        self.sessions[place].handle(self.now, input);
+        self.sessions[place].take_outputs(|output| {
             if let Output::Send(connection, _, bytes) = output {
                 self.cost.bytes += bytes.len();
                 let to = if place == CLIENTS { connection.0 as usize } else { CLIENTS };

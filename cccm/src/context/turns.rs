@@ -22,6 +22,9 @@ pub enum Breakdown {
     /// The module says that it takes operations, and its replica does not.
     #[error("its module was given an operation, and does not implement `Replica::submit`")]
     NoOperations,
+    /// The masters that are left had not been sent the world yet.
+    #[error("every master that held the world has gone, before any other had been sent it")]
+    WorldLost,
 }
 
 /// A turn that this copy has been through.

@@ -35,7 +35,7 @@ const OLDEST_S: f64 = 2.0;
 /// Scores several predictors on each entity's recent updates, and shows a blend of the best.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Adaptive {}
+struct Adaptive {}
 
 #[typetag::serde]
 impl Cccm for Adaptive {

@@ -11,7 +11,7 @@ use crate::{Answer, Call, CallId, Cccm, Context, Delivery, Incoming, PeerEvent, 
 /// The hint for no replication: one copy, at the authority, and each remote call takes a round trip.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Centralized {}
+struct Centralized {}
 
 #[typetag::serde]
 impl Cccm for Centralized {

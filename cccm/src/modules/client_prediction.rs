@@ -15,7 +15,7 @@ use predictor::Predictor;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct ClientPrediction {
+struct ClientPrediction {
     /// The follower that shows the entities of other players, and of the authority.
     others: PlugIn<dyn Cccm>,
     /// How far past the authority's last state it predicts.

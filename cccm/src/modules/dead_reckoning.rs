@@ -9,7 +9,7 @@ use crate::{Cccm, Follower, Threshold, Tracks, Tunable, Update};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct DeadReckoning {
+pub(crate) struct DeadReckoning {
     /// 0 holds the state, 1 follows its velocity, and 2 its acceleration too.
     order: u8,
     /// Whether to go by the time since the state was written, rather than since it arrived.

@@ -20,7 +20,7 @@ use reel::{Key, Reel, Style};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Interpolation {
+pub(crate) struct Interpolation {
     /// How far behind the owner it is shown, latency included. By default that adapts to the network.
     delay_ms: Option<NonNegative>,
     curve: Curve,

@@ -18,7 +18,7 @@ use relay::Relay;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct LastWriterWins {
+struct LastWriterWins {
     /// If given, a player is sent only what is this near to one of its own entities, as in the RING system.
     sight: Option<Positive>,
 }

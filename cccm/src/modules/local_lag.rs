@@ -14,7 +14,7 @@ const HISTORY: Time = Time::from_secs(2.0);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct LocalLag {
+struct LocalLag {
     /// It is rounded to whole ticks.
     lag_ms: NonNegative,
     /// How long the authority waits for a silent player. What that sends later runs at a later tick.

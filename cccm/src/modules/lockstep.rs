@@ -9,7 +9,7 @@ use crate::{Cccm, Replica, Seat, Tunable};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Lockstep {
+struct Lockstep {
     /// The least number of ticks from an operation to its effect. A copy waits longer by itself if the network is slower.
     input_delay: Tick,
     /// How long a tick waits for a silent player. What that sends later runs at a later tick.

@@ -7,7 +7,7 @@ use crate::{Cccm, Follower, Tracks, Update};
 /// Shows the newest update as it is.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct NonPredictive {}
+pub(crate) struct NonPredictive {}
 
 #[typetag::serde]
 impl Cccm for NonPredictive {

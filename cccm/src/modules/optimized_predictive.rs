@@ -14,7 +14,7 @@ const WINDOW: usize = 16;
 /// Dead reckoning that allows for latency, and keeps the shown position while the entity could really be there.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct OptimizedPredictive {}
+struct OptimizedPredictive {}
 
 #[typetag::serde]
 impl Cccm for OptimizedPredictive {

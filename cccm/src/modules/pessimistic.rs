@@ -20,7 +20,7 @@ use participant::Participant;
 /// Every completed read equals the authority's store, and a writer waits for every copy. It ignores `interval_ms`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Pessimistic {}
+struct Pessimistic {}
 
 #[typetag::serde]
 impl Cccm for Pessimistic {

@@ -10,7 +10,7 @@ use crate::{Cccm, Replica, Seat, Tunable};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Rollback {
+struct Rollback {
     /// How many ticks after it is submitted an operation runs. Each makes rollbacks a tick shorter.
     input_delay: Tick,
     /// How many ticks it guesses before it waits. By default, those of a third of a second.

@@ -25,7 +25,7 @@ use task::{Attempt, Task};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Semmo {
+struct Semmo {
     /// How long later moves wait for a client's result, before its moves are aborted. It must exceed a round trip.
     timeout_ms: Positive,
     /// The follower that shows what has been committed.

@@ -23,7 +23,7 @@ const GLANCE: Time = Time::from_ms(1.0);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Smoothed {
+struct Smoothed {
     inner: PlugIn<dyn Cccm>,
     method: Method,
     /// For `Decay`.

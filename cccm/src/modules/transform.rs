@@ -20,7 +20,7 @@ const MOST_UNSEEN: usize = 4096;
 /// Applies an operation at once, and rewrites it for those that were concurrent with it. It ignores `interval_ms`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Transform {}
+struct Transform {}
 
 #[typetag::serde]
 impl Cccm for Transform {

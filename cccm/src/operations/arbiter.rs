@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{NodeId, Operation, Rulebook, Turn};
+use plugsync_workspace_model::{NodeId, Operation, Rulebook, Store, Time, Turn, View};
 
 use super::briefing::Briefing;
 use super::{Channel, Intent, Note, Referee};
@@ -71,6 +72,11 @@ impl Replica for Arbiter {
     fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
         self.referee.take(operation, 0, cx);
         self.play_what_is_due(cx);
+    }
+
+    /// Among several masters, each follows the entities of the others.
+    fn show(&self, now: Time, store: &Store, rows: &[Range<usize>], view: &mut View) {
+        self.following.show(now, store, rows, view);
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {

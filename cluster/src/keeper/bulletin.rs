@@ -32,8 +32,8 @@ pub(super) enum Extent {
     Changes,
     /// All that its sender knows, which is enough to start from.
     World,
-    /// All that its sender knows, for the inquest of that chart.
-    Testimony(u64),
+    /// All that its sender knows, for the inquest of that chart, and whether that is enough to start from.
+    Testimony(u64, bool),
 }
 
 impl Realm {

@@ -50,7 +50,7 @@ impl Keeper {
         }
         match extent {
             Extent::World if !self.realm.is_informed => self.realm.inform_neighbours(cx),
-            Extent::Testimony(inquest) => self.take_testimony(from, inquest, cx),
+            Extent::Testimony(inquest, is_informed) => self.take_testimony(from, inquest, is_informed, cx),
             Extent::World | Extent::Changes => {}
         }
         Ok(())

@@ -7,7 +7,8 @@
 use std::collections::BTreeSet;
 
 use plugsync_cccm::wire::Malformed;
-use plugsync_cccm::{Context, Remark};
+use plugsync_cccm::{Breakdown, Context, Remark};
+use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{Master, NodeId};
 
 use super::Keeper;
@@ -21,6 +22,8 @@ pub(super) struct Inquest {
     awaited: Option<BTreeSet<NodeId>>,
     /// The keepers that have died since the last that was concluded here.
     dead: Vec<NodeId>,
+    /// Whether any who has testified here had been told the world.
+    knows_the_world: bool,
 }
 
 impl Keeper {
@@ -47,18 +50,20 @@ impl Keeper {
             met.into_iter().for_each(|neighbour| self.realm.send_all(neighbour, Extent::World, cx));
         }
         let Chart { keepers, inquest, .. } = &self.realm.atlas.chart;
+        let is_informed = self.realm.is_informed;
         match (has_deaths, keepers[0], *inquest) {
             (false, ..) => {}
             (true, oldest, inquest) if oldest == node => {
                 self.realm.inquest.awaited = Some(keepers.iter().copied().collect());
-                self.take_testimony(node, inquest, cx);
+                self.take_testimony(node, inquest, is_informed, cx);
             }
-            (true, oldest, inquest) => self.realm.send_all(oldest, Extent::Testimony(inquest), cx),
+            (true, oldest, inquest) => self.realm.send_all(oldest, Extent::Testimony(inquest, is_informed), cx),
         }
         Ok(())
     }
 
-    pub(super) fn take_testimony(&mut self, from: NodeId, inquest: u64, cx: &mut Context<'_>) {
+    pub(super) fn take_testimony(&mut self, from: NodeId, inquest: u64, is_informed: bool, cx: &mut Context<'_>) {
+        self.realm.inquest.knows_the_world |= is_informed;
         let Realm { inquest: Inquest { awaited, .. }, atlas, .. } = &mut self.realm;
         let is_last =
             |awaited: &mut BTreeSet<_>| inquest == atlas.chart.inquest && awaited.remove(&from) && awaited.is_empty();
@@ -69,6 +74,10 @@ impl Keeper {
 
     fn conclude(&mut self, cx: &mut Context<'_>) {
         let (node, now, mut orphans) = (self.seat.node, cx.now(), Vec::new());
+        // Without rules, an entity's owner still has it, or has gone too.
+        if self.seat.ownership == Ownership::Rules && !self.realm.is_informed && !self.realm.inquest.knows_the_world {
+            cx.parts().1.break_down(Breakdown::WorldLost);
+        }
         self.realm.is_informed = true;
         for row in 0..cx.store().view().len() {
             let (master, id) = (cx.store().masters()[row], cx.store().view().ids()[row]);

@@ -1,6 +1,7 @@
-use plugsync_links::{Delay, Draw};
 use plugsync_workspace_model::NonNegative;
 use serde::{Deserialize, Serialize};
+
+use crate::{Delay, Draw};
 
 /// A constant delay, except that what is sent during one stretch is held, and arrives in a burst after it.
 #[derive(Debug, Serialize, Deserialize)]

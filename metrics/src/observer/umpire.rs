@@ -1,11 +1,15 @@
 //! Follows a store under rules: it sets what players were shown against what was decided, and notices rollbacks.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use plugsync_workspace_model::{OperationId, Rulebook, Tick, Time, Turn, Verdict, View, WorkspaceId, limits};
+use plugsync_workspace_model::{
+    Entity, Instances, OperationId, Rulebook, Tick, Time, Turn, Verdict, View, WorkspaceId, limits,
+};
 
 pub(super) struct Umpire {
     rules: Rulebook,
+    instances: Option<Arc<Instances>>,
     /// The operations of which only one verdict is known yet: the true one, or the one that was shown.
     halves: BTreeMap<OperationId, Half>,
     /// The last tick and the last own operation that each copy has guessed at.
@@ -28,9 +32,15 @@ pub(super) struct Judged {
 }
 
 impl Umpire {
-    pub(super) fn new(rules: &Rulebook) -> Self {
-        let (halves, cursors, submitted) = Default::default();
-        Self { rules: rules.clone(), halves, cursors, violations: 0, submitted }
+    /// `None` for a type without rules.
+    pub(super) fn of(world: &View, instances: Option<Arc<Instances>>) -> Option<Self> {
+        let (rules, (halves, cursors, submitted)) = (world.schema().rules()?.clone(), Default::default());
+        Some(Self { rules, instances, halves, cursors, violations: 0, submitted })
+    }
+
+    /// One for the world that a restart has brought back.
+    pub(super) fn afresh(self, world: &View) -> Option<Self> {
+        Self::of(world, self.instances)
     }
 
     pub(super) fn decide(&mut self, id: OperationId, truth: Verdict) -> Option<Judged> {
@@ -54,9 +64,24 @@ impl Umpire {
 
     /// How many more breaches of the invariants the authority's copy holds than at the last turn.
     pub(super) fn new_violations(&mut self, world: &View) -> usize {
-        let before =
-            std::mem::replace(&mut self.violations, world.schema().rules().map_or(0, |rules| rules.violations(world)));
-        self.violations.saturating_sub(before)
+        let count = self.violations_in(world);
+        count.saturating_sub(std::mem::replace(&mut self.violations, count))
+    }
+
+    /// Entities in different copies of an area cannot clash, so each copy is judged by itself, and the outside once.
+    fn violations_in(&self, world: &View) -> usize {
+        let Some(rules) = world.schema().rules() else { return 0 };
+        let whole = rules.violations(world);
+        let Some(instances) = self.instances.as_deref().filter(|_| whole > 0) else { return whole };
+        let mut part = View::new(Arc::clone(world.schema()));
+        let mut among = |is_there: &dyn Fn(Entity<'_>) -> bool| {
+            let rows = (0..world.len()).filter(|row| is_there(world.entity(*row)));
+            part.copy_from(world, &Vec::from_iter(rows.map(|row| row..row + 1)));
+            rules.violations(&part)
+        };
+        let outside = among(&|entity| !instances.covers(entity.position(), 0.0));
+        let copies = (0..instances.copies()).map(|copy| among(&|entity| instances.shows(copy, entity)));
+        whole.min(copies.fold(outside, |sum, count| sum + count.saturating_sub(outside)))
     }
 
     /// Whether the turn is work for the rules.

@@ -11,6 +11,8 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_runtime::Secret;
 use plugsync_workspace_model::NodeId;
 
+use crate::cli::console::shell_word;
+
 pub(in crate::cli) struct JoinCommand {
     pub(in crate::cli) invite: Invite,
     pub(in crate::cli) workspace: Option<String>,
@@ -43,8 +45,8 @@ impl JoinCommand {
     /// One line for the user's shell. It names the program as the user did, since that may not be on the path.
     pub(in crate::cli) fn for_shell(&self) -> String {
         let program = env::args_os().next().and_then(|word| word.into_string().ok()).unwrap_or("plugsync".into());
-        let flags = self.flags().map(|(flag, value)| format!(" --{flag}={}", quote(&value)));
-        format!("{} join {}{}", quote(&program), self.invite, String::from_iter(flags))
+        let flags = self.flags().map(|(flag, value)| format!(" --{flag}={}", shell_word(&value)));
+        format!("{} join {}{}", shell_word(&program), self.invite, String::from_iter(flags))
     }
 
     /// Starts a child, which shares this process's log.
@@ -71,14 +73,4 @@ impl JoinCommand {
         let files = self.files.iter().map(|file| ("file", file.display().to_string()));
         single.into_iter().filter_map(|(flag, value)| Some((flag, value?))).chain(files)
     }
-}
-
-fn quote(word: &str) -> String {
-    if cfg!(windows) {
-        // Its shells take a backslash as it is, and only double quotes work in all of them.
-        let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || r"\/:._-".contains(letter));
-        return if is_plain { word.into() } else { format!("\"{word}\"") };
-    }
-    // Only a NUL cannot be quoted, and no argument can hold one.
-    shlex::try_quote(word).unwrap_or_default().into()
 }

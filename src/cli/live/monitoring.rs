@@ -103,9 +103,10 @@ fn snapshot(station: &Station) -> Option<Snapshot> {
                 received_bytes_per_s: bytes_per_s[1],
             }
         });
-    let masters = session.standings().into_iter().map(|(sync, Standing { node, zones, load, is_draining, .. })| {
+    let masters = session.standings().into_iter().map(|(sync, standing)| {
+        let Standing { node, zones, load, is_draining, is_drained, .. } = standing;
         let (name, connector) = (plan.node_name(node), architecture.syncs[sync].terms.name.clone());
-        MasterSnapshot { name, connector, zones, load, draining: is_draining }
+        MasterSnapshot { name, connector, zones, load, draining: is_draining, drained: is_drained }
     });
     let Load { ticks: count, total, recent_mean, recent_longest, busy, .. } = station.load();
     Some(Snapshot {

@@ -10,8 +10,9 @@ use super::template::Template;
 /// Cargo refuses a program by these names, or the project could not name its dependencies.
 const RESERVED: [&str; 8] = ["build", "deps", "examples", "incremental", "plugsync", "serde", "test", "typetag"];
 
-pub(super) fn files(folder: &Path, source: Option<&Path>) -> Result<Files, Diagnostic> {
-    let mut template = Template::for_demo(folder);
+/// The project, and the TOML by which it finds plugsync.
+pub(super) fn files(folder: &Path, source: Option<&Path>) -> Result<(Files, String), Diagnostic> {
+    let (mut template, dependency) = (Template::for_demo(folder), dependency(source)?);
     template.set("about_behaviour", "The behaviour is in src/zigzag.rs.");
     template.set("behaviour", "Zigzag(speed: 100, turn_s: 0.7)");
     template.set("schemes", r#""damped": {"walkers": Damped},"#);
@@ -19,7 +20,7 @@ pub(super) fn files(folder: &Path, source: Option<&Path>) -> Result<Files, Diagn
         include_str!("project/manifest.toml"),
         name = package_name(folder),
         rust = env!("CARGO_PKG_RUST_VERSION"),
-        plugsync = dependency(source)?,
+        plugsync = dependency,
     );
     let sources = [
         ("src/main.rs", include_str!("project/main.rs")),
@@ -30,7 +31,7 @@ pub(super) fn files(folder: &Path, source: Option<&Path>) -> Result<Files, Diagn
     let mut files = template.files();
     files.push(("Cargo.toml", manifest));
     files.extend(sources.map(|(name, text)| (name, text.into())));
-    Ok(files)
+    Ok((files, dependency))
 }
 
 fn package_name(folder: &Path) -> String {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use plugsync_recordings::{Movement, Sample, Track};
+use plugsync_recordings::{Movement, Sample, Track, quantile};
 use plugsync_workspace_model::DVec3;
 
 use super::figures::rounded;
@@ -88,10 +88,4 @@ fn moves(movement: &Movement, until_s: f64) -> impl Iterator<Item = (&Track, Sam
 
 fn speed((from, to): (Sample, Sample)) -> f64 {
     DVec3::from(from.position).distance(to.position.into()) / (to.time_s - from.time_s)
-}
-
-fn quantile(values: impl Iterator<Item = f64>, share: f64) -> Option<f64> {
-    let mut values = Vec::from_iter(values);
-    let rank = (values.len().checked_sub(1)? as f64 * share).round() as usize;
-    Some(*values.select_nth_unstable_by(rank, f64::total_cmp).1)
 }

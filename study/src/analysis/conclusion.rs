@@ -36,7 +36,8 @@ impl Results<'_> {
     fn recommendation(&self) -> Vec<String> {
         let situations = self.situations();
         let mut sentences = vec![self.advice(&Vec::from_iter(&self.cells), &situations)];
-        if (2..=MOST_SITUATIONS).contains(&situations.len()) {
+        let has_choices = self.cells.len() > situations.len();
+        if has_choices && (2..=MOST_SITUATIONS).contains(&situations.len()) {
             sentences.extend(situations.iter().filter_map(|cells| self.advice_on(cells)));
         }
         sentences

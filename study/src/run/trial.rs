@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::path::Path;
 
+use plugsync_cccm::Breakdown;
 use plugsync_metrics::{Frame, Measures, Observer, ReaderId, Setup, Warp, Witness};
+use plugsync_runtime::Fault;
 use plugsync_testbed::TrialError;
 use plugsync_workspace_model::Time;
 use plugsync_workspace_model::document::Diagnostic;
@@ -57,6 +59,10 @@ impl Runner<'_> {
             let help = match error {
                 TrialError::Flooded(_) => "improve the network, lower the number of entities, or raise `interval_ms`",
                 TrialError::Disconnected(_) => "improve the network, lower `--jobs`, or run without `--live`",
+                TrialError::Unfit(..) => "change the experiment's `events`",
+                TrialError::Node { fault: Fault::Breakdown(Breakdown::WorldLost), .. } => {
+                    "have a master `join` well before the last one goes, or `drain` that one"
+                }
                 _ => "correct that plug-in; the same file and seed give the same trial again",
             };
             Diagnostic::new(format!("{which} failed: {error}"), help)

@@ -108,7 +108,7 @@ impl Tuning {
         let table = Finding {
             title: format!("The best of the leading modules on `{}`, after {} trials", self.connector, self.trials),
             note: format!(
-                "Measured on fresh seeds. For the first row: {}\nThe first figure is the mean over all networks, and each requirement is shown \
+                "Measured on fresh seeds. The first row's method follows.\n{}\nThe first figure is the mean over all networks, and each requirement is shown \
                  where it is worst.",
                 first.method
             ),

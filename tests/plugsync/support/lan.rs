@@ -137,7 +137,7 @@ impl Lan {
 
     pub fn evolve(&mut self, next: &Plan) {
         let now = self.machines[0].local(self.now);
-        self.machines[0].session.evolve(now, next, Some(&mut self.reads)).unwrap();
+        self.machines[0].session.evolve_observed(now, next, Some(&mut self.reads)).unwrap();
         self.collect(0);
     }
 
@@ -167,7 +167,7 @@ impl Lan {
     pub fn input(&mut self, place: usize, input: Input<'_>) {
         let machine = &mut self.machines[place];
         if !machine.is_dead {
-            machine.session.handle(machine.local(self.now), input, Some(&mut self.reads));
+            machine.session.handle_observed(machine.local(self.now), input, Some(&mut self.reads));
             self.collect(place);
         }
     }
@@ -175,7 +175,7 @@ impl Lan {
     fn collect(&mut self, place: usize) {
         let (mut messages, Machine { session, notices, .. }) = (Vec::new(), &mut self.machines[place]);
         let mut transactions = 0;
-        session.drain(|output| match output {
+        session.take_outputs(|output| match output {
             Output::Send(Connection(guest), delivery, bytes) => {
                 let guest = guest as usize;
                 messages.push(Message { guest, is_for_host: place == guest, delivery, bytes: bytes.into() });

@@ -111,6 +111,11 @@ impl<H: Hints> Architecture<H> {
                 let help = format!("raise the `count` of `{first}`, and list a `site` for each instance");
                 Err(Problem::new("only one workspace can be the gateways", help).at("gateway"))
             }
+            (true, ..) if sites.is_empty() && self.workspaces.iter().any(|(_, other)| other.site.is_some()) => {
+                let message =
+                    "these gateways have no `site`, so the way through them would skip the delays between sites";
+                Err(Problem::new(message, "give them a `site`").at("gateway"))
+            }
             _ => Ok(()),
         });
         checks

@@ -26,6 +26,7 @@ pub struct Sending {
     /// What each client may be sent.
     pub budget: Option<Budget>,
     /// Which entities each client is sent. Only the authority's node is sure to have it.
+    #[doc(hidden)]
     pub interest: Option<Arc<dyn Scope>>,
 }
 

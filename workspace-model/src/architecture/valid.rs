@@ -167,7 +167,9 @@ pub struct Terms {
     /// What is left out of its messages.
     pub sending: Sending,
     /// The nodes that may be masters.
+    #[doc(hidden)]
     pub masters: Masters,
     /// The areas that exist several times.
+    #[doc(hidden)]
     pub instances: Option<Arc<Instances>>,
 }

@@ -89,6 +89,7 @@ impl Diagnostics {
     }
 
     /// Adds an error, unless it is already here.
+    #[doc(hidden)]
     pub fn push(&mut self, diagnostic: Diagnostic) {
         if self.shown.len() == MOST_SHOWN {
             self.overflowed = true;
@@ -106,6 +107,7 @@ impl Diagnostics {
 
     /// Shows some values of one file beside each error that does not lie in one of them.
     #[must_use]
+    #[doc(hidden)]
     pub fn given(mut self, values: &[&Tree]) -> Self {
         for Diagnostic { span, given, .. } in &mut self.shown {
             if !span.as_ref().is_some_and(|span| values.iter().any(|value| value.span.holds(span))) {
@@ -116,11 +118,13 @@ impl Diagnostics {
     }
 
     /// The value, if there is one and nothing is wrong.
+    #[doc(hidden)]
     pub fn finish<T>(self, value: Option<T>) -> Result<T, Self> {
         value.filter(|_| self.is_empty()).ok_or(self)
     }
 
     /// The value of a step that succeeded. The error of one that failed is added.
+    #[doc(hidden)]
     pub fn keep<T>(&mut self, result: Result<T, impl Into<Self>>) -> Option<T> {
         result.map_err(|error| self.append(error.into())).ok()
     }
