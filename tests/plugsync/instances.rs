@@ -109,18 +109,21 @@ fn a_cluster_deals_the_copies_out_to_its_servers() {
     assert_eq!([0, 1, 2, 3].map(master_of), [0, 0, 1, 1].map(server));
 }
 
+fn hero_at<const X: u8>() -> String {
+    script(|mut actor, store| async move {
+        actor.frame().await;
+        actor.submit(store, &f64::from(X));
+        loop {
+            actor.frame().await;
+            actor.read_all().await?;
+        }
+    })
+}
+
 #[test]
 fn entities_clash_only_within_a_copy_or_outside() {
     // Four heroes make six pairs, and two parties of two make two.
-    for (x, pairs) in [(10.0, 6.0), (150.0, 2.0)] {
-        let hero = script(move |mut actor, store| async move {
-            actor.frame().await;
-            actor.submit(store, &x);
-            loop {
-                actor.frame().await;
-                actor.read_all().await?;
-            }
-        });
+    for (hero, pairs) in [(hero_at::<10>(), 6.0), (hero_at::<150>(), 2.0)] {
         let (fields, rules, cccm) = (r#""position": Position, "gold": Int"#, "Dungeon", "NonPredictive");
         let game = Game { fields, rules, cccm, server: "Viewer", client: &hero, clients: 4, ..Game::default() };
         let measured = Cluster::of(1, Game { attributes: DUNGEON, ..game }).measure("Constant(ms: 20)", "");
