@@ -211,7 +211,9 @@ proptest! {
 fn a_player_sees_as_well_through_an_entity_that_is_far_from_its_home() {
     let route = "RandomWaypoints(count: 3, area: (2000, 300), speed: 100)";
     let attributes = "interest: Interest(radius: 100), placement: Cluster(zones: Zones(area: (2000, 300), columns: 8))";
-    let game = Game { clients: 8, client_hz: 20.0, cccm: "NonPredictive", ..walking(route, attributes) };
+    // A server's own view of far entities is rightly old, so only the players look.
+    let idle = script(|_, _| async { Ok(()) });
+    let game = Game { server: &idle, clients: 8, client_hz: 20.0, cccm: "NonPredictive", ..walking(route, attributes) };
     // A state is at most two links, three intervals and a frame old, which is 240 ms. Checkpoints would make that 1 s.
     let error = Cluster::of(8, game).measure("Constant(ms: 20)", "").get("fidelity_p95");
     assert!(error < 100.0 * 0.24, "{error}");
