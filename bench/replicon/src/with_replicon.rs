@@ -79,9 +79,10 @@ impl Contender for Replicon {
     fn errors(&mut self) -> Vec<f64> {
         let mut errors = Vec::new();
         for (id, Moving(ball)) in self.server.world_mut().query::<(Entity, &Moving)>().iter(self.server.world()) {
-            let copies = self.clients.iter().map(App::world).filter_map(|world| {
-                world.get::<Position>(*world.resource::<ServerEntityMap>().to_client().get(&id)?)
-            });
+            let copies =
+                self.clients.iter().map(App::world).filter_map(|world| {
+                    world.get::<Position>(*world.resource::<ServerEntityMap>().to_client().get(&id)?)
+                });
             let [x, y] = ball.position;
             errors.extend(copies.map(|Position([at_x, at_y])| (f64::from(*at_x) - x).hypot(f64::from(*at_y) - y)));
         }
