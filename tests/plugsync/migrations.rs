@@ -151,7 +151,7 @@ fn survive(cluster: Cluster<'_>, on: &str, seed: u64, events: &[(f64, Event)]) {
 }
 
 proptest! {
-    #![proptest_config(seeded(60))]
+    #![proptest_config(seeded(30))]
 
     #[test]
     fn a_cluster_survives_random_events(

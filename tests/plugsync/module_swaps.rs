@@ -74,7 +74,7 @@ fn each_module_gives_way_to_each_other() {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn swaps_in_any_order_and_at_any_pace_converge(

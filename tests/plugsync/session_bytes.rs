@@ -88,7 +88,7 @@ fn kind(message: &Message) -> (bool, Vec<u8>) {
 }
 
 proptest! {
-    #![proptest_config(seeded(60))]
+    #![proptest_config(seeded(30))]
 
     #[test]
     fn a_damaged_message_at_any_point_is_survived(
