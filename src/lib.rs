@@ -179,7 +179,7 @@ pub mod conform {
 /// }
 /// ```
 pub mod metrics {
-    pub use plugsync_metrics::{Better, Definition, Frame, Metric, Sight, Summary, Tally, Topic};
+    pub use plugsync_metrics::{Better, Definition, Frame, Freeze, Metric, Sight, Summary, Tally, Topic};
 }
 
 /// What a delay model implements.

@@ -97,7 +97,7 @@ impl Witness {
             audit.observe(now, node.workspace(), observation, &mut self.truth)?;
         }
         match observation {
-            Observation::Committed(writes) => self.truth.apply(writes, Master::first(node), now),
+            Observation::Committed { writes, .. } => self.truth.apply(writes, Master::first(node), now),
             Observation::Departed { owner, heard } => self.truth.remove_unless_in(heard, owner),
             Observation::Swapped { epoch } if epoch == self.swapping.0 => _ = self.swapping.1.remove(&node),
             Observation::Read { view, .. } => self.read(now, node, view)?,

@@ -7,6 +7,14 @@ pub struct Arrivals {
     pub(crate) copy: Option<Time>,
 }
 
+impl Arrivals {
+    /// When it arrives, leaving any duplicate aside.
+    #[inline]
+    pub fn first(self) -> Option<Time> {
+        self.original
+    }
+}
+
 impl From<Option<Time>> for Arrivals {
     #[inline]
     fn from(original: Option<Time>) -> Self {

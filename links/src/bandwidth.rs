@@ -34,6 +34,10 @@ impl Bandwidth {
 
     /// The same, unless the packet would wait too long for its turn.
     pub(crate) fn offer(self, queue: &mut Queue, now: Time, bytes: usize) -> Option<Time> {
-        (queue.0 <= now + self.longest_wait).then(|| self.send(queue, now, bytes))
+        (!self.is_full(*queue, now)).then(|| self.send(queue, now, bytes))
+    }
+
+    pub(crate) fn is_full(self, queue: Queue, now: Time) -> bool {
+        queue.0 > now + self.longest_wait
     }
 }

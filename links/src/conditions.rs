@@ -1,14 +1,15 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use plugsync_workspace_model::{Fraction, NonNegative, PlugIn, Time};
 
-use crate::Delay;
 use crate::bandwidth::Bandwidth;
 use crate::bursts::Bursts;
 use crate::delay::Constant;
 use crate::layer::Layer;
 use crate::outage::Outage;
 use crate::wander::Wander;
+use crate::{Delay, stress};
 
 const DEFAULT_QUEUE: Time = Time::from_ms(250.0);
 
@@ -28,13 +29,17 @@ pub struct Conditions {
 }
 
 impl Conditions {
-    /// Takes the layers of this direction and of the other, each from the lowest.
-    pub(crate) fn new(layers: &[&Layer], layers_back: &[&Layer]) -> Self {
+    /// Takes the layers of this direction and of the other, each from the lowest. A stress trial gives its measured time.
+    pub(crate) fn new(layers: &[&Layer], layers_back: &[&Layer], stress: Option<&Range<Time>>) -> Self {
         let delay_of = |layers| topmost(layers, |layer| layer.delay.clone()).unwrap_or_else(no_delay);
         let time = |field: fn(&Layer) -> Option<NonNegative>| topmost(layers, field).map(|ms| Time::from_ms(ms.get()));
         let (delay, stated) = (delay_of(layers), topmost(layers, |layer| layer.loss).map_or(0.0, Fraction::get));
         let loss = stated + (1.0 - stated) * delay.loss().clamp(0.0, 1.0);
         let bursts = time(|layer| layer.burst_ms).and_then(|mean| Bursts::new(loss, mean));
+        let mut outages = topmost(layers, |layer| layer.outages.clone()).unwrap_or_default();
+        if let Some((mean, measured)) = bursts.and(time(|layer| layer.burst_ms)).zip(stress) {
+            outages = outages.iter().copied().chain(stress::outages(loss, mean, measured)).collect();
+        }
         let queue = time(|layer| layer.queue_ms).unwrap_or(DEFAULT_QUEUE);
         Self {
             delay,
@@ -44,7 +49,7 @@ impl Conditions {
             duplicate: topmost(layers, |layer| layer.duplicate).map_or(0.0, Fraction::get),
             wander: time(|layer| layer.correlation_ms).and_then(Wander::new),
             bandwidth: topmost(layers, |layer| layer.bandwidth_kbps).and_then(|kbps| Bandwidth::new(kbps.get(), queue)),
-            outages: topmost(layers, |layer| layer.outages.clone()).unwrap_or_default(),
+            outages,
         }
     }
 }

@@ -58,6 +58,12 @@ impl Layer {
         [self].into_iter().chain(own.as_deref())
     }
 
+    /// Whether it, or a layer that it holds, gives bursts a length.
+    pub(crate) fn has_bursts(&self) -> bool {
+        let parts = [&self.up, &self.down, &self.backbone].into_iter().filter_map(Option::as_deref);
+        self.burst_ms.is_some_and(|ms| ms.get() > 0.0) || parts.chain(self.only.values()).any(Self::has_bursts)
+    }
+
     /// What is wrong with it, or with the layers that it holds.
     pub(crate) fn problems(&self) -> Vec<Problem> {
         let mut problems = self.problems_of_values();

@@ -16,13 +16,14 @@ mod outage;
 mod presets;
 mod reading;
 mod sites;
+mod stress;
 mod wander;
 
 pub use arrivals::Arrivals;
 pub use clocks::{Clocks, LocalClock};
 pub use conditions::Conditions;
 pub use delay::{Delay, Draw};
-pub use link::Link;
+pub use link::{Link, Troubles, UDP_HEADER_BYTES};
 pub use network::{Direction, Instance, Network};
 pub use presets::{PAPER_PRESETS, presets};
 pub use reading::{decode_network, expand_presets, parse_network};

@@ -10,7 +10,7 @@ use crate::{Arrivals, Conditions, Delay, Draw};
 /// A reliable message travels in packets of this many bytes, each of which can be lost.
 const PACKET_BYTES: usize = 1100;
 /// The headers of IPv4 and UDP.
-const UDP_HEADER_BYTES: usize = 28;
+pub const UDP_HEADER_BYTES: usize = 28;
 /// Those, and about what QUIC and a session add to a message that has a packet to itself.
 const HEADER_BYTES: usize = UDP_HEADER_BYTES + 32;
 /// About the length of a ping, or of its answer.
@@ -37,6 +37,18 @@ pub struct Link {
     queue: Queue,
     /// Reliable packets that wait out an outage or a burst. In `queue`, their later times would block all the others.
     held: Queue,
+    troubles: Troubles,
+}
+
+/// Packets that did not simply leave once.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Troubles {
+    /// Datagrams for which the queue had no room.
+    pub dropped: u32,
+    /// Reliable packets that waited for longer than the queue holds.
+    pub delayed: u32,
+    /// Reliable packets that were sent again.
+    pub resent: u32,
 }
 
 impl Link {
@@ -51,6 +63,7 @@ impl Link {
             stream_tail: Some(Time::MIN),
             queue,
             held,
+            troubles: Troubles::default(),
         }
     }
 
@@ -68,6 +81,12 @@ impl Link {
     /// Takes on another link's conditions. What is on its way stays so, and no reliable message overtakes it.
     pub fn adopt(&mut self, other: Self) {
         (self.conditions, self.distance) = (other.conditions, other.distance);
+    }
+
+    /// The troubles since the last call.
+    #[inline]
+    pub fn take_troubles(&mut self) -> Troubles {
+        std::mem::take(&mut self.troubles)
     }
 
     /// When a datagram that is sent now arrives.
@@ -105,7 +124,10 @@ impl Link {
     fn packet(&mut self, now: Time, bytes: usize) -> Arrivals {
         let mut draw = self.draw(now);
         if let Some(bandwidth) = self.conditions.bandwidth {
-            let Some(sent) = bandwidth.offer(&mut self.queue, now, bytes) else { return Arrivals::default() };
+            let Some(sent) = bandwidth.offer(&mut self.queue, now, bytes) else {
+                self.troubles.dropped = self.troubles.dropped.saturating_add(1);
+                return Arrivals::default();
+            };
             draw.sent = sent;
         }
         let (original, duplicate) = (self.fly(&mut draw), self.conditions.duplicate);
@@ -116,6 +138,7 @@ impl Link {
     fn insist(&mut self, now: Time, bytes: usize) -> Option<Time> {
         let mut draw = self.draw(now);
         if let Some(bandwidth) = self.conditions.bandwidth {
+            self.troubles.delayed = self.troubles.delayed.saturating_add(bandwidth.is_full(self.queue, now).into());
             draw.sent = bandwidth.send(&mut self.queue, now, bytes);
         }
         for _ in 0..MOST_TRIES {
@@ -130,6 +153,7 @@ impl Link {
     /// When a lost packet, of a message that is sent now, leaves again.
     #[cold]
     fn next_try(&mut self, now: Time, bytes: usize, draw: &mut Draw) -> Time {
+        self.troubles.resent = self.troubles.resent.saturating_add(1);
         let noticed = self.arrival(draw) + self.delay(&*self.conditions.delay_back, draw) + ACK_DELAY;
         let clear = self.clear_after(draw.sent);
         let Some(bandwidth) = self.conditions.bandwidth else { return noticed.max(clear) };

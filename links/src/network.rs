@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use plugsync_workspace_model::{Assets, Fraction, Problem, Time};
@@ -13,6 +14,8 @@ pub struct Network {
     base: Arc<Layer>,
     /// By direction. All links that `only` does not name share them.
     general: [Arc<Conditions>; 2],
+    /// In a stress trial, the time that is measured.
+    stress: Option<Range<Time>>,
 }
 
 /// One of the two ways along a link.
@@ -44,9 +47,22 @@ pub struct Instance<'a> {
 }
 
 impl Network {
-    fn new(base: Layer) -> Self {
-        let general = [Direction::Up, Direction::Down].map(|direction| resolve(&base, &[], direction));
-        Self { base: Arc::new(base), general }
+    fn new(base: Layer, stress: Option<Range<Time>>) -> Self {
+        let general = [Direction::Up, Direction::Down].map(|way| resolve(&base, &[], way, stress.as_ref()));
+        Self { base: Arc::new(base), general, stress }
+    }
+
+    /// Whether any link may lose packets in bursts.
+    #[doc(hidden)]
+    pub fn has_bursts(&self) -> bool {
+        self.base.has_bursts()
+    }
+
+    /// The same network, whose bursts during some time are as bad as in the worst of about a thousand trials.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn stressed(&self, measured: Range<Time>) -> Self {
+        Self::new(Layer::clone(&self.base), Some(measured))
     }
 
     /// What is wrong with it that decoding cannot see.
@@ -60,7 +76,7 @@ impl Network {
     pub fn load(&mut self, assets: &mut Assets) -> Vec<Problem> {
         let mut base = Layer::clone(&self.base);
         let problems = base.load(assets);
-        *self = Self::new(base);
+        *self = Self::new(base, self.stress.clone());
         problems
     }
 
@@ -77,13 +93,18 @@ impl Network {
         if entries.is_empty() {
             return Arc::clone(&self.general[direction as usize]);
         }
-        resolve(&self.base, &entries, direction)
+        resolve(&self.base, &entries, direction, self.stress.as_ref())
     }
 
     /// The same between two servers of a cluster, or a server and a gateway. Unless stated, nothing is delayed or lost.
     #[doc(hidden)]
     pub fn backbone(&self, direction: Direction, ends: &[Instance<'_>]) -> Arc<Conditions> {
-        resolve(self.base.backbone.as_deref().unwrap_or(&Layer::default()), &self.entries(ends), direction)
+        resolve(
+            self.base.backbone.as_deref().unwrap_or(&Layer::default()),
+            &self.entries(ends),
+            direction,
+            self.stress.as_ref(),
+        )
     }
 
     /// What the way from one site to another adds to a link's delay.
@@ -114,9 +135,9 @@ impl Network {
     }
 }
 
-fn resolve(base: &Layer, entries: &[&Layer], direction: Direction) -> Arc<Conditions> {
+fn resolve(base: &Layer, entries: &[&Layer], direction: Direction, stress: Option<&Range<Time>>) -> Arc<Conditions> {
     let going = |direction| Vec::from_iter([&base].into_iter().chain(entries).flat_map(|layer| layer.going(direction)));
-    Arc::new(Conditions::new(&going(direction), &going(direction.opposite())))
+    Arc::new(Conditions::new(&going(direction), &going(direction.opposite()), stress))
 }
 
 impl Serialize for Network {
@@ -131,6 +152,6 @@ impl<'de> Deserialize<'de> for Network {
         // Every network has these two, so a resolved experiment spells them out.
         base.delay.get_or_insert_with(no_delay);
         base.loss.get_or_insert(Fraction::clamped(0.0));
-        Ok(Self::new(base))
+        Ok(Self::new(base, None))
     }
 }

@@ -16,6 +16,14 @@ pub(crate) struct Outage {
 }
 
 impl Outage {
+    pub(crate) fn new(at_s: f64, for_s: f64, every_s: Option<f64>) -> Self {
+        Self {
+            at_s: NonNegative::clamped(at_s),
+            for_s: Positive::clamped(for_s),
+            every_s: every_s.map(Positive::clamped),
+        }
+    }
+
     pub(crate) fn check(&self) -> Result<(), Problem> {
         Problem::unless_within("at_s", self.at_s.get(), 0.0..=LONGEST_S)?;
         Problem::unless_within("for_s", self.for_s.get(), SHORTEST_S..=LONGEST_S)?;

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::future::pending;
 use std::net::Ipv4Addr;
 use std::ops::Range;
@@ -11,7 +12,7 @@ use std::time::Duration;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use plugsync_refinery::RoleId;
 use plugsync_runtime::{Ending, Limits, Notice, Observation, Probe, Secret};
-use plugsync_testbed::{Change, Layout, Trial, TrialError, TrueTime};
+use plugsync_testbed::{Change, Layout, OVERTIME_STEP, Trial, TrialError, TrueTime};
 use plugsync_workspace_model::{NodeId, Time, WorkspaceId};
 use tokio::sync::watch;
 use tokio::time::sleep_until;
@@ -43,7 +44,8 @@ pub fn run_until(trial: &Trial, probe: &mut dyn Probe, stop: impl Future<Output 
         let why = "the first server stops, which a game outlasts only without `--live`";
         return Err(TrialError::Unfit(at, why.into()));
     }
-    let stage = Stage { trial, layout, stays, epoch, gateways, probe: RefCell::new(probe) };
+    let (probe, links) = (RefCell::new(probe), RefCell::default());
+    let stage = Stage { trial, layout, stays, epoch, gateways, probe, links };
     runtime.block_on(async {
         tokio::select! {
             biased;
@@ -66,6 +68,8 @@ struct Stage<'a> {
     /// The address of each that has opened.
     gateways: watch::Sender<BTreeMap<NodeId, String>>,
     probe: RefCell<&'a mut dyn Probe>,
+    /// The link of each guest so far.
+    links: RefCell<Vec<(NodeId, Emulation)>>,
 }
 
 impl Stage<'_> {
@@ -95,6 +99,20 @@ impl Stage<'_> {
         tokio::select! {
             outcome = self.lead(&mut host) => outcome,
             failure = first_failure => failure,
+            never = self.report_warm_up() => match never {},
+        }
+    }
+
+    async fn report_warm_up(&self) -> Infallible {
+        let warm_up = self.probe.borrow().warm_up().min(self.trial.duration);
+        self.reach(warm_up).await;
+        self.report_traffic(warm_up);
+        pending().await
+    }
+
+    fn report_traffic(&self, now: Time) {
+        for (node, link) in &*self.links.borrow() {
+            self.probe.borrow_mut().carried(now, node.workspace(), link.traffic.take());
         }
     }
 
@@ -108,6 +126,10 @@ impl Stage<'_> {
             }
         }
         self.work_until(host, self.reach(self.trial.duration)).await?;
+        self.report_traffic(self.trial.duration);
+        while self.probe.borrow().awaits_answers(self.now()) {
+            self.work_until(host, self.reach(self.now() + OVERTIME_STEP)).await?;
+        }
         let load = host.load();
         let lateness = load.lateness.div_f64(load.ticks.max(1) as f64);
         if lateness > TOLERABLE_LATENESS {
@@ -129,7 +151,9 @@ impl Stage<'_> {
         let later_plans = self.trial.changes.iter().filter_map(|(_, change)| change.plan());
         options.session.known_plans = [plan].into_iter().chain(later_plans).cloned().collect();
         options.session.wire_seed = plan.architecture().wire_seed();
-        options.emulation = Some(Emulation::in_trial(&self.layout, node, self.epoch.clone()));
+        let link = Emulation::in_trial(&self.layout, node, self.epoch.clone());
+        self.links.borrow_mut().push((node, link.clone()));
+        options.emulation = Some(link);
         let mut guest = Station::join(&self.invite(node, invites).await?, options).map_err(disconnected)?;
 
         let end = self.stays[&workspace].end;
@@ -192,12 +216,9 @@ impl Stage<'_> {
     }
 }
 
-/// Passes on what the nodes report, at the true time, until the trial ends.
+/// Passes on what the nodes report, at the true time.
 impl Probe for &Stage<'_> {
     fn observe(&mut self, estimate: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
-        let now = self.now();
-        if now < self.trial.duration {
-            TrueTime { now, probe: *self.probe.borrow_mut() }.observe(estimate, node, connector, observation);
-        }
+        TrueTime { now: self.now(), probe: *self.probe.borrow_mut() }.observe(estimate, node, connector, observation);
     }
 }

@@ -2,6 +2,18 @@
 
 use plugsync_workspace_model::DVec3;
 
+use crate::truth::odometer;
+
+/// A slip of no more than this share of its step comes from rounding times to whole nanoseconds.
+const ROUNDING: f64 = 1e-5;
+
+/// Some entities in this frame.
+pub(crate) struct Present<'a> {
+    pub(crate) shown: &'a [DVec3],
+    pub(crate) truth: &'a [DVec3],
+    pub(crate) motions: (&'a [DVec3], &'a [DVec3], &'a [f64]),
+}
+
 /// Room for the figures of one frame. All readers share it, which keeps it in the cache.
 #[derive(Default)]
 pub(crate) struct Figures {
@@ -31,13 +43,23 @@ impl Figures {
         }
     }
 
-    /// Computes the figures from `first` on, from shown and true positions and the last frame's. Then the last become
-    /// the present.
+    /// Computes the figures of a run's entities, from `first` on. Then the `last` frame's lists become this one's.
     #[inline(always)]
-    pub(crate) fn measure(&mut self, first: usize, [shown, truth]: [&[DVec3]; 2], last: [&mut [DVec3]; 2]) {
-        let ([last_shown, last_truth], Self { errors, steps, slips_squared }) = (last, self);
-        let (errors, steps, slips_squared) = (&mut errors[first..], &mut steps[first..], &mut slips_squared[first..]);
-        measure_apart(shown, truth, &mut last_shown[first..], &mut last_truth[first..], errors, steps, slips_squared);
+    pub(crate) fn measure(&mut self, first: usize, now_s: f64, present: Present<'_>, last: [&mut [DVec3]; 3]) {
+        let ([last_shown, last_truth, last_odometers], Self { errors, steps, slips_squared }) = (last, self);
+        let Present { shown, truth, motions: (origins, velocities, ends_s) } = present;
+        let (last_shown, slips_squared) = (&mut last_shown[first..], &mut slips_squared[first..]);
+        measure_slips(
+            now_s,
+            shown,
+            last_shown,
+            origins,
+            velocities,
+            ends_s,
+            &mut last_odometers[first..],
+            slips_squared,
+        );
+        measure_errors(shown, truth, last_shown, &mut last_truth[first..], &mut errors[first..], &mut steps[first..]);
     }
 
     #[inline(always)]
@@ -54,26 +76,48 @@ impl Figures {
     }
 }
 
-/// As separate arguments, the lists are known not to overlap.
+/// The lists are separate arguments, so that the compiler knows them not to overlap.
 #[inline(always)]
-fn measure_apart(
+#[expect(clippy::too_many_arguments)]
+fn measure_slips(
+    now_s: f64,
+    shown: &[DVec3],
+    last_shown: &[DVec3],
+    origins: &[DVec3],
+    velocities: &[DVec3],
+    ends_s: &[f64],
+    last_odometers: &mut [DVec3],
+    slips_squared: &mut [f64],
+) {
+    let count = shown.len();
+    let (last_shown, origins, velocities) = (&last_shown[..count], &origins[..count], &velocities[..count]);
+    let (ends_s, last_odometers) = (&ends_s[..count], &mut last_odometers[..count]);
+    let slips_squared = &mut slips_squared[..count];
+    for at in 0..count {
+        let (step, reading) = (shown[at] - last_shown[at], odometer(origins[at], velocities[at], ends_s[at], now_s));
+        let slip_squared = step.distance_squared(reading - last_odometers[at]);
+        slips_squared[at] =
+            if slip_squared > step.length_squared() * (ROUNDING * ROUNDING) { slip_squared } else { 0.0 };
+        assign(&mut last_odometers[at], reading);
+    }
+}
+
+#[inline(always)]
+fn measure_errors(
     shown: &[DVec3],
     truth: &[DVec3],
     last_shown: &mut [DVec3],
     last_truth: &mut [DVec3],
     errors: &mut [f64],
     steps: &mut [f64],
-    slips_squared: &mut [f64],
 ) {
     let count = shown.len();
     let (truth, last_shown, last_truth) = (&truth[..count], &mut last_shown[..count], &mut last_truth[..count]);
-    let (errors, steps, slips_squared) = (&mut errors[..count], &mut steps[..count], &mut slips_squared[..count]);
+    let (errors, steps) = (&mut errors[..count], &mut steps[..count]);
     for at in 0..count {
         let (shown, truth) = (shown[at], truth[at]);
-        let step = shown - last_shown[at];
         errors[at] = shown.distance(truth);
-        steps[at] = step.length();
-        slips_squared[at] = step.distance_squared(truth - last_truth[at]);
+        steps[at] = shown.distance(last_shown[at]);
         assign(&mut last_shown[at], shown);
         assign(&mut last_truth[at], truth);
     }

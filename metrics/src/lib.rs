@@ -1,19 +1,24 @@
 //! Observations in, one trial's numbers out. Everything is measured from outside the modules, against the truth.
 
+mod corrections;
 mod figures;
 mod histogram;
+mod lag;
 mod metric;
 mod observer;
-mod reader;
+mod picture;
 mod sight;
+mod spread;
+mod staleness;
 mod stock;
 mod tally;
+mod truth;
 mod witness;
 
 pub use histogram::Histogram;
 pub use metric::{Better, Definition, Metric};
-pub use observer::{Measures, Observer, Period, ReaderId, Setup, Stays};
-pub use sight::{Frame, Sight, Topic};
+pub use observer::{Measures, Observer, PATIENCE, Period, ReaderId, Setup, Stays};
+pub use sight::{Frame, Freeze, Sight, Topic};
 pub use stock::stock_metrics;
 pub use tally::{Summary, Tally};
 pub use witness::{Warp, Witness};

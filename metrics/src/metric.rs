@@ -22,6 +22,8 @@ pub trait Metric: Debug + Send + Sync {
 pub struct Definition {
     /// Its name in tables and files: lower-case letters, digits and underscores.
     pub name: String,
+    /// What sentences call it, such as `mean error`. By default that is its name.
+    pub label: String,
     /// Its unit, for the axes of plots.
     pub unit: String,
     /// How the tally becomes one number.
@@ -66,6 +68,7 @@ impl Definition {
     pub fn new(name: &str, unit: &str, summary: Summary, about: &str) -> Self {
         Self {
             name: name.into(),
+            label: name.replace('_', " "),
             unit: unit.into(),
             summary,
             about: about.into(),
@@ -86,13 +89,19 @@ impl Definition {
             && (!self.needs_rules || schema.rules().is_some())
     }
 
+    /// The same metric, with plain words for sentences to call it by.
+    #[must_use]
+    pub fn called(self, label: &str) -> Self {
+        Self { label: label.into(), ..self }
+    }
+
     /// The same metric, with a better side. Without one, no scheme wins by it and no change in it is a regression.
     #[must_use]
     pub fn better(self, side: Better) -> Self {
         Self { better: Some(side), ..self }
     }
 
-    /// The same metric, spared the sights that it would ignore. That only saves time.
+    /// The same metric, shown only the sights of one topic. That saves time, and is how to get those that are on request.
     #[must_use]
     pub fn only(self, topic: Topic) -> Self {
         Self { topic: Some(topic), ..self }

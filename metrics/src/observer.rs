@@ -1,30 +1,32 @@
 //! The probe: it keeps the truth, and turns what nodes report into sights for the metrics.
 
+mod connector;
 mod horizon;
 mod ledger;
 mod operations;
 mod periods;
+mod reader;
 mod recovery;
 mod umpire;
+mod wire_shares;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use plugsync_refinery::{PartKind, Plan};
-use plugsync_runtime::{Caller, Observation, Probe, Remark, first_state};
-use plugsync_workspace_model::architecture::Masters;
-use plugsync_workspace_model::loops::{MASK_LEN, mask, places, widened};
-use plugsync_workspace_model::{Master, NodeId, PlugIn, Store, Time, View, WorkspaceId};
+use plugsync_runtime::{Caller, Observation, Probe, Remark, WireTraffic};
+use plugsync_workspace_model::{NodeId, PlugIn, Store, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
 use crate::figures::Figures;
-use crate::reader::Reader;
-use crate::{Metric, Sight, Warp, Witness};
-use horizon::Horizon;
-use ledger::{Ledger, Meters};
+use crate::{Metric, Sight, Witness};
+use connector::Connector;
 pub use periods::Period;
+use reader::{Context, Read, Reader};
 use recovery::recover;
-use umpire::Umpire;
+
+/// A write or an operation that has no answer after this long is unanswered.
+pub const PATIENCE: Time = Time::from_secs(10.0);
 
 /// What to measure.
 #[derive(Debug, Clone)]
@@ -64,269 +66,273 @@ pub struct Measures {
 pub struct Observer<'a> {
     stays: Stays,
     warmup: Time,
+    /// When the trial's time is up. From then on, only answers count.
+    end: Time,
+    /// Whether the readers have been measured up to then.
+    has_ended: bool,
     warp_threshold: f64,
     witness: Option<&'a mut dyn Witness>,
     connectors: Vec<Connector<'a>>,
-    seats: Vec<Seat>,
+    readers: Vec<Reader>,
     figures: Figures,
-    /// By an actor's part and then its store: the seat of its first instance, and how many instances follow.
-    first_seats: Vec<Vec<(usize, u32)>>,
-}
-
-struct Connector<'a> {
-    /// The entities as their masters have them or, under rules, as the authority's turns leave them.
-    truth: Store,
-    meters: Meters<'a>,
-    /// The authority's workspace.
-    servers: u16,
-    masters: Masters,
-    /// The work of all its instances.
-    server: Ledger,
-    /// The traffic and the work of each other workspace.
-    replicas: BTreeMap<WorkspaceId, Ledger>,
-    umpire: Option<Umpire>,
-    horizon: Option<Horizon>,
-}
-
-struct Seat {
-    id: ReaderId,
-    workspace: WorkspaceId,
-    reader: Reader,
-    /// When its read was put off, if one waits.
-    stalled: Option<Time>,
-    ledger: Ledger,
+    /// By an actor's part and then its store: the reader of its first instance, and how many instances follow.
+    first_readers: Vec<Vec<(usize, u32)>>,
 }
 
 impl<'a> Observer<'a> {
     /// An observer of some workspace instances, under a plan and those that follow it.
     pub fn new(plan: &Plan, stays: Stays, setup: &'a Setup, witness: Option<&'a mut dyn Witness>) -> Self {
-        let connectors = plan.architecture().syncs.iter().enumerate().map(|(place, sync)| {
-            let (servers, masters) = (sync.authority.workspace as u16, sync.terms.masters);
-            let meters = Meters::new(&setup.metrics, &sync.terms.schema);
-            let followers: Vec<_> =
-                sync.stores.iter().filter(|id| **id != sync.authority).map(|id| id.workspace).collect();
-            let replicas = stays.keys().copied().filter(|id| followers.contains(&id.index.into()));
-            let replicas = replicas.map(|id| (id, meters.ledger())).collect();
-            let (server, truth) = (meters.ledger(), first_state(plan, place));
-            let umpire = Umpire::of(truth.view(), sync.terms.instances.clone());
-            let horizon = sync.terms.sending.interest.as_deref().map(Horizon::new);
-            Connector { truth, meters, servers, masters, server, replicas, umpire, horizon }
-        });
-        // Times are whole nanoseconds, so a step of exactly the threshold can come out a hair above it.
-        let warp_threshold = setup.warp_threshold * (1.0 + 1e-6) + 1e-9;
-        let connectors = connectors.collect();
+        let connectors = (0..plan.architecture().syncs.len()).map(|place| Connector::new(plan, place, &stays, setup));
         let mut observer = Self {
-            stays,
+            connectors: connectors.collect(),
             warmup: setup.warmup,
-            warp_threshold,
+            end: stays.values().map(|stay| stay.end).max().unwrap_or_default(),
+            has_ended: false,
+            stays,
+            // Times are whole nanoseconds, so a step of exactly the threshold can come out a hair above it.
+            warp_threshold: setup.warp_threshold * (1.0 + 1e-6) + 1e-9,
             witness,
-            connectors,
-            seats: Vec::new(),
+            readers: Vec::new(),
             figures: Figures::default(),
-            first_seats: Vec::new(),
+            first_readers: Vec::new(),
         };
-        observer.seat_readers(plan);
+        observer.add_readers(plan);
         observer
     }
 
-    fn seat_readers(&mut self, plan: &Plan) {
+    fn add_readers(&mut self, plan: &Plan) {
         for (id, part) in plan.parts() {
             let PartKind::Actor { calls } = &part.kind else { continue };
             let actor = &plan.architecture().component(part.component).name;
             let count = self.stays.keys().filter(|id| usize::from(id.index) == part.component.workspace).count() as u32;
-            self.first_seats.resize(id.0 as usize + 1, Vec::new());
+            self.first_readers.resize(id.0 as usize + 1, Vec::new());
             for call in calls {
                 let sync = plan.parts()[&plan.store_behind(*call)].kind.sync();
-                self.first_seats[id.0 as usize].push((self.seats.len(), sync.map_or(0, |_| count)));
-                let Some(connector) = sync else { continue };
-                self.seats.extend((0..count).map(|instance| part.role.node(instance).workspace()).map(|workspace| {
-                    Seat {
-                        id: ReaderId { name: format!("{}.{actor}", plan.workspace_name(workspace)), connector },
-                        workspace,
-                        reader: Reader::new(workspace),
-                        stalled: None,
-                        ledger: self.connectors[connector].meters.ledger(),
-                    }
-                }));
+                self.first_readers[id.0 as usize].push((self.readers.len(), sync.map_or(0, |_| count)));
+                let Some(place) = sync else { continue };
+                let connector = &self.connectors[place];
+                for workspace in (0..count).map(|instance| part.role.node(instance).workspace()) {
+                    let id = ReaderId { name: format!("{}.{actor}", plan.workspace_name(workspace)), connector: place };
+                    let is_player = workspace.index != connector.servers || connector.umpire.is_some();
+                    self.readers.push(Reader::new(id, workspace, is_player, self.stays.len(), &connector.meters));
+                }
             }
         }
     }
 
     /// The entities of each sync connector as they truly are now.
     pub fn truths(&self) -> impl Iterator<Item = &Store> {
-        self.connectors.iter().map(|connector| &connector.truth)
+        self.connectors.iter().map(|connector| connector.truth.store())
     }
 
     /// The numbers of a trial that has ended.
     pub fn finish(mut self) -> Measures {
+        self.end_measuring();
+        self.count_unanswered();
         let seconds = |id| self.stays.get(&id).map_or(0.0, |it| (it.end - it.start.max(self.warmup)).secs().max(0.0));
-        let end = self.stays.values().map(|stay| stay.end).max().unwrap_or_default();
         for Connector { server, replicas, .. } in &mut self.connectors {
-            server.exposure.authority_seconds = (end - self.warmup).secs().max(0.0);
-            replicas.iter_mut().for_each(|(id, ledger)| ledger.exposure.replica_seconds = seconds(*id));
-        }
-        for seat in &mut self.seats {
-            let Some(Range { end, .. }) = self.stays.get(&seat.workspace) else { continue };
-            seat.end_stall(*end, self.warmup, &self.connectors[seat.id.connector].meters);
-            seat.expose(*end, self.warmup);
+            server.exposure.authority_seconds = (self.end - self.warmup).secs().max(0.0);
+            for (id, replica) in replicas {
+                replica.ledger.exposure.replica_seconds = seconds(*id);
+            }
         }
 
         let connectors = self.connectors.iter().enumerate().map(|(place, connector)| {
-            let readers = self.seats.iter().filter(|seat| seat.id.connector == place).map(|seat| &seat.ledger);
-            connector.meters.pool(readers.chain(connector.replicas.values()).chain([&connector.server]))
+            let readers = self.readers.iter().filter(|reader| reader.id.connector == place).map(|it| &it.ledger);
+            let replicas = connector.replicas.values().map(|replica| &replica.ledger);
+            connector.meters.pool(readers.chain(replicas).chain([&connector.server]))
         });
         let connectors = connectors.collect();
-        let readers = self.seats.into_iter().map(|seat| {
-            let Connector { meters, replicas, servers, server, .. } = &self.connectors[seat.id.connector];
-            let node = if seat.workspace.index == *servers { Some(server) } else { replicas.get(&seat.workspace) };
-            (seat.id, meters.pool([&seat.ledger].into_iter().chain(node)))
+        let readers = self.readers.into_iter().map(|reader| {
+            let Connector { meters, replicas, servers, server, .. } = &self.connectors[reader.id.connector];
+            let replica = replicas.get(&reader.workspace).map(|replica| &replica.ledger);
+            let node = if reader.workspace.index == *servers { Some(server) } else { replica };
+            (reader.id, meters.pool([&reader.ledger].into_iter().chain(node)))
         });
         Measures { connectors, readers: readers.collect() }
     }
 
+    /// Measures each reader up to the end of its stay, before the truth moves on.
+    #[cold]
+    fn end_measuring(&mut self) {
+        if std::mem::replace(&mut self.has_ended, true) {
+            return;
+        }
+        for place in 0..self.readers.len() {
+            let (Some(stay), end) = (self.stays.get(&self.readers[place].workspace), self.end) else { continue };
+            let (reader, mut cx) = self.reader_at(place, stay.end);
+            reader.finish(end, &mut cx);
+        }
+    }
+
+    /// The writes and operations that still wait: the connector, the workspace and the time of each, and a write's reader.
+    fn waiting(&self) -> impl Iterator<Item = (usize, WorkspaceId, Time, Option<usize>)> {
+        let writes = self.readers.iter().enumerate().filter_map(|(place, reader)| {
+            Some((reader.id.connector, reader.workspace, reader.writing_since?, Some(place)))
+        });
+        let operations = self.connectors.iter().enumerate().flat_map(|(place, connector)| {
+            let submitted = connector.umpire.iter().flat_map(|umpire| &umpire.submitted);
+            submitted.map(move |(id, since)| (place, id.player, *since, None))
+        });
+        writes.chain(operations).filter(|(_, workspace, since, _)| {
+            self.stays.get(workspace).is_some_and(|stay| stay.end == self.end || stay.end - *since > PATIENCE)
+        })
+    }
+
+    fn count_unanswered(&mut self) {
+        for (connector, workspace, _, reader) in Vec::from_iter(self.waiting()) {
+            let (connector, sight) = (&mut self.connectors[connector], Sight::Answer { is_in_time: false });
+            match reader {
+                Some(reader) => connector.meters.show(&sight, &mut self.readers[reader].ledger),
+                None => connector.show_at(workspace, &sight),
+            }
+        }
+    }
+
     #[inline]
-    fn seat(&self, node: NodeId, caller: Caller) -> Option<usize> {
-        let (first, count) = *self.first_seats.get(caller.actor.0 as usize)?.get(caller.store)?;
+    fn reader_of(&self, node: NodeId, caller: Caller) -> Option<usize> {
+        let (first, count) = *self.first_readers.get(caller.actor.0 as usize)?.get(caller.store)?;
         (node.workspace().instance < count).then(|| first + node.workspace().instance as usize)
     }
 
     #[inline]
-    fn read(&mut self, now: Time, seat: usize, waited: bool, view: &View) {
-        let (seat, warmup, warp_threshold) = (&mut self.seats[seat], self.warmup, self.warp_threshold);
-        let Connector { truth, meters, horizon, servers, .. } = &mut self.connectors[seat.id.connector];
-        let horizon = horizon.as_mut().filter(|_| seat.workspace.index != *servers);
-        let in_sight = horizon.map(|horizon| horizon.in_sight(seat.workspace, truth));
-        if seat.stalled.is_some() {
-            seat.end_stall(now, warmup, meters);
-        }
-        if in_sight.is_none() && seat.reader.has_nothing_to_see(view, truth) {
-            return seat.reader.last_frame = Some(now);
-        }
-        seat.expose(now, warmup);
-        seat.reader.waits = waited;
-        let frame = seat.reader.frame(now, (view, truth, in_sight), warp_threshold, &mut self.figures);
-        if now >= warmup && frame.ids.len() + frame.missing > 0 {
-            meters.show(&Sight::Frame(&frame), &mut seat.ledger);
-            if let Some(witness) = &mut self.witness {
-                witness.frame(&seat.id, &frame);
-            }
-        }
-        if seat.reader.waits {
-            for (entity, to, distance) in seat.reader.travels(view, &self.figures) {
-                if now >= warmup && distance > warp_threshold {
-                    meters.show(&Sight::Warp(distance), &mut seat.ledger);
-                    self.witness.iter_mut().for_each(|witness| witness.warp(&seat.id, Warp { now, entity, to }));
-                }
-            }
-        }
+    fn reader_at(&mut self, place: usize, now: Time) -> (&mut Reader, Context<'_, 'a>) {
+        let Self { readers, connectors, warmup, warp_threshold, figures, witness, .. } = self;
+        let Connector { truth, meters, .. } = &connectors[readers[place].id.connector];
+        let (warmup, warp_threshold, witness) = (*warmup, *warp_threshold, witness.as_deref_mut());
+        (&mut readers[place], Context { now, warmup, warp_threshold, truth, meters, figures, witness })
     }
 
     #[inline]
-    fn shifted(&mut self, now: Time, seat: usize, before: &View, after: &View) {
-        let (Seat { id, reader, ledger, .. }, threshold) = (&mut self.seats[seat], self.warp_threshold);
-        if reader.waits || reader.last_frame.is_none() {
-            return;
-        }
-        let Connector { truth, meters, .. } = &self.connectors[id.connector];
-        let limit = threshold * threshold;
-        let blocks = before.positions().chunks(MASK_LEN).zip(after.positions().chunks(MASK_LEN));
-        for (block, (from, to)) in blocks.enumerate() {
-            let far =
-                widened!(from.len(), mask(from.iter().zip(to).map(|(from, to)| from.distance_squared(*to) > limit)));
-            for place in places(far) {
-                let row = block * MASK_LEN + place;
-                if before.teleports()[row] == after.teleports()[row] && reader.counts(after.ids()[row], truth) {
-                    meters.show(&Sight::Warp(from[place].distance(to[place])), ledger);
-                    let warp = Warp { now, entity: after.ids()[row], to: to[place] };
-                    self.witness.iter_mut().for_each(|witness| witness.warp(id, warp));
+    fn read(&mut self, now: Time, place: usize, read: Read<'_>) {
+        let Self { readers, connectors, warmup, warp_threshold, figures, witness, .. } = self;
+        let reader = &mut readers[place];
+        let Connector { truth, meters, horizon, servers, .. } = &mut connectors[reader.id.connector];
+        let horizon = horizon.as_mut().filter(|_| reader.workspace.index != *servers);
+        let read = Read { in_sight: horizon.map(|horizon| horizon.in_sight(reader.workspace, truth)), ..read };
+        let (warmup, warp_threshold, witness) = (*warmup, *warp_threshold, witness.as_deref_mut());
+        reader.read(&read, &mut Context { now, warmup, warp_threshold, truth, meters, figures, witness });
+    }
+
+    /// After the end, this only learns of the answers to what was asked before it.
+    #[cold]
+    fn observe_overtime(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
+        self.end_measuring();
+        match observation {
+            Observation::Wrote { caller, .. } | Observation::Refused(caller) => {
+                let reader = self.reader_of(node, caller).map(|place| &mut self.readers[place]);
+                if let Some(reader) = reader.filter(|reader| reader.writing_since.is_some()) {
+                    reader.end_write(now, &self.connectors[connector].meters);
                 }
             }
-        }
-    }
-}
-
-impl Seat {
-    /// Counts the time for which the last frame has been on show.
-    #[inline]
-    fn expose(&mut self, now: Time, warmup: Time) {
-        if let Some(since) = self.reader.last_frame.filter(|_| now > warmup) {
-            let (exposure, seconds) = (&mut self.ledger.exposure, (now - since.max(warmup)).secs());
-            exposure.entity_seconds += self.reader.watching() as f64 * seconds;
-            exposure.reader_seconds += if self.reader.is_interested() { seconds } else { 0.0 };
+            Observation::Settled { id, .. } => _ = self.connectors[connector].settle(id, now),
+            _ => {}
         }
     }
 
-    #[inline(never)]
-    fn end_stall(&mut self, now: Time, warmup: Time, meters: &Meters<'_>) {
-        if let Some(since) = self.stalled.take().filter(|_| now > warmup && self.reader.is_interested()) {
-            meters.show(&Sight::Stall(now - since.max(warmup)), &mut self.ledger);
+    /// The server has started again from its disk, and so has every player.
+    #[cold]
+    fn restart(&mut self, now: Time, place: usize, store: &Store) {
+        let Connector { truth, meters, server, umpire, .. } = &mut self.connectors[place];
+        if now >= self.warmup {
+            recovery::compare(truth.store(), store, |sight| meters.show(&sight, server));
+        }
+        truth.rewind(now, |truth| truth.clone_from(store));
+        *umpire = umpire.take().and_then(|umpire| umpire.afresh(store.view()));
+        for reader in self.readers.iter_mut().filter(|reader| reader.id.connector == place) {
+            reader.writing_since = None;
         }
     }
 }
 
 impl Probe for Observer<'_> {
     fn wants_shifts(&self, now: Time) -> bool {
-        now >= self.warmup
+        now >= self.warmup && now < self.end
     }
 
-    fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
+    fn warm_up(&self) -> Time {
+        self.warmup
+    }
+
+    fn carried(&mut self, now: Time, player: WorkspaceId, traffic: WireTraffic) {
+        if now > self.warmup && now <= self.end {
+            wire_shares::share_out(&mut self.connectors, player, traffic);
+        }
+    }
+
+    fn awaits_answers(&self, now: Time) -> bool {
+        self.waiting().any(|(_, _, since, _)| now - since <= PATIENCE)
+    }
+
+    fn observe(&mut self, now: Time, node: NodeId, place: usize, observation: Observation<'_>) {
+        if now >= self.end {
+            return self.observe_overtime(now, node, place, observation);
+        }
+        let connector = &mut self.connectors[place];
         match observation {
-            Observation::Committed(writes) => self.connectors[connector].truth.apply(writes, Master::first(node), now),
-            Observation::Departed { owner, heard } => self.connectors[connector].truth.remove_unless_in(heard, owner),
+            Observation::Committed { writes, stamp } => connector.truth.commit(writes, node, now, stamp),
+            Observation::Departed { owner, heard } => {
+                connector.truth.edit(|truth| truth.remove_unless_in(heard, owner))
+            }
             Observation::Remark(Remark::Recovered { store, orphans, dead }) => {
-                recover(&mut self.connectors[connector].truth, store, orphans, dead, now);
+                connector.truth.rewind(now, |truth| recover(truth, store, orphans, dead, now));
             }
-            Observation::Began { store, is_resumed: true } => {
-                let Connector { truth, meters, server, umpire, .. } = &mut self.connectors[connector];
-                if now >= self.warmup {
-                    recovery::compare(truth, store, |sight| meters.show(&sight, server));
+            Observation::Began { store, is_resumed: true } => self.restart(now, place, store),
+            Observation::Amended(store) => connector.truth.edit(|truth| truth.amend(store.view().schema())),
+            Observation::Read { caller, waited, view, source, period } => {
+                if let Some(reader) = self.reader_of(node, caller) {
+                    self.read(now, reader, Read { view, has_waited: waited, source, period, in_sight: None });
                 }
-                (*truth, *umpire) = (store.clone(), umpire.take().and_then(|it| it.afresh(store.view())));
-            }
-            Observation::Amended(store) => self.connectors[connector].truth.amend(store.view().schema()),
-            Observation::Read { caller, waited, view } => {
-                self.seat(node, caller).into_iter().for_each(|seat| self.read(now, seat, waited, view));
             }
             Observation::Waiting(caller) => {
-                self.seat(node, caller).into_iter().for_each(|seat| _ = self.seats[seat].stalled.get_or_insert(now));
+                if let Some(reader) = self.reader_of(node, caller) {
+                    self.readers[reader].wait(now);
+                }
+            }
+            Observation::Writing(caller) => {
+                if let Some(reader) = self.reader_of(node, caller) {
+                    self.readers[reader].writing_since.get_or_insert(now);
+                }
+            }
+            Observation::Wrote { caller, .. } | Observation::Refused(caller) => {
+                let Some(reader) = self.reader_of(node, caller) else { return };
+                let (reader, meters) = (&mut self.readers[reader], &self.connectors[place].meters);
+                reader.end_write(now, meters);
+                if let Observation::Wrote { started, .. } = observation
+                    && now >= self.warmup
+                {
+                    meters.show(&Sight::Feedback(now - started), &mut reader.ledger);
+                }
             }
             Observation::Decided { .. }
             | Observation::Evaluated { .. }
             | Observation::Shown { .. }
             | Observation::Submitted(_)
             | Observation::Settled { .. }
-            | Observation::Swapped { .. } => self.observe_rules(now, node, connector, observation),
+            | Observation::Swapped { .. } => self.observe_rules(now, node, place, observation),
             _ if now < self.warmup => {}
             Observation::Shifted { callers, before, after } => {
                 for caller in callers {
-                    self.seat(node, *caller).into_iter().for_each(|seat| self.shifted(now, seat, before, after));
-                }
-            }
-            Observation::Saving { writes } => {
-                let Connector { meters, server, .. } = &mut self.connectors[connector];
-                meters.show(&Sight::Saving(writes), server);
-            }
-            Observation::Remark(remark) => {
-                let Connector { meters, server, .. } = &mut self.connectors[connector];
-                match remark {
-                    Remark::Searched(work) => meters.show(&Sight::Search(work), server),
-                    Remark::HandedOver(count) => meters.show(&Sight::HandOvers(count), server),
-                    _ => {}
-                }
-            }
-            Observation::Wrote { caller, started } => {
-                let Some(seat) = self.seat(node, caller) else { return };
-                self.connectors[connector].meters.show(&Sight::Feedback(now - started), &mut self.seats[seat].ledger);
-            }
-            Observation::Sent { to, bytes, states } => {
-                let Connector { meters, replicas, server, .. } = &mut self.connectors[connector];
-                for end in [node, to] {
-                    match replicas.get_mut(&end.workspace()) {
-                        Some(ledger) => meters.show(&Sight::Traffic { bytes, states }, ledger),
-                        None => meters.show(&Sight::ServerTraffic(bytes), server),
+                    if let Some(reader) = self.reader_of(node, *caller) {
+                        let (reader, cx) = self.reader_at(reader, now);
+                        reader.shift(before, after, &cx);
                     }
                 }
             }
+            Observation::Served { caller, source } => {
+                if let Some(reader) = self.reader_of(node, caller) {
+                    let (reader, cx) = self.reader_at(reader, now);
+                    reader.check_copy(source, None, &cx);
+                }
+            }
+            Observation::Saving { writes } => connector.meters.show(&Sight::Saving(writes), &mut connector.server),
+            Observation::Remark(Remark::Searched(work)) => {
+                connector.meters.show(&Sight::Search(work), &mut connector.server);
+            }
+            Observation::Remark(Remark::HandedOver(count)) => {
+                connector.meters.show(&Sight::HandOvers(count), &mut connector.server);
+            }
+            Observation::Sent { to, bytes, states } => connector.count_message([node, to], bytes, states),
             _ => {}
         }
     }

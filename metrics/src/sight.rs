@@ -8,8 +8,44 @@ use crate::figures::Totals;
 pub enum Sight<'a> {
     /// A read completed.
     Frame(&'a Frame<'a>),
-    /// A message or a timer moved a shown entity by this distance, which is above the warp threshold.
+    /// The same read, but of the reader's own entities. Only a metric of [`Topic::OwnFrame`] is shown it.
+    OwnFrame(&'a Frame<'a>),
+    /// Frames were due and no read completed, so the last picture stayed on the screen.
+    Freeze(&'a Freeze),
+    /// Since the last frame, messages and timers moved a shown entity by this distance, which is above the warp threshold.
     Warp(f64),
+    /// The same for one of the reader's own entities.
+    OwnWarp(f64),
+    /// The reader lacks a change of this age, which is the greatest so far.
+    Stale(Time),
+    /// A write or an operation has been answered, or never will be. These are seen in the warm-up too.
+    Answer {
+        /// Whether that was within 10 s.
+        is_in_time: bool,
+    },
+    /// At the end, how a reader's picture matches the delayed truth. Only a metric of [`Topic::Lag`] is shown it.
+    Lag {
+        /// The delay at which they match best, unless nothing moved.
+        lag: Option<Time>,
+        /// The mean distance that is then left.
+        error: f64,
+        /// How many entity-frames that stands for.
+        entity_frames: usize,
+    },
+    /// A replica's link has carried UDP packets. The figures are this connector's share.
+    Wire {
+        /// Their length, with all headers.
+        bytes: f64,
+        /// Their number.
+        packets: f64,
+    },
+    /// Packets were offered to the queue of a replica's link.
+    Queued {
+        /// How many, of all connectors.
+        packets: u64,
+        /// How many of those it had no room for.
+        overflowed: u64,
+    },
     /// A write took this long to show in the writer's own store, or an operation in a frame of its sender.
     Feedback(Time),
     /// An operation took this long to get its final verdict back to its workspace.
@@ -61,8 +97,16 @@ pub enum Sight<'a> {
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each is named after its sight")]
 pub enum Topic {
+    /// Frames and freezes.
     Frame,
+    OwnFrame,
+    /// Warps of others' entities, and of the reader's own.
     Warp,
+    Stale,
+    Answer,
+    Lag,
+    /// Packets on the wire, and in its queue.
+    Wire,
     /// Feedback and responses.
     Feedback,
     /// Searches, hand-overs, the servers' traffic, and their disks.
@@ -75,9 +119,14 @@ pub enum Topic {
 }
 
 impl Topic {
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 13] = [
         Self::Frame,
+        Self::OwnFrame,
         Self::Warp,
+        Self::Stale,
+        Self::Answer,
+        Self::Lag,
+        Self::Wire,
         Self::Feedback,
         Self::Servers,
         Self::Traffic,
@@ -85,14 +134,24 @@ impl Topic {
         Self::Verdict,
         Self::Rules,
     ];
+
+    /// Whether its sights take work that is done only for a metric which names the topic.
+    pub(crate) fn is_on_request(self) -> bool {
+        matches!(self, Self::OwnFrame | Self::Lag)
+    }
 }
 
 impl Sight<'_> {
     #[inline]
     pub(crate) fn topic(&self) -> Topic {
         match self {
-            Self::Frame(_) => Topic::Frame,
-            Self::Warp(_) => Topic::Warp,
+            Self::Frame(_) | Self::Freeze(_) => Topic::Frame,
+            Self::OwnFrame(_) => Topic::OwnFrame,
+            Self::Warp(_) | Self::OwnWarp(_) => Topic::Warp,
+            Self::Stale(_) => Topic::Stale,
+            Self::Answer { .. } => Topic::Answer,
+            Self::Lag { .. } => Topic::Lag,
+            Self::Wire { .. } | Self::Queued { .. } => Topic::Wire,
             Self::Feedback(_) | Self::Response(_) => Topic::Feedback,
             Self::Search(_) | Self::ServerTraffic(_) | Self::HandOvers(_) => Topic::Servers,
             Self::Saving(_) | Self::Setback(_) | Self::Losses(_) => Topic::Servers,
@@ -104,7 +163,22 @@ impl Sight<'_> {
     }
 }
 
-/// A completed read, set against the truth. It counts only the entities that another workspace owns.
+/// Frames in which nothing on the screen moved, since no read completed. The figures are those of each such frame.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Freeze {
+    /// How many frames.
+    pub frames: u64,
+    /// How many entities stood still.
+    pub entities: usize,
+    /// The sum of the squared lengths of their true steps.
+    pub slips_squared: f64,
+    /// How many of those steps were above the warp threshold.
+    pub jumps: usize,
+}
+
+/// A completed read, set against the truth. It counts the entities that another workspace owns or, in
+/// [`Sight::OwnFrame`], the reader's own.
 ///
 /// Each list has an item for each entity that is both shown and true. For a type without a position, they hold zeros.
 #[derive(Debug, Clone, Copy)]
@@ -122,7 +196,7 @@ pub struct Frame<'a> {
     pub errors: &'a [f64],
     /// How far each was shown to move since the reader's last frame.
     pub steps: &'a [f64],
-    /// The squared length of each shown step less the true step.
+    /// The squared length of each shown step less the step of the entity's continuous motion. It is 0 for a teleport.
     pub slips_squared: &'a [f64],
     /// How many of the entities the last frame had too. The others have a step and a slip of zero.
     pub continuing: usize,
@@ -137,6 +211,8 @@ pub struct Frame<'a> {
     pub(crate) views: (&'a View, &'a View),
     /// From rows of the shown view to rows of the true one.
     pub(crate) runs: &'a [Run],
+    /// The rows of each view whose entities the other lacks.
+    pub(crate) unmatched_rows: (&'a [usize], &'a [usize]),
 }
 
 impl<'a> Frame<'a> {
@@ -145,5 +221,15 @@ impl<'a> Frame<'a> {
         let (shown, truth) = self.views;
         let rows = self.runs.iter().flat_map(|run| run.sources().zip(run.rows()));
         rows.map(move |(shown_row, true_row)| (shown.entity(shown_row), truth.entity(true_row)))
+    }
+
+    /// The entities that are shown, though they do not exist.
+    pub fn only_shown(&self) -> impl Iterator<Item = Entity<'a>> {
+        self.unmatched_rows.0.iter().map(|row| self.views.0.entity(*row))
+    }
+
+    /// The entities that should be shown, and are not.
+    pub fn only_true(&self) -> impl Iterator<Item = Entity<'a>> {
+        self.unmatched_rows.1.iter().map(|row| self.views.1.entity(*row))
     }
 }

@@ -3,11 +3,14 @@
 mod animation;
 mod cost;
 mod fidelity;
+mod lateness;
 mod orientation;
 mod outcomes;
 mod persistence;
+mod progress;
 mod scale;
 mod warping;
+mod wire;
 mod work;
 
 use plugsync_workspace_model::PlugIn;
@@ -28,9 +31,16 @@ pub fn stock_metrics() -> Vec<PlugIn<dyn Metric>> {
         Box::new(animation::AnimationHz {}),
         Box::new(animation::Stutter {}),
         Box::new(animation::JumpsHz {}),
+        Box::new(warping::OwnWarpsHz {}),
+        Box::new(warping::OwnWarpMagnitude {}),
         Box::new(orientation::AngleError {}),
         Box::new(fidelity::Missing {}),
+        Box::new(progress::StalestMs {}),
+        Box::new(progress::Unanswered {}),
         Box::new(cost::FeedbackMs {}),
+        Box::new(wire::WireBytesPerS {}),
+        Box::new(wire::PacketsPerS {}),
+        Box::new(wire::LinkOverflow {}),
         Box::new(cost::BytesPerS {}),
         Box::new(cost::UpdatesPerS {}),
         Box::new(cost::StallMs {}),

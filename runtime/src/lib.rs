@@ -17,7 +17,7 @@ pub use node::{Node, Visit};
 pub use outbox::{Outbox, Packet};
 pub use plugsync_cccm::{Breakdown, Delivery, PeerEvent, Remark};
 pub use plugsync_cluster::Standing;
-pub use probe::{Caller, Observation, Probe};
+pub use probe::{Caller, Observation, Probe, Source, WireTraffic};
 pub use registry::Registry;
 pub use roster::{contacts, empty_copy, first_state, require_sole_authority};
 pub use session::{Applicant, AuditHook, Connection, Ending, Gate, Hosting, Input, Joining, Limits, Notice, Output};

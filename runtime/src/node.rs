@@ -210,7 +210,7 @@ impl Node {
             }
             Lane::Read { actor, store } => self.serve(from, (actor, store), None, io),
             Lane::Write { actor, store } => self.serve(from, (actor, store), Some(bytes), io),
-            Lane::Reply { actor, outcome } => self.take_reply(from, actor, outcome, bytes, io),
+            Lane::Reply { actor, outcome } => self.take_reply(actor, outcome, Incoming { from, sent, bytes }, io),
             Lane::Swap { connector, epoch, step } => self.follow_swap(from, (connector.into(), epoch, step), bytes, io),
             Lane::Aside { connector, epoch } => {
                 self.overhear(connector.into(), epoch, Incoming { from, sent, bytes }, io);
@@ -300,6 +300,7 @@ impl Node {
         if !is_known || self.swaps[sync].awaits(message.from.workspace()) {
             return Err(STRAY);
         }
+        copy.heard = copy.heard.max(message.sent);
         copy.watch(Event::Message(message), &mut self.shared, io, |replica, cx| replica.receive(message, cx))
     }
 

@@ -11,6 +11,41 @@ pub trait Probe {
     fn wants_shifts(&self, _now: Time) -> bool {
         true
     }
+
+    /// When its warm-up ends. A driver reports the traffic until then apart from the rest.
+    fn warm_up(&self) -> Time {
+        Time::ZERO
+    }
+
+    /// Learns what a player's link has carried, in both directions, since the last report.
+    fn carried(&mut self, _now: Time, _player: WorkspaceId, _traffic: WireTraffic) {}
+
+    /// Whether a trial whose time is up should go on, because a write or an operation may yet be answered in time.
+    fn awaits_answers(&self, _now: Time) -> bool {
+        false
+    }
+}
+
+/// UDP packets on a link.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct WireTraffic {
+    /// Their length, with the headers of IP, UDP and QUIC.
+    pub bytes: u64,
+    /// How many there were.
+    pub packets: u64,
+    /// How many packets the link's queue dropped for want of room. They are not among the others.
+    pub dropped: u64,
+    /// How many reliable packets waited for longer than the queue holds. They are among the others.
+    pub delayed: u64,
+}
+
+/// How up to date the copy is that a read was answered from.
+#[derive(Debug, Clone, Copy)]
+pub struct Source<'a> {
+    /// The copy, unless it is on another node.
+    pub copy: Option<&'a Store>,
+    /// When the newest message that the reader has from another copy was sent. It knows nothing later of theirs.
+    pub heard: Time,
 }
 
 /// An actor, as the caller of one store.
@@ -41,7 +76,12 @@ pub enum Observation<'a> {
         writes: usize,
     },
     /// Writes took effect at their entities' master.
-    Committed(&'a [Write]),
+    Committed {
+        /// The writes.
+        writes: &'a [Write],
+        /// The time that the master stamped them with, by its own clock.
+        stamp: Time,
+    },
     /// A turn took its place in the authority's order.
     Decided {
         /// The turn.
@@ -52,6 +92,8 @@ pub enum Observation<'a> {
         adopted: Option<&'a [Write]>,
         /// The authority's copy after it.
         store: &'a Store,
+        /// The time that the authority stamped its writes with, by its own clock.
+        stamp: Time,
     },
     /// The rules were run.
     Evaluated {
@@ -92,7 +134,22 @@ pub enum Observation<'a> {
         waited: bool,
         /// What it returned.
         view: &'a View,
+        /// Where that came from.
+        source: Source<'a>,
+        /// The time from one of the actor's frames to the next, unless the game's own loop paces it.
+        period: Option<Time>,
     },
+    /// A copy has answered a read from another node of its own workspace.
+    Served {
+        /// Who read.
+        caller: Caller,
+        /// The copy.
+        source: Source<'a>,
+    },
+    /// A write was put off.
+    Writing(Caller),
+    /// A write was refused.
+    Refused(Caller),
     /// A write completed, and the writer's own store shows it.
     Wrote {
         /// Who wrote.

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use clap::Args;
 use plugsync_study::Shards;
 
-use super::Failure;
 use super::publishing::{BaselineFlags, publish};
+use super::{Failure, console};
 
 /// Put the shards of a run together, into the results that one plain run gives
 #[derive(Args)]
@@ -26,6 +26,8 @@ impl Merge {
         let study = shards.study()?;
         let folder = study.open_folder(&self.out, shards.keeping().traces)?;
         let baseline = self.baseline.read(&study, &folder)?;
-        publish(shards.merge(&study, &folder)?, &folder, baseline)
+        let journal = shards.merge(&study, &folder)?;
+        console::warn(&Vec::from_iter(journal.notice().map(String::from)));
+        publish(journal, &folder, baseline)
     }
 }

@@ -67,7 +67,7 @@ impl New {
             let cargo = ["cargo test", "cargo run --release -- run experiment.ron"].map(String::from);
             return Ok([format!("cd {}", word(folder))].into_iter().chain(cargo).collect());
         }
-        let (is_tunable, mut template) = (self.own.are_given(), Template::for_demo(folder));
+        let (is_tunable, mut template) = (self.example.is_none(), Template::for_demo(folder));
         // Files are named by the way to them from the folder, which must exist for that way to be found.
         made.folder(folder)?;
         self.own.fill(&mut template, folder)?;
@@ -75,7 +75,7 @@ impl New {
         made.write(folder, &files)?;
         let main = folder.join(files[0].0);
         load(&main, &Overrides::default())?;
-        let tune = is_tunable.then(|| format!("plugsync tune {} --minimize bytes_per_s", word(&main)));
+        let tune = is_tunable.then(|| format!("plugsync tune {} --minimize wire_bytes_per_s", word(&main)));
         Ok([format!("plugsync run {}", word(&main))].into_iter().chain(tune).collect())
     }
 }

@@ -46,9 +46,12 @@ pub(super) struct RunFlags {
     /// Run in real time, over QUIC on loopback, with the same links under it
     #[arg(long)]
     live: bool,
-    /// Continue the interrupted run in the output folder, if there is one
+    /// Stop if the output folder holds another experiment's interrupted run. This run's own is always continued
     #[arg(long)]
     resume: bool,
+    /// Only print a hash of all that the results depend on: the files, the flags and this program
+    #[arg(long)]
+    fingerprint: bool,
     /// Run only part I of N, counted from 1, for `plugsync merge` to put together
     #[arg(long, value_name = "I/N", conflicts_with = "baseline")]
     shard: Option<Shard>,
@@ -70,17 +73,20 @@ impl RunFlags {
         let mut overrides = Overrides { is_live: self.live, ..self.flags.overrides(self.cccm) };
         overrides.settings.splice(0..0, first);
         let study = load(file, &overrides)?;
+        let keeping = Keeping { shard: self.shard, traces: !self.no_plots, frames: self.frames };
+        if self.fingerprint {
+            return Ok(console::say(&study.run_id(keeping)?)?);
+        }
         console::warn(study.warnings());
         let folder =
             study.open_folder(&self.out.unwrap_or_else(|| study.default_folder(self.shard)), !self.no_plots)?;
         let baseline = self.baseline.read(&study, &folder)?;
-        let keeping = Keeping { shard: self.shard, traces: !self.no_plots, frames: self.frames };
         let live = live_trials::driver();
         let driver = if self.live { &live } else { &plugsync_testbed::run as &plugsync_study::Driver<'_> };
         self.record.record_trial(&study, driver)?;
         let mut journal = Journal::open(&study, &folder, keeping, self.resume)?;
         console::warn(&Vec::from_iter(journal.notice().map(String::from)));
-        if self.resume {
+        if self.resume || journal.trials() > 0 {
             console::complain(&format!("resuming with {} trials done", journal.trials()));
         }
 

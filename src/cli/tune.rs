@@ -7,9 +7,9 @@ use plugsync_study::{Goal, Tuning, load, tune};
 use super::trials::{StudyFlags, cores, supervised};
 use super::{Failure, console};
 
-/// Search the modules, their parameters and the interval for the best that meets the requirements
+/// Search the modules, their parameters, the interval, quantization and deltas for the best that meets the requirements
 #[derive(Args)]
-#[command(after_help = "Example: plugsync tune experiment.ron --minimize bytes_per_s")]
+#[command(after_help = "Example: plugsync tune experiment.ron --minimize wire_bytes_per_s")]
 #[command(allow_negative_numbers = true, group = ArgGroup::new("goal").required(true))]
 pub(super) struct Tune {
     /// An experiment with `requirements`

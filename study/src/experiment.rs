@@ -130,13 +130,12 @@ impl Experiment {
         let (asked, precision) = (self.replications.get() as usize, self.precision.map(Positive::get));
         // A margin needs two.
         let replications = if precision.is_some() { asked.max(2) } else { asked };
-        let cap = precision.map_or(0, |_| self.max_replications.get() as usize);
         Protocol {
             duration_s: self.duration_s.get(),
             warmup_s: self.warmup_s.get(),
             replications,
             precision,
-            most_replications: cap.max(replications),
+            most_replications: replications.max(self.max_replications.get() as usize),
             seed: self.seed,
             warp_threshold: self.warp_threshold.get(),
         }

@@ -55,6 +55,7 @@ pub(crate) struct Variant<T> {
 }
 
 /// One scheme on one network, at one point.
+#[derive(Debug, Clone)]
 pub(crate) struct Case<'g> {
     pub(crate) scheme: &'g Variant<Scheme>,
     pub(crate) network: &'g Variant<Network>,
@@ -62,8 +63,20 @@ pub(crate) struct Case<'g> {
     pub(crate) point: Point,
 }
 
+/// Stands for the stress trial among the replications: the first one again, under the worst bursts to be expected.
+pub(crate) const STRESS_TRIAL: usize = u32::MAX as usize;
+
 impl Case<'_> {
+    /// Whether it has a stress trial. A single replication has no interval to widen.
+    pub(crate) fn is_stressed(&self) -> bool {
+        self.protocol.replications > 1 && self.network.value.has_bursts()
+    }
+
     pub(crate) fn trial(&self, replication: usize) -> Trial {
+        if replication == STRESS_TRIAL {
+            let measured = Time::from_secs(self.protocol.warmup_s)..Time::from_secs(self.protocol.duration_s);
+            return Trial { network: self.network.value.stressed(measured), ..self.trial(0) };
+        }
         Trial {
             plan: Arc::clone(&self.scheme.value.plan),
             changes: self.scheme.value.changes.clone(),

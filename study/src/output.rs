@@ -7,6 +7,7 @@ mod replications;
 mod report;
 mod sheets;
 mod table;
+mod terminal;
 mod typeset;
 mod verdict_sheets;
 
@@ -22,8 +23,8 @@ pub use folder::Folder;
 pub(crate) use plots::PlotSettings;
 pub(crate) use replications::{RowKey, read_replications};
 pub(crate) use sheets::FrameRows;
-pub(crate) use table::entry;
-pub use table::terminal_tables;
+pub(crate) use table::{entry, to_place_of};
+pub use terminal::terminal_tables;
 
 const MANIFEST: &str = ".plugsync-files";
 /// The files of every run, which can be checked before it starts.

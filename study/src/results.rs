@@ -32,8 +32,11 @@ pub(crate) struct Cell<'s> {
     /// Those of the network, the experiment and the players. The workload is in neither.
     pub(crate) conditions: Point,
     pub(crate) protocol: Protocol,
+    pub(crate) case: Case<'s>,
     /// By replication, connector and metric.
     pub(crate) replications: Vec<Vec<Vec<Option<f64>>>>,
+    /// The stress trial's values, by connector and metric.
+    stress: Option<Vec<Vec<Option<f64>>>>,
     pub(crate) readers: Vec<(ReaderId, Vec<Sampled>)>,
     /// For each connector, from the first replication. Only the sweep's first point has them.
     pub(crate) traces: Vec<Trace>,
@@ -47,7 +50,7 @@ pub(crate) struct Places {
 }
 
 impl<'s> Results<'s> {
-    pub(crate) fn empty(study: &'s Study, cases: &[Case<'_>]) -> Self {
+    pub(crate) fn empty(study: &'s Study, cases: &[Case<'s>]) -> Self {
         let networks = study.networks();
         let cells = cases.iter().map(|case| Cell {
             scheme: &study.schemes[case.scheme.of].name,
@@ -58,6 +61,8 @@ impl<'s> Results<'s> {
             conditions: study.grid.without_workload(apart_from(&case.point, &study.grid.setting_at(&case.point))),
             protocol: case.protocol,
             replications: Vec::new(),
+            case: case.clone(),
+            stress: None,
             readers: Vec::new(),
             traces: Vec::new(),
         });
@@ -98,11 +103,13 @@ impl<'s> Results<'s> {
         let runs =
             format!("{duration} s{clock} (the first {warmup} s left out), seed {}", values(|it| it.seed.to_string()));
         let counts = self.cells.iter().map(|cell| cell.replications.len());
-        match (counts.clone().min().unwrap_or(0), counts.max().unwrap_or(0)) {
+        let method = match (counts.clone().min().unwrap_or(0), counts.max().unwrap_or(0)) {
             (_, 1) => format!("One replication of {runs}. An interval needs at least two."),
             (least, most) if least == most => format!("Mean ± 95% interval over {most} replications of {runs}."),
             (least, most) => format!("Mean ± 95% interval over {least} to {most} replications of {runs}."),
-        }
+        };
+        let has_stress = self.cells.iter().any(Cell::has_stress);
+        method + if has_stress { " Where loss comes in bursts, the interval allows for rare, long ones." } else { "" }
     }
 
     /// The published figure to set beside an estimate.
@@ -110,6 +117,11 @@ impl<'s> Results<'s> {
         let figures = self.study.experiment.reference.get(cell.scheme)?.get(cell.network)?;
         let name = &self.metrics[metric].name;
         figures.get(&format!("{}.{name}", self.study.connectors()[connector])).or(figures.get(name)).copied()
+    }
+
+    /// The place of the metric with that name, if the run measured it.
+    pub(crate) fn metric(&self, name: &str) -> Option<usize> {
+        self.metrics.iter().position(|metric| metric.name == name)
     }
 
     /// The metrics that have a value somewhere on a connector.
@@ -139,6 +151,25 @@ impl Cell<'_> {
         }
     }
 
+    /// Takes in the stress trial, after the first replication.
+    pub(crate) fn add_stress(&mut self, Measures { connectors, readers, .. }: Measures) {
+        self.stress = Some(connectors);
+        for ((_, own), (_, values)) in self.readers.iter_mut().zip(readers) {
+            for (sampled, value) in own.iter_mut().zip(values) {
+                *sampled = sampled.stressed(value);
+            }
+        }
+    }
+
+    pub(crate) fn has_stress(&self) -> bool {
+        self.stress.is_some()
+    }
+
+    /// The value in the stress trial.
+    pub(crate) fn stress(&self, connector: usize, metric: usize) -> Option<f64> {
+        self.stress.as_ref()?[connector][metric]
+    }
+
     /// The conditions, with the workload.
     pub(crate) fn surroundings(&self) -> Point {
         apart_from(&self.point, &self.setting)
@@ -150,6 +181,10 @@ impl Cell<'_> {
     }
 
     pub(crate) fn estimate(&self, connector: usize, metric: usize) -> Option<Estimate> {
-        self.values(connector, metric).flatten().collect::<Sampled>().estimate()
+        self.values(connector, metric)
+            .flatten()
+            .collect::<Sampled>()
+            .stressed(self.stress(connector, metric))
+            .estimate()
     }
 }

@@ -2,6 +2,7 @@
 //! depends on the number of jobs, on an interruption or on the split into shards.
 
 mod gathering;
+mod header;
 mod journal;
 mod ledger;
 mod merge;
@@ -21,7 +22,9 @@ use rayon::prelude::*;
 
 use crate::{Results, Study};
 use gathering::Gathering;
-pub use journal::{Journal, Keeping};
+pub use header::Keeping;
+pub(crate) use header::{ADDED_IN_FORMAT_2, REDEFINED_IN_FORMAT_2};
+pub use journal::Journal;
 pub(crate) use ledger::Frames;
 pub use merge::Shards;
 pub use shard::Shard;
@@ -60,7 +63,7 @@ pub(crate) fn thread_pool(study: &Study, jobs: usize) -> Result<ThreadPool, Diag
 impl Journal<'_> {
     /// Runs the trials that the journal lacks.
     pub fn fill(&mut self, driver: &Driver<'_>, options: &RunOptions<'_>) -> Result<(), Diagnostic> {
-        let most_trials = self.study.grid.cases().iter().map(|case| case.protocol.most_replications).sum();
+        let most_trials = self.study.grid.cases().iter().map(|case| case.protocol.most_replications + 1).sum();
         thread_pool(self.study, options.jobs.get().min(most_trials))?
             .install(|| self.fill_here(driver, options.progress))
     }

@@ -4,6 +4,9 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The chance that is left on each side of a 95% interval.
 const TAIL: f64 = 0.025;
+/// An interval reaches as far as the mean would move if the stress trial were one among the replications and so many
+/// more. One would be far too cautious, since most trials that are worse than all the replications are much milder.
+const STRESS_DILUTION: f64 = 20.0;
 
 /// The mean and the spread of independent replications, gathered by Welford's method.
 #[derive(Debug, Clone, Copy, Default)]
@@ -11,16 +14,21 @@ pub struct Sampled {
     count: u32,
     mean: f64,
     squared_deviations: f64,
+    first: f64,
+    /// What the first replication's value changes by in its stress trial.
+    stress: f64,
 }
 
-/// A mean with its 95% Student-t interval.
+/// A mean with its 95% interval: Student's t, widened on one side for the bursts that no replication may have met.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Estimate {
     /// The mean.
     pub mean: f64,
-    /// Half the interval's width. `None` for a single replication.
+    /// Half the width of Student's interval. `None` for a single replication.
     pub margin: Option<f64>,
+    /// How much further the interval reaches for rare bursts: upwards, or if this is negative downwards.
+    pub allowance: f64,
     /// How many replications had a value.
     pub count: u32,
 }
@@ -36,10 +44,19 @@ pub struct Family {
 impl Sampled {
     /// Adds one replication's value.
     pub fn add(&mut self, value: f64) {
+        if self.count == 0 {
+            self.first = value;
+        }
         self.count += 1;
         let deviation = value - self.mean;
         self.mean += deviation / f64::from(self.count);
         self.squared_deviations += deviation * (value - self.mean);
+    }
+
+    /// The same, with the value that the first replication has under the worst bursts, if it has one.
+    #[must_use]
+    pub fn stressed(self, value: Option<f64>) -> Self {
+        Self { stress: value.map_or(0.0, |value| value - self.first), ..self }
     }
 
     pub(crate) fn count(self) -> u32 {
@@ -51,7 +68,7 @@ impl Sampled {
     pub(crate) fn jackknife(self, statistic: f64, least: u32) -> Estimate {
         let standard_error = (self.squared_deviations * (1.0 - 1.0 / f64::from(self.count))).sqrt();
         let margin = t_quantile(f64::from(least) - 1.0, TAIL).map(|t| t * standard_error);
-        Estimate { mean: statistic, margin: margin.filter(|margin| margin.is_finite()), count: least }
+        Estimate { mean: statistic, margin: margin.filter(|margin| margin.is_finite()), allowance: 0.0, count: least }
     }
 
     /// `None` if no replication had a value.
@@ -78,11 +95,12 @@ impl Family {
 
     /// One of the family's estimates. `None` if no replication had a value.
     pub fn estimate(&mut self, sampled: Sampled) -> Option<Estimate> {
-        let Sampled { count, mean, squared_deviations } = sampled;
+        let Sampled { count, mean, squared_deviations, stress, .. } = sampled;
         let freedom = f64::from(count.checked_sub(1)?);
         let standard_error = (squared_deviations / freedom / f64::from(count)).sqrt();
         let t = *self.quantiles.entry(count).or_insert_with(|| t_quantile(freedom, TAIL / self.size as f64));
-        Some(Estimate { mean, margin: t.map(|t| t * standard_error).filter(|margin| margin.is_finite()), count })
+        let margin = t.map(|t| t * standard_error).filter(|margin| margin.is_finite());
+        Some(Estimate { mean, margin, allowance: stress / (f64::from(count) + STRESS_DILUTION), count })
     }
 }
 
@@ -97,7 +115,25 @@ impl FromIterator<f64> for Sampled {
 impl Estimate {
     /// The interval's ends.
     pub fn interval(self) -> Option<(f64, f64)> {
-        self.margin.map(|margin| (self.mean - margin, self.mean + margin))
+        let (below, above) = (self.allowance.min(0.0), self.allowance.max(0.0));
+        self.margin.map(|margin| (self.mean - margin + below, self.mean + margin + above))
+    }
+
+    /// From the mean to the interval's further end.
+    pub(crate) fn widest_margin(self) -> Option<f64> {
+        self.margin.map(|margin| margin + self.allowance.abs())
+    }
+
+    /// A value without an interval.
+    pub(crate) fn exactly(value: f64) -> Self {
+        Self { mean: value, margin: None, allowance: 0.0, count: 1 }
+    }
+
+    /// The interval that so many replications would give, if their mean and spread stayed as they are.
+    pub(crate) fn projected(self, count: usize) -> Self {
+        let (known, count_then) = (f64::from(self.count), count as f64);
+        let margin = self.margin.map(|margin| margin * (known / count_then).sqrt());
+        Self { margin, allowance: self.allowance * (known + STRESS_DILUTION) / (count_then + STRESS_DILUTION), ..self }
     }
 }
 

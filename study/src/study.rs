@@ -79,9 +79,9 @@ impl Study {
         self.schemes.iter().map(|scheme| &*scheme.plan)
     }
 
-    /// How many trials a run takes, before `precision` adds any.
+    /// How many trials a run takes, before any are added to tighten its intervals.
     pub fn trials(&self) -> usize {
-        self.grid.cases().iter().map(|case| case.protocol.replications).sum()
+        self.grid.cases().iter().map(|case| case.protocol.replications + usize::from(case.is_stressed())).sum()
     }
 
     /// The first replication of the first scheme on the first network, at the first value of each swept path.
@@ -133,9 +133,20 @@ impl Study {
 
     /// A hash of the resolved experiment and of the files that it names, wherever those lie.
     pub(crate) fn fingerprint(&self) -> String {
+        self.hash(&self.resolved)
+    }
+
+    /// The same without the fields that the `stored` experiment lacks, because a later plugsync has added them.
+    pub(crate) fn fingerprint_as_stored_in(&self, stored: &Tree) -> String {
+        let mut resolved = self.resolved.clone();
+        keep_fields_of(stored, &mut resolved);
+        self.hash(&resolved)
+    }
+
+    fn hash(&self, experiment: &Tree) -> String {
         let hashes = self.inputs.hashes();
         let hash_of = |file: &Path| hashes.get(file).cloned().unwrap_or_else(|| file_name(file));
-        sha256(self.resolved.on_one_line(&hash_of).as_bytes())
+        sha256(experiment.on_one_line(&hash_of).as_bytes())
     }
 
     /// What a reader needs to repeat the run, and to check that they have the same inputs.
@@ -154,4 +165,13 @@ impl Study {
 
 fn file_name(file: &Path) -> String {
     file.file_name().unwrap_or_default().to_string_lossy().into()
+}
+
+fn keep_fields_of(stored: &Tree, tree: &mut Tree) {
+    tree.retain(|child| child.key().is_none_or(|key| stored.get(&[key]).is_some()));
+    for (place, child) in tree.children_mut().iter_mut().enumerate() {
+        if let Some(twin) = child.key().map_or(stored.children().get(place), |key| stored.get(&[key])) {
+            keep_fields_of(twin, child);
+        }
+    }
 }

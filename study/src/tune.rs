@@ -1,13 +1,15 @@
-//! Searches the modules, their parameters and the interval for the best that meets the requirements.
+//! Searches the modules, their parameters, the interval and the packing for the best that meets the requirements.
 //!
 //! The search sees one replication of each candidate. The best of each module then has its interval settled on all
 //! the replications, and is measured once more on seeds that the search never saw.
 
 mod curve;
+mod defaults;
 mod goal;
 mod laboratory;
 mod moves;
 mod outcome;
+mod packing;
 mod search;
 mod template;
 
@@ -16,6 +18,7 @@ use rayon::prelude::*;
 
 use crate::run::thread_pool;
 use crate::{Driver, RunOptions, Study};
+use defaults::{bounded, default_bounds};
 pub use goal::Goal;
 use laboratory::{Laboratory, Stage};
 use outcome::Finalist;
@@ -29,9 +32,15 @@ const GUARDS: [f64; 2] = [2.0, 4.0];
 
 /// Finds the best module, parameters and interval for one connector, on all the study's networks and workloads.
 pub fn tune(study: &Study, goal: &Goal, driver: &Driver<'_>, options: &RunOptions<'_>) -> Result<Tuning, Diagnostics> {
-    let laboratory = Laboratory::new(study, goal.resolve(study)?, driver, options.progress);
+    let (pool, objective) = (thread_pool(study, options.jobs.get())?, goal.resolve(study)?);
+    let unbounded = Laboratory::new(study, objective, driver, options.progress, 0);
+    // A mistake in the goal is reported before anything runs.
+    Search::new(&unbounded, goal)?;
+    let defaults = pool.install(|| default_bounds(&unbounded));
+    let study = &bounded(study, unbounded.connector(), &defaults)?;
+    let laboratory = Laboratory::new(study, goal.resolve(study)?, driver, options.progress, unbounded.trials());
     let search = Search::new(&laboratory, goal)?;
-    let finalists = thread_pool(study, options.jobs.get())?.install(|| {
+    let finalists = pool.install(|| {
         let best = search.best_of_each_module(FINALISTS);
         Vec::from_par_iter(best.par_iter().filter_map(|settled| confirm(&laboratory, &search, settled)))
     });
@@ -40,7 +49,7 @@ pub fn tune(study: &Study, goal: &Goal, driver: &Driver<'_>, options: &RunOption
         let unmeasured = || Diagnostic::new(message, "see which metrics have values with `plugsync run`").into();
         return Err(laboratory.first_failure().unwrap_or_else(unmeasured));
     }
-    Ok(Tuning::new(&laboratory, finalists))
+    Ok(Tuning::new(&laboratory, finalists, &defaults))
 }
 
 fn confirm(laboratory: &Laboratory<'_>, search: &Search<'_>, screened: &Settled) -> Option<Finalist> {

@@ -8,6 +8,7 @@ mod simulation;
 mod station;
 mod trial;
 mod true_time;
+mod wire_meter;
 
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use plugsync_runtime::{Fault, Probe};
 use plugsync_workspace_model::Time;
 
 pub use layout::Layout;
-pub use simulation::Simulation;
+pub use simulation::{OVERTIME_STEP, Simulation};
 pub use trial::{Change, Trial};
 pub use true_time::TrueTime;
 
@@ -45,11 +46,19 @@ pub enum TrialError {
     Disconnected(String),
 }
 
-/// Runs a trial to its end in virtual time.
+/// Runs a trial to its end in virtual time, and on for as long as the probe awaits an answer.
 pub fn run(trial: &Trial, probe: &mut dyn Probe) -> Result<(), TrialError> {
+    let mut warm_up = Some(probe.warm_up());
     let mut simulation = Simulation::start(Arc::clone(&trial.plan), trial.network.clone(), trial.seed, Some(probe))?;
+    let mut run_until = |simulation: &mut Simulation<'_>, end: Time| {
+        if let Some(warm_up) = warm_up.take_if(|warm_up| *warm_up <= end) {
+            simulation.run_until(warm_up)?;
+            simulation.report_traffic();
+        }
+        simulation.run_until(end)
+    };
     for (at, change) in trial.changes.iter().filter(|(at, _)| *at < trial.duration) {
-        simulation.run_until(*at)?;
+        run_until(&mut simulation, *at)?;
         match change {
             Change::Join(workspace) => simulation.join(*workspace)?,
             Change::Leave(workspace) => simulation.leave(*workspace)?,
@@ -59,5 +68,7 @@ pub fn run(trial: &Trial, probe: &mut dyn Probe) -> Result<(), TrialError> {
             Change::Evolve(plan) => simulation.evolve(plan)?,
         }
     }
-    simulation.run_until(trial.duration)
+    run_until(&mut simulation, trial.duration)?;
+    simulation.report_traffic();
+    simulation.run_overtime()
 }

@@ -19,6 +19,8 @@ use disk::Disk;
 
 /// More events than this at one instant are taken for an endless loop.
 const MOST_EVENTS_AT_ONCE: u32 = 50_000_000;
+/// How often a trial whose time is up asks whether it must go on.
+pub const OVERTIME_STEP: Time = Time::from_ms(50.0);
 
 /// The nodes of a plan on an emulated network, on a virtual clock.
 pub struct Simulation<'p> {
@@ -97,6 +99,27 @@ impl<'p> Simulation<'p> {
     /// The nodes that are running.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.stations.iter().filter_map(|station| station.node.as_ref())
+    }
+
+    /// Tells the probe what each node's link has carried since the last call.
+    pub fn report_traffic(&mut self) {
+        for station in 0..self.stations.len() {
+            self.report_traffic_of(station);
+        }
+    }
+
+    fn report_traffic_of(&mut self, station: usize) {
+        if let (Station { id, meter: Some(meter), .. }, Some(probe)) = (&mut self.stations[station], &mut self.probe) {
+            probe.carried(self.now, id.workspace(), meter.take(self.now));
+        }
+    }
+
+    /// Runs on for as long as the probe awaits an answer.
+    pub(crate) fn run_overtime(&mut self) -> Result<(), TrialError> {
+        while self.probe.as_ref().is_some_and(|probe| probe.awaits_answers(self.now)) {
+            self.run_until(self.now + OVERTIME_STEP)?;
+        }
+        Ok(())
     }
 
     /// Lets everything happen that is due before `end`.

@@ -7,6 +7,7 @@ use plugsync_workspace_model::{NodeId, Time};
 use crate::TrueTime;
 use crate::capacity::Capacity;
 use crate::own_clock::OwnClock;
+use crate::wire_meter::WireMeter;
 
 /// A node, with its links and its clock. Its methods take and give true times.
 pub(crate) struct Station {
@@ -23,6 +24,8 @@ pub(crate) struct Station {
     pub(crate) tick: Option<Time>,
     /// `None` if it has the true time.
     pub(crate) clock: Option<Box<OwnClock>>,
+    /// Under a probe, every node but the host has one, as each has one connection in a live game.
+    pub(crate) meter: Option<Box<WireMeter>>,
 }
 
 impl Station {

@@ -2,9 +2,15 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use plugsync_links::Network;
+use plugsync_links::{Link, Network};
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::{Seed, Time, WorkspaceId};
+
+use crate::Layout;
+
+/// How closely the links are searched for outages.
+const MOST_PROBED_NODES: usize = 64;
+const MOST_PROBES: i64 = 4000;
 
 /// One run of a plan on a network.
 #[derive(Debug, Clone)]
@@ -69,4 +75,44 @@ impl Trial {
         }
         stays
     }
+
+    /// The same, but a server that is drained takes part only until it is asked to go.
+    pub fn measured_stays(&self) -> BTreeMap<WorkspaceId, Range<Time>> {
+        let mut stays = self.stays();
+        for (at, change) in &self.changes {
+            if let Change::Drain(server) = change
+                && let Some(stay) = stays.get_mut(server)
+            {
+                stay.end = stay.end.min(*at);
+            }
+        }
+        stays
+    }
+
+    /// The longest time for which no scheme could get news through, because of the network or of a crash.
+    pub fn longest_disruption(&self) -> Time {
+        let layout = Layout::new(Arc::clone(&self.plan), self.network.clone(), self.seed);
+        let guests = self.stays().into_keys().flat_map(|workspace| self.plan.nodes_of(workspace));
+        let guests = guests.filter(|node| *node != layout.host()).take(MOST_PROBED_NODES);
+        let links = guests.flat_map(|guest| [layout.link(guest, layout.host()), layout.link(layout.host(), guest)]);
+        let silences = links.map(|link| longest_silence(&link, self.duration));
+        let crashes = self.changes.iter().enumerate().filter_map(|(place, (at, change))| {
+            let Change::Crash(crashed) = change else { return None };
+            let is_end = |change: &Change| matches!(change, Change::Leave(it) | Change::Restart(it) if it == crashed);
+            let end = self.changes[place..].iter().find(|(_, change)| is_end(change));
+            Some(end.map_or(self.duration, |(end, _)| *end) - *at)
+        });
+        silences.chain(crashes).max().unwrap_or_default()
+    }
+}
+
+/// The longest wait from any time until something that was sent then, or later, has arrived.
+fn longest_silence(link: &Link, duration: Time) -> Time {
+    let step = (duration.nanos() / MOST_PROBES).max(Time::from_ms(100.0).nanos());
+    let (mut next_arrival, mut longest) = (Time::MAX, Time::ZERO);
+    for sent in (0..=duration.nanos() / step).rev().map(|probe| Time::from_nanos(probe * step)) {
+        next_arrival = next_arrival.min(link.ping(sent).unwrap_or(Time::MAX));
+        longest = longest.max(next_arrival.min(duration) - sent);
+    }
+    longest
 }

@@ -68,7 +68,7 @@ struct Serial {
 impl Probe for Serial {
     fn observe(&mut self, now: Time, node: NodeId, _: usize, observation: Observation<'_>) {
         match observation {
-            Observation::Committed(writes) => self.store.apply(writes, Master::first(node), now),
+            Observation::Committed { writes, .. } => self.store.apply(writes, Master::first(node), now),
             Observation::Read { view, .. } => {
                 assert!(
                     view.ids() == self.store.view().ids() && view.columns() == self.store.view().columns(),

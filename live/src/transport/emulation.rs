@@ -4,12 +4,14 @@ mod delay_line;
 mod incoming;
 mod outgoing;
 mod socket;
+mod traffic_count;
 
 use plugsync_links::{Direction, Link, LocalClock, Network};
 use plugsync_testbed::Layout;
 use plugsync_workspace_model::{NodeId, Problem, Seed};
 
 pub(super) use self::socket::EmulatedSocket;
+pub(crate) use self::traffic_count::TrafficCount;
 use crate::epoch::Epoch;
 
 /// A network's conditions for every packet that one end sends, and for every one that it receives.
@@ -22,6 +24,7 @@ pub struct Emulation {
     incoming: Link,
     epoch: Epoch,
     pub(crate) clock: LocalClock,
+    pub(crate) traffic: TrafficCount,
 }
 
 impl Emulation {
@@ -43,7 +46,13 @@ impl Emulation {
     pub(crate) fn in_trial(layout: &Layout, guest: NodeId, epoch: Epoch) -> Self {
         let far_end = layout.gateway(guest).unwrap_or(layout.host());
         let (outgoing, incoming) = (layout.link(guest, far_end), layout.link(far_end, guest));
-        Self { outgoing, incoming, epoch, clock: layout.clock(guest).unwrap_or_default() }
+        Self {
+            outgoing,
+            incoming,
+            epoch,
+            clock: layout.clock(guest).unwrap_or_default(),
+            traffic: TrafficCount::default(),
+        }
     }
 
     fn sending(direction: Direction, network: &Network, seed: Seed) -> Result<Self, Problem> {
@@ -57,6 +66,6 @@ impl Emulation {
         let clock = network.clocks(&[]).map(|clocks| clocks.draw(seed.named("clock"))).unwrap_or_default();
         let epoch = Epoch::default();
         epoch.begin();
-        Ok(Self { outgoing, incoming, epoch, clock })
+        Ok(Self { outgoing, incoming, epoch, clock, traffic: TrafficCount::default() })
     }
 }

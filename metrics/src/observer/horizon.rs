@@ -1,4 +1,6 @@
-use plugsync_workspace_model::{EntityId, Matcher, Scope, Store, WorkspaceId};
+use plugsync_workspace_model::{EntityId, Matcher, Scope, WorkspaceId};
+
+use crate::truth::Truth;
 
 /// What each player can really see, on a connector with interest management.
 pub(super) struct Horizon {
@@ -12,10 +14,9 @@ impl Horizon {
     }
 
     /// In the order of their ids.
-    pub(super) fn in_sight(&mut self, player: WorkspaceId, truth: &mut Store) -> &[EntityId] {
-        truth.changed().clone_into(&mut self.rows);
-        self.rows.iter().for_each(|row| truth.settle(*row));
-        self.matcher.update(truth, &self.rows);
-        self.matcher.look(player, truth)
+    pub(super) fn in_sight(&mut self, player: WorkspaceId, truth: &mut Truth) -> &[EntityId] {
+        truth.take_changed(&mut self.rows);
+        self.matcher.update(truth.store(), &self.rows);
+        self.matcher.look(player, truth.store())
     }
 }

@@ -23,7 +23,9 @@ impl<'m> Meters<'m> {
         let definitions: Vec<_> = metrics.iter().map(|metric| Some(metric.definition()).filter(applies)).collect();
         let audiences = Topic::ALL.map(|topic| {
             let wants = |place: &usize| {
-                definitions[*place].as_ref().is_some_and(|it| it.topic.is_none_or(|only| only == topic))
+                definitions[*place]
+                    .as_ref()
+                    .is_some_and(|it| it.topic.map_or(!topic.is_on_request(), |only| only == topic))
             };
             (0..metrics.len()).filter(wants).map(|place| (place, &*metrics[place])).collect()
         });
@@ -31,6 +33,11 @@ impl<'m> Meters<'m> {
             summaries: definitions.iter().map(|it| it.as_ref().map_or(Summary::Mean, |it| it.summary)).collect(),
             audiences,
         }
+    }
+
+    /// Whether any metric is shown the sights of a topic.
+    pub(super) fn asks_for(&self, topic: Topic) -> bool {
+        !self.audiences[topic as usize].is_empty()
     }
 
     pub(super) fn ledger(&self) -> Ledger {

@@ -20,14 +20,13 @@ impl Observer<'_> {
     /// What is taken no longer counts in [`finish`](Self::finish).
     pub fn take_period(&mut self, workspace: WorkspaceId, span: Range<Time>) -> Period {
         let (now, mut ledgers) = (span.end, Vec::new());
-        for seat in self.seats.iter_mut().filter(|seat| seat.workspace == workspace) {
-            let (meters, is_stalled) = (&self.connectors[seat.id.connector].meters, seat.stalled.is_some());
-            // A wait that goes on is split between the periods, or one without end would never show.
-            seat.end_stall(now, self.warmup, meters);
-            seat.expose(now, self.warmup);
-            seat.stalled = is_stalled.then_some(now);
-            seat.reader.last_frame = seat.reader.last_frame.and(Some(now));
-            ledgers.push((seat.id.connector, mem::replace(&mut seat.ledger, meters.ledger())));
+        for place in 0..self.readers.len() {
+            let (reader, mut cx) = self.reader_at(place, now);
+            if reader.workspace == workspace {
+                // A wait that goes on is split between the periods, or one without end would never show.
+                reader.catch_up(&mut cx);
+                ledgers.push((reader.id.connector, reader.take_ledger(cx.meters)));
+            }
         }
         let seconds = (now - span.start.max(self.warmup)).secs().max(0.0);
         for (place, Connector { meters, servers, server, replicas, .. }) in self.connectors.iter_mut().enumerate() {
@@ -35,8 +34,8 @@ impl Observer<'_> {
                 server.exposure.authority_seconds = seconds;
                 ledgers.push((place, mem::replace(server, meters.ledger())));
             } else if let Some(replica) = replicas.get_mut(&workspace) {
-                replica.exposure.replica_seconds = seconds;
-                ledgers.push((place, mem::replace(replica, meters.ledger())));
+                replica.ledger.exposure.replica_seconds = seconds;
+                ledgers.push((place, mem::replace(&mut replica.ledger, meters.ledger())));
             }
         }
         Period { ledgers }

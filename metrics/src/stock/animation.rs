@@ -13,6 +13,7 @@ impl Metric for AnimationRate {
     fn definition(&self) -> Definition {
         let about = "The mean distance moved in a frame in which the entity moved. Lower is smoother.";
         Definition::new("animation_rate", DISTANCE, Summary::Mean, about)
+            .called("mean step")
             .better(Better::Lower)
             .of_positions()
             .only(Topic::Frame)
@@ -33,6 +34,7 @@ impl Metric for AnimationHz {
     fn definition(&self) -> Definition {
         let about = "Frames a second in which the entity moved.";
         Definition::new("animation_hz", RATE, Summary::PerEntitySecond, about)
+            .called("rate of frames with movement")
             .better(Better::Higher)
             .of_positions()
             .only(Topic::Frame)
@@ -51,7 +53,7 @@ pub(super) struct Stutter {}
 #[typetag::serde]
 impl Metric for Stutter {
     fn definition(&self) -> Definition {
-        let about = "The root mean square difference between a frame's shown step and its true step.";
+        let about = "How unevenly entities move: the root mean square difference between shown and true steps.";
         Definition::new("stutter", DISTANCE, Summary::RootMean, about)
             .better(Better::Lower)
             .of_positions()
@@ -59,8 +61,12 @@ impl Metric for Stutter {
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::Frame(frame) = sight {
-            tally.add_total(frame.totals.slips_squared, frame.continuing);
+        match sight {
+            Sight::Frame(frame) => tally.add_total(frame.totals.slips_squared, frame.continuing),
+            Sight::Freeze(freeze) => {
+                tally.add_total(freeze.slips_squared * freeze.frames as f64, freeze.entities * freeze.frames as usize);
+            }
+            _ => {}
         }
     }
 }
@@ -71,16 +77,20 @@ pub(super) struct JumpsHz {}
 #[typetag::serde]
 impl Metric for JumpsHz {
     fn definition(&self) -> Definition {
-        let about = "Frames a second in which the shown step is off by more than the warp threshold.";
+        let about =
+            "Visible jumps a second, for each entity: frames whose step is off by more than the warp threshold.";
         Definition::new("jumps_hz", RATE, Summary::PerEntitySecond, about)
+            .called("rate of visible jumps")
             .better(Better::Lower)
             .of_positions()
             .only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::Frame(frame) = sight {
-            tally.add(frame.totals.jumped as f64);
+        match sight {
+            Sight::Frame(frame) => tally.add(frame.totals.jumped as f64),
+            Sight::Freeze(freeze) => tally.add(freeze.jumps as f64 * freeze.frames as f64),
+            _ => {}
         }
     }
 }

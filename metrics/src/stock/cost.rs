@@ -12,7 +12,10 @@ pub(super) struct FeedbackMs {}
 impl Metric for FeedbackMs {
     fn definition(&self) -> Definition {
         let about = "The mean time from the start of a write or an operation until its own actor is shown it.";
-        Definition::new("feedback_ms", "ms", Summary::Mean, about).better(Better::Lower).only(Topic::Feedback)
+        Definition::new("feedback_ms", "ms", Summary::Mean, about)
+            .called("wait for feedback")
+            .better(Better::Lower)
+            .only(Topic::Feedback)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -30,6 +33,7 @@ impl Metric for BytesPerS {
     fn definition(&self) -> Definition {
         let about = "Encoded bytes a second, in both directions, for each replica.";
         Definition::new("bytes_per_s", "bytes per second", Summary::PerReplicaSecond, about)
+            .called("payload")
             .better(Better::Lower)
             .only(Topic::Traffic)
     }
@@ -49,6 +53,7 @@ impl Metric for UpdatesPerS {
     fn definition(&self) -> Definition {
         let about = "Entity states sent a second, in both directions, for each replica.";
         Definition::new("updates_per_s", RATE, Summary::PerReplicaSecond, about)
+            .called("rate of updates")
             .better(Better::Lower)
             .only(Topic::Traffic)
     }
@@ -68,6 +73,7 @@ impl Metric for StallMs {
     fn definition(&self) -> Definition {
         let about = "Milliseconds of each second in which a reader waits for a read.";
         Definition::new("stall_ms", "ms per second", Summary::PerReaderSecond, about)
+            .called("time spent stalled")
             .better(Better::Lower)
             .only(Topic::Stall)
     }

@@ -13,6 +13,7 @@ impl Metric for Fidelity {
     fn definition(&self) -> Definition {
         let about = "The mean distance from shown to true position. Lower is better.";
         Definition::new("fidelity", DISTANCE, Summary::Mean, about)
+            .called("mean error")
             .better(Better::Lower)
             .of_positions()
             .only(Topic::Frame)
@@ -33,6 +34,7 @@ impl Metric for FidelityP95 {
     fn definition(&self) -> Definition {
         let about = "The 95th percentile of the distance from shown to true position.";
         Definition::new("fidelity_p95", DISTANCE, Summary::Quantile(0.95), about)
+            .called("95th-percentile error")
             .better(Better::Lower)
             .of_positions()
             .only(Topic::Frame)
@@ -52,7 +54,10 @@ pub(super) struct Missing {}
 impl Metric for Missing {
     fn definition(&self) -> Definition {
         let about = "The share of entity-frames with an entity that is wrongly shown, or wrongly not.";
-        Definition::new("missing", "share", Summary::Mean, about).better(Better::Lower).only(Topic::Frame)
+        Definition::new("missing", "share", Summary::Mean, about)
+            .called("share of entities missing or left over")
+            .better(Better::Lower)
+            .only(Topic::Frame)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {

@@ -12,6 +12,7 @@ pub(super) struct AngleError {}
 impl Metric for AngleError {
     fn definition(&self) -> Definition {
         Definition::new("angle_error", "radians", Summary::Mean, "The mean angle between shown and true orientation.")
+            .called("mean error of orientation")
             .better(Better::Lower)
             .of_orientations()
             .only(Topic::Frame)

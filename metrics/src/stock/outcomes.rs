@@ -13,6 +13,7 @@ impl Metric for Disagreement {
     fn definition(&self) -> Definition {
         let about = "The share of outcomes that a player was shown, and that were then decided otherwise.";
         Definition::new("disagreement", "share", Summary::Mean, about)
+            .called("share of overturned outcomes")
             .better(Better::Lower)
             .of_rules()
             .only(Topic::Verdict)
@@ -34,7 +35,11 @@ pub(super) struct Success {}
 impl Metric for Success {
     fn definition(&self) -> Definition {
         let about = "The share that were won, of the operations that were won or lost: for shots, the hit rate.";
-        Definition::new("success", "share", Summary::Mean, about).better(Better::Higher).of_rules().only(Topic::Verdict)
+        Definition::new("success", "share", Summary::Mean, about)
+            .called("share of attempts won")
+            .better(Better::Higher)
+            .of_rules()
+            .only(Topic::Verdict)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -51,7 +56,11 @@ pub(super) struct Refused {}
 impl Metric for Refused {
     fn definition(&self) -> Definition {
         let about = "The share of operations that were refused.";
-        Definition::new("refused", "share", Summary::Mean, about).better(Better::Lower).of_rules().only(Topic::Verdict)
+        Definition::new("refused", "share", Summary::Mean, about)
+            .called("share of refused operations")
+            .better(Better::Lower)
+            .of_rules()
+            .only(Topic::Verdict)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -69,6 +78,7 @@ impl Metric for Violations {
     fn definition(&self) -> Definition {
         let about = "Breaches of the rules' invariants that arose in the authority's copy, in a whole trial.";
         Definition::new("violations", "count", Summary::Total, about)
+            .called("count of broken invariants")
             .better(Better::Lower)
             .of_rules()
             .only(Topic::Rules)

@@ -13,6 +13,7 @@ impl Metric for DiskWritesHz {
     fn definition(&self) -> Definition {
         let about = "Entities that the server writes to its disk, or removes from it, in a second.";
         Definition::new("disk_writes_hz", RATE, Summary::PerAuthoritySecond, about)
+            .called("rate of disk writes")
             .better(Better::Lower)
             .only(Topic::Servers)
     }
@@ -32,6 +33,7 @@ impl Metric for DiskCommitsHz {
     fn definition(&self) -> Definition {
         let about = "Transactions that the server makes durable in a second.";
         Definition::new("disk_commits_hz", RATE, Summary::PerAuthoritySecond, about)
+            .called("rate of disk commits")
             .better(Better::Lower)
             .only(Topic::Servers)
     }
@@ -51,6 +53,7 @@ impl Metric for RecoveryError {
     fn definition(&self) -> Definition {
         let about = "How far an entity is after a restart from where it was at the crash.";
         Definition::new("recovery_error", DISTANCE, Summary::Mean, about)
+            .called("error after a restart")
             .better(Better::Lower)
             .of_positions()
             .only(Topic::Servers)
@@ -70,7 +73,10 @@ struct RecoveryLosses {}
 impl Metric for RecoveryLosses {
     fn definition(&self) -> Definition {
         let about = "Entities that a restart loses, brings back, or changes in more than their movement.";
-        Definition::new("recovery_losses", "entities", Summary::Mean, about).better(Better::Lower).only(Topic::Servers)
+        Definition::new("recovery_losses", "entities", Summary::Mean, about)
+            .called("loss at a restart")
+            .better(Better::Lower)
+            .only(Topic::Servers)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {

@@ -14,6 +14,7 @@ impl Metric for InterestWork {
     fn definition(&self) -> Definition {
         let about = "Tiles, entities and cells of the map that interest management examines a second.";
         Definition::new("interest_work", RATE, Summary::PerAuthoritySecond, about)
+            .called("work of interest management")
             .better(Better::Lower)
             .only(Topic::Servers)
     }
@@ -41,7 +42,11 @@ impl Metric for ResponseMs {
             None => ("response_ms".into(), Summary::Mean),
         };
         let about = "The time from a player's operation until its final verdict is back, whatever the frame rate.";
-        Definition::new(&name, "ms", summary, about).better(Better::Lower).of_rules().only(Topic::Feedback)
+        Definition::new(&name, "ms", summary, about)
+            .called("response time")
+            .better(Better::Lower)
+            .of_rules()
+            .only(Topic::Feedback)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
@@ -59,6 +64,7 @@ impl Metric for ServerBytesPerS {
     fn definition(&self) -> Definition {
         let about = "Encoded bytes a second that all servers together receive and send.";
         Definition::new("server_bytes_per_s", "bytes per second", Summary::PerAuthoritySecond, about)
+            .called("servers' payload")
             .better(Better::Lower)
             .only(Topic::Servers)
     }
@@ -78,6 +84,7 @@ impl Metric for HandOversHz {
     fn definition(&self) -> Definition {
         let about = "Entities and players that change masters in a second.";
         Definition::new("hand_overs_hz", RATE, Summary::PerAuthoritySecond, about)
+            .called("rate of hand-overs")
             .better(Better::Lower)
             .only(Topic::Servers)
     }

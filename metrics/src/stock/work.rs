@@ -13,6 +13,7 @@ impl Metric for RollbacksHz {
     fn definition(&self) -> Definition {
         let about = "Times a second that a replica goes back, and runs again what it had predicted.";
         Definition::new("rollbacks_hz", RATE, Summary::PerReplicaSecond, about)
+            .called("rate of rollbacks")
             .better(Better::Lower)
             .of_rules()
             .only(Topic::Rules)
@@ -33,6 +34,7 @@ impl Metric for RollbackTicks {
     fn definition(&self) -> Definition {
         let about = "The mean number of ticks that a rollback goes back.";
         Definition::new("rollback_ticks", "ticks", Summary::Mean, about)
+            .called("depth of a rollback")
             .better(Better::Lower)
             .of_mishaps()
             .of_rules()
@@ -54,6 +56,7 @@ impl Metric for ServerEvaluationsHz {
     fn definition(&self) -> Definition {
         let about = "Operations and steps that the rules run a second, at the authority.";
         Definition::new("server_evaluations_hz", RATE, Summary::PerAuthoritySecond, about)
+            .called("work of the server's rules")
             .better(Better::Lower)
             .of_rules()
             .only(Topic::Rules)
@@ -74,6 +77,7 @@ impl Metric for ClientEvaluationsHz {
     fn definition(&self) -> Definition {
         let about = "Operations and steps that the rules run a second, at each other replica.";
         Definition::new("client_evaluations_hz", RATE, Summary::PerReplicaSecond, about)
+            .called("work of a client's rules")
             .better(Better::Lower)
             .of_rules()
             .only(Topic::Rules)

@@ -24,6 +24,8 @@ pub(super) struct Running {
     pub(super) pace: Pace,
     /// The instant of the last call, and how many were made in it.
     pub(super) burst: (Time, u32),
+    /// When the answer to its last remote read was sent.
+    pub(super) last_reply: Time,
     seed: Seed,
     pub(super) spawned: Rc<Cell<u64>>,
 }
@@ -89,6 +91,7 @@ impl Running {
             tickets: Tickets::default(),
             pace: Pace::Timer { period: actor.period(), next: now + seed.phase(actor.period()) },
             burst: (now, 0),
+            last_reply: Time::MIN,
             seed,
             spawned: Rc::clone(spawned),
         }

@@ -5,7 +5,7 @@ use plugsync_workspace_model::{CallError, Request};
 
 use super::actors::{Line, Pace, Pending, Route, Running};
 use super::{Alarm, Io, Node};
-use crate::{Caller, Fault, Observation};
+use crate::{Caller, Fault, Observation, Source};
 
 /// An actor that makes more calls than this at one instant is taken to be in an endless loop.
 const MOST_CALLS_AT_ONCE: u32 = 1_000_000;
@@ -63,12 +63,9 @@ impl Node {
         if answer == Answer::Later {
             let actor = &mut self.actors[index];
             actor.waiting = Some((call, route));
-            if call.is_read {
-                io.observe(
-                    actor.lines[call.store].sync,
-                    Observation::Waiting(Caller { actor: actor.part, store: call.store }),
-                );
-            }
+            let caller = Caller { actor: actor.part, store: call.store };
+            let observation = if call.is_read { Observation::Waiting(caller) } else { Observation::Writing(caller) };
+            io.observe(actor.lines[call.store].sync, observation);
         }
         answer
     }
@@ -82,22 +79,27 @@ impl Node {
         outcome: Outcome,
         io: &mut Io<'_, '_>,
     ) -> Outcome {
-        outcome?;
-        if self.has_rules && call.is_read {
+        if self.has_rules && call.is_read && outcome.is_ok() {
             self.report_shown(index, call.store, io);
         }
         let (actor, Pending { store, started, .. }) = (&self.actors[index], call);
         let (Line { route, sync }, caller) = (actor.lines[store], Caller { actor: actor.part, store });
-        if call.is_read {
-            let view = &mut *actor.task.view(store);
-            if let Route::Copy(copy) = route {
-                self.copies[copy].show(io.now, view);
+        match (call.is_read, outcome) {
+            (true, Ok(())) => {
+                let view = &mut *actor.task.view(store);
+                let mut source = Source { copy: None, heard: actor.last_reply };
+                if let Route::Copy(copy) = route {
+                    self.copies[copy].show(io.now, view);
+                    source = self.copies[copy].source();
+                }
+                let period = if let Pace::Timer { period, .. } = actor.pace { Some(period) } else { None };
+                io.observe(sync, Observation::Read { caller, waited, view, source, period });
             }
-            io.observe(sync, Observation::Read { caller, waited, view });
-        } else {
-            io.observe(sync, Observation::Wrote { caller, started });
+            (true, Err(_)) => {}
+            (false, Ok(())) => io.observe(sync, Observation::Wrote { caller, started }),
+            (false, Err(_)) => io.observe(sync, Observation::Refused(caller)),
         }
-        Ok(())
+        outcome
     }
 
     /// Ends the wait of an actor, and runs it on.

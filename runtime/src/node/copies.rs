@@ -17,7 +17,7 @@ use super::host::{CopyHost, Post};
 use super::vault::Vault;
 use super::{Alarm, Io, Shared};
 use crate::roster::{authority, empty_copy, first_state, is_spread};
-use crate::{Caller, Observation};
+use crate::{Caller, Observation, Source};
 
 /// A store that is declared on this node. While its connector is centralized elsewhere, it is empty.
 pub(super) struct Guarded {
@@ -29,6 +29,8 @@ pub(super) struct Guarded {
     pub(super) docket: Docket,
     /// The actors on this node that call it.
     pub(super) callers: Vec<Caller>,
+    /// When the newest message that it has had from another copy was sent.
+    pub(super) heard: Time,
     seat: Seat,
     replica: Box<dyn Replica>,
     /// The roles whose nodes the replica hears of.
@@ -56,6 +58,7 @@ pub(super) fn start(
             has_rules,
             docket: Docket::default(),
             callers: Vec::new(),
+            heard: Time::MIN,
             seat: Seat {
                 node,
                 authority: sync.map_or(node, |sync| authority(plan, sync)),
@@ -163,6 +166,12 @@ impl Guarded {
     #[inline]
     pub(super) fn show(&self, now: Time, view: &mut View) {
         show_rows(&*self.replica, &self.store, slice::from_ref(&(0..self.store.view().len())), now, view);
+    }
+
+    #[inline]
+    pub(super) fn source(&self) -> Source<'_> {
+        // Other workspaces' calls take effect at an authority without any message from a copy.
+        Source { copy: Some(&self.store), heard: if self.seat.is_authority() { Time::MAX } else { self.heard } }
     }
 
     /// Lets the replica handle something.

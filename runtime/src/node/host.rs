@@ -55,7 +55,7 @@ impl Host for CopyHost<'_, '_, '_> {
         if let Some(vault) = &mut self.post.vault {
             vault.archive.note_writes(writes);
         }
-        self.io.observe(self.post.sync, Observation::Committed(writes));
+        self.io.observe(self.post.sync, Observation::Committed { writes, stamp: self.io.now });
     }
 
     fn enrol(&mut self, player: WorkspaceId) -> Option<u64> {
@@ -81,7 +81,7 @@ impl Host for CopyHost<'_, '_, '_> {
         let (verdict, adopted) = (effect.verdict, is_adopted.then_some(&effect.writes[..]));
         self.post.books.enter(turn, verdict);
         self.post.vault.iter_mut().for_each(|vault| vault.archive.note_turn(turn, &effect.writes));
-        self.io.observe(self.post.sync, Observation::Decided { turn, verdict, adopted, store });
+        self.io.observe(self.post.sync, Observation::Decided { turn, verdict, adopted, store, stamp: self.io.now });
     }
 
     fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool) {

@@ -7,7 +7,7 @@ use std::slice;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
-use plugsync_cccm::{Answer, Call, CallId, Delivery, Event};
+use plugsync_cccm::{Answer, Call, CallId, Delivery, Event, Incoming};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::{CallError, NodeId, Time, View};
 
@@ -15,6 +15,7 @@ use super::actors::{Pending, Route};
 use super::{Alarm, Guarded, Io, Node};
 use crate::envelope::Lane;
 use crate::roster::counterpart;
+use crate::{Caller, Observation};
 
 /// How long a caller waits before it puts a call again that was sent back.
 const PAUSE: Time = Time::from_ms(10.0);
@@ -117,6 +118,10 @@ impl Node {
         let (copy, message) = (&self.copies[*copy], self.message.begin(&()));
         if is_read && outcome.is_ok() {
             copy.show(io.now, shown);
+            if id.node.workspace() == self.id.workspace() {
+                let caller = Caller { actor: PartId(id.caller), store: store.into() };
+                io.observe(copy.post.sync, Observation::Served { caller, source: copy.source() });
+            }
             // A huge velocity can be extrapolated past the largest number, which the caller would take for our fault.
             if !shown.positions().iter().all(|position| position.is_finite()) {
                 shown.copy_from(copy.store.view(), slice::from_ref(&(0..copy.store.view().len())));
@@ -153,15 +158,15 @@ impl Node {
 
     pub(super) fn take_reply(
         &mut self,
-        from: NodeId,
         actor: u32,
         outcome: Option<Result<(), CallError>>,
-        bytes: &[u8],
+        Incoming { from, sent, bytes }: Incoming<'_>,
         io: &mut Io<'_, '_>,
     ) -> Result<(), Malformed> {
         let index = self.waiter(actor, Route::Remote(from)).ok_or(Malformed("a reply to no call"))?;
         let (actor, mut decoder) = (&mut self.actors[index], Decoder::new(bytes));
         if let Some((read, _)) = actor.waiting.filter(|(call, _)| call.is_read && outcome == Some(Ok(()))) {
+            actor.last_reply = sent;
             let view = &mut *actor.task.view(read.store);
             decoder.take_view(view)?;
             if view.schema().rules().is_some() {

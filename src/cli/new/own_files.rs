@@ -17,6 +17,8 @@ use crate::cli::data_files::{DataFile, LatencyFlags, MovementFlags};
 const WARMUP_S: f64 = 2.0;
 /// Each repeat of a recording has new entities, which take a round trip to show.
 const SHORT_S: f64 = 5.0;
+/// The mean distance from the true path that is suggested as a limit, as a share of the warp threshold.
+const PATH_ERROR_IN_WARPS: f64 = 0.5;
 /// Starts a further line of a comment.
 const AND: &str = "\n    // ";
 
@@ -57,12 +59,12 @@ impl OwnFiles {
             None => unused(&latency, "--ping").map(|()| DEMO_NETWORK)?,
         };
         let age_s = oldest_update_s(delay_ms, loss);
-        let reach = match &self.recording {
+        let scale = match &self.recording {
             Some(file) => fit_movement(template, file, &movement, folder, age_s)?,
-            None => unused(&movement, "--recording").map(|()| DEMO_SPEED * age_s)?,
+            None => unused(&movement, "--recording").map(|()| (DEMO_SPEED * age_s, DEMO_SPEED * WARP_S))?,
         };
         if are_given {
-            set_contest(template, reach, age_s);
+            set_contest(template, scale, age_s);
         }
         Ok(())
     }
@@ -85,14 +87,14 @@ fn fit_network(
     Ok((latency.round_trip_ms(0.99) / 2.0, latency.one_way_loss()))
 }
 
-/// Returns how far entities get in `age_s`.
+/// Returns how far entities get in `age_s`, and the warp threshold.
 fn fit_movement(
     template: &mut Template,
     path: &Path,
     options: &MovementOptions,
     folder: &Path,
     age_s: f64,
-) -> Result<f64, Diagnostic> {
+) -> Result<(f64, f64), Diagnostic> {
     let file = DataFile::open(path, "")?;
     let movement = read_movement(&file.bytes, options).map_err(|error| file.refuse(error))?;
     file.warn(&movement.warnings);
@@ -134,7 +136,7 @@ fn fit_movement(
         ),
     );
     template.set("warp_threshold", threshold);
-    Ok(survey.reach(age_s).unwrap_or(0.0).max(threshold))
+    Ok((survey.reach(age_s).unwrap_or(0.0).max(threshold), threshold))
 }
 
 fn describe(movement: &Movement, survey: &Survey) -> String {
@@ -143,22 +145,35 @@ fn describe(movement: &Movement, survey: &Survey) -> String {
     format!("Tracks: {}. Samples: {}.{teleports}", movement.tracks.len(), movement.samples())
 }
 
-/// More modules, and a requirement that the plainest of them meets, so that `tune` has a bound to work within.
-fn set_contest(template: &mut Template, reach: f64, age_s: f64) {
-    let (store, reach) = (template.get("store").to_owned(), rounded(reach));
+/// More schemes, and requirements that interpolation meets with little to spare, so that `tune` has bounds to work within.
+fn set_contest(template: &mut Template, (reach, warp_threshold): (f64, f64), age_s: f64) {
     let schemes = [("adaptive", "Adaptive"), ("interpolation", "Interpolation")];
-    template
-        .set("schemes", schemes.map(|(name, module)| format!("{name:?}: {{{store:?}: {module}}},")).join("\n        "));
+    let schemes = schemes.map(|(name, module)| format!("{name:?}: {{{:?}: {module}}},", template.get("store")));
+    template.set("schemes", schemes.join("\n        "));
     let (age_ms, interval_ms) = (rounded(age_s * 1e3), INTERVAL_S * 1e3);
-    let about = [
-        "`run` exits with 1 if no scheme meets this, and `tune` keeps within it. Put in the error that you can bear."
-            .into(),
-        format!(
-            "This is how far entities get in {age_ms} ms, the age that updates sent every {interval_ms} ms can reach here."
+    let bounds = [
+        (
+            format!(
+                "How far entities get in {age_ms} ms, the age that updates sent every {interval_ms} ms can reach here."
+            ),
+            "fidelity_p95",
+            rounded(reach),
         ),
+        (
+            "However late it is, the picture stays on the true path to well within a warp.".into(),
+            "path_error",
+            rounded(warp_threshold * PATH_ERROR_IN_WARPS),
+        ),
+        ("An entity may visibly jump once in five seconds.".into(), "jumps_hz", 0.2),
+        ("The picture never waits for the network.".into(), "stall_ms", 0.0),
     ];
-    let requirements = format!("requirements: {{{store:?}: {{\"fidelity_p95\": AtMost({reach})}}}},");
-    template.set("requirements", format!("\n{AND}{}\n    {requirements}", about.join(AND)));
+    let bounds =
+        bounds.map(|(about, metric, most)| format!("\n        // {about}\n        {metric:?}: AtMost({most}),"));
+    let about =
+        "These are suggestions: put in what your players can bear. `run` exits with 1 if no scheme meets them all,";
+    let store = template.get("store");
+    let requirements = format!("requirements: {{{store:?}: {{{}\n    }}}},", bounds.concat());
+    template.set("requirements", format!("\n{AND}{about}{AND}and `tune` keeps within them.\n    {requirements}"));
 }
 
 /// The options that differ from their defaults, as RON parameters with a comma before each.

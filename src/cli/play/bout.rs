@@ -72,6 +72,7 @@ impl<'r, 's> Bout<'r, 's> {
     /// Runs the game up to the present, and shows what is new.
     pub(super) fn advance(&mut self, page: &Playground) -> Result<(), TrialError> {
         self.pace.catch_up(|end| self.simulation.run_until(end))?;
+        self.simulation.report_traffic();
         let now = self.pace.now();
         if self.last_press.take_if(|at| now - *at > LONGEST_PRESS).is_some() {
             self.simulation.press(self.player.node, self.player.actor, Keys::default());

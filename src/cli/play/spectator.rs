@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use plugsync_metrics::{Observer, Setup};
 use plugsync_monitor::play::Layer;
-use plugsync_runtime::{Caller, Observation, Probe};
+use plugsync_runtime::{Caller, Observation, Probe, WireTraffic};
 use plugsync_testbed::Trial;
-use plugsync_workspace_model::{NodeId, Time, View};
+use plugsync_workspace_model::{NodeId, Time, View, WorkspaceId};
 
 use super::player::Player;
 use super::verdicts::Verdicts;
@@ -100,5 +100,9 @@ impl Probe for Lookout<'_, '_> {
 
     fn wants_shifts(&self, now: Time) -> bool {
         self.0.borrow().observer.wants_shifts(now)
+    }
+
+    fn carried(&mut self, now: Time, player: WorkspaceId, traffic: WireTraffic) {
+        self.0.borrow_mut().observer.carried(now, player, traffic);
     }
 }

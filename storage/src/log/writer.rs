@@ -124,7 +124,7 @@ impl Probe for LogWriter {
                 self.look(time, connector, store, true);
             }
             Observation::Amended(_) => self.send(Order::Write(Entry::Amended { time, connector })),
-            Observation::Decided { turn, verdict, adopted, store } => {
+            Observation::Decided { turn, verdict, adopted, store, .. } => {
                 let adopted = adopted.map(|writes| {
                     let mut changes = Changes::of(store, BTreeSet::from_iter(writes.iter().map(Write::entity)));
                     let jumps = writes.iter().filter(|write| matches!(write, Write::Teleport(..)));

@@ -11,6 +11,7 @@ use super::phrases::listed;
 use crate::grid::Point;
 use crate::output::{RowKey, entry, read_replications};
 use crate::results::Cell;
+use crate::run::{ADDED_IN_FORMAT_2, REDEFINED_IN_FORMAT_2};
 use crate::{Estimate, Family, Results, Sampled, Study, read_tree};
 
 /// A mean that is worse by this share gets a warning, even where its interval is too wide to fail the run.
@@ -52,10 +53,20 @@ pub(crate) enum Trend {
 impl Baseline {
     /// Reads the results in a folder, and checks that a study can be compared with them.
     pub fn read(folder: &Path, tolerance: f64, study: &Study) -> Result<Self, Diagnostic> {
-        let values = read_replications(folder)?;
+        let mut values = read_replications(folder)?;
+        let newer = values.iter().filter(|(key, _)| ADDED_IN_FORMAT_2.contains(&key.metric()));
+        let has_redefined = newer.flat_map(|(_, values)| values).all(Option::is_none);
+        if has_redefined {
+            values.retain(|key, _| !REDEFINED_IN_FORMAT_2.contains(&key.metric()));
+        }
         let schemes = BTreeSet::from_iter(values.keys().map(|key| &key.scheme));
         let only_scheme = schemes.first().filter(|_| schemes.len() == 1 && study.schemes.len() == 1);
-        let (only_scheme, other_fields) = (only_scheme.copied().cloned(), other_fields(folder, study));
+        let (only_scheme, mut other_fields) = (only_scheme.copied().cloned(), other_fields(folder, study));
+        if has_redefined {
+            let names = listed(&REDEFINED_IN_FORMAT_2.map(|name| format!("`{name}`")));
+            other_fields
+                .push(format!("{names} had other definitions in its version of plugsync, and are not compared"));
+        }
         let baseline = Self { tolerance, only_scheme, other_fields, values };
         let refuse = |why: &str, help: &str| {
             Err(Diagnostic::new(format!("this run cannot be compared with {}: {why}", folder.display()), help))
@@ -145,8 +156,7 @@ impl Results<'_> {
     fn name_shifts(&self, trend: Trend) -> Option<String> {
         let mut shifts = self.shifts()?.into_iter().filter(|shift| shift.trend == trend);
         let Shift { cell, connector, metric, earlier, difference, .. } = shifts.next()?;
-        let [from, to] =
-            [earlier, earlier + difference.mean].map(|mean| entry(Some(Estimate { mean, margin: None, count: 1 })));
+        let [from, to] = [earlier, earlier + difference.mean].map(|mean| entry(Some(Estimate::exactly(mean))));
         let others = match shifts.count() {
             0 => String::new(),
             count => format!(", and in {count} more that `baseline.csv` lists"),

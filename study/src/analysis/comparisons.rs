@@ -32,7 +32,9 @@ impl Pair<'_> {
     }
 
     pub(crate) fn differences(self, connector: usize, metric: usize) -> Sampled {
-        differences(self.0.values(connector, metric).zip(self.1.values(connector, metric)))
+        let stressed = differences([(self.0.stress(connector, metric), self.1.stress(connector, metric))].into_iter());
+        let ordinary = differences(self.0.values(connector, metric).zip(self.1.values(connector, metric)));
+        ordinary.stressed(stressed.estimate().map(|it| it.mean))
     }
 }
 

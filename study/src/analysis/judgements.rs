@@ -1,11 +1,9 @@
-//! Judges requirements on the interval, and finds the schemes and settings that meet them all.
+//! Judges requirements on the interval.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use crate::grid::agrees;
-use crate::requirements::Requirement;
+use crate::requirements::{Bound, Requirement};
 use crate::results::Cell;
 use crate::{Estimate, Results, Sampled};
 
@@ -36,6 +34,18 @@ pub(crate) struct Judgement<'r> {
     pub(crate) excess: f64,
 }
 
+impl Verdict {
+    /// What an estimate's interval says of a bound.
+    pub(crate) fn on(estimate: Option<Estimate>, bound: Bound) -> Self {
+        let Some((low, high)) = estimate.and_then(Estimate::interval) else { return Self::Undecided };
+        match [low, high].map(|end| bound.excess(end) > 0.0) {
+            [false, false] => Self::Met,
+            [true, true] => Self::Broken,
+            _ => Self::Undecided,
+        }
+    }
+}
+
 impl<'r> Judgement<'r> {
     fn new(
         cell: &'r Cell<'r>,
@@ -43,13 +53,12 @@ impl<'r> Judgement<'r> {
         reader: Option<&'r str>,
         estimate: Option<Estimate>,
     ) -> Self {
-        let bound = requirement.bound;
-        let ends = estimate.and_then(Estimate::interval).map(|(low, high)| (bound.excess(low), bound.excess(high)));
-        let (verdict, excess) = match ends.map(|(a, b)| (a.min(b), a.max(b))) {
+        let (bound, verdict) = (requirement.bound, Verdict::on(estimate, requirement.bound));
+        let excess = match estimate.map(|it| it.interval().unwrap_or((it.mean, it.mean))) {
             // Nothing has more room than what meets a bound of zero, so that is never the closest requirement.
-            Some((_, worse)) if worse <= 0.0 => (Verdict::Met, if bound.is_zero() { f64::NEG_INFINITY } else { worse }),
-            Some((better, worse)) => (if better > 0.0 { Verdict::Broken } else { Verdict::Undecided }, worse),
-            None => (Verdict::Undecided, estimate.map_or(f64::INFINITY, |it| bound.excess(it.mean))),
+            Some(_) if verdict == Verdict::Met && bound.is_zero() => f64::NEG_INFINITY,
+            Some((low, high)) => bound.excess(low).max(bound.excess(high)),
+            None => f64::INFINITY,
         };
         Self { cell, requirement, reader, estimate, verdict, excess }
     }
@@ -87,58 +96,15 @@ impl Results<'_> {
     }
 
     fn sees_nothing(&self, estimates: &dyn Fn(usize) -> Option<Estimate>) -> bool {
-        SIGNS_OF_BLINDNESS.iter().any(|(name, least)| {
-            let metric = self.metrics.iter().position(|metric| metric.name == *name);
-            metric.and_then(estimates).is_some_and(|estimate| estimate.mean >= *least)
-        })
+        SIGNS_OF_BLINDNESS
+            .iter()
+            .any(|(name, least)| self.metric(name).and_then(estimates).is_some_and(|estimate| estimate.mean >= *least))
     }
 
     /// Each requirement where it is worst among some cells.
     pub(crate) fn worst_judgements<'r>(&'r self, cells: &[&'r Cell<'r>]) -> Vec<Judgement<'r>> {
         let worst = |requirement| cells.iter().map(|cell| self.judge(cell, requirement)).max_by(Judgement::order);
         self.study.requirements.iter().filter_map(worst).collect()
-    }
-
-    /// The cells of each network, at each swept value that is no scheme's to choose.
-    pub(crate) fn situations(&self) -> Vec<Vec<&Cell<'_>>> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        self.cells
-            .iter()
-            .for_each(|cell| groups.entry((cell.places.network, &cell.conditions)).or_default().push(cell));
-        groups.into_values().collect()
-    }
-
-    /// For each scheme and setting among some cells, its worst judgement over them. The best come first, and of those
-    /// that are level in it, the next worst decides.
-    pub(crate) fn standings<'r>(&'r self, cells: &[&'r Cell<'r>]) -> Vec<(&'r Cell<'r>, Judgement<'r>)> {
-        let mut choices = BTreeMap::<_, Vec<&Cell<'_>>>::new();
-        cells.iter().for_each(|cell| choices.entry((cell.places.scheme, &cell.setting)).or_default().push(cell));
-        let workloads = |cells: &[&Cell<'_>]| {
-            BTreeSet::from_iter(cells.iter().map(|cell| self.study.grid.workload_of(&cell.point))).len()
-        };
-        let all_workloads = workloads(cells);
-        let standing = |mut own: Vec<&'r Cell<'r>>| {
-            let choice = own[0];
-            // A swept path may apply under some workloads only. The choice has to hold under the others too.
-            if workloads(&own) < all_workloads {
-                let fits = |cell: &&Cell<'_>| cell.scheme == choice.scheme && agrees(&cell.setting, &choice.setting);
-                own = cells.iter().copied().filter(fits).collect();
-            }
-            let mut judgements = self.worst_judgements(&own);
-            judgements.sort_by(|a, b| b.order(a));
-            (choice, judgements)
-        };
-        let mut standings = Vec::from_iter(choices.into_values().map(standing));
-        standings.sort_by(|(_, a), (_, b)| a.iter().zip(b).fold(Ordering::Equal, |all, (a, b)| all.then(a.order(b))));
-        standings.into_iter().filter_map(|(choice, judgements)| Some((choice, *judgements.first()?))).collect()
-    }
-
-    /// The networks on which no scheme and setting meets every requirement, in a sentence, if there are any.
-    pub fn unmet_requirements(&self) -> Option<String> {
-        let fails = |cells: &&Vec<_>| self.standings(cells).first().is_some_and(|(_, it)| it.verdict != Verdict::Met);
-        let unmet = Vec::from_iter(self.situations().iter().filter(fails).map(|cells| self.name_situation(cells[0])));
-        let networks = (!unmet.is_empty()).then(|| super::phrases::listed(&unmet))?;
-        Some(format!("no scheme and setting meets every requirement on {networks}"))
     }
 }
 

@@ -1,8 +1,10 @@
 //! How sentences name the parts of a run.
 
+use plugsync_metrics::Definition;
+
 use super::judgements::{Judgement, Verdict};
 use crate::grid::Point;
-use crate::output::entry;
+use crate::output::{entry, to_place_of};
 use crate::requirements::Requirement;
 use crate::results::Cell;
 use crate::{Results, Study};
@@ -20,6 +22,30 @@ pub(crate) fn listed(items: &[String]) -> String {
         }
         [others @ .., last] => format!("{} and {last}", others.join(", ")),
     }
+}
+
+/// A number to three digits, without zeros at the end of its fraction.
+pub(crate) fn figure(number: f64) -> String {
+    let text = to_place_of(number, number);
+    if text.contains('.') && !text.contains('e') {
+        text.trim_end_matches('0').trim_end_matches('.').into()
+    } else {
+        text
+    }
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    format!("{}%", figure(share * 100.0))
+}
+
+/// Such as `12.1 world units`.
+pub(crate) fn in_units(value: f64, metric: &Definition) -> String {
+    format!("{}{}", figure(value), unit_after(metric))
+}
+
+/// A metric's unit as it follows a number. A share or a count needs none.
+fn unit_after(metric: &Definition) -> String {
+    if ["share", "count", ""].contains(&metric.unit.as_str()) { String::new() } else { format!(" {}", metric.unit) }
 }
 
 impl Study {
@@ -51,23 +77,25 @@ impl Results<'_> {
         self.study.grid.values_at(point).map_or_else(|| format!("`{name}`"), |values| format!("`{name}` ({values})"))
     }
 
-    /// Such as: `fidelity` on `low` is 12.1 ± 0.2, and must be at most 10.
+    /// Such as: the mean error (`fidelity`) on `low` is 12.1 ± 0.2 world units, and must be at most 10
     pub(crate) fn explain(&self, judgement: &Judgement<'_>) -> String {
         let Judgement { cell, requirement, reader, estimate, verdict, .. } = *judgement;
-        let subject = self.study.name_measure(requirement.connector, &self.metrics[requirement.metric].name);
+        let metric = &self.metrics[requirement.metric];
+        let subject =
+            format!("the {} (`{}`)", metric.label, self.study.name_measure(requirement.connector, &metric.name));
         let reader = reader.map_or(String::new(), |reader| format!(" for `{reader}`"));
         let place = self.name_at(cell.network, &cell.surroundings());
         let value = match (estimate, judgement.reader) {
-            (Some(_), _) => entry(estimate),
+            (Some(_), _) => entry(estimate) + &unit_after(metric),
             (None, Some(_)) => "undefined, since that reader sees nothing".into(),
             (None, None) if requirement.is_on_each_reader => "undefined, since no reader has a value of its own".into(),
             (None, None) => "undefined".into(),
         };
         let doubt = match estimate {
-            Some(estimate) if estimate.margin.is_none() => "; one replication cannot decide that",
-            Some(_) if verdict == Verdict::Undecided => "; more replications may decide that",
+            Some(estimate) if estimate.margin.is_none() => ", which one replication cannot decide",
+            Some(_) if verdict == Verdict::Undecided => ", which more replications may decide",
             _ => "",
         };
-        format!("`{subject}`{reader} on {place} is {value}, and must be {}{doubt}", requirement.bound)
+        format!("{subject}{reader} on {place} is {value}, and must be {}{doubt}", requirement.bound)
     }
 }

@@ -25,12 +25,7 @@ pub(crate) struct Finding {
 type Row = (Vec<String>, Point, Vec<String>);
 
 pub(super) fn findings(results: &Results<'_>) -> Vec<Finding> {
-    brief_findings(results).into_iter().chain(comparisons(results)).collect()
-}
-
-/// Those that have no more rows than the tables of metrics, as a rule.
-pub(super) fn brief_findings(results: &Results<'_>) -> Vec<Finding> {
-    [requirements(results), shifts(results), ratios(results)].into_iter().flatten().collect()
+    [requirements(results), shifts(results), ratios(results), comparisons(results)].into_iter().flatten().collect()
 }
 
 fn requirements(results: &Results<'_>) -> Option<Finding> {
@@ -44,7 +39,7 @@ fn requirements(results: &Results<'_>) -> Option<Finding> {
     layout.fill(results, demands.clone(), rows.collect())
 }
 
-fn shifts(results: &Results<'_>) -> Option<Finding> {
+pub(super) fn shifts(results: &Results<'_>) -> Option<Finding> {
     let moved = results.shifts()?.into_iter().filter(|shift| shift.trend != Trend::Level);
     let rows = moved.map(|it| {
         let metric = results.study.name_measure(it.connector, &results.metrics[it.metric].name);
@@ -57,7 +52,7 @@ fn shifts(results: &Results<'_>) -> Option<Finding> {
     layout.fill(results, ["baseline", "difference", "verdict"].map(String::from).into(), rows.collect())
 }
 
-fn ratios(results: &Results<'_>) -> Option<Finding> {
+pub(super) fn ratios(results: &Results<'_>) -> Option<Finding> {
     let (headlines, mut cells) = (results.headlines(), IndexMap::<_, IndexMap<_, _>>::new());
     for ratio in results.ratios().into_iter().filter(|it| headlines.contains(&(it.connector, it.metric))) {
         let figure = |number: f64| to_place_of(number, ratio.mean());

@@ -27,6 +27,10 @@ impl RowKey {
         Self::spelt(names.map(|name| text(name).into()), paths.zip(grid.labels(point).map(swept_cell)))
     }
 
+    pub(crate) fn metric(&self) -> &str {
+        &self.others[2]
+    }
+
     fn spelt([scheme, others @ ..]: [String; 4], swept: impl Iterator<Item = (String, String)>) -> Self {
         Self { scheme, others, swept: swept.filter(|(_, value)| !value.is_empty()).collect() }
     }

@@ -6,6 +6,7 @@ use std::io;
 
 use csv::Writer;
 use plugsync_metrics::Frame;
+use plugsync_workspace_model::DVec3;
 
 use crate::grid::{Label, Point};
 use crate::results::Cell;
@@ -78,9 +79,14 @@ impl FrameRows {
     pub(crate) fn add(&mut self, connector: &str, reader: &str, frame: &Frame<'_>) {
         if self.outcome.is_ok() {
             let time = format!("{:.9}", frame.now.secs());
-            self.outcome = frame.ids.iter().zip(frame.shown).zip(frame.truth).try_for_each(|((id, shown), truth)| {
+            let both = frame.ids.iter().zip(frame.shown).zip(frame.truth);
+            let both = both.map(|((id, shown), truth)| (*id, Some(*shown), Some(*truth)));
+            let only_shown = frame.only_shown().map(|entity| (entity.id(), Some(entity.position()), None));
+            let only_true = frame.only_true().map(|entity| (entity.id(), None, Some(entity.position())));
+            let cells = |position: Option<DVec3>| [0, 1, 2].map(|axis| position.map(|position| position[axis]));
+            self.outcome = both.chain(only_shown).chain(only_true).try_for_each(|(id, shown, truth)| {
                 let keys = (&self.keys, text(connector), &time, text(reader), id.to_string());
-                self.sheet.serialize((keys, shown.to_array(), truth.to_array(), &self.swept))
+                self.sheet.serialize((keys, cells(shown), cells(truth), &self.swept))
             });
         }
     }

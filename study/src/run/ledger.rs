@@ -10,7 +10,9 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::Xxh3;
 
-const HEADING: &[u8] = b"plugsync journal, version 1\n";
+const HEADING: &[u8] = b"plugsync journal, version 2\n";
+/// Its records have the same layout.
+const HEADING_OF_FORMAT_1: &[u8] = b"plugsync journal, version 1\n";
 const PREFIX_BYTES: u64 = 32;
 const CHECKSUM_BYTES: u64 = 8;
 
@@ -59,7 +61,7 @@ impl Ledger {
         let (mut reader, mut heading) = (BufReader::new(file), Vec::new());
         reader.rewind()?;
         reader.by_ref().take(HEADING.len() as u64).read_to_end(&mut heading)?;
-        if !HEADING.starts_with(&heading) {
+        if ![HEADING, HEADING_OF_FORMAT_1].iter().any(|known| known.starts_with(&heading)) {
             return Err(io::Error::other("it is not a journal, or is from a later plugsync"));
         }
         let mut ledger = Self { file: file.try_clone()?, records: BTreeMap::new(), end: HEADING.len() as u64 };

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
 
-use super::journal::{Header, OF_A_SHARD, UNFINISHED, storage_error};
+use super::header::Header;
+use super::journal::{OF_A_SHARD, UNFINISHED, storage_error};
 use super::ledger::Ledger;
 use super::{Journal, Keeping, Shard};
 use crate::analysis::phrases::listed;
@@ -35,7 +36,10 @@ impl Shards {
             let other_split = (shard.count != count).then_some("a split into another number of shards");
             if let Some(what) = header.conflict(&theirs).or(other_split) {
                 let message = format!("{} does not go with {}: it is from {what}", folder.display(), first.display());
-                return Err(Diagnostic::new(message, "run every shard with the same files and flags"));
+                return Err(Diagnostic::new(
+                    message,
+                    "run every shard with the same files, flags and build of the program",
+                ));
             }
             if let Some(twin) = found.insert(shard.number, folder) {
                 let message =
@@ -59,8 +63,9 @@ impl Shards {
         let overrides = Overrides { is_live: self.header.is_live, ..Overrides::default() };
         let record = |folder: &PathBuf| folder.join("experiment.ron");
         let load = |file: &Path, tree: Result<Tree, Diagnostic>| {
-            let study = load_tree(file, tree?, &overrides, Inputs::new())?;
-            if study.fingerprint() == self.header.fingerprint {
+            let tree = tree?;
+            let study = load_tree(file, tree.clone(), &overrides, Inputs::new())?;
+            if study.fingerprint_as_stored_in(&tree) == self.header.fingerprint {
                 return Ok(study);
             }
             let message = format!("{}, or a data file that it names, has changed since the shards ran", file.display());
@@ -85,7 +90,9 @@ impl Shards {
             let message = format!("the merged results would replace the shard in {}", shard.display());
             return Err(Diagnostic::new(message, "choose another folder with `--out DIR`"));
         }
-        let mut journal = Journal::temporary_in(study, out.scratch(), self.keeping())?;
+        let mut header = self.header.clone();
+        header.keeping = self.keeping();
+        let mut journal = Journal::temporary_in(study, out.scratch(), header)?;
         for folder in &self.folders {
             journal.ledger.absorb(&read(folder)?.0).map_err(storage_error)?;
         }
@@ -97,7 +104,7 @@ fn read(folder: &Path) -> Result<(Ledger, Header, Shard), Diagnostic> {
     let path = folder.join(OF_A_SHARD);
     if !path.is_file() {
         let (what, help) = match folder.join(UNFINISHED).exists() {
-            true => ("holds a run that has not finished", "wait for it, or repeat its command with `--resume`"),
+            true => ("holds a run that has not finished", "wait for it, or repeat its command"),
             false => ("holds no shard", "name the folders that `plugsync run FILE --shard I/N --out DIR` wrote"),
         };
         return Err(Diagnostic::new(format!("{} {what}", folder.display()), help));

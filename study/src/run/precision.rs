@@ -1,5 +1,6 @@
-//! Adds replications until the intervals are as tight as the experiment asks.
+//! Adds replications until the intervals are as tight as the experiment asks, and as its requirements need.
 
+use crate::analysis::judgements::{Judgement, Verdict};
 use crate::analysis::phrases::listed;
 use crate::results::Cell;
 use crate::{Estimate, Results};
@@ -10,31 +11,39 @@ const LEAST_GROWTH: f64 = 1.25;
 const MOST_GROWTH: f64 = 2.0;
 
 impl Cell<'_> {
-    /// How many replications the cell should have, going by those that it has.
-    pub(super) fn replications_wanted(&self, watched: &[usize]) -> usize {
-        let count = self.replications.len();
-        let Some(shortfall) = self.loose(watched).map(|(_, shortfall)| shortfall).reduce(f64::max) else {
-            return count;
-        };
-        // A margin shrinks with the root of the count.
-        let growth = (shortfall * shortfall).clamp(LEAST_GROWTH, MOST_GROWTH);
-        ((count as f64 * growth).ceil() as usize).min(self.protocol.most_replications)
-    }
-
     /// The metrics whose margins are too wide on some connector, and by what factor.
     fn loose(&self, watched: &[usize]) -> impl Iterator<Item = (usize, f64)> {
         let connectors = self.protocol.precision.and(self.replications.first()).map_or(0, Vec::len);
         let measures =
             (0..connectors).flat_map(move |connector| watched.iter().map(move |metric| (connector, *metric)));
         measures.filter_map(|(connector, metric)| {
-            let Estimate { mean, margin, .. } = self.estimate(connector, metric)?;
-            let (margin, allowed) = (margin.unwrap_or(f64::INFINITY), self.protocol.precision? * mean.abs());
+            let estimate = self.estimate(connector, metric)?;
+            let margin = estimate.widest_margin().unwrap_or(f64::INFINITY);
+            let allowed = self.protocol.precision? * estimate.mean.abs();
             (margin > allowed).then_some((metric, margin / allowed))
         })
     }
 }
 
 impl Results<'_> {
+    /// Whether a cell may come to need more replications than the experiment states.
+    pub(super) fn may_grow(&self, cell: &Cell<'_>) -> bool {
+        cell.protocol.precision.is_some() || (cell.case.is_stressed() && !self.study.requirements.is_empty())
+    }
+
+    /// How many replications a cell should have, going by those that it has.
+    pub(super) fn replications_wanted(&self, cell: &Cell<'_>, watched: &[usize]) -> usize {
+        let (count, most) = (cell.replications.len(), cell.protocol.most_replications);
+        // A margin shrinks with the root of the count.
+        let for_precision = cell.loose(watched).map(|(_, shortfall)| shortfall * shortfall).reduce(f64::max);
+        let is_broken = || self.judgements(cell).any(|it| it.verdict == Verdict::Broken);
+        let can_decide = cell.has_stress() && !is_broken() && self.judgements(cell).any(|it| awaits_bursts(&it, most));
+        match if can_decide { Some(MOST_GROWTH) } else { for_precision } {
+            Some(growth) => ((count as f64 * growth.clamp(LEAST_GROWTH, MOST_GROWTH)).ceil() as usize).min(most),
+            None => count,
+        }
+    }
+
     /// The metrics that `precision` is for.
     pub(super) fn watched_metrics(&self) -> Vec<usize> {
         let named = &self.study.experiment.precision_of;
@@ -56,4 +65,13 @@ impl Results<'_> {
             )
         })
     }
+}
+
+/// Whether only the allowance for rare bursts leaves a requirement undecided, and `most` replications would decide it.
+fn awaits_bursts(judgement: &Judgement<'_>, most: usize) -> bool {
+    let decides = |estimate| Verdict::on(Some(estimate), judgement.requirement.bound) != Verdict::Undecided;
+    judgement.verdict == Verdict::Undecided
+        && judgement
+            .estimate
+            .is_some_and(|it| decides(Estimate { allowance: 0.0, ..it }) && decides(it.projected(most)))
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::journal::storage_error;
 use super::{Driver, Keeping};
 use crate::Study;
-use crate::grid::{Case, Point, agrees};
+use crate::grid::{Case, Point, STRESS_TRIAL, agrees};
 use crate::output::FrameRows;
 use crate::results::Cell;
 use crate::trace::Trace;
@@ -53,9 +53,13 @@ impl Runner<'_> {
         let is_witnessed = !traces.is_empty() || rows.is_some();
         let mut keeper = Keeper { connectors, traces, rows };
         let witness = is_witnessed.then_some(&mut keeper as &mut dyn Witness);
-        let mut observer = Observer::new(&trial.plan, trial.stays(), &setup, witness);
+        let mut observer = Observer::new(&trial.plan, trial.measured_stays(), &setup, witness);
         (self.driver)(&trial, &mut observer).map_err(|error| {
-            let which = format!("`{name}` on `{network}`{}, replication {}", grid.describe(point), replication + 1);
+            let trial = match replication {
+                STRESS_TRIAL => "replication 1 with its worst bursts".into(),
+                _ => format!("replication {}", replication + 1),
+            };
+            let which = format!("`{name}` on `{network}`{}, {trial}", grid.describe(point));
             let help = match error {
                 TrialError::Flooded(_) => "improve the network, lower the number of entities, or raise `interval_ms`",
                 TrialError::Disconnected(_) => "improve the network, lower `--jobs`, or run without `--live`",
@@ -92,6 +96,17 @@ impl Witness for Keeper<'_> {
 }
 
 impl Outcome {
+    /// The same with an undefined value for each metric that is not stored.
+    pub(super) fn spread_over(mut self, is_stored: &[bool]) -> Self {
+        let Measures { connectors, readers, .. } = &mut self.measures;
+        for values in connectors.iter_mut().chain(readers.iter_mut().map(|(_, values)| values)) {
+            for lacking in (0..is_stored.len()).filter(|metric| !is_stored[*metric]) {
+                values.insert(lacking, None);
+            }
+        }
+        self
+    }
+
     /// Whether it has the shape of a trial of this cell. One that was read from a file may have any.
     pub(super) fn fits(
         &self,

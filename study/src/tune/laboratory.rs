@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use plugsync_workspace_model::Problem;
+use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Tree};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::goal::{Objective, Reading};
 use super::moves::Module;
+use super::packing::Packing;
 use super::template::Template;
 use crate::files::Inputs;
 use crate::load::load_tree;
@@ -22,6 +24,7 @@ const LEAST_REPLICATIONS: usize = 3;
 pub(super) struct Candidate {
     pub(super) module: Module,
     pub(super) interval_ms: f64,
+    pub(super) packing: Packing,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -46,9 +49,15 @@ pub(super) struct Laboratory<'a> {
 }
 
 impl Candidate {
-    /// As a sync connector has it.
-    pub(super) fn ron(&self) -> String {
-        format!("interval_ms: {}, cccm: {}", self.interval_ms, self.module)
+    /// As a sync connector has them, in place of one with the `declared` packing.
+    pub(super) fn attributes(&self, declared: &Packing) -> Vec<String> {
+        let own = [format!("interval_ms: {}", self.interval_ms), format!("cccm: {}", self.module)];
+        own.into_iter().chain(self.packing.attributes(declared)).collect()
+    }
+
+    /// All but its interval.
+    pub(super) fn coding(&self) -> String {
+        format!("{} {:?}", self.module, self.packing)
     }
 }
 
@@ -58,15 +67,35 @@ impl<'a> Laboratory<'a> {
         objective: Objective,
         driver: &'a Driver<'a>,
         progress: &'a (dyn Fn(usize, Option<usize>) + Sync),
+        trials: usize,
     ) -> Self {
         let template = Template::of(study, study.connectors()[objective.connector]);
-        Self { study, objective, template, driver, progress, trials: AtomicUsize::new(0), failures: Mutex::default() }
+        Self {
+            study,
+            objective,
+            template,
+            driver,
+            progress,
+            trials: AtomicUsize::new(trials),
+            failures: Mutex::default(),
+        }
     }
 
     /// One for each of its schemes.
     pub(super) fn candidates_of_the_file(&self) -> Vec<Candidate> {
         let syncs = self.study.plans().map(|plan| &plan.architecture().syncs[self.objective.connector]);
-        syncs.map(|sync| Candidate { module: sync.cccm.clone(), interval_ms: sync.terms.interval.ms() }).collect()
+        let candidates = syncs.map(|sync| (sync.cccm.clone(), sync.terms.interval.ms(), Packing::of(&sync.terms)));
+        candidates.map(|(module, interval_ms, packing)| Candidate { module, interval_ms, packing }).collect()
+    }
+
+    /// Those of the connector, in the first scheme.
+    pub(super) fn terms(&self) -> &Terms {
+        &self.study.schemes[0].plan.architecture().syncs[self.objective.connector].terms
+    }
+
+    /// Whether the connector takes a candidate's attributes together.
+    pub(super) fn admits(&self, candidate: &Candidate) -> bool {
+        self.study_of(candidate, Stage::Screening).is_ok()
     }
 
     pub(super) fn connector(&self) -> &str {
@@ -112,7 +141,7 @@ impl<'a> Laboratory<'a> {
             Ok(digest(&journal.results()?))
         });
         measured.unwrap_or_else(|errors| {
-            self.failures().insert(candidate.ron(), errors);
+            self.failures().insert(candidate.attributes(&Packing::default()).join(", "), errors);
             None
         })
     }
@@ -127,6 +156,8 @@ impl<'a> Laboratory<'a> {
         let (protocol, connector) = (self.study.experiment.protocol(), self.connector());
         scheme.insert(connector, Tree::encode(&candidate.module)?);
         scheme.insert(&format!("{connector}.interval_ms"), Tree::encode(&candidate.interval_ms)?);
+        scheme.insert(&format!("{connector}.quantize"), Tree::encode(&candidate.packing.quantize)?);
+        scheme.insert(&format!("{connector}.deltas"), Tree::encode(&candidate.packing.deltas)?);
         tree.insert("schemes", Tree::map([(Tree::string("", "tuned"), scheme)]));
         let replications =
             if matches!(stage, Stage::Screening) { 1 } else { protocol.replications.max(LEAST_REPLICATIONS) };

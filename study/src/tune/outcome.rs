@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 use plugsync_metrics::{Better, Definition};
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 
+use super::defaults::DefaultBound;
 use super::laboratory::{Candidate, Laboratory, Stage};
+use super::packing::Packing;
 use crate::analysis::judgements::Verdict;
 use crate::output::{Finding, entry, seen_from};
+use crate::requirements::Bound;
 use crate::{Folder, Study};
 
 const TUNED: &str = "tuned.ron";
@@ -25,6 +28,8 @@ pub(super) struct Finalist {
     closest: Option<String>,
     /// Its row in the table, from the goal's metric on.
     figures: Vec<String>,
+    /// What it costs its players, in words.
+    price: String,
     method: String,
     experiment: Tree,
 }
@@ -36,6 +41,10 @@ pub struct Tuning {
     connector: String,
     /// The goal's metric, and each requirement.
     columns: Vec<String>,
+    /// The bounds that the user did not state, each in words.
+    defaults: Vec<String>,
+    /// That of the file's first scheme.
+    declared: Packing,
     better: Better,
     trials: usize,
     warnings: Vec<String>,
@@ -54,6 +63,7 @@ impl Finalist {
                 standing: worst.map_or((Verdict::Met, 0.0), |worst| (worst.verdict, worst.excess)),
                 closest: worst.map(|worst| results.explain(worst)),
                 figures: [entry(Some(estimate))].into_iter().chain(judged).collect(),
+                price: results.price(&Vec::from_iter(&results.cells)),
                 method: results.method(),
                 experiment: results.study.resolved.clone(),
             })
@@ -66,7 +76,7 @@ impl Finalist {
 }
 
 impl Tuning {
-    pub(super) fn new(laboratory: &Laboratory<'_>, mut finalists: Vec<Finalist>) -> Self {
+    pub(super) fn new(laboratory: &Laboratory<'_>, mut finalists: Vec<Finalist>, defaults: &[DefaultBound]) -> Self {
         let rank = |it: &Finalist| (it.standing.0, if it.meets_all() { it.cost } else { it.standing.1 });
         finalists.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
         let (study, connector) = (laboratory.study, laboratory.connector());
@@ -78,15 +88,15 @@ impl Tuning {
             let flag = if usual == Some(Better::Lower) { "--minimize" } else { "--maximize" };
             warnings.push(format!("this search makes `{goal}` as bad as it can; `{flag}` would make it good"));
         }
-        if study.requirements.is_empty() {
-            warnings.push(format!("there are no `requirements`, so all else is given up for `{goal}`"));
-        }
         let failures = laboratory.failures();
         warnings.extend(failures.first_key_value().map(|(candidate, errors)| {
             format!("{} candidates could not run, such as `{candidate}`: {}", failures.len(), errors.summary())
         }));
         let (columns, better) = ([goal].into_iter().chain(demands).collect(), laboratory.objective.better);
-        Self { finalists, connector: connector.into(), columns, better, trials: laboratory.trials(), warnings }
+        let defaults =
+            defaults.iter().map(|it| format!("{} {}: {}", it.metric, Bound::AtMost(it.most), it.why)).collect();
+        let (connector, declared, trials) = (connector.into(), Packing::of(laboratory.terms()), laboratory.trials());
+        Self { finalists, connector, columns, defaults, declared, better, trials, warnings }
     }
 
     /// What the user should know before trusting it.
@@ -99,30 +109,52 @@ impl Tuning {
         self.finalists[0].meets_all()
     }
 
-    /// The table of the finalists, and the RON to paste.
+    /// The default bounds, the table of the finalists, the price of the first two, and the RON to paste.
     pub fn text(&self) -> String {
-        let (first, goal) = (&self.finalists[0], &self.columns[0]);
-        let row = |it: &Finalist| {
-            [vec![it.candidate.module.to_string(), it.candidate.interval_ms.to_string()], it.figures.clone()]
+        let first = &self.finalists[0];
+        let mut paragraphs = Vec::new();
+        if !self.defaults.is_empty() {
+            paragraphs.push(
+                "The search kept to these bounds too. A requirement of your own on a metric replaces each:".into(),
+            );
+            paragraphs.push(indented(&self.defaults, ""));
+        }
+        paragraphs.push(self.table().to_text());
+        let side = if self.better == Better::Lower { "lowest" } else { "highest" };
+        paragraphs.push(match first.closest.as_ref().filter(|_| !self.has_winner()) {
+            Some(why) => format!("Nothing that was tried meets every requirement. With the nearest, {why}. It is:"),
+            None => format!("For the {side} `{}`, put this in the `Sync` named `{}`:", self.columns[0], self.connector),
+        });
+        paragraphs.push(indented(&first.candidate.attributes(&self.declared), ","));
+        paragraphs.push(format!("Its price: {}.", first.price));
+        paragraphs.extend(self.finalists.get(1).filter(|next| next.meets_all()).map(|next| {
+            let attributes = next.candidate.attributes(&self.declared).join(", ");
+            format!("The runner-up is `{attributes}`. Its price: {}.", next.price)
+        }));
+        paragraphs.join("\n\n")
+    }
+
+    /// It has a column for each finalist, since the requirements are many and the finalists few.
+    fn table(&self) -> Finding {
+        let row = |name: &str, entry: &dyn Fn(&Finalist) -> String| {
+            Vec::from_iter([name.into()].into_iter().chain(self.finalists.iter().map(entry)))
         };
-        let table = Finding {
+        let settings = [
+            row("interval_ms", &|it| it.candidate.interval_ms.to_string()),
+            row("coding", &|it| it.candidate.packing.to_string()),
+        ];
+        let figures = self.columns.iter().enumerate().map(|(place, name)| row(name, &|it| it.figures[place].clone()));
+        Finding {
             title: format!("The best of the leading modules on `{}`, after {} trials", self.connector, self.trials),
             note: format!(
-                "Measured on fresh seeds. The first row's method follows.\n{}\nThe first figure is the mean over all networks, and each requirement is shown \
-                 where it is worst.",
-                first.method
+                "The goal is the mean over all networks, and each requirement is shown where it is worst. All were \
+                 measured on fresh seeds, and the first in this way: {}",
+                self.finalists[0].method
             ),
-            head: ["cccm", "interval_ms"].map(String::from).into_iter().chain(self.columns.iter().cloned()).collect(),
-            rows: self.finalists.iter().map(|it| row(it).concat()).collect(),
+            head: row("cccm", &|it| it.candidate.module.typetag_name().into()),
+            rows: settings.into_iter().chain(figures).collect(),
             keys: 1,
-        };
-        let (side, Candidate { module, interval_ms }) =
-            (if self.better == Better::Lower { "lowest" } else { "highest" }, &first.candidate);
-        let lead = match first.closest.as_ref().filter(|_| !self.has_winner()) {
-            Some(why) => format!("Nothing that was tried meets every requirement. With the nearest, {why}. It is:"),
-            None => format!("For the {side} `{goal}`, put this in the `Sync` named `{}`:", self.connector),
-        };
-        format!("{}\n\n{lead}\n\n    interval_ms: {interval_ms},\n    cccm: {module},", table.to_text())
+        }
     }
 
     /// A notice for a search without a winner, if the folder holds that of an earlier one.
@@ -139,6 +171,10 @@ impl Tuning {
         })?;
         Ok(folder.path().join(TUNED))
     }
+}
+
+fn indented(lines: &[String], end: &str) -> String {
+    Vec::from_iter(lines.iter().map(|line| format!("    {line}{end}"))).join("\n")
 }
 
 impl Study {

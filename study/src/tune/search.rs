@@ -100,34 +100,46 @@ impl<'a> Search<'a> {
 
     fn begin(&self, starts: &[Candidate]) -> Option<Descent> {
         let mut tried = BTreeSet::new();
-        let distinct = starts.iter().filter(|start| tried.insert(start.module.to_string()));
+        let distinct = starts.iter().filter(|start| tried.insert(start.coding()));
         let settled = distinct.filter_map(|start| self.fit_interval(start, Stage::Screening, &Curve::default(), None));
         Some(Descent { best: settled.min_by(|a, b| a.score.order(b.score))?, tried })
     }
 
-    /// One pass over the parameters, which a move may itself change.
-    fn descend(&self, Descent { best, tried }: &mut Descent, pass: &Pass<'_>) {
+    /// One pass over the packing and the parameters, which a move may itself change.
+    fn descend(&self, descent: &mut Descent, pass: &Pass<'_>) {
+        let present = descent.best.candidate.clone();
+        // The interval has moved by the second pass, and with it what deltas save.
+        if pass.number < 2 {
+            let packings = present.packing.alternatives(self.laboratory.terms(), pass.warp_threshold);
+            let moves = packings.into_iter().map(|packing| Candidate { packing, ..present.clone() });
+            self.challenge(descent, moves.filter(|candidate| self.laboratory.admits(candidate)).collect());
+        }
         let mut visited = BTreeSet::new();
         while let Some((name, tunable)) =
-            best.candidate.module.tunables().into_iter().find(|(it, _)| visited.insert(*it))
+            descent.best.candidate.module.tunables().into_iter().find(|(it, _)| visited.insert(*it))
         {
-            let mut moves = pass.moves(&best.candidate.module, name, &tunable);
-            moves.retain(|module| self.laboratory.check_fit(module).is_ok() && tried.insert(module.to_string()));
-            let challengers = moves.into_par_iter().with_max_len(1).filter_map(|module| {
-                let start = Candidate { module, interval_ms: best.candidate.interval_ms };
-                self.fit_interval(&start, Stage::Screening, &best.curve, Some(best))
-            });
-            let strongest = Vec::from_par_iter(challengers).into_iter().min_by(|a, b| a.score.order(b.score));
-            if let Some(strongest) = strongest.filter(|it| it.score.clearly_beats(best.score)) {
-                *best = strongest;
-            }
+            let present = &descent.best.candidate;
+            let modules = pass.moves(&present.module, name, &tunable).into_iter();
+            let moves = modules.filter(|module| self.laboratory.check_fit(module).is_ok());
+            self.challenge(descent, moves.map(|module| Candidate { module, ..present.clone() }).collect());
+        }
+    }
+
+    /// Has the best of some moves take the place of the best so far, if it is clearly better.
+    fn challenge(&self, Descent { best, tried }: &mut Descent, mut moves: Vec<Candidate>) {
+        moves.retain(|candidate| tried.insert(candidate.coding()));
+        let challengers = moves.par_iter().with_max_len(1);
+        let challengers = challengers.filter_map(|it| self.fit_interval(it, Stage::Screening, &best.curve, Some(best)));
+        let strongest = Vec::from_par_iter(challengers).into_iter().min_by(|a, b| a.score.order(b.score));
+        if let Some(strongest) = strongest.filter(|it| it.score.clearly_beats(best.score)) {
+            *best = strongest;
         }
     }
 
     /// Finds a module's best interval, but gives up as soon as it is not going to beat the `rival`.
     fn fit_interval(&self, start: &Candidate, stage: Stage, like: &Curve, rival: Option<&Settled>) -> Option<Settled> {
         let (objective, first) = (&self.laboratory.objective, self.ladder.rung_of(start.interval_ms));
-        let candidate = |rung| Candidate { module: start.module.clone(), interval_ms: self.ladder.ms(rung) };
+        let candidate = |rung| Candidate { interval_ms: self.ladder.ms(rung), ..start.clone() };
         let mut curve = Curve::default();
         curve.add(first, self.laboratory.read(&candidate(first), stage));
         if let Some(theirs) = rival.and_then(|rival| rival.curve.at(first))

@@ -51,10 +51,10 @@ struct Sieve<'c> {
 }
 
 impl Sieve<'_> {
-    /// Whether a path leads to the connector's module or interval, in all schemes or in one.
+    /// Whether a path leads to the connector's module, interval or packing, in all schemes or in one.
     fn is_searched(&self, path: &str) -> bool {
         let leads_to = |field| format!(".{path}.").contains(&format!(".{}.{field}.", self.connector));
-        path == self.connector || leads_to("cccm") || leads_to("interval_ms")
+        path == self.connector || ["cccm", "interval_ms", "quantize", "deltas"].into_iter().any(leads_to)
     }
 
     fn keeps(&mut self, is_kept: bool, what: impl FnOnce() -> String) -> bool {

@@ -12,6 +12,7 @@ use super::Simulation;
 use crate::capacity::Capacity;
 use crate::own_clock::OwnClock;
 use crate::station::Station;
+use crate::wire_meter::WireMeter;
 use crate::{TrialError, TrueTime};
 
 impl Simulation<'_> {
@@ -25,7 +26,11 @@ impl Simulation<'_> {
 
     /// Stops a workspace instance. What it has sent still arrives, and its peers do not know until it [leaves](Self::leave).
     pub fn crash(&mut self, workspace: WorkspaceId) {
-        self.stations_of(workspace).into_iter().for_each(|station| self.stations[station as usize].node = None);
+        for station in self.stations_of(workspace) {
+            self.report_traffic_of(station as usize);
+            let station = &mut self.stations[station as usize];
+            (station.node, station.meter) = (None, None);
+        }
     }
 
     /// Stops a workspace instance. Its peers know at once.
@@ -103,8 +108,10 @@ impl Simulation<'_> {
         let node = Some(node.map_err(|fault| TrialError::Node { at: self.now, fault })?);
         let (capacity, (links, detours)) =
             (self.layout.deployment(id).messages_per_s.map(Capacity::new), Default::default());
+        let is_metered = self.probe.is_some() && id != host;
+        let meter = is_metered.then(|| Box::new(WireMeter::new(self.now)));
         self.station_of.insert(id, station);
-        self.stations.push(Station { id, node, links, detours, capacity, tick: None, clock });
+        self.stations.push(Station { id, node, links, detours, capacity, tick: None, clock, meter });
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::collections::btree_map::Entry;
 use std::ptr;
 use std::rc::Rc;
 
+use plugsync_links::Direction;
 use plugsync_runtime::{Delivery, Packet};
 use plugsync_workspace_model::{NodeId, Time};
 
@@ -85,6 +86,7 @@ impl Post<'_> {
         let Station { id, links, detours, capacity, .. } = &mut self.stations[station as usize];
         let Some(leaves) = capacity.as_mut().map_or(Some(self.now), |it| it.take(self.now, delivery)) else { return };
         let next = detours.get(&to).copied().unwrap_or(to);
+        let (sender, leaves_workspace) = (station as usize, id.workspace() != next.workspace());
         let (link, station) = match links.entry(next) {
             Entry::Occupied(laid) => laid.into_mut(),
             // The way to a gateway or from it, or that of a module which sends aside.
@@ -97,7 +99,12 @@ impl Post<'_> {
             Delivery::Datagram => link.datagram(leaves, length),
             Delivery::Reliable => link.reliable(leaves, length).into(),
         };
-        let station = *station;
+        let (station, fate) = (*station, (arrivals.first(), link.take_troubles()));
+        for (end, direction) in [(sender, Direction::Up), (station as usize, Direction::Down)] {
+            if let Some(meter) = self.stations[end].meter.as_mut().filter(|_| leaves_workspace) {
+                meter.message(self.now, direction, (delivery, length), fate);
+            }
+        }
         let is_received = self.stations[station as usize].capacity.is_none();
         for at in arrivals {
             let bytes = bytes(self.agenda);

@@ -6,6 +6,7 @@ use plugsync_links::Link;
 use plugsync_workspace_model::Time;
 use quinn::udp::EcnCodepoint;
 
+use super::TrafficCount;
 use crate::epoch::Epoch;
 use crate::station::{duration, time};
 use crate::transport::limits::{MESSAGE_OVERHEAD, MOST_EMULATED_BYTES, MOST_EMULATED_LINKS};
@@ -37,12 +38,13 @@ pub(super) struct DelayLine {
     packets: BTreeMap<(Instant, u64), Packet>,
     packets_admitted: u64,
     bytes_held: usize,
+    traffic: TrafficCount,
 }
 
 impl DelayLine {
-    pub(super) fn new(pattern: Link, epoch: Epoch) -> Self {
+    pub(super) fn new(pattern: Link, epoch: Epoch, traffic: TrafficCount) -> Self {
         let (links, links_made, packets, packets_admitted, bytes_held) = Default::default();
-        Self { pattern, epoch, made: Instant::now(), links, links_made, packets, packets_admitted, bytes_held }
+        Self { pattern, epoch, made: Instant::now(), links, links_made, packets, packets_admitted, bytes_held, traffic }
     }
 
     /// Holds the packet, and any copy of it, until it is due, unless its link loses it or the line is full.
@@ -51,7 +53,10 @@ impl DelayLine {
             Some(epoch) => time(packet.sent - epoch),
             None => BEFORE_THE_EPOCH + time(packet.sent - self.made),
         };
-        for arrival in self.link(packet.remote).udp_packet(sent, packet.bytes.len()) {
+        let link = self.link(packet.remote);
+        let (arrivals, is_dropped) = (link.udp_packet(sent, packet.bytes.len()), link.take_troubles().dropped > 0);
+        self.traffic.add(packet.bytes.len(), is_dropped);
+        for arrival in arrivals {
             if self.bytes_held + room_for(&packet) <= MOST_EMULATED_BYTES {
                 self.bytes_held += room_for(&packet);
                 self.packets_admitted += 1;

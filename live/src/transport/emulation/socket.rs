@@ -30,7 +30,7 @@ pub(in crate::transport) struct EmulatedSocket {
 
 impl EmulatedSocket {
     pub(in crate::transport) fn new(socket: Arc<dyn AsyncUdpSocket>, emulation: &Emulation, spawner: &Spawner) -> Self {
-        let line = |link| DelayLine::new(Link::clone(link), emulation.epoch.clone());
+        let line = |link| DelayLine::new(Link::clone(link), emulation.epoch.clone(), emulation.traffic.clone());
         let (outgoing, sent) = mpsc::channel(MOST_EMULATED_BYTES / PACKET_BYTES);
         spawner.start(outgoing::forward(sent, line(&emulation.outgoing), Arc::clone(&socket)));
         Self { socket, incoming: Mutex::new(Incoming::new(line(&emulation.incoming))), outgoing }

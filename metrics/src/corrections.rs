@@ -1,0 +1,62 @@
+//! Turns what messages and timers do to a picture between two frames into warps.
+
+use plugsync_workspace_model::loops::{MASK_LEN, mask, places, widened};
+use plugsync_workspace_model::{DVec3, Store, Time, View};
+
+use crate::Warp;
+
+/// The corrections above the warp threshold since a reader's last frame, each with how it moved its entity.
+#[derive(Default)]
+pub(crate) struct Corrections(Vec<(Warp, DVec3)>);
+
+impl Corrections {
+    /// Notes what one event did. Both views hold the same entities.
+    #[inline]
+    pub(crate) fn add(&mut self, now: Time, before: &View, after: &View, truth: &Store, threshold: f64) {
+        let limit = threshold * threshold;
+        let blocks = before.positions().chunks(MASK_LEN).zip(after.positions().chunks(MASK_LEN));
+        for (block, (from, to)) in blocks.enumerate() {
+            let far =
+                widened!(from.len(), mask(from.iter().zip(to).map(|(from, to)| from.distance_squared(*to) > limit)));
+            for place in places(far) {
+                let row = block * MASK_LEN + place;
+                let entity = after.ids()[row];
+                if before.teleports()[row] == after.teleports()[row] && truth.row(entity).is_some() {
+                    self.0.push((Warp { now, entity, to: to[place] }, to[place] - from[place]));
+                }
+            }
+        }
+        // A reader may stop reading, and its corrections must not pile up.
+        if self.0.len() > 2 * truth.view().len() + MASK_LEN {
+            self.merge();
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// The warps that the next frame shows, with their sizes: at most one for each entity.
+    pub(crate) fn drain(&mut self, threshold: f64) -> impl Iterator<Item = (Warp, f64)> {
+        self.merge();
+        self.0.drain(..).map(|(warp, shift)| (warp, shift.length())).filter(move |(_, size)| *size > threshold)
+    }
+
+    fn merge(&mut self) {
+        if !self.0.is_sorted_by(|(a, _), (b, _)| a.entity < b.entity) {
+            self.0.sort_unstable_by_key(|(warp, _)| (warp.entity, warp.now));
+            self.0.dedup_by(|(later, shift), (first, sum)| {
+                let is_same = later.entity == first.entity;
+                if is_same {
+                    (*first, *sum) = (*later, *sum + *shift);
+                }
+                is_same
+            });
+        }
+    }
+}

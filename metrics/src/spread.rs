@@ -1,0 +1,4 @@
+/// The fraction of `index` times the golden ratio. Such numbers cover 0 to 1 evenly, and follow no period of a game.
+pub(crate) fn evenly_spread(index: u64) -> f64 {
+    (index.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 11) as f64 / (1_u64 << 53) as f64
+}

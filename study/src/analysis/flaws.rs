@@ -1,0 +1,129 @@
+//! What makes a scheme unfit to ship, however good its other figures are.
+
+use plugsync_workspace_model::Time;
+
+use super::phrases::{figure, percent};
+use crate::Results;
+use crate::results::Cell;
+
+/// An entity is starved if a reader lacks a change for this much longer than the network can account for. It is a
+/// second more than the usual heartbeat of dead reckoning.
+const STARVED_AFTER: Time = Time::from_secs(6.0);
+/// In a short trial, it is starved if it lacks one for this share of the trial.
+const STARVED_SHARE: f64 = 0.9;
+/// A link is full if more than this share of the packets overflow it.
+const FULL_LINK: f64 = 0.01;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FlawKind {
+    Stalls,
+    Starves,
+    LeavesUnanswered,
+    BreaksInvariants,
+    FillsLink,
+}
+
+/// A flaw in one cell.
+#[derive(Clone, Copy)]
+pub(crate) struct Flaw<'r> {
+    pub(crate) kind: FlawKind,
+    pub(crate) cell: &'r Cell<'r>,
+    pub(crate) connector: usize,
+    /// That of the kind's metric.
+    value: f64,
+}
+
+impl FlawKind {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Stalls, Self::Starves, Self::LeavesUnanswered, Self::BreaksInvariants, Self::FillsLink];
+
+    /// The metric that shows it. A requirement on that metric takes its place.
+    pub(crate) fn metric(self) -> &'static str {
+        match self {
+            Self::Stalls => "stall_ms",
+            Self::Starves => "stalest_ms",
+            Self::LeavesUnanswered => "unanswered",
+            Self::BreaksInvariants => "violations",
+            Self::FillsLink => "link_overflow",
+        }
+    }
+
+    /// A full link is told of, but its effects are in the other figures.
+    pub(crate) fn rules_out(self) -> bool {
+        self != Self::FillsLink
+    }
+
+    /// What a scheme with this flaw does.
+    pub(crate) fn verb(self) -> &'static str {
+        match self {
+            Self::Stalls => "stalls",
+            Self::Starves => "starves entities",
+            Self::LeavesUnanswered => "leaves operations unanswered",
+            Self::BreaksInvariants => "breaks the rules' invariants",
+            Self::FillsLink => "sends more than the link carries",
+        }
+    }
+}
+
+impl Flaw<'_> {
+    /// How bad it is, as a clause.
+    pub(crate) fn evidence(&self) -> String {
+        let value = self.value;
+        match self.kind {
+            FlawKind::Stalls => format!("the picture waits for {} ms of each second", figure(value)),
+            FlawKind::Starves => format!("a change had still not reached a player after {} s", figure(value / 1e3)),
+            FlawKind::LeavesUnanswered => format!("{} of them had no answer after 10 s", percent(value)),
+            FlawKind::BreaksInvariants => format!("a trial has {} breaches on average", figure(value)),
+            FlawKind::FillsLink => format!("the link is full, and {} of the packets do not fit", percent(value)),
+        }
+    }
+}
+
+impl Cell<'_> {
+    /// The `stalest_ms` above which one of its replications has starved an entity.
+    pub(crate) fn starvation_limit_ms(&self, replication: usize) -> f64 {
+        self.least_starvation_ms() + self.case.trial(replication).longest_disruption().ms()
+    }
+
+    fn least_starvation_ms(&self) -> f64 {
+        STARVED_AFTER.ms().min(self.protocol.duration_s * 1e3 * STARVED_SHARE)
+    }
+}
+
+impl Results<'_> {
+    /// A cell's flaw of one kind, whatever the requirements say of it.
+    pub(crate) fn flaw<'r>(&self, cell: &'r Cell<'r>, connector: usize, kind: FlawKind) -> Option<Flaw<'r>> {
+        let metric = self.metric(kind.metric())?;
+        let mean = cell.estimate(connector, metric)?.mean;
+        let value = match kind {
+            FlawKind::Starves => cell.values(connector, metric).enumerate().find_map(|(replication, value)| {
+                value.filter(|ms| *ms > cell.least_starvation_ms() && *ms > cell.starvation_limit_ms(replication))
+            }),
+            FlawKind::FillsLink => (mean > FULL_LINK).then_some(mean),
+            _ => (mean > 0.0).then_some(mean),
+        };
+        Some(Flaw { kind, cell, connector, value: value? })
+    }
+
+    /// Each kind of flaw where it is worst among some cells, unless a requirement on its metric takes its place.
+    pub(crate) fn worst_flaws<'r>(&self, cells: &[&'r Cell<'r>]) -> Vec<Flaw<'r>> {
+        let worst = |kind: FlawKind| {
+            let is_required = |connector: &usize| {
+                let mut required = self.study.requirements.iter().map(|it| (it.connector, Some(it.metric)));
+                kind.rules_out() && required.any(|it| it == (*connector, self.metric(kind.metric())))
+            };
+            let connectors = (0..self.study.connectors().len()).filter(|connector| !is_required(connector));
+            let flaws =
+                connectors.flat_map(|connector| cells.iter().filter_map(move |it| self.flaw(it, connector, kind)));
+            flaws.max_by(|a, b| a.value.total_cmp(&b.value))
+        };
+        FlawKind::ALL.into_iter().filter_map(worst).collect()
+    }
+
+    /// Such as: stalls: on `3g`, the picture waits for 930 ms of each second (`stall_ms`)
+    pub(crate) fn describe_flaw(&self, flaw: &Flaw<'_>) -> String {
+        let place = self.name_at(flaw.cell.network, &flaw.cell.surroundings());
+        let metric = self.study.name_measure(flaw.connector, flaw.kind.metric());
+        format!("{}: on {place}, {} (`{metric}`)", flaw.kind.verb(), flaw.evidence())
+    }
+}

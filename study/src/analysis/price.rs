@@ -1,0 +1,67 @@
+//! What a choice costs its players, in plain words.
+
+use super::phrases::{figure, listed, percent};
+use crate::Results;
+use crate::results::Cell;
+
+/// A picture that is early or late by less than this is on time.
+const ON_TIME_MS: f64 = 0.5;
+/// A smaller share of missing entities is not worth a mention.
+const NOTABLY_MISSING: f64 = 0.02;
+
+impl Results<'_> {
+    /// How late, how wrong, how jumpy and how dear a choice is, as clauses. Each figure spans the cells.
+    pub(crate) fn price(&self, cells: &[&Cell<'_>]) -> String {
+        let connectors = self.study.connectors();
+        let prices = connectors.iter().enumerate().filter_map(|(connector, name)| {
+            let clauses = self.price_clauses(cells, connector);
+            let lead = if connectors.len() > 1 { format!("for `{name}`, ") } else { String::new() };
+            (!clauses.is_empty()).then(|| lead + &clauses.join("; "))
+        });
+        Vec::from_iter(prices).join("; ")
+    }
+
+    fn price_clauses(&self, cells: &[&Cell<'_>], connector: usize) -> Vec<String> {
+        let span = |name: &str| {
+            let metric = self.metric(name)?;
+            let means = cells.iter().filter_map(|cell| cell.estimate(connector, metric)).map(|it| (it.mean, it.mean));
+            means.reduce(|(low, high), (mean, _)| (low.min(mean), high.max(mean)))
+        };
+        let nonzero = |name: &str| span(name).filter(|(_, high)| *high > 0.0);
+        let mut picture = Vec::new();
+        picture.extend(span("lag_ms").map(|(low, high)| match (low, high) {
+            _ if low > -ON_TIME_MS && high < ON_TIME_MS => "on time".into(),
+            _ if low >= 0.0 => format!("{} ms late", range((low, high), figure)),
+            _ if high <= 0.0 => format!("{} ms ahead", range((-high, -low), figure)),
+            _ => format!("from {} ms ahead to {} ms late", figure(-low), figure(high)),
+        }));
+        picture.extend(match span("path_error") {
+            Some(error) => Some(format!("{} world units off the true path", range(error, figure))),
+            None => span("fidelity").map(|error| format!("{} world units from the truth", range(error, figure))),
+        });
+        let age = span("stalest_ms").filter(|_| span("lag_ms").is_none());
+        let clauses = [
+            (!picture.is_empty()).then(|| format!("on average, the picture is {}", listed(&picture))),
+            age.map(|age| format!("news is at worst {} ms late", range(age, figure))),
+            span("jumps_hz").map(|jumps| format!("an entity {}", how_often(jumps, "visibly jumps"))),
+            nonzero("own_warps_hz").map(|warps| format!("a player's own entity {}", how_often(warps, "snaps"))),
+            nonzero("feedback_ms").map(|wait| format!("an action shows after {} ms", range(wait, figure))),
+            nonzero("stall_ms").map(|wait| format!("the picture waits for {} ms of each second", range(wait, figure))),
+            span("missing")
+                .filter(|(_, high)| *high > NOTABLY_MISSING)
+                .map(|share| format!("{} of the entities are missing or left over", range(share, percent))),
+            span("wire_bytes_per_s")
+                .map(|bytes| format!("a player's link carries {} bytes a second", range(bytes, figure))),
+        ];
+        clauses.into_iter().flatten().collect()
+    }
+}
+
+fn range((low, high): (f64, f64), show: fn(f64) -> String) -> String {
+    let (low, high) = (show(low), show(high));
+    if low == high { low } else { format!("{low} to {high}") }
+}
+
+fn how_often((low, high): (f64, f64), verb: &str) -> String {
+    if high == 0.0 { format!("never {verb}") } else { format!("{verb} {} times a second", range((low, high), figure)) }
+}

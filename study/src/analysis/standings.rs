@@ -1,0 +1,88 @@
+//! Ranks the schemes and settings by how they meet the requirements.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::flaws::{Flaw, FlawKind};
+use super::judgements::{Judgement, Verdict};
+use super::phrases::listed;
+use crate::Results;
+use crate::grid::agrees;
+use crate::results::Cell;
+
+/// How one scheme and setting does over some networks.
+pub(crate) struct Standing<'r> {
+    /// At least one. The first names the choice.
+    pub(crate) cells: Vec<&'r Cell<'r>>,
+    /// Each requirement where it is worst, with the worst of them first.
+    pub(crate) judgements: Vec<Judgement<'r>>,
+    /// Each kind of flaw that no requirement allows, where it is worst.
+    pub(crate) flaws: Vec<Flaw<'r>>,
+}
+
+impl Standing<'_> {
+    pub(crate) fn meets_all(&self) -> bool {
+        self.judgements.iter().all(|judgement| judgement.verdict == Verdict::Met)
+    }
+
+    /// Whether it has a flaw for which no scheme is recommended.
+    pub(crate) fn is_ruled_out(&self) -> bool {
+        self.flaws.iter().any(|flaw| flaw.kind.rules_out())
+    }
+
+    /// The better one comes first: the one that breaks fewer requirements, and then the one with more room at its closest.
+    fn order(&self, other: &Self) -> Ordering {
+        let rank = |it: &Self| {
+            let count = |verdict| it.judgements.iter().filter(|judgement| judgement.verdict == verdict).count();
+            let fills_link = it.flaws.iter().any(|flaw| flaw.kind == FlawKind::FillsLink);
+            (it.is_ruled_out(), count(Verdict::Broken), count(Verdict::Undecided), fills_link)
+        };
+        let pairs = self.judgements.iter().zip(&other.judgements);
+        pairs.fold(rank(self).cmp(&rank(other)), |so_far, (own, other)| so_far.then(own.order(other)))
+    }
+}
+
+impl Results<'_> {
+    /// The cells of each network, at each swept value that is no scheme's to choose.
+    pub(crate) fn situations(&self) -> Vec<Vec<&Cell<'_>>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for cell in &self.cells {
+            groups.entry((cell.places.network, &cell.conditions)).or_default().push(cell);
+        }
+        groups.into_values().collect()
+    }
+
+    /// Each scheme and setting among some cells, with the best first.
+    pub(crate) fn standings<'r>(&'r self, cells: &[&'r Cell<'r>]) -> Vec<Standing<'r>> {
+        let mut choices = BTreeMap::<_, Vec<&Cell<'_>>>::new();
+        for cell in cells {
+            choices.entry((cell.places.scheme, &cell.setting)).or_default().push(cell);
+        }
+        let workloads = |cells: &[&Cell<'_>]| {
+            BTreeSet::from_iter(cells.iter().map(|cell| self.study.grid.workload_of(&cell.point))).len()
+        };
+        let all_workloads = workloads(cells);
+        let standing = |mut own: Vec<&'r Cell<'r>>| {
+            let choice = own[0];
+            // A swept path may apply under some workloads only. The choice has to hold under the others too.
+            if workloads(&own) < all_workloads {
+                let fits = |cell: &&Cell<'_>| cell.scheme == choice.scheme && agrees(&cell.setting, &choice.setting);
+                own.extend(cells.iter().copied().filter(fits).filter(|cell| cell.setting != choice.setting));
+            }
+            let mut judgements = self.worst_judgements(&own);
+            judgements.sort_by(|a, b| b.order(a));
+            Standing { flaws: self.worst_flaws(&own), cells: own, judgements }
+        };
+        let mut standings = Vec::from_iter(choices.into_values().map(standing));
+        standings.sort_by(Standing::order);
+        standings
+    }
+
+    /// The networks on which no scheme and setting meets every requirement, in a sentence, if there are any.
+    pub fn unmet_requirements(&self) -> Option<String> {
+        let fails = |cells: &&Vec<_>| !self.standings(cells).iter().any(Standing::meets_all);
+        let unmet = Vec::from_iter(self.situations().iter().filter(fails).map(|cells| self.name_situation(cells[0])));
+        let networks = (!unmet.is_empty()).then(|| listed(&unmet))?;
+        Some(format!("no scheme and setting meets every requirement on {networks}"))
+    }
+}
