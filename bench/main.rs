@@ -12,6 +12,7 @@ mod server;
 mod support;
 mod table;
 mod tune;
+mod wire;
 mod world;
 
 use std::process::ExitCode;
@@ -21,7 +22,7 @@ use table::Table;
 
 type Benchmark = fn(&mut Table) -> Outcome<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 8] = [
+const BENCHMARKS: [(&str, Benchmark); 9] = [
     ("crowd", crowd::run),
     ("rival", rival::run),
     ("clients", clients::run),
@@ -29,6 +30,7 @@ const BENCHMARKS: [(&str, Benchmark); 8] = [
     ("durable", durable::run),
     ("loading", loading::run),
     ("tune", tune::run),
+    ("wire", wire::run),
     ("agreement", agreement::run),
 ];
 

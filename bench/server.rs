@@ -29,8 +29,8 @@ pub struct Reading {
     pub memory_bytes: u64,
 }
 
-/// Ends the server however the benchmark ends.
-struct Process(Child);
+/// Ends a process however the benchmark ends.
+pub struct Process(pub Child);
 
 impl Drop for Process {
     fn drop(&mut self) {

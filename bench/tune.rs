@@ -6,9 +6,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use plugsync_study::read_tree;
+use plugsync_workspace_model::document::Tree;
+
 use crate::support::{Outcome, program, timed};
 use crate::table::Table;
 
+const GOAL: &str = "wire_bytes_per_s";
 const WITHIN: f64 = 1.05;
 const SHARE_OF_TRIALS: f64 = 0.1;
 const INTERVALS_MS: [u32; 12] = [16, 33, 50, 70, 100, 125, 160, 200, 250, 350, 500, 1000];
@@ -18,23 +22,32 @@ type Row = BTreeMap<String, String>;
 pub fn run(table: &mut Table) -> Outcome<()> {
     let file = std::env::args().skip(1).find(|it| it.ends_with(".ron")).unwrap_or("bench/tune.ron".into());
     let out = tempfile::tempdir()?;
-    let (_, said) = timed(program().args(["tune", &file, "--minimize=bytes_per_s", "--out"]).arg(out.path()))?;
+    let tuned_ron = out.path().join("tuned.ron");
+    let (_, said) = timed(program().args(["tune", &file, "--minimize", GOAL, "--out"]).arg(out.path()))?;
     let tune_trials: f64 =
         said.split_once("after ").and_then(|it| it.1.split(' ').next()).ok_or("no count")?.parse()?;
-    timed(program().arg("run").arg(out.path().join("tuned.ron")).arg("--no-plots").arg("--out").arg(out.path()))?;
+    timed(program().arg("run").arg(&tuned_ron).arg("--no-plots").arg("--out").arg(out.path()))?;
     let tuned = cheapest(out.path())?.ok_or("the winner does not meet the requirements")?;
 
     let (mut least, mut grid_trials) = (None::<f64>, 0.0);
-    for interval in INTERVALS_MS {
+    // The grid is held to the same bounds, the default ones too, on the experiment's own seed.
+    let experiment = read_tree(&tuned_ron, None).map_err(|_| "tuned.ron cannot be read")?;
+    let requirements = format!("--set=requirements={}", experiment.get(&["requirements"]).ok_or("no requirements")?);
+    let threshold = experiment.get(&["warp_threshold"]).and_then(Tree::number).ok_or("no threshold")?;
+    let rounded = format!(r#"{{"position": {}, "velocity": {}}}"#, threshold / 10.0, threshold * 0.4);
+    let packings = [("{}", false), (&rounded, false), (&rounded, true)];
+    for (interval, (quantize, deltas)) in INTERVALS_MS.into_iter().flat_map(|ms| packings.map(|packing| (ms, packing)))
+    {
         let mut command = program();
-        command.args(["run", &file, "--no-plots", &format!("--set=bodies.interval_ms={interval}"), "--out"]);
+        command.args(["run", &file]);
+        command.args([format!("--set=bodies.quantize={quantize}"), format!("--set=bodies.deltas={deltas}")]);
+        command.args(["--no-plots", &requirements, &format!("--set=bodies.interval_ms={interval}"), "--out"]);
         let output = command.arg(out.path()).args(modules().iter().map(|it| format!("--cccm={it}"))).output()?;
         // A run at which nothing meets the requirements exits with 1.
         if !matches!(output.status.code(), Some(0 | 1)) {
             return Err(String::from_utf8_lossy(&output.stderr).into());
         }
-        grid_trials +=
-            rows(out.path(), "replications.csv")?.iter().filter(|row| row["metric"] == "bytes_per_s").count() as f64;
+        grid_trials += rows(out.path(), "replications.csv")?.iter().filter(|row| row["metric"] == GOAL).count() as f64;
         least = least.into_iter().chain(cheapest(out.path())?).reduce(f64::min);
     }
     let least = least.ok_or("no point of the grid meets the requirements")?;
@@ -44,14 +57,19 @@ pub fn run(table: &mut Table) -> Outcome<()> {
     Ok(())
 }
 
+/// Those whose reads wait are left out, since the default bounds allow no stall.
 fn modules() -> Vec<String> {
-    let plain = ["NonPredictive", "OptimizedPredictive", "Adaptive", "Smoothed", "Pessimistic", "Centralized"];
-    let mut modules = Vec::from_iter(plain.map(String::from));
-    for threshold in ["None", "3", "10", "30", "60", "100", "150", "200", "300"] {
+    let mut modules = Vec::from_iter(["NonPredictive", "OptimizedPredictive", "Adaptive"].map(String::from));
+    let mut predictors = vec![String::from("Adaptive")];
+    for threshold in ["None", "3", "10", "30", "100"] {
         for (order, compensate) in [(1, false), (1, true), (2, false), (2, true)] {
-            modules.push(format!("DeadReckoning(order: {order}, compensate: {compensate}, threshold: {threshold})"));
+            predictors.push(format!("DeadReckoning(order: {order}, compensate: {compensate}, threshold: {threshold})"));
         }
     }
+    for inner in &predictors {
+        modules.extend([100, 200, 400].map(|ms| format!("Smoothed(inner: {inner}, half_life_ms: {ms})")));
+    }
+    modules.extend_from_slice(&predictors[1..]);
     for delay in ["None", "30", "100"] {
         modules.extend(["Linear", "Hermite"].map(|curve| format!("Interpolation(delay_ms: {delay}, curve: {curve})")));
     }
@@ -65,7 +83,7 @@ fn rows(out: &Path, file: &str) -> Outcome<Vec<Row>> {
 /// Among the schemes that meet every requirement on every network, the fewest bytes, as the mean over the networks.
 fn cheapest(out: &Path) -> Outcome<Option<f64>> {
     let mut bytes = BTreeMap::<_, Vec<f64>>::new();
-    for row in rows(out, "summary.csv")?.iter().filter(|row| row["metric"] == "bytes_per_s") {
+    for row in rows(out, "summary.csv")?.iter().filter(|row| row["metric"] == GOAL) {
         bytes.entry(row["scheme"].clone()).or_default().push(row["mean"].parse()?);
     }
     for row in rows(out, "requirements.csv")?.iter().filter(|row| row["verdict"] != "met") {

@@ -43,23 +43,26 @@ impl Figures {
         }
     }
 
-    /// Computes the figures of a run's entities, from `first` on. Then the `last` frame's lists become this one's.
+    /// Computes the slips of some entities, from `first` on. Then the last odometers become this frame's.
     #[inline(always)]
-    pub(crate) fn measure(&mut self, first: usize, now_s: f64, present: Present<'_>, last: [&mut [DVec3]; 3]) {
-        let ([last_shown, last_truth, last_odometers], Self { errors, steps, slips_squared }) = (last, self);
-        let Present { shown, truth, motions: (origins, velocities, ends_s) } = present;
-        let (last_shown, slips_squared) = (&mut last_shown[first..], &mut slips_squared[first..]);
-        measure_slips(
-            now_s,
-            shown,
-            last_shown,
-            origins,
-            velocities,
-            ends_s,
-            &mut last_odometers[first..],
-            slips_squared,
-        );
-        measure_errors(shown, truth, last_shown, &mut last_truth[first..], &mut errors[first..], &mut steps[first..]);
+    pub(crate) fn measure_slips(
+        &mut self,
+        first: usize,
+        now_s: f64,
+        present: &Present<'_>,
+        last: (&[DVec3], &mut [DVec3]),
+    ) {
+        let (origins, velocities, ends_s) = present.motions;
+        let (last_shown, last_odometers) = (&last.0[first..], &mut last.1[first..]);
+        let slips_squared = &mut self.slips_squared[first..];
+        measure_slips(now_s, present.shown, last_shown, origins, velocities, ends_s, last_odometers, slips_squared);
+    }
+
+    /// The same for their errors and steps. Then the last shown and true positions become this frame's.
+    #[inline(always)]
+    pub(crate) fn measure_errors(&mut self, first: usize, present: &Present<'_>, [shown, truth]: [&mut [DVec3]; 2]) {
+        let (errors, steps) = (&mut self.errors[first..], &mut self.steps[first..]);
+        measure_errors(present.shown, present.truth, &mut shown[first..], &mut truth[first..], errors, steps);
     }
 
     #[inline(always)]

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::mem;
+use std::ops::Range;
 
-use plugsync_workspace_model::loops::widened;
+use plugsync_workspace_model::loops::{every, widened};
 use plugsync_workspace_model::{Census, DVec3, EntityId, Run, Time, View, WorkspaceId};
 
 use crate::figures::{Figures, Present};
@@ -41,6 +42,8 @@ pub(crate) struct Picture {
     /// The entities of both those lists, in order, each with the first frame in which it was so.
     missing_since: Vec<(EntityId, Time)>,
     last: LastFrame,
+    /// When the last frame was due, whether it showed a new picture or not.
+    stepped_from: Time,
     /// The places in the last frame of the entities that it showed to teleport.
     teleported: Vec<usize>,
 }
@@ -68,8 +71,8 @@ impl Picture {
     pub(crate) fn new(whose: Whose) -> Self {
         let matched =
             Matched { shown_ids: Vec::new(), sorted_ids: Vec::new(), shown: Census::UNKNOWN, truth: Census::UNKNOWN };
-        let (runs, only_shown, only_true, missing_since, last, teleported) = Default::default();
-        Self { whose, matched, runs, only_shown, only_true, missing_since, last, teleported }
+        let (runs, only_shown, only_true, missing_since, last, stepped_from, teleported) = Default::default();
+        Self { whose, matched, runs, only_shown, only_true, missing_since, last, stepped_from, teleported }
     }
 
     /// The entities that the last frame both showed and counted.
@@ -120,6 +123,7 @@ impl Picture {
             freeze.slips_squared += true_step.length_squared();
             freeze.jumps += usize::from(true_step.length() > warp_threshold);
         }
+        self.stepped_from = now - Time::from_nanos((now - self.stepped_from).nanos() / (frames as i64 + 1));
         freeze
     }
 
@@ -145,7 +149,7 @@ impl Picture {
         (self.matched.shown, self.matched.truth) = (view.census(), truth.store().view().census());
         let (picture, room) = (&mut *self, &mut *figures);
         let totals = widened!(picture.ids().len(), {
-            picture.measure(now, view.positions(), truth, room);
+            picture.measure(now, view.positions(), truth, warp_threshold, room);
             room.totals(warp_threshold)
         });
         Frame {
@@ -200,7 +204,7 @@ impl Picture {
     }
 
     #[inline(always)]
-    fn measure(&mut self, now: Time, shown: &[DVec3], truth: &Truth, figures: &mut Figures) {
+    fn measure(&mut self, now: Time, shown: &[DVec3], truth: &Truth, warp_threshold: f64, figures: &mut Figures) {
         if figures.errors.len() != self.ids().len() || shown.is_empty() {
             figures.reset(self.ids().len());
         }
@@ -208,13 +212,20 @@ impl Picture {
         for run in self.runs.iter().filter(|_| !shown.is_empty()) {
             let motions = truth.motions().of(run.rows());
             let present = Present { shown: &shown[run.sources()], truth: &positions[run.rows()], motions };
-            let LastFrame { shown, truth, odometers, .. } = &mut self.last;
-            figures.measure(first, now.secs(), present, [shown, truth, odometers]);
+            let last = &mut self.last;
+            figures.measure_slips(first, now.secs(), &present, (&last.shown, &mut last.odometers));
+            let slips_squared = &mut figures.slips_squared[first..first + run.len];
+            if !every(slips_squared.iter().map(|slip| *slip <= warp_threshold * warp_threshold)) {
+                let steps = present.shown.iter().zip(&last.shown[first..]).map(|(shown, last)| *shown - *last);
+                forgive_lateness(slips_squared, steps.zip(run.rows()), self.stepped_from..now, truth, warp_threshold);
+            }
+            figures.measure_errors(first, &present, [&mut last.shown, &mut last.truth]);
             first += run.len;
         }
         for place in &self.teleported {
             figures.slips_squared[*place] = 0.0;
         }
+        self.stepped_from = now;
     }
 
     /// The steps of the last frame, but for teleports: whose each was, where to, and how long.
@@ -264,5 +275,25 @@ impl Picture {
         view.ids().clone_into(&mut self.matched.sorted_ids);
         self.matched.sorted_ids.sort_unstable();
         continuing
+    }
+}
+
+/// Sets each step that would be a jump against the entity's recent true steps, if one of those is clearly what it shows.
+#[inline(never)]
+fn forgive_lateness(
+    slips_squared: &mut [f64],
+    steps: impl Iterator<Item = (DVec3, usize)>,
+    frame: Range<Time>,
+    truth: &Truth,
+    warp_threshold: f64,
+) {
+    let seconds = (frame.end - frame.start).secs();
+    let jumps = slips_squared.iter_mut().zip(steps).filter(|(slip, _)| **slip > warp_threshold * warp_threshold);
+    for (slip_squared, (step, true_row)) in jumps {
+        let slip =
+            truth.recent_velocities(true_row).distance_to(step / seconds, frame.end).map(|speed| speed * seconds);
+        if let Some(slip) = slip.filter(|slip| *slip <= warp_threshold / 2.0) {
+            *slip_squared = slip * slip;
+        }
     }
 }

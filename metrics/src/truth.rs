@@ -3,6 +3,7 @@
 mod change_times;
 mod motions;
 mod paths;
+mod recent_velocities;
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -14,6 +15,10 @@ use change_times::ChangeTimes;
 use motions::{Anchors, Moment, Pace};
 pub(crate) use motions::{Motions, odometer};
 pub(crate) use paths::{Path, PathId, Paths};
+use recent_velocities::RecentVelocities;
+
+/// A change of velocity is remembered if it alters a step at 60 frames a second by a quarter of the warp threshold.
+const NOTABLE_CHANGE_IN_WARPS_PER_S: f64 = 15.0;
 
 pub(crate) struct Truth {
     store: Store,
@@ -25,6 +30,7 @@ pub(crate) struct Truth {
     motions: Motions,
     /// `None` unless a metric needs them.
     paths: Option<Paths>,
+    notable_change: f64,
 }
 
 /// What is remembered of one entity.
@@ -36,11 +42,12 @@ struct History {
     moved: Time,
     teleports: u32,
     anchors: Option<Anchors>,
+    velocities: RecentVelocities,
     path: Option<PathId>,
 }
 
 impl Truth {
-    pub(crate) fn new(store: Store, sending: &Sending, keeps_paths: bool) -> Self {
+    pub(crate) fn new(store: Store, sending: &Sending, warp_threshold: f64, keeps_paths: bool) -> Self {
         let fields = sending.visibility.iter().zip(&sending.steps).zip(0..);
         let public = fields.filter(|((audience, _), _)| **audience == Visibility::Everyone);
         let mut truth = Self {
@@ -50,6 +57,7 @@ impl Truth {
             histories: Vec::new(),
             motions: Motions::default(),
             paths: keeps_paths.then(Paths::default),
+            notable_change: warp_threshold * NOTABLE_CHANGE_IN_WARPS_PER_S,
         };
         truth.note_all(Time::ZERO);
         truth
@@ -80,6 +88,10 @@ impl Truth {
     #[inline]
     pub(crate) fn changes(&self, row: usize) -> &ChangeTimes {
         &self.histories[row].changes
+    }
+
+    pub(crate) fn recent_velocities(&self, row: usize) -> &RecentVelocities {
+        &self.histories[row].velocities
     }
 
     /// Puts the rows that have changed since the last call into `rows`.
@@ -186,6 +198,9 @@ impl Truth {
         let velocity: Option<DVec3> = anchors.add(position, moment, has_teleported);
         let stated = is_new.then(|| view.entity(row).velocity());
         self.motions.steer(row, moment.now, velocity.or(stated), anchors.end(moment));
+        if let Some(velocity) = velocity.or(stated) {
+            history.velocities.add(moment.now, velocity, self.notable_change);
+        }
         if let Some(paths) = &mut self.paths {
             if is_new {
                 history.path = paths.start();
@@ -228,6 +243,7 @@ impl Truth {
 
 impl History {
     fn new(id: EntityId) -> Self {
-        Self { id, changes: ChangeTimes::default(), moved: Time::MIN, teleports: 0, anchors: None, path: None }
+        let (changes, anchors, velocities, path) = Default::default();
+        Self { id, changes, moved: Time::MIN, teleports: 0, anchors, velocities, path }
     }
 }

@@ -2,6 +2,7 @@ mod example;
 mod figures;
 mod own_files;
 mod project;
+mod requirements;
 mod survey;
 mod template;
 
@@ -70,10 +71,15 @@ impl New {
         let (is_tunable, mut template) = (self.example.is_none(), Template::for_demo(folder));
         // Files are named by the way to them from the folder, which must exist for that way to be found.
         made.folder(folder)?;
-        self.own.fill(&mut template, folder)?;
+        let requirements = self.own.fill(&mut template, folder)?;
         let files = self.example.map_or_else(|| template.files(), example::files);
         made.write(folder, &files)?;
         let main = folder.join(files[0].0);
+        if let Some(mut requirements) = requirements.filter(|_| self.example.is_none()) {
+            requirements.make_attainable(&main)?;
+            template.set("requirements", requirements.ron(template.get("store")));
+            fs::write(&main, &template.files()[0].1).map_err(|error| unwritable(&main, &error))?;
+        }
         load(&main, &Overrides::default())?;
         let tune = is_tunable.then(|| format!("plugsync tune {} --minimize wire_bytes_per_s", word(&main)));
         Ok([format!("plugsync run {}", word(&main))].into_iter().chain(tune).collect())

@@ -1,5 +1,5 @@
 use indexmap::IndexSet;
-use plugsync_metrics::{Definition, Measures, ReaderId};
+use plugsync_metrics::{Better, Definition, Measures, ReaderId, Summary};
 
 use crate::analysis::comparisons::MOST_COMPARISONS;
 use crate::experiment::Protocol;
@@ -7,6 +7,14 @@ use crate::grid::{Case, Point, agrees, apart_from};
 use crate::run::Frames;
 use crate::trace::Trace;
 use crate::{Baseline, Estimate, Sampled, Study};
+
+/// A percentile can leap in a rare trial, when a burst meets a sharp turn, though not in the stress trial. Such a trial is
+/// taken to lie so many means above the others.
+const QUANTILE_RISE: f64 = 2.0;
+/// A rate that no trial has shown may still be three events in all of them. Diluted, that is so many in one of ten.
+const UNSEEN_EVENTS: f64 = 9.0;
+
+type Stress = (Option<f64>, f64);
 
 /// What a run measured.
 #[derive(Debug)]
@@ -35,8 +43,8 @@ pub(crate) struct Cell<'s> {
     pub(crate) case: Case<'s>,
     /// By replication, connector and metric.
     pub(crate) replications: Vec<Vec<Vec<Option<f64>>>>,
-    /// The stress trial's values, by connector and metric.
-    stress: Option<Vec<Vec<Option<f64>>>>,
+    /// By connector and metric: the stress trial's value, and the least rise that the interval allows for.
+    stress: Option<Vec<Vec<Stress>>>,
     pub(crate) readers: Vec<(ReaderId, Vec<Sampled>)>,
     /// For each connector, from the first replication. Only the sweep's first point has them.
     pub(crate) traces: Vec<Trace>,
@@ -119,6 +127,12 @@ impl<'s> Results<'s> {
         figures.get(&format!("{}.{name}", self.study.connectors()[connector])).or(figures.get(name)).copied()
     }
 
+    /// A scheme's mean of a metric on the first connector, on the network where it is highest.
+    pub fn highest_mean(&self, scheme: &str, metric: &str) -> Option<f64> {
+        let (cells, metric) = (self.cells.iter().filter(|cell| cell.scheme == scheme), self.metric(metric)?);
+        cells.filter_map(|cell| Some(cell.estimate(0, metric)?.mean)).reduce(f64::max)
+    }
+
     /// The place of the metric with that name, if the run measured it.
     pub(crate) fn metric(&self, name: &str) -> Option<usize> {
         self.metrics.iter().position(|metric| metric.name == name)
@@ -151,12 +165,25 @@ impl Cell<'_> {
         }
     }
 
-    /// Takes in the stress trial, after the first replication.
-    pub(crate) fn add_stress(&mut self, Measures { connectors, readers, .. }: Measures) {
-        self.stress = Some(connectors);
+    /// Takes in the stress trial, after the replications that the experiment states.
+    pub(crate) fn add_stress(&mut self, Measures { connectors, readers, .. }: Measures, metrics: &[Definition]) {
+        let measured_s = self.protocol.duration_s - self.protocol.warmup_s;
+        let least_rise = |sampled: Sampled, metric: &Definition| match metric.summary {
+            Summary::Quantile(_) => sampled.mean().abs() * QUANTILE_RISE,
+            Summary::PerEntitySecond | Summary::PerOwnEntitySecond if metric.better == Some(Better::Lower) => {
+                UNSEEN_EVENTS / measured_s
+            }
+            _ => 0.0,
+        };
+        let stress = connectors.into_iter().enumerate().map(|(connector, values)| {
+            let sampled = |metric| self.values(connector, metric).flatten().collect();
+            let rises = metrics.iter().enumerate().map(|(place, metric)| least_rise(sampled(place), metric));
+            values.into_iter().zip(rises).collect()
+        });
+        self.stress = Some(stress.collect());
         for ((_, own), (_, values)) in self.readers.iter_mut().zip(readers) {
-            for (sampled, value) in own.iter_mut().zip(values) {
-                *sampled = sampled.stressed(value);
+            for ((sampled, value), metric) in own.iter_mut().zip(values).zip(metrics) {
+                *sampled = sampled.stressed(value).rising_by(least_rise(*sampled, metric));
             }
         }
     }
@@ -167,7 +194,7 @@ impl Cell<'_> {
 
     /// The value in the stress trial.
     pub(crate) fn stress(&self, connector: usize, metric: usize) -> Option<f64> {
-        self.stress.as_ref()?[connector][metric]
+        self.stress.as_ref()?[connector][metric].0
     }
 
     /// The conditions, with the workload.
@@ -181,10 +208,7 @@ impl Cell<'_> {
     }
 
     pub(crate) fn estimate(&self, connector: usize, metric: usize) -> Option<Estimate> {
-        self.values(connector, metric)
-            .flatten()
-            .collect::<Sampled>()
-            .stressed(self.stress(connector, metric))
-            .estimate()
+        let (stressed, least_rise) = self.stress.as_ref().map_or((None, 0.0), |stress| stress[connector][metric]);
+        Sampled::from_iter(self.values(connector, metric).flatten()).stressed(stressed).rising_by(least_rise).estimate()
     }
 }

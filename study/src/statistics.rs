@@ -17,6 +17,8 @@ pub struct Sampled {
     first: f64,
     /// What the first replication's value changes by in its stress trial.
     stress: f64,
+    /// How much higher than the others a trial is taken to be at least, under bursts that none has met.
+    least_rise: f64,
 }
 
 /// A mean with its 95% interval: Student's t, widened on one side for the bursts that no replication may have met.
@@ -28,7 +30,9 @@ pub struct Estimate {
     /// Half the width of Student's interval. `None` for a single replication.
     pub margin: Option<f64>,
     /// How much further the interval reaches for rare bursts: upwards, or if this is negative downwards.
-    pub allowance: f64,
+    pub(crate) allowance: f64,
+    /// How much further it reaches upwards in any case.
+    pub(crate) least_allowance: f64,
     /// How many replications had a value.
     pub count: u32,
 }
@@ -59,6 +63,15 @@ impl Sampled {
         Self { stress: value.map_or(0.0, |value| value - self.first), ..self }
     }
 
+    /// The same for a metric that rare trials raise by about so much, whatever the stress trial shows.
+    pub(crate) fn rising_by(self, least_rise: f64) -> Self {
+        Self { least_rise, ..self }
+    }
+
+    pub(crate) fn mean(self) -> f64 {
+        self.mean
+    }
+
     pub(crate) fn count(self) -> u32 {
         self.count
     }
@@ -68,7 +81,7 @@ impl Sampled {
     pub(crate) fn jackknife(self, statistic: f64, least: u32) -> Estimate {
         let standard_error = (self.squared_deviations * (1.0 - 1.0 / f64::from(self.count))).sqrt();
         let margin = t_quantile(f64::from(least) - 1.0, TAIL).map(|t| t * standard_error);
-        Estimate { mean: statistic, margin: margin.filter(|margin| margin.is_finite()), allowance: 0.0, count: least }
+        Estimate { margin: margin.filter(|margin| margin.is_finite()), count: least, ..Estimate::exactly(statistic) }
     }
 
     /// `None` if no replication had a value.
@@ -95,12 +108,13 @@ impl Family {
 
     /// One of the family's estimates. `None` if no replication had a value.
     pub fn estimate(&mut self, sampled: Sampled) -> Option<Estimate> {
-        let Sampled { count, mean, squared_deviations, stress, .. } = sampled;
+        let Sampled { count, mean, squared_deviations, stress, least_rise, .. } = sampled;
         let freedom = f64::from(count.checked_sub(1)?);
         let standard_error = (squared_deviations / freedom / f64::from(count)).sqrt();
         let t = *self.quantiles.entry(count).or_insert_with(|| t_quantile(freedom, TAIL / self.size as f64));
         let margin = t.map(|t| t * standard_error).filter(|margin| margin.is_finite());
-        Some(Estimate { mean, margin, allowance: stress / (f64::from(count) + STRESS_DILUTION), count })
+        let [allowance, least_allowance] = [stress, least_rise].map(|it| it / (f64::from(count) + STRESS_DILUTION));
+        Some(Estimate { mean, margin, allowance, least_allowance, count })
     }
 }
 
@@ -115,25 +129,31 @@ impl FromIterator<f64> for Sampled {
 impl Estimate {
     /// The interval's ends.
     pub fn interval(self) -> Option<(f64, f64)> {
-        let (below, above) = (self.allowance.min(0.0), self.allowance.max(0.0));
+        let (below, above) = (self.allowance.min(0.0), self.allowance.max(self.least_allowance));
         self.margin.map(|margin| (self.mean - margin + below, self.mean + margin + above))
     }
 
     /// From the mean to the interval's further end.
     pub(crate) fn widest_margin(self) -> Option<f64> {
-        self.margin.map(|margin| margin + self.allowance.abs())
+        self.margin.map(|margin| margin + self.allowance.abs().max(self.least_allowance))
     }
 
     /// A value without an interval.
     pub(crate) fn exactly(value: f64) -> Self {
-        Self { mean: value, margin: None, allowance: 0.0, count: 1 }
+        Self { mean: value, margin: None, allowance: 0.0, least_allowance: 0.0, count: 1 }
     }
 
     /// The interval that so many replications would give, if their mean and spread stayed as they are.
     pub(crate) fn projected(self, count: usize) -> Self {
         let (known, count_then) = (f64::from(self.count), count as f64);
         let margin = self.margin.map(|margin| margin * (known / count_then).sqrt());
-        Self { margin, allowance: self.allowance * (known + STRESS_DILUTION) / (count_then + STRESS_DILUTION), ..self }
+        let dilution = (known + STRESS_DILUTION) / (count_then + STRESS_DILUTION);
+        Self { margin, allowance: self.allowance * dilution, least_allowance: self.least_allowance * dilution, ..self }
+    }
+
+    /// Student's interval alone.
+    pub(crate) fn without_allowance(self) -> Self {
+        Self { allowance: 0.0, least_allowance: 0.0, ..self }
     }
 }
 

@@ -7,7 +7,7 @@ use plugsync::model::*;
 use plugsync::rand::RngExt;
 use plugsync_conform::{History, Linearizability};
 use plugsync_refinery::PartId;
-use plugsync_runtime::{Caller, Observation, Probe};
+use plugsync_runtime::{Caller, Observation, Probe, Source};
 
 use crate::support::run_case;
 
@@ -92,9 +92,10 @@ fn check(calls: &[Call]) -> Linearizability {
         let (operation, mut view) = (Operation { id, seen: 0, bytes: vec![value] }, store.view().clone());
         view.adjust(0, &[value], |value, cell| cell.set(FieldId(0), &Value::Int((*value).into())));
         let caller = Caller { actor: PartId(place), store: 0 };
+        let source = Source { copy: None, heard: Time::ZERO };
         let observation = match (did, is_end) {
             (Did::Read(_), false) => Observation::Waiting(caller),
-            (Did::Read(_), true) => Observation::Read { caller, waited: true, view: &view },
+            (Did::Read(_), true) => Observation::Read { caller, waited: true, view: &view, source, period: None },
             (_, false) => Observation::Submitted(&operation),
             (Did::Swap(_, old), true) => Observation::Settled { id, verdict: Ok(Outcome::Won(old.into())) },
             (Did::TooFast(_), true) => Observation::Settled { id, verdict: Err(CallError::TooFast) },

@@ -2,12 +2,14 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod adaptive;
+mod advice;
 mod allocations;
 mod audits;
 mod bad_input;
 mod balancing;
 mod baselines;
 mod budgets;
+mod bursty_intervals;
 mod case_study;
 mod comparisons;
 mod conformance;
@@ -60,6 +62,7 @@ mod pathfinders;
 mod peer_bytes;
 mod persistence;
 mod pessimistic;
+mod player_metrics;
 mod plot_settings;
 mod precision;
 mod quantization;
@@ -98,6 +101,7 @@ mod unruly_peers;
 mod update_order;
 mod users_text;
 mod validation;
+mod wire_bytes;
 mod wire_seeds;
 mod workload_plots;
 mod workloads;

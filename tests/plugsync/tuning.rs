@@ -4,7 +4,14 @@ use crate::support::{Game, Sandbox, WANDERING, assert_near};
 
 const STEADY: &str = r#"networks: {"near": Network(delay: Constant(ms: 10)), "far": Network(delay: Constant(ms: 50))}"#;
 
+/// These allow what the search would otherwise not.
+const ROUGH: &str = r#""jumps_hz": AtMost(1000), "stall_ms": AtMost(1000)"#;
+
 fn requiring(game: Game<'_>, bounds: &str) -> Sandbox {
+    demanding(game, &format!("{ROUGH}, {bounds}"))
+}
+
+fn demanding(game: Game<'_>, bounds: &str) -> Sandbox {
     game.in_experiment(&format!(r#"{STEADY}, requirements: {{"things": {{{bounds}}}}}"#))
 }
 
@@ -38,9 +45,10 @@ fn a_parameter_is_found_and_the_winner_holds_on_a_fresh_seed() {
     assert!(!sandbox.read("out/tuned.ron").contains("seed: 1,"));
     sandbox.ok("run out/tuned.ron --no-plots --out out");
     assert!(sandbox.path("out/tuned.ron").exists());
-    let pasted =
-        format!("--cccm '{}' --set things.interval_ms={}", pasted(&said, "cccm"), pasted(&said, "interval_ms"));
-    let seed = said.split_once("seed ").unwrap().1.split('.').next().unwrap();
+    let lines = said.split_once("put this in").unwrap().1.lines().filter_map(|line| line.strip_prefix("    "));
+    let settings = lines.map(|line| format!("--set 'things.{}'", line.trim_end_matches(',').replacen(": ", "=", 1)));
+    let pasted = Vec::from_iter(settings).join(" ");
+    let seed = said.split_once(", seed ").unwrap().1.split('.').next().unwrap();
     sandbox.ok(&format!("run e.ron {pasted} --seed {seed} --replications 6 --no-plots --out pasted"));
     assert_eq!(sandbox.summary("pasted").mean(&["far", "fidelity"]), sandbox.summary("out").mean(&["far", "fidelity"]));
 }
@@ -50,6 +58,22 @@ fn all_modules_that_fit_are_searched() {
     let sandbox = requiring(Game { server: WANDERING, ..Game::default() }, r#""fidelity": AtMost(0)"#);
     let said = sandbox.ok("tune e.ron --maximize animation_hz --duration-s 6 --out out");
     assert!(pasted(&said, "cccm").starts_with("Pessimistic"), "{said}");
+}
+
+#[test]
+fn what_the_user_has_not_mentioned_is_kept_and_the_states_are_packed() {
+    let crowd = Game { server: "RandomWaypoints(count: 6, area: (300, 300), speed: 100)", ..Game::default() };
+    let sandbox = demanding(Game { cccm: "Interpolation", ..crowd }, r#""fidelity_p95": AtMost(40)"#);
+    let modules = "--module Pessimistic --module DeadReckoning --module Interpolation";
+    let said = sandbox
+        .ok(&format!("tune e.ron --minimize wire_bytes_per_s {modules} --duration-s 15 --replications 5 --out out"));
+    for bound in ["stall_ms at most 0", "jumps_hz at most 0.2", "missing at most 0.02"] {
+        assert!(said.contains(&format!("\n    {bound}: ")), "{said}");
+    }
+    assert!(pasted(&said, "quantize").contains("position") && !said.contains("fidelity_p95 at most 40: "), "{said}");
+    sandbox.ok("run out/tuned.ron --seed 77 --no-plots --out fresh");
+    let fresh = sandbox.summary("fresh");
+    assert!(fresh.mean(&["far", "jumps_hz"]) <= 0.2 && fresh.mean(&["far", "stall_ms"]) == 0.0);
 }
 
 #[test]
@@ -69,7 +93,7 @@ fn what_the_file_says_of_the_game_stays_and_what_would_undo_a_candidate_goes() {
         r#"events: [At(s: 1, set: {"things": Pessimistic}), At(s: 2, join: "client", set: {"things.interval_ms": 9})]"#;
     let fields = format!(
         r#"{STEADY}, {schemes}, {events}, workloads: {{"w": {{"things.interval_ms": 20}}}},
-        sweep: {{"client.count": [1, 2]}}, requirements: {{"things": {{"fidelity": AtMost(20)}}}}"#
+        sweep: {{"client.count": [1, 2]}}, requirements: {{"things": {{"fidelity": AtMost(20), {ROUGH}}}}}"#
     );
     let sandbox = Game { server_hz: 503.0, client_hz: 251.0, ..Game::default() }.in_experiment(&fields);
     let said = sandbox.exits(0, "tune e.ron --minimize bytes_per_s --module NonPredictive --duration-s 20 --out out");

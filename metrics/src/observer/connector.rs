@@ -49,7 +49,7 @@ impl<'a> Connector<'a> {
             replicas: replicas.map(|id| (id, Replica { ledger: meters.ledger(), unreported_bytes: 0 })).collect(),
             umpire: Umpire::of(first.view(), sync.terms.instances.clone()),
             horizon: sync.terms.sending.interest.as_deref().map(Horizon::new),
-            truth: Truth::new(first, &sync.terms.sending, meters.asks_for(Topic::Lag)),
+            truth: Truth::new(first, &sync.terms.sending, setup.warp_threshold, meters.asks_for(Topic::Lag)),
             meters,
         }
     }

@@ -8,7 +8,8 @@ use plugsync_study::seen_from;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 use serde::Serialize;
 
-use super::figures::{INTERVAL_S, WARP_S, oldest_update_s, rounded};
+use super::figures::{WARP_S, oldest_update_s, rounded};
+use super::requirements::Requirements;
 use super::survey::Survey;
 use super::template::{DEMO_FIELDS, DEMO_NETWORK, DEMO_SPEED, Template};
 use crate::cli::data_files::{DataFile, LatencyFlags, MovementFlags};
@@ -17,8 +18,6 @@ use crate::cli::data_files::{DataFile, LatencyFlags, MovementFlags};
 const WARMUP_S: f64 = 2.0;
 /// Each repeat of a recording has new entities, which take a round trip to show.
 const SHORT_S: f64 = 5.0;
-/// The mean distance from the true path that is suggested as a limit, as a share of the warp threshold.
-const PATH_ERROR_IN_WARPS: f64 = 0.5;
 /// Starts a further line of a comment.
 const AND: &str = "\n    // ";
 
@@ -50,7 +49,8 @@ impl OwnFiles {
         self.recording.is_some() || self.ping.is_some()
     }
 
-    pub(super) fn fill(self, template: &mut Template, folder: &Path) -> Result<(), Diagnostic> {
+    /// Returns the requirements to suggest, if any file is given.
+    pub(super) fn fill(self, template: &mut Template, folder: &Path) -> Result<Option<Requirements>, Diagnostic> {
         let (are_given, movement) = (self.are_given(), self.movement.options());
         let (time, time_unit, header) = (self.ping_time, self.ping_time_unit, self.ping_header);
         let latency = LatencyOptions { time, time_unit, header, ..self.latency.options() };
@@ -59,14 +59,16 @@ impl OwnFiles {
             None => unused(&latency, "--ping").map(|()| DEMO_NETWORK)?,
         };
         let age_s = oldest_update_s(delay_ms, loss);
-        let scale = match &self.recording {
+        let (reach, warp_threshold) = match &self.recording {
             Some(file) => fit_movement(template, file, &movement, folder, age_s)?,
             None => unused(&movement, "--recording").map(|()| (DEMO_SPEED * age_s, DEMO_SPEED * WARP_S))?,
         };
         if are_given {
-            set_contest(template, scale, age_s);
+            let schemes = [("adaptive", "Adaptive"), ("interpolation", "Interpolation")];
+            let schemes = schemes.map(|(name, module)| format!("{name:?}: {{{:?}: {module}}},", template.get("store")));
+            template.set("schemes", schemes.join("\n        "));
         }
-        Ok(())
+        Ok(are_given.then(|| Requirements::suggested(reach, age_s, warp_threshold)))
     }
 }
 
@@ -143,37 +145,6 @@ fn describe(movement: &Movement, survey: &Survey) -> String {
     let teleports =
         if survey.teleport_speed.is_some() { " A move far faster than the rest is taken for a teleport." } else { "" };
     format!("Tracks: {}. Samples: {}.{teleports}", movement.tracks.len(), movement.samples())
-}
-
-/// More schemes, and requirements that interpolation meets with little to spare, so that `tune` has bounds to work within.
-fn set_contest(template: &mut Template, (reach, warp_threshold): (f64, f64), age_s: f64) {
-    let schemes = [("adaptive", "Adaptive"), ("interpolation", "Interpolation")];
-    let schemes = schemes.map(|(name, module)| format!("{name:?}: {{{:?}: {module}}},", template.get("store")));
-    template.set("schemes", schemes.join("\n        "));
-    let (age_ms, interval_ms) = (rounded(age_s * 1e3), INTERVAL_S * 1e3);
-    let bounds = [
-        (
-            format!(
-                "How far entities get in {age_ms} ms, the age that updates sent every {interval_ms} ms can reach here."
-            ),
-            "fidelity_p95",
-            rounded(reach),
-        ),
-        (
-            "However late it is, the picture stays on the true path to well within a warp.".into(),
-            "path_error",
-            rounded(warp_threshold * PATH_ERROR_IN_WARPS),
-        ),
-        ("An entity may visibly jump once in five seconds.".into(), "jumps_hz", 0.2),
-        ("The picture never waits for the network.".into(), "stall_ms", 0.0),
-    ];
-    let bounds =
-        bounds.map(|(about, metric, most)| format!("\n        // {about}\n        {metric:?}: AtMost({most}),"));
-    let about =
-        "These are suggestions: put in what your players can bear. `run` exits with 1 if no scheme meets them all,";
-    let store = template.get("store");
-    let requirements = format!("requirements: {{{store:?}: {{{}\n    }}}},", bounds.concat());
-    template.set("requirements", format!("\n{AND}{about}{AND}and `tune` keeps within them.\n    {requirements}"));
 }
 
 /// The options that differ from their defaults, as RON parameters with a comma before each.

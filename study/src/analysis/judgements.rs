@@ -53,7 +53,10 @@ impl<'r> Judgement<'r> {
         reader: Option<&'r str>,
         estimate: Option<Estimate>,
     ) -> Self {
-        let (bound, verdict) = (requirement.bound, Verdict::on(estimate, requirement.bound));
+        let bound = requirement.bound;
+        // No number of trials proves a rate to be zero, so such a bound asks only that no trial has shown the event.
+        let estimate = estimate.map(|it| if bound.is_zero() { Estimate { least_allowance: 0.0, ..it } } else { it });
+        let verdict = Verdict::on(estimate, bound);
         let excess = match estimate.map(|it| it.interval().unwrap_or((it.mean, it.mean))) {
             // Nothing has more room than what meets a bound of zero, so that is never the closest requirement.
             Some(_) if verdict == Verdict::Met && bound.is_zero() => f64::NEG_INFINITY,

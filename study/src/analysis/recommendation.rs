@@ -33,15 +33,25 @@ impl Results<'_> {
         sentences.extend(self.flaw_sentences(&standings));
         let has_choices = self.cells.len() > situations.len();
         if has_choices && (2..=MOST_SITUATIONS).contains(&situations.len()) {
-            sentences.extend(situations.iter().filter_map(|cells| self.advice_on(cells)));
+            // Where a network alone leaves the same choices as all together, there is nothing to add.
+            let fit = self.fit(&standings);
+            let differing =
+                situations.iter().filter(|cells| fit.is_empty() || self.fit(&self.standings(cells)).len() > fit.len());
+            sentences.extend(differing.filter_map(|cells| self.advice_on(cells)));
         }
         sentences
+    }
+
+    /// The names of the choices that can be recommended.
+    fn fit(&self, standings: &[Standing<'_>]) -> Vec<String> {
+        let fit = standings.iter().filter(|standing| standing.meets_all() && !standing.is_ruled_out());
+        fit.map(|standing| self.name_choice(standing.cells[0])).collect()
     }
 
     fn advice(&self, standings: &[Standing<'_>], everywhere: &str) -> Option<String> {
         let best = standings.first()?;
         let (choice, closest) = (self.name_choice(best.cells[0]), self.explain(best.judgements.first()?));
-        let fit = standings.iter().filter(|it| it.meets_all() && !it.is_ruled_out()).count();
+        let fit = self.fit(standings).len();
         let has_flawed_fit = standings.iter().any(|it| it.meets_all() && it.is_ruled_out());
         Some(match fit {
             0 if best.is_ruled_out() && best.meets_all() => "No scheme can be recommended.".into(),
@@ -94,8 +104,7 @@ impl Results<'_> {
 
     fn advice_on(&self, cells: &[&Cell<'_>]) -> Option<String> {
         let (standings, situation) = (self.standings(cells), self.name_situation(cells[0]));
-        let fit = standings.iter().filter(|standing| standing.meets_all() && !standing.is_ruled_out());
-        let fit = Vec::from_iter(fit.map(|standing| self.name_choice(standing.cells[0])));
+        let fit = self.fit(&standings);
         let nearest = standings.first()?;
         Some(match self.name_choice(nearest.cells[0]) {
             _ if !fit.is_empty() => format!("On {situation} alone, they are met by {}.", listed(&fit)),

@@ -68,12 +68,12 @@ impl<'r> Table<'r> {
     }
 }
 
-/// A mean to three digits, and its margin to the same place.
+/// A mean to three digits and its margin to the same place, unless that would give the margin more than two.
 pub(crate) fn entry(estimate: Option<Estimate>) -> String {
     match estimate.map(|estimate| (estimate.mean, estimate.widest_margin())) {
         None => UNDEFINED.into(),
         Some((mean, Some(margin))) if margin > 0.0 => {
-            let leader = mean.abs().max(margin / 10.0);
+            let leader = mean.abs().max(margin * 10.0);
             format!("{} ± {}", to_place_of(mean, leader), to_place_of(margin, leader))
         }
         Some((mean, _)) => to_place_of(mean, mean),

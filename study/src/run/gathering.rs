@@ -40,7 +40,7 @@ impl<'s> Gathering<'s> {
                 }
                 if cell.case.is_stressed() && !cell.has_stress() {
                     match journal.outcome(key(STRESS_TRIAL), cell)? {
-                        Some(outcome) => cell.add_stress(outcome.measures),
+                        Some(outcome) => cell.add_stress(outcome.measures, &self.results.metrics),
                         None if journal.has_stress_trials() => break,
                         None => {}
                     }

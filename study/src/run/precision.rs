@@ -1,9 +1,9 @@
 //! Adds replications until the intervals are as tight as the experiment asks, and as its requirements need.
 
+use crate::Results;
 use crate::analysis::judgements::{Judgement, Verdict};
 use crate::analysis::phrases::listed;
 use crate::results::Cell;
-use crate::{Estimate, Results};
 
 /// A step adds at least this share. Looking after every replication would stop on a lucky, narrow interval.
 const LEAST_GROWTH: f64 = 1.25;
@@ -71,7 +71,5 @@ impl Results<'_> {
 fn awaits_bursts(judgement: &Judgement<'_>, most: usize) -> bool {
     let decides = |estimate| Verdict::on(Some(estimate), judgement.requirement.bound) != Verdict::Undecided;
     judgement.verdict == Verdict::Undecided
-        && judgement
-            .estimate
-            .is_some_and(|it| decides(Estimate { allowance: 0.0, ..it }) && decides(it.projected(most)))
+        && judgement.estimate.is_some_and(|it| decides(it.without_allowance()) && decides(it.projected(most)))
 }

@@ -86,9 +86,10 @@ impl Objective {
     pub(super) fn read(&self, results: &Results<'_>, guard: f64) -> Option<Reading> {
         let required = results.study.requirements.iter().map(|requirement| {
             let ends = results.cells.iter().map(|cell| {
-                let judgement = results.judge(cell, requirement);
-                let Estimate { mean, margin, allowance, .. } = judgement.estimate?;
-                Some([-guard, guard].map(|side| mean + allowance + side * margin.unwrap_or(0.0)))
+                let estimate = results.judge(cell, requirement).estimate?;
+                let (low, high) = estimate.interval().unwrap_or((estimate.mean, estimate.mean));
+                let room = (guard - 1.0).max(0.0) * estimate.margin.unwrap_or(0.0);
+                Some([low - room, high + room])
             });
             let excess = |value: &f64| requirement.bound.excess(*value);
             ends.collect::<Option<Vec<_>>>()?.into_iter().flatten().max_by(|a, b| excess(a).total_cmp(&excess(b)))

@@ -1,0 +1,73 @@
+//! A conclusion names no flawed scheme as a winner without its flaw, and says what a choice costs.
+
+use crate::support::{Game, Sandbox, WANDERING};
+
+const SCHEMES: &str = r#"networks: {"far": Network(delay: Constant(ms: 100))}, schemes: {
+    "locking": {"things": Pessimistic}, "smoothed": {"things": Smoothed(inner: Adaptive)}, "late": {"things": Interpolation}}"#;
+
+fn judging(bounds: &str) -> Sandbox {
+    let requirements =
+        if bounds.is_empty() { String::new() } else { format!(r#"requirements: {{"things": {{{bounds}}}}}"#) };
+    Game { server: WANDERING, ..Game::default() }.in_experiment(&format!("{SCHEMES}, metrics: [LagMs], {requirements}"))
+}
+
+const RUN: &str = "run e.ron --duration-s 20 --replications 5 --no-plots --out out";
+
+#[test]
+fn a_scheme_that_stalls_is_recommended_only_if_a_requirement_allows_that() {
+    let said = judging(r#""fidelity_p95": AtMost(60)"#).ok(RUN);
+    assert!(said.contains("Use `smoothed`.") && said.contains("The runner-up is `late`."), "{said}");
+    assert!(said.contains("`locking` meets the requirements, but is ruled out, since it stalls"), "{said}");
+    for price in ["ms late", "visibly jumps", "bytes a second", "world units"] {
+        assert!(said.contains(price), "{price}: {said}");
+    }
+    let said = judging(r#""fidelity_p95": AtMost(1)"#).ok(RUN);
+    assert!(said.contains("No scheme can be recommended") && !said.contains("Use `"), "{said}");
+    let said = judging(r#""fidelity_p95": AtMost(1), "stall_ms": AtMost(1000)"#).ok(RUN);
+    assert!(said.contains("Use `locking`.") && said.contains("the picture waits for"), "{said}");
+}
+
+#[test]
+fn a_winner_by_one_figure_is_named_with_its_flaw() {
+    let said = judging("").ok(RUN);
+    assert!(said.contains("(`fidelity`), `locking` (which stalls) is best, with 0 world units"), "{said}");
+}
+
+#[test]
+fn a_scheme_that_starves_entities_is_not_recommended_but_an_outage_is_not_held_against_one() {
+    let crowd = Game { server: "RandomWaypoints(count: 100, area: (9, 9), speed: 1)", ..Game::default() };
+    let bounds = r#"requirements: {"things": {"fidelity": AtMost(50)}}"#;
+    let starved = Game { attributes: "budget: Budget(bytes_per_s: 200)", ..crowd };
+    let said = starved.in_experiment(&format!(r#"networks: {{"n": "lan"}}, {bounds}"#)).ok(RUN);
+    assert!(said.contains("ruled out, since it starves entities") && !said.contains("Use `"), "{said}");
+    let cut_off = r#"networks: {"n": Network(outages: [(at_s: 6, for_s: 12)])}"#;
+    assert!(crowd.in_experiment(&format!("{cut_off}, {bounds}")).ok(RUN).contains("Use `"));
+}
+
+#[test]
+fn a_full_link_and_unanswered_operations_are_told() {
+    let crowd = Game { server: "RandomWaypoints(count: 100, area: (9, 9), speed: 1)", ..Game::default() };
+    let said = crowd.in_experiment(r#"networks: {"n": Network(bandwidth_kbps: 256)}"#).ok(RUN);
+    assert!(said.contains("the link is full"), "{said}");
+    let cut_off = r#"networks: {"n": Network(outages: [(at_s: 6, for_s: 12)])}"#;
+    let said = Game::of_trades("NonPredictive").in_experiment(cut_off).ok(RUN);
+    assert!(said.contains("leaves operations unanswered"), "{said}");
+}
+
+#[test]
+fn the_nearest_choice_is_the_one_that_breaks_the_fewest_requirements() {
+    // `late` is far over the first bound, and `smoothed` a little over the other two.
+    let sandbox =
+        judging(r#""lag_ms": AtMost(40), "stutter": AtMost(99), "fidelity": AtMost(1), "fidelity_p95": AtMost(1)"#);
+    assert!(sandbox.exits(1, RUN).contains("The nearest of the others is `smoothed`."));
+}
+
+#[test]
+fn the_terminal_has_one_table_without_what_is_the_same_throughout() {
+    let sandbox = judging("");
+    let said = sandbox.ok(&format!("{RUN} --cccm DeadReckoning --cccm Interpolation"));
+    let heads = Vec::from_iter(said.lines().filter(|line| line.starts_with(" scheme ")));
+    assert!(heads.len() == 1 && heads[0].contains("lag_ms") && !heads[0].contains("feedback_ms"), "{said}");
+    assert!(said.contains("In every row, `feedback_ms` is 0, `wire_bytes_per_s` is "), "{said}");
+    assert_eq!(sandbox.records("out/summary.csv", &[("metric", "stall_ms")]).len(), 2);
+}

@@ -1,0 +1,74 @@
+//! What a player's link carries.
+
+use crate::support::{Game, Measured, Sandbox, assert_near};
+
+/// IPv4, UDP, and QUIC's short header with its tag.
+const HEADERS: f64 = 28.0 + 26.0;
+
+#[test]
+fn each_lone_update_costs_its_packet_and_an_acknowledgement() {
+    let [often, seldom] =
+        [50.0, 100.0].map(|interval_ms| Game { interval_ms, ..Game::default() }.measure("Constant(ms: 20)"));
+    let more = |metric| often.get(metric) - seldom.get(metric);
+    // Heartbeats carry an acknowledgement now and then, and more of them at the shorter interval.
+    assert_near(more("packets_per_s"), 2.0 * 10.0, 0.15);
+    assert_near(more("wire_bytes_per_s"), more("bytes_per_s") + more("packets_per_s") * (HEADERS + 7.0), 0.05);
+}
+
+#[test]
+fn a_reliable_message_that_is_lost_is_paid_for_again() {
+    let game =
+        Game { server: "RandomWaypoints(count: 20, area: (9, 9), speed: 1)", cccm: "Centralized", ..Game::default() };
+    let cost = |loss| {
+        let measured = game.measure(&format!("Constant(ms: 20), loss: {loss}"));
+        (measured.get("wire_bytes_per_s") - 900.0) / measured.get("bytes_per_s")
+    };
+    assert_near(cost(0.2) / cost(0.0), 1.0 / 0.8, 0.08);
+}
+
+#[test]
+fn a_full_link_carries_its_bandwidth_and_the_rest_overflows() {
+    let game = Game { server: "RandomWaypoints(count: 100, area: (900, 900), speed: 9)", ..Game::default() };
+    let [free, full] = ["", ", down: (bandwidth_kbps: 200)"].map(|cap| game.measure(&format!("Constant(ms: 20){cap}")));
+    assert_eq!(free.get("link_overflow"), 0.0);
+    assert!(free.get("wire_bytes_per_s") > 35_000.0 && full.get("link_overflow") > 0.1);
+    // The acknowledgements go up, and come on top.
+    assert!((25_000.0..28_000.0).contains(&full.get("wire_bytes_per_s")));
+}
+
+#[test]
+fn connectors_share_a_link_in_the_ratio_of_their_payloads() {
+    let parts = |name: &str, count: u32| {
+        let walkers = format!("RandomWaypoints(count: {count}, area: (9, 9), speed: 1)");
+        [
+            format!(r#""{name}_mover": Actor(behaviour: {walkers}, rate_hz: 60), "{name}": Store(of: "T"),"#),
+            format!(r#""{name}": Store(of: "T"),"#),
+            format!(
+                r#"Call(from: "server.{name}_mover", to: "server.{name}"), Sync(name: "{name}", cccm: NonPredictive,
+                stores: ["server.{name}", "client.{name}"], authority: "server.{name}", interval_ms: 100),"#
+            ),
+        ]
+    };
+    let [few, many] = [parts("few", 2), parts("many", 12)];
+    let [server, client, connectors] = [0, 1, 2].map(|part| format!("{}{}", few[part], many[part]));
+    let measured = Measured::of(&format!(
+        r#"Experiment(name: "e", duration_s: 15, replications: 1, networks: {{"n": "lan"}}, architecture: Architecture(
+            name: "two", types: {{"T": Type(fields: {{"position": Position}})}}, connectors: [{connectors}], workspaces: {{
+            "server": Workspace(components: {{{server}}}), "client": Workspace(components: {{{client}}})}}))"#
+    ));
+    let ratio = |metric| measured.mean(&["many", metric]) / measured.mean(&["few", metric]);
+    assert_near(ratio("wire_bytes_per_s"), ratio("bytes_per_s"), 1e-9);
+}
+
+/// Live, the packets are counted and not modelled.
+#[test]
+fn the_model_gives_the_packets_of_a_live_trial() {
+    let sandbox = Sandbox::new();
+    sandbox.write("game.ron", Game::default().ron());
+    let run = "run game.ron --network 'Network(delay: Constant(ms: 20))' --duration-s 6 --warmup-s 2 --replications 1 --no-plots";
+    sandbox.ok(&format!("{run} --out virtual"));
+    sandbox.ok(&format!("{run} --out live --live"));
+    for metric in ["wire_bytes_per_s", "packets_per_s"] {
+        assert_near(sandbox.summary("virtual").get(metric), sandbox.summary("live").get(metric), 0.2);
+    }
+}
