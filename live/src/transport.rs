@@ -5,6 +5,7 @@
 mod backlog;
 mod congestion;
 mod connection;
+mod datagrams;
 mod dialer;
 mod emulation;
 mod ending;
@@ -177,14 +178,16 @@ impl Transport {
     }
 
     /// Keeps track of which connections are open, and holds back what comes from the others.
-    fn take(&mut self, Post { arrival, handle, .. }: Post) -> Option<Arrival> {
+    fn take(&mut self, Post { arrival, handle, is_datagram, .. }: Post) -> Option<Arrival> {
         if let Some(handle) = handle {
             self.handles.insert(arrival.connection, *handle);
         }
-        let is_open = match arrival.what {
-            Happening::Closed(_) => self.handles.remove(&arrival.connection).is_some(),
-            Happening::Opened(_) | Happening::Message(_) => self.handles.contains_key(&arrival.connection),
-        };
-        is_open.then_some(arrival)
+        let handle = self.handles.get(&arrival.connection)?;
+        match &arrival.what {
+            Happening::Closed(_) => drop(self.handles.remove(&arrival.connection)),
+            Happening::Message(bytes) if is_datagram && !handle.take_datagram(bytes, arrival.at) => return None,
+            Happening::Opened(_) | Happening::Message(_) => {}
+        }
+        Some(arrival)
     }
 }

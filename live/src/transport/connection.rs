@@ -20,15 +20,16 @@ use super::limits::{LINGER, MESSAGE_OVERHEAD};
 ///
 /// Only the reader of the stream reports a lost connection, because it must first hand over what had arrived.
 pub(super) async fn carry(connection: Connection, orders: Orders, inbox: Inbox) {
-    let Orders { shared, mut frames, abort } = orders;
+    let Orders { shared, mut frames, mut datagrams, abort } = orders;
     // This must outlive the closing. A dropped stream is finished, which the peer would take for an orderly end.
     let mut writing = pin!(write_stream(&connection, &mut frames, &shared));
     let ending = tokio::select! {
         biased;
         ending = obey(abort) => ending,
         Err(ending) = read_stream(&connection, &shared, &inbox) => ending,
-        never = read_datagrams(&connection, &inbox) => match never {},
+        never = read_datagrams(&connection, &shared, &inbox) => match never {},
         Ok(()) = &mut writing => Ending::Delivered,
+        never = shared.outgoing.drain(&connection, &mut datagrams) => match never {},
     };
     connection.close(ending.code(), &[]);
     inbox.closed(ending.to_string());
@@ -58,9 +59,11 @@ async fn read_stream(connection: &Connection, shared: &Shared, inbox: &Inbox) ->
     Err(Ending::PeerFinished)
 }
 
-async fn read_datagrams(connection: &Connection, inbox: &Inbox) -> Infallible {
+async fn read_datagrams(connection: &Connection, shared: &Shared, inbox: &Inbox) -> Infallible {
     while let Ok(datagram) = connection.read_datagram().await {
-        inbox.datagram(&datagram);
+        if shared.incoming.admit(&datagram, shared.allowed.load(Relaxed)) {
+            inbox.datagram(&datagram);
+        }
         // Quinn never yields while it has datagrams, so a flood would keep the thread.
         tokio::task::coop::consume_budget().await;
     }

@@ -1,13 +1,15 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use bytes::Bytes;
 use plugsync_runtime::Delivery;
-use quinn::{Connection, SendDatagramError};
+use quinn::Connection;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
 use super::backlog::Backlog;
+use super::datagrams::{Queued, ReceiveQueue, SendQueue};
 use super::ending::Ending;
 use super::framing::frame;
 use super::limits::LONGEST_MESSAGE;
@@ -26,6 +28,7 @@ pub(super) struct Handle {
 pub(super) struct Orders {
     pub(super) shared: Arc<Shared>,
     pub(super) frames: mpsc::UnboundedReceiver<Bytes>,
+    pub(super) datagrams: Queued,
     /// Fails when the handle is dropped.
     pub(super) abort: oneshot::Receiver<Ending>,
 }
@@ -33,8 +36,10 @@ pub(super) struct Orders {
 /// What both the handle and the task use.
 #[derive(Debug)]
 pub(super) struct Shared {
-    /// Set when the handshake is done. Datagrams go straight to it, which saves waking the task.
+    /// Set when the handshake is done. Datagrams go straight to it while it has room, which saves waking the task.
     pub(super) connection: OnceLock<Connection>,
+    pub(super) outgoing: SendQueue,
+    pub(super) incoming: ReceiveQueue,
     /// The longest reliable message that the peer may send.
     pub(super) allowed: AtomicUsize,
     /// How much of the backlog the task has passed on to QUIC.
@@ -45,11 +50,18 @@ pub(super) struct Shared {
 
 impl Handle {
     pub(super) fn new(allowed: usize, place: Option<OwnedSemaphorePermit>) -> (Self, Orders) {
-        let shared =
-            Arc::new(Shared { connection: OnceLock::new(), allowed: allowed.into(), written: 0.into(), _place: place });
+        let (outgoing, datagrams) = SendQueue::new();
+        let shared = Arc::new(Shared {
+            connection: OnceLock::new(),
+            outgoing,
+            incoming: ReceiveQueue::new(),
+            allowed: allowed.into(),
+            written: 0.into(),
+            _place: place,
+        });
         let (frames, queued_frames) = mpsc::unbounded_channel();
         let (abort, aborted) = oneshot::channel();
-        let orders = Orders { shared: Arc::clone(&shared), frames: queued_frames, abort: aborted };
+        let orders = Orders { shared: Arc::clone(&shared), frames: queued_frames, datagrams, abort: aborted };
         (Self { shared, frames, backlog: Backlog::default(), abort: Some(abort) }, orders)
     }
 
@@ -71,10 +83,12 @@ impl Handle {
 
     /// Returns `false` if the message cannot be a datagram. With no open connection, it is lost as any datagram may be.
     fn send_as_datagram(&self, message: &[u8]) -> bool {
-        self.shared.connection.get().is_none_or(|connection| {
-            let outcome = connection.send_datagram(Bytes::copy_from_slice(message));
-            matches!(outcome, Ok(()) | Err(SendDatagramError::ConnectionLost(_)))
-        })
+        self.shared.connection.get().is_none_or(|connection| self.shared.outgoing.send(connection, message))
+    }
+
+    /// Returns whether a datagram that has arrived is still worth delivering.
+    pub(super) fn take_datagram(&self, datagram: &[u8], arrived: Instant) -> bool {
+        self.shared.incoming.take(datagram, arrived)
     }
 
     fn queue(&mut self, message: &[u8]) -> Result<(), Ending> {

@@ -15,7 +15,8 @@ pub(super) struct Post {
     pub(super) arrival: Arrival,
     /// The hold on a connection that the transport does not know of yet.
     pub(super) handle: Option<Box<Handle>>,
-    /// The room that a message takes, which comes free when the post is taken.
+    pub(super) is_datagram: bool,
+    /// The room that a reliable message takes, which comes free when the post is taken.
     _room: Option<OwnedSemaphorePermit>,
 }
 
@@ -24,44 +25,43 @@ pub(super) struct Inbox {
     connection: u64,
     posts: mpsc::UnboundedSender<Post>,
     reliable_room: Arc<Semaphore>,
-    datagram_room: Arc<Semaphore>,
 }
 
 impl Inbox {
     pub(super) fn new(connection: u64, posts: mpsc::UnboundedSender<Post>) -> Self {
-        let room = || Arc::new(Semaphore::new(MOST_UNTAKEN));
-        Self { connection, posts, reliable_room: room(), datagram_room: room() }
+        Self { connection, posts, reliable_room: Arc::new(Semaphore::new(MOST_UNTAKEN)) }
     }
 
     pub(super) fn opened(&self, mut peer: SocketAddr, handle: Option<Handle>) {
         // A socket for both families gives an IPv4 peer as ::ffff:a.b.c.d.
         peer.set_ip(peer.ip().to_canonical());
-        self.post(Instant::now(), Happening::Opened(peer), handle.map(Box::new), None);
+        self.send(Post { handle: handle.map(Box::new), ..self.post(Happening::Opened(peer)) });
     }
 
     /// Waits for room. Meanwhile the stream is not read, so QUIC holds the peer back.
     pub(super) async fn reliable(&self, message: Bytes) {
-        let at = Instant::now();
-        let room = Arc::clone(&self.reliable_room).acquire_many_owned(room_for(&message)).await.ok();
-        self.post(at, Happening::Message(message), None, room);
+        let (bytes, post) = (room_for(&message), self.post(Happening::Message(message)));
+        let room = Arc::clone(&self.reliable_room).acquire_many_owned(bytes).await.ok();
+        self.send(Post { _room: room, ..post });
     }
 
-    /// Drops the datagram if there is no room.
     pub(super) fn datagram(&self, message: &[u8]) {
-        if let Ok(room) = Arc::clone(&self.datagram_room).try_acquire_many_owned(room_for(message)) {
-            // The copy lets go of the whole batch of packets, of which QUIC's bytes are a slice.
-            self.post(Instant::now(), Happening::Message(Bytes::copy_from_slice(message)), None, Some(room));
-        }
+        // The copy lets go of the whole batch of packets, of which QUIC's bytes are a slice.
+        self.send(Post { is_datagram: true, ..self.post(Happening::Message(Bytes::copy_from_slice(message))) });
     }
 
     pub(super) fn closed(&self, reason: String) {
-        self.post(Instant::now(), Happening::Closed(reason), None, None);
+        self.send(self.post(Happening::Closed(reason)));
     }
 
-    fn post(&self, at: Instant, what: Happening, handle: Option<Box<Handle>>, room: Option<OwnedSemaphorePermit>) {
-        let arrival = Arrival { at, connection: self.connection, what };
+    fn post(&self, what: Happening) -> Post {
+        let arrival = Arrival { at: Instant::now(), connection: self.connection, what };
+        Post { arrival, handle: None, is_datagram: false, _room: None }
+    }
+
+    fn send(&self, post: Post) {
         // A transport that is shutting down no longer listens.
-        let _ = self.posts.send(Post { arrival, handle, _room: room });
+        let _ = self.posts.send(post);
     }
 }
 

@@ -13,8 +13,11 @@ pub(super) const LONGEST_GREETING: usize = 4 * KIB;
 pub(super) const MESSAGE_OVERHEAD: usize = 128;
 /// The most that may wait to be sent to one peer, besides the longest message that waits.
 pub(super) const MOST_BACKLOG: usize = 8 * MIB;
-/// The most that may wait to be taken from one peer, for each delivery. A longer message waits alone.
+/// The most that may wait to be taken from one peer, on its stream. A longer message waits alone.
+/// Datagrams have at least as much room, whatever their age.
 pub(super) const MOST_UNTAKEN: usize = 256 * KIB;
+/// How long the datagrams of a burst may wait to be sent, or to be taken. By then newer ones have replaced them.
+pub(super) const LONGEST_DATAGRAM_WAIT: Duration = Duration::from_secs(1);
 
 /// How far a dialer's stream may run ahead of the listener's reading. It is small, because there are many dialers.
 pub(super) const LISTENER_WINDOW: u32 = 256 * KIB as u32;
@@ -22,8 +25,10 @@ pub(super) const LISTENER_WINDOW: u32 = 256 * KIB as u32;
 pub(super) const DIALER_WINDOW: u32 = MIB as u32;
 /// The most of a stream that QUIC keeps until it is acknowledged.
 pub(super) const SEND_WINDOW: u64 = MIB as u64;
-/// The most datagram bytes that QUIC queues for one peer, each way. Beyond it, the oldest are dropped.
-pub(super) const DATAGRAM_BUFFER: usize = 256 * KIB;
+/// The most datagram bytes that QUIC holds for sending to one peer. It is small, since they cannot expire there.
+pub(super) const DATAGRAM_SEND_BUFFER: usize = 64 * KIB;
+/// The most that QUIC holds until the connection's task has its turn. It takes all that the socket can have held.
+pub(super) const DATAGRAM_RECEIVE_BUFFER: usize = SOCKET_BUFFER;
 /// The congestion window never falls below this.
 pub(super) const LEAST_CONGESTION_WINDOW: u64 = 256 * KIB as u64;
 /// What a socket asks of the system, each way, for bursts. Linux grants at most `net.core.rmem_max` and `wmem_max`.

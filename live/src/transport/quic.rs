@@ -7,7 +7,7 @@ use quinn::{ClientConfig, ServerConfig, TransportConfig, VarInt};
 
 use super::congestion::FlooredCubic;
 use super::limits::{
-    CALLER_BUFFER, DATAGRAM_BUFFER, DIALER_WINDOW, IDLE_TIMEOUT_MS, LISTENER_WINDOW, MOST_HANDSHAKES, SEND_WINDOW,
+    CALLER_BUFFER, DATAGRAM_RECEIVE_BUFFER, DATAGRAM_SEND_BUFFER, DIALER_WINDOW, IDLE_TIMEOUT_MS, LISTENER_WINDOW, MOST_HANDSHAKES, SEND_WINDOW,
 };
 use super::tls;
 use crate::{Fingerprint, Identity, SetupError};
@@ -52,8 +52,8 @@ fn transport(receive_window: u32, keep_alive: Option<Duration>) -> Arc<Transport
         .stream_receive_window(receive_window.into())
         .receive_window(receive_window.into())
         .send_window(SEND_WINDOW)
-        .datagram_receive_buffer_size(Some(DATAGRAM_BUFFER))
-        .datagram_send_buffer_size(DATAGRAM_BUFFER)
+        .datagram_receive_buffer_size(Some(DATAGRAM_RECEIVE_BUFFER))
+        .datagram_send_buffer_size(DATAGRAM_SEND_BUFFER)
         .max_idle_timeout(Some(VarInt::from_u32(IDLE_TIMEOUT_MS).into()))
         .keep_alive_interval(keep_alive)
         .initial_rtt(FIRST_ROUND_TRIP)

@@ -1,6 +1,7 @@
 //! Tests of the real-time driver over loopback, a file for each behaviour.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod bursts;
 mod support;
 
 mod certificates;
