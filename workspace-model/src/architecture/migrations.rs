@@ -32,7 +32,7 @@ pub enum Migration {
 }
 
 /// A value as it is typed, before its field's kind says what it means.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged, expecting = "a number, `true`, `false`, text in quotes, or a list of those")]
 #[expect(missing_docs, reason = "each is named after its content")]
 pub enum Literal {
@@ -41,6 +41,19 @@ pub enum Literal {
     Number(f64),
     Text(String),
     List(Vec<Literal>),
+}
+
+/// `2` equals `2.0`, since a file that is written back has the one for the other.
+impl PartialEq for Literal {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Bool(ours), Self::Bool(theirs)) => ours == theirs,
+            (Self::Int(ours), Self::Int(theirs)) => ours == theirs,
+            (Self::Text(ours), Self::Text(theirs)) => ours == theirs,
+            (Self::List(ours), Self::List(theirs)) => ours == theirs,
+            _ => self.number().is_some() && self.number() == other.number(),
+        }
+    }
 }
 
 impl Literal {

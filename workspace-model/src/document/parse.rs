@@ -78,9 +78,18 @@ fn build(source: &Arc<Source>, text: &str) -> Result<Tree, SpannedError> {
     Ok(Tree { name, children, ..leaf(shape) })
 }
 
+/// Whether a name reads back as that name without `r#` in front.
+pub(super) fn is_plain_name(name: &str) -> bool {
+    name.starts_with(starts_word) && !name.contains(['.', '+', '-']) && !LITERAL_WORDS.contains(&name)
+}
+
+fn starts_word(letter: char) -> bool {
+    unicode_ident::is_xid_start(letter) || letter == '_'
+}
+
 /// The identifier that `text` starts with, if any, and the rest.
 fn split_word(text: &str) -> (&str, &str) {
-    if !text.starts_with(|letter: char| letter.is_alphabetic() || letter == '_') {
+    if !text.starts_with(starts_word) {
         return ("", text);
     }
     let ends_word = |letter: char| letter.is_whitespace() || "(/\"'".contains(letter);

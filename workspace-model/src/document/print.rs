@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use super::Tree;
+use super::parse::is_plain_name;
 use super::tree::Shape;
 
 const WIDTH: usize = 110;
@@ -21,14 +22,24 @@ impl Tree {
         self.print(None, rename)
     }
 
+    fn printed_name(&self) -> String {
+        match (self.name(), &self.shape, self.children.len()) {
+            (None, ..) => String::new(),
+            (Some(name @ "Some"), Shape::Tuple, 1) | (Some(name @ "None"), _, 0) => name.into(),
+            // In any other form than an option's, ron takes these two for names only if they are raw.
+            (Some(name @ ("Some" | "None")), ..) => format!("r#{name}"),
+            (Some(name), ..) => identifier(name),
+        }
+    }
+
     /// Prints on one line if there is no `depth`, or if the line is short.
     fn print(&self, depth: Option<usize>, rename: &dyn Fn(&Path) -> String) -> String {
-        let name = self.name().unwrap_or_default();
+        let name = self.printed_name();
         let (open, close) = match &self.shape {
-            Shape::Literal(text) => return text.strip_suffix(".0").unwrap_or(text).into(),
+            Shape::Literal(text) => return without_zero_fraction(text).into(),
             Shape::Text(text) => return quote(text),
             Shape::File(path) => return quote(&rename(path)),
-            Shape::Struct | Shape::Hole if self.children.is_empty() && !name.is_empty() => return name.into(),
+            Shape::Struct | Shape::Hole if self.children.is_empty() && !name.is_empty() => return name,
             Shape::Struct | Shape::Tuple | Shape::Hole => ('(', ')'),
             Shape::List => ('[', ']'),
             Shape::Map => ('{', '}'),
@@ -36,7 +47,9 @@ impl Tree {
         let parts = |depth: Option<usize>| {
             self.children.iter().map(move |child| match (&child.key, &self.shape) {
                 (Some(key), Shape::Map) => format!("{}: {}", key.print(None, rename), child.print(depth, rename)),
-                (Some(key), _) => format!("{}: {}", key.text().unwrap_or_default(), child.print(depth, rename)),
+                (Some(key), _) => {
+                    format!("{}: {}", identifier(key.text().unwrap_or_default()), child.print(depth, rename))
+                }
                 (None, _) => child.print(depth, rename),
             })
         };
@@ -59,6 +72,16 @@ impl Tree {
             }
         }
     }
+}
+
+/// `2` for `2.0`. Others keep their fraction: `.0` would be left with no digit, and `-0.0` would lose its sign.
+fn without_zero_fraction(literal: &str) -> &str {
+    let is_whole = |text: &&str| text.parse::<i64>().is_ok_and(|whole| whole.to_string() == *text);
+    literal.strip_suffix(".0").filter(is_whole).unwrap_or(literal)
+}
+
+fn identifier(name: &str) -> String {
+    if is_plain_name(name) { name.into() } else { format!("r#{name}") }
 }
 
 /// Rust's escapes are RON's too.
