@@ -53,6 +53,8 @@ pub struct Transport {
     /// The task that lets new peers in, if this is a listener.
     accepting: Option<AbortHandle>,
     tasks: Tasks,
+    /// Rises at each look for arrivals. All that is sent in between is one burst.
+    burst: u64,
 }
 
 /// Something that happened on a connection.
@@ -117,10 +119,11 @@ impl Transport {
 
     /// Sends a message, unless the connection is unknown. A datagram that does not fit in a packet goes reliably.
     ///
-    /// The connection closes if the message is longer than 64 MiB, or if 8 MiB wait besides the longest message.
+    /// The connection closes if the message is longer than 64 MiB, or if 8 MiB wait besides the longest burst. A burst
+    /// is all that is sent between two looks for an arrival.
     pub fn send(&mut self, connection: u64, delivery: Delivery, bytes: &[u8]) {
         if let Some(handle) = self.handles.get_mut(&connection) {
-            handle.send(delivery, bytes);
+            handle.send(delivery, bytes, self.burst);
         }
     }
 
@@ -143,6 +146,7 @@ impl Transport {
 
     /// The next arrival, if there is one already.
     pub fn try_next(&mut self) -> Option<Arrival> {
+        self.burst += 1;
         loop {
             let post = self.posts.try_recv().ok()?;
             if let Some(arrival) = self.take(post) {
@@ -153,6 +157,7 @@ impl Transport {
 
     /// Waits for the next arrival, which is for ever once a dialer's connection has closed. It is cancel-safe.
     pub async fn next(&mut self) -> Arrival {
+        self.burst += 1;
         while let Some(post) = self.posts.recv().await {
             if let Some(arrival) = self.take(post) {
                 return arrival;
@@ -174,7 +179,7 @@ impl Transport {
     fn new() -> (Self, mpsc::UnboundedSender<Post>) {
         let (sender, posts) = mpsc::unbounded_channel();
         let (handles, local_address, tasks) = Default::default();
-        (Self { handles, posts, local_address, accepting: None, tasks }, sender)
+        (Self { handles, posts, local_address, accepting: None, tasks, burst: 0 }, sender)
     }
 
     /// Keeps track of which connections are open, and holds back what comes from the others.

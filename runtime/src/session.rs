@@ -6,6 +6,7 @@
 mod allowance;
 mod door;
 mod edition;
+mod fragments;
 mod frame;
 mod guest;
 mod host;

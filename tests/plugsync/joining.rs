@@ -92,8 +92,8 @@ fn replace(bytes: &mut [u8], old: &str, new: &str) {
 
 #[test]
 fn another_protocol_version_is_told_so_whatever_follows_its_number() {
-    let (ending, _) = ending_after(&Game::default(), true, |hello| *hello = vec![0, 2, 0xff, 0xff]);
-    let versions = "the server speaks protocol version 1, and the client version 2";
+    let (ending, _) = ending_after(&Game::default(), true, |hello| *hello = vec![0, 3, 0xff, 0xff]);
+    let versions = "the server speaks protocol version 2, and the client version 3";
     assert_eq!(ending, format!("cannot join: {versions}; update the server's plugsync"));
 }
 

@@ -33,6 +33,7 @@ mod instances;
 mod interest;
 mod interpolation;
 mod joining;
+mod large_transfers;
 mod large_worlds;
 mod linearizability;
 mod live_clusters;

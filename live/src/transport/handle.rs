@@ -69,11 +69,11 @@ impl Handle {
         self.shared.allowed.store(most_bytes, Relaxed);
     }
 
-    pub(super) fn send(&mut self, delivery: Delivery, message: &[u8]) {
+    pub(super) fn send(&mut self, delivery: Delivery, message: &[u8], burst: u64) {
         if self.abort.is_none() || (delivery == Delivery::Datagram && self.send_as_datagram(message)) {
             return;
         }
-        if let Err(ending) = self.queue(message)
+        if let Err(ending) = self.queue(message, burst)
             && let Some(abort) = self.abort.take()
         {
             // If the task has ended, it has already said why.
@@ -91,10 +91,10 @@ impl Handle {
         self.shared.incoming.take(datagram, arrived)
     }
 
-    fn queue(&mut self, message: &[u8]) -> Result<(), Ending> {
+    fn queue(&mut self, message: &[u8], burst: u64) -> Result<(), Ending> {
         let frame = (message.len() <= LONGEST_MESSAGE).then(|| frame(message)).flatten();
         let frame = frame.ok_or(Ending::SentTooLong(message.len()))?;
-        if !self.backlog.admits(frame.len(), self.shared.written.load(Relaxed)) {
+        if !self.backlog.admits(frame.len(), burst, self.shared.written.load(Relaxed)) {
             return Err(Ending::NotReading);
         }
         // If the task has ended, its `Closed` is on the way.

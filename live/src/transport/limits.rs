@@ -11,8 +11,10 @@ pub(super) const LONGEST_MESSAGE: usize = 64 * MIB;
 pub(super) const LONGEST_GREETING: usize = 4 * KIB;
 /// What a queued message counts for besides its bytes, so that a flood of empty ones is bounded too.
 pub(super) const MESSAGE_OVERHEAD: usize = 128;
-/// The most that may wait to be sent to one peer, besides the longest message that waits.
+/// The most that may wait to be sent to one peer, besides the longest burst that waits.
 pub(super) const MOST_BACKLOG: usize = 8 * MIB;
+/// The most that counts as one burst: a world of four stores of the greatest size.
+pub(super) const LONGEST_BURST: usize = 4 * LONGEST_MESSAGE;
 /// The most that may wait to be taken from one peer, on its stream. A longer message waits alone.
 /// Datagrams have at least as much room, whatever their age.
 pub(super) const MOST_UNTAKEN: usize = 256 * KIB;

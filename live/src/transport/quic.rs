@@ -7,7 +7,8 @@ use quinn::{ClientConfig, ServerConfig, TransportConfig, VarInt};
 
 use super::congestion::FlooredCubic;
 use super::limits::{
-    CALLER_BUFFER, DATAGRAM_RECEIVE_BUFFER, DATAGRAM_SEND_BUFFER, DIALER_WINDOW, IDLE_TIMEOUT_MS, LISTENER_WINDOW, MOST_HANDSHAKES, SEND_WINDOW,
+    CALLER_BUFFER, DATAGRAM_RECEIVE_BUFFER, DATAGRAM_SEND_BUFFER, DIALER_WINDOW, IDLE_TIMEOUT_MS, LISTENER_WINDOW,
+    MOST_HANDSHAKES, SEND_WINDOW,
 };
 use super::tls;
 use crate::{Fingerprint, Identity, SetupError};

@@ -74,11 +74,12 @@ impl Door {
 
 /// How a frame travels, if it is one that a player may send.
 fn delivery_of(bytes: &[u8]) -> Result<Delivery, String> {
-    use Frame::{Bye, Echo, Hello, Ping, Post, Ready, Report};
+    use Frame::{Bye, Echo, Fragment, Hello, Ping, Post, Progress, Ready, Report};
     match Frame::open(bytes).map_err(|malformed| format!("it sent {}", malformed.0))?.0 {
         frame @ (Hello { .. } | Bye { .. } | Ready | Post { .. } | Report { .. } | Ping { .. } | Echo(_)) => {
             Ok(frame.delivery())
         }
+        Fragment { .. } | Progress => Ok(Delivery::Reliable),
         _ => Err("it sent a message that no player may send".into()),
     }
 }

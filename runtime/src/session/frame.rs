@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::edition::Edition;
 use super::{Pass, Plays, Secret};
+use crate::envelope::Envelope;
 
 /// Rises with any change to the frames, the envelope or a stock module's messages.
-pub(super) const PROTOCOL: u32 = 1;
+pub(super) const PROTOCOL: u32 = 2;
 /// The most that a guest may send before it is let in.
 pub(super) const HELLO_BYTES: usize = 4096;
 const REASON_CHARS: usize = 1000;
@@ -51,6 +52,10 @@ pub(super) enum Frame<'a> {
     Door(&'a str),
     /// The host lets a server go that has been drained.
     Drained,
+    /// Followed by the next part of a reliable frame that has `length` bytes in all.
+    Fragment { length: usize },
+    /// Either end says that it is still reading the other's backlog.
+    Progress,
 }
 
 /// What a gateway and the host say of a player's connection.
@@ -88,10 +93,23 @@ impl<'a> Frame<'a> {
     pub(super) fn open(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), Malformed> {
         let mut decoder = Decoder::new(bytes);
         let frame = decoder.take()?;
-        if !matches!(frame, Self::Hello { .. } | Self::Post { .. } | Self::Visit { step: Visit::Message { .. }, .. }) {
+        let has_content = matches!(
+            frame,
+            Self::Hello { .. }
+                | Self::Post { .. }
+                | Self::Fragment { .. }
+                | Self::Visit { step: Visit::Message { .. }, .. }
+        );
+        if !has_content {
             decoder.finish()?;
         }
         Ok((frame, decoder.rest()))
+    }
+
+    /// When a reliable message between nodes was sent, by the shared clock. Its first fragment is enough to tell.
+    pub(super) fn time_of_post(bytes: &'a [u8]) -> Option<Time> {
+        let (Self::Post { is_reliable: true, .. }, content) = Self::open(bytes).ok()? else { return None };
+        Some(Envelope::open(content).ok()?.0.sent)
     }
 
     pub(super) fn post(delivery: Delivery, far_end: Option<NodeId>) -> Self {

@@ -11,6 +11,7 @@ use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId, limits};
 
 use super::door::Door;
 use super::edition::Edition;
+use super::fragments::Progress;
 use super::frame::{Application, Frame, PROTOCOL, check_wire_seeds, quotable};
 use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
@@ -150,11 +151,24 @@ impl Guest {
         let Some(line) = &mut self.line else { return Ok(()) };
         let (frame, content) = Frame::open(bytes)?;
         self.heard = cx.now;
+        cx.mail.report_progress(line, (&frame, bytes.len()), cx.now, self.timeout);
         if let (Frame::Visit { visitor, step }, Some(door)) = (&frame, &mut self.door) {
             door.hear_host(Connection(*visitor), step, content, cx);
             return Ok(());
         }
         line.count_received(frame.delivery(), bytes.len());
+        let Frame::Fragment { length } = frame else { return self.follow(frame, content, cx) };
+        let whole = line.reassembly.add(content, length, Limits::TRUSTING.message_bytes);
+        let Some(whole) = whole.map_err(|what| Ending::Failed(format!("the server sent {what}")))? else {
+            return Ok(());
+        };
+        let (frame, content) = Frame::open(&whole)?;
+        self.follow(frame, content, cx)
+    }
+
+    /// Acts on a whole frame from the host.
+    fn follow(&mut self, frame: Frame<'_>, content: &[u8], cx: &mut Cx<'_, '_>) -> Result<(), Ending> {
+        let Some(line) = &mut self.line else { return Ok(()) };
         match (frame, &self.seat, self.node.is_some()) {
             (Frame::Bye { is_orderly: true, why }, ..) => return Err(Ending::GameOver(quotable(why))),
             (Frame::Bye { why, .. }, None, _) => return Err(Ending::Refused(quotable(why))),
@@ -171,7 +185,11 @@ impl Guest {
                 cx.mail.notify(Notice::Seated(node));
             }
             (Frame::Drained, Some(_), _) => return Err(Ending::Drained),
-            (Frame::Challenge(sent), Some(_), _) => cx.mail.send(line, &Frame::Echo(sent)),
+            (Frame::Challenge(sent), Some(_), _) => {
+                line.progress = Progress::reported_at(cx.now);
+                cx.mail.send(line, &Frame::Echo(sent));
+            }
+            (Frame::Progress, Some(_), _) => {}
             (Frame::Pong { asked, shared, datagrams, pause }, Some(_), _) if asked <= cx.now => {
                 line.hear_count(datagrams);
                 line.hear_round_trip(cx.now - asked);

@@ -1,6 +1,7 @@
 //! The host's side: it hears its guests, relays between them, and watches over them.
 
 mod audit;
+mod heartbeat;
 mod members;
 mod servers;
 
@@ -15,13 +16,15 @@ use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
 use super::allowance::Allowance;
 use super::edition::Proof;
+use super::fragments::Progress;
 use super::frame::{Frame, quotable};
 use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
 use super::seating::{Seat, Seating};
 use super::{Connection, Ending, Hosting, Input, Notice, Output, PeerFigures, Secrets};
 use crate::clock::USUAL_PAUSE;
-use crate::{Fault, Node, Outbox, Probe, Registry, require_sole_authority};
+use crate::{Fault, Node, Outbox, Probe, Registry};
+use heartbeat::Heartbeat;
 
 /// How often the guests are looked over.
 const BEAT: Time = Time::from_ms(100.0);
@@ -59,8 +62,7 @@ struct Member {
     seat: Option<Seat>,
     /// The nodes that its node exchanges messages with, and whether its node depends on each.
     peers: BTreeMap<NodeId, bool>,
-    answered: Time,
-    challenge: Option<Time>,
+    heartbeat: Heartbeat,
 }
 
 impl Member {
@@ -101,7 +103,9 @@ impl Host {
     pub(super) fn new(plan: Arc<Plan>, secrets: Secrets, hosting: Hosting, now: Time) -> Result<Self, Problem> {
         Problem::unless_within("timeout_s", hosting.limits.timeout.ms() / 1e3, 1.0..=120.0)?;
         let (seating, plays) = Seating::new(&plan, secrets, &hosting)?;
-        hosting.saved.iter().try_for_each(|_| require_sole_authority(&plan, seating.host, "a stored world"))?;
+        if let Some(problem) = hosting.saved.as_ref().and_then(|_| hosting.obstacle_to_saving(&plan)) {
+            return Err(problem);
+        }
         let origin = now - hosting.saved.as_ref().map_or(Time::ZERO, Saved::resumes_at);
         let (node, proofs, members, playing, outbox) = Default::default();
         Ok(Self {
@@ -177,14 +181,38 @@ impl Host {
     }
 
     fn receive(&mut self, connection: Connection, bytes: &[u8], cx: &mut Cx<'_, '_>) -> Result<(), Parting> {
-        let pause = self.pause(USUAL_PAUSE);
+        let (shared_now, timeout) = (self.shared_time(cx.now), self.hosting.limits.timeout);
         let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
         member.allowance.spend(bytes.len(), cx.now)?;
         let (frame, content) = Frame::open(bytes)?;
-        let is_gateway = member.seat.is_some_and(|(node, _)| self.plan.gateways() == Some(node.workspace().index));
         if !matches!(frame, Frame::Visit { .. }) {
             member.line.count_received(frame.delivery(), bytes.len());
         }
+        if member.stage == Stage::Started {
+            let start = if let Frame::Fragment { .. } = frame { member.line.reassembly.so_far() } else { bytes };
+            if let Some(sent) = Frame::time_of_post(start) {
+                member.heartbeat.hear_delay(shared_now - sent, cx.now);
+            }
+            cx.mail.report_progress(&mut member.line, (&frame, bytes.len()), cx.now, timeout);
+        }
+        let Frame::Fragment { length } = frame else { return self.follow(connection, frame, content, cx) };
+        let whole = member.line.reassembly.add(content, length, member.allowance.limits.message_bytes);
+        let Some(whole) = whole.map_err(|what| format!("it sent {what}"))? else { return Ok(()) };
+        let (frame, content) = Frame::open(&whole)?;
+        self.follow(connection, frame, content, cx)
+    }
+
+    /// Acts on a whole frame from a guest.
+    fn follow(
+        &mut self,
+        connection: Connection,
+        frame: Frame<'_>,
+        content: &[u8],
+        cx: &mut Cx<'_, '_>,
+    ) -> Result<(), Parting> {
+        let pause = self.pause(USUAL_PAUSE);
+        let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
+        let is_gateway = member.seat.is_some_and(|(node, _)| self.plan.gateways() == Some(node.workspace().index));
         match (frame, member.stage, member.seat) {
             (Frame::Visit { visitor, step }, ..) if is_gateway => {
                 self.hear_gateway((connection, visitor), &step, content, cx)
@@ -202,10 +230,11 @@ impl Host {
                 let (shared, datagrams) = (cx.now - self.origin, member.line.datagrams_sent());
                 cx.mail.send(&mut member.line, &Frame::Pong { asked: sent, shared, datagrams, pause });
             }
-            (Frame::Echo(sent), ..) if member.challenge == Some(sent) => {
+            (Frame::Echo(sent), ..) if member.heartbeat.awaits(sent) => {
                 member.line.hear_round_trip(cx.now - sent);
-                (member.answered, member.challenge) = (cx.now, None);
+                member.heartbeat = Heartbeat::new(cx.now);
             }
+            (Frame::Progress, _, Some(_)) => member.heartbeat.hear_progress(cx.now),
             (Frame::Ready, Stage::Seated, Some((node, _))) => {
                 member.stage = Stage::Ready;
                 self.start_if_ready(node.workspace(), cx);
@@ -282,12 +311,12 @@ impl Host {
         for (connection, member) in &mut self.members {
             member.line.reckon_rates(cx.now);
             // Looking a beat ahead keeps the wait for a dead guest within the time-out.
-            if cx.now + BEAT > member.answered + timeout {
+            if member.heartbeat.silence(cx.now) + BEAT > timeout {
                 offenders.push((*connection, format!("it did not answer within {} s", timeout.ms() / 1e3)));
             } else if let Err(why) = member.check_holdings(self.node.as_ref()) {
                 offenders.push((*connection, why));
-            } else if member.seat.is_some() && member.challenge.is_none() && cx.now - member.answered >= pause {
-                member.challenge = Some(cx.now);
+            } else if member.seat.is_some() && member.heartbeat.challenge_after(pause, cx.now) {
+                member.line.progress = Progress::reported_at(cx.now);
                 cx.mail.send(&mut member.line, &Frame::Challenge(cx.now));
             }
         }

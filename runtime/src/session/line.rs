@@ -6,6 +6,7 @@ use plugsync_cccm::Delivery;
 use plugsync_workspace_model::{NodeId, Time};
 
 use super::Connection;
+use super::fragments::{Progress, Reassembly};
 
 const ROUND_TRIPS: usize = 9;
 /// Loss is reckoned over this many of the peer's counts: some ten seconds.
@@ -32,6 +33,8 @@ pub(super) struct Line {
     pub(super) connection: Connection,
     /// If it runs through a gateway: the connection to that, and its number there.
     pub(super) gateway: Option<(Connection, u64)>,
+    pub(super) reassembly: Reassembly,
+    pub(super) progress: Progress,
     /// Sent, and received.
     bytes: [u64; 2],
     datagrams: [u64; 2],
@@ -46,7 +49,18 @@ pub(super) struct Line {
 impl Line {
     pub(super) fn new(connection: Connection, now: Time) -> Self {
         let (bytes, datagrams, bytes_per_s, round_trips, counts) = Default::default();
-        Self { connection, gateway: None, bytes, datagrams, bytes_per_s, reckoned: (now, bytes), round_trips, counts }
+        Self {
+            connection,
+            gateway: None,
+            reassembly: Reassembly::default(),
+            progress: Progress::reported_at(now),
+            bytes,
+            datagrams,
+            bytes_per_s,
+            reckoned: (now, bytes),
+            round_trips,
+            counts,
+        }
     }
 
     pub(super) fn count_sent(&mut self, delivery: Delivery, bytes: usize) {

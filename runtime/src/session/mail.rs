@@ -6,6 +6,7 @@ use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::append;
 use plugsync_workspace_model::Time;
 
+use super::fragments::{FRAGMENT_BYTES, LONGEST_WHOLE};
 use super::frame::{Frame, Visit};
 use super::line::Line;
 use super::{Connection, Ending, Limits, Notice, Output};
@@ -39,6 +40,7 @@ impl Mail {
         self.send_with(line, frame, &[]);
     }
 
+    /// Sends a frame and what follows it, in fragments if that is long.
     pub(super) fn send_with(&mut self, line: &mut Line, frame: &Frame<'_>, content: &[u8]) {
         let (start, delivery) = (self.bytes.len(), frame.delivery());
         if let Some((_, visitor)) = line.gateway {
@@ -48,14 +50,39 @@ impl Mail {
         let inside = self.bytes.len();
         append(frame, &mut self.bytes);
         self.bytes.extend_from_slice(content);
-        line.count_sent(delivery, self.bytes.len() - inside);
+        let length = self.bytes.len() - inside;
+        if delivery == Delivery::Reliable && length > LONGEST_WHOLE {
+            let whole = self.bytes.split_off(inside);
+            self.bytes.truncate(start);
+            for fragment in whole.chunks(FRAGMENT_BYTES) {
+                self.send_with(line, &Frame::Fragment { length }, fragment);
+            }
+            return;
+        }
+        line.count_sent(delivery, length);
         let connection = line.gateway.map_or(line.connection, |(gateway, _)| gateway);
         self.queue.push(Queued::Message(connection, delivery, start..self.bytes.len()));
     }
 
-    /// Sends a step of a visit. It counts on the player's line, if at all, and not on the gateway's.
+    /// Sends a step of a visit, whole. It counts on the player's line, if at all, and not on the gateway's.
     pub(super) fn send_visit(&mut self, (to, visitor): (Connection, u64), step: Visit<'_>, content: &[u8]) {
-        self.send_with(&mut Line::new(to, Time::ZERO), &Frame::Visit { visitor, step }, content);
+        let (start, frame) = (self.bytes.len(), Frame::Visit { visitor, step });
+        append(&frame, &mut self.bytes);
+        self.bytes.extend_from_slice(content);
+        self.queue.push(Queued::Message(to, frame.delivery(), start..self.bytes.len()));
+    }
+
+    /// Learns of a frame from a peer, and tells that peer if its backlog has kept the heartbeats from it for long.
+    pub(super) fn report_progress(
+        &mut self,
+        line: &mut Line,
+        (frame, bytes): (&Frame<'_>, usize),
+        now: Time,
+        timeout: Time,
+    ) {
+        if frame.delivery() == Delivery::Reliable && line.progress.is_due_after(bytes, now, timeout) {
+            self.send(line, &Frame::Progress);
+        }
     }
 
     /// Sends a frame that is encoded already.

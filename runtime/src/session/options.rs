@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use plugsync_persistence::{Flag, Saved};
 use plugsync_refinery::Plan;
-use plugsync_workspace_model::{Assets, Seed, Time, WorkspaceId};
+use plugsync_workspace_model::{Assets, Problem, Seed, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
+
+use super::seating::seat_of_host;
+use crate::require_sole_authority;
 
 /// Bytes that others cannot guess, from the operating system's generator.
 pub type Secret = [u8; 16];
@@ -122,6 +125,14 @@ pub struct Hosting {
     pub audit: Option<AuditHook>,
     /// The stored world to go on from. With one, the driver must carry out each [`Output::Save`](super::Output::Save).
     pub saved: Option<Saved>,
+}
+
+impl Hosting {
+    /// Why the node that would host a plan could not save its world, if it could not.
+    #[doc(hidden)]
+    pub fn obstacle_to_saving(&self, plan: &Plan) -> Option<Problem> {
+        require_sole_authority(plan, seat_of_host(plan, self).ok()?.0, "a stored world").err()
+    }
 }
 
 impl Default for Hosting {

@@ -34,24 +34,13 @@ pub(super) struct Seating {
 pub(super) type Seat = (NodeId, Option<ComponentId>);
 
 impl Seating {
-    /// Seats the host: on the node of an authority if it can, since then the fewest messages are relayed.
     pub(super) fn new(
         plan: &Plan,
         secrets: Secrets,
         hosting: &Hosting,
     ) -> Result<(Self, Option<ComponentId>), Problem> {
-        let authorities =
-            Vec::from_iter(plan.architecture().syncs.iter().map(|sync| plan.home(sync.authority).node(0)));
-        let workspace = match &hosting.workspace {
-            Some(name) => WorkspaceId { index: plan.workspace_named(name)?, instance: 0 },
-            None => authorities.first().map_or(WorkspaceId { index: 0, instance: 0 }, |node| node.workspace()),
-        };
-        let nodes =
-            authorities.into_iter().filter(|node| node.workspace() == workspace).chain(plan.nodes_of(workspace));
-        if plan.gateways() == Some(workspace.index) {
-            return Err(Problem::new("a gateway cannot be the host", "host a server; the gateways join it"));
-        }
-        let (host, plays) = choose(plan, workspace, nodes, &hosting.plays)?;
+        let (host, plays) = seat_of_host(plan, hosting)?;
+        let workspace = host.workspace();
         let (seats, parties, players) = Default::default();
         let servers = BTreeSet::from_iter(plan.instances().filter(|id| plan.is_server(id.index)).chain([workspace]));
         // In rising order, so that each workspace is left with the number after its highest.
@@ -218,6 +207,20 @@ impl Seating {
         self.parties.remove(&workspace).and_then(|party| self.players.remove(&party));
         plan.nodes_of(workspace).filter_map(|node| self.seats.remove(&node)).collect()
     }
+}
+
+/// The host runs the node of an authority if it can, since then the fewest messages are relayed.
+pub(super) fn seat_of_host(plan: &Plan, hosting: &Hosting) -> Result<Seat, Problem> {
+    let authorities = Vec::from_iter(plan.architecture().syncs.iter().map(|sync| plan.home(sync.authority).node(0)));
+    let workspace = match &hosting.workspace {
+        Some(name) => WorkspaceId { index: plan.workspace_named(name)?, instance: 0 },
+        None => authorities.first().map_or(WorkspaceId { index: 0, instance: 0 }, |node| node.workspace()),
+    };
+    let nodes = authorities.into_iter().filter(|node| node.workspace() == workspace).chain(plan.nodes_of(workspace));
+    if plan.gateways() == Some(workspace.index) {
+        return Err(Problem::new("a gateway cannot be the host", "host a server; the gateways join it"));
+    }
+    choose(plan, workspace, nodes, &hosting.plays)
 }
 
 /// The first of some nodes or, for a game that plays an actor, the one with that actor.

@@ -8,7 +8,7 @@ use plugsync_cccm::wire::Decoder;
 use plugsync_refinery::RoleId;
 use plugsync_workspace_model::{NodeId, WorkspaceId};
 
-use super::{Host, Member, Parting, Stage};
+use super::{Heartbeat, Host, Member, Parting, Stage};
 use crate::session::allowance::Allowance;
 use crate::session::edition::Proof;
 use crate::session::frame::{Application, Frame, HELLO_BYTES, PROTOCOL};
@@ -31,7 +31,7 @@ impl Host {
         cx.mail.allow(&line, allowance.limits);
         self.visitors.extend(line.gateway.map(|visit| (visit, connection)));
         let (stage, seat, peers) = (Stage::Knocking, None, BTreeMap::new());
-        let member = Member { line, allowance, stage, seat, peers, answered: cx.now, challenge: None };
+        let member = Member { line, allowance, stage, seat, peers, heartbeat: Heartbeat::new(cx.now) };
         self.members.entry(connection).or_insert(member);
     }
 
@@ -59,7 +59,7 @@ impl Host {
 
         let is_server = self.seating.is_server(&self.plan, node.workspace());
         member.allowance.limits = if is_server { Limits::TRUSTING } else { self.hosting.limits };
-        (member.stage, member.seat, member.answered) = (Stage::Seated, Some((node, plays)), cx.now);
+        (member.stage, member.seat, member.heartbeat) = (Stage::Seated, Some((node, plays)), Heartbeat::new(cx.now));
         cx.mail.allow(&member.line, member.allowance.limits);
         let proof = self.proofs.entry((RoleId::of(node), plays)).or_insert_with(|| Proof::new(&self.plan, node, plays));
         let welcome = Frame::Welcome {

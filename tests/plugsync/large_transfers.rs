@@ -1,0 +1,108 @@
+//! A transfer that takes longer than the time-out is no silence, in either direction. A peer that stops reading is.
+
+use plugsync::model::{Actor, CallError, FieldId, StoreHandle, Writes};
+use plugsync::runtime::Notice;
+
+use crate::support::{Game, Lan, SECRETS, plan_of, script};
+
+/// A store of [`hoard`] takes this link 32 s.
+const SLOW: &str = "Constant(ms: 50), bandwidth_kbps: 200, queue_ms: 100000";
+const ENTITIES: usize = 100;
+const FIELDS: &str = r#""position": Position, "blob": Bytes"#;
+
+/// Spawns 800 kB at once, and then only reads.
+async fn hoard(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+    let mut writes = Writes::new();
+    for _ in 0..ENTITIES {
+        let entity = actor.spawn(&mut writes);
+        writes.set(entity, FieldId(1), vec![7u8; 8000]);
+    }
+    actor.write(store, &mut writes).await?;
+    loop {
+        actor.frame().await;
+        actor.read(store).await?;
+    }
+}
+
+/// Writes a value that is too long for a datagram in every frame.
+async fn chatter(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+    let mut writes = Writes::new();
+    let entity = actor.spawn(&mut writes);
+    loop {
+        let now = actor.frame().await;
+        writes.set(entity, FieldId(1), vec![now.ms() as u8; 40_000]);
+        actor.write(store, &mut writes).await?;
+    }
+}
+
+#[track_caller]
+fn assert_arrives(lan: &mut Lan, player: usize, receiver: usize) {
+    lan.run_until(lan.now.secs() + 20.0);
+    assert!(lan.machines[receiver].copy().unwrap().1 < ENTITIES, "the transfer does not outlast the time-out");
+    lan.run_until(lan.now.secs() + 60.0);
+    assert!(lan.machines.iter().all(|it| it.session.ending().is_none()), "{}", lan.machines[player].ending());
+    assert_eq!(lan.machines[player].copy(), lan.machines[0].copy());
+    assert_eq!(lan.machines[receiver].copy().unwrap().1, ENTITIES);
+}
+
+fn dropped_s(lan: &Lan) -> f64 {
+    lan.machines[0].time_of(|notice| matches!(notice, Notice::Parted { .. })).unwrap()
+}
+
+#[test]
+fn a_player_gets_a_world_that_takes_three_time_outs() {
+    let server = script(hoard);
+    for cccm in ["NonPredictive", "Interpolation", "Pessimistic"] {
+        let mut lan = Lan::new(&Game { cccm, server: &server, fields: FIELDS, ..Game::default() }, SLOW);
+        lan.run_until(1.0);
+        let player = lan.join();
+        assert_arrives(&mut lan, player, player);
+    }
+}
+
+#[test]
+fn a_player_sends_as_much() {
+    let client = script(hoard);
+    let game = Game { server: "Viewer", client: &client, fields: FIELDS, ownership: "Spawner", ..Game::default() };
+    let mut lan = Lan::new(&game, SLOW);
+    let player = lan.join();
+    assert_arrives(&mut lan, player, 0);
+}
+
+#[test]
+fn both_hold_behind_a_gateway() {
+    let hoard = script(hoard);
+    for (server, client) in [(hoard.as_str(), "Viewer"), ("Viewer", hoard.as_str())] {
+        let game = Game { server, client, fields: FIELDS, ownership: "Spawner", ..Game::default() };
+        let ron = game.ron().replace("    },\n    connectors", "\"door\": Workspace(gateway: true)}, connectors");
+        let mut lan = Lan::hosting(plan_of(&ron), Default::default(), SLOW);
+        let gateway = lan.add_server("door");
+        lan.run_until(2.0);
+        assert!(lan.machines[gateway].session.open_gateway("here"));
+        let player = lan.join_at(gateway, SECRETS.players, 9, |_| {});
+        assert_arrives(&mut lan, player, if client == "Viewer" { player } else { 0 });
+    }
+}
+
+#[test]
+fn a_player_who_stops_reading_halfway_through_the_world_is_dropped() {
+    let server = script(hoard);
+    let mut lan = Lan::new(&Game { server: &server, fields: FIELDS, ..Game::default() }, SLOW);
+    let player = lan.join();
+    lan.run_until(15.0);
+    lan.machines[player].ignores_reliable = true;
+    lan.run_until(30.0);
+    assert!((22.0..=25.1).contains(&dropped_s(&lan)), "{}", dropped_s(&lan));
+}
+
+#[test]
+fn a_player_who_keeps_sending_long_messages_but_reads_none_is_dropped() {
+    let client = script(chatter);
+    let game = Game { server: "Viewer", client: &client, fields: FIELDS, ownership: "Spawner", ..Game::default() };
+    let mut lan = Lan::new(&game, "Constant(ms: 20)");
+    let player = lan.join();
+    lan.run_until(5.0);
+    lan.machines[player].ignores_reliable = true;
+    lan.run_until(20.0);
+    assert!((13.5..=15.1).contains(&dropped_s(&lan)), "{}", dropped_s(&lan));
+}
