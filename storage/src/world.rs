@@ -1,10 +1,12 @@
 //! A world as records in SQLite. `docs/persistence.md` lists their sections.
 
+mod commit_mark;
 mod database;
 mod header;
 mod journal;
 mod migration;
 mod refusal;
+mod wal_format;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

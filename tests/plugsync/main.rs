@@ -13,6 +13,7 @@ mod comparisons;
 mod conformance;
 mod conformance_of_operations;
 mod convergence;
+mod crashed_worlds;
 mod crowds;
 mod dead_reckoning;
 mod deltas;

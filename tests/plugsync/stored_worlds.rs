@@ -125,7 +125,7 @@ fn a_file_that_is_in_use_newer_foreign_or_read_only_is_refused() {
     fs::set_permissions(&path, read_only).unwrap();
     complaints.push(refusal(&sandbox, &game));
     fs::set_permissions(&path, writable).unwrap();
-    for statement in ["PRAGMA user_version = 2", "PRAGMA application_id = 0; PRAGMA user_version = 0"] {
+    for statement in ["PRAGMA user_version = 3", "PRAGMA application_id = 0; PRAGMA user_version = 0"] {
         rusqlite::Connection::open(&path).unwrap().execute_batch(statement).unwrap();
         complaints.push(refusal(&sandbox, &game));
     }
@@ -182,12 +182,9 @@ fn a_world_and_a_journal_that_do_not_belong_together_are_refused() {
     sandbox.write("w.db", &crashed);
     fs::remove_file(sandbox.path("w.db-wal")).unwrap();
     assert!(refusal(&sandbox, &game).contains("w.db-wal, which holds its last changes, is missing"));
-    for (journal, players) in [(Vec::new(), 1), (journal, 2)] {
-        sandbox.write("w.db", &crashed);
-        sandbox.write("w.db-wal", journal);
-        assert_eq!(open(&sandbox.path("w.db"), &game).unwrap().1.players.len(), players);
-        assert!(!sandbox.path("w.db-wal").exists());
-    }
+    sandbox.write("w.db-wal", journal);
+    assert_eq!(open(&sandbox.path("w.db"), &game).unwrap().1.players.len(), 2);
+    assert!(!sandbox.path("w.db-wal").exists());
 }
 
 #[test]

@@ -2,30 +2,48 @@
 
 use std::cell::Cell;
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
+use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, MAIN_DB, OpenFlags, OptionalExtension, Params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::commit_mark::{Commit, CommitMark};
 use super::journal::Journal;
 use super::refusal::Refusal;
+use super::wal_format::word;
 
 /// "plgs", which tells our files from other databases.
 const APPLICATION: i32 = 0x706c_6773;
-const FORMAT: i32 = 1;
+/// Format 1 has no commit mark, and knows players only by hashes of their keys.
+const FORMAT: i32 = 2;
 const SMALLEST_PAGE: u64 = 512;
+/// The section and the key of the record that names the last transaction.
+const COMMIT: (&str, &str) = ("world", "commit");
+
+/// Where SQLite's header has the journal's mode, `user_version` and `application_id`, and how it says "write-ahead".
+const MODE_AT: usize = 18;
+const FORMAT_AT: usize = 60;
+const APPLICATION_AT: usize = 68;
+const WRITE_AHEAD: u8 = 2;
 
 pub(super) struct Database {
     connection: Connection,
     /// The same file. It must outlive the connection, since on Unix closing it drops the connection's lock.
-    _file: File,
+    file: File,
     journal: Journal,
+    /// What the user is to be told about the journal, if the world is accepted.
+    warning: Option<String>,
     is_new: Cell<bool>,
-    is_accepted: bool,
+    /// `None` until the world is accepted.
+    mark: Option<CommitMark>,
+    /// The last transaction, unless the file is new or of format 1.
+    commit: Cell<Option<Commit>>,
     /// What the transaction under way has changed in the digest, which is the XOR of all checksums.
     change: Cell<i64>,
 }
@@ -49,32 +67,62 @@ impl Database {
         // Closing would fold a crashed server's journal into the file, which must not happen to one that is refused.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, journal.was_there())?;
         connection.busy_timeout(Duration::ZERO)?;
-        connection.execute_batch(
-            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA trusted_schema = OFF",
-        )?;
-        if connection.is_readonly(MAIN_DB)? {
-            return Err(Refusal::read_only());
+        let settings = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA trusted_schema = OFF";
+        let first_read =
+            connection.execute_batch(settings).and_then(|()| number(&connection, "SELECT count(*) FROM sqlite_schema"));
+        let tables = match first_read {
+            // The journal may be to blame for these, which is found out below.
+            Err(error) if !matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase)) => {
+                return Err(error.into());
+            }
+            _ if connection.is_readonly(MAIN_DB)? => return Err(Refusal::read_only()),
+            tables => tables,
+        };
+        let file = File::options().read(true).write(true).open(&path).map_err(|_| Refusal::read_only())?;
+        let (is_new, commit, change) = Default::default();
+        let mut database = Self { connection, file, journal, warning: None, is_new, mark: None, commit, change };
+        database.warning = database.check_journal()?;
+        database.check_format(tables?)?;
+        let verdict: String = database.connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+        if verdict != "ok" {
+            return Err(Refusal::damaged(verdict.replace('\n', " ")));
         }
-        let number = |query| connection.query_row(query, [], |row| row.get::<_, i32>(0));
-        let tables = number("SELECT count(*) FROM sqlite_schema")?;
-        let is_new = match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
-            (0, 0) if tables == 0 => true,
-            (APPLICATION, FORMAT) => false,
+        Ok(database)
+    }
+
+    /// Goes by the file's own header, since what SQLite shows may come from the journal. A doubt is returned as a warning.
+    fn check_journal(&self) -> Result<Option<String>, Refusal> {
+        let mut header = [0; APPLICATION_AT + 4];
+        let is_ours =
+            (&self.file).read_exact(&mut header).is_ok() && word(&header, APPLICATION_AT) == APPLICATION as u32;
+        let format = word(&header, FORMAT_AT);
+        if !is_ours || format > FORMAT as u32 {
+            return Ok(None);
+        } else if header[MODE_AT] != WRITE_AHEAD {
+            return self.journal.check_unused().map(|()| None);
+        }
+        let is_torn = self.journal.check_frames()?;
+        let end = self.get(COMMIT.0, COMMIT.1);
+        self.commit.set(end.as_ref().ok().copied().flatten());
+        let marked = CommitMark::find(&self.connection).ok().and_then(|mark| mark.read(&self.file));
+        match (end, marked) {
+            (Ok(Some(end)), Some(marked)) => self.journal.check_end(end, marked, is_torn),
+            (Ok(None), _) if format == 1 => self.journal.check_unmarked(),
+            _ => Err(self.journal.misfit()),
+        }
+    }
+
+    fn check_format(&self, tables: i32) -> Result<(), Refusal> {
+        match (number(&self.connection, "PRAGMA application_id")?, number(&self.connection, "PRAGMA user_version")?) {
+            (0, 0) if tables == 0 => self.is_new.set(true),
+            (APPLICATION, 1..=FORMAT) => {}
             (APPLICATION, format) if format > FORMAT => {
                 let why = format!("it is of format {format}, and this program reads up to {FORMAT}");
                 return Err(Refusal::new(why, "update plugsync"));
             }
             _ => return Err(Refusal::foreign()),
-        };
-        let file = File::open(&path).map_err(Refusal::damaged)?;
-        if !is_new {
-            journal.check_against(&file)?;
         }
-        let verdict: String = connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-        if verdict != "ok" {
-            return Err(Refusal::damaged(verdict.replace('\n', " ")));
-        }
-        Ok(Self { connection, _file: file, journal, is_new: is_new.into(), is_accepted: false, change: 0.into() })
+        Ok(())
     }
 
     pub(super) fn is_new(&self) -> bool {
@@ -91,10 +139,24 @@ impl Database {
         ))?)
     }
 
-    /// Readies a file that has been read for many small transactions, each of one flush.
+    /// Readies a file that has been read for many small transactions, in a run of their own and in the newest format.
     pub(super) fn accept(&mut self) -> Result<(), Refusal> {
+        if let Some(warning) = self.warning.take() {
+            tracing::warn!("{warning}");
+        }
         self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        self.is_accepted = true;
+        // This folds in the journal of a crash, so that the next transaction goes to the file itself.
+        self.connection.pragma_update(None, "journal_mode", "DELETE")?;
+        let first = Commit { run: self.connection.query_row("SELECT random()", [], |row| row.get(0))?, count: 0 };
+        self.commit.set(Some(first));
+        let mark = self.transaction(|| {
+            self.connection.pragma_update(None, "user_version", FORMAT)?;
+            Ok(CommitMark::create(&self.connection, first)?)
+        })?;
+        if mark.read(&self.file) != Some(first) {
+            return Err(Refusal::damaged("its pages are not laid out as plugsync left them"));
+        }
+        self.mark = Some(mark);
         self.journal.provide();
         self.connection.pragma_update(None, "journal_mode", "WAL")?;
         // This opens the journal, so that it is removed again even if nothing is written.
@@ -105,9 +167,17 @@ impl Database {
         let transaction = self.connection.unchecked_transaction()?;
         self.change.set(0);
         let result = work()?;
+        let commit = self.commit.get().map(|last| Commit { count: last.count.saturating_add(1), ..last });
+        if let Some(commit) = &commit {
+            self.put(COMMIT.0, COMMIT.1, commit)?;
+        }
         let mut statement = self.connection.prepare_cached("UPDATE digest SET value = (value | ?1) & ~(value & ?1)")?;
         statement.execute([self.change.get()])?;
         transaction.commit()?;
+        self.commit.set(commit);
+        if let Some((mark, commit)) = self.mark.zip(commit) {
+            mark.write(&self.file, commit).map_err(Refusal::failing_disk)?;
+        }
         Ok(result)
     }
 
@@ -188,10 +258,14 @@ impl Database {
 impl Drop for Database {
     /// Folds the journal in, and marks the file as whole by itself.
     fn drop(&mut self) {
-        if self.is_accepted && self.connection.pragma_update(None, "journal_mode", "DELETE").is_err() {
+        if self.mark.is_some() && self.connection.pragma_update(None, "journal_mode", "DELETE").is_err() {
             self.journal.provide();
         }
     }
+}
+
+fn number(connection: &Connection, query: &str) -> rusqlite::Result<i32> {
+    connection.query_row(query, [], |row| row.get(0))
 }
 
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {

@@ -18,6 +18,11 @@ impl Refusal {
         Self::new(format!("it is damaged ({how})"), help)
     }
 
+    pub(super) fn failing_disk(error: impl Display) -> Self {
+        let help = "free some space and start again, which resumes from the last complete write";
+        Self::new(format!("its disk is full or failing ({error})"), help)
+    }
+
     pub(super) fn foreign() -> Self {
         Self::new("it is no stored world of plugsync", "name another file")
     }
@@ -38,10 +43,7 @@ impl From<rusqlite::Error> for Refusal {
             Some(ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
                 Self::new("no file can be written there", "check that its folder exists, and is not read-only")
             }
-            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Self::new(
-                format!("its disk is full or failing ({error})"),
-                "free some space and start again, which resumes from the last complete write",
-            ),
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Self::failing_disk(error),
             _ => Self::damaged(error),
         }
     }
