@@ -37,10 +37,14 @@ impl Interest {
     /// Checks it against the connector's other terms, and loads its map.
     pub fn prepare(&self, terms: &Terms, assets: &mut Assets) -> Result<Arc<dyn Scope>, Problem> {
         Problem::unless_within("spaces", self.spaces.len(), 0..=limits::PARTS)?;
-        let spaces = self.spaces.iter().enumerate();
-        let spaces = spaces
-            .map(|(place, space)| space.resolve(place, &terms.schema).map_err(|it| it.under(&[&"spaces", &place])));
-        let spaces = spaces.collect::<Result<Vec<_>, _>>()?;
+        let mut spaces = Vec::new();
+        for (place, declared) in self.spaces.iter().enumerate() {
+            let space = declared.resolve(place, terms).map_err(|problem| problem.under(&[&"spaces", &place]))?;
+            if let Some(warning) = declared.warning(&space, &terms.name) {
+                assets.warn(warning);
+            }
+            spaces.push(space);
+        }
         let mut seen = Criteria { geometry: None, hysteresis: 0.0, spaces, instances: terms.instances.clone() };
         let mut sent = seen.clone();
         if let Some(radius) = self.radius.map(Positive::get) {

@@ -88,7 +88,7 @@ impl Matching {
         let own = store.owned_by(player).filter(|id| id.is_of(player));
         for eye in own.filter_map(|id| Some(store.view().entity(store.row(id)?))) {
             outlook.entities.push(eye.id());
-            self.criteria.spaces.iter().for_each(|space| space.subscribed(eye, &mut outlook.topics));
+            self.criteria.spaces.iter().for_each(|space| space.subscribed(player, eye, &mut outlook.topics));
         }
         let eyes = outlook.entities.len();
         outlook.topics.sort_unstable();

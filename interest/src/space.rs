@@ -1,6 +1,7 @@
 //! Spaces in which entities meet by the values of their fields, wherever they are: a team, a radio channel, a list of friends.
 
-use plugsync_workspace_model::{Entity, FieldId, FieldKind, Problem, Schema, Value};
+use plugsync_workspace_model::architecture::{Ownership, Terms};
+use plugsync_workspace_model::{Count, Entity, FieldId, FieldKind, Problem, Schema, Value, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
 use crate::boards::Topic;
@@ -11,6 +12,17 @@ pub(crate) struct DeclaredSpace {
     /// Without it, each entity publishes its own id.
     publish: Option<String>,
     subscribe: String,
+    /// Without it, a subscription counts only if no player can have written it.
+    access: Option<Access>,
+}
+
+/// What a player may subscribe to. No choice depends on what a player has written, now or earlier.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+enum Access {
+    /// Whatever its entities name.
+    Open,
+    /// Only its own team. The server deals the players out in turn, by their numbers.
+    Teams { count: Count },
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -19,10 +31,13 @@ pub(crate) struct Space {
     place: usize,
     publish: Option<FieldId>,
     subscribe: FieldId,
+    /// `None` if no subscription counts.
+    access: Option<Access>,
 }
 
 impl DeclaredSpace {
-    pub(crate) fn resolve(&self, place: usize, schema: &Schema) -> Result<Space, Problem> {
+    pub(crate) fn resolve(&self, place: usize, terms: &Terms) -> Result<Space, Problem> {
+        let schema = &terms.schema;
         let (subscribe, wanted) = channel_field(&self.subscribe, schema).map_err(|problem| problem.at("subscribe"))?;
         let publish = self.publish.as_ref().map(|name| channel_field(name, schema)).transpose();
         let (publish, offered) = publish.map_err(|problem| problem.at("publish"))?.unzip();
@@ -33,7 +48,37 @@ impl DeclaredSpace {
                 Problem::new(format!("`{name}` holds another kind of value than is published"), help).at("subscribe")
             );
         }
-        Ok(Space { place, publish, subscribe })
+        if let Some(Access::Teams { count }) = self.access {
+            self.check_teams(count.get(), wanted).map_err(|problem| problem.at("access"))?;
+        }
+        let access = self.access.or((terms.ownership != Ownership::Spawner).then_some(Access::Open));
+        Ok(Space { place, publish, subscribe, access })
+    }
+
+    fn check_teams(&self, count: u32, kind: &FieldKind) -> Result<(), Problem> {
+        let name = &self.subscribe;
+        match kind {
+            FieldKind::Enum(choices) if choices.len() < count as usize => Err(Problem::new(
+                format!("`{name}` has {} choices, which is too few for {count} teams", choices.len()),
+                "add choices, or lower `count`",
+            )),
+            FieldKind::Int | FieldKind::Enum(_) => Ok(()),
+            _ => Err(Problem::new(
+                format!("teams are numbered, and `{name}` holds no numbers"),
+                "subscribe by a field of kind `Int` or `Enum`",
+            )),
+        }
+    }
+
+    /// What to tell the user if no player can subscribe in this space.
+    pub(crate) fn warning(&self, resolved: &Space, connector: &str) -> Option<String> {
+        resolved.access.is_none().then(|| {
+            format!(
+                "on `{connector}`, players write `{}` themselves, so its space shows them nothing; add \
+                 `access: Teams(count: 2)` for teams that the server deals out, or `access: Open` if they may see anything",
+                self.subscribe
+            )
+        })
     }
 }
 
@@ -55,8 +100,19 @@ impl Space {
         self.publish.into_iter().for_each(|field| self.channels(entity.get(field), topics));
     }
 
-    pub(crate) fn subscribed(&self, entity: Entity<'_>, topics: &mut Vec<Topic>) {
-        self.channels(entity.get(self.subscribe), topics);
+    /// Adds the topics that one of a player's entities names, as far as the player may have them.
+    pub(crate) fn subscribed(&self, player: WorkspaceId, entity: Entity<'_>, topics: &mut Vec<Topic>) {
+        match self.access {
+            Some(Access::Open) => self.channels(entity.get(self.subscribe), topics),
+            Some(Access::Teams { count }) => {
+                let (team, mut named) = (Topic::Number(self.place, (player.instance % count.get()).into()), Vec::new());
+                self.channels(entity.get(self.subscribe), &mut named);
+                if named.contains(&team) {
+                    topics.push(team);
+                }
+            }
+            None => {}
+        }
     }
 
     fn channels(&self, value: Value, topics: &mut Vec<Topic>) {

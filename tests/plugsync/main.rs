@@ -90,6 +90,7 @@ mod support;
 mod sweep_errors;
 mod sweep_output;
 mod sweeps;
+mod teams;
 mod terminal;
 mod time_outs;
 mod town;

@@ -5,7 +5,9 @@ use plugsync_workspace_model::{DVec3, EntityId, Value, Write};
 use crate::support::{World, entity};
 
 const SPACES: &str = r#"radius: 10, spaces: [
-    Space(publish: "team", subscribe: "team"), Space(publish: "speaks", subscribe: "hears"), Space(subscribe: "watches")]"#;
+    Space(publish: "team", subscribe: "team", access: Open),
+    Space(publish: "speaks", subscribe: "hears", access: Open),
+    Space(subscribe: "watches", access: Open)]"#;
 
 /// Four players, far apart and each in a team of its own.
 fn strangers() -> (World, [EntityId; 4]) {
@@ -52,4 +54,37 @@ fn a_change_stirs_only_those_whom_it_concerns() {
     world.matcher.take_work();
     world.seen_by(me);
     assert_eq!((world.matcher.stirred(), world.matcher.take_work()), (None, 0));
+}
+
+#[test]
+fn what_a_player_writes_shows_it_nothing_unless_the_space_is_open() {
+    let (mut world, [spy, enemy]) =
+        (World::new(&SPACES.replace(", access: Open", ""), ""), [0, 1].map(|it| entity(it, 0)));
+    world.put(enemy, DVec3::X * 1000.0);
+    world.set(enemy, "speaks", "9");
+    // It is spawned with the enemy's team.
+    world.put(spy, DVec3::ZERO);
+    world.set(spy, "hears", vec![Value::from("9")]);
+    world.set(spy, "watches", vec![Value::from(enemy)]);
+    assert_eq!(world.seen_by(spy), [spy]);
+}
+
+#[test]
+fn a_player_sees_the_team_that_it_is_dealt_and_no_other_whatever_it_spawns_or_writes() {
+    let mut world = World::new(r#"spaces: [Space(publish: "team", subscribe: "team", access: Teams(count: 2))]"#, "");
+    let [spy, enemy, mate, other_enemy] = [0, 1, 2, 3].map(|player| entity(player, 0));
+    for (id, team) in [(spy, 0), (enemy, 1), (mate, 0), (other_enemy, 1)] {
+        world.put(id, DVec3::ZERO);
+        world.set(id, "team", team);
+    }
+    assert_eq!((world.seen_by(spy), world.seen_by(enemy)), (vec![spy, mate], vec![enemy, other_enemy]));
+
+    let second = entity(0, 1);
+    world.put(second, DVec3::ZERO);
+    world.set(second, "team", 1);
+    assert_eq!(world.seen_by(spy), [spy, second, mate]);
+    world.set(spy, "team", 1);
+    assert_eq!(world.seen_by(spy), [spy, second]);
+    world.write(&[Write::Despawn(spy)]);
+    assert_eq!(world.seen_by(second), [second]);
 }

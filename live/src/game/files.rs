@@ -25,7 +25,11 @@ impl Files {
             files.paths().insert(path.into());
             read_file(path)
         });
-        Plan::from_ron("the architecture", architecture, &mut assets)
+        let plan = Plan::from_ron("the architecture", architecture, &mut assets)?;
+        for warning in assets.warnings() {
+            tracing::warn!("{warning}");
+        }
+        Ok(plan)
     }
 
     /// Opens, by its bare name, any file that a plan has read.
