@@ -17,7 +17,7 @@ mod tune;
 pub use analysis::baseline::Baseline;
 pub use files::read_tree;
 pub use load::{Blueprint, Overrides, Setting, load, load_blueprint, load_playable};
-pub use output::{Folder, seen_from, terminal_tables};
+pub use output::{Folder, seen_from, slug, terminal_tables};
 pub use results::Results;
 pub use run::{Driver, Journal, Keeping, RunOptions, Shard, Shards, run};
 pub use statistics::{Estimate, Family, Sampled};

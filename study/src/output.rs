@@ -89,7 +89,7 @@ pub fn seen_from(folder: &Path, file: &Path) -> String {
 }
 
 /// A user's name for something, as a file name that is safe on every system.
-pub(crate) fn slug(name: &str) -> String {
+pub fn slug(name: &str) -> String {
     let words = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
     let slug: String = words.collect::<Vec<_>>().join("-").chars().take(50).collect();
     if slug.is_empty() { "unnamed".into() } else { slug }
