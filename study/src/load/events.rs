@@ -48,7 +48,8 @@ impl Agenda {
     ) -> Result<Vec<(Time, Change)>, Diagnostics> {
         let (mut plan, mut changes, mut errors) = (Arc::clone(first), Vec::new(), Diagnostics::default());
         let counts = first.architecture().workspaces.iter().map(|workspace| workspace.count).collect();
-        let mut roll = Roll { plan: first, counts, gone: BTreeSet::new(), down_until: Time::MIN };
+        let present = first.architecture().workspaces.iter().map(|workspace| (0..workspace.count).collect()).collect();
+        let mut roll = Roll { plan: first, counts, present, down_until: Time::MIN };
         for Event { at, tree, resolved, .. } in &mut self.0 {
             let time = Time::from_secs(at.s.get());
             let blame = |problem: Problem| tree.locate(problem.clone()).unwrap_or_else(|| problem.into());
@@ -115,7 +116,8 @@ struct Roll<'p> {
     plan: &'p Plan,
     /// For each workspace, how many instances it has had.
     counts: Vec<u32>,
-    gone: BTreeSet<WorkspaceId>,
+    /// For each workspace, the instances that have not left.
+    present: Vec<BTreeSet<u32>>,
     /// When the server is back from its last crash.
     down_until: Time,
 }
@@ -130,6 +132,7 @@ impl Roll<'_> {
             return Err(Problem::new(format!("a cluster has at most {} servers", limits::MASTERS), "drain one first"));
         }
         let count = &mut self.counts[usize::from(index)];
+        self.present[usize::from(index)].insert(*count);
         *count += 1;
         Ok(Change::Join(WorkspaceId { index, instance: *count - 1 }))
     }
@@ -152,16 +155,16 @@ impl Roll<'_> {
     }
 
     fn running(&self, index: u16) -> usize {
-        self.counts[usize::from(index)] as usize - self.gone.iter().filter(|id| id.index == index).count()
+        self.present[usize::from(index)].len()
     }
 
     /// Takes an instance out of the game. `client[2]` is that one, and `client` the one that has been there longest.
     fn take(&mut self, text: &str) -> Result<WorkspaceId, Problem> {
         let (name, number) = Plan::split_instance(text);
         let index = self.find(name)?;
-        let count = self.counts[usize::from(index)];
-        let instances = number.map_or(0..count, |number| number..count.min(number.saturating_add(1)));
-        let leaver = instances.map(|instance| WorkspaceId { index, instance }).find(|id| !self.gone.contains(id));
+        let present = &self.present[usize::from(index)];
+        let leaver = number.map_or(present.first(), |number| present.get(&number));
+        let leaver = leaver.map(|&instance| WorkspaceId { index, instance });
         let help = "instances are numbered from 0, in the order in which they join, and each leaves once";
         let leaver = leaver.ok_or_else(|| Problem::new(format!("no `{text}` is in the game at that time"), help))?;
         if self.plan.is_cluster(index) && self.running(index) == 1 {
@@ -170,7 +173,7 @@ impl Roll<'_> {
                 "have another `join` first",
             ));
         }
-        self.gone.insert(leaver);
+        self.present[usize::from(index)].remove(&leaver.instance);
         Ok(leaver)
     }
 

@@ -1,14 +1,16 @@
 //! Refuses, before it starts, a study whose numbers are each within their limits but together too large.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use plugsync_refinery::Valid;
+use plugsync_testbed::Change;
 use plugsync_workspace_model::architecture::{ComponentId, ValidActor, ValidKind};
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::limits;
 
 use crate::Study;
 use crate::grid::{Case, Variant};
+use crate::study::Scheme;
 
 /// Components and calls, over all instances of their workspaces. A trial needs up to some 20 kB for each.
 const MOST_PIECES: f64 = 250_000.0;
@@ -29,6 +31,41 @@ struct Footprint {
     steps_per_s: f64,
 }
 
+/// For each workspace, its number of instances.
+struct Counts {
+    /// The most that are in the game at once. Only these hold entities, and do work.
+    at_once: Vec<f64>,
+    /// With those that have left, whose figures are kept until the trial ends.
+    in_all: Vec<f64>,
+}
+
+impl Counts {
+    fn of(scheme: &Scheme) -> Self {
+        let mut present = vec![BTreeSet::new(); scheme.plan.architecture().workspaces.len()];
+        for workspace in scheme.plan.instances() {
+            present[usize::from(workspace.index)].insert(workspace.instance);
+        }
+        let first = Vec::from_iter(present.iter().map(|instances| instances.len() as f64));
+        let mut counts = Self { at_once: first.clone(), in_all: first };
+        for (_, change) in &scheme.changes {
+            match change {
+                Change::Join(workspace) => {
+                    let index = usize::from(workspace.index);
+                    present[index].insert(workspace.instance);
+                    counts.at_once[index] = counts.at_once[index].max(present[index].len() as f64);
+                    counts.in_all[index] += 1.0;
+                }
+                // One that crashes has its entities in the game until it leaves too.
+                Change::Leave(workspace) | Change::Drain(workspace) => {
+                    present[usize::from(workspace.index)].remove(&workspace.instance);
+                }
+                Change::Crash(_) | Change::Restart(_) | Change::Evolve(_) => {}
+            }
+        }
+        counts
+    }
+}
+
 /// Returns how many of the trials may run at once, if together they are to keep within the limits of one.
 pub(super) fn check(study: &Study) -> Result<usize, Diagnostic> {
     let Study { experiment, grid, .. } = study;
@@ -44,8 +81,7 @@ pub(super) fn check(study: &Study) -> Result<usize, Diagnostic> {
             protocol.duration_s * protocol.most_replications as f64;
     }
     for Variant { of, point, value: scheme } in &grid.schemes {
-        let mut counts = vec![0.0; scheme.plan.architecture().workspaces.len()];
-        scheme.instances().for_each(|workspace| counts[usize::from(workspace.index)] += 1.0);
+        let counts = Counts::of(scheme);
         let footprints = scheme.plans().map(|plan| Footprint::of(plan.architecture(), &counts));
         let footprint = footprints.fold(Footprint::default(), Footprint::max);
         let help = "lower the `count` of a workspace, or of a behaviour's entities";
@@ -76,8 +112,7 @@ impl Footprint {
         }
     }
 
-    /// `counts` has the number of instances of each workspace.
-    fn of(architecture: &Valid, counts: &[f64]) -> Self {
+    fn of(architecture: &Valid, Counts { at_once: counts, in_all }: &Counts) -> Self {
         let mut footprint = Self::default();
         for (id, component) in architecture.components() {
             let instances = counts[id.workspace];
@@ -87,7 +122,7 @@ impl Footprint {
                     (std::slice::from_ref(&id), schema.rules().map_or(0.0, |rules| 1.0 / rules.period().secs()))
                 }
             };
-            footprint.pieces += instances * stores.len().max(1) as f64;
+            footprint.pieces += in_all[id.workspace] * stores.len().max(1) as f64;
             footprint.steps_per_s += instances * rate_hz * STEPS_PER_FRAME;
             for store in stores {
                 let ValidKind::Store(schema) = &architecture.component(*store).kind else { continue };
