@@ -25,6 +25,9 @@ pub enum SetupError {
     /// The options do not fit the plan.
     #[error(transparent)]
     Unfit(#[from] Problem),
+    /// The stored world cannot be loaded.
+    #[error(transparent)]
+    World(Problem),
     /// The address for the invite cannot be one.
     #[error("{0:?} is not a public address; give a host and perhaps a port, such as example.org:7777")]
     PublicAddress(String),

@@ -73,14 +73,17 @@ impl Station {
     /// Starts to listen for guests.
     pub fn host(plan: Arc<Plan>, options: HostOptions) -> Result<(Self, Invites), SetupError> {
         let HostOptions { mut session, listen, public_address, identity, secret, emulation, mut disk, .. } = options;
-        session.saved = disk.as_mut().map(|disk| disk.load(&Outline::of(plan.architecture())?)).transpose()?;
         let identity = identity.map_or_else(Identity::generate, Ok)?;
         let secrets = Secrets { players: secret.map_or_else(random_bytes, Ok)?, servers: random_bytes()? };
-        let session = Session::host(plan, secrets, session, Time::ZERO)?;
         let transport = Transport::listen(listen, &identity, emulation)?;
-
         let bound = transport.local_address().unwrap_or(listen);
         let address = address::public(bound, public_address.as_deref())?;
+        // Loading may make a file, so it comes after the steps that a mistyped address fails.
+        if let Some(disk) = &mut disk {
+            session.saved = Some(disk.load(&Outline::of(plan.architecture())?).map_err(SetupError::World)?);
+        }
+        let session = Session::host(plan, secrets, session, Time::ZERO)?;
+
         let invite = |secret| Invite { address: address.clone(), fingerprint: identity.fingerprint(), secret };
         let invites = Invites {
             players: invite(secrets.players),

@@ -1,15 +1,20 @@
 //! Writes to the terminal without the panic that `println!` has when a pipe closes.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::sync::LazyLock;
 
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
+/// Whether standard output was a terminal at the start. One that has been closed no longer says so.
+static HAD_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stdout().is_terminal());
+
 /// Sends the log to standard error, at the level that `PLUGSYNC_LOG` names. A program's own subscriber is left as it is.
 pub(super) fn start_log(by_default: LevelFilter) {
+    LazyLock::force(&HAD_TERMINAL);
     let level = std::env::var("PLUGSYNC_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(by_default);
     // The libraries' own lines show only at the finest level.
     let ours = Targets::new().with_target("plugsync", level).with_default(if level > LevelFilter::DEBUG {
@@ -21,10 +26,10 @@ pub(super) fn start_log(by_default: LevelFilter) {
     let _ = tracing_subscriber::registry().with(lines).with(ours).try_init();
 }
 
-/// Prints a result. A reader that has stopped listening, as `head` does, is no error.
+/// Prints a result. A reader that has stopped listening, as `head` does, is no error, and nor is a closed terminal.
 pub(super) fn say(text: &str) -> Result<(), Diagnostics> {
     match writeln!(io::stdout().lock(), "{}", text.trim_end()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe && !*HAD_TERMINAL => {
             Err(Diagnostic::new(format!("cannot write to standard output: {error}"), "send it somewhere else").into())
         }
         _ => Ok(()),

@@ -77,20 +77,21 @@ impl Play {
         console::warn(&warnings);
         let trial = Trial { plan, changes: Vec::new(), network, seed, duration: Time::MAX };
 
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(unusable)?;
+        // These are caught for as long as the recording is open, so that none can cut it off.
+        let mut interrupts = runtime.block_on(async { Interrupts::catch() }).map_err(unusable)?;
         let spectator = RefCell::new(Spectator::new(&trial, &setup, player));
         spectator.borrow_mut().recorder = self.record.open()?;
         let mut lookout = Lookout(&spectator);
         let bout = Bout::start(&trial, &setup, &self.network, &mut lookout).map_err(broken)?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(unusable)?;
-        let outcome = runtime.block_on(self.host(bout));
+        let outcome = runtime.block_on(self.host(bout, &mut interrupts));
         let recorded = spectator.borrow_mut().recorder.take().map_or(Ok(()), Recorder::finish);
         outcome.and(recorded.map_err(Failure::from))
     }
 
-    async fn host(&self, mut bout: Bout<'_, '_>) -> Result<(), Failure> {
+    async fn host(&self, mut bout: Bout<'_, '_>, interrupts: &mut Interrupts) -> Result<(), Failure> {
         let address = self.port.map_or(self.listen, |port| (Ipv4Addr::LOCALHOST, port).into());
         let mut page = start_page(|token| Playground::start(address, token, self.monitor_host.clone()), "--listen")?;
-        let mut interrupts = Interrupts::catch().map_err(unusable)?;
         bout.show_walls(&page);
         bout.show_panel(&page);
         bout.show_scene(&page, None);

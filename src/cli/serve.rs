@@ -1,4 +1,5 @@
 mod directions;
+mod state;
 
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
@@ -15,9 +16,10 @@ use plugsync_testbed::Change;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use plugsync_workspace_model::{Seed, Time};
 
-use super::live::{Attendance, LiveFlags, Schedule, parse_duration, read_identity, read_secret, unusable};
+use super::live::{Attendance, LiveFlags, Schedule, parse_duration, read_identity, read_secret};
 use super::{Failure, Settings, console};
 use directions::Directions;
+use state::StateFlags;
 
 const TIMEOUTS_S: RangeInclusive<f64> = 1.0..=120.0;
 
@@ -57,9 +59,8 @@ pub(super) struct Serve {
     /// How many players may be in the game at once
     #[arg(long, value_name = "COUNT", default_value = "1024", value_parser = clap::value_parser!(u16).range(1..=16_000))]
     max_players: u16,
-    /// Resume the world from this SQLite file, and save the stores that have `persistence` to it
-    #[arg(long, value_name = "FILE")]
-    state: Option<PathBuf>,
+    #[command(flatten)]
+    state: StateFlags,
     /// Log the session to this new file, for `plugsync replay`
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
@@ -78,11 +79,6 @@ impl Serve {
             let help = "give the whole link, as in `--network 'Network(delay: Constant(ms: 50), loss: 0.05)'`";
             return Err(Diagnostic::new(format!("`--set {setting}` is for the networks of `run`"), help).into());
         }
-        let files = [&self.state, &self.log, &self.live.record.record];
-        let files = Vec::from_iter(files.into_iter().flatten().filter_map(|path| std::path::absolute(path).ok()));
-        if (1..files.len()).any(|place| files[..place].contains(&files[place])) {
-            return Err(Diagnostic::new("`--state`, `--log` and `--record` share a file", "give each its own").into());
-        }
         // Outages count from here, however long the files take to load.
         let emulation = self.live.emulation(Emulation::for_host)?;
         let Blueprint { plan, changes, seed, mut warnings, .. } =
@@ -96,15 +92,25 @@ impl Serve {
         if schedule.len() < changes.len() {
             warnings.push("`leave`, `crash` and players' `join` events are left out, since live processes come and go as they like".into());
         }
-        if self.state.is_none() && !plan.architecture().persistent.is_empty() {
-            warnings.push("nothing is saved without `--state FILE`".into());
-        }
         console::warn(&warnings);
         let later_plans = Vec::from_iter(changes.iter().filter_map(|(_, change)| change.plan().cloned()));
-        let options = self.host_options(seed, emulation)?;
+        let mut options = self.host_options(seed, emulation)?;
+        let world = self.state.file(&plan, &options.session)?;
+        options.disk = world.as_ref().map(|path| Box::new(WorldFile::new(path)) as _);
+        let files = [&world, &self.log, &self.live.record.record];
+        let files = Vec::from_iter(files.into_iter().flatten().filter_map(|path| std::path::absolute(path).ok()));
+        if (1..files.len()).any(|place| files[..place].contains(&files[place])) {
+            return Err(Diagnostic::new("`--state`, `--log` and `--record` share a file", "give each its own").into());
+        }
+        let is_resumed = world.as_ref().is_some_and(|path| path.exists());
 
         Attendance::run(&self.live, async |attendance| {
-            let (station, invites) = Station::host(Arc::clone(&plan), options).map_err(unusable)?;
+            let (station, invites) =
+                Station::host(Arc::clone(&plan), options).map_err(|error| self.state.explain(error))?;
+            if let Some(path) = &world {
+                let verb = if is_resumed { "Resuming the world in" } else { "Saving a new world in" };
+                console::say(&console::printable(&format!("{verb} {}", path.display())))?;
+            }
             if let Some((path, (host, _))) = self.log.as_ref().zip(station.session().seat()) {
                 require_sole_authority(&plan, host, "a log").map_err(Diagnostic::from)?;
                 let every = Time::from_secs(self.snapshot_every_s.as_secs_f64());
@@ -124,7 +130,6 @@ impl Serve {
             self.certificate.as_ref().map(|chain| read_identity(chain, self.key.as_deref())).transpose()?;
         options.secret = self.secret_file.as_deref().map(read_secret).transpose()?;
         options.emulation = emulation;
-        options.disk = self.state.as_ref().map(|path| Box::new(WorldFile::new(path)) as _);
         options.session.workspace = self.workspace.clone();
         options.session.seed = seed;
         options.session.limits.timeout = self.timeout_s;

@@ -8,13 +8,17 @@ mod support;
 mod admission;
 mod bad_input;
 mod bots;
+#[cfg(unix)]
+mod closed_terminal;
 mod cut_off;
 mod dead_client;
 mod dead_server;
+mod default_state;
 mod emulated_network;
 mod events;
 #[cfg(unix)]
 mod killed_worlds;
+mod large_worlds;
 mod lent_files;
 mod listening;
 mod live_runs;

@@ -10,6 +10,9 @@ use crate::{HostOptions, Invites, SetupError, Station};
 
 /// Starts a server, unless the game needs another node besides.
 pub(super) fn host_alone(plan: Arc<Plan>, options: HostOptions) -> Result<(Station, Invites), SetupError> {
+    if options.disk.is_none() && !plan.architecture().persistent.is_empty() {
+        tracing::warn!("the game has `persistence`, and nothing is saved without `HostOptions::disk`");
+    }
     let (station, invites) = Station::host(plan, options)?;
     if let Some((host, plan)) = station.session().seat() {
         let servers = plan.instances().filter(|it| *it == host.workspace() || plan.is_server(it.index));

@@ -63,8 +63,7 @@ impl<'f> Attendance<'f> {
                 Self { flags, monitor, children: Children::default(), interrupts, recorder, log: None };
             let outcome = body(&mut attendance).await;
             attendance.children.finish().await;
-            let recorded = attendance.recorder.map_or(Ok(()), Recorder::finish);
-            outcome.and(recorded.map_err(Failure::from))
+            outcome
         });
         // The look-up of a host's name cannot be cancelled, and must not hold up the exit.
         runtime.shutdown_background();
@@ -92,9 +91,14 @@ impl<'f> Attendance<'f> {
         let last = station.session().node().map(|node| (station.now(), node));
         let logged = self.log.take().map_or(Ok(()), |log| log.finish(last));
         let saved = station.save_and_leave();
+        // Every file is written before the wait for the peers, since Windows ends a process 5 s after its console closes.
+        let recorded = self.recorder.take().map_or(Ok(()), Recorder::finish);
         station.shut_down().await;
-        summary.iter().try_for_each(|summary| console::say(summary))?;
-        outcome.and(saved.and(logged).map_err(|problem| Failure::Broken(problem.to_string())))
+        let said = summary.map_or(Ok(()), |summary| console::say(&summary));
+        outcome?;
+        saved.and(logged).map_err(|problem| Failure::Broken(problem.to_string()))?;
+        recorded?;
+        Ok(said?)
     }
 
     async fn play(

@@ -1,40 +1,53 @@
+use std::future::poll_fn;
 use std::io;
+use std::task::{Context, Poll};
 
 #[cfg(unix)]
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::signal::unix::{SignalKind, signal};
 #[cfg(windows)]
-use tokio::signal::windows::{CtrlC, ctrl_c};
+use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
 
-/// Ctrl-C and, where there is one, a service manager's request to stop. None is missed from the time it is made.
-pub(in crate::cli) struct Interrupts {
+type Listener = Box<dyn FnMut(&mut Context<'_>) -> Poll<Option<()>>>;
+
+/// The requests to stop: Ctrl-C, a service manager's, and the closing of the terminal. None is missed once this is made.
+pub(in crate::cli) struct Interrupts(Vec<Listener>);
+
+impl Interrupts {
     #[cfg(unix)]
-    signals: [Signal; 2],
-    #[cfg(windows)]
-    ctrl_c: CtrlC,
-}
-
-#[cfg(unix)]
-impl Interrupts {
     pub(in crate::cli) fn catch() -> io::Result<Self> {
-        Ok(Self { signals: [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?] })
-    }
-
-    pub(in crate::cli) async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.signals;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+        // A handler would undo `nohup`, for this process and for those that it starts.
+        let hang_up = (!is_hang_up_ignored()).then(SignalKind::hangup);
+        let mut listeners = Vec::<Listener>::new();
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hang_up) {
+            let mut signal = signal(kind)?;
+            listeners.push(Box::new(move |context| signal.poll_recv(context)));
         }
+        Ok(Self(listeners))
     }
-}
 
-#[cfg(windows)]
-impl Interrupts {
+    /// After a close or a shutdown, tokio keeps Windows waiting until the process exits, or the system loses patience.
+    #[cfg(windows)]
     pub(in crate::cli) fn catch() -> io::Result<Self> {
-        Ok(Self { ctrl_c: ctrl_c()? })
+        let (mut interrupt, mut pause, mut close, mut shutdown) =
+            (ctrl_c()?, ctrl_break()?, ctrl_close()?, ctrl_shutdown()?);
+        Ok(Self(vec![
+            Box::new(move |context| interrupt.poll_recv(context)),
+            Box::new(move |context| pause.poll_recv(context)),
+            Box::new(move |context| close.poll_recv(context)),
+            Box::new(move |context| shutdown.poll_recv(context)),
+        ]))
     }
 
     pub(in crate::cli) async fn next(&mut self) {
-        self.ctrl_c.recv().await;
+        poll_fn(|context| {
+            if self.0.iter_mut().any(|listener| listener(context).is_ready()) { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await;
     }
+}
+
+/// Asking the system takes unsafe code. But a child inherits an ignored signal, and then survives sending it to itself.
+#[cfg(unix)]
+fn is_hang_up_ignored() -> bool {
+    std::process::Command::new("/bin/sh").args(["-c", "kill -s HUP $$"]).output().is_ok_and(|it| it.status.success())
 }

@@ -90,6 +90,12 @@ impl Process {
         assert!(signal("INT", &format!("-{}", self.child.id())));
     }
 
+    /// A shell sends this to the whole group when its terminal closes.
+    #[cfg(unix)]
+    pub fn hang_up(&self) {
+        assert!(signal("HUP", &format!("-{}", self.child.id())));
+    }
+
     /// A service manager sends this to the one process.
     #[cfg(unix)]
     pub fn terminate(&self) {

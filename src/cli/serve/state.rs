@@ -1,0 +1,46 @@
+//! Where `serve` keeps a world that has `persistence`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use plugsync_live::SetupError;
+use plugsync_refinery::Plan;
+use plugsync_runtime::Hosting;
+use plugsync_study::slug;
+use plugsync_workspace_model::document::Diagnostic;
+
+use crate::cli::live::unusable;
+
+#[derive(Args)]
+pub(super) struct StateFlags {
+    /// The SQLite file that keeps the stores which have `persistence` [default: GAME.world.db, by the architecture's name]
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    /// Start a new world, and save nothing of it
+    #[arg(long, conflicts_with = "state")]
+    no_state: bool,
+}
+
+impl StateFlags {
+    /// The file to resume from and to save to, if any. A world that should last and cannot is refused.
+    pub(super) fn file(&self, plan: &Plan, hosting: &Hosting) -> Result<Option<PathBuf>, Diagnostic> {
+        let architecture = plan.architecture();
+        if self.no_state || architecture.persistent.is_empty() {
+            return Ok(self.state.clone());
+        }
+        if let Some(problem) = hosting.obstacle_to_saving(plan) {
+            return Err(unusable(format!("{problem}, or save nothing with `--no-state`")));
+        }
+        Ok(Some(self.state.clone().unwrap_or_else(|| format!("{}.world.db", slug(&architecture.name)).into())))
+    }
+
+    /// A user who has named no file may not know of the flags that get round a refusal of it.
+    pub(super) fn explain(&self, error: SetupError) -> Diagnostic {
+        match error {
+            SetupError::World(_) if self.state.is_none() => {
+                unusable(format!("{error}. `--state FILE` keeps the world elsewhere, and `--no-state` saves nothing"))
+            }
+            _ => unusable(error),
+        }
+    }
+}
