@@ -219,11 +219,11 @@ pub mod runtime {
     #[cfg(feature = "live")]
     pub use plugsync_live::random_bytes;
     pub use plugsync_refinery::Plan;
-    pub use plugsync_runtime::{Connection, Delivery, Ending, Fault, Hosting, Input, Joining, Limits, Node, Notice};
     pub use plugsync_runtime::{
-        Outbox, Output, Packet, Pass, PeerEvent, PeerFigures, Registry, Secret, Secrets, Session, Standing, Visit,
-        contacts,
+        ChannelBinding, Outbox, Output, Packet, Pass, PeerEvent, PeerFigures, Registry, Secret, Secrets, Session,
+        Standing, Visit, contacts,
     };
+    pub use plugsync_runtime::{Connection, Delivery, Ending, Fault, Hosting, Input, Joining, Limits, Node, Notice};
     pub use plugsync_workspace_model::architecture::ComponentId;
     pub use plugsync_workspace_model::document::Diagnostics;
 }

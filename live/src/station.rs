@@ -15,7 +15,7 @@ use futures_util::future::OptionFuture;
 use plugsync_links::LocalClock;
 use plugsync_persistence::Outline;
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
+use plugsync_runtime::{ChannelBinding, Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
 use plugsync_workspace_model::{Problem, Time, WorkspaceId};
 
 use crate::{
@@ -213,6 +213,11 @@ impl Station {
                 Happening::Closed(why) => Input::Closed(connection, why),
             };
             self.handle(at, input, probe.as_deref_mut());
+            if let Input::Opened(_) = input
+                && let Some(binding) = self.channel_binding(connection)
+            {
+                self.handle(at, Input::Bound(connection, binding), probe.as_deref_mut());
+            }
         }
         let now = Instant::now();
         if let Some(due) = self.due().filter(|due| *due <= now) {
@@ -268,6 +273,13 @@ impl Station {
             _ => {}
         });
         self.notices[notices..].iter().for_each(|notice| self.journal.note(notice, &self.session));
+    }
+
+    fn channel_binding(&self, Connection(number): Connection) -> Option<ChannelBinding> {
+        match &self.door {
+            Some(door) if number > 0 => door.channel_binding(number - 1),
+            _ => self.transport.channel_binding(number),
+        }
     }
 
     fn due(&self) -> Option<Instant> {

@@ -27,7 +27,7 @@ use std::time::Instant;
 
 use bytes::Bytes;
 pub use emulation::Emulation;
-use plugsync_runtime::Delivery;
+use plugsync_runtime::{ChannelBinding, Delivery};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
@@ -115,6 +115,11 @@ impl Transport {
     /// The address of the socket. A dialer has none until its connection opens.
     pub fn local_address(&self) -> Option<SocketAddr> {
         self.local_address.get().copied()
+    }
+
+    /// The binding of a connection that is open.
+    pub fn channel_binding(&self, connection: u64) -> Option<ChannelBinding> {
+        self.handles.get(&connection)?.channel_binding()
     }
 
     /// Sends a message, unless the connection is unknown. A datagram that does not fit in a packet goes reliably.

@@ -1,7 +1,7 @@
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{EntityId, Time, View, WorkspaceId};
 
-/// What a stored world knows a player by: a hash of their secret.
+/// What a stored world knows a player by: a hash of their public key or, in a world of format 1, of their secret.
 pub type Key = [u8; 32];
 
 /// Something for a [`Disk`](crate::Disk) to keep.

@@ -21,4 +21,4 @@ pub use probe::{Caller, Observation, Probe};
 pub use registry::Registry;
 pub use roster::{contacts, empty_copy, first_state, require_sole_authority};
 pub use session::{Applicant, AuditHook, Connection, Ending, Gate, Hosting, Input, Joining, Limits, Notice, Output};
-pub use session::{Pass, PeerFigures, Plays, Secret, Secrets, Session};
+pub use session::{ChannelBinding, Pass, PeerFigures, Plays, Secret, Secrets, Session};

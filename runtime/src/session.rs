@@ -13,6 +13,7 @@ mod host;
 mod line;
 mod mail;
 mod options;
+mod player_key;
 mod regulars;
 mod seating;
 
@@ -35,12 +36,19 @@ pub use options::{Applicant, AuditHook, Gate, Hosting, Joining, Limits, Pass, Pl
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Connection(pub u64);
 
+/// A value that the two ends of one connection share, and that no other connection has, even if a peer wants it to.
+///
+/// Over TLS 1.3 it is the `tls-exporter` of RFC 9266. Each end must get it from its own transport, never from the peer.
+pub type ChannelBinding = [u8; 32];
+
 /// What a driver tells a session.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Input<'a> {
     /// A guest has connected to this host or this gateway, or this guest to its host.
     Opened(Connection),
+    /// Follows `Opened`, at both ends or at neither. It keeps a server from passing a player's proof on to another world.
+    Bound(Connection, ChannelBinding),
     /// A message has arrived, by either delivery.
     Message(Connection, &'a [u8]),
     /// The connection has ended or could not be made, for this reason.

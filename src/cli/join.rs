@@ -41,7 +41,7 @@ pub(super) struct Join {
     /// Text for the server's own check of who may join
     #[arg(long, value_name = "TEXT", env = "PLUGSYNC_CREDENTIALS", hide_env_values = true)]
     credentials: Option<String>,
-    /// A file with the secret that a stored world knows this player again by. It is made if it is not there
+    /// A file with the secret that a stored world knows this player again by. It is made if it is not there, and never sent
     #[arg(long, value_name = "FILE")]
     player: Option<PathBuf>,
     /// The `wire_seed` of the game's release, if it has one

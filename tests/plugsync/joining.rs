@@ -95,6 +95,8 @@ fn another_protocol_version_is_told_so_whatever_follows_its_number() {
     let (ending, _) = ending_after(&Game::default(), true, |hello| *hello = vec![0, 3, 0xff, 0xff]);
     let versions = "the server speaks protocol version 2, and the client version 3";
     assert_eq!(ending, format!("cannot join: {versions}; update the server's plugsync"));
+    let (ending, _) = ending_after(&Game::default(), true, |hello| hello[1] = 1);
+    assert!(ending.ends_with("and the client version 1; update the client's plugsync"), "{ending}");
 }
 
 #[test]

@@ -62,6 +62,7 @@ mod pathfinders;
 mod peer_bytes;
 mod persistence;
 mod pessimistic;
+mod player_keys;
 mod plot_settings;
 mod precision;
 mod quantization;

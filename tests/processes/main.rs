@@ -3,6 +3,7 @@
 //! They wait for what a process prints or its monitor shows, with deadlines that a loaded machine can meet.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod player_keys;
 mod support;
 
 mod admission;

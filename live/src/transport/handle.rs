@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use bytes::Bytes;
-use plugsync_runtime::Delivery;
+use plugsync_runtime::{ChannelBinding, Delivery};
 use quinn::Connection;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
@@ -63,6 +63,13 @@ impl Handle {
         let (abort, aborted) = oneshot::channel();
         let orders = Orders { shared: Arc::clone(&shared), frames: queued_frames, datagrams, abort: aborted };
         (Self { shared, frames, backlog: Backlog::default(), abort: Some(abort) }, orders)
+    }
+
+    /// The `tls-exporter` of RFC 9266.
+    pub(super) fn channel_binding(&self) -> Option<ChannelBinding> {
+        let mut binding = ChannelBinding::default();
+        self.shared.connection.get()?.export_keying_material(&mut binding, b"EXPORTER-Channel-Binding", &[]).ok()?;
+        Some(binding)
     }
 
     pub(super) fn allow(&self, most_bytes: usize) {

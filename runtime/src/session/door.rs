@@ -26,6 +26,7 @@ impl Door {
                 );
                 cx.mail.send_visit((host, visitor.0), Visit::Opened, &[]);
             }
+            Input::Bound(visitor, binding) => cx.mail.send_visit((host, visitor.0), Visit::Bound(binding), &[]),
             Input::Message(visitor, bytes) => {
                 let Some(allowance) = self.visitors.get_mut(&visitor) else { return };
                 match allowance.spend(bytes.len(), cx.now).and_then(|()| delivery_of(bytes)) {
@@ -61,7 +62,7 @@ impl Door {
                 self.visitors.remove(&visitor);
                 cx.mail.push(Output::Close(visitor));
             }
-            Visit::Opened => {}
+            Visit::Opened | Visit::Bound(_) => {}
         }
     }
 
@@ -74,12 +75,12 @@ impl Door {
 
 /// How a frame travels, if it is one that a player may send.
 fn delivery_of(bytes: &[u8]) -> Result<Delivery, String> {
-    use Frame::{Bye, Echo, Fragment, Hello, Ping, Post, Progress, Ready, Report};
+    use Frame::{Bye, Echo, Fragment, Hello, Ping, Post, Progress, Proof, Ready, Report};
     match Frame::open(bytes).map_err(|malformed| format!("it sent {}", malformed.0))?.0 {
         frame @ (Hello { .. } | Bye { .. } | Ready | Post { .. } | Report { .. } | Ping { .. } | Echo(_)) => {
             Ok(frame.delivery())
         }
-        Fragment { .. } | Progress => Ok(Delivery::Reliable),
+        Fragment { .. } | Progress | Proof => Ok(Delivery::Reliable),
         _ => Err("it sent a message that no player may send".into()),
     }
 }

@@ -6,7 +6,8 @@ use plugsync_workspace_model::{NodeId, Problem, Seed, Time};
 use serde::{Deserialize, Serialize};
 
 use super::edition::Edition;
-use super::{Pass, Plays, Secret};
+use super::player_key::Nonce;
+use super::{ChannelBinding, Pass, Plays};
 use crate::envelope::Envelope;
 
 /// Rises with any change to the frames, the envelope or a stock module's messages.
@@ -56,6 +57,10 @@ pub(super) enum Frame<'a> {
     Fragment { length: usize },
     /// Either end says that it is still reading the other's backlog.
     Progress,
+    /// The host of a stored world asks a guest to prove the key that its hello has mentioned.
+    Identify(Nonce),
+    /// The guest's answer, followed by a [`KeyProof`](super::player_key::KeyProof).
+    Proof,
 }
 
 /// What a gateway and the host say of a player's connection.
@@ -74,6 +79,8 @@ pub(super) enum Visit<'a> {
     },
     /// With the reason, if it is the gateway that says so.
     Closed(&'a str),
+    /// The player's connection ends at the gateway, so only that knows its binding.
+    Bound(ChannelBinding),
 }
 
 /// What a guest asks for.
@@ -84,7 +91,7 @@ pub(super) struct Application<'a> {
     pub(super) node: Option<&'a str>,
     pub(super) plays: Plays,
     pub(super) credentials: &'a str,
-    pub(super) player_key: Option<Secret>,
+    pub(super) has_key: bool,
     pub(super) wire_seed: Option<u64>,
 }
 
@@ -97,6 +104,7 @@ impl<'a> Frame<'a> {
             frame,
             Self::Hello { .. }
                 | Self::Post { .. }
+                | Self::Proof
                 | Self::Fragment { .. }
                 | Self::Visit { step: Visit::Message { .. }, .. }
         );

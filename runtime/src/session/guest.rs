@@ -15,6 +15,7 @@ use super::fragments::Progress;
 use super::frame::{Application, Frame, PROTOCOL, check_wire_seeds, quotable};
 use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
+use super::player_key::{KeyProof, Occasion};
 use super::{Connection, Ending, Input, Joining, Limits, Notice, Output, Pass, PeerFigures};
 use crate::{ClockEstimate, Fault, Node, Outbox, Probe, Visit, contacts};
 
@@ -103,11 +104,17 @@ impl Guest {
                 cx.mail.push(Output::Allow(connection, Limits::TRUSTING.message_bytes));
                 return self.apply(Line::new(connection, cx.now), cx);
             }
+            Input::Bound(connection, binding)
+                if let Some(line) = self.line.as_mut().filter(|_| ours == Some(connection)) =>
+            {
+                line.binding = Some(binding);
+                return;
+            }
             Input::Message(connection, bytes) if ours == Some(connection) => self.receive(bytes, cx),
             Input::Closed(connection, why) if ours.is_none_or(|ours| ours == connection) => {
                 Err(self.lost(quotable(why)))
             }
-            Input::Opened(_) | Input::Message(..) | Input::Closed(..) => {
+            Input::Opened(_) | Input::Bound(..) | Input::Message(..) | Input::Closed(..) => {
                 return self
                     .door
                     .as_mut()
@@ -137,12 +144,9 @@ impl Guest {
 
     fn apply(&mut self, mut line: Line, cx: &mut Cx<'_, '_>) {
         let Joining { workspace, node, plays, credentials, player_key, wire_seed, .. } = &self.joining;
-        let (player_key, wire_seed) = (*player_key, *wire_seed);
+        let (has_key, wire_seed) = (player_key.is_some(), *wire_seed);
         let (workspace, node, plays, mut content) = (workspace.as_deref(), node.as_deref(), plays.clone(), Vec::new());
-        append(
-            &Application { pass: self.pass, workspace, node, plays, credentials, player_key, wire_seed },
-            &mut content,
-        );
+        append(&Application { pass: self.pass, workspace, node, plays, credentials, has_key, wire_seed }, &mut content);
         cx.mail.send_with(&mut line, &Frame::Hello { protocol: PROTOCOL }, &content);
         (self.line, self.heard) = (Some(line), cx.now);
     }
@@ -183,6 +187,14 @@ impl Guest {
                 }
                 (self.seat, self.timeout) = (Some(Seat { node, host, plays, seed, plan }), timeout);
                 cx.mail.notify(Notice::Seated(node));
+            }
+            (Frame::Identify(nonce), None, _) if let Some(key) = &self.joining.player_key => {
+                let occasion = Occasion { nonce, binding: line.binding, invite: self.pass.secret };
+                let proof =
+                    KeyProof::new(key, &occasion).ok_or(Ending::Refused("the player's key cannot sign".into()))?;
+                let mut content = Vec::new();
+                append(&proof, &mut content);
+                cx.mail.send_with(line, &Frame::Proof, &content);
             }
             (Frame::Drained, Some(_), _) => return Err(Ending::Drained),
             (Frame::Challenge(sent), Some(_), _) => {

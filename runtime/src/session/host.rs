@@ -1,5 +1,6 @@
 //! The host's side: it hears its guests, relays between them, and watches over them.
 
+mod admission;
 mod audit;
 mod heartbeat;
 mod members;
@@ -20,8 +21,9 @@ use super::fragments::Progress;
 use super::frame::{Frame, quotable};
 use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
+use super::player_key::Nonce;
 use super::seating::{Seat, Seating};
-use super::{Connection, Ending, Hosting, Input, Notice, Output, PeerFigures, Secrets};
+use super::{ChannelBinding, Connection, Ending, Hosting, Input, Notice, Output, PeerFigures, Secrets};
 use crate::clock::USUAL_PAUSE;
 use crate::{Fault, Node, Outbox, Probe, Registry};
 use heartbeat::Heartbeat;
@@ -59,6 +61,8 @@ struct Member {
     line: Line,
     allowance: Allowance,
     stage: Stage,
+    /// While it is asked to prove its key: the nonce for that, and its application.
+    unproven: Option<(Nonce, Vec<u8>)>,
     seat: Option<Seat>,
     /// The nodes that its node exchanges messages with, and whether its node depends on each.
     peers: BTreeMap<NodeId, bool>,
@@ -76,6 +80,7 @@ impl Member {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
     Knocking,
+    Proving,
     Seated,
     Ready,
     Started,
@@ -149,6 +154,7 @@ impl Host {
             Input::Frame => self.drive_or_end(cx, Node::frame),
             Input::Opened(connection) => self.open(Line::new(connection, cx.now), cx),
             _ if cx.mail.ending().is_some() => {}
+            Input::Bound(connection, binding) => self.bind(connection, binding),
             Input::Message(connection, bytes) => self.hear(connection, bytes, cx),
             Input::Closed(connection, why) => self.part_with(connection, quotable(why).into(), cx),
             Input::Tick => self.tick(cx),
@@ -157,6 +163,12 @@ impl Host {
             Input::Leave => self.end(Ending::Left, cx),
         }
         self.publish(cx);
+    }
+
+    fn bind(&mut self, connection: Connection, binding: ChannelBinding) {
+        if let Some(member) = self.members.get_mut(&connection) {
+            member.line.binding = Some(binding);
+        }
     }
 
     fn hear(&mut self, connection: Connection, bytes: &[u8], cx: &mut Cx<'_, '_>) {
@@ -224,7 +236,8 @@ impl Host {
                 self.registry.hear(from, content)?;
             }
             (Frame::Bye { is_orderly, why }, ..) => return Err(Parting { why: quotable(why), is_orderly }),
-            (Frame::Hello { protocol }, Stage::Knocking, _) => self.welcome(connection, protocol, content, cx)?,
+            (Frame::Hello { protocol }, Stage::Knocking, _) => self.hear_hello(connection, protocol, content, cx)?,
+            (Frame::Proof, Stage::Proving, _) => self.hear_proof(connection, content, cx)?,
             (Frame::Ping { sent, datagrams }, _, Some(_)) => {
                 member.line.hear_count(datagrams);
                 let (shared, datagrams) = (cx.now - self.origin, member.line.datagrams_sent());

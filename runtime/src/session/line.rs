@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use plugsync_cccm::Delivery;
 use plugsync_workspace_model::{NodeId, Time};
 
-use super::Connection;
 use super::fragments::{Progress, Reassembly};
+use super::{ChannelBinding, Connection};
 
 const ROUND_TRIPS: usize = 9;
 /// Loss is reckoned over this many of the peer's counts: some ten seconds.
@@ -33,6 +33,7 @@ pub(super) struct Line {
     pub(super) connection: Connection,
     /// If it runs through a gateway: the connection to that, and its number there.
     pub(super) gateway: Option<(Connection, u64)>,
+    pub(super) binding: Option<ChannelBinding>,
     pub(super) reassembly: Reassembly,
     pub(super) progress: Progress,
     /// Sent, and received.
@@ -52,6 +53,7 @@ impl Line {
         Self {
             connection,
             gateway: None,
+            binding: None,
             reassembly: Reassembly::default(),
             progress: Progress::reported_at(now),
             bytes,

@@ -154,6 +154,7 @@ pub struct Joining {
     /// Text for the host's [`Gate`], such as a login ticket, of at most 2 KiB.
     pub credentials: String,
     /// A secret that the player keeps. A stored world knows them again by it, and keeps what they own meanwhile.
+    /// It never leaves this process.
     pub player_key: Option<Secret>,
     /// The `wire_seed` of this release of the game. It must be the host's.
     pub wire_seed: Option<u64>,

@@ -4,37 +4,60 @@ use std::collections::BTreeMap;
 
 use plugsync_persistence::{Key, Saved};
 use plugsync_workspace_model::{Time, WorkspaceId};
-use ring::digest::{SHA256, digest};
 
-use super::Secret;
+use super::player_key::{KeyProof, LookupTag, Occasion, lookup_tag};
 use crate::Visit;
 
 pub(super) struct Regulars {
+    /// Those who are known by their public keys.
     players: BTreeMap<Key, WorkspaceId>,
+    /// Those who have not come back since the world was of format 1, each with the hash of their key.
+    by_hash: BTreeMap<LookupTag, (Key, WorkspaceId)>,
     /// Each one who has been seated since the start, and whether that was a return.
     seated: BTreeMap<WorkspaceId, (Key, bool)>,
     is_resumed: bool,
 }
 
-/// Only a hash is stored, so that whoever reads the file cannot pass for a player.
-fn key_of(secret: &Secret) -> Key {
-    let mut key = Key::default();
-    key.copy_from_slice(digest(&SHA256, secret).as_ref());
-    key
+/// A guest who has proved that they hold a key.
+#[derive(Clone, Copy)]
+pub(super) struct KeyHolder {
+    key: Key,
+    lookup_tag: LookupTag,
+    /// Their instance, if they have been in the world before.
+    pub(super) instance: Option<WorkspaceId>,
 }
 
 impl Regulars {
     pub(super) fn of(saved: &Saved) -> Self {
-        Self { players: saved.players.clone(), seated: BTreeMap::new(), is_resumed: saved.time > Time::ZERO }
+        let (mut players, mut hashes) = (BTreeMap::new(), BTreeMap::new());
+        for (key, player) in &saved.players {
+            match lookup_tag(key) {
+                Some(tag) => _ = hashes.insert(*player, (tag, *key)),
+                None => _ = players.insert(*key, *player),
+            }
+        }
+        // Whoever reads the file knows a hash, so it counts only until its player has shown a public key.
+        for player in players.values() {
+            hashes.remove(player);
+        }
+        let by_hash = hashes.into_iter().map(|(player, (tag, hash))| (tag, (hash, player))).collect();
+        Self { players, by_hash, seated: BTreeMap::new(), is_resumed: saved.time > Time::ZERO }
     }
 
-    pub(super) fn find(&self, secret: &Secret) -> Option<WorkspaceId> {
-        self.players.get(&key_of(secret)).copied()
+    /// `None` if the proof does not hold.
+    pub(super) fn identify(&self, proof: &KeyProof, occasion: &Occasion) -> Option<KeyHolder> {
+        let key = proof.verify(occasion)?;
+        let by_hash = self.by_hash.get(&proof.lookup_tag).filter(|(hash, _)| proof.knows(hash, occasion));
+        let instance = self.players.get(&key).or(by_hash.map(|(_, player)| player)).copied();
+        Some(KeyHolder { key, lookup_tag: proof.lookup_tag, instance })
     }
 
-    pub(super) fn seat(&mut self, secret: &Secret, player: WorkspaceId) {
-        let key = key_of(secret);
-        self.seated.insert(player, (key, self.players.insert(key, player).is_some()));
+    pub(super) fn seat(&mut self, holder: KeyHolder, player: WorkspaceId) {
+        if self.by_hash.get(&holder.lookup_tag).is_some_and(|(_, known)| *known == player) {
+            self.by_hash.remove(&holder.lookup_tag);
+        }
+        self.players.insert(holder.key, player);
+        self.seated.insert(player, (holder.key, holder.instance.is_some()));
     }
 
     pub(super) fn visit(&self, workspace: WorkspaceId, is_server: bool, now: Time) -> Visit {

@@ -7,12 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters};
-use plugsync_workspace_model::{NodeId, Problem, WorkspaceId, limits};
+use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId, limits};
 
 use super::frame::{Application, check_wire_seeds};
 use super::line::Line;
 use super::options::is_same;
-use super::regulars::Regulars;
+use super::player_key::{Nonce, nonce};
+use super::regulars::{KeyHolder, Regulars};
 use super::{Applicant, Connection, Hosting, Pass, Plays, Secret, Secrets};
 
 pub(super) struct Seating {
@@ -53,15 +54,22 @@ impl Seating {
         Ok((Self { host, secrets, seats, servers, parties, players, instances, regulars }, plays))
     }
 
-    /// A connection on which an applicant is in the game already, perhaps one that has died without a word.
-    pub(super) fn double_of(&self, application: &Application<'_>, plan: &Plan) -> Option<Connection> {
-        let player = self.regular(application).filter(|_| is_same(&self.secrets.players, &application.pass.secret))?;
-        self.parties.get(&player).filter(|party| !is_same(party, &application.pass.party))?;
-        plan.nodes_of(player).find_map(|node| self.connection(node))
+    /// What an applicant is to sign, if it is a player with a key, and the world is stored.
+    pub(super) fn nonce_for(&self, application: &Application<'_>, connection: Connection, now: Time) -> Option<Nonce> {
+        let is_player = is_same(&self.secrets.players, &application.pass.secret);
+        (is_player && application.has_key && self.regulars.is_some())
+            .then(|| nonce(&self.secrets.servers, connection, now))
     }
 
-    fn regular(&self, application: &Application<'_>) -> Option<WorkspaceId> {
-        self.regulars.as_ref()?.find(&application.player_key?)
+    /// A connection on which a returning player is in the game already, perhaps one that has died without a word.
+    pub(super) fn double_of(
+        &self,
+        player: WorkspaceId,
+        application: &Application<'_>,
+        plan: &Plan,
+    ) -> Option<Connection> {
+        self.parties.get(&player).filter(|party| !is_same(party, &application.pass.party))?;
+        plan.nodes_of(player).find_map(|node| self.connection(node))
     }
 
     pub(super) fn is_server(&self, plan: &Plan, workspace: WorkspaceId) -> bool {
@@ -85,6 +93,7 @@ impl Seating {
         &mut self,
         line: &Line,
         application: &Application<'_>,
+        holder: Option<KeyHolder>,
         plan: &Plan,
         hosting: &mut Hosting,
     ) -> Result<Seat, Problem> {
@@ -106,7 +115,7 @@ impl Seating {
         let workspace = match self.players.get(&party) {
             Some(workspace) => *workspace,
             None if is_trusted => self.server_to_run(plan, wanted, hosting.reserved.get(&party))?,
-            None => self.new_player(plan, wanted, application, hosting)?,
+            None => self.new_player(plan, wanted, holder.and_then(|it| it.instance), &party, hosting)?,
         };
         let name = &plan.architecture().workspaces[usize::from(workspace.index)].name;
         let free = plan.nodes_of(workspace).filter(|node| self.is_free(*node));
@@ -124,9 +133,8 @@ impl Seating {
             }
             hosting.reserved.remove(&party);
             let is_first_node = self.parties.insert(workspace, party).is_none();
-            if let Some((regulars, key)) = self.regulars.as_mut().zip(application.player_key).filter(|_| is_first_node)
-            {
-                regulars.seat(&key, workspace);
+            if let Some((regulars, holder)) = self.regulars.as_mut().zip(holder).filter(|_| is_first_node) {
+                regulars.seat(holder, workspace);
             }
             self.players.insert(party, workspace);
         } else if !self.parties.contains_key(&workspace) {
@@ -168,10 +176,10 @@ impl Seating {
         &self,
         plan: &Plan,
         wanted: Option<u16>,
-        application: &Application<'_>,
+        regular: Option<WorkspaceId>,
+        party: &Secret,
         hosting: &Hosting,
     ) -> Result<WorkspaceId, Problem> {
-        let regular = self.regular(application);
         if regular.zip(wanted).is_some_and(|(regular, wanted)| regular.index != wanted) {
             return Err(Problem::new("this player belongs to another workspace", "name none, or use another key"));
         }
@@ -184,11 +192,8 @@ impl Seating {
             let help = "one that holds an authority needs the servers' invite";
             Problem::new("this invite gives no seat in that workspace", help)
         })?;
-        let reserved = regular
-            .as_ref()
-            .or(hosting.reserved.get(&application.pass.party))
-            .filter(|id| id.index == index)
-            .map(|id| id.instance);
+        let reserved =
+            regular.as_ref().or(hosting.reserved.get(party)).filter(|id| id.index == index).map(|id| id.instance);
         let instance = reserved.or_else(|| self.instances.get(&index).copied()).unwrap_or_default();
         let are_masters = plan.architecture().syncs.iter().any(|sync| sync.terms.masters == Masters::Everyone);
         let most = hosting.limits.players.min(if are_masters { limits::MASTERS - 1 } else { usize::MAX });

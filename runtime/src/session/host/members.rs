@@ -4,14 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use plugsync_cccm::PeerEvent;
-use plugsync_cccm::wire::Decoder;
-use plugsync_refinery::RoleId;
 use plugsync_workspace_model::{NodeId, WorkspaceId};
 
 use super::{Heartbeat, Host, Member, Parting, Stage};
 use crate::session::allowance::Allowance;
-use crate::session::edition::Proof;
-use crate::session::frame::{Application, Frame, HELLO_BYTES, PROTOCOL};
+use crate::session::frame::{Frame, HELLO_BYTES};
 use crate::session::line::Line;
 use crate::session::mail::Cx;
 use crate::session::seating::Seat;
@@ -31,47 +28,8 @@ impl Host {
         cx.mail.allow(&line, allowance.limits);
         self.visitors.extend(line.gateway.map(|visit| (visit, connection)));
         let (stage, seat, peers) = (Stage::Knocking, None, BTreeMap::new());
-        let member = Member { line, allowance, stage, seat, peers, heartbeat: Heartbeat::new(cx.now) };
+        let member = Member { line, allowance, stage, unproven: None, seat, peers, heartbeat: Heartbeat::new(cx.now) };
         self.members.entry(connection).or_insert(member);
-    }
-
-    pub(super) fn welcome(
-        &mut self,
-        connection: Connection,
-        protocol: u32,
-        content: &[u8],
-        cx: &mut Cx<'_, '_>,
-    ) -> Result<(), Parting> {
-        if protocol != PROTOCOL {
-            let older = if protocol < PROTOCOL { "client" } else { "server" };
-            let versions = format!("the server speaks protocol version {PROTOCOL}, and the client version {protocol}");
-            return Err(format!("{versions}; update the {older}'s plugsync").into());
-        }
-        let mut decoder = Decoder::new(content);
-        let application: Application<'_> = decoder.take()?;
-        decoder.finish()?;
-        if let Some(double) = self.seating.double_of(&application, &self.plan) {
-            self.part_with(double, String::from("the same player has joined again").into(), cx);
-        }
-        let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
-        let seat = self.seating.admit(&member.line, &application, &self.plan, &mut self.hosting);
-        let (node, plays) = seat.map_err(|problem| problem.to_string())?;
-
-        let is_server = self.seating.is_server(&self.plan, node.workspace());
-        member.allowance.limits = if is_server { Limits::TRUSTING } else { self.hosting.limits };
-        (member.stage, member.seat, member.heartbeat) = (Stage::Seated, Some((node, plays)), Heartbeat::new(cx.now));
-        cx.mail.allow(&member.line, member.allowance.limits);
-        let proof = self.proofs.entry((RoleId::of(node), plays)).or_insert_with(|| Proof::new(&self.plan, node, plays));
-        let welcome = Frame::Welcome {
-            node,
-            host: self.seating.host,
-            plays: plays.map(|actor| actor.component),
-            seed: self.hosting.seed,
-            timeout: self.hosting.limits.timeout,
-            edition: proof.edition(self.edition, &self.plan),
-        };
-        cx.mail.send(&mut member.line, &welcome);
-        Ok(())
     }
 
     /// Starts a workspace instance whose nodes are all ready and, before the first of them, the game.

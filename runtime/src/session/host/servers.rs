@@ -64,6 +64,7 @@ impl Host {
                 self.visitors_so_far += 1;
                 self.open(line, cx);
             }
+            (Visit::Bound(binding), Some(connection)) => self.bind(connection, *binding),
             (Visit::Message { .. }, Some(connection)) => self.hear(connection, content, cx),
             (Visit::Closed(why), Some(connection)) => self.part_with(connection, quotable(why).into(), cx),
             _ => {}
