@@ -45,6 +45,11 @@ pub trait Replica {
     /// Handles a change among the peers.
     fn peer(&mut self, _event: PeerEvent, _cx: &mut Context<'_>) {}
 
+    /// The peers that keep every other copy waiting, each with since when. A live session drops one that does so for long.
+    fn awaited(&self, _now: Time) -> Vec<(NodeId, Time)> {
+        Vec::new()
+    }
+
     /// The replica, if it can work where there are several masters. Those of followers and of `ClientPrediction` can.
     #[doc(hidden)]
     fn into_movable(self: Box<Self>) -> Option<Box<dyn Movable>> {

@@ -167,6 +167,11 @@ impl Node {
         self.peers.contains(&node) || node == NodeId::REGISTRY
     }
 
+    /// The peers that some module here is waiting for on behalf of all others, each with since when.
+    pub(crate) fn awaited(&self, now: Time) -> impl Iterator<Item = (NodeId, Time)> {
+        self.copies.iter().flat_map(move |copy| copy.awaited(now))
+    }
+
     /// When [`tick`](Self::tick) next has something to do.
     #[inline]
     pub fn next_tick(&self) -> Option<Time> {

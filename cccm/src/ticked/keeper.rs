@@ -149,6 +149,16 @@ impl Replica for Keeper {
         await_tick(&self.stage.rules, timer, cx);
     }
 
+    fn awaited(&self, now: Time) -> Vec<(NodeId, Time)> {
+        let rules = &self.stage.rules;
+        let waited_for = rules.tick_at(now - self.stage.ticked.timeout)..rules.tick_at(now);
+        let seals = self.peers.iter().filter_map(|(node, peer)| Some((*node, peer.sealed?)));
+        seals
+            .filter(|(_, sealed)| waited_for.contains(sealed))
+            .map(|(node, sealed)| (node, rules.time_of(sealed + 1)))
+            .collect()
+    }
+
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
         match event {
             PeerEvent::Joined(node) => self.welcome(node, cx),

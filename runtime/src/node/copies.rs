@@ -159,6 +159,11 @@ impl Guarded {
         }
     }
 
+    /// See [`Replica::awaited`].
+    pub(super) fn awaited(&self, now: Time) -> Vec<(NodeId, Time)> {
+        self.replica.awaited(now)
+    }
+
     /// Puts what a read returns now into `view`.
     #[inline]
     pub(super) fn show(&self, now: Time, view: &mut View) {
