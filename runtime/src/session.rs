@@ -16,6 +16,7 @@ mod options;
 mod player_key;
 mod regulars;
 mod seating;
+mod stalls;
 
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! A transfer that takes longer than the time-out is no silence, in either direction. A peer that stops reading is.
 
-use plugsync::model::{Actor, CallError, FieldId, StoreHandle, Writes};
+use plugsync::model::{Actor, CallError, DVec3, FieldId, StoreHandle, Writes};
 use plugsync::runtime::Notice;
 
 use crate::support::{Game, Lan, SECRETS, plan_of, script};
@@ -8,7 +8,11 @@ use crate::support::{Game, Lan, SECRETS, plan_of, script};
 /// A store of [`hoard`] takes this link 32 s.
 const SLOW: &str = "Constant(ms: 50), bandwidth_kbps: 200, queue_ms: 100000";
 const ENTITIES: usize = 100;
-const FIELDS: &str = r#""position": Position, "blob": Bytes"#;
+
+/// Its frames are few, since each read is kept.
+fn game() -> Game<'static> {
+    Game { fields: r#""position": Position, "blob": Bytes"#, server_hz: 2.0, client_hz: 2.1, ..Game::default() }
+}
 
 /// Spawns 800 kB at once, and then only reads.
 async fn hoard(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
@@ -53,18 +57,56 @@ fn dropped_s(lan: &Lan) -> f64 {
 fn a_player_gets_a_world_that_takes_three_time_outs() {
     let server = script(hoard);
     for cccm in ["NonPredictive", "Interpolation", "Pessimistic"] {
-        let mut lan = Lan::new(&Game { cccm, server: &server, fields: FIELDS, ..Game::default() }, SLOW);
+        let mut lan = Lan::new(&Game { cccm, server: &server, ..game() }, SLOW);
         lan.run_until(1.0);
         let player = lan.join();
         assert_arrives(&mut lan, player, player);
     }
 }
 
+/// Spawns as much, and then keeps moving one entity.
+async fn hoard_and_count(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+    let mut writes = Writes::new();
+    let counter = actor.spawn(&mut writes);
+    for _ in 1..ENTITIES {
+        let entity = actor.spawn(&mut writes);
+        writes.set(entity, FieldId(1), vec![7u8; 8000]);
+    }
+    loop {
+        writes.teleport(counter, DVec3::X * actor.frame().await.secs());
+        actor.write(store, &mut writes).await?;
+        actor.read(store).await?;
+    }
+}
+
+#[test]
+fn under_pessimistic_a_joiner_holds_nobody_up_and_reads_nothing_old() {
+    let server = script(hoard_and_count);
+    let played = Game { cccm: "Pessimistic", server: &server, ..game() };
+    let mut lan = Lan::new(&played, SLOW);
+    lan.run_until(1.0);
+    let player = lan.join();
+    lan.run_until(60.0);
+    assert!(lan.machines[player].session.ending().is_none() && lan.longest_stall_s(0, 1.0) < 1.5);
+
+    // The reads are in their true order, and the server reads right after each of its writes.
+    let (mut truth, mut reads) = (None, 0);
+    for (_, node, view) in &lan.reads.0 {
+        if *node == lan.machines[0].node() {
+            truth = Some(view.positions());
+        } else {
+            assert_eq!(Some(view.positions()), truth);
+            reads += 1;
+        }
+    }
+    assert!(reads > 20);
+}
+
 #[test]
 fn a_player_sends_as_much() {
     let client = script(hoard);
-    let game = Game { server: "Viewer", client: &client, fields: FIELDS, ownership: "Spawner", ..Game::default() };
-    let mut lan = Lan::new(&game, SLOW);
+    let played = Game { server: "Viewer", client: &client, ownership: "Spawner", ..game() };
+    let mut lan = Lan::new(&played, SLOW);
     let player = lan.join();
     assert_arrives(&mut lan, player, 0);
 }
@@ -73,8 +115,8 @@ fn a_player_sends_as_much() {
 fn both_hold_behind_a_gateway() {
     let hoard = script(hoard);
     for (server, client) in [(hoard.as_str(), "Viewer"), ("Viewer", hoard.as_str())] {
-        let game = Game { server, client, fields: FIELDS, ownership: "Spawner", ..Game::default() };
-        let ron = game.ron().replace("    },\n    connectors", "\"door\": Workspace(gateway: true)}, connectors");
+        let played = Game { server, client, ownership: "Spawner", ..game() };
+        let ron = played.ron().replace("    },\n    connectors", "\"door\": Workspace(gateway: true)}, connectors");
         let mut lan = Lan::hosting(plan_of(&ron), Default::default(), SLOW);
         let gateway = lan.add_server("door");
         lan.run_until(2.0);
@@ -87,7 +129,7 @@ fn both_hold_behind_a_gateway() {
 #[test]
 fn a_player_who_stops_reading_halfway_through_the_world_is_dropped() {
     let server = script(hoard);
-    let mut lan = Lan::new(&Game { server: &server, fields: FIELDS, ..Game::default() }, SLOW);
+    let mut lan = Lan::new(&Game { server: &server, ..game() }, SLOW);
     let player = lan.join();
     lan.run_until(15.0);
     lan.machines[player].ignores_reliable = true;
@@ -98,8 +140,8 @@ fn a_player_who_stops_reading_halfway_through_the_world_is_dropped() {
 #[test]
 fn a_player_who_keeps_sending_long_messages_but_reads_none_is_dropped() {
     let client = script(chatter);
-    let game = Game { server: "Viewer", client: &client, fields: FIELDS, ownership: "Spawner", ..Game::default() };
-    let mut lan = Lan::new(&game, "Constant(ms: 20)");
+    let played = Game { server: "Viewer", client: &client, ownership: "Spawner", ..game() };
+    let mut lan = Lan::new(&played, "Constant(ms: 20)");
     let player = lan.join();
     lan.run_until(5.0);
     lan.machines[player].ignores_reliable = true;

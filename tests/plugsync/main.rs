@@ -82,6 +82,7 @@ mod several_connectors;
 mod shards;
 mod shared_clock;
 mod smoothing;
+mod stalling_players;
 mod steering;
 mod stock_behaviours;
 mod stock_games;

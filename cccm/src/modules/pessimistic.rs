@@ -5,6 +5,9 @@
 //! between a change at the master and the same change at the reader's copy.
 //!
 //! Under rules, a round plays the operations and the steps that have become due, and sends what they changed.
+//!
+//! A copy that joins a large store would hold up a round for as long as that store takes to arrive. So it starts
+//! *suspended*: it gets every commit, but no round waits for it, and it answers no read until it has caught up.
 
 mod coordinator;
 mod participant;
@@ -51,6 +54,10 @@ enum Order {
     Commit(usize),
     /// Followed by a patch, and the verdicts on the receiver's operations. It also unlocks.
     Played,
+    /// Nothing unlocks the copy until it is resumed.
+    Suspend,
+    /// The copy takes part in every round from now on. It also unlocks.
+    Resume,
 }
 
 /// To the coordinator.

@@ -37,7 +37,7 @@ pub(super) enum Frame<'a> {
     Evolve(#[serde(borrow)] Edition<'a>),
     /// Followed by a message between nodes. Unless that is to or from the host, `far_end` is the other node.
     Post { is_reliable: bool, far_end: Option<NodeId> },
-    /// A guest says that another, which depends on it, has broken the protocol.
+    /// A guest says that another, which depends on it, has broken the protocol or stalls a module.
     Report { node: NodeId, why: &'a str },
     /// A guest asks the time. Each of these two counts the datagrams that its sender has sent.
     Ping { sent: Time, datagrams: u64 },

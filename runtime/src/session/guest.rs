@@ -16,6 +16,7 @@ use super::frame::{Application, Frame, PROTOCOL, check_wire_seeds, quotable};
 use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
 use super::player_key::{KeyProof, Occasion};
+use super::stalls::{Stalls, accusation};
 use super::{Connection, Ending, Input, Joining, Limits, Notice, Output, Pass, PeerFigures};
 use crate::{ClockEstimate, Fault, Node, Outbox, Probe, Visit, contacts};
 
@@ -31,6 +32,8 @@ pub(super) struct Guest {
     players: BTreeSet<WorkspaceId>,
     timeout: Time,
     heard: Time,
+    /// Only a guest that holds an authority is kept waiting by others.
+    stalls: Stalls,
     outbox: Outbox,
     /// If it is a gateway, and has opened.
     door: Option<Door>,
@@ -68,6 +71,7 @@ impl Guest {
             players,
             timeout,
             heard: now,
+            stalls: Stalls::default(),
             outbox,
             door: None,
         }
@@ -241,7 +245,7 @@ impl Guest {
         if from == seat.host || from == NodeId::REGISTRY || contacts(&seat.plan, seat.node).contains(&from) {
             return Err(Ending::Failed(format!("{} sent {why}", seat.plan.node_name(from))));
         }
-        cx.mail.send(line, &Frame::Report { node: from, why });
+        cx.mail.send(line, &Frame::Report { node: from, why: &format!("it sent {why}") });
         Ok(())
     }
 
@@ -291,6 +295,12 @@ impl Guest {
             self.clock.ask(cx.now);
             line.reckon_rates(cx.now);
             cx.mail.send(line, &Frame::Ping { sent: cx.now, datagrams: line.datagrams_sent() });
+            if let Some(node) = &self.node {
+                let (now, ahead) = (self.clock.shared(cx.now), self.clock.next_ping() - cx.now);
+                for peer in self.stalls.offenders(node, now, ahead, self.timeout) {
+                    cx.mail.send(line, &Frame::Report { node: peer, why: &accusation(self.timeout) });
+                }
+            }
         }
         for _ in 0..MOST_TIMERS_AT_ONCE {
             if self.node.as_ref().and_then(Node::next_tick).is_none_or(|at| at > self.clock.shared(cx.now)) {

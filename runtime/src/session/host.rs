@@ -23,6 +23,7 @@ use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
 use super::player_key::Nonce;
 use super::seating::{Seat, Seating};
+use super::stalls::{Stalls, accusation};
 use super::{ChannelBinding, Connection, Ending, Hosting, Input, Notice, Output, PeerFigures, Secrets};
 use crate::clock::USUAL_PAUSE;
 use crate::{Fault, Node, Outbox, Probe, Registry};
@@ -53,6 +54,7 @@ pub(super) struct Host {
     /// The local time at which the shared clock read zero.
     origin: Time,
     next_beat: Time,
+    stalls: Stalls,
     auditors: BTreeMap<ComponentId, Auditor>,
     outbox: Outbox,
 }
@@ -128,6 +130,7 @@ impl Host {
             playing,
             origin,
             next_beat: now,
+            stalls: Stalls::default(),
             auditors: BTreeMap::new(),
             outbox,
         })
@@ -282,7 +285,7 @@ impl Host {
             (Frame::Report { node, why }, Stage::Started, Some((from, _))) => {
                 if let Some(accused) = self.member_at(node).filter(|accused| accused.peers.get(&from) == Some(&true)) {
                     let connection = accused.line.connection;
-                    self.part_with(connection, format!("it sent {}", quotable(why)).into(), cx);
+                    self.part_with(connection, quotable(why).into(), cx);
                 }
             }
             _ => return Err(Malformed("a message out of turn").into()),
@@ -332,6 +335,11 @@ impl Host {
                 member.line.progress = Progress::reported_at(cx.now);
                 cx.mail.send(&mut member.line, &Frame::Challenge(cx.now));
             }
+        }
+        if let Some(node) = &self.node {
+            let stalling = self.stalls.offenders(node, cx.now - self.origin, BEAT, timeout);
+            let connections = stalling.into_iter().filter_map(|peer| self.seating.connection(peer));
+            offenders.extend(connections.map(|connection| (connection, accusation(timeout))));
         }
         offenders.into_iter().for_each(|(connection, why)| self.part_with(connection, why.into(), cx));
     }

@@ -13,6 +13,9 @@ use super::{Game, Reads};
 
 pub const SECRETS: Secrets = Secrets { players: [1; 16], servers: [2; 16] };
 
+/// The first byte of a message from one node to another.
+const POST: u8 = 8;
+
 pub struct Lan {
     /// The host is the first. A guest's place is also the number of its connection.
     pub machines: Vec<Machine>,
@@ -38,6 +41,8 @@ pub struct Machine {
     /// Until then nothing passes between it and the host. Reliable messages wait, and datagrams are lost.
     pub cut_until: Time,
     pub ignores_reliable: bool,
+    /// How long it holds back what its node sends. Its heartbeats and pings go at once.
+    pub withholds_for: Time,
     /// The machine that it connects to: the host, or a gateway.
     door: usize,
     /// To the host, and from it.
@@ -129,6 +134,7 @@ impl Lan {
             is_dead: false,
             cut_until: Time::ZERO,
             ignores_reliable: false,
+            withholds_for: Time::ZERO,
             door: 0,
             links: [Direction::Up, Direction::Down]
                 .map(|way| Link::new(self.network.conditions(way, &[]), seed.numbered(way as u64))),
@@ -188,7 +194,7 @@ impl Lan {
             _ => {}
         });
         for message in messages {
-            let Machine { links, cut_until, .. } = &mut self.machines[message.guest];
+            let Machine { links, cut_until, withholds_for, .. } = &mut self.machines[message.guest];
             let link = &mut links[usize::from(!message.is_for_host)];
             let arrival = match message.delivery {
                 Delivery::Datagram => {
@@ -196,7 +202,8 @@ impl Lan {
                 }
                 Delivery::Reliable => link.reliable(self.now.max(*cut_until), message.bytes.len()),
             };
-            self.flying.extend(arrival.map(|at| ((at, self.sent.len()), message.clone())));
+            let delay = if message.is_for_host && message.bytes[0] == POST { *withholds_for } else { Time::ZERO };
+            self.flying.extend(arrival.map(|at| ((at + delay, self.sent.len()), message.clone())));
             self.sent.push(message);
         }
         (0..transactions).for_each(|_| self.input(place, Input::Saved(Ok(()))));

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use plugsync_workspace_model::{CallError, NodeId, Operation, Schema, WorkspaceId, Write, limits};
+use plugsync_workspace_model::{CallError, NodeId, Operation, Schema, Time, WorkspaceId, Write, limits};
 
 use super::{Order, Plea, Ruling};
 use crate::operations::{Intent, Referee, Verdicts};
@@ -10,13 +10,17 @@ use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replic
 
 /// A peer that has this many bytes of writes waiting for a round may send no more.
 const MOST_WAITING_BYTES: usize = 4 << 20;
+/// A joiner whose snapshot is longer starts suspended. A shorter one takes less than the round trip that this costs.
+const SHORT_SNAPSHOT_BYTES: usize = 16 << 10;
 
 /// The master's side. All the writes that arrive while the locks are gathered commit in one round.
 #[derive(Default)]
 pub(super) struct Coordinator {
     peers: BTreeMap<NodeId, Waiting>,
-    /// The peers that have been told to lock, and have not yet said that they did.
-    unlocked: BTreeSet<NodeId>,
+    /// The peers that have been told to lock, and have not yet said that they did, each with when it was told.
+    unlocked: BTreeMap<NodeId, Time>,
+    /// The joiners that no round waits for yet. Each answers one lock, which follows its snapshot.
+    suspended: BTreeSet<NodeId>,
     is_in_round: bool,
     requests: Vec<Request>,
     /// For a type with rules, what waits in their place.
@@ -53,9 +57,11 @@ impl Coordinator {
 
     fn join_round(&mut self, cx: &mut Context<'_>) {
         if !mem::replace(&mut self.is_in_round, true) {
-            self.unlocked.extend(self.peers.keys());
             self.message.begin(&Order::Lock);
-            self.broadcast(cx);
+            for peer in self.peers.keys().filter(|peer| !self.suspended.contains(peer)) {
+                self.unlocked.insert(*peer, cx.now());
+                cx.send(*peer, Delivery::Reliable, &self.message);
+            }
         }
         self.commit_if_locked(cx);
     }
@@ -114,9 +120,20 @@ impl Coordinator {
             Some(_) => self.message.begin(&Order::Played).put_whole(cx.store().view()).put(&Verdicts::new()),
             None => self.message.begin(&Order::Snapshot).put_states(cx.store().states(), &rows, cx.now()),
         };
+        if snapshot.bytes().len() <= SHORT_SNAPSHOT_BYTES {
+            cx.send(peer, Delivery::Reliable, snapshot);
+            return self.add_to_round(peer, cx);
+        }
+        cx.send(peer, Delivery::Reliable, Message::default().begin(&Order::Suspend));
         cx.send(peer, Delivery::Reliable, snapshot);
+        cx.send(peer, Delivery::Reliable, self.message.begin(&Order::Lock));
+        self.suspended.insert(peer);
+    }
+
+    /// Locks a copy that has just been unlocked, if a round is under way.
+    fn add_to_round(&mut self, peer: NodeId, cx: &mut Context<'_>) {
         if self.is_in_round {
-            self.unlocked.insert(peer);
+            self.unlocked.insert(peer, cx.now());
             cx.send(peer, Delivery::Reliable, self.message.begin(&Order::Lock));
         }
     }
@@ -191,7 +208,10 @@ impl Replica for Coordinator {
             Plea::Operation | Plea::Write => return Err(Malformed("a change that the store's type does not take")),
             Plea::Locked => {
                 decoder.finish()?;
-                if !self.unlocked.remove(&message.from) {
+                if self.suspended.remove(&message.from) {
+                    cx.send(message.from, Delivery::Reliable, self.message.begin(&Order::Resume));
+                    self.add_to_round(message.from, cx);
+                } else if self.unlocked.remove(&message.from).is_none() {
                     return Err(Malformed("a lock that was not asked for"));
                 }
                 self.commit_if_locked(cx);
@@ -200,12 +220,17 @@ impl Replica for Coordinator {
         Ok(())
     }
 
+    fn awaited(&self, _: Time) -> Vec<(NodeId, Time)> {
+        self.unlocked.iter().map(|(peer, since)| (*peer, *since)).collect()
+    }
+
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
         match event {
             PeerEvent::Joined(peer) => self.welcome(peer, cx),
             PeerEvent::Left(peer) => {
                 self.peers.remove(&peer);
                 self.unlocked.remove(&peer);
+                self.suspended.remove(&peer);
                 match &mut self.referee {
                     Some(referee) => referee.take_departure(peer.workspace(), cx),
                     None => self.requests.push(Request::Departure(peer.workspace())),

@@ -13,6 +13,7 @@ use crate::{Answer, Call, CallId, Context, Delivery, Incoming, Replica};
 pub(super) struct Participant {
     /// Whether the copy equals the master's. Before the first snapshot, and while it is locked, it may not.
     is_open: bool,
+    is_suspended: bool,
     reads: Vec<CallId>,
     /// Writes that were sent to the master, which decides them in order.
     writes: VecDeque<CallId>,
@@ -98,9 +99,15 @@ impl Replica for Participant {
                 cx.send(message.from, Delivery::Reliable, self.message.begin(&Plea::Locked));
                 return Ok(());
             }
+            order @ (Order::Suspend | Order::Resume) => {
+                decoder.finish()?;
+                self.is_suspended = matches!(order, Order::Suspend);
+            }
         }
-        self.is_open = true;
-        self.reads.drain(..).for_each(|call| cx.answer(call, Ok(())));
+        self.is_open = !self.is_suspended;
+        if self.is_open {
+            self.reads.drain(..).for_each(|call| cx.answer(call, Ok(())));
+        }
         Ok(())
     }
 }
