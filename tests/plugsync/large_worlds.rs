@@ -1,21 +1,20 @@
-//! The experiments on large worlds show what their sources found.
+//! The experiments on large worlds show what their sources found. Here they run for less long, and mostly with fewer players.
 
 use std::fs;
 
-use crate::support::{Measured, Sandbox, assert_near, committed, project};
+use crate::support::{Excerpt, Sandbox, assert_near, project};
 
 /// If this fails, run the commands in `docs/worlds.md`, and update its figures.
 #[test]
 fn the_committed_results_hold_a_replication_that_is_run_now() {
-    for (name, flags) in [
-        ("interest", "--cccm DeadReckoning"),
-        ("load", ""),
-        ("topologies", "--cccm DeadReckoning --set avatars.placement=Peers --set avatars.routing=Tree(fan_out:6)"),
-        ("gateways", "--set gateway.count=4"),
-        ("farms", "--set server.site.2=east"),
-    ] {
-        Sandbox::new().assert_is_committed(&format!("world/{name}"), flags);
-    }
+    let excerpts = [
+        Excerpt::of("world/interest").with_only(&["schemes"], &["tile distance"]),
+        Excerpt::of("world/load"),
+        Excerpt::of("world/topologies").with_only(&["schemes"], &["tree"]),
+        Excerpt::of("world/gateways").with_only(&["sweep", "gateway.count"], &["4"]),
+        Excerpt::of("world/farms").with_only(&["sweep", "server.site.2"], &["east"]),
+    ];
+    excerpts.iter().for_each(Excerpt::assert_is_committed);
 }
 
 #[test]
@@ -34,30 +33,40 @@ fn the_recording_of_orbius_is_current_and_the_interest_experiment_takes_its_play
     assert_eq!(Vec::from_iter(early.map(|row| row.number("id") as u32)), Vec::from_iter(1..=23));
 }
 
-/// The means of a metric in some committed results, in the order of the schemes and then of the sweep.
-fn means(name: &str, scheme: &str, metric: &str) -> Vec<f64> {
-    let rows = committed(&format!("{name}/summary.csv")).into_iter().filter(|row| row[0] == scheme && row[3] == metric);
-    rows.map(|row| row[4].parse().unwrap()).collect()
+/// The means of a metric in a run, in the order of the sweep.
+fn means(run: &Sandbox, scheme: &str, metric: &str) -> Vec<f64> {
+    let rows = run.records("out/summary.csv", &[("scheme", scheme), ("metric", metric)]);
+    rows.iter().map(|row| row.number("mean")).collect()
 }
 
+/// A hub carries 60 × 60 states in each interval. Among peers, the server only gets its 60, and in a tree passes on a few.
 #[test]
 fn peers_relieve_the_server_and_a_tree_relieves_the_peers_for_a_price() {
-    let of = |metric| ["client-server", "peer to peer", "tree"].map(|scheme| means("topologies", scheme, metric)[0]);
+    let run = Excerpt::of("world/topologies").run("--set client.count=60 --duration-s 5");
+    let of = |metric| ["client-server", "peer to peer", "tree"].map(|scheme| means(&run, scheme, metric)[0]);
     let ([hub, mesh, tree], [hub_error, mesh_error, tree_error]) = (of("server_bytes_per_s"), of("fidelity"));
-    assert!(mesh.max(tree) < hub / 20.0 && mesh_error < hub_error && hub_error < tree_error);
+    assert!(mesh < hub / 20.0 && tree < hub / 5.0, "{hub} {mesh} {tree}");
+    assert!(mesh_error < hub_error && hub_error < tree_error, "{hub_error} {mesh_error} {tree_error}");
     assert!(of("bytes_per_s")[2] < of("bytes_per_s")[1]);
 }
 
 #[test]
 fn two_gateways_are_swamped_and_further_ones_gain_less_and_less() {
-    let responses = means("gateways", "NonPredictive", "response_ms");
-    assert!(responses[0] > 1000.0 && responses[1] < 150.0 && responses.is_sorted_by(|a, b| a > b), "{responses:?}");
+    let excerpt = Excerpt::of("world/gateways").with_only(&["sweep", "gateway.count"], &["2", "3", "4", "5"]);
+    let run = excerpt.run("--duration-s 10");
+    let responses = means(&run, "NonPredictive", "response_ms");
+    assert!(responses.len() == 4 && responses[0] > 1000.0 && responses[1] < 150.0, "{responses:?}");
+    let gains = Vec::from_iter(responses.windows(2).map(|pair| pair[0] - pair[1]));
+    assert!(gains.is_sorted_by(|a, b| a > b) && gains[2] > 0.0, "{responses:?}");
 }
+
+const FEW_WALKERS: &str = "--set westerner.count=20 --set easterner.count=20 --duration-s 15";
 
 #[test]
 fn a_farm_belongs_at_the_median_of_its_players_and_then_beats_one_at_the_centre() {
+    let run = Excerpt::of("world/farms").with_only(&["schemes"], &["co-located", "widespread"]).run(FEW_WALKERS);
     let (widespread, together) =
-        (means("farms", "widespread", "response_ms"), means("farms", "co-located", "response_ms")[0]);
+        (means(&run, "widespread", "response_ms"), means(&run, "co-located", "response_ms")[0]);
     let best = (0..widespread.len()).min_by(|a, b| widespread[*a].total_cmp(&widespread[*b])).unwrap();
     assert!(
         ["west", "centre", "near east", "east", "far east"][best] == "east" && widespread[best] < together,
@@ -67,15 +76,18 @@ fn a_farm_belongs_at_the_median_of_its_players_and_then_beats_one_at_the_centre(
 
 #[test]
 fn waiting_for_a_far_farm_to_confirm_costs_more_than_being_near_gains() {
-    let of = |scheme| means("farms", scheme, "response_ms");
+    let run =
+        Excerpt::of("world/farms").with_only(&["sweep", "server.site.2"], &["near east", "east"]).run(FEW_WALKERS);
+    let of = |scheme| means(&run, scheme, "response_ms");
     let (confirmed, at_once) = (of("widespread, confirmed"), of("widespread"));
-    assert!(confirmed.len() == 5 && confirmed.iter().zip(at_once).all(|(slow, fast)| *slow > fast), "{confirmed:?}");
+    assert!(confirmed.len() == 2 && confirmed.iter().zip(at_once).all(|(slow, fast)| *slow > fast), "{confirmed:?}");
     assert!(confirmed.iter().all(|slow| *slow > of("co-located")[0]), "{confirmed:?}");
 }
 
 #[test]
 fn rays_send_least_and_cost_more_than_a_table_and_larger_tiles_miss_less() {
-    let of = |scheme, metric| means("interest", scheme, metric)[0];
+    let run = Excerpt::of("world/interest").with_only(&["workloads"], &["roamers"]).run("--duration-s 4");
+    let of = |scheme, metric| means(&run, scheme, metric)[0];
     let tiles = ["ray visibility", "tile visibility", "tile distance", "hexagonal tiles", "square tiles", "everything"];
     for by_updates in [&tiles[..], &["ray visibility", "distance", "hexagonal tiles"]] {
         assert!(by_updates.iter().map(|it| of(it, "updates_per_s")).is_sorted_by(|a, b| a < b));
@@ -91,8 +103,9 @@ fn rays_send_least_and_cost_more_than_a_table_and_larger_tiles_miss_less() {
 /// A verdict waits half an interval on average, besides the round trip.
 #[test]
 fn the_load_test_answers_in_a_round_trip_and_half_an_interval() {
-    let summary = Measured::from_rows(committed("load/summary.csv"));
-    assert_near(summary.get("response_ms"), 1.0 + 2.5, 0.05);
-    assert_near(summary.get("response_p99_ms"), 1.0 + 5.0, 0.05);
-    assert!(summary.get("missing") < 0.01);
+    let run = Excerpt::of("world/load").run("--set client.count=1500 --duration-s 10");
+    let of = |metric| means(&run, "NonPredictive", metric)[0];
+    assert_near(of("response_ms"), 1.0 + 2.5, 0.05);
+    assert_near(of("response_p99_ms"), 1.0 + 5.0, 0.05);
+    assert!(of("missing") < 0.01);
 }

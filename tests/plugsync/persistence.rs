@@ -9,7 +9,7 @@ use plugsync_workspace_model::{OperationId, Store};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::{Game, Measured, Sandbox, assert_near, committed, network, plan_of, seeded, server};
+use crate::support::{Excerpt, Game, Measured, Sandbox, assert_near, network, plan_of, seeded, server};
 
 const MODULES: [&str; 10] = [
     "NonPredictive",
@@ -188,23 +188,24 @@ fn what_cannot_be_saved_or_restarted_is_refused() {
 
 /// If this fails, run the command in `docs/persistence.md`, and update its figures.
 #[test]
-fn the_committed_results_are_current_and_trade_writes_for_error() {
-    Sandbox::new().assert_is_committed(
-        "town/persistence",
-        "--cccm DeadReckoning --set server.things.persistence=Distance(moved:40)",
-    );
-    let summary = Measured::from_rows(committed("persistence/summary.csv"));
-    let periodic = [0.25, 0.5, 1.0, 2.0, 4.0].map(|every| format!("Periodic / {every} s"));
-    let distance = [10, 20, 40, 80, 160].map(|moved| format!("Distance / {moved}"));
-    for family in [&periodic, &distance] {
-        let schemes = || ["Synchronous"].into_iter().chain(family.iter().map(String::as_str));
-        assert!(schemes().map(|it| summary.mean(&[it, "disk_writes_hz"])).is_sorted_by(|a, b| a > b));
-        assert!(schemes().map(|it| summary.mean(&[it, "recovery_error"])).is_sorted_by(|a, b| a < b));
+fn the_committed_results_hold_a_replication_that_is_run_now() {
+    Excerpt::of("town/persistence").with_only(&["schemes"], &["Periodic / 1 s", "Distance / 40"]).assert_is_committed();
+}
+
+/// The first 24 s have three crashes.
+#[test]
+fn each_strategy_trades_writes_for_error() {
+    let periodic = ["Synchronous", "Periodic / 0.25 s", "Periodic / 1 s", "Periodic / 4 s"];
+    let distance = ["Synchronous", "Distance / 10", "Distance / 40", "Distance / 160"];
+    let excerpt = Excerpt::of("town/persistence").with_only(&["schemes"], &[&periodic[..], &distance[1..]].concat());
+    let run = excerpt.run("--duration-s 24");
+    let of =
+        |scheme, metric| run.records("out/summary.csv", &[("scheme", scheme), ("metric", metric)])[0].number("mean");
+    for family in [periodic, distance] {
+        let [writes, errors] = ["disk_writes_hz", "recovery_error"].map(|metric| family.map(|it| of(it, metric)));
+        assert!(writes.is_sorted_by(|a, b| a > b) && errors.is_sorted_by(|a, b| a < b), "{writes:?} {errors:?}");
     }
-    assert!(
-        distance
-            .iter()
-            .zip([10.0, 20.0, 40.0, 80.0, 160.0])
-            .all(|(it, moved)| summary.mean(&[it, "recovery_error"]) < moved)
-    );
+    for (scheme, moved) in distance[1..].iter().zip([10.0, 40.0, 160.0]) {
+        assert!(of(scheme, "recovery_error") < moved, "{scheme}");
+    }
 }

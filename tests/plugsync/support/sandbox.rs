@@ -9,12 +9,16 @@ use super::Measured;
 
 pub struct Sandbox(tempfile::TempDir);
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Record(BTreeMap<String, String>);
 
 impl Record {
     pub fn text(&self, column: &str) -> &str {
         &self.0[column]
+    }
+
+    pub fn without(&self, columns: &[&str]) -> Self {
+        Self(self.0.clone().into_iter().filter(|(column, _)| !columns.contains(&column.as_str())).collect())
     }
 
     #[track_caller]
@@ -133,20 +137,6 @@ impl Sandbox {
             }
         }
         files
-    }
-
-    /// Checks that the first replication of an experiment, narrowed down by some flags, is among its committed results.
-    #[track_caller]
-    pub fn assert_is_committed(&self, experiment: &str, flags: &str) {
-        let (name, file) =
-            (experiment.split('/').next_back().unwrap(), project(&format!("experiments/{experiment}.ron")));
-        // One replication leaves a requirement undecided, so the status says nothing.
-        self.output(&format!("run '{}' {flags} --no-plots --out out --replications 1", file.display()));
-        let (fresh, committed) = (self.rows("out/replications.csv"), committed(&format!("{name}/replications.csv")));
-        assert!(
-            fresh.len() > 10 && fresh.iter().all(|row| committed.iter().any(|old| old[2..6] == row[2..6])),
-            "{name}"
-        );
     }
 
     #[track_caller]
