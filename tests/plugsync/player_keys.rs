@@ -7,16 +7,13 @@ use plugsync::runtime::{Connection, Hosting, Input, Notice, Secret};
 
 use crate::support::{Lan, Message, SECRETS, Sandbox, client, plan_of, project};
 
-fn fixture(name: &str) -> Vec<u8> {
-    fs::read(project("tests/fixtures/format-1-crashed").join(name)).unwrap()
-}
-
 fn game() -> String {
-    String::from_utf8(fixture("game.ron")).unwrap()
+    fs::read_to_string(project("tests/fixtures/format-1-crashed/game.ron")).unwrap()
 }
 
-/// A world that format 1 stored, and the key of its only player.
-fn old_world() -> (Saved, Secret) {
+/// A world that was stored in that format, and the key of its only player.
+fn stored_world(format: u8) -> (Saved, Secret) {
+    let fixture = |name| fs::read(project(&format!("tests/fixtures/format-{format}-crashed/{name}"))).unwrap();
     let sandbox = Sandbox::new();
     sandbox.write("w.db-wal", fixture("world.db-wal"));
     let outline = Outline::of(plan_of(&game()).architecture()).unwrap();
@@ -45,7 +42,7 @@ fn join(lan: &mut Lan, key: Secret, bindings: Option<[u8; 2]>) -> Result<u32, St
 
 #[test]
 fn a_world_of_format_1_knows_its_player_by_the_same_key_and_then_no_longer_by_its_hash() {
-    let (saved, key) = old_world();
+    let (saved, key) = stored_world(1);
     let mut first = hosting(&saved);
     assert_eq!([[9; 16], key, key].map(|key| join(&mut first, key, Some([1, 1]))), [Ok(1), Ok(0), Ok(0)]);
     assert_eq!(join(&mut hosting(&first.saved), key, Some([2, 2])), Ok(0));
@@ -59,8 +56,15 @@ fn a_world_of_format_1_knows_its_player_by_the_same_key_and_then_no_longer_by_it
 }
 
 #[test]
+fn a_world_of_format_2_knows_its_player() {
+    let (saved, key) = stored_world(2);
+    let mut lan = hosting(&saved);
+    assert_eq!([[9; 16], key].map(|key| join(&mut lan, key, Some([1, 1]))), [Ok(1), Ok(0)]);
+}
+
+#[test]
 fn a_server_is_sent_neither_the_key_nor_what_an_older_world_knows_it_by() {
-    let (saved, key) = old_world();
+    let (saved, key) = stored_world(1);
     let hash = saved.players.keys().next().unwrap();
     for world in [&Saved::default(), &saved] {
         let mut lan = hosting(world);
@@ -74,7 +78,7 @@ fn a_server_is_sent_neither_the_key_nor_what_an_older_world_knows_it_by() {
 /// A server that passes every byte on to another world has one connection to the player, and another to that world.
 #[test]
 fn a_proof_that_is_relayed_is_refused_and_the_player_keeps_their_seat() {
-    let (saved, key) = old_world();
+    let (saved, key) = stored_world(1);
     let mut lan = hosting(&saved);
     assert!(join(&mut lan, key, Some([1, 2])).unwrap_err().contains("was not made for this connection"));
     assert_eq!(join(&mut lan, key, Some([3, 3])), Ok(0));
@@ -83,7 +87,7 @@ fn a_proof_that_is_relayed_is_refused_and_the_player_keeps_their_seat() {
 
 #[test]
 fn a_proof_that_is_replayed_is_refused_even_over_a_transport_without_bindings() {
-    let (saved, key) = old_world();
+    let (saved, key) = stored_world(1);
     let mut visited = hosting(&Saved::default());
     assert_eq!(join(&mut visited, key, None), Ok(0));
 

@@ -31,7 +31,8 @@ fn walkers(count: u32, rate_hz: f64) -> Folder {
 #[test]
 fn every_one_of_ten_thousand_entities_moves_in_a_live_trial() {
     let folder = walkers(10_000, 5.0);
-    folder.run("run game.ron --live --network none --duration-s 5 --warmup-s 3 --replications 1 --no-plots --out out");
+    let run = "run game.ron --live --network none --duration-s 5 --warmup-s 3 --replications 1 --no-plots --out out";
+    folder.run(run).succeeded();
     let summary = folder.read("out/summary.csv");
     let row = summary.lines().find_map(|row| row.split_once(",fidelity_p95,")).unwrap().1;
     assert!(row.split(',').next().unwrap().parse::<f64>().unwrap() < 100.0, "{row}");
