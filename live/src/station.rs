@@ -15,7 +15,7 @@ use futures_util::future::OptionFuture;
 use plugsync_links::LocalClock;
 use plugsync_persistence::Outline;
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
+use plugsync_runtime::{ChannelBinding, Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
 use plugsync_workspace_model::{Problem, Time, WorkspaceId};
 
 use crate::{
@@ -73,14 +73,17 @@ impl Station {
     /// Starts to listen for guests.
     pub fn host(plan: Arc<Plan>, options: HostOptions) -> Result<(Self, Invites), SetupError> {
         let HostOptions { mut session, listen, public_address, identity, secret, emulation, mut disk, .. } = options;
-        session.saved = disk.as_mut().map(|disk| disk.load(&Outline::of(plan.architecture())?)).transpose()?;
         let identity = identity.map_or_else(Identity::generate, Ok)?;
         let secrets = Secrets { players: secret.map_or_else(random_bytes, Ok)?, servers: random_bytes()? };
-        let session = Session::host(plan, secrets, session, Time::ZERO)?;
         let transport = Transport::listen(listen, &identity, emulation)?;
-
         let bound = transport.local_address().unwrap_or(listen);
         let address = address::public(bound, public_address.as_deref())?;
+        // Loading may make a file, so it comes after the steps that a mistyped address fails.
+        if let Some(disk) = &mut disk {
+            session.saved = Some(disk.load(&Outline::of(plan.architecture())?).map_err(SetupError::World)?);
+        }
+        let session = Session::host(plan, secrets, session, Time::ZERO)?;
+
         let invite = |secret| Invite { address: address.clone(), fingerprint: identity.fingerprint(), secret };
         let invites = Invites {
             players: invite(secrets.players),
@@ -210,6 +213,11 @@ impl Station {
                 Happening::Closed(why) => Input::Closed(connection, why),
             };
             self.handle(at, input, probe.as_deref_mut());
+            if let Input::Opened(_) = input
+                && let Some(binding) = self.channel_binding(connection)
+            {
+                self.handle(at, Input::Bound(connection, binding), probe.as_deref_mut());
+            }
         }
         let now = Instant::now();
         if let Some(due) = self.due().filter(|due| *due <= now) {
@@ -265,6 +273,13 @@ impl Station {
             _ => {}
         });
         self.notices[notices..].iter().for_each(|notice| self.journal.note(notice, &self.session));
+    }
+
+    fn channel_binding(&self, Connection(number): Connection) -> Option<ChannelBinding> {
+        match &self.door {
+            Some(door) if number > 0 => door.channel_binding(number - 1),
+            _ => self.transport.channel_binding(number),
+        }
     }
 
     fn due(&self) -> Option<Instant> {

@@ -5,6 +5,7 @@
 mod backlog;
 mod congestion;
 mod connection;
+mod datagrams;
 mod dialer;
 mod emulation;
 mod ending;
@@ -26,7 +27,7 @@ use std::time::Instant;
 
 use bytes::Bytes;
 pub use emulation::Emulation;
-use plugsync_runtime::Delivery;
+use plugsync_runtime::{ChannelBinding, Delivery};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
@@ -52,6 +53,8 @@ pub struct Transport {
     /// The task that lets new peers in, if this is a listener.
     accepting: Option<AbortHandle>,
     tasks: Tasks,
+    /// Rises at each look for arrivals. All that is sent in between is one burst.
+    burst: u64,
 }
 
 /// Something that happened on a connection.
@@ -114,12 +117,18 @@ impl Transport {
         self.local_address.get().copied()
     }
 
+    /// The binding of a connection that is open.
+    pub fn channel_binding(&self, connection: u64) -> Option<ChannelBinding> {
+        self.handles.get(&connection)?.channel_binding()
+    }
+
     /// Sends a message, unless the connection is unknown. A datagram that does not fit in a packet goes reliably.
     ///
-    /// The connection closes if the message is longer than 64 MiB, or if 8 MiB wait besides the longest message.
+    /// The connection closes if the message is longer than 64 MiB, or if 8 MiB wait besides the longest burst. A burst
+    /// is all that is sent between two looks for an arrival.
     pub fn send(&mut self, connection: u64, delivery: Delivery, bytes: &[u8]) {
         if let Some(handle) = self.handles.get_mut(&connection) {
-            handle.send(delivery, bytes);
+            handle.send(delivery, bytes, self.burst);
         }
     }
 
@@ -142,6 +151,7 @@ impl Transport {
 
     /// The next arrival, if there is one already.
     pub fn try_next(&mut self) -> Option<Arrival> {
+        self.burst += 1;
         loop {
             let post = self.posts.try_recv().ok()?;
             if let Some(arrival) = self.take(post) {
@@ -152,6 +162,7 @@ impl Transport {
 
     /// Waits for the next arrival, which is for ever once a dialer's connection has closed. It is cancel-safe.
     pub async fn next(&mut self) -> Arrival {
+        self.burst += 1;
         while let Some(post) = self.posts.recv().await {
             if let Some(arrival) = self.take(post) {
                 return arrival;
@@ -173,18 +184,20 @@ impl Transport {
     fn new() -> (Self, mpsc::UnboundedSender<Post>) {
         let (sender, posts) = mpsc::unbounded_channel();
         let (handles, local_address, tasks) = Default::default();
-        (Self { handles, posts, local_address, accepting: None, tasks }, sender)
+        (Self { handles, posts, local_address, accepting: None, tasks, burst: 0 }, sender)
     }
 
     /// Keeps track of which connections are open, and holds back what comes from the others.
-    fn take(&mut self, Post { arrival, handle, .. }: Post) -> Option<Arrival> {
+    fn take(&mut self, Post { arrival, handle, is_datagram, .. }: Post) -> Option<Arrival> {
         if let Some(handle) = handle {
             self.handles.insert(arrival.connection, *handle);
         }
-        let is_open = match arrival.what {
-            Happening::Closed(_) => self.handles.remove(&arrival.connection).is_some(),
-            Happening::Opened(_) | Happening::Message(_) => self.handles.contains_key(&arrival.connection),
-        };
-        is_open.then_some(arrival)
+        let handle = self.handles.get(&arrival.connection)?;
+        match &arrival.what {
+            Happening::Closed(_) => drop(self.handles.remove(&arrival.connection)),
+            Happening::Message(bytes) if is_datagram && !handle.take_datagram(bytes, arrival.at) => return None,
+            Happening::Opened(_) | Happening::Message(_) => {}
+        }
+        Some(arrival)
     }
 }

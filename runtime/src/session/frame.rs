@@ -6,10 +6,12 @@ use plugsync_workspace_model::{NodeId, Problem, Seed, Time};
 use serde::{Deserialize, Serialize};
 
 use super::edition::Edition;
-use super::{Pass, Plays, Secret};
+use super::player_key::Nonce;
+use super::{ChannelBinding, Pass, Plays};
+use crate::envelope::Envelope;
 
 /// Rises with any change to the frames, the envelope or a stock module's messages.
-pub(super) const PROTOCOL: u32 = 1;
+pub(super) const PROTOCOL: u32 = 2;
 /// The most that a guest may send before it is let in.
 pub(super) const HELLO_BYTES: usize = 4096;
 const REASON_CHARS: usize = 1000;
@@ -35,7 +37,7 @@ pub(super) enum Frame<'a> {
     Evolve(#[serde(borrow)] Edition<'a>),
     /// Followed by a message between nodes. Unless that is to or from the host, `far_end` is the other node.
     Post { is_reliable: bool, far_end: Option<NodeId> },
-    /// A guest says that another, which depends on it, has broken the protocol.
+    /// A guest says that another, which depends on it, has broken the protocol or stalls a module.
     Report { node: NodeId, why: &'a str },
     /// A guest asks the time. Each of these two counts the datagrams that its sender has sent.
     Ping { sent: Time, datagrams: u64 },
@@ -51,6 +53,14 @@ pub(super) enum Frame<'a> {
     Door(&'a str),
     /// The host lets a server go that has been drained.
     Drained,
+    /// Followed by the next part of a reliable frame that has `length` bytes in all.
+    Fragment { length: usize },
+    /// Either end says that it is still reading the other's backlog.
+    Progress,
+    /// The host of a stored world asks a guest to prove the key that its hello has mentioned.
+    Identify(Nonce),
+    /// The guest's answer, followed by a [`KeyProof`](super::player_key::KeyProof).
+    Proof,
 }
 
 /// What a gateway and the host say of a player's connection.
@@ -69,6 +79,8 @@ pub(super) enum Visit<'a> {
     },
     /// With the reason, if it is the gateway that says so.
     Closed(&'a str),
+    /// The player's connection ends at the gateway, so only that knows its binding.
+    Bound(ChannelBinding),
 }
 
 /// What a guest asks for.
@@ -79,7 +91,7 @@ pub(super) struct Application<'a> {
     pub(super) node: Option<&'a str>,
     pub(super) plays: Plays,
     pub(super) credentials: &'a str,
-    pub(super) player_key: Option<Secret>,
+    pub(super) has_key: bool,
     pub(super) wire_seed: Option<u64>,
 }
 
@@ -88,10 +100,24 @@ impl<'a> Frame<'a> {
     pub(super) fn open(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), Malformed> {
         let mut decoder = Decoder::new(bytes);
         let frame = decoder.take()?;
-        if !matches!(frame, Self::Hello { .. } | Self::Post { .. } | Self::Visit { step: Visit::Message { .. }, .. }) {
+        let has_content = matches!(
+            frame,
+            Self::Hello { .. }
+                | Self::Post { .. }
+                | Self::Proof
+                | Self::Fragment { .. }
+                | Self::Visit { step: Visit::Message { .. }, .. }
+        );
+        if !has_content {
             decoder.finish()?;
         }
         Ok((frame, decoder.rest()))
+    }
+
+    /// When a reliable message between nodes was sent, by the shared clock. Its first fragment is enough to tell.
+    pub(super) fn time_of_post(bytes: &'a [u8]) -> Option<Time> {
+        let (Self::Post { is_reliable: true, .. }, content) = Self::open(bytes).ok()? else { return None };
+        Some(Envelope::open(content).ok()?.0.sent)
     }
 
     pub(super) fn post(delivery: Delivery, far_end: Option<NodeId>) -> Self {

@@ -11,9 +11,12 @@ use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId, limits};
 
 use super::door::Door;
 use super::edition::Edition;
+use super::fragments::Progress;
 use super::frame::{Application, Frame, PROTOCOL, check_wire_seeds, quotable};
 use super::line::Line;
 use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
+use super::player_key::{KeyProof, Occasion};
+use super::stalls::{Stalls, accusation};
 use super::{Connection, Ending, Input, Joining, Limits, Notice, Output, Pass, PeerFigures};
 use crate::{ClockEstimate, Fault, Node, Outbox, Probe, Visit, contacts};
 
@@ -29,6 +32,8 @@ pub(super) struct Guest {
     players: BTreeSet<WorkspaceId>,
     timeout: Time,
     heard: Time,
+    /// Only a guest that holds an authority is kept waiting by others.
+    stalls: Stalls,
     outbox: Outbox,
     /// If it is a gateway, and has opened.
     door: Option<Door>,
@@ -66,6 +71,7 @@ impl Guest {
             players,
             timeout,
             heard: now,
+            stalls: Stalls::default(),
             outbox,
             door: None,
         }
@@ -102,11 +108,17 @@ impl Guest {
                 cx.mail.push(Output::Allow(connection, Limits::TRUSTING.message_bytes));
                 return self.apply(Line::new(connection, cx.now), cx);
             }
+            Input::Bound(connection, binding)
+                if let Some(line) = self.line.as_mut().filter(|_| ours == Some(connection)) =>
+            {
+                line.binding = Some(binding);
+                return;
+            }
             Input::Message(connection, bytes) if ours == Some(connection) => self.receive(bytes, cx),
             Input::Closed(connection, why) if ours.is_none_or(|ours| ours == connection) => {
                 Err(self.lost(quotable(why)))
             }
-            Input::Opened(_) | Input::Message(..) | Input::Closed(..) => {
+            Input::Opened(_) | Input::Bound(..) | Input::Message(..) | Input::Closed(..) => {
                 return self
                     .door
                     .as_mut()
@@ -136,12 +148,9 @@ impl Guest {
 
     fn apply(&mut self, mut line: Line, cx: &mut Cx<'_, '_>) {
         let Joining { workspace, node, plays, credentials, player_key, wire_seed, .. } = &self.joining;
-        let (player_key, wire_seed) = (*player_key, *wire_seed);
+        let (has_key, wire_seed) = (player_key.is_some(), *wire_seed);
         let (workspace, node, plays, mut content) = (workspace.as_deref(), node.as_deref(), plays.clone(), Vec::new());
-        append(
-            &Application { pass: self.pass, workspace, node, plays, credentials, player_key, wire_seed },
-            &mut content,
-        );
+        append(&Application { pass: self.pass, workspace, node, plays, credentials, has_key, wire_seed }, &mut content);
         cx.mail.send_with(&mut line, &Frame::Hello { protocol: PROTOCOL }, &content);
         (self.line, self.heard) = (Some(line), cx.now);
     }
@@ -150,11 +159,24 @@ impl Guest {
         let Some(line) = &mut self.line else { return Ok(()) };
         let (frame, content) = Frame::open(bytes)?;
         self.heard = cx.now;
+        cx.mail.report_progress(line, (&frame, bytes.len()), cx.now, self.timeout);
         if let (Frame::Visit { visitor, step }, Some(door)) = (&frame, &mut self.door) {
             door.hear_host(Connection(*visitor), step, content, cx);
             return Ok(());
         }
         line.count_received(frame.delivery(), bytes.len());
+        let Frame::Fragment { length } = frame else { return self.follow(frame, content, cx) };
+        let whole = line.reassembly.add(content, length, Limits::TRUSTING.message_bytes);
+        let Some(whole) = whole.map_err(|what| Ending::Failed(format!("the server sent {what}")))? else {
+            return Ok(());
+        };
+        let (frame, content) = Frame::open(&whole)?;
+        self.follow(frame, content, cx)
+    }
+
+    /// Acts on a whole frame from the host.
+    fn follow(&mut self, frame: Frame<'_>, content: &[u8], cx: &mut Cx<'_, '_>) -> Result<(), Ending> {
+        let Some(line) = &mut self.line else { return Ok(()) };
         match (frame, &self.seat, self.node.is_some()) {
             (Frame::Bye { is_orderly: true, why }, ..) => return Err(Ending::GameOver(quotable(why))),
             (Frame::Bye { why, .. }, None, _) => return Err(Ending::Refused(quotable(why))),
@@ -170,8 +192,20 @@ impl Guest {
                 (self.seat, self.timeout) = (Some(Seat { node, host, plays, seed, plan }), timeout);
                 cx.mail.notify(Notice::Seated(node));
             }
+            (Frame::Identify(nonce), None, _) if let Some(key) = &self.joining.player_key => {
+                let occasion = Occasion { nonce, binding: line.binding, invite: self.pass.secret };
+                let proof =
+                    KeyProof::new(key, &occasion).ok_or(Ending::Refused("the player's key cannot sign".into()))?;
+                let mut content = Vec::new();
+                append(&proof, &mut content);
+                cx.mail.send_with(line, &Frame::Proof, &content);
+            }
             (Frame::Drained, Some(_), _) => return Err(Ending::Drained),
-            (Frame::Challenge(sent), Some(_), _) => cx.mail.send(line, &Frame::Echo(sent)),
+            (Frame::Challenge(sent), Some(_), _) => {
+                line.progress = Progress::reported_at(cx.now);
+                cx.mail.send(line, &Frame::Echo(sent));
+            }
+            (Frame::Progress, Some(_), _) => {}
             (Frame::Pong { asked, shared, datagrams, pause }, Some(_), _) if asked <= cx.now => {
                 line.hear_count(datagrams);
                 line.hear_round_trip(cx.now - asked);
@@ -211,7 +245,7 @@ impl Guest {
         if from == seat.host || from == NodeId::REGISTRY || contacts(&seat.plan, seat.node).contains(&from) {
             return Err(Ending::Failed(format!("{} sent {why}", seat.plan.node_name(from))));
         }
-        cx.mail.send(line, &Frame::Report { node: from, why });
+        cx.mail.send(line, &Frame::Report { node: from, why: &format!("it sent {why}") });
         Ok(())
     }
 
@@ -261,6 +295,12 @@ impl Guest {
             self.clock.ask(cx.now);
             line.reckon_rates(cx.now);
             cx.mail.send(line, &Frame::Ping { sent: cx.now, datagrams: line.datagrams_sent() });
+            if let Some(node) = &self.node {
+                let (now, ahead) = (self.clock.shared(cx.now), self.clock.next_ping() - cx.now);
+                for peer in self.stalls.offenders(node, now, ahead, self.timeout) {
+                    cx.mail.send(line, &Frame::Report { node: peer, why: &accusation(self.timeout) });
+                }
+            }
         }
         for _ in 0..MOST_TIMERS_AT_ONCE {
             if self.node.as_ref().and_then(Node::next_tick).is_none_or(|at| at > self.clock.shared(cx.now)) {

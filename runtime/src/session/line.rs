@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use plugsync_cccm::Delivery;
 use plugsync_workspace_model::{NodeId, Time};
 
-use super::Connection;
+use super::fragments::{Progress, Reassembly};
+use super::{ChannelBinding, Connection};
 
 const ROUND_TRIPS: usize = 9;
 /// Loss is reckoned over this many of the peer's counts: some ten seconds.
@@ -32,6 +33,9 @@ pub(super) struct Line {
     pub(super) connection: Connection,
     /// If it runs through a gateway: the connection to that, and its number there.
     pub(super) gateway: Option<(Connection, u64)>,
+    pub(super) binding: Option<ChannelBinding>,
+    pub(super) reassembly: Reassembly,
+    pub(super) progress: Progress,
     /// Sent, and received.
     bytes: [u64; 2],
     datagrams: [u64; 2],
@@ -46,7 +50,19 @@ pub(super) struct Line {
 impl Line {
     pub(super) fn new(connection: Connection, now: Time) -> Self {
         let (bytes, datagrams, bytes_per_s, round_trips, counts) = Default::default();
-        Self { connection, gateway: None, bytes, datagrams, bytes_per_s, reckoned: (now, bytes), round_trips, counts }
+        Self {
+            connection,
+            gateway: None,
+            binding: None,
+            reassembly: Reassembly::default(),
+            progress: Progress::reported_at(now),
+            bytes,
+            datagrams,
+            bytes_per_s,
+            reckoned: (now, bytes),
+            round_trips,
+            counts,
+        }
     }
 
     pub(super) fn count_sent(&mut self, delivery: Delivery, bytes: usize) {

@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use plugsync_persistence::{Flag, Saved};
 use plugsync_refinery::Plan;
-use plugsync_workspace_model::{Assets, Seed, Time, WorkspaceId};
+use plugsync_workspace_model::{Assets, Problem, Seed, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
+
+use super::seating::seat_of_host;
+use crate::require_sole_authority;
 
 /// Bytes that others cannot guess, from the operating system's generator.
 pub type Secret = [u8; 16];
@@ -124,6 +127,14 @@ pub struct Hosting {
     pub saved: Option<Saved>,
 }
 
+impl Hosting {
+    /// Why the node that would host a plan could not save its world, if it could not.
+    #[doc(hidden)]
+    pub fn obstacle_to_saving(&self, plan: &Plan) -> Option<Problem> {
+        require_sole_authority(plan, seat_of_host(plan, self).ok()?.0, "a stored world").err()
+    }
+}
+
 impl Default for Hosting {
     fn default() -> Self {
         let (workspace, plays, least_players, reserved, limits, gate, audit, saved) = Default::default();
@@ -143,6 +154,7 @@ pub struct Joining {
     /// Text for the host's [`Gate`], such as a login ticket, of at most 2 KiB.
     pub credentials: String,
     /// A secret that the player keeps. A stored world knows them again by it, and keeps what they own meanwhile.
+    /// It never leaves this process.
     pub player_key: Option<Secret>,
     /// The `wire_seed` of this release of the game. It must be the host's.
     pub wire_seed: Option<u64>,
