@@ -32,16 +32,16 @@ pub fn run(table: &mut Table) -> Outcome<()> {
     let (mut least, mut grid_trials) = (None::<f64>, 0.0);
     // The grid is held to the same bounds, the default ones too, on the experiment's own seed.
     let experiment = read_tree(&tuned_ron, None).map_err(|_| "tuned.ron cannot be read")?;
-    let requirements = format!("--set=requirements={}", experiment.get(&["requirements"]).ok_or("no requirements")?);
+    let seed = read_tree(Path::new(&file), None).ok().and_then(|it| it.get(&["seed"])?.number()).unwrap_or(1.0);
     let threshold = experiment.get(&["warp_threshold"]).and_then(Tree::number).ok_or("no threshold")?;
     let rounded = format!(r#"{{"position": {}, "velocity": {}}}"#, threshold / 10.0, threshold * 0.4);
     let packings = [("{}", false), (&rounded, false), (&rounded, true)];
     for (interval, (quantize, deltas)) in INTERVALS_MS.into_iter().flat_map(|ms| packings.map(|packing| (ms, packing)))
     {
         let mut command = program();
-        command.args(["run", &file]);
+        command.arg("run").arg(&tuned_ron);
         command.args([format!("--set=bodies.quantize={quantize}"), format!("--set=bodies.deltas={deltas}")]);
-        command.args(["--no-plots", &requirements, &format!("--set=bodies.interval_ms={interval}"), "--out"]);
+        command.args(["--no-plots", &format!("--seed={seed}"), &format!("--set=bodies.interval_ms={interval}"), "--out"]);
         let output = command.arg(out.path()).args(modules().iter().map(|it| format!("--cccm={it}"))).output()?;
         // A run at which nothing meets the requirements exits with 1.
         if !matches!(output.status.code(), Some(0 | 1)) {

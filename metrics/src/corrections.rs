@@ -1,7 +1,7 @@
 //! Turns what messages and timers do to a picture between two frames into warps.
 
 use plugsync_workspace_model::loops::{MASK_LEN, mask, places, widened};
-use plugsync_workspace_model::{DVec3, Store, Time, View};
+use plugsync_workspace_model::{DVec3, EntityId, Store, Time, View};
 
 use crate::Warp;
 
@@ -10,9 +10,16 @@ use crate::Warp;
 pub(crate) struct Corrections(Vec<(Warp, DVec3)>);
 
 impl Corrections {
-    /// Notes what one event did. Both views hold the same entities.
+    /// Notes what one event did. Both views hold the same entities. `each` learns whom it moved too far, and how far.
     #[inline]
-    pub(crate) fn add(&mut self, now: Time, before: &View, after: &View, truth: &Store, threshold: f64) {
+    pub(crate) fn add(
+        &mut self,
+        now: Time,
+        [before, after]: [&View; 2],
+        truth: &Store,
+        threshold: f64,
+        mut each: impl FnMut(EntityId, f64),
+    ) {
         let limit = threshold * threshold;
         let blocks = before.positions().chunks(MASK_LEN).zip(after.positions().chunks(MASK_LEN));
         for (block, (from, to)) in blocks.enumerate() {
@@ -22,6 +29,7 @@ impl Corrections {
                 let row = block * MASK_LEN + place;
                 let entity = after.ids()[row];
                 if before.teleports()[row] == after.teleports()[row] && truth.row(entity).is_some() {
+                    each(entity, from[place].distance(to[place]));
                     self.0.push((Warp { now, entity, to: to[place] }, to[place] - from[place]));
                 }
             }
@@ -41,10 +49,10 @@ impl Corrections {
         self.0.clear();
     }
 
-    /// The warps that the next frame shows, with their sizes: at most one for each entity.
-    pub(crate) fn drain(&mut self, threshold: f64) -> impl Iterator<Item = (Warp, f64)> {
+    /// The warps that the next frame shows: at most one for each entity.
+    pub(crate) fn drain(&mut self, threshold: f64) -> impl Iterator<Item = Warp> {
         self.merge();
-        self.0.drain(..).map(|(warp, shift)| (warp, shift.length())).filter(move |(_, size)| *size > threshold)
+        self.0.drain(..).filter(move |(_, shift)| shift.length() > threshold).map(|(warp, _)| warp)
     }
 
     fn merge(&mut self) {

@@ -68,8 +68,8 @@ pub struct Observer<'a> {
     warmup: Time,
     /// When the trial's time is up. From then on, only answers count.
     end: Time,
-    /// Whether the readers have been measured up to then.
-    has_ended: bool,
+    /// The readers that have not left yet, each with the end of its stay. The next to leave is last.
+    departures: Vec<(Time, usize)>,
     warp_threshold: f64,
     witness: Option<&'a mut dyn Witness>,
     connectors: Vec<Connector<'a>>,
@@ -87,7 +87,7 @@ impl<'a> Observer<'a> {
             connectors: connectors.collect(),
             warmup: setup.warmup,
             end: stays.values().map(|stay| stay.end).max().unwrap_or_default(),
-            has_ended: false,
+            departures: Vec::new(),
             stays,
             // Times are whole nanoseconds, so a step of exactly the threshold can come out a hair above it.
             warp_threshold: setup.warp_threshold * (1.0 + 1e-6) + 1e-9,
@@ -97,6 +97,9 @@ impl<'a> Observer<'a> {
             first_readers: Vec::new(),
         };
         observer.add_readers(plan);
+        let ends = observer.readers.iter().map(|it| observer.stays.get(&it.workspace).map_or(Time::ZERO, |stay| stay.end));
+        observer.departures = ends.zip(0..).collect();
+        observer.departures.sort_unstable_by(|a, b| b.cmp(a));
         observer
     }
 
@@ -127,7 +130,7 @@ impl<'a> Observer<'a> {
 
     /// The numbers of a trial that has ended.
     pub fn finish(mut self) -> Measures {
-        self.end_measuring();
+        self.finish_readers(self.end);
         self.count_unanswered();
         let seconds = |id| self.stays.get(&id).map_or(0.0, |it| (it.end - it.start.max(self.warmup)).secs().max(0.0));
         for Connector { server, replicas, .. } in &mut self.connectors {
@@ -152,16 +155,12 @@ impl<'a> Observer<'a> {
         Measures { connectors, readers: readers.collect() }
     }
 
-    /// Measures each reader up to the end of its stay, before the truth moves on.
+    /// Measures the readers whose stays have ended by now, before the truth moves on.
     #[cold]
-    fn end_measuring(&mut self) {
-        if std::mem::replace(&mut self.has_ended, true) {
-            return;
-        }
-        for place in 0..self.readers.len() {
-            let (Some(stay), end) = (self.stays.get(&self.readers[place].workspace), self.end) else { continue };
-            let (reader, mut cx) = self.reader_at(place, stay.end);
-            reader.finish(end, &mut cx);
+    fn finish_readers(&mut self, now: Time) {
+        while let Some((end, place)) = self.departures.pop_if(|(end, _)| *end <= now) {
+            let (reader, mut cx) = self.reader_at(place, end);
+            reader.finish(&mut cx);
         }
     }
 
@@ -206,7 +205,7 @@ impl<'a> Observer<'a> {
     #[inline]
     fn read(&mut self, now: Time, place: usize, read: Read<'_>) {
         let Self { readers, connectors, warmup, warp_threshold, figures, witness, .. } = self;
-        let reader = &mut readers[place];
+        let Some(reader) = Some(&mut readers[place]).filter(|reader| !reader.has_left) else { return };
         let Connector { truth, meters, horizon, servers, .. } = &mut connectors[reader.id.connector];
         let horizon = horizon.as_mut().filter(|_| reader.workspace.index != *servers);
         let read = Read { in_sight: horizon.map(|horizon| horizon.in_sight(reader.workspace, truth)), ..read };
@@ -217,7 +216,6 @@ impl<'a> Observer<'a> {
     /// After the end, this only learns of the answers to what was asked before it.
     #[cold]
     fn observe_overtime(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
-        self.end_measuring();
         match observation {
             Observation::Wrote { caller, .. } | Observation::Refused(caller) => {
                 let reader = self.reader_of(node, caller).map(|place| &mut self.readers[place]);
@@ -265,6 +263,9 @@ impl Probe for Observer<'_> {
     }
 
     fn observe(&mut self, now: Time, node: NodeId, place: usize, observation: Observation<'_>) {
+        if self.departures.last().is_some_and(|(end, _)| *end <= now) {
+            self.finish_readers(now);
+        }
         if now >= self.end {
             return self.observe_overtime(now, node, place, observation);
         }

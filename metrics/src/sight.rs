@@ -12,10 +12,15 @@ pub enum Sight<'a> {
     OwnFrame(&'a Frame<'a>),
     /// Frames were due and no read completed, so the last picture stayed on the screen.
     Freeze(&'a Freeze),
-    /// Since the last frame, messages and timers moved a shown entity by this distance, which is above the warp threshold.
+    /// A message or a timer moved a shown entity by this distance, which is above the warp threshold.
     Warp(f64),
     /// The same for one of the reader's own entities.
     OwnWarp(f64),
+    /// A frame shows an entity to have warped since the last one, by however many messages.
+    WarpShown {
+        /// Whether it is one of the reader's own.
+        is_own: bool,
+    },
     /// The reader lacks a change of this age, which is the greatest so far.
     Stale(Time),
     /// A write or an operation has been answered, or never will be. These are seen in the warm-up too.
@@ -147,7 +152,7 @@ impl Sight<'_> {
         match self {
             Self::Frame(_) | Self::Freeze(_) => Topic::Frame,
             Self::OwnFrame(_) => Topic::OwnFrame,
-            Self::Warp(_) | Self::OwnWarp(_) => Topic::Warp,
+            Self::Warp(_) | Self::OwnWarp(_) | Self::WarpShown { .. } => Topic::Warp,
             Self::Stale(_) => Topic::Stale,
             Self::Answer { .. } => Topic::Answer,
             Self::Lag { .. } => Topic::Lag,

@@ -5,6 +5,7 @@ use crate::analysis::comparisons::MOST_COMPARISONS;
 use crate::experiment::Protocol;
 use crate::grid::{Case, Point, agrees, apart_from};
 use crate::run::Frames;
+use crate::statistics::Rise;
 use crate::trace::Trace;
 use crate::{Baseline, Estimate, Sampled, Study};
 
@@ -14,7 +15,7 @@ const QUANTILE_RISE: f64 = 2.0;
 /// A rate that no trial has shown may still be three events in all of them. Diluted, that is so many in one of ten.
 const UNSEEN_EVENTS: f64 = 9.0;
 
-type Stress = (Option<f64>, f64);
+type Stress = (Option<f64>, Rise);
 
 /// What a run measured.
 #[derive(Debug)]
@@ -168,22 +169,17 @@ impl Cell<'_> {
     /// Takes in the stress trial, after the replications that the experiment states.
     pub(crate) fn add_stress(&mut self, Measures { connectors, readers, .. }: Measures, metrics: &[Definition]) {
         let measured_s = self.protocol.duration_s - self.protocol.warmup_s;
-        let least_rise = |sampled: Sampled, metric: &Definition| match metric.summary {
-            Summary::Quantile(_) => sampled.mean().abs() * QUANTILE_RISE,
+        let rises = Vec::from_iter(metrics.iter().map(|metric| match metric.summary {
+            Summary::Quantile(_) => Rise { amount: 0.0, means: QUANTILE_RISE },
             Summary::PerEntitySecond | Summary::PerOwnEntitySecond if metric.better == Some(Better::Lower) => {
-                UNSEEN_EVENTS / measured_s
+                Rise { amount: UNSEEN_EVENTS / measured_s, means: 0.0 }
             }
-            _ => 0.0,
-        };
-        let stress = connectors.into_iter().enumerate().map(|(connector, values)| {
-            let sampled = |metric| self.values(connector, metric).flatten().collect();
-            let rises = metrics.iter().enumerate().map(|(place, metric)| least_rise(sampled(place), metric));
-            values.into_iter().zip(rises).collect()
-        });
-        self.stress = Some(stress.collect());
+            _ => Rise::default(),
+        }));
+        self.stress = Some(connectors.into_iter().map(|it| it.into_iter().zip(rises.iter().copied()).collect()).collect());
         for ((_, own), (_, values)) in self.readers.iter_mut().zip(readers) {
-            for ((sampled, value), metric) in own.iter_mut().zip(values).zip(metrics) {
-                *sampled = sampled.stressed(value).rising_by(least_rise(*sampled, metric));
+            for ((sampled, value), rise) in own.iter_mut().zip(values).zip(&rises) {
+                *sampled = sampled.stressed(value).rising_by(*rise);
             }
         }
     }
@@ -208,7 +204,7 @@ impl Cell<'_> {
     }
 
     pub(crate) fn estimate(&self, connector: usize, metric: usize) -> Option<Estimate> {
-        let (stressed, least_rise) = self.stress.as_ref().map_or((None, 0.0), |stress| stress[connector][metric]);
+        let (stressed, least_rise) = self.stress.as_ref().map(|stress| stress[connector][metric]).unwrap_or_default();
         Sampled::from_iter(self.values(connector, metric).flatten()).stressed(stressed).rising_by(least_rise).estimate()
     }
 }

@@ -17,8 +17,15 @@ pub struct Sampled {
     first: f64,
     /// What the first replication's value changes by in its stress trial.
     stress: f64,
-    /// How much higher than the others a trial is taken to be at least, under bursts that none has met.
-    least_rise: f64,
+    least_rise: Rise,
+}
+
+/// How much higher than the others a trial is taken to be at least, under bursts that none has met.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Rise {
+    pub(crate) amount: f64,
+    /// And so many times their mean.
+    pub(crate) means: f64,
 }
 
 /// A mean with its 95% interval: Student's t, widened on one side for the bursts that no replication may have met.
@@ -64,12 +71,8 @@ impl Sampled {
     }
 
     /// The same for a metric that rare trials raise by about so much, whatever the stress trial shows.
-    pub(crate) fn rising_by(self, least_rise: f64) -> Self {
+    pub(crate) fn rising_by(self, least_rise: Rise) -> Self {
         Self { least_rise, ..self }
-    }
-
-    pub(crate) fn mean(self) -> f64 {
-        self.mean
     }
 
     pub(crate) fn count(self) -> u32 {
@@ -113,6 +116,7 @@ impl Family {
         let standard_error = (squared_deviations / freedom / f64::from(count)).sqrt();
         let t = *self.quantiles.entry(count).or_insert_with(|| t_quantile(freedom, TAIL / self.size as f64));
         let margin = t.map(|t| t * standard_error).filter(|margin| margin.is_finite());
+        let least_rise = least_rise.amount + least_rise.means * mean.abs();
         let [allowance, least_allowance] = [stress, least_rise].map(|it| it / (f64::from(count) + STRESS_DILUTION));
         Some(Estimate { mean, margin, allowance, least_allowance, count })
     }

@@ -15,7 +15,7 @@ const RUN: &str = "run e.ron --duration-s 20 --replications 5 --no-plots --out o
 
 #[test]
 fn a_scheme_that_stalls_is_recommended_only_if_a_requirement_allows_that() {
-    let said = judging(r#""fidelity_p95": AtMost(60)"#).ok(RUN);
+    let said = judging(r#""fidelity": AtMost(60)"#).ok(RUN);
     assert!(said.contains("Use `smoothed`.") && said.contains("The runner-up is `late`."), "{said}");
     assert!(said.contains("`locking` meets the requirements, but is ruled out, since it stalls"), "{said}");
     for price in ["ms late", "visibly jumps", "bytes a second", "world units"] {
@@ -56,10 +56,9 @@ fn a_full_link_and_unanswered_operations_are_told() {
 
 #[test]
 fn the_nearest_choice_is_the_one_that_breaks_the_fewest_requirements() {
-    // `late` is far over the first bound, and `smoothed` a little over the other two.
-    let sandbox =
-        judging(r#""lag_ms": AtMost(40), "stutter": AtMost(99), "fidelity": AtMost(1), "fidelity_p95": AtMost(1)"#);
-    assert!(sandbox.exits(1, RUN).contains("The nearest of the others is `smoothed`."));
+    // `late` is far over the first bound, and `smoothed` less far over the other two.
+    let sandbox = judging(r#""lag_ms": AtMost(40), "fidelity": AtLeast(12), "worst_reader.fidelity": AtLeast(12)"#);
+    assert!(sandbox.exits(1, RUN).contains("The nearest is `late`."));
 }
 
 #[test]

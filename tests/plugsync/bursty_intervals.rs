@@ -48,8 +48,9 @@ fn the_intervals_behind_verdicts_cover_the_true_mean() {
 fn a_bound_that_only_rare_trials_break_is_not_called_met_and_one_with_room_gets_more_trials() {
     let sandbox = Sandbox::with_stock_files();
     let judged = |bound: f64| {
-        let requirements = format!(r#"--set 'requirements={{"villagers": {{"fidelity_p95": AtMost({bound})}}}}'"#);
-        sandbox.output(&format!("run case-study.ron --cccm NonPredictive --network satellite --duration-s 60 --replications 10 {requirements} --no-plots --out out"));
+        let requirements = format!(r#"requirements: {{"villagers": {{"fidelity_p95": AtMost({bound})}}}}"#);
+        sandbox.write("e.ron", format!(r#"Experiment(name: "e", architecture: "villager.ron", {requirements})"#));
+        sandbox.output("run e.ron --cccm NonPredictive --network satellite --no-plots --out out");
         let row = sandbox.records("out/requirements.csv", &[]).remove(0);
         (row.text("verdict").to_owned(), row.number("n"))
     };

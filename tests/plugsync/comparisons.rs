@@ -18,7 +18,7 @@ fn reckoning_is_better_by_half_an_interval_of_travel() {
     );
     assert_near(fidelity.number("difference"), 100.0 * 0.1 / 2.0, 0.02);
     assert_eq!(row("bytes_per_s").text("verdict"), "the data cannot tell");
-    assert!(said.contains("By `fidelity`: on `n`, `reckoning` is best."), "{said}");
+    assert!(said.contains("(`fidelity`), `reckoning` is best, with 6 world units, and `plain` next"), "{said}");
 }
 
 /// With one degree of freedom, Student's t is Cauchy's distribution, whose upper quantile at p is cot(πp).
@@ -46,7 +46,7 @@ fn identical_schemes_are_not_called_different() {
     let said = sandbox.ok(&format!("{RUN} --replications 8"));
     let rows = sandbox.records("out/comparisons.csv", &[]);
     assert!(rows.len() >= 8 && rows.iter().all(|row| row.text("verdict") == "the data cannot tell"));
-    assert!(said.contains("By `fidelity`: on `n`, the data cannot tell them apart.") && !said.contains("is best"));
+    assert!(said.contains("(`fidelity`), the data cannot tell `a` and `b` apart") && !said.contains("is best"));
 }
 
 #[test]

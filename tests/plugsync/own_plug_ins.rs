@@ -34,7 +34,7 @@ fn a_users_module_is_tuned_within_the_range_that_it_declares() {
     let modules = vec!["Damped(horizon_ms: 1)".into()];
     let goal = Goal { metric: "fidelity".into(), better: Better::Lower, modules, intervals_ms: 100.0..=100.0 };
     let said = tune(&study, &goal, &plugsync_testbed::run, &RunOptions::default()).unwrap().text();
-    let horizon = said.split_once("cccm: Damped(horizon_ms: ").unwrap().1.trim_end_matches("),");
+    let horizon = said.split_once("cccm: Damped(horizon_ms: ").unwrap().1.split(')').next().unwrap();
     assert!((50.0..=5000.0).contains(&horizon.parse::<f64>().unwrap()), "{said}");
 }
 

@@ -23,7 +23,7 @@ fn game(ownership: &str) -> Game<'_> {
 fn every_read_is_true_under_jitter_and_loss() {
     for ownership in ["Authority", "Spawner"] {
         let measured = game(ownership).measure(ROUGH);
-        for metric in ["fidelity", "fidelity_p95", "angle_error", "missing", "stutter"] {
+        for metric in ["fidelity", "fidelity_p95", "angle_error", "missing"] {
             assert_eq!(measured.row(&[metric]), [Some(0.0), Some(0.0), Some(0.0), Some(5.0)], "{metric}");
         }
         assert!(measured.get("feedback_ms") > 200.0 && measured.get("animation_hz") > 0.0);

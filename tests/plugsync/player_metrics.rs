@@ -77,7 +77,6 @@ fn a_burst_of_messages_is_one_warp() {
     let game = Game { cccm: "NonPredictive", ..Game::default() };
     let measured = game.measure("Stall(ms: 50, at_s: 8, for_s: 10)");
     assert_near(measured.get("warps_hz") * 20.0, 101.0, 0.015);
-    assert_near(measured.get("warps_hz") * measured.get("warp_magnitude"), V, 0.02);
     assert_near(measured.get("stalest_ms"), 10_100.0, 0.01);
 }
 
@@ -119,6 +118,7 @@ async fn rest_and_move(mut actor: Actor, store: StoreHandle) -> Result<(), CallE
     let walker = actor.spawn(&mut writes);
     loop {
         let now = actor.frame().await.secs();
+        actor.read_all().await?;
         if now % 6.0 < 1.0 {
             writes.move_to(walker, DVec3::X * now, DVec3::ZERO);
         }
@@ -198,12 +198,10 @@ fn a_players_own_entities_are_measured_apart() {
         measure(Game { clients: 2, client_hz: 60.0, ..game }, "Constant(ms: 50)", "metrics: [OwnError]")
     };
     let plain = arena("NonPredictive");
-    for (own, others) in
-        [("own_warps_hz", "warps_hz"), ("own_warp_magnitude", "warp_magnitude"), ("own_error", "fidelity")]
-    {
-        assert!(plain.get(own) > 1.0);
-        assert_near(plain.get(own), plain.get(others), 0.03);
-    }
+    assert_near(plain.get("own_warps_hz"), 10.0, 0.03);
+    assert_near(plain.get("own_warp_magnitude"), plain.get("warp_magnitude"), 0.03);
+    // The two avatars are half of the others' entities, and the rest lie still.
+    assert_near(plain.get("own_error"), 2.0 * plain.get("fidelity"), 0.03);
     assert!(arena("ClientPrediction(others: NonPredictive)").get("own_warps_hz") < plain.get("own_warps_hz") / 10.0);
 }
 

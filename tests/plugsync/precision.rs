@@ -5,7 +5,7 @@ use crate::support::{Game, Sandbox, TWO_SCHEMES, WANDERING};
 const RUN: &str = "run e.ron --no-plots --out out";
 
 fn sandbox(fields: &str) -> Sandbox {
-    Game { server: WANDERING, ..Game::default() }.in_experiment(&format!(r#"networks: {{"n": "4g"}}, {fields}"#))
+    Game { server: WANDERING, ..Game::default() }.in_experiment(&format!(r#"networks: {{"n": "dsl"}}, {fields}"#))
 }
 
 #[test]

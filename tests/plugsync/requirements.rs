@@ -20,7 +20,7 @@ fn a_run_succeeds_if_each_network_has_a_scheme_that_meets_them_all() {
     let sandbox = requiring(r#""fidelity": AtMost(13)"#, &format!("{TWO_SCHEMES}, {NEAR_AND_FAR}"));
     let said = sandbox.ok(RUN);
     assert_eq!(verdicts(&sandbox), ["met", "broken", "met", "met"]);
-    insta::assert_snapshot!(said[said.find("Requirements").unwrap()..]);
+    insta::assert_snapshot!(said);
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn a_mean_on_the_right_side_is_not_enough() {
 #[test]
 fn what_has_no_interval_is_undecided() {
     let once = requiring(r#""fidelity": AtMost(1000)"#, NEAR_AND_FAR).exits(1, "run e.ron --no-plots --replications 1");
-    assert!(once.contains("one replication cannot decide that"), "{once}");
+    assert!(once.contains("which one replication cannot decide"), "{once}");
     let of_the_server = requiring(r#""worst_reader.feedback_ms": AtLeast(0)"#, NEAR_AND_FAR);
     of_the_server.write("e.ron", of_the_server.read("e.ron").replace(STRAIGHT, "Viewer"));
     let said = of_the_server.exits(1, RUN);
@@ -129,7 +129,7 @@ fn a_swept_network_or_behaviour_and_each_workload_must_be_served_too() {
     assert!(said.contains("requirement on `n` (server.game.behaviour.speed=400)\n"), "{said}");
     let workloads = r#"workloads: {"walk": {}, "run": {"server.game.behaviour.speed": 400}}"#;
     let said = requiring(r#""fidelity": AtMost(5)"#, &format!("{near}, {workloads}")).exits(1, RUN);
-    assert!(said.contains("`fidelity` on `n` (workload=run) is"), "{said}");
+    assert!(said.contains("(`fidelity`) on `n` (workload=run) is"), "{said}");
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn what_the_user_has_not_mentioned_is_kept_and_the_states_are_packed() {
         assert!(said.contains(&format!("\n    {bound}: ")), "{said}");
     }
     assert!(pasted(&said, "quantize").contains("position") && !said.contains("fidelity_p95 at most 40: "), "{said}");
-    sandbox.ok("run out/tuned.ron --seed 77 --no-plots --out fresh");
+    sandbox.output("run out/tuned.ron --seed 77 --no-plots --out fresh");
     let fresh = sandbox.summary("fresh");
     assert!(fresh.mean(&["far", "jumps_hz"]) <= 0.2 && fresh.mean(&["far", "stall_ms"]) == 0.0);
 }

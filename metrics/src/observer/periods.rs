@@ -22,7 +22,7 @@ impl Observer<'_> {
         let (now, mut ledgers) = (span.end, Vec::new());
         for place in 0..self.readers.len() {
             let (reader, mut cx) = self.reader_at(place, now);
-            if reader.workspace == workspace {
+            if reader.workspace == workspace && !reader.has_left {
                 // A wait that goes on is split between the periods, or one without end would never show.
                 reader.catch_up(&mut cx);
                 ledgers.push((reader.id.connector, reader.take_ledger(cx.meters)));

@@ -33,6 +33,8 @@ pub(super) struct Reader {
     stalled_since: Option<Time>,
     /// When its write was put off, if one waits.
     pub(super) writing_since: Option<Time>,
+    /// Whether its stay is over. A server that is being drained still reads for a while.
+    pub(super) has_left: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -89,6 +91,7 @@ impl Reader {
             exposed_until: None,
             stalled_since: None,
             writing_since: None,
+            has_left: false,
         }
     }
 
@@ -118,6 +121,7 @@ impl Reader {
             if cx.now >= cx.warmup && has_waited && self.is_player {
                 for (.., step) in own.steps(cx.figures).filter(|(.., step)| *step > cx.warp_threshold) {
                     cx.meters.show(&Sight::OwnWarp(step), &mut self.ledger);
+cx.meters.show(&Sight::WarpShown { is_own: true }, &mut self.ledger);
                 }
             }
         }
@@ -139,6 +143,7 @@ impl Reader {
         if read.has_waited {
             for (entity, to, step) in self.others.steps(cx.figures).filter(|(.., step)| *step > cx.warp_threshold) {
                 cx.meters.show(&Sight::Warp(step), &mut self.ledger);
+cx.meters.show(&Sight::WarpShown { is_own: false }, &mut self.ledger);
                 if let Some(witness) = &mut cx.witness {
                     witness.warp(&self.id, Warp { now: cx.now, entity, to });
                 }
@@ -166,9 +171,16 @@ impl Reader {
     /// Notes what a message or a timer did to what a read would show.
     #[inline]
     pub(super) fn shift(&mut self, before: &View, after: &View, cx: &Context<'_, '_>) {
-        if self.last_read.is_some_and(|read| !read.has_waited) {
-            self.corrections.add(cx.now, before, after, cx.truth.store(), cx.warp_threshold);
+        if self.last_read.is_none_or(|read| read.has_waited) {
+            return;
         }
+        self.corrections.add(cx.now, [before, after], cx.truth.store(), cx.warp_threshold, |entity, distance| {
+            if self.others.whose.includes(entity) {
+                cx.meters.show(&Sight::Warp(distance), &mut self.ledger);
+            } else if self.is_player && entity.is_of(self.workspace) {
+                cx.meters.show(&Sight::OwnWarp(distance), &mut self.ledger);
+            }
+        });
     }
 
     /// Notes that a write has been done or refused.
@@ -204,14 +216,14 @@ impl Reader {
     }
 
     fn show_warps(&mut self, cx: &mut Context<'_, '_>) {
-        for (warp, size) in self.corrections.drain(cx.warp_threshold) {
+        for warp in self.corrections.drain(cx.warp_threshold) {
             if self.others.whose.includes(warp.entity) {
-                cx.meters.show(&Sight::Warp(size), &mut self.ledger);
+                cx.meters.show(&Sight::WarpShown { is_own: false }, &mut self.ledger);
                 if let Some(witness) = &mut cx.witness {
                     witness.warp(&self.id, warp);
                 }
             } else if self.is_player && warp.entity.is_of(self.workspace) {
-                cx.meters.show(&Sight::OwnWarp(size), &mut self.ledger);
+                cx.meters.show(&Sight::WarpShown { is_own: true }, &mut self.ledger);
             }
         }
     }
@@ -265,11 +277,13 @@ impl Reader {
         std::mem::replace(&mut self.ledger, meters.ledger())
     }
 
-    /// Accounts for the end of the reader's stay, which is now. The trial ended at `end`.
-    pub(super) fn finish(&mut self, end: Time, cx: &mut Context<'_, '_>) {
+    /// Accounts for the end of the reader's stay, which is now, and frees all but its ledger.
+    pub(super) fn finish(&mut self, cx: &mut Context<'_, '_>) {
         self.catch_up(cx);
-        if let Some(Fit { lag, error, entity_frames }) = self.samples.as_ref().and_then(|it| it.fit(cx.truth, end)) {
+        if let Some(Fit { lag, error, entity_frames }) = self.samples.take().and_then(|it| it.fit(cx.truth, cx.now)) {
             cx.meters.show(&Sight::Lag { lag, error, entity_frames }, &mut self.ledger);
         }
+        (self.others, self.own, self.corrections) = (Picture::new(self.others.whose), None, Corrections::default());
+        self.has_left = true;
     }
 }

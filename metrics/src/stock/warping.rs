@@ -21,7 +21,7 @@ impl Metric for WarpsHz {
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::Warp(_) = sight {
+        if let Sight::WarpShown { is_own: false } = sight {
             tally.add(1.0);
         }
     }
@@ -64,7 +64,7 @@ impl Metric for OwnWarpsHz {
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::OwnWarp(_) = sight {
+        if let Sight::WarpShown { is_own: true } = sight {
             tally.add(1.0);
         }
     }

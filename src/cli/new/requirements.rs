@@ -42,10 +42,7 @@ impl Requirements {
 
     /// Tries the smooth modules on an experiment, and loosens the bounds that the nearer of them is too close to.
     pub(super) fn make_attainable(&mut self, experiment: &Path) -> Result<(), Diagnostics> {
-        let settings = vec![
-            Setting { flag: "--replications", text: "replications=3".into() },
-            Setting { flag: "--set", text: "requirements={}".into() },
-        ];
+        let settings = vec![Setting { flag: "--replications", text: "replications=3".into() }];
         let study = load(
             experiment,
             &Overrides { cccm: SMOOTH_MODULES.map(String::from).into(), settings, ..Overrides::default() },

@@ -60,7 +60,7 @@ impl Results<'_> {
         for ((_, workload), cells) in groups.iter().take(MOST_SITUATIONS) {
             let lines = Vec::from_iter(headlines.iter().filter_map(|it| self.leader(cells, *it, &mut family)));
             if !lines.is_empty() {
-                paragraphs.push(format!("On {}: {}", self.name_at(cells[0].network, workload), lines.join(" ")));
+                paragraphs.push(format!("On {}:\n{}", self.name_at(cells[0].network, workload), lines.join("\n")));
             }
         }
         if groups.len() > MOST_SITUATIONS {
@@ -92,13 +92,17 @@ impl Results<'_> {
                 if flaws.is_empty() { String::new() } else { format!(" (which {})", listed(&flaws)) }
             )
         };
-        let mut outcome = format!("{} is best, with {}", named(best), in_units(best_mean, definition));
-        let rivals = Vec::from_iter(level.iter().skip(1).map(|(cell, _)| named(cell)));
-        if !rivals.is_empty() {
-            outcome += &format!(", though the data cannot tell it from {}", listed(&rivals));
-        } else if let Some((next, mean)) = beaten.first() {
-            outcome += &format!(", and {} next, with {}", named(next), in_units(*mean, definition));
-        }
+        let figure = in_units(best_mean, definition);
+        let outcome = match (&level[..], beaten.first()) {
+            ([_], None) => format!("only {} has a value: {figure}", named(best)),
+            ([_], Some((next, mean))) => {
+                format!("{} is best, with {figure}, and {} next, with {}", named(best), named(next), in_units(*mean, definition))
+            }
+            _ => {
+                let names = listed(&Vec::from_iter(level.iter().map(|(cell, _)| named(cell))));
+                format!("the data cannot tell {names} apart, and the first of them has {figure}")
+            }
+        };
         Some(format!("By {label} (`{}`), {outcome}.", self.study.name_measure(connector, name)))
     }
 }
