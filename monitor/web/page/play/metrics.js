@@ -5,7 +5,7 @@ import { byId, element, setText } from "../assets/dom.js";
 
 /** Those that a player feels. The rest are shown on request. */
 const FOREMOST = [
-  "feedback_ms", "fidelity", "warps_hz", "stall_ms", "rollbacks_hz", "disagreement", "success", "bytes_per_s",
+  "feedback_ms", "fidelity", "warps_hz", "stall_ms", "rollbacks_hz", "disagreement", "success", "wire_bytes_per_s",
 ];
 
 const table = byId("metrics", HTMLTableElement);

@@ -64,7 +64,7 @@ impl Default for PlotSettings {
             dpi: Count::clamped(300),
             titles: true,
             axes: IndexMap::new(),
-            tradeoffs: vec![Tradeoff { x: "bytes_per_s".into(), y: "fidelity".into() }],
+            tradeoffs: vec![Tradeoff { x: "wire_bytes_per_s".into(), y: "fidelity".into() }],
         }
     }
 }
