@@ -3,7 +3,7 @@ use plugsync_workspace_model::{CallError, Time};
 use serde::{Deserialize, Serialize};
 
 /// The first byte of every message.
-const WIRE_VERSION: u8 = 1;
+const WIRE_VERSION: u8 = 2;
 
 /// What the runtime puts in front of each message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
