@@ -33,6 +33,9 @@ pub(crate) struct Claim {
     pub(crate) since: Time,
     pub(crate) by: NodeId,
     pub(crate) entity: EntityId,
+    /// The epoch of the entity's master, as the keeper that sent the claim knew it. The claim can overtake the
+    /// hand-over of that epoch, and the receiver must then keep it until the hand-over arrives.
+    pub(crate) epoch: u32,
 }
 
 /// What a server of a cluster tells the registrar each second.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem;
 
 use plugsync_cccm::CallId;
-use plugsync_workspace_model::{EntityId, NodeId, Time, Turn, WorkspaceId, Write, limits};
+use plugsync_workspace_model::{EntityId, Master, NodeId, Time, Turn, WorkspaceId, Write, limits};
 
 use crate::note::Claim;
 
@@ -73,13 +73,16 @@ impl Errands {
         self.queues.values().filter(|queue| queue.wanted.contains(&id)).map(|queue| queue.since).min()
     }
 
-    /// Makes a claim for each entity that is wanted, and is not at hand, unless one as old is on its way.
-    pub(super) fn make_claims(&mut self, by: NodeId, is_at_hand: impl Fn(EntityId) -> bool) {
+    /// Makes a claim for each entity that is wanted and is mastered elsewhere, unless one as old is on its way.
+    ///
+    /// A claim is made only once, so no keeper may drop it until its entity has gone to the claimant, or is despawned.
+    pub(super) fn make_claims(&mut self, by: NodeId, master_of: impl Fn(EntityId) -> Option<Master>) {
         for Queue { since, wanted, .. } in self.queues.values() {
-            for entity in wanted.iter().copied().filter(|id| !is_at_hand(*id)) {
+            for &entity in wanted {
+                let Some(master) = master_of(entity).filter(|master| master.node != by) else { continue };
                 if self.asked.get(&entity).is_none_or(|asked| since < asked) {
                     self.asked.insert(entity, *since);
-                    self.claims.insert(Claim { since: *since, by, entity });
+                    self.claims.insert(Claim { since: *since, by, entity, epoch: master.epoch });
                 }
             }
         }

@@ -3,17 +3,31 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, Host, Ruling};
-use plugsync_workspace_model::{EntityId, Footprint, NodeId, Store, Time, Turn, WorkspaceId, Write};
+use plugsync_workspace_model::{EntityId, Footprint, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
 
-use super::Keeper;
 use super::errands::{Queue, Work};
 use super::placing::Consignment;
 use super::realm::Realm;
+use super::{Keeper, Ward};
 use crate::note::{Claim, Note};
 
 /// Whether nothing needs to be fetched for an entity: its master is here, or it does not exist.
 fn is_at_hand(id: EntityId, store: &Store, node: NodeId) -> bool {
-    store.row(id).is_none_or(|row| store.masters()[row].node == node)
+    master_of(id, store).is_none_or(|master| master.node == node)
+}
+
+fn master_of(id: EntityId, store: &Store) -> Option<Master> {
+    store.row(id).map(|row| store.masters()[row])
+}
+
+/// What a keeper does with a claim.
+enum Handling {
+    /// The claim is met, or its entity or its claimant is gone.
+    Drop,
+    /// It is looked at again after the next event.
+    Keep,
+    Forward(Master),
+    Grant,
 }
 
 impl Keeper {
@@ -105,23 +119,45 @@ impl Realm {
         Ruling::Adopt(effect)
     }
 
+    fn handling_of(&self, Claim { since, by, entity, epoch }: Claim, store: &Store) -> Handling {
+        let node = self.seat.node;
+        let is_struck_off = by != node && !self.gazette.knows(by);
+        if is_struck_off || self.graves.has(Ward::Entity(entity)) || self.is_ownerless(entity) {
+            return Handling::Drop;
+        }
+        // The claim's sender knew of a spawn or a hand-over that is still on its way here.
+        let Some(master) = master_of(entity, store).filter(|master| master.epoch >= epoch) else {
+            return Handling::Keep;
+        };
+        if master.node == by || !self.may_keep(master.node) {
+            Handling::Drop
+        } else if self.gazette.knows(master.node) {
+            Handling::Forward(master)
+        } else if master.node == node && self.errands.wanted_since(entity).is_none_or(|ours| (since, by) < (ours, node))
+        {
+            Handling::Grant
+        } else {
+            // Older work here needs the entity, or its master has died and the next has not been named yet.
+            Handling::Keep
+        }
+    }
+
     /// Grants each claim that no older work here stands against, and sends the others on towards their entities.
     pub(super) fn serve_claims(&mut self, cx: &mut Context<'_>) {
-        let node = self.seat.node;
-        self.errands.make_claims(node, |id| is_at_hand(id, cx.store(), node));
+        self.errands.make_claims(self.seat.node, |id| master_of(id, cx.store()));
         let (mut kept, mut granted, mut sent_on) =
             (Vec::new(), BTreeMap::<_, Consignment>::new(), BTreeMap::<_, Vec<_>>::new());
-        for claim @ Claim { since, by, entity } in self.errands.take_claims() {
-            let Some(master) = cx.store().row(entity).map(|row| cx.store().masters()[row].node) else { continue };
-            if master == by || !(by == node || self.gazette.knows(by)) {
-                continue;
-            } else if self.gazette.knows(master) {
-                sent_on.entry(master).or_default().push(claim);
-            } else if master == node && self.errands.wanted_since(entity).is_none_or(|ours| (since, by) < (ours, node))
-            {
-                granted.entry(by).or_default().entities += self.sign_over(entity, by, cx.store_mut());
-            } else if self.may_keep(master) {
-                kept.push(claim);
+        for claim in self.errands.take_claims() {
+            match self.handling_of(claim, cx.store()) {
+                Handling::Drop => {}
+                Handling::Keep => kept.push(claim),
+                Handling::Forward(Master { node, epoch }) => {
+                    sent_on.entry(node).or_default().push(Claim { epoch, ..claim });
+                }
+                Handling::Grant => {
+                    let handed_over = self.sign_over(claim.entity, claim.by, cx.store_mut());
+                    granted.entry(claim.by).or_default().entities += handed_over;
+                }
             }
         }
         self.errands.add_claims(kept);
