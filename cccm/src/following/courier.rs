@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::Kind;
 use super::feed::{ENVELOPE_BYTES, Feed};
 use crate::wire::{Codec, Coded, Message, Packing};
-use crate::{Context, Delivery};
+use crate::{Context, Delivery, RotatingQueue};
 
 /// The two kinds and the number that a packed message starts with, at their longest.
 const HEAD_BYTES: usize = 12;
@@ -29,6 +29,8 @@ pub(super) struct Courier {
     coded: BTreeMap<(usize, bool), Rc<Coded>>,
     /// The entities that some peer has been told of since this was last emptied.
     pub(super) announced: Vec<EntityId>,
+    /// Updates wait here until every peer has been served.
+    pub(super) datagrams: RotatingQueue,
     message: Message,
 }
 
@@ -45,8 +47,8 @@ impl Courier {
     pub(super) fn new(terms: &Terms, visibility: Vec<Visibility>, updates: Delivery) -> Self {
         let parcel = |kind| Parcel { kind, number: None, packing: Packing::default(), masters: Vec::new() };
         let parcels = [Kind::Spawn, Kind::Update, Kind::Rest, Kind::Receipt].map(parcel);
-        let (coded, announced, message) = Default::default();
-        Self { codec: Codec::new(terms), visibility, updates, parcels, coded, announced, message }
+        let (coded, announced, datagrams, message) = Default::default();
+        Self { codec: Codec::new(terms), visibility, updates, parcels, coded, announced, datagrams, message }
     }
 
     /// Must be called when the store may have changed.
@@ -114,7 +116,8 @@ impl Courier {
         if !feed.gone.is_empty() {
             self.message.begin(&(Kind::Despawn, &feed.gone));
             feed.gone.clear();
-            feed.send(Delivery::Reliable, &self.message, cx);
+            feed.charge(&self.message);
+            cx.send(feed.peer, Delivery::Reliable, &self.message);
         }
     }
 
@@ -137,6 +140,11 @@ impl Courier {
             self.message.put(&number);
         }
         masters.drain(..).fold(self.message.put_packed(packing), |message, master| message.put(&master)).put(tail);
-        feed.send(if *kind == Kind::Update { self.updates } else { Delivery::Reliable }, &self.message, cx);
+        feed.charge(&self.message);
+        if *kind == Kind::Update && self.updates == Delivery::Datagram {
+            self.datagrams.push([feed.peer], &self.message);
+        } else {
+            cx.send(feed.peer, Delivery::Reliable, &self.message);
+        }
     }
 }

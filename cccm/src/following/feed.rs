@@ -10,7 +10,6 @@ use super::Kind;
 use super::allowance::Allowance;
 use super::intake::{Ack, HISTORY};
 use crate::wire::{Coded, Message};
-use crate::{Context, Delivery};
 
 /// Past this many unacknowledged messages, the oldest can no longer give bases.
 const MOST_UNACKNOWLEDGED: usize = 1024;
@@ -121,8 +120,10 @@ impl Feed {
         }
     }
 
-    pub(super) fn send(&mut self, delivery: Delivery, message: &Message, cx: &mut Context<'_>) {
-        self.allowance.iter_mut().for_each(|allowance| allowance.spend(ENVELOPE_BYTES + message.bytes().len()));
-        cx.send(self.peer, delivery, message);
+    /// Counts a message against the peer's budget.
+    pub(super) fn charge(&mut self, message: &Message) {
+        if let Some(allowance) = &mut self.allowance {
+            allowance.spend(ENVELOPE_BYTES + message.bytes().len());
+        }
     }
 }

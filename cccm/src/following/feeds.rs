@@ -125,6 +125,7 @@ impl Feeds {
         }
         self.courier.start_round();
         mem::take(&mut self.busy).into_iter().for_each(|player| self.serve(player, ONE_DATAGRAM, cx));
+        self.courier.datagrams.flush(cx);
     }
 
     /// Sends a peer what it is owed, the longest overdue first, until its allowance is spent.

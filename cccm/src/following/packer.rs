@@ -6,7 +6,7 @@ use plugsync_workspace_model::{EntityId, NodeId};
 
 use super::{Kind, source};
 use crate::wire::{Codec, Message, Packing};
-use crate::{Context, Delivery};
+use crate::{Context, Delivery, RotatingQueue};
 
 /// Cuts entities into messages that fit a datagram.
 pub(super) struct Packer {
@@ -14,6 +14,7 @@ pub(super) struct Packer {
     /// How many entities the last message suggests will fit.
     batch: usize,
     selection: Vec<usize>,
+    datagrams: RotatingQueue,
     /// If states are quantized.
     rounding: Option<Box<(Codec, Packing)>>,
 }
@@ -22,7 +23,7 @@ impl Packer {
     /// For a connector whose peers are all sent the same.
     pub(super) fn new(terms: &Terms) -> Self {
         let rounding = terms.sending.is_quantized().then(|| Box::new((Codec::new(terms), Packing::default())));
-        Self { message: Message::default(), batch: 1, selection: Vec::new(), rounding }
+        Self { message: Message::default(), batch: 1, selection: Vec::new(), datagrams: RotatingQueue::default(), rounding }
     }
 
     /// Sends a new peer some entities. Those that it is to be the master of again must reach it as they were.
@@ -60,6 +61,7 @@ impl Packer {
         self.selection = selection;
         let others = peers.iter().copied().filter(|peer| sources.binary_search(peer).is_err());
         self.pack(kind, how, rows, &others, cx);
+        self.datagrams.flush(cx);
     }
 
     fn pack(
@@ -77,7 +79,10 @@ impl Packer {
             // A short last batch is mostly header, and says little about a full one.
             self.batch = if length > Message::DATAGRAM { would_fit } else { would_fit.max(self.batch) };
             if length <= Message::DATAGRAM || batch.len() == 1 {
-                to.clone().for_each(|peer| cx.send(peer, how, &self.message));
+                match how {
+                    Delivery::Datagram => self.datagrams.push(to.clone(), &self.message),
+                    Delivery::Reliable => to.clone().for_each(|peer| cx.send(peer, how, &self.message)),
+                }
                 rows = rest;
             }
         }

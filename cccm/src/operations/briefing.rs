@@ -9,7 +9,7 @@ use plugsync_workspace_model::{Effect, EntityId, NodeId, Store, Time, Turn, View
 
 use super::Note;
 use crate::wire::{Decoder, Malformed, Message, Patch};
-use crate::{Context, Delivery, Following, Incoming};
+use crate::{Context, Delivery, Following, Incoming, RotatingQueue};
 
 /// An entity that a peer's operation has written is in its briefs for this long, by when it has been followed too.
 const RECENT: Time = Time::from_secs(1.0);
@@ -33,6 +33,7 @@ impl Brief {
 pub(super) struct Briefing {
     interval: Time,
     peers: BTreeMap<WorkspaceId, Briefed>,
+    datagrams: RotatingQueue,
 }
 
 struct Briefed {
@@ -45,7 +46,7 @@ struct Briefed {
 
 impl Briefing {
     pub(super) fn new(interval: Time) -> Self {
-        Self { interval, peers: BTreeMap::new() }
+        Self { interval, peers: BTreeMap::new(), datagrams: RotatingQueue::default() }
     }
 
     /// Briefs go halfway between the followed states. Right behind them, they would be what a full queue always drops.
@@ -71,7 +72,8 @@ impl Briefing {
 
     pub(super) fn meet(&mut self, node: NodeId, following: &Following, message: &mut Message, cx: &mut Context<'_>) {
         let mut peer = Briefed { node, last_decided: None, transit: None, written: BTreeMap::new() };
-        peer.brief(Delivery::Reliable, following, message, cx);
+        peer.write_brief(following, message, cx);
+        cx.send(node, Delivery::Reliable, message);
         self.peers.insert(node.workspace(), peer);
     }
 
@@ -80,12 +82,16 @@ impl Briefing {
     }
 
     pub(super) fn brief_all(&mut self, following: &Following, message: &mut Message, cx: &mut Context<'_>) {
-        self.peers.values_mut().for_each(|peer| peer.brief(Delivery::Datagram, following, message, cx));
+        for peer in self.peers.values_mut() {
+            peer.write_brief(following, message, cx);
+            self.datagrams.push([peer.node], message);
+        }
+        self.datagrams.flush(cx);
     }
 }
 
 impl Briefed {
-    fn brief(&mut self, delivery: Delivery, following: &Following, message: &mut Message, cx: &mut Context<'_>) {
+    fn write_brief(&mut self, following: &Following, message: &mut Message, cx: &Context<'_>) {
         self.written.retain(|_, written| cx.now() - *written < RECENT);
         let (store, player) = (cx.store(), self.node.workspace());
         let (mut rows, mut gone) = (Vec::new(), Vec::new());
@@ -101,6 +107,5 @@ impl Briefed {
         let transit = self.transit.map(|(mean, deviation)| Time::from_secs(mean + 3.0 * deviation));
         Following::begin_foreign(message).put(&(Note::Brief, self.last_decided, transit));
         message.put_excerpt(&view, &gone);
-        cx.send(self.node, delivery, message);
     }
 }

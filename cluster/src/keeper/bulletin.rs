@@ -51,9 +51,10 @@ impl Realm {
                 self.send_bulletin(node, Bulletin::default(), cx);
             } else {
                 let rows = Vec::from_iter(mem::take(&mut fellow.moved).into_iter().filter_map(|id| cx.store().row(id)));
-                self.send_glimpses(node, &rows, cx);
+                self.queue_glimpses(node, &rows, cx);
             }
         }
+        self.glimpses.flush(cx);
     }
 
     /// Has the heir confirm what the tenants are waiting to be told.
@@ -102,16 +103,16 @@ impl Realm {
         cx.send(to, Delivery::Reliable, message);
     }
 
-    fn send_glimpses(&mut self, to: NodeId, rows: &[usize], cx: &mut Context<'_>) {
+    fn queue_glimpses(&mut self, to: NodeId, rows: &[usize], cx: &Context<'_>) {
         if rows.is_empty() {
             return;
         }
         let length = self.message.begin(&Note::Glimpse).put_states(cx.store().states(), rows, cx.now()).bytes().len();
         if length <= Message::DATAGRAM || rows.len() == 1 {
-            return cx.send(to, Delivery::Datagram, &self.message);
+            return self.glimpses.push([to], &self.message);
         }
         // With a tenth to spare, few pieces need cutting again.
         let fitting = (rows.len() * Message::DATAGRAM * 9 / 10 / length).max(1);
-        rows.chunks(fitting).for_each(|piece| self.send_glimpses(to, piece, cx));
+        rows.chunks(fitting).for_each(|piece| self.queue_glimpses(to, piece, cx));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Delivery, Host, Ruling, Seat, Statement};
+use plugsync_cccm::{Delivery, Host, RotatingQueue, Ruling, Seat, Statement};
 use plugsync_workspace_model::architecture::{Masters, Ownership, Terms};
 use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
 
@@ -42,6 +42,7 @@ pub(super) struct Realm {
     pub(super) loads: Vec<u32>,
     /// For each field, whether it is part of an entity's movement.
     is_motion: Vec<bool>,
+    pub(super) glimpses: RotatingQueue,
     pub(super) message: Message,
 }
 
@@ -68,6 +69,7 @@ impl Realm {
             inquest,
             stirred,
             is_motion: terms.schema.fields().iter().map(|field| is_motion(&field.kind)).collect(),
+            glimpses: RotatingQueue::default(),
             message,
         }
     }
