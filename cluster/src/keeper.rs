@@ -18,6 +18,8 @@ mod lodging;
 mod placing;
 mod realm;
 
+use std::collections::BTreeSet;
+use std::mem;
 use std::ops::Range;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
@@ -55,6 +57,8 @@ pub(crate) struct Keeper {
     first_state: Option<Store>,
     interval: Time,
     next_checkpoint: Time,
+    /// The module's timers that came due while the embargo was full.
+    paused_timers: BTreeSet<Timer>,
     incoming: States,
 }
 
@@ -73,6 +77,7 @@ impl Keeper {
             first_state: Some(first_state),
             interval: terms.interval,
             next_checkpoint: Time::MIN,
+            paused_timers: BTreeSet::new(),
             incoming: States::new(terms.schema.clone()),
         }
     }
@@ -87,6 +92,11 @@ impl Keeper {
         self.run_errands(cx);
         self.realm.serve_claims(cx);
         self.realm.tell_heir(cx);
+        if !self.realm.embargo.is_full() {
+            for timer in mem::take(&mut self.paused_timers) {
+                cx.set_timer(cx.now(), timer);
+            }
+        }
     }
 
     fn beat(&mut self, cx: &mut Context<'_>) {
@@ -182,9 +192,11 @@ impl Replica for Keeper {
 
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
         if timer == BEAT {
-            self.beat(cx)
+            self.beat(cx);
+        } else if self.realm.embargo.is_full() {
+            self.paused_timers.insert(timer);
         } else {
-            self.inside(cx, |module, cx| module.timer(timer, cx))
+            self.inside(cx, |module, cx| module.timer(timer, cx));
         }
         self.follow_up(cx);
     }

@@ -10,7 +10,8 @@ use plugsync_workspace_model::{NodeId, Time};
 
 use crate::note::Note;
 
-/// Past this many, the oldest message goes unconfirmed. Only a keeper that has long been cut off from its heir has them.
+/// With this many held, the keeper pauses its module, so that no more pile up. Only a keeper that has long been cut off
+/// from its heir has so many.
 const MOST_HELD: usize = 1 << 18;
 
 #[derive(Default)]
@@ -31,23 +32,27 @@ impl Embargo {
         self.confirmed < self.required
     }
 
+    pub(super) fn is_full(&self) -> bool {
+        self.held.len() >= MOST_HELD
+    }
+
     pub(super) fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Host) {
         if !self.is_in_force() {
             return node.send(to, delivery, message);
         }
+        // A paused module still acknowledges its players' messages. They repeat what is not acknowledged.
+        if self.is_full() && delivery == Delivery::Datagram {
+            return;
+        }
         let mut dated = Message::default();
         dated.begin(&Note::Held(now)).enclose(message);
         self.held.push_back((self.required, to, delivery, dated));
-        self.lift(self.confirmed, node);
     }
 
     /// Sends what has waited for no later bulletin than that.
     pub(super) fn lift(&mut self, serial: u64, node: &mut dyn Host) {
         self.confirmed = self.confirmed.max(serial.min(self.required));
-        loop {
-            let is_full = self.held.len() > MOST_HELD;
-            let next = self.held.pop_front_if(|(required, ..)| is_full || *required <= self.confirmed);
-            let Some((_, to, delivery, message)) = next else { break };
+        while let Some((_, to, delivery, message)) = self.held.pop_front_if(|(serial, ..)| *serial <= self.confirmed) {
             node.send(to, delivery, &message);
         }
     }
