@@ -4,7 +4,7 @@
 mod generated;
 mod stroller;
 
-use plugsync_workspace_model::{Assets, Count, DVec3, EntityId, Footprint, Logic, Outcome, Positive};
+use plugsync_workspace_model::{Assets, Count, DVec3, Entity, EntityId, Footprint, Logic, Outcome, Positive};
 use plugsync_workspace_model::{Problem, Rulebook, Rules, Schema, View, WorkspaceId, World};
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,9 @@ use generated::walker::Fields;
 const BLOCK: f64 = 80.0;
 /// Walkers who are nearer to each other than this overlap.
 const GAP: f64 = 8.0;
+const DOORS_IN_A_BLOCK: u64 = 4;
+/// In a crowded city, a newcomer stops looking for more room after this many doors.
+const DOORS_COMPARED: usize = 64;
 const HEADINGS: [DVec3; 4] = [DVec3::X, DVec3::Y, DVec3::NEG_X, DVec3::NEG_Y];
 
 /// A square grid of streets. A walker stops at each corner, and turns back from the city's edge and from other walkers.
@@ -60,16 +63,45 @@ struct City {
 }
 
 impl City {
-    /// Players enter at the doors along the streets that run east, each at another until all are taken.
-    fn door(&self, player: WorkspaceId, [first, columns]: [u64; 2]) -> DVec3 {
-        const DOORS_IN_A_BLOCK: u64 = 4;
+    /// The doors along the streets that run east, in the order in which a player tries them.
+    fn doors(&self, player: WorkspaceId, [first, columns]: [u64; 2]) -> impl Iterator<Item = DVec3> {
         // A prime, so that neighbours in number are spread over the city.
         const STRIDE: u64 = 1009;
         let first = first.min(self.blocks - 1);
         let in_a_street = columns.clamp(1, self.blocks - first) * DOORS_IN_A_BLOCK;
-        let door = u64::from(player.instance) * STRIDE % (in_a_street * (self.blocks + 1));
-        let east = first as f64 + (door % in_a_street) as f64 / DOORS_IN_A_BLOCK as f64;
-        DVec3::new(east, (door / in_a_street) as f64, 0.0) * BLOCK
+        let count = in_a_street * (self.blocks + 1);
+        (0..count).map(move |tried| {
+            let door = (u64::from(player.instance) * STRIDE + tried) % count;
+            let east = first as f64 + (door % in_a_street) as f64 / DOORS_IN_A_BLOCK as f64;
+            DVec3::new(east, (door / in_a_street) as f64, 0.0) * BLOCK
+        })
+    }
+
+    /// Whether a walker stands as it does when it has just entered: at a door, and facing east.
+    fn is_in_doorway(&self, walker: Entity<'_>) -> bool {
+        let DVec3 { x, y, .. } = walker.position();
+        x % (BLOCK / DOORS_IN_A_BLOCK as f64) == 0.0 && y % BLOCK == 0.0 && self.fields.heading.get(walker) == 0
+    }
+
+    /// The first of the doors that is a block away from all who are walking, or else the one with the most room.
+    ///
+    /// Room matters because the moves that are on their way do not look out for the newcomer. Those who have just entered
+    /// take only their own doors, so players who start together each keep their first door. Servers of a cluster, which
+    /// do not yet know of each other's newcomers, then give out no door twice. It is `None` if every door is blocked.
+    fn free_door(&self, doors: impl Iterator<Item = DVec3>, world: &World<'_>) -> Option<DVec3> {
+        let walkers = Vec::from_iter(world.entities().map(|walker| (walker.position(), self.is_in_doorway(walker))));
+        let mut best: Option<(DVec3, f64)> = None;
+        for (tried, door) in doors.enumerate() {
+            let in_the_way = walkers.iter().filter(|(at, is_in_doorway)| !is_in_doorway || *at == door);
+            let room = in_the_way.map(|(at, _)| at.distance(door)).fold(BLOCK, f64::min);
+            if room >= GAP && best.is_none_or(|(_, most)| room > most) {
+                best = Some((door, room));
+            }
+            if best.is_some_and(|(_, most)| most == BLOCK || tried >= DOORS_COMPARED) {
+                break;
+            }
+        }
+        best.map(|(door, _)| door)
     }
 
     /// Where a walk ends, unless it would leave the city.
@@ -87,10 +119,13 @@ impl Logic for City {
     fn apply(&self, operation: &Move, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let Move::Walk { walker, distance, turn, .. } = *operation else {
             world.owned_by(player).next().is_none().then_some(())?;
-            let walker = world.spawn();
             let district =
                 if let Move::EnterDistrict(columns) = operation { columns.map(u64::from) } else { [0, self.blocks] };
-            world.teleport(walker, self.door(player, district));
+            let Some(door) = self.free_door(self.doors(player, district), world) else {
+                return Some(Outcome::Lost);
+            };
+            let walker = world.spawn();
+            world.teleport(walker, door);
             return Some(Outcome::Done);
         };
         // In sixteenths, every position is exact, and so a corner can be told by equality.
