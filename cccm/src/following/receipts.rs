@@ -57,6 +57,8 @@ pub(super) struct Held {
     verdicts: VecDeque<(Time, u64, Verdict)>,
     alarm: Option<Time>,
     pub(super) last_settled: Option<u64>,
+    /// Where the player's own entities are predicted: the operations from this number on are not shown as decided yet.
+    pub(super) first_unconfirmed: Option<u64>,
 }
 
 impl Held {
@@ -84,7 +86,8 @@ impl Held {
 
     /// Settles those that `moment` shows.
     pub(super) fn release(&mut self, moment: Time, cx: &mut Context<'_>) {
-        while let Some((_, number, verdict)) = self.verdicts.pop_front_if(|(from, ..)| *from <= moment) {
+        let is_shown = |from: Time, number: u64| from <= moment && self.first_unconfirmed.is_none_or(|it| number < it);
+        while let Some((_, number, verdict)) = self.verdicts.pop_front_if(|(from, number, _)| is_shown(*from, *number)) {
             self.last_settled = Some(number);
             cx.settle(number, verdict);
         }

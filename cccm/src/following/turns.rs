@@ -58,6 +58,13 @@ impl Following {
         self.held.last_settled
     }
 
+    /// Holds back the verdicts on the operations after `last_confirmed`, which the replica that embeds this one still
+    /// shows as it has predicted them.
+    pub(crate) fn settle_up_to(&mut self, last_confirmed: Option<u64>, cx: &mut Context<'_>) {
+        self.held.first_unconfirmed = Some(last_confirmed.map_or(0, |number| number.saturating_add(1)));
+        self.release(cx);
+    }
+
     pub(super) fn take_receipt(
         &mut self,
         decoder: Decoder<'_>,

@@ -87,6 +87,8 @@ impl Predictor {
     /// Starts again from a brief, and runs as far as it had got.
     fn replay(&mut self, brief: &Brief, sent: Time, cx: &mut Context<'_>) {
         self.briefed = (sent, brief.patch.view.tick(), brief.last_decided);
+        // The player's own entities are shown from the briefs, so a verdict is final only once a brief holds its effect.
+        self.petitioner.following.settle_up_to(brief.last_decided, cx);
         let done = brief.last_decided.min(self.petitioner.following.last_settled());
         self.pending.retain(|pending| Some(pending.number) > done);
 
@@ -151,6 +153,7 @@ fn step_to(tick: Tick, world: &mut Store, cx: &mut Context<'_>) {
 
 impl Replica for Predictor {
     fn begin(&mut self, cx: &mut Context<'_>) {
+        self.petitioner.following.settle_up_to(None, cx);
         if self.rules.steps() {
             await_tick(&self.rules, STEP, cx);
         }
