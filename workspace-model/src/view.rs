@@ -149,7 +149,9 @@ impl View {
         }
     }
 
-    pub(crate) fn set_teleports(&mut self, row: usize, count: u32) {
+    /// Changes a row's teleport count.
+    #[doc(hidden)]
+    pub fn set_teleports(&mut self, row: usize, count: u32) {
         self.census = Census::fresh();
         self.teleports[row] = count;
     }

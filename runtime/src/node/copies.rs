@@ -162,7 +162,8 @@ impl Guarded {
     /// Puts what a read returns now into `view`.
     #[inline]
     pub(super) fn show(&self, now: Time, view: &mut View) {
-        show_rows(&*self.replica, &self.store, slice::from_ref(&(0..self.store.view().len())), now, view);
+        view.copy_from(self.store.view(), slice::from_ref(&(0..self.store.view().len())));
+        self.replica.show_all(now, &self.store, view);
     }
 
     /// Lets the replica handle something.

@@ -1,3 +1,4 @@
+use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -80,6 +81,21 @@ impl Store {
         news.clear();
         news.resize(run.len, News::Stale);
         widened!(run.len, self.take_run(incoming, run, news));
+    }
+
+    /// Exchanges a row's values, and their times, with those of a row of another store. Neither counts as changed.
+    #[doc(hidden)]
+    pub fn swap_state(&mut self, row: usize, other: &mut Self, other_row: usize) {
+        let (ours, theirs) = (&mut self.states, &mut other.states);
+        let our_teleports = ours.view.teleports()[row];
+        ours.view.set_teleports(row, theirs.view.teleports()[other_row]);
+        theirs.view.set_teleports(other_row, our_teleports);
+        for columns in ours.view.cells_mut().1.iter_mut().zip(theirs.view.cells_mut().1) {
+            with_cells!(columns, |ours, theirs| mem::swap(&mut ours[row], &mut theirs[other_row]));
+        }
+        for (ours, theirs) in ours.written.iter_mut().zip(&mut theirs.written) {
+            mem::swap(&mut ours[row], &mut theirs[other_row]);
+        }
     }
 
     #[inline(always)]

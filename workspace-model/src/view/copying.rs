@@ -30,6 +30,13 @@ impl View {
         self.set_row(row, entity);
     }
 
+    /// Adds an entity of another view of the same type. It must not be here yet.
+    #[doc(hidden)]
+    pub fn append(&mut self, entity: Entity<'_>) {
+        self.push(entity.id());
+        self.set_row(self.len() - 1, entity);
+    }
+
     /// Shows only the entities that `is_kept`.
     pub fn retain(&mut self, is_kept: impl Fn(EntityId) -> bool) {
         for row in (0..self.len()).rev() {
