@@ -7,6 +7,11 @@ pub trait Follower: 'static {
     /// What the scheme remembers about one entity. The default only holds a place, and is never shown or updated.
     type Track: Default + 'static;
 
+    /// Whether the scheme shows the past, as interpolation does. It must then give [`shown_time`](Self::shown_time).
+    ///
+    /// It is sent each entity's first and last states too. Entities appear, teleport and go when that time gets there.
+    const SHOWS_PAST: bool = false;
+
     /// Learns of a message, before the states in it.
     fn hear(&mut self, _sent: Time, _arrived: Time) {}
 
@@ -30,6 +35,11 @@ pub trait Follower: 'static {
 
     /// Turns `entity`, which holds the newest state, into what is shown at `now`.
     fn show(&self, track: &Self::Track, now: Time, entity: &mut EntityMut<'_>);
+
+    /// For a scheme that [shows the past](Self::SHOWS_PAST): the moment at which it shows this entity at `now`.
+    fn shown_time(&self, _track: &Self::Track, now: Time) -> Time {
+        now
+    }
 
     /// The moment of the master's world that is shown at `now`, given when the newest message was sent and arrived.
     ///

@@ -6,6 +6,8 @@
 //! - An entity's first state and its removal go reliably. A datagram about an unknown entity can then be ignored, and
 //!   a late one cannot bring an entity back.
 //! - A changing entity goes by datagram, since the next update repairs a loss.
+//! - An entity that comes and goes within one interval is sent all the same. If the follower shows the past, every entity's
+//!   first and last states are sent too.
 //! - A peer that joins gets every entity at once, and becomes the master of those that it owns.
 //! - An entity that has stopped changing goes once more, reliably, since nothing would repair the loss of its last. That
 //!   also tells a follower that it has stopped. Only its master can know, so the authority waits to be told.
@@ -18,10 +20,12 @@ mod feed;
 mod feeds;
 mod gate;
 mod intake;
+mod lifetimes;
 mod moving;
 mod packer;
 mod receipts;
 mod sender;
+mod timeline;
 mod turns;
 
 use std::collections::BTreeSet;
@@ -34,7 +38,6 @@ use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, Rulebo
 use plugsync_workspace_model::{WorkspaceId, Write, limits};
 use serde::{Deserialize, Serialize};
 
-use crate::tracks::Batch;
 use crate::wire::{Decoder, Malformed};
 use crate::{
     Answer, Call, CallId, Cccm, Context, Event, Incoming, Movable, NonPredictive, PeerEvent, Replica, Seat, Timer,
@@ -43,10 +46,13 @@ use crate::{
 use gate::Gate;
 pub use gate::{Threshold, last_written};
 use intake::Intake;
+pub(crate) use lifetimes::last_states;
+pub use lifetimes::{Lifetimes, RecentStates};
 pub use moving::Shadows;
 use receipts::Held;
 pub use sender::REST;
 use sender::Sender;
+use timeline::Timeline;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 enum Kind {
@@ -54,7 +60,7 @@ enum Kind {
     Update,
     /// States, then a master for each.
     Spawn,
-    /// Ids.
+    /// [`Removal`]s.
     Despawn,
     /// States of entities that are no longer written.
     Rest,
@@ -84,11 +90,19 @@ impl Kind {
     }
 }
 
+/// An entity that the receiver is to drop.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct Removal {
+    id: EntityId,
+    /// How long before the message it was despawned. `None` if it has only left the receiver's interest.
+    age: Option<Time>,
+}
+
 const NOT_THE_SOURCE: Malformed = Malformed("news of an entity that it does not speak for");
 
 /// The replica for a [`Follower`](crate::Follower). It uses `Timer(0)`.
 pub struct Following {
-    tracks: Box<dyn Batch>,
+    timeline: Timeline,
     sender: Sender,
     intake: Box<Intake>,
     incoming: States,
@@ -108,8 +122,8 @@ impl Following {
     pub fn new(terms: &Terms, seat: &Seat, tracks: Tracks) -> Self {
         let gate = tracks.gate.map(|(threshold, model)| Gate::new(threshold, model, &terms.schema));
         Self {
-            tracks: tracks.batch,
-            sender: Sender::new(terms, seat, gate),
+            sender: Sender::new(terms, seat, gate, tracks.batch.shows_past()),
+            timeline: Timeline::new(tracks.batch, terms.interval),
             intake: Box::new(Intake::new(terms)),
             incoming: States::new(Arc::clone(&terms.schema)),
             runs: Vec::new(),
@@ -133,28 +147,73 @@ impl Following {
         }
         // Tracks must follow each move of a row, so the batch is checked whole and then applied in pieces.
         cx.check(writer, writes)?;
+        let despawned = last_states(cx.store(), writes, cx.now());
         for piece in writes.split_inclusive(changes_rows) {
             match piece.last() {
                 Some(Write::Spawn(_)) => self.add_row(),
-                Some(Write::Despawn(id)) => self.drop_row(*id, cx),
+                Some(Write::Despawn(id)) => self.drop_row(*id, cx.now(), cx),
                 _ => {}
             }
             cx.commit(writer, piece)?;
         }
+        self.sender.note_lifetimes(writes, despawned.as_ref(), cx);
         Ok(())
     }
 
     fn add_row(&mut self) {
-        self.tracks.push();
+        self.timeline.push();
         self.sender.push();
     }
 
-    /// Must be followed by the entity's removal from the store.
-    fn drop_row(&mut self, id: EntityId, cx: &Context<'_>) {
+    /// Learns that a new row has got its first state from a peer.
+    fn introduce(&mut self, row: usize, cx: &Context<'_>) {
+        self.timeline.introduce(cx.store(), row, cx.now());
+        self.sender.note_first_state(row, cx);
+    }
+
+    /// Learns that an entity was there until `at`. It must then be removed from the store.
+    fn drop_row(&mut self, id: EntityId, at: Time, cx: &Context<'_>) {
         if let Some(row) = cx.store().row(id) {
-            self.tracks.swap_remove(row);
-            self.sender.swap_remove(row, id, source(row, cx));
+            self.timeline.remove(cx.store(), row, at, cx.now());
+            self.sender.swap_remove(row, id, source(row, cx), at);
             self.intake.forget(id);
+        }
+    }
+
+    /// Removes an entity that its master, on another node, has despawned.
+    fn take_despawn(&mut self, id: EntityId, at: Time, cx: &mut Context<'_>) {
+        let Some(row) = cx.store().row(id) else { return };
+        self.timeline.stop(cx.store(), row, cx.now());
+        self.sender.note_last_state(row, at, cx);
+        self.drop_row(id, at, cx);
+        cx.store_mut().remove(id);
+    }
+
+    fn take_removals(
+        &mut self,
+        removals: &[Removal],
+        message: Incoming<'_>,
+        cx: &mut Context<'_>,
+    ) -> Result<(), Malformed> {
+        let mut rows = removals.iter().filter_map(|removal| cx.store().row(removal.id));
+        if rows.any(|row| source(row, cx) != Some(message.from)) {
+            return Err(NOT_THE_SOURCE);
+        }
+        for &Removal { id, age } in removals {
+            if let Some(age) = age {
+                self.take_despawn(id, message.sent - age, cx);
+            } else {
+                self.drop_row(id, message.sent, cx);
+                cx.store_mut().remove(id);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn show_tick(&self, now: Time, view: &mut View) {
+        if let Some(rules) = &self.rules {
+            view.set_tick(rules.tick_at(self.moment(now)));
         }
     }
 
@@ -183,7 +242,8 @@ impl Following {
                 return Err(NOT_THE_SOURCE);
             }
         }
-        if cx.store().view().len() + masters.len() > limits::ENTITIES {
+        let newcomers = self.incoming.view.ids().iter().filter(|id| cx.store().row(**id).is_none()).count();
+        if cx.store().view().len() + newcomers > limits::ENTITIES {
             return Err(Malformed("more entities than a store may hold"));
         }
         for (place, master) in masters.iter().enumerate() {
@@ -211,14 +271,8 @@ impl Following {
             // The authority passes on what it heard at the hand-over, but only the master can say when that was the last.
             self.sender.count_as_sent(row, cx.now());
             self.sender.wake(None, cx);
-            self.blank_track(row);
+            self.timeline.clear(row, self.incoming.view.ids()[place]);
         }
-    }
-
-    /// A master shows its entities as they are.
-    fn blank_track(&mut self, row: usize) {
-        self.tracks.push();
-        self.tracks.swap_remove(row);
     }
 
     fn merge(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
@@ -231,12 +285,11 @@ impl Following {
         if !self.runs.iter().all(|run| come_from(message.from, run.rows(), cx)) {
             return Err(NOT_THE_SOURCE);
         }
-        self.tracks.hear(message.sent, cx.now());
-        self.newest = self.newest.max((message.sent, cx.now()));
+        let now = cx.now();
+        self.timeline.hear(message.sent, now);
+        self.newest = self.newest.max((message.sent, now));
         for run in &self.runs {
-            self.tracks.expect(cx.store(), run.rows(), cx.now());
-            cx.store_mut().merge(&self.incoming, *run, &mut self.news);
-            self.tracks.update(cx.store(), run.rows(), &self.news, cx.now());
+            self.timeline.merge(cx.store_mut(), &self.incoming, *run, &mut self.news, now);
         }
         Ok(())
     }
@@ -250,7 +303,7 @@ impl Following {
             newest <= stopped_by && self.incoming.written.iter().any(|times| times[source] == newest)
         };
         for (_, row) in self.runs.iter().flat_map(|run| run.sources().zip(run.rows())).filter(has_stopped) {
-            self.tracks.rest(cx.store(), row, cx.now());
+            self.timeline.rest(cx.store(), row, cx.now());
             self.sender.pass_rest_on(row, cx);
         }
     }
@@ -280,9 +333,11 @@ impl Replica for Following {
 
     fn call(&mut self, _: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
         Answer::Now(match call {
-            Call::Read if self.held.is_empty() => Ok(()),
             Call::Read => {
-                self.release(cx);
+                self.timeline.note_read(cx.store(), cx.now());
+                if !self.held.is_empty() {
+                    self.release(cx);
+                }
                 Ok(())
             }
             Call::Write { writer, writes } => self.write(writer, writes, cx).map(|()| self.sender.wake(None, cx)),
@@ -290,10 +345,13 @@ impl Replica for Following {
     }
 
     fn show(&self, now: Time, _: &Store, rows: &[Range<usize>], view: &mut View) {
-        self.tracks.show(now, rows, view);
-        if let Some(rules) = &self.rules {
-            view.set_tick(rules.tick_at(self.moment(now)));
-        }
+        self.timeline.show(now, rows, view);
+        self.show_tick(now, view);
+    }
+
+    fn show_all(&self, now: Time, store: &Store, view: &mut View) {
+        self.timeline.show_all(store, now, view);
+        self.show_tick(now, view);
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
@@ -313,8 +371,12 @@ impl Replica for Following {
                 let masters: Vec<_> =
                     (0..self.incoming.view.len()).map(|_| decoder.take()).collect::<Result<_, _>>()?;
                 decoder.finish()?;
+                let first_new_row = cx.store().view().len();
                 self.admit(&masters, message.from, cx)?;
                 self.merge(message, cx)?;
+                for row in first_new_row..cx.store().view().len() {
+                    self.introduce(row, cx);
+                }
                 self.rest(message.sent - REST, cx);
                 self.take_back(&masters, cx);
             }
@@ -331,17 +393,7 @@ impl Replica for Following {
             }
             Kind::Ack => return decoder.take_last().map(|ack| self.sender.hear(message.from, ack)),
             Kind::Foreign | Kind::Packed => return Err(Malformed("a message that is not for a follower")),
-            Kind::Despawn => {
-                let ids: Vec<EntityId> = decoder.take()?;
-                decoder.finish()?;
-                if ids.iter().filter_map(|id| cx.store().row(*id)).any(|row| source(row, cx) != Some(message.from)) {
-                    return Err(NOT_THE_SOURCE);
-                }
-                for id in ids {
-                    self.drop_row(id, cx);
-                    cx.store_mut().remove(id);
-                }
-            }
+            Kind::Despawn => self.take_removals(&decoder.take_last::<Vec<_>>()?, message, cx)?,
         }
         if is_packed {
             self.intake.keep(kind, message.from, cx);
@@ -361,6 +413,9 @@ impl Replica for Following {
         let peers_write = cx.seat().ownership != Ownership::Rules;
         match event {
             PeerEvent::Joined(peer) => {
+                if peer == cx.seat().authority {
+                    self.timeline.joined = cx.now();
+                }
                 if peers_write && peer != cx.seat().authority {
                     cx.hand_over(peer.workspace(), peer);
                 }

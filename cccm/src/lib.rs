@@ -21,7 +21,7 @@ mod tunable;
 
 pub use context::{Breakdown, Context, Delivery, Host, Played, Remark, Ruling, Statement};
 pub use follower::{Follower, Update};
-pub use following::{Following, REST, Shadows, Threshold, last_written};
+pub use following::{Following, Lifetimes, REST, RecentStates, Shadows, Threshold, last_written};
 pub use module::{Cccm, Guarantee, Seat};
 pub use modules::SoleCopy;
 use modules::{DeadReckoning, Interpolation, NonPredictive};

@@ -1,4 +1,5 @@
 use std::ops::Range;
+use std::slice;
 
 use plugsync_workspace_model::{CallError, NodeId, Operation, Store, Time, View, WorkspaceId, Write};
 
@@ -32,6 +33,15 @@ pub trait Replica {
     ///
     /// For a type with rules those are all its rows, and the view may gain and lose entities.
     fn show(&self, _now: Time, _store: &Store, _rows: &[Range<usize>], _view: &mut View) {}
+
+    /// Turns `view`, which holds a copy of the whole store, into what a read at `now` returns. By default that is
+    /// [`show`](Self::show) for all rows.
+    ///
+    /// The view may gain and lose entities. A replica that wraps a [`Following`](crate::Following) passes this on, so that
+    /// entities appear and go at the right moment.
+    fn show_all(&self, now: Time, store: &Store, view: &mut View) {
+        self.show(now, store, slice::from_ref(&(0..store.view().len())), view);
+    }
 
     /// Handles a message from a peer. A malformed one must change nothing.
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed>;

@@ -41,6 +41,7 @@ impl Tracks {
 /// One virtual call serves a whole batch of entities.
 pub(crate) trait Batch {
     fn push(&mut self);
+    fn swap(&mut self, one: usize, other: usize);
     fn swap_remove(&mut self, row: usize);
     fn hear(&mut self, sent: Time, now: Time);
     /// Learns that some rows are about to be updated, while the store is still as it was.
@@ -48,6 +49,9 @@ pub(crate) trait Batch {
     fn update(&mut self, store: &Store, rows: Range<usize>, news: &[News], now: Time);
     fn show(&self, now: Time, rows: &[Range<usize>], view: &mut View);
     fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time;
+    fn shows_past(&self) -> bool;
+    /// The moment of the past at which a row is shown. `None` if it is shown in the present.
+    fn shown_time(&self, row: usize, now: Time) -> Option<Time>;
 
     /// Learns that a row is no longer written.
     fn rest(&mut self, store: &Store, row: usize, now: Time) {
@@ -105,6 +109,11 @@ impl<F: Follower> Batch for TracksOf<F> {
         self.started.push(false);
     }
 
+    fn swap(&mut self, one: usize, other: usize) {
+        self.tracks.swap(one, other);
+        self.started.swap(one, other);
+    }
+
     fn swap_remove(&mut self, row: usize) {
         self.tracks.swap_remove(row);
         self.followed -= usize::from(self.started.swap_remove(row));
@@ -112,6 +121,14 @@ impl<F: Follower> Batch for TracksOf<F> {
 
     fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time {
         self.follower.moment(now, sent, arrived)
+    }
+
+    fn shows_past(&self) -> bool {
+        F::SHOWS_PAST
+    }
+
+    fn shown_time(&self, row: usize, now: Time) -> Option<Time> {
+        (F::SHOWS_PAST && self.started[row]).then(|| self.follower.shown_time(&self.tracks[row], now))
     }
 
     fn hear(&mut self, sent: Time, now: Time) {

@@ -64,16 +64,16 @@ pub(crate) struct Keeper {
 
 impl Keeper {
     pub(crate) fn new(
-        module: Box<dyn Movable>,
+        mut module: Box<dyn Movable>,
         terms: &Terms,
         (outer_seat, seat): (Seat, Seat),
         atlas: Atlas,
         first_state: Store,
     ) -> Self {
         Self {
+            realm: Realm::new(terms, outer_seat, atlas, module.shadows().share_lifetimes()),
             module,
             seat,
-            realm: Realm::new(terms, outer_seat, atlas),
             first_state: Some(first_state),
             interval: terms.interval,
             next_checkpoint: Time::MIN,
@@ -111,6 +111,7 @@ impl Keeper {
         self.place(cx);
         self.notice_rests(cx);
         self.realm.publish(is_checkpoint, cx);
+        self.realm.lifetimes.borrow_mut().forget_the_sent(cx.now());
         if is_checkpoint {
             self.realm.report(cx);
         }
@@ -182,6 +183,10 @@ impl Replica for Keeper {
 
     fn show(&self, now: Time, store: &Store, rows: &[Range<usize>], view: &mut View) {
         self.module.show(now, store, rows, view);
+    }
+
+    fn show_all(&self, now: Time, store: &Store, view: &mut View) {
+        self.module.show_all(now, store, view);
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {

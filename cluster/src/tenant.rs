@@ -103,6 +103,10 @@ impl Replica for Tenant {
         self.module.show(now, store, rows, view);
     }
 
+    fn show_all(&self, now: Time, store: &Store, view: &mut View) {
+        self.module.show_all(now, store, view);
+    }
+
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let ((note, sent, decoder), from) = (open(message)?, message.from);
         match note {

@@ -4,6 +4,7 @@ use plugsync_workspace_model::{CallError, Effect, NodeId, Operation, OperationId
 use plugsync_workspace_model::{View, WorkspaceId, limits};
 
 use super::{Context, Ruling};
+use crate::following::last_states;
 use crate::wire::Malformed;
 
 /// A player may save up the operations of this long, since a network delivers them in bunches.
@@ -35,6 +36,8 @@ pub struct Played {
     pub effect: Effect,
     /// For each despawn, the row that went.
     pub vacated: Vec<usize>,
+    /// At the authority, the last states of the entities that went.
+    pub(crate) despawned: Option<Box<Store>>,
 }
 
 impl Context<'_> {
@@ -96,13 +99,14 @@ impl Context<'_> {
     }
 
     fn enact(&mut self, turn: &Turn, effect: Effect, is_adopted: bool) -> Played {
+        let despawned = self.seat.is_authority().then(|| last_states(self.store, &effect.writes, self.now)).flatten();
         let mut vacated = Vec::new();
         self.store.enact(turn, &effect.writes, self.now, |row| vacated.push(row));
         if self.seat.is_authority() {
             self.host.decided(turn, &effect, is_adopted, self.store);
         }
         self.own(turn).into_iter().for_each(|number| self.settle(number, effect.verdict));
-        Played { effect, vacated }
+        Played { effect, vacated, despawned: despawned.map(Box::new) }
     }
 
     /// Runs a turn on a guess at the world, which reads will show. The ticket of an own operation learns the outcome.

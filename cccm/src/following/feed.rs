@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use plugsync_workspace_model::{EntityId, NodeId};
 
-use super::Kind;
 use super::allowance::Allowance;
 use super::intake::{Ack, HISTORY};
+use super::{Kind, Removal};
 use crate::wire::{Coded, Message};
 
 /// Past this many unacknowledged messages, the oldest can no longer give bases.
@@ -21,7 +21,7 @@ pub(super) struct Feed {
     pub(super) subscriptions: BTreeMap<EntityId, Subscription>,
     /// The entities that are owed something.
     pub(super) waiting: BTreeSet<EntityId>,
-    pub(super) gone: Vec<EntityId>,
+    pub(super) gone: Vec<Removal>,
     pub(super) allowance: Option<Allowance>,
     last_number: u64,
     last_spawn_heard: u64,
@@ -78,10 +78,10 @@ impl Feed {
     }
 
     /// Has the peer drop an entity, unless it is known not to have heard of it.
-    pub(super) fn withdraw(&mut self, id: EntityId) {
-        self.waiting.remove(&id);
-        if self.subscriptions.remove(&id).is_none_or(|subscription| subscription.is_announced) {
-            self.gone.push(id);
+    pub(super) fn withdraw(&mut self, removal: Removal) {
+        self.waiting.remove(&removal.id);
+        if self.subscriptions.remove(&removal.id).is_none_or(|subscription| subscription.is_announced) {
+            self.gone.push(removal);
         }
     }
 

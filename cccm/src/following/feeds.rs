@@ -11,7 +11,8 @@ use super::allowance::Allowance;
 use super::courier::{Courier, ONE_DATAGRAM};
 use super::feed::Feed;
 use super::intake::Ack;
-use super::{Kind, source};
+use super::sender::Gone;
+use super::{Kind, Removal, source};
 use crate::{Context, Delivery, Seat};
 
 /// A priority is kept within these, so that the lowest is still sent in the end.
@@ -99,25 +100,28 @@ impl Feeds {
         self.feeds.get_mut(&from.workspace()).into_iter().for_each(|feed| feed.hear(ack));
     }
 
-    /// One interval's work. The happenings are in the order of their ids.
-    pub(super) fn spread(&mut self, happenings: &[Happening], cx: &mut Context<'_>) {
+    /// One interval's work. Both lists are in the order of their ids.
+    pub(super) fn spread(&mut self, gone: &[Gone], happenings: &[Happening], cx: &mut Context<'_>) {
         match &mut self.matcher {
             Some(matcher) => {
                 while let Some(player) = matcher.stirred() {
                     let entities = matcher.look(player, cx.store());
                     if let Some(feed) = self.feeds.get_mut(&player) {
-                        select(feed, entities, happenings, cx);
+                        select(feed, entities, gone, happenings, cx);
                         self.busy.insert(player);
                     }
                 }
                 cx.searched(matcher.take_work());
             }
-            None if happenings.is_empty() => {}
+            None if gone.is_empty() && happenings.is_empty() => {}
             None => {
                 for (player, feed) in &mut self.feeds {
                     let peer = Some(feed.peer);
+                    for gone in gone.iter().filter(|gone| gone.source != peer) {
+                        feed.withdraw(gone.removal(cx.now()));
+                    }
                     for (id, kind, _) in happenings.iter().filter(|(.., source)| *source != peer) {
-                        if *kind == Kind::Despawn { feed.withdraw(*id) } else { feed.owe(*id, *kind) }
+                        feed.owe(*id, *kind);
                     }
                     self.busy.insert(*player);
                 }
@@ -189,9 +193,12 @@ impl Feeds {
 }
 
 /// Brings a feed in line with the entities that its player is now interested in.
-fn select(feed: &mut Feed, entities: &[EntityId], happenings: &[Happening], cx: &Context<'_>) {
+fn select(feed: &mut Feed, entities: &[EntityId], gone: &[Gone], happenings: &[Happening], cx: &Context<'_>) {
     let lost = feed.subscriptions.keys().filter(|id| entities.binary_search(id).is_err());
-    Vec::from_iter(lost.copied()).into_iter().for_each(|id| feed.withdraw(id));
+    for id in Vec::from_iter(lost.copied()) {
+        let despawned = gone.binary_search_by_key(&id, |gone| gone.id);
+        feed.withdraw(despawned.map_or(Removal { id, age: None }, |place| gone[place].removal(cx.now())));
+    }
     for id in entities {
         if feed.subscriptions.contains_key(id) {
             let place = happenings.binary_search_by_key(id, |(id, ..)| *id);

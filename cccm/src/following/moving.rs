@@ -1,10 +1,12 @@
 //! What following adds where there are several masters: entities that other masters tell of, and players who move.
 
+use std::cell::RefCell;
 use std::mem;
+use std::rc::Rc;
 
 use plugsync_workspace_model::{EntityId, Master, News, NodeId, Run, States, Time, Verdict};
 
-use super::{Following, source};
+use super::{Following, Lifetimes, last_written, source};
 use crate::{Context, Movable};
 
 /// Changes a copy in ways that its follower keeps up with.
@@ -15,9 +17,14 @@ impl<'a> Shadows<'a> {
         Self(following)
     }
 
+    /// The first and last states that the other masters are to be sent. From now on, they are kept even without peers.
+    pub fn share_lifetimes(&mut self) -> Rc<RefCell<Lifetimes>> {
+        self.0.sender.share_lifetimes()
+    }
+
     /// Learns of a message from another master, before the states in it.
     pub fn hear(&mut self, sent: Time, cx: &mut Context<'_>) {
-        self.0.tracks.hear(sent, cx.now());
+        self.0.timeline.hear(sent, cx.now());
         self.0.newest = self.0.newest.max((sent, cx.now()));
         self.0.sender.wake(None, cx);
     }
@@ -30,42 +37,42 @@ impl<'a> Shadows<'a> {
 
     /// Takes what is newer in one of the states.
     pub fn merge(&mut self, states: &States, (source, row): (usize, usize), cx: &mut Context<'_>) -> News {
-        let Following { tracks, news, .. } = self.0;
-        tracks.expect(cx.store(), row..row + 1, cx.now());
-        cx.store_mut().merge(states, Run { source, row, len: 1 }, news);
-        tracks.update(cx.store(), row..row + 1, news, cx.now());
-        news[0]
+        let (is_first, now) = (last_written(cx.store(), row) == Time::MIN, cx.now());
+        self.0.timeline.merge(cx.store_mut(), states, Run { source, row, len: 1 }, &mut self.0.news, now);
+        if is_first {
+            self.0.introduce(row, cx);
+        }
+        self.0.news[0]
     }
 
     /// Learns that a row is no longer written.
     pub fn rest(&mut self, row: usize, cx: &mut Context<'_>) {
-        self.0.tracks.rest(cx.store(), row, cx.now());
+        self.0.timeline.rest(cx.store(), row, cx.now());
         self.0.sender.pass_rest_on(row, cx);
         self.0.sender.wake(None, cx);
     }
 
     /// Learns that this node has become a row's master.
     pub fn claim(&mut self, row: usize, cx: &mut Context<'_>) {
-        self.0.blank_track(row);
+        self.0.timeline.clear(row, cx.store().view().ids()[row]);
         // Its last update may have been lost, and the master that would have said that it rests no longer will.
         cx.store_mut().stir(row);
         self.0.sender.wake(None, cx);
     }
 
-    /// Removes an entity.
-    pub fn remove(&mut self, id: EntityId, cx: &mut Context<'_>) {
-        self.0.drop_row(id, cx);
-        cx.store_mut().remove(id);
+    /// Removes an entity that was there until `at`.
+    pub fn remove(&mut self, id: EntityId, at: Time, cx: &mut Context<'_>) {
+        self.0.take_despawn(id, at, cx);
         self.0.sender.wake(None, cx);
     }
 
     /// At a player, drops what its new server has not sent again, and takes the verdicts that the last one had reached.
     pub fn settle_in(&mut self, sent: Time, mut verdicts: Vec<(u64, Verdict)>, cx: &mut Context<'_>) {
-        mem::take(&mut self.0.unconfirmed).into_iter().for_each(|id| self.remove(id, cx));
+        mem::take(&mut self.0.unconfirmed).into_iter().for_each(|id| self.remove(id, sent, cx));
         verdicts.retain(|(number, _)| Some(*number) > self.0.held.last_taken());
         if !verdicts.is_empty() {
             self.hear(sent, cx);
-            self.0.held.add(verdicts, sent);
+            self.0.held.add(verdicts, sent, sent);
             self.0.release(cx);
         }
     }

@@ -1,9 +1,10 @@
 use std::collections::BTreeSet;
 use std::mem;
 
+use plugsync_workspace_model::NodeId;
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{EntityId, NodeId};
 
+use super::sender::Gone;
 use super::{Kind, source};
 use crate::wire::{Codec, Message, Packing};
 use crate::{Context, Delivery, RotatingQueue};
@@ -23,7 +24,13 @@ impl Packer {
     /// For a connector whose peers are all sent the same.
     pub(super) fn new(terms: &Terms) -> Self {
         let rounding = terms.sending.is_quantized().then(|| Box::new((Codec::new(terms), Packing::default())));
-        Self { message: Message::default(), batch: 1, selection: Vec::new(), datagrams: RotatingQueue::default(), rounding }
+        Self {
+            message: Message::default(),
+            batch: 1,
+            selection: Vec::new(),
+            datagrams: RotatingQueue::default(),
+            rounding,
+        }
     }
 
     /// Sends a new peer some entities. Those that it is to be the master of again must reach it as they were.
@@ -117,15 +124,10 @@ impl Packer {
         peers.iter().for_each(|peer| cx.send(*peer, Delivery::Reliable, &self.message));
     }
 
-    pub(super) fn despawn(
-        &mut self,
-        gone: &[(EntityId, Option<NodeId>)],
-        peers: &BTreeSet<NodeId>,
-        cx: &mut Context<'_>,
-    ) {
-        for run in gone.chunk_by(|a, b| a.1 == b.1) {
-            self.message.begin(&Kind::Despawn).put(&run.iter().map(|(id, _)| *id).collect::<Vec<_>>());
-            for peer in peers.iter().filter(|peer| Some(**peer) != run[0].1) {
+    pub(super) fn despawn(&mut self, gone: &[Gone], peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
+        for run in gone.chunk_by(|a, b| a.source == b.source) {
+            self.message.begin(&Kind::Despawn).put(&Vec::from_iter(run.iter().map(|gone| gone.removal(cx.now()))));
+            for peer in peers.iter().filter(|peer| Some(**peer) != run[0].source) {
                 cx.send(*peer, Delivery::Reliable, &self.message);
             }
         }

@@ -53,12 +53,20 @@ impl Owed {
 /// A peer's side: verdicts that wait until its follower, which may show the past, has got to them.
 #[derive(Default)]
 pub(super) struct Held {
-    /// Each with the moment from which on it shows.
-    verdicts: VecDeque<(Time, u64, Verdict)>,
+    verdicts: VecDeque<HeldVerdict>,
     alarm: Option<Time>,
     pub(super) last_settled: Option<u64>,
     /// Where the player's own entities are predicted: the operations from this number on are not shown as decided yet.
     pub(super) first_unconfirmed: Option<u64>,
+}
+
+struct HeldVerdict {
+    number: u64,
+    verdict: Verdict,
+    /// The moment from which on the operation's writes show.
+    shown_from: Time,
+    /// When it was sent. An entity that had gone by then may be one that the operation despawned.
+    sent: Time,
 }
 
 impl Held {
@@ -70,13 +78,14 @@ impl Held {
         Ok(verdicts)
     }
 
-    pub(super) fn add(&mut self, verdicts: Verdicts, shown_from: Time) {
-        self.verdicts.extend(verdicts.into_iter().map(|(number, verdict)| (shown_from, number, verdict)));
+    pub(super) fn add(&mut self, verdicts: Verdicts, shown_from: Time, sent: Time) {
+        let held = verdicts.into_iter().map(|(number, verdict)| HeldVerdict { number, verdict, shown_from, sent });
+        self.verdicts.extend(held);
     }
 
     /// The number of the last operation whose verdict has come.
     pub(super) fn last_taken(&self) -> Option<u64> {
-        self.verdicts.back().map(|(_, number, _)| *number).or(self.last_settled)
+        self.verdicts.back().map(|held| held.number).or(self.last_settled)
     }
 
     #[inline]
@@ -84,10 +93,14 @@ impl Held {
         self.verdicts.is_empty()
     }
 
-    /// Settles those that `moment` shows.
-    pub(super) fn release(&mut self, moment: Time, cx: &mut Context<'_>) {
-        let is_shown = |from: Time, number: u64| from <= moment && self.first_unconfirmed.is_none_or(|it| number < it);
-        while let Some((_, number, verdict)) = self.verdicts.pop_front_if(|(from, number, _)| is_shown(*from, *number)) {
+    /// Settles those that `moment` shows, unless an entity that went before them is still on show.
+    pub(super) fn release(&mut self, moment: Time, unshown_removal: Option<Time>, cx: &mut Context<'_>) {
+        let is_shown = |held: &mut HeldVerdict| {
+            held.shown_from <= moment
+                && unshown_removal.is_none_or(|removed| removed > held.sent)
+                && self.first_unconfirmed.is_none_or(|first| held.number < first)
+        };
+        while let Some(HeldVerdict { number, verdict, .. }) = self.verdicts.pop_front_if(is_shown) {
             self.last_settled = Some(number);
             cx.settle(number, verdict);
         }

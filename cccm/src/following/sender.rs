@@ -1,17 +1,20 @@
 //! Decides what to send at each interval, and to whom.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
+use std::rc::Rc;
 
 use plugsync_workspace_model::architecture::{Ownership, Terms};
-use plugsync_workspace_model::{DVec3, Effect, EntityId, NodeId, OperationId, Store, Time};
+use plugsync_workspace_model::{DVec3, Effect, EntityId, NodeId, OperationId, Store, Time, Write, limits};
 
 use super::feeds::{Feeds, Happening};
 use super::gate::{Gate, last_written};
 use super::intake::Ack;
+use super::lifetimes::{Lifetimes, copy_row};
 use super::packer::Packer;
 use super::receipts::Owed;
-use super::{Kind, source};
+use super::{Kind, Removal, source};
 use crate::{Context, Delivery, Seat, Timer};
 
 /// An entity that is unchanged for this long is taken to have stopped. Any longer, and a lost last update would show.
@@ -28,8 +31,12 @@ pub(super) struct Sender {
     last_sent: Vec<Option<Time>>,
     /// The store's revision at the last tick.
     revision_sent: u64,
-    /// Entities that have gone, each with its source.
-    gone: Vec<(EntityId, Option<NodeId>)>,
+    gone: Vec<Gone>,
+    lifetimes: Rc<RefCell<Lifetimes>>,
+    /// Whether other masters are sent those too.
+    shares_lifetimes: bool,
+    /// Whether the peers' follower shows the past, and so needs every entity's first and last states.
+    shows_past: bool,
     /// Entities of other masters that have come to rest, each with the time of its last write.
     rested: BTreeMap<EntityId, Time>,
     /// Whether a peer has been welcomed since the last tick, and so has an earlier state of what is new.
@@ -45,6 +52,23 @@ pub(super) struct Sender {
     owed: Owed,
 }
 
+/// An entity that has gone since the last tick.
+#[derive(Clone, Copy)]
+pub(super) struct Gone {
+    pub(super) id: EntityId,
+    /// The peer that knows already.
+    pub(super) source: Option<NodeId>,
+    at: Time,
+    /// The last tick at which it had changed. `None` if it has not been announced.
+    last_sent: Option<Time>,
+}
+
+impl Gone {
+    pub(super) fn removal(&self, now: Time) -> Removal {
+        Removal { id: self.id, age: Some(now - self.at) }
+    }
+}
+
 /// The changed rows, sorted by what a tick does with them.
 #[derive(Default)]
 struct Due {
@@ -55,8 +79,20 @@ struct Due {
     done: Vec<usize>,
 }
 
+impl Due {
+    fn clear(&mut self) {
+        for rows in [&mut self.new, &mut self.changing, &mut self.resting, &mut self.done] {
+            rows.clear();
+        }
+    }
+
+    fn changed_rows(&self) -> Vec<usize> {
+        [&self.new[..], &self.changing, &self.resting].concat()
+    }
+}
+
 impl Sender {
-    pub(super) fn new(terms: &Terms, seat: &Seat, gate: Option<Gate>) -> Self {
+    pub(super) fn new(terms: &Terms, seat: &Seat, gate: Option<Gate>, shows_past: bool) -> Self {
         let updates = if gate.is_some() { Delivery::Reliable } else { Delivery::Datagram };
         let feeds = Feeds::new(terms, seat, updates).map(Box::new);
         Self {
@@ -67,6 +103,9 @@ impl Sender {
             last_sent: Vec::new(),
             revision_sent: 0,
             gone: Vec::new(),
+            lifetimes: Rc::new(RefCell::new(Lifetimes::new(terms))),
+            shares_lifetimes: false,
+            shows_past,
             rested: BTreeMap::new(),
             has_welcomed: false,
             gate,
@@ -83,11 +122,48 @@ impl Sender {
         self.last_sent.push(None);
     }
 
-    pub(super) fn swap_remove(&mut self, row: usize, id: EntityId, source: Option<NodeId>) {
-        self.last_sent.swap_remove(row);
+    pub(super) fn swap_remove(&mut self, row: usize, id: EntityId, source: Option<NodeId>, at: Time) {
+        let last_sent = self.last_sent.swap_remove(row);
         self.gate.iter_mut().for_each(|gate| gate.forget(id));
         if self.has_peer_but(source) {
-            self.gone.push((id, source));
+            self.gone.push(Gone { id, source, at, last_sent });
+        }
+    }
+
+    pub(super) fn share_lifetimes(&mut self) -> Rc<RefCell<Lifetimes>> {
+        self.shares_lifetimes = true;
+        Rc::clone(&self.lifetimes)
+    }
+
+    fn passes_on_from(&self, source: Option<NodeId>) -> bool {
+        self.shares_lifetimes || self.has_peer_but(source)
+    }
+
+    pub(super) fn note_first_state(&mut self, row: usize, cx: &Context<'_>) {
+        if self.shows_past && self.passes_on_from(source(row, cx)) {
+            self.lifetimes.borrow_mut().first.note(cx.store(), row, cx.now(), cx.now());
+        }
+    }
+
+    pub(super) fn note_last_state(&mut self, row: usize, despawned: Time, cx: &Context<'_>) {
+        if self.passes_on_from(source(row, cx)) {
+            self.lifetimes.borrow_mut().last.note(cx.store(), row, despawned, cx.now());
+        }
+    }
+
+    /// Notes the first and last states of writes that have just been committed here.
+    pub(super) fn note_lifetimes(&mut self, writes: &[Write], despawned: Option<&Store>, cx: &Context<'_>) {
+        for write in writes {
+            if let Write::Spawn(id) = write
+                && let Some(row) = cx.store().row(*id)
+            {
+                self.note_first_state(row, cx);
+            }
+        }
+        if let Some(despawned) = despawned.filter(|_| self.passes_on_from(None)) {
+            for row in 0..despawned.view().len() {
+                self.lifetimes.borrow_mut().last.note(despawned, row, cx.now(), cx.now());
+            }
         }
     }
 
@@ -193,16 +269,21 @@ impl Sender {
         let Some(now) = self.alarm.take_if(|alarm| *alarm <= cx.now()) else { return };
         self.beat = now;
         let is_idle = self.revision_sent == cx.store().revision();
+        let restored = self.restore_the_gone(cx);
         self.sort_changes(cx);
-        if let Some(feeds) = self.feeds.as_mut().filter(|feeds| feeds.has_interest()) {
-            feeds.follow(cx.store(), &[&self.due.new[..], &self.due.changing, &self.due.resting].concat());
+        if self.shows_past && !self.due.new.is_empty() {
+            self.send_first_states(cx);
         }
+        self.update_interest(cx.store());
         if let Some(gate) = &mut self.gate {
             gate.sift(&self.due.new, &mut self.due.changing, &self.due.resting, cx);
         }
         self.send_due(cx);
         self.due.done.iter().for_each(|row| cx.store_mut().settle(*row));
-        self.gone.clear();
+        if !restored.is_empty() {
+            self.remove_again(restored, cx);
+        }
+        self.lifetimes.borrow_mut().forget_the_sent(cx.now());
         if !self.owed.is_empty() {
             self.owed.send(self.feeds.as_deref_mut(), &mut self.packer, cx);
         }
@@ -220,22 +301,98 @@ impl Sender {
         next.into_iter().for_each(|time| self.tick_after(time, cx));
     }
 
+    /// Puts those of the entities that have gone back into the store whose last states the peers need, and returns them.
+    ///
+    /// They are then selected, hidden and coded like any other. They take the last rows, and only until the tick ends.
+    #[inline]
+    fn restore_the_gone(&mut self, cx: &mut Context<'_>) -> Vec<Gone> {
+        let mut restored = Vec::new();
+        let last = &self.lifetimes.borrow().last.store;
+        self.gone.retain(|gone| {
+            let is_needed = self.shows_past || gone.last_sent.is_none();
+            let has_room = cx.store().row(gone.id).is_none() && cx.store().view().len() < limits::ENTITIES;
+            let Some(row) = last.row(gone.id).filter(|_| is_needed && has_room) else { return true };
+            let row = copy_row(last, row, cx.store_mut());
+            self.last_sent.push(gone.last_sent);
+            // The last state of one that was announced goes reliably, like that of an entity which has stopped.
+            if gone.last_sent.is_some() {
+                self.rested.insert(gone.id, last_written(cx.store(), row));
+            }
+            restored.push(*gone);
+            false
+        });
+        restored
+    }
+
+    fn remove_again(&mut self, restored: Vec<Gone>, cx: &mut Context<'_>) {
+        for gone in restored.iter().rev() {
+            cx.store_mut().remove(gone.id);
+            self.last_sent.pop();
+            if let Some(gate) = &mut self.gate {
+                gate.forget(gone.id);
+            }
+        }
+        self.gone = restored;
+        self.due.clear();
+        self.update_interest(cx.store());
+        self.send_due(cx);
+    }
+
+    /// Announces the new entities that have changed since they came, as they were then. The usual spawn follows.
+    ///
+    /// The store holds those states meanwhile, so that a player is sent only what was in its interest.
+    fn send_first_states(&mut self, cx: &mut Context<'_>) {
+        let mut rows = Vec::new();
+        for &row in &self.due.new {
+            let first = &self.lifetimes.borrow().first.store;
+            let has_changed = |first_row: &usize| last_written(first, *first_row) < last_written(cx.store(), row);
+            rows.extend(first.row(cx.store().view().ids()[row]).filter(has_changed).map(|first_row| (row, first_row)));
+        }
+        if rows.is_empty() {
+            return;
+        }
+        self.swap_with_first_states(&rows, cx);
+        self.update_interest(cx.store());
+        let new = rows.iter().map(|(row, _)| *row).collect();
+        let due = mem::replace(&mut self.due, Due { new, ..Due::default() });
+        self.send_due(cx);
+        self.due = due;
+        self.swap_with_first_states(&rows, cx);
+    }
+
+    fn swap_with_first_states(&self, rows: &[(usize, usize)], cx: &mut Context<'_>) {
+        let first = &mut self.lifetimes.borrow_mut().first.store;
+        for &(row, first_row) in rows {
+            cx.store_mut().swap_state(row, first, first_row);
+        }
+    }
+
+    #[inline]
+    fn update_interest(&mut self, store: &Store) {
+        if let Some(feeds) = self.feeds.as_mut().filter(|feeds| feeds.has_interest()) {
+            feeds.follow(store, &self.due.changed_rows());
+        }
+    }
+
+    /// Sends the despawns, and then the rows that are due.
     #[inline]
     fn send_due(&mut self, cx: &mut Context<'_>) {
         let Self { packer, peers, due, gone, .. } = self;
         let lists = [(Kind::Spawn, &due.new), (Kind::Update, &due.changing), (Kind::Rest, &due.resting)];
         if let Some(feeds) = &mut self.feeds {
-            let mut happenings: Vec<Happening> =
-                gone.iter().map(|(id, source)| (*id, Kind::Despawn, *source)).collect();
+            let mut happenings: Vec<Happening> = Vec::new();
             for (kind, rows) in lists {
                 happenings.extend(rows.iter().map(|row| (cx.store().view().ids()[*row], kind, source(*row, cx))));
             }
             happenings.sort_by_key(|(id, ..)| *id);
             // A new entity may be listed as resting too.
             happenings.dedup_by(|later, first| later.0 == first.0 && first.1 == Kind::Spawn);
-            return feeds.spread(&happenings, cx);
+            gone.sort_by_key(|gone| gone.id);
+            feeds.spread(gone, &happenings, cx);
+            return gone.clear();
         }
         packer.despawn(gone, peers, cx);
+        gone.clear();
         for (kind, rows) in lists {
             packer.spread(kind, if kind == Kind::Update { self.updates } else { Delivery::Reliable }, rows, peers, cx);
         }
@@ -243,8 +400,8 @@ impl Sender {
 
     fn sort_changes(&mut self, cx: &Context<'_>) {
         let (store, now) = (cx.store(), cx.now());
+        self.due.clear();
         let Due { new, changing, resting, done } = &mut self.due;
-        [&mut *new, changing, resting, done].into_iter().for_each(Vec::clear);
         for &row in store.changed() {
             let (list, is_done) = match self.last_sent[row] {
                 None => (&mut *new, !self.has_welcomed && store.view().entity(row).velocity() == DVec3::ZERO),

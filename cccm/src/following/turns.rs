@@ -41,12 +41,13 @@ impl Following {
             match write {
                 Write::Spawn(_) => self.add_row(),
                 Write::Despawn(id) => vacated.next().into_iter().for_each(|row| {
-                    self.tracks.swap_remove(*row);
-                    self.sender.swap_remove(*row, *id, None);
+                    self.timeline.swap_remove(*row, *id);
+                    self.sender.swap_remove(*row, *id, None, cx.now());
                 }),
                 _ => {}
             }
         }
+        self.sender.note_lifetimes(&played.effect.writes, played.despawned.as_deref(), cx);
         turn.decides().into_iter().for_each(|id| self.sender.owe(id, &played.effect));
         if turn.decides().is_some() || !played.effect.writes.is_empty() {
             self.sender.wake(None, cx);
@@ -81,19 +82,20 @@ impl Following {
         let written = rows.map(|row| last_written(cx.store(), row)).max().unwrap_or(Time::MIN);
         // What is written twice in one instant is stamped a few nanoseconds later, perhaps after it is sent.
         self.newest.0 = self.newest.0.max(written);
-        self.held.add(verdicts, written);
+        self.held.add(verdicts, written, message.sent);
         self.release(cx);
         Ok(())
     }
 
     #[cold]
     pub(super) fn release(&mut self, cx: &mut Context<'_>) {
-        self.held.release(self.moment(cx.now()), cx);
+        let unshown_removal = self.timeline.earliest_unshown_removal(cx.now());
+        self.held.release(self.moment(cx.now()), unshown_removal, cx);
     }
 
     /// The moment of the authority's world that is shown.
     pub(super) fn moment(&self, now: Time) -> Time {
         let (sent, arrived) = self.newest;
-        self.tracks.moment(now, sent, arrived)
+        self.timeline.moment(now, sent, arrived)
     }
 }

@@ -141,6 +141,7 @@ fn key(update: &Update<'_>, field: FieldId, is_cut: bool) -> Key {
 
 impl Follower for Projector {
     type Track = Option<Film>;
+    const SHOWS_PAST: bool = true;
 
     fn hear(&mut self, sent: Time, arrived: Time) {
         self.transit = (arrived - sent).max(Time::ZERO);
@@ -159,6 +160,10 @@ impl Follower for Projector {
 
     fn teleport(&mut self, film: &mut Self::Track, update: &Update<'_>) {
         film.iter_mut().for_each(|film| self.splice(film, update, true));
+    }
+
+    fn shown_time(&self, film: &Self::Track, now: Time) -> Time {
+        film.as_ref().map_or(now, |film| film.playhead.borrow().shown(now))
     }
 
     fn moment(&self, now: Time, sent: Time, _: Time) -> Time {

@@ -91,6 +91,10 @@ impl Replica for Evaluator {
         self.following.show(now, store, rows, view);
     }
 
+    fn show_all(&self, now: Time, store: &Store, view: &mut View) {
+        self.following.show_all(now, store, view);
+    }
+
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let Some(decoder) = Following::foreign(message.bytes) else { return self.following.receive(message, cx) };
         let task = Task::read(decoder, cx.store())?;

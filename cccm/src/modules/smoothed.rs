@@ -147,6 +147,11 @@ impl Batch for Smoother {
         self.corrections.push(Vec::new());
     }
 
+    fn swap(&mut self, one: usize, other: usize) {
+        self.inner.swap(one, other);
+        self.corrections.swap(one, other);
+    }
+
     fn swap_remove(&mut self, row: usize) {
         self.inner.swap_remove(row);
         self.corrections.swap_remove(row);
@@ -158,6 +163,14 @@ impl Batch for Smoother {
 
     fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time {
         self.inner.moment(now, sent, arrived)
+    }
+
+    fn shows_past(&self) -> bool {
+        self.inner.shows_past()
+    }
+
+    fn shown_time(&self, row: usize, now: Time) -> Option<Time> {
+        self.inner.shown_time(row, now)
     }
 
     fn expect(&mut self, store: &Store, rows: Range<usize>, now: Time) {

@@ -79,6 +79,10 @@ impl Replica for Arbiter {
         self.following.show(now, store, rows, view);
     }
 
+    fn show_all(&self, now: Time, store: &Store, view: &mut View) {
+        self.following.show_all(now, store, view);
+    }
+
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         const STRAY: Malformed = Malformed("something other than operations");
         if Following::is_ack(message.bytes) {

@@ -79,6 +79,10 @@ impl Replica for Petitioner {
         self.following.show(now, store, rows, view);
     }
 
+    fn show_all(&self, now: Time, store: &Store, view: &mut View) {
+        self.following.show_all(now, store, view);
+    }
+
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         self.hear(message, cx)?.map_or(Ok(()), |_| Err(Malformed("a brief for a copy that does not predict")))
     }

@@ -6,21 +6,26 @@ use std::mem;
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{Context, Delivery, Statement};
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{Master, NodeId};
+use plugsync_workspace_model::{Master, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::Ward;
 use super::realm::Realm;
 use crate::note::Note;
 
-/// What follows the states of a bulletin. A fellow takes in all of it at once, so it never holds half a trade.
+/// What follows the three lists of states of a bulletin: the present ones, the first of entities that are new, and the
+/// last of those that are gone. A fellow takes in all of it at once, so it never holds half a trade.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Bulletin {
     pub(super) extent: Extent,
     /// If there is one, it is to be confirmed.
     pub(super) serial: Option<u64>,
-    /// For each state, its master, and whether it rests.
+    /// For each present state, its master, and whether it rests.
     pub(super) masters: Vec<(Master, bool)>,
+    /// For each first state, its master.
+    pub(super) first_masters: Vec<Master>,
+    /// For each last state, its master, and how long before the bulletin its entity was despawned.
+    pub(super) despawns: Vec<(Master, Time)>,
     /// Each with its statement, until its new home is known to have that.
     pub(super) homes: Vec<(NodeId, Master, Option<Statement>)>,
     pub(super) gone: Vec<Ward>,
@@ -87,7 +92,21 @@ impl Realm {
         let Some(fellow) = self.gazette.fellow(to) else { return };
         let mut wards: BTreeSet<_> = mem::take(&mut fellow.owed);
         wards.extend(mem::take(&mut fellow.moved).into_iter().map(Ward::Entity));
+        let lifetimes = self.lifetimes.borrow();
+        let (first, last) = (lifetimes.first.store(), lifetimes.last.store());
+        let (mut first_rows, mut last_rows) = (Vec::new(), Vec::new());
         for ward in wards {
+            if let Ward::Entity(id) = ward {
+                let despawned = lifetimes.last.time_of(id).filter(|_| self.graves.has(ward));
+                if let Some((row, at)) = last.row(id).zip(despawned) {
+                    last_rows.push(row);
+                    bulletin.despawns.push((last.masters()[row], cx.now() - at));
+                }
+                if let Some(row) = first.row(id).filter(|_| despawned.is_some() || store.row(id).is_some()) {
+                    first_rows.push(row);
+                    bulletin.first_masters.push(first.masters()[row]);
+                }
+            }
             match ward {
                 _ if self.graves.has(ward) => bulletin.gone.push(ward),
                 Ward::Player(player) => {
@@ -99,8 +118,11 @@ impl Realm {
         }
         let standing = |row: &usize| (store.masters()[*row], self.gazette.is_resting(store.view().ids()[*row]));
         bulletin.masters = rows.iter().map(standing).collect();
-        let message = self.message.begin(&Note::Bulletin).put_states(store.states(), &rows, cx.now()).put(&bulletin);
-        cx.send(to, Delivery::Reliable, message);
+        let message = self.message.begin(&Note::Bulletin);
+        for (store, rows) in [(store, rows), (first, first_rows), (last, last_rows)] {
+            message.put_states(store.states(), &rows, cx.now());
+        }
+        cx.send(to, Delivery::Reliable, message.put(&bulletin));
     }
 
     fn queue_glimpses(&mut self, to: NodeId, rows: &[usize], cx: &Context<'_>) {

@@ -1,8 +1,11 @@
 //! Takes in what fellows send.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{Context, Delivery, Incoming, last_written};
-use plugsync_workspace_model::{Master, News, NodeId, States, limits};
+use plugsync_workspace_model::{Master, News, NodeId, States, Time, limits};
 
 use super::bulletin::{Bulletin, Extent};
 use super::gazette::Change;
@@ -33,17 +36,29 @@ impl Keeper {
         message: Incoming<'_>,
         cx: &mut Context<'_>,
     ) -> Result<(), Malformed> {
-        decoder.take_states(&mut self.incoming, message.sent)?;
-        let (Bulletin { extent, serial, masters, homes, gone }, from) = (decoder.take_last()?, message.from);
-        let newcomers = self.incoming.view.ids().iter().filter(|id| cx.store().row(**id).is_none()).count();
-        if masters.len() != self.incoming.view.len() {
+        let [mut present, mut first, mut last] = [(); 3].map(|()| States::new(Arc::clone(cx.store().view().schema())));
+        for states in [&mut present, &mut first, &mut last] {
+            decoder.take_states(states, message.sent)?;
+        }
+        let Bulletin { extent, serial, masters, first_masters, despawns, homes, gone } = decoder.take_last()?;
+        let from = message.from;
+        let ids = [&present, &first, &last].into_iter().flat_map(|states| states.view.ids());
+        let newcomers = BTreeSet::from_iter(ids.filter(|id| cx.store().row(**id).is_none())).len();
+        if [masters.len(), first_masters.len(), despawns.len()] != [&present, &first, &last].map(|it| it.view.len()) {
             return Err(Malformed("entities without masters"));
         } else if cx.store().view().len() + newcomers > limits::ENTITIES || self.realm.homes.len() > limits::ENTITIES {
             return Err(Malformed("more entities than a store may hold"));
         }
         self.inside(cx, |module, cx| module.shadows().hear(message.sent, cx));
-        gone.into_iter().for_each(|ward| self.hear_of_death(ward, from, cx));
-        masters.into_iter().enumerate().for_each(|(place, standing)| self.take_entity(place, standing, from, cx));
+        self.take_entities(first, first_masters.into_iter().map(|master| (master, false)), from, cx);
+        self.take_entities(last, despawns.iter().map(|(master, _)| (*master, false)), from, cx);
+        for (place, (_, age)) in despawns.into_iter().enumerate() {
+            self.hear_of_death(Ward::Entity(self.incoming.view.ids()[place]), message.sent - age, from, cx);
+        }
+        for ward in gone {
+            self.hear_of_death(ward, message.sent, from, cx);
+        }
+        self.take_entities(present, masters, from, cx);
         homes.into_iter().for_each(|(player, home, statement)| self.take_home((player, home), statement, from, cx));
         if let Some(serial) = serial {
             cx.send(from, Delivery::Reliable, self.realm.message.begin(&Note::Confirm(serial)));
@@ -58,13 +73,26 @@ impl Keeper {
 
     /// Takes in the entities that every first keeper starts with.
     pub(super) fn found(&mut self, states: States, cx: &mut Context<'_>) {
-        self.incoming = states;
-        let master = Master::first(self.realm.seat.authority);
-        (0..self.incoming.view.len()).for_each(|place| self.take_entity(place, (master, true), master.node, cx));
+        let (master, count) = (Master::first(self.realm.seat.authority), states.view.len());
+        self.take_entities(states, vec![(master, true); count], master.node, cx);
         self.realm.is_informed = true;
     }
 
-    fn hear_of_death(&mut self, ward: Ward, from: NodeId, cx: &mut Context<'_>) {
+    /// Takes in some states, each with its master and whether it rests.
+    fn take_entities(
+        &mut self,
+        states: States,
+        standings: impl IntoIterator<Item = (Master, bool)>,
+        from: NodeId,
+        cx: &mut Context<'_>,
+    ) {
+        self.incoming = states;
+        for (place, standing) in standings.into_iter().enumerate() {
+            self.take_entity(place, standing, from, cx);
+        }
+    }
+
+    fn hear_of_death(&mut self, ward: Ward, at: Time, from: NodeId, cx: &mut Context<'_>) {
         if !self.realm.graves.add(ward, cx.now()) {
             return;
         }
@@ -72,7 +100,7 @@ impl Keeper {
         match ward {
             Ward::Entity(id) => {
                 self.realm.gazette.set_resting(id);
-                self.inside(cx, |module, cx| module.shadows().remove(id, cx));
+                self.inside(cx, |module, cx| module.shadows().remove(id, at, cx));
             }
             Ward::Player(player) => _ = (self.realm.homes.remove(&player), self.realm.statements.remove(&player)),
         }

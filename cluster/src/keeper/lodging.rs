@@ -122,7 +122,7 @@ impl Keeper {
 
     fn discard(&mut self, id: EntityId, cx: &mut Context<'_>) {
         self.realm.gazette.set_resting(id);
-        self.inside(cx, |module, cx| module.shadows().remove(id, cx));
+        self.inside(cx, |module, cx| module.shadows().remove(id, cx.now(), cx));
     }
 
     pub(super) fn hear_tenant(

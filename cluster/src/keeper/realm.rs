@@ -1,9 +1,11 @@
 //! All that a keeper knows besides its store, and what it learns from its module.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Delivery, Host, RotatingQueue, Ruling, Seat, Statement};
+use plugsync_cccm::{Delivery, Host, Lifetimes, RotatingQueue, Ruling, Seat, Statement};
 use plugsync_workspace_model::architecture::{Masters, Ownership, Terms};
 use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
 
@@ -32,6 +34,8 @@ pub(super) struct Realm {
     pub(super) statements: BTreeMap<NodeId, Statement>,
     pub(super) tenants: BTreeMap<WorkspaceId, Lodger>,
     pub(super) graves: Graves,
+    /// The module notes these.
+    pub(super) lifetimes: Rc<RefCell<Lifetimes>>,
     pub(super) gazette: Gazette,
     pub(super) embargo: Embargo,
     pub(super) errands: Errands,
@@ -47,7 +51,7 @@ pub(super) struct Realm {
 }
 
 impl Realm {
-    pub(super) fn new(terms: &Terms, seat: Seat, atlas: Atlas) -> Self {
+    pub(super) fn new(terms: &Terms, seat: Seat, atlas: Atlas, lifetimes: Rc<RefCell<Lifetimes>>) -> Self {
         use FieldKind::{Acceleration, Angle, Position, Rotation, Velocity};
         let is_motion = |kind: &_| matches!(kind, Position | Velocity | Acceleration | Angle | Rotation);
         let (present, homes, statements, tenants, graves, gazette, embargo, errands, inquest, stirred, message) =
@@ -63,6 +67,7 @@ impl Realm {
             statements,
             tenants,
             graves,
+            lifetimes,
             gazette,
             embargo,
             errands,

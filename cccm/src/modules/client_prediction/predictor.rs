@@ -128,6 +128,18 @@ impl Predictor {
         }
     }
 
+    /// Adds the player's own entities, and the effects of its unsettled operations, to what the follower shows.
+    fn show_predictions(&self, view: &mut View) {
+        let Some(world) = &self.world else { return };
+        let settled = self.petitioner.following.last_settled();
+        let unshown = self.pending.iter().filter(|pending| Some(pending.number) > settled);
+        let writes = unshown.flat_map(|pending| &pending.writes).filter(|it| it.entity().owner() != self.player);
+        writes.for_each(|write| Self::overlay(write, world, view));
+        view.retain(|id| id.owner() != self.player || world.row(id).is_some());
+        let own = world.owned_by(self.player).filter_map(|id| world.row(id));
+        own.for_each(|row| view.put(world.view().entity(row)));
+    }
+
     /// Shows a write to another's entity, without taking that entity out of its follower's hands.
     fn overlay(write: &Write, world: &Store, view: &mut View) {
         let (id, schema) = (write.entity(), world.view().schema());
@@ -165,7 +177,7 @@ impl Replica for Predictor {
 
     fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
         let mut seen = cx.store().view().clone();
-        self.show(cx.now(), cx.store(), slice::from_ref(&(0..seen.len())), &mut seen);
+        self.show_all(cx.now(), cx.store(), &mut seen);
         let tick = self.world.as_ref().map_or(0, |world| world.view().tick());
         self.petitioner.petition(&operation, tick, cx);
         let number = operation.id.number;
@@ -178,14 +190,12 @@ impl Replica for Predictor {
 
     fn show(&self, now: Time, store: &Store, rows: &[Range<usize>], view: &mut View) {
         self.petitioner.show(now, store, rows, view);
-        let Some(world) = &self.world else { return };
-        let settled = self.petitioner.following.last_settled();
-        let unshown = self.pending.iter().filter(|pending| Some(pending.number) > settled);
-        let writes = unshown.flat_map(|pending| &pending.writes).filter(|it| it.entity().owner() != self.player);
-        writes.for_each(|write| Self::overlay(write, world, view));
-        view.retain(|id| id.owner() != self.player || world.row(id).is_some());
-        let own = world.owned_by(self.player).filter_map(|id| world.row(id));
-        own.for_each(|row| view.put(world.view().entity(row)));
+        self.show_predictions(view);
+    }
+
+    fn show_all(&self, now: Time, store: &Store, view: &mut View) {
+        self.petitioner.show_all(now, store, view);
+        self.show_predictions(view);
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
