@@ -152,7 +152,7 @@ pub use plugsync_town as town;
 #[cfg(feature = "conform")]
 pub mod conform {
     pub use plugsync_conform::{
-        Attribute, Determinism, Divergence, Failure, Options, Report, Verdict, check_determinism, conform,
+        Attribute, Determinism, Divergence, Failure, Options, Placement, Report, Verdict, check_determinism, conform,
     };
 }
 

@@ -25,6 +25,8 @@ pub enum Attribute {
 }
 
 impl Attribute {
+    pub(crate) const ALL: [Self; 4] = [Self::Deltas, Self::Quantize, Self::Visibility, Self::Budget];
+
     /// As a sync connector has it.
     pub(crate) fn ron<'f>(
         self,

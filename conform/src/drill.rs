@@ -14,6 +14,9 @@ pub(crate) const SPEED: f64 = 100.0;
 /// When a routine that ends does so, and when the teleport is.
 pub(crate) const MOMENT_S: f64 = 5.0;
 pub(crate) const REST_S: [f64; 2] = [10.0, 30.0];
+/// A crowd is this many entities, which take several datagrams, and it moves for this long.
+const CROWD: usize = 100;
+pub(crate) const CROWD_S: f64 = 20.0;
 /// How far the teleport goes, along the y axis.
 pub(crate) const LEAP: f64 = 1000.0;
 
@@ -27,6 +30,8 @@ pub(crate) enum Routine {
     Alternate,
     /// Spawns, moves, sets, teleports and despawns at random, and then stops.
     Churn,
+    /// Keeps many entities moving, and then stops.
+    Crowd,
     /// Only reads.
     Watch,
 }
@@ -76,18 +81,25 @@ impl Performer {
             return;
         }
         if frame == 0 {
-            self.alive.push(actor.spawn(&mut self.writes));
+            let count = if routine == Routine::Crowd { CROWD } else { 1 };
+            self.alive.extend((0..count).map(|_| actor.spawn(&mut self.writes)));
         }
-        let moments: &[f64] = if routine == Routine::MoveAfterRest { &REST_S } else { &[MOMENT_S] };
+        let moments: &[f64] = match routine {
+            Routine::MoveAfterRest => &REST_S,
+            Routine::Crowd => &[CROWD_S],
+            _ => &[MOMENT_S],
+        };
         let phase = moments.partition_point(|moment| *moment <= seconds);
         let is_new_phase = phase != std::mem::replace(&mut self.phase, phase);
         match (routine, phase) {
             (Routine::Churn, 0) => (0..4).for_each(|_| self.meddle(actor, seconds)),
             (Routine::Alternate, 0) => self.set(self.alive[0], frame % self.store.schema.fields().len(), seconds),
-            (Routine::Stop | Routine::MoveAfterRest | Routine::Churn | Routine::Alternate, 1) if is_new_phase => {
-                self.halt()
+            (Routine::Crowd, 0) => self.jostle(),
+            (Routine::Stop | Routine::MoveAfterRest | Routine::Churn | Routine::Alternate | Routine::Crowd, 1) => {
+                if is_new_phase {
+                    self.halt();
+                }
             }
-            (Routine::Stop | Routine::MoveAfterRest | Routine::Churn | Routine::Alternate, 1) => {}
             (Routine::MoveAfterRest, 2) => self.walk(seconds - REST_S[1] + REST_S[0], 0.0),
             (Routine::Teleport, 1) => {
                 if is_new_phase {
@@ -107,6 +119,15 @@ impl Performer {
     fn halt(&mut self) {
         if let Some(velocity) = self.store.schema.velocity() {
             self.alive.iter().for_each(|entity| self.writes.set(*entity, velocity, DVec3::ZERO));
+        }
+    }
+
+    /// Moves each entity about a place of its own, in a way that cannot be predicted.
+    fn jostle(&mut self) {
+        for (place, entity) in self.alive.iter().enumerate() {
+            let home = DVec3::new((place % 10) as f64, (place / 10) as f64, 0.0) * 10.0 + DVec3::new(3.0, 3.0, 0.0);
+            let way = DVec3::new(self.random.random(), self.random.random(), 0.0);
+            self.writes.move_to(*entity, home + way * 4.0, way * SPEED);
         }
     }
 

@@ -1,5 +1,5 @@
 //! The conformance kit: it puts a module through the faults that users of netcode have met, and through seeded random
-//! schedules of bad networks, joins and departures, and holds it to the guarantee that it declares.
+//! schedules of bad networks, placements, joins and departures, and holds it to the guarantee that it declares.
 //!
 //! It also checks histories for linearizability, and rules for determinism.
 
@@ -12,11 +12,15 @@ mod drill;
 mod games;
 mod history;
 mod judge;
+mod nesting;
+mod placement;
+mod refreshes;
 mod report;
 mod scenarios;
 mod schedules;
 mod shared;
 mod sketch;
+mod traffic;
 mod witness;
 mod workload;
 
@@ -30,6 +34,8 @@ use case::Case;
 pub use determinism::{Determinism, Divergence, check_determinism};
 use games::Game;
 pub use history::{History, Linearizability};
+use nesting::Nesting;
+pub use placement::Placement;
 pub use report::{Failure, Report, Verdict};
 use sketch::{Sketch, Subject};
 
@@ -41,19 +47,25 @@ pub struct Options {
     pub schedules: u32,
     /// The seed of the first. Each further one has the next number.
     pub seed: u64,
-    /// What the connector has besides the module.
+    /// What the connector has besides the module. With none, each schedule draws its own.
     pub with: Vec<Attribute>,
+    /// That of every schedule. With none, each draws one that the module allows.
+    pub placement: Option<Placement>,
+    /// Whether every schedule loses packets on every link. Otherwise three in five do.
+    pub is_lossy: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { schedules: 500, seed: 1, with: Vec::new() }
+        Self { schedules: 500, seed: 1, with: Vec::new(), placement: None, is_lossy: false }
     }
 }
 
 /// Checks a module, given in RON, such as `"Smoothed(inner: Adaptive)"`. The error is for one that cannot be run at all.
 pub fn conform(module: &str, options: Options) -> Result<Report, Diagnostics> {
-    let decoded: PlugIn<dyn Cccm> = Tree::parse(&Source::inline("the module", module))?.decode().into_result()?;
+    let as_written = Tree::parse(&Source::inline("the module", module))?;
+    let decoded: PlugIn<dyn Cccm> = as_written.clone().decode().into_result()?;
+    let nesting = Nesting::of(&decoded, &as_written);
     let subject = Subject { module: decoded.to_string(), with: options.with.clone() };
     let kept = |games: &[Sketch]| Vec::from_iter(games.iter().filter(|game| game.case().is_ok()).cloned());
     let written = kept(&[scenarios::richest(&subject)]);
@@ -69,9 +81,10 @@ pub fn conform(module: &str, options: Options) -> Result<Report, Diagnostics> {
         scenarios.into_par_iter().map(|(name, sketches)| (name.into(), Verdict::of(&sketches))).collect()
     };
     let random = |of: &str, games| {
-        (format!("{} random schedules of {of}", options.schedules), schedules::verdict(games, &options))
+        (format!("{} random schedules of {of}", options.schedules), schedules::verdict(games, &nesting, &options))
     };
     let mut verdicts = judge(scenarios::of_writes(&subject, options.seed));
+    verdicts.push(("A link is too slow for a crowd".into(), scenarios::on_full_links(&subject, options.seed)));
     verdicts.push(random("writes", &written));
     verdicts.extend(judge(scenarios::of_operations(&subject, options.seed)));
     let at_the_limit = scenarios::at_the_limit(&subject, options.seed);

@@ -3,10 +3,10 @@
 use plugsync_workspace_model::Time;
 use serde::{Deserialize, Serialize};
 
-use crate::Verdict;
 use crate::drill::{MOMENT_S, Routine};
 use crate::games::{Game, TICK_HZ};
 use crate::sketch::{CONTINUOUS, DISCRETE, POSITION, Sketch, Subject, VELOCITY};
+use crate::{Placement, Verdict};
 
 /// What a case's actors do, and what is then checked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub(crate) enum Scenario {
     Turning,
     HandOver,
     Churn,
+    /// Many entities keep moving, and none may be starved.
+    Crowd,
     /// Players submit operations, and then stop. Those below do the same, and check more.
     Play,
     Feedback,
@@ -41,6 +43,7 @@ impl Scenario {
             Self::PartialUpdates => Routine::Alternate,
             Self::Teleport => Routine::Teleport,
             Self::Churn => Routine::Churn,
+            Self::Crowd => Routine::Crowd,
             _ => Routine::Walk,
         })
     }
@@ -50,6 +53,7 @@ impl Scenario {
 pub(crate) fn richest(subject: &Subject) -> Sketch {
     Sketch {
         subject: subject.clone(),
+        simpler_modules: Vec::new(),
         scenario: "Stop",
         seed: 0,
         fields: [&[POSITION, VELOCITY], &DISCRETE[..], &CONTINUOUS].concat(),
@@ -58,8 +62,12 @@ pub(crate) fn richest(subject: &Subject) -> Sketch {
         play_s: MOMENT_S,
         interval_ms: 100,
         players: 1,
+        placement: None,
+        routing: None,
+        servers: 1,
         delay: "Constant(ms: 50)".into(),
         troubles: Vec::new(),
+        backbone: Vec::new(),
         events: Vec::new(),
     }
 }
@@ -121,7 +129,21 @@ pub(crate) fn of_writes(subject: &Subject, seed: u64) -> Vec<(&'static str, Vec<
     ]
 }
 
-/// The same for operations, but for [`at_the_limit`].
+/// A crowd on links that carry four fifths of what it offers, under each placement that the module allows.
+pub(crate) fn on_full_links(subject: &Subject, seed: u64) -> Verdict {
+    let fields = vec![POSITION, VELOCITY];
+    let crowd = Sketch { scenario: "Crowd", seed, fields, interval_ms: 50, ..richest(subject) };
+    let mut sketches = Vec::new();
+    for sketch in Placement::ALL.map(|placement| placement.plain(&crowd)) {
+        match sketch.on_full_links(0.8) {
+            Ok(slowed) => sketches.push(slowed),
+            Err(what) => return Verdict::Failed(sketch.failure(what)),
+        }
+    }
+    Verdict::of(&sketches)
+}
+
+/// The name and the cases of each scenario of operations, but for [`at_the_limit`].
 pub(crate) fn of_operations(subject: &Subject, seed: u64) -> Vec<(&'static str, Vec<Sketch>)> {
     let quiet = |scenario| Sketch { scenario, seed, ..ruled(subject, Game::Market) };
     let in_each_game = |sketch: Sketch| Game::ALL.map(|game| Sketch { rules: Some(game), ..sketch.clone() }).to_vec();

@@ -22,6 +22,8 @@ pub(crate) struct Subject {
 #[derive(Clone)]
 pub(crate) struct Sketch {
     pub(crate) subject: Subject,
+    /// What the module was before each step of its nesting.
+    pub(crate) simpler_modules: Vec<String>,
     pub(crate) scenario: &'static str,
     pub(crate) seed: u64,
     pub(crate) fields: Vec<&'static str>,
@@ -31,9 +33,15 @@ pub(crate) struct Sketch {
     pub(crate) play_s: f64,
     pub(crate) interval_ms: u32,
     pub(crate) players: u32,
+    /// `None` for one authority.
+    pub(crate) placement: Option<String>,
+    pub(crate) routing: Option<&'static str>,
+    pub(crate) servers: u32,
     pub(crate) delay: String,
     /// The network's further fields.
     pub(crate) troubles: Vec<String>,
+    /// The fields of the network between servers.
+    pub(crate) backbone: Vec<String>,
     pub(crate) events: Vec<String>,
 }
 
@@ -48,7 +56,16 @@ impl Sketch {
             Some(game) => format!("rules: {game:?},\n    play_s: {}", self.play_s),
         };
         let with = if with.is_empty() { String::new() } else { format!("\n    with: {with:?},") };
-        let troubles = String::from_iter(self.troubles.iter().flat_map(|trouble| [", ", trouble]));
+        let mut troubles = String::from_iter(self.troubles.iter().flat_map(|trouble| [", ", trouble]));
+        if !self.backbone.is_empty() {
+            troubles += &format!(",\n        backbone: Network({})", self.backbone.join(", "));
+        }
+        let masters = [
+            self.placement.as_ref().map(|placement| format!("\n    placement: {placement},")),
+            self.routing.map(|routing| format!("\n    routing: {routing},")),
+            (self.servers > 1).then(|| format!("\n    servers: {},", self.servers)),
+        ];
+        let masters = String::from_iter(masters.into_iter().flatten());
         format!(
             "Case(
     version: 1,
@@ -57,7 +74,7 @@ impl Sketch {
     seed: {seed},
     {game},
     interval_ms: {interval_ms},
-    players: {players},
+    players: {players},{masters}
     network: Network(delay: {delay}{troubles}),
     events: [{events}],
 )"
@@ -66,6 +83,19 @@ impl Sketch {
 
     pub(crate) fn case(&self) -> Result<Case, Diagnostics> {
         Case::read(Tree::parse(&Source::inline("the case", &self.ron()))?)
+    }
+
+    /// The same game on links that carry only a share of what the busiest is offered, which a trial run measures.
+    ///
+    /// The error says what went wrong in that run.
+    pub(crate) fn on_full_links(&self, share: f64) -> Result<Self, String> {
+        let mut slowed = self.clone();
+        let Ok(case) = self.case() else { return Ok(slowed) };
+        let rates = case.offered_rates()?;
+        for (fields, kbps) in [(&mut slowed.troubles, rates.of_players), (&mut slowed.backbone, rates.of_backbone)] {
+            fields.extend((kbps > 0.0).then(|| format!("bandwidth_kbps: {}", (kbps * share).ceil())));
+        }
+        Ok(slowed)
     }
 
     pub(crate) fn failure(&self, what: String) -> Failure {

@@ -13,6 +13,7 @@ use crate::audit::{Audit, name_operation};
 use crate::difference::{Difference, error};
 use crate::history::{History, Linearizability};
 use crate::scenarios::Scenario;
+use crate::traffic::Traffic;
 use crate::workload::Workload;
 
 /// How near a continuous field must come to the truth, in a world some hundred units wide.
@@ -36,12 +37,17 @@ pub(crate) struct Seen {
 pub(crate) struct Witness {
     pub(crate) trace: Vec<Seen>,
     pub(crate) workload: Workload,
+    pub(crate) traffic: Traffic,
     plan: Arc<Plan>,
     start: Time,
     scenario: Scenario,
     guarantee: Guarantee,
     /// Under rules, a serial run of the decided turns.
     truth: Store,
+    /// Whether a master has died. What only it knew is then lost, and the survivors' copies stand in for the truth.
+    has_lost_a_master: bool,
+    /// The servers that have been drained or have crashed. Their actors leave their entities in mid-movement.
+    stopped: BTreeSet<WorkspaceId>,
     audit: Option<Audit>,
     history: Option<History>,
     last_reads: BTreeMap<NodeId, (Time, View)>,
@@ -70,11 +76,14 @@ impl Witness {
         Self {
             trace,
             workload,
+            traffic: Traffic::default(),
             plan,
             start,
             scenario,
             guarantee,
             truth,
+            has_lost_a_master: false,
+            stopped: BTreeSet::new(),
             audit,
             history,
             last_reads,
@@ -92,6 +101,25 @@ impl Witness {
         self.history.iter_mut().for_each(|history| history.depart(player));
     }
 
+    /// Learns that a server is about to stop, with its actor.
+    pub(crate) fn expect_stop(&mut self, server: WorkspaceId) {
+        self.stopped.insert(server);
+        if let Some(audit) = &mut self.audit {
+            audit.excuse(server);
+        }
+    }
+
+    pub(crate) fn expect_loss_of_a_master(&mut self) {
+        self.has_lost_a_master = true;
+        if let Some(audit) = &mut self.audit {
+            audit.lose_a_master();
+        }
+    }
+
+    pub(crate) fn truth(&self) -> &Store {
+        &self.truth
+    }
+
     fn take_in(&mut self, now: Time, node: NodeId, observation: Observation<'_>) -> Result<(), String> {
         if let Some(audit) = &mut self.audit {
             audit.observe(now, node.workspace(), observation, &mut self.truth)?;
@@ -100,6 +128,7 @@ impl Witness {
             Observation::Committed(writes) => self.truth.apply(writes, Master::first(node), now),
             Observation::Departed { owner, heard } => self.truth.remove_unless_in(heard, owner),
             Observation::Swapped { epoch } if epoch == self.swapping.0 => _ = self.swapping.1.remove(&node),
+            Observation::Sent { to, bytes, .. } => self.traffic.count(node, to, bytes),
             Observation::Read { view, .. } => self.read(now, node, view)?,
             Observation::Evaluated { turn, .. } if self.scenario == Scenario::LongOutage => {
                 let counted = self.workload.count(now, node, turn);
@@ -157,17 +186,31 @@ impl Witness {
     }
 
     pub(crate) fn check_convergence<'n>(&self, nodes: impl Iterator<Item = &'n Node>, now: Time) -> Result<(), String> {
-        self.audit.iter().try_for_each(|audit| audit.check_end(now, &self.truth))?;
+        let nodes = Vec::from_iter(nodes);
+        let oldest_server =
+            nodes.iter().filter(|node| node.id().workspace().index == 0).find_map(|it| it.store("things"));
+        let truth = oldest_server.filter(|_| self.has_lost_a_master).unwrap_or(&self.truth);
+        self.audit.iter().try_for_each(|audit| audit.check_end(now, truth))?;
         for node in nodes {
             let name = self.plan.node_name(node.id());
+            if self.stopped.contains(&node.id().workspace()) {
+                return Err(format!("{name} has not been drained"));
+            }
             let last_read = self.last_reads.get(&node.id()).filter(|(when, _)| now - *when < LONGEST_READ);
             let (_, shown) = last_read.ok_or_else(|| format!("a call of {name} still waits"))?;
-            let difference = |view| {
-                Difference::beyond(TOLERANCE, view, &self.truth).filter(|_| self.guarantee != Guarantee::Nothing)
-            };
+            // A predictor rightly goes on with an entity that was left with a velocity.
+            let mut shown = shown.clone();
+            let moving = truth.view().entities().filter(|entity| entity.velocity() != DVec3::ZERO);
+            for entity in moving.filter(|entity| self.stopped.contains(&entity.id().owner())) {
+                if shown.find(entity.id()).is_some() {
+                    shown.put(entity);
+                }
+            }
+            let difference =
+                |view| Difference::beyond(TOLERANCE, view, truth).filter(|_| self.guarantee != Guarantee::Nothing);
             if let Some(difference) = node.store("things").and_then(|copy| difference(copy.view())) {
                 return Err(format!("the copy of {name} holds {difference}"));
-            } else if let Some(difference) = difference(shown) {
+            } else if let Some(difference) = difference(&shown) {
                 return Err(format!("{name} is shown {difference}"));
             }
         }

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use clap::{Args, ValueEnum};
-use plugsync_conform::{Attribute, Options, conform, reproduce};
+use plugsync_conform::{Attribute, Options, Placement, conform, reproduce};
 use plugsync_study::read_tree;
 
 use super::{Failure, console};
@@ -20,9 +20,22 @@ pub(super) struct Conform {
     /// The seed of the scenarios and of the first schedule. Each further schedule has the next number
     #[arg(long, default_value_t = Options::default().seed)]
     seed: u64,
-    /// Attributes to give the connector, with commas between them
+    /// Attributes to give the connector, with commas between them. By default each schedule draws its own
     #[arg(long, value_name = "ATTRIBUTES", value_delimiter = ',')]
     with: Vec<With>,
+    /// The placement of every schedule. By default each draws one that the module allows
+    #[arg(long, ignore_case = true)]
+    placement: Option<Masters>,
+    /// Lose packets on every link in every schedule, and not only in most
+    #[arg(long)]
+    lossy: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Masters {
+    Server,
+    Cluster,
+    Peers,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -43,7 +56,12 @@ impl Conform {
             };
         }
         let mut options = Options::default();
-        (options.schedules, options.seed) = (self.schedules, self.seed);
+        (options.schedules, options.seed, options.is_lossy) = (self.schedules, self.seed, self.lossy);
+        options.placement = self.placement.map(|placement| match placement {
+            Masters::Server => Placement::Server,
+            Masters::Cluster => Placement::Cluster,
+            Masters::Peers => Placement::Peers,
+        });
         options.with.extend(self.with.iter().map(|with| match with {
             With::Deltas => Attribute::Deltas,
             With::Quantize => Attribute::Quantize,

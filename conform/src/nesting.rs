@@ -1,0 +1,88 @@
+//! Puts the module that is being checked inside stock modules, and stock modules inside it.
+
+use plugsync_cccm::{Cccm, Guarantee, Tunable};
+use plugsync_workspace_model::document::{Source, Tree};
+use plugsync_workspace_model::{PlugIn, Random};
+use rand::RngExt;
+
+use crate::schedules::pick;
+use crate::sketch::Sketch;
+
+const FOLLOWERS: [&str; 8] = [
+    "NonPredictive",
+    "DeadReckoning",
+    "DeadReckoning(order: 2, compensate: true)",
+    "DeadReckoning(threshold: 1)",
+    "OptimizedPredictive",
+    "Adaptive",
+    "Interpolation",
+    "Interpolation(delay_ms: 300, curve: Hermite)",
+];
+
+/// What may be drawn for one module.
+pub(crate) struct Nesting {
+    /// The module, with all its parameters.
+    encoded: Option<Tree>,
+    /// Those of its parameters that are modules, and that the user has left at their defaults.
+    open_parameters: Vec<&'static str>,
+    /// A wrapper promises to converge, so it needs a module that does.
+    can_be_wrapped: bool,
+}
+
+impl Nesting {
+    pub(crate) fn of(module: &PlugIn<dyn Cccm>, as_written: &Tree) -> Self {
+        let parameters = module.tunables().into_iter().filter(|(_, tunable)| *tunable == Tunable::Module);
+        Self {
+            encoded: Tree::encode(module).ok(),
+            open_parameters: parameters
+                .map(|(name, _)| name)
+                .filter(|name| as_written.get(&[name]).is_none())
+                .collect(),
+            can_be_wrapped: module.guarantee() != Guarantee::Nothing,
+        }
+    }
+
+    /// Nests a game's module at random. A nesting that the game does not allow is left out.
+    pub(crate) fn draw(&self, sketch: &mut Sketch, random: &mut Random) {
+        if !self.open_parameters.is_empty()
+            && random.random_bool(0.5)
+            && let Some(filled) = self.fill_parameters(random)
+        {
+            try_module(sketch, filled);
+        }
+        if !self.can_be_wrapped {
+            return;
+        }
+        for _ in 0..2 {
+            if random.random_bool(0.2) {
+                try_module(sketch, smoothed(&sketch.subject.module, random));
+            }
+        }
+        if sketch.rules.is_some() && random.random_bool(0.5) {
+            let (wrapper, parameter) = pick(&[("ClientPrediction", "others"), ("Semmo", "shown")], random);
+            try_module(sketch, format!("{wrapper}({parameter}: {})", sketch.subject.module));
+        }
+    }
+
+    fn fill_parameters(&self, random: &mut Random) -> Option<String> {
+        let mut module = self.encoded.clone()?;
+        for parameter in &self.open_parameters {
+            let follower = pick(&FOLLOWERS, random);
+            let inner = if random.random_bool(0.3) { smoothed(follower, random) } else { follower.into() };
+            module.insert(parameter, Tree::parse(&Source::inline("the inner module", &inner)).ok()?);
+        }
+        Some(module.decode::<PlugIn<dyn Cccm>>().into_result().ok()?.to_string())
+    }
+}
+
+fn smoothed(inner: &str, random: &mut Random) -> String {
+    format!("Smoothed(inner: {inner}{})", pick(&["", ", method: Projective"], random))
+}
+
+fn try_module(sketch: &mut Sketch, module: String) {
+    let mut nested = sketch.clone();
+    nested.simpler_modules.push(std::mem::replace(&mut nested.subject.module, module));
+    if nested.case().is_ok() {
+        *sketch = nested;
+    }
+}
