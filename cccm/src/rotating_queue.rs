@@ -5,15 +5,15 @@
 use std::ops::Range;
 
 use plugsync_workspace_model::NodeId;
+use rand::RngExt;
 
 use crate::wire::Message;
 use crate::{Context, Delivery};
 
-/// How far the first of a peer's datagrams moves on at each flush, in 2⁻⁶⁴ of the list. With the golden ratio, the
-/// starting points of any few flushes in a row lie evenly apart.
-const DATAGRAM_STEP: u64 = 0x9E37_79B9_7F4A_7C15;
-/// The same for the first of the peers, who may share a link. It is √2 − 1, so the two rotations are independent.
-const PEER_STEP: u64 = 0x6A09_E667_F3BC_C908;
+/// How far the first datagram moves on at each flush, as a share of the list. Steps near the golden ratio spread the
+/// starting points of any few flushes evenly. With one fixed step, a relay would turn in time with its source, and
+/// could drop the same entities that the source gets through.
+const STEP: Range<f64> = 0.5..0.74;
 
 /// The datagrams of one interval. Reuse it, and nothing is allocated.
 #[derive(Default)]
@@ -25,7 +25,8 @@ pub struct RotatingQueue {
     datagrams: Vec<(NodeId, usize)>,
     /// During a flush, the part of `datagrams` of each peer that is still owed some.
     peers: Vec<Range<usize>>,
-    flushes: u64,
+    /// Where the last flush started, as shares of each peer's datagrams and of the peers, who may share a link.
+    starts: [f64; 2],
 }
 
 impl RotatingQueue {
@@ -51,19 +52,17 @@ impl RotatingQueue {
     }
 
     fn send_in_turns(&mut self, cx: &mut Context<'_>) {
-        self.flushes += 1;
-        let first_of = |count: usize, step: u64| {
-            let share = self.flushes.wrapping_mul(step);
-            ((u128::from(share) * count as u128) >> 64) as usize
-        };
+        let mut random = cx.seat().seed.named("rotation").numbered(cx.now().nanos() as u64).random();
+        self.starts = self.starts.map(|start| (start + random.random_range(STEP)).fract());
+        let place_at = |share: f64, count: usize| (share * count as f64) as usize;
         self.datagrams.sort_unstable();
         let mut start = 0;
         for of_one_peer in self.datagrams.chunk_by_mut(|one, next| one.0 == next.0) {
-            of_one_peer.rotate_left(first_of(of_one_peer.len(), DATAGRAM_STEP));
+            of_one_peer.rotate_left(place_at(self.starts[0], of_one_peer.len()));
             self.peers.push(start..start + of_one_peer.len());
             start += of_one_peer.len();
         }
-        let first_peer = first_of(self.peers.len(), PEER_STEP);
+        let first_peer = place_at(self.starts[1], self.peers.len());
         self.peers.rotate_left(first_peer);
         while !self.peers.is_empty() {
             for place in self.peers.iter_mut().filter_map(Range::next) {

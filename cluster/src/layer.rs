@@ -10,7 +10,7 @@ pub(crate) trait Layer {
 
     fn wrote(&mut self, _writes: &[Write], _now: Time) {}
 
-    fn played(&mut self, _turn: &Turn, _now: Time) {}
+    fn played(&mut self, _turn: &Turn, _writes: &[Write], _now: Time) {}
 
     fn settled(&mut self, _number: u64) {}
 
@@ -50,7 +50,7 @@ impl<L: Layer> Host for Layered<'_, L> {
 
     fn decided(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {
         self.layer.wrote(if is_adopted { &effect.writes } else { &[] }, self.now);
-        self.layer.played(turn, self.now);
+        self.layer.played(turn, &effect.writes, self.now);
         self.node.decided(turn, effect, is_adopted, store);
     }
 

@@ -72,7 +72,10 @@ impl<'a> Shadows<'a> {
         verdicts.retain(|(number, _)| Some(*number) > self.0.held.last_taken());
         if !verdicts.is_empty() {
             self.hear(sent, cx);
-            self.0.held.add(verdicts, sent, sent);
+            // A later update may have overtaken the state that first showed an operation's effect.
+            let written = (0..cx.store().view().len()).map(|row| last_written(cx.store(), row)).fold(sent, Time::max);
+            self.0.newest.0 = self.0.newest.0.max(written);
+            self.0.held.add(verdicts, written, sent);
             self.0.release(cx);
         }
     }

@@ -357,6 +357,9 @@ impl Sender {
         let due = mem::replace(&mut self.due, Due { new, ..Due::default() });
         self.send_due(cx);
         self.due = due;
+        // A relay may pass the second spawn on by datagram, so it must be told when the entity rests.
+        let announced_twice = BTreeSet::from_iter(rows.iter().map(|(row, _)| *row));
+        self.due.done.retain(|row| source(*row, cx).is_some() || !announced_twice.contains(row));
         self.swap_with_first_states(&rows, cx);
     }
 
@@ -420,6 +423,7 @@ impl Sender {
             let still =
                 BTreeSet::from_iter(rested.filter(|(row, at)| last_written(store, *row) == *at).map(|(row, _)| row));
             changing.retain(|row| !still.contains(row));
+            resting.retain(|row| !still.contains(row));
             resting.extend(still);
         }
         self.has_welcomed = false;

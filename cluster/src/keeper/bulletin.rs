@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Context, Delivery, Statement};
+use plugsync_cccm::{Context, Delivery};
 use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{Master, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::Ward;
+use super::lodging::Transfer;
 use super::realm::Realm;
 use crate::note::Note;
 
@@ -26,8 +27,8 @@ pub(super) struct Bulletin {
     pub(super) first_masters: Vec<Master>,
     /// For each last state, its master, and how long before the bulletin its entity was despawned.
     pub(super) despawns: Vec<(Master, Time)>,
-    /// Each with its statement, until its new home is known to have that.
-    pub(super) homes: Vec<(NodeId, Master, Option<Statement>)>,
+    /// Each with its transfer, until its new home is known to have that.
+    pub(super) homes: Vec<(NodeId, Master, Option<Transfer>)>,
     pub(super) gone: Vec<Ward>,
 }
 
@@ -79,9 +80,11 @@ impl Realm {
     }
 
     pub(super) fn send_all(&mut self, to: NodeId, extent: Extent, cx: &mut Context<'_>) {
-        let entities = cx.store().view().ids().iter().copied().map(Ward::Entity);
-        let wards = entities.chain(self.homes.keys().copied().map(Ward::Player)).chain(self.graves.all());
-        self.gazette.fellow(to).into_iter().zip([wards]).for_each(|(fellow, wards)| fellow.owed.extend(wards));
+        if let Some(fellow) = self.gazette.fellow(to) {
+            let entities = cx.store().view().ids().iter().copied().map(Ward::Entity);
+            fellow.owed.extend(entities.chain(self.homes.keys().copied().map(Ward::Player)).chain(self.graves.all()));
+            fellow.has_world |= extent == Extent::World;
+        }
         self.send_bulletin(to, Bulletin { extent, ..Bulletin::default() }, cx);
     }
 
@@ -110,8 +113,8 @@ impl Realm {
             match ward {
                 _ if self.graves.has(ward) => bulletin.gone.push(ward),
                 Ward::Player(player) => {
-                    let statement = || self.statements.get(&player).cloned();
-                    bulletin.homes.extend(self.homes.get(&player).map(|home| (player, *home, statement())));
+                    let transfer = || self.transfers.get(&player).cloned();
+                    bulletin.homes.extend(self.homes.get(&player).map(|home| (player, *home, transfer())));
                 }
                 Ward::Entity(id) => rows.extend(store.row(id)),
             }

@@ -39,6 +39,8 @@ pub(super) struct Gazette {
 pub(super) struct Fellow {
     /// If not, it hears of changes through others, and from here only with a hand-over.
     pub(super) is_neighbour: bool,
+    /// Whether it has had the world from the start, or has been sent it from here.
+    pub(super) has_world: bool,
     pub(super) owed: BTreeSet<Ward>,
     pub(super) moved: BTreeSet<EntityId>,
     /// Those that wait for the checkpoint.
@@ -56,7 +58,8 @@ impl Gazette {
             let (fellow, is_neighbour) =
                 (earlier.remove(node).unwrap_or_default(), atlas.routing.joins(place, own_place));
             met.extend((is_neighbour && !fellow.is_neighbour).then_some(*node));
-            self.fellows.insert(*node, Fellow { is_neighbour, ..fellow });
+            let has_world = fellow.has_world || atlas.chart.version == 1;
+            self.fellows.insert(*node, Fellow { is_neighbour, has_world, ..fellow });
         }
         self.heir = atlas.routing.heir(own_place, keepers.len()).map(|place| keepers[place]);
         met

@@ -59,7 +59,7 @@ impl Keeper {
             self.hear_of_death(ward, message.sent, from, cx);
         }
         self.take_entities(present, masters, from, cx);
-        homes.into_iter().for_each(|(player, home, statement)| self.take_home((player, home), statement, from, cx));
+        homes.into_iter().for_each(|(player, home, transfer)| self.take_home((player, home), transfer, from, cx));
         if let Some(serial) = serial {
             cx.send(from, Delivery::Reliable, self.realm.message.begin(&Note::Confirm(serial)));
         }
@@ -102,7 +102,7 @@ impl Keeper {
                 self.realm.gazette.set_resting(id);
                 self.inside(cx, |module, cx| module.shadows().remove(id, at, cx));
             }
-            Ward::Player(player) => _ = (self.realm.homes.remove(&player), self.realm.statements.remove(&player)),
+            Ward::Player(player) => _ = (self.realm.homes.remove(&player), self.realm.transfers.remove(&player)),
         }
     }
 

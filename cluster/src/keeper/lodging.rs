@@ -1,9 +1,13 @@
 //! How a keeper takes players in, hears them, and parts with them.
 
+use std::collections::BTreeMap;
+use std::mem;
+
 use plugsync_cccm::wire::Malformed;
 use plugsync_cccm::{Context, Delivery, Incoming, Statement};
 use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{EntityId, Master, NodeId, Time, Turn, WorkspaceId};
+use serde::{Deserialize, Serialize};
 
 use super::gazette::Change;
 use super::realm::Realm;
@@ -12,6 +16,8 @@ use crate::note::Note;
 
 /// No player gets this far, and counting on from it cannot overflow.
 const MOST_OPERATIONS: u64 = 1 << 48;
+/// After this long, every server is taken to have heard of a write.
+const WRITES_KEPT: Time = Time::from_secs(30.0);
 
 /// A tenant, as its keeper knows it.
 pub(super) struct Lodger {
@@ -22,6 +28,23 @@ pub(super) struct Lodger {
     /// Whether the number of its next operation is known. After a crash, only the tenant can say.
     has_account: bool,
     has_arrived: bool,
+    /// The entities that its operations have lately written, each with when.
+    pub(super) written: BTreeMap<EntityId, Time>,
+}
+
+impl Lodger {
+    pub(super) fn forget_old_writes(&mut self, now: Time) {
+        self.written.retain(|_, at| now - *at < WRITES_KEPT);
+    }
+}
+
+/// What goes with a player from one home to the next.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Transfer {
+    statement: Statement,
+    /// The new home gives the player verdicts, and must then show their effects. Word of those may be slower than the
+    /// player, so each hand-over carries these entities' states.
+    pub(super) written: BTreeMap<EntityId, Time>,
 }
 
 impl Keeper {
@@ -35,43 +58,45 @@ impl Keeper {
         let Some(greeter) = self.realm.atlas.greeter(player).filter(|_| !self.realm.may_keep(player)) else { return };
         self.realm.homes.insert(player, Master::first(greeter));
         if greeter == self.seat.node {
-            self.lodge(player, 0, Some(Statement::default()), cx);
+            self.lodge(player, 0, Some(Transfer::default()), cx);
         }
     }
 
     pub(super) fn take_home(
         &mut self,
         (player, home): (NodeId, Master),
-        statement: Option<Statement>,
+        transfer: Option<Transfer>,
         from: NodeId,
         cx: &mut Context<'_>,
     ) {
         let is_news = self.realm.homes.get(&player).is_none_or(|known| home.epoch > known.epoch);
         if is_news && !self.realm.graves.has(Ward::Player(player)) {
             self.pass_on(Ward::Player(player), Change::Altered, from);
-            self.rehouse(player, home, statement.filter(|(decided, _)| *decided < MOST_OPERATIONS), cx);
-        } else if statement.is_none() && self.realm.homes.get(&player) == Some(&home) {
-            self.realm.statements.remove(&player);
+            self.rehouse(player, home, transfer.filter(|it| it.statement.0 < MOST_OPERATIONS), cx);
+        } else if transfer.is_none() && self.realm.homes.get(&player) == Some(&home) {
+            self.realm.transfers.remove(&player);
         }
     }
 
-    pub(super) fn rehouse(&mut self, player: NodeId, home: Master, statement: Option<Statement>, cx: &mut Context<'_>) {
+    pub(super) fn rehouse(&mut self, player: NodeId, home: Master, transfer: Option<Transfer>, cx: &mut Context<'_>) {
         self.realm.homes.insert(player, home);
-        self.realm.statements.remove(&player);
+        self.realm.transfers.remove(&player);
         if home.node != self.seat.node || player == self.seat.node {
-            return self.realm.statements.extend(statement.map(|statement| (player, statement)));
+            return self.realm.transfers.extend(transfer.map(|transfer| (player, transfer)));
         }
         self.realm.gazette.announce(Ward::Player(player));
         if !self.realm.present.contains(&player) {
             self.see_off(player, cx);
         } else if !self.realm.may_keep(player) {
-            self.lodge(player, home.epoch, statement, cx);
+            self.lodge(player, home.epoch, transfer, cx);
         }
     }
 
-    fn lodge(&mut self, player: NodeId, stay: u32, statement: Option<Statement>, cx: &mut Context<'_>) {
-        let (workspace, has_account) = (player.workspace(), statement.is_some());
-        self.realm.tenants.insert(workspace, Lodger { node: player, stay, zone: 0, has_account, has_arrived: false });
+    fn lodge(&mut self, player: NodeId, stay: u32, transfer: Option<Transfer>, cx: &mut Context<'_>) {
+        let (statement, written) = transfer.map(|transfer| (transfer.statement, transfer.written)).unzip();
+        let (workspace, has_account, written) = (player.workspace(), statement.is_some(), written.unwrap_or_default());
+        let lodger = Lodger { node: player, stay, zone: 0, has_account, has_arrived: false, written };
+        self.realm.tenants.insert(workspace, lodger);
         cx.store().owned_by(workspace).for_each(|id| _ = self.realm.stirred.entry(id).or_default());
         statement.iter().for_each(|statement| cx.parts().1.open_account(workspace, statement.clone()));
         self.realm.tell_tenant(player, &Note::Admit { stay, statement }, cx);
@@ -80,15 +105,17 @@ impl Keeper {
     }
 
     /// Stops serving a tenant, and drops its operations that are undecided.
-    pub(super) fn evict(&mut self, player: WorkspaceId, cx: &mut Context<'_>) -> Option<(Lodger, Option<Statement>)> {
-        let lodger = self.realm.tenants.remove(&player)?;
+    pub(super) fn evict(&mut self, player: WorkspaceId, cx: &mut Context<'_>) -> Option<(Lodger, Option<Transfer>)> {
+        let mut lodger = self.realm.tenants.remove(&player)?;
         self.module.let_go(lodger.node);
         self.realm.errands.cancel(player);
         self.holdings(lodger.node, cx)
             .into_iter()
             .for_each(|(id, ..)| self.realm.gazette.author(id, Change::Moved, cx.now()));
-        let statement = Some(cx.parts().1.close_account(player)).filter(|_| lodger.has_account);
-        Some((lodger, statement))
+        let transfer =
+            Transfer { statement: cx.parts().1.close_account(player), written: mem::take(&mut lodger.written) };
+        let transfer = lodger.has_account.then_some(transfer);
+        Some((lodger, transfer))
     }
 
     /// A tenant says itself when its entities rest. One that has moved may have said so too late for this keeper to hear.
@@ -149,6 +176,9 @@ impl Keeper {
                     if mastered.binary_search(&id).is_err() {
                         self.discard(id, cx);
                         self.realm.bury(Ward::Entity(id), cx.now());
+                    } else {
+                        // If its last keeper has died, nobody else will tell the fellows when the entity rests.
+                        self.realm.gazette.author(id, Change::Moved, cx.now());
                     }
                 }
                 Ok(())
@@ -194,7 +224,7 @@ impl Realm {
     pub(super) fn strike_off(&mut self, player: WorkspaceId, now: Time) {
         let nodes = NodeId::new(player, 0)..=NodeId::new(player, u16::MAX);
         for (node, _) in Vec::from_iter(self.homes.extract_if(nodes, |_, _| true)) {
-            self.statements.remove(&node);
+            self.transfers.remove(&node);
             self.bury(Ward::Player(node), now);
         }
     }

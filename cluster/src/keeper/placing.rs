@@ -6,6 +6,7 @@ use std::mem;
 use plugsync_cccm::{Context, Remark};
 use plugsync_workspace_model::{EntityId, Master, NodeId, Store, WorkspaceId};
 
+use super::bulletin::Extent;
 use super::realm::Realm;
 use super::{Keeper, Ward};
 
@@ -46,11 +47,14 @@ impl Keeper {
     }
 
     fn send_away(&mut self, player: WorkspaceId, to: NodeId, consignment: &mut Consignment, cx: &mut Context<'_>) {
-        let Some((lodger, statement)) = self.evict(player, cx) else { return };
+        let Some((lodger, transfer)) = self.evict(player, cx) else { return };
         self.realm.homes.insert(lodger.node, Master { node: to, epoch: lodger.stay.saturating_add(1) });
-        self.realm.gazette.fellow(to).into_iter().for_each(|fellow| _ = fellow.owed.insert(Ward::Player(lodger.node)));
+        if let Some(fellow) = self.realm.gazette.fellow(to) {
+            fellow.owed.insert(Ward::Player(lodger.node));
+            fellow.owed.extend(transfer.iter().flat_map(|it| it.written.keys()).copied().map(Ward::Entity));
+        }
         consignment.players += 1;
-        self.realm.statements.extend(statement.map(|statement| (lodger.node, statement)));
+        self.realm.transfers.extend(transfer.map(|transfer| (lodger.node, transfer)));
     }
 }
 
@@ -80,6 +84,10 @@ impl Realm {
 
     pub(super) fn ship(&mut self, to: NodeId, consignment: Consignment, cx: &mut Context<'_>) {
         cx.parts().1.remark(Remark::HandedOver(consignment.entities + consignment.players));
+        // A new server that is no neighbour may still be waiting for the world, and would show a player an empty one.
+        if consignment.players > 0 && self.is_informed && self.gazette.fellow(to).is_some_and(|it| !it.has_world) {
+            self.send_all(to, Extent::World, cx);
+        }
         self.send_confirmed(to, cx);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Delivery, Host, Lifetimes, RotatingQueue, Ruling, Seat, Statement};
+use plugsync_cccm::{Delivery, Host, Lifetimes, RotatingQueue, Ruling, Seat};
 use plugsync_workspace_model::architecture::{Masters, Ownership, Terms};
 use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
 
@@ -15,7 +15,7 @@ use super::errands::Errands;
 use super::gazette::{Change, Gazette};
 use super::graves::Graves;
 use super::inquest::Inquest;
-use super::lodging::Lodger;
+use super::lodging::{Lodger, Transfer};
 use crate::chart::Atlas;
 use crate::layer::Layer;
 use crate::note::Note;
@@ -31,7 +31,7 @@ pub(super) struct Realm {
     /// Each player's master, with its stay as the epoch.
     pub(super) homes: BTreeMap<NodeId, Master>,
     /// Those of the players who are between two homes. Word of the move may reach the new one by any way.
-    pub(super) statements: BTreeMap<NodeId, Statement>,
+    pub(super) transfers: BTreeMap<NodeId, Transfer>,
     pub(super) tenants: BTreeMap<WorkspaceId, Lodger>,
     pub(super) graves: Graves,
     /// The module notes these.
@@ -54,7 +54,7 @@ impl Realm {
     pub(super) fn new(terms: &Terms, seat: Seat, atlas: Atlas, lifetimes: Rc<RefCell<Lifetimes>>) -> Self {
         use FieldKind::{Acceleration, Angle, Position, Rotation, Velocity};
         let is_motion = |kind: &_| matches!(kind, Position | Velocity | Acceleration | Angle | Rotation);
-        let (present, homes, statements, tenants, graves, gazette, embargo, errands, inquest, stirred, message) =
+        let (present, homes, transfers, tenants, graves, gazette, embargo, errands, inquest, stirred, message) =
             Default::default();
         Self {
             seat,
@@ -64,7 +64,7 @@ impl Realm {
             is_informed: false,
             present,
             homes,
-            statements,
+            transfers,
             tenants,
             graves,
             lifetimes,
@@ -125,6 +125,7 @@ impl Realm {
 
     pub(super) fn forget_the_old(&mut self, now: Time) {
         self.graves.forget_the_old(now);
+        self.tenants.values_mut().for_each(|lodger| lodger.forget_old_writes(now));
         self.errands.release_the_unused(now).into_iter().for_each(|id| _ = self.stirred.entry(id).or_default());
     }
 }
@@ -151,9 +152,11 @@ impl Layer for Realm {
         }
     }
 
-    fn played(&mut self, turn: &Turn, now: Time) {
+    fn played(&mut self, turn: &Turn, writes: &[Write], now: Time) {
         if let Turn::Leave(player) = turn {
             self.strike_off(*player, now);
+        } else if let Some(lodger) = turn.decides().and_then(|id| self.tenants.get_mut(&id.player)) {
+            lodger.written.extend(writes.iter().map(|write| (write.entity(), now)));
         }
     }
 
