@@ -182,7 +182,6 @@ impl Case {
             }
             Event::Crash { server: number, .. } => {
                 witness.borrow_mut().expect_stop(server(number));
-                witness.borrow_mut().expect_loss_of_a_master();
                 simulation.leave(server(number))
             }
         };

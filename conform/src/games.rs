@@ -26,7 +26,7 @@ const STAMPS: FieldId = FieldId(0);
 const COUNT: FieldId = FieldId(1);
 const ITEMS: FieldId = FieldId(2);
 /// Players past this many share the last seat.
-const SEATS: usize = 128;
+const SEATS: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Game {
@@ -44,6 +44,8 @@ impl Game {
 #[derive(Debug, Serialize, Deserialize)]
 struct ConformanceRules {
     game: Game,
+    #[serde(default)]
+    has_several_masters: bool,
 }
 
 #[typetag::serde]
@@ -55,7 +57,7 @@ impl Rules for ConformanceRules {
             return Err(Problem::new("ConformanceRules has a type of its own", format!("give it `fields: {FIELDS}`")));
         }
         match self.game {
-            Game::Chase => Rulebook::new(Chase, Positive::clamped(TICK_HZ)),
+            Game::Chase => Rulebook::new(Chase { steps_spawn: !self.has_several_masters }, Positive::clamped(TICK_HZ)),
             Game::Market => Rulebook::new(Market, Positive::clamped(TICK_HZ)),
         }
     }
@@ -75,8 +77,9 @@ trait Playable: Logic<Operation = Stamped<Self::Act>> {
     fn choose(piece: EntityId, view: &View, random: &mut Random) -> Option<Self::Act>;
 }
 
+/// Servers have the even seats, and clients the odd ones.
 fn seat(player: WorkspaceId) -> usize {
-    usize::from(player.index).saturating_add(player.instance as usize).min(SEATS - 1)
+    usize::from(player.index).saturating_add((player.instance as usize).saturating_mul(2)).min(SEATS - 1)
 }
 
 /// Whether an entity bears the stamp of a player's operation with that number, or of a later one.

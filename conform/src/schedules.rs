@@ -22,7 +22,7 @@ pub(crate) fn verdict(games: &[Sketch], nesting: &Nesting, options: &Options) ->
         let (game, random) = (&games[(seed % games.len() as u64) as usize], &mut Seed::new(seed).random());
         let mut sketch = draw_game(&Sketch { seed, ..game.clone() }, random);
         sketch = pick(&placements, random).draw(&sketch, random);
-        if sketch.rules.is_none() && random.random_bool(0.1) {
+        if sketch.rules.is_none() && random.random_bool(0.05) {
             make_crowd(&mut sketch, random);
         }
         draw_network(&mut sketch, options.is_lossy, random);

@@ -101,9 +101,10 @@ impl Witness {
         self.history.iter_mut().for_each(|history| history.depart(player));
     }
 
-    /// Learns that a server is about to stop, with its actor.
+    /// Learns that a server is about to stop, with its actor. Even after a drain, that actor's last writes may be lost.
     pub(crate) fn expect_stop(&mut self, server: WorkspaceId) {
         self.stopped.insert(server);
+        self.expect_loss_of_a_master();
         if let Some(audit) = &mut self.audit {
             audit.excuse(server);
         }

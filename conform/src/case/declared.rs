@@ -191,7 +191,10 @@ impl Declared {
             None => self.fields.clone(),
         };
         fields.extend(self.with.contains(&Attribute::Visibility).then(|| (SECRET.into(), FieldKind::Text)));
-        let rules = self.rules.map_or(String::new(), |game| format!(", rules: ConformanceRules(game: {game:?})"));
+        let has_several_masters = self.placement.masters() != Masters::Authority;
+        let rules = self.rules.map_or(String::new(), |game| {
+            format!(", rules: ConformanceRules(game: {game:?}, has_several_masters: {has_several_masters})")
+        });
         let thing = format!("fields: {}{rules}", Tree::encode(&fields)?);
         let is_timed = *scenario == Scenario::Crowd || judge::span(*scenario, 0.0).1.is_some();
         let attributes = self.with.iter().map(|it| it.ron(fields.iter(), interval_ms / 1e3, is_timed));

@@ -10,7 +10,11 @@ use super::{COUNT, ITEMS, Playable, Stamped, enter, is_piece, leave_stamp};
 const RUN_TICKS: i64 = 4;
 const PRIZE_TICKS: i64 = 25;
 
-pub(super) struct Chase;
+pub(super) struct Chase {
+    /// Whether a piece leaves a prize where its run ends. Among several masters, a step must not spawn because of an
+    /// entity's state: a master whose copy of it is behind would spawn again at each tick.
+    pub(super) steps_spawn: bool,
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Move {
@@ -62,7 +66,9 @@ impl Logic for Chase {
             match (is_piece(entity), left) {
                 (true, 0) => {
                     world.move_to(id, position, DVec3::ZERO);
-                    drop_prize(position, world);
+                    if self.steps_spawn {
+                        drop_prize(position, world);
+                    }
                 }
                 (true, _) => world.move_to(id, position, entity.velocity()),
                 (false, 0) => world.despawn(id),
