@@ -1,0 +1,103 @@
+//! With several masters, and whatever is lost, every operation and every write is answered.
+
+use std::collections::BTreeMap;
+
+use plugsync::conform::{Options, Placement, Verdict as Fared, conform};
+use plugsync::model::*;
+use plugsync_runtime::{Observation, Probe};
+
+use crate::support::{Cluster, Game, Sandbox, run_case};
+
+/// When each workspace last had an operation settled.
+#[derive(Default)]
+struct LastAnswers(BTreeMap<WorkspaceId, Time>);
+
+impl Probe for LastAnswers {
+    fn observe(&mut self, now: Time, node: NodeId, _: usize, observation: Observation<'_>) {
+        if let Observation::Settled { .. } = observation {
+            self.0.insert(node.workspace(), now);
+        }
+    }
+}
+
+#[test]
+fn traders_go_on_trading_on_lossy_links() {
+    let on = "Constant(ms: 10), loss: 0.05, backbone: Network(delay: Constant(ms: 10), loss: 0.05)";
+    for (placement, servers) in [("Peers", 1), ("Cluster()", 4)] {
+        for (routing, seed) in ["Mesh", "Mesh", "Hub", "Tree(fan_out: 2)"].into_iter().cycle().zip(0..12) {
+            let attributes = &format!("placement: {placement}, routing: {routing}");
+            let game = Game { clients: 6, interval_ms: 50.0, attributes, ..Game::of_trades("NonPredictive") };
+            let mut answers = LastAnswers::default();
+            Cluster::of(servers, game).start(on, seed, Some(&mut answers)).run_until(Time::from_secs(30.0)).unwrap();
+            let are_recent = answers.0.values().all(|at| at.secs() > 28.0);
+            assert!(answers.0.len() == 6 && are_recent, "{attributes}, seed {seed}: {:?}", answers.0);
+        }
+    }
+}
+
+#[test]
+fn random_schedules_with_loss_everywhere_pass_under_each_placement() {
+    for (placement, module) in
+        [(Placement::Server, "Interpolation"), (Placement::Cluster, "DeadReckoning"), (Placement::Peers, "Adaptive")]
+    {
+        let mut options = Options::default();
+        (options.schedules, options.seed, options.placement, options.is_lossy) = (60, 1000, Some(placement), true);
+        let report = conform(module, options).unwrap();
+        let mut schedules = report.verdicts.iter().filter(|(name, _)| name.contains("random schedules"));
+        assert!(report.failure().is_none() && schedules.all(|(_, verdict)| *verdict == Fared::Passed), "{report}");
+    }
+}
+
+#[test]
+fn a_placement_that_a_module_cannot_have_does_not_pass() {
+    let report = Sandbox::new().ok("conform Lockstep --placement peers --lossy --schedules 1");
+    assert!(
+        report.contains("n/a     1 random schedules of operations: it cannot run under that placement"),
+        "{report}"
+    );
+}
+
+#[test]
+fn the_cases_of_several_masters_that_once_failed_pass() {
+    let zones = "zones: Zones(area: (150, 150), origin: (-50, -50), columns: 3, rows: 3";
+    let cases = [
+        // A player is handed to a new server that has not been sent the world.
+        "module: DeadReckoning, scenario: Play, seed: 1003, rules: Market, interval_ms: 30, players: 1,
+        placement: Cluster(balancer: ByLoad), routing: Tree(fan_out: 1), servers: 2,
+        network: Network(delay: Constant(ms: 50), backbone: Network(bandwidth_kbps: 23)),
+        events: [Join(at_s: 1), AddServer(at_s: 7.9)]"
+            .into(),
+        // A server dies between a player's last write and the word that its entity rests.
+        r#"module: Interpolation, scenario: Churn, seed: 1281, fields: {"position": Position, "velocity": Velocity},
+        ownership: Spawner, interval_ms: 10, players: 2, placement: Cluster(), servers: 4,
+        network: Network(delay: Constant(ms: 50), loss: 0.4, burst_ms: 400), events: [Crash(at_s: 5.6, server: 2)]"#
+            .into(),
+        // An entity comes to rest at two masters within one interval.
+        format!(
+            r#"module: Interpolation, with: [Quantize], scenario: Churn, seed: 1628, interval_ms: 600, players: 3,
+            fields: {{"position": Position, "name": Text, "attitude": Rotation, "fuel": Scalar}},
+            placement: Cluster({zones}), balancer: ByLoad, confirms: false), routing: Hub, servers: 3, events: [],
+            network: Network(delay: Constant(ms: 50), backbone: Network(delay: Uniform(min_ms: 5, max_ms: 105),
+                loss: 0.2, outages: [(at_s: 4.2, for_s: 1)], bandwidth_kbps: 41))"#
+        ),
+    ];
+    for case in cases {
+        assert_eq!(run_case(&case), None, "{case}");
+    }
+}
+
+#[test]
+fn events_that_a_placement_cannot_have_are_refused() {
+    let sandbox = Sandbox::new();
+    let cases = [
+        ("placement: Peers, events: [Restart(at_s: 1)]", "cannot swap their module"),
+        ("events: [AddServer(at_s: 1)]", "only a cluster's servers"),
+        ("placement: Cluster(), servers: 2, events: [Drain(at_s: 1, server: 2)]", "server 2 is not running"),
+        ("placement: Cluster(), events: [Crash(at_s: 1, server: 0)]", "the last that is running"),
+    ];
+    for (fields, complaint) in cases {
+        let game = "module: NonPredictive, scenario: Play, rules: Market, seed: 1, interval_ms: 50, players: 1";
+        sandbox.write("case.ron", format!("Case({game}, network: Network(), {fields})"));
+        assert!(sandbox.refused("conform case.ron").contains(complaint), "{fields}");
+    }
+}
