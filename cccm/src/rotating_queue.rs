@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use plugsync_workspace_model::NodeId;
+use plugsync_workspace_model::{NodeId, Time};
 use rand::RngExt;
 
 use crate::wire::Message;
@@ -14,6 +14,8 @@ use crate::{Context, Delivery};
 /// starting points of any few flushes evenly. With one fixed step, a relay would turn in time with its source, and
 /// could drop the same entities that the source gets through.
 const STEP: Range<f64> = 0.5..0.74;
+/// The order of the peers matters only if they share a link. It changes seldom, since each change shifts their delays.
+const PEER_ORDER_KEPT: Time = Time::from_ms(500.0);
 
 /// The datagrams of one interval. Reuse it, and nothing is allocated.
 #[derive(Default)]
@@ -25,8 +27,10 @@ pub struct RotatingQueue {
     datagrams: Vec<(NodeId, usize)>,
     /// During a flush, the part of `datagrams` of each peer that is still owed some.
     peers: Vec<Range<usize>>,
-    /// Where the last flush started, as shares of each peer's datagrams and of the peers, who may share a link.
-    starts: [f64; 2],
+    /// Where the last flush started, as a share of each peer's datagrams, and as one of the peers.
+    first_datagram: f64,
+    first_peer: f64,
+    next_peer_change: Time,
 }
 
 impl RotatingQueue {
@@ -53,16 +57,20 @@ impl RotatingQueue {
 
     fn send_in_turns(&mut self, cx: &mut Context<'_>) {
         let mut random = cx.seat().seed.named("rotation").numbered(cx.now().nanos() as u64).random();
-        self.starts = self.starts.map(|start| (start + random.random_range(STEP)).fract());
+        self.first_datagram = (self.first_datagram + random.random_range(STEP)).fract();
+        if cx.now() >= self.next_peer_change {
+            self.first_peer = (self.first_peer + random.random_range(STEP)).fract();
+            self.next_peer_change = cx.now() + PEER_ORDER_KEPT;
+        }
         let place_at = |share: f64, count: usize| (share * count as f64) as usize;
         self.datagrams.sort_unstable();
         let mut start = 0;
         for of_one_peer in self.datagrams.chunk_by_mut(|one, next| one.0 == next.0) {
-            of_one_peer.rotate_left(place_at(self.starts[0], of_one_peer.len()));
+            of_one_peer.rotate_left(place_at(self.first_datagram, of_one_peer.len()));
             self.peers.push(start..start + of_one_peer.len());
             start += of_one_peer.len();
         }
-        let first_peer = place_at(self.starts[1], self.peers.len());
+        let first_peer = place_at(self.first_peer, self.peers.len());
         self.peers.rotate_left(first_peer);
         while !self.peers.is_empty() {
             for place in self.peers.iter_mut().filter_map(Range::next) {

@@ -54,7 +54,7 @@ pub(super) struct Base {
 impl Subscription {
     /// Whether a message would tell the peer nothing, as when only a hidden field has been written.
     pub(super) fn repeats(&self, kind: Kind, state: &Coded) -> bool {
-        let is_news = |has_rested: bool| kind != Kind::Update && !(kind == Kind::Rest && has_rested);
+        let is_news = |has_rested: bool| kind == Kind::Receipt || (kind == Kind::Rest && !has_rested);
         self.last.as_ref().is_some_and(|(last, has_rested)| **last == *state && !is_news(*has_rested))
     }
 

@@ -338,15 +338,19 @@ impl Sender {
         self.send_due(cx);
     }
 
-    /// Announces the new entities that have changed since they came, as they were then. The usual spawn follows.
+    /// Announces the new entities as they were when they came, if they have changed since. The usual spawn follows.
     ///
     /// The store holds those states meanwhile, so that a player is sent only what was in its interest.
     fn send_first_states(&mut self, cx: &mut Context<'_>) {
         let mut rows = Vec::new();
         for &row in &self.due.new {
             let first = &self.lifetimes.borrow().first.store;
-            let has_changed = |first_row: &usize| last_written(first, *first_row) < last_written(cx.store(), row);
-            rows.extend(first.row(cx.store().view().ids()[row]).filter(has_changed).map(|first_row| (row, first_row)));
+            // A feed leaves out a second spawn that its peer cannot tell from the first. To decide that here would
+            // reveal a write to a hidden field.
+            let is_needed = |first_row: &usize| {
+                self.feeds.is_some() || last_written(first, *first_row) < last_written(cx.store(), row)
+            };
+            rows.extend(first.row(cx.store().view().ids()[row]).filter(is_needed).map(|first_row| (row, first_row)));
         }
         if rows.is_empty() {
             return;

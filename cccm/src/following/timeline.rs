@@ -17,7 +17,8 @@ use crate::tracks::Batch;
 
 /// Under a follower that shows the present, an entity that no read has shown stays for an interval, but at most this long.
 const LONGEST_SHOWING: Time = Time::from_ms(100.0);
-/// How long after its end such an entity still waits for its first read.
+/// How long after its end such an entity still waits for its first read. It waits for none in a copy that has not been
+/// read for as long, such as a dedicated server's.
 const WAIT_FOR_A_READ: Time = Time::from_secs(1.0);
 /// Past this many teleports of one entity that are still to be shown, the oldest is counted early.
 const MOST_TELEPORTS: usize = 1024;
@@ -35,6 +36,7 @@ pub(super) struct Timeline {
     teleports: BTreeMap<EntityId, Teleports>,
     removed: VecDeque<Removed>,
     next_expiry: Time,
+    last_read: Time,
     /// The teleport counts of the rows that are being merged, as they were before.
     counts_before: Vec<u32>,
 }
@@ -82,6 +84,7 @@ impl Timeline {
             teleports: BTreeMap::new(),
             removed: VecDeque::new(),
             next_expiry: Time::MIN,
+            last_read: Time::MIN,
             counts_before: Vec::new(),
         }
     }
@@ -118,9 +121,10 @@ impl Timeline {
     pub(super) fn remove(&mut self, store: &Store, row: usize, at: Time, now: Time) {
         let (id, at) = (store.view().ids()[row], at.min(now));
         let appears = self.unseen.remove(&id);
+        let awaits_a_read = appears.is_some() && now - self.last_read <= WAIT_FOR_A_READ;
         let end = match self.tracks.shown_time(row, now) {
-            Some(shown) if shown < at || appears.is_some() => at,
-            None if appears.is_some() => now + self.interval.min(LONGEST_SHOWING),
+            Some(shown) if shown < at || awaits_a_read => at,
+            None if awaits_a_read => now + self.interval.min(LONGEST_SHOWING),
             _ => return self.swap_remove(row, id),
         };
         let mut state = View::new(Arc::clone(store.view().schema()));
@@ -131,7 +135,7 @@ impl Timeline {
             state,
             at,
             span: appears.unwrap_or(Time::MIN)..end,
-            first_read: if appears.is_some() { None } else { Some(Time::MIN) },
+            first_read: if awaits_a_read { None } else { Some(Time::MIN) },
             teleports: self.teleports.remove(&id).unwrap_or_default(),
         });
         // Where nobody reads, as on most servers, nothing else would drop them.
@@ -211,6 +215,7 @@ impl Timeline {
     /// Learns that a read is about to be answered.
     #[inline]
     pub(super) fn note_read(&mut self, store: &Store, now: Time) {
+        self.last_read = now;
         if self.differs_from_store() {
             self.advance(store, now);
         }

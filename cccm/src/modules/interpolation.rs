@@ -76,6 +76,7 @@ impl Cccm for Interpolation {
             styles: styles.collect(),
             delay: self.delay_ms.map(|ms| Time::from_ms(ms.get())),
             interval: terms.interval,
+            sent: Time::MIN,
             transit: Time::ZERO,
             has_one_clock: schema.rules().is_some(),
             playheads: BTreeMap::new(),
@@ -92,7 +93,8 @@ struct Projector {
     styles: Vec<Style>,
     delay: Option<Time>,
     interval: Time,
-    /// How long the newest message took.
+    /// When the newest message was sent, and how long it took.
+    sent: Time,
     transit: Time,
     /// Whether rules move all entities together, whoever owns them.
     has_one_clock: bool,
@@ -104,6 +106,8 @@ struct Film {
     playhead: Rc<RefCell<Playhead>>,
     /// One for each field.
     reels: Vec<Reel>,
+    /// When its first state was sent.
+    announced: Time,
 }
 
 impl Projector {
@@ -129,7 +133,9 @@ impl Projector {
             awaited = awaited.max(reel.awaited_since(key.at, style));
             reel.take(key, style, shown);
         }
-        if let Some(since) = awaited.filter(|_| self.delay.is_none()) {
+        // A spawn comes as two states. If both were held up, the second must not pass for proof that the link is slow.
+        let repeats_a_false_start = self.sent == film.announced && self.transit > playhead::FALSE_START;
+        if let Some(since) = awaited.filter(|_| self.delay.is_none() && !repeats_a_false_start) {
             film.playhead.borrow_mut().needed(update.arrived - since, update.arrived);
         }
     }
@@ -144,6 +150,7 @@ impl Follower for Projector {
     const SHOWS_PAST: bool = true;
 
     fn hear(&mut self, sent: Time, arrived: Time) {
+        self.sent = sent;
         self.transit = (arrived - sent).max(Time::ZERO);
     }
 
@@ -151,7 +158,7 @@ impl Follower for Projector {
         let reels =
             self.styles.iter().zip((0..).map(FieldId)).map(|(style, it)| Reel::new(key(update, it, false), style));
         let reels = reels.collect();
-        Some(Film { playhead: self.playhead(update), reels })
+        Some(Film { playhead: self.playhead(update), reels, announced: self.sent })
     }
 
     fn update(&mut self, film: &mut Self::Track, update: &Update<'_>) {

@@ -13,7 +13,7 @@ const EASING_S: f64 = 1.0;
 const MOST_SLEW: f64 = 0.25;
 /// A first message that was held up sets a delay that would take many seconds to work off. If the first few show it to
 /// be this much too long, it is corrected at once.
-const FALSE_START: Time = Time::from_ms(500.0);
+pub(super) const FALSE_START: Time = Time::from_ms(500.0);
 const FIRST_FEW: usize = 3;
 
 /// The moment of the past that is shown. It never stands still or goes back, and jumps only after a false start.
