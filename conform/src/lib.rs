@@ -87,6 +87,8 @@ pub fn conform(module: &str, options: Options) -> Result<Report, Diagnostics> {
     verdicts.push(("A link is too slow for a crowd".into(), scenarios::on_full_links(&subject, options.seed)));
     verdicts.push(random("writes", &written));
     verdicts.extend(judge(scenarios::of_operations(&subject, options.seed)));
+    let of_mispredictions = scenarios::of_mispredictions(&subject, &nesting, options.seed);
+    verdicts.push(("A verdict arrives before the correction of its misprediction".into(), of_mispredictions));
     let at_the_limit = scenarios::at_the_limit(&subject, options.seed);
     verdicts.push(("A correction arrives just as prediction reaches its limit".into(), at_the_limit));
     verdicts.push(random("operations", &ruled));

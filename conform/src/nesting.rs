@@ -46,7 +46,7 @@ impl Nesting {
     pub(crate) fn draw(&self, sketch: &mut Sketch, random: &mut Random) {
         if !self.open_parameters.is_empty()
             && random.random_bool(0.5)
-            && let Some(filled) = self.fill_parameters(random)
+            && let Some(filled) = self.fill_parameters(|| draw_follower(random))
         {
             try_module(sketch, filled);
         }
@@ -64,15 +64,30 @@ impl Nesting {
         }
     }
 
-    fn fill_parameters(&self, random: &mut Random) -> Option<String> {
+    /// The module by itself, and its nestings in which a player predicts beside a follower that shows the present.
+    pub(crate) fn with_prediction(&self, module: &str) -> Vec<String> {
+        let mut modules = vec![module.into()];
+        if self.can_be_wrapped {
+            modules.push(format!("ClientPrediction(others: {module})"));
+        }
+        if !self.open_parameters.is_empty() {
+            modules.extend(self.fill_parameters(|| "DeadReckoning".into()));
+        }
+        modules
+    }
+
+    fn fill_parameters(&self, mut follower: impl FnMut() -> String) -> Option<String> {
         let mut module = self.encoded.clone()?;
         for parameter in &self.open_parameters {
-            let follower = pick(&FOLLOWERS, random);
-            let inner = if random.random_bool(0.3) { smoothed(follower, random) } else { follower.into() };
-            module.insert(parameter, Tree::parse(&Source::inline("the inner module", &inner)).ok()?);
+            module.insert(parameter, Tree::parse(&Source::inline("the inner module", &follower())).ok()?);
         }
         Some(module.decode::<PlugIn<dyn Cccm>>().into_result().ok()?.to_string())
     }
+}
+
+fn draw_follower(random: &mut Random) -> String {
+    let follower = pick(&FOLLOWERS, random);
+    if random.random_bool(0.3) { smoothed(follower, random) } else { follower.into() }
 }
 
 fn smoothed(inner: &str, random: &mut Random) -> String {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::drill::{MOMENT_S, Routine};
 use crate::games::{Game, TICK_HZ};
+use crate::nesting::Nesting;
 use crate::sketch::{CONTINUOUS, DISCRETE, POSITION, Sketch, Subject, VELOCITY};
 use crate::{Placement, Verdict};
 
@@ -143,7 +144,7 @@ pub(crate) fn on_full_links(subject: &Subject, seed: u64) -> Verdict {
     Verdict::of(&sketches)
 }
 
-/// The name and the cases of each scenario of operations, but for [`at_the_limit`].
+/// The name and the cases of each scenario of operations, but for [`of_mispredictions`] and [`at_the_limit`].
 pub(crate) fn of_operations(subject: &Subject, seed: u64) -> Vec<(&'static str, Vec<Sketch>)> {
     let quiet = |scenario| Sketch { scenario, seed, ..ruled(subject, Game::Market) };
     let in_each_game = |sketch: Sketch| Game::ALL.map(|game| Sketch { rules: Some(game), ..sketch.clone() }).to_vec();
@@ -166,6 +167,18 @@ pub(crate) fn of_operations(subject: &Subject, seed: u64) -> Vec<(&'static str, 
         ("Operations and reads are linearizable", vec![jumbled("Linearizable")]),
         ("A long outage leaves more to do than fits a frame", [cut_off, held_up].map(in_each_game).concat()),
     ]
+}
+
+/// Short games with a long interval. A player acts before it has been shown the others, and so predicts wrongly.
+pub(crate) fn of_mispredictions(subject: &Subject, nesting: &Nesting, seed: u64) -> Verdict {
+    const GAMES: u64 = 24;
+    let mut sketches = Vec::new();
+    for module in nesting.with_prediction(&subject.module) {
+        let game = ruled(&Subject { module, ..subject.clone() }, Game::Chase);
+        let game = Sketch { play_s: 1.0, interval_ms: 600, players: 3, delay: "Constant(ms: 5)".into(), ..game };
+        sketches.extend((0..GAMES).map(|step| Sketch { seed: seed.wrapping_add(step), ..game.clone() }));
+    }
+    Verdict::of(&sketches)
 }
 
 /// Finds out how long an outage the module predicts through, and tries each length near that, tick by tick.

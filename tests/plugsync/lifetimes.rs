@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use plugsync::model::*;
 use serde::{Deserialize, Serialize};
 
-use crate::support::{Cluster, Game, Pair, Reads, script};
+use crate::support::{Cluster, Game, Pair, Reads, run_case, script};
 
 const HZ: f64 = 100.0;
 /// A bullet goes this far in a frame.
@@ -205,6 +205,59 @@ fn a_teleport_is_counted_in_the_frame_that_shows_it() {
         for view in views {
             assert_eq!(f64::from(view.teleports()[0]), (view.positions()[0].y / 1000.0).round(), "{cccm}");
         }
+    }
+}
+
+#[test]
+fn a_relay_repairs_the_loss_of_the_state_that_follows_the_first() {
+    let case = r#"module: Interpolation, scenario: Churn, seed: 107, fields: {"position": Position}, ownership: Spawner,
+        interval_ms: 100, players: 3, network: Network(delay: Constant(ms: 50), loss: 0.4), events: []"#;
+    assert_eq!(run_case(case), None);
+}
+
+/// The world starts with ten entities, and each operation despawns one.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Skittles {}
+
+#[typetag::serde]
+impl Rules for Skittles {
+    fn prepare(&self, _: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
+        Rulebook::new(self.clone(), Positive::clamped(HZ))
+    }
+}
+
+impl Logic for Skittles {
+    type Operation = ();
+    const STEPS: bool = false;
+
+    fn start(&self, world: &mut World<'_>) {
+        (0..10).for_each(|_| _ = world.spawn());
+    }
+
+    fn apply(&self, (): &(), _: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        let first = world.entities().next()?.id();
+        world.despawn(first);
+        Some(Outcome::Done)
+    }
+}
+
+#[test]
+fn a_verdict_is_final_only_once_its_despawn_is_shown() {
+    let client = &script(|mut actor, store| async move {
+        for left in (0..10).rev() {
+            let ticket: Ticket<Outcome> = actor.submit(store, &());
+            while ticket.outcome().is_none() {
+                actor.frame().await;
+                actor.read_all().await?;
+            }
+            assert_eq!(actor.read(store).await?.len(), left);
+        }
+        Ok(())
+    });
+    for cccm in ["Interpolation(delay_ms: 500)", "ClientPrediction(others: Interpolation(delay_ms: 500))"] {
+        let game = Game { rules: "Skittles", server: "Viewer", client, cccm, ..Game::default() };
+        let reads = game.reads_on("Constant(ms: 20)", 10.0);
+        assert!(reads.0.last().unwrap().2.is_empty(), "{cccm}");
     }
 }
 

@@ -62,11 +62,21 @@ fn the_cases_of_several_masters_that_once_failed_pass() {
     let zones = "zones: Zones(area: (150, 150), origin: (-50, -50), columns: 3, rows: 3";
     let cases = [
         // A player is handed to a new server that has not been sent the world.
-        "module: DeadReckoning, scenario: Play, seed: 1003, rules: Market, interval_ms: 30, players: 1,
-        placement: Cluster(balancer: ByLoad), routing: Tree(fan_out: 1), servers: 2,
-        network: Network(delay: Constant(ms: 50), backbone: Network(bandwidth_kbps: 23)),
-        events: [Join(at_s: 1), AddServer(at_s: 7.9)]"
+        "module: DeadReckoning, scenario: Play, seed: 47, rules: Market, play_s: 1, interval_ms: 30, players: 3,
+        placement: Cluster(), routing: Tree(fan_out: 1), servers: 3, events: [AddServer(at_s: 40)],
+        network: Network(delay: Constant(ms: 5), backbone: Network(delay: Constant(ms: 200), loss: 0.4))"
             .into(),
+        // A player reaches its new server before word of its operation's effect has been relayed there.
+        format!(
+            "module: DeadReckoning, scenario: Play, seed: 34, rules: Chase, play_s: 20, interval_ms: 600, players: 3,
+            placement: Cluster({zones}), confirms: false), routing: Tree(fan_out: 1), servers: 9, events: [],
+            network: Network(delay: Uniform(min_ms: 0, max_ms: 400), loss: 0.2, backbone: Network(delay: Constant(ms: 5)))"
+        ),
+        // An update from the new server overtakes the world that it sends a player.
+        format!(
+            "module: Interpolation, scenario: Play, seed: 8, rules: Chase, interval_ms: 30, players: 3, events: [],
+            placement: Cluster({zones})), servers: 3, network: Network(delay: Uniform(min_ms: 0, max_ms: 400), loss: 0.4)"
+        ),
         // A server dies between a player's last write and the word that its entity rests.
         r#"module: Interpolation, scenario: Churn, seed: 1281, fields: {"position": Position, "velocity": Velocity},
         ownership: Spawner, interval_ms: 10, players: 2, placement: Cluster(), servers: 4,
