@@ -18,6 +18,8 @@ mod lodging;
 mod placing;
 mod realm;
 
+use std::collections::BTreeSet;
+use std::mem;
 use std::ops::Range;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
@@ -55,24 +57,27 @@ pub(crate) struct Keeper {
     first_state: Option<Store>,
     interval: Time,
     next_checkpoint: Time,
+    /// The module's timers that came due while the embargo was full.
+    paused_timers: BTreeSet<Timer>,
     incoming: States,
 }
 
 impl Keeper {
     pub(crate) fn new(
-        module: Box<dyn Movable>,
+        mut module: Box<dyn Movable>,
         terms: &Terms,
         (outer_seat, seat): (Seat, Seat),
         atlas: Atlas,
         first_state: Store,
     ) -> Self {
         Self {
+            realm: Realm::new(terms, outer_seat, atlas, module.shadows().share_lifetimes()),
             module,
             seat,
-            realm: Realm::new(terms, outer_seat, atlas),
             first_state: Some(first_state),
             interval: terms.interval,
             next_checkpoint: Time::MIN,
+            paused_timers: BTreeSet::new(),
             incoming: States::new(terms.schema.clone()),
         }
     }
@@ -87,6 +92,11 @@ impl Keeper {
         self.run_errands(cx);
         self.realm.serve_claims(cx);
         self.realm.tell_heir(cx);
+        if !self.realm.embargo.is_full() {
+            for timer in mem::take(&mut self.paused_timers) {
+                cx.set_timer(cx.now(), timer);
+            }
+        }
     }
 
     fn beat(&mut self, cx: &mut Context<'_>) {
@@ -101,6 +111,7 @@ impl Keeper {
         self.place(cx);
         self.notice_rests(cx);
         self.realm.publish(is_checkpoint, cx);
+        self.realm.lifetimes.borrow_mut().forget_the_sent(cx.now());
         if is_checkpoint {
             self.realm.report(cx);
         }
@@ -174,6 +185,10 @@ impl Replica for Keeper {
         self.module.show(now, store, rows, view);
     }
 
+    fn show_all(&self, now: Time, store: &Store, view: &mut View) {
+        self.module.show_all(now, store, view);
+    }
+
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let heard = self.hear(message, cx);
         self.follow_up(cx);
@@ -182,9 +197,11 @@ impl Replica for Keeper {
 
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
         if timer == BEAT {
-            self.beat(cx)
+            self.beat(cx);
+        } else if self.realm.embargo.is_full() {
+            self.paused_timers.insert(timer);
         } else {
-            self.inside(cx, |module, cx| module.timer(timer, cx))
+            self.inside(cx, |module, cx| module.timer(timer, cx));
         }
         self.follow_up(cx);
     }

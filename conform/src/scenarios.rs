@@ -3,10 +3,11 @@
 use plugsync_workspace_model::Time;
 use serde::{Deserialize, Serialize};
 
-use crate::Verdict;
 use crate::drill::{MOMENT_S, Routine};
 use crate::games::{Game, TICK_HZ};
+use crate::nesting::Nesting;
 use crate::sketch::{CONTINUOUS, DISCRETE, POSITION, Sketch, Subject, VELOCITY};
+use crate::{Placement, Verdict};
 
 /// What a case's actors do, and what is then checked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +24,8 @@ pub(crate) enum Scenario {
     Turning,
     HandOver,
     Churn,
+    /// Many entities keep moving, and none may be starved.
+    Crowd,
     /// Players submit operations, and then stop. Those below do the same, and check more.
     Play,
     Feedback,
@@ -41,6 +44,7 @@ impl Scenario {
             Self::PartialUpdates => Routine::Alternate,
             Self::Teleport => Routine::Teleport,
             Self::Churn => Routine::Churn,
+            Self::Crowd => Routine::Crowd,
             _ => Routine::Walk,
         })
     }
@@ -50,6 +54,7 @@ impl Scenario {
 pub(crate) fn richest(subject: &Subject) -> Sketch {
     Sketch {
         subject: subject.clone(),
+        simpler_modules: Vec::new(),
         scenario: "Stop",
         seed: 0,
         fields: [&[POSITION, VELOCITY], &DISCRETE[..], &CONTINUOUS].concat(),
@@ -58,8 +63,12 @@ pub(crate) fn richest(subject: &Subject) -> Sketch {
         play_s: MOMENT_S,
         interval_ms: 100,
         players: 1,
+        placement: None,
+        routing: None,
+        servers: 1,
         delay: "Constant(ms: 50)".into(),
         troubles: Vec::new(),
+        backbone: Vec::new(),
         events: Vec::new(),
     }
 }
@@ -121,7 +130,21 @@ pub(crate) fn of_writes(subject: &Subject, seed: u64) -> Vec<(&'static str, Vec<
     ]
 }
 
-/// The same for operations, but for [`at_the_limit`].
+/// A crowd on links that carry four fifths of what it offers, under each placement that the module allows.
+pub(crate) fn on_full_links(subject: &Subject, seed: u64) -> Verdict {
+    let fields = vec![POSITION, VELOCITY];
+    let crowd = Sketch { scenario: "Crowd", seed, fields, interval_ms: 50, ..richest(subject) };
+    let mut sketches = Vec::new();
+    for sketch in Placement::ALL.map(|placement| placement.plain(&crowd)) {
+        match sketch.on_full_links(0.8) {
+            Ok(slowed) => sketches.push(slowed),
+            Err(what) => return Verdict::Failed(sketch.failure(what)),
+        }
+    }
+    Verdict::of(&sketches)
+}
+
+/// The name and the cases of each scenario of operations, but for [`of_mispredictions`] and [`at_the_limit`].
 pub(crate) fn of_operations(subject: &Subject, seed: u64) -> Vec<(&'static str, Vec<Sketch>)> {
     let quiet = |scenario| Sketch { scenario, seed, ..ruled(subject, Game::Market) };
     let in_each_game = |sketch: Sketch| Game::ALL.map(|game| Sketch { rules: Some(game), ..sketch.clone() }).to_vec();
@@ -144,6 +167,18 @@ pub(crate) fn of_operations(subject: &Subject, seed: u64) -> Vec<(&'static str, 
         ("Operations and reads are linearizable", vec![jumbled("Linearizable")]),
         ("A long outage leaves more to do than fits a frame", [cut_off, held_up].map(in_each_game).concat()),
     ]
+}
+
+/// Short games with a long interval. A player acts before it has been shown the others, and so predicts wrongly.
+pub(crate) fn of_mispredictions(subject: &Subject, nesting: &Nesting, seed: u64) -> Verdict {
+    const GAMES: u64 = 24;
+    let mut sketches = Vec::new();
+    for module in nesting.with_prediction(&subject.module) {
+        let game = ruled(&Subject { module, ..subject.clone() }, Game::Chase);
+        let game = Sketch { play_s: 1.0, interval_ms: 600, players: 3, delay: "Constant(ms: 5)".into(), ..game };
+        sketches.extend((0..GAMES).map(|step| Sketch { seed: seed.wrapping_add(step), ..game.clone() }));
+    }
+    Verdict::of(&sketches)
 }
 
 /// Finds out how long an outage the module predicts through, and tries each length near that, tick by tick.

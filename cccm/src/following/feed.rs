@@ -6,11 +6,10 @@ use std::rc::Rc;
 
 use plugsync_workspace_model::{EntityId, NodeId};
 
-use super::Kind;
 use super::allowance::Allowance;
 use super::intake::{Ack, HISTORY};
+use super::{Kind, Removal};
 use crate::wire::{Coded, Message};
-use crate::{Context, Delivery};
 
 /// Past this many unacknowledged messages, the oldest can no longer give bases.
 const MOST_UNACKNOWLEDGED: usize = 1024;
@@ -22,7 +21,7 @@ pub(super) struct Feed {
     pub(super) subscriptions: BTreeMap<EntityId, Subscription>,
     /// The entities that are owed something.
     pub(super) waiting: BTreeSet<EntityId>,
-    pub(super) gone: Vec<EntityId>,
+    pub(super) gone: Vec<Removal>,
     pub(super) allowance: Option<Allowance>,
     last_number: u64,
     last_spawn_heard: u64,
@@ -55,7 +54,7 @@ pub(super) struct Base {
 impl Subscription {
     /// Whether a message would tell the peer nothing, as when only a hidden field has been written.
     pub(super) fn repeats(&self, kind: Kind, state: &Coded) -> bool {
-        let is_news = |has_rested: bool| kind != Kind::Update && !(kind == Kind::Rest && has_rested);
+        let is_news = |has_rested: bool| kind == Kind::Receipt || (kind == Kind::Rest && !has_rested);
         self.last.as_ref().is_some_and(|(last, has_rested)| **last == *state && !is_news(*has_rested))
     }
 
@@ -79,10 +78,10 @@ impl Feed {
     }
 
     /// Has the peer drop an entity, unless it is known not to have heard of it.
-    pub(super) fn withdraw(&mut self, id: EntityId) {
-        self.waiting.remove(&id);
-        if self.subscriptions.remove(&id).is_none_or(|subscription| subscription.is_announced) {
-            self.gone.push(id);
+    pub(super) fn withdraw(&mut self, removal: Removal) {
+        self.waiting.remove(&removal.id);
+        if self.subscriptions.remove(&removal.id).is_none_or(|subscription| subscription.is_announced) {
+            self.gone.push(removal);
         }
     }
 
@@ -121,8 +120,10 @@ impl Feed {
         }
     }
 
-    pub(super) fn send(&mut self, delivery: Delivery, message: &Message, cx: &mut Context<'_>) {
-        self.allowance.iter_mut().for_each(|allowance| allowance.spend(ENVELOPE_BYTES + message.bytes().len()));
-        cx.send(self.peer, delivery, message);
+    /// Counts a message against the peer's budget.
+    pub(super) fn charge(&mut self, message: &Message) {
+        if let Some(allowance) = &mut self.allowance {
+            allowance.spend(ENVELOPE_BYTES + message.bytes().len());
+        }
     }
 }

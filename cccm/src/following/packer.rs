@@ -1,12 +1,13 @@
 use std::collections::BTreeSet;
 use std::mem;
 
+use plugsync_workspace_model::NodeId;
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{EntityId, NodeId};
 
+use super::sender::Gone;
 use super::{Kind, source};
 use crate::wire::{Codec, Message, Packing};
-use crate::{Context, Delivery};
+use crate::{Context, Delivery, RotatingQueue};
 
 /// Cuts entities into messages that fit a datagram.
 pub(super) struct Packer {
@@ -14,6 +15,7 @@ pub(super) struct Packer {
     /// How many entities the last message suggests will fit.
     batch: usize,
     selection: Vec<usize>,
+    datagrams: RotatingQueue,
     /// If states are quantized.
     rounding: Option<Box<(Codec, Packing)>>,
 }
@@ -22,7 +24,13 @@ impl Packer {
     /// For a connector whose peers are all sent the same.
     pub(super) fn new(terms: &Terms) -> Self {
         let rounding = terms.sending.is_quantized().then(|| Box::new((Codec::new(terms), Packing::default())));
-        Self { message: Message::default(), batch: 1, selection: Vec::new(), rounding }
+        Self {
+            message: Message::default(),
+            batch: 1,
+            selection: Vec::new(),
+            datagrams: RotatingQueue::default(),
+            rounding,
+        }
     }
 
     /// Sends a new peer some entities. Those that it is to be the master of again must reach it as they were.
@@ -60,6 +68,7 @@ impl Packer {
         self.selection = selection;
         let others = peers.iter().copied().filter(|peer| sources.binary_search(peer).is_err());
         self.pack(kind, how, rows, &others, cx);
+        self.datagrams.flush(cx);
     }
 
     fn pack(
@@ -77,7 +86,10 @@ impl Packer {
             // A short last batch is mostly header, and says little about a full one.
             self.batch = if length > Message::DATAGRAM { would_fit } else { would_fit.max(self.batch) };
             if length <= Message::DATAGRAM || batch.len() == 1 {
-                to.clone().for_each(|peer| cx.send(peer, how, &self.message));
+                match how {
+                    Delivery::Datagram => self.datagrams.push(to.clone(), &self.message),
+                    Delivery::Reliable => to.clone().for_each(|peer| cx.send(peer, how, &self.message)),
+                }
                 rows = rest;
             }
         }
@@ -112,15 +124,10 @@ impl Packer {
         peers.iter().for_each(|peer| cx.send(*peer, Delivery::Reliable, &self.message));
     }
 
-    pub(super) fn despawn(
-        &mut self,
-        gone: &[(EntityId, Option<NodeId>)],
-        peers: &BTreeSet<NodeId>,
-        cx: &mut Context<'_>,
-    ) {
-        for run in gone.chunk_by(|a, b| a.1 == b.1) {
-            self.message.begin(&Kind::Despawn).put(&run.iter().map(|(id, _)| *id).collect::<Vec<_>>());
-            for peer in peers.iter().filter(|peer| Some(**peer) != run[0].1) {
+    pub(super) fn despawn(&mut self, gone: &[Gone], peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
+        for run in gone.chunk_by(|a, b| a.source == b.source) {
+            self.message.begin(&Kind::Despawn).put(&Vec::from_iter(run.iter().map(|gone| gone.removal(cx.now()))));
+            for peer in peers.iter().filter(|peer| Some(**peer) != run[0].source) {
                 cx.send(*peer, Delivery::Reliable, &self.message);
             }
         }
