@@ -41,7 +41,12 @@ pub fn run(table: &mut Table) -> Outcome<()> {
         let mut command = program();
         command.arg("run").arg(&tuned_ron);
         command.args([format!("--set=bodies.quantize={quantize}"), format!("--set=bodies.deltas={deltas}")]);
-        command.args(["--no-plots", &format!("--seed={seed}"), &format!("--set=bodies.interval_ms={interval}"), "--out"]);
+        command.args([
+            "--no-plots",
+            &format!("--seed={seed}"),
+            &format!("--set=bodies.interval_ms={interval}"),
+            "--out",
+        ]);
         let output = command.arg(out.path()).args(modules().iter().map(|it| format!("--cccm={it}"))).output()?;
         // A run at which nothing meets the requirements exits with 1.
         if !matches!(output.status.code(), Some(0 | 1)) {

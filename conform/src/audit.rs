@@ -114,7 +114,7 @@ impl Audit {
             }
             Observation::Settled { .. } if !is_followed => account.settled += 1,
             _ if !is_followed => {}
-            Observation::Decided { turn, verdict, adopted, store } => {
+            Observation::Decided { turn, verdict, adopted, store, .. } => {
                 self.check_order(now, turn, truth).map_err(|what| format!("{} {what}", self.name(turn)))?;
                 let checked = match adopted.filter(|_| self.standard == Standard::SeveralMasters) {
                     Some(writes) => self.adopt(now, turn, (verdict, writes), truth),

@@ -97,7 +97,8 @@ impl<'a> Observer<'a> {
             first_readers: Vec::new(),
         };
         observer.add_readers(plan);
-        let ends = observer.readers.iter().map(|it| observer.stays.get(&it.workspace).map_or(Time::ZERO, |stay| stay.end));
+        let ends =
+            observer.readers.iter().map(|it| observer.stays.get(&it.workspace).map_or(Time::ZERO, |stay| stay.end));
         observer.departures = ends.zip(0..).collect();
         observer.departures.sort_unstable_by(|a, b| b.cmp(a));
         observer

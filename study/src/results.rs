@@ -176,7 +176,8 @@ impl Cell<'_> {
             }
             _ => Rise::default(),
         }));
-        self.stress = Some(connectors.into_iter().map(|it| it.into_iter().zip(rises.iter().copied()).collect()).collect());
+        self.stress =
+            Some(connectors.into_iter().map(|it| it.into_iter().zip(rises.iter().copied()).collect()).collect());
         for ((_, own), (_, values)) in self.readers.iter_mut().zip(readers) {
             for ((sampled, value), rise) in own.iter_mut().zip(values).zip(&rises) {
                 *sampled = sampled.stressed(value).rising_by(*rise);

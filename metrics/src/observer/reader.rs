@@ -121,7 +121,7 @@ impl Reader {
             if cx.now >= cx.warmup && has_waited && self.is_player {
                 for (.., step) in own.steps(cx.figures).filter(|(.., step)| *step > cx.warp_threshold) {
                     cx.meters.show(&Sight::OwnWarp(step), &mut self.ledger);
-cx.meters.show(&Sight::WarpShown { is_own: true }, &mut self.ledger);
+                    cx.meters.show(&Sight::WarpShown { is_own: true }, &mut self.ledger);
                 }
             }
         }
@@ -143,7 +143,7 @@ cx.meters.show(&Sight::WarpShown { is_own: true }, &mut self.ledger);
         if read.has_waited {
             for (entity, to, step) in self.others.steps(cx.figures).filter(|(.., step)| *step > cx.warp_threshold) {
                 cx.meters.show(&Sight::Warp(step), &mut self.ledger);
-cx.meters.show(&Sight::WarpShown { is_own: false }, &mut self.ledger);
+                cx.meters.show(&Sight::WarpShown { is_own: false }, &mut self.ledger);
                 if let Some(witness) = &mut cx.witness {
                     witness.warp(&self.id, Warp { now: cx.now, entity, to });
                 }

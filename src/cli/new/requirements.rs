@@ -10,11 +10,14 @@ use crate::cli::trials::cores;
 
 /// The mean distance from the true path that is suggested as a limit, as a share of the warp threshold.
 const PATH_ERROR_IN_WARPS: f64 = 0.5;
+/// The limits on lateness, as multiples of the age that an update seldom passes.
+const LAG_IN_AGES: f64 = 0.75;
+const STALEST_IN_AGES: f64 = 2.0;
 const JUMPS_HZ: f64 = 0.2;
 /// The modules that hide the network. A bound is loosened if neither can meet it.
 const SMOOTH_MODULES: [&str; 2] = ["Interpolation", "Smoothed(inner: Adaptive)"];
 /// Such a bound lies this far above the better one's figure, so that it holds on other seeds.
-const ROOM: f64 = 1.25;
+const ROOM: f64 = 1.15;
 
 pub(super) struct Requirements(Vec<Bound>);
 
@@ -34,6 +37,16 @@ impl Requirements {
         let bounds = [
             ("fidelity_p95", rounded(reach), about_reach.as_str()),
             ("path_error", rounded(warp_threshold * PATH_ERROR_IN_WARPS), about_path),
+            (
+                "lag_ms",
+                rounded(age_ms * LAG_IN_AGES),
+                "It is about as late as interpolation needs to be here, at most.",
+            ),
+            (
+                "stalest_ms",
+                rounded(age_ms * STALEST_IN_AGES),
+                "Even after bad luck, a sudden turn reaches every player by then.",
+            ),
             ("jumps_hz", JUMPS_HZ, "An entity may visibly jump once in five seconds."),
             ("stall_ms", 0.0, "The picture never waits for the network."),
         ];

@@ -96,7 +96,12 @@ impl Results<'_> {
         let outcome = match (&level[..], beaten.first()) {
             ([_], None) => format!("only {} has a value: {figure}", named(best)),
             ([_], Some((next, mean))) => {
-                format!("{} is best, with {figure}, and {} next, with {}", named(best), named(next), in_units(*mean, definition))
+                format!(
+                    "{} is best, with {figure}, and {} next, with {}",
+                    named(best),
+                    named(next),
+                    in_units(*mean, definition)
+                )
             }
             _ => {
                 let names = listed(&Vec::from_iter(level.iter().map(|(cell, _)| named(cell))));
