@@ -12,7 +12,8 @@ use plugsync_workspace_model::document::Tree;
 use crate::support::{Outcome, program, timed};
 use crate::table::Table;
 
-const GOAL: &str = "wire_bytes_per_s";
+/// Headers and heartbeats weigh on the first, so the second shows a poor search more clearly.
+const GOALS: [&str; 2] = ["wire_bytes_per_s", "bytes_per_s"];
 const WITHIN: f64 = 1.05;
 const SHARE_OF_TRIALS: f64 = 0.1;
 const INTERVALS_MS: [u32; 12] = [16, 33, 50, 70, 100, 125, 160, 200, 250, 350, 500, 1000];
@@ -22,14 +23,15 @@ type Row = BTreeMap<String, String>;
 pub fn run(table: &mut Table) -> Outcome<()> {
     let file = std::env::args().skip(1).find(|it| it.ends_with(".ron")).unwrap_or("bench/tune.ron".into());
     let out = tempfile::tempdir()?;
-    let tuned_ron = out.path().join("tuned.ron");
-    let (_, said) = timed(program().args(["tune", &file, "--minimize", GOAL, "--out"]).arg(out.path()))?;
-    let tune_trials: f64 =
-        said.split_once("after ").and_then(|it| it.1.split(' ').next()).ok_or("no count")?.parse()?;
-    timed(program().arg("run").arg(&tuned_ron).arg("--no-plots").arg("--out").arg(out.path()))?;
-    let tuned = cheapest(out.path())?.ok_or("the winner does not meet the requirements")?;
+    let (tuned_ron, mut winners) = (out.path().join("tuned.ron"), Vec::new());
+    for goal in GOALS {
+        let (_, said) = timed(program().args(["tune", &file, "--minimize", goal, "--out"]).arg(out.path()))?;
+        let trials: f64 = said.split_once("after ").and_then(|it| it.1.split(' ').next()).ok_or("no count")?.parse()?;
+        timed(program().arg("run").arg(&tuned_ron).arg("--no-plots").arg("--out").arg(out.path()))?;
+        winners.push((cheapest(out.path(), goal)?.ok_or("the winner does not meet the requirements")?, trials));
+    }
 
-    let (mut least, mut grid_trials) = (None::<f64>, 0.0);
+    let (mut least, mut grid_trials) = ([f64::INFINITY; GOALS.len()], 0.0);
     // The grid is held to the same bounds, the default ones too, on the experiment's own seed.
     let experiment = read_tree(&tuned_ron, None).map_err(|_| "tuned.ron cannot be read")?;
     let seed = read_tree(Path::new(&file), None).ok().and_then(|it| it.get(&["seed"])?.number()).unwrap_or(1.0);
@@ -52,13 +54,23 @@ pub fn run(table: &mut Table) -> Outcome<()> {
         if !matches!(output.status.code(), Some(0 | 1)) {
             return Err(String::from_utf8_lossy(&output.stderr).into());
         }
-        grid_trials += rows(out.path(), "replications.csv")?.iter().filter(|row| row["metric"] == GOAL).count() as f64;
-        least = least.into_iter().chain(cheapest(out.path())?).reduce(f64::min);
+        grid_trials +=
+            rows(out.path(), "replications.csv")?.iter().filter(|row| row["metric"] == GOALS[0]).count() as f64;
+        for (least, goal) in least.iter_mut().zip(GOALS) {
+            *least = least.min(cheapest(out.path(), goal)?.unwrap_or(f64::INFINITY));
+        }
     }
-    let least = least.ok_or("no point of the grid meets the requirements")?;
-    table.at_most(format!("The winner's {tuned:.0} bytes a second, to the grid's {least:.0}"), tuned / least, WITHIN);
-    let figure = format!("Its {tune_trials} trials, to the grid's {grid_trials}");
-    table.at_most(figure, tune_trials / grid_trials, SHARE_OF_TRIALS);
+    for ((goal, least), (tuned, trials)) in GOALS.into_iter().zip(least).zip(winners) {
+        if least.is_infinite() {
+            return Err("no point of the grid meets the requirements".into());
+        }
+        table.at_most(format!("`{goal}`: the winner's {tuned:.0}, to the grid's {least:.0}"), tuned / least, WITHIN);
+        table.at_most(
+            format!("Its {trials} trials, to the grid's {grid_trials}"),
+            trials / grid_trials,
+            SHARE_OF_TRIALS,
+        );
+    }
     Ok(())
 }
 
@@ -86,9 +98,9 @@ fn rows(out: &Path, file: &str) -> Outcome<Vec<Row>> {
 }
 
 /// Among the schemes that meet every requirement on every network, the fewest bytes, as the mean over the networks.
-fn cheapest(out: &Path) -> Outcome<Option<f64>> {
+fn cheapest(out: &Path, goal: &str) -> Outcome<Option<f64>> {
     let mut bytes = BTreeMap::<_, Vec<f64>>::new();
-    for row in rows(out, "summary.csv")?.iter().filter(|row| row["metric"] == GOAL) {
+    for row in rows(out, "summary.csv")?.iter().filter(|row| row["metric"] == goal) {
         bytes.entry(row["scheme"].clone()).or_default().push(row["mean"].parse()?);
     }
     for row in rows(out, "requirements.csv")?.iter().filter(|row| row["verdict"] != "met") {

@@ -28,10 +28,10 @@ const CASES: [((&str, u32), &[&str]); 7] = [
     (WALKERS, &["--cccm=DeadReckoning", "--set=bodies.interval_ms=50"]),
     (WALKERS, &["--cccm=DeadReckoning", "--set=bodies.interval_ms=500"]),
     (WALKERS, &["--cccm=Interpolation", "--set=bodies.interval_ms=50", "--set=bodies.deltas=true"]),
-    (ARENA, &["--cccm=Interpolation"]),
-    (ARENA, &["--cccm=ClientPrediction"]),
-    (ARENA, &["--cccm=Lockstep"]),
-    (ARENA, &["--cccm=Rollback"]),
+    (ARENA, &["--cccm=arena=Interpolation"]),
+    (ARENA, &["--cccm=arena=ClientPrediction"]),
+    (ARENA, &["--cccm=arena=Lockstep"]),
+    (ARENA, &["--cccm=arena=Rollback"]),
 ];
 
 pub fn run(table: &mut Table) -> Outcome<()> {
@@ -53,7 +53,7 @@ fn modelled(file: &str, players: u32, flags: &[&str]) -> Outcome<f64> {
     let (out, mut command) = (tempfile::tempdir()?, program());
     command.args(["run", file, NETWORK, "--duration-s=20", "--no-plots", &format!("--set=client.count={players}")]);
     timed(command.args(flags).arg("--out").arg(out.path()))?;
-    Ok(estimates(out.path(), "wire_bytes_per_s")?[0].mean)
+    Ok(estimates(out.path(), "wire_bytes_per_s")?.iter().map(|connector| connector.mean).sum())
 }
 
 /// The bytes a second of each player, as the mean over a relay for each.

@@ -17,16 +17,22 @@ pub(super) fn wraps_another(module: &Module) -> bool {
     module.tunables().iter().any(|(_, tunable)| *tunable == Tunable::Module)
 }
 
+/// The wrapper with another module inside, unless its parameters refuse that.
+pub(super) fn wrapping(wrapper: &Module, inner: &Module) -> Option<Module> {
+    let (parameter, _) = wrapper.tunables().into_iter().find(|(_, tunable)| *tunable == Tunable::Module)?;
+    let mut tree = Tree::encode(wrapper).ok()?;
+    tree.insert(parameter, Tree::encode(inner).ok()?);
+    tree.decode().into_result().ok()
+}
+
 /// Where in the search a move is made.
-pub(super) struct Pass<'a> {
+pub(super) struct Pass {
     /// From 0.
     pub(super) number: u32,
     pub(super) warp_threshold: f64,
-    /// What a module may wrap.
-    pub(super) others: &'a [Module],
 }
 
-impl Pass<'_> {
+impl Pass {
     /// A value that the module's own parameters refuse is left out.
     pub(super) fn moves(&self, module: &Module, parameter: &str, tunable: &Tunable) -> Vec<Module> {
         let Ok(tree) = Tree::encode(module) else { return Vec::new() };
@@ -36,7 +42,6 @@ impl Pass<'_> {
         let values: Vec<Tree> = match tunable {
             // The numbers have moved by the second pass, so a choice that lost may now win.
             Tunable::OneOf(choices) if self.number < 2 => choices.iter().filter_map(|ron| from_text(ron)).collect(),
-            Tunable::Module if self.number == 0 => self.others.iter().filter_map(|it| Tree::encode(it).ok()).collect(),
             Tunable::Number(range) => from_numbers(self.by_ratio(*range.start(), *range.end(), present)),
             Tunable::Distance(range) => from_numbers(self.by_ratio(
                 range.start() * self.warp_threshold,

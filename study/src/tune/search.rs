@@ -70,11 +70,19 @@ impl<'a> Search<'a> {
     /// The best parameters and interval of the `count` best modules, in order.
     pub(super) fn best_of_each_module(&self, count: usize) -> Vec<Settled> {
         let (wrappers, plain): (Vec<_>, Vec<_>) = self.starts.iter().partition(|it| wraps_another(&it[0].module));
-        let mut best = self.search_all(&plain, &[], count);
-        let others = Vec::from_iter(best.iter().map(|settled| settled.candidate.module.clone()));
-        let wrapped = self.search_all(&wrappers, &others, count.saturating_sub(1));
-        best.extend(wrapped);
+        let mut best = self.search_all(plain.into_iter().cloned().collect(), count);
+        // What a wrapper's own parameters should be depends on what it wraps, so each pair gets a search of its own.
+        let around = |wrapper: &Candidate, inner: &Settled| {
+            let module = moves::wrapping(&wrapper.module, &inner.candidate.module)?;
+            let start = Candidate { module, ..inner.candidate.clone() };
+            self.laboratory.admits(&start).then(|| vec![start])
+        };
+        let mut starts = Vec::from_iter(wrappers.iter().map(|own| own.to_vec()));
+        starts.extend(wrappers.iter().flat_map(|own| best.iter().filter_map(|inner| around(&own[0], inner))));
+        best.extend(self.search_all(starts, count));
         best.sort_by(|a, b| a.score.order(b.score));
+        let mut names = BTreeSet::new();
+        best.retain(|settled| names.insert(settled.candidate.module.typetag_name()));
         best.truncate(count);
         best
     }
@@ -84,8 +92,8 @@ impl<'a> Search<'a> {
         self.fit_interval(&earlier.candidate, stage, &earlier.curve, None)
     }
 
-    fn search_all(&self, starts: &[&Vec<Candidate>], others: &[Module], refined: usize) -> Vec<Settled> {
-        let pass = |number| Pass { number, warp_threshold: self.laboratory.warp_threshold(), others };
+    fn search_all(&self, starts: Vec<Vec<Candidate>>, refined: usize) -> Vec<Settled> {
+        let pass = |number| Pass { number, warp_threshold: self.laboratory.warp_threshold() };
         let descents = starts.par_iter().with_max_len(1).filter_map(|starts| {
             let mut descent = self.begin(starts)?;
             self.descend(&mut descent, &pass(0));
@@ -106,7 +114,7 @@ impl<'a> Search<'a> {
     }
 
     /// One pass over the packing and the parameters, which a move may itself change.
-    fn descend(&self, descent: &mut Descent, pass: &Pass<'_>) {
+    fn descend(&self, descent: &mut Descent, pass: &Pass) {
         let present = descent.best.candidate.clone();
         // The interval has moved by the second pass, and with it what deltas save.
         if pass.number < 2 {
