@@ -22,7 +22,9 @@ use crate::witness::Witness;
 use declared::{Declared, Event};
 
 /// After the last write or event, the copies are looked at after this many seconds, until they have converged.
-const PATIENCE_S: [f64; 6] = [5.0, 10.0, 20.0, 60.0, 200.0, 600.0];
+const PATIENCE_S: [f64; 6] = [5.0, 10.0, 20.0, 60.0, 200.0, LONGEST_WAIT_S];
+/// A case fails once it has gone for this long with no write, event or verdict.
+const LONGEST_WAIT_S: f64 = 600.0;
 /// How often the copies of a crowd are looked at.
 const SAMPLING: Time = Time::from_ms(100.0);
 
@@ -117,17 +119,19 @@ impl Case {
             simulation.run_until(start + Time::from_secs(duration_s)).map_err(broke)?;
             return judge::trace(*scenario, &witness.borrow().trace, interval_ms.get() / 1e3, cap_s);
         }
-        let mut outcome = Ok(());
-        for waited_s in PATIENCE_S {
+        let (mut waited_s, mut patience) = (0.0, PATIENCE_S.into_iter());
+        loop {
+            waited_s = patience.next().unwrap_or(waited_s + LONGEST_WAIT_S);
             let now = start + Time::from_secs(quiet_s + waited_s);
             simulation.run_until(now).map_err(broke)?;
             witness.borrow().check_so_far()?;
-            outcome = witness.borrow().check_convergence(simulation.nodes(), now);
-            if outcome.is_ok() {
-                break;
+            let Err(what) = witness.borrow().check_convergence(simulation.nodes(), now, waited_s) else { break };
+            // A full link may take longer to work off its operations. There are only so many, so this ends.
+            let is_making_progress = now - witness.borrow().last_verdict < Time::from_secs(LONGEST_WAIT_S);
+            if waited_s >= LONGEST_WAIT_S && !is_making_progress {
+                return Err(format!("{waited_s} s after the last write, {what}"));
             }
         }
-        outcome.map_err(|what| format!("{} s after the last write, {what}", PATIENCE_S[PATIENCE_S.len() - 1]))?;
         witness.borrow().check_history()
     }
 

@@ -18,7 +18,8 @@ use crate::workload::Workload;
 
 /// How near a continuous field must come to the truth, in a world some hundred units wide.
 const TOLERANCE: f64 = 1e-3;
-/// An actor whose last read is older than this is taken to hang.
+/// An actor is taken to hang if its last read is older than this, and than a quarter of the time since the last write. On
+/// a full link, a call that is answered in the end can take much longer than on any other.
 const LONGEST_READ: Time = Time::from_secs(4.0);
 const FIRST_PLAYER: NodeId = NodeId::new(WorkspaceId { index: 1, instance: 0 }, 0);
 
@@ -38,6 +39,8 @@ pub(crate) struct Witness {
     pub(crate) trace: Vec<Seen>,
     pub(crate) workload: Workload,
     pub(crate) traffic: Traffic,
+    /// When an operation was last settled.
+    pub(crate) last_verdict: Time,
     plan: Arc<Plan>,
     start: Time,
     scenario: Scenario,
@@ -77,6 +80,7 @@ impl Witness {
             trace,
             workload,
             traffic: Traffic::default(),
+            last_verdict: Time::MIN,
             plan,
             start,
             scenario,
@@ -129,6 +133,7 @@ impl Witness {
             Observation::Committed { writes, .. } => self.truth.apply(writes, Master::first(node), now),
             Observation::Departed { owner, heard } => self.truth.remove_unless_in(heard, owner),
             Observation::Swapped { epoch } if epoch == self.swapping.0 => _ = self.swapping.1.remove(&node),
+            Observation::Settled { .. } => self.last_verdict = now,
             Observation::Sent { to, bytes, .. } => self.traffic.count(node, to, bytes),
             Observation::Read { view, .. } => self.read(now, node, view)?,
             Observation::Evaluated { turn, .. } if self.scenario == Scenario::LongOutage => {
@@ -186,7 +191,13 @@ impl Witness {
         self.first_fault.clone().map_or(Ok(()), Err)
     }
 
-    pub(crate) fn check_convergence<'n>(&self, nodes: impl Iterator<Item = &'n Node>, now: Time) -> Result<(), String> {
+    pub(crate) fn check_convergence<'n>(
+        &self,
+        nodes: impl Iterator<Item = &'n Node>,
+        now: Time,
+        waited_s: f64,
+    ) -> Result<(), String> {
+        let longest_read = LONGEST_READ.max(Time::from_secs(waited_s / 4.0));
         let nodes = Vec::from_iter(nodes);
         let oldest_server =
             nodes.iter().filter(|node| node.id().workspace().index == 0).find_map(|it| it.store("things"));
@@ -197,7 +208,7 @@ impl Witness {
             if self.stopped.contains(&node.id().workspace()) {
                 return Err(format!("{name} has not been drained"));
             }
-            let last_read = self.last_reads.get(&node.id()).filter(|(when, _)| now - *when < LONGEST_READ);
+            let last_read = self.last_reads.get(&node.id()).filter(|(when, _)| now - *when < longest_read);
             let (_, shown) = last_read.ok_or_else(|| format!("a call of {name} still waits"))?;
             // A predictor rightly goes on with an entity that was left with a velocity.
             let mut shown = shown.clone();

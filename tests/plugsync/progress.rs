@@ -82,6 +82,20 @@ fn the_cases_of_several_masters_that_once_failed_pass() {
         ownership: Spawner, interval_ms: 10, players: 2, placement: Cluster(), servers: 4,
         network: Network(delay: Constant(ms: 50), loss: 0.4, burst_ms: 400), events: [Crash(at_s: 5.6, server: 2)]"#
             .into(),
+        // A trade reaches a new server, and an earlier one that it builds on is lost in a crash.
+        format!(
+            "module: OptimizedPredictive, scenario: Play, seed: 5343, rules: Market, interval_ms: 100, players: 1,
+            placement: Cluster({zones}, fringe: 5), balancer: ByLoad), routing: Tree(fan_out: 1), servers: 2,
+            network: Network(delay: Uniform(min_ms: 200, max_ms: 300),
+                backbone: Network(delay: Uniform(min_ms: 200, max_ms: 200), loss: 0.2)),
+            events: [AddServer(at_s: 5.9), Crash(at_s: 7.1, server: 0)]"
+        ),
+        // A server's first player arrives just before an entity comes to rest.
+        format!(
+            r#"module: Adaptive, with: [Budget], scenario: Churn, seed: 7991, fields: {{"position": Position}},
+            interval_ms: 600, players: 1, placement: Cluster({zones}), balancer: ByLoad), servers: 4,
+            network: Network(delay: Constant(ms: 50)), events: [Join(at_s: 3.6), Crash(at_s: 4.5, server: 2)]"#
+        ),
         // An entity comes to rest at two masters within one interval.
         format!(
             r#"module: Interpolation, with: [Quantize], scenario: Churn, seed: 1628, interval_ms: 600, players: 3,
@@ -94,6 +108,14 @@ fn the_cases_of_several_masters_that_once_failed_pass() {
     for case in cases {
         assert_eq!(run_case(&case), None, "{case}");
     }
+}
+
+#[test]
+fn a_call_that_is_slow_on_a_full_link_does_not_count_as_unanswered() {
+    let case = r#"module: Centralized, scenario: Churn, seed: 487, fields: {"position": Position, "attitude": Rotation},
+        ownership: Spawner, interval_ms: 250, players: 2, events: [Join(at_s: 2.9)],
+        network: Network(delay: Uniform(min_ms: 200, max_ms: 600), bandwidth_kbps: 1)"#;
+    assert_eq!(run_case(case), None);
 }
 
 #[test]

@@ -81,7 +81,7 @@ impl Courier {
         let Some(row) = cx.store().row(id) else { return };
         let state = self.state(row, feed.peer.workspace(), cx.store());
         let Some(place) = self.parcels.iter().position(|parcel| parcel.kind == kind) else { return };
-        while feed.subscriptions.get(&id).is_some_and(|subscription| !subscription.repeats(kind, &state)) {
+        while feed.subscriptions.get(&id).is_some_and(|subscription| !subscription.repeats(kind, &state, cx.now())) {
             let number = self.open(place, feed);
             let base = feed.subscriptions.get(&id).and_then(|subscription| subscription.base(kind));
             let base = base.map(|base| (number.wrapping_sub(base.number) as i64, &*base.state));
@@ -90,7 +90,7 @@ impl Courier {
                     self.parcels[place].masters.push(cx.store().masters()[row]);
                     self.announced.push(id);
                 }
-                return feed.note((id, state), (kind, number), self.codec.deltas);
+                return feed.note((id, state), (kind, number), self.codec.deltas, cx.now());
             }
             self.post(place, &(), feed, cx);
         }

@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use plugsync_workspace_model::{EntityId, NodeId};
+use plugsync_workspace_model::{EntityId, NodeId, Time};
 
 use super::allowance::Allowance;
 use super::intake::{Ack, HISTORY};
@@ -35,8 +35,9 @@ pub(super) struct Subscription {
     /// It grows while something is owed.
     pub(super) priority: f64,
     is_announced: bool,
-    /// The number of the message that announced it.
+    /// The number of the message that announced it, and when that was sent.
     since: u64,
+    announced_at: Time,
     /// How many of its states have been sent.
     count: u64,
     /// The last of them, and whether the peer was told that it rests there.
@@ -53,8 +54,14 @@ pub(super) struct Base {
 
 impl Subscription {
     /// Whether a message would tell the peer nothing, as when only a hidden field has been written.
-    pub(super) fn repeats(&self, kind: Kind, state: &Coded) -> bool {
-        let is_news = |has_rested: bool| kind == Kind::Receipt || (kind == Kind::Rest && !has_rested);
+    pub(super) fn repeats(&self, kind: Kind, state: &Coded, now: Time) -> bool {
+        let is_news = |has_rested: bool| match kind {
+            Kind::Update => false,
+            Kind::Rest => !has_rested,
+            // By its age, a later spawn of the same state can tell the peer that the entity rests.
+            Kind::Spawn => now > self.announced_at,
+            _ => true,
+        };
         self.last.as_ref().is_some_and(|(last, has_rested)| **last == *state && !is_news(*has_rested))
     }
 
@@ -91,11 +98,18 @@ impl Feed {
     }
 
     /// Notes that a state has gone into the message with that number.
-    pub(super) fn note(&mut self, (id, state): (EntityId, Rc<Coded>), (kind, number): (Kind, u64), has_deltas: bool) {
+    pub(super) fn note(
+        &mut self,
+        (id, state): (EntityId, Rc<Coded>),
+        (kind, number): (Kind, u64),
+        has_deltas: bool,
+        now: Time,
+    ) {
         let Entry::Occupied(subscription) = self.subscriptions.entry(id) else { return };
         let subscription = subscription.into_mut();
         if kind == Kind::Spawn {
             (subscription.is_announced, subscription.since, subscription.base) = (true, number, None);
+            subscription.announced_at = now;
         }
         subscription.count += 1;
         subscription.last = Some((Rc::clone(&state), kind == Kind::Rest));

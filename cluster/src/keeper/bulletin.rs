@@ -47,7 +47,14 @@ impl Realm {
     pub(super) fn publish(&mut self, is_checkpoint: bool, cx: &mut Context<'_>) {
         self.gazette.sort_out(cx.store(), &self.atlas);
         if is_checkpoint {
-            self.gazette.checkpoint(!self.embargo.is_in_force());
+            // Until a fellow has confirmed a change, every hand-over carries it, so that no crash splits a trade.
+            let is_confirmed = self.atlas.confirms && !self.embargo.is_in_force();
+            let is_known = |ward| match ward {
+                _ if self.graves.has(ward) => true,
+                Ward::Entity(id) => cx.store().row(id).is_some(),
+                Ward::Player(player) => self.homes.contains_key(&player),
+            };
+            self.gazette.checkpoint(|ward| !is_confirmed && is_known(ward));
         }
         // A glimpse of an entity holds all its fields, and so could show one half of an operation.
         let may_lose_moves = self.seat.ownership != Ownership::Rules;

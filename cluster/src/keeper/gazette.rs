@@ -172,12 +172,12 @@ impl Gazette {
         }
     }
 
-    /// Has far fellows told of movement. Once a neighbour has confirmed every change, the others need none from here.
-    pub(super) fn checkpoint(&mut self, is_confirmed: bool) {
+    /// Has far fellows told of movement. Those that are no neighbours stay owed only the wards that `may_be_lost`.
+    pub(super) fn checkpoint(&mut self, may_be_lost: impl Fn(Ward) -> bool) {
         for fellow in self.fellows.values_mut() {
             fellow.owed.extend(mem::take(&mut fellow.far).into_iter().map(Ward::Entity));
-            if is_confirmed && !fellow.is_neighbour {
-                fellow.owed.clear();
+            if !fellow.is_neighbour {
+                fellow.owed.retain(|ward| may_be_lost(*ward));
             }
         }
     }

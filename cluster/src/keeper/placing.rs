@@ -84,8 +84,9 @@ impl Realm {
 
     pub(super) fn ship(&mut self, to: NodeId, consignment: Consignment, cx: &mut Context<'_>) {
         cx.parts().1.remark(Remark::HandedOver(consignment.entities + consignment.players));
-        // A new server that is no neighbour may still be waiting for the world, and would show a player an empty one.
-        if consignment.players > 0 && self.is_informed && self.gazette.fellow(to).is_some_and(|it| !it.has_world) {
+        // A new server that is no neighbour may still be waiting for the world. It would show a player an empty one, and
+        // after a crash it could hold one half of a trade whose other half is lost.
+        if self.is_informed && self.gazette.fellow(to).is_some_and(|it| !it.has_world) {
             self.send_all(to, Extent::World, cx);
         }
         self.send_confirmed(to, cx);
