@@ -88,7 +88,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
     let anchor =
         |title: &str| title.to_lowercase().replace(|it: char| !it.is_alphanumeric() && !" -_".contains(it), "");
     let mut broken = Vec::new();
-    for page in pages.chain(["README.md", "ARCHITECTURE.md"].map(project)) {
+    for page in pages.chain(["README.md", "ARCHITECTURE.md", "CHANGELOG.md"].map(project)) {
         let text = fs::read_to_string(&page).unwrap();
         let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
         for link in links.filter(|link| !link.starts_with("http")) {
