@@ -32,6 +32,12 @@ impl Tracks {
         self.gate.is_some()
     }
 
+    /// For how long a change that stays within the threshold is held back, if there is a threshold.
+    #[doc(hidden)]
+    pub fn heartbeat(&self) -> Option<Time> {
+        self.gate.as_ref().map(|(threshold, _)| threshold.heartbeat)
+    }
+
     /// Changes what is shown, and not when states are sent.
     pub(crate) fn wrapped<B: Batch + 'static>(self, wrap: impl FnOnce(Box<dyn Batch>) -> B) -> Self {
         Self { batch: Box::new(wrap(self.batch)), gate: self.gate }

@@ -128,10 +128,11 @@ impl<'s> Results<'s> {
         figures.get(&format!("{}.{name}", self.study.connectors()[connector])).or(figures.get(name)).copied()
     }
 
-    /// A scheme's mean of a metric on the first connector, on the network where it is highest.
-    pub fn highest_mean(&self, scheme: &str, metric: &str) -> Option<f64> {
+    /// The upper end of a scheme's interval for a metric of the first connector, on the network where that is highest.
+    pub fn upper_end(&self, scheme: &str, metric: &str) -> Option<f64> {
         let (cells, metric) = (self.cells.iter().filter(|cell| cell.scheme == scheme), self.metric(metric)?);
-        cells.filter_map(|cell| Some(cell.estimate(0, metric)?.mean)).reduce(f64::max)
+        let estimates = cells.filter_map(|cell| cell.estimate(0, metric));
+        estimates.map(|it| it.interval().map_or(it.mean, |(_, high)| high)).reduce(f64::max)
     }
 
     /// The place of the metric with that name, if the run measured it.

@@ -20,15 +20,13 @@ use crate::run::thread_pool;
 use crate::{Driver, RunOptions, Study};
 use defaults::{bounded, default_bounds};
 pub use goal::Goal;
-use laboratory::{Laboratory, Stage};
+use laboratory::{Attempt, Laboratory, Stage};
 use outcome::Finalist;
 pub use outcome::Tuning;
 use search::{Search, Settled};
 
 /// The winner and its runners-up.
 const FINALISTS: usize = 3;
-/// How many margins of room a finalist gets, so that fresh seeds are likely to pass it. The second is for one that fails.
-const GUARDS: [f64; 2] = [2.0, 4.0];
 
 /// Finds the best module, parameters and interval for one connector, on all the study's networks and workloads.
 pub fn tune(study: &Study, goal: &Goal, driver: &Driver<'_>, options: &RunOptions<'_>) -> Result<Tuning, Diagnostics> {
@@ -40,10 +38,7 @@ pub fn tune(study: &Study, goal: &Goal, driver: &Driver<'_>, options: &RunOption
     let study = &bounded(study, unbounded.connector(), &defaults)?;
     let laboratory = Laboratory::new(study, goal.resolve(study)?, driver, options.progress, unbounded.trials());
     let search = Search::new(&laboratory, goal)?;
-    let finalists = pool.install(|| {
-        let best = search.best_of_each_module(FINALISTS);
-        Vec::from_par_iter(best.par_iter().filter_map(|settled| confirm(&laboratory, &search, settled)))
-    });
+    let finalists = pool.install(|| confirm(&laboratory, &search, search.best_of_each_module(FINALISTS)));
     if finalists.is_empty() {
         let message = "no candidate gave a value of the goal's metric, and of each required one, on every network";
         let unmeasured = || Diagnostic::new(message, "see which metrics have values with `plugsync run`").into();
@@ -52,19 +47,25 @@ pub fn tune(study: &Study, goal: &Goal, driver: &Driver<'_>, options: &RunOption
     Ok(Tuning::new(&laboratory, finalists, &defaults))
 }
 
-fn confirm(laboratory: &Laboratory<'_>, search: &Search<'_>, screened: &Settled) -> Option<Finalist> {
-    let (mut settled, mut finalist) = (screened.clone(), None::<Finalist>);
-    for (attempt, guard) in GUARDS.into_iter().enumerate() {
-        let Some(next) = search.settle(&settled, Stage::Settling { guard }) else { break };
-        // To measure the same candidate until it passes would prove nothing.
-        if finalist.as_ref().is_some_and(|it| it.candidate.interval_ms == next.candidate.interval_ms) {
-            break;
-        }
-        settled = next;
-        finalist = Finalist::measure(laboratory, &settled.candidate, Stage::Confirming { attempt }).or(finalist);
-        if finalist.as_ref().is_some_and(Finalist::meets_all) {
-            break;
-        }
+/// Measures the leaders on fresh seeds. One that fails gets further attempts, for as long as it could still win.
+fn confirm(laboratory: &Laboratory<'_>, search: &Search<'_>, leaders: Vec<Settled>) -> Vec<Finalist> {
+    let mut leaders = Vec::from_iter(leaders.into_iter().map(|settled| (settled, None::<Finalist>)));
+    for attempt in Attempt::ALL {
+        let passed = leaders.iter().filter_map(|(_, finalist)| finalist.as_ref()).filter(|it| it.meets_all());
+        let best_cost = passed.map(|it| it.cost).fold(f64::INFINITY, f64::min);
+        leaders.par_iter_mut().for_each(|(settled, finalist)| {
+            let could_win = finalist.as_ref().is_none_or(|it| it.cost < best_cost);
+            if could_win && let Some(next) = search.settle(settled, Stage::Settling(attempt)) {
+                let measured = Finalist::measure(laboratory, &next.candidate, Stage::Confirming(attempt));
+                (*settled, *finalist) = (next, measured.or(finalist.take()));
+            }
+        });
     }
-    finalist
+    let mut finalists = Vec::from_iter(leaders.into_iter().filter_map(|(_, finalist)| finalist));
+    if !finalists.iter().any(Finalist::meets_all) {
+        let starts = search.fallbacks.par_iter();
+        let measured = starts.filter_map(|it| Finalist::measure(laboratory, it, Stage::Confirming(Attempt::LAST)));
+        finalists.par_extend(measured.filter(Finalist::meets_all));
+    }
+    finalists
 }

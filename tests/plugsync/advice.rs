@@ -70,3 +70,19 @@ fn the_terminal_has_one_table_without_what_is_the_same_throughout() {
     assert!(said.contains("In every row, `feedback_ms` is 0, `wire_bytes_per_s` is "), "{said}");
     assert_eq!(sandbox.records("out/summary.csv", &[("metric", "stall_ms")]).len(), 2);
 }
+
+#[test]
+fn changes_that_a_threshold_holds_back_are_neither_starved_nor_late() {
+    let schemes = r#"schemes: {"sparing": {"things": DeadReckoning(threshold: 1, heartbeat_ms: 10000)}},
+        requirements: {"things": {"fidelity": AtMost(60)}}"#;
+    let slow = Game { server: "RandomWaypoints(count: 3, area: (2000, 2000), speed: 5)", ..Game::default() };
+    let said = slow.in_experiment(schemes).ok(RUN);
+    assert!(said.contains("Use `sparing`.") && !said.contains("starves") && !said.contains("news"), "{said}");
+}
+
+#[test]
+fn a_requirement_that_one_trial_leaves_open_is_not_called_broken() {
+    let said = judging(r#""fidelity": AtMost(60)"#).exits(1, "run e.ron --replications 1 --no-plots --out out");
+    assert!(said.contains("The trials cannot tell whether a scheme meets"), "{said}");
+    assert!(said.contains("error: the trials cannot tell") && !said.contains("o scheme and setting meets"), "{said}");
+}

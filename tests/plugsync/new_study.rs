@@ -64,9 +64,10 @@ fn its_first_run_meets_its_requirement_at_any_scale_and_on_any_network() {
         sandbox.write("lap.csv", circling(speed));
         sandbox.write("ping.txt", pings);
         sandbox.ok(&format!("new study {flags}"));
-        sandbox.ok("run study/experiment.ron --no-plots --cccm NonPredictive --out out");
+        sandbox.ok("run study/experiment.ron --no-plots --out out");
         // The bound is not so wide that it would allow anything.
-        let output = sandbox.output("run study/experiment.ron --no-plots --cccm NonPredictive --set network.delay=Constant(ms:2500) --replications 3");
+        let output = sandbox
+            .output("run study/experiment.ron --no-plots --set network.delay=Constant(ms:2500) --replications 3");
         assert_eq!(output.status.code(), Some(1), "{flags}");
     }
 }

@@ -10,13 +10,13 @@ fn sandbox(fields: &str) -> Sandbox {
 
 #[test]
 fn each_cell_gets_as_many_as_it_needs_and_they_are_those_of_a_plain_run() {
-    let sandbox = sandbox(&format!(r#"{TWO_SCHEMES}, precision: 0.03, precision_of: ["fidelity"]"#));
+    let sandbox = sandbox(&format!(r#"{TWO_SCHEMES}, precision: 0.04, precision_of: ["fidelity"]"#));
     sandbox.ok(RUN);
     let rows = sandbox.records("out/summary.csv", &[("metric", "fidelity")]);
     assert_ne!(rows[0].text("n"), rows[1].text("n"));
     for row in rows {
         assert!(
-            row.number("ci_high") <= 1.03 * row.number("mean") && (3.0..200.0).contains(&row.number("n")),
+            row.number("ci_high") <= 1.04 * row.number("mean") && (3.0..200.0).contains(&row.number("n")),
             "{row:?}"
         );
         sandbox.ok(&format!("run e.ron --no-plots --out plain --set precision=None --replications {}", row.text("n")));

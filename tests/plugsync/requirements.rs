@@ -126,7 +126,7 @@ fn a_swept_network_or_behaviour_and_each_workload_must_be_served_too() {
     assert!(said.contains("requirement on `n` (network.delay.ms=100)\n"), "{said}");
     let speeds = r#"sweep: {"server.game.behaviour.speed": [100, 400]}"#;
     let said = requiring(r#""fidelity": AtMost(5)"#, &format!("{near}, {speeds}")).exits(1, RUN);
-    assert!(said.contains("requirement on `n` (server.game.behaviour.speed=400)\n"), "{said}");
+    assert!(said.contains("met on `n` (server.game.behaviour.speed=400): run more"), "{said}");
     let workloads = r#"workloads: {"walk": {}, "run": {"server.game.behaviour.speed": 400}}"#;
     let said = requiring(r#""fidelity": AtMost(5)"#, &format!("{near}, {workloads}")).exits(1, RUN);
     assert!(said.contains("(`fidelity`) on `n` (workload=run) is"), "{said}");

@@ -128,3 +128,13 @@ fn mistakes_are_explained() {
     ];
     insta::assert_snapshot!(flags.map(|flags| sandbox.refused(&format!("tune e.ron {flags}"))).concat());
 }
+
+#[test]
+fn a_bound_on_the_path_alone_leaves_lateness_bounded() {
+    let game = Game { server: WANDERING, ..Game::default() };
+    let sandbox = game.in_experiment(&format!(
+        r#"{STEADY}, metrics: [PathError], requirements: {{"things": {{"path_error": AtMost(50)}}}}"#
+    ));
+    let said = sandbox.ok("tune e.ron --minimize wire_bytes_per_s --module Interpolation --duration-s 10 --out out");
+    assert!(said.contains("    fidelity_p95 at most "), "{said}");
+}

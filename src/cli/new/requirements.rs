@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use plugsync_study::{Overrides, RunOptions, Setting, load, run};
+use plugsync_study::{Overrides, RunOptions, load, run};
 use plugsync_workspace_model::document::Diagnostics;
 
 use super::figures::{INTERVAL_S, rounded};
@@ -16,8 +16,8 @@ const STALEST_IN_AGES: f64 = 2.0;
 const JUMPS_HZ: f64 = 0.2;
 /// The modules that hide the network. A bound is loosened if neither can meet it.
 const SMOOTH_MODULES: [&str; 2] = ["Interpolation", "Smoothed(inner: Adaptive)"];
-/// Such a bound lies this far above the better one's figure, so that it holds on other seeds.
-const ROOM: f64 = 1.15;
+/// Such a bound lies this far above the better one's interval, so that it holds on other seeds.
+const ROOM: f64 = 1.1;
 
 pub(super) struct Requirements(Vec<Bound>);
 
@@ -55,13 +55,10 @@ impl Requirements {
 
     /// Tries the smooth modules on an experiment, and loosens the bounds that the nearer of them is too close to.
     pub(super) fn make_attainable(&mut self, experiment: &Path) -> Result<(), Diagnostics> {
-        let settings = vec![Setting { flag: "--replications", text: "replications=3".into() }];
-        let study = load(
-            experiment,
-            &Overrides { cccm: SMOOTH_MODULES.map(String::from).into(), settings, ..Overrides::default() },
-        )?;
+        let study =
+            load(experiment, &Overrides { cccm: SMOOTH_MODULES.map(String::from).into(), ..Overrides::default() })?;
         let results = run(&study, &plugsync_testbed::run, &RunOptions { jobs: cores(), ..RunOptions::default() })?;
-        let needed = |module: &str, bound: &Bound| results.highest_mean(module, bound.metric).unwrap_or(0.0) * ROOM;
+        let needed = |module: &str, bound: &Bound| results.upper_end(module, bound.metric).unwrap_or(0.0) * ROOM;
         let excess = |module: &str| {
             let shares = self.0.iter().filter(|bound| bound.most > 0.0).map(|bound| needed(module, bound) / bound.most);
             shares.fold(0.0, f64::max)

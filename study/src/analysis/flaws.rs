@@ -6,9 +6,10 @@ use super::phrases::{figure, percent};
 use crate::Results;
 use crate::results::Cell;
 
-/// An entity is starved if a reader lacks a change for this much longer than the network can account for. It is a
-/// second more than the usual heartbeat of dead reckoning.
+/// An entity is starved if a reader lacks a change for this much longer than the network can account for.
 const STARVED_AFTER: Time = Time::from_secs(6.0);
+/// A module with a threshold holds small changes back on purpose, so it has until this long after its heartbeat.
+const AFTER_HEARTBEAT: Time = Time::from_secs(1.0);
 /// In a short trial, it is starved if it lacks one for this share of the trial.
 const STARVED_SHARE: f64 = 0.9;
 /// A link is full if more than this share of the packets overflow it.
@@ -81,12 +82,19 @@ impl Flaw<'_> {
 
 impl Cell<'_> {
     /// The `stalest_ms` above which one of its replications has starved an entity.
-    pub(crate) fn starvation_limit_ms(&self, replication: usize) -> f64 {
-        self.least_starvation_ms() + self.case.trial(replication).longest_disruption().ms()
+    pub(crate) fn starvation_limit_ms(&self, connector: usize, replication: usize) -> f64 {
+        self.least_starvation_ms(connector) + self.case.trial(replication).longest_disruption().ms()
     }
 
-    fn least_starvation_ms(&self) -> f64 {
-        STARVED_AFTER.ms().min(self.protocol.duration_s * 1e3 * STARVED_SHARE)
+    fn least_starvation_ms(&self, connector: usize) -> f64 {
+        let usual = STARVED_AFTER.ms().min(self.protocol.duration_s * 1e3 * STARVED_SHARE);
+        self.heartbeat(connector).map_or(usual, |heartbeat| usual.max(heartbeat.ms() + AFTER_HEARTBEAT.ms()))
+    }
+
+    /// That of the connector's module, if it sends by a threshold.
+    pub(super) fn heartbeat(&self, connector: usize) -> Option<Time> {
+        let sync = self.case.scheme.value.plan.architecture().syncs.get(connector)?;
+        sync.cccm.follower(&sync.terms)?.heartbeat()
     }
 }
 
@@ -97,7 +105,8 @@ impl Results<'_> {
         let mean = cell.estimate(connector, metric)?.mean;
         let value = match kind {
             FlawKind::Starves => cell.values(connector, metric).enumerate().find_map(|(replication, value)| {
-                value.filter(|ms| *ms > cell.least_starvation_ms() && *ms > cell.starvation_limit_ms(replication))
+                let value = value.filter(|ms| *ms > cell.least_starvation_ms(connector));
+                value.filter(|ms| *ms > cell.starvation_limit_ms(connector, replication))
             }),
             FlawKind::FillsLink => (mean > FULL_LINK).then_some(mean),
             _ => (mean > 0.0).then_some(mean),

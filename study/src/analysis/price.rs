@@ -39,10 +39,12 @@ impl Results<'_> {
             Some(error) => Some(format!("{} world units off the true path", range(error, figure))),
             None => span("fidelity").map(|error| format!("{} world units from the truth", range(error, figure))),
         });
-        let age = span("stalest_ms").filter(|_| span("lag_ms").is_none());
+        // Under a threshold the oldest change is one too small to matter, so its age says nothing of lateness.
+        let has_threshold = cells.iter().any(|cell| cell.heartbeat(connector).is_some());
+        let age = nonzero("stalest_ms").filter(|_| span("lag_ms").is_none() && !has_threshold);
         let clauses = [
             (!picture.is_empty()).then(|| format!("on average, the picture is {}", listed(&picture))),
-            age.map(|age| format!("news is at worst {} ms late", range(age, figure))),
+            age.map(|age| format!("the slowest news of a trial takes {} ms", range(age, figure))),
             span("jumps_hz").map(|jumps| format!("an entity {}", how_often(jumps, "visibly jumps"))),
             nonzero("own_warps_hz").map(|warps| format!("a player's own entity {}", how_often(warps, "snaps"))),
             nonzero("feedback_ms").map(|wait| format!("an action shows after {} ms", range(wait, figure))),

@@ -60,6 +60,11 @@ impl Results<'_> {
                  nearest of the others is {choice}. {}.",
                 self.shortfall(best)
             ),
+            0 if best.is_undecided() => format!(
+                "The trials cannot tell whether a scheme meets every requirement on {everywhere}. The likeliest is \
+                 {choice}. {}.",
+                self.shortfall(best)
+            ),
             0 => format!(
                 "No scheme and setting meets every requirement on {everywhere}. The nearest is {choice}. {}.",
                 self.shortfall(best)
@@ -109,6 +114,9 @@ impl Results<'_> {
         Some(match self.name_choice(nearest.cells[0]) {
             _ if !fit.is_empty() => format!("On {situation} alone, they are met by {}.", listed(&fit)),
             _ if nearest.is_ruled_out() => format!("On {situation} alone, every scheme is ruled out."),
+            choice if nearest.is_undecided() => {
+                format!("On {situation} alone, {choice} may do. {}.", self.shortfall(nearest))
+            }
             choice => {
                 format!("On {situation} alone, none will do. The nearest is {choice}. {}.", self.shortfall(nearest))
             }

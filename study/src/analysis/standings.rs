@@ -25,6 +25,11 @@ impl Standing<'_> {
         self.judgements.iter().all(|judgement| judgement.verdict == Verdict::Met)
     }
 
+    /// Whether it breaks no requirement, but the trials leave one open.
+    pub(crate) fn is_undecided(&self) -> bool {
+        !self.meets_all() && self.judgements.iter().all(|judgement| judgement.verdict != Verdict::Broken)
+    }
+
     /// Whether it has a flaw for which no scheme is recommended.
     pub(crate) fn is_ruled_out(&self) -> bool {
         self.flaws.iter().any(|flaw| flaw.kind.rules_out())
@@ -78,11 +83,26 @@ impl Results<'_> {
         standings
     }
 
-    /// The networks on which no scheme and setting meets every requirement, in a sentence, if there are any.
+    /// The networks on which no scheme and setting is known to meet every requirement, in a sentence, if there are any.
     pub fn unmet_requirements(&self) -> Option<String> {
-        let fails = |cells: &&Vec<_>| !self.standings(cells).iter().any(Standing::meets_all);
-        let unmet = Vec::from_iter(self.situations().iter().filter(fails).map(|cells| self.name_situation(cells[0])));
-        let networks = (!unmet.is_empty()).then(|| listed(&unmet))?;
-        Some(format!("no scheme and setting meets every requirement on {networks}"))
+        let (mut broken, mut undecided) = (Vec::new(), Vec::new());
+        for cells in self.situations() {
+            let standings = self.standings(&cells);
+            if !standings.iter().any(Standing::meets_all) {
+                let names = if standings.iter().any(Standing::is_undecided) { &mut undecided } else { &mut broken };
+                names.push(self.name_situation(cells[0]));
+            }
+        }
+        let mut clauses = Vec::new();
+        if !broken.is_empty() {
+            clauses.push(format!("no scheme and setting meets every requirement on {}", listed(&broken)));
+        }
+        if !undecided.is_empty() {
+            clauses.push(format!(
+                "the trials cannot tell whether the requirements are met on {}: run more, with `--replications`",
+                listed(&undecided)
+            ));
+        }
+        (!clauses.is_empty()).then(|| clauses.join(", and "))
     }
 }

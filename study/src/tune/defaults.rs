@@ -3,7 +3,7 @@
 use plugsync_workspace_model::document::{Diagnostics, Tree};
 use rayon::prelude::*;
 
-use super::laboratory::{Laboratory, Stage};
+use super::laboratory::{Attempt, Laboratory, Stage};
 use crate::analysis::flaws::FlawKind;
 use crate::files::Inputs;
 use crate::load::load_tree;
@@ -14,8 +14,6 @@ use crate::{Overrides, Results, Study};
 const JUMPS_HZ: f64 = 0.2;
 /// How far `missing` may lie above that of the best starting scheme.
 const MORE_MISSING: f64 = 0.02;
-/// A requirement on any of these says how wrong or late the picture may be.
-const ERRORS: [&str; 4] = ["fidelity_p95", "fidelity", "lag_ms", "path_error"];
 /// What is measured of each starting scheme.
 const MEASURED: [&str; 5] = ["jumps_hz", "missing", "fidelity_p95", "angle_error", "feedback_ms"];
 
@@ -44,7 +42,8 @@ impl Start {
         });
         let has = |kind| results.cells.iter().any(|cell| results.flaw(cell, connector, kind).is_some());
         let is_ruled_out = FlawKind::ALL.into_iter().filter(|kind| kind.rules_out()).any(has);
-        let starvation_limit_ms = results.cells.iter().map(|cell| cell.starvation_limit_ms(0)).fold(0.0, f64::max);
+        let starvation_limit_ms =
+            results.cells.iter().map(|cell| cell.starvation_limit_ms(connector, 0)).fold(0.0, f64::max);
         Self { figures, is_ruled_out, starvation_limit_ms }
     }
 }
@@ -53,7 +52,7 @@ impl Start {
 pub(super) fn default_bounds(laboratory: &Laboratory<'_>) -> Vec<DefaultBound> {
     let (study, connector) = (laboratory.study, laboratory.objective.connector);
     let starts = laboratory.candidates_of_the_file().into_par_iter().with_max_len(1).filter_map(|candidate| {
-        laboratory.measure(&candidate, Stage::Settling { guard: 0.0 }, |results| Some(Start::of(results, connector)))
+        laboratory.measure(&candidate, Stage::Settling(Attempt::FIRST), |results| Some(Start::of(results, connector)))
     });
     let starts = Vec::from_par_iter(starts);
     // A scheme that stalls has no error, and would set bounds that no other can meet.
@@ -72,6 +71,8 @@ pub(super) fn default_bounds(laboratory: &Laboratory<'_>) -> Vec<DefaultBound> {
         let required = study.requirements.iter().filter(|it| it.connector == connector).map(|it| it.metric);
         required.chain([laboratory.objective.metric]).any(|metric| definitions[metric].name == name)
     };
+    // Either of the last two alone leaves the picture free to be wrong in the other way.
+    let bounds_error = is_mentioned("fidelity") || (is_mentioned("lag_ms") && is_mentioned("path_error"));
     let has_rules = schema.rules().is_some();
     let as_the_worst = "that of the worst starting scheme";
     let bounds = [
@@ -88,7 +89,7 @@ pub(super) fn default_bounds(laboratory: &Laboratory<'_>) -> Vec<DefaultBound> {
         ("stalest_ms", starts.first().map(|start| round_up(start.starvation_limit_ms)), "no entity is starved"),
         ("unanswered", Some(0.0), "every request is answered"),
         ("violations", Some(0.0), "no invariant is broken"),
-        ("fidelity_p95", worst("fidelity_p95").filter(|_| !ERRORS.into_iter().any(is_mentioned)), as_the_worst),
+        ("fidelity_p95", worst("fidelity_p95").filter(|_| !bounds_error), as_the_worst),
         ("angle_error", worst("angle_error"), as_the_worst),
         ("feedback_ms", worst("feedback_ms").filter(|_| has_rules), as_the_worst),
     ];

@@ -31,10 +31,31 @@ pub(super) struct Candidate {
 pub(super) enum Stage {
     /// The first replication.
     Screening,
-    /// All of them, with this many margins of room at each bound.
-    Settling { guard: f64 },
-    /// All of them, on a fresh seed.
-    Confirming { attempt: usize },
+    /// An attempt's replications, with its room at each bound.
+    Settling(Attempt),
+    /// As many, on a seed that is fresh for each attempt.
+    Confirming(Attempt),
+}
+
+/// One try at confirming a candidate.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Attempt {
+    number: usize,
+    /// The margins of room at each bound, so that fresh seeds are likely to pass.
+    guard: f64,
+    /// How many times the experiment's replications it runs.
+    effort: usize,
+}
+
+impl Attempt {
+    /// Each has more replications than the last, so a candidate is never simply measured until it passes.
+    pub(super) const ALL: [Self; 3] = [
+        Self { number: 0, guard: 2.0, effort: 1 },
+        Self { number: 1, guard: 3.0, effort: 3 },
+        Self { number: 2, guard: 4.0, effort: 6 },
+    ];
+    pub(super) const FIRST: Self = Self::ALL[0];
+    pub(super) const LAST: Self = Self::ALL[2];
 }
 
 pub(super) struct Laboratory<'a> {
@@ -123,7 +144,7 @@ impl<'a> Laboratory<'a> {
     }
 
     pub(super) fn read(&self, candidate: &Candidate, stage: Stage) -> Option<Reading> {
-        let guard = if let Stage::Settling { guard } = stage { guard } else { 0.0 };
+        let guard = if let Stage::Settling(attempt) = stage { attempt.guard } else { 0.0 };
         self.measure(candidate, stage, |results| self.objective.read(results, guard))
     }
 
@@ -159,11 +180,17 @@ impl<'a> Laboratory<'a> {
         scheme.insert(&format!("{connector}.quantize"), Tree::encode(&candidate.packing.quantize)?);
         scheme.insert(&format!("{connector}.deltas"), Tree::encode(&candidate.packing.deltas)?);
         tree.insert("schemes", Tree::map([(Tree::string("", "tuned"), scheme)]));
-        let replications =
-            if matches!(stage, Stage::Screening) { 1 } else { protocol.replications.max(LEAST_REPLICATIONS) };
+        let replications = match stage {
+            Stage::Screening => 1,
+            Stage::Settling(attempt) | Stage::Confirming(attempt) => {
+                protocol.replications.max(LEAST_REPLICATIONS) * attempt.effort
+            }
+        };
         tree.insert("replications", Tree::encode(&replications)?);
         match stage {
-            Stage::Confirming { attempt } => tree.insert("seed", Tree::encode(&fresh_seed(protocol.seed, attempt))?),
+            Stage::Confirming(attempt) => {
+                tree.insert("seed", Tree::encode(&fresh_seed(protocol.seed, attempt.number))?)
+            }
             _ => tree.retain(|field| field.key() != Some("precision")),
         }
         Ok(tree)

@@ -21,7 +21,8 @@ const MANIFEST: &str = ".plugsync-tuned-files";
 /// A candidate, as fresh seeds show it.
 pub(super) struct Finalist {
     pub(super) candidate: Candidate,
-    cost: f64,
+    /// The goal's metric, with its sign such that less is better.
+    pub(super) cost: f64,
     /// The verdict and the excess of its worst judgement.
     standing: (Verdict, f64),
     /// That judgement in words, if anything is required.
@@ -79,6 +80,7 @@ impl Tuning {
     pub(super) fn new(laboratory: &Laboratory<'_>, mut finalists: Vec<Finalist>, defaults: &[DefaultBound]) -> Self {
         let rank = |it: &Finalist| (it.standing.0, if it.meets_all() { it.cost } else { it.standing.1 });
         finalists.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
+        finalists.truncate(super::FINALISTS);
         let (study, connector) = (laboratory.study, laboratory.connector());
         let Definition { name: goal, better: usual, .. } = study.definitions().swap_remove(laboratory.objective.metric);
         let demands = study.requirements.iter().map(|it| study.name_requirement(it));

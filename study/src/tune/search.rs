@@ -24,6 +24,8 @@ pub(super) struct Search<'a> {
     ladder: Ladder,
     /// For each module, where to start from.
     starts: Vec<Vec<Candidate>>,
+    /// The file's own schemes that the goal allows.
+    pub(super) fallbacks: Vec<Candidate>,
 }
 
 /// A module with its best interval.
@@ -64,7 +66,9 @@ impl<'a> Search<'a> {
         let mut starts = IndexMap::<_, Vec<_>>::new();
         all.into_iter().for_each(|start| starts.entry(start.module.typetag_name()).or_default().push(start));
         let ladder = Ladder::over(&goal.intervals_ms, of_the_file.iter().map(|it| it.interval_ms));
-        Ok(Self { laboratory, ladder, starts: starts.into_values().collect() })
+        let is_allowed = |it: &Candidate| goal.modules.is_empty() && goal.intervals_ms.contains(&it.interval_ms);
+        let fallbacks = of_the_file.into_iter().filter(is_allowed).collect();
+        Ok(Self { laboratory, ladder, starts: starts.into_values().collect(), fallbacks })
     }
 
     /// The best parameters and interval of the `count` best modules, in order.
