@@ -70,7 +70,7 @@ describe("the report", { timeout: 240_000 }, () => {
   after(() => Promise.all([browser?.close(), rm(folder, { recursive: true, force: true })]));
 
   it("opens with the conclusion", async () => {
-    assert.match(await page.locator("main section").first().innerText(), /^Conclusion\s+By fidelity: .*=1\+1 is best/);
+    assert.match(await page.locator("main section").first().innerText(), /^Conclusion\s+On none .*=1\+1 is best/);
   });
 
   it("keeps names as text in the page, the replay and the plots", async () => {
