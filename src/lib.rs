@@ -202,7 +202,7 @@ pub mod metrics {
 /// # Ok::<(), plugsync::runtime::Diagnostics>(())
 /// ```
 pub mod links {
-    pub use plugsync_links::{Delay, Draw, Level, Network};
+    pub use plugsync_links::{Delay, Draw, Level, Network, RecordedOutages};
 }
 
 /// Live play, for a game with a main loop of its own.

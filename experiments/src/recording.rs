@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use plugsync_recordings::{Movement, MovementOptions, TimeUnit, read_movement};
-use plugsync_workspace_model::{Actor, Assets, Behaviour, FieldKind, FilePath, Positive, Prepared, Problem, Wiring};
+use plugsync_recordings::{AngleUnit, Movement, MovementOptions, TimeUnit, read_movement};
+use plugsync_workspace_model::{
+    Actor, Assets, Behaviour, FieldKind, FilePath, Positive, Prepared, Problem, Time, Wiring,
+};
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -29,11 +31,15 @@ struct Recording {
     max_gap_s: Positive,
     /// A move between two samples that is faster than this is a teleport.
     teleport_speed: Option<Positive>,
+    /// Whether a position that repeats briefly is a stop, even in a log that is full of such repeats.
+    #[serde(default)]
+    keep_repeats: bool,
     time: Option<String>,
     id: Option<String>,
     position: Option<Vec<String>>,
     velocity: Option<Vec<String>>,
     angle: Option<String>,
+    angle_unit: Option<AngleUnit>,
     rotation: Option<Vec<String>>,
     fps: Option<Positive>,
     time_unit: Option<TimeUnit>,
@@ -76,12 +82,12 @@ impl Behaviour for Recording {
                 lull.start, lull.end
             ));
         }
-        let entities = reel.most_at_once();
+        let (entities, sample_step) = (reel.most_at_once(), reel.step_between_bends().map(Time::from_secs));
         let start = move |actor: Actor| {
             let reel = Arc::clone(&reels[actor.workspace().instance as usize % reels.len()]);
             player::play(actor, body, reel)
         };
-        Ok(Prepared::new(start).keeping(body.store, entities))
+        Ok(Prepared::new(start).keeping(body.store, entities).sampled_every(sample_step))
     }
 }
 
@@ -93,14 +99,20 @@ impl Recording {
             position: self.position.clone(),
             velocity: self.velocity.clone(),
             angle: self.angle.clone(),
+            angle_unit: self.angle_unit,
             rotation: self.rotation.clone(),
             fps: self.fps.map(Positive::get),
             time_unit: self.time_unit,
             header: self.header.clone(),
         };
         let name = self.file.path().display();
-        let movement = assets.load(&self.file, &format!("{options:?}"), |bytes| {
-            read_movement(bytes, &options).map_err(|error| Problem::new(error.in_file(&name), error.help))
+        let movement = assets.load(&self.file, &format!("{options:?} {}", self.keep_repeats), |bytes| {
+            let mut movement =
+                read_movement(bytes, &options).map_err(|error| Problem::new(error.in_file(&name), error.help))?;
+            if !self.keep_repeats {
+                movement.drop_stale_samples();
+            }
+            Ok(movement)
         })?;
         movement.warnings.iter().for_each(|warning| assets.warn(format!("{name}: {warning}")));
         Ok(movement)

@@ -9,7 +9,7 @@ use crate::delay::Constant;
 use crate::layer::Layer;
 use crate::outage::Outage;
 use crate::wander::Wander;
-use crate::{Delay, stress};
+use crate::{Delay, RecordedOutages, stress};
 
 const DEFAULT_QUEUE: Time = Time::from_ms(250.0);
 
@@ -26,6 +26,7 @@ pub struct Conditions {
     pub(crate) wander: Option<Wander>,
     pub(crate) bandwidth: Option<Bandwidth>,
     pub(crate) outages: Arc<[Outage]>,
+    pub(crate) recorded_outages: Option<RecordedOutages>,
 }
 
 impl Conditions {
@@ -40,6 +41,10 @@ impl Conditions {
         if let Some((mean, measured)) = bursts.and(time(|layer| layer.burst_ms)).zip(stress) {
             outages = outages.iter().copied().chain(stress::outages(loss, mean, measured)).collect();
         }
+        let recorded_outages = delay.outages();
+        if let Some((recorded, measured)) = recorded_outages.as_ref().zip(stress) {
+            outages = outages.iter().copied().chain([stress::longest(recorded.longest_s(), measured)]).collect();
+        }
         let queue = time(|layer| layer.queue_ms).unwrap_or(DEFAULT_QUEUE);
         Self {
             delay,
@@ -50,6 +55,7 @@ impl Conditions {
             wander: time(|layer| layer.correlation_ms).and_then(Wander::new),
             bandwidth: topmost(layers, |layer| layer.bandwidth_kbps).and_then(|kbps| Bandwidth::new(kbps.get(), queue)),
             outages,
+            recorded_outages,
         }
     }
 }

@@ -10,7 +10,7 @@ use std::fmt::Debug;
 
 use plugsync_workspace_model::{Assets, Problem, Random, Seed, Time};
 
-use crate::Level;
+use crate::{Level, RecordedOutages};
 pub(crate) use constant::Constant;
 
 /// A longer draw counts as this long: an hour.
@@ -34,6 +34,11 @@ pub trait Delay: Debug + Send + Sync {
     /// The share of packets that the model itself loses, from 0 to 1. The network's `loss` takes its share of the rest.
     fn loss(&self) -> f64 {
         0.0
+    }
+
+    /// The stretches in which the model itself loses every packet.
+    fn outages(&self) -> Option<RecordedOutages> {
+        None
     }
 
     /// The delay of one packet. A draw below zero counts as zero.

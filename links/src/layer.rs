@@ -61,7 +61,9 @@ impl Layer {
     /// Whether it, or a layer that it holds, gives bursts a length.
     pub(crate) fn has_bursts(&self) -> bool {
         let parts = [&self.up, &self.down, &self.backbone].into_iter().filter_map(Option::as_deref);
-        self.burst_ms.is_some_and(|ms| ms.get() > 0.0) || parts.chain(self.only.values()).any(Self::has_bursts)
+        self.burst_ms.is_some_and(|ms| ms.get() > 0.0)
+            || self.delay.as_ref().is_some_and(|delay| delay.outages().is_some())
+            || parts.chain(self.only.values()).any(Self::has_bursts)
     }
 
     /// What is wrong with it, or with the layers that it holds.

@@ -25,6 +25,7 @@ pub use conditions::Conditions;
 pub use delay::{Delay, Draw};
 pub use link::{Link, Troubles, UDP_HEADER_BYTES};
 pub use network::{Direction, Instance, Network};
+pub use outage::RecordedOutages;
 pub use presets::{PAPER_PRESETS, presets};
 pub use reading::{decode_network, expand_presets, parse_network};
 pub use wander::Level;

@@ -30,6 +30,8 @@ pub struct Link {
     /// What it adds to each delay.
     distance: Time,
     seed: Seed,
+    /// The seed that it shares with the other direction, so that both are down at once.
+    pair: Seed,
     /// The time of the last packet, and how many went before it at that time.
     latest: (Time, u64),
     /// When the last reliable message arrives. `None` once the stream is broken.
@@ -59,6 +61,7 @@ impl Link {
             conditions,
             distance: Time::ZERO,
             seed,
+            pair: seed,
             latest: (Time::MIN, 0),
             stream_tail: Some(Time::MIN),
             queue,
@@ -73,9 +76,16 @@ impl Link {
         Self { distance, ..self }
     }
 
+    /// The same link as one direction of two, which are given the same seed here.
+    #[must_use]
+    pub fn paired(self, pair: Seed) -> Self {
+        Self { pair, ..self }
+    }
+
     /// One of many links with the same conditions as this, each with fates of its own.
     pub fn sibling(&self, number: u64) -> Self {
-        Self::new(Arc::clone(&self.conditions), self.seed.named("siblings").numbered(number)).stretched(self.distance)
+        let [seed, pair] = [self.seed, self.pair].map(|seed| seed.named("siblings").numbered(number));
+        Self::new(Arc::clone(&self.conditions), seed).paired(pair).stretched(self.distance)
     }
 
     /// Takes on another link's conditions. What is on its way stays so, and no reliable message overtakes it.
@@ -171,18 +181,20 @@ impl Link {
 
     #[inline(always)]
     fn fly(&self, draw: &mut Draw) -> Option<Time> {
-        let Conditions { lone_loss, bursts, outages, .. } = &*self.conditions;
+        let Conditions { lone_loss, bursts, outages, recorded_outages, .. } = &*self.conditions;
         let is_lost = draw.random.random::<f64>() < *lone_loss
             || bursts.is_some_and(|bursts| bursts.cover(self.seed, draw.sent))
-            || outages.iter().any(|outage| outage.end_after(draw.sent).is_some());
+            || outages.iter().any(|outage| outage.end_after(draw.sent).is_some())
+            || recorded_outages.as_ref().is_some_and(|recorded| recorded.end_after(self.pair, draw.sent).is_some());
         (!is_lost).then(|| self.arrival(draw))
     }
 
     /// When the outages and the burst that cover a time are over, if any do.
     fn clear_after(&self, at: Time) -> Time {
-        let Conditions { bursts, outages, .. } = &*self.conditions;
+        let Conditions { bursts, outages, recorded_outages, .. } = &*self.conditions;
         let burst = bursts.filter(|bursts| bursts.cover(self.seed, at)).map(|bursts| bursts.end_after(self.seed, at));
-        outages.iter().filter_map(|outage| outage.end_after(at)).chain(burst).fold(at, Time::max)
+        let recorded = recorded_outages.as_ref().and_then(|recorded| recorded.end_after(self.pair, at));
+        outages.iter().filter_map(|outage| outage.end_after(at)).chain(burst).chain(recorded).fold(at, Time::max)
     }
 
     #[inline(always)]

@@ -1,4 +1,8 @@
-use plugsync_workspace_model::{NonNegative, Positive, Problem, Time};
+use std::ops::Range;
+use std::sync::Arc;
+
+use plugsync_workspace_model::{NonNegative, Positive, Problem, Seed, Time};
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 /// As long as the longest trial.
@@ -43,5 +47,31 @@ impl Outage {
         let since_last = period.map_or(since_first, |period| Time::from_nanos(since_first.nanos() % period));
         let left = Time::from_secs(self.for_s.get()) - since_last;
         (left > Time::ZERO).then_some(at + left)
+    }
+}
+
+/// The outages in a recording of a link, which repeats. Each link starts at a random place in it.
+#[derive(Debug, Clone)]
+pub struct RecordedOutages {
+    spans_s: Arc<[Range<f64>]>,
+    duration_s: f64,
+}
+
+impl RecordedOutages {
+    /// `spans_s` are in order, and within the recording's duration. None if there is none.
+    pub fn new(spans_s: &[Range<f64>], duration_s: f64) -> Option<Self> {
+        (!spans_s.is_empty() && duration_s > 0.0).then(|| Self { spans_s: spans_s.into(), duration_s })
+    }
+
+    pub(crate) fn longest_s(&self) -> f64 {
+        self.spans_s.iter().map(|span| span.end - span.start).fold(0.0, f64::max)
+    }
+
+    /// When the outage ends that covers `at`, on the link whose two directions share the seed `pair`.
+    pub(crate) fn end_after(&self, pair: Seed, at: Time) -> Option<Time> {
+        let start_s = pair.named("outages").random().random::<f64>() * self.duration_s;
+        let seconds = (start_s + at.secs()).rem_euclid(self.duration_s);
+        let span = self.spans_s.get(self.spans_s.partition_point(|span| span.end <= seconds))?;
+        (span.start <= seconds).then(|| at + Time::from_secs(span.end - seconds))
     }
 }

@@ -49,9 +49,6 @@ pub enum SetupError {
     /// The key is binary.
     #[error("the key is DER, not PEM; convert it with `openssl pkey -inform der -in FILE`")]
     DerKey,
-    /// The certificate or the key, as named, is text in two-byte characters.
-    #[error("the {0} is UTF-16 text; save it as UTF-8")]
-    Utf16(&'static str),
     /// The certificate or the key, as named, has a section that cannot be decoded.
     #[error("the {0} is cut short or damaged; copy it again, from its BEGIN line to its END line")]
     DamagedPem(&'static str),

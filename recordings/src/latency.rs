@@ -1,12 +1,18 @@
 //! Reads a latency file: the output of `ping`, a table with a delay column, or a list of numbers.
 
 mod columns;
+mod hosts;
 mod options;
+mod outages;
 mod pacing;
 mod ping;
 mod ping_line;
 mod probes;
 mod rows;
+mod sequence;
+mod unnamed;
+
+use std::ops::Range;
 
 pub(crate) use columns::has_delays;
 pub use options::LatencyOptions;
@@ -23,6 +29,9 @@ pub struct Latency {
     pub replies: Vec<Reply>,
     /// How many were not.
     pub lost: usize,
+    /// The seconds in which so many were lost in a row that the link must have been down, in order.
+    pub outages: Vec<Range<f64>>,
+    lost_in_outages: usize,
     /// How long the samples last together, with the turn of the last. It is above zero.
     pub duration_s: f64,
     /// Whether the delays and losses are those of one direction, not of round trips.
@@ -41,6 +50,8 @@ pub struct Reply {
     pub time_s: f64,
     /// The delay as the file has it, from zero to an hour.
     pub delay_ms: f64,
+    /// How many samples come before it in the file, answered or lost.
+    place: usize,
 }
 
 impl Latency {
@@ -67,9 +78,9 @@ impl Latency {
         latest.or(self.replies.last()).map_or(0.0, |reply| reply.delay_ms) * self.ways_to_round_trip() / 2.0
     }
 
-    /// The share of packets that one direction loses, if both lose alike and apart.
+    /// The share of packets that one direction loses outside the outages, if both lose alike and apart.
     pub fn one_way_loss(&self) -> f64 {
-        let loss = self.lost as f64 / self.samples() as f64;
+        let loss = (self.lost - self.lost_in_outages) as f64 / (self.samples() - self.lost_in_outages) as f64;
         if self.one_way { loss } else { 1.0 - (1.0 - loss).sqrt() }
     }
 
@@ -95,8 +106,18 @@ pub fn read_latency(bytes: &[u8], options: &LatencyOptions) -> Result<Latency, R
         return Err(ReadError::new(message, "measure again, against a host that answers"));
     }
     let one_way = probes.one_way || options.one_way;
-    let (replies, duration_s) = pacing::pace(probes, options.sample_ms, &mut warnings);
-    Ok(Latency { replies, lost, duration_s, one_way, layout, warnings: warnings.into_messages() })
+    let (replies, duration_s) = pacing::pace(&probes, options.sample_ms.is_some(), &mut warnings);
+    let (outages, lost_in_outages) = outages::find(&replies, probes.sent, duration_s);
+    Ok(Latency {
+        replies,
+        lost,
+        outages,
+        lost_in_outages,
+        duration_s,
+        one_way,
+        layout,
+        warnings: warnings.into_messages(),
+    })
 }
 
 /// The value that this share of them is below, by linear interpolation.

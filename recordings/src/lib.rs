@@ -17,6 +17,7 @@
 //! Whatever the file leaves open is an error that names the option to add, and whatever is skipped or assumed is a
 //! warning. The crate does no file I/O.
 
+mod angle_unit;
 mod columns;
 mod conveyor;
 mod error;
@@ -32,6 +33,7 @@ mod time_unit;
 mod values;
 mod warnings;
 
+pub use angle_unit::AngleUnit;
 pub use error::ReadError;
 pub use latency::{Latency, LatencyOptions, Reply, quantile, read_latency};
 pub use layout::Layout;

@@ -2,31 +2,34 @@
 
 mod builder;
 mod columns;
+mod draft;
+mod evidence;
+mod identity;
 mod options;
+mod orientation;
 mod plausibility;
 mod position;
+mod repeats;
+mod rounds;
 mod sampler;
 mod series;
 mod side_by_side;
 mod track;
-
-use std::convert::Infallible;
-use std::ops::ControlFlow;
+mod unnamed;
 
 pub use options::MovementOptions;
 pub use track::{Sample, Track};
 
 use crate::columns::Name;
-use crate::conveyor::convey;
 use crate::latency::is_ping;
 use crate::scan::scan;
 use crate::table::{Search, Table};
 use crate::warnings::Warnings;
-use crate::{Layout, ReadError, Subject, text};
+use crate::{AngleUnit, Layout, ReadError, Subject, text};
 use builder::TrackBuilder;
 use columns::Columns;
 pub(crate) use position::has_positions;
-use sampler::{Reading, Sampler};
+use sampler::Sampler;
 
 /// The contents of a movement file. Every number in it is finite and at most 10¹² in size.
 #[derive(Debug, Clone)]
@@ -34,10 +37,14 @@ use sampler::{Reading, Sampler};
 pub struct Movement {
     /// One track for each entity, in order of first appearance.
     pub tracks: Vec<Track>,
+    /// Where the file's clock restarts, the rounds follow each other. These are the times between them, in order.
+    pub round_starts_s: Vec<f64>,
     /// How the file was understood.
     pub layout: Layout,
     /// What was skipped, assumed or looks wrong, for the user to see.
     pub warnings: Vec<String>,
+    /// The options that would read an orientation too, if the file seems to have one that was not asked for.
+    oriented: Option<MovementOptions>,
 }
 
 impl Movement {
@@ -49,6 +56,33 @@ impl Movement {
     /// The seconds from the file's first sample to its last.
     pub fn duration_s(&self) -> f64 {
         self.tracks.iter().filter_map(|track| track.times_s().next_back()).fold(0.0, f64::max)
+    }
+
+    /// Whether a new round starts between two times.
+    pub fn restarts_between(&self, from_s: f64, to_s: f64) -> bool {
+        let next = self.round_starts_s.partition_point(|start_s| *start_s <= from_s);
+        self.round_starts_s.get(next).is_some_and(|start_s| *start_s < to_s)
+    }
+
+    /// Whether the log was written more often than its positions changed, so that they repeat while an entity moves.
+    pub fn has_stale_samples(&self) -> bool {
+        repeats::are_common(&self.tracks)
+    }
+
+    /// Leaves out such repeats, which would be replayed as stops and leaps.
+    pub fn drop_stale_samples(&mut self) {
+        if self.has_stale_samples() {
+            self.tracks.iter_mut().for_each(repeats::drop_from);
+        }
+    }
+
+    /// The options that also read the file's orientation, if it has one for nearly every sample. `bytes` are the file's.
+    pub fn options_with_orientation(&self, bytes: &[u8]) -> Option<MovementOptions> {
+        let options = self.oriented.clone()?;
+        let oriented = read_movement(bytes, &options).ok().filter(|it| it.samples() * 100 >= self.samples() * 99)?;
+        let angles = oriented.tracks.iter().flat_map(Track::samples).map_while(|sample| sample.angle);
+        let by_size = || Some(orientation::unit_of(angles)).filter(|unit| *unit == AngleUnit::Deg);
+        Some(MovementOptions { angle_unit: options.angle_unit.or_else(by_size), ..options })
     }
 }
 
@@ -71,19 +105,13 @@ pub fn read_movement(bytes: &[u8], options: &MovementOptions) -> Result<Movement
     let table = Table::find(&text.content, &search, &mut warnings)?;
     let columns = Columns::choose(&table, options, &mut warnings)?;
 
-    let (mut sampler, mut builder, mut of_tracks) =
-        (Sampler::new(&columns), TrackBuilder::default(), Warnings::default());
-    let ControlFlow::Continue(mark) = convey::<_, _, Infallible>(
-        &text.content,
-        |belt| scan(&table, &columns.numeric(), &mut warnings, |cells| sampler.read(cells, belt)),
-        |it: &Reading| {
-            builder.add((&it.id, it.line), it.steps, &it.components, &mut of_tracks).map(ControlFlow::Continue)
-        },
-    )?;
-    warnings.append(of_tracks);
+    let (mut sampler, mut builder) = (Sampler::new(&columns), TrackBuilder::default());
+    let mark = scan(&table, &columns.numeric(), &columns.id, &mut warnings, |cells| sampler.read(cells, &mut builder))?;
     let samples_read = builder.samples_read;
-    let tracks = builder.finish(columns.shape, columns.clock, &mut warnings)?;
+    let (tracks, round_starts_s) = builder.finish(columns.shape, columns.clock, &mut warnings)?;
     plausibility::check(&tracks, samples_read, &table, &columns, &mut warnings)?;
     let layout = Layout::of_table(columns.facts(&table), &table, mark, text.encoding);
-    Ok(Movement { tracks, layout, warnings: warnings.into_messages() })
+    let may_be_oriented = columns.bodies.len() == 1 && columns.angle.is_none() && columns.rotation.is_none();
+    let oriented = may_be_oriented.then(|| orientation::with_orientation(&table, options)).flatten();
+    Ok(Movement { tracks, round_starts_s, layout, warnings: warnings.into_messages(), oriented })
 }

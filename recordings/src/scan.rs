@@ -16,16 +16,19 @@ use crate::warnings::Warnings;
 
 /// Gives `read` each row that may be a sample, and counts those that are not. Returns the file's decimal mark.
 ///
-/// `numeric` has the columns that `read` takes numbers or times from, of which there is at least one.
+/// `numeric` has the columns that `read` takes numbers or times from, of which there is at least one, and `ids` the
+/// others that it reads.
 pub(crate) fn scan(
     table: &Table,
     numeric: &[usize],
+    ids: &[usize],
     warnings: &mut Warnings,
     mut read: impl FnMut(&mut Cells) -> Result<(), Rejection>,
 ) -> Result<DecimalMark, ReadError> {
     let mut mark = None;
+    let last_read = numeric.iter().chain(ids).copied().max().unwrap_or(0);
     table.visit::<Infallible>(|row| {
-        if screening::admit(row, table, numeric, warnings)? {
+        if screening::admit(row, table, numeric, last_read, warnings)? {
             // A file of whole numbers would be searched to its end, so the search waits until there is a need.
             if mark.is_none() && decimal_mark::marked_cells(row, table, numeric).next().is_some() {
                 mark = Some(decimal_mark::detect(table, numeric, warnings)?);

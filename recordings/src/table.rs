@@ -1,15 +1,18 @@
 //! Finds the table in a text: its form, its header and where its rows start.
 
+mod alignment;
 mod header;
 mod json_lines;
 mod opening;
 mod rows;
 mod separator;
 mod splitter;
+mod vectors;
 
 use std::ops::ControlFlow;
 
 pub(crate) use header::{Header, HeaderSource};
+pub(crate) use json_lines::{LIST_COLUMN, PLACE_COLUMN};
 pub(crate) use rows::{Row, Visit};
 pub(crate) use separator::Separator;
 
@@ -19,6 +22,7 @@ use crate::limits::MAX_OPENING_LINES;
 use crate::warnings::{Oddity, Warnings};
 use crate::{ReadError, Subject};
 use opening::Line;
+use vectors::VectorColumns;
 
 /// What is known of a table before it is found.
 pub(crate) struct Search<'a> {
@@ -38,6 +42,10 @@ pub(crate) struct Table<'a> {
     pub(crate) notes: Vec<&'a str>,
     /// The cells of the first rows, from which to tell what the columns hold.
     pub(crate) first_rows: Vec<Vec<String>>,
+    /// In JSON Lines with lists of objects, the columns that belong to the whole line.
+    pub(crate) of_whole_line: Vec<usize>,
+    vectors: VectorColumns,
+    is_component: Vec<bool>,
     body: &'a str,
     first_line: usize,
 }
@@ -63,25 +71,36 @@ impl<'a> Table<'a> {
         for line in above.iter().filter(may_be_row) {
             warnings.count(Oddity::AboveTable, line.number);
         }
-        Ok(Self {
+        let (vectors, width) = (VectorColumns::in_rows(body), opening::usual_width(body).unwrap_or(header.names.len()));
+        let mut table = Self {
             subject: search.subject,
             separator: Some(separator),
             header,
             notes: above.iter().map(|line| line.text).collect(),
-            first_rows: body.iter().map(|line| line.cells.clone()).collect(),
+            first_rows: body.iter().map(|line| vectors.spread_row(&line.cells)).collect(),
+            of_whole_line: Vec::new(),
+            is_component: vectors.components(),
+            vectors,
             body: &text[first.offset..],
             first_line: first.number,
-        })
+        };
+        table.align(width, search, warnings)?;
+        rows::check_width(table.header.names.len())?;
+        Ok(table)
     }
 
     fn of_objects(text: &'a str, search: &Search) -> Result<Self, ReadError> {
         if search.header.is_some() {
             return Err(ReadError::new("JSON Lines name their own columns", "leave out `header`"));
         }
+        let (names, of_whole_line) = json_lines::keys(text)?;
         let mut table = Self {
             subject: search.subject,
             separator: None,
-            header: Header { names: json_lines::keys(text)?, groups: Vec::new(), source: HeaderSource::Keys },
+            of_whole_line,
+            vectors: VectorColumns::default(),
+            is_component: Vec::new(),
+            header: Header { names, groups: Vec::new(), source: HeaderSource::Keys },
             notes: text.lines().take(1).collect(),
             first_rows: Vec::new(),
             body: text,
@@ -100,6 +119,16 @@ impl<'a> Table<'a> {
         &self.header.names[column]
     }
 
+    /// Whether a column is a part of a vector in one cell. It then has a decimal point, whatever the other columns have.
+    #[inline]
+    pub(crate) fn is_component(&self, column: usize) -> bool {
+        self.is_component.get(column) == Some(&true)
+    }
+
+    pub(crate) fn column_named(&self, name: &str) -> Option<usize> {
+        self.header.names.iter().position(|it| it == name)
+    }
+
     /// A column's cells in the first rows.
     pub(crate) fn first_cells(&self, column: usize) -> impl Iterator<Item = &str> {
         self.first_rows.iter().filter_map(move |row| row.get(column)).map(String::as_str)
@@ -108,7 +137,7 @@ impl<'a> Table<'a> {
     /// Shows each row to `visitor`, until that stops with a result.
     pub(crate) fn visit<T>(&self, mut visitor: impl FnMut(&Row) -> Visit<T>) -> Result<Option<T>, ReadError> {
         let split = |belt: &mut Belt<'_, _>| match self.separator {
-            Some(separator) => rows::split(self.body, self.first_line, separator, belt),
+            Some(separator) => rows::split(self.body, self.first_line, separator, &self.vectors, belt),
             None => {
                 json_lines::split(self.body, &self.header.names, belt);
                 Ok(())

@@ -1,9 +1,6 @@
-//! Turns bytes into text whose lines end in LF or CRLF and are within the limit.
+//! Refuses a file that is no text, or is past the limits of size.
 
-use std::borrow::Cow;
-
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use memchr::memchr_iter;
+pub(crate) use plugsync_workspace_model::text::Text;
 
 use crate::limits::{MAX_FILE_BYTES, MAX_LINE_BYTES};
 use crate::{ReadError, Subject};
@@ -19,11 +16,6 @@ const BINARY_SIGNATURES: [(&[u8], &str); 5] = [
     (b"\xFF\xFE\0\0", "in UTF-32"),
 ];
 
-pub(crate) struct Text<'a> {
-    pub(crate) content: Cow<'a, str>,
-    pub(crate) encoding: &'static str,
-}
-
 pub(crate) fn decode(bytes: &[u8], subject: Subject) -> Result<Text<'_>, ReadError> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(ReadError::new("the file is larger than 2 GiB", "keep only the rows and columns that you need"));
@@ -31,36 +23,18 @@ pub(crate) fn decode(bytes: &[u8], subject: Subject) -> Result<Text<'_>, ReadErr
     if let Some((_, kind)) = BINARY_SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
         return Err(ReadError::new(format!("the file is {kind}"), SAVE_AS_CSV));
     }
-    let (content, encoding, _) = guess_encoding(bytes).decode(bytes);
+    let Text { content, encoding } = Text::decode(bytes);
     if content.trim().is_empty() {
         return Err(ReadError::new("the file is empty", subject.wanted()));
     }
     if is_binary(&content) {
         return Err(ReadError::new("the file holds binary data, not text", SAVE_AS_CSV));
     }
-    let content = replace_lone_carriage_returns(content);
     if let Some(line) = first_long_line(content.as_bytes()) {
         let message = format!("the line is longer than {} KiB", MAX_LINE_BYTES >> 10);
         return Err(ReadError::new(message, "give a table with one sample on each line").at(line));
     }
-    Ok(Text { content, encoding: encoding.name() })
-}
-
-/// The encoding to use if there is no byte-order mark.
-fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
-    // Digits in UTF-16 have a zero in every other byte.
-    let start = &bytes[..bytes.len().min(SNIFFED_BYTES)];
-    let mostly_zero =
-        |offset| start.iter().skip(offset).step_by(2).filter(|&&byte| byte == 0).count() > start.len() / 4;
-    if mostly_zero(1) {
-        UTF_16LE
-    } else if mostly_zero(0) {
-        UTF_16BE
-    } else if Encoding::utf8_valid_up_to(bytes) == bytes.len() {
-        UTF_8
-    } else {
-        WINDOWS_1252
-    }
+    Ok(Text { content, encoding })
 }
 
 /// Tolerates a stray control character; a tenth of random bytes are such characters.
@@ -79,11 +53,4 @@ fn first_long_line(text: &[u8]) -> Option<usize> {
             None => return Some(1 + text[..start].iter().filter(|&&byte| byte == b'\n').count()),
         }
     }
-}
-
-fn replace_lone_carriage_returns(text: Cow<'_, str>) -> Cow<'_, str> {
-    if memchr_iter(b'\r', text.as_bytes()).all(|place| text.as_bytes().get(place + 1) == Some(&b'\n')) {
-        return text;
-    }
-    Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -28,6 +28,7 @@ pub(crate) enum Oddity {
     NoVelocityZ,
     Thousands,
     Midnight,
+    Restart,
     OutOfOrder,
     RepeatedTime,
     NewKey,
@@ -66,6 +67,7 @@ impl Oddity {
             Self::NoVelocityZ => ("without the velocity's z", "read as 0"),
             Self::Thousands => ("with a number such as 1,234 or 1.234", "read as thousands, given the decimal mark"),
             Self::Midnight => ("at which the clock crosses midnight", "read as a change of day"),
+            Self::Restart => ("at which the clock restarts", "read as a new round, after the one before"),
             Self::OutOfOrder => ("out of order", "sorted by time"),
             Self::RepeatedTime => ("repeating a time of the same entity", "the last row for each time is kept"),
             Self::NewKey => ("with a key that the first lines lack", "that key is not read"),
@@ -108,7 +110,7 @@ impl Warnings {
         self.remarks.push(message.into());
     }
 
-    /// Adds those of a stage that counts other oddities.
+    /// Adds those that were counted elsewhere, and are of other kinds.
     pub(crate) fn append(&mut self, other: Self) {
         self.tallies.extend(other.tallies);
         self.remarks.extend(other.remarks);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
-use plugsync_recordings::{LatencyOptions, MovementOptions, ReadError, TimeUnit};
+use plugsync_recordings::{AngleUnit, LatencyOptions, MovementOptions, ReadError, TimeUnit};
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::files::read_file;
 
@@ -37,9 +37,12 @@ pub(super) struct MovementFlags {
     /// The velocity columns
     #[arg(long, value_name = "X,Y[,Z]", value_delimiter = ',')]
     velocity: Option<Vec<String>>,
-    /// A column of angles, in radians
+    /// A column of angles
     #[arg(long, value_name = "COLUMN")]
     angle: Option<String>,
+    /// The angles' unit: rad or deg
+    #[arg(long, value_name = "UNIT")]
+    angle_unit: Option<AngleUnit>,
     /// The columns of a quaternion
     #[arg(long, value_name = "X,Y,Z,W", value_delimiter = ',')]
     rotation: Option<Vec<String>>,
@@ -55,9 +58,12 @@ pub(super) struct LatencyFlags {
     /// The delays' unit: s, ms, us or ns [default: ms]
     #[arg(long, value_name = "UNIT")]
     delay_unit: Option<TimeUnit>,
-    /// The time between samples, in a file without timestamps
-    #[arg(long, value_name = "MS", default_value_t = LatencyOptions::USUAL_SAMPLE_MS)]
-    sample_ms: f64,
+    /// The time between samples, in a file without timestamps [default: what the file shows, or else 1000]
+    #[arg(long, value_name = "MS")]
+    sample_ms: Option<f64>,
+    /// The host to keep, in a file with several; `*` keeps all
+    #[arg(long)]
+    host: Option<String>,
     /// The delays and losses are those of one direction, not of round trips
     #[arg(long)]
     one_way: bool,
@@ -65,16 +71,16 @@ pub(super) struct LatencyFlags {
 
 impl MovementFlags {
     pub(super) fn options(self) -> MovementOptions {
-        let Self { time, time_unit, header, fps, id, position, velocity, angle, rotation } = self;
-        MovementOptions { time, id, position, velocity, angle, rotation, fps, time_unit, header }
+        let Self { time, time_unit, header, fps, id, position, velocity, angle, angle_unit, rotation } = self;
+        MovementOptions { time, id, position, velocity, angle, angle_unit, rotation, fps, time_unit, header }
     }
 }
 
 impl LatencyFlags {
     /// The options, with the common ones not set.
     pub(super) fn options(self) -> LatencyOptions {
-        let Self { delay, delay_unit, sample_ms, one_way } = self;
-        LatencyOptions { delay, delay_unit, sample_ms, one_way, ..LatencyOptions::default() }
+        let Self { delay, delay_unit, sample_ms, host, one_way } = self;
+        LatencyOptions { delay, delay_unit, sample_ms, host, one_way, ..LatencyOptions::default() }
     }
 }
 

@@ -92,14 +92,25 @@ fn of_movement(movement: Movement) -> Findings {
     let (samples, entities, duration_s) = (movement.samples(), movement.tracks.len(), movement.duration_s());
     let ids: Vec<_> = movement.tracks.iter().take(IDS_LISTED).map(|track| track.id()).collect();
     let more = if entities > IDS_LISTED { ", …" } else { "" };
+    let rounds = 1 + movement.round_starts_s.len();
+    let mut facts = vec![
+        ("kind", "movement".into()),
+        ("samples", samples.to_string()),
+        ("entities", format!("{entities} ({}{more})", ids.join(", "))),
+        ("duration", format!("{duration_s:.3} s")),
+    ];
+    facts.extend((rounds > 1).then(|| ("rounds", rounds.to_string())));
+    let stale = "the log is faster than its positions change, so brief repeats are not replayed";
+    facts.extend(movement.has_stale_samples().then(|| ("repeats", stale.into())));
     Findings {
-        facts: vec![
-            ("kind", "movement".into()),
-            ("samples", samples.to_string()),
-            ("entities", format!("{entities} ({}{more})", ids.join(", "))),
-            ("duration", format!("{duration_s:.3} s")),
-        ],
-        figures: json!({"kind": "movement", "samples": samples, "entities": entities, "duration_s": duration_s}),
+        facts,
+        figures: json!({
+            "kind": "movement",
+            "samples": samples,
+            "entities": entities,
+            "duration_s": duration_s,
+            "rounds": rounds,
+        }),
         layout: movement.layout,
         warnings: movement.warnings,
     }
@@ -109,19 +120,26 @@ fn of_latency(latency: Latency) -> Findings {
     let (samples, lost, mean) = (latency.samples(), latency.lost, latency.mean_round_trip_ms());
     let [least, median, most] = [0.0, 0.5, 1.0].map(|share| latency.round_trip_ms(share));
     let as_read = if latency.one_way { "the file's delays" } else { "half the round trip" };
+    let outages_s = Vec::from_iter(latency.outages.iter().map(|span| span.end - span.start));
+    let outages = match outages_s.iter().copied().reduce(f64::max) {
+        Some(longest_s) => format!("{}, of up to {longest_s:.3} s", outages_s.len()),
+        None => "none".into(),
+    };
     Findings {
         facts: vec![
             ("kind", "latency".into()),
             ("samples", samples.to_string()),
             ("lost", format!("{lost} ({:.2}%)", 100.0 * lost as f64 / samples as f64)),
+            ("outages", outages),
             ("round trip", format!("median {median:.3} ms, mean {mean:.3}, from {least:.3} to {most:.3}")),
-            ("each way", format!("{as_read}, and {:.2}% lost", 100.0 * latency.one_way_loss())),
+            ("each way", format!("{as_read}, and {:.2}% lost outside any outage", 100.0 * latency.one_way_loss())),
             ("duration", format!("{:.3} s", latency.duration_s)),
         ],
         figures: json!({
             "kind": "latency",
             "samples": samples,
             "lost": lost,
+            "outages_s": outages_s,
             "median_rtt_ms": median,
             "mean_rtt_ms": mean,
             "min_rtt_ms": least,

@@ -1,5 +1,6 @@
 mod example;
 mod figures;
+mod moves;
 mod own_files;
 mod project;
 mod requirements;

@@ -42,7 +42,9 @@ impl Layout {
             true => self.network.backbone(direction, &ends.map(|node| self.instance(node))),
             false => self.network.conditions(direction, &ends.map(|node| self.instance(node))),
         };
-        Link::new(conditions, self.seed.named("links").named(&format!("{from:?}>{to:?}")))
+        let seed = |from: NodeId, to: NodeId| self.seed.named("links").named(&format!("{from:?}>{to:?}"));
+        Link::new(conditions, seed(from, to))
+            .paired(seed(from.min(to), from.max(to)))
             .stretched(self.distance(from, to))
     }
 

@@ -111,6 +111,7 @@ mod tuning;
 mod turnover;
 mod unruly_peers;
 mod update_order;
+mod users_files;
 mod users_text;
 mod validation;
 mod wire_bytes;

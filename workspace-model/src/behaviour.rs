@@ -2,7 +2,7 @@ use std::fmt::{self, Debug};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use crate::{Actor, Assets, CallError, DVec3, Logic, Problem, Schema};
+use crate::{Actor, Assets, CallError, DVec3, Logic, Problem, Schema, Time};
 
 /// Game code: the value of an actor's `behaviour` attribute.
 ///
@@ -23,6 +23,7 @@ pub struct Prepared {
     is_playable: bool,
     is_conversing: bool,
     walls: Arc<[[DVec3; 2]]>,
+    sample_step: Option<Time>,
 }
 
 impl Prepared {
@@ -31,8 +32,15 @@ impl Prepared {
     where
         F: Future<Output = Result<(), CallError>> + 'static,
     {
-        let (kept, is_playable, is_conversing, walls) = Default::default();
-        Self { start: Arc::new(move |actor| Box::pin(start(actor))), kept, is_playable, is_conversing, walls }
+        let (kept, is_playable, is_conversing, walls, sample_step) = Default::default();
+        Self {
+            start: Arc::new(move |actor| Box::pin(start(actor))),
+            kept,
+            is_playable,
+            is_conversing,
+            walls,
+            sample_step,
+        }
     }
 
     /// States that the actor heeds its [`keys`](Actor::keys), so that `plugsync play` can give it to a person.
@@ -57,6 +65,18 @@ impl Prepared {
     #[doc(hidden)]
     pub fn is_conversing(&self) -> bool {
         self.is_conversing
+    }
+
+    /// States that its movement is known only at this step, so that a study of shorter intervals is not believed.
+    #[must_use]
+    pub fn sampled_every(self, step: Option<Time>) -> Self {
+        Self { sample_step: step, ..self }
+    }
+
+    /// The step that was [stated](Self::sampled_every).
+    #[doc(hidden)]
+    pub fn sample_step(&self) -> Option<Time> {
+        self.sample_step
     }
 
     /// Gives the page walls to draw, each as two opposite corners of a box.

@@ -5,6 +5,8 @@ pub mod document;
 pub mod files;
 pub mod limits;
 pub mod loops;
+#[doc(hidden)]
+pub mod text;
 
 mod accessor;
 mod actor;

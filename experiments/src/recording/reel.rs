@@ -5,11 +5,15 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use plugsync_recordings::{Movement, Sample};
+use plugsync_recordings::{Movement, Sample, quantile};
 use plugsync_workspace_model::{DQuat, DVec3, Problem};
 
 /// Times that were written in decimal differ from their neighbours by rounding, which must not make a gap.
 const ROUNDING_S: f64 = 1e-9;
+/// So many samples show a recording's step, and whether its paths bend.
+const EVIDENCE: usize = 20_000;
+/// A path bends at a sample if its velocity changes there by this share, and paths bend if they do at this share of the samples.
+const BEND: (f64, f64) = (0.05, 0.1);
 
 pub(super) struct Reel {
     movement: Arc<Movement>,
@@ -50,7 +54,7 @@ impl Reel {
             let mut stint = Stint { track, samples: 0..0, start_s: 0.0, end_s: f64::NEG_INFINITY };
             // The gap before a last time that never comes ends the last stint.
             for (place, time) in times.chain([f64::INFINITY]).enumerate() {
-                if time - stint.end_s > max_gap_s + ROUNDING_S {
+                if time - stint.end_s > max_gap_s + ROUNDING_S || movement.restarts_between(stint.end_s, time) {
                     let next = Stint { track, samples: place..place, start_s: time, end_s: time };
                     stints.extend(Some(mem::replace(&mut stint, next)).filter(|ended| ended.samples.len() > 1));
                 }
@@ -86,6 +90,29 @@ impl Reel {
         ends.sort_by(f64::total_cmp);
         let alive = |(started, stint): (usize, &Stint)| started - ends.partition_point(|end| *end < stint.start_s);
         (1..).zip(&self.stints).map(alive).max().unwrap_or(0)
+    }
+
+    /// The usual seconds between samples, unless the paths are so straight that nothing can be missing between them.
+    pub(super) fn step_between_bends(&self) -> Option<f64> {
+        let each = (EVIDENCE / self.stints.len()).max(100);
+        let triples = self.stints.iter().flat_map(|stint| {
+            let (track, places) = (&self.movement.tracks[stint.track], stint.samples.start + 2..stint.samples.end);
+            let stride = places.len().div_ceil(each).max(1);
+            places.step_by(stride).map(|last| [last - 2, last - 1, last].map(|place| track.sample(place)))
+        });
+        let velocity = |from: &Sample, to: &Sample| {
+            (DVec3::from(to.position) - DVec3::from(from.position)) / (to.time_s - from.time_s)
+        };
+        let (mut steps_s, mut bends) = (Vec::new(), 0);
+        for [first, middle, last] in triples.take(EVIDENCE) {
+            let (before, after) = (velocity(&first, &middle), velocity(&middle, &last));
+            if before != DVec3::ZERO && !self.is_teleport(&first, &middle) && !self.is_teleport(&middle, &last) {
+                steps_s.push(middle.time_s - first.time_s);
+                bends += usize::from(before.distance(after) > BEND.0 * before.length());
+            }
+        }
+        let paths_bend = bends as f64 > BEND.1 * steps_s.len() as f64;
+        quantile(steps_s.into_iter(), 0.5).filter(|_| paths_bend)
     }
 
     /// Whether the move from any of these samples to the next is a teleport.

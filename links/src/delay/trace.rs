@@ -6,14 +6,14 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::{Delay, Draw};
-use crate::Level;
+use crate::{Level, RecordedOutages};
 
 /// Replays a user's latency file.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Trace {
     file: FilePath,
-    #[serde(default = "as_ping_does")]
-    sample_ms: Positive,
+    sample_ms: Option<Positive>,
+    host: Option<String>,
     #[serde(default)]
     one_way: bool,
     delay: Option<String>,
@@ -25,16 +25,20 @@ struct Trace {
     latency: Option<Arc<Latency>>,
 }
 
-fn as_ping_does() -> Positive {
-    Positive::clamped(LatencyOptions::USUAL_SAMPLE_MS)
-}
-
 #[typetag::serde]
 impl Delay for Trace {
     fn load(&self, assets: &mut Assets) -> Result<Option<Box<dyn Delay>>, Problem> {
-        let Self { file, sample_ms, one_way, delay, delay_unit, time, time_unit, header, .. } = self.clone();
-        let options =
-            LatencyOptions { sample_ms: sample_ms.get(), one_way, delay, delay_unit, time, time_unit, header };
+        let Self { file, sample_ms, host, one_way, delay, delay_unit, time, time_unit, header, .. } = self.clone();
+        let options = LatencyOptions {
+            sample_ms: sample_ms.map(Positive::get),
+            host,
+            one_way,
+            delay,
+            delay_unit,
+            time,
+            time_unit,
+            header,
+        };
         let name = file.path().display();
         let latency = assets.load(&file, &format!("{options:?}"), |bytes| {
             read_latency(bytes, &options).map_err(|error| Problem::new(error.in_file(&name), error.help))
@@ -46,6 +50,10 @@ impl Delay for Trace {
 
     fn loss(&self) -> f64 {
         self.latency.as_ref().map_or(0.0, |latency| latency.one_way_loss())
+    }
+
+    fn outages(&self) -> Option<RecordedOutages> {
+        self.latency.as_ref().and_then(|latency| RecordedOutages::new(&latency.outages, latency.duration_s))
     }
 
     fn draw_ms(&self, draw: &mut Draw) -> f64 {

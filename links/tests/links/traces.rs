@@ -45,7 +45,7 @@ fn each_seed_starts_at_its_own_place() {
 #[test]
 fn a_round_trip_loss_is_shared_between_the_directions_and_adds_to_the_networks() {
     // 36% lost is 64% that passed twice, or 80% each time.
-    let file = "40\n".repeat(16) + &"timeout\n".repeat(9);
+    let file = "40\n".repeat(7) + &"timeout\n40\n".repeat(9);
     for (more, expected) in [("))", 0.2), ("), loss: 0.5)", 0.6), (", one_way: true))", 0.36)] {
         let fates = fates(&traced(&format!(r#"(delay: Trace(file: "ping.txt"{more}"#), file.clone()), 1, every(7.0));
         assert_close(
@@ -54,4 +54,17 @@ fn a_round_trip_loss_is_shared_between_the_directions_and_adds_to_the_networks()
             error_of_share(expected, PACKETS as f64),
         );
     }
+}
+
+#[test]
+fn an_outage_is_one_stretch_in_both_directions_and_holds_up_reliable_messages() {
+    let network = traced(r#"(delay: Trace(file: "ping.txt"))"#, "40\n".repeat(90) + &"timeout\n".repeat(10));
+    let link = |direction, seed| Link::new(network.conditions(direction, &[]), Seed::new(seed)).paired(Seed::new(3));
+    let [up, down] = [link(Direction::Up, 1), link(Direction::Down, 2)].map(|mut link| {
+        Vec::from_iter(ticks(100.0).take(2000).filter(|sent| link.datagram(*sent, 100).next().is_none()))
+    });
+    assert_eq!((up.len(), &up), (200, &down));
+    let start = up.windows(2).find(|pair| (pair[1] - pair[0]).secs() > 1.0).unwrap()[1];
+    let waited_s = (link(Direction::Up, 1).reliable(start, 100).unwrap() - start).secs();
+    assert!((9.9..10.2).contains(&waited_s) && network.has_bursts(), "{waited_s}");
 }

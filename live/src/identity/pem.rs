@@ -1,5 +1,6 @@
 //! Reads certificates and keys as editors and tools leave them, and tells the usual mistakes apart.
 
+use plugsync_workspace_model::text::Text;
 use rustls::pki_types::pem::{Error, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
@@ -12,7 +13,7 @@ const ENCRYPTION_MARKS: [&str; 2] = ["BEGIN ENCRYPTED PRIVATE KEY", "Proc-Type: 
 
 /// Every certificate in the file, of which there is at least one.
 pub(super) fn chain(file: &[u8]) -> Result<Vec<CertificateDer<'static>>, SetupError> {
-    let text = tidy(file, "certificate")?;
+    let text = tidy(file);
     match CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>() {
         Ok(chain) if !chain.is_empty() => Ok(chain),
         Ok(_) if is_der(file) => Err(SetupError::DerCertificate),
@@ -25,7 +26,7 @@ pub(super) fn chain(file: &[u8]) -> Result<Vec<CertificateDer<'static>>, SetupEr
 
 /// The first private key in the file.
 pub(super) fn key(file: &[u8]) -> Result<PrivateKeyDer<'static>, SetupError> {
-    let text = tidy(file, "key")?;
+    let text = tidy(file);
     PrivateKeyDer::from_pem_slice(text.as_bytes()).map_err(|error| match error {
         _ if is_encrypted(&text) => SetupError::EncryptedKey,
         Error::NoItemsFound if is_der(file) => SetupError::DerKey,
@@ -35,12 +36,9 @@ pub(super) fn key(file: &[u8]) -> Result<PrivateKeyDer<'static>, SetupError> {
 }
 
 /// Removes indentation and byte order marks. Where two files were joined, a mark can start any line.
-fn tidy(file: &[u8], name: &'static str) -> Result<String, SetupError> {
-    if matches!(file, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-        return Err(SetupError::Utf16(name));
-    }
-    let text = String::from_utf8_lossy(file).replace('\u{feff}', "");
-    Ok(text.lines().map(str::trim).collect::<Vec<_>>().join("\n"))
+fn tidy(file: &[u8]) -> String {
+    let text = Text::decode(file).content.replace('\u{feff}', "");
+    text.lines().map(str::trim).collect::<Vec<_>>().join("\n")
 }
 
 fn is_encrypted(text: &str) -> bool {

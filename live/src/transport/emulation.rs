@@ -61,7 +61,7 @@ impl Emulation {
                 format!("`only` cannot single out `{name}` here, since a link is made before its player has a seat");
             return Err(Problem::new(message, "give those conditions to that player's `join`, or use `run --live`"));
         }
-        let link = |direction, purpose| Link::new(network.conditions(direction, &[]), seed.named(purpose));
+        let link = |direction, purpose| Link::new(network.conditions(direction, &[]), seed.named(purpose)).paired(seed);
         let (outgoing, incoming) = (link(direction, "outgoing"), link(direction.opposite(), "incoming"));
         let clock = network.clocks(&[]).map(|clocks| clocks.draw(seed.named("clock"))).unwrap_or_default();
         let epoch = Epoch::default();

@@ -27,6 +27,8 @@ fn one_file_from_a_windows_editor_can_hold_both() {
     let both = format!("\u{feff}{}\u{feff}{}", own.signing_key.serialize_pem(), own.cert.pem()).replace('\n', "\r\n");
     let identity = Identity::from_pem(both.as_bytes(), both.as_bytes()).unwrap();
     assert_eq!(format!("{identity:?}"), format!("Identity {{ fingerprint: {:?}, .. }}", identity.fingerprint()));
+    let utf_16 = Vec::from_iter(both.encode_utf16().flat_map(u16::to_le_bytes));
+    assert_eq!(Identity::from_pem(&utf_16, &utf_16).unwrap().fingerprint(), identity.fingerprint());
 }
 
 #[test]
@@ -41,7 +43,6 @@ fn each_mistake_is_named() {
     assert!(matches!(refusal(&certificate, &certificate), SetupError::NoKey));
     assert!(matches!(refusal(own.cert.der(), &key), SetupError::DerCertificate));
     assert!(matches!(refusal(&certificate, own.signing_key.serialize_der()), SetupError::DerKey));
-    assert!(matches!(refusal(b"\xff\xfe-\0", &key), SetupError::Utf16("certificate")));
     assert!(matches!(refusal(&certificate[..100], &key), SetupError::DamagedPem("certificate")));
     assert!(matches!(refusal(&certificate, &key[..100]), SetupError::DamagedPem("key")));
     assert!(matches!(refusal(&certificate, section("ENCRYPTED PRIVATE KEY")), SetupError::EncryptedKey));

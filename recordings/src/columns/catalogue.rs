@@ -58,8 +58,15 @@ impl<'a> Catalogue<'a> {
         wanted.as_ref().map(|wanted| self.find(parameter, wanted)).transpose()
     }
 
+    /// One name may stand for a vector in one cell.
     pub(crate) fn find_all(&self, parameter: &str, wanted: &[String]) -> Result<Vec<usize>, ReadError> {
         let mut columns = Vec::new();
+        if let [vector] = wanted {
+            let components = ["x", "y", "z", "w"].map(|axis| self.find(parameter, &format!("{vector}.{axis}")).ok());
+            if components[0].is_some() {
+                return Ok(components.into_iter().flatten().collect());
+            }
+        }
         for name in wanted {
             let column = self.find(parameter, name)?;
             if columns.contains(&column) {

@@ -1,10 +1,10 @@
 //! What the name of a column says: its role and its unit.
 
 use super::vocabulary::{
-    AXES, DEGREES, DELAY_NAMES, ENTITY_NAMES, FRAME_NAMES, LABEL_NAMES, LENGTH_UNITS, LONG_TIME_UNITS, POSITION_WORDS,
-    SEQUENCE_NAMES, TIME_NAMES,
+    AXES, DEGREES, DELAY_NAMES, ENTITY_NAMES, FRAME_NAMES, LABEL_NAMES, LENGTH_UNITS, LONG_TIME_UNITS,
+    OTHER_VECTOR_WORDS, POSITION_AFFIXES, POSITION_WORDS, RADIANS, ROTATION_WORDS, SEQUENCE_NAMES, TIME_NAMES,
 };
-use crate::TimeUnit;
+use crate::{AngleUnit, TimeUnit};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -44,7 +44,7 @@ impl Name {
 
     /// Whether this name, as the user typed it, means `column`. The user may leave out the unit.
     pub(crate) fn matches(&self, column: &Self) -> bool {
-        !self.words.is_empty() && self.key() == column.key() && (self.unit.is_none() || self.unit == column.unit)
+        self.has_words() && self.key() == column.key() && (self.unit.is_none() || self.unit == column.unit)
     }
 
     pub(crate) fn role(&self) -> Option<Role> {
@@ -65,7 +65,7 @@ impl Name {
             Some(Role::Id)
         } else {
             let rest = |axis| key.strip_suffix(axis).or_else(|| key.strip_prefix(axis));
-            AXES.iter().position(|axis| rest(axis).is_some_and(|rest| POSITION_WORDS.contains(&rest))).map(Role::Axis)
+            AXES.iter().position(|axis| rest(axis).is_some_and(goes_with_an_axis)).map(Role::Axis)
         }
     }
 
@@ -73,8 +73,45 @@ impl Name {
     pub(crate) fn axis_and_owner(&self) -> Option<(usize, Vec<&str>)> {
         let axis = AXES.iter().position(|axis| self.words.iter().any(|word| word == axis))?;
         // The `p` of `p1_x` is more likely a player than a position.
-        let is_owner = |word: &&str| *word != AXES[axis] && (*word == "p" || !POSITION_WORDS.contains(word));
+        let is_owner = |word: &&str| *word != AXES[axis] && (word.len() == 1 || !goes_with_an_axis(word));
         Some((axis, self.words.iter().map(String::as_str).filter(is_owner).collect()))
+    }
+
+    pub(crate) fn says_position(&self) -> bool {
+        self.has_any_word(POSITION_WORDS)
+    }
+
+    pub(crate) fn says_rotation(&self) -> bool {
+        self.has_any_word(ROTATION_WORDS)
+    }
+
+    /// Whether it names a vector, or a part of one, that is no position.
+    pub(crate) fn says_other_vector(&self) -> bool {
+        self.says_rotation() || self.has_any_word(OTHER_VECTOR_WORDS)
+    }
+
+    /// Whether it names a whole vector, as `position` and `velocity` do.
+    pub(crate) fn is_of_a_vector(&self) -> bool {
+        let is_other = self.says_other_vector() && !self.has_any_word(&["speed", "size"]);
+        (self.says_position() || is_other) && !self.is_of_one_number()
+    }
+
+    /// Whether it names a time, an axis or the like.
+    pub(crate) fn is_of_one_number(&self) -> bool {
+        !matches!(self.role(), None | Some(Role::Id | Role::Label)) || self.axis_and_owner().is_some()
+    }
+
+    /// `w` for `qw` or `rotation.w`, and so on for the other parts of a quaternion or of Euler angles.
+    pub(crate) fn rotation_component(&self) -> Option<char> {
+        let key = self.key();
+        let component = key.chars().next_back().filter(|last| "xyzw".contains(*last))?;
+        let is_named = self.says_rotation() && self.words.last().is_some_and(|word| word.len() == 1);
+        (is_named || ROTATION_WORDS.contains(&&key[..key.len() - 1])).then_some(component)
+    }
+
+    /// Whether its words are one of these, and no more.
+    pub(crate) fn is_among(&self, keys: &[&str]) -> bool {
+        keys.contains(&self.key().as_str())
     }
 
     pub(crate) fn has_any_word(&self, words: &[&str]) -> bool {
@@ -92,6 +129,10 @@ impl Name {
         self.key().contains("oneway") || self.has_any_word(&["owd"])
     }
 
+    pub(crate) fn has_words(&self) -> bool {
+        !self.words.is_empty()
+    }
+
     pub(crate) fn has_unit(&self) -> bool {
         self.unit.is_some()
     }
@@ -107,8 +148,8 @@ impl Name {
             .or_else(|| self.unit_in_key(DELAY_NAMES))
     }
 
-    pub(crate) fn is_in_degrees(&self) -> bool {
-        self.unit_is(DEGREES)
+    pub(crate) fn angle_unit(&self) -> Option<AngleUnit> {
+        self.unit_is(DEGREES).then_some(AngleUnit::Deg).or(self.unit_is(RADIANS).then_some(AngleUnit::Rad))
     }
 
     fn key(&self) -> String {
@@ -127,11 +168,15 @@ impl Name {
     }
 }
 
+fn goes_with_an_axis(word: &str) -> bool {
+    POSITION_WORDS.contains(&word) || POSITION_AFFIXES.contains(&word)
+}
+
 /// Whether `text` is a unit of time, length or angle, with or without brackets.
 pub(crate) fn is_unit(text: &str) -> bool {
     let word = text.trim_matches(['(', ')', '[', ']']).to_lowercase();
     TimeUnit::from_word(&word).is_some()
-        || [LENGTH_UNITS, LONG_TIME_UNITS, DEGREES].iter().any(|units| units.contains(&word.as_str()))
+        || [LENGTH_UNITS, LONG_TIME_UNITS, DEGREES, RADIANS].iter().any(|units| units.contains(&word.as_str()))
 }
 
 /// Removes the unit from the end of `x_m` or `time in ms`.

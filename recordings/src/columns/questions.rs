@@ -42,11 +42,17 @@ pub(crate) fn ask(table: &Table, questions: impl IntoIterator<Item = Option<Ques
     )
 }
 
-/// `usual` has the names to suggest for the first columns.
-pub(crate) fn ask_for_header(table: &Table, usual: &[&str]) -> ReadError {
+/// `fitting` has a name for each column that the first rows bear out, if they bear any out, and `needed` the names to use.
+pub(crate) fn ask_for_header(table: &Table, fitting: Option<Vec<(usize, &str)>>, needed: &str) -> ReadError {
     let width = table.header.names.len();
-    let name = |column: usize| usual.get(column).map_or_else(|| format!("column{}", column + 1), ToString::to_string);
-    let help = format!("name them in order, for example with `header: [{}]`", quote_all((0..width).map(name)));
+    let help = match fitting {
+        Some(fitting) => {
+            let named = |column| fitting.iter().find(|(it, _)| *it == column).map(|(_, name)| (*name).to_owned());
+            let names = (0..width).map(|column| named(column).unwrap_or_else(|| format!("column{}", column + 1)));
+            format!("name them in order; the first rows fit `header: [{}]`", quote_all(names))
+        }
+        None => format!("name each of them with `header`, in order, with {needed} among the names"),
+    };
     let first_row = table.first_rows.first().map(|cells| cells.join(" ")).unwrap_or_default();
     ReadError::new(format!("no header names the {width} columns of {}", quote(&first_row)), help)
 }

@@ -62,10 +62,32 @@ pub(super) const SEQUENCE_NAMES: &[&str] = &["seq", "icmpseq", "seqno", "seqnum"
 pub(super) const LABEL_NAMES: &[&str] = &["name", "label", "tag"];
 /// Each may stand before or after `x`, `y` or `z`.
 pub(super) const POSITION_WORDS: &[&str] =
-    &["", "p", "pos", "position", "loc", "location", "coord", "coordinate", "world", "worldpos", "worldposition"];
+    &["pos", "position", "loc", "location", "coord", "coords", "coordinate", "coordinates", "translation", "xyz", "xy"];
+/// So may these, though they say nothing of a position by themselves.
+pub(super) const POSITION_AFFIXES: &[&str] = &["", "p", "t", "world", "worldpos", "worldposition"];
+/// A name with one of these is that of an orientation.
+pub(super) const ROTATION_WORDS: &[&str] =
+    &["q", "quat", "quaternion", "rot", "rotation", "rotator", "orientation", "euler", "angles"];
+/// Other vectors that are not positions, even though their names end in x and y.
+pub(super) const OTHER_VECTOR_WORDS: &[&str] = &[
+    "vel",
+    "velocity",
+    "speed",
+    "acc",
+    "accel",
+    "acceleration",
+    "gyro",
+    "force",
+    "dir",
+    "direction",
+    "forward",
+    "scale",
+    "size",
+];
 pub(super) const LENGTH_UNITS: &[&str] =
     &["m", "cm", "mm", "km", "ft", "yd", "px", "meter", "meters", "metre", "metres", "feet", "yards", "pixels"];
 pub(super) const LONG_TIME_UNITS: &[&str] =
     &["min", "mins", "minute", "minutes", "h", "hr", "hour", "hours", "day", "days"];
 pub(super) const DEGREES: &[&str] = &["deg", "degree", "degrees", "°"];
+pub(super) const RADIANS: &[&str] = &["rad", "radian", "radians"];
 pub(super) const AXES: [&str; 3] = ["x", "y", "z"];

@@ -1,11 +1,15 @@
 //! Decides which columns of a latency table to read, from their names and the options.
 
-use super::LatencyOptions;
+use std::collections::BTreeSet;
+
+use super::hosts::Hosts;
+use super::probes::USUAL_SAMPLE_MS;
+use super::{LatencyOptions, unnamed};
 use crate::columns::{Answer, Catalogue, Clock, Question, Role, Timing, ask, ask_for_header};
 use crate::error::quote;
 use crate::layout::{Fact, describe};
 use crate::table::{HeaderSource, Table};
-use crate::values::{STEPS_PER_UNIT, Time, TimeFormat, says_lost};
+use crate::values::{DecimalMark, STEPS_PER_UNIT, Time, TimeFormat, counts_up, says_lost};
 use crate::warnings::Warnings;
 use crate::{ReadError, TimeUnit};
 
@@ -13,6 +17,26 @@ use crate::{ReadError, TimeUnit};
 const TIME_WORDS: &[&str] = &["time", "timestamp", "stamp", "ts", "date", "sent"];
 /// A column with one of these in its name says whether the answer came.
 const SUCCESS_WORDS: &[&str] = &["success", "ok", "received", "answered", "replied", "reachable"];
+/// A column with one of these in its name says whose link was measured.
+const HOST_WORDS: &[&str] = &[
+    "host",
+    "hostname",
+    "target",
+    "dest",
+    "destination",
+    "dst",
+    "ip",
+    "addr",
+    "address",
+    "server",
+    "peer",
+    "url",
+    "region",
+    "hop",
+    "prb",
+    "client",
+    "player",
+];
 /// A number from here up is a Unix time in some unit, and not a duration.
 const EARLIEST_EPOCH: i128 = 1_000_000_000 * STEPS_PER_UNIT;
 
@@ -26,20 +50,26 @@ pub(super) struct Columns {
     pub(super) sequence: Option<usize>,
     /// Those that say yes or no, each with the answer that means a loss.
     pub(super) flags: Vec<(usize, bool)>,
+    /// Those of words, such as `timeout`, that tell how a probe fared.
+    pub(super) statuses: Vec<usize>,
+    /// The one that tells links apart.
+    pub(super) host: Option<usize>,
     pub(super) one_way: bool,
 }
 
 /// Whether the table is a list, or has a column that is named as delays are.
 pub(crate) fn has_delays(table: &Table, catalogue: &Catalogue) -> bool {
-    as_list(table).is_some() || !catalogue.with_role(Role::Delay).is_empty()
+    let is_route =
+        table.header.source == HeaderSource::Absent && unnamed::reading(table).is_some_and(|it| it.is_certain);
+    as_list(table).is_some() || is_route || !catalogue.with_role(Role::Delay).is_empty()
 }
 
 impl Columns {
     pub(super) fn choose(table: &Table, options: &LatencyOptions, warnings: &mut Warnings) -> Result<Self, ReadError> {
         let catalogue = Catalogue::new(&table.header.names);
-        let list = as_list(table);
+        let mut list = as_list(table);
         if table.header.source == HeaderSource::Absent && list.is_none() {
-            return Err(ask_for_header(table, &["time", "rtt_ms"]));
+            list = Some(vec![unnamed_delay(table)?]);
         }
         let delays = match catalogue.find_if_named("delay", &options.delay)? {
             Some(column) => vec![column],
@@ -62,8 +92,15 @@ impl Columns {
             name => name.has_any_word(SUCCESS_WORDS).then_some((column, false)),
         };
         let flags = (0..table.header.names.len()).filter(|column| !delays.contains(column)).filter_map(flag).collect();
+        // Another hop's column has numbers of its own, or has failed throughout.
+        let is_status = |&column: &usize| {
+            let has_number = table.first_cells(column).any(|cell| delay_of(table, cell).is_some());
+            !has_number && !table.first_cells(column).all(says_lost)
+        };
+        let statuses = (0..table.header.names.len()).filter(is_status).collect();
+        let (host, one_way) = (host(table, &catalogue, &delays, options.host.as_deref()), name.says_one_way());
         match (unit, time) {
-            (Ok(unit), Ok(time)) => Ok(Self { one_way: name.says_one_way(), delays, unit, time, sequence, flags }),
+            (Ok(unit), Ok(time)) => Ok(Self { delays, unit, time, sequence, flags, statuses, host, one_way }),
             (unit, time) => Err(ask(table, [unit.err(), time.err()])),
         }
     }
@@ -74,11 +111,14 @@ impl Columns {
 
     pub(super) fn facts(&self, table: &Table, options: &LatencyOptions) -> Vec<Fact> {
         let is_bare = table.header.source == HeaderSource::Absent;
-        let place = if is_bare { "a list".into() } else { describe(table, &self.delays) };
-        let time = self.time.map(|(column, clock)| format!("{}, {clock}", describe(table, &[column])));
+        let numbered =
+            |column: usize| if is_bare { format!("column {}", column + 1) } else { describe(table, &[column]) };
+        let place = if is_bare && self.time.is_none() { "a list".into() } else { numbered(self.delays[0]) };
+        let time = self.time.map(|(column, clock)| format!("{}, {clock}", numbered(column)));
+        let sample_ms = options.sample_ms.unwrap_or(USUAL_SAMPLE_MS);
         vec![
             ("delay", format!("{place}, in {}", self.unit.unwrap_or(TimeUnit::Ms).in_words())),
-            ("time", time.unwrap_or_else(|| format!("none, so samples are {} ms apart", options.sample_ms))),
+            ("time", time.unwrap_or_else(|| format!("none, so samples are {sample_ms} ms apart"))),
         ]
     }
 }
@@ -94,8 +134,12 @@ fn as_list(table: &Table) -> Option<Vec<usize>> {
 fn choose_delay(table: &Table, catalogue: &Catalogue, list: Option<Vec<usize>>) -> Answer<Vec<usize>> {
     let has_values = |&column: &usize| table.first_cells(column).any(|cell| table.subject.is_value(cell));
     let mut candidates = catalogue.with_role(Role::Delay);
-    // `rtt` comes before `rtt_min`, and numbers before `ping_host`.
-    for is_better in [&has_values as &dyn Fn(&usize) -> bool, &|&column| catalogue.name(column).is_plain_delay()] {
+    let is_no_counter = |&column: &usize| {
+        !(counts_up(table.first_cells(column)) && table.first_cells(column).next().is_some_and(|it| it.len() == 1))
+    };
+    // Numbers come before `ping_host`, delays before a `Ping` that counts the probes, and `rtt` before `rtt_min`.
+    let is_plain = |&column: &usize| catalogue.name(column).is_plain_delay();
+    for is_better in [&has_values as &dyn Fn(&usize) -> bool, &is_no_counter, &is_plain] {
         if candidates.iter().any(is_better) {
             candidates.retain(is_better);
         }
@@ -104,8 +148,15 @@ fn choose_delay(table: &Table, catalogue: &Catalogue, list: Option<Vec<usize>>) 
         (1, _) => Ok(candidates),
         (0, Some(list)) => Ok(list),
         (0, None) => {
-            let example = (0..table.header.names.len()).rfind(has_values).map_or("rtt", |column| table.name(column));
-            Err(Question::new("no column has a usual name for a delay", format!("`delay: {}`", quote(example))))
+            let varies = |&column: &usize| BTreeSet::from_iter(table.first_cells(column)).len() > 1;
+            let is_free = |&column: &usize| catalogue.name(column).role().is_none();
+            let mut likely = Vec::from_iter((0..table.header.names.len()).filter(has_values).filter(is_free));
+            likely.retain(|column| is_no_counter(column) && (table.first_rows.len() == 1 || varies(column)));
+            let example = match likely[..] {
+                [only] => format!("`delay: {}`", quote(table.name(only))),
+                _ => "`delay` with its name".into(),
+            };
+            Err(Question::new("no column has a usual name for a delay", example))
         }
         _ => Err(Question::which("delay", &catalogue.texts(&candidates))),
     }
@@ -122,4 +173,42 @@ fn times(table: &Table, catalogue: &Catalogue, delay: usize) -> Vec<usize> {
         column != delay && (is_dated || (catalogue.name(column).has_any_word(TIME_WORDS) && (is_epoch || advances)))
     };
     if usual.is_empty() { Vec::from_iter((0..table.header.names.len()).find(holds_timestamps)) } else { usual }
+}
+
+fn unnamed_delay(table: &Table) -> Result<usize, ReadError> {
+    match unnamed::reading(table) {
+        Some(reading) if reading.is_certain => Ok(reading.delay),
+        reading => {
+            let names =
+                reading.map(|it| it.time.map(|time| (time, "time")).into_iter().chain([(it.delay, "rtt")]).collect());
+            Err(ask_for_header(table, names, "rtt and any time"))
+        }
+    }
+}
+
+fn delay_of(table: &Table, cell: &str) -> Option<f64> {
+    let number = table.subject.number_in(cell);
+    DecimalMark::Point.parse(number).or_else(|| DecimalMark::Comma.parse(number))
+}
+
+/// A column whose values recur, and that has the `wanted` host, or is named as one, or parts the delays as one would.
+fn host(table: &Table, catalogue: &Catalogue, delays: &[usize], wanted: Option<&str>) -> Option<usize> {
+    let values = |column| BTreeSet::from_iter(table.first_cells(column)).len();
+    let is_free = |column: &usize| !delays.contains(column) && catalogue.name(*column).role() != Some(Role::Delay);
+    let columns =
+        || (0..table.header.names.len()).filter(is_free).filter(|&it| 2 * values(it) <= table.first_rows.len());
+    let named = || columns().filter(|&column| catalogue.name(column).has_any_word(HOST_WORDS));
+    let parts_delays = |&column: &usize| {
+        let answers = table
+            .first_rows
+            .iter()
+            .filter_map(|row| Some((row.get(column)?.as_str(), delay_of(table, row.get(delays[0])?)?)));
+        let (is_text, hosts) = (table.first_cells(column).all(|it| !table.subject.is_value(it)), Hosts::of(answers));
+        is_text && hosts.take_turns && hosts.differ()
+    };
+    columns()
+        .find(|&column| table.first_cells(column).any(|cell| Some(cell) == wanted && cell != "*"))
+        .or_else(|| named().find(|&column| values(column) > 1))
+        .or_else(|| columns().find(parts_delays))
+        .or_else(|| named().next())
 }

@@ -5,10 +5,12 @@ use serde::Serialize;
 use crate::{ReadError, TimeUnit};
 
 /// What a latency file does not say about itself.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct LatencyOptions {
-    /// The time between samples, in a file without timestamps.
-    pub sample_ms: f64,
+    /// The time between samples, in a file without timestamps. By default it is what the file shows, or else a second.
+    pub sample_ms: Option<f64>,
+    /// The host to keep, in a file with several. `*` keeps all.
+    pub host: Option<String>,
     /// Whether the delays and losses are those of one direction, not of round trips.
     pub one_way: bool,
     /// The column of delays.
@@ -24,16 +26,10 @@ pub struct LatencyOptions {
 }
 
 impl LatencyOptions {
-    /// The pace of `ping`.
-    pub const USUAL_SAMPLE_MS: f64 = 1000.0;
-
     /// Refuses options that no file could satisfy.
     pub(super) fn validate(&self) -> Result<(), ReadError> {
-        if (1e-3..=1e9).contains(&self.sample_ms) {
-            return Ok(());
-        }
-        let help = "give a time from 0.001 to 1e9, such as `sample_ms: 200`";
-        Err(ReadError::new(format!("`sample_ms` is {}", self.sample_ms), help))
+        let Some(ms) = self.sample_ms.filter(|ms| !(1e-3..=1e9).contains(ms)) else { return Ok(()) };
+        Err(ReadError::new(format!("`sample_ms` is {ms}"), "give a time from 0.001 to 1e9, such as `sample_ms: 200`"))
     }
 
     /// The first option that is set and only a table has a use for.
@@ -46,12 +42,5 @@ impl LatencyOptions {
             ("header", self.header.is_some()),
         ];
         options.into_iter().find_map(|(name, is_set)| is_set.then_some(name))
-    }
-}
-
-impl Default for LatencyOptions {
-    fn default() -> Self {
-        let (sample_ms, one_way) = (Self::USUAL_SAMPLE_MS, false);
-        Self { sample_ms, one_way, delay: None, delay_unit: None, time: None, time_unit: None, header: None }
     }
 }

@@ -1,11 +1,13 @@
-//! Reads the output of `ping`, from Linux, macOS or Windows. A file may hold several runs of it.
+//! Reads the output of `ping`, from Linux, macOS or Windows, and of tools like it. A file may hold several runs of it.
 
 use std::mem;
 use std::ops::Range;
 
 use super::LatencyOptions;
-use super::ping_line::{Counts, Line, is_unmistakable, timestamp_in};
-use super::probes::{Probe, Probes, numbers_of};
+use super::hosts::Hosts;
+use super::ping_line::{Counts, Line, host_in, is_time_out, is_unmistakable, target_in, timestamp_in};
+use super::probes::{Probe, Probes, USUAL_SAMPLE_MS, numbers_of};
+use super::sequence::Sequence;
 use crate::limits::MAX_OPENING_LINES;
 use crate::text::Text;
 use crate::values::{STEPS_PER_UNIT, Timeline};
@@ -14,7 +16,10 @@ use crate::{Layout, ReadError, Subject};
 
 /// A first probe that is answered after so many later ones belongs to a new run, whose banner was left out.
 const RESTART_AFTER: i64 = 3;
-const ABOUT_THE_SAME: Range<f64> = 0.7..1.4;
+/// A pace in this range is the usual second, with the time that `ping` itself takes.
+const ABOUT_A_SECOND_MS: Range<f64> = 980.0..1020.0;
+/// How long Windows waits for a reply. Only then does it start the second before the next probe.
+const WINDOWS_WAIT_S: f64 = 4.0;
 
 pub(crate) fn is_ping(text: &str) -> bool {
     let opening = || text.lines().map(str::trim).filter(|line| !line.is_empty()).take(MAX_OPENING_LINES);
@@ -39,22 +44,27 @@ pub(super) fn read(
     if let Some(option) = options.for_tables() {
         warnings.remark(format!("`{option}` is not used, since the file is the output of ping"));
     }
-    let mut reader = Reader {
-        warnings,
-        probes: Probes::default(),
-        run: Run::default(),
-        timeline: Timeline::default(),
-        pace_ms: None,
-    };
-    let mut previous = Line::Filler;
-    for (text, number) in text.content.lines().zip(1..).filter(|(text, _)| !text.trim().is_empty()) {
-        let line = Line::read(text);
-        if previous == Line::Heading && matches!(line, Line::Probe { number: None, .. } | Line::Sentence { .. }) {
+    let lines = text.content.lines().zip(1..).filter(|(text, _)| !text.trim().is_empty());
+    let mut lines = Vec::from_iter(lines.map(|(text, number)| (Line::read(text), text, number)));
+    let answers = lines.iter().filter(|(_, text, _)| !text.contains("DUP")).filter_map(|(line, text, _)| match line {
+        Line::Probe { delay_ms, .. } => host_in(text).zip(*delay_ms),
+        _ => None,
+    });
+    let host = Hosts::of(answers).choose(options.host.as_deref())?;
+    // Each target of fping has sequence numbers of its own, and so is a run of its own.
+    lines.sort_by_key(|(_, text, _)| target_in(text));
+    let (probes, run, timeline) = Default::default();
+    let mut reader =
+        Reader { warnings, host, sample_ms: options.sample_ms, probes, run, timeline, pace_ms: USUAL_SAMPLE_MS };
+    let mut previous = (Line::Filler, None);
+    for (line, text, number) in lines {
+        let is_unnumbered = matches!(line, Line::Probe { number: None, .. } | Line::Sentence { .. });
+        if (previous.0 == Line::Heading && is_unnumbered) || previous.1 != target_in(text) {
             reader.end_run()?;
             reader.run.is_under_way = true;
         }
         reader.read(line, text, number)?;
-        previous = line;
+        previous = (line, target_in(text));
     }
     reader.end_run()?;
     let Reader { probes, pace_ms, .. } = reader;
@@ -64,24 +74,24 @@ pub(super) fn read(
             Subject::Latency.wanted(),
         ));
     }
-    let time = if probes.answers.iter().all(|answer| answer.time_s.is_some()) {
-        "the timestamps".to_owned()
-    } else {
-        if let Some(ms) = pace_ms.filter(|ms| *ms >= 1.0 && !ABOUT_THE_SAME.contains(&(ms / options.sample_ms))) {
-            warnings.remark(format!("by the statistics, samples are {ms:.0} ms apart: add `sample_ms: {ms:.0}`"));
-        }
-        format!("none, so samples are {} ms apart", options.sample_ms)
+    let time = match probes.answers.iter().all(|answer| answer.time_s.is_some()) {
+        true => "the timestamps".to_owned(),
+        false => format!("none, so samples are {pace_ms} ms apart"),
     };
     Ok((probes, Layout::new(vec![("delay", "the output of ping".into()), ("time", time)], text.encoding)))
 }
 
 struct Reader<'w> {
     warnings: &'w mut Warnings,
+    /// The only one to keep.
+    host: Option<&'w str>,
+    /// The user's time between probes.
+    sample_ms: Option<f64>,
     probes: Probes,
     run: Run,
     timeline: Timeline,
-    /// The time between probes, by the latest statistics.
-    pace_ms: Option<f64>,
+    /// The time between probes in the latest run.
+    pace_ms: f64,
 }
 
 #[derive(Default)]
@@ -91,56 +101,62 @@ struct Run {
     has_banner: bool,
     /// Whether probes are being reported, so that a sentence in an unknown language is one.
     is_under_way: bool,
-    /// The highest sequence number.
-    newest: Option<i64>,
+    /// Whether a host that is not kept has answered.
+    has_other_host: bool,
+    sequence: Sequence,
     /// The statistics, and their line.
     counts: Option<(Counts, usize)>,
 }
 
 impl Reader<'_> {
     fn read(&mut self, kind: Line, text: &str, line: usize) -> Result<(), ReadError> {
-        let is_numbered = self.run.has_banner || self.run.newest.is_some();
+        let is_numbered = self.run.has_banner || self.run.sequence.newest.is_some();
         match kind {
             Line::Banner => {
                 self.end_run()?;
                 self.run.has_banner = true;
             }
+            Line::Probe { delay_ms, .. } if self.is_of_other_host(text, delay_ms) => self.run.has_other_host = true,
             Line::Probe { number, delay_ms } if number.is_some() || !is_numbered => {
-                let number = number.map(|number| self.follow(number, text)).transpose()?;
                 let time_s = delay_ms.and_then(|ms| self.time_sent(text, ms, line));
+                // iputils prints only the low 8 bits of the number on a line with an error.
+                let modulus = if delay_ms.is_none() && number < Some(1 << 8) { 1 << 8 } else { 1 << 16 };
+                let number = number.map(|number| self.follow(number, modulus, time_s, text)).transpose()?;
                 self.run.is_under_way = true;
-                Probe { line, number, time_s, delay_ms }.join(&mut self.run.probes)?;
+                Probe { line, number, time_s, delay_ms, waited_s: 0.0 }.join(&mut self.run.probes)?;
             }
             Line::Sentence { is_known_failure } if !is_numbered && (is_known_failure || self.run.is_under_way) => {
                 if !is_known_failure {
                     self.warnings.count(Oddity::Sentence, line);
                 }
-                Probe { line, number: None, time_s: None, delay_ms: None }.join(&mut self.run.probes)?;
+                let waited_s = if is_time_out(text) { WINDOWS_WAIT_S } else { 0.0 };
+                Probe { line, number: None, time_s: None, delay_ms: None, waited_s }.join(&mut self.run.probes)?;
             }
-            Line::Counts(counts) => {
-                let steps = counts.sent.checked_sub(1).filter(|steps| *steps > 0);
-                self.pace_ms = counts.elapsed_ms.zip(steps).map(|(ms, steps)| ms as f64 / steps as f64);
-                (self.run.counts, self.run.is_under_way) = (Some((counts, line)), false);
-            }
+            Line::Counts(counts) => (self.run.counts, self.run.is_under_way) = (Some((counts, line)), false),
             Line::Heading | Line::Filler => {}
             Line::Probe { .. } | Line::Sentence { .. } | Line::Unknown => self.warnings.count(Oddity::NotPing, line),
         }
         Ok(())
     }
 
-    /// A sequence number, counted on where its 16 bits wrap. It starts a new run if it shows that one has begun.
-    fn follow(&mut self, number: i64, text: &str) -> Result<i64, ReadError> {
-        let nearest = |newest: i64| newest + i64::from((number - newest) as i16);
-        let mut followed = self.run.newest.map_or(number, nearest);
+    /// The address on a line without a reply is that of a router on the way, unless fping wrote it.
+    fn is_of_other_host(&self, text: &str, delay_ms: Option<f64>) -> bool {
+        let named = if delay_ms.is_some() { host_in(text) } else { target_in(text) };
+        self.host.zip(named).is_some_and(|(kept, named)| kept != named)
+    }
+
+    /// A sequence number, counted on where it wraps. It starts a new run if it shows that one has begun.
+    fn follow(&mut self, number: i64, modulus: i64, time_s: Option<f64>, text: &str) -> Result<i64, ReadError> {
+        let (mut followed, newest) = (self.run.sequence.count_on(number, modulus, time_s), self.run.sequence.newest);
         let is_restart = |newest| number <= 1 && newest - followed >= RESTART_AFTER && !text.contains("DUP");
         let is_seen = || self.run.probes.iter().take(2).any(|it| it.number == Some(followed) && it.delay_ms.is_some());
         let is_after_statistics = self.run.counts.is_some() && number <= 1;
-        let is_first_numbered = self.run.newest.is_none() && !self.run.probes.is_empty();
-        if is_after_statistics || is_first_numbered || (self.run.newest.is_some_and(is_restart) && is_seen()) {
+        let is_first_numbered = newest.is_none() && !self.run.probes.is_empty();
+        if is_after_statistics || is_first_numbered || (newest.is_some_and(is_restart) && is_seen()) {
             self.end_run()?;
             followed = number;
         }
-        self.run.newest = self.run.newest.max(Some(followed));
+        self.run.sequence.note(followed, time_s);
         Ok(followed)
     }
 
@@ -152,8 +168,13 @@ impl Reader<'_> {
     }
 
     fn end_run(&mut self) -> Result<(), ReadError> {
-        let Run { probes, has_banner, counts, .. } = mem::take(&mut self.run);
-        let sent_before = self.probes.sent;
+        let Run { probes, has_banner, has_other_host, counts, .. } = mem::take(&mut self.run);
+        let is_empty = probes.is_empty() && counts.is_none();
+        if is_empty || (has_other_host && probes.iter().all(|probe| probe.delay_ms.is_none())) {
+            return Ok(());
+        }
+        self.pace_ms = self.sample_ms.or(counts.and_then(|(counts, _)| pace_ms(counts))).unwrap_or(USUAL_SAMPLE_MS);
+        let (sent_before, pace_ms) = (self.probes.sent, self.pace_ms);
         match numbers_of(&probes) {
             Some(seen) => {
                 let mut answered = Vec::from_iter(probes.iter().filter_map(|it| it.delay_ms.and(it.number)));
@@ -163,13 +184,18 @@ impl Reader<'_> {
                 let sent = counts.filter(|(it, _)| it.received == answered.len()).map(|(it, _)| it.sent);
                 let first = if has_banner || sent.is_some() { 1.min(*seen.start()) } else { *seen.start() };
                 let last = sent.and_then(|sent| first.checked_add(i64::try_from(sent).ok()? - 1)).unwrap_or(first);
-                self.probes.add_by_number(probes, first..=last.max(*seen.end()), self.warnings)?;
+                self.probes.add_by_number(probes, first..=last.max(*seen.end()), pace_ms, self.warnings)?;
             }
             None => match counts {
                 Some((Counts { sent: sent @ 1.., received: 0, .. }, _)) if probes.is_empty() => {
-                    self.probes.add_by_number(probes, 1..=sent.try_into().unwrap_or(i64::MAX), self.warnings)?;
+                    self.probes.add_by_number(
+                        probes,
+                        1..=sent.try_into().unwrap_or(i64::MAX),
+                        pace_ms,
+                        self.warnings,
+                    )?;
                 }
-                _ => self.probes.add_in_order(&probes)?,
+                _ => self.probes.add_in_order(&probes, pace_ms)?,
             },
         }
         if let Some((_, line)) = counts.filter(|(it, _)| it.sent != self.probes.sent - sent_before) {
@@ -177,4 +203,11 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// The time between probes that the statistics show, to a tenth of a millisecond, unless it is the usual one.
+fn pace_ms(counts: Counts) -> Option<f64> {
+    let steps = counts.sent.checked_sub(1).filter(|steps| *steps > 0)?;
+    let ms = (counts.elapsed_ms? as f64 / steps as f64 * 10.0).round() / 10.0;
+    (ms > 0.0 && !ABOUT_A_SECOND_MS.contains(&ms)).then_some(ms)
 }

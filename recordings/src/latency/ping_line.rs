@@ -1,13 +1,24 @@
 //! What one line of `ping` says. Its shape tells that, since its words depend on the system's language.
 
-use std::net::Ipv6Addr;
+use std::net::IpAddr;
 
 use crate::TimeUnit;
 use crate::values::{DecimalMark, Delay, STEPS_PER_UNIT, Time, TimeFormat};
 
 /// `icmp_seq=3` and its kin, and macOS's `Request timeout for icmp_seq 3`.
 const NUMBER_LABELS: [&str; 3] = ["seq=", "icmp_req=", "icmp_seq "];
-const ENGLISH_FAILURES: [&str; 5] = ["timed out", "unreachable", "general failure", "transmit failed", "ttl expired"];
+const ENGLISH_FAILURES: [&str; 8] = [
+    "timed out",
+    "timeout",
+    "no response",
+    "refused",
+    "unreachable",
+    "general failure",
+    "transmit failed",
+    "ttl expired",
+];
+/// What stands between the target and the sequence number on a line of fping.
+const AFTER_TARGET: &str = " : [";
 /// A timestamp is within so many words of the start, as in `Sat Dec 26 08:59:15 UTC 2026`.
 const STAMP_WORDS: usize = 5;
 /// A number from here up is a Unix time, not a count of bytes: the year 1973.
@@ -46,9 +57,13 @@ pub(super) struct Counts {
 impl Line {
     pub(super) fn read(line: &str) -> Self {
         let line = line.trim().trim_matches('"');
-        let (number, delay_ms) = (number_in(line), delay_in(line));
-        let lower = || line.to_ascii_lowercase();
-        if number.is_some() || delay_ms.is_some() {
+        let lower = line.to_ascii_lowercase();
+        // Some tools print how long they waited in vain.
+        let is_known_failure = ENGLISH_FAILURES.iter().any(|failure| lower.contains(failure));
+        let (number, delay_ms) = (number_in(&lower), delay_in(line).filter(|_| !is_known_failure));
+        if lower.contains("(warmup)") {
+            Self::Filler
+        } else if number.is_some() || delay_ms.is_some() {
             Self::Probe { number, delay_ms }
         } else if line.contains("PING ") || line.contains("PING6(") {
             Self::Banner
@@ -58,8 +73,8 @@ impl Line {
             Self::Heading
         } else if is_filler(line) {
             Self::Filler
-        } else if ENGLISH_FAILURES.iter().any(|failure| lower().contains(failure)) {
-            Self::Sentence { is_known_failure: true }
+        } else if is_known_failure {
+            Self::Sentence { is_known_failure }
         } else if is_sentence(line) {
             Self::Sentence { is_known_failure: false }
         } else {
@@ -68,14 +83,33 @@ impl Line {
     }
 }
 
-/// Whether only `ping` would write this line.
+/// Whether only `ping` or a tool like it would write this line.
 pub(super) fn is_unmistakable(line: &str) -> bool {
-    let is_ipv6 = |word: &str| {
-        let address = word.split('%').next().unwrap_or(word);
-        address.strip_suffix(':').unwrap_or(address).parse::<Ipv6Addr>().is_ok() || address.parse::<Ipv6Addr>().is_ok()
+    let lower = line.to_ascii_lowercase();
+    (lower.contains("icmp_") && number_in(&lower).is_some())
+        || (delay_in(line).is_some() && (lower.contains("ttl=") || host_in(line).is_some()))
+}
+
+/// The target of a line of fping, which may probe several in turn.
+pub(super) fn target_in(line: &str) -> Option<&str> {
+    line.split_once(AFTER_TARGET)?.0.split_whitespace().next_back()
+}
+
+/// That, or else the first address on the line, without its port.
+pub(super) fn host_in(line: &str) -> Option<&str> {
+    let is_address = |text: &&str| text.parse::<IpAddr>().is_ok();
+    let address = |word| {
+        let word = str::trim_matches(word, ['(', ')', ',']).split(['%', '/']).next()?;
+        let without_colon = word.strip_suffix(':').unwrap_or(word);
+        let without_port = without_colon.rsplit_once(':').map_or("", |(host, _)| host.trim_matches(['[', ']']));
+        [without_colon, word, without_port].into_iter().find(is_address)
     };
-    let has_ttl_or_address = || line.to_ascii_lowercase().contains("ttl=") || line.split(' ').any(is_ipv6);
-    (line.contains("icmp_") && number_in(line).is_some()) || (delay_in(line).is_some() && has_ttl_or_address())
+    target_in(line).or_else(|| line.split(' ').find_map(address))
+}
+
+/// Whether a failure is one that Windows waited for. It reports the others at once, with their source or their cause.
+pub(super) fn is_time_out(line: &str) -> bool {
+    host_in(line).is_none() && !line.to_ascii_lowercase().contains("fail")
 }
 
 /// The timestamp that `ping -D`, `--apple-time`, `ts` or a script has put in front.
@@ -91,20 +125,39 @@ pub(super) fn timestamp_in(line: &str) -> Option<Time> {
             TimeFormat::Number => place == 0 && time.steps >= EARLIEST_EPOCH,
             TimeFormat::Clock => phrase.matches(':').count() == 2,
             TimeFormat::LocalDate | TimeFormat::DateWithOffset => true,
+            // Its clock time comes next, and may have an AM or PM after it.
+            TimeFormat::RegionalDate | TimeFormat::CompactDate => false,
         };
         is_stamp.then_some(time)
     })
 }
 
+/// Takes a line in lower case.
 fn number_in(line: &str) -> Option<i64> {
-    NUMBER_LABELS.iter().find_map(|label| {
-        let (_, rest) = line.split_once(label)?;
-        rest.split(|letter: char| !letter.is_ascii_digit()).next()?.parse::<u32>().ok().map(i64::from)
-    })
+    let labelled = NUMBER_LABELS.iter().chain([&AFTER_TARGET]).find_map(|label| Some(line.split_once(label)?.1));
+    // In any language, Unix has the number before the TTL and the time after it. Windows has the TTL last.
+    let before_ttl = || Some(line.split_once(" ttl=").filter(|(_, after)| after.contains('='))?.0.rsplit_once('=')?.1);
+    let digits = labelled.or_else(before_ttl)?.split(|letter: char| !letter.is_ascii_digit()).next()?;
+    digits.parse::<u32>().ok().map(i64::from)
+}
+
+fn delay_in(line: &str) -> Option<f64> {
+    labelled_delay_in(line).or_else(|| bare_delay_in(line))
+}
+
+/// `Connecting to 192.0.2.9:7777: 40.2ms` or `host : [0], 64 bytes, 40.2 ms (…)`.
+fn bare_delay_in(line: &str) -> Option<f64> {
+    let delay = |clause: &str| {
+        let (number, rest) = clause.split_once("ms")?;
+        let is_unit = !rest.starts_with(char::is_alphanumeric);
+        DecimalMark::Point.parse(&number.trim().replace(',', ".")).filter(|ms| is_unit && *ms >= 0.0)
+    };
+    let mut clauses = line.split(": ").skip(1).flat_map(|part| part.split(", "));
+    clauses.find_map(delay).filter(|_| !line.contains(" = ") && host_in(line).is_some())
 }
 
 /// `time=34.9 ms`, `Zeit<1ms` or `время=12мс`. The statistics have a space after their `=`.
-fn delay_in(line: &str) -> Option<f64> {
+fn labelled_delay_in(line: &str) -> Option<f64> {
     line.rmatch_indices(['=', '<']).find_map(|(place, _)| {
         let rest = &line[place + 1..];
         let after = rest.trim_start_matches(|letter| matches!(letter, '0'..='9' | '.' | ','));
@@ -132,8 +185,11 @@ fn counts_in(line: &str) -> Option<Counts> {
     } else {
         return None;
     };
-    let last_word = line.rsplit(' ').next().unwrap_or(line);
-    let elapsed_ms = last_word.strip_suffix("ms").and_then(|number| number.parse().ok());
+    // The last clause is the time, in a unit whose name depends on the language.
+    let last_clause =
+        line.rsplit([',', '，']).next().filter(|it| !is_windows && !it.contains('%') && line.contains('%'));
+    let elapsed_ms =
+        last_clause.and_then(|it| it.split(|letter: char| !letter.is_ascii_digit()).find_map(|it| it.parse().ok()));
     Some(Counts { sent: *numbers.first()?, received: *numbers.get(1)?, elapsed_ms })
 }
 

@@ -6,6 +6,9 @@ use crate::ReadError;
 use crate::limits::{MAX_DELAY_MS, MAX_PROBES};
 use crate::warnings::{Oddity, Warnings};
 
+/// The time between probes that `ping` has by default.
+pub(super) const USUAL_SAMPLE_MS: f64 = 1000.0;
+
 /// What one line says of a probe.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Probe {
@@ -16,6 +19,8 @@ pub(super) struct Probe {
     pub(super) time_s: Option<f64>,
     /// None if no answer came.
     pub(super) delay_ms: Option<f64>,
+    /// For how long it held up the next probe, beyond the usual step.
+    pub(super) waited_s: f64,
 }
 
 impl Probe {
@@ -36,7 +41,10 @@ pub(super) struct Answer {
     pub(super) line: usize,
     /// How many probes were sent before it.
     pub(super) place: usize,
+    /// By its timestamp.
     pub(super) time_s: Option<f64>,
+    /// By the pace of the probes before it.
+    pub(super) paced_s: f64,
     pub(super) delay_ms: f64,
 }
 
@@ -44,14 +52,16 @@ pub(super) struct Answer {
 pub(super) struct Probes {
     pub(super) answers: Vec<Answer>,
     pub(super) sent: usize,
+    /// How long all of them take at their pace.
+    pub(super) paced_s: f64,
     /// Whether the file itself says that it is not about round trips.
     pub(super) one_way: bool,
 }
 
 impl Probes {
     /// Adds a run in which each line is one probe.
-    pub(super) fn add_in_order(&mut self, run: &[Probe]) -> Result<(), ReadError> {
-        self.add(run.iter().enumerate(), run.len())
+    pub(super) fn add_in_order(&mut self, run: &[Probe], sample_ms: f64) -> Result<(), ReadError> {
+        self.add(run.iter().enumerate(), run.len(), sample_ms)
     }
 
     /// Adds a run whose probes had these `numbers`. One that no line answers is lost, and a second answer is dropped.
@@ -59,6 +69,7 @@ impl Probes {
         &mut self,
         mut run: Vec<Probe>,
         numbers: RangeInclusive<i64>,
+        sample_ms: f64,
         warnings: &mut Warnings,
     ) -> Result<(), ReadError> {
         run.retain(|probe| probe.delay_ms.is_some());
@@ -72,16 +83,30 @@ impl Probes {
         });
         let place = |number: i64| usize::try_from(number.abs_diff(*numbers.start())).unwrap_or(usize::MAX);
         let sent = place(*numbers.end()).saturating_add(1);
-        self.add(run.iter().filter_map(|probe| Some((place(probe.number?), probe))), sent)
+        self.add(run.iter().filter_map(|probe| Some((place(probe.number?), probe))), sent, sample_ms)
     }
 
-    fn add<'p>(&mut self, run: impl Iterator<Item = (usize, &'p Probe)>, sent: usize) -> Result<(), ReadError> {
+    fn add<'p>(
+        &mut self,
+        run: impl Iterator<Item = (usize, &'p Probe)>,
+        sent: usize,
+        sample_ms: f64,
+    ) -> Result<(), ReadError> {
         let before = self.sent;
         self.sent = before.saturating_add(sent);
         check_count(self.sent)?;
-        self.answers.extend(run.filter_map(|(place, &Probe { line, time_s, delay_ms, .. })| {
-            Some(Answer { line, place: before + place, time_s, delay_ms: delay_ms? })
-        }));
+        for (place, &Probe { line, time_s, delay_ms, waited_s, .. }) in run {
+            let paced_s = self.paced_s + place as f64 * sample_ms / 1e3;
+            self.answers.extend(delay_ms.map(|delay_ms| Answer {
+                line,
+                place: before + place,
+                time_s,
+                paced_s,
+                delay_ms,
+            }));
+            self.paced_s += waited_s;
+        }
+        self.paced_s += sent as f64 * sample_ms / 1e3;
         Ok(())
     }
 }

@@ -1,7 +1,11 @@
 //! Reads a table with a delay column, or a list, into probes.
 
+use indexmap::IndexSet;
+
 use super::columns::Columns;
-use super::probes::{Probe, Probes, numbers_of};
+use super::hosts::Hosts;
+use super::probes::{Probe, Probes, USUAL_SAMPLE_MS, numbers_of};
+use super::sequence::Sequence;
 use super::{LatencyOptions, quantile};
 use crate::columns::{Clock, Name};
 use crate::error::quote;
@@ -18,6 +22,12 @@ const USUAL_DELAYS_MS: std::ops::Range<f64> = 0.5..5000.0;
 const USUAL_STEPS_S: std::ops::Range<f64> = 1e-4..15.0;
 /// Beside a median above this, a delay of zero is more likely a failure.
 const FAR_FROM_ZERO_MS: f64 = 5.0;
+/// Real delays do not rise for this many samples without ever falling.
+const LEAST_RISING: usize = 20;
+/// Where sequence numbers of 8, 16 and 32 bits wrap.
+const MODULI: [i64; 3] = [1 << 8, 1 << 16, 1 << 32];
+/// Without timestamps, a fall is a wrap only if that loses at most this many probes. Otherwise a new run has started.
+const MOST_LOST_AT_WRAP: i64 = 16;
 
 pub(super) fn read(
     text: &Text,
@@ -30,8 +40,10 @@ pub(super) fn read(
     let columns = Columns::choose(&table, options, warnings)?;
 
     let (mut run, mut timeline) = (Vec::new(), Timeline::default());
-    let mark = scan(&table, &columns.numeric(), warnings, |cells| {
-        let line = cells.row.line;
+    let (mut hosts, mut host_of_probe) = (IndexSet::<String>::new(), Vec::new());
+    let mark = scan(&table, &columns.numeric(), columns.host.as_slice(), warnings, |cells| {
+        let (line, host) = (cells.row.line, columns.host.map_or("", |column| cells.row.cell(column)));
+        let host = hosts.get_index_of(host).unwrap_or_else(|| hosts.insert_full(host.into()).0);
         let time_s = match columns.time {
             Some((column, clock)) => Some(
                 timeline.place(cells.time(column, clock.format())?, line, cells.warnings) / clock.steps_per_second(),
@@ -41,18 +53,31 @@ pub(super) fn read(
         let number = columns.sequence.and_then(|column| cells.row.cell(column).parse().ok());
         columns.delays.iter().try_for_each(|&column| {
             let delay_ms = delay_in(cells, column, &columns)?;
-            Ok(Probe { line, number, time_s, delay_ms }.join(&mut run)?)
+            host_of_probe.push(host);
+            Ok(Probe { line, number, time_s, delay_ms, waited_s: 0.0 }.join(&mut run)?)
         })
     })?;
     if run.is_empty() {
         return Err(warnings.no_sample());
+    }
+    // A probe that failed may have no host to name.
+    let mut of_probes =
+        host_of_probe.iter().map(|&host| Some(hosts[host].as_str()).filter(|it| !is_missing(it) && *it != "*"));
+    let answers = of_probes.clone().zip(&run).filter_map(|(host, probe)| host.zip(probe.delay_ms));
+    if let Some(kept) = Hosts::of(answers).choose(options.host.as_deref())? {
+        run.retain(|_| of_probes.next().flatten().is_none_or(|host| host == kept));
+    }
+    if table.header.source == HeaderSource::Absent && options.delay_unit.is_none() {
+        refuse_rising(&run)?;
     }
     let is_bare_list = table.separator == Some(Separator::Nothing) && table.header.source == HeaderSource::Absent;
     if is_bare_list && mark == DecimalMark::Comma {
         warnings.remark("commas are read as decimal: if they part two columns, name those with `header`");
     }
     remark_on_doubts(&run, &table, &columns, warnings);
-    let probes = Probes { one_way: columns.one_way, ..number(run, warnings)? };
+    count_past_wraps(&mut run);
+    let probes =
+        Probes { one_way: columns.one_way, ..number(run, options.sample_ms.unwrap_or(USUAL_SAMPLE_MS), warnings)? };
     Ok((probes, Layout::of_table(columns.facts(&table, options), &table, mark, text.encoding)))
 }
 
@@ -70,7 +95,8 @@ fn delay_in(cells: &mut Cells, column: usize, columns: &Columns) -> Result<Optio
     };
     // Some tools write a zero or their time-out, and the failure in another column.
     let is_flagged = columns.flags.iter().any(|(flag, loss)| yes_or_no(cells.row.cell(*flag)) == Some(*loss));
-    if is_flagged || (columns.delays.len() == 1 && cells.row.cells().any(says_lost)) {
+    let mut statuses = columns.statuses.iter().map(|&column| cells.row.cell(column));
+    if is_flagged || statuses.any(|status| status != "*" && says_lost(status)) {
         cells.warnings.count(Oddity::MarkedAsFailed, cells.row.line);
         return Ok(None);
     }
@@ -82,8 +108,37 @@ fn yes_or_no(cell: &str) -> Option<bool> {
     is_among(["1", "true", "yes"]).then_some(true).or(is_among(["0", "false", "no"]).then_some(false))
 }
 
+fn refuse_rising(run: &[Probe]) -> Result<(), ReadError> {
+    let numbers = Vec::from_iter(run.iter().filter_map(|probe| probe.delay_ms));
+    if !numbers.is_sorted() || numbers.windows(2).filter(|pair| pair[0] < pair[1]).count() < LEAST_RISING {
+        return Ok(());
+    }
+    Err(ReadError::new(
+        "the numbers only ever rise, so they are not delays but times, such as the times of delivery in a mahimahi trace",
+        "give the delay of each probe, in the order of sending. Such a trace shows a link's rate, which a network states \
+         as its bandwidth_kbps. Delays that really rise are read once their `delay_unit` is given",
+    ))
+}
+
+fn count_past_wraps(run: &mut [Probe]) {
+    let Some(seen) = numbers_of(run).filter(|seen| *seen.start() >= 0) else { return };
+    let Some(modulus) = MODULI.into_iter().find(|modulus| modulus > seen.end()) else { return };
+    let (mut sequence, mut counted, mut wraps) = (Sequence::default(), Vec::new(), false);
+    for (number, time_s) in run.iter().filter_map(|probe| Some((probe.number?, probe.time_s))) {
+        let count = sequence.count_on(number, modulus, time_s);
+        let is_next = sequence.newest.is_some_and(|newest| (1..=MOST_LOST_AT_WRAP).contains(&(count - newest)));
+        let is_first_wrap = count > number && sequence.newest < Some(modulus);
+        wraps |= is_first_wrap && (is_next || sequence.by_time(number, modulus, time_s).is_some());
+        sequence.note(count, time_s);
+        counted.push(count);
+    }
+    if wraps {
+        run.iter_mut().zip(counted).for_each(|(probe, count)| probe.number = Some(count));
+    }
+}
+
 /// Sequence numbers order the rows and show which are missing, provided that they count single probes of one run.
-fn number(run: Vec<Probe>, warnings: &mut Warnings) -> Result<Probes, ReadError> {
+fn number(run: Vec<Probe>, sample_ms: f64, warnings: &mut Warnings) -> Result<Probes, ReadError> {
     let mut sorted = Vec::from_iter(run.iter().filter_map(|probe| Some((probe.number?, probe.line))));
     sorted.sort_unstable();
     let step = |pair: &[(i64, usize)]| pair[1].0.abs_diff(pair[0].0);
@@ -96,9 +151,9 @@ fn number(run: Vec<Probe>, warnings: &mut Warnings) -> Result<Probes, ReadError>
                 .for_each(|pair| warnings.count(Oddity::AfterGap, pair[1].1));
             let misplaced = run.windows(2).filter(|pair| pair[1].number < pair[0].number);
             misplaced.for_each(|pair| warnings.count(Oddity::OutOfOrder, pair[1].line));
-            probes.add_by_number(run, numbers, warnings)?;
+            probes.add_by_number(run, numbers, sample_ms, warnings)?;
         }
-        None => probes.add_in_order(&run)?,
+        None => probes.add_in_order(&run, sample_ms)?,
     }
     Ok(probes)
 }

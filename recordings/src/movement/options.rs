@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{ReadError, TimeUnit};
+use crate::{AngleUnit, ReadError, TimeUnit};
 
 /// What a movement file does not say about itself. Each option that is set overrides the file.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -15,8 +15,10 @@ pub struct MovementOptions {
     pub position: Option<Vec<String>>,
     /// The two or three columns of the velocity.
     pub velocity: Option<Vec<String>>,
-    /// The column of an angle, in radians.
+    /// The column of an angle.
     pub angle: Option<String>,
+    /// Its unit. That is radians, unless the column's name says degrees.
+    pub angle_unit: Option<AngleUnit>,
     /// The four columns of a quaternion, in the order x, y, z, w.
     pub rotation: Option<Vec<String>>,
     /// Frames a second, for a column of frame numbers.
@@ -30,9 +32,6 @@ pub struct MovementOptions {
 impl MovementOptions {
     /// Refuses options that no file could satisfy.
     pub(super) fn validate(&self) -> Result<(), ReadError> {
-        check_length("position", &self.position, &[2, 3], r#"two or three, such as `position: ["x", "y"]`"#)?;
-        check_length("velocity", &self.velocity, &[2, 3], r#"two or three, such as `velocity: ["vx", "vy"]`"#)?;
-        check_length("rotation", &self.rotation, &[4], r#"four, such as `rotation: ["qx", "qy", "qz", "qw"]`"#)?;
         match self.fps {
             Some(fps) if !(fps.is_finite() && fps > 0.0) => {
                 Err(ReadError::new(format!("`fps` is {fps}"), "give a rate above zero, such as `fps: 20`"))
@@ -50,15 +49,5 @@ impl MovementOptions {
         let single = [&self.time, &self.id, &self.angle].into_iter().flatten();
         let listed = [&self.position, &self.velocity, &self.rotation].into_iter().flatten().flatten();
         single.chain(listed)
-    }
-}
-
-fn check_length(parameter: &str, names: &Option<Vec<String>>, allowed: &[usize], fix: &str) -> Result<(), ReadError> {
-    match names.as_ref().map(Vec::len) {
-        Some(length) if !allowed.contains(&length) => Err(ReadError::new(
-            format!("`{parameter}` names the wrong number of columns: {length}"),
-            format!("name {fix}"),
-        )),
-        _ => Ok(()),
     }
 }

@@ -1,8 +1,10 @@
 //! Makes a sample of each row, or one for each entity that has columns of its own.
 
+use std::mem;
+
+use super::builder::TrackBuilder;
 use super::columns::Columns;
-use crate::ReadError;
-use crate::conveyor::Belt;
+use crate::AngleUnit;
 use crate::scan::{Cells, Rejection};
 use crate::values::Timeline;
 use crate::warnings::Oddity;
@@ -14,41 +16,41 @@ pub(super) struct Sampler<'a> {
     columns: &'a Columns,
     timeline: Timeline,
     components: Vec<f64>,
-}
-
-/// One entity at one time, on its way to its track.
-#[derive(Default)]
-pub(super) struct Reading {
-    pub(super) id: String,
-    pub(super) line: usize,
-    pub(super) steps: f64,
-    pub(super) components: Vec<f64>,
+    /// An id of several columns.
+    joined_id: String,
+    latest_line: usize,
 }
 
 impl<'a> Sampler<'a> {
     pub(super) fn new(columns: &'a Columns) -> Self {
-        Self { columns, timeline: Timeline::default(), components: Vec::new() }
+        let (components, joined_id) = Default::default();
+        Self { columns, timeline: Timeline::default(), components, joined_id, latest_line: 0 }
     }
 
-    pub(super) fn read(&mut self, cells: &mut Cells, belt: &mut Belt<'_, Reading>) -> Result<(), Rejection> {
+    pub(super) fn read(&mut self, cells: &mut Cells, tracks: &mut TrackBuilder) -> Result<(), Rejection> {
         let (columns, row) = (self.columns, cells.row);
         let steps = self.timeline.place(cells.time(columns.time, columns.clock.format())?, row.line, cells.warnings);
-        let id = columns.id.map_or(ONLY_ID, |column| row.cell(column));
-        if matches!(id, "" | "null") {
-            return Err(Rejection::Skip(Oddity::NoId));
-        }
-        for body in &columns.bodies {
-            match (self.read_components(cells, &body.position), &body.name) {
-                (Ok(()), name) => {
-                    // The error that stopped the tracks is the one that is reported.
-                    let reading = belt.next().ok_or_else(|| ReadError::new("", ""))?;
-                    name.as_deref().unwrap_or(id).clone_into(&mut reading.id);
-                    (reading.line, reading.steps) = (row.line, steps);
-                    reading.components.clone_from(&self.components);
-                }
-                (Err(Rejection::Skip(_)), Some(_)) => cells.warnings.count(Oddity::AbsentEntity, row.line),
-                (Err(rejection), _) => return Err(rejection),
+        // A line of JSON makes a row for each object in its lists, and each row repeats the entities beside those.
+        let is_new_line = mem::replace(&mut self.latest_line, row.line) != row.line;
+        for body in columns.bodies.iter().filter(|body| is_new_line || body.name.is_none()) {
+            let last_part = columns.id.last().map_or(ONLY_ID, |&column| row.cell(column));
+            if body.name.is_none() && matches!(last_part, "" | "null") {
+                return Err(Rejection::Skip(Oddity::NoId));
             }
+            let id = match (self.read_components(cells, &body.position), &body.name) {
+                (Ok(()), Some(name)) => name,
+                (Ok(()), None) if columns.id.len() > 1 => {
+                    self.joined_id = Vec::from_iter(columns.id.iter().map(|&column| row.cell(column))).join("/");
+                    &self.joined_id
+                }
+                (Ok(()), None) => last_part,
+                (Err(Rejection::Skip(_)), Some(_)) => {
+                    cells.warnings.count(Oddity::AbsentEntity, row.line);
+                    continue;
+                }
+                (Err(rejection), _) => return Err(rejection),
+            };
+            tracks.add((id, row.line), steps, &self.components)?;
         }
         Ok(())
     }
@@ -61,8 +63,9 @@ impl<'a> Sampler<'a> {
         self.components.resize(columns.shape[0].into(), 0.0);
         let velocity = columns.velocity.as_ref().map(|axes| self.vector(cells, axes, Oddity::NoVelocity));
         let lacks_velocity_z = velocity.transpose()?;
-        if let Some(column) = columns.angle {
-            self.components.push(cells.required(column, Oddity::NoAngle)?);
+        if let Some((column, unit)) = columns.angle {
+            let angle = cells.required(column, Oddity::NoAngle)?;
+            self.components.push(if unit == Some(AngleUnit::Deg) { angle.to_radians() } else { angle });
         }
         if let Some(columns) = &columns.rotation {
             self.components.extend(rotation(cells, columns)?);

@@ -6,31 +6,10 @@ use super::columns::Body;
 use crate::columns::{Catalogue, Name, Role};
 use crate::table::Header;
 
-/// Vectors that are not positions, even though their names end in x and y.
-const OTHER_VECTOR_WORDS: &[&str] = &[
-    "vel",
-    "velocity",
-    "speed",
-    "acc",
-    "accel",
-    "acceleration",
-    "quat",
-    "rot",
-    "rotation",
-    "orientation",
-    "gyro",
-    "force",
-    "dir",
-    "direction",
-    "forward",
-    "scale",
-    "size",
-];
-
 /// Groups of columns such as `ball_x` and `ball_y`, or `x2` and `y2`.
 pub(super) fn by_name(names: &[Name]) -> Vec<Body> {
     let mut by_owner: IndexMap<Vec<&str>, [Option<usize>; 3]> = IndexMap::new();
-    for (column, name) in names.iter().enumerate().filter(|(_, name)| !name.has_any_word(OTHER_VECTOR_WORDS)) {
+    for (column, name) in names.iter().enumerate().filter(|(_, name)| !name.says_other_vector()) {
         if let Some((axis, owner)) = name.axis_and_owner().filter(|(_, owner)| !owner.is_empty()) {
             by_owner.entry(owner).or_default()[axis] = Some(column);
         }

@@ -42,6 +42,13 @@ pub(super) struct Scale {
     pub(super) steps_per_second: f64,
 }
 
+impl Scale {
+    #[inline]
+    pub(super) fn seconds(self, steps: f64) -> f64 {
+        (steps - self.earliest) / self.steps_per_second
+    }
+}
+
 impl Track {
     /// The text in the id column, the name of the entity's own columns, or else `"0"`.
     pub fn id(&self) -> &str {
@@ -86,6 +93,6 @@ impl Track {
     }
 
     pub(super) fn time_s(&self, place: usize) -> f64 {
-        (self.steps.get(place) - self.scale.earliest) / self.scale.steps_per_second
+        self.scale.seconds(self.steps.get(place))
     }
 }

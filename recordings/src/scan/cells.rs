@@ -4,7 +4,7 @@ use crate::ReadError;
 use crate::error::quote;
 use crate::limits::MAX_MAGNITUDE;
 use crate::table::{Row, Table};
-use crate::values::{DecimalMark, Plain, Time, TimeFormat, is_missing};
+use crate::values::{DecimalMark, Time, TimeFormat, is_missing};
 use crate::warnings::{Oddity, Warnings};
 
 /// Why a row gives no sample.
@@ -30,7 +30,8 @@ pub(crate) struct Cells<'a> {
 impl Cells<'_> {
     pub(crate) fn time(&mut self, column: usize, format: TimeFormat) -> Result<Time, Rejection> {
         let cell = self.row.cell(column);
-        match Time::parse(cell, self.mark) {
+        let is_compact = format == TimeFormat::CompactDate;
+        match if is_compact { Time::parse_compact_date(cell) } else { Time::parse(cell, self.mark) } {
             Some(time) if time.format == format => {
                 self.count_thousands(cell);
                 Ok(time)
@@ -47,7 +48,7 @@ impl Cells<'_> {
             None => Err(self.refuse(
                 column,
                 "is not a time",
-                "write a plain number, a clock time such as 14:03:07.25, or a date with the year first, such as \
+                "write a plain number, a clock time such as 14:03:07.25, or a date and time such as \
                  2024-05-31T14:03:07.25",
             )),
         }
@@ -62,7 +63,7 @@ impl Cells<'_> {
     /// The number in `column`, unless the cell says that there is none.
     #[inline]
     pub(crate) fn number(&mut self, column: usize) -> Result<Option<f64>, Rejection> {
-        let plain = Plain::parse(self.row.cell(column), self.mark).map(Plain::number);
+        let plain = self.mark_in(column).parse_plain(self.row.cell(column));
         match plain.filter(|number| number.abs() <= MAX_MAGNITUDE) {
             Some(number) => Ok(Some(number)),
             None => self.any_number(column),
@@ -72,7 +73,7 @@ impl Cells<'_> {
     #[inline(never)]
     fn any_number(&mut self, column: usize) -> Result<Option<f64>, Rejection> {
         let cell = self.table.subject.number_in(self.row.cell(column));
-        match self.mark.parse(cell) {
+        match self.mark_in(column).parse(cell) {
             Some(number) if number.abs() <= MAX_MAGNITUDE => {
                 self.count_thousands(cell);
                 Ok(Some(number))
@@ -85,6 +86,11 @@ impl Cells<'_> {
             None if is_missing(cell) => Ok(None),
             None => Err(self.not_a_number(column)),
         }
+    }
+
+    #[inline]
+    fn mark_in(&self, column: usize) -> DecimalMark {
+        if self.mark == DecimalMark::Comma && self.table.is_component(column) { DecimalMark::Point } else { self.mark }
     }
 
     #[inline]

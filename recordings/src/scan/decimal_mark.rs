@@ -10,7 +10,10 @@ use crate::warnings::Warnings;
 
 /// The numbers on a row that have a point or a comma.
 pub(super) fn marked_cells<'r>(row: &Row<'r>, table: &Table, numeric: &[usize]) -> impl Iterator<Item = &'r str> {
-    let cells = numeric.iter().map(|&column| table.subject.number_in(row.cell(column)));
+    let cells = numeric
+        .iter()
+        .filter(|&&column| !table.is_component(column))
+        .map(|&column| table.subject.number_in(row.cell(column)));
     cells.filter(|cell| cell.bytes().any(|byte| matches!(byte, b'.' | b',')) && !cell.contains(':'))
 }
 

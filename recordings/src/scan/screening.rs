@@ -3,13 +3,20 @@
 use crate::ReadError;
 use crate::error::quote;
 use crate::table::{Row, Separator, Table};
+use crate::values::is_value;
 use crate::warnings::{Oddity, Warnings};
 
 /// What a spreadsheet's closing row starts with. Its sums would pass for a sample.
 const SUMMARY_LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
 
 /// Whether to read `row` as a sample.
-pub(super) fn admit(row: &Row, table: &Table, numeric: &[usize], warnings: &mut Warnings) -> Result<bool, ReadError> {
+pub(super) fn admit(
+    row: &Row,
+    table: &Table,
+    numeric: &[usize],
+    last_read: usize,
+    warnings: &mut Warnings,
+) -> Result<bool, ReadError> {
     if row.is_comment() {
         warnings.count(Oddity::Comment, row.line);
         return Ok(false);
@@ -33,7 +40,10 @@ pub(super) fn admit(row: &Row, table: &Table, numeric: &[usize], warnings: &mut 
         return check_repeated_header(row, table).map(|()| false);
     }
     if row.width() > names.len() && !has_only_padding(row, names.len()) {
-        return Err(too_wide(row, table));
+        // Had a cell been cut in two further left, a number would have moved into the last column.
+        let last = names.len().saturating_sub(1);
+        let ends_in_text = last > last_read && !row.cell(last).is_empty() && !is_value(row.cell(last));
+        return if ends_in_text { Ok(true) } else { Err(too_wide(row, table)) };
     }
     if names.iter().skip(row.width()).any(|name| !name.is_empty()) {
         // Spaces do not show which cell is missing, and a file that stops in mid-row may stop in mid-number.

@@ -4,16 +4,14 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use super::opening::{Line, usual_width};
-use super::rows::check_width;
-use super::splitter::Splitter;
-use super::{Search, Separator};
+use super::{Search, Separator, splitter};
 use crate::columns::{Name, is_unit};
 use crate::error::quote;
 use crate::limits::MAX_OPENING_LINES;
 use crate::{ReadError, Subject};
 
 /// One familiar name can be chance, as in the title `Time,12:00`.
-const MIN_FAMILIAR_NAMES: usize = 2;
+pub(super) const MIN_FAMILIAR_NAMES: usize = 2;
 
 pub(crate) struct Header {
     /// One name for each column, all empty if the header is absent.
@@ -46,22 +44,6 @@ impl fmt::Display for HeaderSource {
 
 /// The header, and the index of the first line below it.
 pub(super) fn find(lines: &[Line], search: &Search) -> Result<(Header, usize), ReadError> {
-    let (header, body_start) = find_in_file(lines, search)?;
-    let Some(names) = search.header.map(<[_]>::to_vec) else {
-        return Ok((header, body_start));
-    };
-    check_width(names.len())?;
-    let is_padding =
-        |column| lines[body_start..].iter().all(|line| line.cells.get(column).is_none_or(String::is_empty));
-    let width = header.names.len();
-    if names.len() > width || !(names.len()..width).all(is_padding) {
-        let message = format!("`header` has {} names, but the file has {width} columns", names.len());
-        return Err(ReadError::new(message, "give one name for each column, in order"));
-    }
-    Ok((Header { names, source: HeaderSource::Parameter, ..header }, body_start))
-}
-
-fn find_in_file(lines: &[Line], search: &Search) -> Result<(Header, usize), ReadError> {
     if let Some(index) = most_familiar_line(lines, search) {
         return Ok(on_line(lines, index));
     }
@@ -71,7 +53,7 @@ fn find_in_file(lines: &[Line], search: &Search) -> Result<(Header, usize), Read
     let above = &lines[..first_row];
     let is_names =
         |line: &Line| !line.has_value() && join_units(&line.cells).len() == width && (width == 1 || !is_units(line));
-    if let Some(header) = above.iter().rev().find_map(|line| in_comment(line, width, search)) {
+    if let Some(header) = above.iter().rev().find_map(|line| split_another_way(line, width, search)) {
         Ok((header, first_row))
     } else if let Some(index) = above.iter().rposition(is_names) {
         Ok(on_line(lines, index))
@@ -91,7 +73,7 @@ fn most_familiar_line(lines: &[Line], search: &Search) -> Option<usize> {
     best.map(|(index, ..)| index)
 }
 
-fn count_familiar(cells: &[String], search: &Search) -> usize {
+pub(super) fn count_familiar(cells: &[String], search: &Search) -> usize {
     let is_familiar =
         |name: &Name| search.subject.is_familiar(name) || search.wanted.iter().any(|wanted| wanted.matches(name));
     let mut familiar: Vec<_> = cells.iter().map(|cell| Name::new(cell)).filter(is_familiar).collect();
@@ -103,7 +85,10 @@ fn count_familiar(cells: &[String], search: &Search) -> usize {
 fn on_line(lines: &[Line], index: usize) -> (Header, usize) {
     let mut names = join_units(&lines[index].cells);
     let units = lines.get(index + 1).filter(|line| is_units(line));
-    for (name, unit) in names.iter_mut().zip(units.iter().flat_map(|line| &line.cells)) {
+    // Spaces do not show which columns have no unit.
+    let is_aligned = |line: &&Line| line.cells.len() >= names.len() || !line.text.trim_end().contains(' ');
+    let aligned = units.filter(is_aligned);
+    for (name, unit) in names.iter_mut().zip(aligned.iter().flat_map(|line| &line.cells)) {
         if is_unit(unit) && !Name::new(name).has_unit() {
             *name = format!("{name} ({})", unit.trim_matches(['(', ')', '[', ']']));
         }
@@ -119,16 +104,17 @@ fn is_units(line: &Line) -> bool {
     !line.has_value() && line.cells.iter().any(|cell| is_unit(cell))
 }
 
-/// A comment need not use the rows' separator, and may start with a label such as `columns:`.
-fn in_comment(line: &Line, width: usize, search: &Search) -> Option<Header> {
-    let comment = line.comment()?;
-    let lists = comment.split_once(':').map(|(_, list)| list).into_iter().chain([comment]);
-    let mut splits = lists.flat_map(|list| Separator::ALL.map(|separator| Splitter::new(separator).split_line(list)));
+/// A header need not use the rows' separator. It may be a comment, and start with a label such as `columns:`.
+fn split_another_way(line: &Line, width: usize, search: &Search) -> Option<Header> {
+    let text = line.comment().or((!line.has_value()).then_some(line.text))?;
+    let lists = Vec::from_iter(text.split_once(':').map(|(_, list)| list).into_iter().chain([text]));
+    let mut splits = Separator::ALL.into_iter().flat_map(|it| splitter::split_lines(lists.iter().copied(), it));
     let names = splits.find_map(|cells| {
         let names = join_units(&cells);
         (names.len() == width && count_familiar(&names, search) >= MIN_FAMILIAR_NAMES.min(width)).then_some(names)
     })?;
-    Some(Header { names, groups: Vec::new(), source: HeaderSource::Comment(line.number) })
+    let source = if line.comment().is_some() { HeaderSource::Comment } else { HeaderSource::Line };
+    Some(Header { names, groups: Vec::new(), source: source(line.number) })
 }
 
 /// Mends `x (m)`, which a separator of spaces cuts in two.

@@ -1,6 +1,7 @@
 //! JSON Lines as a table: a row for each object, and a column for each path to a value.
 
 use std::borrow::Cow;
+use std::rc::Rc;
 use std::{fmt, mem};
 
 use indexmap::IndexSet;
@@ -12,12 +13,16 @@ use super::rows::{Split, check_width};
 use crate::ReadError;
 use crate::conveyor::Belt;
 use crate::limits::MAX_OPENING_LINES;
+use crate::values::{Vector, is_value};
 use crate::warnings::Oddity;
 
 /// What lies deeper stays one cell. Each level reads its text again, so this also keeps the time linear.
 const MAX_DEPTH: usize = 4;
 /// The names of the items of a short list, such as a position.
 const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
+/// For an object in a list, the columns with the list's key and with the object's place in it.
+pub(crate) const LIST_COLUMN: &str = "(list)";
+pub(crate) const PLACE_COLUMN: &str = "(place)";
 
 /// Whether the text is meant as JSON: it starts with an object or a list of such, or has objects below a title.
 pub(super) fn is_json(text: &str) -> bool {
@@ -28,14 +33,18 @@ pub(super) fn is_json(text: &str) -> bool {
     first.starts_with('{') || first.strip_prefix('[').is_some_and(opens_list) || objects * 2 >= opening.len()
 }
 
-/// The names of the columns, which are the paths that the first lines have.
-pub(super) fn keys(text: &str) -> Result<Vec<String>, ReadError> {
+/// The names of the columns, which are the paths that the first lines have, and those that are no part of a list.
+pub(super) fn keys(text: &str) -> Result<(Vec<String>, Vec<usize>), ReadError> {
     let mut flattener = Flattener { learns_keys: true, ..Flattener::default() };
-    let (mut objects, mut others) = (0, 0);
+    let (mut objects, mut others, mut of_whole_line) = (0, 0, IndexSet::new());
     for (line, number) in lines(text).take(MAX_OPENING_LINES) {
         if flattener.start(line) {
             objects += 1;
-            mem::take(&mut flattener.members).into_iter().for_each(|member| _ = flattener.object(member, 1));
+            let filled = flattener.cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty());
+            of_whole_line.extend(filled.map(|(column, _)| column));
+            for member in mem::take(&mut flattener.members) {
+                flattener.member(&member);
+            }
         } else {
             others += usize::from(!line.starts_with('#'));
         }
@@ -45,7 +54,7 @@ pub(super) fn keys(text: &str) -> Result<Vec<String>, ReadError> {
         let help = "put one object on each line, as `jq -c '.[]'` does with a list, or export it as CSV";
         return Err(ReadError::new("the file is JSON, but not JSON Lines", help));
     }
-    Ok(flattener.keys.into_iter().collect())
+    Ok((flattener.keys.into_iter().collect(), of_whole_line.into_iter().collect()))
 }
 
 pub(super) fn split<'t>(text: &'t str, keys: &[String], belt: &mut Belt<'_, Split<'t>>) {
@@ -58,11 +67,11 @@ pub(super) fn split<'t>(text: &'t str, keys: &[String], belt: &mut Belt<'_, Spli
         for place in 0..members.len().max(1) {
             if let Some(member) = members.get(place) {
                 flattener.cells.clone_from(&shared);
-                flattener.object(member, 1);
+                flattener.member(member);
             }
             let Some(split) = belt.next() else { return };
             split.record.clear();
-            flattener.cells.iter().for_each(|cell| split.record.push(cell));
+            flattener.cells.iter().for_each(|cell| split.record.push_field(cell));
             let oddity =
                 if is_object { flattener.has_new_key.then_some(Oddity::NewKey) } else { Some(Oddity::NotJson) };
             (split.line, split.text, split.oddity) = (line, text, oddity);
@@ -84,7 +93,14 @@ struct Flattener<'a> {
     /// Keys mostly come in the same order, which saves looking them up.
     next_column: usize,
     cells: Vec<Cow<'a, str>>,
-    members: Vec<&'a str>,
+    members: Vec<Member<'a>>,
+}
+
+/// An object in a list.
+struct Member<'a> {
+    text: &'a str,
+    list: Rc<str>,
+    place: usize,
 }
 
 impl<'a> Flattener<'a> {
@@ -105,6 +121,15 @@ impl<'a> Flattener<'a> {
         (self.has_new_key, self.next_column) = (false, 0);
     }
 
+    fn member(&mut self, member: &Member<'a>) {
+        self.object(member.text, 1);
+        for (column, cell) in [(LIST_COLUMN, member.list.to_string()), (PLACE_COLUMN, (member.place + 1).to_string())] {
+            self.path.push_str(column);
+            self.set(cell.into());
+            self.path.clear();
+        }
+    }
+
     fn object(&mut self, text: &'a str, depth: usize) -> bool {
         let mut parser = serde_json::Deserializer::from_str(text);
         let entries = Entries(|key: &str, value| self.value(key, value, depth + 1));
@@ -120,15 +145,27 @@ impl<'a> Flattener<'a> {
         match text.bytes().next().filter(|_| depth < MAX_DEPTH) {
             Some(b'{') => _ = self.object(text, depth),
             Some(b'[') => self.list(text, depth),
+            Some(b'"') if text.contains([',', '=']) => self.string(text, depth),
             _ => self.set(unquoted(text)),
         }
         self.path.truncate(outer);
     }
 
+    fn string(&mut self, json: &'a str, depth: usize) {
+        let text = json.trim_matches('"');
+        let Some(vector) = Vector::parse(text).filter(|_| !is_value(text)) else { return self.set(unquoted(json)) };
+        for (name, component) in vector.names.iter().zip(vector.components()) {
+            self.value(name, component, depth);
+        }
+    }
+
     fn list(&mut self, text: &'a str, depth: usize) {
         let items: Vec<&RawValue> = serde_json::from_str(text).unwrap_or_default();
         if items.iter().all(|item| item.get().starts_with('{')) {
-            self.members.extend(items.iter().map(|item| item.get()));
+            let list = Rc::<str>::from(self.path.as_str());
+            let member =
+                |(place, item): (usize, &&'a RawValue)| Member { text: item.get(), list: Rc::clone(&list), place };
+            self.members.extend(items.iter().enumerate().map(member));
         } else if items.len() <= COMPONENTS.len() {
             COMPONENTS.iter().zip(items).for_each(|(name, item)| self.value(name, item.get(), depth + 1));
         } else {

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
+use super::header::{MIN_FAMILIAR_NAMES, count_familiar};
 use super::rows::check_width;
-use super::splitter::Splitter;
-use super::{Search, Separator};
+use super::{Search, Separator, splitter};
 use crate::limits::MAX_OPENING_LINES;
-use crate::values::DecimalMark;
+use crate::values::{DecimalMark, Vector, is_value};
 use crate::{ReadError, Subject};
 
 pub(super) struct Line<'a> {
@@ -33,7 +33,7 @@ impl Line<'_> {
 /// The separator, and the first lines that are not blank.
 pub(super) fn read<'t>(text: &'t str, search: &Search) -> Result<(Separator, Vec<Line<'t>>), ReadError> {
     let declared = text.lines().next().and_then(Separator::declared_by);
-    let mut separator = declared.or_else(|| detect_separator(text, search.subject)).unwrap_or(Separator::Comma);
+    let mut separator = declared.or_else(|| detect_separator(text, search)).unwrap_or(Separator::Comma);
     let mut lines = split_lines(text, separator, search.subject);
     if search.subject == Subject::Latency && is_one_column(&lines, search) {
         separator = Separator::Nothing;
@@ -52,15 +52,17 @@ pub(super) fn usual_width(lines: &[Line]) -> Option<usize> {
     widths.get(widths.len() / 2).copied()
 }
 
-fn detect_separator(text: &str, subject: Subject) -> Option<Separator> {
+fn detect_separator(text: &str, search: &Search) -> Option<Separator> {
     Separator::ALL.into_iter().min_by_key(|&separator| {
-        let lines = split_lines(text, separator, subject);
+        let lines = split_lines(text, separator, search.subject);
         // Spaces also split `Player 1 | 0 | 5`, but leave its real separator standing alone.
         let is_separator = |cell: &String| Separator::ALL.iter().any(|other| cell.as_bytes() == [other.byte()]);
         let rows = lines.iter().filter(|line| line.is_data && !line.cells.iter().any(is_separator));
         let values: usize = rows.map(|line| line.values).sum();
         let first_width = if values == 0 { lines.first().map_or(0, |line| line.cells.len()) } else { 0 };
-        Reverse((values, first_width))
+        // The commas of a vector yield numbers too, but only the real separator also splits the header into names.
+        let is_header = |line: &Line| !line.is_data && count_familiar(&line.cells, search) >= MIN_FAMILIAR_NAMES;
+        Reverse((values > 0 && lines.iter().any(is_header), values, first_width))
     })
 }
 
@@ -86,20 +88,25 @@ fn is_one_column(lines: &[Line], search: &Search) -> bool {
 }
 
 fn split_lines(text: &str, separator: Separator, subject: Subject) -> Vec<Line<'_>> {
-    let mut splitter = Splitter::new(separator);
     let mut end = 0;
     let lines = text.split_inclusive('\n').zip(1..).filter_map(|(text, number)| {
         let offset = end;
         end += text.len();
-        let is_blank = text.chars().all(|c| c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"'));
+        let is_rule = text.contains("---") || text.contains("===");
+        let is_blank =
+            text.chars().all(|c| c.is_whitespace() || ",;|\"".contains(c) || (is_rule && "-=+:".contains(c)));
         let text = text.trim_end_matches(['\r', '\n']);
         (!is_blank).then(|| Line { number, offset, text, cells: Vec::new(), is_data: false, values: 0 })
     });
     let mut lines: Vec<_> = lines.take(MAX_OPENING_LINES).collect();
-    for line in lines.iter_mut().filter(|line| line.comment().is_none()) {
-        line.cells = splitter.split_line(line.text);
-        line.values = subject.values_in(&line.cells);
-        line.is_data = subject.is_row(line.cells.len(), line.values);
+    let all_cells = splitter::split_lines(lines.iter().map(|line| line.text), separator);
+    for (line, cells) in lines.iter_mut().zip(all_cells).filter(|(line, _)| line.comment().is_none()) {
+        // A line that is one vector is a row that another separator splits.
+        let may_be_vector = |cell: &&String| subject == Subject::Movement && cells.len() > 1 && !is_value(cell);
+        let vectors = cells.iter().filter(may_be_vector).filter(|cell| Vector::parse(cell).is_some()).count();
+        line.values = subject.values_in(&cells) + vectors;
+        line.is_data = subject.is_row(cells.len() + vectors, line.values + vectors);
+        line.cells = cells;
     }
     lines
 }

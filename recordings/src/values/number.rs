@@ -28,15 +28,17 @@ impl DecimalMark {
         }
     }
 
-    pub(super) fn symbol(self) -> char {
-        self.marks().0
-    }
-
     /// The finite number in `cell`.
     #[inline]
     pub(crate) fn parse(self, cell: &str) -> Option<f64> {
-        let as_written = if self == Self::Point { cell.parse().ok() } else { None };
-        as_written.or_else(|| self.standardise(cell)?.parse().ok()).filter(|number: &f64| number.is_finite())
+        let respelled = || fast_float2::parse(&*self.standardise(cell)?).ok();
+        self.parse_plain(cell).or_else(respelled).filter(|number| number.is_finite())
+    }
+
+    /// The number in `cell`, if it is written as programs do, which nearly all are.
+    #[inline]
+    pub(crate) fn parse_plain(self, cell: &str) -> Option<f64> {
+        if self == Self::Point { fast_float2::parse(cell).ok() } else { None }
     }
 
     /// Whether `cell` is read as thousands here, and would be a fraction with the other mark.

@@ -1,10 +1,10 @@
 //! Times, held as integers so that epoch timestamps keep every digit.
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
 
-use super::{DecimalMark, Plain};
+use super::DecimalMark;
 
 /// Times are counted in billionths of their column's unit.
 pub(crate) const STEPS_PER_UNIT: i128 = 1_000_000_000;
@@ -12,6 +12,10 @@ pub(crate) const STEPS_PER_DAY: i128 = 24 * 3600 * STEPS_PER_UNIT;
 
 /// Keeps differences of steps far from overflow.
 const MAX_NUMBER: f64 = 1e24;
+/// Below this, an `f64` holds a number to the nearest step.
+const EXACT_IN_STEPS: f64 = 1e6;
+/// The places of the day, the month and the year, in each order that dates are written in.
+const DATE_ORDERS: [[usize; 3]; 3] = [[0, 1, 2], [1, 0, 2], [2, 1, 0]];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum TimeFormat {
@@ -19,6 +23,10 @@ pub(crate) enum TimeFormat {
     Clock,
     LocalDate,
     DateWithOffset,
+    /// Such as `01/02/2024 10:00:00`.
+    RegionalDate,
+    /// Such as `20240201100000`.
+    CompactDate,
 }
 
 impl TimeFormat {
@@ -28,30 +36,53 @@ impl TimeFormat {
             Self::Clock => "a clock time",
             Self::LocalDate => "a date and time without an offset",
             Self::DateWithOffset => "a date and time with an offset",
+            Self::RegionalDate => "a regional date and time",
+            Self::CompactDate => "a date and time in digits alone",
         }
     }
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Time {
+    /// For a regional date, only the time of day.
     pub(crate) steps: i128,
     pub(crate) format: TimeFormat,
+    /// For a regional date, the days since 1970 under each order that makes it a date.
+    pub(super) days: [Option<i32>; DATE_ORDERS.len()],
 }
 
 impl Time {
     #[inline]
+    fn new(steps: i128, format: TimeFormat) -> Self {
+        Self { steps, format, days: [None; DATE_ORDERS.len()] }
+    }
+
+    /// Digits alone are a number here. Only a whole column shows that they are a compact date.
+    #[inline]
     pub(crate) fn parse(cell: &str, mark: DecimalMark) -> Option<Self> {
-        if let Some(steps) = Plain::parse(cell, mark).and_then(Plain::billionths) {
-            Some(Self { steps, format: TimeFormat::Number })
-        } else if cell.bytes().any(|byte| byte == b':') {
-            parse_clock(cell).map(|steps| Self { steps, format: TimeFormat::Clock }).or_else(|| parse_date(cell))
+        if let Some(number) = mark.parse_plain(cell).filter(|number| number.abs() < EXACT_IN_STEPS) {
+            let steps = (number * STEPS_PER_UNIT as f64 + 0.5_f64.copysign(number)) as i64;
+            Some(Self::new(steps.into(), TimeFormat::Number))
+        } else if cell.contains(':') {
+            let clock = parse_clock(cell).map(|steps| Self::new(steps, TimeFormat::Clock));
+            clock.or_else(|| parse_date(cell)).or_else(|| parse_regional_date(cell))
         } else {
-            parse_number(&mark.standardise(cell)?).map(|steps| Self { steps, format: TimeFormat::Number })
+            parse_number(&mark.standardise(cell)?).map(|steps| Self::new(steps, TimeFormat::Number))
         }
     }
 
     pub(crate) fn parse_with_either_mark(cell: &str) -> Option<Self> {
         Self::parse(cell, DecimalMark::Point).or_else(|| Self::parse(cell, DecimalMark::Comma))
+    }
+
+    /// Reads `YYYYMMDDhhmmss`, with any fraction of a second, and with or without a mark between date and time.
+    pub(crate) fn parse_compact_date(cell: &str) -> Option<Self> {
+        let (date, time) = cell.split_at_checked(8)?;
+        let (time, fraction) = time.trim_start_matches(['T', '_', '-', ' ']).split_at_checked(6)?;
+        let fraction = fraction.trim_start_matches(['.', ',']).trim_end_matches('Z');
+        let iso = if fraction.is_empty() { format!("{date}T{time}") } else { format!("{date}T{time}.{fraction}") };
+        let date = iso.parse::<DateTime>().ok().filter(|date| (1990..2100).contains(&date.year()))?;
+        Some(Self::new(Offset::UTC.to_timestamp(date).ok()?.as_nanosecond(), TimeFormat::CompactDate))
     }
 }
 
@@ -84,12 +115,29 @@ fn parse_clock(cell: &str) -> Option<i128> {
     Some((hours * 60 + minutes) * 60 * STEPS_PER_UNIT + seconds)
 }
 
-/// Reads a date and time that starts with the year; in any other order, day and month can be confused.
+/// Reads a date and time as ISO 8601 has them, or nearly so.
 fn parse_date(cell: &str) -> Option<Time> {
     let iso = cell.replacen('/', "-", 2).replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
     let (timestamp, format) = match iso.parse::<Timestamp>() {
         Ok(timestamp) => (timestamp, TimeFormat::DateWithOffset),
         Err(_) => (Offset::UTC.to_timestamp(iso.parse::<DateTime>().ok()?).ok()?, TimeFormat::LocalDate),
     };
-    Some(Time { steps: timestamp.as_nanosecond(), format })
+    Some(Time::new(timestamp.as_nanosecond(), format))
+}
+
+/// Reads a date in any order, and a clock time after it. The other rows show which order is meant.
+fn parse_regional_date(cell: &str) -> Option<Time> {
+    let (date, clock) = cell.split_once([' ', 'T'])?;
+    let parts: Option<Vec<i16>> = date.trim_end_matches(',').split(['/', '-', '.']).map(|it| it.parse().ok()).collect();
+    let parts = <[i16; 3]>::try_from(parts?).ok()?;
+    let days = DATE_ORDERS.map(|order| {
+        let [day, month, year] = order.map(|place| parts[place]);
+        let year = if year < 100 { year + 2000 } else { year };
+        let date = Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok()?;
+        Some(date.since(Date::constant(1970, 1, 1)).ok()?.get_days())
+    });
+    // After a date, `10:30` is hours and minutes.
+    let clock = clock.trim();
+    let steps = if clock.matches(':').count() == 1 { parse_clock(clock)? * 60 } else { parse_clock(clock)? };
+    days.iter().any(Option::is_some).then_some(Time { steps, format: TimeFormat::RegionalDate, days })
 }

@@ -19,6 +19,11 @@ const FILES: &[&str] = &[
     "Ping a:\n9:59:59 TTL=5 time<1ms\nRequest timed out.\n10:00:01 TTL=5 time=2ms\nSent = 3, Received = 2, Lost = 1\n",
     "seq;time;rtt\n1;0;12,5\n2;1;timeout\n4;1;13 ms\n",
     "12,5\n13\n<1\n",
+    "t,pos,rot\n0,(1, 2, 3),P=1 Y=2 R=3\n1,(1, 2, 4),P=1 Y=2 R=3\n",
+    "t,id,x,y\n0,a,0,0\n1,a,1,0\n2,a,2,0\n3,a,3,0\n4,a,4,0\n0,a,0,1\n1,a,1,1\n2,a,2,1\n3,a,3,1\n4,a,4,1\n",
+    "1 2 3 4\n2 2 4 5\n",
+    "t,host,rtt\n01/02/24 10:00,a,5\n01/02/24 10:01,b,*\n02/02/24 10:02,a,6\n02/02/24 10:03,b,50\n",
+    "a : [0], 64 bytes, 4 ms (4 avg, 0% loss)\na : [9], timed out\na : [255], 64 bytes, 5 ms\n",
 ];
 const SPLICES: &[&str] = &[
     "",
@@ -68,7 +73,9 @@ fn assert_sound(bytes: &[u8], options: &MovementOptions) {
         assert!(latency.replies.iter().all(|reply| (0.0..=3.6e6).contains(&reply.delay_ms)));
     }
     match read_movement(bytes, options) {
-        Ok(movement) => {
+        Ok(mut movement) => {
+            movement.options_with_orientation(bytes);
+            movement.drop_stale_samples();
             assert!(movement.tracks.iter().any(|track| times(track)[0] == 0.0));
             movement.tracks.iter().for_each(assert_sound_track);
         }

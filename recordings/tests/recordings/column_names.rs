@@ -1,6 +1,6 @@
 //! Columns are found by their usual names, wherever the header stands.
 
-use crate::support::{ids, positions, read};
+use crate::support::{error, ids, positions, read};
 
 #[test]
 fn positions_go_by_many_names() {
@@ -48,7 +48,7 @@ fn mixed_units_of_length_are_pointed_out() {
 }
 
 #[test]
-fn entities_that_take_turns_under_an_unknown_id_are_pointed_out() {
+fn entities_that_take_turns_under_an_unknown_id_are_refused_with_that_id() {
     let file = |name: &str, entities: usize, apart: usize| {
         let row = |row: usize| {
             format!("{},{},{},{},0\n", row as f64 / 100.0, row, row % entities, row + row % entities * apart)
@@ -56,8 +56,8 @@ fn entities_that_take_turns_under_an_unknown_id_are_pointed_out() {
         format!("time,serial,{name},x,y\n{}", String::from_iter((0..200).map(row)))
     };
     for (name, entities) in [("client_id", 2), ("netId", 40), ("bot", 5)] {
-        let warnings = read(file(name, entities, 5000)).warnings;
-        assert!(warnings.len() == 1 && warnings[0].ends_with(&format!("add `id: \"{name}\"`")), "{warnings:?}");
+        let error = error(file(name, entities, 5000));
+        assert!(error.contains(&format!("add `id: \"{name}\"`")), "{error}");
     }
     assert!(read(file("gear", 3, 0)).warnings.is_empty());
 }

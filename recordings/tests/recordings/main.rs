@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod any_bytes;
+mod checked_readings;
 mod column_names;
 mod exact_values;
 mod frame_rates;
@@ -11,6 +12,7 @@ mod json_lines;
 mod large_files;
 mod latency_tables;
 mod limits;
+mod links;
 mod missing_parameters;
 mod named_columns;
 mod numbers;
@@ -18,9 +20,11 @@ mod odd_rows;
 mod pacing;
 mod ping;
 mod refusals;
+mod rounds_and_repeats;
 mod saved_another_way;
 mod shapes;
 mod side_by_side;
 mod subjects;
 mod support;
 mod times;
+mod vectors;

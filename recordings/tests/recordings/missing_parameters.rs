@@ -8,7 +8,7 @@ use crate::support::error;
 fn no_header() {
     assert_snapshot!(error("1 8 10.5 20 170\n1 9 11.5 21 170\n"), @r#"
     no header names the 5 columns of "1 8 10.5 20 170"
-    help: name them in order, for example with `header: ["id", "frame", "x", "y", "z"]`, and if the time is a frame number add its rate, such as `fps: 20`
+    help: name them in order; the first rows fit `header: ["id", "frame", "x", "y", "z"]`. Frames need their rate, such as `fps: 20` for 20 a second
     "#);
 }
 
@@ -16,7 +16,7 @@ fn no_header() {
 fn no_frame_rate() {
     assert_snapshot!(error("frame,x,y\n0,1,2\n"), @r#"
     column "frame" counts frames, and the file gives no rate
-    help: add, for example, `fps: 20`. The columns are "frame", "x", "y"
+    help: add, for example, `fps: 20` (for 20 frames a second). The columns are "frame", "x", "y"
     "#);
 }
 
@@ -32,7 +32,7 @@ fn two_frame_rates() {
 fn several_things_at_once() {
     assert_snapshot!(error("tick,id,player,ball_x,ball_y\n0,1,2,3,4\n"), @r#"
     column "tick" counts frames, and the file gives no rate; the id could be any of "id", "player"; no two columns have usual names for x and y
-    help: add, for example, `fps: 20` and `id: "id"` and `position: ["ball_x", "ball_y"]`. The columns are "tick", "id", "player", "ball_x", "ball_y"
+    help: add, for example, `fps: 20` (for 20 frames a second) and `id: "id"` and `position: ["ball_x", "ball_y"]`. The columns are "tick", "id", "player", "ball_x", "ball_y"
     "#);
 }
 
@@ -61,14 +61,14 @@ fn an_epoch_timestamp_without_a_unit() {
 fn a_time_in_minutes() {
     assert_snapshot!(error("time (min),x,y\n0,1,2\n"), @r#"
     the unit of column "time (min)" is none of s, ms, µs and ns
-    help: add, for example, `time_unit: Ms` (a column in any other unit must be converted). The columns are "time (min)", "x", "y"
+    help: add, for example, `time_unit`, once the column is converted to one of those. The columns are "time (min)", "x", "y"
     "#);
 }
 
 #[test]
 fn several_entities_under_an_unusual_name() {
     assert_snapshot!(error("t,bib,x,y\n0,1,0,0\n0,2,5,5\n1,1,0,1\n1,2,5,6\n2,1,0,2\n2,2,5,7\n"), @r#"
-    3 of 6 rows repeat a time, and no column has a usual name for an id
-    help: add, for example, `id: "bib"`; if there is only one entity, add `time: "t"` to keep the last row for each time. The columns are "t", "bib", "x", "y"
+    the rows leap to and fro, as those of several entities do, and no column has a usual name for an id
+    help: add `id: "bib"`; if there is only one entity, add `time: "t"` to keep the last row for each time. The columns are "t", "bib", "x", "y"
     "#);
 }

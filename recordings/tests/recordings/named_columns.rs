@@ -1,9 +1,11 @@
 //! The options name columns, and mistakes in them are explained.
 
-use insta::assert_snapshot;
-use plugsync_recordings::MovementOptions;
+use std::f64::consts::PI;
 
-use crate::support::{at_fps, error_with, ids, names, positions, read_with, times};
+use insta::assert_snapshot;
+use plugsync_recordings::{AngleUnit, MovementOptions};
+
+use crate::support::{at_fps, error_with, ids, names, positions, read, read_with, times};
 
 #[test]
 fn every_column_can_be_named() {
@@ -59,21 +61,44 @@ fn an_unknown_column_suggests_the_nearest() {
 #[test]
 fn degrees_are_not_taken_for_radians() {
     let options = MovementOptions { angle: Some("yaw".into()), ..MovementOptions::default() };
-    assert_snapshot!(error_with("t,x,y,yaw_deg\n0,1,2,3\n", &options), @r#"
-    column "yaw_deg" is in degrees
-    help: `angle` takes radians: convert the column
-    "#);
+    let in_degrees = MovementOptions { angle_unit: Some(AngleUnit::Deg), ..options.clone() };
+    for (name, options) in [("yaw_deg", &options), ("Yaw (°)", &options), ("yaw", &in_degrees)] {
+        let movement = read_with(format!("t,x,y,{name}\n0,1,2,180\n"), options);
+        assert_eq!((movement.tracks[0].sample(0).angle, movement.warnings.len()), (Some(PI), 0), "{name}");
+    }
     assert_eq!(
         read_with("t,x,y,yaw\n0,1,2,270\n", &options).warnings,
-        ["an angle of 270 is more than two turns: angles are read as radians, not degrees"]
+        ["an angle of 270 is more than two turns: if it is in degrees, add `angle_unit: Deg`"]
     );
 }
 
 #[test]
+fn an_orientation_is_found_by_its_name_and_its_unit_by_its_size() {
+    let found = |header: &str, first: &str, second: &str| {
+        let file = format!("t;x;y;{header}\n0;0;0;{first}\n1;1;0;{second}\n");
+        let options = read(&file).options_with_orientation(file.as_bytes())?;
+        Some((options.angle.or(options.rotation.map(|names| names.join(" ")))?, options.angle_unit))
+    };
+    let (degrees, radians) = (Some(AngleUnit::Deg), None);
+    for (header, first, second, expected, unit) in [
+        ("Yaw;Pitch", "3;0", "-3;0", "Yaw", radians),
+        ("yaw_rate;heading", "0;5", "0;355", "heading", degrees),
+        ("Rotation", "P=0 Y=90 R=0", "P=1 Y=95 R=0", "Rotation.yaw", degrees),
+        ("euler", "(0, 10, 0)", "(1, 40, 0)", "euler.y", degrees),
+        ("qw;qx;qy;qz", "1;0;0;0", "0.6;0;0.8;0", "qx qy qz qw", radians),
+        ("rot", "(0, 0, 0, 1)", "(0, 1, 0, 0)", "rot.x rot.y rot.z rot.w", radians),
+    ] {
+        assert_eq!(found(header, first, second), Some((expected.into(), unit)), "{header}");
+    }
+    // To read an angle that some rows lack would lose those rows.
+    assert_eq!([found("yaw", "1", ""), found("steering_angle", "1", "2")], [None, None]);
+}
+
+#[test]
 fn impossible_options_are_refused() {
-    assert_snapshot!(error_with("", &MovementOptions { position: names(&["x"]), ..MovementOptions::default() }), @r#"
+    assert_snapshot!(error_with("t,x,y\n0,1,2\n", &MovementOptions { position: names(&["x"]), ..MovementOptions::default() }), @r#"
     `position` names the wrong number of columns: 1
-    help: name two or three, such as `position: ["x", "y"]`
+    help: name two or three, or one that holds a vector of as many
     "#);
     assert_snapshot!(error_with("", &at_fps(0.0)), @r"
     `fps` is 0

@@ -5,7 +5,7 @@ use plugsync_recordings::LatencyOptions;
 use crate::support::{latency, latency_with, replies};
 
 fn every_200_ms() -> LatencyOptions {
-    LatencyOptions { sample_ms: 200.0, ..LatencyOptions::default() }
+    LatencyOptions { sample_ms: Some(200.0), ..LatencyOptions::default() }
 }
 
 #[test]

@@ -44,10 +44,12 @@ fn each_system_and_language_gives_a_reply_a_loss_and_a_reply() {
          Ответ от 192.0.2.1: число байт=32 время<1мс TTL=57\n",
         "192.0.2.1 からの応答: バイト数 =32 時間 =20ms TTL=57\n要求がタイムアウトしました。\n192.0.2.1 からの応答: バイト数 =32 時間 <1ms TTL=57\n",
     ];
-    for file in files {
+    for (place, file) in files.into_iter().enumerate() {
+        // From the seventh on, Windows has waited four seconds for the lost one.
+        let third_s = if place < 6 { 2.0 } else { 6.0 };
         let utf16 = Vec::from_iter(format!("\u{FEFF}{file}").encode_utf16().flat_map(u16::to_le_bytes));
         for latency in [latency(file), latency(utf16)] {
-            assert_eq!((replies(&latency), latency.lost), (vec![(0.0, 20.0), (2.0, 0.5)], 1), "{file}");
+            assert_eq!((replies(&latency), latency.lost), (vec![(0.0, 20.0), (third_s, 0.5)], 1), "{file}");
             assert!(latency.warnings.iter().all(|warning| warning.ends_with("read as lost")), "{:?}", latency.warnings);
         }
     }
@@ -77,9 +79,33 @@ fn the_statistics_of_an_excerpt_are_not_believed() {
 }
 
 #[test]
-fn statistics_that_show_another_pace_are_pointed_out() {
+fn statistics_that_show_another_pace_set_it() {
     let latency = latency(reply(1, 20) + &reply(2, 30) + &statistics(2, 2).replace("1001ms", "200ms"));
-    assert_eq!(latency.warnings, ["by the statistics, samples are 200 ms apart: add `sample_ms: 200`"]);
+    assert_eq!((replies(&latency), latency.duration_s), (vec![(0.0, 20.0), (0.2, 30.0)], 0.4));
+}
+
+#[test]
+fn timestamps_say_how_often_the_numbers_wrapped_in_a_silence() {
+    let stamped = |probe: u32| format!("[{}.5] {}", 1_700_000_000 + probe, reply(probe % 65_536, 20));
+    let latency = latency(String::from_iter((1..=10).chain(140_001..=140_010).map(stamped)));
+    assert_eq!((latency.samples(), latency.lost, latency.outages), (140_010, 139_990, vec![10.0..140_000.0]));
+}
+
+#[test]
+fn tools_like_ping_give_a_reply_a_loss_and_a_reply() {
+    for file in [
+        "Probing 192.0.2.9:80/tcp - Port is open - time=20.000ms\nProbing 192.0.2.9:80/tcp - No response - time=2001.2ms\n\
+         Probing 192.0.2.9:80/tcp - Port is open - time=30.000ms\n",
+        "Pinging 192.0.2.9 with 32 bytes of data:\n4 iterations (warmup 1) ping test:\nReply from 192.0.2.9: 20.00ms\n\
+         Request timed out.\nReply from 192.0.2.9: 30,00ms\n",
+        "[1700000000.1] a.example : [0], 84 bytes, 20.0 ms (20.0 avg, 0% loss)\n\
+         [1700000002.1] a.example : [2], 84 bytes, 30.0 ms (25.0 avg, 33% loss)\n",
+        "Seq Address   Latency Status\n--- -------   ------- ------\n  1 192.0.2.9      20 Success\n  2 *               0 TimedOut\n  \
+         3 192.0.2.9      30 Success\n",
+    ] {
+        let latency = latency(file);
+        assert_eq!((latency.samples(), latency.lost, latency.mean_round_trip_ms()), (3, 1, 25.0), "{file}");
+    }
 }
 
 #[test]

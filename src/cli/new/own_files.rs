@@ -84,7 +84,10 @@ fn fit_network(
     file.warn(&latency.warnings);
     let (samples, lost, median) = (latency.samples(), latency.lost, rounded(latency.round_trip_ms(0.5)));
     let trace = format!("Trace(file: {:?}{})", seen_from(folder, path), parameters(options)?);
-    let about = format!("Samples: {samples}. Lost: {lost}. Median round trip: {median} ms.");
+    let mut about = format!("Samples: {samples}. Lost: {lost}. Median round trip: {median} ms.");
+    if let Some(longest_s) = latency.outages.iter().map(|span| rounded(span.end - span.start)).reduce(f64::max) {
+        about += &format!(" Outages, which are replayed: {}, of up to {longest_s} s.", latency.outages.len());
+    }
     template.set("networks", format!("// {about}\n        \"measured\": Network(delay: {trace}),"));
     Ok((latency.round_trip_ms(0.99) / 2.0, latency.one_way_loss()))
 }
@@ -98,8 +101,12 @@ fn fit_movement(
     age_s: f64,
 ) -> Result<(f64, f64), Diagnostic> {
     let file = DataFile::open(path, "")?;
-    let movement = read_movement(&file.bytes, options).map_err(|error| file.refuse(error))?;
+    let mut movement = read_movement(&file.bytes, options).map_err(|error| file.refuse(error))?;
+    let oriented = movement.options_with_orientation(&file.bytes);
+    let options = oriented.as_ref().unwrap_or(options);
     file.warn(&movement.warnings);
+    let mut about = describe(&movement, oriented.is_some());
+    movement.drop_stale_samples();
     let survey = Survey::of(&movement).ok_or_else(|| {
         let help = "check with `plugsync inspect` that the right columns are read, and name others with its flags";
         Diagnostic::new(format!("{}: no entity moves from one sample to the next", path.display()), help)
@@ -115,7 +122,8 @@ fn fit_movement(
         String::from_iter(measured.iter().filter_map(|&(name, value)| Some(format!(", {name}: {}", (*value)?))));
     template
         .set("behaviour", format!("Recording(file: {:?}{}{measured})", seen_from(folder, path), parameters(options)?));
-    template.set("about_behaviour", describe(&movement, &survey));
+    about.extend(teleport_speed.map(|_| "A move far faster than the rest is taken for a teleport.".into()));
+    template.set("about_behaviour", about.join("\n            // "));
     let angle = if options.angle.is_some() { r#", "angle": Angle"# } else { "" };
     let rotation = if options.rotation.is_some() { r#", "rotation": Rotation"# } else { "" };
     template.set("fields", format!("{DEMO_FIELDS}{angle}{rotation}"));
@@ -141,10 +149,18 @@ fn fit_movement(
     Ok((survey.reach(age_s).unwrap_or(0.0).max(threshold), threshold))
 }
 
-fn describe(movement: &Movement, survey: &Survey) -> String {
-    let teleports =
-        if survey.teleport_speed.is_some() { " A move far faster than the rest is taken for a teleport." } else { "" };
-    format!("Tracks: {}. Samples: {}.{teleports}", movement.tracks.len(), movement.samples())
+/// What was found in a recording, a sentence each.
+fn describe(movement: &Movement, is_orientation_found: bool) -> Vec<String> {
+    let rounds = 1 + movement.round_starts_s.len();
+    let stale =
+        "Positions repeat while entities move, so repeats are left out. `keep_repeats: true` replays them as stops.";
+    let sentences = [
+        Some(format!("Tracks: {}. Samples: {}.", movement.tracks.len(), movement.samples())),
+        (rounds > 1).then(|| format!("Its clock restarts, so it is replayed as {rounds} rounds.")),
+        movement.has_stale_samples().then(|| stale.into()),
+        is_orientation_found.then(|| "The orientation is taken from the columns named here.".into()),
+    ];
+    sentences.into_iter().flatten().collect()
 }
 
 /// The options that differ from their defaults, as RON parameters with a comma before each.

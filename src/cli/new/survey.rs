@@ -2,20 +2,19 @@
 
 use std::ops::Range;
 
-use plugsync_recordings::{Movement, Sample, Track, quantile};
+use plugsync_recordings::{Movement, quantile};
 use plugsync_workspace_model::DVec3;
 
 use super::figures::rounded;
+use super::moves::{LEAP_FACTOR, Move, stride, without_noise};
 
-/// Evenly spread, so many moves show the scale of any recording.
-const MOST_MOVES: usize = 200_000;
 /// The `max_gap_s` of `Recording`.
 const USUAL_GAP_S: f64 = 1.0;
 /// A gap of more than this many usual steps is an absence.
 const STEPS_IN_GAP: f64 = 3.0;
-/// A move that is this many times as fast as 99% of all is a teleport.
-const TELEPORT_FACTOR: f64 = 5.0;
-/// Speed is taken over this long. From one sample to the next, a log that repeats positions would double it.
+/// A teleport is at least this many times as fast as the fastest sustained movement.
+const ABOVE_FASTEST: f64 = 1.5;
+/// Speed is taken over this long, so that the jitter of a log's timestamps does not add to it.
 const STRIDE_S: f64 = 0.25;
 const TRIAL_S: Range<f64> = 20.0..300.0;
 /// A trial of a crowd is shortened to about this many seconds of one entity, so that `tune` stays quick.
@@ -36,56 +35,75 @@ pub(super) struct Survey<'m> {
 impl<'m> Survey<'m> {
     /// None if nothing moves.
     pub(super) fn of(movement: &'m Movement) -> Option<Self> {
-        let all = || moves(movement, f64::INFINITY).map(|(_, from, to)| (from, to));
-        let step_s = quantile(all().map(|(from, to)| to.time_s - from.time_s), 0.5)?;
+        let thinning = stride(movement, f64::INFINITY);
+        let all = || movement.tracks.iter().flat_map(|track| Move::of(track, f64::INFINITY, thinning));
+        let step_s = quantile(all().map(|it| it.seconds()), 0.5)?;
         let max_gap_s = Some(rounded(STEPS_IN_GAP * step_s)).filter(|gap| *gap > USUAL_GAP_S);
-        let is_step = |from_s: f64, to_s: f64| to_s - from_s <= max_gap_s.unwrap_or(USUAL_GAP_S);
-        let speeds = || all().filter(|(from, to)| is_step(from.time_s, to.time_s)).map(speed).filter(|it| *it > 0.0);
-        let teleport_speed = rounded(TELEPORT_FACTOR * quantile(speeds(), 0.99)?);
-
-        let steps = movement.tracks.iter().flat_map(|track| track.times_s().zip(track.times_s().skip(1)));
-        let steps = steps.filter(|&(from, to)| is_step(from, to));
-        let (start_s, entity_seconds) =
-            steps.fold((f64::INFINITY, 0.0), |(start, sum), (from, to)| (from.min(start), sum + to - from));
-        let length_s = movement.duration_s() - start_s;
-        let affordable_s = length_s * (MOST_ENTITY_SECONDS / entity_seconds).min(1.0);
-        let stretch_s = start_s.floor()..(start_s + affordable_s.clamp(TRIAL_S.start, TRIAL_S.end)).round();
-        let moving = |until_s| quantile(distances(movement, STRIDE_S, until_s).filter(|distance| *distance > 0.0), 0.5);
-        Some(Self {
-            movement,
-            max_gap_s,
-            teleport_speed: speeds().any(|speed| speed > teleport_speed).then_some(teleport_speed),
-            speed: moving(stretch_s.end).or_else(|| moving(f64::INFINITY))? / STRIDE_S,
-            stretch_s,
-        })
+        let mut survey = Self { movement, max_gap_s, teleport_speed: None, speed: 0.0, stretch_s: 0.0..0.0 };
+        survey.teleport_speed = survey.find_teleport_speed();
+        survey.stretch_s = survey.find_stretch_s();
+        let moving = |until_s| {
+            let moves = survey.real_moves(until_s, |_| true);
+            quantile(moves.iter().filter_map(|it| survey.distance(it, STRIDE_S)).filter(|way| *way > 0.0), 0.5)
+        };
+        survey.speed = moving(survey.stretch_s.end).or_else(|| moving(f64::INFINITY))? / STRIDE_S;
+        Some(survey)
     }
 
     /// The distance that 95% of entities stay within over some seconds, during a trial.
     pub(super) fn reach(&self, seconds: f64) -> Option<f64> {
-        quantile(distances(self.movement, seconds, self.stretch_s.end), 0.95)
+        let (until_s, tracks) = (self.stretch_s.end, self.movement.tracks.iter());
+        let thinning = stride(self.movement, until_s);
+        let moves = tracks.flat_map(|track| Move::of(track, until_s, thinning));
+        quantile(moves.filter_map(|it| self.distance(&it, seconds)), 0.95)
     }
-}
 
-/// How far entities get in some seconds, from samples up to a time.
-fn distances(movement: &Movement, seconds: f64, until_s: f64) -> impl Iterator<Item = f64> {
-    moves(movement, until_s).map(move |(track, from, _)| {
-        let then_s = from.time_s + seconds;
-        let after = track.samples_until(then_s).min(track.times_s().len() - 1);
-        let (before, after) = (track.sample(after - 1), track.sample(after));
-        let share = ((then_s - before.time_s) / (after.time_s - before.time_s)).min(1.0);
-        let (start, end) = (DVec3::from(before.position), DVec3::from(after.position));
-        (start + (end - start) * share).distance(from.position.into())
-    })
-}
+    /// Leaps are set against the sustained movement, so that they are found however many they are.
+    fn find_teleport_speed(&self) -> Option<f64> {
+        let sustained = self.real_moves(f64::INFINITY, |it| !it.is_leap());
+        let speed = |share| quantile(sustained.iter().map(Move::speed), share);
+        let least = rounded((LEAP_FACTOR * speed(0.99)?).max(ABOVE_FASTEST * speed(1.0)?));
+        let mut moves = self.movement.tracks.iter().flat_map(|track| Move::of(track, f64::INFINITY, 1));
+        moves.any(|it| it.speed() > least && self.is_unbroken(&it)).then_some(least)
+    }
 
-/// Pairs of successive samples that start before a time, thinned out to about [`MOST_MOVES`].
-fn moves(movement: &Movement, until_s: f64) -> impl Iterator<Item = (&Track, Sample, Sample)> {
-    let count = move |track: &Track| track.samples_until(until_s).min(track.times_s().len() - 1);
-    let stride = movement.tracks.iter().map(count).sum::<usize>().div_ceil(MOST_MOVES).max(1);
-    let places = movement.tracks.iter().flat_map(move |track| (0..count(track)).map(move |place| (track, place)));
-    places.step_by(stride).map(|(track, place)| (track, track.sample(place), track.sample(place + 1)))
-}
+    fn find_stretch_s(&self) -> Range<f64> {
+        let steps = self.movement.tracks.iter().flat_map(|track| track.times_s().zip(track.times_s().skip(1)));
+        let steps = steps.filter(|(from, to)| to - from <= self.max_gap_s.unwrap_or(USUAL_GAP_S));
+        let (start_s, entity_seconds) =
+            steps.fold((f64::INFINITY, 0.0), |(start, sum), (from, to)| (from.min(start), sum + to - from));
+        let length_s = self.movement.duration_s() - start_s;
+        let affordable_s = length_s * (MOST_ENTITY_SECONDS / entity_seconds).min(1.0);
+        start_s.floor()..(start_s + affordable_s.clamp(TRIAL_S.start, TRIAL_S.end)).round()
+    }
 
-fn speed((from, to): (Sample, Sample)) -> f64 {
-    DVec3::from(from.position).distance(to.position.into()) / (to.time_s - from.time_s)
+    /// Whether the replay glides along a move: it is no gap, no teleport, and not the end of a round.
+    fn is_unbroken(&self, it: &Move<'_>) -> bool {
+        it.seconds() <= self.max_gap_s.unwrap_or(USUAL_GAP_S)
+            && self.teleport_speed.is_none_or(|speed| it.speed() <= speed)
+            && !self.movement.restarts_between(it.from.time_s, it.to.time_s)
+    }
+
+    /// The unbroken moves before a time that pass a test, and are not noise.
+    fn real_moves(&self, until_s: f64, test: impl Fn(&Move<'_>) -> bool) -> Vec<Move<'m>> {
+        let thinning = stride(self.movement, until_s);
+        let of_track = |track| {
+            without_noise(Move::of(track, until_s, thinning).filter(|it| self.is_unbroken(it) && test(it)).collect())
+        };
+        self.movement.tracks.iter().flat_map(of_track).collect()
+    }
+
+    /// How far an entity gets in some seconds from the start of a move. If its movement breaks off sooner, how far it
+    /// would have got at that pace.
+    fn distance(&self, first: &Move<'_>, seconds: f64) -> Option<f64> {
+        let (then_s, mut last) = (first.from.time_s + seconds, Some(*first).filter(|it| self.is_unbroken(it))?);
+        while last.to.time_s < then_s
+            && let Some(next) = last.beside(1).filter(|it| self.is_unbroken(it))
+        {
+            last = next;
+        }
+        let end_s = then_s.min(last.to.time_s);
+        let end = DVec3::from(last.from.position) + last.way() * (end_s - last.from.time_s) / last.seconds();
+        Some(end.distance(first.from.position.into()) * seconds / (end_s - first.from.time_s))
+    }
 }

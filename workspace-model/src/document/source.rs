@@ -2,9 +2,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use encoding_rs::{UTF_8, WINDOWS_1252};
-
 use super::Diagnostic;
+use crate::text::Text;
 
 /// The text of a file or a flag.
 #[derive(Debug, PartialEq, Eq)]
@@ -24,15 +23,12 @@ impl Source {
     /// A file's bytes, in any encoding and with any line ends that an editor saves.
     pub fn file(path: &Path, bytes: &[u8]) -> Result<Arc<Self>, Diagnostic> {
         let name = path.display().to_string();
-        let text = match UTF_8.decode(bytes) {
-            (text, _, false) => text,
-            _ => WINDOWS_1252.decode(bytes).0,
-        };
+        let text = Text::decode(bytes).content;
         if text.contains(|letter: char| letter.is_ascii_control() && !letter.is_whitespace()) {
             let help = "give a RON file, saved as plain text";
             return Err(Diagnostic::new(format!("{name} is a binary file, not text"), help));
         }
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = text.replace("\r\n", "\n");
         Ok(Arc::new(Self { name, text, folder: path.parent().unwrap_or(Path::new("")).into() }))
     }
 }

@@ -1,0 +1,101 @@
+//! Makes sure that the id tells the entities apart.
+
+use super::columns::Columns;
+use super::evidence::Evidence;
+use crate::ReadError;
+use crate::columns::Name;
+use crate::error::{quote, quote_all};
+use crate::table::{HeaderSource, LIST_COLUMN, PLACE_COLUMN, Table};
+use crate::warnings::Warnings;
+
+/// The columns that together tell the entities apart, as a team and a shirt's number do.
+///
+/// # Errors
+///
+/// If the rows of a table without an id are those of several entities.
+pub(super) fn complete_id(table: &Table, columns: &Columns, warnings: &mut Warnings) -> Result<Vec<usize>, ReadError> {
+    let Some(body) = columns.bodies.iter().find(|body| body.name.is_none()) else { return Ok(Vec::new()) };
+    let search = IdSearch::new(table, columns, &body.position);
+    if let &[id] = &columns.id[..] {
+        let swapped = Evidence::new(table, id, &body.position).fit(&[columns.time]);
+        if table.header.source == HeaderSource::Parameter && swapped.is_far_smoother_than(&search.evidence.fit(&[id])) {
+            warnings.remark("the entities move far more smoothly with the time and the id swapped: check `header`");
+        }
+        return Ok(search.qualified(id));
+    }
+    let place = table.column_named(PLACE_COLUMN).filter(|_| !table.of_whole_line.contains(&body.position[0]));
+    let without = search.evidence.fit(&[]);
+    let ids = search.candidates.iter().filter(|&&it| Some(it) != place).map(|&it| search.qualified(it));
+    let fits = ids.map(|id| (search.evidence.fit(&id), id)).filter(|(fit, _)| fit.is_far_smoother_than(&without));
+    match (fits.min_by(|(a, _), (b, _)| a.entities.cmp(&b.entities).then(a.step.total_cmp(&b.step))), place) {
+        // The objects in a list are entities in any case.
+        (Some((_, id)), Some(_)) => Ok(id),
+        (None, Some(place)) => Ok(search.qualified(place)),
+        (Some((_, id)), None) if !columns.time_is_named => {
+            let problem = "the rows leap to and fro, as those of several entities do";
+            Err(ask_for_id(problem, id.last().copied(), table, columns))
+        }
+        _ => Ok(Vec::new()),
+    }
+}
+
+/// Puts first the column that the rows bear out best as the id.
+pub(super) fn sort_by_fit(ids: &mut [usize], table: &Table, time: usize, position: &[usize]) {
+    let evidence = Evidence::new(table, time, position);
+    ids.sort_by_cached_key(|&id| {
+        let fit = evidence.fit(&[id]);
+        // Distances that are not negative are in the order of their bits.
+        (!fit.recurs(), fit.repeats, fit.step.to_bits())
+    });
+}
+
+/// The error for a table without an id in which many rows repeat a time.
+pub(super) fn missing_id(repeats: usize, rows: usize, table: &Table, columns: &Columns) -> ReadError {
+    let search = IdSearch::new(table, columns, &columns.bodies[0].position);
+    let telling = search.candidates.iter().map(|&column| (column, search.evidence.fit(&[column])));
+    let is_named_id = |column| Name::new(table.name(column)).has_any_word(&["id"]);
+    let likely = telling.filter(|(column, fit)| fit.repeats == 0 && is_named_id(*column)).map(|it| it.0).next();
+    ask_for_id(&format!("{repeats} of {rows} rows repeat a time"), likely, table, columns)
+}
+
+fn ask_for_id(problem: &str, likely: Option<usize>, table: &Table, columns: &Columns) -> ReadError {
+    let add =
+        likely.map_or("name the id's column with `id`".into(), |it| format!("add `id: {}`", quote(table.name(it))));
+    ReadError::new(
+        format!("{problem}, and no column has a usual name for an id"),
+        format!(
+            "{add}; if there is only one entity, add `time: {}` to keep the last row for each time. The columns are {}",
+            quote(table.name(columns.time)),
+            quote_all(&table.header.names)
+        ),
+    )
+}
+
+struct IdSearch<'t> {
+    evidence: Evidence<'t>,
+    candidates: Vec<usize>,
+    /// The one that names an object's list.
+    list: Option<usize>,
+    /// The one that gives its place there.
+    place: Option<usize>,
+}
+
+impl<'t> IdSearch<'t> {
+    fn new(table: &'t Table, columns: &Columns, position: &[usize]) -> Self {
+        let evidence = Evidence::new(table, columns.time, position);
+        let candidates = evidence.candidates(table, &columns.numeric());
+        Self { evidence, candidates, list: table.column_named(LIST_COLUMN), place: table.column_named(PLACE_COLUMN) }
+    }
+
+    /// The id, after a second column if that parts entities which share it.
+    fn qualified(&self, id: usize) -> Vec<usize> {
+        let alone = self.evidence.fit(&[id]);
+        if alone.repeats == 0 {
+            return vec![id];
+        }
+        let by_list = self.list.filter(|&list| self.evidence.fit(&[list, id]).repeats == 0);
+        let mut others = self.candidates.iter().copied().filter(|&it| Some(it) != self.place);
+        let by_other = || others.find(|&other| self.evidence.fit(&[other, id]).is_far_smoother_than(&alone));
+        by_list.or_else(by_other).into_iter().chain([id]).collect()
+    }
+}

@@ -1,0 +1,66 @@
+//! Puts rounds whose clocks each start anew one after the other.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+
+use super::draft::Draft;
+use super::series::Series;
+use crate::values::restarts;
+use crate::warnings::{Oddity, Warnings};
+
+/// Moves the times of each round to just after those of the one before. Returns a time between each two rounds.
+///
+/// `steps_back` has the lines at which the file's time goes back.
+pub(super) fn put_in_a_row(
+    drafts: &mut IndexMap<String, Draft>,
+    steps_back: &[u32],
+    warnings: &mut Warnings,
+) -> Vec<f64> {
+    let (first_lines, gap) = first_lines(drafts, steps_back);
+    if first_lines.is_empty() {
+        return Vec::new();
+    }
+    let round_of = |draft: &Draft, place| first_lines.partition_point(|&first| first <= draft.line(place));
+    let mut spans = vec![(f64::INFINITY, f64::NEG_INFINITY); first_lines.len() + 1];
+    for (draft, place) in drafts.values().flat_map(|draft| (0..draft.steps.len()).map(move |place| (draft, place))) {
+        let (span, time) = (&mut spans[round_of(draft, place)], draft.steps.get(place));
+        *span = (span.0.min(time), span.1.max(time));
+    }
+    let (mut shifts, mut starts, mut end) = (vec![0.0], Vec::new(), spans[0].1);
+    for (&(earliest, latest), &line) in spans[1..].iter().zip(&first_lines) {
+        warnings.count(Oddity::Restart, line);
+        shifts.push(end + gap - earliest);
+        starts.push(end + gap / 2.0);
+        end += (gap + latest - earliest).max(0.0);
+    }
+    for draft in drafts.values_mut() {
+        let mut shifted = Series::default();
+        for place in 0..draft.steps.len() {
+            shifted.push(draft.steps.get(place) + shifts[round_of(draft, place)]);
+        }
+        draft.steps = shifted;
+    }
+    starts
+}
+
+/// The first line of each round after the first, and a usual step between samples.
+fn first_lines(drafts: &IndexMap<String, Draft>, steps_back: &[u32]) -> (Vec<usize>, f64) {
+    let (mut found, mut gap) = (Vec::new(), f64::INFINITY);
+    for draft in drafts.values().filter(|draft| !draft.is_in_order()) {
+        for place in restarts(draft.steps.len(), |place| draft.steps.get(place)) {
+            found.push((draft.line(place), draft.line(place - 1).max(draft.last_line_in_order)));
+            gap = gap.min(draft.steps.get(place + 1) - draft.steps.get(place));
+        }
+    }
+    found.sort_unstable();
+    let mut first_lines = BTreeSet::new();
+    for (line, previous_line) in found {
+        // Each entity sees the same restart at a line of its own. A newcomer's row may be the round's first.
+        if first_lines.last().is_none_or(|&first| first <= previous_line) {
+            let back = steps_back[..steps_back.partition_point(|&it| it as usize <= line)].last();
+            first_lines.insert(back.map(|&it| it as usize).filter(|it| *it > previous_line).unwrap_or(line));
+        }
+    }
+    (first_lines.into_iter().collect(), gap)
+}

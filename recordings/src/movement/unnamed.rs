@@ -1,0 +1,44 @@
+//! Suggests names for the columns of a table that has no header.
+
+use super::MovementOptions;
+use super::evidence::{Evidence, number};
+use crate::ReadError;
+use crate::columns::{ask_for_header, frame_rates_in};
+use crate::table::Table;
+
+/// The places of the time and of the id that are tried. The position comes after them.
+const ORDERS: [(usize, Option<usize>); 3] = [(1, Some(0)), (0, Some(1)), (0, None)];
+/// A whole number from here up is a Unix time, and not a frame.
+const EARLIEST_EPOCH: f64 = 1e9;
+
+pub(super) fn no_header(table: &Table, options: &MovementOptions) -> ReadError {
+    let fitting = fitting_names(table);
+    let may_count_frames = fitting.as_ref().is_none_or(|names| names.iter().any(|(_, name)| *name == "frame"));
+    let mut error = ask_for_header(table, fitting, "time or frame, x, y, and any id");
+    if may_count_frames
+        && options.fps.is_none()
+        && options.time_unit.is_none()
+        && frame_rates_in(&table.notes).len() != 1
+    {
+        error.help.push_str(". Frames need their rate, such as `fps: 20` for 20 a second");
+    }
+    error
+}
+
+/// Those under which time goes forward for each entity. An order with an id comes first, and then the smoother.
+fn fitting_names(table: &Table) -> Option<Vec<(usize, &'static str)>> {
+    let fits = ORDERS.into_iter().filter_map(|(time, id)| {
+        let x = time.max(id.unwrap_or(0)) + 1;
+        let evidence = Evidence::new(table, time, &[x, x + 1]);
+        let fit = evidence.fit(id.as_slice());
+        let is_sound = !evidence.is_empty() && fit.repeats == 0 && 20 * fit.steps_back < table.first_rows.len();
+        (is_sound && id.is_none_or(|id| evidence.may_be_id(id) && fit.recurs())).then_some((time, id, x, fit.step))
+    });
+    let (time, id, x, _) = fits.min_by(|a, b| a.1.is_none().cmp(&b.1.is_none()).then(a.3.total_cmp(&b.3)))?;
+    let is_frame = |cell| number(cell).is_some_and(|number| number.fract() == 0.0 && number < EARLIEST_EPOCH);
+    let mut names =
+        vec![(time, if table.first_cells(time).all(is_frame) { "frame" } else { "time" }), (x, "x"), (x + 1, "y")];
+    names.extend(id.map(|id| (id, "id")));
+    names.extend(table.first_cells(x + 2).all(|cell| number(cell).is_some()).then_some((x + 2, "z")));
+    Some(names)
+}

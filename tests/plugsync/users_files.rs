@@ -1,0 +1,127 @@
+//! Files in the shapes that people's tools save. The right values are those that each file was made with.
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, assert_near, project};
+
+fn path(name: &str) -> String {
+    format!("'{}'", project(&format!("tests/fixtures/files/{name}")).display())
+}
+
+#[track_caller]
+fn assert_inspects(name: &str, flags: &str, expected: &[(&str, f64)]) -> Value {
+    let facts = Sandbox::new().ok(&format!("inspect {} --format json {flags}", path(name)));
+    let facts: Value = serde_json::from_str(&facts).unwrap();
+    for (key, value) in expected {
+        assert!((facts[key].as_f64().unwrap() - value).abs() < 1e-6, "{name}: {key} is not {value} in {facts}");
+    }
+    facts
+}
+
+/// The number after a field's name, in a file that `new` wrote for a recording.
+fn written(sandbox: &Sandbox, file: &str, field: &str) -> Option<f64> {
+    let text = sandbox.read(&format!("study/{file}.ron"));
+    text.split_once(&format!("{field}: "))?.1.split([',', ')']).next()?.parse().ok()
+}
+
+fn study_of(recording: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&format!("new study --recording {}", path(recording)));
+    sandbox
+}
+
+#[test]
+fn movement_files_give_their_samples_entities_and_duration() {
+    for (name, samples, entities, duration_s) in [
+        ("unity-vector.txt", 5, 1, 0.4),
+        ("unity-vector.csv", 5, 1, 0.4),
+        ("unreal-vector.tsv", 5, 1, 0.4),
+        ("unreal-xyz.csv", 5, 1, 0.4),
+        ("pose.txt", 4, 1, 0.03),
+        ("named-pairs.csv", 12, 3, 0.12),
+        ("spaced-header.txt", 5, 1, 0.4),
+        ("free-text-last.csv", 3, 1, 2.0),
+        ("compact-date.csv", 6, 1, 5.0),
+        ("two-teams.jsonl", 20, 4, 0.4),
+        ("ball-beside-list.jsonl", 15, 3, 0.4),
+        ("two-rounds.csv", 402, 1, 40.1),
+    ] {
+        assert_inspects(
+            name,
+            "",
+            &[("samples", samples.into()), ("entities", entities.into()), ("duration_s", duration_s)],
+        );
+    }
+}
+
+#[test]
+fn latency_files_give_their_samples_losses_and_median() {
+    for (name, samples, lost, median_ms) in [
+        ("hops-some.csv", 8, 0, 34.0),
+        ("hops.csv", 8, 0, 34.0),
+        ("ping-unreachable-wraps.txt", 600, 6, 34.9),
+        ("unnamed-last-columns.txt", 3, 0, 22.0),
+        ("fping.txt", 5, 1, 44.0),
+        ("psping.txt", 3, 0, 41.2),
+        ("test-connection.txt", 4, 0, 31.5),
+        ("ping-czech.txt", 100, 20, 34.9),
+        ("day-first.csv", 4, 0, 21.5),
+        ("atlas.jsonl", 9, 1, 31.5),
+    ] {
+        assert_inspects(name, "", &[("samples", samples.into()), ("lost", lost.into()), ("median_rtt_ms", median_ms)]);
+    }
+    assert_inspects("ping-french-fast.txt", "", &[("duration_s", 20.0)]);
+    for name in ["ping-outage.txt", "ping-windows-outage.txt"] {
+        assert_eq!(assert_inspects(name, "", &[("duration_s", 600.0)])["outages_s"], serde_json::json!([60.0]));
+    }
+}
+
+#[test]
+fn a_file_that_is_ambiguous_or_holds_no_delays_is_refused_with_a_hint_that_is_right() {
+    let hint = |name: &str, flag: &str| {
+        let error = Sandbox::new().refused(&format!("inspect {}", path(name)));
+        format!("{flag}{}", error.split_once(&format!("`{flag}")).unwrap().1.split('`').next().unwrap())
+    };
+    let flags = hint("frame-first.txt", "--header ") + " --fps 25";
+    assert_inspects("frame-first.txt", &flags, &[("duration_s", 23.2)]);
+    assert_inspects("two-hosts.csv", &hint("two-hosts.csv", "--host "), &[("samples", 10.0), ("median_rtt_ms", 84.5)]);
+    assert!(Sandbox::new().refused(&format!("inspect {}", path("delivery-times.down"))).contains("times of delivery"));
+}
+
+#[test]
+fn new_is_misled_by_neither_teleports_nor_rounds_nor_noise() {
+    // Each threshold is the way covered in 50 ms while moving.
+    for (name, speed) in
+        [("wrap-often.csv", 100.0), ("one-round.csv", 5.0), ("two-rounds.csv", 5.0), ("mostly-standing.csv", 1.5)]
+    {
+        let sandbox = study_of(name);
+        assert_near(written(&sandbox, "experiment", "warp_threshold").unwrap(), speed * 0.05, 0.02);
+        let teleport_speed = written(&sandbox, "architecture", "teleport_speed");
+        assert_eq!(teleport_speed.is_some(), name == "wrap-often.csv", "{name}");
+        assert!(teleport_speed.is_none_or(|it| (100.0..3900.0).contains(&it)));
+        let said = sandbox.ok("run study/experiment.ron --no-plots --out out");
+        assert!(said.contains("Use `") && !said.contains("Use `non-predictive`"), "{name}: {said}");
+    }
+}
+
+#[test]
+fn new_takes_an_angle_in_degrees_from_the_file() {
+    let sandbox = Sandbox::new();
+    let rows =
+        (0..300).map(|frame| format!("{:.1};({frame}.00, 1.70, 5.00);{}\n", f64::from(frame) / 10.0, frame * 9 % 360));
+    sandbox.write("log.txt", format!("Time;Position;Yaw\n{}", String::from_iter(rows)));
+    sandbox.ok("new study --recording log.txt");
+    let late = "--network 'Network(delay: Constant(ms: 1000))' --cccm NonPredictive --replications 2";
+    sandbox.output(&format!("run study/experiment.ron {late} --no-plots --out out"));
+    // It turns by 90 degrees a second, and is shown late by the delay and half an interval.
+    assert_near(sandbox.summary("out").mean(&["angle_error"]), 90.0_f64.to_radians() * 1.05, 0.03);
+}
+
+#[test]
+fn an_outage_in_a_ping_is_replayed_as_one_and_not_as_scattered_losses() {
+    let sandbox = Sandbox::with_stock_files();
+    let network = format!("Network(delay: Trace(file: {:?}))", project("tests/fixtures/files/ping-outage.txt"));
+    sandbox
+        .ok(&format!("run villager.ron --network '{network}' --duration-s 1300 --replications 2 --no-plots --out out"));
+    assert_near(sandbox.summary("out").mean(&["stalest_ms"]), 60_000.0, 0.02);
+}

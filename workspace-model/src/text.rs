@@ -1,0 +1,36 @@
+//! Turns the bytes of any file that a user names into text.
+
+use std::borrow::Cow;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
+
+/// The detector is slow, so it sees only this much on each side of the first byte that is not ASCII.
+const EVIDENCE_BYTES: usize = 8 << 10;
+
+/// A file's contents.
+#[derive(Debug)]
+pub struct Text<'a> {
+    /// Its lines end in LF or CRLF, and it has no NUL.
+    pub content: Cow<'a, str>,
+    /// The name of the encoding that it was saved in.
+    pub encoding: &'static str,
+}
+
+impl<'a> Text<'a> {
+    /// Decodes a file as a browser would: by its byte-order mark, or else by the detector's guess.
+    pub fn decode(bytes: &'a [u8]) -> Self {
+        let ascii = Encoding::ascii_valid_up_to(bytes);
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(&bytes[ascii.saturating_sub(EVIDENCE_BYTES)..bytes.len().min(ascii + EVIDENCE_BYTES)], false);
+        let (mut content, encoding, _) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
+        // A crash pads a log with NULs, and so does a shell that appends in UTF-16.
+        if content.contains('\0') {
+            content = content.replace('\0', "").into();
+        }
+        if content.match_indices('\r').any(|(place, _)| content.as_bytes().get(place + 1) != Some(&b'\n')) {
+            content = content.replace("\r\n", "\n").replace('\r', "\n").into();
+        }
+        Self { content, encoding: encoding.name() }
+    }
+}
