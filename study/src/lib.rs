@@ -9,6 +9,7 @@ mod output;
 mod requirements;
 mod results;
 mod run;
+mod sparse_recordings;
 mod statistics;
 mod study;
 mod trace;

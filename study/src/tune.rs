@@ -55,6 +55,9 @@ fn confirm(laboratory: &Laboratory<'_>, search: &Search<'_>, leaders: Vec<Settle
         let best_cost = passed.map(|it| it.cost).fold(f64::INFINITY, f64::min);
         leaders.par_iter_mut().for_each(|(settled, finalist)| {
             let could_win = finalist.as_ref().is_none_or(|it| it.cost < best_cost);
+            if could_win && attempt.is_first_retry() {
+                *settled = search.revise(settled.clone(), Stage::Settling(Attempt::FIRST));
+            }
             if could_win && let Some(next) = search.settle(settled, Stage::Settling(attempt)) {
                 let measured = Finalist::measure(laboratory, &next.candidate, Stage::Confirming(attempt));
                 (*settled, *finalist) = (next, measured.or(finalist.take()));

@@ -56,6 +56,10 @@ impl Attempt {
     ];
     pub(super) const FIRST: Self = Self::ALL[0];
     pub(super) const LAST: Self = Self::ALL[2];
+
+    pub(super) fn is_first_retry(self) -> bool {
+        self.number == 1
+    }
 }
 
 pub(super) struct Laboratory<'a> {

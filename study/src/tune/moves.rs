@@ -25,6 +25,23 @@ pub(super) fn wrapping(wrapper: &Module, inner: &Module) -> Option<Module> {
     tree.decode().into_result().ok()
 }
 
+/// The parameters to vary, each by its path. Those of a wrapped module count too, since their best values depend on the wrapper.
+pub(super) fn parameters(module: &Module) -> Vec<(Vec<&'static str>, Tunable)> {
+    let mut all = Vec::new();
+    for (name, tunable) in module.tunables() {
+        if tunable != Tunable::Module {
+            all.push((vec![name], tunable));
+        } else if let Some(inner) = wrapped(module, name) {
+            all.extend(parameters(&inner).into_iter().map(|(path, tunable)| ([vec![name], path].concat(), tunable)));
+        }
+    }
+    all
+}
+
+fn wrapped(wrapper: &Module, parameter: &str) -> Option<Module> {
+    Tree::encode(wrapper).ok()?.get(&[parameter])?.clone().decode().into_result().ok()
+}
+
 /// Where in the search a move is made.
 pub(super) struct Pass {
     /// From 0.
@@ -34,12 +51,18 @@ pub(super) struct Pass {
 
 impl Pass {
     /// A value that the module's own parameters refuse is left out.
-    pub(super) fn moves(&self, module: &Module, parameter: &str, tunable: &Tunable) -> Vec<Module> {
-        let Ok(tree) = Tree::encode(module) else { return Vec::new() };
+    pub(super) fn moves(&self, module: &Module, path: &[&str], tunable: &Tunable) -> Vec<Module> {
+        let (Ok(tree), Some((&parameter, within))) = (Tree::encode(module), path.split_first()) else {
+            return Vec::new();
+        };
         let present = tree.get(&[parameter]).and_then(Tree::number);
         let from_text = |ron: &str| Tree::parse(&Source::inline("a tunable", ron)).ok();
         let from_numbers = |numbers: Vec<f64>| numbers.iter().filter_map(|it| from_text(&it.to_string())).collect();
         let values: Vec<Tree> = match tunable {
+            _ if !within.is_empty() => {
+                let inners = wrapped(module, parameter).map(|inner| self.moves(&inner, within, tunable));
+                inners.iter().flatten().filter_map(|inner| Tree::encode(inner).ok()).collect()
+            }
             // The numbers have moved by the second pass, so a choice that lost may now win.
             Tunable::OneOf(choices) if self.number < 2 => choices.iter().filter_map(|ron| from_text(ron)).collect(),
             Tunable::Number(range) => from_numbers(self.by_ratio(*range.start(), *range.end(), present)),

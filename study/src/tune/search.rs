@@ -13,11 +13,14 @@ use super::curve::{Curve, Ladder};
 use super::goal::Score;
 use super::laboratory::{Candidate, Laboratory, Stage};
 use super::moves::{self, Module, Pass, wraps_another};
+use crate::sparse_recordings::Sampling;
 
 /// The most intervals that are measured for one module with one set of parameters.
 const MOST_INTERVALS: usize = 8;
 /// Every module gets the first pass. Only the leading few get the others.
 const PASSES: u32 = 4;
+/// Those that are made again for a finalist that fails.
+const REVISING_PASSES: [u32; 2] = [1, 2];
 
 pub(super) struct Search<'a> {
     laboratory: &'a Laboratory<'a>,
@@ -40,6 +43,8 @@ pub(super) struct Settled {
 struct Descent {
     best: Settled,
     tried: BTreeSet<String>,
+    /// On which trials its moves are judged.
+    stage: Stage,
 }
 
 impl<'a> Search<'a> {
@@ -49,6 +54,11 @@ impl<'a> Search<'a> {
             let help = format!("give the shorter first, and keep both within {:?} ms", limits::INTERVAL_MS);
             return Err(Diagnostic::new(format!("{least} to {most} ms is no range of intervals"), help).into());
         }
+        let sampling = Sampling::of(&laboratory.study.schemes[0].plan, laboratory.objective.connector);
+        if let Some(sparse) = sampling.filter(|it| it.is_too_sparse()) {
+            return Err(Diagnostic::new(sparse.cause(), sparse.remedy()).into());
+        }
+        let intervals_ms = sampling.map_or(least, |it| it.least_interval_ms().clamp(least, most))..=most;
         let of_the_file = laboratory.candidates_of_the_file();
         let at_first_interval = |module| Candidate { module, ..of_the_file[0].clone() };
         let named = goal.modules.iter().map(|ron| {
@@ -65,8 +75,8 @@ impl<'a> Search<'a> {
         }
         let mut starts = IndexMap::<_, Vec<_>>::new();
         all.into_iter().for_each(|start| starts.entry(start.module.typetag_name()).or_default().push(start));
-        let ladder = Ladder::over(&goal.intervals_ms, of_the_file.iter().map(|it| it.interval_ms));
-        let is_allowed = |it: &Candidate| goal.modules.is_empty() && goal.intervals_ms.contains(&it.interval_ms);
+        let ladder = Ladder::over(&intervals_ms, of_the_file.iter().map(|it| it.interval_ms));
+        let is_allowed = |it: &Candidate| goal.modules.is_empty() && intervals_ms.contains(&it.interval_ms);
         let fallbacks = of_the_file.into_iter().filter(is_allowed).collect();
         Ok(Self { laboratory, ladder, starts: starts.into_values().collect(), fallbacks })
     }
@@ -96,6 +106,15 @@ impl<'a> Search<'a> {
         self.fit_interval(&earlier.candidate, stage, &earlier.curve, None)
     }
 
+    /// The parameters varied anew on more replications, for a module that the first one flattered.
+    pub(super) fn revise(&self, settled: Settled, stage: Stage) -> Settled {
+        let mut descent = Descent { tried: BTreeSet::from([settled.candidate.coding()]), best: settled, stage };
+        for number in REVISING_PASSES {
+            self.vary_parameters(&mut descent, &Pass { number, warp_threshold: self.laboratory.warp_threshold() });
+        }
+        descent.best
+    }
+
     fn search_all(&self, starts: Vec<Vec<Candidate>>, refined: usize) -> Vec<Settled> {
         let pass = |number| Pass { number, warp_threshold: self.laboratory.warp_threshold() };
         let descents = starts.par_iter().with_max_len(1).filter_map(|starts| {
@@ -114,10 +133,10 @@ impl<'a> Search<'a> {
         let mut tried = BTreeSet::new();
         let distinct = starts.iter().filter(|start| tried.insert(start.coding()));
         let settled = distinct.filter_map(|start| self.fit_interval(start, Stage::Screening, &Curve::default(), None));
-        Some(Descent { best: settled.min_by(|a, b| a.score.order(b.score))?, tried })
+        Some(Descent { best: settled.min_by(|a, b| a.score.order(b.score))?, tried, stage: Stage::Screening })
     }
 
-    /// One pass over the packing and the parameters, which a move may itself change.
+    /// One pass over the packing and the parameters.
     fn descend(&self, descent: &mut Descent, pass: &Pass) {
         let present = descent.best.candidate.clone();
         // The interval has moved by the second pass, and with it what deltas save.
@@ -126,22 +145,27 @@ impl<'a> Search<'a> {
             let moves = packings.into_iter().map(|packing| Candidate { packing, ..present.clone() });
             self.challenge(descent, moves.filter(|candidate| self.laboratory.admits(candidate)).collect());
         }
+        self.vary_parameters(descent, pass);
+    }
+
+    /// A move may itself change which parameters there are.
+    fn vary_parameters(&self, descent: &mut Descent, pass: &Pass) {
         let mut visited = BTreeSet::new();
-        while let Some((name, tunable)) =
-            descent.best.candidate.module.tunables().into_iter().find(|(it, _)| visited.insert(*it))
+        while let Some((path, tunable)) =
+            moves::parameters(&descent.best.candidate.module).into_iter().find(|(it, _)| visited.insert(it.clone()))
         {
             let present = &descent.best.candidate;
-            let modules = pass.moves(&present.module, name, &tunable).into_iter();
+            let modules = pass.moves(&present.module, &path, &tunable).into_iter();
             let moves = modules.filter(|module| self.laboratory.check_fit(module).is_ok());
             self.challenge(descent, moves.map(|module| Candidate { module, ..present.clone() }).collect());
         }
     }
 
     /// Has the best of some moves take the place of the best so far, if it is clearly better.
-    fn challenge(&self, Descent { best, tried }: &mut Descent, mut moves: Vec<Candidate>) {
+    fn challenge(&self, Descent { best, tried, stage }: &mut Descent, mut moves: Vec<Candidate>) {
         moves.retain(|candidate| tried.insert(candidate.coding()));
         let challengers = moves.par_iter().with_max_len(1);
-        let challengers = challengers.filter_map(|it| self.fit_interval(it, Stage::Screening, &best.curve, Some(best)));
+        let challengers = challengers.filter_map(|it| self.fit_interval(it, *stage, &best.curve, Some(best)));
         let strongest = Vec::from_par_iter(challengers).into_iter().min_by(|a, b| a.score.order(b.score));
         if let Some(strongest) = strongest.filter(|it| it.score.clearly_beats(best.score)) {
             *best = strongest;
