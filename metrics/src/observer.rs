@@ -312,6 +312,11 @@ impl Probe for Observer<'_> {
             | Observation::Submitted(_)
             | Observation::Settled { .. }
             | Observation::Swapped { .. } => self.observe_rules(now, node, place, observation),
+            Observation::Labelled { entity, label } => {
+                if let Some(witness) = &mut self.witness {
+                    witness.label(place, entity, label);
+                }
+            }
             _ if now < self.warmup => {}
             Observation::Shifted { callers, before, after } => {
                 for caller in callers {

@@ -10,6 +10,9 @@ pub trait Witness {
 
     /// A shown entity warped.
     fn warp(&mut self, _reader: &ReaderId, _warp: Warp) {}
+
+    /// An entity of a connector got a name. This is told during the warm-up too.
+    fn label(&mut self, _connector: usize, _entity: EntityId, _label: &str) {}
 }
 
 impl<F: FnMut(&ReaderId, &Frame<'_>)> Witness for F {

@@ -1,6 +1,8 @@
 use plugsync_cccm::Remark;
 use plugsync_refinery::PartId;
-use plugsync_workspace_model::{NodeId, Operation, OperationId, Store, Time, Turn, Verdict, View, WorkspaceId, Write};
+use plugsync_workspace_model::{
+    EntityId, NodeId, Operation, OperationId, Store, Time, Turn, Verdict, View, WorkspaceId, Write,
+};
 
 /// Watches synchronized stores from outside their modules. A run goes the same way with a probe or without.
 pub trait Probe {
@@ -156,6 +158,13 @@ pub enum Observation<'a> {
         caller: Caller,
         /// When the write began.
         started: Time,
+    },
+    /// An actor has given an entity a name, for people to know it by.
+    Labelled {
+        /// The entity.
+        entity: EntityId,
+        /// Its name.
+        label: &'a str,
     },
     /// A message or a timer changed what a read would show. Both views hold the same entities, in the same order.
     Shifted {

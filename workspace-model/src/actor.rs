@@ -136,6 +136,11 @@ impl Actor {
         self.spawner.spawn(writes)
     }
 
+    /// Names an entity of the store that the actor writes next, for the replay and the plots. No peer learns the name.
+    pub fn label(&self, entity: EntityId, name: impl Into<String>) {
+        self.port.labels.borrow_mut().push((entity, name.into()));
+    }
+
     /// A handle that spawns for this actor.
     pub fn spawner(&self) -> Spawner {
         self.spawner.clone()

@@ -41,6 +41,8 @@ pub(crate) struct Port {
     /// From the person who steers, and for them.
     pub(crate) typed: RefCell<Lines>,
     pub(crate) told: RefCell<Lines>,
+    /// The names that the actor has given to entities since its last write.
+    pub(crate) labels: RefCell<Vec<(EntityId, String)>>,
     submissions: RefCell<Vec<Submission>>,
     /// Cheaper to ask after every call than the list itself.
     has_submissions: Cell<bool>,
@@ -114,6 +116,7 @@ impl Task {
             keyboard: RefCell::new(None),
             typed: RefCell::default(),
             told: RefCell::default(),
+            labels: RefCell::default(),
             submissions: RefCell::default(),
             has_submissions: Cell::new(false),
         });
@@ -153,6 +156,12 @@ impl Task {
     pub fn take_submissions(&self) -> Vec<Submission> {
         self.port.has_submissions.set(false);
         self.port.submissions.take()
+    }
+
+    /// Takes the names that the actor has given to entities.
+    #[inline]
+    pub fn take_labels(&self) -> Vec<(EntityId, String)> {
+        self.port.labels.take()
     }
 
     /// Answers the last request, and runs the actor until its next.

@@ -37,6 +37,7 @@ pub(super) async fn play(mut actor: Actor, body: Body, reel: Arc<Reel>) -> Resul
         let begun = begun.iter().filter(|stint| seconds <= stint.end_s);
         for stint in begun {
             let entity = cast.enlist(reel.pose(stint, seconds).position, &mut writes);
+            actor.label(entity, reel.name(stint));
             playing.push(Playing { entity, stint, previous: None });
         }
         cast.dismiss_rest(&mut writes);

@@ -80,6 +80,11 @@ impl Reel {
         longest
     }
 
+    /// What the file calls a stint's entity.
+    pub(super) fn name(&self, stint: &Stint) -> &str {
+        self.movement.tracks[stint.track].id()
+    }
+
     /// The most entities that exist at one time.
     pub(super) fn most_at_once(&self) -> usize {
         let mut ends: Vec<_> = self.stints.iter().map(|stint| stint.end_s).collect();

@@ -22,7 +22,7 @@ impl Node {
                 self.take_submissions(index, io);
             }
             let actor = &mut self.actors[index];
-            let (store, is_read) = match (request, &mut actor.pace) {
+            let (store, is_read): (usize, bool) = match (request, &mut actor.pace) {
                 (Request::Read(store), _) => (store.into(), true),
                 (Request::Write(store), _) => (store.into(), false),
                 (Request::Frame, Pace::Timer { period, next }) => {
@@ -37,6 +37,11 @@ impl Node {
             actor.burst = (io.now, if actor.burst.0 == io.now { actor.burst.1 + 1 } else { 1 });
             if actor.burst.1 > MOST_CALLS_AT_ONCE {
                 return self.stop(index, Fault::ActorSpins);
+            }
+            if !is_read {
+                for (entity, label) in actor.task.take_labels() {
+                    io.observe(actor.lines[store].sync, Observation::Labelled { entity, label: &label });
+                }
             }
             let call = Pending { store, is_read, started: io.now };
             let Answer::Now(answer) = self.put(index, call, io) else { return };
