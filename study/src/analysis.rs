@@ -2,11 +2,15 @@
 
 pub(crate) mod baseline;
 pub(crate) mod comparisons;
-mod conclusion;
+pub(crate) mod conclusion;
 pub(crate) mod flaws;
+pub(crate) mod glossary;
 pub(crate) mod judgements;
+mod leaders;
 pub(crate) mod phrases;
 mod price;
+mod ranking;
 pub(crate) mod ratios;
 mod recommendation;
+mod snippet;
 pub(crate) mod standings;

@@ -2,13 +2,14 @@
 
 mod findings;
 mod folder;
+mod latex;
+mod markdown;
 mod plots;
 mod replications;
 mod report;
 mod sheets;
 mod table;
 mod terminal;
-mod typeset;
 mod verdict_sheets;
 
 use std::fs;
@@ -18,7 +19,7 @@ use std::path::{Component, Path};
 use plugsync_workspace_model::document::Diagnostic;
 
 use crate::{Results, Study};
-pub(crate) use findings::Finding;
+pub(crate) use findings::{Entry, Finding};
 pub use folder::Folder;
 pub(crate) use plots::PlotSettings;
 pub(crate) use replications::{RowKey, read_replications};
@@ -72,7 +73,9 @@ impl Results<'_> {
             let resolved = self.study.resolved_for(folder);
             stage.create("experiment.ron")?.write_all(resolved.as_bytes())?;
             if with_plots {
-                typeset::write(self, stage)?;
+                let tables = Vec::from_iter(table::of_metrics(self).into_iter().chain(findings::findings(self)));
+                stage.create("tables.md")?.write_all(markdown::document(self, &tables).as_bytes())?;
+                stage.create("tables.tex")?.write_all(latex::document(&tables).as_bytes())?;
                 report::write(self, stage, &resolved)?;
             }
             Ok(())

@@ -86,6 +86,11 @@ pub(crate) fn find_metric(
 }
 
 impl Bound {
+    pub(crate) fn value(self) -> f64 {
+        let (Self::AtMost(value) | Self::AtLeast(value)) = self;
+        value
+    }
+
     pub(crate) fn is_zero(self) -> bool {
         matches!(self, Self::AtMost(0.0) | Self::AtLeast(0.0))
     }

@@ -47,7 +47,7 @@ pub(crate) struct Cell<'s> {
     /// By connector and metric: the stress trial's value, and the least rise that the interval allows for.
     stress: Option<Vec<Vec<Stress>>>,
     pub(crate) readers: Vec<(ReaderId, Vec<Sampled>)>,
-    /// For each connector, from the first replication. Only the sweep's first point has them.
+    /// For each connector, from the first replication. Only the first value of each swept condition has them.
     pub(crate) traces: Vec<Trace>,
 }
 

@@ -24,13 +24,14 @@ fn a_scheme_that_stalls_is_recommended_only_if_a_requirement_allows_that() {
     let said = judging(r#""fidelity_p95": AtMost(1)"#).ok(RUN);
     assert!(said.contains("No scheme can be recommended") && !said.contains("Use `"), "{said}");
     let said = judging(r#""fidelity_p95": AtMost(1), "stall_ms": AtMost(1000)"#).ok(RUN);
-    assert!(said.contains("Use `locking`.") && said.contains("the picture waits for"), "{said}");
+    assert!(said.contains("Use `locking`.") && said.contains("The picture waits for"), "{said}");
 }
 
 #[test]
 fn a_winner_by_one_figure_is_named_with_its_flaw() {
     let said = judging("").ok(RUN);
-    assert!(said.contains("(`fidelity`), `locking` (which stalls) is best, with 0 world units"), "{said}");
+    assert!(said.contains("On `far`, `locking` (which stalls) is best, with 0 world units"), "{said}");
+    assert!(said.contains("Start with `") && !said.contains("Start with `locking`"), "{said}");
 }
 
 #[test]
@@ -85,4 +86,43 @@ fn a_requirement_that_one_trial_leaves_open_is_not_called_broken() {
     let said = judging(r#""fidelity": AtMost(60)"#).exits(1, "run e.ron --replications 1 --no-plots --out out");
     assert!(said.contains("The trials cannot tell whether a scheme meets"), "{said}");
     assert!(said.contains("error: the trials cannot tell") && !said.contains("o scheme and setting meets"), "{said}");
+}
+
+#[test]
+fn among_those_that_break_as_many_the_nearest_is_the_one_that_breaks_them_by_least() {
+    // At intervals of 100 and 250 ms, the errors are 5 and 12.5, and there are 10 and 4 updates a second. The error's 95th
+    // percentile is 9.5 or 23.8. So the first passes the bounds by 14%, 233% and 8%, and the second by 184%, 33% and 170%.
+    let bounds = r#""fidelity": AtMost(4.4), "updates_per_s": AtMost(3), "fidelity_p95": AtMost(8.8)"#;
+    let fields = r#"networks: {"n": "none"}, sweep: {"things.interval_ms": [250, 100]}"#;
+    let game = Game { cccm: "NonPredictive", server_hz: 2003.0, client_hz: 997.0, ..Game::default() };
+    let said = game.in_experiment(&format!(r#"{fields}, requirements: {{"things": {{{bounds}}}}}"#)).exits(1, RUN);
+    assert!(said.contains("The nearest is `NonPredictive` (things.interval_ms=100)"), "{said}");
+}
+
+#[test]
+fn among_many_schemes_and_few_trials_the_best_is_named_first_and_a_clear_lead_is_called_one() {
+    let paced =
+        (1..=20).map(|it| format!(r#""every {it}": {{"things": NonPredictive, "things.interval_ms": {}}},"#, 50 * it));
+    let schemes = format!(r#"schemes: {{{} "exact": {{"things": Pessimistic}}}}"#, String::from_iter(paced.rev()));
+    let sandbox =
+        Game { server: WANDERING, ..Game::default() }.in_experiment(&format!(r#"networks: {{"n": "low"}}, {schemes}"#));
+    let said = sandbox.ok("run e.ron --duration-s 20 --replications 4 --no-plots --out out");
+    let line = said.split_once("(`fidelity`):\n").unwrap().1.lines().next().unwrap();
+    assert!(
+        line.starts_with("- On `n`, `exact` (which stalls) is best, with 0 world units, then `every 1` with"),
+        "{line}"
+    );
+    assert!(line.contains("and `every 2` with") && !line.contains("too few"), "{line}");
+}
+
+#[test]
+fn the_recommendation_comes_with_its_ron() {
+    let fields = r#"networks: {"n": "low"}, requirements: {"things": {"fidelity": AtMost(60)}},
+        schemes: {"mine": {"things": DeadReckoning, "things.deltas": true, "client.game.rate_hz": 30}},
+        sweep: {"things.interval_ms": [400, 50], "things.cccm.compensate": [false, true]}"#;
+    let said = Game { server: WANDERING, ..Game::default() }.in_experiment(fields).ok(RUN);
+    let ron = said.split_once("put this in the `Sync` named `things`:\n").unwrap().1.split("\n\n").next().unwrap();
+    let [module, rest @ ..] = &Vec::from_iter(ron.lines().map(str::trim))[..] else { panic!("{said}") };
+    assert!(module.starts_with("cccm: DeadReckoning(") && module.contains("compensate: true"), "{ron}");
+    assert_eq!(rest, ["interval_ms: 50,", "deltas: true,", "// Also set client.game.rate_hz to 30"]);
 }

@@ -17,8 +17,11 @@ fn reckoning_is_better_by_half_an_interval_of_travel() {
         ["plain", "reckoning", "reckoning is better"]
     );
     assert_near(fidelity.number("difference"), 100.0 * 0.1 / 2.0, 0.02);
-    assert_eq!(row("bytes_per_s").text("verdict"), "the data cannot tell");
-    assert!(said.contains("(`fidelity`), `reckoning` is best, with 6 world units, and `plain` next"), "{said}");
+    assert_eq!(row("bytes_per_s").text("verdict"), "equal");
+    assert!(
+        said.contains("(`fidelity`):\n- On `n`, `reckoning` is best, with 6 world units, then `plain` with 11"),
+        "{said}"
+    );
 }
 
 /// With one degree of freedom, Student's t is Cauchy's distribution, whose upper quantile at p is cot(πp).
@@ -45,8 +48,9 @@ fn identical_schemes_are_not_called_different() {
     let sandbox = Game { server: WANDERING, ..Game::default() }.in_experiment(twins);
     let said = sandbox.ok(&format!("{RUN} --replications 8"));
     let rows = sandbox.records("out/comparisons.csv", &[]);
-    assert!(rows.len() >= 8 && rows.iter().all(|row| row.text("verdict") == "the data cannot tell"));
-    assert!(said.contains("(`fidelity`), the data cannot tell `a` and `b` apart") && !said.contains("is best"));
+    assert!(rows.len() >= 8 && rows.iter().all(|row| row.text("verdict") == "equal"));
+    assert!(said.contains("(`fidelity`):\n- On `n`, all are level") && !said.contains("is best"));
+    assert!(said.contains("`b` ranks the same"), "{said}");
 }
 
 #[test]

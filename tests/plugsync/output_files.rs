@@ -118,5 +118,5 @@ fn the_plots_follow_the_longest_lived_entity() {
     sandbox.write("lap.csv", rows.fold("t,id,x,y\n".to_owned(), |file, row| file + &row));
     sandbox.write("game.ron", Game { server: "Recording(file: \"lap.csv\")", ..Game::default() }.ron());
     sandbox.ok("run game.ron --cccm DeadReckoning --cccm Centralized --network low --duration-s 19 --out out");
-    assert!(sandbox.read("out/report.html").contains("Entity 0.0.0#1, as client.game saw it"));
+    assert!(sandbox.read("out/report.html").contains("Entity <code>late</code>, as <code>client.game</code> saw it"));
 }

@@ -1,9 +1,11 @@
 //! The report's page, and the data of its replay. `tests/browser` plays it.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::Value;
 
+use crate::support::svg::{polylines, texts, words};
 use crate::support::{Game, Sandbox, assert_near, project};
 
 fn clips(sandbox: &Sandbox) -> Vec<Value> {
@@ -31,7 +33,9 @@ fn the_page_opens_with_the_conclusion_and_has_the_drawings_and_the_inputs() {
     let report = sandbox.read("out/report.html");
     let main = report.split_once("<main>").unwrap().1;
     assert!(
-        main.starts_with("\n<section id=\"conclusion\">\n<h2>Conclusion</h2>\n<p>Use <code>copied</code>."),
+        main.starts_with(
+            "\n<section id=\"conclusion\">\n<h2>Conclusion</h2>\n<p class=\"answer\">Use <code>copied</code>."
+        ),
         "{}",
         &main[..300]
     );
@@ -44,12 +48,16 @@ fn the_page_opens_with_the_conclusion_and_has_the_drawings_and_the_inputs() {
 }
 
 #[test]
-fn the_page_holds_every_plot_and_needs_nothing_else() {
+fn the_page_holds_every_plot_that_tells_something_and_needs_nothing_else() {
     let sandbox = Sandbox::with_stock_files();
     sandbox.ok("run villager.ron --out out");
     let (report, plots) = (sandbox.read("out/report.html"), sandbox.files("out/plots"));
     assert!(["fidelity.svg", "path-low.svg", "error-medium.svg"].iter().all(|name| plots.contains_key(*name)));
-    assert!(plots.values().all(|svg| report.contains(svg.as_str()) && !svg.contains("NaN")));
+    for (name, svg) in &plots {
+        let rows = sandbox.records("out/summary.csv", &[("metric", name.trim_end_matches(".svg"))]);
+        let is_blank = !rows.is_empty() && rows.iter().all(|row| ["0", ""].contains(&row.text("mean")));
+        assert!(report.contains(svg.as_str()) != is_blank && !svg.contains("NaN"), "{name}");
+    }
     for link in report.split("href=\"").skip(1).map(|rest| rest.split('"').next().unwrap()) {
         assert!(
             link.strip_prefix('#')
@@ -125,5 +133,83 @@ fn a_game_without_positions_has_a_page_but_no_replay() {
     let sandbox = Sandbox::new();
     sandbox.ok(&format!("run '{}' --replications 2 --out out", project("experiments/list/list.ron").display()));
     let report = sandbox.read("out/report.html");
-    assert!(report.contains("id=\"plots\"") && !report.contains("id=\"replay\"") && !report.contains("<script"));
+    assert!(report.contains("id=\"plots\"") && !report.contains("id=\"replay\""));
+}
+
+#[test]
+fn the_replay_has_entities_that_are_only_true_or_only_shown() {
+    let game = Game { server: "Recording(file: \"lap.csv\")", cccm: "NonPredictive", ..Game::default() };
+    let sandbox = game.in_experiment(r#"warmup_s: 0, networks: {"slow": Network(delay: Constant(ms: 1000))}"#);
+    let rows = (0..10)
+        .map(|time| format!("{time},post,{time},0\n"))
+        .chain((3..7).map(|time| format!("{time},guest,0,{time}\n")));
+    sandbox.write("lap.csv", format!("t,id,x,y\n{}", String::from_iter(rows)));
+    sandbox.ok("run e.ron --duration-s 9 --out out");
+    let clip = clips(&sandbox).remove(0);
+    assert_eq!(clip["entities"], serde_json::json!(["post", "guest"]));
+    // Whether the guest is shown, and whether it exists. It does from 3 s to 6 s, and the news takes a second.
+    let state = |seconds: f64| {
+        let frame =
+            items(&clip["tracks"][0]["frames"]).iter().find(|frame| number(&frame[0]) >= seconds * 1e3).unwrap();
+        items(&frame[1]).iter().find(|it| it[0] == 1).map(|it| (!it[1].is_null(), !it[3].is_null()))
+    };
+    let expected = [None, Some((false, true)), Some((true, true)), Some((true, false)), None];
+    assert_eq!([2.5, 3.5, 5.0, 6.5, 7.5].map(state), expected);
+}
+
+#[test]
+fn the_plots_follow_an_entity_that_moves_from_when_it_does() {
+    let game = Game { server: "Recording(file: \"lap.csv\")", cccm: "NonPredictive", ..Game::default() };
+    let sandbox = game.in_experiment(r#"networks: {"low": "low"}"#);
+    // The flag has the jitter of tracking, and the runner starts at 25 s.
+    let row = |time: i32| format!("{time},flag,0.0{},0\n{time},runner,{},9\n", time % 2, 50 * (time - 25).max(0));
+    sandbox.write("lap.csv", format!("t,id,x,y\n{}", String::from_iter((0..40).map(row))));
+    sandbox.ok("run e.ron --duration-s 39 --out out");
+    assert!(sandbox.read("out/report.html").contains("Entity <code>runner</code>, as"));
+    let ticks = words(&sandbox.read("out/plots/error-low.svg"));
+    assert!(ticks.contains(" 28 30 32 "), "{ticks}");
+}
+
+#[test]
+fn each_scheme_has_a_colour_of_its_own_which_is_the_same_everywhere() {
+    let names = Vec::from_iter((0..15).map(|it| if it < 2 { format!("kin / {it}") } else { format!("alone {it}") }));
+    let schemes =
+        names.iter().zip(1..).map(|(name, number)| format!(r#""{name}": {{"things.interval_ms": {}}},"#, 40 * number));
+    let sandbox = Game { cccm: "NonPredictive", ..Game::default() }
+        .in_experiment(&format!(r#"networks: {{"low": "low"}}, schemes: {{{}}}"#, String::from_iter(schemes)));
+    sandbox.ok("run e.ron --out out");
+    let clips = clips(&sandbox);
+    let track = |name: &String| items(&clips[0]["tracks"]).iter().find(|track| track["scheme"] == **name).unwrap();
+    let colours = Vec::from_iter(names.iter().map(|name| track(name)["colour"].as_str().unwrap().to_uppercase()));
+    assert_eq!(BTreeSet::from_iter(&colours).len(), 15);
+    for plot in ["fidelity", "path-low", "error-low", "tradeoff-low"] {
+        // Each plot draws the schemes in their order, so the last marks of the colours are in that order too.
+        let svg = sandbox.read(&format!("out/plots/{plot}.svg"));
+        let lasts = Vec::from_iter(colours.iter().map(|colour| svg.rfind(colour.as_str()).unwrap()));
+        assert!(lasts.is_sorted(), "{plot}");
+    }
+}
+
+#[test]
+fn a_plot_draws_the_bound_of_a_requirement() {
+    let fields = r#"networks: {"low": "low"}, schemes: {"a": {}, "b": {"things": NonPredictive}},
+        sweep: {"things.interval_ms": [50, 100]},
+        requirements: {"things": {"fidelity": AtMost(30), "stalest_ms": AtMost(1000000)}}"#;
+    let sandbox = Game::default().in_experiment(fields);
+    sandbox.ok("run e.ron --out out");
+    for (plot, axis) in [("fidelity", 0), ("fidelity-by-things-interval_ms", 1), ("tradeoff-low", 1)] {
+        let svg = sandbox.read(&format!("out/plots/{plot}.svg"));
+        let (_, tick) = texts(&svg).into_iter().find(|(text, _)| *text == "30").unwrap();
+        let dash = polylines(&svg, "#B00020").pop().unwrap();
+        assert!(words(&svg).contains("required: at most 30 world units") && dash[0][axis] == tick[axis], "{plot}");
+    }
+    assert!(words(&sandbox.read("out/plots/stalest_ms.svg")).contains("at most 1000000 ms, off the scale"));
+}
+
+#[test]
+fn shards_of_format_1_still_give_a_replay() {
+    let (sandbox, stored) = (Sandbox::new(), project("tests/fixtures/format-1/study"));
+    sandbox.exits(0, &format!("merge '{0}/1' '{0}/2' --out out", stored.display()));
+    let frames = clips(&sandbox)[0]["tracks"][0]["frames"].clone();
+    assert!(items(&frames).len() > 3 && items(&frames[0][1][0]).iter().all(Value::is_number));
 }

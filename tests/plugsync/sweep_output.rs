@@ -26,7 +26,8 @@ fn the_tables_have_a_column_for_each_path() {
     let report = sandbox.read("out/report.html").replace("<wbr>", "").replace(" scope=\"row\"", "");
     assert!(report.contains("<th scope=\"col\">networks.low.delay.mean_ms</th>"));
     assert!(report.contains("<th>plain</th><th>low</th><th>Waypoints(…)</th><th>–</th><th>40</th><td>"));
-    assert!(sandbox.files("out/plots").values().all(|svg| report.contains(svg.as_str()) && !svg.contains("NaN")));
+    assert!(sandbox.files("out/plots").values().all(|svg| !svg.contains("NaN")));
+    assert!(report.contains(&sandbox.read("out/plots/fidelity-by-things-cccm-order.svg")));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use plugsync_metrics::{Definition, Metric, Sight, Summary, Tally};
 use plugsync_study::{Overrides, load};
 use serde::{Deserialize, Serialize};
 
-use crate::support::svg::{circles, words};
+use crate::support::svg::{BLUE, circles, polylines, texts, words};
 use crate::support::{Game, Sandbox};
 
 const SWEPT: &str = r#"
@@ -32,7 +32,7 @@ fn the_front_has_the_choices_that_no_other_beats_whichever_side_is_better() {
     for (x, sign, way) in [("bytes_per_s", 1.0, "Down and left"), ("animation_hz", -1.0, "Down and right")] {
         let name = format!("tradeoff-fidelity-{x}-low");
         let caption = report.split_once(&name).unwrap().1.split_once("<figcaption>").unwrap().1;
-        let (front, _) = caption.split_once("means: ").unwrap().1.split_once(". <a").unwrap();
+        let (front, _) = caption.split_once("means: ").unwrap().1.split_once(". Mean error").unwrap();
         let (mut named, mut expected) = (Vec::from_iter(front.split("; ")), unbeaten(&sandbox, x, sign));
         named.sort();
         expected.sort();
@@ -71,4 +71,22 @@ fn swept_modules_are_told_apart_by_labels() {
     sandbox.ok("run e.ron --out out");
     let plot = sandbox.read("out/plots/tradeoff-low.svg");
     assert!(["NonPredictive", "Interpolation", "DeadReckoning"].iter().all(|module| plot.contains(module)));
+}
+
+#[test]
+fn a_line_runs_in_the_order_of_its_setting_and_each_point_is_labelled() {
+    // Steps of 5 units are no warps, so there are 0, 10 and 5 warps a second, while the error only rises.
+    let plots = r#"warp_threshold: 7, networks: {"none": "none"}, plots: Plots(tradeoffs: [Tradeoff(x: "warps_hz", y: "fidelity")])"#;
+    let family = [200, 50, 100].map(|ms| format!(r#""plain / {ms}": {{"things.interval_ms": {ms}}}"#)).join(", ");
+    for choices in [r#"sweep: {"things.interval_ms": [200, 50, 100]}"#.into(), format!("schemes: {{{family}}}")] {
+        let game = Game { cccm: "NonPredictive", server_hz: 1000.0, ..Game::default() };
+        let sandbox = game.in_experiment(&format!("{plots}, {choices}"));
+        sandbox.ok("run e.ron --out out");
+        let svg = sandbox.read("out/plots/tradeoff-none.svg");
+        let line = polylines(&svg, BLUE).into_iter().find(|line| line.len() == 3).unwrap();
+        for (corner, setting) in line.iter().zip(["50", "100", "200"]) {
+            let is_near = |at: &[f64; 2]| (at[0] - corner[0]).abs().max((at[1] - corner[1]).abs()) < 200.0;
+            assert!(texts(&svg).iter().any(|(text, at)| *text == setting && is_near(at)), "{setting} in {choices}");
+        }
+    }
 }

@@ -50,6 +50,11 @@ pub(crate) fn is_positive(difference: Estimate) -> Option<bool> {
     (low > 0.0 || high < 0.0).then_some(low > 0.0)
 }
 
+/// Whether a difference is zero in every one of several trials.
+fn is_equal(difference: Estimate) -> bool {
+    difference.interval() == Some((0.0, 0.0))
+}
+
 impl Results<'_> {
     /// By network, by the paths that every scheme has, and then by scheme.
     pub(crate) fn pairs(&self) -> impl Iterator<Item = Pair<'_>> {
@@ -102,6 +107,9 @@ impl Comparison<'_> {
     /// What the difference says, in plain words.
     pub(crate) fn verdict(&self, better: Option<Better>) -> String {
         let Pair(first, second) = self.pair;
+        if is_equal(self.difference) {
+            return "equal".into();
+        }
         let Some(is_first_higher) = is_positive(self.difference) else { return "the data cannot tell".into() };
         let (higher, lower) = if is_first_higher { (first, second) } else { (second, first) };
         match better {

@@ -24,6 +24,11 @@ pub(crate) fn listed(items: &[String]) -> String {
     }
 }
 
+pub(crate) fn capitalized(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
 /// A number to three digits, without zeros at the end of its fraction.
 pub(crate) fn figure(number: f64) -> String {
     let text = to_place_of(number, number);
@@ -44,7 +49,7 @@ pub(crate) fn in_units(value: f64, metric: &Definition) -> String {
 }
 
 /// A metric's unit as it follows a number. A share or a count needs none.
-fn unit_after(metric: &Definition) -> String {
+pub(crate) fn unit_after(metric: &Definition) -> String {
     if ["share", "count", ""].contains(&metric.unit.as_str()) { String::new() } else { format!(" {}", metric.unit) }
 }
 
@@ -63,6 +68,17 @@ impl Study {
 }
 
 impl Results<'_> {
+    /// Such as: mean error (`fidelity`)
+    pub(crate) fn name_metric(&self, connector: usize, metric: usize) -> String {
+        let Definition { name, label, .. } = &self.metrics[metric];
+        format!("{label} (`{}`)", self.study.name_measure(connector, name))
+    }
+
+    /// Such as `at most 10 world units`.
+    pub(crate) fn name_bound(&self, requirement: &Requirement) -> String {
+        format!("{}{}", requirement.bound, unit_after(&self.metrics[requirement.metric]))
+    }
+
     /// A scheme, with its swept settings.
     pub(crate) fn name_choice(&self, cell: &Cell<'_>) -> String {
         self.name_at(cell.scheme, &cell.setting)
@@ -77,12 +93,11 @@ impl Results<'_> {
         self.study.grid.values_at(point).map_or_else(|| format!("`{name}`"), |values| format!("`{name}` ({values})"))
     }
 
-    /// Such as: the mean error (`fidelity`) on `low` is 12.1 ± 0.2 world units, and must be at most 10
+    /// Such as: the mean error (`fidelity`) on `low` is 12.1 ± 0.2 world units, and the experiment asks for at most 10
     pub(crate) fn explain(&self, judgement: &Judgement<'_>) -> String {
         let Judgement { cell, requirement, reader, estimate, verdict, .. } = *judgement;
         let metric = &self.metrics[requirement.metric];
-        let subject =
-            format!("the {} (`{}`)", metric.label, self.study.name_measure(requirement.connector, &metric.name));
+        let subject = self.name_metric(requirement.connector, requirement.metric);
         let reader = reader.map_or(String::new(), |reader| format!(" for `{reader}`"));
         let place = self.name_at(cell.network, &cell.surroundings());
         let value = match (estimate, judgement.reader) {
@@ -96,6 +111,6 @@ impl Results<'_> {
             Some(_) if verdict == Verdict::Undecided => ", which more replications may decide",
             _ => "",
         };
-        format!("{subject}{reader} on {place} is {value}, and must be {}{doubt}", requirement.bound)
+        format!("the {subject}{reader} on {place} is {value}, and the experiment asks for {}{doubt}", requirement.bound)
     }
 }

@@ -10,15 +10,19 @@ const ON_TIME_MS: f64 = 0.5;
 const NOTABLY_MISSING: f64 = 0.02;
 
 impl Results<'_> {
-    /// How late, how wrong, how jumpy and how dear a choice is, as clauses. Each figure spans the cells.
+    /// How late, how wrong, how jumpy and how dear a choice is, as one run of clauses.
     pub(crate) fn price(&self, cells: &[&Cell<'_>]) -> String {
-        let connectors = self.study.connectors();
-        let prices = connectors.iter().enumerate().filter_map(|(connector, name)| {
-            let clauses = self.price_clauses(cells, connector);
-            let lead = if connectors.len() > 1 { format!("for `{name}`, ") } else { String::new() };
-            (!clauses.is_empty()).then(|| lead + &clauses.join("; "))
-        });
-        Vec::from_iter(prices).join("; ")
+        self.price_items(cells, &Vec::from_iter(0..self.study.connectors().len())).join("; ")
+    }
+
+    /// The same on some connectors, clause by clause. Each figure spans the cells.
+    pub(super) fn price_items(&self, cells: &[&Cell<'_>], connectors: &[usize]) -> Vec<String> {
+        let (names, mut items) = (self.study.connectors(), Vec::new());
+        for &connector in connectors {
+            let lead = if names.len() > 1 { format!("for `{}`, ", names[connector]) } else { String::new() };
+            items.extend(self.price_clauses(cells, connector).iter().map(|clause| format!("{lead}{clause}")));
+        }
+        items
     }
 
     fn price_clauses(&self, cells: &[&Cell<'_>], connector: usize) -> Vec<String> {
@@ -48,6 +52,9 @@ impl Results<'_> {
             span("jumps_hz").map(|jumps| format!("an entity {}", how_often(jumps, "visibly jumps"))),
             nonzero("own_warps_hz").map(|warps| format!("a player's own entity {}", how_often(warps, "snaps"))),
             nonzero("feedback_ms").map(|wait| format!("an action shows after {} ms", range(wait, figure))),
+            nonzero("disagreement").map(|share| {
+                format!("{} of the outcomes that a player is shown are overturned", range(share, percent))
+            }),
             nonzero("stall_ms").map(|wait| format!("the picture waits for {} ms of each second", range(wait, figure))),
             span("missing")
                 .filter(|(_, high)| *high > NOTABLY_MISSING)

@@ -1,5 +1,6 @@
 //! Which scheme and setting to use, given the requirements.
 
+use super::conclusion::Block;
 use super::judgements::Verdict;
 use super::phrases::listed;
 use super::standings::Standing;
@@ -10,36 +11,38 @@ use crate::results::Cell;
 pub(super) const MOST_SITUATIONS: usize = 8;
 /// Past this many, flawed choices are only counted.
 const MOST_FLAWED: usize = 4;
+const WHOSE_LIMITS: &str = "The limits are the experiment's `requirements`. Those that `plugsync new` writes are only \
+    suggestions, so put in what your players can bear.";
 
 impl Results<'_> {
-    pub(super) fn recommendation(&self) -> Vec<String> {
-        let (situations, standings) = (self.situations(), self.standings(&Vec::from_iter(&self.cells)));
+    pub(super) fn recommendation(&self) -> Vec<Block> {
+        let (situations, standings) = (self.situations(), self.overall_standings());
         let everywhere = match &situations[..] {
             [only] => self.name_situation(only[0]),
             _ => "every network".into(),
         };
-        let mut sentences = Vec::from_iter(self.advice(&standings, &everywhere));
+        let mut blocks = Vec::from_iter(self.advice(&standings, &everywhere));
         let mut sound = standings.iter().filter(|standing| !standing.is_ruled_out());
-        sentences.extend(
-            sound
-                .next()
-                .map(|best| format!("The price of {}: {}.", self.name_choice(best.cells[0]), self.price(&best.cells))),
-        );
-        sentences.extend(sound.next().map(|next| {
-            let (choice, price) = (self.name_choice(next.cells[0]), self.price(&next.cells));
+        if let Some(best) = sound.next() {
+            blocks.push(self.price_list(&format!("The price of {}", self.name_choice(best.cells[0])), &best.cells));
+            blocks.push(self.snippet(best.cells[0]));
+        }
+        if let Some(next) = sound.next() {
             let how = if next.meets_all() { "It meets them too".into() } else { self.shortfall(next) };
-            format!("The runner-up is {choice}. {how}. Its price: {price}.")
-        }));
-        sentences.extend(self.flaw_sentences(&standings));
+            let lead = format!("The runner-up is {}. {how}. Its price", self.name_choice(next.cells[0]));
+            blocks.push(self.price_list(&lead, &next.cells));
+        }
+        blocks.extend(self.flaw_sentences(&standings).into_iter().map(Block::Text));
         let has_choices = self.cells.len() > situations.len();
         if has_choices && (2..=MOST_SITUATIONS).contains(&situations.len()) {
             // Where a network alone leaves the same choices as all together, there is nothing to add.
             let fit = self.fit(&standings);
             let differing =
                 situations.iter().filter(|cells| fit.is_empty() || self.fit(&self.standings(cells)).len() > fit.len());
-            sentences.extend(differing.filter_map(|cells| self.advice_on(cells)));
+            blocks.extend(differing.filter_map(|cells| self.advice_on(cells)).map(Block::Text));
         }
-        sentences
+        blocks.push(Block::Text(WHOSE_LIMITS.into()));
+        blocks
     }
 
     /// The names of the choices that can be recommended.
@@ -48,37 +51,58 @@ impl Results<'_> {
         fit.map(|standing| self.name_choice(standing.cells[0])).collect()
     }
 
-    fn advice(&self, standings: &[Standing<'_>], everywhere: &str) -> Option<String> {
+    fn advice(&self, standings: &[Standing<'_>], everywhere: &str) -> Option<Block> {
         let best = standings.first()?;
         let (choice, closest) = (self.name_choice(best.cells[0]), self.explain(best.judgements.first()?));
-        let fit = self.fit(standings).len();
         let has_flawed_fit = standings.iter().any(|it| it.meets_all() && it.is_ruled_out());
-        Some(match fit {
-            0 if best.is_ruled_out() && best.meets_all() => "No scheme can be recommended.".into(),
-            0 if has_flawed_fit => format!(
-                "No scheme can be recommended, since all that meet every requirement on {everywhere} are ruled out. The \
-                 nearest of the others is {choice}. {}.",
-                self.shortfall(best)
+        let (none, shortfall) = (String::from("No scheme can be recommended."), self.shortfall(best));
+        let (headline, reason) = match self.fit(standings).len() {
+            0 if best.is_ruled_out() && best.meets_all() => (none, "Each has a flaw that rules it out.".into()),
+            0 if has_flawed_fit => (
+                none,
+                format!(
+                    "All that meet every requirement on {everywhere} are ruled out. The nearest of the others is \
+                     {choice}. {shortfall}."
+                ),
             ),
-            0 if best.is_undecided() => format!(
-                "The trials cannot tell whether a scheme meets every requirement on {everywhere}. The likeliest is \
-                 {choice}. {}.",
-                self.shortfall(best)
+            0 if best.is_undecided() => (
+                format!("The trials cannot tell whether a scheme meets every requirement on {everywhere}."),
+                format!("The likeliest is {choice}. {shortfall}."),
             ),
-            0 => format!(
-                "No scheme and setting meets every requirement on {everywhere}. The nearest is {choice}. {}.",
-                self.shortfall(best)
+            0 => {
+                let has_flawed = !best.is_ruled_out() && standings.iter().any(Standing::is_ruled_out);
+                let flawless = if has_flawed { " Choices that a flaw rules out do not count." } else { "" };
+                (
+                    format!("No scheme and setting meets every requirement on {everywhere}."),
+                    format!("The nearest is {choice}. {shortfall}.{flawless}"),
+                )
+            }
+            1 => (
+                format!("Use {choice}."),
+                format!(
+                    "It alone meets every requirement on {everywhere}{}. Where it comes closest to a limit, {closest}.{}",
+                    if has_flawed_fit { " and is not ruled out" } else { "" },
+                    standings.get(1).and_then(|next| self.rival(next)).unwrap_or_default(),
+                ),
             ),
-            1 => format!(
-                "Use {choice}. It alone meets every requirement on {everywhere}{}. Where it comes closest to a limit, \
-                 {closest}.",
-                if has_flawed_fit { " and is not ruled out" } else { "" }
+            fit => (
+                format!("Use {choice}."),
+                format!(
+                    "Of the {fit} choices that meet every requirement on {everywhere}, it stays furthest within the \
+                     limits, ahead of {}. Where it comes closest to one, {closest}.",
+                    self.name_choice(standings[1].cells[0]),
+                ),
             ),
-            _ => format!(
-                "Use {choice}. Of the {fit} choices that meet every requirement on {everywhere}, it stays furthest within \
-                 the limits. Where it comes closest to one, {closest}."
-            ),
-        })
+        };
+        Some(Block::Answer { headline, reason })
+    }
+
+    /// Why the next choice will not do, in a sentence that has a space before it.
+    fn rival(&self, next: &Standing<'_>) -> Option<String> {
+        let worst = next.judgements.first().filter(|worst| worst.verdict != Verdict::Met)?;
+        let verb = if worst.verdict == Verdict::Broken { "breaks" } else { "may break" };
+        let (choice, label) = (self.name_choice(next.cells[0]), &self.metrics[worst.requirement.metric].label);
+        Some(format!(" The next best, {choice}, {verb} the limit on the {label}."))
     }
 
     /// The requirements that a choice does not meet, as a sentence without its full stop.
@@ -112,7 +136,10 @@ impl Results<'_> {
         let fit = self.fit(&standings);
         let nearest = standings.first()?;
         Some(match self.name_choice(nearest.cells[0]) {
-            _ if !fit.is_empty() => format!("On {situation} alone, they are met by {}.", listed(&fit)),
+            choice if fit.len() == 1 => format!("On {situation} alone, only {choice} meets them."),
+            choice if fit.len() > 1 => {
+                format!("On {situation} alone, {} choices meet them, and {choice} has the most room.", fit.len())
+            }
             _ if nearest.is_ruled_out() => format!("On {situation} alone, every scheme is ruled out."),
             choice if nearest.is_undecided() => {
                 format!("On {situation} alone, {choice} may do. {}.", self.shortfall(nearest))

@@ -7,7 +7,7 @@ use super::flaws::{Flaw, FlawKind};
 use super::judgements::{Judgement, Verdict};
 use super::phrases::listed;
 use crate::Results;
-use crate::grid::agrees;
+use crate::grid::{Point, agrees, joined};
 use crate::results::Cell;
 
 /// How one scheme and setting does over some networks.
@@ -21,6 +21,11 @@ pub(crate) struct Standing<'r> {
 }
 
 impl Standing<'_> {
+    /// The place of its scheme.
+    pub(crate) fn scheme(&self) -> usize {
+        self.cells[0].places.scheme
+    }
+
     pub(crate) fn meets_all(&self) -> bool {
         self.judgements.iter().all(|judgement| judgement.verdict == Verdict::Met)
     }
@@ -35,15 +40,23 @@ impl Standing<'_> {
         self.flaws.iter().any(|flaw| flaw.kind.rules_out())
     }
 
-    /// The better one comes first: the one that breaks fewer requirements, and then the one with more room at its closest.
+    pub(crate) fn with(&self, verdict: Verdict) -> impl Iterator<Item = &Judgement<'_>> {
+        self.judgements.iter().filter(move |judgement| judgement.verdict == verdict)
+    }
+
+    /// The better one comes first: the one that breaks fewer requirements, then the one that breaks them by less in all,
+    /// and then the one with more room at its closest.
     fn order(&self, other: &Self) -> Ordering {
-        let rank = |it: &Self| {
-            let count = |verdict| it.judgements.iter().filter(|judgement| judgement.verdict == verdict).count();
-            let fills_link = it.flaws.iter().any(|flaw| flaw.kind == FlawKind::FillsLink);
-            (it.is_ruled_out(), count(Verdict::Broken), count(Verdict::Undecided), fills_link)
+        let by_breaches = |it: &Self| (it.is_ruled_out(), it.with(Verdict::Broken).count());
+        let excess = |it: &Self| it.with(Verdict::Broken).map(|judgement| judgement.excess).sum::<f64>();
+        let by_doubts = |it: &Self| {
+            (it.with(Verdict::Undecided).count(), it.flaws.iter().any(|flaw| flaw.kind == FlawKind::FillsLink))
         };
+        let first = (by_breaches(self).cmp(&by_breaches(other)))
+            .then(excess(self).total_cmp(&excess(other)))
+            .then(by_doubts(self).cmp(&by_doubts(other)));
         let pairs = self.judgements.iter().zip(&other.judgements);
-        pairs.fold(rank(self).cmp(&rank(other)), |so_far, (own, other)| so_far.then(own.order(other)))
+        pairs.fold(first, |so_far, (own, other)| so_far.then(own.order(other)))
     }
 }
 
@@ -81,6 +94,20 @@ impl Results<'_> {
         let mut standings = Vec::from_iter(choices.into_values().map(standing));
         standings.sort_by(Standing::order);
         standings
+    }
+
+    /// Every choice over all networks, with the best first. It is empty without requirements.
+    pub(crate) fn overall_standings(&self) -> Vec<Standing<'_>> {
+        if self.study.requirements.is_empty() { Vec::new() } else { self.standings(&Vec::from_iter(&self.cells)) }
+    }
+
+    /// Where the replay and the plots hold a sweep: at the best choice's setting, and otherwise at the first values.
+    pub(crate) fn featured_point(&self) -> Point {
+        let origin = self.study.grid.origin();
+        match self.overall_standings().first() {
+            Some(best) => joined(&best.cells[0].setting, &origin),
+            None => origin,
+        }
     }
 
     /// The networks on which no scheme and setting is known to meet every requirement, in a sentence, if there are any.

@@ -1,55 +1,114 @@
 //! The tables of what the numbers say, in plain text, for the terminal, the report and the typeset files alike.
 
+use std::collections::BTreeMap;
+
 use indexmap::{IndexMap, IndexSet};
 
 use super::table::{UNDEFINED, entry, to_place_of};
-use crate::Results;
 use crate::analysis::baseline::Trend;
 use crate::analysis::comparisons::Pair;
+use crate::analysis::judgements::Verdict;
+use crate::analysis::phrases::unit_after;
 use crate::grid::Point;
+use crate::requirements::Requirement;
+use crate::results::Cell;
+use crate::{Estimate, Results};
 
 /// A longer table is left to its CSV file.
-const MOST_ROWS: usize = 500;
+pub(super) const MOST_ROWS: usize = 500;
+/// The head of the column that the report's tables can be filtered by.
+const VERDICT: &str = "verdict";
 
+#[derive(Default)]
 pub(crate) struct Finding {
     pub(crate) title: String,
     /// How to read it.
     pub(crate) note: String,
+    /// What its metrics mean.
+    pub(crate) glossary: Vec<String>,
+    /// The CSV file that has all its rows.
+    pub(crate) sheet: &'static str,
     pub(crate) head: Vec<String>,
-    pub(crate) rows: Vec<Vec<String>>,
+    pub(crate) rows: Vec<Vec<Entry>>,
     /// How many columns, from the left, say what a row is of.
     pub(crate) keys: usize,
 }
 
+/// One cell of a table.
+pub(crate) struct Entry {
+    pub(crate) text: String,
+    /// Whether it is good news, bad news or open, if it is a judgement.
+    pub(crate) verdict: Option<Verdict>,
+}
+
+impl<T: Into<String>> From<T> for Entry {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), verdict: None }
+    }
+}
+
 /// A row's names, its point, and its entries.
-type Row = (Vec<String>, Point, Vec<String>);
+type Row = (Vec<String>, Point, Vec<Entry>);
 
 pub(super) fn findings(results: &Results<'_>) -> Vec<Finding> {
     [requirements(results), shifts(results), ratios(results), comparisons(results)].into_iter().flatten().collect()
 }
 
 fn requirements(results: &Results<'_>) -> Option<Finding> {
-    let demands = Vec::from_iter(results.study.requirements.iter().map(|it| results.study.name_requirement(it)));
-    let rows = results.cells.iter().filter(|_| !demands.is_empty()).map(|cell| {
-        let entries = results.judgements(cell).map(|it| format!("{}: {}", entry(it.estimate), it.verdict));
+    let (study, standings) = (results.study, results.overall_standings());
+    let ranks = standings.iter().enumerate().map(|(rank, it)| ((it.scheme(), &it.cells[0].setting), rank));
+    let ranks = BTreeMap::from_iter(ranks);
+    let mut cells = Vec::from_iter(results.cells.iter().filter(|_| !study.requirements.is_empty()));
+    cells.sort_by_key(|cell| ranks.get(&(cell.places.scheme, &cell.setting)).copied());
+
+    let row = |cell: &Cell<'_>| {
+        let worst = results.judgements(cell).map(|it| it.verdict).max().unwrap_or(Verdict::Met);
+        let each = results.judgements(cell).map(|it| (format!("{}: {}", entry(it.estimate), it.verdict), it.verdict));
+        let entries = [(worst.to_string(), worst)].into_iter().chain(each);
+        let entries = entries.map(|(text, verdict)| Entry { text, verdict: Some(verdict) });
         (vec![cell.scheme.into(), cell.network.into()], cell.point.clone(), entries.collect())
-    });
-    let note = "A requirement is met if the whole 95% interval is on its right side, and broken if none of it is.";
-    let layout = Layout { title: "Requirements", note, sheet: "requirements.csv", names: &["scheme", "network"] };
-    layout.fill(results, demands.clone(), rows.collect())
+    };
+    let demand = |it: &Requirement| study.name_requirement(it) + &unit_after(&results.metrics[it.metric]);
+    let layout = Layout {
+        title: "Requirements",
+        note: "The best choice comes first. A requirement is met if the whole 95% interval is on its right side, and \
+               broken if none of it is.",
+        sheet: "requirements.csv",
+        names: &["scheme", "network"],
+        metrics: study.requirements.iter().map(|it| it.metric).collect(),
+    };
+    let head = [VERDICT.into()].into_iter().chain(study.requirements.iter().map(demand));
+    layout.fill(results, head.collect(), cells.into_iter().map(row).collect())
 }
 
 pub(super) fn shifts(results: &Results<'_>) -> Option<Finding> {
-    let moved = results.shifts()?.into_iter().filter(|shift| shift.trend != Trend::Level);
-    let rows = moved.map(|it| {
+    let moved = Vec::from_iter(results.shifts()?.into_iter().filter(|shift| shift.trend != Trend::Level));
+    let rows = moved.iter().map(|it| {
         let metric = results.study.name_measure(it.connector, &results.metrics[it.metric].name);
-        let entries = vec![to_place_of(it.earlier, it.earlier), entry(Some(it.difference)), it.trend.to_string()];
+        let verdict = match it.trend {
+            Trend::Worse => Some(Verdict::Broken),
+            Trend::Better => Some(Verdict::Met),
+            _ => None,
+        };
+        let entries = vec![
+            to_place_of(it.earlier, it.earlier).into(),
+            with_unit(results, it.metric, it.difference),
+            Entry { text: it.trend.to_string(), verdict },
+        ];
         (vec![it.cell.scheme.into(), it.cell.network.into(), metric], it.cell.point.clone(), entries)
     });
-    let note = "The figures that have moved, by paired differences whose intervals hold together at 95%.";
-    let layout =
-        Layout { title: "Against the baseline", note, sheet: "baseline.csv", names: &["scheme", "network", "metric"] };
-    layout.fill(results, ["baseline", "difference", "verdict"].map(String::from).into(), rows.collect())
+    let layout = Layout {
+        title: "Against the baseline",
+        note: "The figures that have moved, by paired differences whose intervals hold together at 95%.",
+        sheet: "baseline.csv",
+        names: &["scheme", "network", "metric"],
+        metrics: moved.iter().map(|it| it.metric).collect(),
+    };
+    layout.fill(results, ["baseline", "difference", VERDICT].map(String::from).into(), rows.collect())
+}
+
+fn with_unit(results: &Results<'_>, metric: usize, estimate: Estimate) -> Entry {
+    (entry(Some(estimate)) + &unit_after(&results.metrics[metric])).into()
 }
 
 pub(super) fn ratios(results: &Results<'_>) -> Option<Finding> {
@@ -63,13 +122,19 @@ pub(super) fn ratios(results: &Results<'_>) -> Option<Finding> {
     }
     let shown = Vec::from_iter(headlines.iter().filter(|it| cells.values().any(|row| row.contains_key(*it))));
     let rows = cells.iter().map(|((scheme, network, point), row)| {
-        let entries = shown.iter().map(|it| row.get(*it).map_or(UNDEFINED.into(), String::clone));
+        let entries = shown.iter().map(|it| row.get(*it).map_or(UNDEFINED, String::as_str).into());
         (vec![scheme.to_string(), network.to_string()], point.clone(), entries.collect())
     });
     let first = &results.study.schemes[0].name;
     let note =
         format!("Each scheme's ratio to `{first}`: the geometric mean over the workloads, with its 95% interval.");
-    let layout = Layout { title: "Across workloads", note: &note, sheet: "ratios.csv", names: &["scheme", "network"] };
+    let layout = Layout {
+        title: "Across workloads",
+        note: &note,
+        sheet: "ratios.csv",
+        names: &["scheme", "network"],
+        metrics: shown.iter().map(|(_, metric)| *metric).collect(),
+    };
     let head =
         shown.iter().map(|(connector, metric)| results.study.name_measure(*connector, &results.metrics[*metric].name));
     layout.fill(results, head.collect(), rows.collect())
@@ -83,7 +148,7 @@ fn comparisons(results: &Results<'_>) -> Option<Finding> {
         let (Pair(first, second), metric) = (it.pair, &results.metrics[it.metric]);
         let measure = results.study.name_measure(it.connector, &metric.name);
         let names = vec![first.scheme.into(), second.scheme.into(), first.network.into(), measure];
-        (names, it.pair.point(), vec![entry(Some(it.difference)), it.verdict(metric.better)])
+        (names, it.pair.point(), vec![with_unit(results, it.metric, it.difference), it.verdict(metric.better).into()])
     });
     let note = format!(
         "Paired differences in the leading metrics. The intervals are corrected by Bonferroni's rule for the {} \
@@ -91,16 +156,17 @@ fn comparisons(results: &Results<'_>) -> Option<Finding> {
         results.family()?.size()
     );
     let names = &["scheme A", "scheme B", "network", "metric"];
-    let layout = Layout { title: "Comparisons", note: &note, sheet: "comparisons.csv", names };
-    layout.fill(results, vec!["A less B".into(), "verdict".into()], rows.collect())
+    let metrics = shown.iter().map(|(_, metric)| *metric).collect();
+    let layout = Layout { title: "Comparisons", note: &note, sheet: "comparisons.csv", names, metrics };
+    layout.fill(results, vec!["A less B".into(), VERDICT.into()], rows.collect())
 }
 
 struct Layout<'a> {
     title: &'a str,
     note: &'a str,
-    /// The file that has all the rows.
-    sheet: &'a str,
+    sheet: &'static str,
     names: &'a [&'a str],
+    metrics: Vec<usize>,
 }
 
 impl Layout<'_> {
@@ -112,12 +178,15 @@ impl Layout<'_> {
         let axes = Vec::from_iter((0..grid.axes.len()).filter(|axis| rows.iter().any(|row| row.1[*axis].is_some())));
         let keys = self.names.iter().map(ToString::to_string).chain(axes.iter().map(|it| grid.axes[*it].path.clone()));
         let row = |(names, point, entries): Row| {
-            let label = |axis: &usize| point[*axis].map_or(UNDEFINED, |it| &grid.axes[*axis].values[it].brief).into();
-            names.into_iter().chain(axes.iter().map(label)).chain(entries).collect()
+            let label =
+                |axis: &usize| point[*axis].map_or(UNDEFINED, |it| grid.axes[*axis].values[it].brief.as_str()).into();
+            names.into_iter().map(Entry::from).chain(axes.iter().map(label)).chain(entries).collect()
         };
         Some(Finding {
             title: self.title.into(),
             note: format!("{}{}", self.note, if count > MOST_ROWS { &cut } else { "" }),
+            glossary: results.glossary(self.metrics, &columns.join(" ")),
+            sheet: self.sheet,
             head: keys.chain(columns).collect(),
             rows: rows.into_iter().map(row).collect(),
             keys: self.names.len() + axes.len(),

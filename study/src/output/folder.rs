@@ -27,6 +27,11 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
+    /// The files so far.
+    pub(crate) fn names(&self) -> &[String] {
+        &self.names
+    }
+
     pub(crate) fn create(&mut self, name: &str) -> io::Result<File> {
         self.names.push(name.into());
         File::create(self.directory.path().join(self.names.len().to_string()))

@@ -5,11 +5,13 @@ mod error;
 mod export;
 mod figure;
 mod layout;
+mod limits;
 mod paint;
 mod pareto;
 mod path;
 mod pen;
 mod scale;
+mod series;
 mod settings;
 mod style;
 mod subject;
@@ -18,15 +20,14 @@ mod tradeoff;
 
 use std::collections::BTreeSet;
 
-use plugsync_metrics::Definition;
-
 use super::slug;
 use crate::Results;
+use crate::analysis::phrases::capitalized;
 use crate::trace::{Journey, Scene};
 pub(super) use export::encode;
 use figure::Figure;
-pub(super) use figure::Series;
 pub(super) use scale::extent;
+pub(super) use series::Series;
 pub(super) use settings::Format;
 pub(crate) use settings::PlotSettings;
 use subject::Subject;
@@ -38,16 +39,31 @@ pub(super) struct Plot {
     pub(super) name: String,
     /// The heading that it stands under in the report.
     pub(super) section: String,
+    /// What tells it from the others under that heading.
+    pub(super) topic: String,
+    /// What stands between backticks is a name.
     pub(super) caption: String,
+    pub(super) interest: Interest,
     pub(super) figure: Figure,
+}
+
+/// How much a plot tells.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Interest {
+    /// It bears on the choice of a scheme.
+    Leading,
+    Further,
+    /// Its metric is zero throughout.
+    Blank,
 }
 
 /// Every plot, in the order of the report.
 pub(super) fn all(results: &Results<'_>) -> Vec<Plot> {
     let connectors = results.study.connectors();
     let (mut plots, mut taken) = (Vec::new(), BTreeSet::new());
+    let (series, held) = (Series::all(results.study), results.featured_point());
     for (connector, name) in connectors.iter().enumerate() {
-        let subject = Subject { results, connector };
+        let subject = Subject { results, connector, series: &series, held: &held };
         for mut plot in [tradeoffs(subject), sweeps(subject), metrics(subject), journeys(subject)].into_iter().flatten()
         {
             if connectors.len() > 1 {
@@ -68,7 +84,15 @@ fn tradeoffs(subject: Subject<'_>) -> Vec<Plot> {
         for network in study.networks() {
             let Some((figure, caption)) = choices.figure(pair, network) else { continue };
             let name = format!("tradeoff-{metrics}{}", slug(network));
-            plots.push(Plot { name, section: "Trade-offs".into(), caption, figure });
+            let topic = format!("`{}` against `{}`, on `{network}`", pair.y, pair.x);
+            plots.push(Plot {
+                name,
+                section: "Trade-offs".into(),
+                topic,
+                caption,
+                interest: Interest::Leading,
+                figure,
+            });
         }
     }
     plots
@@ -77,41 +101,50 @@ fn tradeoffs(subject: Subject<'_>) -> Vec<Plot> {
 fn sweeps(subject: Subject<'_>) -> Vec<Plot> {
     let (results, mut plots) = (subject.results, Vec::new());
     let grid = &results.study.grid;
-    for slice in (0..grid.axes.len()).filter_map(|axis| Slice::along(results, axis)) {
+    for slice in (0..grid.axes.len()).filter_map(|axis| Slice::along(subject, axis)) {
         let path = &slice.axis.path;
         for metric in results.defined_metrics(subject.connector) {
             let Some(figure) = swept::figure(subject, metric, &slice) else { continue };
-            let definition = &results.metrics[metric];
-            let name = format!("{}-by-{}", slug(&definition.name), slug(path));
+            let name = format!("{}-by-{}", slug(&results.metrics[metric].name), slug(path));
             let section = format!("Against {path}{}", grid.describe(&slice.held));
-            plots.push(Plot { name, section, caption: about(definition), figure });
+            plots.push(of_metric(subject, metric, name, section, figure));
         }
     }
     plots
 }
 
 fn metrics(subject: Subject<'_>) -> Vec<Plot> {
-    let grid = &subject.results.study.grid;
+    let results = subject.results;
     let plot = |metric: usize| {
-        let definition = &subject.results.metrics[metric];
-        let section = format!("Each metric{}", grid.describe(&grid.origin()));
-        Some(Plot {
-            name: slug(&definition.name),
-            section,
-            caption: about(definition),
-            figure: bars::figure(subject, metric)?,
-        })
+        let section = format!("Each metric{}", results.study.grid.describe(subject.held));
+        Some(of_metric(subject, metric, slug(&results.metrics[metric].name), section, bars::figure(subject, metric)?))
     };
-    subject.results.defined_metrics(subject.connector).into_iter().filter_map(plot).collect()
+    results.defined_metrics(subject.connector).into_iter().filter_map(plot).collect()
+}
+
+fn of_metric(subject: Subject<'_>, metric: usize, name: String, section: String, figure: Figure) -> Plot {
+    let Subject { results, connector, .. } = subject;
+    let required = Vec::from_iter(results.study.requirements.iter().map(|it| (it.connector, it.metric)));
+    let leading = if required.is_empty() { results.headlines() } else { required };
+    let interest = match leading.contains(&(connector, metric)) {
+        _ if results.is_zero_throughout(connector, metric) => Interest::Blank,
+        true => Interest::Leading,
+        false => Interest::Further,
+    };
+    let (topic, caption) =
+        (capitalized(&results.name_metric(connector, metric)), results.glossary([metric], "").join(" "));
+    Plot { name, section, topic, caption, interest, figure }
 }
 
 fn journeys(subject: Subject<'_>) -> Vec<Plot> {
-    let (grid, mut plots) = (&subject.results.study.grid, Vec::new());
-    let held = grid.describe(&grid.origin());
+    let (held, mut plots) = (subject.results.study.grid.describe(&Scene::point(subject.results)), Vec::new());
     for scenes in Scene::all(subject.results, subject.connector).chunk_by(|a, b| a.network == b.network) {
-        let (network, journeys) = (scenes[0].network, Vec::from_iter(scenes.iter().filter_map(Scene::journey)));
+        let (network, journeys) = (scenes[0].network, Vec::from_iter(scenes.iter().filter_map(Journey::of)));
         let witness = |Journey { workload, entity, reader, .. }: &Journey<'_>| {
-            format!("Entity {entity}{}, as {reader} saw it", workload.map_or(String::new(), |it| format!(" of {it}")))
+            format!(
+                "Entity `{entity}`{}, as `{reader}` saw it",
+                workload.map_or(String::new(), |it| format!(" of `{it}`"))
+            )
         };
         let seen = Vec::from_iter(journeys.iter().map(witness)).join(". ");
         let place = format!("{network}{held}");
@@ -120,16 +153,17 @@ fn journeys(subject: Subject<'_>) -> Vec<Plot> {
             ("error", error::figure(subject, &place, &journeys), "The distance from shown to true position"),
         ];
         for (kind, figure, shows) in kinds {
-            let (name, section) = (format!("{kind}-{}", slug(network)), format!("One entity{held}"));
-            let caption = format!("{seen}. {shows}, in the first replication.");
-            plots.extend(figure.map(|figure| Plot { name, section, caption, figure }));
+            plots.extend(figure.map(|figure| Plot {
+                name: format!("{kind}-{}", slug(network)),
+                section: format!("One entity{held}"),
+                topic: format!("Its {kind}, on `{network}`"),
+                caption: format!("{seen}. {shows}, in the first replication."),
+                interest: Interest::Further,
+                figure,
+            }));
         }
     }
     plots
-}
-
-fn about(Definition { name, about, .. }: &Definition) -> String {
-    format!("{name}: {about}")
 }
 
 /// Some file systems ignore letter case, so names must differ in more than that.

@@ -1,9 +1,12 @@
 //! One page with everything on it, which needs no other file and no network.
 
+mod conclusion;
 mod drawings;
+mod files;
 mod gallery;
 mod html;
 mod replay;
+mod scripts;
 mod tables;
 
 use std::io::{self, Write};
@@ -28,12 +31,14 @@ const EXPERIMENT: Allowance = Allowance::of_kilobytes(100);
 
 /// Writes the plots, and the page that shows them.
 pub(super) fn write(results: &Results<'_>, stage: &mut Stage, resolved: &str) -> io::Result<()> {
+    let files = files::section(stage.names());
     let sections = [
-        ("Conclusion", conclusion(results)),
+        ("Conclusion", conclusion::section(results)),
         ("Replay", replay::section(results, REPLAY)?),
-        ("Findings", findings(results).iter().map(tables::finding).collect()),
+        ("Findings", findings(results).iter().map(tables::open).collect()),
         ("Measurements", tables::measurements(results, TABLES)),
         ("Plots", gallery::write(results, stage, PLOTS)?),
+        ("Files", files),
         ("Architecture", drawings::section(results.study, DRAWINGS)),
         ("Provenance", provenance(results, resolved, EXPERIMENT)),
     ];
@@ -52,14 +57,9 @@ fn page(name: &str, sections: &[(&str, String)]) -> String {
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
          <title>{name}: plugsync report</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n\
-         <header>\n<h1>{name}</h1>\n<nav>\n{links}</nav>\n</header>\n<main>\n{body}</main>\n</body>\n</html>\n"
+         <header>\n<h1>{name}</h1>\n<nav>\n{links}</nav>\n</header>\n<main>\n{body}</main>\n{}</body>\n</html>\n",
+        scripts::of_tables(),
     )
-}
-
-fn conclusion(results: &Results<'_>) -> String {
-    let warnings = results.warnings().into_iter().map(|warning| paragraph("warning", &format!("Warning: {warning}.")));
-    let method = paragraph("note", &results.method());
-    results.conclusion().iter().map(|sentence| paragraph("", sentence)).chain(warnings).chain([method]).collect()
 }
 
 fn provenance(results: &Results<'_>, resolved: &str, mut allowance: Allowance) -> String {

@@ -1,5 +1,6 @@
 //! The tables of every metric, for the report and the typeset files.
 
+use super::findings::{Entry, Finding, MOST_ROWS};
 use crate::results::Cell;
 use crate::{Estimate, Results};
 
@@ -7,41 +8,70 @@ use crate::{Estimate, Results};
 const METRICS_PER_TABLE: usize = 4;
 pub(super) const UNDEFINED: &str = "–";
 
-/// Some metrics of one connector, for every scheme, network and point of the sweep.
-pub(super) struct Table<'r> {
-    pub(super) paths: Vec<&'r str>,
-    pub(super) metrics: Vec<&'r str>,
-    pub(super) rows: Vec<Row<'r>>,
-}
-
-pub(super) struct Row<'r> {
-    pub(super) scheme: &'r str,
-    pub(super) network: &'r str,
-    /// The value of each swept path.
-    pub(super) swept: Vec<&'r str>,
-    /// For each metric, the measured value and the published one.
-    pub(super) entries: Vec<(String, Option<f64>)>,
-}
-
-pub(super) fn tables<'r>(results: &'r Results<'_>, connector: usize) -> Vec<Table<'r>> {
-    let table = |metrics: &[usize]| {
-        let rows = results.cells.iter().map(|cell| {
-            let entry =
-                |&metric: &usize| (entry(cell.estimate(connector, metric)), results.reference(cell, connector, metric));
-            Row {
-                scheme: cell.scheme,
-                network: cell.network,
-                swept: swept_in(results, cell),
-                entries: metrics.iter().map(entry).collect(),
-            }
-        });
-        Table {
-            paths: swept_paths(results),
-            metrics: metrics.iter().map(|metric| results.metrics[*metric].name.as_str()).collect(),
-            rows: rows.collect(),
+/// For each connector, its metrics in a few tables, with a row for every scheme, network and point of the sweep.
+pub(super) fn of_metrics(results: &Results<'_>) -> Vec<Finding> {
+    let mut tables = Vec::new();
+    for (connector, name) in results.study.connectors().into_iter().enumerate() {
+        for metrics in results.defined_metrics(connector).chunks(METRICS_PER_TABLE) {
+            let row = |cell: &Cell<'_>| {
+                let entries = metrics.iter().map(|&metric| {
+                    let published = results.reference(cell, connector, metric).map(|figure| format!(" [{figure}]"));
+                    (entry(cell.estimate(connector, metric)) + &published.unwrap_or_default()).into()
+                });
+                keys_of(results, cell).chain(entries).collect()
+            };
+            let labels = Vec::from_iter(metrics.iter().map(|metric| results.metrics[*metric].label.as_str()));
+            let (title, rows) = (format!("Connector {name}: {}", labels.join(", ")), results.cells.iter().map(row));
+            tables.push(Finding { title, rows: rows.collect(), ..headed(results, &[], metrics, "summary.csv") });
         }
+    }
+    tables
+}
+
+/// For each connector that has several readers, and not too many for a table, the first few metrics of each.
+pub(super) fn of_readers(results: &Results<'_>) -> Vec<Finding> {
+    let table = |(connector, name): (usize, &str)| {
+        let metrics = Vec::from_iter(results.defined_metrics(connector).into_iter().take(METRICS_PER_TABLE));
+        let readers = results.cells.iter().flat_map(|cell| cell.readers.iter().map(move |reader| (cell, reader)));
+        let rows =
+            readers.filter(|(_, (reader, _))| reader.connector == connector).filter_map(|(cell, (reader, values))| {
+                let estimates = Vec::from_iter(metrics.iter().map(|metric| values[*metric].estimate()));
+                let entries = [reader.name.clone()].into_iter().chain(estimates.iter().map(|it| entry(*it)));
+                estimates
+                    .iter()
+                    .any(Option::is_some)
+                    .then(|| keys_of(results, cell).chain(entries.map(Entry::from)).collect())
+            });
+        let rows = Vec::from_iter(rows.take(MOST_ROWS + 1));
+        let title = format!("Connector {name}: each reader");
+        (results.cells.len() + 1..=MOST_ROWS).contains(&rows.len()).then(|| Finding {
+            title,
+            rows,
+            ..headed(results, &["reader"], &metrics, "readers.csv")
+        })
     };
-    results.defined_metrics(connector).chunks(METRICS_PER_TABLE).map(table).collect()
+    results.study.connectors().into_iter().enumerate().filter_map(table).collect()
+}
+
+/// A table of some metrics, without its title and rows.
+fn headed(results: &Results<'_>, more_keys: &[&str], metrics: &[usize], sheet: &'static str) -> Finding {
+    let keys = [&["scheme", "network"], &swept_paths(results)[..], more_keys].concat();
+    let columns = metrics.iter().map(|metric| match &results.metrics[*metric] {
+        metric if metric.unit.is_empty() => metric.name.clone(),
+        metric => format!("{} ({})", metric.name, metric.unit),
+    });
+    Finding {
+        note: legend(results),
+        glossary: results.glossary(metrics.iter().copied(), &more_keys.join(" ")),
+        sheet,
+        head: keys.iter().map(ToString::to_string).chain(columns).collect(),
+        keys: keys.len(),
+        ..Finding::default()
+    }
+}
+
+fn keys_of<'r>(results: &'r Results<'_>, cell: &'r Cell<'_>) -> impl Iterator<Item = Entry> + 'r {
+    [cell.scheme, cell.network].into_iter().chain(swept_in(results, cell)).map(Entry::from)
 }
 
 pub(super) fn swept_paths<'r>(results: &'r Results<'_>) -> Vec<&'r str> {
@@ -59,13 +89,6 @@ pub(super) fn legend(results: &Results<'_>) -> String {
     results.method()
         + if has_reference { " Published figures are in brackets." } else { "" }
         + if has_gaps { " A dash under a swept path means that it does not apply." } else { "" }
-}
-
-impl<'r> Table<'r> {
-    /// The rows of each scheme on each network.
-    pub(super) fn blocks(&self) -> impl Iterator<Item = &[Row<'r>]> {
-        self.rows.chunk_by(|a, b| (a.scheme, a.network) == (b.scheme, b.network))
-    }
 }
 
 /// A mean to three digits and its margin to the same place, unless that would give the margin more than two.

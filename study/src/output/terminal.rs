@@ -164,7 +164,8 @@ fn verdict(results: &Results<'_>, cell: &Cell<'_>, connector: usize) -> String {
 impl Finding {
     pub(crate) fn to_text(&self) -> String {
         let mut table = comfy_table::Table::new();
-        table.load_style(presets::NOTHING).set_header(&self.head).add_rows(&self.rows);
+        let rows = self.rows.iter().map(|row| Vec::from_iter(row.iter().map(|entry| &entry.text)));
+        table.load_style(presets::NOTHING).set_header(&self.head).add_rows(rows);
         for column in table.column_iter_mut().skip(self.keys) {
             column.set_cell_alignment(CellAlignment::Right);
         }

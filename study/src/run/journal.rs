@@ -169,7 +169,7 @@ impl<'s> Journal<'s> {
         let Some(body) = self.ledger.body(key).map_err(storage_error)? else { return Ok(None) };
         let metrics = self.stored_metrics.iter().filter(|is_stored| **is_stored).count();
         let fits = |outcome: &Outcome| outcome.fits(self.study, metrics, cell, key.replication, self.keeping());
-        let outcome = postcard::from_bytes(&body).ok().filter(fits);
+        let outcome = Outcome::decode(&body, self.header.is_of_format_1()).ok().filter(fits);
         outcome.map(|outcome| Some(outcome.spread_over(&self.stored_metrics))).ok_or_else(|| {
             Diagnostic::new(
                 "a stored trial does not fit this experiment",

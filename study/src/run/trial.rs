@@ -7,17 +7,18 @@ use plugsync_cccm::Breakdown;
 use plugsync_metrics::{Frame, Measures, Observer, ReaderId, Setup, Warp, Witness};
 use plugsync_runtime::Fault;
 use plugsync_testbed::TrialError;
-use plugsync_workspace_model::Time;
 use plugsync_workspace_model::document::Diagnostic;
+use plugsync_workspace_model::{EntityId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::journal::storage_error;
 use super::{Driver, Keeping};
 use crate::Study;
-use crate::grid::{Case, Point, STRESS_TRIAL, agrees};
+use crate::grid::{Case, Point, STRESS_TRIAL, agrees, apart_from};
 use crate::output::FrameRows;
 use crate::results::Cell;
 use crate::trace::Trace;
+use crate::trace::format_1::StoredTrace;
 
 pub(super) struct Finished {
     pub(super) outcome: Outcome,
@@ -72,7 +73,7 @@ impl Runner<'_> {
             Diagnostic::new(format!("{which} failed: {error}"), help)
         })?;
         let (measures, Keeper { traces, rows, .. }) = (observer.finish(), keeper);
-        let outcome = Outcome { measures, traces };
+        let outcome = Outcome { measures, traces: traces.into_iter().map(Trace::finished).collect() };
         Ok(Finished { outcome, frames: rows.map(FrameRows::finish).transpose().map_err(storage_error)? })
     }
 }
@@ -86,16 +87,36 @@ struct Keeper<'a> {
 
 impl Witness for Keeper<'_> {
     fn frame(&mut self, reader: &ReaderId, frame: &Frame<'_>) {
-        self.traces.get_mut(reader.connector).into_iter().for_each(|trace| trace.frame(reader, frame));
-        self.rows.iter_mut().for_each(|rows| rows.add(self.connectors[reader.connector], &reader.name, frame));
+        if let Some(trace) = self.traces.get_mut(reader.connector) {
+            trace.add_frame(reader, frame);
+        }
+        if let Some(rows) = &mut self.rows {
+            rows.add(self.connectors[reader.connector], &reader.name, frame);
+        }
     }
 
     fn warp(&mut self, reader: &ReaderId, warp: Warp) {
-        self.traces.get_mut(reader.connector).into_iter().for_each(|trace| trace.warp(reader, warp));
+        if let Some(trace) = self.traces.get_mut(reader.connector) {
+            trace.add_warp(reader, warp);
+        }
+    }
+
+    fn label(&mut self, connector: usize, entity: EntityId, label: &str) {
+        if let Some(trace) = self.traces.get_mut(connector) {
+            trace.add_label(entity, label);
+        }
     }
 }
 
 impl Outcome {
+    pub(super) fn decode(body: &[u8], is_of_format_1: bool) -> postcard::Result<Self> {
+        if !is_of_format_1 {
+            return postcard::from_bytes(body);
+        }
+        let (measures, traces): (Measures, Vec<StoredTrace>) = postcard::from_bytes(body)?;
+        Ok(Self { measures, traces: traces.into_iter().map(Trace::from).collect() })
+    }
+
     /// The same with an undefined value for each metric that is not stored.
     pub(super) fn spread_over(mut self, is_stored: &[bool]) -> Self {
         let Measures { connectors, readers, .. } = &mut self.measures;
@@ -120,12 +141,15 @@ impl Outcome {
         connectors.len() == count
             && connectors.iter().all(|values| values.len() == metrics)
             && readers.iter().all(|(reader, values)| reader.connector < count && values.len() == metrics)
-            && self.traces.len() == traces_of(study, &cell.point, replication, keeping)
+            // Format 1 has traces for fewer trials.
+            && [0, traces_of(study, &cell.point, replication, keeping)].contains(&self.traces.len())
     }
 }
 
-/// The first replication at the sweep's first point has a trace for each connector, and other trials have none.
+/// The first replication has a trace for each connector, at every setting, since any may come to be recommended. Swept
+/// paths that are no setting have them only at their first values.
 fn traces_of(study: &Study, point: &Point, replication: usize, keeping: Keeping) -> usize {
-    let is_plotted = keeping.traces && replication == 0 && agrees(point, &study.grid.origin());
+    let conditions = apart_from(point, &study.grid.setting_at(point));
+    let is_plotted = keeping.traces && replication == 0 && agrees(&conditions, &study.grid.origin());
     if is_plotted { study.connectors().len() } else { 0 }
 }

@@ -1,43 +1,50 @@
 //! The traces of all schemes under the same conditions.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use plugsync_workspace_model::{DVec3, EntityId, Time};
+use plugsync_refinery::Plan;
+use plugsync_workspace_model::{DVec3, Time};
 
-use super::{Sighting, Trace};
+use super::{Names, Sighting, Trace};
 use crate::Results;
+use crate::grid::{Point, agrees};
+use crate::results::Cell;
 
 /// One connector, on one network, under one workload.
 pub(crate) struct Scene<'r> {
     pub(crate) network: &'r str,
     pub(crate) workload: Option<&'r str>,
-    /// With the place of each one's scheme.
-    pub(crate) traces: Vec<(usize, &'r Trace)>,
-}
-
-/// One entity of a scene, under each scheme.
-pub(crate) struct Journey<'r> {
-    pub(crate) workload: Option<&'r str>,
-    pub(crate) entity: EntityId,
-    pub(crate) reader: &'r str,
-    pub(crate) plane: [usize; 2],
-    pub(crate) paths: Vec<(usize, Vec<(Time, Sighting)>)>,
+    /// One for each scheme.
+    pub(crate) traces: Vec<(&'r Cell<'r>, &'r Trace)>,
+    plan: &'r Plan,
 }
 
 impl<'r> Scene<'r> {
+    /// The swept values of every scene. A journal of format 1 has traces only at the first of each.
+    pub(crate) fn point(results: &Results<'_>) -> Point {
+        let featured = results.featured_point();
+        let is_traced = results.cells_at(&featured).all(|cell| !cell.traces.is_empty());
+        if is_traced { featured } else { results.study.grid.origin() }
+    }
+
     /// By network and then by workload, those in which something with a position was seen.
     pub(crate) fn all(results: &'r Results<'_>, connector: usize) -> Vec<Self> {
-        let (grid, schemes) = (&results.study.grid, &results.study.schemes);
-        let has_position = schemes[0].plan.architecture().syncs[connector].terms.schema.position().is_some();
-        let mut scenes = BTreeMap::new();
-        for cell in results.cells.iter().filter(|_| has_position) {
+        let (grid, plan) = (&results.study.grid, &*results.study.schemes[0].plan);
+        if plan.architecture().syncs[connector].terms.schema.position().is_none() {
+            return Vec::new();
+        }
+        let (point, mut scenes) = (Self::point(results), BTreeMap::new());
+        for cell in results.cells.iter().filter(|cell| agrees(&cell.point, &point)) {
             let Some(trace) = cell.traces.get(connector) else { continue };
             let place = grid.workload_of(&cell.point);
-            let empty = Self { network: cell.network, workload: grid.workload_name(place), traces: Vec::new() };
-            scenes.entry((cell.places.network, place)).or_insert(empty).traces.push((cell.places.scheme, trace));
+            let empty = Self { network: cell.network, workload: grid.workload_name(place), traces: Vec::new(), plan };
+            scenes.entry((cell.places.network, place)).or_insert(empty).traces.push((cell, trace));
         }
         scenes.into_values().filter(|scene| scene.sightings().next().is_some()).collect()
+    }
+
+    pub(crate) fn names(&self) -> Names<'r> {
+        Names::new(self.plan, self.traces.iter().map(|(_, trace)| *trace))
     }
 
     pub(crate) fn sightings(&self) -> impl Iterator<Item = (Time, &'r Sighting)> {
@@ -57,30 +64,12 @@ impl<'r> Scene<'r> {
 
     /// The two axes along which the true positions spread most. Games differ on which axis is up.
     pub(crate) fn plane(&self) -> [usize; 2] {
-        let points = self.sightings().map(|(_, it)| it.truth);
+        let points = self.sightings().filter_map(|(_, it)| it.truth);
         let (low, high) = points.fold((DVec3::MAX, DVec3::MIN), |(low, high), point| (low.min(point), high.max(point)));
         match high - low {
             spread if spread.z <= spread.x.min(spread.y) => [0, 1],
             spread if spread.y <= spread.x => [0, 2],
             _ => [1, 2],
         }
-    }
-
-    /// Of the entity that the most traces have, and among those the one that they have for longest.
-    pub(crate) fn journey(&self) -> Option<Journey<'r>> {
-        let mut lives: BTreeMap<EntityId, Vec<u64>> = BTreeMap::new();
-        for (_, trace) in &self.traces {
-            let mut spans = BTreeMap::new();
-            trace.sightings().for_each(|(time, it)| spans.entry(it.id).or_insert((time, time)).1 = time);
-            for (id, (first, last)) in spans {
-                lives.entry(id).or_default().push(last.nanos().abs_diff(first.nanos()));
-            }
-        }
-        let merits = lives.into_iter().map(|(id, lives)| (lives.len(), lives.into_iter().min(), Reverse(id)));
-        let (_, _, Reverse(entity)) = merits.max()?;
-        let path =
-            |trace: &Trace| trace.sightings().filter(|(_, it)| it.id == entity).map(|(time, it)| (time, *it)).collect();
-        let paths = self.traces.iter().map(|(scheme, trace)| (*scheme, path(trace))).collect();
-        Some(Journey { workload: self.workload, entity, reader: self.reader(), plane: self.plane(), paths })
     }
 }

@@ -10,7 +10,7 @@ use super::defaults::DefaultBound;
 use super::laboratory::{Candidate, Laboratory, Stage};
 use super::packing::Packing;
 use crate::analysis::judgements::Verdict;
-use crate::output::{Finding, entry, seen_from};
+use crate::output::{Entry, Finding, entry, seen_from};
 use crate::requirements::Bound;
 use crate::{Folder, Study};
 
@@ -154,8 +154,9 @@ impl Tuning {
                 self.finalists[0].method
             ),
             head: row("cccm", &|it| it.candidate.module.typetag_name().into()),
-            rows: settings.into_iter().chain(figures).collect(),
+            rows: settings.into_iter().chain(figures).map(|row| row.into_iter().map(Entry::from).collect()).collect(),
             keys: 1,
+            ..Finding::default()
         }
     }
 

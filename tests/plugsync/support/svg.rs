@@ -23,3 +23,11 @@ pub fn circles(svg: &str, with: &str) -> Vec<[f64; 2]> {
     let circles = svg.lines().filter(|line| line.starts_with("<circle") && line.contains(with));
     circles.map(|circle| ["cx", "cy"].map(|axis| number(circle, axis))).collect()
 }
+
+/// The corners of the lines that have some words in their markup, in the order of drawing.
+pub fn polylines(svg: &str, with: &str) -> Vec<Vec<[f64; 2]>> {
+    let corner = |pair: &str| pair.split_once(',').map(|(x, y)| [x, y].map(|it| it.parse().unwrap())).unwrap();
+    let lines = svg.lines().filter(|line| line.starts_with("<polyline") && line.contains(with));
+    let lists = lines.map(|line| line.split_once("points=\"").unwrap().1.split('"').next().unwrap());
+    lists.map(|list| list.split_whitespace().map(corner).collect()).collect()
+}

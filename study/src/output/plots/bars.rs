@@ -1,23 +1,27 @@
 //! One metric: a panel for each network, and a bar for each scheme, with its interval and any published figure.
 
-use super::figure::{Figure, Group, Key, Mark, Panel, Series, Shape};
+use super::figure::{Figure, Group, Key, Mark, Panel, Shape};
+use super::limits::Limits;
 use super::scale::{Quantity, Scale, Span};
+use super::series::Series;
 use super::subject::{Subject, Workload, means_and_ends, panel_name};
 use crate::Estimate;
 use crate::output::table::{UNDEFINED, to_place_of};
 use crate::results::Cell;
 
 struct Bar {
+    scheme: usize,
     series: Series,
     estimate: Option<Estimate>,
     published: Option<f64>,
 }
 
 pub(super) fn figure(subject: Subject<'_>, metric: usize) -> Option<Figure> {
-    let Subject { results, connector } = subject;
-    let (schemes, origin) = (&results.study.schemes, results.study.grid.origin());
+    let Subject { results, connector, held, .. } = subject;
+    let (schemes, mut limits) = (&results.study.schemes, Limits::on(subject, metric));
     let bar = |cell: &&Cell<'_>| Bar {
-        series: Series(cell.places.scheme),
+        scheme: cell.places.scheme,
+        series: subject.series[cell.places.scheme],
         estimate: subject.estimate(cell, metric),
         published: results.reference(cell, connector, metric).filter(|figure| figure.is_finite()),
     };
@@ -30,24 +34,24 @@ pub(super) fn figure(subject: Subject<'_>, metric: usize) -> Option<Figure> {
         has_intervals |= !ends.is_empty();
         has_published |= values.len() > measured;
 
-        let x = subject.metric(metric).scale(Span::OnZero, &values, &ends);
+        let x = limits.scale(Span::OnZero, &values, &ends);
         let y = Quantity::default().names(schemes.iter().rev().map(|scheme| scheme.name.clone()).collect());
         let panels = networks.keys().zip(&panels).map(|(network, bars)| Panel {
             name: panel_name(name, Some(&format!("network {network}"))),
-            marks: bars.iter().flat_map(|bar| bar.marks(&x, schemes.len())).collect(),
+            marks: bars.iter().flat_map(|bar| bar.marks(&x, schemes.len())).chain(limits.marks(&x, 0)).collect(),
         });
         Group { panels: panels.collect(), x, y }
     };
-    let groups = subject.workloads(&origin).into_iter().map(group).collect();
+    let groups = subject.workloads(held).into_iter().map(group).collect();
     let intervals = if has_intervals { ", with 95% intervals" } else { "" };
-    let held = results.study.grid.describe(&origin);
-    let title = format!("{} of {}{intervals}{held}", results.metrics[metric].name, subject.name());
-    Figure::new(title, Vec::from_iter(has_published.then(|| (Key::Published, "published".into()))), Shape::Rows, groups)
+    let title = format!("{}{intervals}{}", subject.title(metric), results.study.grid.describe(held));
+    let legend = has_published.then(|| (Key::Published, "published".into())).into_iter().chain(limits.legend());
+    Figure::new(title, legend.collect(), Shape::Rows, groups)
 }
 
 impl Bar {
     fn marks(&self, x: &Scale, schemes: usize) -> Vec<Mark> {
-        let (series, row) = (self.series, (schemes - 1 - self.series.0) as f64);
+        let (series, row) = (self.series, (schemes - 1 - self.scheme) as f64);
         let mean = self.estimate.map(|estimate| estimate.mean);
         // A logarithmic axis has no zero for a bar to stand on.
         let body = if x.is_log() { Mark::Symbol } else { Mark::Bar };

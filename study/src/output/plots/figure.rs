@@ -1,6 +1,7 @@
 //! What a plot shows, at no particular size. Each kind of plot makes one, and all are laid out and painted alike.
 
 use super::scale::Scale;
+use super::series::Series;
 
 /// More could not be read.
 const MOST_PANELS: usize = 48;
@@ -43,10 +44,6 @@ pub(super) struct Panel {
     pub(super) marks: Vec<Mark>,
 }
 
-/// The place of a scheme in the legend, which fixes its colour and its symbol.
-#[derive(Clone, Copy)]
-pub(in crate::output) struct Series(pub(in crate::output) usize);
-
 pub(super) enum Mark {
     Line(Series, Vec<At>),
     Dashes(Series, Vec<At>),
@@ -63,6 +60,8 @@ pub(super) enum Mark {
     Published(At),
     /// A broad pale line behind the data.
     Guide(Vec<At>),
+    /// A requirement's bound, as a line across the panel at this value of an axis: 0 for x, and 1 for y.
+    Limit(usize, f64),
     Ring(At),
     /// Beside a point, if there is room.
     Label(At, String),
@@ -81,6 +80,7 @@ pub(super) enum Key {
     Published,
     Guide,
     Front,
+    Limit,
 }
 
 impl Figure {

@@ -5,17 +5,19 @@ use std::io;
 use plotters::prelude::{Color, WHITE};
 use plotters::style::text_anchor::HPos;
 
-use super::figure::{At, Figure, Key, Mark, Series};
+use super::figure::{At, Figure, Key, Mark};
 use super::layout::{Block, Frame, KEY, Layout, Notch, Paper, TICK_ROOM, along};
 use super::pen::{EM, LINE, Pen, Size, Spot};
-use super::style::{GRID, GUIDE, HAIRLINE, INK, STROKE, draw_published, draw_ring};
+use super::series::Series;
+use super::style::{GRID, GUIDE, HAIRLINE, INK, LIMIT, STROKE, draw_published, draw_ring};
 
 const TICK: i32 = EM / 4;
 const SPECK: i32 = 14;
 const BROAD: u32 = 36;
+const LIMIT_STROKE: u32 = 11;
 const BAND_OPACITY: f64 = 0.2;
 /// The most labels that a panel tries to place.
-const MOST_LABELS: usize = 40;
+pub(super) const MOST_LABELS: usize = 40;
 
 impl Figure {
     pub(in crate::output) fn to_svg(&self, paper: Paper) -> io::Result<String> {
@@ -33,7 +35,12 @@ impl Figure {
             layout.y_titles.iter().for_each(|Block { lines, at }| pen.upright_text(lines, *at, INK));
             for frame in &layout.frames {
                 frame.draw_axes(pen);
-                frame.panel.marks.iter().for_each(|mark| frame.draw_mark(pen, mark));
+                // Values come last, so that no line crosses one.
+                let (values, others): (Vec<_>, Vec<_>) =
+                    frame.panel.marks.iter().partition(|it| matches!(it, Mark::Value(..)));
+                for mark in others.into_iter().chain(values) {
+                    frame.draw_mark(pen, mark);
+                }
                 frame.draw_labels(pen);
             }
         })
@@ -46,6 +53,7 @@ fn draw_key(pen: &mut Pen<'_>, key: Key, (x, y): Spot) {
         Key::Line(series) | Key::LineWithSymbol(series) => pen.line(stroke, series.colour(), STROKE),
         Key::Dashes(series) => pen.dashes(stroke, series.colour(), STROKE),
         Key::Guide | Key::Front => pen.line(stroke, GUIDE, BROAD),
+        Key::Limit => pen.dashes(stroke, LIMIT, LIMIT_STROKE),
         Key::Speck => pen.circle((x + 3 * EM / 2, y), SPECK, INK.filled()),
         Key::Published => draw_published(pen, (x + 3 * EM / 2, y)),
         Key::Symbol(_) => {}
@@ -132,16 +140,23 @@ impl Frame<'_> {
                 draw_published(pen, (x, y - 4 * EM / 5));
             }
             Mark::Guide(points) => pen.line(self.spots(points), GUIDE, BROAD),
+            Mark::Limit(axis, value) => {
+                let (x, y) = self.spot([*value; 2]);
+                let ends =
+                    if *axis == 0 { [(x, self.top), (x, self.bottom())] } else { [(self.left, y), (self.right(), y)] };
+                pen.dashes(ends.into(), LIMIT, LIMIT_STROKE);
+            }
             Mark::Ring(at) => draw_ring(pen, self.spot(*at)),
             Mark::Value(at, text) => {
                 let (x, y) = self.spot(*at);
+                pen.rectangle((x + 2 * EM / 5, y - EM / 2), (x + EM / 2 + Size::Small.width(text), y + EM / 2), WHITE);
                 pen.text(std::slice::from_ref(text), (x + EM / 2, y), Size::Small, HPos::Left, INK);
             }
             Mark::Label(..) => {}
         }
     }
 
-    /// Each label takes the first corner of its point at which it covers no symbol and no other label.
+    /// Each label takes the first corner or side of its point at which it covers no symbol and no other label.
     fn draw_labels(&self, pen: &mut Pen<'_>) {
         let (mut taken, mut labels) = (Vec::new(), Vec::new());
         for mark in &self.panel.marks {
@@ -153,7 +168,7 @@ impl Frame<'_> {
         }
         for ((x, y), text) in labels.into_iter().take(MOST_LABELS) {
             let reach = (Size::Small.width(text) / 2, EM / 2);
-            let corners = [(-1, 1), (1, -1), (-1, -1), (1, 1)];
+            let corners = [(-1, 1), (1, -1), (-1, -1), (1, 1), (0, -1), (0, 1), (1, 0), (-1, 0)];
             let corners =
                 corners.map(|(across, down)| (x + across * (reach.0 + 2 * EM / 5), y + down * (reach.1 + EM / 3)));
             let is_free = |&(x, y): &Spot| {

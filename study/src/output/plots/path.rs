@@ -1,12 +1,12 @@
 //! True path against shown path: a panel for each scheme, on one network, all to one scale.
 
-use plugsync_workspace_model::{DVec3, Time};
+use plugsync_workspace_model::DVec3;
 
-use super::figure::{Figure, Group, Key, Mark, Panel, Series, Shape};
+use super::figure::{Figure, Group, Key, Mark, Panel, Shape};
 use super::scale::extent;
 use super::settings::SPACE;
 use super::subject::{Subject, panel_name};
-use crate::trace::{Journey, Sighting};
+use crate::trace::Journey;
 
 /// How much wider than the paths a panel is.
 const SLACK: f64 = 1.1;
@@ -14,7 +14,8 @@ const SLACK: f64 = 1.1;
 /// There is a journey for each workload.
 pub(super) fn figure(subject: Subject<'_>, place: &str, journeys: &[Journey<'_>]) -> Option<Figure> {
     let extents_of = |journey: &Journey<'_>| {
-        let points = || journey.paths.iter().flat_map(|(_, path)| path).flat_map(|(_, it)| [it.shown, it.truth]);
+        let points =
+            || journey.paths.iter().flat_map(|(_, path)| path).flat_map(|(_, it)| [it.shown, it.truth]).flatten();
         journey.plane.map(|axis| extent(points().map(|point| point[axis])))
     };
     let extents = Vec::from_iter(journeys.iter().map(extents_of));
@@ -27,22 +28,25 @@ pub(super) fn figure(subject: Subject<'_>, place: &str, journeys: &[Journey<'_>]
             let middle = low.midpoint(high);
             subject.quantity(SPACE[axis], Some("world units")).between(middle - reach, middle + reach)
         };
-        let project = |path: &[(Time, Sighting)], point: fn(&Sighting) -> DVec3| {
-            Vec::from_iter(path.iter().map(|(_, sighting)| journey.plane.map(|axis| point(sighting)[axis])))
-        };
-        // A scheme whose reads wait has few frames, too few to draw the truth from.
-        let finest = journey.paths.iter().map(|(_, path)| &path[..]).max_by_key(|path| path.len()).unwrap_or_default();
-        let panels = journey.paths.iter().map(|(scheme, path)| Panel {
-            name: panel_name(journey.workload, Some(&subject.results.study.schemes[*scheme].name)),
-            marks: vec![
-                Mark::Guide(project(finest, |it| it.truth)),
-                Mark::Specks(Series(*scheme), project(path, |it| it.shown)),
-            ],
+        let project = |point: DVec3| journey.plane.map(|axis| point[axis]);
+        // A scheme can change what happens, so each is drawn over its own truth.
+        let panels = journey.paths.iter().map(|(scheme, path)| {
+            let truths = Vec::from_iter(path.iter().filter_map(|(_, it)| Some((it.id, project(it.truth?)))));
+            let lives =
+                truths.chunk_by(|a, b| a.0 == b.0).map(|life| Mark::Guide(life.iter().map(|(_, at)| *at).collect()));
+            let shown = Mark::Specks(
+                subject.series[*scheme],
+                path.iter().filter_map(|(_, it)| it.shown).map(project).collect(),
+            );
+            Panel {
+                name: panel_name(journey.workload, Some(&subject.results.study.schemes[*scheme].name)),
+                marks: lives.chain([shown]).collect(),
+            }
         });
         let (x, y) = (scale(journey.plane[0], across, reach), scale(journey.plane[1], up, reach * share));
         Group { x, y, panels: panels.collect() }
     };
     let groups = journeys.iter().zip(extents).map(group).collect();
-    let legend = vec![(Key::Guide, "true path".into()), (Key::Speck, "shown positions".into())];
+    let legend = vec![(Key::Guide, "true path under that scheme".into()), (Key::Speck, "shown positions".into())];
     Figure::new(format!("True and shown path of one entity, on the network {place}"), legend, Shape::Map(share), groups)
 }

@@ -132,13 +132,22 @@ impl Scale {
 
     /// From 0 to 1. What is off the axis is at its end.
     pub(super) fn place(&self, value: f64) -> f64 {
-        let place = match self.kind {
+        let place = self.extended_place(value);
+        if place.is_nan() { 0.0 } else { place.clamp(0.0, 1.0) }
+    }
+
+    /// Whether a value is on the axis.
+    pub(super) fn reaches(&self, value: f64) -> bool {
+        (0.0..=1.0).contains(&self.extended_place(value))
+    }
+
+    fn extended_place(&self, value: f64) -> f64 {
+        match self.kind {
             Kind::Linear { from, to } => (value - from) / (to - from),
-            Kind::Log { stop, .. } if value <= 0.0 => stop.map_or(0.0, |_| INSET),
+            Kind::Log { stop, .. } if value <= 0.0 => stop.map_or(f64::NEG_INFINITY, |_| INSET),
             Kind::Log { from, to, .. } => (libm::log10(value) - from) / (to - from),
             Kind::Names(count) => (value + 0.5) / count as f64,
-        };
-        if place.is_nan() { 0.0 } else { place.clamp(0.0, 1.0) }
+        }
     }
 
     /// In rising order: the marked values, or else about `most` round ones.

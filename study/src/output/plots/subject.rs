@@ -3,6 +3,8 @@
 use indexmap::IndexMap;
 
 use super::scale::Quantity;
+use super::series::Series;
+use crate::analysis::phrases::capitalized;
 use crate::grid::Point;
 use crate::results::Cell;
 use crate::{Estimate, Results};
@@ -11,6 +13,10 @@ use crate::{Estimate, Results};
 pub(super) struct Subject<'r> {
     pub(super) results: &'r Results<'r>,
     pub(super) connector: usize,
+    /// For each scheme.
+    pub(super) series: &'r [Series],
+    /// The swept values at which a plot holds the paths that it does not show.
+    pub(super) held: &'r Point,
 }
 
 /// The cells of one workload, by network and then by scheme.
@@ -22,6 +28,11 @@ pub(super) struct Workload<'r> {
 impl<'r> Subject<'r> {
     pub(super) fn name(self) -> &'r str {
         self.results.study.connectors()[self.connector]
+    }
+
+    /// Such as `Mean error of villagers`.
+    pub(super) fn title(self, metric: usize) -> String {
+        format!("{} of {}", capitalized(&self.results.metrics[metric].label), self.name())
     }
 
     /// The cells that have the `held` value of each path.

@@ -1,11 +1,13 @@
 //! One metric against one swept path: a panel for each network, and a line for each scheme, with its 95% band.
 
-use super::figure::{Figure, Group, Key, Mark, Panel, Series, Shape};
+use super::figure::{Figure, Group, Key, Mark, Panel, Shape};
+use super::limits::Limits;
 use super::scale::{Scale, Span, Tick};
+use super::series::Series;
 use super::subject::{Subject, Workload, means_and_ends, panel_name};
+use crate::Estimate;
 use crate::grid::{Axis, Point, WORKLOAD};
 use crate::results::Cell;
-use crate::{Estimate, Results};
 
 /// By the end of a path.
 const UNITS: [(&str, &str); 9] = [
@@ -30,15 +32,17 @@ pub(super) struct Slice<'r> {
 }
 
 impl<'r> Slice<'r> {
-    /// The others are held at their first values, or at the first under which this path applies.
-    pub(super) fn along(results: &'r Results<'_>, place: usize) -> Option<Self> {
+    /// The others are held where the subject holds them, or else at the first values under which this path applies.
+    pub(super) fn along(Subject { results, held: usual, .. }: Subject<'r>, place: usize) -> Option<Self> {
         let grid = &results.study.grid;
         let axis = Some(&grid.axes[place]).filter(|axis| axis.values.len() > 1 && axis.path != WORKLOAD)?;
-        let origin = grid.origin();
         let holding = |cell: &Cell<'_>| {
-            Vec::from_iter(cell.point.iter().zip(&origin).map(|(value, first)| first.and(value.or(*first))))
+            Vec::from_iter(cell.point.iter().zip(usual).map(|(value, usual)| usual.and(value.or(*usual))))
         };
-        let mut held = results.cells.iter().filter(|cell| cell.point[place].is_some()).map(holding).min()?;
+        let departures =
+            |point: &Point| Vec::from_iter(point.iter().zip(usual).map(|(value, usual)| (value != usual, *value)));
+        let candidates = results.cells.iter().filter(|cell| cell.point[place].is_some()).map(holding);
+        let mut held = candidates.min_by_key(departures)?;
         held[place] = None;
         let numbers: Option<Vec<f64>> = axis.values.iter().map(|value| value.number).collect();
         let xs = numbers.unwrap_or_else(|| (0..axis.values.len()).map(|value| value as f64).collect());
@@ -67,7 +71,8 @@ impl<'r> Slice<'r> {
         let mut points = Vec::from_iter(points);
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         Line {
-            series: Series(cells[0].places.scheme),
+            scheme: cells[0].places.scheme,
+            series: subject.series[cells[0].places.scheme],
             points,
             is_unchanged,
             is_joined: is_unchanged || self.axis.is_numeric(),
@@ -76,6 +81,7 @@ impl<'r> Slice<'r> {
 }
 
 struct Line {
+    scheme: usize,
     series: Series,
     /// From left to right. A scheme that lacks the path has its one value at each.
     points: Vec<(f64, Option<Estimate>)>,
@@ -117,7 +123,7 @@ impl Line {
 
 /// `None` if the metric is undefined all along the slice.
 pub(super) fn figure(subject: Subject<'_>, metric: usize, slice: &Slice<'_>) -> Option<Figure> {
-    let study = subject.results.study;
+    let (study, mut limits) = (subject.results.study, Limits::on(subject, metric));
     let (mut is_varied, mut has_values, mut has_bands) = (vec![false; study.schemes.len()], false, false);
     let group = |Workload { name, networks }| {
         let lines_of = |cells: &[&Cell<'_>]| {
@@ -126,26 +132,31 @@ pub(super) fn figure(subject: Subject<'_>, metric: usize, slice: &Slice<'_>) -> 
         let mut panels = Vec::from_iter(networks.iter().map(|(network, cells)| (network, lines_of(cells))));
         panels.retain(|(_, lines)| lines.iter().any(|line| !line.is_unchanged));
         let lines = panels.iter().flat_map(|(_, lines)| lines);
-        lines.clone().for_each(|line| is_varied[line.series.0] |= !line.is_unchanged);
+        lines.clone().for_each(|line| is_varied[line.scheme] |= !line.is_unchanged);
         let [means, ends] = means_and_ends(lines.flat_map(|line| &line.points).filter_map(|point| point.1));
         has_values |= !means.is_empty();
         has_bands |= !ends.is_empty();
 
         let note = if means.is_empty() { " (undefined)" } else { "" };
+        let y = limits.scale(Span::WithZero, &means, &ends);
         let panels = panels.iter().map(|(network, lines)| Panel {
             name: panel_name(name, Some(&format!("network {network}{note}"))),
-            marks: lines.iter().flat_map(Line::bands).chain(lines.iter().flat_map(Line::strokes)).collect(),
+            marks: lines
+                .iter()
+                .flat_map(Line::bands)
+                .chain(limits.marks(&y, 1))
+                .chain(lines.iter().flat_map(Line::strokes))
+                .collect(),
         });
-        let y = subject.metric(metric).scale(Span::WithZero, &means, &ends);
-        Group { x: slice.scale(subject), y, panels: panels.collect() }
+        Group { panels: panels.collect(), x: slice.scale(subject), y }
     };
     let groups = subject.workloads(&slice.held).into_iter().map(group).collect();
 
     let legend = study.schemes.iter().enumerate().map(|(place, scheme)| match is_varied[place] {
-        true => (Key::LineWithSymbol(Series(place)), scheme.name.clone()),
-        false => (Key::Dashes(Series(place)), format!("{} (unchanged)", scheme.name)),
+        true => (Key::LineWithSymbol(subject.series[place]), scheme.name.clone()),
+        false => (Key::Dashes(subject.series[place]), format!("{} (unchanged)", scheme.name)),
     });
     let (bands, held) = (if has_bands { ", with 95% bands" } else { "" }, study.grid.describe(&slice.held));
-    let title = format!("{} of {}{bands}{held}", subject.results.metrics[metric].name, subject.name());
-    Figure::new(title, legend.collect(), Shape::Free, groups).filter(|_| has_values)
+    let title = format!("{}{bands}{held}", subject.title(metric));
+    Figure::new(title, legend.chain(limits.legend()).collect(), Shape::Free, groups).filter(|_| has_values)
 }

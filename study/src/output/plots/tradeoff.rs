@@ -3,17 +3,20 @@
 use indexmap::{IndexMap, IndexSet};
 use plugsync_metrics::Better;
 
-use super::figure::{At, Figure, Group, Key, Mark, Panel, Series, Shape};
+use super::figure::{At, Figure, Group, Key, Mark, Panel, Shape};
+use super::limits::Limits;
+use super::paint::MOST_LABELS;
 use super::pareto;
 use super::scale::Span;
+use super::series::{Series, family_and_rest};
 use super::settings::Tradeoff;
 use super::subject::{Subject, Workload, means_and_ends, panel_name};
 use crate::Estimate;
+use crate::analysis::glossary::meaning;
+use crate::analysis::phrases::capitalized;
 use crate::grid::Point;
 use crate::results::Cell;
 
-/// Schemes whose names are the same up to this make one line.
-const FAMILY_MARK: &str = " / ";
 /// The most points of a front that the caption names.
 const MOST_NAMED: usize = 12;
 
@@ -42,7 +45,7 @@ impl Choice<'_> {
 impl<'r> Choices<'r> {
     pub(super) fn of(subject: Subject<'r>) -> Self {
         let study = subject.results.study;
-        let (axes, mut held) = (&study.grid.axes, study.grid.origin());
+        let (axes, mut held) = (&study.grid.axes, subject.held.clone());
         let is_setting = |place: usize| subject.results.cells.iter().any(|cell| cell.setting[place].is_some());
         let varies = |place: &usize| axes[*place].values.len() > 1 && is_setting(*place);
         let varied = Vec::from_iter((0..axes.len()).filter(varies));
@@ -60,8 +63,13 @@ impl<'r> Choices<'r> {
         };
         let ((x_metric, x_side), (y_metric, y_side)) = find(x).zip(find(y))?;
         let way = |side, lower, higher| if side == Better::Lower { lower } else { higher };
-        let mut caption = format!("{} and {} is better.", way(y_side, "Down", "Up"), way(x_side, "left", "right"));
+        let mut caption = format!(
+            "{} and {} is better. A ring marks a choice that no other beats in both.",
+            way(y_side, "Down", "Up"),
+            way(x_side, "left", "right")
+        );
 
+        let mut limits = [x_metric, y_metric].map(|metric| Limits::on(self.subject, metric));
         let (mut groups, mut has_lines) = (Vec::new(), vec![false; self.families.len()]);
         for Workload { name, networks } in &self.workloads {
             let choice = |&cell: &&'r Cell<'r>| {
@@ -77,32 +85,38 @@ impl<'r> Choices<'r> {
             caption += &self.describe_front(*name, &front);
 
             let lines = self.lines(&choices);
-            lines.iter().for_each(|(series, points)| has_lines[series.0] |= points.len() > 1);
-            let scale = |side: usize, metric, span| {
+            for (series, points) in &lines {
+                has_lines[series.family] |= points.len() > 1;
+            }
+            let [x, y] = [(0, Span::Fitted), (1, Span::WithZero)].map(|(side, span)| {
                 let [means, ends] = means_and_ends(choices.iter().map(|choice| choice.estimates[side]));
-                self.subject.metric(metric).scale(span, &means, &ends)
-            };
-            let panel = Panel { name: panel_name(*name, None), marks: self.marks(&choices, lines, &front) };
-            groups.push(Group {
-                x: scale(0, x_metric, Span::Fitted),
-                y: scale(1, y_metric, Span::WithZero),
-                panels: vec![panel],
+                limits[side].scale(span, &means, &ends)
             });
+            let marks = [limits[0].marks(&x, 0), limits[1].marks(&y, 1), self.marks(&choices, lines, &front)];
+            let panel = Panel { name: panel_name(*name, None), marks: marks.into_iter().flatten().collect() };
+            groups.push(Group { x, y, panels: vec![panel] });
         }
+        let [x, y] = [x_metric, y_metric].map(|metric| &results.metrics[metric]);
+        caption += &format!(" {} {}", meaning(y), meaning(x));
 
         let keys = self.families.iter().zip(has_lines).enumerate().map(|(place, (family, has_line))| {
-            (if has_line { Key::LineWithSymbol(Series(place)) } else { Key::Symbol(Series(place)) }, family.to_string())
+            let series = Series::of_family(place);
+            (if has_line { Key::LineWithSymbol(series) } else { Key::Symbol(series) }, family.to_string())
         });
-        let legend = keys.chain([(Key::Front, "Pareto front".into())]).collect();
+        let legend = keys
+            .chain([(Key::Front, "Pareto front".into())])
+            .chain(limits.into_iter().flat_map(Limits::legend))
+            .collect();
         let grid = &results.study.grid;
         let paths = Vec::from_iter(self.varied.iter().map(|place| grid.axes[*place].path.as_str())).join(" and ");
         let varied = if paths.is_empty() { paths } else { format!(", by {paths}") };
+        let (y, x) = (capitalized(&y.label), &x.label);
         let title = format!("{y} against {x}, on the network {network}{varied}{}", grid.describe(&self.held));
         Some((Figure::new(title, legend, Shape::Free, groups)?, caption))
     }
 
     fn series(&self, choice: &Choice<'_>) -> Series {
-        Series(self.families.get_index_of(family_and_rest(choice.cell.scheme).0).unwrap_or(0))
+        self.subject.series[choice.cell.places.scheme]
     }
 
     /// What tells a choice from the others of its family.
@@ -117,18 +131,26 @@ impl<'r> Choices<'r> {
         self.varied.first().is_none_or(|first| self.subject.results.study.grid.axes[*first].is_numeric())
     }
 
-    /// The choices of one family that differ only in the first varied path, or without any, in their names.
+    /// The choices of one family that differ only in the first varied path, in the order of its values. Without one, they
+    /// differ in their names, and are in the order of the numbers that those go on with, or else of the experiment.
     fn lines(&self, choices: &[Choice<'r>]) -> Vec<(Series, Vec<At>)> {
-        let mut lines: IndexMap<_, (Series, Vec<At>)> = IndexMap::new();
-        for choice in choices {
-            let (series, cell) = (self.series(choice), choice.cell);
-            let scheme = self.varied.first().and_then(|first| cell.point[*first]).map(|_| cell.scheme);
+        let axes = &self.subject.results.study.grid.axes;
+        let mut lines: IndexMap<_, Vec<(Option<f64>, At)>> = IndexMap::new();
+        for choice @ Choice { cell, .. } in choices {
+            let swept = self.varied.first().and_then(|first| Some(&axes[*first].values[cell.point[*first]?]));
+            let named = || family_and_rest(cell.scheme).1?.split(' ').next()?.parse().ok();
             let others = self.varied.iter().skip(usize::from(self.is_ordered())).map(|place| cell.point[*place]);
-            let others = Vec::from_iter(others);
-            lines.entry((series.0, scheme, others)).or_insert((series, Vec::new())).1.push(choice.at());
+            let line = (self.series(choice).family, swept.map(|_| cell.places.scheme), Vec::from_iter(others));
+            lines.entry(line).or_default().push((swept.map_or_else(named, |label| label.number), choice.at()));
         }
-        lines.values_mut().for_each(|(_, points)| points.sort_by(|a, b| a[0].total_cmp(&b[0])));
-        lines.into_values().collect()
+        let lines = lines.into_iter().map(|((family, scheme, _), mut points)| {
+            if points.iter().all(|(setting, _)| setting.is_some()) {
+                points.sort_by(|a, b| a.0.unwrap_or_default().total_cmp(&b.0.unwrap_or_default()));
+            }
+            let series = scheme.map_or(Series::of_family(family), |scheme| self.subject.series[scheme]);
+            (series, points.into_iter().map(|(_, at)| at).collect())
+        });
+        lines.collect()
     }
 
     fn marks(&self, choices: &[Choice<'r>], lines: Vec<(Series, Vec<At>)>, front: &[&Choice<'r>]) -> Vec<Mark> {
@@ -151,10 +173,16 @@ impl<'r> Choices<'r> {
             marks.push(Mark::Ring(tied[0].at()));
             marks.extend((!label.is_empty()).then(|| Mark::Label(tied[0].at(), label)));
         }
-        // Without a line, only its label tells a point from the others of its colour.
-        for choice in choices.iter().filter(|it| !self.is_ordered() && front.iter().all(|best| best.at() != it.at())) {
-            marks.extend(Some(self.setting(choice)).filter(|it| !it.is_empty()).map(|it| Mark::Label(choice.at(), it)));
+        // Those of the front came first, so they get room first. In a crowd, more labels would hide the points.
+        let others = if choices.len() <= MOST_LABELS { choices } else { &[] };
+        let mut labelled = Vec::new();
+        for choice in others.iter().filter(|it| front.iter().all(|best| best.at() != it.at())) {
+            let label = (choice.at(), self.setting(choice));
+            if !label.1.is_empty() && !labelled.contains(&label) {
+                labelled.push(label);
+            }
         }
+        marks.extend(labelled.into_iter().map(|(at, text)| Mark::Label(at, text)));
         marks
     }
 
@@ -167,8 +195,4 @@ impl<'r> Choices<'r> {
         let names = Vec::from_iter(front.iter().take(MOST_NAMED).map(name).chain(more)).join("; ");
         format!(" On the front{}, by their means: {names}.", workload.map_or(String::new(), |it| format!(" of {it}")))
     }
-}
-
-fn family_and_rest(scheme: &str) -> (&str, Option<&str>) {
-    scheme.split_once(FAMILY_MARK).map_or((scheme, None), |(family, rest)| (family, Some(rest)))
 }

@@ -1,18 +1,20 @@
-//! What `replay.js` plays. Its types there mirror these.
+//! What the replay plays. The types in `replay/clip.js` mirror these.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 
-use plugsync_workspace_model::{DVec3, EntityId, Time};
+use plugsync_metrics::Warp;
+use plugsync_workspace_model::{DVec3, Time};
 use serde::Serialize;
 
 use super::html::{Allowance, paragraph};
+use super::scripts;
 use crate::Results;
 use crate::output::plots::{Series, extent};
-use crate::trace::{Scene, Snapshot, Trace};
+use crate::results::Cell;
+use crate::trace::{Scene, Sighting, Snapshot, Trace};
 
-const CONTROLS: &str = include_str!("replay.html");
-const SCRIPT: &str = include_str!("replay.js");
+const CONTROLS: &str = include_str!("replay/controls.html");
 /// The replay is the first of these lengths for which all its scenes have room.
 const LENGTHS_S: [f64; 6] = [f64::INFINITY, 30.0, 20.0, 15.0, 10.0, 5.0];
 /// About what a position or a warp takes in JSON.
@@ -22,6 +24,7 @@ const STEPS: f64 = 9999.0;
 
 /// A scene, with times in milliseconds and places in steps.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Clip<'r> {
     name: String,
     reader: &'r str,
@@ -31,6 +34,8 @@ struct Clip<'r> {
     size: [i32; 2],
     /// The length of a step, in world units.
     step: f64,
+    /// In world units.
+    warp_threshold: f64,
     entities: Vec<String>,
     tracks: Vec<Track<'r>>,
 }
@@ -39,9 +44,9 @@ struct Clip<'r> {
 struct Track<'r> {
     scheme: &'r str,
     colour: String,
-    /// A time, and for each entity: its place in the list, where it is shown, and where it is.
-    frames: Vec<(i64, Vec<[i32; 5]>)>,
-    /// A time, the entity, and where it landed.
+    /// A time, and for each entity: its place in the list, where it is shown, and where it is. It may lack either.
+    frames: Vec<(i64, Vec<[Option<i32>; 5]>)>,
+    /// The time of the first frame that shows it, the entity, and where it landed.
     warps: Vec<(i64, i32, i32, i32)>,
 }
 
@@ -64,9 +69,14 @@ pub(super) fn section(results: &Results<'_>, allowance: Allowance) -> io::Result
     };
     let seconds = LENGTHS_S.into_iter().find(fits).unwrap_or(LENGTHS_S[LENGTHS_S.len() - 1]);
 
+    // The best choice comes first, where it is seen first and is the last to be dropped.
+    let ranked = results.ranked_schemes();
     let (mut clips, mut is_cut) = (Vec::new(), false);
     for (connector, span, mut scene) in scenes {
         let end = until(span, seconds);
+        scene.traces.sort_by_key(|(cell, _)| {
+            ranked.iter().position(|scheme| *scheme == cell.places.scheme).unwrap_or(ranked.len())
+        });
         scene.traces.retain(|(_, trace)| {
             room.checked_sub(items(trace, end)).map_or_else(|| is_cut = true, |left| room = left);
             !is_cut
@@ -76,7 +86,7 @@ pub(super) fn section(results: &Results<'_>, allowance: Allowance) -> io::Result
         clips.extend((!scene.traces.is_empty()).then(|| Clip::new(results, &scene, name, span.0.secs(), end)));
     }
 
-    let held = study.grid.describe(&study.grid.origin());
+    let held = study.grid.describe(&Scene::point(results));
     let cut = if is_cut { " The page has no room for the later schemes and networks." } else { "" };
     let note = paragraph("note", &format!("The start of the first replication, after the warm-up{held}.{cut}"));
     if clips.is_empty() {
@@ -85,8 +95,8 @@ pub(super) fn section(results: &Results<'_>, allowance: Allowance) -> io::Result
     // JSON has a `<` only inside strings, and without it nothing there can end the element.
     let data = serde_json::to_string(&clips)?.replace('<', "\\u003c");
     Ok(format!(
-        "{note}{CONTROLS}<script type=\"application/json\" id=\"clips\">{data}</script>\n\
-         <script type=\"module\">\n{SCRIPT}</script>\n"
+        "{note}{CONTROLS}<script type=\"application/json\" id=\"clips\">{data}</script>\n{}",
+        scripts::of_replay()
     ))
 }
 
@@ -99,32 +109,46 @@ fn items(trace: &Trace, end_s: f64) -> usize {
 
 impl<'r> Clip<'r> {
     fn new(results: &'r Results<'_>, scene: &Scene<'r>, name: String, start_s: f64, end_s: f64) -> Self {
-        let is_shown = |time: Time| time.secs() <= end_s;
+        let is_shown = move |time: Time| time.secs() <= end_s;
         let sightings = || scene.sightings().filter(|(time, _)| is_shown(*time)).map(|(_, sighting)| sighting);
         let plane = scene.plane();
-        let extents = plane.map(|axis| extent(sightings().map(|it| it.truth[axis])));
+        let extents = plane.map(|axis| extent(sightings().filter_map(|it| Some(it.truth?[axis]))));
         let step = extents.iter().map(|(low, high)| (high - low) / STEPS).fold(0.0, f64::max);
         let steps = |point: DVec3| [0, 1].map(|side| ((point[plane[side]] - extents[side].0) / step).round() as i32);
 
-        let warps = |trace: &'r Trace| trace.warps.iter().filter(|warp| is_shown(warp.now));
-        let warped = scene.traces.iter().flat_map(|(_, trace)| warps(trace)).map(|warp| warp.entity);
-        let ids = BTreeSet::from_iter(sightings().map(|it| it.id).chain(warped));
-        let places: BTreeMap<EntityId, i32> = ids.iter().copied().zip(0..).collect();
-        let frame = |Snapshot { time, entities }: &Snapshot| {
-            let entities = entities.iter().map(|it| (places[&it.id], steps(it.shown), steps(it.truth)));
-            (
-                ms(time.secs()),
-                entities.map(|(entity, [x, y], [true_x, true_y])| [entity, x, y, true_x, true_y]).collect(),
-            )
-        };
-        let track = |&(scheme, trace): &(usize, &'r Trace)| Track {
-            scheme: &results.study.schemes[scheme].name,
-            colour: Series(scheme).css_colour(),
-            frames: trace.frames.iter().filter(|frame| is_shown(frame.time)).map(frame).collect(),
-            warps: warps(trace)
-                .map(|it| (it, steps(it.to)))
-                .map(|(it, [x, y])| (ms(it.now.secs()), places[&it.entity], x, y))
-                .collect(),
+        let warps = |trace: &'r Trace| trace.warps.iter().filter(move |warp| is_shown(warp.now));
+        let frames = |trace: &'r Trace| trace.frames.iter().filter(move |frame| is_shown(frame.time));
+        // The list has only the entities that appear before the clip ends.
+        let (names, mut listed) = (scene.names(), BTreeSet::new());
+        for &(_, trace) in &scene.traces {
+            let seen = frames(trace).flat_map(|frame| &frame.entities).map(|it| it.id);
+            listed.extend(seen.chain(warps(trace).map(|warp| warp.entity)).map(|id| names.number(trace, id)));
+        }
+        let (listed, series) = (Vec::from_iter(listed), Series::all(results.study));
+
+        let track = |&(cell, trace): &(&'r Cell<'r>, &'r Trace)| {
+            let place = |id| listed.partition_point(|other| *other < names.number(trace, id)) as i32;
+            let sighting = |it: &Sighting| {
+                let [[x, y], [true_x, true_y]] =
+                    [it.shown, it.truth].map(|at| at.map_or([None; 2], |at| steps(at).map(Some)));
+                [Some(place(it.id)), x, y, true_x, true_y]
+            };
+            let frame =
+                |Snapshot { time, entities }: &Snapshot| (ms(time.secs()), entities.iter().map(sighting).collect());
+            let warp = |warp: &Warp| {
+                let next = trace.frames.get(trace.frames.partition_point(|frame| frame.time < warp.now));
+                let time = next.map(|frame| frame.time).filter(|time| is_shown(*time)).unwrap_or(warp.now);
+                let [x, y] = steps(warp.to);
+                (ms(time.secs()), place(warp.entity), x, y)
+            };
+            let mut warps = Vec::from_iter(warps(trace).map(warp));
+            warps.sort_unstable();
+            Track {
+                scheme: cell.scheme,
+                colour: series[cell.places.scheme].css_colour(),
+                frames: frames(trace).map(frame).collect(),
+                warps,
+            }
         };
         Self {
             name,
@@ -133,7 +157,8 @@ impl<'r> Clip<'r> {
             end: ms(end_s),
             size: extents.map(|(low, high)| ((high - low) / step).round() as i32),
             step,
-            entities: ids.iter().map(ToString::to_string).collect(),
+            warp_threshold: scene.traces.first().map_or(0.0, |(cell, _)| cell.protocol.warp_threshold),
+            entities: listed.iter().map(|number| names.texts[*number].clone()).collect(),
             tracks: scene.traces.iter().map(track).collect(),
         }
     }

@@ -1,0 +1,75 @@
+//! The RON that puts a scheme and setting into a game.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use indexmap::IndexMap;
+use plugsync_workspace_model::document::Tree;
+
+use super::conclusion::Block;
+use crate::Results;
+use crate::results::Cell;
+
+impl Results<'_> {
+    /// Each changed sync connector's module and interval, and whatever else the choice changes in the architecture.
+    pub(super) fn snippet(&self, cell: &Cell<'_>) -> Block {
+        let all = &cell.case.scheme.value.plan.architecture().syncs;
+        let syncs = Vec::from_iter(self.changed_connectors().into_iter().map(|connector| &all[connector]));
+        let (mut changes, mut lines) = (self.changes_of(cell), Vec::new());
+        for sync in &syncs {
+            let name = &sync.terms.name;
+            if syncs.len() > 1 {
+                lines.push(format!("// In {name:?}"));
+            }
+            lines.extend(Tree::encode(&sync.cccm).map(|module| format!("cccm: {},", on_one_line(&module))));
+            lines.push(format!("interval_ms: {},", sync.terms.interval.ms()));
+            changes.retain(|path, value| {
+                let Some(rest) = format!("{path}.").strip_prefix(&format!("{name}.")).map(String::from) else {
+                    return true;
+                };
+                match Vec::from_iter(rest.split_terminator('.'))[..] {
+                    [] | ["cccm", ..] | ["interval_ms"] => {}
+                    [attribute] => lines.push(format!("{attribute}: {value},")),
+                    _ => return true,
+                }
+                false
+            });
+        }
+        lines.extend(changes.iter().map(|(path, value)| format!("// Also set {path} to {value}")));
+        let place = match &syncs[..] {
+            [only] => format!("the `Sync` named `{}`", only.terms.name),
+            _ => "each `Sync`".into(),
+        };
+        Block::Code { lead: format!("To use it, put this in {place}:"), lines }
+    }
+
+    /// The connectors that some scheme or setting changes. A change outside them all may bear on any.
+    pub(super) fn changed_connectors(&self) -> Vec<usize> {
+        let connectors = self.study.connectors();
+        let connector_of =
+            |path: String| connectors.iter().position(|name| path == *name || path.starts_with(&format!("{name}.")));
+        let choices = self.cells.iter().filter(|cell| cell.places.network == 0);
+        let changed: Option<BTreeSet<usize>> =
+            choices.flat_map(|cell| self.changes_of(cell).into_keys()).map(connector_of).collect();
+        match changed {
+            Some(changed) if !changed.is_empty() => changed.into_iter().collect(),
+            _ => (0..connectors.len()).collect(),
+        }
+    }
+
+    /// The value of each path that the scheme or its swept setting changes.
+    fn changes_of(&self, cell: &Cell<'_>) -> IndexMap<String, String> {
+        let own = self.study.resolved.get(&["schemes", cell.scheme]).map(Tree::children).unwrap_or_default();
+        let own = own.iter().filter_map(|change| Some((change.key()?.to_owned(), on_one_line(change))));
+        let (grid, prefix) = (&self.study.grid, format!("schemes.{}.", cell.scheme));
+        let swept = grid.axes.iter().zip(grid.labels(&cell.setting)).filter_map(|(axis, label)| {
+            Some((axis.path.strip_prefix(&prefix).unwrap_or(&axis.path).to_owned(), label?.full.clone()))
+        });
+        own.chain(swept).collect()
+    }
+}
+
+/// A file goes by its name, since the report does not depend on where it lies.
+fn on_one_line(value: &Tree) -> String {
+    value.on_one_line(&|file: &Path| file.file_name().unwrap_or_default().to_string_lossy().into())
+}
