@@ -138,3 +138,10 @@ fn a_bound_on_the_path_alone_leaves_lateness_bounded() {
     let said = sandbox.ok("tune e.ron --minimize wire_bytes_per_s --module Interpolation --duration-s 10 --out out");
     assert!(said.contains("    fidelity_p95 at most "), "{said}");
 }
+
+#[test]
+fn the_parameters_of_a_wrapped_module_are_searched_too() {
+    let sandbox = requiring(Game { server: WANDERING, ..Game::default() }, r#""fidelity": AtMost(20)"#);
+    let said = sandbox.ok("tune e.ron --minimize bytes_per_s --module Smoothed --max-interval-ms 100 --out out");
+    assert!(pasted(&said, "cccm").contains("threshold: "), "{said}");
+}

@@ -125,3 +125,28 @@ fn an_outage_in_a_ping_is_replayed_as_one_and_not_as_scattered_losses() {
         .ok(&format!("run villager.ron --network '{network}' --duration-s 1300 --replications 2 --no-plots --out out"));
     assert_near(sandbox.summary("out").mean(&["stalest_ms"]), 60_000.0, 0.02);
 }
+
+#[test]
+fn a_log_that_is_sparser_than_the_interval_recommends_nothing() {
+    const RUN: &str = "run study/experiment.ron --no-plots --out out";
+    let sparse = study_of("dodge-1hz.csv");
+    let said = String::from_utf8(sparse.output(RUN).stdout).unwrap();
+    assert!(said.contains("The log cannot answer this.") && !said.contains("Use `"), "{said}");
+    assert!(sparse.refused("tune study/experiment.ron --minimize wire_bytes_per_s").contains("too sparse"));
+    assert!(study_of("dodge-20hz.csv").ok(RUN).contains("Use `"));
+}
+
+#[test]
+fn a_log_that_repeats_its_positions_replays_as_the_steady_movement_that_it_was() {
+    let sandbox = Sandbox::new();
+    let rows = (0..1500).map(|row| format!("{},{},0\n", row * 20, row / 3 * 6));
+    sandbox.write("log.csv", format!("t_ms,x,y\n{}", String::from_iter(rows)));
+    sandbox.ok("new study --recording log.csv");
+    let error = |more: &str| {
+        let run = "run study/experiment.ron --network none --cccm DeadReckoning --duration-s 20 --no-plots --out out";
+        sandbox.output(&format!("{run} {more}"));
+        sandbox.summary("out").mean(&["fidelity"])
+    };
+    // At a steady 100 a second, a prediction is off by no more than the way of the server's one frame.
+    assert!(error("") < 100.0 / 60.0 && error("--set server.game.behaviour.keep_repeats=true") > 4.0);
+}

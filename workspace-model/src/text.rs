@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::Encoding;
+use memchr::{memchr, memchr_iter};
 
 /// The detector is slow, so it sees only this much on each side of the first byte that is not ASCII.
 const EVIDENCE_BYTES: usize = 8 << 10;
@@ -25,10 +26,10 @@ impl<'a> Text<'a> {
         detector.feed(&bytes[ascii.saturating_sub(EVIDENCE_BYTES)..bytes.len().min(ascii + EVIDENCE_BYTES)], false);
         let (mut content, encoding, _) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
         // A crash pads a log with NULs, and so does a shell that appends in UTF-16.
-        if content.contains('\0') {
+        if memchr(0, content.as_bytes()).is_some() {
             content = content.replace('\0', "").into();
         }
-        if content.match_indices('\r').any(|(place, _)| content.as_bytes().get(place + 1) != Some(&b'\n')) {
+        if memchr_iter(b'\r', content.as_bytes()).any(|place| content.as_bytes().get(place + 1) != Some(&b'\n')) {
             content = content.replace("\r\n", "\n").replace('\r', "\n").into();
         }
         Self { content, encoding: encoding.name() }

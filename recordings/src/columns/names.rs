@@ -78,7 +78,9 @@ impl Name {
     }
 
     pub(crate) fn says_position(&self) -> bool {
+        // `HEADPOS` shows no border between its words.
         self.has_any_word(POSITION_WORDS)
+            || self.words.iter().any(|word| word.ends_with("pos") || word.ends_with("position"))
     }
 
     pub(crate) fn says_rotation(&self) -> bool {

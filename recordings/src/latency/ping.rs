@@ -1,5 +1,6 @@
 //! Reads the output of `ping`, from Linux, macOS or Windows, and of tools like it. A file may hold several runs of it.
 
+use std::collections::BTreeSet;
 use std::mem;
 use std::ops::Range;
 
@@ -44,13 +45,10 @@ pub(super) fn read(
     if let Some(option) = options.for_tables() {
         warnings.remark(format!("`{option}` is not used, since the file is the output of ping"));
     }
-    let lines = text.content.lines().zip(1..).filter(|(text, _)| !text.trim().is_empty());
+    let content = text.content.replace('\u{A0}', " ");
+    let lines = content.lines().zip(1..).filter(|(text, _)| !text.trim().is_empty());
     let mut lines = Vec::from_iter(lines.map(|(text, number)| (Line::read(text), text, number)));
-    let answers = lines.iter().filter(|(_, text, _)| !text.contains("DUP")).filter_map(|(line, text, _)| match line {
-        Line::Probe { delay_ms, .. } => host_in(text).zip(*delay_ms),
-        _ => None,
-    });
-    let host = Hosts::of(answers).choose(options.host.as_deref())?;
+    let host = hosts(&lines).choose(options.host.as_deref())?;
     // Each target of fping has sequence numbers of its own, and so is a run of its own.
     lines.sort_by_key(|(_, text, _)| target_in(text));
     let (probes, run, timeline) = Default::default();
@@ -79,6 +77,23 @@ pub(super) fn read(
         false => format!("none, so samples are {pace_ms} ms apart"),
     };
     Ok((probes, Layout::new(vec![("delay", "the output of ping".into()), ("time", time)], text.encoding)))
+}
+
+/// Many hosts answer a broadcast, and only the first answer to each probe counts.
+fn hosts<'t>(lines: &[(Line, &'t str, usize)]) -> Hosts<'t> {
+    let mut answered = BTreeSet::new();
+    Hosts::of(lines.iter().filter_map(|&(line, text, _)| match line {
+        Line::Probe { number, delay_ms: Some(ms) }
+            if number.is_none() || answered.insert((target_in(text), number)) =>
+        {
+            Some((host_in(text)?, ms))
+        }
+        Line::Banner | Line::Counts(_) => {
+            answered.clear();
+            None
+        }
+        _ => None,
+    }))
 }
 
 struct Reader<'w> {

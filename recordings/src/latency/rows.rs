@@ -7,7 +7,7 @@ use super::hosts::Hosts;
 use super::probes::{Probe, Probes, USUAL_SAMPLE_MS, numbers_of};
 use super::sequence::Sequence;
 use super::{LatencyOptions, quantile};
-use crate::columns::{Clock, Name};
+use crate::columns::{Clock, Name, Role};
 use crate::error::quote;
 use crate::scan::{Cells, Rejection, scan};
 use crate::table::{HeaderSource, Search, Separator, Table};
@@ -67,7 +67,9 @@ pub(super) fn read(
     if let Some(kept) = Hosts::of(answers).choose(options.host.as_deref())? {
         run.retain(|_| of_probes.next().flatten().is_none_or(|host| host == kept));
     }
-    if table.header.source == HeaderSource::Absent && options.delay_unit.is_none() {
+    let is_named_delay =
+        options.delay.is_some() || Name::new(table.name(columns.delays[0])).role() == Some(Role::Delay);
+    if !is_named_delay && options.delay_unit.is_none() {
         refuse_rising(&run)?;
     }
     let is_bare_list = table.separator == Some(Separator::Nothing) && table.header.source == HeaderSource::Absent;

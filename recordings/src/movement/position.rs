@@ -37,7 +37,11 @@ pub(super) fn choose(
     if axes[0].iter().any(is_plain) {
         axes.iter_mut().for_each(|axis| axis.retain(is_plain));
     }
-    let named = side_by_side::by_name(catalogue.names());
+    let mut named = side_by_side::by_name(catalogue.names());
+    // An engine's log has vectors of many kinds, and names those that are positions.
+    if named.iter().any(|body| says_position(catalogue, body)) {
+        named.retain(|body| says_position(catalogue, body) || !table.is_component(body.position[0]));
+    }
     // Engines in which y points up often log only the ground plane.
     if let [&[x], [], &[z]] = axes.each_ref().map(Vec::as_slice) {
         return Ok(Err(Question::new("the position has x and z but no y", example(catalogue, &[x, z]))));

@@ -63,3 +63,10 @@ fn several_hosts_are_refused_until_one_is_chosen() {
     }
     assert_eq!(latency(run(far) + &run(("198.51.100.8", 82))).samples(), 8);
 }
+
+#[test]
+fn later_answers_to_a_broadcast_are_no_other_links() {
+    let reply = |(probe, host, ms)| format!("64 bytes from 192.0.2.{host}: icmp_seq={probe} ttl=64 time={ms} ms\n");
+    let latency = latency([(0, 1, 2), (0, 7, 60), (1, 1, 2), (1, 7, 70)].map(reply).concat());
+    assert_eq!((latency.samples(), latency.mean_round_trip_ms()), (2, 2.0));
+}

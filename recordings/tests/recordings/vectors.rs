@@ -64,3 +64,11 @@ fn a_damaged_vector_is_an_error_and_not_a_shorter_one() {
     let error = error("t;pos\n0;(1, 2, 3)\n1;(1, 2, 3)\n2;(1, two, 3)\n");
     assert!(error.contains("line 4") && error.contains("(1, two, 3)"), "{error}");
 }
+
+#[test]
+fn beside_a_vector_that_is_named_as_a_position_no_other_is_an_entity() {
+    for header in ["time;HeadPos;Gaze", "TIME;HEADPOS;HEADDIR"] {
+        let movement = read(format!("{header}\n0;(1, 2, 3);(0, 0, 1)\n"));
+        assert_eq!((movement.tracks.len(), positions(&movement.tracks[0])), (1, vec![[1.0, 2.0, 3.0]]), "{header}");
+    }
+}

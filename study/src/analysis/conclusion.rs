@@ -5,6 +5,7 @@ use std::fmt;
 use super::phrases::capitalized;
 use crate::Results;
 use crate::results::Cell;
+use crate::sparse_recordings::Sampling;
 
 /// Accuracy, smoothness, response and cost. The tables have the rest.
 const HEADLINES: [&str; 4] = ["fidelity", "jumps_hz", "feedback_ms", "wire_bytes_per_s"];
@@ -34,8 +35,22 @@ impl Results<'_> {
     }
 
     pub(crate) fn conclusion_blocks(&self) -> Vec<Block> {
-        let found = if self.study.requirements.is_empty() { self.survey() } else { self.recommendation() };
+        let sparse = Vec::from_iter(self.cells.iter().filter_map(|cell| self.too_sparse(cell)));
+        let mut found = if self.study.requirements.is_empty() { self.survey() } else { self.recommendation() };
+        if let Some(sampling) = sparse.first() {
+            let reason = format!("{}. {}.", capitalized(&sampling.cause()), capitalized(&sampling.remedy()));
+            if sparse.len() == self.cells.len() {
+                found = vec![Block::Answer { headline: "The log cannot answer this.".into(), reason }];
+            } else {
+                found.insert(0, Block::Text(format!("The log cannot answer this for every setting. {reason}")));
+            }
+        }
         self.regression_summary().map(Block::Text).into_iter().chain(found).collect()
+    }
+
+    fn too_sparse(&self, cell: &Cell<'_>) -> Option<Sampling> {
+        let connectors = 0..self.study.connectors().len();
+        connectors.filter_map(|it| Sampling::of(&cell.case.scheme.value.plan, it)).find(|it| it.is_too_sparse())
     }
 
     /// The leading metrics that are somewhere other than zero, by connector.
