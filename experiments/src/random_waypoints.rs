@@ -36,7 +36,7 @@ impl Behaviour for RandomWaypoints {
             let paths = walkers.map(|mut walker| move |seconds| walker.motion(seconds)).collect();
             body.follow(actor, paths)
         };
-        Ok(Prepared::new(start).keeping(body.store, count as usize).playable())
+        Ok(Prepared::new(start).keeping(body.store, count as usize).playable().with_action(None))
     }
 }
 

@@ -105,6 +105,7 @@ mod teams;
 mod terminal;
 mod time_outs;
 mod town;
+mod town_console;
 mod traces;
 mod tradeoffs;
 mod tuning;

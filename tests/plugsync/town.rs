@@ -1,13 +1,17 @@
 //! The town's walls, items, trades and chat.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::sync::Arc;
 
 use plugsync::model::*;
-use plugsync::town::Operation;
+use plugsync::runtime::Plan;
+use plugsync::town::{Fields, Operation};
+use plugsync_testbed::Simulation;
 use plugsync_workspace_model::Turn;
 use proptest::prelude::*;
 
-use crate::support::{Village, client, seeded};
+use crate::support::{Village, client, network, project, seeded};
 
 const ITEMS: &str = r#"capacity: 5, items: {"apple": 2, "cheese": 2}, item_types: {
     "food": ItemType(weight: 1, value: 2), "apple": ItemType(is: "fruit"), "fruit": ItemType(is: "food", value: 3),
@@ -126,6 +130,46 @@ fn mistakes_in_the_types_of_item_are_named() {
         r#"items: {"ghost": 1}"#,
     ];
     insta::assert_snapshot!(mistakes.map(|parameters| Village::plan(parameters).unwrap_err()).join("\n"));
+}
+
+#[test]
+fn after_an_hour_every_merchant_still_trades_and_nobody_stands_still() {
+    // Slow ticks and no prediction make an hour quick to run.
+    let changes = [
+        ("tick_hz: 20", "tick_hz: 5"),
+        ("rate_hz: 30", "rate_hz: 2"),
+        ("rate_hz: 10", "rate_hz: 2"),
+        ("interval_ms: 50", "interval_ms: 400"),
+        ("ClientPrediction", "NonPredictive"),
+    ];
+    let stock = fs::read_to_string(project("experiments/town/town.ron")).unwrap();
+    let ron = changes.iter().fold(stock, |ron, (old, new)| ron.replace(old, new));
+    let map = fs::read(project("experiments/town/town.map.ron")).unwrap();
+    let plan = Arc::new(Plan::from_ron("test", &ron, &mut Assets::new(move |_| Ok(map.clone()))).unwrap());
+    let mut simulation = Simulation::start(plan, network("Constant(ms: 30)"), Seed::new(1), None).unwrap();
+    let (mut holders, mut places) = (BTreeMap::new(), BTreeMap::new());
+    let (mut last_trade_s, mut last_walk_s) = (BTreeMap::new(), BTreeMap::new());
+    for second in 1..=3600 {
+        simulation.run_until(Time::from_secs(second.into())).unwrap();
+        let view = simulation.nodes().next().unwrap().store("town").unwrap().view();
+        let fields = Fields::bind(view.schema(), "the test").unwrap();
+        for thing in view.entities() {
+            let (holder, name) = (fields.holder.get(thing), fields.name.get(thing));
+            if let (Some(from), Some(to)) = (holders.insert(thing.id(), holder).flatten(), holder)
+                && from != to
+            {
+                last_trade_s.insert(fields.name.get(view.find(to).unwrap()).to_owned(), second);
+            }
+            let place = places.entry(thing.id()).or_insert(thing.position());
+            if fields.kind.get(thing) == "character" && place.distance(thing.position()) > 100.0 {
+                *place = thing.position();
+                last_walk_s.insert(name.to_owned(), second);
+            }
+        }
+    }
+    let has_traded_lately = |number| last_trade_s.get(&format!("Merchant {number}")) > Some(&3000);
+    assert!((0..4).all(has_traded_lately), "{last_trade_s:?}");
+    assert!(last_walk_s.len() == 12 && last_walk_s.values().all(|second| *second > 3480), "{last_walk_s:?}");
 }
 
 proptest! {

@@ -43,7 +43,7 @@ impl Charter {
     fn change_game(&self, name: &str, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let next = self.games.iter().find(|game| game.name == name)?;
         let (character, mut scene) = self.stage(player, world).filter(|(it, _)| it.game() != name)?;
-        let fits = next.weight(scene.held_by(character.id()).filter(|it| it.game().is_empty())) <= next.capacity.into();
+        let fits = next.weight_brought(scene.held_by(character.id())) <= next.capacity.into();
         scene.withdraw(character, |item| !fits || !item.game().is_empty());
         let size =
             |team: &i64| scene.things().filter(|it| it.is_present() && (it.game(), it.team()) == (name, *team)).count();

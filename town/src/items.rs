@@ -62,6 +62,11 @@ impl Catalogue {
         std::iter::successors(self.0.get_key_value(kind), |(_, child)| self.0.get_key_value(child.is.as_ref()?))
     }
 
+    /// The type that a person means by a name, which may be in another case.
+    pub(crate) fn find(&self, typed: &str) -> Option<&str> {
+        find_name(typed, self.0.keys().map(String::as_str))
+    }
+
     /// Whether a type is another, or descends from it.
     pub fn is_a(&self, kind: &str, ancestor: &str) -> bool {
         self.lineage(kind).any(|(name, _)| name == ancestor)
@@ -76,4 +81,10 @@ impl Catalogue {
     pub fn value(&self, kind: &str) -> u32 {
         self.lineage(kind).find_map(|(_, declared)| declared.value).unwrap_or_default()
     }
+}
+
+/// The name that is exactly the typed one, or else differs from it only in case.
+pub(crate) fn find_name<'a>(typed: &str, mut names: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    let lower_case = typed.to_lowercase();
+    names.clone().find(|name| *name == typed).or_else(|| names.find(|name| name.to_lowercase() == lower_case))
 }

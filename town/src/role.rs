@@ -73,6 +73,17 @@ impl<'a> Situation<'a> {
         noticed.filter(|thing| is_wanted(*thing)).min_by(|a, b| distance(a).total_cmp(&distance(b)))
     }
 
+    /// The other character, if one that is present holds the item.
+    pub(crate) fn other_holder(&self, item: Thing<'_>) -> Option<Thing<'a>> {
+        self.get(item.holder()?).filter(|holder| holder.is_present() && holder.id() != self.me.id())
+    }
+
+    /// Whether a character has room for one item in place of another that it holds.
+    pub(crate) fn has_room_to_trade(&self, character: Thing<'_>, given: Thing<'_>, received: Thing<'_>) -> bool {
+        let (game, kept) = (self.town.game_of(character), self.held_by(character).filter(|it| it.id() != given.id()));
+        game.weight(kept) + u64::from(game.catalogue.weight(received.kind())) <= game.capacity.into()
+    }
+
     /// The weight that it carries, and the most that it can.
     pub fn load(&self) -> (u64, u64) {
         let game = self.town.game_of(self.me);

@@ -113,6 +113,11 @@ impl Game {
     pub(crate) fn weight<'a>(&self, items: impl Iterator<Item = Thing<'a>>) -> u64 {
         items.map(|item| u64::from(self.catalogue.weight(item.kind()))).sum()
     }
+
+    /// The weight that one who holds these would bring into it. The items of a subgame stay behind.
+    pub(crate) fn weight_brought<'a>(&self, held: impl Iterator<Item = Thing<'a>>) -> u64 {
+        self.weight(held.filter(|item| item.game().is_empty()))
+    }
 }
 
 impl Charter {

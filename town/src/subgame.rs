@@ -2,7 +2,7 @@ use std::fmt::Debug;
 
 use plugsync_workspace_model::Outcome;
 
-use crate::{ItemType, Operation, Scene, Thing};
+use crate::{ItemType, Operation, Scene, Situation, Thing};
 
 /// A game within the town: an entry of its `subgames`. A character is in at most one, and any number run at once.
 ///
@@ -27,6 +27,16 @@ pub trait Subgame: Debug + Send + Sync {
     /// The actions that it adds, by the names that [`Operation::Perform`] takes.
     fn actions(&self) -> &[&str] {
         &[]
+    }
+
+    /// How it is played, for a person who joins it.
+    fn instructions(&self) -> Option<String> {
+        None
+    }
+
+    /// Why its own rules would not carry out a person's operation, in words for that person.
+    fn objection(&self, _situation: &Situation<'_>, _operation: &Operation) -> Option<String> {
+        None
     }
 
     /// Puts its items in the town.

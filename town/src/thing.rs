@@ -58,7 +58,7 @@ impl<'a> Thing<'a> {
         self.fields.deadline.get(self.entity)
     }
 
-    /// A character's name.
+    /// A character's name. On a scoreboard, that of the last round's winner, unless teams play.
     pub fn name(self) -> &'a str {
         self.fields.name.get(self.entity)
     }

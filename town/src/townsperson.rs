@@ -41,7 +41,7 @@ impl Behaviour for Townsperson {
         }
         let walls = town.map.walls();
         let prepared = Prepared::new(move |actor| live(actor, store, Arc::clone(&town), person.clone()));
-        Ok(prepared.keeping(store, 1).playable().conversing().among_walls(walls))
+        Ok(prepared.keeping(store, 1).playable().with_action(Some("pick up")).conversing().among_walls(walls))
     }
 }
 

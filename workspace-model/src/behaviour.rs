@@ -21,6 +21,7 @@ pub struct Prepared {
     pub(crate) start: Arc<dyn Fn(Actor) -> Loop + Send + Sync>,
     kept: Vec<(StoreHandle, usize)>,
     is_playable: bool,
+    action: Option<&'static str>,
     is_conversing: bool,
     walls: Arc<[[DVec3; 2]]>,
 }
@@ -32,7 +33,8 @@ impl Prepared {
         F: Future<Output = Result<(), CallError>> + 'static,
     {
         let (kept, is_playable, is_conversing, walls) = Default::default();
-        Self { start: Arc::new(move |actor| Box::pin(start(actor))), kept, is_playable, is_conversing, walls }
+        let action = Some("act");
+        Self { start: Arc::new(move |actor| Box::pin(start(actor))), kept, is_playable, action, is_conversing, walls }
     }
 
     /// States that the actor heeds its [`keys`](Actor::keys), so that `plugsync play` can give it to a person.
@@ -45,6 +47,18 @@ impl Prepared {
     #[doc(hidden)]
     pub fn is_playable(&self) -> bool {
         self.is_playable
+    }
+
+    /// Tells that person what the action key does, as a verb such as `shoot`. `None` means that it does nothing.
+    #[must_use]
+    pub fn with_action(self, action: Option<&'static str>) -> Self {
+        Self { action, ..self }
+    }
+
+    /// The verb that was [given](Self::with_action), or else `act`.
+    #[doc(hidden)]
+    pub fn action(&self) -> Option<&'static str> {
+        self.action
     }
 
     /// States that it heeds what that person [types](Actor::typed), so that the page has a line for it.

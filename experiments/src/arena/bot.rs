@@ -30,7 +30,7 @@ impl Behaviour for ArenaBot {
             let (next_turn, next_shot, way, facing) = (Time::MIN, Time::MIN, DVec3::ZERO, DVec3::X);
             Player { arena, loot, fight, reload, random, errands, next_turn, next_shot, way, facing }.play(actor)
         };
-        Ok(Prepared::new(start).keeping(arena, 1).playable())
+        Ok(Prepared::new(start).keeping(arena, 1).playable().with_action(Some("shoot")))
     }
 }
 

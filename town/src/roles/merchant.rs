@@ -28,9 +28,11 @@ impl Role for Merchant {
         let answer_to = |offered: Thing<'_>| {
             let own =
                 situation.get(offered.wanted()?).filter(|own| own.holder() == Some(me.id()) && offered.is_item())?;
-            let (load, capacity) = situation.load();
-            let fits = load + u64::from(catalogue.weight(offered.kind()))
-                <= capacity + u64::from(catalogue.weight(own.kind()));
+            // An offer outlasts the trade in which the merchant gets the item that it has asked for, so it may be its own.
+            let other = situation.other_holder(offered)?;
+            // The rules refuse a trade for which either lacks the room, however often it is answered.
+            let fits =
+                situation.has_room_to_trade(me, own, offered) && situation.has_room_to_trade(other, offered, own);
             let is_fair = catalogue.value(offered.kind()) >= catalogue.value(own.kind()) / 2;
             (fits && is_fair).then_some(Operation::Offer { give: own.id(), get: offered.id() })
         };

@@ -1,13 +1,13 @@
 use plugsync_workspace_model::{Count, NonNegative, Outcome, Positive};
 use serde::{Deserialize, Serialize};
 
-use crate::{ItemType, Operation, Scene, Subgame, Thing};
+use crate::{ItemType, Operation, Scene, Situation, Subgame, Thing};
 
 pub(crate) const TROPHY: &str = "trophy";
 
 /// Whoever finds the trophy gets a point, and hides it again. If nobody finds it then, the hider gets another.
 ///
-/// The scoreboard's `wanted` is the hider, and its `deadline` ends the hiding or the seeking.
+/// The scoreboard's `wanted` is the hider, its `deadline` ends the hiding or the seeking, and its `name` the last winner's.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
 struct FindTheTrophy {
@@ -47,6 +47,9 @@ impl FindTheTrophy {
         for thing in scene.own().filter(|thing| has_won && !thing.is_item()) {
             let is_board = scene.scoreboard().is_some_and(|board| board.id() == thing.id());
             scene.award(thing, if is_board { 1 } else { -thing.score() });
+            if is_board {
+                scene.fields().name.set(scene.world(), thing.id(), player.name().into());
+            }
         }
         has_won
     }
@@ -61,6 +64,20 @@ impl FindTheTrophy {
 impl Subgame for FindTheTrophy {
     fn item_types(&self) -> Vec<(String, ItemType)> {
         vec![(TROPHY.into(), ItemType { is: None, weight: Some(0), value: Some(100) })]
+    }
+
+    fn instructions(&self) -> Option<String> {
+        let (hide_s, seek_s, points) = (self.hide_s.get(), self.seek_s.get(), self.points.get());
+        Some(format!(
+            "Pick up the trophy for a point. You then have {hide_s} s to hide it, and get another point if nobody finds it \
+             in {seek_s} s. The first to {points} wins the round."
+        ))
+    }
+
+    fn objection(&self, situation: &Situation<'_>, operation: &Operation) -> Option<String> {
+        let Operation::PickUp { item } = operation else { return None };
+        let is_hider = situation.own().any(|board| !board.is_item() && board.wanted() == Some(situation.me.id()));
+        (is_hider && situation.get(*item)?.kind() == TROPHY).then(|| "you have hidden it yourself".into())
     }
 
     fn start(&self, scene: &mut Scene<'_, '_>) {

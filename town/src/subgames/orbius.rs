@@ -1,7 +1,7 @@
 use plugsync_workspace_model::{Count, EntityId, Outcome};
 use serde::{Deserialize, Serialize};
 
-use crate::{ItemType, Operation, Scene, Subgame, Thing};
+use crate::{ItemType, Operation, Scene, Situation, Subgame, Thing};
 
 pub(crate) const BASE: &str = "base";
 pub(crate) const GOLDEN: &str = "golden orb";
@@ -102,6 +102,40 @@ impl Subgame for Orbius {
 
     fn actions(&self) -> &[&str] {
         &[TICKLE]
+    }
+
+    fn instructions(&self) -> Option<String> {
+        Some(format!(
+            "Bring one of your team's orbs of each of the five sizes to your base, and /drop it there. Then your golden \
+             orb appears: /drop that at another team's base to win the round. You can carry a weight of {CAPACITY}. \
+             /{TICKLE} makes an opponent beside you drop an orb."
+        ))
+    }
+
+    fn objection(&self, situation: &Situation<'_>, operation: &Operation) -> Option<String> {
+        let me = situation.me;
+        match operation {
+            Operation::Perform { target, .. } => {
+                let target = situation.get(*target)?;
+                if me.deadline() > situation.tick.cast_signed() {
+                    Some(format!("you can {TICKLE} only once in {TICKLE_PAUSE_S} s"))
+                } else if !situation.is_in_reach(target) {
+                    Some(format!("{} is out of reach", target.name()))
+                } else {
+                    let has_orb = situation.held_by(target).any(|item| item.game() == me.game());
+                    (!has_orb).then(|| format!("{} carries no orb", target.name()))
+                }
+            }
+            Operation::PickUp { item } => {
+                let item = situation.get(*item)?;
+                if item.kind() == BASE {
+                    return Some("a base cannot be moved".into());
+                }
+                let is_delivered = situation.get(item.holder()?)?.kind() == BASE && item.team() == me.team();
+                is_delivered.then(|| "it is in your base, and only an opponent can take it out".into())
+            }
+            _ => None,
+        }
     }
 
     fn start(&self, scene: &mut Scene<'_, '_>) {

@@ -1,0 +1,63 @@
+//! How the town is described to a person.
+
+use std::collections::BTreeMap;
+
+use crate::thing::SCOREBOARD;
+use crate::{Situation, Thing};
+
+pub(super) fn help(situation: &Situation<'_>) -> String {
+    let (town, me) = (situation.town, situation.me);
+    let mut commands = Vec::from(["/bag", "/drop ITEM", "/offer ITEM for ITEM"].map(String::from));
+    commands.extend(town.games[1..].iter().filter(|it| it.name != me.game()).map(|it| format!("/join {}", it.name)));
+    if let Some(subgame) = &town.game_of(me).subgame {
+        commands.extend(subgame.actions().iter().chain(&["rules", "scores", "quit"]).map(|verb| format!("/{verb}")));
+    }
+    format!("Space picks up. Type to chat, or {}, /help", commands.join(", "))
+}
+
+/// The subgame that the person is in: how it is played, and by whom.
+pub(super) fn rules(situation: &Situation<'_>) -> String {
+    let me = situation.me;
+    let Some(subgame) = &situation.town.game_of(me).subgame else { return "You are in no subgame.".into() };
+    let own_team = if me.team() > 0 { format!(", in team {}", me.team()) } else { String::new() };
+    let mut sentences = vec![format!("You play {}{own_team}.", me.game())];
+    sentences.extend(subgame.instructions());
+    let mut teams = BTreeMap::<i64, Vec<&str>>::new();
+    for player in situation.own().filter(|thing| thing.is_present()) {
+        teams.entry(player.team()).or_default().push(if player.id() == me.id() { "you" } else { player.name() });
+    }
+    sentences.extend(teams.iter().map(|(team, names)| match team {
+        0 => format!("Players: {}.", names.join(", ")),
+        _ => format!("Team {team}: {}.", names.join(", ")),
+    }));
+    sentences.push("Type /scores to see who leads, or /quit to leave.".into());
+    sentences.join(" ")
+}
+
+pub(super) fn item(item: Thing<'_>, situation: &Situation<'_>) -> String {
+    let (kind, catalogue) = (item.kind(), situation.catalogue());
+    let team = if item.team() > 0 { format!(", team {}", item.team()) } else { String::new() };
+    format!("{kind} (weight {}, value {}{team})", catalogue.weight(kind), catalogue.value(kind))
+}
+
+/// A name or a kind, with the team if there is one.
+pub(super) fn with_team(name: &str, thing: Thing<'_>) -> String {
+    if thing.team() > 0 { format!("{name} of team {}", thing.team()) } else { name.into() }
+}
+
+pub(super) fn bag(situation: &Situation<'_>) -> String {
+    let (load, capacity) = situation.load();
+    let items = situation.held_by(situation.me).map(|held| format!("; {}", item(held, situation)));
+    format!("You carry {load} of {capacity}{}", String::from_iter(items))
+}
+
+pub(super) fn scores(situation: &Situation<'_>) -> String {
+    if situation.me.game().is_empty() {
+        return "Only subgames have scores.".into();
+    }
+    let entry = |thing: Thing<'_>| match thing.kind() {
+        SCOREBOARD => Some(format!("Rounds won: {}", thing.score())),
+        _ => thing.is_present().then(|| format!("{}: {}", with_team(thing.name(), thing), thing.score())),
+    };
+    Vec::from_iter(situation.own().filter_map(entry)).join("; ")
+}
