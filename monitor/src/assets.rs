@@ -19,8 +19,9 @@ const ASSETS: &[File] = embed! {
     "image/svg+xml": ["icon.svg"],
     "text/css; charset=utf-8": ["theme.css", "layout.css"],
     "text/javascript; charset=utf-8": [
-        "api.js", "axes.js", "canvas.js", "cells.js", "dom.js", "drawing.js", "format.js", "main.js", "map.js",
-        "markers.js", "peers.js", "status.js", "stores.js", "swap.js", "ticks.js", "viewport.js",
+        "api.js", "axes.js", "canvas.js", "cells.js", "dom.js", "drawing.js", "finder.js", "format.js", "main.js",
+        "map.js", "markers.js", "modules.js", "peers.js", "status.js", "stores.js", "swap.js", "table.js", "ticks.js",
+        "viewport.js",
     ],
 };
 
@@ -28,8 +29,8 @@ const PLAY: &[File] = embed! {
     "/play/",
     "text/css; charset=utf-8": ["play.css"],
     "text/javascript; charset=utf-8": [
-        "api.js", "camera.js", "field.js", "figures.js", "keys.js", "lines.js", "main.js", "metrics.js", "modules.js",
-        "network.js", "scores.js", "status.js", "tables.js", "verdicts.js",
+        "api.js", "camera.js", "field.js", "figures.js", "keys.js", "labels.js", "lines.js", "main.js", "metrics.js",
+        "modules.js", "network.js", "scores.js", "status.js", "tables.js", "touch.js", "verdicts.js",
     ],
 };
 

@@ -11,6 +11,7 @@ use tokio::time::{Instant, timeout};
 use crate::Request;
 use crate::refusal::Refusal;
 use crate::report::Report;
+use crate::search::{Found, Search};
 
 const MOST_WAITING_REQUESTS: usize = 8;
 /// How long one snapshot serves every viewer.
@@ -23,6 +24,8 @@ pub(crate) struct Game {
     requests: mpsc::Sender<Request>,
     /// Stays locked while the loop is asked, so that viewers who come meanwhile share the answer.
     latest: Mutex<Option<(Instant, Arc<Report>)>>,
+    /// Locked during a search, so that searches take at most one core from the game.
+    searching: Mutex<()>,
 }
 
 /// The body of a request to swap.
@@ -52,11 +55,17 @@ impl Game {
     /// The server's end of a line, and the loop's.
     pub(crate) fn new() -> (Self, mpsc::Receiver<Request>) {
         let (requests, queue) = mpsc::channel(MOST_WAITING_REQUESTS);
-        (Self { requests, latest: Mutex::new(None) }, queue)
+        (Self { requests, latest: Mutex::new(None), searching: Mutex::new(()) }, queue)
     }
 
     pub(crate) async fn look(&self) -> Result<Arc<Report>, Refusal> {
         timeout(LOOK_TIME, self.fresh_report()).await.map_err(|_| Refusal::NoAnswer)?
+    }
+
+    pub(crate) async fn search(&self, search: Search) -> Result<Found, Refusal> {
+        let report = self.look().await?;
+        let _turn = self.searching.lock().await;
+        report.search(search).await
     }
 
     /// Asks for a change, and waits until it has been made or refused.

@@ -42,6 +42,8 @@ fn peers(sheet: &Sheet, peers: &[PeerSnapshot]) -> Result<()> {
     let counters = |name, help| sheet.counters(name, help, &["peer"]);
     let round_trips = gauges("peer_round_trip_seconds", "The round trip to a peer.")?;
     let losses = gauges("peer_loss_ratio", "The share of a peer's datagrams that did not arrive.")?;
+    let sent_losses = gauges("peer_sent_loss_ratio", "The share of the datagrams sent to a peer that did not arrive.")?;
+    let silences = gauges("peer_silence_seconds", "How long a peer has been silent or deaf, or else 0.")?;
     let sent = counters("peer_sent_bytes_total", "Bytes sent to a peer.")?;
     let received = counters("peer_received_bytes_total", "Bytes received from a peer.")?;
     let sending = gauges("peer_sent_bytes_per_second", "The recent rate of sending to a peer.")?;
@@ -54,6 +56,10 @@ fn peers(sheet: &Sheet, peers: &[PeerSnapshot]) -> Result<()> {
         if let Some(loss) = peer.loss {
             losses.with_label_values(label).set(loss);
         }
+        if let Some(loss) = peer.sent_loss {
+            sent_losses.with_label_values(label).set(loss);
+        }
+        silences.with_label_values(label).set(peer.silence.unwrap_or_default().as_secs_f64());
         sent.with_label_values(label).inc_by(peer.sent_bytes as f64);
         received.with_label_values(label).inc_by(peer.received_bytes as f64);
         sending.with_label_values(label).set(peer.sent_bytes_per_s);

@@ -10,6 +10,7 @@ mod scene;
 
 use std::future::pending;
 use std::net::SocketAddr;
+use std::time::SystemTime;
 
 use axum::body::Bytes;
 use plugsync_workspace_model::DVec3;
@@ -19,8 +20,8 @@ use tokio::sync::{mpsc, watch};
 use crate::venue::Venue;
 use crate::{MonitorError, assets};
 use frame::Frame;
-pub use order::{Order, Reply, Sliders, Wish};
-pub use panel::{Dial, Menu, Panel, Score};
+pub use order::{Order, Reply, SliderMove, Sliders, Wish};
+pub use panel::{Chat, Dial, Menu, Panel, Score, Steering};
 use routes::Line;
 pub use scene::{Layer, News, Ruling, Scene};
 
@@ -29,6 +30,8 @@ const MOST_WAITING_ORDERS: usize = 32;
 /// A running web server for one player. Dropping it stops the server.
 pub struct Playground {
     venue: Venue,
+    /// Tells this game from an earlier one at the same address, of which a page may still be open.
+    started_ms: u64,
     orders: mpsc::Receiver<Order>,
     /// Only the latest, so that frames cannot pile up for a slow browser.
     frame: watch::Sender<Bytes>,
@@ -47,7 +50,9 @@ impl Playground {
             panel: panel.subscribe(),
             walls: walls.subscribe(),
         });
-        Ok(Self { venue: Venue::open(address, (token, hosts), assets::play(), data)?, orders, frame, panel, walls })
+        let started_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+        let venue = Venue::open(address, (token, hosts), assets::play(), data)?;
+        Ok(Self { venue, started_ms, orders, frame, panel, walls })
     }
 
     /// What the user opens. It holds the token.
@@ -65,7 +70,7 @@ impl Playground {
 
     /// Sends a frame to every browser that follows the game.
     pub fn show_scene(&self, scene: &Scene<'_>) {
-        self.frame.send_replace(json(&Frame::of(scene)));
+        self.frame.send_replace(json(&Frame::of(scene, self.started_ms)));
     }
 
     /// Gives the boxes to draw as walls, each by two opposite corners.

@@ -15,7 +15,7 @@ pub enum Request {
         module: String,
         /// The connector's new interval, unless it keeps its present one.
         interval_ms: Option<f64>,
-        /// Takes the outcome. An error is a message for people, of any number of lines.
+        /// Takes the outcome. An error is a message for people.
         reply: oneshot::Sender<Result<(), String>>,
     },
     /// Asks for one more instance of a cluster's workspace, or of the gateways'.

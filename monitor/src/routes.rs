@@ -2,25 +2,25 @@
 
 use std::sync::Arc;
 
-use axum::extract::State;
-use axum::extract::rejection::JsonRejection;
+use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
-use plugsync_cccm::Cccm;
-use plugsync_workspace_model::PlugIn;
-use plugsync_workspace_model::document::catalogue;
 
 use crate::Request;
 use crate::game::{AddServer, Drain, Game, Swap};
 use crate::refusal::Refusal;
 use crate::report::Form;
+use crate::search::{Found, Search};
 
 pub(crate) fn router(game: Game) -> Router {
     Router::new()
         .route("/api/v1/state", report(Form::State))
+        .route("/api/v1/overview", report(Form::Overview))
+        .route("/api/v1/entities", get(entities))
         .route("/api/v1/architecture.svg", report(Form::Drawing))
-        .route("/api/v1/modules", get(Json(catalogue::<PlugIn<dyn Cccm>>())))
+        .route("/api/v1/modules", report(Form::Modules))
         .route("/api/v1/swap", post(swap))
         .route("/api/v1/servers", post(add_server))
         .route("/api/v1/drain", post(drain))
@@ -30,6 +30,14 @@ pub(crate) fn router(game: Game) -> Router {
 
 fn report(form: Form) -> MethodRouter<Arc<Game>> {
     get(move |State(game): State<Arc<Game>>| async move { game.look().await?.response(form).await })
+}
+
+async fn entities(
+    State(game): State<Arc<Game>>,
+    query: Result<Query<Search>, QueryRejection>,
+) -> Result<Json<Found>, Refusal> {
+    let Query(search) = query.map_err(|rejection| Refusal::Unworkable(rejection.body_text()))?;
+    game.search(search).await.map(Json)
 }
 
 async fn swap(State(game): State<Arc<Game>>, body: Result<Json<Swap>, JsonRejection>) -> Result<StatusCode, Refusal> {

@@ -4,8 +4,7 @@ use std::time::Duration;
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::View;
 
-/// The most entities of one store that a snapshot holds.
-pub const MOST_ROWS: usize = 2000;
+use crate::PeerSnapshot;
 
 /// One node at one instant.
 #[derive(Debug, Clone)]
@@ -37,7 +36,7 @@ pub struct StoreSnapshot {
     pub connector: Option<String>,
     /// How many entities it holds.
     pub entities: usize,
-    /// At most [`MOST_ROWS`] of them.
+    /// Those that its module shows.
     pub view: View,
 }
 
@@ -56,25 +55,6 @@ pub struct MasterSnapshot {
     pub draining: bool,
     /// Whether it has done so.
     pub drained: bool,
-}
-
-/// The connection to another node.
-#[derive(Debug, Clone)]
-pub struct PeerSnapshot {
-    /// The other node's name.
-    pub name: String,
-    /// The round trip, once it has been measured.
-    pub round_trip: Option<Duration>,
-    /// The share of its datagrams that did not arrive, once that has been measured.
-    pub loss: Option<f64>,
-    /// Bytes sent to it since it connected.
-    pub sent_bytes: u64,
-    /// Bytes received from it since it connected.
-    pub received_bytes: u64,
-    /// The recent rate of sending to it.
-    pub sent_bytes_per_s: f64,
-    /// The recent rate of receiving from it.
-    pub received_bytes_per_s: f64,
 }
 
 /// The cost of ticks. A tick is one wake-up of the node's timers: its actors' frames and its modules' sends.

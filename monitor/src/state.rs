@@ -5,8 +5,9 @@ pub(crate) mod store;
 
 use serde::Serialize;
 
+use crate::peer::Condition;
 use crate::{MasterSnapshot, PeerSnapshot, Snapshot, Ticks};
-use store::StoreState;
+use store::{Listing, StoreState};
 
 #[derive(Serialize)]
 pub(crate) struct State<'a> {
@@ -31,8 +32,11 @@ struct ConnectorState<'a> {
 #[derive(Serialize)]
 struct PeerState<'a> {
     name: &'a str,
+    condition: Condition,
     round_trip_s: Option<f64>,
     loss: Option<f64>,
+    sent_loss: Option<f64>,
+    silence_s: Option<f64>,
     sent_bytes: u64,
     received_bytes: u64,
     sent_bytes_per_s: f64,
@@ -49,7 +53,7 @@ struct TickState {
 }
 
 impl<'a> State<'a> {
-    pub(crate) fn of(snapshot: &'a Snapshot) -> Self {
+    pub(crate) fn of(snapshot: &'a Snapshot, listing: Listing) -> Self {
         let architecture = snapshot.plan.architecture();
         let connectors = architecture.syncs.iter().map(|sync| ConnectorState {
             name: &sync.terms.name,
@@ -62,7 +66,7 @@ impl<'a> State<'a> {
             can_swap: snapshot.can_swap,
             uptime_s: snapshot.uptime.as_secs_f64(),
             connectors: connectors.collect(),
-            stores: snapshot.stores.iter().map(|store| StoreState::of(store, &snapshot.plan)).collect(),
+            stores: snapshot.stores.iter().map(|store| StoreState::of(store, &snapshot.plan, listing)).collect(),
             peers: snapshot.peers.iter().map(PeerState::of).collect(),
             masters: &snapshot.masters,
             ticks: TickState::of(&snapshot.ticks),
@@ -74,8 +78,11 @@ impl<'a> PeerState<'a> {
     fn of(peer: &'a PeerSnapshot) -> Self {
         Self {
             name: &peer.name,
+            condition: peer.condition(),
             round_trip_s: peer.round_trip.map(|time| time.as_secs_f64()),
             loss: peer.loss,
+            sent_loss: peer.sent_loss,
+            silence_s: peer.silence.map(|time| time.as_secs_f64()),
             sent_bytes: peer.sent_bytes,
             received_bytes: peer.received_bytes,
             sent_bytes_per_s: peer.sent_bytes_per_s,

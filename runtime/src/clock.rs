@@ -42,6 +42,11 @@ impl ClockEstimate {
         self.pause = pause.max(SHORTEST_PAUSE);
     }
 
+    /// The pause between pings, once the clock is set.
+    pub(crate) fn pause(&self) -> Time {
+        self.pause
+    }
+
     /// The local time at which the next ping is due.
     pub fn next_ping(&self) -> Time {
         self.next_ping

@@ -145,14 +145,11 @@ impl Node {
         kept.map(|copy| (copy.component, &copy.store))
     }
 
-    /// Up to `most` entities of a store, as its module shows them now. Unlike a read, this never waits.
-    pub fn show(&self, now: Time, store: ComponentId, most: usize) -> Option<View> {
+    /// A store, as its module shows it now. Unlike a read, this never waits.
+    pub fn show(&self, now: Time, store: ComponentId) -> Option<View> {
         let copy = self.copies.iter().find(|copy| copy.component == store)?;
         let mut view = View::new(Arc::clone(copy.store.view().schema()));
         copy.show(now, &mut view);
-        if view.len() > most {
-            view.copy_from(&view.clone(), std::slice::from_ref(&(0..most)));
-        }
         Some(view)
     }
 

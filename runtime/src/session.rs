@@ -11,6 +11,7 @@ mod frame;
 mod guest;
 mod host;
 mod line;
+mod link_stats;
 mod mail;
 mod options;
 mod player_key;
@@ -29,7 +30,7 @@ use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 use crate::{Fault, Node, Probe, Standing};
 use guest::Guest;
 use host::Host;
-pub use line::PeerFigures;
+pub use link_stats::PeerFigures;
 use mail::{Cx, Mail};
 pub use options::{Applicant, AuditHook, Gate, Hosting, Joining, Limits, Pass, Plays, Secret, Secrets};
 
@@ -304,8 +305,8 @@ impl Session {
     /// How each connection is doing.
     pub fn peers(&self) -> Vec<PeerFigures> {
         match &self.side {
-            Side::Host(host) => host.peers(),
-            Side::Guest(guest) => guest.peers(),
+            Side::Host(host) => host.peers(self.now),
+            Side::Guest(guest) => guest.peers(self.now),
         }
     }
 }

@@ -33,7 +33,7 @@ const NAP: Duration = Duration::from_millis(1);
 /// Time for a browser to get the last frame, which says why the game has stopped.
 const FAREWELL: Duration = Duration::from_millis(250);
 
-/// Play against bots in a browser, over an emulated network
+/// See and play a game as its client does, in a browser, over an emulated network
 #[derive(Args)]
 #[command(after_help = "Example: plugsync play arena/experiment.ron --network 4g")]
 #[command(allow_negative_numbers = true)]
@@ -71,6 +71,10 @@ impl Play {
         let (Blueprint { plan, changes, seed, mut warnings, .. }, network, setup) =
             load_playable(&self.file, &overrides)?;
         let player = Player::find(&plan)?;
+        if plan.is_server(player.workspace().index) {
+            let name = plan.workspace_name(player.workspace());
+            warnings.push(format!("no client runs, so you see what `{name}` sees, which holds an authority"));
+        }
         if !changes.is_empty() {
             warnings.push("the events are left out, since it is the player who changes this game".into());
         }

@@ -67,6 +67,7 @@ mod own_transport;
 mod ownership;
 mod pathfinders;
 mod peer_bytes;
+mod peer_figures;
 mod persistence;
 mod pessimistic;
 mod player_keys;

@@ -83,7 +83,7 @@ fn join_refuses_bad_flags_and_files() {
 }
 
 #[test]
-fn play_refuses_bad_flags_and_games_that_nobody_can_play() {
+fn play_refuses_bad_flags() {
     let cases = [
         ("--port 65536", "--port"),
         ("--port 0 --listen 127.0.0.1:0", "cannot be used with"),
@@ -91,7 +91,6 @@ fn play_refuses_bad_flags_and_games_that_nobody_can_play() {
         ("--cccm Pesimistic", "`Pessimistic`"),
         ("--set network.loss=2", "loss"),
         ("--set client.count=5000", "too large to run"),
-        ("--set client.game.behaviour=Viewer", "no actor that a person can play"),
     ];
     assert_refused(&Folder::new(), "play avatars.ron", &[&cases[..], &SHARED_FLAGS[..6]].concat());
 

@@ -39,7 +39,7 @@ fn the_avatar_walks_until_its_keys_are_no_longer_repeated() {
 }
 
 #[test]
-fn the_sliders_start_at_the_network_and_then_replace_it() {
+fn the_sliders_start_at_the_network_and_then_change_it() {
     let folder = Folder::new();
     let game = folder.start(
         "play avatars.ron --cccm Centralized --network 'Network(delay: Constant(ms: 10))' --set network.loss=0.02",
@@ -52,6 +52,49 @@ fn the_sliders_start_at_the_network_and_then_replace_it() {
     wait_until("a write takes a round trip", || {
         metric(&page, "feedback_ms").is_some_and(|ms| (ms - 300.0).abs() < 1.0)
     });
+}
+
+#[test]
+fn one_slider_leaves_the_rest_of_the_network_as_it_is() {
+    let folder = Folder::new().with("pings.csv", "1000\n".repeat(50));
+    // The player's round trip is 1 s in each, and the sliders show only one of its directions.
+    let networks = [
+        "delay: Constant(ms: 900), up: (delay: Constant(ms: 100)), down: (loss: 0.5)",
+        r#"delay: Trace(file: "pings.csv")"#,
+    ];
+    for (network, delay_ms) in networks.into_iter().zip([900.0, 500.0]) {
+        let game = folder.start(&format!("play avatars.ron --cccm Centralized --network 'Network({network})'"));
+        let page = game.page_for_play();
+        let answer = page.post("/api/v1/network", &json!({"loss": 0.0}));
+        assert!(answer.contains(" 204 "), "{answer}");
+        assert_eq!(page.state()["network"], json!({"delay_ms": delay_ms, "jitter_ms": 0.0, "loss": 0.0}));
+        wait_until("a write takes the same round trip", || {
+            metric(&page, "feedback_ms").is_some_and(|ms| (ms - 1000.0).abs() < 1.0)
+        });
+    }
+}
+
+#[test]
+fn whoever_moves_the_entities_the_view_is_a_clients() {
+    let folder = Folder::new();
+    folder.run("new demo").succeeded();
+    let orbit = "--set 'server.game.behaviour=Orbit(radius: 200, speed: 100)'";
+    let unread = format!("{orbit} --set client.game.behaviour=External");
+    for (flags, steered) in [("", json!("server")), (orbit, Value::Null), (&unread, Value::Null)] {
+        let network = "--network 'Network(delay: Constant(ms: 500))'";
+        let game = folder.start(&format!("play demo/experiment.ron --cccm NonPredictive {network} {flags}"));
+        let page = game.page_for_play();
+        let state = page.state();
+        assert_eq!((&state["player"], &state["steering"]["workspace"]), (&json!("client[0]"), &steered));
+        wait_until("an entity is shown half a second of its way behind", || {
+            let layer = page.frame()["layers"][0].take();
+            let last =
+                |list: &str| serde_json::from_value::<[f64; 2]>(layer[list].as_array()?.last()?["at"].clone()).ok();
+            last("shown")
+                .zip(last("truth"))
+                .is_some_and(|(shown, truth)| (shown[0] - truth[0]).hypot(shown[1] - truth[1]) > 45.0)
+        });
+    }
 }
 
 #[test]

@@ -53,6 +53,7 @@ fn the_monitor_adds_a_server_and_drains_another() {
 
     assert_eq!(status("/api/v1/servers", json!({"workspace": "client"})), "422");
     assert_eq!(status("/api/v1/drain", json!({"server": "server[9]"})), "422");
+    assert_eq!(status("/api/v1/drain", json!({"server": "server"})), "422", "it must not take that for the host");
     assert_eq!(status("/api/v1/servers", json!({"workspace": "server"})), "202");
     wait_until("there are three", || names().len() == 3);
     assert_eq!(status("/api/v1/drain", json!({"server": "server[1]"})), "202");

@@ -16,8 +16,8 @@ pub enum Wish {
     Press(Keys),
     /// A line for the actor, of at most 1,000 characters.
     Type(String),
-    /// Another network, within the sliders' ranges.
-    Network(Sliders),
+    /// A change to the network, within the sliders' ranges.
+    Network(SliderMove),
     /// Another module on a sync connector. Nothing in it has been checked.
     Swap {
         /// The connector's name.
@@ -30,8 +30,7 @@ pub enum Wish {
 }
 
 /// A network in three numbers, each for one way.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Sliders {
     /// The mean delay.
     pub delay_ms: f64,
@@ -41,11 +40,21 @@ pub struct Sliders {
     pub loss: f64,
 }
 
-impl Sliders {
+/// The new values of the [`Sliders`] that have moved.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[expect(missing_docs, reason = "each is named after its slider")]
+pub struct SliderMove {
+    pub delay_ms: Option<f64>,
+    pub jitter_ms: Option<f64>,
+    pub loss: Option<f64>,
+}
+
+impl SliderMove {
     /// The loss stops short of all, at which a reliable stream would break for good.
     pub(super) fn check(self) -> Result<(), Problem> {
-        Problem::unless_within("delay_ms", self.delay_ms, 0.0..=500.0)?;
-        Problem::unless_within("jitter_ms", self.jitter_ms, 0.0..=200.0)?;
-        Problem::unless_within("loss", self.loss, 0.0..=0.5)
+        Problem::unless_within("delay_ms", self.delay_ms.unwrap_or_default(), 0.0..=10_000.0)?;
+        Problem::unless_within("jitter_ms", self.jitter_ms.unwrap_or_default(), 0.0..=10_000.0)?;
+        Problem::unless_within("loss", self.loss.unwrap_or_default(), 0.0..=0.95)
     }
 }

@@ -11,20 +11,54 @@ pub struct Panel<'a> {
     pub architecture: &'a str,
     /// The name of the player's workspace instance.
     pub player: String,
+    /// What the keys do. `None` if the player only watches.
+    pub steering: Option<Steering>,
     /// The least and the greatest x and y at which entities are expected.
     pub extent: Option<[[f64; 2]; 2]>,
     /// The player's link.
     pub network: Sliders,
-    /// The network as it was typed, until a slider replaces it.
-    pub network_name: Option<&'a str>,
+    /// The network as it was typed.
+    pub network_name: &'a str,
+    /// Whether a slider has changed that network.
+    pub is_network_changed: bool,
     /// Whether the computer is too slow for the game, which then runs slower than the clock.
     pub is_behind: bool,
     /// How far back the metrics look.
     pub window_s: f64,
     /// The sync connectors, in declared order.
     pub connectors: Vec<Menu<'a>>,
-    /// The last lines that the player's actor has told, oldest first. `None` if it takes none.
-    pub lines: Option<&'a [String]>,
+    /// `None` if the steered actor takes no lines.
+    #[serde(flatten)]
+    pub chat: Option<&'a Chat>,
+}
+
+/// What the player's keys do.
+#[derive(Debug, Serialize)]
+pub struct Steering {
+    /// The name of the workspace instance that they steer.
+    pub workspace: String,
+    /// What the action key does, as a verb.
+    pub action: Option<&'static str>,
+}
+
+/// What the steered actor has told the player.
+#[derive(Debug, Default, Serialize)]
+pub struct Chat {
+    /// The latest, oldest first.
+    lines: Vec<String>,
+    /// How many there have been, by which the page knows the new ones.
+    lines_told: usize,
+}
+
+impl Chat {
+    const MOST_LINES: usize = 50;
+
+    /// Adds lines, and forgets the oldest.
+    pub fn extend(&mut self, lines: Vec<String>) {
+        self.lines_told += lines.len();
+        self.lines.extend(lines);
+        self.lines.drain(..self.lines.len().saturating_sub(Self::MOST_LINES));
+    }
 }
 
 /// One sync connector.
@@ -60,6 +94,8 @@ pub struct Score {
 pub struct Dial<'a> {
     /// Its name in tables.
     pub name: &'a str,
+    /// What sentences call it.
+    pub label: &'a str,
     /// Its unit.
     pub unit: &'a str,
     /// What it tells.

@@ -17,7 +17,7 @@ use serde::Deserialize;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Order, Sliders, Wish};
+use super::{Order, SliderMove, Wish};
 use crate::game::{Swap, ask};
 use crate::refusal::Refusal;
 
@@ -89,7 +89,7 @@ async fn typed(State(line): State<Line>, body: Posted<Typed>) -> Result<StatusCo
     line.order(Wish::Type(text)).await
 }
 
-async fn network(State(line): State<Line>, body: Posted<Sliders>) -> Result<StatusCode, Refusal> {
+async fn network(State(line): State<Line>, body: Posted<SliderMove>) -> Result<StatusCode, Refusal> {
     let Json(sliders) = body?;
     sliders.check().map_err(|problem| Refusal::Unworkable(problem.to_string()))?;
     line.order(Wish::Network(sliders)).await

@@ -11,6 +11,8 @@ pub struct Scene<'a> {
     pub plan: &'a Plan,
     /// Whose entities are the player's own.
     pub player: WorkspaceId,
+    /// The workspace whose first entity the keys steer, if any. It need not be the player's.
+    pub steered: Option<WorkspaceId>,
     /// The time since the start.
     pub now: Time,
     /// One for each sync connector, in declared order.

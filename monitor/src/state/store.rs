@@ -1,11 +1,27 @@
 //! A store as a table.
 
+use std::collections::BTreeMap;
+
 use plugsync_refinery::Plan;
-use plugsync_workspace_model::{Entity, Field, FieldId, FieldKind, WorkspaceId};
+use plugsync_workspace_model::{Entity, Field, FieldId, FieldKind, View, WorkspaceId};
 use serde::Serialize;
 
 use super::cell::Cell;
-use crate::{MOST_ROWS, StoreSnapshot};
+use crate::StoreSnapshot;
+
+/// The most entities of one store that `/api/v1/state` lists.
+pub const MOST_ROWS: usize = 2000;
+/// The most entities of one store that are on the map.
+const MOST_POINTS: usize = 10_000;
+
+/// How a store's entities are given.
+#[derive(Clone, Copy)]
+pub(crate) enum Listing {
+    /// With all their values.
+    Rows,
+    /// With only what the map needs.
+    Points,
+}
 
 #[derive(Serialize)]
 pub(super) struct StoreState<'a> {
@@ -14,7 +30,16 @@ pub(super) struct StoreState<'a> {
     r#type: &'a str,
     entities: usize,
     fields: Vec<Heading<'a>>,
-    rows: Vec<Row>,
+    #[serde(flatten)]
+    contents: Contents,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Contents {
+    Rows(Vec<Row>),
+    /// Each is an id, an owner, x and y.
+    Points(Vec<(String, String, f64, f64)>),
 }
 
 #[derive(Serialize)]
@@ -24,28 +49,51 @@ pub(crate) struct Heading<'a> {
 }
 
 #[derive(Serialize)]
-struct Row {
+pub(crate) struct Row {
     id: String,
     owner: String,
     values: Vec<Cell>,
 }
 
 impl<'a> StoreState<'a> {
-    pub(super) fn of(store: &'a StoreSnapshot, plan: &Plan) -> Self {
+    pub(super) fn of(store: &'a StoreSnapshot, plan: &Plan, listing: Listing) -> Self {
         let schema = store.view.schema();
         let fields = schema.fields();
-        let mut entities: Vec<_> = store.view.entities().take(MOST_ROWS).collect();
-        // A view's rows shift as entities go, which would make the table jump.
-        entities.sort_unstable_by_key(|entity| entity.id());
+        let row = |entity| Row::of(entity, fields, plan);
+        let point = |entity: Entity<'_>| {
+            let (id, at) = (entity.id(), entity.position());
+            (id.to_string(), owner_name(id.owner(), plan), at.x, at.y)
+        };
+        let contents = match listing {
+            Listing::Rows => Contents::Rows(sample(&store.view, MOST_ROWS).map(row).collect()),
+            Listing::Points if schema.position().is_none() => Contents::Points(Vec::new()),
+            Listing::Points => Contents::Points(sample(&store.view, MOST_POINTS).map(point).collect()),
+        };
         Self {
             name: &store.name,
             connector: store.connector.as_deref(),
             r#type: schema.name(),
             entities: store.entities,
             fields: fields.iter().map(Heading::of).collect(),
-            rows: entities.into_iter().map(|entity| Row::of(entity, fields, plan)).collect(),
+            contents,
         }
     }
+}
+
+/// At most so many entities, in order of id. The owners take turns, so that a cut leaves none of them out.
+fn sample(view: &View, most: usize) -> impl Iterator<Item = Entity<'_>> {
+    let mut entities = Vec::from_iter(view.entities().map(|entity| (0, entity)));
+    entities.sort_unstable_by_key(|(_, entity)| entity.id());
+    if entities.len() > most {
+        let mut counts = BTreeMap::<WorkspaceId, usize>::new();
+        for (turn, entity) in &mut entities {
+            *turn = *counts.entry(entity.id().owner()).and_modify(|count| *count += 1).or_default();
+        }
+        entities.select_nth_unstable_by_key(most, |(turn, entity)| (*turn, entity.id()));
+        entities.truncate(most);
+        entities.sort_unstable_by_key(|(_, entity)| entity.id());
+    }
+    entities.into_iter().map(|(_, entity)| entity)
 }
 
 impl<'a> Heading<'a> {
@@ -55,7 +103,7 @@ impl<'a> Heading<'a> {
 }
 
 impl Row {
-    fn of(entity: Entity<'_>, fields: &[Field], plan: &Plan) -> Self {
+    pub(crate) fn of(entity: Entity<'_>, fields: &[Field], plan: &Plan) -> Self {
         let values = fields.iter().enumerate().map(|(place, field)| Cell::of(&entity.get(FieldId(place)), &field.kind));
         Self { id: entity.id().to_string(), owner: owner_name(entity.id().owner(), plan), values: values.collect() }
     }

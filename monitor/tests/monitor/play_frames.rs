@@ -14,7 +14,8 @@ fn show(playground: &Playground, ending: Option<&str>) {
     let ids = (0..1000).map(|counter| world::id(0, 0, counter)).chain([own]);
     let view = world::store("position", FieldKind::Position, ids.map(|id| (id, DVec3::X.into()))).view;
     let layers = vec![Layer { shown: &view, truth: &view, waiting: None }];
-    playground.show_scene(&Scene { plan: &plan, player: own.owner(), now: Time::ZERO, layers, news: &[], ending });
+    let (player, steered) = (own.owner(), Some(own.owner()));
+    playground.show_scene(&Scene { plan: &plan, player, steered, now: Time::ZERO, layers, news: &[], ending });
 }
 
 #[tokio::test]
@@ -26,6 +27,26 @@ async fn a_crowd_is_cut_short_but_never_the_players_own() {
     for figures in ["shown", "truth"].map(|list| layer[list].as_array().unwrap()) {
         assert!(figures.len() == 300 && figures[0]["side"] == "own" && figures[1]["side"] == "world");
     }
+}
+
+#[tokio::test]
+async fn what_is_shown_of_a_crowd_keeps_its_ghost() {
+    let (playground, client) = playground();
+    let [shown, truth] = [999..1000, 0..1000].map(|counters| {
+        world::store("position", FieldKind::Position, counters.map(|it| (world::id(0, 0, it), DVec3::X.into()))).view
+    });
+    let (plan, player) = (world::snapshot().plan, world::id(1, 0, 0).owner());
+    let layers = vec![Layer { shown: &shown, truth: &truth, waiting: None }];
+    playground.show_scene(&Scene {
+        plan: &plan,
+        player,
+        steered: None,
+        now: Time::ZERO,
+        layers,
+        news: &[],
+        ending: None,
+    });
+    assert_eq!(client.get("/api/v1/frame").await.json()["layers"][0]["truth"][0]["id"], "0.0.0#999");
 }
 
 #[tokio::test]

@@ -15,7 +15,7 @@ async fn bad_bodies_are_refused_and_the_next_good_one_is_the_first_order() {
         ("keys", r#"{"x": 1, "y": 0}"#, 422, "action"),
         ("keys", r#"{"x": 1, "y": 0, "action": false, "player": 2}"#, 422, "player"),
         ("network", r#"{"delay_ms": -1, "jitter_ms": 0, "loss": 0}"#, 422, "delay_ms"),
-        ("network", r#"{"delay_ms": 501, "jitter_ms": 0, "loss": 0}"#, 422, "delay_ms"),
+        ("network", r#"{"delay_ms": 10001, "jitter_ms": 0, "loss": 0}"#, 422, "delay_ms"),
         ("network", r#"{"delay_ms": 0, "jitter_ms": 1e300, "loss": 0}"#, 422, "jitter_ms"),
         ("network", r#"{"delay_ms": 0, "jitter_ms": 0, "loss": 1}"#, 422, "loss"),
         ("swap", r#"{"module": "Rollback"}"#, 422, "connector"),

@@ -13,7 +13,8 @@ use plugsync_monitor::{Monitor, Request, Snapshot};
 use http::{Client, Response};
 
 pub const TOKEN: &str = "a-token-for-the-tests";
-pub const DATA_ROUTES: [&str; 4] = ["/api/v1/state", "/api/v1/architecture.svg", "/api/v1/modules", "/metrics"];
+pub const DATA_ROUTES: [&str; 5] =
+    ["/api/v1/state", "/api/v1/overview", "/api/v1/architecture.svg", "/api/v1/modules", "/metrics"];
 
 pub fn loopback() -> SocketAddr {
     "127.0.0.1:0".parse().unwrap()

@@ -46,7 +46,10 @@ async fn a_malformed_body_is_explained() {
 }
 
 #[tokio::test]
-async fn the_modules_on_offer_are_those_in_the_program() {
+async fn the_modules_on_offer_are_those_in_the_program_each_with_why_it_does_not_fit() {
     let modules = serve().get("/api/v1/modules").await.json();
-    assert!(modules.as_array().unwrap().contains(&serde_json::json!({"name": "Pessimistic", "parameters": []})));
+    let module = |name: &str| modules.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
+    assert_eq!(*module("Pessimistic"), serde_json::json!({"name": "Pessimistic", "parameters": [], "misfits": {}}));
+    let reason = module("Rollback")["misfits"]["things"].as_str().unwrap();
+    assert!(reason.contains("rules") && !reason.contains('\n'), "{reason}");
 }

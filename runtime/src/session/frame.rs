@@ -6,6 +6,7 @@ use plugsync_workspace_model::{NodeId, Problem, Seed, Time};
 use serde::{Deserialize, Serialize};
 
 use super::edition::Edition;
+use super::link_stats::LinkReport;
 use super::player_key::Nonce;
 use super::{ChannelBinding, Pass, Plays};
 use crate::envelope::Envelope;
@@ -39,10 +40,10 @@ pub(super) enum Frame<'a> {
     Post { is_reliable: bool, far_end: Option<NodeId> },
     /// A guest says that another, which depends on it, has broken the protocol or stalls a module.
     Report { node: NodeId, why: &'a str },
-    /// A guest asks the time. Each of these two counts the datagrams that its sender has sent.
-    Ping { sent: Time, datagrams: u64 },
+    /// A guest asks the time. It also tells the round trip that it has measured by its earlier pings.
+    Ping { sent: Time, round_trip: Option<Time>, report: LinkReport },
     /// The host tells it, and how long to wait between pings.
-    Pong { asked: Time, shared: Time, datagrams: u64, pause: Time },
+    Pong { asked: Time, shared: Time, report: LinkReport, pause: Time },
     /// The host's heartbeat. It goes reliably, so a guest that has stopped reading cannot answer.
     Challenge(Time),
     /// The guest's answer.

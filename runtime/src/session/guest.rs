@@ -95,8 +95,9 @@ impl Guest {
         timer.into_iter().chain(ping).fold(self.heard + self.timeout, Time::min)
     }
 
-    pub(super) fn peers(&self) -> Vec<PeerFigures> {
-        Vec::from_iter(self.line.as_ref().zip(self.seat.as_ref()).map(|(line, seat)| line.figures(seat.host)))
+    pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
+        let (Some(line), Some(seat)) = (&self.line, &self.seat) else { return Vec::new() };
+        vec![line.stats.figures(seat.host, now, self.clock.pause())]
     }
 
     pub(super) fn handle(&mut self, input: Input<'_>, cx: &mut Cx<'_, '_>) {
@@ -164,7 +165,7 @@ impl Guest {
             door.hear_host(Connection(*visitor), step, content, cx);
             return Ok(());
         }
-        line.count_received(frame.delivery(), bytes.len());
+        line.stats.count_received(frame.delivery(), bytes.len(), cx.now);
         let Frame::Fragment { length } = frame else { return self.follow(frame, content, cx) };
         let whole = line.reassembly.add(content, length, Limits::TRUSTING.message_bytes);
         let Some(whole) = whole.map_err(|what| Ending::Failed(format!("the server sent {what}")))? else {
@@ -206,9 +207,9 @@ impl Guest {
                 cx.mail.send(line, &Frame::Echo(sent));
             }
             (Frame::Progress, Some(_), _) => {}
-            (Frame::Pong { asked, shared, datagrams, pause }, Some(_), _) if asked <= cx.now => {
-                line.hear_count(datagrams);
-                line.hear_round_trip(cx.now - asked);
+            (Frame::Pong { asked, shared, report, pause }, Some(_), _) if asked <= cx.now => {
+                line.stats.hear_report(report, cx.now);
+                line.stats.hear_round_trip(cx.now - asked);
                 self.clock.pace(pause.min(self.timeout));
                 self.clock.hear(asked, shared, cx.now);
                 if self.clock.is_set() && !std::mem::replace(&mut self.is_ready, true) {
@@ -293,8 +294,9 @@ impl Guest {
             && cx.now >= self.clock.next_ping()
         {
             self.clock.ask(cx.now);
-            line.reckon_rates(cx.now);
-            cx.mail.send(line, &Frame::Ping { sent: cx.now, datagrams: line.datagrams_sent() });
+            line.stats.update_rates(cx.now);
+            let (round_trip, report) = (line.stats.round_trip(), line.stats.report(cx.now));
+            cx.mail.send(line, &Frame::Ping { sent: cx.now, round_trip, report });
             if let Some(node) = &self.node {
                 let (now, ahead) = (self.clock.shared(cx.now), self.clock.next_ping() - cx.now);
                 for peer in self.stalls.offenders(node, now, ahead, self.timeout) {

@@ -148,8 +148,9 @@ impl Host {
         self.node.as_ref().and_then(Node::next_tick).map_or(self.next_beat, |at| self.next_beat.min(at + self.origin))
     }
 
-    pub(super) fn peers(&self) -> Vec<PeerFigures> {
-        self.members.values().filter_map(|member| Some(member.line.figures(member.seat?.0))).collect()
+    pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
+        let pause = self.pause(USUAL_PAUSE);
+        self.members.values().filter_map(|member| Some(member.line.stats.figures(member.seat?.0, now, pause))).collect()
     }
 
     pub(super) fn handle(&mut self, input: Input<'_>, cx: &mut Cx<'_, '_>) {
@@ -201,7 +202,7 @@ impl Host {
         member.allowance.spend(bytes.len(), cx.now)?;
         let (frame, content) = Frame::open(bytes)?;
         if !matches!(frame, Frame::Visit { .. }) {
-            member.line.count_received(frame.delivery(), bytes.len());
+            member.line.stats.count_received(frame.delivery(), bytes.len(), cx.now);
         }
         if member.stage == Stage::Started {
             let start = if let Frame::Fragment { .. } = frame { member.line.reassembly.so_far() } else { bytes };
@@ -241,15 +242,13 @@ impl Host {
             (Frame::Bye { is_orderly, why }, ..) => return Err(Parting { why: quotable(why), is_orderly }),
             (Frame::Hello { protocol }, Stage::Knocking, _) => self.hear_hello(connection, protocol, content, cx)?,
             (Frame::Proof, Stage::Proving, _) => self.hear_proof(connection, content, cx)?,
-            (Frame::Ping { sent, datagrams }, _, Some(_)) => {
-                member.line.hear_count(datagrams);
-                let (shared, datagrams) = (cx.now - self.origin, member.line.datagrams_sent());
-                cx.mail.send(&mut member.line, &Frame::Pong { asked: sent, shared, datagrams, pause });
+            (Frame::Ping { sent, round_trip, report }, _, Some(_)) => {
+                member.line.stats.hear_report(report, cx.now);
+                member.line.stats.adopt_round_trip(round_trip);
+                let (shared, report) = (cx.now - self.origin, member.line.stats.report(cx.now));
+                cx.mail.send(&mut member.line, &Frame::Pong { asked: sent, shared, report, pause });
             }
-            (Frame::Echo(sent), ..) if member.heartbeat.awaits(sent) => {
-                member.line.hear_round_trip(cx.now - sent);
-                member.heartbeat = Heartbeat::new(cx.now);
-            }
+            (Frame::Echo(sent), ..) if member.heartbeat.awaits(sent) => member.heartbeat = Heartbeat::new(cx.now),
             (Frame::Progress, _, Some(_)) => member.heartbeat.hear_progress(cx.now),
             (Frame::Ready, Stage::Seated, Some((node, _))) => {
                 member.stage = Stage::Ready;
@@ -325,7 +324,7 @@ impl Host {
         let pause = self.pause(CHALLENGE_PAUSE);
         let mut offenders = Vec::new();
         for (connection, member) in &mut self.members {
-            member.line.reckon_rates(cx.now);
+            member.line.stats.update_rates(cx.now);
             // Looking a beat ahead keeps the wait for a dead guest within the time-out.
             if member.heartbeat.silence(cx.now) + BEAT > timeout {
                 offenders.push((*connection, format!("it did not answer within {} s", timeout.ms() / 1e3)));

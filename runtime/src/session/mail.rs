@@ -59,7 +59,7 @@ impl Mail {
             }
             return;
         }
-        line.count_sent(delivery, length);
+        line.stats.count_sent(delivery, length);
         let connection = line.gateway.map_or(line.connection, |(gateway, _)| gateway);
         self.queue.push(Queued::Message(connection, delivery, start..self.bytes.len()));
     }

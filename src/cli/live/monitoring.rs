@@ -6,14 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plugsync_live::{Load, Station};
-use plugsync_monitor::{
-    MOST_ROWS, MasterSnapshot, Monitor, MonitorError, PeerSnapshot, Request, Snapshot, StoreSnapshot, Ticks,
-};
+use plugsync_monitor::{MasterSnapshot, Monitor, MonitorError, PeerSnapshot, Request, Snapshot, StoreSnapshot, Ticks};
 use plugsync_refinery::Plan;
-use plugsync_runtime::{PeerFigures, Standing};
+use plugsync_runtime::{Session, Standing};
 use plugsync_storage::LogWriter;
-use plugsync_workspace_model::document::Diagnostic;
-use plugsync_workspace_model::{Problem, WorkspaceId};
+use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
+use plugsync_workspace_model::{Problem, Time, WorkspaceId};
 
 use super::attendance::evolve;
 use super::{explained, unusable};
@@ -45,6 +43,8 @@ pub(super) async fn next(monitor: &mut Option<Monitor>) -> Request {
 }
 
 /// A viewer that has gone needs no answer, and a node that has no seat yet has none to give.
+///
+/// An error is one sentence, since a page shows it, and not a terminal.
 pub(super) fn answer(
     request: Request,
     station: &mut Station,
@@ -58,23 +58,45 @@ pub(super) fn answer(
         }
         Request::Swap { connector, module, interval_ms, reply } => {
             let Some((_, plan)) = station.session().seat() else { return };
-            let next = plan.with_module(&connector, &module, interval_ms).map_err(|errors| errors.to_string());
-            let swapped =
-                next.and_then(|next| evolve(station, &next, log).map_err(|it| Diagnostic::from(it).to_string()));
-            let _ = reply.send(swapped);
+            let next = plan.with_module(&connector, &module, interval_ms).map_err(|errors| errors.summary());
+            let _ = reply.send(next.and_then(|next| evolve(station, &next, log).map_err(|it| it.to_string())));
         }
-        Request::AddServer { workspace, reply } => _ = reply.send(add_server(&workspace).map_err(|it| it.to_string())),
+        Request::AddServer { workspace, reply } => {
+            let _ = reply.send(add_server(&workspace).map_err(|error| Diagnostics::from(error).summary()));
+        }
         Request::Drain { server, reply } => {
             let Some((_, plan)) = station.session().seat() else { return };
             let drained = instance_named(&server, plan).and_then(|server| station.drain_server(server));
-            let _ = reply.send(drained.map_err(|problem| Diagnostic::from(problem).to_string()));
+            let _ = reply.send(drained.map_err(|problem| problem.to_string()));
         }
     }
 }
 
 fn instance_named(text: &str, plan: &Plan) -> Result<WorkspaceId, Problem> {
     let (name, number) = Plan::split_instance(text);
-    Ok(WorkspaceId { index: plan.workspace_named(name)?, instance: number.unwrap_or_default() })
+    let index = plan.workspace_named(name)?;
+    let instance = number.ok_or_else(|| {
+        Problem::new(format!("`{name}` does not say which server"), format!("add its number, as in `{name}[1]`"))
+    })?;
+    Ok(WorkspaceId { index, instance })
+}
+
+/// The node's connections, worst first.
+pub(super) fn peers(session: &Session, plan: &Plan) -> Vec<PeerSnapshot> {
+    let duration = |time: Time| Duration::try_from_secs_f64(time.secs()).ok();
+    let mut peers = Vec::from_iter(session.peers().into_iter().map(|figures| PeerSnapshot {
+        name: plan.node_name(figures.node),
+        round_trip: figures.round_trip.and_then(duration),
+        loss: figures.loss,
+        sent_loss: figures.sent_loss,
+        silence: figures.silence.and_then(duration),
+        sent_bytes: figures.bytes[0],
+        received_bytes: figures.bytes[1],
+        sent_bytes_per_s: figures.bytes_per_s[0],
+        received_bytes_per_s: figures.bytes_per_s[1],
+    }));
+    PeerSnapshot::sort_worst_first(&mut peers);
+    peers
 }
 
 fn snapshot(station: &Station) -> Option<Snapshot> {
@@ -87,22 +109,10 @@ fn snapshot(station: &Station) -> Option<Snapshot> {
                 name: architecture.full_name(component),
                 connector: architecture.sync_of(component).map(|sync| architecture.syncs[sync].terms.name.clone()),
                 entities: store.view().len(),
-                view: node.show(now, component, MOST_ROWS)?,
+                view: node.show(now, component)?,
             })
         })
     });
-    let peers =
-        session.peers().into_iter().map(|PeerFigures { node, round_trip, loss, bytes, bytes_per_s, .. }| {
-            PeerSnapshot {
-                name: plan.node_name(node),
-                round_trip: round_trip.and_then(|time| Duration::try_from_secs_f64(time.secs()).ok()),
-                loss,
-                sent_bytes: bytes[0],
-                received_bytes: bytes[1],
-                sent_bytes_per_s: bytes_per_s[0],
-                received_bytes_per_s: bytes_per_s[1],
-            }
-        });
     let masters = session.standings().into_iter().map(|(sync, standing)| {
         let Standing { node, zones, load, is_draining, is_drained, .. } = standing;
         let (name, connector) = (plan.node_name(node), architecture.syncs[sync].terms.name.clone());
@@ -115,7 +125,7 @@ fn snapshot(station: &Station) -> Option<Snapshot> {
         can_swap: session.is_host(),
         uptime: station.uptime(),
         stores: stores.collect(),
-        peers: peers.collect(),
+        peers: peers(session, plan),
         masters: masters.collect(),
         ticks: Ticks { count, total, recent_mean, recent_longest, busy },
     })

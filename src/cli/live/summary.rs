@@ -1,10 +1,12 @@
 //! What a live node can say of itself without knowing the truth.
 
 use plugsync_live::Station;
-use plugsync_runtime::PeerFigures;
+use plugsync_monitor::PeerSnapshot;
 use plugsync_workspace_model::Store;
 
-/// The peers with the longest round trips are listed, and the rest counted.
+use super::monitoring;
+
+/// The peers with the worst connections are listed, and the rest counted.
 const MOST_PEERS: usize = 10;
 
 /// `None` for a node that never started.
@@ -20,20 +22,22 @@ pub(super) fn of(station: &Station) -> Option<String> {
         ms(load.longest.as_secs_f64()),
     )];
     lines.extend(node.stores().map(|(id, store)| store_line(&plan.architecture().full_name(id), store)));
-    let mut peers = station.session().peers();
-    peers.sort_by_key(|peer| std::cmp::Reverse(peer.round_trip));
-    lines.extend(peers.iter().take(MOST_PEERS).map(
-        |PeerFigures { node, round_trip, loss, bytes: [sent, received], .. }| {
-            let round_trip = round_trip.map_or("unknown".into(), |time| format!("{:.1} ms", time.ms()));
-            let loss = loss.map_or("unknown".into(), |share| format!("{:.1}%", 100.0 * share));
-            format!(
-                "  peer {}: round trip {round_trip}, loss {loss}, {sent} bytes sent, {received} received",
-                plan.node_name(*node)
-            )
-        },
-    ));
+    let peers = monitoring::peers(station.session(), plan);
+    lines.extend(peers.iter().take(MOST_PEERS).map(peer_line));
     lines.extend((peers.len() > MOST_PEERS).then(|| format!("  and {} more peers", peers.len() - MOST_PEERS)));
     Some(lines.join("\n"))
+}
+
+fn peer_line(peer: &PeerSnapshot) -> String {
+    let PeerSnapshot { name, sent_bytes, received_bytes, .. } = peer;
+    let round_trip = peer.round_trip.map_or("unknown".into(), |time| format!("{:.1} ms", time.as_secs_f64() * 1e3));
+    let [loss, sent_loss] =
+        [peer.loss, peer.sent_loss].map(|loss| loss.map_or("unknown".into(), |share| format!("{:.1}%", 100.0 * share)));
+    let silence = peer.silence.map_or(String::new(), |time| format!(", silent for {:.1} s", time.as_secs_f64()));
+    format!(
+        "  peer {name}: round trip {round_trip}, loss {loss} from it and {sent_loss} to it{silence}, \
+         {sent_bytes} bytes sent, {received_bytes} received"
+    )
 }
 
 pub(in crate::cli) fn store_line(name: &str, store: &Store) -> String {

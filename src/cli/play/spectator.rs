@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use plugsync_metrics::{Observer, Setup};
 use plugsync_monitor::play::Layer;
+use plugsync_refinery::Plan;
 use plugsync_runtime::{Caller, Observation, Probe, WireTraffic};
-use plugsync_testbed::Trial;
+use plugsync_testbed::{Simulation, Trial};
 use plugsync_workspace_model::{NodeId, Time, View, WorkspaceId};
 
 use super::player::Player;
@@ -27,6 +28,7 @@ pub(super) struct Spectator<'s> {
 struct Screen {
     last_read: View,
     waiting_since: Option<Time>,
+    has_been_read: bool,
     /// Unless the player's own actor reads it, the reads of the workspace's other actors are shown.
     is_read_by_player: bool,
 }
@@ -45,7 +47,12 @@ impl<'s> Spectator<'s> {
             has_fresh_read: false,
             recorder: None,
             screens: views
-                .map(|last_read| Screen { last_read, waiting_since: None, is_read_by_player: false })
+                .map(|last_read| Screen {
+                    last_read,
+                    waiting_since: None,
+                    has_been_read: false,
+                    is_read_by_player: false,
+                })
                 .collect(),
         }
     }
@@ -59,8 +66,22 @@ impl<'s> Spectator<'s> {
         layers.collect()
     }
 
+    /// Shows the copies that no actor reads as a read would find them, as when the client's code is `External`.
+    pub(super) fn show_unread(&mut self, simulation: &Simulation<'_>, plan: &Plan, now: Time) {
+        let workspace = usize::from(self.player.workspace().index);
+        for (screen, sync) in self.screens.iter_mut().zip(&plan.architecture().syncs) {
+            if !screen.has_been_read
+                && screen.waiting_since.is_none()
+                && let Some(&store) = sync.stores.iter().find(|store| store.workspace == workspace)
+                && let Some(view) = simulation.node(plan.home(store).node(0)).and_then(|node| node.show(now, store))
+            {
+                screen.last_read = view;
+            }
+        }
+    }
+
     fn observe_player(&mut self, now: Time, connector: usize, observation: Observation<'_>) {
-        let (screen, part) = (&mut self.screens[connector], self.player.part);
+        let (screen, reader) = (&mut self.screens[connector], self.player.reader);
         match observation {
             Observation::Waiting(caller) if screen.shows(caller, self.player) => {
                 _ = screen.waiting_since.get_or_insert(now)
@@ -68,10 +89,11 @@ impl<'s> Spectator<'s> {
             Observation::Read { caller, view, .. } if screen.shows(caller, self.player) => {
                 screen.last_read.clone_from(view);
                 screen.waiting_since = None;
-                screen.is_read_by_player = caller.actor == part;
+                screen.has_been_read = true;
+                screen.is_read_by_player = Some(caller.actor) == reader;
                 self.has_fresh_read = true;
             }
-            Observation::Shown { caller, number, verdict, is_first: true, .. } if caller.actor == part => {
+            Observation::Shown { caller, number, verdict, is_first: true, .. } if Some(caller.actor) == reader => {
                 self.verdicts.show(connector, number, verdict);
             }
             Observation::Settled { id, verdict } => self.verdicts.settle(connector, id.number, verdict),
@@ -82,7 +104,7 @@ impl<'s> Spectator<'s> {
 
 impl Screen {
     fn shows(&self, caller: Caller, player: Player) -> bool {
-        caller.actor == player.part || !self.is_read_by_player
+        Some(caller.actor) == player.reader || !self.is_read_by_player
     }
 }
 
@@ -93,7 +115,7 @@ impl Probe for Lookout<'_, '_> {
             recorder.glance(now, spectator.observer.truths().enumerate());
         }
         spectator.observer.observe(now, node, connector, observation);
-        if node.workspace() == spectator.player.node.workspace() {
+        if node.workspace() == spectator.player.workspace() {
             spectator.observe_player(now, connector, observation);
         }
     }

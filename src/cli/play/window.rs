@@ -38,6 +38,8 @@ impl Window {
     pub(super) fn dials(&self, observer: &Observer<'_>, connector: usize, schema: &Schema) -> Vec<Dial<'_>> {
         let values = self.definitions.iter().zip(observer.measure(connector, &self.periods));
         let values = values.filter(|(definition, _)| definition.applies_to(schema));
-        values.map(|(Definition { name, unit, about, .. }, value)| Dial { name, unit, about, value }).collect()
+        values
+            .map(|(Definition { name, label, unit, about, .. }, value)| Dial { name, label, unit, about, value })
+            .collect()
     }
 }

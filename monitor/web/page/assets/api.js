@@ -6,7 +6,10 @@
  * @typedef {{ name: string, kind: string }} Field
  * @typedef {{ id: string, owner: string, values: Value[] }} Row
  * @typedef {{ name: string, module: string, interval_ms: number }} Connector
- * @typedef {{ name: string, parameters: { name: string, default: string | null }[] }} Module
+ * @typedef {{ name: string, default: string | null }} Parameter
+ * @typedef {{ name: string, parameters: Parameter[], misfits: Record<string, string> }} Module
+ * @typedef {{ store: string, find: string, sort: number, descending: boolean, page: number }} Search
+ * @typedef {{ matches: number, page: number, page_rows: number, rows: Row[] }} Found
  * @typedef {{ count: number, recent_mean_s: number, recent_longest_s: number, busy: number }} Ticks
  */
 
@@ -15,16 +18,19 @@
  * @property {string} name
  * @property {string | null} connector
  * @property {string} type
- * @property {number} entities How many there are, which may be more than the rows.
+ * @property {number} entities How many there are, which may be more than the points.
  * @property {Field[]} fields
- * @property {Row[]} rows
+ * @property {[id: string, owner: string, x: number, y: number][]} points
  */
 
 /**
  * @typedef {object} Peer
  * @property {string} name
+ * @property {"silent" | "lossy" | "slow" | "unmeasured" | "good"} condition
  * @property {number | null} round_trip_s
  * @property {number | null} loss
+ * @property {number | null} sent_loss
+ * @property {number | null} silence_s
  * @property {number} sent_bytes_per_s
  * @property {number} received_bytes_per_s
  */
@@ -41,9 +47,8 @@
  * @property {Ticks} ticks
  */
 
-// Both are a little longer than the monitor itself waits for the node.
+/** A little longer than the monitor itself waits for the node. */
 const LOOK_TIME_MS = 5_000;
-const SWAP_TIME_MS = 25_000;
 
 /** The monitor's no, with its reason as the message. */
 export class Refusal extends Error {
@@ -59,7 +64,16 @@ export class Refusal extends Error {
 
 /** @returns {Promise<State>} */
 export async function fetchState() {
-  return (await request("state")).json();
+  return (await request("overview")).json();
+}
+
+/**
+ * @param {Search} search
+ * @returns {Promise<Found>}
+ */
+export async function fetchEntities(search) {
+  const query = new URLSearchParams(Object.entries(search).map(([name, value]) => [name, String(value)]));
+  return (await request(`entities?${query}`)).json();
 }
 
 /** @returns {Promise<Module[]>} */
@@ -72,9 +86,12 @@ export async function fetchDrawing() {
   return (await request("architecture.svg")).blob();
 }
 
-/** @param {{ connector: string, module: string, interval_ms: number | null }} swap */
+/**
+ * It has no time-out, since a host that is suspended carries the swap out when it wakes.
+ * @param {{ connector: string, module: string, interval_ms: number | null }} swap
+ */
 export async function sendSwap(swap) {
-  await request("swap", { method: "POST", body: JSON.stringify(swap), signal: AbortSignal.timeout(SWAP_TIME_MS) });
+  await request("swap", { method: "POST", body: JSON.stringify(swap), signal: null });
 }
 
 /**

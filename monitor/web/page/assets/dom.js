@@ -1,4 +1,4 @@
-// Changes the page in place, as text only, and without disturbing what the user has selected.
+// Changes the page in place, and as text only.
 
 /**
  * The element with an id, which must be of that class.
@@ -27,34 +27,19 @@ export function element(tag, properties = {}, ...children) {
 }
 
 /**
+ * Leaves a text that is the same alone, so that the user can select it.
  * @param {Node} node
  * @param {string} text
  */
 export function setText(node, text) {
-  if (node.textContent !== text && !isSelected(node)) node.textContent = text;
+  if (node.textContent !== text) node.textContent = text;
 }
 
 /**
- * Makes a table show these rows, with the cells that it has already. It holds still while the user selects in it.
- * @param {HTMLTableSectionElement} body
- * @param {string[][]} rows
- * @param {boolean[]} numeric Which columns are aligned as numbers.
+ * One of plugsync's messages as a sentence, with what it has in backticks as code.
+ * @param {string} message
  */
-export function fillTable(body, rows, numeric) {
-  if (isSelected(body)) return;
-  while (body.rows.length > rows.length) body.deleteRow(-1);
-  rows.forEach((texts, place) => {
-    const row = body.rows[place] ?? body.insertRow();
-    texts.forEach((text, column) => {
-      const cell = row.cells[column] ?? row.appendChild(element("td", { className: numeric[column] ? "number" : "" }));
-      // The title shows what a narrow cell hides.
-      if (cell.title !== text) cell.title = cell.textContent = text;
-    });
-  });
-}
-
-/** @param {Node} node */
-function isSelected(node) {
-  const selection = getSelection();
-  return selection !== null && !selection.isCollapsed && selection.containsNode(node, true);
+export function sentence(message) {
+  const text = message.charAt(0).toUpperCase() + message.slice(1) + (/[.?…]$/.test(message) ? "" : ".");
+  return text.split("`").map((part, place) => (place % 2 === 0 ? part : element("code", {}, part)));
 }

@@ -17,16 +17,18 @@ const RETRY_MS = 1000;
 let figuresShownAt = -Infinity;
 
 async function refresh() {
+  const askedAt = performance.now();
   const state = await fetchState();
   showLive(state);
   showMap(state.stores);
+  const updates = [showDrawing(state), showSwapForm(state, askedAt)];
   if (performance.now() - figuresShownAt >= FIGURES_PERIOD_MS) {
     figuresShownAt = performance.now();
     showTicks(state.ticks);
     showPeers(state.peers);
-    showStores(state.stores);
+    updates.push(showStores(state.stores));
   }
-  await Promise.all([showDrawing(state), showSwapForm(state)]);
+  await Promise.all(updates);
 }
 
 async function poll() {
@@ -42,4 +44,6 @@ async function poll() {
   setTimeout(() => requestAnimationFrame(poll), pause);
 }
 
+// Another token is another node, but a browser does not load the page anew for it.
+addEventListener("hashchange", () => location.reload());
 poll();

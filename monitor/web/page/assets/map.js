@@ -3,44 +3,60 @@
 /** @import { Store } from "./api.js" */
 /** @import { Marker } from "./markers.js" */
 import { drawAxes, project } from "./axes.js";
-import { clear, strokeThrough } from "./canvas.js";
+import { clear, colour, strokeThrough } from "./canvas.js";
 import { byId, element, setText } from "./dom.js";
+import { seek, sought } from "./finder.js";
 import { counted, whole } from "./format.js";
 import { drawMarker, markersOf } from "./markers.js";
+import { isListed } from "./stores.js";
 import { follow } from "./viewport.js";
 
-/** @typedef {{ key: string, owner: string, point: number[] }} Dot */
+/** @typedef {{ key: string, id: string, owner: string, point: number[], isFound: boolean }} Dot */
 
 const TRAIL_POINTS = 15;
 /** With more entities than this, markers are small and leave no trail. */
 const CROWD = 150;
+const MOST_RINGED = 10;
 const MOST_IN_LEGEND = 12;
+/** How near to an entity, in pixels, the pointer must be. A finger needs this much. */
+const REACH = 20;
 /** Much farther out, floats are too coarse to draw a grid with. */
 const FARTHEST = 1e12;
 
 const canvas = byId("map", HTMLCanvasElement);
 const note = byId("map-note", HTMLElement);
 const legend = byId("legend", HTMLUListElement);
+const tooltip = byId("map-tooltip", HTMLElement);
 
 /** @type {Map<string, number[][]>} */
 let trails = new Map();
+/** @type {{ dot: Dot, pixel: number[] }[]} */
+let drawn = [];
+/** @type {number[] | null} */
+let pointer = null;
+
+canvas.addEventListener("pointermove", (event) => {
+  pointer = [event.offsetX, event.offsetY];
+  showTooltip();
+});
+canvas.addEventListener("pointerleave", () => {
+  pointer = null;
+  showTooltip();
+});
+canvas.addEventListener("click", (event) => seek(nearest([event.offsetX, event.offsetY])?.id ?? ""));
 
 /** @param {Store[]} stores */
 export function showMap(stores) {
-  const placed = stores.filter((store) => positionColumn(store) >= 0);
+  const placed = stores.filter((store) => store.fields.some((field) => field.kind === "Position"));
   const dots = placed.flatMap(dotsOf);
   const markers = markersOf(new Set(dots.map((dot) => dot.owner)));
   draw(dots, markers);
   showLegend(markers);
+  showTooltip();
   const entities = placed.reduce((sum, store) => sum + store.entities, 0);
   const part = dots.length < entities ? `${whole(dots.length)} of ` : "";
   const summary = `${part}${counted(entities, "entity", "entities")}, by x and y in world units`;
   setText(note, placed.length > 0 ? summary : "No store of this node has a Position field");
-}
-
-/** @param {Store} store */
-function positionColumn(store) {
-  return store.fields.findIndex((field) => field.kind === "Position");
 }
 
 /**
@@ -48,12 +64,34 @@ function positionColumn(store) {
  * @returns {Dot[]}
  */
 function dotsOf(store) {
-  const column = positionColumn(store);
-  return store.rows.flatMap(({ id, owner, values }) => {
-    const point = /** @type {number[]} */ (values[column]).slice(0, 2);
+  const text = sought();
+  return store.points.flatMap(([id, owner, ...point]) => {
     const isDrawable = point.every((part) => Number.isFinite(part) && Math.abs(part) <= FARTHEST);
-    return isDrawable ? [{ key: `${store.name} ${id}`, owner, point }] : [];
+    const isFound = text !== "" && (owner === text || isListed(store.name, id));
+    return isDrawable ? [{ key: `${store.name} ${id}`, id, owner, point, isFound }] : [];
   });
+}
+
+/** @param {number[]} pixel */
+function nearest([x, y]) {
+  /** @type {Dot | undefined} */
+  let found;
+  let least = REACH;
+  for (const { dot, pixel } of drawn) {
+    const distance = Math.hypot(pixel[0] - x, pixel[1] - y);
+    if (distance < least) [found, least] = [dot, distance];
+  }
+  return found;
+}
+
+function showTooltip() {
+  const dot = pointer && nearest(pointer);
+  tooltip.hidden = !dot;
+  canvas.style.cursor = dot ? "pointer" : "";
+  if (!dot || !pointer) return;
+  setText(tooltip, `${dot.id} · ${dot.owner} · (${dot.point.map((part) => part.toFixed(1)).join(", ")})`);
+  tooltip.style.left = `${Math.max(Math.min(pointer[0] + 12, canvas.clientWidth - tooltip.offsetWidth), 0)}px`;
+  tooltip.style.top = `${pointer[1] + (pointer[1] < 40 ? 20 : -36)}px`;
 }
 
 /**
@@ -71,13 +109,23 @@ function draw(dots, markers) {
   trails = new Map(isCrowd ? [] : dots.map((dot) => [dot.key, lengthened(dot)]));
   pen.lineWidth = 2;
   pen.lineJoin = pen.lineCap = "round";
-  for (const { key, owner, point } of dots) {
-    const marker = /** @type {Marker} */ (markers.get(owner));
+  const found = dots.filter((dot) => dot.isFound);
+  drawn = [...dots.filter((dot) => !dot.isFound), ...found].map((dot) => ({ dot, pixel: project(view, dot.point) }));
+  const ink = colour("ink");
+  for (const { dot, pixel } of drawn) {
+    const marker = /** @type {Marker} */ (markers.get(dot.owner));
+    const opacity = found.length === 0 || dot.isFound ? 1 : 0.2;
     pen.strokeStyle = marker.fill;
-    pen.globalAlpha = 0.35;
-    strokeThrough(pen, (trails.get(key) ?? []).map((past) => project(view, past)));
-    pen.globalAlpha = 1;
-    drawMarker(pen, marker, project(view, point), isCrowd ? 2.5 : 5.5);
+    pen.globalAlpha = 0.35 * opacity;
+    strokeThrough(pen, (trails.get(dot.key) ?? []).map((past) => project(view, past)));
+    pen.globalAlpha = opacity;
+    drawMarker(pen, marker, pixel, (dot.isFound ? found.length > CROWD : isCrowd) ? 2.5 : 5.5);
+    if (dot.isFound && found.length <= MOST_RINGED) {
+      pen.strokeStyle = ink;
+      pen.beginPath();
+      pen.arc(pixel[0], pixel[1], 12, 0, 2 * Math.PI);
+      pen.stroke();
+    }
   }
 }
 
@@ -91,7 +139,8 @@ function showLegend(markers) {
   legend.replaceChildren();
   for (const [owner, marker] of listed) {
     const swatch = element("canvas");
-    legend.append(element("li", {}, swatch, owner));
+    const onclick = () => seek(sought() === owner ? "" : owner);
+    legend.append(element("li", {}, swatch, element("button", { className: "plain", title: "Find its entities", onclick }, owner)));
     const { pen, width, height } = clear(swatch);
     drawMarker(pen, marker, [width / 2, height / 2], 5);
   }

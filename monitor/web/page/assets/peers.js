@@ -1,42 +1,46 @@
-// The connections to other nodes, worst first.
+// The connections to other nodes, which the node lists worst first.
 
 /** @import { Peer } from "./api.js" */
-import { byId, fillTable, setText } from "./dom.js";
-import { bandwidth, counted, duration, percent } from "./format.js";
+import { byId, setText } from "./dom.js";
+import { bandwidth, counted, duration, percent, whole } from "./format.js";
+import { fillTable } from "./table.js";
 
 const MOST_SHOWN = 50;
-const NUMERIC_COLUMNS = [false, true, true, true, true];
+const NUMERIC_COLUMNS = [false, false, true, true, true, true, true];
+const CONDITIONS = { silent: "Silent", lossy: "Lossy", slow: "Slow", unmeasured: "Measuring", good: "Good" };
 
 const body = byId("peers", HTMLTableSectionElement);
 const note = byId("peers-note", HTMLElement);
-const names = new Intl.Collator("en", { numeric: true });
 
 /** @param {Peer[]} peers */
 export function showPeers(peers) {
-  const worst = peers.toSorted((a, b) => badness(b) - badness(a) || names.compare(a.name, b.name));
-  fillTable(body, worst.slice(0, MOST_SHOWN).map(cellsOf), NUMERIC_COLUMNS);
+  const row = (/** @type {Peer} */ peer) =>
+    ({ key: peer.name, cells: cellsOf(peer), className: isTroubled(peer) ? "troubled" : "" });
+  fillTable(body, peers.slice(0, MOST_SHOWN).map(row), NUMERIC_COLUMNS);
   setText(note, summary(peers));
 }
 
-/**
- * One point for each 1% of loss or 20 ms of round trip. It is coarse, so that noise does not shuffle the table.
- * @param {Peer} peer
- */
-function badness(peer) {
-  return Math.round((peer.loss ?? 0) / 0.01 + (peer.round_trip_s ?? 0) / 0.02);
+/** @param {Peer} peer */
+function isTroubled({ condition }) {
+  return condition !== "good" && condition !== "unmeasured";
 }
 
 /** @param {Peer} peer */
 function cellsOf(peer) {
-  const rates = [peer.sent_bytes_per_s, peer.received_bytes_per_s];
-  return [peer.name, duration(peer.round_trip_s), percent(peer.loss), ...rates.map(bandwidth)];
+  const rates = [peer.sent_bytes_per_s, peer.received_bytes_per_s].map(bandwidth);
+  // The last figures of a silent peer are from when it was still well.
+  if (peer.silence_s !== null) return [peer.name, `Silent ${Math.floor(peer.silence_s)} s`, "–", "–", "–", ...rates];
+  const losses = [peer.sent_loss, peer.loss].map(percent);
+  return [peer.name, CONDITIONS[peer.condition], duration(peer.round_trip_s), ...losses, ...rates];
 }
 
 /** @param {Peer[]} peers */
 function summary(peers) {
   if (peers.length === 0) return "None is connected";
   const part = peers.length > MOST_SHOWN ? `The worst ${MOST_SHOWN} of ` : "";
+  const troubled = peers.filter(isTroubled).length;
+  const trouble = troubled > 0 ? `, ${whole(troubled)} in trouble` : "";
   const sent = bandwidth(peers.reduce((sum, peer) => sum + peer.sent_bytes_per_s, 0));
   const received = bandwidth(peers.reduce((sum, peer) => sum + peer.received_bytes_per_s, 0));
-  return `${part}${counted(peers.length, "peer")} · ${sent} out · ${received} in`;
+  return `${part}${counted(peers.length, "peer")}${trouble} · ${sent} out · ${received} in`;
 }

@@ -1,11 +1,12 @@
-// Each store's entities, as a table with pages.
+// Each store's entities, as a table with pages. The node searches and sorts, since a store may be too large to send.
 
-/** @import { Field, Store } from "./api.js" */
+/** @import { Field, Found, Store } from "./api.js" */
+import { Refusal, fetchEntities } from "./api.js";
 import { cellText, isNumeric } from "./cells.js";
-import { byId, element, fillTable, setText } from "./dom.js";
+import { byId, element, setText } from "./dom.js";
+import { onSeek, sought } from "./finder.js";
 import { counted, whole } from "./format.js";
-
-const PAGE_ROWS = 50;
+import { fillTable } from "./table.js";
 
 const container = byId("stores", HTMLElement);
 
@@ -13,36 +14,56 @@ const container = byId("stores", HTMLElement);
 let cards = new Map();
 
 /** @param {Store[]} stores */
-export function showStores(stores) {
+export async function showStores(stores) {
   // A swap can add or remove a node's copy, and a node that restarts can have other types.
   const keyOf = (/** @type {Store} */ store) => JSON.stringify([store.name, store.fields]);
   const before = cards;
   cards = new Map();
   for (const store of stores) {
     const card = before.get(keyOf(store)) ?? new StoreCard(store);
-    card.show(store);
+    card.store = store;
     cards.set(keyOf(store), card);
   }
   const sections = [...cards.values()].map((card) => card.section);
   const isInPlace = sections.every((section, place) => container.children[place] === section);
   if (!isInPlace || cards.size !== before.size) container.replaceChildren(...sections);
+  await Promise.all([...cards.values()].map((card) => card.refresh()));
 }
 
+/**
+ * Whether an entity is in its store's table now.
+ * @param {string} store
+ * @param {string} id
+ */
+export function isListed(store, id) {
+  return [...cards.values()].some((card) => card.store.name === store && card.ids.has(id));
+}
+
+onSeek(() => {
+  for (const card of cards.values()) card.turnTo(0);
+});
+
 class StoreCard {
-  #store;
+  /** @type {Set<string>} */
+  ids = new Set();
+  #order = { sort: 0, descending: false };
   #page = 0;
+  #requests = 0;
   #note = element("span", { className: "note" });
   #range = element("span", { className: "note" });
-  #previous = element("button", { onclick: () => this.#turn(-1) }, "Previous");
-  #next = element("button", { onclick: () => this.#turn(1) }, "Next");
-  #pager = element("div", { className: "tools" }, this.#range, this.#previous, this.#next);
+  #previous = element("button", { onclick: () => this.turnTo(this.#page - 1) }, "Previous");
+  #next = element("button", { onclick: () => this.turnTo(this.#page + 1) }, "Next");
+  #pager = element("div", { className: "tools", hidden: true }, this.#range, this.#previous, this.#next);
+  #headings;
   #body = element("tbody");
 
   /** @param {Store} store */
   constructor(store) {
-    this.#store = store;
-    const headings = [{ name: "Entity", kind: "" }, { name: "Owner", kind: "" }, ...store.fields].map(heading);
-    const table = element("table", {}, element("thead", {}, element("tr", {}, ...headings)), this.#body);
+    this.store = store;
+    const columns = [{ name: "Entity", kind: "" }, { name: "Owner", kind: "" }, ...store.fields];
+    this.#headings = columns.map((field, column) => heading(field, () => this.#sortBy(column)));
+    this.#headings[0].ariaSort = "ascending";
+    const table = element("table", {}, element("thead", {}, element("tr", {}, ...this.#headings)), this.#body);
     this.section = element(
       "section",
       { className: "card" },
@@ -51,42 +72,64 @@ class StoreCard {
     );
   }
 
-  /** @param {Store} store */
-  show(store) {
-    this.#store = store;
-    const lastPage = Math.max(0, Math.ceil(store.rows.length / PAGE_ROWS) - 1);
-    this.#page = Math.max(0, Math.min(this.#page, lastPage));
-    const first = this.#page * PAGE_ROWS;
-    const rows = store.rows.slice(first, first + PAGE_ROWS);
-    const kinds = store.fields.map((field) => field.kind);
-    const texts = rows.map((row) => [row.id, row.owner, ...kinds.map((kind, at) => cellText(row.values[at], kind))]);
-    fillTable(this.#body, texts, [false, false, ...kinds.map(isNumeric)]);
-
-    setText(this.#note, summary(store));
-    setText(this.#range, `${whole(first + 1)}–${whole(first + rows.length)}`);
-    this.#pager.hidden = lastPage === 0;
-    // A button that is really disabled would drop the keyboard's focus.
-    this.#previous.ariaDisabled = String(this.#page === 0);
-    this.#next.ariaDisabled = String(this.#page === lastPage);
+  async refresh() {
+    const [request, find] = [++this.#requests, sought()];
+    try {
+      const found = await fetchEntities({ store: this.store.name, find, ...this.#order, page: this.#page });
+      if (request === this.#requests) this.#show(found, find);
+    } catch (error) {
+      // A swap has removed this copy since the last poll, and the next poll removes its card.
+      if (!(error instanceof Refusal && error.status === 422)) throw error;
+    }
   }
 
-  /** @param {number} pages */
-  #turn(pages) {
-    // A selection would hold the old page in place.
-    getSelection()?.removeAllRanges();
-    this.#page += pages;
-    this.show(this.#store);
+  /** @param {number} page */
+  turnTo(page) {
+    this.#page = Math.max(page, 0);
+    // The next poll fails too, and says why.
+    this.refresh().catch(() => {});
+  }
+
+  /** @param {number} column */
+  #sortBy(column) {
+    this.#order = { sort: column, descending: column === this.#order.sort && !this.#order.descending };
+    for (const it of this.#headings) it.ariaSort = null;
+    this.#headings[column].ariaSort = this.#order.descending ? "descending" : "ascending";
+    this.turnTo(0);
+  }
+
+  /**
+   * @param {Found} found
+   * @param {string} find
+   */
+  #show({ matches, page, page_rows, rows }, find) {
+    [this.#page, this.ids] = [page, new Set(rows.map((row) => row.id))];
+    const kinds = this.store.fields.map((field) => field.kind);
+    const texts = rows.map(({ id, owner, values }) =>
+      ({ key: id, cells: [id, owner, ...kinds.map((kind, at) => cellText(values[at], kind))] }));
+    fillTable(this.#body, texts, [false, false, ...kinds.map(isNumeric)]);
+
+    const first = page * page_rows;
+    setText(this.#note, (find === "" ? "" : `${whole(matches)} found among `) + summary(this.store));
+    setText(this.#range, `${whole(first + 1)}–${whole(first + rows.length)}`);
+    this.#pager.hidden = matches <= page_rows;
+    // A button that is really disabled would drop the keyboard's focus.
+    this.#previous.ariaDisabled = String(page === 0);
+    this.#next.ariaDisabled = String(first + rows.length >= matches);
   }
 }
 
-/** @param {Field} field */
-function heading({ name, kind }) {
-  return element("th", { scope: "col", className: isNumeric(kind) ? "number" : "" }, name, element("small", {}, kind));
+/**
+ * @param {Field} field
+ * @param {() => void} sort
+ */
+function heading({ name, kind }, sort) {
+  const button = element("button", { className: "plain", title: "Sort by this", onclick: sort }, name);
+  return element("th", { scope: "col", className: isNumeric(kind) ? "number" : "" }, button, element("small", {}, kind));
 }
 
 /** @param {Store} store */
-function summary({ type, connector, entities, rows }) {
-  const part = rows.length < entities ? `${whole(rows.length)} of ` : "";
+function summary({ type, connector, entities }) {
   const sharing = connector === null ? "not synchronized" : `on the connector ${connector}`;
-  return `${part}${counted(entities, "entity", "entities")} of type ${type} · ${sharing}`;
+  return `${counted(entities, "entity", "entities")} of type ${type} · ${sharing}`;
 }

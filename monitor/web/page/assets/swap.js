@@ -1,10 +1,18 @@
-// The form that swaps a connector's module.
+// The form that swaps a connector's module. Each field follows the node, unless the user has edited that field.
 
-/** @import { Connector, Module, State } from "./api.js" */
-import { Refusal, fetchModules, sendSwap } from "./api.js";
-import { byId, setText } from "./dom.js";
+/** @import { Connector, State } from "./api.js" */
+import { Refusal, sendSwap } from "./api.js";
+import { byId, sentence, setText } from "./dom.js";
+import { moduleName, offerModules, refreshModules, withDefaults } from "./modules.js";
 
-const form = byId("swap", HTMLFormElement);
+/**
+ * @typedef {object} Swap One that was sent, and whose outcome is not on show yet.
+ * @property {Connector} before
+ * @property {[HTMLInputElement, string][]} typed What the fields held.
+ * @property {number} endedAt When its request ended. Only a later poll tells what came of it.
+ * @property {boolean} isConfirmed
+ */
+
 const fields = byId("swap-fields", HTMLFieldSetElement);
 const connectorChoice = byId("connector", HTMLSelectElement);
 const moduleChoice = byId("module-name", HTMLSelectElement);
@@ -13,25 +21,30 @@ const interval = byId("interval", HTMLInputElement);
 const outcome = byId("swap-outcome", HTMLOutputElement);
 const note = byId("swap-note", HTMLElement);
 
-/** @type {Module[]} */
-let modules = [];
 /** @type {Connector[]} */
 let connectors = [];
-/** Whether the form holds the user's own words, which no poll may replace. */
-let isEdited = false;
-let isSwapping = false;
+/** @type {Swap | null} */
+let pending = null;
 
-/** @param {State} state */
-export async function showSwapForm(state) {
-  if (modules.length === 0) modules = await fetchModules();
-  const before = JSON.stringify(chosenConnector());
+/**
+ * @param {State} state
+ * @param {number} askedAt
+ */
+export async function showSwapForm(state, askedAt) {
+  await refreshModules(state.connectors);
+  const changed = state.connectors.find((now) => connectors.some((it) => it.name === now.name && !isSame(it, now)));
   connectors = state.connectors;
-  offer(moduleChoice, modules);
-  offer(connectorChoice, connectors);
+  if (pending === null && changed) report(`changed from elsewhere: ${changed.name} now runs ${setting(changed)}`, "pending");
+  if (pending !== null && askedAt > pending.endedAt) conclude(pending);
+
+  const names = connectors.map(({ name }) => name);
+  if (String([...connectorChoice.options].map(({ value }) => value)) !== String(names)) {
+    connectorChoice.replaceChildren(...names.map((name) => new Option(name, name)));
+  }
   const chosen = chosenConnector();
-  if (!isEdited && JSON.stringify(chosen) !== before) fillFromConnector();
+  if (chosen) follow(chosen);
   fields.disabled = !state.can_swap || chosen === undefined;
-  const present = chosen ? `Now ${chosen.module}, at ${chosen.interval_ms} ms` : "There is no sync connector";
+  const present = chosen ? `Now ${setting(chosen)}` : "There is no sync connector";
   setText(note, state.can_swap ? present : `${present} · only the host can swap`);
 }
 
@@ -39,64 +52,108 @@ function chosenConnector() {
   return connectors.find(({ name }) => name === connectorChoice.value);
 }
 
+/** @param {Connector} connector */
+function setting({ module, interval_ms }) {
+  return `${module}, every ${interval_ms} ms`;
+}
+
 /**
- * Leaves the list alone unless it has changed, since it may be open.
- * @param {HTMLSelectElement} select
- * @param {{ name: string }[]} choices
+ * @param {Connector} one
+ * @param {Connector} other
  */
-function offer(select, choices) {
-  if (select.length === choices.length && choices.every(({ name }, at) => select.options[at].value === name)) return;
-  select.replaceChildren(...choices.map(({ name }) => new Option(name, name)));
+function isSame(one, other) {
+  return setting(one) === setting(other);
 }
 
-function fillFromConnector() {
-  const connector = chosenConnector();
-  moduleRon.value = connector?.module ?? "";
-  interval.value = String(connector?.interval_ms ?? "");
-  chooseTypedModule();
-  isEdited = false;
+/**
+ * A field's `defaultValue` is the node's value, as the page last knew it.
+ * @param {HTMLInputElement} input
+ */
+function isEdited(input) {
+  return input.value !== input.defaultValue;
 }
 
-function chooseTypedModule() {
-  moduleChoice.value = moduleRon.value.split("(")[0].trim();
+/** @param {Connector} connector */
+function follow(connector) {
+  offerModules(connector);
+  for (const [input, text] of /** @type {const} */ ([[moduleRon, connector.module], [interval, `${connector.interval_ms} ms`]])) {
+    if (!isEdited(input) && input.value !== text) input.value = text;
+    if (input.defaultValue !== text) input.defaultValue = text;
+  }
+  showTypedModuleInMenu();
 }
 
-/** Spells the chosen module out with its defaults, and leaves a gap for each parameter that has none. */
-function typeChosenModule() {
-  const { name, parameters } = modules[moduleChoice.selectedIndex];
-  const spelt = parameters.map((parameter) => `${parameter.name}: ${parameter.default ?? ""}`);
-  moduleRon.value = spelt.length === 0 ? name : `${name}(${spelt.join(", ")})`;
+function showTypedModuleInMenu() {
+  const name = moduleName(moduleRon.value);
+  if (moduleChoice.value !== name) moduleChoice.value = name;
+}
+
+/**
+ * Milliseconds, from a number with or without a unit. It is NaN for anything else.
+ * @param {string} text
+ */
+function parseInterval(text) {
+  const [, number, unit] = /^(\d+\.?\d*|\.\d+)\s*(ms|s)?$/.exec(text.trim().toLowerCase()) ?? [];
+  return Number(unit === "s" ? `${number}e3` : number);
 }
 
 /** @param {SubmitEvent} event */
 async function submit(event) {
   event.preventDefault();
-  if (isSwapping) return;
-  const [connector, module] = [connectorChoice.value, moduleRon.value];
-  isSwapping = true;
-  report("Swapping…");
+  const before = chosenConnector();
+  if (pending !== null || before === undefined) return;
+  const interval_ms = isEdited(interval) && interval.value.trim() !== "" ? parseInterval(interval.value) : null;
+  if (Number.isNaN(interval_ms)) return report("give the interval as in `50 ms` or `0.5 s`", "failed");
+
+  const typed = [moduleRon, interval].map((input) => /** @type {[HTMLInputElement, string]} */ ([input, input.value]));
+  /** @type {Swap} */
+  const swap = { before, typed, endedAt: Infinity, isConfirmed: false };
+  pending = swap;
+  report("pending: the host has not confirmed the swap yet. It may still take effect", "pending");
   try {
-    await sendSwap({ connector, module, interval_ms: interval.value === "" ? null : interval.valueAsNumber });
-    isEdited = moduleRon.value !== module;
-    report(`Swapped ${connector} to ${module}.`);
+    await sendSwap({ connector: before.name, module: moduleRon.value, interval_ms });
+    swap.isConfirmed = true;
   } catch (error) {
-    report(error instanceof Refusal ? error.message : "The node did not answer.", "failed");
-  } finally {
-    isSwapping = false;
+    // Any other failure leaves open whether the host got the request.
+    if (error instanceof Refusal && error.status < 500) {
+      pending = null;
+      report(error.message, "failed");
+    }
+  }
+  swap.endedAt = performance.now();
+}
+
+/**
+ * Says what the node runs after a swap, which is what counts, whatever was typed.
+ * @param {Swap} swap
+ */
+function conclude({ before, typed, isConfirmed }) {
+  pending = null;
+  const now = connectors.find(({ name }) => name === before.name) ?? before;
+  if (!isConfirmed && isSame(before, now)) {
+    return report(`the host did not take the swap: ${now.name} still runs ${setting(now)}`, "failed");
+  }
+  report(`${isConfirmed ? `swapped ${now.name} to` : `unconfirmed, but ${now.name} now runs`} ${setting(now)}`);
+  for (const [input, text] of typed) {
+    if (input.value === text) input.value = input.defaultValue;
   }
 }
 
 /**
- * @param {string} text
- * @param {string} look
+ * @param {string} message
+ * @param {"" | "pending" | "failed"} look
  */
-function report(text, look = "") {
-  outcome.textContent = text;
+function report(message, look = "") {
+  outcome.replaceChildren(...sentence(message));
   outcome.className = look;
 }
 
-form.addEventListener("input", () => (isEdited = true));
-form.addEventListener("submit", submit);
-connectorChoice.addEventListener("change", fillFromConnector);
-moduleChoice.addEventListener("change", typeChosenModule);
-moduleRon.addEventListener("input", chooseTypedModule);
+byId("swap", HTMLFormElement).addEventListener("submit", submit);
+connectorChoice.addEventListener("change", () => {
+  for (const input of [moduleRon, interval]) input.value = input.defaultValue;
+  if (pending === null) outcome.replaceChildren();
+  const chosen = chosenConnector();
+  if (chosen) follow(chosen);
+});
+moduleChoice.addEventListener("change", () => (moduleRon.value = withDefaults(moduleChoice.value)));
+moduleRon.addEventListener("input", showTypedModuleInMenu);

@@ -6,10 +6,10 @@ import { request } from "../assets/api.js";
 /**
  * @typedef {"done" | "won" | "lost" | "refused"} Ruling
  * @typedef {{ serial: number, connector: number, ruling: Ruling, overturns: Ruling | null }} News
- * @typedef {{ time_s: number, layers: Layer[], news: News[], ending: string | null }} Frame
+ * @typedef {{ started_ms: number, time_s: number, layers: Layer[], news: News[], ending: string | null }} Frame
  * @typedef {{ delay_ms: number, jitter_ms: number, loss: number }} Sliders
  * @typedef {{ won: number, lost: number, refused: number, overturned: number }} Score
- * @typedef {{ name: string, unit: string, about: string, value: number | null }} Dial
+ * @typedef {{ name: string, label: string, unit: string, about: string, value: number | null }} Dial
  * @typedef {{ name: string, module: string, modules: string[], score: Score | null, metrics: Dial[] }} Menu
  */
 
@@ -18,6 +18,7 @@ import { request } from "../assets/api.js";
  * @property {string} id
  * @property {string} owner
  * @property {"own" | "other" | "world"} side
+ * @property {boolean} is_steered
  * @property {boolean} is_thing
  * @property {number[]} at
  * @property {number | null} heading
@@ -39,13 +40,16 @@ import { request } from "../assets/api.js";
  * @typedef {object} Panel
  * @property {string} architecture
  * @property {string} player
+ * @property {{ workspace: string, action: string | null } | null} steering Null if the player only watches.
  * @property {number[][] | null} extent
  * @property {Sliders} network
- * @property {string | null} network_name
+ * @property {string} network_name
+ * @property {boolean} is_network_changed
  * @property {boolean} is_behind
  * @property {number} window_s
  * @property {Menu[]} connectors
- * @property {string[] | null} lines
+ * @property {string[]} [lines] The latest, if the game has a chat.
+ * @property {number} [lines_told] How many there have been.
  */
 
 /** A game sends 50 frames a second or more, unless its computer is swamped. */

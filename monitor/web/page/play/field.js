@@ -8,6 +8,7 @@ import { byId } from "../assets/dom.js";
 import { roundUp } from "../assets/format.js";
 import { aim, expect } from "./camera.js";
 import { avatarsOf, drawFigures, drawGhosts } from "./figures.js";
+import { drawLabels } from "./labels.js";
 import { drawVerdicts } from "./verdicts.js";
 
 const LEAST_GRID_PIXELS = 40;
@@ -35,6 +36,7 @@ export function drawField(layers, walls, now) {
     drawGhosts(surface.pen, camera, layer, layer === avatars);
     drawFigures(surface.pen, camera, layer, layer === avatars);
   }
+  drawLabels(surface, camera, drawn, avatars);
   drawVerdicts(surface, camera, now);
 }
 

@@ -3,13 +3,13 @@
 /** @import { Figure, Layer } from "./api.js" */
 /** @import { Camera } from "./camera.js" */
 import { colour, strokeThrough } from "../assets/canvas.js";
-import { cellText } from "../assets/cells.js";
 
 /** Those of the theme that are neither the player's blue nor close to it. */
 const OTHERS_COLOURS = ["owner-1", "owner-2", "owner-3", "owner-5"];
-/** A larger crowd is drawn smaller, and only the player's own has a label. */
-const CROWD = 24;
+/** A larger crowd is drawn smaller. */
+export const CROWD = 24;
 const THING_SHARE = 0.7;
+const LEAST_RADIUS = 3;
 const DIAMOND = [[1, 0], [0, 1], [-1, 0], [0, -1]];
 
 /** @type {Map<string, string>} */
@@ -64,12 +64,10 @@ export function drawGhosts(pen, camera, layer, areAvatars) {
  * @param {boolean} areAvatars
  */
 export function drawFigures(pen, camera, layer, areAvatars) {
-  const [ink, muted, card] = ["ink", "muted", "card"].map(colour);
-  /** @type {Map<string, number>} Labels of one place go below each other. */
-  const labelsAt = new Map();
-  // The player's own come first, and are drawn last. The first of them is the one that is steered.
+  const card = colour("card");
+  // The player's own come first, and are drawn last.
   for (const figure of layer.shown.toReversed()) {
-    const isSteered = areAvatars && isOwn(figure) && figure === layer.shown[0];
+    const isSteered = areAvatars && figure.is_steered;
     const [[x, y], radius] = [camera.place(figure.at), radiusOf(figure, camera, layer, areAvatars)];
     pen.fillStyle = pen.strokeStyle = colourOf(figure);
     if (isSteered) {
@@ -82,35 +80,7 @@ export function drawFigures(pen, camera, layer, areAvatars) {
     pen.fill();
     pen.fillStyle = card;
     if (figure.heading !== null) drawHeading(pen, [x, y], radius, figure.heading);
-    if (isSteered) {
-      pen.font = "600 12px system-ui, sans-serif";
-      pen.fillStyle = ink;
-      pen.fillText("You", x, y - radius - 15);
-    }
-    const label = labelOf(figure, layer, isSteered);
-    if (label !== "") {
-      const line = labelsAt.get(String(figure.at)) ?? 0;
-      labelsAt.set(String(figure.at), line + 1);
-      pen.font = "11px system-ui, sans-serif";
-      pen.fillStyle = muted;
-      pen.fillText(label, x, y + radius + (isSteered ? 15 : 10) + 11 * line);
-    }
   }
-}
-
-/**
- * The first number. If the type starts with a text, only things have a label: that text, and the number unless it is 0.
- * @param {Figure} figure
- * @param {Layer} layer
- * @param {boolean} isSteered
- */
-function labelOf({ values, is_thing }, { fields, shown }, isSteered) {
-  const place = fields.findIndex(({ kind }) => kind === "Int");
-  const number = place < 0 ? "" : `${fields[place].name} ${values[place]}`;
-  if (fields[0]?.kind !== "Text") return isSteered || shown.length <= CROWD ? number : "";
-  if (!is_thing) return "";
-  const name = typeof values[0] === "string" ? values[0] : cellText(values[0], "Text");
-  return values[place] ? `${name}, ${number}` : name;
 }
 
 /**
@@ -119,9 +89,9 @@ function labelOf({ values, is_thing }, { fields, shown }, isSteered) {
  * @param {Layer} layer
  * @param {boolean} isAvatar
  */
-function radiusOf(figure, { radius }, { shown }, isAvatar) {
-  const crowding = isOwn(figure) && figure.id === shown[0]?.id ? 1 : Math.max(Math.sqrt(shown.length / CROWD), 1);
-  return (radius * (isAvatar && !figure.is_thing ? 1 : THING_SHARE)) / crowding;
+export function radiusOf(figure, { radius }, { shown }, isAvatar) {
+  const crowding = figure.is_steered ? 1 : Math.max(Math.sqrt(shown.length / CROWD), 1);
+  return Math.max((radius * (isAvatar && !figure.is_thing ? 1 : THING_SHARE)) / crowding, LEAST_RADIUS);
 }
 
 /** @param {Figure} figure */

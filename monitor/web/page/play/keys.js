@@ -18,6 +18,8 @@ const MOST_WAITING = 16;
 const field = byId("field", HTMLCanvasElement);
 /** @type {Set<string>} */
 const held = new Set();
+/** @type {Set<string>} The keys that the touch controls stand in for. */
+let touched = new Set();
 /** @type {object[]} The first is on its way. Two at once could overtake each other. */
 const waiting = [];
 let usesPointer = false;
@@ -40,8 +42,17 @@ export function listenToKeys() {
   });
   // A control that was clicked gives the keys back. One that was reached by Tab keeps them until Escape.
   addEventListener("pointerdown", () => (usesPointer = true));
-  addEventListener("change", () => usesPointer && field.focus({ preventScroll: true }));
-  setInterval(() => held.size > 0 && report(), REPEAT_MS);
+  addEventListener("change", ({ target }) => {
+    if (usesPointer && target !== byId("line", HTMLInputElement)) field.focus({ preventScroll: true });
+  });
+  setInterval(() => held.size + touched.size > 0 && report(), REPEAT_MS);
+}
+
+/** @param {string[]} codes The keys that the touch controls hold down now. */
+export function touch(codes) {
+  if (String(codes) === String([...touched])) return;
+  touched = new Set(codes);
+  report();
 }
 
 export function areKeysHeard() {
@@ -49,11 +60,11 @@ export function areKeysHeard() {
 }
 
 function isOnControl() {
-  return Boolean(document.activeElement?.matches(usesPointer ? "#line" : "input, select"));
+  return Boolean(document.activeElement?.matches(usesPointer ? "#line" : "input, select, button"));
 }
 
 async function report() {
-  const down = (/** @type {string[]} */ codes) => Number(codes.some((code) => held.has(code)));
+  const down = (/** @type {string[]} */ codes) => Number(codes.some((code) => held.has(code) || touched.has(code)));
   const [x, y] = [down(KEYS.right) - down(KEYS.left), down(KEYS.up) - down(KEYS.down)];
   const keys = { x, y, action: down(KEYS.action) > 0 };
   if (waiting.length >= MOST_WAITING) waiting.pop();

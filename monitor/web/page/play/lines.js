@@ -1,21 +1,25 @@
 // What the player's actor tells them, and the line on which they answer. Both are only ever text.
 
-import { byId, element } from "../assets/dom.js";
+/** @import { Panel } from "./api.js" */
+import { Refusal } from "../assets/api.js";
+import { byId, element, sentence } from "../assets/dom.js";
 import { send } from "./api.js";
+
+const MOST_LINES = 1000;
 
 const card = byId("lines-card", HTMLElement);
 const list = byId("lines", HTMLOListElement);
 const input = byId("line", HTMLInputElement);
-let shown = "";
+const complaint = byId("line-complaint", HTMLOutputElement);
+let linesShown = 0;
+let lastSent = "";
 
 export function listenToLines() {
-  byId("line-form", HTMLFormElement).addEventListener("submit", (event) => {
+  byId("line-form", HTMLFormElement).addEventListener("submit", submit);
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "ArrowUp" || input.value !== "") return;
     event.preventDefault();
-    const text = input.value;
-    input.value = "";
-    byId("field", HTMLCanvasElement).focus({ preventScroll: true });
-    // A line that did not arrive is given back.
-    if (text.trim() !== "") send("line", { text }).catch(() => (input.value ||= text));
+    input.value = lastSent;
   });
   addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || card.hidden || document.activeElement?.matches("input, select, button")) return;
@@ -24,11 +28,34 @@ export function listenToLines() {
   });
 }
 
-/** @param {string[] | null} lines */
-export function showLines(lines) {
-  card.hidden = lines === null;
-  if (lines === null || shown === JSON.stringify(lines)) return;
-  shown = JSON.stringify(lines);
-  list.replaceChildren(...lines.map((line) => element("li", {}, line)));
+/** @param {SubmitEvent} event */
+async function submit(event) {
+  event.preventDefault();
+  const text = input.value;
+  input.value = "";
+  complaint.replaceChildren();
+  byId("field", HTMLCanvasElement).focus({ preventScroll: true });
+  if (text.trim() === "") return;
+  lastSent = text;
   list.scrollTop = list.scrollHeight;
+  try {
+    await send("line", { text });
+  } catch (error) {
+    input.value = `${text} ${input.value}`.trimEnd();
+    complaint.append(...sentence(`not sent: ${error instanceof Refusal ? error.message : "the game did not answer"}`));
+  }
+}
+
+/**
+ * Adds the new lines. The list follows them unless the player has scrolled up to read.
+ * @param {Panel} panel
+ */
+export function showLines({ lines, lines_told = 0 }) {
+  card.hidden = lines === undefined;
+  if (lines === undefined || lines_told <= linesShown) return;
+  const isAtEnd = list.scrollHeight - list.scrollTop - list.clientHeight < 4;
+  list.append(...lines.slice(linesShown - lines_told).map((line) => element("li", {}, line)));
+  linesShown = lines_told;
+  while (list.children.length > MOST_LINES) list.firstElementChild?.remove();
+  if (isAtEnd) list.scrollTop = list.scrollHeight;
 }

@@ -1,6 +1,6 @@
 // Takes frames as they come, fetches the panel now and then, and draws at the display's rate.
 
-/** @import { Frame } from "./api.js" */
+/** @import { Frame, Panel } from "./api.js" */
 import { fetchPanel, fetchWalls, streamFrames } from "./api.js";
 import { expect } from "./camera.js";
 import { drawField } from "./field.js";
@@ -10,8 +10,9 @@ import { showMetrics } from "./metrics.js";
 import { showModules } from "./modules.js";
 import { showNetwork } from "./network.js";
 import { showScores } from "./scores.js";
-import { showEnding, showFailure, showHint, showPlaying, showTitle } from "./status.js";
+import { showEnding, showFailure, showHint, showInstructions, showPlaying, showTitle } from "./status.js";
 import { showTables } from "./tables.js";
+import { listenToTouch, showTouchControls } from "./touch.js";
 import { hear } from "./verdicts.js";
 
 const PANEL_PERIOD_MS = 250;
@@ -19,7 +20,8 @@ const RETRY_MS = 1000;
 
 /** @type {Frame | undefined} */
 let frame;
-let isBehind = false;
+/** @type {Panel | undefined} */
+let lastPanel;
 /** @type {number[][][] | null} */
 let walls = null;
 
@@ -30,14 +32,14 @@ async function followFrames() {
     try {
       for await (const next of streamFrames()) {
         // Another game has taken over the address and the token.
-        if (frame && next.time_s < frame.time_s) return location.reload();
+        if (frame && next.started_ms !== frame.started_ms) return location.reload();
         hear(next, frame);
         frame = next;
-        if (frame.ending !== null) return showEnding(frame.ending);
-        showPlaying();
+        if (frame.ending === null) showPlaying();
+        else showEnding(frame.ending);
       }
     } catch (error) {
-      showFailure(error);
+      showFailure(error, Boolean(frame?.ending));
       await sleep(RETRY_MS);
     }
   }
@@ -50,11 +52,13 @@ async function followPanel() {
     const panel = await fetchPanel().catch(() => null);
     if (panel) {
       walls ??= await fetchWalls().catch(() => null);
-      isBehind = panel.is_behind;
+      lastPanel = panel;
       expect(panel.extent ?? []);
       expect(walls?.flat() ?? []);
-      showLines(panel.lines);
       showTitle(panel);
+      showInstructions(panel);
+      showTouchControls(panel.steering);
+      showLines(panel);
       showModules(panel.connectors, askedAt);
       showNetwork(panel, askedAt);
       showMetrics(panel);
@@ -70,10 +74,13 @@ function draw(now) {
   requestAnimationFrame(draw);
   if (frame === undefined) return;
   drawField(frame.layers, walls ?? [], now);
-  showHint(frame.layers, isBehind);
+  if (lastPanel) showHint(frame.layers, lastPanel);
 }
 
+// Another token is another game, but a browser does not load the page anew for it.
+addEventListener("hashchange", () => location.reload());
 listenToKeys();
+listenToTouch();
 listenToLines();
 followPanel();
 followFrames();

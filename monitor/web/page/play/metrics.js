@@ -26,8 +26,9 @@ export function showMetrics({ connectors, window_s }) {
 function build(connectors) {
   const dials = new Map(connectors.flatMap(({ metrics }) => metrics).map((dial) => [dial.name, dial]));
   const rank = (/** @type {Dial} */ { name }) => (FOREMOST.includes(name) ? FOREMOST.indexOf(name) : FOREMOST.length);
-  const rows = [...dials.values()].sort((a, b) => rank(a) - rank(b)).map(({ name, unit, about }) => {
-    const heading = element("th", { scope: "row", title: `${about} (${unit})` }, name);
+  const rows = [...dials.values()].sort((a, b) => rank(a) - rank(b)).map(({ name, label, unit, about }) => {
+    const caption = element("small", {}, unit === "share" ? name : `${name} · ${unit}`);
+    const heading = element("th", { scope: "row", title: about }, label, caption);
     const cells = connectors.map(() => element("td", { className: "number" }));
     const row = element("tr", { className: FOREMOST.includes(name) ? "" : "further" }, heading, ...cells);
     row.dataset.metric = name;

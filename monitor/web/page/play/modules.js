@@ -1,7 +1,7 @@
 // A menu of modules for each sync connector.
 
 /** @import { Menu } from "./api.js" */
-import { byId, element } from "../assets/dom.js";
+import { byId, element, sentence } from "../assets/dom.js";
 import { send } from "./api.js";
 
 const complaint = byId("complaint", HTMLOutputElement);
@@ -34,7 +34,7 @@ function addMenu({ name, modules }) {
   select.addEventListener("change", async () => {
     settledAt = Infinity;
     const error = await send("swap", { connector: name, module: select.value }).catch((/** @type {Error} */ it) => it);
-    complaint.textContent = error?.message ?? "";
+    complaint.replaceChildren(...(error ? sentence(error.message) : []));
     complaint.hidden = !error;
     select.dataset.module = "";
     settledAt = performance.now();

@@ -1,51 +1,67 @@
-// The sliders for delay, jitter and loss.
+// The sliders for delay, jitter and loss. Only one that has moved is sent, so the others keep their values.
 
 /** @import { Panel, Sliders } from "./api.js" */
-import { byId, setText } from "../assets/dom.js";
+import { byId, sentence, setText } from "../assets/dom.js";
 import { send } from "./api.js";
 
-const [delay, jitter, loss] = ["delay", "jitter", "loss"].map((id) => byId(id, HTMLInputElement));
+/** @type {{ id: string, field: keyof Sliders, scale: number, unit: string, most: number }[]} */
+const SLIDERS = [
+  { id: "delay", field: "delay_ms", scale: 1, unit: " ms", most: 10_000 },
+  { id: "jitter", field: "jitter_ms", scale: 1, unit: " ms", most: 10_000 },
+  { id: "loss", field: "loss", scale: 100, unit: "%", most: 95 },
+];
+
+const complaint = byId("network-complaint", HTMLOutputElement);
 
 /** A panel that was asked for before this time would drag the sliders back. */
 let settledAt = 0;
-let hasMoved = false;
+/** @type {Partial<Sliders> | null} */
+let unsent = null;
 
 /**
  * @param {Panel} panel
  * @param {number} askedAt
  */
-export function showNetwork({ network, network_name }, askedAt) {
+export function showNetwork({ network, network_name, is_network_changed }, askedAt) {
   if (askedAt < settledAt) return;
-  delay.valueAsNumber = network.delay_ms;
-  jitter.valueAsNumber = network.jitter_ms;
-  loss.valueAsNumber = network.loss * 100;
-  label(network);
-  const name = network_name === null ? "" : `${network_name} · `;
-  setText(byId("network-note", HTMLElement), `${name}each way, on every link`);
+  for (const { id, field, scale, unit, most } of SLIDERS) {
+    const [input, value] = [byId(id, HTMLInputElement), network[field] * scale];
+    // A network that starts beyond a slider's end extends it, as far as the game takes.
+    if (value > Number(input.max)) input.max = String(Math.min(Math.ceil(value), most));
+    input.valueAsNumber = value;
+    label(id, value, unit);
+  }
+  const name = is_network_changed ? "adjusted" : network_name;
+  setText(byId("network-note", HTMLElement), `${name} · each way, on every link`);
 }
 
-/** @returns {Sliders} */
-function chosen() {
-  return { delay_ms: delay.valueAsNumber, jitter_ms: jitter.valueAsNumber, loss: loss.valueAsNumber / 100 };
+/**
+ * @param {string} id
+ * @param {number} value
+ * @param {string} unit
+ */
+function label(id, value, unit) {
+  setText(byId(`${id}-value`, HTMLElement), Number(value.toFixed(1)) + unit);
 }
 
-/** @param {Sliders} network */
-function label(network) {
-  setText(byId("delay-value", HTMLElement), `${Math.round(network.delay_ms)} ms`);
-  setText(byId("jitter-value", HTMLElement), `${Math.round(network.jitter_ms)} ms`);
-  setText(byId("loss-value", HTMLElement), `${Number((network.loss * 100).toFixed(1))}%`);
-}
-
-// One request at a time, so that the last place of a slider is the last to arrive.
-byId("network", HTMLElement).addEventListener("input", async () => {
-  label(chosen());
-  hasMoved = true;
-  if (settledAt === Infinity) return;
+/** One request at a time, so that the last place of a slider is the last to arrive. */
+async function sendMoves() {
   settledAt = Infinity;
-  while (hasMoved) {
-    hasMoved = false;
+  while (unsent !== null) {
+    const moved = unsent;
+    unsent = null;
     // After a failure, the next panel puts the sliders back.
-    await send("network", chosen()).catch(() => {});
+    const error = await send("network", moved).catch((/** @type {Error} */ it) => it);
+    complaint.replaceChildren(...(error ? sentence(error.message) : []));
   }
   settledAt = performance.now();
-});
+}
+
+for (const { id, field, scale, unit } of SLIDERS) {
+  const input = byId(id, HTMLInputElement);
+  input.addEventListener("input", () => {
+    label(id, input.valueAsNumber, unit);
+    unsent = { ...unsent, [field]: input.valueAsNumber / scale };
+    if (settledAt !== Infinity) sendMoves();
+  });
+}

@@ -1,15 +1,16 @@
 // What came of the player's operations, on each sync connector that has rules.
 
 /** @import { Menu } from "./api.js" */
-import { byId, fillTable } from "../assets/dom.js";
+import { byId } from "../assets/dom.js";
 import { whole } from "../assets/format.js";
+import { fillTable } from "../assets/table.js";
 
 const NUMERIC = [false, true, true, true, true];
 
 /** @param {Menu[]} menus */
 export function showScores(menus) {
   const rows = menus.flatMap(({ name, score }) =>
-    score ? [[name, ...[score.won, score.lost, score.refused, score.overturned].map(whole)]] : []);
+    score ? [{ key: name, cells: [name, ...[score.won, score.lost, score.refused, score.overturned].map(whole)] }] : []);
   byId("scores-card", HTMLElement).hidden = rows.length === 0;
   fillTable(byId("scores", HTMLTableSectionElement), rows, NUMERIC);
 }

@@ -5,6 +5,7 @@ import { Refusal } from "../assets/api.js";
 import { byId, setText } from "../assets/dom.js";
 import { duration } from "../assets/format.js";
 import { areKeysHeard } from "./keys.js";
+import { hasTouchControls } from "./touch.js";
 
 /** Some modules wait a round trip in every frame, and a hint that blinked with those would only distract. */
 const LONG_WAIT_MS = 1200;
@@ -21,6 +22,17 @@ export function showTitle({ architecture, player }) {
   byId("side", HTMLElement).hidden = false;
 }
 
+/** @param {Panel} panel */
+export function showInstructions({ player, steering }) {
+  byId("keys", HTMLElement).hidden = steering === null;
+  byId("action-key", HTMLElement).hidden = !steering?.action;
+  setText(byId("action", HTMLElement), steering?.action ?? "");
+  let role = "";
+  if (steering === null) role = `Nothing here can be steered, so you watch as ${player} does.`;
+  else if (steering.workspace !== player) role = `You steer an entity of ${steering.workspace}, and see it as ${player} does.`;
+  setText(byId("role", HTMLElement), role);
+}
+
 export function showPlaying() {
   if (document.body.className !== "live") enter("live", "Playing");
 }
@@ -31,11 +43,15 @@ export function showEnding(why) {
   halt("Stopped", "The game has stopped", `${sentence}. Run plugsync play again for another.`);
 }
 
-/** @param {unknown} error Why no frame came. */
-export function showFailure(error) {
+/**
+ * @param {unknown} error Why no frame came.
+ * @param {boolean} hasEnded Whether the game has said why it stopped, which then stays on show.
+ */
+export function showFailure(error, hasEnded) {
   if (error instanceof Refusal && error.status === 401) {
-    halt("No access", "This game needs its token", "Open the whole address that plugsync printed, with #token=…");
-  } else {
+    const title = hasEnded ? "A new game needs its token" : "This game needs its token";
+    halt("No access", title, "Open the whole address that plugsync printed, with #token=…");
+  } else if (!hasEnded) {
     halt("No answer", "The connection is lost", "plugsync has gone, or cannot be reached. The page keeps trying.");
   }
 }
@@ -43,17 +59,16 @@ export function showFailure(error) {
 /**
  * Says why the game may seem not to answer.
  * @param {Layer[]} layers
- * @param {boolean} isBehind
+ * @param {Panel} panel
  */
-export function showHint(layers, isBehind) {
+export function showHint(layers, { is_behind, steering }) {
   const stuck = layers.find((layer) => (layer.waiting_ms ?? 0) > LONG_WAIT_MS);
   const [text = ""] = [
-    !areKeysHeard() && "Click the field to steer",
+    steering && !areKeysHeard() && !hasTouchControls() && "Click the field to steer",
     stuck && `Your read of ${stuck.name} has waited ${duration(Math.round((stuck.waiting_ms ?? 0) / 100) / 10)}`,
-    isBehind && "This computer cannot keep up, so the game runs slow",
+    is_behind && "The computer is busy, so the game runs slow",
   ].filter((it) => typeof it === "string");
-  setText(hint, text);
-  hint.hidden = text === "" || !curtain.hidden;
+  setText(hint, curtain.hidden ? text : "");
 }
 
 /**

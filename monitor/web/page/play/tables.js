@@ -2,9 +2,9 @@
 
 /** @import { Layer } from "./api.js" */
 import { cellText, isNumeric } from "../assets/cells.js";
-import { byId, element, fillTable, setText } from "../assets/dom.js";
+import { byId, element, setText } from "../assets/dom.js";
 import { counted } from "../assets/format.js";
-import { isOwn } from "./figures.js";
+import { fillTable } from "../assets/table.js";
 
 const MOST_ROWS = 8;
 const POSITION = ["x", "y"].map((name) => ({ name, kind: "Scalar" }));
@@ -16,11 +16,14 @@ const cards = [];
 export function showTables(layers) {
   layers.forEach((layer, place) => {
     const { count, body, numeric } = (cards[place] ??= addCard(layer));
-    const rows = layer.shown.slice(0, MOST_ROWS).map((figure) => [
-      isOwn(figure) ? "You" : figure.owner,
-      ...(layer.has_positions ? figure.at.map((part) => part.toFixed(1)) : []),
-      ...figure.values.map((value, field) => cellText(value, layer.fields[field].kind)),
-    ]);
+    const rows = layer.shown.slice(0, MOST_ROWS).map((figure) => ({
+      key: figure.id,
+      cells: [
+        figure.is_steered ? "You" : figure.owner,
+        ...(layer.has_positions ? figure.at.map((part) => part.toFixed(1)) : []),
+        ...figure.values.map((value, field) => cellText(value, layer.fields[field].kind)),
+      ],
+    }));
     fillTable(body, rows, numeric);
     const first = rows.length < layer.entities ? `the first ${rows.length} of ` : "";
     setText(count, first + counted(layer.entities, "entity", "entities"));

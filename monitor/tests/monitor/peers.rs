@@ -1,0 +1,43 @@
+//! A peer that suffers comes first, and is never called good.
+
+use std::time::Duration;
+
+use plugsync_monitor::{PeerSnapshot, Snapshot};
+
+use crate::support::{serve_snapshot, world};
+
+#[tokio::test]
+async fn each_trouble_is_named_and_comes_before_those_who_are_well() {
+    let peer = |name: &str, round_trip_ms: u64, loss, sent_loss, silence_s: Option<u64>| PeerSnapshot {
+        name: name.into(),
+        round_trip: Some(Duration::from_millis(round_trip_ms)),
+        loss,
+        sent_loss,
+        silence: silence_s.map(Duration::from_secs),
+        ..world::snapshot().peers.remove(0)
+    };
+    let mut peers = vec![
+        peer("near", 1, Some(0.0), Some(0.0), None),
+        peer("further", 190, Some(0.01), Some(0.0), None),
+        peer("new", 1, Some(0.0), None, None),
+        peer("far", 600, Some(0.0), Some(0.0), None),
+        peer("badly heard", 1, Some(0.2), Some(0.0), None),
+        peer("hears badly", 1, Some(0.0), Some(0.4), None),
+        peer("cut off", 1, Some(0.0), Some(0.0), Some(2)),
+    ];
+    PeerSnapshot::sort_worst_first(&mut peers);
+    let state = serve_snapshot(Snapshot { peers, ..world::snapshot() }).get("/api/v1/state").await.json();
+    let listed = state["peers"].as_array().unwrap().iter();
+    assert_eq!(
+        Vec::from_iter(listed.map(|peer| ["name", "condition"].map(|field| peer[field].as_str().unwrap()))),
+        [
+            ["cut off", "silent"],
+            ["hears badly", "lossy"],
+            ["badly heard", "lossy"],
+            ["far", "slow"],
+            ["new", "unmeasured"],
+            ["further", "good"],
+            ["near", "good"],
+        ]
+    );
+}

@@ -1,0 +1,52 @@
+//! Both ends of a connection know of its troubles, whichever direction has them.
+
+use plugsync::model::Time;
+
+use crate::support::{Game, Lan, assert_near};
+
+/// A host and one guest, who each send a hundred datagrams a second.
+fn busy(on: &str) -> Lan {
+    let (client, client_hz, server_hz) = ("Orbit(radius: 9, speed: 1)", 100.0, 100.0);
+    let game = Game { client, ownership: "Spawner", interval_ms: 10.0, client_hz, server_hz, ..Game::default() };
+    let mut lan = Lan::new(&game, on);
+    lan.join();
+    lan
+}
+
+#[test]
+fn loss_in_one_direction_is_known_at_both_ends() {
+    let mut lan = busy("Constant(ms: 20), down: (loss: 0.4)");
+    lan.run_until(40.0);
+    let [host, guest] = [0, 1].map(|machine| lan.machines[machine].session.peers()[0]);
+    // A thousand datagrams give a standard error of 0.015.
+    assert_near(host.sent_loss.unwrap(), 0.4, 0.15);
+    assert_near(guest.loss.unwrap(), 0.4, 0.15);
+    assert_eq!([host.loss, guest.sent_loss], [Some(0.0); 2]);
+}
+
+#[test]
+fn the_round_trip_has_no_retransmissions_in_it() {
+    let mut lan = busy("Constant(ms: 300), loss: 0.2");
+    for second in 20..60 {
+        lan.run_until(second.into());
+        assert_near(lan.machines[0].session.peers()[0].round_trip.unwrap().ms(), 600.0, 0.001);
+    }
+}
+
+#[test]
+fn an_outage_in_either_direction_is_silence_at_both_ends_until_it_is_over() {
+    let outage = "outages: [(at_s: 10, for_s: 5)]";
+    for on in [outage.into(), format!("up: ({outage})"), format!("down: ({outage})")] {
+        let mut lan = busy(&format!("Constant(ms: 20), {on}"));
+        let mut silences_at = |seconds| {
+            lan.run_until(seconds);
+            [0, 1].map(|machine| lan.machines[machine].session.peers()[0].silence.map(Time::secs))
+        };
+        assert_eq!(silences_at(9.9), [None; 2], "{on}");
+        for silence in silences_at(14.0) {
+            // It has lasted 4 s, which is known to within one ping.
+            assert!(silence.is_some_and(|seconds| (3.4..=4.6).contains(&seconds)), "{on}: {silence:?}");
+        }
+        assert_eq!(silences_at(17.0), [None; 2], "{on}");
+    }
+}
