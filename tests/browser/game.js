@@ -13,15 +13,17 @@ const START_TIME_MS = 30_000;
 export class Game {
   /** @type {import("node:child_process").ChildProcess[]} */
   #processes = [];
+  /** Variables for the processes that are started from now on. */
+  environment = {};
 
   /**
    * Starts the host, and reads what it prints.
-   * @param {string} architecture
+   * @param {string[]} words
    */
-  async serve(architecture) {
-    const host = await this.#start("serve", architecture, "--listen", "127.0.0.1:0", "--monitor", "127.0.0.1:0");
+  async serve(...words) {
+    const host = await this.#start("serve", ...words, "--listen", "127.0.0.1:0", "--monitor", "127.0.0.1:0");
     const [invite, url] = await firstMatches(host, [/ join (plugsync\S+)/, /Monitor: (\S+)/]);
-    return { invite, url };
+    return { invite, url, process: host };
   }
 
   /**
@@ -33,9 +35,11 @@ export class Game {
     return url;
   }
 
-  /** @param {string} invite */
-  async join(invite) {
-    (await this.#start("join", invite)).stdout.resume();
+  /** @param {string[]} words An invite, and any flags. */
+  async join(...words) {
+    const player = await this.#start("join", ...words);
+    player.stdout.resume();
+    return player;
   }
 
   /**
@@ -49,7 +53,8 @@ export class Game {
 
   /** @param {string[]} words */
   async #start(...words) {
-    const child = spawn(PROGRAM, words, { cwd: PROJECT, stdio: ["ignore", "pipe", "inherit"] });
+    const env = { ...process.env, PLUGSYNC_LOG: "error", ...this.environment };
+    const child = spawn(PROGRAM, words, { cwd: PROJECT, env, stdio: ["ignore", "pipe", "inherit"] });
     await once(child, "spawn");
     this.#processes.push(child);
     return child;

@@ -3,23 +3,37 @@
 /** @import { Browser, Page } from "playwright-core" */
 import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
-import { eventually, findColour, launchBrowser } from "./browser.js";
+import { SCREENS, assertFitsWidth, eventually, findColour, launchBrowser, openPage } from "./browser.js";
 import { Game } from "./game.js";
 
 const MARKUP = "<img id=injected src=x>";
 
-describe("the monitor", { timeout: 240_000 }, () => {
+for (const { name: screen, viewport } of SCREENS) describe(`the monitor, on a ${screen}`, { timeout: 240_000 }, () => {
   const game = new Game();
   /** @type {Browser} */
   let browser;
   /** @type {Page} */
   let page;
   let url = "";
+  /** @type {import("node:child_process").ChildProcess} */
+  let hostProcess;
   /** @type {string[]} */
   const faults = [];
 
   const textOf = (/** @type {string} */ selector) => page.locator(selector).innerText();
   const firstPosition = () => textOf("#stores tbody tr:first-child td:nth-child(3)");
+
+  const outcome = (/** @type {RegExp} */ pattern) => eventually(async () => assert.match(await textOf("#swap-outcome"), pattern));
+  const fieldValues = () => Promise.all(["#module", "#interval"].map((field) => page.locator(field).inputValue()));
+  const swap = () => page.getByRole("button", { name: "Swap" }).click();
+
+  /** @param {object} change What another operator asks of the connector. */
+  async function swapFromElsewhere(change) {
+    const [address, token] = url.split("#token=");
+    const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+    const body = JSON.stringify({ connector: "avatars", ...change });
+    assert.equal((await fetch(`${address}api/v1/swap`, { method: "POST", headers, body })).status, 204);
+  }
 
   /** @param {() => Promise<string>} read */
   async function assertChanges(read) {
@@ -28,13 +42,11 @@ describe("the monitor", { timeout: 240_000 }, () => {
   }
 
   before(async () => {
-    const host = await game.serve("experiments/avatars/avatars.ron");
-    url = host.url;
+    const host = await game.serve("experiments/avatars/avatars.ron", "--timeout-s", "120");
+    ({ url, process: hostProcess } = host);
     await Promise.all([game.join(host.invite), game.join(host.invite)]);
     browser = await launchBrowser();
-    page = await browser.newPage();
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()));
+    page = await openPage(browser, viewport, faults);
     await page.goto(url);
   });
 
@@ -59,7 +71,7 @@ describe("the monitor", { timeout: 240_000 }, () => {
     eventually(async () => {
       const rows = await page.locator("#peers tr").allInnerTexts();
       assert.equal(rows.length, 2);
-      for (const row of rows) assert.match(row, /^client\[\d+\]\t[\d.]+ [µm]?s\t[\d.]+%(\t[1-9][\d.]* k?B\/s){2}$/);
+      for (const row of rows) assert.match(row, /^client\[\d+\]\t\w+\t[\d.]+ [µm]?s(\t[\d.]+%){2}(\t[1-9][\d.]* k?B\/s){2}$/);
     }));
 
   it("shows tick time", async () => {
@@ -88,9 +100,9 @@ describe("the monitor", { timeout: 240_000 }, () => {
 
   it("keeps what the user selects or types while it polls", async () => {
     await page.locator("#stores tbody td:nth-child(3)").first().selectText();
-    const selected = await firstPosition();
-    await assertChanges(() => textOf("#ticks-note"));
-    assert.equal(await page.evaluate(() => globalThis.getSelection()?.toString()), selected);
+    await page.locator("#stores td.paused").waitFor();
+    assert.equal(await page.evaluate(() => globalThis.getSelection()?.toString()), await firstPosition());
+    await assertChanges(() => textOf("#stores tbody tr:nth-child(2) td:nth-child(3)"));
 
     await page.getByLabel("As RON").fill("Half(typed");
     await assertChanges(firstPosition);
@@ -104,7 +116,7 @@ describe("the monitor", { timeout: 240_000 }, () => {
       page.getByRole("button", { name: "Swap" }).click(),
     ]);
     assert.ok(drawing.ok());
-    await page.getByText("Swapped avatars to Pessimistic.").waitFor();
+    await page.getByText("Swapped avatars to Pessimistic, every 50 ms.").waitFor();
     await page.getByText("Now Pessimistic").waitFor();
     await page.getByAltText("avatars uses Pessimistic").waitFor();
     // The first change could still be the old module's.
@@ -116,22 +128,86 @@ describe("the monitor", { timeout: 240_000 }, () => {
     await page.getByLabel("As RON").fill(`Psychic(note: "${MARKUP}")`);
     await page.getByLabel("As RON").press("Enter");
     assert.match(await textOf("#swap-outcome.failed"), /Psychic/);
+    assert.doesNotMatch(await textOf("#swap-outcome"), /error:|help:|-->|`|\n/);
     assert.equal(await page.locator("#injected").count(), 0);
     assert.match(await textOf("#swap-note"), /^Now Pessimistic/);
   });
 
+  it("offers only the modules that fit, and says why the others do not", async () => {
+    const offered = await page.locator("#module-name option").allTextContents();
+    assert.ok(offered.includes("Interpolation") && !offered.includes("Rollback"), String(offered));
+    await page.getByText("do not fit avatars").click();
+    assert.match(await page.locator("#misfits dt", { hasText: "Rollback" }).locator("+ dd").innerText(), /rules/);
+    await assertFitsWidth(page, "#misfits dd", "#interval", "#swap button");
+  });
+
+  it("takes an interval with its unit, confirms what was set, and refuses any other text", async () => {
+    await page.locator("#module").fill("NonPredictive");
+    await page.locator("#interval").fill("2s");
+    await swap();
+    await outcome(/^Swapped avatars to NonPredictive, every 2000 ms\.$/);
+    assert.deepEqual(await fieldValues(), ["NonPredictive", "2000 ms"]);
+    await page.locator("#interval").fill("1,5");
+    await swap();
+    await outcome(/^Give the interval as in 50 ms/);
+  });
+
+  it("follows another operator in each field that the user has not edited", async () => {
+    await page.locator("#interval").fill("70");
+    await swapFromElsewhere({ module: "Adaptive" });
+    await outcome(/^Changed from elsewhere: avatars now runs Adaptive, every 2000 ms/);
+    assert.deepEqual(await fieldValues(), ["Adaptive", "70"]);
+    await swap();
+    await outcome(/^Swapped avatars to Adaptive, every 70 ms/);
+
+    await page.locator("#module-name").selectOption("NonPredictive");
+    await swapFromElsewhere({ module: "Adaptive", interval_ms: 40 });
+    await outcome(/^Changed from elsewhere/);
+    await swap();
+    await outcome(/^Swapped avatars to NonPredictive, every 40 ms/);
+  });
+
+  it("shows a swap as pending while the host is suspended", async () => {
+    await page.locator("#module").fill("DeadReckoning");
+    hostProcess.kill("SIGSTOP");
+    try {
+      await swap();
+      await page.getByRole("alert").getByText("The node is gone").waitFor();
+      await outcome(/^Pending/);
+    } finally {
+      hostProcess.kill("SIGCONT");
+    }
+    await outcome(/avatars (to|now runs) DeadReckoning/);
+  });
+
+  it("asks the node what came of a swap whose answer was lost", async () => {
+    await page.evaluate(() => {
+      const { fetch } = globalThis;
+      globalThis.fetch = async (...request) => {
+        const response = await fetch(...request);
+        if (String(request[0]).endsWith("swap")) throw new TypeError("the connection broke");
+        return response;
+      };
+    });
+    await page.locator("#module").fill("Adaptive");
+    await swap();
+    await outcome(/^Unconfirmed, but avatars now runs Adaptive/);
+  });
+
   it("shows names as text", async () => {
     const viewer = await browser.newPage();
-    await viewer.route("**/api/v1/state", async (route) => {
-      const state = await (await route.fetch()).text();
-      await route.fulfill({ body: state.replace(/avatars|Avatar|client|server|velocity/g, MARKUP) });
-    });
+    await viewer.addInitScript((markup) => {
+      const { fetch } = globalThis;
+      globalThis.fetch = async (address, options) => {
+        const response = await fetch(String(address).replace(/store=[^&]*/, "store=server.avatars"), options);
+        return new Response((await response.text()).replace(/avatars|Avatar|client|server|velocity/g, markup));
+      };
+    }, MARKUP);
     await viewer.goto(url);
     for (const place of ["h1", "#legend", "#connector", "#peers", "#stores h2", "#stores thead", "#stores tbody"]) {
       await viewer.locator(place, { hasText: MARKUP }).waitFor();
     }
     assert.equal(await viewer.locator("#injected").count(), 0);
-    await viewer.unrouteAll({ behavior: "wait" });
     await viewer.close();
   });
 

@@ -6,12 +6,12 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { after, before, describe, it } from "node:test";
-import { eventually, findColour, launchBrowser } from "./browser.js";
+import { SCREENS, assertFitsWidth, eventually, findColour, launchBrowser, openPage } from "./browser.js";
 import { Game } from "./game.js";
 
 const MARKUP = "<img><hr>";
 
-describe("the page for play", { timeout: 240_000 }, () => {
+for (const { name: screen, viewport } of SCREENS) describe(`the page for play, on a ${screen}`, { timeout: 240_000 }, () => {
   const game = new Game();
   /** @type {Browser} */
   let browser;
@@ -44,9 +44,7 @@ describe("the page for play", { timeout: 240_000 }, () => {
     // Alone, the player is neither pushed nor shot to another place.
     const url = await game.play("experiments/arena/arena.ron", "--set", "client.count=1", "--network", "none");
     browser = await launchBrowser();
-    page = await browser.newPage();
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()));
+    page = await openPage(browser, viewport, faults);
     await page.goto(url);
     await eventually(async () => assert.ok((await own("health")) > 0));
   });
@@ -75,6 +73,25 @@ describe("the page for play", { timeout: 240_000 }, () => {
     await page.keyboard.press("Space");
     await eventually(async () => assert.equal(await own("shots"), 1));
     await eventually(async () => assert.equal(await textOf("#scores tr"), "arena\t0\t1\t0\t0"));
+  });
+
+  it("says that Space shoots, and keeps its hints off the field", async () => {
+    assert.match(await textOf("#keys"), /press Space to shoot\./);
+    const [field, hint] = await Promise.all(["#field", "#hint"].map((part) => page.locator(part).boundingBox()));
+    assert.ok(field && hint && hint.y >= field.y + field.height);
+    await assertFitsWidth(page, "#field", "#delay-value", "#metrics");
+  });
+
+  it("has touch controls on a phone only, which steer and shoot while the field is in view", async () => {
+    assert.equal(await page.locator("#pad").isVisible(), screen === "phone");
+    if (screen !== "phone") return;
+    const pad = (await page.locator("#pad").boundingBox()) ?? assert.fail("there is no pad");
+    assert.ok(pad.y + pad.height <= viewport.height);
+    await page.mouse.move(pad.x + 0.2 * pad.width, pad.y + 0.8 * pad.height);
+    await page.mouse.down();
+    await eventually(async () => assert.ok((await own("x")) < 100 && (await own("y")) < 100)).finally(() => page.mouse.up());
+    await page.getByRole("button", { name: "shoot" }).click();
+    await eventually(async () => assert.ok((await own("shots")) > 1));
   });
 
   it("swaps the module from its menu", async () => {
