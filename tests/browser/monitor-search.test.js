@@ -67,7 +67,7 @@ for (const { name: screen, viewport } of SCREENS) describe(`the monitor's search
     await eventually(async () => {
       const ring = (await findColour(map, "--ink")) ?? assert.fail("it is not ringed");
       await map.hover({ position: ring });
-      assert.match(await page.getByRole("tooltip").innerText(), /^1\.\d\.0#\d+ · client\[\d\] · \(/);
+      assert.match(await page.getByRole("tooltip").innerText(), /^1\.2\.0#1199 · client\[2\] · \(/);
     });
     await assertFitsWidth(page, "#map-tooltip");
   });

@@ -17,6 +17,7 @@ const TRAIL_POINTS = 15;
 /** With more entities than this, markers are small and leave no trail. */
 const CROWD = 150;
 const MOST_RINGED = 10;
+const RING_RADIUS = 12;
 const MOST_IN_LEGEND = 12;
 /** How near to an entity, in pixels, the pointer must be. A finger needs this much. */
 const REACH = 20;
@@ -78,7 +79,8 @@ function nearest([x, y]) {
   let found;
   let least = REACH;
   for (const { dot, pixel } of drawn) {
-    const distance = Math.hypot(pixel[0] - x, pixel[1] - y);
+    // In a crowd, a pointer inside the ring means the entity that was found, and not a faded neighbour.
+    const distance = Math.hypot(pixel[0] - x, pixel[1] - y) - (dot.isFound ? RING_RADIUS : 0);
     if (distance < least) [found, least] = [dot, distance];
   }
   return found;
@@ -123,7 +125,7 @@ function draw(dots, markers) {
     if (dot.isFound && found.length <= MOST_RINGED) {
       pen.strokeStyle = ink;
       pen.beginPath();
-      pen.arc(pixel[0], pixel[1], 12, 0, 2 * Math.PI);
+      pen.arc(pixel[0], pixel[1], RING_RADIUS, 0, 2 * Math.PI);
       pen.stroke();
     }
   }
