@@ -1,9 +1,9 @@
 //! Reads the files that users name.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fmt, thread};
 
 use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
 use plugsync_workspace_model::files::{read_at_most, read_file};
@@ -23,12 +23,16 @@ impl Inputs {
     pub(crate) fn new() -> Self {
         let hashes = Arc::<Mutex<BTreeMap<_, _>>>::default();
         let noted = Arc::clone(&hashes);
-        let read = move |path: &Path| {
-            let bytes = read_file(path)?;
-            noted.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), sha256(&bytes));
-            Ok(bytes)
-        };
-        Self { assets: Arc::new(Mutex::new(Assets::new(read))), hashes }
+        let assets = Assets::new(read_file).around_parsing(move |path, bytes, parse| {
+            let hash = || _ = noted.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), sha256(bytes));
+            thread::scope(|scope| {
+                if thread::Builder::new().spawn_scoped(scope, hash).is_err() {
+                    hash();
+                }
+                parse();
+            });
+        });
+        Self { assets: Arc::new(Mutex::new(assets)), hashes }
     }
 
     pub(crate) fn assets(&self) -> MutexGuard<'_, Assets> {

@@ -24,10 +24,13 @@ impl FilePath {
 }
 
 type Read = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send;
+/// Takes a file's path and bytes, and the work of parsing them, which it must do.
+type AroundParsing = dyn Fn(&Path, &[u8], &mut dyn FnMut()) + Send;
 
 /// The only way from game code to files. The caller decides what may be read; each file is parsed once.
 pub struct Assets {
     read: Box<Read>,
+    around_parsing: Box<AroundParsing>,
     parsed: BTreeMap<(TypeId, PathBuf, String), Arc<dyn Any + Send + Sync>>,
     warnings: Vec<String>,
 }
@@ -35,7 +38,15 @@ pub struct Assets {
 impl Assets {
     /// Assets whose bytes come from `read`.
     pub fn new(read: impl Fn(&Path) -> io::Result<Vec<u8>> + Send + 'static) -> Self {
-        Self { read: Box::new(read), parsed: BTreeMap::new(), warnings: Vec::new() }
+        let around_parsing: Box<AroundParsing> = Box::new(|_, _, parse| parse());
+        Self { read: Box::new(read), around_parsing, parsed: BTreeMap::new(), warnings: Vec::new() }
+    }
+
+    /// Lets the caller see each file's bytes while they are parsed, such as to hash them on another thread.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn around_parsing(self, around: impl Fn(&Path, &[u8], &mut dyn FnMut()) + Send + 'static) -> Self {
+        Self { around_parsing: Box::new(around), ..self }
     }
 
     /// Assets that open no file.
@@ -58,7 +69,9 @@ impl Assets {
             let help = "check the path, which is relative to the file that names it";
             Problem::new(format!("cannot read {}: {error}", file.0.display()), help)
         })?;
-        let parsed = Arc::new(parse(&bytes)?);
+        let (mut parse, mut outcome) = (Some(parse), None);
+        (self.around_parsing)(&file.0, &bytes, &mut || outcome = parse.take().map(|parse| parse(&bytes)));
+        let parsed = Arc::new(outcome.unwrap_or_else(|| Err(Problem::new("the file was not parsed", "try again")))?);
         self.parsed.insert(key, Arc::<T>::clone(&parsed));
         Ok(parsed)
     }

@@ -19,17 +19,19 @@ pub(super) struct Sampler<'a> {
     /// An id of several columns.
     joined_id: String,
     latest_line: usize,
+    /// The latest time as it was written, and as it was read. The rows of one frame all have the same.
+    latest_time: (String, Option<f64>),
 }
 
 impl<'a> Sampler<'a> {
     pub(super) fn new(columns: &'a Columns) -> Self {
-        let (components, joined_id) = Default::default();
-        Self { columns, timeline: Timeline::default(), components, joined_id, latest_line: 0 }
+        let (components, joined_id, latest_time) = Default::default();
+        Self { columns, timeline: Timeline::default(), components, joined_id, latest_line: 0, latest_time }
     }
 
     pub(super) fn read(&mut self, cells: &mut Cells, tracks: &mut TrackBuilder) -> Result<(), Rejection> {
         let (columns, row) = (self.columns, cells.row);
-        let steps = self.timeline.place(cells.time(columns.time, columns.clock.format())?, row.line, cells.warnings);
+        let steps = self.steps(cells)?;
         // A line of JSON makes a row for each object in its lists, and each row repeats the entities beside those.
         let is_new_line = mem::replace(&mut self.latest_line, row.line) != row.line;
         for body in columns.bodies.iter().filter(|body| is_new_line || body.name.is_none()) {
@@ -53,6 +55,18 @@ impl<'a> Sampler<'a> {
             tracks.add((id, row.line), steps, &self.components)?;
         }
         Ok(())
+    }
+
+    #[inline]
+    fn steps(&mut self, cells: &mut Cells) -> Result<f64, Rejection> {
+        let (Columns { time, clock, .. }, (written, read)) = (self.columns, &mut self.latest_time);
+        let cell = cells.row.cell(*time);
+        if let Some(steps) = read.filter(|_| cell == written) {
+            return Ok(steps);
+        }
+        let steps = self.timeline.place(cells.time(*time, clock.format())?, cells.row.line, cells.warnings);
+        cell.clone_into(written);
+        Ok(*read.insert(steps))
     }
 
     fn read_components(&mut self, cells: &mut Cells, position: &[usize]) -> Result<(), Rejection> {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::{fmt, mem};
 
 use indexmap::IndexSet;
+use memchr::memchr_iter;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -80,7 +81,11 @@ pub(super) fn split<'t>(text: &'t str, keys: &[String], belt: &mut Belt<'_, Spli
 }
 
 fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
-    text.lines().map(|line| line.trim_start_matches('\u{FEFF}').trim()).zip(1..).filter(|(line, _)| !line.is_empty())
+    let mut start = 0;
+    let lines = memchr_iter(b'\n', text.as_bytes())
+        .chain([text.len()])
+        .map(move |end| &text[mem::replace(&mut start, end + 1)..end]);
+    lines.map(|line| line.trim_start_matches('\u{FEFF}').trim()).zip(1..).filter(|(line, _)| !line.is_empty())
 }
 
 /// Values stay text, so that they are read as those of any table are, and timestamps keep every digit.
@@ -145,7 +150,7 @@ impl<'a> Flattener<'a> {
         match text.bytes().next().filter(|_| depth < MAX_DEPTH) {
             Some(b'{') => _ = self.object(text, depth),
             Some(b'[') => self.list(text, depth),
-            Some(b'"') if text.contains([',', '=']) => self.string(text, depth),
+            Some(b'"') if text.bytes().any(|byte| matches!(byte, b',' | b'=')) => self.string(text, depth),
             _ => self.set(unquoted(text)),
         }
         self.path.truncate(outer);
