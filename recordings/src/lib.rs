@@ -19,7 +19,6 @@
 
 mod angle_unit;
 mod columns;
-mod conveyor;
 mod error;
 mod latency;
 mod layout;

@@ -24,7 +24,8 @@ use crate::columns::Name;
 use crate::latency::is_ping;
 use crate::scan::scan;
 use crate::table::{Search, Table};
-use crate::warnings::Warnings;
+use crate::values::DecimalMark;
+use crate::warnings::{Oddity, Warnings};
 use crate::{AngleUnit, Layout, ReadError, Subject, text};
 use builder::TrackBuilder;
 use columns::Columns;
@@ -43,8 +44,8 @@ pub struct Movement {
     pub layout: Layout,
     /// What was skipped, assumed or looks wrong, for the user to see.
     pub warnings: Vec<String>,
-    /// The options that would read an orientation too, if the file seems to have one that was not asked for.
-    oriented: Option<MovementOptions>,
+    /// Options that would each read what may be an orientation, if none was asked for.
+    oriented: Vec<MovementOptions>,
 }
 
 impl Movement {
@@ -66,23 +67,27 @@ impl Movement {
 
     /// Whether the log was written more often than its positions changed, so that they repeat while an entity moves.
     pub fn has_stale_samples(&self) -> bool {
-        repeats::are_common(&self.tracks)
+        repeats::longest_stale_s(&self.tracks).is_some()
     }
 
     /// Leaves out such repeats, which would be replayed as stops and leaps.
     pub fn drop_stale_samples(&mut self) {
-        if self.has_stale_samples() {
-            self.tracks.iter_mut().for_each(repeats::drop_from);
+        if let Some(limit_s) = repeats::longest_stale_s(&self.tracks) {
+            self.tracks.iter_mut().for_each(|track| repeats::drop_from(track, limit_s));
         }
     }
 
     /// The options that also read the file's orientation, if it has one for nearly every sample. `bytes` are the file's.
     pub fn options_with_orientation(&self, bytes: &[u8]) -> Option<MovementOptions> {
-        let options = self.oriented.clone()?;
-        let oriented = read_movement(bytes, &options).ok().filter(|it| it.samples() * 100 >= self.samples() * 99)?;
-        let angles = oriented.tracks.iter().flat_map(Track::samples).map_while(|sample| sample.angle);
-        let by_size = || Some(orientation::unit_of(angles)).filter(|unit| *unit == AngleUnit::Deg);
-        Some(MovementOptions { angle_unit: options.angle_unit.or_else(by_size), ..options })
+        let read = self.oriented.iter().filter_map(|options| Some((options, read_movement(bytes, options).ok()?)));
+        let whole =
+            read.filter(|(_, it)| it.samples() * 100 >= self.samples() * 99 && !orientation::is_code(&it.tracks));
+        // Engines differ in which axis is up, but entities turn most about that one.
+        let turning =
+            whole.map(|(options, it)| (options, orientation::unit_of(&it.tracks), orientation::turning(&it.tracks)));
+        let (options, unit, _) = turning.max_by(|a, b| a.2.total_cmp(&b.2))?;
+        let angle_unit = options.angle_unit.or((unit == AngleUnit::Deg).then_some(unit));
+        Some(MovementOptions { angle_unit, ..options.clone() })
     }
 }
 
@@ -103,15 +108,37 @@ pub fn read_movement(bytes: &[u8], options: &MovementOptions) -> Result<Movement
     let wanted = options.column_names().map(|name| Name::new(name)).collect();
     let search = Search { subject, wanted, header: options.header.as_deref() };
     let table = Table::find(&text.content, &search, &mut warnings)?;
-    let columns = Columns::choose(&table, options, &mut warnings)?;
+    let mut columns = Columns::choose(&table, options, &mut warnings)?;
 
-    let (mut sampler, mut builder) = (Sampler::new(&columns), TrackBuilder::default());
-    let mark = scan(&table, &columns.numeric(), &columns.id, &mut warnings, |cells| sampler.read(cells, &mut builder))?;
-    let samples_read = builder.samples_read;
-    let (tracks, round_starts_s) = builder.finish(columns.shape, columns.clock, &mut warnings)?;
+    let mut rows = Rows::read(&table, &columns, warnings.clone())?;
+    let restart = rows.warnings.first_line(Oddity::Restart).filter(|_| columns.bodies.len() == 1);
+    if let Some(column) = restart.and_then(|line| identity::changing_at(line, &table, &columns)) {
+        columns.id.insert(0, column);
+        rows = Rows::read(&table, &columns, warnings)?;
+    }
+    let Rows { tracks, round_starts_s, samples_read, mark, mut warnings } = rows;
     plausibility::check(&tracks, samples_read, &table, &columns, &mut warnings)?;
     let layout = Layout::of_table(columns.facts(&table), &table, mark, text.encoding);
     let may_be_oriented = columns.bodies.len() == 1 && columns.angle.is_none() && columns.rotation.is_none();
-    let oriented = may_be_oriented.then(|| orientation::with_orientation(&table, options)).flatten();
+    let oriented = if may_be_oriented { orientation::candidates(&table, options) } else { Vec::new() };
     Ok(Movement { tracks, round_starts_s, layout, warnings: warnings.into_messages(), oriented })
+}
+
+/// What one pass over the rows gives.
+struct Rows {
+    tracks: Vec<Track>,
+    round_starts_s: Vec<f64>,
+    samples_read: usize,
+    mark: DecimalMark,
+    warnings: Warnings,
+}
+
+impl Rows {
+    fn read(table: &Table, columns: &Columns, mut warnings: Warnings) -> Result<Self, ReadError> {
+        let (mut sampler, mut builder) = (Sampler::new(columns), TrackBuilder::default());
+        let mark = scan(table, &columns.numeric(), &columns.id, &mut warnings, |it| sampler.read(it, &mut builder))?;
+        let samples_read = builder.samples_read;
+        let (tracks, round_starts_s) = builder.finish(columns.shape, columns.clock, &mut warnings)?;
+        Ok(Self { tracks, round_starts_s, samples_read, mark, warnings })
+    }
 }

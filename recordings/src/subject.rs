@@ -59,7 +59,7 @@ impl Subject {
     pub(crate) fn is_familiar(self, name: &Name) -> bool {
         match name.role() {
             Some(Role::Delay | Role::Sequence) => self == Self::Latency,
-            None if self == Self::Latency && name.has_words() && name.time_unit().is_some() => true,
+            None if self == Self::Latency && name.word_count() > 0 && name.time_unit().is_some() => true,
             role => role.is_some() || name.axis_and_owner().is_some() || name.says_position(),
         }
     }

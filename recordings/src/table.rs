@@ -1,6 +1,7 @@
 //! Finds the table in a text: its form, its header and where its rows start.
 
 mod alignment;
+mod batches;
 mod header;
 mod json_lines;
 mod opening;
@@ -17,10 +18,11 @@ pub(crate) use rows::{Row, Visit};
 pub(crate) use separator::Separator;
 
 use crate::columns::Name;
-use crate::conveyor::{Belt, convey};
 use crate::limits::MAX_OPENING_LINES;
+use crate::values::DecimalMark;
 use crate::warnings::{Oddity, Warnings};
 use crate::{ReadError, Subject};
+use batches::RowWriter;
 use opening::Line;
 use vectors::VectorColumns;
 
@@ -46,6 +48,8 @@ pub(crate) struct Table<'a> {
     pub(crate) of_whole_line: Vec<usize>,
     vectors: VectorColumns,
     is_component: Vec<bool>,
+    /// The decimal mark in the vectors, if their first rows prove one. An engine's own printing may ignore the locale.
+    mark_in_vectors: Option<DecimalMark>,
     body: &'a str,
     first_line: usize,
 }
@@ -80,10 +84,14 @@ impl<'a> Table<'a> {
             first_rows: body.iter().map(|line| vectors.spread_row(&line.cells)).collect(),
             of_whole_line: Vec::new(),
             is_component: vectors.components(),
+            mark_in_vectors: None,
             vectors,
             body: &text[first.offset..],
             first_line: first.number,
         };
+        let components = (0..table.is_component.len()).filter(|&column| table.is_component(column));
+        let mark = components.flat_map(|column| table.first_cells(column)).find_map(DecimalMark::proven_by);
+        table.mark_in_vectors = mark;
         table.align(width, search, warnings)?;
         rows::check_width(table.header.names.len())?;
         Ok(table)
@@ -100,6 +108,7 @@ impl<'a> Table<'a> {
             of_whole_line,
             vectors: VectorColumns::default(),
             is_component: Vec::new(),
+            mark_in_vectors: None,
             header: Header { names, groups: Vec::new(), source: HeaderSource::Keys },
             notes: text.lines().take(1).collect(),
             first_rows: Vec::new(),
@@ -119,10 +128,16 @@ impl<'a> Table<'a> {
         &self.header.names[column]
     }
 
-    /// Whether a column is a part of a vector in one cell. It then has a decimal point, whatever the other columns have.
+    /// Whether a column is a part of a vector in one cell.
     #[inline]
     pub(crate) fn is_component(&self, column: usize) -> bool {
         self.is_component.get(column) == Some(&true)
+    }
+
+    /// A column's decimal mark, if it need not be that of the others.
+    #[inline]
+    pub(crate) fn own_mark(&self, column: usize) -> Option<DecimalMark> {
+        self.mark_in_vectors.filter(|_| self.is_component(column))
     }
 
     pub(crate) fn column_named(&self, name: &str) -> Option<usize> {
@@ -135,14 +150,14 @@ impl<'a> Table<'a> {
     }
 
     /// Shows each row to `visitor`, until that stops with a result.
-    pub(crate) fn visit<T>(&self, mut visitor: impl FnMut(&Row) -> Visit<T>) -> Result<Option<T>, ReadError> {
-        let split = |belt: &mut Belt<'_, _>| match self.separator {
-            Some(separator) => rows::split(self.body, self.first_line, separator, &self.vectors, belt),
+    pub(crate) fn visit<T>(&self, visitor: impl FnMut(&Row) -> Visit<T>) -> Result<Option<T>, ReadError> {
+        let split = |rows: &mut RowWriter<'_, 'a>| match self.separator {
+            Some(separator) => rows::split(self.body, self.first_line, separator, &self.vectors, rows),
             None => {
-                json_lines::split(self.body, &self.header.names, belt);
+                json_lines::split(self.body, &self.header.names, rows);
                 Ok(())
             }
         };
-        convey(self.body, split, |split| visitor(&split.row())).map(ControlFlow::break_value)
+        batches::visit(self.body, split, visitor)
     }
 }

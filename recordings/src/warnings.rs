@@ -83,14 +83,14 @@ impl Oddity {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Tally {
     rows: usize,
     first_line: usize,
     last_line: usize,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Warnings {
     tallies: BTreeMap<Oddity, Tally>,
     remarks: Vec<String>,
@@ -103,6 +103,10 @@ impl Warnings {
         tally.rows += usize::from(line != tally.last_line);
         tally.first_line = tally.first_line.min(line);
         tally.last_line = line;
+    }
+
+    pub(crate) fn first_line(&self, oddity: Oddity) -> Option<usize> {
+        self.tallies.get(&oddity).map(|tally| tally.first_line)
     }
 
     /// Adds a warning about the file as a whole.

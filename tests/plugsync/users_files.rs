@@ -150,3 +150,18 @@ fn a_log_that_repeats_its_positions_replays_as_the_steady_movement_that_it_was()
     // At a steady 100 a second, a prediction is off by no more than the way of the server's one frame.
     assert!(error("") < 100.0 / 60.0 && error("--set server.game.behaviour.keep_repeats=true") > 4.0);
 }
+
+#[test]
+fn new_sees_a_walk_through_the_noise_of_tracking_and_past_a_respawn_that_takes_three_samples() {
+    let noise = |row: u32| 0.02 * libm::sin(f64::from(row * row));
+    let noisy = |row: u32| (f64::from(row) / 90.0 * 1.4 + noise(row), noise(row + 7));
+    let respawning = |row: u32| (f64::from(row) / 90.0 * 1.4 + 300.0 * f64::from(row.clamp(900, 903) - 900), 0.0);
+    for (walk, teleports) in [(&noisy as &dyn Fn(u32) -> (f64, f64), false), (&respawning, true)] {
+        let sandbox = Sandbox::new();
+        let rows = (0..2000).map(|row| format!("{row},{},{}\n", walk(row).0, walk(row).1));
+        sandbox.write("log.csv", format!("frame,x,y\n{}", String::from_iter(rows)));
+        sandbox.ok("new study --recording log.csv --fps 90");
+        assert_near(written(&sandbox, "experiment", "warp_threshold").unwrap(), 1.4 * 0.05, 0.03);
+        assert_eq!(written(&sandbox, "architecture", "teleport_speed").is_some(), teleports);
+    }
+}

@@ -5,14 +5,14 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use plugsync_recordings::{Movement, Sample, quantile};
+use plugsync_recordings::{Movement, Sample};
 use plugsync_workspace_model::{DQuat, DVec3, Problem};
 
 /// Times that were written in decimal differ from their neighbours by rounding, which must not make a gap.
 const ROUNDING_S: f64 = 1e-9;
 /// So many samples show a recording's step, and whether its paths bend.
 const EVIDENCE: usize = 20_000;
-/// A path bends at a sample if its velocity changes there by this share, and paths bend if they do at this share of the samples.
+/// A path bends at a sample if its velocity changes there by this share, and paths bend if they do for this share of the time.
 const BEND: (f64, f64) = (0.05, 0.1);
 
 pub(super) struct Reel {
@@ -103,21 +103,32 @@ impl Reel {
         let triples = self.stints.iter().flat_map(|stint| {
             let (track, places) = (&self.movement.tracks[stint.track], stint.samples.start + 2..stint.samples.end);
             let stride = places.len().div_ceil(each).max(1);
-            places.step_by(stride).map(|last| [last - 2, last - 1, last].map(|place| track.sample(place)))
+            places
+                .step_by(stride)
+                .map(move |last| ([last - 2, last - 1, last].map(|place| track.sample(place)), stride))
         });
         let velocity = |from: &Sample, to: &Sample| {
             (DVec3::from(to.position) - DVec3::from(from.position)) / (to.time_s - from.time_s)
         };
-        let (mut steps_s, mut bends) = (Vec::new(), 0);
-        for [first, middle, last] in triples.take(EVIDENCE) {
+        // Each step counts for the time that it stands for, or one densely logged entity would outweigh all the others.
+        let (mut steps_s, mut bending_s) = (Vec::new(), 0.0);
+        for ([first, middle, last], stride) in triples.take(EVIDENCE) {
             let (before, after) = (velocity(&first, &middle), velocity(&middle, &last));
             if before != DVec3::ZERO && !self.is_teleport(&first, &middle) && !self.is_teleport(&middle, &last) {
-                steps_s.push(middle.time_s - first.time_s);
-                bends += usize::from(before.distance(after) > BEND.0 * before.length());
+                let step_s = middle.time_s - first.time_s;
+                steps_s.push((step_s, step_s * stride as f64));
+                if before.distance(after) > BEND.0 * before.length() {
+                    bending_s += step_s * stride as f64;
+                }
             }
         }
-        let paths_bend = bends as f64 > BEND.1 * steps_s.len() as f64;
-        quantile(steps_s.into_iter(), 0.5).filter(|_| paths_bend)
+        steps_s.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (whole_s, mut covered_s) = (steps_s.iter().map(|(_, weight)| weight).sum::<f64>(), 0.0);
+        let median = steps_s.iter().find(|(_, weight)| {
+            covered_s += weight;
+            2.0 * covered_s >= whole_s
+        });
+        median.map(|(step_s, _)| *step_s).filter(|_| bending_s > BEND.1 * whole_s)
     }
 
     /// Whether the move from any of these samples to the next is a teleport.

@@ -44,7 +44,7 @@ impl Name {
 
     /// Whether this name, as the user typed it, means `column`. The user may leave out the unit.
     pub(crate) fn matches(&self, column: &Self) -> bool {
-        self.has_words() && self.key() == column.key() && (self.unit.is_none() || self.unit == column.unit)
+        self.word_count() > 0 && self.key() == column.key() && (self.unit.is_none() || self.unit == column.unit)
     }
 
     pub(crate) fn role(&self) -> Option<Role> {
@@ -89,7 +89,8 @@ impl Name {
 
     /// Whether it names a vector, or a part of one, that is no position.
     pub(crate) fn says_other_vector(&self) -> bool {
-        self.says_rotation() || self.has_any_word(OTHER_VECTOR_WORDS)
+        let is_rate = self.unit().is_some_and(|unit| unit.contains("/s") || unit.contains("s^-"));
+        self.says_rotation() || self.has_any_word(OTHER_VECTOR_WORDS) || is_rate
     }
 
     /// Whether it names a whole vector, as `position` and `velocity` do.
@@ -111,6 +112,16 @@ impl Name {
         (is_named || ROTATION_WORDS.contains(&&key[..key.len() - 1])).then_some(component)
     }
 
+    /// Whether its last word, before any `id` or `name`, is one of these.
+    pub(crate) fn ends_with_any(&self, words: &[&str]) -> bool {
+        let last = self.words.iter().rfind(|word| !["id", "name"].contains(&word.as_str()));
+        last.is_some_and(|word| words.contains(&word.strip_suffix("id").unwrap_or(word)))
+    }
+
+    pub(crate) fn word_count(&self) -> usize {
+        self.words.len()
+    }
+
     /// Whether its words are one of these, and no more.
     pub(crate) fn is_among(&self, keys: &[&str]) -> bool {
         keys.contains(&self.key().as_str())
@@ -129,10 +140,6 @@ impl Name {
 
     pub(crate) fn says_one_way(&self) -> bool {
         self.key().contains("oneway") || self.has_any_word(&["owd"])
-    }
-
-    pub(crate) fn has_words(&self) -> bool {
-        !self.words.is_empty()
     }
 
     pub(crate) fn has_unit(&self) -> bool {

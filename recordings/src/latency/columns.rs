@@ -9,7 +9,7 @@ use crate::columns::{Answer, Catalogue, Clock, Question, Role, Timing, ask, ask_
 use crate::error::quote;
 use crate::layout::{Fact, describe};
 use crate::table::{HeaderSource, Table};
-use crate::values::{DecimalMark, STEPS_PER_UNIT, Time, TimeFormat, counts_up, says_lost};
+use crate::values::{STEPS_PER_UNIT, Time, TimeFormat, counts_up, parse_with_either_mark, says_lost};
 use crate::warnings::Warnings;
 use crate::{ReadError, TimeUnit};
 
@@ -17,7 +17,7 @@ use crate::{ReadError, TimeUnit};
 const TIME_WORDS: &[&str] = &["time", "timestamp", "stamp", "ts", "date", "sent"];
 /// A column with one of these in its name says whether the answer came.
 const SUCCESS_WORDS: &[&str] = &["success", "ok", "received", "answered", "replied", "reachable"];
-/// A column with one of these in its name says whose link was measured.
+/// A column whose name ends with one of these, or with its id, says whose link was measured.
 const HOST_WORDS: &[&str] = &[
     "host",
     "hostname",
@@ -36,7 +36,11 @@ const HOST_WORDS: &[&str] = &[
     "prb",
     "client",
     "player",
+    "user",
+    "connection",
+    "conn",
 ];
+const LONGEST_USUAL_DELAY_MS: f64 = 5000.0;
 /// A number from here up is a Unix time in some unit, and not a duration.
 const EARLIEST_EPOCH: i128 = 1_000_000_000 * STEPS_PER_UNIT;
 
@@ -61,7 +65,18 @@ pub(super) struct Columns {
 pub(crate) fn has_delays(table: &Table, catalogue: &Catalogue) -> bool {
     let is_route =
         table.header.source == HeaderSource::Absent && unnamed::reading(table).is_some_and(|it| it.is_certain);
-    as_list(table).is_some() || is_route || !catalogue.with_role(Role::Delay).is_empty()
+    as_list(table).is_some() || is_route || !named_as_delays(table, catalogue).is_empty()
+}
+
+/// Those with a usual name, or else a `Time(ms)` that goes up and down.
+fn named_as_delays(table: &Table, catalogue: &Catalogue) -> Vec<usize> {
+    let wanders = |&column: &usize| {
+        let numbers = Vec::from_iter(table.first_cells(column).filter_map(|cell| delay_of(table, cell)));
+        let is_short = numbers.iter().all(|ms| *ms < LONGEST_USUAL_DELAY_MS);
+        catalogue.name(column).time_unit() == Some(TimeUnit::Ms) && is_short && !numbers.is_sorted_by(|a, b| a < b)
+    };
+    let usual = catalogue.with_role(Role::Delay);
+    if usual.is_empty() { catalogue.with_role(Role::Time).into_iter().filter(wanders).collect() } else { usual }
 }
 
 impl Columns {
@@ -126,14 +141,17 @@ impl Columns {
 /// The columns of a file that holds nothing but delays: one below the other, or all on one line.
 fn as_list(table: &Table) -> Option<Vec<usize>> {
     let is_filled = |&column: &usize| table.first_cells(column).any(|cell| !cell.is_empty());
-    let filled = Vec::from_iter((0..table.header.names.len()).filter(is_filled));
+    // `fping -C` puts the host and a colon in front of its list.
+    let is_colon = |&column: &usize| table.first_cells(column).eq([":"]);
+    let first = (0..table.header.names.len()).find(is_colon).map_or(0, |colon| colon + 1);
+    let filled = Vec::from_iter((first..table.header.names.len()).filter(is_filled));
     let is_one_line = table.header.source == HeaderSource::Absent && table.first_rows.len() == 1;
     (filled.len() == 1 || (is_one_line && !filled.is_empty())).then_some(filled)
 }
 
 fn choose_delay(table: &Table, catalogue: &Catalogue, list: Option<Vec<usize>>) -> Answer<Vec<usize>> {
     let has_values = |&column: &usize| table.first_cells(column).any(|cell| table.subject.is_value(cell));
-    let mut candidates = catalogue.with_role(Role::Delay);
+    let mut candidates = named_as_delays(table, catalogue);
     let is_no_counter = |&column: &usize| {
         !(counts_up(table.first_cells(column)) && table.first_cells(column).next().is_some_and(|it| it.len() == 1))
     };
@@ -187,24 +205,25 @@ fn unnamed_delay(table: &Table) -> Result<usize, ReadError> {
 }
 
 fn delay_of(table: &Table, cell: &str) -> Option<f64> {
-    let number = table.subject.number_in(cell);
-    DecimalMark::Point.parse(number).or_else(|| DecimalMark::Comma.parse(number))
+    parse_with_either_mark(table.subject.number_in(cell))
 }
 
-/// A column whose values recur, and that has the `wanted` host, or is named as one, or parts the delays as one would.
+/// A column whose values recur, and that has the `wanted` host, or is named as one, or whose values
+/// come in strict turn and part the delays.
 fn host(table: &Table, catalogue: &Catalogue, delays: &[usize], wanted: Option<&str>) -> Option<usize> {
     let values = |column| BTreeSet::from_iter(table.first_cells(column)).len();
     let is_free = |column: &usize| !delays.contains(column) && catalogue.name(*column).role() != Some(Role::Delay);
     let columns =
         || (0..table.header.names.len()).filter(is_free).filter(|&it| 2 * values(it) <= table.first_rows.len());
-    let named = || columns().filter(|&column| catalogue.name(column).has_any_word(HOST_WORDS));
+    let named = || columns().filter(|&column| catalogue.name(column).ends_with_any(HOST_WORDS));
     let parts_delays = |&column: &usize| {
-        let answers = table
+        let cells = Vec::from_iter(table.first_cells(column));
+        let in_turn = cells.iter().zip(&cells[values(column)..]).filter(|(one, next)| one == next).count();
+        let probes = table
             .first_rows
             .iter()
-            .filter_map(|row| Some((row.get(column)?.as_str(), delay_of(table, row.get(delays[0])?)?)));
-        let (is_text, hosts) = (table.first_cells(column).all(|it| !table.subject.is_value(it)), Hosts::of(answers));
-        is_text && hosts.take_turns && hosts.differ()
+            .filter_map(|row| Some((row.get(column)?.as_str(), delay_of(table, row.get(delays[0])?))));
+        10 * (in_turn + values(column)) >= 9 * cells.len() && values(column) > 1 && Hosts::of(probes).differ()
     };
     columns()
         .find(|&column| table.first_cells(column).any(|cell| Some(cell) == wanted && cell != "*"))

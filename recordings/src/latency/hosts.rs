@@ -12,29 +12,31 @@ const MOST_LISTED: usize = 8;
 
 /// The delays of each host.
 pub(super) struct Hosts<'a> {
-    medians_ms: IndexMap<&'a str, f64>,
+    /// None for a host that never answers.
+    medians_ms: IndexMap<&'a str, Option<f64>>,
     /// Whether their probes alternate, and do not come one host after the other.
-    pub(super) take_turns: bool,
+    take_turns: bool,
 }
 
 impl<'a> Hosts<'a> {
-    /// From each answer's host and delay, in the order of the file.
-    pub(super) fn of(answers: impl Iterator<Item = (&'a str, f64)>) -> Self {
+    /// From each probe's host and delay, in the order of the file.
+    pub(super) fn of(probes: impl Iterator<Item = (&'a str, Option<f64>)>) -> Self {
         let (mut delays, mut latest) = (IndexMap::<_, Vec<_>>::new(), None);
         let (mut count, mut changes) = (0, 0);
-        for (host, delay_ms) in answers {
-            delays.entry(host).or_default().push(delay_ms);
+        for (host, delay_ms) in probes {
+            delays.entry(host).or_default().extend(delay_ms);
             changes += usize::from(latest.replace(host).is_some_and(|latest| latest != host));
             count += 1;
         }
         let take_turns = changes >= delays.len() && 4 * changes > count;
-        let median = |(host, delays): (&'a str, Vec<f64>)| Some((host, quantile(delays.into_iter(), 0.5)?));
-        Self { medians_ms: delays.into_iter().filter_map(median).collect(), take_turns }
+        let medians = delays.into_iter().map(|(host, delays)| (host, quantile(delays.into_iter(), 0.5)));
+        // A few lost probes may name the router that gave up on them.
+        Self { medians_ms: medians.filter(|(_, median)| take_turns || median.is_some()).collect(), take_turns }
     }
 
     pub(super) fn differ(&self) -> bool {
-        let least = self.medians_ms.values().copied().fold(f64::INFINITY, f64::min);
-        self.medians_ms.values().any(|ms| *ms > least * DIFFERENT.0 + DIFFERENT.1)
+        let least = self.medians_ms.values().flatten().copied().fold(f64::INFINITY, f64::min);
+        self.medians_ms.values().flatten().any(|ms| *ms > least * DIFFERENT.0 + DIFFERENT.1)
     }
 
     /// The host to keep, unless all are kept.
@@ -51,11 +53,15 @@ impl<'a> Hosts<'a> {
             None => return Ok(None),
         };
         // A router is often measured beside the server, and is the nearer.
-        let Some((farthest, _)) = self.medians_ms.iter().max_by(|a, b| a.1.total_cmp(b.1)) else {
+        let Some((farthest, _)) =
+            self.medians_ms.iter().max_by(|a, b| a.1.unwrap_or(-1.0).total_cmp(&b.1.unwrap_or(-1.0)))
+        else {
             return Err(ReadError::new(problem, "leave out `host`, since the file names none"));
         };
-        let listed =
-            self.medians_ms.iter().take(MOST_LISTED).map(|(host, ms)| format!("{} at {ms:.2} ms", quote(host)));
+        let listed = self.medians_ms.iter().take(MOST_LISTED).map(|(host, median)| match median {
+            Some(ms) => format!("{} at {ms:.2} ms", quote(host)),
+            None => format!("{} without an answer", quote(host)),
+        });
         let more = if self.medians_ms.len() > MOST_LISTED { ", and more" } else { "" };
         Err(ReadError::new(
             format!("{problem}. By their medians, there is {}{more}", Vec::from_iter(listed).join(", ")),

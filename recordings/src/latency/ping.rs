@@ -17,6 +17,8 @@ use crate::{Layout, ReadError, Subject};
 
 /// A first probe that is answered after so many later ones belongs to a new run, whose banner was left out.
 const RESTART_AFTER: i64 = 3;
+/// An error is reported at most this many probes late.
+const LATEST_ERROR: i64 = 32;
 /// A pace in this range is the usual second, with the time that `ping` itself takes.
 const ABOUT_A_SECOND_MS: Range<f64> = 980.0..1020.0;
 /// How long Windows waits for a reply. Only then does it start the second before the next probe.
@@ -86,8 +88,9 @@ fn hosts<'t>(lines: &[(Line, &'t str, usize)]) -> Hosts<'t> {
         Line::Probe { number, delay_ms: Some(ms) }
             if number.is_none() || answered.insert((target_in(text), number)) =>
         {
-            Some((host_in(text)?, ms))
+            Some((host_in(text)?, Some(ms)))
         }
+        Line::Probe { delay_ms: None, .. } => Some((target_in(text)?, None)),
         Line::Banner | Line::Counts(_) => {
             answered.clear();
             None
@@ -134,9 +137,7 @@ impl Reader<'_> {
             Line::Probe { delay_ms, .. } if self.is_of_other_host(text, delay_ms) => self.run.has_other_host = true,
             Line::Probe { number, delay_ms } if number.is_some() || !is_numbered => {
                 let time_s = delay_ms.and_then(|ms| self.time_sent(text, ms, line));
-                // iputils prints only the low 8 bits of the number on a line with an error.
-                let modulus = if delay_ms.is_none() && number < Some(1 << 8) { 1 << 8 } else { 1 << 16 };
-                let number = number.map(|number| self.follow(number, modulus, time_s, text)).transpose()?;
+                let number = number.map(|number| self.follow(number, delay_ms.is_some(), time_s, text)).transpose()?;
                 self.run.is_under_way = true;
                 Probe { line, number, time_s, delay_ms, waited_s: 0.0 }.join(&mut self.run.probes)?;
             }
@@ -161,8 +162,15 @@ impl Reader<'_> {
     }
 
     /// A sequence number, counted on where it wraps. It starts a new run if it shows that one has begun.
-    fn follow(&mut self, number: i64, modulus: i64, time_s: Option<f64>, text: &str) -> Result<i64, ReadError> {
-        let (mut followed, newest) = (self.run.sequence.count_on(number, modulus, time_s), self.run.sequence.newest);
+    fn follow(&mut self, number: i64, is_reply: bool, time_s: Option<f64>, text: &str) -> Result<i64, ReadError> {
+        let newest = self.run.sequence.newest;
+        let mut followed = match newest {
+            // iputils prints only the low 8 bits on a line with an error, which may follow a long silence.
+            Some(newest) if !is_reply && number < 1 << 8 => {
+                newest - LATEST_ERROR + (number - newest + LATEST_ERROR).rem_euclid(1 << 8)
+            }
+            _ => self.run.sequence.count_on(number, 1 << 16, time_s),
+        };
         let is_restart = |newest| number <= 1 && newest - followed >= RESTART_AFTER && !text.contains("DUP");
         let is_seen = || self.run.probes.iter().take(2).any(|it| it.number == Some(followed) && it.delay_ms.is_some());
         let is_after_statistics = self.run.counts.is_some() && number <= 1;

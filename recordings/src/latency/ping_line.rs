@@ -7,16 +7,19 @@ use crate::values::{DecimalMark, Delay, STEPS_PER_UNIT, Time, TimeFormat};
 
 /// `icmp_seq=3` and its kin, and macOS's `Request timeout for icmp_seq 3`.
 const NUMBER_LABELS: [&str; 3] = ["seq=", "icmp_req=", "icmp_seq "];
-const ENGLISH_FAILURES: [&str; 8] = [
+const ENGLISH_FAILURES: [&str; 9] = [
     "timed out",
     "timeout",
     "no response",
+    "no reply",
     "refused",
     "unreachable",
     "general failure",
     "transmit failed",
     "ttl expired",
 ];
+/// Words of Windows' "General failure" in several languages.
+const GENERAL_FAILURES: [&str; 8] = ["fail", "fehler", "erro", "falha", "сбой", "故障", "エラー", "오류"];
 /// What stands between the target and the sequence number on a line of fping.
 const AFTER_TARGET: &str = " : [";
 /// A timestamp is within so many words of the start, as in `Sat Dec 26 08:59:15 UTC 2026`.
@@ -59,7 +62,7 @@ impl Line {
         let line = line.trim().trim_matches('"');
         let lower = line.to_ascii_lowercase();
         // Some tools print how long they waited in vain.
-        let is_known_failure = ENGLISH_FAILURES.iter().any(|failure| lower.contains(failure));
+        let is_known_failure = ENGLISH_FAILURES.iter().any(|failure| has_phrase(&lower, failure));
         let (number, delay_ms) = (number_in(&lower), delay_in(line).filter(|_| !is_known_failure));
         if lower.contains("(warmup)") {
             Self::Filler
@@ -109,7 +112,15 @@ pub(super) fn host_in(line: &str) -> Option<&str> {
 
 /// Whether a failure is one that Windows waited for. It reports the others at once, with their source or their cause.
 pub(super) fn is_time_out(line: &str) -> bool {
-    host_in(line).is_none() && !line.to_ascii_lowercase().contains("fail")
+    host_in(line).is_none() && !GENERAL_FAILURES.iter().any(|word| line.to_lowercase().contains(word))
+}
+
+/// Whether it has these words, and not just as a part of a host's name.
+fn has_phrase(line: &str, phrase: &str) -> bool {
+    line.match_indices(phrase).any(|(start, _)| {
+        let mut after = line[start + phrase.len()..].chars().skip_while(|it| matches!(it, '.' | '-'));
+        !line[..start].ends_with(['.', '-']) && !after.next().is_some_and(char::is_alphanumeric)
+    })
 }
 
 /// The timestamp that `ping -D`, `--apple-time`, `ts` or a script has put in front.

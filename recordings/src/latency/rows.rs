@@ -27,7 +27,7 @@ const LEAST_RISING: usize = 20;
 /// Where sequence numbers of 8, 16 and 32 bits wrap.
 const MODULI: [i64; 3] = [1 << 8, 1 << 16, 1 << 32];
 /// Without timestamps, a fall is a wrap only if that loses at most this many probes. Otherwise a new run has started.
-const MOST_LOST_AT_WRAP: i64 = 16;
+const MOST_LOST_AT_WRAP: i64 = 2;
 
 pub(super) fn read(
     text: &Text,
@@ -63,8 +63,8 @@ pub(super) fn read(
     // A probe that failed may have no host to name.
     let mut of_probes =
         host_of_probe.iter().map(|&host| Some(hosts[host].as_str()).filter(|it| !is_missing(it) && *it != "*"));
-    let answers = of_probes.clone().zip(&run).filter_map(|(host, probe)| host.zip(probe.delay_ms));
-    if let Some(kept) = Hosts::of(answers).choose(options.host.as_deref())? {
+    let probes = of_probes.clone().zip(&run).filter_map(|(host, probe)| Some((host?, probe.delay_ms)));
+    if let Some(kept) = Hosts::of(probes).choose(options.host.as_deref())? {
         run.retain(|_| of_probes.next().flatten().is_none_or(|host| host == kept));
     }
     let is_named_delay =
@@ -128,9 +128,9 @@ fn count_past_wraps(run: &mut [Probe]) {
     let (mut sequence, mut counted, mut wraps) = (Sequence::default(), Vec::new(), false);
     for (number, time_s) in run.iter().filter_map(|probe| Some((probe.number?, probe.time_s))) {
         let count = sequence.count_on(number, modulus, time_s);
-        let is_next = sequence.newest.is_some_and(|newest| (1..=MOST_LOST_AT_WRAP).contains(&(count - newest)));
-        let is_first_wrap = count > number && sequence.newest < Some(modulus);
-        wraps |= is_first_wrap && (is_next || sequence.by_time(number, modulus, time_s).is_some());
+        let is_next = sequence.newest.is_some_and(|newest| (1..=1 + MOST_LOST_AT_WRAP).contains(&(count - newest)));
+        let is_wrap = sequence.newest.is_some_and(|newest| count / modulus > newest / modulus);
+        wraps |= is_wrap && (is_next || sequence.by_time(number, modulus, time_s).is_some());
         sequence.note(count, time_s);
         counted.push(count);
     }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::table::Table;
-use crate::values::{DecimalMark, Time, is_missing};
+use crate::values::{Time, is_missing, parse_with_either_mark as number};
 
 /// No more columns than this are tried as the id.
 const MOST_CANDIDATES: usize = 32;
@@ -80,8 +80,4 @@ impl<'t> Evidence<'t> {
         let free = (0..table.header.names.len()).filter(|column| !taken.contains(column));
         free.filter(|&column| self.may_be_id(column)).take(MOST_CANDIDATES).collect()
     }
-}
-
-pub(super) fn number(cell: &str) -> Option<f64> {
-    DecimalMark::Point.parse(cell).or_else(|| DecimalMark::Comma.parse(cell))
 }

@@ -1,12 +1,22 @@
 //! Makes sure that the id tells the entities apart.
 
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+
 use super::columns::Columns;
 use super::evidence::Evidence;
 use crate::ReadError;
 use crate::columns::Name;
 use crate::error::{quote, quote_all};
 use crate::table::{HeaderSource, LIST_COLUMN, PLACE_COLUMN, Table};
+use crate::values::is_value;
 use crate::warnings::Warnings;
+
+/// A column of numbers with one of these in its name is meant to tell entities apart.
+const NUMBER_WORDS: &[&str] = &["id", "uid", "number", "no", "num", "jersey", "shirt", "slot", "index", "team"];
+/// A column with one of these in its name tells rounds apart.
+const ROUND_WORDS: &[&str] =
+    &["round", "match", "game", "map", "level", "lap", "half", "period", "session", "run", "trial"];
 
 /// The columns that together tell the entities apart, as a team and a shirt's number do.
 ///
@@ -29,14 +39,52 @@ pub(super) fn complete_id(table: &Table, columns: &Columns, warnings: &mut Warni
     let fits = ids.map(|id| (search.evidence.fit(&id), id)).filter(|(fit, _)| fit.is_far_smoother_than(&without));
     match (fits.min_by(|(a, _), (b, _)| a.entities.cmp(&b.entities).then(a.step.total_cmp(&b.step))), place) {
         // The objects in a list are entities in any case.
-        (Some((_, id)), Some(_)) => Ok(id),
-        (None, Some(place)) => Ok(search.qualified(place)),
+        (key, Some(place)) => {
+            let by_place = search.qualified(place);
+            let is_label = |column: usize| {
+                Name::new(table.name(column)).has_any_word(NUMBER_WORDS) || !table.first_cells(column).any(is_value)
+            };
+            // Some other number, such as health, may happen to tell the first rows apart.
+            let key = key
+                .filter(|(fit, id)| is_label(id[id.len() - 1]) || 2.0 * fit.step < search.evidence.fit(&by_place).step);
+            if key.is_none() {
+                warnings
+                    .remark("the listed objects are told apart by their places: if a key does that, name it with `id`");
+            }
+            Ok(key.map_or(by_place, |(_, id)| id))
+        }
         (Some((_, id)), None) if !columns.time_is_named => {
             let problem = "the rows leap to and fro, as those of several entities do";
             Err(ask_for_id(problem, id.last().copied(), table, columns))
         }
         _ => Ok(Vec::new()),
     }
+}
+
+/// A label that changes on the `line` at which the clock first restarts. The next entity then starts there, and no new round.
+pub(super) fn changing_at(line: usize, table: &Table, columns: &Columns) -> Option<usize> {
+    let (mut before, read) = (Vec::new(), [columns.numeric(), columns.id.clone()].concat());
+    let after = table.visit(|row| {
+        let cells = Vec::from_iter(row.cells().map(String::from));
+        if row.line >= line {
+            return Ok(ControlFlow::Break(cells));
+        }
+        before = cells;
+        Ok(ControlFlow::Continue(()))
+    });
+    let after = after.ok()??;
+    (0..before.len().min(after.len()).min(table.header.names.len())).filter(|it| !read.contains(it)).find(|&column| {
+        let (name, first) = (Name::new(table.name(column)), table.first_cells(column).next());
+        let is_label =
+            (name.has_any_word(NUMBER_WORDS) || !is_value(&after[column])) && !name.has_any_word(ROUND_WORDS);
+        let stays_until_then =
+            first == Some(&before[column]) && BTreeSet::from_iter(table.first_cells(column).take(5)).len() == 1;
+        is_label
+            && stays_until_then
+            && before[column] != after[column]
+            && !after[column].is_empty()
+            && !before[column].is_empty()
+    })
 }
 
 /// Puts first the column that the rows bear out best as the id.

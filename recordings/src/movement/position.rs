@@ -66,6 +66,9 @@ pub(super) fn choose(
         return Ok(Ok(vec![Body { name: None, position }]));
     }
     let repeated = side_by_side::by_repetition(catalogue, &table.header);
+    if let [only] = &repeated[..] {
+        return Ok(Ok(vec![Body { name: None, position: only.position.clone() }]));
+    }
     if may_be_several && repeated.len() > 1 {
         return Ok(Ok(repeated));
     }

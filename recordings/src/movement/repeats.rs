@@ -3,32 +3,42 @@
 use std::ops::Range;
 
 use super::Track;
+use crate::quantile;
 
 /// A position that changes again within this time was stale. One that lasts longer is a real stop.
 const LONGEST_UPDATE_S: f64 = 0.25;
+/// Unless nearly all positions last about as long, which may be up to this.
+const LONGEST_STEADY_UPDATE_S: f64 = 1.0;
 /// The samples that are looked at to tell whether a file has stale ones.
 const EVIDENCE: usize = 20_000;
 /// It has if at least this many of its moves, and this share, follow one.
 const LEAST_STALE: (usize, f64) = (5, 0.1);
 
-/// Whether brief repeats are so common that they must come from the logging.
-pub(super) fn are_common(tracks: &[Track]) -> bool {
+/// For how long a position may repeat and be stale, if such repeats are so common that they must come from the logging.
+pub(super) fn longest_stale_s(tracks: &[Track]) -> Option<f64> {
     let each = (EVIDENCE / tracks.len().max(1)).max(100);
-    let runs = tracks.iter().flat_map(|track| runs(track).take(each).map(move |run| is_stale(track, &run)));
-    let (stale, all) = runs.take(EVIDENCE).fold((0, 0), |(stale, all), it| (stale + usize::from(it), all + 1));
-    stale >= LEAST_STALE.0 && stale as f64 >= LEAST_STALE.1 * f64::from(all)
+    let held = tracks.iter().flat_map(|track| runs(track).take(each).map(move |run| held_s(track, &run)));
+    let held = Vec::from_iter(held.take(EVIDENCE));
+    let count = |limit_s: f64| held.iter().flatten().filter(|seconds| **seconds <= limit_s).count();
+    let usual_s = quantile(held.iter().flatten().copied(), 0.5)?;
+    let is_steady =
+        usual_s <= LONGEST_STEADY_UPDATE_S && 5 * (count(1.5 * usual_s) - count(usual_s / 1.5)) >= 4 * held.len();
+    let limit_s = if is_steady { LONGEST_UPDATE_S.max(1.5 * usual_s) } else { LONGEST_UPDATE_S };
+    (count(limit_s) >= LEAST_STALE.0 && count(limit_s) as f64 >= LEAST_STALE.1 * held.len() as f64).then_some(limit_s)
 }
 
-/// Keeps only the first of each brief run of equal samples.
-pub(super) fn drop_from(track: &mut Track) {
-    let fresh = runs(track).flat_map(|run| if is_stale(track, &run) { run.start..run.start + 1 } else { run });
+/// Keeps only the first of each run of equal samples that lasts no longer than that.
+pub(super) fn drop_from(track: &mut Track, limit_s: f64) {
+    let is_stale = |run: &Range<usize>| held_s(track, run).is_some_and(|seconds| seconds <= limit_s);
+    let fresh = runs(track).flat_map(|run| if is_stale(&run) { run.start..run.start + 1 } else { run });
     let kept = Vec::from_iter(fresh.map(|place| place as u32));
     track.components.iter_mut().chain([&mut track.steps]).for_each(|series| series.pick(&kept));
 }
 
-fn is_stale(track: &Track, run: &Range<usize>) -> bool {
+/// How long a run lasts, if it repeats a position between two moves.
+fn held_s(track: &Track, run: &Range<usize>) -> Option<f64> {
     let is_between_moves = run.start > 0 && run.end < track.steps.len();
-    run.len() > 1 && is_between_moves && track.time_s(run.end) - track.time_s(run.start) <= LONGEST_UPDATE_S
+    (run.len() > 1 && is_between_moves).then(|| track.time_s(run.end) - track.time_s(run.start))
 }
 
 /// The runs of samples that differ only in their times.

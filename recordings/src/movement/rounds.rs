@@ -21,12 +21,19 @@ pub(super) fn put_in_a_row(
     if first_lines.is_empty() {
         return Vec::new();
     }
-    let round_of = |draft: &Draft, place| first_lines.partition_point(|&first| first <= draft.line(place));
+    let restarts_until = |line| first_lines.partition_point(|&first| first <= line);
+    // In a file that is sorted by entity, each goes through all the rounds.
+    let last_line = |draft: &Draft| draft.line(draft.steps.len() - 1).max(draft.last_line_in_order);
+    let is_by_entity = drafts.values().zip(drafts.values().skip(1)).all(|(one, next)| last_line(one) < next.line(0));
+    let round_of = |draft: &Draft, place| {
+        restarts_until(draft.line(place)) - if is_by_entity { restarts_until(draft.line(0)) } else { 0 }
+    };
     let mut spans = vec![(f64::INFINITY, f64::NEG_INFINITY); first_lines.len() + 1];
     for (draft, place) in drafts.values().flat_map(|draft| (0..draft.steps.len()).map(move |place| (draft, place))) {
         let (span, time) = (&mut spans[round_of(draft, place)], draft.steps.get(place));
         *span = (span.0.min(time), span.1.max(time));
     }
+    spans.truncate(spans.iter().rposition(|span| span.0 <= span.1).map_or(1, |last| last + 1));
     let (mut shifts, mut starts, mut end) = (vec![0.0], Vec::new(), spans[0].1);
     for (&(earliest, latest), &line) in spans[1..].iter().zip(&first_lines) {
         warnings.count(Oddity::Restart, line);

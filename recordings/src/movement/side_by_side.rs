@@ -31,7 +31,11 @@ pub(super) fn by_name(names: &[Name]) -> Vec<Body> {
 /// Columns called `x`, `y`, `x`, `y`. Their entities are named in the row above, or else numbered.
 pub(super) fn by_repetition(catalogue: &Catalogue, header: &Header) -> Vec<Body> {
     let is_axis = |column: usize, axis| catalogue.names().get(column).and_then(Name::role) == Some(Role::Axis(axis));
-    let xs = catalogue.with_role(Role::Axis(0));
+    let mut xs = catalogue.with_role(Role::Axis(0));
+    let is_quaternion = |x: usize| catalogue.names().get(x + 3).is_some_and(|name| name.is_among(&["w"]));
+    xs.retain(|&x| {
+        !is_quaternion(x) && !header.groups.get(x).is_some_and(|group| Name::new(group).says_other_vector())
+    });
     if !xs.iter().all(|&x| catalogue.text(x) == catalogue.text(xs[0]) && is_axis(x + 1, 1)) {
         return Vec::new();
     }

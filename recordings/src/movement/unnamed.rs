@@ -1,13 +1,18 @@
 //! Suggests names for the columns of a table that has no header.
 
 use super::MovementOptions;
-use super::evidence::{Evidence, number};
+use super::evidence::Evidence;
 use crate::ReadError;
 use crate::columns::{ask_for_header, frame_rates_in};
 use crate::table::Table;
+use crate::values::parse_with_either_mark as number;
 
 /// The places of the time and of the id that are tried. The position comes after them.
 const ORDERS: [(usize, Option<usize>); 3] = [(1, Some(0)), (0, Some(1)), (0, None)];
+/// The numbers in a position on a plane, in space, and in space with a quaternion.
+const POSE_WIDTHS: [usize; 3] = [2, 3, 7];
+/// A column that rises for more rows than this may be a time.
+const LEAST_RISING: usize = 40;
 /// A whole number from here up is a Unix time, and not a frame.
 const EARLIEST_EPOCH: f64 = 1e9;
 
@@ -20,21 +25,38 @@ pub(super) fn no_header(table: &Table, options: &MovementOptions) -> ReadError {
         && options.time_unit.is_none()
         && frame_rates_in(&table.notes).len() != 1
     {
-        error.help.push_str(". Frames need their rate, such as `fps: 20` for 20 a second");
+        error
+            .help
+            .push_str(". Frames need their rate, such as `fps: 20` for 20 a second. Milliseconds are named time_ms");
     }
     error
 }
 
-/// Those under which time goes forward for each entity. An order with an id comes first, and then the smoother.
+/// Those under which time goes forward for each entity. The smoothest with an id wins, if the id is needed.
 fn fitting_names(table: &Table) -> Option<Vec<(usize, &'static str)>> {
     let fits = ORDERS.into_iter().filter_map(|(time, id)| {
         let x = time.max(id.unwrap_or(0)) + 1;
         let evidence = Evidence::new(table, time, &[x, x + 1]);
         let fit = evidence.fit(id.as_slice());
         let is_sound = !evidence.is_empty() && fit.repeats == 0 && 20 * fit.steps_back < table.first_rows.len();
-        (is_sound && id.is_none_or(|id| evidence.may_be_id(id) && fit.recurs())).then_some((time, id, x, fit.step))
+        // A whole x also recurs, but the rows are as smooth without it.
+        let is_needed = || {
+            fit.entities == 1
+                || evidence.fit(&[]).repeats > 0
+                || fit.is_far_smoother_than(&evidence.fit(&[]))
+                || time > 0
+        };
+        (is_sound && id.is_none_or(|id| evidence.may_be_id(id) && fit.recurs() && is_needed()))
+            .then_some((time, id, x, fit.step))
     });
     let (time, id, x, _) = fits.min_by(|a, b| a.1.is_none().cmp(&b.1.is_none()).then(a.3.total_cmp(&b.3)))?;
+    // A second clock would pass for x, and in a wider table the position may be anywhere.
+    let xs = Vec::from_iter(table.first_cells(x).filter_map(number));
+    let is_clock = id.is_none() && xs.len() > LEAST_RISING && xs.is_sorted_by(|a, b| a < b);
+    let numbers = (x..table.header.names.len()).filter(|&it| table.first_cells(it).any(|cell| number(cell).is_some()));
+    if (is_clock && table.header.names.len() > x + 2) || !POSE_WIDTHS.contains(&numbers.count()) {
+        return None;
+    }
     let is_frame = |cell| number(cell).is_some_and(|number| number.fract() == 0.0 && number < EARLIEST_EPOCH);
     let mut names =
         vec![(time, if table.first_cells(time).all(is_frame) { "frame" } else { "time" }), (x, "x"), (x + 1, "y")];

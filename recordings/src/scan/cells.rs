@@ -90,7 +90,7 @@ impl Cells<'_> {
 
     #[inline]
     fn mark_in(&self, column: usize) -> DecimalMark {
-        if self.mark == DecimalMark::Comma && self.table.is_component(column) { DecimalMark::Point } else { self.mark }
+        self.table.own_mark(column).unwrap_or(self.mark)
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use crate::warnings::Warnings;
 pub(super) fn marked_cells<'r>(row: &Row<'r>, table: &Table, numeric: &[usize]) -> impl Iterator<Item = &'r str> {
     let cells = numeric
         .iter()
-        .filter(|&&column| !table.is_component(column))
+        .filter(|&&column| table.own_mark(column).is_none())
         .map(|&column| table.subject.number_in(row.cell(column)));
     cells.filter(|cell| cell.bytes().any(|byte| matches!(byte, b'.' | b',')) && !cell.contains(':'))
 }

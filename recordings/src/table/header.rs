@@ -57,6 +57,8 @@ pub(super) fn find(lines: &[Line], search: &Search) -> Result<(Header, usize), R
         Ok((header, first_row))
     } else if let Some(index) = above.iter().rposition(is_names) {
         Ok(on_line(lines, index))
+    } else if let Some(header) = above.last().and_then(|line| above_filled_columns(line, &lines[first_row], width)) {
+        Ok((header, first_row))
     } else {
         Ok((Header { names: vec![String::new(); width], groups: Vec::new(), source: HeaderSource::Absent }, first_row))
     }
@@ -115,6 +117,19 @@ fn split_another_way(line: &Line, width: usize, search: &Search) -> Option<Heade
     })?;
     let source = if line.comment().is_some() { HeaderSource::Comment } else { HeaderSource::Line };
     Some(Header { names, groups: Vec::new(), source: source(line.number) })
+}
+
+/// In a table that is aligned with spaces, as PowerShell prints it, an empty column has a name and no cells.
+fn above_filled_columns(line: &Line, row: &Line, width: usize) -> Option<Header> {
+    let (mut names, mut end) = (Vec::new(), 0);
+    for name in &line.cells {
+        let start = end + line.text[end..].find(name.as_str())?;
+        end = start + name.len();
+        let below = row.text.as_bytes().get(start..end.min(row.text.len()))?;
+        names.extend(below.iter().any(|byte| *byte != b' ').then(|| name.clone()));
+    }
+    let is_header = !line.has_value() && line.text.contains("  ") && names.len() == width;
+    is_header.then(|| Header { names, groups: Vec::new(), source: HeaderSource::Line(line.number) })
 }
 
 /// Mends `x (m)`, which a separator of spaces cuts in two.

@@ -10,9 +10,9 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::rows::{Split, check_width};
+use super::batches::RowWriter;
+use super::rows::check_width;
 use crate::ReadError;
-use crate::conveyor::Belt;
 use crate::limits::MAX_OPENING_LINES;
 use crate::values::{Vector, is_value};
 use crate::warnings::Oddity;
@@ -58,7 +58,7 @@ pub(super) fn keys(text: &str) -> Result<(Vec<String>, Vec<usize>), ReadError> {
     Ok((flattener.keys.into_iter().collect(), of_whole_line.into_iter().collect()))
 }
 
-pub(super) fn split<'t>(text: &'t str, keys: &[String], belt: &mut Belt<'_, Split<'t>>) {
+pub(super) fn split<'t>(text: &'t str, keys: &[String], rows: &mut RowWriter<'_, 't>) {
     let mut flattener = Flattener { keys: keys.iter().cloned().collect(), ..Flattener::default() };
     for (text, line) in lines(text) {
         let is_object = flattener.start(text);
@@ -70,12 +70,12 @@ pub(super) fn split<'t>(text: &'t str, keys: &[String], belt: &mut Belt<'_, Spli
                 flattener.cells.clone_from(&shared);
                 flattener.member(member);
             }
-            let Some(split) = belt.next() else { return };
-            split.record.clear();
-            flattener.cells.iter().for_each(|cell| split.record.push_field(cell));
+            flattener.cells.iter().for_each(|cell| rows.push_cell(cell));
             let oddity =
                 if is_object { flattener.has_new_key.then_some(Oddity::NewKey) } else { Some(Oddity::NotJson) };
-            (split.line, split.text, split.oddity) = (line, text, oddity);
+            if !rows.end_row(line, text, oddity) {
+                return;
+            }
         }
     }
 }

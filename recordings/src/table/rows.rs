@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use csv::StringRecord;
+use csv::{ByteRecord, StringRecord};
 
+use super::batches::RowWriter;
 use super::vectors::VectorColumns;
 use super::{Separator, splitter};
 use crate::ReadError;
-use crate::conveyor::Belt;
 use crate::error::quote;
 use crate::limits::{MAX_COLUMNS, MAX_LINE_BYTES};
 use crate::warnings::Oddity;
@@ -21,42 +21,30 @@ pub(crate) struct Row<'a> {
     pub(crate) text: &'a str,
     /// What was odd in splitting it.
     pub(crate) oddity: Option<Oddity>,
-    pub(super) record: &'a StringRecord,
+    /// A text that has its cells, one after the other.
+    pub(super) cells: &'a str,
+    /// Where in that its first cell starts, and where each ends.
+    pub(super) bounds: &'a [u32],
 }
 
 impl<'a> Row<'a> {
     /// The cell in `column`, which is empty past the end of the row.
     #[inline]
     pub(crate) fn cell(&self, column: usize) -> &'a str {
-        self.record.get(column).map_or("", splitter::clean)
+        let Some(&[start, end]) = self.bounds.get(column..column + 2) else { return "" };
+        splitter::clean(self.cells.get(start as usize..end as usize).unwrap_or_default())
     }
 
     pub(crate) fn cells(&self) -> impl Iterator<Item = &str> {
-        self.record.iter().map(splitter::clean)
+        (0..self.width()).map(|column| self.cell(column))
     }
 
     pub(crate) fn width(&self) -> usize {
-        self.record.len()
+        self.bounds.len() - 1
     }
 
     pub(crate) fn is_comment(&self) -> bool {
-        self.text.trim_ascii_start().starts_with('#')
-    }
-}
-
-/// A row on its way from the stage that splits it.
-#[derive(Default)]
-pub(super) struct Split<'t> {
-    pub(super) line: usize,
-    pub(super) text: &'t str,
-    pub(super) oddity: Option<Oddity>,
-    pub(super) record: StringRecord,
-}
-
-impl Split<'_> {
-    #[inline]
-    pub(super) fn row(&self) -> Row<'_> {
-        Row { line: self.line, text: self.text, oddity: self.oddity, record: &self.record }
+        self.text.as_bytes().trim_ascii_start().first() == Some(&b'#')
     }
 }
 
@@ -66,22 +54,24 @@ pub(super) fn split<'t>(
     first_line: usize,
     separator: Separator,
     vectors: &VectorColumns,
-    belt: &mut Belt<'_, Split<'t>>,
+    rows: &mut RowWriter<'_, 't>,
 ) -> Result<(), ReadError> {
-    let (mut reader, mut pieces) = (splitter::reader(text, separator), StringRecord::new());
+    let (mut reader, mut plain, mut pieces) =
+        (splitter::reader(text, separator), ByteRecord::new(), StringRecord::new());
     let is_plain = separator != Separator::Spaces && vectors.added_columns() == 0;
-    while let Some(split) = belt.next() {
+    loop {
         let start = reader.position().clone();
         // The text is in memory and is UTF-8, so the reader can only come to its end.
-        if !reader.read_record(if is_plain { &mut split.record } else { &mut pieces }).unwrap_or(false) {
-            belt.take_back();
-            break;
+        let has_row = if is_plain { reader.read_byte_record(&mut plain) } else { reader.read_record(&mut pieces) };
+        if !has_row.unwrap_or(false) {
+            return Ok(());
         }
-        if !is_plain {
-            split.record.clear();
+        if is_plain {
+            rows.push_record(&plain);
+        } else {
             let mut columns = 0..;
             splitter::for_each_cell(&pieces, separator, |cell| {
-                vectors.spread(columns.next().unwrap_or(0), cell, |part| split.record.push_field(part));
+                vectors.spread(columns.next().unwrap_or(0), cell, |part| rows.push_cell(part));
             });
         }
         // The reader passes over empty lines in front of a row.
@@ -90,15 +80,15 @@ pub(super) fn split<'t>(
         let (empty_lines, line_ends) = (passed.len() - row.len(), (reader.position().line() - start.line()) as usize);
         let line = first_line + start.line() as usize - 1 + empty_lines;
         let has_breaks = line_ends > empty_lines + usize::from(row.ends_with('\n'));
-        let checked = if has_breaks && (row.len() > MAX_LINE_BYTES || row.matches('"').count() % 2 == 1) {
-            Err(ReadError::new(format!("a quotation mark is not closed in {}", quote(row)), "close it or remove it"))
-        } else {
-            check_width(split.record.len())
-        };
-        (split.line, split.text, split.oddity) = (line, row, has_breaks.then_some(Oddity::SeveralLines));
-        checked.inspect_err(|_| belt.take_back()).map_err(|error| error.at(line))?;
+        if has_breaks && (row.len() > MAX_LINE_BYTES || row.matches('"').count() % 2 == 1) {
+            let message = format!("a quotation mark is not closed in {}", quote(row));
+            return Err(ReadError::new(message, "close it or remove it").at(line));
+        }
+        check_width(rows.width()).map_err(|error| error.at(line))?;
+        if !rows.end_row(line, row, has_breaks.then_some(Oddity::SeveralLines)) {
+            return Ok(());
+        }
     }
-    Ok(())
 }
 
 #[inline]

@@ -32,7 +32,7 @@ impl VectorColumns {
         self.0.iter().flat_map(|names| iter::repeat_n(!names.is_empty(), names.len().max(1))).collect()
     }
 
-    /// Hands over a cell, or the components of its vector with decimal points.
+    /// Hands over a cell, or the components of its vector.
     pub(super) fn spread(&self, column: usize, cell: &str, mut take: impl FnMut(&str)) {
         let width = self.0.get(column).map_or(0, |names| names.len());
         let vector = if width > 0 { Vector::parse(cell).filter(|it| it.names.len() <= width) } else { None };
@@ -41,7 +41,7 @@ impl VectorColumns {
             return iter::once(cell).chain(iter::repeat("")).take(width.max(1)).for_each(take);
         };
         for component in vector.components().iter().chain(iter::repeat(&"")).take(width) {
-            if component.contains(',') { take(&component.replace('.', "").replace(',', ".")) } else { take(component) }
+            take(component);
         }
     }
 

@@ -80,6 +80,11 @@ impl DecimalMark {
     }
 }
 
+/// For a look at the first rows, before the file's decimal mark is known.
+pub(crate) fn parse_with_either_mark(cell: &str) -> Option<f64> {
+    DecimalMark::Point.parse(cell).or_else(|| DecimalMark::Comma.parse(cell))
+}
+
 /// Whether `cell` is one number with a decimal point and another with a decimal comma, as `1,234` is.
 pub(crate) fn has_ambiguous_mark(cell: &str) -> bool {
     matches!((DecimalMark::Point.parse(cell), DecimalMark::Comma.parse(cell)), (Some(one), Some(other)) if one != other)

@@ -1,6 +1,6 @@
 //! A vector in one cell, as engines print it: `(1, 2, 3)`, `Vec3(1, 2, 3)`, `1,2,3` or `X=1 Y=2 Z=3`.
 
-use super::DecimalMark;
+use super::{DecimalMark, parse_with_either_mark};
 
 const AXES: &[&str] = &["x", "y", "z", "w"];
 /// Those of Unreal's rotator, which it prints as `P= Y= R=`.
@@ -48,8 +48,15 @@ impl<'a> Vector<'a> {
             let name = names.get(count)?;
             let is_its = |label: &str| label.eq_ignore_ascii_case(name) || label.eq_ignore_ascii_case(&name[..1]);
             let number = if first_label.is_some() { labelled(item).filter(|it| is_its(it.0))?.1 } else { item };
+            let number = number.strip_suffix(['f', 'd']).filter(|it| it.ends_with(char::is_numeric)).unwrap_or(number);
+            // In `10,05,0,25`, the zero in front of the 5 shows that some of the commas are decimal.
+            let is_fraction = separator == "," && matches!(number.as_bytes(), [b'0', b'0'..=b'9', ..]);
             // A component may be NaN, which the row's reader takes for a missing value.
-            DecimalMark::Point.parse_plain(number).or_else(|| DecimalMark::Comma.parse(number))?;
+            if is_fraction
+                || (DecimalMark::Point.parse_plain(number).is_none() && parse_with_either_mark(number).is_none())
+            {
+                return None;
+            }
             (parts[count], count) = (number, count + 1);
         }
         (count >= 2).then(|| Self { parts, names: &names[..count] })

@@ -14,6 +14,7 @@ fn the_hint_for_a_table_without_a_header_has_the_order_that_the_rows_show() {
         (rows(|frame, id, x| format!("{id} {frame} {x} 0 5")), r#"["id", "frame", "x", "y", "z"]"#),
         (rows(|frame, id, x| format!("{frame}.5,car{id},{x},0,red")), r#"["time", "id", "x", "y", "column5"]"#),
         (rows(|frame, id, x| format!("{frame}.{id} {x}.5 0 0")), r#"["time", "x", "y", "z"]"#),
+        (rows(|frame, id, _| format!("{},{},64,7", 150 * frame + 50 * id, frame / 2)), r#"["frame", "x", "y", "z"]"#),
     ] {
         assert!(error(&file).contains(hint), "{}", error(&file));
     }
@@ -56,4 +57,25 @@ fn cells_after_the_last_name_are_left_unread_only_if_nothing_can_have_shifted() 
     ] {
         assert!(error(file).contains("cells, but the header has"), "{file}");
     }
+}
+
+#[test]
+fn a_number_that_happens_to_part_the_listed_objects_is_not_their_id() {
+    let line = |t| {
+        format!(
+            r#"{{"t": {t}, "all": [{{"x": {t}, "y": 0, "hp": {}}}, {{"x": 900, "y": 9, "hp": 7}}]}}"#,
+            100 - t / 300
+        )
+    };
+    assert_eq!(ids(&read(Vec::from_iter((0..700).map(line)).join("\n"))), ["1", "2"]);
+}
+
+#[test]
+fn a_quaternion_or_a_velocity_is_no_entity() {
+    let tracked = read(",Rotation,,,,Position,,\nTime,X,Y,Z,W,X,Y,Z\n0,0,0,0,1,4,5,6\n");
+    assert_eq!((tracked.tracks.len(), positions(&tracked.tracks[0])), (1, vec![[4.0, 5.0, 6.0]]));
+    assert!(
+        error("t,p_B_x [m],p_B_y [m],v_B_x [m s^-1],v_B_y [m s^-1]\n0,1,2,3,4\n")
+            .contains(r#"["p_B_x [m]", "p_B_y [m]"]"#)
+    );
 }

@@ -70,3 +70,31 @@ fn later_answers_to_a_broadcast_are_no_other_links() {
     let latency = latency([(0, 1, 2), (0, 7, 60), (1, 1, 2), (1, 7, 70)].map(reply).concat());
     assert_eq!((latency.samples(), latency.mean_round_trip_ms()), (2, 2.0));
 }
+
+#[test]
+fn a_column_that_only_describes_the_link_is_no_host() {
+    let slow = |probe: u32| probe * probe % 7 < 2;
+    for name in ["quality", "server_fps", "player_count"] {
+        let row =
+            |probe| format!("{probe},{},{}\n", if slow(probe) { 150 } else { 30 }, if slow(probe) { 20 } else { 60 });
+        assert_eq!(latency(format!("t,rtt,{name}\n{}", String::from_iter((0..50).map(row)))).samples(), 50, "{name}");
+    }
+}
+
+#[test]
+fn a_host_that_never_answers_and_one_with_a_number_are_hosts() {
+    for (name, other) in [("host", "timeout"), ("connectionId", "150")] {
+        let rows = (0..9).map(|second| format!("{second},1,20\n{second},2,{other}\n"));
+        assert!(
+            latency_error(format!("t,{name},rtt\n{}", String::from_iter(rows))).contains("mixes 2 hosts"),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_second_run_is_no_wrap() {
+    let run = String::from_iter((1..=250).map(|probe| format!("{probe},30\n")));
+    let latency = latency(format!("seq,rtt\n{run}{run}"));
+    assert_eq!((latency.samples(), latency.lost), (500, 0));
+}

@@ -8,7 +8,7 @@ use crate::support::error;
 fn no_header() {
     assert_snapshot!(error("1 8 10.5 20 170\n1 9 11.5 21 170\n"), @r#"
     no header names the 5 columns of "1 8 10.5 20 170"
-    help: name them in order; the first rows fit `header: ["id", "frame", "x", "y", "z"]`. Frames need their rate, such as `fps: 20` for 20 a second
+    help: name them in order; the first rows fit `header: ["id", "frame", "x", "y", "z"]`. Frames need their rate, such as `fps: 20` for 20 a second. Milliseconds are named time_ms
     "#);
 }
 

@@ -81,7 +81,7 @@ fn an_orientation_is_found_by_its_name_and_its_unit_by_its_size() {
     };
     let (degrees, radians) = (Some(AngleUnit::Deg), None);
     for (header, first, second, expected, unit) in [
-        ("Yaw;Pitch", "3;0", "-3;0", "Yaw", radians),
+        ("Yaw;Pitch", "3.1;0", "-3.1;0", "Yaw", radians),
         ("yaw_rate;heading", "0;5", "0;355", "heading", degrees),
         ("Rotation", "P=0 Y=90 R=0", "P=1 Y=95 R=0", "Rotation.yaw", degrees),
         ("euler", "(0, 10, 0)", "(1, 40, 0)", "euler.y", degrees),
@@ -91,7 +91,8 @@ fn an_orientation_is_found_by_its_name_and_its_unit_by_its_size() {
         assert_eq!(found(header, first, second), Some((expected.into(), unit)), "{header}");
     }
     // To read an angle that some rows lack would lose those rows.
-    assert_eq!([found("yaw", "1", ""), found("steering_angle", "1", "2")], [None, None]);
+    assert_eq!([found("yaw", "1", ""), found("steering_angle", "1.5", "2")], [None, None]);
+    assert_eq!([found("facing_x", "0.5", "0.6"), found("direction", "0", "3")], [None, None]);
 }
 
 #[test]

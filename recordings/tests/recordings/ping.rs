@@ -100,6 +100,9 @@ fn tools_like_ping_give_a_reply_a_loss_and_a_reply() {
          Request timed out.\nReply from 192.0.2.9: 30,00ms\n",
         "[1700000000.1] a.example : [0], 84 bytes, 20.0 ms (20.0 avg, 0% loss)\n\
          [1700000002.1] a.example : [2], 84 bytes, 30.0 ms (25.0 avg, 33% loss)\n",
+        "timeout.example : 20.0 - 30.0\n",
+        "64 bytes from timeout.example (192.0.2.9): icmp_seq=1 ttl=5 time=20 ms\n\
+         64 bytes from timeout.example (192.0.2.9): icmp_seq=3 ttl=5 time=30 ms\n",
         "Seq Address   Latency Status\n--- -------   ------- ------\n  1 192.0.2.9      20 Success\n  2 *               0 TimedOut\n  \
          3 192.0.2.9      30 Success\n",
     ] {
@@ -166,4 +169,19 @@ fn a_file_with_no_answer_is_refused_with_that_reason() {
     the file has no answer in it: 2 sent, none answered
     help: measure again, against a host that answers
     ");
+}
+
+#[test]
+fn an_error_after_a_long_silence_counts_the_probes_in_it() {
+    let latency = latency(reply(1, 20) + "From 192.0.2.9 icmp_seq=200 Destination Host Unreachable\n");
+    assert_eq!((latency.samples(), latency.lost), (200, 199));
+}
+
+#[test]
+fn windows_powershell_leaves_a_column_empty_and_calls_the_delay_a_time() {
+    let latency = latency(
+        "Source   IPV4Address   IPV6Address   Bytes   Time(ms)\n------   -----------   -----------   -----   --------\n\
+         my-pc    192.0.2.9                   32      37\nmy-pc    192.0.2.9                   32      35\n",
+    );
+    assert_eq!(replies(&latency), [(0.0, 37.0), (1.0, 35.0)]);
 }

@@ -47,3 +47,25 @@ fn brief_repeats_are_dropped_only_from_a_log_that_is_full_of_them() {
     assert_eq!(log(|row| (row / 3).min(20)), expected);
     assert_eq!(log(|row| if row == 40 { 39 } else { row }).len(), 90);
 }
+
+#[test]
+fn in_a_file_that_is_sorted_by_entity_the_next_entity_is_no_new_round() {
+    let rows = |labels: &[&str]| String::from_iter(labels.iter().flat_map(|label| round(label, 0, 0..600)));
+    for (header, labels, entities, rounds) in [
+        ("t,bot,x,y", &["a", "b", "c"][..], 3, 1),
+        ("t,team,player,x,y", &["home,7", "away,7"], 2, 1),
+        ("t,id,x,y", &["a", "a", "b", "b", "c", "c"], 3, 2),
+        ("t,map,x,y", &["dust", "mirage"], 1, 2),
+    ] {
+        let movement = read(format!("{header}\n{}", rows(labels)));
+        assert_eq!((movement.tracks.len(), movement.duration_s()), (entities, f64::from(600 * rounds - 1)), "{header}");
+    }
+}
+
+#[test]
+fn positions_that_all_last_half_a_second_are_stale_too() {
+    let rows = (0..300).map(|row| format!("{},{},0\n", row * 50, row / 10));
+    let mut movement = read(format!("t_ms,x,y\n{}", String::from_iter(rows)));
+    movement.drop_stale_samples();
+    assert_eq!(movement.samples(), 10 + 28 + 10);
+}

@@ -4,7 +4,7 @@ use plugsync_recordings::MovementOptions;
 
 use crate::support::{error, ids, names, positions, read, read_with, times};
 
-const SPELLINGS: [&str; 11] = [
+const SPELLINGS: [&str; 12] = [
     "(X, Y, Z)",
     "(X,Y,Z)",
     "X,Y,Z",
@@ -14,6 +14,7 @@ const SPELLINGS: [&str; 11] = [
     "Vec3(X, Y, Z)",
     "<X, Y, Z>",
     "[X Y Z]",
+    "[Xd, Yd, Zd]",
     "{x: X, y: Y, z: Z}",
     "\"(X; Y; Z)\"",
 ];
@@ -71,4 +72,12 @@ fn beside_a_vector_that_is_named_as_a_position_no_other_is_an_entity() {
         let movement = read(format!("{header}\n0;(1, 2, 3);(0, 0, 1)\n"));
         assert_eq!((movement.tracks.len(), positions(&movement.tracks[0])), (1, vec![[1.0, 2.0, 3.0]]), "{header}");
     }
+}
+
+#[test]
+fn a_comma_in_a_component_is_read_as_in_any_number() {
+    let movement = read("t\tpos\n0\tX=1,002 Y=2,000.5 Z=90.15\n");
+    assert_eq!(positions(&movement.tracks[0]), [[1002.0, 2000.5, 90.15]]);
+    assert!(error("t\tpos\n0\tX=1,002 Y=172 Z=90\n").contains("decimals or thousands"));
+    assert!(error("t;pos\n0,1;9,99,0,50\n0,2;9,98,0,75\n0,3;10,00,1,05\n").contains("10,00,1,05"));
 }

@@ -1,4 +1,4 @@
-//! A recording's moves from one sample to the next, and which of them are real movement.
+//! A recording's moves from one sample to the next.
 
 use plugsync_recordings::{Movement, Sample, Track};
 use plugsync_workspace_model::DVec3;
@@ -7,8 +7,8 @@ use plugsync_workspace_model::DVec3;
 const MOST_MOVES: usize = 200_000;
 /// A move is a leap if it is this many times as fast as those around it.
 pub(super) const LEAP_FACTOR: f64 = 5.0;
-/// A move is noise if its track covers half of its way this many times as fast.
-const NOISE_FACTOR: f64 = 20.0;
+/// It is set against so many moves on each side.
+const AROUND: isize = 8;
 
 /// A move from the sample at `place` to the next.
 #[derive(Clone, Copy)]
@@ -47,10 +47,11 @@ impl<'m> Move<'m> {
         self.way().length() / self.seconds()
     }
 
-    /// Whether it is far faster than all but one of the two moves on each side. That one may be a leap back.
+    /// Whether it is far faster than three quarters of the moves round it. The others may be parts of the same leap.
     pub(super) fn is_leap(&self) -> bool {
-        let around = Vec::from_iter([-2, -1, 1, 2].into_iter().filter_map(|places| self.beside(places)));
-        around.len() > 1 && around.iter().filter(|other| other.speed() * LEAP_FACTOR >= self.speed()).count() <= 1
+        let around = (-AROUND..=AROUND).filter(|places| *places != 0).filter_map(|places| self.beside(places));
+        let as_fast = Vec::from_iter(around.map(|other| other.speed() * LEAP_FACTOR >= self.speed()));
+        as_fast.len() > 1 && 4 * as_fast.iter().filter(|it| **it).count() <= as_fast.len()
     }
 }
 
@@ -61,24 +62,4 @@ pub(super) fn stride(movement: &Movement, until_s: f64) -> usize {
 
 fn count(track: &Track, until_s: f64) -> usize {
     track.samples_until(until_s).min(track.times_s().len() - 1)
-}
-
-/// Leaves out a track's moves that are only the noise of tracking, or the sway of someone who stands.
-pub(super) fn without_noise(mut moves: Vec<Move<'_>>) -> Vec<Move<'_>> {
-    let way = |moves: &mut dyn Iterator<Item = &Move<'_>>| moves.map(|it| it.way().length()).sum::<f64>();
-    let whole_way = way(&mut moves.iter());
-    // Noise about a fixed point turns back in two moves of three, and real movement seldom does.
-    let turns_back = |it: &&Move<'_>| it.beside(-1).is_some_and(|before| before.way().dot(it.way()) < 0.0);
-    if 2.0 * way(&mut moves.iter().filter(turns_back)) > whole_way {
-        return Vec::new();
-    }
-    moves.sort_by(|a, b| b.speed().total_cmp(&a.speed()));
-    let mut covered = 0.0;
-    let halfway = moves.iter().find(|it| {
-        covered += it.way().length();
-        2.0 * covered >= whole_way
-    });
-    let least_speed = halfway.map_or(0.0, Move::speed) / NOISE_FACTOR;
-    moves.retain(|it| it.speed() > least_speed);
-    moves
 }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use plugsync_recordings::{Movement, quantile};
+use plugsync_recordings::{Movement, Track, quantile};
 use plugsync_workspace_model::DVec3;
 
 use super::figures::rounded;
-use super::moves::{LEAP_FACTOR, Move, stride, without_noise};
+use super::moves::{LEAP_FACTOR, Move, stride};
 
 /// The `max_gap_s` of `Recording`.
 const USUAL_GAP_S: f64 = 1.0;
@@ -16,6 +16,10 @@ const STEPS_IN_GAP: f64 = 3.0;
 const ABOVE_FASTEST: f64 = 1.5;
 /// Speed is taken over this long, so that the jitter of a log's timestamps does not add to it.
 const STRIDE_S: f64 = 0.25;
+/// A track only jitters about a point if twice that time takes it less than this many times as far.
+const LEAST_HEADWAY: f64 = 1.25;
+/// An entity stands, or sways, while it is this many times slower than when it covers most of its way.
+const STANDING_FACTOR: f64 = 10.0;
 const TRIAL_S: Range<f64> = 20.0..300.0;
 /// A trial of a crowd is shortened to about this many seconds of one entity, so that `tune` stays quick.
 const MOST_ENTITY_SECONDS: f64 = 3000.0;
@@ -42,11 +46,14 @@ impl<'m> Survey<'m> {
         let mut survey = Self { movement, max_gap_s, teleport_speed: None, speed: 0.0, stretch_s: 0.0..0.0 };
         survey.teleport_speed = survey.find_teleport_speed();
         survey.stretch_s = survey.find_stretch_s();
+        let stride_s = STRIDE_S.max(step_s);
         let moving = |until_s| {
-            let moves = survey.real_moves(until_s, |_| true);
-            quantile(moves.iter().filter_map(|it| survey.distance(it, STRIDE_S)).filter(|way| *way > 0.0), 0.5)
+            let thinning = stride(movement, until_s);
+            let tracks = Vec::from_iter(movement.tracks.iter().map(|it| survey.ways(it, until_s, thinning, stride_s)));
+            let all_jitter = tracks.iter().all(|(_, jitters)| *jitters);
+            quantile(tracks.into_iter().filter(|(_, jitters)| all_jitter || !jitters).flat_map(|(ways, _)| ways), 0.5)
         };
-        survey.speed = moving(survey.stretch_s.end).or_else(|| moving(f64::INFINITY))? / STRIDE_S;
+        survey.speed = moving(survey.stretch_s.end).or_else(|| moving(f64::INFINITY))? / stride_s;
         Some(survey)
     }
 
@@ -60,8 +67,11 @@ impl<'m> Survey<'m> {
 
     /// Leaps are set against the sustained movement, so that they are found however many they are.
     fn find_teleport_speed(&self) -> Option<f64> {
-        let sustained = self.real_moves(f64::INFINITY, |it| !it.is_leap());
-        let speed = |share| quantile(sustained.iter().map(Move::speed), share);
+        let thinning = stride(self.movement, f64::INFINITY);
+        let moves = self.movement.tracks.iter().flat_map(|track| Move::of(track, f64::INFINITY, thinning));
+        let sustained = moves.filter(|it| it.speed() > 0.0 && self.is_unbroken(it) && !it.is_leap());
+        let speeds = Vec::from_iter(sustained.map(|it| it.speed()));
+        let speed = |share| quantile(speeds.iter().copied(), share);
         let least = rounded((LEAP_FACTOR * speed(0.99)?).max(ABOVE_FASTEST * speed(1.0)?));
         let mut moves = self.movement.tracks.iter().flat_map(|track| Move::of(track, f64::INFINITY, 1));
         moves.any(|it| it.speed() > least && self.is_unbroken(&it)).then_some(least)
@@ -84,13 +94,18 @@ impl<'m> Survey<'m> {
             && !self.movement.restarts_between(it.from.time_s, it.to.time_s)
     }
 
-    /// The unbroken moves before a time that pass a test, and are not noise.
-    fn real_moves(&self, until_s: f64, test: impl Fn(&Move<'_>) -> bool) -> Vec<Move<'m>> {
-        let thinning = stride(self.movement, until_s);
-        let of_track = |track| {
-            without_noise(Move::of(track, until_s, thinning).filter(|it| self.is_unbroken(it) && test(it)).collect())
-        };
-        self.movement.tracks.iter().flat_map(of_track).collect()
+    /// How far a track gets in `stride_s` from each move at which it is under way, and whether it only jitters.
+    fn ways(&self, track: &Track, until_s: f64, thinning: usize, stride_s: f64) -> (Vec<f64>, bool) {
+        let over = |seconds| Move::of(track, until_s, thinning).filter_map(move |it| self.distance(&it, seconds));
+        let mut ways = Vec::from_iter(over(stride_s));
+        ways.sort_by(|a, b| b.total_cmp(a));
+        let (whole_way, mut covered) = (ways.iter().sum::<f64>(), 0.0);
+        let halfway = ways.iter().copied().find(|way| {
+            covered += way;
+            2.0 * covered >= whole_way
+        });
+        ways.retain(|way| *way > halfway.unwrap_or(0.0) / STANDING_FACTOR);
+        (ways, over(2.0 * stride_s).sum::<f64>() <= LEAST_HEADWAY * whole_way)
     }
 
     /// How far an entity gets in some seconds from the start of a move. If its movement breaks off sooner, how far it
