@@ -67,13 +67,13 @@ impl Movement {
 
     /// Whether the log was written more often than its positions changed, so that they repeat while an entity moves.
     pub fn has_stale_samples(&self) -> bool {
-        repeats::longest_stale_s(&self.tracks).is_some()
+        repeats::staleness(&self.tracks).is_some()
     }
 
     /// Leaves out such repeats, which would be replayed as stops and leaps.
     pub fn drop_stale_samples(&mut self) {
-        if let Some(limit_s) = repeats::longest_stale_s(&self.tracks) {
-            self.tracks.iter_mut().for_each(|track| repeats::drop_from(track, limit_s));
+        if let Some(staleness) = repeats::staleness(&self.tracks) {
+            self.tracks.iter_mut().for_each(|track| repeats::drop_from(track, staleness));
         }
     }
 

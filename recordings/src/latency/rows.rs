@@ -125,6 +125,10 @@ fn refuse_rising(run: &[Probe]) -> Result<(), ReadError> {
 fn count_past_wraps(run: &mut [Probe]) {
     let Some(seen) = numbers_of(run).filter(|seen| *seen.start() >= 0) else { return };
     let Some(modulus) = MODULI.into_iter().find(|modulus| modulus > seen.end()) else { return };
+    // Small numbers that start anew after a pause are a second run, whatever their timestamps would fit.
+    if *seen.end() < modulus / 2 && modulus == MODULI[0] {
+        return;
+    }
     let (mut sequence, mut counted, mut wraps) = (Sequence::default(), Vec::new(), false);
     for (number, time_s) in run.iter().filter_map(|probe| Some((probe.number?, probe.time_s))) {
         let count = sequence.count_on(number, modulus, time_s);

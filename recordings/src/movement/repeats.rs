@@ -14,8 +14,16 @@ const EVIDENCE: usize = 20_000;
 /// It has if at least this many of its moves, and this share, follow one.
 const LEAST_STALE: (usize, f64) = (5, 0.1);
 
-/// For how long a position may repeat and be stale, if such repeats are so common that they must come from the logging.
-pub(super) fn longest_stale_s(tracks: &[Track]) -> Option<f64> {
+/// How long the positions of a log are stale for.
+#[derive(Clone, Copy)]
+pub(super) struct Staleness {
+    usual_s: f64,
+    /// A position that lasts longer is a stop.
+    limit_s: f64,
+}
+
+/// None unless repeats are so common that they must come from the logging.
+pub(super) fn staleness(tracks: &[Track]) -> Option<Staleness> {
     let each = (EVIDENCE / tracks.len().max(1)).max(100);
     let held = tracks.iter().flat_map(|track| runs(track).take(each).map(move |run| held_s(track, &run)));
     let held = Vec::from_iter(held.take(EVIDENCE));
@@ -24,21 +32,25 @@ pub(super) fn longest_stale_s(tracks: &[Track]) -> Option<f64> {
     let is_steady =
         usual_s <= LONGEST_STEADY_UPDATE_S && 5 * (count(1.5 * usual_s) - count(usual_s / 1.5)) >= 4 * held.len();
     let limit_s = if is_steady { LONGEST_UPDATE_S.max(1.5 * usual_s) } else { LONGEST_UPDATE_S };
-    (count(limit_s) >= LEAST_STALE.0 && count(limit_s) as f64 >= LEAST_STALE.1 * held.len() as f64).then_some(limit_s)
+    (count(limit_s) >= LEAST_STALE.0 && count(limit_s) as f64 >= LEAST_STALE.1 * held.len() as f64)
+        .then_some(Staleness { usual_s: usual_s.min(limit_s), limit_s })
 }
 
-/// Keeps only the first of each run of equal samples that lasts no longer than that.
-pub(super) fn drop_from(track: &mut Track, limit_s: f64) {
-    let is_stale = |run: &Range<usize>| held_s(track, run).is_some_and(|seconds| seconds <= limit_s);
-    let fresh = runs(track).flat_map(|run| if is_stale(&run) { run.start..run.start + 1 } else { run });
+/// Keeps only the first sample of a stale position. A stop ends one update before the next position, so the start is no leap.
+pub(super) fn drop_from(track: &mut Track, Staleness { usual_s, limit_s }: Staleness) {
+    let fresh = runs(track).flat_map(|run| match held_s(track, &run) {
+        Some(seconds) if seconds <= limit_s => run.start..run.start + 1,
+        // The hundredth allows for rounding in the times.
+        Some(_) => run.start..track.samples_until(track.time_s(run.end) - 0.99 * usual_s).clamp(run.start + 1, run.end),
+        None => run,
+    });
     let kept = Vec::from_iter(fresh.map(|place| place as u32));
     track.components.iter_mut().chain([&mut track.steps]).for_each(|series| series.pick(&kept));
 }
 
-/// How long a run lasts, if it repeats a position between two moves.
+/// How long a run lasts, if it repeats a position until the next move.
 fn held_s(track: &Track, run: &Range<usize>) -> Option<f64> {
-    let is_between_moves = run.start > 0 && run.end < track.steps.len();
-    (run.len() > 1 && is_between_moves).then(|| track.time_s(run.end) - track.time_s(run.start))
+    (run.len() > 1 && run.end < track.steps.len()).then(|| track.time_s(run.end) - track.time_s(run.start))
 }
 
 /// The runs of samples that differ only in their times.

@@ -50,9 +50,12 @@ fn fitting_names(table: &Table) -> Option<Vec<(usize, &'static str)>> {
             .then_some((time, id, x, fit.step))
     });
     let (time, id, x, _) = fits.min_by(|a, b| a.1.is_none().cmp(&b.1.is_none()).then(a.3.total_cmp(&b.3)))?;
-    // A second clock would pass for x, and in a wider table the position may be anywhere.
-    let xs = Vec::from_iter(table.first_cells(x).filter_map(number));
-    let is_clock = id.is_none() && xs.len() > LEAST_RISING && xs.is_sorted_by(|a, b| a < b);
+    // A second clock would pass for an axis, and in a wider table the position may be anywhere.
+    let rises = |column| {
+        let numbers = Vec::from_iter(table.first_cells(column).filter_map(number));
+        numbers.len() > LEAST_RISING && numbers.is_sorted_by(|a, b| a < b)
+    };
+    let is_clock = id.is_none() && (x..table.header.names.len()).any(rises);
     let numbers = (x..table.header.names.len()).filter(|&it| table.first_cells(it).any(|cell| number(cell).is_some()));
     if (is_clock && table.header.names.len() > x + 2) || !POSE_WIDTHS.contains(&numbers.count()) {
         return None;

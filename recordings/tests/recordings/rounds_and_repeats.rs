@@ -43,8 +43,10 @@ fn brief_repeats_are_dropped_only_from_a_log_that_is_full_of_them() {
         Vec::from_iter(positions(&movement.tracks[0]).into_iter().map(|[x, ..]| x as u32))
     };
     // It changes at every third row, and then stands for 0.6 s.
-    let expected = Vec::from_iter([0; 3].into_iter().chain(1..20).chain([20; 30]));
+    let expected = Vec::from_iter((0..20).chain([20; 30]));
     assert_eq!(log(|row| (row / 3).min(20)), expected);
+    // After a stop of 0.6 s, the first move takes as long as the others do.
+    assert_eq!(log(|row| (row / 3).max(9)), Vec::from_iter([9; 28].into_iter().chain(10..29).chain([29; 3])));
     assert_eq!(log(|row| if row == 40 { 39 } else { row }).len(), 90);
 }
 
@@ -67,5 +69,5 @@ fn positions_that_all_last_half_a_second_are_stale_too() {
     let rows = (0..300).map(|row| format!("{},{},0\n", row * 50, row / 10));
     let mut movement = read(format!("t_ms,x,y\n{}", String::from_iter(rows)));
     movement.drop_stale_samples();
-    assert_eq!(movement.samples(), 10 + 28 + 10);
+    assert_eq!(movement.samples(), 29 + 10);
 }
