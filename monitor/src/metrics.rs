@@ -41,9 +41,12 @@ fn peers(sheet: &Sheet, peers: &[PeerSnapshot]) -> Result<()> {
     let gauges = |name, help| sheet.gauges(name, help, &["peer"]);
     let counters = |name, help| sheet.counters(name, help, &["peer"]);
     let round_trips = gauges("peer_round_trip_seconds", "The round trip to a peer.")?;
+    let jitters = gauges("peer_jitter_seconds", "The spread of the last minute's round trips to a peer.")?;
     let losses = gauges("peer_loss_ratio", "The share of a peer's datagrams that did not arrive.")?;
     let sent_losses = gauges("peer_sent_loss_ratio", "The share of the datagrams sent to a peer that did not arrive.")?;
     let silences = gauges("peer_silence_seconds", "How long a peer has been silent or deaf, or else 0.")?;
+    let past_silences =
+        gauges("peer_past_silence_seconds", "The length of a silence that ended within a minute, or else 0.")?;
     let sent = counters("peer_sent_bytes_total", "Bytes sent to a peer.")?;
     let received = counters("peer_received_bytes_total", "Bytes received from a peer.")?;
     let sending = gauges("peer_sent_bytes_per_second", "The recent rate of sending to a peer.")?;
@@ -53,6 +56,9 @@ fn peers(sheet: &Sheet, peers: &[PeerSnapshot]) -> Result<()> {
         if let Some(round_trip) = peer.round_trip {
             round_trips.with_label_values(label).set(round_trip.as_secs_f64());
         }
+        if let Some(jitter) = peer.jitter {
+            jitters.with_label_values(label).set(jitter.as_secs_f64());
+        }
         if let Some(loss) = peer.loss {
             losses.with_label_values(label).set(loss);
         }
@@ -60,6 +66,7 @@ fn peers(sheet: &Sheet, peers: &[PeerSnapshot]) -> Result<()> {
             sent_losses.with_label_values(label).set(loss);
         }
         silences.with_label_values(label).set(peer.silence.unwrap_or_default().as_secs_f64());
+        past_silences.with_label_values(label).set(peer.past_silence.unwrap_or_default().0.as_secs_f64());
         sent.with_label_values(label).inc_by(peer.sent_bytes as f64);
         received.with_label_values(label).inc_by(peer.received_bytes as f64);
         sending.with_label_values(label).set(peer.sent_bytes_per_s);

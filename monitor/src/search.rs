@@ -59,7 +59,8 @@ impl Search {
     }
 }
 
-/// The entities whose id or owner is the text. If there is none, those that have it in their id, their owner or a word.
+/// The entities whose id or owner is the text. If there is none, those that have each of its words
+/// somewhere in their id, their owner or a field.
 fn matching<'a>(view: &'a View, text: &str, plan: &Plan) -> Vec<Entity<'a>> {
     if text.is_empty() {
         return view.entities().collect();
@@ -72,7 +73,8 @@ fn matching<'a>(view: &'a View, text: &str, plan: &Plan) -> Vec<Entity<'a>> {
     let (text, fields) = (text.to_lowercase(), view.schema().fields());
     let mentions_text = |entity: &Entity<'_>| {
         let words = fields.iter().enumerate().filter_map(|(id, field)| word(&entity.get(FieldId(id)), &field.kind));
-        names(*entity).into_iter().chain(words).any(|word| word.to_lowercase().contains(&text))
+        let all = Vec::from_iter(names(*entity).into_iter().chain(words)).join(" ").to_lowercase();
+        text.split_whitespace().all(|wanted| all.contains(wanted))
     };
     view.entities().filter(mentions_text).collect()
 }

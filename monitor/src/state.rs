@@ -34,13 +34,21 @@ struct PeerState<'a> {
     name: &'a str,
     condition: Condition,
     round_trip_s: Option<f64>,
+    jitter_s: Option<f64>,
     loss: Option<f64>,
     sent_loss: Option<f64>,
     silence_s: Option<f64>,
+    past_silence: Option<PastSilence>,
     sent_bytes: u64,
     received_bytes: u64,
     sent_bytes_per_s: f64,
     received_bytes_per_s: f64,
+}
+
+#[derive(Serialize)]
+struct PastSilence {
+    length_s: f64,
+    ago_s: f64,
 }
 
 #[derive(Serialize)]
@@ -80,9 +88,13 @@ impl<'a> PeerState<'a> {
             name: &peer.name,
             condition: peer.condition(),
             round_trip_s: peer.round_trip.map(|time| time.as_secs_f64()),
+            jitter_s: peer.jitter.map(|time| time.as_secs_f64()),
             loss: peer.loss,
             sent_loss: peer.sent_loss,
             silence_s: peer.silence.map(|time| time.as_secs_f64()),
+            past_silence: peer
+                .past_silence
+                .map(|(length, ago)| PastSilence { length_s: length.as_secs_f64(), ago_s: ago.as_secs_f64() }),
             sent_bytes: peer.sent_bytes,
             received_bytes: peer.received_bytes,
             sent_bytes_per_s: peer.sent_bytes_per_s,

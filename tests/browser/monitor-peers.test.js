@@ -36,22 +36,27 @@ for (const { name: screen, viewport } of SCREENS) describe(`the monitor's peers,
 
   it("lists first a player who loses what is sent to them, with both losses on the first screen", async () => {
     await eventually(async () => {
-      const [name, condition, , lossTo, lossFrom] = (await rows())[0];
-      assert.deepEqual([name, condition], ["client[2]", "Lossy"]);
+      const [name, condition, , , lossTo, lossFrom] = (await rows())[0];
+      assert.match(`${name} ${condition}`, /^client\[2\] Lossy/);
       assert.ok(Number.parseFloat(lossTo) > 25 && Number.parseFloat(lossFrom) < 10, `${lossTo} and ${lossFrom}`);
     });
-    await assertFitsWidth(page, "#peers td:nth-child(5)");
+    await assertFitsWidth(page, "#peers td:nth-child(6)");
     assert.ok(((await page.locator("#peers tr").first().boundingBox())?.y ?? Infinity) < viewport.height / 2);
   });
 
   it("lists first a player who has gone silent, without their old figures, until they are back", async () => {
     players[1].kill("SIGSTOP");
     try {
-      await eventually(async () => assert.match((await rows())[0].join(" "), /^client\[1\] Silent \d+ s – – –/));
+      await eventually(async () => assert.match((await rows())[0].join(" "), /^client\[1\] Silent \d+ s – – – –/));
     } finally {
       players[1].kill("SIGCONT");
     }
     await eventually(async () => assert.equal((await rows())[0][0], "client[2]"));
+  });
+
+  it("still tells of that silence afterwards", async () => {
+    await eventually(async () => assert.match((await rows())[1].join(" "), /^client\[1\] .*silent for [\d.]+\ss, \d+\ss ago/));
+    await assertFitsWidth(page, "#peers td:nth-child(6)");
   });
 
   it("drops the rows of players who leave while a word is selected, and keeps the selection", async () => {

@@ -71,7 +71,7 @@ for (const { name: screen, viewport } of SCREENS) describe(`the monitor, on a ${
     eventually(async () => {
       const rows = await page.locator("#peers tr").allInnerTexts();
       assert.equal(rows.length, 2);
-      for (const row of rows) assert.match(row, /^client\[\d+\]\t\w+\t[\d.]+ [µm]?s(\t[\d.]+%){2}(\t[1-9][\d.]* k?B\/s){2}$/);
+      for (const row of rows) assert.match(row, /^client\[\d+\]\t[^\t]+(\t[\d.]+ [µm]?s){2}(\t[\d.]+%){2}(\t[1-9][\d.]* k?B\/s){2}$/);
     }));
 
   it("shows tick time", async () => {

@@ -81,5 +81,17 @@ for (const { name: screen, viewport } of SCREENS) describe(`play on a new study,
     assert.ok((await page.locator("#keys").isHidden()) && (await page.locator("#pad").isHidden()));
   });
 
+  it("has the tables in place of the field where nothing has a position", async () => {
+    await game.stop("SIGINT");
+    await promisify(execFile)(PROGRAM, ["new", "trade", "--example", "trade"], { cwd: folder });
+    await page.goto(await game.play(join(folder, "trade/experiment.ron")));
+    await shows("#tables tbody", /\w/);
+    assert.ok(await page.locator("#field").isHidden());
+    assert.doesNotMatch(await textOf("main"), /ghosts/);
+    assert.ok(((await page.locator("#tables tbody tr").first().boundingBox())?.y ?? Infinity) < viewport.height / 2);
+    await game.stop("SIGINT");
+    await page.locator("#curtain").waitFor({ state: "visible" });
+  });
+
   it("has had no fault", () => assert.deepEqual(faults, []));
 });

@@ -41,6 +41,19 @@ const ARENA = `Experiment(
     schemes: {"prediction": {"arena": ClientPrediction}, "pessimistic": {"arena": Pessimistic}},
 )`;
 
+// Its 520 choices are too many for a table. The best has the shortest interval, and the grid has it last.
+const LONG_NAME = "extrapolating_with_a_lengthy_name";
+const WIDE = `Experiment(
+    name: "wide",
+    architecture: ${stock("villager/villager.ron")},
+    duration_s: 8,
+    replications: 2,
+    networks: {"metropolitan_cable": Network(delay: Constant(ms: 10))},
+    schemes: {"interpolating_with_a_lengthy_name": {"villagers": Interpolation}, "${LONG_NAME}": {"villagers": NonPredictive}},
+    sweep: {"villagers.interval_ms": [${Array.from({ length: 259 }, (_, place) => 900 - place)}, 20]},
+    requirements: {"villagers": {"fidelity_p95": AtMost(500), "worst_reader.fidelity": AtMost(40)}},
+)`;
+
 const LONE = `Experiment(name: "lone", architecture: ${stock("villager/villager.ron")}, duration_s: 20, replications: 1)`;
 
 /** @type {Browser} */
@@ -51,7 +64,7 @@ let studies = [];
 before(async () => {
   browser = await launchBrowser();
   const choice = await runStudy({ "e.ron": EXPERIMENT, "laps.csv": ["t,id,x,y", ...RECORDING].join("\n") });
-  studies = [choice, await runStudy({ "e.ron": ARENA }), await runStudy({ "e.ron": LONE })];
+  studies = [choice, await runStudy({ "e.ron": ARENA }), await runStudy({ "e.ron": LONE }), await runStudy({ "e.ron": WIDE })];
 });
 after(() => Promise.all([browser?.close(), ...studies.map((study) => study.remove())]));
 
@@ -180,6 +193,18 @@ for (const [screen, viewport] of Object.entries(SCREENS)) {
       const box = await lone.locator("#panels .field").boundingBox();
       assert.ok(box && (box.width > 0.85 * viewport.width || box.height > 0.7 * viewport.height), JSON.stringify(box));
       await lone.close();
+    });
+
+    it("keeps the recommended rows of a cut table, counts all, and shows verdicts beside long names", async () => {
+      const wide = await openReport(browser, studies[3].url, viewport, faults);
+      assert.equal(await wide.locator("#conclusion .answer").innerText(), `Use ${LONG_NAME} (villagers.interval_ms=20).`);
+      for (const table of await wide.locator("table").all()) assert.match((await names(table.locator("tbody tr").first()))[0], /extrapolating.* 20$/);
+      const filter = wide.locator("#measurements .filter").first();
+      await filter.locator("input").fill("extra 20");
+      assert.match(await filter.locator("output").innerText(), /^1 of 520 rows\. .* the 20 that are only in the CSV/);
+      const box = await wide.locator("#findings .scrolls").last().evaluate((frame) => [frame.scrollWidth, frame.clientWidth]);
+      assert.ok(box[0] <= box[1], `${box}`);
+      await wide.close();
     });
 
     it("has met no error", () => assert.deepEqual(faults, []));

@@ -18,7 +18,13 @@ fn a_scheme_that_stalls_is_recommended_only_if_a_requirement_allows_that() {
     let said = judging(r#""fidelity": AtMost(60)"#).ok(RUN);
     assert!(said.contains("Use `smoothed`.") && said.contains("The runner-up is `late`."), "{said}");
     assert!(said.contains("`locking` meets the requirements, but is ruled out, since it stalls"), "{said}");
-    for price in ["ms late", "visibly jumps", "bytes a second", "world units"] {
+    for price in [
+        "picture is typically",
+        "ms late, and the slowest news of a trial takes",
+        "visibly jumps",
+        "bytes a second",
+        "world units",
+    ] {
         assert!(said.contains(price), "{price}: {said}");
     }
     let said = judging(r#""fidelity_p95": AtMost(1)"#).ok(RUN);
@@ -28,9 +34,11 @@ fn a_scheme_that_stalls_is_recommended_only_if_a_requirement_allows_that() {
 }
 
 #[test]
-fn a_winner_by_one_figure_is_named_with_its_flaw() {
+fn a_ruled_out_scheme_with_a_better_figure_comes_after_the_winner_with_its_flaw() {
     let said = judging("").ok(RUN);
-    assert!(said.contains("On `far`, `locking` (which stalls) is best, with 0 world units"), "{said}");
+    let line = said.split_once("(`fidelity`):\n").unwrap().1.lines().next().unwrap();
+    assert!(line.starts_with("- On `far`, `smoothed` is best") && !said.contains("On `far`, `locking`"), "{said}");
+    assert!(line.ends_with("but ruled out: `locking` (which stalls) with 0."), "{line}");
     assert!(said.contains("Start with `") && !said.contains("Start with `locking`"), "{said}");
 }
 
@@ -101,18 +109,19 @@ fn among_those_that_break_as_many_the_nearest_is_the_one_that_breaks_them_by_lea
 
 #[test]
 fn among_many_schemes_and_few_trials_the_best_is_named_first_and_a_clear_lead_is_called_one() {
-    let paced =
-        (1..=20).map(|it| format!(r#""every {it}": {{"things": NonPredictive, "things.interval_ms": {}}},"#, 50 * it));
+    let interval_ms = |place: u32| if place == 1 { 50 } else { 500 + 50 * place };
+    let paced = (1..=20)
+        .map(|it| format!(r#""every {it}": {{"things": NonPredictive, "things.interval_ms": {}}},"#, interval_ms(it)));
     let schemes = format!(r#"schemes: {{{} "exact": {{"things": Pessimistic}}}}"#, String::from_iter(paced.rev()));
     let sandbox =
         Game { server: WANDERING, ..Game::default() }.in_experiment(&format!(r#"networks: {{"n": "low"}}, {schemes}"#));
     let said = sandbox.ok("run e.ron --duration-s 20 --replications 4 --no-plots --out out");
     let line = said.split_once("(`fidelity`):\n").unwrap().1.lines().next().unwrap();
     assert!(
-        line.starts_with("- On `n`, `exact` (which stalls) is best, with 0 world units, then `every 1` with"),
+        line.starts_with("- On `n`, `every 1` is best, with") && line.ends_with("`exact` (which stalls) with 0."),
         "{line}"
     );
-    assert!(line.contains("and `every 2` with") && !line.contains("too few"), "{line}");
+    assert!(line.contains("and `every 3` with") && !line.contains("too few"), "{line}");
 }
 
 #[test]
@@ -125,4 +134,17 @@ fn the_recommendation_comes_with_its_ron() {
     let [module, rest @ ..] = &Vec::from_iter(ron.lines().map(str::trim))[..] else { panic!("{said}") };
     assert!(module.starts_with("cccm: DeadReckoning(") && module.contains("compensate: true"), "{ron}");
     assert_eq!(rest, ["interval_ms: 50,", "deltas: true,", "// Also set client.game.rate_hz to 30"]);
+}
+
+#[test]
+fn a_choice_that_falls_short_is_not_offered_for_use_and_its_shortfall_is_told_once() {
+    let fields = r#"networks: {"near": "lan", "far": Network(delay: Constant(ms: 300))},
+        schemes: {"plain": {"things": NonPredictive}, "late": {"things": Interpolation}},
+        requirements: {"things": {"fidelity": AtMost(1), "fidelity_p95": AtMost(1)}}"#;
+    let said = Game { server: WANDERING, ..Game::default() }.in_experiment(fields).exits(1, RUN);
+    assert!(said.contains("To try it all the same, put") && !said.contains("To use it"), "{said}");
+    assert!(said.contains("The price of `plain` (ranges span the networks):") && !said.contains("; and "), "{said}");
+    let alone = |network: &str| said.lines().find(|line| line.starts_with(&format!("On `{network}` alone"))).unwrap();
+    assert_eq!(alone("far"), "On `far` alone, none will do. The nearest is `plain`. Its shortfall is given above.");
+    assert!(alone("near").contains("(`fidelity`) on `near` is"), "{said}");
 }

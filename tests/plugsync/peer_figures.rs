@@ -50,3 +50,47 @@ fn an_outage_in_either_direction_is_silence_at_both_ends_until_it_is_over() {
         assert_eq!(silences_at(17.0), [None; 2], "{on}");
     }
 }
+
+#[test]
+fn jitter_is_steady_and_late_datagrams_are_not_lost() {
+    for delay in
+        ["LogNormal(median_ms: 40, sigma: 1.5)", "Normal(mean_ms: 70, sd_ms: 70)", "Uniform(min_ms: 0, max_ms: 160)"]
+    {
+        let mut lan = busy(delay);
+        for second in 15..70 {
+            lan.run_until(second.into());
+            let host = lan.machines[0].session.peers()[0];
+            // The monitor calls a peer jittery from 100 ms, and lossy from 2%.
+            assert!(host.jitter.unwrap().ms() > 100.0, "{delay} at {second} s: {host:?}");
+            assert!(host.loss.unwrap().max(host.sent_loss.unwrap()) < 0.02, "{delay} at {second} s: {host:?}");
+        }
+    }
+}
+
+#[test]
+fn jitter_is_the_spread_of_nine_round_trips_in_ten() {
+    // The sum of two uniform delays is triangular, so its 5th and 95th percentiles are 320 (1 - √0.1) ms apart.
+    for (delay, spread_ms) in [("Uniform(min_ms: 0, max_ms: 160)", 218.8), ("Constant(ms: 80)", 0.0)] {
+        let mut lan = busy(delay);
+        lan.run_until(65.0);
+        let jitter_ms = lan.machines[0].session.peers()[0].jitter.unwrap().ms();
+        assert!((jitter_ms - spread_ms).abs() <= 1.0 + 0.2 * spread_ms, "{delay}: {jitter_ms}");
+    }
+}
+
+#[test]
+fn a_silence_in_either_direction_is_remembered_at_both_ends_for_a_minute() {
+    for (direction, length_s) in [("up", 1.0), ("down", 4.0)] {
+        let mut lan = busy(&format!("Constant(ms: 20), {direction}: (outages: [(at_s: 10, for_s: {length_s})])"));
+        let mut remembered_at = |seconds| {
+            lan.run_until(seconds);
+            [0, 1].map(|machine| lan.machines[machine].session.peers()[0].past_silence)
+        };
+        assert_eq!(remembered_at(9.9), [None; 2]);
+        for silence in remembered_at(10.0 + length_s + 55.0) {
+            let (length, ago) = silence.unwrap();
+            assert!((length.secs() - length_s).abs() < 0.1 && (ago.secs() - 55.0).abs() < 0.2, "{silence:?}");
+        }
+        assert_eq!(remembered_at(10.0 + length_s + 61.0), [None; 2]);
+    }
+}

@@ -28,7 +28,7 @@ fn the_page_opens_with_the_conclusion_and_has_the_drawings_and_the_inputs() {
         r#"seed: 4711, schemes: {"copied": {}, "remote": {"things": Centralized}},
         requirements: {"things": {"animation_hz": AtLeast(30)}}"#,
     );
-    sandbox.write("lap.csv", "t,x,y\n0,0,0\n1,90,0\n2,0,70\n");
+    sandbox.write("lap.csv", "t,x,y\n0,0,0\n0.05,90,0\n0.1,0,70\n");
     sandbox.output("run e.ron --out out");
     let report = sandbox.read("out/report.html");
     let main = report.split_once("<main>").unwrap().1;
@@ -42,7 +42,7 @@ fn the_page_opens_with_the_conclusion_and_has_the_drawings_and_the_inputs() {
     assert!(main.contains("<h3>Requirements</h3>") && main.contains("<h3>Comparisons</h3>"));
     assert_eq!(main.matches("<div class=\"drawing\"").count(), 2);
     // As `sha256sum` gives it.
-    let hash = "316c9eabb958093ec950f6b93b4b7dbc6c757ae2e99411cbf9f9c7bb397457f2";
+    let hash = "395a6eae9c137c43bae39932fbfd558ac0979d7c4cd1c1c3712be7be079893bd";
     let version = format!("<dd>plugsync {}</dd>", env!("CARGO_PKG_VERSION"));
     assert!([hash, "<dd>4711</dd>", &version].iter().all(|fact| main.contains(fact)));
 }

@@ -90,3 +90,15 @@ fn a_line_runs_in_the_order_of_its_setting_and_each_point_is_labelled() {
         }
     }
 }
+
+#[test]
+fn a_ruled_out_scheme_is_kept_off_the_front() {
+    // `locking` has no error, so it would be on any front.
+    let fields = r#"networks: {"low": "low"}, plots: Plots(tradeoffs: [Tradeoff(x: "bytes_per_s", y: "fidelity")]),
+        schemes: {"plain": {"things": NonPredictive}, "locking": {"things": Pessimistic}}"#;
+    let sandbox = Game { server: "Orbit(radius: 50, speed: 100)", ..Game::default() }.in_experiment(fields);
+    sandbox.ok("run e.ron --out out");
+    let caption = "by their means: plain. Kept off it, since a flaw rules them out: locking.";
+    assert!(sandbox.read("out/report.html").contains(caption));
+    assert_eq!(circles(&sandbox.read("out/plots/tradeoff-low.svg"), "fill=\"none\"").len(), 2, "one is in the legend");
+}

@@ -14,9 +14,13 @@ async fn each_trouble_is_named_and_comes_before_those_who_are_well() {
         loss,
         sent_loss,
         silence: silence_s.map(Duration::from_secs),
+        past_silence: None,
         ..world::snapshot().peers.remove(0)
     };
+    let well = |name, round_trip_ms| peer(name, round_trip_ms, Some(0.0), Some(0.0), None);
     let mut peers = vec![
+        PeerSnapshot { past_silence: Some((Duration::from_secs(1), Duration::from_secs(50))), ..well("back", 1) },
+        PeerSnapshot { jitter: Some(Duration::from_millis(220)), ..well("uneven", 210) },
         peer("near", 1, Some(0.0), Some(0.0), None),
         peer("further", 190, Some(0.01), Some(0.0), None),
         peer("new", 1, Some(0.0), None, None),
@@ -35,6 +39,8 @@ async fn each_trouble_is_named_and_comes_before_those_who_are_well() {
             ["hears badly", "lossy"],
             ["badly heard", "lossy"],
             ["far", "slow"],
+            ["uneven", "jittery"],
+            ["back", "interrupted"],
             ["new", "unmeasured"],
             ["further", "good"],
             ["near", "good"],

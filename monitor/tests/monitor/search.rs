@@ -42,6 +42,8 @@ async fn entities_are_found_by_id_or_owner_and_sorted_by_any_column() {
         ("find=%231199", 3, "1.0.0#1199"),
         ("find=client%5B2%5D&page=1", 1200, "1.2.0#50"),
         ("find=CLIENT&page=999", 3600, "1.2.0#1150"),
+        ("find=client%5B2%5D+1100", 1, "1.2.0#1100"),
+        ("find=1100++Client%5B1%5D", 1, "1.1.0#1100"),
         ("sort=2", 3600, "1.2.0#1199"),
         ("sort=2&descending=true", 3600, "1.0.0#0"),
     ];

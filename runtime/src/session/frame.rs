@@ -6,7 +6,7 @@ use plugsync_workspace_model::{NodeId, Problem, Seed, Time};
 use serde::{Deserialize, Serialize};
 
 use super::edition::Edition;
-use super::link_stats::LinkReport;
+use super::link_stats::{LinkReport, RoundTrip};
 use super::player_key::Nonce;
 use super::{ChannelBinding, Pass, Plays};
 use crate::envelope::Envelope;
@@ -41,7 +41,7 @@ pub(super) enum Frame<'a> {
     /// A guest says that another, which depends on it, has broken the protocol or stalls a module.
     Report { node: NodeId, why: &'a str },
     /// A guest asks the time. It also tells the round trip that it has measured by its earlier pings.
-    Ping { sent: Time, round_trip: Option<Time>, report: LinkReport },
+    Ping { sent: Time, round_trip: Option<RoundTrip>, report: LinkReport },
     /// The host tells it, and how long to wait between pings.
     Pong { asked: Time, shared: Time, report: LinkReport, pause: Time },
     /// The host's heartbeat. It goes reliably, so a guest that has stopped reading cannot answer.

@@ -165,7 +165,7 @@ impl Guest {
             door.hear_host(Connection(*visitor), step, content, cx);
             return Ok(());
         }
-        line.stats.count_received(frame.delivery(), bytes.len(), cx.now);
+        line.stats.count_received(frame.delivery(), bytes.len(), cx.now, self.clock.pause());
         let Frame::Fragment { length } = frame else { return self.follow(frame, content, cx) };
         let whole = line.reassembly.add(content, length, Limits::TRUSTING.message_bytes);
         let Some(whole) = whole.map_err(|what| Ending::Failed(format!("the server sent {what}")))? else {

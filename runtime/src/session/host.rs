@@ -198,11 +198,12 @@ impl Host {
 
     fn receive(&mut self, connection: Connection, bytes: &[u8], cx: &mut Cx<'_, '_>) -> Result<(), Parting> {
         let (shared_now, timeout) = (self.shared_time(cx.now), self.hosting.limits.timeout);
+        let ping_pause = self.pause(USUAL_PAUSE);
         let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
         member.allowance.spend(bytes.len(), cx.now)?;
         let (frame, content) = Frame::open(bytes)?;
         if !matches!(frame, Frame::Visit { .. }) {
-            member.line.stats.count_received(frame.delivery(), bytes.len(), cx.now);
+            member.line.stats.count_received(frame.delivery(), bytes.len(), cx.now, ping_pause);
         }
         if member.stage == Stage::Started {
             let start = if let Frame::Fragment { .. } = frame { member.line.reassembly.so_far() } else { bytes };

@@ -8,12 +8,23 @@ use plugsync_cccm::Delivery;
 use plugsync_workspace_model::{NodeId, Time};
 use serde::{Deserialize, Serialize};
 
-const ROUND_TRIPS: usize = 9;
-/// Loss is measured over this many of the peer's reports: some ten seconds.
-const REPORTS: usize = 20;
+/// The median round trip is that of this many pings, so that it follows a change soon.
+const MEDIAN_PINGS: usize = 9;
+/// Jitter is measured over this many pings, some sixty seconds, so that it holds still between spikes.
+const JITTER_PINGS: usize = 120;
+/// A datagram counts as lost, and not as late, once it is missing at this many reports in a row.
+const REPORTS_UNTIL_LOST: usize = 4;
+/// Loss is measured over twenty of the peer's reports, some ten seconds. Those before and after confirm the two ends.
+const REPORTS: usize = 20 + 2 * (REPORTS_UNTIL_LOST - 1);
 const RATE_WINDOW: Time = Time::from_secs(1.0);
 /// A gap counts as silence after this many pauses between pings, so that one lost ping is only a loss.
 const PAUSES_UNTIL_SILENT: f64 = 2.5;
+/// On a busy connection, no single loss explains a gap of this many pauses, so it is remembered as a silence too.
+const PAUSES_UNTIL_SILENT_IF_BUSY: f64 = 1.5;
+/// A connection is busy if the peer sends this many datagrams for each report that arrives.
+const BUSY_DATAGRAMS: u64 = 5;
+/// How long a silence is remembered after its end.
+const SILENCE_MEMORY: Time = Time::from_secs(60.0);
 /// A guest whose pings are all lost still gets the game's messages, but no pong. This many are seldom lost by chance.
 const PAUSES_UNTIL_UNANSWERED: f64 = 6.5;
 
@@ -25,12 +36,17 @@ pub struct PeerFigures {
     pub node: NodeId,
     /// The median round trip of the guest's last nine pings. They are datagrams, so no retransmission is in it.
     pub round_trip: Option<Time>,
+    /// The spread of the round trips of the last minute, from their 5th percentile to their 95th.
+    pub jitter: Option<Time>,
     /// The share of its datagrams in the last ten seconds that did not arrive.
     pub loss: Option<f64>,
     /// The same share of the datagrams that were sent to it, as it has last reported.
     pub sent_loss: Option<f64>,
     /// How long nothing has got through in one of the directions, if that is longer than a lost ping explains.
     pub silence: Option<Time>,
+    /// How long its last silence lasted, and how long ago that ended, if within a minute. Where the directions differ, it
+    /// is the longer of the two.
+    pub past_silence: Option<(Time, Time)>,
     /// All that was sent to it, and all that was received from it.
     pub bytes: [u64; 2],
     /// The same for the last second.
@@ -45,6 +61,15 @@ pub(super) struct LinkReport {
     loss: Option<u16>,
     /// The time since anything arrived from the other end.
     quiet_ms: u32,
+    /// The length of the last such gap that counted as a silence, and the time since its end.
+    past_silence_ms: Option<(u32, u32)>,
+}
+
+/// What a guest has measured with its pings.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct RoundTrip {
+    median: Time,
+    jitter: Time,
 }
 
 pub(super) struct LinkStats {
@@ -56,7 +81,11 @@ pub(super) struct LinkStats {
     rates_updated: (Time, [u64; 2]),
     last_received: Time,
     last_report: Time,
-    round_trips: VecDeque<Time>,
+    /// The length of the last silence in what was received, and when it ended.
+    past_silence: Option<(Time, Time)>,
+    /// The round trips of a guest's last pings, oldest first.
+    pings: VecDeque<Time>,
+    round_trip: Option<RoundTrip>,
     /// How many datagrams the peer said that it had sent, and how many had arrived by then.
     counts: VecDeque<(u64, u64)>,
     peer_report: LinkReport,
@@ -64,7 +93,7 @@ pub(super) struct LinkStats {
 
 impl LinkStats {
     pub(super) fn new(now: Time) -> Self {
-        let (bytes, datagrams, bytes_per_s, round_trips, counts, peer_report) = Default::default();
+        let (bytes, datagrams, bytes_per_s, pings, counts, peer_report) = Default::default();
         Self {
             bytes,
             datagrams,
@@ -72,7 +101,9 @@ impl LinkStats {
             rates_updated: (now, bytes),
             last_received: now,
             last_report: now,
-            round_trips,
+            past_silence: None,
+            pings,
+            round_trip: None,
             counts,
             peer_report,
         }
@@ -83,10 +114,18 @@ impl LinkStats {
         self.datagrams[0] += u64::from(delivery == Delivery::Datagram);
     }
 
-    pub(super) fn count_received(&mut self, delivery: Delivery, bytes: usize, now: Time) {
+    pub(super) fn count_received(&mut self, delivery: Delivery, bytes: usize, now: Time, ping_pause: Time) {
         self.bytes[1] += bytes as u64;
         self.datagrams[1] += u64::from(delivery == Delivery::Datagram);
-        self.last_received = now;
+        let gap = now - std::mem::replace(&mut self.last_received, now);
+        // Until the first report there are no pings, so a gap says nothing about the link.
+        if let Some((first, last)) = self.counts.front().zip(self.counts.back()) {
+            let is_busy = (last.0 - first.0) / self.counts.len() as u64 >= BUSY_DATAGRAMS;
+            let pauses = if is_busy { PAUSES_UNTIL_SILENT_IF_BUSY } else { PAUSES_UNTIL_SILENT };
+            if gap.secs() > pauses * ping_pause.secs() {
+                self.past_silence = Some((gap, now));
+            }
+        }
     }
 
     pub(super) fn report(&self, now: Time) -> LinkReport {
@@ -94,6 +133,7 @@ impl LinkStats {
             datagrams_sent: self.datagrams[0],
             loss: self.loss().map(|share| (share * f64::from(u16::MAX)).round() as u16),
             quiet_ms: (now - self.last_received).ms() as u32,
+            past_silence_ms: self.own_past_silence(now).map(|(length, ago)| (length.ms() as u32, ago.ms() as u32)),
         }
     }
 
@@ -107,19 +147,23 @@ impl LinkStats {
 
     /// At a guest, takes the round trip of one ping.
     pub(super) fn hear_round_trip(&mut self, round_trip: Time) {
-        remember(&mut self.round_trips, round_trip, ROUND_TRIPS);
-    }
-
-    /// At the host, takes the guest's own median. The host's challenges go reliably, so timing those would count repairs.
-    pub(super) fn adopt_round_trip(&mut self, median: Option<Time>) {
-        self.round_trips.clear();
-        self.round_trips.extend(median.filter(|time| *time >= Time::ZERO));
-    }
-
-    pub(super) fn round_trip(&self) -> Option<Time> {
-        let mut sorted = Vec::from(self.round_trips.clone());
+        remember(&mut self.pings, round_trip, JITTER_PINGS);
+        let mut sorted = Vec::from_iter(self.pings.iter().rev().copied());
+        let latest = &mut sorted[..self.pings.len().min(MEDIAN_PINGS)];
+        latest.sort_unstable();
+        let median = latest[latest.len() / 2];
         sorted.sort_unstable();
-        sorted.get(sorted.len() / 2).copied()
+        let tail = sorted.len() / 20;
+        self.round_trip = Some(RoundTrip { median, jitter: sorted[sorted.len() - 1 - tail] - sorted[tail] });
+    }
+
+    /// At the host, takes the guest's own figures. The host's challenges go reliably, so timing those would count repairs.
+    pub(super) fn adopt_round_trip(&mut self, measured: Option<RoundTrip>) {
+        self.round_trip = measured.filter(|it| it.median.min(it.jitter) >= Time::ZERO);
+    }
+
+    pub(super) fn round_trip(&self) -> Option<RoundTrip> {
+        self.round_trip
     }
 
     pub(super) fn update_rates(&mut self, now: Time) {
@@ -133,10 +177,12 @@ impl LinkStats {
     pub(super) fn figures(&self, node: NodeId, now: Time, ping_pause: Time) -> PeerFigures {
         PeerFigures {
             node,
-            round_trip: self.round_trip(),
+            round_trip: self.round_trip.map(|it| it.median),
+            jitter: self.round_trip.map(|it| it.jitter),
             loss: self.loss(),
             sent_loss: self.peer_report.loss.map(|parts| f64::from(parts) / f64::from(u16::MAX)),
             silence: self.silence(now, ping_pause),
+            past_silence: self.own_past_silence(now).max(self.reported_past_silence(now)),
             bytes: self.bytes,
             bytes_per_s: self.bytes_per_s,
         }
@@ -148,9 +194,26 @@ impl LinkStats {
         longer_than(PAUSES_UNTIL_SILENT, quiet).or(longer_than(PAUSES_UNTIL_UNANSWERED, now - self.last_report))
     }
 
+    fn own_past_silence(&self, now: Time) -> Option<(Time, Time)> {
+        let (length, ended) = self.past_silence?;
+        (now - ended <= SILENCE_MEMORY).then_some((length, now - ended))
+    }
+
+    fn reported_past_silence(&self, now: Time) -> Option<(Time, Time)> {
+        let (length_ms, ago_ms) = self.peer_report.past_silence_ms?;
+        let ago = Time::from_ms(ago_ms.into()) + (now - self.last_report);
+        (ago <= SILENCE_MEMORY).then_some((Time::from_ms(length_ms.into()), ago))
+    }
+
+    /// Datagrams overtake each other, so the number that are missing at a report rises and falls. Only a rise that lasts
+    /// is loss: from the most that were missing at the first few reports, to the fewest at the last few.
     fn loss(&self) -> Option<f64> {
-        let (first, last) = self.counts.front().zip(self.counts.back()).filter(|(first, last)| last.0 > first.0)?;
-        Some((1.0 - (last.1 - first.1) as f64 / (last.0 - first.0) as f64).max(0.0))
+        let reports = Some(self.counts.len()).filter(|reports| *reports > 1)?;
+        let few = (reports / 3).clamp(1, REPORTS_UNTIL_LOST);
+        let missing = self.counts.iter().map(|(sent, arrived)| i128::from(*sent) - i128::from(*arrived));
+        let lost = missing.clone().rev().take(few).min()? - missing.take(few).max()?;
+        let sent = self.counts[reports - few].0 - self.counts[few - 1].0;
+        Some((lost as f64 / sent as f64).clamp(0.0, 1.0))
     }
 }
 

@@ -87,9 +87,11 @@ pub(super) fn peers(session: &Session, plan: &Plan) -> Vec<PeerSnapshot> {
     let mut peers = Vec::from_iter(session.peers().into_iter().map(|figures| PeerSnapshot {
         name: plan.node_name(figures.node),
         round_trip: figures.round_trip.and_then(duration),
+        jitter: figures.jitter.and_then(duration),
         loss: figures.loss,
         sent_loss: figures.sent_loss,
         silence: figures.silence.and_then(duration),
+        past_silence: figures.past_silence.and_then(|(length, ago)| duration(length).zip(duration(ago))),
         sent_bytes: figures.bytes[0],
         received_bytes: figures.bytes[1],
         sent_bytes_per_s: figures.bytes_per_s[0],

@@ -75,7 +75,7 @@ impl Results<'_> {
     pub(super) fn price_list(&self, whose: &str, cells: &[&Cell<'_>]) -> Block {
         let items =
             self.price_items(cells, &self.changed_connectors()).into_iter().map(|item| capitalized(&item) + ".");
-        Block::List { lead: format!("{whose}:"), items: items.collect() }
+        Block::List { lead: format!("{whose}{}:", self.span_note(cells)), items: items.collect() }
     }
 
     /// The conclusion of an experiment without requirements.

@@ -6,6 +6,7 @@ use super::comparisons::{Pair, is_positive};
 use super::conclusion::Block;
 use super::phrases::{figure, in_units, listed};
 use super::recommendation::MOST_SITUATIONS;
+use super::standings::RuledOut;
 use crate::grid::apart_from;
 use crate::results::Cell;
 use crate::{Family, Results};
@@ -27,12 +28,13 @@ impl Results<'_> {
 
     pub(super) fn leaders(&self) -> Vec<Block> {
         let (contests, origin, mut blocks) = (self.contests(), self.study.grid.origin(), Vec::new());
+        let ruled_out = RuledOut::among(self, &contests.concat());
         for (connector, metric) in self.deciding_headlines() {
-            let line = |cells: &Vec<&Cell<'_>>| {
+            let mut items = Vec::new();
+            for cells in contests.iter().take(MOST_SITUATIONS) {
                 let place = self.name_at(cells[0].network, &apart_from(&cells[0].point, &origin));
-                Some(format!("On {place}, {}", self.standing_by(cells, connector, metric)?))
-            };
-            let items = Vec::from_iter(contests.iter().take(MOST_SITUATIONS).filter_map(line));
+                items.extend(self.line(cells, &ruled_out, connector, metric).map(|line| format!("On {place}, {line}")));
+            }
             if !items.is_empty() {
                 blocks.push(Block::List { lead: format!("By {}:", self.name_metric(connector, metric)), items });
             }
@@ -43,16 +45,60 @@ impl Results<'_> {
         blocks
     }
 
-    /// The first few schemes by one metric, best first, and whether the trials prove the lead.
-    fn standing_by(&self, cells: &[&Cell<'_>], connector: usize, metric: usize) -> Option<String> {
-        let (definition, better) = (&self.metrics[metric], self.metrics[metric].better?);
+    /// The standing of the schemes that are not ruled out, and then those of the others that have a better figure.
+    fn line<'r>(
+        &self,
+        cells: &[&'r Cell<'r>],
+        ruled_out: &RuledOut<'r>,
+        connector: usize,
+        metric: usize,
+    ) -> Option<String> {
+        let better = self.metrics[metric].better?;
         let means = cells.iter().filter_map(|cell| Some((*cell, cell.estimate(connector, metric)?.mean)));
         let mut ranked = Vec::from_iter(means);
         ranked.sort_by(|a, b| better.cost(a.1).total_cmp(&better.cost(b.1)));
+        let (sound, flawed): (Vec<_>, Vec<_>) =
+            ranked.iter().copied().partition(|(cell, _)| ruled_out.flaws(cell).is_none());
+        let Some(&(_, best)) = sound.first() else {
+            let figures = self.figures_of_ruled_out(&flawed, ruled_out)?;
+            return Some(format!("every scheme with a value is ruled out: {figures}."));
+        };
+        let standing = self.standing_by(&sound, !flawed.is_empty(), connector, metric)?;
+        let is_ahead = |(_, mean): &(_, f64)| better.cost(*mean) < better.cost(best) && figure(*mean) != figure(best);
+        Some(match self.figures_of_ruled_out(&Vec::from_iter(flawed.into_iter().filter(is_ahead)), ruled_out) {
+            Some(figures) => format!("{standing} Better by this figure, but ruled out: {figures}."),
+            None => standing,
+        })
+    }
+
+    /// Such as: `locking` (which stalls) with 0
+    fn figures_of_ruled_out<'r>(&self, ranked: &[(&'r Cell<'r>, f64)], ruled_out: &RuledOut<'r>) -> Option<String> {
+        let mut items = Vec::new();
+        for (cell, mean) in ranked {
+            let here = self.worst_flaws(&[cell]);
+            let flaws = Vec::from_iter(ruled_out.flaws(cell)?.iter().map(|flaw| {
+                let place = if here.iter().any(|it| it.kind == flaw.kind) { "" } else { " elsewhere" };
+                format!("{}{place}", flaw.kind.verb())
+            }));
+            items.push(format!("`{}` (which {}) with {}", cell.scheme, listed(&flaws), figure(*mean)));
+        }
+        (!items.is_empty()).then(|| listed(&items))
+    }
+
+    /// The first few of some ranked schemes, and whether the trials prove the lead.
+    fn standing_by(
+        &self,
+        ranked: &[(&Cell<'_>, f64)],
+        are_some_ruled_out: bool,
+        connector: usize,
+        metric: usize,
+    ) -> Option<String> {
         let &(best, best_mean) = ranked.first()?;
-        let value = in_units(best_mean, definition);
+        let value = in_units(best_mean, &self.metrics[metric]);
+        let sound = if are_some_ruled_out { " that are not ruled out" } else { "" };
         if ranked.len() == 1 {
-            return Some(format!("only {} has a value: {value}.", self.name_with_flaws(best)));
+            let among = if are_some_ruled_out { " and is not ruled out" } else { "" };
+            return Some(format!("only {} has a value{among}: {value}.", self.name_with_flaws(best)));
         }
 
         let (level, behind) = ranked.split_at(ranked.iter().take_while(|it| figure(it.1) == figure(best_mean)).count());
@@ -66,9 +112,9 @@ impl Results<'_> {
         let head = match &names[..] {
             [only] if is_proven => format!("{only} is best"),
             [only] => format!("{only} leads"),
-            _ if behind.is_empty() => "all are level".into(),
+            _ if behind.is_empty() => format!("all{sound} are level"),
             [others @ .., last] if names.len() <= MOST_LEVEL => format!("{} and {last} are level", others.join(", ")),
-            _ => format!("{} of the {} schemes are level", names.len(), ranked.len()),
+            _ => format!("{} of the {} schemes{sound} are level", names.len(), ranked.len()),
         };
         let next = behind.iter().take(NAMED.saturating_sub(level.len()).max(1));
         let next =
@@ -78,7 +124,7 @@ impl Results<'_> {
         Some(format!("{head}, with {value}{tail}.{doubt}"))
     }
 
-    /// A flawed scheme is never named without its flaw.
+    /// A flaw that rules no scheme out, such as a full link, is named too.
     fn name_with_flaws(&self, cell: &Cell<'_>) -> String {
         let flaws = Vec::from_iter(self.worst_flaws(&[cell]).iter().map(|flaw| flaw.kind.verb().into()));
         if flaws.is_empty() {

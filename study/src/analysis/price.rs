@@ -1,5 +1,7 @@
 //! What a choice costs its players, in plain words.
 
+use std::collections::BTreeSet;
+
 use super::phrases::{figure, listed, percent};
 use crate::Results;
 use crate::results::Cell;
@@ -12,7 +14,20 @@ const NOTABLY_MISSING: f64 = 0.02;
 impl Results<'_> {
     /// How late, how wrong, how jumpy and how dear a choice is, as one run of clauses.
     pub(crate) fn price(&self, cells: &[&Cell<'_>]) -> String {
-        self.price_items(cells, &Vec::from_iter(0..self.study.connectors().len())).join("; ")
+        self.price_items(cells, &Vec::from_iter(0..self.study.connectors().len())).join("; ") + &self.span_note(cells)
+    }
+
+    /// What the ranges of a price span, after a space. It is empty if there is one cell, and so no range.
+    pub(super) fn span_note(&self, cells: &[&Cell<'_>]) -> String {
+        let networks = BTreeSet::from_iter(cells.iter().map(|cell| cell.places.network)).len();
+        let workloads = BTreeSet::from_iter(cells.iter().map(|cell| self.study.grid.workload_of(&cell.point))).len();
+        let spans = [
+            (networks > 1, "networks"),
+            (workloads > 1, "workloads"),
+            (cells.len() > networks * workloads, "swept values"),
+        ];
+        let spanned = Vec::from_iter(spans.into_iter().filter(|(varies, _)| *varies).map(|(_, name)| name.into()));
+        if spanned.is_empty() { String::new() } else { format!(" (ranges span the {})", listed(&spanned)) }
     }
 
     /// The same on some connectors, clause by clause. Each figure spans the cells.
@@ -32,23 +47,27 @@ impl Results<'_> {
             means.reduce(|(low, high), (mean, _)| (low.min(mean), high.max(mean)))
         };
         let nonzero = |name: &str| span(name).filter(|(_, high)| *high > 0.0);
-        let mut picture = Vec::new();
-        picture.extend(span("lag_ms").map(|(low, high)| match (low, high) {
+        let lag = span("lag_ms").map(|(low, high)| match (low, high) {
             _ if low > -ON_TIME_MS && high < ON_TIME_MS => "on time".into(),
             _ if low >= 0.0 => format!("{} ms late", range((low, high), figure)),
             _ if high <= 0.0 => format!("{} ms ahead", range((-high, -low), figure)),
             _ => format!("from {} ms ahead to {} ms late", figure(-low), figure(high)),
-        }));
-        picture.extend(match span("path_error") {
+        });
+        let error = match span("path_error") {
             Some(error) => Some(format!("{} world units off the true path", range(error, figure))),
             None => span("fidelity").map(|error| format!("{} world units from the truth", range(error, figure))),
-        });
+        };
         // Under a threshold the oldest change is one too small to matter, so its age says nothing of lateness.
         let has_threshold = cells.iter().any(|cell| cell.heartbeat(connector).is_some());
-        let age = nonzero("stalest_ms").filter(|_| span("lag_ms").is_none() && !has_threshold);
-        let clauses = [
-            (!picture.is_empty()).then(|| format!("on average, the picture is {}", listed(&picture))),
+        let age = nonzero("stalest_ms").filter(|_| !has_threshold);
+        let lateness = [
+            lag.map(|lag| format!("the picture is typically {lag}")),
             age.map(|age| format!("the slowest news of a trial takes {} ms", range(age, figure))),
+        ];
+        let lateness = lateness.into_iter().flatten().reduce(|typical, worst| format!("{typical}, and {worst}"));
+        let clauses = [
+            lateness,
+            error.map(|error| format!("on average, the picture is {error}")),
             span("jumps_hz").map(|jumps| format!("an entity {}", how_often(jumps, "visibly jumps"))),
             nonzero("own_warps_hz").map(|warps| format!("a player's own entity {}", how_often(warps, "snaps"))),
             nonzero("feedback_ms").map(|wait| format!("an action shows after {} ms", range(wait, figure))),

@@ -70,7 +70,7 @@ impl Results<'_> {
         vec![
             Block::Answer { headline: format!("Start with {}.", name(best)), reason },
             self.price_list("Its price", &best.cells),
-            self.snippet(best.cells[0]),
+            self.snippet(best.cells[0], true),
         ]
     }
 }

@@ -1,8 +1,10 @@
 //! Which scheme and setting to use, given the requirements.
 
+use std::ptr;
+
 use super::conclusion::Block;
-use super::judgements::Verdict;
-use super::phrases::listed;
+use super::judgements::{Judgement, Verdict};
+use super::phrases::{capitalized, listed};
 use super::standings::Standing;
 use crate::Results;
 use crate::results::Cell;
@@ -25,9 +27,10 @@ impl Results<'_> {
         let mut sound = standings.iter().filter(|standing| !standing.is_ruled_out());
         if let Some(best) = sound.next() {
             blocks.push(self.price_list(&format!("The price of {}", self.name_choice(best.cells[0])), &best.cells));
-            blocks.push(self.snippet(best.cells[0]));
+            blocks.push(self.snippet(best.cells[0], best.meets_all()));
         }
-        if let Some(next) = sound.next() {
+        let runner_up = sound.next();
+        if let Some(next) = runner_up {
             let how = if next.meets_all() { "It meets them too".into() } else { self.shortfall(next) };
             let lead = format!("The runner-up is {}. {how}. Its price", self.name_choice(next.cells[0]));
             blocks.push(self.price_list(&lead, &next.cells));
@@ -39,7 +42,8 @@ impl Results<'_> {
             let fit = self.fit(&standings);
             let differing =
                 situations.iter().filter(|cells| fit.is_empty() || self.fit(&self.standings(cells)).len() > fit.len());
-            blocks.extend(differing.filter_map(|cells| self.advice_on(cells)).map(Block::Text));
+            let told = Vec::from_iter(standings.first().into_iter().chain(runner_up).flat_map(|it| &it.judgements));
+            blocks.extend(differing.filter_map(|cells| self.advice_on(cells, &told)).map(Block::Text));
         }
         blocks.push(Block::Text(WHOSE_LIMITS.into()));
         blocks
@@ -105,10 +109,24 @@ impl Results<'_> {
         Some(format!(" The next best, {choice}, {verb} the limit on the {label}."))
     }
 
-    /// The requirements that a choice does not meet, as a sentence without its full stop.
+    /// The requirements that a choice does not meet, in a sentence each, without the last full stop.
     fn shortfall(&self, standing: &Standing<'_>) -> String {
+        self.shortfall_beyond(standing, &[])
+    }
+
+    /// The same, but it only refers to the judgements that have been told already.
+    fn shortfall_beyond(&self, standing: &Standing<'_>, told: &[&Judgement<'_>]) -> String {
         let unmet = standing.judgements.iter().filter(|judgement| judgement.verdict != Verdict::Met);
-        format!("With it, {}", Vec::from_iter(unmet.map(|judgement| self.explain(judgement))).join("; and "))
+        let (old, new): (Vec<_>, Vec<_>) = unmet.partition(|judgement| {
+            told.iter().any(|it| ptr::eq(it.cell, judgement.cell) && ptr::eq(it.requirement, judgement.requirement))
+        });
+        let mut sentences = Vec::from_iter((!old.is_empty()).then(|| "Its shortfall is given above".to_owned()));
+        let opening = if old.is_empty() { "With it" } else { "Besides that" };
+        for (place, judgement) in new.into_iter().enumerate() {
+            let clause = self.explain(judgement);
+            sentences.push(if place == 0 { format!("{opening}, {clause}") } else { capitalized(&clause) });
+        }
+        sentences.join(". ")
     }
 
     fn flaw_sentences(&self, standings: &[Standing<'_>]) -> Vec<String> {
@@ -131,7 +149,7 @@ impl Results<'_> {
         sentences
     }
 
-    fn advice_on(&self, cells: &[&Cell<'_>]) -> Option<String> {
+    fn advice_on(&self, cells: &[&Cell<'_>], told: &[&Judgement<'_>]) -> Option<String> {
         let (standings, situation) = (self.standings(cells), self.name_situation(cells[0]));
         let fit = self.fit(&standings);
         let nearest = standings.first()?;
@@ -142,10 +160,13 @@ impl Results<'_> {
             }
             _ if nearest.is_ruled_out() => format!("On {situation} alone, every scheme is ruled out."),
             choice if nearest.is_undecided() => {
-                format!("On {situation} alone, {choice} may do. {}.", self.shortfall(nearest))
+                format!("On {situation} alone, {choice} may do. {}.", self.shortfall_beyond(nearest, told))
             }
             choice => {
-                format!("On {situation} alone, none will do. The nearest is {choice}. {}.", self.shortfall(nearest))
+                format!(
+                    "On {situation} alone, none will do. The nearest is {choice}. {}.",
+                    self.shortfall_beyond(nearest, told)
+                )
             }
         })
     }

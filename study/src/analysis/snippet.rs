@@ -12,7 +12,7 @@ use crate::results::Cell;
 
 impl Results<'_> {
     /// Each changed sync connector's module and interval, and whatever else the choice changes in the architecture.
-    pub(super) fn snippet(&self, cell: &Cell<'_>) -> Block {
+    pub(super) fn snippet(&self, cell: &Cell<'_>, is_recommended: bool) -> Block {
         let all = &cell.case.scheme.value.plan.architecture().syncs;
         let syncs = Vec::from_iter(self.changed_connectors().into_iter().map(|connector| &all[connector]));
         let (mut changes, mut lines) = (self.changes_of(cell), Vec::new());
@@ -40,7 +40,8 @@ impl Results<'_> {
             [only] => format!("the `Sync` named `{}`", only.terms.name),
             _ => "each `Sync`".into(),
         };
-        Block::Code { lead: format!("To use it, put this in {place}:"), lines }
+        let purpose = if is_recommended { "To use it" } else { "To try it all the same" };
+        Block::Code { lead: format!("{purpose}, put this in {place}:"), lines }
     }
 
     /// The connectors that some scheme or setting changes. A change outside them all may bear on any.

@@ -60,6 +60,22 @@ impl Standing<'_> {
     }
 }
 
+/// The choices that a flaw rules out, on whichever network it shows.
+#[derive(Default)]
+pub(crate) struct RuledOut<'r>(BTreeMap<(usize, &'r Point), Vec<Flaw<'r>>>);
+
+impl<'r> RuledOut<'r> {
+    pub(crate) fn among(results: &'r Results<'r>, cells: &[&'r Cell<'r>]) -> Self {
+        let standings = results.standings(cells).into_iter().filter(Standing::is_ruled_out);
+        Self(standings.map(|it| ((it.scheme(), &it.cells[0].setting), it.flaws)).collect())
+    }
+
+    /// The flaws of a cell's choice, if it is ruled out.
+    pub(crate) fn flaws(&self, cell: &'r Cell<'r>) -> Option<&[Flaw<'r>]> {
+        self.0.get(&(cell.places.scheme, &cell.setting)).map(Vec::as_slice)
+    }
+}
+
 impl Results<'_> {
     /// The cells of each network, at each swept value that is no scheme's to choose.
     pub(crate) fn situations(&self) -> Vec<Vec<&Cell<'_>>> {

@@ -9,7 +9,7 @@ use crate::analysis::baseline::Trend;
 use crate::analysis::comparisons::Pair;
 use crate::analysis::judgements::Verdict;
 use crate::analysis::phrases::unit_after;
-use crate::grid::Point;
+use crate::grid::{Point, agrees};
 use crate::requirements::Requirement;
 use crate::results::Cell;
 use crate::{Estimate, Results};
@@ -30,6 +30,8 @@ pub(crate) struct Finding {
     pub(crate) sheet: &'static str,
     pub(crate) head: Vec<String>,
     pub(crate) rows: Vec<Vec<Entry>>,
+    /// How many more rows there are than these.
+    pub(crate) left_out: usize,
     /// How many columns, from the left, say what a row is of.
     pub(crate) keys: usize,
 }
@@ -54,6 +56,25 @@ pub(super) fn findings(results: &Results<'_>) -> Vec<Finding> {
     [requirements(results), shifts(results), ratios(results), comparisons(results)].into_iter().flatten().collect()
 }
 
+/// If there are too many rows to show, puts first those of the recommended setting, and among them those of its scheme.
+/// `subject` gives the schemes that a row is about, and its point.
+pub(super) fn put_recommended_first<R>(
+    results: &Results<'_>,
+    rows: &mut [R],
+    subject: impl Fn(&R) -> (Vec<&str>, &Point),
+) {
+    if rows.len() <= MOST_ROWS {
+        return;
+    }
+    let standings = results.overall_standings();
+    let setting = standings.first().map_or_else(|| results.study.grid.origin(), |best| best.cells[0].setting.clone());
+    let scheme = results.ranked_schemes().first().map(|place| results.study.schemes[*place].name.as_str());
+    rows.sort_by_cached_key(|row| {
+        let (schemes, point) = subject(row);
+        (!agrees(point, &setting), !scheme.is_some_and(|it| schemes.contains(&it)))
+    });
+}
+
 fn requirements(results: &Results<'_>) -> Option<Finding> {
     let (study, standings) = (results.study, results.overall_standings());
     let ranks = standings.iter().enumerate().map(|(rank, it)| ((it.scheme(), &it.cells[0].setting), rank));
@@ -75,6 +96,7 @@ fn requirements(results: &Results<'_>) -> Option<Finding> {
                broken if none of it is.",
         sheet: "requirements.csv",
         names: &["scheme", "network"],
+        is_ranked: true,
         metrics: study.requirements.iter().map(|it| it.metric).collect(),
     };
     let head = [VERDICT.into()].into_iter().chain(study.requirements.iter().map(demand));
@@ -102,6 +124,7 @@ pub(super) fn shifts(results: &Results<'_>) -> Option<Finding> {
         note: "The figures that have moved, by paired differences whose intervals hold together at 95%.",
         sheet: "baseline.csv",
         names: &["scheme", "network", "metric"],
+        is_ranked: false,
         metrics: moved.iter().map(|it| it.metric).collect(),
     };
     layout.fill(results, ["baseline", "difference", VERDICT].map(String::from).into(), rows.collect())
@@ -133,6 +156,7 @@ pub(super) fn ratios(results: &Results<'_>) -> Option<Finding> {
         note: &note,
         sheet: "ratios.csv",
         names: &["scheme", "network"],
+        is_ranked: false,
         metrics: shown.iter().map(|(_, metric)| *metric).collect(),
     };
     let head =
@@ -157,7 +181,8 @@ fn comparisons(results: &Results<'_>) -> Option<Finding> {
     );
     let names = &["scheme A", "scheme B", "network", "metric"];
     let metrics = shown.iter().map(|(_, metric)| *metric).collect();
-    let layout = Layout { title: "Comparisons", note: &note, sheet: "comparisons.csv", names, metrics };
+    let layout =
+        Layout { title: "Comparisons", note: &note, sheet: "comparisons.csv", names, is_ranked: false, metrics };
     layout.fill(results, vec!["A less B".into(), VERDICT.into()], rows.collect())
 }
 
@@ -166,6 +191,8 @@ struct Layout<'a> {
     note: &'a str,
     sheet: &'static str,
     names: &'a [&'a str],
+    /// Whether the rows come with the best choice first already.
+    is_ranked: bool,
     metrics: Vec<usize>,
 }
 
@@ -173,8 +200,17 @@ impl Layout<'_> {
     /// `None` without rows. A swept path gets a column if some row has it.
     fn fill(self, results: &Results<'_>, columns: Vec<String>, mut rows: Vec<Row>) -> Option<Finding> {
         let (grid, count) = (&results.study.grid, Some(rows.len()).filter(|count| *count > 0)?);
+        if !self.is_ranked {
+            let schemes = self.names.iter().filter(|name| name.starts_with("scheme")).count();
+            put_recommended_first(results, &mut rows, |(names, point, _)| {
+                (names[..schemes].iter().map(String::as_str).collect(), point)
+            });
+        }
         rows.truncate(MOST_ROWS);
-        let cut = format!(" These are the first {MOST_ROWS} rows of {count}; `{}` has them all.", self.sheet);
+        let cut = format!(
+            " These are {MOST_ROWS} rows of {count}, with the best choice first; `{}` has them all.",
+            self.sheet
+        );
         let axes = Vec::from_iter((0..grid.axes.len()).filter(|axis| rows.iter().any(|row| row.1[*axis].is_some())));
         let keys = self.names.iter().map(ToString::to_string).chain(axes.iter().map(|it| grid.axes[*it].path.clone()));
         let row = |(names, point, entries): Row| {
@@ -188,6 +224,7 @@ impl Layout<'_> {
             glossary: results.glossary(self.metrics, &columns.join(" ")),
             sheet: self.sheet,
             head: keys.chain(columns).collect(),
+            left_out: count - rows.len(),
             rows: rows.into_iter().map(row).collect(),
             keys: self.names.len() + axes.len(),
         })

@@ -78,7 +78,11 @@ pub(super) fn all(results: &Results<'_>) -> Vec<Plot> {
 
 fn tradeoffs(subject: Subject<'_>) -> Vec<Plot> {
     let study = subject.results.study;
-    let (choices, pairs, mut plots) = (Choices::of(subject), &study.experiment.plots.tradeoffs, Vec::new());
+    let (pairs, mut plots) = (&study.experiment.plots.tradeoffs, Vec::new());
+    if pairs.is_empty() {
+        return plots;
+    }
+    let choices = Choices::of(subject);
     for pair in pairs {
         let metrics = if pairs.len() > 1 { format!("{}-{}-", slug(&pair.y), slug(&pair.x)) } else { String::new() };
         for network in study.networks() {

@@ -1,6 +1,6 @@
 //! The tables of every metric, for the report and the typeset files.
 
-use super::findings::{Entry, Finding, MOST_ROWS};
+use super::findings::{Entry, Finding, MOST_ROWS, put_recommended_first};
 use crate::results::Cell;
 use crate::{Estimate, Results};
 
@@ -10,7 +10,8 @@ pub(super) const UNDEFINED: &str = "–";
 
 /// For each connector, its metrics in a few tables, with a row for every scheme, network and point of the sweep.
 pub(super) fn of_metrics(results: &Results<'_>) -> Vec<Finding> {
-    let mut tables = Vec::new();
+    let (mut tables, mut cells) = (Vec::new(), Vec::from_iter(&results.cells));
+    put_recommended_first(results, &mut cells, |cell| (vec![cell.scheme], &cell.point));
     for (connector, name) in results.study.connectors().into_iter().enumerate() {
         for metrics in results.defined_metrics(connector).chunks(METRICS_PER_TABLE) {
             let row = |cell: &Cell<'_>| {
@@ -21,7 +22,7 @@ pub(super) fn of_metrics(results: &Results<'_>) -> Vec<Finding> {
                 keys_of(results, cell).chain(entries).collect()
             };
             let labels = Vec::from_iter(metrics.iter().map(|metric| results.metrics[*metric].label.as_str()));
-            let (title, rows) = (format!("Connector {name}: {}", labels.join(", ")), results.cells.iter().map(row));
+            let (title, rows) = (format!("Connector {name}: {}", labels.join(", ")), cells.iter().copied().map(row));
             tables.push(Finding { title, rows: rows.collect(), ..headed(results, &[], metrics, "summary.csv") });
         }
     }
@@ -107,9 +108,25 @@ pub(crate) fn entry(estimate: Option<Estimate>) -> String {
 pub(crate) fn to_place_of(number: f64, leader: f64) -> String {
     // The nudge keeps 9.996 from being shown as 10.00.
     let magnitude = libm::log10(leader.abs() * 1.0005).floor();
-    match magnitude {
+    let text = match magnitude {
         _ if leader == 0.0 => format!("{number:.0}"),
         -5.0..9.0 => format!("{number:.*}", (2.0 - magnitude).max(0.0) as usize),
         _ => format!("{number:.2e}"),
+    };
+    // A small negative number rounds to zero, which has no sign.
+    match text.strip_prefix('-') {
+        Some(digits) if digits.parse() == Ok(0.0) => digits.into(),
+        _ => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::to_place_of;
+
+    #[test]
+    fn what_rounds_to_zero_has_no_sign() {
+        let shown = [(-0.3, 130.0), (-0.001, 1.0), (-0.6, 130.0)].map(|(number, leader)| to_place_of(number, leader));
+        assert_eq!(shown, ["0", "0.00", "-1"]);
     }
 }

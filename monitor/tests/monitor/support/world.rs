@@ -54,15 +54,25 @@ pub fn snapshot() -> Snapshot {
     let measured = PeerSnapshot {
         name: "client[0]".into(),
         round_trip: Some(Duration::from_millis(40)),
+        jitter: Some(Duration::from_millis(8)),
         loss: Some(0.02),
         sent_loss: Some(0.01),
         silence: None,
+        past_silence: Some((Duration::from_secs(4), Duration::from_secs(12))),
         sent_bytes: 12_000,
         received_bytes: 3_000,
         sent_bytes_per_s: 1200.0,
         received_bytes_per_s: 300.5,
     };
-    let newcomer = PeerSnapshot { name: "client[1]".into(), round_trip: None, loss: None, sent_loss: None, ..measured };
+    let newcomer = PeerSnapshot {
+        name: "client[1]".into(),
+        round_trip: None,
+        jitter: None,
+        past_silence: None,
+        loss: None,
+        sent_loss: None,
+        ..measured
+    };
     let things = [(id(1, 1, 0), DVec3::new(3.0, 4.0, 0.0).into()), (id(0, 0, 7), DVec3::X.into())];
     Snapshot {
         plan: plan(&architecture("DeadReckoning", 50.0)),

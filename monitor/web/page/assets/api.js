@@ -26,11 +26,13 @@
 /**
  * @typedef {object} Peer
  * @property {string} name
- * @property {"silent" | "lossy" | "slow" | "unmeasured" | "good"} condition
+ * @property {"silent" | "lossy" | "jittery" | "slow" | "interrupted" | "unmeasured" | "good"} condition
  * @property {number | null} round_trip_s
+ * @property {number | null} jitter_s
  * @property {number | null} loss
  * @property {number | null} sent_loss
  * @property {number | null} silence_s
+ * @property {{ length_s: number, ago_s: number } | null} past_silence
  * @property {number} sent_bytes_per_s
  * @property {number} received_bytes_per_s
  */

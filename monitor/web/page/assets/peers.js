@@ -6,8 +6,16 @@ import { bandwidth, counted, duration, percent, whole } from "./format.js";
 import { fillTable } from "./table.js";
 
 const MOST_SHOWN = 50;
-const NUMERIC_COLUMNS = [false, false, true, true, true, true, true];
-const CONDITIONS = { silent: "Silent", lossy: "Lossy", slow: "Slow", unmeasured: "Measuring", good: "Good" };
+const NUMERIC_COLUMNS = [false, false, true, true, true, true, true, true];
+const CONDITIONS = {
+  silent: "Silent",
+  lossy: "Lossy",
+  jittery: "Jittery",
+  slow: "Slow",
+  interrupted: "Interrupted",
+  unmeasured: "Measuring",
+  good: "Good",
+};
 
 const body = byId("peers", HTMLTableSectionElement);
 const note = byId("peers-note", HTMLElement);
@@ -29,9 +37,16 @@ function isTroubled({ condition }) {
 function cellsOf(peer) {
   const rates = [peer.sent_bytes_per_s, peer.received_bytes_per_s].map(bandwidth);
   // The last figures of a silent peer are from when it was still well.
-  if (peer.silence_s !== null) return [peer.name, `Silent ${Math.floor(peer.silence_s)} s`, "–", "–", "–", ...rates];
+  if (peer.silence_s !== null) return [peer.name, `Silent ${Math.floor(peer.silence_s)} s`, "–", "–", "–", "–", ...rates];
   const losses = [peer.sent_loss, peer.loss].map(percent);
-  return [peer.name, CONDITIONS[peer.condition], duration(peer.round_trip_s), ...losses, ...rates];
+  return [peer.name, describe(peer), duration(peer.round_trip_s), duration(peer.jitter_s), ...losses, ...rates];
+}
+
+/** @param {Peer} peer */
+function describe({ condition, past_silence }) {
+  if (past_silence === null) return CONDITIONS[condition];
+  const silence = `for ${Number(past_silence.length_s.toFixed(1))}\u00a0s, ${Math.floor(past_silence.ago_s)}\u00a0s ago`;
+  return condition === "interrupted" ? `Was silent ${silence}` : `${CONDITIONS[condition]}, and silent ${silence}`;
 }
 
 /** @param {Peer[]} peers */

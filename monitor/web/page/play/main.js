@@ -1,6 +1,7 @@
 // Takes frames as they come, fetches the panel now and then, and draws at the display's rate.
 
 /** @import { Frame, Panel } from "./api.js" */
+import { byId } from "../assets/dom.js";
 import { fetchPanel, fetchWalls, streamFrames } from "./api.js";
 import { expect } from "./camera.js";
 import { drawField } from "./field.js";
@@ -35,6 +36,7 @@ async function followFrames() {
         if (frame && next.started_ms !== frame.started_ms) return location.reload();
         hear(next, frame);
         frame = next;
+        byId("game", HTMLElement).classList.toggle("fieldless", !frame.layers.some((layer) => layer.has_positions));
         if (frame.ending === null) showPlaying();
         else showEnding(frame.ending);
       }

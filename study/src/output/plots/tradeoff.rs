@@ -13,7 +13,8 @@ use super::settings::Tradeoff;
 use super::subject::{Subject, Workload, means_and_ends, panel_name};
 use crate::Estimate;
 use crate::analysis::glossary::meaning;
-use crate::analysis::phrases::capitalized;
+use crate::analysis::phrases::{capitalized, listed};
+use crate::analysis::standings::RuledOut;
 use crate::grid::Point;
 use crate::results::Cell;
 
@@ -29,6 +30,7 @@ pub(super) struct Choices<'r> {
     varied: Vec<usize>,
     families: IndexSet<&'r str>,
     workloads: Vec<Workload<'r>>,
+    ruled_out: RuledOut<'r>,
 }
 
 struct Choice<'r> {
@@ -51,7 +53,8 @@ impl<'r> Choices<'r> {
         let varied = Vec::from_iter((0..axes.len()).filter(varies));
         varied.iter().for_each(|place| held[*place] = None);
         let families = study.schemes.iter().map(|scheme| family_and_rest(&scheme.name).0).collect();
-        Self { subject, workloads: subject.workloads(&held), held, varied, families }
+        let ruled_out = RuledOut::among(subject.results, &Vec::from_iter(&subject.results.cells));
+        Self { subject, workloads: subject.workloads(&held), held, varied, families, ruled_out }
     }
 
     /// The figure and its caption. `None` unless at least two choices have both metrics.
@@ -80,9 +83,12 @@ impl<'r> Choices<'r> {
             if choices.len() < 2 {
                 continue;
             }
-            let costs = Vec::from_iter(choices.iter().map(Choice::at).map(|[x, y]| [x_side.cost(x), y_side.cost(y)]));
-            let front = Vec::from_iter(pareto::front(&costs).into_iter().map(|place| &choices[place]));
-            caption += &self.describe_front(*name, &front);
+            let (sound, flawed): (Vec<_>, Vec<_>) =
+                choices.iter().partition(|it| self.ruled_out.flaws(it.cell).is_none());
+            let costs =
+                Vec::from_iter(sound.iter().map(|choice| choice.at()).map(|[x, y]| [x_side.cost(x), y_side.cost(y)]));
+            let front = Vec::from_iter(pareto::front(&costs).into_iter().map(|place| sound[place]));
+            caption += &self.describe_front(*name, &front, &flawed);
 
             let lines = self.lines(&choices);
             for (series, points) in &lines {
@@ -156,7 +162,7 @@ impl<'r> Choices<'r> {
     fn marks(&self, choices: &[Choice<'r>], lines: Vec<(Series, Vec<At>)>, front: &[&Choice<'r>]) -> Vec<Mark> {
         // A staircase, since nothing was measured between two points: a larger budget buys the same until the next.
         let steps = front.windows(2).flat_map(|pair| [pair[0].at(), [pair[1].at()[0], pair[0].at()[1]]]);
-        let mut marks = vec![Mark::Guide(steps.chain(front.last().map(|last| last.at())).collect())];
+        let mut marks = Vec::from_iter(front.last().map(|last| Mark::Guide(steps.chain([last.at()]).collect())));
         marks.extend(
             lines.into_iter().filter(|(_, points)| points.len() > 1).map(|(it, points)| Mark::Line(it, points)),
         );
@@ -186,13 +192,24 @@ impl<'r> Choices<'r> {
         marks
     }
 
-    fn describe_front(&self, workload: Option<&str>, front: &[&Choice<'r>]) -> String {
+    fn describe_front(&self, workload: Option<&str>, front: &[&Choice<'r>], flawed: &[&Choice<'r>]) -> String {
         let name = |choice: &&Choice<'r>| match (family_and_rest(choice.cell.scheme).0, self.setting(choice)) {
             (family, setting) if setting.is_empty() => family.into(),
             (family, setting) => format!("{family} ({setting})"),
         };
         let more = front.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("and {more} more"));
         let names = Vec::from_iter(front.iter().take(MOST_NAMED).map(name).chain(more)).join("; ");
-        format!(" On the front{}, by their means: {names}.", workload.map_or(String::new(), |it| format!(" of {it}")))
+        let workload = workload.map_or(String::new(), |it| format!(" of {it}"));
+        if front.is_empty() {
+            return format!(" A flaw rules out every choice{workload}, so there is no front.");
+        }
+        let mut text = format!(" On the front{workload}, by their means: {names}.");
+        if !flawed.is_empty() {
+            text += &format!(
+                " Kept off it, since a flaw rules them out: {}.",
+                listed(&Vec::from_iter(flawed.iter().map(name)))
+            );
+        }
+        text
     }
 }

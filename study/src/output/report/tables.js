@@ -4,6 +4,8 @@ import { element } from "./dom.js";
 
 /** A table with more rows than this gets a filter. */
 const FEW_ROWS = 8;
+/** A name with more letters than this may break anywhere, so that it does not push the verdict out of view. */
+const LONG_NAME = 14;
 
 /**
  * The words and numbers of a text, in lower case.
@@ -26,8 +28,9 @@ function isAmong(wanted, words) {
 /**
  * Controls that hide the rows whose names or verdict do not match.
  * @param {HTMLTableRowElement[]} rows
+ * @param {number} leftOut How many more rows the table's file has.
  */
-function filterFor(rows) {
+function filterFor(rows, leftOut) {
   const entries = rows.map((row) => ({
     row,
     words: wordsOf(Array.from(row.querySelectorAll("th, .verdict"), (cell) => cell.textContent).join(" ")),
@@ -43,13 +46,14 @@ function filterFor(rows) {
   const choice = element("select", "", new Option("Any verdict", ""), ...verdicts);
   Object.assign(choice, { ariaLabel: "Verdict", autocomplete: "off", hidden: verdicts.length < 2 });
   const count = element("output", "note");
+  const cut = leftOut > 0 ? `. The filter does not see the ${leftOut} that are only in the CSV file` : "";
 
   const apply = () => {
     const wanted = wordsOf(search.value);
     for (const { row, words, verdict } of entries) {
       row.hidden = !wanted.every((word) => isAmong(word, words)) || (choice.value !== "" && verdict !== choice.value);
     }
-    count.textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length} rows`;
+    count.textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length + leftOut} rows${cut}`;
   };
   search.addEventListener("input", apply);
   choice.addEventListener("change", apply);
@@ -64,8 +68,9 @@ for (const table of document.querySelectorAll("table")) {
     for (const [column, cell] of Array.from(row.cells).entries()) {
       cell.dataset.label = labels[column];
       cell.classList.toggle("verdict", labels[column] === "verdict");
+      cell.classList.toggle("long", (cell.textContent ?? "").split(" ").some((word) => word.length > LONG_NAME));
     }
   }
   table.classList.add("labelled");
-  if (rows.length > FEW_ROWS) table.parentElement?.before(filterFor(rows));
+  if (rows.length > FEW_ROWS) table.parentElement?.before(filterFor(rows, Number(table.dataset.leftOut ?? 0)));
 }

@@ -15,6 +15,7 @@ pub(super) fn open(finding: &Finding) -> String {
 pub(super) fn measurements(results: &Results<'_>, mut allowance: Allowance) -> String {
     let (mut parts, mut is_cut) = (String::new(), results.cells.len() > MOST_ROWS);
     for (place, mut finding) in of_metrics(results).into_iter().chain(of_readers(results)).enumerate() {
+        finding.left_out = finding.rows.len().saturating_sub(MOST_ROWS);
         finding.rows.truncate(MOST_ROWS);
         match allowance.admit(foldable(&finding.title, place == 0, &table(&finding))) {
             Some(part) => parts += &part,
@@ -25,7 +26,8 @@ pub(super) fn measurements(results: &Results<'_>, mut allowance: Allowance) -> S
     paragraph("note", &(legend(results) + cut)) + &parts
 }
 
-fn table(Finding { glossary, sheet, head, rows, keys, .. }: &Finding) -> String {
+fn table(Finding { glossary, sheet, head, rows, left_out, keys, .. }: &Finding) -> String {
+    let cut = if *left_out > 0 { format!(" data-left-out=\"{left_out}\"") } else { String::new() };
     // A long path may break after each of its steps.
     let head = head.iter().enumerate().map(|(column, name)| match column < *keys {
         true => format!("<th scope=\"col\">{}</th>", encode_text(name).replace('.', ".<wbr>")),
@@ -40,7 +42,7 @@ fn table(Finding { glossary, sheet, head, rows, keys, .. }: &Finding) -> String 
     };
     let rows = rows.iter().map(|row| format!("<tr>{}</tr>\n", String::from_iter(row.iter().enumerate().map(cell))));
     format!(
-        "<div class=\"scrolls\" tabindex=\"0\"><table>\n<thead><tr>{}</tr></thead>\n<tbody>\n{}</tbody></table></div>\n\
+        "<div class=\"scrolls\" tabindex=\"0\"><table{cut}>\n<thead><tr>{}</tr></thead>\n<tbody>\n{}</tbody></table></div>\n\
          {}<p class=\"note files\">As {}, {} or {}.</p>\n",
         String::from_iter(head),
         String::from_iter(rows),
