@@ -1,5 +1,6 @@
 //! Paired differences between schemes, and what is said of them.
 
+use crate::support::Sandbox;
 use crate::support::{Game, Record, TWO_SCHEMES, WANDERING, assert_near};
 
 const RUN: &str = "run e.ron --no-plots --out out";
@@ -83,4 +84,14 @@ fn the_intervals_of_real_runs_cover_the_known_mean_95_times_in_100() {
     let covered = rows.iter().filter(|row| (row.number("ci_low")..=row.number("ci_high")).contains(&truth)).count();
     // The count is binomial, with a standard deviation of 4.4.
     assert!(rows.len() == 400 && covered.abs_diff(380) <= 13, "{covered}");
+}
+
+#[test]
+fn a_difference_that_rounds_to_zero_has_no_sign() {
+    let sandbox = Sandbox::with_stock_files();
+    sandbox.ok("run case-study.ron --replications 3 --duration-s 15 --out out");
+    let tables = sandbox.read("out/tables.md");
+    let means = tables.split('|').filter_map(|cell| Some(cell.split_once(" ± ")?.0.trim()));
+    let zeros = Vec::from_iter(means.filter(|mean| mean.parse() == Ok(0.0)));
+    assert!(!zeros.is_empty() && zeros.iter().all(|zero| !zero.starts_with('-')), "{zeros:?}");
 }

@@ -119,14 +119,3 @@ pub(crate) fn to_place_of(number: f64, leader: f64) -> String {
         _ => text,
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::to_place_of;
-
-    #[test]
-    fn what_rounds_to_zero_has_no_sign() {
-        let shown = [(-0.3, 130.0), (-0.001, 1.0), (-0.6, 130.0)].map(|(number, leader)| to_place_of(number, leader));
-        assert_eq!(shown, ["0", "0.00", "-1"]);
-    }
-}
