@@ -89,7 +89,7 @@ fn the_intervals_of_real_runs_cover_the_known_mean_95_times_in_100() {
 #[test]
 fn a_difference_that_rounds_to_zero_has_no_sign() {
     let sandbox = Sandbox::with_stock_files();
-    sandbox.ok("run case-study.ron --replications 3 --duration-s 15 --out out");
+    sandbox.ok("run case-study.ron --replications 3 --duration-s 20 --out out");
     let tables = sandbox.read("out/tables.md");
     let means = tables.split('|').filter_map(|cell| Some(cell.split_once(" ± ")?.0.trim()));
     let zeros = Vec::from_iter(means.filter(|mean| mean.parse() == Ok(0.0)));

@@ -28,7 +28,8 @@ fn the_page_opens_with_the_conclusion_and_has_the_drawings_and_the_inputs() {
         r#"seed: 4711, schemes: {"copied": {}, "remote": {"things": Centralized}},
         requirements: {"things": {"animation_hz": AtLeast(30)}}"#,
     );
-    sandbox.write("lap.csv", "t,x,y\n0,0,0\n0.05,90,0\n0.1,0,70\n");
+    let sample = |k: i32| format!("{}.{:02},{},{}\n", k / 20, k % 20 * 5, 4 * k.min(40 - k), 3 * (k - 20).max(0));
+    sandbox.write("lap.csv", format!("t,x,y\n{}", String::from_iter((0..=40).map(sample))));
     sandbox.output("run e.ron --out out");
     let report = sandbox.read("out/report.html");
     let main = report.split_once("<main>").unwrap().1;
@@ -42,7 +43,7 @@ fn the_page_opens_with_the_conclusion_and_has_the_drawings_and_the_inputs() {
     assert!(main.contains("<h3>Requirements</h3>") && main.contains("<h3>Comparisons</h3>"));
     assert_eq!(main.matches("<div class=\"drawing\"").count(), 2);
     // As `sha256sum` gives it.
-    let hash = "395a6eae9c137c43bae39932fbfd558ac0979d7c4cd1c1c3712be7be079893bd";
+    let hash = "85e3190e1f2b2123851183f29fffbc4719ef97baa943860d208ce0c0b4489aa1";
     let version = format!("<dd>plugsync {}</dd>", env!("CARGO_PKG_VERSION"));
     assert!([hash, "<dd>4711</dd>", &version].iter().all(|fact| main.contains(fact)));
 }
