@@ -8,6 +8,9 @@ import { chromium, firefox } from "playwright-core";
 
 const PATIENCE_MS = 20_000;
 
+/** Why a test of printing is skipped, if it is. */
+export const NO_PRINT = process.env.PLUGSYNC_BROWSER === "firefox" && "Firefox cannot be told to use the styles for print";
+
 /** The windows that each page must work in. */
 export const SCREENS = [
   { name: "desk", viewport: { width: 1280, height: 800 } },
@@ -25,8 +28,12 @@ export function launchBrowser() {
     return firefox.launch({
       channel: "moz-firefox",
       executablePath: findProgram("firefox-esr", "firefox"),
-      // Scroll bars take no room, as on a phone and in headless Chromium.
-      firefoxUserPrefs: { "ui.useOverlayScrollbars": 1 },
+      firefoxUserPrefs: {
+        // Scroll bars take no room, as on a phone and in headless Chromium.
+        "ui.useOverlayScrollbars": 1,
+        // Back loads the page anew, since Playwright hears nothing of one that comes from the cache.
+        "browser.sessionhistory.max_total_viewers": 0,
+      },
     });
   }
   throw new Error(`PLUGSYNC_BROWSER must be chromium or firefox, not ${name}`);

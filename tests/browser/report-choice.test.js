@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { after, before, describe, it } from "node:test";
-import { findColour, launchBrowser } from "./browser.js";
+import { NO_PRINT, findColour, launchBrowser } from "./browser.js";
 import { SCREENS, openReport, runStudy, stock } from "./report-page.js";
 
 // The flag stands still, the runner goes at 100 units a second, and the sleeper starts to do so at 8 s.
@@ -135,8 +135,9 @@ for (const [screen, viewport] of Object.entries(SCREENS)) {
       assert.ok(await panel.getByRole("button", { name: "Next warp" }).isDisabled());
     });
 
-    it("shows a row's names and its verdict together, on the screen and in print", async () => {
-      await assertVerdictsBesideNames();
+    it("shows a row's names and its verdict together", assertVerdictsBesideNames);
+
+    it("does so in print too", { skip: NO_PRINT }, async () => {
       await page.emulateMedia({ media: "print" });
       await assertVerdictsBesideNames();
       const widths = await requirements().evaluate((table) => [table.scrollWidth, table.parentElement?.clientWidth ?? 0]);

@@ -40,7 +40,7 @@ impl Requirements {
             (
                 "lag_ms",
                 rounded(age_ms * LAG_IN_AGES),
-                "It is about as late as interpolation needs to be here, at most.",
+                "The picture is typically no later than three quarters of that age.",
             ),
             (
                 "stalest_ms",
