@@ -12,3 +12,4 @@ pub(crate) use clock::{Clock, Timing};
 pub(crate) use frame_rate::stated_in as frame_rates_in;
 pub(crate) use names::{Name, Role, is_unit};
 pub(crate) use questions::{Answer, Question, ask, ask_for_header};
+pub(crate) use vocabulary::AXES;

@@ -128,3 +128,12 @@ pub fn quantile(values: impl Iterator<Item = f64>, share: f64) -> Option<f64> {
     let next = above.iter().copied().reduce(f64::min).unwrap_or(below);
     Some(below + (next - below) * rank.fract())
 }
+
+/// The first of the items by which half of their whole weight is reached. If they are sorted, that is their weighted median.
+pub fn at_half_weight<T>(items: &[T], weight: impl Fn(&T) -> f64) -> Option<&T> {
+    let (whole, mut covered) = (items.iter().map(&weight).sum::<f64>(), 0.0);
+    items.iter().find(|item| {
+        covered += weight(item);
+        2.0 * covered >= whole
+    })
+}

@@ -34,7 +34,7 @@ mod warnings;
 
 pub use angle_unit::AngleUnit;
 pub use error::ReadError;
-pub use latency::{Latency, LatencyOptions, Reply, quantile, read_latency};
+pub use latency::{Latency, LatencyOptions, Reply, at_half_weight, quantile, read_latency};
 pub use layout::Layout;
 pub use limits::{MAX_FILE_BYTES, MAX_TRACKS};
 pub use movement::{Movement, MovementOptions, Sample, Track, read_movement};

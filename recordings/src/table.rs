@@ -10,6 +10,7 @@ mod separator;
 mod splitter;
 mod vectors;
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 pub(crate) use header::{Header, HeaderSource};
@@ -19,7 +20,7 @@ pub(crate) use separator::Separator;
 
 use crate::columns::Name;
 use crate::limits::MAX_OPENING_LINES;
-use crate::values::DecimalMark;
+use crate::values::{DecimalMark, Time};
 use crate::warnings::{Oddity, Warnings};
 use crate::{ReadError, Subject};
 use batches::RowWriter;
@@ -147,6 +148,18 @@ impl<'a> Table<'a> {
     /// A column's cells in the first rows.
     pub(crate) fn first_cells(&self, column: usize) -> impl Iterator<Item = &str> {
         self.first_rows.iter().filter_map(move |row| row.get(column)).map(String::as_str)
+    }
+
+    /// How many different cells a column has in the first rows.
+    pub(crate) fn distinct_cells(&self, column: usize) -> usize {
+        BTreeSet::from_iter(self.first_cells(column)).len()
+    }
+
+    /// Whether a column's times never go back in the first rows, and go forward at least once.
+    pub(crate) fn advances(&self, column: usize) -> bool {
+        let steps =
+            Vec::from_iter(self.first_cells(column).filter_map(Time::parse_with_either_mark).map(|it| it.steps));
+        steps.is_sorted() && steps.first() < steps.last()
     }
 
     /// Shows each row to `visitor`, until that stops with a result.

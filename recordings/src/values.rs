@@ -10,7 +10,7 @@ pub(crate) use delay::{Delay, says_lost};
 pub(crate) use number::{DecimalMark, has_ambiguous_mark, parse_with_either_mark};
 pub(crate) use time::{STEPS_PER_DAY, STEPS_PER_UNIT, Time, TimeFormat};
 pub(crate) use timeline::{Timeline, restarts};
-pub(crate) use vector::Vector;
+pub(crate) use vector::{COMPONENTS, Vector};
 
 const MISSING_MARKERS: [&str; 19] = [
     "",

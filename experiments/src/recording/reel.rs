@@ -5,7 +5,7 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use plugsync_recordings::{Movement, Sample};
+use plugsync_recordings::{Movement, Sample, at_half_weight};
 use plugsync_workspace_model::{DQuat, DVec3, Problem};
 
 /// Times that were written in decimal differ from their neighbours by rounding, which must not make a gap.
@@ -123,11 +123,8 @@ impl Reel {
             }
         }
         steps_s.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (whole_s, mut covered_s) = (steps_s.iter().map(|(_, weight)| weight).sum::<f64>(), 0.0);
-        let median = steps_s.iter().find(|(_, weight)| {
-            covered_s += weight;
-            2.0 * covered_s >= whole_s
-        });
+        let whole_s: f64 = steps_s.iter().map(|(_, weight)| weight).sum();
+        let median = at_half_weight(&steps_s, |(_, weight)| *weight);
         median.map(|(step_s, _)| *step_s).filter(|_| bending_s > BEND.1 * whole_s)
     }
 

@@ -3,6 +3,7 @@
 use super::names::{Name, Role};
 use crate::ReadError;
 use crate::error::{quote, quote_all};
+use crate::values::COMPONENTS;
 
 /// The Jaro-Winkler similarity below which a suggestion would only mislead.
 const MIN_SIMILARITY: f64 = 0.6;
@@ -62,7 +63,7 @@ impl<'a> Catalogue<'a> {
     pub(crate) fn find_all(&self, parameter: &str, wanted: &[String]) -> Result<Vec<usize>, ReadError> {
         let mut columns = Vec::new();
         if let [vector] = wanted {
-            let components = ["x", "y", "z", "w"].map(|axis| self.find(parameter, &format!("{vector}.{axis}")).ok());
+            let components = COMPONENTS.map(|axis| self.find(parameter, &format!("{vector}.{axis}")).ok());
             if components[0].is_some() {
                 return Ok(components.into_iter().flatten().collect());
             }

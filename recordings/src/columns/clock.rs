@@ -1,7 +1,6 @@
 //! Chooses the time column, and decides how its values become seconds.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 
@@ -90,14 +89,11 @@ impl Timing {
     ) -> Answer<(usize, Clock)> {
         // The finest clock comes first, since that is the one to suggest.
         let mut candidates = candidates.to_vec();
-        candidates.sort_by_cached_key(|&column| Reverse(BTreeSet::from_iter(table.first_cells(column)).len()));
+        candidates.sort_by_cached_key(|&column| Reverse(table.distinct_cells(column)));
         let Some(&column) = candidates.first() else {
-            let rises = |&column: &usize| {
-                let times = Vec::from_iter(table.first_cells(column).filter_map(Time::parse_with_either_mark));
-                times.is_sorted_by_key(|it| it.steps)
-                    && times.first().map(|it| it.steps) < times.last().map(|it| it.steps)
-            };
-            let likely = (0..table.header.names.len()).filter(|&it| !catalogue.name(it).is_of_one_number()).find(rises);
+            let likely = (0..table.header.names.len())
+                .filter(|&it| !catalogue.name(it).is_of_one_number())
+                .find(|&it| table.advances(it));
             let time = likely.map_or("`time` with its name".into(), |it| format!("`time: {}`", quote(table.name(it))));
             let example = format!("{time} (with its `fps` if it counts frames)");
             return Err(Question::new("no column has a usual name for the time", example));

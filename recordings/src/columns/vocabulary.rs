@@ -90,4 +90,4 @@ pub(super) const LONG_TIME_UNITS: &[&str] =
     &["min", "mins", "minute", "minutes", "h", "hr", "hour", "hours", "day", "days"];
 pub(super) const DEGREES: &[&str] = &["deg", "degree", "degrees", "°"];
 pub(super) const RADIANS: &[&str] = &["rad", "radian", "radians"];
-pub(super) const AXES: [&str; 3] = ["x", "y", "z"];
+pub(crate) const AXES: [&str; 3] = ["x", "y", "z"];

@@ -1,7 +1,5 @@
 //! Decides which columns of a latency table to read, from their names and the options.
 
-use std::collections::BTreeSet;
-
 use super::hosts::Hosts;
 use super::probes::USUAL_SAMPLE_MS;
 use super::{LatencyOptions, unnamed};
@@ -166,7 +164,7 @@ fn choose_delay(table: &Table, catalogue: &Catalogue, list: Option<Vec<usize>>) 
         (1, _) => Ok(candidates),
         (0, Some(list)) => Ok(list),
         (0, None) => {
-            let varies = |&column: &usize| BTreeSet::from_iter(table.first_cells(column)).len() > 1;
+            let varies = |&column: &usize| table.distinct_cells(column) > 1;
             let is_free = |&column: &usize| catalogue.name(column).role().is_none();
             let mut likely = Vec::from_iter((0..table.header.names.len()).filter(has_values).filter(is_free));
             likely.retain(|column| is_no_counter(column) && (table.first_rows.len() == 1 || varies(column)));
@@ -184,11 +182,11 @@ fn choose_delay(table: &Table, catalogue: &Catalogue, list: Option<Vec<usize>>) 
 fn times(table: &Table, catalogue: &Catalogue, delay: usize) -> Vec<usize> {
     let usual = Vec::from_iter(catalogue.with_role(Role::Time).into_iter().filter(|&column| column != delay));
     let holds_timestamps = |&column: &usize| {
-        let times = Vec::from_iter(table.first_cells(column).filter_map(Time::parse_with_either_mark));
-        let is_epoch = times.first().is_some_and(|it| it.steps >= EARLIEST_EPOCH);
-        let advances = times.is_sorted_by_key(|it| it.steps) && times.windows(2).any(|it| it[0].steps < it[1].steps);
-        let is_dated = times.first().is_some_and(|it| it.format != TimeFormat::Number);
-        column != delay && (is_dated || (catalogue.name(column).has_any_word(TIME_WORDS) && (is_epoch || advances)))
+        let first = table.first_cells(column).find_map(Time::parse_with_either_mark);
+        let is_epoch = first.is_some_and(|it| it.steps >= EARLIEST_EPOCH);
+        let is_dated = first.is_some_and(|it| it.format != TimeFormat::Number);
+        column != delay
+            && (is_dated || (catalogue.name(column).has_any_word(TIME_WORDS) && (is_epoch || table.advances(column))))
     };
     if usual.is_empty() { Vec::from_iter((0..table.header.names.len()).find(holds_timestamps)) } else { usual }
 }
@@ -211,7 +209,7 @@ fn delay_of(table: &Table, cell: &str) -> Option<f64> {
 /// A column whose values recur, and that has the `wanted` host, or is named as one, or whose values
 /// come in strict turn and part the delays.
 fn host(table: &Table, catalogue: &Catalogue, delays: &[usize], wanted: Option<&str>) -> Option<usize> {
-    let values = |column| BTreeSet::from_iter(table.first_cells(column)).len();
+    let values = |column| table.distinct_cells(column);
     let is_free = |column: &usize| !delays.contains(column) && catalogue.name(*column).role() != Some(Role::Delay);
     let columns =
         || (0..table.header.names.len()).filter(is_free).filter(|&it| 2 * values(it) <= table.first_rows.len());

@@ -2,12 +2,10 @@
 
 use super::vectors::component_names;
 use super::{HeaderSource, Search, Separator, Table};
-use crate::columns::Name;
+use crate::columns::{AXES, Name};
 use crate::values::{counts_up, is_missing, is_value};
 use crate::warnings::Warnings;
 use crate::{ReadError, Subject};
-
-const AXES: [&str; 3] = ["x", "y", "z"];
 
 impl Table<'_> {
     /// `width` is the usual number of cells in a row, in which a vector counts as one.

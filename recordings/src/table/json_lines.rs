@@ -14,13 +14,11 @@ use super::batches::RowWriter;
 use super::rows::check_width;
 use crate::ReadError;
 use crate::limits::MAX_OPENING_LINES;
-use crate::values::{Vector, is_value};
+use crate::values::{COMPONENTS, Vector, is_value};
 use crate::warnings::Oddity;
 
 /// What lies deeper stays one cell. Each level reads its text again, so this also keeps the time linear.
 const MAX_DEPTH: usize = 4;
-/// The names of the items of a short list, such as a position.
-const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
 /// For an object in a list, the columns with the list's key and with the object's place in it.
 pub(crate) const LIST_COLUMN: &str = "(list)";
 pub(crate) const PLACE_COLUMN: &str = "(place)";

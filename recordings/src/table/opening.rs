@@ -6,7 +6,7 @@ use super::header::{MIN_FAMILIAR_NAMES, count_familiar};
 use super::rows::check_width;
 use super::{Search, Separator, splitter};
 use crate::limits::MAX_OPENING_LINES;
-use crate::values::{DecimalMark, Vector, is_value};
+use crate::values::{Vector, is_value, parse_with_either_mark};
 use crate::{ReadError, Subject};
 
 pub(super) struct Line<'a> {
@@ -70,7 +70,7 @@ fn detect_separator(text: &str, search: &Search) -> Option<Separator> {
 fn is_one_column(lines: &[Line], search: &Search) -> bool {
     let is_number = |line: &&Line| {
         let number = search.subject.number_in(line.text.trim().trim_matches('"'));
-        [DecimalMark::Point, DecimalMark::Comma].iter().any(|mark| mark.parse(number).is_some())
+        parse_with_either_mark(number).is_some()
     };
     let rows = Vec::from_iter(lines.iter().filter(|line| line.is_data));
     if rows.iter().copied().filter(is_number).count() * 2 <= rows.len() {

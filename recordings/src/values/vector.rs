@@ -2,7 +2,8 @@
 
 use super::{DecimalMark, parse_with_either_mark};
 
-const AXES: &[&str] = &["x", "y", "z", "w"];
+/// The names of a vector's components, wherever they become columns.
+pub(crate) const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
 /// Those of Unreal's rotator, which it prints as `P= Y= R=`.
 const EULER_ANGLES: &[&str] = &["pitch", "yaw", "roll"];
 const OPENING: [char; 4] = ['(', '[', '{', '<'];
@@ -42,7 +43,8 @@ impl<'a> Vector<'a> {
 
     fn split(list: &'a str, separator: &str) -> Option<Self> {
         let first_label = labelled(list.trim_start()).map(|(label, _)| label);
-        let names = if first_label.is_some_and(|label| label.starts_with(['p', 'P'])) { EULER_ANGLES } else { AXES };
+        let names =
+            if first_label.is_some_and(|label| label.starts_with(['p', 'P'])) { EULER_ANGLES } else { &COMPONENTS };
         let (mut parts, mut count) = ([""; 4], 0);
         for item in list.split(separator).map(str::trim).filter(|item| !item.is_empty()) {
             let name = names.get(count)?;

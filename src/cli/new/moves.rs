@@ -25,6 +25,12 @@ impl<'m> Move<'m> {
         (0..count(track, until_s)).step_by(stride).filter_map(|place| Self::at(track, place))
     }
 
+    /// Those of all tracks that start before a time, thinned out to about [`MOST_MOVES`].
+    pub(super) fn thinned(movement: &'m Movement, until_s: f64) -> impl Iterator<Item = Self> {
+        let stride = stride(movement, until_s);
+        movement.tracks.iter().flat_map(move |track| Self::of(track, until_s, stride))
+    }
+
     fn at(track: &'m Track, place: usize) -> Option<Self> {
         let has_next = place + 1 < track.times_s().len();
         has_next.then(|| Self { track, place, from: track.sample(place), to: track.sample(place + 1) })

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use plugsync_recordings::{Movement, Track, quantile};
+use plugsync_recordings::{Movement, Track, at_half_weight, quantile};
 use plugsync_workspace_model::DVec3;
 
 use super::figures::rounded;
@@ -39,9 +39,7 @@ pub(super) struct Survey<'m> {
 impl<'m> Survey<'m> {
     /// None if nothing moves.
     pub(super) fn of(movement: &'m Movement) -> Option<Self> {
-        let thinning = stride(movement, f64::INFINITY);
-        let all = || movement.tracks.iter().flat_map(|track| Move::of(track, f64::INFINITY, thinning));
-        let step_s = quantile(all().map(|it| it.seconds()), 0.5)?;
+        let step_s = quantile(Move::thinned(movement, f64::INFINITY).map(|it| it.seconds()), 0.5)?;
         let max_gap_s = Some(rounded(STEPS_IN_GAP * step_s)).filter(|gap| *gap > USUAL_GAP_S);
         let mut survey = Self { movement, max_gap_s, teleport_speed: None, speed: 0.0, stretch_s: 0.0..0.0 };
         survey.teleport_speed = survey.find_teleport_speed();
@@ -59,16 +57,13 @@ impl<'m> Survey<'m> {
 
     /// The distance that 95% of entities stay within over some seconds, during a trial.
     pub(super) fn reach(&self, seconds: f64) -> Option<f64> {
-        let (until_s, tracks) = (self.stretch_s.end, self.movement.tracks.iter());
-        let thinning = stride(self.movement, until_s);
-        let moves = tracks.flat_map(|track| Move::of(track, until_s, thinning));
+        let moves = Move::thinned(self.movement, self.stretch_s.end);
         quantile(moves.filter_map(|it| self.distance(&it, seconds)), 0.95)
     }
 
     /// Leaps are set against the sustained movement, so that they are found however many they are.
     fn find_teleport_speed(&self) -> Option<f64> {
-        let thinning = stride(self.movement, f64::INFINITY);
-        let moves = self.movement.tracks.iter().flat_map(|track| Move::of(track, f64::INFINITY, thinning));
+        let moves = Move::thinned(self.movement, f64::INFINITY);
         let sustained = moves.filter(|it| it.speed() > 0.0 && self.is_unbroken(it) && !it.is_leap());
         let speeds = Vec::from_iter(sustained.map(|it| it.speed()));
         let speed = |share| quantile(speeds.iter().copied(), share);
@@ -99,11 +94,7 @@ impl<'m> Survey<'m> {
         let over = |seconds| Move::of(track, until_s, thinning).filter_map(move |it| self.distance(&it, seconds));
         let mut ways = Vec::from_iter(over(stride_s));
         ways.sort_by(|a, b| b.total_cmp(a));
-        let (whole_way, mut covered) = (ways.iter().sum::<f64>(), 0.0);
-        let halfway = ways.iter().copied().find(|way| {
-            covered += way;
-            2.0 * covered >= whole_way
-        });
+        let (whole_way, halfway) = (ways.iter().sum::<f64>(), at_half_weight(&ways, |way| *way).copied());
         ways.retain(|way| *way > halfway.unwrap_or(0.0) / STANDING_FACTOR);
         (ways, over(2.0 * stride_s).sum::<f64>() <= LEAST_HEADWAY * whole_way)
     }
