@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 // The clients run a stock behaviour, and the linker drops the registrations of a crate that nothing names.
 use plugsync_experiments as _;
-use plugsync_live::{Invite, JoinOptions, Station};
+use plugsync_live::{Invite, JoinOptions, LiveNode};
 use plugsync_workspace_model::Store;
 use tokio::sync::watch::Sender;
 use tokio::task::LocalSet;
@@ -80,7 +80,7 @@ impl Reception {
 }
 
 async fn attend(invite: Invite, tally: Sender<Tally>) {
-    let why = match Station::join(&invite, JoinOptions::default()) {
+    let why = match LiveNode::join(&invite, JoinOptions::default()) {
         Ok(station) => watch(station, &tally).await,
         Err(error) => error.to_string(),
     };
@@ -89,7 +89,7 @@ async fn attend(invite: Invite, tally: Sender<Tally>) {
 }
 
 /// Keeps the tally of what is merged into the client's store, until its session ends. Returns why it did.
-async fn watch(mut station: Station, tally: &Sender<Tally>) -> String {
+async fn watch(mut station: LiveNode, tally: &Sender<Tally>) -> String {
     loop {
         station.wait().await;
         drop(station.work(None));

@@ -18,12 +18,12 @@ pub enum Delivery {
 }
 
 /// How many of a player's operations are decided, and the last of their verdicts.
-pub type Statement = (u64, Vec<Verdict>);
+pub type VerdictHistory = (u64, Vec<Verdict>);
 
 /// What a replica has done that only a probe needs to know.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
-pub enum Remark<'a> {
+pub enum ReplicaEvent<'a> {
     /// Interest management has examined this many tiles, entities and cells of the map.
     Searched(u64),
     /// It has given this many entities and players to another node.
@@ -41,7 +41,7 @@ pub enum Remark<'a> {
 
 /// What becomes of a turn that is due.
 #[derive(Debug)]
-pub enum Ruling {
+pub enum TurnDecision {
     /// The rules are run on this copy.
     Play,
     /// The host has run them, and this is the part of their effect that this node may commit.
@@ -75,15 +75,15 @@ pub trait Host {
     /// Passes on what reads show of one of this workspace's operations.
     fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool);
     /// Passes something on to a probe.
-    fn remark(&mut self, remark: Remark<'_>);
+    fn remark(&mut self, remark: ReplicaEvent<'_>);
     /// Decides whether a turn can be played here and now.
-    fn rule(&mut self, _turn: &Turn, _store: &Store) -> Ruling {
-        Ruling::Play
+    fn rule(&mut self, _turn: &Turn, _store: &Store) -> TurnDecision {
+        TurnDecision::Play
     }
     /// Closes the account of a player who goes to another server.
-    fn close_account(&mut self, player: WorkspaceId) -> Statement;
+    fn close_account(&mut self, player: WorkspaceId) -> VerdictHistory;
     /// Opens the account of one who comes from another.
-    fn open_account(&mut self, player: WorkspaceId, statement: Statement);
+    fn open_account(&mut self, player: WorkspaceId, statement: VerdictHistory);
     /// Ends the game.
     fn break_down(&mut self, why: Breakdown);
 }
@@ -180,7 +180,7 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn searched(&mut self, work: u64) {
-        self.host.remark(Remark::Searched(work));
+        self.host.remark(ReplicaEvent::Searched(work));
     }
 
     /// Has [`Replica::timer`](crate::Replica::timer) called once, at that time.

@@ -19,7 +19,7 @@ mod ticked;
 mod tracks;
 mod tunable;
 
-pub use context::{Breakdown, Context, Delivery, Host, Played, Remark, Ruling, Statement};
+pub use context::{Breakdown, Context, Delivery, Host, Played, ReplicaEvent, TurnDecision, VerdictHistory};
 pub use follower::{Follower, Update};
 pub use following::{Following, Lifetimes, REST, RecentStates, Shadows, Threshold, last_written};
 pub use module::{Cccm, Guarantee, Seat};

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use plugsync_map::Map;
+use plugsync_workspace_model::map::Map;
 use plugsync_workspace_model::{
     Actor, Assets, Behaviour, Count, DVec3, FilePath, Positive, Prepared, Problem, Random, Wiring,
 };

@@ -12,7 +12,7 @@ use plugsync_cluster::{Placement, Routing};
 use plugsync_interest::Interest;
 use plugsync_persistence::Persistence;
 use plugsync_workspace_model::architecture::{self, Hints, Masters, Terms};
-use plugsync_workspace_model::{Assets, PlugIn, Problem, Schema, Scope};
+use plugsync_workspace_model::{Assets, MatcherFactory, PlugIn, Problem, Schema};
 
 pub use plan::{Part, PartId, PartKind, Plan, Role, RoleId, Step};
 
@@ -35,7 +35,11 @@ impl Hints for Attributes {
         placement.check(routing, terms)
     }
 
-    fn prepare_interest(interest: &Interest, terms: &Terms, assets: &mut Assets) -> Result<Arc<dyn Scope>, Problem> {
+    fn prepare_interest(
+        interest: &Interest,
+        terms: &Terms,
+        assets: &mut Assets,
+    ) -> Result<Arc<dyn MatcherFactory>, Problem> {
         interest.prepare(terms, assets)
     }
 

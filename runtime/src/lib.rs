@@ -15,7 +15,7 @@ pub use clock::ClockEstimate;
 pub use fault::Fault;
 pub use node::{Node, Visit};
 pub use outbox::{Outbox, Packet};
-pub use plugsync_cccm::{Breakdown, Delivery, PeerEvent, Remark};
+pub use plugsync_cccm::{Breakdown, Delivery, PeerEvent, ReplicaEvent};
 pub use plugsync_cluster::Standing;
 pub use probe::{Caller, Observation, Probe, Source, WireTraffic};
 pub use registry::Registry;

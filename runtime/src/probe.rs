@@ -1,4 +1,4 @@
-use plugsync_cccm::Remark;
+use plugsync_cccm::ReplicaEvent;
 use plugsync_refinery::PartId;
 use plugsync_workspace_model::{
     EntityId, NodeId, Operation, OperationId, Store, Time, Turn, Verdict, View, WorkspaceId, Write,
@@ -188,7 +188,7 @@ pub enum Observation<'a> {
         heard: &'a Store,
     },
     /// A replica has done something else of note.
-    Remark(Remark<'a>),
+    ReplicaEvent(ReplicaEvent<'a>),
     /// A message went to another workspace.
     Sent {
         /// The node that it is for.

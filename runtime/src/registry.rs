@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::Malformed;
-use plugsync_cluster::{Registrar, Standing, is_keeper};
+use plugsync_cluster::{Standing, ZoneAllocator, is_keeper};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
@@ -26,7 +26,7 @@ pub struct Registry {
 #[derive(Debug)]
 struct Desk {
     sync: usize,
-    registrar: Registrar,
+    registrar: ZoneAllocator,
     tenants: BTreeSet<NodeId>,
 }
 
@@ -34,8 +34,11 @@ impl Registry {
     /// One that knows of no node yet.
     pub fn new(plan: Arc<Plan>) -> Self {
         let syncs = plan.architecture().syncs.iter().enumerate().filter(|(sync, _)| is_spread(&plan, *sync));
-        let desks =
-            syncs.map(|(sync, it)| Desk { sync, registrar: Registrar::new(&it.placement), tenants: BTreeSet::new() });
+        let desks = syncs.map(|(sync, it)| Desk {
+            sync,
+            registrar: ZoneAllocator::new(&it.placement),
+            tenants: BTreeSet::new(),
+        });
         Self { desks: desks.collect(), plan }
     }
 

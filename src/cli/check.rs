@@ -2,10 +2,10 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use plugsync_conform::{Determinism, check_determinism};
-use plugsync_map::Map;
 use plugsync_study::{Overrides, load};
 use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
 use plugsync_workspace_model::limits;
+use plugsync_workspace_model::map::Map;
 
 use super::{Failure, console};
 

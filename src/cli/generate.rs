@@ -2,10 +2,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use plugsync_generator::{HEADING, generate};
 use plugsync_study::read_tree;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use plugsync_workspace_model::files::read_file;
+use plugsync_workspace_model::generator::{HEADING, generate};
 
 use super::console;
 use super::drafts::draft_beside;

@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use plugsync_recordings::{
-    Latency, LatencyOptions, Layout, Movement, MovementOptions, Subject, guess_subject, read_latency, read_movement,
+    FileFormat, FileKind, Latency, LatencyOptions, Movement, MovementOptions, guess_subject, read_latency,
+    read_movement,
 };
 use plugsync_workspace_model::document::Diagnostics;
 use serde_json::{Value, json};
@@ -50,7 +51,7 @@ struct Findings {
     facts: Vec<(&'static str, String)>,
     /// For programs.
     figures: Value,
-    layout: Layout,
+    layout: FileFormat,
     warnings: Vec<String>,
 }
 
@@ -61,15 +62,15 @@ impl Inspect {
         let MovementOptions { time, time_unit, header, .. } = movement.clone();
         let common = MovementOptions { time, time_unit, header, ..MovementOptions::default() };
         let subject = match self.kind {
-            Some(Kind::Movement) => Subject::Movement,
-            Some(Kind::Latency) => Subject::Latency,
-            None if movement != common => Subject::Movement,
-            None if latency != LatencyOptions::default() => Subject::Latency,
+            Some(Kind::Movement) => FileKind::Movement,
+            Some(Kind::Latency) => FileKind::Latency,
+            None if movement != common => FileKind::Movement,
+            None if latency != LatencyOptions::default() => FileKind::Latency,
             None => guess_subject(&file.bytes, movement.header.as_deref()),
         };
         let findings = match subject {
-            Subject::Movement => read_movement(&file.bytes, &movement).map(of_movement),
-            Subject::Latency => {
+            FileKind::Movement => read_movement(&file.bytes, &movement).map(of_movement),
+            FileKind::Latency => {
                 let MovementOptions { time, time_unit, header, .. } = common;
                 read_latency(&file.bytes, &LatencyOptions { time, time_unit, header, ..latency }).map(of_latency)
             }

@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use plugsync_live::{Emulation, Invite, JoinOptions, Station, random_bytes};
+use plugsync_live::{Emulation, Invite, JoinOptions, LiveNode, random_bytes};
 use plugsync_runtime::{Secret, Session};
 use plugsync_workspace_model::Assets;
 use plugsync_workspace_model::document::Diagnostic;
@@ -71,7 +71,7 @@ impl Join {
         let mut options = self.options()?;
         options.party = Some(party);
         Attendance::run(&self.live, async |attendance| {
-            let station = Station::join(&invite, options).map_err(unusable)?;
+            let station = LiveNode::join(&invite, options).map_err(unusable)?;
             attendance.see_through(station, Schedule::new(), &mut Guest { flags: &self, invite: &invite, party }).await
         })
     }
@@ -115,7 +115,7 @@ struct Guest<'a> {
 }
 
 impl Duties for Guest<'_> {
-    fn take_seat(&mut self, attendance: &mut Attendance<'_>, station: &mut Station) -> Result<(), Failure> {
+    fn take_seat(&mut self, attendance: &mut Attendance<'_>, station: &mut LiveNode) -> Result<(), Failure> {
         station.open_gateway(self.flags.listen, self.flags.public_address.as_deref()).map_err(unusable)?;
         let mut siblings = self.flags.siblings(station.session(), self.invite, self.party).into_iter();
         Ok(siblings.try_for_each(|(name, command)| attendance.summon(name, &command))?)

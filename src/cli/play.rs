@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use clap::Args;
 use plugsync_monitor::play::{Order, Playground};
-use plugsync_study::{Blueprint, Overrides, load_playable};
+use plugsync_study::{LoadedGame, Overrides, load_playable};
 use plugsync_testbed::{Trial, TrialError};
 use plugsync_workspace_model::Time;
 use tokio::time::sleep;
@@ -68,7 +68,7 @@ impl Play {
     pub(super) fn execute(self) -> Result<(), Failure> {
         let overrides =
             Overrides { networks: vec![self.network.clone()], ..self.settings.with_modules(self.cccm.clone()) };
-        let (Blueprint { plan, changes, seed, mut warnings, .. }, network, setup) =
+        let (LoadedGame { plan, changes, seed, mut warnings, .. }, network, setup) =
             load_playable(&self.file, &overrides)?;
         let player = Player::find(&plan)?;
         if plan.is_server(player.workspace().index) {

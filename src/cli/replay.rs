@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use plugsync_storage::{Roster, Session, replay};
+use plugsync_storage::{LoggedPlayers, Session, replay};
 use plugsync_study::{Overrides, Setting, load_blueprint};
 use plugsync_workspace_model::Time;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
@@ -90,7 +90,7 @@ impl Replay {
 /// The settings that give the log's players the places of an experiment's own.
 fn casting(log: &Path, file: &Path) -> Result<Vec<Setting>, Failure> {
     let (roster, plan) =
-        (Roster::read(log).map_err(Diagnostic::from)?, load_blueprint(file, &Overrides::default())?.plan);
+        (LoggedPlayers::read(log).map_err(Diagnostic::from)?, load_blueprint(file, &Overrides::default())?.plan);
     let (architecture, path) = (plan.architecture(), Tree::string("", &log.to_string_lossy()));
     let has_rules = |store| architecture.schema(store).is_some_and(|schema| schema.rules().is_some());
     let submits = |id| architecture.actor(id).is_some_and(|actor| actor.calls.iter().copied().any(has_rules));

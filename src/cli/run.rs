@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 use indicatif::HumanDuration;
-use plugsync_study::{Journal, Keeping, Overrides, Setting, Shard, Study, load};
+use plugsync_study::{Journal, Overrides, Retention, Setting, Shard, Study, load};
 
 use super::publishing::{BaselineFlags, publish, written};
 use super::record::RecordFlag;
@@ -73,7 +73,7 @@ impl RunFlags {
         let mut overrides = Overrides { is_live: self.live, ..self.flags.overrides(self.cccm) };
         overrides.settings.splice(0..0, first);
         let study = load(file, &overrides)?;
-        let keeping = Keeping { shard: self.shard, traces: !self.no_plots, frames: self.frames };
+        let keeping = Retention { shard: self.shard, traces: !self.no_plots, frames: self.frames };
         if self.fingerprint {
             return Ok(console::say(&study.run_id(keeping)?)?);
         }

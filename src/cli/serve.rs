@@ -8,10 +8,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use plugsync_live::{Emulation, HostOptions, Station};
+use plugsync_live::{Emulation, HostOptions, LiveNode};
 use plugsync_runtime::require_sole_authority;
 use plugsync_storage::{LogWriter, WorldFile};
-use plugsync_study::{Blueprint, load_blueprint};
+use plugsync_study::{LoadedGame, load_blueprint};
 use plugsync_testbed::Change;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use plugsync_workspace_model::{Seed, Time};
@@ -81,7 +81,7 @@ impl Serve {
         }
         // Outages count from here, however long the files take to load.
         let emulation = self.live.emulation(Emulation::for_host)?;
-        let Blueprint { plan, changes, seed, mut warnings, .. } =
+        let LoadedGame { plan, changes, seed, mut warnings, .. } =
             load_blueprint(&self.file, &self.settings.with_modules(self.cccm.clone()))?;
         let is_for_the_host = |change: &Change| match change {
             Change::Join(workspace) => plan.is_cluster(workspace.index),
@@ -106,7 +106,7 @@ impl Serve {
 
         Attendance::run(&self.live, async |attendance| {
             let (station, invites) =
-                Station::host(Arc::clone(&plan), options).map_err(|error| self.state.explain(error))?;
+                LiveNode::host(Arc::clone(&plan), options).map_err(|error| self.state.explain(error))?;
             if let Some(path) = &world {
                 let verb = if is_resumed { "Resuming the world in" } else { "Saving a new world in" };
                 console::say(&console::printable(&format!("{verb} {}", path.display())))?;

@@ -2,10 +2,10 @@
 
 mod agenda;
 mod capacity;
-mod layout;
 mod own_clock;
 mod simulation;
 mod station;
+mod topology;
 mod trial;
 mod true_time;
 mod wire_meter;
@@ -15,8 +15,8 @@ use std::sync::Arc;
 use plugsync_runtime::{Fault, Probe};
 use plugsync_workspace_model::Time;
 
-pub use layout::Layout;
 pub use simulation::{OVERTIME_STEP, Simulation};
+pub use topology::Topology;
 pub use trial::{Change, Trial};
 pub use true_time::TrueTime;
 

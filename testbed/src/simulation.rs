@@ -14,7 +14,7 @@ use plugsync_workspace_model::{Keys, NodeId, Seed, Time};
 
 use crate::agenda::{Agenda, Event};
 use crate::station::Station;
-use crate::{Layout, TrialError};
+use crate::{Topology, TrialError};
 use disk::Disk;
 
 /// More events than this at one instant are taken for an endless loop.
@@ -25,7 +25,7 @@ pub const OVERTIME_STEP: Time = Time::from_ms(50.0);
 /// The nodes of a plan on an emulated network, on a virtual clock.
 pub struct Simulation<'p> {
     plan: Arc<Plan>,
-    layout: Layout,
+    layout: Topology,
     seed: Seed,
     probe: Option<&'p mut dyn Probe>,
     now: Time,
@@ -59,7 +59,7 @@ impl<'p> Simulation<'p> {
         probe: Option<&'p mut dyn Probe>,
     ) -> Result<Self, TrialError> {
         let nodes: Vec<_> = plan.instances().flat_map(|workspace| plan.nodes_of(workspace)).collect();
-        let layout = Layout::new(Arc::clone(&plan), network, seed);
+        let layout = Topology::new(Arc::clone(&plan), network, seed);
         let (stations, station_of, agenda, pings, outbox, disk) = Default::default();
         let registry = Registry::new(Arc::clone(&plan));
         let mut simulation =

@@ -6,7 +6,7 @@ use plugsync_links::{Link, Network};
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::{Seed, Time, WorkspaceId};
 
-use crate::Layout;
+use crate::Topology;
 
 /// How closely the links are searched for outages.
 const MOST_PROBED_NODES: usize = 64;
@@ -91,7 +91,7 @@ impl Trial {
 
     /// The longest time for which no scheme could get news through, because of the network or of a crash.
     pub fn longest_disruption(&self) -> Time {
-        let layout = Layout::new(Arc::clone(&self.plan), self.network.clone(), self.seed);
+        let layout = Topology::new(Arc::clone(&self.plan), self.network.clone(), self.seed);
         let guests = self.stays().into_keys().flat_map(|workspace| self.plan.nodes_of(workspace));
         let guests = guests.filter(|node| *node != layout.host()).take(MOST_PROBED_NODES);
         let links = guests.flat_map(|guest| [layout.link(guest, layout.host()), layout.link(layout.host(), guest)]);

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use plugsync_links::{Direction, Troubles, UDP_HEADER_BYTES};
+use plugsync_links::{Direction, PacketIncidents, UDP_HEADER_BYTES};
 use plugsync_runtime::{Delivery, WireTraffic};
 use plugsync_workspace_model::Time;
 
@@ -87,7 +87,7 @@ impl WireMeter {
         now: Time,
         direction: Direction,
         (delivery, bytes): (Delivery, usize),
-        (arrival, troubles): (Option<Time>, Troubles),
+        (arrival, troubles): (Option<Time>, PacketIncidents),
     ) {
         self.run_until(now);
         self.traffic.dropped += u64::from(troubles.dropped);

@@ -8,7 +8,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
   {
-    files: ["monitor/web/**", "study/src/**"],
+    files: ["runtime/monitor/web/**", "testbed/study/src/**"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-properties": [

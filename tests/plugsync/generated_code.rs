@@ -103,7 +103,7 @@ fn the_committed_code_is_what_the_program_generates() {
         .map(|it| (format!("experiments/{it}/{it}.ron"), format!("experiments/src/{it}/generated.rs")));
     let others = [
         ("experiments/arena/arena.ron", "experiments/src/arena/generated.rs"),
-        ("experiments/town/town.ron", "town/src/generated.rs"),
+        ("experiments/town/town.ron", "experiments/town/game/src/generated.rs"),
         ("tests/plugsync/generated_code/awkward.ron", "tests/plugsync/generated_code/awkward.rs"),
     ];
     for (ron, code) in stock.into_iter().chain(others.map(|(ron, code)| (ron.into(), code.into()))) {

@@ -1,7 +1,7 @@
 //! Networks in real time, on loopback. The margins leave room for a busy machine.
 
 use plugsync::model::{NodeId, Seed, Time};
-use plugsync_testbed::{Layout, Trial};
+use plugsync_testbed::{Topology, Trial};
 
 use crate::support::{Game, Sandbox, assert_near, clock_errors, clock_watcher, network};
 
@@ -31,7 +31,7 @@ fn a_live_guests_clock_shows_asymmetry_and_drift() {
     }"#;
     let (network, duration) = (network(on), Time::from_secs(8.0));
     let gained_ms = |seed| {
-        let clock = Layout::new(plan.clone(), network.clone(), seed).clock(NodeId::from((1, 2, 0))).unwrap();
+        let clock = Topology::new(plan.clone(), network.clone(), seed).clock(NodeId::from((1, 2, 0))).unwrap();
         (clock.reading(duration) - clock.reading(Time::ZERO) - duration).ms()
     };
     // The clock's drift is drawn within the bound, and must be large to stand out.

@@ -221,7 +221,7 @@ fn the_frames_have_the_entities_that_are_only_shown_or_only_true() {
     let sandbox: Sandbox = game.in_experiment(r#"networks: {"n": Network(delay: Constant(ms: 100))}"#);
     let study = plugsync_study::load(&sandbox.path("e.ron"), &Default::default()).unwrap_or_else(|it| panic!("{it}"));
     let folder = study.open_folder(&sandbox.path("out"), false).unwrap();
-    let keeping = plugsync_study::Keeping { frames: true, ..Default::default() };
+    let keeping = plugsync_study::Retention { frames: true, ..Default::default() };
     let mut journal = plugsync_study::Journal::open(&study, &folder, keeping, false).unwrap();
     journal.fill(&plugsync_testbed::run, &Default::default()).unwrap();
     journal.results().unwrap().write(&folder, false).unwrap();

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use plugsync::model::*;
 use plugsync::persistence::{Disk, Outline, Record, Saved, WorldFile};
-use plugsync_persistence::Archive;
+use plugsync_persistence::SaveBatcher;
 use plugsync_workspace_model::Store;
 
 use crate::support::{EVERY_KIND, Game, Sandbox, client, plan_of, project};
@@ -35,7 +35,7 @@ fn save(path: &Path, fields: &str) -> (WorldFile, Store) {
     let store = simulation.nodes().next().unwrap().store("things").unwrap().clone();
     let (plan, (mut file, _)) = (plan_of(&ron(fields, "")), open(path, &ron(fields, "")).unwrap());
     let (id, strategy) = plan.architecture().persistent.first_key_value().unwrap();
-    let batch = Archive::new(*id, strategy.clone(), &store, None).cut(Time::from_secs(2.0), &store).unwrap();
+    let batch = SaveBatcher::new(*id, strategy.clone(), &store, None).cut(Time::from_secs(2.0), &store).unwrap();
     file.write(&[Record::Player { id: client(4), key: Some([7; 32]) }, Record::Batch(batch)]).unwrap();
     assert!(store.view().len() > 5);
     (file, store)

@@ -1,6 +1,6 @@
 //! Over QUIC, a player's proof of their key holds on their own connection, and on no other.
 
-use plugsync_live::{Happening, Identity, Invite, Transport};
+use plugsync_live::{Identity, Invite, Transport, TransportEvent};
 use plugsync_runtime::Delivery;
 
 use crate::support::Folder;
@@ -42,7 +42,7 @@ fn a_server_that_passes_a_player_on_to_another_world_does_not_get_in_as_them() {
                 arrival = front.next() => (arrival.what, &mut back),
                 arrival = back.next() => (arrival.what, &mut front),
             };
-            if let Happening::Message(bytes) = what {
+            if let TransportEvent::Message(bytes) = what {
                 onward.send(0, Delivery::Reliable, &bytes);
             }
         }

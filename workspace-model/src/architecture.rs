@@ -21,8 +21,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::document::Version;
 use crate::{
-    Assets, Behaviour, Count, FieldKind, Instances, NonNegative, PlugIn, Positive, Problem, Rules, Schema, Scope,
-    limits,
+    Assets, Behaviour, Count, FieldKind, Instances, MatcherFactory, NonNegative, PlugIn, Positive, Problem, Rules,
+    Schema, limits,
 };
 pub use bounds::Bounds;
 use deployment::Sites;
@@ -64,7 +64,7 @@ pub trait Hints: Debug + Clone {
         interest: &Self::Interest,
         terms: &Terms,
         assets: &mut Assets,
-    ) -> Result<Arc<dyn Scope>, Problem>;
+    ) -> Result<Arc<dyn MatcherFactory>, Problem>;
 
     /// Whether the module can keep a store on these terms.
     fn check_cccm(cccm: &Self::Cccm, terms: &Terms) -> Result<(), Problem>;

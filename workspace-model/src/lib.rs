@@ -3,8 +3,10 @@
 pub mod architecture;
 pub mod document;
 pub mod files;
+pub mod generator;
 pub mod limits;
 pub mod loops;
+pub mod map;
 #[doc(hidden)]
 pub mod text;
 
@@ -48,7 +50,7 @@ pub use rules::{
     Effect, Footprint, Logic, Operation, OperationId, Outcome, Rulebook, Rules, Tick, Turn, Verdict, World,
 };
 pub use schema::{Field, FieldId, FieldKind, Schema};
-pub use scope::{Matcher, Scope};
+pub use scope::{Matcher, MatcherFactory};
 pub use seed::{Random, Seed};
 pub use sightings::{Sighting, Sightings};
 pub use store::{News, Run, States, Store};
@@ -57,5 +59,5 @@ pub use task::{Launch, Request, Task};
 pub use ticket::{Promise, Ticket};
 pub use time::Time;
 pub use value::Value;
-pub use view::{Census, Column, Entity, EntityMut, View};
+pub use view::{Column, Entity, EntityMut, EntitySetVersion, View};
 pub use write::{CallError, Write, Writes};

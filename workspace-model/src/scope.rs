@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use crate::{EntityId, Store, WorkspaceId};
 
 /// A connector's `interest`, ready to be started any number of times.
-pub trait Scope: Debug + Send + Sync {
+pub trait MatcherFactory: Debug + Send + Sync {
     /// Finds what each player is to be sent.
     fn matcher(&self) -> Box<dyn Matcher>;
 

@@ -1,6 +1,6 @@
 use std::mem;
 
-use crate::{Census, EntityId, View};
+use crate::{EntityId, EntitySetVersion, View};
 
 /// Tells game code which entities have come into its reads of a store, and which have left them.
 ///
@@ -17,7 +17,7 @@ use crate::{Census, EntityId, View};
 /// ```
 #[derive(Debug, Clone)]
 pub struct Sightings {
-    census: Census,
+    census: EntitySetVersion,
     /// In order.
     present: Vec<EntityId>,
     changes: Vec<Sighting>,
@@ -34,7 +34,7 @@ pub enum Sighting {
 
 impl Default for Sightings {
     fn default() -> Self {
-        Self { census: Census::UNKNOWN, present: Vec::new(), changes: Vec::new() }
+        Self { census: EntitySetVersion::UNKNOWN, present: Vec::new(), changes: Vec::new() }
     }
 }
 

@@ -10,7 +10,7 @@ use glam::DVec3;
 
 use crate::{EntityId, FieldId, Schema, Tick};
 pub use adjusting::EntityMut;
-pub use census::Census;
+pub use census::EntitySetVersion;
 pub use column::Column;
 pub(crate) use column::with_cells;
 pub use entity::Entity;
@@ -24,7 +24,7 @@ pub struct View {
     ids: Vec<EntityId>,
     teleports: Vec<u32>,
     columns: Vec<Column>,
-    census: Census,
+    census: EntitySetVersion,
     tick: Tick,
 }
 
@@ -32,7 +32,7 @@ impl View {
     /// A view with no entities.
     pub fn new(schema: Arc<Schema>) -> Self {
         let columns = schema.fields().iter().map(|field| Column::empty(&field.kind)).collect();
-        Self { schema, ids: Vec::new(), teleports: Vec::new(), columns, census: Census::fresh(), tick: 0 }
+        Self { schema, ids: Vec::new(), teleports: Vec::new(), columns, census: EntitySetVersion::fresh(), tick: 0 }
     }
 
     /// The entities' type.
@@ -68,7 +68,7 @@ impl View {
     /// Names this view's ids and teleport counts.
     #[inline]
     #[doc(hidden)]
-    pub fn census(&self) -> Census {
+    pub fn census(&self) -> EntitySetVersion {
         self.census
     }
 
@@ -128,7 +128,7 @@ impl View {
     /// Empties the view, and lends its ids, teleport counts and columns to a decoder, which must fill them equally.
     #[doc(hidden)]
     pub fn refill(&mut self) -> (&Schema, &mut Vec<EntityId>, &mut Vec<u32>, &mut [Column]) {
-        self.census = Census::UNKNOWN;
+        self.census = EntitySetVersion::UNKNOWN;
         self.ids.clear();
         self.teleports.clear();
         self.columns.iter_mut().for_each(|column| with_cells!(column, |cells| cells.clear()));
@@ -152,19 +152,19 @@ impl View {
     /// Changes a row's teleport count.
     #[doc(hidden)]
     pub fn set_teleports(&mut self, row: usize, count: u32) {
-        self.census = Census::fresh();
+        self.census = EntitySetVersion::fresh();
         self.teleports[row] = count;
     }
 
     pub(crate) fn push(&mut self, id: EntityId) {
-        self.census = Census::fresh();
+        self.census = EntitySetVersion::fresh();
         self.ids.push(id);
         self.teleports.push(0);
         self.columns.iter_mut().zip(self.schema.fields()).for_each(|(column, field)| column.push_initial(&field.kind));
     }
 
     pub(crate) fn swap_remove(&mut self, row: usize) {
-        self.census = Census::fresh();
+        self.census = EntitySetVersion::fresh();
         self.ids.swap_remove(row);
         self.teleports.swap_remove(row);
         for column in &mut self.columns {

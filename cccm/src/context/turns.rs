@@ -3,7 +3,7 @@
 use plugsync_workspace_model::{CallError, Effect, NodeId, Operation, OperationId, Store, Tick, Time, Turn, Verdict};
 use plugsync_workspace_model::{View, WorkspaceId, limits};
 
-use super::{Context, Ruling};
+use super::{Context, TurnDecision};
 use crate::following::last_states;
 use crate::wire::Malformed;
 
@@ -80,9 +80,9 @@ impl Context<'_> {
     /// The same, unless the turn must wait for entities whose masters are elsewhere.
     pub(crate) fn try_play(&mut self, turn: &Turn) -> Option<Played> {
         match self.host.rule(turn, self.store) {
-            Ruling::Play => Some(self.play(turn)),
-            Ruling::Adopt(effect) => Some(self.enact_own(turn, effect, true)),
-            Ruling::Wait => None,
+            TurnDecision::Play => Some(self.play(turn)),
+            TurnDecision::Adopt(effect) => Some(self.enact_own(turn, effect, true)),
+            TurnDecision::Wait => None,
         }
     }
 

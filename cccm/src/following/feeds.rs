@@ -29,7 +29,7 @@ pub(super) struct Feeds {
 }
 
 /// What has happened to an entity, and the peer that knows already.
-pub(super) type Happening = (EntityId, Kind, Option<NodeId>);
+pub(super) type TransportEvent = (EntityId, Kind, Option<NodeId>);
 
 impl Feeds {
     /// `None` if all peers can be sent the same bytes. The authority is sent everything, so only it selects.
@@ -101,7 +101,7 @@ impl Feeds {
     }
 
     /// One interval's work. Both lists are in the order of their ids.
-    pub(super) fn spread(&mut self, gone: &[Gone], happenings: &[Happening], cx: &mut Context<'_>) {
+    pub(super) fn spread(&mut self, gone: &[Gone], happenings: &[TransportEvent], cx: &mut Context<'_>) {
         match &mut self.matcher {
             Some(matcher) => {
                 while let Some(player) = matcher.stirred() {
@@ -193,7 +193,7 @@ impl Feeds {
 }
 
 /// Brings a feed in line with the entities that its player is now interested in.
-fn select(feed: &mut Feed, entities: &[EntityId], gone: &[Gone], happenings: &[Happening], cx: &Context<'_>) {
+fn select(feed: &mut Feed, entities: &[EntityId], gone: &[Gone], happenings: &[TransportEvent], cx: &Context<'_>) {
     let lost = feed.subscriptions.keys().filter(|id| entities.binary_search(id).is_err());
     for id in Vec::from_iter(lost.copied()) {
         let despawned = gone.binary_search_by_key(&id, |gone| gone.id);

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use plugsync_workspace_model::architecture::{Ownership, Terms};
 use plugsync_workspace_model::{DVec3, Effect, EntityId, NodeId, OperationId, Store, Time};
 
-use super::feeds::{Feeds, Happening};
+use super::feeds::{Feeds, TransportEvent};
 use super::gate::{Gate, last_written};
 use super::intake::Ack;
 use super::lifetimes::Lifetimes;
@@ -279,7 +279,7 @@ impl Sender {
         let Self { packer, peers, due, gone, .. } = self;
         let lists = [(Kind::Spawn, &due.new), (Kind::Update, &due.changing), (Kind::Rest, &due.resting)];
         if let Some(feeds) = &mut self.feeds {
-            let mut happenings: Vec<Happening> = Vec::new();
+            let mut happenings: Vec<TransportEvent> = Vec::new();
             for (kind, rows) in lists {
                 happenings.extend(rows.iter().map(|row| (cx.store().view().ids()[*row], kind, source(*row, cx))));
             }

@@ -72,7 +72,7 @@ enum Plea {
 
 /// The fate of one batch of writes.
 #[derive(Serialize, Deserialize)]
-struct Ruling {
+struct TurnDecision {
     /// The copy that waits to hear it, if any.
     asker: Option<NodeId>,
     outcome: Result<(), CallError>,

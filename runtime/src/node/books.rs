@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use plugsync_cccm::Statement;
+use plugsync_cccm::VerdictHistory;
 use plugsync_workspace_model::{Tick, Turn, Verdict, WorkspaceId, limits};
 
 #[derive(Default)]
@@ -83,17 +83,17 @@ impl Books {
         self.accounts.values_mut().for_each(|account| (account.enrolled, account.next_free) = (account.decided, 0));
     }
 
-    pub(super) fn close(&mut self, player: WorkspaceId) -> Statement {
+    pub(super) fn close(&mut self, player: WorkspaceId) -> VerdictHistory {
         self.accounts
             .remove(&player)
-            .map_or_else(Statement::default, |account| (account.decided, account.verdicts.into()))
+            .map_or_else(VerdictHistory::default, |account| (account.decided, account.verdicts.into()))
     }
 
-    pub(super) fn open(&mut self, player: WorkspaceId, (decided, verdicts): Statement) {
+    pub(super) fn open(&mut self, player: WorkspaceId, (decided, verdicts): VerdictHistory) {
         self.accounts.insert(player, Account { enrolled: decided, decided, verdicts: verdicts.into(), next_free: 0 });
     }
 
-    pub(super) fn statement(&self, player: WorkspaceId) -> Statement {
+    pub(super) fn statement(&self, player: WorkspaceId) -> VerdictHistory {
         self.accounts.get(&player).map_or((0, Vec::new()), |account| (account.decided, account.verdicts.clone().into()))
     }
 }

@@ -6,10 +6,10 @@ use std::slice;
 use std::sync::Arc;
 
 use plugsync_cccm::{Context, Event, PeerEvent, Replica, Seat, SoleCopy};
-use plugsync_persistence::{Archive, Saved};
+use plugsync_persistence::{SaveBatcher, Saved};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership, ValidKind};
-use plugsync_workspace_model::{Census, NodeId, Seed, Store, Time, Turn, View};
+use plugsync_workspace_model::{EntitySetVersion, NodeId, Seed, Store, Time, Turn, View};
 
 use super::docket::{Docket, Service};
 use super::glance::Glance;
@@ -113,7 +113,7 @@ impl Guarded {
         let Some((saved, strategy)) = saved.zip(plan.architecture().persistent.get(&self.component)) else {
             return is_full;
         };
-        let archive = Archive::new(self.component, strategy.clone(), &self.store, stored.cloned());
+        let archive = SaveBatcher::new(self.component, strategy.clone(), &self.store, stored.cloned());
         self.post.vault = Some(Box::new(Vault::new(archive)));
         let regulars = BTreeSet::from_iter(saved.players.values().copied().chain([io.node.workspace()]));
         for &player in stored.iter().flat_map(|stored| &stored.present) {
@@ -232,7 +232,7 @@ impl Guarded {
 
     /// Fills a glance's second view, and leaves both with the same entities.
     #[inline]
-    fn look_again(&self, census: Census, now: Time, glance: &mut Glance) {
+    fn look_again(&self, census: EntitySetVersion, now: Time, glance: &mut Glance) {
         if self.has_rules {
             self.show(now, &mut glance.after);
             return glance.align();

@@ -1,7 +1,7 @@
 //! What a node does on a replica's behalf.
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Breakdown, CallId, Delivery, Host, Remark, Statement, Timer};
+use plugsync_cccm::{Breakdown, CallId, Delivery, Host, ReplicaEvent, Timer, VerdictHistory};
 use plugsync_workspace_model::{CallError, Effect, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
 
 use super::books::Books;
@@ -88,15 +88,15 @@ impl Host for CopyHost<'_, '_, '_> {
         self.shared.verdicts.push_back((self.post.place, number, verdict, is_final));
     }
 
-    fn remark(&mut self, remark: Remark<'_>) {
-        self.io.observe(self.post.sync, Observation::Remark(remark));
+    fn remark(&mut self, remark: ReplicaEvent<'_>) {
+        self.io.observe(self.post.sync, Observation::ReplicaEvent(remark));
     }
 
-    fn close_account(&mut self, player: WorkspaceId) -> Statement {
+    fn close_account(&mut self, player: WorkspaceId) -> VerdictHistory {
         self.post.books.close(player)
     }
 
-    fn open_account(&mut self, player: WorkspaceId, statement: Statement) {
+    fn open_account(&mut self, player: WorkspaceId, statement: VerdictHistory) {
         self.post.books.open(player, statement);
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
-use plugsync_cccm::{Delivery, Statement};
+use plugsync_cccm::{Delivery, VerdictHistory};
 use plugsync_refinery::{PartId, RoleId};
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{
@@ -209,7 +209,7 @@ impl Node {
     }
 
     /// Settles the waiting operations that the last module decided, and puts the rest to the new one.
-    pub(super) fn reopen_docket(&mut self, place: usize, (decided, verdicts): Statement, io: &mut Io<'_, '_>) {
+    pub(super) fn reopen_docket(&mut self, place: usize, (decided, verdicts): VerdictHistory, io: &mut Io<'_, '_>) {
         let numbered = (0..decided).rev().zip(verdicts.into_iter().rev()).collect::<Vec<_>>();
         self.shared.verdicts.extend(numbered.into_iter().rev().map(|(number, verdict)| (place, number, verdict, true)));
         self.pass_verdicts_on(io);

@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
-use plugsync_cccm::{Answer, Call, CallId, Delivery, PeerEvent, Statement};
+use plugsync_cccm::{Answer, Call, CallId, Delivery, PeerEvent, VerdictHistory};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{NodeId, View, WorkspaceId, Write};
@@ -239,7 +239,7 @@ impl Node {
     }
 
     /// Routes the connector's calls as `plan` has it, and puts those that were held.
-    fn resume(&mut self, sync: usize, plan: &Plan, statement: Statement, io: &mut Io<'_, '_>) {
+    fn resume(&mut self, sync: usize, plan: &Plan, statement: VerdictHistory, io: &mut Io<'_, '_>) {
         self.actors.iter_mut().for_each(|actor| actor.route(plan, Some(sync), self.id, &mut self.copies));
         if let Some(copy) = self.copy_on(sync) {
             self.receivers.open_lines(plan, self.id, &self.copies[copy]);

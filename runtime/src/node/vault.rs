@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use plugsync_cccm::Delivery;
-use plugsync_persistence::Archive;
+use plugsync_persistence::SaveBatcher;
 use plugsync_workspace_model::NodeId;
 
 use super::docket::Origin;
@@ -13,7 +13,7 @@ use super::operations::Telling;
 const MOST_BYTES: usize = 512 << 20;
 
 pub(super) struct Vault {
-    pub(super) archive: Archive,
+    pub(super) archive: SaveBatcher,
     held: VecDeque<Held>,
     /// So many of them tell of nothing but what has been cut already.
     covered: usize,
@@ -33,7 +33,7 @@ impl Held {
 }
 
 impl Vault {
-    pub(super) fn new(archive: Archive) -> Self {
+    pub(super) fn new(archive: SaveBatcher) -> Self {
         Self { archive, held: VecDeque::new(), covered: 0, bytes: 0 }
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plugsync_live::{Invite, JoinOptions, Station};
+use plugsync_live::{Invite, JoinOptions, LiveNode};
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::document::Diagnostic;
 use tokio::sync::{Semaphore, watch};
@@ -53,7 +53,7 @@ pub(super) fn run(
             gather(count, &crowd, &mut bots, |crowd| {
                 let mut options = options()?;
                 options.session.known_plans = Vec::from_iter(crowd.plan.borrow().clone());
-                Ok(attend(Station::join(invite, options).map_err(unusable)?, crowd, stop.subscribe()))
+                Ok(attend(LiveNode::join(invite, options).map_err(unusable)?, crowd, stop.subscribe()))
             })
             .await?;
             tracing::info!("all {count} bots have joined");
@@ -105,7 +105,7 @@ async fn gather<F: Future<Output = ()> + 'static>(
     Ok(())
 }
 
-async fn attend(mut station: Station, crowd: Rc<Crowd>, mut stop: watch::Receiver<()>) {
+async fn attend(mut station: LiveNode, crowd: Rc<Crowd>, mut stop: watch::Receiver<()>) {
     let (mut stopped, mut is_seated) = (std::pin::pin!(stop.changed()), false);
     let loss = loop {
         tokio::select! {
@@ -136,7 +136,7 @@ async fn attend(mut station: Station, crowd: Rc<Crowd>, mut stop: watch::Receive
 }
 
 /// A log of each bot's doings would be thousands of lines.
-fn work_quietly(station: &mut Station, responses: &mut Responses) {
+fn work_quietly(station: &mut LiveNode, responses: &mut Responses) {
     thread_local!(static SILENCE: Dispatch = Dispatch::none());
     SILENCE.with(|silence| dispatcher::with_default(silence, || drop(station.work(Some(responses)))));
 }

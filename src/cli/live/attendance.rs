@@ -5,7 +5,7 @@ use std::future::pending;
 use std::pin::pin;
 use std::time::Duration;
 
-use plugsync_live::Station;
+use plugsync_live::LiveNode;
 use plugsync_monitor::Monitor;
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Ending, Notice, Probe, Session};
@@ -26,7 +26,7 @@ pub(in crate::cli) type Schedule = VecDeque<(Time, Change)>;
 /// What `serve` and `join` each add to the loop.
 pub(in crate::cli) trait Duties {
     /// Once the node has a seat.
-    fn take_seat(&mut self, attendance: &mut Attendance<'_>, station: &mut Station) -> Result<(), Failure>;
+    fn take_seat(&mut self, attendance: &mut Attendance<'_>, station: &mut LiveNode) -> Result<(), Failure>;
 
     /// Once a gateway takes players.
     fn announce_gateway(&self, _node: NodeId, _address: &str) -> Result<(), Failure> {
@@ -82,7 +82,7 @@ impl<'f> Attendance<'f> {
     /// Runs a node until it ends or is told to, says goodbye to its peers, and reports on it.
     pub(in crate::cli) async fn see_through(
         &mut self,
-        mut station: Station,
+        mut station: LiveNode,
         schedule: Schedule,
         duties: &mut dyn Duties,
     ) -> Result<(), Failure> {
@@ -103,7 +103,7 @@ impl<'f> Attendance<'f> {
 
     async fn play(
         &mut self,
-        station: &mut Station,
+        station: &mut LiveNode,
         mut schedule: Schedule,
         duties: &mut dyn Duties,
     ) -> Result<(), Failure> {
@@ -152,7 +152,7 @@ impl<'f> Attendance<'f> {
 
     fn make_change(
         &mut self,
-        station: &mut Station,
+        station: &mut LiveNode,
         schedule: &mut Schedule,
         duties: &dyn Duties,
     ) -> Result<(), Failure> {
@@ -178,7 +178,7 @@ fn probe_of(log: &mut Option<LogWriter>) -> Option<&mut dyn Probe> {
 }
 
 /// Changes the game to a plan that follows its present one, in sight of the log.
-pub(super) fn evolve(station: &mut Station, next: &Plan, log: &mut Option<LogWriter>) -> Result<(), Problem> {
+pub(super) fn evolve(station: &mut LiveNode, next: &Plan, log: &mut Option<LogWriter>) -> Result<(), Problem> {
     log.iter_mut().for_each(|log| log.foretell(next));
     station.evolve(next, probe_of(log))
 }

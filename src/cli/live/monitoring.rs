@@ -5,7 +5,7 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plugsync_live::{Load, Station};
+use plugsync_live::{LiveNode, Load};
 use plugsync_monitor::{MasterSnapshot, Monitor, MonitorError, PeerSnapshot, Request, Snapshot, StoreSnapshot, Ticks};
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Session, Standing};
@@ -47,7 +47,7 @@ pub(super) async fn next(monitor: &mut Option<Monitor>) -> Request {
 /// An error is one sentence, since a page shows it, and not a terminal.
 pub(super) fn answer(
     request: Request,
-    station: &mut Station,
+    station: &mut LiveNode,
     log: &mut Option<LogWriter>,
     add_server: impl FnOnce(&str) -> Result<(), Diagnostic>,
 ) {
@@ -101,7 +101,7 @@ pub(super) fn peers(session: &Session, plan: &Plan) -> Vec<PeerSnapshot> {
     peers
 }
 
-fn snapshot(station: &Station) -> Option<Snapshot> {
+fn snapshot(station: &LiveNode) -> Option<Snapshot> {
     let (session, now) = (station.session(), station.now());
     let (id, plan) = session.seat()?;
     let architecture = plan.architecture();

@@ -1,6 +1,6 @@
 //! What a live node can say of itself without knowing the truth.
 
-use plugsync_live::Station;
+use plugsync_live::LiveNode;
 use plugsync_monitor::PeerSnapshot;
 use plugsync_workspace_model::Store;
 
@@ -10,7 +10,7 @@ use super::monitoring;
 const MOST_PEERS: usize = 10;
 
 /// `None` for a node that never started.
-pub(super) fn of(station: &Station) -> Option<String> {
+pub(super) fn of(station: &LiveNode) -> Option<String> {
     let (node, load) = (station.session().node()?, station.load());
     let (plan, ms) = (node.plan(), |seconds: f64| seconds * 1e3);
     let mut lines = vec![format!(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use plugsync_links::{Network, decode_network, parse_network};
 use plugsync_monitor::play::{SliderMove, Sliders};
-use plugsync_testbed::{Layout, Trial};
+use plugsync_testbed::{Topology, Trial};
 use plugsync_workspace_model::document::{Diagnostics, Tree};
 use plugsync_workspace_model::files::read_file;
 use plugsync_workspace_model::{Assets, NodeId, Time};
@@ -70,7 +70,7 @@ fn remove_everywhere(network: &mut Tree, field: &str) {
 
 /// Where the sliders stand for a node's link from the host. A network can be any plug-in, so this samples it.
 fn nearest(trial: &Trial, node: NodeId) -> Sliders {
-    let layout = Layout::new(Arc::clone(&trial.plan), trial.network.clone(), trial.seed);
+    let layout = Topology::new(Arc::clone(&trial.plan), trial.network.clone(), trial.seed);
     let link = layout.link(layout.host(), node);
     let times = (0..PINGS).map(|ping| Time::from_ms(f64::from(ping) * PING_GAP_MS));
     let delays = Vec::from_iter(times.filter_map(|sent| Some((link.ping(sent)? - sent).ms())));

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plugsync_live::{Invite, Invites, Station};
+use plugsync_live::{Invite, Invites, LiveNode};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 use plugsync_workspace_model::{NodeId, WorkspaceId};
@@ -24,7 +24,7 @@ pub(super) struct Directions<'a> {
 }
 
 impl Duties for Directions<'_> {
-    fn take_seat(&mut self, attendance: &mut Attendance<'_>, station: &mut Station) -> Result<(), Failure> {
+    fn take_seat(&mut self, attendance: &mut Attendance<'_>, station: &mut LiveNode) -> Result<(), Failure> {
         let Some((host, _)) = station.session().seat() else { return Ok(()) };
         console::say(&self.announcement(host))?;
         let ours = self.plan.instances().filter(|id| *id == host.workspace() || self.is_started_here(id.index));

@@ -13,14 +13,14 @@ use super::Simulation;
 use super::disk::DISK;
 use crate::agenda::{Agenda, Letter};
 use crate::station::Station;
-use crate::{Layout, TrialError};
+use crate::{Topology, TrialError};
 
 /// What a message needs to leave a station.
 struct Post<'a> {
     now: Time,
     stations: &'a mut [Station],
     station_of: &'a BTreeMap<NodeId, u32>,
-    layout: &'a Layout,
+    layout: &'a Topology,
     agenda: &'a mut Agenda,
 }
 

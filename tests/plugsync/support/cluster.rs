@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Observation, Probe, Remark};
+use plugsync_runtime::{Observation, Probe, ReplicaEvent};
 use plugsync_testbed::Simulation;
 use plugsync_workspace_model::{EntityId, FieldId, NodeId, OperationId, Seed, Store, Time, View, WorkspaceId};
 
@@ -83,7 +83,7 @@ impl Probe for Decisions {
             Observation::Decided { turn, .. } => turn.decides().into_iter().for_each(|id| {
                 assert_eq!(self.deciders.insert(id, node.workspace()), None, "{id:?} runs again at {node:?}");
             }),
-            Observation::Remark(Remark::HandedOver(count)) => self.hand_overs += count,
+            Observation::ReplicaEvent(ReplicaEvent::HandedOver(count)) => self.hand_overs += count,
             Observation::Read { view, .. } => self.reads.push((now, node.workspace(), view.clone())),
             _ => {}
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Hints, SyncConnector};
-use crate::{EntityId, FieldId, FieldKind, Positive, Problem, Schema, Scope, WorkspaceId, limits};
+use crate::{EntityId, FieldId, FieldKind, MatcherFactory, Positive, Problem, Schema, WorkspaceId, limits};
 
 /// The steps of a quantized field. Any finer, and the largest value would be more steps than 64 bits can count.
 const STEPS: RangeInclusive<f64> = 1e-6..=limits::MAGNITUDE;
@@ -27,7 +27,7 @@ pub struct Sending {
     pub budget: Option<Budget>,
     /// Which entities each client is sent. Only the authority's node is sure to have it.
     #[doc(hidden)]
-    pub interest: Option<Arc<dyn Scope>>,
+    pub interest: Option<Arc<dyn MatcherFactory>>,
 }
 
 /// Who is sent a field. For all others it keeps its initial value.

@@ -2,9 +2,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Names one state of a view's ids and teleport counts. They seldom change, and this saves copying and comparing them.
 #[derive(Debug, Clone, Copy)]
-pub struct Census(u64);
+pub struct EntitySetVersion(u64);
 
-impl Census {
+impl EntitySetVersion {
     /// Matches nothing, not even itself.
     pub const UNKNOWN: Self = Self(0);
 

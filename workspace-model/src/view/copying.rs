@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Census, Column, Entity, View, with_cells};
+use super::{Column, Entity, EntitySetVersion, View, with_cells};
 use crate::EntityId;
 
 impl View {
@@ -68,7 +68,8 @@ impl View {
 
     #[inline(never)]
     fn gather_from(&mut self, other: &Self, rows: &[Range<usize>]) {
-        let census = if matches!(rows, [all] if all.len() == other.len()) { other.census } else { Census::UNKNOWN };
+        let census =
+            if matches!(rows, [all] if all.len() == other.len()) { other.census } else { EntitySetVersion::UNKNOWN };
         if !census.matches(self.census) {
             gather(&mut self.ids, &other.ids, rows);
             gather(&mut self.teleports, &other.teleports, rows);

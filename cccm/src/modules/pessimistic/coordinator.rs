@@ -3,7 +3,7 @@ use std::mem;
 
 use plugsync_workspace_model::{CallError, NodeId, Operation, Schema, Time, WorkspaceId, Write, limits};
 
-use super::{Order, Plea, Ruling};
+use super::{Order, Plea, TurnDecision};
 use crate::operations::{Intent, Referee, Verdicts};
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica, Timer};
@@ -93,7 +93,7 @@ impl Coordinator {
             // The other copies check a round as one batch, in which no id may come back.
             let revives = writes.iter().any(|write| matches!(write, Write::Spawn(id) if despawned.contains(id)));
             let outcome = if revives { Err(CallError::AlreadySpawned) } else { cx.commit(writer, &writes) };
-            self.message.put(&Ruling { asker, outcome });
+            self.message.put(&TurnDecision { asker, outcome });
             if outcome.is_ok() {
                 let encoded = self.message.put_writes(&writes, cx.store().view().schema());
                 debug_assert!(encoded.is_ok(), "the commit has checked the values");

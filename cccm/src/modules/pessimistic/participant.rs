@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use plugsync_workspace_model::{Master, Operation, Run, States, Write};
 
-use super::{Order, Plea, Ruling};
+use super::{Order, Plea, TurnDecision};
 use crate::operations::{Intent, Verdicts};
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Answer, Call, CallId, Context, Delivery, Incoming, Replica};
@@ -40,7 +40,7 @@ impl Participant {
         let (accepted, mut outcomes) = (&mut self.accepted, Vec::new());
         accepted.clear();
         for _ in 0..count {
-            let Ruling { asker, outcome } = decoder.take()?;
+            let TurnDecision { asker, outcome } = decoder.take()?;
             if outcome.is_ok() {
                 decoder.take_writes(cx.store().view().schema(), accepted)?;
             }

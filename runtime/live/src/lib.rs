@@ -1,0 +1,25 @@
+//! The real-time driver. It moves bytes between processes over QUIC, and tells them the time.
+//!
+//! A [`LiveNode`] is one node on the network, for a program with a tokio runtime. A [`Game`] wraps one for a program with
+//! a main loop of its own, and [`run`] runs a whole trial with them.
+
+mod epoch;
+mod game;
+mod identity;
+mod invite;
+mod network;
+mod options;
+mod setup;
+mod station;
+mod transport;
+mod trial;
+
+pub use game::{Event, Game, GameError, Snapshot};
+pub use identity::{BadFingerprint, Fingerprint, Identity};
+pub use invite::{BadInvite, Invite};
+pub use network::load_network;
+pub use options::{HostOptions, JoinOptions};
+pub use setup::{SetupError, random_bytes};
+pub use station::{Invites, LiveNode, Load};
+pub use transport::{Arrival, Emulation, Transport, TransportEvent};
+pub use trial::{run, run_until};

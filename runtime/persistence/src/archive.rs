@@ -1,0 +1,100 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+use std::sync::Arc;
+
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{EntityId, PlugIn, Store, Time, Turn, View, WorkspaceId, Write};
+
+use crate::{Batch, Difference, Persistence, SavedStore};
+
+/// Follows the changes to one store, and cuts them into batches by its strategy.
+pub struct SaveBatcher {
+    store: ComponentId,
+    strategy: PlugIn<dyn Persistence>,
+    /// What the disk holds once it has written every batch so far.
+    saved: SavedStore,
+    /// Whether there has been none, in this run or an earlier one.
+    is_new: bool,
+    /// The entities that have been written since the strategy last saw them.
+    written: BTreeSet<EntityId>,
+    attendance: BTreeMap<WorkspaceId, bool>,
+    earliest: Time,
+}
+
+impl SaveBatcher {
+    /// The archive of a store that is new, or was filled from `saved`.
+    pub fn new(id: ComponentId, strategy: PlugIn<dyn Persistence>, store: &Store, saved: Option<SavedStore>) -> Self {
+        let is_new = saved.is_none();
+        let written = store.view().ids().iter().copied().filter(|_| is_new).collect();
+        let saved = saved.unwrap_or_else(|| SavedStore::new(Arc::clone(store.view().schema())));
+        Self { store: id, strategy, saved, is_new, written, attendance: BTreeMap::new(), earliest: Time::MIN }
+    }
+
+    /// Learns of writes that have taken effect.
+    pub fn note_writes(&mut self, writes: &[Write]) {
+        self.written.extend(writes.iter().map(Write::entity));
+    }
+
+    /// Learns of a turn that has taken effect.
+    pub fn note_turn(&mut self, turn: &Turn, writes: &[Write]) {
+        self.note_writes(writes);
+        let (player, is_present) = match (turn, turn.decides()) {
+            (Turn::Leave(player) | Turn::Pause(player), _) => (*player, false),
+            (_, Some(operation)) => (operation.player, true),
+            (_, None) => return,
+        };
+        if self.saved.present.contains(&player) == is_present {
+            self.attendance.remove(&player);
+        } else {
+            self.attendance.insert(player, is_present);
+        }
+    }
+
+    /// See [`Persistence::is_awaited`].
+    pub fn is_awaited(&self) -> bool {
+        self.strategy.is_awaited()
+    }
+
+    /// From when there may be a batch to [cut](Self::cut). `None` until something changes.
+    pub fn due(&self) -> Option<Time> {
+        (self.is_new || !self.written.is_empty() || !self.attendance.is_empty()).then_some(self.earliest)
+    }
+
+    /// What the strategy wants saved now, if anything.
+    pub fn cut(&mut self, now: Time, store: &Store) -> Option<Batch> {
+        self.due().filter(|due| *due <= now)?;
+        let strategy = self.strategy.clone();
+        self.gather(now, store, |difference| strategy.is_due(difference))
+    }
+
+    /// All that is not saved yet, whatever the strategy.
+    pub fn cut_all(&mut self, now: Time, store: &Store) -> Option<Batch> {
+        self.written.extend(store.view().ids());
+        self.gather(now, store, |_| true)
+    }
+
+    fn gather(&mut self, now: Time, store: &Store, is_due: impl Fn(Difference<'_>) -> bool) -> Option<Batch> {
+        let (view, saved, mut rows, mut gone) = (store.view(), &self.saved.entities, Vec::new(), Vec::new());
+        for id in mem::take(&mut self.written) {
+            match (store.row(id), saved.row(id)) {
+                (Some(row), Some(saved_row)) => {
+                    let difference = Difference::new(view.schema(), view.entity(row), saved.view().entity(saved_row));
+                    rows.extend((!difference.is_none() && is_due(difference)).then_some(row..row + 1));
+                }
+                (Some(row), None) => rows.push(row..row + 1),
+                (None, Some(_)) => gone.push(id),
+                (None, None) => {}
+            }
+        }
+        if rows.is_empty() && gone.is_empty() && self.attendance.is_empty() && !self.is_new {
+            return None;
+        }
+        let mut entities = View::new(Arc::clone(view.schema()));
+        entities.copy_from(view, &rows);
+        let attendance = mem::take(&mut self.attendance).into_iter().collect();
+        let batch = Batch { store: self.store, time: now, entities, gone, attendance };
+        self.saved.apply(&batch);
+        (self.is_new, self.earliest) = (false, now + self.strategy.pause());
+        Some(batch)
+    }
+}

@@ -1,8 +1,0 @@
-//! The files of a server: stored worlds in SQLite, and logs of sessions. Both hold values as JSON, by their fields' names.
-
-mod json;
-mod log;
-mod world;
-
-pub use log::{LogWriter, Roster, Session, replay};
-pub use world::WorldFile;

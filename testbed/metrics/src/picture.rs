@@ -1,0 +1,303 @@
+//! Follows some of the entities on one reader's screen, from frame to frame.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::ops::Range;
+
+use plugsync_workspace_model::loops::{every, widened};
+use plugsync_workspace_model::{DVec3, EntityId, EntitySetVersion, Run, Time, View, WorkspaceId};
+
+use crate::figures::{Figures, Present};
+use crate::truth::Truth;
+use crate::{Frame, Freeze};
+
+/// Which entities a picture counts.
+#[derive(Clone, Copy)]
+pub(crate) enum Whose {
+    /// Those that other workspaces own.
+    NotOf(WorkspaceId),
+    /// Those that the workspace's own actors and operations have spawned.
+    Of(WorkspaceId),
+}
+
+impl Whose {
+    #[inline]
+    pub(crate) fn includes(self, id: EntityId) -> bool {
+        match self {
+            Self::NotOf(reader) => id.owner() != reader,
+            Self::Of(reader) => id.is_of(reader),
+        }
+    }
+}
+
+pub(crate) struct Picture {
+    pub(crate) whose: Whose,
+    matched: Matched,
+    /// From rows of the shown view to rows of the truth, for the entities that count.
+    runs: Vec<Run>,
+    /// Rows of the shown view whose entities do not exist.
+    only_shown: Vec<usize>,
+    /// Rows of the truth whose entities should be shown, and are not.
+    only_true: Vec<usize>,
+    /// The entities of both those lists, in order, each with the first frame in which it was so.
+    missing_since: Vec<(EntityId, Time)>,
+    last: LastFrame,
+    /// When the last frame was due, whether it showed a new picture or not.
+    stepped_from: Time,
+    /// The places in the last frame of the entities that it showed to teleport.
+    teleported: Vec<usize>,
+}
+
+/// The entities that the runs were matched for.
+struct Matched {
+    shown_ids: Vec<EntityId>,
+    /// The same in order.
+    sorted_ids: Vec<EntityId>,
+    shown: EntitySetVersion,
+    truth: EntitySetVersion,
+}
+
+/// An item in each list for each entity of the runs.
+#[derive(Default)]
+struct LastFrame {
+    ids: Vec<EntityId>,
+    teleports: Vec<u32>,
+    shown: Vec<DVec3>,
+    truth: Vec<DVec3>,
+    odometers: Vec<DVec3>,
+}
+
+impl Picture {
+    pub(crate) fn new(whose: Whose) -> Self {
+        let matched = Matched {
+            shown_ids: Vec::new(),
+            sorted_ids: Vec::new(),
+            shown: EntitySetVersion::UNKNOWN,
+            truth: EntitySetVersion::UNKNOWN,
+        };
+        let (runs, only_shown, only_true, missing_since, last, stepped_from, teleported) = Default::default();
+        Self { whose, matched, runs, only_shown, only_true, missing_since, last, stepped_from, teleported }
+    }
+
+    /// The entities that the last frame both showed and counted.
+    #[inline]
+    pub(crate) fn ids(&self) -> &[EntityId] {
+        &self.last.ids
+    }
+
+    /// Where it showed them.
+    #[inline]
+    pub(crate) fn shown(&self) -> &[DVec3] {
+        &self.last.shown
+    }
+
+    /// Whether the last frame counted any entity, or missed one.
+    #[inline]
+    pub(crate) fn has_entities(&self) -> bool {
+        self.ids().len() + self.missing_since.len() > 0
+    }
+
+    /// Since when an entity has been wrongly shown, or wrongly not.
+    #[inline]
+    pub(crate) fn missing_since(&self) -> Option<Time> {
+        self.missing_since.iter().map(|(_, since)| *since).min()
+    }
+
+    /// Whether there is still no entity to count, as at a server that owns all.
+    #[inline]
+    pub(crate) fn is_still_empty(&self, view: &View, truth: &Truth) -> bool {
+        !self.has_entities() && self.is_matched(view, truth)
+    }
+
+    #[inline]
+    fn is_matched(&self, view: &View, truth: &Truth) -> bool {
+        let Matched { shown_ids, shown, truth: true_census, .. } = &self.matched;
+        true_census.matches(truth.store().view().census()) && (shown.matches(view.census()) || shown_ids == view.ids())
+    }
+
+    /// Accounts for the frames before this one that were due, and in which the last picture stayed on the screen.
+    #[cold]
+    pub(crate) fn freeze(&mut self, now: Time, frames: u64, truth: &Truth, warp_threshold: f64) -> Freeze {
+        let mut freeze = Freeze { frames, entities: 0, slips_squared: 0.0, jumps: 0 };
+        for (id, last) in self.last.ids.iter().zip(&mut self.last.odometers) {
+            let Some(row) = truth.store().row(*id) else { continue };
+            let true_step = (truth.motions().odometer(row, now) - *last) / (frames + 1) as f64;
+            *last += true_step * frames as f64;
+            freeze.entities += 1;
+            freeze.slips_squared += true_step.length_squared();
+            freeze.jumps += usize::from(true_step.length() > warp_threshold);
+        }
+        self.stepped_from = now - Time::from_nanos((now - self.stepped_from).nanos() / (frames as i64 + 1));
+        freeze
+    }
+
+    /// Sets a completed read against the truth and the last frame. Only what is `in_sight`, if that is given, can be missed.
+    #[inline]
+    pub(crate) fn frame<'a>(
+        &'a mut self,
+        now: Time,
+        (view, truth, in_sight): (&'a View, &'a Truth, Option<&[EntityId]>),
+        warp_threshold: f64,
+        figures: &'a mut Figures,
+    ) -> Frame<'a> {
+        let is_matched = self.is_matched(view, truth);
+        let continuing = if is_matched { self.ids().len() } else { self.rematch(now, view, truth) };
+        let mut due = self.ids().len() + self.only_true.len();
+        if !is_matched || in_sight.is_some() {
+            due = self.find_missing(now, view, truth, in_sight);
+        }
+        self.teleported.clear();
+        if !self.matched.shown.matches(view.census()) {
+            self.find_teleports(view);
+        }
+        (self.matched.shown, self.matched.truth) = (view.census(), truth.store().view().census());
+        let (picture, room) = (&mut *self, &mut *figures);
+        let totals = widened!(picture.ids().len(), {
+            picture.measure(now, view.positions(), truth, warp_threshold, room);
+            room.totals(warp_threshold)
+        });
+        Frame {
+            now,
+            ids: &self.last.ids,
+            shown: &self.last.shown,
+            truth: &self.last.truth,
+            errors: &figures.errors,
+            steps: &figures.steps,
+            slips_squared: &figures.slips_squared,
+            continuing,
+            missing: self.missing_since.len(),
+            due: due + self.only_shown.len(),
+            warp_threshold,
+            totals,
+            views: (view, truth.store().view()),
+            runs: &self.runs,
+            unmatched_rows: (&self.only_shown, &self.only_true),
+        }
+    }
+
+    /// Returns how many entities should be shown.
+    fn find_missing(&mut self, now: Time, view: &View, truth: &Truth, in_sight: Option<&[EntityId]>) -> usize {
+        let store = truth.store();
+        let (whose, sorted_ids) = (self.whose, &self.matched.sorted_ids);
+        let wanted = in_sight.unwrap_or(store.view().ids()).iter().filter(|id| whose.includes(**id));
+        let due = wanted.clone().count();
+        self.only_true.clear();
+        if in_sight.is_some() || due > self.last.ids.len() {
+            let absent = wanted.filter(|id| sorted_ids.binary_search(id).is_err());
+            self.only_true.extend(absent.filter_map(|id| store.row(*id)));
+        }
+
+        let known = self.missing_since.len();
+        let ghosts = self.only_shown.iter().map(|row| view.ids()[*row]);
+        for id in ghosts.chain(self.only_true.iter().map(|row| store.view().ids()[*row])) {
+            let earlier = self.missing_since[..known].binary_search_by_key(&id, |(id, _)| *id);
+            self.missing_since.push((id, earlier.map_or(now, |place| self.missing_since[place].1)));
+        }
+        self.missing_since.drain(..known);
+        self.missing_since.sort_unstable();
+        due
+    }
+
+    fn find_teleports(&mut self, view: &View) {
+        let counts = self.runs.iter().flat_map(|run| &view.teleports()[run.sources()]);
+        for (place, (earlier, count)) in self.last.teleports.iter_mut().zip(counts).enumerate() {
+            if mem::replace(earlier, *count) != *count {
+                self.teleported.push(place);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn measure(&mut self, now: Time, shown: &[DVec3], truth: &Truth, warp_threshold: f64, figures: &mut Figures) {
+        if figures.errors.len() != self.ids().len() || shown.is_empty() {
+            figures.reset(self.ids().len());
+        }
+        let (mut first, positions) = (0, truth.store().view().positions());
+        for run in self.runs.iter().filter(|_| !shown.is_empty()) {
+            let motions = truth.motions().of(run.rows());
+            let present = Present { shown: &shown[run.sources()], truth: &positions[run.rows()], motions };
+            let last = &mut self.last;
+            figures.measure_slips(first, now.secs(), &present, (&last.shown, &mut last.odometers));
+            let slips_squared = &mut figures.slips_squared[first..first + run.len];
+            if !every(slips_squared.iter().map(|slip| *slip <= warp_threshold * warp_threshold)) {
+                let steps = present.shown.iter().zip(&last.shown[first..]).map(|(shown, last)| *shown - *last);
+                forgive_lateness(slips_squared, steps.zip(run.rows()), self.stepped_from..now, truth, warp_threshold);
+            }
+            figures.measure_errors(first, &present, [&mut last.shown, &mut last.truth]);
+            first += run.len;
+        }
+        for place in &self.teleported {
+            figures.slips_squared[*place] = 0.0;
+        }
+        self.stepped_from = now;
+    }
+
+    /// The steps of the last frame, but for teleports: whose each was, where to, and how long.
+    pub(crate) fn steps<'a>(&'a self, figures: &'a Figures) -> impl Iterator<Item = (EntityId, DVec3, f64)> {
+        let travelled = (0..self.ids().len()).filter(|place| self.teleported.binary_search(place).is_err());
+        travelled.map(|place| (self.last.ids[place], self.last.shown[place], figures.steps[place]))
+    }
+
+    /// Pairs shown entities with true ones again. Returns how many of them the last frame had too.
+    fn rematch(&mut self, now: Time, view: &View, truth: &Truth) -> usize {
+        self.runs.clear();
+        self.only_shown.clear();
+        let (mut first, whose) = (0, self.whose);
+        for ids in view.ids().chunk_by(|a, b| whose.includes(*a) == whose.includes(*b)) {
+            if whose.includes(ids[0]) {
+                let mut next = first;
+                truth.store().locate(
+                    ids.len(),
+                    |place| ids[place],
+                    |run| {
+                        let run = Run { source: first + run.source, ..run };
+                        self.only_shown.extend(mem::replace(&mut next, run.sources().end)..run.source);
+                        self.runs.push(run);
+                    },
+                );
+                self.only_shown.extend(next..first + ids.len());
+            }
+            first += ids.len();
+        }
+
+        let earlier = mem::take(&mut self.last);
+        let places: BTreeMap<_, usize> = earlier.ids.iter().zip(0..).collect();
+        let mut continuing = 0;
+        for (shown_row, true_row) in self.runs.iter().flat_map(|run| run.sources().zip(run.rows())) {
+            let (id, last) = (view.ids()[shown_row], &mut self.last);
+            let place = places.get(&id).copied();
+            // A newcomer starts from where it is, so that its first step is zero.
+            last.ids.push(id);
+            last.teleports.push(place.map_or(view.teleports()[shown_row], |place| earlier.teleports[place]));
+            last.shown.push(place.map_or(view.entity(shown_row).position(), |place| earlier.shown[place]));
+            last.truth.push(truth.store().view().entity(true_row).position());
+            last.odometers
+                .push(place.map_or(truth.motions().odometer(true_row, now), |place| earlier.odometers[place]));
+            continuing += usize::from(place.is_some());
+        }
+        view.ids().clone_into(&mut self.matched.shown_ids);
+        view.ids().clone_into(&mut self.matched.sorted_ids);
+        self.matched.sorted_ids.sort_unstable();
+        continuing
+    }
+}
+
+/// Sets each step that would be a jump against the entity's recent true steps, if one of those is clearly what it shows.
+#[inline(never)]
+fn forgive_lateness(
+    slips_squared: &mut [f64],
+    steps: impl Iterator<Item = (DVec3, usize)>,
+    frame: Range<Time>,
+    truth: &Truth,
+    warp_threshold: f64,
+) {
+    let seconds = (frame.end - frame.start).secs();
+    let jumps = slips_squared.iter_mut().zip(steps).filter(|(slip, _)| **slip > warp_threshold * warp_threshold);
+    for (slip_squared, (step, true_row)) in jumps {
+        let slip =
+            truth.recent_velocities(true_row).distance_to(step / seconds, frame.end).map(|speed| speed * seconds);
+        if let Some(slip) = slip.filter(|slip| *slip <= warp_threshold / 2.0) {
+            *slip_squared = slip * slip;
+        }
+    }
+}

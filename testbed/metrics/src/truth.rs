@@ -1,0 +1,251 @@
+//! The entities of one connector as they truly are, with how they have moved and when they have changed.
+
+mod change_times;
+mod motions;
+mod paths;
+mod recent_velocities;
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use plugsync_workspace_model::architecture::{Sending, Visibility};
+use plugsync_workspace_model::{
+    DVec3, EntityId, EntitySetVersion, FieldId, Master, NodeId, Store, Tick, Time, Turn, Write,
+};
+
+use change_times::ChangeTimes;
+use motions::{Anchors, Moment, Pace};
+pub(crate) use motions::{Motions, odometer};
+pub(crate) use paths::{Path, PathId, Paths};
+use recent_velocities::RecentVelocities;
+
+/// A change of velocity is remembered if it alters a step at 60 frames a second by a quarter of the warp threshold.
+const NOTABLE_CHANGE_IN_WARPS_PER_S: f64 = 15.0;
+
+pub(crate) struct Truth {
+    store: Store,
+    /// The fields that every reader is sent, each with the step that it is rounded to.
+    public_fields: Vec<(FieldId, f64)>,
+    /// The store's entities when `histories` and `motions` were last given its rows.
+    census: EntitySetVersion,
+    histories: Vec<History>,
+    motions: Motions,
+    /// `None` unless a metric needs them.
+    paths: Option<Paths>,
+    notable_change: f64,
+}
+
+/// What is remembered of one entity.
+#[derive(Clone)]
+struct History {
+    id: EntityId,
+    changes: ChangeTimes,
+    /// When its position was last written, by its master's clock.
+    moved: Time,
+    teleports: u32,
+    anchors: Option<Anchors>,
+    velocities: RecentVelocities,
+    path: Option<PathId>,
+}
+
+impl Truth {
+    pub(crate) fn new(store: Store, sending: &Sending, warp_threshold: f64, keeps_paths: bool) -> Self {
+        let fields = sending.visibility.iter().zip(&sending.steps).zip(0..);
+        let public = fields.filter(|((audience, _), _)| **audience == Visibility::Everyone);
+        let mut truth = Self {
+            store,
+            public_fields: public.map(|((_, step), field)| (FieldId(field), step.unwrap_or(0.0))).collect(),
+            census: EntitySetVersion::UNKNOWN,
+            histories: Vec::new(),
+            motions: Motions::default(),
+            paths: keeps_paths.then(Paths::default),
+            notable_change: warp_threshold * NOTABLE_CHANGE_IN_WARPS_PER_S,
+        };
+        truth.note_all(Time::ZERO);
+        truth
+    }
+
+    #[inline]
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    #[inline]
+    pub(crate) fn motions(&self) -> &Motions {
+        &self.motions
+    }
+
+    pub(crate) fn paths(&self) -> Option<&Paths> {
+        self.paths.as_ref()
+    }
+
+    pub(crate) fn path_of(&self, id: EntityId) -> Option<PathId> {
+        self.histories[self.store.row(id)?].path
+    }
+
+    pub(crate) fn public_fields(&self) -> &[(FieldId, f64)] {
+        &self.public_fields
+    }
+
+    #[inline]
+    pub(crate) fn changes(&self, row: usize) -> &ChangeTimes {
+        &self.histories[row].changes
+    }
+
+    pub(crate) fn recent_velocities(&self, row: usize) -> &RecentVelocities {
+        &self.histories[row].velocities
+    }
+
+    /// Puts the rows that have changed since the last call into `rows`.
+    pub(crate) fn take_changed(&mut self, rows: &mut Vec<usize>) {
+        self.store.changed().clone_into(rows);
+        for row in rows {
+            self.store.settle(*row);
+        }
+    }
+
+    /// Applies writes that took effect at `master`, whose clock read `stamp`.
+    #[inline]
+    pub(crate) fn commit(&mut self, writes: &[Write], master: NodeId, now: Time, stamp: Time) {
+        self.store.apply(writes, Master::first(master), stamp);
+        self.note(writes, Moment { now, stamp, pace: Pace::Clock });
+    }
+
+    /// Plays a turn that a master at `tick` has decided. With `adopted` writes, the rules are not run.
+    pub(crate) fn play(&mut self, turn: &Turn, adopted: Option<&[Write]>, tick: Tick, now: Time, stamp: Time) {
+        match adopted {
+            Some(writes) => {
+                self.store.enact(turn, writes, stamp, drop);
+                self.note_turn(turn, writes, tick, now, stamp);
+            }
+            None => {
+                let effect = self.store.replay(turn, tick, stamp);
+                self.note_turn(turn, &effect.writes, tick, now, stamp);
+            }
+        }
+    }
+
+    /// Applies the part of a turn that one of several masters has committed.
+    pub(crate) fn adopt(&mut self, turn: &Turn, writes: &[Write], master: (NodeId, Tick), now: Time, stamp: Time) {
+        self.store.apply(writes, Master::first(master.0), stamp);
+        self.note_turn(turn, writes, master.1, now, stamp);
+    }
+
+    /// Removes entities or changes the rules. No value may be written in this way.
+    pub(crate) fn edit(&mut self, edit: impl FnOnce(&mut Store)) {
+        edit(&mut self.store);
+        self.follow_rows();
+    }
+
+    /// Takes the store back to what has survived a crash. No reader is behind for lacking what was lost.
+    pub(crate) fn rewind(&mut self, now: Time, rewind: impl FnOnce(&mut Store)) {
+        rewind(&mut self.store);
+        (self.census, self.histories, self.motions) = (EntitySetVersion::UNKNOWN, Vec::new(), Motions::default());
+        self.note_all(now);
+    }
+
+    /// Starts on entities that every copy is given as it joins, so that none of their values counts as a change.
+    fn note_all(&mut self, now: Time) {
+        self.follow_rows();
+        for row in 0..self.histories.len() {
+            self.note_row(row, Moment { now, stamp: now, pace: Pace::Clock });
+            self.histories[row].changes = ChangeTimes::default();
+            self.motions.stop(row, now);
+        }
+    }
+
+    fn note_turn(&mut self, turn: &Turn, writes: &[Write], tick: Tick, now: Time, stamp: Time) {
+        let Some(rules) = self.store.view().schema().rules().filter(|rules| rules.steps()) else {
+            return self.note(writes, Moment { now, stamp, pace: Pace::Clock });
+        };
+        let game_time = Time::from_nanos(rules.period().nanos().saturating_mul(tick as i64));
+        self.note(writes, Moment { now, stamp, pace: Pace::Ticks(game_time) });
+        if matches!(turn, Turn::Step(_)) {
+            for (row, history) in self.histories.iter().enumerate() {
+                if history.anchors.is_some_and(|anchors| anchors.is_overdue(game_time)) {
+                    self.motions.stop(row, now);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn note(&mut self, writes: &[Write], moment: Moment) {
+        self.follow_rows();
+        // Writes mostly come in the order of the rows, which saves a search for each.
+        let mut next = 0;
+        for id in writes.iter().map(Write::entity) {
+            let is_next = self.store.view().ids().get(next) == Some(&id);
+            if let Some(row) = if is_next { Some(next) } else { self.store.row(id) } {
+                self.note_row(row, moment);
+                next = row + 1;
+            }
+        }
+    }
+
+    #[inline]
+    fn note_row(&mut self, row: usize, moment: Moment) {
+        let (history, view, written) = (&mut self.histories[row], self.store.view(), &self.store.states().written);
+        if let Some(stamp) = self.public_fields.iter().map(|(field, _)| written[field.0][row]).max() {
+            history.changes.add(stamp, moment.now - moment.stamp);
+        }
+        let Some(moved) = view.schema().position().map(|field| written[field.0][row]) else { return };
+        if mem::replace(&mut history.moved, moved) == moved && history.anchors.is_some() {
+            return;
+        }
+        let (position, teleports) = (view.positions()[row], view.teleports()[row]);
+        let has_teleported = mem::replace(&mut history.teleports, teleports) != teleports;
+        let is_new = history.anchors.is_none();
+        let anchors = history.anchors.get_or_insert_with(|| Anchors::new(position, moment));
+        let velocity: Option<DVec3> = anchors.add(position, moment, has_teleported);
+        let stated = is_new.then(|| view.entity(row).velocity());
+        self.motions.steer(row, moment.now, velocity.or(stated), anchors.end(moment));
+        if let Some(velocity) = velocity.or(stated) {
+            history.velocities.add(moment.now, velocity, self.notable_change);
+        }
+        if let Some(paths) = &mut self.paths {
+            if is_new {
+                history.path = paths.start();
+            }
+            if let Some(path) = history.path {
+                paths.extend(path, moment.now, position, has_teleported);
+            }
+        }
+    }
+
+    #[inline]
+    fn follow_rows(&mut self) {
+        if !self.census.matches(self.store.view().census()) {
+            self.move_rows();
+        }
+    }
+
+    /// Gives each history the row that its entity now has in the store.
+    #[cold]
+    fn move_rows(&mut self) {
+        let ids = self.store.view().ids();
+        let has_moved = |row: &usize| self.histories.get(*row).map(|history| &history.id) != ids.get(*row);
+        let moved = Vec::from_iter((0..ids.len().max(self.histories.len())).filter(has_moved));
+        let earlier = moved.iter().filter_map(|row| Some((self.histories.get(*row)?, self.motions.get(*row))));
+        let mut earlier = BTreeMap::from_iter(earlier.map(|(history, motion)| (history.id, (history.clone(), motion))));
+        self.histories.truncate(ids.len());
+        self.motions.resize(ids.len());
+        for row in moved.into_iter().filter(|row| *row < ids.len()) {
+            let (history, motion) =
+                earlier.remove(&ids[row]).unwrap_or_else(|| (History::new(ids[row]), Default::default()));
+            self.motions.set(row, motion);
+            match self.histories.get_mut(row) {
+                Some(place) => *place = history,
+                None => self.histories.push(history),
+            }
+        }
+        self.census = self.store.view().census();
+    }
+}
+
+impl History {
+    fn new(id: EntityId) -> Self {
+        let (changes, anchors, velocities, path) = Default::default();
+        Self { id, changes, moved: Time::MIN, teleports: 0, anchors, velocities, path }
+    }
+}

@@ -1,0 +1,56 @@
+//! Refuses a file that is no text, or is past the limits of size.
+
+pub(crate) use plugsync_workspace_model::text::Text;
+
+use crate::limits::{MAX_FILE_BYTES, MAX_LINE_BYTES};
+use crate::{FileKind, ReadError};
+
+/// How much of the start of a file is enough to tell what kind of file it is.
+const SNIFFED_BYTES: usize = 4096;
+const SAVE_AS_CSV: &str = "save or export it as text, such as CSV, in UTF-8";
+const BINARY_SIGNATURES: [(&[u8], &str); 5] = [
+    (b"PK\x03\x04", "a zip archive or a spreadsheet workbook"),
+    (b"\xD0\xCF\x11\xE0", "a spreadsheet workbook"),
+    (b"\x1F\x8B", "compressed with gzip"),
+    (b"PAR1", "in Parquet format"),
+    (b"\xFF\xFE\0\0", "in UTF-32"),
+];
+
+pub(crate) fn decode(bytes: &[u8], subject: FileKind) -> Result<Text<'_>, ReadError> {
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(ReadError::new("the file is larger than 2 GiB", "keep only the rows and columns that you need"));
+    }
+    if let Some((_, kind)) = BINARY_SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
+        return Err(ReadError::new(format!("the file is {kind}"), SAVE_AS_CSV));
+    }
+    let Text { content, encoding } = Text::decode(bytes);
+    if content.trim().is_empty() {
+        return Err(ReadError::new("the file is empty", subject.wanted()));
+    }
+    if is_binary(&content) {
+        return Err(ReadError::new("the file holds binary data, not text", SAVE_AS_CSV));
+    }
+    if let Some(line) = first_long_line(content.as_bytes()) {
+        let message = format!("the line is longer than {} KiB", MAX_LINE_BYTES >> 10);
+        return Err(ReadError::new(message, "give a table with one sample on each line").at(line));
+    }
+    Ok(Text { content, encoding })
+}
+
+/// Tolerates a stray control character; a tenth of random bytes are such characters.
+fn is_binary(text: &str) -> bool {
+    let start = &text.as_bytes()[..text.len().min(SNIFFED_BYTES)];
+    let controls = start.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
+    controls * 20 > start.len()
+}
+
+/// Its number. The search leaps from one line end to the last that is within reach, so it reads little of the text.
+fn first_long_line(text: &[u8]) -> Option<usize> {
+    let mut start = 0;
+    loop {
+        match text.get(start..=start + MAX_LINE_BYTES)?.iter().rposition(|&byte| byte == b'\n') {
+            Some(end) => start += end + 1,
+            None => return Some(1 + text[..start].iter().filter(|&&byte| byte == b'\n').count()),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Typed Rust accessors and operations from a game's types.
+
+mod declared;
+mod fields;
+mod kinds;
+mod names;
+mod operations;
+
+use crate::Problem;
+use crate::document::{Diagnostics, Tree};
+
+use declared::{Declared, Type};
+use kinds::Kinds;
+use names::{Case, Scope};
+
+/// What generated code starts with.
+pub const HEADING: &str = "// Written by `plugsync generate`. Change the types in the RON file, and generate it again.";
+
+/// The code for an architecture: a module for each type.
+///
+/// Only `types` and `wire_seed` are read, and not the types' `rules`, which cannot be written before this code is there.
+pub fn generate(architecture: &Tree) -> Result<String, Diagnostics> {
+    let mut decoded = Declared::read(architecture)?;
+    let mut modules = Vec::new();
+    if let Some(Declared { wire_seed, types }) = decoded.value.take().filter(|_| decoded.errors.is_empty()) {
+        let mut scope = Scope::new(Case::Snake, &[]);
+        modules.push(format!(
+            "{HEADING}\n\n/// What a game gives as its `wire_seed` when it joins.\n#[allow(dead_code)]\n\
+             pub const WIRE_SEED: Option<u64> = {wire_seed:?};\n"
+        ));
+        for (name, declared) in &types {
+            match scope.name(name).and_then(|module| write_module((name, &module), declared, wire_seed)) {
+                Ok(module) => modules.push(module),
+                Err(problem) => decoded.report([problem.under(&[&"types", name])]),
+            }
+        }
+    }
+    decoded.errors.finish(Some(modules.join("\n")))
+}
+
+fn write_module((name, module): (&str, &str), declared: &Type, wire_seed: Option<u64>) -> Result<String, Problem> {
+    let mut kinds = Kinds::default();
+    let fields = fields::write(&declared.fields, wire_seed.is_some(), &mut kinds).map_err(|it| it.at("fields"))?;
+    let operations =
+        operations::write(&declared.operations, wire_seed, &mut kinds).map_err(|it| it.at("operations"))?;
+    let items = ["use plugsync::model;\n".into(), fields, operations]
+        .into_iter()
+        .chain(kinds.enums)
+        .filter(|it| !it.is_empty());
+    Ok(format!(
+        "/// The type {name:?}.\n#[allow(dead_code, unused_variables, clippy::all)]\npub mod {module} {{\n{}}}\n",
+        indent(&Vec::from_iter(items).join("\n"))
+    ))
+}
+
+fn indent(code: &str) -> String {
+    code.lines().map(|line| if line.is_empty() { "\n".into() } else { format!("    {line}\n") }).collect()
+}

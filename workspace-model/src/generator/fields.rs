@@ -1,0 +1,41 @@
+//! A type's accessors.
+
+use crate::Problem;
+
+use super::declared::Fields;
+use super::kinds::{Kinds, expression};
+use super::names::{Case, Scope};
+
+/// Operations that were shuffled for one seed must not be used under another.
+const SEED_CHECK: &str = r#"        if schema.wire_seed() != super::WIRE_SEED {
+            let message = format!("{user} was generated for another `wire_seed`");
+            return Err(model::Problem::new(message, "run `plugsync generate`, and build again"));
+        }
+"#;
+
+pub(crate) fn write(fields: &Fields, has_seed: bool, kinds: &mut Kinds) -> Result<String, Problem> {
+    let (mut scope, mut members, mut bindings) = (Scope::new(Case::Snake, &[]), String::new(), String::new());
+    for (name, kind) in fields {
+        let member = scope.name(name).map_err(|it| it.at(name))?;
+        let content = kinds.rust_type(name, kind, "Option<model::EntityId>").map_err(|it| it.at(name))?;
+        members += &format!("    /// {name:?}\n    pub {member}: model::Accessor<{content}>,\n");
+        bindings +=
+            &format!("            {member}: model::Accessor::bind(schema, {name:?}, &{}, user)?,\n", expression(kind));
+    }
+    let seed_check = if has_seed { SEED_CHECK } else { "" };
+    Ok(format!(
+        "/// Its fields.
+#[derive(Debug, Clone, Copy)]
+pub struct Fields {{
+{members}}}
+
+impl Fields {{
+    /// Finds them in a type, by name and kind. `user` is the plug-in that needs them.
+    pub fn bind(schema: &model::Schema, user: &str) -> Result<Self, model::Problem> {{
+{seed_check}        Ok(Self {{
+{bindings}        }})
+    }}
+}}
+"
+    ))
+}

@@ -1,0 +1,85 @@
+//! Fields' kinds as Rust types.
+
+use crate::{FieldKind, Problem, Value};
+
+use super::indent;
+use super::names::{Case, Scope};
+
+pub(crate) const SERIALIZABLE: &str =
+    "#[derive(plugsync::serde::Serialize, plugsync::serde::Deserialize)]\n#[serde(crate = \"plugsync::serde\")]";
+
+/// The kinds of one module, and the enums that they need.
+pub(crate) struct Kinds {
+    scope: Scope,
+    pub(crate) enums: Vec<String>,
+}
+
+impl Default for Kinds {
+    fn default() -> Self {
+        let reserved = &["Fields", "Handlers", "Operation", "Box", "Option", "Result", "String", "Vec"];
+        Self { scope: Scope::new(Case::Camel, reserved), enums: Vec::new() }
+    }
+}
+
+impl Kinds {
+    /// The type of the field or parameter `name`. What an `Entity` is differs between the two.
+    pub(crate) fn rust_type(&mut self, name: &str, kind: &FieldKind, entity: &str) -> Result<String, Problem> {
+        Ok(match (kind, Value::initial(kind)) {
+            (FieldKind::Enum(choices), _) => self.add_enum(name, choices)?,
+            (FieldKind::List(item), _) => format!("Vec<{}>", self.rust_type(name, item, entity)?),
+            (_, Value::Vector(_)) => "model::DVec3".into(),
+            (_, Value::Rotation(_)) => "model::DQuat".into(),
+            (_, Value::Number(_)) => "f64".into(),
+            (_, Value::Bool(_)) => "bool".into(),
+            (_, Value::Text(_)) => "String".into(),
+            (_, Value::Bytes(_)) => "Vec<u8>".into(),
+            (_, Value::Entity(_)) => entity.into(),
+            (_, Value::Int(_) | Value::Choice(_) | Value::List(_)) => "i64".into(),
+        })
+    }
+
+    fn add_enum(&mut self, name: &str, choices: &[String]) -> Result<String, Problem> {
+        let (identifier, mut scope) = (self.scope.name(name)?, Scope::new(Case::Camel, &["Read"]));
+        let variants = choices.iter().map(|choice| scope.name(choice)).collect::<Result<Vec<_>, _>>()?;
+        let first = variants.first().ok_or(Problem::new("this enum has no choice", "list them"))?;
+        let listed = choices.iter().zip(&variants).map(|(choice, variant)| format!("/// {choice:?}\n{variant},\n"));
+        let arms = variants
+            .iter()
+            .enumerate()
+            .map(|(place, it)| format!("            Some(model::Value::Choice({place})) => Self::{it},\n"));
+        self.enums.push(format!(
+            "/// The choices of {name:?}.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+{SERIALIZABLE}
+pub enum {identifier} {{
+{}}}
+
+impl model::Content for {identifier} {{
+    type Read<'a> = Self;
+
+    fn read(value: Option<&model::Value>) -> Self {{
+        match value {{
+{}            _ => Self::{first},
+        }}
+    }}
+
+    fn into_value(self) -> model::Value {{
+        model::Value::Choice(self as u32)
+    }}
+}}
+",
+            indent(&String::from_iter(listed)),
+            String::from_iter(arms)
+        ));
+        Ok(identifier)
+    }
+}
+
+/// The expression that makes a kind.
+pub(crate) fn expression(kind: &FieldKind) -> String {
+    match kind {
+        FieldKind::Enum(choices) => format!("model::FieldKind::Enum({choices:?}.map(String::from).into())"),
+        FieldKind::List(item) => format!("model::FieldKind::List(Box::new({}))", expression(item)),
+        _ => format!("model::FieldKind::{kind:?}"),
+    }
+}

@@ -1,0 +1,52 @@
+//! Users' names as Rust identifiers.
+
+use std::collections::BTreeMap;
+
+use crate::Problem;
+use heck::{ToSnakeCase, ToUpperCamelCase};
+use unicode_ident::{is_xid_continue, is_xid_start};
+
+const KEYWORDS: &str = "Self abstract as async await become box break const continue crate do dyn else enum extern false \
+    final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static struct super \
+    trait true try type typeof unsafe unsized use virtual where while yield";
+
+#[derive(Clone, Copy)]
+pub(crate) enum Case {
+    Snake,
+    Camel,
+}
+
+/// Identifiers that must differ from each other.
+pub(crate) struct Scope {
+    case: Case,
+    /// What the code round them uses. Like a keyword, such a one gets an underscore.
+    reserved: &'static [&'static str],
+    taken: BTreeMap<String, String>,
+}
+
+impl Scope {
+    pub(crate) fn new(case: Case, reserved: &'static [&'static str]) -> Self {
+        Self { case, reserved, taken: BTreeMap::new() }
+    }
+
+    pub(crate) fn name(&mut self, name: &str) -> Result<String, Problem> {
+        Problem::unless_printable(name).map_err(Problem::in_key)?;
+        let word = match self.case {
+            Case::Snake => name.to_snake_case(),
+            Case::Camel => name.to_upper_camel_case(),
+        };
+        let identifier = match word.chars().next() {
+            Some(first) if word.chars().all(is_xid_continue) && !is_xid_start(first) => format!("_{word}"),
+            _ if KEYWORDS.split(' ').chain(self.reserved.iter().copied()).any(|it| it == word) => format!("{word}_"),
+            Some(_) if word.chars().all(is_xid_continue) => word,
+            _ => return Err(Problem::new(format!("{name:?} gives no name in Rust"), "use letters and digits").in_key()),
+        };
+        match self.taken.insert(identifier.clone(), name.into()) {
+            Some(other) => {
+                Err(Problem::new(format!("{other:?} and {name:?} are both `{identifier}` in Rust"), "rename one")
+                    .in_key())
+            }
+            None => Ok(identifier),
+        }
+    }
+}
