@@ -1,4 +1,4 @@
-//! `Adaptive` comes near the best fixed order on each kind of movement, without being told which it is.
+//! `Adaptive` comes close to the best fixed extrapolation order on each kind of movement, without being told the kind.
 
 use plugsync::model::*;
 use plugsync::rand::RngExt;
@@ -7,7 +7,7 @@ use crate::support::{Game, script};
 
 const LOW: &str = "Normal(mean_ms: 100, sd_ms: 10)";
 
-/// Adaptive's error over that of the best of the three orders.
+/// The error of `Adaptive` divided by the error of the best of dead reckoning's three orders.
 fn ratio(server: &str) -> f64 {
     let error = |cccm: &str| Game { cccm, server, interval_ms: 250.0, ..Game::default() }.measure(LOW).get("fidelity");
     let orders = (0..3).map(|order| error(&format!("DeadReckoning(order: {order}, compensate: true)")));
@@ -28,11 +28,11 @@ async fn follow(mut actor: Actor, store: StoreHandle, paths: &[fn(f64, f64) -> [
 }
 
 /// Stays in one place, with a velocity that is only noise.
-fn trembling(_: f64, noise: f64) -> [DVec3; 2] {
+fn stationary_with_noise(_: f64, noise: f64) -> [DVec3; 2] {
     [DVec3::X * noise * 0.1, DVec3::X * noise * 30.0]
 }
 
-/// Goes straight, with a velocity that is far off at times.
+/// Moves in a straight line, but reports a velocity that is sometimes far off.
 fn misreported(seconds: f64, noise: f64) -> [DVec3; 2] {
     [DVec3::X * 100.0 * seconds, DVec3::X * 100.0 * (1.0 + noise)]
 }
@@ -47,8 +47,8 @@ fn ball(seconds: f64, _: f64) -> [DVec3; 2] {
 }
 
 #[test]
-fn it_is_near_the_best_order_whichever_that_is() {
-    let still = script(|actor, store| follow(actor, store, &[trembling]));
+fn adaptive_is_near_the_best_order_whichever_that_is() {
+    let still = script(|actor, store| follow(actor, store, &[stationary_with_noise]));
     let falling = script(|actor, store| follow(actor, store, &[ball]));
     for server in
         [&still, "RandomWaypoints(count: 8, area: (500, 500), speed: 100)", &falling, "Orbit(radius: 99, speed: 99)"]
@@ -59,7 +59,7 @@ fn it_is_near_the_best_order_whichever_that_is() {
 }
 
 #[test]
-fn it_beats_every_order_on_a_noisy_velocity_and_on_a_mixed_crowd() {
+fn adaptive_beats_every_order_on_a_noisy_velocity_and_on_a_mixed_crowd() {
     assert!(ratio(&script(|actor, store| follow(actor, store, &[misreported]))) < 0.2);
-    assert!(ratio(&script(|actor, store| follow(actor, store, &[trembling, misreported, ball]))) < 0.5);
+    assert!(ratio(&script(|actor, store| follow(actor, store, &[stationary_with_noise, misreported, ball]))) < 0.5);
 }

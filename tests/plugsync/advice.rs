@@ -1,4 +1,4 @@
-//! A conclusion names no flawed scheme as a winner without its flaw, and says what a choice costs.
+//! A run's conclusion never names a flawed scheme as the winner without naming the flaw, and says what a choice costs.
 
 use crate::support::{Game, Sandbox, WANDERING};
 
@@ -54,7 +54,7 @@ fn a_scheme_that_starves_entities_is_not_recommended_but_an_outage_is_not_held_a
 }
 
 #[test]
-fn a_full_link_and_unanswered_operations_are_told() {
+fn a_full_link_and_unanswered_operations_are_reported() {
     let crowd = Game { server: "RandomWaypoints(count: 100, area: (9, 9), speed: 1)", ..Game::default() };
     let said = crowd.in_experiment(r#"networks: {"n": Network(bandwidth_kbps: 256)}"#).ok(RUN);
     assert!(said.contains("the link is full"), "{said}");
@@ -65,7 +65,7 @@ fn a_full_link_and_unanswered_operations_are_told() {
 
 #[test]
 fn the_nearest_choice_is_the_one_that_breaks_the_fewest_requirements() {
-    // `late` is far over the first bound, and `smoothed` less far over the other two.
+    // `late` misses the `lag_ms` bound by a lot. `smoothed` misses both fidelity bounds, each by less.
     let sandbox = judging(r#""lag_ms": AtMost(40), "fidelity": AtLeast(12), "worst_reader.fidelity": AtLeast(12)"#);
     assert!(sandbox.exits(1, RUN).contains("The nearest is `late`."));
 }
@@ -97,9 +97,10 @@ fn a_requirement_that_one_trial_leaves_open_is_not_called_broken() {
 }
 
 #[test]
-fn among_those_that_break_as_many_the_nearest_is_the_one_that_breaks_them_by_least() {
-    // At intervals of 100 and 250 ms, the errors are 5 and 12.5, and there are 10 and 4 updates a second. The error's 95th
-    // percentile is 9.5 or 23.8. So the first passes the bounds by 14%, 233% and 8%, and the second by 184%, 33% and 170%.
+fn among_choices_that_break_as_many_requirements_the_nearest_misses_them_by_least() {
+    // At intervals of 100 and 250 ms, the mean errors are 5 and 12.5, there are 10 and 4 updates a second, and the
+    // error's 95th percentiles are 9.5 and 23.8. So 100 ms exceeds the three bounds by 14%, 233% and 8%, and 250 ms by
+    // 184%, 33% and 170%.
     let bounds = r#""fidelity": AtMost(4.4), "updates_per_s": AtMost(3), "fidelity_p95": AtMost(8.8)"#;
     let fields = r#"networks: {"n": "none"}, sweep: {"things.interval_ms": [250, 100]}"#;
     let game = Game { cccm: "NonPredictive", server_hz: 2003.0, client_hz: 997.0, ..Game::default() };

@@ -1,4 +1,4 @@
-//! A field that leaves its bounds, or changes faster than its rate, is flagged, and no other is.
+//! The audit flags a field that leaves its bounds or changes faster than its rate, and flags no other field.
 
 use std::sync::mpsc::channel;
 
@@ -14,7 +14,7 @@ fn bounded(game: Game<'_>, bounds: &str) -> String {
     game.ron().replace("rules: ", &format!("bounds: {{{bounds}}}, rules: "))
 }
 
-/// What a server flags in ten seconds, on a network that bunches a player's updates.
+/// The flags that a server raises in ten seconds, on a network that delivers a player's updates in bunches.
 fn flags(player: &str, bounds: &str) -> Vec<Flag> {
     let game = Game { server: "Viewer", client: player, ownership: "Spawner", ..Game::default() };
     let (mut hosting, (hook, flags)) = (Hosting::default(), channel());
@@ -66,7 +66,7 @@ fn a_replay_examines_every_turn() {
         .run_until(Time::from_secs(1.0))
         .unwrap();
     log.finish(None).unwrap();
-    // Each of four stalls has four of the 32 items, and the last leaves the market with 16.
+    // Each of four stalls takes four of the 32 items, so the market has 16 left after the last stall opens.
     let said = sandbox.ok("replay a.log");
     assert!(
         said.matches(" is 4, which").count() == 4 && said.contains(" is 16, which") && said.contains("Flags: 5"),

@@ -1,4 +1,4 @@
-//! A balancer gives zones to servers, and servers come and go while the game runs.
+//! A balancer assigns zones to servers, and servers come and go while the game runs.
 
 use std::collections::BTreeMap;
 
@@ -38,22 +38,26 @@ impl Logic for Swarm {
     }
 
     fn step(&self, world: &mut World<'_>) {
-        world.entities().for_each(|it| world.move_to(it.id(), it.position() + DVec3::Y, DVec3::ZERO));
+        for it in world.entities() {
+            world.move_to(it.id(), it.position() + DVec3::Y, DVec3::ZERO);
+        }
     }
 }
 
-/// Gives every zone to the newest server, and names some that do not exist.
+/// Assigns every zone to the newest server. It also lists that server twice, and lists servers that do not exist.
 #[derive(Debug, Serialize, Deserialize)]
 struct Newest {}
 
 #[typetag::serde]
 impl Balancer for Newest {
     fn balance(&self, servers: usize, zones: &mut [Zone]) {
-        zones.iter_mut().for_each(|zone| zone.servers = vec![servers - 1, servers - 1, servers, usize::MAX]);
+        for zone in zones.iter_mut() {
+            zone.servers = vec![servers - 1, servers - 1, servers, usize::MAX];
+        }
     }
 }
 
-/// Four zones of 100 units, and a swarm that fills the first `width`.
+/// Starts a cluster with four zones of 100 units each, and a swarm that is spread from x = 0 to `width`.
 fn swarm(servers: u32, width: f64, balancer: &str) -> Simulation<'static> {
     let attributes =
         format!("placement: Cluster(zones: Zones(area: (400, 100), columns: 4, margin: 0), balancer: {balancer})");
@@ -63,11 +67,13 @@ fn swarm(servers: u32, width: f64, balancer: &str) -> Simulation<'static> {
     Cluster::of(servers, Game { server_hz: 1.0, client_hz: 1.0, ..game }).start("Constant(ms: 10)", 1, None)
 }
 
-/// How many entities each server that has any is the master of.
+/// Runs until `at_s`, and returns how many entities each server is the master of. Servers with none are left out.
 fn shares(simulation: &mut Simulation<'_>, at_s: f64) -> Vec<(u32, usize)> {
     simulation.run_until(Time::from_secs(at_s)).unwrap();
     let mut shares = BTreeMap::new();
-    masters(simulation).into_values().for_each(|master| *shares.entry(master.instance).or_default() += 1);
+    for master in masters(simulation).into_values() {
+        *shares.entry(master.instance).or_default() += 1;
+    }
     shares.into_iter().collect()
 }
 
@@ -81,8 +87,10 @@ fn by_load_moves_a_zone_where_fixed_leaves_a_server_idle() {
 fn the_load_is_the_writes_in_a_second() {
     let mut simulation = swarm(2, 400.0, "Fixed");
     shares(&mut simulation, 20.0);
-    // One of the two also sends the player ten messages a second.
-    simulation.standings().iter().for_each(|(_, standing)| assert_near(standing.load, 60.0 * 10.0, 0.1));
+    // One of the two servers also sends the player ten messages a second.
+    for (_, standing) in simulation.standings().iter() {
+        assert_near(standing.load, 60.0 * 10.0, 0.1);
+    }
 }
 
 #[test]
@@ -91,7 +99,9 @@ fn several_servers_share_a_crowded_zone_and_then_nothing_moves() {
     let mut simulation = swarm(3, 100.0, "ByLoad");
     let shared = shares(&mut simulation, 10.0);
     assert!(shared.len() == 3 && shared.iter().all(|(_, share)| (25..=55).contains(share)), "{shared:?}");
-    (11..30).for_each(|second| assert_eq!(shares(&mut simulation, second.into()), shared));
+    for second in 11..30 {
+        assert_eq!(shares(&mut simulation, second.into()), shared);
+    }
 }
 
 #[test]

@@ -18,7 +18,9 @@ fn the_same_run_passes_and_so_does_one_on_other_seeds() {
     assert!(sandbox.ok(AGAIN).contains("significantly worse than in the baseline"));
     let rows = sandbox.records("new/baseline.csv", &[("metric", "fidelity")]);
     assert!(rows.len() == 3 && rows.iter().all(|row| row.number("difference") == 0.0));
-    (2..6).for_each(|seed| drop(sandbox.ok(&format!("{AGAIN} --seed {seed}"))));
+    for seed in 2..6 {
+        sandbox.ok(&format!("{AGAIN} --seed {seed}"));
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A client is sent its budget, by accumulated priority, so that nothing starves.
+//! A client is sent as many bytes as its budget allows. Priorities accumulate, so that no entity starves.
 
 use std::collections::BTreeMap;
 
@@ -30,14 +30,18 @@ fn an_ample_budget_holds_nothing_back() {
 }
 
 #[test]
-fn entities_are_sent_in_the_ratio_of_their_priorities_and_the_least_is_sent_too() {
+fn entities_are_sent_in_the_ratio_of_their_priorities_and_none_starves() {
     let server = &script(|mut actor, store| async move {
         let mut writes = Writes::new();
         let ids = Vec::from_iter((0..60).map(|_| actor.spawn(&mut writes)));
-        ids.iter().for_each(|id| writes.set(*id, FieldId(1), [1.0, 3.0, -5.0][id.counter as usize % 3]));
+        for id in &ids {
+            writes.set(*id, FieldId(1), [1.0, 3.0, -5.0][id.counter as usize % 3]);
+        }
         loop {
             let at = DVec3::X * actor.frame().await.secs();
-            ids.iter().for_each(|id| writes.move_to(*id, at, DVec3::ZERO));
+            for id in &ids {
+                writes.move_to(*id, at, DVec3::ZERO);
+            }
             actor.write(store, &mut writes).await?;
         }
     });
@@ -46,13 +50,15 @@ fn entities_are_sent_in_the_ratio_of_their_priorities_and_the_least_is_sent_too(
     let game = Game { fields, server, cccm: "NonPredictive", interval_ms: 20.0, attributes, ..Game::default() };
     let mut places = BTreeMap::<_, Vec<_>>::new();
     for (_, _, view) in game.reads(300.0).0.iter().filter(|(_, node, _)| node.workspace().index == 1) {
-        view.entities().for_each(|entity| places.entry(entity.id().counter).or_default().push(entity.position().x));
+        for entity in view.entities() {
+            places.entry(entity.id().counter).or_default().push(entity.position().x);
+        }
     }
     let updates = |rank| {
         let counts = places.iter().filter(|(id, _)| *id % 3 == rank).map(|(_, xs)| xs.chunk_by(|a, b| a == b).count());
         counts.min().unwrap() as f64
     };
     assert_near(updates(1) / updates(0), 3.0, 0.1);
-    // A priority counts as a hundredth at least.
+    // A priority below 0.01 counts as 0.01.
     assert!(places.len() == 60 && updates(2) >= (updates(0) / 100.0).floor().max(2.0), "{}", updates(2));
 }

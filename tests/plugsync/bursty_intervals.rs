@@ -1,14 +1,14 @@
-//! Intervals cover the true mean on networks whose worst bursts most trials never meet.
+//! Confidence intervals cover the true mean, even on networks whose worst bursts occur in few trials.
 
 use std::fs;
 
 use crate::support::{Sandbox, project};
 
-/// So many replications stand in for the true mean.
+/// The mean of this many replications stands in for the true mean.
 const POOL: u32 = 1500;
 const RUNS: u32 = 60;
 
-/// With Student's interval alone, the first of these is covered one time in seven.
+/// With Student's interval alone, coverage in the first of these cases would be only one run in seven.
 #[test]
 fn the_intervals_behind_verdicts_cover_the_true_mean() {
     let sandbox = Sandbox::new();
@@ -43,7 +43,7 @@ fn the_intervals_behind_verdicts_cover_the_true_mean() {
     }
 }
 
-/// Nearly every trial has about 77.9, and the true mean is 78.05.
+/// Nearly every trial has a `fidelity_p95` of about 77.9, but rare bad trials raise the true mean to 78.05.
 #[test]
 fn a_bound_that_only_rare_trials_break_is_not_called_met_and_one_with_room_gets_more_trials() {
     let sandbox = Sandbox::with_stock_files();

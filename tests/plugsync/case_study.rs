@@ -1,4 +1,4 @@
-//! The paper's Table 1.
+//! The case study, which reproduces the paper's Table 1.
 
 use std::collections::VecDeque;
 use std::f64::consts::TAU;
@@ -17,7 +17,7 @@ fn the_committed_results_are_what_the_case_study_gives() {
     sandbox.assert_same_files("results/case-study", project("results/case-study").to_str().unwrap());
 }
 
-/// The villager and its viewer as one plain loop, which shares no code with the product.
+/// An independent model of the villager and its viewer: one plain loop that shares no code with the product.
 fn modelled_fidelity(scheme: &str, (mean_s, sd_s): (f64, f64), random: &mut Random) -> f64 {
     let [frame_phase, send_phase, view_phase] = [9.0, 2.0, 10.7].map(|hz| random.random::<f64>() / hz);
     let server_at = |time: f64| {

@@ -1,7 +1,7 @@
-//! Paired differences between schemes, and what is said of them.
+//! Paired differences between schemes, and how a run reports them.
 
 use crate::support::Sandbox;
-use crate::support::{Game, Record, TWO_SCHEMES, WANDERING, assert_near};
+use crate::support::{CsvRow, Game, TWO_SCHEMES, WANDERING, assert_near};
 
 const RUN: &str = "run e.ron --no-plots --out out";
 const STEADY: &str = r#"networks: {"n": Network(delay: Constant(ms: 60))}"#;
@@ -36,7 +36,7 @@ fn an_interval_is_that_of_the_paired_values_widened_for_every_row_that_differs()
         [0, 1].map(|replication| rows[replication].number("value"))
     };
     let [a, b] = ["plain", "reckoning"].map(values);
-    let differs = |row: &&Record| row.number("ci_low") != 0.0 || row.number("ci_high") != 0.0;
+    let differs = |row: &&CsvRow| row.number("ci_low") != 0.0 || row.number("ci_high") != 0.0;
     let rows = sandbox.records("out/comparisons.csv", &[]).iter().filter(differs).count() as f64;
     let margin = ((a[0] - b[0]) - (a[1] - b[1])).abs() / 2.0 / libm::tan(std::f64::consts::PI * 0.025 / rows);
     let found = sandbox.records("out/comparisons.csv", &[("network", "low"), ("metric", "fidelity")]).remove(0);
@@ -72,7 +72,8 @@ fn one_replication_tells_nothing() {
     assert!(!sandbox.read("out/comparisons.csv").contains("better"));
 }
 
-/// With delays that vary but never cross, the plain scheme is v(T/2 + L) behind on average, for the mean delay L.
+/// With delays that vary but never reorder updates, `NonPredictive` is on average v(T/2 + L) behind, for speed v,
+/// interval T and mean delay L.
 #[test]
 fn the_intervals_of_real_runs_cover_the_known_mean_95_times_in_100() {
     let game = Game { cccm: "NonPredictive", server_hz: 203.0, client_hz: 97.0, ..Game::default() };

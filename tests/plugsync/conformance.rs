@@ -46,7 +46,9 @@ fn every_follower_conforms_under_each_way_of_sending_less_and_under_all() {
         let all = [Deltas, Quantize, Visibility, Budget];
         for (with, seed) in all.chunks(1).chain([&all[..]]).zip((0..).step_by(10)) {
             let mut options = Options::default();
-            (options.schedules, options.seed, options.with) = (10, seed, with.into());
+            options.schedules = 10;
+            options.seed = seed;
+            options.with = with.into();
             let report = conform(module, options).unwrap_or_else(|errors| panic!("{errors}"));
             assert!(report.failure().is_none(), "{report}");
         }
@@ -54,23 +56,23 @@ fn every_follower_conforms_under_each_way_of_sending_less_and_under_all() {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Flaw {
-    /// Claims to be always equal.
+enum FollowerBug {
+    /// Claims `Guarantee::AlwaysEqual`, which a follower cannot provide.
     Boasts,
-    /// States a cap, and has none.
+    /// Claims that its extrapolation stops, but extrapolates without limit.
     RunsOn,
     SmoothsTeleports,
     BlendsAnglesAsNumbers,
-    /// Shows the past, and spreads each move over all the time since the last.
+    /// Shows the past, and spreads each move over the whole time since the previous move.
     StretchesRests,
     /// Keeps time in 32 bits of milliseconds.
     Wraps,
-    /// Lengthens its delay after a stall, for good.
+    /// Lengthens its delay after a stall, and never shortens the delay again.
     NeverRecovers,
     /// Shows the update before the newest.
     StaysOneBehind,
     IgnoresReliableUpdates,
-    /// Takes a message that comes twice for a fault of the peer.
+    /// Treats a duplicated message as a fault of the peer.
     TripsOverDuplicates,
     Panics,
     ShowsNoNumberWhileMoving,
@@ -78,14 +80,14 @@ enum Flaw {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Flawed {
-    flaw: Flaw,
+    flaw: FollowerBug,
 }
 
 #[typetag::serde]
 impl Cccm for Flawed {
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        let follower = Blender { flaw: self.flaw, angle: terms.schema.first(&FieldKind::Angle), delay_s: 0.0 };
-        Box::new(Filter {
+        let follower = BuggyFollower { flaw: self.flaw, angle: terms.schema.first(&FieldKind::Angle), delay_s: 0.0 };
+        Box::new(BuggyReplica {
             flaw: self.flaw,
             inner: Following::new(terms, seat, Tracks::new(follower)),
             last: Vec::new(),
@@ -93,30 +95,30 @@ impl Cccm for Flawed {
     }
 
     fn guarantee(&self) -> Guarantee {
-        if self.flaw == Flaw::Boasts { Guarantee::AlwaysEqual } else { Guarantee::Converges }
+        if self.flaw == FollowerBug::Boasts { Guarantee::AlwaysEqual } else { Guarantee::Converges }
     }
 
     fn stops_within(&self, _: &Terms) -> Option<Time> {
-        (self.flaw == Flaw::RunsOn).then_some(Time::ZERO)
+        (self.flaw == FollowerBug::RunsOn).then_some(Time::ZERO)
     }
 }
 
-struct Blender {
-    flaw: Flaw,
+struct BuggyFollower {
+    flaw: FollowerBug,
     angle: Option<FieldId>,
     delay_s: f64,
 }
 
 #[derive(Clone, Copy, Default)]
-struct State {
+struct WrittenState {
     written_s: f64,
     position: DVec3,
     angle: f64,
 }
 
-impl Follower for Blender {
-    /// The last two states.
-    type Track = [State; 2];
+impl Follower for BuggyFollower {
+    /// The last two states, oldest first.
+    type Track = [WrittenState; 2];
 
     fn hear(&mut self, sent: Time, arrived: Time) {
         self.delay_s = self.delay_s.max((arrived - sent).secs());
@@ -125,7 +127,7 @@ impl Follower for Blender {
     fn start(&mut self, update: &Update<'_>) -> Self::Track {
         let angle = self.angle.map(|field| update.state.get(field));
         let angle = if let Some(Value::Number(angle)) = angle { angle } else { 0.0 };
-        [State { written_s: update.written.secs(), position: update.position(), angle }; 2]
+        [WrittenState { written_s: update.written.secs(), position: update.position(), angle }; 2]
     }
 
     fn update(&mut self, track: &mut Self::Track, update: &Update<'_>) {
@@ -135,8 +137,10 @@ impl Follower for Blender {
     }
 
     fn teleport(&mut self, track: &mut Self::Track, update: &Update<'_>) {
-        *track =
-            [if self.flaw == Flaw::SmoothsTeleports { track[1] } else { self.start(update)[0] }, self.start(update)[0]];
+        *track = [
+            if self.flaw == FollowerBug::SmoothsTeleports { track[1] } else { self.start(update)[0] },
+            self.start(update)[0],
+        ];
     }
 
     fn show(&self, [older, newer]: &Self::Track, now: Time, entity: &mut EntityMut<'_>) {
@@ -144,29 +148,29 @@ impl Follower for Blender {
         let share = |delay_s: f64| (1.0 + (age_s - delay_s) / gap_s).clamp(0.0, 1.0);
         let ahead = |seconds: f64| newer.position + entity.velocity() * seconds;
         entity.set_position(match self.flaw {
-            Flaw::RunsOn => ahead(age_s),
-            Flaw::Wraps => ahead(f64::from(now.ms() as u64 as u32) / 1e3 - newer.written_s),
-            Flaw::NeverRecovers => ahead(age_s - self.delay_s),
-            Flaw::SmoothsTeleports => older.position.lerp(newer.position, share(0.15)),
-            Flaw::StretchesRests => older.position.lerp(newer.position, share(0.55)),
-            Flaw::ShowsNoNumberWhileMoving if entity.velocity() != DVec3::ZERO => DVec3::NAN,
-            Flaw::StaysOneBehind => older.position,
-            Flaw::Panics if entity.position().y > 999.0 => panic!("too far"),
+            FollowerBug::RunsOn => ahead(age_s),
+            FollowerBug::Wraps => ahead(f64::from(now.ms() as u64 as u32) / 1e3 - newer.written_s),
+            FollowerBug::NeverRecovers => ahead(age_s - self.delay_s),
+            FollowerBug::SmoothsTeleports => older.position.lerp(newer.position, share(0.15)),
+            FollowerBug::StretchesRests => older.position.lerp(newer.position, share(0.55)),
+            FollowerBug::ShowsNoNumberWhileMoving if entity.velocity() != DVec3::ZERO => DVec3::NAN,
+            FollowerBug::StaysOneBehind => older.position,
+            FollowerBug::Panics if entity.position().y > 999.0 => panic!("too far"),
             _ => newer.position,
         });
-        if let (Flaw::BlendsAnglesAsNumbers, Some(field)) = (self.flaw, self.angle) {
+        if let (FollowerBug::BlendsAnglesAsNumbers, Some(field)) = (self.flaw, self.angle) {
             entity.set(field, &(older.angle + (newer.angle - older.angle) * share(0.15)).into());
         }
     }
 }
 
-struct Filter {
-    flaw: Flaw,
+struct BuggyReplica {
+    flaw: FollowerBug,
     inner: Following,
     last: Vec<u8>,
 }
 
-impl Replica for Filter {
+impl Replica for BuggyReplica {
     fn take_over(&mut self, cx: &mut Context<'_>) {
         self.inner.take_over(cx);
     }
@@ -182,8 +186,10 @@ impl Replica for Filter {
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         const REST: u8 = 3;
         match self.flaw {
-            Flaw::IgnoresReliableUpdates if message.bytes[0] == REST => Ok(()),
-            Flaw::TripsOverDuplicates if std::mem::replace(&mut self.last, message.bytes.into()) == message.bytes => {
+            FollowerBug::IgnoresReliableUpdates if message.bytes[0] == REST => Ok(()),
+            FollowerBug::TripsOverDuplicates
+                if std::mem::replace(&mut self.last, message.bytes.into()) == message.bytes =>
+            {
                 Err(Malformed("the same message twice"))
             }
             _ => self.inner.receive(message, cx),
@@ -202,18 +208,18 @@ impl Replica for Filter {
 #[test]
 fn each_flaw_fails_the_scenario_that_is_meant_for_it() {
     let flaws = [
-        (Flaw::Boasts, "An entity teleports", "client is shown"),
-        (Flaw::RunsOn, "Updates cease", "it still moves"),
-        (Flaw::SmoothsTeleports, "An entity teleports", "on the way between"),
-        (Flaw::BlendsAnglesAsNumbers, "An angle crosses", "the long way round"),
-        (Flaw::StretchesRests, "An entity moves after a long rest", "ahead of its own delay"),
-        (Flaw::Wraps, "A run passes", "its mean error has grown"),
-        (Flaw::NeverRecovers, "A stall", "its mean error has grown"),
-        (Flaw::StaysOneBehind, "An entity stops, and is shown", "is shown a `position`"),
-        (Flaw::IgnoresReliableUpdates, "An entity stops, and its last", "the copy of client holds"),
-        (Flaw::TripsOverDuplicates, "An old update", "the same message twice"),
-        (Flaw::ShowsNoNumberWhileMoving, "A stall", "not finite"),
-        (Flaw::Panics, "An entity teleports", "it panicked: too far"),
+        (FollowerBug::Boasts, "An entity teleports", "client is shown"),
+        (FollowerBug::RunsOn, "Updates cease", "it still moves"),
+        (FollowerBug::SmoothsTeleports, "An entity teleports", "on the way between"),
+        (FollowerBug::BlendsAnglesAsNumbers, "An angle crosses", "the long way round"),
+        (FollowerBug::StretchesRests, "An entity moves after a long rest", "ahead of its own delay"),
+        (FollowerBug::Wraps, "A run passes", "its mean error has grown"),
+        (FollowerBug::NeverRecovers, "A stall", "its mean error has grown"),
+        (FollowerBug::StaysOneBehind, "An entity stops, and is shown", "is shown a `position`"),
+        (FollowerBug::IgnoresReliableUpdates, "An entity stops, and its last", "the copy of client holds"),
+        (FollowerBug::TripsOverDuplicates, "An old update", "the same message twice"),
+        (FollowerBug::ShowsNoNumberWhileMoving, "A stall", "not finite"),
+        (FollowerBug::Panics, "An entity teleports", "it panicked: too far"),
     ];
     for (flaw, scenario, cause) in flaws {
         let report = check(&format!("Flawed(flaw: {flaw:?})"), 1);
@@ -248,7 +254,7 @@ fn the_command_reports_each_scenario_and_refuses_bad_input() {
 #[test]
 fn the_cases_that_once_failed_pass() {
     let cases = [
-        // A write that the authority first hears of in a swap.
+        // A write that first reaches the authority during a module swap.
         r#"module: NonPredictive, seed: 273, ownership: Spawner, interval_ms: 10, players: 3,
             network: Network(delay: Uniform(min_ms: 50, max_ms: 450)), events: [Join(at_s: 3.7), Restart(at_s: 8)]"#,
         // Two states whose times are a nanosecond apart.
@@ -277,8 +283,8 @@ fn a_burst_of_messages_costs_few_repairs_of_a_prediction() {
 }
 
 #[test]
-fn a_verdict_waits_for_the_very_moment_that_shows_it() {
-    // A read falls a few microseconds before that moment.
+fn a_verdict_is_not_final_until_its_effect_is_shown() {
+    // A read falls a few microseconds before the moment at which the operation's effect is shown.
     let case = "module: Interpolation, scenario: Play, rules: Chase, seed: 148, interval_ms: 10, players: 2,
         network: Network(delay: Uniform(min_ms: 0, max_ms: 20)), events: [Restart(at_s: 1.1)]";
     assert_eq!(run_case(case), None);

@@ -1,20 +1,20 @@
-//! Each of the kit's checks on operations fails a module that is broken on purpose.
+//! Each of the conformance kit's checks on operations fails a module that is broken on purpose.
 
 use std::ops::Range;
 
 use plugsync::cccm::*;
-use plugsync::conform::{Options, Verdict as Fared, conform};
+use plugsync::conform::{Options, Verdict as ScenarioVerdict, conform};
 use plugsync::model::*;
 use serde::{Deserialize, Serialize};
 
 use crate::support::{Sandbox, run_case};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Lapse {
+enum OperationBug {
     Sound,
     DecidesTwice,
     DropsOne,
-    /// Decides none from the tenth on.
+    /// Never decides operations numbered 10 or higher.
     GoesDeaf,
     InventsOne,
     RewritesWhatWasSeen,
@@ -22,7 +22,7 @@ enum Lapse {
     SkipsAdmit,
     /// Applies an operation twice at the authority, and reports it once.
     AppliesTwice,
-    /// Applies the operations of others twice.
+    /// A replica applies the other players' operations twice.
     ReplicaAppliesTwice,
     /// Loses the first write of each operation.
     TearsEffects,
@@ -30,7 +30,7 @@ enum Lapse {
     NeverSettles,
     SettlesAtOnce,
     SettlesWrongly,
-    /// Shows the world as it was a turn ago.
+    /// Shows the world as it was one turn ago.
     ShowsLate,
     HidesItsPrediction,
     ForgetsDepartures,
@@ -38,10 +38,11 @@ enum Lapse {
     NeverSteps,
 }
 
-/// The authority plays each turn as it comes, and sends it to every copy. It does not survive a swap.
+/// A simple module with one injected bug. The authority plays each turn as it arrives, and sends it to every replica.
+/// The module does not support being swapped.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Sloppy {
-    lapse: Lapse,
+    lapse: OperationBug,
     promise: Promise,
 }
 
@@ -64,7 +65,7 @@ impl Cccm for Sloppy {
 
     fn start(&self, terms: &Terms, _: &Seat) -> Box<dyn Replica> {
         let rules = terms.schema.rules().unwrap().clone();
-        Box::new(Echo { lapse: self.lapse, rules, peers: Vec::new(), log: Vec::new(), earlier: None })
+        Box::new(SloppyReplica { lapse: self.lapse, rules, peers: Vec::new(), log: Vec::new(), earlier: None })
     }
 
     fn guarantee(&self) -> Guarantee {
@@ -76,70 +77,79 @@ impl Cccm for Sloppy {
     }
 }
 
-struct Echo {
-    lapse: Lapse,
+struct SloppyReplica {
+    lapse: OperationBug,
     rules: Rulebook,
     peers: Vec<NodeId>,
     log: Vec<Turn>,
     earlier: Option<View>,
 }
 
-impl Echo {
+impl SloppyReplica {
     fn take(&mut self, mut operation: Operation, cx: &mut Context<'_>) {
         let id = operation.id;
-        operation.seen += u64::from(self.lapse == Lapse::RewritesWhatWasSeen);
+        operation.seen += u64::from(self.lapse == OperationBug::RewritesWhatWasSeen);
         let turn = match self.lapse {
-            Lapse::DropsOne if id.number == 10 => return,
-            Lapse::GoesDeaf if id.number >= 10 => return,
-            Lapse::SkipsAdmit => Turn::Act(operation),
-            Lapse::RefusesAll => Turn::Refusal(id, CallError::TooFast),
+            OperationBug::DropsOne if id.number == 10 => return,
+            OperationBug::GoesDeaf if id.number >= 10 => return,
+            OperationBug::SkipsAdmit => Turn::Act(operation),
+            OperationBug::RefusesAll => Turn::Refusal(id, CallError::TooFast),
             _ => cx.admit(operation, self.rules.tick_at(cx.now())),
         };
         self.decide(&turn, cx);
         match self.lapse {
-            Lapse::DecidesTwice => self.decide(&turn, cx),
-            Lapse::InventsOne => {
+            OperationBug::DecidesTwice => self.decide(&turn, cx),
+            OperationBug::InventsOne => {
                 self.decide(&Turn::Refusal(OperationId { number: id.number + 1, ..id }, CallError::TooFast), cx);
             }
-            Lapse::EvictsPlayers => self.decide(&Turn::Leave(id.player), cx),
+            OperationBug::EvictsPlayers => self.decide(&Turn::Leave(id.player), cx),
             _ => {}
         }
     }
 
     fn decide(&mut self, turn: &Turn, cx: &mut Context<'_>) {
         let now = cx.now();
-        if self.lapse == Lapse::AppliesTwice {
+        if self.lapse == OperationBug::AppliesTwice {
             cx.store_mut().play(turn, None, now);
         }
         let mut effect = cx.store().evaluate(turn, None);
         match self.lapse {
-            Lapse::TearsEffects if effect.writes.len() > 2 => drop(effect.writes.remove(0)),
-            Lapse::MisreportsVerdicts => effect.verdict = Ok(Outcome::Lost),
+            OperationBug::TearsEffects if effect.writes.len() > 2 => {
+                effect.writes.remove(0);
+            }
+            OperationBug::MisreportsVerdicts => effect.verdict = Ok(Outcome::Lost),
             _ => {}
         }
         cx.adopt(turn, effect);
-        self.peers.iter().for_each(|peer| cx.send(*peer, Delivery::Reliable, Message::default().begin(turn)));
+        for peer in &self.peers {
+            cx.send(*peer, Delivery::Reliable, Message::default().begin(turn));
+        }
         self.log.push(turn.clone());
     }
 
     fn follow(&mut self, turn: &Turn, cx: &mut Context<'_>) {
         let (now, own) = (cx.now(), turn.decides().filter(|id| id.player == cx.seat().node.workspace()));
-        self.earlier = (self.lapse == Lapse::ShowsLate).then(|| cx.store().view().clone());
+        self.earlier = (self.lapse == OperationBug::ShowsLate).then(|| cx.store().view().clone());
         match (self.lapse, own) {
-            (Lapse::NeverSettles, _) => return drop(cx.store_mut().play(turn, None, now)),
-            (Lapse::SettlesWrongly, Some(id)) => cx.settle(id.number, Ok(Outcome::Lost)),
-            (Lapse::ReplicaAppliesTwice, None) => drop(cx.store_mut().play(turn, None, now)),
+            (OperationBug::NeverSettles, _) => {
+                cx.store_mut().play(turn, None, now);
+                return;
+            }
+            (OperationBug::SettlesWrongly, Some(id)) => cx.settle(id.number, Ok(Outcome::Lost)),
+            (OperationBug::ReplicaAppliesTwice, None) => {
+                cx.store_mut().play(turn, None, now);
+            }
             _ => {}
         }
         cx.play(turn);
     }
 }
 
-impl Replica for Echo {
+impl Replica for SloppyReplica {
     fn begin(&mut self, cx: &mut Context<'_>) {
         if !cx.seat().is_authority() {
             cx.store_mut().found(Time::ZERO).unwrap();
-        } else if self.rules.steps() && self.lapse != Lapse::NeverSteps {
+        } else if self.rules.steps() && self.lapse != OperationBug::NeverSteps {
             cx.set_timer(self.rules.time_of(self.rules.tick_at(cx.now()) + 1), Timer(0));
         }
     }
@@ -154,7 +164,9 @@ impl Replica for Echo {
     }
 
     fn show(&self, _: Time, _: &Store, _: &[Range<usize>], view: &mut View) {
-        self.earlier.iter().for_each(|earlier| view.copy_all(earlier));
+        if let Some(earlier) = &self.earlier {
+            view.copy_all(earlier);
+        }
     }
 
     fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
@@ -163,8 +175,10 @@ impl Replica for Echo {
         }
         cx.send(cx.seat().authority, Delivery::Reliable, Message::default().begin(&operation));
         match self.lapse {
-            Lapse::SettlesAtOnce => cx.settle(operation.id.number, Ok(Outcome::Done)),
-            Lapse::HidesItsPrediction => drop(cx.predict(&mut cx.store().clone(), &Turn::Act(operation), None)),
+            OperationBug::SettlesAtOnce => cx.settle(operation.id.number, Ok(Outcome::Done)),
+            OperationBug::HidesItsPrediction => {
+                cx.predict(&mut cx.store().clone(), &Turn::Act(operation), None);
+            }
             _ => {}
         }
     }
@@ -182,9 +196,11 @@ impl Replica for Echo {
         match event {
             PeerEvent::Joined(peer) => {
                 self.peers.push(peer);
-                self.log.iter().for_each(|turn| cx.send(peer, Delivery::Reliable, Message::default().begin(turn)));
+                for turn in &self.log {
+                    cx.send(peer, Delivery::Reliable, Message::default().begin(turn));
+                }
             }
-            PeerEvent::Left(peer) if self.lapse != Lapse::ForgetsDepartures => {
+            PeerEvent::Left(peer) if self.lapse != OperationBug::ForgetsDepartures => {
                 self.peers.retain(|it| *it != peer);
                 self.decide(&Turn::Leave(peer.workspace()), cx);
             }
@@ -196,7 +212,7 @@ impl Replica for Echo {
 const QUIET: &str = "network: Network(delay: Constant(ms: 50)), events: []";
 const DEPARTURE: &str = "network: Network(delay: Constant(ms: 50)), events: [Leave(at_s: 2, player: 0)]";
 
-fn run(lapse: Lapse, promise: Promise, scenario: &str, rules: &str, rest: &str) -> Option<String> {
+fn run(lapse: OperationBug, promise: Promise, scenario: &str, rules: &str, rest: &str) -> Option<String> {
     run_case(&format!(
         "module: Sloppy(lapse: {lapse:?}, promise: {promise:?}), scenario: {scenario}, rules: {rules}, seed: 1,
         interval_ms: 100, players: 2, {rest}"
@@ -206,30 +222,36 @@ fn run(lapse: Lapse, promise: Promise, scenario: &str, rules: &str, rest: &str) 
 #[test]
 fn each_lapse_fails_the_check_that_is_meant_for_it() {
     let lapses = [
-        (Lapse::DecidesTwice, "Play", "Market", QUIET, "is decided twice"),
-        (Lapse::DropsOne, "Play", "Market", QUIET, "and operation 10 has not been"),
-        (Lapse::GoesDeaf, "Play", "Market", QUIET, "operation 10 of server has not been decided"),
-        (Lapse::InventsOne, "Play", "Market", QUIET, "was never submitted"),
-        (Lapse::RewritesWhatWasSeen, "Play", "Chase", QUIET, "is not the one that was submitted"),
-        (Lapse::RefusesAll, "Feedback", "Market", QUIET, "is refused for no cause"),
-        (Lapse::SkipsAdmit, "Flood", "Market", QUIET, "where the tick rate allows"),
-        (Lapse::AppliesTwice, "Play", "Market", QUIET, "the authority's"),
-        (Lapse::AppliesTwice, "Play", "Chase", QUIET, "the authority's"),
-        (Lapse::TearsEffects, "Play", "Chase", QUIET, "the authority's copy holds"),
-        (Lapse::TearsEffects, "Play", "Market", QUIET, "breaks the rules' invariant"),
-        (Lapse::MisreportsVerdicts, "Play", "Market", QUIET, "the authority's verdict is Ok(Lost)"),
-        (Lapse::ReplicaAppliesTwice, "Play", "Market", QUIET, "the copy of client"),
-        (Lapse::NeverSettles, "Play", "Market", QUIET, "operation 0 of client[0] has not been settled"),
-        (Lapse::SettlesAtOnce, "Play", "Market", QUIET, "is settled, and has not been decided"),
-        (Lapse::SettlesWrongly, "Play", "Market", QUIET, "is settled as Ok(Lost)"),
-        (Lapse::ShowsLate, "Play", "Market", QUIET, "whose verdict is final"),
-        (Lapse::HidesItsPrediction, "Feedback", "Market", QUIET, "its ticket says that it is shown"),
-        (Lapse::ForgetsDepartures, "Play", "Market", DEPARTURE, "the departure of client[0] has not been decided"),
-        (Lapse::EvictsPlayers, "Play", "Market", QUIET, "that player is still there"),
-        (Lapse::NeverSteps, "Play", "Chase", QUIET, "the world stands at tick 0"),
+        (OperationBug::DecidesTwice, "Play", "Market", QUIET, "is decided twice"),
+        (OperationBug::DropsOne, "Play", "Market", QUIET, "and operation 10 has not been"),
+        (OperationBug::GoesDeaf, "Play", "Market", QUIET, "operation 10 of server has not been decided"),
+        (OperationBug::InventsOne, "Play", "Market", QUIET, "was never submitted"),
+        (OperationBug::RewritesWhatWasSeen, "Play", "Chase", QUIET, "is not the one that was submitted"),
+        (OperationBug::RefusesAll, "Feedback", "Market", QUIET, "is refused for no cause"),
+        (OperationBug::SkipsAdmit, "Flood", "Market", QUIET, "where the tick rate allows"),
+        (OperationBug::AppliesTwice, "Play", "Market", QUIET, "the authority's"),
+        (OperationBug::AppliesTwice, "Play", "Chase", QUIET, "the authority's"),
+        (OperationBug::TearsEffects, "Play", "Chase", QUIET, "the authority's copy holds"),
+        (OperationBug::TearsEffects, "Play", "Market", QUIET, "breaks the rules' invariant"),
+        (OperationBug::MisreportsVerdicts, "Play", "Market", QUIET, "the authority's verdict is Ok(Lost)"),
+        (OperationBug::ReplicaAppliesTwice, "Play", "Market", QUIET, "the copy of client"),
+        (OperationBug::NeverSettles, "Play", "Market", QUIET, "operation 0 of client[0] has not been settled"),
+        (OperationBug::SettlesAtOnce, "Play", "Market", QUIET, "is settled, and has not been decided"),
+        (OperationBug::SettlesWrongly, "Play", "Market", QUIET, "is settled as Ok(Lost)"),
+        (OperationBug::ShowsLate, "Play", "Market", QUIET, "whose verdict is final"),
+        (OperationBug::HidesItsPrediction, "Feedback", "Market", QUIET, "its ticket says that it is shown"),
+        (
+            OperationBug::ForgetsDepartures,
+            "Play",
+            "Market",
+            DEPARTURE,
+            "the departure of client[0] has not been decided",
+        ),
+        (OperationBug::EvictsPlayers, "Play", "Market", QUIET, "that player is still there"),
+        (OperationBug::NeverSteps, "Play", "Chase", QUIET, "the world stands at tick 0"),
     ];
     for (lapse, scenario, rules, rest, cause) in lapses {
-        assert_eq!(run(Lapse::Sound, Promise::Converges, scenario, rules, rest), None);
+        assert_eq!(run(OperationBug::Sound, Promise::Converges, scenario, rules, rest), None);
         let what = run(lapse, Promise::Converges, scenario, rules, rest);
         assert!(what.as_ref().is_some_and(|what| what.contains(cause)), "{lapse:?}: {what:?}");
     }
@@ -240,7 +262,7 @@ fn running_all_the_ticks_of_an_outage_at_once_is_too_much_for_a_frame() {
     let outage = |for_s: u32| {
         let rest =
             format!("network: Network(delay: Constant(ms: 50), outages: [(at_s: 2, for_s: {for_s})]), events: []");
-        run(Lapse::Sound, Promise::Converges, "LongOutage", "Chase", &format!("play_s: 65, {rest}"))
+        run(OperationBug::Sound, Promise::Converges, "LongOutage", "Chase", &format!("play_s: 65, {rest}"))
     };
     assert_eq!(outage(10), None);
     assert!(outage(60).unwrap().contains("runs the rules more than 600 times in one frame"));
@@ -249,13 +271,14 @@ fn running_all_the_ticks_of_an_outage_at_once_is_too_much_for_a_frame() {
 #[test]
 fn a_module_is_held_to_what_it_promises() {
     let play = |lapse, promise| run(lapse, promise, "Play", "Market", QUIET);
-    assert!(play(Lapse::Sound, Promise::AlwaysEqual).unwrap().contains("] is shown"));
-    assert_eq!(play(Lapse::TearsEffects, Promise::Nothing), None);
-    assert!(play(Lapse::NeverSettles, Promise::Nothing).unwrap().contains("has not been settled"));
+    assert!(play(OperationBug::Sound, Promise::AlwaysEqual).unwrap().contains("] is shown"));
+    assert_eq!(play(OperationBug::TearsEffects, Promise::Nothing), None);
+    assert!(play(OperationBug::NeverSettles, Promise::Nothing).unwrap().contains("has not been settled"));
     insta::assert_snapshot!(Sandbox::new().ok("conform LastWriterWins --schedules 5"));
 }
 
-/// `Rollback`, but it hears nothing more if a silence ends just as prediction reaches its limit.
+/// `Rollback` with a bug: a replica ignores all further messages if a silence ends in the very tick in which prediction
+/// reaches its limit.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Brittle {
     max_ticks: Tick,
@@ -276,19 +299,25 @@ impl Cccm for Brittle {
         let rollback = format!(r#"{{"Rollback": {{"max_ticks": {}}}}}"#, self.max_ticks);
         let inner = serde_json::from_str::<Box<dyn Cccm>>(&rollback).unwrap().start(terms, seat);
         let rules = terms.schema.rules().unwrap().clone();
-        Box::new(Deafened { inner, rules, max_ticks: self.max_ticks, heard: None, is_deaf: false })
+        Box::new(BrittleReplica {
+            inner,
+            rules,
+            max_ticks: self.max_ticks,
+            last_received: None,
+            ignores_messages: false,
+        })
     }
 }
 
-struct Deafened {
+struct BrittleReplica {
     inner: Box<dyn Replica>,
     rules: Rulebook,
     max_ticks: Tick,
-    heard: Option<Tick>,
-    is_deaf: bool,
+    last_received: Option<Tick>,
+    ignores_messages: bool,
 }
 
-impl Replica for Deafened {
+impl Replica for BrittleReplica {
     fn begin(&mut self, cx: &mut Context<'_>) {
         self.inner.begin(cx);
     }
@@ -307,8 +336,9 @@ impl Replica for Deafened {
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let tick = self.rules.tick_at(cx.now());
-        self.is_deaf |= self.heard.replace(tick).is_some_and(|heard| tick - heard == self.max_ticks);
-        if self.is_deaf && !cx.seat().is_authority() { Ok(()) } else { self.inner.receive(message, cx) }
+        self.ignores_messages |=
+            self.last_received.replace(tick).is_some_and(|last_received| tick - last_received == self.max_ticks);
+        if self.ignores_messages && !cx.seat().is_authority() { Ok(()) } else { self.inner.receive(message, cx) }
     }
 
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
@@ -325,7 +355,7 @@ fn the_sweep_finds_the_one_length_of_outage_that_a_module_fails_at() {
     let mut options = Options::default();
     options.schedules = 1;
     let report = conform("Brittle(max_ticks: 33)", options).unwrap();
-    let mut failures = report.verdicts.iter().filter(|(_, verdict)| matches!(verdict, Fared::Failed(_)));
+    let mut failures = report.verdicts.iter().filter(|(_, verdict)| matches!(verdict, ScenarioVerdict::Failed(_)));
     assert!(failures.next().is_some_and(|(name, _)| name.starts_with("A correction arrives")), "{report}");
     assert!(failures.next().is_none(), "{report}");
 }

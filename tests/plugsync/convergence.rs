@@ -1,4 +1,4 @@
-//! Once writes stop, every copy ends the same: under loss and reordering, and as clients come and go.
+//! Once writes stop, all copies of a store converge: under loss and reordering, and as clients come and go.
 
 use plugsync::model::{Time, WorkspaceId};
 use plugsync_metrics::{Observer, Setup, stock_metrics};

@@ -1,4 +1,4 @@
-//! After a crash, a world opens with every transaction that was acknowledged, or is refused and left as it is.
+//! After a crash, a stored world either opens with every acknowledged transaction, or is refused and left unchanged.
 
 use std::fs;
 
@@ -8,18 +8,18 @@ use proptest::sample::Index;
 
 use crate::support::{Game, Sandbox, client, plan_of, project, seeded};
 
-/// The sizes of the write-ahead log's header, and of a frame with its page.
+/// The sizes in bytes of the write-ahead log's header, and of one of its frames including the page.
 const HEADER: usize = 32;
 const FRAME: usize = 24 + 4096;
 
-/// The two files as a crash leaves them.
+/// The database file and its write-ahead log (the journal), as a crash leaves them.
 #[derive(Clone, PartialEq)]
-struct Files {
+struct WorldFiles {
     world: Vec<u8>,
     journal: Option<Vec<u8>>,
 }
 
-impl Files {
+impl WorldFiles {
     fn of(sandbox: &Sandbox) -> Self {
         Self { world: fs::read(sandbox.path("w.db")).unwrap(), journal: fs::read(sandbox.path("w.db-wal")).ok() }
     }
@@ -47,7 +47,7 @@ impl Files {
         sandbox
     }
 
-    /// How many players the world has, or else the complaint, once it is checked that nothing has changed.
+    /// Opens the world, and returns its number of players or the error message. Asserts that a refusal changes no file.
     #[track_caller]
     fn open(&self, outline: &Outline) -> Result<usize, String> {
         let sandbox = self.put_in_sandbox();
@@ -61,22 +61,23 @@ fn outline() -> Outline {
     Outline::of(plan_of(&Game::of_trades("NonPredictive").saved_by("Synchronous", 0.0)).architecture()).unwrap()
 }
 
-/// Runs a server that stores one more player in each transaction. Returns the files before the first and after each.
-fn serve(sandbox: &Sandbox, transactions: u32) -> Vec<Files> {
+/// Acts as a server that stores one more player in each transaction. Returns the files as they were before the first
+/// transaction and after each transaction.
+fn serve(sandbox: &Sandbox, transactions: u32) -> Vec<WorldFiles> {
     let mut file = WorldFile::new(sandbox.path("w.db"));
     let first = file.load(&outline()).unwrap().players.len() as u32;
     // Reading the world's file drops this process's lock on it, which no other process is waiting for.
-    let mut history = vec![Files::of(sandbox)];
+    let mut history = vec![WorldFiles::of(sandbox)];
     for number in first..first + transactions {
         let key = std::array::from_fn(|place| number.to_le_bytes()[place % 4]);
         file.write(&[Record::Player { id: client(number), key: Some(key) }]).unwrap();
-        history.push(Files::of(sandbox));
+        history.push(WorldFiles::of(sandbox));
     }
     history
 }
 
 #[track_caller]
-fn assert_refused(files: &Files, outline: &Outline, why: &str) {
+fn assert_refused(files: &WorldFiles, outline: &Outline, why: &str) {
     let complaint = files.open(outline).unwrap_err();
     assert!(complaint.contains(why) && complaint.contains("put the right w.db-wal beside it"), "{complaint}");
 }
@@ -89,10 +90,10 @@ fn a_crash_at_any_point_of_a_transaction_loses_at_most_that_one() {
         for end in (before..after).step_by(FRAME / 3) {
             assert_eq!(pair[0].with_journal(&pair[1].journal()[..end]).open(&outline), Ok(count));
         }
-        // The crash may come before the world's file has learnt of the commit, or after.
+        // The crash may come before or after the database file has recorded the commit.
         assert_eq!(pair[0].with_journal(pair[1].journal()).open(&outline), Ok(count + 1));
         assert_eq!(pair[1].open(&outline), Ok(count + 1));
-        // A disk may also tear what it has reported as flushed.
+        // A disk may also tear a write that it has reported as flushed.
         for cut in [1, FRAME] {
             assert_eq!(pair[1].with_journal(&pair[1].journal()[..after - cut]).open(&outline), Ok(count));
         }
@@ -103,7 +104,7 @@ fn a_crash_at_any_point_of_a_transaction_loses_at_most_that_one() {
 fn a_journal_that_is_missing_empty_older_or_cut_short_is_refused() {
     let (history, outline) = (serve(&Sandbox::new(), 5), outline());
     let crashed = &history[5];
-    assert_refused(&Files { journal: None, ..crashed.clone() }, &outline, "is missing");
+    assert_refused(&WorldFiles { journal: None, ..crashed.clone() }, &outline, "is missing");
     assert_refused(&crashed.with_journal(&[]), &outline, "is empty");
     for (count, older) in history.iter().enumerate().take(5).skip(1) {
         let why = format!("lacks the last {} of them", 5 - count);
@@ -123,9 +124,9 @@ fn the_journal_of_another_world_or_of_another_run_is_refused() {
     }
 }
 
-/// SQLite folds the journal in once it has 1,000 frames, and then writes it again from its start.
+/// SQLite checkpoints once the journal has 1,000 frames, and then overwrites the journal from its start.
 #[test]
-fn all_that_holds_across_a_checkpoint() {
+fn recovery_and_refusal_also_work_across_a_checkpoint() {
     let (sandbox, outline) = (Sandbox::new(), outline());
     let mut file = WorldFile::new(sandbox.path("w.db"));
     file.load(&outline).unwrap();
@@ -133,7 +134,7 @@ fn all_that_holds_across_a_checkpoint() {
     for number in 0..400 {
         let key = std::array::from_fn(|place| u32::to_le_bytes(number)[place % 4]);
         file.write(&[Record::Player { id: client(number), key: Some(key) }]).unwrap();
-        history.extend((number % 100 == 99).then(|| Files::of(&sandbox)));
+        history.extend((number % 100 == 99).then(|| WorldFiles::of(&sandbox)));
     }
     assert!(history[0].journal()[..HEADER] != history[3].journal()[..HEADER], "there was no checkpoint");
     for (place, crashed) in history.iter().enumerate() {
@@ -148,32 +149,32 @@ fn all_that_holds_across_a_checkpoint() {
 fn the_advice_for_a_lost_journal_opens_the_world_as_it_was_before() {
     let sandbox = Sandbox::new();
     serve(&sandbox, 2);
-    let sandbox = Files { journal: None, ..serve(&sandbox, 3).remove(3) }.put_in_sandbox();
+    let sandbox = WorldFiles { journal: None, ..serve(&sandbox, 3).remove(3) }.put_in_sandbox();
     rusqlite::Connection::open(sandbox.path("w.db")).unwrap().pragma_update(None, "journal_mode", "DELETE").unwrap();
-    assert_eq!(Files::of(&sandbox).open(&outline()), Ok(2));
+    assert_eq!(WorldFiles::of(&sandbox).open(&outline()), Ok(2));
 }
 
 #[test]
-fn a_journal_that_a_tool_has_folded_in_is_not_missed() {
+fn a_world_opens_after_another_tool_has_checkpointed_its_journal() {
     let sandbox = serve(&Sandbox::new(), 3)[3].put_in_sandbox();
     rusqlite::Connection::open(sandbox.path("w.db")).unwrap().execute_batch("SELECT * FROM records").unwrap();
-    assert!(Files::of(&sandbox).journal.is_none());
-    assert_eq!(Files::of(&sandbox).open(&outline()), Ok(3));
+    assert!(WorldFiles::of(&sandbox).journal.is_none());
+    assert_eq!(WorldFiles::of(&sandbox).open(&outline()), Ok(3));
 }
 
-/// What SQLite itself finds in a world.
+/// A world's records, read directly with SQLite.
 fn records(sandbox: &Sandbox) -> String {
     let query = "SELECT group_concat(section || key || value) FROM records WHERE key != 'commit'";
     rusqlite::Connection::open(sandbox.path("w.db")).unwrap().query_row(query, [], |row| row.get(0)).unwrap()
 }
 
-/// A server of format 1 wrote these files, with one player, and was killed.
+/// A server that wrote format 1 stored one player in these files, and was then killed.
 #[test]
 fn a_crashed_world_of_format_1_opens_whole_and_damage_to_its_journal_is_refused() {
     let folder = project("tests/fixtures/format-1-crashed");
     let read = |name: &str| fs::read(folder.join(name)).unwrap();
     let outline = Outline::of(plan_of(&String::from_utf8(read("game.ron")).unwrap()).architecture()).unwrap();
-    let crashed = Files { world: read("world.db"), journal: Some(read("world.db-wal")) };
+    let crashed = WorldFiles { world: read("world.db"), journal: Some(read("world.db-wal")) };
     let (sandbox, expected) = (crashed.put_in_sandbox(), records(&crashed.put_in_sandbox()));
     for _ in 0..2 {
         let saved = WorldFile::new(sandbox.path("w.db")).load(&outline).unwrap();

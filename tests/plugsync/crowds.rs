@@ -1,4 +1,4 @@
-//! Loops over many entities take other paths than those over a few, and must come to the same.
+//! Large crowds take other code paths than a few entities do, and must give the same results.
 
 use plugsync::model::{NodeId, PlugIn, Time};
 use plugsync_metrics::{Definition, Frame, Metric, Observer, ReaderId, Setup, Sight, Summary, Tally, stock_metrics};
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::support::{FOLLOWERS, Game, assert_near};
 
-/// More than two masks, and no whole number of vectors.
+/// The count fills more than two bit masks, and is not a multiple of the SIMD width.
 const CROWD: &str = "RandomWaypoints(count: 150, area: (99, 99), speed: 100)";
 const NETWORK: &str = "Normal(mean_ms: 100, sd_ms: 40), loss: 0.1";
 const SECONDS: f64 = 8.0;
@@ -23,14 +23,14 @@ fn measure(game: &Game<'_>, setup: &Setup) -> Vec<Option<f64>> {
     observer.finish().connectors.remove(0)
 }
 
-/// Finds warps one entity at a time.
-struct Plain<'a> {
+/// Wraps an observer, and independently finds warps one entity at a time.
+struct WarpFinder<'a> {
     observer: Observer<'a>,
     now: Time,
     warps: Vec<f64>,
 }
 
-impl Probe for Plain<'_> {
+impl Probe for WarpFinder<'_> {
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
         assert!(now >= std::mem::replace(&mut self.now, now), "events come in order of time");
         if let (Observation::Shifted { before, after, .. }, true) = (observation, now >= WARMUP) {
@@ -45,7 +45,7 @@ impl Probe for Plain<'_> {
 fn the_metrics_of_a_crowd_can_be_recomputed_one_entity_at_a_time() {
     let (game, setup) = (Game { server: CROWD, server_hz: 23.0, clients: 2, ..Game::default() }, setup());
     let (mut errors, mut steps) = (Vec::new(), Vec::new());
-    let mut witness = |_: &ReaderId, frame: &Frame<'_>| {
+    let mut on_frame = |_: &ReaderId, frame: &Frame<'_>| {
         for (place, (shown, truth)) in frame.entities().enumerate() {
             assert_eq!((frame.shown[place], frame.truth[place]), (shown.position(), truth.position()));
             assert_eq!(frame.errors[place], shown.position().distance(truth.position()));
@@ -53,8 +53,8 @@ fn the_metrics_of_a_crowd_can_be_recomputed_one_entity_at_a_time() {
         errors.extend_from_slice(frame.errors);
         steps.extend(frame.steps.iter().copied().filter(|step| *step > 0.0));
     };
-    let observer = Observer::new(&game.plan(), game.stays(SECONDS), &setup, Some(&mut witness));
-    let mut probe = Plain { observer, now: Time::ZERO, warps: Vec::new() };
+    let observer = Observer::new(&game.plan(), game.stays(SECONDS), &setup, Some(&mut on_frame));
+    let mut probe = WarpFinder { observer, now: Time::ZERO, warps: Vec::new() };
     game.start(NETWORK, 1, Some(&mut probe)).run_until(Time::from_secs(SECONDS)).unwrap();
 
     let (warps, values) = (probe.warps, probe.observer.finish().connectors.remove(0));
@@ -77,7 +77,7 @@ fn the_order_of_the_fields_changes_no_metric() {
     }
 }
 
-/// In each frame, sees 1 two hundred times and 3 a hundred times.
+/// Samples the value 1 two hundred times in each frame, and the value 3 a hundred times.
 #[derive(Debug, Serialize, Deserialize)]
 struct MedianOfMany {}
 
@@ -97,6 +97,6 @@ impl Metric for MedianOfMany {
 #[test]
 fn a_quantile_counts_past_sixteen_bits() {
     let setup = Setup { metrics: vec![PlugIn::new(Box::new(MedianOfMany {}) as Box<dyn Metric>)], ..setup() };
-    // Three quarters of the way through the bucket that starts at 1.
+    // The median is three quarters of the way through the histogram bucket that starts at 1.
     assert_near(measure(&Game::default(), &setup)[0].unwrap(), 1.0 + 0.75 / 128.0, 1e-12);
 }

@@ -10,14 +10,14 @@ const CIRCLE: &str = "Orbit(radius: 1000, speed: 200)";
 const DELAY: &str = "Constant(ms: 100)";
 const BARE: &str = r#""position": Position"#;
 
-/// Frames are so frequent that formulas for continuous time hold.
+/// A game whose frames are so frequent that formulas for continuous time hold.
 fn fine<'a>(cccm: &'a str) -> Game<'a> {
     Game { cccm, server_hz: 1000.0, client_hz: 97.0, interval_ms: 203.0, ..Game::default() }
 }
 
-/// The mean of tⁿ for t from `least` to one interval more.
-fn mean_power(n: i32, least: f64) -> f64 {
-    ((least + 0.203).powi(n + 1) - least.powi(n + 1)) / f64::from(n + 1) / 0.203
+/// The mean of tⁿ for t from `start` to one send interval later.
+fn mean_power(n: i32, start: f64) -> f64 {
+    ((start + 0.203).powi(n + 1) - start.powi(n + 1)) / f64::from(n + 1) / 0.203
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn each_order_leaves_the_next_term_of_taylors_series() {
 #[test]
 fn compensation_removes_the_latency_and_a_cap_brings_some_back() {
     assert!(fine("DeadReckoning(compensate: true)").measure(DELAY).get("fidelity") < 100.0 / 1000.0);
-    // A state is shown from 100 to 303 ms old, and stands for the last 103 ms of that.
+    // A state is shown while it is 100 to 303 ms old. The cap holds it still for the last 103 ms of that time.
     let capped = fine("DeadReckoning(compensate: true, max_ms: 200)").measure(DELAY);
     assert_near(capped.get("fidelity"), 100.0 * 0.103 * 0.103 / 2.0 / 0.203, 0.02);
 }
@@ -50,7 +50,7 @@ fn a_missing_velocity_is_estimated() {
         assert_near(Game { fields: BARE, ..fine(cccm) }.measure(DELAY).get("fidelity"), 100.0 * 0.1, 0.02);
     }
     for cccm in ["OptimizedPredictive", "Adaptive"] {
-        // Without a velocity, they would be off by at least the 20 units of `NonPredictive`.
+        // Without an estimated velocity, these modules would be off by at least the 20 units of `NonPredictive`.
         assert!(Game { fields: BARE, ..fine(cccm) }.measure(DELAY).get("fidelity") < 10.2, "{cccm}");
     }
 }
@@ -94,7 +94,7 @@ fn an_angle_has_a_threshold_of_its_own_and_a_heartbeat_ends_any_silence() {
 }
 
 #[test]
-fn a_relay_adds_no_updates_to_a_thresholds() {
+fn a_relay_sends_no_more_updates_than_the_threshold_requires() {
     let cccm = "DeadReckoning(threshold: 1)";
     let game = Game {
         server: "Viewer",
@@ -105,7 +105,7 @@ fn a_relay_adds_no_updates_to_a_thresholds() {
         interval_ms: 5.0,
         ..fine(cccm)
     };
-    // Each replica sends its own entity and gets the other's.
+    // Each client sends its own entity and receives the other client's.
     assert_near(game.measure("Constant(ms: 20), loss: 0.1").get("updates_per_s"), 2.0 * 500f64.sqrt() * 0.2, 0.05);
 }
 
@@ -165,6 +165,6 @@ fn a_late_joiner_need_not_wait_for_a_players_heartbeat() {
     drop(simulation);
     let (.., view) = reads.0.iter().rfind(|(_, node, _)| node.workspace().instance == 1).unwrap();
     let first = view.entities().find(|entity| entity.id().owner().instance == 0).unwrap();
-    // It is behind by two delays, and by up to two intervals.
+    // The other player's entity is behind by two link delays, and by up to two intervals.
     assert!((760.0..780.0).contains(&first.position().x), "{}", first.position());
 }

@@ -1,15 +1,15 @@
-//! States are sent as differences from the last that was acknowledged.
+//! With `deltas`, each state is sent as its difference from the last acknowledged state.
 
 use plugsync_workspace_model::{NodeId, Time};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::{EVERY_KIND, Game, Letter, Pair, script, seeded};
+use crate::support::{EVERY_KIND, Game, NodePair, SentPacket, script, seeded};
 
 const CHURN: &str = "Churn(stop_s: 4)";
 
 #[test]
-fn they_change_nothing_that_is_shown() {
+fn deltas_change_nothing_that_is_shown() {
     for cccm in ["NonPredictive", "Adaptive", "Interpolation", "DeadReckoning(threshold: 0.1)"] {
         let shown = |attributes| {
             let game = Game { fields: EVERY_KIND, server: CHURN, cccm, attributes, ..Game::default() };
@@ -21,7 +21,8 @@ fn they_change_nothing_that_is_shown() {
                 positions
             }))
         };
-        // Followers that learn from the order or the number of messages agree only on the entities.
+        // Followers that adapt to the order or the number of messages may show other positions, so for those only the
+        // entity ids are compared.
         let (plain, packed) = (shown(""), shown("deltas: true"));
         let ids = |frames: &[Vec<(_, _)>]| Vec::from_iter(frames.iter().flatten().map(|(id, _)| *id));
         assert!(plain.concat().len() > 10_000 && ids(&plain) == ids(&packed), "{cccm}");
@@ -47,15 +48,15 @@ fn a_field_that_stays_as_it_is_costs_nothing_once_it_is_acknowledged() {
         attributes: "deltas: true",
         ..Game::default()
     };
-    let sizes = |letters: Vec<_>| Vec::from_iter(letters.iter().map(|it: &Letter| it.bytes.len()));
-    let answered = sizes(Pair::client_mail(&game));
+    let sizes = |packets: Vec<_>| Vec::from_iter(packets.iter().map(|it: &SentPacket| it.bytes.len()));
+    let answered = sizes(NodePair::packets_to_client(&game));
     assert!(answered[0] > 500 && answered[1..].iter().all(|bytes| *bytes < 35), "{answered:?}");
-    let unanswered = sizes(Pair::new(&game).run_until(2000.0));
+    let unanswered = sizes(NodePair::new(&game).run_until(2000.0));
     assert!(unanswered.len() >= 19 && unanswered.iter().all(|bytes| *bytes > 500), "{unanswered:?}");
 }
 
 #[test]
-fn with_quantization_they_cut_the_bytes_fourfold_at_no_cost_in_error() {
+fn deltas_with_quantization_cut_the_bytes_fourfold_at_no_cost_in_error() {
     let server = "RandomWaypoints(count: 20, area: (500, 500, 100), speed: 100)";
     let [plain, packed] = ["", r#"deltas: true, quantize: {"position": 0.1, "velocity": 0.5}"#]
         .map(|attributes| Game { server, attributes, ..Game::default() }.measure("Constant(ms: 50)"));
@@ -66,7 +67,7 @@ fn with_quantization_they_cut_the_bytes_fourfold_at_no_cost_in_error() {
 proptest! {
     #![proptest_config(seeded(24))]
 
-    /// A wrong base would leave a wrong value for good, or give one that was never written.
+    /// A delta against the wrong baseline would leave a permanently wrong value, or one that was never written.
     #[test]
     fn the_copies_end_equal_on_any_network(
         seed: u64,

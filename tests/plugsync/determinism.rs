@@ -16,7 +16,7 @@ fn one_seed_gives_the_same_files_at_any_number_of_jobs() {
 }
 
 #[test]
-fn a_schemes_numbers_do_not_depend_on_its_company() {
+fn a_schemes_numbers_do_not_depend_on_the_other_schemes() {
     let sandbox = Sandbox::with_stock_files();
     sandbox.ok("run avatars.ron --cccm DeadReckoning --network low --duration-s 8 --no-plots --out alone");
     sandbox.ok("run avatars.ron --cccm Pessimistic --cccm DeadReckoning --duration-s 8 --no-plots --out together");

@@ -12,7 +12,7 @@ fn pages() -> Vec<String> {
     pages.chain([fs::read_to_string(project("README.md")).unwrap()]).collect()
 }
 
-/// Each block of code, with its language.
+/// Each fenced code block of a page, as its language and its text.
 fn all_blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
     page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
 }
@@ -30,7 +30,7 @@ fn run_ron(ron: &str, sandbox: &Sandbox) {
     assert!(output.status.success() || is_unmet, "{name}: {}", String::from_utf8_lossy(&output.stderr));
 }
 
-/// The Rust files below a folder, without what a build has left there.
+/// The text of each Rust file below a folder, leaving out `target` folders.
 fn sources_in(folder: &Path) -> Vec<String> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let sources = paths.flat_map(|path| match path.extension() {
@@ -65,8 +65,12 @@ fn every_ron_example_and_every_command_runs() {
         for file in ["examples/tag/tag.ron", "experiments/town/town.ron", "experiments/town/town.map.ron"] {
             sandbox.write(file, fs::read(project(file)).unwrap());
         }
-        blocks(&page, "csv").iter().for_each(|table| drop(sandbox.write("lap.csv", table)));
-        blocks(&page, "ping").iter().for_each(|output| drop(sandbox.write("ping.txt", output)));
+        for table in blocks(&page, "csv") {
+            sandbox.write("lap.csv", table);
+        }
+        for output in blocks(&page, "ping") {
+            sandbox.write("ping.txt", output);
+        }
         for (language, block) in all_blocks(&page) {
             if language == "ron" {
                 run_ron(block, &sandbox);
@@ -156,7 +160,9 @@ fn the_plot_for_choosing_a_module_is_current() {
     let (page, summary) = (fs::read_to_string(project("docs/choosing.md")).unwrap(), sandbox.summary("out"));
     let table = Vec::from_iter(rows(&page));
     for (scheme, row) in schemes.chain(["Pessimistic", "Centralized"]).zip(&table[1..]) {
-        (1..5).for_each(|column| assert_quotes(row[column], Some(summary.mean(&[scheme, table[0][column]]))));
+        for column in 1..5 {
+            assert_quotes(row[column], Some(summary.mean(&[scheme, table[0][column]])));
+        }
     }
 }
 
@@ -170,7 +176,7 @@ fn the_pages_on_large_and_stored_worlds_quote_the_committed_results() {
             continue;
         };
         let (table, summary) = (Vec::from_iter(rows(table)), committed(&format!("{name}/summary.csv")));
-        // The columns up to the first metric name a scheme, a workload or a swept value.
+        // The columns before the first metric name a scheme, a workload or a swept value.
         let keys = table[0].iter().position(|head| summary.iter().any(|row| row[3] == *head)).unwrap();
         for (row, column) in table[1..].iter().flat_map(|row| (keys..row.len()).map(move |column| (row, column))) {
             let is_meant = |it: &&Vec<String>| {
@@ -184,7 +190,8 @@ fn the_pages_on_large_and_stored_worlds_quote_the_committed_results() {
     assert!(cells > 120);
 }
 
-/// Each table there follows its command. Its columns are the scheme, any paths that are set, and metrics.
+/// In `docs/games.md`, each table follows the command that gives it. Its columns are the scheme, any paths that are
+/// set, and metrics.
 #[test]
 fn the_games_page_quotes_what_its_commands_give() {
     let (page, sandbox) = (fs::read_to_string(project("docs/games.md")).unwrap(), Sandbox::new());

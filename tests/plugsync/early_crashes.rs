@@ -1,4 +1,4 @@
-//! What comes of a crash before a cluster has settled.
+//! What happens if a server crashes before its cluster has settled.
 
 use crate::support::{Cluster, Game, Sandbox};
 

@@ -9,9 +9,10 @@ fn manhattan<'a>(rules: &'a str, cccm: &'a str, clients: u32) -> Game<'a> {
     Game { rules, client: "Stroller", client_hz: 4.0, clients, interval_ms: 50.0, cccm, ..game }
 }
 
-/// Has more players join, and gives the number of walkers in the end, and the least distance between two at any time.
+/// Plays for 20 s while `joiners` more players join. Returns the final number of walkers, and the smallest distance
+/// between any two walkers at any time.
 fn play(game: &Game<'_>, on: &str, seed: u64, joiners: u32) -> (usize, f64) {
-    let (mut simulation, mut count, mut least) = (game.start(on, seed, None), 0, f64::MAX);
+    let (mut simulation, mut count, mut min_distance) = (game.start(on, seed, None), 0, f64::MAX);
     for step in 1..=400 {
         simulation.run_until(Time::from_ms(50.0 * f64::from(step))).unwrap();
         if step % 21 == 0 && step / 21 <= joiners {
@@ -19,26 +20,26 @@ fn play(game: &Game<'_>, on: &str, seed: u64, joiners: u32) -> (usize, f64) {
         }
         let places = simulation.nodes().next().unwrap().store("things").unwrap().view().positions();
         for (first, place) in places.iter().enumerate() {
-            least = places[first + 1..].iter().map(|other| other.distance(*place)).fold(least, f64::min);
+            min_distance = places[first + 1..].iter().map(|other| other.distance(*place)).fold(min_distance, f64::min);
         }
         count = places.len();
     }
-    (count, least)
+    (count, min_distance)
 }
 
 #[test]
 fn no_walker_is_put_on_another_or_in_its_way() {
     for (cccm, on) in [("NonPredictive", "Constant(ms: 0)"), ("Semmo", "Constant(ms: 100)")] {
         for seed in 0..8 {
-            let (count, least) = play(&manhattan("Manhattan(blocks: 3)", cccm, 4), on, seed, 8);
-            assert!(count == 12 && least >= 8.0, "{cccm}, seed {seed}: {count} walkers, {least} apart");
+            let (count, min_distance) = play(&manhattan("Manhattan(blocks: 3)", cccm, 4), on, seed, 8);
+            assert!(count == 12 && min_distance >= 8.0, "{cccm}, seed {seed}: {count} walkers, {min_distance} apart");
         }
     }
 }
 
 #[test]
 fn players_wait_while_every_door_is_taken() {
-    // One block has eight doors, and these walkers stay in them.
+    // One block has eight doors, and these walkers are too slow to leave them.
     let game = Game { client: "Stroller(speed: 0.001)", ..manhattan("Manhattan(blocks: 1)", "NonPredictive", 10) };
     assert_eq!(play(&game, "Constant(ms: 10)", 1, 0), (8, 20.0));
 }

@@ -1,4 +1,4 @@
-//! Each operation takes effect once and in its player's order, or its actor learns that it was refused.
+//! Each operation either takes effect exactly once and in its player's order, or its actor learns that it was refused.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use plugsync_testbed::Simulation;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::{Game, STEPPING, STILL, entries, is_welcome, journal, network, seeded, take_verdicts};
+use crate::support::{Game, STEPLESS, STEPPING, entries, is_accepted, journal, network, seeded, take_verdicts};
 
 const SCRIBE: &str = "Scribe(stop_s: 4)";
 
@@ -17,21 +17,22 @@ fn player(instance: u32) -> WorkspaceId {
     WorkspaceId { index: 1, instance }
 }
 
-/// Sets every copy against the journal that the tickets describe. Those of a `leaver` may still be open.
+/// Checks that all copies are equal, and that the journal agrees with the tickets. Only the tickets of a `leaver` may
+/// still be open.
 #[track_caller]
 fn assert_settled(simulation: &Simulation<'_>, leaver: Option<u32>) {
     let copies = Vec::from_iter(simulation.nodes().filter_map(|node| node.store("things")));
-    let (book, verdicts) = (entries(copies[0].view()), take_verdicts());
+    let (accepted, verdicts) = (entries(copies[0].view()), take_verdicts());
     assert!(copies.iter().all(|copy| copy.checksum() == copies[0].checksum()), "the copies differ");
-    assert!(book.len() >= 3 && BTreeSet::from_iter(&book).len() == book.len(), "{book:?}");
-    assert!(book.iter().all(|entry| verdicts.contains_key(entry) && is_welcome(*entry)));
-    for scribe in BTreeSet::from_iter(book.iter().map(|entry| entry / 1_000_000)) {
-        assert!(book.iter().filter(|entry| *entry / 1_000_000 == scribe).is_sorted(), "{book:?}");
+    assert!(accepted.len() >= 3 && BTreeSet::from_iter(&accepted).len() == accepted.len(), "{accepted:?}");
+    assert!(accepted.iter().all(|entry| verdicts.contains_key(entry) && is_accepted(*entry)));
+    for scribe in BTreeSet::from_iter(accepted.iter().map(|entry| entry / 1_000_000)) {
+        assert!(accepted.iter().filter(|entry| *entry / 1_000_000 == scribe).is_sorted(), "{accepted:?}");
     }
     for (entry, verdict) in verdicts {
         match verdict {
-            Some(Ok(Outcome::Won(place))) => assert_eq!(book[place as usize], entry),
-            Some(Err(why)) => assert!(!book.contains(&entry) && (why == CallError::Refused) <= !is_welcome(entry)),
+            Some(Ok(Outcome::Won(place))) => assert_eq!(accepted[place as usize], entry),
+            Some(Err(why)) => assert!(!accepted.contains(&entry) && (why == CallError::Refused) <= !is_accepted(entry)),
             _ => assert_eq!(Some(entry / 1_000_000 - 100), leaver.map(i64::from), "{entry} has {verdict:?}"),
         }
     }
@@ -41,8 +42,8 @@ proptest! {
     #![proptest_config(seeded(120))]
 
     #[test]
-    fn under_loss_reordering_outages_and_crashes(
-        cccm in select([&STEPPING[..], &STILL].concat()),
+    fn operations_run_once_under_loss_reordering_outages_and_crashes(
+        cccm in select([&STEPPING[..], &STEPLESS].concat()),
         is_split in any::<bool>(),
         (loss, jitter_ms, outage_s, crash_s) in (0.0..0.3, 0.0..300.0, 0.1..3.0, 0.0..5.0),
         seed in any::<u64>(),
@@ -64,11 +65,12 @@ proptest! {
 }
 
 #[test]
-fn across_a_swap_of_any_module_for_any_other() {
-    let all = [&STEPPING[..], &STILL].concat();
+fn operations_run_once_across_a_swap_of_any_module_for_any_other() {
+    let all = [&STEPPING[..], &STEPLESS].concat();
     for (seed, (old, new)) in (0..).zip(all.iter().flat_map(|old| all.iter().map(move |new| (*old, *new)))) {
         let client_store_node = if seed % 3 == 0 { "\"cache\"" } else { "None" };
-        let rules = if STILL.contains(&old) || STILL.contains(&new) { "Journal(steps: false)" } else { "Journal" };
+        let rules =
+            if STEPLESS.contains(&old) || STEPLESS.contains(&new) { "Journal(steps: false)" } else { "Journal" };
         let scribe = "Scribe(stop_s: 2)";
         let game =
             Game { rules, client_store_node, server: scribe, server_hz: 7.0, clients: 2, ..journal(old, scribe) };
@@ -83,7 +85,7 @@ fn across_a_swap_of_any_module_for_any_other() {
 
 #[test]
 fn without_its_authority_every_operation_is_refused() {
-    for cccm in STEPPING.into_iter().chain(STILL) {
+    for cccm in STEPPING.into_iter().chain(STEPLESS) {
         let mut simulation = Game { clients: 1, ..journal(cccm, SCRIBE) }.start("Constant(ms: 100)", 1, None);
         simulation.run_until(Time::from_secs(2.0)).unwrap();
         // The scribe stops at its next read, with an error.
@@ -96,14 +98,14 @@ fn without_its_authority_every_operation_is_refused() {
 }
 
 #[test]
-fn in_a_store_that_is_on_no_connector() {
+fn operations_run_once_in_a_store_that_is_on_no_connector() {
     let game = Game { server: SCRIBE, server_hz: 10.0, ..journal("Lockstep", "Viewer") }.ron();
     let alone = game.split_once("        Sync(").unwrap().0.to_owned() + "])";
     let plan = Plan::from_ron("test", &alone, &mut Assets::none()).unwrap();
     let mut simulation = Simulation::start(Arc::new(plan), network("Constant(ms: 5)"), Seed::new(1), None).unwrap();
     simulation.run_until(Time::from_secs(6.0)).unwrap();
     let (_, store) = simulation.nodes().next().unwrap().stores().next().unwrap();
-    assert_eq!(entries(store.view()), Vec::from_iter((0..40).filter(|entry| is_welcome(*entry))));
+    assert_eq!(entries(store.view()), Vec::from_iter((0..40).filter(|entry| is_accepted(*entry))));
     assert_eq!(store.view().positions()[0].x, 300.0);
     assert!(take_verdicts().values().all(Option::is_some));
 }

@@ -1,4 +1,4 @@
-//! A mistake in game code ends the trial with its name, and never hangs it.
+//! A mistake in game code ends the trial with an error that names the actor, and never hangs the trial.
 
 use plugsync::model::{Time, WorkspaceId};
 

@@ -1,4 +1,4 @@
-//! A module that runs away ends the trial with a reason, and neither hangs it nor exhausts memory.
+//! A runaway module ends the trial with a reason. It neither hangs the trial nor exhausts memory.
 
 use plugsync::cccm::*;
 use plugsync::model::Time;
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::support::Game;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-enum Vice {
+enum RunawayKind {
     Floods,
     HoardsTimers,
     StopsTime,
@@ -15,7 +15,7 @@ enum Vice {
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Runaway {
-    vice: Vice,
+    vice: RunawayKind,
 }
 
 #[typetag::serde]
@@ -25,13 +25,17 @@ impl Cccm for Runaway {
     }
 }
 
-impl Replica for Vice {
+impl Replica for RunawayKind {
     fn call(&mut self, _: CallId, _: Call<'_>, cx: &mut Context<'_>) -> Answer {
         match self {
             Self::Floods => {
                 cx.send(cx.seat().authority, Delivery::Reliable, Message::default().begin(&"x".repeat(1 << 24)))
             }
-            Self::HoardsTimers => (0..100_000).for_each(|_| cx.set_timer(Time::from_secs(99.0), Timer(0))),
+            Self::HoardsTimers => {
+                for _ in 0..100_000 {
+                    cx.set_timer(Time::from_secs(99.0), Timer(0));
+                }
+            }
             Self::StopsTime => self.timer(Timer(0), cx),
         }
         Answer::Now(Ok(()))

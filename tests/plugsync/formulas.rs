@@ -1,4 +1,5 @@
-//! For speed v on a straight line, interval T and constant delay L, at high frame rates.
+//! Metrics against closed formulas, for speed v on a straight line, send interval T and constant delay L, at high frame
+//! rates.
 
 use crate::support::{Game, Measured, assert_near};
 
@@ -15,7 +16,7 @@ fn non_predictive_is_half_an_interval_and_a_delay_behind() {
     for (t, l) in CASES {
         let measured = measure("NonPredictive", t, l);
         assert_near(measured.get("fidelity"), V * (t / 2.0 + l) / 1000.0, 0.02);
-        // The error is a sawtooth, and so uniform over one interval's travel.
+        // The error is a sawtooth, so it is uniform over the distance travelled in one interval.
         assert_near(measured.get("fidelity_p95"), V * (0.95 * t + l) / 1000.0, 0.02);
         for metric in ["warps_hz", "animation_hz", "jumps_hz", "updates_per_s"] {
             assert_near(measured.get(metric), 1000.0 / t, 0.02);
@@ -59,7 +60,7 @@ fn pessimistic_is_exact_and_its_writer_waits_a_round_trip() {
 #[test]
 fn optimized_prediction_makes_up_for_the_delay() {
     for (t, l) in CASES {
-        // Only the server's own frame is left: v / 2003.
+        // The only error left is the distance of one server frame: v / 2003.
         assert!(measure("OptimizedPredictive", t, l).get("fidelity") < V / 2003.0);
     }
 }

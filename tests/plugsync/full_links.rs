@@ -1,4 +1,4 @@
-//! A link that is too slow drops a like share of every entity's updates.
+//! A link that is too slow drops about the same share of every entity's updates.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use crate::support::{Cluster, Game, script};
 
 const INTERVALS: u32 = 200;
 
-/// Moves its entities in each frame. The last ten have a hundredth of the others' `weight`.
+/// Moves all its entities in each frame. The last ten have a hundredth of the others' `weight`.
 async fn crowd<const COUNT: usize>(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let mut writes = Writes::new();
     let entities = Vec::from_iter((0..COUNT).map(|_| actor.spawn(&mut writes)));
@@ -29,7 +29,8 @@ fn game<'a>(server: &'a str, attributes: &'a str) -> Game<'a> {
     Game { fields, server, server_hz: 10.0, client_hz: 10.0, attributes, ..Game::default() }
 }
 
-/// Checks that the link drops some of the updates, and that each client's copy gets nearly the mean share of each entity's.
+/// Checks that the link drops some updates, and that every entity in every client's copy gets nearly the mean share of
+/// its updates.
 #[track_caller]
 fn assert_is_spread(cluster: &Cluster<'_>, on: &str) {
     let mut simulation = cluster.start(on, 1, None);
@@ -54,7 +55,7 @@ fn assert_is_spread(cluster: &Cluster<'_>, on: &str) {
 }
 
 #[test]
-fn with_any_attribute() {
+fn drops_are_spread_evenly_with_any_attribute() {
     let server = script(crowd::<200>);
     let cases = [
         ("", 560),
@@ -73,7 +74,7 @@ fn with_any_attribute() {
 }
 
 #[test]
-fn among_the_owners_of_relayed_entities() {
+fn drops_are_spread_among_the_owners_of_relayed_entities() {
     let client = script(crowd::<60>);
     for attributes in ["", "interest: Interest(radius: 1000)"] {
         let game = Game { client: &client, clients: 4, ownership: "Spawner", ..game("Viewer", attributes) };
@@ -82,7 +83,7 @@ fn among_the_owners_of_relayed_entities() {
 }
 
 #[test]
-fn among_the_players_who_share_a_gateways_link() {
+fn drops_are_spread_among_the_players_who_share_a_gateways_link() {
     let server = script(crowd::<20>);
     for attributes in ["", "deltas: true"] {
         let game = Game { clients: 10, ..game(&server, attributes) };

@@ -5,14 +5,16 @@ use std::process::{Command, Stdio};
 use plugsync::live::{Emulation, Ending, Event, Game, GameError, HostOptions, JoinOptions, Plays, load_network};
 use plugsync::model::{CallError, DVec3, Seed, Time, Writes};
 
-use crate::support::{FOLLOWERS, MODULES, Player, Sandbox, frames_until};
+use crate::support::{FOLLOWERS, MODULES, PlayerHandle, Sandbox, frames_until};
 
 const WAITING: [&str; 2] = ["Pessimistic", "Centralized"];
-/// The end of each workspace's store, with and without a hint that moves it to a node of its own.
+/// The text that ends each workspace's store in the RON, first without and then with a hint that moves the store to a
+/// node of its own.
 const SERVERS_STORE: [&str; 2] = ["/* server */)", r#", node: "db")"#];
 const CLIENTS_STORE: [&str; 2] = ["/* client */)", r#", node: "cache")"#];
 
-/// Unless a game takes its place, each client's actor spawns an entity, which would show in these tests.
+/// Each client's actor spawns an entity unless a `Game` replaces the actor, so these tests would notice if the stock
+/// actor ran.
 fn arena(module: &str) -> String {
     format!(
         r#"Architecture(
@@ -54,19 +56,19 @@ fn join_with(host: &Game, adjust: impl FnOnce(&mut JoinOptions)) -> Game {
     Game::join(&host.invite().to_string(), options).unwrap()
 }
 
-fn host(module: &str) -> Player {
-    Player::started(host_with(&arena(module), |_| {}).unwrap())
+fn host(module: &str) -> PlayerHandle {
+    PlayerHandle::started(host_with(&arena(module), |_| {}).unwrap())
 }
 
-fn guest(host: &Game) -> Player {
-    Player::started(join_with(host, |_| {}))
+fn guest(host: &Game) -> PlayerHandle {
+    PlayerHandle::started(join_with(host, |_| {}))
 }
 
 /// A guest whose round trip takes many frames.
-fn distant_guest(host: &Game) -> Player {
+fn distant_guest(host: &Game) -> PlayerHandle {
     let network = load_network("Network(delay: Constant(ms: 25))").unwrap();
     let emulation = Emulation::for_guest(&network, Seed::new(1)).unwrap();
-    Player::started(join_with(host, |options| options.emulation = Some(emulation)))
+    PlayerHandle::started(join_with(host, |options| options.emulation = Some(emulation)))
 }
 
 #[track_caller]
@@ -114,14 +116,14 @@ fn two_games_see_each_other_come_move_and_go_under_every_module() {
 }
 
 #[test]
-fn a_refusal_falls_only_on_the_batch_that_earns_it() {
+fn only_the_invalid_batch_is_refused() {
     for module in MODULES {
         let mut host = host(module);
         let foreign = host.spawn_at(0.0);
         let mut guest = guest(&host);
         frames_until([&mut host, &mut guest], |[_, guest]| guest.x_of(foreign).is_some());
 
-        // No answer is handled without an update, so all of these that wait are merged.
+        // Answers are only handled in `update`, so the batches here that have to wait are all merged into one.
         let (own, bystander) = (guest.spawn_at(0.0), guest.spawn_at(0.0));
         let tickets = [
             guest.put(own, 1.0),
@@ -154,7 +156,7 @@ fn a_read_that_waits_gives_the_last_snapshot_marked_stale() {
         assert!(guest.is_stale() && guest.x_of(own) == Some(1.0) && ticket.outcome().is_none(), "{module}");
         frames_until([&mut host, &mut guest], |[_, guest]| guest.x_of(own) == Some(2.0));
         assert_eq!((ticket.outcome(), kept.positions()), (Some(Ok(())), &[DVec3::X][..]));
-        // With no write under way, only a store that is elsewhere still makes reads wait.
+        // With no write in flight, reads wait only if the store is on another node.
         assert_eq!(guest.is_stale(), module == "Centralized");
     }
 }
@@ -182,12 +184,13 @@ fn writing_every_frame_does_not_fall_behind_a_distant_store() {
     let (own, mut tickets, mut answers) = (guest.spawn_at(0.0), Vec::new(), Vec::new());
     frames_until([&mut guest], |[guest]| {
         tickets.push(guest.put(own, tickets.len() as f64));
-        // For each frame in which the snapshot has changed: what it shows, and what has been written.
+        // Records the value shown and the newest value written, for each frame in which the snapshot changes.
         answers.extend(guest.x_of(own).map(|shown| (shown as usize, tickets.len() - 1)));
         answers.dedup_by_key(|(shown, _)| *shown);
         answers.len() == 8
     });
-    // However many frames a round trip takes, each snapshot has all that was written before the previous one came.
+    // However many frames a round trip takes, each snapshot includes all that was written before the previous snapshot
+    // arrived.
     assert!(answers.windows(2).all(|pair| pair[1].0 + 1 >= pair[0].1), "{answers:?}");
     assert_eq!(guest.await_outcome(tickets.last().unwrap()), Ok(()));
     assert!(tickets.iter().all(|ticket| ticket.outcome() == Some(Ok(()))));
@@ -207,19 +210,23 @@ fn a_run_of_refused_writes_does_not_hold_up_reads() {
 fn writes_that_pile_up_without_end_are_refused() {
     let mut host = host("Centralized");
     let own = host.spawn_at(0.0);
-    let large = host.submit(|writes| (0..100_000).for_each(|_| writes.teleport(own, DVec3::X)));
+    let large = host.submit(|writes| {
+        for _ in 0..100_000 {
+            writes.teleport(own, DVec3::X);
+        }
+    });
     assert_eq!((large.outcome(), host.put(own, 1.0).outcome()), (None, Some(Err(CallError::Backlog))));
 }
 
 #[test]
 fn a_game_can_be_the_servers_own_actor() {
     let as_referee = |options: &mut HostOptions| options.session.plays = Plays::Actor("referee".into());
-    let mut server = Player::started(host_with(&arena("Centralized"), as_referee).unwrap());
+    let mut server = PlayerHandle::started(host_with(&arena("Centralized"), as_referee).unwrap());
     let ball = server.spawn_at(5.0);
     assert!(!server.is_stale() && server.x_of(ball) == Some(5.0) && server.players().count() == 0);
     assert_eq!(server.player(), Some(ball.owner()));
 
-    let mut guest = Player::new(join_with(&server, |_| {}));
+    let mut guest = PlayerHandle::new(join_with(&server, |_| {}));
     frames_until([&mut server, &mut guest], |[_, guest]| guest.player().is_some() && guest.x_of(ball) == Some(5.0));
     assert!(server.players().eq(guest.player()));
 
@@ -236,7 +243,7 @@ fn the_hosting_games_other_actors_read_the_files_that_it_names() {
     let pet = format!(r#"60), "pet": Actor(behaviour: Recording(file: {file:?}), rate_hz: 60),"#);
     let call = r#"connectors: [Call(from: "client.pet", to: "client.things"),"#;
     let architecture = arena("NonPredictive").replace("60),", &pet).replace("connectors: [", call);
-    let mut host = Player::started(host_with(&architecture, |_| {}).unwrap());
+    let mut host = PlayerHandle::started(host_with(&architecture, |_| {}).unwrap());
     frames_until([&mut host], |[host]| host.read("things").unwrap().positions().iter().any(|at| at.x == 7.0));
 }
 
@@ -269,11 +276,11 @@ fn a_gate_checks_everyone_but_the_hosting_game() {
             _ => Err("buy a ticket".into()),
         }));
     });
-    let host = Player::started(hosted.unwrap());
-    let mut stranger = Player::new(join_with(&host, |_| {}));
+    let host = PlayerHandle::started(hosted.unwrap());
+    let mut stranger = PlayerHandle::new(join_with(&host, |_| {}));
     assert!(matches!(stranger.await_ending(), Ending::Refused(why) if why.contains("buy a ticket")));
     assert!(stranger.events.len() == 1 && stranger.player().is_none());
-    Player::started(join_with(&host, |options| options.session.credentials = "ticket".into()));
+    PlayerHandle::started(join_with(&host, |options| options.session.credentials = "ticket".into()));
 }
 
 #[test]
@@ -297,10 +304,11 @@ fn when_the_host_goes_the_game_ends_and_every_call_fails() {
 #[test]
 fn a_game_that_stops_updating_is_dropped_and_then_told() {
     let hosted = host_with(&arena("DeadReckoning"), |options| {
-        (options.session.plays, options.session.limits.timeout) = (Plays::FirstActor, Time::from_secs(2.0));
+        options.session.plays = Plays::FirstActor;
+        options.session.limits.timeout = Time::from_secs(2.0);
     });
-    let mut server = Player::started(hosted.unwrap());
-    let mut guest = Player::new(join_with(&server, |_| {}));
+    let mut server = PlayerHandle::started(hosted.unwrap());
+    let mut guest = PlayerHandle::new(join_with(&server, |_| {}));
     frames_until([&mut server, &mut guest], |[_, guest]| guest.player().is_some());
     frames_until([&mut server], |[server]| matches!(server.events.last(), Some(Event::PlayerLeft(_))));
     assert!(!guest.await_ending().is_orderly());
@@ -318,7 +326,7 @@ fn mistakes_are_errors_that_say_what_to_do() {
     assert!(matches!(early.spawn(&mut Writes::new()), Err(GameError::NotStarted)));
     assert!(matches!(early.write("things", &mut Writes::new()), Err(GameError::NotStarted)));
 
-    let mut host = Player::started(early);
+    let mut host = PlayerHandle::started(early);
     assert_fails(host.read("thing"), "did you mean `things`?");
     assert_fails(host.write("server.things", &mut Writes::new()), "unknown store");
 }
@@ -328,7 +336,7 @@ fn a_game_does_not_wait_for_nodes_that_nobody_runs() {
     assert_fails(host_with(&split(SERVERS_STORE), |_| {}), "plugsync serve");
     assert_fails(host_with(&split(SERVERS_STORE), |it| it.session.plays = Plays::FirstActor), "`server@db`");
 
-    let mut host = Player::new(host_with(&split(CLIENTS_STORE), |_| {}).unwrap());
+    let mut host = PlayerHandle::new(host_with(&split(CLIENTS_STORE), |_| {}).unwrap());
     assert!(matches!(host.await_ending(), Ending::Refused(why) if why.contains("@cache") && why.contains("--party")));
     assert!(host.events.len() == 1 && host.update().is_empty());
 }
@@ -336,8 +344,8 @@ fn a_game_does_not_wait_for_nodes_that_nobody_runs() {
 #[test]
 fn a_party_runs_the_other_nodes_of_a_games_workspace() {
     let host = host_with(&split(CLIENTS_STORE), |options| options.session.plays = Plays::FirstActor);
-    let mut server = Player::started(host.unwrap());
-    let mut guest = Player::new(join_with(&server, |options| options.party = Some([0x11; 16])));
+    let mut server = PlayerHandle::started(host.unwrap());
+    let mut guest = PlayerHandle::new(join_with(&server, |options| options.party = Some([0x11; 16])));
     let (invite, party) = (server.invite().to_string(), "11".repeat(16));
     let arguments = ["join", &invite, "--party", &party, "--node", "cache", "--duration-s", "60"];
     let mut program = Command::new(env!("CARGO_BIN_EXE_plugsync"));
@@ -365,7 +373,7 @@ async fn a_game_works_and_is_dropped_inside_a_tokio_runtime() {
 fn an_operation_gives_a_ticket_for_its_verdict() {
     for (cccm, predicts) in [("ClientPrediction", true), ("Rollback", true), ("Pessimistic", false), ("Semmo", false)] {
         let architecture = crate::support::journal(cccm, "External").ron();
-        let mut player = Player::started(Game::host(&architecture, HostOptions::default()).unwrap());
+        let mut player = PlayerHandle::started(Game::host(&architecture, HostOptions::default()).unwrap());
         let first = Game::submit(&mut player, "things", &0u32).unwrap();
         frames_until([&mut player], |_| first.outcome().is_some());
 

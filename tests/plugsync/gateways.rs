@@ -1,13 +1,13 @@
-//! Sites add their delays, capacities their queues, and a gateway passes on only what a player may send.
+//! Sites add delay, limited capacity adds queueing, and a gateway forwards only what a player may send.
 
 use plugsync::model::Time;
 use plugsync::runtime::*;
 
-use crate::support::{Cluster, Game, Lan, Measured, Message, SECRETS, STRAIGHT, Sandbox, assert_near};
+use crate::support::{Cluster, Game, Lan, LanMessage, Measured, SECRETS, STRAIGHT, Sandbox, assert_near};
 
 const ONE: &str = r#""gateway": Workspace(gateway: true),"#;
 
-/// The error is 100 units a second times the delay. Each client gets ten updates a second.
+/// A game whose error is 100 units a second times the delay. Each client gets ten updates a second.
 fn watched(workspaces: &str, clients: u32) -> Cluster<'_> {
     Cluster { workspaces, ..Cluster::of(1, Game { server_hz: 1000.0, clients, ..Game::default() }) }
 }
@@ -38,10 +38,10 @@ fn the_delay_is_that_of_the_links_and_the_sites_on_the_way() {
 
 #[test]
 fn messages_queue_at_a_node_of_limited_capacity() {
-    // Each update is twenty messages at once, of 2 ms each, so the mean wait is 21 ms.
+    // Each update is twenty messages at once, which take 2 ms each, so the mean wait is 21 ms.
     let direct = with(&watched("", 20).experiment("Constant(ms: 10)", ""), "server", "messages_per_s: 500");
     assert_near(delay_ms(&direct), 10.0 + 21.0, 0.03);
-    // A gateway takes 1 ms to receive each, and then as long to send it.
+    // A gateway takes 1 ms to receive each message, and then 1 ms to send it.
     for (count, expected_ms) in [(1, 20.0 + 10.5), (2, 10.0 + 5.5)] {
         let gateways = format!(r#""gateway": Workspace(gateway: true, count: {count}, messages_per_s: 1000),"#);
         assert_near(delay_ms(&watched(&gateways, 20).experiment("Constant(ms: 10)", "")), 10.0 + expected_ms, 0.03);
@@ -95,7 +95,12 @@ fn what_a_player_may_not_send_stops_at_the_gateway() {
     {
         let (mut lan, [honest, unruly]) = behind_a_gateway();
         let bytes = [marked(20), marked((1 << 20) + 1), of_the_host(&lan, unruly)][case].clone();
-        lan.deliver(&Message { guest: unruly, is_for_host: true, delivery: Delivery::Reliable, bytes: bytes.clone() });
+        lan.deliver(&LanMessage {
+            guest: unruly,
+            is_for_host: true,
+            delivery: Delivery::Reliable,
+            bytes: bytes.clone(),
+        });
         lan.run_until(3.0);
         assert_eq!(lan.machines[unruly].ending(), format!("the server dropped this node: {why}"));
         assert!(!lan.sent.iter().any(|it| it.guest == GATEWAY && it.is_for_host && it.bytes.ends_with(&bytes)));

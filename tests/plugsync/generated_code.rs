@@ -113,14 +113,15 @@ fn the_committed_code_is_what_the_program_generates() {
 }
 
 #[test]
-fn a_seed_moves_lines_and_changes_none() {
+fn a_wire_seed_only_reorders_the_generated_lines() {
     let sandbox = Sandbox::new();
     let [mut first, mut second] = ["3", "4"].map(|seed| {
         sandbox.write("a.ron", AWKWARD.replace("wire_seed: 3", &format!("wire_seed: {seed}")));
         Vec::from_iter(sandbox.ok("generate a.ron").lines().filter(|it| !it.contains("pub const")).map(String::from))
     });
     assert_ne!(first, second);
-    [&mut first, &mut second].into_iter().for_each(|lines| lines.sort());
+    first.sort();
+    second.sort();
     assert_eq!(first, second);
 }
 
@@ -128,7 +129,9 @@ fn a_seed_moves_lines_and_changes_none() {
 fn only_generated_files_are_replaced_and_bad_names_are_refused() {
     let sandbox = Sandbox::new();
     sandbox.write("a.ron", AWKWARD);
-    (0..2).for_each(|_| drop(sandbox.ok("generate a.ron --out a.rs")));
+    for _ in 0..2 {
+        sandbox.ok("generate a.ron --out a.rs");
+    }
     assert_eq!(sandbox.read("a.rs"), sandbox.ok("generate a.ron"));
     let mut complaints = vec![sandbox.refused("generate a.ron --out a.ron")];
     for types in

@@ -1,4 +1,4 @@
-//! A server that is cut off from the others tells its players nothing unconfirmed, however much piles up.
+//! A server that is cut off from the other servers sends its players nothing unconfirmed, however much piles up.
 
 use plugsync::model::*;
 
@@ -6,7 +6,7 @@ use crate::support::{Cluster, Game, script};
 
 #[test]
 fn a_server_that_holds_back_too_much_pauses_and_then_catches_up() {
-    // Only the first server writes. An integer is no movement, so each write needs confirming.
+    // Only the first server writes. An integer field does not count as movement, so each write must be confirmed.
     let server = &script(|mut actor, store| async move {
         let mut writes = Writes::new();
         if actor.workspace().instance > 0 {
@@ -22,7 +22,8 @@ fn a_server_that_holds_back_too_much_pauses_and_then_catches_up() {
     let game = Game { fields: r#""written_ms": Int"#, server, server_hz: 1000.0, client_hz: 1.0, ..Game::default() };
     let game =
         Game { clients: 100, interval_ms: 1.0, cccm: "NonPredictive", attributes: "placement: Cluster()", ..game };
-    // Some 50 players get a message each millisecond, so the limit of 262,144 is reached after 5 s.
+    // About 50 players each get a message every millisecond, so the limit of 262,144 held messages is reached after 5
+    // s.
     let on = "Constant(ms: 1), backbone: Network(delay: Constant(ms: 1), outages: [(at_s: 1, for_s: 9)])";
     let mut simulation = Cluster::of(2, game).start(on, 1, None);
     let mut newest_ms_at = |seconds: f64| {

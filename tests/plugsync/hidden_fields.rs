@@ -1,41 +1,48 @@
-//! A hidden field is in no byte that a client is sent: whatever it holds, the bytes are the same.
+//! A hidden field leaks into no byte that a client is sent: the bytes are the same whatever the field holds.
 
 use plugsync::model::*;
 use serde::{Deserialize, Serialize};
 
-use crate::support::{Game, Pair, script};
+use crate::support::{Game, NodePair, script};
 
 const FIELDS: &str = r#""position": Position, "secret": Int"#;
 const SECRET: FieldId = FieldId(1);
 
-/// Keeps one entity that walks and one that stands, and writes their secrets in every `N`th frame.
-async fn keep<const N: i64>(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+/// Spawns one entity that walks and one that stands still, and writes their secrets in every `N`th frame.
+async fn write_secrets<const N: i64>(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let mut writes = Writes::new();
     let ids = [actor.spawn(&mut writes), actor.spawn(&mut writes)];
     for frame in 1.. {
         writes.move_to(ids[0], DVec3::X * actor.frame().await.secs(), DVec3::ZERO);
-        ids.iter().filter(|_| frame % N == 0).for_each(|id| writes.set(*id, SECRET, frame * N));
+        for id in ids.iter().filter(|_| frame % N == 0) {
+            writes.set(*id, SECRET, frame * N);
+        }
         actor.write(store, &mut writes).await?;
     }
     Ok(())
 }
 
 #[test]
-fn neither_its_values_nor_when_it_is_written_can_be_told() {
+fn neither_the_values_of_a_hidden_field_nor_the_times_of_its_writes_leak() {
     for (cccm, more) in
         [("NonPredictive", ""), ("Adaptive", "deltas: true"), ("Interpolation", "budget: Budget(bytes_per_s: 900)")]
     {
-        let mail = |server: String, who: &str| {
+        let received = |server: String, who: &str| {
             let attributes = &format!(r#"visibility: {{"secret": {who}}}, {more}"#);
-            Pair::client_mail(&Game { fields: FIELDS, server: &server, cccm, attributes, ..Game::default() })
+            NodePair::packets_to_client(&Game { fields: FIELDS, server: &server, cccm, attributes, ..Game::default() })
         };
         for (who, is_hidden) in [("Servers", true), ("Owner", true), ("Everyone", false)] {
-            assert_eq!(mail(script(keep::<1>), who) == mail(script(keep::<7>), who), is_hidden, "{cccm}, {who}");
+            assert_eq!(
+                received(script(write_secrets::<1>), who) == received(script(write_secrets::<7>), who),
+                is_hidden,
+                "{cccm}, {who}"
+            );
         }
     }
 }
 
-/// An operation gives its player a piece, and writes a secret on that and on one that is no player's.
+/// An operation gives its player an entity. It writes the secret `own` on that entity, and the secret `others` on an
+/// entity that belongs to no player.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Whispers {
     own: i64,
@@ -60,13 +67,15 @@ impl Logic for Whispers {
     fn apply(&self, (): &(), player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let own = world.owned_by(player).next().map(Entity::id).unwrap_or_else(|| world.spawn());
         world.set(own, SECRET, self.own);
-        world.entities().filter(|it| it.id() != own).for_each(|other| world.set(other.id(), SECRET, self.others));
+        for other in world.entities().filter(|it| it.id() != own) {
+            world.set(other.id(), SECRET, self.others);
+        }
         Some(Outcome::Done)
     }
 }
 
 #[test]
-fn receipts_and_briefs_keep_it_too_and_only_its_owner_is_told() {
+fn receipts_and_corrections_show_a_hidden_field_only_to_its_owner() {
     let client = &script(|mut actor, store| async move {
         loop {
             actor.frame().await;
@@ -75,10 +84,10 @@ fn receipts_and_briefs_keep_it_too_and_only_its_owner_is_told() {
         }
     });
     for cccm in ["Interpolation", "ClientPrediction"] {
-        let mail = |who: &str, own: i64, others: i64| {
+        let received = |who: &str, own: i64, others: i64| {
             let (rules, attributes) =
                 (&format!("Whispers(own: {own}, others: {others})"), &format!(r#"visibility: {{"secret": {who}}}"#));
-            Pair::client_mail(&Game {
+            NodePair::packets_to_client(&Game {
                 fields: FIELDS,
                 rules,
                 server: "Viewer",
@@ -89,14 +98,17 @@ fn receipts_and_briefs_keep_it_too_and_only_its_owner_is_told() {
                 ..Game::default()
             })
         };
-        assert!(mail("Servers", 1, 2) == mail("Servers", 3, 4), "{cccm}");
-        assert!(mail("Owner", 1, 2) == mail("Owner", 1, 4) && mail("Owner", 1, 2) != mail("Owner", 3, 2), "{cccm}");
+        assert!(received("Servers", 1, 2) == received("Servers", 3, 4), "{cccm}");
+        assert!(
+            received("Owner", 1, 2) == received("Owner", 1, 4) && received("Owner", 1, 2) != received("Owner", 3, 2),
+            "{cccm}"
+        );
     }
 }
 
 #[test]
 fn what_a_player_writes_reaches_the_server_and_no_other_player() {
-    let (client, attributes) = (&script(keep::<1>), r#"visibility: {"secret": Owner}"#);
+    let (client, attributes) = (&script(write_secrets::<1>), r#"visibility: {"secret": Owner}"#);
     let game = Game {
         fields: FIELDS,
         server: "Viewer",

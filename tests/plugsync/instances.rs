@@ -22,7 +22,7 @@ impl Rules for Dungeon {
 }
 
 impl Logic for Dungeon {
-    /// Where to go.
+    /// The x coordinate to which the player's hero goes.
     type Operation = f64;
     const STEPS: bool = false;
 
@@ -44,14 +44,15 @@ impl Logic for Dungeon {
         Some(Outcome::Done)
     }
 
-    /// Pairs of heroes on one spot.
+    /// Counts the pairs of heroes that stand on the same spot.
     fn violations(&self, world: &View) -> usize {
         let spots = Vec::from_iter(world.entities().filter(|it| it.id().owner().index == 1).map(Entity::position));
         (0..spots.len()).map(|later| spots[..later].iter().filter(|it| **it == spots[later]).count()).sum()
     }
 }
 
-/// Four heroes gather outside, go to the chest from 3 s on, one after another, and are out again by 12 s.
+/// Four heroes gather outside the dungeon, go to the chest one after another from 3 s on, and are outside again by 12
+/// s.
 fn quest(servers: u32, attributes: &str) -> Simulation<'static> {
     let hero = script(|mut actor, store| async move {
         for (from_s, x) in [(0.0, 10.0), (3.0 + f64::from(actor.workspace().instance), 150.0), (11.0, 10.0)] {
@@ -74,7 +75,7 @@ fn quest(servers: u32, attributes: &str) -> Simulation<'static> {
     Cluster::of(servers, game).start("Constant(ms: 20), loss: 0.05", 1, None)
 }
 
-/// The heroes that each player holds, with their gold, and how many other things.
+/// For each player's copy at `at_s`: the heroes in it with their gold, and the number of other entities.
 fn sights(simulation: &mut Simulation<'_>, at_s: f64) -> Vec<(Vec<(u32, i64)>, usize)> {
     simulation.run_until(Time::from_secs(at_s)).unwrap();
     let players = simulation.nodes().filter(|node| node.id().workspace().index == 1);

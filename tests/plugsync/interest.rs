@@ -1,10 +1,10 @@
-//! A client is sent what is in its interest, and nothing of the rest.
+//! A client is sent the entities in its area of interest, and nothing about any other entity.
 
 use std::cell::RefCell;
 
 use plugsync::model::*;
 
-use crate::support::{Game, Pair, Sandbox, assert_near, project, script};
+use crate::support::{Game, NodePair, Sandbox, assert_near, project, script};
 
 const AT_THE_ORIGIN: &str = "Waypoints(points: [(0, 0), (0, 0.001)], speed: 0.001)";
 /// From x = −300 to 300 and back, along y = 0.5.
@@ -14,7 +14,8 @@ fn watching<'a>(server: &'a str, attributes: &'a str) -> Game<'a> {
     Game { server, client: AT_THE_ORIGIN, ownership: "Spawner", attributes, ..Game::default() }
 }
 
-/// One entity walks near the origin. Another walks further off, in its own way, and is replaced now and then.
+/// One entity walks near the origin. Another walks further off and is replaced now and then, at rates that depend on
+/// `WAY`.
 async fn walk<const WAY: u32>(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let mut writes = Writes::new();
     let (near, mut far) = (actor.spawn(&mut writes), actor.spawn(&mut writes));
@@ -32,19 +33,22 @@ async fn walk<const WAY: u32>(mut actor: Actor, store: StoreHandle) -> Result<()
 }
 
 #[test]
-fn an_entity_outside_it_is_in_no_byte() {
+fn an_entity_outside_a_clients_interest_is_in_no_byte() {
     for more in ["", "deltas: true", "budget: Budget(bytes_per_s: 300)"] {
-        let mail = |server: String, radius: u32| {
-            Pair::client_mail(&watching(&server, &format!("interest: Interest(radius: {radius}), {more}")))
+        let received = |server: String, radius: u32| {
+            NodePair::packets_to_client(&watching(&server, &format!("interest: Interest(radius: {radius}), {more}")))
         };
-        assert!(mail(script(walk::<1>), 100) == mail(script(walk::<3>), 100), "{more}");
-        assert!(mail(script(walk::<1>), 100).len() > 5 && mail(script(walk::<1>), 200) != mail(script(walk::<3>), 200));
+        assert!(received(script(walk::<1>), 100) == received(script(walk::<3>), 100), "{more}");
+        assert!(
+            received(script(walk::<1>), 100).len() > 5
+                && received(script(walk::<1>), 200) != received(script(walk::<3>), 200)
+        );
     }
 }
 
 #[test]
 fn game_code_is_told_when_entities_appear_and_disappear() {
-    thread_local!(static TOLD: RefCell<Vec<(bool, f64)>> = RefCell::default());
+    thread_local!(static SIGHTINGS: RefCell<Vec<(bool, f64)>> = RefCell::default());
     let client = &script(|mut actor, store| async move {
         let (mut writes, mut sightings) = (Writes::new(), Sightings::default());
         let own = actor.spawn(&mut writes);
@@ -53,7 +57,8 @@ fn game_code_is_told_when_entities_appear_and_disappear() {
             let seconds = actor.frame().await.secs();
             let others =
                 sightings.since_last(actor.read(store).await?).iter().filter(|it| **it != Sighting::Appeared(own));
-            TOLD.with_borrow_mut(|told| told.extend(others.map(|it| (matches!(it, Sighting::Appeared(_)), seconds))));
+            SIGHTINGS
+                .with_borrow_mut(|seen| seen.extend(others.map(|it| (matches!(it, Sighting::Appeared(_)), seconds))));
         }
     });
     let game = Game {
@@ -62,14 +67,14 @@ fn game_code_is_told_when_entities_appear_and_disappear() {
         ..watching(PASSER_BY, "interest: Interest(radius: 100, hysteresis: 50), deltas: true")
     };
     game.reads(12.0);
-    let told = TOLD.take();
-    assert_eq!(Vec::from_iter(told.iter().map(|it| it.0)), [true, false, true, false]);
-    assert!(told.iter().zip([2.0, 4.5, 8.0, 10.5]).all(|((_, seconds), due)| (seconds - due).abs() < 0.06), "{told:?}");
+    let seen = SIGHTINGS.take();
+    assert_eq!(Vec::from_iter(seen.iter().map(|it| it.0)), [true, false, true, false]);
+    assert!(seen.iter().zip([2.0, 4.5, 8.0, 10.5]).all(|((_, seconds), due)| (seconds - due).abs() < 0.06), "{seen:?}");
 }
 
-/// It is in sight for 2 s at a time, and comes half an interval and a delay late.
+/// The passer-by is in sight for 2 s at a time, and appears half an interval and a delay late.
 #[test]
-fn only_what_can_really_be_seen_is_missed() {
+fn only_entities_that_are_really_visible_count_as_missing() {
     let measure = |interest: &str| {
         let attributes = &format!("interest: Interest(radius: 100, hysteresis: 0, {interest})");
         let sandbox = Game { interval_ms: 20.0, ..watching(PASSER_BY, attributes) }
@@ -82,11 +87,13 @@ fn only_what_can_really_be_seen_is_missed() {
     let [missing, updates] = measure("");
     assert_near(missing, 0.2 / 2.0, 0.1);
     assert_eq!(measure("strategy: Everything")[0], 0.0);
-    // The wall hides it from x = 50 on, so it is in sight for 1.5 s. `Distance` is early from that side.
+    // The wall hides the passer-by from x = 50 on, so it is in sight for 1.5 s. `Distance` ignores walls, so it sends
+    // the passer-by early when it comes from behind the wall.
     let [by_ray, fewer] = measure(r#"map: "wall.ron", strategy: RayVisibility"#);
     assert_near(by_ray, 0.2 / 1.5, 0.1);
     assert_near(measure(r#"map: "wall.ron""#)[0], 0.1 / 1.5, 0.1);
-    // Its own avatar goes at 50 a second, and the other for a third or a quarter of the time.
+    // The client's own avatar costs 50 updates a second. The passer-by costs as many while it is in sight, which is a
+    // third of the time without the wall and a quarter with it.
     assert_near((updates - 50.0) / (fewer - 50.0), 4.0 / 3.0, 0.05);
 }
 

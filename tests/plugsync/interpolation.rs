@@ -1,4 +1,4 @@
-//! Interpolation shows the past, as far back as the network needs.
+//! `Interpolation` shows the past, with as much delay as the network needs.
 
 use plugsync::model::*;
 
@@ -8,7 +8,7 @@ fn fine<'a>(cccm: &'a str) -> Game<'a> {
     Game { cccm, server_hz: 1000.0, client_hz: 97.0, ..Game::default() }
 }
 
-/// How far behind a walk at 100 units a second is shown.
+/// How many milliseconds late a walk at 100 units a second is shown.
 fn delay_ms(cccm: &str, on: &str) -> f64 {
     fine(cccm).measure(on).get("fidelity") * 10.0
 }
@@ -24,15 +24,16 @@ fn a_fixed_delay_includes_the_latency() {
 fn the_delay_adapts_to_latency_jitter_and_loss() {
     assert_near(delay_ms("Interpolation", "Constant(ms: 70)"), 70.0 + 100.0, 0.01);
     assert_near(delay_ms("Interpolation", "Constant(ms: 70), outages: [(at_s: 0, for_s: 3)]"), 70.0 + 100.0, 0.01);
-    // The 95th percentile of the delay, and one interval.
+    // The 95th percentile of the link's delay, plus one interval.
     assert_near(delay_ms("Interpolation", "Uniform(min_ms: 50, max_ms: 130)"), 50.0 + 0.95 * 80.0 + 100.0, 0.03);
-    // One update in seven is lost, and two in a row only once in fifty.
+    // One update in seven is lost, and two in a row only once in fifty, so the delay grows by just one interval.
     assert_near(delay_ms("Interpolation", "Constant(ms: 70), loss: 0.14"), 70.0 + 200.0, 0.1);
 }
 
 #[test]
-fn a_dry_buffer_is_extrapolated_for_a_while() {
-    // States are 100 to 200 ms old, so with no delay a straight walk is exact, or stands after `max_ms`.
+fn an_empty_buffer_is_extrapolated_for_a_while() {
+    // States are 100 to 200 ms old. With no buffer delay, a straight walk is extrapolated exactly, or stops after
+    // `max_ms`.
     assert!(delay_ms("Interpolation(delay_ms: 0)", "Constant(ms: 100)") < 1.0);
     assert_near(delay_ms("Interpolation(delay_ms: 0, max_ms: 60)", "Constant(ms: 100)"), 150.0 - 60.0, 0.02);
 }
@@ -56,8 +57,8 @@ fn a_line_cuts_a_circle_by_its_sagitta_and_a_cubic_hardly_at_all() {
     assert_near(deepest("Hermite"), 100.0 * 0.5f64.powi(4) / 384.0, 0.05);
 }
 
-/// Rests, sets off at 4.03 s, scores at 6.02 s, and teleports at 8 s. Its fuel is the time.
-async fn errand(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+/// Rests, starts walking at 4.03 s, scores at 6.02 s, and teleports at 8 s. Its `fuel` field holds the current time.
+async fn walk_score_and_teleport(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let (mut writes, mut last) = (Writes::new(), 0.0);
     let entity = actor.spawn(&mut writes);
     loop {
@@ -80,8 +81,10 @@ async fn errand(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
 
 #[test]
 fn everything_happens_at_its_moment_on_the_shown_timeline() {
-    let (server, fields) =
-        (script(errand), r#""position": Position, "velocity": Velocity, "score": Int, "fuel": Scalar"#);
+    let (server, fields) = (
+        script(walk_score_and_teleport),
+        r#""position": Position, "velocity": Velocity, "score": Int, "fuel": Scalar"#,
+    );
     let frames = shown(&Game { server: &server, fields, interval_ms: 250.0, ..fine("Interpolation(delay_ms: 500)") });
     assert!(frames.len() > 900);
     for (now, view) in frames {
@@ -90,7 +93,7 @@ fn everything_happens_at_its_moment_on_the_shown_timeline() {
         if (then - 6.02).abs() > 0.002 {
             assert_eq!(entity.get(FieldId(2)), Value::Int(if then < 6.02 { 0 } else { 10 }), "{then}");
         }
-        // A teleport is known only to have happened between two updates.
+        // The client knows only that a teleport happened at some time between two updates.
         if (7.75..8.25).contains(&then) {
             assert!(y == 0.0 || (y == 500.0 && then >= 8.0), "{then}");
             continue;

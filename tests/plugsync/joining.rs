@@ -1,10 +1,10 @@
-//! Who gets into a live game, as what, and what those who do not are told.
+//! Who is admitted to a live game and in which role, and what a refused guest is told.
 
 use plugsync::live::Plays;
 use plugsync::model::{Assets, NodeId, WorkspaceId, Writes};
 use plugsync::runtime::*;
 
-use crate::support::{Game, Lan, Message, SECRETS, Sandbox, script};
+use crate::support::{Game, Lan, LanMessage, SECRETS, Sandbox, script};
 
 const LAN: &str = "Constant(ms: 5)";
 const WALKER: &str = "RandomWaypoints(count: 2, area: (9, 9), speed: 1)";
@@ -14,7 +14,7 @@ fn player(instance: u32) -> WorkspaceId {
 }
 
 #[test]
-fn players_hear_of_each_other_and_no_number_is_used_twice() {
+fn players_are_notified_of_each_other_and_no_number_is_used_twice() {
     let mut lan = Lan::new(&Game { client: WALKER, ownership: "Spawner", ..Game::default() }, LAN);
     let first = lan.join();
     lan.run_until(1.0);
@@ -69,12 +69,13 @@ fn each_refusal_names_its_cause() {
     insta::assert_snapshot!(Vec::from_iter(endings).join("\n"));
 }
 
-/// Lets a guest's hello and the host's welcome through with one of them changed, and returns why the guest ended.
+/// Tampers with the guest's `Hello` if `is_for_host`, and otherwise with the host's `Welcome`. Returns why the guest's
+/// session ended.
 fn ending_after(game: &Game<'_>, is_for_host: bool, change: impl Fn(&mut Vec<u8>)) -> (String, Lan) {
     let mut lan = Lan::new(game, LAN);
     let guest = lan.join();
     lan.run_until(if is_for_host { 0.001 } else { 0.006 });
-    let mut message: Message = lan.sent.last().unwrap().clone();
+    let mut message: LanMessage = lan.sent.last().unwrap().clone();
     assert_eq!(message.is_for_host, is_for_host);
     change(&mut message.bytes);
     lan.deliver(&message);

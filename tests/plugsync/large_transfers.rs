@@ -1,21 +1,22 @@
-//! A transfer that takes longer than the time-out is no silence, in either direction. A peer that stops reading is.
+//! A transfer that takes longer than the time-out does not count as silence, in either direction. A peer that stops
+//! reading does time out.
 
 use plugsync::model::{Actor, CallError, DVec3, FieldId, StoreHandle, Writes};
 use plugsync::runtime::Notice;
 
 use crate::support::{Game, Lan, SECRETS, plan_of, script};
 
-/// A store of [`hoard`] takes this link 32 s.
+/// This link needs 32 s to carry the store that [`spawn_blobs`] fills.
 const SLOW: &str = "Constant(ms: 50), bandwidth_kbps: 200, queue_ms: 100000";
 const ENTITIES: usize = 100;
 
-/// Its frames are few, since each read is kept.
+/// The frame rates are low, because the probe keeps a copy of every read.
 fn game() -> Game<'static> {
     Game { fields: r#""position": Position, "blob": Bytes"#, server_hz: 2.0, client_hz: 2.1, ..Game::default() }
 }
 
 /// Spawns 800 kB at once, and then only reads.
-async fn hoard(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+async fn spawn_blobs(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let mut writes = Writes::new();
     for _ in 0..ENTITIES {
         let entity = actor.spawn(&mut writes);
@@ -29,7 +30,7 @@ async fn hoard(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
 }
 
 /// Writes a value that is too long for a datagram in every frame.
-async fn chatter(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+async fn write_long_values(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let mut writes = Writes::new();
     let entity = actor.spawn(&mut writes);
     loop {
@@ -55,7 +56,7 @@ fn dropped_s(lan: &Lan) -> f64 {
 
 #[test]
 fn a_player_gets_a_world_that_takes_three_time_outs() {
-    let server = script(hoard);
+    let server = script(spawn_blobs);
     for cccm in ["NonPredictive", "Interpolation", "Pessimistic"] {
         let mut lan = Lan::new(&Game { cccm, server: &server, ..game() }, SLOW);
         lan.run_until(1.0);
@@ -64,8 +65,8 @@ fn a_player_gets_a_world_that_takes_three_time_outs() {
     }
 }
 
-/// Spawns as much, and then keeps moving one entity.
-async fn hoard_and_count(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+/// Spawns as many bytes as [`spawn_blobs`], and then keeps moving one entity.
+async fn spawn_blobs_and_move(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let mut writes = Writes::new();
     let counter = actor.spawn(&mut writes);
     for _ in 1..ENTITIES {
@@ -81,7 +82,7 @@ async fn hoard_and_count(mut actor: Actor, store: StoreHandle) -> Result<(), Cal
 
 #[test]
 fn under_pessimistic_a_joiner_holds_nobody_up_and_reads_nothing_old() {
-    let server = script(hoard_and_count);
+    let server = script(spawn_blobs_and_move);
     let played = Game { cccm: "Pessimistic", server: &server, ..game() };
     let mut lan = Lan::new(&played, SLOW);
     lan.run_until(1.0);
@@ -103,8 +104,8 @@ fn under_pessimistic_a_joiner_holds_nobody_up_and_reads_nothing_old() {
 }
 
 #[test]
-fn a_player_sends_as_much() {
-    let client = script(hoard);
+fn a_player_sends_a_store_that_takes_three_time_outs() {
+    let client = script(spawn_blobs);
     let played = Game { server: "Viewer", client: &client, ownership: "Spawner", ..game() };
     let mut lan = Lan::new(&played, SLOW);
     let player = lan.join();
@@ -112,9 +113,9 @@ fn a_player_sends_as_much() {
 }
 
 #[test]
-fn both_hold_behind_a_gateway() {
-    let hoard = script(hoard);
-    for (server, client) in [(hoard.as_str(), "Viewer"), ("Viewer", hoard.as_str())] {
+fn large_transfers_work_both_ways_behind_a_gateway() {
+    let spawn_blobs = script(spawn_blobs);
+    for (server, client) in [(spawn_blobs.as_str(), "Viewer"), ("Viewer", spawn_blobs.as_str())] {
         let played = Game { server, client, ownership: "Spawner", ..game() };
         let ron = played.ron().replace("    },\n    connectors", "\"door\": Workspace(gateway: true)}, connectors");
         let mut lan = Lan::hosting(plan_of(&ron), Default::default(), SLOW);
@@ -128,7 +129,7 @@ fn both_hold_behind_a_gateway() {
 
 #[test]
 fn a_player_who_stops_reading_halfway_through_the_world_is_dropped() {
-    let server = script(hoard);
+    let server = script(spawn_blobs);
     let mut lan = Lan::new(&Game { server: &server, ..game() }, SLOW);
     let player = lan.join();
     lan.run_until(15.0);
@@ -139,7 +140,7 @@ fn a_player_who_stops_reading_halfway_through_the_world_is_dropped() {
 
 #[test]
 fn a_player_who_keeps_sending_long_messages_but_reads_none_is_dropped() {
-    let client = script(chatter);
+    let client = script(write_long_values);
     let played = Game { server: "Viewer", client: &client, ownership: "Spawner", ..game() };
     let mut lan = Lan::new(&played, "Constant(ms: 20)");
     let player = lan.join();

@@ -1,4 +1,5 @@
-//! The experiments on large worlds show what their sources found. Here they run for less long, and mostly with fewer players.
+//! The experiments on large worlds reproduce what their source papers found. Here they run for a shorter time, and
+//! mostly with fewer players.
 
 use std::fs;
 
@@ -14,7 +15,9 @@ fn the_committed_results_hold_a_replication_that_is_run_now() {
         Excerpt::of("world/gateways").with_only(&["sweep", "gateway.count"], &["4"]),
         Excerpt::of("world/farms").with_only(&["sweep", "server.site.2"], &["east"]),
     ];
-    excerpts.iter().for_each(Excerpt::assert_is_committed);
+    for excerpt in excerpts {
+        excerpt.assert_is_committed();
+    }
 }
 
 #[test]
@@ -39,7 +42,8 @@ fn means(run: &Sandbox, scheme: &str, metric: &str) -> Vec<f64> {
     rows.iter().map(|row| row.number("mean")).collect()
 }
 
-/// A hub carries 60 × 60 states in each interval. Among peers, the server only gets its 60, and in a tree passes on a few.
+/// A hub carries 60 × 60 states in each interval. Among peers the server only receives its 60, and in a tree it also
+/// forwards a few.
 #[test]
 fn peers_relieve_the_server_and_a_tree_relieves_the_peers_for_a_price() {
     let run = Excerpt::of("world/topologies").run("--set client.count=60 --duration-s 5");
@@ -100,7 +104,7 @@ fn rays_send_least_and_cost_more_than_a_table_and_larger_tiles_miss_less() {
     assert!(of("everything", "missing") == 0.0 && of("tile distance", "missing") < of("ray visibility", "missing"));
 }
 
-/// A verdict waits half an interval on average, besides the round trip.
+/// A verdict takes the round trip, plus half an interval on average.
 #[test]
 fn the_load_test_answers_in_a_round_trip_and_half_an_interval() {
     let run = Excerpt::of("world/load").run("--set client.count=1500 --duration-s 10");

@@ -1,21 +1,23 @@
-//! An entity is shown for its own lifetime, however short, and under `Interpolation` on the timeline that is shown.
+//! An entity is shown for as long as it lived, however short that is. Under `Interpolation`, it is shown on the delayed
+//! timeline.
 
 use std::collections::BTreeMap;
 
 use plugsync::model::*;
 use serde::{Deserialize, Serialize};
 
-use crate::support::{Cluster, Game, Pair, Reads, run_case, script};
+use crate::support::{Cluster, Game, NodePair, Reads, run_case, script};
 
 const HZ: f64 = 100.0;
 /// A bullet goes this far in a frame.
 const STEP: f64 = 10.0;
-/// In frames. It is no multiple of an interval, so the bullets meet every phase of it.
+/// The frames between shots. This is not a multiple of the send interval, so the bullets meet every phase of the
+/// interval.
 const RELOAD: u64 = 53;
 const BULLETS: u64 = 10;
 
-/// Keeps an entity at the origin, which sees for it. The first instance of its workspace also fires bullets, which last
-/// for `FRAMES` frames.
+/// Spawns an entity at the origin as the centre of its area of interest. The first instance of the workspace also fires
+/// bullets, which last for `FRAMES` frames.
 async fn shoot<const FRAMES: u64>(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let (mut writes, mut bullet) = (Writes::new(), None);
     actor.spawn(&mut writes);
@@ -37,7 +39,7 @@ async fn shoot<const FRAMES: u64>(mut actor: Actor, store: StoreHandle) -> Resul
     Ok(())
 }
 
-/// The same as rules. The operation only spawns an entity for its player.
+/// Rules that fire bullets as [`shoot`] does. The operation only spawns an entity for its player.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Turret {
     frames: u64,
@@ -84,7 +86,8 @@ fn is_bullet(entity: Entity<'_>) -> bool {
     entity.position().y > 0.5
 }
 
-/// The ways in which a bullet can reach the second client: the fields of a game, and the number of servers.
+/// The routes by which a bullet can reach the second client, each as the connector's attributes and the number of
+/// servers.
 const ROUTES: [(&str, u32); 7] = [
     ("", 1),
     (r#"deltas: true, quantize: {"position": 0.001, "velocity": 0.001}"#, 1),
@@ -114,14 +117,15 @@ fn flights(cluster: &Cluster<'_>) -> Vec<Vec<(f64, f64)>> {
     flights.into_values().collect()
 }
 
-/// Checks that each bullet is shown for as many frames as it lasted, where it was half a second before.
+/// Checks that each bullet is shown for as many frames as it lasted, at the position that it had half a second earlier.
 #[track_caller]
 fn assert_fly_all_the_way(cluster: &Cluster<'_>, frames: u64) {
     let flights = flights(cluster);
     assert_eq!(flights.len() as u64, BULLETS, "{}", cluster.ron());
     for (flight, number) in flights.iter().zip(2..) {
         let fired_s = (number * RELOAD) as f64 / HZ;
-        // The shooter's frames have a phase of their own, and a bullet stands at its last place for its last frame.
+        // The shooter's frames have a phase of their own, and a bullet stays at its last position during its last
+        // frame.
         let is_right = |(now, x): &(f64, f64)| {
             let age_frames = (now - 0.5 - fired_s) * HZ;
             (-0.01..frames as f64 + 1.0).contains(&age_frames) && (x / STEP - age_frames).abs() < 2.0
@@ -146,7 +150,7 @@ fn under_interpolation_a_bullet_flies_all_the_way() {
 }
 
 #[test]
-fn so_does_one_that_the_rules_fire() {
+fn under_interpolation_a_bullet_that_the_rules_fire_flies_all_the_way() {
     let player = script(enter);
     for frames in [40, 5] {
         let rules = format!("Turret(frames: {frames})");
@@ -166,14 +170,14 @@ fn every_follower_shows_what_lives_for_less_than_an_interval() {
         for (attributes, servers) in ROUTES {
             let flights = flights(&Cluster::of(servers, relayed(&shooter, cccm, attributes)));
             assert_eq!(flights.len() as u64, BULLETS, "{cccm}, {attributes}");
-            // No longer than an interval.
+            // No bullet is shown for longer than one interval.
             assert!(flights.iter().all(|flight| flight.len() <= 11), "{cccm}, {attributes}: {flights:?}");
         }
     }
 }
 
 #[test]
-fn even_to_a_reader_whose_frames_are_further_apart() {
+fn a_bullet_is_shown_once_even_if_it_lives_between_two_frames_of_the_reader() {
     let server = &script(shoot::<2>);
     for cccm in ["DeadReckoning(threshold: 1)", "Interpolation"] {
         let game = Game { server, server_hz: HZ, client_hz: 3.0, cccm, ..Game::default() };
@@ -231,7 +235,9 @@ impl Logic for Skittles {
     const STEPS: bool = false;
 
     fn start(&self, world: &mut World<'_>) {
-        (0..10).for_each(|_| _ = world.spawn());
+        for _ in 0..10 {
+            world.spawn();
+        }
     }
 
     fn apply(&self, (): &(), _: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
@@ -261,7 +267,8 @@ fn a_verdict_is_final_only_once_its_despawn_is_shown() {
     }
 }
 
-/// Spawns one entity far off, which then comes near. Another starts near, and ends far off. Each does so within an interval.
+/// Repeatedly spawns an entity far off, which then comes near, while an entity that was near goes far off and despawns.
+/// Each of these happens within one send interval.
 async fn pass_through<const FAR: u32>(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let (mut writes, far) = (Writes::new(), DVec3::X * f64::from(FAR));
     let (mut comer, mut goer) = (actor.spawn(&mut writes), actor.spawn(&mut writes));
@@ -286,12 +293,12 @@ async fn pass_through<const FAR: u32>(mut actor: Actor, store: StoreHandle) -> R
 
 #[test]
 fn a_first_or_last_state_outside_a_players_interest_is_in_no_byte() {
-    let mail = |server: String, radius: u32| {
+    let received = |server: String, radius: u32| {
         let (client, cccm) = ("Waypoints(points: [(0, 0), (0, 0.001)], speed: 0.001)", "Interpolation");
         let attributes = &format!("interest: Interest(radius: {radius})");
         let game = Game { server: &server, server_hz: HZ, client, cccm, attributes, ..Game::default() };
-        Pair::client_mail(&Game { ownership: "Spawner", ..game })
+        NodePair::packets_to_client(&Game { ownership: "Spawner", ..game })
     };
-    assert!(mail(script(pass_through::<500>), 100) == mail(script(pass_through::<700>), 100));
-    assert!(mail(script(pass_through::<500>), 1000) != mail(script(pass_through::<700>), 1000));
+    assert!(received(script(pass_through::<500>), 100) == received(script(pass_through::<700>), 100));
+    assert!(received(script(pass_through::<500>), 1000) != received(script(pass_through::<700>), 1000));
 }

@@ -22,12 +22,14 @@ fn on_a_bad_network(module: &str, seed: u64) -> Option<String> {
 #[test]
 fn the_histories_of_pessimistic_and_centralized_are_accepted() {
     for module in ["Pessimistic", "Centralized"] {
-        (1..=8).for_each(|seed| assert_eq!(on_a_bad_network(module, seed), None, "{module}, seed {seed}"));
+        for seed in 1..=8 {
+            assert_eq!(on_a_bad_network(module, seed), None, "{module}, seed {seed}");
+        }
     }
 }
 
 #[test]
-fn those_of_optimistic_modules_are_rejected() {
+fn the_histories_of_optimistic_modules_are_rejected() {
     for module in ["ClientPrediction", "Rollback"] {
         for seed in 1..=3 {
             let what = on_a_bad_network(module, seed);
@@ -46,7 +48,7 @@ fn a_rejection_is_not_for_the_empty_copy_at_the_start() {
     assert!(at_s > 0.1, "a copy is filled after 0.1 s, and the read is at {at_s}");
 }
 
-/// One number. An operation replaces it, and its outcome is the number before.
+/// A register of one number. An operation replaces the number, and its outcome is the previous number.
 struct Register;
 
 impl Logic for Register {
@@ -65,19 +67,20 @@ impl Logic for Register {
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Did {
-    /// Puts the first, and gets the second back.
+enum Access {
+    /// Writes the first value, and gets the second value back.
     Swap(u8, u8),
-    /// Puts it, and is never answered.
+    /// Writes the value, and is never answered.
     Unanswered(u8),
     TooFast(u8),
     Read(u8),
 }
 
-/// A player, the milliseconds at which its call began and ended, and the call. No two moments are equal.
-type Call = (u32, u32, u32, Did);
+/// A player, the milliseconds at which the call began and ended, and what the call did. No two of these times are
+/// equal.
+type TimedCall = (u32, u32, u32, Access);
 
-fn check(calls: &[Call]) -> Linearizability {
+fn check(calls: &[TimedCall]) -> Linearizability {
     let rules = Rulebook::new(Register, Positive::clamped(10.0)).unwrap();
     let mut store = Store::new(Arc::new(Schema::new("Register", [("value", FieldKind::Int)]).with_rules(rules)));
     store.found(Time::ZERO).unwrap();
@@ -86,20 +89,21 @@ fn check(calls: &[Call]) -> Linearizability {
     let mut moments = Vec::from_iter(moments);
     moments.sort_unstable();
     for (at_ms, place, is_end) in moments {
-        let (instance, .., did) = calls[place as usize];
+        let (instance, .., access) = calls[place as usize];
         let id = OperationId { player: WorkspaceId { index: 1, instance }, number: place.into() };
-        let (Did::Swap(value, _) | Did::Unanswered(value) | Did::TooFast(value) | Did::Read(value)) = did;
+        let (Access::Swap(value, _) | Access::Unanswered(value) | Access::TooFast(value) | Access::Read(value)) =
+            access;
         let (operation, mut view) = (Operation { id, seen: 0, bytes: vec![value] }, store.view().clone());
         view.adjust(0, &[value], |value, cell| cell.set(FieldId(0), &Value::Int((*value).into())));
         let caller = Caller { actor: PartId(place), store: 0 };
         let source = Source { copy: None, heard: Time::ZERO };
-        let observation = match (did, is_end) {
-            (Did::Read(_), false) => Observation::Waiting(caller),
-            (Did::Read(_), true) => Observation::Read { caller, waited: true, view: &view, source, period: None },
+        let observation = match (access, is_end) {
+            (Access::Read(_), false) => Observation::Waiting(caller),
+            (Access::Read(_), true) => Observation::Read { caller, waited: true, view: &view, source, period: None },
             (_, false) => Observation::Submitted(&operation),
-            (Did::Swap(_, old), true) => Observation::Settled { id, verdict: Ok(Outcome::Won(old.into())) },
-            (Did::TooFast(_), true) => Observation::Settled { id, verdict: Err(CallError::TooFast) },
-            (Did::Unanswered(_), true) => continue,
+            (Access::Swap(_, old), true) => Observation::Settled { id, verdict: Ok(Outcome::Won(old.into())) },
+            (Access::TooFast(_), true) => Observation::Settled { id, verdict: Err(CallError::TooFast) },
+            (Access::Unanswered(_), true) => continue,
         };
         history.observe(Time::from_ms(at_ms.into()), NodeId::new(id.player, 0), 0, observation);
     }
@@ -108,17 +112,17 @@ fn check(calls: &[Call]) -> Linearizability {
 
 #[test]
 fn small_histories_get_the_right_answer() {
-    use Did::*;
+    use Access::*;
     let read_at = |ms| Linearizability::BrokenByRead(Time::from_ms(ms));
     let second = OperationId { player: WorkspaceId { index: 1, instance: 1 }, number: 1 };
-    let histories: [(&[Call], _); 11] = [
+    let histories: [(&[TimedCall], _); 11] = [
         (&[], Linearizability::Holds),
         (&[(0, 1, 9, Swap(1, 0)), (1, 2, 3, Read(0)), (1, 4, 5, Read(1))], Linearizability::Holds),
-        // Once one has seen the new value, nobody may see the old.
+        // Once one reader has seen the new value, no reader may see the old value.
         (&[(0, 1, 9, Swap(1, 0)), (1, 2, 3, Read(1)), (2, 4, 5, Read(0))], read_at(5.0)),
         (&[(0, 1, 2, Swap(1, 0)), (1, 3, 4, Read(0))], read_at(4.0)),
         (&[(1, 1, 2, Read(1)), (0, 3, 4, Swap(1, 0))], read_at(2.0)),
-        // The one that began later and ended later took effect first.
+        // The operation that began later and ended later took effect first.
         (&[(0, 1, 3, Swap(1, 2)), (1, 2, 4, Swap(2, 0))], Linearizability::Holds),
         // A lost update.
         (&[(0, 1, 3, Swap(1, 0)), (1, 2, 4, Swap(2, 0))], Linearizability::BrokenByVerdict(second)),
@@ -128,11 +132,13 @@ fn small_histories_get_the_right_answer() {
         (&[(0, 1, 2, Unanswered(1)), (0, 3, 4, Swap(2, 0))], Linearizability::Holds),
         (&[(0, 1, 2, TooFast(1)), (1, 3, 4, Read(1))], read_at(4.0)),
     ];
-    histories.iter().for_each(|(calls, answer)| assert_eq!(check(calls), *answer, "{calls:?}"));
+    for (calls, answer) in &histories {
+        assert_eq!(check(calls), *answer, "{calls:?}");
+    }
 }
 
 /// Tries every permutation of `calls[placed..]` against the definition.
-fn some_order_fits(calls: &mut [Call], placed: usize) -> bool {
+fn some_order_fits(calls: &mut [TimedCall], placed: usize) -> bool {
     if placed < calls.len() {
         return (placed..calls.len()).any(|next| {
             calls.swap(placed, next);
@@ -141,18 +147,18 @@ fn some_order_fits(calls: &mut [Call], placed: usize) -> bool {
             fits
         });
     }
-    let is_operation = |call: &Call| !matches!(call.3, Did::Read(_));
-    let must_precede = |one: &Call, other: &Call| {
+    let is_operation = |call: &TimedCall| !matches!(call.3, Access::Read(_));
+    let must_precede = |one: &TimedCall, other: &TimedCall| {
         let is_own_earlier = one.0 == other.0 && is_operation(one) && is_operation(other) && one.1 < other.1;
-        is_own_earlier || (one.2 < other.1 && !matches!(one.3, Did::Unanswered(_)))
+        is_own_earlier || (one.2 < other.1 && !matches!(one.3, Access::Unanswered(_)))
     };
     let is_timely =
         (0..calls.len()).all(|place| calls[place + 1..].iter().all(|later| !must_precede(later, &calls[place])));
     let possible = calls.iter().fold(vec![0], |values, call| match call.3 {
-        Did::Swap(new, old) => Vec::from_iter(values.contains(&old).then_some(new)),
-        Did::Read(value) => Vec::from_iter(values.contains(&value).then_some(value)),
-        Did::Unanswered(new) if !values.is_empty() => [values, vec![new]].concat(),
-        Did::Unanswered(_) | Did::TooFast(_) => values,
+        Access::Swap(new, old) => Vec::from_iter(values.contains(&old).then_some(new)),
+        Access::Read(value) => Vec::from_iter(values.contains(&value).then_some(value)),
+        Access::Unanswered(new) if !values.is_empty() => [values, vec![new]].concat(),
+        Access::Unanswered(_) | Access::TooFast(_) => values,
     });
     is_timely && !possible.is_empty()
 }
@@ -163,14 +169,19 @@ fn the_search_agrees_with_trying_every_permutation() {
     for _ in 0..2000 {
         let mut calls = Vec::from_iter((0..random.random_range(1..=6)).map(|place| {
             let (began, [one, other]) = (random.random_range(0..8), [(); 2].map(|()| random.random_range(0..2)));
-            let did =
-                [Did::Swap(one, other), Did::Swap(one, other), Did::Read(one), Did::Unanswered(one), Did::TooFast(one)];
+            let access = [
+                Access::Swap(one, other),
+                Access::Swap(one, other),
+                Access::Read(one),
+                Access::Unanswered(one),
+                Access::TooFast(one),
+            ];
             let ended = began + random.random_range(1..6);
             (
                 random.random_range(0..3),
                 20 * began + place,
                 20 * ended + 10 + place,
-                did[random.random_range(0..did.len())],
+                access[random.random_range(0..access.len())],
             )
         }));
         let holds = check(&calls) == Linearizability::Holds;

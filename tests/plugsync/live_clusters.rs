@@ -1,4 +1,5 @@
-//! Among sessions, a cluster's servers are found dead by their silence, and one that was only cut off stays out.
+//! In live sessions, a cluster detects a dead server by its silence, and a server that was only cut off cannot come
+//! back.
 
 use std::collections::BTreeSet;
 
@@ -19,23 +20,27 @@ fn trading() -> Lan {
     hosting.limits.timeout = Time::from_secs(2.0);
     let plan = Cluster::of(3, bazaar("NonPredictive", QUARTERS)).plan();
     let mut lan = Lan::hosting(plan, hosting, "Uniform(min_ms: 2, max_ms: 20), loss: 0.02");
-    (0..2).for_each(|_| _ = lan.add_server("server"));
-    (0..4).for_each(|_| _ = lan.join());
+    for _ in 0..2 {
+        lan.add_server("server");
+    }
+    for _ in 0..4 {
+        lan.join();
+    }
     lan.run_until(3.0);
     lan
 }
 
 #[track_caller]
-fn assert_whole_without(mut lan: Lan, absent: usize) -> bazaar::Tally {
+fn assert_whole_without(mut lan: Lan, absent: usize) -> bazaar::OperationCounts {
     lan.run_until(30.0);
     for (_, machine) in lan.machines.iter().enumerate().filter(|(place, _)| *place != absent) {
         assert_eq!((machine.session.ending().is_none(), machine.copy()), (true, lan.machines[0].copy()));
     }
     assert_eq!(lan.machines[0].session.standings().len(), 2);
-    let tally =
+    let counts =
         bazaar::audit(lan.machines[0].session.node().unwrap().store("things").unwrap().view(), &BTreeSet::new());
-    assert!(tally.done > 40, "{tally:?}");
-    tally
+    assert!(counts.done > 40, "{counts:?}");
+    counts
 }
 
 #[test]
@@ -68,7 +73,7 @@ fn a_drained_server_stops_and_interrupts_nothing() {
 proptest! {
     #![proptest_config(seeded(60))]
 
-    /// The test is that nothing panics or hangs. Only a trusted server may end the game.
+    /// Checks that nothing panics or hangs. A mutated message may end the game only if it comes from a trusted server.
     #[test]
     fn no_mutated_message_crashes_a_node(
         of_servers: bool, mutations in prop::collection::vec(any::<(Index, Index, u8)>(), 30),

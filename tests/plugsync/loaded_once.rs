@@ -1,4 +1,4 @@
-//! A study reads each data file once, for all its trials. A pipe shows that, since a second read would find it empty.
+//! A study reads each data file once for all its trials. The file here is a pipe, which a second read would find empty.
 #![cfg(unix)]
 
 use std::io::Write;

@@ -1,4 +1,4 @@
-//! When the authority goes, every call fails with an error that game code can handle, and none hangs.
+//! When the authority leaves, every call fails with an error that game code can handle, and no call hangs.
 
 use plugsync::model::*;
 use plugsync_runtime::Fault;
@@ -6,7 +6,7 @@ use plugsync_testbed::TrialError;
 
 use crate::support::{Game, MODULES, script};
 
-/// Carries on past its first error, and ends with the second.
+/// Carries on past its first error, and returns its second error.
 async fn persistent(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     while actor.read(store).await.is_ok() {
         actor.frame().await;

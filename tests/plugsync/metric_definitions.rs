@@ -25,7 +25,7 @@ fn frame_metrics_can_be_recomputed_from_the_frames() {
     let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
     assert_near(summary.get("fidelity"), mean(&errors), 1e-12);
     assert_near(summary.get("fidelity_p95"), errors[errors.len() * 95 / 100], 0.008);
-    // The file lacks the frame before the first, so these differ by one step in 1,200.
+    // The file lacks the frame before the first measured one, so these figures differ by one step in 1,200.
     assert_near(summary.get("animation_rate"), mean(&steps), 0.005);
     assert_near(summary.get("animation_hz"), steps.len() as f64 / entity_seconds, 0.005);
     assert_near(summary.get("stutter"), mean(&slips.iter().map(|slip| slip * slip).collect::<Vec<_>>()).sqrt(), 0.005);
@@ -70,12 +70,15 @@ fn a_step_of_exactly_the_threshold_is_no_warp() {
 
 #[test]
 fn entities_are_missing_for_a_delay_after_they_come_and_after_they_go() {
-    // Each lives for 1 s and is shown 0.1 s late: wrongly for 0.2 s, of the 1.1 s in which it is shown or true.
+    // Each entity lives for 1 s and is shown 0.1 s late. So it is wrong for 0.2 s of the 1.1 s in which it is shown or
+    // exists.
     let relay = script(|mut actor, store| async move {
         let (mut writes, mut runner) = (Writes::new(), None);
         loop {
             actor.frame().await;
-            runner.replace(actor.spawn(&mut writes)).into_iter().for_each(|last| writes.despawn(last));
+            if let Some(last) = runner.replace(actor.spawn(&mut writes)) {
+                writes.despawn(last);
+            }
             actor.write(store, &mut writes).await?;
         }
     });
@@ -130,9 +133,9 @@ fn a_type_without_a_position_has_only_the_metrics_that_need_none() {
 #[test]
 fn traffic_is_what_crosses_the_wire_for_each_replica() {
     let game = Game { server: "RandomWaypoints(count: 50, area: (9, 9), speed: 1)", ..Game::default() };
-    let mut pair = crate::support::Pair::new(&game);
+    let mut pair = crate::support::NodePair::new(&game);
     pair.play_until(5000.0);
-    let carried: usize = pair.play_until(25_000.0).iter().map(|letter| letter.bytes.len()).sum();
+    let carried: usize = pair.play_until(25_000.0).iter().map(|packet| packet.bytes.len()).sum();
     let measured = Game { clients: 3, ..game }.measure("Constant(ms: 10)");
     assert_near(measured.get("bytes_per_s"), carried as f64 / 20.0, 0.002);
     assert_eq!(measured.get("updates_per_s"), 50.0 * 10.0);

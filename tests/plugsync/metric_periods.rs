@@ -1,4 +1,4 @@
-//! A game that goes on is measured a period at a time, while its network changes.
+//! A running game is measured one period at a time, while its network changes.
 
 use std::cell::RefCell;
 
@@ -10,20 +10,21 @@ use crate::support::{Game, assert_near, network};
 
 const CLIENT: WorkspaceId = WorkspaceId { index: 1, instance: 0 };
 
-struct Shared<'r, 'o>(&'r RefCell<Observer<'o>>);
+struct SharedProbe<'r, 'o>(&'r RefCell<Observer<'o>>);
 
-impl Probe for Shared<'_, '_> {
+impl Probe for SharedProbe<'_, '_> {
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
         self.0.borrow_mut().observe(now, node, connector, observation);
     }
 }
 
-/// A client's metric in each period of 4 s, each of which has its own delay, and then in all of them together.
+/// Runs a period of 4 s with each of `delays_ms`. Returns a client's metric in each period, and then over all periods
+/// together.
 fn measure(cccm: &str, metric: &str, delays_ms: &[u32]) -> Vec<f64> {
     let game = Game { cccm, ..Game::default() };
     let setup = Setup { metrics: stock_metrics(), warmup: Time::ZERO, warp_threshold: 5.0 };
     let observer = RefCell::new(Observer::new(&game.plan(), game.stays(100.0), &setup, None));
-    let mut probe = Shared(&observer);
+    let mut probe = SharedProbe(&observer);
     let mut simulation = game.start("Constant(ms: 0)", 1, Some(&mut probe));
     let periods = Vec::from_iter(delays_ms.iter().zip(0..).map(|(ms, number)| {
         let [start, end] = [number, number + 1].map(|number| Time::from_secs(4.0 * f64::from(number)));
@@ -46,7 +47,9 @@ fn each_period_has_the_error_of_its_own_delay() {
 
 #[test]
 fn rates_are_for_the_periods_own_seconds() {
-    measure("NonPredictive", "updates_per_s", &[0, 0, 0]).into_iter().for_each(|rate| assert_near(rate, 10.0, 0.1));
+    for rate in measure("NonPredictive", "updates_per_s", &[0, 0, 0]) {
+        assert_near(rate, 10.0, 0.1);
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! However masters move, and whoever dies, no entity is lost or has two masters, and no operation runs twice.
+//! However masters move and whichever node dies, no entity is lost or has two masters, and no operation runs twice.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use plugsync_testbed::Simulation;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::bazaar::{self, Tally, bazaar};
+use crate::support::bazaar::{self, OperationCounts, bazaar};
 use crate::support::{Cluster, Decisions, assert_same, client, masters, seeded, server};
 
 const MODULES: [&str; 3] = ["NonPredictive", "Interpolation", "ClientPrediction"];
@@ -29,28 +29,28 @@ const NETWORKS: [&str; 3] = [
 ];
 
 #[derive(Debug, Clone, Copy)]
-enum Event {
+enum ClusterEvent {
     AddServer,
     AddPlayer,
     Drain(usize),
-    /// With the time that it takes to be noticed.
+    /// Crashes a server. The second value is the seconds until the crash is noticed.
     Crash(usize, f64),
     CrashPlayer(usize, f64),
 }
 
-fn events() -> impl Strategy<Value = Vec<(f64, Event)>> {
+fn events() -> impl Strategy<Value = Vec<(f64, ClusterEvent)>> {
     let event = prop_oneof![
-        Just(Event::AddServer),
-        Just(Event::AddPlayer),
-        (0..9usize).prop_map(Event::Drain),
-        (0..9usize, 0.0..0.5).prop_map(|(which, delay)| Event::Crash(which, delay)),
-        (0..9usize, 0.0..0.5).prop_map(|(which, delay)| Event::Crash(which, delay)),
-        (0..9usize, 0.0..0.5).prop_map(|(which, delay)| Event::CrashPlayer(which, delay)),
+        Just(ClusterEvent::AddServer),
+        Just(ClusterEvent::AddPlayer),
+        (0..9usize).prop_map(ClusterEvent::Drain),
+        (0..9usize, 0.0..0.5).prop_map(|(which, delay)| ClusterEvent::Crash(which, delay)),
+        (0..9usize, 0.0..0.5).prop_map(|(which, delay)| ClusterEvent::Crash(which, delay)),
+        (0..9usize, 0.0..0.5).prop_map(|(which, delay)| ClusterEvent::CrashPlayer(which, delay)),
     ];
     prop::collection::vec((0.0..0.5, event), 4)
 }
 
-struct Run<'p> {
+struct ClusterRun<'p> {
     simulation: Simulation<'p>,
     now_s: f64,
     /// How many instances each workspace has had.
@@ -60,7 +60,7 @@ struct Run<'p> {
     has_crashed: bool,
 }
 
-impl<'p> Run<'p> {
+impl<'p> ClusterRun<'p> {
     fn start(cluster: Cluster<'_>, on: &str, seed: u64, probe: &'p mut Decisions) -> Self {
         bazaar::reset();
         let (simulation, counts) = (cluster.start(on, seed, Some(probe)), [cluster.servers, cluster.game.clients]);
@@ -76,28 +76,31 @@ impl<'p> Run<'p> {
         }
     }
 
-    /// One of a workspace's running instances, unless that would leave fewer than `spare`.
+    /// Picks one of a workspace's running instances, unless removing it would leave fewer than `spare`.
     fn pick(&self, index: u16, which: usize, spare: usize) -> Option<WorkspaceId> {
         let running = self.simulation.nodes().map(|node| node.id().workspace());
         let running = Vec::from_iter(running.filter(|id| id.index == index && !self.drained.contains(id)));
         (running.len() > spare).then(|| running[which % running.len()])
     }
 
-    fn make(&mut self, event: Event, is_cluster: bool) {
+    fn apply(&mut self, event: ClusterEvent, is_cluster: bool) {
         let (victim, delay_s) = match event {
-            Event::AddServer | Event::AddPlayer => {
-                let index = u16::from(!is_cluster || matches!(event, Event::AddPlayer));
+            ClusterEvent::AddServer | ClusterEvent::AddPlayer => {
+                let index = u16::from(!is_cluster || matches!(event, ClusterEvent::AddPlayer));
                 let count = &mut self.counts[usize::from(index)];
                 *count += 1;
                 return self.simulation.join(WorkspaceId { index, instance: *count - 1 }).unwrap();
             }
-            Event::Drain(which) => {
+            ClusterEvent::Drain(which) => {
                 let server = self.pick(0, which, 1).filter(|_| is_cluster);
                 self.drained.extend(server);
-                return server.into_iter().for_each(|server| self.simulation.drain(server).unwrap());
+                if let Some(server) = server {
+                    self.simulation.drain(server).unwrap();
+                }
+                return;
             }
-            Event::Crash(which, delay_s) => (self.pick(0, which, is_cluster.into()), delay_s),
-            Event::CrashPlayer(which, delay_s) => (self.pick(1, which, 2), delay_s),
+            ClusterEvent::Crash(which, delay_s) => (self.pick(0, which, is_cluster.into()), delay_s),
+            ClusterEvent::CrashPlayer(which, delay_s) => (self.pick(1, which, 2), delay_s),
         };
         let Some(victim) = victim else { return };
         self.has_crashed |= victim.index == 0;
@@ -107,8 +110,8 @@ impl<'p> Run<'p> {
         self.simulation.leave(victim).unwrap();
     }
 
-    /// Lets the game come to rest, and checks that all agree on a world in which every entity has a master.
-    fn finish(mut self, has_interest: bool) -> Tally {
+    /// Lets the game come to rest, and checks that all nodes agree on a world in which every entity has a master.
+    fn finish(mut self, has_interest: bool) -> OperationCounts {
         self.wait(40.0);
         let stores =
             Vec::from_iter(self.simulation.nodes().filter_map(|node| Some((node.id(), node.store("things")?))));
@@ -120,14 +123,15 @@ impl<'p> Run<'p> {
             }
             assert!(store.view().entities().all(|it| world.view().find(it.id()).unwrap().position() == it.position()));
         }
-        let tally = bazaar::audit(world.view(), &self.departed);
-        assert!(tally.done > 40 && (self.has_crashed || tally.interrupted == 0), "{tally:?}");
+        let counts = bazaar::audit(world.view(), &self.departed);
+        assert!(counts.done > 40 && (self.has_crashed || counts.interrupted == 0), "{counts:?}");
         let entities = world.view().len();
         self.await_masters(entities);
-        tally
+        counts
     }
 
-    /// A balancer may move zones at any time, and an entity that is on its way has no master for a moment.
+    /// Checks that each entity has a master at some time within 3 s. A balancer may move zones at any time, and an
+    /// entity has no master while it is handed over.
     fn await_masters(&mut self, entities: usize) {
         let mut mastered = BTreeSet::new();
         for _ in 0..30 {
@@ -138,13 +142,13 @@ impl<'p> Run<'p> {
     }
 }
 
-fn survive(cluster: Cluster<'_>, on: &str, seed: u64, events: &[(f64, Event)]) {
+fn survive(cluster: Cluster<'_>, on: &str, seed: u64, events: &[(f64, ClusterEvent)]) {
     let mut probe = Decisions::default();
-    let mut run = Run::start(cluster, on, seed, &mut probe);
+    let mut run = ClusterRun::start(cluster, on, seed, &mut probe);
     for (pause_s, event) in events {
-        // What one crash leaves must have reached a second node before the next.
+        // The state recovered after one crash must reach a second node before the next crash.
         run.wait(1.2 + pause_s);
-        run.make(*event, cluster.servers > 1);
+        run.apply(*event, cluster.servers > 1);
     }
     run.finish(cluster.game.attributes.contains("interest"));
     assert!(probe.hand_overs > 10);
@@ -169,16 +173,16 @@ proptest! {
         survive(Cluster::of(1, bazaar(cccm, placement)), on, seed, &events);
     }
 
-    /// This may lose the last moments, so only the probe and the count of masters judge it.
+    /// Such crashes may lose the most recent writes, so only the probe and the count of masters are checked.
     #[test]
-    fn crashes_during_an_inquest_leave_one_master_each(
+    fn crashes_during_a_failover_leave_one_master_for_each_entity(
         placement in select(&CLUSTERS[..]), seed: u64, victims in prop::collection::vec((0.0..0.1, 0..9usize), 3),
     ) {
         let mut probe = Decisions::default();
-        let mut run = Run::start(Cluster::of(5, bazaar("NonPredictive", placement)), NETWORKS[2], seed, &mut probe);
+        let mut run = ClusterRun::start(Cluster::of(5, bazaar("NonPredictive", placement)), NETWORKS[2], seed, &mut probe);
         run.wait(3.0);
         for (pause_s, which) in victims {
-            run.make(Event::Crash(which, 0.0), true);
+            run.apply(ClusterEvent::Crash(which, 0.0), true);
             run.wait(pause_s);
         }
         run.wait(25.0);
@@ -194,10 +198,10 @@ proptest! {
 #[test]
 fn a_crash_interrupts_only_the_operations_that_were_on_their_way() {
     let mut probe = Decisions::default();
-    let mut run = Run::start(Cluster::of(2, bazaar("NonPredictive", CLUSTERS[1])), NETWORKS[0], 1, &mut probe);
+    let mut run = ClusterRun::start(Cluster::of(2, bazaar("NonPredictive", CLUSTERS[1])), NETWORKS[0], 1, &mut probe);
     run.wait(3.0);
-    run.make(Event::Crash(0, 0.5), true);
-    // Each of six players submits eight a second, for half a second and a round trip.
+    run.apply(ClusterEvent::Crash(0, 0.5), true);
+    // Each of six players submits eight operations a second, for half a second and a round trip.
     assert!((1..=6 * 5).contains(&run.finish(false).interrupted));
     assert_eq!(probe.deciders.iter().rfind(|(id, _)| id.player == client(0)).unwrap().1, &server(1));
 }
@@ -207,7 +211,9 @@ fn a_partition_that_heals_loses_nothing() {
     let on = r#"Constant(ms: 20), only: {"server[1]": Network(outages: [Outage(at_s: 2, for_s: 3)])}"#;
     let mut probe = Decisions::default();
     assert_eq!(
-        Run::start(Cluster::of(3, bazaar("NonPredictive", CLUSTERS[1])), on, 1, &mut probe).finish(false).interrupted,
+        ClusterRun::start(Cluster::of(3, bazaar("NonPredictive", CLUSTERS[1])), on, 1, &mut probe)
+            .finish(false)
+            .interrupted,
         0
     );
 }

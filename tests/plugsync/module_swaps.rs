@@ -1,4 +1,4 @@
-//! A module is swapped in mid-run: no entity is lost, no actor restarts, and no write is lost or done twice.
+//! When a module is swapped in mid-run, no entity is lost, no actor restarts, and no write is lost or applied twice.
 
 use std::sync::Arc;
 
@@ -13,10 +13,11 @@ use crate::support::{EVERY_KIND, Game, LIBRARY, Reads, assert_near, script, seed
 const SCORE: FieldId = FieldId(5);
 const STOP_S: f64 = 8.0;
 
-/// Keeps one entity for good and replaces another in every frame. Each read must show exactly what it last wrote.
-async fn bookkeeper(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+/// Keeps one entity throughout, and replaces another in every frame. Asserts that each read shows exactly what it last
+/// wrote.
+async fn checked_writer(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let mut writes = Writes::new();
-    let (lasting, mut fleeting) = (actor.spawn(&mut writes), actor.spawn(&mut writes));
+    let (lasting, mut short_lived) = (actor.spawn(&mut writes), actor.spawn(&mut writes));
     for score in 1i64.. {
         writes.set(lasting, SCORE, score);
         actor.write(store, &mut writes).await?;
@@ -27,8 +28,8 @@ async fn bookkeeper(mut actor: Actor, store: StoreHandle) -> Result<(), CallErro
         let view = actor.read(store).await?;
         assert_eq!(view.find(lasting).unwrap().get(SCORE), Value::Int(score));
         assert_eq!(view.ids().iter().filter(|id| id.owner() == own).count(), 2);
-        writes.despawn(fleeting);
-        fleeting = actor.spawn(&mut writes);
+        writes.despawn(short_lived);
+        short_lived = actor.spawn(&mut writes);
     }
     Ok(())
 }
@@ -45,12 +46,12 @@ fn copies(simulation: &Simulation<'_>) -> Vec<(u64, usize)> {
 }
 
 #[test]
-fn each_module_gives_way_to_each_other() {
-    let keeper = script(bookkeeper);
+fn each_module_can_be_swapped_for_each_other() {
+    let writer = script(checked_writer);
     let pairs = LIBRARY.iter().flat_map(|old| LIBRARY.iter().map(move |new| (*old, *new)));
     for ((cccm, new), ownership) in pairs.flat_map(|pair| [(pair, "Authority"), (pair, "Spawner")]) {
-        let (client, owners) = if ownership == "Spawner" { (keeper.as_str(), 3) } else { ("Viewer", 1) };
-        let game = Game { cccm, ownership, client, fields: EVERY_KIND, server: &keeper, clients: 2, ..Game::default() };
+        let (client, owners) = if ownership == "Spawner" { (writer.as_str(), 3) } else { ("Viewer", 1) };
+        let game = Game { cccm, ownership, client, fields: EVERY_KIND, server: &writer, clients: 2, ..Game::default() };
         let mut reads = Reads::default();
         let mut simulation = game.start("Normal(mean_ms: 60, sd_ms: 20), loss: 0.05", 1, Some(&mut reads));
         simulation.run_until(Time::from_secs(4.0)).unwrap();
@@ -82,9 +83,9 @@ proptest! {
         swaps in prop::collection::vec((select(&LIBRARY[..]), prop_oneof![0.0..0.3, 0.0..1.5], 0..6), 1..6),
         ownership in select(&["Authority", "Spawner", "Spawner"][..]),
         client_store_node in select(&["None", "\"cache\""][..]),
-        (loss, jitter_ms, seed, keeps_books) in (0.0..0.3, 0.0..200.0, any::<u64>(), any::<bool>()),
+        (loss, jitter_ms, seed, checks_reads) in (0.0..0.3, 0.0..200.0, any::<u64>(), any::<bool>()),
     ) {
-        let writer = if keeps_books { script(bookkeeper) } else { format!("Churn(stop_s: {STOP_S})") };
+        let writer = if checks_reads { script(checked_writer) } else { format!("Churn(stop_s: {STOP_S})") };
         let client = if ownership == "Spawner" { writer.as_str() } else { "Viewer" };
         let game = Game {
             cccm, ownership, client, client_store_node,
@@ -111,7 +112,7 @@ proptest! {
         simulation.run_until(Time::from_secs(40.0)).unwrap();
         let before = copies(&simulation);
         prop_assert!(before.iter().all(|copy| *copy == before[0]), "{:?}", before);
-        if keeps_books {
+        if checks_reads {
             prop_assert_eq!(before[0].1, if ownership == "Spawner" { 8 } else { 2 });
         }
 

@@ -1,4 +1,4 @@
-//! Every nesting of the stock modules conforms, and the kit draws nestings by itself.
+//! Every nesting of the stock modules conforms, and the conformance kit generates nestings by itself.
 
 use plugsync::cccm::*;
 use plugsync::conform::{Options, conform};
@@ -13,7 +13,7 @@ fn a_final_verdict_is_shown_under_every_nesting() {
     let smoothed = followers.map(|inner| format!("Smoothed(inner: {inner})"));
     let twice = format!("Smoothed(inner: {}, method: Projective)", smoothed[1]);
     for inner in followers.into_iter().chain(smoothed.iter().map(String::as_str)).chain([twice.as_str()]) {
-        // In each, a receipt arrives before the brief that corrects a misprediction.
+        // In each of these games, an operation's receipt arrives before the correction of a misprediction.
         let games = [
             "seed: 9042, interval_ms: 100, network: Network(delay: Uniform(min_ms: 0, max_ms: 20), loss: 0.1, burst_ms: 300)",
             "seed: 9004, interval_ms: 600, network: Network(delay: Constant(ms: 50))",
@@ -29,7 +29,8 @@ fn a_final_verdict_is_shown_under_every_nesting() {
     }
 }
 
-/// Has a follower that shows every entity in the wrong place, and by itself does not use it.
+/// Offers wrapping modules a follower that shows every entity in the wrong place. Unwrapped, it uses a correct
+/// follower.
 #[derive(Debug, Serialize, Deserialize)]
 struct WrongIfWrapped {}
 

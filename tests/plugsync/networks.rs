@@ -1,4 +1,4 @@
-//! Networks in files and flags. Each model's own statistics are tested in `links/`.
+//! Networks in files and flags. The statistics of each delay model are tested in `testbed/links/`.
 
 use crate::support::{Game, Sandbox, assert_near};
 
@@ -7,13 +7,13 @@ const ORBIT: &str = "Orbit(radius: 50, speed: 100)";
 
 #[test]
 fn up_is_towards_the_authority() {
-    // Only the server's entity moves, so only the way down matters.
+    // Only the server's entity moves, so only the downlink matters.
     let missing = |way| Game::default().measure(&format!("Constant(ms: 10), {way}: (loss: 1)")).get("missing");
     assert_eq!(["up", "down"].map(missing), [0.0, 1.0]);
 }
 
 #[test]
-fn only_reaches_the_instance_that_it_names() {
+fn an_entry_in_only_affects_just_the_instance_that_it_names() {
     let game = Game { clients: 3, cccm: "NonPredictive", ..Game::default() };
     let flags = "--network none --set network.only.client[1].delay.ms=400 --set network.only.client[2]=low";
     let errors = game.by_client(&format!("{flags} {QUICK}"), "fidelity");

@@ -1,4 +1,4 @@
-//! `scripts/check-install` builds and tests such a project, which takes too long here.
+//! `new --crate`. Building and testing such a project takes too long here, so `scripts/check-install` does that.
 
 use crate::support::Sandbox;
 

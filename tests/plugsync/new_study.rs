@@ -21,7 +21,8 @@ fn new_overwrites_nothing_and_leaves_nothing_half_made() {
     assert_eq!(sandbox.files("demo"), [("experiment.ron".into(), "mine".into())].into());
 }
 
-/// Two entities that circle at `speed` for 30 s, in frames at 10 a second, with a stale row 8 s before.
+/// A recording of two entities that circle at `speed` for 30 s, at 10 frames a second, with one stale row 8 s before
+/// the start.
 fn circling(speed: f64) -> String {
     let row = |(frame, id): (i32, f64)| {
         let angle = f64::from(frame) / 10.0 + id;
@@ -52,7 +53,7 @@ fn a_study_is_written_round_the_users_files() {
 }
 
 #[test]
-fn its_first_run_meets_its_requirement_at_any_scale_and_on_any_network() {
+fn a_new_study_meets_its_requirement_at_any_scale_and_on_any_network() {
     let (steady, lossy) = (ping(&["1"; 4]), ping(&["300", "", "", "900", "", "400"]));
     for (speed, pings, flags) in [
         (0.002, &lossy, "--recording lap.csv --fps 10 --ping ping.txt"),
@@ -65,7 +66,7 @@ fn its_first_run_meets_its_requirement_at_any_scale_and_on_any_network() {
         sandbox.write("ping.txt", pings);
         sandbox.ok(&format!("new study {flags}"));
         sandbox.ok("run study/experiment.ron --no-plots --out out");
-        // The bound is not so wide that it would allow anything.
+        // The requirement's bound is tight enough to fail on a very slow network.
         let output = sandbox
             .output("run study/experiment.ron --no-plots --set network.delay=Constant(ms:2500) --replications 3");
         assert_eq!(output.status.code(), Some(1), "{flags}");

@@ -1,4 +1,4 @@
-//! `check --determinism` finds rules that depend on more than the world, and passes those that do not.
+//! `check --determinism` catches rules that depend on anything but the world, and passes deterministic rules.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -11,16 +11,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::support::{Sandbox, project};
 
-/// When the vices of a step set in.
+/// The tick at which the bugs in `step` begin.
 const ONSET: Tick = 70;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Vice {
+enum Nondeterminism {
     Sound,
     CountsItsSteps,
     ReadsTheClock,
     FollowsHashOrder,
-    /// Goes by the furthest tick that it has seen, which only going back brings out.
+    /// Uses the highest tick that it has seen, which only a rollback reveals.
     RemembersTheFuture,
     FlipsTheSignOfZero,
     SpawnsEveryOtherTime,
@@ -31,73 +31,73 @@ enum Vice {
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Vicious {
-    vice: Vice,
+    vice: Nondeterminism,
 }
 
 #[typetag::serde]
 impl Rules for Vicious {
     fn prepare(&self, _: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
         Rulebook::new(
-            Meter { vice: self.vice, hidden: AtomicU64::new(0), born: Instant::now() },
+            MeterLogic { vice: self.vice, hidden: AtomicU64::new(0), created: Instant::now() },
             Positive::clamped(10.0),
         )
     }
 }
 
-struct Meter {
-    vice: Vice,
+struct MeterLogic {
+    vice: Nondeterminism,
     hidden: AtomicU64,
-    born: Instant,
+    created: Instant,
 }
 
 const LEVEL: FieldId = FieldId(1);
 
-impl Meter {
-    /// How often this has been asked, under that vice. It is 0 under any other.
-    fn count(&self, vice: Vice) -> u64 {
+impl MeterLogic {
+    /// How many times this method has been called before, if the rules have that bug. Otherwise 0.
+    fn count(&self, vice: Nondeterminism) -> u64 {
         if self.vice == vice { self.hidden.fetch_add(1, Relaxed) } else { 0 }
     }
 }
 
-impl Logic for Meter {
+impl Logic for MeterLogic {
     type Operation = ();
     const STEPS: bool = true;
 
     fn start(&self, world: &mut World<'_>) {
         for _ in 0..3 {
             let gauge = world.spawn();
-            world.set(gauge, LEVEL, self.count(Vice::CountsItsStarts) as f64);
+            world.set(gauge, LEVEL, self.count(Nondeterminism::CountsItsStarts) as f64);
         }
     }
 
     fn apply(&self, (): &(), _: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let seen = world.seen().fold(0.0, |sum, gauge| 2.0 * sum + gauge.number(LEVEL));
-        Some(Outcome::Won(seen as u32 ^ self.count(Vice::CountsInItsVerdicts) as u32))
+        Some(Outcome::Won(seen as u32 ^ self.count(Nondeterminism::CountsInItsVerdicts) as u32))
     }
 
     fn step(&self, world: &mut World<'_>) {
         let (gauge, tick) = (world.entities().nth(1).unwrap().id(), world.tick());
         let level = match self.vice {
             _ if tick < ONSET => tick as f64,
-            Vice::ReadsTheClock => self.born.elapsed().as_secs_f64(),
-            Vice::FollowsHashOrder => {
+            Nondeterminism::ReadsTheClock => self.created.elapsed().as_secs_f64(),
+            Nondeterminism::FollowsHashOrder => {
                 let (hasher, mut digits) = (RandomState::new(), Vec::from_iter(0..14));
                 digits.sort_by_key(|digit| hasher.hash_one(digit));
                 digits.into_iter().fold(0.0, |number, digit| 14.0 * number + f64::from(digit))
             }
-            Vice::RemembersTheFuture => self.hidden.fetch_max(tick, Relaxed).max(tick) as f64,
-            Vice::FlipsTheSignOfZero => [0.0, -0.0][self.count(self.vice) as usize % 2],
-            _ => (tick + self.count(Vice::CountsItsSteps)) as f64,
+            Nondeterminism::RemembersTheFuture => self.hidden.fetch_max(tick, Relaxed).max(tick) as f64,
+            Nondeterminism::FlipsTheSignOfZero => [0.0, -0.0][self.count(self.vice) as usize % 2],
+            _ => (tick + self.count(Nondeterminism::CountsItsSteps)) as f64,
         };
         world.set(gauge, LEVEL, level);
-        if tick >= ONSET && self.count(Vice::SpawnsEveryOtherTime) % 2 == 1 {
+        if tick >= ONSET && self.count(Nondeterminism::SpawnsEveryOtherTime) % 2 == 1 {
             world.spawn();
         }
     }
 
     fn leave(&self, _: WorkspaceId, world: &mut World<'_>) {
         let gauge = world.entities().next().unwrap().id();
-        world.set(gauge, LEVEL, self.count(Vice::CountsDepartures) as f64);
+        world.set(gauge, LEVEL, self.count(Nondeterminism::CountsDepartures) as f64);
     }
 }
 
@@ -107,7 +107,7 @@ struct MeterReader {}
 #[typetag::serde]
 impl Behaviour for MeterReader {
     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
-        let (store, _) = wiring.store_ruled_by::<Meter>("Vicious")?;
+        let (store, _) = wiring.store_ruled_by::<MeterLogic>("Vicious")?;
         Ok(Prepared::new(move |mut actor: Actor| async move {
             loop {
                 actor.frame().await;
@@ -118,8 +118,8 @@ impl Behaviour for MeterReader {
     }
 }
 
-/// Its module would break the game off at the first difference.
-fn game(vice: Vice) -> String {
+/// The game uses `Lockstep`, which would end it at the first difference between replicas.
+fn game(vice: Nondeterminism) -> String {
     format!(
         r#"Architecture(
             name: "meters",
@@ -140,37 +140,37 @@ fn game(vice: Vice) -> String {
     )
 }
 
-fn check(vice: Vice) -> Determinism {
+fn check(vice: Nondeterminism) -> Determinism {
     let plan = Plan::from_ron("the game", &game(vice), &mut Assets::none()).unwrap_or_else(|errors| panic!("{errors}"));
     check_determinism([&plan]).unwrap()
 }
 
 #[test]
 fn the_first_tick_and_field_that_differ_are_named() {
-    let vices = [
-        (Vice::CountsItsSteps, "is Number(70.0), but Number(71.0) when the turn is evaluated again"),
-        (Vice::ReadsTheClock, "`level` of the entity"),
-        (Vice::FollowsHashOrder, "`level` of the entity"),
-        (Vice::RemembersTheFuture, "when it is re-simulated from an earlier state"),
-        (Vice::FlipsTheSignOfZero, "is Number(0.0), but Number(-0.0)"),
-        (Vice::SpawnsEveryOtherTime, "does not exist, but does"),
+    let bugs = [
+        (Nondeterminism::CountsItsSteps, "is Number(70.0), but Number(71.0) when the turn is evaluated again"),
+        (Nondeterminism::ReadsTheClock, "`level` of the entity"),
+        (Nondeterminism::FollowsHashOrder, "`level` of the entity"),
+        (Nondeterminism::RemembersTheFuture, "when it is re-simulated from an earlier state"),
+        (Nondeterminism::FlipsTheSignOfZero, "is Number(0.0), but Number(-0.0)"),
+        (Nondeterminism::SpawnsEveryOtherTime, "does not exist, but does"),
     ];
-    for (vice, what) in vices {
+    for (vice, what) in bugs {
         let Determinism::Diverged(found) = check(vice) else { panic!("{vice:?} is not found") };
         assert_eq!((&*found.connector, found.tick, &*found.turn), ("meters", ONSET, "the step to tick 70"), "{found}");
         assert!(found.what.contains(what), "{found}");
     }
-    insta::assert_snapshot!(check(Vice::CountsItsSteps));
+    insta::assert_snapshot!(check(Nondeterminism::CountsItsSteps));
 }
 
 #[test]
 fn verdicts_starts_and_departures_are_compared_too() {
-    let vices = [
-        (Vice::CountsInItsVerdicts, "after operation 0 of client, the verdict is Ok(Won("),
-        (Vice::CountsItsStarts, "after the start of the world, `level`"),
-        (Vice::CountsDepartures, "after the departure of client, `level`"),
+    let bugs = [
+        (Nondeterminism::CountsInItsVerdicts, "after operation 0 of client, the verdict is Ok(Won("),
+        (Nondeterminism::CountsItsStarts, "after the start of the world, `level`"),
+        (Nondeterminism::CountsDepartures, "after the departure of client, `level`"),
     ];
-    for (vice, what) in vices {
+    for (vice, what) in bugs {
         let found = check(vice).to_string();
         assert!(found.contains(what), "{found}");
     }
@@ -178,7 +178,7 @@ fn verdicts_starts_and_departures_are_compared_too() {
 
 #[test]
 fn sound_rules_pass() {
-    let found = check(Vice::Sound);
+    let found = check(Nondeterminism::Sound);
     assert!(matches!(found, Determinism::Agreed { turns: 380.., operations: 80.., .. }), "{found}");
 }
 

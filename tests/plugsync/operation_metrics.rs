@@ -1,10 +1,10 @@
-//! The metrics of operations, against what follows on paper from a constant delay of 100 ms and ticks of 1/60 s.
+//! The metrics of operations, against values worked out for a constant delay of 100 ms and ticks of 1/60 s.
 
 use crate::support::{Game, Measured, assert_near, journal, take_verdicts};
 
 const TICK_MS: f64 = 1000.0 / 60.0;
 
-/// Two players who each act once a second, and read at 200 Hz.
+/// Measures two players who each act once a second, and read at 200 Hz.
 fn measure(cccm: &str) -> Measured {
     let scribe = "Scribe(stop_s: 99, every: 200)";
     let game = Game { clients: 2, client_hz: 200.0, ..journal(cccm, scribe) };
@@ -15,8 +15,8 @@ fn measure(cccm: &str) -> Measured {
 }
 
 #[track_caller]
-fn assert_within(measured: f64, least: f64, most: f64) {
-    assert!((least..=most).contains(&measured), "{measured} is not from {least} to {most}");
+fn assert_within(measured: f64, min: f64, max: f64) {
+    assert!((min..=max).contains(&measured), "{measured} is not from {min} to {max}");
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn feedback_ends_at_the_first_frame_that_shows_the_effect() {
     }
     assert_within(measure("Rollback(input_delay: 3)").get("feedback_ms"), 2.0 * TICK_MS, 3.0 * TICK_MS + 5.0);
     assert_within(measure("LocalLag(lag_ms: 300)").get("feedback_ms"), 300.0 - TICK_MS, 305.0);
-    // A round trip, and up to an interval.
+    // A round trip, plus up to an interval.
     assert_within(measure("NonPredictive").get("feedback_ms"), 200.0, 255.0);
     assert_within(measure("Interpolation(delay_ms: 400)").get("feedback_ms"), 500.0, 555.0);
     assert_within(measure("Semmo").get("feedback_ms"), 400.0, 555.0);
@@ -35,7 +35,8 @@ fn feedback_ends_at_the_first_frame_that_shows_the_effect() {
 
 #[test]
 fn a_rollback_goes_back_by_the_time_that_an_operation_took_to_arrive() {
-    // Each player hears of six entries in seven; a refused one changes nothing, but that cannot be known beforehand.
+    // The rules accept six entries in seven. A refused entry changes nothing, but a player cannot know that before
+    // rolling back.
     for (cccm, ticks) in [("Rollback", 12.0), ("Rollback(peer_to_peer: true)", 6.0), ("Rollback(input_delay: 5)", 7.0)]
     {
         let measured = measure(cccm);
@@ -77,7 +78,7 @@ fn a_stall_is_the_time_that_reads_wait() {
     // Each read takes a round trip, and is followed by the rest of a frame of 300 ms.
     let centralized = Game { cccm: "Centralized", client_hz: 1.0 / 0.3, ..Game::default() };
     assert_near(centralized.measure("Constant(ms: 100)").get("stall_ms"), 1000.0 * 200.0 / 300.0, 0.02);
-    // One client's outage of 2 s in 20 stops everyone under lockstep, and the others not at all under prediction.
+    // One client's outage of 2 s in 20 stalls everyone under lockstep, and stalls nobody under client prediction.
     let on = r#"Constant(ms: 20), only: {"client[0]": (outages: [(at_s: 10, for_s: 2)])}"#;
     let stall = |cccm| Game { client_hz: 200.0, ..journal(cccm, "Viewer") }.measure(on).get("stall_ms");
     assert_near(stall("Lockstep"), 100.0, 0.03);
@@ -87,7 +88,8 @@ fn a_stall_is_the_time_that_reads_wait() {
 
 #[test]
 fn disagreement_is_the_share_of_predictions_that_were_overruled() {
-    // An entry's outcome is its place. A lone player always foresees that; of several who write all the time, none does.
+    // An entry's outcome is its index in the journal. A lone player always predicts the index. Several players who
+    // write all the time never do.
     for (clients, expected) in [(1, 0.0), (3, 6.0 / 7.0)] {
         let game = Game { clients, client_hz: 30.0, ..journal("Rollback", "Scribe(stop_s: 99)") };
         let measured = game.measure("Constant(ms: 100)");

@@ -28,7 +28,7 @@ fn a_path_reaches_every_scheme_and_a_prefix_picks_one() {
 }
 
 #[test]
-fn those_that_lack_a_path_run_unchanged_with_a_notice() {
+fn networks_that_lack_a_path_run_unchanged_with_a_notice() {
     let sandbox = Sandbox::with_stock_files();
     let output = sandbox.output(&format!("run villager.ron --set network.delay.mean_ms=7 {QUICK}"));
     let notice = "warning: the network `none` has no `network.delay.mean_ms`, and runs unchanged\n";

@@ -7,7 +7,7 @@ use crate::support::{Game, MODULES, assert_near, clock_errors, clock_watcher, ne
 
 const CLOCKS: &str = "clocks: (offset_ms: 3600000, drift_ppm: 100)";
 
-/// The clock errors of a game's clients, and of one more that joins half-way.
+/// The clock errors of a game's clients, and of one more client that joins half-way.
 fn errors(game: Game<'_>, on: &str, seconds: f64) -> Vec<Vec<(f64, f64)>> {
     let plan = Game { client: &clock_watcher(), client_hz: 2.0, ..game }.plan();
     let changes =
@@ -31,17 +31,19 @@ fn clocks_agree_unless_a_network_says_otherwise_and_may_differ_for_one_client() 
 
 #[test]
 fn drift_leaves_an_error_that_does_not_grow() {
-    // Unchecked, a clock would be up to 360 ms off after an hour. But no sample is older than 16.5 s, or 1.65 ms.
+    // Uncorrected, a clock would be up to 360 ms off after an hour. But no sample is older than 16.5 s, which allows
+    // 1.65 ms of drift.
     let errors = errors(quiet(4), &format!("Constant(ms: 80), {CLOCKS}"), 3600.0).concat();
     let worst = errors.iter().map(|(_, ms)| ms.abs()).fold(0.0, f64::max);
     assert!((0.1..1.65).contains(&worst), "{worst}");
 }
 
 #[test]
-fn nor_does_that_of_jitter_and_loss() {
+fn jitter_and_loss_leave_an_error_that_does_not_grow() {
     let on = format!("Normal(mean_ms: 100, sd_ms: 10), loss: 0.2, burst_ms: 300, {CLOCKS}");
     let errors = errors(quiet(4), &on, 3600.0).concat();
-    // One trip is off by half the difference of two delays, whose mean size is sd / √π. Sixteen divide that by four.
+    // One round trip's estimate is off by half the difference of two delays, which has a mean size of sd / √π.
+    // Averaging sixteen trips divides that by four.
     let sixteen_trips = 10.0 / std::f64::consts::PI.sqrt() / 4.0;
     for stretch in [0.0..600.0, 3000.0..3600.0] {
         let sizes = Vec::from_iter(errors.iter().filter(|(at, _)| stretch.contains(at)).map(|(_, ms)| ms.abs()));
@@ -52,10 +54,12 @@ fn nor_does_that_of_jitter_and_loss() {
 #[test]
 fn an_asymmetric_link_puts_the_clock_off_by_half_the_difference() {
     let on = "Constant(ms: 20), up: (delay: Constant(ms: 120)), clocks: (offset_ms: 500)";
-    // Where its store is on another node, an actor's node has no link to the host but that for its pings.
+    // If an actor's store is on another node, the actor's node uses its link to the host only for pings.
     for client_store_node in ["None", "\"cache\""] {
         let errors = errors(Game { client_store_node, ..quiet(1) }, on, 20.0).concat();
-        errors.into_iter().for_each(|(_, ms)| assert_near(ms, (120.0 - 20.0) / 2.0, 1e-6));
+        for (_, ms) in errors {
+            assert_near(ms, (120.0 - 20.0) / 2.0, 1e-6);
+        }
     }
 }
 
@@ -69,7 +73,7 @@ fn pings_wait_in_the_queue_that_a_game_fills() {
 
 #[test]
 fn pings_are_no_traffic_and_disturb_no_other_packet() {
-    // Clocks that are right stay right on a symmetric link without jitter.
+    // Clocks without an offset stay exact on a symmetric link without jitter.
     let on = "Constant(ms: 30), loss: 0.2, bandwidth_kbps: 1000000000";
     for cccm in MODULES {
         let game = Game { cccm, ..Game::default() };
@@ -81,7 +85,7 @@ fn pings_are_no_traffic_and_disturb_no_other_packet() {
 }
 
 #[test]
-fn a_node_that_never_hears_the_time_runs_on_its_own_clock() {
+fn a_node_whose_pings_are_all_lost_runs_on_its_own_clock() {
     let errors = errors(quiet(1), "Constant(ms: 20), loss: 1, clocks: (offset_ms: 500)", 20.0);
     assert!(errors.iter().all(|errors| errors.iter().all(|(_, ms)| *ms == errors[0].1 && ms.abs() <= 500.0)));
 }

@@ -1,4 +1,4 @@
-//! The example's plug-ins, linked into this program as they are into the example.
+//! The plug-ins of `examples/plugins`, linked into this test program as they are into the example.
 
 #[path = "../../examples/plugins/coins.rs"]
 mod coins;
@@ -41,7 +41,7 @@ fn a_users_module_is_tuned_within_the_range_that_it_declares() {
 #[test]
 fn a_users_rules_run_under_modules_that_they_know_nothing_of() {
     let measured = Measured::of(&std::fs::read_to_string(project("examples/plugins/coins.ron")).unwrap());
-    // Only a module that predicts can show a player a coin that goes to another.
+    // Only a module that predicts can show a player winning a coin that really goes to another player.
     assert!(measured.mean(&["rollback", "disagreement"]) > 0.1);
     assert!(["lockstep", "semmo"].iter().all(|it| measured.mean(&[it, "disagreement"]) == 0.0));
     assert!(["lockstep", "semmo"].iter().all(|it| measured.mean(&[it, "success"]) < 0.9));
@@ -62,7 +62,7 @@ fn a_users_strategy_decides_what_is_sent() {
 
 #[test]
 fn a_users_module_and_delay_do_what_they_say() {
-    // A state is always 200 ms old, and a horizon of 200 ms makes up for half of that.
+    // A state is always 200 ms old, and a horizon of 200 ms makes up for half of that age.
     let game = Game { cccm: "Damped(horizon_ms: 200)", server_hz: 2003.0, interval_ms: 1.0, ..Game::default() };
     assert_near(game.measure("Spiky(base_ms: 150, spike_ms: 50, share: 1)").get("fidelity"), 10.0, 0.02);
 }

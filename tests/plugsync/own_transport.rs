@@ -16,13 +16,13 @@ use driver::Driver;
 const VILLAGER: &str = include_str!("../../experiments/villager/villager.ron");
 const SECRETS: Secrets = Secrets { players: [1; 16], servers: [2; 16] };
 
-struct Ends {
+struct HostAndGuest {
     host: Driver,
     guest: Driver,
     guests_notices: Vec<Notice>,
 }
 
-impl Ends {
+impl HostAndGuest {
     fn new(secret: Secret) -> Self {
         let plan = Arc::new(Plan::from_ron("villager.ron", VILLAGER, &mut Assets::none()).unwrap());
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -43,7 +43,8 @@ impl Ends {
         }
     }
 
-    /// Waits until the guest's copy has been in several places that the host's was in since this call.
+    /// Waits until the guest's villager has been at several positions that the host's villager has had since this call
+    /// began.
     #[track_caller]
     fn assert_guest_follows(&mut self) {
         let (mut trail, mut followed) = (Vec::new(), Vec::new());
@@ -63,7 +64,7 @@ fn villager(driver: &Driver) -> Option<(EntityId, DVec3)> {
 
 #[test]
 fn a_guest_follows_the_host_through_a_module_swap_and_hears_its_goodbye() {
-    let mut ends = Ends::new(SECRETS.players);
+    let mut ends = HostAndGuest::new(SECRETS.players);
     ends.run_until(|ends| villager(&ends.guest).is_some());
     ends.assert_guest_follows();
 
@@ -81,7 +82,7 @@ fn a_guest_follows_the_host_through_a_module_swap_and_hears_its_goodbye() {
 
 #[test]
 fn a_guest_with_a_wrong_secret_is_told_so() {
-    let mut ends = Ends::new([0; 16]);
+    let mut ends = HostAndGuest::new([0; 16]);
     ends.run_until(|ends| ends.guest.session.ending().is_some());
     assert!(ends.guest.session.ending().unwrap().to_string().contains("secret is wrong"));
 }

@@ -1,10 +1,11 @@
-//! Under every module, a write that may not be made is refused whole, in a way that game code can handle.
+//! Under every module, a forbidden write is refused as a whole, with an error that game code can handle.
 
 use plugsync::model::{CallError, DVec3, FieldId, Time, Writes};
 
 use crate::support::{Game, MODULES, script};
 
-/// Runs a client script under every module, with its store near and far, and counts what the server is left with.
+/// Runs a client script under every module, with a local and with a remote store, and checks how many entities the
+/// server ends with.
 fn run_to_the_end(client: &str, ownership: &str, expected_entities: usize) {
     for (cccm, client_store_node) in MODULES.into_iter().flat_map(|cccm| [(cccm, "None"), (cccm, "\"cache\"")]) {
         let game = Game { cccm, client, ownership, client_store_node, ..Game::default() };
@@ -15,7 +16,7 @@ fn run_to_the_end(client: &str, ownership: &str, expected_entities: usize) {
     }
 }
 
-/// No real call gives this here, so it shows that a script got through all its assertions.
+/// No real call returns this error here, so it shows that a script passed all its assertions.
 const FINISHED: Result<(), CallError> = Err(CallError::Full);
 
 #[test]

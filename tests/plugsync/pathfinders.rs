@@ -1,4 +1,4 @@
-//! Each pathfinder finds a shortest way, as a relaxation of all cells does.
+//! Each pathfinder finds a shortest path, checked against a plain relaxation of all cells.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,7 +12,7 @@ use crate::support::seeded;
 
 const SIDE: usize = 9;
 
-/// The length of a step, unless it is none, enters a wall, or cuts a corner.
+/// The length of a step. `None` if the cells are not neighbours, or the step enters a wall or cuts a corner.
 fn length(map: &Map, (from, to): (Cell, Cell), has_diagonals: bool) -> Option<f64> {
     let squared = (from.0 - to.0).pow(2) + (from.1 - to.1).pow(2);
     let is_open = [to, (from.0, to.1), (to.0, from.1)].iter().all(|cell| map.is_floor(*cell));

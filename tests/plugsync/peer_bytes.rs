@@ -1,10 +1,10 @@
-//! No bytes from a peer can crash a node, and those that it refuses change nothing.
+//! No bytes from a peer can crash a node, and bytes that the node refuses change nothing.
 
 use plugsync_runtime::Fault;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::support::{EVERY_KIND, Game, LIBRARY, Pair, STEPPING, STILL, journal, seeded};
+use crate::support::{EVERY_KIND, Game, LIBRARY, NodePair, STEPLESS, STEPPING, journal, seeded};
 
 fn busy(cccm: &str) -> Game<'_> {
     let churn = "Churn(stop_s: 9)";
@@ -22,21 +22,22 @@ fn busy(cccm: &str) -> Game<'_> {
 type Mutation = (Index, Index, u8, bool);
 
 fn mutate(game: &Game<'_>, mutations: Vec<Mutation>) -> Result<(), TestCaseError> {
-    let mut pair = Pair::new(game);
-    let letters = pair.play_until(300.0);
-    for (letter, place, byte, cut) in mutations {
-        let mut letter = letter.get(&letters).clone();
-        // The structure is near the start; the rest is mostly values.
-        let place = place.index(letter.bytes.len().min(if cut { usize::MAX } else { 60 }));
-        letter.bytes[place] = byte;
-        letter.bytes.truncate(if cut { place } else { usize::MAX });
-        let checksum = |pair: &Pair| pair.store(letter.to).map(|store| store.checksum());
+    let mut pair = NodePair::new(game);
+    let packets = pair.play_until(300.0);
+    for (packet, place, byte, cut) in mutations {
+        let mut packet = packet.get(&packets).clone();
+        // A message's structure is near its start. The rest is mostly values.
+        let place = place.index(packet.bytes.len().min(if cut { usize::MAX } else { 60 }));
+        packet.bytes[place] = byte;
+        packet.bytes.truncate(if cut { place } else { usize::MAX });
+        let checksum = |pair: &NodePair| pair.store(packet.to).map(|store| store.checksum());
         let before = checksum(&pair);
-        if let Err(Fault::Malformed(_)) = pair.deliver(&letter) {
+        if let Err(Fault::Malformed(_)) = pair.deliver(&packet) {
             prop_assert_eq!(checksum(&pair), before);
         }
     }
-    // A mutant that was taken for real may have despawned what an actor still writes, which is its own affair.
+    // A mutated message that was accepted may have despawned an entity that an actor still writes. That actor's error
+    // is expected.
     let _ = pair.try_run_until(400.0);
     Ok(())
 }
@@ -53,7 +54,7 @@ proptest! {
     }
 
     #[test]
-    fn so_is_a_packed_one(
+    fn a_mutated_packed_message_is_handled_or_refused_whole(
         attributes in select(&["deltas: true", r#"deltas: true, quantize: {"position": 0.1, "attitude": 0.1}"#, "interest: Interest(radius: 1)"][..]),
         mutations in prop::collection::vec(any::<Mutation>(), 40),
     ) {
@@ -61,7 +62,7 @@ proptest! {
     }
 
     #[test]
-    fn so_is_one_about_operations(mutations in prop::collection::vec(any::<Mutation>(), 40)) {
+    fn a_mutated_message_about_operations_is_handled_or_refused_whole(mutations in prop::collection::vec(any::<Mutation>(), 40)) {
         let submitter = crate::support::script(|mut actor, store| async move {
             for count in 0u32.. {
                 actor.frame().await;
@@ -70,7 +71,7 @@ proptest! {
             }
             Ok(())
         });
-        for cccm in STEPPING.into_iter().chain(STILL).chain(["LastWriterWins(sight: 5)"]) {
+        for cccm in STEPPING.into_iter().chain(STEPLESS).chain(["LastWriterWins(sight: 5)"]) {
             mutate(&Game { clients: 1, server: &submitter, ..journal(cccm, &submitter) }, mutations.clone())?;
         }
     }
@@ -78,26 +79,26 @@ proptest! {
 
 #[test]
 fn another_version_of_the_wire_format_is_named() {
-    let mut pair = Pair::new(&Game::default());
-    let mut letter = pair.run_until(200.0).remove(0);
-    letter.bytes[0] += 1;
+    let mut pair = NodePair::new(&Game::default());
+    let mut packet = pair.run_until(200.0).remove(0);
+    packet.bytes[0] += 1;
     assert_eq!(
-        pair.deliver(&letter).unwrap_err().to_string(),
+        pair.deliver(&packet).unwrap_err().to_string(),
         "a peer sent a message in another version of the wire format"
     );
 }
 
 #[test]
 fn a_client_cannot_speak_for_the_servers_entities() {
-    let mut pair = Pair::new(&Game { ownership: "Spawner", ..Game::default() });
-    let letters = pair.play_until(500.0);
-    let before = pair.store(Pair::SERVER).unwrap().checksum();
-    for mut letter in letters {
-        letter.to = Pair::SERVER;
+    let mut pair = NodePair::new(&Game { ownership: "Spawner", ..Game::default() });
+    let packets = pair.play_until(500.0);
+    let before = pair.store(NodePair::SERVER).unwrap().checksum();
+    for mut packet in packets {
+        packet.to = NodePair::SERVER;
         assert_eq!(
-            pair.deliver(&letter).unwrap_err().to_string(),
+            pair.deliver(&packet).unwrap_err().to_string(),
             "a peer sent news of an entity that it does not speak for"
         );
     }
-    assert_eq!(pair.store(Pair::SERVER).unwrap().checksum(), before);
+    assert_eq!(pair.store(NodePair::SERVER).unwrap().checksum(), before);
 }

@@ -1,4 +1,4 @@
-//! Both ends of a connection know of its troubles, whichever direction has them.
+//! Both ends of a connection see its loss, jitter and silences, whichever direction has them.
 
 use plugsync::model::Time;
 
@@ -44,7 +44,7 @@ fn an_outage_in_either_direction_is_silence_at_both_ends_until_it_is_over() {
         };
         assert_eq!(silences_at(9.9), [None; 2], "{on}");
         for silence in silences_at(14.0) {
-            // It has lasted 4 s, which is known to within one ping.
+            // The silence has lasted 4 s, which is known to within one ping interval.
             assert!(silence.is_some_and(|seconds| (3.4..=4.6).contains(&seconds)), "{on}: {silence:?}");
         }
         assert_eq!(silences_at(17.0), [None; 2], "{on}");

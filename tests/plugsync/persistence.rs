@@ -1,4 +1,4 @@
-//! Each strategy saves what it says, and a restart in the testbed goes on from there.
+//! Each persistence strategy saves what it promises, and a restart in the testbed resumes from what was saved.
 
 use std::collections::BTreeMap;
 
@@ -24,17 +24,18 @@ const MODULES: [&str; 10] = [
     "LocalLag",
 ];
 
-/// When operations were acknowledged, and when transactions began.
+/// A probe that records when operations were acknowledged, and when disk transactions began.
 #[derive(Default)]
-struct Diary {
-    /// Since when the world has been as each operation left it. One may write only what is there already.
+struct DurabilityProbe {
+    /// For each operation, the time of the last change to the world when the operation was decided. That can be earlier
+    /// than the decision, because an operation may only write values that are already there.
     decided: BTreeMap<OperationId, Time>,
     last_change: (u64, Time),
     acknowledged: Vec<(OperationId, Time)>,
     transactions: Vec<Time>,
 }
 
-impl Probe for Diary {
+impl Probe for DurabilityProbe {
     fn observe(&mut self, now: Time, _: NodeId, _: usize, observation: Observation<'_>) {
         match observation {
             Observation::Decided { turn, store, .. } => {
@@ -58,16 +59,16 @@ fn world(simulation: &Simulation<'_>) -> Store {
     simulation.nodes().next().unwrap().store("things").unwrap().clone()
 }
 
-/// How many acknowledgements came before their transaction was durable, and how many there were.
+/// The number of acknowledgements that came before their transaction was durable, and the total number.
 fn early_acknowledgements(game: Game<'_>, strategy: &str) -> (usize, usize) {
-    let mut diary = Diary::default();
-    start(&game.saved_by(strategy, 150.0), "Constant(ms: 5)", 1, Some(&mut diary))
+    let mut probe = DurabilityProbe::default();
+    start(&game.saved_by(strategy, 150.0), "Constant(ms: 5)", 1, Some(&mut probe))
         .run_until(Time::from_secs(10.0))
         .unwrap();
     let durable =
-        |id| diary.transactions.iter().find(|at| **at >= diary.decided[id]).map(|at| *at + Time::from_ms(150.0));
-    let early = diary.acknowledged.iter().filter(|(id, at)| durable(id).is_none_or(|durable| *at < durable));
-    (early.count(), diary.acknowledged.len())
+        |id| probe.transactions.iter().find(|at| **at >= probe.decided[id]).map(|at| *at + Time::from_ms(150.0));
+    let early = probe.acknowledged.iter().filter(|(id, at)| durable(id).is_none_or(|durable| *at < durable));
+    (early.count(), probe.acknowledged.len())
 }
 
 #[test]
@@ -95,12 +96,12 @@ fn operations_share_transactions_and_the_ticks_go_on() {
         clients: 50,
         ..Game::of_trades("NonPredictive")
     };
-    let mut diary = Diary::default();
-    start(&game.saved_by("Synchronous", 100.0), "Constant(ms: 5)", 1, Some(&mut diary))
+    let mut probe = DurabilityProbe::default();
+    start(&game.saved_by("Synchronous", 100.0), "Constant(ms: 5)", 1, Some(&mut probe))
         .run_until(Time::from_secs(10.0))
         .unwrap();
-    assert_near(diary.decided.len() as f64, 50.0 * 10.0 * 10.0, 0.01);
-    assert_near(diary.transactions.len() as f64, 10.0 / 0.1, 0.02);
+    assert_near(probe.decided.len() as f64, 50.0 * 10.0 * 10.0, 0.01);
+    assert_near(probe.transactions.len() as f64, 10.0 / 0.1, 0.02);
 }
 
 fn with_crashes(strategy: &str) -> Measured {
@@ -114,7 +115,7 @@ fn with_crashes(strategy: &str) -> Measured {
     ))
 }
 
-/// The walker starts again at each restart, and so each crash comes 5.025 s and 502.5 units after a write.
+/// The walker starts again at each restart, so each crash comes 5.025 s and 502.5 units after its first write.
 #[test]
 fn writes_and_errors_are_those_of_the_formulas() {
     for (strategy, writes, error) in [("Periodic(every_s: 2)", 3.0, 102.5), ("Distance(moved: 60)", 9.0, 22.5)] {
@@ -126,7 +127,7 @@ fn writes_and_errors_are_those_of_the_formulas() {
 }
 
 #[test]
-fn an_actor_of_the_server_has_its_entities_again() {
+fn a_servers_actor_gets_its_entities_back_after_a_restart() {
     let game = Game { server: "RandomWaypoints(count: 3, area: (300, 300), speed: 100)", ..Game::default() };
     let mut simulation = start(&game.saved_by("Periodic(every_s: 0.5)", 5.0), "Constant(ms: 5)", 1, None);
     simulation.run_until(Time::from_secs(2.0)).unwrap();
@@ -148,8 +149,8 @@ proptest! {
         pauses in prop::collection::vec(0.0..1.5, 3),
         seed: u64,
     ) {
-        let (ron, mut diary, mut now) = (Game::of_trades(cccm).saved_by(strategy, 30.0), Diary::default(), Time::ZERO);
-        let mut simulation = start(&ron, "Uniform(min_ms: 5, max_ms: 40), loss: 0.05", seed, Some(&mut diary));
+        let (ron, mut probe, mut now) = (Game::of_trades(cccm).saved_by(strategy, 30.0), DurabilityProbe::default(), Time::ZERO);
+        let mut simulation = start(&ron, "Uniform(min_ms: 5, max_ms: 40), loss: 0.05", seed, Some(&mut probe));
         for pause in pauses {
             now = now + Time::from_secs(pause);
             simulation.run_until(now).unwrap();
@@ -161,7 +162,7 @@ proptest! {
         simulation.run_until(now + Time::from_secs(4.0)).unwrap();
         prop_assert_eq!(world(&simulation).view().len(), 1 + 4);
         drop(simulation);
-        prop_assert!(diary.acknowledged.iter().filter(|(_, at)| *at > now).count() > 3);
+        prop_assert!(probe.acknowledged.iter().filter(|(_, at)| *at > now).count() > 3);
     }
 }
 

@@ -50,7 +50,7 @@ fn the_interval_is_ignored() {
 }
 
 #[test]
-fn warps_do_not_hang_on_whether_a_read_happens_to_meet_a_lock() {
+fn warps_do_not_depend_on_whether_a_read_happens_to_meet_a_lock() {
     // Each frame moves the villager by 10 units, and each write by less than the threshold.
     for delay_ms in [0.0, 0.001, 1.0] {
         let measured = Game { cccm: "Pessimistic", client_hz: 10.0, ..Game::default() }
@@ -59,13 +59,13 @@ fn warps_do_not_hang_on_whether_a_read_happens_to_meet_a_lock() {
     }
 }
 
-/// Applies every commit to a store of its own, and holds every read to that.
-struct Serial {
+/// A probe that applies every commit to a store of its own, and asserts that every read equals that store.
+struct SerialOracle {
     store: Store,
     reads_by_newcomers: usize,
 }
 
-impl Probe for Serial {
+impl Probe for SerialOracle {
     fn observe(&mut self, now: Time, node: NodeId, _: usize, observation: Observation<'_>) {
         match observation {
             Observation::Committed { writes, .. } => self.store.apply(writes, Master::first(node), now),
@@ -86,7 +86,7 @@ fn every_read_is_true_while_clients_join_and_leave_in_the_middle_of_rounds() {
     let game = game("Spawner");
     for seed in 0..10 {
         let store = Store::new(game.plan().architecture().syncs[0].terms.schema.clone());
-        let mut serial = Serial { store, reads_by_newcomers: 0 };
+        let mut serial = SerialOracle { store, reads_by_newcomers: 0 };
         let mut simulation = game.start(ROUGH, seed, Some(&mut serial));
         for turn in 0..20 {
             simulation.run_until(Time::from_secs(0.7 * f64::from(turn + 1))).unwrap();

@@ -1,17 +1,17 @@
-//! A player proves their key to a stored world, and gives its server nothing to pose as them with.
+//! A player proves their key to a stored world, and the server learns nothing with which to impersonate them.
 
 use std::fs;
 
 use plugsync::persistence::{Disk, Outline, Saved, WorldFile};
 use plugsync::runtime::{Connection, Hosting, Input, Notice, Secret};
 
-use crate::support::{Lan, Message, SECRETS, Sandbox, client, plan_of, project};
+use crate::support::{Lan, LanMessage, SECRETS, Sandbox, client, plan_of, project};
 
 fn game() -> String {
     fs::read_to_string(project("tests/fixtures/format-1-crashed/game.ron")).unwrap()
 }
 
-/// A world that was stored in that format, and the key of its only player.
+/// A fixture world that was stored in `format`, and the key of its only player.
 fn stored_world(format: u8) -> (Saved, Secret) {
     let fixture = |name| fs::read(project(&format!("tests/fixtures/format-{format}-crashed/{name}"))).unwrap();
     let sandbox = Sandbox::new();
@@ -29,7 +29,8 @@ fn hosting(saved: &Saved) -> Lan {
     lan
 }
 
-/// Joins over a connection whose ends have these bindings, and returns the player's number or the refusal.
+/// Joins over a connection whose host and guest see these channel bindings. Returns the player's number, or the
+/// refusal.
 fn join(lan: &mut Lan, key: Secret, bindings: Option<[u8; 2]>) -> Result<u32, String> {
     let guest = lan.join_with(SECRETS.players, lan.machines.len() as u8, |it| it.player_key = Some(key));
     for (machine, binding) in [0, guest].into_iter().zip(bindings.into_iter().flatten()) {
@@ -47,7 +48,7 @@ fn a_world_of_format_1_knows_its_player_by_the_same_key_and_then_no_longer_by_it
     assert_eq!([[9; 16], key, key].map(|key| join(&mut first, key, Some([1, 1]))), [Ok(1), Ok(0), Ok(0)]);
     assert_eq!(join(&mut hosting(&first.saved), key, Some([2, 2])), Ok(0));
 
-    // If the player has another public key, knowing the hash does not help.
+    // If the player already has another public key, knowing the hash does not help.
     let mut taken = saved.clone();
     taken
         .players
@@ -75,7 +76,8 @@ fn a_server_is_sent_neither_the_key_nor_what_an_older_world_knows_it_by() {
     }
 }
 
-/// A server that passes every byte on to another world has one connection to the player, and another to that world.
+/// A server that relays every byte to another world has one connection to the player and another to that world, so the
+/// channel bindings differ.
 #[test]
 fn a_proof_that_is_relayed_is_refused_and_the_player_keeps_their_seat() {
     let (saved, key) = stored_world(1);
@@ -96,7 +98,7 @@ fn a_proof_that_is_replayed_is_refused_even_over_a_transport_without_bindings() 
     let impostor = lan.join();
     lan.machines[impostor].is_dead = true;
     for message in visited.sent.iter().filter(|message| message.is_for_host).take(2) {
-        lan.deliver(&Message { guest: impostor, ..message.clone() });
+        lan.deliver(&LanMessage { guest: impostor, ..message.clone() });
     }
     let is_refusal =
         |notice: &Notice| matches!(notice, Notice::Parted { node: None, why, .. } if why.contains("proof"));

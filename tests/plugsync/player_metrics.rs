@@ -1,4 +1,4 @@
-//! What a player gets: even motion, jumps, lateness, staleness and answers, each against a formula.
+//! The metrics of what a player experiences: even motion, jumps, lag, staleness and answers, each against a formula.
 
 use plugsync::metrics::{Definition, Metric, Sight, Summary, Tally, Topic};
 use plugsync::model::{Actor, CallError, DVec3, StoreHandle, Writes};
@@ -31,7 +31,7 @@ fn even_motion_has_no_stutter_and_no_jumps_at_any_rates() {
     }
 }
 
-/// Of the n frames in a round trip, all but one stand still, and that one makes up for them.
+/// Of the n frames in a round trip, all but one show no movement, and the remaining frame shows the movement of all n.
 #[test]
 fn a_picture_that_waits_is_judged_in_every_frame_that_is_due() {
     let game = Game { cccm: "Centralized", server_hz: 2003.0, client_hz: 50.0, ..Game::default() };
@@ -71,7 +71,8 @@ fn a_bounce_that_is_shown_late_is_no_jump_but_one_that_is_overshot_is() {
     assert_near(jumps("DeadReckoning"), 0.5, 0.25);
 }
 
-/// Outside the stall there is a warp for each update. The hundred updates of the stall make one.
+/// Outside the stall there is one warp for each update. The hundred updates that the stall holds back make a single
+/// warp.
 #[test]
 fn a_burst_of_messages_is_one_warp() {
     let game = Game { cccm: "NonPredictive", ..Game::default() };
@@ -104,7 +105,7 @@ fn on_a_circle_the_lag_is_not_taken_for_a_lap_more() {
     assert_near(with_lag(game, 50.0).get("lag_ms"), 150.0, 0.02);
 }
 
-/// The downlink is 200 ms slower than the uplink, so the client's clock is 100 ms behind, and the other way round.
+/// The uplink is 200 ms slower than the downlink, so the client's estimate of the shared time is 100 ms ahead.
 #[test]
 fn a_picture_that_is_ahead_has_a_negative_lag() {
     let network = "Constant(ms: 10), up: (delay: Constant(ms: 210)), clocks: (offset_ms: 1)";
@@ -189,7 +190,7 @@ impl Metric for OwnError {
     }
 }
 
-/// Without prediction, a player's own avatar comes from the server as any other does, and warps as often.
+/// Without prediction, a player's own avatar comes from the server as any other entity does, and warps as often.
 #[test]
 fn a_players_own_entities_are_measured_apart() {
     let fields = r#""position": Position, "velocity": Velocity, "aim": Angle, "health": Int, "shots": Int, "hits": Int, "cooldown": Int"#;
@@ -200,7 +201,7 @@ fn a_players_own_entities_are_measured_apart() {
     let plain = arena("NonPredictive");
     assert_near(plain.get("own_warps_hz"), 10.0, 0.03);
     assert_near(plain.get("own_warp_magnitude"), plain.get("warp_magnitude"), 0.03);
-    // The two avatars are half of the others' entities, and the rest lie still.
+    // `fidelity` also counts entities that lie still, and only half of the entities that it counts are moving avatars.
     assert_near(plain.get("own_error"), 2.0 * plain.get("fidelity"), 0.03);
     assert!(arena("ClientPrediction(others: NonPredictive)").get("own_warps_hz") < plain.get("own_warps_hz") / 10.0);
 }
@@ -226,7 +227,7 @@ fn the_frames_have_the_entities_that_are_only_shown_or_only_true() {
     journal.fill(&plugsync_testbed::run, &Default::default()).unwrap();
     journal.results().unwrap().write(&folder, false).unwrap();
     let rows = |empty| sandbox.records("out/frames.csv", &[(empty, "")]).len() as f64;
-    // Three times in the measured 3 s, each is so for 10 frames.
+    // Three times in the measured 3 s, an entity is only shown for 10 frames, and another is only true for 10 frames.
     assert_near(rows("shown_x"), 30.0, 0.05);
     assert_near(rows("true_x"), 30.0, 0.05);
 }

@@ -5,7 +5,7 @@ use std::fs;
 use crate::support::svg::{BLUE, circles, texts, words};
 use crate::support::{Game, Sandbox, assert_near};
 
-/// Runs one scheme on one network, unless the fields name others.
+/// Runs one scheme on one network, unless `fields` names other schemes or networks.
 fn plotted(fields: &str) -> Sandbox {
     let networks = if fields.contains("networks:") { "" } else { r#"networks: {"none": "none"},"# };
     let sandbox = Game::default().in_experiment(&format!("{networks} {fields}"));
@@ -19,7 +19,7 @@ fn complaint(plots: &str) -> String {
     sandbox.refused("check e.ron")
 }
 
-/// The numbers that follow some words in a file.
+/// The first four numbers that follow `words` in a file.
 fn numbers_after(file: &[u8], words: &str) -> Vec<f64> {
     let text = String::from_utf8_lossy(file);
     let rest = text.split_once(words).unwrap().1.split(|it: char| !it.is_ascii_digit() && it != '.');

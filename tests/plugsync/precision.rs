@@ -1,4 +1,4 @@
-//! `precision` adds replications until the intervals are tight.
+//! `precision` adds replications until the confidence intervals are tight.
 
 use crate::support::{Game, Sandbox, TWO_SCHEMES, WANDERING};
 
@@ -9,7 +9,7 @@ fn sandbox(fields: &str) -> Sandbox {
 }
 
 #[test]
-fn each_cell_gets_as_many_as_it_needs_and_they_are_those_of_a_plain_run() {
+fn each_cell_gets_the_replications_that_it_needs_and_they_match_a_plain_run() {
     let sandbox = sandbox(&format!(r#"{TWO_SCHEMES}, precision: 0.04, precision_of: ["fidelity"]"#));
     sandbox.ok(RUN);
     let rows = sandbox.records("out/summary.csv", &[("metric", "fidelity")]);
@@ -26,7 +26,7 @@ fn each_cell_gets_as_many_as_it_needs_and_they_are_those_of_a_plain_run() {
 }
 
 #[test]
-fn the_cap_ends_it_with_a_warning() {
+fn reaching_the_cap_on_replications_gives_a_warning() {
     let sandbox = sandbox("max_replications: 7");
     let said = sandbox.exits(0, &format!("{RUN} --set precision=0.0001"));
     assert!(

@@ -1,8 +1,8 @@
-//! With several masters, and whatever is lost, every operation and every write is answered.
+//! With several masters, every operation and every write is answered, whichever packets are lost.
 
 use std::collections::BTreeMap;
 
-use plugsync::conform::{Options, Placement, Verdict as Fared, conform};
+use plugsync::conform::{Options, Placement, Verdict as ScenarioVerdict, conform};
 use plugsync::model::*;
 use plugsync_runtime::{Observation, Probe};
 
@@ -41,10 +41,16 @@ fn random_schedules_with_loss_everywhere_pass_under_each_placement() {
         [(Placement::Server, "Interpolation"), (Placement::Cluster, "DeadReckoning"), (Placement::Peers, "Adaptive")]
     {
         let mut options = Options::default();
-        (options.schedules, options.seed, options.placement, options.is_lossy) = (60, 1000, Some(placement), true);
+        options.schedules = 60;
+        options.seed = 1000;
+        options.placement = Some(placement);
+        options.is_lossy = true;
         let report = conform(module, options).unwrap();
         let mut schedules = report.verdicts.iter().filter(|(name, _)| name.contains("random schedules"));
-        assert!(report.failure().is_none() && schedules.all(|(_, verdict)| *verdict == Fared::Passed), "{report}");
+        assert!(
+            report.failure().is_none() && schedules.all(|(_, verdict)| *verdict == ScenarioVerdict::Passed),
+            "{report}"
+        );
     }
 }
 
@@ -66,18 +72,18 @@ fn the_cases_of_several_masters_that_once_failed_pass() {
         placement: Cluster(), routing: Tree(fan_out: 1), servers: 3, events: [AddServer(at_s: 40)],
         network: Network(delay: Constant(ms: 5), backbone: Network(delay: Constant(ms: 200), loss: 0.4))"
             .into(),
-        // A player reaches its new server before word of its operation's effect has been relayed there.
+        // A player reaches its new server before the effect of its operation has been relayed there.
         format!(
             "module: DeadReckoning, scenario: Play, seed: 34, rules: Chase, play_s: 20, interval_ms: 600, players: 3,
             placement: Cluster({zones}), confirms: false), routing: Tree(fan_out: 1), servers: 9, events: [],
             network: Network(delay: Uniform(min_ms: 0, max_ms: 400), loss: 0.2, backbone: Network(delay: Constant(ms: 5)))"
         ),
-        // An update from the new server overtakes the world that it sends a player.
+        // An update from a player's new server overtakes the world that this server is sending the player.
         format!(
             "module: Interpolation, scenario: Play, seed: 8, rules: Chase, interval_ms: 30, players: 3, events: [],
             placement: Cluster({zones})), servers: 3, network: Network(delay: Uniform(min_ms: 0, max_ms: 400), loss: 0.4)"
         ),
-        // A server dies between a player's last write and the word that its entity rests.
+        // A server dies between a player's last write and the message that the entity has come to rest.
         r#"module: Interpolation, scenario: Churn, seed: 1281, fields: {"position": Position, "velocity": Velocity},
         ownership: Spawner, interval_ms: 10, players: 2, placement: Cluster(), servers: 4,
         network: Network(delay: Constant(ms: 50), loss: 0.4, burst_ms: 400), events: [Crash(at_s: 5.6, server: 2)]"#

@@ -1,10 +1,10 @@
-//! Fields are rounded to their steps on the way, and only there.
+//! Fields are rounded to their steps on the wire, and nowhere else.
 
 use plugsync::model::*;
 
 use crate::support::{EVERY_KIND, Game, assert_near};
 
-/// A point that is rounded in a square of side s moves by s(√2 + asinh 1)/6 on average.
+/// Rounding a point to a square grid of side s moves it by s(√2 + asinh 1)/6 on average.
 #[test]
 fn the_error_is_that_of_rounding() {
     let server = "RandomWaypoints(count: 40, area: (5000, 5000), speed: 100)";

@@ -1,4 +1,4 @@
-//! The report's page, and the data of its replay. `tests/browser` plays it.
+//! The HTML report and the data of its replay. The tests in `tests/browser` play the replay.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -42,7 +42,7 @@ fn the_page_opens_with_the_conclusion_and_has_the_drawings_and_the_inputs() {
     );
     assert!(main.contains("<h3>Requirements</h3>") && main.contains("<h3>Comparisons</h3>"));
     assert_eq!(main.matches("<div class=\"drawing\"").count(), 2);
-    // As `sha256sum` gives it.
+    // The hash of `lap.csv`, as `sha256sum` gives it.
     let hash = "85e3190e1f2b2123851183f29fffbc4719ef97baa943860d208ce0c0b4489aa1";
     let version = format!("<dd>plugsync {}</dd>", env!("CARGO_PKG_VERSION"));
     assert!([hash, "<dd>4711</dd>", &version].iter().all(|fact| main.contains(fact)));
@@ -78,7 +78,7 @@ fn the_case_studys_page_is_under_five_megabytes_with_nothing_left_out() {
 }
 
 #[test]
-fn so_is_that_of_a_big_study_which_says_what_it_leaves_out() {
+fn a_big_studys_page_is_under_five_megabytes_and_says_what_it_leaves_out() {
     let named = |count: usize, value: &str| String::from_iter((0..count).map(|name| format!("\"{name}\": {value},")));
     let game = Game { server: "RandomWaypoints(count: 40, area: (900, 900), speed: 300)", ..Game::default() };
     let (schemes, networks) = (named(12, "{}"), named(50, "\"low\""));
@@ -148,7 +148,7 @@ fn the_replay_has_entities_that_are_only_true_or_only_shown() {
     sandbox.ok("run e.ron --duration-s 9 --out out");
     let clip = clips(&sandbox).remove(0);
     assert_eq!(clip["entities"], serde_json::json!(["post", "guest"]));
-    // Whether the guest is shown, and whether it exists. It does from 3 s to 6 s, and the news takes a second.
+    // Whether the entity `guest` is shown, and whether it exists. It exists from 3 s to 6 s, and updates take a second.
     let state = |seconds: f64| {
         let frame =
             items(&clip["tracks"][0]["frames"]).iter().find(|frame| number(&frame[0]) >= seconds * 1e3).unwrap();
@@ -162,7 +162,7 @@ fn the_replay_has_entities_that_are_only_true_or_only_shown() {
 fn the_plots_follow_an_entity_that_moves_from_when_it_does() {
     let game = Game { server: "Recording(file: \"lap.csv\")", cccm: "NonPredictive", ..Game::default() };
     let sandbox = game.in_experiment(r#"networks: {"low": "low"}"#);
-    // The flag has the jitter of tracking, and the runner starts at 25 s.
+    // The flag only jitters, as tracked positions do. The runner starts to move at 25 s.
     let row = |time: i32| format!("{time},flag,0.0{},0\n{time},runner,{},9\n", time % 2, 50 * (time - 25).max(0));
     sandbox.write("lap.csv", format!("t,id,x,y\n{}", String::from_iter((0..40).map(row))));
     sandbox.ok("run e.ron --duration-s 39 --out out");

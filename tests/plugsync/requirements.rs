@@ -1,9 +1,10 @@
-//! Requirements are judged on the interval, and decide the exit status.
+//! Requirements are judged on the confidence interval, and decide the exit status.
 
 use crate::support::{Game, STRAIGHT, Sandbox, TWO_SCHEMES, WANDERING};
 
 const RUN: &str = "run e.ron --no-plots --out out --replications 5";
-/// At 100 units a second, reckoning is about 2 and 10 behind, and the plain scheme 5 more.
+/// At 100 units a second, dead reckoning is about 2 and 10 units behind on these networks, and the plain scheme 5 units
+/// more.
 const NEAR_AND_FAR: &str =
     r#"networks: {"near": Network(delay: Constant(ms: 20)), "far": Network(delay: Constant(ms: 100))}"#;
 
@@ -24,7 +25,7 @@ fn a_run_succeeds_if_each_network_has_a_scheme_that_meets_them_all() {
 }
 
 #[test]
-fn a_network_without_one_fails_the_run_and_the_files_are_still_written() {
+fn a_network_on_which_no_scheme_passes_fails_the_run_and_the_files_are_still_written() {
     let sandbox = requiring(r#""fidelity": AtMost(5)"#, &format!("{TWO_SCHEMES}, {NEAR_AND_FAR}"));
     let said = sandbox.exits(1, RUN);
     assert_eq!(verdicts(&sandbox), ["broken", "broken", "met", "broken"]);
@@ -33,9 +34,9 @@ fn a_network_without_one_fails_the_run_and_the_files_are_still_written() {
 }
 
 #[test]
-fn one_setting_must_meet_them_all_at_once() {
+fn one_setting_must_meet_all_requirements_at_once() {
     let fields = r#"networks: {"n": "none"}, sweep: {"things.interval_ms": [50, 100, 400]}"#;
-    // The plain scheme is 2.5, 5 and 20 behind, with 20, 10 and 2.5 updates a second.
+    // The plain scheme is 2.5, 5 and 20 units behind, with 20, 10 and 2.5 updates a second.
     let between = |least| {
         let fields = format!(r#"schemes: {{"plain": {{"things": NonPredictive}}}}, {fields}"#);
         requiring(&format!(r#""updates_per_s": AtLeast({least}), "fidelity": AtLeast(4)"#), &fields)

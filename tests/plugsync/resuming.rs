@@ -1,4 +1,4 @@
-//! A run that is killed and resumed is one plain run.
+//! A run that is killed and resumed gives the same results as an uninterrupted run.
 
 use std::fs;
 use std::process::{Child, Stdio};
@@ -37,11 +37,13 @@ fn trials_done(said: &str) -> usize {
 }
 
 #[test]
-fn it_gives_the_same_bytes_after_several_kills_and_a_torn_record() {
+fn a_resumed_run_gives_the_same_bytes_after_several_kills_and_a_torn_record() {
     let sandbox = sandbox();
     sandbox.ok(&format!("{RUN} --frames --out plain"));
     let resume = format!("{RUN} --frames --out out --resume");
-    (0..5).for_each(|_| kill(under_way(&sandbox, &resume)));
+    for _ in 0..5 {
+        kill(under_way(&sandbox, &resume));
+    }
     assert!(!sandbox.path("out/summary.csv").exists());
     let journal = fs::read(sandbox.path(JOURNAL)).unwrap();
     sandbox.write(JOURNAL, &journal[..journal.len() - 5]);
@@ -73,7 +75,7 @@ fn an_interrupted_run_goes_on_without_a_flag_even_after_another_has_used_its_fol
     sandbox.assert_same_files("plain", "out");
 }
 
-/// Bytes at the end of a program change its hash, and nothing that it does.
+/// Appending bytes to a program changes its hash, but not its behaviour.
 #[cfg(target_os = "linux")]
 #[test]
 fn trials_of_another_build_are_never_mixed_in() {

@@ -1,4 +1,4 @@
-//! A stored world keeps what a player with a key owns, and gives it back.
+//! A stored world keeps the entities of a player who has a key, and gives them back when the player returns.
 
 use plugsync::model::*;
 use plugsync::persistence::Saved;
@@ -32,7 +32,7 @@ fn is_traded(lan: &mut Lan) -> bool {
 }
 
 #[test]
-fn one_with_a_key_comes_back_to_their_stall_and_one_without_is_cleared_up() {
+fn a_player_with_a_key_gets_their_stall_back_and_a_keyless_players_stall_is_removed() {
     for cccm in [
         "NonPredictive",
         "ClientPrediction",
@@ -61,7 +61,7 @@ fn one_with_a_key_comes_back_to_their_stall_and_one_without_is_cleared_up() {
 }
 
 #[test]
-fn the_same_holds_across_a_crash_and_no_number_is_given_out_twice() {
+fn keyed_stalls_survive_a_crash_and_no_number_is_given_out_twice() {
     let mut first = hosting("NonPredictive", Saved::default());
     join(&mut first, None);
     join(&mut first, Some(7));

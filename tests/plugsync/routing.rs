@@ -1,8 +1,9 @@
-//! A route between peers costs what its hops and its branches say.
+//! The delay and the bytes of a route between peers follow from its hops and its branches.
 
 use crate::support::{Cluster, Game, STRAIGHT, assert_near};
 
-/// The server walks at 100 units a second, and six peers watch, each hop being 40 ms and on average half an interval.
+/// Returns the error and the server's bytes a second. The server's entity walks at 100 units a second, and six peers
+/// watch. Each hop takes 40 ms, plus half an interval on average.
 fn watch(routing: &str) -> (f64, f64) {
     let attributes = format!("placement: Peers, routing: {routing}");
     let game = Game { server: STRAIGHT, server_hz: 500.0, clients: 6, cccm: "NonPredictive", ..Game::default() };

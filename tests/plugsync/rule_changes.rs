@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::support::{Game, Reads, Sandbox};
 
-/// Each step adds `by` to a sum, and notes its tick.
+/// Each step adds `by` to a sum, and records its tick.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Adding {
     by: i64,
@@ -69,7 +69,7 @@ fn every_copy_has_the_old_rules_up_to_one_tick_and_the_new_from_there() {
             let Some((sum, tick)) = view.entities().next().map(|it| (it.int(FieldId(0)), it.int(FieldId(1)))) else {
                 continue;
             };
-            // Until word of the change reaches it, a copy that predicts still guesses by the old rules.
+            // Until the change of rules reaches a predicting replica, the replica still predicts with the old rules.
             let is_old_guess = at.secs() < 3.0 && sum == tick;
             assert!(
                 is_old_guess || sum == tick.min(last_old) + 1000 * (tick - last_old).max(0),
@@ -82,7 +82,7 @@ fn every_copy_has_the_old_rules_up_to_one_tick_and_the_new_from_there() {
 }
 
 #[test]
-fn an_event_changes_them_and_bots_play_on() {
+fn an_event_changes_the_rules_and_bots_play_on() {
     let sandbox = Sandbox::new();
     sandbox.write("game.ron", include_str!("../../experiments/arena/game.ron"));
     let run = |change: &str| {

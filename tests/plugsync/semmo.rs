@@ -3,7 +3,8 @@ use plugsync_runtime::{Observation, Probe};
 
 use crate::support::{journal, take_verdicts};
 
-/// The longest that any move of the second and third clients waited, and what the server evaluated.
+/// A probe that records the longest wait for a verdict of any client but the first, and how many moves the server
+/// evaluated.
 #[derive(Default)]
 struct Waits {
     submitted: std::collections::BTreeMap<plugsync::cccm::OperationId, Time>,
@@ -14,7 +15,9 @@ struct Waits {
 impl Probe for Waits {
     fn observe(&mut self, now: Time, node: NodeId, _: usize, observation: Observation<'_>) {
         match observation {
-            Observation::Submitted(operation) => drop(self.submitted.insert(operation.id, now)),
+            Observation::Submitted(operation) => {
+                self.submitted.insert(operation.id, now);
+            }
             Observation::Settled { id, .. } if id.player.instance > 0 => {
                 self.longest = self.longest.max(now - self.submitted[&id]);
             }
@@ -28,12 +31,13 @@ impl Probe for Waits {
 
 #[test]
 fn a_silent_client_stalls_nobody_past_its_time_out() {
-    // Its moves still arrive, and each depends on all before it. It never hears what to evaluate.
+    // The silent client's moves still arrive, and each depends on all earlier moves. But the client never receives a
+    // request to evaluate them.
     let on = r#"Constant(ms: 20), only: {"client[0]": (down: (outages: [(at_s: 1, for_s: 60)]))}"#;
     let mut waits = Waits::default();
     let game = journal("Semmo(timeout_ms: 500)", "Scribe(stop_s: 5)");
     game.start(on, 1, Some(&mut waits)).run_until(Time::from_secs(8.0)).unwrap();
-    // Up, the time-out, a round trip to evaluate again, up to an interval, and down.
+    // The uplink, the time-out, a round trip to evaluate again, up to an interval, and the downlink.
     assert!((500.0..=20.0 + 500.0 + 40.0 + 50.0 + 20.0).contains(&waits.longest.ms()), "{:?}", waits.longest);
     assert_eq!(waits.moves_at_server, 0);
     let others = take_verdicts().split_off(&101_000_000);

@@ -1,4 +1,4 @@
-//! No bytes can crash a session or the decoders behind it, or make it allocate more than they warrant.
+//! No bytes can crash a session or the decoders behind it, or make it allocate out of proportion to their length.
 
 use std::sync::Arc;
 
@@ -7,20 +7,20 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::support::{EVERY_KIND, Game, LIBRARY, Lan, Message, SECRETS, seeded};
+use crate::support::{EVERY_KIND, Game, LIBRARY, Lan, LanMessage, SECRETS, seeded};
 
-/// One byte can stand for a value or a write of some 100 bytes, in a list that doubles as it grows.
+/// One byte can decode to a value or a write of some 100 bytes, in a list that doubles as it grows.
 const BYTES_PER_BYTE: u64 = 512;
-/// What answering can take whatever the message: a plan, a snapshot of this small game, or a longer list.
+/// What answering any message may allocate besides: a plan, a snapshot of this small game, or a list that grows.
 const BYTES_BESIDES: u64 = 256 << 10;
 
 #[derive(Debug, Clone)]
 enum Damage {
     Byte(Index, u8),
-    /// A count of 2³², where any number was.
+    /// Replaces one byte with the varint for 2³².
     Huge(Index),
     Cut(Index),
-    /// Arbitrary bytes after a start that is real, which gets them past the outer decoders.
+    /// Keeps a valid prefix, to get past the outer decoders, and follows it with arbitrary bytes.
     Tail(usize, Vec<u8>),
 }
 
@@ -42,23 +42,26 @@ impl Damage {
         match self {
             Self::Byte(place, byte) => bytes[place.index(reach)] = *byte,
             Self::Huge(place) => {
-                drop(bytes.splice(place.index(reach)..=place.index(reach), [0x80, 0x80, 0x80, 0x80, 0x10]))
+                bytes.splice(place.index(reach)..=place.index(reach), [0x80, 0x80, 0x80, 0x80, 0x10]);
             }
             Self::Cut(place) => bytes.truncate(place.index(bytes.len())),
-            Self::Tail(kept, tail) => drop(bytes.splice((*kept).min(bytes.len()).., tail.iter().copied())),
+            Self::Tail(kept, tail) => {
+                bytes.truncate(*kept);
+                bytes.extend(tail);
+            }
         }
     }
 }
 
 /// A game in which every kind of message is sent: a player of one or two nodes joins, plays through a swap, and leaves.
-struct Story<'a> {
+struct SessionScript<'a> {
     plans: &'a [Arc<Plan>; 2],
     nodes: usize,
 }
 
-impl Story<'_> {
-    /// Plays it in steps of a millisecond, and lets `meddle` at the messages on their way after each.
-    fn play(&self, mut meddle: impl FnMut(&mut Lan)) -> Lan {
+impl SessionScript<'_> {
+    /// Plays the script in steps of a millisecond. After each step, `tamper` may act on the messages in flight.
+    fn play(&self, mut tamper: impl FnMut(&mut Lan)) -> Lan {
         let mut lan = Lan::hosting(Arc::clone(&self.plans[0]), Hosting::default(), "Constant(ms: 3)");
         for ms in 0..320 {
             match ms {
@@ -72,18 +75,23 @@ impl Story<'_> {
                 _ => {}
             }
             lan.run_until(f64::from(ms + 1) / 1e3);
-            meddle(&mut lan);
+            tamper(&mut lan);
         }
         lan
     }
 }
 
-/// Tells kinds of message apart by their first bytes, so that rare ones are damaged as often as common ones.
-fn kind(message: &Message) -> (bool, Vec<u8>) {
-    const POST: u8 = 8;
+/// Classifies a message by its first bytes, so that rare kinds are damaged as often as common kinds.
+fn kind(message: &LanMessage) -> (bool, Vec<u8>) {
+    const NODE_MESSAGE: u8 = 8;
     (
         message.is_for_host,
-        message.bytes.iter().take(if message.bytes[0] == POST { 8 } else { 1 }).map(|it| *it.min(&16)).collect(),
+        message
+            .bytes
+            .iter()
+            .take(if message.bytes[0] == NODE_MESSAGE { 8 } else { 1 })
+            .map(|it| *it.min(&16))
+            .collect(),
     )
 }
 
@@ -99,8 +107,8 @@ proptest! {
         let (churn, client_store_node) = ("Churn(stop_s: 9)", ["None", "\"cache\""][nodes - 1]);
         let game = Game { fields: EVERY_KIND, server: churn, client: churn, ownership: "Spawner", client_store_node, ..Game::default() };
         let plans = [(modules.0, 20.0), (modules.1, 25.0)].map(|(cccm, interval_ms)| Game { cccm, interval_ms, ..game }.plan());
-        let story = Story { plans: &plans, nodes };
-        let mut sent = Vec::from_iter(story.play(|_| {}).sent.into_iter().enumerate());
+        let script = SessionScript { plans: &plans, nodes };
+        let mut sent = Vec::from_iter(script.play(|_| {}).sent.into_iter().enumerate());
         sent.sort_by_key(|(_, message)| kind(message));
         let kinds = Vec::from_iter(sent.chunk_by(|a, b| kind(&a.1) == kind(&b.1)));
         prop_assert!(kinds.len() >= 15);
@@ -108,9 +116,9 @@ proptest! {
         for (chosen_kind, chosen, damage) in damages {
             let (number, mut message) = chosen.get(kinds[chosen_kind.index(kinds.len())]).clone();
             damage.apply(&mut message.bytes);
-            // The damaged copy overtakes the real one, so it meets the state that the real one was meant for.
+            // The damaged copy overtakes the real message, so it meets the state that the real message was meant for.
             let (mut pending, mut peak) = (Some(&message), 0);
-            let lan = story.play(|lan| {
+            let lan = script.play(|lan| {
                 if let Some(message) = pending.take_if(|_| lan.sent.len() > number) {
                     peak = allocation_counter::measure(|| lan.deliver(message)).bytes_max;
                 }

@@ -1,4 +1,4 @@
-//! A log replays to the server's own checksums, or up to where it was cut off.
+//! A session log replays to the server's own checksums, or up to where it was cut off.
 
 use std::cell::RefCell;
 use std::fs;
@@ -14,9 +14,9 @@ use crate::support::{Game, Sandbox, client, network, plan_of, project};
 
 const ARENA: &str = include_str!("../../experiments/arena/game.ron");
 
-struct Shared<'a>(&'a RefCell<LogWriter>);
+struct SharedLog<'a>(&'a RefCell<LogWriter>);
 
-impl Probe for Shared<'_> {
+impl Probe for SharedLog<'_> {
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
         self.0.borrow_mut().observe(now, node, connector, observation);
     }
@@ -46,7 +46,7 @@ fn every_module_replays_through_a_departure_and_a_change_of_rules() {
         let next = plan_of(&ron.replace("tick_hz: 60", "tick_hz: 60, speed: 300"));
         let next = Arc::new(plan.followed_by(next.architecture().clone()).unwrap());
         let writer = RefCell::new(LogWriter::create(&sandbox.path("a.log"), &plan, Time::MAX).unwrap());
-        let mut log = Shared(&writer);
+        let mut log = SharedLog(&writer);
         let mut simulation =
             Simulation::start(plan, network("Constant(ms: 40)"), Seed::new(1), Some(&mut log)).unwrap();
         simulation.run_until(Time::from_secs(3.0)).unwrap();
@@ -74,7 +74,7 @@ fn a_log_of_format_1_replays_to_what_its_server_printed() {
 }
 
 #[test]
-fn one_that_is_cut_off_anywhere_replays_its_whole_lines() {
+fn a_log_that_is_cut_off_anywhere_replays_its_whole_lines() {
     let sandbox = fixture();
     let log = sandbox.read("session.log");
     let start = log.match_indices('\n').nth(3).unwrap().0 + 1;
@@ -121,7 +121,7 @@ fn a_missing_turn_is_a_divergence() {
 }
 
 #[test]
-fn its_operations_feed_an_experiment_with_other_modules() {
+fn a_logs_operations_feed_an_experiment_with_other_modules() {
     let sandbox = Sandbox::new();
     let game = Game {
         fields: r#""position": Position"#,
@@ -149,11 +149,12 @@ fn its_operations_feed_an_experiment_with_other_modules() {
 }
 
 #[test]
-fn a_town_is_fed_with_the_same_things_and_none_of_its_own_bots() {
+fn a_towns_log_feeds_an_experiment_with_the_same_entities_and_no_bots() {
     let (sandbox, town) = (Sandbox::new(), project("experiments/town/town.ron"));
     let idle = Setting { flag: "--set", text: "merchant.game.behaviour=Viewer".into() };
     let plan = load_blueprint(&town, &Overrides { settings: vec![idle], ..Overrides::default() }).unwrap().plan;
-    // What a subgame's start made at some tick of its own would have other ids in the experiment.
+    // Subgames must start in the first state. Entities that a subgame spawned at a later tick would have other ids in
+    // the experiment.
     assert_eq!(plugsync_runtime::first_state(&plan, 0).view().len(), 31);
     let mut log = LogWriter::create(&sandbox.path("a.log"), &plan, Time::MAX).unwrap();
     let simulation = Simulation::start(plan, network("Constant(ms: 5)"), Seed::new(1), Some(&mut log));

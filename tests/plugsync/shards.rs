@@ -1,11 +1,13 @@
-//! Merged shards are one plain run.
+//! Merged shards give the same results as an unsharded run.
 
 use std::fs;
 
 use crate::support::{Game, Sandbox, TWO_SCHEMES, WANDERING};
 
 fn split(sandbox: &Sandbox, count: usize, flags: &str) {
-    (1..=count).for_each(|it| drop(sandbox.ok(&format!("run e.ron {flags} --shard {it}/{count} --out s{it}"))));
+    for it in 1..=count {
+        sandbox.ok(&format!("run e.ron {flags} --shard {it}/{count} --out s{it}"));
+    }
 }
 
 fn recorded() -> Sandbox {
@@ -15,7 +17,7 @@ fn recorded() -> Sandbox {
 }
 
 #[test]
-fn they_give_the_same_bytes_and_words() {
+fn merged_shards_give_the_files_and_output_of_a_plain_run() {
     let axes = r#"workloads: {"a": {}, "b": {"client.count": 2}}, sweep: {"things.cccm.order": [0, 1]}"#;
     let fields = format!(
         r#"{TWO_SCHEMES}, networks: {{"n": "4g"}}, {axes}, requirements: {{"things": {{"fidelity": AtMost(99)}}}}"#
@@ -43,7 +45,9 @@ fn shards_may_move_with_their_data_or_without_it() {
     sandbox.ok("run e.ron --no-plots --out plain");
     split(&sandbox, 2, "--no-plots");
     let elsewhere = Sandbox::new();
-    ["s1", "s2"].iter().for_each(|it| fs::rename(sandbox.path(it), elsewhere.path(it)).unwrap());
+    for it in ["s1", "s2"] {
+        fs::rename(sandbox.path(it), elsewhere.path(it)).unwrap();
+    }
     elsewhere.ok("merge s1 s2 --out apart");
     assert_eq!(elsewhere.read("apart/summary.csv"), sandbox.read("plain/summary.csv"));
     fs::rename(sandbox.path("lap.csv"), elsewhere.path("lap.csv")).unwrap();

@@ -1,8 +1,8 @@
-//! Guests estimate the host's clock from round trips, and the figures of their connection too.
+//! Guests estimate the host's clock from round trips, and also the statistics of their connection.
 
 use crate::support::{Game, Lan, assert_near};
 
-/// The guests' errors in ms at every 10 ms from their start, each checked not to step back.
+/// The guests' clock errors in ms, sampled every 10 ms once they have started. Asserts that no shared clock steps back.
 fn errors_ms(on: &str) -> Vec<f64> {
     let mut lan = Lan::new(&Game { server_hz: 5.0, client_hz: 5.0, ..Game::default() }, on);
     let (guests, mut last, mut errors) = ([lan.join(), lan.join()], [f64::MIN; 2], Vec::new());
@@ -32,7 +32,8 @@ fn jitter_is_evened_out() {
     for (sd_ms, on) in
         [(10.0, "Normal(mean_ms: 100, sd_ms: 10), loss: 0.1"), (100.0, "Normal(mean_ms: 500, sd_ms: 100)")]
     {
-        // One trip is off by half the difference of two delays, whose mean size is sd / √π. Sixteen divide that by four.
+        // One round trip's estimate is off by half the difference of two delays, which has a mean size of sd / √π.
+        // Averaging sixteen trips divides that by four.
         let (errors, one_trip) = (errors_ms(on), sd_ms / std::f64::consts::PI.sqrt());
         let mean = errors.iter().sum::<f64>() / errors.len() as f64;
         assert!(mean < one_trip / 2.0, "{on}: {mean}");

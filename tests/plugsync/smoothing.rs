@@ -1,4 +1,4 @@
-//! `Smoothed` hides corrections, and it and `Interpolation` make the villager's walk smooth.
+//! `Smoothed` hides corrections. Both it and `Interpolation` make the villager's walk smooth.
 
 use plugsync::model::*;
 
@@ -21,8 +21,8 @@ fn the_villager_no_longer_jumps() {
     assert!(summary.mean(&[smoothed, "fidelity"]) <= 1.25 * summary.mean(&[plain, "fidelity"]));
 }
 
-/// Stands at the origin, and at 1 s is found at x = 80, moving along y, and turned across ±π.
-async fn surprise(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+/// Stands at the origin. At 1 s it jumps to x = 80, starts moving along y, and turns across ±π.
+async fn sudden_move(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let mut writes = Writes::new();
     let entity = actor.spawn(&mut writes);
     writes.set(entity, FieldId(2), 3.0);
@@ -33,9 +33,10 @@ async fn surprise(mut actor: Actor, store: StoreHandle) -> Result<(), CallError>
     actor.write(store, &mut writes).await
 }
 
-/// The frames from the arrival of that correction on: the seconds since, the position and the angle.
+/// The frames after the correction from [`sudden_move`] arrives: the seconds since its arrival, the position and the
+/// angle.
 fn frames(cccm: &str) -> Vec<(f64, DVec3, f64)> {
-    let (server, fields) = (script(surprise), r#""position": Position, "velocity": Velocity, "yaw": Angle"#);
+    let (server, fields) = (script(sudden_move), r#""position": Position, "velocity": Velocity, "yaw": Angle"#);
     let mut reads = Reads::default();
     let game = Game { cccm, server: &server, fields, client_hz: 10000.0, ..Game::default() };
     game.start("Constant(ms: 0)", 1, Some(&mut reads)).run_until(Time::from_secs(2.0)).unwrap();
@@ -60,7 +61,7 @@ fn decay_halves_a_correction_in_each_half_life_and_turns_the_short_way() {
 
 #[test]
 fn projective_blending_follows_its_formula() {
-    // The word that the entity has stopped comes after 200 ms, and starts another blend.
+    // The message that the entity has stopped comes after 200 ms, and starts another blend.
     let frames = frames("Smoothed(inner: DeadReckoning, method: Projective, blend_ms: 180)");
     assert!(frames.len() > 8000);
     for (t, position, _) in frames {

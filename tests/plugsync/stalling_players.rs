@@ -1,4 +1,4 @@
-//! A player who answers every heartbeat, and yet keeps a module waiting, cannot stall the others for good.
+//! A player who answers every heartbeat but keeps a module waiting cannot stall the other players indefinitely.
 
 use plugsync::model::Time;
 use plugsync::runtime::{Hosting, Notice};
@@ -11,7 +11,7 @@ fn locking() -> Game<'static> {
     Game { cccm: "Pessimistic", ..Game::default() }
 }
 
-/// Adds an honest player, and one who from 3 s on holds all that its modules send back for so long.
+/// Adds an honest player, and a cheat who from 3 s on delays every message of its modules by `withholds_s`.
 fn play(mut lan: Lan, withholds_s: f64, until_s: f64) -> (Lan, usize, usize) {
     let (honest, cheat) = (lan.join(), lan.join());
     lan.run_until(3.0);
@@ -26,7 +26,7 @@ fn dropped_s(lan: &Lan) -> f64 {
 }
 
 #[test]
-fn one_who_withholds_a_lock_is_dropped_at_the_time_out() {
+fn a_player_who_withholds_a_lock_is_dropped_at_the_time_out() {
     for game in [locking(), Game::of_trades("Pessimistic")] {
         let (lan, honest, cheat) = play(Lan::new(&game, "Constant(ms: 5)"), 1e6, 20.0);
         assert_eq!(lan.machines[cheat].ending(), DROPPED);
@@ -36,7 +36,7 @@ fn one_who_withholds_a_lock_is_dropped_at_the_time_out() {
 }
 
 #[test]
-fn so_is_one_whose_authority_is_not_the_host() {
+fn a_stalling_player_is_dropped_when_the_authority_is_not_the_host() {
     let lobby = r#""lobby": Workspace(components: {"notes": Store(of: "Thing")})}, connectors"#;
     let ron = locking().ron().replace("    },\n    connectors", lobby);
     let mut hosting = Hosting::default();
@@ -48,9 +48,9 @@ fn so_is_one_whose_authority_is_not_the_host() {
     assert!((9.4..=10.05).contains(&lan.longest_stall_s(honest, 3.0)) && lan.longest_stall_s(honest, 14.0) < 0.2);
 }
 
-/// Of each wait of 8 s, 5.5 s are beyond the grace, and 7.5 s are allowed.
+/// Each wait of 8 s is 5.5 s beyond the grace period, and a player is allowed 7.5 s of such excess in all.
 #[test]
-fn so_is_one_who_always_answers_just_in_time() {
+fn a_player_who_always_answers_just_in_time_is_dropped() {
     let (lan, _, cheat) = play(Lan::new(&locking(), "Constant(ms: 5)"), 8.0, 30.0);
     assert_eq!(lan.machines[cheat].ending(), DROPPED);
     assert!((15.0..16.5).contains(&dropped_s(&lan)), "{}", dropped_s(&lan));
@@ -61,7 +61,7 @@ fn so_is_one_who_always_answers_just_in_time() {
 }
 
 #[test]
-fn a_slow_link_and_an_outage_now_and_then_are_borne() {
+fn a_slow_link_and_occasional_outages_are_tolerated() {
     for game in [locking(), Game::of_trades("Lockstep")] {
         let (lan, _, slow) = play(Lan::new(&game, "Constant(ms: 5)"), 2.0, 100.0);
         assert_eq!(lan.machines[slow].session.ending(), None, "{}", game.cccm);
@@ -75,7 +75,7 @@ fn a_slow_link_and_an_outage_now_and_then_are_borne() {
     }
 }
 
-/// These have time-outs of their own, of at most 2 s, after which they go on without the player.
+/// These modules have time-outs of their own, of at most 2 s, after which they go on without the player.
 #[test]
 fn no_other_module_lets_one_player_stop_the_game() {
     for cccm in ["Rollback", "LocalLag", "Semmo", "LastWriterWins", "ClientPrediction", "Centralized"] {

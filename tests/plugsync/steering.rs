@@ -1,4 +1,4 @@
-//! An actor gets a person's keys, and `RandomWaypoints` heeds them.
+//! An actor receives a person's key presses, and `RandomWaypoints` follows them.
 
 use std::cell::RefCell;
 
@@ -26,12 +26,12 @@ fn play(game: Game<'_>, presses: &[(f64, (DVec3, bool))]) -> Reads {
     reads
 }
 
-/// The keys of each frame in which any were down, at one frame a second.
+/// The keys that an actor sees in each frame in which any were down, at one frame a second.
 fn seen(presses: &[(f64, (DVec3, bool))]) -> Vec<(DVec3, bool)> {
     let server = script(|mut actor, _| async move {
         loop {
             actor.frame().await;
-            // The second look must find what the first did.
+            // A second call of `keys` in one frame must give what the first call gave.
             let keys = actor.keys().and(actor.keys()).map(|keys| (keys.direction, keys.action));
             SEEN.with_borrow_mut(|seen| seen.extend(keys.filter(|keys| *keys != NONE)));
         }

@@ -28,7 +28,7 @@ fn with_lag_compensation_a_perfect_aim_hits() {
     };
     assert!(success("") >= 0.99);
     assert!(success("--set arena.lag_compensation_ms=0") < 0.5);
-    // A shot is about a third of a second behind, and the window bounds how far the authority goes back.
+    // A shot is about a third of a second old, and the compensation window limits how far the authority rewinds.
     assert!(success("--set arena.lag_compensation_ms=100") < 0.6);
 }
 
@@ -49,7 +49,8 @@ fn only_the_unsafe_module_loses_or_duplicates_items() {
 #[test]
 fn transformation_keeps_each_removal_on_its_item() {
     let network = "--network 'Network(delay: Uniform(min_ms: 10, max_ms: 400), loss: 0.1)'";
-    // At this tick rate, no edit is refused for arriving in a bunch. That would misplace those that counted on it.
+    // At this tick rate, no edit is refused for arriving in a bunch. A refusal would misplace the later edits that
+    // depend on the refused one.
     let summary =
         run("list", &format!("{network} --set client.count=4 --set List.rules.tick_hz=1000 --replications 3"));
     assert_eq!(summary.mean(&["transform", "success"]), 1.0);
@@ -77,7 +78,9 @@ fn the_modules_run_live() {
             "trade" => &["centralized", "semmo", "last writer wins"],
             _ => &["transform"],
         };
-        schemes.iter().for_each(|scheme| assert!(summary.mean(&[scheme, connector, "success"]) > 0.0, "{scheme}"));
+        for scheme in schemes {
+            assert!(summary.mean(&[scheme, connector, "success"]) > 0.0, "{scheme}");
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! A world's file gives back what was saved, outlives its types, and is left alone if it is refused.
+//! A world's file gives back what was saved, survives changes to its types, and is left unchanged if it is refused.
 
 use std::fs;
 use std::path::Path;
@@ -45,7 +45,7 @@ fn column(store: &Store, field: &str) -> Vec<Value> {
     store.rows_by_id().map(|row| store.view().entity(row).get(store.view().schema().field(field).unwrap())).collect()
 }
 
-/// The complaint, once it is checked that no file has changed.
+/// Returns the error from opening the world, and asserts that no file has changed.
 #[track_caller]
 fn refusal(sandbox: &Sandbox, ron: &str) -> String {
     let files = || Vec::from_iter(["w.db", "w.db-wal", "w.db-journal"].map(|name| fs::read(sandbox.path(name)).ok()));
@@ -105,7 +105,7 @@ fn another_game_or_another_type_is_refused_with_the_migration_to_write() {
         ron(&FIELDS.replace("\"hp\": Int", "\"hp\": Scalar"), ""),
         ron(&FIELDS.replace(", \"old\": Text", ""), ""),
         ron(FIELDS, r#"Add(field: "hp")"#),
-        // The first migration is fit, and must not be made either.
+        // The first migration is valid, but must not be applied either.
         ron(&FIELDS.replace("\"idle\"", "\"rest\"").replace(", \"old\": Text", ""), r#"Remove(field: "old")"#),
     ];
     insta::assert_snapshot!(games.map(|game| refusal(&sandbox, &game)).join("\n"));
@@ -154,7 +154,7 @@ fn damage_anywhere_is_refused_or_harmless() {
     assert!(refused > 20);
 }
 
-/// The checksums are those that the server printed which wrote it.
+/// The expected checksums were printed by the server that wrote the fixture.
 #[test]
 fn a_world_of_format_1_opens() {
     let (sandbox, folder) = (Sandbox::new(), project("tests/fixtures/format-1"));

@@ -12,7 +12,9 @@ const REFUSED: Verdict = Err(CallError::Refused);
 
 fn playing(parameters: &str, players: u32) -> Village {
     let mut village = Village::new(parameters, players + 1);
-    (0..players).for_each(|player| _ = village.act(player, Operation::Join { game: "g".into() }).unwrap());
+    for player in 0..players {
+        village.act(player, Operation::Join { game: "g".into() }).unwrap();
+    }
     village
 }
 
@@ -37,7 +39,7 @@ fn the_trophys_finder_scores_is_faster_and_scores_again_if_nobody_finds_it() {
 }
 
 #[test]
-fn one_who_quits_leaves_the_games_items_and_its_haste_behind() {
+fn a_player_who_quits_loses_the_subgames_items_and_speed_bonus() {
     let mut village = playing(r#"subgames: {"g": FindTheTrophy}"#, 2);
     let trophy = village.all("trophy", 0)[0];
     village.take(0, trophy).unwrap();
@@ -82,12 +84,12 @@ fn large_orbs_go_one_at_a_time_and_a_tickle_makes_an_opponent_drop_one() {
     let ([large, other], target) = ([0, 1].map(|it| village.all("large orb", 1)[it]), village.character(0));
     assert_eq!((village.take(0, large), village.take(0, other)), (Ok(Outcome::Won(1)), Ok(Outcome::Lost)));
     let mut tickle = |player| village.act_at(player, target, Operation::Perform { action: "tickle".into(), target });
-    // A team-mate, one who does not play, an opponent, and the same too soon.
+    // Tickles by a team-mate, by someone outside the subgame, by an opponent, and by that opponent again too soon.
     assert_eq!([2, 3, 1, 1].map(&mut tickle), [REFUSED, REFUSED, Ok(Outcome::Won(0)), REFUSED]);
     assert_eq!(village.holder(large), None);
 }
 
-/// Its players find anvils light, and cannot speak.
+/// A subgame whose players find anvils light, and cannot speak.
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
 struct Mime {}
 
@@ -103,7 +105,7 @@ impl Subgame for Mime {
 }
 
 #[test]
-fn a_users_own_redefines_an_item_and_an_action_for_its_players_only() {
+fn a_users_subgame_redefines_an_item_and_an_action_for_its_players_only() {
     let mut village =
         playing(r#"item_types: {"anvil": ItemType(weight: 99)}, items: {"anvil": 1}, subgames: {"g": Mime}"#, 1);
     let anvil = village.all("anvil", 0)[0];
@@ -117,7 +119,7 @@ fn a_users_own_redefines_an_item_and_an_action_for_its_players_only() {
 }
 
 #[test]
-fn bots_finish_both_at_once_in_the_stock_town() {
+fn bots_finish_both_subgames_side_by_side_in_the_stock_town() {
     for (cccm, seed) in [("Interpolation", 1), ("ClientPrediction", 2)] {
         let overrides = Overrides { cccm: vec![cccm.into()], ..Overrides::default() };
         let plan = load_blueprint(&project("experiments/town/town.ron"), &overrides).unwrap().plan;

@@ -20,18 +20,18 @@ pub use cases::run_case;
 pub use clocks::{clock_errors, clock_watcher};
 pub use cluster::{Cluster, Decisions, assert_same, client, masters, server};
 pub use excerpt::Excerpt;
-pub use frames::{Player, frames_until};
+pub use frames::{PlayerHandle, frames_until};
 pub use game::{Game, Measured, Reads, network, plan_of};
-pub use journal::{STEPPING, STILL, entries, entry_of, is_welcome, journal, take_verdicts};
-pub use lan::{Lan, Message, SECRETS};
-pub use sandbox::{Record, Sandbox, committed, project};
+pub use journal::{STEPLESS, STEPPING, entries, entry_of, is_accepted, journal, take_verdicts};
+pub use lan::{Lan, LanMessage, SECRETS};
+pub use sandbox::{CsvRow, Sandbox, committed, project};
 pub use village::Village;
-pub use wire::{Letter, Pair};
+pub use wire::{NodePair, SentPacket};
 
 pub const FOLLOWERS: [&str; 3] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive"];
 pub const REPLICATED: [&str; 4] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive", "Pessimistic"];
 pub const MODULES: [&str; 5] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive", "Pessimistic", "Centralized"];
-/// Those five, and the rest of the library in its main variants.
+/// The modules of [`MODULES`], and the main variants of the other followers.
 pub const LIBRARY: [&str; 9] = [
     "NonPredictive",
     "DeadReckoning",

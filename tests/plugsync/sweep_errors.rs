@@ -1,4 +1,4 @@
-//! A sweep that cannot run is refused, at the value that is at fault.
+//! A sweep that cannot run is refused, with an error that points at the faulty value.
 
 use crate::support::Sandbox;
 
@@ -56,7 +56,8 @@ fn the_limits_count_the_whole_grid() {
     let (hundred, thousand) = (numbers(100), numbers(1000));
     let paths = ["villagers.interval_ms", "client.count", "client.game.rate_hz", "server.game.rate_hz"];
     for (sweep, cause) in [
-        // Three networks and ten replications. Making this grid would never end.
+        // The count includes three networks and ten replications. Building this grid would never end, so it must be
+        // refused first.
         (paths.map(|path| format!("{path:?}: {thousand},")).concat(), "it has 30000000000000 trials"),
         (format!(r#""seed": {hundred}, "replications": [1000, 3000]"#), "it has 1200000 trials"),
         (format!(r#""client.count": {hundred}, "villagers.interval_ms": {}"#, numbers(300)), "copies of the architecture"),

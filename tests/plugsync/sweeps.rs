@@ -30,7 +30,8 @@ fn each_point_is_half_its_interval_and_its_delay_behind() {
     }
 }
 
-/// Since a run with `--set` keys its random streams as any other does, so do all the points.
+/// A run with `--set` keys its random streams as any other run does, so this shows that all points of a sweep share
+/// their streams.
 #[test]
 fn every_point_has_the_rows_of_the_same_run_with_settings() {
     let behaviours = ["RandomWaypoints(count: 2, area: (90, 90), speed: 50)", "Orbit(radius: 9, speed: 20)"];
@@ -59,7 +60,7 @@ fn every_point_has_the_rows_of_the_same_run_with_settings() {
 }
 
 #[test]
-fn those_that_lack_a_path_run_once_with_a_notice() {
+fn schemes_and_networks_that_lack_a_path_run_once_with_a_notice() {
     let sweep = r#"sweep: {"things.cccm.order": [0, 1], "network.delay.mean_ms": [20, 40]}"#;
     let sandbox = Game::default()
         .in_experiment(&format!(r#"{TWO_SCHEMES}, networks: {{"none": "none", "low": "low"}}, {sweep}"#));
@@ -76,7 +77,7 @@ fn those_that_lack_a_path_run_once_with_a_notice() {
 }
 
 #[test]
-fn a_prefix_picks_one_without_a_notice() {
+fn a_prefix_picks_one_scheme_or_network_without_a_notice() {
     let sweep = r#"sweep: {"schemes.plain.things.interval_ms": [50, 500], "networks.b.loss": [0, 1]}"#;
     let sandbox =
         Game::default().in_experiment(&format!(r#"{TWO_SCHEMES}, networks: {{"a": "none", "b": "none"}}, {sweep}"#));
@@ -140,7 +141,7 @@ fn the_resolved_experiment_gives_the_same_files_from_anywhere() {
 }
 
 #[test]
-fn one_game_has_the_unswept_values() {
+fn refine_shows_the_unswept_values() {
     let sandbox = Game { clients: 3, ..Game::default() }.in_experiment(r#"sweep: {"client.count": [7, 8]}"#);
     assert!(sandbox.ok("refine e.ron").contains("node client × 3"));
     assert!(notices(&sandbox, "refine e.ron").contains("the sweep is left out"));

@@ -1,4 +1,4 @@
-//! Players who write their own entities cannot write their way into another team's sight.
+//! Players who write their own entities cannot use those writes to see another team.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,8 @@ use crate::support::{Game, client, script};
 
 const FIELDS: &str = r#""position": Position, "team": Int"#;
 
-/// Stands far from all others, on the team of its number. Player 0 has an entity on each team from its first write.
+/// Stands far from all others, on the team given by its player number. Player 0 also spawns a spy on the other team, in
+/// its first write.
 async fn soldier(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let mut writes = Writes::new();
     let own = actor.spawn(&mut writes);

@@ -1,4 +1,4 @@
-//! The manners of a command-line program.
+//! The program follows command-line conventions: help, completions, closed pipes and colour.
 
 use std::io;
 

@@ -14,7 +14,8 @@ fn a_client_that_dies_or_stops_reading_blocks_nobody_for_longer_than_the_time_ou
         let mut lan = Lan::new(&game, "Constant(ms: 1)");
         let (survivor, victim) = (lan.join(), lan.join());
         lan.run_until(3.0);
-        (lan.machines[victim].is_dead, lan.machines[victim].ignores_reliable) = (dies, true);
+        lan.machines[victim].is_dead = dies;
+        lan.machines[victim].ignores_reliable = true;
         lan.run_until(15.0);
 
         let dropped_s = lan.machines[0].time_of(|notice| matches!(notice, Notice::Parted { .. })).unwrap();
@@ -28,7 +29,7 @@ fn a_client_that_dies_or_stops_reading_blocks_nobody_for_longer_than_the_time_ou
 #[test]
 fn a_client_that_is_cut_off_for_five_seconds_comes_back_and_converges() {
     for cccm in REPLICATED {
-        // The writes stop during the cut, so nothing later can repair what it loses.
+        // The writes stop during the outage, so no later write can repair what the outage loses.
         let churn = "Churn(stop_s: 6)";
         let game =
             Game { cccm, server: churn, client: churn, fields: EVERY_KIND, ownership: "Spawner", ..Game::default() };
@@ -54,7 +55,9 @@ fn clients_tell_a_dead_server_from_one_that_has_stopped() {
         }
         lans[0].machines[0].is_dead = true;
         lans[1].input(0, Input::Leave);
-        lans.iter_mut().for_each(|lan| lan.run_until(13.5));
+        for lan in &mut lans {
+            lan.run_until(13.5);
+        }
         assert_eq!(lans[0].machines[1].ending(), "the server is gone: it did not answer within 10 s");
         assert_eq!(lans[1].machines[1].ending(), "the game is over: the server has stopped");
     }

@@ -55,7 +55,9 @@ fn a_route_leads_round_a_wall_and_never_through_it() {
 #[test]
 fn two_who_overlap_are_pushed_apart() {
     let mut village = Village::new("", 2);
-    [0, 1].into_iter().for_each(|player| village.put(village.character(player), at(25.0, 25.0)));
+    for player in [0, 1] {
+        village.put(village.character(player), at(25.0, 25.0));
+    }
     village.wait(5);
     let [first, second] = [0, 1].map(|player| village.get(village.character(player)).position());
     assert!((6.0 - 1e-9..8.0).contains(&first.distance(second)));
@@ -83,9 +85,9 @@ fn a_trade_takes_two_offers_and_room_for_both() {
     let mut village = Village::new(ITEMS, 2);
     let (apples, cheeses, [first, second]) =
         (village.all("apple", 0), village.all("cheese", 0), [0, 1].map(|it| village.character(it)));
-    [(0, apples[0]), (0, cheeses[0]), (1, cheeses[1])]
-        .into_iter()
-        .for_each(|(player, item)| _ = village.take(player, item).unwrap());
+    for (player, item) in [(0, apples[0]), (0, cheeses[0]), (1, cheeses[1])] {
+        village.take(player, item).unwrap();
+    }
     let mut offer = |player, give, get| village.act_at(player, first, Operation::Offer { give, get });
     assert_eq!(
         (offer(0, apples[0], cheeses[1]), offer(1, cheeses[1], apples[0])),
@@ -97,11 +99,15 @@ fn a_trade_takes_two_offers_and_room_for_both() {
 }
 
 #[test]
-fn one_who_leaves_drops_all_and_one_who_pauses_keeps_it() {
+fn a_player_who_leaves_drops_their_items_and_a_paused_player_keeps_them() {
     let mut village = Village::new(ITEMS, 2);
     let (apples, sleeper) = (village.all("apple", 0), village.character(1));
-    [0, 1].into_iter().for_each(|player| _ = village.take(player, apples[player as usize]).unwrap());
-    [Turn::Leave(client(0)), Turn::Pause(client(1))].iter().for_each(|turn| _ = village.play(turn).unwrap());
+    for player in [0, 1] {
+        village.take(player, apples[player as usize]).unwrap();
+    }
+    for turn in [Turn::Leave(client(0)), Turn::Pause(client(1))] {
+        village.play(&turn).unwrap();
+    }
     assert_eq!([village.holder(apples[0]), village.holder(apples[1])], [None, Some(sleeper)]);
     assert_eq!(village.act(1, Operation::Drop { item: apples[1] }), REFUSED);
     village.act(1, Operation::Enter { name: "B".into() }).unwrap();
@@ -112,9 +118,11 @@ fn one_who_leaves_drops_all_and_one_who_pauses_keeps_it() {
 }
 
 #[test]
-fn chat_keeps_the_last_lines_and_takes_only_single_ones() {
+fn chat_keeps_the_last_lines_and_refuses_invalid_text() {
     let mut village = Village::new("", 1);
-    (1..=6).for_each(|line| _ = village.act(0, Operation::Say { text: line.to_string() }).unwrap());
+    for line in 1..=6 {
+        village.act(0, Operation::Say { text: line.to_string() }).unwrap();
+    }
     for text in [" ".into(), "a\nb".into(), "\u{1b}[2J".into(), "x".repeat(201)] {
         assert_eq!(village.act(0, Operation::Say { text }), REFUSED);
     }
@@ -175,7 +183,7 @@ fn after_an_hour_every_merchant_still_trades_and_nobody_stands_still() {
 proptest! {
     #![proptest_config(seeded(50))]
 
-    /// The village checks after each turn that nobody is in a wall or overloaded.
+    /// `Village::play` asserts after each turn that no character is in a wall or overloaded.
     #[test]
     fn no_operations_break_the_town_or_lose_an_item(
         turns in prop::collection::vec((0..3u32, 0..11, 0..40usize, 0..40usize, any::<(f64, f64)>()), 300),
@@ -183,7 +191,7 @@ proptest! {
         let mut village = Village::new(&format!("{ITEMS}, subgames: {{\"t\": FindTheTrophy(hide_s: 0.3, seek_s: 0.5), \"o\": Orbius(orbs: 1)}}"), 3);
         let census = |village: &Village| {
             let mut counts = BTreeMap::<String, usize>::new();
-            village.store.view().entities().for_each(|it| *counts.entry(village.fields.kind.get(it).into()).or_default() += 1);
+            for it in village.store.view().entities() { *counts.entry(village.fields.kind.get(it).into()).or_default() += 1; }
             counts.remove("golden orb");
             counts
         };

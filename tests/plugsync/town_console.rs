@@ -1,4 +1,4 @@
-//! What the town tells a person who plays in it.
+//! The lines that the town prints for a person who plays in it.
 
 use std::fs;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use plugsync_workspace_model::architecture::ComponentId;
 use crate::support::{network, project};
 
 /// The stock town in one room, with a person as its first visitor.
-struct Visit {
+struct TownConsole {
     simulation: Simulation<'static>,
     node: NodeId,
     actor: ComponentId,
@@ -19,8 +19,8 @@ struct Visit {
     lines: Vec<String>,
 }
 
-impl Visit {
-    /// Everything is within reach. `changes` are replacements in the town's RON.
+impl TownConsole {
+    /// Starts the town with every item within reach. `changes` are text replacements in the town's RON.
     fn start(items: &str, changes: &[(&str, &str)]) -> Self {
         let mut ron = fs::read_to_string(project("experiments/town/town.ron")).unwrap();
         let start = ron.find("items: {").unwrap();
@@ -36,9 +36,9 @@ impl Visit {
         let (actor, node) = (actor.unwrap(), plan.home(actor.unwrap()).node(0));
         let simulation = Simulation::start(plan, network("Constant(ms: 60)"), Seed::new(1), None).unwrap();
         simulation.press(node, actor, Keys::default());
-        let mut visit = Self { simulation, node, actor, now_s: 0.0, lines: Vec::new() };
-        visit.expect("Space picks up");
-        visit
+        let mut console = Self { simulation, node, actor, now_s: 0.0, lines: Vec::new() };
+        console.expect("Space picks up");
+        console
     }
 
     fn step(&mut self, typed: Option<&str>) {
@@ -47,7 +47,7 @@ impl Visit {
         self.simulation.run_until(Time::from_secs(self.now_s)).unwrap();
     }
 
-    /// Waits for a line with that in it, and takes it.
+    /// Waits for a line that contains `part`, and removes and returns that line.
     #[track_caller]
     fn expect(&mut self, part: &str) -> String {
         for _ in 0..1200 {
@@ -80,20 +80,20 @@ const NO_ORB_HUNTERS: (&str, &str) = (r#"OrbHunter(game: "orbius")"#, "Wanderer"
 
 #[test]
 fn a_long_line_is_said_whole_in_parts() {
-    let mut visit = Visit::start("", &[]);
+    let mut console = TownConsole::start("", &[]);
     for (text, gap) in [("é".repeat(201), ""), (["seven"; 166].join(" "), " ")] {
-        let mut parts = vec![visit.answer(&text, "Player 0: ")];
-        parts.extend((1..text.chars().count().div_ceil(198)).map(|_| visit.expect("Player 0: ")));
+        let mut parts = vec![console.answer(&text, "Player 0: ")];
+        parts.extend((1..text.chars().count().div_ceil(198)).map(|_| console.expect("Player 0: ")));
         assert_eq!(Vec::from_iter(parts.iter().map(|part| &part["Player 0: ".len()..])).join(gap), text);
     }
-    visit.answer("a\tb", "Player 0: a b");
+    console.answer("a\tb", "Player 0: a b");
 }
 
 #[test]
 fn commands_are_taken_in_any_case_and_each_failure_has_its_reason() {
-    let mut visit = Visit::start(r#""anvil": 2"#, &[NO_MERCHANTS, NO_ORB_HUNTERS]);
-    visit.pick_up("You pick up: anvil");
-    visit.pick_up("You cannot take the anvil: it weighs 18, and you already carry 18 of 20.");
+    let mut console = TownConsole::start(r#""anvil": 2"#, &[NO_MERCHANTS, NO_ORB_HUNTERS]);
+    console.pick_up("You pick up: anvil");
+    console.pick_up("You cannot take the anvil: it weighs 18, and you already carry 18 of 20.");
     let answers = [
         ("/drop book", "You carry no book."),
         ("/drop sword", "No item here is called \"sword\"."),
@@ -108,34 +108,38 @@ fn commands_are_taken_in_any_case_and_each_failure_has_its_reason() {
         ("/quit", "You leave orbius."),
     ];
     for (typed, answer) in answers {
-        visit.answer(typed, answer);
+        console.answer(typed, answer);
     }
-    assert!(visit.lines.iter().all(|line| line.starts_with("Wanderer")), "nothing is told twice: {:?}", visit.lines);
+    assert!(
+        console.lines.iter().all(|line| line.starts_with("Wanderer")),
+        "nothing is told twice: {:?}",
+        console.lines
+    );
 }
 
 #[test]
 fn one_who_joins_learns_of_their_bag_the_rules_the_teams_the_scores_and_the_winner() {
-    let mut visit = Visit::start(r#""anvil": 1"#, &[NO_MERCHANTS]);
-    visit.pick_up("You pick up: anvil");
-    visit.answer("/join orbius", "Your bag weighs 18, and now you can carry only 10, so you put down: anvil.");
-    let rules = visit.expect("You play orbius, in team 1.");
+    let mut console = TownConsole::start(r#""anvil": 1"#, &[NO_MERCHANTS]);
+    console.pick_up("You pick up: anvil");
+    console.answer("/join orbius", "Your bag weighs 18, and now you can carry only 10, so you put down: anvil.");
+    let rules = console.expect("You play orbius, in team 1.");
     assert!(
         ["golden orb", "Team 1: you, OrbHunter", "Team 2: OrbHunter"].iter().all(|it| rules.contains(it)),
         "{rules}"
     );
     for part in ["scores, and has", "The golden orb of team", " wins round "] {
-        visit.expect(part);
+        console.expect(part);
     }
-    visit.lines.clear();
-    visit.answer("/join trophy", "Players: you, TrophyHunter 0, TrophyHunter 1.");
-    assert!(visit.expect(" wins round ").starts_with("TrophyHunter"));
+    console.lines.clear();
+    console.answer("/join trophy", "Players: you, TrophyHunter 0, TrophyHunter 1.");
+    assert!(console.expect(" wins round ").starts_with("TrophyHunter"));
 }
 
 #[test]
-fn offers_and_trades_are_told() {
-    let mut visit = Visit::start(r#""book": 9"#, &[("role: Merchant", "role: Merchant(stock: 1)")]);
-    visit.pick_up("You pick up: book");
-    visit.expect("offers their book for your book. To accept: /offer book for book");
-    visit.answer("/offer book for book", "You trade your book for the book of Merchant");
-    visit.expect(" trades with Merchant");
+fn offers_and_trades_are_announced() {
+    let mut console = TownConsole::start(r#""book": 9"#, &[("role: Merchant", "role: Merchant(stock: 1)")]);
+    console.pick_up("You pick up: book");
+    console.expect("offers their book for your book. To accept: /offer book for book");
+    console.answer("/offer book for book", "You trade your book for the book of Merchant");
+    console.expect(" trades with Merchant");
 }

@@ -1,4 +1,4 @@
-//! `Trace` in files and flags. Its statistics are tested in `links/`, and its reader in `recordings/`.
+//! `Trace` in files and flags. Its statistics are tested in `testbed/links/`, and its reader in `testbed/recordings/`.
 
 use crate::support::{Game, Sandbox, assert_near};
 

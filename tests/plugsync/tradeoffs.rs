@@ -13,7 +13,8 @@ const SWEPT: &str = r#"
     sweep: {"things.interval_ms": [50, 200, 800], "network.loss": [0, 0.5]},
     plots: Plots(tradeoffs: [Tradeoff(x: "bytes_per_s", y: "fidelity"), Tradeoff(x: "animation_hz", y: "fidelity")])"#;
 
-/// The choices without loss that no other beats, from the summary. `sign` makes less of `x` better.
+/// The Pareto front among the choices without packet loss, computed from the summary. `sign` is -1 if more of `x` is
+/// better, and otherwise 1.
 fn unbeaten(sandbox: &Sandbox, x: &str, sign: f64) -> Vec<String> {
     let rows = sandbox.rows("out/summary.csv");
     let of = |metric| rows.iter().filter(move |row| row[3] == metric && row[9] == "0");

@@ -4,23 +4,23 @@ use crate::support::{Game, Sandbox, WANDERING, assert_near};
 
 const STEADY: &str = r#"networks: {"near": Network(delay: Constant(ms: 10)), "far": Network(delay: Constant(ms: 50))}"#;
 
-/// These allow what the search would otherwise not.
-const ROUGH: &str = r#""jumps_hz": AtMost(1000), "stall_ms": AtMost(1000)"#;
+/// Loose bounds that replace the search's default limits on jumps and stalls.
+const LOOSE_BOUNDS: &str = r#""jumps_hz": AtMost(1000), "stall_ms": AtMost(1000)"#;
 
 fn requiring(game: Game<'_>, bounds: &str) -> Sandbox {
-    demanding(game, &format!("{ROUGH}, {bounds}"))
+    demanding(game, &format!("{LOOSE_BOUNDS}, {bounds}"))
 }
 
 fn demanding(game: Game<'_>, bounds: &str) -> Sandbox {
     game.in_experiment(&format!(r#"{STEADY}, requirements: {{"things": {{{bounds}}}}}"#))
 }
 
-/// The value of a line of the RON to paste.
+/// The value of `field` in the RON that `tune` prints for pasting.
 fn pasted<'s>(said: &'s str, field: &str) -> &'s str {
     said.lines().find_map(|line| line.strip_prefix(&format!("    {field}: "))).unwrap().trim_end_matches(',')
 }
 
-/// `NonPredictive` is v(T/2 + L) behind, so on the far network a bound of 20 allows 300 ms.
+/// `NonPredictive` is v(T/2 + L) behind, so on the far network a bound of 20 allows an interval of 300 ms.
 #[test]
 fn the_interval_is_the_longest_that_the_worst_network_allows() {
     let sandbox =
@@ -32,7 +32,7 @@ fn the_interval_is_the_longest_that_the_worst_network_allows() {
 
 #[test]
 fn a_parameter_is_found_and_the_winner_holds_on_a_fresh_seed() {
-    // Only compensation brings reckoning closer than the 5 units that the far network puts it behind.
+    // The far network puts dead reckoning 5 units behind, and only `compensate` brings it closer than that.
     let sandbox = requiring(
         Game { server: WANDERING, ..Game::default() },
         r#""fidelity": AtMost(4), "animation_hz": AtLeast(50)"#,
@@ -84,16 +84,16 @@ fn if_nothing_meets_the_requirements_it_shows_the_nearest_and_writes_nothing() {
     assert!(pasted(&said, "cccm") == "NonPredictive" && !sandbox.path("out").exists());
 }
 
-/// At twice the speed, the bound of 20 allows 100 ms on the far network.
+/// At twice the speed, the bound of 20 allows an interval of 100 ms on the far network.
 #[test]
-fn what_the_file_says_of_the_game_stays_and_what_would_undo_a_candidate_goes() {
+fn tuning_keeps_the_games_settings_and_drops_those_that_would_override_a_candidate() {
     let fast = r#""server.game.behaviour.speed": 200"#;
     let schemes = format!(r#"schemes: {{"a": {{{fast}, "client.count": 2}}, "b": {{{fast}, "things": Adaptive}}}}"#);
     let events =
         r#"events: [At(s: 1, set: {"things": Pessimistic}), At(s: 2, join: "client", set: {"things.interval_ms": 9})]"#;
     let fields = format!(
         r#"{STEADY}, {schemes}, {events}, workloads: {{"w": {{"things.interval_ms": 20}}}},
-        sweep: {{"client.count": [1, 2]}}, requirements: {{"things": {{"fidelity": AtMost(20), {ROUGH}}}}}"#
+        sweep: {{"client.count": [1, 2]}}, requirements: {{"things": {{"fidelity": AtMost(20), {LOOSE_BOUNDS}}}}}"#
     );
     let sandbox = Game { server_hz: 503.0, client_hz: 251.0, ..Game::default() }.in_experiment(&fields);
     let said = sandbox.exits(0, "tune e.ron --minimize bytes_per_s --module NonPredictive --duration-s 20 --out out");

@@ -1,8 +1,8 @@
-//! A trial is as large as the players that it has at once, however many come and go.
+//! A trial's size depends on how many players it has at once, however many come and go.
 
 use crate::support::Sandbox;
 
-/// Four avatars, and 4,900 more that join a tenth of a second apart. `then` adds to each of those events.
+/// Four avatars, and 4,900 more that join a tenth of a second apart. `then` is added to each join event.
 fn experiment(then: &str) -> Sandbox {
     let events = String::from_iter((0..4900).map(|it| format!("At(s: {it}.0e-1, join: \"client\"{then}),")));
     let sandbox = Sandbox::with_stock_files();

@@ -1,9 +1,9 @@
-//! A guest that breaks the protocol or a limit is dropped, and the others play on.
+//! A guest that breaks the protocol or a limit is dropped, and the other guests play on.
 
 use plugsync::model::{Actor, CallError, DVec3, StoreHandle, Writes};
 use plugsync::runtime::*;
 
-use crate::support::{Game, Lan, MODULES, Message, SECRETS, script};
+use crate::support::{Game, Lan, LanMessage, MODULES, SECRETS, script};
 
 const WALKER: &str = "Orbit(radius: 9, speed: 1)";
 const HONEST: usize = 1;
@@ -17,7 +17,7 @@ fn two_players(cccm: &str) -> Lan {
 }
 
 fn send(lan: &mut Lan, bytes: Vec<u8>) {
-    lan.deliver(&Message { guest: UNRULY, is_for_host: true, delivery: Delivery::Reliable, bytes });
+    lan.deliver(&LanMessage { guest: UNRULY, is_for_host: true, delivery: Delivery::Reliable, bytes });
 }
 
 #[track_caller]
@@ -28,7 +28,7 @@ fn assert_dropped(mut lan: Lan, why: &str) {
 }
 
 #[test]
-fn a_malformed_message() {
+fn a_guest_is_dropped_for_a_malformed_message() {
     for cccm in MODULES {
         let mut lan = two_players(cccm);
         send(&mut lan, vec![0xff; 20]);
@@ -37,25 +37,29 @@ fn a_malformed_message() {
 }
 
 #[test]
-fn an_oversized_message() {
+fn a_guest_is_dropped_for_an_oversized_message() {
     let mut lan = two_players("Pessimistic");
     send(&mut lan, vec![0; (1 << 20) + 1]);
     assert_dropped(lan, "it sent a message of 1048577 bytes, and the limit is 1048576");
 }
 
 #[test]
-fn too_many_messages() {
+fn a_guest_is_dropped_for_too_many_messages() {
     let mut lan = two_players("DeadReckoning");
     let update = lan.sent.iter().rfind(|it| it.guest == UNRULY && it.is_for_host && it.delivery == Delivery::Datagram);
     let update = update.unwrap().clone();
-    (0..9_900).for_each(|_| lan.deliver(&update));
+    for _ in 0..9_900 {
+        lan.deliver(&update);
+    }
     assert_eq!(lan.machines[0].session.peers().len(), 2);
-    (0..101).for_each(|_| lan.deliver(&update));
+    for _ in 0..101 {
+        lan.deliver(&update);
+    }
     assert_dropped(lan, "it sent more than 5000 messages a second");
 }
 
 #[test]
-fn too_many_bytes_or_entities() {
+fn a_guest_is_dropped_for_too_many_bytes_or_entities() {
     let crowd = "RandomWaypoints(count: 50, area: (9, 9), speed: 1)";
     let limits: [(fn(&mut Limits), _); 3] = [
         (|limits| limits.bytes_per_s = 5000.0, "it sent more than 5000 bytes a second"),
@@ -78,7 +82,7 @@ fn too_many_bytes_or_entities() {
 fn a_player_cannot_write_anothers_entity() {
     for cccm in MODULES {
         let mut lan = two_players(cccm);
-        // The honest player falls silent, and the other repeats its writes as if they were its own.
+        // The honest player falls silent, and the unruly player replays the honest player's writes as its own.
         let writes = lan.sent.iter().filter(|it| it.guest == HONEST && it.is_for_host && it.bytes.len() > 55);
         let forged = writes.map(|it| it.bytes.clone()).rev().nth(3).unwrap();
         lan.evolve(&Game { cccm, client: "External", ownership: "Spawner", ..Game::default() }.plan());
@@ -105,14 +109,14 @@ fn the_host_relays_only_between_the_nodes_that_the_plan_connects() {
         guest
     });
     let call = lan.sent.iter().rfind(|it| it.guest == main && it.is_for_host && it.delivery == Delivery::Reliable);
-    lan.deliver(&Message { guest: other_main, ..call.unwrap().clone() });
+    lan.deliver(&LanMessage { guest: other_main, ..call.unwrap().clone() });
     lan.run_until(3.0);
     assert!(lan.machines[other_main].ending().ends_with("a message to a node that the plan does not give it"));
     assert!(lan.machines[cache].session.ending().is_none() && lan.longest_stall_s(main, 2.0) < 0.1);
 }
 
 /// Spawns an entity, despawns it, and then writes a velocity that overflows any extrapolation.
-async fn reckless(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+async fn write_extremes(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let mut writes = Writes::new();
     let fleeting = actor.spawn(&mut writes);
     writes.despawn(fleeting);
@@ -124,25 +128,25 @@ async fn reckless(mut actor: Actor, store: StoreHandle) -> Result<(), CallError>
 
 #[test]
 fn an_id_that_is_spawned_twice_in_one_round_harms_nobody_else() {
-    let client = script(reckless);
+    let client = script(write_extremes);
     let game = Game { cccm: "Pessimistic", server: "Viewer", client: &client, ownership: "Spawner", ..Game::default() };
     let mut lan = Lan::new(&game, "Constant(ms: 20)");
     lan.join();
     lan.run_until(1.0);
     lan.join();
-    let is_plea = |it: &&Message| it.guest == UNRULY && it.is_for_host && it.bytes.starts_with(&[8, 1]);
-    while !lan.sent.iter().any(|it| is_plea(&it)) {
+    let is_write_request = |it: &&LanMessage| it.guest == UNRULY && it.is_for_host && it.bytes.starts_with(&[8, 1]);
+    while !lan.sent.iter().any(|it| is_write_request(&it)) {
         lan.run_until(lan.now.secs() + 0.001);
     }
-    let plea = lan.sent.iter().find(is_plea).unwrap().clone();
-    lan.deliver(&plea);
+    let request = lan.sent.iter().find(is_write_request).unwrap().clone();
+    lan.deliver(&request);
     lan.run_until(3.0);
     assert_eq!(lan.machines[HONEST].session.ending(), None);
 }
 
 #[test]
 fn a_velocity_that_overflows_does_not_end_a_remote_reader() {
-    let server = script(reckless);
+    let server = script(write_extremes);
     let reads =
         Game { server: &server, client_store_node: "\"cache\"", ..Game::default() }.reads_on("Constant(ms: 5)", 3.0);
     assert_eq!(reads.0.last().unwrap().2.positions(), [DVec3::splat(f64::MAX)]);

@@ -1,11 +1,11 @@
-//! What followers do with updates that are lost, late or doubled.
+//! What followers do with updates that are lost, late or duplicated.
 
 use plugsync::model::{DVec3, FieldId, Writes};
 use plugsync_runtime::Delivery;
 
-use crate::support::{FOLLOWERS, Game, Pair, script};
+use crate::support::{FOLLOWERS, Game, NodePair, script};
 
-fn position(pair: &Pair, side: usize) -> Vec<DVec3> {
+fn position(pair: &NodePair, side: usize) -> Vec<DVec3> {
     pair.store(side).unwrap().view().positions().into()
 }
 
@@ -28,65 +28,65 @@ fn brief_walk() -> String {
 #[test]
 fn an_old_update_after_a_newer_one_changes_nothing() {
     for cccm in FOLLOWERS {
-        let mut pair = Pair::new(&Game { cccm, ..Game::default() });
+        let mut pair = NodePair::new(&Game { cccm, ..Game::default() });
         pair.play_until(500.0);
         let held = pair.run_until(1000.0);
         pair.deliver(held.last().unwrap()).unwrap();
-        let newest = position(&pair, Pair::CLIENT);
+        let newest = position(&pair, NodePair::CLIENT);
         assert!(newest[0].x > 85.0 && held.len() == 5);
-        held.iter().for_each(|letter| pair.deliver(letter).unwrap());
-        assert_eq!(position(&pair, Pair::CLIENT), newest);
+        for packet in &held {
+            pair.deliver(packet).unwrap();
+        }
+        assert_eq!(position(&pair, NodePair::CLIENT), newest);
     }
 }
 
 #[test]
 fn an_entity_that_stops_ends_where_it_is_though_every_datagram_is_lost() {
-    let mut pair = Pair::new(&Game { server: &brief_walk(), ..Game::default() });
-    let letters = pair.run_until(1500.0);
-    letters
-        .iter()
-        .filter(|letter| letter.delivery == Delivery::Reliable)
-        .for_each(|letter| pair.deliver(letter).unwrap());
-    assert_eq!(position(&pair, Pair::CLIENT), position(&pair, Pair::SERVER));
+    let mut pair = NodePair::new(&Game { server: &brief_walk(), ..Game::default() });
+    let packets = pair.run_until(1500.0);
+    for packet in packets.iter().filter(|packet| packet.delivery == Delivery::Reliable) {
+        pair.deliver(packet).unwrap();
+    }
+    assert_eq!(position(&pair, NodePair::CLIENT), position(&pair, NodePair::SERVER));
     assert!(pair.run_until(1990.0).is_empty(), "an entity at rest costs nothing");
 }
 
 #[test]
 fn a_late_update_does_not_bring_an_entity_back() {
-    let mut pair = Pair::new(&Game { server: &brief_walk(), ..Game::default() });
-    let letters = pair.play_until(2500.0);
-    letters
-        .iter()
-        .filter(|letter| letter.delivery == Delivery::Datagram)
-        .for_each(|letter| pair.deliver(letter).unwrap());
-    assert_eq!(position(&pair, Pair::CLIENT), []);
+    let mut pair = NodePair::new(&Game { server: &brief_walk(), ..Game::default() });
+    let packets = pair.play_until(2500.0);
+    for packet in packets.iter().filter(|packet| packet.delivery == Delivery::Datagram) {
+        pair.deliver(packet).unwrap();
+    }
+    assert_eq!(position(&pair, NodePair::CLIENT), []);
 }
 
 #[test]
 fn many_entities_go_in_full_datagrams_that_each_stand_alone() {
     let server = "RandomWaypoints(count: 500, area: (9, 9, 9), speed: 1)";
-    let mut pair = Pair::new(&Game { server, ..Game::default() });
+    let mut pair = NodePair::new(&Game { server, ..Game::default() });
     pair.play_until(500.0);
-    let letters = pair.run_until(600.0);
-    // 48 bytes an entity leave room for 21 of them.
-    assert_eq!(letters.len(), 500usize.div_ceil(21));
-    assert!(letters.iter().all(|letter| letter.delivery == Delivery::Datagram && letter.bytes.len() <= 1100));
+    let packets = pair.run_until(600.0);
+    // At 48 bytes an entity, a datagram has room for 21 entities.
+    assert_eq!(packets.len(), 500usize.div_ceil(21));
+    assert!(packets.iter().all(|packet| packet.delivery == Delivery::Datagram && packet.bytes.len() <= 1100));
 
-    let before = position(&pair, Pair::CLIENT);
-    pair.deliver(&letters[3]).unwrap();
-    assert_eq!(position(&pair, Pair::CLIENT).iter().zip(&before).filter(|(now, then)| now != then).count(), 21);
+    let before = position(&pair, NodePair::CLIENT);
+    pair.deliver(&packets[3]).unwrap();
+    assert_eq!(position(&pair, NodePair::CLIENT).iter().zip(&before).filter(|(now, then)| now != then).count(), 21);
 }
 
 #[test]
 fn a_message_of_another_epoch_is_dropped() {
-    let mut pair = Pair::new(&Game::default());
+    let mut pair = NodePair::new(&Game::default());
     pair.play_until(500.0);
-    let (before, mut letter) = (position(&pair, Pair::CLIENT), pair.run_until(600.0).remove(0));
+    let (before, mut packet) = (position(&pair, NodePair::CLIENT), pair.run_until(600.0).remove(0));
     // The envelope starts with the version, the lane, the connector and the epoch.
-    letter.bytes[3] = 1;
-    pair.deliver(&letter).unwrap();
-    assert_eq!(position(&pair, Pair::CLIENT), before);
-    letter.bytes[3] = 0;
-    pair.deliver(&letter).unwrap();
-    assert_ne!(position(&pair, Pair::CLIENT), before);
+    packet.bytes[3] = 1;
+    pair.deliver(&packet).unwrap();
+    assert_eq!(position(&pair, NodePair::CLIENT), before);
+    packet.bytes[3] = 0;
+    pair.deliver(&packet).unwrap();
+    assert_ne!(position(&pair, NodePair::CLIENT), before);
 }

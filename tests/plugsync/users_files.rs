@@ -1,4 +1,4 @@
-//! Files in the shapes that people's tools save. The right values are those that each file was made with.
+//! Files in the formats that people's tools write. The expected values are those from which each file was made.
 
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ fn assert_inspects(name: &str, flags: &str, expected: &[(&str, f64)]) -> Value {
     facts
 }
 
-/// The number after a field's name, in a file that `new` wrote for a recording.
+/// The number after a field's name, in a file that `plugsync new` wrote for a recording.
 fn written(sandbox: &Sandbox, file: &str, field: &str) -> Option<f64> {
     let text = sandbox.read(&format!("study/{file}.ron"));
     text.split_once(&format!("{field}: "))?.1.split([',', ')']).next()?.parse().ok()
@@ -90,7 +90,7 @@ fn a_file_that_is_ambiguous_or_holds_no_delays_is_refused_with_a_hint_that_is_ri
 
 #[test]
 fn new_is_misled_by_neither_teleports_nor_rounds_nor_noise() {
-    // Each threshold is the way covered in 50 ms while moving.
+    // Each warp threshold is the distance covered in 50 ms while moving.
     for (name, speed) in
         [("wrap-often.csv", 100.0), ("one-round.csv", 5.0), ("two-rounds.csv", 5.0), ("mostly-standing.csv", 1.5)]
     {
@@ -113,7 +113,7 @@ fn new_takes_an_angle_in_degrees_from_the_file() {
     sandbox.ok("new study --recording log.txt");
     let late = "--network 'Network(delay: Constant(ms: 1000))' --cccm NonPredictive --replications 2";
     sandbox.output(&format!("run study/experiment.ron {late} --no-plots --out out"));
-    // It turns by 90 degrees a second, and is shown late by the delay and half an interval.
+    // The entity turns by 90 degrees a second, and is shown late by the delay and half an interval.
     assert_near(sandbox.summary("out").mean(&["angle_error"]), 90.0_f64.to_radians() * 1.05, 0.03);
 }
 
@@ -147,7 +147,7 @@ fn a_log_that_repeats_its_positions_replays_as_the_steady_movement_that_it_was()
         sandbox.output(&format!("{run} {more}"));
         sandbox.summary("out").mean(&["fidelity"])
     };
-    // At a steady 100 a second, a prediction is off by no more than the way of the server's one frame.
+    // At a steady 100 units a second, a prediction is off by no more than the distance of one server frame.
     assert!(error("") < 100.0 / 60.0 && error("--set server.game.behaviour.keep_repeats=true") > 4.0);
 }
 

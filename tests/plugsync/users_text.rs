@@ -1,4 +1,4 @@
-//! Names stay text in every output.
+//! Names that users choose are escaped in every output.
 
 use crate::support::{Game, Sandbox};
 

@@ -1,8 +1,8 @@
-//! What a player's link carries.
+//! The bytes and packets that a player's link carries.
 
 use crate::support::{Game, Measured, Sandbox, assert_near};
 
-/// IPv4, UDP, and QUIC's short header with its tag.
+/// The bytes of the IPv4 and UDP headers, and of QUIC's short header with its authentication tag.
 const HEADERS: f64 = 28.0 + 26.0;
 
 #[test]
@@ -32,7 +32,7 @@ fn a_full_link_carries_its_bandwidth_and_the_rest_overflows() {
     let [free, full] = ["", ", down: (bandwidth_kbps: 200)"].map(|cap| game.measure(&format!("Constant(ms: 20){cap}")));
     assert_eq!(free.get("link_overflow"), 0.0);
     assert!(free.get("wire_bytes_per_s") > 35_000.0 && full.get("link_overflow") > 0.1);
-    // The acknowledgements go up, and come on top.
+    // Acknowledgements use the uplink, so they add to the downlink's bandwidth.
     assert!((25_000.0..28_000.0).contains(&full.get("wire_bytes_per_s")));
 }
 
@@ -60,7 +60,7 @@ fn connectors_share_a_link_in_the_ratio_of_their_payloads() {
     assert_near(ratio("wire_bytes_per_s"), ratio("bytes_per_s"), 1e-9);
 }
 
-/// Live, the packets are counted and not modelled.
+/// A live trial counts real packets, and the testbed models them.
 #[test]
 fn the_model_gives_the_packets_of_a_live_trial() {
     let sandbox = Sandbox::new();

@@ -1,4 +1,4 @@
-//! A `wire_seed` changes the bytes and nothing else, and peers of another refuse each other.
+//! A `wire_seed` changes the bytes and nothing else, and peers with different seeds refuse each other.
 
 use std::collections::BTreeSet;
 
@@ -31,7 +31,7 @@ fn each_seed_sends_other_bytes_for_the_same_world() {
         let copies =
             BTreeSet::from_iter(lans.iter().flat_map(|lan| &lan.machines).map(|machine| machine.copy().unwrap()));
         assert!(copies.len() == 1 && copies.first().unwrap().1 > 5, "{cccm} {attributes}");
-        // The player's first message names the seed.
+        // The player's first message names the seed, so it is left out of the comparison.
         let uploads =
             |lan: &Lan| Vec::from_iter(lan.sent.iter().filter(|it| it.is_for_host).skip(1).map(|it| it.bytes.clone()));
         assert_eq!(BTreeSet::from_iter(lans.iter().map(uploads)).len(), 3, "{cccm} {attributes}");

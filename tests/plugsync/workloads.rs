@@ -1,6 +1,6 @@
-//! Workloads are a third axis, and ratios sum them up.
+//! Workloads are a third axis beside schemes and networks, and ratios summarize them.
 
-use crate::support::{Game, Record, Sandbox, TWO_SCHEMES, WANDERING, assert_near};
+use crate::support::{CsvRow, Game, Sandbox, TWO_SCHEMES, WANDERING, assert_near};
 
 const RUN: &str = "run e.ron --no-plots --out out";
 
@@ -24,7 +24,7 @@ fn each_workload_has_the_rows_of_the_same_run_with_settings() {
     sandbox.assert_same_files("out", "again");
 }
 
-/// Reckoning is vL behind, and the plain scheme v(T/2 + L).
+/// Dead reckoning is vL behind, and the plain scheme v(T/2 + L), for speed v, interval T and delay L.
 #[test]
 fn the_ratio_to_the_first_scheme_is_the_geometric_mean_whatever_the_scale() {
     let game = Game { server_hz: 2003.0, client_hz: 997.0, ..Game::default() };
@@ -66,13 +66,13 @@ fn the_intervals_of_ratios_cover_the_ratio_of_a_long_run() {
     let truth = ratios(&sandbox, "--seed 0 --replications 400")[0].number("geometric_mean");
     let short = ratios(&sandbox, "--replications 6");
     let covers = |widened: f64| {
-        let reaches = |row: &&Record| {
+        let reaches = |row: &&CsvRow| {
             (row.number("geometric_mean") - truth).abs()
                 <= widened * (row.number("ci_high") - row.number("ci_low")) / 2.0
         };
         short.iter().filter(reaches).count()
     };
-    // Of 60, the whole interval should cover 57 ± 1.7, and a quarter of it 27 ± 3.9.
+    // Of 60 runs, the whole interval should cover the truth in 57 ± 1.7, and a quarter of the interval in 27 ± 3.9.
     assert!(covers(1.0) >= 52 && covers(0.25) <= 39, "{} and {}", covers(1.0), covers(0.25));
 }
 

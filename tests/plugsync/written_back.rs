@@ -1,4 +1,4 @@
-//! A run's `experiment.ron` runs again, however its numbers were typed.
+//! The `experiment.ron` that a run writes can be run again, however its numbers were typed.
 
 use crate::support::Sandbox;
 

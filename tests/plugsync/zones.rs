@@ -1,4 +1,4 @@
-//! A world in zones is seamless: entities change masters at the borders, and nobody can tell.
+//! A world in zones is seamless: entities change masters at the borders, and no player can tell.
 
 use plugsync::model::*;
 use proptest::prelude::*;
@@ -38,13 +38,17 @@ impl Logic for Race {
     fn apply(&self, (): &(), player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         match world.owned_by(player).next() {
             Some(runner) => world.move_to(runner.id(), runner.position() + DVec3::X, DVec3::ZERO),
-            None => _ = world.spawn(),
+            None => {
+                world.spawn();
+            }
         }
         Some(Outcome::Done)
     }
 
     fn step(&self, world: &mut World<'_>) {
-        world.entities().for_each(|it| world.move_to(it.id(), it.position() + DVec3::X * 2.0, DVec3::ZERO));
+        for it in world.entities() {
+            world.move_to(it.id(), it.position() + DVec3::X * 2.0, DVec3::ZERO);
+        }
     }
 }
 
@@ -76,14 +80,15 @@ fn nothing_snaps_back_or_blinks_when_its_master_changes() {
         [walk, race].map(|game| ["NonPredictive", "Interpolation"].map(|cccm| Game { cccm, clients: 3, ..game }));
     for (game, seed) in games.into_iter().flatten().flat_map(|game| (0..5).map(move |seed| (game, seed))) {
         let mut probe = Decisions::default();
-        // A hand-over that waits for a retransmission starves Interpolation, which then guesses, and corrects itself.
+        // A hand-over that waits for a retransmission starves `Interpolation`, which then extrapolates and corrects
+        // itself. So that module is tested without loss.
         let on = if game.cccm == "NonPredictive" { ROUGH.into() } else { ROUGH.replace("loss: 0.1", "loss: 0") };
         Cluster::of(4, game).start(&on, seed, Some(&mut probe)).run_until(at(9.0)).unwrap();
         assert!(probe.hand_overs >= 3 * 3, "{}", probe.hand_overs);
         for (reader, owner) in (0..3).flat_map(|reader| (0..3).map(move |owner| (client(reader), client(owner)))) {
             let place = |view: &View| view.entities().find(|it| it.id().is_of(owner)).map(|it| it.position().x);
             let places = Vec::from_iter(probe.reads_of(reader).map(|(at, view)| (at, place(view))));
-            // Interpolation takes a moment to find its delay, which it does before the first border.
+            // `Interpolation` takes a moment to find its delay, but finds it before the first border.
             let setback = places.windows(2).find(|pair| pair[0].0 > 1.0 && pair[1].1 < pair[0].1);
             assert_eq!(setback, None, "{} {} {seed}: {reader:?} sees {owner:?}", game.rules, game.cccm);
             assert!(places.last().unwrap().1 > Some(700.0));
@@ -116,7 +121,7 @@ fn a_server_writes_an_entity_wherever_its_master_is() {
     let shuttle = script(|mut actor, store| async move {
         let mut writes = Writes::new();
         let id = actor.spawn(&mut writes);
-        // It waits long enough for the entity to go to the server of its zone.
+        // Each frame is long enough for the entity to be handed to the server of its new zone.
         for x in [700.0, 300.0, 500.0, 100.0] {
             writes.teleport(id, DVec3::X * x);
             actor.write(store, &mut writes).await?;
@@ -144,7 +149,7 @@ fn dithering_within_the_margin_hands_nothing_over() {
         drop(simulation);
         probe.hand_overs
     };
-    // The player may have to leave the server that greeted it. A pass of 40 units takes a second.
+    // The player may be handed over once, from the server that admitted it. One pass of 40 units takes a second.
     let (near, far) = (hand_overs(9.0), hand_overs(20.0));
     assert!(near <= 1 && (19..=21).contains(&far), "{near} {far}");
 }
@@ -202,7 +207,7 @@ proptest! {
         let mut simulation = Cluster::of(if placement.contains("Peers") { 1 } else { 3 }, game).start(ROUGH, seed, None);
         simulation.run_until(at(15.0)).unwrap();
         let world = simulation.nodes().next().unwrap().store("things").unwrap();
-        simulation.nodes().for_each(|node| assert_same(node.id(), node.store("things").unwrap(), world));
+        for node in simulation.nodes() { assert_same(node.id(), node.store("things").unwrap(), world); }
         prop_assert!(world.view().len() > 10);
     }
 }
@@ -211,10 +216,11 @@ proptest! {
 fn a_player_sees_as_well_through_an_entity_that_is_far_from_its_home() {
     let route = "RandomWaypoints(count: 3, area: (2000, 300), speed: 100)";
     let attributes = "interest: Interest(radius: 100), placement: Cluster(zones: Zones(area: (2000, 300), columns: 8))";
-    // A server's own view of far entities is rightly old, so only the players look.
+    // A server's own view of far entities is old by design, so only the players read.
     let idle = script(|_, _| async { Ok(()) });
     let game = Game { server: &idle, clients: 8, client_hz: 20.0, cccm: "NonPredictive", ..walking(route, attributes) };
-    // A state is at most two links, three intervals and a frame old, which is 240 ms. Checkpoints would make that 1 s.
+    // A state is at most two links, three intervals and a frame old, which is 240 ms. If it came only by checkpoints,
+    // it would be 1 s old.
     let error = Cluster::of(8, game).measure("Constant(ms: 20)", "").get("fidelity_p95");
     assert!(error < 100.0 * 0.24, "{error}");
 }
@@ -226,7 +232,7 @@ fn peers_under_rules_show_each_other_through_the_module() {
         let game = Game { cccm, clients: 3, interval_ms: 100.0, ..racing(&runner, "placement: Peers") };
         Cluster::of(1, game).measure("Constant(ms: 20)", "").get("warps_hz")
     };
-    // A runner gains 10 units between updates, which is twice a warp.
+    // A runner moves 10 units between updates, which is twice the warp threshold.
     let (plain, interpolated) = (warps_hz("NonPredictive"), warps_hz("Interpolation"));
     assert!(plain > 5.0 && interpolated < 0.1, "{plain}, {interpolated}");
 }

@@ -1,4 +1,4 @@
-//! `join --bots` seats many players from one process.
+//! `join --bots` runs many players in one process.
 
 use crate::support::Folder;
 
@@ -7,7 +7,7 @@ fn folder() -> Folder {
 }
 
 #[test]
-fn each_has_a_seat_and_waits_at_least_the_round_trip_for_its_verdicts() {
+fn each_bot_joins_and_waits_at_least_the_round_trip_for_its_verdicts() {
     let folder = folder();
     let server = folder.start("serve load.ron");
     let network = "Network(delay:Constant(ms:40))";

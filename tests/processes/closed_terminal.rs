@@ -1,4 +1,4 @@
-//! Closing the terminal stops a command in good order, with all its files written, unless it runs under `nohup`.
+//! Closing the terminal stops a command gracefully, with all its files written, unless it runs under `nohup`.
 
 use crate::support::{Folder, SPLIT, wait_until};
 
@@ -47,10 +47,10 @@ fn serve_and_join_write_their_files() {
     assert!(folder.read("client.csv").lines().count() > 2);
 }
 
-/// Killing `script` closes the terminal that it has made, so that every later write to that fails.
+/// Killing `script` closes the terminal that it made, so every later write to that terminal fails.
 #[cfg(target_os = "linux")]
 #[test]
-fn they_do_so_when_the_terminal_is_really_gone() {
+fn serve_writes_its_files_when_the_terminal_is_really_gone() {
     let folder = folder().with("serve.sh", format!("exec '{PROGRAM}' {SERVE}"));
     let mut terminal = folder.paste("script --quiet --command 'exec sh serve.sh' /dev/null");
     terminal.line_with("To join:");
@@ -69,7 +69,9 @@ fn play_writes_its_recording_and_bots_their_report() {
     let bots = folder.start(&format!("join {} --bots 2", server.invite()));
     server.line_with("client[1] joined");
     std::thread::sleep(std::time::Duration::from_millis(500));
-    [&play, &bots].iter().for_each(|process| process.hang_up());
+    for process in [&play, &bots] {
+        process.hang_up();
+    }
     assert!(bots.finish().succeeded().output.contains("2 of 2 bots were playing"));
     assert!(play.finish().succeeded().log.contains("samples in play.csv"));
 }

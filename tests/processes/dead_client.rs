@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::support::{Folder, Monitor, Process};
 
-/// A server, a client to kill, and one that stays and watches. Each client sees both avatars.
+/// A server, a client to kill, and a client that stays, with its monitor. Each client sees both avatars.
 fn game_of_two(folder: &Folder, flags: &str) -> ([Process; 3], Monitor) {
     let server = folder.start(&format!("serve avatars.ron {flags}"));
     let (victim, survivor) = (folder.join(&server, ""), folder.join(&server, "--monitor"));
@@ -37,6 +37,6 @@ fn under_pessimistic_the_others_play_on_after_the_stated_time_out() {
     assert!(server.line_with("dropped client[0]").ends_with("it did not answer within 3 s"));
     monitor.wait_for_entities(1);
     monitor.wait_for_movement_of("client[1]");
-    // The exact bound is tested in virtual time. This one tells the stated time-out from the default.
+    // The exact bound is tested in virtual time. This bound only tells the stated time-out from the default.
     assert!(killed.elapsed() < Duration::from_secs(9), "it took {:?}", killed.elapsed());
 }

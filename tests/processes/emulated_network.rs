@@ -1,4 +1,4 @@
-//! `--network` adds its delay in both directions. Load can only add more, so the tests hold a lower bound.
+//! `--network` adds its delay in both directions. A busy machine can only add more, so the tests check a lower bound.
 
 use crate::support::{Folder, wait_until};
 

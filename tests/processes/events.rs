@@ -37,7 +37,8 @@ fn a_live_run_has_players_join_and_leave_and_makes_the_changes() {
     let folder = Folder::new().with("events.ron", experiment(&fields));
     folder.run("run events.ron --live --set client.count=2 --frames --no-plots --out out").succeeded();
 
-    // For each reader, the times of its first frame and its last. Only `External` ends the frames of one that stays.
+    // For each reader, the times of its first and last frame. A reader that stays has frames until the swap to
+    // `External`.
     let mut spans = BTreeMap::new();
     for row in csv::Reader::from_path(folder.path("out/frames.csv")).unwrap().into_records().map(Result::unwrap) {
         let time: f64 = row[3].parse().unwrap();

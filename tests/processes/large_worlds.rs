@@ -1,4 +1,4 @@
-//! Worlds that outgrow QUIC's buffers, or take a link longer than the time-out.
+//! Worlds that outgrow QUIC's buffers, or take longer to send than the time-out.
 
 use crate::support::Folder;
 
@@ -27,7 +27,7 @@ fn walkers(count: u32, rate_hz: f64) -> Folder {
     )
 }
 
-/// An entity that is updated is at most some tenths of a second behind, at 100 units a second.
+/// An entity that gets updates is at most some tenths of a second behind, at 100 units a second.
 #[test]
 fn every_one_of_ten_thousand_entities_moves_in_a_live_trial() {
     let folder = walkers(10_000, 5.0);
@@ -38,7 +38,7 @@ fn every_one_of_ten_thousand_entities_moves_in_a_live_trial() {
     assert!(row.split(',').next().unwrap().parse::<f64>().unwrap() < 100.0, "{row}");
 }
 
-/// The world takes this link some 7 s.
+/// This link needs about 7 s to carry the world.
 #[test]
 fn a_player_gets_a_world_that_takes_longer_than_the_time_out() {
     let folder = walkers(40_000, 0.001).with(

@@ -19,7 +19,7 @@ fn a_file_that_the_server_names_is_not_opened_though_it_is_there() {
 }
 
 #[test]
-fn nor_is_one_that_a_later_change_names() {
+fn a_file_that_a_later_change_names_is_not_opened() {
     let events = r#"events: [At(s: 3, set: {"client.game.behaviour": Recording(file: "walk.csv")})]"#;
     let folder = Folder::new().with("walk.csv", WALK).with("later.ron", experiment(events));
     let server = folder.start("serve later.ron");

@@ -10,7 +10,7 @@ fn everything_listens_on_loopback_by_default() {
     let server = folder.start("serve avatars.ron --monitor");
     let client = folder.join(&server, "--monitor");
 
-    // Each prints the address that the system has given its socket.
+    // Each process prints the address that the system has given its socket.
     for address in [server.listener(), server.monitor().address, client.monitor().address] {
         assert_eq!(address.ip(), Ipv4Addr::LOCALHOST);
     }

@@ -3,9 +3,9 @@
 use crate::support::Folder;
 
 #[test]
-fn it_writes_the_same_files_as_a_virtual_run() {
+fn a_live_run_writes_the_same_files_as_a_virtual_run() {
     let folder = Folder::new();
-    // A metric with nothing to measure has no plot, so the threshold is one that both runs are sure to pass.
+    // A metric with nothing to measure has no plot, so the warp threshold is low enough that both runs have warps.
     let run = "run avatars.ron --cccm NonPredictive --cccm Pessimistic --network none --set client.count=2 \
         --set warp_threshold=1 --duration-s 3 --warmup-s 1 --replications 2 --frames";
     folder.run(&format!("{run} --out virtual")).succeeded();
@@ -39,7 +39,7 @@ fn keys(sheet: &str) -> Vec<Vec<&str>> {
 #[test]
 fn a_failed_trial_ends_the_others_and_is_the_one_reported() {
     let folder = Folder::new();
-    // The trial that fails comes last, and the other would take an hour.
+    // The trial that fails is listed last, and the other trial would take an hour.
     let networks = "--network none --network 'Network(delay: Constant(ms: 0), loss: 1)'";
     let run = format!("run avatars.ron --live {networks} --duration-s 3600 --replications 1 --jobs 2 --out out");
     folder.run(&run).failed(2, "loss: 1)`, replication 1 failed");

@@ -31,11 +31,14 @@ fn a_town_that_is_resumed_and_swapped_replays_without_its_files() {
         server.line_with("the game has changed");
         walks(folder.read(log).matches("\"Act\"").count() + 3);
         server.terminate();
-        drop((regular.finish(), bots.finish()));
+        regular.finish();
+        bots.finish();
         server.finish().succeeded().output
     });
     folder.run("serve town.ron --log first.log").failed(2, "each session needs a log of its own");
-    ["town.ron", "town.map.ron"].iter().for_each(|name| std::fs::remove_file(folder.path(name)).unwrap());
+    for name in ["town.ron", "town.map.ron"] {
+        std::fs::remove_file(folder.path(name)).unwrap();
+    }
     for (log, live) in ["first.log", "second.log"].iter().zip(outputs) {
         let replayed = folder.run(&format!("replay {log}")).succeeded().output;
         assert!(

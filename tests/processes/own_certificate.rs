@@ -13,7 +13,7 @@ fn certified() -> (String, String) {
 }
 
 #[test]
-fn the_invite_has_their_fingerprint_and_secret_and_lets_a_client_in() {
+fn the_invite_has_the_given_fingerprint_and_secret_and_lets_a_client_in() {
     let (certificate, key) = certified();
     let fingerprint = Identity::from_pem(certificate.as_bytes(), key.as_bytes()).unwrap().fingerprint();
     let folder =
@@ -29,7 +29,7 @@ fn the_invite_has_their_fingerprint_and_secret_and_lets_a_client_in() {
 }
 
 #[test]
-fn without_them_each_start_has_new_ones() {
+fn by_default_each_start_has_a_new_certificate_and_secret() {
     let folder = Folder::new();
     let [first, second] = [(); 2].map(|()| folder.start("serve avatars.ron").invite().parse::<Invite>().unwrap());
     assert!(first.fingerprint != second.fingerprint && first.secret != second.secret);

@@ -33,7 +33,7 @@ fn the_avatar_walks_until_its_keys_are_no_longer_repeated() {
     press(&page, -1, false);
     let (pressed_s, _) = place().unwrap();
     wait_until("3 s of the game have passed", || place().unwrap().0 > pressed_s + 3.0);
-    // Keys count for 1.5 s.
+    // A key press expires after 1.5 s unless it is repeated.
     let walked = start - place().unwrap().1;
     assert!((14.0..17.0).contains(&walked), "{walked}");
 }
@@ -57,7 +57,7 @@ fn the_sliders_start_at_the_network_and_then_change_it() {
 #[test]
 fn one_slider_leaves_the_rest_of_the_network_as_it_is() {
     let folder = Folder::new().with("pings.csv", "1000\n".repeat(50));
-    // The player's round trip is 1 s in each, and the sliders show only one of its directions.
+    // The player's round trip is 1 s on each network, and the sliders show only one direction.
     let networks = [
         "delay: Constant(ms: 900), up: (delay: Constant(ms: 100)), down: (loss: 0.5)",
         r#"delay: Trace(file: "pings.csv")"#,
@@ -128,7 +128,7 @@ fn a_prediction_that_proves_wrong_is_overturned() {
     let game = folder.start(&format!("play '{ARENA}' {flags}"));
     let page = game.page_for_play();
     wait_until("a hit becomes a miss", || {
-        // It shoots towards the middle, where the bots are.
+        // The player shoots towards the middle, where the bots are.
         let x = page.frame()["layers"][0]["shown"][0]["at"][0].as_f64().unwrap_or(0.0);
         press(&page, if x < 400.0 { 1 } else { -1 }, true);
         page.frame()["news"].as_array().unwrap().iter().any(|it| it["overturns"] == "won" && it["ruling"] == "lost")
@@ -137,7 +137,7 @@ fn a_prediction_that_proves_wrong_is_overturned() {
 }
 
 #[test]
-fn it_ends_when_its_time_is_up() {
+fn play_ends_after_its_duration() {
     assert!(
         Folder::new()
             .run("play avatars.ron --duration-s 0.2")

@@ -1,4 +1,4 @@
-//! Over QUIC, a player's proof of their key holds on their own connection, and on no other.
+//! Over QUIC, a player's proof of their key is valid on their own connection, and on no other.
 
 use plugsync_live::{Identity, Invite, Transport, TransportEvent};
 use plugsync_runtime::Delivery;
@@ -7,7 +7,7 @@ use crate::support::Folder;
 
 const GAME: &str = include_str!("../fixtures/format-1-crashed/game.ron");
 
-/// A world that format 1 stored, and the key of its only player.
+/// A folder with a world in format 1, and the key of its only player.
 fn folder(game: &str) -> Folder {
     Folder::new()
         .with("game.ron", game)

@@ -1,9 +1,9 @@
-//! What `serve` prints works as it is, in a shell.
+//! The commands that `serve` prints work unchanged in a shell.
 
 use crate::support::{AVATARS, Folder, WALK, replaying};
 
 #[test]
-fn it_lends_a_recording_whose_name_a_shell_would_take_apart() {
+fn the_command_quotes_a_recordings_name_for_the_shell() {
     let name = "my walk's $HOME (1).csv";
     let folder = Folder::new().with(&format!("my game/{name}"), WALK).with("my game/game.ron", replaying(name));
     let server = folder.start("serve 'my game/game.ron' --monitor");
@@ -12,7 +12,7 @@ fn it_lends_a_recording_whose_name_a_shell_would_take_apart() {
 }
 
 #[test]
-fn it_names_the_workspace_if_players_have_a_choice() {
+fn the_command_names_the_workspace_if_players_have_a_choice() {
     let spectator = r#"workspaces: {"-the crowd": Workspace(components: {"avatars": Store(of: "Avatar")}),"#;
     let game = AVATARS.replace("workspaces: {", spectator).replace("stores: [", r#"stores: ["-the crowd.avatars", "#);
     let folder = Folder::new().with("game.ron", game);
@@ -22,7 +22,7 @@ fn it_names_the_workspace_if_players_have_a_choice() {
 }
 
 #[test]
-fn it_brings_in_the_authority_if_a_player_hosts() {
+fn the_command_starts_the_authority_if_a_player_hosts() {
     let folder = Folder::new();
     let host = folder.start("serve avatars.ron --workspace client");
     let authority = folder.paste(&(host.command_under("The game starts once these run") + " --monitor"));

@@ -19,7 +19,7 @@ fn a_guest_records_the_servers_own_positions_at_the_servers_own_times() {
 
     let (theirs, ours) = (folder.read("server.csv"), folder.read("guest.csv"));
     let shared = ours.lines().skip(1).filter(|row| theirs.contains(row)).count();
-    // A busy machine may hold up the server for so long that the guest fills a gap, or that a write is passed over.
+    // On a busy machine the server may stall for so long that the guest fills a gap, or that a write is skipped.
     assert!(shared > 10 && shared * 10 >= recorded(&folder, "guest.csv").samples() * 8, "{ours}\n{theirs}");
 }
 

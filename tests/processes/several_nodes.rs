@@ -1,4 +1,4 @@
-//! A workspace whose hints span nodes runs as several processes.
+//! A workspace whose `node` hints name several nodes runs as several processes.
 
 use crate::support::{Folder, Process, SPLIT};
 
@@ -10,13 +10,13 @@ fn folder() -> Folder {
 fn started_for_you(folder: &Folder, server_flags: &str) -> [Process; 2] {
     let server = folder.start(&format!("serve split.ron {server_flags}"));
     let client = folder.join(&server, "--monitor");
-    // A child shares its parent's log.
+    // A child process shares its parent's log.
     server.line_with("running server@logic");
     client.line_with("@screen");
     [server, client]
 }
 
-/// The server's second process moves the entity, and the client's first one shows it.
+/// Checks that the server's second process moves the entity, and that the client's first process shows it.
 #[track_caller]
 fn assert_all_four_play(server: &Process, client: &Process) {
     client.monitor().wait_for_movement_of("server");
@@ -31,7 +31,7 @@ fn the_other_processes_are_started_for_you() {
 }
 
 #[test]
-fn with_alone_you_start_them_by_hand() {
+fn with_alone_you_start_the_other_processes_by_hand() {
     let folder = folder();
     let server = folder.start("serve split.ron --alone --monitor");
     let first = folder.start(&format!("join {} --alone --monitor", server.invite()));
@@ -40,10 +40,12 @@ fn with_alone_you_start_them_by_hand() {
     assert!(!server.has_logged("running"));
 
     let mut logic = folder.start(&logic_command);
-    [&server, &first, &second, &logic].iter().for_each(|process| drop(process.line_with("running ")));
+    for process in [&server, &first, &second, &logic] {
+        process.line_with("running ");
+    }
     assert_all_four_play(&server, &first);
 
-    // One that is started by hand neither starts nor asks for any other.
+    // A node that is started by hand neither starts nor asks for any other node.
     logic.kill();
     let logic = logic.finish();
     assert!(logic.output.is_empty() && !logic.log.contains("error"), "{logic:#?}");
@@ -51,7 +53,7 @@ fn with_alone_you_start_them_by_hand() {
 
 #[cfg(unix)]
 #[test]
-fn none_is_left_behind_when_the_first_is_stopped() {
+fn no_process_is_left_behind_when_the_parent_is_stopped() {
     let folder = folder();
     for stop in [Process::press_ctrl_c, Process::terminate] {
         let [server, client] = started_for_you(&folder, "");
@@ -64,7 +66,7 @@ fn none_is_left_behind_when_the_first_is_stopped() {
 }
 
 #[test]
-fn none_is_left_behind_when_the_server_is_killed() {
+fn no_process_is_left_behind_when_the_server_is_killed() {
     let folder = folder();
     let [mut server, client] = started_for_you(&folder, "--timeout-s 3");
     server.kill();
@@ -73,7 +75,7 @@ fn none_is_left_behind_when_the_server_is_killed() {
 }
 
 #[test]
-fn none_is_left_behind_when_a_client_is_killed() {
+fn no_process_is_left_behind_when_a_client_is_killed() {
     let folder = folder();
     let [_server, mut client] = started_for_you(&folder, "--timeout-s 3");
     client.kill();

@@ -1,4 +1,4 @@
-//! Both commands stop in good order: with a summary, with status 0, and with word to their peers.
+//! `serve` and `join` stop gracefully: they print a summary, exit with status 0, and tell their peers.
 
 use crate::support::{Ended, Folder, Process, Relay};
 
@@ -23,7 +23,7 @@ fn assert_game_ends(server: Process, client: Process) {
 }
 
 #[test]
-fn after_their_duration() {
+fn serve_and_join_stop_after_their_duration() {
     let folder = Folder::new();
     let server = folder.start("serve avatars.ron --duration-s 6");
     let (brief, lasting) = (folder.join(&server, "--duration-s 3"), folder.join(&server, ""));
@@ -33,7 +33,7 @@ fn after_their_duration() {
 
 #[cfg(unix)]
 #[test]
-fn at_ctrl_c_and_at_a_request_to_terminate() {
+fn serve_and_join_stop_at_ctrl_c_and_at_sigterm() {
     let folder = Folder::new();
     for stop in [Process::press_ctrl_c, Process::terminate] {
         let server = folder.start("serve avatars.ron");

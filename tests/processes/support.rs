@@ -15,15 +15,15 @@ pub use process::{Ended, Process};
 pub use relay::Relay;
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
-const GLANCE: Duration = Duration::from_millis(25);
+const DEADLINE: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
-/// The first thing that `look` finds, unless patience runs out.
+/// Calls `look` until it finds something. `None` if the deadline passes first.
 fn poll<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + DEADLINE;
     loop {
         match look() {
-            None if Instant::now() < deadline => sleep(GLANCE),
+            None if Instant::now() < deadline => sleep(POLL_INTERVAL),
             outcome => return outcome,
         }
     }

@@ -6,7 +6,7 @@ use crate::support::{Folder, Monitor, wait_until};
 
 const ZONES: &str = include_str!("../../experiments/world/zones.ron");
 
-/// The client walks from the middle of one zone to the middle of the other, and back, in two seconds each way.
+/// The client walks from the middle of one zone to the middle of the other and back, in two seconds each way.
 fn folder() -> Folder {
     let walker = "Waypoints(points: [(300, 250), (700, 250)], speed: 200)";
     Folder::new().with("zones.ron", ZONES.replace("RandomWaypoints(count: 1, area: (1000, 500), speed: 100)", walker))
@@ -25,20 +25,25 @@ fn a_client_walks_across_the_border_on_one_connection() {
     let client = folder.start(&format!("{} --monitor", west.arguments_under("To join through gateway")));
     client.line_with("running client");
 
-    // A server is sent the client's moves only while it is its home, so only then has its zone a load.
+    // A server is sent the client's moves only while it is the client's home server, so only then does its zone have a
+    // load.
     let (host, watchers) = (west.monitor(), [west.monitor(), east.monitor()]);
     for zone in [0, 1, 0, 1] {
         wait_until("the zone's server has the walker", || {
             let loads = Vec::from_iter(masters(&host).iter().map(|master| master["load"].as_f64().unwrap()));
             loads.len() == 2 && loads[zone] > loads[1 - zone]
         });
-        watchers.iter().for_each(|server| server.wait_for_movement_of("client[0]"));
+        for server in &watchers {
+            server.wait_for_movement_of("client[0]");
+        }
     }
     assert_eq!(Vec::from_iter(masters(&host).iter().map(|it| it["zones"].clone())), [json!([0]), json!([1])]);
     assert!(!west.has_logged(" left") && !west.has_logged("dropped"));
 
     west.press_ctrl_c();
-    [west, east, gateway, client].into_iter().for_each(|process| drop(process.finish().succeeded()));
+    for process in [west, east, gateway, client] {
+        process.finish().succeeded();
+    }
 }
 
 #[test]
@@ -61,7 +66,9 @@ fn the_monitor_adds_a_server_and_drains_another() {
     monitor.wait_for_movement_of("client[0]");
 
     server.press_ctrl_c();
-    [server, client].into_iter().for_each(|process| drop(process.finish().succeeded()));
+    for process in [server, client] {
+        process.finish().succeeded();
+    }
 }
 
 #[test]

@@ -15,7 +15,7 @@ struct Script {
     number: usize,
 }
 
-/// The RON of a behaviour that runs `body` with the actor's first store.
+/// Registers `body`, and returns the RON of a behaviour that runs it with the actor's first store.
 pub fn script<F: Future<Output = Result<(), CallError>> + 'static>(body: fn(Actor, StoreHandle) -> F) -> String {
     let mut scripts = SCRIPTS.lock().unwrap();
     scripts.push(Box::new(move |store| Prepared::new(move |actor| body(actor, store))));

@@ -12,11 +12,11 @@ use super::{Game, entry_of};
 
 pub const SIDE: f64 = 400.0;
 const STALLS: usize = 6;
-const PURSE: i64 = 100;
+const STARTING_COINS: i64 = 100;
 const COINS: FieldId = FieldId(1);
 const MARKS: FieldId = FieldId(2);
 
-/// Six hagglers trade until 8 s. The stalls drift until then too.
+/// A game in which six hagglers trade, and the stalls drift, until 8 s.
 pub fn bazaar<'a>(cccm: &'a str, attributes: &'a str) -> Game<'a> {
     Game {
         fields: r#""position": Position, "coins": Int, "marks": List(Int)"#,
@@ -44,11 +44,11 @@ impl Rules for Bazaar {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Deed {
-    /// Spawns an entity of the player's, with no coins.
-    Set(f64, f64),
+enum BazaarAction {
+    /// Spawns an entity for the player, with no coins.
+    Spawn(f64, f64),
     Walk(EntityId, f64, f64),
-    /// Moves a coin. Only some say so beforehand.
+    /// Moves a coin. Only if `is_declared` does the operation declare beforehand which entities it touches.
     Take {
         from: EntityId,
         to: EntityId,
@@ -57,33 +57,38 @@ enum Deed {
 }
 
 impl Logic for Bazaar {
-    /// With the count of its player's earlier ones.
-    type Operation = (u32, Deed);
+    /// The action, after the count of its player's earlier operations.
+    type Operation = (u32, BazaarAction);
     const STEPS: bool = true;
 
     fn start(&self, world: &mut World<'_>) {
         for stall in 0..STALLS {
             let id = world.spawn();
             world.teleport(id, DVec3::new(stall as f64 * SIDE / STALLS as f64, stall as f64 * 60.0, 0.0));
-            world.set(id, COINS, PURSE);
+            world.set(id, COINS, STARTING_COINS);
         }
     }
 
-    fn apply(&self, (count, deed): &(u32, Deed), player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+    fn apply(
+        &self,
+        (count, action): &(u32, BazaarAction),
+        player: WorkspaceId,
+        world: &mut World<'_>,
+    ) -> Option<Outcome> {
         let mark = Value::Int(entry_of(player, *count));
         let marked = |entity: Entity<'_>| [entity.list(MARKS), std::slice::from_ref(&mark)].concat();
-        match *deed {
-            Deed::Set(x, y) => {
+        match *action {
+            BazaarAction::Spawn(x, y) => {
                 let id = world.spawn();
                 world.teleport(id, DVec3::new(x, y, 0.0));
                 world.set(id, MARKS, vec![mark.clone()]);
             }
-            Deed::Walk(id, x, y) => {
+            BazaarAction::Walk(id, x, y) => {
                 let walker = world.get(id)?;
                 world.move_to(id, DVec3::new(x, y, 0.0), DVec3::ZERO);
                 world.set(id, MARKS, marked(walker));
             }
-            Deed::Take { from, to, .. } => {
+            BazaarAction::Take { from, to, .. } => {
                 let (from, to) =
                     world.get(from).zip(world.get(to)).filter(|(it, _)| from != to && it.int(COINS) > 0)?;
                 world.set(from.id(), COINS, from.int(COINS) - 1);
@@ -102,14 +107,16 @@ impl Logic for Bazaar {
         }
     }
 
-    /// What a player has set down stays, with its coins, and is put away.
+    /// A departed player's entities stay, with their coins, and are moved off the map.
     fn leave(&self, player: WorkspaceId, world: &mut World<'_>) {
-        world.owned_by(player).for_each(|entity| world.teleport(entity.id(), DVec3::NEG_ONE));
+        for entity in world.owned_by(player) {
+            world.teleport(entity.id(), DVec3::NEG_ONE);
+        }
     }
 
-    fn touches(&self, (_, deed): &(u32, Deed)) -> Option<Footprint> {
-        match *deed {
-            Deed::Take { from, to, is_declared: true } => Some(Footprint::writing([from, to])),
+    fn touches(&self, (_, action): &(u32, BazaarAction)) -> Option<Footprint> {
+        match *action {
+            BazaarAction::Take { from, to, is_declared: true } => Some(Footprint::writing([from, to])),
             _ => None,
         }
     }
@@ -142,13 +149,13 @@ async fn haggle(mut actor: Actor, store: StoreHandle, stop_s: f64) -> Result<(),
         SEEN.with_borrow_mut(|seen| seen.extend(ids.iter().filter(|id| !id.is_of(player))));
         let own = Vec::from_iter(ids.iter().copied().filter(|id| id.is_of(player)));
         let (x, y) = (random.random_range(0.0..SIDE), random.random_range(0.0..SIDE));
-        let deed = match (own.iter().min(), ids.choose(&mut random), random.random_range(0..20)) {
-            (Some(first), _, 1..=3) => Deed::Walk(*first, x, y),
-            (Some(to), Some(from), 4..) => Deed::Take { from: *from, to: *to, is_declared: random.random() },
-            _ => Deed::Set(x, y),
+        let action = match (own.iter().min(), ids.choose(&mut random), random.random_range(0..20)) {
+            (Some(first), _, 1..=3) => BazaarAction::Walk(*first, x, y),
+            (Some(to), Some(from), 4..) => BazaarAction::Take { from: *from, to: *to, is_declared: random.random() },
+            _ => BazaarAction::Spawn(x, y),
         };
         if is_active {
-            let ticket = actor.submit(store, &(count, deed));
+            let ticket = actor.submit(store, &(count, action));
             TICKETS.with_borrow_mut(|tickets| tickets.insert(entry_of(player, count), ticket));
         }
     }
@@ -161,41 +168,43 @@ pub fn reset() {
     SEEN.take();
 }
 
-/// What has come of this thread's operations.
+/// How many of this thread's operations were done, and how many interrupted.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct OperationCounts {
     pub done: usize,
     pub interrupted: usize,
 }
 
-/// Sets a world against the tickets, and against all that any haggler has seen of the others. Only the operations of the
-/// `departed` may be open.
+/// Checks a world against the tickets, and against every entity of another player that a haggler has seen. Only the
+/// operations of the `departed` may still be open.
 #[track_caller]
-pub fn audit(world: &View, departed: &BTreeSet<WorkspaceId>) -> Tally {
+pub fn audit(world: &View, departed: &BTreeSet<WorkspaceId>) -> OperationCounts {
     let coins: i64 = world.entities().map(|entity| entity.int(COINS)).sum();
-    assert_eq!(coins, PURSE * STALLS as i64, "coins were made or lost");
-    SEEN.take().into_iter().for_each(|id| assert!(world.find(id).is_some(), "{id} was seen, and is lost"));
+    assert_eq!(coins, STARTING_COINS * STALLS as i64, "coins were made or lost");
+    for id in SEEN.take() {
+        assert!(world.find(id).is_some(), "{id} was seen, and is lost");
+    }
     let mut marks = BTreeSet::new();
     for entity in world.entities() {
-        let is_put_away = entity.position() == DVec3::NEG_ONE;
-        assert_eq!(is_put_away, departed.iter().any(|player| entity.id().is_of(*player)), "{}", entity.id());
+        let is_off_map = entity.position() == DVec3::NEG_ONE;
+        assert_eq!(is_off_map, departed.iter().any(|player| entity.id().is_of(*player)), "{}", entity.id());
         for mark in entity.list(MARKS) {
             assert!(matches!(mark, Value::Int(mark) if marks.insert(*mark)), "{mark:?} took effect twice");
         }
     }
-    let mut tally = Tally::default();
+    let mut counts = OperationCounts::default();
     for (mark, ticket) in TICKETS.take() {
         let has_left = departed.iter().any(|player| entry_of(*player, 0) / 1_000_000 == mark / 1_000_000);
         match ticket.outcome() {
             _ if has_left => {}
             Some(Ok(_)) => {
                 assert!(marks.contains(&mark), "{mark} was acknowledged, and is lost");
-                tally.done += 1;
+                counts.done += 1;
             }
-            Some(Err(CallError::Interrupted)) => tally.interrupted += 1,
+            Some(Err(CallError::Interrupted)) => counts.interrupted += 1,
             Some(Err(_)) => assert!(!marks.contains(&mark), "{mark} was refused, and took effect"),
             None => panic!("{mark} has no verdict"),
         }
     }
-    tally
+    counts
 }

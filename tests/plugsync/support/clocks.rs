@@ -1,4 +1,4 @@
-//! Sets what clients take the time to be beside the true time, which only the probe has.
+//! Compares the clients' estimates of the time with the true time, which only the probe knows.
 
 use std::cell::RefCell;
 
@@ -9,11 +9,11 @@ use plugsync_testbed::Trial;
 use super::{Reads, script};
 
 thread_local! {
-    /// What the watchers took the time to be at each of their reads. A trial's nodes share a thread.
+    /// The watchers' estimates of the time at each of their reads. All nodes of a trial run on one thread.
     static ESTIMATES: RefCell<Vec<Time>> = RefCell::default();
 }
 
-/// The RON of a behaviour for clients, which notes the time of each read.
+/// The RON of a behaviour for clients, which records its estimate of the time at each read.
 pub fn clock_watcher() -> String {
     script(|mut actor, store| async move {
         loop {

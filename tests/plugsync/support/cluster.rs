@@ -12,10 +12,10 @@ use super::{Game, Measured, network, plan_of};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Cluster<'a> {
-    /// Its `attributes` hold the placement.
+    /// The game, whose `attributes` hold the placement.
     pub game: Game<'a>,
     pub servers: u32,
-    /// Further workspaces, as RON with a comma after each. They come last.
+    /// Further workspaces, as RON with a comma after each. They are added after the game's own.
     pub workspaces: &'a str,
 }
 
@@ -34,7 +34,7 @@ impl<'a> Cluster<'a> {
         plan_of(&self.ron())
     }
 
-    /// Measures two replications of 12 s, of which 10 count. `fields` are the experiment's others.
+    /// Measures two replications of 12 s, including a warm-up of 2 s. `fields` are further fields of the experiment.
     pub fn measure(&self, on: &str, fields: &str) -> Measured {
         Measured::of(&self.experiment(on, fields))
     }
@@ -57,7 +57,7 @@ pub fn client(instance: u32) -> WorkspaceId {
     WorkspaceId { index: 1, instance }
 }
 
-/// The running node that takes itself for each entity's master. It panics if two do.
+/// For each entity, the running node that considers itself the master. Panics if two nodes do.
 #[track_caller]
 pub fn masters(simulation: &Simulation<'_>) -> BTreeMap<EntityId, WorkspaceId> {
     let mut masters = BTreeMap::new();
@@ -69,7 +69,7 @@ pub fn masters(simulation: &Simulation<'_>) -> BTreeMap<EntityId, WorkspaceId> {
     masters
 }
 
-/// A probe that notes who decides each operation, and panics if one is decided twice.
+/// A probe that records which node decides each operation, and panics if an operation is decided twice.
 #[derive(Default)]
 pub struct Decisions {
     pub deciders: BTreeMap<OperationId, WorkspaceId>,
@@ -80,9 +80,11 @@ pub struct Decisions {
 impl Probe for Decisions {
     fn observe(&mut self, now: Time, node: NodeId, _: usize, observation: Observation<'_>) {
         match observation {
-            Observation::Decided { turn, .. } => turn.decides().into_iter().for_each(|id| {
-                assert_eq!(self.deciders.insert(id, node.workspace()), None, "{id:?} runs again at {node:?}");
-            }),
+            Observation::Decided { turn, .. } => {
+                if let Some(id) = turn.decides() {
+                    assert_eq!(self.deciders.insert(id, node.workspace()), None, "{id:?} runs again at {node:?}");
+                }
+            }
             Observation::ReplicaEvent(ReplicaEvent::HandedOver(count)) => self.hand_overs += count,
             Observation::Read { view, .. } => self.reads.push((now, node.workspace(), view.clone())),
             _ => {}
@@ -96,7 +98,7 @@ impl Decisions {
     }
 }
 
-/// Checks that a node's copy is the same as another, and says where it is not.
+/// Asserts that a node's `copy` equals `world`, and names the first entity that differs.
 #[track_caller]
 pub fn assert_same(node: NodeId, copy: &Store, world: &Store) {
     let state = |store: &Store, id| {

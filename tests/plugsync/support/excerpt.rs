@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use plugsync_study::read_tree;
 use plugsync_workspace_model::document::Tree;
 
-use super::{Record, Sandbox, project};
+use super::{CsvRow, Sandbox, project};
 
 pub struct Excerpt {
-    /// Its path below `experiments/`, without `.ron`.
+    /// The experiment's path below `experiments/`, without `.ron`.
     path: &'static str,
     tree: Tree,
 }
 
 impl Excerpt {
-    /// The whole experiment but for its requirements, which one replication would leave undecided.
+    /// The whole experiment without its requirements, which one replication would leave undecided.
     pub fn of(path: &'static str) -> Self {
         let mut tree = read_tree(&project(&format!("experiments/{path}.ron")), None).unwrap();
         tree.retain(|field| field.key() != Some("requirements"));
@@ -32,7 +32,7 @@ impl Excerpt {
         self
     }
 
-    /// Runs its first replication, into the folder `out`.
+    /// Runs the first replication, into the folder `out`.
     #[track_caller]
     pub fn run(&self, flags: &str) -> Sandbox {
         let (sandbox, folder) = (Sandbox::new(), project("experiments").join(self.path).with_file_name(""));
@@ -44,12 +44,12 @@ impl Excerpt {
         sandbox
     }
 
-    /// Checks that `results/` has the same rows for these trials as a run gives now: none other, and none fewer.
+    /// Asserts that `results/` has exactly the rows for these trials that a run gives now.
     #[track_caller]
     pub fn assert_is_committed(&self) {
         let (name, sandbox) = (self.path.split('/').next_back().unwrap(), self.run(""));
         let fresh = sandbox.records("out/replications.csv", &[]);
-        let trial = |row: &Record| row.without(&["metric", "value"]);
+        let trial = |row: &CsvRow| row.without(&["metric", "value"]);
         let trials = BTreeSet::from_iter(fresh.iter().map(trial));
         let committed = sandbox.records(project(&format!("results/{name}/replications.csv")).to_str().unwrap(), &[]);
         let committed = Vec::from_iter(committed.into_iter().filter(|row| trials.contains(&trial(row))));

@@ -1,4 +1,4 @@
-//! A main loop for games that hold a handle.
+//! A main loop for tests that hold a `Game` handle.
 
 use std::ops::{Deref, DerefMut};
 use std::thread::sleep;
@@ -11,21 +11,23 @@ use plugsync::model::{CallError, DVec3, EntityId, Writes};
 /// Only a game that is stuck takes this long.
 const DEADLINE: Duration = Duration::from_secs(30);
 
-/// A handle whose actor calls the store `things`, and all that it has been told.
-pub struct Player {
+/// A `Game` handle whose actor calls the store `things`, and every event that the handle has returned.
+pub struct PlayerHandle {
     game: Game,
     pub events: Vec<Event>,
 }
 
-/// Gives each player frames until the condition holds.
+/// Updates each player once a frame until the condition holds.
 #[track_caller]
 pub fn frames_until<const N: usize>(
-    mut players: [&mut Player; N],
-    mut is_done: impl FnMut(&mut [&mut Player; N]) -> bool,
+    mut players: [&mut PlayerHandle; N],
+    mut is_done: impl FnMut(&mut [&mut PlayerHandle; N]) -> bool,
 ) {
     let began = Instant::now();
     loop {
-        players.iter_mut().for_each(|player| player.events.extend(player.game.update()));
+        for player in &mut players {
+            player.events.extend(player.game.update());
+        }
         if is_done(&mut players) {
             return;
         }
@@ -34,7 +36,7 @@ pub fn frames_until<const N: usize>(
     }
 }
 
-impl Player {
+impl PlayerHandle {
     pub fn new(game: Game) -> Self {
         Self { game, events: Vec::new() }
     }
@@ -87,7 +89,7 @@ impl Player {
     }
 }
 
-impl Deref for Player {
+impl Deref for PlayerHandle {
     type Target = Game;
 
     fn deref(&self) -> &Game {
@@ -95,7 +97,7 @@ impl Deref for Player {
     }
 }
 
-impl DerefMut for Player {
+impl DerefMut for PlayerHandle {
     fn deref_mut(&mut self) -> &mut Game {
         &mut self.game
     }

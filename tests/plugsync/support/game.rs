@@ -29,7 +29,7 @@ pub struct Game<'a> {
     pub ownership: &'a str,
     pub interval_ms: f64,
     pub cccm: &'a str,
-    /// The connector's others, as RON.
+    /// The sync connector's other attributes, as RON.
     pub attributes: &'a str,
 }
 
@@ -105,7 +105,7 @@ impl Game<'_> {
         plan_of(&self.ron())
     }
 
-    /// Its RON, with a `persistence` on the server's store, and a disk that takes that long for a transaction.
+    /// The game's RON, with a `persistence` on the server's store, and a disk that takes `disk_ms` for a transaction.
     pub fn saved_by(&self, strategy: &str, disk_ms: f64) -> String {
         let ron =
             self.ron().replace("Store(of: \"Thing\"),", &format!("Store(of: \"Thing\", persistence: {strategy}),"));
@@ -126,7 +126,7 @@ impl Game<'_> {
         Simulation::start(self.plan(), network(on), Seed::new(seed), probe).unwrap()
     }
 
-    /// Every read of some seconds on a network without delay.
+    /// Every read in a run of `seconds`, on a network without delay.
     pub fn reads(&self, seconds: f64) -> Reads {
         self.reads_on("Constant(ms: 0)", seconds)
     }
@@ -146,7 +146,8 @@ impl Game<'_> {
         rows.filter(|row| row[3].starts_with("client") && row[4] == metric).map(|row| row[5].parse().unwrap()).collect()
     }
 
-    /// Measures five replications of 25 s, of which 20 count. `on` is a delay, and optionally `, loss: …`.
+    /// Measures five replications of 25 s, including a warm-up of 5 s. `on` is a delay model, optionally followed by
+    /// other fields of the network, such as `, loss: 0.1`.
     pub fn measure(&self, on: &str) -> Measured {
         let networks = format!("networks: {{\"n\": Network(delay: {on})}}");
         Measured::of(&format!(
@@ -173,7 +174,7 @@ fn decode<T: serde::de::DeserializeOwned>(text: &str) -> T {
         .unwrap_or_else(|errors| panic!("{errors}"))
 }
 
-/// The summary of an experiment.
+/// The rows of an experiment's `summary.csv`.
 pub struct Measured(Vec<Vec<String>>);
 
 impl Measured {
@@ -191,7 +192,7 @@ impl Measured {
         Self(rows)
     }
 
-    /// The cells after the keys in the one row that has all these keys: the mean, the interval and the count.
+    /// The mean, the ends of the interval and the count, from the only row that has all these keys.
     #[track_caller]
     pub fn row(&self, keys: &[&str]) -> Vec<Option<f64>> {
         let rows: Vec<_> =
@@ -224,7 +225,8 @@ impl Probe for Reads {
 }
 
 impl Reads {
-    /// What the server wrote, each with the time in seconds. It reads what it wrote in the frame before.
+    /// The states that the server wrote, each with its time in seconds. Each read of the server shows what it wrote in
+    /// the frame before.
     pub fn written(&self) -> Vec<(f64, &View)> {
         let reads: Vec<_> = self.0.iter().filter(|(_, node, _)| node.workspace().index == 0).collect();
         reads.windows(2).map(|pair| (pair[0].0.secs(), &pair[1].2)).collect()

@@ -1,4 +1,5 @@
-//! Rules whose store is its own history, so that a test can check it against the tickets with no help from the product.
+//! Rules whose store lists every accepted operation, so that a test can check the store against the tickets with no
+//! help from the product.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Game;
 
-/// The modules for rules that step.
+/// The modules that accept rules with a `step`.
 pub const STEPPING: [&str; 9] = [
     "NonPredictive",
     "Interpolation",
@@ -21,15 +22,15 @@ pub const STEPPING: [&str; 9] = [
     "Pessimistic",
     "Centralized",
 ];
-/// The safe ones that take only rules that do not.
-pub const STILL: [&str; 2] = ["Semmo", "Transform"];
+/// The safe modules that accept only rules without a `step`.
+pub const STEPLESS: [&str; 2] = ["Semmo", "Transform"];
 
-/// Three clients whose scribes write until `stop_s`. The rules step at 60 Hz, unless the module cannot have that.
+/// A game of three clients that run the behaviour `scribe`. The rules step at 60 Hz, unless the module forbids steps.
 pub fn journal<'a>(cccm: &'a str, scribe: &'a str) -> Game<'a> {
-    let is_still = STILL.iter().chain(&["LastWriterWins"]).any(|still| cccm.starts_with(still));
+    let is_stepless = STEPLESS.iter().chain(&["LastWriterWins"]).any(|still| cccm.starts_with(still));
     Game {
         fields: r#""position": Position, "entries": List(Int)"#,
-        rules: if is_still { "Journal(steps: false)" } else { "Journal" },
+        rules: if is_stepless { "Journal(steps: false)" } else { "Journal" },
         server: "Viewer",
         client: scribe,
         client_hz: 20.0,
@@ -44,9 +45,9 @@ pub fn journal<'a>(cccm: &'a str, scribe: &'a str) -> Game<'a> {
 #[serde(default)]
 struct Journal {
     steps: bool,
-    /// Until then, each step moves the journal by one unit.
+    /// Until this tick, each step moves the journal's entity by one unit.
     rests_at: Tick,
-    /// From then on, a step also depends on how many have been run in the whole process.
+    /// From this tick on, a step is not deterministic: it depends on how many steps have run in the whole process.
     strays_at: Option<Tick>,
 }
 
@@ -61,13 +62,13 @@ impl Rules for Journal {
     fn prepare(&self, _: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
         let (&Self { rests_at, strays_at, .. }, tick_hz) = (self, Positive::clamped(60.0));
         match self.steps {
-            true => Rulebook::new(Book::<true> { rests_at, strays_at }, tick_hz),
-            false => Rulebook::new(Book::<false> { rests_at, strays_at }, tick_hz),
+            true => Rulebook::new(JournalLogic::<true> { rests_at, strays_at }, tick_hz),
+            false => Rulebook::new(JournalLogic::<false> { rests_at, strays_at }, tick_hz),
         }
     }
 }
 
-struct Book<const STEPS: bool> {
+struct JournalLogic<const STEPS: bool> {
     rests_at: Tick,
     strays_at: Option<Tick>,
 }
@@ -75,12 +76,12 @@ struct Book<const STEPS: bool> {
 const ENTRIES: FieldId = FieldId(1);
 
 /// The rules refuse every seventh entry.
-pub fn is_welcome(entry: i64) -> bool {
+pub fn is_accepted(entry: i64) -> bool {
     entry % 1_000_000 % 7 != 3
 }
 
-impl<const STEPS: bool> Logic for Book<STEPS> {
-    /// A player's entries are its instance times a million, and a count.
+impl<const STEPS: bool> Logic for JournalLogic<STEPS> {
+    /// The player's own count. The entry is that count plus a million times a number for the player.
     type Operation = u32;
     const STEPS: bool = STEPS;
     const TRANSFORMS: bool = true;
@@ -89,26 +90,28 @@ impl<const STEPS: bool> Logic for Book<STEPS> {
         world.spawn();
     }
 
-    /// Its outcome is the entry's place.
+    /// The outcome is the entry's index in the journal.
     fn apply(&self, count: &u32, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
-        let entry = Some(entry_of(player, *count)).filter(|entry| is_welcome(*entry))?;
-        let book = world.entities().next()?;
-        world.set(book.id(), ENTRIES, [book.list(ENTRIES), &[Value::Int(entry)]].concat());
-        Some(Outcome::Won(book.list(ENTRIES).len() as u32))
+        let entry = Some(entry_of(player, *count)).filter(|entry| is_accepted(*entry))?;
+        let journal = world.entities().next()?;
+        world.set(journal.id(), ENTRIES, [journal.list(ENTRIES), &[Value::Int(entry)]].concat());
+        Some(Outcome::Won(journal.list(ENTRIES).len() as u32))
     }
 
-    /// Writes that are unfit, as a cheat could bring about. They must not end the game.
+    /// Makes invalid writes, as a cheat could cause. They must not end the game.
     fn leave(&self, _: WorkspaceId, world: &mut World<'_>) {
-        world.entities().for_each(|book| world.teleport(book.id(), DVec3::NAN));
+        for journal in world.entities() {
+            world.teleport(journal.id(), DVec3::NAN);
+        }
     }
 
     fn step(&self, world: &mut World<'_>) {
         static STEPS_RUN: AtomicI64 = AtomicI64::new(0);
-        let Some(book) = world.entities().next().filter(|_| world.tick() <= self.rests_at) else { return };
+        let Some(journal) = world.entities().next().filter(|_| world.tick() <= self.rests_at) else { return };
         let has_strayed = self.strays_at.is_some_and(|tick| world.tick() >= tick);
         let stray = if has_strayed { STEPS_RUN.fetch_add(1, Ordering::Relaxed) as f64 } else { 0.0 };
-        // A flat game that negates a vector has a z of -0, which must reach a latecomer as it is.
-        world.move_to(book.id(), (book.position() + DVec3::new(1.0, stray, 0.0)).with_z(-0.0), DVec3::ZERO);
+        // A 2D game that negates a vector gets a z of -0, which must reach a late joiner unchanged.
+        world.move_to(journal.id(), (journal.position() + DVec3::new(1.0, stray, 0.0)).with_z(-0.0), DVec3::ZERO);
     }
 }
 
@@ -117,7 +120,7 @@ pub fn entry_of(player: WorkspaceId, count: u32) -> i64 {
 }
 
 pub fn entries(view: &View) -> Vec<i64> {
-    let items = view.entities().flat_map(|book| book.list(ENTRIES));
+    let items = view.entities().flat_map(|journal| journal.list(ENTRIES));
     items.map(|item| if let Value::Int(entry) = item { *entry } else { unreachable!() }).collect()
 }
 
@@ -125,17 +128,17 @@ thread_local! {
     static TICKETS: RefCell<BTreeMap<i64, Ticket<Outcome>>> = RefCell::default();
 }
 
-/// What has come of each entry that this thread's scribes have submitted since this was last asked.
+/// Takes the verdict on each entry that this thread's scribes have submitted since the last call.
 pub fn take_verdicts() -> BTreeMap<i64, Option<Verdict>> {
     TICKETS.take().into_iter().map(|(entry, ticket)| (entry, ticket.outcome())).collect()
 }
 
-/// Submits `burst` entries in each frame until `stop_s`. It panics if a read lacks one that it has been told is in.
+/// Submits `burst` entries in each frame until `stop_s`. Panics if a read lacks an entry that has been acknowledged.
 #[derive(Debug, Serialize, Deserialize)]
 struct Scribe {
     stop_s: f64,
     burst: Option<u32>,
-    /// If given, it acts only in one of this many frames.
+    /// If given, the scribe acts only once in this many frames.
     every: Option<u32>,
 }
 
@@ -144,11 +147,11 @@ impl Behaviour for Scribe {
     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
         let (store, stop_s, burst) = (wiring.stores()[0].handle, self.stop_s, self.burst.unwrap_or(1));
         let every = self.every.unwrap_or(1);
-        Ok(Prepared::new(move |actor| scribble(actor, store, stop_s, [burst, every])))
+        Ok(Prepared::new(move |actor| submit_entries(actor, store, stop_s, [burst, every])))
     }
 }
 
-async fn scribble(
+async fn submit_entries(
     mut actor: Actor,
     store: StoreHandle,
     stop_s: f64,

@@ -13,44 +13,45 @@ use super::{Game, Reads};
 
 pub const SECRETS: Secrets = Secrets { players: [1; 16], servers: [2; 16] };
 
-/// The first byte of a message from one node to another.
-const POST: u8 = 8;
+/// The first byte of a frame that carries a message from one node to another.
+const NODE_MESSAGE: u8 = 8;
 
 pub struct Lan {
-    /// The host is the first. A guest's place is also the number of its connection.
+    /// The host comes first. A guest's index is also the number of its connection.
     pub machines: Vec<Machine>,
     pub now: Time,
-    /// Stamped with each node's own idea of the shared time.
+    /// Every read, stamped with the reading node's own estimate of the shared time.
     pub reads: Reads,
     /// Every message that has been sent.
-    pub sent: Vec<Message>,
+    pub sent: Vec<LanMessage>,
     /// What the host has saved. Its disk takes no time.
     pub saved: Saved,
     network: Network,
-    flying: BTreeMap<(Time, usize), Message>,
+    in_flight: BTreeMap<(Time, usize), LanMessage>,
 }
 
 pub struct Machine {
     pub session: Session,
-    /// With the true time of each.
+    /// The session's notices, each with its true time.
     pub notices: Vec<(Time, Notice)>,
     /// The local clock's reading at true time zero, and its rate.
     pub clock: (Time, f64),
-    /// A dead machine does nothing, and says nothing of it.
+    /// A dead machine handles no input, and its peers are not told.
     pub is_dead: bool,
-    /// Until then nothing passes between it and the host. Reliable messages wait, and datagrams are lost.
+    /// Until this time nothing passes between this machine and the host. Reliable messages wait, and datagrams are
+    /// lost.
     pub cut_until: Time,
     pub ignores_reliable: bool,
-    /// How long it holds back what its node sends. Its heartbeats and pings go at once.
+    /// How long this machine delays its node's messages. Its heartbeats and pings are sent at once.
     pub withholds_for: Time,
-    /// The machine that it connects to: the host, or a gateway.
-    door: usize,
-    /// To the host, and from it.
+    /// The machine that this one connects to: the host, or a gateway.
+    upstream: usize,
+    /// The link to the host, and the link from the host.
     links: [Link; 2],
 }
 
 #[derive(Debug, Clone)]
-pub struct Message {
+pub struct LanMessage {
     pub guest: usize,
     pub is_for_host: bool,
     pub delivery: Delivery,
@@ -71,7 +72,7 @@ impl Machine {
         self.session.node().unwrap().id()
     }
 
-    /// The checksum and the size of its copy.
+    /// The checksum and the number of entities of this machine's copy of `things`.
     pub fn copy(&self) -> Option<(u64, usize)> {
         self.session.node()?.store("things").map(|store| (store.checksum(), store.view().len()))
     }
@@ -81,8 +82,8 @@ impl Machine {
         self.session.ending().unwrap().to_string()
     }
 
-    pub fn time_of(&self, is_meant: impl Fn(&Notice) -> bool) -> Option<f64> {
-        self.notices.iter().find(|(_, notice)| is_meant(notice)).map(|(at, _)| at.secs())
+    pub fn time_of(&self, matches: impl Fn(&Notice) -> bool) -> Option<f64> {
+        self.notices.iter().find(|(_, notice)| matches(notice)).map(|(at, _)| at.secs())
     }
 }
 
@@ -92,8 +93,15 @@ impl Lan {
     }
 
     pub fn hosting(plan: Arc<Plan>, hosting: Hosting, on: &str) -> Self {
-        let (machines, now, reads, sent, saved, flying) = Default::default();
-        let mut lan = Self { machines, now, reads, sent, saved, network: network(on), flying };
+        let mut lan = Self {
+            machines: Vec::new(),
+            now: Time::ZERO,
+            reads: Reads::default(),
+            sent: Vec::new(),
+            saved: Saved::default(),
+            network: network(on),
+            in_flight: BTreeMap::new(),
+        };
         lan.add((Time::from_secs(77.0), 1.0), |now| Session::host(plan, SECRETS, hosting, now).unwrap());
         lan
     }
@@ -107,22 +115,24 @@ impl Lan {
         self.join_at(0, secret, party, adjust)
     }
 
-    /// Adds one more node of a server's workspace, or of the gateways'.
+    /// Adds one more node of a workspace of servers or of gateways.
     pub fn add_server(&mut self, workspace: &str) -> usize {
         self.join_with(SECRETS.servers, self.machines.len() as u8, |joining| joining.workspace = Some(workspace.into()))
     }
 
-    pub fn join_at(&mut self, door: usize, secret: Secret, party: u8, adjust: impl FnOnce(&mut Joining)) -> usize {
+    pub fn join_at(&mut self, upstream: usize, secret: Secret, party: u8, adjust: impl FnOnce(&mut Joining)) -> usize {
         let mut joining = Joining::default();
         adjust(&mut joining);
         // Each guest's clock is far off, and runs a little fast or slow.
-        let place = self.machines.len();
-        let sign = if place.is_multiple_of(2) { 1.0 } else { -1.0 };
-        let clock = (Time::from_secs(1000.0 * sign * place as f64), 1.0 + sign * 100e-6);
+        let index = self.machines.len();
+        let sign = if index.is_multiple_of(2) { 1.0 } else { -1.0 };
+        let clock = (Time::from_secs(1000.0 * sign * index as f64), 1.0 + sign * 100e-6);
         self.add(clock, |now| Session::join(Pass { secret, party: [party; 16] }, joining, now));
-        self.machines[place].door = door;
-        [door, place].into_iter().for_each(|machine| self.input(machine, Input::Opened(Connection(place as u64))));
-        place
+        self.machines[index].upstream = upstream;
+        for machine in [upstream, index] {
+            self.input(machine, Input::Opened(Connection(index as u64)));
+        }
+        index
     }
 
     fn add(&mut self, clock: (Time, f64), start: impl FnOnce(Time) -> Session) {
@@ -135,7 +145,7 @@ impl Lan {
             cut_until: Time::ZERO,
             ignores_reliable: false,
             withholds_for: Time::ZERO,
-            door: 0,
+            upstream: 0,
             links: [Direction::Up, Direction::Down]
                 .map(|way| Link::new(self.network.conditions(way, &[]), seed.numbered(way as u64))),
         });
@@ -149,45 +159,52 @@ impl Lan {
 
     pub fn run_until(&mut self, seconds: f64) {
         loop {
-            let tick = self.machines.iter().enumerate().filter_map(|(place, it)| Some((it.due()?, Some(place)))).min();
-            let arrival = self.flying.keys().next().map(|(at, _)| (*at, None));
-            let Some((at, ticker)) = tick.into_iter().chain(arrival).min().filter(|(at, _)| at.secs() < seconds) else {
+            let tick = self.machines.iter().enumerate().filter_map(|(index, it)| Some((it.due()?, Some(index)))).min();
+            let arrival = self.in_flight.keys().next().map(|(at, _)| (*at, None));
+            let Some((at, due_machine)) = tick.into_iter().chain(arrival).min().filter(|(at, _)| at.secs() < seconds)
+            else {
                 break;
             };
             self.now = self.now.max(at);
-            match ticker {
+            match due_machine {
                 Some(machine) => self.input(machine, Input::Tick),
-                None => self.flying.pop_first().into_iter().for_each(|(_, message)| self.deliver(&message)),
+                None => {
+                    if let Some((_, message)) = self.in_flight.pop_first() {
+                        self.deliver(&message);
+                    }
+                }
             }
         }
         self.now = Time::from_secs(seconds);
     }
 
-    pub fn deliver(&mut self, message: &Message) {
-        let to = if message.is_for_host { self.machines[message.guest].door } else { message.guest };
+    pub fn deliver(&mut self, message: &LanMessage) {
+        let to = if message.is_for_host { self.machines[message.guest].upstream } else { message.guest };
         if !(self.machines[to].ignores_reliable && message.delivery == Delivery::Reliable) {
             self.input(to, Input::Message(Connection(message.guest as u64), &message.bytes));
         }
     }
 
-    pub fn input(&mut self, place: usize, input: Input<'_>) {
-        let machine = &mut self.machines[place];
+    pub fn input(&mut self, index: usize, input: Input<'_>) {
+        let machine = &mut self.machines[index];
         if !machine.is_dead {
             machine.session.handle_observed(machine.local(self.now), input, Some(&mut self.reads));
-            self.collect(place);
+            self.collect(index);
         }
     }
 
-    fn collect(&mut self, place: usize) {
-        let (mut messages, Machine { session, notices, .. }) = (Vec::new(), &mut self.machines[place]);
+    fn collect(&mut self, index: usize) {
+        let (mut messages, Machine { session, notices, .. }) = (Vec::new(), &mut self.machines[index]);
         let mut transactions = 0;
         session.take_outputs(|output| match output {
             Output::Send(Connection(guest), delivery, bytes) => {
                 let guest = guest as usize;
-                messages.push(Message { guest, is_for_host: place == guest, delivery, bytes: bytes.into() });
+                messages.push(LanMessage { guest, is_for_host: index == guest, delivery, bytes: bytes.into() });
             }
             Output::Save(records) => {
-                records.iter().for_each(|record| self.saved.apply(record));
+                for record in &records {
+                    self.saved.apply(record);
+                }
                 transactions += 1;
             }
             Output::Notice(notice) => notices.push((self.now, notice)),
@@ -202,14 +219,17 @@ impl Lan {
                 }
                 Delivery::Reliable => link.reliable(self.now.max(*cut_until), message.bytes.len()),
             };
-            let delay = if message.is_for_host && message.bytes[0] == POST { *withholds_for } else { Time::ZERO };
-            self.flying.extend(arrival.map(|at| ((at + delay, self.sent.len()), message.clone())));
+            let delay =
+                if message.is_for_host && message.bytes[0] == NODE_MESSAGE { *withholds_for } else { Time::ZERO };
+            self.in_flight.extend(arrival.map(|at| ((at + delay, self.sent.len()), message.clone())));
             self.sent.push(message);
         }
-        (0..transactions).for_each(|_| self.input(place, Input::Saved(Ok(()))));
+        for _ in 0..transactions {
+            self.input(index, Input::Saved(Ok(())));
+        }
     }
 
-    /// The longest time in a stretch for which a node completed no read.
+    /// The longest time since `from_s` in which a machine's node completed no read.
     pub fn longest_stall_s(&self, machine: usize, from_s: f64) -> f64 {
         let node = self.machines[machine].node();
         let times = self.reads.0.iter().filter(|(_, reader, _)| *reader == node).map(|(at, ..)| at.secs());

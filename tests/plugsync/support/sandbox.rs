@@ -10,9 +10,9 @@ use super::Measured;
 pub struct Sandbox(tempfile::TempDir);
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Record(BTreeMap<String, String>);
+pub struct CsvRow(BTreeMap<String, String>);
 
-impl Record {
+impl CsvRow {
     pub fn text(&self, column: &str) -> &str {
         &self.0[column]
     }
@@ -27,7 +27,7 @@ impl Record {
     }
 }
 
-/// A file of the project.
+/// The absolute path of a file in the repository.
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -65,7 +65,7 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// Words are split at spaces, except between single quotes.
+    /// A command that runs the program. Its arguments are split at spaces, except between single quotes.
     pub fn command(&self, command: &str) -> Command {
         let stretches = command.split('\'').zip([false, true].into_iter().cycle());
         let words =
@@ -79,7 +79,7 @@ impl Sandbox {
         self.command(command).output().unwrap()
     }
 
-    /// Runs a command that must exit with a status, and returns what it prints and then its complaints.
+    /// Runs a command that must exit with `status`, and returns its standard output followed by its standard error.
     #[track_caller]
     pub fn exits(&self, status: i32, command: &str) -> String {
         let output = self.output(command);
@@ -88,7 +88,7 @@ impl Sandbox {
         text
     }
 
-    /// Runs a command that must succeed, and returns what it prints.
+    /// Runs a command that must succeed, and returns its standard output.
     #[track_caller]
     pub fn ok(&self, command: &str) -> String {
         let output = self.output(command);
@@ -96,7 +96,7 @@ impl Sandbox {
         String::from_utf8(output.stdout).unwrap()
     }
 
-    /// Runs a command that must be refused as bad input, and returns its complaint.
+    /// Runs a command that must be refused as bad input, and returns its standard error.
     #[track_caller]
     pub fn refused(&self, command: &str) -> String {
         let output = self.output(command);
@@ -111,9 +111,9 @@ impl Sandbox {
         records.map(|record| record.unwrap().iter().map(String::from).collect()).collect()
     }
 
-    /// The rows of a CSV file that have some values, each by the names of the columns.
-    pub fn records(&self, name: &str, wanted: &[(&str, &str)]) -> Vec<Record> {
-        let all = csv::Reader::from_path(self.path(name)).unwrap().into_deserialize().map(|row| Record(row.unwrap()));
+    /// The rows of a CSV file that have the `wanted` value in each of the named columns.
+    pub fn records(&self, name: &str, wanted: &[(&str, &str)]) -> Vec<CsvRow> {
+        let all = csv::Reader::from_path(self.path(name)).unwrap().into_deserialize().map(|row| CsvRow(row.unwrap()));
         all.filter(|record| wanted.iter().all(|(column, value)| record.text(column) == *value)).collect()
     }
 

@@ -32,12 +32,14 @@ impl Village {
         Plan::from_ron("test", &ron, &mut Assets::new(|_| Ok(MAP.into()))).map_err(|errors| errors.summary())
     }
 
-    /// Its subgames have started, and so many players have entered.
+    /// A village whose subgames have started, and which `players` players have entered.
     pub fn new(parameters: &str, players: u32) -> Self {
         let store = plugsync_runtime::first_state(&Self::plan(parameters).unwrap(), 0);
         let mut village =
             Self { fields: Fields::bind(store.view().schema(), "the test").unwrap(), store, operations: 0 };
-        (0..players).for_each(|player| _ = village.act(player, Operation::Enter { name: "A".into() }).unwrap());
+        for player in 0..players {
+            village.act(player, Operation::Enter { name: "A".into() }).unwrap();
+        }
         village
     }
 
@@ -57,7 +59,9 @@ impl Village {
     }
 
     pub fn wait(&mut self, ticks: usize) {
-        (0..ticks).for_each(|_| _ = self.play(&Turn::Step(self.store.view().tick() + 1)).unwrap());
+        for _ in 0..ticks {
+            self.play(&Turn::Step(self.store.view().tick() + 1)).unwrap();
+        }
     }
 
     pub fn character(&self, player: u32) -> EntityId {
@@ -68,7 +72,7 @@ impl Village {
         self.store.view().find(id).unwrap()
     }
 
-    /// The things of a kind and a team, oldest first.
+    /// The entities of a kind and a team, oldest first.
     pub fn all(&self, kind: &str, team: i64) -> Vec<EntityId> {
         let things = self.store.rows_by_id().map(|row| self.store.view().entity(row));
         things
@@ -90,7 +94,7 @@ impl Village {
         self.store.apply(&[model::Write::Teleport(thing, at)], master, Time::ZERO);
     }
 
-    /// Puts a player's character where a thing is, and has it act.
+    /// Moves a player's character to `thing`, and then submits the operation.
     pub fn act_at(&mut self, player: u32, thing: EntityId, operation: Operation) -> Verdict {
         self.put(self.character(player), self.get(thing).position());
         self.act(player, operation)

@@ -1,4 +1,4 @@
-//! A server and a client whose messages a test carries by hand.
+//! A server node and a client node, whose packets a test delivers itself.
 
 use std::sync::LazyLock;
 
@@ -11,22 +11,22 @@ use super::Game;
 static SETUP: LazyLock<Setup> =
     LazyLock::new(|| Setup { metrics: stock_metrics(), warmup: Time::ZERO, warp_threshold: 1.0 });
 
-pub struct Pair {
+pub struct NodePair {
     nodes: [Node; 2],
     now: Time,
     outbox: Outbox,
-    /// Nothing asks it for numbers, but what the nodes show it must not crash it.
+    /// No test reads its metrics. It is here to check that nothing that the nodes report can crash it.
     observer: Observer<'static>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Letter {
+pub struct SentPacket {
     pub to: usize,
     pub delivery: Delivery,
     pub bytes: Vec<u8>,
 }
 
-impl Pair {
+impl NodePair {
     pub const SERVER: usize = 0;
     pub const CLIENT: usize = 1;
 
@@ -45,46 +45,48 @@ impl Pair {
         pair
     }
 
-    /// Runs both nodes until a time, and delivers nothing. Returns the mail.
-    pub fn run_until(&mut self, ms: f64) -> Vec<Letter> {
+    /// Runs both nodes until `ms`, and delivers nothing. Returns the packets that they sent.
+    pub fn run_until(&mut self, ms: f64) -> Vec<SentPacket> {
         self.try_run_until(ms).unwrap()
     }
 
-    pub fn try_run_until(&mut self, ms: f64) -> Result<Vec<Letter>, Fault> {
+    pub fn try_run_until(&mut self, ms: f64) -> Result<Vec<SentPacket>, Fault> {
         let due = |pair: &Self| [0, 1].into_iter().filter_map(|side| Some((pair.nodes[side].next_tick()?, side))).min();
         while let Some((at, side)) = due(self).filter(|(at, _)| at.ms() < ms) {
             self.nodes[side].tick(at, &mut self.outbox, Some(&mut self.observer))?;
         }
         self.now = Time::from_ms(ms);
-        let letters = self.outbox.packets().map(|packet| Letter {
+        let packets = self.outbox.packets().map(|packet| SentPacket {
             to: packet.to.workspace().index.into(),
             delivery: packet.delivery,
             bytes: packet.bytes.into(),
         });
-        let letters = letters.collect();
+        let packets = packets.collect();
         self.outbox.clear();
-        Ok(letters)
+        Ok(packets)
     }
 
-    pub fn deliver(&mut self, letter: &Letter) -> Result<(), Fault> {
+    pub fn deliver(&mut self, packet: &SentPacket) -> Result<(), Fault> {
         let probe = Some(&mut self.observer as _);
-        self.nodes[letter.to].receive(self.now, id(1 - letter.to), &letter.bytes, &mut self.outbox, probe)
+        self.nodes[packet.to].receive(self.now, id(1 - packet.to), &packet.bytes, &mut self.outbox, probe)
     }
 
-    /// Runs until a time, and delivers all the mail every 10 ms. Returns that mail.
-    pub fn play_until(&mut self, ms: f64) -> Vec<Letter> {
+    /// Runs both nodes until `ms`, and delivers all packets every 10 ms. Returns those packets.
+    pub fn play_until(&mut self, ms: f64) -> Vec<SentPacket> {
         let mut delivered = Vec::new();
         while self.now.ms() < ms {
-            let letters = self.run_until(self.now.ms() + 10.0);
-            letters.iter().for_each(|letter| self.deliver(letter).unwrap());
-            delivered.extend(letters);
+            let packets = self.run_until(self.now.ms() + 10.0);
+            for packet in &packets {
+                self.deliver(packet).unwrap();
+            }
+            delivered.extend(packets);
         }
         delivered
     }
 
-    /// Every byte that the client of a game is sent in two seconds.
-    pub fn client_mail(game: &Game<'_>) -> Vec<Letter> {
-        Self::new(game).play_until(2000.0).into_iter().filter(|letter| letter.to == Self::CLIENT).collect()
+    /// Every packet that the client of a game is sent in two seconds.
+    pub fn packets_to_client(game: &Game<'_>) -> Vec<SentPacket> {
+        Self::new(game).play_until(2000.0).into_iter().filter(|packet| packet.to == Self::CLIENT).collect()
     }
 
     pub fn store(&self, side: usize) -> Option<&Store> {

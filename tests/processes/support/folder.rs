@@ -11,7 +11,7 @@ const PROGRAM: &str = env!("CARGO_BIN_EXE_plugsync");
 pub struct Folder(tempfile::TempDir);
 
 impl Folder {
-    /// It starts with `avatars.ron` in it.
+    /// A new folder, with `avatars.ron` in it.
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap()).with("avatars.ron", AVATARS)
     }
@@ -30,7 +30,7 @@ impl Folder {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// The arguments are split and unquoted as a shell would.
+    /// Starts the program. The arguments are split and unquoted as a shell would.
     pub fn start(&self, arguments: &str) -> Process {
         self.spawn(Command::new(PROGRAM).args(shlex::split(arguments).unwrap()))
     }
@@ -48,7 +48,7 @@ impl Folder {
         client
     }
 
-    /// Runs a line as a user would who pastes it.
+    /// Runs a command line in a shell, as when a user pastes it.
     #[cfg(unix)]
     pub fn paste(&self, line: &str) -> Process {
         self.spawn(Command::new("sh").args(["-c", &format!("exec {line}")]))

@@ -28,7 +28,7 @@ pub const SPLIT: &str = r#"Architecture(
 /// A movement file with one track.
 pub const WALK: &str = "time,x,y\n0,0,0\n0.5,50,0\n1,50,50\n1.5,0,50\n";
 
-/// The avatars, with clients that replay a file.
+/// The avatars game, with clients that replay a file.
 pub fn replaying(file: &str) -> String {
     AVATARS.replace("RandomWaypoints(count: 1, area: (500, 500), speed: 100)", &format!("Recording(file: {file:?})"))
 }

@@ -1,11 +1,11 @@
-//! A look into a running process, through its monitor.
+//! An HTTP client for a running process's monitor.
 
 use std::io::{self, Write};
 use std::net::{SocketAddr, TcpStream};
 
 use serde_json::Value;
 
-use super::{PATIENCE, poll, wait_until};
+use super::{DEADLINE, poll, wait_until};
 
 pub struct Monitor {
     pub address: SocketAddr,
@@ -18,7 +18,7 @@ impl Monitor {
         Self { address: address.parse().unwrap(), token: token.into() }
     }
 
-    /// Asks until the node answers, which it does not while it has no seat or no time.
+    /// Polls until the node answers. It cannot answer before it has joined, or while it is busy.
     #[track_caller]
     pub fn state(&self) -> Value {
         poll(|| serde_json::from_str(self.get("/api/v1/state").split_once("\r\n\r\n")?.1).ok()).unwrap()
@@ -34,7 +34,8 @@ impl Monitor {
         wait_until(&format!("the store shows {count} entities"), || self.state()["stores"][0]["entities"] == count);
     }
 
-    /// Waits until an owner's entity has been seen in three places. One step could be an update that was under way.
+    /// Waits until an owner's entity has been seen in three places. A single step could be an update that was already
+    /// in flight.
     #[track_caller]
     pub fn wait_for_movement_of(&self, owner: &str) {
         let mut seen = Vec::new();
@@ -45,13 +46,13 @@ impl Monitor {
         });
     }
 
-    /// The latest frame of a game for play.
+    /// The latest frame of a game that `play` runs.
     #[track_caller]
     pub fn frame(&self) -> Value {
         serde_json::from_str(self.get("/api/v1/frame").split_once("\r\n\r\n").unwrap().1).unwrap()
     }
 
-    /// The whole answer, with its head.
+    /// Returns the whole HTTP response, with its headers.
     pub fn post(&self, path: &str, body: &Value) -> String {
         self.send("POST", path, &body.to_string())
     }
@@ -62,7 +63,7 @@ impl Monitor {
 
     fn send(&self, method: &str, path: &str, body: &str) -> String {
         let mut stream = TcpStream::connect(self.address).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(DEADLINE)).unwrap();
         let head = format!("Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {}", body.len());
         let request = format!("{method} {path}?token={} HTTP/1.0\r\n{head}\r\n\r\n{body}", self.token);
         stream.write_all(request.as_bytes()).unwrap();

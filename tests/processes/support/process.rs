@@ -22,7 +22,7 @@ pub struct Ended {
 
 impl Process {
     pub(super) fn spawn(command: &mut Command) -> Self {
-        // As under a shell, it leads a group of its own, which its children join.
+        // As under a shell, the process leads a process group of its own, which its children join.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -31,7 +31,7 @@ impl Process {
         Self { child, output, log }
     }
 
-    /// Waits for a line on either stream.
+    /// Waits for a line that contains `text`, on standard output or standard error.
     #[track_caller]
     pub fn line_with(&self, text: &str) -> String {
         self.line_below(text, 0)
@@ -43,7 +43,7 @@ impl Process {
         self.line_below(heading, 1)
     }
 
-    /// That command without the program's name.
+    /// The `join` command that is printed under a heading, without the program's name.
     #[track_caller]
     pub fn arguments_under(&self, heading: &str) -> String {
         format!("join {}", self.command_under(heading).split_once(" join ").unwrap().1)
@@ -79,30 +79,30 @@ impl Process {
         writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
     }
 
-    /// SIGKILL, for this process alone.
+    /// Sends SIGKILL to this process alone.
     pub fn kill(&mut self) {
         self.child.kill().unwrap();
     }
 
-    /// A terminal sends this to the whole group.
+    /// Sends SIGINT to the whole process group, as a terminal does.
     #[cfg(unix)]
     pub fn press_ctrl_c(&self) {
         assert!(signal("INT", &format!("-{}", self.child.id())));
     }
 
-    /// A shell sends this to the whole group when its terminal closes.
+    /// Sends SIGHUP to the whole process group, as a shell does when its terminal closes.
     #[cfg(unix)]
     pub fn hang_up(&self) {
         assert!(signal("HUP", &format!("-{}", self.child.id())));
     }
 
-    /// A service manager sends this to the one process.
+    /// Sends SIGTERM to this process alone, as a service manager does.
     #[cfg(unix)]
     pub fn terminate(&self) {
         assert!(signal("TERM", &self.child.id().to_string()));
     }
 
-    /// Waits for the end of the process, and of all that it has started, since they hold its log open.
+    /// Waits for the process to end, and also for its children, since they hold its log open.
     #[track_caller]
     pub fn finish(mut self) -> Ended {
         let has_ended = poll(|| self.is_over().then_some(())).is_some();
@@ -135,7 +135,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // Its leader is not reaped before all is over, so the group's number cannot be another's yet.
+        // The group's leader is only reaped after this, so the group's id cannot have been reused yet.
         #[cfg(unix)]
         if !self.is_over() {
             signal("KILL", &format!("-{}", self.child.id()));

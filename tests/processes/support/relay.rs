@@ -4,9 +4,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use super::GLANCE;
+use super::POLL_INTERVAL;
 
-/// Passes packets between one client and a server, except while it is cut.
+/// A UDP relay that forwards packets between one client and a server, except while it is cut.
 pub struct Relay {
     socket: UdpSocket,
     is_cut: Arc<AtomicBool>,
@@ -16,7 +16,7 @@ impl Relay {
     /// The server must know the relay's address to start, so the relay learns the server's later.
     pub fn open() -> Self {
         let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
-        socket.set_read_timeout(Some(GLANCE)).unwrap();
+        socket.set_read_timeout(Some(POLL_INTERVAL)).unwrap();
         Self { socket, is_cut: Arc::default() }
     }
 
@@ -24,8 +24,8 @@ impl Relay {
         self.socket.local_addr().unwrap()
     }
 
-    /// Starts to pass packets, until the relay is dropped.
-    pub fn lead_to(&self, server: SocketAddr) {
+    /// Starts forwarding packets, until the relay is dropped.
+    pub fn forward_to(&self, server: SocketAddr) {
         let (socket, is_cut) = (self.socket.try_clone().unwrap(), Arc::downgrade(&self.is_cut));
         thread::spawn(move || {
             let (mut packet, mut client) = ([0; 2048], None);
@@ -34,7 +34,7 @@ impl Relay {
                 let to = if from == server { client } else { Some(server) };
                 client = client.or(Some(from));
                 if let Some(to) = to.filter(|_| !is_cut.load(Relaxed)) {
-                    // One that cannot be sent is lost, as any packet may be.
+                    // A packet that cannot be sent is lost, as any UDP packet may be.
                     let _ = socket.send_to(&packet[..length], to);
                 }
             }
@@ -45,7 +45,7 @@ impl Relay {
         self.is_cut.store(true, Relaxed);
     }
 
-    pub fn mend(&self) {
+    pub fn restore(&self) {
         self.is_cut.store(false, Relaxed);
     }
 }

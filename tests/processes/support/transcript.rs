@@ -13,7 +13,11 @@ impl Transcript {
         let text = Arc::<Mutex<String>>::default();
         let shared = Arc::clone(&text);
         let lines = BufReader::new(pipe).lines().map_while(Result::ok);
-        let reader = thread::spawn(move || lines.for_each(|line| shared.lock().unwrap().push_str(&(line + "\n"))));
+        let reader = thread::spawn(move || {
+            for line in lines {
+                shared.lock().unwrap().push_str(&(line + "\n"));
+            }
+        });
         Self { text, reader }
     }
 
