@@ -53,6 +53,23 @@ pub struct PacketIncidents {
     pub resent: u32,
 }
 
+/// How a packet uses the queue of a link that has a bandwidth.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Queueing {
+    DropIfFull,
+    /// The packet waits however long the queue is.
+    Wait,
+    /// The packet waits or is dropped as with `DropIfFull`, but holds up no other packet.
+    Transparent,
+}
+
+/// What a link did with a packet.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Transmission {
+    pub(crate) arrivals: Arrivals,
+    pub(crate) found_queue_full: bool,
+}
+
 impl Link {
     /// A link whose fates all follow from `seed`.
     pub fn new(conditions: Arc<Conditions>, seed: Seed) -> Self {
@@ -129,20 +146,76 @@ impl Link {
         self.fly(&mut draw)
     }
 
-    // This and its parts are on the testbed's hot path. As calls, they would make a plain link a quarter slower.
+    /// Sends a message, or a segment of one, for the first time. `shared_loss` says whether the packet that it joins is
+    /// lost, if it joins one.
+    #[inline]
+    pub(crate) fn transmit_message(
+        &mut self,
+        now: Time,
+        bytes: usize,
+        queueing: Queueing,
+        shared_loss: Option<bool>,
+    ) -> Transmission {
+        let draw = self.draw(now);
+        self.transmit(draw, bytes + HEADER_BYTES, queueing, shared_loss)
+    }
+
+    /// Sends a packet that QUIC makes by itself, whose `bytes` include all headers. It changes no message's random draws.
+    #[inline]
+    pub(crate) fn transmit_control(
+        &mut self,
+        now: Time,
+        number: u64,
+        bytes: usize,
+        queueing: Queueing,
+    ) -> Transmission {
+        // The messages of one instant are numbered up from 0, so these keys count down from the largest.
+        let random = self.seed.numbered(now.nanos() as u64).numbered(!number).random();
+        self.transmit(Draw { sent: now, link: self.seed, random }, bytes, queueing, None)
+    }
+
+    /// The delay of a packet that is neither queued nor lost, for a connection's first estimate of the round trip.
+    pub(crate) fn handshake_delay(&self, now: Time) -> Time {
+        let random = self.seed.named("handshake").numbered(now.nanos() as u64).random();
+        self.delay(&*self.conditions.delay, &mut Draw { sent: now, link: self.seed, random })
+    }
+
     #[inline(always)]
     fn packet(&mut self, now: Time, bytes: usize) -> Arrivals {
-        let mut draw = self.draw(now);
+        let draw = self.draw(now);
+        let Transmission { arrivals, found_queue_full } = self.transmit(draw, bytes, Queueing::DropIfFull, None);
+        self.troubles.dropped = self.troubles.dropped.saturating_add(found_queue_full.into());
+        arrivals
+    }
+
+    // This function and its parts are on the testbed's hot path. As calls, they would make a plain link a quarter slower.
+    #[inline(always)]
+    fn transmit(
+        &mut self,
+        mut draw: Draw,
+        bytes: usize,
+        queueing: Queueing,
+        shared_loss: Option<bool>,
+    ) -> Transmission {
+        let mut found_queue_full = false;
         if let Some(bandwidth) = self.conditions.bandwidth {
-            let Some(sent) = bandwidth.offer(&mut self.queue, now, bytes) else {
-                self.troubles.dropped = self.troubles.dropped.saturating_add(1);
-                return Arrivals::default();
-            };
-            draw.sent = sent;
+            found_queue_full = bandwidth.is_full(self.queue, draw.sent);
+            if found_queue_full && queueing != Queueing::Wait {
+                return Transmission { arrivals: Arrivals::default(), found_queue_full };
+            }
+            let mut queue = self.queue;
+            draw.sent = bandwidth.send(&mut queue, draw.sent, bytes);
+            if queueing != Queueing::Transparent {
+                self.queue = queue;
+            }
         }
-        let (original, duplicate) = (self.fly(&mut draw), self.conditions.duplicate);
-        let is_doubled = duplicate > 0.0 && original.is_some() && draw.random.random::<f64>() < duplicate;
-        Arrivals { original, copy: is_doubled.then(|| self.arrival(&mut draw)) }
+        // The loss is drawn even if it is shared, so that the delay takes the same random numbers either way.
+        let own_loss = self.is_lost(&mut draw);
+        let original = (!shared_loss.unwrap_or(own_loss)).then(|| self.arrival(&mut draw));
+        let duplicate = self.conditions.duplicate;
+        let is_duplicated = duplicate > 0.0 && original.is_some() && draw.random.random::<f64>() < duplicate;
+        let copy = is_duplicated.then(|| self.arrival(&mut draw));
+        Transmission { arrivals: Arrivals { original, copy }, found_queue_full }
     }
 
     fn insist(&mut self, now: Time, bytes: usize) -> Option<Time> {
@@ -181,12 +254,16 @@ impl Link {
 
     #[inline(always)]
     fn fly(&self, draw: &mut Draw) -> Option<Time> {
+        (!self.is_lost(draw)).then(|| self.arrival(draw))
+    }
+
+    #[inline(always)]
+    fn is_lost(&self, draw: &mut Draw) -> bool {
         let Conditions { lone_loss, bursts, outages, recorded_outages, .. } = &*self.conditions;
-        let is_lost = draw.random.random::<f64>() < *lone_loss
+        draw.random.random::<f64>() < *lone_loss
             || bursts.is_some_and(|bursts| bursts.cover(self.seed, draw.sent))
             || outages.iter().any(|outage| outage.end_after(draw.sent).is_some())
-            || recorded_outages.as_ref().is_some_and(|recorded| recorded.end_after(self.pair, draw.sent).is_some());
-        (!is_lost).then(|| self.arrival(draw))
+            || recorded_outages.as_ref().is_some_and(|recorded| recorded.end_after(self.pair, draw.sent).is_some())
     }
 
     /// When the outages and the burst that cover a time are over, if any do.

@@ -11,5 +11,6 @@ mod duplicates;
 mod fates;
 mod layers;
 mod outages;
+mod quic;
 mod traces;
 mod wander;

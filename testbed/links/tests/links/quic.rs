@@ -1,0 +1,142 @@
+//! What `QuicConnection` promises its caller. The tests of `plugsync-live` compare its figures with quinn's.
+
+use plugsync_links::{Direction, Link, QuicConnection};
+use plugsync_workspace_model::{Seed, Time};
+
+use crate::support::{network, ticks};
+
+const LOSSY: &str = "Network(delay: Normal(mean_ms: 50, sd_ms: 10), loss: 0.3)";
+const OUTAGE: &str = "Network(delay: Constant(ms: 50), outages: [(at_s: 0, for_s: 0.001)])";
+
+fn links(ron: &str) -> [Link; 2] {
+    [Direction::Up, Direction::Down]
+        .map(|direction| Link::new(network(ron).conditions(direction, &[]), Seed::new(direction as u64)))
+}
+
+/// A connection whose messages are numbered in the order of sending, and the arrivals that it has announced.
+struct Harness {
+    connection: QuicConnection<usize>,
+    sent: usize,
+    arrivals: Vec<(Time, usize)>,
+}
+
+impl Harness {
+    fn new(ron: &str) -> Self {
+        Self { connection: QuicConnection::new(links(ron), Time::ZERO), sent: 0, arrivals: Vec::new() }
+    }
+
+    fn send(&mut self, now: Time, direction: Direction, is_reliable: bool, length: usize) {
+        self.run_until(now);
+        self.connection.send(now, direction, is_reliable, length, self.sent, &mut record(now, &mut self.arrivals));
+        self.sent += 1;
+    }
+
+    fn run_until(&mut self, end: Time) {
+        while let Some(now) = self.connection.next_timeout().filter(|timeout| *timeout <= end) {
+            self.connection.handle_timeout(now, &mut record(now, &mut self.arrivals));
+        }
+    }
+}
+
+fn record(now: Time, arrivals: &mut Vec<(Time, usize)>) -> impl FnMut(Time, Direction, usize) {
+    move |at, _, message| {
+        assert!(at >= now);
+        arrivals.push((at, message));
+    }
+}
+
+#[test]
+fn a_datagram_fares_as_on_the_bare_link_whatever_is_acknowledged() {
+    let ron = "Network(delay: Normal(mean_ms: 50, sd_ms: 10), loss: 0.2, duplicate: 0.1, bandwidth_kbps: 70)";
+    let mut harness = Harness::new(ron);
+    let mut bare = links(ron);
+    let mut expected = Vec::new();
+    for now in ticks(20.0).take(2000) {
+        for direction in [Direction::Up, Direction::Down] {
+            expected.extend(bare[direction as usize].udp_packet(now, 120 + 32).map(|at| (at, harness.sent)));
+            harness.send(now, direction, false, 120);
+            assert_eq!(harness.connection.next_timeout(), None);
+        }
+    }
+    assert_eq!(harness.arrivals, expected);
+}
+
+#[test]
+fn without_loss_a_reliable_message_is_announced_at_once() {
+    let mut harness = Harness::new("Network(delay: Constant(ms: 50), bandwidth_kbps: 800)");
+    for now in ticks(100.0).take(100) {
+        harness.send(now, Direction::Down, true, 2000);
+        // Two segments with 60 bytes of headers each, at 100 bytes a millisecond.
+        assert_eq!(harness.arrivals.last(), Some(&(now + Time::from_ms(71.2), harness.sent - 1)));
+        assert_eq!(harness.connection.next_timeout(), None);
+    }
+}
+
+#[test]
+fn reliable_messages_and_oversized_datagrams_all_arrive_in_order() {
+    let mut harness = Harness::new(LOSSY);
+    for now in ticks(10.0).take(1000) {
+        for (is_reliable, length) in [(true, 0), (true, 40), (false, 1163), (true, 5000)] {
+            harness.send(now, Direction::Up, is_reliable, length);
+        }
+    }
+    harness.run_until(Time::MAX);
+    assert!(harness.arrivals.iter().map(|(_, message)| *message).eq(0..4000));
+    assert!(harness.arrivals.is_sorted());
+    assert_eq!(harness.connection.unacknowledged_bytes(), 0);
+}
+
+#[test]
+fn a_lone_loss_takes_a_probe_timeout_and_a_round_trip_to_repair() {
+    let mut harness = Harness::new(OUTAGE);
+    harness.connection = harness.connection.without_keep_alive();
+    harness.send(Time::ZERO, Direction::Up, true, 40);
+    assert_eq!(harness.connection.unacknowledged_bytes(), 40);
+    harness.run_until(Time::MAX);
+    // RFC 9002: after one sample of 100 ms, the timeout is 100 + 4 × 50 + 25 ms.
+    assert_eq!(harness.arrivals, [(Time::from_ms(325.0 + 100.0 + 50.0), 0)]);
+}
+
+#[test]
+fn messages_of_one_instant_share_a_packet_and_its_loss() {
+    let mut harness = Harness::new(LOSSY);
+    for now in ticks(50.0).take(200) {
+        let before = harness.arrivals.len();
+        for _ in 0..3 {
+            harness.send(now, Direction::Up, false, 100);
+        }
+        assert!([0, 3].contains(&(harness.arrivals.len() - before)));
+    }
+}
+
+#[test]
+fn a_crash_of_either_end_leaves_no_timer() {
+    for crashed in [Direction::Up, Direction::Down] {
+        let mut harness = Harness::new(OUTAGE);
+        harness.send(Time::ZERO, Direction::Up, true, 40);
+        harness.connection.stop_sending(crashed);
+        harness.send(Time::from_ms(10.0), crashed, false, 40);
+        assert_eq!(harness.connection.next_timeout(), None);
+        assert_eq!(harness.arrivals, []);
+    }
+}
+
+#[test]
+fn a_repair_during_take_traffic_is_announced_by_the_next_timeout() {
+    let mut harness = Harness::new(OUTAGE);
+    harness.send(Time::ZERO, Direction::Up, true, 40);
+    harness.connection.take_traffic(Time::from_secs(5.0));
+    harness.run_until(Time::MAX);
+    assert_eq!(harness.arrivals, [(Time::from_secs(5.0), 0)]);
+}
+
+#[test]
+fn new_links_carry_the_repair() {
+    let mut harness = Harness::new("Network(loss: 1)");
+    harness.send(Time::ZERO, Direction::Down, true, 40);
+    harness.run_until(Time::from_secs(10.0));
+    assert_eq!(harness.arrivals, []);
+    harness.connection.set_links(links("Network(delay: Constant(ms: 50))"));
+    harness.run_until(Time::from_secs(11.0));
+    assert_eq!(harness.arrivals.len(), 1);
+}
