@@ -22,4 +22,6 @@ pub use options::{HostOptions, JoinOptions};
 pub use setup::{SetupError, random_bytes};
 pub use station::{Invites, LiveNode, Load};
 pub use transport::{Arrival, Emulation, Transport, TransportEvent};
+#[doc(hidden)]
+pub use transport::{client_config, server_config};
 pub use trial::{run, run_until};

@@ -35,6 +35,7 @@ use self::dialer::Dialer;
 use self::handle::Handle;
 use self::inbox::{Inbox, Post};
 use self::limits::{LINGER, LONGEST_MESSAGE, PARTING};
+pub use self::quic::{client_config, server_config};
 use self::tasks::Tasks;
 use crate::{Fingerprint, Identity, SetupError};
 
@@ -84,7 +85,7 @@ impl Transport {
     pub fn listen(address: SocketAddr, identity: &Identity, emulation: Option<Emulation>) -> Result<Self, SetupError> {
         let (mut transport, posts) = Self::new();
         let spawner = transport.tasks.spawner()?;
-        let config = quic::listener(identity)?;
+        let config = server_config(identity)?;
         let endpoint = socket::open(address, Some(config.clone()), emulation.as_ref(), &spawner)?;
         let bound = endpoint.local_addr().map_err(|error| SetupError::Socket(address, error))?;
         transport.local_address = Arc::new(bound.into());

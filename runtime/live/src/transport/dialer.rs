@@ -76,7 +76,7 @@ impl Dialer {
 
     /// Skips a target for which no socket can be had, as when the system has no IPv6, unless that leaves none.
     fn start_attempts(&self, targets: Vec<SocketAddr>) -> Result<JoinSet<Outcome>, String> {
-        let config = quic::dialer(self.fingerprint).map_err(|error| error.to_string())?;
+        let config = quic::client_config(self.fingerprint).map_err(|error| error.to_string())?;
         let mut attempts = JoinSet::new();
         let mut failure = format!("{} has no address", self.address);
         for target in targets {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use plugsync_links::{QUIC_KEEP_ALIVE, QUIC_TIME_THRESHOLD};
 use quinn::{ClientConfig, ServerConfig, TransportConfig, VarInt};
 
 use super::congestion::FlooredCubic;
@@ -15,16 +16,13 @@ use crate::{Fingerprint, Identity, SetupError};
 
 /// A packet counts as lost when this many later ones have overtaken it. Quinn's receiver drops one that is any later.
 const MOST_REORDERING: u32 = 128;
-/// It also counts as lost when it has been overtaken and is this many round trips old. The usual 9/8 is within jitter.
-const LOSS_ROUND_TRIPS: f32 = 1.25;
 /// The round trip that is assumed until one is measured. Too low a guess makes a slow link's first packets time out,
 /// and each time-out doubles the wait for every later repair of the handshake.
 const FIRST_ROUND_TRIP: Duration = Duration::from_millis(500);
-/// A listener pings a quiet connection this often. The answer shows what was lost, sooner than QUIC's doubling time-out
-/// would. A guest's pings for the time do the same for a dialer.
-const KEEP_ALIVE: Duration = Duration::from_millis(250);
+const KEEP_ALIVE: Duration = Duration::from_nanos(QUIC_KEEP_ALIVE.nanos() as u64);
 
-pub(super) fn listener(identity: &Identity) -> Result<ServerConfig, SetupError> {
+/// The settings of a listener's connections.
+pub fn server_config(identity: &Identity) -> Result<ServerConfig, SetupError> {
     let mut config = ServerConfig::with_crypto(Arc::new(tls::listener(identity)?));
     config
         .transport_config(transport(LISTENER_WINDOW, Some(KEEP_ALIVE)))
@@ -39,7 +37,8 @@ pub(super) fn crowded(mut config: ServerConfig) -> Arc<ServerConfig> {
     Arc::new(config)
 }
 
-pub(super) fn dialer(fingerprint: Fingerprint) -> Result<ClientConfig, SetupError> {
+/// The settings of a dialer's connection, which trusts only the certificate with `fingerprint`.
+pub fn client_config(fingerprint: Fingerprint) -> Result<ClientConfig, SetupError> {
     let mut config = ClientConfig::new(Arc::new(tls::dialer(fingerprint)?));
     config.transport_config(transport(DIALER_WINDOW, None));
     Ok(config)
@@ -59,7 +58,7 @@ fn transport(receive_window: u32, keep_alive: Option<Duration>) -> Arc<Transport
         .keep_alive_interval(keep_alive)
         .initial_rtt(FIRST_ROUND_TRIP)
         .packet_threshold(MOST_REORDERING)
-        .time_threshold(LOSS_ROUND_TRIPS)
+        .time_threshold(QUIC_TIME_THRESHOLD)
         .congestion_controller_factory(Arc::new(FlooredCubic))
         // Packets stay at 1,200 bytes, so what fits in a datagram is the same on every path and at every time.
         .mtu_discovery_config(None);

@@ -15,3 +15,4 @@ mod framing;
 mod impostor;
 mod invites;
 mod oversized;
+mod quic_model;
