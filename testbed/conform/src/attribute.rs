@@ -1,33 +1,33 @@
-//! The connector's attributes that a module can be checked under.
+//! The sync connector's bandwidth-saving attributes that a module can be checked under.
 
 use plugsync_workspace_model::FieldKind;
 use serde::Deserialize;
 
-/// The field that [`Attribute::Visibility`] adds, and hides.
-pub(crate) const SECRET: &str = "hidden_by_the_kit";
-/// A tenth of the error that the copies may end with.
-const STEP: f64 = 1e-4;
-/// For each interval: about one entity, and enough for the largest.
+/// The field that [`Attribute::Visibility`] adds to the type and hides from players.
+pub(crate) const HIDDEN_FIELD: &str = "hidden_by_the_kit";
+/// The quantization step: a tenth of the tolerance within which the copies must converge.
+const QUANTIZATION_STEP: f64 = 1e-4;
+/// The bytes for each interval: a tight budget of about one entity, and a loose one that fits the largest entity.
 const BUDGET_BYTES: [f64; 2] = [80.0, 2500.0];
 
-/// A way of sending less.
+/// An attribute of a sync connector that reduces what it sends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub enum Attribute {
     /// `deltas`.
     Deltas,
-    /// `quantize`, on every field that can be.
+    /// `quantize`, on every field that can be quantized.
     Quantize,
-    /// `visibility`, with a further field that no player may be shown.
+    /// `visibility`, with an extra field that no player may be shown.
     Visibility,
-    /// `budget`. It is tight, except where a scenario judges timing.
+    /// `budget`. The budget is tight, except in scenarios that check timing.
     Budget,
 }
 
 impl Attribute {
     pub(crate) const ALL: [Self; 4] = [Self::Deltas, Self::Quantize, Self::Visibility, Self::Budget];
 
-    /// As a sync connector has it.
+    /// The attribute in RON, as it is written in a sync connector.
     pub(crate) fn ron<'f>(
         self,
         fields: impl Iterator<Item = (&'f String, &'f FieldKind)>,
@@ -42,10 +42,10 @@ impl Attribute {
                     .filter(|(_, kind)| matches!(kind, Position | Velocity | Acceleration | Angle | Rotation | Scalar));
                 format!(
                     "quantize: {{{}}},",
-                    String::from_iter(continuous.map(|(name, _)| format!("{name:?}: {STEP}, ")))
+                    String::from_iter(continuous.map(|(name, _)| format!("{name:?}: {QUANTIZATION_STEP}, ")))
                 )
             }
-            Self::Visibility => format!("visibility: {{{SECRET:?}: Servers}},"),
+            Self::Visibility => format!("visibility: {{{HIDDEN_FIELD:?}: Servers}},"),
             Self::Budget => {
                 format!("budget: Budget(bytes_per_s: {}),", BUDGET_BYTES[usize::from(is_timed)] / interval_s)
             }

@@ -1,4 +1,4 @@
-//! Finds rules whose effect does not follow from the world and the turn alone.
+//! Finds rules that are not deterministic: rules whose effect depends on more than the world and the turn.
 
 mod replays;
 
@@ -12,20 +12,20 @@ use plugsync_testbed::{Simulation, TrialError};
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
 use plugsync_workspace_model::{NodeId, Problem, Seed, Time};
 
-use crate::shared::Shared;
+use crate::shared_probe::SharedProbe;
 pub use replays::Divergence;
-use replays::Replays;
+use replays::ReplayChecker;
 
-/// Only the authority runs the rules under it, so a game goes on whatever they do.
+/// Under this module only the authority runs the rules, so the game keeps going even if they are not deterministic.
 const MODULE: &str = "NonPredictive";
 /// The delay gives lag compensation a past to look at.
 const NETWORK: &str = "Network(delay: Uniform(min_ms: 20, max_ms: 60))";
 const DURATION: Time = Time::from_secs(30.0);
-/// A large game is cut short, once the entities of all its turns add up to this.
-const MOST_COMPARED: usize = 10_000_000;
+/// A large game is cut short once this many entities have been compared, summed over all turns.
+const MAX_COMPARED: usize = 10_000_000;
 const SLICE: Time = Time::from_ms(100.0);
 
-/// What a search for rules that are not deterministic has come to.
+/// The result of checking a game's rules for determinism.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Determinism {
@@ -33,14 +33,14 @@ pub enum Determinism {
     NoRules,
     /// Every replay agreed with the authority.
     Agreed {
-        /// How long the games ran, together.
+        /// How long the games ran in total.
         played: Time,
         /// How many turns were replayed.
         turns: usize,
-        /// How many of them were operations.
+        /// How many of the turns were operations.
         operations: usize,
     },
-    /// One did not.
+    /// A replay disagreed with the authority.
     Diverged(Divergence),
 }
 
@@ -48,21 +48,22 @@ pub enum Determinism {
 pub fn check_determinism<'p>(plans: impl IntoIterator<Item = &'p Plan>) -> Result<Determinism, Diagnostics> {
     let (mut games, mut played, mut turns, mut operations) = (Vec::new(), Time::ZERO, 0, 0);
     for plan in plans {
-        let Some(plan) = without_need_of_determinism(plan)? else { continue };
-        let game = format!("{:?}", plan.architecture().excerpt(|_| true));
+        let Some(plan) = with_authority_only_modules(plan)? else { continue };
+        let game = Tree::encode(&plan.architecture().excerpt(|_| true))?.to_string();
         if games.contains(&game) {
             continue;
         }
         games.push(game);
         let network = Tree::parse(&Source::inline("the network", NETWORK))?.decode().into_result()?;
-        let connectors = (0..plan.architecture().syncs.len()).map(|sync| Replays::new(&plan, sync));
-        let watcher = Shared::new(Watcher(connectors.collect()));
-        let outcome = play(&plan, network, &watcher);
-        for replays in watcher.borrow_mut().0.iter_mut().flatten() {
+        let connectors = (0..plan.architecture().syncs.len()).map(|sync| ReplayChecker::new(&plan, sync));
+        let replay_probe = SharedProbe::new(ReplayProbe(connectors.collect()));
+        let outcome = play(&plan, network, &replay_probe);
+        for replays in replay_probe.borrow_mut().0.iter_mut().flatten() {
             replays.resimulate();
-            (turns, operations) = (turns + replays.turns, operations + replays.operations);
+            turns += replays.turns;
+            operations += replays.operations;
         }
-        if let Some(divergence) = watcher.borrow().divergences().min_by_key(|it| it.at) {
+        if let Some(divergence) = replay_probe.borrow().divergences().min_by_key(|it| it.at) {
             return Ok(Determinism::Diverged(divergence.clone()));
         }
         let help = "correct that, and check again";
@@ -72,8 +73,8 @@ pub fn check_determinism<'p>(plans: impl IntoIterator<Item = &'p Plan>) -> Resul
     Ok(if games.is_empty() { Determinism::NoRules } else { Determinism::Agreed { played, turns, operations } })
 }
 
-/// `None` if no connector has rules.
-fn without_need_of_determinism(plan: &Plan) -> Result<Option<Arc<Plan>>, Diagnostics> {
+/// The plan with [`MODULE`] on every connector that has rules, or `None` if no connector has rules.
+fn with_authority_only_modules(plan: &Plan) -> Result<Option<Arc<Plan>>, Diagnostics> {
     let mut changed = None;
     for sync in plan.architecture().syncs.iter().filter(|sync| sync.terms.schema.rules().is_some()) {
         changed = Some(changed.as_ref().unwrap_or(plan).with_module(&sync.terms.name, MODULE, None)?);
@@ -81,36 +82,36 @@ fn without_need_of_determinism(plan: &Plan) -> Result<Option<Arc<Plan>>, Diagnos
     Ok(changed.map(Arc::new))
 }
 
-/// Returns for how long it played.
-fn play(plan: &Arc<Plan>, network: Network, watcher: &Shared<Watcher>) -> Result<Time, TrialError> {
-    let (mut probe, mut now) = (watcher.clone(), Time::ZERO);
+/// Plays the game, and returns for how long it ran.
+fn play(plan: &Arc<Plan>, network: Network, replay_probe: &SharedProbe<ReplayProbe>) -> Result<Time, TrialError> {
+    let (mut probe, mut now) = (replay_probe.clone(), Time::ZERO);
     let mut simulation = Simulation::start(Arc::clone(plan), network, Seed::new(1), Some(&mut probe))?;
-    while now < DURATION && watcher.borrow().wants_more() {
+    while now < DURATION && replay_probe.borrow().wants_more() {
         now = now + SLICE;
         simulation.run_until(now)?;
     }
-    // A departure is a turn too.
+    // A departure is a turn too, so make one player leave.
     if let Some(player) = plan.instances().filter(|id| !plan.is_server(id.index)).last() {
         simulation.leave(player)?;
     }
     simulation.run_until(now + SLICE).map(|()| now + SLICE)
 }
 
-/// By connector.
-struct Watcher(Vec<Option<Replays>>);
+/// Replays the turns of each sync connector. A connector without rules has `None`.
+struct ReplayProbe(Vec<Option<ReplayChecker>>);
 
-impl Watcher {
+impl ReplayProbe {
     fn divergences(&self) -> impl Iterator<Item = &Divergence> {
         self.0.iter().flatten().filter_map(|replays| replays.divergence.as_ref())
     }
 
     fn wants_more(&self) -> bool {
         self.divergences().next().is_none()
-            && self.0.iter().flatten().map(|it| it.compared).sum::<usize>() < MOST_COMPARED
+            && self.0.iter().flatten().map(|it| it.compared).sum::<usize>() < MAX_COMPARED
     }
 }
 
-impl Probe for Watcher {
+impl Probe for ReplayProbe {
     fn observe(&mut self, now: Time, _: NodeId, connector: usize, observation: Observation<'_>) {
         if let (Observation::Decided { turn, verdict, store, .. }, Some(replays)) =
             (observation, &mut self.0[connector])

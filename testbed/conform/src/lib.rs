@@ -1,28 +1,30 @@
-//! The conformance kit: it puts a module through the faults that users of netcode have met, and through seeded random
-//! schedules of bad networks, placements, joins and departures, and holds it to the guarantee that it declares.
+//! The conformance kit. It checks that a module keeps the guarantee that it declares, under known netcode faults and
+//! under seeded random schedules of bad networks, placements, joins and departures.
 //!
 //! It also checks histories for linearizability, and rules for determinism.
 
 mod attribute;
-mod audit;
 mod case;
+mod case_spec;
 mod determinism;
 mod difference;
-mod drill;
+mod evaluations;
+mod frame_checks;
 mod games;
 mod history;
-mod judge;
 mod nesting;
+mod operation_checker;
 mod placement;
+mod probe;
+mod random;
 mod refreshes;
 mod report;
+mod routine;
+mod scenario;
 mod scenarios;
 mod schedules;
-mod shared;
-mod sketch;
+mod shared_probe;
 mod traffic;
-mod witness;
-mod workload;
 
 use plugsync_cccm::Cccm;
 use plugsync_workspace_model::PlugIn;
@@ -30,28 +32,28 @@ use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
 use rayon::prelude::*;
 
 pub use attribute::Attribute;
-use case::Case;
+use case::ConformanceCase;
+use case_spec::{CaseSpec, ModuleUnderTest};
 pub use determinism::{Determinism, Divergence, check_determinism};
-use games::Game;
+use games::TestGame;
 pub use history::{History, Linearizability};
 use nesting::Nesting;
 pub use placement::Placement;
 pub use report::{Failure, Report, Verdict};
-use sketch::{Sketch, Subject};
 
-/// How much to try.
+/// What the conformance kit tries.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Options {
-    /// How many random schedules of writes, and how many of operations.
+    /// How many random schedules to run. There are this many of writes, and as many of operations.
     pub schedules: u32,
-    /// The seed of the first. Each further one has the next number.
+    /// The seed of the first schedule. Each further schedule has the next number.
     pub seed: u64,
-    /// What the connector has besides the module. With none, each schedule draws its own.
+    /// The attributes of the connector. If there are none, each schedule draws its own.
     pub with: Vec<Attribute>,
-    /// That of every schedule. With none, each draws one that the module allows.
+    /// The placement of every schedule. With `None`, each schedule draws one that the module allows.
     pub placement: Option<Placement>,
-    /// Whether every schedule loses packets on every link. Otherwise three in five do.
+    /// Whether every schedule loses packets on every link. Otherwise three schedules in five do.
     pub is_lossy: bool,
 }
 
@@ -61,41 +63,48 @@ impl Default for Options {
     }
 }
 
-/// Checks a module, given in RON, such as `"Smoothed(inner: Adaptive)"`. The error is for one that cannot be run at all.
+/// Checks a module that is given in RON, such as `"Smoothed(inner: Adaptive)"`.
+///
+/// Returns an error only if the module cannot be run at all. Failed checks are in the report.
 pub fn conform(module: &str, options: Options) -> Result<Report, Diagnostics> {
     let as_written = Tree::parse(&Source::inline("the module", module))?;
     let decoded: PlugIn<dyn Cccm> = as_written.clone().decode().into_result()?;
     let nesting = Nesting::of(&decoded, &as_written);
-    let subject = Subject { module: decoded.to_string(), with: options.with.clone() };
-    let kept = |games: &[Sketch]| Vec::from_iter(games.iter().filter(|game| game.case().is_ok()).cloned());
-    let written = kept(&[scenarios::richest(&subject)]);
-    let ruled = kept(&Game::ALL.map(|game| scenarios::ruled(&subject, game)));
-    if written.is_empty() && ruled.is_empty() {
-        // The complaint about a type that the module is not meant for would hide the one that matters.
-        let of_writes = scenarios::richest(&subject).case().err().unwrap_or_default();
+    let subject = ModuleUnderTest { module: decoded.to_string(), with: options.with.clone() };
+    let supported = |games: &[CaseSpec]| Vec::from_iter(games.iter().filter(|game| game.case().is_ok()).cloned());
+    let write_games = supported(&[scenarios::write_game(&subject)]);
+    let rule_games = supported(&TestGame::ALL.map(|game| scenarios::operation_game(&subject, game)));
+    if write_games.is_empty() && rule_games.is_empty() {
+        // Report the error from the kind of game that the module is meant for. The other kind's error would only say
+        // that the type does not suit the module.
+        let of_writes = scenarios::write_game(&subject).case().err().unwrap_or_default();
         let needs_rules = of_writes.summary().contains("rules");
-        return Err(scenarios::ruled(&subject, Game::Market).case().err().filter(|_| needs_rules).unwrap_or(of_writes));
+        return Err(scenarios::operation_game(&subject, TestGame::Market)
+            .case()
+            .err()
+            .filter(|_| needs_rules)
+            .unwrap_or(of_writes));
     }
 
-    let judge = |scenarios: Vec<(&str, Vec<Sketch>)>| -> Vec<(String, Verdict)> {
-        scenarios.into_par_iter().map(|(name, sketches)| (name.into(), Verdict::of(&sketches))).collect()
+    let run_each = |scenarios: Vec<(&str, Vec<CaseSpec>)>| -> Vec<(String, Verdict)> {
+        scenarios.into_par_iter().map(|(name, specs)| (name.into(), case_spec::run_all(&specs))).collect()
     };
     let random = |of: &str, games| {
         (format!("{} random schedules of {of}", options.schedules), schedules::verdict(games, &nesting, &options))
     };
-    let mut verdicts = judge(scenarios::of_writes(&subject, options.seed));
-    verdicts.push(("A link is too slow for a crowd".into(), scenarios::on_full_links(&subject, options.seed)));
-    verdicts.push(random("writes", &written));
-    verdicts.extend(judge(scenarios::of_operations(&subject, options.seed)));
+    let mut verdicts = run_each(scenarios::of_writes(&subject, options.seed));
+    verdicts.push(("A link is too slow for a crowd".into(), scenarios::on_saturated_links(&subject, options.seed)));
+    verdicts.push(random("writes", &write_games));
+    verdicts.extend(run_each(scenarios::of_operations(&subject, options.seed)));
     let of_mispredictions = scenarios::of_mispredictions(&subject, &nesting, options.seed);
     verdicts.push(("A verdict arrives before the correction of its misprediction".into(), of_mispredictions));
-    let at_the_limit = scenarios::at_the_limit(&subject, options.seed);
-    verdicts.push(("A correction arrives just as prediction reaches its limit".into(), at_the_limit));
-    verdicts.push(random("operations", &ruled));
+    let at_prediction_limit = scenarios::at_prediction_limit(&subject, options.seed);
+    verdicts.push(("A correction arrives just as prediction reaches its limit".into(), at_prediction_limit));
+    verdicts.push(random("operations", &rule_games));
     Ok(Report { module: subject.module, guarantee: decoded.guarantee(), verdicts })
 }
 
-/// Runs one case again, as a [`Failure`] gave it. Returns what is wrong, if anything still is.
+/// Runs the case of a [`Failure`] again. Returns what is wrong, or `None` if the case now passes.
 pub fn reproduce(case: Tree) -> Result<Option<String>, Diagnostics> {
-    Ok(Case::read(case)?.run().err())
+    Ok(ConformanceCase::read(case)?.run().err())
 }

@@ -1,12 +1,12 @@
-//! Puts the module that is being checked inside stock modules, and stock modules inside it.
+//! Wraps the module under test in stock modules, and nests stock modules inside it.
 
 use plugsync_cccm::{Cccm, Guarantee, Tunable};
 use plugsync_workspace_model::document::{Source, Tree};
 use plugsync_workspace_model::{PlugIn, Random};
 use rand::RngExt;
 
-use crate::schedules::pick;
-use crate::sketch::Sketch;
+use crate::case_spec::CaseSpec;
+use crate::random::pick;
 
 const FOLLOWERS: [&str; 8] = [
     "NonPredictive",
@@ -19,13 +19,13 @@ const FOLLOWERS: [&str; 8] = [
     "Interpolation(delay_ms: 300, curve: Hermite)",
 ];
 
-/// What may be drawn for one module.
+/// The ways in which one module can be nested.
 pub(crate) struct Nesting {
     /// The module, with all its parameters.
     encoded: Option<Tree>,
-    /// Those of its parameters that are modules, and that the user has left at their defaults.
+    /// The module's parameters that are themselves modules, and that the user has left at their defaults.
     open_parameters: Vec<&'static str>,
-    /// A wrapper promises to converge, so it needs a module that does.
+    /// A wrapper promises to converge, so it can only wrap a module that promises to converge too.
     can_be_wrapped: bool,
 }
 
@@ -42,29 +42,29 @@ impl Nesting {
         }
     }
 
-    /// Nests a game's module at random. A nesting that the game does not allow is left out.
-    pub(crate) fn draw(&self, sketch: &mut Sketch, random: &mut Random) {
+    /// Nests a case's module at random. A nesting that the case does not allow is skipped.
+    pub(crate) fn draw(&self, spec: &mut CaseSpec, random: &mut Random) {
         if !self.open_parameters.is_empty()
             && random.random_bool(0.5)
             && let Some(filled) = self.fill_parameters(|| draw_follower(random))
         {
-            try_module(sketch, filled);
+            try_module(spec, filled);
         }
         if !self.can_be_wrapped {
             return;
         }
         for _ in 0..2 {
             if random.random_bool(0.2) {
-                try_module(sketch, smoothed(&sketch.subject.module, random));
+                try_module(spec, smoothed(&spec.subject.module, random));
             }
         }
-        if sketch.rules.is_some() && random.random_bool(0.5) {
+        if spec.rules.is_some() && random.random_bool(0.5) {
             let (wrapper, parameter) = pick(&[("ClientPrediction", "others"), ("Semmo", "shown")], random);
-            try_module(sketch, format!("{wrapper}({parameter}: {})", sketch.subject.module));
+            try_module(spec, format!("{wrapper}({parameter}: {})", spec.subject.module));
         }
     }
 
-    /// The module by itself, and its nestings in which a player predicts beside a follower that shows the present.
+    /// The module by itself, and those of its nestings in which a player predicts while its follower shows the present.
     pub(crate) fn with_prediction(&self, module: &str) -> Vec<String> {
         let mut modules = vec![module.into()];
         if self.can_be_wrapped {
@@ -94,10 +94,10 @@ fn smoothed(inner: &str, random: &mut Random) -> String {
     format!("Smoothed(inner: {inner}{})", pick(&["", ", method: Projective"], random))
 }
 
-fn try_module(sketch: &mut Sketch, module: String) {
-    let mut nested = sketch.clone();
+fn try_module(spec: &mut CaseSpec, module: String) {
+    let mut nested = spec.clone();
     nested.simpler_modules.push(std::mem::replace(&mut nested.subject.module, module));
     if nested.case().is_ok() {
-        *sketch = nested;
+        *spec = nested;
     }
 }

@@ -3,10 +3,10 @@
 use plugsync_workspace_model::Random;
 use rand::RngExt;
 
-use crate::schedules::{pick, tenths};
-use crate::sketch::Sketch;
+use crate::case_spec::CaseSpec;
+use crate::random::{pick, tenths};
 
-/// Its borders lie at 0 and 50 on each axis, where the kit's entities cross them.
+/// A cluster's zones. Their borders lie at 0 and 50 on each axis, so that the kit's entities cross them.
 const ZONES: &str = "area: (150, 150), origin: (-50, -50), columns: 3, rows: 3";
 
 /// Where a connector's masters are.
@@ -25,24 +25,24 @@ impl Placement {
     pub(crate) const ALL: [Self; 3] = [Self::Server, Self::Cluster, Self::Peers];
 
     /// The game under this placement's defaults.
-    pub(crate) fn plain(self, game: &Sketch) -> Sketch {
+    pub(crate) fn plain(self, game: &CaseSpec) -> CaseSpec {
         let (placement, servers) = match self {
             Self::Server => (None, 1),
             Self::Cluster => (Some("Cluster()".into()), 2),
             Self::Peers => (Some("Peers".into()), 1),
         };
-        Sketch { placement, servers, ..game.clone() }
+        CaseSpec { placement, servers, ..game.clone() }
     }
 
     /// The game under this placement, with random parameters. A cluster's servers may be added, drained and crashed.
-    pub(crate) fn draw(self, game: &Sketch, random: &mut Random) -> Sketch {
-        let mut sketch = self.plain(game);
+    pub(crate) fn draw(self, game: &CaseSpec, random: &mut Random) -> CaseSpec {
+        let mut spec = self.plain(game);
         if self == Self::Server {
-            return sketch;
+            return spec;
         }
-        sketch.routing = pick(&[None, None, Some("Hub"), Some("Tree(fan_out: 1)"), Some("Tree(fan_out: 2)")], random);
-        // Several masters cannot swap their module.
-        sketch.events.retain(|event| !event.starts_with("Restart"));
+        spec.routing = pick(&[None, None, Some("Hub"), Some("Tree(fan_out: 1)"), Some("Tree(fan_out: 2)")], random);
+        // A connector with several masters cannot swap its module.
+        spec.events.retain(|event| !event.starts_with("Restart"));
         if self == Self::Cluster {
             let fringe = if random.random_bool(0.2) { ", fringe: 5" } else { "" };
             let parameters = [
@@ -51,17 +51,17 @@ impl Placement {
                 (0.2, "confirms: false".into()),
             ];
             let drawn = parameters.into_iter().filter(|(chance, _)| random.random_bool(*chance));
-            sketch.placement = Some(format!("Cluster({})", Vec::from_iter(drawn.map(|(_, text)| text)).join(", ")));
-            sketch.servers = pick(&[2, 3, 4], random);
+            spec.placement = Some(format!("Cluster({})", Vec::from_iter(drawn.map(|(_, text)| text)).join(", ")));
+            spec.servers = pick(&[2, 3, 4], random);
             if random.random_bool(0.3) {
-                sketch.events.push(format!("AddServer(at_s: {})", tenths(80, random)));
+                spec.events.push(format!("AddServer(at_s: {})", tenths(80, random)));
             }
-            // At most one stops, since a cluster does not promise to survive two that die together.
+            // At most one server stops, since a cluster does not promise to survive two that die together.
             if let Some(stop) = pick(&[None, None, Some("Drain"), Some("Crash")], random) {
-                let server = random.random_range(0..sketch.servers);
-                sketch.events.push(format!("{stop}(at_s: {}, server: {server})", tenths(80, random)));
+                let server = random.random_range(0..spec.servers);
+                spec.events.push(format!("{stop}(at_s: {}, server: {server})", tenths(80, random)));
             }
         }
-        sketch
+        spec
     }
 }

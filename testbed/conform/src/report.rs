@@ -1,30 +1,31 @@
+//! The results of the conformance kit, and their text.
+
 use std::fmt;
 
 use plugsync_cccm::Guarantee;
 
-use crate::sketch::Sketch;
-
-/// How a module has fared.
+/// The results of checking one module.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Report {
     /// The module, in RON.
     pub module: String,
-    /// What it was held to.
+    /// The guarantee that the module was checked against.
     pub guarantee: Guarantee,
-    /// For each scenario and the random schedules: first those of writes, then those of operations.
+    /// The name and the verdict of each scenario and of the random schedules. Those of writes come before those of
+    /// operations.
     pub verdicts: Vec<(String, Verdict)>,
 }
 
-/// How a module has fared in one scenario.
+/// The result of one scenario.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// It did the right thing.
+    /// The module passed.
     Passed,
-    /// The scenario is not for this module, for this reason.
+    /// The scenario does not apply to the module, for this reason.
     NotApplicable(&'static str),
-    /// It did not.
+    /// The module failed.
     Failed(Failure),
 }
 
@@ -38,23 +39,6 @@ pub struct Failure {
     pub seed: u64,
     /// The run, as a RON file that `plugsync conform FILE` runs again.
     pub case: String,
-}
-
-impl Verdict {
-    /// The verdict on a scenario that is tried on several types. Those that the module cannot keep are left out.
-    pub(crate) fn of(sketches: &[Sketch]) -> Self {
-        let mut verdict = Self::NotApplicable("it cannot keep the type that this needs");
-        for (sketch, case) in sketches.iter().filter_map(|sketch| Some((sketch, sketch.case().ok()?))) {
-            verdict = match case
-                .excuse()
-                .map_or_else(|| case.run().map(|()| Self::Passed), |why| Ok(Self::NotApplicable(why)))
-            {
-                Ok(verdict) => verdict,
-                Err(what) => return Self::Failed(sketch.failure(what)),
-            };
-        }
-        verdict
-    }
 }
 
 impl Report {

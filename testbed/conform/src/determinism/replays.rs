@@ -1,4 +1,5 @@
-//! Runs each of an authority's turns twice more: at once, and later from a saved state, as a rollback would.
+//! Runs each of an authority's turns twice more: once immediately, and once later from a saved state, as a rollback
+//! would.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,19 +8,19 @@ use plugsync_refinery::Plan;
 use plugsync_runtime::first_state;
 use plugsync_workspace_model::{Store, Tick, Time, Turn, Verdict, View};
 
-use crate::audit::name_turn;
-use crate::difference::{Difference, excerpts};
+use crate::difference::{StateDifference, excerpts};
+use crate::operation_checker::name_turn;
 
 /// How many turns a re-simulation goes back.
-const DEPTH: usize = 32;
+const RESIMULATION_DEPTH: usize = 32;
 
-/// The first place where a replay and the authority part.
+/// The first point at which a replay differs from the authority.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Divergence {
     /// The sync connector's name.
     pub connector: String,
-    /// The world's tick. If the rules do not step, it is the clock's.
+    /// The world's tick or, if the rules do not step, the tick of the clock.
     pub tick: Tick,
     /// The turn, in words.
     pub turn: String,
@@ -28,43 +29,53 @@ pub struct Divergence {
     pub(super) at: Time,
 }
 
-pub(super) struct Replays {
+pub(super) struct ReplayChecker {
     plan: Arc<Plan>,
     sync: usize,
     serial: Store,
     /// The world before the turns in `recent`.
     saved: Store,
-    recent: Vec<Decision>,
+    recent: Vec<DecidedTurn>,
     pub(super) divergence: Option<Divergence>,
     pub(super) turns: usize,
     pub(super) operations: usize,
-    /// The entities of all turns, added up.
+    /// How many entities have been compared, summed over all turns.
     pub(super) compared: usize,
 }
 
-struct Decision {
+struct DecidedTurn {
     at: Time,
     turn: Turn,
     verdict: Verdict,
-    /// The authority's copy after it.
+    /// The authority's copy after the turn.
     store: Store,
 }
 
-impl Replays {
+impl ReplayChecker {
     /// `None` if the connector's type has no rules.
     pub(super) fn new(plan: &Arc<Plan>, sync: usize) -> Option<Self> {
         let terms = &plan.architecture().syncs[sync].terms;
         terms.schema.rules()?;
         let (serial, saved) = (first_state(plan, sync), first_state(plan, sync));
-        let divergence = Difference::exact(&saved, &serial).map(|difference| Divergence {
+        let divergence = StateDifference::exact(&saved, &serial).map(|difference| Divergence {
             connector: terms.name.clone(),
             tick: 0,
             turn: "the start of the world".into(),
             what: describe(&difference, "when it is started again"),
             at: Time::ZERO,
         });
-        let (recent, turns, operations, compared) = Default::default();
-        Some(Self { plan: Arc::clone(plan), sync, serial, saved, recent, divergence, turns, operations, compared })
+
+        Some(Self {
+            plan: Arc::clone(plan),
+            sync,
+            serial,
+            saved,
+            recent: Vec::new(),
+            divergence,
+            turns: 0,
+            operations: 0,
+            compared: 0,
+        })
     }
 
     pub(super) fn follow(&mut self, at: Time, turn: &Turn, verdict: Verdict, store: &Store) {
@@ -74,17 +85,17 @@ impl Replays {
         self.turns += 1;
         self.operations += usize::from(matches!(turn, Turn::Act(_)));
         self.compared += store.view().len();
-        let decision = Decision { at, turn: turn.clone(), verdict, store: store.clone() };
+        let decision = DecidedTurn { at, turn: turn.clone(), verdict, store: store.clone() };
         match decision.replay(&mut self.serial, "when the turn is evaluated again") {
             Some(what) => self.divergence = Some(self.locate(&decision, what)),
             None => self.recent.push(decision),
         }
-        if self.recent.len() == DEPTH {
+        if self.recent.len() == RESIMULATION_DEPTH {
             self.resimulate();
         }
     }
 
-    /// Goes through the recent turns again, unless a divergence is known.
+    /// Replays the recent turns from the saved state, unless a divergence has already been found.
     pub(super) fn resimulate(&mut self) {
         if self.divergence.is_none() {
             let mut world = reordered(&self.saved);
@@ -96,10 +107,10 @@ impl Replays {
         }
     }
 
-    fn locate(&self, decision: &Decision, what: String) -> Divergence {
+    fn locate(&self, decision: &DecidedTurn, what: String) -> Divergence {
         let terms = &self.plan.architecture().syncs[self.sync].terms;
-        let still = terms.schema.rules().filter(|rules| !rules.steps());
-        let tick = still.map_or(decision.store.view().tick(), |rules| rules.tick_at(decision.at));
+        let stepless_rules = terms.schema.rules().filter(|rules| !rules.steps());
+        let tick = stepless_rules.map_or(decision.store.view().tick(), |rules| rules.tick_at(decision.at));
         Divergence {
             connector: terms.name.clone(),
             tick,
@@ -110,29 +121,30 @@ impl Replays {
     }
 }
 
-impl Decision {
-    /// Plays the turn on `world`, and says what comes out otherwise than at the authority.
+impl DecidedTurn {
+    /// Plays the turn on `world`. Returns a description of how the result differs from the authority's, if it does.
     fn replay(&self, world: &mut Store, how: &str) -> Option<String> {
         let verdict = world.replay(&self.turn, self.store.view().tick(), self.at).verdict;
-        let of_state = Difference::exact(world, &self.store).map(|difference| describe(&difference, how));
+        let of_state = StateDifference::exact(world, &self.store).map(|difference| describe(&difference, how));
         of_state.or_else(|| {
             (verdict != self.verdict).then(|| format!("the verdict is {:?}, but {verdict:?} {how}", self.verdict))
         })
     }
 }
 
-fn describe(difference: &Difference, how: &str) -> String {
+fn describe(difference: &StateDifference, how: &str) -> String {
     match difference {
-        Difference::Lacks(entity) => format!("the entity {entity} exists, but does not {how}"),
-        Difference::Adds(entity) => format!("the entity {entity} does not exist, but does {how}"),
-        Difference::Field { entity, name, found, expected } => {
+        StateDifference::Lacks(entity) => format!("the entity {entity} exists, but does not {how}"),
+        StateDifference::Adds(entity) => format!("the entity {entity} does not exist, but does {how}"),
+        StateDifference::Field { entity, name, found, expected } => {
             let [again, first] = excerpts([found, expected]);
             format!("`{name}` of the entity {entity} is {first}, but {again} {how}")
         }
     }
 }
 
-/// The same world and past, with the rows the other way round. Two copies need not agree on rows.
+/// A copy of the store and its past states with the rows reversed. Replicas may order their rows differently, so rules
+/// must not depend on that order.
 fn reordered(store: &Store) -> Store {
     let reversed = |view: &View| {
         let mut reversed = view.clone();
@@ -142,7 +154,9 @@ fn reordered(store: &Store) -> Store {
     let mut world = store.emptied();
     world.overwrite(&reversed(store.view()), Time::ZERO);
     world.set_tick(store.view().tick());
-    store.past().for_each(|past| world.remember(reversed(past)));
+    for past in store.past() {
+        world.remember(reversed(past));
+    }
     world
 }
 

@@ -1,34 +1,36 @@
-//! Players move coins between a few stalls, and put items in order on them. No coin is ever made or lost.
+//! A game in which players move coins between a few stalls, and insert items into each stall's ordered list. The total
+//! of coins never changes.
 
 use plugsync_workspace_model::{Entity, EntityId, Footprint, Logic, Outcome, Random, Value, View, WorkspaceId, World};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::{COUNT, ITEMS, Playable, STAMPS, Stamped, enter, is_piece, leave_stamp};
+use super::pieces::{COUNT, ITEMS, Playable, STAMPS, Stamped, enter, is_piece, write_stamp};
 
 const STALLS: usize = 4;
-/// A stall's `count` at the start. It may go below zero, so that payments commute, as transformation needs.
+/// A stall's `count` at the start. The count may go below zero, so that payments commute, as operational transformation
+/// requires.
 const COINS: i64 = 100;
 
-pub(super) struct Market;
+pub(super) struct MarketRules;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) enum Deal {
+pub(super) enum MarketAction {
     Pay { from: EntityId, to: EntityId, coins: u8 },
-    Shelve { stall: EntityId, at: u16, item: u8 },
+    Insert { stall: EntityId, at: u16, item: u8 },
 }
 
-impl Deal {
+impl MarketAction {
     fn stalls(self) -> Vec<EntityId> {
         match self {
             Self::Pay { from, to, .. } => vec![from, to],
-            Self::Shelve { stall, .. } => vec![stall],
+            Self::Insert { stall, .. } => vec![stall],
         }
     }
 }
 
-impl Logic for Market {
-    type Operation = Stamped<Deal>;
+impl Logic for MarketRules {
+    type Operation = Stamped<MarketAction>;
     const STEPS: bool = false;
     const TRANSFORMS: bool = true;
 
@@ -40,35 +42,37 @@ impl Logic for Market {
     }
 
     fn apply(&self, operation: &Self::Operation, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
-        let Some(deal) = operation.act else { return Some(enter(player, operation.stamp, world)) };
+        let Some(action) = operation.act else { return Some(enter(player, operation.stamp, world)) };
         let stall_at = |id| world.get(id).filter(|stall| !is_piece(*stall));
-        let stalls = deal.stalls().into_iter().map(stall_at).collect::<Option<Vec<_>>>()?;
-        match deal {
-            Deal::Pay { from, to, .. } if from == to => return None,
-            Deal::Pay { from, to, coins } => {
+        let stalls = action.stalls().into_iter().map(stall_at).collect::<Option<Vec<_>>>()?;
+        match action {
+            MarketAction::Pay { from, to, .. } if from == to => return None,
+            MarketAction::Pay { from, to, coins } => {
                 world.set(from, COUNT, stalls[0].int(COUNT) - i64::from(coins));
                 world.set(to, COUNT, stalls[1].int(COUNT) + i64::from(coins));
             }
-            Deal::Shelve { stall, at, item } => {
+            MarketAction::Insert { stall, at, item } => {
                 let mut items = stalls[0].list(ITEMS).to_vec();
                 items.insert(items.len().min(at.into()), Value::Int(item.into()));
                 world.set(stall, ITEMS, items);
             }
         }
-        stalls.iter().for_each(|stall| leave_stamp(stall.id(), player, operation.stamp, world));
-        // The outcome tells which deals came before, so a wrong order shows in it.
+        for stall in &stalls {
+            write_stamp(stall.id(), player, operation.stamp, world);
+        }
+        // The outcome depends on which operations came earlier, so it reveals a wrong order.
         let stamps = stalls.iter().flat_map(|stall| stall.list(STAMPS));
         let earlier = stamps.map(|stamp| if let Value::Int(stamp) = stamp { *stamp as u32 } else { 0 });
         Some(Outcome::Won(earlier.fold(0, u32::wrapping_add)))
     }
 
     fn touches(&self, operation: &Self::Operation) -> Option<Footprint> {
-        Some(Footprint::writing(operation.act.into_iter().flat_map(Deal::stalls)))
+        Some(Footprint::writing(operation.act.into_iter().flat_map(MarketAction::stalls)))
     }
 
     fn transform(&self, mut operation: Self::Operation, other: &Self::Operation, wins_ties: bool) -> Self::Operation {
-        if let Some(Deal::Shelve { stall, at, .. }) = &mut operation.act
-            && let Some(Deal::Shelve { stall: theirs, at: taken, .. }) = other.act
+        if let Some(MarketAction::Insert { stall, at, .. }) = &mut operation.act
+            && let Some(MarketAction::Insert { stall: theirs, at: taken, .. }) = other.act
             && theirs == *stall
             && (taken < *at || (taken == *at && !wins_ties))
         {
@@ -83,19 +87,19 @@ impl Logic for Market {
     }
 }
 
-impl Playable for Market {
-    type Act = Deal;
+impl Playable for MarketRules {
+    type Act = MarketAction;
 
-    fn choose(_: EntityId, view: &View, random: &mut Random) -> Option<Deal> {
+    fn choose(_: EntityId, view: &View, random: &mut Random) -> Option<MarketAction> {
         let mut stalls = Vec::from_iter(view.entities().filter(|entity| !is_piece(*entity)));
         stalls.sort_by_key(|stall| stall.id());
         let mut pick = || stalls.get(random.random_range(0..STALLS)).copied();
         let (one, other): (Entity<'_>, _) = (pick()?, pick()?);
         Some(if random.random_bool(0.25) {
             let at = random.random_range(0..=one.list(ITEMS).len()) as u16;
-            Deal::Shelve { stall: one.id(), at, item: random.random() }
+            MarketAction::Insert { stall: one.id(), at, item: random.random() }
         } else {
-            Deal::Pay { from: one.id(), to: other.id(), coins: random.random_range(1..10) }
+            MarketAction::Pay { from: one.id(), to: other.id(), coins: random.random_range(1..10) }
         })
     }
 }

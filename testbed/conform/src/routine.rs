@@ -1,4 +1,4 @@
-//! What the kit's actors do. They write whichever fields the type has.
+//! The actors of the scenarios of writes. Each follows a routine, and writes whichever fields the type has.
 
 use std::f64::consts::TAU;
 
@@ -9,16 +9,18 @@ use plugsync_workspace_model::{Prepared, Problem, Random, Value, Wiring, Writes}
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-/// Along the x axis, in units a second. Angles turn at one radian a second.
+/// The speed of a walk along the x axis, in units a second. Angles turn at one radian a second.
 pub(crate) const SPEED: f64 = 100.0;
-/// When a routine that ends does so, and when the teleport is.
-pub(crate) const MOMENT_S: f64 = 5.0;
+/// When a routine changes phase, in seconds: it stops, or it teleports its entity.
+pub(crate) const PHASE_CHANGE_S: f64 = 5.0;
+/// When the rest of [`Routine::MoveAfterRest`] begins and ends.
 pub(crate) const REST_S: [f64; 2] = [10.0, 30.0];
-/// A crowd is this many entities, which take several datagrams, and it moves for this long.
-const CROWD: usize = 100;
+/// The number of entities in a crowd: enough to fill several datagrams.
+const CROWD_SIZE: usize = 100;
+/// How long a crowd keeps moving.
 pub(crate) const CROWD_S: f64 = 20.0;
-/// How far the teleport goes, along the y axis.
-pub(crate) const LEAP: f64 = 1000.0;
+/// The distance of the teleport, along the y axis.
+pub(crate) const TELEPORT_DISTANCE: f64 = 1000.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Routine {
@@ -50,51 +52,55 @@ impl Behaviour for ConformanceDrill {
             Some(store) if routine == Routine::Watch => store.clone(),
             _ => wiring.store_to_write(None)?.clone(),
         };
-        Ok(Prepared::new(move |actor| perform(actor, store.clone(), routine)))
+        Ok(Prepared::new(move |actor| run_routine(actor, store.clone(), routine)))
     }
 }
 
-async fn perform(mut actor: Actor, store: Callee, routine: Routine) -> Result<(), CallError> {
+async fn run_routine(mut actor: Actor, store: Callee, routine: Routine) -> Result<(), CallError> {
     let (start, random) = (actor.now(), actor.seed().random());
-    let mut performer = Performer { store, random, writes: Writes::new(), alive: Vec::new(), phase: 0 };
+    let mut runner = RoutineRunner { store, random, writes: Writes::new(), alive: Vec::new(), phase: 0 };
     for frame in 0.. {
         actor.frame().await;
         actor.read_all().await?;
-        performer.act(&actor, routine, (actor.now() - start).secs(), frame);
-        actor.write(performer.store.handle, &mut performer.writes).await?;
+        runner.act(&actor, routine, (actor.now() - start).secs(), frame);
+        actor.write(runner.store.handle, &mut runner.writes).await?;
     }
     Ok(())
 }
 
-struct Performer {
+struct RoutineRunner {
     store: Callee,
     random: Random,
     writes: Writes,
     alive: Vec<EntityId>,
-    /// How many of the routine's moments had passed at the last frame.
+    /// The routine's phase at the last frame: how many of its changes had passed.
     phase: usize,
 }
 
-impl Performer {
+impl RoutineRunner {
     fn act(&mut self, actor: &Actor, routine: Routine, seconds: f64, frame: usize) {
         if routine == Routine::Watch {
             return;
         }
         if frame == 0 {
-            let count = if routine == Routine::Crowd { CROWD } else { 1 };
+            let count = if routine == Routine::Crowd { CROWD_SIZE } else { 1 };
             self.alive.extend((0..count).map(|_| actor.spawn(&mut self.writes)));
         }
-        let moments: &[f64] = match routine {
+        let phase_changes_s: &[f64] = match routine {
             Routine::MoveAfterRest => &REST_S,
             Routine::Crowd => &[CROWD_S],
-            _ => &[MOMENT_S],
+            _ => &[PHASE_CHANGE_S],
         };
-        let phase = moments.partition_point(|moment| *moment <= seconds);
+        let phase = phase_changes_s.partition_point(|change_s| *change_s <= seconds);
         let is_new_phase = phase != std::mem::replace(&mut self.phase, phase);
         match (routine, phase) {
-            (Routine::Churn, 0) => (0..4).for_each(|_| self.meddle(actor, seconds)),
+            (Routine::Churn, 0) => {
+                for _ in 0..4 {
+                    self.write_at_random(actor, seconds);
+                }
+            }
             (Routine::Alternate, 0) => self.set(self.alive[0], frame % self.store.schema.fields().len(), seconds),
-            (Routine::Crowd, 0) => self.jostle(),
+            (Routine::Crowd, 0) => self.move_crowd(),
             (Routine::Stop | Routine::MoveAfterRest | Routine::Churn | Routine::Alternate | Routine::Crowd, 1) => {
                 if is_new_phase {
                     self.halt();
@@ -103,35 +109,39 @@ impl Performer {
             (Routine::MoveAfterRest, 2) => self.walk(seconds - REST_S[1] + REST_S[0], 0.0),
             (Routine::Teleport, 1) => {
                 if is_new_phase {
-                    self.writes.teleport(self.alive[0], DVec3::new(SPEED * seconds, LEAP, 0.0));
+                    self.writes.teleport(self.alive[0], DVec3::new(SPEED * seconds, TELEPORT_DISTANCE, 0.0));
                 }
-                self.walk(seconds, LEAP);
+                self.walk(seconds, TELEPORT_DISTANCE);
             }
             _ => self.walk(seconds, 0.0),
         }
     }
 
     fn walk(&mut self, seconds: f64, y: f64) {
-        (0..self.store.schema.fields().len()).for_each(|field| self.set(self.alive[0], field, seconds));
+        for field in 0..self.store.schema.fields().len() {
+            self.set(self.alive[0], field, seconds);
+        }
         self.writes.move_to(self.alive[0], DVec3::new(SPEED * seconds, y, 0.0), DVec3::X * SPEED);
     }
 
     fn halt(&mut self) {
         if let Some(velocity) = self.store.schema.velocity() {
-            self.alive.iter().for_each(|entity| self.writes.set(*entity, velocity, DVec3::ZERO));
+            for entity in &self.alive {
+                self.writes.set(*entity, velocity, DVec3::ZERO);
+            }
         }
     }
 
-    /// Moves each entity about a place of its own, in a way that cannot be predicted.
-    fn jostle(&mut self) {
-        for (place, entity) in self.alive.iter().enumerate() {
-            let home = DVec3::new((place % 10) as f64, (place / 10) as f64, 0.0) * 10.0 + DVec3::new(3.0, 3.0, 0.0);
-            let way = DVec3::new(self.random.random(), self.random.random(), 0.0);
-            self.writes.move_to(*entity, home + way * 4.0, way * SPEED);
+    /// Moves each entity unpredictably around its own point on a grid.
+    fn move_crowd(&mut self) {
+        for (index, entity) in self.alive.iter().enumerate() {
+            let home = DVec3::new((index % 10) as f64, (index / 10) as f64, 0.0) * 10.0 + DVec3::new(3.0, 3.0, 0.0);
+            let direction = DVec3::new(self.random.random(), self.random.random(), 0.0);
+            self.writes.move_to(*entity, home + direction * 4.0, direction * SPEED);
         }
     }
 
-    fn meddle(&mut self, actor: &Actor, seconds: f64) {
+    fn write_at_random(&mut self, actor: &Actor, seconds: f64) {
         let mut point = || DVec3::new(self.random.random(), self.random.random(), 0.0) * SPEED;
         let (position, velocity, chosen) = (point(), point(), self.random.random_range(0..self.alive.len()));
         let (entity, field) = (self.alive[chosen], self.random.random_range(0..self.store.schema.fields().len()));
@@ -144,7 +154,7 @@ impl Performer {
         }
     }
 
-    /// Gives a field the value that it has at that time of a walk.
+    /// Sets a field to the value that it has `seconds` into a walk.
     fn set(&mut self, entity: EntityId, field: usize, seconds: f64) {
         let (sine, cosine) = libm::sincos(seconds / 2.0);
         let sign = if seconds % 0.7 < 0.35 { 1.0 } else { -1.0 };
@@ -155,7 +165,7 @@ impl Performer {
             FieldKind::Rotation => (DQuat::from_xyzw(0.0, 0.0, sine, cosine) * sign).into(),
             FieldKind::Scalar => seconds.into(),
             FieldKind::Int => ((seconds * 1e3) as i64).into(),
-            // Now and then it is too long for a datagram.
+            // Now and then the text is too long for a datagram.
             FieldKind::Text => format!("{seconds:.3}").repeat(if seconds % 3.0 < 0.1 { 300 } else { 1 }).into(),
             _ => return,
         };

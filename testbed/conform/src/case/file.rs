@@ -1,4 +1,4 @@
-//! A case as its RON file has it, and the architecture that it stands for.
+//! The format of a case's RON file, and the architecture that is generated from it.
 
 use std::collections::BTreeSet;
 
@@ -11,18 +11,20 @@ use plugsync_workspace_model::document::{Diagnostics, Source, Tree, Version};
 use plugsync_workspace_model::{Assets, Count, FieldKind, NonNegative, PlugIn, Positive, Problem};
 use serde::Deserialize;
 
-use crate::attribute::{Attribute, SECRET};
-use crate::drill::{MOMENT_S, Routine};
-use crate::games::{FIELDS, Game};
-use crate::judge;
-use crate::scenarios::Scenario;
+use crate::attribute::{Attribute, HIDDEN_FIELD};
+use crate::frame_checks;
+use crate::games::{FIELDS, TestGame};
+use crate::routine::{PHASE_CHANGE_S, Routine};
+use crate::scenario::Scenario;
 
-/// Events are within this many seconds of the start, and there are at most this many.
-const MOST_EVENTS: usize = 100;
+/// The most events that a case may have.
+const MAX_EVENTS: usize = 100;
+/// The latest time of an event and the longest time of play, in seconds.
+const MAX_TIME_S: f64 = 100.0;
 
 #[derive(Deserialize)]
 #[serde(rename = "Case")]
-pub(super) struct Declared {
+pub(super) struct CaseFile {
     #[serde(default, rename = "version")]
     _version: Version,
     pub(super) module: PlugIn<dyn Cccm>,
@@ -30,13 +32,13 @@ pub(super) struct Declared {
     with: Vec<Attribute>,
     pub(super) scenario: Scenario,
     pub(super) seed: u64,
-    /// A case has either these two, for writes, or `rules`.
+    /// A case of writes has `fields` and `ownership`. A case of operations has `rules` instead.
     #[serde(default)]
     fields: IndexMap<String, FieldKind>,
     #[serde(default)]
     ownership: Ownership,
     #[serde(default)]
-    pub(super) rules: Option<Game>,
+    pub(super) rules: Option<TestGame>,
     /// How long each player submits operations.
     #[serde(default = "usual_play_s")]
     pub(super) play_s: NonNegative,
@@ -46,11 +48,11 @@ pub(super) struct Declared {
     pub(super) placement: Placement,
     #[serde(default)]
     routing: Option<Routing>,
-    /// How many a cluster starts with.
+    /// How many servers a cluster starts with.
     #[serde(default = "one")]
     pub(super) servers: Count<16>,
     pub(super) network: Network,
-    pub(super) events: Vec<Event>,
+    pub(super) events: Vec<CaseEvent>,
 }
 
 fn one() -> Count<16> {
@@ -58,11 +60,12 @@ fn one() -> Count<16> {
 }
 
 fn usual_play_s() -> NonNegative {
-    NonNegative::clamped(MOMENT_S)
+    NonNegative::clamped(PHASE_CHANGE_S)
 }
 
 #[derive(Clone, Copy, Deserialize)]
-pub(super) enum Event {
+#[serde(rename = "Event")]
+pub(super) enum CaseEvent {
     Join {
         at_s: NonNegative,
     },
@@ -70,7 +73,7 @@ pub(super) enum Event {
         at_s: NonNegative,
         player: u32,
     },
-    /// The module is swapped for itself, which hands each player's entities to the authority and back.
+    /// Swaps the module for itself, which hands each player's entities to the authority and back.
     Restart {
         at_s: NonNegative,
     },
@@ -81,14 +84,14 @@ pub(super) enum Event {
         at_s: NonNegative,
         server: u32,
     },
-    /// The others learn of it at once.
+    /// A server dies. The other servers learn of the crash at once.
     Crash {
         at_s: NonNegative,
         server: u32,
     },
 }
 
-impl Event {
+impl CaseEvent {
     pub(super) fn at_s(&self) -> f64 {
         let (Self::Join { at_s }
         | Self::Leave { at_s, .. }
@@ -100,17 +103,17 @@ impl Event {
     }
 }
 
-impl Declared {
+impl CaseFile {
     pub(super) fn problems(&self) -> Vec<Problem> {
-        let latest_s = self.events.iter().map(Event::at_s).fold(0.0, f64::max);
+        let latest_s = self.events.iter().map(CaseEvent::at_s).fold(0.0, f64::max);
         let checks = [
-            Problem::unless_within("events", self.events.len(), 0..=MOST_EVENTS),
-            Problem::unless_within("at_s", latest_s, 0.0..=MOST_EVENTS as f64).map_err(|problem| problem.at("events")),
-            Problem::unless_within("play_s", self.play_s.get(), 0.0..=MOST_EVENTS as f64),
+            Problem::unless_within("events", self.events.len(), 0..=MAX_EVENTS),
+            Problem::unless_within("at_s", latest_s, 0.0..=MAX_TIME_S).map_err(|problem| problem.at("events")),
+            Problem::unless_within("play_s", self.play_s.get(), 0.0..=MAX_TIME_S),
             self.check_game(),
             self.check_events().map_err(|problem| problem.at("events")),
         ];
-        // A case stands alone, so a network that needs a file is refused.
+        // A case file must be self-contained, so a network that reads another file is refused.
         let of_files = self.network.clone().load(&mut Assets::none());
         let of_network = self.network.problems().into_iter().chain(of_files).map(|problem| problem.at("network"));
         checks.into_iter().filter_map(Result::err).chain(of_network).collect()
@@ -126,18 +129,18 @@ impl Declared {
                 _ if self.scenario == Scenario::Crowd => {
                     ("a crowd's refreshes are compared over one stretch of time".into(), "remove the events")
                 }
-                Event::Join { .. } | Event::Leave { .. } => continue,
-                Event::Restart { .. } if masters == Masters::Authority => continue,
-                Event::Restart { .. } => ("several masters cannot swap their module".into(), "remove `Restart`"),
+                CaseEvent::Join { .. } | CaseEvent::Leave { .. } => continue,
+                CaseEvent::Restart { .. } if masters == Masters::Authority => continue,
+                CaseEvent::Restart { .. } => ("several masters cannot swap their module".into(), "remove `Restart`"),
                 _ if masters != Masters::Servers => {
                     ("only a cluster's servers come and go".into(), "add `placement: Cluster()`")
                 }
-                Event::AddServer { .. } => {
+                CaseEvent::AddServer { .. } => {
                     running.insert(started);
                     started += 1;
                     continue;
                 }
-                Event::Drain { server, .. } | Event::Crash { server, .. } => match running.remove(&server) {
+                CaseEvent::Drain { server, .. } | CaseEvent::Crash { server, .. } => match running.remove(&server) {
                     true if !running.is_empty() => continue,
                     true => (format!("server {server} is the last that is running"), "raise `servers`"),
                     false => (format!("server {server} is not running by then"), "they are numbered from 0"),
@@ -150,7 +153,7 @@ impl Declared {
 
     fn check_game(&self) -> Result<(), Problem> {
         let (scenario, has_position) = (self.scenario, self.fields.values().any(|kind| *kind == FieldKind::Position));
-        let (message, help, place) = match (self.rules, scenario.routine()) {
+        let (message, help, key) = match (self.rules, scenario.routine()) {
             (None, None) => (format!("{scenario:?} needs rules"), "add `rules: Market` or `rules: Chase`", "rules"),
             (None, _) if !has_position => ("there is no `Position` field".into(), "add one", "fields"),
             (Some(_), Some(_)) => {
@@ -159,12 +162,12 @@ impl Declared {
             (Some(_), _) if !self.fields.is_empty() => {
                 ("the rules bring their own fields".into(), "remove these", "fields")
             }
-            (Some(Game::Chase), _) if scenario == Scenario::Linearizable => {
+            (Some(TestGame::Chase), _) if scenario == Scenario::Linearizable => {
                 ("a history cannot hold steps".into(), "name `Market`", "rules")
             }
             _ => return Ok(()),
         };
-        Err(Problem::new(message, help).at(place))
+        Err(Problem::new(message, help).at(key))
     }
 
     /// The behaviours of the server and of a client.
@@ -190,23 +193,23 @@ impl Declared {
             Some(_) => Tree::parse(&Source::inline("the game", FIELDS))?.decode().into_result()?,
             None => self.fields.clone(),
         };
-        fields.extend(self.with.contains(&Attribute::Visibility).then(|| (SECRET.into(), FieldKind::Text)));
+        fields.extend(self.with.contains(&Attribute::Visibility).then(|| (HIDDEN_FIELD.into(), FieldKind::Text)));
         let has_several_masters = self.placement.masters() != Masters::Authority;
         let rules = self.rules.map_or(String::new(), |game| {
             format!(", rules: ConformanceRules(game: {game:?}, has_several_masters: {has_several_masters})")
         });
         let thing = format!("fields: {}{rules}", Tree::encode(&fields)?);
-        let is_timed = *scenario == Scenario::Crowd || judge::span(*scenario, 0.0).1.is_some();
+        let is_timed = *scenario == Scenario::Crowd || frame_checks::span(*scenario, 0.0).1.is_some();
         let attributes = self.with.iter().map(|it| it.ron(fields.iter(), interval_ms / 1e3, is_timed));
         let attributes = String::from_iter(BTreeSet::from_iter(attributes));
         let (placement, routing) = (Tree::encode(&self.placement)?, Tree::encode(&self.routing)?);
         let servers = self.servers.get();
-        let hindsight_ms = if self.rules == Some(Game::Chase) { 300 } else { 0 };
+        let lag_compensation_ms = if self.rules == Some(TestGame::Chase) { 300 } else { 0 };
         let (server_hz, client_hz) = match scenario {
             Scenario::LongRun => (1000, 20),
             Scenario::Churn => (20, 13),
             Scenario::Crowd => (20, 21),
-            // Few operations, so that it is the ticks that pile up.
+            // Low frame rates give few operations, so that the backlog consists of ticks.
             Scenario::LongOutage => (1, 2),
             _ if self.rules.is_some() => (7, 13),
             _ => (60, 61),
@@ -229,7 +232,7 @@ impl Declared {
         Call(from: "server.game", to: "server.things"),
         Call(from: "client.game", to: "client.things"),
         Sync(name: "things", stores: ["server.things", "client.things"], authority: "server.things",
-            ownership: {ownership:?}, interval_ms: {interval_ms}, lag_compensation_ms: {hindsight_ms},
+            ownership: {ownership:?}, interval_ms: {interval_ms}, lag_compensation_ms: {lag_compensation_ms},
             placement: {placement}, routing: {routing}, {attributes} cccm: {module}),
     ],
 )"#
