@@ -1,16 +1,18 @@
-//! Turns what messages and timers do to a picture between two frames into warps.
+//! Turns the corrections that messages and timers make to a reader's view between two frames into warps.
 
 use plugsync_workspace_model::loops::{MASK_LEN, mask, places, widened};
 use plugsync_workspace_model::{DVec3, EntityId, Store, Time, View};
 
 use crate::Warp;
 
-/// The corrections above the warp threshold since a reader's last frame, each with how it moved its entity.
+/// The corrections above the warp threshold since a reader's last frame, each with the displacement of its entity.
 #[derive(Default)]
 pub(crate) struct Corrections(Vec<(Warp, DVec3)>);
 
 impl Corrections {
-    /// Notes what one event did. Both views hold the same entities. `each` learns whom it moved too far, and how far.
+    /// Records the corrections made by one message or timer. The views before and after it hold the same entities.
+    ///
+    /// `on_correction` is called with each entity that moved further than `threshold`, and with the distance.
     #[inline]
     pub(crate) fn add(
         &mut self,
@@ -18,23 +20,23 @@ impl Corrections {
         [before, after]: [&View; 2],
         truth: &Store,
         threshold: f64,
-        mut each: impl FnMut(EntityId, f64),
+        mut on_correction: impl FnMut(EntityId, f64),
     ) {
         let limit = threshold * threshold;
         let blocks = before.positions().chunks(MASK_LEN).zip(after.positions().chunks(MASK_LEN));
         for (block, (from, to)) in blocks.enumerate() {
             let far =
                 widened!(from.len(), mask(from.iter().zip(to).map(|(from, to)| from.distance_squared(*to) > limit)));
-            for place in places(far) {
-                let row = block * MASK_LEN + place;
+            for index in places(far) {
+                let row = block * MASK_LEN + index;
                 let entity = after.ids()[row];
                 if before.teleports()[row] == after.teleports()[row] && truth.row(entity).is_some() {
-                    each(entity, from[place].distance(to[place]));
-                    self.0.push((Warp { now, entity, to: to[place] }, to[place] - from[place]));
+                    on_correction(entity, from[index].distance(to[index]));
+                    self.0.push((Warp { now, entity, to: to[index] }, to[index] - from[index]));
                 }
             }
         }
-        // A reader may stop reading, and its corrections must not pile up.
+        // A reader may stop reading, so merge the corrections before they pile up.
         if self.0.len() > 2 * truth.view().len() + MASK_LEN {
             self.merge();
         }
@@ -61,7 +63,8 @@ impl Corrections {
             self.0.dedup_by(|(later, shift), (first, sum)| {
                 let is_same = later.entity == first.entity;
                 if is_same {
-                    (*first, *sum) = (*later, *sum + *shift);
+                    *first = *later;
+                    *sum += *shift;
                 }
                 is_same
             });

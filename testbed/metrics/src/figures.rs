@@ -1,30 +1,33 @@
-//! The arithmetic of a frame: the figures of each entity, and their totals.
+//! The arithmetic of a frame: each entity's error, step and slip, and their totals.
+//!
+//! The *error* is the distance from the shown position to the true one. The *step* is how far the entity was shown to
+//! move since the last frame. The *slip* is the difference between the shown step and the true step.
 
 use plugsync_workspace_model::DVec3;
 
 use crate::truth::odometer;
 
-/// A slip of no more than this share of its step comes from rounding times to whole nanoseconds.
+/// A slip of no more than this share of its step is an artefact of rounding times to nanoseconds, and counts as zero.
 const ROUNDING: f64 = 1e-5;
 
-/// Some entities in this frame.
-pub(crate) struct Present<'a> {
+/// The current frame's columns for a run of consecutive entities.
+pub(crate) struct RunColumns<'a> {
     pub(crate) shown: &'a [DVec3],
     pub(crate) truth: &'a [DVec3],
     pub(crate) motions: (&'a [DVec3], &'a [DVec3], &'a [f64]),
 }
 
-/// Room for the figures of one frame. All readers share it, which keeps it in the cache.
+/// Scratch space for the figures of one frame. All readers share it, which keeps it in the cache.
 #[derive(Default)]
-pub(crate) struct Figures {
+pub(crate) struct FrameFigures {
     pub(crate) errors: Vec<f64>,
     pub(crate) steps: Vec<f64>,
     pub(crate) slips_squared: Vec<f64>,
 }
 
-/// What the stock metrics want of a frame's figures. One pass for all of them is much cheaper than one for each.
+/// The totals of a frame that the stock metrics need. One pass for all metrics is much cheaper than a pass for each.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Totals {
+pub(crate) struct FrameTotals {
     pub(crate) errors: f64,
     pub(crate) steps: f64,
     pub(crate) slips_squared: f64,
@@ -34,8 +37,8 @@ pub(crate) struct Totals {
     pub(crate) jumped: usize,
 }
 
-impl Figures {
-    /// Becomes zeros, for that many entities.
+impl FrameFigures {
+    /// Resets every list to `count` zeros.
     pub(crate) fn reset(&mut self, count: usize) {
         for list in [&mut self.errors, &mut self.steps, &mut self.slips_squared] {
             list.clear();
@@ -43,30 +46,31 @@ impl Figures {
         }
     }
 
-    /// Computes the slips of some entities, from `first` on. Then the last odometers become this frame's.
+    /// Computes the slips of a run of entities that starts at index `first`, and updates their last odometer readings.
     #[inline(always)]
     pub(crate) fn measure_slips(
         &mut self,
         first: usize,
         now_s: f64,
-        present: &Present<'_>,
+        columns: &RunColumns<'_>,
         last: (&[DVec3], &mut [DVec3]),
     ) {
-        let (origins, velocities, ends_s) = present.motions;
+        let (origins, velocities, ends_s) = columns.motions;
         let (last_shown, last_odometers) = (&last.0[first..], &mut last.1[first..]);
         let slips_squared = &mut self.slips_squared[first..];
-        measure_slips(now_s, present.shown, last_shown, origins, velocities, ends_s, last_odometers, slips_squared);
+        measure_slips(now_s, columns.shown, last_shown, origins, velocities, ends_s, last_odometers, slips_squared);
     }
 
-    /// The same for their errors and steps. Then the last shown and true positions become this frame's.
+    /// Computes the errors and steps of a run of entities that starts at index `first`, and updates their last shown
+    /// and true positions.
     #[inline(always)]
-    pub(crate) fn measure_errors(&mut self, first: usize, present: &Present<'_>, [shown, truth]: [&mut [DVec3]; 2]) {
+    pub(crate) fn measure_errors(&mut self, first: usize, columns: &RunColumns<'_>, [shown, truth]: [&mut [DVec3]; 2]) {
         let (errors, steps) = (&mut self.errors[first..], &mut self.steps[first..]);
-        measure_errors(present.shown, present.truth, &mut shown[first..], &mut truth[first..], errors, steps);
+        measure_errors(columns.shown, columns.truth, &mut shown[first..], &mut truth[first..], errors, steps);
     }
 
     #[inline(always)]
-    pub(crate) fn totals(&self, warp_threshold: f64) -> Totals {
+    pub(crate) fn totals(&self, warp_threshold: f64) -> FrameTotals {
         let count = self.errors.len();
         let (steps, slips_squared) = (&self.steps[..count], &self.slips_squared[..count]);
         let (mut moved, mut jumped) = (0, 0);
@@ -75,11 +79,11 @@ impl Figures {
             jumped += usize::from(*slip_squared > warp_threshold * warp_threshold);
         }
         let [errors, steps, slips_squared] = sums([&self.errors, steps, slips_squared]);
-        Totals { errors, steps, slips_squared, moved, jumped }
+        FrameTotals { errors, steps, slips_squared, moved, jumped }
     }
 }
 
-/// The lists are separate arguments, so that the compiler knows them not to overlap.
+/// The lists are separate arguments, so that the compiler knows that they do not overlap.
 #[inline(always)]
 #[expect(clippy::too_many_arguments)]
 fn measure_slips(
@@ -126,14 +130,17 @@ fn measure_errors(
     }
 }
 
-/// A plain assignment becomes a copy of bytes, which keeps its loop from being widened.
+/// Assigns component by component. A plain assignment compiles to a byte copy, which keeps the loop from being
+/// vectorized.
 #[inline(always)]
 fn assign(vector: &mut DVec3, DVec3 { x, y, z }: DVec3) {
-    (vector.x, vector.y, vector.z) = (x, y, z);
+    vector.x = x;
+    vector.y = y;
+    vector.z = z;
 }
 
-/// Sums each of some equally long lists in four lanes: a fixed order, but one in which an addition need not wait for
-/// the last.
+/// Sums each of several equally long lists in four lanes. The order is fixed, so the result is deterministic, but an
+/// addition need not wait for the previous one.
 #[inline(always)]
 pub(crate) fn sums<const N: usize>(lists: [&[f64]; N]) -> [f64; N] {
     let count = lists[0].len();
@@ -146,7 +153,9 @@ pub(crate) fn sums<const N: usize>(lists: [&[f64]; N]) -> [f64; N] {
     }
     let mut sums = lanes.map(|[a, b, c, d]| (a + c) + (b + d));
     for at in count / 4 * 4..count {
-        sums.iter_mut().zip(lists).for_each(|(sum, list)| *sum += list[at]);
+        for (sum, list) in sums.iter_mut().zip(lists) {
+            *sum += list[at];
+        }
     }
     sums
 }

@@ -1,18 +1,22 @@
 //! Quantiles in bounded memory, at any scale.
 //!
-//! A positive float's leading bits are its exponent and the top of its fraction, so they name a bucket whose width is
-//! a fixed share of its value. That costs one shift for each value, and needs no unit to be chosen beforehand.
+//! A positive float's leading bits are its exponent and the top of its fraction, so they identify a bucket whose width
+//! is a fixed share of its value. That costs one shift for each value, and needs no unit to be chosen beforehand.
+//!
+//! The usual crates do not fit. `hdrhistogram` counts only integers, so it needs a unit that suits every game and
+//! metric. `sketches-ddsketch` calls the platform's `ln` for each value, so its results may differ between machines.
+//! Both are several times slower for each value, and this runs for every entity in every frame.
 
 use std::collections::BTreeMap;
 use std::mem;
 
 use plugsync_workspace_model::loops::{MASK_LEN, mask, places, widened};
 
-/// Keeps 7 bits of the fraction: 128 buckets to a doubling, each under 0.8% wide.
+/// Keeps 7 bits of the fraction: 128 buckets for each power of two, each under 0.8% wide.
 const SHIFT: u32 = 45;
-/// Smaller values count as zero, and larger ones as the largest, which bounds the buckets at some 13,000.
-const LEAST: f64 = 1e-12;
-const MOST: f64 = 1e18;
+/// Smaller values count as zero, and values above `MAX_VALUE` as `MAX_VALUE`. That limits the buckets to about 13,000.
+const MIN_VALUE: f64 = 1e-12;
+const MAX_VALUE: f64 = 1e18;
 
 /// Counts values in buckets that are under 1% wide.
 #[derive(Debug, Clone, Default)]
@@ -20,16 +24,17 @@ pub struct Histogram {
     zeros: u64,
     /// The bucket that `counts` starts at.
     first: usize,
-    /// Only the low bits of each count, so that the counts of many readers stay in the cache.
+    /// The low 16 bits of each bucket's count. Small counts keep the histograms of many readers in the cache.
     counts: Vec<u16>,
-    /// The rest, by bucket.
-    carried: BTreeMap<usize, u64>,
+    /// The part of each bucket's count that does not fit in `counts`.
+    overflow: BTreeMap<usize, u64>,
 }
 
 impl Histogram {
     #[inline]
     pub(crate) fn record(&mut self, values: &[f64]) {
-        // Neighbours often share a bucket, and each count in memory would have to wait for the last.
+        // Neighbouring values often share a bucket. Count each such run at once, because repeated increments of one
+        // counter would each wait for the previous one.
         for block in values.chunks(MASK_LEN) {
             let starts = widened!(block.len(), {
                 let (buckets, mut last) = (block.iter().copied().map(bucket), bucket(block[0]));
@@ -44,29 +49,32 @@ impl Histogram {
         }
     }
 
-    /// Adds a value some number of times.
+    /// Adds `count` occurrences of a value.
     #[inline]
     pub fn add(&mut self, value: f64, count: u16) {
         match self.counts.get_mut(bucket(value).wrapping_sub(self.first)) {
             Some(known) if *known <= u16::MAX - count => *known += count,
-            None if value < LEAST || value.is_nan() => self.zeros += u64::from(count),
-            _ => self.add_to(bucket(value.min(MOST)), count.into()),
+            None if value < MIN_VALUE || value.is_nan() => self.zeros += u64::from(count),
+            _ => self.add_to(bucket(value.min(MAX_VALUE)), count.into()),
         }
     }
 
     fn buckets(&self) -> impl Iterator<Item = (usize, u64)> {
-        let whole = |(bucket, low): (usize, &u16)| (bucket, u64::from(*low) + self.carried.get(&bucket).unwrap_or(&0));
+        let whole = |(bucket, low): (usize, &u16)| (bucket, u64::from(*low) + self.overflow.get(&bucket).unwrap_or(&0));
         (self.first..).zip(&self.counts).map(whole).filter(|(_, count)| *count > 0)
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
         self.zeros += other.zeros;
-        other.buckets().for_each(|(bucket, count)| self.add_to(bucket, count));
+        for (bucket, count) in other.buckets() {
+            self.add_to(bucket, count);
+        }
     }
 
-    /// The value below which a share lies.
+    /// The value below which `share` of the values lie, or `None` if there are no values.
     ///
-    /// Interpolates within the quantile's bucket, or replications would agree falsely on the bucket's edge.
+    /// It interpolates within the bucket. Otherwise replications would all report the bucket's edge, and appear to
+    /// agree.
     pub fn quantile(&self, share: f64) -> Option<f64> {
         let total = self.zeros + self.buckets().map(|(_, count)| count).sum::<u64>();
         let mut rank = share.clamp(0.0, 1.0) * total as f64 - self.zeros as f64;
@@ -89,12 +97,12 @@ impl Histogram {
             self.counts.splice(..0, (bucket..self.first).map(|_| 0));
             self.first = bucket;
         }
-        let place = bucket - self.first;
-        self.counts.resize(self.counts.len().max(place + 1), 0);
-        let sum = u64::from(self.counts[place]) + count;
-        self.counts[place] = sum as u16;
+        let index = bucket - self.first;
+        self.counts.resize(self.counts.len().max(index + 1), 0);
+        let sum = u64::from(self.counts[index]) + count;
+        self.counts[index] = sum as u16;
         if sum > u16::MAX.into() {
-            *self.carried.entry(bucket).or_default() += sum - u64::from(sum as u16);
+            *self.overflow.entry(bucket).or_default() += sum - u64::from(sum as u16);
         }
     }
 }

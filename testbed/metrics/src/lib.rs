@@ -1,24 +1,29 @@
-//! Observations in, one trial's numbers out. Everything is measured from outside the modules, against the truth.
+//! Turns the observations of one trial into its numbers. Everything is measured from outside the modules, against the
+//! true state of the entities.
 
 mod corrections;
 mod figures;
 mod histogram;
 mod lag;
+mod measurements;
 mod metric;
 mod observer;
-mod picture;
+mod sample_sink;
+mod screen_tracker;
+mod setup;
 mod sight;
 mod spread;
 mod staleness;
 mod stock;
 mod tally;
 mod truth;
-mod witness;
 
 pub use histogram::Histogram;
+pub use measurements::{Measurements, ReaderId};
 pub use metric::{Better, Definition, Metric};
-pub use observer::{Measurements, Observer, PATIENCE, Period, ReaderId, Setup, Stays};
+pub use observer::{Observer, Period};
+pub use sample_sink::{SampleSink, Warp};
+pub use setup::{ANSWER_TIMEOUT, Setup, Stays};
 pub use sight::{Frame, Freeze, Sight, Topic};
 pub use stock::stock_metrics;
 pub use tally::{Summary, Tally};
-pub use witness::{SampleSink, Warp};

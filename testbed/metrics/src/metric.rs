@@ -1,3 +1,5 @@
+//! The trait of a metric, and the definition that describes its number.
+
 use std::fmt::Debug;
 
 use plugsync_workspace_model::Schema;
@@ -9,10 +11,11 @@ use crate::{Sight, Summary, Tally, Topic};
 /// A metric keeps no state. It feeds a [`Tally`] for each reader, and those are pooled for the connector.
 #[typetag::serde]
 pub trait Metric: Debug + Send + Sync {
-    /// What the number is.
+    /// The metric's name and meaning, and how its tally becomes a number.
     fn definition(&self) -> Definition;
 
-    /// Adds what one sight contributes. Nothing is seen during the warm-up.
+    /// Adds one sight's contribution to the tally. Sights are not reported during the warm-up, unless their own
+    /// documentation says so.
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally);
 }
 
@@ -28,9 +31,9 @@ pub struct Definition {
     pub unit: String,
     /// How the tally becomes one number.
     pub summary: Summary,
-    /// What it tells, in a sentence.
+    /// One sentence that explains the metric.
     pub about: String,
-    /// Which way is better, if either is.
+    /// Whether lower or higher values are better, if either are.
     pub better: Option<Better>,
     /// Whether it is undefined for a type without a `Position` field.
     pub needs_position: bool,
@@ -38,23 +41,24 @@ pub struct Definition {
     pub needs_orientation: bool,
     /// Whether it is undefined for a type without rules.
     pub needs_rules: bool,
-    /// Whether it is the size of something that may never happen, such as a warp.
+    /// Whether it measures the size of an event that may never happen, such as a warp.
     pub sizes_mishaps: bool,
-    /// The only kind of sight that it is shown, if not all.
+    /// The only topic of the sights that the metric is given. With `None`, it gets all but those that must be asked
+    /// for.
     pub topic: Option<Topic>,
 }
 
-/// The side of a metric that users want.
+/// Whether lower or higher values of a metric are better.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Better {
-    /// It is a cost or an error.
+    /// The metric is a cost or an error.
     Lower,
-    /// It is a gain.
+    /// The metric is a gain.
     Higher,
 }
 
 impl Better {
-    /// A value, or a change in one, with the sign that makes lower better.
+    /// Returns a value, or a change in a value, with its sign chosen so that lower is better.
     pub fn cost(self, value: f64) -> f64 {
         match self {
             Self::Lower => value,
@@ -89,43 +93,46 @@ impl Definition {
             && (!self.needs_rules || schema.rules().is_some())
     }
 
-    /// The same metric, with plain words for sentences to call it by.
+    /// Sets the label: the plain words that sentences use for the metric.
     #[must_use]
     pub fn called(self, label: &str) -> Self {
         Self { label: label.into(), ..self }
     }
 
-    /// The same metric, with a better side. Without one, no scheme wins by it and no change in it is a regression.
+    /// Sets which direction is better. Without a direction, no scheme wins on the metric and no change in it is a
+    /// regression.
     #[must_use]
     pub fn better(self, side: Better) -> Self {
         Self { better: Some(side), ..self }
     }
 
-    /// The same metric, shown only the sights of one topic. That saves time, and is how to get those that are on request.
+    /// Gives the metric only the sights of one topic. That saves time, and is the only way to get the sights of
+    /// [`Topic::OwnFrame`] and [`Topic::Lag`].
     #[must_use]
     pub fn only(self, topic: Topic) -> Self {
         Self { topic: Some(topic), ..self }
     }
 
-    /// The same metric, as the size of something that may never happen. If it never does, a requirement counts zero.
+    /// Marks the metric as the size of an event that may never happen. If the event never happens, a requirement treats
+    /// the metric as zero.
     #[must_use]
     pub fn of_mishaps(self) -> Self {
         Self { sizes_mishaps: true, ..self }
     }
 
-    /// The same metric, but only for types that have a position.
+    /// Restricts the metric to types that have a position.
     #[must_use]
     pub fn of_positions(self) -> Self {
         Self { needs_position: true, ..self }
     }
 
-    /// The same metric, but only for types that have rules.
+    /// Restricts the metric to types that have rules.
     #[must_use]
     pub fn of_rules(self) -> Self {
         Self { needs_rules: true, ..self }
     }
 
-    /// The same metric, but only for types that have an orientation.
+    /// Restricts the metric to types that have an orientation.
     #[must_use]
     pub fn of_orientations(self) -> Self {
         Self { needs_orientation: true, ..self }

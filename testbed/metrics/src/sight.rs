@@ -1,40 +1,43 @@
+//! The events that metrics count, and their topics.
+
 use plugsync_workspace_model::{DVec3, Entity, EntityId, Run, Tick, Time, Verdict, View};
 
-use crate::figures::Totals;
+use crate::figures::FrameTotals;
 
-/// Something that a metric can count.
+/// An event that a metric can count.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Sight<'a> {
     /// A read completed.
     Frame(&'a Frame<'a>),
-    /// The same read, but of the reader's own entities. Only a metric of [`Topic::OwnFrame`] is shown it.
+    /// A read completed, with the figures of the reader's own entities. Only a metric of [`Topic::OwnFrame`] gets this.
     OwnFrame(&'a Frame<'a>),
-    /// Frames were due and no read completed, so the last picture stayed on the screen.
+    /// Frames were due and no read completed, so the last read stayed on the screen.
     Freeze(&'a Freeze),
     /// A message or a timer moved a shown entity by this distance, which is above the warp threshold.
     Warp(f64),
-    /// The same for one of the reader's own entities.
+    /// A message or a timer moved one of the reader's own entities by this distance, which is above the warp threshold.
     OwnWarp(f64),
-    /// A frame shows an entity to have warped since the last one, by however many messages.
+    /// A frame shows that an entity has warped since the last frame. Several corrections count as one warp.
     WarpShown {
-        /// Whether it is one of the reader's own.
+        /// Whether the entity is one of the reader's own.
         is_own: bool,
     },
     /// The reader lacks a change of this age, which is the greatest so far.
     Stale(Time),
-    /// A write or an operation has been answered, or never will be. These are seen in the warm-up too.
+    /// A write or an operation has been answered, or never will be. This is reported during the warm-up too.
     Answer {
-        /// Whether that was within 10 s.
+        /// Whether the answer came within 10 s.
         is_in_time: bool,
     },
-    /// At the end, how a reader's picture matches the delayed truth. Only a metric of [`Topic::Lag`] is shown it.
+    /// How well what a reader was shown matches the delayed truth. This is reported when the reader leaves or the trial
+    /// ends, and only to a metric of [`Topic::Lag`].
     Lag {
-        /// The delay at which they match best, unless nothing moved.
+        /// The delay that gives the best match, or `None` if nothing moved.
         lag: Option<Time>,
-        /// The mean distance that is then left.
+        /// The mean distance that remains at that delay.
         error: f64,
-        /// How many entity-frames that stands for.
+        /// How many entity-frames the match represents.
         entity_frames: usize,
     },
     /// A replica's link has carried UDP packets. The figures are this connector's share.
@@ -46,9 +49,9 @@ pub enum Sight<'a> {
     },
     /// Packets were offered to the queue of a replica's link.
     Queued {
-        /// How many, of all connectors.
+        /// How many packets were offered, by all connectors.
         packets: u64,
-        /// How many of those it had no room for.
+        /// How many of them found the queue full.
         overflowed: u64,
     },
     /// A write took this long to show in the writer's own store, or an operation in a frame of its sender.
@@ -64,7 +67,7 @@ pub enum Sight<'a> {
         /// How many entities' states it carried.
         states: usize,
     },
-    /// A message of this length went to or from a server. One between two servers is seen twice.
+    /// A message of this length went to or from a server. A message between two servers is reported twice.
     ServerTraffic(usize),
     /// This many entities and players changed masters.
     HandOvers(usize),
@@ -72,7 +75,7 @@ pub enum Sight<'a> {
     Saving(usize),
     /// After a restart, an entity is this far from where it was at the crash.
     Setback(f64),
-    /// After a restart, this many entities are gone, are back, or differ in more than their movement.
+    /// After a restart, this many entities have been lost, have come back, or differ in more than their movement.
     Losses(usize),
     /// A read waited this long.
     Stall(Time),
@@ -85,15 +88,16 @@ pub enum Sight<'a> {
     },
     /// The rules were run for an operation, a step or a departure.
     Evaluation {
-        /// Whether that was at the authority.
+        /// Whether the rules ran at the authority.
         is_authority: bool,
     },
     /// A replica went back to predict again.
     Rollback {
-        /// How far.
+        /// How many ticks it went back.
         ticks: Tick,
     },
-    /// A turn added this many breaches of the invariants to the authority's copy. These are seen in the warm-up too.
+    /// A turn added this many violations of the invariants to the authority's copy. This is reported during the warm-up
+    /// too.
     Violations(usize),
 }
 
@@ -140,7 +144,7 @@ impl Topic {
         Self::Rules,
     ];
 
-    /// Whether its sights take work that is done only for a metric which names the topic.
+    /// Whether the topic's sights take extra work, which is done only if a metric names the topic.
     pub(crate) fn is_on_request(self) -> bool {
         matches!(self, Self::OwnFrame | Self::Lag)
     }
@@ -168,7 +172,7 @@ impl Sight<'_> {
     }
 }
 
-/// Frames in which nothing on the screen moved, since no read completed. The figures are those of each such frame.
+/// Frames in which nothing on the screen moved, because no read completed. All figures but `frames` are for one frame.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Freeze {
@@ -182,10 +186,11 @@ pub struct Freeze {
     pub jumps: usize,
 }
 
-/// A completed read, set against the truth. It counts the entities that another workspace owns or, in
+/// A completed read, compared with the truth. It counts the entities that other workspaces own or, in
 /// [`Sight::OwnFrame`], the reader's own.
 ///
-/// Each list has an item for each entity that is both shown and true. For a type without a position, they hold zeros.
+/// Each list has an item for each entity that is shown and also exists. For a type without a position, the figures are
+/// zeros.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Frame<'a> {
@@ -193,30 +198,31 @@ pub struct Frame<'a> {
     pub now: Time,
     /// The entities.
     pub ids: &'a [EntityId],
-    /// Where each is shown.
+    /// Where each entity is shown.
     pub shown: &'a [DVec3],
-    /// Where each is.
+    /// Where each entity truly is.
     pub truth: &'a [DVec3],
-    /// The distance between the two.
+    /// The distance between each entity's shown and true positions.
     pub errors: &'a [f64],
-    /// How far each was shown to move since the reader's last frame.
+    /// How far each entity was shown to move since the reader's last frame.
     pub steps: &'a [f64],
-    /// The squared length of each shown step less the step of the entity's continuous motion. It is 0 for a teleport.
+    /// Each entity's squared slip: the squared length of the difference between its shown step and the step of its
+    /// true, continuous motion. It is 0 for a teleport.
     pub slips_squared: &'a [f64],
-    /// How many of the entities the last frame had too. The others have a step and a slip of zero.
+    /// How many of the entities were also in the last frame. The others have a step and a slip of zero.
     pub continuing: usize,
-    /// How many entities are shown but not true, or true but not shown. With interest management, only those that the
-    /// player can really see have to be shown.
+    /// How many entities are shown but do not exist, or exist but are not shown. With interest management, only the
+    /// entities that the player can really see have to be shown.
     pub missing: usize,
-    /// How many have to be shown, or are shown but not true.
+    /// How many entities have to be shown, plus those that are shown but do not exist.
     pub due: usize,
     /// The experiment's `warp_threshold`, widened by a millionth for rounding.
     pub warp_threshold: f64,
-    pub(crate) totals: Totals,
+    pub(crate) totals: FrameTotals,
     pub(crate) views: (&'a View, &'a View),
-    /// From rows of the shown view to rows of the true one.
+    /// Maps rows of the shown view to rows of the true view.
     pub(crate) runs: &'a [Run],
-    /// The rows of each view whose entities the other lacks.
+    /// The rows of the shown view, and of the true view, whose entities the other view lacks.
     pub(crate) unmatched_rows: (&'a [usize], &'a [usize]),
 }
 

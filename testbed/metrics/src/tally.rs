@@ -1,3 +1,5 @@
+//! Accumulates a metric's values, and summarizes them as one number.
+
 use crate::figures::sums;
 use crate::histogram::Histogram;
 
@@ -7,27 +9,27 @@ use crate::histogram::Histogram;
 pub enum Summary {
     /// The mean of the values.
     Mean,
-    /// The root of their mean: feed it squares.
+    /// The square root of the mean. Add squares to get a root mean square.
     RootMean,
-    /// The value below which that share of them lie, to within 1%. Values below zero count as zero.
+    /// The value below which this share of the values lie, to within 1%. Values below zero count as zero.
     Quantile(f64),
-    /// Their sum, for each second that a reader was shown an entity.
+    /// The sum, divided by the seconds for which readers were shown each entity.
     PerEntitySecond,
-    /// Their sum, for each second that a player was shown one of its own entities.
+    /// The sum, divided by the seconds for which players were shown each of their own entities.
     PerOwnEntitySecond,
-    /// Their sum, for each second of each replica but the authority's.
+    /// The sum, divided by the seconds for which each replica ran, not counting the authority's.
     PerReplicaSecond,
-    /// Their sum, for each second of each reader that has something of another workspace to see.
+    /// The sum, divided by the seconds in which each reader had an entity of another workspace to see.
     PerReaderSecond,
-    /// Their sum, for each second of the authority.
+    /// The sum, divided by the seconds for which the authority ran.
     PerAuthoritySecond,
-    /// Their sum, at the authority.
+    /// The sum. It is defined only where the authority is included.
     Total,
-    /// The greatest of them.
+    /// The greatest value.
     Max,
 }
 
-/// What rates are divided by.
+/// The denominators of the rates.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Exposure {
     pub(crate) entity_seconds: f64,
@@ -54,12 +56,12 @@ pub struct Tally {
     sum: f64,
     count: u64,
     histogram: Histogram,
-    greatest: f64,
+    max: f64,
 }
 
 impl Tally {
     pub(crate) fn new(summary: Summary) -> Self {
-        Self { summary, sum: 0.0, count: 0, histogram: Histogram::default(), greatest: f64::NEG_INFINITY }
+        Self { summary, sum: 0.0, count: 0, histogram: Histogram::default(), max: f64::NEG_INFINITY }
     }
 
     /// Adds one value.
@@ -67,7 +69,7 @@ impl Tally {
     pub fn add(&mut self, value: f64) {
         match self.summary {
             Summary::Quantile(_) => self.histogram.add(value, 1),
-            Summary::Max => self.greatest = self.greatest.max(value),
+            Summary::Max => self.max = self.max.max(value),
             _ => self.add_total(value, 1),
         }
     }
@@ -77,12 +79,12 @@ impl Tally {
     pub fn add_all(&mut self, values: &[f64]) {
         match self.summary {
             Summary::Quantile(_) => self.histogram.record(values),
-            Summary::Max => self.greatest = values.iter().copied().fold(self.greatest, f64::max),
+            Summary::Max => self.max = values.iter().copied().fold(self.max, f64::max),
             _ => self.add_total(sums([values])[0], values.len()),
         }
     }
 
-    /// Adds `count` values, given only their sum. That serves every summary but a quantile and the greatest.
+    /// Adds `count` values, given only their sum. This works for every summary except `Quantile` and `Max`.
     #[inline]
     pub fn add_total(&mut self, sum: f64, count: usize) {
         self.sum += sum;
@@ -93,10 +95,10 @@ impl Tally {
         self.sum += other.sum;
         self.count += other.count;
         self.histogram.merge(&other.histogram);
-        self.greatest = self.greatest.max(other.greatest);
+        self.max = self.max.max(other.max);
     }
 
-    /// `None` if there was nothing to measure.
+    /// The summary of the values, or `None` if there was nothing to measure.
     pub(crate) fn value(&self, exposure: Exposure) -> Option<f64> {
         let value = match self.summary {
             Summary::Mean => self.sum / self.count as f64,
@@ -104,7 +106,7 @@ impl Tally {
             Summary::Quantile(share) => self.histogram.quantile(share)?,
             Summary::PerEntitySecond => self.sum / exposure.entity_seconds,
             Summary::PerOwnEntitySecond => self.sum / exposure.own_entity_seconds,
-            Summary::Max => self.greatest,
+            Summary::Max => self.max,
             Summary::PerReplicaSecond => self.sum / exposure.replica_seconds,
             Summary::PerReaderSecond => self.sum / exposure.reader_seconds,
             Summary::PerAuthoritySecond => self.sum / exposure.authority_seconds,

@@ -14,36 +14,37 @@ use plugsync_workspace_model::{
 };
 
 use change_times::ChangeTimes;
-use motions::{Anchors, Moment, Pace};
+use motions::{LastPositions, TimeBase, WriteTime};
 pub(crate) use motions::{Motions, odometer};
-pub(crate) use paths::{Path, PathId, Paths};
+pub(crate) use paths::{PathId, TruePath, TruePaths};
 use recent_velocities::RecentVelocities;
 
 /// A change of velocity is remembered if it alters a step at 60 frames a second by a quarter of the warp threshold.
+/// That is 15 thresholds a second.
 const NOTABLE_CHANGE_IN_WARPS_PER_S: f64 = 15.0;
 
 pub(crate) struct Truth {
     store: Store,
-    /// The fields that every reader is sent, each with the step that it is rounded to.
+    /// The fields that every reader is sent, each with its quantization step.
     public_fields: Vec<(FieldId, f64)>,
-    /// The store's entities when `histories` and `motions` were last given its rows.
-    census: EntitySetVersion,
-    histories: Vec<History>,
+    /// The version of the store's entity set when `histories` and `motions` were last aligned with its rows.
+    entity_set: EntitySetVersion,
+    histories: Vec<EntityHistory>,
     motions: Motions,
-    /// `None` unless a metric needs them.
-    paths: Option<Paths>,
+    /// The entities' past positions. `None` unless a metric needs them.
+    paths: Option<TruePaths>,
     notable_change: f64,
 }
 
 /// What is remembered of one entity.
 #[derive(Clone)]
-struct History {
+struct EntityHistory {
     id: EntityId,
     changes: ChangeTimes,
-    /// When its position was last written, by its master's clock.
+    /// When the entity's position was last written, by its master's clock.
     moved: Time,
     teleports: u32,
-    anchors: Option<Anchors>,
+    last_positions: Option<LastPositions>,
     velocities: RecentVelocities,
     path: Option<PathId>,
 }
@@ -55,10 +56,10 @@ impl Truth {
         let mut truth = Self {
             store,
             public_fields: public.map(|((_, step), field)| (FieldId(field), step.unwrap_or(0.0))).collect(),
-            census: EntitySetVersion::UNKNOWN,
+            entity_set: EntitySetVersion::UNKNOWN,
             histories: Vec::new(),
             motions: Motions::default(),
-            paths: keeps_paths.then(Paths::default),
+            paths: keeps_paths.then(TruePaths::default),
             notable_change: warp_threshold * NOTABLE_CHANGE_IN_WARPS_PER_S,
         };
         truth.note_all(Time::ZERO);
@@ -75,7 +76,7 @@ impl Truth {
         &self.motions
     }
 
-    pub(crate) fn paths(&self) -> Option<&Paths> {
+    pub(crate) fn paths(&self) -> Option<&TruePaths> {
         self.paths.as_ref()
     }
 
@@ -108,10 +109,11 @@ impl Truth {
     #[inline]
     pub(crate) fn commit(&mut self, writes: &[Write], master: NodeId, now: Time, stamp: Time) {
         self.store.apply(writes, Master::first(master), stamp);
-        self.note(writes, Moment { now, stamp, pace: Pace::Clock });
+        self.note(writes, WriteTime { now, stamp, time_base: TimeBase::Clock });
     }
 
-    /// Plays a turn that a master at `tick` has decided. With `adopted` writes, the rules are not run.
+    /// Plays a turn that a master has decided at `tick`. If `adopted` writes are given, they are applied instead of
+    /// running the rules.
     pub(crate) fn play(&mut self, turn: &Turn, adopted: Option<&[Write]>, tick: Tick, now: Time, stamp: Time) {
         match adopted {
             Some(writes) => {
@@ -131,24 +133,28 @@ impl Truth {
         self.note_turn(turn, writes, master.1, now, stamp);
     }
 
-    /// Removes entities or changes the rules. No value may be written in this way.
+    /// Lets `edit` remove entities or change the rules. It must not write values, because they would not be tracked.
     pub(crate) fn edit(&mut self, edit: impl FnOnce(&mut Store)) {
         edit(&mut self.store);
-        self.follow_rows();
+        self.align_rows();
     }
 
-    /// Takes the store back to what has survived a crash. No reader is behind for lacking what was lost.
+    /// Takes the store back to what has survived a crash. The histories start again, so that no reader counts as stale
+    /// for lacking a change that was lost.
     pub(crate) fn rewind(&mut self, now: Time, rewind: impl FnOnce(&mut Store)) {
         rewind(&mut self.store);
-        (self.census, self.histories, self.motions) = (EntitySetVersion::UNKNOWN, Vec::new(), Motions::default());
+        self.entity_set = EntitySetVersion::UNKNOWN;
+        self.histories = Vec::new();
+        self.motions = Motions::default();
         self.note_all(now);
     }
 
-    /// Starts on entities that every copy is given as it joins, so that none of their values counts as a change.
+    /// Starts tracking every entity in the store. Each copy gets these entities as it joins, so their current values do
+    /// not count as changes.
     fn note_all(&mut self, now: Time) {
-        self.follow_rows();
+        self.align_rows();
         for row in 0..self.histories.len() {
-            self.note_row(row, Moment { now, stamp: now, pace: Pace::Clock });
+            self.note_row(row, WriteTime { now, stamp: now, time_base: TimeBase::Clock });
             self.histories[row].changes = ChangeTimes::default();
             self.motions.stop(row, now);
         }
@@ -156,13 +162,13 @@ impl Truth {
 
     fn note_turn(&mut self, turn: &Turn, writes: &[Write], tick: Tick, now: Time, stamp: Time) {
         let Some(rules) = self.store.view().schema().rules().filter(|rules| rules.steps()) else {
-            return self.note(writes, Moment { now, stamp, pace: Pace::Clock });
+            return self.note(writes, WriteTime { now, stamp, time_base: TimeBase::Clock });
         };
         let game_time = Time::from_nanos(rules.period().nanos().saturating_mul(tick as i64));
-        self.note(writes, Moment { now, stamp, pace: Pace::Ticks(game_time) });
+        self.note(writes, WriteTime { now, stamp, time_base: TimeBase::Ticks(game_time) });
         if matches!(turn, Turn::Step(_)) {
             for (row, history) in self.histories.iter().enumerate() {
-                if history.anchors.is_some_and(|anchors| anchors.is_overdue(game_time)) {
+                if history.last_positions.is_some_and(|last_positions| last_positions.is_overdue(game_time)) {
                     self.motions.stop(row, now);
                 }
             }
@@ -170,57 +176,57 @@ impl Truth {
     }
 
     #[inline]
-    fn note(&mut self, writes: &[Write], moment: Moment) {
-        self.follow_rows();
-        // Writes mostly come in the order of the rows, which saves a search for each.
+    fn note(&mut self, writes: &[Write], write_time: WriteTime) {
+        self.align_rows();
+        // Writes mostly come in the order of the rows, so try the next row before searching.
         let mut next = 0;
         for id in writes.iter().map(Write::entity) {
             let is_next = self.store.view().ids().get(next) == Some(&id);
             if let Some(row) = if is_next { Some(next) } else { self.store.row(id) } {
-                self.note_row(row, moment);
+                self.note_row(row, write_time);
                 next = row + 1;
             }
         }
     }
 
     #[inline]
-    fn note_row(&mut self, row: usize, moment: Moment) {
+    fn note_row(&mut self, row: usize, write_time: WriteTime) {
         let (history, view, written) = (&mut self.histories[row], self.store.view(), &self.store.states().written);
         if let Some(stamp) = self.public_fields.iter().map(|(field, _)| written[field.0][row]).max() {
-            history.changes.add(stamp, moment.now - moment.stamp);
+            history.changes.add(stamp, write_time.now - write_time.stamp);
         }
         let Some(moved) = view.schema().position().map(|field| written[field.0][row]) else { return };
-        if mem::replace(&mut history.moved, moved) == moved && history.anchors.is_some() {
+        if mem::replace(&mut history.moved, moved) == moved && history.last_positions.is_some() {
             return;
         }
         let (position, teleports) = (view.positions()[row], view.teleports()[row]);
         let has_teleported = mem::replace(&mut history.teleports, teleports) != teleports;
-        let is_new = history.anchors.is_none();
-        let anchors = history.anchors.get_or_insert_with(|| Anchors::new(position, moment));
-        let velocity: Option<DVec3> = anchors.add(position, moment, has_teleported);
+        let is_new = history.last_positions.is_none();
+        let last_positions = history.last_positions.get_or_insert_with(|| LastPositions::new(position, write_time));
+        let velocity: Option<DVec3> = last_positions.add(position, write_time, has_teleported);
         let stated = is_new.then(|| view.entity(row).velocity());
-        self.motions.steer(row, moment.now, velocity.or(stated), anchors.end(moment));
+        self.motions.set_velocity(row, write_time.now, velocity.or(stated), last_positions.end(write_time));
         if let Some(velocity) = velocity.or(stated) {
-            history.velocities.add(moment.now, velocity, self.notable_change);
+            history.velocities.add(write_time.now, velocity, self.notable_change);
         }
         if let Some(paths) = &mut self.paths {
             if is_new {
                 history.path = paths.start();
             }
             if let Some(path) = history.path {
-                paths.extend(path, moment.now, position, has_teleported);
+                paths.extend(path, write_time.now, position, has_teleported);
             }
         }
     }
 
     #[inline]
-    fn follow_rows(&mut self) {
-        if !self.census.matches(self.store.view().census()) {
+    fn align_rows(&mut self) {
+        if !self.entity_set.matches(self.store.view().census()) {
             self.move_rows();
         }
     }
 
-    /// Gives each history the row that its entity now has in the store.
+    /// Moves each history to the row that its entity now has in the store.
     #[cold]
     fn move_rows(&mut self) {
         let ids = self.store.view().ids();
@@ -232,20 +238,27 @@ impl Truth {
         self.motions.resize(ids.len());
         for row in moved.into_iter().filter(|row| *row < ids.len()) {
             let (history, motion) =
-                earlier.remove(&ids[row]).unwrap_or_else(|| (History::new(ids[row]), Default::default()));
+                earlier.remove(&ids[row]).unwrap_or_else(|| (EntityHistory::new(ids[row]), Default::default()));
             self.motions.set(row, motion);
             match self.histories.get_mut(row) {
-                Some(place) => *place = history,
+                Some(slot) => *slot = history,
                 None => self.histories.push(history),
             }
         }
-        self.census = self.store.view().census();
+        self.entity_set = self.store.view().census();
     }
 }
 
-impl History {
+impl EntityHistory {
     fn new(id: EntityId) -> Self {
-        let (changes, anchors, velocities, path) = Default::default();
-        Self { id, changes, moved: Time::MIN, teleports: 0, anchors, velocities, path }
+        Self {
+            id,
+            changes: ChangeTimes::default(),
+            moved: Time::MIN,
+            teleports: 0,
+            last_positions: None,
+            velocities: RecentVelocities::default(),
+            path: None,
+        }
     }
 }

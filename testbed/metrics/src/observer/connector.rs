@@ -1,4 +1,4 @@
-//! What the probe keeps for one sync connector.
+//! The observer's state for one sync connector.
 
 use std::collections::BTreeMap;
 
@@ -7,59 +7,61 @@ use plugsync_runtime::first_state;
 use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::{NodeId, OperationId, Time, WorkspaceId};
 
-use super::horizon::Horizon;
-use super::ledger::{Ledger, Meters};
-use super::umpire::Umpire;
-use super::{PATIENCE, Setup, Stays};
-use crate::truth::Truth;
-use crate::{Sight, Topic};
+use super::rules_tracker::RulesTracker;
+use super::tallies::{MetricSet, TallySet};
+use super::true_interest::TrueInterest;
 
-pub(super) struct Connector<'a> {
+use crate::truth::Truth;
+use crate::{ANSWER_TIMEOUT, Setup, Sight, Stays, Topic};
+
+pub(super) struct ConnectorObserver<'a> {
     /// The entities as their masters have them or, under rules, as the authority's turns leave them.
     pub(super) truth: Truth,
-    pub(super) meters: Meters<'a>,
-    /// The authority's workspace.
+    pub(super) metric_set: MetricSet<'a>,
+    /// The index of the authority's workspace.
     pub(super) servers: u16,
     pub(super) masters: Masters,
-    /// The work of all its instances.
-    pub(super) server: Ledger,
-    pub(super) replicas: BTreeMap<WorkspaceId, Replica>,
-    pub(super) umpire: Option<Umpire>,
-    pub(super) horizon: Option<Horizon>,
+    /// The tallies of all instances of the authority's workspace.
+    pub(super) server: TallySet,
+    pub(super) replicas: BTreeMap<WorkspaceId, ReplicaTallies>,
+    pub(super) rules_tracker: Option<RulesTracker>,
+    pub(super) true_interest: Option<TrueInterest>,
 }
 
-/// An instance of any other workspace on the connector.
-pub(super) struct Replica {
-    /// Its traffic and its work.
-    pub(super) ledger: Ledger,
-    /// The encoded bytes to and from it since the driver last reported what its link has carried.
+/// An instance of a workspace on the connector, other than the authority's.
+pub(super) struct ReplicaTallies {
+    /// The tallies of the replica's traffic and work.
+    pub(super) tallies: TallySet,
+    /// The encoded bytes to and from the replica since the driver last reported its link's traffic.
     pub(super) unreported_bytes: u64,
 }
 
-impl<'a> Connector<'a> {
-    pub(super) fn new(plan: &Plan, place: usize, stays: &Stays, setup: &'a Setup) -> Self {
-        let sync = &plan.architecture().syncs[place];
-        let (meters, first) = (Meters::new(&setup.metrics, &sync.terms.schema), first_state(plan, place));
+impl<'a> ConnectorObserver<'a> {
+    pub(super) fn new(plan: &Plan, index: usize, stays: &Stays, setup: &'a Setup) -> Self {
+        let sync = &plan.architecture().syncs[index];
+        let (metric_set, first) = (MetricSet::new(&setup.metrics, &sync.terms.schema), first_state(plan, index));
         let followers = Vec::from_iter(sync.stores.iter().filter(|id| **id != sync.authority).map(|id| id.workspace));
         let replicas = stays.keys().copied().filter(|id| followers.contains(&id.index.into()));
         Self {
             servers: sync.authority.workspace as u16,
             masters: sync.terms.masters,
-            server: meters.ledger(),
-            replicas: replicas.map(|id| (id, Replica { ledger: meters.ledger(), unreported_bytes: 0 })).collect(),
-            umpire: Umpire::of(first.view(), sync.terms.instances.clone()),
-            horizon: sync.terms.sending.interest.as_deref().map(Horizon::new),
-            truth: Truth::new(first, &sync.terms.sending, setup.warp_threshold, meters.asks_for(Topic::Lag)),
-            meters,
+            server: metric_set.new_tallies(),
+            replicas: replicas
+                .map(|id| (id, ReplicaTallies { tallies: metric_set.new_tallies(), unreported_bytes: 0 }))
+                .collect(),
+            rules_tracker: RulesTracker::of(first.view(), sync.terms.instances.clone()),
+            true_interest: sync.terms.sending.interest.as_deref().map(TrueInterest::new),
+            truth: Truth::new(first, &sync.terms.sending, setup.warp_threshold, metric_set.asks_for(Topic::Lag)),
+            metric_set,
         }
     }
 
-    /// Counts a sight for a workspace's node, if the workspace is on this connector.
-    pub(super) fn show_at(&mut self, workspace: WorkspaceId, sight: &Sight<'_>) {
+    /// Records a sight for a workspace's node, if the workspace is on this connector.
+    pub(super) fn record_at(&mut self, workspace: WorkspaceId, sight: &Sight<'_>) {
         if workspace.index == self.servers {
-            self.meters.show(sight, &mut self.server);
+            self.metric_set.record(sight, &mut self.server);
         } else if let Some(replica) = self.replicas.get_mut(&workspace) {
-            self.meters.show(sight, &mut replica.ledger);
+            self.metric_set.record(sight, &mut replica.tallies);
         }
     }
 
@@ -69,17 +71,17 @@ impl<'a> Connector<'a> {
             match self.replicas.get_mut(&end.workspace()) {
                 Some(replica) => {
                     replica.unreported_bytes += bytes as u64;
-                    self.meters.show(&Sight::Traffic { bytes, states }, &mut replica.ledger);
+                    self.metric_set.record(&Sight::Traffic { bytes, states }, &mut replica.tallies);
                 }
-                None => self.meters.show(&Sight::ServerTraffic(bytes), &mut self.server),
+                None => self.metric_set.record(&Sight::ServerTraffic(bytes), &mut self.server),
             }
         }
     }
 
-    /// Notes an operation's final verdict, and returns how long that took.
+    /// Notes an operation's final verdict, and returns the time since the operation was submitted.
     pub(super) fn settle(&mut self, id: OperationId, now: Time) -> Option<Time> {
-        let wait = now - self.umpire.as_mut()?.submitted.remove(&id)?;
-        self.show_at(id.player, &Sight::Answer { is_in_time: wait <= PATIENCE });
+        let wait = now - self.rules_tracker.as_mut()?.submitted.remove(&id)?;
+        self.record_at(id.player, &Sight::Answer { is_in_time: wait <= ANSWER_TIMEOUT });
         Some(wait)
     }
 }

@@ -1,75 +1,87 @@
-//! What the probe makes of operations, and of the rules' work.
+//! Turns observations of operations and of the rules' evaluations into sights.
 
 use plugsync_runtime::Observation;
 use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::{NodeId, OperationId, Time};
 
-use super::umpire::Judged;
-use super::{Connector, Observer};
+use super::rules_tracker::VerdictPair;
+use super::{ConnectorObserver, Observer};
 use crate::Sight;
 
 impl Observer<'_> {
     #[inline(never)]
     pub(super) fn observe_rules(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
-        let (counts, workspace) = (now >= self.warmup, node.workspace());
+        let (is_past_warmup, workspace) = (now >= self.warmup, node.workspace());
         if let Observation::Settled { id, .. } = observation {
             let connector = &mut self.connectors[connector];
-            if let Some(wait) = connector.settle(id, now).filter(|_| counts && workspace.index != connector.servers) {
-                connector.show_at(workspace, &Sight::Response(wait));
+            if let Some(wait) =
+                connector.settle(id, now).filter(|_| is_past_warmup && workspace.index != connector.servers)
+            {
+                connector.record_at(workspace, &Sight::Response(wait));
             }
             return;
         }
-        let seat =
+        let reader =
             if let Observation::Shown { caller, .. } = observation { self.reader_of(node, caller) } else { None };
-        let Connector { truth, meters, servers, masters, server, replicas, umpire: Some(umpire), .. } =
-            &mut self.connectors[connector]
+        let ConnectorObserver {
+            truth,
+            metric_set,
+            servers,
+            masters,
+            server,
+            replicas,
+            rules_tracker: Some(rules_tracker),
+            ..
+        } = &mut self.connectors[connector]
         else {
             return;
         };
-        let mut judged = None;
-        match (observation, seat) {
+        let mut verdicts = None;
+        match (observation, reader) {
             (Observation::Decided { turn, verdict, adopted, store, stamp }, _) => {
-                let (is_spread, tick) = (*masters != Masters::Authority, store.view().tick());
+                let (has_several_masters, tick) = (*masters != Masters::Authority, store.view().tick());
                 match adopted {
-                    Some(writes) if is_spread => truth.adopt(turn, writes, (node, tick), now, stamp),
+                    Some(writes) if has_several_masters => truth.adopt(turn, writes, (node, tick), now, stamp),
                     _ => truth.play(turn, adopted, tick, now, stamp),
                 }
-                judged = turn.decides().and_then(|id| umpire.decide(id, verdict));
-                // A breach of safety is not excused by the warm-up.
+                verdicts = turn.decides().and_then(|id| rules_tracker.decide(id, verdict));
+                // A broken invariant counts even during the warm-up.
                 if verdict.is_ok() {
-                    let world = if is_spread { truth.store().view() } else { store.view() };
-                    meters.show(&Sight::Violations(umpire.new_violations(world)), server);
+                    let world = if has_several_masters { truth.store().view() } else { store.view() };
+                    metric_set.record(&Sight::Violations(rules_tracker.new_violations(world)), server);
                 }
             }
             (Observation::Evaluated { turn, is_guess }, _) => {
-                let rollback = is_guess.then(|| umpire.rollback(workspace, turn)).flatten();
+                let rollback = is_guess.then(|| rules_tracker.rollback(workspace, turn)).flatten();
                 let is_authority = workspace.index == *servers;
-                let replica = replicas.get_mut(&workspace).map(|replica| &mut replica.ledger);
-                let ledger = if is_authority { Some(server) } else { replica };
-                let Some(ledger) = ledger else { return };
-                if counts && umpire.is_evaluation(turn) {
-                    meters.show(&Sight::Evaluation { is_authority }, ledger);
+                let replica = replicas.get_mut(&workspace).map(|replica| &mut replica.tallies);
+                let tallies = if is_authority { Some(server) } else { replica };
+                let Some(tallies) = tallies else { return };
+                if is_past_warmup && rules_tracker.is_evaluation(turn) {
+                    metric_set.record(&Sight::Evaluation { is_authority }, tallies);
                 }
-                if let Some(ticks) = rollback.filter(|_| counts && !is_authority) {
-                    meters.show(&Sight::Rollback { ticks }, ledger);
+                if let Some(ticks) = rollback.filter(|_| is_past_warmup && !is_authority) {
+                    metric_set.record(&Sight::Rollback { ticks }, tallies);
                 }
             }
-            (Observation::Shown { number, verdict, started, is_first, .. }, Some(seat)) => {
-                if counts && verdict.is_ok() {
-                    meters.show(&Sight::Feedback(now - started), &mut self.readers[seat].ledger);
+            (Observation::Shown { number, verdict, started, is_first, .. }, Some(reader)) => {
+                if is_past_warmup && verdict.is_ok() {
+                    metric_set.record(&Sight::Feedback(now - started), &mut self.readers[reader].tallies);
                 }
-                judged = match number {
+                verdicts = match number {
                     _ if !is_first => None,
-                    Some(number) => umpire.show(OperationId { player: workspace, number }, seat, verdict),
-                    None => Some(Judged { seat, shown: verdict, truth: verdict }),
+                    Some(number) => rules_tracker.show(OperationId { player: workspace, number }, reader, verdict),
+                    None => Some(VerdictPair { reader, shown: verdict, truth: verdict }),
                 };
             }
-            (Observation::Submitted(operation), _) => _ = umpire.submitted.insert(operation.id, now),
-            (Observation::Swapped { .. }, _) => umpire.restart(workspace),
+            (Observation::Submitted(operation), _) => {
+                rules_tracker.submitted.insert(operation.id, now);
+            }
+            (Observation::Swapped { .. }, _) => rules_tracker.restart(workspace),
             _ => {}
         }
-        if let Some(Judged { seat, shown, truth }) = judged.filter(|_| counts) {
-            meters.show(&Sight::Verdict { shown, truth }, &mut self.readers[seat].ledger);
+        if let Some(VerdictPair { reader, shown, truth }) = verdicts.filter(|_| is_past_warmup) {
+            metric_set.record(&Sight::Verdict { shown, truth }, &mut self.readers[reader].tallies);
         }
     }
 }

@@ -1,49 +1,46 @@
-//! Measures one workspace of a game that goes on, a period at a time.
+//! Measures one workspace of a running game, one period at a time.
 
 use std::mem;
 use std::ops::Range;
 
 use plugsync_workspace_model::{Time, WorkspaceId};
 
-use super::ledger::Ledger;
-use super::{Connector, Observer};
-
-/// What one workspace met in some span of time.
-pub struct Period {
-    /// Those of its readers and its node, each with the place of its connector.
-    ledgers: Vec<(usize, Ledger)>,
-}
+use super::tallies::Period;
+use super::{ConnectorObserver, Observer};
 
 impl Observer<'_> {
-    /// Takes what a workspace has met in `span`, which lasts from the last such call until now.
+    /// Takes a workspace's tallies for `span`, which must last from the previous call until now.
     ///
-    /// What is taken no longer counts in [`finish`](Self::finish).
+    /// The tallies that are taken no longer count in [`finish`](Self::finish).
     pub fn take_period(&mut self, workspace: WorkspaceId, span: Range<Time>) -> Period {
-        let (now, mut ledgers) = (span.end, Vec::new());
-        for place in 0..self.readers.len() {
-            let (reader, mut cx) = self.reader_at(place, now);
+        let (now, mut tally_sets) = (span.end, Vec::new());
+        for index in 0..self.readers.len() {
+            let (reader, mut cx) = self.reader_at(index, now);
             if reader.workspace == workspace && !reader.has_left {
-                // A wait that goes on is split between the periods, or one without end would never show.
+                // Split an ongoing wait between the periods. Otherwise a wait that never ends would never be counted.
                 reader.catch_up(&mut cx);
-                ledgers.push((reader.id.connector, reader.take_ledger(cx.meters)));
+                tally_sets.push((reader.id.connector, reader.take_tallies(cx.metric_set)));
             }
         }
         let seconds = (now - span.start.max(self.warmup)).secs().max(0.0);
-        for (place, Connector { meters, servers, server, replicas, .. }) in self.connectors.iter_mut().enumerate() {
+        for (index, ConnectorObserver { metric_set, servers, server, replicas, .. }) in
+            self.connectors.iter_mut().enumerate()
+        {
             if workspace.index == *servers {
                 server.exposure.authority_seconds = seconds;
-                ledgers.push((place, mem::replace(server, meters.ledger())));
+                tally_sets.push((index, mem::replace(server, metric_set.new_tallies())));
             } else if let Some(replica) = replicas.get_mut(&workspace) {
-                replica.ledger.exposure.replica_seconds = seconds;
-                ledgers.push((place, mem::replace(&mut replica.ledger, meters.ledger())));
+                replica.tallies.exposure.replica_seconds = seconds;
+                tally_sets.push((index, mem::replace(&mut replica.tallies, metric_set.new_tallies())));
             }
         }
-        Period { ledgers }
+        Period { tally_sets }
     }
 
-    /// Each metric's value on a sync connector over some periods, or `None` where it is undefined.
+    /// Each metric's value on a sync connector, pooled over `periods`, or `None` where it is undefined.
     pub fn measure<'p>(&self, connector: usize, periods: impl IntoIterator<Item = &'p Period>) -> Vec<Option<f64>> {
-        let ledgers = periods.into_iter().flat_map(|period| &period.ledgers).filter(|(place, _)| *place == connector);
-        self.connectors[connector].meters.pool(ledgers.map(|(_, ledger)| ledger))
+        let tally_sets =
+            periods.into_iter().flat_map(|period| &period.tally_sets).filter(|(index, _)| *index == connector);
+        self.connectors[connector].metric_set.pool(tally_sets.map(|(_, tallies)| tallies))
     }
 }

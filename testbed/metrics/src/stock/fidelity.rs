@@ -1,4 +1,4 @@
-//! How far what is shown is from the truth.
+//! How far the shown entities are from the true ones.
 
 use serde::{Deserialize, Serialize};
 

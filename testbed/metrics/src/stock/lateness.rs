@@ -1,4 +1,5 @@
-//! How late the picture is, apart from how wrong. These are measured only where an experiment lists them.
+//! Separates how late a reader's view is from how wrong it is. These metrics are measured only if an experiment lists
+//! them.
 
 use serde::{Deserialize, Serialize};
 

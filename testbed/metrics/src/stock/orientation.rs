@@ -1,3 +1,5 @@
+//! How far the shown orientations are from the true ones.
+
 use std::f64::consts::TAU;
 
 use plugsync_workspace_model::Value;
@@ -22,11 +24,13 @@ impl Metric for AngleError {
         let Sight::Frame(frame) = sight else { return };
         let Some(field) = frame.views.0.schema().orientation() else { return };
         let angles = frame.entities().filter_map(|(shown, truth)| angle_between(&shown.get(field), &truth.get(field)));
-        angles.for_each(|angle| tally.add(angle));
+        for angle in angles {
+            tally.add(angle);
+        }
     }
 }
 
-/// The short way round, from 0 to π.
+/// The angle between two orientations, the short way round: from 0 to π.
 fn angle_between(a: &Value, b: &Value) -> Option<f64> {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => Some(libm::remainder(a - b, TAU).abs()),

@@ -1,4 +1,4 @@
-//! What came of the players' operations.
+//! The outcomes of the players' operations.
 
 use plugsync_workspace_model::Outcome;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! What saving a store costs, and what a crash takes. These are measured only where an experiment lists them.
+//! What saving a store costs, and what a crash loses. These metrics are measured only if an experiment lists them.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,4 @@
-//! What matters in a large world. These are measured only where an experiment lists them.
+//! Server load and response time in a large world. These metrics are measured only if an experiment lists them.
 
 use plugsync_workspace_model::Count;
 use serde::{Deserialize, Serialize};
@@ -28,7 +28,7 @@ impl Metric for InterestWork {
 
 #[derive(Debug, Serialize, Deserialize)]
 struct ResponseMs {
-    /// Without it, the mean.
+    /// The percentile to report. Without one, the metric is the mean.
     percentile: Option<Count<99>>,
 }
 

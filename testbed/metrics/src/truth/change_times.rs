@@ -1,49 +1,50 @@
-//! When an entity has changed, in bounded memory.
+//! The times at which an entity has changed, in bounded memory.
 
 use plugsync_workspace_model::Time;
 
-/// With more series than this, the oldest two become one, and their changes count as evenly spaced.
-const MOST_SERIES: usize = 16;
-/// Gaps that differ by no more than this are equal. It allows for the jitter of real timers.
+/// Beyond this many series, the oldest two are merged, and their changes then count as evenly spaced.
+const MAX_SERIES: usize = 16;
+/// Gaps that differ by no more than this count as equal. This allows for the jitter of real timers.
 const TOLERANCE: Time = Time::from_ms(1.0);
 
-/// The times of an entity's changes, by its master's clock. Games write at a steady rate, so those form few series.
+/// The times of an entity's changes, by its master's clock. Games write at a steady rate, so the times form a few
+/// evenly spaced series.
 #[derive(Clone)]
 pub(crate) struct ChangeTimes {
-    earlier: Vec<Series>,
-    latest: Series,
+    earlier: Vec<ChangeSeries>,
+    latest: ChangeSeries,
     /// How far the true time was ahead of the master's clock at the last change.
     clock_error: Time,
 }
 
 /// Evenly spaced changes.
 #[derive(Clone, Copy)]
-struct Series {
+struct ChangeSeries {
     first: Time,
     last: Time,
     count: i64,
-    /// Between the last two.
+    /// The gap between the last two changes.
     gap: Time,
 }
 
 impl Default for ChangeTimes {
     fn default() -> Self {
-        let latest = Series { first: Time::MIN, last: Time::MIN, count: 0, gap: Time::ZERO };
+        let latest = ChangeSeries { first: Time::MIN, last: Time::MIN, count: 0, gap: Time::ZERO };
         Self { earlier: Vec::new(), latest, clock_error: Time::ZERO }
     }
 }
 
 impl ChangeTimes {
-    /// A stamp that is no later than the last is no new change.
+    /// Records a change. A stamp that is no later than the previous one is ignored.
     #[inline]
     pub(super) fn add(&mut self, stamp: Time, clock_error: Time) {
-        let Series { last, count, gap, .. } = self.latest;
+        let ChangeSeries { last, count, gap, .. } = self.latest;
         if stamp <= last {
             return;
         }
         self.clock_error = clock_error;
         if count == 1 || (count > 1 && stamp - last <= gap + TOLERANCE && stamp - last >= gap - TOLERANCE) {
-            self.latest = Series { last: stamp, count: count + 1, gap: stamp - last, ..self.latest };
+            self.latest = ChangeSeries { last: stamp, count: count + 1, gap: stamp - last, ..self.latest };
         } else {
             self.start_series(stamp);
         }
@@ -51,13 +52,13 @@ impl ChangeTimes {
 
     #[cold]
     fn start_series(&mut self, stamp: Time) {
-        if self.earlier.len() == MOST_SERIES {
+        if self.earlier.len() == MAX_SERIES {
             let oldest = self.earlier.remove(0);
             self.earlier[0] =
-                Series { first: oldest.first, count: oldest.count + self.earlier[0].count, ..self.earlier[0] };
+                ChangeSeries { first: oldest.first, count: oldest.count + self.earlier[0].count, ..self.earlier[0] };
         }
         self.earlier.extend(Some(self.latest).filter(|series| series.count > 0));
-        self.latest = Series { first: stamp, last: stamp, count: 1, gap: Time::ZERO };
+        self.latest = ChangeSeries { first: stamp, last: stamp, count: 1, gap: Time::ZERO };
     }
 
     /// Whether there is a change later than `stamp`.
@@ -66,7 +67,7 @@ impl ChangeTimes {
         self.latest.last > stamp
     }
 
-    /// A stamp as a true time.
+    /// Converts a stamp from the master's clock to true time.
     #[inline]
     pub(crate) fn true_time(&self, stamp: Time) -> Time {
         stamp + self.clock_error
@@ -79,7 +80,7 @@ impl ChangeTimes {
             return Some(self.true_time(series.first));
         }
         let gap = (series.last - series.first).nanos() as f64 / (series.count - 1) as f64;
-        // A stamp that is a hair before its even place in the series must not be taken for the change before it.
+        // Add 0.01, so that a stamp slightly before its evenly spaced slot is not taken for the previous change.
         let passed = ((stamp - series.first).nanos() as f64 / gap + 0.01).floor() + 1.0;
         Some(self.true_time(series.last.min(series.first + Time::from_nanos((passed * gap) as i64))))
     }

@@ -1,63 +1,63 @@
-//! The continuous motion behind a writer's ticks.
+//! Reconstructs an entity's continuous motion from its discrete writes.
 //!
-//! An entity is taken to go on at the velocity between its last two writes. The integral of that velocity is its
-//! *odometer*: a vector whose change between two frames is the true step, and which a teleport leaves alone.
+//! An entity is assumed to keep the velocity between its last two writes. The integral of that velocity is its
+//! *odometer*: a vector whose change between two frames is the true step, and which a teleport does not change.
 
 use std::ops::Range;
 
 use plugsync_workspace_model::{DVec3, Time};
 
-/// An entity has stopped once it has not been written for this many of its last gaps.
+/// An entity counts as stopped once it has gone unwritten for this many times the gap between its last two writes.
 const GAPS_UNTIL_STOPPED: i64 = 2;
-/// Stands in for that gap until the second write.
+/// The gap that is assumed until an entity's second write.
 const FIRST_GAP: Time = Time::from_ms(100.0);
 
 /// When writes took effect.
 #[derive(Clone, Copy)]
-pub(super) struct Moment {
+pub(super) struct WriteTime {
     pub(super) now: Time,
-    /// The same by the master's clock.
+    /// The time by the master's clock.
     pub(super) stamp: Time,
-    pub(super) pace: Pace,
+    pub(super) time_base: TimeBase,
 }
 
-/// What the writer's movement goes by.
+/// The time base of a writer's movement.
 #[derive(Clone, Copy)]
-pub(super) enum Pace {
+pub(super) enum TimeBase {
     Clock,
-    /// The time of the rules' tick. Ticks may be committed in bursts, which says nothing of an entity's speed.
+    /// The time of the rules' tick. Ticks may be committed in bursts, so their commit times say nothing about speed.
     Ticks(Time),
 }
 
-impl Moment {
+impl WriteTime {
     #[inline]
     fn game_time(self) -> Time {
-        match self.pace {
-            Pace::Clock => self.stamp,
-            Pace::Ticks(time) => time,
+        match self.time_base {
+            TimeBase::Clock => self.stamp,
+            TimeBase::Ticks(time) => time,
         }
     }
 }
 
 /// An entity's last two positions, with their game times.
 #[derive(Clone, Copy)]
-pub(super) struct Anchors {
+pub(super) struct LastPositions {
     earlier: (Time, DVec3),
     latest: (Time, DVec3),
 }
 
-impl Anchors {
-    pub(super) fn new(position: DVec3, moment: Moment) -> Self {
-        let anchor = (moment.game_time(), position);
+impl LastPositions {
+    pub(super) fn new(position: DVec3, write_time: WriteTime) -> Self {
+        let anchor = (write_time.game_time(), position);
         Self { earlier: anchor, latest: anchor }
     }
 
-    /// Returns the velocity, if the write shows it.
+    /// Records a written position. Returns the velocity, unless this is the first write or a teleport.
     #[inline]
-    pub(super) fn add(&mut self, position: DVec3, moment: Moment, has_teleported: bool) -> Option<DVec3> {
-        if moment.game_time() > self.latest.0 {
+    pub(super) fn add(&mut self, position: DVec3, write_time: WriteTime, has_teleported: bool) -> Option<DVec3> {
+        if write_time.game_time() > self.latest.0 {
             self.earlier = self.latest;
-            self.latest.0 = moment.game_time();
+            self.latest.0 = write_time.game_time();
         }
         if has_teleported {
             self.earlier.1 += position - self.latest.1;
@@ -67,30 +67,31 @@ impl Anchors {
         (gap > Time::ZERO && !has_teleported).then(|| (position - self.earlier.1) * gap.secs().recip())
     }
 
-    /// When it is taken to stop, unless it is written again. Under ticks, each step asks [`Self::is_overdue`] instead.
+    /// When the entity counts as stopped, unless it is written again. Under ticks, each step asks [`Self::is_overdue`]
+    /// instead.
     #[inline]
-    pub(super) fn end(&self, moment: Moment) -> Time {
-        match moment.pace {
-            Pace::Clock => moment.now + self.patience(),
-            Pace::Ticks(_) => Time::MAX,
+    pub(super) fn end(&self, write_time: WriteTime) -> Time {
+        match write_time.time_base {
+            TimeBase::Clock => write_time.now + self.stop_timeout(),
+            TimeBase::Ticks(_) => Time::MAX,
         }
     }
 
     pub(super) fn is_overdue(&self, game_time: Time) -> bool {
-        game_time - self.latest.0 >= self.patience()
+        game_time - self.latest.0 >= self.stop_timeout()
     }
 
     #[inline]
-    fn patience(&self) -> Time {
+    fn stop_timeout(&self) -> Time {
         let gap = Some(self.latest.0 - self.earlier.0).filter(|gap| *gap > Time::ZERO).unwrap_or(FIRST_GAP);
         Time::from_nanos(gap.nanos().saturating_mul(GAPS_UNTIL_STOPPED))
     }
 }
 
-/// One entity's origin, velocity and end, as [`odometer`] takes them.
-pub(super) type Motion = (DVec3, DVec3, f64);
+/// One entity's origin, velocity and end time, as [`odometer`] takes them.
+pub(super) type RowMotion = (DVec3, DVec3, f64);
 
-/// The motion of each row, in columns, since every frame goes through all of them.
+/// The motion of each row. It is stored in columns, because every frame goes through all rows.
 #[derive(Default)]
 pub(crate) struct Motions {
     origins: Vec<DVec3>,
@@ -114,23 +115,24 @@ impl Motions {
         odometer(self.origins[row], self.velocities[row], self.ends_s[row], now.secs())
     }
 
-    /// Has a row go on from now until `end`, at a new velocity or else at its last.
+    /// Continues a row's motion from `now` until `end`, at `velocity` if that is given and otherwise at its last
+    /// velocity.
     #[inline]
-    pub(super) fn steer(&mut self, row: usize, now: Time, velocity: Option<DVec3>, end: Time) {
+    pub(super) fn set_velocity(&mut self, row: usize, now: Time, velocity: Option<DVec3>, end: Time) {
         let velocity = velocity.filter(|velocity| velocity.is_finite()).unwrap_or(self.velocities[row]);
         self.set(row, (self.odometer(row, now) - velocity * now.secs(), velocity, end.secs()));
     }
 
     pub(super) fn stop(&mut self, row: usize, now: Time) {
-        self.steer(row, now, Some(DVec3::ZERO), now);
+        self.set_velocity(row, now, Some(DVec3::ZERO), now);
     }
 
-    pub(super) fn get(&self, row: usize) -> Motion {
+    pub(super) fn get(&self, row: usize) -> RowMotion {
         (self.origins[row], self.velocities[row], self.ends_s[row])
     }
 
     #[inline]
-    pub(super) fn set(&mut self, row: usize, motion: Motion) {
+    pub(super) fn set(&mut self, row: usize, motion: RowMotion) {
         (self.origins[row], self.velocities[row], self.ends_s[row]) = motion;
     }
 

@@ -1,47 +1,47 @@
-//! Where entities have truly been during a trial, for setting the picture against the past.
+//! The true paths of entities during a trial, for comparing what a reader was shown with the past.
 
 use plugsync_workspace_model::{DVec3, Time};
 
 use crate::spread::evenly_spread;
 
-/// All paths together hold at most this many points, of 32 bytes each. Then half of the entities are no longer followed.
-const MOST_POINTS: usize = 1 << 20;
-/// A gap between two writes that is this many times the one before is a rest, and not one slow move.
+/// The most points that all paths hold together, at 32 bytes each. At the limit, half of the paths are dropped.
+const MAX_POINTS: usize = 1 << 20;
+/// A gap between two writes that is this many times the previous gap counts as a rest, and not as one slow move.
 const GAPS_IN_A_REST: i64 = 4;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct PathId(u32);
 
-/// The paths of all entities or, once those are too many, of an evenly spread share of them.
-pub(crate) struct Paths {
-    paths: Vec<Path>,
+/// The paths of all entities or, once they need too much memory, of an evenly spread share of the entities.
+pub(crate) struct TruePaths {
+    paths: Vec<TruePath>,
     entities: u64,
     share: f64,
     points: usize,
-    /// When even a single path became too long, if it did.
+    /// When recording stopped because even a single path was too long, if that has happened.
     full_at: Option<Time>,
 }
 
 /// Straight lines from each write of an entity to the next.
-pub(crate) struct Path {
-    /// It is kept while this is below the share.
+pub(crate) struct TruePath {
+    /// A number from 0 to 1. The path is kept while its rank is below `TruePaths::share`.
     rank: f64,
     points: Vec<(Time, DVec3)>,
 }
 
-impl Default for Paths {
+impl Default for TruePaths {
     fn default() -> Self {
         Self { paths: Vec::new(), entities: 0, share: 1.0, points: 0, full_at: None }
     }
 }
 
-impl Paths {
-    /// A path for a new entity, if it is among those that are followed.
+impl TruePaths {
+    /// Starts a path for a new entity, if the entity falls in the share that is recorded.
     pub(super) fn start(&mut self) -> Option<PathId> {
         let rank = evenly_spread(self.entities);
         self.entities += 1;
         (rank < self.share && self.full_at.is_none()).then(|| {
-            self.paths.push(Path { rank, points: Vec::new() });
+            self.paths.push(TruePath { rank, points: Vec::new() });
             PathId(self.paths.len() as u32 - 1)
         })
     }
@@ -55,7 +55,7 @@ impl Paths {
         path.points.extend(path.departure(now, has_teleported));
         path.points.push((now, position));
         self.points += path.points.len() - before;
-        if self.points > MOST_POINTS {
+        if self.points > MAX_POINTS {
             self.thin_out(now);
         }
     }
@@ -72,8 +72,8 @@ impl Paths {
         }
     }
 
-    /// `None` if its entity is no longer followed.
-    pub(crate) fn get(&self, id: PathId) -> Option<&Path> {
+    /// Returns a path, or `None` if it has been dropped.
+    pub(crate) fn get(&self, id: PathId) -> Option<&TruePath> {
         self.paths.get(id.0 as usize).filter(|path| !path.points.is_empty())
     }
 
@@ -83,8 +83,8 @@ impl Paths {
     }
 }
 
-impl Path {
-    /// The point at which the entity left its last position, if it had waited there.
+impl TruePath {
+    /// The point at which the entity left its last position, if it rested there or teleported from there.
     fn departure(&self, now: Time, has_teleported: bool) -> Option<(Time, DVec3)> {
         let &(last_time, last_position) = self.points.last()?;
         if has_teleported {
@@ -94,7 +94,8 @@ impl Path {
         ((now - last_time).nanos() > gap.nanos().saturating_mul(GAPS_IN_A_REST)).then_some((now - gap, last_position))
     }
 
-    /// Where the entity was. `next` remembers the first point after the last time asked for, and may start as any.
+    /// The entity's position at `time`. `next` caches the index of the first point after the previous query, and may
+    /// start with any value.
     #[inline]
     pub(crate) fn at(&self, time: Time, next: &mut usize) -> DVec3 {
         let around = |next: usize| Some((*self.points.get(next.checked_sub(1)?)?, *self.points.get(next)?));

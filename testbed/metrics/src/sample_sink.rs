@@ -1,9 +1,11 @@
+//! Lets a caller receive the raw frames and warps behind the metrics.
+
 use plugsync_workspace_model::{DVec3, EntityId, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::{Frame, ReaderId};
 
-/// Is shown what the metrics count, after the warm-up. A closure is a witness of frames alone.
+/// Receives the frames and warps that the metrics count, after the warm-up. A closure receives only the frames.
 pub trait SampleSink {
     /// A read completed.
     fn frame(&mut self, reader: &ReaderId, frame: &Frame<'_>);
@@ -11,7 +13,7 @@ pub trait SampleSink {
     /// A shown entity warped.
     fn warp(&mut self, _reader: &ReaderId, _warp: Warp) {}
 
-    /// An entity of a connector got a name. This is told during the warm-up too.
+    /// An entity of a connector got a name. This is reported during the warm-up too.
     fn label(&mut self, _connector: usize, _entity: EntityId, _label: &str) {}
 }
 
@@ -25,10 +27,10 @@ impl<F: FnMut(&ReaderId, &Frame<'_>)> SampleSink for F {
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Warp {
-    /// When it happened.
+    /// When the warp happened.
     pub now: Time,
-    /// What was moved.
+    /// The entity that was moved.
     pub entity: EntityId,
-    /// Where it landed.
+    /// Where the entity was moved to.
     pub to: DVec3,
 }

@@ -1,4 +1,4 @@
-//! Follows some of the entities on one reader's screen, from frame to frame.
+//! Tracks the entities on one reader's screen from frame to frame, and matches them with the true entities.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -7,20 +7,20 @@ use std::ops::Range;
 use plugsync_workspace_model::loops::{every, widened};
 use plugsync_workspace_model::{DVec3, EntityId, EntitySetVersion, Run, Time, View, WorkspaceId};
 
-use crate::figures::{Figures, Present};
+use crate::figures::{FrameFigures, RunColumns};
 use crate::truth::Truth;
 use crate::{Frame, Freeze};
 
-/// Which entities a picture counts.
+/// Which entities a tracker counts.
 #[derive(Clone, Copy)]
-pub(crate) enum Whose {
-    /// Those that other workspaces own.
+pub(crate) enum OwnerFilter {
+    /// The entities that other workspaces own.
     NotOf(WorkspaceId),
-    /// Those that the workspace's own actors and operations have spawned.
+    /// The entities that the workspace's own actors and operations have spawned.
     Of(WorkspaceId),
 }
 
-impl Whose {
+impl OwnerFilter {
     #[inline]
     pub(crate) fn includes(self, id: EntityId) -> bool {
         match self {
@@ -30,34 +30,34 @@ impl Whose {
     }
 }
 
-pub(crate) struct Picture {
-    pub(crate) whose: Whose,
-    matched: Matched,
-    /// From rows of the shown view to rows of the truth, for the entities that count.
+pub(crate) struct ScreenTracker {
+    pub(crate) filter: OwnerFilter,
+    matched: MatchedSets,
+    /// Maps rows of the shown view to rows of the truth, for the entities that count.
     runs: Vec<Run>,
     /// Rows of the shown view whose entities do not exist.
     only_shown: Vec<usize>,
     /// Rows of the truth whose entities should be shown, and are not.
     only_true: Vec<usize>,
-    /// The entities of both those lists, in order, each with the first frame in which it was so.
+    /// The entities of `only_shown` and `only_true`, sorted by id, each with the first frame in which it was wrong.
     missing_since: Vec<(EntityId, Time)>,
     last: LastFrame,
-    /// When the last frame was due, whether it showed a new picture or not.
+    /// When the last frame was due, whether it showed a new read or repeated an old one.
     stepped_from: Time,
-    /// The places in the last frame of the entities that it showed to teleport.
+    /// The indices in the last frame of the entities that teleported in it.
     teleported: Vec<usize>,
 }
 
-/// The entities that the runs were matched for.
-struct Matched {
+/// The entity sets for which `runs` was computed.
+struct MatchedSets {
     shown_ids: Vec<EntityId>,
-    /// The same in order.
+    /// `shown_ids`, sorted.
     sorted_ids: Vec<EntityId>,
     shown: EntitySetVersion,
     truth: EntitySetVersion,
 }
 
-/// An item in each list for each entity of the runs.
+/// The last frame, in columns. Each column has an item for each entity that is both shown and true.
 #[derive(Default)]
 struct LastFrame {
     ids: Vec<EntityId>,
@@ -67,16 +67,25 @@ struct LastFrame {
     odometers: Vec<DVec3>,
 }
 
-impl Picture {
-    pub(crate) fn new(whose: Whose) -> Self {
-        let matched = Matched {
+impl ScreenTracker {
+    pub(crate) fn new(filter: OwnerFilter) -> Self {
+        let matched = MatchedSets {
             shown_ids: Vec::new(),
             sorted_ids: Vec::new(),
             shown: EntitySetVersion::UNKNOWN,
             truth: EntitySetVersion::UNKNOWN,
         };
-        let (runs, only_shown, only_true, missing_since, last, stepped_from, teleported) = Default::default();
-        Self { whose, matched, runs, only_shown, only_true, missing_since, last, stepped_from, teleported }
+        Self {
+            filter,
+            matched,
+            runs: Vec::new(),
+            only_shown: Vec::new(),
+            only_true: Vec::new(),
+            missing_since: Vec::new(),
+            last: LastFrame::default(),
+            stepped_from: Time::default(),
+            teleported: Vec::new(),
+        }
     }
 
     /// The entities that the last frame both showed and counted.
@@ -85,7 +94,7 @@ impl Picture {
         &self.last.ids
     }
 
-    /// Where it showed them.
+    /// Where the last frame showed the entities of [`Self::ids`].
     #[inline]
     pub(crate) fn shown(&self) -> &[DVec3] {
         &self.last.shown
@@ -97,13 +106,13 @@ impl Picture {
         self.ids().len() + self.missing_since.len() > 0
     }
 
-    /// Since when an entity has been wrongly shown, or wrongly not.
+    /// The earliest time since which any entity has been wrongly shown or wrongly absent.
     #[inline]
     pub(crate) fn missing_since(&self) -> Option<Time> {
         self.missing_since.iter().map(|(_, since)| *since).min()
     }
 
-    /// Whether there is still no entity to count, as at a server that owns all.
+    /// Whether there is still no entity to count, as at a server that owns every entity.
     #[inline]
     pub(crate) fn is_still_empty(&self, view: &View, truth: &Truth) -> bool {
         !self.has_entities() && self.is_matched(view, truth)
@@ -111,11 +120,11 @@ impl Picture {
 
     #[inline]
     fn is_matched(&self, view: &View, truth: &Truth) -> bool {
-        let Matched { shown_ids, shown, truth: true_census, .. } = &self.matched;
-        true_census.matches(truth.store().view().census()) && (shown.matches(view.census()) || shown_ids == view.ids())
+        let MatchedSets { shown_ids, shown, truth: true_version, .. } = &self.matched;
+        true_version.matches(truth.store().view().census()) && (shown.matches(view.census()) || shown_ids == view.ids())
     }
 
-    /// Accounts for the frames before this one that were due, and in which the last picture stayed on the screen.
+    /// Accounts for the `frames` that were due before this one, in which the last read stayed on the screen.
     #[cold]
     pub(crate) fn freeze(&mut self, now: Time, frames: u64, truth: &Truth, warp_threshold: f64) -> Freeze {
         let mut freeze = Freeze { frames, entities: 0, slips_squared: 0.0, jumps: 0 };
@@ -131,14 +140,15 @@ impl Picture {
         freeze
     }
 
-    /// Sets a completed read against the truth and the last frame. Only what is `in_sight`, if that is given, can be missed.
+    /// Compares a completed read with the truth and with the last frame. If `in_sight` is given, only its entities can
+    /// count as missing.
     #[inline]
     pub(crate) fn frame<'a>(
         &'a mut self,
         now: Time,
         (view, truth, in_sight): (&'a View, &'a Truth, Option<&[EntityId]>),
         warp_threshold: f64,
-        figures: &'a mut Figures,
+        figures: &'a mut FrameFigures,
     ) -> Frame<'a> {
         let is_matched = self.is_matched(view, truth);
         let continuing = if is_matched { self.ids().len() } else { self.rematch(now, view, truth) };
@@ -150,11 +160,12 @@ impl Picture {
         if !self.matched.shown.matches(view.census()) {
             self.find_teleports(view);
         }
-        (self.matched.shown, self.matched.truth) = (view.census(), truth.store().view().census());
-        let (picture, room) = (&mut *self, &mut *figures);
-        let totals = widened!(picture.ids().len(), {
-            picture.measure(now, view.positions(), truth, warp_threshold, room);
-            room.totals(warp_threshold)
+        self.matched.shown = view.census();
+        self.matched.truth = truth.store().view().census();
+        let (tracker, scratch) = (&mut *self, &mut *figures);
+        let totals = widened!(tracker.ids().len(), {
+            tracker.measure(now, view.positions(), truth, warp_threshold, scratch);
+            scratch.totals(warp_threshold)
         });
         Frame {
             now,
@@ -175,11 +186,11 @@ impl Picture {
         }
     }
 
-    /// Returns how many entities should be shown.
+    /// Updates the lists of missing entities. Returns how many entities should be shown.
     fn find_missing(&mut self, now: Time, view: &View, truth: &Truth, in_sight: Option<&[EntityId]>) -> usize {
         let store = truth.store();
-        let (whose, sorted_ids) = (self.whose, &self.matched.sorted_ids);
-        let wanted = in_sight.unwrap_or(store.view().ids()).iter().filter(|id| whose.includes(**id));
+        let (filter, sorted_ids) = (self.filter, &self.matched.sorted_ids);
+        let wanted = in_sight.unwrap_or(store.view().ids()).iter().filter(|id| filter.includes(**id));
         let due = wanted.clone().count();
         self.only_true.clear();
         if in_sight.is_some() || due > self.last.ids.len() {
@@ -191,7 +202,7 @@ impl Picture {
         let ghosts = self.only_shown.iter().map(|row| view.ids()[*row]);
         for id in ghosts.chain(self.only_true.iter().map(|row| store.view().ids()[*row])) {
             let earlier = self.missing_since[..known].binary_search_by_key(&id, |(id, _)| *id);
-            self.missing_since.push((id, earlier.map_or(now, |place| self.missing_since[place].1)));
+            self.missing_since.push((id, earlier.map_or(now, |index| self.missing_since[index].1)));
         }
         self.missing_since.drain(..known);
         self.missing_since.sort_unstable();
@@ -200,55 +211,55 @@ impl Picture {
 
     fn find_teleports(&mut self, view: &View) {
         let counts = self.runs.iter().flat_map(|run| &view.teleports()[run.sources()]);
-        for (place, (earlier, count)) in self.last.teleports.iter_mut().zip(counts).enumerate() {
+        for (index, (earlier, count)) in self.last.teleports.iter_mut().zip(counts).enumerate() {
             if mem::replace(earlier, *count) != *count {
-                self.teleported.push(place);
+                self.teleported.push(index);
             }
         }
     }
 
     #[inline(always)]
-    fn measure(&mut self, now: Time, shown: &[DVec3], truth: &Truth, warp_threshold: f64, figures: &mut Figures) {
+    fn measure(&mut self, now: Time, shown: &[DVec3], truth: &Truth, warp_threshold: f64, figures: &mut FrameFigures) {
         if figures.errors.len() != self.ids().len() || shown.is_empty() {
             figures.reset(self.ids().len());
         }
         let (mut first, positions) = (0, truth.store().view().positions());
         for run in self.runs.iter().filter(|_| !shown.is_empty()) {
             let motions = truth.motions().of(run.rows());
-            let present = Present { shown: &shown[run.sources()], truth: &positions[run.rows()], motions };
+            let columns = RunColumns { shown: &shown[run.sources()], truth: &positions[run.rows()], motions };
             let last = &mut self.last;
-            figures.measure_slips(first, now.secs(), &present, (&last.shown, &mut last.odometers));
+            figures.measure_slips(first, now.secs(), &columns, (&last.shown, &mut last.odometers));
             let slips_squared = &mut figures.slips_squared[first..first + run.len];
             if !every(slips_squared.iter().map(|slip| *slip <= warp_threshold * warp_threshold)) {
-                let steps = present.shown.iter().zip(&last.shown[first..]).map(|(shown, last)| *shown - *last);
-                forgive_lateness(slips_squared, steps.zip(run.rows()), self.stepped_from..now, truth, warp_threshold);
+                let steps = columns.shown.iter().zip(&last.shown[first..]).map(|(shown, last)| *shown - *last);
+                discount_lateness(slips_squared, steps.zip(run.rows()), self.stepped_from..now, truth, warp_threshold);
             }
-            figures.measure_errors(first, &present, [&mut last.shown, &mut last.truth]);
+            figures.measure_errors(first, &columns, [&mut last.shown, &mut last.truth]);
             first += run.len;
         }
-        for place in &self.teleported {
-            figures.slips_squared[*place] = 0.0;
+        for index in &self.teleported {
+            figures.slips_squared[*index] = 0.0;
         }
         self.stepped_from = now;
     }
 
-    /// The steps of the last frame, but for teleports: whose each was, where to, and how long.
-    pub(crate) fn steps<'a>(&'a self, figures: &'a Figures) -> impl Iterator<Item = (EntityId, DVec3, f64)> {
-        let travelled = (0..self.ids().len()).filter(|place| self.teleported.binary_search(place).is_err());
-        travelled.map(|place| (self.last.ids[place], self.last.shown[place], figures.steps[place]))
+    /// The entity, the destination and the length of each step in the last frame, except for teleports.
+    pub(crate) fn steps<'a>(&'a self, figures: &'a FrameFigures) -> impl Iterator<Item = (EntityId, DVec3, f64)> {
+        let travelled = (0..self.ids().len()).filter(|index| self.teleported.binary_search(index).is_err());
+        travelled.map(|index| (self.last.ids[index], self.last.shown[index], figures.steps[index]))
     }
 
-    /// Pairs shown entities with true ones again. Returns how many of them the last frame had too.
+    /// Matches the shown entities with the true ones again. Returns how many of them were also in the last frame.
     fn rematch(&mut self, now: Time, view: &View, truth: &Truth) -> usize {
         self.runs.clear();
         self.only_shown.clear();
-        let (mut first, whose) = (0, self.whose);
-        for ids in view.ids().chunk_by(|a, b| whose.includes(*a) == whose.includes(*b)) {
-            if whose.includes(ids[0]) {
+        let (mut first, filter) = (0, self.filter);
+        for ids in view.ids().chunk_by(|a, b| filter.includes(*a) == filter.includes(*b)) {
+            if filter.includes(ids[0]) {
                 let mut next = first;
                 truth.store().locate(
                     ids.len(),
-                    |place| ids[place],
+                    |index| ids[index],
                     |run| {
                         let run = Run { source: first + run.source, ..run };
                         self.only_shown.extend(mem::replace(&mut next, run.sources().end)..run.source);
@@ -265,15 +276,15 @@ impl Picture {
         let mut continuing = 0;
         for (shown_row, true_row) in self.runs.iter().flat_map(|run| run.sources().zip(run.rows())) {
             let (id, last) = (view.ids()[shown_row], &mut self.last);
-            let place = places.get(&id).copied();
-            // A newcomer starts from where it is, so that its first step is zero.
+            let index = places.get(&id).copied();
+            // A new entity starts from where it is shown, so that its first step is zero.
             last.ids.push(id);
-            last.teleports.push(place.map_or(view.teleports()[shown_row], |place| earlier.teleports[place]));
-            last.shown.push(place.map_or(view.entity(shown_row).position(), |place| earlier.shown[place]));
+            last.teleports.push(index.map_or(view.teleports()[shown_row], |index| earlier.teleports[index]));
+            last.shown.push(index.map_or(view.entity(shown_row).position(), |index| earlier.shown[index]));
             last.truth.push(truth.store().view().entity(true_row).position());
             last.odometers
-                .push(place.map_or(truth.motions().odometer(true_row, now), |place| earlier.odometers[place]));
-            continuing += usize::from(place.is_some());
+                .push(index.map_or(truth.motions().odometer(true_row, now), |index| earlier.odometers[index]));
+            continuing += usize::from(index.is_some());
         }
         view.ids().clone_into(&mut self.matched.shown_ids);
         view.ids().clone_into(&mut self.matched.sorted_ids);
@@ -282,9 +293,10 @@ impl Picture {
     }
 }
 
-/// Sets each step that would be a jump against the entity's recent true steps, if one of those is clearly what it shows.
+/// Compares each step that would count as a jump with the entity's recent true velocities. If the step clearly matches
+/// one of them, the view is merely late, and the slip is measured against that velocity instead.
 #[inline(never)]
-fn forgive_lateness(
+fn discount_lateness(
     slips_squared: &mut [f64],
     steps: impl Iterator<Item = (DVec3, usize)>,
     frame: Range<Time>,
