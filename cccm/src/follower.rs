@@ -4,23 +4,25 @@ use plugsync_workspace_model::{DVec3, Entity, EntityMut, FieldId, Time};
 ///
 /// It sees decoded states and time, never bytes or peers. [`Following`](crate::Following) does the rest.
 pub trait Follower: 'static {
-    /// What the scheme remembers about one entity. The default only holds a place, and is never shown or updated.
+    /// What the scheme remembers about one entity. The default value is a placeholder, and is never shown or updated.
     type Track: Default + 'static;
 
-    /// Whether the scheme shows the past, as interpolation does. It must then give [`shown_time`](Self::shown_time).
+    /// Whether the scheme shows the past, as interpolation does. If so, it must implement
+    /// [`shown_time`](Self::shown_time).
     ///
-    /// It is sent each entity's first and last states too. Entities appear, teleport and go when that time gets there.
+    /// Such a scheme is also sent each entity's first and last states. Entities appear, teleport and disappear when the
+    /// shown time reaches those events.
     const SHOWS_PAST: bool = false;
 
-    /// Learns of a message, before the states in it.
+    /// Called for each message, before the states in it are handled.
     fn hear(&mut self, _sent: Time, _arrived: Time) {}
 
-    /// Starts on an entity that is new.
+    /// Starts the track of a new entity.
     fn start(&mut self, update: &Update<'_>) -> Self::Track;
 
-    /// Takes in a newer state. By default, a new position or velocity starts the track afresh.
+    /// Handles a newer state. By default, a new position or velocity restarts the track.
     ///
-    /// Once an entity is no longer written, this is called once more, with nothing new.
+    /// When an entity is no longer being written, this is called one last time, with an unchanged state.
     #[inline]
     fn update(&mut self, track: &mut Self::Track, update: &Update<'_>) {
         if update.moved {
@@ -28,7 +30,7 @@ pub trait Follower: 'static {
         }
     }
 
-    /// Takes in a state that was reached by a teleport. By default, it starts the track afresh.
+    /// Handles a state that was reached by a teleport. By default, it restarts the track.
     fn teleport(&mut self, track: &mut Self::Track, update: &Update<'_>) {
         *track = self.start(update);
     }
@@ -43,13 +45,14 @@ pub trait Follower: 'static {
 
     /// The moment of the master's world that is shown at `now`, given when the newest message was sent and arrived.
     ///
-    /// Lag compensation goes back to it, and a verdict waits for it. By default it runs on from that message.
+    /// Lag compensation rewinds to this moment, and a verdict is held until this moment reaches its operation. By
+    /// default it is `sent` plus the time since the message arrived.
     fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time {
         sent + (now - arrived)
     }
 }
 
-/// News of one entity.
+/// A received state of one entity.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Update<'a> {
@@ -57,13 +60,13 @@ pub struct Update<'a> {
     pub state: Entity<'a>,
     /// When the master wrote the position, or the first field of a type without one.
     pub written: Time,
-    /// When the news arrived, which is now.
+    /// When the update arrived, which is now.
     pub arrived: Time,
     /// Whether the position or the velocity is among the fields that are new.
     pub moved: bool,
     pub(crate) position: &'a DVec3,
     pub(crate) velocity: &'a DVec3,
-    /// For each field, a time for each row; and the entity's row.
+    /// The write times, by field and row, and this entity's row.
     pub(crate) times: (&'a [Vec<Time>], usize),
 }
 
@@ -83,5 +86,20 @@ impl Update<'_> {
     #[inline]
     pub fn velocity(&self) -> DVec3 {
         *self.velocity
+    }
+}
+
+/// The follower that shows the newest state as it is.
+pub(crate) struct NewestState;
+
+impl Follower for NewestState {
+    type Track = ();
+
+    fn start(&mut self, _: &Update<'_>) {}
+
+    fn show(&self, (): &(), _: Time, _: &mut EntityMut<'_>) {}
+
+    fn moment(&self, _: Time, sent: Time, _: Time) -> Time {
+        sent
     }
 }

@@ -1,30 +1,31 @@
-//! The protocol that all followers share.
+//! The replication protocol that all followers share.
 //!
-//! An owner writes to its own copy, which is the entity's master. At each interval a copy sends what has changed to
-//! every peer but the one that it came from, so the authority relays between the others.
+//! An owner writes to its own copy, which is the entity's master. At each interval, a copy sends each change to every
+//! peer except the one that the change came from, so the authority relays between the other copies.
 //!
-//! - An entity's first state and its removal go reliably. A datagram about an unknown entity can then be ignored, and
-//!   a late one cannot bring an entity back.
-//! - A changing entity goes by datagram, since the next update repairs a loss.
-//! - An entity that comes and goes within one interval is sent all the same. If the follower shows the past, every entity's
-//!   first and last states are sent too.
+//! - An entity's spawn and its removal are sent reliably. A datagram about an unknown entity can then be ignored, and a
+//!   late datagram cannot bring an entity back.
+//! - A changing entity is sent by datagram, because the next update repairs a loss.
+//! - An entity that spawns and despawns within one interval is still sent. If the follower shows the past, every
+//!   entity's first and last states are sent too.
 //! - A peer that joins gets every entity at once, and becomes the master of those that it owns.
-//! - An entity that has stopped changing goes once more, reliably, since nothing would repair the loss of its last. That
-//!   also tells a follower that it has stopped. Only its master can know, so the authority waits to be told.
+//! - An entity that has stopped changing is *at rest*. Its state is sent once more, reliably, because no later update
+//!   would repair a loss. That message also tells a follower that the entity has stopped. Only the entity's master can
+//!   know this, so the authority waits to be told.
 //!
-//! Peers share one encoding of all that, unless the connector has attributes that make theirs differ. Then each has a feed.
+//! All peers share one encoding of these messages, unless the connector has attributes that make them differ by peer.
+//! Then each peer has its own *feed*.
 
-mod allowance;
-mod courier;
+mod byte_budget;
 mod feed;
 mod feeds;
-mod gate;
-mod intake;
-mod lifetimes;
-mod moving;
+mod multi_master;
+mod packed_receiver;
 mod packer;
+mod packet_builder;
 mod receipts;
 mod sender;
+mod threshold_filter;
 mod timeline;
 mod turns;
 
@@ -38,46 +39,42 @@ use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, Rulebo
 use plugsync_workspace_model::{WorkspaceId, Write, limits};
 use serde::{Deserialize, Serialize};
 
+use crate::lifetimes::last_states;
 use crate::wire::{Decoder, Malformed};
-use crate::{
-    Answer, Call, CallId, Cccm, Context, Event, Incoming, Movable, NonPredictive, PeerEvent, Replica, Seat, Timer,
-    Tracks,
-};
-use gate::Gate;
-pub use gate::{Threshold, last_written};
-use intake::Intake;
-pub(crate) use lifetimes::last_states;
-pub use lifetimes::{Lifetimes, RecentStates};
-pub use moving::Shadows;
-use receipts::Held;
-pub use sender::REST;
-use sender::Sender;
-use timeline::Timeline;
+use crate::{Answer, Call, CallId, Context, Event, Incoming, Movable, PeerEvent, Replica, Seat, Timer, Tracks};
+use packed_receiver::PackedReceiver;
+use threshold_filter::ThresholdFilter;
+pub use threshold_filter::last_written;
+
+use receipts::HeldVerdicts;
+pub use sender::REST_AFTER;
+use sender::StateSender;
+use timeline::DisplayTimeline;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-enum Kind {
+enum MessageKind {
     /// States of entities that the receiver should know.
     Update,
     /// States, then a master for each.
     Spawn,
     /// [`Removal`]s.
     Despawn,
-    /// States of entities that are no longer written.
+    /// States of entities that are at rest: they are no longer being written.
     Rest,
-    /// From the authority, where states are held back: another peer has joined.
-    Newcomer,
-    /// From the authority: the states that the receiver's operations wrote, then the verdicts on those.
+    /// From the authority, on a connector with a threshold: another peer has joined.
+    PeerJoined,
+    /// From the authority: the states that the receiver's operations wrote, then the verdicts on those operations.
     Receipt,
-    /// For the replica that embeds this one.
-    Foreign,
-    /// Another kind, whose states are packed, after the message's number if there are deltas.
+    /// A message for the replica that embeds this one.
+    Embedder,
+    /// Followed by another kind, then the message's number if the connector uses deltas, then packed states.
     Packed,
-    /// Which packed messages have arrived.
+    /// Acknowledges packed messages.
     Ack,
 }
 
-impl Kind {
-    /// The kind of a message, and whether its states are packed.
+impl MessageKind {
+    /// Reads the kind of a message, and whether its states are packed.
     #[inline]
     fn read(decoder: &mut Decoder<'_>) -> Result<(Self, bool), Malformed> {
         match decoder.take()? {
@@ -94,7 +91,7 @@ impl Kind {
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Removal {
     id: EntityId,
-    /// How long before the message it was despawned. `None` if it has only left the receiver's interest.
+    /// How long before the message the entity was despawned. `None` if it has only left the receiver's interest.
     age: Option<Time>,
 }
 
@@ -102,42 +99,37 @@ const NOT_THE_SOURCE: Malformed = Malformed("news of an entity that it does not 
 
 /// The replica for a [`Follower`](crate::Follower). It uses `Timer(0)`.
 pub struct Following {
-    timeline: Timeline,
-    sender: Sender,
-    intake: Box<Intake>,
+    timeline: DisplayTimeline,
+    sender: StateSender,
+    receiver: Box<PackedReceiver>,
     incoming: States,
     runs: Vec<Run>,
     news: Vec<News>,
     /// When the newest states were sent, and when they arrived.
     newest: (Time, Time),
-    /// The type's rules, unless they run here.
+    /// The type's rules. `None` if the type has none, or at the authority, where they run.
     rules: Option<Rulebook>,
-    held: Held,
-    /// While a player moves: the entities that its last server sent, and its new one has not.
+    held: HeldVerdicts,
+    /// While a player switches servers: the entities that its old server sent, and its new server has not sent yet.
     unconfirmed: BTreeSet<EntityId>,
 }
 
 impl Following {
     /// A replica that shows other masters' entities through `tracks`.
     pub fn new(terms: &Terms, seat: &Seat, tracks: Tracks) -> Self {
-        let gate = tracks.gate.map(|(threshold, model)| Gate::new(threshold, model, &terms.schema));
+        let filter = tracks.filter.map(|(threshold, model)| ThresholdFilter::new(threshold, model, &terms.schema));
         Self {
-            sender: Sender::new(terms, seat, gate, tracks.batch.shows_past()),
-            timeline: Timeline::new(tracks.batch, terms.interval),
-            intake: Box::new(Intake::new(terms)),
+            sender: StateSender::new(terms, seat, filter, tracks.tracks.shows_past()),
+            timeline: DisplayTimeline::new(tracks.tracks, terms.interval),
+            receiver: Box::new(PackedReceiver::new(terms)),
             incoming: States::new(Arc::clone(&terms.schema)),
             runs: Vec::new(),
             news: Vec::new(),
             newest: (Time::MIN, Time::MIN),
             rules: terms.schema.rules().filter(|_| !seat.is_authority()).cloned(),
-            held: Held::default(),
+            held: HeldVerdicts::default(),
             unconfirmed: BTreeSet::new(),
         }
-    }
-
-    /// The replica for a module's follower, or else one that shows what arrives.
-    pub(crate) fn of(module: &(impl Cccm + ?Sized), terms: &Terms, seat: &Seat) -> Self {
-        Self::new(terms, seat, module.follower(terms).unwrap_or_else(|| Tracks::new(NonPredictive {})))
     }
 
     fn write(&mut self, writer: WorkspaceId, writes: &[Write], cx: &mut Context<'_>) -> Result<(), CallError> {
@@ -145,7 +137,7 @@ impl Following {
         if !writes.iter().any(changes_rows) {
             return cx.commit(writer, writes);
         }
-        // Tracks must follow each move of a row, so the batch is checked whole and then applied in pieces.
+        // The tracks must mirror every added or removed row, so the batch is checked whole and then applied in pieces.
         cx.check(writer, writes)?;
         let despawned = last_states(cx.store(), writes, cx.now());
         for piece in writes.split_inclusive(changes_rows) {
@@ -156,7 +148,7 @@ impl Following {
             }
             cx.commit(writer, piece)?;
         }
-        self.sender.note_lifetimes(writes, despawned.as_ref(), cx);
+        self.sender.record_lifetimes(writes, despawned.as_ref(), cx);
         Ok(())
     }
 
@@ -165,31 +157,31 @@ impl Following {
         self.sender.push();
     }
 
-    /// Learns that a new row has got its first state from a peer.
+    /// Called once a new row has received its first state from a peer.
     fn introduce(&mut self, row: usize, cx: &Context<'_>) {
         self.timeline.introduce(cx.store(), row, cx.now());
-        self.sender.note_first_state(row, cx);
+        self.sender.record_first_state(row, cx);
     }
 
-    /// Learns that an entity was there until `at`. It must then be removed from the store.
+    /// Drops what is kept about an entity that existed until `at`. The caller must then remove it from the store.
     fn drop_row(&mut self, id: EntityId, at: Time, cx: &Context<'_>) {
         if let Some(row) = cx.store().row(id) {
             self.timeline.remove(cx.store(), row, at, cx.now());
             self.sender.swap_remove(row, id, source(row, cx), at);
-            self.intake.forget(id);
+            self.receiver.forget(id);
         }
     }
 
     /// Removes an entity that its master, on another node, has despawned.
-    fn take_despawn(&mut self, id: EntityId, at: Time, cx: &mut Context<'_>) {
+    fn apply_despawn(&mut self, id: EntityId, at: Time, cx: &mut Context<'_>) {
         let Some(row) = cx.store().row(id) else { return };
         self.timeline.stop(cx.store(), row, cx.now());
-        self.sender.note_last_state(row, at, cx);
+        self.sender.record_last_state(row, at, cx);
         self.drop_row(id, at, cx);
         cx.store_mut().remove(id);
     }
 
-    fn take_removals(
+    fn apply_removals(
         &mut self,
         removals: &[Removal],
         message: Incoming<'_>,
@@ -201,7 +193,7 @@ impl Following {
         }
         for &Removal { id, age } in removals {
             if let Some(age) = age {
-                self.take_despawn(id, message.sent - age, cx);
+                self.apply_despawn(id, message.sent - age, cx);
             } else {
                 self.drop_row(id, message.sent, cx);
                 cx.store_mut().remove(id);
@@ -220,7 +212,7 @@ impl Following {
     #[inline]
     fn take_states(&mut self, decoder: &mut Decoder<'_>, is_packed: bool, sent: Time) -> Result<(), Malformed> {
         match is_packed {
-            true => self.intake.read(decoder, sent, &mut self.incoming),
+            true => self.receiver.read(decoder, sent, &mut self.incoming),
             false => decoder.take_states(&mut self.incoming, sent),
         }
     }
@@ -242,17 +234,17 @@ impl Following {
                 return Err(NOT_THE_SOURCE);
             }
         }
-        let newcomers = self.incoming.view.ids().iter().filter(|id| cx.store().row(**id).is_none()).count();
-        if cx.store().view().len() + newcomers > limits::ENTITIES {
+        let new_entities = self.incoming.view.ids().iter().filter(|id| cx.store().row(**id).is_none()).count();
+        if cx.store().view().len() + new_entities > limits::ENTITIES {
             return Err(Malformed("more entities than a store may hold"));
         }
-        for (place, master) in masters.iter().enumerate() {
+        for (index, master) in masters.iter().enumerate() {
             let rows = cx.store().view().len();
             // The sender stays the master of a returning entity until its state has been merged.
             // Under rules, a player knows of no master but its own server.
             let is_senders = master.node == seat.node || seat.ownership == Ownership::Rules;
-            let (id, master) =
-                (self.incoming.view.ids()[place], if is_senders { Master::first(from) } else { *master });
+            let id = self.incoming.view.ids()[index];
+            let master = if is_senders { Master::first(from) } else { *master };
             if cx.store_mut().insert(id, master) == rows {
                 self.add_row();
             } else {
@@ -262,31 +254,32 @@ impl Following {
         Ok(())
     }
 
-    /// Becomes the master of the incoming entities that are this workspace's own.
-    fn take_back(&mut self, masters: &[Master], cx: &mut Context<'_>) {
+    /// Becomes the master again of the incoming entities that this workspace owns.
+    fn reclaim_own(&mut self, masters: &[Master], cx: &mut Context<'_>) {
         let node = cx.seat().node;
-        for (place, master) in masters.iter().enumerate().filter(|(_, master)| master.node == node) {
-            let Some(row) = cx.store().row(self.incoming.view.ids()[place]) else { continue };
+        for (index, master) in masters.iter().enumerate().filter(|(_, master)| master.node == node) {
+            let Some(row) = cx.store().row(self.incoming.view.ids()[index]) else { continue };
             cx.store_mut().hand_over(row, *master);
-            // The authority passes on what it heard at the hand-over, but only the master can say when that was the last.
-            self.sender.count_as_sent(row, cx.now());
-            self.sender.wake(None, cx);
-            self.timeline.clear(row, self.incoming.view.ids()[place]);
+            // The authority relays the state that it had at the hand-over, but only the master can say when the entity
+            // is at rest.
+            self.sender.mark_sent(row, cx.now());
+            self.sender.schedule_tick(None, cx);
+            self.timeline.clear(row, self.incoming.view.ids()[index]);
         }
     }
 
-    fn merge(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+    fn merge_incoming(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let ids = self.incoming.view.ids();
         self.runs.clear();
         match cx.store().run_of(ids.iter().copied()) {
             Some(run) => self.runs.push(run),
-            None => cx.store().locate(ids.len(), |place| ids[place], |run| self.runs.push(run)),
+            None => cx.store().locate(ids.len(), |index| ids[index], |run| self.runs.push(run)),
         }
         if !self.runs.iter().all(|run| come_from(message.from, run.rows(), cx)) {
             return Err(NOT_THE_SOURCE);
         }
         let now = cx.now();
-        self.timeline.hear(message.sent, now);
+        self.timeline.on_message(message.sent, now);
         self.newest = self.newest.max((message.sent, now));
         for run in &self.runs {
             self.timeline.merge(cx.store_mut(), &self.incoming, *run, &mut self.news, now);
@@ -294,31 +287,32 @@ impl Following {
         Ok(())
     }
 
-    /// Tells the follower, and later the peers, of the merged entities that were last written by `stopped_by`.
+    /// Tells the follower, and later the peers, that the merged entities last written by `stopped_by` are at rest.
     ///
-    /// One of which the store has a later state has set off again.
-    fn rest(&mut self, stopped_by: Time, cx: &Context<'_>) {
+    /// An entity is skipped if the store has a later state of it, because it has started to change again.
+    fn rest_incoming(&mut self, stopped_by: Time, cx: &Context<'_>) {
         let has_stopped = |&(source, row): &(usize, usize)| {
             let newest = last_written(cx.store(), row);
             newest <= stopped_by && self.incoming.written.iter().any(|times| times[source] == newest)
         };
         for (_, row) in self.runs.iter().flat_map(|run| run.sources().zip(run.rows())).filter(has_stopped) {
             self.timeline.rest(cx.store(), row, cx.now());
-            self.sender.pass_rest_on(row, cx);
+            self.sender.relay_rest(row, cx);
         }
     }
 }
 
-/// The peer that news of a row's entity comes from, or `None` if its master is here.
+/// The peer that updates of a row's entity come from, or `None` if its master is here.
 #[inline]
 fn source(row: usize, cx: &Context<'_>) -> Option<NodeId> {
     cx.seat().towards(cx.store().masters()[row].node)
 }
 
-/// Whether `peer` is the source of all those rows.
+/// Whether `peer` is the source of all the rows.
 #[inline]
 fn come_from(peer: NodeId, rows: Range<usize>, cx: &Context<'_>) -> bool {
-    let (seat, masters) = (*cx.seat(), &cx.store().masters()[rows]);
+    let seat = *cx.seat();
+    let masters = &cx.store().masters()[rows];
     widened!(masters.len(), every(masters.iter().map(|master| seat.towards(master.node) == Some(peer))))
 }
 
@@ -326,21 +320,23 @@ impl Replica for Following {
     fn take_over(&mut self, cx: &mut Context<'_>) {
         for row in 0..cx.store().view().len() {
             self.add_row();
-            self.sender.count_as_sent(row, cx.now());
+            self.sender.mark_sent(row, cx.now());
         }
-        self.sender.follow_all(cx.store());
+        self.sender.update_all_interest(cx.store());
     }
 
     fn call(&mut self, _: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
         Answer::Now(match call {
             Call::Read => {
-                self.timeline.note_read(cx.store(), cx.now());
+                self.timeline.on_read(cx.store(), cx.now());
                 if !self.held.is_empty() {
                     self.release(cx);
                 }
                 Ok(())
             }
-            Call::Write { writer, writes } => self.write(writer, writes, cx).map(|()| self.sender.wake(None, cx)),
+            Call::Write { writer, writes } => {
+                self.write(writer, writes, cx).map(|()| self.sender.schedule_tick(None, cx))
+            }
         })
     }
 
@@ -356,49 +352,51 @@ impl Replica for Following {
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let mut decoder = Decoder::new(message.bytes);
-        let (kind, is_packed) = Kind::read(&mut decoder)?;
+        let (kind, is_packed) = MessageKind::read(&mut decoder)?;
         match kind {
-            Kind::Update | Kind::Rest => {
+            MessageKind::Update | MessageKind::Rest => {
                 self.take_states(&mut decoder, is_packed, message.sent)?;
                 decoder.finish()?;
-                self.merge(message, cx)?;
-                if kind == Kind::Rest {
-                    self.rest(Time::MAX, cx);
+                self.merge_incoming(message, cx)?;
+                if kind == MessageKind::Rest {
+                    self.rest_incoming(Time::MAX, cx);
                 }
             }
-            Kind::Spawn => {
+            MessageKind::Spawn => {
                 self.take_states(&mut decoder, is_packed, message.sent)?;
                 let masters: Vec<_> =
                     (0..self.incoming.view.len()).map(|_| decoder.take()).collect::<Result<_, _>>()?;
                 decoder.finish()?;
                 let first_new_row = cx.store().view().len();
                 self.admit(&masters, message.from, cx)?;
-                self.merge(message, cx)?;
+                self.merge_incoming(message, cx)?;
                 for row in first_new_row..cx.store().view().len() {
                     self.introduce(row, cx);
                 }
-                self.rest(message.sent - REST, cx);
-                self.take_back(&masters, cx);
+                self.rest_incoming(message.sent - REST_AFTER, cx);
+                self.reclaim_own(&masters, cx);
             }
-            Kind::Newcomer => {
+            MessageKind::PeerJoined => {
                 decoder.finish()?;
                 if message.from != cx.seat().authority {
                     return Err(Malformed("news that only the authority has"));
                 }
-                self.sender.allow_for_newcomer();
+                self.sender.on_peer_joined();
             }
-            Kind::Receipt => {
+            MessageKind::Receipt => {
                 self.take_states(&mut decoder, is_packed, message.sent)?;
-                self.take_receipt(decoder, message, cx)?;
+                self.apply_receipt(decoder, message, cx)?;
             }
-            Kind::Ack => return decoder.take_last().map(|ack| self.sender.hear(message.from, ack)),
-            Kind::Foreign | Kind::Packed => return Err(Malformed("a message that is not for a follower")),
-            Kind::Despawn => self.take_removals(&decoder.take_last::<Vec<_>>()?, message, cx)?,
+            MessageKind::Ack => return decoder.take_last().map(|ack| self.sender.on_ack(message.from, ack)),
+            MessageKind::Embedder | MessageKind::Packed => {
+                return Err(Malformed("a message that is not for a follower"));
+            }
+            MessageKind::Despawn => self.apply_removals(&decoder.take_last::<Vec<_>>()?, message, cx)?,
         }
         if is_packed {
-            self.intake.keep(kind, message.from, cx);
+            self.receiver.accept(kind, message.from, cx);
         }
-        self.sender.wake(Some(message.from), cx);
+        self.sender.schedule_tick(Some(message.from), cx);
         Ok(())
     }
 
@@ -419,17 +417,17 @@ impl Replica for Following {
                 if peers_write && peer != cx.seat().authority {
                     cx.hand_over(peer.workspace(), peer);
                 }
-                self.sender.welcome(peer, cx);
+                self.sender.add_peer(peer, cx);
             }
             PeerEvent::Left(peer) => {
-                self.sender.leave(peer);
-                self.intake.leave(peer);
+                self.sender.remove_peer(peer);
+                self.receiver.remove_peer(peer);
                 let despawns = if peers_write { cx.inherit_from(peer.workspace()) } else { Vec::new() };
                 let removed = self.write(peer.workspace(), &despawns, cx);
                 debug_assert!(removed.is_ok());
             }
         }
-        self.sender.wake(None, cx);
+        self.sender.schedule_tick(None, cx);
     }
 
     fn into_movable(self: Box<Self>) -> Option<Box<dyn Movable>> {
@@ -439,11 +437,15 @@ impl Replica for Following {
     fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
         let Event::Message(message) = event else { return };
         let mut decoder = Decoder::new(message.bytes);
-        let Ok((Kind::Update | Kind::Spawn | Kind::Rest, is_packed)) = Kind::read(&mut decoder) else { return };
+        let Ok((MessageKind::Update | MessageKind::Spawn | MessageKind::Rest, is_packed)) =
+            MessageKind::read(&mut decoder)
+        else {
+            return;
+        };
         if is_packed {
-            self.intake.rows(decoder, message, store, |row| rows.push(row..row + 1));
+            self.receiver.rows(decoder, message, store, |row| rows.push(row..row + 1));
         } else {
-            // A malformed message is refused whole by `receive`, so whatever was listed for it does no harm.
+            // `receive` rejects a malformed message whole, so any rows that were listed for it do no harm.
             let _ = decoder.take_ids(|first, len| match store.run_of((0..len).map(|step| first.later(step))) {
                 Some(run) => rows.push(run.rows()),
                 None => store.locate(len, |step| first.later(step), |run| rows.push(run.rows())),

@@ -2,31 +2,48 @@
 //!
 //! A [`Cccm`] is the attribute in RON. It starts a [`Replica`] in front of each copy of a store. Most schemes only
 //! follow a master: they implement the much smaller [`Follower`], and leave the protocol to [`Following`].
+//!
+//! The crate has four layers, and each imports only from itself and those listed before it:
+//!
+//! - The contract between a replica and its node: `ids`, `seat`, `wire`, `lifetimes`, `host`, `context`, `shadows` and
+//!   `replica`.
+//! - Building blocks: `follower`, `tracks`, `motion`, `rotating_queue`, `following`, `operations`, `sole_copy` and
+//!   `ticked`.
+//! - The [`Cccm`] trait, whose default methods assemble those blocks: `tunable` and `module`.
+//! - The stock modules: `modules`.
 
 pub mod wire;
 
 mod context;
 mod follower;
 mod following;
+mod host;
+mod ids;
+mod lifetimes;
 mod module;
 mod modules;
 mod motion;
-mod movable;
 mod operations;
 mod replica;
 mod rotating_queue;
+mod seat;
+mod shadows;
+mod sole_copy;
 mod ticked;
 mod tracks;
 mod tunable;
 
-pub use context::{Breakdown, Context, Delivery, Host, Played, ReplicaEvent, TurnDecision, VerdictHistory};
+pub use context::{Context, Played};
 pub use follower::{Follower, Update};
-pub use following::{Following, Lifetimes, REST, RecentStates, Shadows, Threshold, last_written};
-pub use module::{Cccm, Guarantee, Seat};
-pub use modules::SoleCopy;
-use modules::{DeadReckoning, Interpolation, NonPredictive};
-pub use movable::Movable;
-pub use replica::{Answer, Call, CallId, Event, Incoming, PeerEvent, Replica, Timer};
+pub use following::{Following, REST_AFTER, last_written};
+pub use host::{Breakdown, Delivery, Host, ReplicaEvent, TurnDecision, VerdictHistory};
+pub use ids::{CallId, Timer};
+pub use lifetimes::{Lifetimes, RecentStates};
+pub use module::{Cccm, Guarantee};
+pub use replica::{Answer, Call, Event, Incoming, Movable, PeerEvent, Replica};
 pub use rotating_queue::RotatingQueue;
-pub use tracks::Tracks;
+pub use seat::Seat;
+pub use shadows::Shadows;
+pub use sole_copy::SoleCopy;
+pub use tracks::{Threshold, Tracks};
 pub use tunable::Tunable;

@@ -15,8 +15,3 @@ mod rollback;
 mod semmo;
 mod smoothed;
 mod transform;
-
-pub use centralized::SoleCopy;
-pub(crate) use dead_reckoning::DeadReckoning;
-pub(crate) use interpolation::Interpolation;
-pub(crate) use non_predictive::NonPredictive;

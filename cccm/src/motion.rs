@@ -4,6 +4,6 @@ mod extrapolation;
 mod sample;
 mod space;
 
-pub(crate) use extrapolation::{Extrapolation, Predictor, Reading};
-pub(crate) use sample::{Sample, turn_between};
-pub(crate) use space::{Channel, Space};
+pub(crate) use extrapolation::{ChannelState, Extrapolation, Predictor};
+pub(crate) use sample::{MotionSample, turn_between};
+pub(crate) use space::{MotionChannel, ValueSpace};

@@ -1,65 +1,22 @@
-//! What the modules share that take operations.
+//! What the modules that take operations share.
 //!
-//! Under each of them the authority puts all turns in one order. They differ in when it does, in what it sends, and in
-//! what the other copies show meanwhile.
+//! Under each of these modules, the authority puts all turns in one order. They differ in when it does so, in what it
+//! sends, and in what the other copies show meanwhile.
 
-mod arbiter;
-mod briefing;
+mod authority;
 mod channel;
-mod petitioner;
-mod referee;
+mod corrections;
+mod messages;
+mod scheduler;
+mod sender;
 mod throttle;
+mod ticks;
 
-use plugsync_workspace_model::{NodeId, Operation, Rulebook, Tick, Time, Verdict};
-use serde::{Deserialize, Serialize};
-
-use crate::wire::Malformed;
-use crate::{Context, Timer};
-pub(crate) use arbiter::Arbiter;
-pub(crate) use briefing::Brief;
-pub(crate) use channel::Channel;
-pub(crate) use petitioner::Petitioner;
-pub(crate) use referee::{Referee, Schedule, Slot};
-pub(crate) use throttle::Throttle;
-
-/// No copy runs more ticks than this in one go, so that a frame's work is bounded however long the network was down.
-pub(crate) const MOST_TICKS_AT_ONCE: Tick = 240;
-
-/// Those on one player's operations, in order, each with its operation's number.
-pub(crate) type Verdicts = Vec<(u64, Verdict)>;
-
-/// An operation on its way to the authority, which knows whose it is and counts them.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Intent<'a> {
-    /// The tick after which its sender would have it run. One that has passed means at once.
-    pub(crate) tick: Tick,
-    seen: Tick,
-    bytes: &'a [u8],
-}
-
-impl<'a> Intent<'a> {
-    pub(crate) fn of(operation: &'a Operation, tick: Tick) -> Self {
-        Self { tick, seen: operation.seen, bytes: &operation.bytes }
-    }
-
-    pub(crate) fn enrol(self, from: NodeId, cx: &mut Context<'_>) -> Result<Operation, Malformed> {
-        cx.enrol(from, self.seen, self.bytes)
-    }
-}
-
-/// Sets a timer for when the next tick is due.
-pub(crate) fn await_tick(rules: &Rulebook, timer: Timer, cx: &mut Context<'_>) {
-    let next = rules.time_of(rules.tick_at(cx.now()) + 1);
-    if next < Time::MAX {
-        cx.set_timer(next, timer);
-    }
-}
-
-/// The messages between [`Petitioner`] and [`Arbiter`].
-#[derive(Serialize, Deserialize)]
-enum Note {
-    /// Followed by a channel's header and items.
-    Channel,
-    /// Followed by a [`Brief`].
-    Brief,
-}
+pub(crate) use authority::OperationAuthority;
+pub(crate) use channel::RedundantChannel;
+pub(crate) use corrections::Correction;
+pub(crate) use messages::OperationRequest;
+pub(crate) use scheduler::{TurnSchedule, TurnScheduler, TurnSlot};
+pub(crate) use sender::OperationSender;
+pub(crate) use throttle::RepairThrottle;
+pub(crate) use ticks::{MAX_TICKS_AT_ONCE, set_tick_timer};

@@ -3,55 +3,67 @@ use std::ops::Range;
 use plugsync_workspace_model::loops::{every, widened};
 use plugsync_workspace_model::{DVec3, News, Store, Time, View};
 
-use crate::{Follower, Threshold, Update};
+use crate::{Follower, Update};
+
+/// How far off the receivers may show an entity before it is sent again.
+#[derive(Debug, Clone, Copy)]
+pub struct Threshold {
+    /// The limit for its position.
+    pub distance: f64,
+    /// The limit for its angles and rotations, in radians.
+    pub angle: f64,
+    /// The longest that an entity which is being written may go unsent, however well it is shown.
+    pub heartbeat: Time,
+}
 
 /// A [`Follower`] of any type, with a track for each row of its store. Other modules can wrap it.
 pub struct Tracks {
-    pub(crate) batch: Box<dyn Batch>,
-    /// What holds states back at their master, and the model of the receivers that it goes by.
-    pub(crate) gate: Option<(Threshold, Box<dyn Batch>)>,
+    pub(crate) tracks: Box<dyn DynTracks>,
+    /// The threshold that holds states back at their master, and the model of the receivers that it is applied to.
+    pub(crate) filter: Option<(Threshold, Box<dyn DynTracks>)>,
 }
 
 impl Tracks {
-    /// No tracks yet.
+    /// Wraps a follower, which has no tracks yet.
     pub fn new(follower: impl Follower) -> Self {
-        Self { batch: Box::new(TracksOf::new(follower)), gate: None }
+        Self { tracks: Box::new(TracksOf::new(follower)), filter: None }
     }
 
-    /// Has an entity sent only once `model`, a second such follower that the sender runs, shows it too far off.
+    /// Sends an entity only once `model` shows it further off than `threshold`. The model is a second instance of the
+    /// follower, which the sender runs.
     ///
-    /// All states then go reliably, since no next one is on its way to repair a loss.
+    /// All states are then sent reliably, because no next update is on its way to repair a loss.
     #[must_use]
     pub fn sent_past(self, threshold: Threshold, model: Self) -> Self {
-        Self { gate: Some((threshold, model.batch)), ..self }
+        Self { filter: Some((threshold, model.tracks)), ..self }
     }
 
     /// Whether states are held back until a threshold is passed.
     #[doc(hidden)]
     pub fn has_threshold(&self) -> bool {
-        self.gate.is_some()
+        self.filter.is_some()
     }
 
     /// For how long a change that stays within the threshold is held back, if there is a threshold.
     #[doc(hidden)]
     pub fn heartbeat(&self) -> Option<Time> {
-        self.gate.as_ref().map(|(threshold, _)| threshold.heartbeat)
+        self.filter.as_ref().map(|(threshold, _)| threshold.heartbeat)
     }
 
-    /// Changes what is shown, and not when states are sent.
-    pub(crate) fn wrapped<B: Batch + 'static>(self, wrap: impl FnOnce(Box<dyn Batch>) -> B) -> Self {
-        Self { batch: Box::new(wrap(self.batch)), gate: self.gate }
+    /// Wraps the follower, which changes what is shown but not when states are sent.
+    pub(crate) fn wrapped<B: DynTracks + 'static>(self, wrap: impl FnOnce(Box<dyn DynTracks>) -> B) -> Self {
+        Self { tracks: Box::new(wrap(self.tracks)), filter: self.filter }
     }
 }
 
-/// One virtual call serves a whole batch of entities.
-pub(crate) trait Batch {
+/// A follower and its tracks, with the type erased. One virtual call serves a whole batch of entities.
+pub(crate) trait DynTracks {
     fn push(&mut self);
     fn swap(&mut self, one: usize, other: usize);
     fn swap_remove(&mut self, row: usize);
-    fn hear(&mut self, sent: Time, now: Time);
-    /// Learns that some rows are about to be updated, while the store is still as it was.
-    fn expect(&mut self, _store: &Store, _rows: Range<usize>, _now: Time) {}
+    fn on_message(&mut self, sent: Time, now: Time);
+    /// Called just before some rows are updated, while the store still holds their old states.
+    fn before_update(&mut self, _store: &Store, _rows: Range<usize>, _now: Time) {}
     fn update(&mut self, store: &Store, rows: Range<usize>, news: &[News], now: Time);
     fn show(&self, now: Time, rows: &[Range<usize>], view: &mut View);
     fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time;
@@ -59,9 +71,9 @@ pub(crate) trait Batch {
     /// The moment of the past at which a row is shown. `None` if it is shown in the present.
     fn shown_time(&self, row: usize, now: Time) -> Option<Time>;
 
-    /// Learns that a row is no longer written.
+    /// Tells the follower that a row is at rest.
     fn rest(&mut self, store: &Store, row: usize, now: Time) {
-        self.expect(store, row..row + 1, now);
+        self.before_update(store, row..row + 1, now);
         self.update(store, row..row + 1, &[News::Changed], now);
     }
 }
@@ -69,9 +81,9 @@ pub(crate) trait Batch {
 struct TracksOf<F: Follower> {
     follower: F,
     tracks: Vec<F::Track>,
-    /// For each row, whether an update has come. None does for an entity whose master is here.
+    /// For each row, whether an update has arrived. None arrives for an entity whose master is here.
     started: Vec<bool>,
-    /// How many have. Mostly it is all or none, and then the loops need no branch.
+    /// How many rows have started. Usually it is all or none, and then the loops need no branch.
     followed: usize,
     /// Stands in for a position or velocity that the type lacks.
     zeros: Vec<DVec3>,
@@ -82,10 +94,11 @@ impl<F: Follower> TracksOf<F> {
         Self { follower, tracks: Vec::new(), started: Vec::new(), followed: 0, zeros: Vec::new() }
     }
 
-    /// Kept apart, so that a copy which follows nothing pays nothing.
+    /// Not inlined, so that a copy which follows nothing pays nothing.
     #[inline(never)]
     fn show_runs(&self, now: Time, rows: &[Range<usize>], view: &mut View) {
-        let (follower, mut first) = (&self.follower, 0);
+        let follower = &self.follower;
+        let mut first = 0;
         for run in rows {
             let tracks = &self.tracks[run.clone()];
             if self.followed == self.started.len() {
@@ -109,7 +122,7 @@ impl<F: Follower> TracksOf<F> {
     }
 }
 
-impl<F: Follower> Batch for TracksOf<F> {
+impl<F: Follower> DynTracks for TracksOf<F> {
     fn push(&mut self) {
         self.tracks.push(F::Track::default());
         self.started.push(false);
@@ -137,7 +150,7 @@ impl<F: Follower> Batch for TracksOf<F> {
         (F::SHOWS_PAST && self.started[row]).then(|| self.follower.shown_time(&self.tracks[row], now))
     }
 
-    fn hear(&mut self, sent: Time, now: Time) {
+    fn on_message(&mut self, sent: Time, now: Time) {
         self.follower.hear(sent, now);
     }
 
@@ -147,7 +160,9 @@ impl<F: Follower> Batch for TracksOf<F> {
         let [positions, velocities] =
             [view.positions(), view.velocities()].map(|all| all.get(rows.clone()).unwrap_or(&self.zeros));
         let times = &store.states().written[view.schema().position().map_or(0, |field| field.0)][rows.clone()];
-        let (follower, tracks, first) = (&mut self.follower, &mut self.tracks[rows.clone()], rows.start);
+        let follower = &mut self.follower;
+        let tracks = &mut self.tracks[rows.clone()];
+        let first = rows.start;
         let updates = positions.iter().zip(velocities).zip(times).enumerate().map(
             move |(step, ((position, velocity), written))| Update {
                 position,
@@ -174,7 +189,8 @@ impl<F: Follower> Batch for TracksOf<F> {
                 News::Changed | News::Moved if *started => follower.update(track, &update),
                 News::Teleported if *started => follower.teleport(track, &update),
                 _ => {
-                    (*track, *started) = (follower.start(&update), true);
+                    *track = follower.start(&update);
+                    *started = true;
                     self.followed += 1;
                 }
             }

@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Tunable {
-    /// Each of these, as RON.
+    /// Each of these values, as RON.
     OneOf(&'static [&'static str]),
-    /// Numbers above zero, in steps of a ratio.
+    /// Numbers above zero, in geometric steps.
     Number(RangeInclusive<f64>),
-    /// The same, as multiples of the experiment's `warp_threshold`, which stands for the scale of the world.
+    /// Like `Number`, but as multiples of the experiment's `warp_threshold`, which stands for the scale of the world.
     Distance(RangeInclusive<f64>),
     /// Whole numbers.
     Whole(RangeInclusive<u32>),
@@ -17,6 +17,6 @@ pub enum Tunable {
 }
 
 impl Tunable {
-    /// A truth value.
+    /// `false` and `true`.
     pub const SWITCH: Self = Self::OneOf(&["false", "true"]);
 }

@@ -7,7 +7,7 @@ use plugsync_workspace_model::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::matching::{Criteria, Matching};
+use crate::matching::{MatchCriteria, TopicMatcher};
 use crate::space::DeclaredSpace;
 use crate::strategies::{Circle, Distance};
 use crate::{Geometry, Strategy, Terrain};
@@ -17,7 +17,7 @@ const HYSTERESIS_IN_RADII: f64 = 0.1;
 /// The value of a sync connector's `interest` attribute.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Interest {
-    /// Without it, positions play no part.
+    /// How far a player can see. Without a radius, positions play no part.
     radius: Option<Positive>,
     strategy: Option<PlugIn<dyn Strategy>>,
     map: Option<FilePath>,
@@ -27,25 +27,25 @@ pub struct Interest {
 }
 
 #[derive(Debug)]
-struct Prepared {
-    sent: Criteria,
-    seen: Criteria,
+struct PreparedInterest {
+    sent: MatchCriteria,
+    seen: MatchCriteria,
     radius: Option<f64>,
 }
 
 impl Interest {
-    /// Checks it against the connector's other terms, and loads its map.
+    /// Checks the attribute against the connector's other terms, and loads its map.
     pub fn prepare(&self, terms: &Terms, assets: &mut Assets) -> Result<Arc<dyn MatcherFactory>, Problem> {
         Problem::unless_within("spaces", self.spaces.len(), 0..=limits::PARTS)?;
         let mut spaces = Vec::new();
-        for (place, declared) in self.spaces.iter().enumerate() {
-            let space = declared.resolve(place, terms).map_err(|problem| problem.under(&[&"spaces", &place]))?;
+        for (index, declared) in self.spaces.iter().enumerate() {
+            let space = declared.resolve(index, terms).map_err(|problem| problem.under(&[&"spaces", &index]))?;
             if let Some(warning) = declared.warning(&space, &terms.name) {
                 assets.warn(warning);
             }
             spaces.push(space);
         }
-        let mut seen = Criteria { geometry: None, hysteresis: 0.0, spaces, instances: terms.instances.clone() };
+        let mut seen = MatchCriteria { geometry: None, hysteresis: 0.0, spaces, instances: terms.instances.clone() };
         let mut sent = seen.clone();
         if let Some(radius) = self.radius.map(Positive::get) {
             terms.schema.require(&FieldKind::Position, "`radius`").map_err(|problem| problem.at("radius"))?;
@@ -66,17 +66,17 @@ impl Interest {
             return Err(Problem::new(message, "add `ownership: Spawner`, or give the type rules that spawn avatars"));
         }
         let is_local = sent.spaces.is_empty() && sent.geometry.as_deref().is_some_and(Geometry::needs_eyes);
-        Ok(Arc::new(Prepared { sent, seen, radius: self.radius.map(Positive::get).filter(|_| is_local) }))
+        Ok(Arc::new(PreparedInterest { sent, seen, radius: self.radius.map(Positive::get).filter(|_| is_local) }))
     }
 }
 
-impl MatcherFactory for Prepared {
+impl MatcherFactory for PreparedInterest {
     fn matcher(&self) -> Box<dyn Matcher> {
-        Box::new(Matching::new(self.sent.clone()))
+        Box::new(TopicMatcher::new(self.sent.clone()))
     }
 
     fn true_sight(&self) -> Box<dyn Matcher> {
-        Box::new(Matching::new(self.seen.clone()))
+        Box::new(TopicMatcher::new(self.seen.clone()))
     }
 
     fn radius(&self) -> Option<f64> {

@@ -4,13 +4,13 @@
 //! the world into tiles, which are topics, and each further space turns the values of a field into topics.
 
 mod attribute;
-mod boards;
 mod matching;
 mod mesh;
 mod polygon;
 mod space;
 mod strategies;
 mod strategy;
+mod topics;
 
 pub use attribute::Interest;
 pub use mesh::Mesh;

@@ -1,4 +1,7 @@
-//! Matches entities with players. A player is looked at again only when something on one of its topics has changed.
+//! Matches entities with players. A player's interest is recomputed only when something on one of its topics has
+//! changed.
+//!
+//! An *eye* is one of a player's own entities, through which it sees.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -8,206 +11,253 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use plugsync_workspace_model::{DVec3, Entity, EntityId, Instances, Matcher, Store, WorkspaceId};
 
-use crate::boards::{Boards, Topic, apart_from};
-use crate::space::Space;
+use crate::space::InterestSpace;
+use crate::topics::{InterestTopic, TopicTable, difference};
 use crate::{Geometry, Tile};
 
 /// What decides who is interested in what.
 #[derive(Debug, Clone)]
-pub(crate) struct Criteria {
+pub(crate) struct MatchCriteria {
     pub(crate) geometry: Option<Arc<dyn Geometry>>,
     pub(crate) hysteresis: f64,
-    pub(crate) spaces: Vec<Space>,
+    pub(crate) spaces: Vec<InterestSpace>,
     pub(crate) instances: Option<Arc<Instances>>,
 }
 
-pub(crate) struct Matching {
-    criteria: Criteria,
-    boards: Boards,
-    /// Where each entity is, and its topics in order.
-    published: IndexMap<EntityId, (DVec3, Vec<Topic>), RandomState>,
-    players: IndexMap<WorkspaceId, Outlook, RandomState>,
-    /// Each with whether its set of entities may have changed, and not only their states.
-    stirred: BTreeMap<WorkspaceId, bool>,
-    /// Lends its memory to the next outlook.
-    spare: Outlook,
+pub(crate) struct TopicMatcher {
+    criteria: MatchCriteria,
+    table: TopicTable,
+    /// Each entity's position, and its sorted topics.
+    published: IndexMap<EntityId, (DVec3, Vec<InterestTopic>), RandomState>,
+    players: IndexMap<WorkspaceId, InterestSet, RandomState>,
+    /// The players with a change on one of their topics, each with whether its set of entities may have changed, and
+    /// not only their states.
+    dirty_players: BTreeMap<WorkspaceId, bool>,
+    /// Reused for the next interest set, to save allocations.
+    spare: InterestSet,
     tiles: Vec<Tile>,
     work: u64,
 }
 
-/// Each list is in order.
+/// One player's topics and entities. Each list is sorted.
 #[derive(Default)]
-struct Outlook {
-    topics: Vec<Topic>,
+struct InterestSet {
+    topics: Vec<InterestTopic>,
     entities: Vec<EntityId>,
-    glimpses: Vec<Glimpse>,
+    pairs: Vec<MatchedPair>,
 }
 
-/// An entity and an eye, each with where it was when the strategy last matched them.
+/// An entity and an eye, each with its position when the strategy last matched them.
 #[derive(Clone, Copy)]
-struct Glimpse {
+struct MatchedPair {
     entity: (EntityId, DVec3),
     eye: (EntityId, DVec3),
 }
 
-impl Matching {
-    pub(crate) fn new(criteria: Criteria) -> Self {
-        let (boards, published, players, stirred, spare, tiles) = Default::default();
-        Self { criteria, boards, published, players, stirred, spare, tiles, work: 0 }
+impl TopicMatcher {
+    pub(crate) fn new(criteria: MatchCriteria) -> Self {
+        Self {
+            criteria,
+            table: TopicTable::default(),
+            published: IndexMap::default(),
+            players: IndexMap::default(),
+            dirty_players: BTreeMap::new(),
+            spare: InterestSet::default(),
+            tiles: Vec::new(),
+            work: 0,
+        }
     }
 
-    /// Moves an entity to its present topics, or with `None` removes it.
+    /// Moves an entity to its current topics, or removes it if `entity` is `None`.
     ///
-    /// Those that it is or was on are added to `touched`, each with whether it may now be matched in another way.
-    fn publish(&mut self, id: EntityId, entity: Option<Entity<'_>>, touched: &mut Vec<(Topic, bool)>) {
-        let (mut topics, at) = (Vec::new(), entity.map_or(DVec3::ZERO, flat));
+    /// Its old and new topics are added to `touched`, each with whether the entity may now be matched differently.
+    fn publish(&mut self, id: EntityId, entity: Option<Entity<'_>>, touched: &mut Vec<(InterestTopic, bool)>) {
+        let mut topics = Vec::new();
+        let at = entity.map_or(DVec3::ZERO, position_on_plane);
         if let Some(entity) = entity {
-            topics.extend(self.criteria.geometry.iter().map(|geometry| Topic::Tile(geometry.tile_of(at))));
-            self.criteria.spaces.iter().for_each(|space| space.published(entity, &mut topics));
+            topics.extend(self.criteria.geometry.iter().map(|geometry| InterestTopic::Tile(geometry.tile_of(at))));
+            for space in &self.criteria.spaces {
+                space.published(entity, &mut topics);
+            }
             topics.sort_unstable();
         }
         let earlier = self.published.get(&id);
         let has_moved = entity.is_none() || earlier.is_none_or(|(was_at, were)| *was_at != at || *were != topics);
-        touched.extend(topics.iter().cloned().chain([Topic::Entity(id)]).map(|topic| (topic, has_moved)));
+        touched.extend(topics.iter().cloned().chain([InterestTopic::Entity(id)]).map(|topic| (topic, has_moved)));
         if self.players.contains_key(&id.owner()) {
-            // It may be an eye, whose fields say what it subscribes to.
-            *self.stirred.entry(id.owner()).or_default() |= has_moved || !self.criteria.spaces.is_empty();
+            // The entity may be an eye, whose fields say what its player subscribes to.
+            *self.dirty_players.entry(id.owner()).or_default() |= has_moved || !self.criteria.spaces.is_empty();
         }
         if !has_moved {
             return;
         }
-        for topic in apart_from(earlier.map_or(&[], |(_, topics)| topics), &topics) {
-            self.boards.edit(topic, |board| _ = board.publishers.remove(&id));
+        for topic in difference(earlier.map_or(&[], |(_, topics)| topics), &topics) {
+            self.table.edit(topic, |members| {
+                members.publishers.remove(&id);
+            });
             touched.push((topic.clone(), true));
         }
-        topics.iter().for_each(|topic| self.boards.edit(topic, |board| _ = board.publishers.insert(id, at)));
-        drop(if entity.is_some() { self.published.insert(id, (at, topics)) } else { self.published.swap_remove(&id) });
+        for topic in &topics {
+            self.table.edit(topic, |members| {
+                members.publishers.insert(id, at);
+            });
+        }
+        if entity.is_some() {
+            self.published.insert(id, (at, topics));
+        } else {
+            self.published.swap_remove(&id);
+        }
     }
 
-    fn survey(&mut self, player: WorkspaceId, store: &Store, outlook: &mut Outlook) {
+    fn collect_matches(&mut self, player: WorkspaceId, store: &Store, interest_set: &mut InterestSet) {
         let own = store.owned_by(player).filter(|id| id.is_of(player));
         for eye in own.filter_map(|id| Some(store.view().entity(store.row(id)?))) {
-            outlook.entities.push(eye.id());
-            self.criteria.spaces.iter().for_each(|space| space.subscribed(player, eye, &mut outlook.topics));
-        }
-        let eyes = outlook.entities.len();
-        outlook.topics.sort_unstable();
-        outlook.topics.dedup();
-        for topic in &outlook.topics {
-            match topic {
-                Topic::Entity(id) => outlook.entities.extend(store.row(*id).map(|_| *id)),
-                _ => outlook
-                    .entities
-                    .extend(self.boards.get(topic).into_iter().flat_map(|board| board.publishers.keys())),
+            interest_set.entities.push(eye.id());
+            for space in &self.criteria.spaces {
+                space.subscribed(player, eye, &mut interest_set.topics);
             }
         }
-        self.work += (outlook.topics.len() + outlook.entities.len() - eyes) as u64;
+        let eyes = interest_set.entities.len();
+        interest_set.topics.sort_unstable();
+        interest_set.topics.dedup();
+        for topic in &interest_set.topics {
+            match topic {
+                InterestTopic::Entity(id) => interest_set.entities.extend(store.row(*id).map(|_| *id)),
+                _ => interest_set
+                    .entities
+                    .extend(self.table.get(topic).into_iter().flat_map(|members| members.publishers.keys())),
+            }
+        }
+        self.work += (interest_set.topics.len() + interest_set.entities.len() - eyes) as u64;
         match self.criteria.geometry.clone() {
-            Some(geometry) if geometry.needs_eyes() => (0..eyes).for_each(|eye| {
-                let id = outlook.entities[eye];
-                self.look_round(&*geometry, (Some(id), position(id, store).unwrap_or_default()), outlook);
-            }),
-            Some(geometry) => self.look_round(&*geometry, (None, DVec3::ZERO), outlook),
+            Some(geometry) if geometry.needs_eyes() => {
+                for eye in 0..eyes {
+                    let id = interest_set.entities[eye];
+                    self.match_around(&*geometry, (Some(id), position(id, store).unwrap_or_default()), interest_set);
+                }
+            }
+            Some(geometry) => self.match_around(&*geometry, (None, DVec3::ZERO), interest_set),
             None => {}
         }
     }
 
-    fn look_round(&mut self, geometry: &dyn Geometry, (eye, from): (Option<EntityId>, DVec3), outlook: &mut Outlook) {
+    fn match_around(
+        &mut self,
+        geometry: &dyn Geometry,
+        (eye, from): (Option<EntityId>, DVec3),
+        interest_set: &mut InterestSet,
+    ) {
         let eye = eye.filter(|_| self.criteria.hysteresis > 0.0);
         geometry.tiles_round(from, &mut self.tiles, &mut self.work);
-        for topic in self.tiles.drain(..).map(Topic::Tile) {
+        for topic in self.tiles.drain(..).map(InterestTopic::Tile) {
             self.work += 1;
-            for (id, at) in self.boards.get(&topic).into_iter().flat_map(|board| &board.publishers) {
+            for (id, at) in self.table.get(&topic).into_iter().flat_map(|members| &members.publishers) {
                 self.work += 1;
                 if geometry.sees(from, *at, &mut self.work) {
-                    outlook.entities.push(*id);
-                    outlook.glimpses.extend(eye.map(|eye| Glimpse { entity: (*id, *at), eye: (eye, from) }));
+                    interest_set.entities.push(*id);
+                    interest_set.pairs.extend(eye.map(|eye| MatchedPair { entity: (*id, *at), eye: (eye, from) }));
                 }
             }
-            outlook.topics.push(topic);
+            interest_set.topics.push(topic);
         }
     }
 
-    /// Keeps what has dropped out of sight until it and its eye have together moved further than the hysteresis.
-    fn linger(&self, earlier: &[Glimpse], store: &Store, outlook: &mut Outlook) {
-        outlook.glimpses.sort_by_key(|glimpse| glimpse.entity.0);
-        outlook.glimpses.dedup_by_key(|glimpse| glimpse.entity.0);
+    /// Keeps an entity that has dropped out of sight until it and its eye have together moved further than the
+    /// hysteresis.
+    fn apply_hysteresis(&self, earlier: &[MatchedPair], store: &Store, interest_set: &mut InterestSet) {
+        interest_set.pairs.sort_by_key(|pair| pair.entity.0);
+        interest_set.pairs.dedup_by_key(|pair| pair.entity.0);
         let moved = |(id, from): (EntityId, DVec3)| position(id, store).map_or(f64::INFINITY, |to| to.distance(from));
-        let is_lost = |it: &&Glimpse| outlook.glimpses.binary_search_by_key(&it.entity.0, |now| now.entity.0).is_err();
-        let lingers = |it: &&Glimpse| moved(it.entity) + moved(it.eye) <= self.criteria.hysteresis;
-        for glimpse in Vec::from_iter(earlier.iter().filter(is_lost).filter(lingers)) {
-            outlook.glimpses.push(*glimpse);
-            outlook.entities.push(glimpse.entity.0);
-            outlook.topics.push(Topic::Entity(glimpse.entity.0));
+        let is_lost =
+            |it: &&MatchedPair| interest_set.pairs.binary_search_by_key(&it.entity.0, |now| now.entity.0).is_err();
+        let lingers = |it: &&MatchedPair| moved(it.entity) + moved(it.eye) <= self.criteria.hysteresis;
+        for pair in Vec::from_iter(earlier.iter().filter(is_lost).filter(lingers)) {
+            interest_set.pairs.push(*pair);
+            interest_set.entities.push(pair.entity.0);
+            interest_set.topics.push(InterestTopic::Entity(pair.entity.0));
         }
     }
 
-    fn subscribe(&mut self, player: WorkspaceId, earlier: &[Topic], topics: &[Topic]) {
-        apart_from(earlier, topics)
-            .for_each(|topic| self.boards.edit(topic, |board| _ = board.subscribers.remove(&player)));
-        apart_from(topics, earlier)
-            .for_each(|topic| self.boards.edit(topic, |board| _ = board.subscribers.insert(player)));
+    fn subscribe(&mut self, player: WorkspaceId, earlier: &[InterestTopic], topics: &[InterestTopic]) {
+        for topic in difference(earlier, topics) {
+            self.table.edit(topic, |members| {
+                members.subscribers.remove(&player);
+            });
+        }
+        for topic in difference(topics, earlier) {
+            self.table.edit(topic, |members| {
+                members.subscribers.insert(player);
+            });
+        }
     }
 
-    fn look_again(&mut self, player: WorkspaceId, store: &Store) {
-        let (earlier, mut outlook) =
-            (self.players.get_mut(&player).map(mem::take).unwrap_or_default(), mem::take(&mut self.spare));
-        outlook.topics.clear();
-        outlook.entities.clear();
-        outlook.glimpses.clear();
-        self.survey(player, store, &mut outlook);
-        self.linger(&earlier.glimpses, store, &mut outlook);
-        outlook.topics.sort_unstable();
-        outlook.topics.dedup();
-        outlook.entities.sort_unstable();
-        outlook.entities.dedup();
+    fn recompute(&mut self, player: WorkspaceId, store: &Store) {
+        let earlier = self.players.get_mut(&player).map(mem::take).unwrap_or_default();
+        let mut interest_set = mem::take(&mut self.spare);
+        interest_set.topics.clear();
+        interest_set.entities.clear();
+        interest_set.pairs.clear();
+        self.collect_matches(player, store, &mut interest_set);
+        self.apply_hysteresis(&earlier.pairs, store, &mut interest_set);
+        interest_set.topics.sort_unstable();
+        interest_set.topics.dedup();
+        interest_set.entities.sort_unstable();
+        interest_set.entities.dedup();
         if let Some(instances) = &self.criteria.instances {
             let is_shown = |row| instances.shows(instances.copy_for(player), store.view().entity(row));
-            outlook.entities.retain(|id| store.row(*id).is_some_and(is_shown));
+            interest_set.entities.retain(|id| store.row(*id).is_some_and(is_shown));
         }
-        if earlier.topics != outlook.topics {
-            self.subscribe(player, &earlier.topics, &outlook.topics);
+        if earlier.topics != interest_set.topics {
+            self.subscribe(player, &earlier.topics, &interest_set.topics);
         }
-        self.players.insert(player, outlook);
+        self.players.insert(player, interest_set);
         self.spare = earlier;
     }
 }
 
-impl Matcher for Matching {
+impl Matcher for TopicMatcher {
     fn update(&mut self, store: &Store, rows: &[usize]) {
         let mut touched = Vec::new();
-        rows.iter().map(|row| store.view().entity(*row)).for_each(|it| self.publish(it.id(), Some(it), &mut touched));
+        for it in rows.iter().map(|row| store.view().entity(*row)) {
+            self.publish(it.id(), Some(it), &mut touched);
+        }
         if self.published.len() > store.view().len() {
             let gone = Vec::from_iter(self.published.keys().copied().filter(|id| store.row(*id).is_none()));
-            gone.into_iter().for_each(|id| self.publish(id, None, &mut touched));
+            for id in gone {
+                self.publish(id, None, &mut touched);
+            }
         }
         touched.sort_unstable();
         touched.dedup();
         for (topic, has_moved) in touched {
-            let subscribers = self.boards.get(&topic).into_iter().flat_map(|board| &board.subscribers);
-            subscribers.for_each(|player| *self.stirred.entry(*player).or_default() |= has_moved);
+            let subscribers = self.table.get(&topic).into_iter().flat_map(|members| &members.subscribers);
+            for player in subscribers {
+                *self.dirty_players.entry(*player).or_default() |= has_moved;
+            }
         }
     }
 
     fn join(&mut self, player: WorkspaceId) {
         self.players.entry(player).or_default();
-        self.stirred.insert(player, true);
+        self.dirty_players.insert(player, true);
     }
 
     fn leave(&mut self, player: WorkspaceId) {
-        self.stirred.remove(&player);
-        self.players.swap_remove(&player).into_iter().for_each(|outlook| self.subscribe(player, &outlook.topics, &[]));
+        self.dirty_players.remove(&player);
+        if let Some(interest_set) = self.players.swap_remove(&player) {
+            self.subscribe(player, &interest_set.topics, &[]);
+        }
     }
 
     fn stirred(&self) -> Option<WorkspaceId> {
-        self.stirred.keys().next().copied()
+        self.dirty_players.keys().next().copied()
     }
 
     fn look(&mut self, player: WorkspaceId, store: &Store) -> &[EntityId] {
-        if self.stirred.remove(&player) == Some(true) || !self.players.contains_key(&player) {
-            self.look_again(player, store);
+        if self.dirty_players.remove(&player) == Some(true) || !self.players.contains_key(&player) {
+            self.recompute(player, store);
         }
-        self.players.get(&player).map_or(&[], |outlook| &outlook.entities)
+        self.players.get(&player).map_or(&[], |interest_set| &interest_set.entities)
     }
 
     fn take_work(&mut self) -> u64 {
@@ -215,10 +265,10 @@ impl Matcher for Matching {
     }
 }
 
-fn flat(entity: Entity<'_>) -> DVec3 {
+fn position_on_plane(entity: Entity<'_>) -> DVec3 {
     entity.position().with_z(0.0)
 }
 
 fn position(id: EntityId, store: &Store) -> Option<DVec3> {
-    Some(flat(store.view().entity(store.row(id)?)))
+    Some(position_on_plane(store.view().entity(store.row(id)?)))
 }

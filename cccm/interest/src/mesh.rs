@@ -1,7 +1,6 @@
 //! The floor of a map, cut into triangles round its walls.
 
-mod cutting;
-mod tabled;
+mod triangulation;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,33 +9,33 @@ use plugsync_workspace_model::map::{Cell, Map};
 use plugsync_workspace_model::{DVec3, Positive, Problem};
 
 use crate::{Terrain, Tile, polygon};
-pub(crate) use tabled::Tabled;
 
 /// Unless a strategy says otherwise, triangles are about this many radii wide.
 const TILE_IN_RADII: f64 = 0.5;
 
-/// Triangles that cover the floor, and no wall. They are named by their places in a list.
+/// Triangles that cover the floor, and no wall. A triangle is identified by its index.
 #[derive(Debug)]
 pub struct Mesh {
     map: Arc<Map>,
     /// Each has its corners anticlockwise.
     triangles: Vec<[DVec3; 3]>,
-    /// For each, those that share an edge with it.
+    /// For each triangle, the triangles that share an edge with it.
     neighbours: Vec<Vec<usize>>,
-    /// The side of a block, in cells.
+    /// The side of a block of the lookup grid, in cells.
     stride: i32,
     /// The triangles that may reach into each block.
     blocks: BTreeMap<Cell, Vec<usize>>,
 }
 
 impl Mesh {
-    /// Cuts a map. In the open, the corners are `tile` apart, to the nearest cell.
+    /// Triangulates a map. On open floor, the corners are `tile` apart, to the nearest cell.
     pub fn new(map: Arc<Map>, tile: f64) -> Result<Self, Problem> {
         let (columns, rows) = map.size();
         let stride = ((tile / map.cell_side()).round() as i32).clamp(1, columns.max(rows));
-        let corners = cutting::triangles(&map, stride)?;
-        let (mut neighbours, mut edges, mut blocks) =
-            (vec![Vec::new(); corners.len()], BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+        let corners = triangulation::triangles(&map, stride)?;
+        let mut neighbours = vec![Vec::new(); corners.len()];
+        let mut edges = BTreeMap::new();
+        let mut blocks = BTreeMap::<_, Vec<_>>::new();
         for (triangle, [a, b, c]) in corners.iter().enumerate() {
             for (from, to) in [(a, b), (b, c), (c, a)] {
                 if let Some(other) = edges.insert((from.min(to), from.max(to)), triangle) {
@@ -46,7 +45,9 @@ impl Mesh {
             }
             let span = |a: i32, b: i32, c: i32| a.min(b).min(c) / stride..=a.max(b).max(c) / stride;
             for column in span(a.0, b.0, c.0) {
-                span(a.1, b.1, c.1).for_each(|row| blocks.entry((column, row)).or_default().push(triangle));
+                for row in span(a.1, b.1, c.1) {
+                    blocks.entry((column, row)).or_default().push(triangle);
+                }
             }
         }
         let point = |(x, y): Cell| DVec3::new(x.into(), y.into(), 0.0) * map.cell_side();
@@ -58,7 +59,7 @@ impl Mesh {
         Self::new(terrain.require_map(user)?, tile.map_or(TILE_IN_RADII * terrain.radius, Positive::get))
     }
 
-    /// The map that it covers.
+    /// The map that the mesh covers.
     pub fn map(&self) -> &Map {
         &self.map
     }
@@ -68,12 +69,12 @@ impl Mesh {
         &self.triangles
     }
 
-    /// The triangles that share an edge with one.
+    /// The triangles that share an edge with `triangle`.
     pub fn neighbours(&self, triangle: usize) -> impl Iterator<Item = usize> {
         self.neighbours[triangle].iter().copied()
     }
 
-    /// The triangle that a point is in. One in a wall or off the map counts as on the nearest floor.
+    /// The triangle that a point is in. A point in a wall or off the map counts as on the nearest floor.
     pub fn locate(&self, point: DVec3) -> usize {
         let point = self.map.on_floor(point);
         let (column, row) = self.map.cell_at(point);
@@ -85,7 +86,7 @@ impl Mesh {
         holding.or_else(nearest).copied().unwrap_or(0)
     }
 
-    pub(crate) fn middle(&self, triangle: usize) -> DVec3 {
+    pub(crate) fn centre(&self, triangle: usize) -> DVec3 {
         self.triangles[triangle].iter().sum::<DVec3>() / 3.0
     }
 

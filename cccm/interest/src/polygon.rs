@@ -6,7 +6,7 @@ pub(crate) fn holds(corners: &[DVec3], point: DVec3) -> bool {
     edges(corners).all(|(from, to)| (to - from).cross(point - from).z >= 0.0)
 }
 
-/// From a point to the nearest of the polygon's.
+/// The distance from a point to the nearest point of the polygon. Zero for a point inside.
 pub(crate) fn distance(corners: &[DVec3], point: DVec3) -> f64 {
     let squared = |(from, to): (DVec3, DVec3)| {
         let along = ((point - from).dot(to - from) / from.distance_squared(to)).clamp(0.0, 1.0);

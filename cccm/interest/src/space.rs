@@ -1,34 +1,35 @@
-//! Spaces in which entities meet by the values of their fields, wherever they are: a team, a radio channel, a list of friends.
+//! Spaces in which entities are matched by the values of their fields, wherever they are: a team, a radio channel, a
+//! list of friends.
 
 use plugsync_workspace_model::architecture::{Ownership, Terms};
 use plugsync_workspace_model::{Count, Entity, FieldId, FieldKind, Problem, Schema, Value, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
-use crate::boards::Topic;
+use crate::topics::InterestTopic;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename = "Space")]
 pub(crate) struct DeclaredSpace {
-    /// Without it, each entity publishes its own id.
+    /// The field whose values an entity publishes. Without one, each entity publishes its own id.
     publish: Option<String>,
     subscribe: String,
-    /// Without it, a subscription counts only if no player can have written it.
+    /// Without an `access`, a subscription counts only if no player can have written it.
     access: Option<Access>,
 }
 
-/// What a player may subscribe to. No choice depends on what a player has written, now or earlier.
+/// What a player may subscribe to. No variant's limit depends on what a player has written, now or earlier.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 enum Access {
-    /// Whatever its entities name.
+    /// Whatever the player's entities name.
     Open,
-    /// Only its own team. The server deals the players out in turn, by their numbers.
+    /// Only the player's own team. The server assigns players to teams in turn, by their numbers.
     Teams { count: Count },
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Space {
-    /// Its place among the spaces.
-    place: usize,
+pub(crate) struct InterestSpace {
+    /// The index of this space among the interest's spaces.
+    index: usize,
     publish: Option<FieldId>,
     subscribe: FieldId,
     /// `None` if no subscription counts.
@@ -36,14 +37,14 @@ pub(crate) struct Space {
 }
 
 impl DeclaredSpace {
-    pub(crate) fn resolve(&self, place: usize, terms: &Terms) -> Result<Space, Problem> {
+    pub(crate) fn resolve(&self, index: usize, terms: &Terms) -> Result<InterestSpace, Problem> {
         let schema = &terms.schema;
         let (subscribe, wanted) = channel_field(&self.subscribe, schema).map_err(|problem| problem.at("subscribe"))?;
         let publish = self.publish.as_ref().map(|name| channel_field(name, schema)).transpose();
         let (publish, offered) = publish.map_err(|problem| problem.at("publish"))?.unzip();
         if offered.unwrap_or(&FieldKind::Entity) != wanted {
-            let (name, help) =
-                (&self.subscribe, "give both fields one kind; without `publish`, name an `Entity` or a list of them");
+            let name = &self.subscribe;
+            let help = "give both fields one kind; without `publish`, name an `Entity` or a list of them";
             return Err(
                 Problem::new(format!("`{name}` holds another kind of value than is published"), help).at("subscribe")
             );
@@ -52,7 +53,7 @@ impl DeclaredSpace {
             self.check_teams(count.get(), wanted).map_err(|problem| problem.at("access"))?;
         }
         let access = self.access.or((terms.ownership != Ownership::Spawner).then_some(Access::Open));
-        Ok(Space { place, publish, subscribe, access })
+        Ok(InterestSpace { index, publish, subscribe, access })
     }
 
     fn check_teams(&self, count: u32, kind: &FieldKind) -> Result<(), Problem> {
@@ -71,7 +72,7 @@ impl DeclaredSpace {
     }
 
     /// What to tell the user if no player can subscribe in this space.
-    pub(crate) fn warning(&self, resolved: &Space, connector: &str) -> Option<String> {
+    pub(crate) fn warning(&self, resolved: &InterestSpace, connector: &str) -> Option<String> {
         resolved.access.is_none().then(|| {
             format!(
                 "on `{connector}`, players write `{}` themselves, so its space shows them nothing; add \
@@ -82,7 +83,7 @@ impl DeclaredSpace {
     }
 }
 
-/// A field, and the kind of its channels.
+/// Finds a field that can name channels, and the kind of its values or of its list's items.
 fn channel_field<'s>(name: &str, schema: &'s Schema) -> Result<(FieldId, &'s FieldKind), Problem> {
     let field = schema.find(name)?;
     let kind = match &schema.fields()[field.0].kind {
@@ -95,17 +96,20 @@ fn channel_field<'s>(name: &str, schema: &'s Schema) -> Result<(FieldId, &'s Fie
         .ok_or(Problem::new(format!("the values of `{name}` cannot name channels"), help))
 }
 
-impl Space {
-    pub(crate) fn published(&self, entity: Entity<'_>, topics: &mut Vec<Topic>) {
-        self.publish.into_iter().for_each(|field| self.channels(entity.get(field), topics));
+impl InterestSpace {
+    pub(crate) fn published(&self, entity: Entity<'_>, topics: &mut Vec<InterestTopic>) {
+        if let Some(field) = self.publish {
+            self.channels(entity.get(field), topics);
+        }
     }
 
     /// Adds the topics that one of a player's entities names, as far as the player may have them.
-    pub(crate) fn subscribed(&self, player: WorkspaceId, entity: Entity<'_>, topics: &mut Vec<Topic>) {
+    pub(crate) fn subscribed(&self, player: WorkspaceId, entity: Entity<'_>, topics: &mut Vec<InterestTopic>) {
         match self.access {
             Some(Access::Open) => self.channels(entity.get(self.subscribe), topics),
             Some(Access::Teams { count }) => {
-                let (team, mut named) = (Topic::Number(self.place, (player.instance % count.get()).into()), Vec::new());
+                let team = InterestTopic::Number(self.index, (player.instance % count.get()).into());
+                let mut named = Vec::new();
                 self.channels(entity.get(self.subscribe), &mut named);
                 if named.contains(&team) {
                     topics.push(team);
@@ -115,14 +119,18 @@ impl Space {
         }
     }
 
-    fn channels(&self, value: Value, topics: &mut Vec<Topic>) {
+    fn channels(&self, value: Value, topics: &mut Vec<InterestTopic>) {
         match value {
-            Value::List(items) => items.into_iter().for_each(|item| self.channels(item, topics)),
-            Value::Int(number) => topics.push(Topic::Number(self.place, number)),
-            Value::Choice(choice) => topics.push(Topic::Number(self.place, choice.into())),
-            Value::Text(text) if !text.is_empty() => topics.push(Topic::Text(self.place, text.into())),
-            Value::Entity(Some(id)) if self.publish.is_some() => topics.push(Topic::Reference(self.place, id)),
-            Value::Entity(Some(id)) => topics.push(Topic::Entity(id)),
+            Value::List(items) => {
+                for item in items {
+                    self.channels(item, topics);
+                }
+            }
+            Value::Int(number) => topics.push(InterestTopic::Number(self.index, number)),
+            Value::Choice(choice) => topics.push(InterestTopic::Number(self.index, choice.into())),
+            Value::Text(text) if !text.is_empty() => topics.push(InterestTopic::Text(self.index, text.into())),
+            Value::Entity(Some(id)) if self.publish.is_some() => topics.push(InterestTopic::Reference(self.index, id)),
+            Value::Entity(Some(id)) => topics.push(InterestTopic::Entity(id)),
             _ => {}
         }
     }

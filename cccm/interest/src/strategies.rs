@@ -1,5 +1,6 @@
-//! Everything, and the eight strategies that were compared on Mammoth.
+//! The strategy `Everything`, and the eight strategies that were compared on Mammoth.
 
+mod cached_visibility;
 mod distance;
 mod everything;
 mod hexagonal_tiles;

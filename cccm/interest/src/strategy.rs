@@ -7,35 +7,36 @@ use plugsync_workspace_model::{DVec3, Problem};
 /// A way to guess what a player can see: the value of an interest's `strategy`.
 #[typetag::serde]
 pub trait Strategy: Debug + Send + Sync {
-    /// Checks the parameters, and works out what it can in advance. This happens once, for all trials.
+    /// Checks the parameters, and precomputes what it can. This is called once, for all trials.
     fn prepare(&self, terrain: &Terrain) -> Result<Box<dyn Geometry>, Problem>;
 }
 
-/// What a strategy is told.
+/// What a strategy is prepared for.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Terrain {
     /// How far a player can see.
     pub radius: f64,
-    /// What blocks its sight.
+    /// The walls that block a player's sight.
     pub map: Option<Arc<Map>>,
 }
 
 impl Terrain {
-    /// The map that a strategy, named `user`, cannot do without.
+    /// The map, or an error that says that the strategy named `user` needs one.
     pub fn require_map(&self, user: &str) -> Result<Arc<Map>, Problem> {
         let message = format!("{user} goes by the walls, and there is no map");
         self.map.clone().ok_or(Problem::new(message, "give the interest a `map`, or use a strategy such as `Distance`"))
     }
 }
 
-/// Names a part of the world, in any way that suits its strategy.
+/// Identifies a part of the world, in any way that suits its strategy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tile(pub i32, pub i32);
 
-/// A strategy that is ready. A player is sent each entity in the tiles round an eye, if the eye [`sees`](Self::sees) it.
+/// A prepared strategy. An *eye* is one of a player's own entities. A player is sent each entity in the tiles round an
+/// eye, if the eye [`sees`](Self::sees) it.
 ///
-/// Every point has a z of zero. To `work`, add one for each shape, or cell of the map, that is examined.
+/// Every point has a z of zero. Add one to `work` for each shape, or cell of the map, that is examined.
 pub trait Geometry: Debug + Send + Sync {
     /// The tile that a point is in.
     fn tile_of(&self, point: DVec3) -> Tile;
@@ -43,7 +44,7 @@ pub trait Geometry: Debug + Send + Sync {
     /// Adds the tiles in which an eye may see something.
     fn tiles_round(&self, eye: DVec3, tiles: &mut Vec<Tile>, work: &mut u64);
 
-    /// Whether an eye sees a point in one of those tiles. By default, it sees all.
+    /// Whether an eye sees a point in one of the tiles round it. By default, it sees every such point.
     fn sees(&self, _eye: DVec3, _point: DVec3, _work: &mut u64) -> bool {
         true
     }

@@ -1,47 +1,20 @@
-//! What a replica can do with a store under rules. They run only through here, so that a probe sees each run.
+//! What a replica can do with a store that has rules. The rules run only through these methods, so that a probe sees
+//! every run.
 
 use plugsync_workspace_model::{CallError, Effect, NodeId, Operation, OperationId, Store, Tick, Time, Turn, Verdict};
 use plugsync_workspace_model::{View, WorkspaceId, limits};
 
-use super::{Context, TurnDecision};
-use crate::following::last_states;
+use super::{Context, Played};
+use crate::lifetimes::last_states;
 use crate::wire::Malformed;
+use crate::{Breakdown, TurnDecision};
 
-/// A player may save up the operations of this long, since a network delivers them in bunches.
+/// A player may save up this long's worth of operations, because a network delivers them in bursts.
 const BURST: Time = Time::from_ms(500.0);
 
-/// Why a replica cannot go on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Breakdown {
-    /// A step could not be written.
-    #[error("the rules failed at tick {0}, because {1}")]
-    Rules(Tick, CallError),
-    /// The same turns led to another world than at the authority.
-    #[error("its copy differs from the authority's at tick {0}; `plugsync check --determinism` looks for the cause")]
-    Diverged(Tick),
-    /// The module says that it takes operations, and its replica does not.
-    #[error("its module was given an operation, and does not implement `Replica::submit`")]
-    NoOperations,
-    /// The masters that are left had not been sent the world yet.
-    #[error("every master that held the world has gone, before any other had been sent it")]
-    WorldLost,
-}
-
-/// A turn that this copy has been through.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Played {
-    /// What it did.
-    pub effect: Effect,
-    /// For each despawn, the row that went.
-    pub vacated: Vec<usize>,
-    /// At the authority, the last states of the entities that went.
-    pub(crate) despawned: Option<Box<Store>>,
-}
-
 impl Context<'_> {
-    /// At the authority, names a peer's next operation. The peer has no say in that, so it cannot act for another.
+    /// At the authority, gives a peer's next operation its id. The peer cannot choose the id, so it cannot act for
+    /// another player.
     pub fn enrol(&mut self, from: NodeId, seen: Tick, bytes: &[u8]) -> Result<Operation, Malformed> {
         if bytes.len() > limits::OPERATION_BYTES {
             return Err(Malformed("an operation that is too large"));
@@ -51,7 +24,8 @@ impl Context<'_> {
         Ok(Operation { id: OperationId { player, number }, seen, bytes: bytes.into() })
     }
 
-    /// At the authority, the turn for an operation that counts as of `tick`: a refusal, if it is too soon or is none.
+    /// At the authority, makes the turn for an operation that counts as of `tick`. The turn is a refusal if the player
+    /// is over its rate limit, or if the bytes are not a valid operation.
     pub fn admit(&mut self, operation: Operation, tick: Tick) -> Turn {
         let checked = self.store.view().schema().rules().ok_or(CallError::NoRules).and_then(|rules| {
             let is_in_pace = self.host.pace(operation.id.player, tick, rules.tick_at(BURST).max(1));
@@ -68,16 +42,17 @@ impl Context<'_> {
         self.host.departure(player)
     }
 
-    /// Runs a turn on this copy. At the authority, this is what makes it true.
+    /// Runs a turn on this copy. At the authority, this makes its effect authoritative.
     ///
-    /// Each player's operations must come in order. One of this workspace's own is [settled](Self::settle).
+    /// Each player's operations must be played in order. An operation of this workspace is also
+    /// [settled](Self::settle).
     pub fn play(&mut self, turn: &Turn) -> Played {
         self.host.evaluated(turn, false);
         let effect = self.store.evaluate(turn, None);
         self.enact_own(turn, effect, false)
     }
 
-    /// The same, unless the turn must wait for entities whose masters are elsewhere.
+    /// Like [`play`](Self::play), but returns `None` if the turn must wait for entities whose masters are elsewhere.
     pub(crate) fn try_play(&mut self, turn: &Turn) -> Option<Played> {
         match self.host.rule(turn, self.store) {
             TurnDecision::Play => Some(self.play(turn)),
@@ -93,7 +68,7 @@ impl Context<'_> {
         self.enact(turn, effect, is_adopted)
     }
 
-    /// The same with an effect that was worked out elsewhere, and has been [vetted](Store::vet).
+    /// Like [`play`](Self::play), but applies an effect that was computed elsewhere and has been [vetted](Store::vet).
     pub fn adopt(&mut self, turn: &Turn, effect: Effect) -> Played {
         self.enact(turn, effect, true)
     }
@@ -105,25 +80,31 @@ impl Context<'_> {
         if self.seat.is_authority() {
             self.host.decided(turn, &effect, is_adopted, self.store);
         }
-        self.own(turn).into_iter().for_each(|number| self.settle(number, effect.verdict));
+        if let Some(number) = self.own(turn) {
+            self.settle(number, effect.verdict);
+        }
         Played { effect, vacated, despawned: despawned.map(Box::new) }
     }
 
-    /// Runs a turn on a guess at the world, which reads will show. The ticket of an own operation learns the outcome.
+    /// Runs a turn on a predicted world, which reads will show. If the turn is one of this workspace's operations, its
+    /// ticket gets the predicted verdict.
     pub fn predict(&mut self, world: &mut Store, turn: &Turn, seen: Option<&View>) -> Effect {
         self.host.evaluated(turn, true);
         let effect = world.play(turn, seen, self.now);
-        self.own(turn).into_iter().for_each(|number| self.host.tell(number, effect.verdict, false));
+        if let Some(number) = self.own(turn) {
+            self.host.tell(number, effect.verdict, false);
+        }
         effect
     }
 
-    /// Runs a turn on a store that no read will show.
+    /// Runs a turn on a scratch store, which no read will show.
     pub fn work_out(&mut self, scratch: &mut Store, turn: &Turn) -> Effect {
         self.host.evaluated(turn, false);
         scratch.play(turn, None, self.now)
     }
 
-    /// Gives the oldest of this workspace's waiting operations its verdict. Every later read must show its effect.
+    /// Gives the oldest of this workspace's pending operations its final verdict. Every later read must show its
+    /// effect.
     pub fn settle(&mut self, number: u64, verdict: Verdict) {
         self.host.tell(number, verdict, true);
     }

@@ -1,4 +1,4 @@
-//! What one peer has, and what it is still owed.
+//! What one peer has been sent, and what is still pending for it.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,89 +6,100 @@ use std::rc::Rc;
 
 use plugsync_workspace_model::{EntityId, NodeId, Time};
 
-use super::allowance::Allowance;
-use super::intake::{Ack, HISTORY};
-use super::{Kind, Removal};
-use crate::wire::{Coded, Message};
+use super::byte_budget::ByteBudget;
+use super::packed_receiver::{Ack, MAX_BASELINES};
+use super::{MessageKind, Removal};
+use crate::wire::{CodedState, Message};
 
-/// Past this many unacknowledged messages, the oldest can no longer give bases.
-const MOST_UNACKNOWLEDGED: usize = 1024;
-/// What the runtime puts in front of a message, once a game has run for some minutes.
+/// Past this many unacknowledged messages, the states in the oldest can no longer become baselines.
+const MAX_UNACKNOWLEDGED: usize = 1024;
+/// The size of the runtime's header on a message, once a game has run for some minutes.
 pub(super) const ENVELOPE_BYTES: usize = 10;
 
-pub(super) struct Feed {
+pub(super) struct PeerFeed {
     pub(super) peer: NodeId,
     pub(super) subscriptions: BTreeMap<EntityId, Subscription>,
-    /// The entities that are owed something.
-    pub(super) waiting: BTreeSet<EntityId>,
-    pub(super) gone: Vec<Removal>,
-    pub(super) allowance: Option<Allowance>,
+    /// The entities for which a message is pending.
+    pub(super) pending_entities: BTreeSet<EntityId>,
+    pub(super) removals: Vec<Removal>,
+    pub(super) byte_budget: Option<ByteBudget>,
     last_number: u64,
-    last_spawn_heard: u64,
-    unacknowledged: BTreeMap<u64, Vec<(EntityId, Base)>>,
+    last_spawn_acked: u64,
+    unacknowledged: BTreeMap<u64, Vec<(EntityId, DeltaBaseline)>>,
 }
 
-/// One entity, as one peer has it.
+/// The replication state of one entity for one peer.
 #[derive(Default)]
 pub(super) struct Subscription {
-    pub(super) owed: Option<Kind>,
-    /// It grows while something is owed.
+    pub(super) pending: Option<MessageKind>,
+    /// Accumulates while a message is pending.
     pub(super) priority: f64,
     is_announced: bool,
-    /// The number of the message that announced it, and when that was sent.
-    since: u64,
-    announced_at: Time,
-    /// How many of its states have been sent.
+    /// The number of the message that carried the entity's spawn, and when that message was sent.
+    spawn_number: u64,
+    spawn_sent: Time,
+    /// How many states of the entity have been sent.
     count: u64,
-    /// The last of them, and whether the peer was told that it rests there.
-    last: Option<(Rc<Coded>, bool)>,
-    base: Option<Base>,
+    /// The last state that was sent, and whether the peer was told that the entity is at rest in it.
+    last: Option<(Rc<CodedState>, bool)>,
+    baseline: Option<DeltaBaseline>,
 }
 
-/// A state that was sent.
-pub(super) struct Base {
+/// A state that was sent, which later states can be encoded against once it is acknowledged.
+pub(super) struct DeltaBaseline {
     pub(super) number: u64,
-    pub(super) state: Rc<Coded>,
+    pub(super) state: Rc<CodedState>,
     count: u64,
 }
 
 impl Subscription {
-    /// Whether a message would tell the peer nothing, as when only a hidden field has been written.
-    pub(super) fn repeats(&self, kind: Kind, state: &Coded, now: Time) -> bool {
-        let is_news = |has_rested: bool| match kind {
-            Kind::Update => false,
-            Kind::Rest => !has_rested,
-            // By its age, a later spawn of the same state can tell the peer that the entity rests.
-            Kind::Spawn => now > self.announced_at,
+    /// Whether a message would tell the peer nothing new, as when only a hidden field has been written.
+    pub(super) fn repeats(&self, kind: MessageKind, state: &CodedState, now: Time) -> bool {
+        let is_new_information = |has_rested: bool| match kind {
+            MessageKind::Update => false,
+            MessageKind::Rest => !has_rested,
+            // A later spawn of the same state has a greater age, from which the peer can tell that the entity is at
+            // rest.
+            MessageKind::Spawn => now > self.spawn_sent,
             _ => true,
         };
-        self.last.as_ref().is_some_and(|(last, has_rested)| **last == *state && !is_news(*has_rested))
+        self.last.as_ref().is_some_and(|(last, has_rested)| **last == *state && !is_new_information(*has_rested))
     }
 
-    pub(super) fn base(&self, kind: Kind) -> Option<&Base> {
-        self.base.as_ref().filter(|base| kind != Kind::Spawn && self.count - base.count < HISTORY)
+    pub(super) fn baseline(&self, kind: MessageKind) -> Option<&DeltaBaseline> {
+        self.baseline
+            .as_ref()
+            .filter(|baseline| kind != MessageKind::Spawn && self.count - baseline.count < MAX_BASELINES)
     }
 }
 
-impl Feed {
+impl PeerFeed {
     pub(super) fn new(peer: NodeId) -> Self {
-        let (subscriptions, waiting, gone, allowance, unacknowledged) = Default::default();
-        Self { peer, subscriptions, waiting, gone, allowance, last_number: 0, last_spawn_heard: 0, unacknowledged }
+        Self {
+            peer,
+            subscriptions: BTreeMap::new(),
+            pending_entities: BTreeSet::new(),
+            removals: Vec::new(),
+            byte_budget: None,
+            last_number: 0,
+            last_spawn_acked: 0,
+            unacknowledged: BTreeMap::new(),
+        }
     }
 
-    /// Notes that an entity is to be sent. Only a spawn can be the first that the peer hears of it.
-    pub(super) fn owe(&mut self, id: EntityId, kind: Kind) {
-        let new = || Subscription { is_announced: kind != Kind::Spawn, ..Subscription::default() };
-        let owed = &mut self.subscriptions.entry(id).or_insert_with(new).owed;
-        *owed = owed.filter(|owed| *owed == Kind::Spawn).or(Some(kind));
-        self.waiting.insert(id);
+    /// Marks an entity as pending. Unless `kind` is a spawn, the peer is taken to know the entity already.
+    pub(super) fn mark_pending(&mut self, id: EntityId, kind: MessageKind) {
+        let new = || Subscription { is_announced: kind != MessageKind::Spawn, ..Subscription::default() };
+        let pending = &mut self.subscriptions.entry(id).or_insert_with(new).pending;
+        *pending = pending.filter(|pending| *pending == MessageKind::Spawn).or(Some(kind));
+        self.pending_entities.insert(id);
     }
 
-    /// Has the peer drop an entity, unless it is known not to have heard of it.
+    /// Queues an entity's removal, unless the peer is known never to have been sent the entity.
     pub(super) fn withdraw(&mut self, removal: Removal) {
-        self.waiting.remove(&removal.id);
+        self.pending_entities.remove(&removal.id);
         if self.subscriptions.remove(&removal.id).is_none_or(|subscription| subscription.is_announced) {
-            self.gone.push(removal);
+            self.removals.push(removal);
         }
     }
 
@@ -97,38 +108,43 @@ impl Feed {
         self.last_number
     }
 
-    /// Notes that a state has gone into the message with that number.
-    pub(super) fn note(
+    /// Records that a state has been packed into the message with the given number.
+    pub(super) fn record_sent(
         &mut self,
-        (id, state): (EntityId, Rc<Coded>),
-        (kind, number): (Kind, u64),
+        (id, state): (EntityId, Rc<CodedState>),
+        (kind, number): (MessageKind, u64),
         has_deltas: bool,
         now: Time,
     ) {
         let Entry::Occupied(subscription) = self.subscriptions.entry(id) else { return };
         let subscription = subscription.into_mut();
-        if kind == Kind::Spawn {
-            (subscription.is_announced, subscription.since, subscription.base) = (true, number, None);
-            subscription.announced_at = now;
+        if kind == MessageKind::Spawn {
+            subscription.is_announced = true;
+            subscription.spawn_number = number;
+            subscription.baseline = None;
+            subscription.spawn_sent = now;
         }
         subscription.count += 1;
-        subscription.last = Some((Rc::clone(&state), kind == Kind::Rest));
-        // A datagram may overtake the spawn. The peer then ignores the entity, or keeps its state until an earlier despawn.
-        if has_deltas && (kind == Kind::Spawn || subscription.since <= self.last_spawn_heard) {
-            let base = Base { number, state, count: subscription.count };
-            self.unacknowledged.entry(number).or_default().push((id, base));
-            if self.unacknowledged.len() > MOST_UNACKNOWLEDGED {
+        subscription.last = Some((Rc::clone(&state), kind == MessageKind::Rest));
+        // A datagram may overtake the spawn. The peer then ignores the entity, or keeps its state only until an earlier
+        // despawn arrives. So a state can be a baseline only once the spawn is acknowledged.
+        if has_deltas && (kind == MessageKind::Spawn || subscription.spawn_number <= self.last_spawn_acked) {
+            let baseline = DeltaBaseline { number, state, count: subscription.count };
+            self.unacknowledged.entry(number).or_default().push((id, baseline));
+            if self.unacknowledged.len() > MAX_UNACKNOWLEDGED {
                 self.unacknowledged.pop_first();
             }
         }
     }
 
-    pub(super) fn hear(&mut self, ack: Ack) {
-        self.last_spawn_heard = self.last_spawn_heard.max(ack.last_spawn);
+    pub(super) fn on_ack(&mut self, ack: Ack) {
+        self.last_spawn_acked = self.last_spawn_acked.max(ack.last_spawn);
         while let Some(oldest) = self.unacknowledged.first_entry().filter(|oldest| *oldest.key() <= ack.newest) {
-            for (id, base) in oldest.remove().into_iter().filter(|(_, base)| ack.covers(base.number)) {
-                if let Some(subscription) = self.subscriptions.get_mut(&id).filter(|it| it.since <= base.number) {
-                    subscription.base = Some(base);
+            for (id, baseline) in oldest.remove().into_iter().filter(|(_, baseline)| ack.covers(baseline.number)) {
+                if let Some(subscription) =
+                    self.subscriptions.get_mut(&id).filter(|it| it.spawn_number <= baseline.number)
+                {
+                    subscription.baseline = Some(baseline);
                 }
             }
         }
@@ -136,8 +152,8 @@ impl Feed {
 
     /// Counts a message against the peer's budget.
     pub(super) fn charge(&mut self, message: &Message) {
-        if let Some(allowance) = &mut self.allowance {
-            allowance.spend(ENVELOPE_BYTES + message.bytes().len());
+        if let Some(byte_budget) = &mut self.byte_budget {
+            byte_budget.spend(ENVELOPE_BYTES + message.bytes().len());
         }
     }
 }

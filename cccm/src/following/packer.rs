@@ -4,50 +4,52 @@ use std::mem;
 use plugsync_workspace_model::NodeId;
 use plugsync_workspace_model::architecture::Terms;
 
-use super::sender::Gone;
-use super::{Kind, source};
-use crate::wire::{Codec, Message, Packing};
+use super::sender::RemovedEntity;
+use super::{MessageKind, source};
+use crate::wire::{Message, PackedWriter, StateCodec};
 use crate::{Context, Delivery, RotatingQueue};
 
-/// Cuts entities into messages that fit a datagram.
-pub(super) struct Packer {
+/// Splits entities into messages that fit a datagram, and shares each message among the peers.
+pub(super) struct BroadcastPacker {
     message: Message,
-    /// How many entities the last message suggests will fit.
+    /// How many entities are expected to fit a datagram, going by the last message.
     batch: usize,
     selection: Vec<usize>,
     datagrams: RotatingQueue,
-    /// If states are quantized.
-    rounding: Option<Box<(Codec, Packing)>>,
+    /// Present if states are quantized.
+    quantizer: Option<Box<(StateCodec, PackedWriter)>>,
 }
 
-impl Packer {
-    /// For a connector whose peers are all sent the same.
+impl BroadcastPacker {
+    /// A packer for a connector whose peers are all sent the same bytes.
     pub(super) fn new(terms: &Terms) -> Self {
-        let rounding = terms.sending.is_quantized().then(|| Box::new((Codec::new(terms), Packing::default())));
+        let quantizer =
+            terms.sending.is_quantized().then(|| Box::new((StateCodec::new(terms), PackedWriter::default())));
         Self {
             message: Message::default(),
             batch: 1,
             selection: Vec::new(),
             datagrams: RotatingQueue::default(),
-            rounding,
+            quantizer,
         }
     }
 
-    /// Sends a new peer some entities. Those that it is to be the master of again must reach it as they were.
+    /// Sends a new peer some entities. Those that the peer will be the master of again are sent without quantization.
     pub(super) fn introduce(&mut self, peer: NodeId, rows: &[usize], cx: &mut Context<'_>) {
-        let (exact, rounded): (Vec<_>, Vec<_>) =
-            rows.iter().partition(|row| self.rounding.is_none() || source(**row, cx) == Some(peer));
-        // In pieces, a large store would look to a transport like a backlog that the peer is not reading.
-        for (rows, is_exact) in [(exact, true), (rounded, false)].iter().filter(|(rows, _)| !rows.is_empty()) {
-            let whole = self.encode_as(Kind::Spawn, rows, *is_exact, cx);
+        let (exact, quantized): (Vec<_>, Vec<_>) =
+            rows.iter().partition(|row| self.quantizer.is_none() || source(**row, cx) == Some(peer));
+        // One message, because a transport would take a large store in pieces for a backlog that the peer is not
+        // reading.
+        for (rows, is_exact) in [(exact, true), (quantized, false)].iter().filter(|(rows, _)| !rows.is_empty()) {
+            let whole = self.encode_as(MessageKind::Spawn, rows, *is_exact, cx);
             cx.send(peer, Delivery::Reliable, whole);
         }
     }
 
-    /// Sends rows to all peers but each row's source. Peers that get the same rows share one encoding.
-    pub(super) fn spread(
+    /// Sends each row to every peer except the row's source. Peers that get the same rows share one encoding.
+    pub(super) fn send_changes(
         &mut self,
-        kind: Kind,
+        kind: MessageKind,
         how: Delivery,
         rows: &[usize],
         peers: &BTreeSet<NodeId>,
@@ -73,7 +75,7 @@ impl Packer {
 
     fn pack(
         &mut self,
-        kind: Kind,
+        kind: MessageKind,
         how: Delivery,
         mut rows: &[usize],
         to: &(impl Iterator<Item = NodeId> + Clone),
@@ -83,12 +85,16 @@ impl Packer {
             let (batch, rest) = rows.split_at(self.batch.min(rows.len()));
             let length = self.encode(kind, batch, cx).bytes().len();
             let would_fit = (batch.len() * Message::DATAGRAM / length).max(1);
-            // A short last batch is mostly header, and says little about a full one.
+            // A short last batch is mostly header, so it says little about how many entities fit a full one.
             self.batch = if length > Message::DATAGRAM { would_fit } else { would_fit.max(self.batch) };
             if length <= Message::DATAGRAM || batch.len() == 1 {
                 match how {
                     Delivery::Datagram => self.datagrams.push(to.clone(), &self.message),
-                    Delivery::Reliable => to.clone().for_each(|peer| cx.send(peer, how, &self.message)),
+                    Delivery::Reliable => {
+                        for peer in to.clone() {
+                            cx.send(peer, how, &self.message);
+                        }
+                    }
                 }
                 rows = rest;
             }
@@ -96,37 +102,42 @@ impl Packer {
     }
 
     #[inline]
-    pub(super) fn encode(&mut self, kind: Kind, rows: &[usize], cx: &Context<'_>) -> &mut Message {
+    pub(super) fn encode(&mut self, kind: MessageKind, rows: &[usize], cx: &Context<'_>) -> &mut Message {
         self.encode_as(kind, rows, false, cx)
     }
 
-    fn encode_as(&mut self, kind: Kind, rows: &[usize], is_exact: bool, cx: &Context<'_>) -> &mut Message {
-        let (store, now) = (cx.store(), cx.now());
-        match self.rounding.as_deref_mut().filter(|_| !is_exact) {
+    fn encode_as(&mut self, kind: MessageKind, rows: &[usize], is_exact: bool, cx: &Context<'_>) -> &mut Message {
+        let store = cx.store();
+        let now = cx.now();
+        match self.quantizer.as_deref_mut().filter(|_| !is_exact) {
             None => self.message.begin(&kind).put_states(store.states(), rows, now),
-            Some((codec, packing)) => {
-                packing.clear(codec);
+            Some((codec, writer)) => {
+                writer.clear(codec);
                 for &row in rows {
                     let state = codec.code(store.states(), row, |_| true);
-                    packing.add((store.view().ids()[row], &state), None, (codec, now), usize::MAX);
+                    writer.add((store.view().ids()[row], &state), None, (codec, now), usize::MAX);
                 }
-                self.message.begin(&(Kind::Packed, kind)).put_packed(packing)
+                self.message.begin(&(MessageKind::Packed, kind)).put_packed(writer)
             }
         };
-        if kind == Kind::Spawn {
+        if kind == MessageKind::Spawn {
             rows.iter().fold(&mut self.message, |message, row| message.put(&store.masters()[*row]));
         }
         &mut self.message
     }
 
-    pub(super) fn announce_newcomer(&mut self, peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
-        self.message.begin(&Kind::Newcomer);
-        peers.iter().for_each(|peer| cx.send(*peer, Delivery::Reliable, &self.message));
+    pub(super) fn announce_join(&mut self, peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
+        self.message.begin(&MessageKind::PeerJoined);
+        for peer in peers {
+            cx.send(*peer, Delivery::Reliable, &self.message);
+        }
     }
 
-    pub(super) fn despawn(&mut self, gone: &[Gone], peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
-        for run in gone.chunk_by(|a, b| a.source == b.source) {
-            self.message.begin(&Kind::Despawn).put(&Vec::from_iter(run.iter().map(|gone| gone.removal(cx.now()))));
+    pub(super) fn despawn(&mut self, removed: &[RemovedEntity], peers: &BTreeSet<NodeId>, cx: &mut Context<'_>) {
+        for run in removed.chunk_by(|a, b| a.source == b.source) {
+            self.message
+                .begin(&MessageKind::Despawn)
+                .put(&Vec::from_iter(run.iter().map(|removed| removed.removal(cx.now()))));
             for peer in peers.iter().filter(|peer| Some(**peer) != run[0].source) {
                 cx.send(*peer, Delivery::Reliable, &self.message);
             }

@@ -1,42 +1,47 @@
-//! Tells a peer the verdicts on its operations, along with the states that show them.
+//! Receipts: the verdicts on a peer's operations, together with the states that show their effects.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem;
 
 use plugsync_workspace_model::{Effect, EntityId, NodeId, OperationId, Time, Verdict, Write, limits};
 
-use super::Kind;
-use super::feeds::Feeds;
-use super::packer::Packer;
-use crate::operations::Verdicts;
+use super::MessageKind;
+use super::feeds::PeerFeeds;
+use super::packer::BroadcastPacker;
+use crate::host::NumberedVerdicts;
 use crate::wire::{Decoder, Malformed};
 use crate::{Context, Delivery, Timer};
 
-/// How often verdicts are looked at while they wait to be shown, if no read comes to do it.
-const GLANCE: Time = Time::from_ms(100.0);
+/// How often held verdicts are checked, if no read triggers the check.
+const RECHECK_PERIOD: Time = Time::from_ms(100.0);
 
-/// The authority's side: what each peer is still to be told.
+/// The authority's side: the receipts that each peer has not been sent yet.
 #[derive(Default)]
-pub(super) struct Owed {
-    peers: BTreeMap<NodeId, (Verdicts, BTreeSet<EntityId>)>,
+pub(super) struct PendingReceipts {
+    peers: BTreeMap<NodeId, (NumberedVerdicts, BTreeSet<EntityId>)>,
 }
 
-impl Owed {
+impl PendingReceipts {
     pub(super) fn add(&mut self, peer: NodeId, id: OperationId, effect: &Effect) {
         let (verdicts, written) = self.peers.entry(peer).or_default();
         verdicts.push((id.number, effect.verdict));
         written.extend(effect.writes.iter().map(Write::entity));
     }
 
-    /// Must follow the tick's spawns and despawns, which go reliably too.
-    pub(super) fn send(&mut self, mut feeds: Option<&mut Feeds>, packer: &mut Packer, cx: &mut Context<'_>) {
+    /// Must be called after the tick's spawns and despawns are sent, which share the reliable stream with receipts.
+    pub(super) fn send(
+        &mut self,
+        mut feeds: Option<&mut PeerFeeds>,
+        packer: &mut BroadcastPacker,
+        cx: &mut Context<'_>,
+    ) {
         for (peer, (verdicts, written)) in mem::take(&mut self.peers) {
             if let Some(feeds) = &mut feeds {
                 feeds.send_receipt(peer, (&verdicts, &written), cx);
                 continue;
             }
             let rows = Vec::from_iter(written.iter().filter_map(|id| cx.store().row(*id)));
-            let receipt = packer.encode(Kind::Receipt, &rows, cx).put(&verdicts);
+            let receipt = packer.encode(MessageKind::Receipt, &rows, cx).put(&verdicts);
             cx.send(peer, Delivery::Reliable, receipt);
         }
     }
@@ -50,41 +55,41 @@ impl Owed {
     }
 }
 
-/// A peer's side: verdicts that wait until its follower, which may show the past, has got to them.
+/// A peer's side: verdicts that are held until the follower, which may show the past, shows their effects.
 #[derive(Default)]
-pub(super) struct Held {
+pub(super) struct HeldVerdicts {
     verdicts: VecDeque<HeldVerdict>,
-    alarm: Option<Time>,
+    timer_at: Option<Time>,
     pub(super) last_settled: Option<u64>,
-    /// Where the player's own entities are predicted: the operations from this number on are not shown as decided yet.
+    /// Under client prediction: the operations from this number on are still shown as predicted, not as decided.
     pub(super) first_unconfirmed: Option<u64>,
 }
 
 struct HeldVerdict {
     number: u64,
     verdict: Verdict,
-    /// The moment from which on the operation's writes show.
+    /// The shown time from which the operation's writes are visible.
     shown_from: Time,
-    /// When it was sent. An entity that had gone by then may be one that the operation despawned.
+    /// When the verdict was sent. An entity that had been removed by then may be one that the operation despawned.
     sent: Time,
 }
 
-impl Held {
-    pub(super) fn read(&self, decoder: Decoder<'_>) -> Result<Verdicts, Malformed> {
-        let verdicts: Verdicts = decoder.take_last()?;
+impl HeldVerdicts {
+    pub(super) fn read(&self, decoder: Decoder<'_>) -> Result<NumberedVerdicts, Malformed> {
+        let verdicts: NumberedVerdicts = decoder.take_last()?;
         if self.verdicts.len() + verdicts.len() > limits::WAITING_OPERATIONS {
             return Err(Malformed("more verdicts than there are operations"));
         }
         Ok(verdicts)
     }
 
-    pub(super) fn add(&mut self, verdicts: Verdicts, shown_from: Time, sent: Time) {
+    pub(super) fn add(&mut self, verdicts: NumberedVerdicts, shown_from: Time, sent: Time) {
         let held = verdicts.into_iter().map(|(number, verdict)| HeldVerdict { number, verdict, shown_from, sent });
         self.verdicts.extend(held);
     }
 
-    /// The number of the last operation whose verdict has come.
-    pub(super) fn last_taken(&self) -> Option<u64> {
+    /// The number of the last operation whose verdict has arrived.
+    pub(super) fn last_received(&self) -> Option<u64> {
         self.verdicts.back().map(|held| held.number).or(self.last_settled)
     }
 
@@ -93,7 +98,8 @@ impl Held {
         self.verdicts.is_empty()
     }
 
-    /// Settles those that `moment` shows, unless an entity that went before them is still on show.
+    /// Settles the verdicts whose effects are visible at `moment`. A verdict also waits while an entity that was
+    /// removed before it was sent is still shown.
     pub(super) fn release(&mut self, moment: Time, unshown_removal: Option<Time>, cx: &mut Context<'_>) {
         let is_shown = |held: &mut HeldVerdict| {
             held.shown_from <= moment
@@ -104,9 +110,9 @@ impl Held {
             self.last_settled = Some(number);
             cx.settle(number, verdict);
         }
-        if !self.is_empty() && self.alarm.is_none_or(|alarm| alarm <= cx.now()) {
-            self.alarm = Some(cx.now() + GLANCE);
-            cx.set_timer(cx.now() + GLANCE, Timer(0));
+        if !self.is_empty() && self.timer_at.is_none_or(|timer_at| timer_at <= cx.now()) {
+            self.timer_at = Some(cx.now() + RECHECK_PERIOD);
+            cx.set_timer(cx.now() + RECHECK_PERIOD, Timer(0));
         }
     }
 }

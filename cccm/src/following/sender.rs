@@ -10,62 +10,64 @@ use std::rc::Rc;
 use plugsync_workspace_model::architecture::{Ownership, Terms};
 use plugsync_workspace_model::{DVec3, Effect, EntityId, NodeId, OperationId, Store, Time};
 
-use super::feeds::{Feeds, TransportEvent};
-use super::gate::{Gate, last_written};
-use super::intake::Ack;
-use super::lifetimes::Lifetimes;
-use super::packer::Packer;
-use super::receipts::Owed;
-use super::{Kind, Removal, source};
-use crate::{Context, Delivery, Seat, Timer};
+use super::feeds::{EntityChange, PeerFeeds};
+use super::packed_receiver::Ack;
+use super::threshold_filter::{ThresholdFilter, last_written};
 
-/// An entity that is unchanged for this long is taken to have stopped. Any longer, and a lost last update would show.
-pub const REST: Time = Time::from_ms(200.0);
+use super::packer::BroadcastPacker;
+use super::receipts::PendingReceipts;
+use super::{MessageKind, Removal, source};
+use crate::{Context, Delivery, Lifetimes, Seat, Timer};
 
-pub(super) struct Sender {
+/// An entity that is unchanged for this long is taken to be at rest. With a longer wait, a lost last update would be
+/// visible.
+pub const REST_AFTER: Time = Time::from_ms(200.0);
+
+pub(super) struct StateSender {
     interval: Time,
-    /// The last tick, or before that the first. All others are whole intervals later.
-    beat: Time,
-    /// The timer that counts. One for a later time may have been overtaken by it.
-    alarm: Option<Time>,
+    /// The time of the last tick, or of the first if there has been none. Ticks are whole intervals apart.
+    last_tick: Time,
+    /// When the pending timer fires. A timer that was set earlier, for a later time, is ignored.
+    timer_at: Option<Time>,
     peers: BTreeSet<NodeId>,
-    /// For each row, the last tick at which it had changed. `None` until it has been announced.
+    /// For each row, the last tick at which it was found changed. `None` until its spawn has been sent.
     last_sent: Vec<Option<Time>>,
     /// The store's revision at the last tick.
     revision_sent: u64,
-    gone: Vec<Gone>,
+    removed: Vec<RemovedEntity>,
     lifetimes: Rc<RefCell<Lifetimes>>,
-    /// Whether other masters are sent those too.
+    /// Whether `lifetimes` is also sent to other masters.
     shares_lifetimes: bool,
     /// Whether the peers' follower shows the past, and so needs every entity's first and last states.
     shows_past: bool,
     /// Entities of other masters that have come to rest, each with the time of its last write.
     rested: BTreeMap<EntityId, Time>,
-    /// Whether a peer has been welcomed since the last tick, and so has an earlier state of what is new.
-    has_welcomed: bool,
-    gate: Option<Gate>,
-    due: Due,
-    packer: Packer,
-    feeds: Option<Box<Feeds>>,
-    /// How changing entities travel.
+    /// Whether a peer has joined since the last tick. If so, it already has an earlier state of the new entities.
+    has_new_peer: bool,
+    filter: Option<ThresholdFilter>,
+    due: DueRows,
+    packer: BroadcastPacker,
+    feeds: Option<Box<PeerFeeds>>,
+    /// How the updates of changing entities are sent.
     updates: Delivery,
-    /// Whether the peer that a change came from may have a use for it, as when that moves it into sight of others.
+    /// Whether a change can make messages due for the peer that it came from, as when a move brings other entities into
+    /// that peer's interest.
     serves_sources: bool,
-    owed: Owed,
+    receipts: PendingReceipts,
 }
 
-/// An entity that has gone since the last tick.
+/// An entity that has been removed since the last tick.
 #[derive(Clone, Copy)]
-pub(super) struct Gone {
+pub(super) struct RemovedEntity {
     pub(super) id: EntityId,
-    /// The peer that knows already.
+    /// The peer that the removal came from, which need not be told.
     pub(super) source: Option<NodeId>,
     at: Time,
-    /// The last tick at which it had changed. `None` if it has not been announced.
+    /// The last tick at which the entity was found changed. `None` if its spawn has not been sent.
     last_sent: Option<Time>,
 }
 
-impl Gone {
+impl RemovedEntity {
     pub(super) fn removal(&self, now: Time) -> Removal {
         Removal { id: self.id, age: Some(now - self.at) }
     }
@@ -73,15 +75,15 @@ impl Gone {
 
 /// The changed rows, sorted by what a tick does with them.
 #[derive(Default)]
-struct Due {
+struct DueRows {
     new: Vec<usize>,
     changing: Vec<usize>,
     resting: Vec<usize>,
-    /// Those that need no later word from here.
+    /// The rows for which this copy need not send a state at rest later.
     done: Vec<usize>,
 }
 
-impl Due {
+impl DueRows {
     fn clear(&mut self) {
         for rows in [&mut self.new, &mut self.changing, &mut self.resting, &mut self.done] {
             rows.clear();
@@ -93,30 +95,30 @@ impl Due {
     }
 }
 
-impl Sender {
-    pub(super) fn new(terms: &Terms, seat: &Seat, gate: Option<Gate>, shows_past: bool) -> Self {
-        let updates = if gate.is_some() { Delivery::Reliable } else { Delivery::Datagram };
-        let feeds = Feeds::new(terms, seat, updates).map(Box::new);
+impl StateSender {
+    pub(super) fn new(terms: &Terms, seat: &Seat, filter: Option<ThresholdFilter>, shows_past: bool) -> Self {
+        let updates = if filter.is_some() { Delivery::Reliable } else { Delivery::Datagram };
+        let feeds = PeerFeeds::new(terms, seat, updates).map(Box::new);
         Self {
             interval: terms.interval,
-            beat: seat.seed.phase(terms.interval),
-            alarm: None,
+            last_tick: seat.seed.phase(terms.interval),
+            timer_at: None,
             peers: BTreeSet::new(),
             last_sent: Vec::new(),
             revision_sent: 0,
-            gone: Vec::new(),
+            removed: Vec::new(),
             lifetimes: Rc::new(RefCell::new(Lifetimes::new(terms))),
             shares_lifetimes: false,
             shows_past,
             rested: BTreeMap::new(),
-            has_welcomed: false,
-            gate,
-            due: Due::default(),
-            packer: Packer::new(terms),
+            has_new_peer: false,
+            filter,
+            due: DueRows::default(),
+            packer: BroadcastPacker::new(terms),
             serves_sources: feeds.as_ref().is_some_and(|feeds| feeds.has_interest()),
             feeds,
             updates,
-            owed: Owed::default(),
+            receipts: PendingReceipts::default(),
         }
     }
 
@@ -126,32 +128,38 @@ impl Sender {
 
     pub(super) fn swap_remove(&mut self, row: usize, id: EntityId, source: Option<NodeId>, at: Time) {
         let last_sent = self.last_sent.swap_remove(row);
-        self.gate.iter_mut().for_each(|gate| gate.forget(id));
-        if self.has_peer_but(source) {
-            self.gone.push(Gone { id, source, at, last_sent });
+        if let Some(filter) = &mut self.filter {
+            filter.forget(id);
+        }
+        if self.has_peer_besides(source) {
+            self.removed.push(RemovedEntity { id, source, at, last_sent });
         }
     }
 
-    /// Notes that every peer has a row's entity already.
-    pub(super) fn count_as_sent(&mut self, row: usize, now: Time) {
+    /// Records that every peer already has a row's entity.
+    pub(super) fn mark_sent(&mut self, row: usize, now: Time) {
         self.last_sent[row] = Some(now);
     }
 
-    pub(super) fn feeds(&self) -> Option<&Feeds> {
+    pub(super) fn feeds(&self) -> Option<&PeerFeeds> {
         self.feeds.as_deref()
     }
 
-    /// Learns of all the rows of a store that it takes over.
-    pub(super) fn follow_all(&mut self, store: &Store) {
-        self.feeds.iter_mut().for_each(|feeds| feeds.follow(store, &Vec::from_iter(0..store.view().len())));
+    /// Tells interest management about every row of a store that this replica takes over.
+    pub(super) fn update_all_interest(&mut self, store: &Store) {
+        if let Some(feeds) = &mut self.feeds {
+            feeds.update_interest(store, &Vec::from_iter(0..store.view().len()));
+        }
     }
 
-    pub(super) fn hear(&mut self, from: NodeId, ack: Ack) {
-        self.feeds.iter_mut().for_each(|feeds| feeds.hear(from, ack));
+    pub(super) fn on_ack(&mut self, from: NodeId, ack: Ack) {
+        if let Some(feeds) = &mut self.feeds {
+            feeds.on_ack(from, ack);
+        }
     }
 
-    pub(super) fn welcome(&mut self, peer: NodeId, cx: &mut Context<'_>) {
-        // What a peer is to be the master of again must reach it as it was, with nothing rounded or hidden.
+    pub(super) fn add_peer(&mut self, peer: NodeId, cx: &mut Context<'_>) {
+        // An entity that the peer will be the master of again must reach it exactly, with nothing quantized or hidden.
         let is_returning = |row: &usize| source(*row, cx) == Some(peer);
         let rows = match &self.feeds {
             Some(_) => {
@@ -162,11 +170,11 @@ impl Sender {
         self.introduce(peer, &rows, cx);
     }
 
-    /// The same for a peer that has its own entities already.
-    pub(super) fn take_in(&mut self, peer: NodeId, cx: &mut Context<'_>) {
+    /// Like [`add_peer`](Self::add_peer), for a peer that already has its own entities.
+    pub(super) fn start_serving(&mut self, peer: NodeId, cx: &mut Context<'_>) {
         let rows = match &mut self.feeds {
             Some(feeds) => {
-                feeds.follow(cx.store(), cx.store().changed());
+                feeds.update_interest(cx.store(), cx.store().changed());
                 Vec::new()
             }
             None => Vec::from_iter((0..cx.store().view().len()).filter(|row| source(*row, cx) != Some(peer))),
@@ -176,139 +184,163 @@ impl Sender {
 
     fn introduce(&mut self, peer: NodeId, rows: &[usize], cx: &mut Context<'_>) {
         self.packer.introduce(peer, rows, cx);
-        self.feeds.iter_mut().for_each(|feeds| feeds.welcome(peer, cx));
-        if self.gate.is_some() && cx.seat().ownership == Ownership::Spawner {
-            self.packer.announce_newcomer(&self.peers, cx);
+        if let Some(feeds) = &mut self.feeds {
+            feeds.add_peer(peer, cx);
+        }
+        if self.filter.is_some() && cx.seat().ownership == Ownership::Spawner {
+            self.packer.announce_join(&self.peers, cx);
         }
         self.peers.insert(peer);
-        self.has_welcomed = true;
-        self.allow_for_newcomer();
+        self.has_new_peer = true;
+        self.on_peer_joined();
     }
 
-    pub(super) fn allow_for_newcomer(&mut self) {
-        self.gate.iter_mut().for_each(Gate::open);
+    pub(super) fn on_peer_joined(&mut self) {
+        if let Some(filter) = &mut self.filter {
+            filter.force_all_next_states();
+        }
     }
 
-    pub(super) fn pass_rest_on(&mut self, row: usize, cx: &Context<'_>) {
-        if self.has_peer_but(source(row, cx)) {
+    pub(super) fn relay_rest(&mut self, row: usize, cx: &Context<'_>) {
+        if self.has_peer_besides(source(row, cx)) {
             self.rested.insert(cx.store().view().ids()[row], last_written(cx.store(), row));
         }
     }
 
-    pub(super) fn leave(&mut self, peer: NodeId) {
+    pub(super) fn remove_peer(&mut self, peer: NodeId) {
         self.peers.remove(&peer);
-        self.owed.forget(peer);
-        self.feeds.iter_mut().for_each(|feeds| feeds.leave(peer));
+        self.receipts.forget(peer);
+        if let Some(feeds) = &mut self.feeds {
+            feeds.remove_peer(peer);
+        }
     }
 
-    /// Has the next tick tell an operation's player its verdict, if that is a peer.
-    pub(super) fn owe(&mut self, id: OperationId, effect: &Effect) {
+    /// Queues an operation's verdict for the next tick, if its player is a peer.
+    pub(super) fn queue_verdict(&mut self, id: OperationId, effect: &Effect) {
         let peer = self.peers.range(NodeId::new(id.player, 0)..).next().filter(|peer| peer.workspace() == id.player);
-        peer.into_iter().for_each(|peer| self.owed.add(*peer, id, effect));
+        if let Some(peer) = peer {
+            self.receipts.add(*peer, id, effect);
+        }
     }
 
-    /// Makes sure of a next tick, if anyone but `source` could need what has just changed.
+    /// Schedules the next tick, if any peer could need the change that has just come from `source`.
     #[inline]
-    pub(super) fn wake(&mut self, source: Option<NodeId>, cx: &mut Context<'_>) {
-        let is_imminent = self.alarm.is_some_and(|alarm| alarm - cx.now() <= self.interval);
-        if !is_imminent && self.has_peer_but(source) {
+    pub(super) fn schedule_tick(&mut self, source: Option<NodeId>, cx: &mut Context<'_>) {
+        let is_imminent = self.timer_at.is_some_and(|timer_at| timer_at - cx.now() <= self.interval);
+        if !is_imminent && self.has_peer_besides(source) {
             self.tick_after(cx.now(), cx);
         }
     }
 
     #[inline]
-    fn has_peer_but(&self, source: Option<NodeId>) -> bool {
+    fn has_peer_besides(&self, source: Option<NodeId>) -> bool {
         self.peers.len() > 1 || self.peers.first().is_some_and(|only| Some(*only) != source || self.serves_sources)
     }
 
     #[inline]
     fn tick_after(&mut self, time: Time, cx: &mut Context<'_>) {
-        let tick = self.beat.next_tick_after(time, self.interval);
-        if self.alarm.is_none_or(|alarm| tick < alarm) {
-            self.alarm = Some(tick);
+        let tick = self.last_tick.next_tick_after(time, self.interval);
+        if self.timer_at.is_none_or(|timer_at| tick < timer_at) {
+            self.timer_at = Some(tick);
             cx.set_timer(tick, Timer(0));
         }
     }
 
     pub(super) fn tick(&mut self, cx: &mut Context<'_>) {
-        let Some(now) = self.alarm.take_if(|alarm| *alarm <= cx.now()) else { return };
-        self.beat = now;
+        let Some(now) = self.timer_at.take_if(|timer_at| *timer_at <= cx.now()) else { return };
+        self.last_tick = now;
         let is_idle = self.revision_sent == cx.store().revision();
-        let restored = self.restore_the_gone(cx);
-        self.sort_changes(cx);
+        let restored = self.restore_removed(cx);
+        self.classify_changes(cx);
         if self.shows_past && !self.due.new.is_empty() {
             self.send_first_states(cx);
         }
         self.update_interest(cx.store());
-        if let Some(gate) = &mut self.gate {
-            gate.sift(&self.due.new, &mut self.due.changing, &self.due.resting, cx);
+        if let Some(filter) = &mut self.filter {
+            filter.retain_needed(&self.due.new, &mut self.due.changing, &self.due.resting, cx);
         }
         self.send_due(cx);
-        self.due.done.iter().for_each(|row| cx.store_mut().settle(*row));
+        for row in &self.due.done {
+            cx.store_mut().settle(*row);
+        }
         if !restored.is_empty() {
             self.remove_again(restored, cx);
         }
-        self.lifetimes.borrow_mut().forget_the_sent(cx.now());
-        if !self.owed.is_empty() {
-            self.owed.send(self.feeds.as_deref_mut(), &mut self.packer, cx);
+        self.lifetimes.borrow_mut().drop_sent(cx.now());
+        if !self.receipts.is_empty() {
+            self.receipts.send(self.feeds.as_deref_mut(), &mut self.packer, cx);
         }
         for id in self.feeds.iter_mut().flat_map(|feeds| feeds.take_announced()) {
-            self.gate.iter_mut().for_each(|gate| gate.open_for(id));
+            if let Some(filter) = &mut self.filter {
+                filter.force_next_states(id);
+            }
         }
 
-        // While nothing is written, sleep until an entity comes to rest, rather than look at them all at every interval.
+        // While nothing is written, sleep until the first entity comes to rest, rather than scan them all at every
+        // interval.
         let mut waiting_since = cx.store().changed().iter().filter_map(|row| self.last_sent[*row]);
         let next = match is_idle {
             _ if self.feeds.as_ref().is_some_and(|feeds| feeds.has_backlog()) => Some(now),
-            true => waiting_since.min().map(|sent| sent + REST),
+            true => waiting_since.min().map(|sent| sent + REST_AFTER),
             false => waiting_since.next().map(|_| now),
         };
-        next.into_iter().for_each(|time| self.tick_after(time, cx));
+        if let Some(time) = next {
+            self.tick_after(time, cx);
+        }
     }
 
     #[inline]
     fn update_interest(&mut self, store: &Store) {
         if let Some(feeds) = self.feeds.as_mut().filter(|feeds| feeds.has_interest()) {
-            feeds.follow(store, &self.due.changed_rows());
+            feeds.update_interest(store, &self.due.changed_rows());
         }
     }
 
     /// Sends the despawns, and then the rows that are due.
     #[inline]
     fn send_due(&mut self, cx: &mut Context<'_>) {
-        let Self { packer, peers, due, gone, .. } = self;
-        let lists = [(Kind::Spawn, &due.new), (Kind::Update, &due.changing), (Kind::Rest, &due.resting)];
+        let Self { packer, peers, due, removed, .. } = self;
+        let lists =
+            [(MessageKind::Spawn, &due.new), (MessageKind::Update, &due.changing), (MessageKind::Rest, &due.resting)];
         if let Some(feeds) = &mut self.feeds {
-            let mut happenings: Vec<TransportEvent> = Vec::new();
+            let mut changes: Vec<EntityChange> = Vec::new();
             for (kind, rows) in lists {
-                happenings.extend(rows.iter().map(|row| (cx.store().view().ids()[*row], kind, source(*row, cx))));
+                changes.extend(rows.iter().map(|row| (cx.store().view().ids()[*row], kind, source(*row, cx))));
             }
-            happenings.sort_by_key(|(id, ..)| *id);
-            // A new entity may be listed as resting too.
-            happenings.dedup_by(|later, first| later.0 == first.0 && first.1 == Kind::Spawn);
-            gone.sort_by_key(|gone| gone.id);
-            feeds.spread(gone, &happenings, cx);
-            return gone.clear();
+            changes.sort_by_key(|(id, ..)| *id);
+            // A new entity may also be listed as resting. Only its spawn is kept.
+            changes.dedup_by(|later, first| later.0 == first.0 && first.1 == MessageKind::Spawn);
+            removed.sort_by_key(|removed| removed.id);
+            feeds.send_changes(removed, &changes, cx);
+            removed.clear();
+            return;
         }
-        packer.despawn(gone, peers, cx);
-        gone.clear();
+        packer.despawn(removed, peers, cx);
+        removed.clear();
         for (kind, rows) in lists {
-            packer.spread(kind, if kind == Kind::Update { self.updates } else { Delivery::Reliable }, rows, peers, cx);
+            packer.send_changes(
+                kind,
+                if kind == MessageKind::Update { self.updates } else { Delivery::Reliable },
+                rows,
+                peers,
+                cx,
+            );
         }
     }
 
-    fn sort_changes(&mut self, cx: &Context<'_>) {
-        let (store, now) = (cx.store(), cx.now());
-        // A peer that gets two states of a new entity must be told when it rests: a follower estimates a velocity from
-        // them, and a relay may pass the second on by datagram.
-        let is_announced_once = !self.has_welcomed && !self.shows_past;
+    fn classify_changes(&mut self, cx: &Context<'_>) {
+        let store = cx.store();
+        let now = cx.now();
+        // A peer that gets two states of a new entity must be told when the entity is at rest: a follower estimates a
+        // velocity from the two, and a relay may forward the second by datagram.
+        let is_announced_once = !self.has_new_peer && !self.shows_past;
         self.due.clear();
-        let Due { new, changing, resting, done } = &mut self.due;
+        let DueRows { new, changing, resting, done } = &mut self.due;
         for &row in store.changed() {
             let (list, is_done) = match self.last_sent[row] {
                 None => (&mut *new, is_announced_once && store.view().entity(row).velocity() == DVec3::ZERO),
                 Some(_) if store.revision_of(row) > self.revision_sent => (&mut *changing, false),
-                Some(sent) if now - sent >= REST => (&mut *resting, true),
+                Some(sent) if now - sent >= REST_AFTER => (&mut *resting, true),
                 Some(_) => continue,
             };
             list.push(row);
@@ -325,7 +357,7 @@ impl Sender {
             resting.retain(|row| !still.contains(row));
             resting.extend(still);
         }
-        self.has_welcomed = false;
+        self.has_new_peer = false;
         self.revision_sent = store.revision();
     }
 }

@@ -1,9 +1,11 @@
 //! The follower's tracks, and which entities a read shows.
 //!
-//! The store gains and loses an entity when word of that arrives. A read can differ from the store in two ways:
+//! The store gains or loses an entity as soon as the spawn or despawn arrives. A read can differ from the store in two
+//! ways:
 //!
-//! - Under a follower that shows the past, an entity appears, teleports and goes when the shown time gets there.
-//! - Under any follower, an entity that has come and gone between two reads is still shown.
+//! - Under a follower that shows the past, an entity appears, teleports and disappears when the shown time reaches that
+//!   event.
+//! - Under any follower, an entity that has spawned and despawned between two reads is still shown.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
@@ -13,67 +15,69 @@ use std::sync::Arc;
 use plugsync_workspace_model::{EntityId, News, Run, States, Store, Time, View};
 
 use super::last_written;
-use crate::tracks::Batch;
+use crate::tracks::DynTracks;
 
-/// Under a follower that shows the present, an entity that no read has shown stays for an interval, but at most this long.
-const LONGEST_SHOWING: Time = Time::from_ms(100.0);
-/// How long after its end such an entity still waits for its first read. It waits for none in a copy that has not been
-/// read for as long, such as a dedicated server's.
-const WAIT_FOR_A_READ: Time = Time::from_secs(1.0);
-/// Past this many teleports of one entity that are still to be shown, the oldest is counted early.
-const MOST_TELEPORTS: usize = 1024;
+/// Under a follower that shows the present, a removed entity that no read has shown stays for one interval, but at most
+/// this long.
+const MAX_LINGER: Time = Time::from_ms(100.0);
+/// How long after its end a removed entity still waits for its first read. It does not wait at all in a copy that has
+/// not been read for this long, such as a dedicated server's.
+const MAX_WAIT_FOR_READ: Time = Time::from_secs(1.0);
+/// If more than this many teleports of one entity are waiting to be shown, the oldest is shown early.
+const MAX_TELEPORTS: usize = 1024;
 
-pub(super) struct Timeline {
-    /// A track for each row of the store, and after those a track for each of `removed`.
-    tracks: Box<dyn Batch>,
+pub(super) struct DisplayTimeline {
+    /// A track for each row of the store, followed by a track for each entity in `removed`.
+    tracks: Box<dyn DynTracks>,
     rows: usize,
     shows_past: bool,
     interval: Time,
-    /// When this copy joined. What existed by then is shown at once, so that a swap of modules leaves no empty frames.
+    /// When this copy joined. Entities that existed by then are shown at once, so that a swap of modules leaves no
+    /// empty frames.
     pub(super) joined: Time,
     /// The entities of the store that no read has shown yet, each with the shown time at which it appears.
     unseen: BTreeMap<EntityId, Time>,
-    teleports: BTreeMap<EntityId, Teleports>,
-    removed: VecDeque<Removed>,
+    teleports: BTreeMap<EntityId, PendingTeleports>,
+    removed: VecDeque<LingeringEntity>,
     next_expiry: Time,
     last_read: Time,
-    /// The teleport counts of the rows that are being merged, as they were before.
+    /// The teleport counts of the rows that are being merged, from before the merge.
     counts_before: Vec<u32>,
 }
 
 /// The teleports of one entity that are still to be shown, each with its time and the count before it.
 #[derive(Default)]
-struct Teleports(VecDeque<(Time, u32)>);
+struct PendingTeleports(VecDeque<(Time, u32)>);
 
-impl Teleports {
-    /// The count to show at that time, unless it is the store's.
+impl PendingTeleports {
+    /// The teleport count to show at the time `shown`. `None` if the store's count is right.
     fn count_at(&self, shown: Time) -> Option<u32> {
         self.0.iter().find(|(at, _)| *at > shown).map(|(_, count)| *count)
     }
 }
 
 /// An entity that has left the store, and is still to be shown.
-struct Removed {
-    /// Its last state, in the only row.
+struct LingeringEntity {
+    /// Its last state, as a view of one row.
     state: View,
     /// When its master despawned it, or it left the player's interest.
     at: Time,
-    /// The shown times for which it is there.
+    /// The range of shown times in which it is visible.
     span: Range<Time>,
-    /// When a read first showed it. It outstays its span until one has.
+    /// When a read first showed it. It stays beyond its span until a read has shown it.
     first_read: Option<Time>,
-    teleports: Teleports,
+    teleports: PendingTeleports,
 }
 
-impl Removed {
+impl LingeringEntity {
     fn is_over(&self, shown: Time, now: Time) -> bool {
-        let awaits_a_read = self.first_read.is_none_or(|read| read == now) && shown < self.span.end + WAIT_FOR_A_READ;
+        let awaits_a_read = self.first_read.is_none_or(|read| read == now) && shown < self.span.end + MAX_WAIT_FOR_READ;
         shown >= self.span.end && !awaits_a_read
     }
 }
 
-impl Timeline {
-    pub(super) fn new(tracks: Box<dyn Batch>, interval: Time) -> Self {
+impl DisplayTimeline {
+    pub(super) fn new(tracks: Box<dyn DynTracks>, interval: Time) -> Self {
         Self {
             shows_past: tracks.shows_past(),
             tracks,
@@ -111,85 +115,86 @@ impl Timeline {
         }
     }
 
-    /// Drops a row's track, since a master shows its entities as they are.
+    /// Resets a row's track, because a master shows its own entities as they are.
     pub(super) fn clear(&mut self, row: usize, id: EntityId) {
         self.push();
         self.swap_remove(row, id);
     }
 
-    /// Learns that a row, which is about to be removed from the store, was there until `at`.
+    /// Called before a row is removed from the store. Its entity existed until `at`, and may still have to be shown.
     pub(super) fn remove(&mut self, store: &Store, row: usize, at: Time, now: Time) {
-        let (id, at) = (store.view().ids()[row], at.min(now));
+        let id = store.view().ids()[row];
+        let at = at.min(now);
         let appears = self.unseen.remove(&id);
-        let awaits_a_read = appears.is_some() && now - self.last_read <= WAIT_FOR_A_READ;
+        let awaits_a_read = appears.is_some() && now - self.last_read <= MAX_WAIT_FOR_READ;
         let end = match self.tracks.shown_time(row, now) {
             Some(shown) if shown < at || awaits_a_read => at,
-            None if awaits_a_read => now + self.interval.min(LONGEST_SHOWING),
+            None if awaits_a_read => now + self.interval.min(MAX_LINGER),
             _ => return self.swap_remove(row, id),
         };
         let mut state = View::new(Arc::clone(store.view().schema()));
         state.copy_from(store.view(), slice::from_ref(&(row..row + 1)));
         self.rows -= 1;
         self.tracks.swap(row, self.rows);
-        self.removed.push_front(Removed {
+        self.removed.push_front(LingeringEntity {
             state,
             at,
             span: appears.unwrap_or(Time::MIN)..end,
             first_read: if awaits_a_read { None } else { Some(Time::MIN) },
             teleports: self.teleports.remove(&id).unwrap_or_default(),
         });
-        // Where nobody reads, as on most servers, nothing else would drop them.
+        // In a copy that nobody reads, as on most servers, nothing else would drop the removed entities.
         if now >= self.next_expiry {
             self.expire(now);
         }
     }
 
     #[inline]
-    pub(super) fn hear(&mut self, sent: Time, now: Time) {
-        self.tracks.hear(sent, now);
+    pub(super) fn on_message(&mut self, sent: Time, now: Time) {
+        self.tracks.on_message(sent, now);
     }
 
-    /// Takes what is newer in a run of `incoming` into the store, and into the tracks.
+    /// Merges what is newer in a run of `incoming` into the store, and updates the tracks.
     #[inline]
     pub(super) fn merge(&mut self, store: &mut Store, incoming: &States, run: Run, news: &mut Vec<News>, now: Time) {
-        self.tracks.expect(store, run.rows(), now);
+        self.tracks.before_update(store, run.rows(), now);
         if self.shows_past {
             store.view().teleports()[run.rows()].clone_into(&mut self.counts_before);
         }
         store.merge(incoming, run, news);
         if self.shows_past && news.contains(&News::Teleported) {
-            self.put_off_teleports(store, run.rows(), now);
+            self.defer_teleports(store, run.rows(), now);
         }
         self.tracks.update(store, run.rows(), news, now);
     }
 
-    fn put_off_teleports(&mut self, store: &Store, rows: Range<usize>, now: Time) {
+    fn defer_teleports(&mut self, store: &Store, rows: Range<usize>, now: Time) {
         let Some(position) = store.view().schema().position() else { return };
         for (row, &before) in rows.zip(&self.counts_before) {
             let at = store.states().written[position.0][row];
             let is_to_come = self.tracks.shown_time(row, now).is_some_and(|shown| shown < at);
             if is_to_come && before != store.view().teleports()[row] {
-                let Teleports(waiting) = self.teleports.entry(store.view().ids()[row]).or_default();
+                let PendingTeleports(waiting) = self.teleports.entry(store.view().ids()[row]).or_default();
                 waiting.push_back((at, before));
-                waiting.drain(..waiting.len().saturating_sub(MOST_TELEPORTS));
+                waiting.drain(..waiting.len().saturating_sub(MAX_TELEPORTS));
             }
         }
     }
 
-    /// Learns that a row's first state has been merged.
+    /// Called once a row's first state has been merged.
     pub(super) fn introduce(&mut self, store: &Store, row: usize, now: Time) {
-        // A peer must not be able to hide its entity by dating it in the future.
+        // A peer must not be able to hide its entity by stamping it with a future time.
         let written = last_written(store, row).min(now);
         let appears = if self.shows_past && written >= self.joined { written } else { Time::MIN };
         self.unseen.insert(store.view().ids()[row], appears);
     }
 
-    /// Learns that a row is no longer written.
+    /// Tells the follower that a row is at rest.
     pub(super) fn rest(&mut self, store: &Store, row: usize, now: Time) {
         self.tracks.rest(store, row, now);
     }
 
-    /// Keeps a row that is shown in the past from going on beyond its last state.
+    /// Keeps a row that is shown in the past from being extrapolated beyond its last state.
     pub(super) fn stop(&mut self, store: &Store, row: usize, now: Time) {
         if self.tracks.shown_time(row, now).is_some() {
             self.rest(store, row, now);
@@ -201,7 +206,7 @@ impl Timeline {
         self.tracks.moment(now, sent, arrived)
     }
 
-    /// The earliest end of an entity that has left the store and is still to be shown.
+    /// The earliest removal time among the entities that have left the store and are still to be shown.
     pub(super) fn earliest_unshown_removal(&mut self, now: Time) -> Option<Time> {
         self.expire(now);
         self.removed.iter().map(|removed| removed.at).min()
@@ -212,9 +217,9 @@ impl Timeline {
         !(self.unseen.is_empty() && self.teleports.is_empty() && self.removed.is_empty())
     }
 
-    /// Learns that a read is about to be answered.
+    /// Called just before a read is answered.
     #[inline]
-    pub(super) fn note_read(&mut self, store: &Store, now: Time) {
+    pub(super) fn on_read(&mut self, store: &Store, now: Time) {
         self.last_read = now;
         if self.differs_from_store() {
             self.advance(store, now);
@@ -225,7 +230,7 @@ impl Timeline {
     fn advance(&mut self, store: &Store, now: Time) {
         let shown_time = |id: &EntityId| store.row(*id).and_then(|row| self.tracks.shown_time(row, now));
         self.unseen.retain(|id, appears| shown_time(id).is_some_and(|shown| shown < *appears));
-        self.teleports.retain(|id, Teleports(waiting)| {
+        self.teleports.retain(|id, PendingTeleports(waiting)| {
             let shown = shown_time(id);
             waiting.retain(|(at, _)| shown.is_some_and(|shown| shown < *at));
             !waiting.is_empty()
@@ -239,12 +244,12 @@ impl Timeline {
     }
 
     fn expire(&mut self, now: Time) {
-        self.next_expiry = now + LONGEST_SHOWING;
-        for place in (0..self.removed.len()).rev() {
-            let shown = self.tracks.shown_time(self.rows + place, now).unwrap_or(now);
-            if self.removed[place].is_over(shown, now) {
-                self.removed.swap_remove_back(place);
-                self.tracks.swap_remove(self.rows + place);
+        self.next_expiry = now + MAX_LINGER;
+        for index in (0..self.removed.len()).rev() {
+            let shown = self.tracks.shown_time(self.rows + index, now).unwrap_or(now);
+            if self.removed[index].is_over(shown, now) {
+                self.removed.swap_remove_back(index);
+                self.tracks.swap_remove(self.rows + index);
             }
         }
     }
@@ -284,17 +289,21 @@ impl Timeline {
         }
     }
 
-    /// An entity that has left a player's interest may have come back, and is then shown only once.
+    /// Adds the removed entities that are still visible. One that has left a player's interest and come back is shown
+    /// only once.
     fn add_removed(&self, is_back: impl Fn(EntityId) -> bool, now: Time, view: &mut View) {
-        let (mut added, mut one) = (BTreeSet::new(), View::new(Arc::clone(view.schema())));
+        let mut added = BTreeSet::new();
+        let mut one = View::new(Arc::clone(view.schema()));
         for (removed, row) in self.removed.iter().zip(self.rows..) {
-            let (id, past) = (removed.state.ids()[0], self.tracks.shown_time(row, now));
+            let id = removed.state.ids()[0];
+            let past = self.tracks.shown_time(row, now);
             let shown = past.unwrap_or(now);
             if shown < removed.span.start || removed.is_over(shown, now) || is_back(id) || !added.insert(id) {
                 continue;
             }
             one.copy_all(&removed.state);
-            // A follower that shows the present would predict it into places where it is known never to have been.
+            // A follower that shows the present would extrapolate the entity to places where it is known never to have
+            // been.
             if past.is_some() {
                 self.tracks.show(now, slice::from_ref(&(row..row + 1)), &mut one);
             }

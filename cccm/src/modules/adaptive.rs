@@ -1,8 +1,8 @@
-//! Prediction that needs no setting.
+//! Prediction that needs no tuning.
 //!
-//! Every update is an exam. Each of several predictors is asked where it would have put the entity, from a state as old
-//! as those that are shown, and is charged what it did worse than the best. What is shown is a blend of them all, by
-//! their recent charges. So each entity gets the rule that suits it, for as long as it does.
+//! Every update scores several predictors. Each predicts the entity's position from a state as old as those that are
+//! shown, and is penalized by how much worse it did than the best. The shown position blends all the predictors,
+//! weighted by their recent penalties. So each entity gets the predictor that suits it, for as long as it does.
 
 mod candidates;
 
@@ -13,24 +13,25 @@ use plugsync_workspace_model::{DVec3, Problem, Time};
 use serde::{Deserialize, Serialize};
 
 use super::dead_reckoning::require_motion;
-use crate::motion::{Extrapolation, Predictor, Reading};
+use crate::motion::{ChannelState, Extrapolation, Predictor};
 use crate::{Cccm, Tracks};
-use candidates::{COUNT, Curve, FIRST_ORDER, Outset};
+use candidates::{CANDIDATES, Cubic, FIRST_ORDER, PredictionStart};
 
-/// What is left of an entity's record after each exam: it remembers some eight.
-const RECALL: f64 = 0.875;
-/// The same for the record of all entities, which a new one starts from.
-const COMMON_RECALL: f64 = 0.99;
-/// How many exams the common record counts for beside an entity's own.
-const COMMON_WEIGHT: f64 = 2.0;
-/// A predictor with twice the charges of another has this many halvings of its weight.
+/// The factor by which an entity's penalties decay at each update. They cover about the last eight updates.
+const DECAY: f64 = 0.875;
+/// The decay factor for the penalties over all entities, which a new entity starts from.
+const GLOBAL_DECAY: f64 = 0.99;
+/// How many of an entity's own updates the penalties over all entities are worth.
+const GLOBAL_WEIGHT: f64 = 2.0;
+/// A predictor with twice the penalty of another has its weight halved this many times.
 const SHARPNESS: i32 = 8;
-/// States that are kept to set exams from. That reaches back far enough for a delay of seven intervals.
-const MOST_OUTSETS: usize = 8;
-/// An entity is moved on for this many gaps between updates after the last, within these seconds, and then stands.
-const REACH: (f64, f64, f64) = (3.0, 0.25, 2.0);
-/// The oldest that a state is taken to be when it arrives.
-const OLDEST_S: f64 = 2.0;
+/// How many past states are kept to score predictions from. That is enough for a delay of seven intervals.
+const MAX_STARTS: usize = 8;
+/// How long an entity is extrapolated after its last update, before it stands still: a number of gaps between updates,
+/// and the least and the most seconds.
+const HORIZON: (f64, f64, f64) = (3.0, 0.25, 2.0);
+/// The greatest age that a state is taken to have when it arrives.
+const MAX_AGE_S: f64 = 2.0;
 
 /// Scores several predictors on each entity's recent updates, and shows a blend of the best.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -44,111 +45,117 @@ impl Cccm for Adaptive {
     }
 
     fn follower(&self, terms: &Terms) -> Option<Tracks> {
-        // Before any exam, the usual choice leads by a little.
-        let presumed = std::array::from_fn(|place| if place == FIRST_ORDER { 0.5 } else { 1.0 });
-        let examiner = Examiner { common: [presumed; 2], interval_s: terms.interval.secs() };
-        Some(Tracks::new(Extrapolation::new(terms, examiner)))
+        // Until there are scores, first-order dead reckoning leads by a little.
+        let prior = std::array::from_fn(|index| if index == FIRST_ORDER { 0.5 } else { 1.0 });
+        let predictor = AdaptivePredictor { global: [prior; 2], interval_s: terms.interval.secs() };
+        Some(Tracks::new(Extrapolation::new(terms, predictor)))
     }
 
     fn stops_within(&self, _: &Terms) -> Option<Time> {
-        Some(Time::from_secs(REACH.2))
+        Some(Time::from_secs(HORIZON.2))
     }
 }
 
-/// A number for each predictor.
-type Charges = [f64; COUNT];
+/// A penalty for each predictor.
+type Penalties = [f64; CANDIDATES];
 
-struct Examiner {
-    /// For positions and for orientations: each predictor's recent charges over all entities, as shares of the mean.
-    common: [Charges; 2],
+struct AdaptivePredictor {
+    /// For orientations and for positions: each predictor's recent penalty over all entities, relative to the mean.
+    global: [Penalties; 2],
     interval_s: f64,
 }
 
 #[derive(Default)]
-struct Record {
-    /// Recent states, oldest first, each with the way that the entity has gone since.
-    outsets: VecDeque<(Outset, DVec3)>,
-    charges: Charges,
-    /// How many exams the charges amount to.
-    exams: f64,
-    blend: Curve,
-    reach_s: f64,
+struct ChannelScores {
+    /// Recent states, oldest first, each with the entity's displacement since.
+    starts: VecDeque<(PredictionStart, DVec3)>,
+    penalties: Penalties,
+    /// The decayed number of updates that the penalties cover.
+    scored_updates: f64,
+    blend: Cubic,
+    horizon_s: f64,
 }
 
-impl Predictor for Examiner {
-    type Memory = Record;
+impl Predictor for AdaptivePredictor {
+    type Memory = ChannelScores;
 
-    fn start(&mut self, reading: &Reading) -> Record {
-        let mut record = Record::default();
-        self.restart(&mut record, reading);
-        record
+    fn start(&mut self, state: &ChannelState) -> ChannelScores {
+        let mut scores = ChannelScores::default();
+        self.restart(&mut scores, state);
+        scores
     }
 
-    /// A teleport is no fault of any predictor, and does not change how the entity moves.
-    fn restart(&mut self, record: &mut Record, reading: &Reading) {
-        record.outsets.clear();
-        self.choose(record, reading);
+    /// Keeps the penalties: a teleport is no predictor's fault, and does not change how the entity moves.
+    fn restart(&mut self, scores: &mut ChannelScores, state: &ChannelState) {
+        scores.starts.clear();
+        self.update_blend(scores, state);
     }
 
-    fn learn(&mut self, record: &mut Record, step: DVec3, reading: &Reading) {
-        record.outsets.iter_mut().for_each(|(_, gone)| *gone += step);
-        // A state is on show from its arrival until the next. The exam is set from the one nearest to that age.
-        let (written, shown_s) = (reading.sample.written, age_s(reading) + reading.sample.gap_s);
-        while record.outsets.len() > 1 && (written - record.outsets[0].0.written()).secs() > shown_s {
-            record.outsets.pop_front();
+    fn on_move(&mut self, scores: &mut ChannelScores, step: DVec3, state: &ChannelState) {
+        for (_, displacement) in &mut scores.starts {
+            *displacement += step;
         }
-        if let Some((outset, gone)) = record.outsets.front() {
-            let seconds = (written - outset.written()).secs().min(record.reach_s);
-            let errors = outset.curves().map(|curve| curve.at(seconds).distance(*gone));
-            self.charge(record, errors, reading);
+        // A state is shown from its arrival until the next arrives. Score from the state whose age is nearest to that.
+        let written = state.sample.written;
+        let shown_s = age_s(state) + state.sample.gap_s;
+        while scores.starts.len() > 1 && (written - scores.starts[0].0.written()).secs() > shown_s {
+            scores.starts.pop_front();
         }
-        self.choose(record, reading);
+        if let Some((start, displacement)) = scores.starts.front() {
+            let seconds = (written - start.written()).secs().min(scores.horizon_s);
+            let errors = start.curves().map(|curve| curve.at(seconds).distance(*displacement));
+            self.penalize(scores, errors, state);
+        }
+        self.update_blend(scores, state);
     }
 
-    fn step(&self, record: &Record, reading: &Reading, now: Time) -> DVec3 {
-        record.blend.at((now - reading.sample.written).secs().clamp(0.0, record.reach_s)) * reading.trust(now)
+    fn step(&self, scores: &ChannelScores, state: &ChannelState, now: Time) -> DVec3 {
+        scores.blend.at((now - state.sample.written).secs().clamp(0.0, scores.horizon_s)) * state.trust(now)
     }
 }
 
-impl Examiner {
-    /// What none could foresee, such as a collision, is charged to none: only the excess over the best counts.
-    /// Its root is taken, so that one lucky guess does not outweigh many exams.
-    fn charge(&mut self, record: &mut Record, errors: Charges, reading: &Reading) {
+impl AdaptivePredictor {
+    /// Only the error in excess of the best predictor's counts, so that what none could foresee, such as a collision,
+    /// penalizes none. The square root keeps one lucky guess from outweighing many updates.
+    fn penalize(&mut self, scores: &mut ChannelScores, errors: Penalties, state: &ChannelState) {
         let least = errors.into_iter().fold(f64::MAX, f64::min);
         let excess = errors.map(|error| (error - least).sqrt());
         let mean = mean(&excess);
         if !mean.is_normal() {
             return;
         }
-        record.exams = record.exams * RECALL + 1.0;
-        let common = &mut self.common[usize::from(reading.channel.is_position())];
-        for ((own, common), excess) in record.charges.iter_mut().zip(common).zip(excess) {
-            *own = *own * RECALL + excess;
-            *common = *common * COMMON_RECALL + excess / mean * (1.0 - COMMON_RECALL);
+        scores.scored_updates = scores.scored_updates * DECAY + 1.0;
+        let global = &mut self.global[usize::from(state.channel.is_position())];
+        for ((own, global), excess) in scores.penalties.iter_mut().zip(global).zip(excess) {
+            *own = *own * DECAY + excess;
+            *global = *global * GLOBAL_DECAY + excess / mean * (1.0 - GLOBAL_DECAY);
         }
     }
 
-    fn choose(&self, record: &mut Record, reading: &Reading) {
-        let (common, own_mean) = (&self.common[usize::from(reading.channel.is_position())], mean(&record.charges));
-        let own_weight = if own_mean.is_normal() { record.exams / own_mean } else { 0.0 };
-        let charges: Charges = std::array::from_fn(|at| record.charges[at] * own_weight + common[at] * COMMON_WEIGHT);
-        let least = charges.into_iter().fold(f64::MAX, f64::min).max(f64::MIN_POSITIVE);
-        let weights = charges.map(|charge| (0..SHARPNESS).fold(1.0, |weight, _| weight * least / charge.max(least)));
+    fn update_blend(&self, scores: &mut ChannelScores, state: &ChannelState) {
+        let global = &self.global[usize::from(state.channel.is_position())];
+        let own_mean = mean(&scores.penalties);
+        let own_weight = if own_mean.is_normal() { scores.scored_updates / own_mean } else { 0.0 };
+        let penalties: Penalties =
+            std::array::from_fn(|at| scores.penalties[at] * own_weight + global[at] * GLOBAL_WEIGHT);
+        let least = penalties.into_iter().fold(f64::MAX, f64::min).max(f64::MIN_POSITIVE);
+        let weights =
+            penalties.map(|penalty| (0..SHARPNESS).fold(1.0, |weight, _| weight * least / penalty.max(least)));
 
-        let gap_s = reading.sample.gap_s.max(self.interval_s);
-        record.reach_s = age_s(reading) + (REACH.0 * gap_s).clamp(REACH.1, REACH.2);
-        let outset = Outset::new(reading, record.outsets.back().map(|(outset, _)| outset), record.reach_s);
-        record.blend = Curve::blend(outset.curves(), weights);
-        record.outsets.drain(..(record.outsets.len() + 1).saturating_sub(MOST_OUTSETS));
-        record.outsets.push_back((outset, DVec3::ZERO));
+        let gap_s = state.sample.gap_s.max(self.interval_s);
+        scores.horizon_s = age_s(state) + (HORIZON.0 * gap_s).clamp(HORIZON.1, HORIZON.2);
+        let start = PredictionStart::new(state, scores.starts.back().map(|(start, _)| start), scores.horizon_s);
+        scores.blend = Cubic::blend(start.curves(), weights);
+        scores.starts.drain(..(scores.starts.len() + 1).saturating_sub(MAX_STARTS));
+        scores.starts.push_back((start, DVec3::ZERO));
     }
 }
 
 /// How old a state was when it arrived.
-fn age_s(reading: &Reading) -> f64 {
-    (reading.arrived - reading.sample.written).secs().clamp(0.0, OLDEST_S)
+fn age_s(state: &ChannelState) -> f64 {
+    (state.arrived - state.sample.written).secs().clamp(0.0, MAX_AGE_S)
 }
 
-fn mean(charges: &Charges) -> f64 {
-    charges.iter().sum::<f64>() / COUNT as f64
+fn mean(penalties: &Penalties) -> f64 {
+    penalties.iter().sum::<f64>() / CANDIDATES as f64
 }

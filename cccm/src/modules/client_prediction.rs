@@ -6,10 +6,11 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{Count, PlugIn, Problem};
 use serde::{Deserialize, Serialize};
 
-use crate::module::require_follower;
-use crate::operations::{Arbiter, MOST_TICKS_AT_ONCE, Petitioner};
-use crate::{Cccm, Following, Interpolation, Replica, Seat, Tunable};
-use predictor::Predictor;
+use super::interpolation::Interpolation;
+use crate::module::{following_for, require_follower};
+use crate::operations::{MAX_TICKS_AT_ONCE, OperationAuthority, OperationSender};
+use crate::{Cccm, Replica, Seat, Tunable};
+use predictor::PredictingClient;
 
 /// Applies a player's operations at once, and replays those that are unacknowledged on each state from the authority.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -18,8 +19,8 @@ use predictor::Predictor;
 struct ClientPrediction {
     /// The follower that shows the entities of other players, and of the authority.
     others: PlugIn<dyn Cccm>,
-    /// How far past the authority's last state it predicts.
-    max_ticks: Count<{ MOST_TICKS_AT_ONCE as u32 }>,
+    /// How many ticks it may predict beyond the authority's last state.
+    max_ticks: Count<{ MAX_TICKS_AT_ONCE as u32 }>,
 }
 
 impl Default for ClientPrediction {
@@ -48,13 +49,16 @@ impl Cccm for ClientPrediction {
     }
 
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        let following = Following::of(&*self.others, terms, seat);
+        let following = following_for(&*self.others, terms, seat);
         match terms.schema.rules() {
             None => Box::new(following),
-            Some(rules) if seat.is_authority() => Box::new(Arbiter::new(rules, following).briefing(terms)),
+            Some(rules) if seat.is_authority() => {
+                Box::new(OperationAuthority::new(rules, following).with_corrections(terms))
+            }
             Some(rules) => {
-                let (petitioner, max_ticks) = (Petitioner::new(rules, following), self.max_ticks.get().into());
-                Box::new(Predictor::new(rules, petitioner, seat.node.workspace(), max_ticks))
+                let sender = OperationSender::new(rules, following);
+                let max_ticks = self.max_ticks.get().into();
+                Box::new(PredictingClient::new(rules, sender, seat.node.workspace(), max_ticks))
             }
         }
     }

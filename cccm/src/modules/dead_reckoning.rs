@@ -2,23 +2,23 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{DVec3, EntityMut, FieldKind, NonNegative, Positive, Problem, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::motion::{Extrapolation, Predictor, Reading};
+use crate::motion::{ChannelState, Extrapolation, Predictor};
 use crate::{Cccm, Follower, Threshold, Tracks, Tunable, Update};
 
 /// Shows the newest update moved along its velocity. The defaults are those of Fletcher, Graham and Wolfe.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub(crate) struct DeadReckoning {
+pub(super) struct DeadReckoning {
     /// 0 holds the state, 1 follows its velocity, and 2 its acceleration too.
     order: u8,
-    /// Whether to go by the time since the state was written, rather than since it arrived.
+    /// Whether to extrapolate by the time since the state was written, rather than since it arrived.
     compensate: bool,
-    /// The most time that a state is moved on by.
+    /// The longest time that a state is extrapolated for.
     max_ms: Option<NonNegative>,
     /// If given, a state is sent only once the receivers show the entity this far off.
     threshold: Option<NonNegative>,
-    /// With a threshold: the same for its angles and rotations.
+    /// With a threshold: how far off the receivers may show the entity's angles and rotations.
     angle_threshold_deg: NonNegative,
     /// With a threshold: how long an entity that is being written may go unsent.
     heartbeat_ms: Positive,
@@ -26,8 +26,9 @@ pub(crate) struct DeadReckoning {
 
 impl Default for DeadReckoning {
     fn default() -> Self {
-        // The last two are the usual values under DIS.
-        let (angle_threshold_deg, heartbeat_ms) = (NonNegative::clamped(3.0), Positive::clamped(5000.0));
+        // These two are the usual values in DIS.
+        let angle_threshold_deg = NonNegative::clamped(3.0);
+        let heartbeat_ms = Positive::clamped(5000.0);
         Self { order: 1, compensate: false, max_ms: None, threshold: None, angle_threshold_deg, heartbeat_ms }
     }
 }
@@ -36,8 +37,9 @@ impl Default for DeadReckoning {
 impl Cccm for DeadReckoning {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
         Problem::unless_within("order", self.order, 0..=2)?;
-        let usual = Self::default();
-        let tuned = (self.angle_threshold_deg, self.heartbeat_ms) != (usual.angle_threshold_deg, usual.heartbeat_ms);
+        let defaults = Self::default();
+        let tuned =
+            (self.angle_threshold_deg, self.heartbeat_ms) != (defaults.angle_threshold_deg, defaults.heartbeat_ms);
         if tuned && self.threshold.is_none() {
             let message = "without a `threshold`, `heartbeat_ms` and `angle_threshold_deg` do nothing";
             return Err(Problem::new(message, "add one, such as `threshold: 1`"));
@@ -57,13 +59,19 @@ impl Cccm for DeadReckoning {
     }
 
     fn follower(&self, terms: &Terms) -> Option<Tracks> {
-        let is_plain = (self.order, self.compensate, self.max_ms) == (1, false, None)
+        let is_first_order = (self.order, self.compensate, self.max_ms) == (1, false, None)
             && terms.schema.velocity().is_some()
             && terms.schema.orientation().is_none();
-        let tracks =
-            || if is_plain { Tracks::new(Plain) } else { Tracks::new(Extrapolation::new(terms, self.clone())) };
+        let tracks = || {
+            if is_first_order {
+                Tracks::new(FirstOrderFollower)
+            } else {
+                Tracks::new(Extrapolation::new(terms, self.clone()))
+            }
+        };
         let Some(distance) = self.threshold else { return Some(tracks()) };
-        let (angle, heartbeat) = (self.angle_threshold_deg.get().to_radians(), Time::from_ms(self.heartbeat_ms.get()));
+        let angle = self.angle_threshold_deg.get().to_radians();
+        let heartbeat = Time::from_ms(self.heartbeat_ms.get());
         Some(tracks().sent_past(Threshold { distance: distance.get(), angle, heartbeat }, tracks()))
     }
 
@@ -72,7 +80,7 @@ impl Cccm for DeadReckoning {
     }
 }
 
-/// Checks that there is something to predict.
+/// Checks that the type has a position or an orientation to predict.
 pub(super) fn require_motion(terms: &Terms, module: &str) -> Result<(), Problem> {
     terms.schema.orientation().map_or_else(|| terms.schema.require(&FieldKind::Position, module), Ok).map(drop)
 }
@@ -80,7 +88,7 @@ pub(super) fn require_motion(terms: &Terms, module: &str) -> Result<(), Problem>
 impl Predictor for DeadReckoning {
     type Memory = ();
 
-    fn start(&mut self, _: &Reading) {}
+    fn start(&mut self, _: &ChannelState) {}
 
     fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time {
         match (self.order, self.compensate) {
@@ -90,11 +98,11 @@ impl Predictor for DeadReckoning {
         }
     }
 
-    fn step(&self, (): &(), reading: &Reading, now: Time) -> DVec3 {
-        let Reading { sample, stated_acceleration, arrived, .. } = reading;
+    fn step(&self, (): &(), state: &ChannelState, now: Time) -> DVec3 {
+        let ChannelState { sample, stated_acceleration, arrived, .. } = state;
         let age = now - if self.compensate { sample.written } else { *arrived };
         let seconds = age.secs().clamp(0.0, self.max_ms.map_or(f64::MAX, |ms| ms.get() / 1e3));
-        let trust = reading.trust(now);
+        let trust = state.trust(now);
         let (estimated, acceleration) = match self.order {
             0 => return DVec3::ZERO,
             1 => (sample.secant, DVec3::ZERO),
@@ -104,10 +112,11 @@ impl Predictor for DeadReckoning {
     }
 }
 
-/// The defaults, on a type with a velocity and no orientation. With nothing to estimate, a track is one number.
-struct Plain;
+/// The fast path for the default parameters, on a type with a velocity and no orientation. There is nothing to
+/// estimate, so a track is one number.
+struct FirstOrderFollower;
 
-impl Follower for Plain {
+impl Follower for FirstOrderFollower {
     /// When the newest position or velocity arrived.
     type Track = Time;
 
@@ -118,19 +127,19 @@ impl Follower for Plain {
 
     #[inline]
     fn show(&self, arrived: &Time, now: Time, entity: &mut EntityMut<'_>) {
-        entity.set_position(Course::through(entity.position(), entity.velocity(), *arrived).at(now));
+        entity.set_position(LinearMotion::through(entity.position(), entity.velocity(), *arrived).at(now));
     }
 }
 
 /// Motion in a straight line.
 #[derive(Default)]
-pub(super) struct Course {
-    /// Where it would have been at time zero.
+pub(super) struct LinearMotion {
+    /// The position extrapolated back to time zero.
     origin: DVec3,
     velocity: DVec3,
 }
 
-impl Course {
+impl LinearMotion {
     #[inline]
     pub(super) fn through(position: DVec3, velocity: DVec3, at: Time) -> Self {
         Self { origin: position - velocity * at.secs(), velocity }

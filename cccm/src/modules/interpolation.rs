@@ -1,7 +1,7 @@
 //! Shows the past, between states that have arrived.
 
+mod buffer;
 mod playhead;
-mod reel;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -11,24 +11,24 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{EntityMut, FieldId, NonNegative, Problem, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
-use crate::motion::Space;
+use crate::motion::ValueSpace;
 use crate::{Cccm, Follower, Tracks, Tunable, Update};
+use buffer::{FieldBuffer, FieldInterpolation, Keyframe};
 use playhead::Playhead;
-use reel::{Key, Reel, Style};
 
 /// Shows each entity as it was a little while ago.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub(crate) struct Interpolation {
-    /// How far behind the owner it is shown, latency included. By default that adapts to the network.
+pub(super) struct Interpolation {
+    /// How far behind its owner an entity is shown, latency included. By default the delay adapts to the network.
     delay_ms: Option<NonNegative>,
     curve: Curve,
-    /// How long it is extrapolated when no later state has arrived.
+    /// How long an entity is extrapolated when no later state has arrived.
     max_ms: NonNegative,
 }
 
-/// The way from one position to the next.
+/// The path from one position to the next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 enum Curve {
     Linear,
@@ -45,7 +45,7 @@ impl Default for Interpolation {
 #[typetag::serde]
 impl Cccm for Interpolation {
     fn check(&self, _: &Terms) -> Result<(), Problem> {
-        Problem::unless_within("delay_ms", self.delay_ms.map_or(0.0, NonNegative::get), 0.0..=playhead::LONGEST.ms())
+        Problem::unless_within("delay_ms", self.delay_ms.map_or(0.0, NonNegative::get), 0.0..=playhead::MAX_DELAY.ms())
     }
 
     fn tunables(&self) -> Vec<(&'static str, Tunable)> {
@@ -57,23 +57,25 @@ impl Cccm for Interpolation {
     }
 
     fn follower(&self, terms: &Terms) -> Option<Tracks> {
-        let (schema, reach) = (&terms.schema, Time::from_ms(self.max_ms.get()));
-        let styles = schema.fields().iter().zip((0..).map(FieldId)).map(|(declared, field)| {
-            let (space, is_position) = (Space::of(&declared.kind), Some(field) == schema.position());
-            let is_channel = is_position || space == Some(Space::Round);
-            let reach = if is_channel { reach } else { Time::ZERO };
+        let schema = &terms.schema;
+        let max_extrapolation = Time::from_ms(self.max_ms.get());
+        let per_field = schema.fields().iter().zip((0..).map(FieldId)).map(|(declared, field)| {
+            let space = ValueSpace::of(&declared.kind);
+            let is_position = Some(field) == schema.position();
+            let is_channel = is_position || space == Some(ValueSpace::Angular);
+            let max_extrapolation = if is_channel { max_extrapolation } else { Time::ZERO };
             let has_velocity = is_position && schema.velocity().is_some();
-            Style {
+            FieldInterpolation {
                 space,
-                reach,
+                max_extrapolation,
                 has_velocity,
-                sets_pace: is_channel || schema.position().or(schema.orientation()).is_none(),
+                sets_delay: is_channel || schema.position().or(schema.orientation()).is_none(),
                 is_cubic: is_position && self.curve == Curve::Hermite,
                 interval: terms.interval,
             }
         });
-        Some(Tracks::new(Projector {
-            styles: styles.collect(),
+        Some(Tracks::new(Interpolator {
+            per_field: per_field.collect(),
             delay: self.delay_ms.map(|ms| Time::from_ms(ms.get())),
             interval: terms.interval,
             sent: Time::MIN,
@@ -84,33 +86,33 @@ impl Cccm for Interpolation {
     }
 
     fn stops_within(&self, _: &Terms) -> Option<Time> {
-        Some(Time::from_ms(self.delay_ms.map_or(playhead::LONGEST.ms(), NonNegative::get) + self.max_ms.get()))
+        Some(Time::from_ms(self.delay_ms.map_or(playhead::MAX_DELAY.ms(), NonNegative::get) + self.max_ms.get()))
     }
 }
 
-struct Projector {
+struct Interpolator {
     /// One for each field.
-    styles: Vec<Style>,
+    per_field: Vec<FieldInterpolation>,
     delay: Option<Time>,
     interval: Time,
-    /// When the newest message was sent, and how long it took.
+    /// When the newest message was sent, and how long it took to arrive.
     sent: Time,
     transit: Time,
     /// Whether rules move all entities together, whoever owns them.
     has_one_clock: bool,
-    /// One owner's entities are shown at one time, so that they keep their places among each other.
+    /// One owner's entities share a playhead, so that they keep their relative positions.
     playheads: BTreeMap<Option<WorkspaceId>, Weak<RefCell<Playhead>>>,
 }
 
-struct Film {
+struct InterpolationTrack {
     playhead: Rc<RefCell<Playhead>>,
     /// One for each field.
-    reels: Vec<Reel>,
-    /// When its first state was sent.
-    announced: Time,
+    buffers: Vec<FieldBuffer>,
+    /// When the entity's first state was sent.
+    first_sent: Time,
 }
 
-impl Projector {
+impl Interpolator {
     fn playhead(&mut self, update: &Update<'_>) -> Rc<RefCell<Playhead>> {
         let owner = Some(update.state.id().owner()).filter(|_| !self.has_one_clock);
         self.playheads.get(&owner).and_then(Weak::upgrade).unwrap_or_else(|| {
@@ -124,29 +126,31 @@ impl Projector {
         })
     }
 
-    fn splice(&self, film: &mut Film, update: &Update<'_>, is_cut: bool) {
-        let shown = film.playhead.borrow().shown(update.arrived);
-        // The busiest field sets the pace. One that is written now and then would ask for a buffer as long as its gaps.
+    fn add_state(&self, track: &mut InterpolationTrack, update: &Update<'_>, is_teleport: bool) {
+        let shown = track.playhead.borrow().shown(update.arrived);
+        // The most often written field sets the delay. A field that is written rarely would ask for a buffer as long as
+        // its gaps.
         let mut awaited = None;
-        for ((reel, style), field) in film.reels.iter_mut().zip(&self.styles).zip((0..).map(FieldId)) {
-            let key = key(update, field, is_cut);
-            awaited = awaited.max(reel.awaited_since(key.at, style));
-            reel.take(key, style, shown);
+        for ((buffer, settings), field) in track.buffers.iter_mut().zip(&self.per_field).zip((0..).map(FieldId)) {
+            let key = key(update, field, is_teleport);
+            awaited = awaited.max(buffer.awaited_since(key.at, settings));
+            buffer.add(key, settings, shown);
         }
-        // A spawn comes as two states. If both were held up, the second must not pass for proof that the link is slow.
-        let repeats_a_false_start = self.sent == film.announced && self.transit > playhead::FALSE_START;
+        // A spawn arrives as two states. If both were delayed, the second must not count as evidence that the link is
+        // slow.
+        let repeats_a_false_start = self.sent == track.first_sent && self.transit > playhead::FALSE_START;
         if let Some(since) = awaited.filter(|_| self.delay.is_none() && !repeats_a_false_start) {
-            film.playhead.borrow_mut().needed(update.arrived - since, update.arrived);
+            track.playhead.borrow_mut().record_needed_delay(update.arrived - since, update.arrived);
         }
     }
 }
 
-fn key(update: &Update<'_>, field: FieldId, is_cut: bool) -> Key {
-    Key { at: update.written_of(field), value: update.state.get(field), rate: update.velocity(), is_cut }
+fn key(update: &Update<'_>, field: FieldId, is_teleport: bool) -> Keyframe {
+    Keyframe { at: update.written_of(field), value: update.state.get(field), rate: update.velocity(), is_teleport }
 }
 
-impl Follower for Projector {
-    type Track = Option<Film>;
+impl Follower for Interpolator {
+    type Track = Option<InterpolationTrack>;
     const SHOWS_PAST: bool = true;
 
     fn hear(&mut self, sent: Time, arrived: Time) {
@@ -155,33 +159,40 @@ impl Follower for Projector {
     }
 
     fn start(&mut self, update: &Update<'_>) -> Self::Track {
-        let reels =
-            self.styles.iter().zip((0..).map(FieldId)).map(|(style, it)| Reel::new(key(update, it, false), style));
-        let reels = reels.collect();
-        Some(Film { playhead: self.playhead(update), reels, announced: self.sent })
+        let buffers = self
+            .per_field
+            .iter()
+            .zip((0..).map(FieldId))
+            .map(|(settings, it)| FieldBuffer::new(key(update, it, false), settings));
+        let buffers = buffers.collect();
+        Some(InterpolationTrack { playhead: self.playhead(update), buffers, first_sent: self.sent })
     }
 
-    fn update(&mut self, film: &mut Self::Track, update: &Update<'_>) {
-        film.iter_mut().for_each(|film| self.splice(film, update, false));
+    fn update(&mut self, track: &mut Self::Track, update: &Update<'_>) {
+        for track in track.iter_mut() {
+            self.add_state(track, update, false);
+        }
     }
 
-    fn teleport(&mut self, film: &mut Self::Track, update: &Update<'_>) {
-        film.iter_mut().for_each(|film| self.splice(film, update, true));
+    fn teleport(&mut self, track: &mut Self::Track, update: &Update<'_>) {
+        for track in track.iter_mut() {
+            self.add_state(track, update, true);
+        }
     }
 
-    fn shown_time(&self, film: &Self::Track, now: Time) -> Time {
-        film.as_ref().map_or(now, |film| film.playhead.borrow().shown(now))
+    fn shown_time(&self, track: &Self::Track, now: Time) -> Time {
+        track.as_ref().map_or(now, |track| track.playhead.borrow().shown(now))
     }
 
     fn moment(&self, now: Time, sent: Time, _: Time) -> Time {
         self.playheads.values().find_map(Weak::upgrade).map_or(sent, |playhead| playhead.borrow().shown(now))
     }
 
-    fn show(&self, film: &Self::Track, now: Time, entity: &mut EntityMut<'_>) {
-        let Some(Film { playhead, reels, .. }) = film else { return };
+    fn show(&self, track: &Self::Track, now: Time, entity: &mut EntityMut<'_>) {
+        let Some(InterpolationTrack { playhead, buffers, .. }) = track else { return };
         let shown = playhead.borrow().shown(now);
-        for ((reel, style), field) in reels.iter().zip(&self.styles).zip((0..).map(FieldId)) {
-            entity.set(field, &reel.at(shown, style));
+        for ((buffer, settings), field) in buffers.iter().zip(&self.per_field).zip((0..).map(FieldId)) {
+            entity.set(field, &buffer.at(shown, settings));
         }
     }
 }

@@ -2,22 +2,22 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{NonNegative, Positive, Problem, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::ticked::Ticked;
+use crate::ticked::TickSettings;
 use crate::{Cccm, Replica, Seat, Tunable};
 
-/// How far back a time warp may go. Past that, a copy waits.
-const HISTORY: Time = Time::from_secs(2.0);
+/// How far back a time warp may go. A copy that would need to go back further waits instead.
+const MAX_TIME_WARP: Time = Time::from_secs(2.0);
 
-/// Runs each operation the same time after it is submitted everywhere, and warps time for one that comes later.
+/// Runs each operation everywhere a fixed time after it is submitted, and warps time for one that arrives later.
 ///
 /// It sends only operations, and ignores `interval_ms`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 struct LocalLag {
-    /// It is rounded to whole ticks.
+    /// The time from an operation to its effect, rounded to whole ticks.
     lag_ms: NonNegative,
-    /// How long the authority waits for a silent player. What that sends later runs at a later tick.
+    /// How long the authority waits for a silent player. Operations that the player sends later run at a later tick.
     timeout_ms: Positive,
 }
 
@@ -30,7 +30,7 @@ impl Default for LocalLag {
 #[typetag::serde]
 impl Cccm for LocalLag {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
-        Ticked::check(terms, "LocalLag", 0, self.timeout_ms)?;
+        TickSettings::check(terms, "LocalLag", 0, self.timeout_ms)?;
         Problem::unless_within("lag_ms", self.lag_ms.get(), 0.0..=2000.0)
     }
 
@@ -44,8 +44,8 @@ impl Cccm for LocalLag {
 
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
         let [input_delay, max_ticks] =
-            [Time::from_ms(self.lag_ms.get()), HISTORY].map(|it| Ticked::ticks_in(terms, it));
+            [Time::from_ms(self.lag_ms.get()), MAX_TIME_WARP].map(|it| TickSettings::ticks_in(terms, it));
         let timeout = Time::from_ms(self.timeout_ms.get());
-        Ticked { input_delay, max_ticks, timeout, is_direct: false }.start(terms, seat)
+        TickSettings { input_delay, max_ticks, timeout, is_peer_to_peer: false }.start(terms, seat)
     }
 }

@@ -2,17 +2,18 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{Positive, Problem, Tick, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::ticked::Ticked;
+use crate::ticked::TickSettings;
 use crate::{Cccm, Replica, Seat, Tunable};
 
-/// Sends only operations, and shows a tick only once everyone's are known. It ignores `interval_ms`.
+/// Sends only operations, and shows a tick only once every player's operations for it are known. It ignores
+/// `interval_ms`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 struct Lockstep {
-    /// The least number of ticks from an operation to its effect. A copy waits longer by itself if the network is slower.
+    /// The least number of ticks from an operation to its effect. On a slower network, a copy waits longer by itself.
     input_delay: Tick,
-    /// How long a tick waits for a silent player. What that sends later runs at a later tick.
+    /// How long a tick waits for a silent player. Operations that the player sends later run at a later tick.
     timeout_ms: Positive,
 }
 
@@ -25,7 +26,7 @@ impl Default for Lockstep {
 #[typetag::serde]
 impl Cccm for Lockstep {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
-        Ticked::check(terms, "Lockstep", self.input_delay, self.timeout_ms)
+        TickSettings::check(terms, "Lockstep", self.input_delay, self.timeout_ms)
     }
 
     fn tunables(&self) -> Vec<(&'static str, Tunable)> {
@@ -38,6 +39,6 @@ impl Cccm for Lockstep {
 
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
         let timeout = Time::from_ms(self.timeout_ms.get());
-        Ticked { input_delay: self.input_delay, max_ticks: 0, timeout, is_direct: false }.start(terms, seat)
+        TickSettings { input_delay: self.input_delay, max_ticks: 0, timeout, is_peer_to_peer: false }.start(terms, seat)
     }
 }

@@ -1,33 +1,22 @@
+use plugsync_workspace_model::Time;
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{EntityMut, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cccm, Follower, Tracks, Update};
+use crate::follower::NewestState;
+use crate::{Cccm, Tracks};
 
 /// Shows the newest update as it is.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
-pub(crate) struct NonPredictive {}
+pub(super) struct NonPredictive {}
 
 #[typetag::serde]
 impl Cccm for NonPredictive {
     fn follower(&self, _: &Terms) -> Option<Tracks> {
-        Some(Tracks::new(self.clone()))
+        Some(Tracks::new(NewestState))
     }
 
     fn stops_within(&self, _: &Terms) -> Option<Time> {
         Some(Time::ZERO)
-    }
-}
-
-impl Follower for NonPredictive {
-    type Track = ();
-
-    fn start(&mut self, _: &Update<'_>) {}
-
-    fn show(&self, (): &(), _: Time, _: &mut EntityMut<'_>) {}
-
-    fn moment(&self, _: Time, sent: Time, _: Time) -> Time {
-        sent
     }
 }

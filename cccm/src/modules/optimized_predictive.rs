@@ -5,7 +5,7 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{DVec3, EntityMut, FieldKind, Problem, Time};
 use serde::{Deserialize, Serialize};
 
-use super::dead_reckoning::Course;
+use super::dead_reckoning::LinearMotion;
 use crate::{Cccm, Follower, Tracks, Update};
 
 /// How many messages the latency is estimated from.
@@ -23,32 +23,35 @@ impl Cccm for OptimizedPredictive {
     }
 
     fn follower(&self, terms: &Terms) -> Option<Tracks> {
-        Some(Tracks::new(Predictor { has_velocity: terms.schema.velocity().is_some(), ..Predictor::default() }))
+        Some(Tracks::new(LatencyPredictor {
+            has_velocity: terms.schema.velocity().is_some(),
+            ..LatencyPredictor::default()
+        }))
     }
 }
 
 #[derive(Default)]
-struct Predictor {
+struct LatencyPredictor {
     has_velocity: bool,
     delays_s: VecDeque<f64>,
     latency_s: f64,
 }
 
 #[derive(Default)]
-struct Track {
-    course: Course,
+struct PredictedTrack {
+    motion: LinearMotion,
     /// The newest position and when it was written, to estimate a velocity from.
     newest: (DVec3, Time),
 }
 
-impl Predictor {
-    fn ahead(&self, velocity: DVec3, update: &Update<'_>) -> Course {
-        Course::through(update.position() + velocity * self.latency_s, velocity, update.arrived)
+impl LatencyPredictor {
+    fn ahead(&self, velocity: DVec3, update: &Update<'_>) -> LinearMotion {
+        LinearMotion::through(update.position() + velocity * self.latency_s, velocity, update.arrived)
     }
 }
 
-impl Follower for Predictor {
-    type Track = Track;
+impl Follower for LatencyPredictor {
+    type Track = PredictedTrack;
 
     fn hear(&mut self, sent: Time, arrived: Time) {
         if self.delays_s.len() == WINDOW {
@@ -58,11 +61,11 @@ impl Follower for Predictor {
         self.latency_s = self.delays_s.iter().sum::<f64>() / self.delays_s.len() as f64;
     }
 
-    fn start(&mut self, update: &Update<'_>) -> Track {
-        Track { course: self.ahead(update.velocity(), update), newest: (update.position(), update.written) }
+    fn start(&mut self, update: &Update<'_>) -> PredictedTrack {
+        PredictedTrack { motion: self.ahead(update.velocity(), update), newest: (update.position(), update.written) }
     }
 
-    fn update(&mut self, track: &mut Track, update: &Update<'_>) {
+    fn update(&mut self, track: &mut PredictedTrack, update: &Update<'_>) {
         let (earlier, written) = mem::replace(&mut track.newest, (update.position(), update.written));
         let velocity = match (self.has_velocity, update.moved) {
             (true, false) => return,
@@ -70,10 +73,13 @@ impl Follower for Predictor {
             (false, true) => (update.position() - earlier) / (update.written - written).secs().max(1e-4),
             (false, false) => DVec3::ZERO,
         };
-        let shown = track.course.at(update.arrived);
+        let shown = track.motion.at(update.arrived);
         let is_plausible = shown.distance(update.position()) <= velocity.length() * self.latency_s;
-        track.course =
-            if is_plausible { Course::through(shown, velocity, update.arrived) } else { self.ahead(velocity, update) };
+        track.motion = if is_plausible {
+            LinearMotion::through(shown, velocity, update.arrived)
+        } else {
+            self.ahead(velocity, update)
+        };
     }
 
     #[inline]
@@ -81,7 +87,7 @@ impl Follower for Predictor {
         now.max(sent)
     }
 
-    fn show(&self, track: &Track, now: Time, entity: &mut EntityMut<'_>) {
-        entity.set_position(track.course.at(now));
+    fn show(&self, track: &PredictedTrack, now: Time, entity: &mut EntityMut<'_>) {
+        entity.set_position(track.motion.at(now));
     }
 }

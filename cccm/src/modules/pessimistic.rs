@@ -1,19 +1,20 @@
 //! Lock and commit.
 //!
-//! The authority is the master of every entity. To write, it locks every other copy, waits until all have said so,
-//! applies the writes, and sends them with the unlocking. A locked copy holds its reads back. So no read completes
+//! The authority is the master of every entity. To write, it locks every other copy, waits until all have confirmed the
+//! lock, applies the writes, and sends them with the unlock. A locked copy defers its reads. So no read completes
 //! between a change at the master and the same change at the reader's copy.
 //!
-//! Under rules, a round plays the operations and the steps that have become due, and sends what they changed.
+//! For a store with rules, a round plays the operations and the steps that are due, and sends what they changed.
 //!
-//! A copy that joins a large store would hold up a round for as long as that store takes to arrive. So it starts
+//! A copy that joins a large store would hold up a round for as long as the store takes to arrive. So it starts
 //! *suspended*: it gets every commit, but no round waits for it, and it answers no read until it has caught up.
 
 mod coordinator;
+mod messages;
 mod participant;
 
+use plugsync_workspace_model::Time;
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{CallError, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::{Cccm, Guarantee, Replica, Seat};
@@ -42,38 +43,4 @@ impl Cccm for Pessimistic {
     fn stops_within(&self, _: &Terms) -> Option<Time> {
         Some(Time::ZERO)
     }
-}
-
-/// From the coordinator.
-#[derive(Serialize, Deserialize)]
-enum Order {
-    /// The whole store, for a copy that has joined.
-    Snapshot,
-    Lock,
-    /// That many rulings, each followed by its writes if it accepts them. It also unlocks.
-    Commit(usize),
-    /// Followed by a patch, and the verdicts on the receiver's operations. It also unlocks.
-    Played,
-    /// Nothing unlocks the copy until it is resumed.
-    Suspend,
-    /// The copy takes part in every round from now on. It also unlocks.
-    Resume,
-}
-
-/// To the coordinator.
-#[derive(Serialize, Deserialize)]
-enum Plea {
-    /// Followed by the writes.
-    Write,
-    Locked,
-    /// Followed by an intent.
-    Operation,
-}
-
-/// The fate of one batch of writes.
-#[derive(Serialize, Deserialize)]
-struct TurnDecision {
-    /// The copy that waits to hear it, if any.
-    asker: Option<NodeId>,
-    outcome: Result<(), CallError>,
 }

@@ -2,22 +2,23 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{Positive, Problem, Tick, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::operations::MOST_TICKS_AT_ONCE;
-use crate::ticked::Ticked;
+use crate::operations::MAX_TICKS_AT_ONCE;
+use crate::ticked::TickSettings;
 use crate::{Cccm, Replica, Seat, Tunable};
 
-/// Sends only operations, guesses that others have not acted, and runs again when they have. It ignores `interval_ms`.
+/// Sends only operations, predicts that other players have not acted, and re-runs the ticks in which they have. It
+/// ignores `interval_ms`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 struct Rollback {
-    /// How many ticks after it is submitted an operation runs. Each makes rollbacks a tick shorter.
+    /// How many ticks after it is submitted an operation runs. Each tick of delay makes rollbacks a tick shorter.
     input_delay: Tick,
-    /// How many ticks it guesses before it waits. By default, those of a third of a second.
+    /// How many ticks it predicts before it waits. By default, a third of a second's worth.
     max_ticks: Option<Tick>,
     /// Whether operations also go straight to the other players. The authority still has the last word.
     peer_to_peer: bool,
-    /// How long the authority waits for a silent player. What that sends later runs at a later tick.
+    /// How long the authority waits for a silent player. Operations that the player sends later run at a later tick.
     timeout_ms: Positive,
 }
 
@@ -30,8 +31,8 @@ impl Default for Rollback {
 #[typetag::serde]
 impl Cccm for Rollback {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
-        Ticked::check(terms, "Rollback", self.input_delay, self.timeout_ms)?;
-        Problem::unless_within("max_ticks", self.max_ticks.unwrap_or_default(), 0..=MOST_TICKS_AT_ONCE)
+        TickSettings::check(terms, "Rollback", self.input_delay, self.timeout_ms)?;
+        Problem::unless_within("max_ticks", self.max_ticks.unwrap_or_default(), 0..=MAX_TICKS_AT_ONCE)
     }
 
     fn tunables(&self) -> Vec<(&'static str, Tunable)> {
@@ -43,8 +44,9 @@ impl Cccm for Rollback {
     }
 
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        let Self { input_delay, max_ticks, peer_to_peer: is_direct, timeout_ms } = *self;
-        let max_ticks = max_ticks.unwrap_or_else(|| Ticked::ticks_in(terms, Time::from_secs(1.0 / 3.0)));
-        Ticked { input_delay, max_ticks, timeout: Time::from_ms(timeout_ms.get()), is_direct }.start(terms, seat)
+        let Self { input_delay, max_ticks, peer_to_peer: is_peer_to_peer, timeout_ms } = *self;
+        let max_ticks = max_ticks.unwrap_or_else(|| TickSettings::ticks_in(terms, Time::from_secs(1.0 / 3.0)));
+        TickSettings { input_delay, max_ticks, timeout: Time::from_ms(timeout_ms.get()), is_peer_to_peer }
+            .start(terms, seat)
     }
 }

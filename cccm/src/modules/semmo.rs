@@ -13,20 +13,22 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{Operation, PlugIn, Positive, Problem, Store, Time, View};
 use serde::{Deserialize, Serialize};
 
-use crate::module::{require_follower, require_stillness};
-use crate::operations::Intent;
+use super::non_predictive::NonPredictive;
+use crate::module::{following_for, require_follower, require_no_steps};
+use crate::operations::OperationRequest;
 use crate::wire::{Malformed, Message};
-use crate::{Answer, Call, CallId, Cccm, Context, Delivery, Following, Incoming, NonPredictive, PeerEvent, Replica};
+use crate::{Answer, Call, CallId, Cccm, Context, Delivery, Following, Incoming, PeerEvent, Replica};
 use crate::{Seat, Timer, Tunable};
-use sequencer::Sequencer;
-use task::{Attempt, Task};
+use sequencer::SemmoSequencer;
+use task::{EvaluationTask, SemmoMessage};
 
 /// The authority orders moves and runs none. It trusts each client with the entities that its moves touch.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 struct Semmo {
-    /// How long later moves wait for a client's result, before its moves are aborted. It must exceed a round trip.
+    /// How long later moves wait for a client's result, before that client's moves are aborted. It must exceed a round
+    /// trip.
     timeout_ms: Positive,
     /// The follower that shows what has been committed.
     shown: PlugIn<dyn Cccm>,
@@ -41,7 +43,7 @@ impl Default for Semmo {
 #[typetag::serde]
 impl Cccm for Semmo {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
-        require_stillness(terms, "Semmo")?;
+        require_no_steps(terms, "Semmo")?;
         Problem::unless_within("timeout_ms", self.timeout_ms.get(), 1.0..=60_000.0)?;
         require_follower(&self.shown, terms).map_err(|problem| problem.at("shown"))
     }
@@ -55,36 +57,31 @@ impl Cccm for Semmo {
     }
 
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        let following = Following::of(&*self.shown, terms, seat);
+        let following = following_for(&*self.shown, terms, seat);
         match terms.schema.rules().filter(|_| seat.is_authority()) {
-            Some(rules) => Box::new(Sequencer::new(rules, following, Time::from_ms(self.timeout_ms.get()))),
-            None => Box::new(Evaluator { following, message: Message::default() }),
+            Some(rules) => Box::new(SemmoSequencer::new(rules, following, Time::from_ms(self.timeout_ms.get()))),
+            None => Box::new(SemmoClient { following, message: Message::default() }),
         }
     }
 }
 
-/// To the authority.
-#[derive(Serialize, Deserialize)]
-enum Report<'a> {
-    #[serde(borrow)]
-    Move(Intent<'a>),
-    /// Followed by the effect.
-    Result(Attempt),
-}
-
 /// A client's side.
-struct Evaluator {
+struct SemmoClient {
     following: Following,
     message: Message,
 }
 
-impl Replica for Evaluator {
+impl Replica for SemmoClient {
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
         self.following.call(id, call, cx)
     }
 
     fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
-        cx.send(cx.seat().authority, Delivery::Reliable, self.message.begin(&Report::Move(Intent::of(&operation, 0))));
+        cx.send(
+            cx.seat().authority,
+            Delivery::Reliable,
+            self.message.begin(&SemmoMessage::Move(OperationRequest::of(&operation, 0))),
+        );
     }
 
     fn show(&self, now: Time, store: &Store, rows: &[Range<usize>], view: &mut View) {
@@ -96,10 +93,12 @@ impl Replica for Evaluator {
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let Some(decoder) = Following::foreign(message.bytes) else { return self.following.receive(message, cx) };
-        let task = Task::read(decoder, cx.store())?;
+        let Some(decoder) = Following::embedder_payload(message.bytes) else {
+            return self.following.receive(message, cx);
+        };
+        let task = EvaluationTask::read(decoder, cx.store())?;
         let effect = task.work_out(cx);
-        self.message.begin(&Report::Result(task.attempt)).put_effect(&effect, cx.store().view().schema());
+        self.message.begin(&SemmoMessage::Result(task.evaluation)).put_effect(&effect, cx.store().view().schema());
         cx.send(message.from, Delivery::Reliable, &self.message);
         Ok(())
     }

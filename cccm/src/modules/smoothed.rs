@@ -1,4 +1,4 @@
-//! Hides another follower's corrections.
+//! Smooths over another follower's corrections.
 
 use std::ops::Range;
 use std::slice;
@@ -8,16 +8,16 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{DVec3, News, PlugIn, Positive, Problem, Store, Time, View};
 use serde::{Deserialize, Serialize};
 
-use super::dead_reckoning::require_motion;
+use super::dead_reckoning::{DeadReckoning, require_motion};
 use crate::module::require_follower;
-use crate::motion::Channel;
-use crate::tracks::Batch;
-use crate::{Cccm, DeadReckoning, Tracks, Tunable};
+use crate::motion::MotionChannel;
+use crate::tracks::DynTracks;
+use crate::{Cccm, Tracks, Tunable};
 
-/// After this many half-lives, a millionth of a correction is left, and that is dropped.
+/// After this many half-lives only a millionth of a correction is left, and it is dropped.
 const HALF_LIVES: f64 = 20.0;
-/// The time over which a shown velocity is measured.
-const GLANCE: Time = Time::from_ms(1.0);
+/// The time step over which a shown velocity is measured.
+const VELOCITY_STEP: Time = Time::from_ms(1.0);
 
 /// Shows what `inner` does, but glides to each correction of a position, an angle or a rotation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -26,9 +26,9 @@ const GLANCE: Time = Time::from_ms(1.0);
 struct Smoothed {
     inner: PlugIn<dyn Cccm>,
     method: Method,
-    /// For `Decay`.
+    /// The half-life of a correction, for `Decay`.
     half_life_ms: Positive,
-    /// For `Projective`. By default it is the connector's interval.
+    /// The blend time, for `Projective`. By default it is the connector's interval.
     blend_ms: Option<Positive>,
 }
 
@@ -59,11 +59,11 @@ impl Cccm for Smoothed {
     }
 
     fn tunables(&self) -> Vec<(&'static str, Tunable)> {
-        let pace = if self.method == Method::Decay { "half_life_ms" } else { "blend_ms" };
+        let parameter = if self.method == Method::Decay { "half_life_ms" } else { "blend_ms" };
         vec![
             ("inner", Tunable::Module),
             ("method", Tunable::OneOf(&["Decay", "Projective"])),
-            (pace, Tunable::Number(10.0..=1000.0)),
+            (parameter, Tunable::Number(10.0..=1000.0)),
         ]
     }
 
@@ -71,94 +71,95 @@ impl Cccm for Smoothed {
         let empty = || View::new(Arc::clone(&terms.schema));
         Some(self.inner.follower(terms)?.wrapped(|inner| Smoother {
             inner,
-            glide: self.glide(terms),
-            channels: Channel::all(&terms.schema),
-            corrections: Vec::new(),
+            decay: self.decay(terms),
+            channels: MotionChannel::all(&terms.schema),
+            errors: Vec::new(),
             before: [empty(), empty()],
             after: [empty(), empty()],
         }))
     }
 
     fn stops_within(&self, terms: &Terms) -> Option<Time> {
-        Some(self.inner.stops_within(terms)? + Time::from_secs(self.glide(terms).lasts_s))
+        Some(self.inner.stops_within(terms)? + Time::from_secs(self.decay(terms).duration_s))
     }
 }
 
 impl Smoothed {
-    fn glide(&self, terms: &Terms) -> Glide {
-        let lasts_ms = match self.method {
+    fn decay(&self, terms: &Terms) -> ErrorDecay {
+        let duration_ms = match self.method {
             Method::Decay => self.half_life_ms.get() * HALF_LIVES,
             Method::Projective => self.blend_ms.map_or(terms.interval.ms(), Positive::get),
         };
-        Glide { method: self.method, lasts_s: lasts_ms / 1e3 }
+        ErrorDecay { method: self.method, duration_s: duration_ms / 1e3 }
     }
 }
 
 #[derive(Clone, Copy)]
-struct Glide {
+struct ErrorDecay {
     method: Method,
-    lasts_s: f64,
+    duration_s: f64,
 }
 
-/// How far what was shown, and its velocity, were from the inner module's at the last update.
+/// How far the shown value and its velocity were from the inner module's at the last update.
 #[derive(Clone, Copy, Default)]
-struct Correction {
+struct VisualError {
     at: Time,
     offset: DVec3,
-    slip: DVec3,
+    velocity_offset: DVec3,
 }
 
-impl Glide {
-    fn left_of(self, Correction { at, offset, slip }: Correction, now: Time) -> DVec3 {
+impl ErrorDecay {
+    fn remaining(self, VisualError { at, offset, velocity_offset }: VisualError, now: Time) -> DVec3 {
         let seconds = (now - at).secs();
-        match (self.method, 1.0 - seconds / self.lasts_s) {
+        match (self.method, 1.0 - seconds / self.duration_s) {
             (_, ..=0.0) => DVec3::ZERO,
             (Method::Decay, rest) => offset * libm::exp2((rest - 1.0) * HALF_LIVES),
-            (Method::Projective, rest) => (offset + slip * (rest * seconds)) * rest,
+            (Method::Projective, rest) => (offset + velocity_offset * (rest * seconds)) * rest,
         }
     }
 }
 
 struct Smoother {
-    inner: Box<dyn Batch>,
-    glide: Glide,
-    channels: Vec<Channel>,
-    /// For each row, one for each channel. Empty until its first state has been shown.
-    corrections: Vec<Vec<Correction>>,
-    /// What was shown of the rows that are being updated, and what the inner module shows after: now, and a glance on.
+    inner: Box<dyn DynTracks>,
+    decay: ErrorDecay,
+    channels: Vec<MotionChannel>,
+    /// For each row, an error for each channel. A row's list is empty until its first state has arrived.
+    errors: Vec<Vec<VisualError>>,
+    /// The rows that are being updated, as shown before the update and as the inner module shows them after it. Each is
+    /// sampled now and `VELOCITY_STEP` later.
     before: [View; 2],
     after: [View; 2],
 }
 
 impl Smoother {
-    fn glances(&self) -> &'static [Time] {
-        if self.glide.method == Method::Projective { &[Time::ZERO, GLANCE] } else { &[Time::ZERO] }
+    fn sample_offsets(&self) -> &'static [Time] {
+        if self.decay.method == Method::Projective { &[Time::ZERO, VELOCITY_STEP] } else { &[Time::ZERO] }
     }
 }
 
-fn look(batch: &dyn Batch, store: &Store, rows: &Range<usize>, now: Time, view: &mut View) {
+fn show_rows(tracks: &dyn DynTracks, store: &Store, rows: &Range<usize>, now: Time, view: &mut View) {
     view.copy_from(store.view(), slice::from_ref(rows));
-    batch.show(now, slice::from_ref(rows), view);
+    tracks.show(now, slice::from_ref(rows), view);
 }
 
-impl Batch for Smoother {
+impl DynTracks for Smoother {
     fn push(&mut self) {
         self.inner.push();
-        self.corrections.push(Vec::new());
+        self.errors.push(Vec::new());
     }
 
     fn swap(&mut self, one: usize, other: usize) {
         self.inner.swap(one, other);
-        self.corrections.swap(one, other);
+        self.errors.swap(one, other);
     }
 
     fn swap_remove(&mut self, row: usize) {
         self.inner.swap_remove(row);
-        self.corrections.swap_remove(row);
+        self.errors.swap_remove(row);
     }
 
-    fn hear(&mut self, sent: Time, now: Time) {
-        self.inner.hear(sent, now);
+    fn on_message(&mut self, sent: Time, now: Time) {
+        self.inner.on_message(sent, now);
     }
 
     fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time {
@@ -173,39 +174,36 @@ impl Batch for Smoother {
         self.inner.shown_time(row, now)
     }
 
-    fn expect(&mut self, store: &Store, rows: Range<usize>, now: Time) {
-        self.inner.expect(store, rows.clone(), now);
-        for (place, glance) in self.glances().iter().enumerate() {
-            look(&*self.inner, store, &rows, now + *glance, &mut self.before[place]);
-            smooth(
-                self.glide,
-                &self.channels,
-                &self.corrections[rows.clone()],
-                0,
-                now + *glance,
-                &mut self.before[place],
-            );
+    fn before_update(&mut self, store: &Store, rows: Range<usize>, now: Time) {
+        self.inner.before_update(store, rows.clone(), now);
+        for (index, ahead) in self.sample_offsets().iter().enumerate() {
+            show_rows(&*self.inner, store, &rows, now + *ahead, &mut self.before[index]);
+            smooth(self.decay, &self.channels, &self.errors[rows.clone()], 0, now + *ahead, &mut self.before[index]);
         }
     }
 
     fn update(&mut self, store: &Store, rows: Range<usize>, news: &[News], now: Time) {
         self.inner.update(store, rows.clone(), news, now);
-        for (glance, view) in self.glances().iter().zip(&mut self.after) {
-            look(&*self.inner, store, &rows, now + *glance, view);
+        for (ahead, view) in self.sample_offsets().iter().zip(&mut self.after) {
+            show_rows(&*self.inner, store, &rows, now + *ahead, view);
         }
-        let last = self.glances().len() - 1;
-        for (place, (corrections, news)) in self.corrections[rows].iter_mut().zip(news).enumerate() {
-            if corrections.is_empty() || *news == News::Teleported {
-                *corrections = vec![Correction::default(); self.channels.len()];
+        let last = self.sample_offsets().len() - 1;
+        for (index, (errors, news)) in self.errors[rows].iter_mut().zip(news).enumerate() {
+            if errors.is_empty() || *news == News::Teleported {
+                *errors = vec![VisualError::default(); self.channels.len()];
                 continue;
             }
-            for (correction, Channel { field, space }) in
-                corrections.iter_mut().zip(&self.channels).filter(|_| *news > News::Stale)
+            for (error, MotionChannel { field, space }) in
+                errors.iter_mut().zip(&self.channels).filter(|_| *news > News::Stale)
             {
                 let off = |at: usize| {
-                    space.step(&self.after[at].entity(place).get(*field), &self.before[at].entity(place).get(*field))
+                    space.step(&self.after[at].entity(index).get(*field), &self.before[at].entity(index).get(*field))
                 };
-                *correction = Correction { at: now, offset: off(0), slip: (off(last) - off(0)) / GLANCE.secs() };
+                *error = VisualError {
+                    at: now,
+                    offset: off(0),
+                    velocity_offset: (off(last) - off(0)) / VELOCITY_STEP.secs(),
+                };
             }
         }
     }
@@ -214,21 +212,23 @@ impl Batch for Smoother {
         self.inner.show(now, rows, view);
         let mut first = 0;
         for run in rows {
-            smooth(self.glide, &self.channels, &self.corrections[run.clone()], first, now, view);
+            smooth(self.decay, &self.channels, &self.errors[run.clone()], first, now, view);
             first += run.len();
         }
     }
 }
 
 fn smooth(
-    glide: Glide,
-    channels: &[Channel],
-    corrections: &[Vec<Correction>],
+    decay: ErrorDecay,
+    channels: &[MotionChannel],
+    errors: &[Vec<VisualError>],
     first: usize,
     now: Time,
     view: &mut View,
 ) {
-    view.adjust(first, corrections, |corrections, entity| {
-        corrections.iter().zip(channels).for_each(|(it, channel)| channel.shift(entity, glide.left_of(*it, now)));
+    view.adjust(first, errors, |errors, entity| {
+        for (it, channel) in errors.iter().zip(channels) {
+            channel.shift(entity, decay.remaining(*it, now));
+        }
     });
 }

@@ -6,27 +6,29 @@ use plugsync_workspace_model::{DQuat, DVec3, EntityMut, FieldId, FieldKind, Sche
 ///
 /// Every difference is a vector, so one predictor serves positions, angles and rotations alike.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Space {
-    Flat,
+pub(crate) enum ValueSpace {
+    Euclidean,
     /// Angles and rotations, which go the short way round.
-    Round,
+    Angular,
 }
 
-impl Space {
+impl ValueSpace {
     /// `None` for a discrete kind, which is never blended.
     pub(crate) fn of(kind: &FieldKind) -> Option<Self> {
         match kind {
-            FieldKind::Position | FieldKind::Velocity | FieldKind::Acceleration | FieldKind::Scalar => Some(Self::Flat),
-            FieldKind::Angle | FieldKind::Rotation => Some(Self::Round),
+            FieldKind::Position | FieldKind::Velocity | FieldKind::Acceleration | FieldKind::Scalar => {
+                Some(Self::Euclidean)
+            }
+            FieldKind::Angle | FieldKind::Rotation => Some(Self::Angular),
             _ => None,
         }
     }
 
-    /// The step that leads from one value to another. For rotations it is an axis, as long as the angle.
+    /// The step that leads from one value to another. For rotations it is an axis whose length is the angle.
     pub(crate) fn step(self, from: &Value, to: &Value) -> DVec3 {
         match (from, to) {
             (Value::Vector(from), Value::Vector(to)) => to - from,
-            (Value::Number(from), Value::Number(to)) if self == Self::Round => {
+            (Value::Number(from), Value::Number(to)) if self == Self::Angular => {
                 DVec3::Z * libm::remainder(to - from, TAU)
             }
             (Value::Number(from), Value::Number(to)) => DVec3::Z * (to - from),
@@ -50,7 +52,7 @@ impl Space {
     }
 }
 
-/// The rotation about an axis that is as long as its angle.
+/// The rotation about `axis`, by an angle that is the axis's length.
 pub(super) fn rotation(axis: DVec3) -> DQuat {
     let (sine, cosine) = libm::sincos(axis.length() / 2.0);
     DQuat::from_vec4((axis.normalize_or_zero() * sine).extend(cosine))
@@ -58,27 +60,30 @@ pub(super) fn rotation(axis: DVec3) -> DQuat {
 
 /// A field that says where an entity is or how it is turned. Only these are predicted and smoothed.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Channel {
+pub(crate) struct MotionChannel {
     pub(crate) field: FieldId,
-    pub(crate) space: Space,
+    pub(crate) space: ValueSpace,
 }
 
-impl Channel {
+impl MotionChannel {
     /// The position, and every angle and rotation.
     pub(crate) fn all(schema: &Schema) -> Vec<Self> {
         let fields = schema.fields().iter().zip((0..).map(FieldId));
-        let spaces = fields.filter_map(|(declared, field)| Some(Self { field, space: Space::of(&declared.kind)? }));
-        spaces.filter(|channel| channel.space == Space::Round || Some(channel.field) == schema.position()).collect()
+        let spaces =
+            fields.filter_map(|(declared, field)| Some(Self { field, space: ValueSpace::of(&declared.kind)? }));
+        spaces
+            .filter(|channel| channel.space == ValueSpace::Angular || Some(channel.field) == schema.position())
+            .collect()
     }
 
     pub(crate) fn is_position(self) -> bool {
-        self.space == Space::Flat
+        self.space == ValueSpace::Euclidean
     }
 
-    /// Shows the field a step further on.
+    /// Moves the shown value of the field by `step`.
     pub(crate) fn shift(self, entity: &mut EntityMut<'_>, step: DVec3) {
         if step != DVec3::ZERO {
-            entity.set(self.field, &Space::after(&entity.get(self.field), step));
+            entity.set(self.field, &ValueSpace::after(&entity.get(self.field), step));
         }
     }
 }

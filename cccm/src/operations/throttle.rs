@@ -2,28 +2,29 @@ use plugsync_workspace_model::Time;
 
 use crate::{Context, Timer};
 
-const PAUSE: Time = Time::from_ms(10.0);
+const MIN_GAP: Time = Time::from_ms(10.0);
 
-/// Keeps the repairs of a prediction apart, so that a burst of messages costs two of them and not one each.
-pub(crate) struct Throttle {
+/// Spaces out the repairs of a prediction, so that a burst of messages costs two repairs and not one for each message.
+pub(crate) struct RepairThrottle {
     timer: Timer,
-    open_from: Time,
-    has_alarm: bool,
+    allowed_from: Time,
+    is_timer_set: bool,
 }
 
-impl Throttle {
+impl RepairThrottle {
     pub(crate) fn new(timer: Timer) -> Self {
-        Self { timer, open_from: Time::MIN, has_alarm: false }
+        Self { timer, allowed_from: Time::MIN, is_timer_set: false }
     }
 
-    /// Whether a repair may run now. If not, the timer fires when it may.
+    /// Whether a repair may run now. If it may not, the timer is set for when it may.
     pub(crate) fn admits(&mut self, cx: &mut Context<'_>) -> bool {
-        let is_open = cx.now() >= self.open_from;
-        if is_open {
-            (self.open_from, self.has_alarm) = (cx.now() + PAUSE, false);
-        } else if !std::mem::replace(&mut self.has_alarm, true) {
-            cx.set_timer(self.open_from, self.timer);
+        let is_allowed = cx.now() >= self.allowed_from;
+        if is_allowed {
+            self.allowed_from = cx.now() + MIN_GAP;
+            self.is_timer_set = false;
+        } else if !std::mem::replace(&mut self.is_timer_set, true) {
+            cx.set_timer(self.allowed_from, self.timer);
         }
-        is_open
+        is_allowed
     }
 }

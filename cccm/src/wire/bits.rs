@@ -30,7 +30,8 @@ impl BitWriter {
     /// Adds the lowest `count` bits of a number, at most 64.
     #[inline]
     pub(super) fn put(&mut self, bits: u64, count: u32) {
-        let (first, used) = (self.len / 8, self.len % 8);
+        let first = self.len / 8;
+        let used = self.len % 8;
         let begun = if used == 0 { 0 } else { self.bytes[first] };
         let joined = (u128::from(bits) & ((1 << count) - 1)) << used | u128::from(begun);
         self.len += count as usize;
@@ -46,14 +47,15 @@ impl BitWriter {
         is_set
     }
 
-    /// A number below 2 to the `order` takes that many bits and one. Each further doubling takes two more.
+    /// Adds a signed number. After zigzag coding, a number below `2^order` takes `order + 1` bits, and each further
+    /// doubling takes two more.
     pub(super) fn number(&mut self, number: i64, order: u32) {
-        let natural = zigzag(number);
-        let high = u128::from(natural >> order) + 1;
+        let unsigned = zigzag(number);
+        let high = u128::from(unsigned >> order) + 1;
         self.put(0, high.ilog2());
         self.flag(true);
         self.put(high as u64, high.ilog2());
-        self.put(natural, order);
+        self.put(unsigned, order);
     }
 }
 
@@ -97,8 +99,8 @@ impl<'a> BitReader<'a> {
         let width = Some(self.peek().trailing_zeros()).filter(|width| width + order <= 64).ok_or(TOO_LARGE)?;
         self.skip(width + 1)?;
         let high = (1 << width | u128::from(self.take(width)?)) - 1;
-        let natural = u64::try_from(high << order | u128::from(self.take(order)?)).map_err(|_| TOO_LARGE)?;
-        Ok((natural >> 1) as i64 ^ -((natural & 1) as i64))
+        let unsigned = u64::try_from(high << order | u128::from(self.take(order)?)).map_err(|_| TOO_LARGE)?;
+        Ok((unsigned >> 1) as i64 ^ -((unsigned & 1) as i64))
     }
 }
 

@@ -4,14 +4,16 @@ use plugsync_workspace_model::{EntityId, Store, Time, View, limits};
 
 use super::{Decoder, Malformed, Message};
 
-/// Some entities of a store under rules, at one tick. Unlike states, it replaces whatever a copy holds.
+/// Some entities of a store with rules, at one tick. Unlike states, which are merged by time, a patch overwrites
+/// whatever a copy holds.
 pub(crate) struct Patch {
     pub(crate) view: View,
     gone: Vec<EntityId>,
 }
 
 impl Message {
-    /// Adds the entities that are `named`, and those that are to go. One that the store lacks goes too.
+    /// Adds a patch that holds the `named` entities, and removes those in `gone`. A named entity that the store lacks
+    /// is removed too.
     pub(crate) fn put_patch(
         &mut self,
         store: &Store,
@@ -29,12 +31,12 @@ impl Message {
     }
 
     /// Adds a patch that holds all of a view.
-    pub(crate) fn put_whole(&mut self, view: &View) -> &mut Self {
-        self.put_excerpt(view, &[])
+    pub(crate) fn put_snapshot(&mut self, view: &View) -> &mut Self {
+        self.put_view_patch(view, &[])
     }
 
-    /// The same, with entities that are to go.
-    pub(crate) fn put_excerpt(&mut self, view: &View, gone: &[EntityId]) -> &mut Self {
+    /// Adds a patch that holds all of a view, and removes the entities in `gone`.
+    pub(crate) fn put_view_patch(&mut self, view: &View, gone: &[EntityId]) -> &mut Self {
         self.put(&(view.tick(), gone)).put_view(view, &Vec::from_iter(0..view.len()))
     }
 }
@@ -42,7 +44,8 @@ impl Message {
 impl Decoder<'_> {
     /// Takes a patch for a store.
     pub(crate) fn take_patch(&mut self, store: &Store) -> Result<Patch, Malformed> {
-        let ((tick, gone), mut view) = (self.take()?, View::new(Arc::clone(store.view().schema())));
+        let (tick, gone) = self.take()?;
+        let mut view = View::new(Arc::clone(store.view().schema()));
         self.take_view(&mut view)?;
         view.set_tick(tick);
         if store.view().len() + view.ids().iter().filter(|id| store.row(**id).is_none()).count() > limits::ENTITIES {
@@ -54,7 +57,9 @@ impl Decoder<'_> {
 
 impl Patch {
     pub(crate) fn apply(&self, store: &mut Store, now: Time) {
-        self.gone.iter().for_each(|id| _ = store.remove(*id));
+        for id in &self.gone {
+            store.remove(*id);
+        }
         store.overwrite(&self.view, now);
         store.set_tick(self.view.tick());
     }

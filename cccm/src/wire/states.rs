@@ -1,13 +1,14 @@
-//! Entities travel column by column, ids first, so that a receiver can see whom a message concerns without decoding it.
+//! Entities are encoded column by column, ids first, so that a receiver can see which entities a message concerns
+//! without decoding it all.
 //!
-//! Ids, teleport counts and times mostly repeat or count up, and go as runs. Nothing is rounded.
+//! Ids, teleport counts and times mostly repeat or count up, so they are run-length encoded. Nothing is rounded.
 
 use plugsync_workspace_model::loops::widened;
 use plugsync_workspace_model::{Column, DQuat, DVec3, EntityId, States, Time, View};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::values::UNFIT;
+use super::values::UNFIT_VALUE;
 use super::{Decoder, Malformed, Message};
 
 /// The bits of an `f64` that are all set in an infinity or a NaN.
@@ -18,13 +19,14 @@ impl Message {
     pub fn put_view(&mut self, view: &View, rows: &[usize]) -> &mut Self {
         self.states += rows.len();
         self.put(&rows.len());
-        let (ids, teleports) = (view.ids(), view.teleports());
+        let ids = view.ids();
+        let teleports = view.teleports();
         self.put_runs(rows, |a, b| ids[a].later(1) == ids[b], |row| ids[row]);
         self.put_runs(rows, |a, b| teleports[a] == teleports[b], |row| teleports[row]);
-        // Rules must find the same bits everywhere, and so for them -0 is not flat.
+        // Rules must see the same bits everywhere, so for a type with rules a z of -0 does not count as flat.
         let spare_bits = u32::from(view.schema().rules().is_none());
-        for place in view.schema().wire_order() {
-            match &view.columns()[*place] {
+        for index in view.schema().wire_order() {
+            match &view.columns()[*index] {
                 Column::Vectors(cells) if rows.iter().all(|row| cells[*row].z.to_bits() << spare_bits == 0) => {
                     self.put(&Axes::Two).put_floats(rows, |row| [cells[row].x, cells[row].y])
                 }
@@ -60,12 +62,14 @@ impl Message {
 
     /// Adds floats as postcard does, in little-endian order, but a column at a time.
     fn put_floats<const N: usize>(&mut self, rows: &[usize], floats: impl Fn(usize) -> [f64; N]) -> &mut Self {
-        rows.iter().for_each(|row| self.bytes.extend_from_slice(floats(*row).map(f64::to_le_bytes).as_flattened()));
+        for row in rows {
+            self.bytes.extend_from_slice(floats(*row).map(f64::to_le_bytes).as_flattened());
+        }
         self
     }
 }
 
-/// A flat world's vectors go without their z.
+/// The vectors of a flat world are sent without their z.
 #[derive(Serialize, serde::Deserialize)]
 enum Axes {
     Two,
@@ -73,7 +77,7 @@ enum Axes {
 }
 
 impl Decoder<'_> {
-    /// Takes only the ids at the start of a view, and hands `found` the first id and the length of each run.
+    /// Takes only the ids at the start of a view, and calls `found` with the first id and the length of each run.
     #[inline]
     #[doc(hidden)]
     pub fn take_ids(&mut self, found: impl FnMut(EntityId, usize)) -> Result<(), Malformed> {
@@ -89,7 +93,7 @@ impl Decoder<'_> {
         })
     }
 
-    /// Takes what [`Message::put_states`] added to a message that was `sent` then.
+    /// Takes what [`Message::put_states`] added to a message that was sent at the time `sent`.
     pub fn take_states(&mut self, states: &mut States, sent: Time) -> Result<(), Malformed> {
         self.take_view(&mut states.view)?;
         for times in &mut states.written {
@@ -106,8 +110,8 @@ impl Decoder<'_> {
         self.take_ids(|first, len| grow(ids, len, |step| first.later(step)))?;
         let count = ids.len();
         self.take_runs(count, |times, len| teleports.resize(teleports.len() + len, times))?;
-        for place in schema.wire_order() {
-            match &mut columns[*place] {
+        for index in schema.wire_order() {
+            match &mut columns[*index] {
                 Column::Vectors(cells) => match self.take()? {
                     Axes::Two => self.take_floats(count, cells, |[x, y]| DVec3::new(x, y, 0.0))?,
                     Axes::Three => self.take_floats(count, cells, DVec3::from_array)?,
@@ -116,7 +120,7 @@ impl Decoder<'_> {
                 Column::Rotations(cells) => self.take_floats(count, cells, DQuat::from_array)?,
                 Column::Discrete(cells) => {
                     for _ in 0..count {
-                        cells.push(self.take_value(&schema.fields()[*place].kind)?);
+                        cells.push(self.take_value(&schema.fields()[*index].kind)?);
                     }
                 }
             }
@@ -153,12 +157,12 @@ impl Decoder<'_> {
             // Adding one to an exponent of all ones carries into the sign. With no early exit, this is vectorized.
             let carries =
                 floats.iter().fold(0, |all, float| all | ((u64::from_le_bytes(*float) & EXPONENT) + (1 << 52)));
-            if carries >> 63 == 0 { Ok(()) } else { Err(UNFIT) }
+            if carries >> 63 == 0 { Ok(()) } else { Err(UNFIT_VALUE) }
         })
     }
 }
 
-/// Adds `count` items, each made from its place among them.
+/// Adds `count` items, each made from its index among them.
 #[inline]
 fn grow<T>(list: &mut Vec<T>, count: usize, item: impl Fn(usize) -> T) {
     widened!(count, list.extend((0..count).map(item)));

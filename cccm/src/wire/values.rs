@@ -2,7 +2,7 @@ use plugsync_workspace_model::{FieldKind, Value};
 
 use super::{Decoder, Malformed, Message};
 
-pub(super) const UNFIT: Malformed = Malformed("a value that does not fit its field");
+pub(super) const UNFIT_VALUE: Malformed = Malformed("a value that does not fit its field");
 
 impl Message {
     pub(super) fn put_value(&mut self, value: &Value) -> &mut Self {
@@ -36,8 +36,8 @@ impl Decoder<'_> {
             (_, Value::Bytes(_)) => Value::Bytes(self.take::<&[u8]>()?.into()),
             (_, Value::Choice(_)) => Value::Choice(self.take()?),
             (_, Value::Entity(_)) => Value::Entity(self.take()?),
-            (_, Value::List(_)) => return Err(UNFIT),
+            (_, Value::List(_)) => return Err(UNFIT_VALUE),
         };
-        if value.fits(kind) { Ok(value) } else { Err(UNFIT) }
+        if value.fits(kind) { Ok(value) } else { Err(UNFIT_VALUE) }
     }
 }

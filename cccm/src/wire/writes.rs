@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use super::{Decoder, Malformed, Message};
 
 #[derive(Serialize, Deserialize)]
-enum Verb {
+enum WriteKind {
     Spawn,
     Set(usize),
     Move,
@@ -23,21 +23,21 @@ impl Message {
             self.put(&(run[0].entity(), run.len()));
             for write in run {
                 match write {
-                    Write::Spawn(_) => self.put(&Verb::Spawn),
+                    Write::Spawn(_) => self.put(&WriteKind::Spawn),
                     Write::Set(_, field, value) => {
-                        let rank = schema.wire_order().iter().position(|place| *place == field.0);
-                        self.put(&Verb::Set(rank.ok_or(CallError::BadValue)?)).put_value(value)
+                        let rank = schema.wire_order().iter().position(|index| *index == field.0);
+                        self.put(&WriteKind::Set(rank.ok_or(CallError::BadValue)?)).put_value(value)
                     }
-                    Write::Move(_, position, velocity) => self.put(&(Verb::Move, position, velocity)),
-                    Write::Teleport(_, position) => self.put(&(Verb::Teleport, position)),
-                    Write::Despawn(_) => self.put(&Verb::Despawn),
+                    Write::Move(_, position, velocity) => self.put(&(WriteKind::Move, position, velocity)),
+                    Write::Teleport(_, position) => self.put(&(WriteKind::Teleport, position)),
+                    Write::Despawn(_) => self.put(&WriteKind::Despawn),
                 };
             }
         }
         Ok(self)
     }
 
-    /// Adds what the rules made of a turn.
+    /// Adds a turn's effect: its verdict and, if it was accepted, its writes.
     pub(crate) fn put_effect(&mut self, effect: &Effect, schema: &Schema) {
         self.put(&effect.verdict);
         if effect.verdict.is_ok() {
@@ -54,14 +54,14 @@ impl Decoder<'_> {
             let id = self.take()?;
             for _ in 0..self.take_count()? {
                 writes.push(match self.take()? {
-                    Verb::Spawn => Write::Spawn(id),
-                    Verb::Set(rank) => {
-                        let place = *schema.wire_order().get(rank).ok_or(Malformed("a field that the type lacks"))?;
-                        Write::Set(id, FieldId(place), self.take_value(&schema.fields()[place].kind)?)
+                    WriteKind::Spawn => Write::Spawn(id),
+                    WriteKind::Set(rank) => {
+                        let index = *schema.wire_order().get(rank).ok_or(Malformed("a field that the type lacks"))?;
+                        Write::Set(id, FieldId(index), self.take_value(&schema.fields()[index].kind)?)
                     }
-                    Verb::Move => Write::Move(id, self.take()?, self.take()?),
-                    Verb::Teleport => Write::Teleport(id, self.take()?),
-                    Verb::Despawn => Write::Despawn(id),
+                    WriteKind::Move => Write::Move(id, self.take()?, self.take()?),
+                    WriteKind::Teleport => Write::Teleport(id, self.take()?),
+                    WriteKind::Despawn => Write::Despawn(id),
                 });
             }
         }

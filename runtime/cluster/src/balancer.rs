@@ -1,12 +1,12 @@
 use std::fmt::Debug;
 
-/// The value of a cluster's `balancer` attribute: it says which servers have which zones.
+/// The value of a cluster's `balancer` attribute: it assigns zones to servers.
 #[typetag::serde]
 pub trait Balancer: Debug + Send + Sync {
     /// Changes the zones' servers, which are numbered from 0, the oldest first.
     ///
-    /// It is called when a server comes or goes, and about once a second. A zone that it leaves with no server gets the
-    /// one that has the fewest zones.
+    /// This is called when a server joins or leaves, and about once a second. A zone that is left with no server gets
+    /// the server that has the fewest zones.
     fn balance(&self, servers: usize, zones: &mut [Zone]);
 }
 
@@ -14,8 +14,9 @@ pub trait Balancer: Debug + Send + Sync {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Zone {
-    /// Writes to its entities and messages to its players in a second, smoothed over the last few.
+    /// Writes to the zone's entities and messages to its players per second, smoothed over the last few seconds.
     pub load: f64,
-    /// Several share its entities and players evenly. There is none at the start, or if its server has gone.
+    /// The zone's servers. Several share its entities and players evenly. The list is empty at the start, or if the
+    /// zone's server has gone.
     pub servers: Vec<usize>,
 }

@@ -1,4 +1,4 @@
-//! Stands between a module and its node.
+//! Intercepts what a module asks of its node.
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{
@@ -6,39 +6,40 @@ use plugsync_cccm::{
 };
 use plugsync_workspace_model::{CallError, Effect, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
 
-/// What a layer learns of its module, or decides for it. All else goes straight to the node.
-pub(crate) trait Layer {
+/// What a layer observes of its module, or decides for it. Everything else goes straight to the node.
+pub(crate) trait ModuleLayer {
     fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Host);
 
-    fn wrote(&mut self, _writes: &[Write], _now: Time) {}
+    fn on_writes(&mut self, _writes: &[Write], _now: Time) {}
 
-    fn played(&mut self, _turn: &Turn, _writes: &[Write], _now: Time) {}
+    fn on_turn(&mut self, _turn: &Turn, _writes: &[Write], _now: Time) {}
 
-    fn settled(&mut self, _number: u64) {}
+    fn on_settled(&mut self, _number: u64) {}
 
     fn rule(&mut self, _turn: &Turn, _store: &Store, _now: Time, _node: &mut dyn Host) -> TurnDecision {
         TurnDecision::Play
     }
 }
 
-/// Has the module handle something, from that seat.
-pub(crate) fn through<T>(
-    layer: &mut impl Layer,
+/// Calls `handler` with a context that has the given seat, and that passes through `layer`.
+pub(crate) fn with_layer<T>(
+    layer: &mut impl ModuleLayer,
     seat: &Seat,
     cx: &mut Context<'_>,
     handler: impl FnOnce(&mut Context<'_>) -> T,
 ) -> T {
-    let (now, (store, node)) = (cx.now(), cx.parts());
-    handler(&mut Context::new(now, seat, store, &mut Layered { layer, node, now }))
+    let now = cx.now();
+    let (store, node) = cx.parts();
+    handler(&mut Context::new(now, seat, store, &mut LayeredHost { layer, node, now }))
 }
 
-struct Layered<'a, L> {
+struct LayeredHost<'a, L> {
     layer: &'a mut L,
     node: &'a mut dyn Host,
     now: Time,
 }
 
-impl<L: Layer> Host for Layered<'_, L> {
+impl<L: ModuleLayer> Host for LayeredHost<'_, L> {
     fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message) {
         self.layer.send(to, delivery, message, self.now, self.node);
     }
@@ -46,19 +47,19 @@ impl<L: Layer> Host for Layered<'_, L> {
     fn send_aside(&mut self, _: NodeId, _: &Message) {}
 
     fn committed(&mut self, writes: &[Write]) {
-        self.layer.wrote(writes, self.now);
+        self.layer.on_writes(writes, self.now);
         self.node.committed(writes);
     }
 
     fn decided(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {
-        self.layer.wrote(if is_adopted { &effect.writes } else { &[] }, self.now);
-        self.layer.played(turn, &effect.writes, self.now);
+        self.layer.on_writes(if is_adopted { &effect.writes } else { &[] }, self.now);
+        self.layer.on_turn(turn, &effect.writes, self.now);
         self.node.decided(turn, effect, is_adopted, store);
     }
 
     fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool) {
         if is_final {
-            self.layer.settled(number);
+            self.layer.on_settled(number);
         }
         self.node.tell(number, verdict, is_final);
     }
@@ -67,7 +68,7 @@ impl<L: Layer> Host for Layered<'_, L> {
         self.layer.rule(turn, store, self.now, self.node)
     }
 
-    /// A player may have played elsewhere.
+    /// Always gives a turn, because the player may have submitted operations to another server.
     fn departure(&self, player: WorkspaceId) -> Option<Turn> {
         Some(Turn::Leave(player))
     }
@@ -100,8 +101,8 @@ impl<L: Layer> Host for Layered<'_, L> {
         self.node.close_account(player)
     }
 
-    fn open_account(&mut self, player: WorkspaceId, statement: VerdictHistory) {
-        self.node.open_account(player, statement);
+    fn open_account(&mut self, player: WorkspaceId, history: VerdictHistory) {
+        self.node.open_account(player, history);
     }
 
     fn break_down(&mut self, why: Breakdown) {

@@ -1,41 +1,42 @@
-//! Several masters for one store: zones, migration, balancing and take-over.
+//! Several masters for one store: zones, migration, balancing and failover.
 //!
-//! A *keeper* is a node that holds the whole world, and is the master of some of it. Any other copy is a *tenant* of one
-//! keeper at a time. The connector's module runs unchanged between a keeper and its tenants, and this crate wraps it.
-//! The keepers are *fellows* to each other. A [`ZoneAllocator`] tells them who they are, and who has which zone.
+//! A *zone server* is a node that holds the whole world, and is the master of some of it. Any other copy is a *client*
+//! of one zone server at a time. The connector's module runs unchanged between a zone server and its clients, and this
+//! crate wraps it. The zone servers are *peers* of each other. A [`ZoneAllocator`] tells them which servers exist, and
+//! which has which zone.
 
+mod allocator;
 mod balancer;
 mod balancers;
-mod chart;
-mod keeper;
+mod client;
 mod layer;
-mod note;
+mod messages;
 mod placement;
-mod registrar;
 mod routing;
-mod tenant;
+mod server;
+mod shard_map;
 mod zones;
 
 use plugsync_cccm::{Cccm, Replica, Seat};
 use plugsync_workspace_model::architecture::{Masters, Terms};
 use plugsync_workspace_model::{NodeId, Store};
 
+pub use allocator::{Standing, ZoneAllocator};
 pub use balancer::{Balancer, Zone};
 pub use placement::Placement;
-pub use registrar::{Standing, ZoneAllocator};
 pub use routing::Routing;
 pub use zones::Zones;
 
-use chart::Atlas;
-use keeper::Keeper;
-use tenant::Tenant;
+use client::ZoneClient;
+use server::ZoneServer;
+use shard_map::ShardLocator;
 
-/// Whether a node that holds a copy on a connector is one of its keepers.
+/// Whether a node that holds a copy on a connector is one of its zone servers.
 pub fn is_keeper(terms: &Terms, authority: NodeId, node: NodeId) -> bool {
     terms.masters == Masters::Everyone || node.workspace().index == authority.workspace().index
 }
 
-/// Starts a module in front of one copy, with what its connector's placement adds.
+/// Starts a module in front of one copy, wrapped in whatever its connector's placement needs.
 ///
 /// `first_state` gives what the store holds before anyone has changed it.
 pub fn start(
@@ -44,16 +45,16 @@ pub fn start(
     seat: &Seat,
     first_state: impl FnOnce() -> Store,
 ) -> Box<dyn Replica> {
-    let keeps = is_keeper(terms, seat.authority, seat.node);
-    // To its own tenants, each keeper is the authority.
-    let inner_seat = Seat { authority: if keeps { seat.node } else { seat.authority }, ..*seat };
+    let is_server = is_keeper(terms, seat.authority, seat.node);
+    // To its own clients, each zone server is the authority.
+    let inner_seat = Seat { authority: if is_server { seat.node } else { seat.authority }, ..*seat };
     let is_spread = terms.masters != Masters::Authority;
     match is_spread.then(|| module.start(terms, &inner_seat).into_movable()).flatten() {
-        Some(module) if keeps => {
-            let atlas = Atlas::new(terms, placement, routing.unwrap_or(Routing::Mesh));
-            Box::new(Keeper::new(module, terms, (*seat, inner_seat), atlas, first_state()))
+        Some(module) if is_server => {
+            let locator = ShardLocator::new(terms, placement, routing.unwrap_or(Routing::Mesh));
+            Box::new(ZoneServer::new(module, terms, (*seat, inner_seat), locator, first_state()))
         }
-        Some(module) => Box::new(Tenant::new(module)),
+        Some(module) => Box::new(ZoneClient::new(module)),
         None => module.start(terms, seat),
     }
 }

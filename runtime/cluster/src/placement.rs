@@ -15,16 +15,16 @@ pub enum Placement {
     Server,
     /// On the instances of the authority's workspace, by zone.
     Cluster {
-        /// Without them, the world is one zone.
+        /// Without zones, the whole world is one zone.
         zones: Option<Zones>,
         /// What gives each zone its servers.
         #[serde(default = "fixed")]
         balancer: PlugIn<dyn Balancer>,
-        /// Whether players hear of a change only once a second server has it.
+        /// Whether players are told of a change only once a second server has it.
         #[serde(default = "yes")]
         confirms: bool,
     },
-    /// On every copy. A player is the master of its own entities, and the others are dealt out.
+    /// On every copy. A player is the master of its own entities, and the other entities are shared out.
     Peers,
 }
 
@@ -37,7 +37,7 @@ fn fixed() -> PlugIn<dyn Balancer> {
 }
 
 impl Placement {
-    /// The nodes that it makes masters.
+    /// The nodes that this placement makes masters.
     pub fn masters(&self) -> Masters {
         match self {
             Self::Server => Masters::Authority,
@@ -46,12 +46,12 @@ impl Placement {
         }
     }
 
-    /// Its zones, if it has several.
+    /// The placement's zones, if it declares any.
     pub fn zones(&self) -> Option<&Zones> {
         if let Self::Cluster { zones, .. } = self { zones.as_ref() } else { None }
     }
 
-    /// Checks it against the connector's routing and terms. The problem's path starts at the connector.
+    /// Checks the placement against the connector's routing and terms. The problem's path starts at the connector.
     pub fn check(&self, routing: Option<&Routing>, terms: &Terms) -> Result<(), Problem> {
         match (self, terms.sending.attribute()) {
             (Self::Server, _) if routing.is_some_and(|routing| !matches!(routing, Routing::Hub)) => {

@@ -1,17 +1,17 @@
 use plugsync_workspace_model::{Count, limits};
 use serde::{Deserialize, Serialize};
 
-/// The value of a sync connector's `routing` attribute: the way that news takes between its masters.
+/// The value of a sync connector's `routing` attribute: the route that updates take between its masters.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Routing {
-    /// Through the oldest.
+    /// Through the oldest master.
     Hub,
-    /// From each straight to each.
+    /// Directly from each master to every other.
     Mesh,
-    /// Along a tree, whose root is the oldest. Each passes on what it has heard, at its next interval.
+    /// Along a tree whose root is the oldest master. Each master relays what it has received at its next interval.
     Tree {
-        /// How many children each has.
+        /// How many children each master has.
         #[serde(default = "four")]
         fan_out: Count<{ limits::MASTERS as u32 }>,
     },
@@ -26,19 +26,19 @@ impl Routing {
         !matches!(self, Self::Mesh)
     }
 
-    fn parent(self, place: usize) -> Option<usize> {
+    fn parent(self, index: usize) -> Option<usize> {
         let fan_out = if let Self::Tree { fan_out } = self { fan_out.get() as usize } else { usize::MAX };
-        place.checked_sub(1).map(|before| before / fan_out)
+        index.checked_sub(1).map(|before| before / fan_out)
     }
 
-    /// Whether news passes straight between the keepers at two places.
-    pub(crate) fn joins(self, one: usize, other: usize) -> bool {
+    /// Whether updates pass directly between the servers at two indices.
+    pub(crate) fn are_neighbours(self, one: usize, other: usize) -> bool {
         !self.relays() || self.parent(one.max(other)) == Some(one.min(other))
     }
 
-    /// The neighbour that a keeper tells everything at once, so that its death loses little.
-    pub(crate) fn heir(self, place: usize, count: usize) -> Option<usize> {
-        let heir = self.parent(place).filter(|_| self.relays()).unwrap_or((place + 1) % count);
-        (heir != place).then_some(heir)
+    /// The neighbour that a server sends every change at once, so that little is lost if the server dies.
+    pub(crate) fn backup(self, index: usize, count: usize) -> Option<usize> {
+        let backup = self.parent(index).filter(|_| self.relays()).unwrap_or((index + 1) % count);
+        (backup != index).then_some(backup)
     }
 }

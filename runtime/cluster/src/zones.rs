@@ -3,20 +3,21 @@ use std::ops::RangeInclusive;
 use plugsync_workspace_model::{Count, DVec3, NonNegative, Point, Problem};
 use serde::{Deserialize, Serialize};
 
-const MOST: u32 = 4096;
-/// Of a zone's shorter side.
-const USUAL_MARGIN: f64 = 0.02;
+const MAX_ZONES: u32 = 4096;
+/// The default margin, as a share of a zone's shorter side.
+const DEFAULT_MARGIN: f64 = 0.02;
 
-/// A grid over the plane, whose outer zones reach on without end. Zones are numbered row by row, and the fringe is last.
+/// A grid over the plane, whose outer zones extend without limit. Zones are numbered row by row, and the fringe is
+/// last.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Zones {
     /// The width and the height of the whole grid.
     area: Point,
     #[serde(default = "one")]
-    columns: Count<MOST>,
+    columns: Count<MAX_ZONES>,
     #[serde(default = "one")]
-    rows: Count<MOST>,
-    /// Its lower corner.
+    rows: Count<MAX_ZONES>,
+    /// The grid's lower corner.
     #[serde(default = "zero")]
     origin: Point,
     /// How far past a border an entity goes before it is handed over.
@@ -25,7 +26,7 @@ pub struct Zones {
     fringe: Option<NonNegative>,
 }
 
-fn one() -> Count<MOST> {
+fn one() -> Count<MAX_ZONES> {
     Count::clamped(1)
 }
 
@@ -39,8 +40,8 @@ impl Zones {
             let help = "give a width and a height above 0, as in `(1000, 1000)`";
             return Err(Problem::new("the zones have no area", help).at("area"));
         }
-        if self.in_grid() > MOST as usize {
-            let message = format!("there are {} zones, and the limit is {MOST}", self.in_grid());
+        if self.in_grid() > MAX_ZONES as usize {
+            let message = format!("there are {} zones, and the limit is {MAX_ZONES}", self.in_grid());
             return Err(Problem::new(message, "lower `columns` or `rows`"));
         }
         let half_a_zone = self.shorter_side() / 2.0;
@@ -48,9 +49,9 @@ impl Zones {
         Problem::unless_within("fringe", self.fringe(), 0.0..=half_a_zone)
     }
 
-    /// How many there are, without the fringe.
+    /// The number of zones, without the fringe.
     pub fn in_grid(&self) -> usize {
-        self.across(0) * self.across(1)
+        self.cells_along(0) * self.cells_along(1)
     }
 
     /// Whether the borders are a zone of their own.
@@ -63,42 +64,44 @@ impl Zones {
     }
 
     pub(crate) fn margin(&self) -> f64 {
-        self.margin.map_or(USUAL_MARGIN * self.shorter_side(), NonNegative::get)
+        self.margin.map_or(DEFAULT_MARGIN * self.shorter_side(), NonNegative::get)
     }
 
     pub(crate) fn at(&self, point: DVec3) -> usize {
         if self.is_near_fringe(point, 0.0) {
             return self.in_grid();
         }
-        self.line(1, point.y) * self.across(0) + self.line(0, point.x)
+        self.cell_index(1, point.y) * self.cells_along(0) + self.cell_index(0, point.x)
     }
 
-    /// Those that may hold a point no further than `reach` along each axis.
-    pub(crate) fn round(&self, point: DVec3, reach: f64) -> impl Iterator<Item = usize> {
-        let (columns, across) = (self.lines(0, point, reach), self.across(0));
-        let grid = self.lines(1, point, reach).flat_map(move |row| columns.clone().map(move |it| row * across + it));
+    /// The zones that may hold a point within `reach` of `point` along each axis.
+    pub(crate) fn near(&self, point: DVec3, reach: f64) -> impl Iterator<Item = usize> {
+        let columns = self.cell_range(0, point, reach);
+        let cells_along = self.cells_along(0);
+        let grid =
+            self.cell_range(1, point, reach).flat_map(move |row| columns.clone().map(move |it| row * cells_along + it));
         grid.chain(self.is_near_fringe(point, reach).then_some(self.in_grid()))
     }
 
     fn is_near_fringe(&self, point: DVec3, reach: f64) -> bool {
-        self.has_fringe() && (0..2).any(|axis| self.lines(axis, point, reach + self.fringe()).count() > 1)
+        self.has_fringe() && (0..2).any(|axis| self.cell_range(axis, point, reach + self.fringe()).count() > 1)
     }
 
-    fn lines(&self, axis: usize, point: DVec3, reach: f64) -> RangeInclusive<usize> {
-        self.line(axis, point[axis] - reach)..=self.line(axis, point[axis] + reach)
+    fn cell_range(&self, axis: usize, point: DVec3, reach: f64) -> RangeInclusive<usize> {
+        self.cell_index(axis, point[axis] - reach)..=self.cell_index(axis, point[axis] + reach)
     }
 
-    /// The column or the row.
-    fn line(&self, axis: usize, at: f64) -> usize {
-        (((at - self.origin.0[axis]) / self.side(axis)) as usize).min(self.across(axis) - 1)
+    /// The column (axis 0) or the row (axis 1) that a coordinate is in.
+    fn cell_index(&self, axis: usize, at: f64) -> usize {
+        (((at - self.origin.0[axis]) / self.side(axis)) as usize).min(self.cells_along(axis) - 1)
     }
 
-    fn across(&self, axis: usize) -> usize {
+    fn cells_along(&self, axis: usize) -> usize {
         [self.columns, self.rows][axis].get() as usize
     }
 
     fn side(&self, axis: usize) -> f64 {
-        self.area.0[axis] / self.across(axis) as f64
+        self.area.0[axis] / self.cells_along(axis) as f64
     }
 
     fn shorter_side(&self) -> f64 {

@@ -32,7 +32,7 @@ impl Strategy for RayVisibility {
 #[derive(Debug)]
 pub(crate) struct Circle {
     radius: f64,
-    /// They only find the candidates. Each is as wide as the circle, which so meets four at most.
+    /// The squares only find the candidates. Each is as wide as the circle, so the circle overlaps at most four.
     squares: Squares,
     walls: Option<Arc<Map>>,
 }
@@ -50,7 +50,7 @@ impl Geometry for Circle {
 
     fn tiles_round(&self, eye: DVec3, tiles: &mut Vec<Tile>, _: &mut u64) {
         let [Tile(left, top), Tile(right, bottom)] = [eye - self.radius, eye + self.radius].map(|it| self.tile_of(it));
-        // Far out, rounding could put the two any number of tiles apart.
+        // Far from the origin, rounding could put the two corners any number of tiles apart.
         for x in (left..=right).take(3) {
             tiles.extend((top..=bottom).take(3).map(|y| Tile(x, y)));
         }

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Geometry, Strategy, Terrain, Tile, polygon};
 
-/// A hexagon's side is half the radius, so none that is further off than this many rings comes within it.
+/// A hexagon's side is half the radius, so no hexagon more than this many rings away comes within the radius.
 const RINGS: i32 = 2;
 const SIDE_IN_RADII: f64 = 0.5;
 
@@ -26,7 +26,8 @@ struct Hexagons {
 
 impl Hexagons {
     fn corners(&self, Tile(q, r): Tile) -> [DVec3; 6] {
-        let (across, down) = (2.0 * f64::from(q) + f64::from(r), 1.5 * f64::from(r));
+        let across = 2.0 * f64::from(q) + f64::from(r);
+        let down = 1.5 * f64::from(r);
         let offsets = [(0.0, 1.0), (-1.0, 0.5), (-1.0, -0.5), (0.0, -1.0), (1.0, -0.5), (1.0, 0.5)];
         offsets.map(|(x, y)| DVec3::new((across + x) * 3f64.sqrt() / 2.0, down + y, 0.0) * self.side)
     }
@@ -36,7 +37,7 @@ impl Geometry for Hexagons {
     fn tile_of(&self, point: DVec3) -> Tile {
         let r = point.y / self.side / 1.5;
         let q = point.x / self.side / 3f64.sqrt() - r / 2.0;
-        // Three coordinates that add up to zero. The one that rounding moves most is set by the other two.
+        // Cube coordinates, which add up to zero. The one that rounding moves most is recomputed from the other two.
         let exact = DVec3::new(q, r, -q - r);
         let mut rounded = exact.round();
         rounded[(exact.round() - exact).abs().max_position()] -= exact.round().element_sum();

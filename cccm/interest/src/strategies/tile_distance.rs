@@ -14,17 +14,17 @@ struct TileDistance {
 #[typetag::serde]
 impl Strategy for TileDistance {
     fn prepare(&self, terrain: &Terrain) -> Result<Box<dyn Geometry>, Problem> {
-        Ok(Box::new(Flood { mesh: Mesh::of(terrain, self.tile, "TileDistance")?, radius: terrain.radius }))
+        Ok(Box::new(FloodFill { mesh: Mesh::of(terrain, self.tile, "TileDistance")?, radius: terrain.radius }))
     }
 }
 
 #[derive(Debug)]
-struct Flood {
+struct FloodFill {
     mesh: Mesh,
     radius: f64,
 }
 
-impl Geometry for Flood {
+impl Geometry for FloodFill {
     fn tile_of(&self, point: DVec3) -> Tile {
         tile(self.mesh.locate(point))
     }

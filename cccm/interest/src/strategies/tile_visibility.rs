@@ -2,7 +2,7 @@ use pathfinding::prelude::bfs_reach;
 use plugsync_workspace_model::{DVec3, Positive, Problem};
 use serde::{Deserialize, Serialize};
 
-use crate::mesh::Tabled;
+use super::cached_visibility::CachedVisibility;
 use crate::{Geometry, Mesh, Strategy, Terrain};
 
 /// The points that stand for a triangle, as weights of its corners: one near each corner and each edge, and one inside.
@@ -18,7 +18,7 @@ const SAMPLES: [[f64; 3]; 7] = [
     [0.3299, 0.3373, 0.3328],
 ];
 
-/// The triangles of which some point can be seen from some point of the eye's, going by seven points of each.
+/// The triangles of which some point can be seen from some point of the eye's triangle, judged by seven points of each.
 #[derive(Debug, Serialize, Deserialize)]
 struct TileVisibility {
     tile: Option<Positive>,
@@ -28,9 +28,9 @@ struct TileVisibility {
 impl Strategy for TileVisibility {
     fn prepare(&self, terrain: &Terrain) -> Result<Box<dyn Geometry>, Problem> {
         let radius = terrain.radius;
-        Ok(Tabled::boxed(Mesh::of(terrain, self.tile, "TileVisibility")?, move |mesh, own| {
+        Ok(CachedVisibility::boxed(Mesh::of(terrain, self.tile, "TileVisibility")?, move |mesh, own| {
             let eyes = samples(mesh, own);
-            // A clear ray passes only through triangles that are as near as its end.
+            // A clear ray passes only through triangles that are at least as near as its end.
             let is_near = |triangle: &usize| eyes.iter().any(|eye| mesh.distance(*triangle, *eye) <= radius);
             let is_seen = |point: &DVec3| {
                 eyes.iter().any(|eye| eye.distance(*point) <= radius && mesh.map().is_clear(*eye, *point, &mut 0))

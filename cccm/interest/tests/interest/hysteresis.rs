@@ -2,11 +2,12 @@
 
 use plugsync_workspace_model::DVec3;
 
-use crate::support::{World, entity};
+use crate::support::{MatchedWorld, entity};
 
-/// For each two places on the x axis, whether an eye at the first is sent an entity at the second.
+/// For each pair of positions on the x axis, whether an eye at the first is sent an entity at the second.
 fn sent(interest: &str, places: &[[f64; 2]]) -> Vec<bool> {
-    let (mut world, [eye, other]) = (World::new(interest, ""), [entity(0, 0), entity(1, 0)]);
+    let mut world = MatchedWorld::new(interest, "");
+    let [eye, other] = [entity(0, 0), entity(1, 0)];
     let step = |[ours, theirs]: &[f64; 2]| {
         for (id, x) in [(eye, ours), (other, theirs)] {
             if world.store.row(id).is_none_or(|row| world.store.view().entity(row).position().x != *x) {

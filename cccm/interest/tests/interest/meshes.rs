@@ -15,7 +15,8 @@ proptest! {
         let mut random = Seed::new(seed).random();
         let walls = random_walls(&mut random);
         let mesh = Mesh::new(map_of(&walls), tile).unwrap();
-        let (triangles, cells) = (mesh.triangles(), walls.concat().iter().filter(|is_wall| !**is_wall).count());
+    let triangles = mesh.triangles();
+    let cells = walls.concat().iter().filter(|is_wall| !**is_wall).count();
         prop_assert_eq!(triangles.iter().map(|it| area(*it)).sum::<f64>(), cells as f64 * CELL * CELL);
         for point in (0..50).map(|_| point_on_floor(&walls, &mut random)) {
             let holders = Vec::from_iter((0..triangles.len()).filter(|it| holds(triangles[*it], point)));

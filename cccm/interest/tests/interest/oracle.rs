@@ -18,7 +18,7 @@ pub fn is_clear(walls: &Walls, from: DVec3, to: DVec3) -> bool {
     from == to || !walls.iter().enumerate().any(|(row, cells)| (0..cells.len()).any(|it| cells[it] && hits(it, row)))
 }
 
-/// The hexagon that a point is in, as six triangles. Its centre is the nearest of all.
+/// The hexagon that a point is in, as six triangles. It is the hexagon with the nearest centre.
 pub fn hexagon(point: DVec3, side: f64) -> [Triangle; 6] {
     let centre =
         |q: i32, r: i32| DVec3::new(3f64.sqrt() * (f64::from(q) + f64::from(r) / 2.0), 1.5 * f64::from(r), 0.0) * side;
@@ -52,19 +52,21 @@ pub fn middle(triangle: Triangle) -> DVec3 {
     triangle.iter().sum::<DVec3>() / 3.0
 }
 
-/// The least cost from the triangle of a point to each, by Bellman and Ford.
+/// The least cost from a point's triangle to each triangle, by the Bellman-Ford algorithm.
 pub fn costs(triangles: &[Triangle], from: DVec3, cost: impl Fn(Triangle, Triangle) -> f64) -> Vec<f64> {
     let mut least = Vec::from_iter(triangles.iter().map(|it| if holds(*it, from) { 0.0 } else { f64::INFINITY }));
     let pairs = (0..triangles.len()).flat_map(|a| (0..triangles.len()).map(move |b| (a, b)));
     let steps = pairs.filter(|(a, b)| share_an_edge(triangles[*a], triangles[*b]));
     let steps = Vec::from_iter(steps.map(|(a, b)| (a, b, cost(triangles[a], triangles[b]))));
     for _ in triangles {
-        steps.iter().for_each(|&(a, b, cost)| least[b] = least[b].min(least[a] + cost));
+        for &(a, b, cost) in &steps {
+            least[b] = least[b].min(least[a] + cost);
+        }
     }
     least
 }
 
-/// The seven points by which `TileVisibility` goes.
+/// The seven points of a triangle that `TileVisibility` samples.
 pub fn samples([a, b, c]: Triangle) -> [DVec3; 7] {
     let near_corners = [[0.9713, 0.0131], [0.0149, 0.9727], [0.0119, 0.0163]];
     let others = [[0.4871, 0.4992], [0.0143, 0.4859], [0.5009, 0.0127], [0.3299, 0.3373]];

@@ -1,8 +1,8 @@
-//! Entities also meet by their teams, on radio channels, and by hand.
+//! Entities are also matched by their teams, on radio channels, and by explicit subscription.
 
 use plugsync_workspace_model::{DVec3, EntityId, Value, Write};
 
-use crate::support::{World, entity};
+use crate::support::{MatchedWorld, entity};
 
 const SPACES: &str = r#"radius: 10, spaces: [
     Space(publish: "team", subscribe: "team", access: Open),
@@ -10,19 +10,22 @@ const SPACES: &str = r#"radius: 10, spaces: [
     Space(subscribe: "watches", access: Open)]"#;
 
 /// Four players, far apart and each in a team of its own.
-fn strangers() -> (World, [EntityId; 4]) {
-    let (mut world, all) = (World::new(SPACES, ""), [0, 1, 2, 3].map(|player| entity(player, 0)));
+fn isolated_players() -> (MatchedWorld, [EntityId; 4]) {
+    let mut world = MatchedWorld::new(SPACES, "");
+    let all = [0, 1, 2, 3].map(|player| entity(player, 0));
     for (id, number) in all.into_iter().zip(0..) {
         world.put(id, DVec3::X * 1000.0 * f64::from(number));
         world.set(id, "team", i64::from(number));
     }
-    all.into_iter().for_each(|id| assert_eq!(world.seen_by(id), [id]));
+    for id in all {
+        assert_eq!(world.seen_by(id), [id]);
+    }
     (world, all)
 }
 
 #[test]
 fn a_player_is_sent_what_it_meets_in_any_space() {
-    let (mut world, [me, mate, speaker, neighbour]) = strangers();
+    let (mut world, [me, mate, speaker, neighbour]) = isolated_players();
     world.set(mate, "team", 0);
     world.set(speaker, "speaks", "9");
     world.set(me, "hears", vec![Value::from("9"), Value::from("")]);
@@ -36,7 +39,7 @@ fn a_player_is_sent_what_it_meets_in_any_space() {
 
 #[test]
 fn game_code_subscribes_by_hand_even_to_what_is_yet_to_come() {
-    let (mut world, [me, friend, ..]) = strangers();
+    let (mut world, [me, friend, ..]) = isolated_players();
     let later = entity(3, 1);
     world.set(me, "watches", vec![Value::from(friend), Value::from(later)]);
     assert_eq!(world.seen_by(me), [me, friend]);
@@ -46,8 +49,8 @@ fn game_code_subscribes_by_hand_even_to_what_is_yet_to_come() {
 }
 
 #[test]
-fn a_change_stirs_only_those_whom_it_concerns() {
-    let (mut world, [me, far, ..]) = strangers();
+fn a_change_marks_only_the_players_that_it_concerns() {
+    let (mut world, [me, far, ..]) = isolated_players();
     world.put(far, DVec3::X * 1001.0);
     assert_eq!(world.matcher.stirred(), Some(far.owner()));
     world.seen_by(far);
@@ -58,11 +61,11 @@ fn a_change_stirs_only_those_whom_it_concerns() {
 
 #[test]
 fn what_a_player_writes_shows_it_nothing_unless_the_space_is_open() {
-    let (mut world, [spy, enemy]) =
-        (World::new(&SPACES.replace(", access: Open", ""), ""), [0, 1].map(|it| entity(it, 0)));
+    let mut world = MatchedWorld::new(&SPACES.replace(", access: Open", ""), "");
+    let [spy, enemy] = [0, 1].map(|it| entity(it, 0));
     world.put(enemy, DVec3::X * 1000.0);
     world.set(enemy, "speaks", "9");
-    // It is spawned with the enemy's team.
+    // The spy is spawned with the enemy's team, which is the field's initial value.
     world.put(spy, DVec3::ZERO);
     world.set(spy, "hears", vec![Value::from("9")]);
     world.set(spy, "watches", vec![Value::from(enemy)]);
@@ -71,7 +74,8 @@ fn what_a_player_writes_shows_it_nothing_unless_the_space_is_open() {
 
 #[test]
 fn a_player_sees_the_team_that_it_is_dealt_and_no_other_whatever_it_spawns_or_writes() {
-    let mut world = World::new(r#"spaces: [Space(publish: "team", subscribe: "team", access: Teams(count: 2))]"#, "");
+    let mut world =
+        MatchedWorld::new(r#"spaces: [Space(publish: "team", subscribe: "team", access: Teams(count: 2))]"#, "");
     let [spy, enemy, mate, other_enemy] = [0, 1, 2, 3].map(|player| entity(player, 0));
     for (id, team) in [(spy, 0), (enemy, 1), (mate, 0), (other_enemy, 1)] {
         world.put(id, DVec3::ZERO);

@@ -8,18 +8,18 @@ use proptest::prelude::*;
 use rand::RngExt;
 
 use crate::oracle::{self, Triangle};
-use crate::support::{Walls, World, entity, map_of, point_on_floor, random_walls, ron_of, seeded};
+use crate::support::{MatchedWorld, Walls, entity, map_of, point_on_floor, random_walls, ron_of, seeded};
 
 const PLAYERS: u32 = 6;
 const TILE: f64 = 30.0;
 
-struct Scene {
+struct WalledScene {
     walls: Walls,
     triangles: Vec<Triangle>,
     radius: f64,
 }
 
-impl Scene {
+impl WalledScene {
     fn sees(&self, eye: DVec3, point: DVec3) -> bool {
         eye.distance(point) <= self.radius && oracle::is_clear(&self.walls, eye, point)
     }
@@ -28,22 +28,25 @@ impl Scene {
         self.triangles.iter().position(|triangle| oracle::holds(*triangle, point)).unwrap()
     }
 
-    fn within(&self, limit: f64, eye: DVec3, cost: impl Fn(Triangle, Triangle) -> f64) -> Sight<'_> {
+    fn within(&self, limit: f64, eye: DVec3, cost: impl Fn(Triangle, Triangle) -> f64) -> SightOracle<'_> {
         let costs = oracle::costs(&self.triangles, eye, cost);
         Box::new(move |point| costs[self.place(point)] <= limit)
     }
 }
 
 /// Whether one eye is sent an entity at a point.
-type Sight<'s> = Box<dyn Fn(DVec3) -> bool + 's>;
+type SightOracle<'s> = Box<dyn Fn(DVec3) -> bool + 's>;
 
-/// A strategy that `is_safe` must also include all that can really be seen.
-fn check(strategy: &str, is_safe: bool, seed: u64, sight: impl Fn(&Scene, DVec3) -> Sight<'_>) {
+/// Compares a strategy with its oracle, `sight`. A strategy that `is_safe` must also include all that can really be
+/// seen.
+fn check(strategy: &str, is_safe: bool, seed: u64, sight: impl Fn(&WalledScene, DVec3) -> SightOracle<'_>) {
     let mut random = Seed::new(seed).random();
-    let (walls, radius) = (random_walls(&mut random), random.random_range(15.0..60.0));
-    let scene = Scene { triangles: Mesh::new(map_of(&walls), TILE).unwrap().triangles().into(), walls, radius };
+    let walls = random_walls(&mut random);
+    let radius = random.random_range(15.0..60.0);
+    let scene = WalledScene { triangles: Mesh::new(map_of(&walls), TILE).unwrap().triangles().into(), walls, radius };
     let interest = format!(r#"radius: {radius}, map: "m", hysteresis: 0, strategy: {strategy}"#);
-    let (mut world, mut places) = (World::new(&interest, &ron_of(&scene.walls)), BTreeMap::<EntityId, DVec3>::new());
+    let mut world = MatchedWorld::new(&interest, &ron_of(&scene.walls));
+    let mut places = BTreeMap::<EntityId, DVec3>::new();
     for round in 0..8 {
         for _ in 0..if round == 0 { 30 } else { 2 } {
             // The last owner stands for the server, and has most of the entities.
@@ -95,7 +98,7 @@ proptest! {
 
     #[test]
     fn hexagonal_tiles(seed: u64) {
-        check("HexagonalTiles", true, seed, |&Scene { radius, .. }, eye| {
+        check("HexagonalTiles", true, seed, |&WalledScene { radius, .. }, eye| {
             Box::new(move |at| oracle::hexagon(at, radius / 2.0).into_iter().any(|it| oracle::comes_within(it, radius, eye)))
         });
     }
@@ -131,7 +134,7 @@ proptest! {
     fn no_position_is_too_far_off_the_map(seed: u64, x in prop::num::f64::NORMAL, y in -500.0..500.0) {
         let map = ron_of(&random_walls(&mut Seed::new(seed).random()));
         for strategy in ["HexagonalTiles", "SquareTiles", "RayVisibility", "TileDistance", "TileVisibility", "TileNeighbours"] {
-            let mut world = World::new(&format!(r#"radius: 40, map: "m", strategy: {strategy}"#), &map);
+            let mut world = MatchedWorld::new(&format!(r#"radius: 40, map: "m", strategy: {strategy}"#), &map);
             world.put(entity(0, 0), DVec3::new(x, y, 0.0));
             world.put(entity(1, 0), DVec3::new(y, x, 0.0));
             prop_assert!(world.seen_by(entity(0, 0)).contains(&entity(0, 0)));

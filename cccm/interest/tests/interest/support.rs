@@ -1,4 +1,4 @@
-//! A store that a test changes by hand, and a matcher that follows it.
+//! A store that a test changes directly, and a matcher that follows it.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -49,12 +49,12 @@ impl Hints for OnlyInterest {
     }
 }
 
-pub struct World {
+pub struct MatchedWorld {
     pub store: Store,
     pub matcher: Box<dyn Matcher>,
 }
 
-impl World {
+impl MatchedWorld {
     /// `map` is the content of every file.
     pub fn new(interest: &str, map: &str) -> Self {
         let ron = format!(
@@ -64,10 +64,8 @@ impl World {
             connectors: [Sync(name: "t", stores: ["s.t", "c.t"], authority: "s.t", ownership: Spawner, interval_ms: 1, cccm: 0,
                 interest: Interest({interest}))])"#
         );
-        let (map, decoded) = (
-            map.to_owned(),
-            Tree::parse(&Source::inline("test", &ron)).unwrap().decode::<Architecture<OnlyInterest>>(),
-        );
+        let map = map.to_owned();
+        let decoded = Tree::parse(&Source::inline("test", &ron)).unwrap().decode::<Architecture<OnlyInterest>>();
         let (_, valid) =
             decoded.validate(&mut Assets::new(move |_| Ok(map.clone().into()))).unwrap_or_else(|it| panic!("{it}"));
         let terms = &valid.syncs[0].terms;
@@ -80,11 +78,13 @@ impl World {
     pub fn write(&mut self, writes: &[Write]) {
         self.store.apply(writes, Master::first(NodeId::from((0, 0, 0))), Time::ZERO);
         let rows = self.store.changed().to_vec();
-        rows.iter().for_each(|row| self.store.settle(*row));
+        for row in &rows {
+            self.store.settle(*row);
+        }
         self.matcher.update(&self.store, &rows);
     }
 
-    /// Spawns it if it is not there.
+    /// Moves an entity, and first spawns it if it does not exist.
     pub fn put(&mut self, id: EntityId, at: DVec3) {
         let spawn = self.store.row(id).is_none().then_some(Write::Spawn(id));
         self.write(&Vec::from_iter(spawn.into_iter().chain([Write::Move(id, at, DVec3::ZERO)])));
@@ -110,10 +110,13 @@ pub type Walls = Vec<Vec<bool>>;
 pub fn random_walls(random: &mut Random) -> Walls {
     let mut walls = vec![vec![false; SIDE as usize]; SIDE as usize];
     for _ in 0..random.random_range(0..12) {
-        let ([row, column], is_across) = ([(); 2].map(|()| random.random_range(0..SIDE as usize)), random.random());
+        let [row, column] = [(); 2].map(|()| random.random_range(0..SIDE as usize));
+        let is_across = random.random();
         for step in 0..random.random_range(1..7) {
             let (row, column) = if is_across { (row, column + step) } else { (row + step, column) };
-            walls.get_mut(row).and_then(|row| row.get_mut(column)).into_iter().for_each(|cell| *cell = true);
+            if let Some(cell) = walls.get_mut(row).and_then(|row| row.get_mut(column)) {
+                *cell = true;
+            }
         }
     }
     walls

@@ -1,4 +1,4 @@
-//! How a sender notes the [first and last states](Lifetimes) of entities, and sends them in its tick.
+//! How a sender records the [first and last states](Lifetimes) of entities, and sends them in its tick.
 
 use std::cell::RefCell;
 use std::mem;
@@ -6,35 +6,35 @@ use std::rc::Rc;
 
 use plugsync_workspace_model::{NodeId, Store, Time, Write, limits};
 
-use super::{Due, Gone, Sender};
+use super::{DueRows, RemovedEntity, StateSender};
 use crate::Context;
-use crate::following::lifetimes::{Lifetimes, copy_row};
 use crate::following::{last_written, source};
+use crate::lifetimes::{Lifetimes, copy_row};
 
-impl Sender {
+impl StateSender {
     pub(in crate::following) fn share_lifetimes(&mut self) -> Rc<RefCell<Lifetimes>> {
         self.shares_lifetimes = true;
         Rc::clone(&self.lifetimes)
     }
 
-    fn passes_on_from(&self, source: Option<NodeId>) -> bool {
-        self.shares_lifetimes || self.has_peer_but(source)
+    fn forwards_from(&self, source: Option<NodeId>) -> bool {
+        self.shares_lifetimes || self.has_peer_besides(source)
     }
 
-    pub(in crate::following) fn note_first_state(&mut self, row: usize, cx: &Context<'_>) {
-        if self.shows_past && self.passes_on_from(source(row, cx)) {
-            self.lifetimes.borrow_mut().first.note(cx.store(), row, cx.now(), cx.now());
+    pub(in crate::following) fn record_first_state(&mut self, row: usize, cx: &Context<'_>) {
+        if self.shows_past && self.forwards_from(source(row, cx)) {
+            self.lifetimes.borrow_mut().first.record(cx.store(), row, cx.now(), cx.now());
         }
     }
 
-    pub(in crate::following) fn note_last_state(&mut self, row: usize, despawned: Time, cx: &Context<'_>) {
-        if self.passes_on_from(source(row, cx)) {
-            self.lifetimes.borrow_mut().last.note(cx.store(), row, despawned, cx.now());
+    pub(in crate::following) fn record_last_state(&mut self, row: usize, despawned: Time, cx: &Context<'_>) {
+        if self.forwards_from(source(row, cx)) {
+            self.lifetimes.borrow_mut().last.record(cx.store(), row, despawned, cx.now());
         }
     }
 
-    /// Notes the first and last states of writes that have just been committed here.
-    pub(in crate::following) fn note_lifetimes(
+    /// Records first and last states for writes that have just been committed here.
+    pub(in crate::following) fn record_lifetimes(
         &mut self,
         writes: &[Write],
         despawned: Option<&Store>,
@@ -44,62 +44,62 @@ impl Sender {
             if let Write::Spawn(id) = write
                 && let Some(row) = cx.store().row(*id)
             {
-                self.note_first_state(row, cx);
+                self.record_first_state(row, cx);
             }
         }
-        if let Some(despawned) = despawned.filter(|_| self.passes_on_from(None)) {
+        if let Some(despawned) = despawned.filter(|_| self.forwards_from(None)) {
             for row in 0..despawned.view().len() {
-                self.lifetimes.borrow_mut().last.note(despawned, row, cx.now(), cx.now());
+                self.lifetimes.borrow_mut().last.record(despawned, row, cx.now(), cx.now());
             }
         }
     }
 
-    /// Puts those of the entities that have gone back into the store whose last states the peers need, and returns them.
+    /// Puts removed entities back into the store if the peers need their last states, and returns those entities.
     ///
-    /// They are then selected, hidden and coded like any other. They take the last rows, and only until the tick ends.
+    /// They are then filtered and encoded like any other entity. They take the last rows, and only until the tick ends.
     #[inline]
-    pub(super) fn restore_the_gone(&mut self, cx: &mut Context<'_>) -> Vec<Gone> {
+    pub(super) fn restore_removed(&mut self, cx: &mut Context<'_>) -> Vec<RemovedEntity> {
         let mut restored = Vec::new();
         let last = &self.lifetimes.borrow().last.store;
-        self.gone.retain(|gone| {
-            let is_needed = self.shows_past || gone.last_sent.is_none();
-            let has_room = cx.store().row(gone.id).is_none() && cx.store().view().len() < limits::ENTITIES;
-            let Some(row) = last.row(gone.id).filter(|_| is_needed && has_room) else { return true };
+        self.removed.retain(|removed| {
+            let is_needed = self.shows_past || removed.last_sent.is_none();
+            let has_room = cx.store().row(removed.id).is_none() && cx.store().view().len() < limits::ENTITIES;
+            let Some(row) = last.row(removed.id).filter(|_| is_needed && has_room) else { return true };
             let row = copy_row(last, row, cx.store_mut());
-            self.last_sent.push(gone.last_sent);
-            // The last state of one that was announced goes reliably, like that of an entity which has stopped.
-            if gone.last_sent.is_some() {
-                self.rested.insert(gone.id, last_written(cx.store(), row));
+            self.last_sent.push(removed.last_sent);
+            // If the entity's spawn has been sent, its last state is sent reliably, like that of an entity at rest.
+            if removed.last_sent.is_some() {
+                self.rested.insert(removed.id, last_written(cx.store(), row));
             }
-            restored.push(*gone);
+            restored.push(*removed);
             false
         });
         restored
     }
 
-    pub(super) fn remove_again(&mut self, restored: Vec<Gone>, cx: &mut Context<'_>) {
-        for gone in restored.iter().rev() {
-            cx.store_mut().remove(gone.id);
+    pub(super) fn remove_again(&mut self, restored: Vec<RemovedEntity>, cx: &mut Context<'_>) {
+        for removed in restored.iter().rev() {
+            cx.store_mut().remove(removed.id);
             self.last_sent.pop();
-            if let Some(gate) = &mut self.gate {
-                gate.forget(gone.id);
+            if let Some(filter) = &mut self.filter {
+                filter.forget(removed.id);
             }
         }
-        self.gone = restored;
+        self.removed = restored;
         self.due.clear();
         self.update_interest(cx.store());
         self.send_due(cx);
     }
 
-    /// Announces the new entities as they were when they came, if they have changed since. The usual spawn follows.
+    /// Sends a spawn with the first state of each new entity that has changed since. The usual spawn follows.
     ///
-    /// The store holds those states meanwhile, so that a player is sent only what was in its interest.
+    /// The first states are swapped into the store meanwhile, so that a player is sent only what was in its interest.
     pub(super) fn send_first_states(&mut self, cx: &mut Context<'_>) {
         let mut rows = Vec::new();
         for &row in &self.due.new {
             let first = &self.lifetimes.borrow().first.store;
-            // A feed leaves out a second spawn that its peer cannot tell from the first. To decide that here would
-            // reveal a write to a hidden field.
+            // A feed omits a second spawn that its peer cannot tell from the first. Deciding that here, by write times,
+            // would reveal a write to a hidden field.
             let is_needed = |first_row: &usize| {
                 self.feeds.is_some() || last_written(first, *first_row) < last_written(cx.store(), row)
             };
@@ -111,7 +111,7 @@ impl Sender {
         self.swap_with_first_states(&rows, cx);
         self.update_interest(cx.store());
         let new = rows.iter().map(|(row, _)| *row).collect();
-        let due = mem::replace(&mut self.due, Due { new, ..Due::default() });
+        let due = mem::replace(&mut self.due, DueRows { new, ..DueRows::default() });
         self.send_due(cx);
         self.due = due;
         self.swap_with_first_states(&rows, cx);

@@ -1,104 +1,110 @@
-//! A player's side. It runs ahead of the authority by as long as an operation takes to get there.
+//! The player's side of client prediction. It runs ahead of the authority by the time that an operation takes to get
+//! there.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::slice;
 
 use plugsync_workspace_model::{
-    FieldId, Master, Operation, Rulebook, Store, Tick, Time, Turn, View, WorkspaceId, Write, limits,
+    FieldId, Master, NodeId, Operation, Rulebook, Store, Tick, Time, Turn, View, WorkspaceId, Write, limits,
 };
 
-use crate::operations::{Brief, Petitioner, Throttle, await_tick};
+use crate::operations::{Correction, OperationSender, RepairThrottle, set_tick_timer};
 use crate::wire::Malformed;
-use crate::{Answer, Call, CallId, Context, Following, Incoming, Movable, PeerEvent, Replica, Timer};
+use crate::{Answer, Call, CallId, Context, Incoming, Movable, PeerEvent, Replica, Shadows, Timer};
 
-const STEP: Timer = Timer(2);
-const REPLAY: Timer = Timer(3);
+const STEP_TIMER: Timer = Timer(2);
+const REPLAY_TIMER: Timer = Timer(3);
 
-pub(super) struct Predictor {
+pub(super) struct PredictingClient {
     rules: Rulebook,
-    petitioner: Petitioner,
+    sender: OperationSender,
     player: WorkspaceId,
     max_ticks: Tick,
-    /// `None` until the first brief.
+    /// The predicted world. `None` until the first correction.
     world: Option<Store>,
-    /// When the newest brief was sent, its tick, and the last operation in it.
-    briefed: (Time, Tick, Option<u64>),
-    /// The last operation that an earlier server has decided. The present one's briefs do not name it.
-    inherited: Option<u64>,
-    /// A newer brief that waits for its replay, and when it was sent.
-    unread: Option<(Time, Brief)>,
-    throttle: Throttle,
-    /// How many ticks ahead of the clock it runs.
+    /// For the newest correction: when it was sent, its tick, and the last operation that it includes.
+    last_correction: (Time, Tick, Option<u64>),
+    /// The last operation that an earlier server decided. The current server's corrections do not mention it.
+    last_decided_elsewhere: Option<u64>,
+    /// A newer correction that is waiting to be replayed, and when it was sent.
+    deferred_correction: Option<(Time, Correction)>,
+    throttle: RepairThrottle,
+    /// How many ticks the prediction runs ahead of the clock.
     lead: Tick,
-    /// The operations that the newest brief lacks, or that the follower does not show yet.
-    pending: VecDeque<Pending>,
+    /// The operations that the newest correction does not include, or that the follower does not show yet.
+    pending: VecDeque<PredictedOperation>,
 }
 
-struct Pending {
+struct PredictedOperation {
     number: u64,
     turn: Turn,
     tick: Tick,
-    /// What the player was shown, which the operation is judged against here.
+    /// What the player was shown on submitting. The prediction judges the operation against this view.
     seen: View,
-    /// What it wrote when it was last predicted.
+    /// What the operation wrote when it was last predicted.
     writes: Vec<Write>,
 }
 
-impl Pending {
+impl PredictedOperation {
     fn predict(&mut self, world: &mut Store, cx: &mut Context<'_>) {
         self.writes = cx.predict(world, &self.turn, Some(&self.seen)).writes;
     }
 }
 
-impl Predictor {
-    pub(super) fn new(rules: &Rulebook, petitioner: Petitioner, player: WorkspaceId, max_ticks: Tick) -> Self {
-        let (briefed, pending) = ((Time::MIN, 0, None), VecDeque::new());
-        let throttle = Throttle::new(REPLAY);
+impl PredictingClient {
+    pub(super) fn new(rules: &Rulebook, sender: OperationSender, player: WorkspaceId, max_ticks: Tick) -> Self {
+        let last_correction = (Time::MIN, 0, None);
+        let pending = VecDeque::new();
+        let throttle = RepairThrottle::new(REPLAY_TIMER);
         Self {
             rules: rules.clone(),
-            petitioner,
+            sender,
             player,
             max_ticks,
             world: None,
-            briefed,
-            inherited: None,
-            unread: None,
+            last_correction,
+            last_decided_elsewhere: None,
+            deferred_correction: None,
             throttle,
             lead: 0,
             pending,
         }
     }
 
-    fn furthest(&self) -> Tick {
-        self.briefed.1.saturating_add(self.max_ticks)
+    fn max_tick(&self) -> Tick {
+        self.last_correction.1.saturating_add(self.max_ticks)
     }
 
-    fn take_up_brief(&mut self, cx: &mut Context<'_>) {
-        let Some((sent, brief)) = self.unread.take_if(|_| self.throttle.admits(cx)) else { return };
-        self.adapt_lead(brief.transit.unwrap_or(cx.now() - sent));
-        self.replay(&brief, sent, cx);
+    fn apply_correction(&mut self, cx: &mut Context<'_>) {
+        let Some((sent, correction)) = self.deferred_correction.take_if(|_| self.throttle.admits(cx)) else { return };
+        self.adapt_lead(correction.transit.unwrap_or(cx.now() - sent));
+        self.replay(&correction, sent, cx);
         if self.rules.steps() {
-            // The authority times this, to tell how far ahead to run.
-            self.petitioner.send(cx);
+            // The authority measures this message's transit time, from which the client knows how far ahead to run.
+            self.sender.send(cx);
         }
     }
 
-    /// Starts again from a brief, and runs as far as it had got.
-    fn replay(&mut self, brief: &Brief, sent: Time, cx: &mut Context<'_>) {
-        self.briefed = (sent, brief.patch.view.tick(), brief.last_decided);
-        // The player's own entities are shown from the briefs, so a verdict is final only once a brief holds its effect.
-        self.petitioner.following.settle_up_to(brief.last_decided, cx);
-        let done = brief.last_decided.min(self.petitioner.following.last_settled());
+    /// Rebuilds the predicted world from a correction, and replays the pending operations up to the tick it had
+    /// reached.
+    fn replay(&mut self, correction: &Correction, sent: Time, cx: &mut Context<'_>) {
+        self.last_correction = (sent, correction.patch.view.tick(), correction.last_decided);
+        // The player's own entities are shown from the corrections, so a verdict is final only once a correction
+        // includes its effect.
+        self.sender.following.settle_up_to(correction.last_decided, cx);
+        let done = correction.last_decided.min(self.sender.following.last_settled());
         self.pending.retain(|pending| Some(pending.number) > done);
 
         let mut world = cx.store().clone();
-        self.keep_unfollowed(brief, &mut world, cx);
-        Vec::from_iter(world.owned_by(self.player)).into_iter().for_each(|id| _ = world.remove(id));
-        brief.patch.apply(&mut world, cx.now());
+        self.keep_unshown_writes(correction, &mut world, cx);
+        for id in Vec::from_iter(world.owned_by(self.player)) {
+            world.remove(id);
+        }
+        correction.patch.apply(&mut world, cx.now());
         let reached = self.world.as_ref().filter(|_| self.rules.steps()).map_or(0, |earlier| earlier.view().tick());
-        let reached = reached.min(self.furthest());
-        for pending in self.pending.iter_mut().filter(|pending| Some(pending.number) > brief.last_decided) {
+        let reached = reached.min(self.max_tick());
+        for pending in self.pending.iter_mut().filter(|pending| Some(pending.number) > correction.last_decided) {
             step_to(pending.tick.min(reached), &mut world, cx);
             pending.predict(&mut world, cx);
         }
@@ -106,21 +112,22 @@ impl Predictor {
         self.world = Some(world);
     }
 
-    /// Writes what was predicted of operations that are decided, and not yet followed.
+    /// Applies the predicted writes of operations that are decided, but that the follower does not show yet.
     ///
-    /// A brief names their entities only for a while, which an outage can outlast.
-    fn keep_unfollowed(&self, brief: &Brief, world: &mut Store, cx: &Context<'_>) {
-        let (settled, authority) = (self.petitioner.following.last_settled(), cx.seat().authority);
-        let unfollowed =
-            self.pending.iter().filter(|it| settled < Some(it.number) && Some(it.number) <= brief.last_decided);
-        for write in unfollowed.flat_map(|pending| &pending.writes).map(slice::from_ref) {
+    /// Corrections include the entities that an operation wrote only for a limited time, and an outage can last longer.
+    fn keep_unshown_writes(&self, correction: &Correction, world: &mut Store, cx: &Context<'_>) {
+        let settled = self.sender.following.last_settled();
+        let authority = cx.seat().authority;
+        let unshown =
+            self.pending.iter().filter(|it| settled < Some(it.number) && Some(it.number) <= correction.last_decided);
+        for write in unshown.flat_map(|pending| &pending.writes).map(slice::from_ref) {
             if world.check(write, authority).is_ok() {
                 world.apply(write, Master::first(authority), cx.now());
             }
         }
     }
 
-    /// Follows a longer way at once, and a shorter one only once it is clearly so: each change shifts the player.
+    /// Raises the lead at once, but lowers it only when it is clearly too long, because each change shifts the player.
     fn adapt_lead(&mut self, transit: Time) {
         let needed = (self.rules.tick_at(transit) + 1).min(self.max_ticks);
         if needed > self.lead || needed + 2 < self.lead {
@@ -131,18 +138,23 @@ impl Predictor {
     /// Adds the player's own entities, and the effects of its unsettled operations, to what the follower shows.
     fn show_predictions(&self, view: &mut View) {
         let Some(world) = &self.world else { return };
-        let settled = self.petitioner.following.last_settled();
+        let settled = self.sender.following.last_settled();
         let unshown = self.pending.iter().filter(|pending| Some(pending.number) > settled);
         let writes = unshown.flat_map(|pending| &pending.writes).filter(|it| it.entity().owner() != self.player);
-        writes.for_each(|write| Self::overlay(write, world, view));
+        for write in writes {
+            Self::overlay(write, world, view);
+        }
         view.retain(|id| id.owner() != self.player || world.row(id).is_some());
         let own = world.owned_by(self.player).filter_map(|id| world.row(id));
-        own.for_each(|row| view.put(world.view().entity(row)));
+        for row in own {
+            view.put(world.view().entity(row));
+        }
     }
 
-    /// Shows a write to another's entity, without taking that entity out of its follower's hands.
+    /// Shows a write to an entity that the player does not own. The follower still decides the entity's other fields.
     fn overlay(write: &Write, world: &Store, view: &mut View) {
-        let (id, schema) = (write.entity(), world.view().schema());
+        let id = write.entity();
+        let schema = world.view().schema();
         let fields: [Option<FieldId>; 2] = match write {
             Write::Set(_, field, _) => [Some(*field), None],
             Write::Move(..) | Write::Teleport(..) => [schema.position(), schema.velocity()],
@@ -151,7 +163,9 @@ impl Predictor {
         };
         if let Some((source, row)) = world.row(id).zip(view.ids().iter().position(|shown| *shown == id)) {
             view.adjust(row, slice::from_ref(&fields), |fields, shown| {
-                fields.iter().flatten().for_each(|field| shown.set(*field, &world.view().entity(source).get(*field)));
+                for field in fields.iter().flatten() {
+                    shown.set(*field, &world.view().entity(source).get(*field));
+                }
             });
         }
     }
@@ -163,60 +177,65 @@ fn step_to(tick: Tick, world: &mut Store, cx: &mut Context<'_>) {
     }
 }
 
-impl Replica for Predictor {
+impl Replica for PredictingClient {
     fn begin(&mut self, cx: &mut Context<'_>) {
-        self.petitioner.following.settle_up_to(None, cx);
+        self.sender.following.settle_up_to(None, cx);
         if self.rules.steps() {
-            await_tick(&self.rules, STEP, cx);
+            set_tick_timer(&self.rules, STEP_TIMER, cx);
         }
     }
 
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
-        self.petitioner.call(id, call, cx)
+        self.sender.call(id, call, cx)
     }
 
     fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
         let mut seen = cx.store().view().clone();
         self.show_all(cx.now(), cx.store(), &mut seen);
         let tick = self.world.as_ref().map_or(0, |world| world.view().tick());
-        self.petitioner.petition(&operation, tick, cx);
+        self.sender.send_operation(&operation, tick, cx);
         let number = operation.id.number;
-        let mut pending = Pending { number, turn: Turn::Act(operation), tick, seen, writes: Vec::new() };
-        self.world.iter_mut().for_each(|world| pending.predict(world, cx));
+        let mut pending = PredictedOperation { number, turn: Turn::Act(operation), tick, seen, writes: Vec::new() };
+        if let Some(world) = &mut self.world {
+            pending.predict(world, cx);
+        }
         self.pending.push_back(pending);
-        // No more can be unsettled, so this drops only what an authority has left out of its briefs.
+        // No more operations than this can be unsettled, so this drops only those that an authority has left out of its
+        // corrections.
         self.pending.drain(..self.pending.len().saturating_sub(limits::WAITING_OPERATIONS));
     }
 
     fn show(&self, now: Time, store: &Store, rows: &[Range<usize>], view: &mut View) {
-        self.petitioner.show(now, store, rows, view);
+        self.sender.show(now, store, rows, view);
         self.show_predictions(view);
     }
 
     fn show_all(&self, now: Time, store: &Store, view: &mut View) {
-        self.petitioner.show_all(now, store, view);
+        self.sender.show_all(now, store, view);
         self.show_predictions(view);
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let Some(mut brief) = self.petitioner.hear(message, cx)? else { return Ok(()) };
-        brief.last_decided = brief.last_decided.max(self.inherited);
-        if message.sent > self.unread.as_ref().map_or(self.briefed.0, |(sent, _)| *sent) {
-            self.unread = Some((message.sent, brief));
-            self.take_up_brief(cx);
+        let Some(mut correction) = self.sender.handle(message, cx)? else { return Ok(()) };
+        correction.last_decided = correction.last_decided.max(self.last_decided_elsewhere);
+        if message.sent > self.deferred_correction.as_ref().map_or(self.last_correction.0, |(sent, _)| *sent) {
+            self.deferred_correction = Some((message.sent, correction));
+            self.apply_correction(cx);
         }
         Ok(())
     }
 
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
-        if timer == REPLAY {
-            return self.take_up_brief(cx);
-        } else if timer != STEP {
-            return self.petitioner.timer(timer, cx);
+        if timer == REPLAY_TIMER {
+            return self.apply_correction(cx);
+        } else if timer != STEP_TIMER {
+            return self.sender.timer(timer, cx);
         }
-        let goal = (self.rules.tick_at(cx.now()) + self.lead).min(self.furthest());
-        self.world.iter_mut().for_each(|world| step_to(goal, world, cx));
-        await_tick(&self.rules, STEP, cx);
+        let goal = (self.rules.tick_at(cx.now()) + self.lead).min(self.max_tick());
+        if let Some(world) = &mut self.world {
+            step_to(goal, world, cx);
+        }
+        set_tick_timer(&self.rules, STEP_TIMER, cx);
     }
 
     fn into_movable(self: Box<Self>) -> Option<Box<dyn Movable>> {
@@ -224,17 +243,25 @@ impl Replica for Predictor {
     }
 
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
-        self.petitioner.peer(event, cx);
+        self.sender.peer(event, cx);
     }
 }
 
-impl Movable for Predictor {
-    fn following(&mut self) -> &mut Following {
-        self.petitioner.following()
+impl Movable for PredictingClient {
+    fn shadows(&mut self) -> &mut dyn Shadows {
+        self.sender.shadows()
     }
 
-    fn move_house(&mut self, decided: u64, undecided: &[Operation], cx: &mut Context<'_>) {
-        self.inherited = decided.checked_sub(1);
-        self.petitioner.move_house(decided, undecided, cx);
+    fn start_serving(&mut self, player: NodeId, cx: &mut Context<'_>) {
+        self.sender.start_serving(player, cx);
+    }
+
+    fn stop_serving(&mut self, player: NodeId) {
+        self.sender.stop_serving(player);
+    }
+
+    fn switch_server(&mut self, decided: u64, undecided: &[Operation], cx: &mut Context<'_>) {
+        self.last_decided_elsewhere = decided.checked_sub(1);
+        self.sender.switch_server(decided, undecided, cx);
     }
 }

@@ -1,4 +1,4 @@
-//! One entity's state as both ends of a link hold it: rounded, and in whole numbers, so that differences are exact.
+//! One entity's state as both ends of a link hold it: quantized to whole numbers, so that differences are exact.
 
 use std::rc::Rc;
 
@@ -6,84 +6,87 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{Column, DQuat, DVec3, EntityId, FieldId, FieldKind, States, Time, Value};
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Coded {
+pub(crate) struct CodedState {
     pub(super) teleports: u32,
-    pub(super) cells: Box<[Cell]>,
+    pub(super) cells: Box<[CodedField]>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Cell {
+pub(super) struct CodedField {
     pub(super) written: Time,
-    pub(super) content: Content,
+    pub(super) content: CodedValue,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Content {
-    /// Each component as a number of steps or, without a step, as its bits.
+pub(super) enum CodedValue {
+    /// Each component as a number of quantization steps or, if the field has no step, as the bits of its float.
     Words([i64; 4]),
     Discrete(Value),
 }
 
 /// How a connector's states are packed.
 #[derive(Debug)]
-pub(crate) struct Codec {
+pub(crate) struct StateCodec {
     pub(crate) deltas: bool,
-    pub(super) fields: Vec<Form>,
-    /// Their places, as they travel.
+    pub(super) fields: Vec<FieldCoding>,
+    /// The indices of the fields, in wire order.
     pub(super) order: Vec<usize>,
-    pub(super) blank: Rc<Coded>,
+    pub(super) blank: Rc<CodedState>,
 }
 
 #[derive(Debug)]
-pub(super) struct Form {
+pub(super) struct FieldCoding {
     pub(super) kind: FieldKind,
-    /// None for a discrete field.
+    /// Zero for a discrete field.
     pub(super) components: usize,
     pub(super) step: Option<f64>,
 }
 
-impl Codec {
+impl StateCodec {
     pub(crate) fn new(terms: &Terms) -> Self {
-        let form = |(kind, step): (&FieldKind, &Option<f64>)| {
+        let coding = |(kind, step): (&FieldKind, &Option<f64>)| {
             let (components, step) = match Value::initial(kind) {
                 Value::Vector(_) => (3, *step),
                 Value::Number(_) => (1, *step),
-                // A quaternion's components go by half its angle.
+                // A quaternion's components change with half its angle.
                 Value::Rotation(_) => (4, step.map(|radians| radians / 2.0)),
                 _ => (0, None),
             };
-            Form { kind: kind.clone(), components, step }
+            FieldCoding { kind: kind.clone(), components, step }
         };
         let kinds = terms.schema.fields().iter().map(|field| &field.kind);
-        let fields = Vec::from_iter(kinds.zip(&terms.sending.steps).map(form));
-        let cells =
-            fields.iter().map(|form| Cell { written: Time::ZERO, content: form.code(Value::initial(&form.kind)) });
+        let fields = Vec::from_iter(kinds.zip(&terms.sending.steps).map(coding));
+        let cells = fields
+            .iter()
+            .map(|coding| CodedField { written: Time::ZERO, content: coding.code(Value::initial(&coding.kind)) });
         Self {
             deltas: terms.sending.deltas,
-            blank: Rc::new(Coded { teleports: 0, cells: cells.collect() }),
+            blank: Rc::new(CodedState { teleports: 0, cells: cells.collect() }),
             fields,
             order: terms.schema.wire_order().into(),
         }
     }
 
     /// A row's state, in which the fields that are not shown are blank.
-    pub(crate) fn code(&self, states: &States, row: usize, is_shown: impl Fn(FieldId) -> bool) -> Coded {
-        let cell = |(field, form): (usize, &Form)| match is_shown(FieldId(field)) {
-            true => Cell {
+    pub(crate) fn code(&self, states: &States, row: usize, is_shown: impl Fn(FieldId) -> bool) -> CodedState {
+        let cell = |(field, coding): (usize, &FieldCoding)| match is_shown(FieldId(field)) {
+            true => CodedField {
                 written: states.written[field][row],
-                content: form.code(states.view.entity(row).get(FieldId(field))),
+                content: coding.code(states.view.entity(row).get(FieldId(field))),
             },
             false => self.blank.cells[field].clone(),
         };
         let teleports =
             if states.view.schema().position().is_some_and(&is_shown) { states.view.teleports()[row] } else { 0 };
-        Coded { teleports, cells: self.fields.iter().enumerate().map(cell).collect() }
+        CodedState { teleports, cells: self.fields.iter().enumerate().map(cell).collect() }
     }
 
     /// Makes `states` hold these entities.
-    pub(crate) fn restore<'c>(&self, entities: impl Iterator<Item = (EntityId, &'c Coded)>, states: &mut States) {
+    pub(crate) fn restore<'c>(&self, entities: impl Iterator<Item = (EntityId, &'c CodedState)>, states: &mut States) {
         let (_, ids, teleports, columns) = states.view.refill();
-        states.written.iter_mut().for_each(Vec::clear);
+        for times in &mut states.written {
+            times.clear();
+        }
         for (id, state) in entities {
             ids.push(id);
             teleports.push(state.teleports);
@@ -95,25 +98,25 @@ impl Codec {
     }
 }
 
-impl Form {
-    fn code(&self, value: Value) -> Content {
+impl FieldCoding {
+    fn code(&self, value: Value) -> CodedValue {
         let floats = match value {
             Value::Vector(vector) => vector.extend(0.0).to_array(),
             Value::Number(number) => [number, 0.0, 0.0, 0.0],
             Value::Rotation(rotation) => rotation.to_array(),
-            discrete => return Content::Discrete(discrete),
+            discrete => return CodedValue::Discrete(discrete),
         };
-        Content::Words(
+        CodedValue::Words(
             floats.map(|float| self.step.map_or(float.to_bits() as i64, |step| (float / step).round() as i64)),
         )
     }
 
-    fn restore(&self, content: &Content, column: &mut Column) {
+    fn restore(&self, content: &CodedValue, column: &mut Column) {
         let [x, y, z, w] = match content {
-            Content::Words(words) => {
+            CodedValue::Words(words) => {
                 words.map(|word| self.step.map_or(f64::from_bits(word as u64), |step| word as f64 * step))
             }
-            Content::Discrete(_) => [0.0; 4],
+            CodedValue::Discrete(_) => [0.0; 4],
         };
         match (column, content) {
             (Column::Vectors(cells), _) => cells.push(DVec3::new(x, y, z)),
@@ -123,8 +126,8 @@ impl Form {
                 rounded if rounded.length_squared() > 0.0 => rounded.normalize(),
                 _ => DQuat::IDENTITY,
             }),
-            (Column::Discrete(cells), Content::Discrete(value)) => cells.push(value.clone()),
-            (Column::Discrete(cells), Content::Words(_)) => cells.push(Value::initial(&self.kind)),
+            (Column::Discrete(cells), CodedValue::Discrete(value)) => cells.push(value.clone()),
+            (Column::Discrete(cells), CodedValue::Words(_)) => cells.push(Value::initial(&self.kind)),
         }
     }
 }

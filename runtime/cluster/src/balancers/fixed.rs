@@ -10,9 +10,9 @@ pub(crate) struct Fixed {}
 impl Balancer for Fixed {
     fn balance(&self, servers: usize, zones: &mut [Zone]) {
         let count = zones.len();
-        for (place, zone) in zones.iter_mut().enumerate() {
-            let first = place * servers / count;
-            zone.servers = (first..((place + 1) * servers / count).max(first + 1)).collect();
+        for (index, zone) in zones.iter_mut().enumerate() {
+            let first = index * servers / count;
+            zone.servers = (first..((index + 1) * servers / count).max(first + 1)).collect();
         }
     }
 }

@@ -1,0 +1,111 @@
+//! What a node does on a replica's behalf.
+
+use plugsync_workspace_model::{
+    CallError, Effect, EntityId, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write,
+};
+
+use crate::wire::Message;
+use crate::{CallId, Timer};
+
+/// How a message travels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    /// Unreliable: the message may be lost, late or duplicated. A message longer than [`Message::DATAGRAM`] is sent
+    /// reliably instead.
+    Datagram,
+    /// The message arrives exactly once, in order with the other reliable messages to that peer.
+    Reliable,
+}
+
+/// The verdicts on one player's operations, in order, each with its operation's number.
+pub(crate) type NumberedVerdicts = Vec<(u64, Verdict)>;
+
+/// How many of a player's operations have been decided, and the verdicts on the most recent of them.
+pub type VerdictHistory = (u64, Vec<Verdict>);
+
+/// Something that a replica has done, and that only a probe needs to know.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum ReplicaEvent<'a> {
+    /// Interest management has examined this many tiles, entities and cells of the map.
+    Searched(u64),
+    /// The replica has handed this many entities and players over to another node.
+    HandedOver(usize),
+    /// The replica has completed a failover: it has taken over what dead nodes were the masters of.
+    Recovered {
+        /// The world as the survivors know it.
+        store: &'a Store,
+        /// The entities that had lost their masters.
+        orphans: &'a [EntityId],
+        /// The nodes that are gone.
+        dead: &'a [NodeId],
+    },
+}
+
+/// What to do with a turn that is due.
+#[derive(Debug)]
+pub enum TurnDecision {
+    /// Run the rules on this copy.
+    Play,
+    /// The host has already run the rules. Commit this part of their effect, which is the part that this node masters.
+    Adopt(Effect),
+    /// The turn needs entities whose masters are elsewhere. The host [plays](crate::Movable::play) it later.
+    Wait,
+}
+
+/// Why a replica cannot go on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Breakdown {
+    /// The writes of a step could not be applied.
+    #[error("the rules failed at tick {0}, because {1}")]
+    Rules(Tick, CallError),
+    /// The same turns led to a different world here than at the authority.
+    #[error("its copy differs from the authority's at tick {0}; `plugsync check --determinism` looks for the cause")]
+    Diverged(Tick),
+    /// The module says that it takes operations, but its replica does not.
+    #[error("its module was given an operation, and does not implement `Replica::submit`")]
+    NoOperations,
+    /// None of the surviving masters had been sent the world yet.
+    #[error("every master that held the world has gone, before any other had been sent it")]
+    WorldLost,
+}
+
+/// What a node does on a replica's behalf. Modules see it only through [`Context`].
+pub trait Host {
+    /// Queues a message.
+    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message);
+    /// Sets a timer.
+    fn set_timer(&mut self, at: Time, timer: Timer);
+    /// Answers a call that was deferred.
+    fn answer(&mut self, call: CallId, outcome: Result<(), CallError>);
+    /// Called with writes that have taken effect at their entities' master.
+    fn committed(&mut self, writes: &[Write]);
+    /// Queues a datagram for a copy that is not a peer.
+    fn send_aside(&mut self, to: NodeId, message: &Message);
+    /// Assigns the number of a player's next operation. `None` if too many of its operations are undecided.
+    fn enrol(&mut self, player: WorkspaceId) -> Option<u64>;
+    /// The rate limit: counts an operation and returns `true`, if the player has an unused tick among the last `burst`.
+    fn pace(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool;
+    /// The turn that tells the rules that a player has left. `None` if the player has never had an operation enrolled.
+    fn departure(&self, player: WorkspaceId) -> Option<Turn>;
+    /// Called whenever the rules are run. `is_guess` marks a prediction.
+    fn evaluated(&mut self, turn: &Turn, is_guess: bool);
+    /// Called with a turn that has taken effect at the authority. `is_adopted` marks an effect that was computed
+    /// elsewhere.
+    fn decided(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store);
+    /// Reports the predicted or final verdict on one of this workspace's operations, as reads now show it.
+    fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool);
+    /// Reports an event to the probe.
+    fn remark(&mut self, remark: ReplicaEvent<'_>);
+    /// Decides whether a turn can be played here and now.
+    fn rule(&mut self, _turn: &Turn, _store: &Store) -> TurnDecision {
+        TurnDecision::Play
+    }
+    /// Removes and returns the verdict history of a player who moves to another server.
+    fn close_account(&mut self, player: WorkspaceId) -> VerdictHistory;
+    /// Installs the verdict history of a player who arrives from another server.
+    fn open_account(&mut self, player: WorkspaceId, statement: VerdictHistory);
+    /// Ends the game.
+    fn break_down(&mut self, why: Breakdown);
+}

@@ -1,0 +1,181 @@
+//! A player's copy in a cluster. Its module knows only one authority, and this wrapper routes the module's messages to
+//! whichever server is the player's home.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::ops::Range;
+
+use plugsync_cccm::wire::{Decoder, Malformed, Message};
+use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, Event, Host, Incoming, Movable, PeerEvent, Replica};
+use plugsync_cccm::{Timer, VerdictHistory};
+use plugsync_workspace_model::{CallError, Master, NodeId, Operation, Store, Time, Verdict, View};
+
+use crate::layer::{ModuleLayer, with_layer};
+use crate::messages::ClusterMessage;
+
+pub(crate) struct ZoneClient {
+    module: Box<dyn Movable>,
+    connection: HomeConnection,
+}
+
+#[derive(Default)]
+struct HomeConnection {
+    /// The client's server, and the epoch of its time there. `None` before the first admission, and once that server
+    /// has died.
+    home: Option<Master>,
+    /// The operations that have not been settled.
+    waiting: VecDeque<Operation>,
+    /// How many operations have been submitted, and how many of those any server may have seen.
+    submitted: u64,
+    maybe_seen: u64,
+    /// Verdicts from an earlier home, held until the new home has sent the states that show their effects.
+    verdicts: Vec<(u64, Verdict)>,
+    message: Message,
+}
+
+impl ZoneClient {
+    pub(crate) fn new(module: Box<dyn Movable>) -> Self {
+        Self { module, connection: HomeConnection::default() }
+    }
+
+    fn with_module<T>(
+        &mut self,
+        cx: &mut Context<'_>,
+        handler: impl FnOnce(&mut dyn Movable, &mut Context<'_>) -> T,
+    ) -> T {
+        with_layer(&mut self.connection, cx.seat(), cx, |cx| handler(&mut *self.module, cx))
+    }
+
+    /// Switches to a new home server. Without a verdict history, nobody knows which operations the dead server ran, so
+    /// no operation that it may have seen is sent again.
+    fn switch_home(
+        &mut self,
+        home: Master,
+        history: Option<VerdictHistory>,
+        cx: &mut Context<'_>,
+    ) -> Result<(), Malformed> {
+        let connection = &mut self.connection;
+        let (decided, verdicts) = history.unwrap_or((connection.maybe_seen, Vec::new()));
+        if decided > connection.submitted {
+            return Err(Malformed("verdicts on more operations than there are"));
+        }
+        let verdict_on = |number: u64| verdicts.iter().rev().nth((decided - 1 - number) as usize).copied();
+        let (done, undecided) = connection.waiting.iter().partition::<Vec<_>, _>(|it| it.id.number < decided);
+        let numbers = done.into_iter().map(|operation| operation.id.number);
+        connection.verdicts = numbers.map(|it| (it, verdict_on(it).unwrap_or(Err(CallError::Interrupted)))).collect();
+        let undecided = Vec::from_iter(undecided.into_iter().cloned());
+        connection.home = Some(home);
+        connection.maybe_seen = connection.submitted;
+
+        let store = cx.store();
+        let node = cx.seat().node;
+        let rows = (0..store.view().len()).filter(|row| store.masters()[*row].node == node);
+        let mastered = rows.map(|row| store.view().ids()[row]).collect();
+        let arrived =
+            connection.message.begin(&ClusterMessage::Arrived { home_epoch: home.epoch, next: decided, mastered });
+        cx.send(home.node, Delivery::Reliable, arrived);
+        self.with_module(cx, |module, cx| module.switch_server(decided, &undecided, cx));
+        Ok(())
+    }
+}
+
+impl HomeConnection {
+    fn is_home(&self, node: NodeId, home_epoch: u32) -> bool {
+        self.home == Some(Master { node, epoch: home_epoch })
+    }
+}
+
+impl ModuleLayer for HomeConnection {
+    fn send(&mut self, _: NodeId, delivery: Delivery, message: &Message, _: Time, node: &mut dyn Host) {
+        if let Some(home) = self.home {
+            node.send(
+                home.node,
+                delivery,
+                self.message.begin(&ClusterMessage::Module { home_epoch: home.epoch }).enclose(message),
+            );
+        }
+    }
+
+    fn on_settled(&mut self, number: u64) {
+        self.waiting.pop_front_if(|first| first.id.number == number);
+    }
+}
+
+impl Replica for ZoneClient {
+    fn begin(&mut self, cx: &mut Context<'_>) {
+        self.with_module(cx, |module, cx| module.begin(cx));
+    }
+
+    fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
+        self.with_module(cx, |module, cx| module.call(id, call, cx))
+    }
+
+    fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
+        let connection = &mut self.connection;
+        connection.submitted = operation.id.number + 1;
+        connection.maybe_seen = if connection.home.is_some() { connection.submitted } else { connection.maybe_seen };
+        connection.waiting.push_back(operation.clone());
+        self.with_module(cx, |module, cx| module.submit(operation, cx));
+    }
+
+    fn show(&self, now: Time, store: &Store, rows: &[Range<usize>], view: &mut View) {
+        self.module.show(now, store, rows, view);
+    }
+
+    fn show_all(&self, now: Time, store: &Store, view: &mut View) {
+        self.module.show_all(now, store, view);
+    }
+
+    fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let (header, sent, decoder) = decode_header(message)?;
+        let from = message.from;
+        match header {
+            ClusterMessage::Module { home_epoch } if self.connection.is_home(from, home_epoch) => {
+                let message = Incoming { from: cx.seat().authority, sent, bytes: decoder.rest() };
+                self.with_module(cx, |module, cx| module.receive(message, cx))
+            }
+            ClusterMessage::Admit { home_epoch, history }
+                if self.connection.home.is_none_or(|home| home_epoch > home.epoch) =>
+            {
+                decoder.finish()?;
+                self.switch_home(Master { node: from, epoch: home_epoch }, history, cx)
+            }
+            ClusterMessage::SnapshotComplete { home_epoch } if self.connection.is_home(from, home_epoch) => {
+                decoder.finish()?;
+                let verdicts = mem::take(&mut self.connection.verdicts);
+                self.with_module(cx, |module, cx| module.shadows().finish_switch(sent, verdicts, cx));
+                Ok(())
+            }
+            ClusterMessage::Module { .. } | ClusterMessage::Admit { .. } | ClusterMessage::SnapshotComplete { .. } => {
+                Ok(())
+            }
+            _ => Err(Malformed("a message that is not for a player")),
+        }
+    }
+
+    fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
+        self.with_module(cx, |module, cx| module.timer(timer, cx));
+    }
+
+    fn peer(&mut self, event: PeerEvent, _: &mut Context<'_>) {
+        self.connection.home.take_if(|home| event == PeerEvent::Left(home.node));
+    }
+
+    fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
+        let Event::Message(message) = event else { return self.module.touches(event, store, rows) };
+        if let Ok((ClusterMessage::Module { home_epoch }, sent, decoder)) = decode_header(message)
+            && self.connection.is_home(message.from, home_epoch)
+        {
+            self.module.touches(Event::Message(Incoming { bytes: decoder.rest(), sent, ..message }), store, rows);
+        }
+    }
+}
+
+/// Decodes a message's header, and returns it with the time at which the message was written and the rest of the bytes.
+fn decode_header(message: Incoming<'_>) -> Result<(ClusterMessage, Time, Decoder<'_>), Malformed> {
+    let mut decoder = Decoder::new(message.bytes);
+    match decoder.take()? {
+        ClusterMessage::Held(written) => Ok((decoder.take()?, written.min(message.sent), decoder)),
+        header => Ok((header, message.sent, decoder)),
+    }
+}

@@ -1,0 +1,53 @@
+//! The messages between zone servers, their clients and the zone allocator.
+
+use plugsync_cccm::VerdictHistory;
+use plugsync_workspace_model::{EntityId, NodeId, Time};
+use serde::{Deserialize, Serialize};
+
+/// The start of a message. `home_epoch` identifies a client's time with one server, and a message from another epoch is
+/// dropped.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum ClusterMessage {
+    /// Followed by a message of the module.
+    Module { home_epoch: u32 },
+    /// Followed by a message that was written at this time, and held by the commit gate. The ages of its states count
+    /// from this time.
+    Held(Time),
+    /// A server admits a client. There is no verdict history if the client's last server died.
+    Admit { home_epoch: u32, history: Option<VerdictHistory> },
+    /// The server has sent every entity that the client should have.
+    SnapshotComplete { home_epoch: u32 },
+    /// The client gives the number of its next operation, and the entities that it is the master of.
+    Arrived { home_epoch: u32, next: u64, mastered: Vec<EntityId> },
+    /// Followed by the states of entities that have only moved. It may be lost.
+    Movement,
+    /// Followed by states, and the rest of a replication batch.
+    ReplicationBatch,
+    /// The batch with this serial has arrived.
+    Confirm(u64),
+    /// Asks for entities' masters to move.
+    Fetch(Vec<EntityClaim>),
+}
+
+/// A server's request to become an entity's master. Of two claims, the one that has waited longer wins, so none waits
+/// for ever.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct EntityClaim {
+    pub(crate) since: Time,
+    pub(crate) by: NodeId,
+    pub(crate) entity: EntityId,
+    /// The epoch of the entity's master, as the server that sent the claim knew it. The claim can overtake the
+    /// hand-over of that epoch, and the receiver must then keep it until the hand-over arrives.
+    pub(crate) epoch: u32,
+}
+
+/// What a server of a cluster tells the zone allocator each second.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct LoadReport {
+    /// The version of the server's shard map.
+    pub(crate) version: u64,
+    /// The server's work in the last second, for each zone in which it had any.
+    pub(crate) loads: Vec<(usize, u32)>,
+    /// Whether the server has no client, and everything that it has handed over has arrived.
+    pub(crate) is_idle: bool,
+}

@@ -1,0 +1,241 @@
+//! A zone server: a copy that holds the whole world, and is the master of some of it.
+//!
+//! What the servers know only grows: the latest write of each field, the master with the highest epoch of each *item*
+//! (an entity or a player), and the items that are gone. So updates can arrive by any route, in any order, and twice.
+//!
+//! Only an item's master raises its epoch. It does so to name the next master, and then stops writing the item. A
+//! server that learns that it is named is the master. The one exception is the [failover](failover) after a server
+//! dies.
+
+mod batch;
+mod clients;
+mod commit_gate;
+mod dirty_sets;
+mod failover;
+mod fetching;
+mod hand_over;
+mod receiving;
+mod state;
+mod tombstones;
+mod transactions;
+
+use std::collections::BTreeSet;
+use std::mem;
+use std::ops::Range;
+
+use plugsync_cccm::wire::{Decoder, Malformed};
+use plugsync_cccm::{
+    Answer, Call, CallId, Context, Delivery, Event, Incoming, Movable, PeerEvent, Replica, Seat, Timer,
+};
+use plugsync_workspace_model::architecture::{Masters, Terms};
+use plugsync_workspace_model::{EntityId, NodeId, Operation, States, Store, Time, View};
+use serde::{Deserialize, Serialize};
+
+use crate::layer::with_layer;
+use crate::messages::{ClusterMessage, LoadReport};
+use crate::shard_map::ShardLocator;
+use state::ServerState;
+
+/// The server's own timer, which fires at every interval. No module that can be wrapped uses this number.
+const INTERVAL_TIMER: Timer = Timer(u32::MAX);
+/// How often distant peers are sent movement, and the zone allocator is sent the load.
+const CHECKPOINT: Time = Time::from_secs(1.0);
+
+/// Anything that has a master.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum MasteredItem {
+    Entity(EntityId),
+    /// A player's master, its *home*, runs its operations and serves it.
+    Player(NodeId),
+}
+
+pub(crate) struct ZoneServer {
+    module: Box<dyn Movable>,
+    /// The seat that the module sees, in which this node is the authority.
+    seat: Seat,
+    state: ServerState,
+    /// The world that the first servers start from. A server that joins later gets the world from its peers.
+    first_state: Option<Store>,
+    interval: Time,
+    next_checkpoint: Time,
+    /// The module's timers that came due while the commit gate was full.
+    paused_timers: BTreeSet<Timer>,
+    incoming: States,
+}
+
+impl ZoneServer {
+    pub(crate) fn new(
+        mut module: Box<dyn Movable>,
+        terms: &Terms,
+        (outer_seat, seat): (Seat, Seat),
+        locator: ShardLocator,
+        first_state: Store,
+    ) -> Self {
+        Self {
+            state: ServerState::new(terms, outer_seat, locator, module.shadows().share_lifetimes()),
+            module,
+            seat,
+            first_state: Some(first_state),
+            interval: terms.interval,
+            next_checkpoint: Time::MIN,
+            paused_timers: BTreeSet::new(),
+            incoming: States::new(terms.schema.clone()),
+        }
+    }
+
+    /// Calls the module, with this server as a layer between it and the node.
+    fn with_module<T>(
+        &mut self,
+        cx: &mut Context<'_>,
+        handler: impl FnOnce(&mut dyn Movable, &mut Context<'_>) -> T,
+    ) -> T {
+        with_layer(&mut self.state, &self.seat, cx, |cx| handler(&mut *self.module, cx))
+    }
+
+    /// Does the work that the last event has made possible or necessary.
+    fn after_event(&mut self, cx: &mut Context<'_>) {
+        self.run_ready_transactions(cx);
+        self.state.serve_claims(cx);
+        self.state.sync_backup(cx);
+        if !self.state.gate.is_full() {
+            for timer in mem::take(&mut self.paused_timers) {
+                cx.set_timer(cx.now(), timer);
+            }
+        }
+    }
+
+    fn on_interval(&mut self, cx: &mut Context<'_>) {
+        let is_checkpoint = cx.now() >= self.next_checkpoint;
+        if is_checkpoint {
+            self.next_checkpoint = self.next_checkpoint.next_tick_after(cx.now(), CHECKPOINT);
+            self.state.expire(cx.now());
+            let homes = self.state.homes.iter().map(|(player, home)| (*player, home.node));
+            self.state.locator.find_remote_viewers(homes, cx.store());
+        }
+        self.state.count_load(cx.store());
+        self.hand_over_misplaced(cx);
+        self.detect_rests(cx);
+        self.state.publish(is_checkpoint, cx);
+        self.state.lifetimes.borrow_mut().drop_sent(cx.now());
+        if is_checkpoint {
+            self.state.report(cx);
+        }
+        self.set_interval_timer(cx);
+    }
+
+    fn set_interval_timer(&self, cx: &mut Context<'_>) {
+        // The module sends with the same phase, and goes first.
+        let next = self.seat.seed.phase(self.interval).next_tick_after(cx.now(), self.interval);
+        cx.set_timer(next.min(self.next_checkpoint), INTERVAL_TIMER);
+    }
+
+    fn handle_message(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let mut decoder = Decoder::new(message.bytes);
+        let from = message.from;
+        if from == NodeId::REGISTRY {
+            return self.on_shard_map(decoder.take_last()?, cx);
+        }
+        let header = decoder.take()?;
+        if !self.state.is_zone_server(from) {
+            return self.on_client_message(header, Incoming { bytes: decoder.rest(), ..message }, cx);
+        } else if !self.state.dirty.knows(from) {
+            // The sender has been removed from the shard map. Only what the survivors knew of it by then counts.
+            return Ok(());
+        }
+        match header {
+            ClusterMessage::Movement => self.on_movement(decoder, message, cx),
+            ClusterMessage::ReplicationBatch => self.on_batch(decoder, message, cx),
+            ClusterMessage::Confirm(serial) => decoder.finish().map(|()| self.state.confirm(from, serial, cx)),
+            ClusterMessage::Fetch(claims) => decoder.finish().map(|()| self.state.transactions.add_claims(claims)),
+            _ => Err(Malformed("a message that is not for a fellow")),
+        }
+    }
+}
+
+impl ServerState {
+    fn report(&mut self, cx: &mut Context<'_>) {
+        let loads = self.loads.iter_mut().map(std::mem::take).enumerate().filter(|(_, load)| *load > 0).collect();
+        if self.masters == Masters::Servers && self.has_world {
+            let is_idle = self.clients.is_empty() && self.transactions.is_empty() && self.dirty.is_confirmed();
+            let report = LoadReport { version: self.locator.shard_map.version, loads, is_idle };
+            cx.send(NodeId::REGISTRY, Delivery::Reliable, self.message.begin(&report));
+        }
+    }
+}
+
+impl Replica for ZoneServer {
+    fn begin(&mut self, cx: &mut Context<'_>) {
+        let now = cx.now();
+        let store = cx.store_mut();
+        store.share(self.seat.node);
+        store.set_tick(store.view().schema().rules().map_or(0, |rules| rules.tick_at(now)));
+        self.with_module(cx, |module, cx| module.begin(cx));
+        self.next_checkpoint = self.seat.seed.phase(self.interval).next_tick_after(now, CHECKPOINT);
+        self.set_interval_timer(cx);
+    }
+
+    fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
+        let answer = match call {
+            Call::Write { writer, writes } => self.write(id, writer, writes, cx),
+            _ => self.with_module(cx, |module, cx| module.call(id, call, cx)),
+        };
+        self.after_event(cx);
+        answer
+    }
+
+    fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
+        self.with_module(cx, |module, cx| module.submit(operation, cx));
+        self.after_event(cx);
+    }
+
+    fn show(&self, now: Time, store: &Store, rows: &[Range<usize>], view: &mut View) {
+        self.module.show(now, store, rows, view);
+    }
+
+    fn show_all(&self, now: Time, store: &Store, view: &mut View) {
+        self.module.show_all(now, store, view);
+    }
+
+    fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let result = self.handle_message(message, cx);
+        self.after_event(cx);
+        result
+    }
+
+    fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
+        if timer == INTERVAL_TIMER {
+            self.on_interval(cx);
+        } else if self.state.gate.is_full() {
+            self.paused_timers.insert(timer);
+        } else {
+            self.with_module(cx, |module, cx| module.timer(timer, cx));
+        }
+        self.after_event(cx);
+    }
+
+    fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
+        match event {
+            PeerEvent::Joined(node) => self.on_peer_joined(node, cx),
+            PeerEvent::Left(node) => self.on_peer_left(node, cx),
+            _ => {}
+        }
+        self.after_event(cx);
+    }
+
+    fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
+        let Event::Message(message) = event else { return };
+        let mut decoder = Decoder::new(message.bytes);
+        match decoder.take() {
+            _ if message.from == NodeId::REGISTRY => {}
+            Ok(ClusterMessage::Module { .. }) => {
+                self.module.touches(Event::Message(Incoming { bytes: decoder.rest(), ..message }), store, rows);
+            }
+            // A malformed message is rejected whole, so any rows that were listed for it do no harm.
+            Ok(ClusterMessage::Movement | ClusterMessage::ReplicationBatch) => {
+                let _ = decoder
+                    .take_ids(|first, len| store.locate(len, |step| first.later(step), |run| rows.push(run.rows())));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! What a zone server sends its peers.
+
+use std::collections::BTreeSet;
+use std::mem;
+
+use plugsync_cccm::wire::Message;
+use plugsync_cccm::{Context, Delivery};
+use plugsync_workspace_model::architecture::Ownership;
+use plugsync_workspace_model::{Master, NodeId, Time};
+use serde::{Deserialize, Serialize};
+
+use super::MasteredItem;
+use super::clients::ClientHandOver;
+use super::state::ServerState;
+use crate::messages::ClusterMessage;
+
+/// The part of a replication batch that follows its three lists of states: current states, the first states of new
+/// entities, and the last states of despawned ones. A peer applies a whole batch at once, so it never holds half a
+/// trade.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct ReplicationBatch {
+    pub(super) scope: BatchScope,
+    /// If present, the receiver must confirm the batch with this number.
+    pub(super) serial: Option<u64>,
+    /// For each current state, its master, and whether the entity is at rest.
+    pub(super) masters: Vec<(Master, bool)>,
+    /// For each first state, its master.
+    pub(super) first_masters: Vec<Master>,
+    /// For each last state, its master, and how long before the batch its entity was despawned.
+    pub(super) despawns: Vec<(Master, Time)>,
+    /// Players and their homes. Each comes with its hand-over data until its new home is known to have that data.
+    pub(super) homes: Vec<(NodeId, Master, Option<ClientHandOver>)>,
+    pub(super) gone: Vec<MasteredItem>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum BatchScope {
+    #[default]
+    Changes,
+    /// Everything that the sender knows, which is enough to start from.
+    World,
+    /// Everything that the sender knows, for the failover of this version of the shard map, and whether the sender has
+    /// the world.
+    FailoverReport(u64, bool),
+}
+
+impl ServerState {
+    /// Sends the peers one interval's changes.
+    pub(super) fn publish(&mut self, is_checkpoint: bool, cx: &mut Context<'_>) {
+        self.dirty.distribute(cx.store(), &self.locator);
+        if is_checkpoint {
+            // Until a peer has confirmed a change, every hand-over carries it, so that no crash splits a trade.
+            let is_confirmed = self.locator.confirms && !self.gate.is_closed();
+            let is_known = |item| match item {
+                _ if self.tombstones.has(item) => true,
+                MasteredItem::Entity(id) => cx.store().row(id).is_some(),
+                MasteredItem::Player(player) => self.homes.contains_key(&player),
+            };
+            self.dirty.checkpoint(|item| !is_confirmed && is_known(item));
+        }
+        // A movement datagram holds all of an entity's fields, so for a store with rules it could show one half of an
+        // operation.
+        let may_lose_moves = self.seat.ownership != Ownership::Rules;
+        for node in self.dirty.neighbours() {
+            let Some(peer) = self.dirty.peer(node) else { continue };
+            if !peer.dirty_items.is_empty() || !(may_lose_moves || peer.moved.is_empty()) {
+                self.send_batch(node, ReplicationBatch::default(), cx);
+            } else {
+                let rows = Vec::from_iter(mem::take(&mut peer.moved).into_iter().filter_map(|id| cx.store().row(id)));
+                self.queue_movement(node, &rows, cx);
+            }
+        }
+        self.movement_datagrams.flush(cx);
+    }
+
+    /// Asks the backup to confirm the changes that the commit gate is holding back from the clients.
+    pub(super) fn sync_backup(&mut self, cx: &mut Context<'_>) {
+        if let Some(backup) = self.gate.is_closed().then(|| self.dirty.idle_backup()).flatten() {
+            self.send_confirmed(backup, cx);
+        }
+    }
+
+    pub(super) fn confirm(&mut self, from: NodeId, serial: u64, cx: &mut Context<'_>) {
+        if let Some(serial) = self.dirty.confirm(from, serial) {
+            self.gate.release(serial, cx.parts().1);
+        }
+    }
+
+    pub(super) fn send_confirmed(&mut self, to: NodeId, cx: &mut Context<'_>) {
+        let serial = Some(self.dirty.request_confirmation(to));
+        self.send_batch(to, ReplicationBatch { serial, ..ReplicationBatch::default() }, cx);
+    }
+
+    pub(super) fn send_all(&mut self, to: NodeId, scope: BatchScope, cx: &mut Context<'_>) {
+        if let Some(peer) = self.dirty.peer(to) {
+            let entities = cx.store().view().ids().iter().copied().map(MasteredItem::Entity);
+            peer.dirty_items.extend(
+                entities.chain(self.homes.keys().copied().map(MasteredItem::Player)).chain(self.tombstones.all()),
+            );
+            peer.has_world |= scope == BatchScope::World;
+        }
+        self.send_batch(to, ReplicationBatch { scope, ..ReplicationBatch::default() }, cx);
+    }
+
+    /// Fills a batch with everything that is dirty for a peer, and sends it.
+    fn send_batch(&mut self, to: NodeId, mut batch: ReplicationBatch, cx: &mut Context<'_>) {
+        let store = cx.store();
+        let mut rows = Vec::new();
+        self.dirty.distribute(store, &self.locator);
+        let Some(peer) = self.dirty.peer(to) else { return };
+        let mut items: BTreeSet<_> = mem::take(&mut peer.dirty_items);
+        items.extend(mem::take(&mut peer.moved).into_iter().map(MasteredItem::Entity));
+        let lifetimes = self.lifetimes.borrow();
+        let first = lifetimes.first.store();
+        let last = lifetimes.last.store();
+        let mut first_rows = Vec::new();
+        let mut last_rows = Vec::new();
+        for item in items {
+            if let MasteredItem::Entity(id) = item {
+                let despawned = lifetimes.last.time_of(id).filter(|_| self.tombstones.has(item));
+                if let Some((row, at)) = last.row(id).zip(despawned) {
+                    last_rows.push(row);
+                    batch.despawns.push((last.masters()[row], cx.now() - at));
+                }
+                if let Some(row) = first.row(id).filter(|_| despawned.is_some() || store.row(id).is_some()) {
+                    first_rows.push(row);
+                    batch.first_masters.push(first.masters()[row]);
+                }
+            }
+            match item {
+                _ if self.tombstones.has(item) => batch.gone.push(item),
+                MasteredItem::Player(player) => {
+                    let hand_over_data = || self.client_hand_overs.get(&player).cloned();
+                    batch.homes.extend(self.homes.get(&player).map(|home| (player, *home, hand_over_data())));
+                }
+                MasteredItem::Entity(id) => rows.extend(store.row(id)),
+            }
+        }
+        let master_and_rest = |row: &usize| (store.masters()[*row], self.dirty.is_resting(store.view().ids()[*row]));
+        batch.masters = rows.iter().map(master_and_rest).collect();
+        let message = self.message.begin(&ClusterMessage::ReplicationBatch);
+        for (store, rows) in [(store, rows), (first, first_rows), (last, last_rows)] {
+            message.put_states(store.states(), &rows, cx.now());
+        }
+        cx.send(to, Delivery::Reliable, message.put(&batch));
+    }
+
+    fn queue_movement(&mut self, to: NodeId, rows: &[usize], cx: &Context<'_>) {
+        if rows.is_empty() {
+            return;
+        }
+        let length =
+            self.message.begin(&ClusterMessage::Movement).put_states(cx.store().states(), rows, cx.now()).bytes().len();
+        if length <= Message::DATAGRAM || rows.len() == 1 {
+            return self.movement_datagrams.push([to], &self.message);
+        }
+        // With a tenth to spare, few pieces need to be split again.
+        let fitting = (rows.len() * Message::DATAGRAM * 9 / 10 / length).max(1);
+        for piece in rows.chunks(fitting) {
+            self.queue_movement(to, piece, cx);
+        }
+    }
+}

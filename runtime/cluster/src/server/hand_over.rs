@@ -1,0 +1,103 @@
+//! Hands entities and players over to the servers that they belong to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+
+use plugsync_cccm::{Context, ReplicaEvent};
+use plugsync_workspace_model::{EntityId, Master, NodeId, Store, WorkspaceId};
+
+use super::batch::BatchScope;
+use super::state::ServerState;
+use super::{MasteredItem, ZoneServer};
+
+/// How much is handed over to one peer, in one batch.
+#[derive(Default)]
+pub(super) struct HandOverCount {
+    pub(super) entities: usize,
+    players: usize,
+}
+
+impl ZoneServer {
+    pub(super) fn hand_over_misplaced(&mut self, cx: &mut Context<'_>) {
+        let node = self.seat.node;
+        let mut entities = BTreeSet::from_iter(mem::take(&mut self.state.to_place).into_keys());
+        let mut players = BTreeSet::from_iter(entities.iter().map(|id| id.owner()));
+        if !self.state.locator.shard_map.serving.contains(&node) {
+            players.extend(self.state.clients.keys());
+        }
+        let mut hand_overs = BTreeMap::<_, HandOverCount>::new();
+        for player in players {
+            let Some(to) = self.state.next_home(player, cx.store()) else { continue };
+            self.hand_over_client(player, to, hand_overs.entry(to).or_default(), cx);
+            for id in cx.store().owned_by(player) {
+                self.state.transactions.unpin(id);
+                if let Some(peer) = self.state.dirty.peer(to) {
+                    peer.dirty_items.insert(MasteredItem::Entity(id));
+                }
+                entities.insert(id);
+            }
+        }
+        for id in entities {
+            let store = cx.store();
+            let row = store
+                .row(id)
+                .filter(|row| store.masters()[*row].node == node && !self.state.transactions.is_pinned(id));
+            let to = row.and_then(|row| self.state.locator.destination(store.view().entity(row), node));
+            if let Some(to) = to.filter(|to| self.state.dirty.knows(*to)) {
+                hand_overs.entry(to).or_default().entities += self.state.hand_over_entity(id, to, cx.store_mut());
+            }
+        }
+        for (to, count) in hand_overs {
+            self.state.send_hand_over(to, count, cx);
+        }
+    }
+
+    fn hand_over_client(&mut self, player: WorkspaceId, to: NodeId, count: &mut HandOverCount, cx: &mut Context<'_>) {
+        let Some((client, hand_over_data)) = self.release_client(player, cx) else { return };
+        self.state.homes.insert(client.node, Master { node: to, epoch: client.home_epoch.saturating_add(1) });
+        if let Some(peer) = self.state.dirty.peer(to) {
+            peer.dirty_items.insert(MasteredItem::Player(client.node));
+            peer.dirty_items
+                .extend(hand_over_data.iter().flat_map(|it| it.written.keys()).copied().map(MasteredItem::Entity));
+        }
+        count.players += 1;
+        self.state.client_hand_overs.extend(hand_over_data.map(|data| (client.node, data)));
+    }
+}
+
+impl ServerState {
+    /// The server that a client must move to, if any. A client follows its first entity.
+    fn next_home(&mut self, player: WorkspaceId, store: &Store) -> Option<NodeId> {
+        let client = self.clients.get_mut(&player)?;
+        let node = self.seat.node;
+        let first = store.owned_by(player).find(|id| id.is_of(player)).and_then(|id| store.row(id));
+        let next = match first.map(|row| store.view().entity(row)) {
+            Some(entity) => {
+                client.zone = self.locator.zone_at(entity.position());
+                self.locator.destination(entity, node)
+            }
+            None => self.locator.default_home(client.node).filter(|_| !self.locator.shard_map.serving.contains(&node)),
+        };
+        next.filter(|next| self.dirty.knows(*next))
+    }
+
+    /// Names an entity's next master, which must then be [told](Self::send_hand_over). Returns how many entities moved:
+    /// 0 or 1.
+    pub(super) fn hand_over_entity(&mut self, id: EntityId, to: NodeId, store: &mut Store) -> usize {
+        let Some((row, peer)) = store.row(id).zip(self.dirty.peer(to)) else { return 0 };
+        peer.dirty_items.insert(MasteredItem::Entity(id));
+        self.transactions.unpin(id);
+        self.dirty.set_moving(id);
+        store.hand_over(row, Master { node: to, epoch: store.masters()[row].epoch.saturating_add(1) }).into()
+    }
+
+    pub(super) fn send_hand_over(&mut self, to: NodeId, count: HandOverCount, cx: &mut Context<'_>) {
+        cx.parts().1.remark(ReplicaEvent::HandedOver(count.entities + count.players));
+        // A new server that is not a neighbour may still be waiting for the world. It would show a player an empty
+        // world, and after a crash it could hold one half of a trade whose other half is lost.
+        if self.has_world && self.dirty.peer(to).is_some_and(|it| !it.has_world) {
+            self.send_all(to, BatchScope::World, cx);
+        }
+        self.send_confirmed(to, cx);
+    }
+}

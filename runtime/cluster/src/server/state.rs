@@ -1,0 +1,174 @@
+//! Everything that a zone server knows besides its store, and the hooks through which it observes its module.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use plugsync_cccm::wire::Message;
+use plugsync_cccm::{Delivery, Host, Lifetimes, RotatingQueue, Seat, TurnDecision};
+use plugsync_workspace_model::architecture::{Masters, Ownership, Terms};
+use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
+
+use super::MasteredItem;
+use super::clients::{ClientHandOver, ServedClient};
+use super::commit_gate::BackupCommitGate;
+use super::dirty_sets::{ChangeUrgency, DirtySets};
+use super::failover::Failover;
+use super::tombstones::Tombstones;
+use super::transactions::PendingTransactions;
+use crate::layer::ModuleLayer;
+use crate::messages::ClusterMessage;
+use crate::shard_map::ShardLocator;
+
+pub(super) struct ServerState {
+    pub(super) seat: Seat,
+    pub(super) masters: Masters,
+    pub(super) locator: ShardLocator,
+    /// Whether this server has received the world. Until then, it writes nothing.
+    pub(super) has_world: bool,
+    /// The other copies that are in the game.
+    pub(super) present: BTreeSet<NodeId>,
+    /// Each player's home server. The epoch counts the player's hand-overs.
+    pub(super) homes: BTreeMap<NodeId, Master>,
+    /// The hand-over data of the players who are between two homes. The move may reach the new home by any route.
+    pub(super) client_hand_overs: BTreeMap<NodeId, ClientHandOver>,
+    pub(super) clients: BTreeMap<WorkspaceId, ServedClient>,
+    pub(super) tombstones: Tombstones,
+    /// The first and last states, which the module records.
+    pub(super) lifetimes: Rc<RefCell<Lifetimes>>,
+    pub(super) dirty: DirtySets,
+    pub(super) gate: BackupCommitGate,
+    pub(super) transactions: PendingTransactions,
+    pub(super) failover: Failover,
+    /// The entities that may now belong to another server, or lead their players there, each with its number of writes
+    /// in this interval.
+    pub(super) to_place: BTreeMap<EntityId, u32>,
+    /// For each zone, the work since the last report.
+    pub(super) loads: Vec<u32>,
+    /// For each field, whether it is part of an entity's movement.
+    is_motion: Vec<bool>,
+    pub(super) movement_datagrams: RotatingQueue,
+    pub(super) message: Message,
+}
+
+impl ServerState {
+    pub(super) fn new(terms: &Terms, seat: Seat, locator: ShardLocator, lifetimes: Rc<RefCell<Lifetimes>>) -> Self {
+        use FieldKind::{Acceleration, Angle, Position, Rotation, Velocity};
+        let is_motion = |kind: &_| matches!(kind, Position | Velocity | Acceleration | Angle | Rotation);
+        Self {
+            seat,
+            masters: terms.masters,
+            loads: vec![0; locator.zone_count()],
+            locator,
+            has_world: false,
+            present: BTreeSet::new(),
+            homes: BTreeMap::new(),
+            client_hand_overs: BTreeMap::new(),
+            clients: BTreeMap::new(),
+            tombstones: Tombstones::default(),
+            lifetimes,
+            dirty: DirtySets::default(),
+            gate: BackupCommitGate::default(),
+            transactions: PendingTransactions::default(),
+            failover: Failover::default(),
+            to_place: BTreeMap::new(),
+            is_motion: terms.schema.fields().iter().map(|field| is_motion(&field.kind)).collect(),
+            movement_datagrams: RotatingQueue::default(),
+            message: Message::default(),
+        }
+    }
+
+    pub(super) fn is_server_workspace(&self, workspace: WorkspaceId) -> bool {
+        workspace.index == self.seat.authority.workspace().index
+    }
+
+    /// Whether a node is of the kind that acts as a zone server, alive or not.
+    pub(super) fn is_zone_server(&self, node: NodeId) -> bool {
+        self.masters == Masters::Everyone || self.is_server_workspace(node.workspace())
+    }
+
+    /// Whether an entity is written by the player who owns it, and that player has gone.
+    pub(super) fn is_ownerless(&self, id: EntityId) -> bool {
+        let owner = id.owner();
+        let first_node = NodeId::new(id.owner(), 0);
+        self.seat.ownership == Ownership::Spawner
+            && !self.is_server_workspace(owner)
+            && owner != self.seat.node.workspace()
+            && self.present.range(first_node..).next().is_none_or(|node| node.workspace() != owner)
+    }
+
+    /// A number that changes whenever anything but the entity's movement does. A teleport does not count as movement.
+    pub(super) fn non_motion_stamp(&self, store: &Store, row: usize) -> i64 {
+        let times = store.states().written.iter().zip(&self.is_motion).filter(|(_, is_motion)| !**is_motion);
+        times.fold(store.view().teleports()[row].into(), |sum: i64, (times, _)| sum.wrapping_add(times[row].nanos()))
+    }
+
+    /// Records a change that originates at this server.
+    pub(super) fn record_local_change(&mut self, id: EntityId, change: ChangeUrgency, now: Time) {
+        self.dirty.record_local_change(id, change, now);
+        *self.to_place.entry(id).or_default() += 1;
+    }
+
+    pub(super) fn add_tombstone(&mut self, item: MasteredItem, now: Time) {
+        self.tombstones.add(item, now);
+        self.dirty.announce(item);
+    }
+
+    /// Adds this interval's writes to their zones' loads.
+    pub(super) fn count_load(&mut self, store: &Store) {
+        for (id, writes) in &self.to_place {
+            let Some(row) = store.row(*id) else { continue };
+            let load = &mut self.loads[self.locator.zone_at(store.view().entity(row).position())];
+            *load = load.saturating_add(*writes);
+        }
+    }
+
+    pub(super) fn expire(&mut self, now: Time) {
+        self.tombstones.expire(now);
+        for client in self.clients.values_mut() {
+            client.forget_old_writes(now);
+        }
+        for id in self.transactions.unpin_unused(now) {
+            self.to_place.entry(id).or_default();
+        }
+    }
+}
+
+impl ModuleLayer for ServerState {
+    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Host) {
+        let Some(client) = self.clients.get(&to.workspace()) else { return };
+        self.loads[client.zone] = self.loads[client.zone].saturating_add(1);
+        let message = self.message.begin(&ClusterMessage::Module { home_epoch: client.home_epoch }).enclose(message);
+        self.gate.send(to, delivery, message, now, node);
+    }
+
+    fn on_writes(&mut self, writes: &[Write], now: Time) {
+        for write in writes {
+            let is_move =
+                matches!(write, Write::Move(..)) || matches!(write, Write::Set(_, it, _) if self.is_motion[it.0]);
+            match write {
+                Write::Despawn(id) => self.add_tombstone(MasteredItem::Entity(*id), now),
+                _ => self.record_local_change(
+                    write.entity(),
+                    if is_move { ChangeUrgency::Moved } else { ChangeUrgency::Altered },
+                    now,
+                ),
+            }
+            if !is_move && self.locator.confirms && self.dirty.backup().is_some() {
+                self.gate.close_until(self.dirty.next_serial());
+            }
+        }
+    }
+
+    fn on_turn(&mut self, turn: &Turn, writes: &[Write], now: Time) {
+        if let Turn::Leave(player) = turn {
+            self.forget_player(*player, now);
+        } else if let Some(client) = turn.decides().and_then(|id| self.clients.get_mut(&id.player)) {
+            client.written.extend(writes.iter().map(|write| (write.entity(), now)));
+        }
+    }
+
+    fn rule(&mut self, turn: &Turn, store: &Store, now: Time, node: &mut dyn Host) -> TurnDecision {
+        self.decide_turn(turn, store, now, node)
+    }
+}

@@ -1,0 +1,135 @@
+//! The writes and turns that are waiting for entities to move here, and other servers' claims on entities.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::mem;
+
+use plugsync_cccm::CallId;
+use plugsync_workspace_model::{EntityId, Master, NodeId, Time, Turn, WorkspaceId, Write, limits};
+
+use crate::messages::EntityClaim;
+
+/// An entity stays where it was last needed for this long, so that a writer need not fetch it for every frame.
+const PIN_DURATION: Time = Time::from_secs(2.0);
+
+#[derive(Default)]
+pub(super) struct PendingTransactions {
+    queues: BTreeMap<WorkspaceId, TransactionQueue>,
+    /// The entities that have been claimed, each with the `since` of that claim.
+    asked: BTreeMap<EntityId, Time>,
+    claims: BTreeSet<EntityClaim>,
+    last_needed: BTreeMap<EntityId, Time>,
+}
+
+/// One workspace's pending transactions, in order.
+pub(super) struct TransactionQueue {
+    pub(super) since: Time,
+    /// Every entity that the first transaction needs, wherever its master is.
+    wanted: BTreeSet<EntityId>,
+    pub(super) transactions: VecDeque<Transaction>,
+}
+
+pub(super) enum Transaction {
+    Turn(Turn),
+    Writes(CallId, Vec<Write>),
+}
+
+impl PendingTransactions {
+    pub(super) fn is_empty(&self) -> bool {
+        self.queues.is_empty()
+    }
+
+    pub(super) fn is_waiting(&self, workspace: WorkspaceId) -> bool {
+        self.queues.contains_key(&workspace)
+    }
+
+    pub(super) fn defer(
+        &mut self,
+        workspace: WorkspaceId,
+        transaction: Transaction,
+        wanted: BTreeSet<EntityId>,
+        now: Time,
+    ) {
+        self.queues
+            .entry(workspace)
+            .or_insert(TransactionQueue { since: now, wanted, transactions: VecDeque::new() })
+            .transactions
+            .push_back(transaction);
+    }
+
+    /// Removes and returns the queues whose first transaction has every entity that it needs.
+    pub(super) fn take_ready(&mut self, is_local: impl Fn(EntityId) -> bool) -> Vec<(WorkspaceId, TransactionQueue)> {
+        self.queues.extract_if(.., |_, queue| queue.wanted.iter().all(|id| is_local(*id))).collect()
+    }
+
+    /// Restores a queue's `since` after a retry, if the retry made no progress and the queue is as long as before.
+    pub(super) fn backdate(&mut self, workspace: WorkspaceId, since: Time, length: usize) {
+        if let Some(it) = self.queues.get_mut(&workspace).filter(|it| it.transactions.len() == length) {
+            it.since = since;
+        }
+    }
+
+    pub(super) fn cancel(&mut self, workspace: WorkspaceId) {
+        self.queues.remove(&workspace);
+    }
+
+    /// When the oldest transaction that needs an entity began to wait.
+    pub(super) fn wanted_since(&self, id: EntityId) -> Option<Time> {
+        self.queues.values().filter(|queue| queue.wanted.contains(&id)).map(|queue| queue.since).min()
+    }
+
+    /// Claims each entity that is needed and is mastered elsewhere, unless a claim at least as old is already on its
+    /// way.
+    ///
+    /// A claim is made only once, so no server may drop it until its entity has moved to the claimant, or is despawned.
+    pub(super) fn make_claims(&mut self, by: NodeId, master_of: impl Fn(EntityId) -> Option<Master>) {
+        for TransactionQueue { since, wanted, .. } in self.queues.values() {
+            for &entity in wanted {
+                let Some(master) = master_of(entity).filter(|master| master.node != by) else { continue };
+                if self.asked.get(&entity).is_none_or(|asked| since < asked) {
+                    self.asked.insert(entity, *since);
+                    self.claims.insert(EntityClaim { since: *since, by, entity, epoch: master.epoch });
+                }
+            }
+        }
+    }
+
+    pub(super) fn add_claims(&mut self, claims: Vec<EntityClaim>) {
+        let room = limits::ENTITIES.saturating_sub(self.claims.len());
+        self.claims.extend(claims.into_iter().take(room));
+    }
+
+    /// Removes and returns all claims, the oldest first.
+    pub(super) fn take_claims(&mut self) -> BTreeSet<EntityClaim> {
+        mem::take(&mut self.claims)
+    }
+
+    pub(super) fn on_arrived(&mut self, id: EntityId) {
+        self.asked.remove(&id);
+    }
+
+    /// Has every claim made again, because some may have been sent to a server that is now dead.
+    pub(super) fn reset_claims(&mut self) {
+        self.asked.clear();
+    }
+
+    pub(super) fn pin(&mut self, id: EntityId, now: Time) {
+        self.last_needed.insert(id, now);
+    }
+
+    pub(super) fn unpin(&mut self, id: EntityId) {
+        self.last_needed.remove(&id);
+    }
+
+    pub(super) fn is_pinned(&self, id: EntityId) -> bool {
+        self.last_needed.contains_key(&id) || self.wanted_since(id).is_some()
+    }
+
+    /// Unpins the entities that have not been needed for a while, and returns them. They may now move to where they
+    /// belong.
+    pub(super) fn unpin_unused(&mut self, now: Time) -> Vec<EntityId> {
+        if self.queues.is_empty() {
+            self.asked.clear();
+        }
+        self.last_needed.extract_if(.., |_, needed| now - *needed >= PIN_DURATION).map(|(id, _)| id).collect()
+    }
+}
