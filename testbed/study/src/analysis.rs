@@ -1,6 +1,5 @@
-//! From the numbers of a run to what they say.
+//! Interprets the results of a run: comparisons, verdicts on requirements, rankings and the written conclusion.
 
-pub(crate) mod baseline;
 pub(crate) mod comparisons;
 pub(crate) mod conclusion;
 pub(crate) mod flaws;
@@ -8,9 +7,12 @@ pub(crate) mod glossary;
 pub(crate) mod judgements;
 mod leaders;
 pub(crate) mod phrases;
+mod precision;
 mod price;
 mod ranking;
 pub(crate) mod ratios;
 mod recommendation;
+pub(crate) mod regressions;
 mod snippet;
 pub(crate) mod standings;
+mod warnings;

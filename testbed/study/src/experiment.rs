@@ -1,5 +1,8 @@
 //! The `Experiment` of a RON file.
 
+pub(crate) mod page;
+pub(crate) mod plots;
+
 use indexmap::IndexMap;
 use plugsync_links::Network;
 use plugsync_metrics::{Definition, Metric, stock_metrics};
@@ -8,90 +11,79 @@ use plugsync_workspace_model::{Count, NonNegative, PlugIn, Positive, Problem, li
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::output::PlotSettings;
-use crate::requirements::Requirements;
+use crate::grid::TrialParams;
+use crate::requirements::DeclaredRequirements;
+use plots::PlotSettings;
 
-const LONGEST_DURATION_S: f64 = 1e6;
-const MOST_EVENTS: usize = 10_000;
-const MOST_REPLICATIONS: u32 = 100_000;
-const MOST_SWEPT_PATHS: usize = 32;
+const MAX_DURATION_S: f64 = 1e6;
+const MAX_EVENTS: usize = 10_000;
+const MAX_REPLICATIONS: u32 = 100_000;
+const MAX_SWEPT_PATHS: usize = 32;
 
-/// Published figures, by scheme, network and metric.
-pub(crate) type Reference = IndexMap<String, IndexMap<String, IndexMap<String, f64>>>;
+/// Figures from the literature to print beside the measured ones, by scheme, network and metric.
+pub(crate) type PublishedFigures = IndexMap<String, IndexMap<String, IndexMap<String, f64>>>;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Experiment {
     #[serde(default)]
     version: Version,
     pub(crate) name: String,
-    architecture: Grafted,
+    architecture: DeferredValue,
     #[serde(default = "default_duration")]
     pub(crate) duration_s: Positive,
-    #[serde(default = "five")]
+    #[serde(default = "default_five")]
     pub(crate) warmup_s: NonNegative,
     #[serde(default = "default_replications")]
-    pub(crate) replications: Count<MOST_REPLICATIONS>,
-    /// The margin, as a share of the mean, at which replications are no longer added.
+    pub(crate) replications: Count<MAX_REPLICATIONS>,
+    /// The target half-width of an interval, as a fraction of the mean. Replications are added until it is reached.
     precision: Option<Positive>,
-    /// The metrics that must reach it. None means all.
+    /// The metrics that must reach `precision`. An empty list means all metrics.
     #[serde(default)]
     pub(crate) precision_of: Vec<String>,
     #[serde(default = "default_cap")]
-    max_replications: Count<MOST_REPLICATIONS>,
+    max_replications: Count<MAX_REPLICATIONS>,
     #[serde(default = "default_seed")]
     pub(crate) seed: u64,
-    #[serde(default = "five")]
+    #[serde(default = "default_five")]
     pub(crate) warp_threshold: NonNegative,
     #[serde(default)]
-    pub(crate) schemes: IndexMap<String, IndexMap<String, Grafted>>,
+    pub(crate) schemes: IndexMap<String, IndexMap<String, DeferredValue>>,
     #[serde(default)]
     pub(crate) networks: IndexMap<String, Network>,
-    /// For each, values by path. The resolved experiment gets them once their files are known.
+    /// For each workload, its values by path. They are inserted into the resolved experiment later, once it is known
+    /// which of them name files.
     #[serde(default, skip_serializing)]
-    workloads: IndexMap<String, IndexMap<String, Grafted>>,
+    workloads: IndexMap<String, IndexMap<String, DeferredValue>>,
     #[serde(default)]
     pub(crate) events: Vec<At>,
-    /// Besides the stock ones.
+    /// The metrics to measure in addition to the stock metrics.
     #[serde(default)]
     metrics: Vec<PlugIn<dyn Metric>>,
     #[serde(default)]
-    pub(crate) requirements: Requirements,
+    pub(crate) requirements: DeclaredRequirements,
     #[serde(default)]
-    pub(crate) reference: Reference,
+    pub(crate) reference: PublishedFigures,
     #[serde(default)]
     pub(crate) plots: PlotSettings,
-    /// Values by path. The resolved experiment gets only those that are swept in the end.
+    /// The values of each swept path. The resolved experiment gets only the paths that are still swept after overrides.
     #[serde(default, skip_serializing)]
-    sweep: IndexMap<String, Vec<Grafted>>,
+    sweep: IndexMap<String, Vec<DeferredValue>>,
 }
 
-/// How the trials of a scheme on a network are run and measured.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Protocol {
-    pub(crate) duration_s: f64,
-    pub(crate) warmup_s: f64,
-    /// How many run in any case.
-    pub(crate) replications: usize,
-    pub(crate) precision: Option<f64>,
-    pub(crate) most_replications: usize,
-    pub(crate) seed: u64,
-    pub(crate) warp_threshold: f64,
-}
-
-/// Changes to the running game at one time, made in the order of the fields.
+/// An event: changes to the running game at one time, applied in the order of the fields.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct At {
     pub(crate) s: NonNegative,
     /// Modules by connector, or values by path, as in a scheme.
     #[serde(default)]
-    pub(crate) set: IndexMap<String, Grafted>,
+    pub(crate) set: IndexMap<String, DeferredValue>,
     pub(crate) join: Option<String>,
     pub(crate) drain: Option<String>,
     pub(crate) leave: Option<String>,
     pub(crate) crash: Option<String>,
-    /// How long the others take to notice the crash.
+    /// How long the other nodes take to detect the crash.
     pub(crate) noticed_after_s: Option<NonNegative>,
-    /// How long a server that crashes takes to be back.
+    /// How long a crashed server stays down.
     pub(crate) restart_after_s: Option<NonNegative>,
 }
 
@@ -99,15 +91,15 @@ fn default_duration() -> Positive {
     Positive::clamped(60.0)
 }
 
-fn five() -> NonNegative {
+fn default_five() -> NonNegative {
     NonNegative::clamped(5.0)
 }
 
-fn default_replications() -> Count<MOST_REPLICATIONS> {
+fn default_replications() -> Count<MAX_REPLICATIONS> {
     Count::clamped(10)
 }
 
-fn default_cap() -> Count<MOST_REPLICATIONS> {
+fn default_cap() -> Count<MAX_REPLICATIONS> {
     Count::clamped(200)
 }
 
@@ -115,27 +107,27 @@ fn default_seed() -> u64 {
     1
 }
 
-/// A value that is decoded later, as part of each scheme's architecture.
+/// A placeholder for a value that is skipped here, and decoded later as part of each scheme's architecture.
 #[derive(Debug, Clone, Serialize)]
-pub(crate) struct Grafted;
+pub(crate) struct DeferredValue;
 
-impl<'de> Deserialize<'de> for Grafted {
+impl<'de> Deserialize<'de> for DeferredValue {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         IgnoredAny::deserialize(deserializer).map(|_| Self)
     }
 }
 
 impl Experiment {
-    pub(crate) fn protocol(&self) -> Protocol {
+    pub(crate) fn params(&self) -> TrialParams {
         let (asked, precision) = (self.replications.get() as usize, self.precision.map(Positive::get));
-        // A margin needs two.
+        // A confidence interval needs at least two replications.
         let replications = if precision.is_some() { asked.max(2) } else { asked };
-        Protocol {
+        TrialParams {
             duration_s: self.duration_s.get(),
             warmup_s: self.warmup_s.get(),
             replications,
             precision,
-            most_replications: replications.max(self.max_replications.get() as usize),
+            max_replications: replications.max(self.max_replications.get() as usize),
             seed: self.seed,
             warp_threshold: self.warp_threshold.get(),
         }
@@ -150,18 +142,18 @@ impl Experiment {
         self.all_metrics().iter().map(|metric| metric.definition()).collect()
     }
 
-    /// Whether there are too many items in a list to look at any further.
+    /// Reports a list that is over its size limit. Such an experiment is not checked any further.
     pub(crate) fn oversized(&self) -> Option<Problem> {
         let lists = [
             ("schemes", self.schemes.len(), limits::PARTS),
             ("networks", self.networks.len(), limits::PARTS),
             ("workloads", self.workloads.len(), limits::PARTS),
             ("metrics", self.metrics.len(), limits::PARTS),
-            ("events", self.events.len(), MOST_EVENTS),
-            ("sweep", self.sweep.len(), MOST_SWEPT_PATHS),
+            ("events", self.events.len(), MAX_EVENTS),
+            ("sweep", self.sweep.len(), MAX_SWEPT_PATHS),
         ];
-        if let Some((name, _)) = self.workloads.iter().find(|(_, changes)| changes.len() > MOST_SWEPT_PATHS) {
-            let message = format!("this workload sets more than the limit of {MOST_SWEPT_PATHS} paths");
+        if let Some((name, _)) = self.workloads.iter().find(|(_, changes)| changes.len() > MAX_SWEPT_PATHS) {
+            let message = format!("this workload sets more than the limit of {MAX_SWEPT_PATHS} paths");
             return Some(Problem::new(message, "set whole values instead").in_key().under(&[&"workloads", name]));
         }
         let (list, count, limit) = lists.into_iter().find(|(_, count, limit)| count > limit)?;
@@ -173,7 +165,7 @@ impl Experiment {
     pub(crate) fn problems(&self) -> Vec<Problem> {
         let mut checks = vec![
             Problem::unless_printable(&self.name).map_err(|problem| problem.at("name")),
-            Problem::unless_within("duration_s", self.duration_s.get(), 0.0..=LONGEST_DURATION_S),
+            Problem::unless_within("duration_s", self.duration_s.get(), 0.0..=MAX_DURATION_S),
         ];
         if self.warmup_s.get() >= self.duration_s.get() {
             let (warmup, duration) = (self.warmup_s.get(), self.duration_s.get());
@@ -206,7 +198,8 @@ impl Experiment {
         checks.into_iter().filter_map(Result::err).collect()
     }
 
-    /// Finds figures that no table would show. `connectors` may prefix a metric, as in `villagers.fidelity`.
+    /// Finds entries of `reference` that name an unknown scheme, network or metric. A metric may be prefixed with one
+    /// of `connectors`, as in `villagers.fidelity`.
     pub(crate) fn reference_problems(&self, schemes: &[&str], connectors: &[&str]) -> Vec<Problem> {
         let metrics: Vec<_> = self.all_metrics().iter().map(|metric| metric.definition().name).collect();
         let mut problems = Vec::new();

@@ -1,30 +1,32 @@
-//! Reads the files that users name.
+//! Reads the files that users name, and rewrites their paths for the RON files that a run writes.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{fmt, thread};
+use std::{fmt, fs, thread};
 
 use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
 use plugsync_workspace_model::files::{read_at_most, read_file};
 use plugsync_workspace_model::{Assets, Problem, limits};
 use ring::digest::{SHA256, digest};
 
-/// The data files of a study, each parsed once, with the hash of the very bytes that were parsed.
+/// The data files of a study, each parsed once, with the hash of exactly the bytes that were parsed.
 ///
-/// A clone shares them, so the studies of a search read nothing again.
+/// Clones share the cache, so the many studies that `tune` loads do not read the files again.
 #[derive(Clone)]
-pub(crate) struct Inputs {
+pub(crate) struct InputFiles {
     assets: Arc<Mutex<Assets>>,
     hashes: Arc<Mutex<BTreeMap<PathBuf, String>>>,
 }
 
-impl Inputs {
+impl InputFiles {
     pub(crate) fn new() -> Self {
         let hashes = Arc::<Mutex<BTreeMap<_, _>>>::default();
         let noted = Arc::clone(&hashes);
         let assets = Assets::new(read_file).around_parsing(move |path, bytes, parse| {
-            let hash = || _ = noted.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), sha256(bytes));
+            let hash = || {
+                noted.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), sha256(bytes));
+            };
             thread::scope(|scope| {
                 if thread::Builder::new().spawn_scoped(scope, hash).is_err() {
                     hash();
@@ -45,7 +47,7 @@ impl Inputs {
     }
 }
 
-impl fmt::Debug for Inputs {
+impl fmt::Debug for InputFiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.hashes().fmt(f)
     }
@@ -55,7 +57,7 @@ pub(crate) fn sha256(bytes: &[u8]) -> String {
     hex::encode(digest(&SHA256, bytes))
 }
 
-/// Parses a RON file. If another file names it, an error in opening it points there.
+/// Parses a RON file. If the file cannot be read, the error points at `named_by`, the value that gave its path.
 pub fn read_tree(path: &Path, named_by: Option<&Tree>) -> Result<Tree, Diagnostic> {
     let bytes = read_at_most(path, limits::FILE_BYTES).map_err(|error| {
         let message = format!("cannot read {}: {error}", path.display());
@@ -67,4 +69,13 @@ pub fn read_tree(path: &Path, named_by: Option<&Tree>) -> Result<Tree, Diagnosti
         }
     })?;
     Tree::parse(&Source::file(path, &bytes)?)
+}
+
+/// The path of `file` as a RON file in `folder` should write it: relative, unless the two paths share only the root.
+pub fn seen_from(folder: &Path, file: &Path) -> String {
+    let [folder, file] = [folder, file].map(|path| fs::canonicalize(path).unwrap_or_else(|_| path.into()));
+    let mut shared = folder.components().zip(file.components()).take_while(|(a, b)| a == b);
+    let are_related = shared.any(|(step, _)| matches!(step, Component::Normal(_)));
+    let path = pathdiff::diff_paths(&file, &folder).filter(|_| are_related).unwrap_or(file);
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }

@@ -1,4 +1,4 @@
-//! What workloads and a sweep make of an experiment. Without them, the grid has a single point.
+//! The grid of cases that an experiment's workloads and sweep expand to. Without either, the grid has a single point.
 
 use std::sync::Arc;
 
@@ -6,103 +6,117 @@ use plugsync_links::Network;
 use plugsync_testbed::Trial;
 use plugsync_workspace_model::{Seed, Time};
 
-use crate::experiment::Protocol;
-use crate::load::is_a_choice;
-use crate::study::Scheme;
+use crate::scheme::Scheme;
+use crate::scope::is_netcode_setting;
 
-/// The axis of the workloads. No swept path can be called this.
+/// The name of the workload axis. It is reserved, so no swept path has this name.
 pub(crate) const WORKLOAD: &str = "workload";
 
-/// Each path changes schemes, networks or the protocol, so the grid is kept as these three factors. A workload may
-/// change all three, so each has variants for every workload.
+/// Every case of a study. Each swept path changes either schemes, networks or trial parameters, so the grid is stored
+/// as these three factors. A workload may change all three, so each factor has variants for every workload.
 #[derive(Debug)]
-pub(crate) struct Grid {
+pub(crate) struct SweepGrid {
     /// The workloads, if there are any, and then the swept paths in the order of the file.
-    pub(crate) axes: Vec<Axis>,
-    pub(crate) schemes: Vec<Variant<Scheme>>,
-    pub(crate) networks: Vec<Variant<Network>>,
-    pub(crate) protocols: Vec<Variant<Protocol>>,
+    pub(crate) axes: Vec<SweepAxis>,
+    pub(crate) schemes: Vec<GridVariant<Scheme>>,
+    pub(crate) networks: Vec<GridVariant<Network>>,
+    pub(crate) param_sets: Vec<GridVariant<TrialParams>>,
 }
 
-/// A swept path, or the workloads.
+/// One dimension of the grid: a swept path, or the list of workloads.
 #[derive(Debug)]
-pub(crate) struct Axis {
+pub(crate) struct SweepAxis {
     pub(crate) path: String,
-    /// At least one.
-    pub(crate) values: Vec<Label>,
+    /// Never empty.
+    pub(crate) values: Vec<AxisLabel>,
 }
 
 /// How the output shows a swept value.
 #[derive(Debug)]
-pub(crate) struct Label {
-    /// For the CSV files.
+pub(crate) struct AxisLabel {
+    /// The complete value, for the CSV files.
     pub(crate) full: String,
-    /// For tables and plots.
-    pub(crate) brief: String,
+    /// An abbreviation, for tables and plots.
+    pub(crate) short: String,
     pub(crate) number: Option<f64>,
 }
 
-/// For each axis, which of its values, or `None` where its path does not apply.
-pub(crate) type Point = Vec<Option<usize>>;
+/// For each axis, the index of a value, or `None` if the axis's path does not apply.
+pub(crate) type GridPoint = Vec<Option<usize>>;
 
-/// A scheme, a network or the protocol, with one value for each swept path that it has.
+/// A scheme, a network or the trial parameters, with one value chosen for each swept path that applies to it.
 #[derive(Debug, Clone)]
-pub(crate) struct Variant<T> {
-    /// The place of the scheme or network in the experiment's list.
+pub(crate) struct GridVariant<T> {
+    /// The index of the scheme or network in the experiment's list.
     pub(crate) of: usize,
-    pub(crate) point: Point,
+    pub(crate) point: GridPoint,
     pub(crate) value: T,
 }
 
-/// One scheme on one network, at one point.
-#[derive(Debug, Clone)]
-pub(crate) struct Case<'g> {
-    pub(crate) scheme: &'g Variant<Scheme>,
-    pub(crate) network: &'g Variant<Network>,
-    pub(crate) protocol: Protocol,
-    pub(crate) point: Point,
+/// How the trials of a scheme on a network are run and measured.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct TrialParams {
+    pub(crate) duration_s: f64,
+    pub(crate) warmup_s: f64,
+    /// The number of replications that always run. More may be added to reach `precision`.
+    pub(crate) replications: usize,
+    pub(crate) precision: Option<f64>,
+    pub(crate) max_replications: usize,
+    pub(crate) seed: u64,
+    pub(crate) warp_threshold: f64,
 }
 
-/// Stands for the stress trial among the replications: the first one again, under the worst bursts to be expected.
+/// One scheme on one network, at one point of the grid.
+#[derive(Debug, Clone)]
+pub(crate) struct GridCase<'g> {
+    pub(crate) scheme: &'g GridVariant<Scheme>,
+    pub(crate) network: &'g GridVariant<Network>,
+    pub(crate) params: TrialParams,
+    pub(crate) point: GridPoint,
+}
+
+/// The replication index of the stress trial, which repeats the first replication under the worst loss bursts to be
+/// expected.
 pub(crate) const STRESS_TRIAL: usize = u32::MAX as usize;
 
-impl Case<'_> {
-    /// Whether it has a stress trial. A single replication has no interval to widen.
+impl GridCase<'_> {
+    /// Whether the case has a stress trial. With a single replication there is no interval for a stress trial to widen.
     pub(crate) fn is_stressed(&self) -> bool {
-        self.protocol.replications > 1 && self.network.value.has_bursts()
+        self.params.replications > 1 && self.network.value.has_bursts()
     }
 
     pub(crate) fn trial(&self, replication: usize) -> Trial {
         if replication == STRESS_TRIAL {
-            let measured = Time::from_secs(self.protocol.warmup_s)..Time::from_secs(self.protocol.duration_s);
+            let measured = Time::from_secs(self.params.warmup_s)..Time::from_secs(self.params.duration_s);
             return Trial { network: self.network.value.stressed(measured), ..self.trial(0) };
         }
         Trial {
             plan: Arc::clone(&self.scheme.value.plan),
             changes: self.scheme.value.changes.clone(),
             network: self.network.value.clone(),
-            // Never keyed by scheme, network or point, so that all of them meet the same movement and the same phases.
-            seed: Seed::new(self.protocol.seed).numbered(replication as u64),
-            duration: Time::from_secs(self.protocol.duration_s),
+            // The seed never depends on the scheme, network or point, so all cases see the same movement and the same
+            // phases.
+            seed: Seed::new(self.params.seed).numbered(replication as u64),
+            duration: Time::from_secs(self.params.duration_s),
         }
     }
 }
 
-impl Axis {
+impl SweepAxis {
     pub(crate) fn is_numeric(&self) -> bool {
         self.values.iter().all(|value| value.number.is_some())
     }
 }
 
-impl<T> Variant<T> {
-    pub(crate) fn with<U>(&self, value: U) -> Variant<U> {
-        Variant { of: self.of, point: self.point.clone(), value }
+impl<T> GridVariant<T> {
+    pub(crate) fn with<U>(&self, value: U) -> GridVariant<U> {
+        GridVariant { of: self.of, point: self.point.clone(), value }
     }
 }
 
-impl Grid {
-    /// The names of the workloads, which are the first axis if there are any.
-    pub(crate) fn workloads(&self) -> Option<&Axis> {
+impl SweepGrid {
+    /// The workload axis. It is the first axis, if the experiment has workloads.
+    pub(crate) fn workloads(&self) -> Option<&SweepAxis> {
         self.axes.first().filter(|axis| axis.path == WORKLOAD)
     }
 
@@ -111,24 +125,24 @@ impl Grid {
     }
 
     pub(crate) fn workload_name(&self, workload: usize) -> Option<&str> {
-        Some(&self.workloads()?.values.get(workload)?.brief)
+        Some(&self.workloads()?.values.get(workload)?.short)
     }
 
-    /// The workload of a point. An experiment without any has only workload 0.
-    pub(crate) fn workload_of(&self, point: &Point) -> usize {
+    /// The index of a point's workload. An experiment without workloads has only workload 0.
+    pub(crate) fn workload_of(&self, point: &GridPoint) -> usize {
         self.workloads().and(point.first().copied().flatten()).unwrap_or(0)
     }
 
-    /// By scheme, then by network, then by point.
-    pub(crate) fn cases(&self) -> Vec<Case<'_>> {
-        let (networks, protocols) = (self.by_workload(&self.networks), self.by_workload(&self.protocols));
+    /// Every case, sorted by scheme, then by network, then by point.
+    pub(crate) fn cases(&self) -> Vec<GridCase<'_>> {
+        let (networks, param_sets) = (self.by_workload(&self.networks), self.by_workload(&self.param_sets));
         let mut cases = Vec::new();
         for scheme in &self.schemes {
             let workload = self.workload_of(&scheme.point);
             for &network in &networks[workload] {
-                for protocol in &protocols[workload] {
-                    let point = joined(&joined(&scheme.point, &network.point), &protocol.point);
-                    cases.push(Case { scheme, network, protocol: protocol.value, point });
+                for params in &param_sets[workload] {
+                    let point = union(&union(&scheme.point, &network.point), &params.point);
+                    cases.push(GridCase { scheme, network, params: params.value, point });
                 }
             }
         }
@@ -136,56 +150,58 @@ impl Grid {
         cases
     }
 
-    fn by_workload<'g, T>(&self, variants: &'g [Variant<T>]) -> Vec<Vec<&'g Variant<T>>> {
+    fn by_workload<'g, T>(&self, variants: &'g [GridVariant<T>]) -> Vec<Vec<&'g GridVariant<T>>> {
         let mut groups = vec![Vec::new(); self.workload_count()];
-        variants.iter().for_each(|variant| groups[self.workload_of(&variant.point)].push(variant));
+        for variant in variants {
+            groups[self.workload_of(&variant.point)].push(variant);
+        }
         groups
     }
 
     /// Each axis's value at a point.
-    pub(crate) fn labels(&self, point: &Point) -> impl Iterator<Item = Option<&Label>> {
+    pub(crate) fn labels(&self, point: &GridPoint) -> impl Iterator<Item = Option<&AxisLabel>> {
         self.axes.iter().zip(point).map(|(axis, value)| axis.values.get((*value)?))
     }
 
-    /// Such as `client.count=4, network.loss=0.1`, unless no path applies.
-    pub(crate) fn values_at(&self, point: &Point) -> Option<String> {
+    /// A point as text, such as `client.count=4, network.loss=0.1`. `None` if no path applies.
+    pub(crate) fn values_at(&self, point: &GridPoint) -> Option<String> {
         let values = self.axes.iter().zip(self.labels(point));
-        let values = values.filter_map(|(axis, label)| Some(format!("{}={}", axis.path, label?.brief)));
+        let values = values.filter_map(|(axis, label)| Some(format!("{}={}", axis.path, label?.short)));
         values.reduce(|all, next| format!("{all}, {next}"))
     }
 
     /// A point as the end of a phrase, such as `, at client.count=4`. It is empty if no path applies.
-    pub(crate) fn describe(&self, point: &Point) -> String {
+    pub(crate) fn describe(&self, point: &GridPoint) -> String {
         self.values_at(point).map_or(String::new(), |all| format!(", at {all}"))
     }
 
-    pub(crate) fn without_workload(&self, point: Point) -> Point {
+    pub(crate) fn without_workload(&self, point: GridPoint) -> GridPoint {
         self.axes.iter().zip(point).map(|(axis, value)| value.filter(|_| axis.path != WORKLOAD)).collect()
     }
 
-    /// The values of a point that are the netcode's to choose.
-    pub(crate) fn setting_at(&self, point: &Point) -> Point {
-        let is_chosen = |axis: &Axis| axis.path != WORKLOAD && is_a_choice(&axis.path);
+    /// Keeps only the values of a point that are netcode settings, as opposed to given conditions such as the network.
+    pub(crate) fn setting_at(&self, point: &GridPoint) -> GridPoint {
+        let is_chosen = |axis: &SweepAxis| axis.path != WORKLOAD && is_netcode_setting(&axis.path);
         self.axes.iter().zip(point).map(|(axis, value)| value.filter(|_| is_chosen(axis))).collect()
     }
 
-    /// Holds every swept path at its first value, and leaves the workload free.
-    pub(crate) fn origin(&self) -> Point {
+    /// The point with every swept path at its first value, and no workload selected.
+    pub(crate) fn origin(&self) -> GridPoint {
         self.axes.iter().map(|axis| (axis.path != WORKLOAD).then_some(0)).collect()
     }
 }
 
-/// The point that has the paths of both.
-pub(crate) fn joined(first: &Point, second: &Point) -> Point {
+/// The union of two points. Where both have a value, that of `first` wins.
+pub(crate) fn union(first: &GridPoint, second: &GridPoint) -> GridPoint {
     first.iter().zip(second).map(|(first, second)| first.or(*second)).collect()
 }
 
-/// The point that has the paths of the first, but not those of the second.
-pub(crate) fn apart_from(point: &Point, other: &Point) -> Point {
+/// `point` without the axes on which `other` has a value.
+pub(crate) fn without_axes_of(point: &GridPoint, other: &GridPoint) -> GridPoint {
     point.iter().zip(other).map(|(value, other)| value.filter(|_| other.is_none())).collect()
 }
 
-/// Whether a point has the `held` value of each path that applies to it. A path that is not held may have any.
-pub(crate) fn agrees(point: &Point, held: &Point) -> bool {
+/// Whether `point` and `held` are equal on every axis on which both have a value.
+pub(crate) fn agrees(point: &GridPoint, held: &GridPoint) -> bool {
     point.iter().zip(held).all(|(value, held)| value.is_none() || held.is_none() || value == held)
 }

@@ -1,26 +1,43 @@
-//! Experiments: from a RON file and its overrides, through replications and statistics, to tables, plots and a report.
+//! Studies: from an experiment's RON file and its overrides, through replications and statistics, to tables, plots and
+//! a report.
+//!
+//! The modules form layers, and each imports only from those before it: `grid` and `experiment`, `study`, `load`,
+//! `results`, `analysis`, `run`, `output`, `tune`. `run` comes after `analysis` because it adds replications until the
+//! requirements are decided. The other modules are small pieces that several layers share.
 
 mod analysis;
+mod baseline;
+mod csv_cells;
 mod experiment;
 mod files;
+mod folder;
+mod formatting;
+mod frames;
 mod grid;
 mod load;
+mod metric_versions;
 mod output;
 mod requirements;
 mod results;
 mod run;
+mod scheme;
+mod scope;
+mod shard;
 mod sparse_recordings;
 mod statistics;
 mod study;
 mod trace;
 mod tune;
 
-pub use analysis::baseline::Baseline;
-pub use files::read_tree;
+pub use baseline::Baseline;
+pub use files::{read_tree, seen_from};
+pub use folder::Folder;
+pub use formatting::slug;
 pub use load::{LoadedGame, Overrides, Setting, load, load_blueprint, load_playable};
-pub use output::{Folder, seen_from, slug, terminal_tables};
+pub use output::terminal_tables;
 pub use results::Results;
-pub use run::{Driver, Journal, Retention, RunOptions, Shard, Shards, run};
-pub use statistics::{Estimate, Family, Sampled};
+pub use run::{Driver, Journal, Retention, RunOptions, Shards, run};
+pub use shard::Shard;
+pub use statistics::{Estimate, IntervalFamily, Sampled};
 pub use study::Study;
 pub use tune::{Goal, Tuning, tune};

@@ -1,4 +1,4 @@
-//! What an experiment demands of a scheme.
+//! An experiment's `requirements`: bounds on metrics that a scheme must meet.
 
 use std::fmt;
 
@@ -8,21 +8,21 @@ use plugsync_refinery::Valid;
 use plugsync_workspace_model::Problem;
 use serde::{Deserialize, Serialize};
 
-/// Before a metric's name, this puts the requirement on each reader, and not on their mean.
+/// A prefix for a metric's name, which applies the requirement to each reader rather than to the mean over readers.
 pub(crate) const WORST_READER: &str = "worst_reader.";
 
-/// Bounds by connector and metric, as the file has them.
+/// Bounds by connector name and metric name, as written in the file.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Requirements(IndexMap<String, IndexMap<String, Bound>>);
+pub(crate) struct DeclaredRequirements(IndexMap<String, IndexMap<String, RequirementBound>>);
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) enum Bound {
+pub(crate) enum RequirementBound {
     AtMost(f64),
     AtLeast(f64),
 }
 
-/// One bound, with the places of its connector and its metric.
+/// One bound, with the indices of its connector and its metric.
 #[derive(Debug, Clone)]
 pub(crate) struct Requirement {
     /// The metric as it was written, with any prefix.
@@ -30,11 +30,11 @@ pub(crate) struct Requirement {
     pub(crate) connector: usize,
     pub(crate) metric: usize,
     pub(crate) is_on_each_reader: bool,
-    pub(crate) bound: Bound,
+    pub(crate) bound: RequirementBound,
 }
 
-impl Requirements {
-    /// Each requirement, or why it could never be judged.
+impl DeclaredRequirements {
+    /// Looks up each requirement's connector and metric. An error says why a requirement could never be judged.
     pub(crate) fn resolve(&self, architecture: &Valid, metrics: &[Definition]) -> Vec<Result<Requirement, Problem>> {
         let connectors = Vec::from_iter(architecture.syncs.iter().map(|sync| sync.terms.name.as_str()));
         let mut resolved = Vec::new();
@@ -60,22 +60,22 @@ impl Requirements {
     }
 }
 
-/// The place of a metric that can have a value on a connector.
+/// The index of the named metric. It is an error if the metric cannot have a value on the connector.
 pub(crate) fn find_metric(
     name: &str,
     connector: usize,
     architecture: &Valid,
     metrics: &[Definition],
 ) -> Result<usize, Problem> {
-    let Some(place) = metrics.iter().position(|metric| metric.name == name) else {
+    let Some(index) = metrics.iter().position(|metric| metric.name == name) else {
         let prefix = if name.contains('.') { WORST_READER } else { "" };
         return Err(Problem::unknown("metric", name, metrics.iter().map(|metric| format!("{prefix}{}", metric.name))));
     };
     let terms = &architecture.syncs[connector].terms;
-    if metrics[place].applies_to(&terms.schema) {
-        return Ok(place);
+    if metrics[index].applies_to(&terms.schema) {
+        return Ok(index);
     }
-    let Definition { needs_rules, needs_orientation, .. } = metrics[place];
+    let Definition { needs_rules, needs_orientation, .. } = metrics[index];
     let need = match (needs_rules, needs_orientation) {
         (true, _) if terms.schema.rules().is_none() => "rules",
         (_, true) if terms.schema.orientation().is_none() => "an `Angle` or a `Rotation` field",
@@ -85,7 +85,7 @@ pub(crate) fn find_metric(
     Err(Problem::new(message, "choose another metric; `plugsync modules` lists them"))
 }
 
-impl Bound {
+impl RequirementBound {
     pub(crate) fn value(self) -> f64 {
         let (Self::AtMost(value) | Self::AtLeast(value)) = self;
         value
@@ -95,7 +95,7 @@ impl Bound {
         matches!(self, Self::AtMost(0.0) | Self::AtLeast(0.0))
     }
 
-    /// How far a value lies on the wrong side, as a share of the bound. It is negative on the right side.
+    /// How far a value is beyond the bound, as a fraction of the bound. It is negative for a value within the bound.
     pub(crate) fn excess(self, value: f64) -> f64 {
         let (past, bound) = match self {
             Self::AtMost(bound) => (value - bound, bound),
@@ -105,7 +105,7 @@ impl Bound {
     }
 }
 
-impl fmt::Display for Bound {
+impl fmt::Display for RequirementBound {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::AtMost(bound) => write!(f, "at most {bound}"),

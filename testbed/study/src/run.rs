@@ -1,43 +1,34 @@
-//! Runs a study's trials in parallel. They are gathered from a journal in a fixed order, so no byte of the results
+//! Runs a study's trials in parallel. Results are collected from a journal in a fixed order, so no byte of the output
 //! depends on the number of jobs, on an interruption or on the split into shards.
 
-mod gathering;
+mod collector;
 mod header;
 mod journal;
-mod ledger;
 mod merge;
-mod precision;
-mod shard;
+mod record_file;
 mod trial;
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use plugsync_runtime::Probe;
-use plugsync_testbed::{Trial, TrialError};
 use plugsync_workspace_model::document::Diagnostic;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use crate::{Results, Study};
-use gathering::Gathering;
+use collector::TrialCollector;
 pub use header::Retention;
-pub(crate) use header::{ADDED_IN_FORMAT_2, REDEFINED_IN_FORMAT_2};
 pub use journal::Journal;
-pub(crate) use ledger::Frames;
 pub use merge::Shards;
-pub use shard::Shard;
-use trial::Runner;
+pub use trial::Driver;
+use trial::TrialRunner;
 
-/// Runs one trial under a probe.
-pub type Driver<'a> = dyn Fn(&Trial, &mut dyn Probe) -> Result<(), TrialError> + Sync + 'a;
-
-/// How to run a study. None of it changes a number.
+/// How to run a study. No option changes the results.
 pub struct RunOptions<'a> {
     /// How many trials run at once.
     pub jobs: NonZeroUsize,
-    /// Called after each trial, with how many are done and how many are planned so far, if that is known.
+    /// Called after each trial with the number of trials done, and the number planned so far if that is known.
     pub progress: &'a (dyn Fn(usize, Option<usize>) + Sync),
 }
 
@@ -55,7 +46,7 @@ pub fn run<'s>(study: &'s Study, driver: &Driver<'_>, options: &RunOptions<'_>) 
 }
 
 pub(crate) fn thread_pool(study: &Study, jobs: usize) -> Result<ThreadPool, Diagnostic> {
-    let jobs = jobs.min(study.most_jobs).max(1);
+    let jobs = jobs.min(study.max_jobs).max(1);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build();
     pool.map_err(|error| Diagnostic::new(format!("cannot start {jobs} threads: {error}"), "lower `--jobs`"))
 }
@@ -63,28 +54,29 @@ pub(crate) fn thread_pool(study: &Study, jobs: usize) -> Result<ThreadPool, Diag
 impl Journal<'_> {
     /// Runs the trials that the journal lacks.
     pub fn fill(&mut self, driver: &Driver<'_>, options: &RunOptions<'_>) -> Result<(), Diagnostic> {
-        let most_trials = self.study.grid.cases().iter().map(|case| case.protocol.most_replications + 1).sum();
-        thread_pool(self.study, options.jobs.get().min(most_trials))?
+        let max_trials = self.study.grid.cases().iter().map(|case| case.params.max_replications + 1).sum();
+        thread_pool(self.study, options.jobs.get().min(max_trials))?
             .install(|| self.fill_here(driver, options.progress))
     }
 
-    /// The same on the present pool of threads.
+    /// Like [`Self::fill`], on the current thread pool.
     pub(crate) fn fill_here(
         &mut self,
         driver: &Driver<'_>,
         progress: &(dyn Fn(usize, Option<usize>) + Sync),
     ) -> Result<(), Diagnostic> {
-        let (study, keeping, scratch) = (self.study, self.keeping(), self.scratch());
-        let (cases, runner) = (study.grid.cases(), Runner { study, driver, keeping, scratch: &scratch });
-        let mut gathering = Gathering::new(study, &cases);
+        let (study, retention, scratch) = (self.study, self.keeping(), self.scratch());
+        let (cases, runner) = (study.grid.cases(), TrialRunner { study, driver, retention, scratch: &scratch });
+        let mut collector = TrialCollector::new(study, &cases);
         loop {
-            let due = gathering.advance(self)?;
+            let due = collector.advance(self)?;
             if due.is_empty() {
                 return Ok(());
             }
             let (done, planned) = (AtomicUsize::new(self.trials()), self.trials() + due.len());
             let (journal, has_failed) = (Mutex::new(&mut *self), AtomicBool::new(false));
-            // Trials start in order, and those in flight finish, so the first to fail is the same with any jobs.
+            // Trials start in order, and those in flight finish, so the first failure is the same for any number of
+            // jobs.
             let queue = due.into_iter().take_while(|_| !has_failed.load(Ordering::Relaxed)).par_bridge();
             let failures = queue.filter_map(|key| {
                 let outcome = runner

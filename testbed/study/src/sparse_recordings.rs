@@ -3,20 +3,20 @@
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ValidKind;
 
-use crate::analysis::phrases::figure;
+use crate::formatting::figure;
 
-/// The most intervals that may lie between two samples.
-const MOST_INTERVALS_IN_STEP: f64 = 1.5;
+/// The maximum number of update intervals that may lie between two samples of a recording.
+const MAX_INTERVALS_IN_STEP: f64 = 1.5;
 
-/// A connector whose entities follow a recording.
+/// The sample step of a recording, and the update interval of the connector that replicates its entities.
 #[derive(Clone, Copy)]
-pub(crate) struct Sampling {
+pub(crate) struct RecordingSampling {
     step_ms: f64,
     interval_ms: f64,
 }
 
-impl Sampling {
-    /// That of the sparsest recording that a connector carries, if it carries any.
+impl RecordingSampling {
+    /// The sampling of the sparsest recording that drives a connector's entities. `None` if no recording does.
     pub(crate) fn of(plan: &Plan, connector: usize) -> Option<Self> {
         let architecture = plan.architecture();
         let sync = architecture.syncs.get(connector)?;
@@ -31,15 +31,15 @@ impl Sampling {
     }
 
     /// The shortest interval that the recording can judge.
-    pub(crate) fn least_interval_ms(self) -> f64 {
-        (self.step_ms / MOST_INTERVALS_IN_STEP).round()
+    pub(crate) fn min_interval_ms(self) -> f64 {
+        (self.step_ms / MAX_INTERVALS_IN_STEP).round()
     }
 
     pub(crate) fn is_too_sparse(self) -> bool {
-        self.interval_ms < self.least_interval_ms()
+        self.interval_ms < self.min_interval_ms()
     }
 
-    /// Why it is too sparse, as a clause.
+    /// A clause that says why the recording is too sparse.
     pub(crate) fn cause(self) -> String {
         format!(
             "the log is too sparse, with a sample every {} ms for updates every {} ms. The replay runs straight between \
@@ -49,12 +49,12 @@ impl Sampling {
         )
     }
 
-    /// What to do about that, as a clause.
+    /// A clause that says what to do about a recording that is too sparse.
     pub(crate) fn remedy(self) -> String {
         format!(
             "record at least {} samples a second, or study intervals from {} ms up",
             figure(1e3 / self.interval_ms),
-            self.least_interval_ms()
+            self.min_interval_ms()
         )
     }
 }

@@ -1,34 +1,39 @@
+//! Means and confidence intervals over replications.
+
 use std::collections::BTreeMap;
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// The chance that is left on each side of a 95% interval.
+/// The probability in each tail outside a 95% interval.
 const TAIL: f64 = 0.025;
-/// An interval reaches as far as the mean would move if the stress trial were one among the replications and so many
-/// more. One would be far too cautious, since most trials that are worse than all the replications are much milder.
+/// An interval is widened by as much as the mean would move if the stress trial were one among the replications and
+/// this many more. Adding just one would be far too cautious: most trials that are worse than all the replications are
+/// much milder than the stress trial.
 const STRESS_DILUTION: f64 = 20.0;
 
-/// The mean and the spread of independent replications, gathered by Welford's method.
+/// The running mean and variance of independent replications, by Welford's method.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Sampled {
     count: u32,
     mean: f64,
     squared_deviations: f64,
     first: f64,
-    /// What the first replication's value changes by in its stress trial.
+    /// The stress trial's value minus the first replication's.
     stress: f64,
-    least_rise: Rise,
+    min_rise: MinRise,
 }
 
-/// How much higher than the others a trial is taken to be at least, under bursts that none has met.
+/// The minimum by which a trial with rare loss bursts is assumed to exceed the replications, none of which met such
+/// bursts.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Rise {
+pub(crate) struct MinRise {
     pub(crate) amount: f64,
-    /// And so many times their mean.
+    /// A multiple of the replications' mean, which is added to `amount`.
     pub(crate) means: f64,
 }
 
-/// A mean with its 95% interval: Student's t, widened on one side for the bursts that no replication may have met.
+/// A mean with its 95% interval: Student's t, widened on one side for loss bursts that the replications may have
+/// missed.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Estimate {
@@ -36,19 +41,19 @@ pub struct Estimate {
     pub mean: f64,
     /// Half the width of Student's interval. `None` for a single replication.
     pub margin: Option<f64>,
-    /// How much further the interval reaches for rare bursts: upwards, or if this is negative downwards.
+    /// How much further the interval reaches for rare bursts: upwards if positive, downwards if negative.
     pub(crate) allowance: f64,
-    /// How much further it reaches upwards in any case.
-    pub(crate) least_allowance: f64,
+    /// The minimum allowance upwards, whatever the stress trial shows.
+    pub(crate) min_allowance: f64,
     /// How many replications had a value.
     pub count: u32,
 }
 
-/// Intervals that are widened by Bonferroni's rule, so that all of them hold together 95% of the time.
+/// A family of intervals, widened by the Bonferroni correction so that all of them hold together 95% of the time.
 #[derive(Debug, Clone)]
-pub struct Family {
+pub struct IntervalFamily {
     size: usize,
-    /// By the number of replications. They are slow to find.
+    /// A cache of t quantiles by number of replications, since they are slow to compute.
     quantiles: BTreeMap<u32, Option<f64>>,
 }
 
@@ -64,43 +69,47 @@ impl Sampled {
         self.squared_deviations += deviation * (value - self.mean);
     }
 
-    /// The same, with the value that the first replication has under the worst bursts, if it has one.
+    /// Records the stress trial's value, if it has one: that of the first replication repeated under the worst bursts.
     #[must_use]
     pub fn stressed(self, value: Option<f64>) -> Self {
         Self { stress: value.map_or(0.0, |value| value - self.first), ..self }
     }
 
-    /// The same for a metric that rare trials raise by about so much, whatever the stress trial shows.
-    pub(crate) fn rising_by(self, least_rise: Rise) -> Self {
-        Self { least_rise, ..self }
+    /// Makes the interval allow for rare trials that are higher by `min_rise`, whatever the stress trial shows.
+    pub(crate) fn rising_by(self, min_rise: MinRise) -> Self {
+        Self { min_rise, ..self }
     }
 
     pub(crate) fn count(self) -> u32 {
         self.count
     }
 
-    /// The interval of a statistic, where this has its value without each replication in turn, and where the
-    /// smallest sample behind it has `least` replications.
-    pub(crate) fn jackknife(self, statistic: f64, least: u32) -> Estimate {
+    /// The jackknife interval of `statistic`. `self` holds the statistic's values with each replication left out in
+    /// turn, and `min_count` is the number of replications in the smallest sample behind it.
+    pub(crate) fn jackknife(self, statistic: f64, min_count: u32) -> Estimate {
         let standard_error = (self.squared_deviations * (1.0 - 1.0 / f64::from(self.count))).sqrt();
-        let margin = t_quantile(f64::from(least) - 1.0, TAIL).map(|t| t * standard_error);
-        Estimate { margin: margin.filter(|margin| margin.is_finite()), count: least, ..Estimate::exactly(statistic) }
+        let margin = t_quantile(f64::from(min_count) - 1.0, TAIL).map(|t| t * standard_error);
+        Estimate {
+            margin: margin.filter(|margin| margin.is_finite()),
+            count: min_count,
+            ..Estimate::exactly(statistic)
+        }
     }
 
-    /// `None` if no replication had a value.
+    /// The mean with its interval. `None` if no replication had a value.
     pub fn estimate(self) -> Option<Estimate> {
-        Family::of(1).estimate(self)
+        IntervalFamily::of(1).estimate(self)
     }
 }
 
-impl Family {
+impl IntervalFamily {
     /// A family of this many intervals.
     pub fn of(size: usize) -> Self {
         Self { size: size.max(1), quantiles: BTreeMap::new() }
     }
 
-    /// The family of some paired differences. Those that are zero in every replication can give no wrong verdict, so
-    /// they do not widen the others.
+    /// The family for a set of paired differences. A difference that is zero in every replication cannot give a wrong
+    /// verdict, so it does not count towards the correction.
     pub(crate) fn of_differences(all: impl Iterator<Item = Sampled>) -> Self {
         Self::of(all.filter(|it| it.mean != 0.0 || it.squared_deviations != 0.0).count())
     }
@@ -109,23 +118,25 @@ impl Family {
         self.size
     }
 
-    /// One of the family's estimates. `None` if no replication had a value.
+    /// The mean of `sampled` with its corrected interval. `None` if no replication had a value.
     pub fn estimate(&mut self, sampled: Sampled) -> Option<Estimate> {
-        let Sampled { count, mean, squared_deviations, stress, least_rise, .. } = sampled;
+        let Sampled { count, mean, squared_deviations, stress, min_rise, .. } = sampled;
         let freedom = f64::from(count.checked_sub(1)?);
         let standard_error = (squared_deviations / freedom / f64::from(count)).sqrt();
         let t = *self.quantiles.entry(count).or_insert_with(|| t_quantile(freedom, TAIL / self.size as f64));
         let margin = t.map(|t| t * standard_error).filter(|margin| margin.is_finite());
-        let least_rise = least_rise.amount + least_rise.means * mean.abs();
-        let [allowance, least_allowance] = [stress, least_rise].map(|it| it / (f64::from(count) + STRESS_DILUTION));
-        Some(Estimate { mean, margin, allowance, least_allowance, count })
+        let min_rise = min_rise.amount + min_rise.means * mean.abs();
+        let [allowance, min_allowance] = [stress, min_rise].map(|it| it / (f64::from(count) + STRESS_DILUTION));
+        Some(Estimate { mean, margin, allowance, min_allowance, count })
     }
 }
 
 impl FromIterator<f64> for Sampled {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
         let mut sampled = Self::default();
-        values.into_iter().for_each(|value| sampled.add(value));
+        for value in values {
+            sampled.add(value);
+        }
         sampled
     }
 }
@@ -133,35 +144,36 @@ impl FromIterator<f64> for Sampled {
 impl Estimate {
     /// The interval's ends.
     pub fn interval(self) -> Option<(f64, f64)> {
-        let (below, above) = (self.allowance.min(0.0), self.allowance.max(self.least_allowance));
+        let (below, above) = (self.allowance.min(0.0), self.allowance.max(self.min_allowance));
         self.margin.map(|margin| (self.mean - margin + below, self.mean + margin + above))
     }
 
-    /// From the mean to the interval's further end.
+    /// The distance from the mean to the further end of the interval.
     pub(crate) fn widest_margin(self) -> Option<f64> {
-        self.margin.map(|margin| margin + self.allowance.abs().max(self.least_allowance))
+        self.margin.map(|margin| margin + self.allowance.abs().max(self.min_allowance))
     }
 
     /// A value without an interval.
     pub(crate) fn exactly(value: f64) -> Self {
-        Self { mean: value, margin: None, allowance: 0.0, least_allowance: 0.0, count: 1 }
+        Self { mean: value, margin: None, allowance: 0.0, min_allowance: 0.0, count: 1 }
     }
 
-    /// The interval that so many replications would give, if their mean and spread stayed as they are.
+    /// The estimate that `count` replications would give, if their mean and variance stayed as they are.
     pub(crate) fn projected(self, count: usize) -> Self {
         let (known, count_then) = (f64::from(self.count), count as f64);
         let margin = self.margin.map(|margin| margin * (known / count_then).sqrt());
         let dilution = (known + STRESS_DILUTION) / (count_then + STRESS_DILUTION);
-        Self { margin, allowance: self.allowance * dilution, least_allowance: self.least_allowance * dilution, ..self }
+        Self { margin, allowance: self.allowance * dilution, min_allowance: self.min_allowance * dilution, ..self }
     }
 
-    /// Student's interval alone.
+    /// Student's interval alone, without the allowance for rare bursts.
     pub(crate) fn without_allowance(self) -> Self {
-        Self { allowance: 0.0, least_allowance: 0.0, ..self }
+        Self { allowance: 0.0, min_allowance: 0.0, ..self }
     }
 }
 
-/// Rounded, because statrs uses the platform's logarithm, whose last bits differ between machines.
+/// The upper quantile of Student's t. It is rounded because statrs uses the platform's logarithm, whose last bits
+/// differ between machines.
 fn t_quantile(freedom: f64, tail: f64) -> Option<f64> {
     format!("{:.8e}", -StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(tail)).parse().ok()
 }

@@ -1,20 +1,24 @@
+//! A loaded and validated experiment.
+
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use indexmap::IndexSet;
 use plugsync_metrics::Definition;
 use plugsync_refinery::Plan;
-use plugsync_testbed::{Change, Trial};
+use plugsync_testbed::Trial;
+use plugsync_workspace_model::Time;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
-use plugsync_workspace_model::{Time, WorkspaceId};
 
-use crate::Shard;
 use crate::experiment::Experiment;
-use crate::files::{Inputs, sha256};
-use crate::grid::Grid;
-use crate::output::slug;
+use crate::files::{InputFiles, seen_from, sha256};
+use crate::folder::Folder;
+use crate::formatting::slug;
+use crate::grid::SweepGrid;
 use crate::requirements::Requirement;
+use crate::scheme::Scheme;
+use crate::shard::Shard;
 
 pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -23,44 +27,21 @@ pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub struct Study {
     /// The file that was loaded.
     pub(crate) file: PathBuf,
-    /// How many trials memory allows at once.
-    pub(crate) most_jobs: usize,
+    /// How many trials fit in memory at once.
+    pub(crate) max_jobs: usize,
     pub(crate) experiment: Experiment,
-    /// At least one, as they are without the sweep.
+    /// The schemes without any swept values applied. Never empty.
     pub(crate) schemes: Vec<Scheme>,
-    /// What runs.
-    pub(crate) grid: Grid,
+    /// The cases to run.
+    pub(crate) grid: SweepGrid,
     /// The experiment with every default and override spelt out, and its architecture inside.
     pub(crate) resolved: Tree,
-    pub(crate) inputs: Inputs,
+    pub(crate) inputs: InputFiles,
     pub(crate) requirements: Vec<Requirement>,
-    /// Tells this run from the file's own, if anything was overridden.
+    /// A suffix that distinguishes this run from a plain run of the file, if anything was overridden.
     pub(crate) variant: Option<String>,
     pub(crate) is_live: bool,
     pub(crate) warnings: Vec<String>,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Scheme {
-    pub(crate) name: String,
-    pub(crate) plan: Arc<Plan>,
-    pub(crate) changes: Vec<(Time, Change)>,
-}
-
-impl Scheme {
-    /// The workspace instances at the start, and those that join.
-    pub(crate) fn instances(&self) -> impl Iterator<Item = WorkspaceId> {
-        let joiners = self.changes.iter().filter_map(|(_, change)| match change {
-            Change::Join(workspace) => Some(*workspace),
-            _ => None,
-        });
-        self.plan.instances().chain(joiners)
-    }
-
-    /// The plan at the start, and those that follow it.
-    pub(crate) fn plans(&self) -> impl Iterator<Item = &Arc<Plan>> {
-        [&self.plan].into_iter().chain(self.changes.iter().filter_map(|(_, change)| change.plan()))
-    }
 }
 
 impl Study {
@@ -69,19 +50,19 @@ impl Study {
         &self.experiment.name
     }
 
-    /// What the user should know, though it does not stop the run.
+    /// Warnings to show to the user. They do not stop the run.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
-    /// The plan that each scheme starts with, as it is without the sweep.
+    /// The plan that each scheme starts with, without any swept values applied.
     pub fn plans(&self) -> impl Iterator<Item = &Plan> {
         self.schemes.iter().map(|scheme| &*scheme.plan)
     }
 
     /// How many trials a run takes, before any are added to tighten its intervals.
     pub fn trials(&self) -> usize {
-        self.grid.cases().iter().map(|case| case.protocol.replications + usize::from(case.is_stressed())).sum()
+        self.grid.cases().iter().map(|case| case.params.replications + usize::from(case.is_stressed())).sum()
     }
 
     /// The first replication of the first scheme on the first network, at the first value of each swept path.
@@ -95,10 +76,10 @@ impl Study {
     }
 
     pub(crate) fn shortest_trial_s(&self) -> f64 {
-        self.grid.protocols.iter().map(|it| it.value.duration_s).fold(f64::INFINITY, f64::min)
+        self.grid.param_sets.iter().map(|it| it.value.duration_s).fold(f64::INFINITY, f64::min)
     }
 
-    /// The most nodes that a trial runs.
+    /// The largest number of nodes in any trial.
     pub fn nodes(&self) -> usize {
         let nodes = |scheme: &Scheme| scheme.instances().flat_map(|workspace| scheme.plan.nodes_of(workspace)).count();
         self.grid.schemes.iter().map(|variant| nodes(&variant.value)).max().unwrap_or_default()
@@ -118,7 +99,20 @@ impl Study {
         Ok(())
     }
 
-    /// The sync connectors, which every scheme has in the same order.
+    pub(crate) fn is_read_from(&self, file: &Path) -> bool {
+        fs::canonicalize(file).is_ok_and(|file| fs::canonicalize(&self.file).is_ok_and(|input| input == file))
+    }
+
+    pub(crate) fn own_input_error(&self) -> Diagnostic {
+        let message = format!("this run would rewrite its own input, {}", self.file.display());
+        Diagnostic::new(message, "choose another folder with `--out DIR`, and keep your edits in a copy")
+    }
+
+    pub(crate) fn resolved_for(&self, folder: &Folder) -> String {
+        self.resolved.pretty(&|file| seen_from(folder.path(), file))
+    }
+
+    /// The names of the sync connectors. Every scheme has the same connectors in the same order.
     pub(crate) fn connectors(&self) -> Vec<&str> {
         self.schemes[0].plan.architecture().syncs.iter().map(|sync| sync.terms.name.as_str()).collect()
     }
@@ -131,12 +125,13 @@ impl Study {
         self.experiment.definitions()
     }
 
-    /// A hash of the resolved experiment and of the files that it names, wherever those lie.
+    /// A hash of the resolved experiment and of the contents of the files that it names. It does not depend on their
+    /// paths.
     pub(crate) fn fingerprint(&self) -> String {
         self.hash(&self.resolved)
     }
 
-    /// The same without the fields that the `stored` experiment lacks, because a later plugsync has added them.
+    /// The fingerprint without the fields that the `stored` experiment lacks, which a later plugsync version has added.
     pub(crate) fn fingerprint_as_stored_in(&self, stored: &Tree) -> String {
         let mut resolved = self.resolved.clone();
         keep_fields_of(stored, &mut resolved);
@@ -149,9 +144,9 @@ impl Study {
         sha256(experiment.on_one_line(&hash_of).as_bytes())
     }
 
-    /// What a reader needs to repeat the run, and to check that they have the same inputs.
+    /// The facts that someone needs to repeat the run, and to check that they have the same inputs.
     pub(crate) fn provenance(&self, resolved: &str) -> Vec<(String, String)> {
-        let seeds = IndexSet::<_>::from_iter(self.grid.protocols.iter().map(|it| it.value.seed.to_string()));
+        let seeds = IndexSet::<_>::from_iter(self.grid.param_sets.iter().map(|it| it.value.seed.to_string()));
         let files =
             self.inputs.hashes().into_iter().map(|(file, hash)| (format!("SHA-256 of {}", file_name(&file)), hash));
         let facts = [
@@ -169,8 +164,8 @@ fn file_name(file: &Path) -> String {
 
 fn keep_fields_of(stored: &Tree, tree: &mut Tree) {
     tree.retain(|child| child.key().is_none_or(|key| stored.get(&[key]).is_some()));
-    for (place, child) in tree.children_mut().iter_mut().enumerate() {
-        if let Some(twin) = child.key().map_or(stored.children().get(place), |key| stored.get(&[key])) {
+    for (index, child) in tree.children_mut().iter_mut().enumerate() {
+        if let Some(twin) = child.key().map_or(stored.children().get(index), |key| stored.get(&[key])) {
             keep_fields_of(twin, child);
         }
     }

@@ -1,7 +1,7 @@
-//! Student-t intervals, against a textbook and against a known mean.
+//! Checks Student-t intervals against a textbook and against a known mean.
 #![allow(clippy::unwrap_used)]
 
-use plugsync_study::{Family, Sampled};
+use plugsync_study::{IntervalFamily, Sampled};
 use plugsync_workspace_model::Seed;
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -37,7 +37,7 @@ fn intervals_cover_the_true_mean_95_times_in_100() {
 
 #[test]
 fn a_family_of_intervals_holds_together_95_times_in_100() {
-    let (mut random, mut family) = (Seed::new(2).random(), Family::of(30));
+    let (mut random, mut family) = (Seed::new(2).random(), IntervalFamily::of(30));
     let mut covers = |_| {
         let sampled: Sampled = (0..5).map(|_| random.sample::<f64, _>(StandardNormal)).collect();
         family.estimate(sampled).unwrap().interval().is_some_and(|(low, high)| (low..high).contains(&0.0))
@@ -52,7 +52,7 @@ fn a_family_of_intervals_holds_together_95_times_in_100() {
 fn the_quantile_is_right_far_out_in_the_tail() {
     for size in [1, 100, 250_000, 100_000_000] {
         let (p, sampled) = (0.025 / size as f64, Sampled::from_iter([-1.0, 0.0, 1.0]));
-        let t = Family::of(size).estimate(sampled).unwrap().margin.unwrap() * 3f64.sqrt();
+        let t = IntervalFamily::of(size).estimate(sampled).unwrap().margin.unwrap() * 3f64.sqrt();
         assert!((t * (2.0 * p * (1.0 - p)).sqrt() / (1.0 - 2.0 * p) - 1.0).abs() < 1e-5, "{t} among {size}");
     }
 }

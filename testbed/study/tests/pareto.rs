@@ -1,4 +1,4 @@
-//! The Pareto front, against its definition.
+//! Checks the Pareto front against its definition.
 
 #[path = "../src/output/plots/pareto.rs"]
 mod pareto;
@@ -7,7 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-/// Few values, so that ties are common, with both zeros among them.
+/// Draws from few values, so that ties are common. Both 0.0 and -0.0 are among them.
 fn cost() -> impl Strategy<Value = f64> {
     prop::sample::select(vec![-2.5, -1.0, -0.0, 0.0, 1.0, 2.0, 3.0, 1e300])
 }

@@ -4,31 +4,31 @@ use std::collections::BTreeMap;
 
 use plugsync_metrics::Better;
 
-use crate::grid::{Axis, Point, agrees, joined};
-use crate::load::Scope;
-use crate::results::Cell;
-use crate::{Estimate, Family, Results, Sampled};
+use crate::grid::{GridPoint, SweepAxis, agrees, union};
+use crate::results::ResultCell;
+use crate::scope::PathScope;
+use crate::{Estimate, IntervalFamily, Results, Sampled};
 
-/// Their number grows with the square of the schemes.
-pub(crate) const MOST_COMPARISONS: usize = 250_000;
-/// Values that are closer than this share of their size differ only by rounding.
+/// The number of comparisons grows with the square of the number of schemes, so it needs a limit.
+pub(crate) const MAX_COMPARISONS: usize = 250_000;
+/// Values that are closer than this fraction of their size differ only by rounding.
 const ROUNDING: f64 = 1e-9;
 
-/// One metric of one scheme, less that of another.
+/// The difference between two schemes in one metric: the first minus the second.
 pub(crate) struct Comparison<'r> {
-    pub(crate) pair: Pair<'r>,
+    pub(crate) pair: SchemePair<'r>,
     pub(crate) connector: usize,
     pub(crate) metric: usize,
     pub(crate) difference: Estimate,
 }
 
-/// Two schemes on one network, with the same value of each path that both have.
+/// Two schemes on one network, with the same value for each swept path that both have.
 #[derive(Clone, Copy)]
-pub(crate) struct Pair<'r>(pub(crate) &'r Cell<'r>, pub(crate) &'r Cell<'r>);
+pub(crate) struct SchemePair<'r>(pub(crate) &'r ResultCell<'r>, pub(crate) &'r ResultCell<'r>);
 
-impl Pair<'_> {
-    pub(crate) fn point(self) -> Point {
-        joined(&self.0.point, &self.1.point)
+impl SchemePair<'_> {
+    pub(crate) fn point(self) -> GridPoint {
+        union(&self.0.point, &self.1.point)
     }
 
     pub(crate) fn differences(self, connector: usize, metric: usize) -> Sampled {
@@ -38,13 +38,13 @@ impl Pair<'_> {
     }
 }
 
-/// The first of each two values less the second, where both are defined.
+/// The first value minus the second, for each pair in which both are defined.
 pub(crate) fn differences(pairs: impl Iterator<Item = (Option<f64>, Option<f64>)>) -> Sampled {
     let difference = |(a, b): (f64, f64)| if (a - b).abs() <= ROUNDING * a.abs().max(b.abs()) { 0.0 } else { a - b };
     pairs.filter_map(|(a, b)| a.zip(b)).map(difference).collect()
 }
 
-/// Whether a difference is above zero, if its interval tells.
+/// Whether a difference is above zero. `None` if its interval includes zero, or if it has no interval.
 pub(crate) fn is_positive(difference: Estimate) -> Option<bool> {
     let (low, high) = difference.interval()?;
     (low > 0.0 || high < 0.0).then_some(low > 0.0)
@@ -56,44 +56,47 @@ fn is_equal(difference: Estimate) -> bool {
 }
 
 impl Results<'_> {
-    /// By network, by the paths that every scheme has, and then by scheme.
-    pub(crate) fn pairs(&self) -> impl Iterator<Item = Pair<'_>> {
-        let is_shared = |(place, axis): (usize, &Axis)| {
-            Scope::of(&axis.path) != Scope::Scheme || self.cells.iter().all(|cell| cell.point[place].is_some())
+    /// Every pair of schemes to compare, sorted by network, then by the swept paths that all schemes have, then by
+    /// scheme.
+    pub(crate) fn pairs(&self) -> impl Iterator<Item = SchemePair<'_>> {
+        let is_shared = |(index, axis): (usize, &SweepAxis)| {
+            PathScope::of(&axis.path) != PathScope::Scheme || self.cells.iter().all(|cell| cell.point[index].is_some())
         };
         let shared = Vec::from_iter(self.study.grid.axes.iter().enumerate().map(is_shared));
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for cell in &self.cells {
-            let held = Point::from_iter(cell.point.iter().zip(&shared).map(|(value, is)| value.filter(|_| *is)));
-            groups.entry((cell.places.network, held)).or_default().push(cell);
+            let held = GridPoint::from_iter(cell.point.iter().zip(&shared).map(|(value, is)| value.filter(|_| *is)));
+            groups.entry((cell.indices.network, held)).or_default().push(cell);
         }
         groups.into_values().flat_map(|cells| {
-            (0..cells.len()).flat_map(move |place| {
-                let first = cells[place];
-                let later = &cells[cells.partition_point(|cell| cell.places.scheme <= first.places.scheme)..];
-                Vec::from_iter(later.iter().filter(|it| agrees(&it.point, &first.point)).map(|it| Pair(first, it)))
+            (0..cells.len()).flat_map(move |index| {
+                let first = cells[index];
+                let later = &cells[cells.partition_point(|cell| cell.indices.scheme <= first.indices.scheme)..];
+                Vec::from_iter(
+                    later.iter().filter(|it| agrees(&it.point, &first.point)).map(|it| SchemePair(first, it)),
+                )
             })
         })
     }
 
-    /// The differences of each pair in each connector and metric. `None` if they are too many.
-    fn paired_differences(&self) -> Option<Vec<(Pair<'_>, usize, usize, Sampled)>> {
+    /// The differences of each pair in each connector and metric. `None` if there are too many.
+    fn paired_differences(&self) -> Option<Vec<(SchemePair<'_>, usize, usize, Sampled)>> {
         let measures = self.defined_measures();
         let sampled = self.pairs().flat_map(|pair| {
             measures
                 .iter()
                 .map(move |&(connector, metric)| (pair, connector, metric, pair.differences(connector, metric)))
         });
-        let sampled = Vec::from_iter(sampled.filter(|(.., it)| it.count() > 0).take(MOST_COMPARISONS + 1));
-        (sampled.len() <= MOST_COMPARISONS).then_some(sampled)
+        let sampled = Vec::from_iter(sampled.filter(|(.., it)| it.count() > 0).take(MAX_COMPARISONS + 1));
+        (sampled.len() <= MAX_COMPARISONS).then_some(sampled)
     }
 
-    /// What corrects the intervals of all comparisons. `None` if they are too many.
-    pub(crate) fn family(&self) -> Option<Family> {
-        Some(Family::of_differences(self.paired_differences()?.into_iter().map(|(.., it)| it)))
+    /// The Bonferroni correction for all comparisons. `None` if there are too many.
+    pub(crate) fn family(&self) -> Option<IntervalFamily> {
+        Some(IntervalFamily::of_differences(self.paired_differences()?.into_iter().map(|(.., it)| it)))
     }
 
-    /// Every comparison, with intervals that hold together. `None` if they are too many.
+    /// Every comparison, with corrected intervals. `None` if there are too many.
     pub(crate) fn comparisons(&self) -> Option<Vec<Comparison<'_>>> {
         let mut family = self.family()?;
         let compare = |(pair, connector, metric, differences)| {
@@ -106,7 +109,7 @@ impl Results<'_> {
 impl Comparison<'_> {
     /// What the difference says, in plain words.
     pub(crate) fn verdict(&self, better: Option<Better>) -> String {
-        let Pair(first, second) = self.pair;
+        let SchemePair(first, second) = self.pair;
         if is_equal(self.difference) {
             return "equal".into();
         }

@@ -2,17 +2,17 @@
 
 use std::fmt;
 
-use super::phrases::capitalized;
 use crate::Results;
-use crate::results::Cell;
-use crate::sparse_recordings::Sampling;
+use crate::formatting::capitalized;
+use crate::results::ResultCell;
+use crate::sparse_recordings::RecordingSampling;
 
-/// Accuracy, smoothness, response and cost. The tables have the rest.
+/// The headline metrics: accuracy, smoothness, responsiveness and bandwidth. The other metrics are left to the tables.
 const HEADLINES: [&str; 4] = ["fidelity", "jumps_hz", "feedback_ms", "wire_bytes_per_s"];
 
-/// A part of the conclusion. In all but code, what stands between backticks is a name.
-pub(crate) enum Block {
-    /// The answer, and why.
+/// A part of the conclusion. Except in `Code`, text between backticks is an identifier.
+pub(crate) enum ConclusionBlock {
+    /// The recommendation and the reason for it.
     Answer {
         headline: String,
         reason: String,
@@ -29,31 +29,41 @@ pub(crate) enum Block {
 }
 
 impl Results<'_> {
-    /// The recommendation if there are requirements, and else the best scheme by each leading metric, in paragraphs.
+    /// The conclusion's paragraphs: the recommendation if there are requirements, and otherwise the best scheme by each
+    /// headline metric.
     pub fn conclusion(&self) -> Vec<String> {
-        self.conclusion_blocks().iter().map(Block::to_string).collect()
+        self.conclusion_blocks().iter().map(ConclusionBlock::to_string).collect()
     }
 
-    pub(crate) fn conclusion_blocks(&self) -> Vec<Block> {
+    pub(crate) fn conclusion_blocks(&self) -> Vec<ConclusionBlock> {
         let sparse = Vec::from_iter(self.cells.iter().filter_map(|cell| self.too_sparse(cell)));
-        let mut found = if self.study.requirements.is_empty() { self.survey() } else { self.recommendation() };
+        let mut found = if self.study.requirements.is_empty() {
+            self.conclusion_without_requirements()
+        } else {
+            self.recommendation()
+        };
         if let Some(sampling) = sparse.first() {
             let reason = format!("{}. {}.", capitalized(&sampling.cause()), capitalized(&sampling.remedy()));
             if sparse.len() == self.cells.len() {
-                found = vec![Block::Answer { headline: "The log cannot answer this.".into(), reason }];
+                found = vec![ConclusionBlock::Answer { headline: "The log cannot answer this.".into(), reason }];
             } else {
-                found.insert(0, Block::Text(format!("The log cannot answer this for every setting. {reason}")));
+                found.insert(
+                    0,
+                    ConclusionBlock::Text(format!("The log cannot answer this for every setting. {reason}")),
+                );
             }
         }
-        self.regression_summary().map(Block::Text).into_iter().chain(found).collect()
+        self.regression_summary().map(ConclusionBlock::Text).into_iter().chain(found).collect()
     }
 
-    fn too_sparse(&self, cell: &Cell<'_>) -> Option<Sampling> {
+    fn too_sparse(&self, cell: &ResultCell<'_>) -> Option<RecordingSampling> {
         let connectors = 0..self.study.connectors().len();
-        connectors.filter_map(|it| Sampling::of(&cell.case.scheme.value.plan, it)).find(|it| it.is_too_sparse())
+        connectors
+            .filter_map(|it| RecordingSampling::of(&cell.case.scheme.value.plan, it))
+            .find(|it| it.is_too_sparse())
     }
 
-    /// The leading metrics that are somewhere other than zero, by connector.
+    /// The pairs of connector and headline metric that are nonzero in at least one trial.
     pub(crate) fn headlines(&self) -> Vec<(usize, usize)> {
         let leads = |&(connector, metric): &(usize, usize)| {
             HEADLINES.contains(&self.metrics[metric].name.as_str()) && !self.is_zero_throughout(connector, metric)
@@ -61,7 +71,7 @@ impl Results<'_> {
         self.defined_measures().into_iter().filter(leads).collect()
     }
 
-    /// Those on the connectors in which the schemes differ.
+    /// The headline metrics of the connectors in which the schemes differ.
     pub(super) fn deciding_headlines(&self) -> Vec<(usize, usize)> {
         let changed = self.changed_connectors();
         self.headlines().into_iter().filter(|(connector, _)| changed.contains(connector)).collect()
@@ -71,16 +81,17 @@ impl Results<'_> {
         self.cells.iter().flat_map(|cell| cell.values(connector, metric)).flatten().all(|value| value == 0.0)
     }
 
-    /// What a choice costs on the connectors in which the schemes differ, with a line for each figure.
-    pub(super) fn price_list(&self, whose: &str, cells: &[&Cell<'_>]) -> Block {
+    /// A list of what a choice costs its players, on the connectors in which the schemes differ.
+    pub(super) fn price_list(&self, whose: &str, cells: &[&ResultCell<'_>]) -> ConclusionBlock {
         let items =
             self.price_items(cells, &self.changed_connectors()).into_iter().map(|item| capitalized(&item) + ".");
-        Block::List { lead: format!("{whose}{}:", self.span_note(cells)), items: items.collect() }
+        ConclusionBlock::List { lead: format!("{whose}{}:", self.span_note(cells)), items: items.collect() }
     }
 
     /// The conclusion of an experiment without requirements.
-    fn survey(&self) -> Vec<Block> {
-        let answer = |headline: &str, reason: &str| Block::Answer { headline: headline.into(), reason: reason.into() };
+    fn conclusion_without_requirements(&self) -> Vec<ConclusionBlock> {
+        let answer =
+            |headline: &str, reason: &str| ConclusionBlock::Answer { headline: headline.into(), reason: reason.into() };
         let mut blocks = if self.study.schemes.len() < 2 {
             let hint = answer("One scheme ran.", "Add `schemes` to compare it, or `requirements` to judge it.");
             let price = self.price_list("Its price", &Vec::from_iter(&self.cells));
@@ -94,18 +105,22 @@ impl Results<'_> {
             } else {
                 "Add `requirements` to have a scheme recommended by what your players can bear."
             };
-            self.first_choice().into_iter().chain(self.leaders()).chain([Block::Text(hint.into())]).collect()
+            self.first_choice().into_iter().chain(self.leaders()).chain([ConclusionBlock::Text(hint.into())]).collect()
         };
-        for scheme in self.cells.chunk_by(|a, b| a.places.scheme == b.places.scheme) {
+        for scheme in self.cells.chunk_by(|a, b| a.indices.scheme == b.indices.scheme) {
             for flaw in self.worst_flaws(&Vec::from_iter(scheme)) {
-                blocks.push(Block::Text(format!("{} {}.", self.name_choice(flaw.cell), self.describe_flaw(&flaw))));
+                blocks.push(ConclusionBlock::Text(format!(
+                    "{} {}.",
+                    self.name_choice(flaw.cell),
+                    self.describe_flaw(&flaw)
+                )));
             }
         }
         blocks
     }
 }
 
-impl fmt::Display for Block {
+impl fmt::Display for ConclusionBlock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Answer { headline, reason } => f.write_str(format!("{headline} {reason}").trim_end()),

@@ -2,17 +2,17 @@
 
 use plugsync_workspace_model::Time;
 
-use super::phrases::{figure, percent};
 use crate::Results;
-use crate::results::Cell;
+use crate::formatting::{figure, percent};
+use crate::results::ResultCell;
 
-/// An entity is starved if a reader lacks a change for this much longer than the network can account for.
+/// An entity is starved if a reader lacks a change for this much longer than network disruptions can account for.
 const STARVED_AFTER: Time = Time::from_secs(6.0);
-/// A module with a threshold holds small changes back on purpose, so it has until this long after its heartbeat.
+/// A module with a threshold holds small changes back on purpose, so it is allowed its heartbeat period plus this time.
 const AFTER_HEARTBEAT: Time = Time::from_secs(1.0);
-/// In a short trial, it is starved if it lacks one for this share of the trial.
+/// In a short trial, an entity is starved if a reader lacks a change for this fraction of the trial.
 const STARVED_SHARE: f64 = 0.9;
-/// A link is full if more than this share of the packets overflow it.
+/// A link is full if more than this fraction of the packets overflow it.
 const FULL_LINK: f64 = 0.01;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,9 +28,9 @@ pub(crate) enum FlawKind {
 #[derive(Clone, Copy)]
 pub(crate) struct Flaw<'r> {
     pub(crate) kind: FlawKind,
-    pub(crate) cell: &'r Cell<'r>,
+    pub(crate) cell: &'r ResultCell<'r>,
     pub(crate) connector: usize,
-    /// That of the kind's metric.
+    /// The value of the metric that shows this kind of flaw.
     value: f64,
 }
 
@@ -38,7 +38,7 @@ impl FlawKind {
     pub(crate) const ALL: [Self; 5] =
         [Self::Stalls, Self::Starves, Self::LeavesUnanswered, Self::BreaksInvariants, Self::FillsLink];
 
-    /// The metric that shows it. A requirement on that metric takes its place.
+    /// The metric that shows the flaw. A requirement on that metric replaces the check for the flaw.
     pub(crate) fn metric(self) -> &'static str {
         match self {
             Self::Stalls => "stall_ms",
@@ -49,12 +49,13 @@ impl FlawKind {
         }
     }
 
-    /// A full link is told of, but its effects are in the other figures.
+    /// Whether the flaw disqualifies a scheme. A full link is only reported, since its effects show in the other
+    /// metrics.
     pub(crate) fn rules_out(self) -> bool {
         self != Self::FillsLink
     }
 
-    /// What a scheme with this flaw does.
+    /// A verb phrase for what a scheme with this flaw does.
     pub(crate) fn verb(self) -> &'static str {
         match self {
             Self::Stalls => "stalls",
@@ -67,7 +68,7 @@ impl FlawKind {
 }
 
 impl Flaw<'_> {
-    /// How bad it is, as a clause.
+    /// A clause that says how bad the flaw is.
     pub(crate) fn evidence(&self) -> String {
         let value = self.value;
         match self.kind {
@@ -80,18 +81,18 @@ impl Flaw<'_> {
     }
 }
 
-impl Cell<'_> {
-    /// The `stalest_ms` above which one of its replications has starved an entity.
+impl ResultCell<'_> {
+    /// The `stalest_ms` above which a replication of this cell has starved an entity.
     pub(crate) fn starvation_limit_ms(&self, connector: usize, replication: usize) -> f64 {
-        self.least_starvation_ms(connector) + self.case.trial(replication).longest_disruption().ms()
+        self.min_starvation_ms(connector) + self.case.trial(replication).longest_disruption().ms()
     }
 
-    fn least_starvation_ms(&self, connector: usize) -> f64 {
-        let usual = STARVED_AFTER.ms().min(self.protocol.duration_s * 1e3 * STARVED_SHARE);
+    fn min_starvation_ms(&self, connector: usize) -> f64 {
+        let usual = STARVED_AFTER.ms().min(self.params.duration_s * 1e3 * STARVED_SHARE);
         self.heartbeat(connector).map_or(usual, |heartbeat| usual.max(heartbeat.ms() + AFTER_HEARTBEAT.ms()))
     }
 
-    /// That of the connector's module, if it sends by a threshold.
+    /// The heartbeat period of the connector's module, if the module sends by a threshold.
     pub(super) fn heartbeat(&self, connector: usize) -> Option<Time> {
         let sync = self.case.scheme.value.plan.architecture().syncs.get(connector)?;
         sync.cccm.follower(&sync.terms)?.heartbeat()
@@ -99,13 +100,13 @@ impl Cell<'_> {
 }
 
 impl Results<'_> {
-    /// A cell's flaw of one kind, whatever the requirements say of it.
-    pub(crate) fn flaw<'r>(&self, cell: &'r Cell<'r>, connector: usize, kind: FlawKind) -> Option<Flaw<'r>> {
+    /// A cell's flaw of one kind, whether or not a requirement allows it.
+    pub(crate) fn flaw<'r>(&self, cell: &'r ResultCell<'r>, connector: usize, kind: FlawKind) -> Option<Flaw<'r>> {
         let metric = self.metric(kind.metric())?;
         let mean = cell.estimate(connector, metric)?.mean;
         let value = match kind {
             FlawKind::Starves => cell.values(connector, metric).enumerate().find_map(|(replication, value)| {
-                let value = value.filter(|ms| *ms > cell.least_starvation_ms(connector));
+                let value = value.filter(|ms| *ms > cell.min_starvation_ms(connector));
                 value.filter(|ms| *ms > cell.starvation_limit_ms(connector, replication))
             }),
             FlawKind::FillsLink => (mean > FULL_LINK).then_some(mean),
@@ -114,8 +115,9 @@ impl Results<'_> {
         Some(Flaw { kind, cell, connector, value: value? })
     }
 
-    /// Each kind of flaw where it is worst among some cells, unless a requirement on its metric takes its place.
-    pub(crate) fn worst_flaws<'r>(&self, cells: &[&'r Cell<'r>]) -> Vec<Flaw<'r>> {
+    /// The worst instance of each kind of flaw among `cells`, except where a requirement on its metric replaces the
+    /// check.
+    pub(crate) fn worst_flaws<'r>(&self, cells: &[&'r ResultCell<'r>]) -> Vec<Flaw<'r>> {
         let worst = |kind: FlawKind| {
             let is_required = |connector: &usize| {
                 let mut required = self.study.requirements.iter().map(|it| (it.connector, Some(it.metric)));
@@ -129,10 +131,10 @@ impl Results<'_> {
         FlawKind::ALL.into_iter().filter_map(worst).collect()
     }
 
-    /// Such as: stalls: on `3g`, the picture waits for 930 ms of each second (`stall_ms`)
+    /// For example: stalls: on `3g`, the picture waits for 930 ms of each second (`stall_ms`)
     pub(crate) fn describe_flaw(&self, flaw: &Flaw<'_>) -> String {
-        let place = self.name_at(flaw.cell.network, &flaw.cell.surroundings());
+        let situation = self.name_at(flaw.cell.network, &flaw.cell.conditions_and_workload());
         let metric = self.study.name_measure(flaw.connector, flaw.kind.metric());
-        format!("{}: on {place}, {} (`{metric}`)", flaw.kind.verb(), flaw.evidence())
+        format!("{}: on {situation}, {} (`{metric}`)", flaw.kind.verb(), flaw.evidence())
     }
 }

@@ -2,24 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use super::phrases::{figure, listed, percent};
 use crate::Results;
-use crate::results::Cell;
+use crate::formatting::{figure, listed, percent};
+use crate::results::ResultCell;
 
-/// A picture that is early or late by less than this is on time.
+/// A lag smaller than this, early or late, is described as on time.
 const ON_TIME_MS: f64 = 0.5;
-/// A smaller share of missing entities is not worth a mention.
+/// A smaller fraction of missing entities is not worth a mention.
 const NOTABLY_MISSING: f64 = 0.02;
 
 impl Results<'_> {
-    /// How late, how wrong, how jumpy and how dear a choice is, as one run of clauses.
-    pub(crate) fn price(&self, cells: &[&Cell<'_>]) -> String {
+    /// The lag, error, jumps and bandwidth of a choice, as clauses joined by semicolons.
+    pub(crate) fn price(&self, cells: &[&ResultCell<'_>]) -> String {
         self.price_items(cells, &Vec::from_iter(0..self.study.connectors().len())).join("; ") + &self.span_note(cells)
     }
 
-    /// What the ranges of a price span, after a space. It is empty if there is one cell, and so no range.
-    pub(super) fn span_note(&self, cells: &[&Cell<'_>]) -> String {
-        let networks = BTreeSet::from_iter(cells.iter().map(|cell| cell.places.network)).len();
+    /// A note, with a leading space, on what the ranges in a price vary over. It is empty for a single cell, which has
+    /// no ranges.
+    pub(super) fn span_note(&self, cells: &[&ResultCell<'_>]) -> String {
+        let networks = BTreeSet::from_iter(cells.iter().map(|cell| cell.indices.network)).len();
         let workloads = BTreeSet::from_iter(cells.iter().map(|cell| self.study.grid.workload_of(&cell.point))).len();
         let spans = [
             (networks > 1, "networks"),
@@ -30,8 +31,8 @@ impl Results<'_> {
         if spanned.is_empty() { String::new() } else { format!(" (ranges span the {})", listed(&spanned)) }
     }
 
-    /// The same on some connectors, clause by clause. Each figure spans the cells.
-    pub(super) fn price_items(&self, cells: &[&Cell<'_>], connectors: &[usize]) -> Vec<String> {
+    /// The clauses of the price on `connectors`. Each figure is given as its range over the cells.
+    pub(super) fn price_items(&self, cells: &[&ResultCell<'_>], connectors: &[usize]) -> Vec<String> {
         let (names, mut items) = (self.study.connectors(), Vec::new());
         for &connector in connectors {
             let lead = if names.len() > 1 { format!("for `{}`, ", names[connector]) } else { String::new() };
@@ -40,7 +41,7 @@ impl Results<'_> {
         items
     }
 
-    fn price_clauses(&self, cells: &[&Cell<'_>], connector: usize) -> Vec<String> {
+    fn price_clauses(&self, cells: &[&ResultCell<'_>], connector: usize) -> Vec<String> {
         let span = |name: &str| {
             let metric = self.metric(name)?;
             let means = cells.iter().filter_map(|cell| cell.estimate(connector, metric)).map(|it| (it.mean, it.mean));
@@ -57,7 +58,7 @@ impl Results<'_> {
             Some(error) => Some(format!("{} world units off the true path", range(error, figure))),
             None => span("fidelity").map(|error| format!("{} world units from the truth", range(error, figure))),
         };
-        // Under a threshold the oldest change is one too small to matter, so its age says nothing of lateness.
+        // Under a threshold, the oldest unsent change is one too small to matter, so its age says nothing about lag.
         let has_threshold = cells.iter().any(|cell| cell.heartbeat(connector).is_some());
         let age = nonzero("stalest_ms").filter(|_| !has_threshold);
         let lateness = [

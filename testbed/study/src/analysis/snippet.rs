@@ -6,13 +6,14 @@ use std::path::Path;
 use indexmap::IndexMap;
 use plugsync_workspace_model::document::Tree;
 
-use super::conclusion::Block;
+use super::conclusion::ConclusionBlock;
 use crate::Results;
-use crate::results::Cell;
+use crate::results::ResultCell;
 
 impl Results<'_> {
-    /// Each changed sync connector's module and interval, and whatever else the choice changes in the architecture.
-    pub(super) fn snippet(&self, cell: &Cell<'_>, is_recommended: bool) -> Block {
+    /// RON for each changed connector's module and interval, and for whatever else the choice changes in the
+    /// architecture.
+    pub(super) fn snippet(&self, cell: &ResultCell<'_>, is_recommended: bool) -> ConclusionBlock {
         let all = &cell.case.scheme.value.plan.architecture().syncs;
         let syncs = Vec::from_iter(self.changed_connectors().into_iter().map(|connector| &all[connector]));
         let (mut changes, mut lines) = (self.changes_of(cell), Vec::new());
@@ -36,20 +37,21 @@ impl Results<'_> {
             });
         }
         lines.extend(changes.iter().map(|(path, value)| format!("// Also set {path} to {value}")));
-        let place = match &syncs[..] {
+        let location = match &syncs[..] {
             [only] => format!("the `Sync` named `{}`", only.terms.name),
             _ => "each `Sync`".into(),
         };
         let purpose = if is_recommended { "To use it" } else { "To try it all the same" };
-        Block::Code { lead: format!("{purpose}, put this in {place}:"), lines }
+        ConclusionBlock::Code { lead: format!("{purpose}, put this in {location}:"), lines }
     }
 
-    /// The connectors that some scheme or setting changes. A change outside them all may bear on any.
+    /// The connectors that any scheme or setting changes. A change outside every connector may affect any, and then all
+    /// are returned.
     pub(super) fn changed_connectors(&self) -> Vec<usize> {
         let connectors = self.study.connectors();
         let connector_of =
             |path: String| connectors.iter().position(|name| path == *name || path.starts_with(&format!("{name}.")));
-        let choices = self.cells.iter().filter(|cell| cell.places.network == 0);
+        let choices = self.cells.iter().filter(|cell| cell.indices.network == 0);
         let changed: Option<BTreeSet<usize>> =
             choices.flat_map(|cell| self.changes_of(cell).into_keys()).map(connector_of).collect();
         match changed {
@@ -59,7 +61,7 @@ impl Results<'_> {
     }
 
     /// The value of each path that the scheme or its swept setting changes.
-    fn changes_of(&self, cell: &Cell<'_>) -> IndexMap<String, String> {
+    fn changes_of(&self, cell: &ResultCell<'_>) -> IndexMap<String, String> {
         let own = self.study.resolved.get(&["schemes", cell.scheme]).map(Tree::children).unwrap_or_default();
         let own = own.iter().filter_map(|change| Some((change.key()?.to_owned(), on_one_line(change))));
         let (grid, prefix) = (&self.study.grid, format!("schemes.{}.", cell.scheme));
@@ -70,7 +72,7 @@ impl Results<'_> {
     }
 }
 
-/// A file goes by its name, since the report does not depend on where it lies.
+/// A value on one line. A file is shown by its name alone, so that the report does not depend on where the file is.
 fn on_one_line(value: &Tree) -> String {
     value.on_one_line(&|file: &Path| file.file_name().unwrap_or_default().to_string_lossy().into())
 }

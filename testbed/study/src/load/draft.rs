@@ -1,4 +1,5 @@
-//! A run as trees: the experiment, its architecture, and a changed copy of that for each scheme.
+//! A study as undecoded trees: the experiment, its architecture, and a modified copy of the architecture for each
+//! scheme.
 
 use plugsync_links::PAPER_PRESETS;
 use plugsync_refinery::{Architecture, Valid};
@@ -6,15 +7,19 @@ use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
 use plugsync_workspace_model::{Assets, Problem};
 
 use super::overrides::{ONLY_CONNECTOR, Overrides};
-use super::{paths, places};
+use super::{locations, paths};
 use crate::experiment::Experiment;
 use crate::files::read_tree;
 
-pub(super) const MOST_VALUES_OVER_PASSES: usize = 1_000_000;
+/// The name of the implicit scheme of a file that lists none, if a sweep varies the modules that it would be named
+/// after.
+pub(super) const AS_SWEPT: &str = "as swept";
+/// Bounds the work of loading: the size of a tree times the number of passes over it.
+pub(super) const MAX_VALUES_OVER_PASSES: usize = 1_000_000;
 
-pub(super) struct Draft {
+pub(super) struct StudyDraft {
     pub(super) experiment: Tree,
-    /// `None` if it could not be read.
+    /// `None` if the architecture could not be read.
     pub(super) architecture: Option<Tree>,
     pub(super) schemes: Vec<SchemeDraft>,
     /// Whether flags have replaced the schemes or the networks.
@@ -24,14 +29,14 @@ pub(super) struct Draft {
 }
 
 pub(super) struct SchemeDraft {
-    /// `None` for the only scheme of a file that lists none.
+    /// `None` for the implicit scheme of a file that lists no schemes.
     pub(super) name: Option<String>,
     pub(super) architecture: Tree,
-    /// The connectors and paths at which it may differ from the declared architecture.
+    /// The connectors and paths at which the scheme may differ from the declared architecture.
     pub(super) changes: Vec<String>,
 }
 
-impl Draft {
+impl StudyDraft {
     pub(super) fn read(
         file: Tree,
         overrides: &Overrides,
@@ -48,7 +53,8 @@ impl Draft {
         }
         expand_presets(&mut experiment, &mut errors);
 
-        // Decoding repairs the outline, so that the architecture and the schemes can be found in spite of errors.
+        // Decoding repairs the top level of the tree, so the architecture and the schemes can be found in spite of
+        // errors.
         let mut outline = experiment.decode::<Experiment>();
         let oversized = outline.value.as_ref().and_then(Experiment::oversized);
         let is_workable = outline.value.is_some() && oversized.is_none();
@@ -107,17 +113,18 @@ fn open_architecture(tree: &Tree) -> Result<Tree, Diagnostic> {
     Ok(architecture)
 }
 
-/// Each scheme, and each change to one, takes a pass over a copy of the architecture.
+/// Refuses a file that would take too long to load. Each scheme, and each change to a scheme, takes a pass over a copy
+/// of the architecture.
 fn check_size(architecture: &Tree, experiment: &Tree, overrides: &Overrides) -> Result<(), Diagnostic> {
     let schemes = paths::children(experiment, "schemes");
     let changes: usize = schemes.iter().map(|scheme| scheme.children().len()).sum();
     let for_each_scheme = 1 + overrides.settings.len() + passes_for_events(experiment);
     let (values, passes) = (architecture.size(), changes + schemes.len().max(1) * for_each_scheme);
-    if values.saturating_mul(passes) <= MOST_VALUES_OVER_PASSES {
+    if values.saturating_mul(passes) <= MAX_VALUES_OVER_PASSES {
         return Ok(());
     }
     let message = format!(
-        "{values} values in the architecture, times {passes} schemes and changes, are past the limit of {MOST_VALUES_OVER_PASSES}"
+        "{values} values in the architecture, times {passes} schemes and changes, are past the limit of {MAX_VALUES_OVER_PASSES}"
     );
     Err(architecture.blame(Problem::new(message, "split the experiment, or move a long path into a `Recording`")))
 }
@@ -126,10 +133,12 @@ pub(super) fn passes_for_events(experiment: &Tree) -> usize {
     paths::children(experiment, "events").iter().map(|event| 2 * paths::children(event, "set").len()).sum()
 }
 
-/// Puts each preset's RON in place of its name.
+/// Replaces each network preset's name with its RON.
 fn expand_presets(experiment: &mut Tree, errors: &mut Diagnostics) {
     let Some(mut listed) = experiment.get(&["networks"]).cloned() else { return };
-    listed.children_mut().iter_mut().for_each(|network| plugsync_links::expand_presets(network, errors));
+    for network in listed.children_mut() {
+        plugsync_links::expand_presets(network, errors);
+    }
     experiment.insert("networks", listed);
 }
 
@@ -154,7 +163,8 @@ fn schemes_of(experiment: &Tree, declared: &Tree, errors: &mut Diagnostics) -> V
 }
 
 impl SchemeDraft {
-    /// The architecture as it now stands, and the resolved value of each path that has changed since the last call.
+    /// Validates the current architecture. Also returns the resolved value of each path that has changed since the last
+    /// call.
     pub(super) fn validate(&mut self, assets: &mut Assets) -> Result<(Valid, Tree), Diagnostics> {
         let (architecture, valid) = self.architecture.clone().decode::<Architecture>().validate(assets)?;
         let spelt_out = if self.changes.is_empty() { Tree::map([]) } else { Tree::encode(&architecture)? };
@@ -165,9 +175,9 @@ impl SchemeDraft {
         Ok((valid, Tree::map(changes)))
     }
 
-    /// A notice, if a path for all schemes names what this one has chosen for itself.
-    pub(super) fn overruled(&self, path: &str, by: &str) -> Option<String> {
-        let (name, path) = (self.name.as_ref()?, places::within_scheme(None, path)?);
+    /// A warning, if a path for all schemes overrides a value that this scheme sets itself.
+    pub(super) fn override_warning(&self, path: &str, by: &str) -> Option<String> {
+        let (name, path) = (self.name.as_ref()?, locations::within_scheme(None, path)?);
         let is_its_own = |change: &String| change == path || path.strip_suffix(".cccm") == Some(change);
         let notice = format!("the scheme `{name}` keeps its name, but {by} replaces its own choice");
         self.changes.iter().any(is_its_own).then_some(notice)
@@ -175,7 +185,7 @@ impl SchemeDraft {
 
     /// Applies one entry of a scheme: a connector and its module, or a path and its value.
     pub(super) fn change(&mut self, change: &Tree) -> Result<(), Diagnostic> {
-        // An architecture that cannot be decoded has errors of its own to show.
+        // If the architecture cannot be decoded, its decoding errors are reported instead.
         let Some(defaults) = paths::architecture_defaults(&self.architecture) else { return Ok(()) };
         let connectors = paths::connectors(&defaults);
         let key = match (change.key().unwrap_or_default(), connectors.as_slice()) {

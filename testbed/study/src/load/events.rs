@@ -13,33 +13,34 @@ use super::draft::SchemeDraft;
 use super::paths;
 use crate::experiment::{At, Experiment};
 
-const USUALLY_NOTICED_AFTER_S: f64 = 1.0;
+const DEFAULT_NOTICED_AFTER_S: f64 = 1.0;
 
-type Step<'p> = fn(&mut Roll<'p>, &str) -> Result<Change, Problem>;
+type MembershipChange<'p> = fn(&mut InstanceTracker<'p>, &str) -> Result<Change, Problem>;
 
-/// The events, in order of time and then as listed.
-pub(super) struct Agenda(Vec<Event>);
+/// The experiment's events, sorted by time and then in the order of the file.
+pub(super) struct EventSchedule(Vec<LoadedEvent>);
 
-struct Event {
-    place: usize,
+struct LoadedEvent {
+    /// The event's index in the file's list.
+    index: usize,
     at: At,
     tree: Tree,
-    /// Its `set`, with every default spelt out.
+    /// The event's `set`, with every default spelt out.
     resolved: Option<Tree>,
 }
 
-impl Agenda {
+impl EventSchedule {
     pub(super) fn read(experiment: &Decoded<Experiment>) -> Self {
         let listed = experiment.value.iter().flat_map(|experiment| &experiment.events);
         let events = listed.zip(paths::children(&experiment.tree, "events")).enumerate();
         let events =
-            events.map(|(place, (at, tree))| Event { place, at: at.clone(), tree: tree.clone(), resolved: None });
+            events.map(|(index, (at, tree))| LoadedEvent { index, at: at.clone(), tree: tree.clone(), resolved: None });
         let mut events = Vec::from_iter(events);
         events.sort_by(|a, b| a.at.s.get().total_cmp(&b.at.s.get()));
         Self(events)
     }
 
-    /// What the events do to a scheme that starts with `first`.
+    /// The changes that the events make to a scheme whose initial plan is `first`.
     pub(super) fn schedule(
         &mut self,
         mut draft: SchemeDraft,
@@ -49,8 +50,8 @@ impl Agenda {
         let (mut plan, mut changes, mut errors) = (Arc::clone(first), Vec::new(), Diagnostics::default());
         let counts = first.architecture().workspaces.iter().map(|workspace| workspace.count).collect();
         let present = first.architecture().workspaces.iter().map(|workspace| (0..workspace.count).collect()).collect();
-        let mut roll = Roll { plan: first, counts, present, down_until: Time::MIN };
-        for Event { at, tree, resolved, .. } in &mut self.0 {
+        let mut instances = InstanceTracker { plan: first, counts, present, down_until: Time::MIN };
+        for LoadedEvent { at, tree, resolved, .. } in &mut self.0 {
             let time = Time::from_secs(at.s.get());
             let blame = |problem: Problem| tree.locate(problem.clone()).unwrap_or_else(|| problem.into());
             if at.set.is_empty() && [&at.join, &at.drain, &at.leave, &at.crash].iter().all(|name| name.is_none()) {
@@ -62,57 +63,61 @@ impl Agenda {
             } else if at.restart_after_s.is_some() && (at.crash.is_none() || at.noticed_after_s.is_some()) {
                 let help = "give it with the server's `crash`, and without `noticed_after_s`";
                 errors.push(blame(Problem::new("there is no server to restart", help).at("restart_after_s")));
-            } else if time < roll.down_until {
-                let help = format!("move it to {} s or later", roll.down_until.secs());
+            } else if time < instances.down_until {
+                let help = format!("move it to {} s or later", instances.down_until.secs());
                 errors.push(blame(Problem::new("the server is down at that time", help).at("s")));
             }
             if !at.set.is_empty() {
-                paths::children(tree, "set").iter().try_for_each(|change| draft.change(change))?;
+                for change in paths::children(tree, "set") {
+                    draft.change(change)?;
+                }
                 let (valid, values) = draft.validate(assets)?;
                 plan = Arc::new(plan.followed_by(valid).map_err(|problem| blame(problem.at("set")))?);
                 changes.push((time, Change::Evolve(Arc::clone(&plan))));
                 *resolved = Some(values);
             }
-            let steps: [(_, _, Step<'_>); 4] = [
-                ("join", &at.join, Roll::join),
-                ("drain", &at.drain, Roll::drain),
-                ("leave", &at.leave, |roll, name| roll.take(name).map(Change::Leave)),
-                ("crash", &at.crash.clone().filter(|_| at.restart_after_s.is_none()), |roll, name| {
-                    roll.take(name).map(Change::Crash)
+            let steps: [(_, _, MembershipChange<'_>); 4] = [
+                ("join", &at.join, InstanceTracker::join),
+                ("drain", &at.drain, InstanceTracker::drain),
+                ("leave", &at.leave, |instances, name| instances.take(name).map(Change::Leave)),
+                ("crash", &at.crash.clone().filter(|_| at.restart_after_s.is_none()), |instances, name| {
+                    instances.take(name).map(Change::Crash)
                 }),
             ];
             for (field, name, step) in steps {
                 let change =
-                    name.as_ref().map(|name| step(&mut roll, name).map_err(|problem| blame(problem.at(field))));
+                    name.as_ref().map(|name| step(&mut instances, name).map_err(|problem| blame(problem.at(field))));
                 let Some(change) = change.and_then(|it: Result<_, Diagnostic>| errors.keep(it)) else { continue };
                 changes.push((time, change.clone()));
                 if let Change::Crash(workspace) = change {
-                    let delay = at.noticed_after_s.map_or(USUALLY_NOTICED_AFTER_S, NonNegative::get);
+                    let delay = at.noticed_after_s.map_or(DEFAULT_NOTICED_AFTER_S, NonNegative::get);
                     changes.push((Time::from_secs(at.s.get() + delay), Change::Leave(workspace)));
                 }
             }
             if let Some((name, pause)) = at.crash.as_ref().zip(at.restart_after_s) {
-                let Some(server) = errors.keep(roll.server(name).map_err(|it| blame(it.at("crash")))) else { continue };
-                roll.down_until = time + Time::from_secs(pause.get());
-                changes.extend([(time, Change::Crash(server)), (roll.down_until, Change::Restart(server))]);
+                let Some(server) = errors.keep(instances.server(name).map_err(|it| blame(it.at("crash")))) else {
+                    continue;
+                };
+                instances.down_until = time + Time::from_secs(pause.get());
+                changes.extend([(time, Change::Crash(server)), (instances.down_until, Change::Restart(server))]);
             }
         }
         changes.sort_by_key(|(time, _)| *time);
         errors.finish(Some(changes))
     }
 
-    /// Puts each `set` into an encoded experiment, where only its keys are so far.
+    /// Inserts each event's resolved `set` into an encoded experiment, which so far has only the keys.
     pub(super) fn resolve(self, experiment: &mut Tree) {
         let Some(mut events) = experiment.get(&["events"]).cloned() else { return };
-        for Event { place, resolved, .. } in self.0 {
-            events.children_mut()[place].insert("set", resolved.unwrap_or_else(|| Tree::map([])));
+        for LoadedEvent { index, resolved, .. } in self.0 {
+            events.children_mut()[index].insert("set", resolved.unwrap_or_else(|| Tree::map([])));
         }
         experiment.insert("events", events);
     }
 }
 
-/// Who is in the game.
-struct Roll<'p> {
+/// Tracks which workspace instances are in the game as the events are applied.
+struct InstanceTracker<'p> {
     plan: &'p Plan,
     /// For each workspace, how many instances it has had.
     counts: Vec<u32>,
@@ -122,7 +127,7 @@ struct Roll<'p> {
     down_until: Time,
 }
 
-impl Roll<'_> {
+impl InstanceTracker<'_> {
     fn join(&mut self, name: &str) -> Result<Change, Problem> {
         let index = self.find(name)?;
         if self.plan.has_authority(index) && !self.plan.is_cluster(index) {
@@ -144,7 +149,7 @@ impl Roll<'_> {
         if self.plan.is_cluster(server.index) { Ok(Change::Drain(server)) } else { Err(refusal) }
     }
 
-    /// The workspace of that name, if it is the one server that a disk can bring back.
+    /// The named workspace, if it is the sole server, which alone can be restarted from disk.
     fn server(&self, text: &str) -> Result<WorkspaceId, Problem> {
         let index = self.plan.workspace_named(Plan::split_instance(text).0)?;
         let host = self.plan.architecture().syncs.first().map(|sync| self.plan.home(sync.authority).node(0));
@@ -158,7 +163,8 @@ impl Roll<'_> {
         self.present[usize::from(index)].len()
     }
 
-    /// Takes an instance out of the game. `client[2]` is that one, and `client` the one that has been there longest.
+    /// Removes an instance from the game. `client[2]` names that instance, and `client` the one that has been there
+    /// longest.
     fn take(&mut self, text: &str) -> Result<WorkspaceId, Problem> {
         let (name, number) = Plan::split_instance(text);
         let index = self.find(name)?;

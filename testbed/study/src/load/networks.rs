@@ -1,4 +1,4 @@
-//! What an experiment adds to networks: paths into them, and the workspaces and sites that they may name.
+//! Resolves paths into networks, and checks the workspaces and sites that a network names against the schemes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,13 +6,14 @@ use plugsync_links::{Clocks, Network};
 use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Source, Tree, fields_of};
 
-use crate::study::Scheme;
+use crate::scheme::Scheme;
 
-/// For a step of a path, a value that lies where the path was typed.
-pub(super) type Origin<'a> = dyn Fn(&str) -> Tree + 'a;
+/// Gives, for a step of a path, a tree whose source location is where the path was typed.
+pub(super) type StepOrigin<'a> = dyn Fn(&str) -> Tree + 'a;
 
-/// An encoded network leaves out the fields that are not set. This adds those along a path, so that it can be followed.
-pub(super) fn with_path(network: &Tree, steps: &[String], origin: &Origin<'_>) -> Result<Tree, Diagnostic> {
+/// An encoded network omits the fields that are not set. This adds the omitted fields along a path, so that the path
+/// resolves.
+pub(super) fn with_path(network: &Tree, steps: &[String], origin: &StepOrigin<'_>) -> Result<Tree, Diagnostic> {
     let steps = Vec::from_iter(steps.iter().map(String::as_str));
     open_layer(network.clone(), &steps, None, origin)
 }
@@ -21,7 +22,7 @@ fn open_layer(
     mut layer: Tree,
     steps: &[&str],
     outer_delay: Option<&Tree>,
-    origin: &Origin<'_>,
+    origin: &StepOrigin<'_>,
 ) -> Result<Tree, Diagnostic> {
     let or_else = |tree: &Tree, field: &str, ron: &str| {
         tree.get(&[field]).cloned().map_or_else(|| Tree::parse(&Source::inline("the presets", ron)), Ok)
@@ -49,8 +50,9 @@ fn open_layer(
     Ok(layer)
 }
 
-/// Sets a field so that an error in its name points at the path: a new key takes the place of its first value.
-fn insert_from(origin: &Origin<'_>, tree: &mut Tree, key: &str, value: Tree) {
+/// Sets a field so that an error in its name points at the typed path. A new key takes the source location of the first
+/// value inserted under it.
+fn insert_from(origin: &StepOrigin<'_>, tree: &mut Tree, key: &str, value: Tree) {
     tree.insert(key, origin(key));
     tree.insert(key, value);
 }
@@ -62,15 +64,15 @@ pub(super) fn common_paths() -> impl Iterator<Item = String> {
     layers.chain(under("clocks.", fields_of::<Clocks>()))
 }
 
-/// What the schemes need of every network.
-pub(super) struct EntitySetVersion<'s> {
-    /// For each workspace, the most instances that a scheme gives it, with those that join.
+/// The workspace instances and sites that the schemes use, which every network is checked against.
+pub(super) struct SchemeTopology<'s> {
+    /// For each workspace, the largest number of instances in any scheme, including those that join.
     counts: BTreeMap<&'s str, u32>,
     /// For each scheme, the sites that it uses.
     sites: BTreeSet<BTreeSet<&'s str>>,
 }
 
-impl<'s> EntitySetVersion<'s> {
+impl<'s> SchemeTopology<'s> {
     pub(super) fn of(schemes: impl Iterator<Item = &'s Scheme>) -> Self {
         let (mut counts, mut sites) = (BTreeMap::new(), BTreeSet::new());
         for scheme in schemes {
@@ -86,9 +88,10 @@ impl<'s> EntitySetVersion<'s> {
         Self { counts, sites }
     }
 
-    /// What a network names that the schemes lack, and what they need that it lacks.
-    pub(super) fn misfits(&self, network: &Network) -> Vec<Problem> {
-        self.strangers_in(network).chain(self.check_sites(network).err()).collect()
+    /// Reports workspaces that the network names and no scheme has, and sites that the schemes use and the network
+    /// lacks.
+    pub(super) fn mismatches(&self, network: &Network) -> Vec<Problem> {
+        self.unknown_workspaces_in(network).chain(self.check_sites(network).err()).collect()
     }
 
     fn check_sites(&self, network: &Network) -> Result<(), Problem> {
@@ -97,8 +100,8 @@ impl<'s> EntitySetVersion<'s> {
         pairs.try_for_each(|(one, other)| network.check_sites(one, other))
     }
 
-    /// Finds the entries of `only` that would apply to nobody.
-    pub(super) fn strangers_in(&self, network: &Network) -> impl Iterator<Item = Problem> {
+    /// Reports the entries of the network's `only` that match no workspace instance.
+    pub(super) fn unknown_workspaces_in(&self, network: &Network) -> impl Iterator<Item = Problem> {
         network.singled_out().filter_map(|name| Some(self.check(name).err()?.in_key().under(&[&"only", &name])))
     }
 

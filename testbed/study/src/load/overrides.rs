@@ -1,10 +1,10 @@
-//! What the command line changes, as trees that remember their flags.
+//! The command line's overrides, as trees whose errors point at the flags.
 
 use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
 use plugsync_workspace_model::{Problem, limits};
 use xxhash_rust::xxh3::xxh3_64;
 
-/// The key under which a module waits until the architecture shows which connector it is for.
+/// The placeholder key for a module given without a connector. It is resolved once the architecture is known.
 pub(super) const ONLY_CONNECTOR: &str = "";
 
 /// Changes to a file, each as it was typed.
@@ -16,7 +16,7 @@ pub struct Overrides {
     pub networks: Vec<String>,
     /// Single values, applied in order.
     pub settings: Vec<Setting>,
-    /// Whether the trials are to run in real time, which gives results of their own.
+    /// Whether the trials run in real time. Live results are kept apart from virtual-time results.
     pub is_live: bool,
 }
 
@@ -36,12 +36,12 @@ impl Setting {
 }
 
 impl Overrides {
-    /// The map of schemes that the modules make, if there are any.
+    /// The `schemes` map with one scheme for each `--cccm`, if the flag was given.
     pub(super) fn schemes(&self) -> Option<Result<Tree, Diagnostic>> {
         named_as_typed("--cccm", &self.cccm, |text| Ok(Tree::map([module(text)?])))
     }
 
-    /// The map of one scheme that has all the modules.
+    /// The `schemes` map with a single scheme that has all the `--cccm` modules.
     pub(super) fn one_scheme(&self) -> Result<Tree, Diagnostic> {
         let modules = self.cccm.iter().map(|text| module(text)).collect::<Result<Vec<_>, _>>()?;
         if let Some((_, second)) =
@@ -53,12 +53,12 @@ impl Overrides {
         Ok(Tree::map([(Tree::string("--cccm", "plan"), Tree::map(modules))]))
     }
 
-    /// The map of networks, if there are any.
+    /// The `networks` map with one network for each `--network`, if the flag was given.
     pub(super) fn networks(&self) -> Option<Result<Tree, Diagnostic>> {
         named_as_typed("--network", &self.networks, plugsync_links::parse_network)
     }
 
-    /// A short word that tells this set of overrides from others, unless there are none.
+    /// A short suffix that identifies this set of overrides. `None` if there are no overrides.
     pub(super) fn fingerprint(&self) -> Option<String> {
         let settings: Vec<_> = self.settings.iter().map(|setting| setting.text.clone()).collect();
         let lists = [&self.cccm, &self.networks, &settings];
@@ -76,7 +76,7 @@ fn module(text: &str) -> Result<(Tree, Tree), Diagnostic> {
     Ok((Tree::string("--cccm", connector), Tree::parse_from(&Source::inline("--cccm", text), start)?))
 }
 
-/// A map with an entry for each use of a flag, if it was used.
+/// A map with an entry for each use of a flag, named by the text that was typed. `None` if the flag was not used.
 fn named_as_typed(
     flag: &str,
     texts: &[String],
@@ -87,7 +87,7 @@ fn named_as_typed(
     (!texts.is_empty()).then(|| entries.map(Tree::map))
 }
 
-/// The text on one line. If that is too long for a name, a hash stands for its end.
+/// The text on one line. If the line is too long for a name, a hash replaces its end.
 pub(super) fn name_of(text: &str) -> String {
     let line = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
     if line.chars().count() <= limits::NAME_CHARS {

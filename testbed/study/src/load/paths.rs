@@ -6,7 +6,7 @@ use plugsync_workspace_model::document::Tree;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// The tree with every default spelt out, if it can be decoded at all.
+/// The tree with every default spelt out. `None` if the tree cannot be decoded.
 pub(super) fn defaults<T: Serialize + DeserializeOwned>(tree: &Tree) -> Option<Tree> {
     Tree::encode(&tree.clone().decode::<T>().value?).ok()
 }
@@ -15,10 +15,10 @@ pub(super) fn architecture_defaults(tree: &Tree) -> Option<Tree> {
     defaults::<Architecture>(tree)
 }
 
-/// Each sync connector's place among the connectors, its name, and itself.
+/// The index, name and tree of each sync connector. The index counts all connectors.
 fn syncs(architecture: &Tree) -> impl Iterator<Item = (usize, &str, &Tree)> {
     let connectors = children(architecture, "connectors").iter().enumerate();
-    connectors.filter_map(|(place, connector)| Some((place, connector.get(&["name"])?.text()?, connector)))
+    connectors.filter_map(|(index, connector)| Some((index, connector.get(&["name"])?.text()?, connector)))
 }
 
 pub(super) fn connectors(architecture: &Tree) -> Vec<&str> {
@@ -29,19 +29,19 @@ pub(super) fn children<'t>(tree: &'t Tree, field: &str) -> &'t [Tree] {
     tree.get(&[field]).map(Tree::children).unwrap_or_default()
 }
 
-/// The steps to what a path names in an architecture, if it has that.
+/// The tree steps to the value that a path names in an architecture, if that value exists.
 fn in_architecture(architecture: &Tree, path: &str) -> Option<Vec<String>> {
     let (root, rest) = path.split_once('.')?;
-    // A connector's name is how tables and paths know it, so it is not a value to vary.
+    // Tables and paths identify a connector by its name, so the name cannot be varied.
     let connector = syncs(architecture).find(|(_, name, _)| *name == root && rest != "name");
-    let connector = connector.map(|(place, ..)| format!("connectors.{place}.{rest}"));
+    let connector = connector.map(|(index, ..)| format!("connectors.{index}.{rest}"));
     let others =
         [format!("workspaces.{path}"), format!("workspaces.{root}.components.{rest}"), format!("types.{path}")];
     let candidates = connector.into_iter().chain(others);
     candidates.map(|candidate| steps(&candidate)).find(|steps| architecture.get(steps).is_some())
 }
 
-/// The same, where a connector's name alone means its module.
+/// Like [`in_architecture`], but a bare connector name means that connector's module.
 pub(super) fn in_scheme(architecture: &Tree, key: &str) -> Option<Vec<String>> {
     in_architecture(architecture, &if key.contains('.') { key.into() } else { format!("{key}.cccm") })
 }
@@ -53,7 +53,9 @@ pub(super) fn steps(path: &str) -> Vec<String> {
 /// Every path that an architecture has, for suggestions.
 pub(super) fn of_architecture(architecture: &Tree) -> Vec<String> {
     let mut paths = Vec::new();
-    syncs(architecture).for_each(|(_, name, connector)| list_below(name, connector, &mut paths));
+    for (_, name, connector) in syncs(architecture) {
+        list_below(name, connector, &mut paths);
+    }
     for workspace in children(architecture, "workspaces") {
         let name = workspace.key().unwrap_or_default();
         paths.extend(["count", "site", "messages_per_s"].map(|field| format!("{name}.{field}")));
@@ -67,7 +69,7 @@ pub(super) fn of_architecture(architecture: &Tree) -> Vec<String> {
     paths
 }
 
-/// The error for a path that is not among those known.
+/// The error for a path that is not in `known`.
 pub(super) fn unknown(path: &str, known: Vec<String>) -> Problem {
     let whole = path.rsplit_once('.').map(|(whole, _)| whole).filter(|whole| known.iter().any(|it| it == whole));
     let is_empty = |whole| !known.iter().any(|it| it.starts_with(&format!("{whole}.")));

@@ -3,28 +3,29 @@
 use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
 
-use super::draft::Draft;
-use super::places::{self, OF_THE_EXPERIMENT, Reach, Scope};
+use super::draft::StudyDraft;
+use super::locations::{self, PathLookup};
 use super::{Setting, networks, paths};
 use crate::experiment::Experiment;
+use crate::scope::{EXPERIMENT_FIELDS, PathScope};
 
-/// Whether each scheme or network that a path is meant for has it.
-type Outcomes = Vec<(String, bool)>;
+/// For each scheme or network that a path addresses: its name, and whether it has the path.
+type PathMatches = Vec<(String, bool)>;
 
-impl Draft {
+impl StudyDraft {
     pub(super) fn apply(&mut self, setting: &Setting) -> Result<(), Diagnostic> {
         let Some(path) = setting.path() else {
             let problem = Problem::new("a setting needs a path and a value", "write it as in `client.count=4`");
             return Err(Tree::string(setting.flag, &setting.text).blame(problem));
         };
-        let scope = Scope::of(path);
+        let scope = PathScope::of(path);
         let outcomes = match scope {
-            Scope::Experiment => {
-                let reach = places::in_experiment(&self.experiment, path);
-                return put(&mut self.experiment, reach, setting, &mut self.errors).map(drop);
+            PathScope::Experiment => {
+                let lookup = locations::in_experiment(&self.experiment, path);
+                return put(&mut self.experiment, lookup, setting, &mut self.errors).map(drop);
             }
-            Scope::Network => self.set_in_networks(path, setting)?,
-            Scope::Scheme => self.set_in_schemes(path, setting)?,
+            PathScope::Network => self.set_in_networks(path, setting)?,
+            PathScope::Scheme => self.set_in_schemes(path, setting)?,
         };
         if !outcomes.iter().any(|(_, has)| *has) {
             return self.unknown_path(path).map_or(Ok(()), |it| Err(Tree::string(setting.flag, path).blame(it)));
@@ -34,29 +35,29 @@ impl Draft {
         Ok(())
     }
 
-    fn set_in_networks(&mut self, path: &str, setting: &Setting) -> Result<Outcomes, Diagnostic> {
-        let mut outcomes = Outcomes::new();
+    fn set_in_networks(&mut self, path: &str, setting: &Setting) -> Result<PathMatches, Diagnostic> {
+        let mut outcomes = PathMatches::new();
         let Some(mut listed) = self.experiment.get(&["networks"]).cloned() else { return Ok(outcomes) };
         for network in listed.children_mut() {
             let name = network.key().unwrap_or_default().to_owned();
-            let reach = places::in_network(&name, network, path, &|step| Tree::string(setting.flag, step));
-            outcomes.extend(put(network, reach, setting, &mut self.errors)?.map(|has| (name, has)));
+            let lookup = locations::in_network(&name, network, path, &|step| Tree::string(setting.flag, step));
+            outcomes.extend(put(network, lookup, setting, &mut self.errors)?.map(|has| (name, has)));
         }
         self.experiment.insert("networks", listed);
         Ok(outcomes)
     }
 
-    fn set_in_schemes(&mut self, path: &str, setting: &Setting) -> Result<Outcomes, Diagnostic> {
+    fn set_in_schemes(&mut self, path: &str, setting: &Setting) -> Result<PathMatches, Diagnostic> {
         if let Some(declared) = &mut self.architecture {
-            let reach = places::in_scheme(None, declared, path);
-            put(declared, reach, setting, &mut self.errors)?;
+            let lookup = locations::in_scheme(None, declared, path);
+            put(declared, lookup, setting, &mut self.errors)?;
         }
-        let mut outcomes = Outcomes::new();
+        let mut outcomes = PathMatches::new();
         for scheme in &mut self.schemes {
-            let reach = places::in_scheme(scheme.name.as_deref(), &scheme.architecture, path);
-            let Some(has) = put(&mut scheme.architecture, reach, setting, &mut self.errors)? else { continue };
-            self.warnings.extend(scheme.overruled(path, &format!("`{}`", setting.text)));
-            let picked = places::within_scheme(scheme.name.as_deref(), path).filter(|rest| has && *rest != path);
+            let lookup = locations::in_scheme(scheme.name.as_deref(), &scheme.architecture, path);
+            let Some(has) = put(&mut scheme.architecture, lookup, setting, &mut self.errors)? else { continue };
+            self.warnings.extend(scheme.override_warning(path, &format!("`{}`", setting.text)));
+            let picked = locations::within_scheme(scheme.name.as_deref(), path).filter(|rest| has && *rest != path);
             if let Some(rest) = picked.filter(|rest| scheme.changes.iter().all(|change| change != rest)) {
                 scheme.changes.push(rest.into());
             }
@@ -65,10 +66,10 @@ impl Draft {
         Ok(outcomes)
     }
 
-    /// The error for a path that nothing has. Where something cannot be decoded, its own errors say more.
+    /// The error for a path that nothing has. `None` if a tree cannot be decoded, since the decoding errors say more.
     pub(super) fn unknown_path(&self, path: &str) -> Option<Problem> {
         let defaults = paths::defaults::<Experiment>(&self.experiment)?;
-        if Scope::of(path) == Scope::Scheme {
+        if PathScope::of(path) == PathScope::Scheme {
             paths::architecture_defaults(self.architecture.as_ref()?)?;
         }
         Some(paths::unknown(path, self.known_paths(&defaults)))
@@ -89,28 +90,34 @@ impl Draft {
             paths::list_below(&format!("networks.{}", network.key().unwrap_or_default()), network, &mut picked);
         }
         let all =
-            OF_THE_EXPERIMENT.map(String::from).into_iter().chain(shared).chain(networks::common_paths()).chain(picked);
+            EXPERIMENT_FIELDS.map(String::from).into_iter().chain(shared).chain(networks::common_paths()).chain(picked);
         all.collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 }
 
-/// Returns whether the tree has the path, unless that is meant for another.
-fn put(tree: &mut Tree, reach: Reach, setting: &Setting, errors: &mut Diagnostics) -> Result<Option<bool>, Diagnostic> {
-    let place = match reach {
-        Reach::Elsewhere => return Ok(None),
-        Reach::Missing => return Ok(Some(false)),
-        Reach::Unreadable => return Ok(Some(true)),
-        Reach::At(place) => place,
+/// Puts the setting's value into the tree. Returns whether the tree has the path, or `None` if the path addresses
+/// another tree.
+fn put(
+    tree: &mut Tree,
+    lookup: PathLookup,
+    setting: &Setting,
+    errors: &mut Diagnostics,
+) -> Result<Option<bool>, Diagnostic> {
+    let location = match lookup {
+        PathLookup::Elsewhere => return Ok(None),
+        PathLookup::Missing => return Ok(Some(false)),
+        PathLookup::Undecodable => return Ok(Some(true)),
+        PathLookup::At(location) => location,
     };
     let (path, typed) = setting.text.split_once('=').unwrap_or_default();
-    // A shell takes the quotes off `file="lap.csv"`, so text may come bare, and so may a preset's name.
-    let names_preset = matches!(&place.steps[..], [only, _] if only == "only") && !typed.contains('(');
-    let is_text = place.present().and_then(Tree::file).is_some() || names_preset;
+    // A shell strips the quotes from `file="lap.csv"`, so a file name or a preset's name is accepted without quotes.
+    let names_preset = matches!(&location.steps[..], [only, _] if only == "only") && !typed.contains('(');
+    let is_text = location.present().and_then(Tree::file).is_some() || names_preset;
     let value = if is_text && !typed.trim_start().starts_with('"') {
         Tree::string(setting.flag, typed.trim())
     } else {
         Tree::parse_from(&Source::inline(setting.flag, &setting.text), path.len() + 1)?
     };
-    place.put(tree, &value, errors);
+    location.put(tree, &value, errors);
     Ok(Some(true))
 }

@@ -2,109 +2,104 @@
 
 mod expansion;
 mod labels;
-mod part;
 mod size;
+mod swept_path;
+mod target;
 mod workload;
 
 use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 
-use super::draft::Draft;
-use super::places::Scope;
+use super::draft::StudyDraft;
 use super::{Overrides, Setting, paths};
-use crate::grid::{Axis, Point, Variant, WORKLOAD};
-use part::Part;
-use workload::Workload;
+use crate::grid::{GridPoint, GridVariant, SweepAxis, WORKLOAD};
+use crate::scope::PathScope;
+use swept_path::SweptPath;
+use target::SweepTarget;
+use workload::SweepWorkload;
 
 #[derive(Default)]
 pub(super) struct Sweep {
-    workloads: Vec<Workload>,
-    /// In the order of the file.
-    swept: Vec<Swept>,
-    pub(super) schemes: Vec<Variant<Tree>>,
-    pub(super) networks: Vec<Variant<Tree>>,
-    /// The experiment's own fields.
-    pub(super) protocols: Vec<Variant<Tree>>,
-}
-
-/// A path with the values that it takes. In a workload, it has one.
-struct Swept {
-    path: String,
-    /// What varies it, for messages.
-    by: String,
-    /// The list of values, under its key.
-    entry: Tree,
-    /// The same once the path has been applied, which shows which of its texts name files.
-    resolved: Option<Tree>,
-    /// Whether any part may have the path.
-    is_known: bool,
+    workloads: Vec<SweepWorkload>,
+    /// The swept paths, in the order of the file.
+    swept: Vec<SweptPath>,
+    pub(super) schemes: Vec<GridVariant<Tree>>,
+    pub(super) networks: Vec<GridVariant<Tree>>,
+    /// The variants of the experiment's own fields, such as `duration_s`.
+    pub(super) param_sets: Vec<GridVariant<Tree>>,
 }
 
 impl Sweep {
-    /// Makes the variants of each scheme and network, unless they are too many. Errors and notices go to the draft.
-    pub(super) fn expand(draft: &mut Draft, overrides: &Overrides) -> Self {
-        let parts = Part::all(draft);
+    /// Makes the variants of each scheme and network, unless there would be too many. Errors and warnings go to the
+    /// draft.
+    pub(super) fn expand(draft: &mut StudyDraft, overrides: &Overrides) -> Self {
+        let targets = SweepTarget::all(draft);
         let mut sweep = Self::default();
         for listed in paths::children(&draft.experiment, "workloads").to_vec() {
-            let mut workload = Workload::read(listed);
-            workload.changes = admitted(workload.changes, &parts, overrides, draft);
+            let mut workload = SweepWorkload::read(listed);
+            workload.changes = accepted(workload.changes, &targets, overrides, draft);
             sweep.workloads.push(workload);
         }
         let listed =
-            paths::children(&draft.experiment, "sweep").iter().map(|entry| Swept::new(entry.clone(), "the sweep"));
-        sweep.swept = admitted(listed.collect(), &parts, overrides, draft);
-        sweep.swept.iter().for_each(|swept| _ = draft.errors.keep(sweep.spares_workloads(swept, &parts)));
-        sweep.drop_orphans(&parts, overrides, &mut draft.warnings);
-        if draft.errors.keep(size::check(&sweep, &parts, draft)).is_some() {
-            sweep.vary(&parts, draft);
+            paths::children(&draft.experiment, "sweep").iter().map(|entry| SweptPath::new(entry.clone(), "the sweep"));
+        sweep.swept = accepted(listed.collect(), &targets, overrides, draft);
+        for swept in &sweep.swept {
+            draft.errors.keep(sweep.check_overlap_with_workloads(swept, &targets));
+        }
+        sweep.drop_unused_paths(&targets, overrides, &mut draft.warnings);
+        if draft.errors.keep(size::check(&sweep, &targets, draft)).is_some() {
+            sweep.vary(&targets, draft);
         }
         sweep
     }
 
-    fn spares_workloads(&self, swept: &Swept, parts: &[Part]) -> Result<(), Diagnostic> {
+    /// It is an error for a swept path to overwrite a value that a workload sets.
+    fn check_overlap_with_workloads(&self, swept: &SweptPath, targets: &[SweepTarget]) -> Result<(), Diagnostic> {
         let mut changes = self.workloads.iter().flat_map(|workload| &workload.changes);
-        let Some(undone) = changes.find(|change| swept.covers(&change.path, parts)) else { return Ok(()) };
+        let Some(undone) = changes.find(|change| swept.covers(&change.path, targets)) else { return Ok(()) };
         let message = format!("this sweep would undo what {} gives `{}`", undone.by, undone.path);
         Err(swept.entry.blame(Problem::new(message, "vary that value in only one of the two").in_key()))
     }
 
-    /// Leaves out the paths that only the file's schemes or networks may have had, where flags have replaced those.
-    fn drop_orphans(&mut self, parts: &[Part], overrides: &Overrides, warnings: &mut Vec<String>) {
-        for place in (0..self.swept.len()).rev() {
-            let swept = &self.swept[place];
-            let flag = match Scope::of(&swept.path) {
-                Scope::Scheme if !overrides.cccm.is_empty() => "--cccm",
-                Scope::Network if !overrides.networks.is_empty() => "--network",
+    /// Drops each swept path that nothing has any more, because flags have replaced the file's schemes or networks.
+    fn drop_unused_paths(&mut self, targets: &[SweepTarget], overrides: &Overrides, warnings: &mut Vec<String>) {
+        for index in (0..self.swept.len()).rev() {
+            let swept = &self.swept[index];
+            let flag = match PathScope::of(&swept.path) {
+                PathScope::Scheme if !overrides.cccm.is_empty() => "--cccm",
+                PathScope::Network if !overrides.networks.is_empty() => "--network",
                 _ => continue,
             };
-            if !parts.iter().any(|part| part.may_have(swept, &self.all_paths())) {
+            if !targets.iter().any(|target| target.may_have(swept, &self.all_paths())) {
                 warnings.push(format!("`{}` is not swept, since nothing that `{flag}` names has it", swept.path));
-                self.swept.remove(place);
+                self.swept.remove(index);
             }
         }
     }
 
-    fn all_paths(&self) -> Vec<&Swept> {
+    fn all_paths(&self) -> Vec<&SweptPath> {
         self.workloads.iter().flat_map(|workload| &workload.changes).chain(&self.swept).collect()
     }
 
-    /// The values at a point, where the file has them.
-    pub(super) fn values_at(&self, point: &Point) -> Vec<&Tree> {
+    /// The source trees of the values at a point, for errors to point at.
+    pub(super) fn values_at(&self, point: &GridPoint) -> Vec<&Tree> {
         let workloads = Vec::from_iter(self.workloads.iter().map(|workload| &workload.listed));
         let lists = self.swept.iter().map(|swept| Vec::from_iter(swept.values()));
         let axes = Some(workloads).filter(|workloads| !workloads.is_empty()).into_iter().chain(lists);
         axes.zip(point).filter_map(|(values, value)| values.get((*value)?).copied()).collect()
     }
 
-    pub(super) fn axes(&self) -> Vec<Result<Axis, Diagnostic>> {
-        let axis = |swept: &Swept| Ok(Axis { path: swept.path.clone(), values: labels::of(swept.list().children())? });
-        Workload::axis(&self.workloads).map(Ok).into_iter().chain(self.swept.iter().map(axis)).collect()
+    pub(super) fn axes(&self) -> Vec<Result<SweepAxis, Diagnostic>> {
+        let axis = |swept: &SweptPath| {
+            Ok(SweepAxis { path: swept.path.clone(), values: labels::of(swept.list().children())? })
+        };
+        SweepWorkload::axis(&self.workloads).map(Ok).into_iter().chain(self.swept.iter().map(axis)).collect()
     }
 
-    /// Puts what is varied into an encoded experiment.
+    /// Inserts the workloads and the sweep into an encoded experiment.
     pub(super) fn resolve(&self, experiment: &mut Tree) {
         if !self.workloads.is_empty() {
-            experiment.insert("workloads", Tree::map(self.workloads.iter().map(Workload::resolved)));
+            experiment.insert("workloads", Tree::map(self.workloads.iter().map(SweepWorkload::resolved)));
         }
         if !self.swept.is_empty() {
             let entries = self.swept.iter().map(|swept| (Tree::string("", &swept.path), swept.list().clone()));
@@ -113,25 +108,26 @@ impl Sweep {
     }
 }
 
-/// The paths of one list that are to be varied, given the settings.
-fn admitted(listed: Vec<Swept>, parts: &[Part], overrides: &Overrides, draft: &mut Draft) -> Vec<Swept> {
-    let mut admitted = Vec::new();
+/// The `listed` paths that are valid and that no command-line setting fixes to one value.
+fn accepted(
+    listed: Vec<SweptPath>,
+    targets: &[SweepTarget],
+    overrides: &Overrides,
+    draft: &mut StudyDraft,
+) -> Vec<SweptPath> {
+    let mut accepted = Vec::new();
     for swept in listed {
-        let verdict = swept.is_admitted(&admitted, parts, &overrides.settings, &mut draft.warnings);
-        admitted.extend(draft.errors.keep(verdict).filter(|is_admitted| *is_admitted).map(|_| swept));
+        let verdict = swept.is_accepted(&accepted, targets, &overrides.settings, &mut draft.warnings);
+        accepted.extend(draft.errors.keep(verdict).filter(|is_accepted| *is_accepted).map(|_| swept));
     }
-    admitted
+    accepted
 }
 
-impl Swept {
-    fn new(entry: Tree, by: &str) -> Self {
-        Self { path: entry.key().unwrap_or_default().into(), by: by.into(), entry, resolved: None, is_known: false }
-    }
-
-    fn is_admitted(
+impl SweptPath {
+    fn is_accepted(
         &self,
         earlier: &[Self],
-        parts: &[Part],
+        targets: &[SweepTarget],
         settings: &[Setting],
         warnings: &mut Vec<String>,
     ) -> Result<bool, Diagnostic> {
@@ -150,17 +146,18 @@ impl Swept {
             return Err(entry.blame(Problem::new(format!("`{path}` has no values"), "list at least one, or remove it")));
         }
         let is_same = |(own, other): (&str, Option<&str>)| other == Some(own);
-        if let Some(earlier) = earlier.iter().find(|earlier| self.beside(&earlier.path, parts).any(is_same)) {
+        if let Some(earlier) = earlier.iter().find(|earlier| self.relative_paths(&earlier.path, targets).any(is_same)) {
             let help = "remove one, or give each scheme or network a path with its own prefix";
             return refuse(format!("`{}` varies this value already", earlier.path), help);
         }
         let mut settings = settings.iter().filter_map(|setting| Some((setting, setting.path()?)));
-        let fixes = |other| self.beside(other, parts).map(is_same).reduce(|all, next| all && next) == Some(true);
+        let fixes =
+            |other| self.relative_paths(other, targets).map(is_same).reduce(|all, next| all && next) == Some(true);
         if let Some((setting, _)) = settings.clone().rfind(|(_, other)| fixes(other)) {
             warnings.push(format!("{by} leaves `{path}` as it is, since `{}` fixes it", setting.text));
             return Ok(false);
         }
-        match settings.find(|(_, other)| self.covers(other, parts)) {
+        match settings.find(|(_, other)| self.covers(other, targets)) {
             Some((setting, _)) => refuse(
                 format!("{by} would undo `{}`", setting.text),
                 &format!("fix the whole of it with `--set {path}=…`, or change {by}"),
@@ -169,22 +166,19 @@ impl Swept {
         }
     }
 
-    /// For each part that the path is meant for: the path within it, and another path, if that is meant for it too.
-    fn beside<'p>(&'p self, other: &'p str, parts: &'p [Part]) -> impl Iterator<Item = (&'p str, Option<&'p str>)> {
-        parts.iter().filter_map(move |part| Some((part.within(&self.path)?, part.within(other))))
+    /// For each target that this path addresses: this path relative to the target, and `other` relative to the target
+    /// if `other` addresses it too.
+    fn relative_paths<'p>(
+        &'p self,
+        other: &'p str,
+        targets: &'p [SweepTarget],
+    ) -> impl Iterator<Item = (&'p str, Option<&'p str>)> {
+        targets.iter().filter_map(move |target| Some((target.within(&self.path)?, target.within(other))))
     }
 
-    /// Whether another path names this value, or one inside it.
-    fn covers(&self, other: &str, parts: &[Part]) -> bool {
+    /// Whether the `other` path names this path's value, or a value inside it.
+    fn covers(&self, other: &str, targets: &[SweepTarget]) -> bool {
         let rest = |(own, other): (&str, Option<&str>)| Some(other?.strip_prefix(own)?.chars().next());
-        self.beside(other, parts).filter_map(rest).any(|next| matches!(next, None | Some('.')))
-    }
-
-    fn values(&self) -> &[Tree] {
-        self.entry.children()
-    }
-
-    fn list(&self) -> &Tree {
-        self.resolved.as_ref().unwrap_or(&self.entry)
+        self.relative_paths(other, targets).filter_map(rest).any(|next| matches!(next, None | Some('.')))
     }
 }

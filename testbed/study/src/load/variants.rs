@@ -5,59 +5,60 @@ use plugsync_workspace_model::Assets;
 use plugsync_workspace_model::document::{Diagnostics, Tree};
 
 use super::draft::SchemeDraft;
-use super::events::Agenda;
-use super::networks::EntitySetVersion;
+use super::events::EventSchedule;
+use super::networks::SchemeTopology;
 use super::refine_scheme;
 use super::sweep::Sweep;
-use crate::experiment::{Experiment, Protocol};
-use crate::grid::Variant;
-use crate::study::Scheme;
+use crate::experiment::Experiment;
+use crate::grid::{GridVariant, TrialParams};
+use crate::scheme::Scheme;
 
 impl Sweep {
-    /// `unswept` has each scheme as it is without the sweep, if that is valid.
+    /// Refines each scheme variant. `unswept` has each scheme without swept values, or `None` where that scheme is
+    /// invalid.
     pub(super) fn schemes(
         &self,
         unswept: &[Option<(Scheme, Tree)>],
-        agenda: &mut Agenda,
+        events: &mut EventSchedule,
         assets: &mut Assets,
         errors: &mut Diagnostics,
-    ) -> Vec<Variant<Scheme>> {
-        self.each(&self.schemes, errors, |Variant { of, point, value }| {
+    ) -> Vec<GridVariant<Scheme>> {
+        self.each(&self.schemes, errors, |GridVariant { of, point, value }| {
             if point.iter().all(Option::is_none) {
                 return unswept[*of].as_ref().map(|(scheme, _)| scheme.clone()).ok_or_else(Diagnostics::default);
             }
             let draft = SchemeDraft { name: None, architecture: value.clone(), changes: Vec::new() };
-            refine_scheme(draft, agenda, assets).map(|(scheme, _)| scheme)
+            refine_scheme(draft, events, assets).map(|(scheme, _)| scheme)
         })
     }
 
     pub(super) fn networks(
         &self,
-        census: Option<&EntitySetVersion<'_>>,
+        topology: Option<&SchemeTopology<'_>>,
         assets: &mut Assets,
         errors: &mut Diagnostics,
-    ) -> Vec<Variant<Network>> {
+    ) -> Vec<GridVariant<Network>> {
         self.each(&self.networks, errors, |variant| {
             plugsync_links::decode_network(variant.value.clone(), assets, |it| {
-                census.map_or_else(Vec::new, |census| census.misfits(it))
+                topology.map_or_else(Vec::new, |topology| topology.mismatches(it))
             })
         })
     }
 
-    pub(super) fn protocols(&self, errors: &mut Diagnostics) -> Vec<Variant<Protocol>> {
-        self.each(&self.protocols, errors, |variant| {
+    pub(super) fn param_sets(&self, errors: &mut Diagnostics) -> Vec<GridVariant<TrialParams>> {
+        self.each(&self.param_sets, errors, |variant| {
             let mut decoded = variant.value.clone().decode::<Experiment>();
             decoded.report(decoded.value.as_ref().map(Experiment::problems).unwrap_or_default());
-            decoded.into_result().map(|experiment| experiment.protocol())
+            decoded.into_result().map(|experiment| experiment.params())
         })
     }
 
     fn each<T>(
         &self,
-        variants: &[Variant<Tree>],
+        variants: &[GridVariant<Tree>],
         errors: &mut Diagnostics,
-        mut check: impl FnMut(&Variant<Tree>) -> Result<T, Diagnostics>,
-    ) -> Vec<Variant<T>> {
+        mut check: impl FnMut(&GridVariant<Tree>) -> Result<T, Diagnostics>,
+    ) -> Vec<GridVariant<T>> {
         let mut valid = Vec::new();
         for variant in variants {
             match check(variant) {

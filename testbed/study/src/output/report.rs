@@ -1,4 +1,4 @@
-//! One page with everything on it, which needs no other file and no network.
+//! The HTML report: a single page that needs no other file and no network.
 
 mod conclusion;
 mod drawings;
@@ -13,29 +13,29 @@ use std::io::{self, Write};
 
 use html_escape::encode_text;
 
-use super::findings::findings;
-use super::folder::Stage;
+use super::analysis_tables;
 use crate::Results;
-use html::{Allowance, paragraph};
+use crate::folder::StagingDir;
+use html::{SizeBudget, paragraph};
 
 const STYLE: &str = include_str!("report/report.css");
-/// With this, a browser itself refuses to fetch anything for the page.
+/// The content security policy, which makes the browser refuse to fetch anything for the page.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
-// What each part may take, so that the page of any study stays at about 5 MB.
-const REPLAY: Allowance = Allowance::of_kilobytes(1700);
-const TABLES: Allowance = Allowance::of_kilobytes(500);
-const PLOTS: Allowance = Allowance::of_kilobytes(2000);
-const DRAWINGS: Allowance = Allowance::of_kilobytes(200);
-const EXPERIMENT: Allowance = Allowance::of_kilobytes(100);
+// The size budget of each section, which keeps the page of any study at about 5 MB.
+const REPLAY: SizeBudget = SizeBudget::of_kilobytes(1700);
+const TABLES: SizeBudget = SizeBudget::of_kilobytes(500);
+const PLOTS: SizeBudget = SizeBudget::of_kilobytes(2000);
+const DRAWINGS: SizeBudget = SizeBudget::of_kilobytes(200);
+const EXPERIMENT: SizeBudget = SizeBudget::of_kilobytes(100);
 
 /// Writes the plots, and the page that shows them.
-pub(super) fn write(results: &Results<'_>, stage: &mut Stage, resolved: &str) -> io::Result<()> {
+pub(super) fn write(results: &Results<'_>, stage: &mut StagingDir, resolved: &str) -> io::Result<()> {
     let files = files::section(stage.names());
     let sections = [
         ("Conclusion", conclusion::section(results)),
         ("Replay", replay::section(results, REPLAY)?),
-        ("Findings", findings(results).iter().map(tables::open).collect()),
+        ("Findings", analysis_tables::all(results).iter().map(tables::open).collect()),
         ("Measurements", tables::measurements(results, TABLES)),
         ("Plots", gallery::write(results, stage, PLOTS)?),
         ("Files", files),
@@ -62,7 +62,7 @@ fn page(name: &str, sections: &[(&str, String)]) -> String {
     )
 }
 
-fn provenance(results: &Results<'_>, resolved: &str, mut allowance: Allowance) -> String {
+fn provenance(results: &Results<'_>, resolved: &str, mut budget: SizeBudget) -> String {
     let fact =
         |(name, value): (String, String)| format!("<dt>{}</dt><dd>{}</dd>\n", encode_text(&name), encode_text(&value));
     let facts = String::from_iter(results.study.provenance(resolved).into_iter().map(fact));
@@ -70,5 +70,5 @@ fn provenance(results: &Results<'_>, resolved: &str, mut allowance: Allowance) -
         format!("<details>\n<summary>The experiment</summary>\n<pre>{}</pre>\n</details>\n", encode_text(resolved));
     let note =
         paragraph("note", "`experiment.ron` has every default and override resolved. Running it repeats this run.");
-    format!("<dl>\n{facts}</dl>\n{note}{}", allowance.admit(listing).unwrap_or_default())
+    format!("<dl>\n{facts}</dl>\n{note}{}", budget.charge(listing).unwrap_or_default())
 }

@@ -1,4 +1,4 @@
-//! The first record of a journal, which says what run its trials belong to.
+//! The first record of a journal, which identifies the run that its trials belong to.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
@@ -7,43 +7,30 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::Shard;
+use crate::Shard;
 use crate::Study;
 use crate::study::VERSION;
-
-/// The stock metrics that a journal or a run of format 1 lacks.
-pub(crate) const ADDED_IN_FORMAT_2: [&str; 7] = [
-    "wire_bytes_per_s",
-    "packets_per_s",
-    "link_overflow",
-    "stalest_ms",
-    "unanswered",
-    "own_warps_hz",
-    "own_warp_magnitude",
-];
-/// Those that it measured in another way.
-pub(crate) const REDEFINED_IN_FORMAT_2: [&str; 3] = ["stutter", "jumps_hz", "warps_hz"];
 
 /// Which trials a run takes, and what it keeps of them besides the numbers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Retention {
-    /// The only part of the study to run, if not all.
+    /// The shard to run, or `None` for the whole study.
     pub shard: Option<Shard>,
-    /// What the plots and the replay need.
+    /// Whether to keep traces, which the plots and the replay need.
     pub traces: bool,
-    /// The first replication's frames.
+    /// Whether to keep every frame of the first replication, for `frames.csv`.
     pub frames: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Header {
+pub(super) struct JournalHeader {
     version: String,
     pub(super) fingerprint: String,
     pub(super) is_live: bool,
-    pub(super) keeping: Retention,
+    pub(super) retention: Retention,
     /// The resolved experiment with absolute paths, for a shard that has been moved away from its data files.
     pub(super) experiment: String,
-    /// A hash of the program that ran the trials. It follows the other fields, and format 1 lacks it.
+    /// A hash of the program that ran the trials. It is encoded after the other fields, and format 1 lacks it.
     #[serde(skip)]
     program: Option<String>,
 }
@@ -59,13 +46,13 @@ pub(crate) fn program_hash() -> io::Result<String> {
     Ok(format!("{:032x}", hash.digest128()))
 }
 
-impl Header {
-    /// For trials that the `program` with that hash runs.
-    pub(super) fn new(study: &Study, keeping: Retention, program: String) -> Self {
+impl JournalHeader {
+    /// The header of a new run. `program` is the hash of the executable that runs the trials.
+    pub(super) fn new(study: &Study, retention: Retention, program: String) -> Self {
         let absolute = |file: &Path| fs::canonicalize(file).unwrap_or_else(|_| file.into()).to_string_lossy().into();
-        let experiment = keeping.shard.map_or(String::new(), |_| study.resolved.pretty(&absolute));
+        let experiment = retention.shard.map_or(String::new(), |_| study.resolved.pretty(&absolute));
         let (version, fingerprint, program) = (VERSION.into(), study.fingerprint(), Some(program));
-        Self { version, fingerprint, is_live: study.is_live, keeping, experiment, program }
+        Self { version, fingerprint, is_live: study.is_live, retention, experiment, program }
     }
 
     pub(super) fn decode(bytes: &[u8]) -> io::Result<Self> {
@@ -83,12 +70,12 @@ impl Header {
         .map_err(io::Error::other)
     }
 
-    /// Such trials lack the metrics that were added since, and have no stress trial among them.
+    /// A journal of format 1 lacks the metrics that were added since, and has no stress trials.
     pub(super) fn is_of_format_1(&self) -> bool {
         self.program.is_none()
     }
 
-    /// A short name for the run, which is the same wherever its files lie.
+    /// A short id for the run, which does not depend on where its files are.
     pub(super) fn run_id(&self) -> io::Result<String> {
         Ok(format!("{:016x}", xxh3_64(&Self { experiment: String::new(), ..self.clone() }.encode()?)))
     }
@@ -97,15 +84,15 @@ impl Header {
         (&self.version, &self.program) == (&other.version, &other.program)
     }
 
-    /// Why the trials of the two cannot go together, whichever shards they are.
+    /// Why the trials under two headers cannot be combined, if they cannot. A difference in the shard is ignored.
     pub(super) fn conflict(&self, other: &Self) -> Option<&'static str> {
         let conflicts = [
             (self.version != other.version, "another version of plugsync"),
             (self.program != other.program, "another build of the program"),
             (self.fingerprint != other.fingerprint, "another experiment, or other overrides or data files"),
             (self.is_live != other.is_live, "a run that differs in `--live`"),
-            (self.keeping.traces != other.keeping.traces, "a run that differs in `--no-plots`"),
-            (self.keeping.frames != other.keeping.frames, "a run that differs in `--frames`"),
+            (self.retention.traces != other.retention.traces, "a run that differs in `--no-plots`"),
+            (self.retention.frames != other.retention.frames, "a run that differs in `--frames`"),
         ];
         conflicts.into_iter().find_map(|(differs, what)| differs.then_some(what))
     }

@@ -1,4 +1,4 @@
-//! Puts the shards of a study together again.
+//! Merges the shards of a study into one journal.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -7,24 +7,24 @@ use std::path::{Path, PathBuf};
 
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
 
-use super::header::Header;
-use super::journal::{OF_A_SHARD, UNFINISHED, storage_error};
-use super::ledger::Ledger;
-use super::{Journal, Retention, Shard};
-use crate::analysis::phrases::listed;
-use crate::files::{Inputs, read_tree};
+use super::header::JournalHeader;
+use super::journal::{RUNNING_JOURNAL, SHARD_JOURNAL};
+use super::record_file::{RecordFile, storage_error};
+use super::{Journal, Retention};
+use crate::files::{InputFiles, read_tree};
+use crate::formatting::listed;
 use crate::load::load_tree;
-use crate::{Folder, Overrides, Study};
+use crate::{Folder, Overrides, Shard, Study};
 
 /// The folders of all the shards of one run.
 #[derive(Debug)]
 pub struct Shards {
     folders: Vec<PathBuf>,
-    header: Header,
+    header: JournalHeader,
 }
 
 impl Shards {
-    /// Checks that the folders hold each shard of one run once.
+    /// Checks that the folders hold every shard of one run exactly once.
     pub fn open(folders: &[PathBuf]) -> Result<Self, Diagnostic> {
         let [first, ..] = folders else {
             return Err(Diagnostic::new("there is nothing to merge", "name the shards' folders"));
@@ -41,9 +41,9 @@ impl Shards {
                     "run every shard with the same files, flags and build of the program",
                 ));
             }
-            if let Some(twin) = found.insert(shard.number, folder) {
+            if let Some(duplicate) = found.insert(shard.number, folder) {
                 let message =
-                    format!("shard {shard} is doubled: it is in {} and in {}", twin.display(), folder.display());
+                    format!("shard {shard} is doubled: it is in {} and in {}", duplicate.display(), folder.display());
                 return Err(Diagnostic::new(message, "name each shard once"));
             }
         }
@@ -58,13 +58,14 @@ impl Shards {
         Err(Diagnostic::new(format!("{noun} {} {verb} missing", listed(&missing)), help))
     }
 
-    /// Their study. Its data files are sought from each shard's folder, and then where the first shard had them.
+    /// Loads the shards' study. Data files are looked for relative to each shard's folder, and at the absolute paths
+    /// that the first shard recorded.
     pub fn study(&self) -> Result<Study, Diagnostics> {
         let overrides = Overrides { is_live: self.header.is_live, ..Overrides::default() };
         let record = |folder: &PathBuf| folder.join("experiment.ron");
         let load = |file: &Path, tree: Result<Tree, Diagnostic>| {
             let tree = tree?;
-            let study = load_tree(file, tree.clone(), &overrides, Inputs::new())?;
+            let study = load_tree(file, tree.clone(), &overrides, InputFiles::new())?;
             if study.fingerprint_as_stored_in(&tree) == self.header.fingerprint {
                 return Ok(study);
             }
@@ -73,37 +74,37 @@ impl Shards {
         };
         let first = record(&self.folders[0]);
         load(&first, read_tree(&first, None)).or_else(|errors: Diagnostics| {
-            let as_it_ran = || load(&first, Tree::parse(&Source::inline(OF_A_SHARD, &self.header.experiment))).ok();
+            let as_it_ran = || load(&first, Tree::parse(&Source::inline(SHARD_JOURNAL, &self.header.experiment))).ok();
             let mut others = self.folders[1..].iter().map(record);
             as_it_ran().or_else(|| others.find_map(|file| load(&file, read_tree(&file, None)).ok())).ok_or(errors)
         })
     }
 
-    /// What they kept of their trials.
+    /// What the shards kept of their trials besides the numbers.
     pub fn keeping(&self) -> Retention {
-        Retention { shard: None, ..self.header.keeping }
+        Retention { shard: None, ..self.header.retention }
     }
 
-    /// All their trials, as one run's.
+    /// Combines the trials of all shards into one journal.
     pub fn merge<'s>(&self, study: &'s Study, out: &Folder) -> Result<Journal<'s>, Diagnostic> {
         if let Some(shard) = self.folders.iter().find(|folder| out.is_at(folder)) {
             let message = format!("the merged results would replace the shard in {}", shard.display());
             return Err(Diagnostic::new(message, "choose another folder with `--out DIR`"));
         }
         let mut header = self.header.clone();
-        header.keeping = self.keeping();
+        header.retention = self.keeping();
         let mut journal = Journal::temporary_in(study, out.scratch(), header)?;
         for folder in &self.folders {
-            journal.ledger.absorb(&read(folder)?.0).map_err(storage_error)?;
+            journal.record_file.append_all(&read(folder)?.0).map_err(storage_error)?;
         }
         Ok(journal)
     }
 }
 
-fn read(folder: &Path) -> Result<(Ledger, Header, Shard), Diagnostic> {
-    let path = folder.join(OF_A_SHARD);
+fn read(folder: &Path) -> Result<(RecordFile, JournalHeader, Shard), Diagnostic> {
+    let path = folder.join(SHARD_JOURNAL);
     if !path.is_file() {
-        let (what, help) = match folder.join(UNFINISHED).exists() {
+        let (what, help) = match folder.join(RUNNING_JOURNAL).exists() {
             true => ("holds a run that has not finished", "wait for it, or repeat its command"),
             false => ("holds no shard", "name the folders that `plugsync run FILE --shard I/N --out DIR` wrote"),
         };
@@ -111,10 +112,10 @@ fn read(folder: &Path) -> Result<(Ledger, Header, Shard), Diagnostic> {
     }
     let opened = File::open(&path).and_then(|file| {
         let damaged = || io::Error::other("it is damaged or cut off");
-        let (ledger, header) = Ledger::open(&file)?.ok_or_else(damaged)?;
-        let (header, is_whole) = (Header::decode(&header)?, ledger.is_whole()?);
-        let shard = header.keeping.shard.filter(|_| is_whole).ok_or_else(damaged)?;
-        Ok((ledger, header, shard))
+        let (record_file, header) = RecordFile::open(&file)?.ok_or_else(damaged)?;
+        let (header, is_complete) = (JournalHeader::decode(&header)?, record_file.is_complete()?);
+        let shard = header.retention.shard.filter(|_| is_complete).ok_or_else(damaged)?;
+        Ok((record_file, header, shard))
     });
     opened.map_err(|error| {
         Diagnostic::new(format!("cannot read {}: {error}", path.display()), "copy or run that shard again")

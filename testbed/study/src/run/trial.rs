@@ -5,56 +5,62 @@ use std::path::Path;
 
 use plugsync_cccm::Breakdown;
 use plugsync_metrics::{Frame, Measurements, Observer, ReaderId, SampleSink, Setup, Warp};
-use plugsync_runtime::Fault;
-use plugsync_testbed::TrialError;
+use plugsync_runtime::{Fault, Probe};
+use plugsync_testbed::{Trial, TrialError};
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{EntityId, Time};
 use serde::{Deserialize, Serialize};
 
-use super::journal::storage_error;
-use super::{Driver, Retention};
+use super::Retention;
+use super::record_file::storage_error;
 use crate::Study;
-use crate::grid::{Case, Point, STRESS_TRIAL, agrees, apart_from};
-use crate::output::FrameRows;
-use crate::results::Cell;
-use crate::trace::Trace;
+use crate::frames::FrameWriter;
+use crate::grid::{GridCase, GridPoint, STRESS_TRIAL, agrees, without_axes_of};
+use crate::results::ResultCell;
+use crate::trace::ReaderTrace;
 use crate::trace::format_1::StoredTrace;
 
-pub(super) struct Finished {
-    pub(super) outcome: Outcome,
+/// Runs one trial under a probe.
+pub type Driver<'a> = dyn Fn(&Trial, &mut dyn Probe) -> Result<(), TrialError> + Sync + 'a;
+
+pub(super) struct FinishedTrial {
+    pub(super) outcome: TrialOutcome,
     pub(super) frames: Option<File>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Outcome {
+pub(super) struct TrialOutcome {
     pub(super) measures: Measurements,
-    pub(super) traces: Vec<Trace>,
+    pub(super) traces: Vec<ReaderTrace>,
 }
 
-pub(super) struct Runner<'a> {
+pub(super) struct TrialRunner<'a> {
     pub(super) study: &'a Study,
     pub(super) driver: &'a Driver<'a>,
-    pub(super) keeping: Retention,
-    /// Where frames are spooled.
+    pub(super) retention: Retention,
+    /// The folder for the temporary files that frames are written to.
     pub(super) scratch: &'a Path,
 }
 
-impl Runner<'_> {
-    pub(super) fn trial(&self, case: &Case<'_>, replication: usize) -> Result<Finished, Diagnostic> {
-        let (Study { experiment, schemes, grid, .. }, Case { protocol, point, .. }) = (self.study, case);
+impl TrialRunner<'_> {
+    pub(super) fn trial(&self, case: &GridCase<'_>, replication: usize) -> Result<FinishedTrial, Diagnostic> {
+        let (Study { experiment, schemes, grid, .. }, GridCase { params, point, .. }) = (self.study, case);
         let (name, network) = (schemes[case.scheme.of].name.as_str(), self.study.networks()[case.network.of]);
         let (trial, connectors) = (case.trial(replication), self.study.connectors());
-        let warmup = Time::from_secs(protocol.warmup_s);
-        let setup = Setup { metrics: experiment.all_metrics(), warmup, warp_threshold: protocol.warp_threshold };
-        let traces = (0..traces_of(self.study, point, replication, self.keeping)).map(|_| Trace::new(self.study));
+        let warmup = Time::from_secs(params.warmup_s);
+        let setup = Setup { metrics: experiment.all_metrics(), warmup, warp_threshold: params.warp_threshold };
+        let traces =
+            (0..traces_of(self.study, point, replication, self.retention)).map(|_| ReaderTrace::new(self.study));
         let traces = Vec::from_iter(traces);
-        let spool = (self.keeping.frames && replication == 0).then(|| tempfile::tempfile_in(self.scratch)).transpose();
-        let rows = spool.map_err(storage_error)?.map(|file| FrameRows::new(file, [name, network], grid.labels(point)));
+        let spool =
+            (self.retention.frames && replication == 0).then(|| tempfile::tempfile_in(self.scratch)).transpose();
+        let rows =
+            spool.map_err(storage_error)?.map(|file| FrameWriter::new(file, [name, network], grid.labels(point)));
 
-        let is_witnessed = !traces.is_empty() || rows.is_some();
-        let mut keeper = Keeper { connectors, traces, rows };
-        let witness = is_witnessed.then_some(&mut keeper as &mut dyn SampleSink);
-        let mut observer = Observer::new(&trial.plan, trial.measured_stays(), &setup, witness);
+        let is_recorded = !traces.is_empty() || rows.is_some();
+        let mut recorder = SampleRecorder { connectors, traces, rows };
+        let sink = is_recorded.then_some(&mut recorder as &mut dyn SampleSink);
+        let mut observer = Observer::new(&trial.plan, trial.measured_stays(), &setup, sink);
         (self.driver)(&trial, &mut observer).map_err(|error| {
             let trial = match replication {
                 STRESS_TRIAL => "replication 1 with its worst bursts".into(),
@@ -72,20 +78,20 @@ impl Runner<'_> {
             };
             Diagnostic::new(format!("{which} failed: {error}"), help)
         })?;
-        let (measures, Keeper { traces, rows, .. }) = (observer.finish(), keeper);
-        let outcome = Outcome { measures, traces: traces.into_iter().map(Trace::finished).collect() };
-        Ok(Finished { outcome, frames: rows.map(FrameRows::finish).transpose().map_err(storage_error)? })
+        let (measures, SampleRecorder { traces, rows, .. }) = (observer.finish(), recorder);
+        let outcome = TrialOutcome { measures, traces: traces.into_iter().map(ReaderTrace::finished).collect() };
+        Ok(FinishedTrial { outcome, frames: rows.map(FrameWriter::finish).transpose().map_err(storage_error)? })
     }
 }
 
-/// What is kept of a first replication, besides its numbers.
-struct Keeper<'a> {
+/// Records the traces and frames of a first replication.
+struct SampleRecorder<'a> {
     connectors: Vec<&'a str>,
-    traces: Vec<Trace>,
-    rows: Option<FrameRows>,
+    traces: Vec<ReaderTrace>,
+    rows: Option<FrameWriter>,
 }
 
-impl SampleSink for Keeper<'_> {
+impl SampleSink for SampleRecorder<'_> {
     fn frame(&mut self, reader: &ReaderId, frame: &Frame<'_>) {
         if let Some(trace) = self.traces.get_mut(reader.connector) {
             trace.add_frame(reader, frame);
@@ -108,17 +114,17 @@ impl SampleSink for Keeper<'_> {
     }
 }
 
-impl Outcome {
+impl TrialOutcome {
     pub(super) fn decode(body: &[u8], is_of_format_1: bool) -> postcard::Result<Self> {
         if !is_of_format_1 {
             return postcard::from_bytes(body);
         }
         let (measures, traces): (Measurements, Vec<StoredTrace>) = postcard::from_bytes(body)?;
-        Ok(Self { measures, traces: traces.into_iter().map(Trace::from).collect() })
+        Ok(Self { measures, traces: traces.into_iter().map(ReaderTrace::from).collect() })
     }
 
-    /// The same with an undefined value for each metric that is not stored.
-    pub(super) fn spread_over(mut self, is_stored: &[bool]) -> Self {
+    /// Inserts an undefined value for each metric that the journal did not store.
+    pub(super) fn with_missing_metrics(mut self, is_stored: &[bool]) -> Self {
         let Measurements { connectors, readers, .. } = &mut self.measures;
         for values in connectors.iter_mut().chain(readers.iter_mut().map(|(_, values)| values)) {
             for lacking in (0..is_stored.len()).filter(|metric| !is_stored[*metric]) {
@@ -128,28 +134,28 @@ impl Outcome {
         self
     }
 
-    /// Whether it has the shape of a trial of this cell. One that was read from a file may have any.
+    /// Whether the trial has the shape that this cell expects. A trial read from a file may have any shape.
     pub(super) fn fits(
         &self,
         study: &Study,
         metrics: usize,
-        cell: &Cell<'_>,
+        cell: &ResultCell<'_>,
         replication: usize,
-        keeping: Retention,
+        retention: Retention,
     ) -> bool {
         let (Measurements { connectors, readers, .. }, count) = (&self.measures, study.connectors().len());
         connectors.len() == count
             && connectors.iter().all(|values| values.len() == metrics)
             && readers.iter().all(|(reader, values)| reader.connector < count && values.len() == metrics)
             // Format 1 has traces for fewer trials.
-            && [0, traces_of(study, &cell.point, replication, keeping)].contains(&self.traces.len())
+            && [0, traces_of(study, &cell.point, replication, retention)].contains(&self.traces.len())
     }
 }
 
-/// The first replication has a trace for each connector, at every setting, since any may come to be recommended. Swept
-/// paths that are no setting have them only at their first values.
-fn traces_of(study: &Study, point: &Point, replication: usize, keeping: Retention) -> usize {
-    let conditions = apart_from(point, &study.grid.setting_at(point));
-    let is_plotted = keeping.traces && replication == 0 && agrees(&conditions, &study.grid.origin());
+/// How many traces a trial has. The first replication has one for each connector at every netcode setting, since any
+/// setting may be recommended. Other swept paths are traced only at their first values.
+fn traces_of(study: &Study, point: &GridPoint, replication: usize, retention: Retention) -> usize {
+    let conditions = without_axes_of(point, &study.grid.setting_at(point));
+    let is_plotted = retention.traces && replication == 0 && agrees(&conditions, &study.grid.origin());
     if is_plotted { study.connectors().len() } else { 0 }
 }

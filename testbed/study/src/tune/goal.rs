@@ -1,4 +1,4 @@
-//! What a search is for, and how it ranks what it has measured.
+//! The goal of a search, and how measured candidates are ranked against it.
 
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
@@ -7,39 +7,39 @@ use plugsync_metrics::Better;
 use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 
-use crate::requirements::{Bound, WORST_READER, find_metric};
+use crate::requirements::{RequirementBound, WORST_READER, find_metric};
 use crate::{Estimate, Results, Sampled, Study};
 
-/// A smaller gain is as likely to be noise, and would only make the RON longer.
-const LEAST_GAIN: f64 = 0.005;
+/// A smaller relative gain is as likely to be noise, and would only make the resulting RON longer.
+const MIN_GAIN: f64 = 0.005;
 
 /// What to search for, and where.
 #[derive(Debug, Clone)]
 pub struct Goal {
     /// `[CONNECTOR.]METRIC`.
     pub metric: String,
-    /// Which way to drive it.
+    /// Whether to minimize or maximize the metric.
     pub better: Better,
-    /// The modules to start from, as RON. None means all that fit.
+    /// The modules to start from, as RON. An empty list means every module that fits the connector.
     pub modules: Vec<String>,
-    /// The intervals to try.
+    /// The range of update intervals to try.
     pub intervals_ms: RangeInclusive<f64>,
 }
 
-/// A goal in one study.
+/// A goal resolved against one study.
 pub(super) struct Objective {
     pub(super) connector: usize,
     pub(super) metric: usize,
     pub(super) better: Better,
-    bounds: Vec<Bound>,
+    bounds: Vec<RequirementBound>,
 }
 
-/// The goal's metric, and then each required one where it is worst.
-pub(super) type Reading = Vec<f64>;
+/// The value of the goal's metric, followed by the worst value of each required metric.
+pub(super) type MetricValues = Vec<f64>;
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Score {
-    /// The largest excess over a bound, or zero.
+pub(super) struct CandidateScore {
+    /// The largest relative excess over a bound, or zero if all bounds are met.
     pub(super) violation: f64,
     cost: f64,
 }
@@ -55,8 +55,8 @@ impl Goal {
         }
         let (connector, metric) = match (self.metric.split_once('.'), &connectors[..]) {
             (Some((name, metric)), _) => {
-                let place = connectors.iter().position(|known| *known == name);
-                (place.ok_or_else(|| blame(Problem::unknown("sync connector", name, &connectors)))?, metric)
+                let index = connectors.iter().position(|known| *known == name);
+                (index.ok_or_else(|| blame(Problem::unknown("sync connector", name, &connectors)))?, metric)
             }
             (None, [_]) => (0, self.metric.as_str()),
             (None, _) => {
@@ -71,7 +71,8 @@ impl Goal {
 }
 
 impl Objective {
-    /// The metric's mean over the networks and workloads, which share each replication's seed.
+    /// The goal metric's mean over the networks and workloads. They share each replication's seed, so they are averaged
+    /// within a replication first.
     pub(super) fn estimate(&self, results: &Results<'_>) -> Option<Estimate> {
         let mean = |replication: usize| {
             let values =
@@ -82,8 +83,9 @@ impl Objective {
             .estimate()
     }
 
-    /// Each required metric is taken `guard` margins to its worse side. `None` if one is undefined.
-    pub(super) fn read(&self, results: &Results<'_>, guard: f64) -> Option<Reading> {
+    /// Measures the goal and the requirements. Each required metric is shifted `guard` half-widths towards its worse
+    /// side. `None` if any metric is undefined.
+    pub(super) fn read(&self, results: &Results<'_>, guard: f64) -> Option<MetricValues> {
         let required = results.study.requirements.iter().map(|requirement| {
             let ends = results.cells.iter().map(|cell| {
                 let estimate = results.judge(cell, requirement).estimate?;
@@ -97,34 +99,34 @@ impl Objective {
         [self.estimate(results).map(|it| it.mean)].into_iter().chain(required).collect()
     }
 
-    pub(super) fn score(&self, reading: &Reading) -> Score {
+    pub(super) fn score(&self, reading: &MetricValues) -> CandidateScore {
         let violation =
             self.bounds.iter().zip(&reading[1..]).map(|(bound, value)| bound.excess(*value)).fold(0.0, f64::max);
-        Score { violation, cost: self.better.cost(reading[0]) }
+        CandidateScore { violation, cost: self.better.cost(reading[0]) }
     }
 
-    /// Whether one reading is clearly better than another in the goal or in anything required.
-    pub(super) fn has_an_edge(&self, own: &Reading, other: &Reading) -> bool {
+    /// Whether `own` is clearly better than `other` in the goal's metric or in any required metric.
+    pub(super) fn is_better_in_any(&self, own: &MetricValues, other: &MetricValues) -> bool {
         let mut required = self.bounds.iter().zip(own.iter().zip(other).skip(1));
         is_clearly_less(self.better.cost(own[0]), self.better.cost(other[0]))
-            || required.any(|(bound, (own, other))| bound.excess(*own) < bound.excess(*other) - LEAST_GAIN)
+            || required.any(|(bound, (own, other))| bound.excess(*own) < bound.excess(*other) - MIN_GAIN)
     }
 }
 
-impl Score {
-    /// The better one comes first.
+impl CandidateScore {
+    /// Orders the better score first.
     pub(super) fn order(self, other: Self) -> Ordering {
         self.violation.total_cmp(&other.violation).then(self.cost.total_cmp(&other.cost))
     }
 
     pub(super) fn clearly_beats(self, other: Self) -> bool {
         match other.violation > 0.0 {
-            true => self.violation < other.violation * (1.0 - LEAST_GAIN),
+            true => self.violation < other.violation * (1.0 - MIN_GAIN),
             false => self.violation == 0.0 && is_clearly_less(self.cost, other.cost),
         }
     }
 }
 
 fn is_clearly_less(own: f64, other: f64) -> bool {
-    own < other - LEAST_GAIN * other.abs()
+    own < other - MIN_GAIN * other.abs()
 }

@@ -1,32 +1,33 @@
-//! The modules that differ from one in a single parameter.
+//! The neighbours of a module in the search: copies of it that differ in a single parameter.
 
 use plugsync_cccm::{Cccm, Tunable};
 use plugsync_workspace_model::PlugIn;
 use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
 
-/// The first pass goes through a range in this many steps, from end to end. Each later one halves the step round the best.
-const SPREAD: u32 = 4;
+/// The first pass covers a parameter's range in this many steps. Each later pass halves the step around the best value.
+const FIRST_PASS_STEPS: u32 = 4;
 
-pub(super) type Module = PlugIn<dyn Cccm>;
+pub(super) type CccmPlugIn = PlugIn<dyn Cccm>;
 
-pub(super) fn parse(origin: &str, ron: &str) -> Result<Module, Diagnostics> {
+pub(super) fn parse(origin: &str, ron: &str) -> Result<CccmPlugIn, Diagnostics> {
     Tree::parse(&Source::inline(origin, ron))?.decode().into_result()
 }
 
-pub(super) fn wraps_another(module: &Module) -> bool {
+pub(super) fn wraps_another(module: &CccmPlugIn) -> bool {
     module.tunables().iter().any(|(_, tunable)| *tunable == Tunable::Module)
 }
 
-/// The wrapper with another module inside, unless its parameters refuse that.
-pub(super) fn wrapping(wrapper: &Module, inner: &Module) -> Option<Module> {
+/// `wrapper` with `inner` as its wrapped module. `None` if the wrapper's parameters do not accept `inner`.
+pub(super) fn wrapping(wrapper: &CccmPlugIn, inner: &CccmPlugIn) -> Option<CccmPlugIn> {
     let (parameter, _) = wrapper.tunables().into_iter().find(|(_, tunable)| *tunable == Tunable::Module)?;
     let mut tree = Tree::encode(wrapper).ok()?;
     tree.insert(parameter, Tree::encode(inner).ok()?);
     tree.decode().into_result().ok()
 }
 
-/// The parameters to vary, each by its path. Those of a wrapped module count too, since their best values depend on the wrapper.
-pub(super) fn parameters(module: &Module) -> Vec<(Vec<&'static str>, Tunable)> {
+/// The parameters to vary, each with its path. A wrapped module's parameters are included, since their best values
+/// depend on the wrapper.
+pub(super) fn parameters(module: &CccmPlugIn) -> Vec<(Vec<&'static str>, Tunable)> {
     let mut all = Vec::new();
     for (name, tunable) in module.tunables() {
         if tunable != Tunable::Module {
@@ -38,20 +39,20 @@ pub(super) fn parameters(module: &Module) -> Vec<(Vec<&'static str>, Tunable)> {
     all
 }
 
-fn wrapped(wrapper: &Module, parameter: &str) -> Option<Module> {
+fn wrapped(wrapper: &CccmPlugIn, parameter: &str) -> Option<CccmPlugIn> {
     Tree::encode(wrapper).ok()?.get(&[parameter])?.clone().decode().into_result().ok()
 }
 
-/// Where in the search a move is made.
-pub(super) struct Pass {
-    /// From 0.
+/// One pass of the search over a module's parameters.
+pub(super) struct SearchPass {
+    /// Counted from 0.
     pub(super) number: u32,
     pub(super) warp_threshold: f64,
 }
 
-impl Pass {
-    /// A value that the module's own parameters refuse is left out.
-    pub(super) fn moves(&self, module: &Module, path: &[&str], tunable: &Tunable) -> Vec<Module> {
+impl SearchPass {
+    /// The copies of `module` to try for the parameter at `path`. Values that the module rejects are left out.
+    pub(super) fn moves(&self, module: &CccmPlugIn, path: &[&str], tunable: &Tunable) -> Vec<CccmPlugIn> {
         let (Ok(tree), Some((&parameter, within))) = (Tree::encode(module), path.split_first()) else {
             return Vec::new();
         };
@@ -63,7 +64,8 @@ impl Pass {
                 let inners = wrapped(module, parameter).map(|inner| self.moves(&inner, within, tunable));
                 inners.iter().flatten().filter_map(|inner| Tree::encode(inner).ok()).collect()
             }
-            // The numbers have moved by the second pass, so a choice that lost may now win.
+            // Choices are tried again in the second pass: the numeric parameters have changed, so a choice that lost
+            // may now win.
             Tunable::OneOf(choices) if self.number < 2 => choices.iter().filter_map(|ron| from_text(ron)).collect(),
             Tunable::Number(range) => from_numbers(self.by_ratio(*range.start(), *range.end(), present)),
             Tunable::Distance(range) => from_numbers(self.by_ratio(
@@ -85,20 +87,20 @@ impl Pass {
         values.into_iter().filter_map(with).collect()
     }
 
-    fn by_ratio(&self, least: f64, most: f64, present: Option<f64>) -> Vec<f64> {
-        let logarithms = self.evenly(libm::log(least), libm::log(most), present.map(libm::log), 0.0);
-        logarithms.into_iter().map(|it| to_two_digits(libm::exp(it)).max(least).min(most)).collect()
+    fn by_ratio(&self, min: f64, max: f64, present: Option<f64>) -> Vec<f64> {
+        let logarithms = self.evenly(libm::log(min), libm::log(max), present.map(libm::log), 0.0);
+        logarithms.into_iter().map(|it| to_two_digits(libm::exp(it)).max(min).min(max)).collect()
     }
 
-    fn evenly(&self, least: f64, most: f64, present: Option<f64>, least_step: f64) -> Vec<f64> {
-        let step = (most - least) / f64::from(SPREAD << self.number);
+    fn evenly(&self, min: f64, max: f64, present: Option<f64>, min_step: f64) -> Vec<f64> {
+        let step = (max - min) / f64::from(FIRST_PASS_STEPS << self.number);
         let numbers = match (self.number, present) {
             _ if !step.is_finite() || step < 0.0 => Vec::new(),
-            (0, _) => (0..=SPREAD).map(|place| least + f64::from(place) * step).collect(),
-            (_, Some(present)) => vec![present - step.max(least_step), present + step.max(least_step)],
+            (0, _) => (0..=FIRST_PASS_STEPS).map(|index| min + f64::from(index) * step).collect(),
+            (_, Some(present)) => vec![present - step.max(min_step), present + step.max(min_step)],
             (_, None) => Vec::new(),
         };
-        numbers.into_iter().map(|number| number.max(least).min(most)).collect()
+        numbers.into_iter().map(|number| number.max(min).min(max)).collect()
     }
 }
 

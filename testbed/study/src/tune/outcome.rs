@@ -1,4 +1,4 @@
-//! What a search found: the text for the terminal, and the winner's experiment.
+//! The outcome of a search: the text for the terminal, and the winner's experiment file.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -7,29 +7,33 @@ use plugsync_metrics::{Better, Definition};
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 
 use super::defaults::DefaultBound;
-use super::laboratory::{Candidate, Laboratory, Stage};
+use super::evaluator::{Candidate, CandidateEvaluator, SearchStage};
 use super::packing::Packing;
-use crate::analysis::judgements::Verdict;
-use crate::output::{Entry, Finding, entry, seen_from};
-use crate::requirements::Bound;
+use crate::analysis::judgements::RequirementVerdict;
+use crate::files::seen_from;
+use crate::formatting::format_estimate;
+use crate::output::{TableCell, TextTable};
+use crate::requirements::RequirementBound;
 use crate::{Folder, Study};
 
+/// The number of candidates reported: the winner and its runners-up.
+pub(super) const FINALISTS: usize = 3;
 const TUNED: &str = "tuned.ron";
-/// Apart from a run's, so that neither command replaces the other's files.
+/// This differs from the manifest of `run`, so that neither command replaces the other's files.
 const MANIFEST: &str = ".plugsync-tuned-files";
 
-/// A candidate, as fresh seeds show it.
+/// A candidate, as measured on fresh seeds.
 pub(super) struct Finalist {
     pub(super) candidate: Candidate,
-    /// The goal's metric, with its sign such that less is better.
+    /// The goal's metric, signed so that less is better.
     pub(super) cost: f64,
-    /// The verdict and the excess of its worst judgement.
-    standing: (Verdict, f64),
-    /// That judgement in words, if anything is required.
+    /// The verdict and the excess of the requirement on which the candidate does worst.
+    standing: (RequirementVerdict, f64),
+    /// That worst requirement in words. `None` if there are no requirements.
     closest: Option<String>,
-    /// Its row in the table, from the goal's metric on.
+    /// The candidate's cells in the table: the goal's metric, then each requirement.
     figures: Vec<String>,
-    /// What it costs its players, in words.
+    /// What the candidate costs its players, in words.
     price: String,
     method: String,
     experiment: Tree,
@@ -37,14 +41,14 @@ pub(super) struct Finalist {
 
 /// The outcome of a search.
 pub struct Tuning {
-    /// At least one, with the best first.
+    /// Sorted with the best first. Never empty.
     finalists: Vec<Finalist>,
     connector: String,
-    /// The goal's metric, and each requirement.
+    /// The names of the goal's metric and of each requirement.
     columns: Vec<String>,
-    /// The bounds that the user did not state, each in words.
+    /// The default bounds that the search added, each in words.
     defaults: Vec<String>,
-    /// That of the file's first scheme.
+    /// The packing of the experiment's first scheme.
     declared: Packing,
     better: Better,
     trials: usize,
@@ -52,18 +56,22 @@ pub struct Tuning {
 }
 
 impl Finalist {
-    pub(super) fn measure(laboratory: &Laboratory<'_>, candidate: &Candidate, stage: Stage) -> Option<Self> {
-        laboratory.measure(candidate, stage, |results| {
-            let estimate = laboratory.objective.estimate(results)?;
+    pub(super) fn measure(
+        evaluator: &CandidateEvaluator<'_>,
+        candidate: &Candidate,
+        stage: SearchStage,
+    ) -> Option<Self> {
+        evaluator.measure(candidate, stage, |results| {
+            let estimate = evaluator.objective.estimate(results)?;
             let judgements = results.worst_judgements(&Vec::from_iter(&results.cells));
             let worst = judgements.iter().max_by(|a, b| a.order(b));
-            let judged = judgements.iter().map(|it| format!("{}: {}", entry(it.estimate), it.verdict));
+            let judged = judgements.iter().map(|it| format!("{}: {}", format_estimate(it.estimate), it.verdict));
             Some(Self {
                 candidate: candidate.clone(),
-                cost: laboratory.objective.better.cost(estimate.mean),
-                standing: worst.map_or((Verdict::Met, 0.0), |worst| (worst.verdict, worst.excess)),
+                cost: evaluator.objective.better.cost(estimate.mean),
+                standing: worst.map_or((RequirementVerdict::Met, 0.0), |worst| (worst.verdict, worst.excess)),
                 closest: worst.map(|worst| results.explain(worst)),
-                figures: [entry(Some(estimate))].into_iter().chain(judged).collect(),
+                figures: [format_estimate(Some(estimate))].into_iter().chain(judged).collect(),
                 price: results.price(&Vec::from_iter(&results.cells)),
                 method: results.method(),
                 experiment: results.study.resolved.clone(),
@@ -72,46 +80,52 @@ impl Finalist {
     }
 
     pub(super) fn meets_all(&self) -> bool {
-        self.standing.0 == Verdict::Met
+        self.standing.0 == RequirementVerdict::Met
     }
 }
 
 impl Tuning {
-    pub(super) fn new(laboratory: &Laboratory<'_>, mut finalists: Vec<Finalist>, defaults: &[DefaultBound]) -> Self {
+    pub(super) fn new(
+        evaluator: &CandidateEvaluator<'_>,
+        mut finalists: Vec<Finalist>,
+        defaults: &[DefaultBound],
+    ) -> Self {
         let rank = |it: &Finalist| (it.standing.0, if it.meets_all() { it.cost } else { it.standing.1 });
         finalists.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
-        finalists.truncate(super::FINALISTS);
-        let (study, connector) = (laboratory.study, laboratory.connector());
-        let Definition { name: goal, better: usual, .. } = study.definitions().swap_remove(laboratory.objective.metric);
+        finalists.truncate(FINALISTS);
+        let (study, connector) = (evaluator.study, evaluator.connector());
+        let Definition { name: goal, better: usual, .. } = study.definitions().swap_remove(evaluator.objective.metric);
         let demands = study.requirements.iter().map(|it| study.name_requirement(it));
 
-        let mut warnings = laboratory.template.warnings.clone();
-        if usual.is_some_and(|usual| usual != laboratory.objective.better) {
+        let mut warnings = evaluator.template.warnings.clone();
+        if usual.is_some_and(|usual| usual != evaluator.objective.better) {
             let flag = if usual == Some(Better::Lower) { "--minimize" } else { "--maximize" };
             warnings.push(format!("this search makes `{goal}` as bad as it can; `{flag}` would make it good"));
         }
-        let failures = laboratory.failures();
+        let failures = evaluator.failures();
         warnings.extend(failures.first_key_value().map(|(candidate, errors)| {
             format!("{} candidates could not run, such as `{candidate}`: {}", failures.len(), errors.summary())
         }));
-        let (columns, better) = ([goal].into_iter().chain(demands).collect(), laboratory.objective.better);
-        let defaults =
-            defaults.iter().map(|it| format!("{} {}: {}", it.metric, Bound::AtMost(it.most), it.why)).collect();
-        let (connector, declared, trials) = (connector.into(), Packing::of(laboratory.terms()), laboratory.trials());
+        let (columns, better) = ([goal].into_iter().chain(demands).collect(), evaluator.objective.better);
+        let defaults = defaults
+            .iter()
+            .map(|it| format!("{} {}: {}", it.metric, RequirementBound::AtMost(it.max), it.why))
+            .collect();
+        let (connector, declared, trials) = (connector.into(), Packing::of(evaluator.terms()), evaluator.trials());
         Self { finalists, connector, columns, defaults, declared, better, trials, warnings }
     }
 
-    /// What the user should know before trusting it.
+    /// Warnings to show to the user.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
-    /// Whether the winner meets every requirement. If not, it is only the nearest.
+    /// Whether the best finalist meets every requirement. Otherwise it is only the nearest miss.
     pub fn has_winner(&self) -> bool {
         self.finalists[0].meets_all()
     }
 
-    /// The default bounds, the table of the finalists, the price of the first two, and the RON to paste.
+    /// The default bounds, the table of the finalists, the price of the best two, and the RON to paste.
     pub fn text(&self) -> String {
         let first = &self.finalists[0];
         let mut paragraphs = Vec::new();
@@ -136,8 +150,9 @@ impl Tuning {
         paragraphs.join("\n\n")
     }
 
-    /// It has a column for each finalist, since the requirements are many and the finalists few.
-    fn table(&self) -> Finding {
+    /// The table of finalists. It has a column for each finalist, since the requirements are many and the finalists
+    /// few.
+    fn table(&self) -> TextTable {
         let row = |name: &str, entry: &dyn Fn(&Finalist) -> String| {
             Vec::from_iter([name.into()].into_iter().chain(self.finalists.iter().map(entry)))
         };
@@ -145,8 +160,8 @@ impl Tuning {
             row("interval_ms", &|it| it.candidate.interval_ms.to_string()),
             row("coding", &|it| it.candidate.packing.to_string()),
         ];
-        let figures = self.columns.iter().enumerate().map(|(place, name)| row(name, &|it| it.figures[place].clone()));
-        Finding {
+        let figures = self.columns.iter().enumerate().map(|(index, name)| row(name, &|it| it.figures[index].clone()));
+        TextTable {
             title: format!("The best of the leading modules on `{}`, after {} trials", self.connector, self.trials),
             note: format!(
                 "The goal is the mean over all networks, and each requirement is shown where it is worst. All were \
@@ -154,13 +169,17 @@ impl Tuning {
                 self.finalists[0].method
             ),
             head: row("cccm", &|it| it.candidate.module.typetag_name().into()),
-            rows: settings.into_iter().chain(figures).map(|row| row.into_iter().map(Entry::from).collect()).collect(),
+            rows: settings
+                .into_iter()
+                .chain(figures)
+                .map(|row| row.into_iter().map(TableCell::from).collect())
+                .collect(),
             keys: 1,
-            ..Finding::default()
+            ..TextTable::default()
         }
     }
 
-    /// A notice for a search without a winner, if the folder holds that of an earlier one.
+    /// A warning for a search without a winner, if the folder still holds the winner of an earlier search.
     pub fn earlier_winner(folder: &Folder) -> Option<String> {
         let path = folder.path().join(TUNED);
         path.exists().then(|| format!("{} is from an earlier search", path.display()))

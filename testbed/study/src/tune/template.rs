@@ -1,37 +1,41 @@
-//! What a search keeps of the user's experiment.
+//! The parts of the user's experiment that every candidate's experiment keeps.
 
 use indexmap::IndexSet;
 use plugsync_workspace_model::document::Tree;
 use plugsync_workspace_model::limits;
 
 use crate::Study;
-use crate::analysis::phrases::listed;
-use crate::load::is_a_choice;
+use crate::formatting::listed;
+use crate::scope::is_netcode_setting;
 
-/// The search sets these itself.
+/// The search sets these paths itself.
 const OWN_PATHS: [&str; 3] = ["seed", "replications", "precision"];
 const SUFFIX: &str = "-tuned";
 
-pub(super) struct Template {
-    /// The resolved experiment, without all that would undo or multiply a candidate.
+pub(super) struct ExperimentTemplate {
+    /// The resolved experiment, without anything that would override a candidate's values or vary its settings.
     pub(super) experiment: Tree,
-    /// What all the file's schemes change alike, apart from what is searched.
+    /// The changes that all the experiment's schemes have in common, apart from the paths that are searched.
     pub(super) scheme: Tree,
-    /// Of what is left out.
+    /// Warnings about what was left out.
     pub(super) warnings: Vec<String>,
 }
 
-impl Template {
+impl ExperimentTemplate {
     pub(super) fn of(study: &Study, connector: &str) -> Self {
-        let mut sieve = Sieve { connector, left_out: IndexSet::new() };
+        let mut filter = PathFilter { connector, left_out: IndexSet::new() };
         let mut experiment = study.resolved.clone();
         let mut scheme = Tree::map([]);
         for list in experiment.children_mut() {
             match list.key() {
-                Some("schemes") => scheme = sieve.shared_by(list.children()),
-                Some("sweep") => sieve.sweep(list),
-                Some("workloads") => list.children_mut().iter_mut().for_each(|it| sieve.workload(it)),
-                Some("events") => sieve.events(list),
+                Some("schemes") => scheme = filter.shared_by(list.children()),
+                Some("sweep") => filter.sweep(list),
+                Some("workloads") => {
+                    for workload in list.children_mut() {
+                        filter.workload(workload);
+                    }
+                }
+                Some("events") => filter.events(list),
                 Some("reference") => list.retain(|_| false),
                 _ => {}
             }
@@ -39,18 +43,18 @@ impl Template {
         let stem = study.name().strip_suffix(SUFFIX).unwrap_or(study.name());
         let stem = String::from_iter(stem.chars().take(limits::NAME_CHARS - SUFFIX.len()));
         experiment.insert("name", Tree::string("", &(stem + SUFFIX)));
-        let left_out = Vec::from_iter(sieve.left_out);
+        let left_out = Vec::from_iter(filter.left_out);
         let warning = format!("the search leaves out {}; `--set` gives a path one value", listed(&left_out));
         Self { experiment, scheme, warnings: Vec::from_iter((!left_out.is_empty()).then_some(warning)) }
     }
 }
 
-struct Sieve<'c> {
+struct PathFilter<'c> {
     connector: &'c str,
     left_out: IndexSet<String>,
 }
 
-impl Sieve<'_> {
+impl PathFilter<'_> {
     /// Whether a path leads to the connector's module, interval or packing, in all schemes or in one.
     fn is_searched(&self, path: &str) -> bool {
         let leads_to = |field| format!(".{path}.").contains(&format!(".{}.{field}.", self.connector));
@@ -79,7 +83,7 @@ impl Sieve<'_> {
     fn sweep(&mut self, sweep: &mut Tree) {
         sweep.retain(|entry| {
             let path = path_of(entry);
-            let is_kept = !OWN_PATHS.contains(&path) && !is_a_choice(path);
+            let is_kept = !OWN_PATHS.contains(&path) && !is_netcode_setting(path);
             !self.is_searched(path) && self.keeps(is_kept, || format!("the sweep of `{path}`"))
         });
     }

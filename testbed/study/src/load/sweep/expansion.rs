@@ -1,88 +1,109 @@
-//! Makes a variant of each part for every workload, and every combination of the swept paths that it has.
+//! Makes a variant of each sweep target for every workload, and for every combination of the swept paths that apply to
+//! it.
 
 use plugsync_workspace_model::document::{Diagnostics, Tree};
 
-use super::part::Part;
-use super::{Sweep, Swept};
-use crate::grid::Variant;
-use crate::load::AS_SWEPT;
-use crate::load::draft::Draft;
-use crate::load::places::{Place, Reach, Scope};
+use super::target::SweepTarget;
+use super::{Sweep, SweptPath};
+use crate::grid::GridVariant;
+use crate::load::draft::{AS_SWEPT, StudyDraft};
+use crate::load::locations::{PathLocation, PathLookup};
+use crate::scope::PathScope;
 
 impl Sweep {
-    pub(super) fn vary(&mut self, parts: &[Part], draft: &mut Draft) {
-        for part in parts {
-            let unvaried = || vec![Variant { of: part.place, point: Vec::new(), value: part.tree.clone() }];
+    pub(super) fn vary(&mut self, targets: &[SweepTarget], draft: &mut StudyDraft) {
+        for target in targets {
+            let unvaried = || vec![GridVariant { of: target.index, point: Vec::new(), value: target.tree.clone() }];
             let mut variants = if self.workloads.is_empty() { unvaried() } else { Vec::new() };
             for (number, workload) in self.workloads.iter_mut().enumerate() {
-                let changed = apply(&mut workload.changes, part, unvaried(), draft);
-                variants.extend(changed.into_iter().map(|variant| Variant { point: vec![Some(number)], ..variant }));
+                let changed = apply(&mut workload.changes, target, unvaried(), draft);
+                variants
+                    .extend(changed.into_iter().map(|variant| GridVariant { point: vec![Some(number)], ..variant }));
             }
-            let all = match part.scope {
-                Scope::Scheme => &mut self.schemes,
-                Scope::Network => &mut self.networks,
-                Scope::Experiment => &mut self.protocols,
+            let all = match target.scope {
+                PathScope::Scheme => &mut self.schemes,
+                PathScope::Network => &mut self.networks,
+                PathScope::Experiment => &mut self.param_sets,
             };
-            all.extend(apply(&mut self.swept, part, variants, draft));
+            all.extend(apply(&mut self.swept, target, variants, draft));
         }
-        for Swept { path, entry, .. } in self.all_paths().into_iter().filter(|swept| !swept.is_known) {
-            let problem = draft.unknown_path(path);
-            problem.into_iter().for_each(|problem| draft.errors.push(entry.blame(problem.in_key())));
+        for SweptPath { path, entry, .. } in self.all_paths().into_iter().filter(|swept| !swept.is_known) {
+            if let Some(problem) = draft.unknown_path(path) {
+                draft.errors.push(entry.blame(problem.in_key()));
+            }
         }
     }
 }
 
-/// Adds an axis for each path to the points of some variants, and varies them along it.
-fn apply(paths: &mut [Swept], part: &Part, mut variants: Vec<Variant<Tree>>, draft: &mut Draft) -> Vec<Variant<Tree>> {
+/// Adds an axis for each of `paths` to the variants' points, and multiplies the variants along those axes.
+fn apply(
+    paths: &mut [SweptPath],
+    target: &SweepTarget,
+    mut variants: Vec<GridVariant<Tree>>,
+    draft: &mut StudyDraft,
+) -> Vec<GridVariant<Tree>> {
     let first_axis = variants.first().map_or(0, |variant| variant.point.len());
-    variants.iter_mut().for_each(|variant| variant.point.resize(first_axis + paths.len(), None));
+    for variant in &mut variants {
+        variant.point.resize(first_axis + paths.len(), None);
+    }
     let mut order = Vec::from_iter(paths.iter_mut().zip(first_axis..));
-    order.sort_by_key(|(swept, _)| part.depth(swept));
-    order.into_iter().for_each(|(swept, axis)| swept.multiply(axis, part, &mut variants, draft));
+    order.sort_by_key(|(swept, _)| target.depth(swept));
+    for (swept, axis) in order {
+        swept.multiply(axis, target, &mut variants, draft);
+    }
     variants
 }
 
-impl Swept {
-    /// Replaces each variant that has the path with one for each value.
-    fn multiply(&mut self, axis: usize, part: &Part, variants: &mut Vec<Variant<Tree>>, draft: &mut Draft) {
+impl SweptPath {
+    /// Replaces each variant that has this path with one variant for each of the path's values.
+    fn multiply(
+        &mut self,
+        axis: usize,
+        target: &SweepTarget,
+        variants: &mut Vec<GridVariant<Tree>>,
+        draft: &mut StudyDraft,
+    ) {
         let (mut some_have, mut some_lack) = (false, false);
         for variant in std::mem::take(variants) {
-            let reach = part.reach(&variant.value, self);
-            some_have |= matches!(reach, Reach::At(_) | Reach::Unreadable);
-            some_lack |= matches!(reach, Reach::Missing);
-            let Reach::At(place) = reach else {
+            let lookup = target.lookup(&variant.value, self);
+            some_have |= matches!(lookup, PathLookup::At(_) | PathLookup::Undecodable);
+            some_lack |= matches!(lookup, PathLookup::Missing);
+            let PathLookup::At(location) = lookup else {
                 variants.push(variant);
                 continue;
             };
             if self.resolved.is_none() {
-                self.resolved = Some(self.with_files(part, &variant.value, &place));
+                self.resolved = Some(self.with_files(target, &variant.value, &location));
             }
             for (number, value) in self.values().iter().enumerate() {
                 let mut varied = variant.clone();
                 varied.point[axis] = Some(number);
-                place.put(&mut varied.value, value, &mut draft.errors);
+                location.put(&mut varied.value, value, &mut draft.errors);
                 variants.push(varied);
             }
         }
         if some_lack {
-            let notice = part.scope.unchanged(part.name.as_deref().unwrap_or(AS_SWEPT), &self.path);
+            let notice = target.scope.unchanged(target.name.as_deref().unwrap_or(AS_SWEPT), &self.path);
             draft.warnings.push(if some_have { format!("in part of the sweep, {notice}") } else { notice });
         }
-        if some_have && part.scope == Scope::Scheme {
+        if some_have && target.scope == PathScope::Scheme {
             let by = format!("`{}` in {}", self.path, self.by);
-            draft.warnings.extend(draft.schemes[part.place].overruled(&self.path, &by));
+            draft.warnings.extend(draft.schemes[target.index].override_warning(&self.path, &by));
         }
         self.is_known |= some_have;
     }
 
-    /// The values as they were typed, but with each file known for one, so that it can be named from another folder.
-    fn with_files(&self, part: &Part, tree: &Tree, place: &Place) -> Tree {
+    /// The values as typed, with each file name marked as a file, so that its path can be rewritten for the output
+    /// folder.
+    fn with_files(&self, target: &SweepTarget, tree: &Tree, location: &PathLocation) -> Tree {
         let mut list = self.entry.clone();
         for value in list.children_mut().iter_mut().filter(|value| has_text(value)) {
             let mut tree = tree.clone();
-            place.put(&mut tree, value, &mut Diagnostics::default());
-            if let Reach::At(place) = part.reach(&tree, self) {
-                place.present().into_iter().for_each(|spelt_out| value.take_files_from(spelt_out));
+            location.put(&mut tree, value, &mut Diagnostics::default());
+            if let PathLookup::At(location) = target.lookup(&tree, self)
+                && let Some(spelt_out) = location.present()
+            {
+                value.take_files_from(spelt_out);
             }
         }
         list

@@ -1,82 +1,83 @@
-//! What a plot shows, at no particular size. Each kind of plot makes one, and all are laid out and painted alike.
+//! The content of a plot, independent of its size. Every kind of plot makes a `Figure`, and all figures are laid out
+//! and painted alike.
 
-use super::scale::Scale;
-use super::series::Series;
+use super::scale::AxisScale;
+use super::series::SeriesStyle;
 
-/// More could not be read.
-const MOST_PANELS: usize = 48;
+/// More panels would not be readable.
+const MAX_PANELS: usize = 48;
 
-/// A place in a panel, in the values of its two scales.
-pub(super) type At = [f64; 2];
+/// A position in a panel, in the units of its two axes.
+pub(super) type DataPoint = [f64; 2];
 
 pub(in crate::output) struct Figure {
     pub(super) title: String,
-    pub(super) legend: Vec<(Key, String)>,
-    pub(super) shape: Shape,
-    /// At least one.
-    pub(super) groups: Vec<Group>,
-    /// What had to be left out.
+    pub(super) legend: Vec<(LegendKey, String)>,
+    pub(super) shape: PanelShape,
+    /// Never empty.
+    pub(super) groups: Vec<PanelGroup>,
+    /// A note on the panels that had to be left out.
     pub(super) notice: Option<String>,
 }
 
-/// What sets the height of a panel.
+/// Determines the height of a panel.
 #[derive(Clone, Copy)]
-pub(super) enum Shape {
-    /// The experiment may.
+pub(super) enum PanelShape {
+    /// The experiment may set the height.
     Free,
-    /// It has a row for each name on its y axis.
+    /// The panel has a row for each name on its y axis.
     Rows,
-    /// It is a map, whose height is this share of its width.
+    /// The panel is a map, whose height is this fraction of its width.
     Map(f64),
 }
 
-/// The panels of one workload. They share their scales, which another workload's world would not fit.
-pub(super) struct Group {
-    pub(super) x: Scale,
-    pub(super) y: Scale,
-    /// At least one.
-    pub(super) panels: Vec<Panel>,
+/// The panels of one workload. They share their scales, while another workload's world may need other scales.
+pub(super) struct PanelGroup {
+    pub(super) x: AxisScale,
+    pub(super) y: AxisScale,
+    /// Never empty.
+    pub(super) panels: Vec<PlotPanel>,
 }
 
-pub(super) struct Panel {
+pub(super) struct PlotPanel {
     pub(super) name: String,
-    /// From back to front.
+    /// In drawing order, from back to front.
     pub(super) marks: Vec<Mark>,
 }
 
 pub(super) enum Mark {
-    Line(Series, Vec<At>),
-    Dashes(Series, Vec<At>),
+    Line(SeriesStyle, Vec<DataPoint>),
+    Dashes(SeriesStyle, Vec<DataPoint>),
     /// For each x, the ends of an interval.
-    Band(Series, Vec<(f64, (f64, f64))>),
-    Symbol(Series, At),
+    Band(SeriesStyle, Vec<(f64, (f64, f64))>),
+    Symbol(SeriesStyle, DataPoint),
     /// Many small dots.
-    Specks(Series, Vec<At>),
-    /// From zero, along its row.
-    Bar(Series, At),
-    /// An interval between two ends, in ink or in the colour of a series.
-    Whisker(Option<Series>, [At; 2]),
-    /// Above its row, where the value of the bar is not taken for its own.
-    Published(At),
+    Dots(SeriesStyle, Vec<DataPoint>),
+    /// A horizontal bar from zero to a value.
+    Bar(SeriesStyle, DataPoint),
+    /// An interval between two ends, in the text colour or in the colour of a series.
+    ErrorBar(Option<SeriesStyle>, [DataPoint; 2]),
+    /// A published figure. It is drawn above its row, so that the bar's value label is not mistaken for its own.
+    Published(DataPoint),
     /// A broad pale line behind the data.
-    Guide(Vec<At>),
+    Guide(Vec<DataPoint>),
     /// A requirement's bound, as a line across the panel at this value of an axis: 0 for x, and 1 for y.
     Limit(usize, f64),
-    Ring(At),
-    /// Beside a point, if there is room.
-    Label(At, String),
-    /// Just to the right of a point.
-    Value(At, String),
+    Ring(DataPoint),
+    /// A text beside a point, drawn only if there is room.
+    Label(DataPoint, String),
+    /// A text just to the right of a point.
+    Value(DataPoint, String),
 }
 
-/// What stands beside a name in the legend.
+/// The sample drawn beside a name in the legend.
 #[derive(Clone, Copy)]
-pub(super) enum Key {
-    Line(Series),
-    Dashes(Series),
-    Symbol(Series),
-    LineWithSymbol(Series),
-    Speck,
+pub(super) enum LegendKey {
+    Line(SeriesStyle),
+    Dashes(SeriesStyle),
+    Symbol(SeriesStyle),
+    LineWithSymbol(SeriesStyle),
+    Dot,
     Published,
     Guide,
     Front,
@@ -84,16 +85,21 @@ pub(super) enum Key {
 }
 
 impl Figure {
-    /// `None` if there is nothing to show.
-    pub(super) fn new(title: String, legend: Vec<(Key, String)>, shape: Shape, mut groups: Vec<Group>) -> Option<Self> {
+    /// Keeps at most `MAX_PANELS` panels. `None` if there is nothing to show.
+    pub(super) fn new(
+        title: String,
+        legend: Vec<(LegendKey, String)>,
+        shape: PanelShape,
+        mut groups: Vec<PanelGroup>,
+    ) -> Option<Self> {
         let all: usize = groups.iter().map(|group| group.panels.len()).sum();
-        let mut room = MOST_PANELS;
+        let mut room = MAX_PANELS;
         groups.retain_mut(|group| {
             group.panels.truncate(room);
             room -= group.panels.len();
             !group.panels.is_empty()
         });
-        let notice = (all > MOST_PANELS).then(|| format!("These are the first {MOST_PANELS} of {all} panels."));
+        let notice = (all > MAX_PANELS).then(|| format!("These are the first {MAX_PANELS} of {all} panels."));
         (!groups.is_empty()).then_some(Self { title, legend, shape, groups, notice })
     }
 

@@ -3,19 +3,19 @@
 use indexmap::IndexMap;
 use plotters::prelude::{Color, HSLColor, RGBColor};
 
-use super::pen::{Pen, Spot};
-use super::style::moved;
+use super::canvas::{PagePoint, SvgCanvas};
+use super::style::translated;
 use crate::Study;
 
-/// Schemes whose names are the same up to this are one family.
+/// Schemes whose names are equal up to this separator form one family.
 const FAMILY_MARK: &str = " / ";
 /// How much darker the last member of a family is than the first.
 const DARKEST: f64 = 0.55;
-/// Hues that are this share of the circle apart never repeat, and neighbours differ most.
+/// The golden angle as a fraction of a turn. Hues this far apart never repeat, and consecutive hues differ most.
 const GOLDEN_TURN: f64 = 0.381_966;
 
-/// Okabe and Ito's palette, which colour-blind readers can tell apart, with olive for a yellow too pale for lines. Four
-/// dark colours follow.
+/// Okabe and Ito's palette, which colour-blind readers can tell apart, with olive instead of a yellow too pale for
+/// lines. Four dark colours follow.
 const PALETTE: [RGBColor; 12] = [
     RGBColor(0x00, 0x72, 0xb2),
     RGBColor(0xe6, 0x9f, 0x00),
@@ -31,8 +31,8 @@ const PALETTE: [RGBColor; 12] = [
     RGBColor(0x7a, 0x4a, 0x14),
 ];
 
-/// After the circle. They tell series apart in grey print, and each sticks out from under the others.
-const SYMBOLS: [&[Spot]; 4] = [
+/// The symbols used after the circle. They tell series apart in greyscale, and each stays visible under the others.
+const SYMBOLS: [&[PagePoint]; 4] = [
     &[(-26, -26), (26, -26), (26, 26), (-26, 26)],
     &[(0, -38), (33, 22), (-33, 22)],
     &[(0, -34), (24, 0), (0, 34), (-24, 0)],
@@ -41,14 +41,14 @@ const SYMBOLS: [&[Spot]; 4] = [
 
 /// How a scheme is drawn. A family has one hue and one symbol, and each of its members a shade of its own.
 #[derive(Clone, Copy)]
-pub(in crate::output) struct Series {
-    /// The place of its family among the others.
+pub(in crate::output) struct SeriesStyle {
+    /// The index of the scheme's family.
     pub(super) family: usize,
     colour: RGBColor,
 }
 
-impl Series {
-    /// One for each scheme.
+impl SeriesStyle {
+    /// The style of each scheme.
     pub(in crate::output) fn all(study: &Study) -> Vec<Self> {
         let (mut sizes, mut members) = (IndexMap::<&str, u32>::new(), Vec::new());
         for scheme in &study.schemes {
@@ -67,7 +67,7 @@ impl Series {
         members.into_iter().map(shaded).collect()
     }
 
-    /// That of a family's first member.
+    /// The style of a family's first member.
     pub(super) fn of_family(family: usize) -> Self {
         let colour = PALETTE.get(family).copied().unwrap_or_else(|| {
             let (red, green, blue) = HSLColor((family as f64 * GOLDEN_TURN).fract(), 0.55, 0.55).rgb();
@@ -85,15 +85,15 @@ impl Series {
         format!("#{red:02x}{green:02x}{blue:02x}")
     }
 
-    pub(super) fn draw_symbol(self, pen: &mut Pen<'_>, at: Spot) {
+    pub(super) fn draw_symbol(self, canvas: &mut SvgCanvas<'_>, at: PagePoint) {
         match (self.family % (SYMBOLS.len() + 1)).checked_sub(1) {
-            None => pen.circle(at, 34, self.colour.filled()),
-            Some(symbol) => pen.polygon(moved(SYMBOLS[symbol], at), self.colour),
+            None => canvas.circle(at, 34, self.colour.filled()),
+            Some(symbol) => canvas.polygon(translated(SYMBOLS[symbol], at), self.colour),
         }
     }
 }
 
-/// A scheme's family, and what its name says besides.
+/// Splits a scheme's name into its family and the rest.
 pub(super) fn family_and_rest(scheme: &str) -> (&str, Option<&str>) {
     scheme.split_once(FAMILY_MARK).map_or((scheme, None), |(family, rest)| (family, Some(rest)))
 }

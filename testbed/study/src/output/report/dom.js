@@ -1,4 +1,4 @@
-// Finding and making elements.
+// Helpers to find and create DOM elements.
 
 /**
  * @template {HTMLElement} T
@@ -12,7 +12,7 @@ export function byId(id, type) {
 }
 
 /**
- * A new element. Children that are strings become text.
+ * Creates an element. Children that are strings become text nodes.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {string} className

@@ -3,18 +3,20 @@
 use html_escape::encode_text;
 use indexmap::IndexMap;
 
-use super::html::{Allowance, paragraph};
+use super::html::{SizeBudget, paragraph};
 use crate::Study;
 
-pub(super) fn section(study: &Study, mut allowance: Allowance) -> String {
+pub(super) fn section(study: &Study, mut budget: SizeBudget) -> String {
     let mut drawings: IndexMap<String, Vec<&str>> = IndexMap::new();
-    study.schemes.iter().for_each(|scheme| drawings.entry(scheme.plan.to_svg()).or_default().push(&scheme.name));
-    let admitted = drawings.iter().enumerate().map_while(|(place, (svg, schemes))| {
-        let (open, names) = (if place == 0 { " open" } else { "" }, schemes.join(", "));
-        allowance.admit(format!(
+    for scheme in &study.schemes {
+        drawings.entry(scheme.plan.to_svg()).or_default().push(&scheme.name);
+    }
+    let admitted = drawings.iter().enumerate().map_while(|(index, (svg, schemes))| {
+        let (open, names) = (if index == 0 { " open" } else { "" }, schemes.join(", "));
+        budget.charge(format!(
             "<details{open}>\n<summary>{}</summary>\n<div class=\"drawing\" tabindex=\"0\">{}</div>\n</details>\n",
             encode_text(&names),
-            with_own_ids(svg, place),
+            with_own_ids(svg, index),
         ))
     });
     let admitted = Vec::from_iter(admitted);
@@ -25,8 +27,9 @@ pub(super) fn section(study: &Study, mut allowance: Allowance) -> String {
     paragraph("note", &note) + &admitted.concat()
 }
 
-/// Ids are shared by the whole page, and a marker in a folded drawing would not show in the others.
-fn with_own_ids(svg: &str, place: usize) -> String {
-    svg.replace("<marker id=\"call\"", &format!("<marker id=\"call-{place}\""))
-        .replace("\"url(#call)\"/>", &format!("\"url(#call-{place})\"/>"))
+/// Gives a drawing's marker a unique id. Ids are global to the page, and a marker defined in a collapsed drawing would
+/// not render in the others.
+fn with_own_ids(svg: &str, index: usize) -> String {
+    svg.replace("<marker id=\"call\"", &format!("<marker id=\"call-{index}\""))
+        .replace("\"url(#call)\"/>", &format!("\"url(#call-{index})\"/>"))
 }

@@ -1,4 +1,4 @@
-//! Links to the files that lie beside the page.
+//! Links to the other output files in the report's folder.
 
 use super::html::link;
 

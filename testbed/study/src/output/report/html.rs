@@ -1,11 +1,11 @@
-//! What the parts of the page share.
+//! HTML helpers that the report's sections share.
 
 use html_escape::{encode_double_quoted_attribute, encode_text};
 
-/// How many more bytes a part of the page may take.
-pub(super) struct Allowance(usize);
+/// How many more bytes a section of the page may take.
+pub(super) struct SizeBudget(usize);
 
-impl Allowance {
+impl SizeBudget {
     pub(super) const fn of_kilobytes(kilobytes: usize) -> Self {
         Self(kilobytes * 1000)
     }
@@ -14,16 +14,16 @@ impl Allowance {
         self.0
     }
 
-    /// The markup, if there is room for it.
-    pub(super) fn admit(&mut self, markup: String) -> Option<String> {
+    /// Returns the markup and charges it to the budget, or returns `None` if it does not fit.
+    pub(super) fn charge(&mut self, markup: String) -> Option<String> {
         self.0 = self.0.checked_sub(markup.len())?;
         Some(markup)
     }
 }
 
-/// Plain text, in which what stands between backticks is a name.
+/// Escapes plain text, and sets the text between backticks as code.
 pub(super) fn prose(text: &str) -> String {
-    // A name may hold a backtick itself, and then it is safer to show them all.
+    // A user's name may contain a backtick. If the backticks do not pair up, all are shown literally.
     if text.matches('`').count() % 2 == 1 {
         return encode_text(text).into();
     }
@@ -35,7 +35,7 @@ pub(super) fn paragraph(class: &str, text: &str) -> String {
     format!("<p{}>{}</p>\n", class_attribute(class), prose(text))
 }
 
-/// Nothing, if there are no items.
+/// A bulleted list, or an empty string if there are no items.
 pub(super) fn list(class: &str, items: &[String]) -> String {
     let items = String::from_iter(items.iter().map(|item| format!("<li>{}</li>\n", prose(item))));
     if items.is_empty() { items } else { format!("<ul{}>\n{items}</ul>\n", class_attribute(class)) }
@@ -53,8 +53,8 @@ pub(super) fn link(file: &str, text: &str) -> String {
     format!("<a href=\"{}\">{}</a>", encode_double_quoted_attribute(file), encode_text(text))
 }
 
-/// Markup that the reader can fold away under a line of text.
-pub(super) fn foldable(summary: &str, is_open: bool, markup: &str) -> String {
+/// A collapsible section with a one-line summary.
+pub(super) fn collapsible(summary: &str, is_open: bool, markup: &str) -> String {
     let open = if is_open { " open" } else { "" };
     format!("<details{open}>\n<summary>{}</summary>\n{markup}</details>\n", prose(summary))
 }

@@ -14,8 +14,8 @@ pub(super) fn of_replay() -> String {
     ])
 }
 
-/// The page can load no file, so modules are joined into one, each after those that it imports. An import must stand on
-/// one line, and no two modules may declare the same name.
+/// Concatenates modules into one inline script, since the page may load no files. Each module must come after those
+/// that it imports, each import must be on one line, and no two modules may declare the same name.
 fn inline(modules: &[&str]) -> String {
     let lines = modules.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
     format!("<script type=\"module\">\n{}\n</script>\n", Vec::from_iter(lines).join("\n"))

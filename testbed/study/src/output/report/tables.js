@@ -1,10 +1,11 @@
-// Gives each long table a filter, and each cell the head of its column, for where rows are shown as cards.
+// Adds a filter to each long table, and labels each cell with its column's header for the card layout of narrow
+// screens.
 
 import { element } from "./dom.js";
 
 /** A table with more rows than this gets a filter. */
 const FEW_ROWS = 8;
-/** A name with more letters than this may break anywhere, so that it does not push the verdict out of view. */
+/** A name with more letters than this may wrap anywhere, so that it does not push the verdict out of view. */
 const LONG_NAME = 14;
 
 /**
@@ -17,7 +18,7 @@ function wordsOf(text) {
 }
 
 /**
- * A word may be the start of one in the row, but a number must be whole, so that 50 does not find 500.
+ * Whether a search term matches a row. A word matches by prefix, but a number must match whole, so 50 does not find 500.
  * @param {string} wanted
  * @param {string[]} words
  */
@@ -26,9 +27,9 @@ function isAmong(wanted, words) {
 }
 
 /**
- * Controls that hide the rows whose names or verdict do not match.
+ * Creates the controls that hide the rows whose names or verdict do not match.
  * @param {HTMLTableRowElement[]} rows
- * @param {number} leftOut How many more rows the table's file has.
+ * @param {number} leftOut How many more rows the table's CSV file has.
  */
 function filterFor(rows, leftOut) {
   const entries = rows.map((row) => ({

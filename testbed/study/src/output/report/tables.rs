@@ -2,22 +2,22 @@
 
 use html_escape::encode_text;
 
-use super::html::{Allowance, class_attribute, foldable, heading, link, list, paragraph};
+use super::html::{SizeBudget, class_attribute, collapsible, heading, link, list, paragraph};
 use crate::Results;
-use crate::output::findings::{Entry, Finding, MOST_ROWS};
-use crate::output::table::{legend, of_metrics, of_readers};
+use crate::output::metric_tables::{legend, of_metrics, of_readers};
+use crate::output::table::{MAX_ROWS, TableCell, TextTable};
 
 /// A table under its heading.
-pub(super) fn open(finding: &Finding) -> String {
-    heading(&finding.title) + &paragraph("note", &finding.note) + &table(finding)
+pub(super) fn open(text_table: &TextTable) -> String {
+    heading(&text_table.title) + &paragraph("note", &text_table.note) + &table(text_table)
 }
 
-pub(super) fn measurements(results: &Results<'_>, mut allowance: Allowance) -> String {
-    let (mut parts, mut is_cut) = (String::new(), results.cells.len() > MOST_ROWS);
-    for (place, mut finding) in of_metrics(results).into_iter().chain(of_readers(results)).enumerate() {
-        finding.left_out = finding.rows.len().saturating_sub(MOST_ROWS);
-        finding.rows.truncate(MOST_ROWS);
-        match allowance.admit(foldable(&finding.title, place == 0, &table(&finding))) {
+pub(super) fn measurements(results: &Results<'_>, mut budget: SizeBudget) -> String {
+    let (mut parts, mut is_cut) = (String::new(), results.cells.len() > MAX_ROWS);
+    for (index, mut text_table) in of_metrics(results).into_iter().chain(of_readers(results)).enumerate() {
+        text_table.left_out = text_table.rows.len().saturating_sub(MAX_ROWS);
+        text_table.rows.truncate(MAX_ROWS);
+        match budget.charge(collapsible(&text_table.title, index == 0, &table(&text_table))) {
             Some(part) => parts += &part,
             None => is_cut = true,
         }
@@ -26,14 +26,14 @@ pub(super) fn measurements(results: &Results<'_>, mut allowance: Allowance) -> S
     paragraph("note", &(legend(results) + cut)) + &parts
 }
 
-fn table(Finding { glossary, sheet, head, rows, left_out, keys, .. }: &Finding) -> String {
+fn table(TextTable { glossary, csv_file, head, rows, left_out, keys, .. }: &TextTable) -> String {
     let cut = if *left_out > 0 { format!(" data-left-out=\"{left_out}\"") } else { String::new() };
     // A long path may break after each of its steps.
     let head = head.iter().enumerate().map(|(column, name)| match column < *keys {
         true => format!("<th scope=\"col\">{}</th>", encode_text(name).replace('.', ".<wbr>")),
         false => format!("<th scope=\"col\" class=\"figure\">{}</th>", encode_text(name)),
     });
-    let cell = |(column, Entry { text, verdict }): (usize, &Entry)| {
+    let cell = |(column, TableCell { text, verdict }): (usize, &TableCell)| {
         let class = class_attribute(&verdict.map_or(String::new(), |verdict| verdict.to_string()));
         match column < *keys {
             true => format!("<th scope=\"row\">{}</th>", encode_text(text)),
@@ -47,7 +47,7 @@ fn table(Finding { glossary, sheet, head, rows, left_out, keys, .. }: &Finding) 
         String::from_iter(head),
         String::from_iter(rows),
         list("note", glossary),
-        link(sheet, "CSV"),
+        link(csv_file, "CSV"),
         link("tables.tex", "LaTeX"),
         link("tables.md", "Markdown"),
     )

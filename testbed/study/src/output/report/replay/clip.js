@@ -1,4 +1,4 @@
-// The replay's data, as `replay.rs` writes it: times are in milliseconds, and places in whole steps.
+// The replay's data, as `replay.rs` writes it. Times are in milliseconds, and positions in whole steps of `Clip.step`.
 
 /** @typedef {number | null} Coordinate Null if the entity is not shown, or does not exist. */
 /** @typedef {[entity: number, shownX: Coordinate, shownY: Coordinate, trueX: Coordinate, trueY: Coordinate]} Sighting */
@@ -45,7 +45,7 @@ export function distance(from, to) {
 }
 
 /**
- * How many of some events, which are in order of time, have happened by a time.
+ * How many of the events, which are sorted by time, have happened by `time`.
  * @param {(Frame | Warp | Waypoint)[]} events
  * @param {number} time
  */
@@ -60,7 +60,7 @@ export function countUntil(events, time) {
 }
 
 /**
- * Each entity's true path under one scheme, in stretches of frames that have it without a break.
+ * Each entity's true path under one scheme, split wherever a frame lacks the entity.
  * @param {Clip} clip
  * @param {Track} track
  */
@@ -90,7 +90,7 @@ export function placeBefore({ frames }, [time, entity]) {
 }
 
 /**
- * The error, in steps, that an entity stays within nearly always, under every scheme.
+ * The 98th percentile of an entity's error over all schemes, in steps.
  * @param {Clip} clip
  * @param {number} entity
  */

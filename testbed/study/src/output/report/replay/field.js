@@ -1,32 +1,32 @@
 // Draws the world from above, on a canvas.
 
-/** @typedef {{ x: number, y: number, span: number }} Camera Its centre, and how many steps it sees across. */
+/** @typedef {{ x: number, y: number, span: number }} Camera The view's centre, and its width in steps. */
 
 const FULL_SIZE_PX = 320;
 const theme = getComputedStyle(document.documentElement);
 export const [INK, TRUTH, RULE, WARP] = ["--ink", "--truth", "--rule", "--warp"].map((it) => theme.getPropertyValue(it));
 
 /**
- * Empties a canvas, and fits it to its box and to the screen's density.
+ * Clears a canvas, and sizes it to its box and to the screen's pixel density.
  * @param {HTMLCanvasElement} canvas
  */
 export function clear(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   [canvas.width, canvas.height] = [Math.round(width * devicePixelRatio), Math.round(height * devicePixelRatio)];
-  const pen = canvas.getContext("2d");
-  if (pen === null) throw new Error("this browser cannot draw on a canvas");
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  return { pen, width, height };
+  const context = canvas.getContext("2d");
+  if (context === null) throw new Error("this browser cannot draw on a canvas");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  return { context, width, height };
 }
 
-export class Field {
+export class WorldCanvas {
   /**
    * @param {HTMLCanvasElement} canvas
    * @param {Camera} camera
    */
   constructor(canvas, camera) {
-    const { pen, width, height } = clear(canvas);
-    this.pen = pen;
+    const { context, width, height } = clear(canvas);
+    this.context = context;
     this.camera = camera;
     /** Marks shrink on a phone, where they would hide a crowd. */
     this.zoom = Math.min(1, Math.sqrt(width / FULL_SIZE_PX));
@@ -40,22 +40,22 @@ export class Field {
    * @param {number} width In pixels.
    */
   line(points, colour, width = 1) {
-    this.pen.beginPath();
-    for (const [x, y] of points) this.pen.lineTo(this.x(x), this.y(y));
-    Object.assign(this.pen, { strokeStyle: colour, lineWidth: width }).stroke();
+    this.context.beginPath();
+    for (const [x, y] of points) this.context.lineTo(this.x(x), this.y(y));
+    Object.assign(this.context, { strokeStyle: colour, lineWidth: width }).stroke();
   }
 
   /**
    * @param {number[]} point
    * @param {number} radius In pixels.
    * @param {string} colour
-   * @param {number} [outline] Its width, for a ring.
+   * @param {number} [outline] The stroke width, to draw a ring rather than a disc.
    */
   circle([x, y], radius, colour, outline) {
-    this.pen.beginPath();
-    this.pen.arc(this.x(x), this.y(y), radius * this.zoom, 0, 2 * Math.PI);
-    if (outline === undefined) Object.assign(this.pen, { fillStyle: colour }).fill();
-    else Object.assign(this.pen, { strokeStyle: colour, lineWidth: outline * this.zoom }).stroke();
+    this.context.beginPath();
+    this.context.arc(this.x(x), this.y(y), radius * this.zoom, 0, 2 * Math.PI);
+    if (outline === undefined) Object.assign(this.context, { fillStyle: colour }).fill();
+    else Object.assign(this.context, { strokeStyle: colour, lineWidth: outline * this.zoom }).stroke();
   }
 
   /** @param {number} square */

@@ -1,14 +1,14 @@
-// What one scheme showed, over what truly happened under that scheme.
+// One panel of the replay: what a scheme showed, drawn over what truly happened under that scheme.
 
 /** @import { Clip, Place, Track, Warp } from "./clip.js" */
 import { element } from "../dom.js";
 import { countUntil, distance, placeBefore, shownPlace, truePaths, truePlace } from "./clip.js";
-import { Field, INK, TRUTH, WARP, clear } from "./field.js";
+import { WorldCanvas, INK, TRUTH, WARP, clear } from "./field.js";
 
 const TRAIL_MS = 1500;
 const FLASH_MS = 400;
-/** Up to this many entities have their whole true paths drawn. */
-const MOST_PATHS = 4;
+/** With more entities than this, only the followed entity has its whole true path drawn. */
+const MAX_PATHS = 4;
 
 export class Panel {
   #canvas = element("canvas", "field");
@@ -17,7 +17,7 @@ export class Panel {
   #button = element("button", "", "Next warp");
   /** @type {number | undefined} */
   #followed;
-  /** @type {Warp[]} Those of the entity that is followed, or else all. */
+  /** @type {Warp[]} The warps of the followed entity, or all warps if no entity is followed. */
   #warps = [];
   /** @type {Warp | undefined} */
   #nextWarp;
@@ -25,8 +25,8 @@ export class Panel {
   /**
    * @param {Clip} clip
    * @param {Track} track
-   * @param {(time: number, reach: number) => void} stopAt Shows a time, and at least so many steps round the entity
-   * that is followed.
+   * @param {(time: number, reach: number) => void} stopAt Pauses at `time`, and shows at least `reach` steps around the
+   * followed entity.
    */
   constructor(clip, track, stopAt) {
     this.clip = clip;
@@ -52,15 +52,15 @@ export class Panel {
 
   /**
    * @param {number} time
-   * @param {number} span How many steps to show across.
+   * @param {number} span The view's width, in steps.
    * @param {number} square The side of the grid's squares, in steps.
    */
   draw(time, span, square) {
     const [x, y] = this.#centre(time);
-    const field = new Field(this.#canvas, { x, y, span });
+    const field = new WorldCanvas(this.#canvas, { x, y, span });
     field.grid(square);
     for (const [entity, stretches] of this.paths.entries()) {
-      if (this.paths.length > MOST_PATHS && entity !== this.#followed) continue;
+      if (this.paths.length > MAX_PATHS && entity !== this.#followed) continue;
       for (const stretch of stretches) field.line(stretch.map(([, place]) => place), TRUTH);
     }
     const warped = countUntil(this.#warps, time);
@@ -74,7 +74,7 @@ export class Panel {
   }
 
   /**
-   * The middle of the world, or where the followed entity truly is. That is between frames too, so that the view glides.
+   * The middle of the world, or the followed entity's true position, interpolated so that the view moves smoothly.
    * @param {number} time
    * @returns {Place}
    */
@@ -89,7 +89,7 @@ export class Panel {
   }
 
   /**
-   * How far the ends of a warp lie from the centre, when it happens.
+   * How far the further end of a warp is from the view's centre, at the time of the warp.
    * @param {Warp} warp
    */
   #reachOf(warp) {
@@ -99,17 +99,17 @@ export class Panel {
   }
 
   /**
-   * @param {Field} field
+   * @param {WorldCanvas} field
    * @param {number} time
    */
   #drawEntities(field, time) {
     const { frames, colour } = this.track;
     const seen = countUntil(frames, time);
     for (const [then, sightings] of frames.slice(countUntil(frames, time - TRAIL_MS), seen)) {
-      field.pen.globalAlpha = 0.6 * (1 - (time - then) / TRAIL_MS);
+      field.context.globalAlpha = 0.6 * (1 - (time - then) / TRAIL_MS);
       for (const place of sightings.map(shownPlace)) if (place) field.circle(place, 1.5, colour);
     }
-    field.pen.globalAlpha = 1;
+    field.context.globalAlpha = 1;
     for (const sighting of frames[seen - 1]?.[1] ?? []) {
       const [shown, truth] = [shownPlace(sighting), truePlace(sighting)];
       if (shown && truth) field.line([shown, truth], colour);
@@ -119,15 +119,15 @@ export class Panel {
   }
 
   /**
-   * @param {Field} field
+   * @param {WorldCanvas} field
    * @param {number} time
-   * @param {number} warped How many have happened by then.
+   * @param {number} warped How many warps have happened by `time`.
    */
   #drawWarps(field, time, warped) {
     for (const warp of this.#warps.slice(countUntil(this.#warps, time - FLASH_MS), warped)) {
       const [then, , x, y] = warp;
       const [age, from] = [(time - then) / FLASH_MS, placeBefore(this.track, warp)];
-      field.pen.globalAlpha = 1 - age;
+      field.context.globalAlpha = 1 - age;
       if (from) field.line([from, [x, y]], WARP, 3);
       field.circle([x, y], 9 + 6 * age, WARP, 2);
     }
@@ -135,12 +135,12 @@ export class Panel {
 
   /** @param {number} time */
   #drawStrip(time) {
-    const { pen, width, height } = clear(this.#strip);
+    const { context, width, height } = clear(this.#strip);
     const { start, end } = this.clip;
     const x = (/** @type {number} */ at) => Math.round(((at - start) / (end - start || 1)) * (width - 2));
-    pen.fillStyle = WARP;
-    for (const [at] of this.#warps) pen.fillRect(x(at), height / 4, 1, height / 2);
-    pen.fillStyle = INK;
-    pen.fillRect(x(time), 0, 2, height);
+    context.fillStyle = WARP;
+    for (const [at] of this.#warps) context.fillRect(x(at), height / 4, 1, height / 2);
+    context.fillStyle = INK;
+    context.fillRect(x(time), 0, 2, height);
   }
 }

@@ -5,12 +5,12 @@ import { byId } from "../dom.js";
 import { largeError } from "./clip.js";
 import { Panel } from "./panel.js";
 
-/** How much more a view shows than it must. */
-const SLACK = 1.25;
-/** The view of one entity shows at least this share of the world. */
-const CLOSEST = 1 / 40;
-/** A hidden tab gets no frames, and should not come back to a replay that has run on. */
-const LONGEST_STEP_MS = 250;
+/** The ratio of a view's width to the width that it must show. */
+const VIEW_PADDING = 1.25;
+/** The view that follows an entity shows at least this fraction of the world. */
+const MIN_VIEW_FRACTION = 1 / 40;
+/** Caps the time step. A hidden tab gets no animation frames, and the replay should not leap when it is shown again. */
+const MAX_STEP_MS = 250;
 
 /** @type {Clip[]} */
 const clips = JSON.parse(byId("clips", HTMLScriptElement).text);
@@ -25,11 +25,11 @@ let panels = [];
 let now = clip.start;
 /** A panel's width, as a multiple of its height. */
 let aspect = 1;
-/** How many steps each panel shows across, unless a warp needs more. */
+/** The width of each panel's view in steps, unless a warp needs more. */
 let usualSpan = 1;
-/** How many steps it must show round the followed entity, for the warp that the replay has stopped at. */
+/** How many steps a panel must show around the followed entity, to fit the warp that the replay is paused at. */
 let warpReach = 0;
-/** @type {number | undefined} The browser's frame that has been asked for, while the replay runs. */
+/** @type {number | undefined} The id of the pending animation frame, while the replay plays. */
 let request;
 
 /** @returns {number | undefined} */
@@ -54,9 +54,9 @@ function showClip(view) {
 }
 
 function showView() {
-  const [entity, whole] = [followedEntity(), SLACK * Math.max(clip.size[0], clip.size[1] * aspect)];
+  const [entity, whole] = [followedEntity(), VIEW_PADDING * Math.max(clip.size[0], clip.size[1] * aspect)];
   const wanted = entity === undefined ? whole : 3 * aspect * largeError(clip, entity);
-  usualSpan = Math.max(whole * CLOSEST, Math.min(whole, wanted));
+  usualSpan = Math.max(whole * MIN_VIEW_FRACTION, Math.min(whole, wanted));
   for (const panel of panels) panel.follow(entity);
   warpReach = 0;
   seek(now);
@@ -67,7 +67,7 @@ function seek(time) {
   now = Math.min(clip.end, Math.max(clip.start, time));
   slider.valueAsNumber = now;
   slider.ariaValueText = byId("clock", HTMLElement).textContent = `${(now / 1000).toFixed(2)} s`;
-  const span = Math.max(usualSpan, 2 * SLACK * aspect * warpReach);
+  const span = Math.max(usualSpan, 2 * VIEW_PADDING * aspect * warpReach);
   const square = roundLength((span * clip.step) / 4);
   byId("square", HTMLElement).textContent = `${square}`;
   for (const panel of panels) panel.draw(now, span, square / clip.step);
@@ -94,7 +94,7 @@ function play() {
   if (now >= clip.end) seek(clip.start);
   let last = performance.now();
   const advance = (/** @type {number} */ time) => {
-    seek(now + Math.min(LONGEST_STEP_MS, Math.max(0, time - last)) * Number(speedChoice.value));
+    seek(now + Math.min(MAX_STEP_MS, Math.max(0, time - last)) * Number(speedChoice.value));
     last = time;
     if (now < clip.end) request = requestAnimationFrame(advance);
     else pause();
@@ -109,8 +109,8 @@ function pause() {
   playButton.textContent = "Play";
 }
 
-// A browser that restored the menus itself, after Back, would not tell the panels. So they opt out of that, and the
-// choices are kept in the history instead.
+// If the browser restored the menus itself after Back, the panels would get no event. So the menus opt out of that, and
+// their values are saved in the history entry instead.
 /** @typedef {{ scene: number, view: string, speed: string, time: number }} Choices */
 
 function remember() {
@@ -131,7 +131,7 @@ playButton.addEventListener("click", () => (request === undefined ? play() : pau
 slider.addEventListener("input", () => stopAt(slider.valueAsNumber, 0));
 clipChoice.addEventListener("change", () => showClip(viewChoice.value));
 viewChoice.addEventListener("change", showView);
-// Every way to another page starts with a click, be it by a key.
+// Following a link always fires a click, even from the keyboard, so this is the moment to save the choices.
 document.addEventListener("click", ({ target }) => target instanceof HTMLAnchorElement && remember());
 byId("replay", HTMLElement).addEventListener("change", remember);
 clipChoice.append(...clips.map(({ name }) => new Option(name)));

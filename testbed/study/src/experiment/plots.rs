@@ -5,37 +5,37 @@ use plugsync_metrics::Definition;
 use plugsync_workspace_model::{Count, Positive, Problem};
 use serde::{Deserialize, Serialize};
 
-use super::layout::{LEAST_HEIGHT, LEAST_WIDTH, Paper};
-use super::pen::EM;
-use crate::grid::Grid;
-use crate::load::OF_THE_EXPERIMENT;
+use super::page::{EM, MIN_HEIGHT, MIN_WIDTH, PageSize};
+use crate::grid::SweepGrid;
+use crate::scope::EXPERIMENT_FIELDS;
 
 const MM_PER_PT: f64 = 25.4 / 72.0;
-const LONGEST_MM: f64 = 1000.0;
-const MOST_TRADEOFFS: usize = 16;
-/// The axes of the plots of error and path.
-pub(super) const ERROR: &str = "error";
-pub(super) const TIME: &str = "time";
-pub(super) const SPACE: [&str; 3] = ["x", "y", "z"];
+const MAX_MM: f64 = 1000.0;
+const MAX_TRADEOFFS: usize = 16;
+/// The names by which `axes` refers to the axes of the error and path plots.
+pub(crate) const ERROR: &str = "error";
+pub(crate) const TIME: &str = "time";
+pub(crate) const SPACE: [&str; 3] = ["x", "y", "z"];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename = "Plots", default)]
 pub(crate) struct PlotSettings {
-    pub(in crate::output) formats: Vec<Format>,
-    /// Of a whole plot.
+    pub(crate) formats: Vec<PlotFormat>,
+    /// The width of a whole plot.
     width_mm: Positive,
-    /// Of each panel with lines in it.
+    /// The height of each panel of a line plot.
     height_mm: Option<Positive>,
     font_pt: Positive,
-    pub(in crate::output) dpi: Count<1200>,
+    pub(crate) dpi: Count<1200>,
     titles: bool,
-    /// By metric or swept path.
+    /// Axis settings by metric or swept path.
     axes: IndexMap<String, AxisSettings>,
-    pub(super) tradeoffs: Vec<Tradeoff>,
+    pub(crate) tradeoffs: Vec<Tradeoff>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::output) enum Format {
+#[serde(rename = "Format")]
+pub(crate) enum PlotFormat {
     Svg,
     Png,
     Pdf,
@@ -43,21 +43,21 @@ pub(in crate::output) enum Format {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename = "Axis")]
-pub(super) struct AxisSettings {
-    pub(super) label: Option<String>,
-    pub(super) log: Option<bool>,
+pub(crate) struct AxisSettings {
+    pub(crate) label: Option<String>,
+    pub(crate) log: Option<bool>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Tradeoff {
-    pub(super) x: String,
-    pub(super) y: String,
+pub(crate) struct Tradeoff {
+    pub(crate) x: String,
+    pub(crate) y: String,
 }
 
 impl Default for PlotSettings {
     fn default() -> Self {
         Self {
-            formats: vec![Format::Svg],
+            formats: vec![PlotFormat::Svg],
             width_mm: Positive::clamped(180.0),
             height_mm: None,
             font_pt: Positive::clamped(9.0),
@@ -69,8 +69,8 @@ impl Default for PlotSettings {
     }
 }
 
-impl Format {
-    pub(in crate::output) fn extension(self) -> &'static str {
+impl PlotFormat {
+    pub(crate) fn extension(self) -> &'static str {
         match self {
             Self::Svg => "svg",
             Self::Png => "png",
@@ -80,14 +80,14 @@ impl Format {
 }
 
 impl PlotSettings {
-    pub(super) fn axis(&self, name: &str) -> AxisSettings {
+    pub(crate) fn axis(&self, name: &str) -> AxisSettings {
         self.axes.get(name).cloned().unwrap_or_default()
     }
 
-    /// What the files are drawn on.
-    pub(in crate::output) fn paper(&self) -> Paper {
+    /// The page that the plot files are drawn on.
+    pub(crate) fn page(&self) -> PageSize {
         let units = |mm: Positive| (mm.get() / self.mm_per_unit()).round() as i32;
-        Paper {
+        PageSize {
             width: units(self.width_mm),
             width_mm: self.width_mm.get(),
             panel_height: self.height_mm.map(units),
@@ -104,11 +104,11 @@ impl PlotSettings {
         let axes = self.axes.iter();
         checks
             .extend(axes.map(|(name, axis)| check_axis(name, axis, metrics).map_err(|it| it.under(&[&"axes", name]))));
-        if self.tradeoffs.len() > MOST_TRADEOFFS {
-            let message = format!("there are {} trade-offs, and the limit is {MOST_TRADEOFFS}", self.tradeoffs.len());
+        if self.tradeoffs.len() > MAX_TRADEOFFS {
+            let message = format!("there are {} trade-offs, and the limit is {MAX_TRADEOFFS}", self.tradeoffs.len());
             checks.push(Err(Problem::new(message, "remove some").at("tradeoffs")));
         }
-        for (item, Tradeoff { x, y }) in self.tradeoffs.iter().enumerate().take(MOST_TRADEOFFS) {
+        for (item, Tradeoff { x, y }) in self.tradeoffs.iter().enumerate().take(MAX_TRADEOFFS) {
             let same = Problem::new(format!("`{y}` is on both axes"), "choose another metric for one").at("y");
             let sides = [check_side("x", x, metrics), if x == y { Err(same) } else { check_side("y", y, metrics) }];
             checks.extend(sides.map(|check| check.map_err(|problem| problem.under(&[&"tradeoffs", &item]))));
@@ -116,8 +116,8 @@ impl PlotSettings {
         checks.into_iter().filter_map(Result::err).collect()
     }
 
-    /// An axis for a path that is not swept is no error, since `--set` takes a path out of the sweep.
-    pub(crate) fn warnings(&self, grid: &Grid) -> impl Iterator<Item = String> {
+    /// Warns of axes for paths that are not swept. That is not an error, since `--set` takes a path out of the sweep.
+    pub(crate) fn warnings(&self, grid: &SweepGrid) -> impl Iterator<Item = String> {
         let unswept = self.axes.keys().filter(|name| is_path(name) && grid.axes.iter().all(|it| it.path != **name));
         unswept.map(|path| format!("`plots` sets an axis for `{path}`, which is not swept, so no plot has it"))
     }
@@ -136,24 +136,24 @@ impl PlotSettings {
     fn check_size(&self) -> Result<(), Problem> {
         let font_pt = self.font_pt.get();
         Problem::unless_within("font_pt", font_pt, 4.0..=72.0)?;
-        for (field, mm, least) in
-            [("width_mm", Some(self.width_mm), LEAST_WIDTH), ("height_mm", self.height_mm, LEAST_HEIGHT)]
+        for (field, mm, min) in
+            [("width_mm", Some(self.width_mm), MIN_WIDTH), ("height_mm", self.height_mm, MIN_HEIGHT)]
         {
-            let (Some(mm), least) = (mm.map(Positive::get), (f64::from(least) * self.mm_per_unit()).ceil()) else {
+            let (Some(mm), min) = (mm.map(Positive::get), (f64::from(min) * self.mm_per_unit()).ceil()) else {
                 continue;
             };
-            if mm < least {
+            if mm < min {
                 let message = format!("`{field}` is {mm}, which is too little for text of {font_pt} pt");
-                return Err(Problem::new(message, format!("use at least {least}, or lower `font_pt`")).at(field));
+                return Err(Problem::new(message, format!("use at least {min}, or lower `font_pt`")).at(field));
             }
-            Problem::unless_within(field, mm, least..=LONGEST_MM)?;
+            Problem::unless_within(field, mm, min..=MAX_MM)?;
         }
         Ok(())
     }
 }
 
 fn is_path(name: &str) -> bool {
-    name.contains('.') || OF_THE_EXPERIMENT.contains(&name)
+    name.contains('.') || EXPERIMENT_FIELDS.contains(&name)
 }
 
 fn check_axis(name: &str, axis: &AxisSettings, metrics: &[Definition]) -> Result<(), Problem> {
@@ -164,7 +164,10 @@ fn check_axis(name: &str, axis: &AxisSettings, metrics: &[Definition]) -> Result
     if axis.log == Some(true) && (name == TIME || SPACE.contains(&name)) {
         return Err(Problem::new(format!("`{name}` has no logarithmic axis"), "remove `log`").at("log"));
     }
-    axis.label.iter().try_for_each(|label| Problem::unless_printable(label).map_err(|problem| problem.at("label")))
+    if let Some(label) = &axis.label {
+        Problem::unless_printable(label).map_err(|problem| problem.at("label"))?;
+    }
+    Ok(())
 }
 
 fn check_side(side: &str, name: &str, metrics: &[Definition]) -> Result<(), Problem> {

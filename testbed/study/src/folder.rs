@@ -1,4 +1,4 @@
-//! The output folder. A run replaces its own earlier files, only once it has succeeded, and touches no others.
+//! The output folder. A run replaces its own earlier files only once it has succeeded, and touches no other files.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -10,24 +10,24 @@ use plugsync_workspace_model::document::Diagnostic;
 const MANIFEST_HEADING: &str = "plugsync output, version 1";
 const STAGE_PREFIX: &str = ".plugsync-stage-";
 
-/// A place that results can be written to.
+/// A folder that results can be written to.
 #[derive(Debug, Clone)]
 pub struct Folder {
     path: PathBuf,
-    /// The folder itself or, if it is yet to be made, the nearest one above it.
+    /// The folder itself or, if it does not exist yet, its nearest existing ancestor.
     existing: PathBuf,
-    /// The file that lists, after its first line, what this command has written here.
+    /// The name of the file that lists, after its heading line, the files that this command has written here.
     manifest: &'static str,
 }
 
-/// Where files are written before they take their places.
-pub(crate) struct Stage {
+/// A temporary directory in which files are written before they are moved into the folder.
+pub(crate) struct StagingDir {
     directory: tempfile::TempDir,
     names: Vec<String>,
 }
 
-impl Stage {
-    /// The files so far.
+impl StagingDir {
+    /// The names of the files created so far.
     pub(crate) fn names(&self) -> &[String] {
         &self.names
     }
@@ -39,7 +39,7 @@ impl Stage {
 }
 
 impl Folder {
-    /// Checks that files of these names can go to `path`, and changes nothing.
+    /// Checks that files with these names can be written to `path`. Changes nothing on disk.
     pub(crate) fn open(path: &Path, manifest: &'static str, names: &[&str]) -> Result<Self, Diagnostic> {
         let existing = path.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap_or(Path::new("."));
         let folder = Self { path: path.into(), existing: existing.into(), manifest };
@@ -52,7 +52,7 @@ impl Folder {
         Ok(folder)
     }
 
-    /// The folder.
+    /// The folder's path.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -62,39 +62,49 @@ impl Folder {
         fs::canonicalize(other).is_ok_and(|other| fs::canonicalize(&self.path).is_ok_and(|own| own == other))
     }
 
-    /// A folder on the same disk that exists already, for large temporary files.
+    /// An existing folder on the same disk, for large temporary files.
     pub(crate) fn scratch(&self) -> &Path {
         &self.existing
     }
 
-    pub(crate) fn replace(&self, fill: impl FnOnce(&mut Stage) -> io::Result<()>) -> Result<Vec<String>, Diagnostic> {
+    pub(crate) fn replace(
+        &self,
+        fill: impl FnOnce(&mut StagingDir) -> io::Result<()>,
+    ) -> Result<Vec<String>, Diagnostic> {
         self.try_replace(fill).map_err(|error| {
             self.remove_if_unused();
             self.unwritable(&error)
         })
     }
 
-    /// Removes the folders that this run has made, if it has left them empty.
+    /// Removes the folders that this run has created, if they are empty.
     pub(crate) fn remove_if_unused(&self) {
-        self.path.ancestors().take_while(|above| *above != self.existing).for_each(|above| drop(fs::remove_dir(above)));
+        for created in self.path.ancestors().take_while(|above| *above != self.existing) {
+            // This fails for a folder that is not empty, which is meant to stay.
+            let _ = fs::remove_dir(created);
+        }
     }
 
-    /// Removes what a run that was killed had half written. Only the holder of the journal's lock may.
+    /// Removes the staging directories that killed runs have left. The caller must hold the journal's lock.
     pub(crate) fn remove_stale_stages(&self) {
         let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
         let stages = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(STAGE_PREFIX));
-        stages.for_each(|stage| drop(fs::remove_dir_all(stage.path())));
+        for stage in stages {
+            // A directory that cannot be removed only wastes space.
+            let _ = fs::remove_dir_all(stage.path());
+        }
     }
 
-    fn try_replace(&self, fill: impl FnOnce(&mut Stage) -> io::Result<()>) -> io::Result<Vec<String>> {
+    fn try_replace(&self, fill: impl FnOnce(&mut StagingDir) -> io::Result<()>) -> io::Result<Vec<String>> {
         fs::create_dir_all(&self.path)?;
         let directory = tempfile::Builder::new().prefix(STAGE_PREFIX).tempdir_in(&self.path)?;
-        let mut stage = Stage { directory, names: Vec::new() };
+        let mut stage = StagingDir { directory, names: Vec::new() };
         fill(&mut stage)?;
         let earlier = self.check(&stage.names)?;
         let written: BTreeSet<_> = stage.names.iter().cloned().collect();
 
-        // The manifest covers both runs until the swap is over, so a crash in between leaves no file unaccounted for.
+        // The manifest lists both runs' files until the swap is over, so a crash in between leaves no file unaccounted
+        // for.
         self.write_manifest(&stage, &(&earlier | &written))?;
         for (name, number) in stage.names.iter().zip(1..) {
             let target = self.path.join(name);
@@ -110,7 +120,8 @@ impl Folder {
         Ok(stage.names)
     }
 
-    /// Checks that each of `names` can be written and is no one else's. Returns the earlier run's files.
+    /// Checks that each of `names` can be written without replacing a file that no run wrote. Returns the earlier run's
+    /// files.
     fn check(&self, names: &[String]) -> io::Result<BTreeSet<String>> {
         probe(&self.existing)?;
         let earlier = self.read_manifest()?;
@@ -123,7 +134,9 @@ impl Folder {
         let subfolders: BTreeSet<_> =
             names.iter().chain(&earlier).filter_map(|name| Some(name.rsplit_once('/')?.0)).collect();
         let subfolders = subfolders.into_iter().map(|folder| self.path.join(folder));
-        subfolders.filter(|folder| folder.symlink_metadata().is_ok()).try_for_each(|folder| probe(&folder))?;
+        for folder in subfolders.filter(|folder| folder.symlink_metadata().is_ok()) {
+            probe(&folder)?;
+        }
         Ok(earlier)
     }
 
@@ -140,7 +153,7 @@ impl Folder {
         Ok(lines.filter(stays_inside).map(String::from).collect())
     }
 
-    fn write_manifest(&self, stage: &Stage, names: &BTreeSet<String>) -> io::Result<()> {
+    fn write_manifest(&self, stage: &StagingDir, names: &BTreeSet<String>) -> io::Result<()> {
         let draft = stage.directory.path().join(self.manifest);
         fs::write(&draft, names.iter().fold(format!("{MANIFEST_HEADING}\n"), |text, name| text + name + "\n"))?;
         fs::rename(draft, self.path.join(self.manifest))
@@ -152,12 +165,12 @@ impl Folder {
     }
 }
 
-/// Checks that a file can be made in a folder.
+/// Checks that a file can be created in a folder.
 fn probe(folder: &Path) -> io::Result<()> {
     if !folder.is_dir() {
         return Err(io::Error::other(format!("{} is not a folder", folder.display())));
     }
-    // The error would name the random file, which means nothing to the user.
+    // The original error names the random temporary file, which means nothing to the user.
     let refused = |error: io::Error| format!("no file can be made in {} ({})", folder.display(), error.kind());
     tempfile::tempfile_in(folder).map(drop).map_err(|error| io::Error::other(refused(error)))
 }

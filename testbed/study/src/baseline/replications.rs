@@ -1,16 +1,16 @@
-//! Reads an earlier run's `replications.csv` back.
+//! Reads an earlier run's `replications.csv`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord};
 use plugsync_workspace_model::document::Diagnostic;
-
-use super::sheets::{KEYS, swept_cell, text};
-use crate::grid::{Grid, Point};
 use plugsync_workspace_model::files::read_file;
 
-/// What a row is of, as the file spells it.
+use crate::csv_cells::{KEYS, swept_cell, text_cell};
+use crate::grid::{GridPoint, SweepGrid};
+
+/// The key columns of a row, as the file spells them.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RowKey {
     pub(crate) scheme: String,
@@ -21,10 +21,10 @@ pub(crate) struct RowKey {
 }
 
 impl RowKey {
-    /// From the names of a scheme, a network, a connector and a metric.
-    pub(crate) fn new(grid: &Grid, names: [&str; 4], point: &Point) -> Self {
-        let paths = grid.axes.iter().map(|axis| text(&axis.path).into());
-        Self::spelt(names.map(|name| text(name).into()), paths.zip(grid.labels(point).map(swept_cell)))
+    /// `names` are those of the scheme, the network, the connector and the metric.
+    pub(crate) fn new(grid: &SweepGrid, names: [&str; 4], point: &GridPoint) -> Self {
+        let paths = grid.axes.iter().map(|axis| text_cell(&axis.path).into());
+        Self::spelt(names.map(|name| text_cell(name).into()), paths.zip(grid.labels(point).map(swept_cell)))
     }
 
     pub(crate) fn metric(&self) -> &str {
@@ -44,14 +44,14 @@ pub(crate) fn read_replications(folder: &Path) -> Result<BTreeMap<RowKey, Vec<Op
         Diagnostic::new(format!("cannot read the baseline {}: {why}", path.display()), help)
     };
     let bytes = read_file(&path).map_err(|error| refuse(error.to_string()))?;
-    let mut sheet = ReaderBuilder::new().from_reader(&bytes[..]);
-    let head = sheet.headers().map_err(|error| refuse(error.to_string()))?.clone();
+    let mut reader = ReaderBuilder::new().from_reader(&bytes[..]);
+    let head = reader.headers().map_err(|error| refuse(error.to_string()))?.clone();
     let columns = [&KEYS[..], &["replication", "value"]].concat();
     if !head.iter().take(columns.len()).eq(columns.iter().copied()) {
         return Err(refuse(format!("its header does not start with `{}`", columns.join(","))));
     }
     let mut numbered = BTreeMap::<_, BTreeMap<usize, _>>::new();
-    for row in sheet.records() {
+    for row in reader.records() {
         let row = row.map_err(|error| refuse(error.to_string()))?;
         let at_line = |why: &str| refuse(format!("line {}: {why}", row.position().map_or(0, csv::Position::line)));
         let swept = head.iter().zip(&row).skip(columns.len()).map(|(path, value)| (path.into(), value.into()));

@@ -5,20 +5,21 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-const MOST_SHARDS: usize = 100_000;
+const MAX_SHARDS: usize = 100_000;
 
 /// Part I of N, written `I/N` and counted from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Shard {
-    pub(super) number: usize,
-    pub(super) count: usize,
+    pub(crate) number: usize,
+    pub(crate) count: usize,
 }
 
 impl Shard {
-    /// Work is dealt out in turn, so that each shard gets its share of the slow schemes.
-    pub(super) fn takes(self, lot: usize) -> bool {
-        lot % self.count + 1 == self.number
+    /// Whether this shard runs a unit of work. Units are assigned round-robin, so each shard gets its share of the slow
+    /// schemes.
+    pub(crate) fn takes(self, work_unit: usize) -> bool {
+        work_unit % self.count + 1 == self.number
     }
 
     pub(crate) fn folder_suffix(self) -> String {
@@ -32,7 +33,7 @@ impl FromStr for Shard {
     fn from_str(text: &str) -> Result<Self, String> {
         let numbers = text.split_once('/').and_then(|(i, n)| i.trim().parse().ok().zip(n.trim().parse().ok()));
         match numbers.ok_or("write which shard of how many, as in `1/4`")? {
-            (_, count) if !(1..=MOST_SHARDS).contains(&count) => Err(format!("there can be 1 to {MOST_SHARDS} shards")),
+            (_, count) if !(1..=MAX_SHARDS).contains(&count) => Err(format!("there can be 1 to {MAX_SHARDS} shards")),
             (number, count) if !(1..=count).contains(&number) => {
                 Err(format!("shards go from 1/{count} to {count}/{count}"))
             }
