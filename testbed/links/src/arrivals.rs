@@ -1,6 +1,6 @@
 use plugsync_workspace_model::Time;
 
-/// When a datagram arrives: never, once or twice.
+/// The times at which a datagram arrives: none if it is lost, and two if the link duplicates it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Arrivals {
     pub(crate) original: Option<Time>,
@@ -8,7 +8,7 @@ pub struct Arrivals {
 }
 
 impl Arrivals {
-    /// When it arrives, leaving any duplicate aside.
+    /// When the original arrives, ignoring any duplicate.
     #[inline]
     pub fn first(self) -> Option<Time> {
         self.original

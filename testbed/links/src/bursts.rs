@@ -1,46 +1,47 @@
-//! Loss in bursts: Gilbert's chain of two states, in continuous time.
+//! Burst loss: Gilbert's two-state Markov chain, in continuous time.
 //!
-//! That chain is the same as tossing a coin for the state at the events of a Poisson process. Time is cut into cells
-//! that each have a random stream for their own tosses, so the state at any time is found without replaying the past.
+//! The chain is equivalent to drawing the state afresh at each event of a Poisson process. Time is cut into cells, each
+//! with its own random stream for its draws, so the state at any time is found without replaying the past.
 
 use std::iter;
 
 use plugsync_workspace_model::{Seed, Time};
 use rand::RngExt;
 
-/// How far a search goes. A cell holds one toss on average, so this many are never all empty.
-const MOST_CELLS: i64 = 1000;
+/// How many cells a search for a state draw visits. A cell holds one draw on average, so this many are never all empty.
+const MAX_SEARCH_CELLS: i64 = 1000;
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Bursts {
+pub(crate) struct BurstLoss {
     loss: f64,
-    /// The mean time between two tosses.
+    /// The length of a cell, which is the mean time between two state draws.
     cell_ns: i64,
 }
 
-struct Toss {
+struct StateDraw {
     at: Time,
     is_bad: bool,
 }
 
-impl Bursts {
-    /// Bursts that last `mean` on average and fill the share `loss` of the time. `None` if there can be no such.
+impl BurstLoss {
+    /// Bursts that last `mean` on average and fill the fraction `loss` of the time. `None` if `loss` is 0 or 1, or
+    /// `mean` is 0.
     pub(crate) fn new(loss: f64, mean: Time) -> Option<Self> {
-        // A burst ends at its first good toss, which takes 1 / (1 - loss) tosses on average.
+        // A burst ends at the first draw of the good state, which takes 1 / (1 - loss) draws on average.
         let cell_ns = (mean.nanos() as f64 * (1.0 - loss)) as i64;
         (loss > 0.0 && cell_ns > 0).then_some(Self { loss, cell_ns })
     }
 
-    pub(crate) fn cover(self, link: Seed, at: Time) -> bool {
-        let last_in = |cell| self.tosses(link, cell).take_while(|toss| toss.at <= at).last();
-        (0..MOST_CELLS).find_map(|back| last_in(self.cell(at) - back)).is_some_and(|toss| toss.is_bad)
+    pub(crate) fn covers(self, link: Seed, at: Time) -> bool {
+        let last_in = |cell| self.state_draws(link, cell).take_while(|draw| draw.at <= at).last();
+        (0..MAX_SEARCH_CELLS).find_map(|back| last_in(self.cell(at) - back)).is_some_and(|draw| draw.is_bad)
     }
 
-    /// The end of the burst that covers `at`, or a time well into it if it is very long.
+    /// The end of the burst that covers `at`. For a burst longer than `MAX_SEARCH_CELLS`, it is the end of the search.
     pub(crate) fn end_after(self, link: Seed, at: Time) -> Time {
-        let cells = self.cell(at)..self.cell(at).saturating_add(MOST_CELLS);
-        let mut tosses = cells.clone().flat_map(|cell| self.tosses(link, cell));
-        tosses.find(|toss| toss.at > at && !toss.is_bad).map_or(self.start_of(cells.end), |toss| toss.at)
+        let cells = self.cell(at)..self.cell(at).saturating_add(MAX_SEARCH_CELLS);
+        let mut state_draws = cells.clone().flat_map(|cell| self.state_draws(link, cell));
+        state_draws.find(|draw| draw.at > at && !draw.is_bad).map_or(self.start_of(cells.end), |draw| draw.at)
     }
 
     fn cell(self, at: Time) -> i64 {
@@ -51,12 +52,12 @@ impl Bursts {
         Time::from_nanos(cell.saturating_mul(self.cell_ns))
     }
 
-    fn tosses(self, link: Seed, cell: i64) -> impl Iterator<Item = Toss> {
+    fn state_draws(self, link: Seed, cell: i64) -> impl Iterator<Item = StateDraw> {
         let (mut random, mut share) = (link.named("bursts").numbered(cell as u64).random(), 0.0);
         iter::from_fn(move || {
             share -= libm::log(1.0 - random.random::<f64>());
             let at = self.start_of(cell) + Time::from_nanos((share * self.cell_ns as f64) as i64);
-            (share < 1.0).then(|| Toss { at, is_bad: random.random::<f64>() < self.loss })
+            (share < 1.0).then(|| StateDraw { at, is_bad: random.random::<f64>() < self.loss })
         })
     }
 }

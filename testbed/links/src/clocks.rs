@@ -1,15 +1,15 @@
-//! Clocks that disagree.
+//! Node clocks with an offset and a drift.
 
 use plugsync_workspace_model::{NonNegative, Problem, Seed, Time};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 /// A day.
-const MOST_OFFSET_MS: f64 = 86_400_000.0;
-/// One part in a hundred, which is well within what an estimate can make up for.
-const MOST_DRIFT_PPM: f64 = 10_000.0;
+const MAX_OFFSET_MS: f64 = 86_400_000.0;
+/// 1%, which the clock estimate can easily correct.
+const MAX_DRIFT_PPM: f64 = 10_000.0;
 
-/// How far a node's clock may be off, either way: the value of a network's `clocks`.
+/// The bounds on a node's clock error, in either direction. It is the value of a network's `clocks`.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Clocks {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -21,15 +21,15 @@ pub struct Clocks {
 impl Clocks {
     pub(crate) fn check(&self) -> Result<(), Problem> {
         let (offset_ms, drift_ppm) = self.bounds();
-        Problem::unless_within("offset_ms", offset_ms, 0.0..=MOST_OFFSET_MS)?;
-        Problem::unless_within("drift_ppm", drift_ppm, 0.0..=MOST_DRIFT_PPM)
+        Problem::unless_within("offset_ms", offset_ms, 0.0..=MAX_OFFSET_MS)?;
+        Problem::unless_within("drift_ppm", drift_ppm, 0.0..=MAX_DRIFT_PPM)
     }
 
     pub(crate) fn overlaid_with(self, top: Self) -> Self {
         Self { offset_ms: top.offset_ms.or(self.offset_ms), drift_ppm: top.drift_ppm.or(self.drift_ppm) }
     }
 
-    /// One clock, drawn uniformly within the bounds.
+    /// Draws a clock whose offset and drift are uniform within the bounds.
     pub fn draw(self, seed: Seed) -> LocalClock {
         let ((offset_ms, drift_ppm), mut random) = (self.bounds(), seed.random());
         let mut within = |bound: f64| bound * (2.0 * random.random::<f64>() - 1.0);
@@ -45,23 +45,23 @@ impl Clocks {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct LocalClock {
     offset: Time,
-    /// The seconds that it gains in a second.
+    /// The seconds that the clock gains per second.
     drift: f64,
 }
 
 impl LocalClock {
-    /// What it reads at a true time.
+    /// What the clock reads at the true time `at`.
     pub fn reading(self, at: Time) -> Time {
         at + self.offset + scaled(at, self.drift)
     }
 
-    /// A true time at which it has just reached `reading`.
+    /// The true time at which the clock reaches `reading`. It may be a few nanoseconds late, and is never early.
     pub fn reaches(self, reading: Time) -> Time {
         let elapsed = reading - self.offset;
         let guess = elapsed - scaled(elapsed, self.drift / (1.0 + self.drift));
         // Rounding must not make a timer early.
-        let short = (reading - self.reading(guess)).max(Time::ZERO);
-        guess + short + short
+        let shortfall = (reading - self.reading(guess)).max(Time::ZERO);
+        guess + shortfall + shortfall
     }
 }
 

@@ -4,24 +4,24 @@ use std::sync::Arc;
 use plugsync_workspace_model::{Fraction, NonNegative, PlugIn, Time};
 
 use crate::bandwidth::Bandwidth;
-use crate::bursts::Bursts;
-use crate::delay::Constant;
-use crate::layer::Layer;
+use crate::bursts::BurstLoss;
+use crate::delay::constant::Constant;
+use crate::layer::NetworkLayer;
 use crate::outage::Outage;
 use crate::wander::Wander;
 use crate::{Delay, RecordedOutages, stress};
 
 const DEFAULT_QUEUE: Time = Time::from_ms(250.0);
 
-/// What packets meet in one direction between two nodes, once all the layers of a network are put together.
+/// The delay, loss and bandwidth of one direction between two nodes, after all the layers of a network are merged.
 #[derive(Debug)]
 pub struct Conditions {
     pub(crate) delay: PlugIn<dyn Delay>,
-    /// That of the other direction, by which a sender learns of a loss.
+    /// The delay of the opposite direction, over which a sender learns of a loss.
     pub(crate) delay_back: PlugIn<dyn Delay>,
-    /// The chance that a packet is lost by itself. It is 0 if losses come in bursts.
-    pub(crate) lone_loss: f64,
-    pub(crate) bursts: Option<Bursts>,
+    /// The probability that a packet is lost independently of others. It is 0 if losses come in bursts.
+    pub(crate) independent_loss: f64,
+    pub(crate) bursts: Option<BurstLoss>,
     pub(crate) duplicate: f64,
     pub(crate) wander: Option<Wander>,
     pub(crate) bandwidth: Option<Bandwidth>,
@@ -30,13 +30,15 @@ pub struct Conditions {
 }
 
 impl Conditions {
-    /// Takes the layers of this direction and of the other, each from the lowest. A stress trial gives its measured time.
-    pub(crate) fn new(layers: &[&Layer], layers_back: &[&Layer], stress: Option<&Range<Time>>) -> Self {
+    /// Takes the layers of this direction and of the opposite one, each from the lowest to the topmost. In a stress
+    /// trial, `stress` is the period that is measured.
+    pub(crate) fn new(layers: &[&NetworkLayer], layers_back: &[&NetworkLayer], stress: Option<&Range<Time>>) -> Self {
         let delay_of = |layers| topmost(layers, |layer| layer.delay.clone()).unwrap_or_else(no_delay);
-        let time = |field: fn(&Layer) -> Option<NonNegative>| topmost(layers, field).map(|ms| Time::from_ms(ms.get()));
+        let time =
+            |field: fn(&NetworkLayer) -> Option<NonNegative>| topmost(layers, field).map(|ms| Time::from_ms(ms.get()));
         let (delay, stated) = (delay_of(layers), topmost(layers, |layer| layer.loss).map_or(0.0, Fraction::get));
         let loss = stated + (1.0 - stated) * delay.loss().clamp(0.0, 1.0);
-        let bursts = time(|layer| layer.burst_ms).and_then(|mean| Bursts::new(loss, mean));
+        let bursts = time(|layer| layer.burst_ms).and_then(|mean| BurstLoss::new(loss, mean));
         let mut outages = topmost(layers, |layer| layer.outages.clone()).unwrap_or_default();
         if let Some((mean, measured)) = bursts.and(time(|layer| layer.burst_ms)).zip(stress) {
             outages = outages.iter().copied().chain(stress::outages(loss, mean, measured)).collect();
@@ -49,7 +51,7 @@ impl Conditions {
         Self {
             delay,
             delay_back: delay_of(layers_back),
-            lone_loss: if bursts.is_some() { 0.0 } else { loss },
+            independent_loss: if bursts.is_some() { 0.0 } else { loss },
             bursts,
             duplicate: topmost(layers, |layer| layer.duplicate).map_or(0.0, Fraction::get),
             wander: time(|layer| layer.correlation_ms).and_then(Wander::new),
@@ -64,6 +66,6 @@ pub(crate) fn no_delay() -> PlugIn<dyn Delay> {
     PlugIn::new(Box::new(Constant::ZERO))
 }
 
-fn topmost<T>(layers: &[&Layer], field: impl Fn(&Layer) -> Option<T>) -> Option<T> {
+fn topmost<T>(layers: &[&NetworkLayer], field: impl Fn(&NetworkLayer) -> Option<T>) -> Option<T> {
     layers.iter().rev().find_map(|layer| field(layer))
 }

@@ -1,4 +1,4 @@
-mod constant;
+pub(crate) mod constant;
 mod log_normal;
 mod normal;
 mod pareto;
@@ -11,11 +11,10 @@ use std::fmt::Debug;
 use plugsync_workspace_model::{Assets, Problem, Random, Seed, Time};
 
 use crate::{Level, RecordedOutages};
-pub(crate) use constant::Constant;
 
-/// A longer draw counts as this long: an hour.
-pub(crate) const LONGEST_DELAY_MS: f64 = 3_600_000.0;
-/// How many draws stand in for a model's distribution, if it cannot be asked for a level directly.
+/// An hour. Longer delays are clamped to it.
+pub(crate) const MAX_DELAY_MS: f64 = 3_600_000.0;
+/// How many draws approximate the distribution of a model that cannot compute its quantiles.
 const RANKED_DRAWS: usize = 32;
 
 /// A model of one-way delay: the value of a network's `delay`.
@@ -26,17 +25,17 @@ pub trait Delay: Debug + Send + Sync {
         Ok(())
     }
 
-    /// For a model that needs a file: the model with that file read, which takes this one's place.
+    /// Reads the files that the model needs, if any, and returns a loaded model to replace this one.
     fn load(&self, _assets: &mut Assets) -> Result<Option<Box<dyn Delay>>, Problem> {
         Ok(None)
     }
 
-    /// The share of packets that the model itself loses, from 0 to 1. The network's `loss` takes its share of the rest.
+    /// The fraction of packets that the model itself loses, from 0 to 1. The network's `loss` applies to the rest.
     fn loss(&self) -> f64 {
         0.0
     }
 
-    /// The stretches in which the model itself loses every packet.
+    /// The periods in which the model itself loses every packet.
     fn outages(&self) -> Option<RecordedOutages> {
         None
     }
@@ -44,7 +43,7 @@ pub trait Delay: Debug + Send + Sync {
     /// The delay of one packet. A draw below zero counts as zero.
     fn draw_ms(&self, draw: &mut Draw) -> f64;
 
-    /// The delay of one packet under `correlation_ms`: the one that [`Level::share`] of all draws are below.
+    /// The delay of one packet under `correlation_ms`: the quantile of the model's distribution at [`Level::share`].
     ///
     /// By default, this ranks several draws and picks one. That keeps any distribution exactly, but leaves some jitter
     /// between packets. A model that knows its quantiles should give them instead.
@@ -55,20 +54,20 @@ pub trait Delay: Debug + Send + Sync {
     }
 }
 
-/// All that a delay may depend on.
+/// Everything that a packet's delay may depend on.
 ///
-/// It does not tell how many packets went before, or a scheme that sends less would meet another network.
+/// It leaves out how many packets were sent before, so that a scheme that sends less still meets the same network.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Draw {
     /// When the packet is sent.
     pub sent: Time,
-    /// The same for all packets in one direction of one link, and another in each replication.
+    /// A seed that all packets in one direction of one link share. Each replication has a different one.
     pub link: Seed,
-    /// A stream for this packet alone.
+    /// A random stream for this packet alone.
     pub random: Random,
 }
 
 pub(crate) fn check_ms(parameter: &str, ms: f64) -> Result<(), Problem> {
-    Problem::unless_within(parameter, ms, 0.0..=LONGEST_DELAY_MS)
+    Problem::unless_within(parameter, ms, 0.0..=MAX_DELAY_MS)
 }

@@ -1,4 +1,4 @@
-//! A network as it is written: a layer of fields, with further layers for a direction or a workspace.
+//! A network as its RON states it: a layer of fields, with nested layers for a direction or a workspace.
 
 use std::sync::Arc;
 
@@ -13,10 +13,10 @@ use crate::{Clocks, Delay, Direction};
 
 const BANDWIDTH_KBPS: std::ops::RangeInclusive<f64> = 1.0..=1e9;
 
-/// What a layer leaves out, it takes from the one below.
+/// A layer inherits each field that it omits from the layer below.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename = "Network")]
-pub(crate) struct Layer {
+pub(crate) struct NetworkLayer {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) delay: Option<PlugIn<dyn Delay>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,23 +34,23 @@ pub(crate) struct Layer {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) outages: Option<Arc<[Outage]>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    up: Option<Box<Layer>>,
+    up: Option<Box<NetworkLayer>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    down: Option<Box<Layer>>,
+    down: Option<Box<NetworkLayer>>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
-    pub(crate) only: IndexMap<String, Layer>,
+    pub(crate) only: IndexMap<String, NetworkLayer>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) clocks: Option<Clocks>,
-    /// Between the servers of a cluster, and to their gateways. It takes nothing from this layer.
+    /// The links between the servers of a cluster, and to their gateways. It inherits nothing from this layer.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) backbone: Option<Box<Layer>>,
+    pub(crate) backbone: Option<Box<NetworkLayer>>,
     #[serde(default, skip_serializing_if = "Sites::is_empty")]
     pub(crate) sites: Sites,
 }
 
-impl Layer {
-    /// Itself, and then what it says of one direction.
-    pub(crate) fn going(&self, direction: Direction) -> impl Iterator<Item = &Self> {
+impl NetworkLayer {
+    /// This layer, followed by its nested layer for `direction` if it has one.
+    pub(crate) fn for_direction(&self, direction: Direction) -> impl Iterator<Item = &Self> {
         let own = match direction {
             Direction::Up => &self.up,
             Direction::Down => &self.down,
@@ -58,25 +58,25 @@ impl Layer {
         [self].into_iter().chain(own.as_deref())
     }
 
-    /// Whether it, or a layer that it holds, gives bursts a length.
+    /// Whether this layer or a nested one has burst loss or recorded outages.
     pub(crate) fn has_bursts(&self) -> bool {
-        let parts = [&self.up, &self.down, &self.backbone].into_iter().filter_map(Option::as_deref);
+        let nested = [&self.up, &self.down, &self.backbone].into_iter().filter_map(Option::as_deref);
         self.burst_ms.is_some_and(|ms| ms.get() > 0.0)
             || self.delay.as_ref().is_some_and(|delay| delay.outages().is_some())
-            || parts.chain(self.only.values()).any(Self::has_bursts)
+            || nested.chain(self.only.values()).any(Self::has_bursts)
     }
 
-    /// What is wrong with it, or with the layers that it holds.
+    /// The problems of this layer and of its nested layers.
     pub(crate) fn problems(&self) -> Vec<Problem> {
         let mut problems = self.problems_of_values();
         problems.extend(self.sites.problems());
         for (name, layer) in [("up", &self.up), ("down", &self.down), ("backbone", &self.backbone)] {
             let Some(layer) = layer else { continue };
-            let misplaced = layer.parts().map(|part| misplaced(part, name));
+            let misplaced = layer.structural_fields().map(|part| misplaced(part, name));
             problems.extend(misplaced.chain(layer.problems_of_values()).map(|problem| problem.at(name)));
         }
         for (name, layer) in &self.only {
-            let nested = layer.parts().filter(|part| ["only", "backbone", "sites"].contains(part));
+            let nested = layer.structural_fields().filter(|part| ["only", "backbone", "sites"].contains(part));
             let nested = Vec::from_iter(nested.map(|part| misplaced(part, name)));
             let own = if nested.is_empty() { layer.problems() } else { nested };
             problems.extend(own.into_iter().map(|problem| problem.under(&[&"only", name])));
@@ -84,7 +84,7 @@ impl Layer {
         problems
     }
 
-    /// Reads the files of its delay model, and of those in the layers that it holds.
+    /// Reads the files that the delay models of this layer and of its nested layers name.
     pub(crate) fn load(&mut self, assets: &mut Assets) -> Vec<Problem> {
         let mut problems = Vec::new();
         match self.delay.as_ref().map_or(Ok(None), |delay| delay.load(assets)) {
@@ -101,9 +101,9 @@ impl Layer {
         problems
     }
 
-    /// Those of its fields that are not about one direction of one link.
-    fn parts(&self) -> impl Iterator<Item = &'static str> {
-        let parts = [
+    /// The names of the stated fields that do not describe a single direction of a single link.
+    fn structural_fields(&self) -> impl Iterator<Item = &'static str> {
+        let structural_fields = [
             ("up", self.up.is_some()),
             ("down", self.down.is_some()),
             ("only", !self.only.is_empty()),
@@ -111,7 +111,7 @@ impl Layer {
             ("backbone", self.backbone.is_some()),
             ("sites", !self.sites.is_empty()),
         ];
-        parts.into_iter().filter(|(_, is_stated)| *is_stated).map(|(name, _)| name)
+        structural_fields.into_iter().filter(|(_, is_stated)| *is_stated).map(|(name, _)| name)
     }
 
     fn problems_of_values(&self) -> Vec<Problem> {

@@ -1,7 +1,8 @@
-//! Emulated networks: what becomes of a message that is sent at a given time. No I/O.
+//! Emulated networks: whether and when a message arrives, given the time at which it is sent. There is no I/O.
 //!
-//! A [`Network`] is what a file states. It gives the [`Conditions`] for each direction between two nodes, and a
-//! [`Link`] applies those to packets. A [`QuicConnection`] carries messages over two links as the live transport would.
+//! A [`Network`] is the description in a user's file. It gives the [`Conditions`] for each direction between two nodes,
+//! and a [`Link`] applies those to packets. A [`QuicConnection`] carries messages over two links as the live transport
+//! would.
 
 mod arrivals;
 mod bandwidth;
@@ -9,13 +10,14 @@ mod bursts;
 mod clocks;
 mod conditions;
 mod delay;
+mod direction;
 mod layer;
 mod link;
 mod network;
 mod outage;
+mod parsing;
 mod presets;
 mod quic;
-mod reading;
 mod sites;
 mod stress;
 mod wander;
@@ -24,10 +26,11 @@ pub use arrivals::Arrivals;
 pub use clocks::{Clocks, LocalClock};
 pub use conditions::Conditions;
 pub use delay::{Delay, Draw};
+pub use direction::Direction;
 pub use link::{Link, PacketIncidents, UDP_HEADER_BYTES};
-pub use network::{Direction, Instance, Network};
+pub use network::{Instance, Network};
 pub use outage::RecordedOutages;
+pub use parsing::{decode_network, expand_presets, parse_network};
 pub use presets::{PAPER_PRESETS, presets};
 pub use quic::{QUIC_KEEP_ALIVE, QUIC_MAX_DATAGRAM_BYTES, QUIC_TIME_THRESHOLD, QuicConnection, Traffic};
-pub use reading::{decode_network, expand_presets, parse_network};
 pub use wander::Level;

@@ -3,46 +3,47 @@ use std::sync::Arc;
 use plugsync_workspace_model::{Seed, Time};
 use rand::RngExt;
 
-use crate::bandwidth::Queue;
-use crate::delay::LONGEST_DELAY_MS;
+use crate::bandwidth::BottleneckQueue;
+use crate::delay::MAX_DELAY_MS;
 use crate::{Arrivals, Conditions, Delay, Draw};
 
 /// A reliable message travels in packets of this many bytes, each of which can be lost.
 const PACKET_BYTES: usize = 1100;
 /// The headers of IPv4 and UDP.
 pub const UDP_HEADER_BYTES: usize = 28;
-/// Those, and about what QUIC and a session add to a message that has a packet to itself.
+/// The headers of IPv4 and UDP, plus about what QUIC and a session add to a message that is alone in its packet.
 const HEADER_BYTES: usize = UDP_HEADER_BYTES + 32;
-/// About the length of a ping, or of its answer.
+/// The approximate length of a ping or a pong.
 const PING_BYTES: usize = 16;
-/// How long past a round trip a sender waits before it sends again: QUIC's default allowance for a delayed answer.
+/// How much longer than a round trip a sender waits before it retransmits: QUIC's default `max_ack_delay`.
 const ACK_DELAY: Time = Time::from_ms(25.0);
 /// A packet that is lost this often in a row breaks the stream for good. An outage or a burst counts once.
-const MOST_TRIES: u32 = 1000;
+const MAX_ATTEMPTS: u32 = 1000;
 
-/// One direction between two nodes.
+/// One direction of the path between two nodes.
 ///
-/// A packet's fate is keyed by the time at which it is sent, so schemes that send at the same time fare the same. Only
-/// the queue of a link with a bandwidth depends on what went before.
+/// A packet's fate, which is its loss and its delay, is keyed by the time at which it is sent. So schemes that send at
+/// the same time fare the same. Only the queue of a link with a bandwidth depends on earlier packets.
 #[derive(Debug, Clone)]
 pub struct Link {
     conditions: Arc<Conditions>,
-    /// What it adds to each delay.
+    /// The delay between the two nodes' sites, which is added to every packet's delay.
     distance: Time,
     seed: Seed,
-    /// The seed that it shares with the other direction, so that both are down at once.
+    /// The seed that both directions share, so that their recorded outages coincide.
     pair: Seed,
-    /// The time of the last packet, and how many went before it at that time.
-    latest: (Time, u64),
+    /// When the last packet was sent, and how many earlier packets were sent at that same time.
+    last_send: (Time, u64),
     /// When the last reliable message arrives. `None` once the stream is broken.
     stream_tail: Option<Time>,
-    queue: Queue,
-    /// Reliable packets that wait out an outage or a burst. In `queue`, their later times would block all the others.
-    held: Queue,
-    troubles: PacketIncidents,
+    queue: BottleneckQueue,
+    /// The queue of reliable packets that wait for an outage or a burst to end. In `queue`, their late departures would
+    /// block all other packets.
+    outage_queue: BottleneckQueue,
+    incidents: PacketIncidents,
 }
 
-/// Packets that did not simply leave once.
+/// Counts of the packets that were dropped, delayed or retransmitted.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct PacketIncidents {
     /// Datagrams for which the queue had no room.
@@ -71,79 +72,81 @@ pub(crate) struct Transmission {
 }
 
 impl Link {
-    /// A link whose fates all follow from `seed`.
+    /// A link whose random draws all derive from `seed`.
     pub fn new(conditions: Arc<Conditions>, seed: Seed) -> Self {
-        let (queue, held) = (Queue::EMPTY, Queue::EMPTY);
         Self {
             conditions,
             distance: Time::ZERO,
             seed,
             pair: seed,
-            latest: (Time::MIN, 0),
+            last_send: (Time::MIN, 0),
             stream_tail: Some(Time::MIN),
-            queue,
-            held,
-            troubles: PacketIncidents::default(),
+            queue: BottleneckQueue::EMPTY,
+            outage_queue: BottleneckQueue::EMPTY,
+            incidents: PacketIncidents::default(),
         }
     }
 
-    /// The same link between sites that are this far apart.
+    /// Adds `distance`, the delay between two sites, to the delay of every packet.
     #[must_use]
     pub fn stretched(self, distance: Time) -> Self {
         Self { distance, ..self }
     }
 
-    /// The same link as one direction of two, which are given the same seed here.
+    /// Sets the seed of the recorded outages. Give both directions the same seed, so that they are down together.
     #[must_use]
     pub fn paired(self, pair: Seed) -> Self {
         Self { pair, ..self }
     }
 
-    /// One of many links with the same conditions as this, each with fates of its own.
+    /// A new link with this link's conditions, and with random draws of its own for each `number`.
     pub fn sibling(&self, number: u64) -> Self {
         let [seed, pair] = [self.seed, self.pair].map(|seed| seed.named("siblings").numbered(number));
         Self::new(Arc::clone(&self.conditions), seed).paired(pair).stretched(self.distance)
     }
 
-    /// Takes on another link's conditions. What is on its way stays so, and no reliable message overtakes it.
+    /// Takes on another link's conditions. Packets in flight keep their arrival times, and reliable messages stay in
+    /// order.
     pub fn adopt(&mut self, other: Self) {
-        (self.conditions, self.distance) = (other.conditions, other.distance);
+        self.conditions = other.conditions;
+        self.distance = other.distance;
     }
 
-    /// The troubles since the last call.
+    /// The incidents since the last call.
     #[inline]
     pub fn take_troubles(&mut self) -> PacketIncidents {
-        std::mem::take(&mut self.troubles)
+        std::mem::take(&mut self.incidents)
     }
 
-    /// When a datagram that is sent now arrives.
+    /// Sends a datagram of `bytes` without headers, and returns when it arrives.
     #[inline]
     pub fn datagram(&mut self, now: Time, bytes: usize) -> Arrivals {
         self.packet(now, bytes + HEADER_BYTES)
     }
 
-    /// The same for a real UDP packet, whose `bytes` hold QUIC's headers already.
+    /// Sends a real UDP packet, whose `bytes` already include QUIC's headers, and returns when it arrives.
     pub fn udp_packet(&mut self, now: Time, bytes: usize) -> Arrivals {
         self.packet(now, bytes + UDP_HEADER_BYTES)
     }
 
-    /// When a reliable message that is sent now is handed over: once all its packets, and all before, have arrived.
+    /// Sends a reliable message, and returns when it is delivered: once its packets and all earlier ones have arrived.
     pub fn reliable(&mut self, now: Time, bytes: usize) -> Option<Time> {
         for packet in 0..bytes.div_ceil(PACKET_BYTES).max(1) {
             let bytes = (bytes - packet * PACKET_BYTES).min(PACKET_BYTES) + HEADER_BYTES;
-            self.stream_tail = self.stream_tail.and_then(|tail| Some(self.insist(now, bytes)?.max(tail)));
+            self.stream_tail = self.stream_tail.and_then(|tail| Some(self.send_until_received(now, bytes)?.max(tail)));
         }
         self.stream_tail
     }
 
-    /// When a ping that is sent now arrives, unless it is lost. It meets what a datagram would, and changes nothing.
+    /// When a ping that is sent now would arrive, unless it is lost. It meets the same conditions as a datagram, but
+    /// leaves the link unchanged.
     pub fn ping(&self, now: Time) -> Option<Time> {
         let random = self.seed.named("pings").numbered(now.nanos() as u64).random();
         let (mut draw, mut queue) = (Draw { sent: now, link: self.seed, random }, self.queue);
         if let Some(bandwidth) = self.conditions.bandwidth {
             draw.sent = bandwidth.offer(&mut queue, now, PING_BYTES + HEADER_BYTES)?;
         }
-        self.fly(&mut draw)
+        self.arrival_unless_lost(&mut draw)
     }
 
     /// Sends a message, or a segment of one, for the first time. `shared_loss` says whether the packet that it joins is
@@ -184,7 +187,7 @@ impl Link {
     fn packet(&mut self, now: Time, bytes: usize) -> Arrivals {
         let draw = self.draw(now);
         let Transmission { arrivals, found_queue_full } = self.transmit(draw, bytes, Queueing::DropIfFull, None);
-        self.troubles.dropped = self.troubles.dropped.saturating_add(found_queue_full.into());
+        self.incidents.dropped = self.incidents.dropped.saturating_add(found_queue_full.into());
         arrivals
     }
 
@@ -218,58 +221,63 @@ impl Link {
         Transmission { arrivals: Arrivals { original, copy }, found_queue_full }
     }
 
-    fn insist(&mut self, now: Time, bytes: usize) -> Option<Time> {
+    fn send_until_received(&mut self, now: Time, bytes: usize) -> Option<Time> {
         let mut draw = self.draw(now);
         if let Some(bandwidth) = self.conditions.bandwidth {
-            self.troubles.delayed = self.troubles.delayed.saturating_add(bandwidth.is_full(self.queue, now).into());
+            self.incidents.delayed = self.incidents.delayed.saturating_add(bandwidth.is_full(self.queue, now).into());
             draw.sent = bandwidth.send(&mut self.queue, now, bytes);
         }
-        for _ in 0..MOST_TRIES {
-            if let Some(arrival) = self.fly(&mut draw) {
+        for _ in 0..MAX_ATTEMPTS {
+            if let Some(arrival) = self.arrival_unless_lost(&mut draw) {
                 return Some(arrival);
             }
-            draw.sent = self.next_try(now, bytes, &mut draw);
+            draw.sent = self.retransmission_time(now, bytes, &mut draw);
         }
         None
     }
 
-    /// When a lost packet, of a message that is sent now, leaves again.
+    /// When a lost packet is retransmitted. Its message was sent at `now`.
     #[cold]
-    fn next_try(&mut self, now: Time, bytes: usize, draw: &mut Draw) -> Time {
-        self.troubles.resent = self.troubles.resent.saturating_add(1);
-        let noticed = self.arrival(draw) + self.delay(&*self.conditions.delay_back, draw) + ACK_DELAY;
-        let clear = self.clear_after(draw.sent);
-        let Some(bandwidth) = self.conditions.bandwidth else { return noticed.max(clear) };
-        // The queue makes room for it at once, so that over time the link carries no more than it can.
+    fn retransmission_time(&mut self, now: Time, bytes: usize, draw: &mut Draw) -> Time {
+        self.incidents.resent = self.incidents.resent.saturating_add(1);
+        let detected = self.arrival(draw) + self.delay(&*self.conditions.delay_back, draw) + ACK_DELAY;
+        let unblocked = self.blocked_until(draw.sent);
+        let Some(bandwidth) = self.conditions.bandwidth else { return detected.max(unblocked) };
+        // The retransmission is charged to the queue at once, so that the link's long-run rate stays within its
+        // bandwidth.
         bandwidth.send(&mut self.queue, now, bytes);
-        if clear > noticed { bandwidth.send(&mut self.held, clear, bytes) } else { noticed + bandwidth.time_for(bytes) }
+        if unblocked > detected {
+            bandwidth.send(&mut self.outage_queue, unblocked, bytes)
+        } else {
+            detected + bandwidth.transmission_time(bytes)
+        }
     }
 
     #[inline(always)]
     fn draw(&mut self, now: Time) -> Draw {
-        self.latest = (now, if self.latest.0 == now { self.latest.1 + 1 } else { 0 });
-        let random = self.seed.numbered(now.nanos() as u64).numbered(self.latest.1).random();
+        self.last_send = (now, if self.last_send.0 == now { self.last_send.1 + 1 } else { 0 });
+        let random = self.seed.numbered(now.nanos() as u64).numbered(self.last_send.1).random();
         Draw { sent: now, link: self.seed, random }
     }
 
     #[inline(always)]
-    fn fly(&self, draw: &mut Draw) -> Option<Time> {
+    fn arrival_unless_lost(&self, draw: &mut Draw) -> Option<Time> {
         (!self.is_lost(draw)).then(|| self.arrival(draw))
     }
 
     #[inline(always)]
     fn is_lost(&self, draw: &mut Draw) -> bool {
-        let Conditions { lone_loss, bursts, outages, recorded_outages, .. } = &*self.conditions;
-        draw.random.random::<f64>() < *lone_loss
-            || bursts.is_some_and(|bursts| bursts.cover(self.seed, draw.sent))
+        let Conditions { independent_loss, bursts, outages, recorded_outages, .. } = &*self.conditions;
+        draw.random.random::<f64>() < *independent_loss
+            || bursts.is_some_and(|bursts| bursts.covers(self.seed, draw.sent))
             || outages.iter().any(|outage| outage.end_after(draw.sent).is_some())
             || recorded_outages.as_ref().is_some_and(|recorded| recorded.end_after(self.pair, draw.sent).is_some())
     }
 
-    /// When the outages and the burst that cover a time are over, if any do.
-    fn clear_after(&self, at: Time) -> Time {
+    /// When the outages and the burst that cover `at` have ended, or `at` itself if none covers it.
+    fn blocked_until(&self, at: Time) -> Time {
         let Conditions { bursts, outages, recorded_outages, .. } = &*self.conditions;
-        let burst = bursts.filter(|bursts| bursts.cover(self.seed, at)).map(|bursts| bursts.end_after(self.seed, at));
+        let burst = bursts.filter(|bursts| bursts.covers(self.seed, at)).map(|bursts| bursts.end_after(self.seed, at));
         let recorded = recorded_outages.as_ref().and_then(|recorded| recorded.end_after(self.pair, at));
         outages.iter().filter_map(|outage| outage.end_after(at)).chain(burst).chain(recorded).fold(at, Time::max)
     }
@@ -285,6 +293,6 @@ impl Link {
             Some(wander) => model.at_level_ms(wander.level(self.seed, draw.sent), draw),
             None => model.draw_ms(draw),
         };
-        Time::from_ms(ms.clamp(0.0, LONGEST_DELAY_MS)) + self.distance
+        Time::from_ms(ms.clamp(0.0, MAX_DELAY_MS)) + self.distance
     }
 }

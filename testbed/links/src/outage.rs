@@ -6,15 +6,15 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 /// As long as the longest trial.
-const LONGEST_S: f64 = 1e6;
-const SHORTEST_S: f64 = 0.001;
+const MAX_OUTAGE_S: f64 = 1e6;
+const MIN_OUTAGE_S: f64 = 0.001;
 
-/// A stretch of time in which every packet is lost.
+/// A period in which every packet is lost.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Outage {
     at_s: NonNegative,
     for_s: Positive,
-    /// From one start to the next.
+    /// The time from the start of one repetition to the start of the next.
     #[serde(skip_serializing_if = "Option::is_none")]
     every_s: Option<Positive>,
 }
@@ -29,18 +29,18 @@ impl Outage {
     }
 
     pub(crate) fn check(&self) -> Result<(), Problem> {
-        Problem::unless_within("at_s", self.at_s.get(), 0.0..=LONGEST_S)?;
-        Problem::unless_within("for_s", self.for_s.get(), SHORTEST_S..=LONGEST_S)?;
+        Problem::unless_within("at_s", self.at_s.get(), 0.0..=MAX_OUTAGE_S)?;
+        Problem::unless_within("for_s", self.for_s.get(), MIN_OUTAGE_S..=MAX_OUTAGE_S)?;
         let Some(every_s) = self.every_s else { return Ok(()) };
         if every_s <= self.for_s {
             let message = format!("an outage of {} s every {} s never ends", self.for_s.get(), every_s.get());
             let help = "`every_s` is from one start to the next, so make it longer than `for_s`";
             return Err(Problem::new(message, help).at("every_s"));
         }
-        Problem::unless_within("every_s", every_s.get(), SHORTEST_S..=LONGEST_S)
+        Problem::unless_within("every_s", every_s.get(), MIN_OUTAGE_S..=MAX_OUTAGE_S)
     }
 
-    /// When it ends, if it covers `at`.
+    /// When the outage ends, if it covers `at`.
     pub(crate) fn end_after(&self, at: Time) -> Option<Time> {
         let since_first = Some(at - Time::from_secs(self.at_s.get())).filter(|since| *since >= Time::ZERO)?;
         let period = self.every_s.map(|every_s| Time::from_secs(every_s.get()).nanos().max(1));
@@ -50,7 +50,7 @@ impl Outage {
     }
 }
 
-/// The outages in a recording of a link, which repeats. Each link starts at a random place in it.
+/// The outages in a recording of a link. The recording loops, and each link starts at a random point in it.
 #[derive(Debug, Clone)]
 pub struct RecordedOutages {
     spans_s: Arc<[Range<f64>]>,
@@ -58,7 +58,7 @@ pub struct RecordedOutages {
 }
 
 impl RecordedOutages {
-    /// `spans_s` are in order, and within the recording's duration. None if there is none.
+    /// `spans_s` must be in order, and within the recording's duration. Returns `None` if there are no spans.
     pub fn new(spans_s: &[Range<f64>], duration_s: f64) -> Option<Self> {
         (!spans_s.is_empty() && duration_s > 0.0).then(|| Self { spans_s: spans_s.into(), duration_s })
     }
@@ -67,7 +67,7 @@ impl RecordedOutages {
         self.spans_s.iter().map(|span| span.end - span.start).fold(0.0, f64::max)
     }
 
-    /// When the outage ends that covers `at`, on the link whose two directions share the seed `pair`.
+    /// The end of the outage that covers `at`, if any, on the link whose two directions share the seed `pair`.
     pub(crate) fn end_after(&self, pair: Seed, at: Time) -> Option<Time> {
         let start_s = pair.named("outages").random().random::<f64>() * self.duration_s;
         let seconds = (start_s + at.secs()).rem_euclid(self.duration_s);

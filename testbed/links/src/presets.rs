@@ -1,13 +1,13 @@
 //! The networks that can be asked for by name, each with its RON.
 
-/// Those of Fletcher, Graham and Wolfe. An experiment that lists no networks runs on them.
+/// The networks of the paper by Fletcher, Graham and Wolfe. An experiment that lists no networks runs on them.
 pub const PAPER_PRESETS: [(&str, &str); 3] = [
     ("none", "Network(delay: Constant(ms: 0))"),
     ("low", "Network(delay: Normal(mean_ms: 100, sd_ms: 10))"),
     ("medium", "Network(delay: Normal(mean_ms: 500, sd_ms: 100))"),
 ];
 
-/// Kinds of connection. The figures are our choice, not measurements.
+/// Typical kinds of connection. The figures are our choice, not measurements.
 const CONNECTIONS: [(&str, &str); 7] = [
     ("lan", "Network(delay: LogNormal(median_ms: 0.3, sigma: 0.2), bandwidth_kbps: 1000000, queue_ms: 10)"),
     (
@@ -42,11 +42,12 @@ const CONNECTIONS: [(&str, &str); 7] = [
     ),
 ];
 
-/// What a preset means by the fields that it leaves out. In `only`, it would otherwise inherit them.
+/// The values of the fields that a preset omits. A preset inside `only` would otherwise inherit them from the base
+/// layer.
 pub(crate) const NO_IMPAIRMENTS: &str =
     "Network(loss: 0, burst_ms: 0, duplicate: 0, correlation_ms: 0, bandwidth_kbps: 0)";
 
-/// Every preset, the paper's first.
+/// The name and the RON of every preset, starting with the paper's.
 pub fn presets() -> impl Iterator<Item = (&'static str, &'static str)> {
     PAPER_PRESETS.into_iter().chain(CONNECTIONS)
 }

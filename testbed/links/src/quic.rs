@@ -9,10 +9,11 @@
 //! - Messages that share a packet are lost together, but each draws its own delay.
 //! - Acknowledgements, probes and keep-alives wait in a link's queue, but take no room there.
 //! - A full queue delays reliable data, and does not drop it.
+//! - A reliable packet that is late, but not lost, arrives when it was announced to, even if its retransmission is faster.
 //! - A datagram that the link duplicates is delivered twice.
 //!
-//! It has no congestion window, pacing, flow control or packet threshold. The live transport's window is at least
-//! 256 KiB, so those matter only to bulk transfers, which the model finishes sooner than QUIC would.
+//! It has no congestion window, pacing, flow control or packet threshold. The live transport's window is at least 256
+//! KiB, so those matter only to bulk transfers, which the model finishes sooner than QUIC would.
 
 mod acks;
 mod config;

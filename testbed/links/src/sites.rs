@@ -36,9 +36,9 @@ impl Sites {
             return Ok(());
         }
         Err(match [one, other].into_iter().find(|site| known().all(|name| name != site)) {
-            Some(stranger) => {
-                let help = suggest(stranger, known());
-                Problem::new(format!("a workspace stands at `{stranger}`, and no delay to it is given"), help)
+            Some(unknown) => {
+                let help = suggest(unknown, known());
+                Problem::new(format!("a workspace stands at `{unknown}`, and no delay to it is given"), help)
             }
             None => {
                 let message = format!("no delay is given between `{one}` and `{other}`");

@@ -1,4 +1,4 @@
-//! Delay that wanders: a smooth Gaussian process says how high in its distribution the delay is.
+//! Delay that is correlated in time: a smooth Gaussian process picks the quantile of the delay's distribution.
 
 use std::f64::consts::SQRT_2;
 
@@ -6,26 +6,27 @@ use plugsync_workspace_model::{Seed, Time};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-/// How many knots on each side of a time count. The next would weigh less than a thousandth.
-const REACH: i64 = 4;
+/// How many knots on each side of a time contribute to it. The next would weigh less than a thousandth.
+const WINDOW_KNOTS: i64 = 4;
 
 /// How high in its distribution a link's delay is at one time.
 #[derive(Debug, Clone, Copy)]
 pub struct Level(f64);
 
 impl Level {
-    /// As a standard normal score.
+    /// The level as a standard normal score.
     pub fn score(self) -> f64 {
         self.0
     }
 
-    /// As the share of all delays that are lower, from 0 to 1.
+    /// The level as the fraction of all delays that are lower, from 0 to 1.
     pub fn share(self) -> f64 {
         libm::erfc(-self.0 / SQRT_2) / 2.0
     }
 }
 
-/// White noise on evenly spaced knots, under a Gaussian window. Any time can be asked for, with no memory of others.
+/// White noise on evenly spaced knots, smoothed by a Gaussian window. It is stateless, so times can be queried in any
+/// order.
 ///
 /// The scores at a lag of τ have a correlation of exp(−(τ / `correlation`)²).
 #[derive(Debug, Clone, Copy)]
@@ -43,7 +44,7 @@ impl Wander {
         let (seed, knot) = (link.named("wander"), at.nanos().div_euclid(self.knot_spacing_ns));
         let past_knot = at.nanos().rem_euclid(self.knot_spacing_ns) as f64 / self.knot_spacing_ns as f64;
         let (mut sum, mut variance) = (0.0, 0.0);
-        for step in 1 - REACH..=REACH {
+        for step in 1 - WINDOW_KNOTS..=WINDOW_KNOTS {
             let distance = step as f64 - past_knot;
             let weight = libm::exp(-distance * distance / 2.0);
             let noise: f64 = seed.numbered(knot.wrapping_add(step) as u64).random().sample(StandardNormal);

@@ -8,7 +8,7 @@ use crate::Level;
 #[derive(Debug, Serialize, Deserialize)]
 struct Pareto {
     min_ms: Positive,
-    /// The lower, the heavier the tail.
+    /// The tail index. A lower value gives a heavier tail.
     shape: Positive,
 }
 

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Delay, Draw};
 
-/// A constant delay, except that what is sent during one stretch is held, and arrives in a burst after it.
+/// A constant delay with one stall: packets that are sent during the stall are held, and arrive in a burst after it.
 #[derive(Debug, Serialize, Deserialize)]
 struct Stall {
     ms: NonNegative,

@@ -44,7 +44,9 @@ impl Delay for Trace {
             read_latency(bytes, &options).map_err(|error| Problem::new(error.in_file(&name), error.help))
         });
         let latency = latency.map_err(|problem| problem.at("file"))?;
-        latency.warnings.iter().for_each(|warning| assets.warn(format!("{name}: {warning}")));
+        for warning in &latency.warnings {
+            assets.warn(format!("{name}: {warning}"));
+        }
         Ok(Some(Box::new(Self { latency: Some(latency), ..self.clone() })))
     }
 
@@ -62,7 +64,7 @@ impl Delay for Trace {
         latency.one_way_ms_at(offset_s + draw.sent.secs())
     }
 
-    /// A trace wanders as its file does.
+    /// A trace ignores `correlation_ms`, because its file already has its own correlation.
     fn at_level_ms(&self, _: Level, draw: &mut Draw) -> f64 {
         self.draw_ms(draw)
     }

@@ -22,7 +22,7 @@ fn below_the_limit_a_packet_takes_only_its_own_time() {
 }
 
 #[test]
-fn above_it_the_queue_fills_and_the_excess_is_dropped() {
+fn above_the_limit_the_queue_fills_and_the_excess_is_dropped() {
     for pause_ms in [0.1, 8.0] {
         let arrived = Vec::from_iter(fates_ms(pause_ms).into_iter().flatten());
         // The link is busy from the first packet until the queue has emptied after the last.
@@ -59,7 +59,7 @@ fn each_packet_of_a_long_message_has_headers() {
 }
 
 #[test]
-fn what_is_sent_again_takes_bandwidth_too() {
+fn retransmissions_take_bandwidth_too() {
     // A packet takes 1 / (1 - p) tries on average, with a variance of p / (1 - p)².
     let mut link = link("(delay: Constant(ms: 30), bandwidth_kbps: 800, loss: 0.2)");
     let last = every(1.0).filter_map(|sent| link.reliable(sent, BYTES)).last().unwrap();

@@ -24,7 +24,7 @@ fn the_overall_loss_is_the_stated_one() {
 }
 
 #[test]
-fn a_loss_foretells_the_next_by_the_time_between_them() {
+fn the_correlation_of_losses_falls_with_the_time_between_them() {
     for pause_ms in [2.0, 500.0] {
         let chance = LOSS + (1.0 - LOSS) * correlation(pause_ms);
         let lost_again = mean(losses(pause_ms).windows(2).filter(|pair| pair[0]).map(|pair| pair[1]));
@@ -36,7 +36,7 @@ fn a_loss_foretells_the_next_by_the_time_between_them() {
 fn bursts_last_as_long_as_stated() {
     let losses = losses(2.0);
     let bursts = Vec::from_iter(losses.split(|is_lost| !is_lost).filter(|burst| !burst.is_empty()));
-    // Their lengths are exponential, so the standard deviation is the mean.
+    // Burst lengths are exponential, so their standard deviation equals their mean.
     assert_close(
         mean(bursts.iter().map(|it| it.len() as f64 * 2.0)),
         BURST_MS,

@@ -20,6 +20,6 @@ fn a_share_of_those_that_arrive_come_twice_and_each_copy_has_its_own_delay() {
 }
 
 #[test]
-fn the_originals_fare_as_they_would_without() {
+fn the_originals_fare_as_they_would_without_duplication() {
     assert_eq!(fates_ms(NETWORK, every(1.0)), fates_ms(&NETWORK.replace("0.2", "0"), every(1.0)));
 }

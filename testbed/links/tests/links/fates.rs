@@ -1,10 +1,10 @@
-//! Delay and loss that are drawn for each packet, and what holds of every link.
+//! Per-packet delay and loss, and the properties that every link has.
 
 use plugsync_workspace_model::Time;
 
 use crate::support::*;
 
-const TROUBLED: &str = "(delay: Normal(mean_ms: 100, sd_ms: 30), loss: 0.3, burst_ms: 80, duplicate: 0.2, \
+const ALL_IMPAIRMENTS: &str = "(delay: Normal(mean_ms: 100, sd_ms: 30), loss: 0.3, burst_ms: 80, duplicate: 0.2, \
                         correlation_ms: 300, outages: [(at_s: 1, for_s: 0.5, every_s: 4)])";
 
 #[test]
@@ -44,7 +44,7 @@ fn packets_are_lost_at_the_stated_rate() {
 
 #[test]
 fn a_packet_fares_the_same_however_many_went_before_and_in_whatever_order() {
-    for network in ["(delay: Normal(mean_ms: 100, sd_ms: 30), loss: 0.3)", TROUBLED] {
+    for network in ["(delay: Normal(mean_ms: 100, sd_ms: 30), loss: 0.3)", ALL_IMPAIRMENTS] {
         let (mut busy, mut quiet) = (link(network), link(network));
         let all: Vec<_> = every(1.0).map(|sent| (sent, busy.datagram(sent, 100))).collect();
         assert!(all.into_iter().rev().step_by(50).all(|(sent, fate)| quiet.datagram(sent, 100) == fate));
@@ -59,14 +59,14 @@ fn a_long_silence_is_not_replayed() {
 }
 
 #[test]
-fn a_ping_meets_the_bursts_the_outages_and_the_delay_that_a_datagram_does() {
-    let mut link = link(TROUBLED);
+fn a_ping_meets_the_same_bursts_outages_and_delay_as_a_datagram() {
+    let mut link = link(ALL_IMPAIRMENTS);
     assert!(every(7.0).all(|sent| link.ping(sent) == link.datagram(sent, 100).next()));
 }
 
 #[test]
 fn reliable_messages_all_arrive_and_in_order() {
-    for network in ["(delay: Normal(mean_ms: 100, sd_ms: 50), loss: 0.3)", TROUBLED] {
+    for network in ["(delay: Normal(mean_ms: 100, sd_ms: 50), loss: 0.3)", ALL_IMPAIRMENTS] {
         let mut link = link(network);
         assert!(every(5.0).map(|sent| link.reliable(sent, 100).unwrap()).is_sorted());
     }

@@ -1,4 +1,4 @@
-//! Each model is held to its own formulas, at two very different rates of messages.
+//! Each model is checked against its own formulas, at two very different message rates.
 #![allow(clippy::unwrap_used)]
 
 mod support;

@@ -16,7 +16,7 @@ fn exactly_the_packets_that_are_sent_in_an_outage_are_lost() {
 }
 
 #[test]
-fn reliable_messages_get_through_when_it_ends_however_long_it_is() {
+fn reliable_messages_get_through_when_an_outage_of_any_length_ends() {
     for pause_ms in [5.0, 5000.0] {
         let mut link = link("(delay: Constant(ms: 10), outages: [(at_s: 0, for_s: 100000), (at_s: 9, for_s: 200000)])");
         assert!(every(pause_ms).all(|sent| link.reliable(sent, 100) == Some(Time::from_secs(200_009.01))));

@@ -1,9 +1,9 @@
 //! What `QuicConnection` promises its caller. The tests of `plugsync-live` compare its figures with quinn's.
 
-use plugsync_links::{Direction, Link, QuicConnection};
+use plugsync_links::{Direction, Link, QuicConnection, presets};
 use plugsync_workspace_model::{Seed, Time};
 
-use crate::support::{network, ticks};
+use crate::support::{assert_close, network, ticks};
 
 const LOSSY: &str = "Network(delay: Normal(mean_ms: 50, sd_ms: 10), loss: 0.3)";
 const OUTAGE: &str = "Network(delay: Constant(ms: 50), outages: [(at_s: 0, for_s: 0.001)])";
@@ -139,4 +139,53 @@ fn new_links_carry_the_repair() {
     harness.connection.set_links(links("Network(delay: Constant(ms: 50))"));
     harness.run_until(Time::from_secs(11.0));
     assert_eq!(harness.arrivals.len(), 1);
+}
+
+#[test]
+fn on_a_link_that_gets_faster_only_datagrams_overtake() {
+    let ms = Time::from_ms;
+    let mut harness = Harness::new("Network(delay: Constant(ms: 300))");
+    harness.send(ms(0.0), Direction::Up, true, 100);
+    harness.connection.set_links(links("Network(delay: Constant(ms: 10))"));
+    harness.send(ms(5.0), Direction::Up, false, 100);
+    harness.send(ms(5.0), Direction::Up, true, 100);
+    harness.send(ms(400.0), Direction::Up, true, 100);
+    assert_eq!(harness.arrivals, [(ms(300.0), 0), (ms(15.0), 1), (ms(300.0), 2), (ms(410.0), 3)]);
+}
+
+#[test]
+fn a_full_queue_delays_reliable_messages_and_drops_datagrams() {
+    // Each message takes 10 ms, so the queue is full after the first 21.
+    let mut harness = Harness::new("Network(delay: Constant(ms: 30), bandwidth_kbps: 800, queue_ms: 200)");
+    for _ in 0..100 {
+        harness.send(Time::ZERO, Direction::Up, true, 940);
+    }
+    harness.send(Time::ZERO, Direction::Up, false, 940);
+    let expected = (0..100).map(|message| (Time::from_ms(40.0 + 10.0 * message as f64), message));
+    assert_eq!(harness.arrivals, Vec::from_iter(expected));
+    let traffic = harness.connection.take_traffic(Time::ZERO);
+    assert_eq!((traffic.packets, traffic.delayed, traffic.dropped), (100, 79, 1));
+}
+
+#[test]
+fn retransmissions_take_bandwidth_too() {
+    // A packet of 10 ms takes 1 / (1 - p) tries on average, with a variance of p / (1 - p)².
+    let mut harness = Harness::new("Network(delay: Constant(ms: 30), bandwidth_kbps: 800, up: (loss: 0.2))");
+    for now in ticks(1.0).take(20_000) {
+        harness.send(now, Direction::Up, true, 940);
+    }
+    harness.run_until(Time::MAX);
+    assert_close(harness.arrivals[19_999].0.ms() / 10.0 / 20_000.0, 1.25, (0.2_f64 / 0.64 / 20_000.0).sqrt());
+}
+
+#[test]
+fn every_preset_carries_a_reliable_stream() {
+    for (name, ron) in presets() {
+        let mut harness = Harness::new(ron);
+        for now in ticks(50.0).take(2000) {
+            harness.send(now, Direction::Down, true, 100);
+        }
+        harness.run_until(Time::MAX);
+        assert_eq!(harness.arrivals.len(), 2000, "{name}");
+    }
 }

@@ -17,7 +17,7 @@ pub fn link(ron: &str) -> Link {
     Link::new(network(ron).conditions(Direction::Up, &[]), Seed::new(7))
 }
 
-/// Times without end, from zero.
+/// An endless series of times, `ms` apart, from zero.
 pub fn ticks(ms: f64) -> impl Iterator<Item = Time> {
     (0..).map(move |packet| Time::from_ms(f64::from(packet) * ms))
 }
@@ -26,13 +26,13 @@ pub fn every(ms: f64) -> impl Iterator<Item = Time> {
     ticks(ms).take(PACKETS)
 }
 
-/// The delay of a datagram at each time, unless it is lost.
+/// The delay of a datagram that is sent at each time, or `None` if it is lost.
 pub fn fates_ms(ron: &str, times: impl Iterator<Item = Time>) -> Vec<Option<f64>> {
     let mut link = link(ron);
     times.map(|sent| Some((link.datagram(sent, 100).next()? - sent).ms())).collect()
 }
 
-/// The delays of those that arrive.
+/// The delays of the datagrams that arrive.
 pub fn delays_ms(ron: &str, times: impl Iterator<Item = Time>) -> Vec<f64> {
     fates_ms(ron, times).into_iter().flatten().collect()
 }
@@ -42,7 +42,7 @@ pub fn mean(values: impl IntoIterator<Item = impl Into<f64>>) -> f64 {
     sum / count
 }
 
-/// Within four standard errors.
+/// Asserts that `measured` is within four standard errors of `expected`.
 #[track_caller]
 pub fn assert_close(measured: f64, expected: f64, standard_error: f64) {
     assert!((measured - expected).abs() <= 4.0 * standard_error, "{measured} is not {expected} ± 4 × {standard_error}");
@@ -53,7 +53,7 @@ pub fn error_of_share(chance: f64, tries: f64) -> f64 {
     (chance * (1.0 - chance) / tries).sqrt()
 }
 
-/// Kolmogorov and Smirnov's test at the 0.1% level, for a sample that is worth at least `independent` free draws.
+/// The Kolmogorov-Smirnov test at the 0.1% level, for a sample whose effective size is at least `independent`.
 #[track_caller]
 pub fn assert_follows(mut sample: Vec<f64>, independent: f64, distribution: &Distribution) {
     sample.sort_by(f64::total_cmp);

@@ -11,7 +11,7 @@ const SPAN_MS: f64 = 1e6;
 const INDEPENDENT: f64 = SPAN_MS / (3.0 * CORRELATION_MS);
 const PAUSES_MS: [f64; 2] = [5.0, 250.0];
 
-/// A plug-in that knows nothing of correlation.
+/// A plug-in delay model that does not implement `at_level_ms`.
 #[derive(Debug, Serialize, Deserialize)]
 struct Exponential {
     mean_ms: f64,
