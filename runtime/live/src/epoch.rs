@@ -7,10 +7,14 @@ use tokio::sync::watch;
 pub(crate) struct Epoch(watch::Sender<Option<Instant>>);
 
 impl Epoch {
-    /// Sets it to now, unless it is set, and returns it.
+    /// Sets the epoch to now unless it is already set, and returns it.
     pub(crate) fn begin(&self) -> Instant {
         let now = Instant::now();
-        self.0.send_if_modified(|start| start.is_none() && start.replace(now).is_none());
+        self.0.send_if_modified(|start| {
+            let was_unset = start.is_none();
+            start.get_or_insert(now);
+            was_unset
+        });
         self.get().unwrap_or(now)
     }
 
@@ -18,10 +22,10 @@ impl Epoch {
         *self.0.borrow()
     }
 
-    /// Waits until it is set.
+    /// Waits until the epoch is set.
     pub(crate) async fn begun(&self) -> Instant {
-        // The wait fails only without a sender, and this is one.
-        drop(self.0.subscribe().wait_for(Option::is_some).await);
+        // The wait fails only if no sender is left, and `self` is a sender.
+        let _ = self.0.subscribe().wait_for(Option::is_some).await;
         self.begin()
     }
 }

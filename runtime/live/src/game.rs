@@ -1,12 +1,13 @@
 //! A game with a main loop of its own, as one actor of a live architecture.
 
-mod backstage;
-mod desk;
+mod asset_paths;
 mod error;
-mod files;
-mod orders;
-mod reach;
-mod shelf;
+mod event;
+mod network_thread;
+mod single_node;
+mod store_calls;
+mod store_reader;
+mod write_queue;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -14,19 +15,20 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use plugsync_runtime::{Ending, Gate, Input, Notice, Plays};
+use plugsync_runtime::{Gate, Input, Notice, Plays};
 use plugsync_workspace_model::{EntityId, Outcome, Spawner, Submitter, Ticket, Time, WorkspaceId, Writes};
 use serde::Serialize;
 use subtle::ConstantTimeEq;
 
 use crate::{HostOptions, Invite, JoinOptions, LiveNode, random_bytes};
-use backstage::Backstage;
-use desk::Desk;
+use asset_paths::AssetPaths;
 pub use error::GameError;
-use files::Files;
-pub use shelf::Snapshot;
+pub use event::Event;
+use network_thread::NetworkThread;
+use store_calls::StoreCalls;
+pub use store_reader::Snapshot;
 
-/// A game's hold on a live world. Nothing on it waits for the network, and none of it is `async`.
+/// A game's handle to a live world. No method waits for the network, and none is `async`.
 ///
 /// Call [`update`](Self::update) once in each frame. The node runs only within these methods, so a game that stops
 /// calling them for longer than the time-out is dropped. Dropping the handle says goodbye, which takes up to 3 s.
@@ -74,46 +76,20 @@ pub use shelf::Snapshot;
 /// # Ok::<(), GameError>(())
 /// ```
 pub struct Game {
-    /// `None` only while it is dropped.
-    station: Option<LiveNode>,
-    backstage: Backstage,
+    /// `None` only while the game is being dropped.
+    live_node: Option<LiveNode>,
+    network_thread: NetworkThread,
     invite: Invite,
-    files: Files,
-    desk: Rc<RefCell<Desk>>,
-    hands: Option<(Spawner, Submitter)>,
+    asset_paths: AssetPaths,
+    calls: Rc<RefCell<StoreCalls>>,
+    /// `None` until the game has started.
+    actor_handles: Option<(Spawner, Submitter)>,
     players: BTreeSet<WorkspaceId>,
-    latest: Cell<Time>,
-    /// Whether other processes know how to run the other nodes of this game's workspace.
+    /// The latest time that [`now`](Self::now) has returned.
+    latest_time: Cell<Time>,
+    /// Whether the game joined with a party key, with which other processes can run the other nodes of its workspace.
     has_party: bool,
     has_ended: bool,
-}
-
-/// Something that has happened since the last frame.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Event {
-    /// The game is in, as this player. From now on it can read and write.
-    Started(WorkspaceId),
-    /// A player has come, or was there already. This game's own is among them.
-    PlayerJoined(WorkspaceId),
-    /// A player has gone, and their entities go too.
-    PlayerLeft(WorkspaceId),
-    /// An entity has come into a store's snapshot: it was spawned, or is now in this player's interest.
-    EntityAppeared {
-        /// The store's name.
-        store: Rc<str>,
-        /// The entity.
-        entity: EntityId,
-    },
-    /// An entity is no longer in a store's snapshot.
-    EntityGone {
-        /// The store's name.
-        store: Rc<str>,
-        /// The entity.
-        entity: EntityId,
-    },
-    /// The game is out, or never got in. No event follows.
-    Ended(Ending),
 }
 
 impl Game {
@@ -125,23 +101,25 @@ impl Game {
     /// The server must be a single node, since a game starts no other process. Paths are relative to the
     /// working folder.
     pub fn host(architecture: &str, mut options: HostOptions) -> Result<Self, GameError> {
-        let files = Files::default();
-        let plan = Arc::new(files.read_plan(architecture)?);
+        let asset_paths = AssetPaths::default();
+        let plan = Arc::new(asset_paths.read_plan(architecture)?);
         if options.session.plays != Plays::Nobody {
-            let backstage = Backstage::empty()?;
-            let (station, invites) = backstage.within(|| reach::host_alone(plan, options))?;
-            return Ok(Self::new(station, backstage, invites.players, false));
+            let network_thread = NetworkThread::start()?;
+            let (live_node, invites) = network_thread.in_runtime(|| single_node::host_alone(plan, options))?;
+            return Ok(Self::new(live_node, network_thread, invites.players, false));
         }
         let mut own = JoinOptions::default();
         own.session.credentials = hex::encode(random_bytes::<16>()?);
-        options.session.gate = options.session.gate.map(|gate| open_to(own.session.credentials.clone(), gate));
-        (own.session.assets, own.session.wire_seed) = (files.lend(), plan.architecture().wire_seed());
+        options.session.gate = options.session.gate.map(|gate| admit_own_player(own.session.credentials.clone(), gate));
+        own.session.assets = asset_paths.assets_by_name();
+        own.session.wire_seed = plan.architecture().wire_seed();
         own.session.player_key = options.player_key;
 
-        let (backstage, invites) = Backstage::serving(plan, options)?;
+        let (network_thread, invites) = NetworkThread::start_with_server(plan, options)?;
         let nearby = Invite { address: invites.nearby, ..invites.players.clone() };
-        let mut game = Self::join_from(backstage, &nearby, own)?;
-        (game.invite, game.files) = (invites.players, files);
+        let mut game = Self::join_from(network_thread, &nearby, own)?;
+        game.invite = invites.players;
+        game.asset_paths = asset_paths;
         Ok(game)
     }
 
@@ -150,21 +128,31 @@ impl Game {
     /// The architecture comes from the server. [`Event::Started`] or [`Event::Ended`] tells how it went. If `node`
     /// hints split the workspace, give `options.party`, and run each other node with `plugsync join --party`.
     pub fn join(invite: &str, options: JoinOptions) -> Result<Self, GameError> {
-        Self::join_from(Backstage::empty()?, &invite.parse()?, options)
+        Self::join_from(NetworkThread::start()?, &invite.parse()?, options)
     }
 
-    fn join_from(backstage: Backstage, invite: &Invite, mut options: JoinOptions) -> Result<Self, GameError> {
+    fn join_from(network_thread: NetworkThread, invite: &Invite, mut options: JoinOptions) -> Result<Self, GameError> {
         if options.session.plays == Plays::Nobody {
             options.session.plays = Plays::FirstActor;
         }
         let has_party = options.party.is_some();
-        let station = backstage.within(|| LiveNode::join(invite, options))?;
-        Ok(Self::new(station, backstage, invite.clone(), has_party))
+        let live_node = network_thread.in_runtime(|| LiveNode::join(invite, options))?;
+        Ok(Self::new(live_node, network_thread, invite.clone(), has_party))
     }
 
-    fn new(station: LiveNode, backstage: Backstage, invite: Invite, has_party: bool) -> Self {
-        let (files, desk, hands, players, latest, has_ended) = Default::default();
-        Self { station: Some(station), backstage, invite, files, desk, hands, players, latest, has_party, has_ended }
+    fn new(live_node: LiveNode, network_thread: NetworkThread, invite: Invite, has_party: bool) -> Self {
+        Self {
+            live_node: Some(live_node),
+            network_thread,
+            invite,
+            asset_paths: AssetPaths::default(),
+            calls: Rc::default(),
+            actor_handles: None,
+            players: BTreeSet::new(),
+            latest_time: Cell::default(),
+            has_party,
+            has_ended: false,
+        }
     }
 
     /// What other players need to join.
@@ -174,7 +162,7 @@ impl Game {
 
     /// This game's player, once it has started. It is the [owner](EntityId::owner) of what the game spawns.
     pub fn player(&self) -> Option<WorkspaceId> {
-        Some(self.station.as_ref()?.session().node()?.id().workspace())
+        Some(self.live_node.as_ref()?.session().node()?.id().workspace())
     }
 
     /// The players who are in the game.
@@ -184,33 +172,37 @@ impl Game {
 
     /// The time that all players share. It is zero until the game has started, and never goes back.
     pub fn now(&self) -> Time {
-        // An answer that arrived before the last reading, and is handled after it, can correct the clock from then on.
-        let running = self.station.as_ref().filter(|_| self.player().is_some());
-        self.latest.update(|latest| running.map_or(latest, |station| latest.max(station.now())));
-        self.latest.get()
+        // A pong that arrived before the previous reading, but is handled after it, can move the clock back.
+        let running = self.live_node.as_ref().filter(|_| self.player().is_some());
+        self.latest_time
+            .update(|latest_time| running.map_or(latest_time, |live_node| latest_time.max(live_node.now())));
+        self.latest_time.get()
     }
 
-    /// The name of a sync connector's present module, for showing to people.
+    /// The name of a sync connector's current module, for display.
     pub fn module(&self, connector: &str) -> Option<&'static str> {
-        let (_, plan) = self.station.as_ref()?.session().seat()?;
+        let (_, plan) = self.live_node.as_ref()?.session().seat()?;
         let sync = plan.architecture().syncs.iter().find(|sync| sync.terms.name == connector)?;
         Some(sync.cccm.typetag_name())
     }
 
     /// Handles what has arrived, sends what is due, and reads each of the actor's stores.
     ///
-    /// Among the events, those of players come before those of entities.
+    /// Player events come before entity events.
     pub fn update(&mut self) -> Vec<Event> {
         if self.has_ended {
             return Vec::new();
         }
-        let notices = Vec::from_iter(self.station.iter_mut().flat_map(|station| station.work(None)));
-        let (mut events, mut ending) = (Vec::new(), None);
+        let notices = Vec::from_iter(self.live_node.iter_mut().flat_map(|live_node| live_node.work(None)));
+        let mut events = Vec::new();
+        let mut ending = None;
         for notice in notices {
             match notice {
-                Notice::Seated(_) if !self.has_party => ending = self.station.as_mut().and_then(reach::leave_if_split),
+                Notice::Seated(_) if !self.has_party => {
+                    ending = self.live_node.as_mut().and_then(single_node::leave_if_split)
+                }
                 Notice::Started(node) => {
-                    self.take_seat();
+                    self.attach_actor();
                     events.push(Event::Started(node.workspace()));
                 }
                 Notice::PlayerJoined(player) if self.players.insert(player) => events.push(Event::PlayerJoined(player)),
@@ -219,9 +211,13 @@ impl Game {
                 _ => {}
             }
         }
-        self.desk.borrow_mut().shelves.iter_mut().for_each(|shelf| shelf.ask());
+        for reader in &mut self.calls.borrow_mut().readers {
+            reader.request_read();
+        }
         self.run_actor();
-        self.desk.borrow_mut().shelves.iter_mut().for_each(|shelf| shelf.tell_changes(&mut events));
+        for reader in &mut self.calls.borrow_mut().readers {
+            reader.report_changes(&mut events);
+        }
         self.has_ended = ending.is_some();
         events.extend(ending.map(Event::Ended));
         events
@@ -229,32 +225,33 @@ impl Game {
 
     /// A store as of the last [`update`](Self::update), [`write`](Self::write) or [`submit`](Self::submit).
     ///
-    /// If the module makes that read wait, this is the last one that completed, marked stale.
+    /// If the module makes the read wait, the snapshot is that of the last completed read, and is marked stale.
     pub fn read(&self, store: &str) -> Result<Snapshot, GameError> {
-        let desk = self.desk.borrow();
-        Ok(desk.shelves[self.find(store)?].snapshot()?)
+        let calls = self.calls.borrow();
+        Ok(calls.readers[self.store_index(store)?].snapshot()?)
     }
 
     /// Adds a spawn to `writes`, and returns the new entity's id.
     pub fn spawn(&self, writes: &mut Writes) -> Result<EntityId, GameError> {
-        self.hands.as_ref().map(|(spawner, _)| spawner.spawn(writes)).ok_or(GameError::NotStarted)
+        self.actor_handles.as_ref().map(|(spawner, _)| spawner.spawn(writes)).ok_or(GameError::NotStarted)
     }
 
-    /// Applies `writes` to a store, all or none, after all earlier ones to that store. It leaves them empty.
+    /// Applies `writes` to a store atomically, after all earlier writes to that store. It leaves `writes` empty.
     pub fn write(&mut self, store: &str, writes: &mut Writes) -> Result<Ticket, GameError> {
-        let store = self.find(store)?;
-        let ticket = self.desk.borrow_mut().queue(store, std::mem::take(writes));
+        let store = self.store_index(store)?;
+        let ticket = self.calls.borrow_mut().queue_writes(store, std::mem::take(writes));
         self.run_actor();
         Ok(ticket)
     }
 
-    /// Submits an operation to a store whose type has rules. Lag compensation judges it against the present snapshot.
+    /// Submits an operation to a store whose type has rules. Lag compensation judges it against the current snapshot.
     pub fn submit(&mut self, store: &str, operation: &impl Serialize) -> Result<Ticket<Outcome>, GameError> {
-        let (store, (_, submitter)) = (self.find(store)?, self.hands.as_ref().ok_or(GameError::NotStarted)?);
+        let store = self.store_index(store)?;
+        let (_, submitter) = self.actor_handles.as_ref().ok_or(GameError::NotStarted)?;
         let ticket = {
-            let shelf = &mut self.desk.borrow_mut().shelves[store];
-            shelf.ask();
-            submitter.submit(shelf.handle, &shelf.view, operation)
+            let reader = &mut self.calls.borrow_mut().readers[store];
+            reader.request_read();
+            submitter.submit(reader.handle, &reader.view, operation)
         };
         self.run_actor();
         Ok(ticket)
@@ -262,44 +259,49 @@ impl Game {
 
     /// Changes a hosted game to another architecture, which may differ in modules, intervals, rules, behaviours and rates.
     pub fn evolve(&mut self, architecture: &str) -> Result<(), GameError> {
-        let next = self.files.read_plan(architecture)?;
-        match &mut self.station {
-            Some(station) if !self.backstage.is_serving() => Ok(station.evolve(&next, None)?),
-            _ => Ok(self.backstage.evolve(next)?),
+        let next = self.asset_paths.read_plan(architecture)?;
+        match &mut self.live_node {
+            Some(live_node) if !self.network_thread.is_serving() => Ok(live_node.evolve(&next, None)?),
+            _ => Ok(self.network_thread.evolve(next)?),
         }
     }
 
-    fn find(&self, store: &str) -> Result<usize, GameError> {
-        self.hands.as_ref().ok_or(GameError::NotStarted)?;
-        Ok(self.desk.borrow().find(store)?)
+    fn store_index(&self, store: &str) -> Result<usize, GameError> {
+        self.actor_handles.as_ref().ok_or(GameError::NotStarted)?;
+        Ok(self.calls.borrow().store_index(store)?)
     }
 
-    fn take_seat(&mut self) {
-        let Some(station) = &mut self.station else { return };
-        let (now, session) = (station.now(), station.session_mut());
+    fn attach_actor(&mut self) {
+        let Some(live_node) = &mut self.live_node else { return };
+        let now = live_node.now();
+        let session = live_node.session_mut();
         let Some((played, node)) = session.played_actor().zip(session.node_mut()) else { return };
         let Some(declared) = node.plan().architecture().actor(played) else { return };
-        self.desk = Rc::new(RefCell::new(Desk::new(&declared.wiring)));
+        self.calls = Rc::new(RefCell::new(StoreCalls::new(&declared.wiring)));
         let taken = node.take_over(now, played, |actor| {
-            self.hands = Some((actor.spawner(), actor.submitter()));
-            desk::serve(actor, Rc::clone(&self.desk))
+            self.actor_handles = Some((actor.spawner(), actor.submitter()));
+            store_calls::run_calls(actor, Rc::clone(&self.calls))
         });
         debug_assert!(taken.is_ok(), "the session has checked the actor");
     }
 
     fn run_actor(&mut self) {
-        self.station.iter_mut().for_each(|station| station.handle(Instant::now(), Input::Frame, None));
+        if let Some(live_node) = &mut self.live_node {
+            live_node.handle(Instant::now(), Input::Frame, None);
+        }
     }
 }
 
 impl Drop for Game {
     fn drop(&mut self) {
-        self.station.take().into_iter().for_each(|station| self.backstage.finish_with(station.shut_down()));
+        if let Some(live_node) = self.live_node.take() {
+            self.network_thread.finish_with(live_node.shut_down());
+        }
     }
 }
 
-/// The hosting game joins as any player does, but a gate is meant for the others.
-fn open_to(own_credentials: String, mut gate: Gate) -> Gate {
+/// Wraps a gate so that it admits the hosting game, which joins as any player does but should not be checked.
+fn admit_own_player(own_credentials: String, mut gate: Gate) -> Gate {
     Box::new(move |applicant| {
         let is_own = applicant.credentials.as_bytes().ct_eq(own_credentials.as_bytes());
         if is_own.into() { Ok(()) } else { gate(applicant) }

@@ -11,7 +11,7 @@ use rustls::sign::CertifiedKey;
 
 use crate::SetupError;
 
-/// What a listener proves itself with: a chain of certificates, and the key of the first.
+/// A listener's TLS identity: a certificate chain, and the private key of its first certificate.
 #[derive(Clone)]
 pub struct Identity {
     certified_key: Arc<CertifiedKey>,
@@ -37,7 +37,7 @@ impl Identity {
         }
     }
 
-    /// The fingerprint of the first certificate, by which a dialer knows this listener.
+    /// The fingerprint of the first certificate, which a dialer pins.
     pub fn fingerprint(&self) -> Fingerprint {
         self.fingerprint
     }

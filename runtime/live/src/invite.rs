@@ -8,7 +8,7 @@ use hex::FromHex;
 use crate::Fingerprint;
 
 const VERSION: u32 = 1;
-/// What shells, chat programs and word processors put around a word.
+/// The quotes that shells, chat programs and word processors put around a word.
 const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
 
 /// All that a player needs to join a game. It is written as one word: `plugsync1:ADDRESS/FINGERPRINT/SECRET`.
@@ -16,11 +16,11 @@ const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
 /// An IPv6 address is written without its brackets, which a shell would take for a pattern. It is read either way.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Invite {
-    /// Where the listener is, as `host:port`. The host is a name, an IPv4 address, or an IPv6 address in brackets.
+    /// The listener's address, as `host:port`. The host is a name, an IPv4 address, or an IPv6 address in brackets.
     pub address: String,
-    /// The only certificate to trust there.
+    /// The fingerprint of the only certificate to trust at that address.
     pub fingerprint: Fingerprint,
-    /// What shows the listener that the player was invited.
+    /// The secret that proves to the listener that the player was invited.
     pub secret: [u8; 16],
 }
 
@@ -28,13 +28,13 @@ pub struct Invite {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum BadInvite {
-    /// It does not start as an invite does.
+    /// The text does not start as an invite does.
     #[error("this is not an invite, which looks like plugsync1:ADDRESS/FINGERPRINT/SECRET")]
     NotAnInvite,
-    /// Its format is newer than this program.
+    /// The invite's format is newer than this program.
     #[error("the invite is of a later version ({0}) than this program reads ({VERSION}); update plugsync")]
     LaterVersion(u32),
-    /// It ends in or before the named part.
+    /// The text ends in or before the named part.
     #[error("the invite is cut short at its {0}; copy all of it")]
     CutShort(&'static str),
     /// The address is not a host and a port.
@@ -51,7 +51,7 @@ pub enum BadInvite {
 impl FromStr for Invite {
     type Err = BadInvite;
 
-    /// Forgives what copying adds: spaces, line breaks, quotes, and the command `plugsync join` in front.
+    /// Ignores what copying adds: spaces, line breaks, quotes, and the command `plugsync join` in front.
     fn from_str(text: &str) -> Result<Self, BadInvite> {
         let word: String = text.split_whitespace().collect();
         let word = word.trim_matches(QUOTES);
@@ -81,7 +81,7 @@ fn after_version(word: &str) -> Result<&str, BadInvite> {
     }
 }
 
-/// The address as a resolver takes it, with brackets around an IPv6 host.
+/// Checks a `host:port`, and returns it as a resolver takes it, with brackets around an IPv6 host.
 pub(crate) fn read_address(text: &str) -> Option<String> {
     let (host, port) = text.rsplit_once(':')?;
     let port: NonZeroU16 = port.parse().ok()?;

@@ -1,13 +1,14 @@
-//! The real-time driver. It moves bytes between processes over QUIC, and tells them the time.
+//! The real-time driver. It moves bytes between processes over QUIC, and gives each session the time.
 //!
-//! A [`LiveNode`] is one node on the network, for a program with a tokio runtime. A [`Game`] wraps one for a program with
-//! a main loop of its own, and [`run`] runs a whole trial with them.
+//! A [`LiveNode`] is one node on the network, for a program with a tokio runtime. A [`Game`] wraps a `LiveNode` for a
+//! program with a main loop of its own, and [`run`] runs a whole trial on `LiveNode`s.
 
 mod epoch;
 mod game;
 mod identity;
 mod invite;
 mod network;
+mod node;
 mod options;
 mod setup;
 mod station;
@@ -18,9 +19,9 @@ pub use game::{Event, Game, GameError, Snapshot};
 pub use identity::{BadFingerprint, Fingerprint, Identity};
 pub use invite::{BadInvite, Invite};
 pub use network::load_network;
+pub use node::{Invites, LiveNode, Load};
 pub use options::{HostOptions, JoinOptions};
 pub use setup::{SetupError, random_bytes};
-pub use station::{Invites, LiveNode, Load};
 pub use transport::{Arrival, Emulation, Transport, TransportEvent};
 #[doc(hidden)]
 pub use transport::{client_config, server_config};

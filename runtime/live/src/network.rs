@@ -9,6 +9,8 @@ pub fn load_network(text: &str) -> Result<Network, Diagnostics> {
     expand_presets(&mut tree, &mut errors);
     let mut assets = Assets::new(read_file);
     let network = decode_network(errors.finish(Some(tree))?, &mut assets, |_| Vec::new())?;
-    assets.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    for warning in assets.warnings() {
+        tracing::warn!("{warning}");
+    }
     Ok(network)
 }

@@ -1,9 +1,9 @@
 //! A session, its transport and the local clock.
 
 mod address;
-mod clerk;
-mod journal;
+mod disk_writer;
 mod load;
+mod notice_logger;
 
 use std::future::pending;
 use std::net::SocketAddr;
@@ -18,43 +18,46 @@ use plugsync_refinery::Plan;
 use plugsync_runtime::{ChannelBinding, Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
 use plugsync_workspace_model::{Problem, Time, WorkspaceId};
 
+use crate::station::{duration, time};
 use crate::{
     Arrival, BadInvite, HostOptions, Identity, Invite, JoinOptions, SetupError, Transport, TransportEvent, random_bytes,
 };
-use clerk::Clerk;
-use journal::Journal;
+use disk_writer::DiskWriter;
 pub use load::Load;
-use load::Meter;
+use load::LoadMeter;
+use notice_logger::NoticeLogger;
 
 /// After this many arrivals the timers get their turn, so that a flood cannot stop the game.
-const MOST_ARRIVALS_AT_ONCE: usize = 2048;
+const MAX_ARRIVALS_AT_ONCE: usize = 2048;
 
 /// One node of a live game. Make it inside a tokio runtime, and then [`wait`](Self::wait) and [`work`](Self::work) in turn.
 pub struct LiveNode {
     session: Session,
     transport: Transport,
-    /// A gateway's listener. The session knows its connections by one more than their numbers, as 0 is that to the host.
-    door: Option<Transport>,
+    /// A gateway's listener for players. The session numbers its connections from 1, because 0 is the connection to the
+    /// host.
+    gateway_listener: Option<Transport>,
     origin: Instant,
     /// Turns the time since `origin` into local time. Only an emulation makes them differ.
     clock: LocalClock,
-    /// What ended the last wait.
+    /// The arrival that ended the last wait, until it is handled.
     arrival: Option<Arrival>,
-    /// Or else this did, from the disk.
+    /// The result of a disk write that ended the last wait, until it is handled.
     saved: Option<Result<(), String>>,
-    clerk: Option<Clerk>,
+    disk_writer: Option<DiskWriter>,
     notices: Vec<Notice>,
-    journal: Journal,
-    meter: Meter,
+    logger: NoticeLogger,
+    meter: LoadMeter,
 }
 
-/// The ways into a game.
+/// The invites and addresses by which other processes join a game.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Invites {
-    /// For players.
+    /// The invite for players.
     pub players: Invite,
-    /// For the other nodes of the host's workspace, and those of other authorities. Whoever has it is trusted.
+    /// The invite for the other nodes of the host's workspace, and for those of other authorities. Whoever has it is
+    /// trusted.
     pub servers: Invite,
     /// Where the host really listens, whatever address the invites give.
     pub listener: SocketAddr,
@@ -78,7 +81,7 @@ impl LiveNode {
         let transport = Transport::listen(listen, &identity, emulation)?;
         let bound = transport.local_address().unwrap_or(listen);
         let address = address::public(bound, public_address.as_deref())?;
-        // Loading may make a file, so it comes after the steps that a mistyped address fails.
+        // Loading may create a file, so it comes after the steps that fail on a mistyped address.
         if let Some(disk) = &mut disk {
             session.saved = Some(disk.load(&Outline::of(plan.architecture())?).map_err(SetupError::World)?);
         }
@@ -91,11 +94,11 @@ impl LiveNode {
             listener: bound,
             nearby: address::nearby(bound),
         };
-        let clerk = disk.map(Clerk::start).transpose()?;
-        Ok((Self { clerk, ..Self::new(session, transport, LocalClock::default()) }, invites))
+        let disk_writer = disk.map(DiskWriter::start).transpose()?;
+        Ok((Self { disk_writer, ..Self::new(session, transport, LocalClock::default()) }, invites))
     }
 
-    /// Starts to connect. Whether that works is told by the notices.
+    /// Starts to connect. A later [`Notice`] reports success or failure.
     pub fn join(invite: &Invite, options: JoinOptions) -> Result<Self, SetupError> {
         let pass = Pass { secret: invite.secret, party: options.party.map_or_else(random_bytes, Ok)? };
         let clock = options.emulation.as_ref().map(|emulation| emulation.clock).unwrap_or_default();
@@ -104,45 +107,46 @@ impl LiveNode {
     }
 
     fn new(session: Session, transport: Transport, clock: LocalClock) -> Self {
-        let (origin, notices, journal) = (Instant::now(), Vec::new(), Journal::default());
+        let origin = Instant::now();
         Self {
             session,
             transport,
-            door: None,
+            gateway_listener: None,
             origin,
             clock,
             arrival: None,
             saved: None,
-            clerk: None,
-            notices,
-            journal,
-            meter: Meter::new(origin),
+            disk_writer: None,
+            notices: Vec::new(),
+            logger: NoticeLogger::default(),
+            meter: LoadMeter::new(origin),
         }
     }
 
-    /// Starts to listen for players, if this station has been seated as a gateway. The host then has a notice of it.
+    /// Starts to listen for players, if this node has been assigned a gateway's role. The host then gets a [`Notice`]
+    /// of it.
     pub fn open_gateway(&mut self, listen: SocketAddr, public_address: Option<&str>) -> Result<(), SetupError> {
         if self.session.seat().is_none_or(|(node, plan)| plan.gateways() != Some(node.workspace().index)) {
             return Ok(());
         }
         let identity = Identity::generate()?;
-        let door = Transport::listen(listen, &identity, None)?;
-        let address = address::public(door.local_address().unwrap_or(listen), public_address)?;
+        let gateway_listener = Transport::listen(listen, &identity, None)?;
+        let address = address::public(gateway_listener.local_address().unwrap_or(listen), public_address)?;
         // Only the host knows the players' secret.
         let invite = Invite { address, fingerprint: identity.fingerprint(), secret: Secret::default() };
-        self.door = self.session.open_gateway(&invite.to_string()).then_some(door);
-        self.carry_out();
+        self.gateway_listener = self.session.open_gateway(&invite.to_string()).then_some(gateway_listener);
+        self.apply_outputs();
         Ok(())
     }
 
-    /// Has a server of a cluster give up all that it has. Only the host can.
+    /// Makes a server of a cluster hand over all its zones. Only the host can.
     pub fn drain_server(&mut self, server: WorkspaceId) -> Result<(), Problem> {
-        let outcome = self.session.drain_server(self.local(Instant::now()), server);
-        self.carry_out();
+        let outcome = self.session.drain_server(self.local_time(Instant::now()), server);
+        self.apply_outputs();
         outcome
     }
 
-    /// The session, to look at.
+    /// The node's session.
     pub fn session(&self) -> &Session {
         &self.session
     }
@@ -153,20 +157,20 @@ impl LiveNode {
 
     /// The time that the game's nodes share.
     pub fn now(&self) -> Time {
-        self.session.shared_time(self.local(Instant::now()))
+        self.session.shared_time(self.local_time(Instant::now()))
     }
 
-    /// How long the station has existed.
+    /// How long the node has existed.
     pub fn uptime(&self) -> Duration {
         self.origin.elapsed()
     }
 
-    /// How hard the node works.
+    /// The node's load statistics.
     pub fn load(&self) -> Load {
         self.meter.load()
     }
 
-    /// Waits until there is work. It is cancel-safe, and never ends once the session has.
+    /// Waits until there is work. It is cancel-safe. Once the session has ended, it never returns.
     pub async fn wait(&mut self) {
         // The transport's tasks may share this thread, and must get a turn even when there is always work.
         tokio::task::yield_now().await;
@@ -175,13 +179,13 @@ impl LiveNode {
         }
         let Some(due) = self.due() else { return pending().await };
         let next = async {
-            let Some(door) = &mut self.door else { return self.transport.next().await };
+            let Some(gateway_listener) = &mut self.gateway_listener else { return self.transport.next().await };
             tokio::select! {
                 arrival = self.transport.next() => arrival,
-                arrival = door.next() => visit(arrival),
+                arrival = gateway_listener.next() => renumber_gateway_arrival(arrival),
             }
         };
-        let saved = OptionFuture::from(self.clerk.as_mut().map(|clerk| clerk.outcomes.recv()));
+        let saved = OptionFuture::from(self.disk_writer.as_mut().map(|disk_writer| disk_writer.outcomes.recv()));
         tokio::select! {
             biased;
             Some(Some(outcome)) = saved => self.saved = Some(outcome),
@@ -190,23 +194,26 @@ impl LiveNode {
     }
 
     fn try_next(&mut self) -> Option<Arrival> {
-        self.arrival.take().or_else(|| self.transport.try_next()).or_else(|| self.door.as_mut()?.try_next().map(visit))
+        self.arrival
+            .take()
+            .or_else(|| self.transport.try_next())
+            .or_else(|| self.gateway_listener.as_mut()?.try_next().map(renumber_gateway_arrival))
     }
 
-    /// Handles what has arrived and what is due, and returns what came of it. It never waits.
+    /// Handles what has arrived and what is due, and returns the resulting notices. It never waits.
     pub fn work(&mut self, mut probe: Option<&mut (dyn Probe + '_)>) -> vec::Drain<'_, Notice> {
         let began = Instant::now();
-        if let Some(outcome) = self.saved.take().or_else(|| self.clerk.as_mut()?.outcomes.try_recv().ok()) {
+        if let Some(outcome) = self.saved.take().or_else(|| self.disk_writer.as_mut()?.outcomes.try_recv().ok()) {
             self.handle(began, Input::Saved(outcome.as_ref().copied().map_err(String::as_str)), probe.as_deref_mut());
         }
-        for _ in 0..MOST_ARRIVALS_AT_ONCE {
+        for _ in 0..MAX_ARRIVALS_AT_ONCE {
             let Some(Arrival { at, connection, what }) = self.try_next() else {
                 break;
             };
             let connection = Connection(connection);
             let input = match &what {
                 TransportEvent::Opened(address) => {
-                    self.journal.meet(connection, *address, &self.session);
+                    self.logger.on_opened(connection, *address, &self.session);
                     Input::Opened(connection)
                 }
                 TransportEvent::Message(bytes) => Input::Message(connection, bytes),
@@ -230,54 +237,62 @@ impl LiveNode {
 
     /// Changes every node to the modules, rules and behaviours of `next`. Only the host can.
     pub fn evolve(&mut self, next: &Plan, probe: Option<&mut (dyn Probe + '_)>) -> Result<(), Problem> {
-        let outcome = self.session.evolve_observed(self.local(Instant::now()), next, probe);
-        self.carry_out();
+        let outcome = self.session.evolve_observed(self.local_time(Instant::now()), next, probe);
+        self.apply_outputs();
         outcome
     }
 
-    /// Says goodbye, unless the session is over already. The word leaves while the station or its transport lives on.
+    /// Says goodbye, unless the session has already ended. The goodbye is transmitted only while the node or its
+    /// transport exists.
     pub fn leave(&mut self, probe: Option<&mut (dyn Probe + '_)>) {
         self.handle(Instant::now(), Input::Leave, probe);
     }
 
-    /// Leaves, and blocks until the world is on its disk, if it has one. Otherwise dropping the station does that.
+    /// Leaves, and blocks until the world is saved, if the node has a disk. Without this call, dropping the node blocks
+    /// instead.
     pub fn save_and_leave(&mut self) -> Result<(), Problem> {
         self.leave(None);
-        self.clerk.as_mut().map_or(Ok(()), Clerk::finish)
+        self.disk_writer.as_mut().map_or(Ok(()), DiskWriter::finish)
     }
 
-    /// Leaves, and waits for at most 3 s until the peers have heard.
+    /// Leaves, and waits for at most 3 s until the peers have received the goodbye.
     pub fn shut_down(mut self) -> impl Future<Output = ()> + Send {
         self.leave(None);
-        let (transport, door) = (self.transport.shut_down(), OptionFuture::from(self.door.map(Transport::shut_down)));
-        async { _ = tokio::join!(transport, door) }
+        let transport = self.transport.shut_down();
+        let gateway_listener = OptionFuture::from(self.gateway_listener.map(Transport::shut_down));
+        async {
+            tokio::join!(transport, gateway_listener);
+        }
     }
 
     pub(crate) fn handle(&mut self, at: Instant, input: Input<'_>, probe: Option<&mut (dyn Probe + '_)>) {
-        self.session.handle_observed(self.local(at), input, probe);
-        self.carry_out();
+        self.session.handle_observed(self.local_time(at), input, probe);
+        self.apply_outputs();
     }
 
-    fn carry_out(&mut self) {
-        let (transport, door, notices) = (&mut self.transport, &mut self.door, self.notices.len());
-        let mut on = |Connection(number), act: &mut dyn FnMut(&mut Transport, u64)| match door {
-            Some(door) if number > 0 => act(door, number - 1),
+    fn apply_outputs(&mut self) {
+        let Self { transport, gateway_listener, .. } = self;
+        let first_new = self.notices.len();
+        let mut route = |Connection(number), act: &mut dyn FnMut(&mut Transport, u64)| match gateway_listener {
+            Some(gateway_listener) if number > 0 => act(gateway_listener, number - 1),
             _ => act(transport, number),
         };
         self.session.take_outputs(|output| match output {
-            Output::Send(to, delivery, bytes) => on(to, &mut |transport, to| transport.send(to, delivery, bytes)),
-            Output::Allow(from, most_bytes) => on(from, &mut |transport, from| transport.allow(from, most_bytes)),
-            Output::Close(connection) => on(connection, &mut Transport::close),
-            Output::Save(records) if let Some(clerk) = &self.clerk => clerk.write(records),
+            Output::Send(to, delivery, bytes) => route(to, &mut |transport, to| transport.send(to, delivery, bytes)),
+            Output::Allow(from, max_bytes) => route(from, &mut |transport, from| transport.allow(from, max_bytes)),
+            Output::Close(connection) => route(connection, &mut Transport::close),
+            Output::Save(records) if let Some(disk_writer) = &self.disk_writer => disk_writer.write(records),
             Output::Notice(notice) => self.notices.push(notice),
             _ => {}
         });
-        self.notices[notices..].iter().for_each(|notice| self.journal.note(notice, &self.session));
+        for notice in &self.notices[first_new..] {
+            self.logger.log(notice, &self.session);
+        }
     }
 
     fn channel_binding(&self, Connection(number): Connection) -> Option<ChannelBinding> {
-        match &self.door {
-            Some(door) if number > 0 => door.channel_binding(number - 1),
+        match &self.gateway_listener {
+            Some(gateway_listener) if number > 0 => gateway_listener.channel_binding(number - 1),
             _ => self.transport.channel_binding(number),
         }
     }
@@ -286,19 +301,12 @@ impl LiveNode {
         self.origin.checked_add(duration(self.clock.reaches(self.session.next_tick()?)))
     }
 
-    fn local(&self, at: Instant) -> Time {
+    fn local_time(&self, at: Instant) -> Time {
         self.clock.reading(time(at.saturating_duration_since(self.origin)))
     }
 }
 
-fn visit(arrival: Arrival) -> Arrival {
+/// Renumbers an arrival from the gateway's listener as the session numbers its connections.
+fn renumber_gateway_arrival(arrival: Arrival) -> Arrival {
     Arrival { connection: arrival.connection + 1, ..arrival }
-}
-
-pub(crate) fn time(duration: Duration) -> Time {
-    Time::from_nanos(duration.as_nanos().try_into().unwrap_or(i64::MAX))
-}
-
-pub(crate) fn duration(time: Time) -> Duration {
-    Duration::from_nanos(time.nanos().try_into().unwrap_or(0))
 }

@@ -10,15 +10,16 @@ use crate::{Emulation, Identity};
 pub struct HostOptions {
     /// The workspace, the limits, and a check of who may join.
     pub session: Hosting,
-    /// Where to listen. By default that is loopback, on any free port.
+    /// Where to listen. The default is loopback, on any free port.
     pub listen: SocketAddr,
-    /// The `host` or `host:port` to put in the invite, if players reach this machine under another, as through a router.
+    /// The `host` or `host:port` to put in the invite, if players reach this machine at another address, as through a
+    /// router.
     pub public_address: Option<String>,
     /// The certificate to show. By default a new one is made.
     pub identity: Option<Identity>,
     /// The players' secret. By default a new one is made.
     pub secret: Option<Secret>,
-    /// A bad link to add, to every guest and in both directions.
+    /// Network conditions to emulate, for every guest and in both directions.
     pub emulation: Option<Emulation>,
     /// Where to resume the world from, and to save it. By default nothing is saved.
     pub disk: Option<Box<dyn Disk>>,
@@ -28,16 +29,15 @@ pub struct HostOptions {
 
 impl Default for HostOptions {
     fn default() -> Self {
-        let (session, public_address, identity, secret, emulation, disk, player_key) = Default::default();
         Self {
-            session,
+            session: Hosting::default(),
             listen: (Ipv4Addr::LOCALHOST, 0).into(),
-            public_address,
-            identity,
-            secret,
-            emulation,
-            disk,
-            player_key,
+            public_address: None,
+            identity: None,
+            secret: None,
+            emulation: None,
+            disk: None,
+            player_key: None,
         }
     }
 }
@@ -48,8 +48,8 @@ impl Default for HostOptions {
 pub struct JoinOptions {
     /// The workspace, the credentials, and the files that behaviours may read.
     pub session: Joining,
-    /// What the processes that run one workspace instance have in common. By default this one starts its own.
+    /// The key that the processes which run one workspace instance share. By default this process starts a new party.
     pub party: Option<Secret>,
-    /// A bad link to add, in both directions.
+    /// Network conditions to emulate, in both directions.
     pub emulation: Option<Emulation>,
 }

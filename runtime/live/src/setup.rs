@@ -3,7 +3,7 @@ use std::net::SocketAddr;
 
 use plugsync_workspace_model::Problem;
 
-/// Why a process could not get ready to take connections.
+/// Why a process could not be set up to host or join a game.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SetupError {
@@ -28,19 +28,19 @@ pub enum SetupError {
     /// The stored world cannot be loaded.
     #[error(transparent)]
     World(Problem),
-    /// The address for the invite cannot be one.
+    /// The public address for the invite is not a valid address.
     #[error("{0:?} is not a public address; give a host and perhaps a port, such as example.org:7777")]
     PublicAddress(String),
-    /// The system refused a thread, or what a runtime needs.
+    /// The system could not create a thread or a tokio runtime.
     #[error("cannot start the network's thread: {0}")]
     Thread(io::Error),
     /// The system's source of randomness failed.
     #[error("the operating system gives no random numbers: {0}")]
     NoRandomness(String),
-    /// The TLS library refused to do its part.
+    /// The TLS library reported an error.
     #[error("cannot set up TLS: {0}")]
     Tls(String),
-    /// The key came as the certificate, and the certificate as the key.
+    /// The key was given as the certificate, and the certificate as the key.
     #[error("the certificate and the key are swapped; give each in the other's place")]
     Swapped,
     /// The certificate is binary.
@@ -49,7 +49,7 @@ pub enum SetupError {
     /// The key is binary.
     #[error("the key is DER, not PEM; convert it with `openssl pkey -inform der -in FILE`")]
     DerKey,
-    /// The certificate or the key, as named, has a section that cannot be decoded.
+    /// The certificate or the key has a PEM section that cannot be decoded. The text says which of the two.
     #[error("the {0} is cut short or damaged; copy it again, from its BEGIN line to its END line")]
     DamagedPem(&'static str),
     /// The text has no section for a certificate.
@@ -72,7 +72,7 @@ pub enum SetupError {
     KeyMismatch,
 }
 
-/// Bytes from the operating system that are fit for a secret.
+/// Cryptographically secure random bytes from the operating system.
 pub fn random_bytes<const N: usize>() -> Result<[u8; N], SetupError> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).map_err(|error| SetupError::NoRandomness(error.to_string()))?;

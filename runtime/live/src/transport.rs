@@ -1,17 +1,18 @@
 //! Messages over QUIC. It knows nothing of games.
 //!
-//! Each connection has a task, which posts what it receives to one queue that the [`Transport`] takes from.
+//! Each connection has a task, which sends what it receives to one queue that the [`Transport`] reads.
 
+mod arrival_queue;
 mod backlog;
+mod close_reason;
 mod congestion;
 mod connection;
 mod datagrams;
 mod dialer;
 mod emulation;
-mod ending;
+mod event;
 mod framing;
 mod handle;
-mod inbox;
 mod limits;
 mod listener;
 mod quic;
@@ -23,73 +24,52 @@ use std::collections::BTreeMap;
 use std::future::pending;
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
-use bytes::Bytes;
 pub use emulation::Emulation;
+pub use event::{Arrival, TransportEvent};
 use plugsync_runtime::{ChannelBinding, Delivery};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
+use self::arrival_queue::{ArrivalSender, QueuedArrival};
 use self::dialer::Dialer;
-use self::handle::Handle;
-use self::inbox::{Inbox, Post};
-use self::limits::{LINGER, LONGEST_MESSAGE, PARTING};
+use self::handle::ConnectionHandle;
+use self::limits::{FLUSH_TIMEOUT, LINGER, MAX_MESSAGE_BYTES};
 pub use self::quic::{client_config, server_config};
-use self::tasks::Tasks;
+use self::tasks::TaskSet;
 use crate::{Fingerprint, Identity, SetupError};
 
 /// The number of a dialer's only connection.
-const DIALED: u64 = 0;
+const DIALER_CONNECTION: u64 = 0;
 
 /// One end of any number of connections, each of which has a number that is never used again.
 ///
 /// It must be made inside a tokio runtime. After that, the methods that are not `async` work from any thread and never
-/// wait for the network. Dropping it ends its tasks and frees its port, but may not tell the peers.
+/// wait for the network. Dropping it ends its tasks and frees its port, but the peers may not be notified.
 #[derive(Debug)]
 pub struct Transport {
-    handles: BTreeMap<u64, Handle>,
-    posts: mpsc::UnboundedReceiver<Post>,
+    handles: BTreeMap<u64, ConnectionHandle>,
+    arrivals: mpsc::UnboundedReceiver<QueuedArrival>,
     local_address: Arc<OnceLock<SocketAddr>>,
-    /// The task that lets new peers in, if this is a listener.
+    /// The task that accepts connections, if this is a listener.
     accepting: Option<AbortHandle>,
-    tasks: Tasks,
-    /// Rises at each look for arrivals. All that is sent in between is one burst.
+    tasks: TaskSet,
+    /// The number of the current burst, which rises at each poll for arrivals. All that is sent between two polls is
+    /// one burst.
     burst: u64,
 }
 
-/// Something that happened on a connection.
-#[derive(Debug, Clone)]
-pub struct Arrival {
-    /// When the network task learned of it, which may be well before it is taken.
-    pub at: Instant,
-    /// The connection's number.
-    pub connection: u64,
-    /// What happened.
-    pub what: TransportEvent,
-}
-
-/// A connection opens, carries messages, and closes. A dial that fails only closes.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum TransportEvent {
-    /// The handshake with the peer at this address is done.
-    Opened(SocketAddr),
-    /// A whole message, of either delivery.
-    Message(Bytes),
-    /// Nothing more will come. It holds the reason, as a lower-case clause for people.
-    Closed(String),
-}
-
 impl Transport {
-    /// Takes connections at `address`. Port 0 stands for any free port.
+    /// Accepts connections at `address`. Port 0 means any free port.
     pub fn listen(address: SocketAddr, identity: &Identity, emulation: Option<Emulation>) -> Result<Self, SetupError> {
-        let (mut transport, posts) = Self::new();
+        let (mut transport, arrivals) = Self::new();
         let spawner = transport.tasks.spawner()?;
         let config = server_config(identity)?;
         let endpoint = socket::open(address, Some(config.clone()), emulation.as_ref(), &spawner)?;
         let bound = endpoint.local_addr().map_err(|error| SetupError::Socket(address, error))?;
         transport.local_address = Arc::new(bound.into());
-        transport.accepting = spawner.start(listener::accept(endpoint, quic::crowded(config), posts, spawner.clone()));
+        transport.accepting =
+            spawner.start(listener::accept(endpoint, quic::without_keep_alive(config), arrivals, spawner.clone()));
         Ok(transport)
     }
 
@@ -97,18 +77,18 @@ impl Transport {
     ///
     /// Within 10 s, connection 0 opens or closes. Reliable messages that are sent before then wait for it.
     pub fn dial(address: &str, fingerprint: Fingerprint, emulation: Option<Emulation>) -> Self {
-        let (mut transport, posts) = Self::new();
-        let inbox = Inbox::new(DIALED, posts);
-        let (handle, orders) = Handle::new(LONGEST_MESSAGE, None);
-        transport.handles.insert(DIALED, handle);
+        let (mut transport, arrivals) = Self::new();
+        let arrival_sender = ArrivalSender::new(DIALER_CONNECTION, arrivals);
+        let (handle, commands) = ConnectionHandle::new(MAX_MESSAGE_BYTES, None);
+        transport.handles.insert(DIALER_CONNECTION, handle);
         match transport.tasks.spawner() {
             Ok(spawner) => {
                 let local_address = Arc::clone(&transport.local_address);
                 let address = address.to_owned();
                 let dialer = Dialer { address, fingerprint, emulation, local_address, spawner: spawner.clone() };
-                spawner.start(dialer.run(orders, inbox));
+                spawner.start(dialer.run(commands, arrival_sender));
             }
-            Err(error) => inbox.closed(error.to_string()),
+            Err(error) => arrival_sender.closed(error.to_string()),
         }
         transport
     }
@@ -118,32 +98,33 @@ impl Transport {
         self.local_address.get().copied()
     }
 
-    /// The binding of a connection that is open.
+    /// The TLS channel binding of an open connection.
     pub fn channel_binding(&self, connection: u64) -> Option<ChannelBinding> {
         self.handles.get(&connection)?.channel_binding()
     }
 
     /// Sends a message, unless the connection is unknown. A datagram that does not fit in a packet goes reliably.
     ///
-    /// The connection closes if the message is longer than 64 MiB, or if 8 MiB wait besides the longest burst. A burst
-    /// is all that is sent between two looks for an arrival.
+    /// The connection closes if the message is longer than 64 MiB, or if 8 MiB are waiting besides the longest burst. A
+    /// burst is all that is sent between two polls for an arrival.
     pub fn send(&mut self, connection: u64, delivery: Delivery, bytes: &[u8]) {
         if let Some(handle) = self.handles.get_mut(&connection) {
             handle.send(delivery, bytes, self.burst);
         }
     }
 
-    /// Sets the longest reliable message that the peer may begin from now on. A longer one closes the connection.
+    /// Sets the longest reliable message that the peer may begin from now on. A longer message closes the connection.
     ///
-    /// It starts at 4 KiB on a listener and 64 MiB on a dialer. Messages are checked as they come in, not as they are
-    /// taken, so raise it before telling the peer to go ahead.
-    pub fn allow(&mut self, connection: u64, most_bytes: usize) {
+    /// The limit starts at 4 KiB on a listener and 64 MiB on a dialer. Messages are checked as they come in, not as
+    /// they are taken, so raise the limit before telling the peer to go ahead.
+    pub fn allow(&mut self, connection: u64, max_bytes: usize) {
         if let Some(handle) = self.handles.get(&connection) {
-            handle.allow(most_bytes);
+            handle.allow(max_bytes);
         }
     }
 
-    /// Gives what was sent reliably 2 s to arrive, and then closes. Nothing more arrives from this connection.
+    /// Gives the reliable messages that were sent 2 s to arrive, and then closes. Nothing more arrives from this
+    /// connection.
     ///
     /// A dial that is still in progress is given up.
     pub fn close(&mut self, connection: u64) {
@@ -154,18 +135,18 @@ impl Transport {
     pub fn try_next(&mut self) -> Option<Arrival> {
         self.burst += 1;
         loop {
-            let post = self.posts.try_recv().ok()?;
-            if let Some(arrival) = self.take(post) {
+            let queued = self.arrivals.try_recv().ok()?;
+            if let Some(arrival) = self.filter_arrival(queued) {
                 return Some(arrival);
             }
         }
     }
 
-    /// Waits for the next arrival, which is for ever once a dialer's connection has closed. It is cancel-safe.
+    /// Waits for the next arrival. It is cancel-safe. Once a dialer's connection has closed, it never returns.
     pub async fn next(&mut self) -> Arrival {
         self.burst += 1;
-        while let Some(post) = self.posts.recv().await {
-            if let Some(arrival) = self.take(post) {
+        while let Some(queued) = self.arrivals.recv().await {
+            if let Some(arrival) = self.filter_arrival(queued) {
                 return arrival;
             }
         }
@@ -177,25 +158,37 @@ impl Transport {
         if let Some(accepting) = self.accepting {
             accepting.abort();
         }
-        // The queue holds the handles of the connections whose opening was never taken.
-        drop((self.handles, self.posts));
-        self.tasks.finish_within(LINGER + PARTING).await;
+        // The queue holds the handles of connections whose `Opened` event was never taken, so it must be dropped too.
+        drop(self.handles);
+        drop(self.arrivals);
+        self.tasks.finish_within(LINGER + FLUSH_TIMEOUT).await;
     }
 
-    fn new() -> (Self, mpsc::UnboundedSender<Post>) {
-        let (sender, posts) = mpsc::unbounded_channel();
-        let (handles, local_address, tasks) = Default::default();
-        (Self { handles, posts, local_address, accepting: None, tasks, burst: 0 }, sender)
+    fn new() -> (Self, mpsc::UnboundedSender<QueuedArrival>) {
+        let (sender, arrivals) = mpsc::unbounded_channel();
+        (
+            Self {
+                handles: BTreeMap::new(),
+                arrivals,
+                local_address: Arc::default(),
+                accepting: None,
+                tasks: TaskSet::default(),
+                burst: 0,
+            },
+            sender,
+        )
     }
 
-    /// Keeps track of which connections are open, and holds back what comes from the others.
-    fn take(&mut self, Post { arrival, handle, is_datagram, .. }: Post) -> Option<Arrival> {
+    /// Tracks which connections are open, and discards the arrivals of closed ones.
+    fn filter_arrival(&mut self, QueuedArrival { arrival, handle, is_datagram, .. }: QueuedArrival) -> Option<Arrival> {
         if let Some(handle) = handle {
             self.handles.insert(arrival.connection, *handle);
         }
         let handle = self.handles.get(&arrival.connection)?;
         match &arrival.what {
-            TransportEvent::Closed(_) => drop(self.handles.remove(&arrival.connection)),
+            TransportEvent::Closed(_) => {
+                self.handles.remove(&arrival.connection);
+            }
             TransportEvent::Message(bytes) if is_datagram && !handle.take_datagram(bytes, arrival.at) => return None,
             TransportEvent::Opened(_) | TransportEvent::Message(_) => {}
         }

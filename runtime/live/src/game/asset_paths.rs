@@ -10,11 +10,12 @@ use plugsync_workspace_model::Assets;
 use plugsync_workspace_model::document::Diagnostics;
 use plugsync_workspace_model::files::read_file;
 
-/// A server tells its guests only a file's bare name. The hosting game is a guest too, so it keeps the paths.
+/// The paths of the files that the hosted plans have read. A server sends its clients only file names, and the hosting
+/// game is a client too, so it needs these to find the files.
 #[derive(Clone, Default)]
-pub(super) struct Files(Arc<Mutex<BTreeSet<PathBuf>>>);
+pub(super) struct AssetPaths(Arc<Mutex<BTreeSet<PathBuf>>>);
 
-impl Files {
+impl AssetPaths {
     fn paths(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -32,8 +33,8 @@ impl Files {
         Ok(plan)
     }
 
-    /// Opens, by its bare name, any file that a plan has read.
-    pub(super) fn lend(&self) -> Assets {
+    /// Assets that open, by its file name alone, any file that a plan has read.
+    pub(super) fn assets_by_name(&self) -> Assets {
         let files = self.clone();
         Assets::new(move |name| match Vec::from_iter(files.paths().iter().filter(|path| path.ends_with(name)))[..] {
             [path] => read_file(path),

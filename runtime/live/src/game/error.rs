@@ -21,7 +21,7 @@ pub enum GameError {
     /// A name or a change does not fit the game.
     #[error(transparent)]
     Unfit(#[from] Problem),
-    /// The game is not in yet.
+    /// The game has not joined yet.
     #[error("the game has not started; wait for `Event::Started`")]
     NotStarted,
     /// The store could not be read.
@@ -29,7 +29,7 @@ pub enum GameError {
     Call(#[from] CallError),
 }
 
-/// This is what `main` prints when it returns the error, so it is the message.
+/// Shows the message, because `main` prints the `Debug` form of an error that it returns.
 impl fmt::Debug for GameError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)

@@ -1,4 +1,4 @@
-//! The thread behind a game: it runs the transport and, for a game that hosts, the server.
+//! A game's background thread. It runs the transport and, if the game hosts, the server.
 
 use std::pin::Pin;
 use std::sync::{Arc, mpsc as sync_mpsc};
@@ -9,96 +9,106 @@ use plugsync_workspace_model::Problem;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::reach;
+use super::single_node;
 use crate::{HostOptions, Invites, LiveNode, SetupError};
 
-pub(super) struct Backstage {
+pub(super) struct NetworkThread {
     runtime: Handle,
-    cues: UnboundedSender<Cue>,
+    commands: UnboundedSender<ThreadCommand>,
     thread: Option<JoinHandle<()>>,
     /// The server's first plan, if there is a server.
-    served: Option<Arc<Plan>>,
+    first_plan: Option<Arc<Plan>>,
 }
 
-enum Cue {
+enum ThreadCommand {
     Serve(Arc<Plan>, Box<HostOptions>, sync_mpsc::Sender<Result<Invites, SetupError>>),
     Evolve(Box<Plan>),
-    /// Ends the thread, once this has run.
+    /// Runs this future, and then ends the thread.
     Finish(Pin<Box<dyn Future<Output = ()> + Send>>),
 }
 
-impl Backstage {
-    pub(super) fn empty() -> Result<Self, SetupError> {
+impl NetworkThread {
+    pub(super) fn start() -> Result<Self, SetupError> {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(SetupError::Thread)?;
-        let ((cues, received), handle) = (unbounded_channel(), runtime.handle().clone());
+        let (commands, received) = unbounded_channel();
+        let handle = runtime.handle().clone();
         let thread = thread::Builder::new().name("plugsync".into()).spawn(move || {
-            runtime.block_on(follow(received));
-            // A name that is still being resolved must not hold the game up.
+            runtime.block_on(run_commands(received));
+            // A DNS look-up that is still in progress must not hold the game up.
             runtime.shutdown_background();
         });
-        Ok(Self { runtime: handle, cues, thread: Some(thread.map_err(SetupError::Thread)?), served: None })
+        Ok(Self { runtime: handle, commands, thread: Some(thread.map_err(SetupError::Thread)?), first_plan: None })
     }
 
-    pub(super) fn serving(plan: Arc<Plan>, options: HostOptions) -> Result<(Self, Invites), SetupError> {
-        let (mut backstage, (reply, invites)) = (Self::empty()?, sync_mpsc::channel());
-        backstage.served = Some(Arc::clone(&plan));
-        let _ = backstage.cues.send(Cue::Serve(plan, Box::new(options), reply));
-        Ok((backstage, invites.recv().unwrap_or(Err(SetupError::NoRuntime))?))
+    pub(super) fn start_with_server(plan: Arc<Plan>, options: HostOptions) -> Result<(Self, Invites), SetupError> {
+        let mut network_thread = Self::start()?;
+        let (reply, invites) = sync_mpsc::channel();
+        network_thread.first_plan = Some(Arc::clone(&plan));
+        let _ = network_thread.commands.send(ThreadCommand::Serve(plan, Box::new(options), reply));
+        Ok((network_thread, invites.recv().unwrap_or(Err(SetupError::NoRuntime))?))
     }
 
-    pub(super) fn within<T>(&self, make: impl FnOnce() -> T) -> T {
+    /// Calls `make` inside the thread's tokio runtime, so that the tasks which it spawns run on the thread.
+    pub(super) fn in_runtime<T>(&self, make: impl FnOnce() -> T) -> T {
         let _entered = self.runtime.enter();
         make()
     }
 
     pub(super) fn is_serving(&self) -> bool {
-        self.served.is_some()
+        self.first_plan.is_some()
     }
 
     pub(super) fn evolve(&self, next: Plan) -> Result<(), Problem> {
-        self.served.iter().try_for_each(|first| first.architecture().check_successor(next.architecture()))?;
-        // If the server has ended, the game hears of that by its own session.
-        let _ = self.cues.send(Cue::Evolve(Box::new(next)));
+        if let Some(first) = &self.first_plan {
+            first.architecture().check_successor(next.architecture())?;
+        }
+        // If the server has ended, the game learns that from its own session.
+        let _ = self.commands.send(ThreadCommand::Evolve(Box::new(next)));
         Ok(())
     }
 
     pub(super) fn finish_with(&mut self, last: impl Future<Output = ()> + Send + 'static) {
-        let _ = self.cues.send(Cue::Finish(Box::pin(last)));
-        self.thread.take().map(JoinHandle::join);
+        let _ = self.commands.send(ThreadCommand::Finish(Box::pin(last)));
+        if let Some(thread) = self.thread.take() {
+            // A panic on the thread has been reported already.
+            let _ = thread.join();
+        }
     }
 }
 
-async fn follow(mut cues: UnboundedReceiver<Cue>) {
+async fn run_commands(mut commands: UnboundedReceiver<ThreadCommand>) {
     let mut server: Option<LiveNode> = None;
     let last = loop {
-        let cue = match &mut server {
-            None => cues.recv().await,
+        let command = match &mut server {
+            None => commands.recv().await,
             Some(server) => tokio::select! {
-                cue = cues.recv() => cue,
+                command = commands.recv() => command,
                 () = server.wait() => {
                     server.work(None);
                     continue;
                 }
             },
         };
-        match cue {
-            Some(Cue::Serve(plan, options, reply)) => {
-                let _ = reply.send(reach::host_alone(plan, *options).map(|(station, invites)| {
-                    server = Some(station);
+        match command {
+            Some(ThreadCommand::Serve(plan, options, reply)) => {
+                let _ = reply.send(single_node::host_alone(plan, *options).map(|(live_node, invites)| {
+                    server = Some(live_node);
                     invites
                 }));
             }
-            Some(Cue::Evolve(next)) => {
+            Some(ThreadCommand::Evolve(next)) => {
                 if let Some(Err(problem)) = server.as_mut().map(|server| server.evolve(&next, None)) {
                     tracing::warn!("{problem}");
                 }
             }
-            Some(Cue::Finish(last)) => break last,
+            Some(ThreadCommand::Finish(last)) => break last,
             None => return,
         }
     };
     match server {
-        Some(server) => drop(tokio::join!(last, server.shut_down())),
+        Some(server) => {
+            tokio::join!(last, server.shut_down());
+        }
         None => last.await,
     }
 }

@@ -1,59 +1,62 @@
-//! Where a game leaves its calls, and the actor that makes them one at a time.
+//! The reads and writes that a game has requested, and the actor that performs them one at a time.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use plugsync_workspace_model::{Actor, CallError, Problem, Ticket, Wiring, Writes};
 
-use super::orders::Orders;
-use super::shelf::Shelf;
+use super::store_reader::StoreReader;
+use super::write_queue::WriteQueue;
 
 /// The reads and the writes of each store, in the wiring's order.
 #[derive(Default)]
-pub(super) struct Desk {
-    pub(super) shelves: Vec<Shelf>,
-    orders: Vec<Orders>,
+pub(super) struct StoreCalls {
+    pub(super) readers: Vec<StoreReader>,
+    write_queues: Vec<WriteQueue>,
 }
 
-impl Desk {
+impl StoreCalls {
     pub(super) fn new(wiring: &Wiring) -> Self {
-        let (shelves, orders) = wiring.stores().iter().map(|store| (Shelf::new(store), Orders::default())).unzip();
-        Self { shelves, orders }
+        let (readers, write_queues) =
+            wiring.stores().iter().map(|store| (StoreReader::new(store), WriteQueue::default())).unzip();
+        Self { readers, write_queues }
     }
 
-    /// A store's place, by its name in the actor's workspace.
-    pub(super) fn find(&self, store: &str) -> Result<usize, Problem> {
-        let names = || self.shelves.iter().map(|shelf| &*shelf.name);
+    /// A store's index, by its name in the actor's workspace.
+    pub(super) fn store_index(&self, store: &str) -> Result<usize, Problem> {
+        let names = || self.readers.iter().map(|reader| &*reader.name);
         names().position(|name| name == store).ok_or_else(|| Problem::unknown("store", store, names()))
     }
 
-    pub(super) fn queue(&mut self, store: usize, writes: Writes) -> Ticket {
-        self.shelves[store].ask();
-        self.orders[store].add(writes)
+    pub(super) fn queue_writes(&mut self, store: usize, writes: Writes) -> Ticket {
+        self.readers[store].request_read();
+        self.write_queues[store].add(writes)
     }
 
     fn is_idle(&self) -> bool {
-        self.orders.iter().all(Orders::is_empty) && self.shelves.iter().all(|shelf| shelf.wanted().is_none())
+        self.write_queues.iter().all(WriteQueue::is_empty)
+            && self.readers.iter().all(|reader| reader.pending_read().is_none())
     }
 }
 
-/// Gives each store one write and one read in turn. So none starves another, however long they wait or often they fail.
-pub(super) async fn serve(mut actor: Actor, desk: Rc<RefCell<Desk>>) -> Result<(), CallError> {
-    let stores = Vec::from_iter(desk.borrow().shelves.iter().map(|shelf| shelf.handle));
+/// Gives each store one write and one read in turn, so that no store starves another, however long its calls wait or
+/// however often they fail.
+pub(super) async fn run_calls(mut actor: Actor, calls: Rc<RefCell<StoreCalls>>) -> Result<(), CallError> {
+    let stores = Vec::from_iter(calls.borrow().readers.iter().map(|reader| reader.handle));
     loop {
-        for (place, store) in stores.iter().enumerate() {
-            let call = desk.borrow_mut().orders[place].next_call();
+        for (index, store) in stores.iter().enumerate() {
+            let call = calls.borrow_mut().write_queues[index].next_call();
             if let Some((mut writes, batches)) = call {
                 let outcome = actor.write(*store, &mut writes).await;
-                let desk = &mut *desk.borrow_mut();
-                desk.orders[place].settle(batches, outcome);
-                desk.shelves[place].ask();
+                let calls = &mut *calls.borrow_mut();
+                calls.write_queues[index].settle(batches, outcome);
+                calls.readers[index].request_read();
             }
-            let Some(asked) = desk.borrow().shelves[place].wanted() else { continue };
+            let Some(requested) = calls.borrow().readers[index].pending_read() else { continue };
             let read = actor.read(*store).await;
-            desk.borrow_mut().shelves[place].answer(asked, read);
+            calls.borrow_mut().readers[index].complete_read(requested, read);
         }
-        if desk.borrow().is_idle() {
+        if calls.borrow().is_idle() {
             actor.frame().await;
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use plugsync_workspace_model::{CallError, Callee, Sighting, Sightings, StoreHandle, View};
 
-use super::Event;
+use super::event::Event;
 
 /// A store's entities at one instant. It is cheap to keep, and dereferences to a [`View`].
 #[derive(Debug, Clone)]
@@ -16,7 +16,8 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Whether this frame's read is still waiting, so that this is an earlier one's answer, or empty before the first.
+    /// Whether this frame's read is still waiting. A stale snapshot is that of an earlier read, or is empty if none has
+    /// completed.
     pub fn is_stale(&self) -> bool {
         self.is_stale
     }
@@ -30,44 +31,53 @@ impl Deref for Snapshot {
     }
 }
 
-pub(super) struct Shelf {
+pub(super) struct StoreReader {
     pub(super) name: Rc<str>,
     pub(super) handle: StoreHandle,
     pub(super) view: Rc<View>,
     outcome: Result<(), CallError>,
-    /// How many reads the game has asked for, and the last of them that has been answered.
-    asked: u64,
-    answered: u64,
-    /// The entities that the game has been told of.
-    told: Sightings,
+    /// The number of the last read that the game requested, and of the last that completed.
+    requested: u64,
+    completed: u64,
+    /// The entities that have been reported to the game.
+    reported: Sightings,
 }
 
-impl Shelf {
+impl StoreReader {
     pub(super) fn new(store: &Callee) -> Self {
-        let (name, view) = (store.name.as_str().into(), Rc::new(View::new(Arc::clone(&store.schema))));
-        Self { name, handle: store.handle, view, outcome: Ok(()), asked: 0, answered: 0, told: Sightings::default() }
+        let name = store.name.as_str().into();
+        let view = Rc::new(View::new(Arc::clone(&store.schema)));
+        Self {
+            name,
+            handle: store.handle,
+            view,
+            outcome: Ok(()),
+            requested: 0,
+            completed: 0,
+            reported: Sightings::default(),
+        }
     }
 
-    pub(super) fn ask(&mut self) {
-        self.asked += 1;
+    pub(super) fn request_read(&mut self) {
+        self.requested += 1;
     }
 
-    /// The number of the read that the game waits for, if it does.
-    pub(super) fn wanted(&self) -> Option<u64> {
-        (self.answered < self.asked).then_some(self.asked)
+    /// The number of the read that the game is waiting for, if any.
+    pub(super) fn pending_read(&self) -> Option<u64> {
+        (self.completed < self.requested).then_some(self.requested)
     }
 
-    pub(super) fn answer(&mut self, asked: u64, read: Result<&View, CallError>) {
-        self.answered = asked;
+    pub(super) fn complete_read(&mut self, requested: u64, read: Result<&View, CallError>) {
+        self.completed = requested;
         self.outcome = read.map(|view| Rc::make_mut(&mut self.view).copy_all(view));
     }
 
     pub(super) fn snapshot(&self) -> Result<Snapshot, CallError> {
-        self.outcome.map(|()| Snapshot { view: Rc::clone(&self.view), is_stale: self.wanted().is_some() })
+        self.outcome.map(|()| Snapshot { view: Rc::clone(&self.view), is_stale: self.pending_read().is_some() })
     }
 
-    pub(super) fn tell_changes(&mut self, events: &mut Vec<Event>) {
-        events.extend(self.told.since_last(&self.view).iter().map(|sighting| match *sighting {
+    pub(super) fn report_changes(&mut self, events: &mut Vec<Event>) {
+        events.extend(self.reported.since_last(&self.view).iter().map(|sighting| match *sighting {
             Sighting::Appeared(entity) => Event::EntityAppeared { store: Rc::clone(&self.name), entity },
             Sighting::Disappeared(entity) => Event::EntityGone { store: Rc::clone(&self.name), entity },
         }));

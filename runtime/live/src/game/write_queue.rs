@@ -1,26 +1,28 @@
 //! The writes that wait for one store.
 //!
-//! Where a call takes a round trip, one call for each frame's writes would fall ever further behind. So they go as one.
+//! Where a call takes a round trip, one call for each frame's writes would fall ever further behind. So the waiting
+//! batches are merged into one call.
 
 use std::collections::VecDeque;
 
 use plugsync_workspace_model::{CallError, Promise, Ticket, Writes};
 
-/// Single writes that may wait at once, besides one batch of any size: ten seconds of 150 entities at 60 frames.
-const MOST_WAITING: usize = 100_000;
-/// Batches are merged only up to this many writes, which keeps a call of moves well within a player's message.
-const MOST_IN_ONE_CALL: usize = 4096;
+/// How many individual writes may wait, besides one batch of any size: ten seconds of 150 entities at 60 Hz.
+const MAX_WAITING_WRITES: usize = 100_000;
+/// Batches are merged only up to this many writes, which keeps a call of moves well within the size limit of a player's
+/// message.
+const MAX_WRITES_PER_CALL: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Orders {
+pub(super) struct WriteQueue {
     batches: VecDeque<(Writes, Promise)>,
-    /// The single writes in all batches.
+    /// The number of individual writes in all batches.
     waiting: usize,
-    /// How many batches go into each of the calls that repeat a refused one. The next is last.
+    /// For each call that retries part of a refused call, how many batches it holds. The next retry is last.
     retries: Vec<usize>,
 }
 
-impl Orders {
+impl WriteQueue {
     pub(super) fn is_empty(&self) -> bool {
         self.batches.is_empty()
     }
@@ -29,7 +31,7 @@ impl Orders {
         let (promise, ticket) = Promise::with_ticket();
         if writes.is_empty() {
             promise.settle(Ok(()));
-        } else if self.waiting > MOST_WAITING {
+        } else if self.waiting > MAX_WAITING_WRITES {
             promise.settle(Err(CallError::Backlog));
         } else {
             self.waiting += writes.len();
@@ -38,11 +40,12 @@ impl Orders {
         ticket
     }
 
-    /// The oldest batches as one, and how many they are. They stay until they are [settled](Self::settle).
+    /// The oldest batches merged, and their number. They stay queued until they are [settled](Self::settle).
     pub(super) fn next_call(&mut self) -> Option<(Writes, usize)> {
-        let (mut merged, mut count) = (Writes::new(), 0);
+        let mut merged = Writes::new();
+        let mut count = 0;
         for (writes, _) in self.batches.iter().take(self.retries.pop().unwrap_or(usize::MAX)) {
-            if count > 0 && merged.len() + writes.len() > MOST_IN_ONE_CALL {
+            if count > 0 && merged.len() + writes.len() > MAX_WRITES_PER_CALL {
                 break;
             }
             merged.extend_from(writes);
@@ -52,9 +55,10 @@ impl Orders {
     }
 
     pub(super) fn settle(&mut self, count: usize, outcome: Result<(), CallError>) {
-        // A refusal changes nothing, and is halved until it falls only on those that earn it.
+        // A refused call changes nothing, so it is split in halves and retried until only the offending batches fail.
         if count > 1 && outcome.is_err_and(|error| error != CallError::Unreachable) {
-            return self.retries.extend([count - count / 2, count / 2]);
+            self.retries.extend([count - count / 2, count / 2]);
+            return;
         }
         for (writes, promise) in self.batches.drain(..count) {
             self.waiting -= writes.len();

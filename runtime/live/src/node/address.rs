@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use crate::SetupError;
 use crate::invite::read_address;
 
-/// The address for the invite. A `stated` host without a port has the listener's.
+/// The address for the invite. If `stated` has no port, it gets the listener's.
 pub(super) fn public(bound: SocketAddr, stated: Option<&str>) -> Result<String, SetupError> {
     let Some(stated) = stated.map(str::trim) else {
         let interface = bound.ip().is_unspecified().then(|| outward_interface(bound.is_ipv6())).flatten();
@@ -16,6 +16,7 @@ pub(super) fn public(bound: SocketAddr, stated: Option<&str>) -> Result<String, 
     read_address(&whole).ok_or_else(|| SetupError::PublicAddress(stated.into()))
 }
 
+/// The address at which processes on this machine reach the listener.
 pub(super) fn nearby(bound: SocketAddr) -> String {
     let ip = match bound.ip() {
         IpAddr::V4(ip) if ip.is_unspecified() => Ipv4Addr::LOCALHOST.into(),

@@ -9,46 +9,50 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::SetupError;
 
-type Writer = JoinHandle<Result<(), Problem>>;
+type WriterThread = JoinHandle<Result<(), Problem>>;
 
-pub(super) struct Clerk {
-    /// `None` once it has been told to finish.
-    desk: Option<(Sender<Vec<Record>>, Writer)>,
-    /// One for each transaction. None follows a failure, and nothing is written after one.
+pub(super) struct DiskWriter {
+    /// `None` once [`finish`](Self::finish) has been called.
+    worker: Option<(Sender<Vec<Record>>, WriterThread)>,
+    /// The result of each transaction. After a failure nothing more is written or reported.
     pub(super) outcomes: UnboundedReceiver<Result<(), String>>,
 }
 
-impl Clerk {
+impl DiskWriter {
     pub(super) fn start(mut disk: Box<dyn Disk>) -> Result<Self, SetupError> {
-        let ((orders, taken), (report, outcomes)) = (channel::<Vec<Record>>(), unbounded_channel());
+        let (transactions, received) = channel::<Vec<Record>>();
+        let (report, outcomes) = unbounded_channel();
         let thread = thread::Builder::new().name("plugsync-disk".into()).spawn(move || {
-            taken.iter().try_for_each(|records| {
+            for records in received {
                 let outcome = disk.write(&records);
-                // A station that has gone needs no answer.
+                // A node that has been dropped needs no result.
                 let _ = report.send(outcome.clone().map_err(|problem| problem.to_string()));
-                outcome
-            })
+                outcome?;
+            }
+            Ok(())
         });
-        Ok(Self { desk: Some((orders, thread.map_err(SetupError::Thread)?)), outcomes })
+        Ok(Self { worker: Some((transactions, thread.map_err(SetupError::Thread)?)), outcomes })
     }
 
     pub(super) fn write(&self, records: Vec<Record>) {
-        if let Some((orders, _)) = &self.desk {
+        if let Some((transactions, _)) = &self.worker {
             // If the thread has ended, it has reported why.
-            let _ = orders.send(records);
+            let _ = transactions.send(records);
         }
     }
 
-    /// Waits until all is written, and the disk is closed.
+    /// Waits until everything is written and the disk is closed.
     pub(super) fn finish(&mut self) -> Result<(), Problem> {
-        let Some((orders, thread)) = self.desk.take() else { return Ok(()) };
-        drop(orders);
+        let Some((transactions, thread)) = self.worker.take() else { return Ok(()) };
+        drop(transactions);
         thread.join().unwrap_or_else(|_| Err(Problem::new("the disk's thread has panicked", "correct that `Disk`")))
     }
 }
 
-impl Drop for Clerk {
+impl Drop for DiskWriter {
     fn drop(&mut self) {
-        self.finish().unwrap_or_else(|problem| tracing::error!("{problem}"));
+        if let Err(problem) = self.finish() {
+            tracing::error!("{problem}");
+        }
     }
 }

@@ -2,48 +2,49 @@ use std::time::{Duration, Instant};
 
 const WINDOW: Duration = Duration::from_secs(1);
 
-/// How hard a node works. A tick is one wake-up of its timers: its actors' frames and its modules' sends.
+/// A node's load statistics. A tick is one wake-up of its timers: its actors' frames and its modules' sends.
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct Load {
     /// How many ticks there have been.
     pub ticks: u64,
-    /// The time that they took.
+    /// The total time of all ticks.
     pub total: Duration,
-    /// The longest of them.
+    /// The longest tick.
     pub longest: Duration,
-    /// How much later than due they began, in all.
+    /// The total time by which ticks began later than they were due.
     pub lateness: Duration,
     /// The mean tick of the last whole second.
     pub recent_mean: Duration,
-    /// The longest tick of that second.
+    /// The longest tick of the last whole second.
     pub recent_longest: Duration,
-    /// The share of that second that went to ticks and to arrivals. The transport's own work is not in it.
+    /// The fraction of the last whole second that was spent on ticks and arrivals. It excludes the transport's own
+    /// work.
     pub busy: f64,
 }
 
-pub(super) struct Meter {
+pub(super) struct LoadMeter {
     load: Load,
-    window: Window,
+    window: LoadWindow,
 }
 
-struct Window {
+struct LoadWindow {
     start: Instant,
     ticks: u32,
-    ticking: Duration,
+    tick_time: Duration,
     longest: Duration,
-    working: Duration,
+    busy_time: Duration,
 }
 
-impl Window {
+impl LoadWindow {
     fn new(start: Instant) -> Self {
-        Self { start, ticks: 0, ticking: Duration::ZERO, longest: Duration::ZERO, working: Duration::ZERO }
+        Self { start, ticks: 0, tick_time: Duration::ZERO, longest: Duration::ZERO, busy_time: Duration::ZERO }
     }
 }
 
-impl Meter {
+impl LoadMeter {
     pub(super) fn new(now: Instant) -> Self {
-        Self { load: Load::default(), window: Window::new(now) }
+        Self { load: Load::default(), window: LoadWindow::new(now) }
     }
 
     pub(super) fn load(&self) -> Load {
@@ -52,20 +53,23 @@ impl Meter {
 
     pub(super) fn count_tick(&mut self, late: Duration, took: Duration) {
         let Self { load, window } = self;
-        (load.ticks, load.total, load.longest) = (load.ticks + 1, load.total + took, load.longest.max(took));
+        load.ticks += 1;
+        load.total += took;
+        load.longest = load.longest.max(took);
         load.lateness += late;
-        (window.ticks, window.ticking, window.longest) =
-            (window.ticks + 1, window.ticking + took, window.longest.max(took));
+        window.ticks += 1;
+        window.tick_time += took;
+        window.longest = window.longest.max(took);
     }
 
     pub(super) fn count_work(&mut self, began: Instant, ended: Instant) {
         let Self { load, window } = self;
-        window.working += ended - began;
+        window.busy_time += ended - began;
         if ended - window.start >= WINDOW {
-            load.recent_mean = window.ticking / window.ticks.max(1);
+            load.recent_mean = window.tick_time / window.ticks.max(1);
             load.recent_longest = window.longest;
-            load.busy = window.working.div_duration_f64(ended - window.start);
-            *window = Window::new(ended);
+            load.busy = window.busy_time.div_duration_f64(ended - window.start);
+            *window = LoadWindow::new(ended);
         }
     }
 }

@@ -7,25 +7,27 @@ use plugsync_runtime::{Connection, Notice, Session};
 use tracing::{debug, info, warn};
 
 #[derive(Default)]
-pub(super) struct Journal {
+pub(super) struct NoticeLogger {
     addresses: BTreeMap<Connection, SocketAddr>,
 }
 
-impl Journal {
-    pub(super) fn meet(&mut self, connection: Connection, address: SocketAddr, session: &Session) {
+impl NoticeLogger {
+    pub(super) fn on_opened(&mut self, connection: Connection, address: SocketAddr, session: &Session) {
         debug!("connected with {address}");
-        self.addresses.extend(session.is_host().then_some((connection, address)));
+        if session.is_host() {
+            self.addresses.insert(connection, address);
+        }
     }
 
-    pub(super) fn note(&mut self, notice: &Notice, session: &Session) {
+    pub(super) fn log(&mut self, notice: &Notice, session: &Session) {
         let Some((_, plan)) = session.seat() else { return };
-        // A guest hears of every player too, which is only noise in its log.
-        let tell = |text: String| if session.is_host() { info!("{text}") } else { debug!("{text}") };
+        // A client is notified of every player too, but that is only noise in its log.
+        let log_player = |text: String| if session.is_host() { info!("{text}") } else { debug!("{text}") };
         match notice {
             Notice::Seated(node) => debug!("seated as {}", plan.node_name(*node)),
             Notice::Started(node) => info!("running {} of `{}`", plan.node_name(*node), plan.architecture().name),
-            Notice::PlayerJoined(player) => tell(format!("{} joined", plan.workspace_name(*player))),
-            Notice::PlayerLeft(player) => tell(format!("{} left", plan.workspace_name(*player))),
+            Notice::PlayerJoined(player) => log_player(format!("{} joined", plan.workspace_name(*player))),
+            Notice::PlayerLeft(player) => log_player(format!("{} left", plan.workspace_name(*player))),
             Notice::Parted { connection, node, why, is_orderly } => {
                 let address = self.addresses.remove(connection).map_or(String::new(), |it| format!(" at {it}"));
                 match node {

@@ -1,10 +1,10 @@
 use quinn::{ConnectionError, ReadError, TransportErrorCode, VarInt};
 use rustls::AlertDescription;
 
-use super::framing::TooLong;
-use super::limits::LONGEST_MESSAGE;
+use super::framing::FrameTooLong;
+use super::limits::MAX_MESSAGE_BYTES;
 
-// A peer is told why as a code, and never as text, so that no stranger's words reach a terminal.
+// A peer gets the reason as a code, never as text, so that no untrusted text reaches a terminal.
 const DONE: u32 = 0;
 const TOO_LONG: u32 = 1;
 const NOT_READING: u32 = 2;
@@ -12,7 +12,7 @@ const UNDELIVERED: u32 = 3;
 
 /// Why a connection ends.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Ending {
+pub(super) enum CloseReason {
     #[error("the connection was closed")]
     Delivered,
     #[error("the connection was closed before all was delivered")]
@@ -20,19 +20,19 @@ pub(super) enum Ending {
     #[error("the peer closed the connection")]
     PeerFinished,
     #[error("the peer announced a message of {} bytes, and at most {} are allowed", .0.announced, .0.allowed)]
-    ReceivedTooLong(TooLong),
-    #[error("a message of {0} bytes is too long to send; the most is {LONGEST_MESSAGE}")]
+    ReceivedTooLong(FrameTooLong),
+    #[error("a message of {0} bytes is too long to send; the most is {MAX_MESSAGE_BYTES}")]
     SentTooLong(usize),
     #[error("the peer does not read as fast as it is sent to")]
     NotReading,
     #[error("the peer broke off its stream")]
     StreamBroken,
-    #[error("{}", explain(.0))]
+    #[error("{}", describe_error(.0))]
     Lost(#[from] ConnectionError),
 }
 
-impl Ending {
-    /// What the peer is told.
+impl CloseReason {
+    /// The application error code that the peer receives.
     pub(super) fn code(&self) -> VarInt {
         VarInt::from_u32(match self {
             Self::Delivered | Self::PeerFinished | Self::Lost(_) => DONE,
@@ -43,7 +43,7 @@ impl Ending {
     }
 }
 
-impl From<ReadError> for Ending {
+impl From<ReadError> for CloseReason {
     fn from(error: ReadError) -> Self {
         match error {
             ReadError::ConnectionLost(error) => Self::Lost(error),
@@ -52,8 +52,8 @@ impl From<ReadError> for Ending {
     }
 }
 
-/// Why a connection or a handshake failed, as a clause for people.
-pub(super) fn explain(error: &ConnectionError) -> String {
+/// Why a connection or a handshake failed, as a clause to show to users.
+pub(super) fn describe_error(error: &ConnectionError) -> String {
     let alert = |description: AlertDescription| TransportErrorCode::crypto(description.into());
     let clause = match error {
         ConnectionError::ApplicationClosed(close) => match u32::try_from(close.error_code.into_inner()) {
@@ -67,7 +67,7 @@ pub(super) fn explain(error: &ConnectionError) -> String {
             code if code == alert(AlertDescription::NoApplicationProtocol) => "the peer is not plugsync",
             code => return format!("the peer broke off the connection: {code}"),
         },
-        // This is the alert that rustls raises when the verifier finds another certificate than the pinned one.
+        // Rustls raises this alert when the verifier finds a certificate other than the pinned one.
         ConnectionError::TransportError(fault) if fault.code == alert(AlertDescription::AccessDenied) => {
             "the certificate's fingerprint is not the invite's"
         }

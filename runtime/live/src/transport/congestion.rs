@@ -5,27 +5,27 @@ use std::time::Instant;
 use quinn::congestion::{Controller, ControllerFactory, CubicConfig};
 use quinn_proto::RttEstimator;
 
-use super::limits::LEAST_CONGESTION_WINDOW;
+use super::limits::MIN_CONGESTION_WINDOW;
 
 /// CUBIC with a floor under its window.
 ///
-/// A game sends at its own pace. CUBIC alone takes random loss for congestion, and would shrink the window until
-/// datagrams queue. Above the floor, which only bulk transfers reach, it still gives way to other traffic.
+/// A game sends at its own pace. Plain CUBIC mistakes random loss for congestion, and would shrink the window until
+/// datagrams queue. Above the floor, which only bulk transfers reach, the controller still yields to other traffic.
 pub(super) struct FlooredCubic;
 
-struct Floored(Box<dyn Controller>);
+struct FlooredController(Box<dyn Controller>);
 
 impl ControllerFactory for FlooredCubic {
     fn build(self: Arc<Self>, now: Instant, current_mtu: u16) -> Box<dyn Controller> {
         let mut cubic = CubicConfig::default();
-        cubic.initial_window(LEAST_CONGESTION_WINDOW);
-        Box::new(Floored(Arc::new(cubic).build(now, current_mtu)))
+        cubic.initial_window(MIN_CONGESTION_WINDOW);
+        Box::new(FlooredController(Arc::new(cubic).build(now, current_mtu)))
     }
 }
 
-impl Controller for Floored {
+impl Controller for FlooredController {
     fn window(&self) -> u64 {
-        self.0.window().max(LEAST_CONGESTION_WINDOW)
+        self.0.window().max(MIN_CONGESTION_WINDOW)
     }
 
     fn initial_window(&self) -> u64 {

@@ -1,7 +1,8 @@
 //! The datagrams of one connection that wait to be sent or to be taken.
 //!
 //! A tick sends the changes of a whole store at once, so a burst can be as large as a store, and must not be cut short.
-//! Datagrams are therefore dropped by age: only when the link or the game has not kept up for a while. The log says so.
+//! Datagrams are therefore dropped by age, only when the link or the game has not kept up for a while. The first such
+//! drop is logged.
 
 use std::convert::Infallible;
 use std::future::pending;
@@ -15,43 +16,43 @@ use quinn::Connection;
 use tokio::sync::mpsc;
 use tokio::time::timeout_at;
 
-use super::limits::{LONGEST_DATAGRAM_WAIT, MESSAGE_OVERHEAD, MOST_UNTAKEN};
+use super::limits::{MAX_DATAGRAM_WAIT, MAX_UNREAD_BYTES, MESSAGE_OVERHEAD};
 
-/// The datagrams that QUIC's buffer has no room for. Given them directly, quinn would drop its oldest and report success.
+/// The datagrams that QUIC's buffer has no room for. If they went straight to quinn, it would silently drop its oldest.
 #[derive(Debug)]
-pub(super) struct SendQueue {
+pub(super) struct DatagramSendQueue {
     queue: mpsc::UnboundedSender<(Instant, Bytes)>,
     length: AtomicUsize,
     warning: Once,
 }
 
-/// The end of a [`SendQueue`] that the connection's task reads. Each datagram comes with its deadline.
-pub(super) type Queued = mpsc::UnboundedReceiver<(Instant, Bytes)>;
+/// The end of a [`DatagramSendQueue`] that the connection's task reads. Each datagram comes with its deadline.
+pub(super) type QueuedDatagrams = mpsc::UnboundedReceiver<(Instant, Bytes)>;
 
-impl SendQueue {
-    pub(super) fn new() -> (Self, Queued) {
+impl DatagramSendQueue {
+    pub(super) fn new() -> (Self, QueuedDatagrams) {
         let (queue, queued) = mpsc::unbounded_channel();
         (Self { queue, length: 0.into(), warning: Once::new() }, queued)
     }
 
     /// Returns `false` if the message does not fit in a datagram.
     pub(super) fn send(&self, connection: &Connection, message: &[u8]) -> bool {
-        if connection.max_datagram_size().is_none_or(|most| message.len() > most) {
+        if connection.max_datagram_size().is_none_or(|max_bytes| message.len() > max_bytes) {
             return false;
         }
         let datagram = Bytes::copy_from_slice(message);
-        // Either fails only once the connection has ended, which its task reports.
+        // Either way of sending fails only once the connection has ended, which the connection's task reports.
         if self.length.load(Relaxed) == 0 && connection.datagram_send_buffer_space() > datagram.len() {
             let _ = connection.send_datagram(datagram);
         } else {
             self.length.fetch_add(1, Relaxed);
-            let _ = self.queue.send((Instant::now() + LONGEST_DATAGRAM_WAIT, datagram));
+            let _ = self.queue.send((Instant::now() + MAX_DATAGRAM_WAIT, datagram));
         }
         true
     }
 
     /// Passes the queued datagrams to QUIC as it gets room for them.
-    pub(super) async fn drain(&self, connection: &Connection, queued: &mut Queued) -> Infallible {
+    pub(super) async fn drain(&self, connection: &Connection, queued: &mut QueuedDatagrams) -> Infallible {
         while let Some((deadline, datagram)) = queued.recv().await {
             if timeout_at(deadline.into(), connection.send_datagram_wait(datagram)).await.is_err() {
                 let peer = connection.remote_address();
@@ -67,21 +68,22 @@ impl SendQueue {
 
 /// Counts the datagrams that have arrived, and that the transport's owner has not taken yet.
 #[derive(Debug)]
-pub(super) struct ReceiveQueue {
+pub(super) struct DatagramReceiveQueue {
     bytes: AtomicUsize,
     warning: Once,
 }
 
-impl ReceiveQueue {
+impl DatagramReceiveQueue {
     pub(super) fn new() -> Self {
         Self { bytes: 0.into(), warning: Once::new() }
     }
 
-    /// Returns whether there is room for one more, from a peer that may send messages of `longest_message` bytes.
+    /// Returns whether there is room for another datagram from a peer that may send messages of `max_message_bytes`.
     ///
-    /// That limit also bounds what the peer has in a store, so the room holds two updates of all that.
-    pub(super) fn admit(&self, datagram: &[u8], longest_message: usize) -> bool {
-        let room = longest_message.saturating_mul(2).max(MOST_UNTAKEN);
+    /// The message limit also bounds the peer's data in a store, so the queue has room for two updates of all that
+    /// data.
+    pub(super) fn admit(&self, datagram: &[u8], max_message_bytes: usize) -> bool {
+        let room = max_message_bytes.saturating_mul(2).max(MAX_UNREAD_BYTES);
         let has_room = self.bytes.load(Relaxed) + cost(datagram) <= room;
         if has_room {
             self.bytes.fetch_add(cost(datagram), Relaxed);
@@ -91,10 +93,10 @@ impl ReceiveQueue {
         has_room
     }
 
-    /// Frees the room of a datagram, and returns whether to deliver it. An old one gives way to a long queue behind it.
+    /// Frees a datagram's room, and returns whether to deliver it. An old datagram is dropped if the queue is long.
     pub(super) fn take(&self, datagram: &[u8], arrived: Instant) -> bool {
         let queued = self.bytes.fetch_sub(cost(datagram), Relaxed);
-        let is_stale = queued > MOST_UNTAKEN && arrived.elapsed() > LONGEST_DATAGRAM_WAIT;
+        let is_stale = queued > MAX_UNREAD_BYTES && arrived.elapsed() > MAX_DATAGRAM_WAIT;
         if is_stale {
             self.warn();
         }

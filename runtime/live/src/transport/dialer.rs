@@ -6,52 +6,53 @@ use quinn::{ClientConfig, Connection, Endpoint};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::connection::carry;
-use super::ending::explain;
-use super::handle::Orders;
-use super::inbox::Inbox;
-use super::limits::{DIAL_TIMEOUT, MOST_ADDRESSES};
-use super::tasks::Spawner;
-use super::{Emulation, quic, socket};
+use super::arrival_queue::ArrivalSender;
+use super::close_reason::describe_error;
+use super::connection::run_connection;
+use super::emulation::Emulation;
+use super::handle::ConnectionCommands;
+use super::limits::{DIAL_TIMEOUT, MAX_ADDRESSES};
+use super::tasks::TaskSpawner;
+use super::{quic, socket};
 use crate::Fingerprint;
 
-/// How long each of a name's addresses has to itself before the next is tried too, as in RFC 8305.
-const HEAD_START: Duration = Duration::from_millis(250);
-/// How long the other addresses have left once one has answered and failed. They are most likely silent.
-const SECOND_CHANCE: Duration = Duration::from_secs(2);
+/// How long one of a name's addresses is tried alone before the next is tried too, as in RFC 8305.
+const ATTEMPT_DELAY: Duration = Duration::from_millis(250);
+/// How much longer the other addresses are tried once one has answered and failed. They are probably silent.
+const TIMEOUT_AFTER_FAILURE: Duration = Duration::from_secs(2);
 
-/// The task that makes one connection, and then carries it.
+/// The task that establishes one connection, and then runs it.
 pub(super) struct Dialer {
     pub(super) address: String,
     pub(super) fingerprint: Fingerprint,
     pub(super) emulation: Option<Emulation>,
     pub(super) local_address: Arc<OnceLock<SocketAddr>>,
-    pub(super) spawner: Spawner,
+    pub(super) spawner: TaskSpawner,
 }
 
-/// The endpoint that got through and its connection, or else the reason for people.
-type Outcome = Result<(Endpoint, Connection), String>;
+/// The endpoint that connected and its connection, or the reason for the failure to show to users.
+type DialResult = Result<(Endpoint, Connection), String>;
 
 impl Dialer {
-    pub(super) async fn run(self, mut orders: Orders, inbox: Inbox) {
+    pub(super) async fn run(self, mut commands: ConnectionCommands, arrival_sender: ArrivalSender) {
         let outcome = tokio::select! {
             outcome = self.connect() => outcome,
-            ending = &mut orders.abort => Err(ending.map(|ending| ending.to_string()).unwrap_or_default()),
+            reason = &mut commands.abort => Err(reason.map(|reason| reason.to_string()).unwrap_or_default()),
         };
         match outcome {
             Ok((endpoint, connection)) => {
                 if let Ok(address) = endpoint.local_addr() {
                     self.local_address.get_or_init(|| address);
                 }
-                orders.shared.connection.get_or_init(|| connection.clone());
-                inbox.opened(connection.remote_address(), None);
-                carry(connection, orders, inbox).await;
+                commands.shared.connection.get_or_init(|| connection.clone());
+                arrival_sender.opened(connection.remote_address(), None);
+                run_connection(connection, commands, arrival_sender).await;
             }
-            Err(reason) => inbox.closed(reason),
+            Err(reason) => arrival_sender.closed(reason),
         }
     }
 
-    async fn connect(&self) -> Outcome {
+    async fn connect(&self) -> DialResult {
         let mut deadline = Instant::now() + DIAL_TIMEOUT;
         let mut attempts = self.start_attempts(self.resolve(deadline).await?)?;
         let mut failure = None;
@@ -60,7 +61,7 @@ impl Dialer {
                 Ok(connected) => return Ok(connected),
                 Err(reason) => failure = failure.or(Some(reason)),
             }
-            deadline = deadline.min(Instant::now() + SECOND_CHANCE);
+            deadline = deadline.min(Instant::now() + TIMEOUT_AFTER_FAILURE);
         }
         Err(failure.unwrap_or_else(|| format!("no answer from {} within {} s", self.address, DIAL_TIMEOUT.as_secs())))
     }
@@ -68,21 +69,22 @@ impl Dialer {
     async fn resolve(&self, deadline: Instant) -> Result<Vec<SocketAddr>, String> {
         let address = &self.address;
         match timeout_at(deadline, tokio::net::lookup_host(address)).await {
-            Ok(Ok(found)) => Ok(found.take(MOST_ADDRESSES).collect()),
+            Ok(Ok(found)) => Ok(found.take(MAX_ADDRESSES).collect()),
             Ok(Err(error)) => Err(format!("cannot find {address}: {error}")),
             Err(_) => Err(format!("cannot find {address} within {} s", DIAL_TIMEOUT.as_secs())),
         }
     }
 
-    /// Skips a target for which no socket can be had, as when the system has no IPv6, unless that leaves none.
-    fn start_attempts(&self, targets: Vec<SocketAddr>) -> Result<JoinSet<Outcome>, String> {
+    /// Skips a target for which no socket can be opened, as when the system has no IPv6. It fails if that leaves no
+    /// target.
+    fn start_attempts(&self, targets: Vec<SocketAddr>) -> Result<JoinSet<DialResult>, String> {
         let config = quic::client_config(self.fingerprint).map_err(|error| error.to_string())?;
         let mut attempts = JoinSet::new();
         let mut failure = format!("{} has no address", self.address);
         for target in targets {
             match socket::open(source_for(target), None, self.emulation.as_ref(), &self.spawner) {
                 Ok(endpoint) => {
-                    attempts.spawn(attempt(endpoint, config.clone(), target, HEAD_START * attempts.len() as u32));
+                    attempts.spawn(attempt(endpoint, config.clone(), target, ATTEMPT_DELAY * attempts.len() as u32));
                 }
                 Err(error) => failure = error.to_string(),
             }
@@ -91,15 +93,15 @@ impl Dialer {
     }
 }
 
-async fn attempt(endpoint: Endpoint, config: ClientConfig, target: SocketAddr, wait: Duration) -> Outcome {
+async fn attempt(endpoint: Endpoint, config: ClientConfig, target: SocketAddr, wait: Duration) -> DialResult {
     sleep(wait).await;
-    // The name is neither sent nor checked: the fingerprint stands for it.
+    // The server name is neither sent nor checked, because the fingerprint identifies the server.
     let connecting = endpoint.connect_with(config, target, "plugsync");
     let connecting = connecting.map_err(|error| format!("cannot dial {target}: {error}"))?;
-    Ok((endpoint, connecting.await.map_err(|error| explain(&error))?))
+    Ok((endpoint, connecting.await.map_err(|error| describe_error(&error))?))
 }
 
-/// Where to bind. A game on one computer opens no port to the network, and so provokes no firewall.
+/// The address to bind to. A game on one computer opens no port to the network, and so triggers no firewall prompt.
 fn source_for(target: SocketAddr) -> SocketAddr {
     let ip: IpAddr = match target.ip() {
         IpAddr::V4(ip) if ip.is_loopback() => Ipv4Addr::LOCALHOST.into(),

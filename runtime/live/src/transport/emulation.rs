@@ -1,20 +1,19 @@
-//! A worse network under QUIC, so that its handshakes, acknowledgements and repairs suffer too.
+//! An emulated network below QUIC, so that handshakes, acknowledgements and retransmissions are affected too.
 
 mod delay_line;
 mod incoming;
 mod outgoing;
-mod socket;
+pub(super) mod socket;
 mod traffic_count;
 
 use plugsync_links::{Direction, Link, LocalClock, Network};
 use plugsync_testbed::Topology;
 use plugsync_workspace_model::{NodeId, Problem, Seed};
 
-pub(super) use self::socket::EmulatedSocket;
 pub(crate) use self::traffic_count::TrafficCount;
 use crate::epoch::Epoch;
 
-/// A network's conditions for every packet that one end sends, and for every one that it receives.
+/// Applies a network's conditions to every packet that one end sends or receives.
 ///
 /// One end is enough for both directions. If both ends emulate, the delays add up. A packet's fate depends on the seed
 /// and on when it is sent, so no two runs are the same.
@@ -43,14 +42,14 @@ impl Emulation {
     }
 
     /// For a guest of a trial, with the links and the clock that it has in the testbed.
-    pub(crate) fn in_trial(layout: &Topology, guest: NodeId, epoch: Epoch) -> Self {
-        let far_end = layout.gateway(guest).unwrap_or(layout.host());
-        let (outgoing, incoming) = (layout.link(guest, far_end), layout.link(far_end, guest));
+    pub(crate) fn in_trial(topology: &Topology, guest: NodeId, epoch: Epoch) -> Self {
+        let far_end = topology.gateway(guest).unwrap_or(topology.host());
+        let (outgoing, incoming) = (topology.link(guest, far_end), topology.link(far_end, guest));
         Self {
             outgoing,
             incoming,
             epoch,
-            clock: layout.clock(guest).unwrap_or_default(),
+            clock: topology.clock(guest).unwrap_or_default(),
             traffic: TrafficCount::default(),
         }
     }

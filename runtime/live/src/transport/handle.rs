@@ -8,61 +8,64 @@ use plugsync_runtime::{ChannelBinding, Delivery};
 use quinn::Connection;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
-use super::backlog::Backlog;
-use super::datagrams::{Queued, ReceiveQueue, SendQueue};
-use super::ending::Ending;
+use super::backlog::SendBacklog;
+use super::close_reason::CloseReason;
+use super::datagrams::{DatagramReceiveQueue, DatagramSendQueue, QueuedDatagrams};
 use super::framing::frame;
-use super::limits::LONGEST_MESSAGE;
+use super::limits::MAX_MESSAGE_BYTES;
 
-/// The transport's hold on one connection. Dropping it tells the connection's task to deliver what is left and close.
+/// The transport's handle to one connection. Dropping it tells the connection's task to deliver what is left and close.
 #[derive(Debug)]
-pub(super) struct Handle {
-    shared: Arc<Shared>,
+pub(super) struct ConnectionHandle {
+    shared: Arc<SharedConnectionState>,
     frames: mpsc::UnboundedSender<Bytes>,
-    backlog: Backlog,
-    /// Ends the connection at once. `None` once it is used.
-    abort: Option<oneshot::Sender<Ending>>,
+    backlog: SendBacklog,
+    /// Ends the connection at once. `None` once it has been used.
+    abort: Option<oneshot::Sender<CloseReason>>,
 }
 
-/// The other end of a [`Handle`], which the connection's task obeys.
-pub(super) struct Orders {
-    pub(super) shared: Arc<Shared>,
+/// The receiving ends of a [`ConnectionHandle`]'s channels, which the connection's task reads.
+pub(super) struct ConnectionCommands {
+    pub(super) shared: Arc<SharedConnectionState>,
     pub(super) frames: mpsc::UnboundedReceiver<Bytes>,
-    pub(super) datagrams: Queued,
+    pub(super) datagrams: QueuedDatagrams,
     /// Fails when the handle is dropped.
-    pub(super) abort: oneshot::Receiver<Ending>,
+    pub(super) abort: oneshot::Receiver<CloseReason>,
 }
 
-/// What both the handle and the task use.
+/// The state that the handle and the connection's task share.
 #[derive(Debug)]
-pub(super) struct Shared {
-    /// Set when the handshake is done. Datagrams go straight to it while it has room, which saves waking the task.
+pub(super) struct SharedConnectionState {
+    /// Set when the handshake is done. Datagrams go straight to the connection while it has room, which avoids waking
+    /// the task.
     pub(super) connection: OnceLock<Connection>,
-    pub(super) outgoing: SendQueue,
-    pub(super) incoming: ReceiveQueue,
+    pub(super) outgoing: DatagramSendQueue,
+    pub(super) incoming: DatagramReceiveQueue,
     /// The longest reliable message that the peer may send.
     pub(super) allowed: AtomicUsize,
     /// How much of the backlog the task has passed on to QUIC.
     pub(super) written: AtomicU64,
-    /// A listener's place for this connection. It is held until both ends let go, so untaken closings are bounded too.
-    _place: Option<OwnedSemaphorePermit>,
+    /// This connection's slot among a listener's `MAX_CONNECTIONS`. It is held until both the handle and the task are
+    /// gone, so `Closed` events that nobody takes are bounded too.
+    _slot: Option<OwnedSemaphorePermit>,
 }
 
-impl Handle {
-    pub(super) fn new(allowed: usize, place: Option<OwnedSemaphorePermit>) -> (Self, Orders) {
-        let (outgoing, datagrams) = SendQueue::new();
-        let shared = Arc::new(Shared {
+impl ConnectionHandle {
+    pub(super) fn new(allowed: usize, slot: Option<OwnedSemaphorePermit>) -> (Self, ConnectionCommands) {
+        let (outgoing, datagrams) = DatagramSendQueue::new();
+        let shared = Arc::new(SharedConnectionState {
             connection: OnceLock::new(),
             outgoing,
-            incoming: ReceiveQueue::new(),
+            incoming: DatagramReceiveQueue::new(),
             allowed: allowed.into(),
             written: 0.into(),
-            _place: place,
+            _slot: slot,
         });
         let (frames, queued_frames) = mpsc::unbounded_channel();
         let (abort, aborted) = oneshot::channel();
-        let orders = Orders { shared: Arc::clone(&shared), frames: queued_frames, datagrams, abort: aborted };
-        (Self { shared, frames, backlog: Backlog::default(), abort: Some(abort) }, orders)
+        let commands =
+            ConnectionCommands { shared: Arc::clone(&shared), frames: queued_frames, datagrams, abort: aborted };
+        (Self { shared, frames, backlog: SendBacklog::default(), abort: Some(abort) }, commands)
     }
 
     /// The `tls-exporter` of RFC 9266.
@@ -72,23 +75,24 @@ impl Handle {
         Some(binding)
     }
 
-    pub(super) fn allow(&self, most_bytes: usize) {
-        self.shared.allowed.store(most_bytes, Relaxed);
+    pub(super) fn allow(&self, max_bytes: usize) {
+        self.shared.allowed.store(max_bytes, Relaxed);
     }
 
     pub(super) fn send(&mut self, delivery: Delivery, message: &[u8], burst: u64) {
         if self.abort.is_none() || (delivery == Delivery::Datagram && self.send_as_datagram(message)) {
             return;
         }
-        if let Err(ending) = self.queue(message, burst)
+        if let Err(reason) = self.queue(message, burst)
             && let Some(abort) = self.abort.take()
         {
-            // If the task has ended, it has already said why.
-            let _ = abort.send(ending);
+            // If the task has ended, it has already reported the reason.
+            let _ = abort.send(reason);
         }
     }
 
-    /// Returns `false` if the message cannot be a datagram. With no open connection, it is lost as any datagram may be.
+    /// Returns `false` if the message does not fit in a datagram. If the connection is not open yet, the message is
+    /// dropped, as any datagram may be.
     fn send_as_datagram(&self, message: &[u8]) -> bool {
         self.shared.connection.get().is_none_or(|connection| self.shared.outgoing.send(connection, message))
     }
@@ -98,13 +102,13 @@ impl Handle {
         self.shared.incoming.take(datagram, arrived)
     }
 
-    fn queue(&mut self, message: &[u8], burst: u64) -> Result<(), Ending> {
-        let frame = (message.len() <= LONGEST_MESSAGE).then(|| frame(message)).flatten();
-        let frame = frame.ok_or(Ending::SentTooLong(message.len()))?;
-        if !self.backlog.admits(frame.len(), burst, self.shared.written.load(Relaxed)) {
-            return Err(Ending::NotReading);
+    fn queue(&mut self, message: &[u8], burst: u64) -> Result<(), CloseReason> {
+        let frame = (message.len() <= MAX_MESSAGE_BYTES).then(|| frame(message)).flatten();
+        let frame = frame.ok_or(CloseReason::SentTooLong(message.len()))?;
+        if !self.backlog.try_add(frame.len(), burst, self.shared.written.load(Relaxed)) {
+            return Err(CloseReason::NotReading);
         }
-        // If the task has ended, its `Closed` is on the way.
+        // If the task has ended, its `Closed` event is on the way.
         let _ = self.frames.send(frame);
         Ok(())
     }

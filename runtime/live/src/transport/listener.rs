@@ -1,4 +1,4 @@
-//! The task that lets callers in.
+//! The task that accepts connections.
 
 use std::sync::Arc;
 
@@ -7,75 +7,76 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::connection::carry;
-use super::handle::Handle;
-use super::inbox::{Inbox, Post};
+use super::arrival_queue::{ArrivalSender, QueuedArrival};
+use super::connection::run_connection;
+use super::handle::ConnectionHandle;
 use super::limits::{
-    BUSY_HANDSHAKES, HANDSHAKE_TIMEOUT, LONGEST_GREETING, MOST_CONNECTIONS, MOST_HANDSHAKES, MOST_KEPT_ALIVE,
+    HANDSHAKE_TIMEOUT, MAX_CONNECTIONS, MAX_HANDSHAKES, MAX_KEPT_ALIVE, MAX_UNAUTHENTICATED_MESSAGE_BYTES,
+    RETRY_THRESHOLD,
 };
-use super::tasks::Spawner;
+use super::tasks::TaskSpawner;
 
-/// Shakes hands with callers, and starts a task for each that gets through.
+/// Runs the handshake with each client, and starts a task for each connection that results.
 pub(super) async fn accept(
     endpoint: Endpoint,
-    crowded: Arc<ServerConfig>,
-    posts: mpsc::UnboundedSender<Post>,
-    spawner: Spawner,
+    without_keep_alive: Arc<ServerConfig>,
+    arrivals: mpsc::UnboundedSender<QueuedArrival>,
+    spawner: TaskSpawner,
 ) {
-    let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let mut handshakes = JoinSet::new();
     let mut next_number = 0;
     loop {
         tokio::select! {
             biased;
             Some(outcome) = handshakes.join_next() => {
-                let Ok(Some((connection, place))) = outcome else { continue };
-                let inbox = Inbox::new(next_number, posts.clone());
+                let Ok(Some((connection, slot))) = outcome else { continue };
+                let arrival_sender = ArrivalSender::new(next_number, arrivals.clone());
                 next_number += 1;
-                let (handle, orders) = Handle::new(LONGEST_GREETING, Some(place));
-                orders.shared.connection.get_or_init(|| Connection::clone(&connection));
-                inbox.opened(connection.remote_address(), Some(handle));
-                spawner.start(carry(connection, orders, inbox));
+                let (handle, commands) = ConnectionHandle::new(MAX_UNAUTHENTICATED_MESSAGE_BYTES, Some(slot));
+                commands.shared.connection.get_or_init(|| Connection::clone(&connection));
+                arrival_sender.opened(connection.remote_address(), Some(handle));
+                spawner.start(run_connection(connection, commands, arrival_sender));
             }
-            caller = endpoint.accept() => {
-                let Some(caller) = caller else { return };
-                if let Some((caller, place)) = screen(caller, handshakes.len(), &places) {
-                    let is_crowded = MOST_CONNECTIONS - places.available_permits() > MOST_KEPT_ALIVE;
-                    handshakes.spawn(shake_hands(caller, is_crowded.then(|| Arc::clone(&crowded)), place));
+            incoming = endpoint.accept() => {
+                let Some(incoming) = incoming else { return };
+                if let Some((incoming, slot)) = admit(incoming, handshakes.len(), &slots) {
+                    let is_crowded = MAX_CONNECTIONS - slots.available_permits() > MAX_KEPT_ALIVE;
+                    handshakes.spawn(handshake(incoming, is_crowded.then(|| Arc::clone(&without_keep_alive)), slot));
                 }
             }
         }
     }
 }
 
-/// Finds the caller a place, or sends it away.
-fn screen(caller: Incoming, handshakes: usize, places: &Arc<Semaphore>) -> Option<(Incoming, OwnedSemaphorePermit)> {
-    if handshakes >= BUSY_HANDSHAKES && !caller.remote_address_validated() {
-        // It fails only for a caller that has been asked before, and such a one is validated.
-        let _ = caller.retry();
-    } else if handshakes >= MOST_HANDSHAKES {
-        caller.ignore();
-    } else if let Ok(place) = Arc::clone(places).try_acquire_owned() {
-        return Some((caller, place));
+/// Gives the client a connection slot, or else asks it to retry, ignores it or refuses it.
+fn admit(incoming: Incoming, handshakes: usize, slots: &Arc<Semaphore>) -> Option<(Incoming, OwnedSemaphorePermit)> {
+    if handshakes >= RETRY_THRESHOLD && !incoming.remote_address_validated() {
+        // `retry` fails only for a client that has retried before, whose address is then validated.
+        let _ = incoming.retry();
+    } else if handshakes >= MAX_HANDSHAKES {
+        incoming.ignore();
+    } else if let Ok(slot) = Arc::clone(slots).try_acquire_owned() {
+        return Some((incoming, slot));
     } else {
-        caller.refuse();
+        incoming.refuse();
     }
     None
 }
 
-async fn shake_hands(
-    caller: Incoming,
+async fn handshake(
+    incoming: Incoming,
     config: Option<Arc<ServerConfig>>,
-    place: OwnedSemaphorePermit,
+    slot: OwnedSemaphorePermit,
 ) -> Option<(Connection, OwnedSemaphorePermit)> {
-    let address = caller.remote_address();
+    let address = incoming.remote_address();
     let connecting = async {
         match config {
-            Some(config) => caller.accept_with(config)?.await,
-            None => caller.await,
+            Some(config) => incoming.accept_with(config)?.await,
+            None => incoming.await,
         }
     };
     let outcome = timeout(HANDSHAKE_TIMEOUT, connecting).await.unwrap_or(Err(quinn::ConnectionError::TimedOut));
     let connection = outcome.inspect_err(|error| tracing::debug!(%address, ?error, "a handshake failed")).ok()?;
-    Some((connection, place))
+    Some((connection, slot))
 }

@@ -8,17 +8,18 @@ use quinn::{ClientConfig, ServerConfig, TransportConfig, VarInt};
 
 use super::congestion::FlooredCubic;
 use super::limits::{
-    CALLER_BUFFER, DATAGRAM_RECEIVE_BUFFER, DATAGRAM_SEND_BUFFER, DIALER_WINDOW, IDLE_TIMEOUT_MS, LISTENER_WINDOW,
-    MOST_HANDSHAKES, SEND_WINDOW,
+    DATAGRAM_RECEIVE_BUFFER, DATAGRAM_SEND_BUFFER, DIALER_WINDOW, IDLE_TIMEOUT_MS, INCOMING_BUFFER, LISTENER_WINDOW,
+    MAX_HANDSHAKES, SEND_WINDOW,
 };
 use super::tls;
 use crate::{Fingerprint, Identity, SetupError};
 
-/// A packet counts as lost when this many later ones have overtaken it. Quinn's receiver drops one that is any later.
-const MOST_REORDERING: u32 = 128;
+/// A packet counts as lost when this many later packets have overtaken it. Quinn's receiver drops a packet that is any
+/// later.
+const PACKET_THRESHOLD: u32 = 128;
 /// The round trip that is assumed until one is measured. Too low a guess makes a slow link's first packets time out,
-/// and each time-out doubles the wait for every later repair of the handshake.
-const FIRST_ROUND_TRIP: Duration = Duration::from_millis(500);
+/// and each time-out doubles the wait for every later retransmission in the handshake.
+const INITIAL_RTT: Duration = Duration::from_millis(500);
 const KEEP_ALIVE: Duration = Duration::from_nanos(QUIC_KEEP_ALIVE.nanos() as u64);
 
 /// The settings of a listener's connections.
@@ -26,13 +27,13 @@ pub fn server_config(identity: &Identity) -> Result<ServerConfig, SetupError> {
     let mut config = ServerConfig::with_crypto(Arc::new(tls::listener(identity)?));
     config
         .transport_config(transport(LISTENER_WINDOW, Some(KEEP_ALIVE)))
-        .max_incoming(2 * MOST_HANDSHAKES)
-        .incoming_buffer_size(CALLER_BUFFER);
+        .max_incoming(2 * MAX_HANDSHAKES)
+        .incoming_buffer_size(INCOMING_BUFFER);
     Ok(config)
 }
 
-/// The same for a listener that has too many connections to ping each.
-pub(super) fn crowded(mut config: ServerConfig) -> Arc<ServerConfig> {
+/// The settings of a listener that has too many connections to ping each.
+pub(super) fn without_keep_alive(mut config: ServerConfig) -> Arc<ServerConfig> {
     config.transport_config(transport(LISTENER_WINDOW, None));
     Arc::new(config)
 }
@@ -56,8 +57,8 @@ fn transport(receive_window: u32, keep_alive: Option<Duration>) -> Arc<Transport
         .datagram_send_buffer_size(DATAGRAM_SEND_BUFFER)
         .max_idle_timeout(Some(VarInt::from_u32(IDLE_TIMEOUT_MS).into()))
         .keep_alive_interval(keep_alive)
-        .initial_rtt(FIRST_ROUND_TRIP)
-        .packet_threshold(MOST_REORDERING)
+        .initial_rtt(INITIAL_RTT)
+        .packet_threshold(PACKET_THRESHOLD)
         .time_threshold(QUIC_TIME_THRESHOLD)
         .congestion_controller_factory(Arc::new(FlooredCubic))
         // Packets stay at 1,200 bytes, so what fits in a datagram is the same on every path and at every time.

@@ -7,18 +7,18 @@ use std::sync::Arc;
 use quinn::{Endpoint, EndpointConfig, Runtime, ServerConfig};
 use socket2::{Domain, Protocol, Socket, Type};
 
-use super::Emulation;
-use super::emulation::EmulatedSocket;
+use super::emulation::Emulation;
+use super::emulation::socket::EmulatedSocket;
 use super::limits::SOCKET_BUFFER;
-use super::tasks::Spawner;
+use super::tasks::TaskSpawner;
 use crate::SetupError;
 
-/// Starts QUIC on a new socket. With a `server` configuration, it takes calls.
+/// Starts QUIC on a new socket. With a `server` configuration, the endpoint accepts connections.
 pub(super) fn open(
     address: SocketAddr,
     server: Option<ServerConfig>,
     emulation: Option<&Emulation>,
-    spawner: &Spawner,
+    spawner: &TaskSpawner,
 ) -> Result<Endpoint, SetupError> {
     let endpoint = bind(address).and_then(|socket| {
         let mut socket = spawner.wrap_udp_socket(socket)?;
@@ -37,7 +37,7 @@ pub(super) fn open(
 
 fn bind(address: SocketAddr) -> io::Result<UdpSocket> {
     let socket = Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
-    // These are wishes. A system that refuses them still gives a socket that works.
+    // These options are optional: the socket still works if the system refuses them.
     let _ = socket.set_recv_buffer_size(SOCKET_BUFFER);
     let _ = socket.set_send_buffer_size(SOCKET_BUFFER);
     if address.is_ipv6() {

@@ -12,34 +12,34 @@ use crate::SetupError;
 
 /// Owns every task of a transport, and ends them when it is dropped.
 ///
-/// Quinn's own tasks are among them. Left alone, they would keep the port for several round trips.
+/// Quinn's own tasks are included. Otherwise they would keep the port for several round trips.
 #[derive(Debug, Default)]
-pub(super) struct Tasks(Arc<Mutex<JoinSet<()>>>);
+pub(super) struct TaskSet(Arc<Mutex<JoinSet<()>>>);
 
-/// Adds to the [`Tasks`] without keeping them alive.
+/// Spawns tasks into a [`TaskSet`] without keeping the set alive.
 #[derive(Debug, Clone)]
-pub(super) struct Spawner {
+pub(super) struct TaskSpawner {
     tasks: Weak<Mutex<JoinSet<()>>>,
     runtime: Handle,
 }
 
-impl Tasks {
-    /// A spawner onto the runtime that the caller is in.
-    pub(super) fn spawner(&self) -> Result<Spawner, SetupError> {
+impl TaskSet {
+    /// A spawner for the tokio runtime that the caller is in.
+    pub(super) fn spawner(&self) -> Result<TaskSpawner, SetupError> {
         let runtime = Handle::try_current().map_err(|_| SetupError::NoRuntime)?;
-        Ok(Spawner { tasks: Arc::downgrade(&self.0), runtime })
+        Ok(TaskSpawner { tasks: Arc::downgrade(&self.0), runtime })
     }
 
-    /// Waits for the tasks to end by themselves, and ends those that take too long.
-    pub(super) async fn finish_within(self, patience: Duration) {
+    /// Waits for the tasks to end by themselves, and aborts those that are still running after `time_limit`.
+    pub(super) async fn finish_within(self, time_limit: Duration) {
         let mut tasks = mem::take(&mut *lock(&self.0));
         drop(self);
-        let _ = tokio::time::timeout(patience, async { while tasks.join_next().await.is_some() {} }).await;
+        let _ = tokio::time::timeout(time_limit, async { while tasks.join_next().await.is_some() {} }).await;
         tasks.shutdown().await;
     }
 }
 
-impl Spawner {
+impl TaskSpawner {
     /// Starts a task, unless the transport is gone.
     pub(super) fn start(&self, task: impl Future<Output = ()> + Send + 'static) -> Option<AbortHandle> {
         let tasks = self.tasks.upgrade()?;
@@ -50,7 +50,7 @@ impl Spawner {
     }
 }
 
-impl Runtime for Spawner {
+impl Runtime for TaskSpawner {
     fn spawn(&self, task: Pin<Box<dyn Future<Output = ()> + Send>>) {
         self.start(task);
     }

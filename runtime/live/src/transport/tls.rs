@@ -1,4 +1,4 @@
-//! TLS 1.3, in which a dialer trusts one certificate and no authority.
+//! TLS 1.3, in which a dialer trusts one pinned certificate and no certificate authority.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -19,27 +19,27 @@ const ALPN: &[u8] = b"plugsync";
 pub(super) fn listener(identity: &Identity) -> Result<QuicServerConfig, SetupError> {
     let mut config = ServerConfig::builder_with_provider(Arc::new(provider()))
         .with_protocol_versions(&[&TLS13])
-        .map_err(refusal)?
+        .map_err(tls_error)?
         .with_no_client_auth()
         .with_cert_resolver(Arc::new(SingleCertAndKey::from(identity.certified_key())));
     config.alpn_protocols = vec![ALPN.to_vec()];
     config.send_tls13_tickets = 0;
-    config.try_into().map_err(refusal)
+    config.try_into().map_err(tls_error)
 }
 
 pub(super) fn dialer(fingerprint: Fingerprint) -> Result<QuicClientConfig, SetupError> {
     let provider = provider();
-    let pinned = Pinned { fingerprint, algorithms: provider.signature_verification_algorithms };
+    let pinned = PinnedCertVerifier { fingerprint, algorithms: provider.signature_verification_algorithms };
     let mut config = ClientConfig::builder_with_provider(Arc::new(provider))
         .with_protocol_versions(&[&TLS13])
-        .map_err(refusal)?
+        .map_err(tls_error)?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(pinned))
         .with_no_client_auth();
     config.alpn_protocols = vec![ALPN.to_vec()];
     config.enable_sni = false;
     config.resumption = Resumption::disabled();
-    config.try_into().map_err(refusal)
+    config.try_into().map_err(tls_error)
 }
 
 /// Rustls deprecates ring for its lack of post-quantum key exchange. The other provider is a far heavier C build.
@@ -48,18 +48,19 @@ fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-fn refusal(error: impl Display) -> SetupError {
+fn tls_error(error: impl Display) -> SetupError {
     SetupError::Tls(error.to_string())
 }
 
-/// Accepts one certificate, whatever its names and dates. Anybody can show it, so the signature is what proves the key.
+/// Accepts one certificate, whatever its names and dates. Anybody can present a certificate, so the handshake's
+/// signature is still checked, which proves that the server holds the key.
 #[derive(Debug)]
-struct Pinned {
+struct PinnedCertVerifier {
     fingerprint: Fingerprint,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for Pinned {
+impl ServerCertVerifier for PinnedCertVerifier {
     fn verify_server_cert(
         &self,
         leaf: &CertificateDer<'_>,

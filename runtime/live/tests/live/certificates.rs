@@ -1,13 +1,13 @@
 use plugsync_live::{Identity, SetupError};
 use rcgen::{CertifiedKey, KeyPair};
 
-use crate::support::Host;
+use crate::support::TestListener;
 
 fn certified_key() -> CertifiedKey<KeyPair> {
     rcgen::generate_simple_self_signed(["example.org".to_owned()]).unwrap()
 }
 
-fn refusal(certificates: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> SetupError {
+fn error(certificates: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> SetupError {
     Identity::from_pem(certificates.as_ref(), key.as_ref()).unwrap_err()
 }
 
@@ -18,7 +18,7 @@ async fn ones_own_chain_is_served_and_known_by_its_leaf() {
     let identity = Identity::from_pem(chain.as_bytes(), own.signing_key.serialize_pem().as_bytes()).unwrap();
     let digest = ring::digest::digest(&ring::digest::SHA256, own.cert.der());
     assert_eq!(identity.fingerprint().to_string(), hex::encode(digest));
-    Host::with(&identity, None).guest(None).await;
+    TestListener::with(&identity, None).connect(None).await;
 }
 
 #[test]
@@ -37,17 +37,17 @@ fn each_mistake_is_named() {
     let (certificate, key) = (own.cert.pem(), own.signing_key.serialize_pem());
     let section = |label| format!("-----BEGIN {label}-----\nAAAA\n-----END {label}-----\n");
     let old_encrypted = section("RSA PRIVATE KEY").replace("AAAA", "Proc-Type: 4,ENCRYPTED\n\nAAAA");
-    assert!(matches!(refusal(&key, &certificate), SetupError::Swapped));
-    assert!(matches!(refusal(&key, &key), SetupError::NoCertificate));
-    assert!(matches!(refusal("", &certificate), SetupError::NoCertificate));
-    assert!(matches!(refusal(&certificate, &certificate), SetupError::NoKey));
-    assert!(matches!(refusal(own.cert.der(), &key), SetupError::DerCertificate));
-    assert!(matches!(refusal(&certificate, own.signing_key.serialize_der()), SetupError::DerKey));
-    assert!(matches!(refusal(&certificate[..100], &key), SetupError::DamagedPem("certificate")));
-    assert!(matches!(refusal(&certificate, &key[..100]), SetupError::DamagedPem("key")));
-    assert!(matches!(refusal(&certificate, section("ENCRYPTED PRIVATE KEY")), SetupError::EncryptedKey));
-    assert!(matches!(refusal(&certificate, old_encrypted), SetupError::EncryptedKey));
-    assert!(matches!(refusal(&certificate, section("PRIVATE KEY")), SetupError::UnusableKey));
-    assert!(matches!(refusal(section("CERTIFICATE"), &key), SetupError::UnusableCertificate));
-    assert!(matches!(refusal(certified_key().cert.pem(), &key), SetupError::KeyMismatch));
+    assert!(matches!(error(&key, &certificate), SetupError::Swapped));
+    assert!(matches!(error(&key, &key), SetupError::NoCertificate));
+    assert!(matches!(error("", &certificate), SetupError::NoCertificate));
+    assert!(matches!(error(&certificate, &certificate), SetupError::NoKey));
+    assert!(matches!(error(own.cert.der(), &key), SetupError::DerCertificate));
+    assert!(matches!(error(&certificate, own.signing_key.serialize_der()), SetupError::DerKey));
+    assert!(matches!(error(&certificate[..100], &key), SetupError::DamagedPem("certificate")));
+    assert!(matches!(error(&certificate, &key[..100]), SetupError::DamagedPem("key")));
+    assert!(matches!(error(&certificate, section("ENCRYPTED PRIVATE KEY")), SetupError::EncryptedKey));
+    assert!(matches!(error(&certificate, old_encrypted), SetupError::EncryptedKey));
+    assert!(matches!(error(&certificate, section("PRIVATE KEY")), SetupError::UnusableKey));
+    assert!(matches!(error(section("CERTIFICATE"), &key), SetupError::UnusableCertificate));
+    assert!(matches!(error(certified_key().cert.pem(), &key), SetupError::KeyMismatch));
 }

@@ -5,22 +5,22 @@ use plugsync_live::{Transport, TransportEvent};
 use plugsync_runtime::Delivery::{Datagram, Reliable};
 use tokio::time::sleep;
 
-use crate::support::{Host, Relay, opened};
+use crate::support::{TestListener, UdpRelay, opened};
 
 const TICK: Duration = Duration::from_millis(200);
 const TICKS_CUT_OFF: u8 = 25;
-/// It takes about two. Many more would mean that QUIC's doubling time-out is in charge.
-const MOST_TICKS_TO_RECOVER: u8 = 7;
+/// Recovery takes about two ticks. Many more would mean that it waits for QUIC's doubling probe timeout.
+const MAX_TICKS_TO_RECOVER: u8 = 7;
 
-/// One end, which sends a message of each delivery at every tick.
-struct End {
+/// One end of the connection. At every tick it sends a reliable message and a datagram.
+struct TickingPeer {
     transport: Transport,
     connection: u64,
     reliable_ticks: Vec<u8>,
     has_fresh_datagram: bool,
 }
 
-impl End {
+impl TickingPeer {
     async fn new(mut transport: Transport) -> Self {
         Self { connection: opened(&mut transport).await, transport, reliable_ticks: vec![], has_fresh_datagram: false }
     }
@@ -39,15 +39,17 @@ impl End {
 }
 
 #[tokio::test]
-async fn both_deliveries_resume_soon_after_five_seconds_of_nothing() {
-    let host = Host::new();
-    let relay = Relay::to(host.address).await;
-    let guest = Transport::dial(&relay.address.to_string(), host.fingerprint, None);
-    let mut ends = [End::new(guest).await, End::new(host.transport).await];
+async fn both_deliveries_resume_soon_after_an_outage_of_five_seconds() {
+    let host = TestListener::new();
+    let relay = UdpRelay::to(host.address).await;
+    let client = Transport::dial(&relay.address.to_string(), host.fingerprint, None);
+    let mut ends = [TickingPeer::new(client).await, TickingPeer::new(host.transport).await];
     sleep(TICK).await;
-    for tick in 0..TICKS_CUT_OFF + MOST_TICKS_TO_RECOVER {
+    for tick in 0..TICKS_CUT_OFF + MAX_TICKS_TO_RECOVER {
         relay.cut(tick < TICKS_CUT_OFF);
-        ends.iter_mut().for_each(|end| end.tick(tick));
+        for end in &mut ends {
+            end.tick(tick);
+        }
         sleep(TICK).await;
     }
     for end in ends {

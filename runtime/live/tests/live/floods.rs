@@ -5,13 +5,13 @@ use plugsync_live::TransportEvent;
 use plugsync_runtime::Delivery::{Datagram, Reliable};
 use tokio::time::sleep;
 
-use crate::support::{Host, MIB, message, next};
+use crate::support::{MIB, TestListener, message, next};
 
 #[tokio::test]
 async fn a_peer_that_does_not_read_is_dropped_while_another_plays_on() {
-    let mut host = Host::new();
-    let (_idler, idler_number) = host.guest(None).await;
-    let (mut player, player_number) = host.guest(None).await;
+    let mut host = TestListener::new();
+    let (_idler, idler_number) = host.connect(None).await;
+    let (mut player, player_number) = host.connect(None).await;
     let mut sent = 0;
     let closing = loop {
         for _ in 0..16 {
@@ -34,9 +34,9 @@ async fn a_peer_that_does_not_read_is_dropped_while_another_plays_on() {
 
 #[tokio::test]
 async fn a_flood_that_is_not_taken_fills_only_its_own_room() {
-    let mut host = Host::new();
-    let (mut flooder, _) = host.guest(None).await;
-    let (mut player, player_number) = host.guest(None).await;
+    let mut host = TestListener::new();
+    let (mut flooder, _) = host.connect(None).await;
+    let (mut player, player_number) = host.connect(None).await;
     for _ in 0..100 {
         for _ in 0..20 {
             flooder.send(0, Datagram, &[0; 1000]);

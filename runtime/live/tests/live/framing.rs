@@ -5,20 +5,20 @@ mod subject;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
-use subject::{Decoder, TooLong, frame};
+use subject::{FrameDecoder, FrameTooLong, frame};
 
 use crate::support::seeded;
 
 const ALLOWED: usize = 300;
 
-/// The messages in a stream that comes in pieces of one size, and the refusal that ended them, if any.
-fn decode(stream: &[u8], piece_bytes: usize) -> (Vec<Vec<u8>>, Option<TooLong>) {
-    let (mut decoder, mut messages) = (Decoder::default(), Vec::new());
+/// Decodes a stream that comes in pieces of one size. Returns its messages, and the error that ended it, if any.
+fn decode(stream: &[u8], piece_bytes: usize) -> (Vec<Vec<u8>>, Option<FrameTooLong>) {
+    let (mut decoder, mut messages) = (FrameDecoder::default(), Vec::new());
     for mut piece in stream.chunks(piece_bytes) {
         while let Some(outcome) = decoder.next(&mut piece, ALLOWED).transpose() {
             match outcome {
                 Ok(message) => messages.push(message.to_vec()),
-                Err(refusal) => return (messages, Some(refusal)),
+                Err(error) => return (messages, Some(error)),
             }
         }
         assert!(piece.is_empty());
@@ -57,15 +57,15 @@ proptest! {
         stream in prop_oneof![vec(any::<u8>(), 0..100), vec(0..2_u8, 0..600), mutated_stream()],
         piece_bytes in 1..400_usize,
     ) {
-        let (messages, refusal) = decode(&stream, piece_bytes);
+        let (messages, error) = decode(&stream, piece_bytes);
         prop_assert!(messages.iter().all(|message| message.len() <= ALLOWED));
         prop_assert!(stream.starts_with(&encode(&messages)));
-        prop_assert_eq!((messages, refusal), decode(&stream, usize::MAX));
+        prop_assert_eq!((messages, error), decode(&stream, usize::MAX));
     }
 }
 
 #[test]
 fn a_length_is_refused_before_any_of_its_message_comes() {
-    let refusal = TooLong { announced: u32::MAX as usize, allowed: ALLOWED };
-    assert_eq!(decode(&[0xff; 4], 1), (vec![], Some(refusal)));
+    let error = FrameTooLong { announced: u32::MAX as usize, allowed: ALLOWED };
+    assert_eq!(decode(&[0xff; 4], 1), (vec![], Some(error)));
 }

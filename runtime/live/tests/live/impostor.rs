@@ -25,7 +25,7 @@ async fn the_right_certificate_without_its_key_is_refused() {
     let config = quinn::ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls).unwrap()));
     let impostor = quinn::Endpoint::server(config, ANY_PORT).unwrap();
 
-    let mut guest = Transport::dial(&impostor.local_addr().unwrap().to_string(), identity.fingerprint(), None);
+    let mut client = Transport::dial(&impostor.local_addr().unwrap().to_string(), identity.fingerprint(), None);
     let _handshake = impostor.accept().await.unwrap().accept().unwrap();
-    assert_eq!(closed(&mut guest).await, "the peer does not hold its certificate's key");
+    assert_eq!(closed(&mut client).await, "the peer does not hold its certificate's key");
 }

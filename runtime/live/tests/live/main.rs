@@ -1,4 +1,4 @@
-//! Tests of the real-time driver over loopback, a file for each behaviour.
+//! Tests of the real-time driver, with a file for each behaviour. Those that need a network use loopback.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod bursts;

@@ -11,22 +11,22 @@ use plugsync_live::{Arrival, Emulation, Fingerprint, Identity, Transport, Transp
 use plugsync_workspace_model::Seed;
 use plugsync_workspace_model::document::{Source, Tree};
 use proptest::test_runner::{Config, RngSeed};
-pub use relay::Relay;
+pub use relay::UdpRelay;
 use tokio::time::timeout;
 
 pub const ANY_PORT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 pub const MIB: usize = 1 << 20;
 /// Far longer than anything takes, so that a busy computer fails no test.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const TEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A listener on a free port.
-pub struct Host {
+pub struct TestListener {
     pub transport: Transport,
     pub address: SocketAddr,
     pub fingerprint: Fingerprint,
 }
 
-impl Host {
+impl TestListener {
     pub fn new() -> Self {
         Self::with(&Identity::generate().unwrap(), None)
     }
@@ -40,16 +40,16 @@ impl Host {
         Transport::dial(&self.address.to_string(), self.fingerprint, emulation)
     }
 
-    /// A dialer whose connection is open at both ends, and the host's number for it.
-    pub async fn guest(&mut self, emulation: Option<Emulation>) -> (Transport, u64) {
-        let mut guest = self.dial(emulation);
-        opened(&mut guest).await;
-        (guest, opened(&mut self.transport).await)
+    /// Returns a dialer whose connection is open at both ends, and the listener's number for that connection.
+    pub async fn connect(&mut self, emulation: Option<Emulation>) -> (Transport, u64) {
+        let mut client = self.dial(emulation);
+        opened(&mut client).await;
+        (client, opened(&mut self.transport).await)
     }
 }
 
 pub async fn next(transport: &mut Transport) -> Arrival {
-    timeout(PATIENCE, transport.next()).await.unwrap()
+    timeout(TEST_TIMEOUT, transport.next()).await.unwrap()
 }
 
 pub async fn opened(transport: &mut Transport) -> u64 {
@@ -77,7 +77,7 @@ pub fn emulation(network: &str) -> Option<Emulation> {
     Some(Emulation::for_guest(&decode(network), Seed::new(2006)).unwrap())
 }
 
-pub fn hosts_emulation(network: &str) -> Option<Emulation> {
+pub fn host_emulation(network: &str) -> Option<Emulation> {
     Some(Emulation::for_host(&decode(network), Seed::new(2006)).unwrap())
 }
 
@@ -85,7 +85,7 @@ fn decode(network: &str) -> Network {
     Tree::parse(&Source::inline("test", network)).unwrap().decode().into_result().unwrap()
 }
 
-/// A message that differs from that of every other number nearby, all the way through.
+/// A message that differs in every byte from the messages of nearby numbers.
 pub fn numbered(number: usize, length: usize) -> Vec<u8> {
     (0..length).map(|place| ((number + place) % 251) as u8).collect()
 }

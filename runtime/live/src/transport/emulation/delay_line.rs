@@ -6,18 +6,18 @@ use plugsync_links::Link;
 use plugsync_workspace_model::Time;
 use quinn::udp::EcnCodepoint;
 
-use super::TrafficCount;
+use super::traffic_count::TrafficCount;
 use crate::epoch::Epoch;
 use crate::station::{duration, time};
-use crate::transport::limits::{MESSAGE_OVERHEAD, MOST_EMULATED_BYTES, MOST_EMULATED_LINKS};
+use crate::transport::limits::{MAX_EMULATED_BYTES, MAX_EMULATED_LINKS, MESSAGE_OVERHEAD};
 
-/// A link's time when it is made, if its epoch is yet to come. That is well before any outage.
+/// The link time at which a delay line starts if its epoch has not begun. It is well before any outage.
 const BEFORE_THE_EPOCH: Time = Time::from_secs(-86_400.0);
 
-/// One UDP packet, going either way.
+/// One UDP packet, incoming or outgoing.
 #[derive(Debug, Clone)]
-pub(super) struct Packet {
-    /// When it entered the emulated network.
+pub(super) struct DelayedPacket {
+    /// When the packet entered the emulated network.
     pub(super) sent: Instant,
     pub(super) remote: SocketAddr,
     pub(super) local: Option<IpAddr>,
@@ -28,37 +28,48 @@ pub(super) struct Packet {
 /// The packets that are on their way in one direction, with a link for each remote address.
 #[derive(Debug)]
 pub(super) struct DelayLine {
-    /// The first address gets this link, and the others its siblings.
-    pattern: Link,
+    /// The first remote address gets this link, and each later address gets a [sibling](Link::sibling) of it.
+    template: Link,
     epoch: Epoch,
-    made: Instant,
+    created: Instant,
     links: BTreeMap<SocketAddr, Link>,
-    links_made: u64,
-    /// By the time at which they are due, and then in the order in which they came.
-    packets: BTreeMap<(Instant, u64), Packet>,
+    links_created: u64,
+    /// Keyed by due time, and then by order of admission.
+    packets: BTreeMap<(Instant, u64), DelayedPacket>,
     packets_admitted: u64,
     bytes_held: usize,
     traffic: TrafficCount,
 }
 
 impl DelayLine {
-    pub(super) fn new(pattern: Link, epoch: Epoch, traffic: TrafficCount) -> Self {
-        let (links, links_made, packets, packets_admitted, bytes_held) = Default::default();
-        Self { pattern, epoch, made: Instant::now(), links, links_made, packets, packets_admitted, bytes_held, traffic }
+    pub(super) fn new(template: Link, epoch: Epoch, traffic: TrafficCount) -> Self {
+        Self {
+            template,
+            epoch,
+            created: Instant::now(),
+            links: BTreeMap::new(),
+            links_created: 0,
+            packets: BTreeMap::new(),
+            packets_admitted: 0,
+            bytes_held: 0,
+            traffic,
+        }
     }
 
-    /// Holds the packet, and any copy of it, until it is due, unless its link loses it or the line is full.
-    pub(super) fn admit(&mut self, packet: Packet) {
+    /// Holds the packet, and any duplicate of it, until it is due. A packet is discarded if its link loses it or the
+    /// delay line is full.
+    pub(super) fn admit(&mut self, packet: DelayedPacket) {
         let sent = match self.epoch.get().filter(|epoch| *epoch <= packet.sent) {
             Some(epoch) => time(packet.sent - epoch),
-            None => BEFORE_THE_EPOCH + time(packet.sent - self.made),
+            None => BEFORE_THE_EPOCH + time(packet.sent - self.created),
         };
         let link = self.link(packet.remote);
-        let (arrivals, is_dropped) = (link.udp_packet(sent, packet.bytes.len()), link.take_troubles().dropped > 0);
+        let arrivals = link.udp_packet(sent, packet.bytes.len());
+        let is_dropped = link.take_troubles().dropped > 0;
         self.traffic.add(packet.bytes.len(), is_dropped);
         for arrival in arrivals {
-            if self.bytes_held + room_for(&packet) <= MOST_EMULATED_BYTES {
-                self.bytes_held += room_for(&packet);
+            if self.bytes_held + queued_size(&packet) <= MAX_EMULATED_BYTES {
+                self.bytes_held += queued_size(&packet);
                 self.packets_admitted += 1;
                 self.packets.insert((packet.sent + duration(arrival - sent), self.packets_admitted), packet.clone());
             }
@@ -71,24 +82,24 @@ impl DelayLine {
     }
 
     /// The next packet that is due by `now`.
-    pub(super) fn release(&mut self, now: Instant) -> Option<Packet> {
+    pub(super) fn release(&mut self, now: Instant) -> Option<DelayedPacket> {
         let packet = self.packets.first_entry().filter(|first| first.key().0 <= now)?.remove();
-        self.bytes_held -= room_for(&packet);
+        self.bytes_held -= queued_size(&packet);
         Some(packet)
     }
 
     fn link(&mut self, remote: SocketAddr) -> &mut Link {
-        // Any link can make way: its packets stay in the line, and it is made anew if its address comes back.
-        if self.links.len() >= MOST_EMULATED_LINKS && !self.links.contains_key(&remote) {
+        // Any link can be evicted: its packets stay in the delay line, and it is recreated if its address comes back.
+        if self.links.len() >= MAX_EMULATED_LINKS && !self.links.contains_key(&remote) {
             self.links.pop_first();
         }
         self.links.entry(remote).or_insert_with(|| {
-            self.links_made += 1;
-            if self.links_made == 1 { self.pattern.clone() } else { self.pattern.sibling(self.links_made) }
+            self.links_created += 1;
+            if self.links_created == 1 { self.template.clone() } else { self.template.sibling(self.links_created) }
         })
     }
 }
 
-fn room_for(packet: &Packet) -> usize {
+fn queued_size(packet: &DelayedPacket) -> usize {
     packet.bytes.len() + MESSAGE_OVERHEAD
 }

@@ -7,21 +7,21 @@ use quinn::AsyncUdpSocket;
 use quinn::udp::RecvMeta;
 use tokio::time::{Sleep, sleep_until};
 
-use super::delay_line::{DelayLine, Packet};
+use super::delay_line::{DelayLine, DelayedPacket};
 
 /// Takes packets from the real socket as they come, and gives them to QUIC when they are due.
 #[derive(Debug)]
-pub(super) struct Incoming {
+pub(super) struct DelayedReceiver {
     line: DelayLine,
-    alarm: Pin<Box<Sleep>>,
+    timer: Pin<Box<Sleep>>,
 }
 
-impl Incoming {
+impl DelayedReceiver {
     pub(super) fn new(line: DelayLine) -> Self {
-        Self { line, alarm: Box::pin(sleep_until(Instant::now().into())) }
+        Self { line, timer: Box::pin(sleep_until(Instant::now().into())) }
     }
 
-    /// Does the work of [`AsyncUdpSocket::poll_recv`]. QUIC's buffers serve for reading the real socket too.
+    /// Implements [`AsyncUdpSocket::poll_recv`]. It borrows QUIC's buffers to read the real socket.
     pub(super) fn poll(
         &mut self,
         socket: &dyn AsyncUdpSocket,
@@ -40,8 +40,8 @@ impl Incoming {
             }
             if received.is_pending() {
                 let Some(due) = self.line.next_due() else { return Poll::Pending };
-                self.alarm.as_mut().reset(due.into());
-                ready!(self.alarm.as_mut().poll(context));
+                self.timer.as_mut().reset(due.into());
+                ready!(self.timer.as_mut().poll(context));
             }
         }
     }
@@ -49,9 +49,9 @@ impl Incoming {
     fn admit(&mut self, buffers: &[IoSliceMut<'_>], metas: &[RecvMeta]) {
         let sent = Instant::now();
         for (buffer, meta) in buffers.iter().zip(metas) {
-            // The system may have joined several packets in one buffer.
+            // With generic receive offload, the system may have joined several packets in one buffer.
             for bytes in buffer[..meta.len].chunks(meta.stride.max(1)).map(<[u8]>::to_vec) {
-                self.line.admit(Packet { sent, remote: meta.addr, local: meta.dst_ip, ecn: meta.ecn, bytes });
+                self.line.admit(DelayedPacket { sent, remote: meta.addr, local: meta.dst_ip, ecn: meta.ecn, bytes });
             }
         }
     }
@@ -61,7 +61,7 @@ impl Incoming {
         let now = Instant::now();
         let mut filled = 0;
         for (buffer, meta) in buffers.iter_mut().zip(metas) {
-            let Some(Packet { remote, local, ecn, bytes, .. }) = self.line.release(now) else { break };
+            let Some(DelayedPacket { remote, local, ecn, bytes, .. }) = self.line.release(now) else { break };
             let len = bytes.len().min(buffer.len());
             buffer[..len].copy_from_slice(&bytes[..len]);
             *meta = RecvMeta { addr: remote, len, stride: len, ecn, dst_ip: local };

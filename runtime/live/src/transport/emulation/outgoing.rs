@@ -11,10 +11,14 @@ use quinn::{AsyncUdpSocket, UdpPoller};
 use tokio::sync::mpsc;
 use tokio::time::sleep_until;
 
-use super::delay_line::{DelayLine, Packet};
+use super::delay_line::{DelayLine, DelayedPacket};
 
-/// Runs until QUIC has let go of the socket and the line is empty, so that a connection's last packets still leave.
-pub(super) async fn forward(mut sent: mpsc::Receiver<Packet>, mut line: DelayLine, socket: Arc<dyn AsyncUdpSocket>) {
+/// Runs until QUIC has dropped the socket and the delay line is empty, so that a connection's last packets still leave.
+pub(super) async fn forward(
+    mut sent: mpsc::Receiver<DelayedPacket>,
+    mut line: DelayLine,
+    socket: Arc<dyn AsyncUdpSocket>,
+) {
     let mut poller = Arc::clone(&socket).create_io_poller();
     loop {
         let due = line.next_due();
@@ -37,8 +41,12 @@ async fn wait_until(due: Option<Instant>) -> Option<()> {
     Some(())
 }
 
-async fn send(packet: &Packet, socket: &dyn AsyncUdpSocket, mut poller: Pin<&mut dyn UdpPoller>) -> io::Result<()> {
-    let Packet { remote, local, ecn, ref bytes, .. } = *packet;
+async fn send(
+    packet: &DelayedPacket,
+    socket: &dyn AsyncUdpSocket,
+    mut poller: Pin<&mut dyn UdpPoller>,
+) -> io::Result<()> {
+    let DelayedPacket { remote, local, ecn, ref bytes, .. } = *packet;
     let transmit = Transmit { destination: remote, src_ip: local, ecn, contents: bytes, segment_size: None };
     loop {
         match socket.try_send(&transmit) {

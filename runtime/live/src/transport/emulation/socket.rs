@@ -11,29 +11,33 @@ use quinn::{AsyncUdpSocket, UdpPoller};
 use tokio::sync::mpsc;
 
 use super::Emulation;
-use super::delay_line::{DelayLine, Packet};
-use super::incoming::Incoming;
+use super::delay_line::{DelayLine, DelayedPacket};
+use super::incoming::DelayedReceiver;
 use super::outgoing;
-use crate::transport::limits::MOST_EMULATED_BYTES;
-use crate::transport::tasks::Spawner;
+use crate::transport::limits::MAX_EMULATED_BYTES;
+use crate::transport::tasks::TaskSpawner;
 
-/// The size of QUIC's packets, by which the bound on bytes becomes one on packets.
+/// The size of QUIC's packets, which converts the limit in bytes to a limit in packets.
 const PACKET_BYTES: usize = 1200;
 
-/// A socket that holds packets back, and loses some.
+/// A socket that delays packets, and loses some.
 #[derive(Debug)]
 pub(in crate::transport) struct EmulatedSocket {
     socket: Arc<dyn AsyncUdpSocket>,
-    incoming: Mutex<Incoming>,
-    outgoing: mpsc::Sender<Packet>,
+    incoming: Mutex<DelayedReceiver>,
+    outgoing: mpsc::Sender<DelayedPacket>,
 }
 
 impl EmulatedSocket {
-    pub(in crate::transport) fn new(socket: Arc<dyn AsyncUdpSocket>, emulation: &Emulation, spawner: &Spawner) -> Self {
+    pub(in crate::transport) fn new(
+        socket: Arc<dyn AsyncUdpSocket>,
+        emulation: &Emulation,
+        spawner: &TaskSpawner,
+    ) -> Self {
         let line = |link| DelayLine::new(Link::clone(link), emulation.epoch.clone(), emulation.traffic.clone());
-        let (outgoing, sent) = mpsc::channel(MOST_EMULATED_BYTES / PACKET_BYTES);
+        let (outgoing, sent) = mpsc::channel(MAX_EMULATED_BYTES / PACKET_BYTES);
         spawner.start(outgoing::forward(sent, line(&emulation.outgoing), Arc::clone(&socket)));
-        Self { socket, incoming: Mutex::new(Incoming::new(line(&emulation.incoming))), outgoing }
+        Self { socket, incoming: Mutex::new(DelayedReceiver::new(line(&emulation.incoming))), outgoing }
     }
 }
 
@@ -41,7 +45,13 @@ impl AsyncUdpSocket for EmulatedSocket {
     fn try_send(&self, transmit: &Transmit<'_>) -> io::Result<()> {
         let Transmit { destination: remote, src_ip: local, ecn, contents, .. } = *transmit;
         // A full queue drops the packet, as a router's would.
-        let _ = self.outgoing.try_send(Packet { sent: Instant::now(), remote, local, ecn, bytes: contents.to_vec() });
+        let _ = self.outgoing.try_send(DelayedPacket {
+            sent: Instant::now(),
+            remote,
+            local,
+            ecn,
+            bytes: contents.to_vec(),
+        });
         Ok(())
     }
 
@@ -59,7 +69,7 @@ impl AsyncUdpSocket for EmulatedSocket {
         1
     }
 
-    /// The real socket joins packets whatever is said here, so quinn's buffers must have room for that.
+    /// The real socket joins packets whatever this returns, so quinn's buffers must have room for them.
     fn max_receive_segments(&self) -> usize {
         self.socket.max_receive_segments()
     }

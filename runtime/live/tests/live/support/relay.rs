@@ -8,12 +8,12 @@ use tokio::net::UdpSocket;
 use super::ANY_PORT;
 
 /// Passes packets between one dialer and a listener, except while it is cut. It ends with the test's runtime.
-pub struct Relay {
+pub struct UdpRelay {
     pub address: SocketAddr,
     is_cut: Arc<AtomicBool>,
 }
 
-impl Relay {
+impl UdpRelay {
     pub async fn to(listener: SocketAddr) -> Self {
         let socket = UdpSocket::bind(ANY_PORT).await.unwrap();
         let relay = Self { address: socket.local_addr().unwrap(), is_cut: Arc::default() };
