@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::delay::check_ms;
 use crate::outage::Outage;
-use crate::sites::Sites;
+use crate::sites::SiteDelays;
 use crate::{Clocks, Delay, Direction};
 
 const BANDWIDTH_KBPS: std::ops::RangeInclusive<f64> = 1.0..=1e9;
@@ -44,8 +44,8 @@ pub(crate) struct NetworkLayer {
     /// The links between the servers of a cluster, and to their gateways. It inherits nothing from this layer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) backbone: Option<Box<NetworkLayer>>,
-    #[serde(default, skip_serializing_if = "Sites::is_empty")]
-    pub(crate) sites: Sites,
+    #[serde(default, skip_serializing_if = "SiteDelays::is_empty")]
+    pub(crate) sites: SiteDelays,
 }
 
 impl NetworkLayer {

@@ -7,9 +7,9 @@ use crate::delay::check_ms;
 /// The one-way delays between sites, in milliseconds. A pair that is given once has that delay both ways.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Sites(IndexMap<String, IndexMap<String, NonNegative>>);
+pub(crate) struct SiteDelays(IndexMap<String, IndexMap<String, NonNegative>>);
 
-impl Sites {
+impl SiteDelays {
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

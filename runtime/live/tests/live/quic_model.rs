@@ -10,7 +10,7 @@ use plugsync_workspace_model::document::{Source, Tree};
 use plugsync_workspace_model::{Seed, Time};
 
 use self::oracle::QuinnPair;
-use self::workloads::{Measurements, Workload};
+use self::workloads::{MessagePattern, WorkloadResults};
 
 const TOLERANCE: f64 = 0.10;
 const SEEDS: u64 = 4;
@@ -28,9 +28,9 @@ fn preset(name: &str) -> &'static str {
 
 fn assert_agreement(name: &str, ron: &str) {
     let mut misses = Vec::new();
-    for workload in [Workload::RequestResponse, Workload::Stream, Workload::SparseAmongDatagrams] {
-        let mut model = Measurements::default();
-        let mut quinn = Measurements::default();
+    for workload in [MessagePattern::RequestResponse, MessagePattern::Stream, MessagePattern::SparseAmongDatagrams] {
+        let mut model = WorkloadResults::default();
+        let mut quinn = WorkloadResults::default();
         for seed in 0..SEEDS {
             workload.run(&mut QuicConnection::new(links(ron, seed), Time::ZERO), DURATION, &mut model);
             workload.run(&mut QuinnPair::connect(links(ron, seed)), DURATION, &mut quinn);

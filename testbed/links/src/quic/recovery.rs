@@ -10,7 +10,7 @@ use super::rtt::RttEstimate;
 use super::stream::StreamSegment;
 
 #[derive(Debug, Clone, Copy)]
-struct SentPacket {
+struct TrackedPacket {
     sent: Time,
     /// The largest packet number in its ACK frame, or 0 if it has none.
     acknowledges: u64,
@@ -23,7 +23,7 @@ struct SentPacket {
 #[derive(Debug, Clone)]
 pub(super) struct LossRecovery {
     /// The packets from the oldest that is neither acknowledged nor declared lost.
-    packets: VecDeque<SentPacket>,
+    packets: VecDeque<TrackedPacket>,
     first_number: u64,
     /// The stream segments of `packets`, in the same order.
     segments: VecDeque<StreamSegment>,
@@ -80,7 +80,13 @@ impl LossRecovery {
     #[inline]
     pub(super) fn on_sent(&mut self, now: Time, is_ack_eliciting: bool, ack: Option<AckFrame>) {
         let acknowledges = ack.map_or(0, |ack| ack.largest);
-        self.packets.push_back(SentPacket { sent: now, acknowledges, segments: 0, is_ack_eliciting, is_acked: false });
+        self.packets.push_back(TrackedPacket {
+            sent: now,
+            acknowledges,
+            segments: 0,
+            is_ack_eliciting,
+            is_acked: false,
+        });
         if is_ack_eliciting {
             self.eliciting_in_flight += 1;
             self.last_eliciting_sent = now;

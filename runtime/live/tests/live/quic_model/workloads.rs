@@ -52,7 +52,7 @@ fn collect_into(out: &mut Vec<Delivered>) -> impl FnMut(Time, Direction, Option<
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Workload {
+pub enum MessagePattern {
     /// The client sends a request, waits for the response, thinks, and sends the next. Latency is the whole round trip.
     RequestResponse,
     /// The server sends a reliable message at 20 Hz.
@@ -61,7 +61,7 @@ pub enum Workload {
     SparseAmongDatagrams,
 }
 
-enum Step {
+enum WorkloadStep {
     Request,
     Tick(Direction, u32),
     Receive(Delivered),
@@ -70,27 +70,27 @@ enum Step {
 /// The steps to come, by time and then in the order in which they were added.
 #[derive(Default)]
 struct Schedule {
-    steps: BTreeMap<(Time, u64), Step>,
+    steps: BTreeMap<(Time, u64), WorkloadStep>,
     added: u64,
 }
 
 impl Schedule {
-    fn add(&mut self, at: Time, step: Step) {
+    fn add(&mut self, at: Time, step: WorkloadStep) {
         self.added += 1;
         self.steps.insert((at, self.added), step);
     }
 }
 
-impl Workload {
-    pub fn run(self, connection: &mut impl VirtualConnection, duration: Time, measurements: &mut Measurements) {
+impl MessagePattern {
+    pub fn run(self, connection: &mut impl VirtualConnection, duration: Time, measurements: &mut WorkloadResults) {
         let mut schedule = Schedule::default();
         if self == Self::RequestResponse {
-            schedule.add(Time::ZERO, Step::Request);
+            schedule.add(Time::ZERO, WorkloadStep::Request);
         } else {
-            schedule.add(SERVER_PHASE, Step::Tick(Direction::Down, 0));
+            schedule.add(SERVER_PHASE, WorkloadStep::Tick(Direction::Down, 0));
         }
         if self == Self::SparseAmongDatagrams {
-            schedule.add(Time::ZERO, Step::Tick(Direction::Up, 0));
+            schedule.add(Time::ZERO, WorkloadStep::Tick(Direction::Up, 0));
         }
         let end = duration + DRAIN_TIME;
         let mut delivered: Vec<Delivered> = Vec::new();
@@ -99,7 +99,7 @@ impl Workload {
         loop {
             for message in delivered.drain(..) {
                 undelivered -= 1;
-                schedule.add(message.at, Step::Receive(message));
+                schedule.add(message.at, WorkloadStep::Receive(message));
             }
             let next_step = schedule.steps.first_key_value().map_or(end, |((at, _), _)| *at);
             if let Some(timeout) = connection.next_timeout().filter(|timeout| *timeout <= next_step) {
@@ -112,25 +112,25 @@ impl Workload {
                 connection.send(now, direction, is_reliable, length, &mut delivered);
             };
             match step {
-                Step::Request | Step::Tick(..) if now >= duration => {}
-                Step::Request => {
+                WorkloadStep::Request | WorkloadStep::Tick(..) if now >= duration => {}
+                WorkloadStep::Request => {
                     requested = now;
                     send(Direction::Up, true, 40);
                 }
-                Step::Tick(direction, tick) => {
+                WorkloadStep::Tick(direction, tick) => {
                     if self == Self::SparseAmongDatagrams {
                         send(direction, false, 100);
                     }
                     if self == Self::Stream || tick % TICKS_PER_SPARSE_MESSAGE == 0 {
                         send(direction, true, 60);
                     }
-                    schedule.add(now + TICK, Step::Tick(direction, tick + 1));
+                    schedule.add(now + TICK, WorkloadStep::Tick(direction, tick + 1));
                 }
-                Step::Receive(message) if self != Self::RequestResponse => measurements.add(now - message.sent),
-                Step::Receive(Delivered { direction: Direction::Up, .. }) => send(Direction::Down, true, 80),
-                Step::Receive(_) => {
+                WorkloadStep::Receive(message) if self != Self::RequestResponse => measurements.add(now - message.sent),
+                WorkloadStep::Receive(Delivered { direction: Direction::Up, .. }) => send(Direction::Down, true, 80),
+                WorkloadStep::Receive(_) => {
                     measurements.add(now - requested);
-                    schedule.add(now + THINK_TIME, Step::Request);
+                    schedule.add(now + THINK_TIME, WorkloadStep::Request);
                 }
             }
         }
@@ -141,13 +141,13 @@ impl Workload {
 }
 
 #[derive(Default)]
-pub struct Measurements {
+pub struct WorkloadResults {
     latencies_ms: Vec<f64>,
     wire_bytes: u64,
     seconds: f64,
 }
 
-impl Measurements {
+impl WorkloadResults {
     fn add(&mut self, latency: Time) {
         self.latencies_ms.push(latency.ms());
     }
