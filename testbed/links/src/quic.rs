@@ -1,8 +1,8 @@
 //! A model of a QUIC connection over two links, with no I/O.
 //!
 //! It follows RFC 9002 as quinn implements it under the live transport's settings: delayed and lost acknowledgements,
-//! loss detection by the time threshold, probe timeouts with back-off, and the server's keep-alive. The test
-//! `quic_model` in `plugsync-live` compares it with quinn-proto.
+//! loss detection by the time and packet thresholds, probe timeouts with back-off, and the server's keep-alive. The
+//! test `quic_model` in `plugsync-live` compares it with quinn-proto.
 //!
 //! It differs from QUIC on purpose where that keeps schemes comparable:
 //!
@@ -12,8 +12,8 @@
 //! - A reliable packet that is late, but not lost, arrives when it was announced to, even if its retransmission is faster.
 //! - A datagram that the link duplicates is delivered twice.
 //!
-//! It has no congestion window, pacing, flow control or packet threshold. The live transport's window is at least 256
-//! KiB, so those matter only to bulk transfers, which the model finishes sooner than QUIC would.
+//! It has no congestion window, pacing or flow control. The live transport's window is at least 256 KiB, so those
+//! matter only to bulk transfers.
 
 mod acks;
 mod config;
@@ -27,7 +27,7 @@ use std::mem;
 
 use plugsync_workspace_model::Time;
 
-pub use self::config::{QUIC_KEEP_ALIVE, QUIC_MAX_DATAGRAM_BYTES, QUIC_TIME_THRESHOLD};
+pub use self::config::{QUIC_KEEP_ALIVE, QUIC_MAX_DATAGRAM_BYTES, QUIC_PACKET_THRESHOLD, QUIC_TIME_THRESHOLD};
 use self::endpoint::QuicEndpoint;
 pub use self::traffic::Traffic;
 use crate::{Direction, Link};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use plugsync_links::{QUIC_KEEP_ALIVE, QUIC_TIME_THRESHOLD};
+use plugsync_links::{QUIC_KEEP_ALIVE, QUIC_PACKET_THRESHOLD, QUIC_TIME_THRESHOLD};
 use quinn::{ClientConfig, ServerConfig, TransportConfig, VarInt};
 
 use super::congestion::FlooredCubic;
@@ -14,9 +14,6 @@ use super::limits::{
 use super::tls;
 use crate::{Fingerprint, Identity, SetupError};
 
-/// A packet counts as lost when this many later packets have overtaken it. Quinn's receiver drops a packet that is any
-/// later.
-const PACKET_THRESHOLD: u32 = 128;
 /// The round trip that is assumed until one is measured. Too low a guess makes a slow link's first packets time out,
 /// and each time-out doubles the wait for every later retransmission in the handshake.
 const INITIAL_RTT: Duration = Duration::from_millis(500);
@@ -58,7 +55,7 @@ fn transport(receive_window: u32, keep_alive: Option<Duration>) -> Arc<Transport
         .max_idle_timeout(Some(VarInt::from_u32(IDLE_TIMEOUT_MS).into()))
         .keep_alive_interval(keep_alive)
         .initial_rtt(INITIAL_RTT)
-        .packet_threshold(PACKET_THRESHOLD)
+        .packet_threshold(QUIC_PACKET_THRESHOLD)
         .time_threshold(QUIC_TIME_THRESHOLD)
         .congestion_controller_factory(Arc::new(FlooredCubic))
         // Packets stay at 1,200 bytes, so what fits in a datagram is the same on every path and at every time.

@@ -6,6 +6,10 @@ use plugsync_workspace_model::Time;
 ///
 /// RFC 9002 recommends 9/8, but ordinary jitter exceeds that.
 pub const QUIC_TIME_THRESHOLD: f32 = 1.25;
+/// A packet also counts as lost when this many later packets have overtaken it.
+///
+/// Quinn's receiver drops a packet that is any later.
+pub const QUIC_PACKET_THRESHOLD: u32 = 128;
 /// A server pings a connection that has been idle for this long.
 ///
 /// The acknowledgement shows what was lost, sooner than the doubling probe timeout would. A client needs no keep-alive,

@@ -282,7 +282,7 @@ impl<M> QuicEndpoint<M> {
         if let Some(arrival) = arrival {
             self.in_transit.push(PacketInTransit { arrival, number: self.recovery.next_number(), request, ack });
         }
-        self.recovery.on_sent(now, request != AckRequest::None, ack);
+        self.recovery.on_sent(now, request != AckRequest::None, ack, arrival.is_none());
         self.last_active = self.last_active.max(now);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use plugsync_workspace_model::Time;
 
 use super::acks::AckFrame;
-use super::config::{MAX_ACK_DELAY, MAX_BACKOFF_EXPONENT};
+use super::config::{MAX_ACK_DELAY, MAX_BACKOFF_EXPONENT, QUIC_PACKET_THRESHOLD};
 use super::rtt::RttEstimate;
 use super::stream::StreamSegment;
 
@@ -17,6 +17,8 @@ struct TrackedPacket {
     /// How many of [`LossRecovery::segments`] it carries.
     segments: u16,
     is_ack_eliciting: bool,
+    /// Whether the link lost the packet.
+    is_lost: bool,
     is_acked: bool,
 }
 
@@ -78,13 +80,14 @@ impl LossRecovery {
     }
 
     #[inline]
-    pub(super) fn on_sent(&mut self, now: Time, is_ack_eliciting: bool, ack: Option<AckFrame>) {
+    pub(super) fn on_sent(&mut self, now: Time, is_ack_eliciting: bool, ack: Option<AckFrame>, is_lost: bool) {
         let acknowledges = ack.map_or(0, |ack| ack.largest);
         self.packets.push_back(TrackedPacket {
             sent: now,
             acknowledges,
             segments: 0,
             is_ack_eliciting,
+            is_lost,
             is_acked: false,
         });
         if is_ack_eliciting {
@@ -175,7 +178,7 @@ impl LossRecovery {
         self.lost_segments.pop_front()
     }
 
-    /// Retires the oldest packets, for as long as each is acknowledged, or is overtaken and old enough to be lost.
+    /// Retires the oldest packets, for as long as each is acknowledged or can be declared lost.
     #[inline]
     fn detect_losses(&mut self, now: Time) {
         self.loss_time = None;
@@ -184,7 +187,10 @@ impl LossRecovery {
         {
             if !packet.is_acked {
                 let loss_time = packet.sent + self.rtt.loss_delay();
-                if loss_time > now {
+                // Without pacing, a large burst is reordered far more than it would be live. So the packet threshold
+                // applies only to packets that really were lost.
+                let is_far_behind = self.largest_acked - self.first_number >= u64::from(QUIC_PACKET_THRESHOLD);
+                if loss_time > now && !(packet.is_lost && is_far_behind) {
                     self.loss_time = Some(loss_time);
                     return;
                 }
