@@ -10,7 +10,7 @@ use crate::table::Table;
 const ROUNDS: usize = 15;
 const DURATION_S: u32 = 60;
 const METRICS_AGREE_WITHIN_PERCENT: f64 = 5.0;
-/// A run of a hundred times the length may take this much more memory, for the allocator's whims.
+/// A run that is a hundred times as long may use this many times the memory, to allow for the allocator's variation.
 const MEMORY_RATIO: f64 = 1.1;
 const TWO_JOBS_RATIO: f64 = 1.8;
 
@@ -49,7 +49,8 @@ fn compare(workload: Workload, reference: &Path, out: &Path, table: &mut Table) 
     theirs.args([clients, entities, DURATION_S, replications].map(|number| number.to_string()));
     let mut commands = [theirs, plugsync(workload, DURATION_S, 1, out), plugsync(workload, DURATION_S, 2, out)];
 
-    // They take turns, and the best round of each counts, so that other load on the machine favours none.
+    // The commands take turns, and the best round of each counts, so that other load on the machine favours none of
+    // them.
     let mut best = [f64::MAX; 3];
     for _ in 0..ROUNDS {
         for (best, command) in best.iter_mut().zip(&mut commands) {

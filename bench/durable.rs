@@ -1,4 +1,5 @@
-//! Counts the operations that a real server makes durable and acknowledges, against a disk that commits each by itself.
+//! Counts the operations a second that a real server makes durable and acknowledges, against a baseline of one
+//! transaction for each record.
 
 use std::time::Instant;
 
@@ -10,7 +11,7 @@ use crate::server::Server;
 use crate::support::Outcome;
 use crate::table::Table;
 
-const LEAST_PER_S: f64 = 5000.0;
+const MIN_PER_S: f64 = 5000.0;
 const BOTS: u32 = 200;
 const RATE_HZ: u32 = 50;
 const DURATION_S: f64 = 15.0;
@@ -28,7 +29,7 @@ pub fn run(table: &mut Table) -> Outcome<()> {
     table.note("Transactions a second, with one record in each", format!("{singly:.0}"));
     let grouped = acknowledged_per_s(&[&path("game.ron"), "--state", &path("world.db")])?;
     let figure = format!("Durable operations a second, of {} offered", BOTS * RATE_HZ);
-    table.judge(figure, format!("{grouped:.0}"), format!("At least {LEAST_PER_S}"), grouped >= LEAST_PER_S);
+    table.judge(figure, format!("{grouped:.0}"), format!("At least {MIN_PER_S}"), grouped >= MIN_PER_S);
     Ok(())
 }
 
@@ -47,7 +48,7 @@ fn commits_per_s(experiment: &str, path: &str) -> Outcome<f64> {
 }
 
 fn acknowledged_per_s(arguments: &[&str]) -> Outcome<f64> {
-    let (said, have_stayed) = Server::start(arguments)?.visit(BOTS, DURATION_S)?;
-    let count = said.lines().find_map(|line| line.split_once(" operations were answered")?.0.parse::<f64>().ok());
+    let (printed, have_stayed) = Server::start(arguments)?.run_bots(BOTS, DURATION_S)?;
+    let count = printed.lines().find_map(|line| line.split_once(" operations were answered")?.0.parse::<f64>().ok());
     Ok(count.filter(|_| have_stayed).ok_or("the bots failed")? / DURATION_S)
 }

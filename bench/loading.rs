@@ -1,4 +1,5 @@
-//! Loads made-up recordings of one and of ten million rows, and compares the time and the memory with the files' sizes.
+//! Loads generated recordings of one million and of ten million rows, and compares time and memory with the files'
+//! sizes.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -8,38 +9,38 @@ use crate::support::{Outcome, best_of_three, program};
 use crate::table::Table;
 
 const ROWS: [u64; 2] = [1_000_000, 10_000_000];
-const LEAST_MB_PER_S: f64 = 100.0;
-const MOST_MEMORY_RATIO: f64 = 2.0;
-/// A row of the large file may take this many times as long as one of the small.
-const MOST_TIME_RATIO: f64 = 1.25;
+const MIN_MB_PER_S: f64 = 100.0;
+const MAX_MEMORY_RATIO: f64 = 2.0;
+/// A row of the large file may take this many times as long as a row of the small file.
+const MAX_TIME_RATIO: f64 = 1.25;
 
-struct Shape {
+struct FileShape {
     name: &'static str,
     header: &'static str,
     entities: u64,
     row: fn(f64, u64, [f64; 3]) -> String,
 }
 
-const SHAPES: [Shape; 4] = [
-    Shape {
+const SHAPES: [FileShape; 4] = [
+    FileShape {
         name: "3D, 20 entities",
         header: "time,id,x,y,z\n",
         entities: 20,
         row: |time, id, [x, y, z]| format!("{time:.4},car{id},{x:.2},{y:.2},{z:.2}"),
     },
-    Shape {
+    FileShape {
         name: "2D, 1,000 entities",
         header: "time,id,x,y\n",
         entities: 1000,
         row: |time, id, [x, y, _]| format!("{time:.3},{id},{x:.2},{y:.2}"),
     },
-    Shape {
+    FileShape {
         name: "All digits, 1 entity",
         header: "time,x,y,z\n",
         entities: 1,
         row: |time, _, [x, y, z]| format!("{time},{x},{y},{z}"),
     },
-    Shape {
+    FileShape {
         name: "JSON Lines, 20 entities",
         header: "",
         entities: 20,
@@ -62,15 +63,15 @@ pub fn run(table: &mut Table) -> Outcome<()> {
         table.judge(
             format!("{}, {:.0} MB: speed, memory, growth", shape.name, bytes / 1e6),
             format!("{rate:.0} MB/s, {memory:.2}, {growth:.2}"),
-            format!("{LEAST_MB_PER_S} MB/s, {MOST_MEMORY_RATIO}, {MOST_TIME_RATIO}"),
-            rate >= LEAST_MB_PER_S && memory < MOST_MEMORY_RATIO && growth <= MOST_TIME_RATIO,
+            format!("{MIN_MB_PER_S} MB/s, {MAX_MEMORY_RATIO}, {MAX_TIME_RATIO}"),
+            rate >= MIN_MB_PER_S && memory < MAX_MEMORY_RATIO && growth <= MAX_TIME_RATIO,
         );
     }
     Ok(())
 }
 
-/// Entities on circles, at 60 samples a second. Returns the file's size.
-fn write(shape: &Shape, rows: u64, path: &Path) -> Outcome<f64> {
+/// Writes a recording of entities on circles, at 60 samples a second. Returns the file's size in bytes.
+fn write(shape: &FileShape, rows: u64, path: &Path) -> Outcome<f64> {
     let mut file = BufWriter::new(File::create(path)?);
     file.write_all(shape.header.as_bytes())?;
     for row in 0..rows {

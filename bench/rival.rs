@@ -1,4 +1,4 @@
-//! Builds and runs `replicon/`, which is outside the workspace, and sets plugsync's figures against bevy_replicon's.
+//! Builds and runs `replicon/`, which is outside the workspace, and compares plugsync's figures with bevy_replicon's.
 
 use std::process::Command;
 
@@ -12,9 +12,9 @@ pub fn run(table: &mut Table) -> Outcome<()> {
     let mut reader = csv::Reader::from_reader(printed.as_bytes());
     let rows: Vec<(String, f64, f64, f64)> = reader.deserialize().collect::<Result<_, _>>()?;
     let (_, their_ms, their_bytes, _) = rows.first().ok_or("it printed nothing")?;
-    for (place, (name, ms, bytes, error)) in rows.iter().enumerate() {
+    for (index, (name, ms, bytes, error)) in rows.iter().enumerate() {
         let measured = format!("{ms:.3} ms, {bytes:.0} B, {error:.4}");
-        match place {
+        match index {
             0 => table.note(format!("{name}: a tick's time, its bytes for a client, and the error"), measured),
             _ => table.judge(name, measured, "Less time, fewer bytes", ms < their_ms && bytes < their_bytes),
         }

@@ -14,12 +14,12 @@ pub struct Server {
     pub invite: Invite,
     monitor: String,
     token: String,
-    process: Process,
+    process: KillOnDrop,
 }
 
 /// The server's figures at one moment. Counts and sums are since its start.
 #[derive(Clone, Copy)]
-pub struct Reading {
+pub struct ServerReading {
     pub at: Instant,
     pub peers: usize,
     pub ticks: f64,
@@ -29,10 +29,10 @@ pub struct Reading {
     pub memory_bytes: u64,
 }
 
-/// Ends a process however the benchmark ends.
-pub struct Process(pub Child);
+/// Kills a child process when it is dropped, however the benchmark ends.
+pub struct KillOnDrop(pub Child);
 
-impl Drop for Process {
+impl Drop for KillOnDrop {
     fn drop(&mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
     }
@@ -42,7 +42,7 @@ impl Server {
     pub fn start(arguments: &[&str]) -> Outcome<Self> {
         let mut command = program();
         command.arg("serve").args(arguments).arg("--monitor").env("PLUGSYNC_LOG", "warn").stdout(Stdio::piped());
-        let mut process = Process(command.spawn()?);
+        let mut process = KillOnDrop(command.spawn()?);
         let mut lines = BufReader::new(process.0.stdout.take().ok_or("the server has no output")?).lines();
         let mut after = |mark: &str| {
             let rest = lines.find_map(|line| Some(line.ok()?.split_once(mark)?.1.to_owned()));
@@ -53,23 +53,23 @@ impl Server {
         Ok(Self { invite, monitor: monitor.into(), token: token.into(), process })
     }
 
-    /// What `join --bots` prints, and whether all got in and stayed.
-    pub fn visit(&self, bots: u32, duration_s: f64) -> Outcome<(String, bool)> {
+    /// Runs `join --bots`. Returns what it printed, and whether all bots joined and stayed connected.
+    pub fn run_bots(&self, bots: u32, duration_s: f64) -> Outcome<(String, bool)> {
         let flags = [format!("--bots={bots}"), format!("--duration-s={duration_s}")];
         let output =
             program().arg("join").arg(self.invite.to_string()).args(flags).env("PLUGSYNC_LOG", "off").output()?;
-        let said = String::from_utf8([output.stdout, output.stderr].concat())?;
-        eprint!("{said}");
-        Ok((said, output.status.success()))
+        let printed = String::from_utf8([output.stdout, output.stderr].concat())?;
+        eprint!("{printed}");
+        Ok((printed, output.status.success()))
     }
 
-    pub fn read(&self) -> Outcome<Reading> {
+    pub fn read(&self) -> Outcome<ServerReading> {
         let metrics = self.metrics()?;
         let metric = |name| number_after(&metrics, name);
         let (mut system, pid) = (System::new()?, Pid::from_u32(self.process.0.id()));
         system.refresh_processes(ProcessesToUpdate::Some(&[pid]), false);
         let process = system.process(pid).ok_or("the server is gone")?;
-        Ok(Reading {
+        Ok(ServerReading {
             at: Instant::now(),
             peers: metric("plugsync_peers ")? as usize,
             ticks: metric("plugsync_ticks_total ")?,

@@ -35,7 +35,7 @@ pub struct Cost {
     pub peak_bytes: f64,
 }
 
-/// Runs a command that must succeed.
+/// Runs a command that must succeed, and measures its time and its peak memory.
 pub fn cost(command: &mut Command) -> Outcome<Cost> {
     let start = Instant::now();
     let usage = command.stdout(Stdio::null()).spawn()?.wait4()?;
@@ -45,7 +45,7 @@ pub fn cost(command: &mut Command) -> Outcome<Cost> {
     Ok(Cost { seconds: start.elapsed().as_secs_f64(), peak_bytes: usage.rusage.maxrss as f64 })
 }
 
-/// The least time and the most memory of three runs.
+/// The shortest time and the largest peak memory of three runs.
 pub fn best_of_three(command: &mut Command) -> Outcome<Cost> {
     let mut best = cost(command)?;
     for _ in 1..3 {
@@ -55,7 +55,7 @@ pub fn best_of_three(command: &mut Command) -> Outcome<Cost> {
     Ok(best)
 }
 
-/// A metric's rows of the summary that a run has written to `out`. There is at least one.
+/// A metric's rows in the summary that a run has written to `out`. It is an error if there are none.
 pub fn estimates(out: &Path, wanted: &str) -> Outcome<Vec<Estimate>> {
     let mut estimates = Vec::new();
     for row in csv::Reader::from_path(out.join("summary.csv"))?.into_records() {

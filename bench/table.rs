@@ -23,11 +23,11 @@ impl Table {
         println!("| `{}` | {figure} | {measured} | {target}: {verdict} |", self.benchmark);
     }
 
-    pub fn at_most(&mut self, figure: impl Display, value: f64, most: f64) {
-        self.judge(figure, format!("{value:.2}"), format!("At most {most}"), value <= most);
+    pub fn at_most(&mut self, figure: impl Display, value: f64, max: f64) {
+        self.judge(figure, format!("{value:.2}"), format!("At most {max}"), value <= max);
     }
 
-    pub fn at_least(&mut self, figure: impl Display, value: f64, least: f64) {
-        self.judge(figure, format!("{value:.2}"), format!("At least {least}"), value >= least);
+    pub fn at_least(&mut self, figure: impl Display, value: f64, min: f64) {
+        self.judge(figure, format!("{value:.2}"), format!("At least {min}"), value >= min);
     }
 }

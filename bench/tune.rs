@@ -12,27 +12,28 @@ use plugsync_workspace_model::document::Tree;
 use crate::support::{Outcome, program, timed};
 use crate::table::Table;
 
-/// Headers and heartbeats weigh on the first, so the second shows a poor search more clearly.
+/// Headers and heartbeats are a large part of `wire_bytes_per_s`, so `bytes_per_s` shows a poor search more clearly.
 const GOALS: [&str; 2] = ["wire_bytes_per_s", "bytes_per_s"];
 const WITHIN: f64 = 1.05;
 const SHARE_OF_TRIALS: f64 = 0.1;
 const INTERVALS_MS: [u32; 12] = [16, 33, 50, 70, 100, 125, 160, 200, 250, 350, 500, 1000];
 
-type Row = BTreeMap<String, String>;
+type CsvRecord = BTreeMap<String, String>;
 
 pub fn run(table: &mut Table) -> Outcome<()> {
     let file = std::env::args().skip(1).find(|it| it.ends_with(".ron")).unwrap_or("bench/tune.ron".into());
     let out = tempfile::tempdir()?;
     let (tuned_ron, mut winners) = (out.path().join("tuned.ron"), Vec::new());
     for goal in GOALS {
-        let (_, said) = timed(program().args(["tune", &file, "--minimize", goal, "--out"]).arg(out.path()))?;
-        let trials: f64 = said.split_once("after ").and_then(|it| it.1.split(' ').next()).ok_or("no count")?.parse()?;
+        let (_, printed) = timed(program().args(["tune", &file, "--minimize", goal, "--out"]).arg(out.path()))?;
+        let trials: f64 =
+            printed.split_once("after ").and_then(|it| it.1.split(' ').next()).ok_or("no count")?.parse()?;
         timed(program().arg("run").arg(&tuned_ron).arg("--no-plots").arg("--out").arg(out.path()))?;
         winners.push((cheapest(out.path(), goal)?.ok_or("the winner does not meet the requirements")?, trials));
     }
 
-    let (mut least, mut grid_trials) = ([f64::INFINITY; GOALS.len()], 0.0);
-    // The grid is held to the same bounds, the default ones too, on the experiment's own seed.
+    let (mut min, mut grid_trials) = ([f64::INFINITY; GOALS.len()], 0.0);
+    // The grid must meet the same bounds as the search, including the default ones, on the experiment's own seed.
     let experiment = read_tree(&tuned_ron, None).map_err(|_| "tuned.ron cannot be read")?;
     let seed = read_tree(Path::new(&file), None).ok().and_then(|it| it.get(&["seed"])?.number()).unwrap_or(1.0);
     let threshold = experiment.get(&["warp_threshold"]).and_then(Tree::number).ok_or("no threshold")?;
@@ -56,15 +57,15 @@ pub fn run(table: &mut Table) -> Outcome<()> {
         }
         grid_trials +=
             rows(out.path(), "replications.csv")?.iter().filter(|row| row["metric"] == GOALS[0]).count() as f64;
-        for (least, goal) in least.iter_mut().zip(GOALS) {
-            *least = least.min(cheapest(out.path(), goal)?.unwrap_or(f64::INFINITY));
+        for (min, goal) in min.iter_mut().zip(GOALS) {
+            *min = min.min(cheapest(out.path(), goal)?.unwrap_or(f64::INFINITY));
         }
     }
-    for ((goal, least), (tuned, trials)) in GOALS.into_iter().zip(least).zip(winners) {
-        if least.is_infinite() {
+    for ((goal, min), (tuned, trials)) in GOALS.into_iter().zip(min).zip(winners) {
+        if min.is_infinite() {
             return Err("no point of the grid meets the requirements".into());
         }
-        table.at_most(format!("`{goal}`: the winner's {tuned:.0}, to the grid's {least:.0}"), tuned / least, WITHIN);
+        table.at_most(format!("`{goal}`: the winner's {tuned:.0}, to the grid's {min:.0}"), tuned / min, WITHIN);
         table.at_most(
             format!("Its {trials} trials, to the grid's {grid_trials}"),
             trials / grid_trials,
@@ -74,7 +75,7 @@ pub fn run(table: &mut Table) -> Outcome<()> {
     Ok(())
 }
 
-/// Those whose reads wait are left out, since the default bounds allow no stall.
+/// The modules of the grid. Modules whose reads wait are left out, since the default bounds allow no stall.
 fn modules() -> Vec<String> {
     let mut modules = Vec::from_iter(["NonPredictive", "OptimizedPredictive", "Adaptive"].map(String::from));
     let mut predictors = vec![String::from("Adaptive")];
@@ -93,7 +94,7 @@ fn modules() -> Vec<String> {
     modules
 }
 
-fn rows(out: &Path, file: &str) -> Outcome<Vec<Row>> {
+fn rows(out: &Path, file: &str) -> Outcome<Vec<CsvRecord>> {
     Ok(csv::Reader::from_path(out.join(file))?.into_deserialize().collect::<Result<_, _>>()?)
 }
 

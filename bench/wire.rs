@@ -1,4 +1,4 @@
-//! Sets the testbed's `wire_bytes_per_s` beside the UDP packets between real `serve` and `join` processes.
+//! Compares the testbed's `wire_bytes_per_s` with the UDP packets between real `serve` and `join` processes.
 
 use std::net::{SocketAddr, UdpSocket};
 use std::process::Stdio;
@@ -7,20 +7,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::server::{Process, Server};
+use crate::server::{KillOnDrop, Server};
 use crate::support::{Outcome, estimates, program, timed};
 use crate::table::Table;
 
 const WITHIN: f64 = 0.15;
-/// Joining is over by then.
+/// The time for the players to join, which is not measured.
 const SETTLING: Duration = Duration::from_secs(5);
 const MEASURED: Duration = Duration::from_secs(15);
-/// Those of IPv4 and UDP.
+/// The bytes of the IPv4 and UDP headers.
 const HEADER_BYTES: u64 = 28;
-/// Both drivers put this between the players and the server.
+/// The network between the players and the server, both in the testbed and live.
 const NETWORK: &str = "--network=Network(delay: Constant(ms: 20))";
-/// Figures that are closer than this share have no order to agree on.
-const LEVEL: f64 = 0.03;
+/// Two figures that differ by less than this share count as a tie when rankings are compared.
+const TIE_SHARE: f64 = 0.03;
 
 const WALKERS: (&str, u32) = ("experiments/choosing/bodies.ron", 1);
 const ARENA: (&str, u32) = ("experiments/arena/game.ron", 4);
@@ -43,7 +43,7 @@ pub fn run(table: &mut Table) -> Outcome<()> {
         table.judge(figure, format!("{:+.1}%", 100.0 * share), "Within 15%", share.abs() <= WITHIN);
         pairs.push((modelled, counted));
     }
-    let is_reversed = |a: &(f64, f64), b: &(f64, f64)| a.1 < b.1 * (1.0 - LEVEL) && a.0 > b.0;
+    let is_reversed = |a: &(f64, f64), b: &(f64, f64)| a.1 < b.1 * (1.0 - TIE_SHARE) && a.0 > b.0;
     let reversed = pairs.iter().flat_map(|a| pairs.iter().filter(move |b| is_reversed(a, b))).count();
     table.at_most("Pairs of them that the two rank differently", reversed as f64, 0.0);
     Ok(())
@@ -56,7 +56,7 @@ fn modelled(file: &str, players: u32, flags: &[&str]) -> Outcome<f64> {
     Ok(estimates(out.path(), "wire_bytes_per_s")?.iter().map(|connector| connector.mean).sum())
 }
 
-/// The bytes a second of each player, as the mean over a relay for each.
+/// The mean bytes a second of a live player, counted by a UDP relay for each player.
 fn counted(file: &str, players: u32, flags: &[&str]) -> Outcome<f64> {
     let server = Server::start(&[&[file, NETWORK], flags].concat())?;
     let invite = server.invite.to_string();
@@ -71,7 +71,7 @@ fn counted(file: &str, players: u32, flags: &[&str]) -> Outcome<f64> {
             let bytes = &bytes;
             scope.spawn(move || relay(&socket, target, start, bytes));
             let mut join = program();
-            clients.push(Process(
+            clients.push(KillOnDrop(
                 join.args(["join", &through_relay]).env("PLUGSYNC_LOG", "off").stdout(Stdio::null()).spawn()?,
             ));
         }
@@ -81,7 +81,7 @@ fn counted(file: &str, players: u32, flags: &[&str]) -> Outcome<f64> {
     Ok(bytes.into_inner() as f64 / MEASURED.as_secs_f64() / f64::from(players))
 }
 
-/// Passes packets between one client and the server, and counts those of the measured time.
+/// Forwards packets between one client and the server, and counts their bytes during the measured time.
 fn relay(socket: &UdpSocket, server: SocketAddr, start: Instant, bytes: &AtomicU64) {
     let (mut packet, mut client) = ([0; 2048], None);
     while start.elapsed() < SETTLING + MEASURED {

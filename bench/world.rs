@@ -8,8 +8,8 @@ const FILE: &str = "experiments/world/load.ron";
 const DURATION_S: f64 = 30.0;
 /// The side of the file's board.
 const SIDE: u32 = 1000;
-const MOST_GB: f64 = 2.0;
-const MOST_TIME_RATIO: f64 = 15.0;
+const MAX_GB: f64 = 2.0;
+const MAX_TIME_RATIO: f64 = 15.0;
 /// The number of bots, and the figure that must be under so many milliseconds.
 const CROWDS: [(u32, &str, f64); 2] = [(3000, "mean", 10.0), (10_000, "99th percentile", 150.0)];
 
@@ -17,13 +17,13 @@ pub fn run(table: &mut Table) -> Outcome<()> {
     let small = in_testbed(1000, (f64::from(SIDE) / 10f64.sqrt()).round() as u32)?;
     let large = in_testbed(10_000, SIDE)?;
     table.at_most("Testbed, 10,000 players: time, to real time", large.seconds / DURATION_S, 1.0);
-    table.at_most("Their peak memory, in GB", large.peak_bytes / 1e9, MOST_GB);
-    table.at_most("Their time, to that of 1,000", large.seconds / small.seconds, MOST_TIME_RATIO);
-    for (bots, figure, most_ms) in CROWDS {
+    table.at_most("Their peak memory, in GB", large.peak_bytes / 1e9, MAX_GB);
+    table.at_most("Their time, to that of 1,000", large.seconds / small.seconds, MAX_TIME_RATIO);
+    for (bots, figure, max_ms) in CROWDS {
         let ms = live(bots, figure)?;
         let measured = ms.map_or("Not all got in and stayed".into(), |ms| format!("{ms} ms"));
-        let is_met = ms.is_some_and(|ms| ms < most_ms);
-        table.judge(format!("Live, {bots} bots: {figure} response"), measured, format!("Under {most_ms} ms"), is_met);
+        let is_met = ms.is_some_and(|ms| ms < max_ms);
+        table.judge(format!("Live, {bots} bots: {figure} response"), measured, format!("Under {max_ms} ms"), is_met);
     }
     Ok(())
 }
@@ -39,7 +39,7 @@ fn in_testbed(players: u32, side: u32) -> Outcome<Cost> {
 
 /// `None` if a bot did not get in, or was lost.
 fn live(bots: u32, figure: &str) -> Outcome<Option<f64>> {
-    let (said, have_stayed) = Server::start(&[FILE, "--max-players=16000"])?.visit(bots, DURATION_S)?;
-    let ms = said.split_once(figure).and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
+    let (printed, have_stayed) = Server::start(&[FILE, "--max-players=16000"])?.run_bots(bots, DURATION_S)?;
+    let ms = printed.split_once(figure).and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
     Ok(ms.filter(|_| have_stayed))
 }

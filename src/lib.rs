@@ -33,7 +33,7 @@
 #[cfg(feature = "cli")]
 mod cli;
 
-// The linker drops the registrations of a crate that nothing names.
+// The linker drops the plug-in registrations of a crate that no code names.
 #[cfg(feature = "stock")]
 use plugsync_experiments as _;
 

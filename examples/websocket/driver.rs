@@ -15,12 +15,12 @@ use tungstenite::{Message, WebSocket};
 
 type Socket = WebSocket<TcpStream>;
 
-/// How long a peer has for its part in opening or closing a connection.
-const PATIENCE: Duration = Duration::from_secs(5);
-/// A peer that leaves this much unread is dropped.
-const MOST_UNSENT_BYTES: usize = 128 << 20;
-/// After this many messages from one peer, the others and the timers get their turn.
-const MOST_MESSAGES_AT_ONCE: usize = 1024;
+/// How long a peer may take over its part in opening or closing a connection.
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A peer that leaves this many bytes unread is dropped.
+const MAX_UNSENT_BYTES: usize = 128 << 20;
+/// After this many messages from one peer, the other peers and the timers get their turn.
+const MAX_MESSAGES_AT_ONCE: usize = 1024;
 
 pub struct Driver {
     pub session: Session,
@@ -29,69 +29,83 @@ pub struct Driver {
     arrivals: Receiver<Socket>,
     opened: u64,
     sockets: BTreeMap<Connection, Socket>,
-    /// Sockets that the session is done with, and since when. They still deliver what was sent.
+    /// Sockets that the session has closed, each with the time of closing. They still deliver what was sent before.
     closing: Vec<(Socket, Instant)>,
     notices: Vec<Notice>,
 }
 
 impl Driver {
-    /// Drives a host's session. Handshakes have a thread of their own, so that a slow one cannot stop the game.
+    /// Drives a host's session. Handshakes run on a thread of their own, so that a slow handshake cannot stall the
+    /// game.
     pub fn listen(listener: TcpListener, session: Session) -> Self {
         let (arrive, arrivals) = mpsc::channel();
-        let greet = |stream| ready(tungstenite::accept_with_config(patient(stream).ok()?, Some(config())).ok()?).ok();
-        thread::spawn(move || listener.incoming().flatten().filter_map(greet).all(|it| arrive.send(it).is_ok()));
+        let accept = |stream| {
+            make_nonblocking(tungstenite::accept_with_config(with_read_timeout(stream).ok()?, Some(config())).ok()?)
+                .ok()
+        };
+        thread::spawn(move || listener.incoming().flatten().filter_map(accept).all(|it| arrive.send(it).is_ok()));
         Self::new(session, arrivals)
     }
 
     /// Drives a guest's session.
     pub fn dial(address: &str, session: Session) -> Result<Self, Box<dyn Error>> {
-        let (url, stream) = (format!("ws://{address}"), patient(TcpStream::connect(address)?)?);
+        let (url, stream) = (format!("ws://{address}"), with_read_timeout(TcpStream::connect(address)?)?);
         let (socket, _) = tungstenite::client::client_with_config(url, stream, Some(config()))?;
         let (arrive, arrivals) = mpsc::channel();
-        arrive.send(ready(socket)?)?;
+        arrive.send(make_nonblocking(socket)?)?;
         Ok(Self::new(session, arrivals))
     }
 
     fn new(session: Session, arrivals: Receiver<Socket>) -> Self {
-        let (opened, sockets, closing, notices) = Default::default();
-        Self { session, origin: Instant::now(), arrivals, opened, sockets, closing, notices }
+        Self {
+            session,
+            origin: Instant::now(),
+            arrivals,
+            opened: 0,
+            sockets: BTreeMap::new(),
+            closing: Vec::new(),
+            notices: Vec::new(),
+        }
     }
 
-    /// The local time. The session was made at zero.
+    /// The local time, which was zero when the session was created.
     pub fn now(&self) -> Time {
         Time::from_secs(self.origin.elapsed().as_secs_f64())
     }
 
-    /// Handles what has arrived and what is due. It never waits.
+    /// Handles the messages that have arrived and the timers that are due. It never blocks.
     pub fn work(&mut self) -> Vec<Notice> {
         while let Ok(socket) = self.arrivals.try_recv() {
             self.opened += 1;
             self.sockets.insert(Connection(self.opened), socket);
             self.handle(Input::Opened(Connection(self.opened)));
         }
-        Vec::from_iter(self.sockets.keys().copied()).into_iter().for_each(|connection| self.exchange(connection));
+        for connection in Vec::from_iter(self.sockets.keys().copied()) {
+            self.exchange(connection);
+        }
         if self.session.next_tick().is_some_and(|due| due <= self.now()) {
             self.handle(Input::Tick);
         }
-        self.closing.retain_mut(|(socket, since)| since.elapsed() < PATIENCE && is_alive(&socket.read()));
+        self.closing.retain_mut(|(socket, since)| since.elapsed() < HANDSHAKE_TIMEOUT && is_alive(&socket.read()));
         std::mem::take(&mut self.notices)
     }
 
     fn exchange(&mut self, connection: Connection) {
-        for _ in 0..MOST_MESSAGES_AT_ONCE {
+        for _ in 0..MAX_MESSAGES_AT_ONCE {
             let Some(socket) = self.sockets.get_mut(&connection) else { return };
-            // What an earlier send could not get rid of goes now. A broken socket fails its read too.
+            // Sends what an earlier send left in the buffer. An error is ignored, since a broken socket fails the read
+            // too.
             let _ = socket.flush();
             match socket.read() {
                 Ok(Message::Binary(bytes)) => self.handle(Input::Message(connection, &bytes)),
                 Ok(_) => {}
                 Err(error) if would_block(&error) => return,
-                Err(error) => self.lose(connection, &error),
+                Err(error) => self.drop_connection(connection, &error),
             }
         }
     }
 
-    fn lose(&mut self, connection: Connection, error: &tungstenite::Error) {
+    fn drop_connection(&mut self, connection: Connection, error: &tungstenite::Error) {
         self.sockets.remove(&connection);
         self.handle(Input::Closed(connection, &error.to_string()));
     }
@@ -116,19 +130,21 @@ impl Driver {
             Output::Notice(notice) => self.notices.push(notice),
             _ => {}
         });
-        broken.iter().for_each(|(connection, error)| self.lose(*connection, error));
+        for (connection, error) in broken {
+            self.drop_connection(connection, &error);
+        }
     }
 }
 
 fn config() -> WebSocketConfig {
-    WebSocketConfig::default().max_write_buffer_size(MOST_UNSENT_BYTES)
+    WebSocketConfig::default().max_write_buffer_size(MAX_UNSENT_BYTES)
 }
 
-fn patient(stream: TcpStream) -> io::Result<TcpStream> {
-    stream.set_read_timeout(Some(PATIENCE)).map(|()| stream)
+fn with_read_timeout(stream: TcpStream) -> io::Result<TcpStream> {
+    stream.set_read_timeout(Some(HANDSHAKE_TIMEOUT)).map(|()| stream)
 }
 
-fn ready(socket: Socket) -> io::Result<Socket> {
+fn make_nonblocking(socket: Socket) -> io::Result<Socket> {
     // TCP would otherwise hold small messages back to send them together.
     socket.get_ref().set_nodelay(true)?;
     socket.get_ref().set_nonblocking(true).map(|()| socket)

@@ -54,7 +54,7 @@ fn join(address: &str, secret: &str) -> Result<Driver, Box<dyn Error>> {
     Driver::dial(address, Session::join(pass, Joining::default(), Time::ZERO))
 }
 
-/// Runs the node until its session ends, and says each second where its copy has the villager.
+/// Runs the node until its session ends, and prints the position of its copy of the villager once a second.
 fn watch(mut driver: Driver) -> ExitCode {
     let mut next_report = Time::ZERO;
     loop {
@@ -68,10 +68,11 @@ fn watch(mut driver: Driver) -> ExitCode {
         if driver.now() >= next_report {
             next_report = driver.now() + Time::from_secs(1.0);
             let store = driver.session.node().and_then(|node| node.store("villagers"));
-            store
-                .iter()
-                .flat_map(|store| store.view().positions())
-                .for_each(|at| println!("The villager is at {at:.0}"));
+            if let Some(store) = store {
+                for at in store.view().positions() {
+                    println!("The villager is at {at:.0}");
+                }
+            }
         }
         // A server would sleep until a socket is ready, or until `next_tick`.
         sleep(Duration::from_millis(1));

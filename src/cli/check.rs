@@ -7,7 +7,7 @@ use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
 use plugsync_workspace_model::limits;
 use plugsync_workspace_model::map::Map;
 
-use super::{Failure, console};
+use super::{CommandFailure, console};
 
 /// Validate architectures, experiments and maps, and report every error
 #[derive(Args)]
@@ -22,11 +22,13 @@ pub(super) struct Check {
 }
 
 impl Check {
-    pub(super) fn execute(self) -> Result<(), Failure> {
+    pub(super) fn execute(self) -> Result<(), CommandFailure> {
         let (mut errors, mut has_diverged) = (Diagnostics::default(), false);
         for file in &self.files {
             if let Some(map) = as_map(file) {
-                errors.keep(map).map_or(Ok(()), |_| console::say(&format!("{}: ok", file.display())))?;
+                if errors.keep(map).is_some() {
+                    console::print(&format!("{}: ok", file.display()))?;
+                }
                 continue;
             }
             let Some(study) = errors.keep(load(file, &Overrides::default())) else { continue };
@@ -40,14 +42,15 @@ impl Check {
                 }
                 Some(Some(finding)) => format!("ok: {finding}"),
             };
-            console::say(&format!("{}: {finding}", file.display()))?;
+            console::print(&format!("{}: {finding}", file.display()))?;
         }
         errors.finish(Some(()))?;
-        if has_diverged { Err(Failure::Broken("some rules are not deterministic".into())) } else { Ok(()) }
+        if has_diverged { Err(CommandFailure::Broken("some rules are not deterministic".into())) } else { Ok(()) }
     }
 }
 
-/// `None` if the file does not say that it is one. A pipe is left alone, since it can be read only once.
+/// Parses a file as a map, or returns `None` if its RON is not named `Map`. A pipe is skipped, since it can be read
+/// only once.
 fn as_map(file: &Path) -> Option<Result<Map, Diagnostics>> {
     file.metadata().ok().filter(|it| it.is_file() && it.len() <= limits::FILE_BYTES)?;
     let bytes = std::fs::read(file).ok()?;

@@ -14,9 +14,9 @@ pub(super) struct Completions {
 
 impl Completions {
     pub(super) fn execute(self) -> Result<(), Diagnostics> {
-        // Written straight to a pipe that has closed, it would panic.
+        // `generate` would panic on a pipe that has closed, so it writes to a buffer.
         let mut script = Vec::new();
         generate(self.shell, &mut Cli::command(), "plugsync", &mut script);
-        console::say(&String::from_utf8_lossy(&script))
+        console::print(&String::from_utf8_lossy(&script))
     }
 }

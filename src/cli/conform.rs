@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 use plugsync_conform::{Attribute, Options, Placement, conform, reproduce};
 use plugsync_study::read_tree;
 
-use super::{Failure, console};
+use super::{CommandFailure, console};
 
 /// Put a module through known faults and random bad networks, and hold it to its guarantee
 #[derive(Args)]
@@ -22,24 +22,24 @@ pub(super) struct Conform {
     seed: u64,
     /// Attributes to give the connector, with commas between them. By default each schedule draws its own
     #[arg(long, value_name = "ATTRIBUTES", value_delimiter = ',')]
-    with: Vec<With>,
+    with: Vec<AttributeArg>,
     /// The placement of every schedule. By default each draws one that the module allows
     #[arg(long, ignore_case = true)]
-    placement: Option<Masters>,
+    placement: Option<PlacementArg>,
     /// Lose packets on every link in every schedule, and not only in most
     #[arg(long)]
     lossy: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Masters {
+enum PlacementArg {
     Server,
     Cluster,
     Peers,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum With {
+enum AttributeArg {
     Deltas,
     Quantize,
     Visibility,
@@ -47,29 +47,31 @@ enum With {
 }
 
 impl Conform {
-    pub(super) fn execute(self) -> Result<(), Failure> {
+    pub(super) fn execute(self) -> Result<(), CommandFailure> {
         let file = Path::new(&self.subject);
         if file.is_file() || file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ron")) {
             return match reproduce(read_tree(file, None)?)? {
-                Some(what) => Err(Failure::Broken(what)),
-                None => Ok(console::say("The case passes.")?),
+                Some(what) => Err(CommandFailure::Broken(what)),
+                None => Ok(console::print("The case passes.")?),
             };
         }
         let mut options = Options::default();
-        (options.schedules, options.seed, options.is_lossy) = (self.schedules, self.seed, self.lossy);
+        options.schedules = self.schedules;
+        options.seed = self.seed;
+        options.is_lossy = self.lossy;
         options.placement = self.placement.map(|placement| match placement {
-            Masters::Server => Placement::Server,
-            Masters::Cluster => Placement::Cluster,
-            Masters::Peers => Placement::Peers,
+            PlacementArg::Server => Placement::Server,
+            PlacementArg::Cluster => Placement::Cluster,
+            PlacementArg::Peers => Placement::Peers,
         });
         options.with.extend(self.with.iter().map(|with| match with {
-            With::Deltas => Attribute::Deltas,
-            With::Quantize => Attribute::Quantize,
-            With::Visibility => Attribute::Visibility,
-            With::Budget => Attribute::Budget,
+            AttributeArg::Deltas => Attribute::Deltas,
+            AttributeArg::Quantize => Attribute::Quantize,
+            AttributeArg::Visibility => Attribute::Visibility,
+            AttributeArg::Budget => Attribute::Budget,
         }));
         let report = conform(&self.subject, options)?;
-        console::say(&report.to_string())?;
-        report.failure().map_or(Ok(()), |_| Err(Failure::Broken("the module does not conform".into())))
+        console::print(&report.to_string())?;
+        report.failure().map_or(Ok(()), |_| Err(CommandFailure::Broken("the module does not conform".into())))
     }
 }

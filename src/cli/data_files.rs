@@ -77,18 +77,18 @@ impl MovementFlags {
 }
 
 impl LatencyFlags {
-    /// The options, with the common ones not set.
+    /// The latency options, without the parameters in [`COMMON_PARAMETERS`].
     pub(super) fn options(self) -> LatencyOptions {
         let Self { delay, delay_unit, sample_ms, host, one_way } = self;
         LatencyOptions { delay, delay_unit, sample_ms, host, one_way, ..LatencyOptions::default() }
     }
 }
 
-/// A file's bytes, and how to speak of it.
+/// A data file's bytes, with what is needed to word its errors and warnings.
 pub(super) struct DataFile<'a> {
     path: &'a Path,
     pub(super) bytes: Vec<u8>,
-    /// What the flags of the common parameters start with.
+    /// The prefix of this file's flags for the [`COMMON_PARAMETERS`], such as `ping-`.
     prefix: &'static str,
 }
 

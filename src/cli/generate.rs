@@ -8,7 +8,7 @@ use plugsync_workspace_model::files::read_file;
 use plugsync_workspace_model::generator::{HEADING, generate};
 
 use super::console;
-use super::drafts::draft_beside;
+use super::temp_files::temp_file_beside;
 
 /// Write typed Rust accessors and operations for a game's types
 #[derive(Args)]
@@ -29,7 +29,7 @@ impl Generate {
             Some((inner, None)) => generate(inner),
             None => generate(&tree),
         }?;
-        self.out.map_or_else(|| console::say(&code), |out| Ok(write(&out, &code)?))
+        self.out.map_or_else(|| console::print(&code), |out| Ok(write(&out, &code)?))
     }
 }
 
@@ -41,9 +41,10 @@ fn write(out: &Path, code: &str) -> Result<(), Diagnostic> {
         let message = format!("{} is not a file that `plugsync generate` wrote", out.display());
         return Err(Diagnostic::new(message, "name another, or remove it first"));
     }
-    let written = draft_beside(out, 0o666).and_then(|mut draft| {
-        draft.write_all(code.as_bytes())?;
-        Ok(_ = draft.persist(out)?)
+    let written = temp_file_beside(out, 0o666).and_then(|mut temp_file| {
+        temp_file.write_all(code.as_bytes())?;
+        temp_file.persist(out)?;
+        Ok(())
     });
     written.map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", out.display()), "check `--out`"))
 }

@@ -23,10 +23,10 @@ pub(super) struct Inspect {
     file: PathBuf,
     /// How to say it
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: InspectFormat,
     /// What the file holds [default: what it seems to]
     #[arg(long, value_enum)]
-    kind: Option<Kind>,
+    kind: Option<FileKindArg>,
     #[command(flatten)]
     movement: MovementFlags,
     #[command(flatten)]
@@ -34,22 +34,22 @@ pub(super) struct Inspect {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum InspectFormat {
     Text,
     Json,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Kind {
+enum FileKindArg {
     Movement,
     Latency,
 }
 
-/// What there is to say of a file.
-struct Findings {
-    /// For people.
+/// What `inspect` found in a file.
+struct Inspection {
+    /// The lines of the text format.
     facts: Vec<(&'static str, String)>,
-    /// For programs.
+    /// The fields of the JSON format.
     figures: Value,
     layout: FileFormat,
     warnings: Vec<String>,
@@ -62,34 +62,34 @@ impl Inspect {
         let MovementOptions { time, time_unit, header, .. } = movement.clone();
         let common = MovementOptions { time, time_unit, header, ..MovementOptions::default() };
         let subject = match self.kind {
-            Some(Kind::Movement) => FileKind::Movement,
-            Some(Kind::Latency) => FileKind::Latency,
+            Some(FileKindArg::Movement) => FileKind::Movement,
+            Some(FileKindArg::Latency) => FileKind::Latency,
             None if movement != common => FileKind::Movement,
             None if latency != LatencyOptions::default() => FileKind::Latency,
             None => guess_subject(&file.bytes, movement.header.as_deref()),
         };
-        let findings = match subject {
+        let inspection = match subject {
             FileKind::Movement => read_movement(&file.bytes, &movement).map(of_movement),
             FileKind::Latency => {
                 let MovementOptions { time, time_unit, header, .. } = common;
                 read_latency(&file.bytes, &LatencyOptions { time, time_unit, header, ..latency }).map(of_latency)
             }
         };
-        let findings = findings.map_err(|mut error| {
+        let inspection = inspection.map_err(|mut error| {
             if self.kind.is_none() && error.message.starts_with("found no table of movement") {
                 error.help += "; if the file holds latencies, add `--kind latency`";
             }
             file.refuse(error)
         })?;
-        file.warn(&findings.warnings);
-        console::say(&match self.format {
-            Format::Text => findings.into_text(),
-            Format::Json => findings.into_json(),
+        file.warn(&inspection.warnings);
+        console::print(&match self.format {
+            InspectFormat::Text => inspection.into_text(),
+            InspectFormat::Json => inspection.into_json(),
         })
     }
 }
 
-fn of_movement(movement: Movement) -> Findings {
+fn of_movement(movement: Movement) -> Inspection {
     let (samples, entities, duration_s) = (movement.samples(), movement.tracks.len(), movement.duration_s());
     let ids: Vec<_> = movement.tracks.iter().take(IDS_LISTED).map(|track| track.id()).collect();
     let more = if entities > IDS_LISTED { ", …" } else { "" };
@@ -103,7 +103,7 @@ fn of_movement(movement: Movement) -> Findings {
     facts.extend((rounds > 1).then(|| ("rounds", rounds.to_string())));
     let stale = "the log is faster than its positions change, so brief repeats are not replayed";
     facts.extend(movement.has_stale_samples().then(|| ("repeats", stale.into())));
-    Findings {
+    Inspection {
         facts,
         figures: json!({
             "kind": "movement",
@@ -117,22 +117,22 @@ fn of_movement(movement: Movement) -> Findings {
     }
 }
 
-fn of_latency(latency: Latency) -> Findings {
+fn of_latency(latency: Latency) -> Inspection {
     let (samples, lost, mean) = (latency.samples(), latency.lost, latency.mean_round_trip_ms());
-    let [least, median, most] = [0.0, 0.5, 1.0].map(|share| latency.round_trip_ms(share));
+    let [min, median, max] = [0.0, 0.5, 1.0].map(|share| latency.round_trip_ms(share));
     let as_read = if latency.one_way { "the file's delays" } else { "half the round trip" };
     let outages_s = Vec::from_iter(latency.outages.iter().map(|span| span.end - span.start));
     let outages = match outages_s.iter().copied().reduce(f64::max) {
         Some(longest_s) => format!("{}, of up to {longest_s:.3} s", outages_s.len()),
         None => "none".into(),
     };
-    Findings {
+    Inspection {
         facts: vec![
             ("kind", "latency".into()),
             ("samples", samples.to_string()),
             ("lost", format!("{lost} ({:.2}%)", 100.0 * lost as f64 / samples as f64)),
             ("outages", outages),
-            ("round trip", format!("median {median:.3} ms, mean {mean:.3}, from {least:.3} to {most:.3}")),
+            ("round trip", format!("median {median:.3} ms, mean {mean:.3}, from {min:.3} to {max:.3}")),
             ("each way", format!("{as_read}, and {:.2}% lost outside any outage", 100.0 * latency.one_way_loss())),
             ("duration", format!("{:.3} s", latency.duration_s)),
         ],
@@ -143,8 +143,8 @@ fn of_latency(latency: Latency) -> Findings {
             "outages_s": outages_s,
             "median_rtt_ms": median,
             "mean_rtt_ms": mean,
-            "min_rtt_ms": least,
-            "max_rtt_ms": most,
+            "min_rtt_ms": min,
+            "max_rtt_ms": max,
             "duration_s": latency.duration_s,
         }),
         layout: latency.layout,
@@ -152,7 +152,7 @@ fn of_latency(latency: Latency) -> Findings {
     }
 }
 
-impl Findings {
+impl Inspection {
     fn into_text(self) -> String {
         let facts = self.facts.iter().chain(self.layout.facts());
         facts.map(|(name, fact)| format!("{name:<13} {}\n", console::printable(fact))).collect()

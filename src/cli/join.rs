@@ -13,10 +13,12 @@ use plugsync_workspace_model::Assets;
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::files::read_file;
 
-use super::Failure;
-use super::live::{Attendance, Duties, JoinCommand, LiveFlags, Schedule, parse_secret, player_key, unusable};
+use super::CommandFailure;
+use super::live::{
+    ChangeSchedule, JoinCommand, LiveFlags, LiveProcess, ProcessRole, bad_input, parse_secret, player_key,
+};
 
-/// Far more than any invite.
+/// The most that is read from standard input, which is far more than any invite needs.
 const INVITE_BYTES: u64 = 4096;
 
 /// Join a game that `serve` hosts, and get its architecture from there
@@ -62,21 +64,23 @@ pub(super) struct Join {
 }
 
 impl Join {
-    pub(super) fn execute(self) -> Result<(), Failure> {
+    pub(super) fn execute(self) -> Result<(), CommandFailure> {
         let invite = read_invite(self.invite.clone())?;
         if let Some(count) = self.bots {
             return bots::run(count.into(), &invite, self.live.duration, || self.options());
         }
-        let party = self.party.map_or_else(random_bytes, Ok).map_err(unusable)?;
+        let party = self.party.map_or_else(random_bytes, Ok).map_err(bad_input)?;
         let mut options = self.options()?;
         options.party = Some(party);
-        Attendance::run(&self.live, async |attendance| {
-            let station = LiveNode::join(&invite, options).map_err(unusable)?;
-            attendance.see_through(station, Schedule::new(), &mut Guest { flags: &self, invite: &invite, party }).await
+        LiveProcess::run(&self.live, async |process| {
+            let live_node = LiveNode::join(&invite, options).map_err(bad_input)?;
+            process
+                .run_node(live_node, ChangeSchedule::new(), &mut GuestRole { flags: &self, invite: &invite, party })
+                .await
         })
     }
 
-    fn options(&self) -> Result<JoinOptions, Failure> {
+    fn options(&self) -> Result<JoinOptions, CommandFailure> {
         let mut options = JoinOptions::default();
         options.emulation = self.live.emulation(Emulation::for_guest)?;
         options.session.workspace = self.workspace.clone();
@@ -88,10 +92,11 @@ impl Join {
         Ok(options)
     }
 
-    /// The name and the command of each other node of this workspace instance, if this process is its first.
+    /// The name and the command of each other node of this workspace instance. Empty unless this process is the
+    /// instance's first.
     fn siblings(&self, session: &Session, invite: &Invite, party: Secret) -> Vec<(String, JoinCommand)> {
         let Some((own, plan)) = session.seat() else { return Vec::new() };
-        // A guest's only peer is the host, which is the first process of its own workspace.
+        // A guest's only peer is the host. The host starts the other nodes of its own workspace.
         let is_with_host = session.peers().iter().any(|host| host.node.workspace() == own.workspace());
         // The host starts all the nodes of a cluster's server.
         if self.party.is_some() || is_with_host || plan.is_cluster(own.workspace().index) {
@@ -108,17 +113,19 @@ impl Join {
     }
 }
 
-struct Guest<'a> {
+struct GuestRole<'a> {
     flags: &'a Join,
     invite: &'a Invite,
     party: Secret,
 }
 
-impl Duties for Guest<'_> {
-    fn take_seat(&mut self, attendance: &mut Attendance<'_>, station: &mut LiveNode) -> Result<(), Failure> {
-        station.open_gateway(self.flags.listen, self.flags.public_address.as_deref()).map_err(unusable)?;
-        let mut siblings = self.flags.siblings(station.session(), self.invite, self.party).into_iter();
-        Ok(siblings.try_for_each(|(name, command)| attendance.summon(name, &command))?)
+impl ProcessRole for GuestRole<'_> {
+    fn on_joined(&mut self, process: &mut LiveProcess<'_>, live_node: &mut LiveNode) -> Result<(), CommandFailure> {
+        live_node.open_gateway(self.flags.listen, self.flags.public_address.as_deref()).map_err(bad_input)?;
+        for (name, command) in self.flags.siblings(live_node.session(), self.invite, self.party) {
+            process.launch_node(name, &command)?;
+        }
+        Ok(())
     }
 }
 
@@ -133,7 +140,8 @@ fn read_invite(mut text: String) -> Result<Invite, Diagnostic> {
     text.parse().map_err(|error| Diagnostic::new(format!("{error}"), "`plugsync serve FILE` prints the whole command"))
 }
 
-/// The server names the files, so only those that the user has named too can be opened.
+/// Assets that open only `files`. The server chooses the file names in the architecture, so a file can be opened only
+/// if the user has named it too.
 fn lend(files: &[PathBuf]) -> Result<Assets, Diagnostic> {
     let mut lent = BTreeMap::new();
     for file in files {

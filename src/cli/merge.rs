@@ -4,7 +4,7 @@ use clap::Args;
 use plugsync_study::Shards;
 
 use super::publishing::{BaselineFlags, publish};
-use super::{Failure, console};
+use super::{CommandFailure, console};
 
 /// Put the shards of a run together, into the results that one plain run gives
 #[derive(Args)]
@@ -21,7 +21,7 @@ pub(super) struct Merge {
 }
 
 impl Merge {
-    pub(super) fn execute(self) -> Result<(), Failure> {
+    pub(super) fn execute(self) -> Result<(), CommandFailure> {
         let shards = Shards::open(&self.shards)?;
         let study = shards.study()?;
         let folder = study.open_folder(&self.out, shards.keeping().traces)?;

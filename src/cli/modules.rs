@@ -39,7 +39,7 @@ impl Modules {
         ];
         let sections = sections.iter().filter(|(_, lines)| !lines.is_empty());
         let text: String = sections.map(|(title, lines)| format!("{title}\n  {}\n\n", lines.join("\n  "))).collect();
-        console::say(&(text + "A parameter that is shown without a default must be given."))
+        console::print(&(text + "A parameter that is shown without a default must be given."))
     }
 }
 

@@ -1,10 +1,10 @@
-mod bout;
 mod extent;
-mod menus;
+mod session;
+
 mod pace;
 mod player;
+mod probe;
 mod sliders;
-mod spectator;
 mod verdicts;
 mod window;
 
@@ -15,23 +15,23 @@ use std::pin::pin;
 use std::time::Duration;
 
 use clap::Args;
-use plugsync_monitor::play::{Order, Playground};
+use plugsync_monitor::play::{PlayRequest, PlayServer};
 use plugsync_study::{LoadedGame, Overrides, load_playable};
 use plugsync_testbed::{Trial, TrialError};
 use plugsync_workspace_model::Time;
 use tokio::time::sleep;
 
-use super::live::{Interrupts, parse_duration, sleep_for, start_page, unusable};
-use super::record::{RecordFlag, Recorder};
-use super::{Failure, Settings, console};
-use bout::Bout;
-use player::Player;
-use spectator::{Lookout, Spectator};
+use super::live::{StopSignals, bad_input, parse_duration, sleep_for, start_page};
+use super::record::{MovementRecorder, RecordFlag};
+use super::{CommandFailure, SetFlags, console};
+use player::LocalPlayer;
+use probe::{PlayProbe, PlayProbeHandle};
+use session::PlaySession;
 
-/// How long the game sleeps between its steps, which is the most that a frame waits to be sent.
-const NAP: Duration = Duration::from_millis(1);
+/// How long the loop sleeps between its steps, which is the longest that a frame waits to be sent.
+const STEP_INTERVAL: Duration = Duration::from_millis(1);
 /// Time for a browser to get the last frame, which says why the game has stopped.
-const FAREWELL: Duration = Duration::from_millis(250);
+const LAST_FRAME_WAIT: Duration = Duration::from_millis(250);
 
 /// See and play a game as its client does, in a browser, over an emulated network
 #[derive(Args)]
@@ -44,7 +44,7 @@ pub(super) struct Play {
     #[arg(long, value_name = "[CONNECTOR=]MODULE")]
     cccm: Vec<String>,
     #[command(flatten)]
-    settings: Settings,
+    settings: SetFlags,
     /// The network at the start: a preset such as none or 4g, or `Network(delay: …, loss: …)`
     #[arg(long, value_name = "PRESET_OR_RON", default_value = "low")]
     network: String,
@@ -65,12 +65,12 @@ pub(super) struct Play {
 }
 
 impl Play {
-    pub(super) fn execute(self) -> Result<(), Failure> {
+    pub(super) fn execute(self) -> Result<(), CommandFailure> {
         let overrides =
             Overrides { networks: vec![self.network.clone()], ..self.settings.with_modules(self.cccm.clone()) };
         let (LoadedGame { plan, changes, seed, mut warnings, .. }, network, setup) =
             load_playable(&self.file, &overrides)?;
-        let player = Player::find(&plan)?;
+        let player = LocalPlayer::find(&plan)?;
         if plan.is_server(player.workspace().index) {
             let name = plan.workspace_name(player.workspace());
             warnings.push(format!("no client runs, so you see what `{name}` sees, which holds an authority"));
@@ -81,49 +81,54 @@ impl Play {
         console::warn(&warnings);
         let trial = Trial { plan, changes: Vec::new(), network, seed, duration: Time::MAX };
 
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(unusable)?;
-        // These are caught for as long as the recording is open, so that none can cut it off.
-        let mut interrupts = runtime.block_on(async { Interrupts::catch() }).map_err(unusable)?;
-        let spectator = RefCell::new(Spectator::new(&trial, &setup, player));
-        spectator.borrow_mut().recorder = self.record.open()?;
-        let mut lookout = Lookout(&spectator);
-        let bout = Bout::start(&trial, &setup, &self.network, &mut lookout).map_err(broken)?;
-        let outcome = runtime.block_on(self.host(bout, &mut interrupts));
-        let recorded = spectator.borrow_mut().recorder.take().map_or(Ok(()), Recorder::finish);
-        outcome.and(recorded.map_err(Failure::from))
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(bad_input)?;
+        // The signals are caught for as long as the recording is open, so that no signal can cut it off.
+        let mut stop_signals = runtime.block_on(async { StopSignals::catch() }).map_err(bad_input)?;
+        let probe = RefCell::new(PlayProbe::new(&trial, &setup, player));
+        probe.borrow_mut().recorder = self.record.open()?;
+        let mut probe_handle = PlayProbeHandle(&probe);
+        let session = PlaySession::start(&trial, &setup, &self.network, &mut probe_handle).map_err(broken)?;
+        let outcome = runtime.block_on(self.host(session, &mut stop_signals));
+        let recorded = probe.borrow_mut().recorder.take().map_or(Ok(()), MovementRecorder::finish);
+        outcome.and(recorded.map_err(CommandFailure::from))
     }
 
-    async fn host(&self, mut bout: Bout<'_, '_>, interrupts: &mut Interrupts) -> Result<(), Failure> {
+    async fn host(
+        &self,
+        mut session: PlaySession<'_, '_>,
+        stop_signals: &mut StopSignals,
+    ) -> Result<(), CommandFailure> {
         let address = self.port.map_or(self.listen, |port| (Ipv4Addr::LOCALHOST, port).into());
-        let mut page = start_page(|token| Playground::start(address, token, self.monitor_host.clone()), "--listen")?;
-        bout.show_walls(&page);
-        bout.show_panel(&page);
-        bout.show_scene(&page, None);
-        console::say(&format!("Play: {}\nOpen that in a browser. Ctrl-C stops the game.", page.url()))?;
+        let mut page = start_page(|token| PlayServer::start(address, token, self.monitor_host.clone()), "--listen")?;
+        session.show_walls(&page);
+        session.show_panel(&page);
+        session.show_scene(&page, None);
+        console::print(&format!("Play: {}\nOpen that in a browser. Ctrl-C stops the game.", page.url()))?;
         let mut time_up = pin!(sleep_for(self.duration));
         let ending = loop {
-            let order = tokio::select! {
+            let request = tokio::select! {
                 biased;
-                () = interrupts.next() => break Ok("it was stopped from its terminal"),
+                () = stop_signals.next() => break Ok("it was stopped from its terminal"),
                 () = &mut time_up => break Ok("its time is up"),
-                order = page.next() => Some(order),
-                () = sleep(NAP) => None,
+                request = page.next() => Some(request),
+                () = sleep(STEP_INTERVAL) => None,
             };
-            let outcome = bout.advance(&page).and_then(|()| {
-                let Some(Order(wish, reply)) = order else { return Ok(()) };
-                // A browser that has gone needs no answer.
-                bout.grant(wish, &page).map(|answer| drop(reply.send(answer)))
+            let outcome = session.advance(&page).and_then(|()| {
+                let Some(PlayRequest(command, reply)) = request else { return Ok(()) };
+                // Sending fails if the browser has gone, and then no answer is needed.
+                let _ = reply.send(session.handle_command(command, &page)?);
+                Ok(())
             });
             if let Err(error) = outcome {
                 break Err(error);
             }
         };
-        bout.show_scene(&page, Some(&ending.as_ref().map_or_else(ToString::to_string, ToString::to_string)));
-        sleep(FAREWELL).await;
+        session.show_scene(&page, Some(&ending.as_ref().map_or_else(ToString::to_string, ToString::to_string)));
+        sleep(LAST_FRAME_WAIT).await;
         ending.map(drop).map_err(broken)
     }
 }
 
-fn broken(error: TrialError) -> Failure {
-    Failure::Broken(error.to_string())
+fn broken(error: TrialError) -> CommandFailure {
+    CommandFailure::Broken(error.to_string())
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use plugsync_study::{Baseline, Folder, Journal, Study, terminal_tables};
 use plugsync_workspace_model::document::Diagnostic;
 
-use super::{Failure, console};
+use super::{CommandFailure, console};
 
 #[derive(Args, Default, PartialEq)]
 pub(super) struct BaselineFlags {
@@ -33,18 +33,22 @@ impl BaselineFlags {
     }
 }
 
-pub(super) fn publish(journal: Journal<'_>, folder: &Folder, baseline: Option<Baseline>) -> Result<(), Failure> {
+pub(super) fn publish(journal: Journal<'_>, folder: &Folder, baseline: Option<Baseline>) -> Result<(), CommandFailure> {
     let mut results = journal.results()?;
-    baseline.into_iter().for_each(|baseline| results.compare_with(baseline));
+    if let Some(baseline) = baseline {
+        results.compare_with(baseline);
+    }
     console::warn(&results.warnings());
     let files = results.write(folder, journal.keeping().traces)?;
     journal.close();
-    console::say(&format!("{}\n\n{}", terminal_tables(&results), written(folder, &files)))?;
+    console::print(&format!("{}\n\n{}", terminal_tables(&results), written(folder, &files)))?;
     let failures = [results.unmet_requirements(), results.regressions()].into_iter().flatten();
-    failures.reduce(|first, second| format!("{first}; and {second}")).map_or(Ok(()), |why| Err(Failure::Broken(why)))
+    failures
+        .reduce(|first, second| format!("{first}; and {second}"))
+        .map_or(Ok(()), |why| Err(CommandFailure::Broken(why)))
 }
 
-/// Where the files are. A subfolder stands for all in it.
+/// The line that says where the files are. A subfolder stands for all the files in it.
 pub(super) fn written(folder: &Folder, files: &[String]) -> String {
     let mut entries: Vec<_> = files.iter().filter_map(|file| file.split_inclusive('/').next()).collect();
     entries.dedup();

@@ -1,6 +1,6 @@
 //! `--record`: writes the movement in a game's stores as a file that `Recording` replays.
 
-mod sheet;
+mod movement_file;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,14 +13,14 @@ use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{EntityId, NodeId, Store, Time};
 
 use super::console;
-use sheet::{Row, Sheet};
+use movement_file::{MovementFile, SampleRow};
 
-/// The stores are looked at no more often, so that the work does not grow with the number of messages.
-const GLANCE: Time = Time::from_ms(4.0);
-/// `Recording` takes a gap of over a second for an absence.
-const LONGEST_GAP: Time = Time::from_ms(900.0);
-/// So an entity that rests gets a row this often.
-const REST: Time = Time::from_ms(500.0);
+/// The stores are sampled at most this often, so that the work does not grow with the number of messages.
+const SAMPLE_PERIOD: Time = Time::from_ms(4.0);
+/// The longest gap between two rows of an entity. `Recording` treats a gap of over a second as an absence.
+const MAX_GAP: Time = Time::from_ms(900.0);
+/// An entity that rests gets a repeated row this often, to stay within [`MAX_GAP`].
+const REPEAT_PERIOD: Time = Time::from_ms(500.0);
 
 #[derive(Args, Default, PartialEq)]
 pub(super) struct RecordFlag {
@@ -30,12 +30,13 @@ pub(super) struct RecordFlag {
 }
 
 impl RecordFlag {
-    pub(super) fn open(&self) -> Result<Option<Recorder>, Diagnostic> {
-        let recorder = |sheet| Recorder { sheet, latest: BTreeMap::new(), entities: 0, looked: None };
-        self.record.as_deref().map(|path| Sheet::create(path).map(recorder)).transpose()
+    pub(super) fn open(&self) -> Result<Option<MovementRecorder>, Diagnostic> {
+        let recorder = |file| MovementRecorder { file, latest: BTreeMap::new(), entities: 0, last_sampled: None };
+        self.record.as_deref().map(|path| MovementFile::create(path).map(recorder)).transpose()
     }
 
-    /// Runs the first trial by itself, so that the file is the same whichever trials a study leaves out or has kept.
+    /// Records the first trial in a run of its own, so that the file is the same whichever trials a study skips or
+    /// resumes.
     pub(super) fn record_trial(&self, study: &Study, driver: &Driver<'_>) -> Result<(), Diagnostic> {
         let Some(recorder) = self.open()? else { return Ok(()) };
         let trial = &study.first_trial();
@@ -44,57 +45,62 @@ impl RecordFlag {
         driver(trial, &mut probe).map_err(|error| {
             Diagnostic::new(format!("the trial to record failed: {error}"), "run without `--record` to learn more")
         })?;
-        probe.recorder.look(trial.duration, probe.observer.truths().enumerate());
+        probe.recorder.sample(trial.duration, probe.observer.truths().enumerate());
         probe.recorder.finish()
     }
 }
 
 /// Adds a row for each position that a store has been given, at the time at which its owner wrote it.
-pub(super) struct Recorder {
-    sheet: Sheet,
-    /// The last row of each entity that exists, by its connector.
-    latest: BTreeMap<(usize, EntityId), Row>,
+pub(super) struct MovementRecorder {
+    file: MovementFile,
+    /// The last row of each entity that exists, by its connector and id.
+    latest: BTreeMap<(usize, EntityId), SampleRow>,
     entities: u64,
-    looked: Option<Time>,
+    last_sampled: Option<Time>,
 }
 
-impl Recorder {
-    /// Looks, unless it has just done so. Called before each event, this misses no write that lasts.
-    pub(super) fn glance<'s>(&mut self, now: Time, stores: impl Iterator<Item = (usize, &'s Store)>) {
-        if self.looked.is_none_or(|looked| now - looked >= GLANCE) {
-            self.look(now, stores);
+impl MovementRecorder {
+    /// Samples the stores, unless that was just done. If this is called before each event, it misses no write that
+    /// lasts.
+    pub(super) fn sample_if_due<'s>(&mut self, now: Time, stores: impl Iterator<Item = (usize, &'s Store)>) {
+        if self.last_sampled.is_none_or(|last_sampled| now - last_sampled >= SAMPLE_PERIOD) {
+            self.sample(now, stores);
         }
     }
 
-    /// Notes what is new in the store of each sync connector.
-    fn look<'s>(&mut self, now: Time, stores: impl Iterator<Item = (usize, &'s Store)>) {
+    /// Adds rows for the new positions in the store of each sync connector.
+    fn sample<'s>(&mut self, now: Time, stores: impl Iterator<Item = (usize, &'s Store)>) {
         for (connector, store) in stores {
             let Some(position) = store.view().schema().position() else { continue };
-            let is_gone = |&(of, id): &(usize, EntityId), _: &mut Row| of == connector && store.row(id).is_none();
+            let is_gone = |&(of, id): &(usize, EntityId), _: &mut SampleRow| of == connector && store.row(id).is_none();
             for (_, last) in self.latest.extract_if(.., is_gone) {
-                rest(&mut self.sheet, last, self.looked.unwrap_or(now));
+                repeat_row(&mut self.file, last, self.last_sampled.unwrap_or(now));
             }
             for (entity, &written) in store.view().entities().zip(&store.states().written[position.0]) {
                 let last = self.latest.get(&(connector, entity.id())).copied();
                 if written == Time::MIN || last.is_some_and(|last| written <= last.time) {
                     continue;
                 }
-                last.into_iter().for_each(|last| rest(&mut self.sheet, last, written));
+                if let Some(last) = last {
+                    repeat_row(&mut self.file, last, written);
+                }
                 self.entities += u64::from(last.is_none());
                 let id = last.map_or(self.entities, |last| last.id);
-                let row = Row::new(written, id, connector, entity, store.view().schema());
-                self.sheet.add(&row);
+                let row = SampleRow::new(written, id, connector, entity, store.view().schema());
+                self.file.add(&row);
                 self.latest.insert((connector, entity.id()), row);
             }
         }
-        self.looked = Some(now);
+        self.last_sampled = Some(now);
     }
 
     pub(super) fn finish(mut self) -> Result<(), Diagnostic> {
-        if let Some(end) = self.looked {
-            self.latest.into_values().for_each(|last| rest(&mut self.sheet, last, end));
+        if let Some(end) = self.last_sampled {
+            for last in self.latest.into_values() {
+                repeat_row(&mut self.file, last, end);
+            }
         }
-        self.sheet.close().map(|report| console::complain(&report))
+        self.file.close().map(|report| console::print_error(&report))
     }
 }
 
@@ -104,22 +110,22 @@ pub(super) fn stores_of(node: Option<&Node>) -> impl Iterator<Item = (usize, &St
         .flat_map(|node| node.stores().filter_map(|(id, store)| Some((node.plan().architecture().sync_of(id)?, store))))
 }
 
-/// Repeats an entity's last row until a time is near.
-fn rest(sheet: &mut Sheet, mut row: Row, until: Time) {
-    while until - row.time > LONGEST_GAP {
-        row.time = row.time + REST;
-        sheet.add(&row);
+/// Repeats an entity's last row until the gap to `until` is short enough.
+fn repeat_row(file: &mut MovementFile, mut row: SampleRow, until: Time) {
+    while until - row.time > MAX_GAP {
+        row.time = row.time + REPEAT_PERIOD;
+        file.add(&row);
     }
 }
 
 struct TruthProbe<'s> {
     observer: Observer<'s>,
-    recorder: Recorder,
+    recorder: MovementRecorder,
 }
 
 impl Probe for TruthProbe<'_> {
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
-        self.recorder.glance(now, self.observer.truths().enumerate());
+        self.recorder.sample_if_due(now, self.observer.truths().enumerate());
         self.observer.observe(now, node, connector, observation);
     }
 

@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 use plugsync_study::{LoadedGame, load_blueprint};
 use plugsync_workspace_model::document::Diagnostics;
 
-use super::{Settings, console};
+use super::{SetFlags, console};
 
 /// Show the implementation architecture, and the rule behind each step
 #[derive(Args)]
@@ -14,16 +14,16 @@ pub(super) struct Refine {
     file: PathBuf,
     /// How to show it
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: PlanFormat,
     /// Another module for a connector. Repeat it for other connectors
     #[arg(long, value_name = "[CONNECTOR=]MODULE")]
     cccm: Vec<String>,
     #[command(flatten)]
-    settings: Settings,
+    settings: SetFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum PlanFormat {
     /// Nodes, parts and steps
     Text,
     /// Both architectures, for Graphviz
@@ -38,11 +38,11 @@ impl Refine {
     pub(super) fn execute(self) -> Result<(), Diagnostics> {
         let LoadedGame { plan, warnings, .. } = load_blueprint(&self.file, &self.settings.with_modules(self.cccm))?;
         console::warn(&warnings);
-        console::say(&match self.format {
-            Format::Text => plan.to_text(),
-            Format::Dot => plan.to_dot(),
-            Format::Svg => plan.to_svg(),
-            Format::Json => plan.to_json(),
+        console::print(&match self.format {
+            PlanFormat::Text => plan.to_text(),
+            PlanFormat::Dot => plan.to_dot(),
+            PlanFormat::Svg => plan.to_svg(),
+            PlanFormat::Json => plan.to_json(),
         })
     }
 }

@@ -9,10 +9,10 @@ use plugsync_workspace_model::document::{Diagnostic, Tree};
 
 use super::live::{parse_duration, store_line};
 use super::run::RunFlags;
-use super::{Failure, console};
+use super::{CommandFailure, console};
 
-/// So many flags are shown, and the rest counted.
-const MOST_FLAGS: usize = 100;
+/// This many audit flags are shown, and the rest are counted.
+const MAX_FLAGS: usize = 100;
 
 /// Play a logged session again and audit it, or feed its players' operations to an experiment
 #[derive(Args)]
@@ -37,9 +37,9 @@ pub(super) struct Replay {
 }
 
 impl Replay {
-    pub(super) fn execute(self) -> Result<(), Failure> {
+    pub(super) fn execute(self) -> Result<(), CommandFailure> {
         match &self.experiment {
-            Some(file) => self.run.execute(file, casting(&self.log, file)?),
+            Some(file) => self.run.execute(file, logged_player_settings(&self.log, file)?),
             None if self.run != RunFlags::default() => {
                 Err(Diagnostic::new("the options of `run` do nothing for an exact replay", "add `--experiment FILE`")
                     .into())
@@ -48,7 +48,7 @@ impl Replay {
         }
     }
 
-    fn reproduce(&self) -> Result<(), Failure> {
+    fn reproduce(&self) -> Result<(), CommandFailure> {
         let time = |given: Option<Duration>, usual| given.map_or(usual, |it| Time::from_secs(it.as_secs_f64()));
         if self.from_s.zip(self.until_s).is_some_and(|(from, until)| from > until) {
             return Err(Diagnostic::new("`--from-s` is later than `--until-s`", "swap them").into());
@@ -56,7 +56,7 @@ impl Replay {
         let (mut lines, mut flags) = (Vec::new(), 0);
         let session = replay(&self.log, time(self.from_s, Time::ZERO)..=time(self.until_s, Time::MAX), &mut |flag| {
             flags += 1;
-            lines.extend((flags <= MOST_FLAGS).then(|| format!("audit: {flag}")));
+            lines.extend((flags <= MAX_FLAGS).then(|| format!("audit: {flag}")));
         });
         let Session { plan, stores, elapsed, operations, snapshots, is_cut_off, divergence, .. } =
             session.map_err(Diagnostic::from)?;
@@ -66,7 +66,7 @@ impl Replay {
             );
         }
         let architecture = plan.architecture();
-        lines.extend((flags > MOST_FLAGS).then(|| format!("audit: and {} more", flags - MOST_FLAGS)));
+        lines.extend((flags > MAX_FLAGS).then(|| format!("audit: and {} more", flags - MAX_FLAGS)));
         lines.push(format!(
             "Replayed `{}` to {:.1} s. Operations: {operations}. Snapshots reproduced: {snapshots}. Flags: {flags}",
             architecture.name,
@@ -78,32 +78,33 @@ impl Replay {
                 Some(store_line(&architecture.full_name(sync.authority), store.as_ref()?))
             }));
         lines.extend(is_cut_off.then(|| "The log is cut off there: its server crashed, or still runs.".into()));
-        console::say(&Vec::from_iter(lines.iter().map(|line| console::printable(line))).join("\n"))?;
+        console::print(&Vec::from_iter(lines.iter().map(|line| console::printable(line))).join("\n"))?;
         divergence.map_or(Ok(()), |what| {
             let causes =
                 "the rules are not those that the server ran, or `plugsync check --determinism` finds fault with them";
-            Err(Failure::Broken(console::printable(&format!("{what}; {causes}"))))
+            Err(CommandFailure::Broken(console::printable(&format!("{what}; {causes}"))))
         })
     }
 }
 
-/// The settings that give the log's players the places of an experiment's own.
-fn casting(log: &Path, file: &Path) -> Result<Vec<Setting>, Failure> {
-    let (roster, plan) =
+/// The settings that replace an experiment's own players with the log's players.
+fn logged_player_settings(log: &Path, file: &Path) -> Result<Vec<Setting>, CommandFailure> {
+    let (players, plan) =
         (LoggedPlayers::read(log).map_err(Diagnostic::from)?, load_blueprint(file, &Overrides::default())?.plan);
     let (architecture, path) = (plan.architecture(), Tree::string("", &log.to_string_lossy()));
     let has_rules = |store| architecture.schema(store).is_some_and(|schema| schema.rules().is_some());
     let submits = |id| architecture.actor(id).is_some_and(|actor| actor.calls.iter().copied().any(has_rules));
-    let actor_of = |place| architecture.components().map(|(id, _)| id).find(|id| id.workspace == place && submits(*id));
-    let mut settings = vec![format!("duration_s={}", roster.duration().secs()), "warmup_s=0".into()];
-    for (place, name, count) in roster.workspaces() {
-        if actor_of(place).is_none_or(|_| architecture.workspaces[place].name != name) {
+    let actor_of = |index| architecture.components().map(|(id, _)| id).find(|id| id.workspace == index && submits(*id));
+    let mut settings = vec![format!("duration_s={}", players.duration().secs()), "warmup_s=0".into()];
+    for (index, name, count) in players.workspaces() {
+        if actor_of(index).is_none_or(|_| architecture.workspaces[index].name != name) {
             let message = format!("{} has no actor for the log's players of `{name}`", file.display());
             return Err(Diagnostic::new(message, "give an experiment on the game that was logged").into());
         }
-        settings.extend((!plan.is_server(place as u16)).then(|| format!("{name}.count={count}")));
+        settings.extend((!plan.is_server(index as u16)).then(|| format!("{name}.count={count}")));
     }
-    // Also in the workspaces that the log does not have, whose bots would play a game that never took place.
+    // The actors of workspaces that the log lacks are replaced too, since their bots would play a game that never took
+    // place.
     let actors = (0..architecture.workspaces.len()).filter_map(actor_of);
     settings.extend(actors.map(|actor| format!("{}.behaviour=Logged(file: {path})", architecture.full_name(actor))));
     Ok(settings.into_iter().map(|text| Setting { flag: "--experiment", text }).collect())

@@ -10,10 +10,10 @@ use plugsync_study::{Journal, Overrides, Retention, Setting, Shard, Study, load}
 
 use super::publishing::{BaselineFlags, publish, written};
 use super::record::RecordFlag;
-use super::trials::{StudyFlags, cores, supervised};
-use super::{Failure, console};
+use super::trials::{StudyFlags, cores, with_progress};
+use super::{CommandFailure, console};
 
-/// A live node mostly sleeps, so a core keeps time for about this many.
+/// A live node mostly sleeps, so one core can run about this many in real time.
 const LIVE_NODES_PER_CORE: usize = 32;
 
 /// Run an experiment, or an architecture on the three preset networks
@@ -62,20 +62,20 @@ pub(super) struct RunFlags {
 }
 
 impl Run {
-    pub(super) fn execute(self) -> Result<(), Failure> {
+    pub(super) fn execute(self) -> Result<(), CommandFailure> {
         self.flags.execute(&self.file, Vec::new())
     }
 }
 
 impl RunFlags {
-    /// The flags' own settings come after those of `first`.
-    pub(super) fn execute(self, file: &Path, first: Vec<Setting>) -> Result<(), Failure> {
+    /// Runs the study. The settings in `first` are applied before those from the flags.
+    pub(super) fn execute(self, file: &Path, first: Vec<Setting>) -> Result<(), CommandFailure> {
         let mut overrides = Overrides { is_live: self.live, ..self.flags.overrides(self.cccm) };
         overrides.settings.splice(0..0, first);
         let study = load(file, &overrides)?;
-        let keeping = Retention { shard: self.shard, traces: !self.no_plots, frames: self.frames };
+        let retention = Retention { shard: self.shard, traces: !self.no_plots, frames: self.frames };
         if self.fingerprint {
-            return Ok(console::say(&study.run_id(keeping)?)?);
+            return Ok(console::print(&study.run_id(retention)?)?);
         }
         console::warn(study.warnings());
         let folder =
@@ -84,26 +84,26 @@ impl RunFlags {
         let live = live_trials::driver();
         let driver = if self.live { &live } else { &plugsync_testbed::run as &plugsync_study::Driver<'_> };
         self.record.record_trial(&study, driver)?;
-        let mut journal = Journal::open(&study, &folder, keeping, self.resume)?;
+        let mut journal = Journal::open(&study, &folder, retention, self.resume)?;
         console::warn(&Vec::from_iter(journal.notice().map(String::from)));
         if self.resume || journal.trials() > 0 {
-            console::complain(&format!("resuming with {} trials done", journal.trials()));
+            console::print_error(&format!("resuming with {} trials done", journal.trials()));
         }
 
         let jobs = self.flags.jobs().unwrap_or_else(|| if self.live { live_jobs(&study) } else { cores() });
         if self.live {
             let seconds = study.trials().div_ceil(jobs.get()) as f64 * study.duration().secs();
             let (trials, time) = (study.trials(), HumanDuration(Duration::from_secs_f64(seconds)));
-            console::complain(&format!("{trials} live trials, up to {jobs} at once, take at least {time}"));
+            console::print_error(&format!("{trials} live trials, up to {jobs} at once, take at least {time}"));
         }
-        if let Err(failure) = supervised(driver, jobs, |driver, options| journal.fill(driver, options)) {
+        if let Err(failure) = with_progress(driver, jobs, |driver, options| journal.fill(driver, options)) {
             journal.abandon();
             return Err(failure);
         }
         let Some(shard) = self.shard else { return publish(journal, &folder, baseline) };
         let (files, trials) = (journal.write_shard(&folder)?, journal.trials());
         journal.close();
-        Ok(console::say(&format!("Shard {shard} is done. Trials: {trials}\n{}", written(&folder, &files)))?)
+        Ok(console::print(&format!("Shard {shard} is done. Trials: {trials}\n{}", written(&folder, &files)))?)
     }
 }
 

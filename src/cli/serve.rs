@@ -1,4 +1,4 @@
-mod directions;
+mod host_role;
 mod state;
 
 use std::net::SocketAddr;
@@ -16,9 +16,9 @@ use plugsync_testbed::Change;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use plugsync_workspace_model::{Seed, Time};
 
-use super::live::{Attendance, LiveFlags, Schedule, parse_duration, read_identity, read_secret};
-use super::{Failure, Settings, console};
-use directions::Directions;
+use super::live::{ChangeSchedule, LiveFlags, LiveProcess, parse_duration, read_identity, read_secret};
+use super::{CommandFailure, SetFlags, console};
+use host_role::HostRole;
 use state::StateFlags;
 
 const TIMEOUTS_S: RangeInclusive<f64> = 1.0..=120.0;
@@ -37,7 +37,7 @@ pub(super) struct Serve {
     #[arg(long, value_name = "[CONNECTOR=]MODULE")]
     cccm: Vec<String>,
     #[command(flatten)]
-    settings: Settings,
+    settings: SetFlags,
     /// Where to listen, for UDP. Port 0 is any free one; 0.0.0.0 lets other machines in
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:0")]
     listen: SocketAddr,
@@ -72,14 +72,15 @@ pub(super) struct Serve {
 }
 
 impl Serve {
-    pub(super) fn execute(self) -> Result<(), Failure> {
+    pub(super) fn execute(self) -> Result<(), CommandFailure> {
         if let Some(setting) =
             self.settings.set.iter().find(|it| matches!(it.trim().split('.').next(), Some("network" | "networks")))
         {
             let help = "give the whole link, as in `--network 'Network(delay: Constant(ms: 50), loss: 0.05)'`";
             return Err(Diagnostic::new(format!("`--set {setting}` is for the networks of `run`"), help).into());
         }
-        // Outages count from here, however long the files take to load.
+        // The emulation is created first, so that outages count from the start of the process, however long the files
+        // take to load.
         let emulation = self.live.emulation(Emulation::for_host)?;
         let LoadedGame { plan, changes, seed, mut warnings, .. } =
             load_blueprint(&self.file, &self.settings.with_modules(self.cccm.clone()))?;
@@ -88,7 +89,7 @@ impl Serve {
             Change::Evolve(_) | Change::Drain(_) => true,
             Change::Leave(_) | Change::Crash(_) | Change::Restart(_) => false,
         };
-        let schedule = Schedule::from_iter(changes.iter().filter(|(_, change)| is_for_the_host(change)).cloned());
+        let schedule = ChangeSchedule::from_iter(changes.iter().filter(|(_, change)| is_for_the_host(change)).cloned());
         if schedule.len() < changes.len() {
             warnings.push("`leave`, `crash` and players' `join` events are left out, since live processes come and go as they like".into());
         }
@@ -99,26 +100,26 @@ impl Serve {
         options.disk = world.as_ref().map(|path| Box::new(WorldFile::new(path)) as _);
         let files = [&world, &self.log, &self.live.record.record];
         let files = Vec::from_iter(files.into_iter().flatten().filter_map(|path| std::path::absolute(path).ok()));
-        if (1..files.len()).any(|place| files[..place].contains(&files[place])) {
+        if (1..files.len()).any(|index| files[..index].contains(&files[index])) {
             return Err(Diagnostic::new("`--state`, `--log` and `--record` share a file", "give each its own").into());
         }
         let is_resumed = world.as_ref().is_some_and(|path| path.exists());
 
-        Attendance::run(&self.live, async |attendance| {
-            let (station, invites) =
+        LiveProcess::run(&self.live, async |process| {
+            let (live_node, invites) =
                 LiveNode::host(Arc::clone(&plan), options).map_err(|error| self.state.explain(error))?;
             if let Some(path) = &world {
                 let verb = if is_resumed { "Resuming the world in" } else { "Saving a new world in" };
-                console::say(&console::printable(&format!("{verb} {}", path.display())))?;
+                console::print(&console::printable(&format!("{verb} {}", path.display())))?;
             }
-            if let Some((path, (host, _))) = self.log.as_ref().zip(station.session().seat()) {
+            if let Some((path, (host, _))) = self.log.as_ref().zip(live_node.session().seat()) {
                 require_sole_authority(&plan, host, "a log").map_err(Diagnostic::from)?;
                 let every = Time::from_secs(self.snapshot_every_s.as_secs_f64());
-                attendance.log = Some(LogWriter::create(path, &plan, every).map_err(Diagnostic::from)?);
+                process.log = Some(LogWriter::create(path, &plan, every).map_err(Diagnostic::from)?);
             }
-            let mut directions =
-                Directions { plan: &plan, later_plans: &later_plans, invites: &invites, alone: self.live.alone };
-            attendance.see_through(station, schedule, &mut directions).await
+            let mut role =
+                HostRole { plan: &plan, later_plans: &later_plans, invites: &invites, alone: self.live.alone };
+            process.run_node(live_node, schedule, &mut role).await
         })
     }
 

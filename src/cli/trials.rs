@@ -11,7 +11,7 @@ use plugsync_study::{Driver, Overrides, RunOptions, Setting};
 use plugsync_testbed::{Trial, TrialError};
 use plugsync_workspace_model::document::Diagnostics;
 
-use super::{Failure, Settings};
+use super::{CommandFailure, SetFlags};
 
 #[derive(Args, Default, PartialEq)]
 pub(super) struct StudyFlags {
@@ -19,7 +19,7 @@ pub(super) struct StudyFlags {
     #[arg(long, value_name = "PRESET_OR_RON")]
     network: Vec<String>,
     #[command(flatten)]
-    settings: Settings,
+    settings: SetFlags,
     /// Seconds in each trial, warm-up included
     #[arg(long, value_name = "SECONDS")]
     duration_s: Option<String>,
@@ -61,12 +61,13 @@ pub(super) fn cores() -> NonZeroUsize {
     available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }
 
-/// Runs trials under a progress bar. Copies that diverge break a guarantee; any other failure is due to the input.
-pub(super) fn supervised<T, E: Into<Diagnostics>>(
+/// Runs trials under a progress bar. Copies that diverge are reported as a broken guarantee, and any other failure as
+/// bad input.
+pub(super) fn with_progress<T, E: Into<Diagnostics>>(
     driver: &Driver<'_>,
     jobs: NonZeroUsize,
     work: impl FnOnce(&Driver<'_>, &RunOptions<'_>) -> Result<T, E>,
-) -> Result<T, Failure> {
+) -> Result<T, CommandFailure> {
     let has_diverged = AtomicBool::new(false);
     let watched = |trial: &Trial, probe: &mut dyn Probe| {
         driver(trial, probe).inspect_err(|error| {
@@ -82,10 +83,14 @@ pub(super) fn supervised<T, E: Into<Diagnostics>>(
                 if planned.is_some() { "{bar:40} {pos}/{len} trials, {eta} left" } else { "{pos} trials in {elapsed}" };
             bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
         }
-        planned.into_iter().for_each(|planned| bar.set_length(planned as u64));
+        if let Some(planned) = planned {
+            bar.set_length(planned as u64);
+        }
         bar.set_position(done as u64);
     };
     let outcome = work(&watched, &RunOptions { jobs, progress: &progress }).map_err(Into::into);
     bar.finish_and_clear();
-    outcome.map_err(|errors| if has_diverged.into_inner() { Failure::Broken(errors.summary()) } else { errors.into() })
+    outcome.map_err(
+        |errors| if has_diverged.into_inner() { CommandFailure::Broken(errors.summary()) } else { errors.into() },
+    )
 }

@@ -4,8 +4,8 @@ use clap::{ArgGroup, Args};
 use plugsync_metrics::Better;
 use plugsync_study::{Goal, Tuning, load, tune};
 
-use super::trials::{StudyFlags, cores, supervised};
-use super::{Failure, console};
+use super::trials::{StudyFlags, cores, with_progress};
+use super::{CommandFailure, console};
 
 /// Search the modules, their parameters, the interval, quantization and deltas for the best that meets the requirements
 #[derive(Args)]
@@ -37,7 +37,7 @@ pub(super) struct Tune {
 }
 
 impl Tune {
-    pub(super) fn execute(self) -> Result<(), Failure> {
+    pub(super) fn execute(self) -> Result<(), CommandFailure> {
         let study = load(&self.file, &self.flags.overrides(Vec::new()))?;
         console::warn(study.warnings());
         let folder = study.open_tuning_folder(self.out.as_deref())?;
@@ -48,14 +48,15 @@ impl Tune {
             intervals_ms: self.min_interval_ms..=self.max_interval_ms,
         };
         let jobs = self.flags.jobs().unwrap_or_else(cores);
-        let tuning = supervised(&plugsync_testbed::run, jobs, |driver, options| tune(&study, &goal, driver, options))?;
+        let tuning =
+            with_progress(&plugsync_testbed::run, jobs, |driver, options| tune(&study, &goal, driver, options))?;
         console::warn(tuning.warnings());
-        console::say(&tuning.text())?;
+        console::print(&tuning.text())?;
         if !tuning.has_winner() {
             console::warn(&Vec::from_iter(Tuning::earlier_winner(&folder)));
-            return Err(Failure::Broken("no module and setting that was tried meets every requirement".into()));
+            return Err(CommandFailure::Broken("no module and setting that was tried meets every requirement".into()));
         }
         let path = tuning.write(&folder)?;
-        Ok(console::say(&format!("\nWritten to {0}. `plugsync run {0}` checks it again.", path.display()))?)
+        Ok(console::print(&format!("\nWritten to {0}. `plugsync run {0}` checks it again.", path.display()))?)
     }
 }

@@ -6,7 +6,7 @@ import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium, firefox } from "playwright-core";
 
-const PATIENCE_MS = 20_000;
+const DEADLINE_MS = 20_000;
 
 /** Why a test of printing is skipped, if it is. */
 export const NO_PRINT = process.env.PLUGSYNC_BROWSER === "firefox" && "Firefox cannot be told to use the styles for print";
@@ -31,7 +31,8 @@ export function launchBrowser() {
       firefoxUserPrefs: {
         // Scroll bars take no room, as on a phone and in headless Chromium.
         "ui.useOverlayScrollbars": 1,
-        // Back loads the page anew, since Playwright hears nothing of one that comes from the cache.
+        // Makes Back reload the page, since Playwright gets no events for a page that comes from the back-forward
+        // cache.
         "browser.sessionhistory.max_total_viewers": 0,
       },
     });
@@ -80,7 +81,7 @@ export async function assertFitsWidth(page, ...selectors) {
  * @param {() => Promise<void>} assertions
  */
 export async function eventually(assertions) {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + DEADLINE_MS;
   for (;;) {
     try {
       return await assertions();

@@ -25,7 +25,7 @@ for (const { name: screen, viewport } of SCREENS) describe(`the monitor's peers,
     browser = await launchBrowser();
     page = await openPage(browser, viewport, faults);
     await page.goto(host.url);
-    // Players are numbered as they join, so each waits for the one before.
+    // Players are numbered as they join, so each waits until the previous player has joined.
     for (const flags of [[], [], ["--network", "Network(down: (loss: 0.4))"]]) {
       players.push(await game.join(host.invite, ...flags));
       await eventually(async () => assert.equal((await rows()).length, players.length));

@@ -6,7 +6,7 @@ import { after, before, describe, it } from "node:test";
 import { SCREENS, assertFitsWidth, eventually, findColour, launchBrowser, openPage } from "./browser.js";
 import { Game } from "./game.js";
 
-// They hardly move, so that each stays under the pointer.
+// The entities hardly move, so that each stays under the pointer.
 const SETTINGS = [
   "client.game.behaviour=RandomWaypoints(count: 1200, area: (500, 500), speed: 0.001)",
   "client.game.rate_hz=1",
@@ -62,7 +62,7 @@ for (const { name: screen, viewport } of SCREENS) describe(`the monitor's search
     assert.deepEqual(await column(1), [LAST]);
     await assertFitsWidth(page, "#find", "#map");
 
-    // Only what is found is ringed, in the colour of text.
+    // Only an entity that the search found has a ring, which is in the text colour.
     const map = page.locator("#map");
     await eventually(async () => {
       const ring = (await findColour(map, "--ink")) ?? assert.fail("it is not ringed");

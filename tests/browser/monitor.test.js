@@ -119,7 +119,7 @@ for (const { name: screen, viewport } of SCREENS) describe(`the monitor, on a ${
     await page.getByText("Swapped avatars to Pessimistic, every 50 ms.").waitFor();
     await page.getByText("Now Pessimistic").waitFor();
     await page.getByAltText("avatars uses Pessimistic").waitFor();
-    // The first change could still be the old module's.
+    // The first change of position could still come from the old module.
     await assertChanges(firstPosition);
     await assertChanges(firstPosition);
   });

@@ -23,7 +23,7 @@ for (const { name: screen, viewport } of SCREENS) describe(`the page for play, o
   const textOf = (/** @type {string} */ selector) => page.locator(selector).first().innerText();
   const feedback = async () => Number((await textOf("[data-metric=feedback_ms] td")).replace(",", ""));
 
-  /** @param {string} column Of the player's row in the first table. */
+  /** @param {string} column The column to read from the player's row in the first table. */
   async function own(column) {
     const table = page.locator("#tables table").first();
     const place = (await table.locator("th").allInnerTexts()).indexOf(column);
@@ -41,7 +41,7 @@ for (const { name: screen, viewport } of SCREENS) describe(`the page for play, o
   }
 
   before(async () => {
-    // Alone, the player is neither pushed nor shot to another place.
+    // With no other players, the player is neither pushed nor shot to another place.
     const url = await game.play("experiments/arena/arena.ron", "--set", "client.count=1", "--network", "none");
     browser = await launchBrowser();
     page = await openPage(browser, viewport, faults);

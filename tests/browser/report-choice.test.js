@@ -31,7 +31,7 @@ const EXPERIMENT = `Experiment(
     }},
 )`;
 
-// Under a lock, the players take other ways than under prediction.
+// Under `Pessimistic`, the players take other paths than under prediction.
 const ARENA = `Experiment(
     name: "arena",
     architecture: ${stock("arena/game.ron")},
@@ -41,7 +41,7 @@ const ARENA = `Experiment(
     schemes: {"prediction": {"arena": ClientPrediction}, "pessimistic": {"arena": Pessimistic}},
 )`;
 
-// Its 520 choices are too many for a table. The best has the shortest interval, and the grid has it last.
+// The wide study has 520 choices, too many for a table. The best has the shortest interval, which is last in the grid.
 const LONG_NAME = "extrapolating_with_a_lengthy_name";
 const WIDE = `Experiment(
     name: "wide",
@@ -118,7 +118,7 @@ for (const [screen, viewport] of Object.entries(SCREENS)) {
       assert.match(await page.locator("#replay .note").first().innerText(), /interval_ms=50\./);
       const views = await page.locator("#view option").allTextContents();
       assert.deepEqual(views, ["Whole world", "Follow flag", "Follow runner", "Follow sleeper"]);
-      // It jumps at each of 20 updates a second, for the 9 s after the warm-up.
+      // The runner jumps at each of 20 updates a second, for the 9 s after the warm-up.
       await page.locator("#view").selectOption("Follow runner");
       const count = await page.locator("#panels .count").first().innerText();
       assert.ok(Math.abs(Number(count.split(" ").at(-1)) - 180) < 5, count);

@@ -9,7 +9,7 @@ import { SCREENS, openReport, runStudy, stock, unfoldAll } from "./report-page.j
 
 const [STEPPING, GLIDING, SLOW] = ["<script>", "=1+1", "</script><img src=x><!--"];
 
-/** Their panels. The better scheme comes first. */
+/** The indices of the two schemes' panels. The better scheme comes first. */
 const [GLIDES, STEPS] = [0, 1];
 
 // The villager walks at 100 units a second, and is sent twice a second. On `east` it keeps to one line.
@@ -51,7 +51,7 @@ for (const [screen, viewport] of Object.entries(SCREENS)) {
     const warps = async (/** @type {number} */ place) =>
       (await panel(place).locator(".count").innerText()).match(/\d+/g)?.map(Number) ?? [];
 
-    /** @param {number} place Of a panel, whose entity is found as a share of its width. */
+    /** @param {number} place A panel's index. Returns its entity's x as a share of the panel's width. */
     async function across(place) {
       const field = panel(place).locator(".field");
       const [dot, box] = [await findColour(field, "--scheme"), await field.boundingBox()];
@@ -59,7 +59,7 @@ for (const [screen, viewport] of Object.entries(SCREENS)) {
       return dot.x / box.width;
     }
 
-    /** In seconds. The truth crosses the middle four fifths of a panel in the ten seconds from 5 s. */
+    /** The lag in seconds. The truth crosses the middle four fifths of a panel in the ten seconds from 5 s. */
     const lagOfGliding = async () => (await seconds()) - 5 - ((await across(GLIDES)) - 0.1) / 0.08;
 
     before(async () => {

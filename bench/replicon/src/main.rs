@@ -20,18 +20,18 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 
 /// A server and its clients.
 trait Contender {
-    /// Moves every entity, and has the clients take in the news.
+    /// Moves every entity, and delivers the updates to the clients.
     fn tick(&mut self) -> Outcome<Cost>;
 
-    /// For each entity at each client, its distance from the server's.
+    /// For each entity at each client, the distance from the entity's position on the server.
     fn errors(&mut self) -> Vec<f64>;
 }
 
 #[derive(Default)]
 struct Cost {
-    /// The server's alone: to move, to encode, and to read what clients send.
+    /// The server's time alone: to move the entities, to encode, and to read what clients send.
     time: Duration,
-    /// In both directions, for all clients.
+    /// The bytes in both directions, for all clients.
     bytes: usize,
 }
 
@@ -47,7 +47,7 @@ fn main() -> Outcome<()> {
     for (_, contender) in &mut contenders {
         mean_cost(&mut **contender, WARMUP_TICKS)?;
     }
-    // They take turns, and the fastest round of each counts.
+    // The contenders take turns, and the fastest round of each counts.
     for _ in 0..ROUNDS {
         for ((_, contender), best) in contenders.iter_mut().zip(&mut best) {
             let (ms, bytes) = mean_cost(&mut **contender, TICKS)?;
@@ -65,7 +65,7 @@ fn main() -> Outcome<()> {
     Ok(())
 }
 
-/// The milliseconds of a tick, and its bytes for a client.
+/// The mean milliseconds of a tick, and the mean bytes for each client in a tick.
 fn mean_cost(contender: &mut dyn Contender, ticks: u32) -> Outcome<(f64, f64)> {
     let mut total = Cost::default();
     for _ in 0..ticks {

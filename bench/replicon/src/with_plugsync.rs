@@ -37,11 +37,11 @@ impl Behaviour for Bouncing {
 }
 
 pub struct Plugsync {
-    /// The clients, each at the number of its connection, and then the server.
+    /// The clients, each at the index that is the number of its connection, and then the server.
     sessions: Vec<Session>,
     now: Time,
-    /// Each message's receiver, connection and bytes.
-    mail: VecDeque<(usize, Connection, Vec<u8>)>,
+    /// The messages to deliver, each as its receiver, its connection and its bytes.
+    in_flight: VecDeque<(usize, Connection, Vec<u8>)>,
     cost: Cost,
 }
 
@@ -53,35 +53,37 @@ impl Plugsync {
         let mut sessions =
             Vec::from_iter((0..CLIENTS as u8).map(|party| Session::join(pass(party), Joining::default(), Time::ZERO)));
         sessions.push(Session::host(plan, SECRETS, Hosting::default(), Time::ZERO)?);
-        let mut game = Self { sessions, now: Time::ZERO, mail: VecDeque::new(), cost: Cost::default() };
+        let mut game = Self { sessions, now: Time::ZERO, in_flight: VecDeque::new(), cost: Cost::default() };
         for client in 0..CLIENTS {
-            [CLIENTS, client].into_iter().for_each(|end| game.handle(end, Input::Opened(Connection(client as u64))));
+            for end in [CLIENTS, client] {
+                game.handle(end, Input::Opened(Connection(client as u64)));
+            }
         }
         Ok(game)
     }
 
-    fn handle(&mut self, place: usize, input: Input<'_>) {
+    fn handle(&mut self, index: usize, input: Input<'_>) {
         let start = Instant::now();
-        self.sessions[place].handle(self.now, input);
-        self.sessions[place].take_outputs(|output| {
+        self.sessions[index].handle(self.now, input);
+        self.sessions[index].take_outputs(|output| {
             if let Output::Send(connection, _, bytes) = output {
                 self.cost.bytes += bytes.len();
-                let to = if place == CLIENTS { connection.0 as usize } else { CLIENTS };
-                self.mail.push_back((to, connection, bytes.into()));
+                let to = if index == CLIENTS { connection.0 as usize } else { CLIENTS };
+                self.in_flight.push_back((to, connection, bytes.into()));
             }
         });
-        if place == CLIENTS {
+        if index == CLIENTS {
             self.cost.time += start.elapsed();
         }
     }
 
-    /// Fires the next timer before `end`, and delivers all that follows from it. Returns whether there was one.
+    /// Fires the next timer before `end`, and delivers all messages that follow from it. Returns whether a timer fired.
     fn step(&mut self, end: Time) -> bool {
-        let timers = self.sessions.iter().enumerate().filter_map(|(place, it)| Some((it.next_tick()?, place)));
-        let Some((at, place)) = timers.min().filter(|(at, _)| *at < end) else { return false };
+        let timers = self.sessions.iter().enumerate().filter_map(|(index, it)| Some((it.next_tick()?, index)));
+        let Some((at, index)) = timers.min().filter(|(at, _)| *at < end) else { return false };
         self.now = self.now.max(at);
-        self.handle(place, Input::Tick);
-        while let Some((to, connection, bytes)) = self.mail.pop_front() {
+        self.handle(index, Input::Tick);
+        while let Some((to, connection, bytes)) = self.in_flight.pop_front() {
             self.handle(to, Input::Message(connection, &bytes));
         }
         true
@@ -98,7 +100,7 @@ impl Contender for Plugsync {
     }
 
     fn errors(&mut self) -> Vec<f64> {
-        // Frames and sends are out of phase, so go on to just after a send.
+        // Frames and sends are out of phase, so run on until just after a send.
         let revision = |game: &Self| Some(game.sessions[0].node()?.store("balls")?.revision());
         let (before, end) = (revision(self), self.now + Time::from_secs(1.0));
         while revision(self) == before && self.step(end) {}

@@ -1,4 +1,4 @@
-//! The game as bevy_replicon's guide would have it: components of `f32`, each sent only when it has changed.
+//! The game as bevy_replicon's guide recommends: components of `f32`, each sent only when it has changed.
 
 use std::time::Instant;
 
@@ -30,7 +30,9 @@ impl Replicon {
     pub fn start() -> Self {
         let (mut server, mut clients) = (app(), Vec::from_iter((0..CLIENTS).map(|_| app())));
         server.add_systems(Update, step);
-        clients.iter_mut().for_each(|client| server.connect_client(client));
+        for client in &mut clients {
+            server.connect_client(client);
+        }
         for ball in Ball::all() {
             server.world_mut().spawn((Replicated, Moving(ball), Position::default(), Velocity::default()));
         }

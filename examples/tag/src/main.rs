@@ -51,7 +51,7 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// Hosts or joins, as the arguments say. Also tells whether it hosts.
+/// Hosts or joins, as the arguments say. Returns the game, and whether this process is the host.
 fn connect(mut arguments: impl Iterator<Item = String>) -> Result<(Game, bool), Box<dyn Error>> {
     let (mut hosting, mut joining, mut invite) = (HostOptions::default(), JoinOptions::default(), None);
     let (mut network, seed) = (None, Seed::new(std::process::id().into()));

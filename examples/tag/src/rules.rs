@@ -1,4 +1,5 @@
-//! Players take turns at being "it", and score by catching another. None of this knows the module.
+//! Players take turns at being "it", and score by catching another player. None of this code knows which module is in
+//! use.
 
 use plugsync::live::{Game, GameError, Snapshot};
 use plugsync::model::{DVec3, EntityId, WorkspaceId, Writes};
@@ -10,14 +11,14 @@ const SPEED: f64 = 220.0;
 const CHASING_SPEED: f64 = 270.0;
 const TURN_S: f64 = 15.0;
 
-/// Who is "it", and for how many seconds more. The clock is shared, so all agree without a message.
+/// Who is "it", and for how many more seconds. The clock is shared, so all players agree without a message.
 pub fn turn(game: &Game) -> Option<(WorkspaceId, f64)> {
     let (seconds, players) = (game.now().secs(), game.players().count());
     let chaser = game.players().nth(((seconds / TURN_S) as usize).checked_rem(players)?)?;
     Some((chaser, (TURN_S - seconds % TURN_S).ceil()))
 }
 
-/// This player's runner, as the keys have moved it. The store may show that later.
+/// This player's runner, as the keys have moved it. The store may show those moves later.
 pub struct Runner {
     pub id: EntityId,
     pub position: DVec3,

@@ -8,7 +8,7 @@ use crate::rules::{FIELD, RADIUS, Runner, turn};
 
 const CORNER: Vec2 = Vec2::new(40.0, 90.0);
 const COLOURS: [Color; 4] = [SKYBLUE, GOLD, GREEN, PINK];
-const LETTERS_IN_A_LINE: usize = 86;
+const CHARS_PER_LINE: usize = 86;
 
 pub fn window() -> Conf {
     Conf { window_title: "Tag".into(), window_width: 800, window_height: 620, ..Conf::default() }
@@ -47,7 +47,7 @@ impl Screen {
             let left = (at.x - width / 2.0).min(screen_width() - width - 4.0).max(4.0);
             draw_text(label, left, at.y - radius - 10.0, 20.0, colour);
         }
-        // Where writes wait, the disc trails this ring.
+        // Under a module whose writes wait, the player's disc trails behind this ring.
         draw_poly_lines(place(own.position).x, place(own.position).y, 40, radius, 0.0, 2.0, WHITE);
 
         let call = match turn {
@@ -65,7 +65,7 @@ impl Screen {
         let swaps = if self.is_host { "   1 to 5: swap the module" } else { "" };
         draw_text(format!("Arrows or WASD: run   Esc: leave{swaps}"), 24.0, 554.0, 20.0, GRAY);
         let top = if is_playing { 580.0 } else { 290.0 };
-        for (line, letters) in Vec::from_iter(self.news.chars()).chunks(LETTERS_IN_A_LINE).enumerate() {
+        for (line, letters) in Vec::from_iter(self.news.chars()).chunks(CHARS_PER_LINE).enumerate() {
             draw_text(String::from_iter(letters), 24.0, top + 18.0 * line as f32, 20.0, LIGHTGRAY);
         }
     }

@@ -1,20 +1,20 @@
-//! The pages' files, which are part of the program.
+//! The pages' files, which are embedded in the program.
 
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 
 /// A route, its content type and its text.
-type File = (&'static str, &'static str, &'static str);
+type Asset = (&'static str, &'static str, &'static str);
 
-/// Each named file of a folder in `web/page`.
+/// Embeds the named files of a folder in `web/page`.
 macro_rules! embed {
     ($folder:literal, $($content_type:literal: [$($file:literal),+ $(,)?]),+ $(,)?) => {
         &[$($((concat!($folder, $file), $content_type, include_str!(concat!("../web/page", $folder, $file)))),+),+]
     };
 }
 
-const ASSETS: &[File] = embed! {
+const ASSETS: &[Asset] = embed! {
     "/assets/",
     "image/svg+xml": ["icon.svg"],
     "text/css; charset=utf-8": ["theme.css", "layout.css"],
@@ -25,7 +25,7 @@ const ASSETS: &[File] = embed! {
     ],
 };
 
-const PLAY: &[File] = embed! {
+const PLAY: &[Asset] = embed! {
     "/play/",
     "text/css; charset=utf-8": ["play.css"],
     "text/javascript; charset=utf-8": [
@@ -38,12 +38,12 @@ pub(crate) fn monitor() -> Router {
     router(include_str!("../web/page/index.html"), ASSETS.iter())
 }
 
-/// It borrows the monitor's theme and some of its scripts.
+/// The page of `play`, which also uses the monitor's theme and some of its scripts.
 pub(crate) fn play() -> Router {
     router(include_str!("../web/page/play.html"), ASSETS.iter().chain(PLAY))
 }
 
-fn router(page: &'static str, files: impl Iterator<Item = &'static File>) -> Router {
+fn router(page: &'static str, files: impl Iterator<Item = &'static Asset>) -> Router {
     let files = files.copied().chain([("/", "text/html; charset=utf-8", page)]);
     files.fold(Router::new(), |router, (route, content_type, text)| {
         router.route(route, get(([(CONTENT_TYPE, content_type)], text)))

@@ -1,24 +1,24 @@
 use std::io;
 use std::net::SocketAddr;
 
-use crate::guard::SHORTEST_TOKEN;
+pub(crate) const MIN_TOKEN_LEN: usize = 16;
 
 /// Why a monitor could not start.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum MonitorError {
-    /// The address is taken, or is not this computer's.
+    /// The address is in use, or does not belong to this computer.
     #[error("the monitor cannot listen on {address}: {reason}")]
     Listen {
         /// The address that was asked for.
         address: SocketAddr,
-        /// What the operating system said.
+        /// The operating system's error.
         reason: io::Error,
     },
-    /// The given token could be guessed.
-    #[error("the monitor's token must have at least {SHORTEST_TOKEN} characters")]
+    /// The given token is short enough to be guessed.
+    #[error("the monitor's token must have at least {MIN_TOKEN_LEN} characters")]
     ShortToken,
-    /// The given token would not survive in a URL.
+    /// The given token has characters that would need escaping in a URL.
     #[error("the monitor's token may hold only ASCII letters, digits, `-`, `.`, `_` and `~`")]
     TokenNotUrlSafe,
     /// The operating system gave no random bytes.

@@ -3,31 +3,31 @@
 use plugsync_workspace_model::architecture::Terms;
 use prometheus::{CounterVec, GaugeVec, Opts, Registry, Result, TextEncoder};
 
-use crate::{PeerSnapshot, Snapshot, Ticks};
+use crate::{NodeSnapshot, PeerSnapshot, TickStats};
 
-pub(crate) fn render(snapshot: &Snapshot) -> Result<String> {
-    let sheet = Sheet(Registry::new_custom(Some("plugsync".into()), None)?);
-    node(&sheet, snapshot)?;
-    connectors(&sheet, snapshot)?;
-    peers(&sheet, &snapshot.peers)?;
-    ticks(&sheet, &snapshot.ticks)?;
-    TextEncoder::new().encode_to_string(&sheet.0.gather())
+pub(crate) fn render(snapshot: &NodeSnapshot) -> Result<String> {
+    let registry = SnapshotRegistry(Registry::new_custom(Some("plugsync".into()), None)?);
+    node(&registry, snapshot)?;
+    connectors(&registry, snapshot)?;
+    peers(&registry, &snapshot.peers)?;
+    ticks(&registry, &snapshot.ticks)?;
+    TextEncoder::new().encode_to_string(&registry.0.gather())
 }
 
-fn node(sheet: &Sheet, snapshot: &Snapshot) -> Result<()> {
-    let info = sheet.gauges("node_info", "Names the node and its architecture.", &["architecture", "node"])?;
+fn node(registry: &SnapshotRegistry, snapshot: &NodeSnapshot) -> Result<()> {
+    let info = registry.gauges("node_info", "Names the node and its architecture.", &["architecture", "node"])?;
     info.with_label_values(&[&snapshot.plan.architecture().name, &snapshot.node]).set(1.0);
-    sheet.gauge("uptime_seconds", "How long the node has run.", snapshot.uptime.as_secs_f64())?;
-    let entities = sheet.gauges("store_entities", "Entities in the node's copy of a store.", &["store"])?;
+    registry.gauge("uptime_seconds", "How long the node has run.", snapshot.uptime.as_secs_f64())?;
+    let entities = registry.gauges("store_entities", "Entities in the node's copy of a store.", &["store"])?;
     for store in &snapshot.stores {
         entities.with_label_values(&[&store.name]).set(store.entities as f64);
     }
     Ok(())
 }
 
-fn connectors(sheet: &Sheet, snapshot: &Snapshot) -> Result<()> {
-    let info = sheet.gauges("connector_info", "Names a sync connector's module.", &["connector", "module"])?;
-    let intervals = sheet.gauges("connector_interval_seconds", "A sync connector's interval.", &["connector"])?;
+fn connectors(registry: &SnapshotRegistry, snapshot: &NodeSnapshot) -> Result<()> {
+    let info = registry.gauges("connector_info", "Names a sync connector's module.", &["connector", "module"])?;
+    let intervals = registry.gauges("connector_interval_seconds", "A sync connector's interval.", &["connector"])?;
     for sync in &snapshot.plan.architecture().syncs {
         let Terms { name, interval, .. } = &sync.terms;
         info.with_label_values(&[name, &sync.cccm.to_string()]).set(1.0);
@@ -36,10 +36,10 @@ fn connectors(sheet: &Sheet, snapshot: &Snapshot) -> Result<()> {
     Ok(())
 }
 
-fn peers(sheet: &Sheet, peers: &[PeerSnapshot]) -> Result<()> {
-    sheet.gauge("peers", "Nodes that this one is connected to.", peers.len() as f64)?;
-    let gauges = |name, help| sheet.gauges(name, help, &["peer"]);
-    let counters = |name, help| sheet.counters(name, help, &["peer"]);
+fn peers(registry: &SnapshotRegistry, peers: &[PeerSnapshot]) -> Result<()> {
+    registry.gauge("peers", "Nodes that this one is connected to.", peers.len() as f64)?;
+    let gauges = |name, help| registry.gauges(name, help, &["peer"]);
+    let counters = |name, help| registry.counters(name, help, &["peer"]);
     let round_trips = gauges("peer_round_trip_seconds", "The round trip to a peer.")?;
     let jitters = gauges("peer_jitter_seconds", "The spread of the last minute's round trips to a peer.")?;
     let losses = gauges("peer_loss_ratio", "The share of a peer's datagrams that did not arrive.")?;
@@ -75,18 +75,18 @@ fn peers(sheet: &Sheet, peers: &[PeerSnapshot]) -> Result<()> {
     Ok(())
 }
 
-fn ticks(sheet: &Sheet, ticks: &Ticks) -> Result<()> {
-    sheet.counter("ticks_total", "Wake-ups of the node's timers.", ticks.count as f64)?;
-    sheet.counter("tick_seconds_total", "Time spent in ticks.", ticks.total.as_secs_f64())?;
-    sheet.gauge("tick_recent_mean_seconds", "The mean time of recent ticks.", ticks.recent_mean.as_secs_f64())?;
-    sheet.gauge("tick_recent_longest_seconds", "The longest recent tick.", ticks.recent_longest.as_secs_f64())?;
-    sheet.gauge("busy_ratio", "The share of the last second spent in the node, messages included.", ticks.busy)
+fn ticks(registry: &SnapshotRegistry, ticks: &TickStats) -> Result<()> {
+    registry.counter("ticks_total", "Wake-ups of the node's timers.", ticks.count as f64)?;
+    registry.counter("tick_seconds_total", "Time spent in ticks.", ticks.total.as_secs_f64())?;
+    registry.gauge("tick_recent_mean_seconds", "The mean time of recent ticks.", ticks.recent_mean.as_secs_f64())?;
+    registry.gauge("tick_recent_longest_seconds", "The longest recent tick.", ticks.recent_longest.as_secs_f64())?;
+    registry.gauge("busy_ratio", "The share of the last second spent in the node, messages included.", ticks.busy)
 }
 
-/// The figures of one snapshot. Each has a registry of its own, so a peer that has left leaves no series behind.
-struct Sheet(Registry);
+/// The metrics of one snapshot. Each snapshot gets a new registry, so a peer that has left leaves no series behind.
+struct SnapshotRegistry(Registry);
 
-impl Sheet {
+impl SnapshotRegistry {
     fn gauges(&self, name: &str, help: &str, labels: &[&str]) -> Result<GaugeVec> {
         let family = GaugeVec::new(Opts::new(name, help), labels)?;
         self.0.register(Box::new(family.clone())).map(|()| family)

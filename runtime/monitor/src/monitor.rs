@@ -3,29 +3,32 @@ use std::net::SocketAddr;
 
 use tokio::sync::mpsc;
 
-use crate::game::Game;
-use crate::venue::Venue;
+use crate::game_loop::GameLoopHandle;
+use crate::page_server::PageServer;
 use crate::{MonitorError, Request, assets, routes};
 
 /// A running web server, and the requests that it has for the node. Dropping it stops the server.
 pub struct Monitor {
-    venue: Venue,
+    server: PageServer,
     requests: mpsc::Receiver<Request>,
 }
 
 impl Monitor {
-    /// Starts to serve at `address`, on the present tokio runtime.
+    /// Starts to serve at `address`, on the current tokio runtime.
     ///
-    /// Without a `token`, it makes a random one. `hosts` are the names that it answers to, besides `localhost` and
-    /// its own IP address.
+    /// Without a `token`, it makes a random one. `hosts` are the names that it answers to, besides `localhost` and its
+    /// own IP address.
     pub fn start(address: SocketAddr, token: Option<String>, hosts: Vec<String>) -> Result<Self, MonitorError> {
-        let (game, requests) = Game::new();
-        Ok(Self { venue: Venue::open(address, (token, hosts), assets::monitor(), routes::router(game))?, requests })
+        let (game, requests) = GameLoopHandle::new();
+        Ok(Self {
+            server: PageServer::open(address, (token, hosts), assets::monitor(), routes::router(game))?,
+            requests,
+        })
     }
 
-    /// What the user opens. It holds the token.
+    /// The URL for the user to open. It contains the token.
     pub fn url(&self) -> String {
-        self.venue.url.clone()
+        self.server.url.clone()
     }
 
     /// Waits for a request that a viewer still wants answered. It is cancel-safe.
@@ -35,7 +38,7 @@ impl Monitor {
                 return request;
             }
         }
-        // The game goes on without its monitor.
+        // The web server has ended, and the game goes on without its monitor.
         pending().await
     }
 }

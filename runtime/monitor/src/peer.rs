@@ -1,16 +1,16 @@
-//! The connection to another node, and whether its player suffers from it.
+//! The figures of a connection to another node, and a classification of its quality.
 
 use std::cmp::Reverse;
 use std::time::Duration;
 
 use serde::Serialize;
 
-/// From this loss in either direction, a connection is lossy.
-const NOTABLE_LOSS: f64 = 0.02;
-/// From this round trip, a connection is slow.
-const NOTABLE_ROUND_TRIP: Duration = Duration::from_millis(200);
-/// From this spread of the round trips, a connection is jittery.
-const NOTABLE_JITTER: Duration = Duration::from_millis(100);
+/// A connection counts as lossy from this loss, in either direction.
+const LOSS_THRESHOLD: f64 = 0.02;
+/// A connection counts as slow from this round trip.
+const ROUND_TRIP_THRESHOLD: Duration = Duration::from_millis(200);
+/// A connection counts as jittery from this spread of the round trips.
+const JITTER_THRESHOLD: Duration = Duration::from_millis(100);
 
 /// The connection to another node.
 #[derive(Debug, Clone)]
@@ -21,28 +21,28 @@ pub struct PeerSnapshot {
     pub round_trip: Option<Duration>,
     /// The spread of the round trips of the last minute, from their 5th percentile to their 95th.
     pub jitter: Option<Duration>,
-    /// The share of its datagrams that did not arrive, once that has been measured.
+    /// The share of the peer's datagrams that did not arrive here, once that has been measured.
     pub loss: Option<f64>,
-    /// The same share of the datagrams that were sent to it.
+    /// The share of the datagrams sent to the peer that did not arrive there, once that has been measured.
     pub sent_loss: Option<f64>,
     /// How long nothing has got through in one of the directions, if that is longer than usual.
     pub silence: Option<Duration>,
-    /// How long its last silence lasted, and how long ago that ended, if within a minute.
+    /// The length of the last silence and how long ago it ended, if it ended within the last minute.
     pub past_silence: Option<(Duration, Duration)>,
-    /// Bytes sent to it since it connected.
+    /// Bytes sent to the peer since it connected.
     pub sent_bytes: u64,
-    /// Bytes received from it since it connected.
+    /// Bytes received from the peer since it connected.
     pub received_bytes: u64,
-    /// The recent rate of sending to it.
+    /// The recent rate of sending to the peer.
     pub sent_bytes_per_s: f64,
-    /// The recent rate of receiving from it.
+    /// The recent rate of receiving from the peer.
     pub received_bytes_per_s: f64,
 }
 
-/// What is most wrong with a connection.
+/// A connection's worst problem, if it has any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Condition {
+pub(crate) enum PeerCondition {
     Silent,
     Lossy,
     Jittery,
@@ -53,41 +53,41 @@ pub(crate) enum Condition {
 }
 
 impl PeerSnapshot {
-    /// Sorts peers so that those who suffer most come first. Peers that do about equally well keep their order.
+    /// Sorts peers so that the worst connections come first. Peers that do about equally well keep their order.
     pub fn sort_worst_first(peers: &mut [Self]) {
         peers.sort_by_key(|peer| {
             let (condition, [loss, jitter, round_trip]) = (peer.condition(), peer.severities());
-            let is_troubled = !matches!(condition, Condition::Unmeasured | Condition::Good);
+            let is_troubled = !matches!(condition, PeerCondition::Unmeasured | PeerCondition::Good);
             let interruption = peer.past_silence.map_or(0.0, |(length, _)| length.as_secs_f64());
             // The steps are coarse, so that noise does not shuffle the list.
             let steps = (loss.max(jitter).max(round_trip).max(interruption) * 4.0) as u64;
-            Reverse((peer.silence.map(|it| it.as_secs()), is_troubled, condition == Condition::Unmeasured, steps))
+            Reverse((peer.silence.map(|it| it.as_secs()), is_troubled, condition == PeerCondition::Unmeasured, steps))
         });
     }
 
-    pub(crate) fn condition(&self) -> Condition {
+    pub(crate) fn condition(&self) -> PeerCondition {
         let [loss, jitter, round_trip] = self.severities();
         if self.silence.is_some() {
-            Condition::Silent
+            PeerCondition::Silent
         } else if loss >= jitter.max(round_trip).max(1.0) {
-            Condition::Lossy
+            PeerCondition::Lossy
         } else if jitter >= round_trip.max(1.0) {
-            Condition::Jittery
+            PeerCondition::Jittery
         } else if round_trip >= 1.0 {
-            Condition::Slow
+            PeerCondition::Slow
         } else if self.past_silence.is_some() {
-            Condition::Interrupted
+            PeerCondition::Interrupted
         } else if self.round_trip.is_none() || self.loss.is_none() || self.sent_loss.is_none() {
-            Condition::Unmeasured
+            PeerCondition::Unmeasured
         } else {
-            Condition::Good
+            PeerCondition::Good
         }
     }
 
-    /// The worse direction's loss, the jitter and the round trip, each as a multiple of what is notable.
+    /// The worse direction's loss, the jitter and the round trip, each as a multiple of its threshold.
     fn severities(&self) -> [f64; 3] {
         let loss = self.loss.unwrap_or_default().max(self.sent_loss.unwrap_or_default());
-        let jitter = self.jitter.unwrap_or_default().div_duration_f64(NOTABLE_JITTER);
-        [loss / NOTABLE_LOSS, jitter, self.round_trip.unwrap_or_default().div_duration_f64(NOTABLE_ROUND_TRIP)]
+        let jitter = self.jitter.unwrap_or_default().div_duration_f64(JITTER_THRESHOLD);
+        [loss / LOSS_THRESHOLD, jitter, self.round_trip.unwrap_or_default().div_duration_f64(ROUND_TRIP_THRESHOLD)]
     }
 }

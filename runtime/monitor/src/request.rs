@@ -1,13 +1,13 @@
 use tokio::sync::oneshot;
 
-use crate::Snapshot;
+use crate::NodeSnapshot;
 
 /// What a viewer wants of the node. Dropping it unanswered gives the viewer a 503.
 #[derive(Debug)]
 pub enum Request {
-    /// Asks how the node is now.
-    Look(oneshot::Sender<Snapshot>),
-    /// Asks for another module on a sync connector. Nothing in it has been checked.
+    /// Asks for a snapshot of the node.
+    GetSnapshot(oneshot::Sender<NodeSnapshot>),
+    /// Asks to swap a sync connector's module. None of the fields has been validated.
     Swap {
         /// The connector's name.
         connector: String,
@@ -15,21 +15,21 @@ pub enum Request {
         module: String,
         /// The connector's new interval, unless it keeps its present one.
         interval_ms: Option<f64>,
-        /// Takes the outcome. An error is a message for people.
+        /// Receives the outcome. An error is a message for the viewer.
         reply: oneshot::Sender<Result<(), String>>,
     },
-    /// Asks for one more instance of a cluster's workspace, or of the gateways'.
+    /// Asks for one more instance of a cluster's workspace, or of the gateways' workspace.
     AddServer {
         /// The workspace's name.
         workspace: String,
-        /// Takes the outcome, as for a swap.
+        /// Receives the outcome. An error is a message for the viewer.
         reply: oneshot::Sender<Result<(), String>>,
     },
-    /// Asks a server of a cluster to give up all that it has.
+    /// Asks a server of a cluster to hand over all its zones, entities and players.
     Drain {
-        /// Its name, such as `server[1]`.
+        /// The server's name, such as `server[1]`.
         server: String,
-        /// Takes the outcome, as for a swap.
+        /// Receives the outcome. An error is a message for the viewer.
         reply: oneshot::Sender<Result<(), String>>,
     },
 }
@@ -38,7 +38,7 @@ impl Request {
     /// Whether the viewer has stopped waiting for the answer.
     pub(crate) fn is_abandoned(&self) -> bool {
         match self {
-            Self::Look(reply) => reply.is_closed(),
+            Self::GetSnapshot(reply) => reply.is_closed(),
             Self::Swap { reply, .. } | Self::AddServer { reply, .. } | Self::Drain { reply, .. } => reply.is_closed(),
         }
     }

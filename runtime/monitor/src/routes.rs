@@ -9,38 +9,41 @@ use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
 
 use crate::Request;
-use crate::game::{AddServer, Drain, Game, Swap};
-use crate::refusal::Refusal;
-use crate::report::Form;
-use crate::search::{Found, Search};
+use crate::game_loop::{AddServer, Drain, GameLoopHandle, Swap};
+use crate::http_error::HttpError;
+use crate::render::SnapshotFormat;
+use crate::search::{EntitySearch, SearchPage};
 
-pub(crate) fn router(game: Game) -> Router {
+pub(crate) fn router(game: GameLoopHandle) -> Router {
     Router::new()
-        .route("/api/v1/state", report(Form::State))
-        .route("/api/v1/overview", report(Form::Overview))
+        .route("/api/v1/state", snapshot_route(SnapshotFormat::State))
+        .route("/api/v1/overview", snapshot_route(SnapshotFormat::Overview))
         .route("/api/v1/entities", get(entities))
-        .route("/api/v1/architecture.svg", report(Form::Drawing))
-        .route("/api/v1/modules", report(Form::Modules))
+        .route("/api/v1/architecture.svg", snapshot_route(SnapshotFormat::Drawing))
+        .route("/api/v1/modules", snapshot_route(SnapshotFormat::Modules))
         .route("/api/v1/swap", post(swap))
         .route("/api/v1/servers", post(add_server))
         .route("/api/v1/drain", post(drain))
-        .route("/metrics", report(Form::Metrics))
+        .route("/metrics", snapshot_route(SnapshotFormat::Metrics))
         .with_state(Arc::new(game))
 }
 
-fn report(form: Form) -> MethodRouter<Arc<Game>> {
-    get(move |State(game): State<Arc<Game>>| async move { game.look().await?.response(form).await })
+fn snapshot_route(format: SnapshotFormat) -> MethodRouter<Arc<GameLoopHandle>> {
+    get(move |State(game): State<Arc<GameLoopHandle>>| async move { game.snapshot().await?.response(format).await })
 }
 
 async fn entities(
-    State(game): State<Arc<Game>>,
-    query: Result<Query<Search>, QueryRejection>,
-) -> Result<Json<Found>, Refusal> {
-    let Query(search) = query.map_err(|rejection| Refusal::Unworkable(rejection.body_text()))?;
+    State(game): State<Arc<GameLoopHandle>>,
+    query: Result<Query<EntitySearch>, QueryRejection>,
+) -> Result<Json<SearchPage>, HttpError> {
+    let Query(search) = query.map_err(|rejection| HttpError::Unprocessable(rejection.body_text()))?;
     game.search(search).await.map(Json)
 }
 
-async fn swap(State(game): State<Arc<Game>>, body: Result<Json<Swap>, JsonRejection>) -> Result<StatusCode, Refusal> {
+async fn swap(
+    State(game): State<Arc<GameLoopHandle>>,
+    body: Result<Json<Swap>, JsonRejection>,
+) -> Result<StatusCode, HttpError> {
     let Json(swap) = body?;
     tracing::info!(?swap, "a viewer of the monitor asks for a swap");
     let Swap { connector, module, interval_ms } = swap;
@@ -48,15 +51,18 @@ async fn swap(State(game): State<Arc<Game>>, body: Result<Json<Swap>, JsonReject
 }
 
 async fn add_server(
-    State(game): State<Arc<Game>>,
+    State(game): State<Arc<GameLoopHandle>>,
     body: Result<Json<AddServer>, JsonRejection>,
-) -> Result<StatusCode, Refusal> {
+) -> Result<StatusCode, HttpError> {
     let Json(AddServer { workspace }) = body?;
     tracing::info!(?workspace, "a viewer of the monitor asks for another server");
     game.change(|reply| Request::AddServer { workspace, reply }).await.map(|()| StatusCode::ACCEPTED)
 }
 
-async fn drain(State(game): State<Arc<Game>>, body: Result<Json<Drain>, JsonRejection>) -> Result<StatusCode, Refusal> {
+async fn drain(
+    State(game): State<Arc<GameLoopHandle>>,
+    body: Result<Json<Drain>, JsonRejection>,
+) -> Result<StatusCode, HttpError> {
     let Json(Drain { server }) = body?;
     tracing::info!(?server, "a viewer of the monitor asks to drain a server");
     game.change(|reply| Request::Drain { server, reply }).await.map(|()| StatusCode::ACCEPTED)

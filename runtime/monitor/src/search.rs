@@ -6,14 +6,14 @@ use plugsync_refinery::Plan;
 use plugsync_workspace_model::{Entity, EntityId, Field, FieldId, FieldKind, Problem, Value, View};
 use serde::{Deserialize, Serialize};
 
-use crate::Snapshot;
-use crate::state::store::{Row, owner_name};
+use crate::NodeSnapshot;
+use crate::state::store::{EntityRow, owner_name};
 
 const PAGE_ROWS: usize = 50;
 
 /// The query of the route.
 #[derive(Debug, Deserialize)]
-pub(crate) struct Search {
+pub(crate) struct EntitySearch {
     store: String,
     #[serde(default)]
     find: String,
@@ -28,16 +28,16 @@ pub(crate) struct Search {
 
 /// One page of the entities that match.
 #[derive(Serialize)]
-pub(crate) struct Found {
+pub(crate) struct SearchPage {
     matches: usize,
-    /// The one that was asked for, or else the last.
+    /// The page that was asked for, or the last page if there are fewer.
     page: usize,
     page_rows: usize,
-    rows: Vec<Row>,
+    rows: Vec<EntityRow>,
 }
 
-impl Search {
-    pub(crate) fn run(&self, snapshot: &Snapshot) -> Result<Found, Problem> {
+impl EntitySearch {
+    pub(crate) fn run(&self, snapshot: &NodeSnapshot) -> Result<SearchPage, Problem> {
         let (plan, names) = (&snapshot.plan, snapshot.stores.iter().map(|store| &store.name));
         let store = snapshot.stores.iter().find(|store| store.name == self.store);
         let view = &store.ok_or_else(|| Problem::unknown("store", &self.store, names))?.view;
@@ -54,12 +54,12 @@ impl Search {
         }
         let page = self.page.min(matches.len().saturating_sub(1) / PAGE_ROWS);
         let rows = matches.iter().skip(page * PAGE_ROWS).take(PAGE_ROWS);
-        let rows = rows.map(|(_, entity)| Row::of(*entity, fields, plan)).collect();
-        Ok(Found { matches: matches.len(), page, page_rows: PAGE_ROWS, rows })
+        let rows = rows.map(|(_, entity)| EntityRow::of(*entity, fields, plan)).collect();
+        Ok(SearchPage { matches: matches.len(), page, page_rows: PAGE_ROWS, rows })
     }
 }
 
-/// The entities whose id or owner is the text. If there is none, those that have each of its words
+/// The entities whose id or owner is exactly `text`. If there are none, the entities that have each word of `text`
 /// somewhere in their id, their owner or a field.
 fn matching<'a>(view: &'a View, text: &str, plan: &Plan) -> Vec<Entity<'a>> {
     if text.is_empty() {
@@ -119,7 +119,7 @@ impl SortKey {
         }
     }
 
-    /// The keys of one column are all of one variant.
+    /// Compares two keys of one column, which are always of the same variant.
     fn compare(&self, other: &Self) -> Ordering {
         match (self, other) {
             (Self::Integers(ours), Self::Integers(theirs)) => ours.cmp(theirs),

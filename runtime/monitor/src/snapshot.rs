@@ -8,65 +8,65 @@ use crate::PeerSnapshot;
 
 /// One node at one instant.
 #[derive(Debug, Clone)]
-pub struct Snapshot {
-    /// The plan that it runs, with each connector's present module.
+pub struct NodeSnapshot {
+    /// The plan that the node runs, with each connector's current module.
     pub plan: Arc<Plan>,
-    /// Its name, such as `server` or `client[2]`.
+    /// The node's name, such as `server` or `client[2]`.
     pub node: String,
-    /// Whether it can swap a module, which only the host can.
+    /// Whether the node can swap a module, which only the host can.
     pub can_swap: bool,
-    /// How long it has run.
+    /// How long the node has run.
     pub uptime: Duration,
-    /// The stores that it has a copy of.
+    /// The stores that the node has a copy of.
     pub stores: Vec<StoreSnapshot>,
-    /// The nodes that it is connected to.
+    /// The nodes that this node is connected to.
     pub peers: Vec<PeerSnapshot>,
-    /// At the host, the masters of the connectors that have several.
+    /// The masters of the connectors that have several. Only the host lists them.
     pub masters: Vec<MasterSnapshot>,
-    /// Where its time goes.
-    pub ticks: Ticks,
+    /// The time that the node spends in ticks.
+    pub ticks: TickStats,
 }
 
 /// One copy of a store.
 #[derive(Debug, Clone)]
 pub struct StoreSnapshot {
-    /// Its full name, such as `server.villagers`.
+    /// The store's full name, such as `server.villagers`.
     pub name: String,
-    /// The sync connector that it is on.
+    /// The sync connector that the store is on.
     pub connector: Option<String>,
-    /// How many entities it holds.
+    /// How many entities the copy holds.
     pub entities: usize,
-    /// Those that its module shows.
+    /// The entities as the store's module shows them.
     pub view: View,
 }
 
 /// One of a connector's masters. The names of these fields are stable API.
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct MasterSnapshot {
-    /// Its node's name.
+    /// The name of the master's node.
     pub name: String,
-    /// The connector's.
+    /// The connector's name.
     pub connector: String,
-    /// The zones that it has, or shares.
+    /// The zones that the master has, alone or shared.
     pub zones: Vec<usize>,
-    /// Its writes and messages in a second.
+    /// The master's writes and messages a second.
     pub load: f64,
-    /// Whether it is giving up all that it has.
+    /// Whether the master is handing over all that it has.
     pub draining: bool,
-    /// Whether it has done so.
+    /// Whether the master has finished draining.
     pub drained: bool,
 }
 
 /// The cost of ticks. A tick is one wake-up of the node's timers: its actors' frames and its modules' sends.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Ticks {
-    /// How many there have been.
+pub struct TickStats {
+    /// How many ticks there have been.
     pub count: u64,
-    /// The time that all of them took.
+    /// The time that all ticks took.
     pub total: Duration,
-    /// The mean time of the recent ones.
+    /// The mean time of the recent ticks.
     pub recent_mean: Duration,
-    /// The time of the longest recent one.
+    /// The time of the longest recent tick.
     pub recent_longest: Duration,
     /// The share of the last second that was spent in the node, messages included.
     pub busy: f64,

@@ -5,12 +5,12 @@ pub(crate) mod store;
 
 use serde::Serialize;
 
-use crate::peer::Condition;
-use crate::{MasterSnapshot, PeerSnapshot, Snapshot, Ticks};
-use store::{Listing, StoreState};
+use crate::peer::PeerCondition;
+use crate::{MasterSnapshot, NodeSnapshot, PeerSnapshot, TickStats};
+use store::{EntityDetail, StoreState};
 
 #[derive(Serialize)]
-pub(crate) struct State<'a> {
+pub(crate) struct NodeState<'a> {
     architecture: &'a str,
     node: &'a str,
     can_swap: bool,
@@ -32,7 +32,7 @@ struct ConnectorState<'a> {
 #[derive(Serialize)]
 struct PeerState<'a> {
     name: &'a str,
-    condition: Condition,
+    condition: PeerCondition,
     round_trip_s: Option<f64>,
     jitter_s: Option<f64>,
     loss: Option<f64>,
@@ -60,8 +60,8 @@ struct TickState {
     busy: f64,
 }
 
-impl<'a> State<'a> {
-    pub(crate) fn of(snapshot: &'a Snapshot, listing: Listing) -> Self {
+impl<'a> NodeState<'a> {
+    pub(crate) fn of(snapshot: &'a NodeSnapshot, detail: EntityDetail) -> Self {
         let architecture = snapshot.plan.architecture();
         let connectors = architecture.syncs.iter().map(|sync| ConnectorState {
             name: &sync.terms.name,
@@ -74,7 +74,7 @@ impl<'a> State<'a> {
             can_swap: snapshot.can_swap,
             uptime_s: snapshot.uptime.as_secs_f64(),
             connectors: connectors.collect(),
-            stores: snapshot.stores.iter().map(|store| StoreState::of(store, &snapshot.plan, listing)).collect(),
+            stores: snapshot.stores.iter().map(|store| StoreState::of(store, &snapshot.plan, detail)).collect(),
             peers: snapshot.peers.iter().map(PeerState::of).collect(),
             masters: &snapshot.masters,
             ticks: TickState::of(&snapshot.ticks),
@@ -104,7 +104,7 @@ impl<'a> PeerState<'a> {
 }
 
 impl TickState {
-    fn of(ticks: &Ticks) -> Self {
+    fn of(ticks: &TickStats) -> Self {
         Self {
             count: ticks.count,
             total_s: ticks.total.as_secs_f64(),

@@ -12,131 +12,144 @@ use tokio::sync::{Semaphore, watch};
 use tokio::task::{JoinSet, LocalSet};
 use tracing::{Dispatch, dispatcher};
 
-use super::responses::Responses;
-use crate::cli::live::{Interrupts, sleep_for, unusable};
-use crate::cli::{Failure, console};
+use super::responses::ResponseTimes;
+use crate::cli::live::{StopSignals, bad_input, sleep_for};
+use crate::cli::{CommandFailure, console};
 
-/// So many may be on their way in, which is fewer than make a server ask callers to prove their addresses.
-const JOINING_AT_ONCE: usize = 32;
-/// For the standard streams, the runtime, and the files that are lent.
+/// How many bots may be joining at once. This is below the number at which a server makes callers validate their
+/// addresses.
+const MAX_JOINING: usize = 32;
+/// The open files needed besides the bots' sockets: the standard streams, the runtime, and the files that are lent.
 const OTHER_FILES: u64 = 64;
 
-/// What the bots share.
-struct Crowd {
-    responses: RefCell<Responses>,
-    /// The plan of the first to get in, which the others need not read again.
+/// The state that the bots share.
+struct SharedBotState {
+    responses: RefCell<ResponseTimes>,
+    /// The plan of the first bot to join, so that the other bots need not parse it again.
     plan: RefCell<Option<Arc<Plan>>>,
     playing: Cell<usize>,
-    /// A bot holds one of these until it is seated.
-    doors: Semaphore,
+    /// A bot holds one permit until it has joined.
+    join_permits: Semaphore,
 }
 
-/// The `duration` counts from when the last bot has joined, as do the responses.
+/// Runs `count` bots. Both `duration` and the response times count from when the last bot has joined.
 pub(super) fn run(
     count: usize,
     invite: &Invite,
     duration: Option<Duration>,
-    options: impl Fn() -> Result<JoinOptions, Failure>,
-) -> Result<(), Failure> {
+    options: impl Fn() -> Result<JoinOptions, CommandFailure>,
+) -> Result<(), CommandFailure> {
     let wanted = count as u64 + OTHER_FILES;
     if let Some(limit) = rlimit::increase_nofile_limit(wanted).ok().filter(|limit| *limit < wanted) {
         let message = format!("{count} bots need {wanted} open files, and this process may have {limit}");
         return Err(Diagnostic::new(message, "raise the hard limit, or run fewer in each of several processes").into());
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(unusable)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(bad_input)?;
     let outcome = LocalSet::new().block_on(&runtime, async {
-        let (responses, plan, playing) = Default::default();
-        let crowd = Rc::new(Crowd { responses, plan, playing, doors: Semaphore::new(1) });
-        let (mut interrupts, mut bots, stop) =
-            (Interrupts::catch().map_err(unusable)?, JoinSet::new(), watch::Sender::new(()));
+        let shared = Rc::new(SharedBotState {
+            responses: RefCell::default(),
+            plan: RefCell::default(),
+            playing: Cell::new(0),
+            join_permits: Semaphore::new(1),
+        });
+        let (mut stop_signals, mut bots, stop) =
+            (StopSignals::catch().map_err(bad_input)?, JoinSet::new(), watch::Sender::new(()));
         let playing = async {
-            gather(count, &crowd, &mut bots, |crowd| {
+            start_bots(count, &shared, &mut bots, |shared| {
                 let mut options = options()?;
-                options.session.known_plans = Vec::from_iter(crowd.plan.borrow().clone());
-                Ok(attend(LiveNode::join(invite, options).map_err(unusable)?, crowd, stop.subscribe()))
+                options.session.known_plans = Vec::from_iter(shared.plan.borrow().clone());
+                Ok(run_bot(LiveNode::join(invite, options).map_err(bad_input)?, shared, stop.subscribe()))
             })
             .await?;
             tracing::info!("all {count} bots have joined");
-            crowd.responses.borrow_mut().start();
+            shared.responses.borrow_mut().start();
             tokio::select! {
                 () = sleep_for(duration) => Ok(()),
                 () = async { while bots.join_next().await.is_some() {} } => Ok(()),
             }
         };
-        let outcome: Result<(), Failure> = tokio::select! {
+        let outcome: Result<(), CommandFailure> = tokio::select! {
             outcome = playing => outcome,
-            () = interrupts.next() => Ok(()),
+            () = stop_signals.next() => Ok(()),
         };
-        let (playing, responses) = (crowd.playing.get(), crowd.responses.borrow().summary());
+        let (playing, responses) = (shared.playing.get(), shared.responses.borrow().summary());
         stop.send_replace(());
         bots.join_all().await;
         outcome?;
-        console::say(&format!("{playing} of {count} bots were playing at the end.\n{responses}"))?;
-        crowd.responses.take().first_loss.map_or(Ok(()), |why| Err(Failure::Broken(format!("a bot was lost: {why}"))))
+        console::print(&format!("{playing} of {count} bots were playing at the end.\n{responses}"))?;
+        shared
+            .responses
+            .take()
+            .first_loss
+            .map_or(Ok(()), |why| Err(CommandFailure::Broken(format!("a bot was lost: {why}"))))
     });
     runtime.shutdown_background();
     outcome
 }
 
-/// Returns once all are seated. The first goes alone, so that a wrong invite is tried only once.
-async fn gather<F: Future<Output = ()> + 'static>(
+/// Starts the bots, and returns once all have joined. The first joins alone, so that a wrong invite is tried only once.
+async fn start_bots<F: Future<Output = ()> + 'static>(
     count: usize,
-    crowd: &Rc<Crowd>,
+    shared: &Rc<SharedBotState>,
     bots: &mut JoinSet<()>,
-    start: impl Fn(Rc<Crowd>) -> Result<F, Failure>,
-) -> Result<(), Failure> {
-    for number in 0..count + JOINING_AT_ONCE {
-        crowd.doors.acquire().await.map_err(unusable)?.forget();
-        if let Some(why) = &crowd.responses.borrow().first_loss {
+    start: impl Fn(Rc<SharedBotState>) -> Result<F, CommandFailure>,
+) -> Result<(), CommandFailure> {
+    for number in 0..count + MAX_JOINING {
+        shared.join_permits.acquire().await.map_err(bad_input)?.forget();
+        if let Some(why) = &shared.responses.borrow().first_loss {
             let help = "try one `join` without `--bots`; if that gets in, check the server's `--max-players`";
             return Err(Diagnostic::new(
-                format!("{} of {count} bots joined, and then: {why}", crowd.playing.get()),
+                format!("{} of {count} bots joined, and then: {why}", shared.playing.get()),
                 help,
             )
             .into());
         }
         if number == 1 {
-            crowd.doors.add_permits(JOINING_AT_ONCE - 1);
+            shared.join_permits.add_permits(MAX_JOINING - 1);
         }
         if number < count {
-            bots.spawn_local(start(Rc::clone(crowd))?);
+            bots.spawn_local(start(Rc::clone(shared))?);
         }
     }
     Ok(())
 }
 
-async fn attend(mut station: LiveNode, crowd: Rc<Crowd>, mut stop: watch::Receiver<()>) {
-    let (mut stopped, mut is_seated) = (std::pin::pin!(stop.changed()), false);
+async fn run_bot(mut live_node: LiveNode, shared: Rc<SharedBotState>, mut stop: watch::Receiver<()>) {
+    let (mut stopped, mut has_joined) = (std::pin::pin!(stop.changed()), false);
     let loss = loop {
         tokio::select! {
             biased;
             _ = &mut stopped => break None,
-            () = station.wait() => work_quietly(&mut station, &mut crowd.responses.borrow_mut()),
+            () = live_node.wait() => work_quietly(&mut live_node, &mut shared.responses.borrow_mut()),
         }
-        if let Some(ending) = station.session().ending() {
-            break (!is_seated || !ending.is_orderly()).then(|| ending.to_string());
+        if let Some(ending) = live_node.session().ending() {
+            break (!has_joined || !ending.is_orderly()).then(|| ending.to_string());
         }
-        if let Some((node, plan)) = station.session().seat().filter(|_| !is_seated) {
+        if let Some((node, plan)) = live_node.session().seat().filter(|_| !has_joined) {
             if plan.nodes_of(node.workspace()).count() > 1 {
                 break Some("a bot runs one node, and this workspace has several".into());
             }
-            crowd.plan.borrow_mut().get_or_insert_with(|| Arc::clone(plan));
-            crowd.playing.update(|count| count + 1);
-            crowd.doors.add_permits(1);
-            is_seated = true;
+            shared.plan.borrow_mut().get_or_insert_with(|| Arc::clone(plan));
+            shared.playing.update(|count| count + 1);
+            shared.join_permits.add_permits(1);
+            has_joined = true;
         }
     };
-    crowd.responses.borrow_mut().note_loss(loss);
-    if is_seated {
-        crowd.playing.update(|count| count - 1)
+    shared.responses.borrow_mut().record_loss(loss);
+    if has_joined {
+        shared.playing.update(|count| count - 1)
     } else {
-        crowd.doors.add_permits(1)
+        shared.join_permits.add_permits(1)
     }
-    station.shut_down().await;
+    live_node.shut_down().await;
 }
 
-/// A log of each bot's doings would be thousands of lines.
-fn work_quietly(station: &mut LiveNode, responses: &mut Responses) {
+/// Runs a bot's node with logging off, since a log of all bots would have thousands of lines.
+fn work_quietly(live_node: &mut LiveNode, responses: &mut ResponseTimes) {
     thread_local!(static SILENCE: Dispatch = Dispatch::none());
-    SILENCE.with(|silence| dispatcher::with_default(silence, || drop(station.work(Some(responses)))));
+    SILENCE.with(|silence| {
+        dispatcher::with_default(silence, || {
+            live_node.work(Some(responses));
+        })
+    });
 }

@@ -8,25 +8,25 @@ use plugsync_runtime::{Observation, Probe};
 use plugsync_workspace_model::{CallError, NodeId, OperationId, Time};
 
 #[derive(Default)]
-pub(super) struct Responses {
-    /// Why the first bot that was dropped or refused was.
+pub(super) struct ResponseTimes {
+    /// The reason for which the first bot was dropped or refused.
     pub(super) first_loss: Option<String>,
     started: Option<Instant>,
     waiting: BTreeMap<(usize, OperationId), Instant>,
     count: u64,
-    /// Those that ended with no verdict of the rules.
+    /// How many operations ended without a verdict from the rules.
     failed: u64,
     total_ms: f64,
     histogram: Histogram,
 }
 
-impl Responses {
-    /// Operations count from now on.
+impl ResponseTimes {
+    /// Starts measuring. Operations that were submitted earlier do not count.
     pub(super) fn start(&mut self) {
         self.started = Some(Instant::now());
     }
 
-    pub(super) fn note_loss(&mut self, why: Option<String>) {
+    pub(super) fn record_loss(&mut self, why: Option<String>) {
         self.first_loss = self.first_loss.take().or(why);
     }
 
@@ -44,7 +44,7 @@ impl Responses {
     }
 }
 
-impl Probe for Responses {
+impl Probe for ResponseTimes {
     fn observe(&mut self, _: Time, _: NodeId, connector: usize, observation: Observation<'_>) {
         match observation {
             Observation::Submitted(operation) if self.started.is_some() => {
@@ -53,10 +53,12 @@ impl Probe for Responses {
             Observation::Settled { id, verdict } => {
                 let Some(submitted) = self.waiting.remove(&(connector, id)) else { return };
                 if verdict.is_err_and(|error| error != CallError::Refused) {
-                    return self.failed += 1;
+                    self.failed += 1;
+                    return;
                 }
                 let ms = submitted.elapsed().as_secs_f64() * 1e3;
-                (self.count, self.total_ms) = (self.count + 1, self.total_ms + ms);
+                self.count += 1;
+                self.total_ms += ms;
                 self.histogram.add(ms, 1);
             }
             _ => {}

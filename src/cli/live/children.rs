@@ -1,4 +1,4 @@
-//! The processes that this one starts, for a workspace whose hints span nodes, for a cluster, and for gateways.
+//! The child processes that this process starts: for a workspace with several nodes, for a cluster, and for gateways.
 
 use std::process::Child;
 use std::time::{Duration, Instant};
@@ -7,15 +7,15 @@ use plugsync_workspace_model::document::Diagnostic;
 
 use super::JoinCommand;
 
-const GLANCE: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// How long children get to stop by themselves, once they have been told that the game is over.
-const GRACE: Duration = Duration::from_secs(4);
+const EXIT_GRACE: Duration = Duration::from_secs(4);
 
-/// Each with the name of its node.
+/// The child processes, each with the name of its node.
 #[derive(Default)]
-pub(super) struct Children(Vec<(String, Child)>);
+pub(super) struct ChildProcesses(Vec<(String, Child)>);
 
-impl Children {
+impl ChildProcesses {
     pub(super) fn start(&mut self, name: String, command: &JoinCommand) -> Result<(), Diagnostic> {
         self.0.retain_mut(|(_, child)| !matches!(child.try_wait(), Ok(Some(status)) if status.success()));
         let child = command.spawn().map_err(|error| {
@@ -26,7 +26,7 @@ impl Children {
         Ok(())
     }
 
-    /// Waits for a child to fail, and names it.
+    /// Waits for a child to fail, and returns the name of its node.
     pub(super) async fn failure(&mut self) -> String {
         loop {
             for (name, child) in &mut self.0 {
@@ -34,17 +34,17 @@ impl Children {
                     return name.clone();
                 }
             }
-            tokio::time::sleep(GLANCE).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
     pub(super) async fn finish(self) {
-        let deadline = Instant::now() + GRACE;
+        let deadline = Instant::now() + EXIT_GRACE;
         for (_, mut child) in self.0 {
             while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
-                tokio::time::sleep(GLANCE).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
-            // A child that has ended already makes this fail, which is as good.
+            // This fails if the child has already ended, which is fine.
             let _ = child.kill().and_then(|()| child.wait());
         }
     }

@@ -10,11 +10,11 @@ use plugsync_runtime::Secret;
 use plugsync_workspace_model::document::{Diagnostics, Tree};
 use plugsync_workspace_model::{Problem, Seed};
 
-use super::unusable;
+use super::errors::bad_input;
 use crate::cli::record::RecordFlag;
 
-/// Some thirty years, which every system's clock can add.
-const LONGEST_S: f64 = 1e9;
+/// About thirty years, which every system can add to its clock without overflow.
+const MAX_DURATION_S: f64 = 1e9;
 
 #[derive(Args)]
 pub(in crate::cli) struct LiveFlags {
@@ -43,16 +43,18 @@ impl LiveFlags {
         for_end: fn(&Network, Seed) -> Result<Emulation, Problem>,
     ) -> Result<Option<Emulation>, Diagnostics> {
         let Some(text) = &self.network else { return Ok(None) };
-        // Each process has a link of its own, whose fates must not be another's.
-        let seed = Seed::new(u64::from_le_bytes(random_bytes().map_err(unusable)?));
+        // Each process emulates its own link, with a random seed so that no two links lose and delay packets alike.
+        let seed = Seed::new(u64::from_le_bytes(random_bytes().map_err(bad_input)?));
         let emulation = for_end(&load_network(text)?, seed);
         Ok(Some(emulation.map_err(|problem| Tree::string("--network", text).blame(problem))?))
     }
 }
 
 pub(in crate::cli) fn parse_duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= LONGEST_S);
-    seconds.map(Duration::from_secs_f64).ok_or(format!("give a number of seconds above 0, and at most {LONGEST_S:e}"))
+    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= MAX_DURATION_S);
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or(format!("give a number of seconds above 0, and at most {MAX_DURATION_S:e}"))
 }
 
 pub(in crate::cli) fn parse_secret(text: &str) -> Result<Secret, &'static str> {

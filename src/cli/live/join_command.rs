@@ -20,19 +20,27 @@ pub(in crate::cli) struct JoinCommand {
     pub(in crate::cli) party: Option<Secret>,
     pub(in crate::cli) network: Option<String>,
     pub(in crate::cli) wire_seed: Option<u64>,
-    /// For a gateway.
+    /// The address at which a gateway listens.
     pub(in crate::cli) listen: Option<SocketAddr>,
     pub(in crate::cli) files: Vec<PathBuf>,
-    /// They are handed to a child, but never printed.
+    /// Passed to a child in its environment, and never printed.
     pub(in crate::cli) credentials: Option<String>,
 }
 
 impl JoinCommand {
-    /// The command that takes whichever seat the invite gives.
+    /// A command that joins as whichever node the invite allows.
     pub(in crate::cli) fn new(invite: &Invite, plan: &Plan, files: Vec<PathBuf>) -> Self {
-        let (workspace, node, party, network, listen, credentials) = Default::default();
-        let wire_seed = plan.architecture().wire_seed();
-        Self { invite: invite.clone(), workspace, node, party, network, wire_seed, listen, files, credentials }
+        Self {
+            invite: invite.clone(),
+            workspace: None,
+            node: None,
+            party: None,
+            network: None,
+            wire_seed: plan.architecture().wire_seed(),
+            listen: None,
+            files,
+            credentials: None,
+        }
     }
 
     /// The command that runs exactly this node.
@@ -42,25 +50,29 @@ impl JoinCommand {
         Self { workspace: Some(workspace.clone()), node: Some(hint.clone()), ..self }
     }
 
-    /// One line for the user's shell. It names the program as the user did, since that may not be on the path.
+    /// The command as one line for the user's shell. It names the program as the user did, since the program may not be
+    /// on the `PATH`.
     pub(in crate::cli) fn for_shell(&self) -> String {
         let program = env::args_os().next().and_then(|word| word.into_string().ok()).unwrap_or("plugsync".into());
         let flags = self.flags().map(|(flag, value)| format!(" --{flag}={}", shell_word(&value)));
         format!("{} join {}{}", shell_word(&program), self.invite, String::from_iter(flags))
     }
 
-    /// Starts a child, which shares this process's log.
+    /// Starts the command as a child process, which shares this process's standard error.
     pub(super) fn spawn(&self) -> io::Result<Child> {
         let mut command = Command::new(env::current_exe()?);
         command.args(["join", "-"]).args(self.flags().map(|(flag, value)| format!("--{flag}={value}")));
         command.envs(self.credentials.iter().map(|text| ("PLUGSYNC_CREDENTIALS", text)));
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-        // Other users can read a process's arguments, but not its input.
-        child.stdin.take().map_or(Ok(()), |mut input| writeln!(input, "{}", self.invite))?;
+        // The invite goes through standard input, because other users can read a process's arguments.
+        if let Some(mut input) = child.stdin.take() {
+            writeln!(input, "{}", self.invite)?;
+        }
         Ok(child)
     }
 
-    /// Each is to be joined to its value by `=`, so that a name which starts with a dash is not taken for a flag.
+    /// The flags and their values. Join each pair with `=`, so that a value which starts with a dash is not taken for a
+    /// flag.
     fn flags(&self) -> impl Iterator<Item = (&'static str, String)> {
         let single = [
             ("workspace", self.workspace.clone()),

@@ -3,35 +3,36 @@
 use std::env;
 use std::future::pending;
 use std::sync::Arc;
-use std::time::Duration;
 
 use plugsync_live::{LiveNode, Load};
-use plugsync_monitor::{MasterSnapshot, Monitor, MonitorError, PeerSnapshot, Request, Snapshot, StoreSnapshot, Ticks};
+use plugsync_monitor::{MasterSnapshot, Monitor, MonitorError, NodeSnapshot, Request, StoreSnapshot, TickStats};
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Session, Standing};
+use plugsync_runtime::Standing;
 use plugsync_storage::LogWriter;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
-use plugsync_workspace_model::{Problem, Time, WorkspaceId};
+use plugsync_workspace_model::{Problem, WorkspaceId};
 
-use super::attendance::evolve;
-use super::{explained, unusable};
+use super::errors::{bad_input, bad_input_with_help};
+use super::peers::peer_snapshots;
+use super::session_log::evolve;
 
 const TOKEN_VARIABLE: &str = "PLUGSYNC_MONITOR_TOKEN";
 
-/// Starts a page's server with the user's token, if there is one. `flag` is the one that gave its address.
+/// Starts a page's web server with the user's token, if one is set. `flag` is the flag that gave the address, for error
+/// messages.
 pub(in crate::cli) fn start_page<T>(
     start: impl FnOnce(Option<String>) -> Result<T, MonitorError>,
     flag: &str,
 ) -> Result<T, Diagnostic> {
     start(env::var(TOKEN_VARIABLE).ok()).map_err(|error| match error {
         MonitorError::Listen { .. } => {
-            explained(error, &format!("give `{flag}` another address, or none for a free port"))
+            bad_input_with_help(error, &format!("give `{flag}` another address, or none for a free port"))
         }
-        MonitorError::NotAHostName(_) => explained(error, "correct `--monitor-host`"),
+        MonitorError::NotAHostName(_) => bad_input_with_help(error, "correct `--monitor-host`"),
         MonitorError::ShortToken | MonitorError::TokenNotUrlSafe => {
-            explained(error, &format!("correct {TOKEN_VARIABLE}, or unset it for a random token"))
+            bad_input_with_help(error, &format!("correct {TOKEN_VARIABLE}, or unset it for a random token"))
         }
-        _ => unusable(error),
+        _ => bad_input(error),
     })
 }
 
@@ -42,31 +43,32 @@ pub(super) async fn next(monitor: &mut Option<Monitor>) -> Request {
     }
 }
 
-/// A viewer that has gone needs no answer, and a node that has no seat yet has none to give.
+/// Answers a viewer's request. A failure to send means that the viewer has gone, and is ignored. A node that has not
+/// joined yet drops the request.
 ///
-/// An error is one sentence, since a page shows it, and not a terminal.
+/// An error is one sentence, since it is shown on a page and not in a terminal.
 pub(super) fn answer(
     request: Request,
-    station: &mut LiveNode,
+    live_node: &mut LiveNode,
     log: &mut Option<LogWriter>,
     add_server: impl FnOnce(&str) -> Result<(), Diagnostic>,
 ) {
     match request {
-        Request::Look(reply) => {
-            let Some(snapshot) = snapshot(station) else { return };
+        Request::GetSnapshot(reply) => {
+            let Some(snapshot) = snapshot(live_node) else { return };
             let _ = reply.send(snapshot);
         }
         Request::Swap { connector, module, interval_ms, reply } => {
-            let Some((_, plan)) = station.session().seat() else { return };
+            let Some((_, plan)) = live_node.session().seat() else { return };
             let next = plan.with_module(&connector, &module, interval_ms).map_err(|errors| errors.summary());
-            let _ = reply.send(next.and_then(|next| evolve(station, &next, log).map_err(|it| it.to_string())));
+            let _ = reply.send(next.and_then(|next| evolve(live_node, &next, log).map_err(|it| it.to_string())));
         }
         Request::AddServer { workspace, reply } => {
             let _ = reply.send(add_server(&workspace).map_err(|error| Diagnostics::from(error).summary()));
         }
         Request::Drain { server, reply } => {
-            let Some((_, plan)) = station.session().seat() else { return };
-            let drained = instance_named(&server, plan).and_then(|server| station.drain_server(server));
+            let Some((_, plan)) = live_node.session().seat() else { return };
+            let drained = instance_named(&server, plan).and_then(|server| live_node.drain_server(server));
             let _ = reply.send(drained.map_err(|problem| problem.to_string()));
         }
     }
@@ -81,28 +83,8 @@ fn instance_named(text: &str, plan: &Plan) -> Result<WorkspaceId, Problem> {
     Ok(WorkspaceId { index, instance })
 }
 
-/// The node's connections, worst first.
-pub(super) fn peers(session: &Session, plan: &Plan) -> Vec<PeerSnapshot> {
-    let duration = |time: Time| Duration::try_from_secs_f64(time.secs()).ok();
-    let mut peers = Vec::from_iter(session.peers().into_iter().map(|figures| PeerSnapshot {
-        name: plan.node_name(figures.node),
-        round_trip: figures.round_trip.and_then(duration),
-        jitter: figures.jitter.and_then(duration),
-        loss: figures.loss,
-        sent_loss: figures.sent_loss,
-        silence: figures.silence.and_then(duration),
-        past_silence: figures.past_silence.and_then(|(length, ago)| duration(length).zip(duration(ago))),
-        sent_bytes: figures.bytes[0],
-        received_bytes: figures.bytes[1],
-        sent_bytes_per_s: figures.bytes_per_s[0],
-        received_bytes_per_s: figures.bytes_per_s[1],
-    }));
-    PeerSnapshot::sort_worst_first(&mut peers);
-    peers
-}
-
-fn snapshot(station: &LiveNode) -> Option<Snapshot> {
-    let (session, now) = (station.session(), station.now());
+fn snapshot(live_node: &LiveNode) -> Option<NodeSnapshot> {
+    let (session, now) = (live_node.session(), live_node.now());
     let (id, plan) = session.seat()?;
     let architecture = plan.architecture();
     let stores = session.node().into_iter().flat_map(|node| {
@@ -120,15 +102,15 @@ fn snapshot(station: &LiveNode) -> Option<Snapshot> {
         let (name, connector) = (plan.node_name(node), architecture.syncs[sync].terms.name.clone());
         MasterSnapshot { name, connector, zones, load, draining: is_draining, drained: is_drained }
     });
-    let Load { ticks: count, total, recent_mean, recent_longest, busy, .. } = station.load();
-    Some(Snapshot {
+    let Load { ticks: count, total, recent_mean, recent_longest, busy, .. } = live_node.load();
+    Some(NodeSnapshot {
         plan: Arc::clone(plan),
         node: plan.node_name(id),
         can_swap: session.is_host(),
-        uptime: station.uptime(),
+        uptime: live_node.uptime(),
         stores: stores.collect(),
-        peers: peers(session, plan),
+        peers: peer_snapshots(session, plan),
         masters: masters.collect(),
-        ticks: Ticks { count, total, recent_mean, recent_longest, busy },
+        ticks: TickStats { count, total, recent_mean, recent_longest, busy },
     })
 }

@@ -1,30 +1,31 @@
-//! What a live node can say of itself without knowing the truth.
+//! The summary that a live node prints when it stops. It has no error metrics, since a live node does not know the true
+//! state.
 
 use plugsync_live::LiveNode;
 use plugsync_monitor::PeerSnapshot;
 use plugsync_workspace_model::Store;
 
-use super::monitoring;
+use super::peers::peer_snapshots;
 
-/// The peers with the worst connections are listed, and the rest counted.
-const MOST_PEERS: usize = 10;
+/// This many peers with the worst connections are listed, and the rest are counted.
+const MAX_PEERS: usize = 10;
 
-/// `None` for a node that never started.
-pub(super) fn of(station: &LiveNode) -> Option<String> {
-    let (node, load) = (station.session().node()?, station.load());
+/// The summary, or `None` for a node that never started.
+pub(super) fn of(live_node: &LiveNode) -> Option<String> {
+    let (node, load) = (live_node.session().node()?, live_node.load());
     let (plan, ms) = (node.plan(), |seconds: f64| seconds * 1e3);
     let mut lines = vec![format!(
         "{} ran for {:.1} s: {} ticks, of {:.3} ms on average and {:.3} ms at most",
         plan.node_name(node.id()),
-        station.uptime().as_secs_f64(),
+        live_node.uptime().as_secs_f64(),
         load.ticks,
         ms(load.total.as_secs_f64()) / load.ticks.max(1) as f64,
         ms(load.longest.as_secs_f64()),
     )];
     lines.extend(node.stores().map(|(id, store)| store_line(&plan.architecture().full_name(id), store)));
-    let peers = monitoring::peers(station.session(), plan);
-    lines.extend(peers.iter().take(MOST_PEERS).map(peer_line));
-    lines.extend((peers.len() > MOST_PEERS).then(|| format!("  and {} more peers", peers.len() - MOST_PEERS)));
+    let peers = peer_snapshots(live_node.session(), plan);
+    lines.extend(peers.iter().take(MAX_PEERS).map(peer_line));
+    lines.extend((peers.len() > MAX_PEERS).then(|| format!("  and {} more peers", peers.len() - MAX_PEERS)));
     Some(lines.join("\n"))
 }
 

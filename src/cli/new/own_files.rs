@@ -9,17 +9,17 @@ use plugsync_workspace_model::document::{Diagnostic, Tree};
 use serde::Serialize;
 
 use super::figures::{WARP_S, oldest_update_s, rounded};
-use super::requirements::Requirements;
-use super::survey::Survey;
+use super::requirements::SuggestedRequirements;
+use super::survey::RecordingSurvey;
 use super::template::{DEMO_FIELDS, DEMO_NETWORK, DEMO_SPEED, Template};
 use crate::cli::data_files::{DataFile, LatencyFlags, MovementFlags};
 
-/// Enough for modules to have their first updates, on any network that is fit for a game.
+/// A warm-up that is long enough for modules to get their first updates, on any network that is fit for a game.
 const WARMUP_S: f64 = 2.0;
-/// Each repeat of a recording has new entities, which take a round trip to show.
+/// A shorter recording gets a warning. Each repeat of a recording has new entities, which take a round trip to show.
 const SHORT_S: f64 = 5.0;
-/// Starts a further line of a comment.
-const AND: &str = "\n    // ";
+/// Starts a further line of a comment in the RON.
+const COMMENT_BREAK: &str = "\n    // ";
 
 #[derive(Args)]
 pub(super) struct OwnFiles {
@@ -49,30 +49,34 @@ impl OwnFiles {
         self.recording.is_some() || self.ping.is_some()
     }
 
-    /// Returns the requirements to suggest, if any file is given.
-    pub(super) fn fill(self, template: &mut Template, folder: &Path) -> Result<Option<Requirements>, Diagnostic> {
+    /// Fills the template from the user's files. Returns the requirements to suggest, if any file is given.
+    pub(super) fn fill(
+        self,
+        template: &mut Template,
+        folder: &Path,
+    ) -> Result<Option<SuggestedRequirements>, Diagnostic> {
         let (are_given, movement) = (self.are_given(), self.movement.options());
         let (time, time_unit, header) = (self.ping_time, self.ping_time_unit, self.ping_header);
         let latency = LatencyOptions { time, time_unit, header, ..self.latency.options() };
         let (delay_ms, loss) = match &self.ping {
             Some(file) => fit_network(template, file, &latency, folder)?,
-            None => unused(&latency, "--ping").map(|()| DEMO_NETWORK)?,
+            None => refuse_unused(&latency, "--ping").map(|()| DEMO_NETWORK)?,
         };
         let age_s = oldest_update_s(delay_ms, loss);
         let (reach, warp_threshold) = match &self.recording {
             Some(file) => fit_movement(template, file, &movement, folder, age_s)?,
-            None => unused(&movement, "--recording").map(|()| (DEMO_SPEED * age_s, DEMO_SPEED * WARP_S))?,
+            None => refuse_unused(&movement, "--recording").map(|()| (DEMO_SPEED * age_s, DEMO_SPEED * WARP_S))?,
         };
         if are_given {
             let schemes = [("adaptive", "Adaptive"), ("interpolation", "Interpolation")];
             let schemes = schemes.map(|(name, module)| format!("{name:?}: {{{:?}: {module}}},", template.get("store")));
             template.set("schemes", schemes.join("\n        "));
         }
-        Ok(are_given.then(|| Requirements::suggested(reach, age_s, warp_threshold)))
+        Ok(are_given.then(|| SuggestedRequirements::suggested(reach, age_s, warp_threshold)))
     }
 }
 
-/// Returns the one-way delay that a hundredth of the packets pass, and the loss.
+/// Fills in the template's network. Returns the 99th percentile of the one-way delay, and the loss.
 fn fit_network(
     template: &mut Template,
     path: &Path,
@@ -92,7 +96,7 @@ fn fit_network(
     Ok((latency.round_trip_ms(0.99) / 2.0, latency.one_way_loss()))
 }
 
-/// Returns how far entities get in `age_s`, and the warp threshold.
+/// Fills in the template's movement. Returns how far entities move in `age_s`, and the warp threshold.
 fn fit_movement(
     template: &mut Template,
     path: &Path,
@@ -107,7 +111,7 @@ fn fit_movement(
     file.warn(&movement.warnings);
     let mut about = describe(&movement, oriented.is_some());
     movement.drop_stale_samples();
-    let survey = Survey::of(&movement).ok_or_else(|| {
+    let survey = RecordingSurvey::of(&movement).ok_or_else(|| {
         let help = "check with `plugsync inspect` that the right columns are read, and name others with its flags";
         Diagnostic::new(format!("{}: no entity moves from one sample to the next", path.display()), help)
     })?;
@@ -115,7 +119,7 @@ fn fit_movement(
         let duration_s = rounded(movement.duration_s());
         file.warn(&[format!("it lasts only {duration_s} s, so a trial mostly measures how entities come and go")]);
     }
-    let Survey { max_gap_s, teleport_speed, speed, stretch_s, .. } = &survey;
+    let RecordingSurvey { max_gap_s, teleport_speed, speed, stretch_s, .. } = &survey;
 
     let measured = [("max_gap_s", max_gap_s), ("teleport_speed", teleport_speed)];
     let measured =
@@ -134,14 +138,14 @@ fn fit_movement(
         "The recording lasts {:.1} s. A shorter trial replays its start, and a longer one repeats it.",
         movement.duration_s()
     );
-    template.set("about_duration", format!("{AND}{length}"));
+    template.set("about_duration", format!("{COMMENT_BREAK}{length}"));
     template.set("duration_s", stretch_s.end);
     template.set("warmup_s", stretch_s.start + WARMUP_S);
     let (threshold, warp_ms) = (rounded(speed * WARP_S), WARP_S * 1e3);
     template.set(
         "about_threshold",
         format!(
-            "{AND}It is the way covered in {warp_ms} ms at the recording's median speed, {} a second.",
+            "{COMMENT_BREAK}It is the way covered in {warp_ms} ms at the recording's median speed, {} a second.",
             rounded(*speed)
         ),
     );
@@ -149,7 +153,7 @@ fn fit_movement(
     Ok((survey.reach(age_s).unwrap_or(0.0).max(threshold), threshold))
 }
 
-/// What was found in a recording, a sentence each.
+/// What was found in a recording, as sentences.
 fn describe(movement: &Movement, is_orientation_found: bool) -> Vec<String> {
     let rounds = 1 + movement.round_starts_s.len();
     let stale =
@@ -171,8 +175,8 @@ fn parameters<T: Serialize + Default>(options: &T) -> Result<String, Diagnostic>
     Ok(differing.map(|(it, _)| format!(", {}: {it}", it.key().unwrap_or_default())).collect())
 }
 
-/// Refuses options for a file that is not given.
-fn unused<T: Serialize + Default>(options: &T, flag: &str) -> Result<(), Diagnostic> {
+/// Refuses reading options whose file, named by `flag`, is not given.
+fn refuse_unused<T: Serialize + Default>(options: &T, flag: &str) -> Result<(), Diagnostic> {
     match parameters(options)?.strip_prefix(", ") {
         Some(given) => Err(Diagnostic::new(
             format!("`{given}` is given, but no file to read in that way"),

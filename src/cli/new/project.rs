@@ -4,14 +4,15 @@ use std::path::{self, Path};
 
 use plugsync_workspace_model::document::Diagnostic;
 
-use super::Files;
+use super::output::NewFiles;
 use super::template::Template;
 
-/// Cargo refuses a program by these names, or the project could not name its dependencies.
+/// Package names to avoid: Cargo refuses a program with some of them, and the others clash with the project's
+/// dependencies.
 const RESERVED: [&str; 8] = ["build", "deps", "examples", "incremental", "plugsync", "serde", "test", "typetag"];
 
-/// The project, and the TOML by which it finds plugsync.
-pub(super) fn files(folder: &Path, source: Option<&Path>) -> Result<(Files, String), Diagnostic> {
+/// The project's files, and the TOML of its dependency on plugsync.
+pub(super) fn files(folder: &Path, source: Option<&Path>) -> Result<(NewFiles, String), Diagnostic> {
     let (mut template, dependency) = (Template::for_demo(folder), dependency(source)?);
     template.set("about_behaviour", "The behaviour is in src/zigzag.rs.");
     template.set("behaviour", "Zigzag(speed: 100, turn_s: 0.7)");
@@ -47,7 +48,7 @@ fn dependency(source: Option<&Path>) -> Result<String, Diagnostic> {
     let checkout = path::absolute(source.unwrap_or(Path::new(env!("CARGO_MANIFEST_DIR")))).ok();
     let checkout = checkout.filter(|it| it.join("workspace-model/Cargo.toml").is_file());
     match (checkout.as_deref().and_then(Path::to_str), source) {
-        // A string of JSON is one of TOML too.
+        // A JSON string is also a valid TOML string.
         (Some(path), _) => Ok(format!("{{ path = {} }}", serde_json::Value::from(path))),
         (None, None) => Ok(format!("{:?}", env!("CARGO_PKG_VERSION"))),
         (None, Some(source)) => Err(Diagnostic::new(

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use plugsync_workspace_model::Problem;
 
-use super::Files;
+use super::output::NewFiles;
 
 const FILES: [(&str, &str); 2] =
     [("experiment.ron", include_str!("experiment.ron")), ("architecture.ron", include_str!("architecture.ron"))];
 
 /// The speed of the demo's walkers.
 pub(super) const DEMO_SPEED: f64 = 100.0;
-/// The delay that a hundredth of the packets pass on the demo's worse network, and its loss.
+/// The 99th percentile of the delay in ms on the demo's worse network, and that network's loss.
 pub(super) const DEMO_NETWORK: (f64, f64) = (200.0, 0.02);
 pub(super) const DEMO_FIELDS: &str = r#""position": Position, "velocity": Velocity"#;
 const DEMO: [(&str, &str); 13] = [
@@ -52,8 +52,9 @@ impl Template {
         self.0.get(slot).map_or("", String::as_str)
     }
 
-    /// Each file's name and text. They are filled in one pass, so that a `$` in a user's text stays what it is.
-    pub(super) fn files(&self) -> Files {
+    /// Each file's name and text. The slots are filled in one pass, so that a `$` in a user's text is not taken for a
+    /// slot.
+    pub(super) fn files(&self) -> NewFiles {
         Vec::from(FILES.map(|(name, template)| {
             let mut pieces = template.split('$');
             let mut text = pieces.next().unwrap_or_default().to_owned();

@@ -8,26 +8,26 @@ use plugsync_metrics::Setup;
 use plugsync_testbed::{Simulation, Trial};
 use plugsync_workspace_model::{DVec3, Time};
 
-use super::player::Player;
-use super::spectator::{Lookout, Spectator};
+use super::player::LocalPlayer;
+use super::probe::{PlayProbe, PlayProbeHandle};
 
-const GLANCE_S: f64 = 0.1;
-const MOST_GLANCES: u32 = 1200;
-const MOST_TIME: Duration = Duration::from_millis(300);
+const SAMPLE_PERIOD_S: f64 = 0.1;
+const MAX_SAMPLES: u32 = 1200;
+const MAX_TIME: Duration = Duration::from_millis(300);
 
-/// The least and the greatest x and y that entities reach while bots play alone for a while.
-pub(super) fn survey(trial: &Trial, player: Player) -> Option<[[f64; 2]; 2]> {
+/// The minimum and the maximum corner of the area that entities reach while bots play alone for a while.
+pub(super) fn measure(trial: &Trial, player: LocalPlayer) -> Option<[[f64; 2]; 2]> {
     let setup = Setup { metrics: Vec::new(), warmup: Time::MAX, warp_threshold: 0.0 };
-    let (start, spectator) = (Instant::now(), RefCell::new(Spectator::new(trial, &setup, player)));
-    let mut lookout = Lookout(&spectator);
+    let (start, probe) = (Instant::now(), RefCell::new(PlayProbe::new(trial, &setup, player)));
+    let mut probe_handle = PlayProbeHandle(&probe);
     let mut game =
-        Simulation::start(Arc::clone(&trial.plan), trial.network.clone(), trial.seed, Some(&mut lookout)).ok()?;
+        Simulation::start(Arc::clone(&trial.plan), trial.network.clone(), trial.seed, Some(&mut probe_handle)).ok()?;
     let mut corners: Option<[DVec3; 2]> = None;
-    for glance in (1..=MOST_GLANCES).take_while(|_| start.elapsed() < MOST_TIME) {
-        // The game that is played reports its own faults.
-        let Ok(()) = game.run_until(Time::from_secs(f64::from(glance) * GLANCE_S)) else { break };
-        for at in spectator.borrow().layers(Time::ZERO).iter().flat_map(|layer| layer.truth.positions()) {
-            corners = Some(corners.map_or([*at; 2], |[least, most]| [least.min(*at), most.max(*at)]));
+    for sample in (1..=MAX_SAMPLES).take_while(|_| start.elapsed() < MAX_TIME) {
+        // An error is ignored here, since the real game will meet and report it.
+        let Ok(()) = game.run_until(Time::from_secs(f64::from(sample) * SAMPLE_PERIOD_S)) else { break };
+        for at in probe.borrow().layers(Time::ZERO).iter().flat_map(|layer| layer.truth.positions()) {
+            corners = Some(corners.map_or([*at; 2], |[min, max]| [min.min(*at), max.max(*at)]));
         }
     }
     corners.map(|corners| corners.map(|corner| corner.truncate().to_array()))

@@ -1,4 +1,4 @@
-//! Ties the virtual clock to the wall's.
+//! Keeps the virtual clock in step with the wall clock.
 
 use std::time::{Duration, Instant};
 
@@ -6,38 +6,40 @@ use plugsync_workspace_model::Time;
 
 const STEP: Time = Time::from_ms(2.0);
 /// How long the game may keep the thread from the web server.
-const LONGEST_TURN: Duration = Duration::from_millis(20);
-/// Time that is owed beyond this is dropped, so that a slow computer gets a slow game, and not one that races later.
-const MOST_OWED: Time = Time::from_ms(100.0);
-/// How long a drop is reported for.
-const REMEMBERED: Duration = Duration::from_secs(1);
+const MAX_BUSY_TIME: Duration = Duration::from_millis(20);
+/// Lag behind the wall clock beyond this is dropped, so that a slow computer gets a slow game, and not one that races
+/// to catch up.
+const MAX_LAG: Time = Time::from_ms(100.0);
+/// How long the game is reported as behind after time was dropped.
+const BEHIND_REPORTED_FOR: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub(super) struct Pace {
+pub(super) struct Pacer {
     now: Time,
     due: Time,
-    last_turn: Option<Instant>,
+    last_catch_up: Option<Instant>,
     last_drop: Option<Instant>,
 }
 
-impl Pace {
+impl Pacer {
     pub(super) fn now(&self) -> Time {
         self.now
     }
 
     pub(super) fn is_behind(&self) -> bool {
-        self.last_drop.is_some_and(|at| at.elapsed() < REMEMBERED)
+        self.last_drop.is_some_and(|at| at.elapsed() < BEHIND_REPORTED_FOR)
     }
 
-    /// Runs the game up to the present, or as far as one turn allows.
+    /// Runs the game up to the present, or as far as it gets within [`MAX_BUSY_TIME`].
     pub(super) fn catch_up<E>(&mut self, mut run_until: impl FnMut(Time) -> Result<(), E>) -> Result<(), E> {
         let start = Instant::now();
-        let passed = self.last_turn.replace(start).map_or(Duration::ZERO, |last| start - last);
+        let passed = self.last_catch_up.replace(start).map_or(Duration::ZERO, |last| start - last);
         self.due = self.due + Time::from_secs(passed.as_secs_f64());
-        if self.due - self.now > MOST_OWED {
-            (self.due, self.last_drop) = (self.now + MOST_OWED, Some(start));
+        if self.due - self.now > MAX_LAG {
+            self.due = self.now + MAX_LAG;
+            self.last_drop = Some(start);
         }
-        while self.now < self.due && start.elapsed() < LONGEST_TURN {
+        while self.now < self.due && start.elapsed() < MAX_BUSY_TIME {
             self.now = self.due.min(self.now + STEP);
             run_until(self.now)?;
         }

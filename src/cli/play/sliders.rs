@@ -10,26 +10,27 @@ use plugsync_workspace_model::files::read_file;
 use plugsync_workspace_model::{Assets, NodeId, Time};
 
 const PINGS: u32 = 100_000;
-/// Far enough apart to meet many bursts, and at no round period, which could keep step with an outage.
+/// The pings are far enough apart to meet many bursts. The period is not round, so that it cannot keep step with a
+/// periodic outage.
 const PING_GAP_MS: f64 = 37.3;
 
 pub(super) struct AdjustableNetwork {
-    /// As it was typed.
+    /// The network as the user typed it.
     pub(super) name: String,
     pub(super) sliders: Sliders,
     pub(super) is_changed: bool,
     network: Network,
-    /// Keeps a delay model's file, so that it is not read at each move.
+    /// Caches a delay model's file, so that it is not read again each time that a slider moves.
     assets: Assets,
 }
 
 impl AdjustableNetwork {
     pub(super) fn new(name: &str, trial: &Trial, player: NodeId) -> Self {
-        let (sliders, network) = (nearest(trial, player), trial.network.clone());
+        let (sliders, network) = (sample_sliders(trial, player), trial.network.clone());
         Self { name: name.into(), sliders, is_changed: false, network, assets: Assets::new(read_file) }
     }
 
-    /// Changes what has moved on every player's link, and leaves the rest of the network as it is.
+    /// Applies the sliders that have moved to every player's link, and leaves the rest of the network as it is.
     pub(super) fn adjust(&mut self, moved: SliderMove) -> Result<Network, Diagnostics> {
         let delay_ms = moved.delay_ms.unwrap_or(self.sliders.delay_ms);
         let jitter_ms = moved.jitter_ms.unwrap_or(self.sliders.jitter_ms);
@@ -47,7 +48,8 @@ impl AdjustableNetwork {
             }
         }
         self.network = decode_network(tree, &mut self.assets, |_| Vec::new())?;
-        (self.sliders, self.is_changed) = (Sliders { delay_ms, jitter_ms, loss }, true);
+        self.sliders = Sliders { delay_ms, jitter_ms, loss };
+        self.is_changed = true;
         Ok(self.network.clone())
     }
 }
@@ -68,8 +70,9 @@ fn remove_everywhere(network: &mut Tree, field: &str) {
     }
 }
 
-/// Where the sliders stand for a node's link from the host. A network can be any plug-in, so this samples it.
-fn nearest(trial: &Trial, node: NodeId) -> Sliders {
+/// The sliders' positions for the link from the host to a node. A delay model can be any plug-in, so the link is
+/// sampled with pings.
+fn sample_sliders(trial: &Trial, node: NodeId) -> Sliders {
     let layout = Topology::new(Arc::clone(&trial.plan), trial.network.clone(), trial.seed);
     let link = layout.link(layout.host(), node);
     let times = (0..PINGS).map(|ping| Time::from_ms(f64::from(ping) * PING_GAP_MS));

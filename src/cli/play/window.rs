@@ -3,19 +3,19 @@
 use std::collections::VecDeque;
 
 use plugsync_metrics::{Definition, Observer, Period, Setup};
-use plugsync_monitor::play::Dial;
+use plugsync_monitor::play::MetricReading;
 use plugsync_workspace_model::{Schema, Time, WorkspaceId};
 
 const PERIOD: Time = Time::from_ms(250.0);
 const PERIODS: usize = 12;
 
-pub(super) struct Window {
+pub(super) struct MetricWindow {
     definitions: Vec<Definition>,
     periods: VecDeque<Period>,
     end: Time,
 }
 
-impl Window {
+impl MetricWindow {
     pub(super) const LENGTH_S: f64 = PERIOD.secs() * PERIODS as f64;
 
     pub(super) fn new(setup: &Setup) -> Self {
@@ -23,7 +23,7 @@ impl Window {
         Self { definitions, periods: VecDeque::new(), end: Time::ZERO }
     }
 
-    /// Moves on, if a period is over. Returns whether it did.
+    /// Slides the window on if a period is over. Returns whether it did.
     pub(super) fn slide(&mut self, now: Time, observer: &mut Observer<'_>, player: WorkspaceId) -> bool {
         if now - self.end < PERIOD {
             return false;
@@ -34,12 +34,23 @@ impl Window {
         true
     }
 
-    /// The metrics that apply to a connector of that type.
-    pub(super) fn dials(&self, observer: &Observer<'_>, connector: usize, schema: &Schema) -> Vec<Dial<'_>> {
+    /// The current values of the metrics that apply to a connector with that schema.
+    pub(super) fn readings(
+        &self,
+        observer: &Observer<'_>,
+        connector: usize,
+        schema: &Schema,
+    ) -> Vec<MetricReading<'_>> {
         let values = self.definitions.iter().zip(observer.measure(connector, &self.periods));
         let values = values.filter(|(definition, _)| definition.applies_to(schema));
         values
-            .map(|(Definition { name, label, unit, about, .. }, value)| Dial { name, label, unit, about, value })
+            .map(|(Definition { name, label, unit, about, .. }, value)| MetricReading {
+                name,
+                label,
+                unit,
+                about,
+                value,
+            })
             .collect()
     }
 }

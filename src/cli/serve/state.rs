@@ -9,7 +9,7 @@ use plugsync_runtime::Hosting;
 use plugsync_study::slug;
 use plugsync_workspace_model::document::Diagnostic;
 
-use crate::cli::live::unusable;
+use crate::cli::live::bad_input;
 
 #[derive(Args)]
 pub(super) struct StateFlags {
@@ -22,25 +22,27 @@ pub(super) struct StateFlags {
 }
 
 impl StateFlags {
-    /// The file to resume from and to save to, if any. A world that should last and cannot is refused.
+    /// The file to resume from and to save to, if any. It is an error if the world has `persistence` and cannot be
+    /// saved.
     pub(super) fn file(&self, plan: &Plan, hosting: &Hosting) -> Result<Option<PathBuf>, Diagnostic> {
         let architecture = plan.architecture();
         if self.no_state || architecture.persistent.is_empty() {
             return Ok(self.state.clone());
         }
         if let Some(problem) = hosting.obstacle_to_saving(plan) {
-            return Err(unusable(format!("{problem}, or save nothing with `--no-state`")));
+            return Err(bad_input(format!("{problem}, or save nothing with `--no-state`")));
         }
         Ok(Some(self.state.clone().unwrap_or_else(|| format!("{}.world.db", slug(&architecture.name)).into())))
     }
 
-    /// A user who has named no file may not know of the flags that get round a refusal of it.
+    /// Words a setup error. If the default file was refused, it adds the flags that avoid that file, which the user may
+    /// not know.
     pub(super) fn explain(&self, error: SetupError) -> Diagnostic {
         match error {
             SetupError::World(_) if self.state.is_none() => {
-                unusable(format!("{error}. `--state FILE` keeps the world elsewhere, and `--no-state` saves nothing"))
+                bad_input(format!("{error}. `--state FILE` keeps the world elsewhere, and `--no-state` saves nothing"))
             }
-            _ => unusable(error),
+            _ => bad_input(error),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The secret that every request for data must bear.
+//! The secret that every request for data must carry.
 
 use std::io;
 use std::sync::Arc;
@@ -10,15 +10,13 @@ use axum::response::Response;
 use serde::Deserialize;
 use subtle::ConstantTimeEq;
 
-use crate::MonitorError;
-use crate::refusal::Refusal;
+use crate::error::{MIN_TOKEN_LEN, MonitorError};
+use crate::http_error::HttpError;
 
-pub(crate) const SHORTEST_TOKEN: usize = 16;
+/// The token does not implement `Debug`, so that it cannot be logged by accident.
+pub(crate) struct AccessToken(String);
 
-/// It is not `Debug`, so that it cannot be logged by accident.
-pub(crate) struct Token(String);
-
-impl Token {
+impl AccessToken {
     pub(crate) fn random() -> Result<Self, MonitorError> {
         let mut bytes = [0; 16];
         getrandom::fill(&mut bytes).map_err(|error| MonitorError::NoRandomness(io::Error::other(error.to_string())))?;
@@ -29,7 +27,7 @@ impl Token {
         if !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte)) {
             return Err(MonitorError::TokenNotUrlSafe);
         }
-        if text.len() < SHORTEST_TOKEN {
+        if text.len() < MIN_TOKEN_LEN {
             return Err(MonitorError::ShortToken);
         }
         Ok(Self(text))
@@ -39,19 +37,19 @@ impl Token {
         &self.0
     }
 
-    /// The time that this takes does not tell how much of a guess is right.
+    /// Compares in constant time, so that timing does not reveal how much of a guess is right.
     fn matches(&self, offered: &str) -> bool {
         self.0.as_bytes().ct_eq(offered.as_bytes()).into()
     }
 }
 
 pub(crate) async fn require_token(
-    State(token): State<Arc<Token>>,
+    State(token): State<Arc<AccessToken>>,
     request: Request,
     next: Next,
-) -> Result<Response, Refusal> {
-    let offered = in_header(&request).or_else(|| in_query(&request)).ok_or(Refusal::NoToken)?;
-    if token.matches(&offered) { Ok(next.run(request).await) } else { Err(Refusal::WrongToken) }
+) -> Result<Response, HttpError> {
+    let offered = in_header(&request).or_else(|| in_query(&request)).ok_or(HttpError::NoToken)?;
+    if token.matches(&offered) { Ok(next.run(request).await) } else { Err(HttpError::WrongToken) }
 }
 
 fn in_header(request: &Request) -> Option<String> {

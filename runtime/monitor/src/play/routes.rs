@@ -17,21 +17,21 @@ use serde::Deserialize;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Order, SliderMove, Wish};
-use crate::game::{Swap, ask};
-use crate::refusal::Refusal;
+use super::{PlayRequest, PlayerCommand, SliderMove};
+use crate::game_loop::{Swap, send_request};
+use crate::http_error::HttpError;
 
-const ANSWER_TIME: Duration = Duration::from_secs(3);
-/// A stream of frames ends before the server would cut its connection, and the page then asks for another.
-const STREAM_TIME: Duration = Duration::from_secs(20);
-const MOST_CHARS: usize = 1000;
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(3);
+/// A stream of frames ends before the server would cut its connection, and the page then asks for another stream.
+const STREAM_DURATION: Duration = Duration::from_secs(20);
+const MAX_CHARS: usize = 1000;
 
 type Posted<T> = Result<Json<T>, JsonRejection>;
 
-/// The server's line to the game loop.
+/// The routes' channels to and from the game loop.
 #[derive(Clone)]
-pub(super) struct Line {
-    pub(super) orders: mpsc::Sender<Order>,
+pub(super) struct PlayChannels {
+    pub(super) requests: mpsc::Sender<PlayRequest>,
     pub(super) frame: watch::Receiver<Bytes>,
     pub(super) panel: watch::Receiver<Bytes>,
     pub(super) walls: watch::Receiver<Bytes>,
@@ -39,7 +39,7 @@ pub(super) struct Line {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Held {
+struct KeysBody {
     x: f64,
     y: f64,
     action: bool,
@@ -47,26 +47,26 @@ struct Held {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Typed {
+struct LineBody {
     text: String,
 }
 
-pub(super) fn router(line: Line) -> Router {
+pub(super) fn router(channels: PlayChannels) -> Router {
     Router::new()
-        .route("/api/v1/state", get(async |State(line): State<Line>| json(line.panel.borrow().clone())))
-        .route("/api/v1/frame", get(async |State(line): State<Line>| json(line.frame.borrow().clone())))
+        .route("/api/v1/state", get(async |State(channels): State<PlayChannels>| json(channels.panel.borrow().clone())))
+        .route("/api/v1/frame", get(async |State(channels): State<PlayChannels>| json(channels.frame.borrow().clone())))
         .route("/api/v1/frames", get(frames))
-        .route("/api/v1/walls", get(async |State(line): State<Line>| json(line.walls.borrow().clone())))
+        .route("/api/v1/walls", get(async |State(channels): State<PlayChannels>| json(channels.walls.borrow().clone())))
         .route("/api/v1/keys", post(keys))
         .route("/api/v1/line", post(typed))
         .route("/api/v1/network", post(network))
         .route("/api/v1/swap", post(swap))
-        .with_state(line)
+        .with_state(channels)
 }
 
-/// The present frame, and then each the moment that it is made, a line at a time.
-async fn frames(State(Line { mut frame, .. }): State<Line>) -> impl IntoResponse {
-    let end = Instant::now() + STREAM_TIME;
+/// Streams the current frame, and then each new frame as soon as it is made, one on each line.
+async fn frames(State(PlayChannels { mut frame, .. }): State<PlayChannels>) -> impl IntoResponse {
+    let end = Instant::now() + STREAM_DURATION;
     frame.mark_changed();
     let lines = stream::unfold(frame, move |mut frame| async move {
         timeout_at(end, frame.changed()).await.ok()?.ok().filter(|()| Instant::now() < end)?;
@@ -76,40 +76,40 @@ async fn frames(State(Line { mut frame, .. }): State<Line>) -> impl IntoResponse
     ([(CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines))
 }
 
-async fn keys(State(line): State<Line>, body: Posted<Held>) -> Result<StatusCode, Refusal> {
-    let Json(Held { x, y, action }) = body?;
-    line.order(Wish::Press(Keys::new(DVec3::new(x, y, 0.0), action))).await
+async fn keys(State(channels): State<PlayChannels>, body: Posted<KeysBody>) -> Result<StatusCode, HttpError> {
+    let Json(KeysBody { x, y, action }) = body?;
+    channels.submit(PlayerCommand::Press(Keys::new(DVec3::new(x, y, 0.0), action))).await
 }
 
-async fn typed(State(line): State<Line>, body: Posted<Typed>) -> Result<StatusCode, Refusal> {
-    let Json(Typed { text }) = body?;
-    if text.chars().count() > MOST_CHARS {
-        return Err(Refusal::Unworkable(format!("a line has at most {MOST_CHARS} characters")));
+async fn typed(State(channels): State<PlayChannels>, body: Posted<LineBody>) -> Result<StatusCode, HttpError> {
+    let Json(LineBody { text }) = body?;
+    if text.chars().count() > MAX_CHARS {
+        return Err(HttpError::Unprocessable(format!("a line has at most {MAX_CHARS} characters")));
     }
-    line.order(Wish::Type(text)).await
+    channels.submit(PlayerCommand::Type(text)).await
 }
 
-async fn network(State(line): State<Line>, body: Posted<SliderMove>) -> Result<StatusCode, Refusal> {
+async fn network(State(channels): State<PlayChannels>, body: Posted<SliderMove>) -> Result<StatusCode, HttpError> {
     let Json(sliders) = body?;
-    sliders.check().map_err(|problem| Refusal::Unworkable(problem.to_string()))?;
-    line.order(Wish::Network(sliders)).await
+    sliders.check().map_err(|problem| HttpError::Unprocessable(problem.to_string()))?;
+    channels.submit(PlayerCommand::Network(sliders)).await
 }
 
-async fn swap(State(line): State<Line>, body: Posted<Swap>) -> Result<StatusCode, Refusal> {
+async fn swap(State(channels): State<PlayChannels>, body: Posted<Swap>) -> Result<StatusCode, HttpError> {
     let Json(Swap { connector, module, interval_ms }) = body?;
-    line.order(Wish::Swap { connector, module, interval_ms }).await
+    channels.submit(PlayerCommand::Swap { connector, module, interval_ms }).await
 }
 
-impl Line {
-    async fn order(&self, wish: Wish) -> Result<StatusCode, Refusal> {
-        let answer = timeout(ANSWER_TIME, ask(&self.orders, |reply| Order(wish, reply))).await;
-        answer.map_err(|_| Refusal::NoAnswer)??.map(|()| StatusCode::NO_CONTENT).map_err(Refusal::Unworkable)
+impl PlayChannels {
+    async fn submit(&self, command: PlayerCommand) -> Result<StatusCode, HttpError> {
+        let answer = timeout(COMMAND_TIMEOUT, send_request(&self.requests, |reply| PlayRequest(command, reply))).await;
+        answer.map_err(|_| HttpError::NoAnswer)??.map(|()| StatusCode::NO_CONTENT).map_err(HttpError::Unprocessable)
     }
 }
 
-fn json(bytes: Bytes) -> Result<Response, Refusal> {
+fn json(bytes: Bytes) -> Result<Response, HttpError> {
     if bytes.is_empty() {
-        Err(Refusal::NoAnswer)
+        Err(HttpError::NoAnswer)
     } else {
         Ok(([(CONTENT_TYPE, "application/json")], bytes).into_response())
     }

@@ -6,59 +6,59 @@ use serde::Serialize;
 
 /// One moment of the game.
 #[derive(Debug)]
-pub struct Scene<'a> {
-    /// What runs.
+pub struct PlayScene<'a> {
+    /// The running plan.
     pub plan: &'a Plan,
-    /// Whose entities are the player's own.
+    /// The player's workspace instance, whose entities are drawn as the player's own.
     pub player: WorkspaceId,
     /// The workspace whose first entity the keys steer, if any. It need not be the player's.
     pub steered: Option<WorkspaceId>,
     /// The time since the start.
     pub now: Time,
-    /// One for each sync connector, in declared order.
-    pub layers: Vec<Layer<'a>>,
-    /// The latest verdicts, oldest first. Several scenes should repeat each, since a browser may skip some.
-    pub news: &'a [News],
+    /// A layer for each sync connector, in declared order.
+    pub layers: Vec<SceneLayer<'a>>,
+    /// The latest verdicts, oldest first. Each should be repeated in several scenes, since a browser may skip scenes.
+    pub news: &'a [VerdictEvent],
     /// Why the game has stopped, if it has.
     pub ending: Option<&'a str>,
 }
 
 /// The entities of one sync connector.
 #[derive(Debug)]
-pub struct Layer<'a> {
+pub struct SceneLayer<'a> {
     /// The player's last completed read.
     pub shown: &'a View,
     /// The entities as they truly are.
     pub truth: &'a View,
-    /// How long the player's present read has been waiting, if one is.
+    /// How long the player's current read has been waiting, if a read is waiting.
     pub waiting: Option<Time>,
 }
 
 /// A verdict on one of the player's operations.
 #[derive(Debug, Clone, Copy, Serialize)]
-pub struct News {
-    /// Rises with each.
+pub struct VerdictEvent {
+    /// A number that rises with each event.
     pub serial: u64,
-    /// The sync connector's place.
+    /// The index of the sync connector.
     pub connector: usize,
-    /// What the player is told.
-    pub ruling: Ruling,
-    /// What the player was first shown, if this corrects that.
-    pub overturns: Option<Ruling>,
+    /// The verdict that the player is shown.
+    pub ruling: VerdictKind,
+    /// The verdict that the player was first shown, if this event corrects it.
+    pub overturns: Option<VerdictKind>,
 }
 
 /// A verdict without its details.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[expect(missing_docs, reason = "each is named after its verdict")]
-pub enum Ruling {
+pub enum VerdictKind {
     Done,
     Won,
     Lost,
     Refused,
 }
 
-impl From<Verdict> for Ruling {
+impl From<Verdict> for VerdictKind {
     fn from(verdict: Verdict) -> Self {
         match verdict {
             Ok(Outcome::Done) => Self::Done,

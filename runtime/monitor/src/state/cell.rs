@@ -1,18 +1,18 @@
-//! One value as JSON, cut so that a store of long values cannot make a huge answer.
+//! One value as JSON, truncated so that a store of long values cannot make a huge response.
 
 use plugsync_workspace_model::{FieldKind, Value};
 use serde::Serialize;
 
-const MOST_CHARS: usize = 120;
-const MOST_BYTES: usize = 32;
-/// Counted over all levels of a list of lists.
-const MOST_ITEMS: usize = 16;
-/// Past this, a reader that takes every number as a float would lose digits.
-const LARGEST_EXACT_INT: u64 = (1 << 53) - 1;
+const MAX_CHARS: usize = 120;
+const MAX_BYTES: usize = 32;
+/// The limit on list items, counted over all levels of a list of lists.
+const MAX_ITEMS: usize = 16;
+/// Above this, a reader that parses every number as a float would lose digits.
+const MAX_EXACT_INT: u64 = (1 << 53) - 1;
 
 #[derive(Serialize)]
 #[serde(untagged)]
-pub(crate) enum Cell {
+pub(crate) enum JsonCell {
     Nothing,
     Bool(bool),
     Int(i64),
@@ -20,17 +20,17 @@ pub(crate) enum Cell {
     Vector([f64; 3]),
     Rotation([f64; 4]),
     Text(String),
-    List(Vec<Cell>),
+    List(Vec<JsonCell>),
     /// The start of a value that has `length` characters, bytes or items.
     Cut {
-        start: Box<Cell>,
+        start: Box<JsonCell>,
         length: usize,
     },
 }
 
-impl Cell {
+impl JsonCell {
     pub(crate) fn of(value: &Value, kind: &FieldKind) -> Self {
-        let mut items_left = MOST_ITEMS;
+        let mut items_left = MAX_ITEMS;
         Self::within(value, kind, &mut items_left)
     }
 
@@ -39,14 +39,14 @@ impl Cell {
             (Value::Vector(vector), _) => Self::Vector(vector.to_array()),
             (Value::Number(number), _) => Self::Number(*number),
             (Value::Rotation(rotation), _) => Self::Rotation(rotation.to_array()),
-            (Value::Int(int), _) if int.unsigned_abs() > LARGEST_EXACT_INT => Self::Text(int.to_string()),
+            (Value::Int(int), _) if int.unsigned_abs() > MAX_EXACT_INT => Self::Text(int.to_string()),
             (Value::Int(int), _) => Self::Int(*int),
             (Value::Bool(bool), _) => Self::Bool(*bool),
             (Value::Text(text), _) => {
-                Self::Text(text.chars().take(MOST_CHARS).collect()).start_of(text.chars().count(), MOST_CHARS)
+                Self::Text(text.chars().take(MAX_CHARS).collect()).start_of(text.chars().count(), MAX_CHARS)
             }
             (Value::Bytes(bytes), _) => {
-                Self::Text(hex::encode(bytes.get(..MOST_BYTES).unwrap_or(bytes))).start_of(bytes.len(), MOST_BYTES)
+                Self::Text(hex::encode(bytes.get(..MAX_BYTES).unwrap_or(bytes))).start_of(bytes.len(), MAX_BYTES)
             }
             (Value::Choice(choice), FieldKind::Enum(names)) => {
                 names.get(*choice as usize).cloned().map_or(Self::Nothing, Self::Text)
@@ -67,7 +67,7 @@ impl Cell {
         Self::List(cells).start_of(items.len(), kept)
     }
 
-    fn start_of(self, length: usize, most_kept: usize) -> Self {
-        if length > most_kept { Self::Cut { start: Box::new(self), length } } else { self }
+    fn start_of(self, length: usize, max_kept: usize) -> Self {
+        if length > max_kept { Self::Cut { start: Box::new(self), length } } else { self }
     }
 }

@@ -6,17 +6,17 @@ use plugsync_refinery::Plan;
 use plugsync_workspace_model::{Entity, Field, FieldId, FieldKind, View, WorkspaceId};
 use serde::Serialize;
 
-use super::cell::Cell;
+use super::cell::JsonCell;
 use crate::StoreSnapshot;
 
 /// The most entities of one store that `/api/v1/state` lists.
-pub const MOST_ROWS: usize = 2000;
+pub const MAX_ROWS: usize = 2000;
 /// The most entities of one store that are on the map.
-const MOST_POINTS: usize = 10_000;
+const MAX_POINTS: usize = 10_000;
 
-/// How a store's entities are given.
+/// How much detail a store's entities are listed with.
 #[derive(Clone, Copy)]
-pub(crate) enum Listing {
+pub(crate) enum EntityDetail {
     /// With all their values.
     Rows,
     /// With only what the map needs.
@@ -29,87 +29,89 @@ pub(super) struct StoreState<'a> {
     connector: Option<&'a str>,
     r#type: &'a str,
     entities: usize,
-    fields: Vec<Heading<'a>>,
+    fields: Vec<FieldHeading<'a>>,
     #[serde(flatten)]
-    contents: Contents,
+    contents: StoreContents,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Contents {
-    Rows(Vec<Row>),
-    /// Each is an id, an owner, x and y.
+enum StoreContents {
+    Rows(Vec<EntityRow>),
+    /// Each point is an id, an owner, x and y.
     Points(Vec<(String, String, f64, f64)>),
 }
 
 #[derive(Serialize)]
-pub(crate) struct Heading<'a> {
+pub(crate) struct FieldHeading<'a> {
     name: &'a str,
     kind: String,
 }
 
 #[derive(Serialize)]
-pub(crate) struct Row {
+pub(crate) struct EntityRow {
     id: String,
     owner: String,
-    values: Vec<Cell>,
+    values: Vec<JsonCell>,
 }
 
 impl<'a> StoreState<'a> {
-    pub(super) fn of(store: &'a StoreSnapshot, plan: &Plan, listing: Listing) -> Self {
+    pub(super) fn of(store: &'a StoreSnapshot, plan: &Plan, detail: EntityDetail) -> Self {
         let schema = store.view.schema();
         let fields = schema.fields();
-        let row = |entity| Row::of(entity, fields, plan);
+        let row = |entity| EntityRow::of(entity, fields, plan);
         let point = |entity: Entity<'_>| {
             let (id, at) = (entity.id(), entity.position());
             (id.to_string(), owner_name(id.owner(), plan), at.x, at.y)
         };
-        let contents = match listing {
-            Listing::Rows => Contents::Rows(sample(&store.view, MOST_ROWS).map(row).collect()),
-            Listing::Points if schema.position().is_none() => Contents::Points(Vec::new()),
-            Listing::Points => Contents::Points(sample(&store.view, MOST_POINTS).map(point).collect()),
+        let contents = match detail {
+            EntityDetail::Rows => StoreContents::Rows(sample(&store.view, MAX_ROWS).map(row).collect()),
+            EntityDetail::Points if schema.position().is_none() => StoreContents::Points(Vec::new()),
+            EntityDetail::Points => StoreContents::Points(sample(&store.view, MAX_POINTS).map(point).collect()),
         };
         Self {
             name: &store.name,
             connector: store.connector.as_deref(),
             r#type: schema.name(),
             entities: store.entities,
-            fields: fields.iter().map(Heading::of).collect(),
+            fields: fields.iter().map(FieldHeading::of).collect(),
             contents,
         }
     }
 }
 
-/// At most so many entities, in order of id. The owners take turns, so that a cut leaves none of them out.
-fn sample(view: &View, most: usize) -> impl Iterator<Item = Entity<'_>> {
+/// At most `limit` entities, in order of id. They are picked from the owners in turn, so that truncation leaves no
+/// owner out.
+fn sample(view: &View, limit: usize) -> impl Iterator<Item = Entity<'_>> {
     let mut entities = Vec::from_iter(view.entities().map(|entity| (0, entity)));
     entities.sort_unstable_by_key(|(_, entity)| entity.id());
-    if entities.len() > most {
+    if entities.len() > limit {
         let mut counts = BTreeMap::<WorkspaceId, usize>::new();
         for (turn, entity) in &mut entities {
             *turn = *counts.entry(entity.id().owner()).and_modify(|count| *count += 1).or_default();
         }
-        entities.select_nth_unstable_by_key(most, |(turn, entity)| (*turn, entity.id()));
-        entities.truncate(most);
+        entities.select_nth_unstable_by_key(limit, |(turn, entity)| (*turn, entity.id()));
+        entities.truncate(limit);
         entities.sort_unstable_by_key(|(_, entity)| entity.id());
     }
     entities.into_iter().map(|(_, entity)| entity)
 }
 
-impl<'a> Heading<'a> {
+impl<'a> FieldHeading<'a> {
     pub(crate) fn of(field: &'a Field) -> Self {
         Self { name: &field.name, kind: kind_name(&field.kind) }
     }
 }
 
-impl Row {
+impl EntityRow {
     pub(crate) fn of(entity: Entity<'_>, fields: &[Field], plan: &Plan) -> Self {
-        let values = fields.iter().enumerate().map(|(place, field)| Cell::of(&entity.get(FieldId(place)), &field.kind));
+        let values =
+            fields.iter().enumerate().map(|(index, field)| JsonCell::of(&entity.get(FieldId(index)), &field.kind));
         Self { id: entity.id().to_string(), owner: owner_name(entity.id().owner(), plan), values: values.collect() }
     }
 }
 
-/// An id comes from a peer, so its workspace may be none of the plan's.
+/// The name of an entity's owner. An id comes from a peer, so its workspace may not exist in the plan.
 pub(crate) fn owner_name(owner: WorkspaceId, plan: &Plan) -> String {
     let is_declared = usize::from(owner.index) < plan.architecture().workspaces.len();
     if is_declared { plan.workspace_name(owner) } else { "unknown".into() }

@@ -2,12 +2,12 @@
 
 use plugsync_monitor::{Monitor, MonitorError};
 
-use crate::support::{assert_refused, loopback, play, serve, start, world};
+use crate::support::{assert_refused, loopback, run_fake_loop, serve, start, world};
 
 #[tokio::test]
-async fn its_own_names_are_accepted_at_any_port() {
+async fn the_monitors_own_names_are_accepted_at_any_port() {
     let (monitor, client) = start(&["Game.example", "2001:db8::1"]);
-    play(monitor, world::snapshot());
+    run_fake_loop(monitor, world::snapshot());
     for host in ["localhost", "LOCALHOST:9000", "127.0.0.1:9000", "game.example:443", "[2001:DB8:0::1]:80"] {
         assert_eq!(client.with("Host", host).get("/metrics").await.status, 200, "{host}");
     }

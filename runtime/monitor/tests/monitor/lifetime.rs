@@ -4,7 +4,7 @@ use plugsync_monitor::{Monitor, MonitorError};
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
-use crate::support::http::PATIENCE;
+use crate::support::http::DEADLINE;
 use crate::support::{loopback, start};
 
 #[test]
@@ -25,6 +25,6 @@ async fn dropping_the_monitor_ends_its_connections_and_frees_its_address() {
     let mut stream = client.begin("GET", "/metrics", "").await;
     let _unanswered = monitor.next().await;
     drop(monitor);
-    assert_eq!(timeout(PATIENCE, stream.read_to_end(&mut Vec::new())).await.unwrap().unwrap(), 0);
+    assert_eq!(timeout(DEADLINE, stream.read_to_end(&mut Vec::new())).await.unwrap().unwrap(), 0);
     assert!(Monitor::start(client.address, None, Vec::new()).is_ok());
 }

@@ -1,4 +1,4 @@
-//! Neither many viewers nor slow ones can load the game or hold the monitor.
+//! Neither many viewers nor slow viewers can overload the game or block the monitor.
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -9,16 +9,16 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use crate::support::http::{PATIENCE, Response};
-use crate::support::{assert_refused, play, serve, start, world};
+use crate::support::http::{DEADLINE, Response};
+use crate::support::{assert_refused, run_fake_loop, serve, start, world};
 
 #[tokio::test]
 async fn viewers_share_snapshots() {
     let (monitor, client) = start(&[]);
-    let (looks, began) = (play(monitor, world::snapshot()), Instant::now());
+    let (snapshot_requests, began) = (run_fake_loop(monitor, world::snapshot()), Instant::now());
     let viewers = vec![client; 40].into_iter().map(|viewer| async move { viewer.get("/api/v1/state").await.status });
     assert_eq!(viewers.collect::<JoinSet<_>>().join_all().await, [200; 40]);
-    assert!(looks.load(Ordering::Relaxed) as u128 <= 1 + began.elapsed().as_millis() / 50);
+    assert!(snapshot_requests.load(Ordering::Relaxed) as u128 <= 1 + began.elapsed().as_millis() / 50);
 }
 
 #[tokio::test]
@@ -53,18 +53,18 @@ async fn a_large_body_or_head_is_refused() {
 }
 
 #[tokio::test]
-async fn connections_are_bounded_and_those_that_dawdle_make_room() {
+async fn connections_are_bounded_and_slow_ones_are_closed_to_make_room() {
     let client = serve();
-    let mut dawdlers = Vec::new();
+    let mut slow_clients = Vec::new();
     for _ in 0..64 {
         let mut stream = TcpStream::connect(client.address).await.unwrap();
         stream.write_all(b"GET / HT").await.unwrap();
-        dawdlers.push(stream);
+        slow_clients.push(stream);
     }
     let waiting = client.begin("GET", "/metrics", "").await;
     assert!(timeout(Duration::from_millis(200), waiting.peek(&mut [0])).await.is_err());
     assert_eq!(Response::read(waiting).await.status, 200);
-    for mut stream in dawdlers {
-        assert!(timeout(PATIENCE, stream.read_to_end(&mut Vec::new())).await.is_ok());
+    for mut stream in slow_clients {
+        assert!(timeout(DEADLINE, stream.read_to_end(&mut Vec::new())).await.is_ok());
     }
 }

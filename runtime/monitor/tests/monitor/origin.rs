@@ -3,7 +3,7 @@
 use crate::support::{DATA_ROUTES, assert_refused, serve};
 
 #[tokio::test]
-async fn its_own_page_may_swap() {
+async fn the_monitors_own_page_may_swap() {
     let client = serve();
     let page = client.with("Origin", &format!("http://{}", client.address)).with("Sec-Fetch-Site", "same-origin");
     assert_eq!(page.swap("Pessimistic").await.status, 204);

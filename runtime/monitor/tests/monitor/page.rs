@@ -1,4 +1,4 @@
-//! The page is embedded whole, holds no data, and is confined.
+//! The whole page is embedded in the program, holds no data, and is served with security headers.
 
 use std::fs;
 use std::path::Path;
@@ -17,7 +17,7 @@ async fn every_file_of_the_page_is_served_without_a_token() {
 }
 
 #[tokio::test]
-async fn every_answer_is_confined() {
+async fn every_response_has_the_security_headers() {
     let client = serve();
     let refusal = client.with("Host", "other.example").get("/").await;
     for response in [client.get("/").await, client.get("/api/v1/architecture.svg").await, refusal] {

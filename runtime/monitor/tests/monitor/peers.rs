@@ -1,13 +1,13 @@
-//! A peer that suffers comes first, and is never called good.
+//! A peer with a bad connection is listed first, and is never called good.
 
 use std::time::Duration;
 
-use plugsync_monitor::{PeerSnapshot, Snapshot};
+use plugsync_monitor::{NodeSnapshot, PeerSnapshot};
 
 use crate::support::{serve_snapshot, world};
 
 #[tokio::test]
-async fn each_trouble_is_named_and_comes_before_those_who_are_well() {
+async fn each_problem_is_named_and_listed_before_the_good_peers() {
     let peer = |name: &str, round_trip_ms: u64, loss, sent_loss, silence_s: Option<u64>| PeerSnapshot {
         name: name.into(),
         round_trip: Some(Duration::from_millis(round_trip_ms)),
@@ -30,7 +30,7 @@ async fn each_trouble_is_named_and_comes_before_those_who_are_well() {
         peer("cut off", 1, Some(0.0), Some(0.0), Some(2)),
     ];
     PeerSnapshot::sort_worst_first(&mut peers);
-    let state = serve_snapshot(Snapshot { peers, ..world::snapshot() }).get("/api/v1/state").await.json();
+    let state = serve_snapshot(NodeSnapshot { peers, ..world::snapshot() }).get("/api/v1/state").await.json();
     let listed = state["peers"].as_array().unwrap().iter();
     assert_eq!(
         Vec::from_iter(listed.map(|peer| ["name", "condition"].map(|field| peer[field].as_str().unwrap()))),

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::{assert_refused, playground};
+use crate::support::{assert_refused, play_server};
 
 const ROUTES: [(&str, &str); 6] = [
     ("GET", "/api/v1/state"),
@@ -16,7 +16,7 @@ const ROUTES: [(&str, &str); 6] = [
 
 #[tokio::test]
 async fn every_route_needs_the_token_and_the_pages_own_site() {
-    let (_playground, client) = playground();
+    let (_playground, client) = play_server();
     let strangers = [
         (client.without("Authorization"), 401, "needs its token"),
         (client.with("Authorization", "Bearer another-token-of-some-length"), 401, "not the monitor's token"),
@@ -33,7 +33,7 @@ async fn every_route_needs_the_token_and_the_pages_own_site() {
 
 #[tokio::test]
 async fn every_file_of_the_page_is_served_confined_and_without_a_token() {
-    let (_playground, client) = playground();
+    let (_playground, client) = play_server();
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("web/page");
     let files = fs::read_dir(folder.join("play")).unwrap().map(Result::unwrap);
     let routes = files.map(|file| (format!("/play/{}", file.file_name().display()), file.path()));

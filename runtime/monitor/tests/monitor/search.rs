@@ -1,6 +1,6 @@
 //! Any entity of a large store can be found.
 
-use plugsync_monitor::{Snapshot, StoreSnapshot};
+use plugsync_monitor::{NodeSnapshot, StoreSnapshot};
 use plugsync_workspace_model::{DVec3, FieldKind};
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ use crate::support::world::{id, snapshot, store};
 use crate::support::{assert_refused, serve_snapshot};
 
 fn serve_store(store: StoreSnapshot) -> Client {
-    serve_snapshot(Snapshot { stores: vec![store], ..snapshot() })
+    serve_snapshot(NodeSnapshot { stores: vec![store], ..snapshot() })
 }
 
 /// Three players with 1,200 entities each, whose x counts down from 0.
@@ -24,7 +24,7 @@ async fn search(client: &Client, query: &str) -> (Value, Value) {
 }
 
 #[tokio::test]
-async fn a_cut_leaves_no_owner_out_and_the_map_has_all() {
+async fn truncation_leaves_no_owner_out_and_the_map_has_all_entities() {
     let client = crowd();
     let rows = client.get("/api/v1/state").await.json()["stores"][0]["rows"].take();
     let count = |owner| rows.as_array().unwrap().iter().filter(|row| row["owner"] == owner).count();

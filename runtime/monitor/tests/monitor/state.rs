@@ -1,6 +1,6 @@
 //! `/api/v1/state` shows every kind of value, at a bounded size.
 
-use plugsync_monitor::{MOST_ROWS, Snapshot, StoreSnapshot};
+use plugsync_monitor::{MAX_ROWS, NodeSnapshot, StoreSnapshot};
 use plugsync_workspace_model::{DQuat, FieldKind, Value};
 use serde_json::{Value as Json, json};
 
@@ -8,7 +8,7 @@ use crate::support::world::{id, snapshot, store};
 use crate::support::{serve, serve_snapshot};
 
 async fn shown(store: StoreSnapshot) -> Json {
-    let client = serve_snapshot(Snapshot { stores: vec![store], ..snapshot() });
+    let client = serve_snapshot(NodeSnapshot { stores: vec![store], ..snapshot() });
     client.get("/api/v1/state").await.json()["stores"][0].take()
 }
 
@@ -51,10 +51,10 @@ async fn long_values_are_cut_and_say_so() {
 
 #[tokio::test]
 async fn a_large_store_gives_its_count_and_some_rows() {
-    let crowd = (0..=MOST_ROWS as u64).map(|counter| (id(0, 0, counter), true.into()));
+    let crowd = (0..=MAX_ROWS as u64).map(|counter| (id(0, 0, counter), true.into()));
     let table = shown(store("field", FieldKind::Bool, crowd)).await;
-    assert_eq!(table["entities"], MOST_ROWS + 1);
-    assert_eq!(table["rows"].as_array().unwrap().len(), MOST_ROWS);
+    assert_eq!(table["entities"], MAX_ROWS + 1);
+    assert_eq!(table["rows"].as_array().unwrap().len(), MAX_ROWS);
 }
 
 #[tokio::test]

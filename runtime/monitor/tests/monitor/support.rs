@@ -7,8 +7,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use plugsync_monitor::play::Playground;
-use plugsync_monitor::{Monitor, Request, Snapshot};
+use plugsync_monitor::play::PlayServer;
+use plugsync_monitor::{Monitor, NodeSnapshot, Request};
 
 use http::{Client, Response};
 
@@ -20,7 +20,7 @@ pub fn loopback() -> SocketAddr {
     "127.0.0.1:0".parse().unwrap()
 }
 
-/// A monitor whose requests nobody answers yet.
+/// A monitor whose requests no game loop answers yet.
 pub fn start(hosts: &[&str]) -> (Monitor, Client) {
     let hosts = hosts.iter().map(|host| host.to_string()).collect();
     let monitor = Monitor::start(loopback(), Some(TOKEN.into()), hosts).unwrap();
@@ -29,10 +29,10 @@ pub fn start(hosts: &[&str]) -> (Monitor, Client) {
 }
 
 /// A page for play, behind which no game runs yet.
-pub fn playground() -> (Playground, Client) {
-    let playground = Playground::start(loopback(), Some(TOKEN.into()), Vec::new()).unwrap();
-    let client = Client::at(&playground.url());
-    (playground, client)
+pub fn play_server() -> (PlayServer, Client) {
+    let play_server = PlayServer::start(loopback(), Some(TOKEN.into()), Vec::new()).unwrap();
+    let client = Client::at(&play_server.url());
+    (play_server, client)
 }
 
 /// A monitor in front of the stock snapshot.
@@ -40,37 +40,37 @@ pub fn serve() -> Client {
     serve_snapshot(world::snapshot())
 }
 
-pub fn serve_snapshot(snapshot: Snapshot) -> Client {
+pub fn serve_snapshot(snapshot: NodeSnapshot) -> Client {
     let (monitor, client) = start(&[]);
-    play(monitor, snapshot);
+    run_fake_loop(monitor, snapshot);
     client
 }
 
-/// Runs a game loop that knows only the module `Pessimistic`. Returns its count of looks.
-pub fn play(mut monitor: Monitor, mut snapshot: Snapshot) -> Arc<AtomicUsize> {
-    let looks = Arc::new(AtomicUsize::new(0));
-    let counted = Arc::clone(&looks);
+/// Runs a fake game loop that can swap only to `Pessimistic`. Returns its count of snapshot requests.
+pub fn run_fake_loop(mut monitor: Monitor, mut snapshot: NodeSnapshot) -> Arc<AtomicUsize> {
+    let snapshot_requests = Arc::new(AtomicUsize::new(0));
+    let counted = Arc::clone(&snapshot_requests);
     tokio::spawn(async move {
         loop {
             match monitor.next().await {
-                Request::Look(reply) => {
+                Request::GetSnapshot(reply) => {
                     counted.fetch_add(1, Ordering::Relaxed);
-                    drop(reply.send(snapshot.clone()));
+                    let _ = reply.send(snapshot.clone());
                 }
                 Request::Swap { module, interval_ms, reply, .. } if module == "Pessimistic" => {
                     snapshot.plan = world::plan(&world::architecture(&module, interval_ms.unwrap_or(50.0)));
-                    drop(reply.send(Ok(())));
+                    let _ = reply.send(Ok(()));
                 }
                 Request::Swap { module, reply, .. } => {
-                    drop(reply.send(Err(format!("there is no module `{module}`\nhelp: try `Pessimistic`"))));
+                    let _ = reply.send(Err(format!("there is no module `{module}`\nhelp: try `Pessimistic`")));
                 }
                 Request::AddServer { workspace: name, reply } | Request::Drain { server: name, reply } => {
-                    drop(reply.send(Err(format!("`{name}` is no cluster"))));
+                    let _ = reply.send(Err(format!("`{name}` is no cluster")));
                 }
             }
         }
     });
-    looks
+    snapshot_requests
 }
 
 #[track_caller]

@@ -1,4 +1,4 @@
-//! Just enough HTTP to send what a real client would refuse to.
+//! A minimal HTTP client, which can send requests that a real client would refuse to send.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const DEADLINE: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Clone)]
 pub struct Client {
@@ -24,7 +24,7 @@ pub struct Response {
 }
 
 impl Client {
-    /// A client that does all as it should, from the monitor's URL.
+    /// A client that sends valid headers and the token from the monitor's URL.
     pub fn of(monitor: &Monitor) -> Self {
         Self::at(&monitor.url())
     }
@@ -77,8 +77,9 @@ impl Client {
 impl Response {
     pub async fn read(mut stream: TcpStream) -> Self {
         let mut bytes = Vec::new();
-        // A server that leaves part of a request unread resets the connection after its answer.
-        drop(timeout(PATIENCE, stream.read_to_end(&mut bytes)).await.unwrap());
+        // An error is ignored, since a server that leaves part of a request unread resets the connection after its
+        // response.
+        drop(timeout(DEADLINE, stream.read_to_end(&mut bytes)).await.unwrap());
         let text = String::from_utf8(bytes).unwrap();
         let (head, body) = text.split_once("\r\n\r\n").unwrap();
         Self { status: head.split(' ').nth(1).unwrap().parse().unwrap(), head: head.into(), body: body.into() }

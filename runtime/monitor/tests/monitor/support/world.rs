@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use plugsync_monitor::{PeerSnapshot, Snapshot, StoreSnapshot, Ticks};
+use plugsync_monitor::{NodeSnapshot, PeerSnapshot, StoreSnapshot, TickStats};
 use plugsync_refinery::{Architecture, Plan, refine};
 use plugsync_workspace_model::document::{Source, Tree};
 use plugsync_workspace_model::{
@@ -50,7 +50,7 @@ pub fn store(field: &str, kind: FieldKind, entities: impl IntoIterator<Item = (E
     StoreSnapshot { name: "server.things".into(), connector: Some("things".into()), entities: view.len(), view }
 }
 
-pub fn snapshot() -> Snapshot {
+pub fn snapshot() -> NodeSnapshot {
     let measured = PeerSnapshot {
         name: "client[0]".into(),
         round_trip: Some(Duration::from_millis(40)),
@@ -74,7 +74,7 @@ pub fn snapshot() -> Snapshot {
         ..measured
     };
     let things = [(id(1, 1, 0), DVec3::new(3.0, 4.0, 0.0).into()), (id(0, 0, 7), DVec3::X.into())];
-    Snapshot {
+    NodeSnapshot {
         plan: plan(&architecture("DeadReckoning", 50.0)),
         node: "server".into(),
         can_swap: true,
@@ -82,7 +82,7 @@ pub fn snapshot() -> Snapshot {
         stores: vec![store("position", FieldKind::Position, things)],
         peers: vec![measured, newcomer],
         masters: Vec::new(),
-        ticks: Ticks {
+        ticks: TickStats {
             count: 600,
             total: Duration::from_millis(150),
             recent_mean: Duration::from_micros(250),

@@ -50,10 +50,10 @@
  */
 
 /** A little longer than the monitor itself waits for the node. */
-const LOOK_TIME_MS = 5_000;
+const REQUEST_TIMEOUT_MS = 5_000;
 
-/** The monitor's no, with its reason as the message. */
-export class Refusal extends Error {
+/** An error response from the monitor, with its reason as the message. */
+export class HttpError extends Error {
   /**
    * @param {number} status
    * @param {string} reason
@@ -89,7 +89,7 @@ export async function fetchDrawing() {
 }
 
 /**
- * It has no time-out, since a host that is suspended carries the swap out when it wakes.
+ * This request has no time-out, since a host that is suspended carries the swap out when it wakes.
  * @param {{ connector: string, module: string, interval_ms: number | null }} swap
  */
 export async function sendSwap(swap) {
@@ -103,7 +103,7 @@ export async function sendSwap(swap) {
 export async function request(route, options) {
   const token = new URLSearchParams(location.hash.slice(1)).get("token") ?? "";
   const headers = { Authorization: `Bearer ${encodeURIComponent(token)}`, "Content-Type": "application/json" };
-  const response = await fetch(`api/v1/${route}`, { headers, signal: AbortSignal.timeout(LOOK_TIME_MS), ...options });
-  if (!response.ok) throw new Refusal(response.status, (await response.text()).trimEnd());
+  const response = await fetch(`api/v1/${route}`, { headers, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...options });
+  if (!response.ok) throw new HttpError(response.status, (await response.text()).trimEnd());
   return response;
 }

@@ -5,7 +5,7 @@
 import { colour, strokeThrough } from "./canvas.js";
 import { roundUp } from "./format.js";
 
-const LEAST_SPACING = 56;
+const MIN_SPACING = 56;
 /** Labels this near to the corner would run into those of the other axis. */
 const CORNER = 28;
 
@@ -22,20 +22,20 @@ export function project({ left, top, scale }, [x, y]) {
  * @param {Surface} surface
  * @param {View} view
  */
-export function drawAxes({ pen, width, height }, view) {
-  const step = roundUp(LEAST_SPACING / view.scale);
-  pen.strokeStyle = colour("line");
-  pen.fillStyle = colour("muted");
-  pen.strokeRect(0.5, 0.5, width - 1, height - 1);
+export function drawAxes({ ctx, width, height }, view) {
+  const step = roundUp(MIN_SPACING / view.scale);
+  ctx.strokeStyle = colour("line");
+  ctx.fillStyle = colour("muted");
+  ctx.strokeRect(0.5, 0.5, width - 1, height - 1);
   for (const worldX of multiples(step, view.left, view.right)) {
     const x = Math.round(project(view, [worldX, 0])[0]) + 0.5;
-    strokeThrough(pen, [[x, 0], [x, height]]);
-    if (x > CORNER && x < width - CORNER) pen.fillText(label(worldX), x + 4, height - 6);
+    strokeThrough(ctx, [[x, 0], [x, height]]);
+    if (x > CORNER && x < width - CORNER) ctx.fillText(label(worldX), x + 4, height - 6);
   }
   for (const worldY of multiples(step, view.bottom, view.top)) {
     const y = Math.round(project(view, [0, worldY])[1]) + 0.5;
-    strokeThrough(pen, [[0, y], [width, y]]);
-    if (y > CORNER && y < height - CORNER) pen.fillText(label(worldY), 6, y - 4);
+    strokeThrough(ctx, [[0, y], [width, y]]);
+    if (y > CORNER && y < height - CORNER) ctx.fillText(label(worldY), 6, y - 4);
   }
 }
 

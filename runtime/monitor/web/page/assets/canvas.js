@@ -1,6 +1,6 @@
 // What the canvases share: sharp pixels, and the theme's colours.
 
-/** @typedef {{ pen: CanvasRenderingContext2D, width: number, height: number }} Surface Measured in CSS pixels. */
+/** @typedef {{ ctx: CanvasRenderingContext2D, width: number, height: number }} Surface Measured in CSS pixels. */
 
 /**
  * Empties a canvas, and fits it to its box and to the screen's density.
@@ -11,11 +11,11 @@ export function clear(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = Math.round(height * devicePixelRatio);
-  const pen = canvas.getContext("2d");
-  if (pen === null) throw new Error("this browser cannot draw on a canvas");
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = "11px system-ui, sans-serif";
-  return { pen, width, height };
+  const ctx = canvas.getContext("2d");
+  if (ctx === null) throw new Error("this browser cannot draw on a canvas");
+  ctx.scale(devicePixelRatio, devicePixelRatio);
+  ctx.font = "11px system-ui, sans-serif";
+  return { ctx, width, height };
 }
 
 /** @param {string} name A variable of `theme.css`, without its dashes. */
@@ -25,11 +25,11 @@ export function colour(name) {
 
 /**
  * Strokes a line through points.
- * @param {CanvasRenderingContext2D} pen
+ * @param {CanvasRenderingContext2D} ctx
  * @param {number[][]} points
  */
-export function strokeThrough(pen, points) {
-  pen.beginPath();
-  for (const [x, y] of points) pen.lineTo(x, y);
-  pen.stroke();
+export function strokeThrough(ctx, points) {
+  ctx.beginPath();
+  for (const [x, y] of points) ctx.lineTo(x, y);
+  ctx.stroke();
 }

@@ -27,7 +27,7 @@ export function element(tag, properties = {}, ...children) {
 }
 
 /**
- * Leaves a text that is the same alone, so that the user can select it.
+ * Sets a node's text only if it differs, so that the user's selection in it survives.
  * @param {Node} node
  * @param {string} text
  */

@@ -1,20 +1,20 @@
-// What the user is looking for. The map and the stores' tables both follow it.
+// The text in the search box. The map and the stores' tables both follow it.
 
 import { byId } from "./dom.js";
 
 const input = byId("find", HTMLInputElement);
 
-export function sought() {
+export function searchText() {
   return input.value.trim();
 }
 
 /** @param {string} text An id or an owner, or nothing to show all again. */
-export function seek(text) {
+export function setSearchText(text) {
   input.value = text;
   input.dispatchEvent(new Event("input"));
 }
 
 /** @param {() => void} listener */
-export function onSeek(listener) {
+export function onSearchChange(listener) {
   input.addEventListener("input", listener);
 }

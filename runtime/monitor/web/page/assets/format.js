@@ -42,7 +42,7 @@ export function clock(seconds) {
 }
 
 /**
- * The least of 1, 2, 5, 10, 20 and so on that reaches a positive number.
+ * Rounds a positive number up to the next of 1, 2, 5, 10, 20 and so on.
  * @param {number} number
  */
 export function roundUp(number) {

@@ -40,10 +40,10 @@ async function poll() {
     showFailure(error);
     pause = RETRY_MS;
   }
-  // A hidden tab gets no frames, so it costs the node nothing.
+  // A hidden tab gets no animation frames, so it stops polling and costs the node nothing.
   setTimeout(() => requestAnimationFrame(poll), pause);
 }
 
-// Another token is another node, but a browser does not load the page anew for it.
+// A new token means another node, but a browser does not reload the page when only the fragment changes.
 addEventListener("hashchange", () => location.reload());
 poll();

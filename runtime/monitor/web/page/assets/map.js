@@ -5,7 +5,7 @@
 import { drawAxes, project } from "./axes.js";
 import { clear, colour, strokeThrough } from "./canvas.js";
 import { byId, element, setText } from "./dom.js";
-import { seek, sought } from "./finder.js";
+import { setSearchText, searchText } from "./finder.js";
 import { counted, whole } from "./format.js";
 import { drawMarker, markersOf } from "./markers.js";
 import { isListed } from "./stores.js";
@@ -16,13 +16,13 @@ import { follow } from "./viewport.js";
 const TRAIL_POINTS = 15;
 /** With more entities than this, markers are small and leave no trail. */
 const CROWD = 150;
-const MOST_RINGED = 10;
+const MAX_RINGED = 10;
 const RING_RADIUS = 12;
-const MOST_IN_LEGEND = 12;
+const MAX_IN_LEGEND = 12;
 /** How near to an entity, in pixels, the pointer must be. A finger needs this much. */
 const REACH = 20;
 /** Much farther out, floats are too coarse to draw a grid with. */
-const FARTHEST = 1e12;
+const MAX_COORDINATE = 1e12;
 
 const canvas = byId("map", HTMLCanvasElement);
 const note = byId("map-note", HTMLElement);
@@ -44,7 +44,7 @@ canvas.addEventListener("pointerleave", () => {
   pointer = null;
   showTooltip();
 });
-canvas.addEventListener("click", (event) => seek(nearest([event.offsetX, event.offsetY])?.id ?? ""));
+canvas.addEventListener("click", (event) => setSearchText(nearest([event.offsetX, event.offsetY])?.id ?? ""));
 
 /** @param {Store[]} stores */
 export function showMap(stores) {
@@ -65,9 +65,9 @@ export function showMap(stores) {
  * @returns {Dot[]}
  */
 function dotsOf(store) {
-  const text = sought();
+  const text = searchText();
   return store.points.flatMap(([id, owner, ...point]) => {
-    const isDrawable = point.every((part) => Number.isFinite(part) && Math.abs(part) <= FARTHEST);
+    const isDrawable = point.every((part) => Number.isFinite(part) && Math.abs(part) <= MAX_COORDINATE);
     const isFound = text !== "" && (owner === text || isListed(store.name, id));
     return isDrawable ? [{ key: `${store.name} ${id}`, id, owner, point, isFound }] : [];
   });
@@ -79,7 +79,7 @@ function nearest([x, y]) {
   let found;
   let least = REACH;
   for (const { dot, pixel } of drawn) {
-    // In a crowd, a pointer inside the ring means the entity that was found, and not a faded neighbour.
+    // In a crowd, a pointer inside the ring selects the entity that the search found, and not a faded neighbour.
     const distance = Math.hypot(pixel[0] - x, pixel[1] - y) - (dot.isFound ? RING_RADIUS : 0);
     if (distance < least) [found, least] = [dot, distance];
   }
@@ -102,38 +102,38 @@ function showTooltip() {
  */
 function draw(dots, markers) {
   const surface = clear(canvas);
-  const { pen, width, height } = surface;
+  const { ctx, width, height } = surface;
   const view = follow(dots.map((dot) => dot.point), width, height);
   drawAxes(surface, view);
 
   const isCrowd = dots.length > CROWD;
   const lengthened = (/** @type {Dot} */ dot) => [...(trails.get(dot.key) ?? []), dot.point].slice(-TRAIL_POINTS);
   trails = new Map(isCrowd ? [] : dots.map((dot) => [dot.key, lengthened(dot)]));
-  pen.lineWidth = 2;
-  pen.lineJoin = pen.lineCap = "round";
+  ctx.lineWidth = 2;
+  ctx.lineJoin = ctx.lineCap = "round";
   const found = dots.filter((dot) => dot.isFound);
   drawn = [...dots.filter((dot) => !dot.isFound), ...found].map((dot) => ({ dot, pixel: project(view, dot.point) }));
   const ink = colour("ink");
   for (const { dot, pixel } of drawn) {
     const marker = /** @type {Marker} */ (markers.get(dot.owner));
     const opacity = found.length === 0 || dot.isFound ? 1 : 0.2;
-    pen.strokeStyle = marker.fill;
-    pen.globalAlpha = 0.35 * opacity;
-    strokeThrough(pen, (trails.get(dot.key) ?? []).map((past) => project(view, past)));
-    pen.globalAlpha = opacity;
-    drawMarker(pen, marker, pixel, (dot.isFound ? found.length > CROWD : isCrowd) ? 2.5 : 5.5);
-    if (dot.isFound && found.length <= MOST_RINGED) {
-      pen.strokeStyle = ink;
-      pen.beginPath();
-      pen.arc(pixel[0], pixel[1], RING_RADIUS, 0, 2 * Math.PI);
-      pen.stroke();
+    ctx.strokeStyle = marker.fill;
+    ctx.globalAlpha = 0.35 * opacity;
+    strokeThrough(ctx, (trails.get(dot.key) ?? []).map((past) => project(view, past)));
+    ctx.globalAlpha = opacity;
+    drawMarker(ctx, marker, pixel, (dot.isFound ? found.length > CROWD : isCrowd) ? 2.5 : 5.5);
+    if (dot.isFound && found.length <= MAX_RINGED) {
+      ctx.strokeStyle = ink;
+      ctx.beginPath();
+      ctx.arc(pixel[0], pixel[1], RING_RADIUS, 0, 2 * Math.PI);
+      ctx.stroke();
     }
   }
 }
 
 /** @param {Map<string, Marker>} markers */
 function showLegend(markers) {
-  const listed = [...markers].slice(0, MOST_IN_LEGEND);
+  const listed = [...markers].slice(0, MAX_IN_LEGEND);
   const more = markers.size > listed.length ? [`and ${whole(markers.size - listed.length)} more`] : [];
   const contents = JSON.stringify([listed, more]);
   if (legend.dataset.contents === contents) return;
@@ -141,10 +141,10 @@ function showLegend(markers) {
   legend.replaceChildren();
   for (const [owner, marker] of listed) {
     const swatch = element("canvas");
-    const onclick = () => seek(sought() === owner ? "" : owner);
+    const onclick = () => setSearchText(searchText() === owner ? "" : owner);
     legend.append(element("li", {}, swatch, element("button", { className: "plain", title: "Find its entities", onclick }, owner)));
-    const { pen, width, height } = clear(swatch);
-    drawMarker(pen, marker, [width / 2, height / 2], 5);
+    const { ctx, width, height } = clear(swatch);
+    drawMarker(ctx, marker, [width / 2, height / 2], 5);
   }
   legend.append(...more.map((text) => element("li", {}, text)));
 }

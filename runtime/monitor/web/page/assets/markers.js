@@ -14,39 +14,39 @@ const SHAPES = [
 ].map((outline) => new Path2D(outline));
 
 /** @type {Map<string, number>} */
-const seats = new Map();
+const slots = new Map();
 
 /**
- * A marker for each owner. An owner keeps its own for as long as it has an entity.
+ * A marker for each owner. An owner keeps its marker for as long as it has an entity.
  * @param {Set<string>} owners
  * @returns {Map<string, Marker>}
  */
 export function markersOf(owners) {
-  for (const owner of seats.keys()) {
-    if (!owners.has(owner)) seats.delete(owner);
+  for (const owner of slots.keys()) {
+    if (!owners.has(owner)) slots.delete(owner);
   }
-  const taken = new Set(seats.values());
+  const taken = new Set(slots.values());
   let free = 0;
   for (const owner of owners) {
     while (taken.has(free)) free += 1;
-    if (!seats.has(owner)) seats.set(owner, free++);
+    if (!slots.has(owner)) slots.set(owner, free++);
   }
   const fills = Array.from({ length: COLOURS }, (_, place) => colour(`owner-${place}`));
-  const marker = (/** @type {number} */ seat) => ({ fill: fills[seat % COLOURS], shape: SHAPES[seat % SHAPES.length] });
-  return new Map([...seats].map(([owner, seat]) => [owner, marker(seat)]));
+  const marker = (/** @type {number} */ slot) => ({ fill: fills[slot % COLOURS], shape: SHAPES[slot % SHAPES.length] });
+  return new Map([...slots].map(([owner, slot]) => [owner, marker(slot)]));
 }
 
 /**
- * @param {CanvasRenderingContext2D} pen
+ * @param {CanvasRenderingContext2D} ctx
  * @param {Marker} marker
  * @param {number[]} centre
  * @param {number} radius
  */
-export function drawMarker(pen, { fill, shape }, [x, y], radius) {
-  pen.save();
-  pen.translate(x, y);
-  pen.scale(radius, radius);
-  pen.fillStyle = fill;
-  pen.fill(shape);
-  pen.restore();
+export function drawMarker(ctx, { fill, shape }, [x, y], radius) {
+  ctx.save();
+  ctx.translate(x, y);
+  ctx.scale(radius, radius);
+  ctx.fillStyle = fill;
+  ctx.fill(shape);
+  ctx.restore();
 }

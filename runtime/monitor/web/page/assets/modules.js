@@ -14,7 +14,7 @@ let fetchedFor = "";
 let offeredFor = "";
 
 /**
- * What fits depends on the plan, so it is fetched again when that changes.
+ * Fetches the modules again if the plan has changed, since the plan decides which of them fit.
  * @param {Connector[]} connectors
  */
 export async function refreshModules(connectors) {

@@ -5,7 +5,7 @@ import { byId, setText } from "./dom.js";
 import { bandwidth, counted, duration, percent, whole } from "./format.js";
 import { fillTable } from "./table.js";
 
-const MOST_SHOWN = 50;
+const MAX_SHOWN = 50;
 const NUMERIC_COLUMNS = [false, false, true, true, true, true, true, true];
 const CONDITIONS = {
   silent: "Silent",
@@ -24,7 +24,7 @@ const note = byId("peers-note", HTMLElement);
 export function showPeers(peers) {
   const row = (/** @type {Peer} */ peer) =>
     ({ key: peer.name, cells: cellsOf(peer), className: isTroubled(peer) ? "troubled" : "" });
-  fillTable(body, peers.slice(0, MOST_SHOWN).map(row), NUMERIC_COLUMNS);
+  fillTable(body, peers.slice(0, MAX_SHOWN).map(row), NUMERIC_COLUMNS);
   setText(note, summary(peers));
 }
 
@@ -36,7 +36,7 @@ function isTroubled({ condition }) {
 /** @param {Peer} peer */
 function cellsOf(peer) {
   const rates = [peer.sent_bytes_per_s, peer.received_bytes_per_s].map(bandwidth);
-  // The last figures of a silent peer are from when it was still well.
+  // A silent peer's last figures date from before its silence, so they are not shown.
   if (peer.silence_s !== null) return [peer.name, `Silent ${Math.floor(peer.silence_s)} s`, "–", "–", "–", "–", ...rates];
   const losses = [peer.sent_loss, peer.loss].map(percent);
   return [peer.name, describe(peer), duration(peer.round_trip_s), duration(peer.jitter_s), ...losses, ...rates];
@@ -52,7 +52,7 @@ function describe({ condition, past_silence }) {
 /** @param {Peer[]} peers */
 function summary(peers) {
   if (peers.length === 0) return "None is connected";
-  const part = peers.length > MOST_SHOWN ? `The worst ${MOST_SHOWN} of ` : "";
+  const part = peers.length > MAX_SHOWN ? `The worst ${MAX_SHOWN} of ` : "";
   const troubled = peers.filter(isTroubled).length;
   const trouble = troubled > 0 ? `, ${whole(troubled)} in trouble` : "";
   const sent = bandwidth(peers.reduce((sum, peer) => sum + peer.sent_bytes_per_s, 0));

@@ -1,10 +1,10 @@
 // Each store's entities, as a table with pages. The node searches and sorts, since a store may be too large to send.
 
 /** @import { Field, Found, Store } from "./api.js" */
-import { Refusal, fetchEntities } from "./api.js";
+import { HttpError, fetchEntities } from "./api.js";
 import { cellText, isNumeric } from "./cells.js";
 import { byId, element, setText } from "./dom.js";
-import { onSeek, sought } from "./finder.js";
+import { onSearchChange, searchText } from "./finder.js";
 import { counted, whole } from "./format.js";
 import { fillTable } from "./table.js";
 
@@ -39,7 +39,7 @@ export function isListed(store, id) {
   return [...cards.values()].some((card) => card.store.name === store && card.ids.has(id));
 }
 
-onSeek(() => {
+onSearchChange(() => {
   for (const card of cards.values()) card.turnTo(0);
 });
 
@@ -73,20 +73,20 @@ class StoreCard {
   }
 
   async refresh() {
-    const [request, find] = [++this.#requests, sought()];
+    const [request, find] = [++this.#requests, searchText()];
     try {
       const found = await fetchEntities({ store: this.store.name, find, ...this.#order, page: this.#page });
       if (request === this.#requests) this.#show(found, find);
     } catch (error) {
       // A swap has removed this copy since the last poll, and the next poll removes its card.
-      if (!(error instanceof Refusal && error.status === 422)) throw error;
+      if (!(error instanceof HttpError && error.status === 422)) throw error;
     }
   }
 
   /** @param {number} page */
   turnTo(page) {
     this.#page = Math.max(page, 0);
-    // The next poll fails too, and says why.
+    // An error is ignored here, since the next poll fails too and reports it.
     this.refresh().catch(() => {});
   }
 
@@ -113,7 +113,7 @@ class StoreCard {
     setText(this.#note, (find === "" ? "" : `${whole(matches)} found among `) + summary(this.store));
     setText(this.#range, `${whole(first + 1)}–${whole(first + rows.length)}`);
     this.#pager.hidden = matches <= page_rows;
-    // A button that is really disabled would drop the keyboard's focus.
+    // A button with the `disabled` attribute would lose the keyboard's focus, so these only use ARIA.
     this.#previous.ariaDisabled = String(page === 0);
     this.#next.ariaDisabled = String(first + rows.length >= matches);
   }

@@ -1,12 +1,12 @@
 // The form that swaps a connector's module. Each field follows the node, unless the user has edited that field.
 
 /** @import { Connector, State } from "./api.js" */
-import { Refusal, sendSwap } from "./api.js";
+import { HttpError, sendSwap } from "./api.js";
 import { byId, sentence, setText } from "./dom.js";
 import { moduleName, offerModules, refreshModules, withDefaults } from "./modules.js";
 
 /**
- * @typedef {object} Swap One that was sent, and whose outcome is not on show yet.
+ * @typedef {object} Swap A swap that was sent, and whose outcome is not shown yet.
  * @property {Connector} before
  * @property {[HTMLInputElement, string][]} typed What the fields held.
  * @property {number} endedAt When its request ended. Only a later poll tells what came of it.
@@ -114,8 +114,8 @@ async function submit(event) {
     await sendSwap({ connector: before.name, module: moduleRon.value, interval_ms });
     swap.isConfirmed = true;
   } catch (error) {
-    // Any other failure leaves open whether the host got the request.
-    if (error instanceof Refusal && error.status < 500) {
+    // After any other failure, it is unknown whether the host got the request.
+    if (error instanceof HttpError && error.status < 500) {
       pending = null;
       report(error.message, "failed");
     }
@@ -124,7 +124,7 @@ async function submit(event) {
 }
 
 /**
- * Says what the node runs after a swap, which is what counts, whatever was typed.
+ * Reports what the node really runs after a swap, whatever was typed.
  * @param {Swap} swap
  */
 function conclude({ before, typed, isConfirmed }) {

@@ -5,7 +5,7 @@ import { element } from "./dom.js";
 /** @typedef {{ key: string, cells: string[], className?: string }} TableRow */
 
 /**
- * Rows always come and go. Only a selected cell keeps its old text, and is then marked as paused.
+ * Adds, removes and updates rows. Only a selected cell keeps its old text, and is then marked as paused.
  * @param {HTMLTableSectionElement} body
  * @param {TableRow[]} rows
  * @param {boolean[]} numeric Which columns are aligned as numbers.
@@ -22,7 +22,7 @@ export function fillTable(body, rows, numeric) {
   });
   for (const row of existing.values()) row.remove();
   if (wanted.every((row, place) => body.rows[place] === row)) return;
-  // Moving a row would end a selection in it, so the others move round that one.
+  // Moving a row would end a selection in it, so the other rows move around the selected one.
   const anchor = wanted.findIndex(isSelected);
   body.prepend(...wanted.slice(0, Math.max(anchor, 0)));
   body.append(...wanted.slice(anchor + 1));

@@ -6,7 +6,7 @@ import { byId, setText } from "./dom.js";
 import { counted, duration, percent, roundUp } from "./format.js";
 
 const HISTORY_MS = 60_000;
-const LEAST_CEILING_S = 1e-5;
+const MIN_CEILING_S = 1e-5;
 /** The room for labels above and below the plot. */
 const MARGIN = 16;
 
@@ -28,26 +28,26 @@ export function showTicks(ticks) {
 
 /** @param {number} now */
 function drawHistory(now) {
-  const { pen, width, height } = clear(canvas);
-  const ceiling = roundUp(Math.max(LEAST_CEILING_S, ...samples.map((sample) => sample.recent_longest_s)));
+  const { ctx, width, height } = clear(canvas);
+  const ceiling = roundUp(Math.max(MIN_CEILING_S, ...samples.map((sample) => sample.recent_longest_s)));
   const [top, floor] = [MARGIN + 0.5, height - MARGIN - 0.5];
 
-  pen.strokeStyle = colour("line");
-  for (const y of [top, floor]) strokeThrough(pen, [[0, y], [width, y]]);
-  pen.fillStyle = colour("muted");
-  pen.fillText(duration(ceiling), 0, top - 5);
-  pen.fillText("a minute ago", 0, height - 3);
-  pen.textAlign = "right";
-  pen.fillText("now", width, height - 3);
+  ctx.strokeStyle = colour("line");
+  for (const y of [top, floor]) strokeThrough(ctx, [[0, y], [width, y]]);
+  ctx.fillStyle = colour("muted");
+  ctx.fillText(duration(ceiling), 0, top - 5);
+  ctx.fillText("a minute ago", 0, height - 3);
+  ctx.textAlign = "right";
+  ctx.fillText("now", width, height - 3);
 
   /** @param {"recent_mean_s" | "recent_longest_s"} figure */
   const curve = (figure) =>
     samples.map((it) => [width * (1 - (now - it.at) / HISTORY_MS), floor - ((floor - top) * it[figure]) / ceiling]);
-  pen.lineWidth = 1.5;
-  pen.lineJoin = "round";
-  pen.strokeStyle = colour("accent");
-  strokeThrough(pen, curve("recent_mean_s"));
-  pen.setLineDash([2, 2]);
-  pen.strokeStyle = colour("muted");
-  strokeThrough(pen, curve("recent_longest_s"));
+  ctx.lineWidth = 1.5;
+  ctx.lineJoin = "round";
+  ctx.strokeStyle = colour("accent");
+  strokeThrough(ctx, curve("recent_mean_s"));
+  ctx.setLineDash([2, 2]);
+  ctx.strokeStyle = colour("muted");
+  strokeThrough(ctx, curve("recent_longest_s"));
 }

@@ -1,10 +1,10 @@
-// The part of the world that the map shows. It grows at once but shrinks only seldom, so that its scale holds still.
+// The part of the world that the map shows. It grows at once but seldom shrinks, so that its scale stays steady.
 
 /** @typedef {{ left: number, right: number, bottom: number, top: number }} Box */
 /** @typedef {Box & { scale: number }} View A box of the world, and the pixels that one of its units takes. */
 
 const MARGIN = 0.15;
-const LEAST_MARGIN = 1;
+const MIN_MARGIN = 1;
 const SHRINK_AFTER_MS = 20_000;
 /** @type {Box} */
 const NOWHERE = { left: Infinity, right: -Infinity, bottom: Infinity, top: -Infinity };
@@ -55,7 +55,7 @@ function including({ left, right, bottom, top }, [x, y]) {
  * @returns {Box}
  */
 function padded(box) {
-  const margin = Math.max(span(box) * MARGIN, LEAST_MARGIN);
+  const margin = Math.max(span(box) * MARGIN, MIN_MARGIN);
   return { left: box.left - margin, right: box.right + margin, bottom: box.bottom - margin, top: box.top + margin };
 }
 

@@ -4,13 +4,13 @@
 import { request } from "../assets/api.js";
 
 /**
- * @typedef {"done" | "won" | "lost" | "refused"} Ruling
- * @typedef {{ serial: number, connector: number, ruling: Ruling, overturns: Ruling | null }} News
- * @typedef {{ started_ms: number, time_s: number, layers: Layer[], news: News[], ending: string | null }} Frame
+ * @typedef {"done" | "won" | "lost" | "refused"} VerdictKind
+ * @typedef {{ serial: number, connector: number, ruling: VerdictKind, overturns: VerdictKind | null }} VerdictEvent
+ * @typedef {{ started_ms: number, time_s: number, layers: Layer[], news: VerdictEvent[], ending: string | null }} Frame
  * @typedef {{ delay_ms: number, jitter_ms: number, loss: number }} Sliders
  * @typedef {{ won: number, lost: number, refused: number, overturned: number }} Score
- * @typedef {{ name: string, label: string, unit: string, about: string, value: number | null }} Dial
- * @typedef {{ name: string, module: string, modules: string[], score: Score | null, metrics: Dial[] }} Menu
+ * @typedef {{ name: string, label: string, unit: string, about: string, value: number | null }} MetricReading
+ * @typedef {{ name: string, module: string, modules: string[], score: Score | null, metrics: MetricReading[] }} ConnectorPanel
  */
 
 /**
@@ -47,9 +47,9 @@ import { request } from "../assets/api.js";
  * @property {boolean} is_network_changed
  * @property {boolean} is_behind
  * @property {number} window_s
- * @property {Menu[]} connectors
- * @property {string[]} [lines] The latest, if the game has a chat.
- * @property {number} [lines_told] How many there have been.
+ * @property {ConnectorPanel[]} connectors
+ * @property {string[]} [lines] The latest lines, if the game has a chat.
+ * @property {number} [lines_told] How many lines there have been in all.
  */
 
 /** A game sends 50 frames a second or more, unless its computer is swamped. */
@@ -60,11 +60,11 @@ const SILENCE_MS = 4000;
  * @returns {AsyncGenerator<Frame>}
  */
 export async function* streamFrames() {
-  const line = new AbortController();
-  const watch = () => setTimeout(() => line.abort(), SILENCE_MS);
+  const controller = new AbortController();
+  const watch = () => setTimeout(() => controller.abort(), SILENCE_MS);
   let watchdog = watch();
   try {
-    const { body } = await request("frames", { signal: line.signal });
+    const { body } = await request("frames", { signal: controller.signal });
     if (body === null) throw new Error("this browser cannot read a stream");
     const [reader, decoder] = [body.getReader(), new TextDecoder()];
     let unfinished = "";
@@ -77,7 +77,7 @@ export async function* streamFrames() {
     }
   } finally {
     clearTimeout(watchdog);
-    line.abort();
+    controller.abort();
   }
 }
 
@@ -86,7 +86,7 @@ export async function fetchPanel() {
   return (await request("state")).json();
 }
 
-/** @returns {Promise<number[][][]>} Two opposite corners of each. */
+/** @returns {Promise<number[][][]>} Two opposite corners of each wall. */
 export async function fetchWalls() {
   return (await request("walls")).json();
 }

@@ -11,16 +11,16 @@ const KEYS = {
   down: ["ArrowDown", "KeyS"],
   action: ["Space"],
 };
-/** The game lets go of keys that it has not heard of for longer. */
+/** Held keys are sent again this often, since the game releases keys that are not repeated. */
 const REPEAT_MS = 400;
-const MOST_WAITING = 16;
+const MAX_WAITING = 16;
 
 const field = byId("field", HTMLCanvasElement);
 /** @type {Set<string>} */
 const held = new Set();
 /** @type {Set<string>} The keys that the touch controls stand in for. */
 let touched = new Set();
-/** @type {object[]} The first is on its way. Two at once could overtake each other. */
+/** @type {object[]} Queued key states. Only the first is in flight, since two requests could overtake each other. */
 const waiting = [];
 let usesPointer = false;
 
@@ -40,7 +40,8 @@ export function listenToKeys() {
     held.clear();
     report();
   });
-  // A control that was clicked gives the keys back. One that was reached by Tab keeps them until Escape.
+  // A control that was clicked gives the keyboard back to the field. A control that was reached by Tab keeps it until
+  // Escape.
   addEventListener("pointerdown", () => (usesPointer = true));
   addEventListener("change", ({ target }) => {
     if (usesPointer && target !== byId("line", HTMLInputElement)) field.focus({ preventScroll: true });
@@ -55,7 +56,7 @@ export function touch(codes) {
   report();
 }
 
-export function areKeysHeard() {
+export function hasKeyboardFocus() {
   return document.hasFocus() && !isOnControl();
 }
 
@@ -67,7 +68,7 @@ async function report() {
   const down = (/** @type {string[]} */ codes) => Number(codes.some((code) => held.has(code) || touched.has(code)));
   const [x, y] = [down(KEYS.right) - down(KEYS.left), down(KEYS.up) - down(KEYS.down)];
   const keys = { x, y, action: down(KEYS.action) > 0 };
-  if (waiting.length >= MOST_WAITING) waiting.pop();
+  if (waiting.length >= MAX_WAITING) waiting.pop();
   if (waiting.push(keys) > 1) return;
   for (; waiting.length > 0; waiting.shift()) await send("keys", waiting[0]).catch(() => {});
 }

@@ -1,4 +1,4 @@
-// Labels the entities. A label goes where it covers no other and stays on the field, or else is left out.
+// Labels the entities. A label goes where it covers no other label and stays on the field, or else is left out.
 
 /** @import { Figure, Layer } from "./api.js" */
 /** @import { Camera } from "./camera.js" */
@@ -16,9 +16,9 @@ const LINE_HEIGHT = 13;
 const GAP = 2;
 /** Below, above, to the right and to the left of the figure. */
 const SIDES = [[0, 1], [0, -1], [1, 0], [-1, 0]];
-/** More would hide the field. Each label may take this many square pixels of it. */
+/** There is at most one label for this many square pixels, since more would hide the field. */
 const AREA_FOR_EACH = 5000;
-const MOST_IN_A_PILE = 3;
+const MAX_IN_A_PILE = 3;
 const [STEERED, AVATAR, THING] = [0, 1, 2];
 
 /** @type {Map<string, number[]>} The side that each label had last, which it keeps if it can, so as not to flicker. */
@@ -30,21 +30,21 @@ let lastSides = new Map();
  * @param {Layer[]} layers
  * @param {Layer | undefined} avatars
  */
-export function drawLabels({ pen, width, height }, camera, layers, avatars) {
+export function drawLabels({ ctx, width, height }, camera, layers, avatars) {
   const labels = layers.flatMap((layer) => labelsOf(layer, camera, layer === avatars));
   const [x, y] = labels.find(({ rank }) => rank === STEERED)?.at ?? [width / 2, height / 2];
-  // What is near the player matters most to them.
+  // The labels nearest to the player are placed first.
   const distance = (/** @type {Label} */ { at }) => Math.hypot(at[0] - x, at[1] - y);
   labels.sort((one, other) => distance(one) - distance(other) || one.rank - other.rank);
   const taken = labels.map(({ at, radius }) => boxRound(at, radius, radius));
   const [ink, muted, sides] = [colour("ink"), colour("muted"), new Map()];
-  pen.strokeStyle = colour("page");
-  pen.lineWidth = 3;
-  pen.lineJoin = "round";
+  ctx.strokeStyle = colour("page");
+  ctx.lineWidth = 3;
+  ctx.lineJoin = "round";
   for (const { key, text, at, radius, rank } of labels) {
     if (sides.size >= (width * height) / AREA_FOR_EACH) break;
-    pen.font = `${rank === STEERED ? "600 12" : "11"}px system-ui, sans-serif`;
-    const [halfWidth, halfHeight] = [Math.min(pen.measureText(text).width + 2 * GAP, width) / 2, LINE_HEIGHT / 2];
+    ctx.font = `${rank === STEERED ? "600 12" : "11"}px system-ui, sans-serif`;
+    const [halfWidth, halfHeight] = [Math.min(ctx.measureText(text).width + 2 * GAP, width) / 2, LINE_HEIGHT / 2];
     for (const side of [lastSides.get(key) ?? SIDES[rank === THING ? 0 : 1], ...SIDES]) {
       const centre = [
         clamp(at[0] + side[0] * (radius + GAP + halfWidth), halfWidth, width - halfWidth),
@@ -54,9 +54,9 @@ export function drawLabels({ pen, width, height }, camera, layers, avatars) {
       if (taken.some((other) => overlap(box, other))) continue;
       taken.push(box);
       sides.set(key, side);
-      pen.fillStyle = rank === THING ? muted : ink;
-      pen.strokeText(text, centre[0], centre[1], width - 2 * GAP);
-      pen.fillText(text, centre[0], centre[1], width - 2 * GAP);
+      ctx.fillStyle = rank === THING ? muted : ink;
+      ctx.strokeText(text, centre[0], centre[1], width - 2 * GAP);
+      ctx.fillText(text, centre[0], centre[1], width - 2 * GAP);
       break;
     }
   }
@@ -78,11 +78,11 @@ function labelsOf(layer, camera, areAvatars) {
     if (text !== "") piles.set(place, { figure, texts: [...(piles.get(place)?.texts ?? []), text] });
   }
   return [...piles.values()].map(({ figure, texts }) => {
-    const more = texts.length > MOST_IN_A_PILE ? ` and ${texts.length - MOST_IN_A_PILE} more` : "";
+    const more = texts.length > MAX_IN_A_PILE ? ` and ${texts.length - MAX_IN_A_PILE} more` : "";
     const avatarsRank = figure.is_steered ? STEERED : AVATAR;
     return {
       key: `${layer.name} ${figure.id}`,
-      text: texts.slice(0, MOST_IN_A_PILE).join(" + ") + more,
+      text: texts.slice(0, MAX_IN_A_PILE).join(" + ") + more,
       at: camera.place(figure.at),
       radius: radiusOf(figure, camera, layer, areAvatars),
       rank: areAvatars && !figure.is_thing ? avatarsRank : THING,

@@ -1,16 +1,16 @@
-// What the player's actor tells them, and the line on which they answer. Both are only ever text.
+// The chat: the lines from the player's actor, and the player's input. Both are only ever shown as text.
 
 /** @import { Panel } from "./api.js" */
-import { Refusal } from "../assets/api.js";
+import { HttpError } from "../assets/api.js";
 import { byId, element, sentence } from "../assets/dom.js";
 import { send } from "./api.js";
 
-const MOST_LINES = 1000;
+const MAX_LINES = 1000;
 
 const card = byId("lines-card", HTMLElement);
 const list = byId("lines", HTMLOListElement);
 const input = byId("line", HTMLInputElement);
-const complaint = byId("line-complaint", HTMLOutputElement);
+const errorOutput = byId("line-complaint", HTMLOutputElement);
 let linesShown = 0;
 let lastSent = "";
 
@@ -33,7 +33,7 @@ async function submit(event) {
   event.preventDefault();
   const text = input.value;
   input.value = "";
-  complaint.replaceChildren();
+  errorOutput.replaceChildren();
   byId("field", HTMLCanvasElement).focus({ preventScroll: true });
   if (text.trim() === "") return;
   lastSent = text;
@@ -42,7 +42,7 @@ async function submit(event) {
     await send("line", { text });
   } catch (error) {
     input.value = `${text} ${input.value}`.trimEnd();
-    complaint.append(...sentence(`not sent: ${error instanceof Refusal ? error.message : "the game did not answer"}`));
+    errorOutput.append(...sentence(`not sent: ${error instanceof HttpError ? error.message : "the game did not answer"}`));
   }
 }
 
@@ -56,6 +56,6 @@ export function showLines({ lines, lines_told = 0 }) {
   const isAtEnd = list.scrollHeight - list.scrollTop - list.clientHeight < 4;
   list.append(...lines.slice(linesShown - lines_told).map((line) => element("li", {}, line)));
   linesShown = lines_told;
-  while (list.children.length > MOST_LINES) list.firstElementChild?.remove();
+  while (list.children.length > MAX_LINES) list.firstElementChild?.remove();
   if (isAtEnd) list.scrollTop = list.scrollHeight;
 }

@@ -3,7 +3,7 @@
 /** @import { Frame, Panel } from "./api.js" */
 import { byId } from "../assets/dom.js";
 import { fetchPanel, fetchWalls, streamFrames } from "./api.js";
-import { expect } from "./camera.js";
+import { keepInView } from "./camera.js";
 import { drawField } from "./field.js";
 import { listenToKeys } from "./keys.js";
 import { listenToLines, showLines } from "./lines.js";
@@ -14,7 +14,7 @@ import { showScores } from "./scores.js";
 import { showEnding, showFailure, showHint, showInstructions, showPlaying, showTitle } from "./status.js";
 import { showTables } from "./tables.js";
 import { listenToTouch, showTouchControls } from "./touch.js";
-import { hear } from "./verdicts.js";
+import { addVerdicts } from "./verdicts.js";
 
 const PANEL_PERIOD_MS = 250;
 const RETRY_MS = 1000;
@@ -34,7 +34,7 @@ async function followFrames() {
       for await (const next of streamFrames()) {
         // Another game has taken over the address and the token.
         if (frame && next.started_ms !== frame.started_ms) return location.reload();
-        hear(next, frame);
+        addVerdicts(next, frame);
         frame = next;
         byId("game", HTMLElement).classList.toggle("fieldless", !frame.layers.some((layer) => layer.has_positions));
         if (frame.ending === null) showPlaying();
@@ -50,13 +50,13 @@ async function followFrames() {
 async function followPanel() {
   while (!frame?.ending) {
     const askedAt = performance.now();
-    // It is for the frames to say that the game cannot be reached.
+    // An error is ignored here, since the stream of frames reports that the game cannot be reached.
     const panel = await fetchPanel().catch(() => null);
     if (panel) {
       walls ??= await fetchWalls().catch(() => null);
       lastPanel = panel;
-      expect(panel.extent ?? []);
-      expect(walls?.flat() ?? []);
+      keepInView(panel.extent ?? []);
+      keepInView(walls?.flat() ?? []);
       showTitle(panel);
       showInstructions(panel);
       showTouchControls(panel.steering);
@@ -79,7 +79,7 @@ function draw(now) {
   if (lastPanel) showHint(frame.layers, lastPanel);
 }
 
-// Another token is another game, but a browser does not load the page anew for it.
+// A new token means another game, but a browser does not reload the page when only the fragment changes.
 addEventListener("hashchange", () => location.reload());
 listenToKeys();
 listenToTouch();

@@ -1,10 +1,10 @@
 // The table of metrics: a row for each, and a column for each sync connector.
 
-/** @import { Dial, Menu, Panel } from "./api.js" */
+/** @import { MetricReading, ConnectorPanel, Panel } from "./api.js" */
 import { byId, element, setText } from "../assets/dom.js";
 
-/** Those that a player feels. The rest are shown on request. */
-const FOREMOST = [
+/** The metrics that a player feels. The rest are shown on request. */
+const MAIN_METRICS = [
   "feedback_ms", "fidelity", "warps_hz", "stall_ms", "rollbacks_hz", "disagreement", "success", "wire_bytes_per_s",
 ];
 
@@ -22,15 +22,15 @@ export function showMetrics({ connectors, window_s }) {
   }
 }
 
-/** @param {Menu[]} connectors */
+/** @param {ConnectorPanel[]} connectors */
 function build(connectors) {
-  const dials = new Map(connectors.flatMap(({ metrics }) => metrics).map((dial) => [dial.name, dial]));
-  const rank = (/** @type {Dial} */ { name }) => (FOREMOST.includes(name) ? FOREMOST.indexOf(name) : FOREMOST.length);
-  const rows = [...dials.values()].sort((a, b) => rank(a) - rank(b)).map(({ name, label, unit, about }) => {
+  const readings = new Map(connectors.flatMap(({ metrics }) => metrics).map((reading) => [reading.name, reading]));
+  const rank = (/** @type {MetricReading} */ { name }) => (MAIN_METRICS.includes(name) ? MAIN_METRICS.indexOf(name) : MAIN_METRICS.length);
+  const rows = [...readings.values()].sort((a, b) => rank(a) - rank(b)).map(({ name, label, unit, about }) => {
     const caption = element("small", {}, unit === "share" ? name : `${name} · ${unit}`);
     const heading = element("th", { scope: "row", title: about }, label, caption);
     const cells = connectors.map(() => element("td", { className: "number" }));
-    const row = element("tr", { className: FOREMOST.includes(name) ? "" : "further" }, heading, ...cells);
+    const row = element("tr", { className: MAIN_METRICS.includes(name) ? "" : "further" }, heading, ...cells);
     row.dataset.metric = name;
     return row;
   });
@@ -38,9 +38,9 @@ function build(connectors) {
   table.append(element("thead", {}, element("tr", {}, element("td"), ...headings)), element("tbody", {}, ...rows));
 }
 
-/** @param {Dial | undefined} dial */
-function textOf(dial) {
-  if (dial === undefined) return "";
-  if (dial.value === null) return "–";
-  return dial.unit === "share" ? `${Math.round(dial.value * 100)}%` : figure.format(Number(dial.value.toFixed(2)));
+/** @param {MetricReading | undefined} reading */
+function textOf(reading) {
+  if (reading === undefined) return "";
+  if (reading.value === null) return "–";
+  return reading.unit === "share" ? `${Math.round(reading.value * 100)}%` : figure.format(Number(reading.value.toFixed(2)));
 }

@@ -1,10 +1,10 @@
 // A menu of modules for each sync connector.
 
-/** @import { Menu } from "./api.js" */
+/** @import { ConnectorPanel } from "./api.js" */
 import { byId, element, sentence } from "../assets/dom.js";
 import { send } from "./api.js";
 
-const complaint = byId("complaint", HTMLOutputElement);
+const errorOutput = byId("complaint", HTMLOutputElement);
 
 /** @type {HTMLSelectElement[]} */
 const selects = [];
@@ -12,30 +12,30 @@ const selects = [];
 let settledAt = 0;
 
 /**
- * @param {Menu[]} menus
+ * @param {ConnectorPanel[]} menus
  * @param {number} askedAt
  */
 export function showModules(menus, askedAt) {
   if (askedAt < settledAt) return;
   menus.forEach((menu, place) => {
     const select = (selects[place] ??= addMenu(menu));
-    // Another client of the routes may have chosen one with parameters.
+    // Another client of the API may have chosen a module with parameters, which the menu does not list.
     const isListed = [...select.options].some(({ value }) => value === menu.module);
     if (!isListed) select.add(new Option(menu.module, menu.module));
-    // An open menu must not be set back under the pointer, so only a change in the game is put to it.
+    // An open menu must not be reset under the pointer, so it is only updated when the game's module changes.
     if (select.dataset.module !== menu.module) select.value = select.dataset.module = menu.module;
   });
 }
 
-/** @param {Menu} menu */
+/** @param {ConnectorPanel} menu */
 function addMenu({ name, modules }) {
   const select = Object.assign(document.createElement("select"), { name });
   select.append(...modules.map((module) => new Option(module, module)));
   select.addEventListener("change", async () => {
     settledAt = Infinity;
     const error = await send("swap", { connector: name, module: select.value }).catch((/** @type {Error} */ it) => it);
-    complaint.replaceChildren(...(error ? sentence(error.message) : []));
-    complaint.hidden = !error;
+    errorOutput.replaceChildren(...(error ? sentence(error.message) : []));
+    errorOutput.hidden = !error;
     select.dataset.module = "";
     settledAt = performance.now();
   });

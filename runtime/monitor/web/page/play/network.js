@@ -1,4 +1,4 @@
-// The sliders for delay, jitter and loss. Only one that has moved is sent, so the others keep their values.
+// The sliders for delay, jitter and loss. Only a slider that has moved is sent, so the others keep their values.
 
 /** @import { Panel, Sliders } from "./api.js" */
 import { byId, sentence, setText } from "../assets/dom.js";
@@ -11,7 +11,7 @@ const SLIDERS = [
   { id: "loss", field: "loss", scale: 100, unit: "%", most: 95 },
 ];
 
-const complaint = byId("network-complaint", HTMLOutputElement);
+const errorOutput = byId("network-complaint", HTMLOutputElement);
 
 /** A panel that was asked for before this time would drag the sliders back. */
 let settledAt = 0;
@@ -26,7 +26,7 @@ export function showNetwork({ network, network_name, is_network_changed }, asked
   if (askedAt < settledAt) return;
   for (const { id, field, scale, unit, most } of SLIDERS) {
     const [input, value] = [byId(id, HTMLInputElement), network[field] * scale];
-    // A network that starts beyond a slider's end extends it, as far as the game takes.
+    // A network that starts beyond a slider's end extends the slider, up to the maximum that the game accepts.
     if (value > Number(input.max)) input.max = String(Math.min(Math.ceil(value), most));
     input.valueAsNumber = value;
     label(id, value, unit);
@@ -52,7 +52,7 @@ async function sendMoves() {
     unsent = null;
     // After a failure, the next panel puts the sliders back.
     const error = await send("network", moved).catch((/** @type {Error} */ it) => it);
-    complaint.replaceChildren(...(error ? sentence(error.message) : []));
+    errorOutput.replaceChildren(...(error ? sentence(error.message) : []));
   }
   settledAt = performance.now();
 }

@@ -1,13 +1,13 @@
 // Whether the game runs, has stopped, or cannot be reached.
 
 /** @import { Layer, Panel } from "./api.js" */
-import { Refusal } from "../assets/api.js";
+import { HttpError } from "../assets/api.js";
 import { byId, setText } from "../assets/dom.js";
 import { duration } from "../assets/format.js";
-import { areKeysHeard } from "./keys.js";
+import { hasKeyboardFocus } from "./keys.js";
 import { hasTouchControls } from "./touch.js";
 
-/** Some modules wait a round trip in every frame, and a hint that blinked with those would only distract. */
+/** Shorter waits get no hint: some modules wait a round trip in every frame, and the hint would blink. */
 const LONG_WAIT_MS = 1200;
 
 const curtain = byId("curtain", HTMLElement);
@@ -45,10 +45,10 @@ export function showEnding(why) {
 
 /**
  * @param {unknown} error Why no frame came.
- * @param {boolean} hasEnded Whether the game has said why it stopped, which then stays on show.
+ * @param {boolean} hasEnded Whether the game has said why it stopped, which then stays on screen.
  */
 export function showFailure(error, hasEnded) {
-  if (error instanceof Refusal && error.status === 401) {
+  if (error instanceof HttpError && error.status === 401) {
     const title = hasEnded ? "A new game needs its token" : "This game needs its token";
     halt("No access", title, "Open the whole address that plugsync printed, with #token=…");
   } else if (!hasEnded) {
@@ -64,7 +64,7 @@ export function showFailure(error, hasEnded) {
 export function showHint(layers, { is_behind, steering }) {
   const stuck = layers.find((layer) => (layer.waiting_ms ?? 0) > LONG_WAIT_MS);
   const [text = ""] = [
-    steering && !areKeysHeard() && !hasTouchControls() && "Click the field to steer",
+    steering && !hasKeyboardFocus() && !hasTouchControls() && "Click the field to steer",
     stuck && `Your read of ${stuck.name} has waited ${duration(Math.round((stuck.waiting_ms ?? 0) / 100) / 10)}`,
     is_behind && "The computer is busy, so the game runs slow",
   ].filter((it) => typeof it === "string");

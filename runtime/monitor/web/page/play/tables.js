@@ -6,7 +6,7 @@ import { byId, element, setText } from "../assets/dom.js";
 import { counted } from "../assets/format.js";
 import { fillTable } from "../assets/table.js";
 
-const MOST_ROWS = 8;
+const MAX_ROWS = 8;
 const POSITION = ["x", "y"].map((name) => ({ name, kind: "Scalar" }));
 
 /** @type {ReturnType<typeof addCard>[]} */
@@ -16,7 +16,7 @@ const cards = [];
 export function showTables(layers) {
   layers.forEach((layer, place) => {
     const { count, body, numeric } = (cards[place] ??= addCard(layer));
-    const rows = layer.shown.slice(0, MOST_ROWS).map((figure) => ({
+    const rows = layer.shown.slice(0, MAX_ROWS).map((figure) => ({
       key: figure.id,
       cells: [
         figure.is_steered ? "You" : figure.owner,

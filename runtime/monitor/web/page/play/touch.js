@@ -7,7 +7,7 @@ import { touch } from "./keys.js";
 /** The middle of the pad steers nowhere. This is its radius, as a share of the pad's. */
 const DEAD_ZONE = 0.2;
 /** An arrow counts within 67.5° of the finger's direction, which makes eight equal sectors. */
-const LEAST_COSINE = Math.cos((3 * Math.PI) / 8);
+const MIN_COSINE = Math.cos((3 * Math.PI) / 8);
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const controls = byId("touch", HTMLElement);
@@ -44,7 +44,7 @@ function listen(control, keysAt) {
     touch([...pressed.values()].flat());
   };
   control.addEventListener("pointerdown", (event) => {
-    // A thumb that slides off the control keeps hold of it.
+    // Capturing the pointer keeps the control pressed when a thumb slides off it.
     control.setPointerCapture(event.pointerId);
     press(keysAt(event));
   });
@@ -59,6 +59,6 @@ function arrowsAt({ clientX, clientY }) {
   const [x, y] = [clientX - left - width / 2, clientY - top - width / 2];
   const distance = Math.hypot(x, y);
   if (distance < (DEAD_ZONE * width) / 2) return [];
-  const arrows = Object.entries(ARROWS).filter(([, [across, down]]) => (x * across + y * down) / distance > LEAST_COSINE);
+  const arrows = Object.entries(ARROWS).filter(([, [across, down]]) => (x * across + y * down) / distance > MIN_COSINE);
   return arrows.map(([code]) => code);
 }

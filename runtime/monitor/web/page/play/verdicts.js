@@ -1,6 +1,6 @@
-// Shows what came of the player's operations: a word that rises from the avatar, and a tracer along its heading.
+// Shows the verdicts on the player's operations: a word that rises from the avatar, and a tracer along its heading.
 
-/** @import { Frame, Layer, Ruling } from "./api.js" */
+/** @import { Frame, Layer, VerdictKind } from "./api.js" */
 /** @import { Camera } from "./camera.js" */
 /** @import { Surface } from "../assets/canvas.js" */
 import { colour, strokeThrough } from "../assets/canvas.js";
@@ -10,7 +10,7 @@ import { avatarsOf, isOwn } from "./figures.js";
  * @typedef {object} Mark
  * @property {number} since
  * @property {number[]} at
- * @property {number | null} heading That of its tracer, if it has one.
+ * @property {number | null} heading The direction of the mark's tracer, if it has one.
  * @property {string} text
  * @property {string} tint
  * @property {boolean} isCorrection
@@ -19,7 +19,7 @@ import { avatarsOf, isOwn } from "./figures.js";
 const TRACER_MS = 180;
 const WORD_MS = 900;
 const CORRECTION_MS = 1800;
-const MOST_MARKS = 24;
+const MAX_MARKS = 24;
 const TINTS = { won: "good", lost: "muted", refused: "bad", done: "muted" };
 
 /** @type {Mark[]} */
@@ -27,7 +27,7 @@ let marks = [];
 
 /**
  * What to call a verdict. Where entities have a heading, an operation that can be won is taken for a shot.
- * @param {Ruling} ruling
+ * @param {VerdictKind} ruling
  * @param {Layer} layer
  */
 function wordFor(ruling, layer) {
@@ -36,15 +36,15 @@ function wordFor(ruling, layer) {
 }
 
 /**
- * Takes the verdicts that are new in a frame. Those in the first are from before the page was opened.
+ * Adds a mark for each verdict that is new in a frame. Those in the first frame predate the page, and are skipped.
  * @param {Frame} frame
  * @param {Frame | undefined} previous
  */
-export function hear({ news, layers }, previous) {
+export function addVerdicts({ news, layers }, previous) {
   const avatar = avatarsOf(layers)?.shown.find(isOwn);
   if (previous === undefined || avatar === undefined) return;
-  const heard = previous.news.at(-1)?.serial ?? 0;
-  for (const { connector, ruling, overturns } of news.filter(({ serial }) => serial > heard)) {
+  const lastSerial = previous.news.at(-1)?.serial ?? 0;
+  for (const { connector, ruling, overturns } of news.filter(({ serial }) => serial > lastSerial)) {
     const [layer, isCorrection] = [layers[connector], overturns !== null];
     const word = wordFor(ruling, layer);
     const earlier = wordFor(overturns ?? ruling, layer);
@@ -59,7 +59,7 @@ export function hear({ news, layers }, previous) {
       isCorrection,
     });
   }
-  marks = marks.slice(-MOST_MARKS);
+  marks = marks.slice(-MAX_MARKS);
 }
 
 /**
@@ -67,30 +67,30 @@ export function hear({ news, layers }, previous) {
  * @param {Camera} camera
  * @param {number} now
  */
-export function drawVerdicts({ pen, width, height }, { place, radius }, now) {
+export function drawVerdicts({ ctx, width, height }, { place, radius }, now) {
   const lifeOf = (/** @type {Mark} */ mark) => (mark.isCorrection ? CORRECTION_MS : WORD_MS);
   marks = marks.filter((mark) => now - mark.since < lifeOf(mark));
-  pen.font = "700 15px system-ui, sans-serif";
-  pen.lineJoin = "round";
+  ctx.font = "700 15px system-ui, sans-serif";
+  ctx.lineJoin = "round";
   for (const mark of marks) {
     const [[x, y], age] = [place(mark.at), Math.max(now - mark.since, 0)];
-    pen.fillStyle = pen.strokeStyle = colour(mark.tint);
+    ctx.fillStyle = ctx.strokeStyle = colour(mark.tint);
     if (mark.heading !== null && age < TRACER_MS) {
       const [across, up] = [Math.cos(mark.heading), Math.sin(mark.heading)];
-      pen.globalAlpha = 1 - age / TRACER_MS;
-      pen.lineWidth = 3;
-      strokeThrough(pen, [radius, width + height].map((reach) => [x + across * reach, y - up * reach]));
+      ctx.globalAlpha = 1 - age / TRACER_MS;
+      ctx.lineWidth = 3;
+      strokeThrough(ctx, [radius, width + height].map((reach) => [x + across * reach, y - up * reach]));
     }
-    // Corrections sink, so that they do not cover the words of later shots.
+    // Corrections move down, so that they do not cover the words of later shots.
     const share = age / lifeOf(mark);
     const rise = (radius + 34 + 60 * share) * (mark.isCorrection ? -1 : 1);
-    const half = pen.measureText(mark.text).width / 2 + 4;
+    const half = ctx.measureText(mark.text).width / 2 + 4;
     const [left, top] = [Math.min(Math.max(x, half), width - half), Math.min(Math.max(y - rise, 12), height - 12)];
-    pen.globalAlpha = 1 - share ** 3;
-    pen.strokeStyle = colour("page");
-    pen.lineWidth = 4;
-    pen.strokeText(mark.text, left, top);
-    pen.fillText(mark.text, left, top);
+    ctx.globalAlpha = 1 - share ** 3;
+    ctx.strokeStyle = colour("page");
+    ctx.lineWidth = 4;
+    ctx.strokeText(mark.text, left, top);
+    ctx.fillText(mark.text, left, top);
   }
-  pen.globalAlpha = 1;
+  ctx.globalAlpha = 1;
 }

@@ -2,23 +2,23 @@ use plugsync_workspace_model::{Keys, Problem};
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
-/// Takes the outcome of an order. An error is a message for people.
-pub type Reply = oneshot::Sender<Result<(), String>>;
+/// Receives the outcome of a command. An error is a message for the player.
+pub type CommandReply = oneshot::Sender<Result<(), String>>;
 
-/// What the player wants, and where to say what came of it. Dropping it unanswered gives the player a 503.
+/// A player's command, and the channel for its outcome. Dropping it unanswered gives the player a 503.
 #[derive(Debug)]
-pub struct Order(pub Wish, pub Reply);
+pub struct PlayRequest(pub PlayerCommand, pub CommandReply);
 
-/// Something that the player wants.
+/// Something that the player asks the game to do.
 #[derive(Debug, PartialEq)]
-pub enum Wish {
+pub enum PlayerCommand {
     /// These keys are down now.
     Press(Keys),
-    /// A line for the actor, of at most 1,000 characters.
+    /// A typed line for the actor, of at most 1,000 characters.
     Type(String),
     /// A change to the network, within the sliders' ranges.
     Network(SliderMove),
-    /// Another module on a sync connector. Nothing in it has been checked.
+    /// A swap of a sync connector's module. None of its fields has been validated.
     Swap {
         /// The connector's name.
         connector: String,
@@ -29,12 +29,12 @@ pub enum Wish {
     },
 }
 
-/// A network in three numbers, each for one way.
+/// A network as the page's three sliders. Each value is for one direction.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Sliders {
     /// The mean delay.
     pub delay_ms: f64,
-    /// Its standard deviation.
+    /// The standard deviation of the delay.
     pub jitter_ms: f64,
     /// The share of packets that are lost.
     pub loss: f64,
@@ -51,7 +51,7 @@ pub struct SliderMove {
 }
 
 impl SliderMove {
-    /// The loss stops short of all, at which a reliable stream would break for good.
+    /// Checks the ranges. The loss must stay below 100%, at which a reliable stream would break for good.
     pub(super) fn check(self) -> Result<(), Problem> {
         Problem::unless_within("delay_ms", self.delay_ms.unwrap_or_default(), 0.0..=10_000.0)?;
         Problem::unless_within("jitter_ms", self.jitter_ms.unwrap_or_default(), 0.0..=10_000.0)?;

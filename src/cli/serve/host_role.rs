@@ -1,4 +1,5 @@
-//! How the rest of a game gets to its host.
+//! The host's part in the main loop: it starts the other servers, and prints the commands with which everyone else
+//! joins.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -11,36 +12,36 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 use plugsync_workspace_model::{NodeId, WorkspaceId};
 
-use crate::cli::live::{Attendance, Duties, JoinCommand};
-use crate::cli::{Failure, console};
+use crate::cli::live::{JoinCommand, LiveProcess, ProcessRole};
+use crate::cli::{CommandFailure, console};
 
-pub(super) struct Directions<'a> {
+pub(super) struct HostRole<'a> {
     pub(super) plan: &'a Plan,
-    /// The plans that events change to, whose files must be lent from the start.
+    /// The plans that events will change to. Their files must be lent from the start.
     pub(super) later_plans: &'a [Arc<Plan>],
     pub(super) invites: &'a Invites,
     /// Whether the user starts the other processes, perhaps on other machines.
     pub(super) alone: bool,
 }
 
-impl Duties for Directions<'_> {
-    fn take_seat(&mut self, attendance: &mut Attendance<'_>, station: &mut LiveNode) -> Result<(), Failure> {
-        let Some((host, _)) = station.session().seat() else { return Ok(()) };
-        console::say(&self.announcement(host))?;
+impl ProcessRole for HostRole<'_> {
+    fn on_joined(&mut self, process: &mut LiveProcess<'_>, live_node: &mut LiveNode) -> Result<(), CommandFailure> {
+        let Some((host, _)) = live_node.session().seat() else { return Ok(()) };
+        console::print(&self.announcement(host))?;
         let ours = self.plan.instances().filter(|id| *id == host.workspace() || self.is_started_here(id.index));
         for node in ours.flat_map(|workspace| self.plan.nodes_of(workspace)).filter(|node| *node != host) {
-            attendance.summon(self.plan.node_name(node), &self.for_node(node))?;
+            process.launch_node(self.plan.node_name(node), &self.for_node(node))?;
         }
         Ok(())
     }
 
-    fn announce_gateway(&self, node: NodeId, address: &str) -> Result<(), Failure> {
+    fn on_gateway_opened(&self, node: NodeId, address: &str) -> Result<(), CommandFailure> {
         let Ok(invite) = self.invites.through(address) else { return Ok(()) };
         let heading = console::printable(&format!("To join through {}:", self.plan.node_name(node)));
-        Ok(console::say(&[vec![heading], self.for_players(&invite)].concat().join("\n"))?)
+        Ok(console::print(&[vec![heading], self.for_players(&invite)].concat().join("\n"))?)
     }
 
-    fn add_server(&self, attendance: &mut Attendance<'_>, workspace: &str) -> Result<(), Diagnostic> {
+    fn add_server(&self, process: &mut LiveProcess<'_>, workspace: &str) -> Result<(), Diagnostic> {
         let index = self.plan.workspace_named(workspace)?;
         if !self.is_started_here(index) {
             let message = format!("`{workspace}` is neither a cluster nor the gateways");
@@ -49,12 +50,14 @@ impl Duties for Directions<'_> {
                 "name the authority's workspace of a connector with `placement: Cluster`",
             ));
         }
-        let mut nodes = self.plan.nodes_of(WorkspaceId { index, instance: 0 });
-        nodes.try_for_each(|node| attendance.summon(format!("another {workspace}"), &self.for_node(node)))
+        for node in self.plan.nodes_of(WorkspaceId { index, instance: 0 }) {
+            process.launch_node(format!("another {workspace}"), &self.for_node(node))?;
+        }
+        Ok(())
     }
 }
 
-impl Directions<'_> {
+impl HostRole<'_> {
     /// Where the host listens, and the commands that bring in the other workspaces.
     fn announcement(&self, host: NodeId) -> String {
         let Self { plan, invites, .. } = self;
@@ -89,7 +92,7 @@ impl Directions<'_> {
         players.iter().map(|index| self.for_workspace(*index, invite, players.len() > 1)).collect()
     }
 
-    /// The command for a server's node of that role.
+    /// The command that runs a server's node in the role of `node`.
     fn for_node(&self, node: NodeId) -> JoinCommand {
         let address = if self.alone { &self.invites.servers.address } else { &self.invites.nearby };
         let invite = Invite { address: address.clone(), ..self.invites.servers.clone() };
@@ -105,12 +108,12 @@ impl Directions<'_> {
         JoinCommand { workspace, ..JoinCommand::new(invite, self.plan, files) }.for_shell()
     }
 
-    /// The files that some roles are told of, under any of the plans.
-    fn files_of(&self, is_meant: impl Fn(RoleId) -> bool) -> Vec<PathBuf> {
+    /// The files that are named in the excerpts of the architecture for the selected roles, under any of the plans.
+    fn files_of(&self, is_selected: impl Fn(RoleId) -> bool) -> Vec<PathBuf> {
         let files = RefCell::new(BTreeSet::new());
         for plan in [self.plan].into_iter().chain(self.later_plans.iter().map(Arc::as_ref)) {
-            if let Ok(excerpt) = Tree::encode(&plan.architecture().excerpt(|id| is_meant(plan.home(id)))) {
-                // Printing asks how to spell each file, and so finds them all.
+            if let Ok(excerpt) = Tree::encode(&plan.architecture().excerpt(|id| is_selected(plan.home(id)))) {
+                // Pretty-printing calls back for the spelling of each file's path, which finds all the files.
                 excerpt.pretty(&|file| {
                     files.borrow_mut().insert(file.to_owned());
                     String::new()

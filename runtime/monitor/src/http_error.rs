@@ -1,4 +1,4 @@
-//! Every way in which a request can fail, and what its sender is told.
+//! Every way in which a request can fail, with the status and the message that its sender gets.
 
 use axum::extract::rejection::JsonRejection;
 use axum::http::header::WWW_AUTHENTICATE;
@@ -6,7 +6,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Refusal {
+pub(crate) enum HttpError {
     #[error("the monitor does not answer to this host name; use the URL that it printed, or add --monitor-host NAME")]
     ForeignHost,
     #[error("the monitor does not answer requests from pages of other origins")]
@@ -22,7 +22,7 @@ pub(crate) enum Refusal {
     #[error("{}", .0.body_text())]
     BadBody(#[from] JsonRejection),
     #[error("{0}")]
-    Unworkable(String),
+    Unprocessable(String),
     #[error("the node has not confirmed the change in time; it may yet take effect")]
     Unconfirmed,
     #[error("the node has too many requests waiting; try again")]
@@ -33,7 +33,7 @@ pub(crate) enum Refusal {
     RenderingFailed,
 }
 
-impl Refusal {
+impl HttpError {
     fn status(&self) -> StatusCode {
         match self {
             Self::ForeignHost | Self::ForeignOrigin => StatusCode::FORBIDDEN,
@@ -41,16 +41,16 @@ impl Refusal {
             Self::NoSuchRoute => StatusCode::NOT_FOUND,
             Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
             Self::BadBody(rejection) => rejection.status(),
-            Self::Unworkable(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Unprocessable(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Unconfirmed | Self::Busy | Self::NoAnswer => StatusCode::SERVICE_UNAVAILABLE,
             Self::RenderingFailed => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
-        // Anyone can cause a refusal, so a louder level would let anyone flood the log.
+        // Anyone can cause a refusal, so logging at a higher level would let anyone flood the log.
         tracing::debug!(refusal = ?self, "the monitor refused a request");
         let mut response = (self.status(), format!("{self}\n")).into_response();
         if response.status() == StatusCode::UNAUTHORIZED {

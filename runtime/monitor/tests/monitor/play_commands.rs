@@ -1,13 +1,13 @@
-//! What a player posts reaches the game only if it is sound.
+//! What a player posts reaches the game only if it is valid.
 
-use plugsync_monitor::play::{Order, Wish};
+use plugsync_monitor::play::{PlayRequest, PlayerCommand};
 use plugsync_workspace_model::{DVec3, Keys};
 
-use crate::support::{assert_refused, playground};
+use crate::support::{assert_refused, play_server};
 
 #[tokio::test]
-async fn bad_bodies_are_refused_and_the_next_good_one_is_the_first_order() {
-    let (mut playground, client) = playground();
+async fn bad_bodies_are_refused_and_never_reach_the_game() {
+    let (mut play_server, client) = play_server();
     let oversized = format!(r#"{{"connector": "{}", "module": ""}}"#, "x".repeat(17_000));
     let cases = [
         ("keys", "{", 400, "JSON"),
@@ -27,17 +27,17 @@ async fn bad_bodies_are_refused_and_the_next_good_one_is_the_first_order() {
 
     let (response, ()) =
         tokio::join!(client.send("POST", "/api/v1/keys", r#"{"x": 0, "y": -50, "action": true}"#), async {
-            let Order(wish, reply) = playground.next().await;
-            assert_eq!(wish, Wish::Press(Keys::new(DVec3::NEG_Y, true)));
+            let PlayRequest(command, reply) = play_server.next().await;
+            assert_eq!(command, PlayerCommand::Press(Keys::new(DVec3::NEG_Y, true)));
             reply.send(Ok(())).unwrap();
         });
     assert_eq!(response.status, 204);
 }
 
 #[tokio::test]
-async fn an_order_that_the_game_drops_gets_no_success() {
-    let (mut playground, client) = playground();
+async fn a_request_that_the_game_drops_is_a_503() {
+    let (mut play_server, client) = play_server();
     let swap = client.swap("Rollback");
-    let (response, ()) = tokio::join!(swap, async { drop(playground.next().await) });
+    let (response, ()) = tokio::join!(swap, async { drop(play_server.next().await) });
     assert_refused(&response, 503, "did not answer");
 }

@@ -9,13 +9,14 @@ use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
 
 type Listener = Box<dyn FnMut(&mut Context<'_>) -> Poll<Option<()>>>;
 
-/// The requests to stop: Ctrl-C, a service manager's, and the closing of the terminal. None is missed once this is made.
-pub(in crate::cli) struct Interrupts(Vec<Listener>);
+/// The signals to stop: Ctrl-C, a service manager's request, and the closing of the terminal. None is missed once this
+/// value exists.
+pub(in crate::cli) struct StopSignals(Vec<Listener>);
 
-impl Interrupts {
+impl StopSignals {
     #[cfg(unix)]
     pub(in crate::cli) fn catch() -> io::Result<Self> {
-        // A handler would undo `nohup`, for this process and for those that it starts.
+        // If SIGHUP is ignored, a handler for it would undo `nohup`, for this process and for those that it starts.
         let hang_up = (!is_hang_up_ignored()).then(SignalKind::hangup);
         let mut listeners = Vec::<Listener>::new();
         for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hang_up) {
@@ -25,7 +26,7 @@ impl Interrupts {
         Ok(Self(listeners))
     }
 
-    /// After a close or a shutdown, tokio keeps Windows waiting until the process exits, or the system loses patience.
+    /// After a close or a shutdown event, tokio keeps Windows waiting until the process exits or Windows times out.
     #[cfg(windows)]
     pub(in crate::cli) fn catch() -> io::Result<Self> {
         let (mut interrupt, mut pause, mut close, mut shutdown) =
@@ -46,7 +47,8 @@ impl Interrupts {
     }
 }
 
-/// Asking the system takes unsafe code. But a child inherits an ignored signal, and then survives sending it to itself.
+/// Whether this process ignores SIGHUP. Asking the system takes unsafe code. But a child inherits an ignored signal, so
+/// this tests whether a child survives sending SIGHUP to itself.
 #[cfg(unix)]
 fn is_hang_up_ignored() -> bool {
     std::process::Command::new("/bin/sh").args(["-c", "kill -s HUP $$"]).output().is_ok_and(|it| it.status.success())
