@@ -121,7 +121,7 @@ fn the_guides_code_is_the_examples() {
 #[test]
 fn the_case_studys_page_quotes_the_committed_results() {
     let summary = Measured::from_rows(committed("case-study/summary.csv"));
-    let page = fs::read_to_string(project("docs/case-study.md")).unwrap();
+    let page = fs::read_to_string(project("docs/measurements.md")).unwrap();
     let rows = page.lines().map(|line| line.split('|').map(str::trim).collect::<Vec<_>>());
     let (mut cells, mut close) = (0, 0);
     for row in rows.filter(|row| row.len() == 12 && ["none", "low", "medium"].contains(&row[2])) {
@@ -140,10 +140,7 @@ fn the_case_studys_page_quotes_the_committed_results() {
 #[test]
 fn the_drawing_in_the_docs_is_current() {
     let drawing = Sandbox::with_stock_files().ok("refine villager.ron --format svg");
-    assert!(
-        drawing == fs::read_to_string(project("docs/villager.svg")).unwrap(),
-        "run the command in docs/refinery.md"
-    );
+    assert!(drawing == fs::read_to_string(project("docs/villager.svg")).unwrap(), "run the command in docs/ron.md");
 }
 
 #[test]
@@ -151,13 +148,13 @@ fn the_plot_for_choosing_a_module_is_current() {
     let sandbox = Sandbox::new();
     sandbox.ok(&format!("run '{}' --out out", project("experiments/choosing/choosing.ron").display()));
     let (drawn, committed) = (sandbox.read("out/plots/tradeoff-low.svg"), project("docs/choosing.svg"));
-    assert!(drawn == fs::read_to_string(committed).unwrap(), "run the commands in docs/choosing.md");
+    assert!(drawn == fs::read_to_string(committed).unwrap(), "run the commands in docs/modules.md");
 
     let paced = ["OptimizedPredictive", "Adaptive", "Smoothed(DeadReckoning)", "Interpolation"]
         .map(|it| format!("{it} / 125 ms"));
     let first = ["NonPredictive / 125 ms", "DeadReckoning / 125 ms", "DeadReckoning, compensated / 125 ms"];
     let schemes = first.into_iter().chain(["DeadReckoning, threshold / 1"]).chain(paced.iter().map(String::as_str));
-    let (page, summary) = (fs::read_to_string(project("docs/choosing.md")).unwrap(), sandbox.summary("out"));
+    let (page, summary) = (fs::read_to_string(project("docs/modules.md")).unwrap(), sandbox.summary("out"));
     let table = Vec::from_iter(rows(&page));
     for (scheme, row) in schemes.chain(["Pessimistic", "Centralized"]).zip(&table[1..]) {
         for column in 1..5 {
@@ -168,8 +165,10 @@ fn the_plot_for_choosing_a_module_is_current() {
 
 #[test]
 fn the_pages_on_large_and_stored_worlds_quote_the_committed_results() {
-    let (pages, mut cells) =
-        (["worlds", "persistence"].map(|it| fs::read_to_string(project(&format!("docs/{it}.md"))).unwrap()), 0);
+    let (pages, mut cells) = (
+        ["sending", "clusters", "persistence"].map(|it| fs::read_to_string(project(&format!("docs/{it}.md"))).unwrap()),
+        0,
+    );
     for section in pages.iter().flat_map(|page| page.split("$ plugsync run experiments/").skip(1)) {
         let name = section.split(['/', '.']).nth(1).unwrap();
         let Some(table) = section.split("\n## ").next().unwrap().split("\n\n").find(|it| it.starts_with("| ")) else {
