@@ -1,15 +1,13 @@
-//! What the names of columns mean, and what to ask where they leave something open.
+//! Chooses columns by their names, and asks the user for a parameter where the names are ambiguous.
 
-mod catalogue;
 mod clock;
 mod frame_rate;
-mod names;
-mod questions;
-mod vocabulary;
+mod lookup;
 
-pub(crate) use catalogue::Catalogue;
-pub(crate) use clock::{Clock, Timing};
+mod ambiguities;
+
+pub(crate) use clock::{TimeEncoding, TimeOptions};
 pub(crate) use frame_rate::stated_in as frame_rates_in;
-pub(crate) use names::{Name, Role, is_unit};
-pub(crate) use questions::{Answer, Question, ask, ask_for_header};
-pub(crate) use vocabulary::AXES;
+pub(crate) use lookup::ColumnLookup;
+
+pub(crate) use ambiguities::{Ambiguity, Resolved, ambiguity_error, missing_header_error};

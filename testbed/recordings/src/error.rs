@@ -25,7 +25,7 @@ impl ReadError {
         Self { line: Some(line), ..self }
     }
 
-    /// The message, after the file's name and the line.
+    /// The message, prefixed with the file's name and the line number.
     pub fn in_file(&self, name: &dyn fmt::Display) -> String {
         match self.line {
             Some(line) => format!("{name}:{line}: {}", self.message),

@@ -1,6 +1,7 @@
 //! Reads a latency file: the output of `ping`, a table with a delay column, or a list of numbers.
 
 mod columns;
+mod headerless;
 mod hosts;
 mod options;
 mod outages;
@@ -8,18 +9,19 @@ mod pacing;
 mod ping;
 mod ping_line;
 mod probes;
+mod reply;
 mod rows;
 mod sequence;
-mod unnamed;
 
 use std::ops::Range;
 
 pub(crate) use columns::has_delays;
 pub use options::LatencyOptions;
 pub(crate) use ping::is_ping;
+pub use reply::Reply;
 
 use crate::warnings::Warnings;
-use crate::{FileFormat, FileKind, ReadError, text};
+use crate::{FileFormat, FileKind, ReadError, quantile, text};
 
 /// The contents of a latency file.
 #[derive(Debug, Clone, PartialEq)]
@@ -27,12 +29,13 @@ use crate::{FileFormat, FileKind, ReadError, text};
 pub struct Latency {
     /// The samples that were answered, in order of time. There is at least one.
     pub replies: Vec<Reply>,
-    /// How many were not.
+    /// How many samples were not answered.
     pub lost: usize,
-    /// The seconds in which so many were lost in a row that the link must have been down, in order.
+    /// The periods, in seconds and in order, in which so many consecutive samples were lost that the link must have
+    /// been down.
     pub outages: Vec<Range<f64>>,
     lost_in_outages: usize,
-    /// How long the samples last together, with the turn of the last. It is above zero.
+    /// The duration of all samples, including the interval after the last one. It is above zero.
     pub duration_s: f64,
     /// Whether the delays and losses are those of one direction, not of round trips.
     pub one_way: bool,
@@ -42,49 +45,39 @@ pub struct Latency {
     pub warnings: Vec<String>,
 }
 
-/// A sample that was answered.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
-pub struct Reply {
-    /// Seconds since the start.
-    pub time_s: f64,
-    /// The delay as the file has it, from zero to an hour.
-    pub delay_ms: f64,
-    /// How many samples come before it in the file, answered or lost.
-    place: usize,
-}
-
 impl Latency {
     /// The number of samples, answered or lost.
     pub fn samples(&self) -> usize {
         self.replies.len() + self.lost
     }
 
-    /// The round trip that a share of the replies, from 0 to 1, lie below. It is interpolated between two of them.
+    /// The round-trip time below which `share` of the replies lie, for a share from 0 to 1. It is interpolated between
+    /// two replies.
     pub fn round_trip_ms(&self, share: f64) -> f64 {
-        self.ways_to_round_trip() * quantile(self.replies.iter().map(|reply| reply.delay_ms), share).unwrap_or(0.0)
+        self.round_trip_factor() * quantile(self.replies.iter().map(|reply| reply.delay_ms), share).unwrap_or(0.0)
     }
 
     /// The mean round trip of the replies.
     pub fn mean_round_trip_ms(&self) -> f64 {
         let sum: f64 = self.replies.iter().map(|reply| reply.delay_ms).sum();
-        self.ways_to_round_trip() * sum / self.replies.len() as f64
+        self.round_trip_factor() * sum / self.replies.len() as f64
     }
 
-    /// The one-way delay at a time: that of the latest reply. After its duration, the file repeats.
+    /// The one-way delay at a time, taken from the latest reply. After its duration, the file repeats.
     pub fn one_way_ms_at(&self, seconds: f64) -> f64 {
         let seconds = seconds.rem_euclid(self.duration_s);
         let latest = self.replies[..self.replies.partition_point(|reply| reply.time_s <= seconds)].last();
-        latest.or(self.replies.last()).map_or(0.0, |reply| reply.delay_ms) * self.ways_to_round_trip() / 2.0
+        latest.or(self.replies.last()).map_or(0.0, |reply| reply.delay_ms) * self.round_trip_factor() / 2.0
     }
 
-    /// The share of packets that one direction loses outside the outages, if both lose alike and apart.
+    /// The share of packets that one direction loses outside the outages, assuming that both directions lose equally
+    /// and independently.
     pub fn one_way_loss(&self) -> f64 {
         let loss = (self.lost - self.lost_in_outages) as f64 / (self.samples() - self.lost_in_outages) as f64;
         if self.one_way { loss } else { 1.0 - (1.0 - loss).sqrt() }
     }
 
-    fn ways_to_round_trip(&self) -> f64 {
+    fn round_trip_factor(&self) -> f64 {
         if self.one_way { 2.0 } else { 1.0 }
     }
 }
@@ -93,7 +86,7 @@ impl Latency {
 ///
 /// # Errors
 ///
-/// If the bytes hold no answered sample, pass a limit, or leave open something that `options` does not settle.
+/// If the file holds no answered sample, exceeds a limit, or is ambiguous in a way that `options` does not resolve.
 pub fn read_latency(bytes: &[u8], options: &LatencyOptions) -> Result<Latency, ReadError> {
     options.validate()?;
     let mut warnings = Warnings::default();
@@ -117,23 +110,5 @@ pub fn read_latency(bytes: &[u8], options: &LatencyOptions) -> Result<Latency, R
         one_way,
         layout,
         warnings: warnings.into_messages(),
-    })
-}
-
-/// The value that this share of them is below, by linear interpolation.
-pub fn quantile(values: impl Iterator<Item = f64>, share: f64) -> Option<f64> {
-    let mut values = Vec::from_iter(values);
-    let rank = values.len().checked_sub(1)? as f64 * share.clamp(0.0, 1.0);
-    let (_, &mut below, above) = values.select_nth_unstable_by(rank as usize, f64::total_cmp);
-    let next = above.iter().copied().reduce(f64::min).unwrap_or(below);
-    Some(below + (next - below) * rank.fract())
-}
-
-/// The first of the items by which half of their whole weight is reached. If they are sorted, that is their weighted median.
-pub fn at_half_weight<T>(items: &[T], weight: impl Fn(&T) -> f64) -> Option<&T> {
-    let (whole, mut covered) = (items.iter().map(&weight).sum::<f64>(), 0.0);
-    items.iter().find(|item| {
-        covered += weight(item);
-        2.0 * covered >= whole
     })
 }

@@ -14,18 +14,20 @@
 //! # Ok::<(), plugsync_recordings::ReadError>(())
 //! ```
 //!
-//! Whatever the file leaves open is an error that names the option to add, and whatever is skipped or assumed is a
+//! An ambiguity in the file is an error that names the option to add, and whatever is skipped or assumed is a
 //! warning. The crate does no file I/O.
 
 mod angle_unit;
+mod column_name;
 mod columns;
 mod error;
+mod file_format;
+mod file_kind;
 mod latency;
-mod layout;
 mod limits;
 mod movement;
 mod scan;
-mod subject;
+mod statistics;
 mod table;
 mod text;
 mod time_unit;
@@ -34,30 +36,31 @@ mod warnings;
 
 pub use angle_unit::AngleUnit;
 pub use error::ReadError;
-pub use latency::{Latency, LatencyOptions, Reply, at_half_weight, quantile, read_latency};
-pub use layout::FileFormat;
+pub use file_format::FileFormat;
+pub use file_kind::FileKind;
+pub use latency::{Latency, LatencyOptions, Reply, read_latency};
 pub use limits::{MAX_FILE_BYTES, MAX_TRACKS};
 pub use movement::{Movement, MovementOptions, Sample, Track, read_movement};
-pub use subject::FileKind;
+pub use statistics::{at_half_weight, quantile};
 pub use time_unit::TimeUnit;
 
-use columns::Catalogue;
-use table::{Search, Table};
+use columns::ColumnLookup;
+use table::{DataTable, TableSearch};
 use warnings::Warnings;
 
 /// Enough of a file to hold its header and first rows.
-const GLANCED_BYTES: usize = 1 << 20;
+const PREFIX_BYTES: usize = 1 << 20;
 
-/// What a file seems to be about, from its start. In doubt, that is movement.
+/// Guesses the kind of a file from its start. In doubt, the guess is movement.
 pub fn guess_subject(bytes: &[u8], header: Option<&[String]>) -> FileKind {
-    let search = Search { subject: FileKind::Latency, wanted: Vec::new(), header };
-    let is_latency_table = |table: Table| {
-        let catalogue = Catalogue::new(&table.header.names);
-        latency::has_delays(&table, &catalogue) && !movement::has_positions(&catalogue)
+    let search = TableSearch { file_kind: FileKind::Latency, wanted: Vec::new(), header };
+    let is_latency_table = |table: DataTable| {
+        let lookup = ColumnLookup::new(&table.header.names);
+        latency::has_delays(&table, &lookup) && !movement::has_positions(&lookup)
     };
-    let is_latency = text::decode(&bytes[..bytes.len().min(GLANCED_BYTES)], search.subject).is_ok_and(|text| {
+    let is_latency = text::decode(&bytes[..bytes.len().min(PREFIX_BYTES)], search.file_kind).is_ok_and(|text| {
         latency::is_ping(&text.content)
-            || Table::find(&text.content, &search, &mut Warnings::default()).is_ok_and(is_latency_table)
+            || DataTable::find(&text.content, &search, &mut Warnings::default()).is_ok_and(is_latency_table)
     });
     if is_latency { FileKind::Latency } else { FileKind::Movement }
 }

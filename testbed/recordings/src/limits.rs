@@ -9,7 +9,7 @@ pub(crate) const MAX_COLUMNS: usize = 4096;
 /// The most entities in a movement file.
 pub const MAX_TRACKS: usize = 1_000_000;
 
-/// The samples of a latency file, answered or lost.
+/// The most samples in a latency file, answered or lost.
 pub(crate) const MAX_PROBES: usize = 10_000_000;
 pub(crate) const MAX_DELAY_MS: f64 = 3_600_000.0;
 

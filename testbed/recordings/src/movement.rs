@@ -1,9 +1,10 @@
 //! Reads a movement file into tracks.
 
 mod builder;
+mod column_choice;
 mod columns;
-mod draft;
 mod evidence;
+mod headerless;
 mod identity;
 mod options;
 mod orientation;
@@ -13,38 +14,38 @@ mod repeats;
 mod rounds;
 mod sampler;
 mod series;
-mod side_by_side;
 mod track;
-mod unnamed;
+mod unsorted_track;
+mod wide_table;
 
 pub use options::MovementOptions;
 pub use track::{Sample, Track};
 
-use crate::columns::Name;
+use crate::column_name::ColumnName;
 use crate::latency::is_ping;
 use crate::scan::scan;
-use crate::table::{Search, Table};
+use crate::table::{DataTable, TableSearch};
 use crate::values::DecimalMark;
-use crate::warnings::{Oddity, Warnings};
+use crate::warnings::{Anomaly, Warnings};
 use crate::{AngleUnit, FileFormat, FileKind, ReadError, text};
 use builder::TrackBuilder;
-use columns::Columns;
+use columns::MovementColumns;
 pub(crate) use position::has_positions;
-use sampler::Sampler;
+use sampler::SampleReader;
 
-/// The contents of a movement file. Every number in it is finite and at most 10¹² in size.
+/// The contents of a movement file. Every number in it is finite, and at most 10¹² in magnitude.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Movement {
     /// One track for each entity, in order of first appearance.
     pub tracks: Vec<Track>,
-    /// Where the file's clock restarts, the rounds follow each other. These are the times between them, in order.
+    /// The times between consecutive rounds, in order. A new round starts wherever the file's clock restarts.
     pub round_starts_s: Vec<f64>,
     /// How the file was understood.
     pub layout: FileFormat,
     /// What was skipped, assumed or looks wrong, for the user to see.
     pub warnings: Vec<String>,
-    /// Options that would each read what may be an orientation, if none was asked for.
+    /// If no orientation was asked for, the options that would read each candidate for one.
     oriented: Vec<MovementOptions>,
 }
 
@@ -70,19 +71,22 @@ impl Movement {
         repeats::staleness(&self.tracks).is_some()
     }
 
-    /// Leaves out such repeats, which would be replayed as stops and leaps.
+    /// Drops the stale samples (see [`Self::has_stale_samples`]), which would be replayed as stops and jumps.
     pub fn drop_stale_samples(&mut self) {
         if let Some(staleness) = repeats::staleness(&self.tracks) {
-            self.tracks.iter_mut().for_each(|track| repeats::drop_from(track, staleness));
+            for track in &mut self.tracks {
+                repeats::drop_from(track, staleness);
+            }
         }
     }
 
-    /// The options that also read the file's orientation, if it has one for nearly every sample. `bytes` are the file's.
+    /// Options that also read the file's orientation, if it has one for nearly every sample. `bytes` is the file's
+    /// content.
     pub fn options_with_orientation(&self, bytes: &[u8]) -> Option<MovementOptions> {
         let read = self.oriented.iter().filter_map(|options| Some((options, read_movement(bytes, options).ok()?)));
         let whole =
             read.filter(|(_, it)| it.samples() * 100 >= self.samples() * 99 && !orientation::is_code(&it.tracks));
-        // Engines differ in which axis is up, but entities turn most about that one.
+        // Engines differ in which axis is up, but entities turn most about the up axis.
         let turning =
             whole.map(|(options, it)| (options, orientation::unit_of(&it.tracks), orientation::turning(&it.tracks)));
         let (options, unit, _) = turning.max_by(|a, b| a.2.total_cmp(&b.2))?;
@@ -95,28 +99,28 @@ impl Movement {
 ///
 /// # Errors
 ///
-/// If the bytes are not a table of times and positions, pass a limit, or leave open something that `options` does not
-/// settle.
+/// If the file is not a table of times and positions, exceeds a limit, or is ambiguous in a way that `options` does not
+/// resolve.
 pub fn read_movement(bytes: &[u8], options: &MovementOptions) -> Result<Movement, ReadError> {
     options.validate()?;
-    let (subject, mut warnings) = (FileKind::Movement, Warnings::default());
-    let text = text::decode(bytes, subject)?;
+    let (file_kind, mut warnings) = (FileKind::Movement, Warnings::default());
+    let text = text::decode(bytes, file_kind)?;
     if is_ping(&text.content) {
         let message = "the file is the output of ping: it holds latencies, not movement";
-        return Err(ReadError::new(message, subject.wanted()));
+        return Err(ReadError::new(message, file_kind.expected_content()));
     }
-    let wanted = options.column_names().map(|name| Name::new(name)).collect();
-    let search = Search { subject, wanted, header: options.header.as_deref() };
-    let table = Table::find(&text.content, &search, &mut warnings)?;
-    let mut columns = Columns::choose(&table, options, &mut warnings)?;
+    let wanted = options.column_names().map(|name| ColumnName::new(name)).collect();
+    let search = TableSearch { file_kind, wanted, header: options.header.as_deref() };
+    let table = DataTable::find(&text.content, &search, &mut warnings)?;
+    let mut columns = column_choice::choose(&table, options, &mut warnings)?;
 
-    let mut rows = Rows::read(&table, &columns, warnings.clone())?;
-    let restart = rows.warnings.first_line(Oddity::Restart).filter(|_| columns.bodies.len() == 1);
+    let mut rows = ScannedTracks::read(&table, &columns, warnings.clone())?;
+    let restart = rows.warnings.first_line(Anomaly::Restart).filter(|_| columns.bodies.len() == 1);
     if let Some(column) = restart.and_then(|line| identity::changing_at(line, &table, &columns)) {
         columns.id.insert(0, column);
-        rows = Rows::read(&table, &columns, warnings)?;
+        rows = ScannedTracks::read(&table, &columns, warnings)?;
     }
-    let Rows { tracks, round_starts_s, samples_read, mark, mut warnings } = rows;
+    let ScannedTracks { tracks, round_starts_s, samples_read, mark, mut warnings } = rows;
     plausibility::check(&tracks, samples_read, &table, &columns, &mut warnings)?;
     let layout = FileFormat::of_table(columns.facts(&table), &table, mark, text.encoding);
     let may_be_oriented = columns.bodies.len() == 1 && columns.angle.is_none() && columns.rotation.is_none();
@@ -124,8 +128,8 @@ pub fn read_movement(bytes: &[u8], options: &MovementOptions) -> Result<Movement
     Ok(Movement { tracks, round_starts_s, layout, warnings: warnings.into_messages(), oriented })
 }
 
-/// What one pass over the rows gives.
-struct Rows {
+/// The result of one pass over the rows.
+struct ScannedTracks {
     tracks: Vec<Track>,
     round_starts_s: Vec<f64>,
     samples_read: usize,
@@ -133,9 +137,9 @@ struct Rows {
     warnings: Warnings,
 }
 
-impl Rows {
-    fn read(table: &Table, columns: &Columns, mut warnings: Warnings) -> Result<Self, ReadError> {
-        let (mut sampler, mut builder) = (Sampler::new(columns), TrackBuilder::default());
+impl ScannedTracks {
+    fn read(table: &DataTable, columns: &MovementColumns, mut warnings: Warnings) -> Result<Self, ReadError> {
+        let (mut sampler, mut builder) = (SampleReader::new(columns), TrackBuilder::default());
         let mark = scan(table, &columns.numeric(), &columns.id, &mut warnings, |it| sampler.read(it, &mut builder))?;
         let samples_read = builder.samples_read;
         let (tracks, round_starts_s) = builder.finish(columns.shape, columns.clock, &mut warnings)?;

@@ -1,11 +1,11 @@
-//! Refuses a file that is no text, or is past the limits of size.
+//! Decodes a file's text, and refuses files that are not text or exceed the size limits.
 
 pub(crate) use plugsync_workspace_model::text::Text;
 
 use crate::limits::{MAX_FILE_BYTES, MAX_LINE_BYTES};
 use crate::{FileKind, ReadError};
 
-/// How much of the start of a file is enough to tell what kind of file it is.
+/// How many bytes at the start of a file are examined to tell text from binary data.
 const SNIFFED_BYTES: usize = 4096;
 const SAVE_AS_CSV: &str = "save or export it as text, such as CSV, in UTF-8";
 const BINARY_SIGNATURES: [(&[u8], &str); 5] = [
@@ -16,7 +16,7 @@ const BINARY_SIGNATURES: [(&[u8], &str); 5] = [
     (b"\xFF\xFE\0\0", "in UTF-32"),
 ];
 
-pub(crate) fn decode(bytes: &[u8], subject: FileKind) -> Result<Text<'_>, ReadError> {
+pub(crate) fn decode(bytes: &[u8], file_kind: FileKind) -> Result<Text<'_>, ReadError> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(ReadError::new("the file is larger than 2 GiB", "keep only the rows and columns that you need"));
     }
@@ -25,7 +25,7 @@ pub(crate) fn decode(bytes: &[u8], subject: FileKind) -> Result<Text<'_>, ReadEr
     }
     let Text { content, encoding } = Text::decode(bytes);
     if content.trim().is_empty() {
-        return Err(ReadError::new("the file is empty", subject.wanted()));
+        return Err(ReadError::new("the file is empty", file_kind.expected_content()));
     }
     if is_binary(&content) {
         return Err(ReadError::new("the file holds binary data, not text", SAVE_AS_CSV));
@@ -37,14 +37,16 @@ pub(crate) fn decode(bytes: &[u8], subject: FileKind) -> Result<Text<'_>, ReadEr
     Ok(Text { content, encoding })
 }
 
-/// Tolerates a stray control character; a tenth of random bytes are such characters.
+/// Whether over a twentieth of the start is control characters. That tolerates stray ones, while random bytes have a
+/// tenth.
 fn is_binary(text: &str) -> bool {
     let start = &text.as_bytes()[..text.len().min(SNIFFED_BYTES)];
     let controls = start.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
     controls * 20 > start.len()
 }
 
-/// Its number. The search leaps from one line end to the last that is within reach, so it reads little of the text.
+/// The number of the first line that is too long. The search jumps to the last line end within the limit each time, so
+/// it reads little of the text.
 fn first_long_line(text: &[u8]) -> Option<usize> {
     let mut start = 0;
     loop {

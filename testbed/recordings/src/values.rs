@@ -1,4 +1,4 @@
-//! Reads single cells: numbers, times, delays, vectors, and the ways of saying that there is no value.
+//! Parses single cells: numbers, times, delays, vectors, and markers of a missing value.
 
 mod delay;
 mod number;
@@ -6,11 +6,11 @@ mod time;
 mod timeline;
 mod vector;
 
-pub(crate) use delay::{Delay, says_lost};
+pub(crate) use delay::{DelayText, says_lost};
 pub(crate) use number::{DecimalMark, has_ambiguous_mark, parse_with_either_mark};
-pub(crate) use time::{STEPS_PER_DAY, STEPS_PER_UNIT, Time, TimeFormat};
-pub(crate) use timeline::{Timeline, restarts};
-pub(crate) use vector::{COMPONENTS, Vector};
+pub(crate) use time::{ParsedTime, STEPS_PER_DAY, STEPS_PER_UNIT, TimeFormat};
+pub(crate) use timeline::{TimeOffsets, restarts};
+pub(crate) use vector::{COMPONENTS, VectorText};
 
 const MISSING_MARKERS: [&str; 19] = [
     "",
@@ -43,10 +43,10 @@ pub(crate) fn is_missing(cell: &str) -> bool {
 
 /// Whether the cell is a number or a time, whichever decimal mark the file turns out to use.
 pub(crate) fn is_value(cell: &str) -> bool {
-    Time::parse_with_either_mark(cell).is_some()
+    ParsedTime::parse_with_either_mark(cell).is_some()
 }
 
-/// Whether the cells are at least three whole numbers that go up by one, as those do that number the rows.
+/// Whether the cells are at least three whole numbers that go up by one, as row numbers do.
 pub(crate) fn counts_up<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
     let numbers: Option<Vec<u32>> = cells.map(|cell| cell.parse().ok()).collect();
     numbers.is_some_and(|all| all.len() >= 3 && all.windows(2).all(|pair| pair[1].checked_sub(pair[0]) == Some(1)))

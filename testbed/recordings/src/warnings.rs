@@ -1,12 +1,12 @@
-//! What was skipped or assumed, gathered so that a million odd rows make one message.
+//! Collects what was skipped or assumed, so that a million unusual rows make only one message.
 
 use std::collections::BTreeMap;
 
 use crate::ReadError;
 
-/// Something that can happen to many rows.
+/// A kind of irregularity that many rows can have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Oddity {
+pub(crate) enum Anomaly {
     NoTime,
     NoId,
     NoPosition,
@@ -35,15 +35,15 @@ pub(crate) enum Oddity {
     NoDelay,
     MarkedAsFailed,
     ZeroDelay,
-    Sentence,
+    FailureMessage,
     AfterGap,
     OtherCounts,
     SharedTime,
     AfterPause,
 }
 
-impl Oddity {
-    /// What such a row is like, and what becomes of it.
+impl Anomaly {
+    /// The words for a row of this kind, and for what is done with it.
     fn description(self) -> (&'static str, &'static str) {
         match self {
             Self::NoTime => ("without a time", "skipped"),
@@ -74,7 +74,7 @@ impl Oddity {
             Self::NoDelay => ("without a delay", "read as lost"),
             Self::MarkedAsFailed => ("marked as failed in another column", "read as lost"),
             Self::ZeroDelay => ("with a delay of 0", "read as 0 ms; if it stands for a loss, empty the cell"),
-            Self::Sentence => ("with a message in place of a reply", "read as lost"),
+            Self::FailureMessage => ("with a message in place of a reply", "read as lost"),
             Self::AfterGap => ("after a gap in the sequence numbers", "the missing ones are read as lost"),
             Self::OtherCounts => ("of statistics that count other probes than the file has", "not used"),
             Self::SharedTime => ("repeating a time", "spread evenly up to the next time"),
@@ -84,7 +84,7 @@ impl Oddity {
 }
 
 #[derive(Debug, Clone)]
-struct Tally {
+struct AnomalyCount {
     rows: usize,
     first_line: usize,
     last_line: usize,
@@ -92,45 +92,45 @@ struct Tally {
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Warnings {
-    tallies: BTreeMap<Oddity, Tally>,
+    counts: BTreeMap<Anomaly, AnomalyCount>,
     remarks: Vec<String>,
 }
 
 impl Warnings {
-    /// Counts the row on `line`, once however many of its cells are odd.
-    pub(crate) fn count(&mut self, oddity: Oddity, line: usize) {
-        let tally = self.tallies.entry(oddity).or_insert(Tally { rows: 1, first_line: line, last_line: line });
-        tally.rows += usize::from(line != tally.last_line);
-        tally.first_line = tally.first_line.min(line);
-        tally.last_line = line;
+    /// Counts the row on `line`. A row counts once, however many of its cells have the anomaly.
+    pub(crate) fn count(&mut self, anomaly: Anomaly, line: usize) {
+        let count = self.counts.entry(anomaly).or_insert(AnomalyCount { rows: 1, first_line: line, last_line: line });
+        count.rows += usize::from(line != count.last_line);
+        count.first_line = count.first_line.min(line);
+        count.last_line = line;
     }
 
-    pub(crate) fn first_line(&self, oddity: Oddity) -> Option<usize> {
-        self.tallies.get(&oddity).map(|tally| tally.first_line)
+    pub(crate) fn first_line(&self, anomaly: Anomaly) -> Option<usize> {
+        self.counts.get(&anomaly).map(|count| count.first_line)
     }
 
     /// Adds a warning about the file as a whole.
-    pub(crate) fn remark(&mut self, message: impl Into<String>) {
+    pub(crate) fn warn(&mut self, message: impl Into<String>) {
         self.remarks.push(message.into());
     }
 
-    /// Adds those that were counted elsewhere, and are of other kinds.
+    /// Adds warnings that were collected separately. They must be of other kinds than those counted here.
     pub(crate) fn append(&mut self, other: Self) {
-        self.tallies.extend(other.tallies);
+        self.counts.extend(other.counts);
         self.remarks.extend(other.remarks);
     }
 
     /// The error for a table whose rows were all skipped.
     pub(crate) fn no_sample(&self) -> ReadError {
-        let reasons: String = self.odd_rows().map(|reason| format!("; {reason}")).collect();
+        let reasons: String = self.row_messages().map(|reason| format!("; {reason}")).collect();
         let help = "check that the right columns are named, and that rows have a value in each";
         ReadError::new(format!("no row holds a sample{reasons}"), help)
     }
 
-    /// One message for each kind of odd row.
-    fn odd_rows(&self) -> impl Iterator<Item = String> {
-        self.tallies.iter().map(|(oddity, Tally { rows, first_line, .. })| {
-            let (kind, outcome) = oddity.description();
+    /// One message for each kind of anomaly.
+    fn row_messages(&self) -> impl Iterator<Item = String> {
+        self.counts.iter().map(|(anomaly, AnomalyCount { rows, first_line, .. })| {
+            let (kind, outcome) = anomaly.description();
             match rows {
                 1 => format!("1 row {kind} (line {first_line}): {outcome}"),
                 _ => format!("{rows} rows {kind} (the first on line {first_line}): {outcome}"),
@@ -139,6 +139,6 @@ impl Warnings {
     }
 
     pub(crate) fn into_messages(self) -> Vec<String> {
-        self.odd_rows().chain(self.remarks.iter().cloned()).collect()
+        self.row_messages().chain(self.remarks.iter().cloned()).collect()
     }
 }

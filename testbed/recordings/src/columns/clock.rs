@@ -4,36 +4,37 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::ops::Range;
 
-use super::catalogue::Catalogue;
+use super::ambiguities::{Ambiguity, Resolved};
 use super::frame_rate;
-use super::names::Role;
-use super::questions::{Answer, Question};
+use super::lookup::ColumnLookup;
 use crate::TimeUnit;
+use crate::column_name::ColumnRole;
 use crate::error::quote;
-use crate::table::Table;
-use crate::values::{STEPS_PER_UNIT, Time, TimeFormat};
+use crate::table::DataTable;
+use crate::values::{ParsedTime, STEPS_PER_UNIT, TimeFormat};
 use crate::warnings::Warnings;
 
-/// As seconds, a Unix time from here up would lie after the year 5000.
+/// Read as seconds, a Unix time of this size or more would lie after the year 5000.
 const TOO_LARGE_FOR_SECONDS: f64 = 1e11;
 /// The Unix times of the years 2001 to 2100.
 const THIS_CENTURY: Range<f64> = 1e9..4.1e9;
-/// The same years in ticks of 100 ns: from the year 1 as .NET and Unreal count them, and from 1601 as Windows does.
+/// The years 2001 to 2100 in ticks of 100 ns: counted from the year 1 as in .NET and Unreal, and from 1601 as in
+/// Windows.
 const THIS_CENTURY_IN_TICKS: [Range<f64>; 2] = [6.31e17..6.63e17, 1.26e17..1.58e17];
 const TICKS_PER_SECOND: f64 = 1e7;
-/// The longest step between samples that a unit is suggested for.
-const LONGEST_LIKELY_STEP_S: f64 = 4.0;
+/// A unit is suggested only if it makes the step between samples shorter than this.
+const MAX_LIKELY_STEP_S: f64 = 4.0;
 
-/// What the values in the time column are.
+/// How the values in the time column are interpreted.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Clock {
+pub(crate) enum TimeEncoding {
     Frames { fps: f64 },
     Stated(TimeUnit),
     AssumedSeconds,
     Written(TimeFormat),
 }
 
-impl Clock {
+impl TimeEncoding {
     pub(crate) fn format(self) -> TimeFormat {
         match self {
             Self::Written(format) => format,
@@ -50,16 +51,16 @@ impl Clock {
         STEPS_PER_UNIT as f64 * units_per_second
     }
 
-    /// The warning for a column that was assumed to be in seconds, and has an unlikely step.
-    pub(crate) fn doubt(step_s: f64, column: &str) -> String {
-        let is_likely = |unit: &TimeUnit| step_s / unit.per_second() < LONGEST_LIKELY_STEP_S;
+    /// The warning for a column that was assumed to be in seconds, but whose step between samples is implausible.
+    pub(crate) fn implausible_step_warning(step_s: f64, column: &str) -> String {
+        let is_likely = |unit: &TimeUnit| step_s / unit.per_second() < MAX_LIKELY_STEP_S;
         let unit = [TimeUnit::Ms, TimeUnit::Us, TimeUnit::Ns].into_iter().find(is_likely).filter(|_| step_s > 1.0);
         let fix = unit.map_or("convert it".into(), |unit| format!("add its unit, such as `time_unit: {unit}`"));
         format!("samples are {step_s} s apart: if column {column} is not in seconds, {fix}")
     }
 }
 
-impl fmt::Display for Clock {
+impl fmt::Display for TimeEncoding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Frames { fps } => write!(formatter, "in frames at {fps} a second"),
@@ -70,98 +71,100 @@ impl fmt::Display for Clock {
     }
 }
 
-/// What the user has said of the time column.
+/// The user's options for the time column.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Timing {
+pub(crate) struct TimeOptions {
     pub(crate) is_named: bool,
     pub(crate) unit: Option<TimeUnit>,
     pub(crate) fps: Option<f64>,
 }
 
-impl Timing {
-    /// The one column among the `candidates`, and what its values are.
+impl TimeOptions {
+    /// Chooses the time column among the `candidates`, and decides how to interpret its values.
     pub(crate) fn choose(
         self,
         candidates: &[usize],
-        table: &Table,
-        catalogue: &Catalogue,
+        table: &DataTable,
+        lookup: &ColumnLookup,
         warnings: &mut Warnings,
-    ) -> Answer<(usize, Clock)> {
-        // The finest clock comes first, since that is the one to suggest.
+    ) -> Resolved<(usize, TimeEncoding)> {
+        // Put the column with the finest resolution first, since an error suggests the first candidate.
         let mut candidates = candidates.to_vec();
         candidates.sort_by_cached_key(|&column| Reverse(table.distinct_cells(column)));
         let Some(&column) = candidates.first() else {
             let likely = (0..table.header.names.len())
-                .filter(|&it| !catalogue.name(it).is_of_one_number())
+                .filter(|&it| !lookup.name(it).is_of_one_number())
                 .find(|&it| table.advances(it));
             let time = likely.map_or("`time` with its name".into(), |it| format!("`time: {}`", quote(table.name(it))));
             let example = format!("{time} (with its `fps` if it counts frames)");
-            return Err(Question::new("no column has a usual name for the time", example));
+            return Err(Ambiguity::new("no column has a usual name for the time", example));
         };
-        let clock = interpret(table, catalogue, column, self);
+        let clock = interpret(table, lookup, column, self);
         if candidates.len() > 1 {
-            let which = Question::which("time", &catalogue.texts(&candidates));
-            return Err(clock.err().into_iter().fold(which, Question::and));
+            let which = Ambiguity::which("time", &lookup.texts(&candidates));
+            return Err(clock.err().into_iter().fold(which, Ambiguity::and));
         }
         let clock = clock?;
-        remark_on_unused_option(clock, catalogue.text(column), self, warnings);
+        warn_of_unused_option(clock, lookup.text(column), self, warnings);
         Ok((column, clock))
     }
 }
 
-fn interpret(table: &Table, catalogue: &Catalogue, column: usize, timing: Timing) -> Answer<Clock> {
-    let (name, text) = (catalogue.name(column), quote(catalogue.text(column)));
-    let mut times = table.first_cells(column).filter_map(Time::parse_with_either_mark).peekable();
+fn interpret(table: &DataTable, lookup: &ColumnLookup, column: usize, timing: TimeOptions) -> Resolved<TimeEncoding> {
+    let (name, text) = (lookup.name(column), quote(lookup.text(column)));
+    let mut times = table.first_cells(column).filter_map(ParsedTime::parse_with_either_mark).peekable();
     if let Some(written) = times.peek().filter(|time| time.format != TimeFormat::Number) {
-        return Ok(Clock::Written(written.format));
+        return Ok(TimeEncoding::Written(written.format));
     }
     let mut cells = table.first_cells(column).filter(|cell| cell.contains(char::is_numeric)).peekable();
-    if !name.has_unit() && cells.peek().is_some() && cells.all(|cell| Time::parse_compact_date(cell).is_some()) {
-        return Ok(Clock::Written(TimeFormat::CompactDate));
+    if !name.has_unit() && cells.peek().is_some() && cells.all(|cell| ParsedTime::parse_compact_date(cell).is_some()) {
+        return Ok(TimeEncoding::Written(TimeFormat::CompactDate));
     }
     if let Some(unit) = timing.unit.or_else(|| name.time_unit()) {
-        return Ok(Clock::Stated(unit));
+        return Ok(TimeEncoding::Stated(unit));
     }
     let largest = times.map(|time| time.steps / STEPS_PER_UNIT).max().unwrap_or(0);
     if timing.fps.is_none() && THIS_CENTURY_IN_TICKS.iter().any(|ticks| ticks.contains(&(largest as f64))) {
-        return Ok(Clock::Frames { fps: TICKS_PER_SECOND });
+        return Ok(TimeEncoding::Frames { fps: TICKS_PER_SECOND });
     }
-    if name.role() == Some(Role::Frame) || (timing.is_named && timing.fps.is_some()) {
-        return timing.fps.map_or_else(|| stated_rate(table, &text), Ok).map(|fps| Clock::Frames { fps });
+    if name.role() == Some(ColumnRole::Frame) || (timing.is_named && timing.fps.is_some()) {
+        return timing.fps.map_or_else(|| stated_rate(table, &text), Ok).map(|fps| TimeEncoding::Frames { fps });
     }
     if name.has_unit() {
         let problem = format!("the unit of column {text} is none of s, ms, µs and ns");
-        return Err(Question::new(problem, "`time_unit`, once the column is converted to one of those"));
+        return Err(Ambiguity::new(problem, "`time_unit`, once the column is converted to one of those"));
     }
     let is_epoch = |unit: &TimeUnit| THIS_CENTURY.contains(&(largest as f64 / unit.per_second()));
     let problem = format!("column {text} has no unit, and {largest} is too large for seconds");
     match [TimeUnit::S, TimeUnit::Ms, TimeUnit::Us, TimeUnit::Ns].into_iter().find(is_epoch) {
-        Some(TimeUnit::S) => Ok(Clock::Stated(TimeUnit::S)),
-        Some(unit) => Err(Question::new(problem, format!("`time_unit: {unit}`"))),
-        None if largest as f64 >= TOO_LARGE_FOR_SECONDS => Err(Question::new(problem, "its `time_unit`: Ms, Us or Ns")),
-        None => Ok(Clock::AssumedSeconds),
+        Some(TimeUnit::S) => Ok(TimeEncoding::Stated(TimeUnit::S)),
+        Some(unit) => Err(Ambiguity::new(problem, format!("`time_unit: {unit}`"))),
+        None if largest as f64 >= TOO_LARGE_FOR_SECONDS => {
+            Err(Ambiguity::new(problem, "its `time_unit`: Ms, Us or Ns"))
+        }
+        None => Ok(TimeEncoding::AssumedSeconds),
     }
 }
 
-fn stated_rate(table: &Table, column: &str) -> Answer<f64> {
+fn stated_rate(table: &DataTable, column: &str) -> Resolved<f64> {
     match frame_rate::stated_in(&table.notes)[..] {
         [fps] => Ok(fps),
-        [] => Err(Question::new(
+        [] => Err(Ambiguity::new(
             format!("column {column} counts frames, and the file gives no rate"),
             "`fps: 20` (for 20 frames a second)",
         )),
         [one, other, ..] => {
-            Err(Question::new(format!("the file gives two frame rates, {one} and {other}"), format!("`fps: {one}`")))
+            Err(Ambiguity::new(format!("the file gives two frame rates, {one} and {other}"), format!("`fps: {one}`")))
         }
     }
 }
 
-fn remark_on_unused_option(clock: Clock, column: &str, timing: Timing, warnings: &mut Warnings) {
+fn warn_of_unused_option(clock: TimeEncoding, column: &str, timing: TimeOptions, warnings: &mut Warnings) {
     let unused = match clock {
-        Clock::Frames { .. } => return,
+        TimeEncoding::Frames { .. } => return,
         _ if timing.fps.is_some() => "fps",
-        Clock::Written(_) if timing.unit.is_some() => "time_unit",
+        TimeEncoding::Written(_) if timing.unit.is_some() => "time_unit",
         _ => return,
     };
-    warnings.remark(format!("`{unused}` is not used: column {} is read {clock}", quote(column)));
+    warnings.warn(format!("`{unused}` is not used: column {} is read {clock}", quote(column)));
 }

@@ -2,10 +2,10 @@
 
 use crate::values::{DecimalMark, has_ambiguous_mark};
 
-/// Words that stand before a rate. Spaces and punctuation between their parts do not count.
+/// Words that come before a rate. Spaces and punctuation within them are ignored.
 const LABELS: [&str; 7] =
     ["fps", "framerate", "framespersecond", "framespersec", "tickrate", "samplerate", "samplingrate"];
-/// Words that stand after a rate. `Hz` is not one of them, as it may be a filter's.
+/// Words that come after a rate. `Hz` is left out, because it may give the frequency of a filter.
 const UNITS: [&str; 5] = ["fps", "framespersec", "framesasecond", "frames/s", "ticks/s"];
 
 /// The distinct rates that `notes` state, in order.
@@ -15,7 +15,7 @@ pub(crate) fn stated_in(notes: &[&str]) -> Vec<f64> {
         if !rates.contains(&rate) {
             rates.push(rate);
         }
-        // Two are enough to show that the file contradicts itself.
+        // Two rates are enough to show that the file contradicts itself.
         if rates.len() == 2 {
             break;
         }
@@ -31,7 +31,8 @@ fn stated_on_line(note: &str) -> Vec<f64> {
     while let Some(start) = rest.find(|character: char| character.is_ascii_digit()) {
         let (before, number, after) = split_number(rest, start);
         let words_after = letters(after.split(|character: char| character.is_ascii_digit()).next().unwrap_or(""));
-        // In `run 3, fps: 25` the word belongs to the number after it; in `25 fps, 9 players`, to the one before.
+        // In `run 3, fps: 25`, `fps` belongs to the number after it. In `25 fps, 9 players`, it belongs to the number
+        // before it.
         let has_label =
             !label_is_taken && LABELS.iter().any(|label| letters(before).trim_end_matches("hz").ends_with(label));
         let has_unit = UNITS.iter().any(|unit| words_after.starts_with(unit)) && is_unit_of_number(after);

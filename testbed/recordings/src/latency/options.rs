@@ -1,25 +1,26 @@
-//! What the user says about a latency file.
+//! The user's options for reading a latency file.
 
 use serde::Serialize;
 
 use crate::{ReadError, TimeUnit};
 
-/// What a latency file does not say about itself.
+/// Options that supply what a latency file does not say about itself.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct LatencyOptions {
-    /// The time between samples, in a file without timestamps. By default it is what the file shows, or else a second.
+    /// The time between samples, in a file without timestamps. The default is the interval that the file shows, or else
+    /// a second.
     pub sample_ms: Option<f64>,
-    /// The host to keep, in a file with several. `*` keeps all.
+    /// The host to keep, in a file with several. `*` keeps all hosts.
     pub host: Option<String>,
     /// Whether the delays and losses are those of one direction, not of round trips.
     pub one_way: bool,
     /// The column of delays.
     pub delay: Option<String>,
-    /// Their unit, where a cell does not bring its own.
+    /// The unit of the delays, for cells that do not state their own.
     pub delay_unit: Option<TimeUnit>,
     /// The column of timestamps.
     pub time: Option<String>,
-    /// Their unit.
+    /// The unit of the timestamps.
     pub time_unit: Option<TimeUnit>,
     /// The names of all the columns. They replace the file's header, if it has one.
     pub header: Option<Vec<String>>,
@@ -32,7 +33,7 @@ impl LatencyOptions {
         Err(ReadError::new(format!("`sample_ms` is {ms}"), "give a time from 0.001 to 1e9, such as `sample_ms: 200`"))
     }
 
-    /// The first option that is set and only a table has a use for.
+    /// The name of the first option that is set and applies only to tables.
     pub(super) fn for_tables(&self) -> Option<&'static str> {
         let options = [
             ("delay", self.delay.is_some()),

@@ -1,11 +1,11 @@
-//! What one line of `ping` says. Its shape tells that, since its words depend on the system's language.
+//! Classifies one line of `ping`. It goes by the line's shape, since the words depend on the system's language.
 
 use std::net::IpAddr;
 
 use crate::TimeUnit;
-use crate::values::{DecimalMark, Delay, STEPS_PER_UNIT, Time, TimeFormat};
+use crate::values::{DecimalMark, DelayText, ParsedTime, STEPS_PER_UNIT, TimeFormat};
 
-/// `icmp_seq=3` and its kin, and macOS's `Request timeout for icmp_seq 3`.
+/// The labels of a sequence number, as in `icmp_seq=3` and in macOS's `Request timeout for icmp_seq 3`.
 const NUMBER_LABELS: [&str; 3] = ["seq=", "icmp_req=", "icmp_seq "];
 const ENGLISH_FAILURES: [&str; 9] = [
     "timed out",
@@ -20,48 +20,48 @@ const ENGLISH_FAILURES: [&str; 9] = [
 ];
 /// Words of Windows' "General failure" in several languages.
 const GENERAL_FAILURES: [&str; 8] = ["fail", "fehler", "erro", "falha", "сбой", "故障", "エラー", "오류"];
-/// What stands between the target and the sequence number on a line of fping.
+/// The text between the target and the sequence number on a line of fping.
 const AFTER_TARGET: &str = " : [";
-/// A timestamp is within so many words of the start, as in `Sat Dec 26 08:59:15 UTC 2026`.
-const STAMP_WORDS: usize = 5;
-/// A number from here up is a Unix time, not a count of bytes: the year 1973.
-const EARLIEST_EPOCH: i128 = 100_000_000 * STEPS_PER_UNIT;
+/// A timestamp lies within this many words of the start of a line, as in `Sat Dec 26 08:59:15 UTC 2026`.
+const MAX_STAMP_WORDS: usize = 5;
+/// A number of this size or more is a Unix time (from 1973 on), and not a count of bytes.
+const MIN_EPOCH: i128 = 100_000_000 * STEPS_PER_UNIT;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Line {
-    /// `PING host …`, with which Unix starts.
+pub(super) enum PingLine {
+    /// `PING host …`, the first line on Unix.
     Banner,
-    /// A line that ends with a colon. Windows starts with one, and so do its statistics.
+    /// A line that ends with a colon. On Windows, both the output and its statistics start with one.
     Heading,
-    /// A reply, or word of a numbered probe that has none.
+    /// A reply, or a report that a numbered probe has no reply.
     Probe {
         number: Option<i64>,
         delay_ms: Option<f64>,
     },
-    /// A sentence. Among the replies of Windows, each stands for a probe that failed.
-    Sentence {
+    /// A message in words. Among the replies of Windows, each message stands for a failed probe.
+    Message {
         is_known_failure: bool,
     },
     /// The first line of the statistics.
-    Counts(Counts),
+    Statistics(PingStatistics),
     /// A blank line, or the rest of the statistics.
     Filler,
     Unknown,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Counts {
+pub(super) struct PingStatistics {
     pub(super) sent: usize,
     pub(super) received: usize,
-    /// From the first probe to the last. Only Linux says.
+    /// The time from the first probe to the last. Only Linux reports it.
     pub(super) elapsed_ms: Option<u64>,
 }
 
-impl Line {
+impl PingLine {
     pub(super) fn read(line: &str) -> Self {
         let line = line.trim().trim_matches('"');
         let lower = line.to_ascii_lowercase();
-        // Some tools print how long they waited in vain.
+        // Some tools print how long they waited for a failed probe, and that time is not a delay.
         let is_known_failure = ENGLISH_FAILURES.iter().any(|failure| has_phrase(&lower, failure));
         let (number, delay_ms) = (number_in(&lower), delay_in(line).filter(|_| !is_known_failure));
         if lower.contains("(warmup)") {
@@ -71,15 +71,15 @@ impl Line {
         } else if line.contains("PING ") || line.contains("PING6(") {
             Self::Banner
         } else if let Some(counts) = counts_in(line) {
-            Self::Counts(counts)
+            Self::Statistics(counts)
         } else if line.ends_with([':', '：']) {
             Self::Heading
         } else if is_filler(line) {
             Self::Filler
         } else if is_known_failure {
-            Self::Sentence { is_known_failure }
-        } else if is_sentence(line) {
-            Self::Sentence { is_known_failure: false }
+            Self::Message { is_known_failure }
+        } else if is_message(line) {
+            Self::Message { is_known_failure: false }
         } else {
             Self::Unknown
         }
@@ -98,7 +98,7 @@ pub(super) fn target_in(line: &str) -> Option<&str> {
     line.split_once(AFTER_TARGET)?.0.split_whitespace().next_back()
 }
 
-/// That, or else the first address on the line, without its port.
+/// The target of a line of fping, or else the first address on the line, without its port.
 pub(super) fn host_in(line: &str) -> Option<&str> {
     let is_address = |text: &&str| text.parse::<IpAddr>().is_ok();
     let address = |word| {
@@ -110,12 +110,13 @@ pub(super) fn host_in(line: &str) -> Option<&str> {
     target_in(line).or_else(|| line.split(' ').find_map(address))
 }
 
-/// Whether a failure is one that Windows waited for. It reports the others at once, with their source or their cause.
+/// Whether a failure is a time-out, which Windows waited for. Windows reports other failures at once, with their source
+/// or their cause.
 pub(super) fn is_time_out(line: &str) -> bool {
     host_in(line).is_none() && !GENERAL_FAILURES.iter().any(|word| line.to_lowercase().contains(word))
 }
 
-/// Whether it has these words, and not just as a part of a host's name.
+/// Whether the line contains the phrase, other than as part of a host's name.
 fn has_phrase(line: &str, phrase: &str) -> bool {
     line.match_indices(phrase).any(|(start, _)| {
         let mut after = line[start + phrase.len()..].chars().skip_while(|it| matches!(it, '.' | '-'));
@@ -123,30 +124,31 @@ fn has_phrase(line: &str, phrase: &str) -> bool {
     })
 }
 
-/// The timestamp that `ping -D`, `--apple-time`, `ts` or a script has put in front.
-pub(super) fn timestamp_in(line: &str) -> Option<Time> {
-    let words = line.split([' ', '\t', '[', ']', '"', '|', ';']).filter(|word| !word.is_empty()).take(STAMP_WORDS + 1);
+/// The timestamp that `ping -D`, `--apple-time`, `ts` or a script has put at the start of the line.
+pub(super) fn timestamp_in(line: &str) -> Option<ParsedTime> {
+    let words =
+        line.split([' ', '\t', '[', ']', '"', '|', ';']).filter(|word| !word.is_empty()).take(MAX_STAMP_WORDS + 1);
     let words = Vec::from_iter(words.map(|word| word.trim_end_matches([':', ','])));
-    // A date and its time, or a time and its PM, are two words.
+    // Try pairs of words too, because a date with its time, or a time with its PM, is two words.
     let mut phrases =
-        words.windows(2).enumerate().flat_map(|(place, pair)| [pair.join(" "), pair[0].into()].map(|it| (place, it)));
-    phrases.find_map(|(place, phrase)| {
-        let time = Time::parse(&phrase, DecimalMark::Point)?;
+        words.windows(2).enumerate().flat_map(|(index, pair)| [pair.join(" "), pair[0].into()].map(|it| (index, it)));
+    phrases.find_map(|(index, phrase)| {
+        let time = ParsedTime::parse(&phrase, DecimalMark::Point)?;
         let is_stamp = match time.format {
-            TimeFormat::Number => place == 0 && time.steps >= EARLIEST_EPOCH,
+            TimeFormat::Number => index == 0 && time.steps >= MIN_EPOCH,
             TimeFormat::Clock => phrase.matches(':').count() == 2,
             TimeFormat::LocalDate | TimeFormat::DateWithOffset => true,
-            // Its clock time comes next, and may have an AM or PM after it.
+            // Skip the date. Its clock time comes next, and may be followed by AM or PM.
             TimeFormat::RegionalDate | TimeFormat::CompactDate => false,
         };
         is_stamp.then_some(time)
     })
 }
 
-/// Takes a line in lower case.
+/// The sequence number on a line, which must be in lower case.
 fn number_in(line: &str) -> Option<i64> {
     let labelled = NUMBER_LABELS.iter().chain([&AFTER_TARGET]).find_map(|label| Some(line.split_once(label)?.1));
-    // In any language, Unix has the number before the TTL and the time after it. Windows has the TTL last.
+    // In every language, Unix prints the number before the TTL and the time after it. Windows prints the TTL last.
     let before_ttl = || Some(line.split_once(" ttl=").filter(|(_, after)| after.contains('='))?.0.rsplit_once('=')?.1);
     let digits = labelled.or_else(before_ttl)?.split(|letter: char| !letter.is_ascii_digit()).next()?;
     digits.parse::<u32>().ok().map(i64::from)
@@ -156,7 +158,7 @@ fn delay_in(line: &str) -> Option<f64> {
     labelled_delay_in(line).or_else(|| bare_delay_in(line))
 }
 
-/// `Connecting to 192.0.2.9:7777: 40.2ms` or `host : [0], 64 bytes, 40.2 ms (…)`.
+/// A delay without a label, as in `Connecting to 192.0.2.9:7777: 40.2ms` or `host : [0], 64 bytes, 40.2 ms (…)`.
 fn bare_delay_in(line: &str) -> Option<f64> {
     let delay = |clause: &str| {
         let (number, rest) = clause.split_once("ms")?;
@@ -167,27 +169,30 @@ fn bare_delay_in(line: &str) -> Option<f64> {
     clauses.find_map(delay).filter(|_| !line.contains(" = ") && host_in(line).is_some())
 }
 
-/// `time=34.9 ms`, `Zeit<1ms` or `время=12мс`. The statistics have a space after their `=`.
+/// A delay with a label, as in `time=34.9 ms`, `Zeit<1ms` or `время=12мс`. The statistics do not match, because they
+/// have a space after their `=`.
 fn labelled_delay_in(line: &str) -> Option<f64> {
-    line.rmatch_indices(['=', '<']).find_map(|(place, _)| {
-        let rest = &line[place + 1..];
+    line.rmatch_indices(['=', '<']).find_map(|(index, _)| {
+        let rest = &line[index + 1..];
         let after = rest.trim_start_matches(|letter| matches!(letter, '0'..='9' | '.' | ','));
         let (unit, next) = after.trim_start().split_once(' ').unwrap_or((after.trim_start(), ""));
         let is_ms = unit.trim_end_matches([',', ';', '.', '"']).eq_ignore_ascii_case("ms");
-        // In another script, and perhaps in the wrong code page, a unit is any word that is not the next label.
+        // In a non-Latin script, perhaps in the wrong code page, take any word for the unit unless it is the next
+        // label.
         let is_foreign = !unit.is_ascii() && !unit.contains(['=', '<']) && !next.starts_with(['=', '<']);
-        let delay = Delay::split(line[place..line.len() - after.len()].trim_start_matches('='));
+        let delay = DelayText::split(line[index..line.len() - after.len()].trim_start_matches('='));
         let number = delay.number.replace(',', ".").parse().ok().filter(|_| is_ms || is_foreign)?;
         Some(delay.in_ms(number, TimeUnit::Ms))
     })
 }
 
-/// `20 packets transmitted, 17 received, 15% packet loss` or `Packets: Sent = 10, Received = 9, Lost = 1 (10% loss)`.
-fn counts_in(line: &str) -> Option<Counts> {
+/// Parses statistics such as `20 packets transmitted, 17 received, 15% packet loss` or
+/// `Packets: Sent = 10, Received = 9, Lost = 1 (10% loss)`.
+fn counts_in(line: &str) -> Option<PingStatistics> {
     let is_windows = line.matches('=').count() == 3 && !line.contains("ms");
     let numbers: Vec<usize> = if is_windows {
         let after_signs = line.split('=').skip(1).map(str::trim_start);
-        // A unit after the number would make it the line of round-trip times.
+        // A number with a unit does not parse, which rules out the line of round-trip times.
         let count = |rest: &str| rest.split([',', '，', '、', ' ', '£']).next()?.parse().ok();
         after_signs.map_while(count).collect()
     } else if line.contains('%') {
@@ -201,7 +206,7 @@ fn counts_in(line: &str) -> Option<Counts> {
         line.rsplit([',', '，']).next().filter(|it| !is_windows && !it.contains('%') && line.contains('%'));
     let elapsed_ms =
         last_clause.and_then(|it| it.split(|letter: char| !letter.is_ascii_digit()).find_map(|it| it.parse().ok()));
-    Some(Counts { sent: *numbers.first()?, received: *numbers.get(1)?, elapsed_ms })
+    Some(PingStatistics { sent: *numbers.first()?, received: *numbers.get(1)?, elapsed_ms })
 }
 
 fn is_filler(line: &str) -> bool {
@@ -213,7 +218,8 @@ fn is_filler(line: &str) -> bool {
     line.is_empty() || is_interrupt || is_statistics || line.starts_with("pipe ") || line.starts_with("PATTERN:")
 }
 
-/// The full stop of Chinese and Japanese is two unknown characters in the wrong code page.
-fn is_sentence(line: &str) -> bool {
+/// Whether the line ends like a sentence. In the wrong code page, the Chinese and Japanese full stop is two arbitrary
+/// characters.
+fn is_message(line: &str) -> bool {
     !line.starts_with('#') && (line.ends_with('.') || line.chars().rev().take(2).any(|letter| !letter.is_ascii()))
 }

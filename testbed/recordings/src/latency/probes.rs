@@ -1,31 +1,31 @@
-//! What every form of latency file comes down to: probes, some of them answered.
+//! The common form of all latency files: a list of probes, some of them answered.
 
 use std::ops::RangeInclusive;
 
 use crate::ReadError;
 use crate::limits::{MAX_DELAY_MS, MAX_PROBES};
-use crate::warnings::{Oddity, Warnings};
+use crate::warnings::{Anomaly, Warnings};
 
-/// The time between probes that `ping` has by default.
+/// The default time between the probes of `ping`.
 pub(super) const USUAL_SAMPLE_MS: f64 = 1000.0;
 
-/// What one line says of a probe.
+/// One probe, as a line of the file reports it.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Probe {
+pub(super) struct ProbeRecord {
     pub(super) line: usize,
-    /// Its sequence number.
+    /// The probe's sequence number.
     pub(super) number: Option<i64>,
-    /// When it was sent, from any origin.
+    /// When the probe was sent, in seconds from an arbitrary origin.
     pub(super) time_s: Option<f64>,
-    /// None if no answer came.
+    /// `None` if the probe was not answered.
     pub(super) delay_ms: Option<f64>,
-    /// For how long it held up the next probe, beyond the usual step.
+    /// How long the probe delayed the next one, beyond the usual interval.
     pub(super) waited_s: f64,
 }
 
-impl Probe {
-    /// Adds it to those of a run, unless it is past a limit.
-    pub(super) fn join(self, run: &mut Vec<Self>) -> Result<(), ReadError> {
+impl ProbeRecord {
+    /// Appends the probe to a run. Fails if its delay or the number of probes exceeds a limit.
+    pub(super) fn push_to(self, run: &mut Vec<Self>) -> Result<(), ReadError> {
         if let Some(ms) = self.delay_ms.filter(|ms| *ms > MAX_DELAY_MS) {
             let help = "check the column and its unit, which can be given as in `delay_unit: Us`";
             return Err(ReadError::new(format!("a delay of {ms} ms is longer than an hour"), help).at(self.line));
@@ -37,37 +37,38 @@ impl Probe {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Answer {
+pub(super) struct AnsweredProbe {
     pub(super) line: usize,
-    /// How many probes were sent before it.
-    pub(super) place: usize,
-    /// By its timestamp.
+    /// How many probes were sent before this one.
+    pub(super) index: usize,
+    /// The time according to the probe's timestamp.
     pub(super) time_s: Option<f64>,
-    /// By the pace of the probes before it.
+    /// The time according to the intervals of the earlier probes.
     pub(super) paced_s: f64,
     pub(super) delay_ms: f64,
 }
 
 #[derive(Default)]
-pub(super) struct Probes {
-    pub(super) answers: Vec<Answer>,
+pub(super) struct ProbeLog {
+    pub(super) answers: Vec<AnsweredProbe>,
     pub(super) sent: usize,
-    /// How long all of them take at their pace.
+    /// The duration of all probes, according to their intervals.
     pub(super) paced_s: f64,
-    /// Whether the file itself says that it is not about round trips.
+    /// Whether the file itself says that its delays are one-way.
     pub(super) one_way: bool,
 }
 
-impl Probes {
+impl ProbeLog {
     /// Adds a run in which each line is one probe.
-    pub(super) fn add_in_order(&mut self, run: &[Probe], sample_ms: f64) -> Result<(), ReadError> {
+    pub(super) fn add_in_order(&mut self, run: &[ProbeRecord], sample_ms: f64) -> Result<(), ReadError> {
         self.add(run.iter().enumerate(), run.len(), sample_ms)
     }
 
-    /// Adds a run whose probes had these `numbers`. One that no line answers is lost, and a second answer is dropped.
+    /// Adds a run whose probes had the sequence `numbers`. A number that no line answers is lost, and a second answer
+    /// to a number is dropped.
     pub(super) fn add_by_number(
         &mut self,
-        mut run: Vec<Probe>,
+        mut run: Vec<ProbeRecord>,
         numbers: RangeInclusive<i64>,
         sample_ms: f64,
         warnings: &mut Warnings,
@@ -77,29 +78,29 @@ impl Probes {
         run.dedup_by(|later, first| {
             let repeats = later.number == first.number;
             if repeats {
-                warnings.count(Oddity::Duplicate, later.line);
+                warnings.count(Anomaly::Duplicate, later.line);
             }
             repeats
         });
-        let place = |number: i64| usize::try_from(number.abs_diff(*numbers.start())).unwrap_or(usize::MAX);
-        let sent = place(*numbers.end()).saturating_add(1);
-        self.add(run.iter().filter_map(|probe| Some((place(probe.number?), probe))), sent, sample_ms)
+        let index = |number: i64| usize::try_from(number.abs_diff(*numbers.start())).unwrap_or(usize::MAX);
+        let sent = index(*numbers.end()).saturating_add(1);
+        self.add(run.iter().filter_map(|probe| Some((index(probe.number?), probe))), sent, sample_ms)
     }
 
     fn add<'p>(
         &mut self,
-        run: impl Iterator<Item = (usize, &'p Probe)>,
+        run: impl Iterator<Item = (usize, &'p ProbeRecord)>,
         sent: usize,
         sample_ms: f64,
     ) -> Result<(), ReadError> {
         let before = self.sent;
         self.sent = before.saturating_add(sent);
         check_count(self.sent)?;
-        for (place, &Probe { line, time_s, delay_ms, waited_s, .. }) in run {
-            let paced_s = self.paced_s + place as f64 * sample_ms / 1e3;
-            self.answers.extend(delay_ms.map(|delay_ms| Answer {
+        for (index, &ProbeRecord { line, time_s, delay_ms, waited_s, .. }) in run {
+            let paced_s = self.paced_s + index as f64 * sample_ms / 1e3;
+            self.answers.extend(delay_ms.map(|delay_ms| AnsweredProbe {
                 line,
-                place: before + place,
+                index: before + index,
                 time_s,
                 paced_s,
                 delay_ms,
@@ -111,8 +112,8 @@ impl Probes {
     }
 }
 
-/// From the lowest sequence number to the highest, if every probe has one.
-pub(super) fn numbers_of(run: &[Probe]) -> Option<RangeInclusive<i64>> {
+/// The range from the lowest sequence number to the highest, if every probe has a number.
+pub(super) fn numbers_of(run: &[ProbeRecord]) -> Option<RangeInclusive<i64>> {
     let first = run.first()?.number?;
     run.iter().try_fold(first..=first, |seen, probe| {
         probe.number.map(|number| number.min(*seen.start())..=number.max(*seen.end()))

@@ -1,30 +1,32 @@
-//! Counts sequence numbers on past the point where they wrap.
+//! Unwraps sequence numbers, so that they keep counting past the point where they wrap.
 
-/// Timestamps bear a number out if they predict it within this many probes, and this share of the way to it.
+/// Timestamps confirm a number if they predict it to within this many probes, plus one for every this many probes
+/// predicted.
 const TOLERANCE: (i64, i64) = (3, 50);
 /// Keeps a prediction far from overflow.
-const MOST_AHEAD: f64 = 1e12;
+const MAX_AHEAD: f64 = 1e12;
 
 #[derive(Default)]
-pub(super) struct Sequence {
+pub(super) struct SequenceUnwrapper {
     /// The highest number so far.
     pub(super) newest: Option<i64>,
-    /// The first and the latest number that had a timestamp, with it.
+    /// The first and the latest number that had a timestamp, each with its timestamp.
     timed: Option<[(i64, f64); 2]>,
 }
 
-impl Sequence {
-    /// What a number that wraps at `modulus` stands for, if its timestamp says.
+impl SequenceUnwrapper {
+    /// Unwraps a number that wraps at `modulus` by using its timestamp. Returns `None` if the timestamps do not confirm
+    /// any value.
     pub(super) fn by_time(&self, number: i64, modulus: i64, time_s: Option<f64>) -> Option<i64> {
         let [(first, first_s), (latest, latest_s)] = self.timed?;
         let ahead = (time_s? - latest_s) * (latest - first) as f64 / (latest_s - first_s);
-        let ahead = Some(ahead).filter(|ahead| ahead.abs() < MOST_AHEAD)? as i64;
+        let ahead = Some(ahead).filter(|ahead| ahead.abs() < MAX_AHEAD)? as i64;
         let counted = nearest(number, modulus, latest + ahead);
         ((counted - latest - ahead).abs() <= TOLERANCE.0 + ahead.abs() / TOLERANCE.1).then_some(counted)
     }
 
-    /// What it stands for: by its timestamp, or else whatever is nearest to the newest.
-    pub(super) fn count_on(&self, number: i64, modulus: i64, time_s: Option<f64>) -> i64 {
+    /// Unwraps a number by its timestamp or, failing that, to the value nearest to the newest number.
+    pub(super) fn unwrap_number(&self, number: i64, modulus: i64, time_s: Option<f64>) -> i64 {
         let by_order = || self.newest.map_or(number, |newest| nearest(number, modulus, newest));
         self.by_time(number, modulus, time_s).unwrap_or_else(by_order)
     }

@@ -2,36 +2,36 @@
 
 use indexmap::IndexMap;
 
-use super::draft::Draft;
 use super::rounds;
-use super::track::{Scale, Shape, Track};
+use super::track::{ComponentCounts, TimeScale, Track};
+use super::unsorted_track::UnsortedTrack;
 use crate::ReadError;
-use crate::columns::Clock;
+use crate::columns::TimeEncoding;
 use crate::limits::{MAX_MAGNITUDE, MAX_TRACKS};
-use crate::warnings::{Oddity, Warnings};
+use crate::warnings::{Anomaly, Warnings};
 
 #[derive(Default)]
 pub(super) struct TrackBuilder {
-    drafts: IndexMap<String, Draft>,
+    drafts: IndexMap<String, UnsortedTrack>,
     latest_draft: usize,
     latest_steps: f64,
-    /// The lines whose time is earlier than that of the row before, of whichever entity.
+    /// The lines whose time is earlier than that of the previous row, whichever entity that belongs to.
     steps_back: Vec<u32>,
     warnings: Warnings,
-    /// With those that a later row replaced.
+    /// How many samples were read, including those that a later row replaced.
     pub(super) samples_read: usize,
 }
 
 impl TrackBuilder {
     #[inline]
     pub(super) fn add(&mut self, (id, line): (&str, usize), steps: f64, components: &[f64]) -> Result<(), ReadError> {
-        // Entities mostly take turns or come one after the other, which saves looking them up.
-        let is_it = |place: &usize| self.drafts.get_index(*place).is_some_and(|(known, _)| known == id);
-        let expected = [self.latest_draft + 1, self.latest_draft].into_iter().find(is_it);
+        // Entities mostly alternate in order or come one after the other, so try those two before a lookup.
+        let has_id = |index: &usize| self.drafts.get_index(*index).is_some_and(|(known, _)| known == id);
+        let expected = [self.latest_draft + 1, self.latest_draft].into_iter().find(has_id);
         self.latest_draft = match expected.or_else(|| self.drafts.get_index_of(id)) {
-            Some(place) => place,
+            Some(index) => index,
             None if self.drafts.len() < MAX_TRACKS => {
-                self.drafts.insert_full(id.into(), Draft::new(components.len(), line)).0
+                self.drafts.insert_full(id.into(), UnsortedTrack::new(components.len(), line)).0
             }
             None => {
                 let message = format!("the file has more than {MAX_TRACKS} entities");
@@ -39,7 +39,7 @@ impl TrackBuilder {
             }
         };
         if self.drafts[self.latest_draft].add(line, steps, components) {
-            self.warnings.count(Oddity::RepeatedTime, line);
+            self.warnings.count(Anomaly::RepeatedTime, line);
         }
         if steps < self.latest_steps {
             self.steps_back.push(line as u32);
@@ -49,21 +49,21 @@ impl TrackBuilder {
         Ok(())
     }
 
-    /// The tracks, and the seconds at which each round after the first starts.
+    /// Returns the tracks, and the time in seconds at which each round after the first starts.
     pub(super) fn finish(
         mut self,
-        shape: Shape,
-        clock: Clock,
+        shape: ComponentCounts,
+        clock: TimeEncoding,
         warnings: &mut Warnings,
     ) -> Result<(Vec<Track>, Vec<f64>), ReadError> {
         if self.drafts.is_empty() {
             return Err(warnings.no_sample());
         }
         warnings.append(self.warnings);
-        let round_starts = rounds::put_in_a_row(&mut self.drafts, &self.steps_back, warnings);
-        let spans = self.drafts.values().map(Draft::span);
+        let round_starts = rounds::concatenate(&mut self.drafts, &self.steps_back, warnings);
+        let spans = self.drafts.values().map(UnsortedTrack::span);
         let (earliest, latest) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
-        let scale = Scale { earliest, steps_per_second: clock.steps_per_second() };
+        let scale = TimeScale { earliest, steps_per_second: clock.steps_per_second() };
         if scale.seconds(latest) > MAX_MAGNITUDE {
             let help = "check the time column, and its `time_unit` or `fps`";
             return Err(ReadError::new("the times span more than 1e12 seconds", help));

@@ -1,57 +1,64 @@
-//! Makes sure that the id tells the entities apart.
+//! Finds the columns that tell the entities apart, and checks them against the rows.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
-use super::columns::Columns;
-use super::evidence::Evidence;
+use super::columns::MovementColumns;
+use super::evidence::FirstRows;
 use crate::ReadError;
-use crate::columns::Name;
+use crate::column_name::ColumnName;
 use crate::error::{quote, quote_all};
-use crate::table::{HeaderSource, LIST_COLUMN, PLACE_COLUMN, Table};
+use crate::table::{DataTable, HeaderSource, LIST_COLUMN, PLACE_COLUMN};
 use crate::values::is_value;
 use crate::warnings::Warnings;
 
-/// A column of numbers with one of these in its name is meant to tell entities apart.
+/// A column of numbers with one of these words in its name is meant to tell entities apart.
 const NUMBER_WORDS: &[&str] = &["id", "uid", "number", "no", "num", "jersey", "shirt", "slot", "index", "team"];
-/// A column with one of these in its name tells rounds apart.
+/// A column with one of these words in its name tells rounds apart.
 const ROUND_WORDS: &[&str] =
     &["round", "match", "game", "map", "level", "lap", "half", "period", "session", "run", "trial"];
 
-/// The columns that together tell the entities apart, as a team and a shirt's number do.
+/// The columns that together tell the entities apart, as a team and a shirt number do.
 ///
 /// # Errors
 ///
-/// If the rows of a table without an id are those of several entities.
-pub(super) fn complete_id(table: &Table, columns: &Columns, warnings: &mut Warnings) -> Result<Vec<usize>, ReadError> {
+/// If a table has no id column, but its rows are those of several entities.
+pub(super) fn complete_id(
+    table: &DataTable,
+    columns: &MovementColumns,
+    warnings: &mut Warnings,
+) -> Result<Vec<usize>, ReadError> {
     let Some(body) = columns.bodies.iter().find(|body| body.name.is_none()) else { return Ok(Vec::new()) };
     let search = IdSearch::new(table, columns, &body.position);
     if let &[id] = &columns.id[..] {
-        let swapped = Evidence::new(table, id, &body.position).fit(&[columns.time]);
+        let swapped = FirstRows::new(table, id, &body.position).fit(&[columns.time]);
         if table.header.source == HeaderSource::Parameter && swapped.is_far_smoother_than(&search.evidence.fit(&[id])) {
-            warnings.remark("the entities move far more smoothly with the time and the id swapped: check `header`");
+            warnings.warn("the entities move far more smoothly with the time and the id swapped: check `header`");
         }
         return Ok(search.qualified(id));
     }
-    let place = table.column_named(PLACE_COLUMN).filter(|_| !table.of_whole_line.contains(&body.position[0]));
+    let position_column = table.column_named(PLACE_COLUMN).filter(|_| !table.of_whole_line.contains(&body.position[0]));
     let without = search.evidence.fit(&[]);
-    let ids = search.candidates.iter().filter(|&&it| Some(it) != place).map(|&it| search.qualified(it));
+    let ids = search.candidates.iter().filter(|&&it| Some(it) != position_column).map(|&it| search.qualified(it));
     let fits = ids.map(|id| (search.evidence.fit(&id), id)).filter(|(fit, _)| fit.is_far_smoother_than(&without));
-    match (fits.min_by(|(a, _), (b, _)| a.entities.cmp(&b.entities).then(a.step.total_cmp(&b.step))), place) {
-        // The objects in a list are entities in any case.
-        (key, Some(place)) => {
-            let by_place = search.qualified(place);
+    match (fits.min_by(|(a, _), (b, _)| a.entities.cmp(&b.entities).then(a.step.total_cmp(&b.step))), position_column) {
+        // The objects in a JSON list are separate entities, whether or not a key identifies them.
+        (key, Some(position_column)) => {
+            let by_position = search.qualified(position_column);
             let is_label = |column: usize| {
-                Name::new(table.name(column)).has_any_word(NUMBER_WORDS) || !table.first_cells(column).any(is_value)
+                ColumnName::new(table.name(column)).has_any_word(NUMBER_WORDS)
+                    || !table.first_cells(column).any(is_value)
             };
-            // Some other number, such as health, may happen to tell the first rows apart.
-            let key = key
-                .filter(|(fit, id)| is_label(id[id.len() - 1]) || 2.0 * fit.step < search.evidence.fit(&by_place).step);
+            // An unrelated number, such as health, may happen to tell the first rows apart, so a key needs stronger
+            // evidence.
+            let key = key.filter(|(fit, id)| {
+                is_label(id[id.len() - 1]) || 2.0 * fit.step < search.evidence.fit(&by_position).step
+            });
             if key.is_none() {
                 warnings
-                    .remark("the listed objects are told apart by their places: if a key does that, name it with `id`");
+                    .warn("the listed objects are told apart by their places: if a key does that, name it with `id`");
             }
-            Ok(key.map_or(by_place, |(_, id)| id))
+            Ok(key.map_or(by_position, |(_, id)| id))
         }
         (Some((_, id)), None) if !columns.time_is_named => {
             let problem = "the rows leap to and fro, as those of several entities do";
@@ -61,8 +68,9 @@ pub(super) fn complete_id(table: &Table, columns: &Columns, warnings: &mut Warni
     }
 }
 
-/// A label that changes on the `line` at which the clock first restarts. The next entity then starts there, and no new round.
-pub(super) fn changing_at(line: usize, table: &Table, columns: &Columns) -> Option<usize> {
+/// Finds a label column that changes on the `line` at which the clock first restarts. If there is one, that line starts
+/// the next entity rather than a new round.
+pub(super) fn changing_at(line: usize, table: &DataTable, columns: &MovementColumns) -> Option<usize> {
     let (mut before, read) = (Vec::new(), [columns.numeric(), columns.id.clone()].concat());
     let after = table.visit(|row| {
         let cells = Vec::from_iter(row.cells().map(String::from));
@@ -74,7 +82,7 @@ pub(super) fn changing_at(line: usize, table: &Table, columns: &Columns) -> Opti
     });
     let after = after.ok()??;
     (0..before.len().min(after.len()).min(table.header.names.len())).filter(|it| !read.contains(it)).find(|&column| {
-        let (name, first) = (Name::new(table.name(column)), table.first_cells(column).next());
+        let (name, first) = (ColumnName::new(table.name(column)), table.first_cells(column).next());
         let is_label =
             (name.has_any_word(NUMBER_WORDS) || !is_value(&after[column])) && !name.has_any_word(ROUND_WORDS);
         let stays_until_then =
@@ -87,26 +95,26 @@ pub(super) fn changing_at(line: usize, table: &Table, columns: &Columns) -> Opti
     })
 }
 
-/// Puts first the column that the rows bear out best as the id.
-pub(super) fn sort_by_fit(ids: &mut [usize], table: &Table, time: usize, position: &[usize]) {
-    let evidence = Evidence::new(table, time, position);
+/// Sorts the candidates for the id by how well they fit the first rows, best first.
+pub(super) fn sort_by_fit(ids: &mut [usize], table: &DataTable, time: usize, position: &[usize]) {
+    let evidence = FirstRows::new(table, time, position);
     ids.sort_by_cached_key(|&id| {
         let fit = evidence.fit(&[id]);
-        // Distances that are not negative are in the order of their bits.
+        // Non-negative floats sort in the same order as their bits.
         (!fit.recurs(), fit.repeats, fit.step.to_bits())
     });
 }
 
 /// The error for a table without an id in which many rows repeat a time.
-pub(super) fn missing_id(repeats: usize, rows: usize, table: &Table, columns: &Columns) -> ReadError {
+pub(super) fn missing_id(repeats: usize, rows: usize, table: &DataTable, columns: &MovementColumns) -> ReadError {
     let search = IdSearch::new(table, columns, &columns.bodies[0].position);
-    let telling = search.candidates.iter().map(|&column| (column, search.evidence.fit(&[column])));
-    let is_named_id = |column| Name::new(table.name(column)).has_any_word(&["id"]);
-    let likely = telling.filter(|(column, fit)| fit.repeats == 0 && is_named_id(*column)).map(|it| it.0).next();
+    let fits = search.candidates.iter().map(|&column| (column, search.evidence.fit(&[column])));
+    let is_named_id = |column| ColumnName::new(table.name(column)).has_any_word(&["id"]);
+    let likely = fits.filter(|(column, fit)| fit.repeats == 0 && is_named_id(*column)).map(|it| it.0).next();
     ask_for_id(&format!("{repeats} of {rows} rows repeat a time"), likely, table, columns)
 }
 
-fn ask_for_id(problem: &str, likely: Option<usize>, table: &Table, columns: &Columns) -> ReadError {
+fn ask_for_id(problem: &str, likely: Option<usize>, table: &DataTable, columns: &MovementColumns) -> ReadError {
     let add =
         likely.map_or("name the id's column with `id`".into(), |it| format!("add `id: {}`", quote(table.name(it))));
     ReadError::new(
@@ -120,29 +128,34 @@ fn ask_for_id(problem: &str, likely: Option<usize>, table: &Table, columns: &Col
 }
 
 struct IdSearch<'t> {
-    evidence: Evidence<'t>,
+    evidence: FirstRows<'t>,
     candidates: Vec<usize>,
-    /// The one that names an object's list.
+    /// In JSON Lines, the column that names an object's list.
     list: Option<usize>,
-    /// The one that gives its place there.
-    place: Option<usize>,
+    /// In JSON Lines, the column that gives an object's position in its list.
+    position_column: Option<usize>,
 }
 
 impl<'t> IdSearch<'t> {
-    fn new(table: &'t Table, columns: &Columns, position: &[usize]) -> Self {
-        let evidence = Evidence::new(table, columns.time, position);
+    fn new(table: &'t DataTable, columns: &MovementColumns, position: &[usize]) -> Self {
+        let evidence = FirstRows::new(table, columns.time, position);
         let candidates = evidence.candidates(table, &columns.numeric());
-        Self { evidence, candidates, list: table.column_named(LIST_COLUMN), place: table.column_named(PLACE_COLUMN) }
+        Self {
+            evidence,
+            candidates,
+            list: table.column_named(LIST_COLUMN),
+            position_column: table.column_named(PLACE_COLUMN),
+        }
     }
 
-    /// The id, after a second column if that parts entities which share it.
+    /// The id column, preceded by a second column if that separates entities which share an id.
     fn qualified(&self, id: usize) -> Vec<usize> {
         let alone = self.evidence.fit(&[id]);
         if alone.repeats == 0 {
             return vec![id];
         }
         let by_list = self.list.filter(|&list| self.evidence.fit(&[list, id]).repeats == 0);
-        let mut others = self.candidates.iter().copied().filter(|&it| Some(it) != self.place);
+        let mut others = self.candidates.iter().copied().filter(|&it| Some(it) != self.position_column);
         let by_other = || others.find(|&other| self.evidence.fit(&[other, id]).is_far_smoother_than(&alone));
         by_list.or_else(by_other).into_iter().chain([id]).collect()
     }

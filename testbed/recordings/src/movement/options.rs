@@ -1,10 +1,10 @@
-//! What the user says about a movement file.
+//! The user's options for reading a movement file.
 
 use serde::Serialize;
 
 use crate::{AngleUnit, ReadError, TimeUnit};
 
-/// What a movement file does not say about itself. Each option that is set overrides the file.
+/// Options that supply what a movement file does not say about itself. Each option that is set overrides the file.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct MovementOptions {
     /// The column of times or frame numbers.
@@ -17,7 +17,7 @@ pub struct MovementOptions {
     pub velocity: Option<Vec<String>>,
     /// The column of an angle.
     pub angle: Option<String>,
-    /// Its unit. That is radians, unless the column's name says degrees.
+    /// The unit of the angle. The default is radians, unless the column's name says degrees.
     pub angle_unit: Option<AngleUnit>,
     /// The four columns of a quaternion, in the order x, y, z, w.
     pub rotation: Option<Vec<String>>,

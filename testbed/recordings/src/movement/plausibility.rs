@@ -1,29 +1,29 @@
-//! Looks at the finished tracks for signs that the file was misunderstood.
+//! Checks the finished tracks for signs that the file was misinterpreted.
 
 use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use super::columns::Columns;
+use super::columns::MovementColumns;
 use super::identity::missing_id;
-use crate::columns::Clock;
+use crate::columns::TimeEncoding;
 use crate::error::{quote, quote_all};
-use crate::table::Table;
+use crate::table::DataTable;
 use crate::warnings::Warnings;
 use crate::{ReadError, Track};
 
-/// The seconds between samples that a recording of movement can be expected to have.
+/// The plausible time between the samples of a recording, in seconds.
 const USUAL_INTERVALS_S: Range<f64> = 1e-4..4.0;
-/// Fewer samples than this show no pattern.
+/// Fewer samples than this are too few to show a pattern.
 const MIN_EVIDENCE: usize = 3;
-/// More would show no other, and take memory.
+/// More samples than this would only take memory, without changing the result.
 const MAX_EVIDENCE: usize = 10_000;
 
 pub(super) fn check(
     tracks: &[Track],
     samples_read: usize,
-    table: &Table,
-    columns: &Columns,
+    table: &DataTable,
+    columns: &MovementColumns,
     warnings: &mut Warnings,
 ) -> Result<(), ReadError> {
     let samples_kept: usize = tracks.iter().map(|track| track.times_s().len()).sum();
@@ -38,26 +38,26 @@ pub(super) fn check(
     }
     if let Some(&id) = columns.id.last().filter(|_| tracks.len() >= MIN_EVIDENCE && tracks.len() == samples_kept) {
         let id = quote(table.name(id));
-        warnings.remark(format!("each entity has one sample: if column {id} only numbers the rows, rename it"));
+        warnings.warn(format!("each entity has one sample: if column {id} only numbers the rows, rename it"));
     }
     if let Some(ids) = lookalike_ids(tracks) {
-        warnings.remark(format!("the ids {} look alike, but are read as two entities", quote_all(ids)));
+        warnings.warn(format!("the ids {} look alike, but are read as two entities", quote_all(ids)));
     }
-    if columns.clock == Clock::AssumedSeconds
+    if columns.clock == TimeEncoding::AssumedSeconds
         && let Some(interval) = median_interval(tracks).filter(|interval| !USUAL_INTERVALS_S.contains(interval))
     {
-        warnings.remark(Clock::doubt(interval, &quote(table.name(columns.time))));
+        warnings.warn(TimeEncoding::implausible_step_warning(interval, &quote(table.name(columns.time))));
     }
     let is_angle_unit_assumed = columns.angle.is_some_and(|(_, unit)| unit.is_none());
     let mut angles = tracks.iter().flat_map(|track| track.samples().map_while(|sample| sample.angle));
     if is_angle_unit_assumed && let Some(angle) = angles.find(|angle| angle.abs() > 2.0 * TAU) {
         warnings
-            .remark(format!("an angle of {angle} is more than two turns: if it is in degrees, add `angle_unit: Deg`"));
+            .warn(format!("an angle of {angle} is more than two turns: if it is in degrees, add `angle_unit: Deg`"));
     }
     Ok(())
 }
 
-/// Two ids that differ only as `Ada` and `ada` do, or `7` and `7.0`.
+/// Finds two ids that differ only in spelling, such as `Ada` and `ada`, or `7` and `7.0`.
 fn lookalike_ids(tracks: &[Track]) -> Option<[&str; 2]> {
     let mut seen = BTreeMap::new();
     tracks.iter().map(|track| track.id()).find_map(|id| {

@@ -2,17 +2,17 @@
 
 use std::array;
 
-use super::series::Series;
+use super::series::CompactSeries;
 
-/// The samples of one entity, of which there is at least one, at strictly increasing times.
+/// The samples of one entity, at strictly increasing times. There is at least one sample.
 #[derive(Debug, Clone)]
 pub struct Track {
     pub(super) id: String,
-    pub(super) steps: Series,
-    /// The components of the position, velocity, angle and rotation, as far as `shape` has them.
-    pub(super) components: Vec<Series>,
-    pub(super) shape: Shape,
-    pub(super) scale: Scale,
+    pub(super) steps: CompactSeries,
+    /// The components of the position, velocity, angle and rotation. `shape` says how many belong to each.
+    pub(super) components: Vec<CompactSeries>,
+    pub(super) shape: ComponentCounts,
+    pub(super) scale: TimeScale,
 }
 
 /// An entity at one time.
@@ -21,11 +21,11 @@ pub struct Track {
 pub struct Sample {
     /// Seconds since the file's earliest sample.
     pub time_s: f64,
-    /// In the file's own units, with z = 0 where it gives none.
+    /// The position in the file's own units, with z = 0 where the file gives none.
     pub position: [f64; 3],
-    /// If [`MovementOptions::velocity`](crate::MovementOptions::velocity) names its columns.
+    /// The velocity, if [`MovementOptions::velocity`](crate::MovementOptions::velocity) names its columns.
     pub velocity: Option<[f64; 3]>,
-    /// In radians, if [`MovementOptions::angle`](crate::MovementOptions::angle) names its column.
+    /// The angle in radians, if [`MovementOptions::angle`](crate::MovementOptions::angle) names its column.
     pub angle: Option<f64>,
     /// A unit quaternion (x, y, z, w), if [`MovementOptions::rotation`](crate::MovementOptions::rotation) names its
     /// columns.
@@ -33,16 +33,16 @@ pub struct Sample {
 }
 
 /// How many components the position, velocity, angle and rotation have.
-pub(super) type Shape = [u8; 4];
+pub(super) type ComponentCounts = [u8; 4];
 
-/// How steps become seconds.
+/// Converts the integer steps of the time column to seconds.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Scale {
+pub(super) struct TimeScale {
     pub(super) earliest: f64,
     pub(super) steps_per_second: f64,
 }
 
-impl Scale {
+impl TimeScale {
     #[inline]
     pub(super) fn seconds(self, steps: f64) -> f64 {
         (steps - self.earliest) / self.steps_per_second
@@ -50,41 +50,45 @@ impl Scale {
 }
 
 impl Track {
-    /// The text in the id column, the name of the entity's own columns, or else `"0"`.
+    /// The entity's id: the text in the id column, the name of the entity's own columns, or else `"0"`.
     pub fn id(&self) -> &str {
         &self.id
     }
 
     /// The time of each sample, in seconds since the file's earliest.
     pub fn times_s(&self) -> impl ExactSizeIterator<Item = f64> + DoubleEndedIterator + Clone {
-        (0..self.steps.len()).map(|place| self.time_s(place))
+        (0..self.steps.len()).map(|index| self.time_s(index))
     }
 
     /// Every sample.
     pub fn samples(&self) -> impl ExactSizeIterator<Item = Sample> {
-        (0..self.steps.len()).map(|place| self.sample(place))
+        (0..self.steps.len()).map(|index| self.sample(index))
     }
 
-    /// How many samples there are up to a time, and at it.
+    /// How many samples there are at or before a time.
     pub fn samples_until(&self, seconds: f64) -> usize {
         let (mut low, mut high) = (0, self.steps.len());
         while low < high {
             let middle = low.midpoint(high);
-            (low, high) = if self.time_s(middle) <= seconds { (middle + 1, high) } else { (low, middle) };
+            if self.time_s(middle) <= seconds {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
         }
         low
     }
 
-    /// The sample at a place, which must be below their number.
-    pub fn sample(&self, place: usize) -> Sample {
-        let mut components = self.components.iter().map(|series| series.get(place));
+    /// The sample at `index`, which must be less than the number of samples.
+    pub fn sample(&self, index: usize) -> Sample {
+        let mut components = self.components.iter().map(|series| series.get(index));
         let [position, velocity, angle, rotation] = self.shape.map(|count| {
             let mut own = components.by_ref().take(count.into());
             (count > 0).then(|| array::from_fn::<_, 4, _>(|_| own.next().unwrap_or(0.0)))
         });
         let vector = |[x, y, z, _]: [f64; 4]| [x, y, z];
         Sample {
-            time_s: self.time_s(place),
+            time_s: self.time_s(index),
             position: vector(position.unwrap_or_default()),
             velocity: velocity.map(vector),
             angle: angle.map(|[angle, ..]| angle),
@@ -92,7 +96,7 @@ impl Track {
         }
     }
 
-    pub(super) fn time_s(&self, place: usize) -> f64 {
-        self.scale.seconds(self.steps.get(place))
+    pub(super) fn time_s(&self, index: usize) -> f64 {
+        self.scale.seconds(self.steps.get(index))
     }
 }

@@ -1,16 +1,16 @@
-//! Reads the cells of one row as values, or says exactly why it cannot.
+//! Parses the cells of one row, with a precise error for each cell that cannot be parsed.
 
 use crate::ReadError;
 use crate::error::quote;
 use crate::limits::MAX_MAGNITUDE;
-use crate::table::{Row, Table};
-use crate::values::{DecimalMark, Time, TimeFormat, is_missing};
-use crate::warnings::{Oddity, Warnings};
+use crate::table::{DataTable, TableRow};
+use crate::values::{DecimalMark, ParsedTime, TimeFormat, is_missing};
+use crate::warnings::{Anomaly, Warnings};
 
 /// Why a row gives no sample.
 pub(crate) enum Rejection {
-    Skip(Oddity),
-    /// Boxed, so that the outcome of reading a cell stays small.
+    Skip(Anomaly),
+    /// The whole file is refused. The error is boxed, so that the result of parsing a cell stays small.
     Refuse(Box<ReadError>),
 }
 
@@ -20,18 +20,18 @@ impl From<ReadError> for Rejection {
     }
 }
 
-pub(crate) struct Cells<'a> {
-    pub(crate) row: &'a Row<'a>,
-    pub(super) table: &'a Table<'a>,
+pub(crate) struct CellReader<'a> {
+    pub(crate) row: &'a TableRow<'a>,
+    pub(super) table: &'a DataTable<'a>,
     pub(super) mark: DecimalMark,
     pub(crate) warnings: &'a mut Warnings,
 }
 
-impl Cells<'_> {
-    pub(crate) fn time(&mut self, column: usize, format: TimeFormat) -> Result<Time, Rejection> {
+impl CellReader<'_> {
+    pub(crate) fn time(&mut self, column: usize, format: TimeFormat) -> Result<ParsedTime, Rejection> {
         let cell = self.row.cell(column);
         let is_compact = format == TimeFormat::CompactDate;
-        match if is_compact { Time::parse_compact_date(cell) } else { Time::parse(cell, self.mark) } {
+        match if is_compact { ParsedTime::parse_compact_date(cell) } else { ParsedTime::parse(cell, self.mark) } {
             Some(time) if time.format == format => {
                 self.count_thousands(cell);
                 Ok(time)
@@ -40,8 +40,8 @@ impl Cells<'_> {
                 let problem = format!("is {}, where {} is expected", time.format.name(), format.name());
                 Err(self.refuse(column, &problem, "write all times in the same way"))
             }
-            // Footers such as `Total` end up here.
-            None if is_missing(cell) || !cell.contains(char::is_numeric) => Err(Rejection::Skip(Oddity::NoTime)),
+            // Rows without a time, including footers such as `Total`, are skipped.
+            None if is_missing(cell) || !cell.contains(char::is_numeric) => Err(Rejection::Skip(Anomaly::NoTime)),
             None if DecimalMark::proven_by(cell).is_some_and(|mark| mark != self.mark) => {
                 Err(self.not_a_number(column))
             }
@@ -54,13 +54,13 @@ impl Cells<'_> {
         }
     }
 
-    /// The number in `column`; without one the row is skipped as `missing`.
+    /// The number in `column`. If there is none, the row is skipped and counted as `missing`.
     #[inline]
-    pub(crate) fn required(&mut self, column: usize, missing: Oddity) -> Result<f64, Rejection> {
+    pub(crate) fn required(&mut self, column: usize, missing: Anomaly) -> Result<f64, Rejection> {
         self.number(column)?.ok_or(Rejection::Skip(missing))
     }
 
-    /// The number in `column`, unless the cell says that there is none.
+    /// The number in `column`, or `None` if the cell is empty or marks a missing value.
     #[inline]
     pub(crate) fn number(&mut self, column: usize) -> Result<Option<f64>, Rejection> {
         let plain = self.mark_in(column).parse_plain(self.row.cell(column));
@@ -72,7 +72,7 @@ impl Cells<'_> {
 
     #[inline(never)]
     fn any_number(&mut self, column: usize) -> Result<Option<f64>, Rejection> {
-        let cell = self.table.subject.number_in(self.row.cell(column));
+        let cell = self.table.file_kind.number_in(self.row.cell(column));
         match self.mark_in(column).parse(cell) {
             Some(number) if number.abs() <= MAX_MAGNITUDE => {
                 self.count_thousands(cell);
@@ -96,12 +96,12 @@ impl Cells<'_> {
     #[inline]
     fn count_thousands(&mut self, cell: &str) {
         if self.mark.reads_as_thousands(cell) {
-            self.warnings.count(Oddity::Thousands, self.row.line);
+            self.warnings.count(Anomaly::Thousands, self.row.line);
         }
     }
 
     fn not_a_number(&self, column: usize) -> Rejection {
-        match DecimalMark::proven_by(self.table.subject.number_in(self.row.cell(column))) {
+        match DecimalMark::proven_by(self.table.file_kind.number_in(self.row.cell(column))) {
             Some(other) => {
                 let problem = format!("has a decimal {}, but other numbers have a {}", other.name(), self.mark.name());
                 self.refuse(column, &problem, "use one decimal mark throughout")

@@ -4,21 +4,25 @@ use std::ops::ControlFlow;
 
 use crate::ReadError;
 use crate::error::quote;
-use crate::table::{Row, Separator, Table};
+use crate::table::{DataTable, Separator, TableRow};
 use crate::values::{DecimalMark, has_ambiguous_mark};
 use crate::warnings::Warnings;
 
-/// The numbers on a row that have a point or a comma.
-pub(super) fn marked_cells<'r>(row: &Row<'r>, table: &Table, numeric: &[usize]) -> impl Iterator<Item = &'r str> {
+/// The numeric cells of a row that contain a point or a comma.
+pub(super) fn marked_cells<'r>(
+    row: &TableRow<'r>,
+    table: &DataTable,
+    numeric: &[usize],
+) -> impl Iterator<Item = &'r str> {
     let cells = numeric
         .iter()
         .filter(|&&column| table.own_mark(column).is_none())
-        .map(|&column| table.subject.number_in(row.cell(column)));
+        .map(|&column| table.file_kind.number_in(row.cell(column)));
     cells.filter(|cell| cell.bytes().any(|byte| matches!(byte, b'.' | b',')) && !cell.contains(':'))
 }
 
-/// Reads as far as the first number that settles it, which is nearly always on the first row.
-pub(super) fn detect(table: &Table, numeric: &[usize], warnings: &mut Warnings) -> Result<DecimalMark, ReadError> {
+/// Detects the mark by reading up to the first number that proves it, which is nearly always on the first row.
+pub(super) fn detect(table: &DataTable, numeric: &[usize], warnings: &mut Warnings) -> Result<DecimalMark, ReadError> {
     let mut first_ambiguous = None;
     let proven = table.visit(|row| {
         for cell in marked_cells(row, table, numeric).filter(|_| !row.is_comment()) {
@@ -37,7 +41,7 @@ pub(super) fn detect(table: &Table, numeric: &[usize], warnings: &mut Warnings) 
     let Some((line, cell)) = first_ambiguous else {
         return Ok(DecimalMark::Point);
     };
-    // Semicolons are the separator of the places that write decimal commas.
+    // Locales that write decimal commas use semicolons as the separator.
     let mark = match (cell.contains(','), table.separator == Some(Separator::Semicolon)) {
         (false, false) => return Ok(DecimalMark::Point),
         (false, true) => DecimalMark::Point,
@@ -49,6 +53,6 @@ pub(super) fn detect(table: &Table, numeric: &[usize], warnings: &mut Warnings) 
             );
         }
     };
-    warnings.remark(format!("the {} in {} (line {line}) is read as decimal, not thousands", mark.name(), quote(&cell)));
+    warnings.warn(format!("the {} in {} (line {line}) is read as decimal, not thousands", mark.name(), quote(&cell)));
     Ok(mark)
 }

@@ -1,31 +1,31 @@
-//! Sets aside the rows that are not samples, and those whose cells may not line up with the header.
+//! Filters out rows that are not samples, and rows whose cells may not line up with the header.
 
 use crate::ReadError;
 use crate::error::quote;
-use crate::table::{Row, Separator, Table};
+use crate::table::{DataTable, Separator, TableRow};
 use crate::values::is_value;
-use crate::warnings::{Oddity, Warnings};
+use crate::warnings::{Anomaly, Warnings};
 
-/// What a spreadsheet's closing row starts with. Its sums would pass for a sample.
+/// The first cell of a spreadsheet's summary row, whose sums would otherwise be read as a sample.
 const SUMMARY_LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
 
 /// Whether to read `row` as a sample.
 pub(super) fn admit(
-    row: &Row,
-    table: &Table,
+    row: &TableRow,
+    table: &DataTable,
     numeric: &[usize],
     last_read: usize,
     warnings: &mut Warnings,
 ) -> Result<bool, ReadError> {
     if row.is_comment() {
-        warnings.count(Oddity::Comment, row.line);
+        warnings.count(Anomaly::Comment, row.line);
         return Ok(false);
     }
-    if let Some(oddity) = row.oddity {
-        warnings.count(oddity, row.line);
+    if let Some(anomaly) = row.anomaly {
+        warnings.count(anomaly, row.line);
     }
     let (first, names) = (row.cell(0), &table.header.names);
-    // Nearly every row ends here.
+    // The fast path, which nearly every row takes.
     if row.width() == names.len() && starts_with_digit(first) && starts_with_digit(row.cell(numeric[0])) {
         return Ok(true);
     }
@@ -33,22 +33,24 @@ pub(super) fn admit(
         return Ok(false);
     }
     if SUMMARY_LABELS.iter().any(|label| first.eq_ignore_ascii_case(label)) {
-        warnings.count(Oddity::Summary, row.line);
+        warnings.count(Anomaly::Summary, row.line);
         return Ok(false);
     }
     if is_header(row, table, numeric) {
         return check_repeated_header(row, table).map(|()| false);
     }
     if row.width() > names.len() && !has_only_padding(row, names.len()) {
-        // Had a cell been cut in two further left, a number would have moved into the last column.
+        // Extra cells after a text column are harmless. If a cell further left had been split in two, a number would
+        // have moved into the last column.
         let last = names.len().saturating_sub(1);
         let ends_in_text = last > last_read && !row.cell(last).is_empty() && !is_value(row.cell(last));
         return if ends_in_text { Ok(true) } else { Err(too_wide(row, table)) };
     }
     if names.iter().skip(row.width()).any(|name| !name.is_empty()) {
-        // Spaces do not show which cell is missing, and a file that stops in mid-row may stop in mid-number.
+        // A short row is unusable if it is separated by spaces, which do not show which cell is missing, or if the file
+        // ends in it, perhaps in the middle of a number.
         let is_usable = table.separator != Some(Separator::Spaces) && row.text.ends_with('\n');
-        warnings.count(if is_usable { Oddity::Short } else { Oddity::Incomplete }, row.line);
+        warnings.count(if is_usable { Anomaly::Short } else { Anomaly::Incomplete }, row.line);
         return Ok(is_usable);
     }
     Ok(true)
@@ -59,17 +61,17 @@ fn starts_with_digit(cell: &str) -> bool {
 }
 
 /// Whether the cells from `start` on are empty or a comment.
-fn has_only_padding(row: &Row, start: usize) -> bool {
+fn has_only_padding(row: &TableRow, start: usize) -> bool {
     row.cells().skip(start).find(|cell| !cell.is_empty()).is_none_or(|cell| cell.starts_with('#'))
 }
 
-fn is_header(row: &Row, table: &Table, numeric: &[usize]) -> bool {
+fn is_header(row: &TableRow, table: &DataTable, numeric: &[usize]) -> bool {
     let name = table.name(numeric[0]);
     row.cell(numeric[0]).starts_with(char::is_alphabetic) && !name.is_empty() && row.cells().any(|cell| cell == name)
 }
 
-/// Files that were joined repeat their header, and must agree on it.
-fn check_repeated_header(row: &Row, table: &Table) -> Result<(), ReadError> {
+/// Concatenated files repeat their header. Checks that a repeat matches the first header.
+fn check_repeated_header(row: &TableRow, table: &DataTable) -> Result<(), ReadError> {
     if row.cells().zip(&table.header.names).all(|(cell, name)| name.starts_with(cell)) {
         return Ok(());
     }
@@ -77,7 +79,7 @@ fn check_repeated_header(row: &Row, table: &Table) -> Result<(), ReadError> {
     Err(ReadError::new(message, "keep one table in a file").at(row.line))
 }
 
-fn too_wide(row: &Row, table: &Table) -> ReadError {
+fn too_wide(row: &TableRow, table: &DataTable) -> ReadError {
     let (cells, names) = (row.width(), table.header.names.len());
     let message = format!("the row has {cells} cells, but the header has {names}: {}", quote(row.text.trim()));
     let help = match table.separator {

@@ -1,31 +1,37 @@
-//! Lines the names up with the columns, where the header has fewer names than the rows have cells.
+//! Matches the header's names to the columns when the header has fewer names than the rows have cells.
 
 use super::vectors::component_names;
-use super::{HeaderSource, Search, Separator, Table};
-use crate::columns::{AXES, Name};
+use super::{DataTable, HeaderSource, Separator, TableSearch};
+use crate::column_name::{AXES, ColumnName};
 use crate::values::{counts_up, is_missing, is_value};
 use crate::warnings::Warnings;
 use crate::{FileKind, ReadError};
 
-impl Table<'_> {
-    /// `width` is the usual number of cells in a row, in which a vector counts as one.
-    pub(super) fn align(&mut self, width: usize, search: &Search, warnings: &mut Warnings) -> Result<(), ReadError> {
+impl DataTable<'_> {
+    /// Gives each column a name. `width` is the usual number of cells in a row, counting a vector as one cell.
+    pub(super) fn align(
+        &mut self,
+        width: usize,
+        search: &TableSearch,
+        warnings: &mut Warnings,
+    ) -> Result<(), ReadError> {
         let spread_width = width + self.vectors.added_columns();
         if let Some(names) = search.header {
             self.check_users_names(names.len(), width.max(self.header.names.len()))?;
-            (self.header.names, self.header.source) = (names.to_vec(), HeaderSource::Parameter);
+            self.header.names = names.to_vec();
+            self.header.source = HeaderSource::Parameter;
         }
-        // `time,x,y,z` may stand above `0.1,(1, 2, 3)`, and then the components have their names already.
+        // A header such as `time,x,y,z` above `0.1,(1, 2, 3)` already names the components.
         if self.header.names.len() != spread_width {
             self.header.names = self.vectors.spread_names(&self.header.names);
         }
-        if self.subject == FileKind::Movement {
+        if self.file_kind == FileKind::Movement {
             self.name_pairs();
         }
         let unnamed = spread_width.saturating_sub(self.header.names.len());
         let has_content = self.first_cells(self.header.names.len()).any(|it| !it.is_empty() && !it.starts_with('#'));
         if unnamed > 0 && has_content && !self.name_bare_vectors(unnamed) && self.has_unnamed_columns(spread_width) {
-            warnings.remark("the columns after the last name in the header are not read");
+            warnings.warn("the columns after the last name in the header are not read");
             self.header.names.resize(spread_width, String::new());
         }
         Ok(())
@@ -42,7 +48,8 @@ impl Table<'_> {
         Err(ReadError::new(message, "give one name for each column, in order"))
     }
 
-    /// In `time,Ball,,Ada,`, each name stands for the empty ones after it too.
+    /// Names the columns of a header such as `time,Ball,,Ada,`, in which each name also covers the empty names after
+    /// it.
     fn name_pairs(&mut self) {
         for first in 0..self.header.names.len() {
             let is_unnamed = |&column: &usize| {
@@ -50,18 +57,19 @@ impl Table<'_> {
                     && self.first_cells(column).any(|cell| !cell.is_empty())
             };
             let (count, name) = (1 + (first + 1..).take(AXES.len()).take_while(is_unnamed).count(), self.name(first));
-            if (2..=AXES.len()).contains(&count) && !name.is_empty() && !Name::new(name).is_of_one_number() {
+            if (2..=AXES.len()).contains(&count) && !name.is_empty() && !ColumnName::new(name).is_of_one_number() {
                 let names = component_names(name, &AXES[..count]);
                 self.header.names.splice(first..first + count, names);
             }
         }
     }
 
-    /// `time,position` may stand above `0.1,1,2,3`. Tells whether the names of vectors account for the unnamed cells.
+    /// Expands the names of vectors, as in `time,position` above `0.1,1,2,3`. Returns whether that accounts for exactly
+    /// the unnamed cells.
     fn name_bare_vectors(&mut self, unnamed: usize) -> bool {
-        let vectors = self.header.names.iter().filter(|name| Name::new(name).is_of_a_vector()).count();
+        let vectors = self.header.names.iter().filter(|name| ColumnName::new(name).is_of_a_vector()).count();
         let Some(axes) = [2, 3].into_iter().find(|axes| vectors * (axes - 1) == unnamed) else { return false };
-        let spread = |name: &String| match Name::new(name).is_of_a_vector() {
+        let spread = |name: &String| match ColumnName::new(name).is_of_a_vector() {
             true => component_names(name, &AXES[..axes]),
             false => vec![name.clone()],
         };
@@ -69,7 +77,7 @@ impl Table<'_> {
         true
     }
 
-    /// Whether the further cells are columns of their own, and no sign that the named ones have shifted.
+    /// Whether the extra cells are unnamed columns, rather than a sign that the named columns have shifted.
     fn has_unnamed_columns(&self, width: usize) -> bool {
         let named = self.header.names.len();
         let mut cells_before_last = self.first_rows.iter().flat_map(|row| row.iter().take(named.saturating_sub(1)));
@@ -78,7 +86,7 @@ impl Table<'_> {
             Some(Separator::Spaces) => cells_before_last.any(|cell| !is_value(cell) && !is_missing(cell)),
             _ => false,
         };
-        // R writes the number of each row in front of it, without a name.
+        // R starts each row with its number, and gives that column no name.
         let may_be_numbered = width == named + 1 && counts_up(self.first_cells(0));
         !may_have_shifted && !may_be_numbered && self.first_rows.iter().all(|row| row.len() != named)
     }

@@ -1,4 +1,5 @@
-//! Hands rows from the code that splits them to the code that reads them. For a large file, the two run at once.
+//! Passes rows in batches from the code that splits them to the code that reads them. For a large file, the two run on
+//! separate threads.
 
 use std::ops::ControlFlow;
 use std::sync::mpsc;
@@ -6,18 +7,18 @@ use std::{mem, panic, thread};
 
 use csv::ByteRecord;
 
-use super::{Row, Visit};
+use super::{TableRow, VisitResult};
 use crate::ReadError;
-use crate::warnings::Oddity;
+use crate::warnings::Anomaly;
 
 /// For a smaller text, a thread costs more than it saves.
-const LEAST_BYTES_FOR_A_THREAD: usize = 1 << 20;
+const MIN_BYTES_FOR_THREAD: usize = 1 << 20;
 const ROWS_IN_BATCH: usize = 1024;
-const BATCHES_UNDER_WAY: usize = 8;
+const MAX_BATCHES_IN_FLIGHT: usize = 8;
 
-/// The cells of many rows lie in one buffer, since scattered ones are slow to pass from one core to another.
+/// A batch of rows. Their cells share one buffer, because scattered allocations are slow to pass between cores.
 #[derive(Default)]
-struct Batch<'t> {
+struct RowBatch<'t> {
     bytes: Vec<u8>,
     /// For each row, where its first cell starts and where each of its cells ends.
     bounds: Vec<u32>,
@@ -27,16 +28,16 @@ struct Batch<'t> {
 struct RowEnd<'t> {
     line: usize,
     text: &'t str,
-    oddity: Option<Oddity>,
-    /// How many `bounds` there are up to here.
+    anomaly: Option<Anomaly>,
+    /// The length of the batch's `bounds` at the end of this row.
     bounds: usize,
 }
 
-/// Takes the cells of each row as they are split.
+/// Collects the cells of each row as they are split.
 pub(super) struct RowWriter<'w, 't> {
-    batch: Batch<'t>,
-    /// Takes a full batch, and gives one to fill again, unless no more rows are wanted.
-    exchange: &'w mut dyn FnMut(Batch<'t>) -> Option<Batch<'t>>,
+    batch: RowBatch<'t>,
+    /// Takes a full batch and returns one to refill, or `None` if no more rows are wanted.
+    exchange: &'w mut dyn FnMut(RowBatch<'t>) -> Option<RowBatch<'t>>,
 }
 
 impl<'t> RowWriter<'_, 't> {
@@ -56,22 +57,22 @@ impl<'t> RowWriter<'_, 't> {
         }
     }
 
-    /// The cells of the row so far.
+    /// The number of cells in the current row so far.
     #[inline]
     pub(super) fn width(&self) -> usize {
         self.batch.bounds.len() - self.batch.rows.last().map_or(0, |row| row.bounds) - 1
     }
 
-    /// Tells whether more rows are wanted.
+    /// Ends the current row. Returns whether more rows are wanted.
     #[inline]
-    pub(super) fn end_row(&mut self, line: usize, text: &'t str, oddity: Option<Oddity>) -> bool {
-        self.batch.rows.push(RowEnd { line, text, oddity, bounds: self.batch.bounds.len() });
-        let is_wanted = self.batch.rows.len() < ROWS_IN_BATCH || self.pass_on();
+    pub(super) fn end_row(&mut self, line: usize, text: &'t str, anomaly: Option<Anomaly>) -> bool {
+        self.batch.rows.push(RowEnd { line, text, anomaly, bounds: self.batch.bounds.len() });
+        let is_wanted = self.batch.rows.len() < ROWS_IN_BATCH || self.flush();
         self.batch.bounds.push(self.batch.bytes.len() as u32);
         is_wanted
     }
 
-    fn pass_on(&mut self) -> bool {
+    fn flush(&mut self) -> bool {
         let Some(used) = (self.exchange)(mem::take(&mut self.batch)) else { return false };
         self.batch = used;
         self.batch.bytes.clear();
@@ -81,13 +82,13 @@ impl<'t> RowWriter<'_, 't> {
     }
 }
 
-impl Batch<'_> {
-    fn visit<T>(&self, visitor: &mut impl FnMut(&Row) -> Visit<T>) -> Visit<T> {
-        // The cells were cut from text at ASCII characters.
+impl RowBatch<'_> {
+    fn visit<T>(&self, visitor: &mut impl FnMut(&TableRow) -> VisitResult<T>) -> VisitResult<T> {
+        // The cells were cut from a `str` at ASCII characters, so they are valid UTF-8.
         let (cells, mut start) = (str::from_utf8(&self.bytes).unwrap_or_default(), 0);
-        for &RowEnd { line, text, oddity, bounds: end } in &self.rows {
+        for &RowEnd { line, text, anomaly, bounds: end } in &self.rows {
             let bounds = &self.bounds[mem::replace(&mut start, end)..end];
-            if let stop @ ControlFlow::Break(_) = visitor(&Row { line, text, oddity, cells, bounds })? {
+            if let stop @ ControlFlow::Break(_) = visitor(&TableRow { line, text, anomaly, cells, bounds })? {
                 return Ok(stop);
             }
         }
@@ -95,37 +96,38 @@ impl Batch<'_> {
     }
 }
 
-/// Shows `visitor` each row that `split` makes of a text, until it stops. An error further on in the text then does not count.
+/// Calls `visitor` for each row that `split` produces, until the visitor stops. Any error later in the text is then
+/// ignored.
 pub(super) fn visit<'t, T>(
     text: &str,
     split: impl FnOnce(&mut RowWriter<'_, 't>) -> Result<(), ReadError> + Send,
-    mut visitor: impl FnMut(&Row) -> Visit<T>,
+    mut visitor: impl FnMut(&TableRow) -> VisitResult<T>,
 ) -> Result<Option<T>, ReadError> {
-    let write = |exchange: &mut dyn FnMut(Batch<'t>) -> Option<Batch<'t>>| {
-        let mut writer = RowWriter { batch: Batch { bounds: vec![0], ..Batch::default() }, exchange };
+    let write = |exchange: &mut dyn FnMut(RowBatch<'t>) -> Option<RowBatch<'t>>| {
+        let mut writer = RowWriter { batch: RowBatch { bounds: vec![0], ..RowBatch::default() }, exchange };
         let outcome = split(&mut writer);
         if !writer.batch.rows.is_empty() {
-            writer.pass_on();
+            writer.flush();
         }
         outcome
     };
     let mut stop = None;
-    let mut read = |batch: Batch<'t>| {
+    let mut read = |batch: RowBatch<'t>| {
         stop = batch.visit(&mut visitor).map(ControlFlow::break_value).transpose();
         stop.is_none().then_some(batch)
     };
-    let written = if text.len() < LEAST_BYTES_FOR_A_THREAD {
+    let written = if text.len() < MIN_BYTES_FOR_THREAD {
         write(&mut read)
     } else {
         thread::scope(|scope| {
-            let ((send_full, full), (send_used, used)) = (mpsc::sync_channel(BATCHES_UNDER_WAY), mpsc::channel());
+            let ((send_full, full), (send_used, used)) = (mpsc::sync_channel(MAX_BATCHES_IN_FLIGHT), mpsc::channel());
             let stage =
                 move || write(&mut |batch| send_full.send(batch).ok().map(|()| used.try_recv().unwrap_or_default()));
             let writer = thread::Builder::new().spawn_scoped(scope, stage);
             let writer =
                 writer.map_err(|error| ReadError::new(format!("cannot start a thread: {error}"), "try again"))?;
             for batch in full.into_iter().map_while(&mut read) {
-                // The writer may have finished.
+                // Sending fails if the writer has finished, which is harmless.
                 _ = send_used.send(batch);
             }
             writer.join().unwrap_or_else(|payload| panic::resume_unwind(payload))

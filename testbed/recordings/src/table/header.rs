@@ -3,20 +3,18 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use super::opening::{Line, usual_width};
-use super::{Search, Separator, splitter};
-use crate::columns::{Name, is_unit};
+use super::line::{OpeningLine, usual_width};
+use super::search::{MIN_FAMILIAR_NAMES, count_familiar};
+use super::{Separator, TableSearch, splitter};
+use crate::column_name::{ColumnName, is_unit};
 use crate::error::quote;
 use crate::limits::MAX_OPENING_LINES;
 use crate::{FileKind, ReadError};
 
-/// One familiar name can be chance, as in the title `Time,12:00`.
-pub(super) const MIN_FAMILIAR_NAMES: usize = 2;
-
-pub(crate) struct Header {
+pub(crate) struct TableHeader {
     /// One name for each column, all empty if the header is absent.
     pub(crate) names: Vec<String>,
-    /// The cells of the line above, which may say what several columns belong to.
+    /// The cells of the line above the header, which may name groups of columns.
     pub(crate) groups: Vec<String>,
     pub(crate) source: HeaderSource,
 }
@@ -42,17 +40,18 @@ impl fmt::Display for HeaderSource {
     }
 }
 
-/// The header, and the index of the first line below it.
-pub(super) fn find(lines: &[Line], search: &Search) -> Result<(Header, usize), ReadError> {
+/// Returns the header, and the index of the first line below it.
+pub(super) fn find(lines: &[OpeningLine], search: &TableSearch) -> Result<(TableHeader, usize), ReadError> {
     if let Some(index) = most_familiar_line(lines, search) {
         return Ok(on_line(lines, index));
     }
-    let width = usual_width(lines).ok_or_else(|| no_table(lines, search.subject))?;
-    let fits = |line: &Line| line.is_data && line.cells.len() == width;
+    let width = usual_width(lines).ok_or_else(|| no_table(lines, search.file_kind))?;
+    let fits = |line: &OpeningLine| line.is_data && line.cells.len() == width;
     let first_row = lines.iter().position(fits).unwrap_or(0);
     let above = &lines[..first_row];
-    let is_names =
-        |line: &Line| !line.has_value() && join_units(&line.cells).len() == width && (width == 1 || !is_units(line));
+    let is_names = |line: &OpeningLine| {
+        !line.has_value() && join_units(&line.cells).len() == width && (width == 1 || !is_units(line))
+    };
     if let Some(header) = above.iter().rev().find_map(|line| split_another_way(line, width, search)) {
         Ok((header, first_row))
     } else if let Some(index) = above.iter().rposition(is_names) {
@@ -60,12 +59,16 @@ pub(super) fn find(lines: &[Line], search: &Search) -> Result<(Header, usize), R
     } else if let Some(header) = above.last().and_then(|line| above_filled_columns(line, &lines[first_row], width)) {
         Ok((header, first_row))
     } else {
-        Ok((Header { names: vec![String::new(); width], groups: Vec::new(), source: HeaderSource::Absent }, first_row))
+        Ok((
+            TableHeader { names: vec![String::new(); width], groups: Vec::new(), source: HeaderSource::Absent },
+            first_row,
+        ))
     }
 }
 
-/// The first of the lines with the most familiar names, leaving out prose that only mentions them.
-fn most_familiar_line(lines: &[Line], search: &Search) -> Option<usize> {
+/// The index of the first line with the most familiar names. On a tie, a line as wide as the rows wins over prose that
+/// only mentions the names.
+fn most_familiar_line(lines: &[OpeningLine], search: &TableSearch) -> Option<usize> {
     let width = usual_width(lines);
     let candidates = lines.iter().enumerate().filter(|(_, line)| !line.is_data);
     let scored = candidates.map(|(index, line)| (index, line, count_familiar(&line.cells, search)));
@@ -75,39 +78,32 @@ fn most_familiar_line(lines: &[Line], search: &Search) -> Option<usize> {
     best.map(|(index, ..)| index)
 }
 
-pub(super) fn count_familiar(cells: &[String], search: &Search) -> usize {
-    let is_familiar =
-        |name: &Name| search.subject.is_familiar(name) || search.wanted.iter().any(|wanted| wanted.matches(name));
-    let mut familiar: Vec<_> = cells.iter().map(|cell| Name::new(cell)).filter(is_familiar).collect();
-    familiar.dedup_by(|one, other| one.matches(other));
-    familiar.len()
-}
-
-/// Takes the names from the line at `index`, and their units from the next line if that is what it holds.
-fn on_line(lines: &[Line], index: usize) -> (Header, usize) {
+/// Takes the names from the line at `index`, and their units from the next line if that is a row of units.
+fn on_line(lines: &[OpeningLine], index: usize) -> (TableHeader, usize) {
     let mut names = join_units(&lines[index].cells);
     let units = lines.get(index + 1).filter(|line| is_units(line));
-    // Spaces do not show which columns have no unit.
-    let is_aligned = |line: &&Line| line.cells.len() >= names.len() || !line.text.trim_end().contains(' ');
+    // With spaces as the separator, a shorter row of units does not show which columns have none.
+    let is_aligned = |line: &&OpeningLine| line.cells.len() >= names.len() || !line.text.trim_end().contains(' ');
     let aligned = units.filter(is_aligned);
     for (name, unit) in names.iter_mut().zip(aligned.iter().flat_map(|line| &line.cells)) {
-        if is_unit(unit) && !Name::new(name).has_unit() {
+        if is_unit(unit) && !ColumnName::new(name).has_unit() {
             *name = format!("{name} ({})", unit.trim_matches(['(', ')', '[', ']']));
         }
     }
     let groups = index.checked_sub(1).map(|above| lines[above].cells.clone()).unwrap_or_default();
     (
-        Header { names, groups, source: HeaderSource::Line(lines[index].number) },
+        TableHeader { names, groups, source: HeaderSource::Line(lines[index].number) },
         index + 1 + usize::from(units.is_some()),
     )
 }
 
-fn is_units(line: &Line) -> bool {
+fn is_units(line: &OpeningLine) -> bool {
     !line.has_value() && line.cells.iter().any(|cell| is_unit(cell))
 }
 
-/// A header need not use the rows' separator. It may be a comment, and start with a label such as `columns:`.
-fn split_another_way(line: &Line, width: usize, search: &Search) -> Option<Header> {
+/// Reads a header that does not use the rows' separator. It may be a comment, and may start with a label such as
+/// `columns:`.
+fn split_another_way(line: &OpeningLine, width: usize, search: &TableSearch) -> Option<TableHeader> {
     let text = line.comment().or((!line.has_value()).then_some(line.text))?;
     let lists = Vec::from_iter(text.split_once(':').map(|(_, list)| list).into_iter().chain([text]));
     let mut splits = Separator::ALL.into_iter().flat_map(|it| splitter::split_lines(lists.iter().copied(), it));
@@ -116,11 +112,12 @@ fn split_another_way(line: &Line, width: usize, search: &Search) -> Option<Heade
         (names.len() == width && count_familiar(&names, search) >= MIN_FAMILIAR_NAMES.min(width)).then_some(names)
     })?;
     let source = if line.comment().is_some() { HeaderSource::Comment } else { HeaderSource::Line };
-    Some(Header { names, groups: Vec::new(), source: source(line.number) })
+    Some(TableHeader { names, groups: Vec::new(), source: source(line.number) })
 }
 
-/// In a table that is aligned with spaces, as PowerShell prints it, an empty column has a name and no cells.
-fn above_filled_columns(line: &Line, row: &Line, width: usize) -> Option<Header> {
+/// Reads the header of a table that is aligned with spaces, as PowerShell prints it. An empty column there has a name
+/// but no cells, so its name is dropped.
+fn above_filled_columns(line: &OpeningLine, row: &OpeningLine, width: usize) -> Option<TableHeader> {
     let (mut names, mut end) = (Vec::new(), 0);
     for name in &line.cells {
         let start = end + line.text[end..].find(name.as_str())?;
@@ -129,10 +126,10 @@ fn above_filled_columns(line: &Line, row: &Line, width: usize) -> Option<Header>
         names.extend(below.iter().any(|byte| *byte != b' ').then(|| name.clone()));
     }
     let is_header = !line.has_value() && line.text.contains("  ") && names.len() == width;
-    is_header.then(|| Header { names, groups: Vec::new(), source: HeaderSource::Line(line.number) })
+    is_header.then(|| TableHeader { names, groups: Vec::new(), source: HeaderSource::Line(line.number) })
 }
 
-/// Mends `x (m)`, which a separator of spaces cuts in two.
+/// Rejoins names such as `x (m)`, which a separator of spaces splits in two.
 fn join_units(cells: &[String]) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     for cell in cells {
@@ -144,14 +141,14 @@ fn join_units(cells: &[String]) -> Vec<String> {
     names
 }
 
-fn no_table(lines: &[Line], subject: FileKind) -> ReadError {
+fn no_table(lines: &[OpeningLine], file_kind: FileKind) -> ReadError {
     let help = format!(
         "{}, separated by commas, semicolons, tabs, pipes or spaces, and starting within {MAX_OPENING_LINES} lines",
-        subject.wanted()
+        file_kind.expected_content()
     );
     match lines.iter().find(|line| line.comment().is_none()) {
         Some(line) => {
-            let message = format!("found no table of {}; the text starts with {}", subject.noun(), quote(line.text));
+            let message = format!("found no table of {}; the text starts with {}", file_kind.noun(), quote(line.text));
             ReadError::new(message, help).at(line.number)
         }
         None => ReadError::new("found only comments and blank rows", help),

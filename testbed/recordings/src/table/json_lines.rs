@@ -1,4 +1,4 @@
-//! JSON Lines as a table: a row for each object, and a column for each path to a value.
+//! Reads JSON Lines as a table, with a row for each object and a column for each path to a value.
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -11,19 +11,20 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::batches::RowWriter;
-use super::rows::check_width;
+use super::row::check_width;
 use crate::ReadError;
 use crate::limits::MAX_OPENING_LINES;
-use crate::values::{COMPONENTS, Vector, is_value};
-use crate::warnings::Oddity;
+use crate::values::{COMPONENTS, VectorText, is_value};
+use crate::warnings::Anomaly;
 
-/// What lies deeper stays one cell. Each level reads its text again, so this also keeps the time linear.
+/// Values that are nested deeper stay in one cell. Each level parses its text again, so the limit also keeps the time
+/// linear.
 const MAX_DEPTH: usize = 4;
-/// For an object in a list, the columns with the list's key and with the object's place in it.
+/// The extra columns of an object in a list: the list's key, and the object's position in the list.
 pub(crate) const LIST_COLUMN: &str = "(list)";
 pub(crate) const PLACE_COLUMN: &str = "(place)";
 
-/// Whether the text is meant as JSON: it starts with an object or a list of such, or has objects below a title.
+/// Whether the text is meant as JSON: it starts with an object or a list of objects, or has objects below a title.
 pub(super) fn is_json(text: &str) -> bool {
     let opening = Vec::from_iter(lines(text).take(MAX_OPENING_LINES).map(|(line, _)| line));
     let first = opening.first().copied().unwrap_or_default();
@@ -32,7 +33,8 @@ pub(super) fn is_json(text: &str) -> bool {
     first.starts_with('{') || first.strip_prefix('[').is_some_and(opens_list) || objects * 2 >= opening.len()
 }
 
-/// The names of the columns, which are the paths that the first lines have, and those that are no part of a list.
+/// Returns the names of the columns, which are the paths in the first lines, and the indices of the columns that are
+/// outside any list.
 pub(super) fn keys(text: &str) -> Result<(Vec<String>, Vec<usize>), ReadError> {
     let mut flattener = Flattener { learns_keys: true, ..Flattener::default() };
     let (mut objects, mut others, mut of_whole_line) = (0, 0, IndexSet::new());
@@ -60,18 +62,20 @@ pub(super) fn split<'t>(text: &'t str, keys: &[String], rows: &mut RowWriter<'_,
     let mut flattener = Flattener { keys: keys.iter().cloned().collect(), ..Flattener::default() };
     for (text, line) in lines(text) {
         let is_object = flattener.start(text);
-        // An object that lists others, as a frame does its entities, lends its own values to each of them.
+        // If an object lists other objects, as a frame lists its entities, each listed object inherits its values.
         let members = mem::take(&mut flattener.members);
         let shared = if members.is_empty() { Vec::new() } else { flattener.cells.clone() };
-        for place in 0..members.len().max(1) {
-            if let Some(member) = members.get(place) {
+        for index in 0..members.len().max(1) {
+            if let Some(member) = members.get(index) {
                 flattener.cells.clone_from(&shared);
                 flattener.member(member);
             }
-            flattener.cells.iter().for_each(|cell| rows.push_cell(cell));
-            let oddity =
-                if is_object { flattener.has_new_key.then_some(Oddity::NewKey) } else { Some(Oddity::NotJson) };
-            if !rows.end_row(line, text, oddity) {
+            for cell in &flattener.cells {
+                rows.push_cell(cell);
+            }
+            let anomaly =
+                if is_object { flattener.has_new_key.then_some(Anomaly::NewKey) } else { Some(Anomaly::NotJson) };
+            if !rows.end_row(line, text, anomaly) {
                 return;
             }
         }
@@ -86,28 +90,29 @@ fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
     lines.map(|line| line.trim_start_matches('\u{FEFF}').trim()).zip(1..).filter(|(line, _)| !line.is_empty())
 }
 
-/// Values stay text, so that they are read as those of any table are, and timestamps keep every digit.
+/// Flattens an object into cells. Values stay text, so that they are parsed as in any other table and timestamps keep
+/// every digit.
 #[derive(Default)]
 struct Flattener<'a> {
     keys: IndexSet<String>,
     learns_keys: bool,
     has_new_key: bool,
     path: String,
-    /// Keys mostly come in the same order, which saves looking them up.
+    /// The column that is tried before a lookup, since keys mostly come in the same order.
     next_column: usize,
     cells: Vec<Cow<'a, str>>,
-    members: Vec<Member<'a>>,
+    members: Vec<ListedObject<'a>>,
 }
 
 /// An object in a list.
-struct Member<'a> {
+struct ListedObject<'a> {
     text: &'a str,
     list: Rc<str>,
-    place: usize,
+    index: usize,
 }
 
 impl<'a> Flattener<'a> {
-    /// Reads a line, if it is an object. Otherwise the cells are left empty.
+    /// Starts on a line. Returns whether it is an object; if it is not, the cells are left empty.
     fn start(&mut self, line: &'a str) -> bool {
         self.reset();
         let is_object = self.object(line, 0);
@@ -121,12 +126,13 @@ impl<'a> Flattener<'a> {
         self.cells.clear();
         self.cells.resize(self.keys.len(), Cow::Borrowed(""));
         self.members.clear();
-        (self.has_new_key, self.next_column) = (false, 0);
+        self.has_new_key = false;
+        self.next_column = 0;
     }
 
-    fn member(&mut self, member: &Member<'a>) {
+    fn member(&mut self, member: &ListedObject<'a>) {
         self.object(member.text, 1);
-        for (column, cell) in [(LIST_COLUMN, member.list.to_string()), (PLACE_COLUMN, (member.place + 1).to_string())] {
+        for (column, cell) in [(LIST_COLUMN, member.list.to_string()), (PLACE_COLUMN, (member.index + 1).to_string())] {
             self.path.push_str(column);
             self.set(cell.into());
             self.path.clear();
@@ -135,7 +141,7 @@ impl<'a> Flattener<'a> {
 
     fn object(&mut self, text: &'a str, depth: usize) -> bool {
         let mut parser = serde_json::Deserializer::from_str(text);
-        let entries = Entries(|key: &str, value| self.value(key, value, depth + 1));
+        let entries = EntryVisitor(|key: &str, value| self.value(key, value, depth + 1));
         parser.deserialize_map(entries).and_then(|()| parser.end()).is_ok()
     }
 
@@ -146,7 +152,9 @@ impl<'a> Flattener<'a> {
         }
         self.path.push_str(key);
         match text.bytes().next().filter(|_| depth < MAX_DEPTH) {
-            Some(b'{') => _ = self.object(text, depth),
+            Some(b'{') => {
+                self.object(text, depth);
+            }
             Some(b'[') => self.list(text, depth),
             Some(b'"') if text.bytes().any(|byte| matches!(byte, b',' | b'=')) => self.string(text, depth),
             _ => self.set(unquoted(text)),
@@ -156,7 +164,7 @@ impl<'a> Flattener<'a> {
 
     fn string(&mut self, json: &'a str, depth: usize) {
         let text = json.trim_matches('"');
-        let Some(vector) = Vector::parse(text).filter(|_| !is_value(text)) else { return self.set(unquoted(json)) };
+        let Some(vector) = VectorText::parse(text).filter(|_| !is_value(text)) else { return self.set(unquoted(json)) };
         for (name, component) in vector.names.iter().zip(vector.components()) {
             self.value(name, component, depth);
         }
@@ -166,11 +174,16 @@ impl<'a> Flattener<'a> {
         let items: Vec<&RawValue> = serde_json::from_str(text).unwrap_or_default();
         if items.iter().all(|item| item.get().starts_with('{')) {
             let list = Rc::<str>::from(self.path.as_str());
-            let member =
-                |(place, item): (usize, &&'a RawValue)| Member { text: item.get(), list: Rc::clone(&list), place };
+            let member = |(index, item): (usize, &&'a RawValue)| ListedObject {
+                text: item.get(),
+                list: Rc::clone(&list),
+                index,
+            };
             self.members.extend(items.iter().enumerate().map(member));
         } else if items.len() <= COMPONENTS.len() {
-            COMPONENTS.iter().zip(items).for_each(|(name, item)| self.value(name, item.get(), depth + 1));
+            for (name, item) in COMPONENTS.iter().zip(items) {
+                self.value(name, item.get(), depth + 1);
+            }
         } else {
             self.set(text.into());
         }
@@ -179,7 +192,10 @@ impl<'a> Flattener<'a> {
     fn set(&mut self, cell: Cow<'a, str>) {
         let expected = Some(self.next_column).filter(|&column| self.keys.get_index(column) == Some(&self.path));
         match expected.or_else(|| self.keys.get_index_of(&self.path)) {
-            Some(column) => (self.cells[column], self.next_column) = (cell, column + 1),
+            Some(column) => {
+                self.cells[column] = cell;
+                self.next_column = column + 1;
+            }
             None if self.learns_keys => {
                 self.keys.insert(self.path.clone());
                 self.cells.push(cell);
@@ -201,12 +217,12 @@ fn unquoted(json: &str) -> Cow<'_, str> {
 
 #[derive(Deserialize)]
 #[serde(transparent)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+struct JsonKey<'a>(#[serde(borrow)] Cow<'a, str>);
 
-/// Hands over each key of an object, and its value as the text that it has in the file.
-struct Entries<F>(F);
+/// A serde visitor that calls a function with each key of an object and the raw text of its value.
+struct EntryVisitor<F>(F);
 
-impl<'a, F: FnMut(&str, &'a str)> Visitor<'a> for Entries<F> {
+impl<'a, F: FnMut(&str, &'a str)> Visitor<'a> for EntryVisitor<F> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -214,7 +230,7 @@ impl<'a, F: FnMut(&str, &'a str)> Visitor<'a> for Entries<F> {
     }
 
     fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<(), M::Error> {
-        while let Some((Key(key), value)) = map.next_entry::<Key, &RawValue>()? {
+        while let Some((JsonKey(key), value)) = map.next_entry::<JsonKey, &RawValue>()? {
             (self.0)(&key, value.get());
         }
         Ok(())

@@ -1,43 +1,23 @@
-//! Splits the first lines of a file, trying each separator to find the one that yields numbers.
+//! Splits the first lines of a file, and detects the separator by trying which one yields numbers.
 
 use std::cmp::Reverse;
 
-use super::header::{MIN_FAMILIAR_NAMES, count_familiar};
-use super::rows::check_width;
-use super::{Search, Separator, splitter};
+use super::line::{OpeningLine, usual_width};
+use super::row::check_width;
+use super::search::{MIN_FAMILIAR_NAMES, count_familiar};
+use super::{Separator, TableSearch, splitter};
 use crate::limits::MAX_OPENING_LINES;
-use crate::values::{Vector, is_value, parse_with_either_mark};
+use crate::values::{VectorText, is_value, parse_with_either_mark};
 use crate::{FileKind, ReadError};
 
-pub(super) struct Line<'a> {
-    pub(super) number: usize,
-    /// Where the line starts in the text, in bytes.
-    pub(super) offset: usize,
-    pub(super) text: &'a str,
-    /// Empty for a comment.
-    pub(super) cells: Vec<String>,
-    pub(super) is_data: bool,
-    values: usize,
-}
-
-impl Line<'_> {
-    pub(super) fn comment(&self) -> Option<&str> {
-        self.text.trim_start().strip_prefix('#').map(|comment| comment.trim_start_matches('#').trim())
-    }
-
-    pub(super) fn has_value(&self) -> bool {
-        self.values > 0
-    }
-}
-
-/// The separator, and the first lines that are not blank.
-pub(super) fn read<'t>(text: &'t str, search: &Search) -> Result<(Separator, Vec<Line<'t>>), ReadError> {
+/// Returns the separator, and the first lines that are not blank.
+pub(super) fn read<'t>(text: &'t str, search: &TableSearch) -> Result<(Separator, Vec<OpeningLine<'t>>), ReadError> {
     let declared = text.lines().next().and_then(Separator::declared_by);
     let mut separator = declared.or_else(|| detect_separator(text, search)).unwrap_or(Separator::Comma);
-    let mut lines = split_lines(text, separator, search.subject);
-    if search.subject == FileKind::Latency && is_one_column(&lines, search) {
+    let mut lines = split_lines(text, separator, search.file_kind);
+    if search.file_kind == FileKind::Latency && is_one_column(&lines, search) {
         separator = Separator::Nothing;
-        lines = split_lines(text, separator, search.subject);
+        lines = split_lines(text, separator, search.file_kind);
     }
     for line in &lines {
         check_width(line.cells.len()).map_err(|error| error.at(line.number))?;
@@ -45,31 +25,25 @@ pub(super) fn read<'t>(text: &'t str, search: &Search) -> Result<(Separator, Vec
     Ok((separator, lines))
 }
 
-/// The median number of cells in the lines of data.
-pub(super) fn usual_width(lines: &[Line]) -> Option<usize> {
-    let mut widths: Vec<_> = lines.iter().filter(|line| line.is_data).map(|line| line.cells.len()).collect();
-    widths.sort_unstable();
-    widths.get(widths.len() / 2).copied()
-}
-
-fn detect_separator(text: &str, search: &Search) -> Option<Separator> {
+fn detect_separator(text: &str, search: &TableSearch) -> Option<Separator> {
     Separator::ALL.into_iter().min_by_key(|&separator| {
-        let lines = split_lines(text, separator, search.subject);
-        // Spaces also split `Player 1 | 0 | 5`, but leave its real separator standing alone.
+        let lines = split_lines(text, separator, search.file_kind);
+        // Spaces also split `Player 1 | 0 | 5`, but leave the real separator as a cell, so ignore such lines.
         let is_separator = |cell: &String| Separator::ALL.iter().any(|other| cell.as_bytes() == [other.byte()]);
         let rows = lines.iter().filter(|line| line.is_data && !line.cells.iter().any(is_separator));
         let values: usize = rows.map(|line| line.values).sum();
         let first_width = if values == 0 { lines.first().map_or(0, |line| line.cells.len()) } else { 0 };
         // The commas of a vector yield numbers too, but only the real separator also splits the header into names.
-        let is_header = |line: &Line| !line.is_data && count_familiar(&line.cells, search) >= MIN_FAMILIAR_NAMES;
+        let is_header = |line: &OpeningLine| !line.is_data && count_familiar(&line.cells, search) >= MIN_FAMILIAR_NAMES;
         Reverse((values > 0 && lines.iter().any(is_header), values, first_width))
     })
 }
 
-/// Whether each line is one number. `12,5` is, unless a header has two names or the first parts count upwards.
-fn is_one_column(lines: &[Line], search: &Search) -> bool {
-    let is_number = |line: &&Line| {
-        let number = search.subject.number_in(line.text.trim().trim_matches('"'));
+/// Whether each line is a single number. `12,5` counts as one, unless the header has two names or the parts before the
+/// comma count upwards.
+fn is_one_column(lines: &[OpeningLine], search: &TableSearch) -> bool {
+    let is_number = |line: &&OpeningLine| {
+        let number = search.file_kind.number_in(line.text.trim().trim_matches('"'));
         parse_with_either_mark(number).is_some()
     };
     let rows = Vec::from_iter(lines.iter().filter(|line| line.is_data));
@@ -87,7 +61,7 @@ fn is_one_column(lines: &[Line], search: &Search) -> bool {
     }
 }
 
-fn split_lines(text: &str, separator: Separator, subject: FileKind) -> Vec<Line<'_>> {
+fn split_lines(text: &str, separator: Separator, file_kind: FileKind) -> Vec<OpeningLine<'_>> {
     let mut end = 0;
     let lines = text.split_inclusive('\n').zip(1..).filter_map(|(text, number)| {
         let offset = end;
@@ -96,16 +70,16 @@ fn split_lines(text: &str, separator: Separator, subject: FileKind) -> Vec<Line<
         let is_blank =
             text.chars().all(|c| c.is_whitespace() || ",;|\"".contains(c) || (is_rule && "-=+:".contains(c)));
         let text = text.trim_end_matches(['\r', '\n']);
-        (!is_blank).then(|| Line { number, offset, text, cells: Vec::new(), is_data: false, values: 0 })
+        (!is_blank).then(|| OpeningLine { number, offset, text, cells: Vec::new(), is_data: false, values: 0 })
     });
     let mut lines: Vec<_> = lines.take(MAX_OPENING_LINES).collect();
     let all_cells = splitter::split_lines(lines.iter().map(|line| line.text), separator);
     for (line, cells) in lines.iter_mut().zip(all_cells).filter(|(line, _)| line.comment().is_none()) {
-        // A line that is one vector is a row that another separator splits.
-        let may_be_vector = |cell: &&String| subject == FileKind::Movement && cells.len() > 1 && !is_value(cell);
-        let vectors = cells.iter().filter(may_be_vector).filter(|cell| Vector::parse(cell).is_some()).count();
-        line.values = subject.values_in(&cells) + vectors;
-        line.is_data = subject.is_row(cells.len() + vectors, line.values + vectors);
+        // If the whole line parses as one vector, it is really a row with a different separator.
+        let may_be_vector = |cell: &&String| file_kind == FileKind::Movement && cells.len() > 1 && !is_value(cell);
+        let vectors = cells.iter().filter(may_be_vector).filter(|cell| VectorText::parse(cell).is_some()).count();
+        line.values = file_kind.values_in(&cells) + vectors;
+        line.is_data = file_kind.is_row(cells.len() + vectors, line.values + vectors);
         line.cells = cells;
     }
     lines

@@ -1,54 +1,17 @@
-//! Streams the rows of a table, a few in memory at a time.
-
-use std::ops::ControlFlow;
+//! Streams the rows of a table, keeping only a few in memory at a time.
 
 use csv::{ByteRecord, StringRecord};
 
 use super::batches::RowWriter;
+use super::row::check_width;
 use super::vectors::VectorColumns;
 use super::{Separator, splitter};
 use crate::ReadError;
 use crate::error::quote;
-use crate::limits::{MAX_COLUMNS, MAX_LINE_BYTES};
-use crate::warnings::Oddity;
+use crate::limits::MAX_LINE_BYTES;
+use crate::warnings::Anomaly;
 
-/// What a visitor makes of a row: go on, stop with a result, or refuse the file.
-pub(crate) type Visit<T> = Result<ControlFlow<T>, ReadError>;
-
-pub(crate) struct Row<'a> {
-    pub(crate) line: usize,
-    /// The row as it stands in the file, with its line end.
-    pub(crate) text: &'a str,
-    /// What was odd in splitting it.
-    pub(crate) oddity: Option<Oddity>,
-    /// A text that has its cells, one after the other.
-    pub(super) cells: &'a str,
-    /// Where in that its first cell starts, and where each ends.
-    pub(super) bounds: &'a [u32],
-}
-
-impl<'a> Row<'a> {
-    /// The cell in `column`, which is empty past the end of the row.
-    #[inline]
-    pub(crate) fn cell(&self, column: usize) -> &'a str {
-        let Some(&[start, end]) = self.bounds.get(column..column + 2) else { return "" };
-        splitter::clean(self.cells.get(start as usize..end as usize).unwrap_or_default())
-    }
-
-    pub(crate) fn cells(&self) -> impl Iterator<Item = &str> {
-        (0..self.width()).map(|column| self.cell(column))
-    }
-
-    pub(crate) fn width(&self) -> usize {
-        self.bounds.len() - 1
-    }
-
-    pub(crate) fn is_comment(&self) -> bool {
-        self.text.as_bytes().trim_ascii_start().first() == Some(&b'#')
-    }
-}
-
-/// Splits the rows of a text that starts on `line`.
+/// Splits a text into rows. The text starts on line `first_line` of the file.
 pub(super) fn split<'t>(
     text: &'t str,
     first_line: usize,
@@ -61,7 +24,7 @@ pub(super) fn split<'t>(
     let is_plain = separator != Separator::Spaces && vectors.added_columns() == 0;
     loop {
         let start = reader.position().clone();
-        // The text is in memory and is UTF-8, so the reader can only come to its end.
+        // The text is in memory and is valid UTF-8, so reading can only stop at its end.
         let has_row = if is_plain { reader.read_byte_record(&mut plain) } else { reader.read_record(&mut pieces) };
         if !has_row.unwrap_or(false) {
             return Ok(());
@@ -74,7 +37,7 @@ pub(super) fn split<'t>(
                 vectors.spread(columns.next().unwrap_or(0), cell, |part| rows.push_cell(part));
             });
         }
-        // The reader passes over empty lines in front of a row.
+        // The reader skips empty lines before a row.
         let passed = text.get(start.byte() as usize..reader.position().byte() as usize).unwrap_or_default();
         let row = &passed[passed.bytes().take_while(|byte| *byte == b'\n').count()..];
         let (empty_lines, line_ends) = (passed.len() - row.len(), (reader.position().line() - start.line()) as usize);
@@ -85,17 +48,8 @@ pub(super) fn split<'t>(
             return Err(ReadError::new(message, "close it or remove it").at(line));
         }
         check_width(rows.width()).map_err(|error| error.at(line))?;
-        if !rows.end_row(line, row, has_breaks.then_some(Oddity::SeveralLines)) {
+        if !rows.end_row(line, row, has_breaks.then_some(Anomaly::SeveralLines)) {
             return Ok(());
         }
     }
-}
-
-#[inline]
-pub(super) fn check_width(width: usize) -> Result<(), ReadError> {
-    if width <= MAX_COLUMNS {
-        return Ok(());
-    }
-    let message = format!("there are {width} columns, and the limit is {MAX_COLUMNS}");
-    Err(ReadError::new(message, "keep only the columns that you need"))
 }

@@ -1,4 +1,4 @@
-//! What stands between cells.
+//! The separator between cells.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Separator {
@@ -7,7 +7,7 @@ pub(crate) enum Separator {
     Tab,
     Pipe,
     Spaces,
-    /// In a list, each line is one cell.
+    /// No separator, as in a plain list: each line is one cell.
     Nothing,
 }
 
@@ -38,7 +38,7 @@ impl Separator {
             Self::Tab => b'\t',
             Self::Pipe => b'|',
             Self::Spaces => b' ',
-            // No text has this byte.
+            // This byte never occurs in UTF-8.
             Self::Nothing => 0xFF,
         }
     }

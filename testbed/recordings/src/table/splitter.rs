@@ -1,25 +1,25 @@
-//! Splits rows into cells.
+//! Splits rows into cells with the `csv` crate, and rejoins vectors that the separator has split.
 
 use std::io::{Cursor, SeekFrom};
 
 use csv::{Position, Reader, ReaderBuilder, StringRecord, Terminator};
 
 use super::Separator;
-use crate::values::Vector;
+use crate::values::VectorText;
 
-/// A vector is looked for in no more pieces than this, the empty ones between spaces included.
-const MOST_PIECES_OF_VECTOR: usize = 24;
+/// The most pieces that a vector may have been split into, including the empty pieces between spaces.
+const MAX_VECTOR_PIECES: usize = 24;
 
-/// A reader of the rows of a text. They end at LF alone, and a CR before it is trimmed with the cell.
+/// A CSV reader for a text. Rows end only at LF; a CR before it is trimmed with the last cell.
 pub(super) fn reader(text: &str, separator: Separator) -> Reader<Cursor<&[u8]>> {
     let mut builder = ReaderBuilder::new();
     builder.has_headers(false).flexible(true).delimiter(separator.byte()).terminator(Terminator::Any(b'\n'));
     builder.from_reader(Cursor::new(text.as_bytes()))
 }
 
-/// Splits each line alone, so that a stray quote in a title cannot swallow the header.
+/// Splits each line by itself, so that a stray quote in a title cannot swallow the header.
 pub(super) fn split_lines<'t>(lines: impl IntoIterator<Item = &'t str>, separator: Separator) -> Vec<Vec<String>> {
-    // A reader is costly to make, so one is pointed at each line in turn.
+    // A reader is expensive to build, so reuse one for all lines.
     let (mut reader, mut pieces) = (reader("", separator), StringRecord::new());
     let split = |line: &'t str| {
         let mut cells = Vec::new();
@@ -32,32 +32,35 @@ pub(super) fn split_lines<'t>(lines: impl IntoIterator<Item = &'t str>, separato
     lines.into_iter().map(split).collect()
 }
 
-/// Joins the pieces of each vector that the separator has cut apart, and takes a run of spaces for one.
+/// Calls `take` for each cell. It rejoins vectors that the separator has split, and treats a run of spaces as one
+/// separator.
 pub(super) fn for_each_cell(pieces: &StringRecord, separator: Separator, mut take: impl FnMut(&str)) {
-    let (mut place, mut joined) = (0, String::new());
-    while let Some(piece) = pieces.get(place).map(clean) {
+    let (mut index, mut joined) = (0, String::new());
+    while let Some(piece) = pieces.get(index).map(clean) {
         let mut is_vector_up_to = |last: &usize| {
             joined.clear();
-            joined.push_str(&pieces[place]);
-            for next in place + 1..=*last {
+            joined.push_str(&pieces[index]);
+            for next in index + 1..=*last {
                 joined.push(separator.byte().into());
                 joined.push_str(&pieces[next]);
             }
-            Vector::parse(clean(&joined)).is_some()
+            VectorText::parse(clean(&joined)).is_some()
         };
-        let reach = if Vector::may_start(piece) { MOST_PIECES_OF_VECTOR } else { 0 };
-        let ends = (place + 1..pieces.len().min(place + reach)).filter(|&last| Vector::may_end(clean(&pieces[last])));
+        let reach = if VectorText::may_start(piece) { MAX_VECTOR_PIECES } else { 0 };
+        let ends =
+            (index + 1..pieces.len().min(index + reach)).filter(|&last| VectorText::may_end(clean(&pieces[last])));
         let last = ends.rev().find(|last| is_vector_up_to(last));
         match last {
             Some(_) => take(clean(&joined)),
             None if piece.is_empty() && separator == Separator::Spaces => {}
             None => take(piece),
         }
-        place = last.unwrap_or(place) + 1;
+        index = last.unwrap_or(index) + 1;
     }
 }
 
-/// Trims a cell of spaces, of the quotes that a space before them left in place, and of a joined file's BOM.
+/// Trims a cell of whitespace, of quotes that `csv` kept because a space preceded them, and of the BOM of a
+/// concatenated file.
 #[inline]
 pub(super) fn clean(cell: &str) -> &str {
     let is_bare = |byte: &u8| byte.is_ascii_graphic() && *byte != b'"';

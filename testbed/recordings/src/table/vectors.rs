@@ -2,43 +2,48 @@
 
 use std::iter;
 
-use super::opening::Line;
-use crate::values::{Vector, is_missing, is_value};
+use super::line::OpeningLine;
+use crate::values::{VectorText, is_missing, is_value};
 
 /// For each column of the file, the names of its components. A column that holds no vectors has none.
 #[derive(Default)]
 pub(super) struct VectorColumns(Vec<&'static [&'static str]>);
 
 impl VectorColumns {
-    /// Those in which most of the first rows that have a value have a vector.
-    pub(super) fn in_rows(lines: &[Line]) -> Self {
+    /// Finds the vector columns: those in which most of the non-missing cells of the first rows are vectors.
+    pub(super) fn in_rows(lines: &[OpeningLine]) -> Self {
         let rows = || lines.iter().filter(|line| line.is_data);
         let names_in = |column: usize| {
             let cells = Vec::from_iter(rows().filter_map(|line| line.cells.get(column)).filter(|it| !is_missing(it)));
-            let vectors = Vec::from_iter(cells.iter().filter(|it| !is_value(it)).filter_map(|it| Vector::parse(it)));
+            let vectors =
+                Vec::from_iter(cells.iter().filter(|it| !is_value(it)).filter_map(|it| VectorText::parse(it)));
             let longest = vectors.iter().map(|vector| vector.names).max_by_key(|names| names.len());
             longest.filter(|_| 2 * vectors.len() > cells.len()).unwrap_or_default()
         };
         Self((0..rows().map(|line| line.cells.len()).max().unwrap_or(0)).map(names_in).collect())
     }
 
-    /// How many more columns there are once the vectors are spread out.
+    /// How many columns are added by expanding the vectors.
     pub(super) fn added_columns(&self) -> usize {
         self.0.iter().map(|names| names.len().saturating_sub(1)).sum()
     }
 
-    /// For each column then, whether it is a vector's component.
+    /// For each column after expansion, whether it is a component of a vector.
     pub(super) fn components(&self) -> Vec<bool> {
         self.0.iter().flat_map(|names| iter::repeat_n(!names.is_empty(), names.len().max(1))).collect()
     }
 
-    /// Hands over a cell, or the components of its vector.
+    /// Calls `take` with a cell or, in a vector column, with each of its components.
     pub(super) fn spread(&self, column: usize, cell: &str, mut take: impl FnMut(&str)) {
         let width = self.0.get(column).map_or(0, |names| names.len());
-        let vector = if width > 0 { Vector::parse(cell).filter(|it| it.names.len() <= width) } else { None };
+        let vector = if width > 0 { VectorText::parse(cell).filter(|it| it.names.len() <= width) } else { None };
         let Some(vector) = vector else {
-            // Other text in a vector's place stays whole, for the error that quotes it.
-            return iter::once(cell).chain(iter::repeat("")).take(width.max(1)).for_each(take);
+            // Keep other text in a vector column whole, so that an error can quote it.
+            take(cell);
+            for _ in 1..width {
+                take("");
+            }
+            return;
         };
         for component in vector.components().iter().chain(iter::repeat(&"")).take(width) {
             take(component);
@@ -62,7 +67,7 @@ impl VectorColumns {
     }
 }
 
-/// `Position.x (m)` and so on, for `Position (m)`.
+/// The names of a vector's components, such as `Position.x (m)` for the column `Position (m)`.
 pub(super) fn component_names(name: &str, components: &[&str]) -> Vec<String> {
     let stem = name.split(['(', '[']).next().unwrap_or(name).trim_end();
     let named = |component| format!("{stem}.{component}{}", &name[stem.len()..]);

@@ -1,8 +1,8 @@
-//! Delays as they are written: `12.5`, `12,5 ms`, `<1ms` or `timeout`.
+//! Parses delays as they are written: `12.5`, `12,5 ms`, `<1ms` or `timeout`.
 
 use crate::TimeUnit;
 
-/// In lower case, and with letters only.
+/// Words for a lost probe, in lower case and with only their letters.
 const LOSS_WORDS: [&str; 12] = [
     "timeout",
     "timedout",
@@ -19,13 +19,13 @@ const LOSS_WORDS: [&str; 12] = [
 ];
 
 /// The parts of a delay's text.
-pub(crate) struct Delay<'a> {
+pub(crate) struct DelayText<'a> {
     pub(crate) number: &'a str,
     unit: Option<TimeUnit>,
     is_upper_bound: bool,
 }
 
-impl<'a> Delay<'a> {
+impl<'a> DelayText<'a> {
     pub(crate) fn split(text: &'a str) -> Self {
         let unbounded = text.strip_prefix('<');
         let rest = unbounded.unwrap_or(text);
@@ -34,7 +34,8 @@ impl<'a> Delay<'a> {
         Self { number: if unit.is_some() { number } else { rest }.trim(), unit, is_upper_bound: unbounded.is_some() }
     }
 
-    /// The milliseconds that its `number` stands for. Less than 1 ms counts as 0.5 ms.
+    /// Converts the delay's parsed `number` to milliseconds. An upper bound counts as half its value, so `<1ms` is 0.5
+    /// ms.
     pub(crate) fn in_ms(&self, number: f64, usual_unit: TimeUnit) -> f64 {
         let ms = match self.unit.unwrap_or(usual_unit) {
             TimeUnit::Ms => number,

@@ -35,20 +35,21 @@ impl DecimalMark {
         self.parse_plain(cell).or_else(respelled).filter(|number| number.is_finite())
     }
 
-    /// The number in `cell`, if it is written as programs do, which nearly all are.
+    /// The fast path: parses a number that is written as programs write them, as nearly all are.
     #[inline]
     pub(crate) fn parse_plain(self, cell: &str) -> Option<f64> {
         if self == Self::Point { fast_float2::parse(cell).ok() } else { None }
     }
 
-    /// Whether `cell` is read as thousands here, and would be a fraction with the other mark.
+    /// Whether this mark reads `cell` as having a thousands separator, while the other mark would read it as a
+    /// fraction.
     #[inline]
     pub(crate) fn reads_as_thousands(self, cell: &str) -> bool {
-        // Such a number ends with the mark and three digits.
+        // A cheap test first: such a number ends with the separator and three digits.
         cell.bytes().rev().nth(3).is_some_and(|byte| char::from(byte) == self.marks().1) && has_ambiguous_mark(cell)
     }
 
-    /// Respells `cell` with a point, an ASCII minus and no thousands separators.
+    /// Rewrites `cell` with a decimal point, an ASCII minus and no thousands separators.
     pub(super) fn standardise(self, cell: &str) -> Option<Cow<'_, str>> {
         let (decimal, thousands) = self.marks();
         let is_standard = |byte: u8| byte.is_ascii_digit() || byte == b'-' || (byte == b'.' && self == Self::Point);
@@ -80,17 +81,17 @@ impl DecimalMark {
     }
 }
 
-/// For a look at the first rows, before the file's decimal mark is known.
+/// Parses a number with whichever mark fits. This is for the first rows, before the file's decimal mark is known.
 pub(crate) fn parse_with_either_mark(cell: &str) -> Option<f64> {
     DecimalMark::Point.parse(cell).or_else(|| DecimalMark::Comma.parse(cell))
 }
 
-/// Whether `cell` is one number with a decimal point and another with a decimal comma, as `1,234` is.
+/// Whether `cell` has different values with a decimal point and with a decimal comma, as `1,234` has.
 pub(crate) fn has_ambiguous_mark(cell: &str) -> bool {
     matches!((DecimalMark::Point.parse(cell), DecimalMark::Comma.parse(cell)), (Some(one), Some(other)) if one != other)
 }
 
-/// Removes thousands separators, provided that they stand where thousands separators can.
+/// Removes thousands separators. Returns `None` if they are not between groups of three digits.
 fn ungroup(whole: &str, thousands: char) -> Option<Cow<'_, str>> {
     let is_separator = |character| character == thousands || GROUP_SEPARATORS.contains(&character);
     let Some((first, rest)) = whole.split_once(is_separator) else {

@@ -1,4 +1,4 @@
-//! Times, held as integers so that epoch timestamps keep every digit.
+//! Parses times into integers, so that epoch timestamps keep every digit.
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
@@ -6,7 +6,7 @@ use jiff::tz::Offset;
 
 use super::DecimalMark;
 
-/// Times are counted in billionths of their column's unit.
+/// Times are counted in *steps*: billionths of their column's unit.
 pub(crate) const STEPS_PER_UNIT: i128 = 1_000_000_000;
 pub(crate) const STEPS_PER_DAY: i128 = 24 * 3600 * STEPS_PER_UNIT;
 
@@ -14,7 +14,7 @@ pub(crate) const STEPS_PER_DAY: i128 = 24 * 3600 * STEPS_PER_UNIT;
 const MAX_NUMBER: f64 = 1e24;
 /// Below this, an `f64` holds a number to the nearest step.
 const EXACT_IN_STEPS: f64 = 1e6;
-/// The places of the day, the month and the year, in each order that dates are written in.
+/// The indices of the day, the month and the year, for each order in which dates are written.
 const DATE_ORDERS: [[usize; 3]; 3] = [[0, 1, 2], [1, 0, 2], [2, 1, 0]];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,21 +43,22 @@ impl TimeFormat {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Time {
-    /// For a regional date, only the time of day.
+pub(crate) struct ParsedTime {
+    /// The time in steps. For a regional date, it is only the time of day.
     pub(crate) steps: i128,
     pub(crate) format: TimeFormat,
-    /// For a regional date, the days since 1970 under each order that makes it a date.
+    /// For a regional date, the days since 1970 under each of the [`DATE_ORDERS`] that gives a valid date.
     pub(super) days: [Option<i32>; DATE_ORDERS.len()],
 }
 
-impl Time {
+impl ParsedTime {
     #[inline]
     fn new(steps: i128, format: TimeFormat) -> Self {
         Self { steps, format, days: [None; DATE_ORDERS.len()] }
     }
 
-    /// Digits alone are a number here. Only a whole column shows that they are a compact date.
+    /// Parses a time. A cell of only digits is read as a number, because it takes a whole column to recognize compact
+    /// dates.
     #[inline]
     pub(crate) fn parse(cell: &str, mark: DecimalMark) -> Option<Self> {
         if let Some(number) = mark.parse_plain(cell).filter(|number| number.abs() < EXACT_IN_STEPS) {
@@ -75,7 +76,7 @@ impl Time {
         Self::parse(cell, DecimalMark::Point).or_else(|| Self::parse(cell, DecimalMark::Comma))
     }
 
-    /// Reads `YYYYMMDDhhmmss`, with any fraction of a second, and with or without a mark between date and time.
+    /// Reads `YYYYMMDDhhmmss`, with an optional fraction of a second and an optional separator between date and time.
     pub(crate) fn parse_compact_date(cell: &str) -> Option<Self> {
         let (date, time) = cell.split_at_checked(8)?;
         let (time, fraction) = time.trim_start_matches(['T', '_', '-', ' ']).split_at_checked(6)?;
@@ -92,7 +93,7 @@ fn parse_number(text: &str) -> Option<i128> {
     if text.contains(['e', 'E']) {
         return Some(rounded.trunc() as i128 * STEPS_PER_UNIT + to_steps(rounded.fract()));
     }
-    // An f64 holds about 16 digits, so the two sides of the point are read apart.
+    // An `f64` holds only about 16 digits, so parse the whole part and the fraction separately.
     let digits = text.trim_start_matches(['-', '+']);
     let (whole, fraction) = digits.split_at(digits.find('.').unwrap_or(digits.len()));
     let steps = whole.parse().unwrap_or(0) * STEPS_PER_UNIT + fraction.parse().map_or(0, to_steps);
@@ -115,23 +116,24 @@ fn parse_clock(cell: &str) -> Option<i128> {
     Some((hours * 60 + minutes) * 60 * STEPS_PER_UNIT + seconds)
 }
 
-/// Reads a date and time as ISO 8601 has them, or nearly so.
-fn parse_date(cell: &str) -> Option<Time> {
+/// Reads a date and time in ISO 8601, or in a close variant of it.
+fn parse_date(cell: &str) -> Option<ParsedTime> {
     let iso = cell.replacen('/', "-", 2).replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
     let (timestamp, format) = match iso.parse::<Timestamp>() {
         Ok(timestamp) => (timestamp, TimeFormat::DateWithOffset),
         Err(_) => (Offset::UTC.to_timestamp(iso.parse::<DateTime>().ok()?).ok()?, TimeFormat::LocalDate),
     };
-    Some(Time::new(timestamp.as_nanosecond(), format))
+    Some(ParsedTime::new(timestamp.as_nanosecond(), format))
 }
 
-/// Reads a date in any order, and a clock time after it. The other rows show which order is meant.
-fn parse_regional_date(cell: &str) -> Option<Time> {
+/// Reads a date in any order of day, month and year, followed by a clock time. The other rows show which order is
+/// meant.
+fn parse_regional_date(cell: &str) -> Option<ParsedTime> {
     let (date, clock) = cell.split_once([' ', 'T'])?;
     let parts: Option<Vec<i16>> = date.trim_end_matches(',').split(['/', '-', '.']).map(|it| it.parse().ok()).collect();
     let parts = <[i16; 3]>::try_from(parts?).ok()?;
     let days = DATE_ORDERS.map(|order| {
-        let [day, month, year] = order.map(|place| parts[place]);
+        let [day, month, year] = order.map(|index| parts[index]);
         let year = if year < 100 { year + 2000 } else { year };
         let date = Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok()?;
         Some(date.since(Date::constant(1970, 1, 1)).ok()?.get_days())
@@ -139,5 +141,5 @@ fn parse_regional_date(cell: &str) -> Option<Time> {
     // After a date, `10:30` is hours and minutes.
     let clock = clock.trim();
     let steps = if clock.matches(':').count() == 1 { parse_clock(clock)? * 60 } else { parse_clock(clock)? };
-    days.iter().any(Option::is_some).then_some(Time { steps, format: TimeFormat::RegionalDate, days })
+    days.iter().any(Option::is_some).then_some(ParsedTime { steps, format: TimeFormat::RegionalDate, days })
 }

@@ -77,7 +77,9 @@ fn assert_sound(bytes: &[u8], options: &MovementOptions) {
             movement.options_with_orientation(bytes);
             movement.drop_stale_samples();
             assert!(movement.tracks.iter().any(|track| times(track)[0] == 0.0));
-            movement.tracks.iter().for_each(assert_sound_track);
+            for track in &movement.tracks {
+                assert_sound_track(track);
+            }
         }
         Err(error) => assert!(!error.message.is_empty() && !error.help.is_empty()),
     }

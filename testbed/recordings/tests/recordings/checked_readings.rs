@@ -1,4 +1,4 @@
-//! A reading of the columns, and a hint in an error, are checked against the rows.
+//! The interpretation of the columns, and any hint in an error, are checked against the rows.
 
 use crate::support::{error, ids, latency_error, positions, read};
 
@@ -32,7 +32,7 @@ fn of_two_possible_ids_the_one_that_fits_is_suggested() {
 fn a_second_column_parts_entities_that_share_an_id() {
     let file = rows(|frame, id, x| format!("{frame},{},{},{x},0", ["home", "away"][id as usize % 2], id / 2));
     assert_eq!(ids(&read(format!("t,team,player,x,y\n{file}"))), ["away/0", "home/1", "away/1"]);
-    // Rows that share a coarse time are one entity's, although a column tells them apart.
+    // Rows that share a coarse time belong to one entity, although a column tells them apart.
     let coarse = rows(|frame, step, _| format!("{frame},{step},a,{},0", 3 * frame + step));
     assert_eq!(ids(&read(format!("t,part,id,x,y\n{coarse}"))), ["a"]);
 }

@@ -1,15 +1,15 @@
-//! However compactly a track is kept, it gives back the numbers that the file has.
+//! However compactly a track is stored, it returns exactly the numbers in the file.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 
 use crate::support::{positions, read, seeded, times};
 
-/// Decimals of every length, so that a track changes its unit, and outgrows it, at any row.
+/// Decimals of every length, so that a track's storage may change its unit, or switch to `f64`, at any row.
 fn number() -> impl Strategy<Value = String> {
     (1..=17_u32, 0..18_usize).prop_flat_map(|(digits, decimals)| {
-        let most = 10_i64.pow(digits);
-        (-most..most).prop_map(move |mantissa| {
+        let max = 10_i64.pow(digits);
+        (-max..max).prop_map(move |mantissa| {
             // No more than 12 digits stand before the point.
             let decimals = decimals.max(digits.saturating_sub(12) as usize);
             let text = format!("{:0width$}", mantissa.abs(), width = decimals + 1);

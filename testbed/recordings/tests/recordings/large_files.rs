@@ -1,13 +1,15 @@
-//! A large file is read in stages that run at once, with the same samples, warnings and first error.
+//! A large file is split and parsed on separate threads, and still gives the same samples, warnings and first error.
 
 use crate::support::{error, positions, read, times};
 
 const ROWS: usize = 80_000;
 
-/// Over a megabyte, with some rows replaced. Row n is on line n + 2.
+/// A file of over a megabyte, with some rows replaced. Row n is on line n + 2.
 fn file(replaced: &[(usize, &str)]) -> String {
     let mut rows = Vec::from_iter((0..ROWS).map(|row| format!("{},car{},{row}.5,7", row / 2, row % 2)));
-    replaced.iter().for_each(|(row, text)| rows[*row] = (*text).into());
+    for (row, text) in replaced {
+        rows[*row] = (*text).into();
+    }
     format!("time,id,x,y\n{}\n", rows.join("\n"))
 }
 

@@ -70,7 +70,7 @@ fn options_settle_what_the_file_leaves_open() {
 
 #[test]
 fn a_round_trip_is_halved_and_its_loss_shared_between_the_directions() {
-    // 36% lost is 64% that passed twice, or 80% each time.
+    // A loss of 36% means that 64% survived both directions, which is 80% in each.
     let rows = "40\n".repeat(7) + &"lost\n40\n".repeat(9);
     let [both, one] = ["rtt", "one_way_delay"].map(|name| latency(format!("{name}\n{rows}")));
     assert_eq!([both.one_way_ms_at(3.0), one.one_way_ms_at(3.0), one.round_trip_ms(0.5)], [20.0, 40.0, 80.0]);

@@ -1,4 +1,4 @@
-//! A latency file is one link: its outages are told from its losses, and other hosts are kept out.
+//! A latency file describes one link. Its outages are distinguished from its losses, and other hosts are kept out.
 
 use plugsync_recordings::LatencyOptions;
 

@@ -1,4 +1,4 @@
-//! Where a file does not say, or says two things, the error names every parameter to add.
+//! Where a file is silent or ambiguous, the error names every parameter to add.
 
 use insta::assert_snapshot;
 

@@ -90,7 +90,7 @@ fn an_orientation_is_found_by_its_name_and_its_unit_by_its_size() {
     ] {
         assert_eq!(found(header, first, second), Some((expected.into(), unit)), "{header}");
     }
-    // To read an angle that some rows lack would lose those rows.
+    // An angle that some rows lack is not offered, because reading it would lose those rows.
     assert_eq!([found("yaw", "1", ""), found("steering_angle", "1.5", "2")], [None, None]);
     assert_eq!([found("facing_x", "0.5", "0.6"), found("direction", "0", "3")], [None, None]);
 }

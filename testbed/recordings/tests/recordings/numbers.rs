@@ -1,4 +1,4 @@
-//! Decimal marks and thousands separators are told apart, or the doubt is reported.
+//! Decimal marks and thousands separators are told apart, or the ambiguity is reported.
 
 use insta::assert_snapshot;
 

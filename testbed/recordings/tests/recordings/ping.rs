@@ -45,7 +45,7 @@ fn each_system_and_language_gives_a_reply_a_loss_and_a_reply() {
         "192.0.2.1 からの応答: バイト数 =32 時間 =20ms TTL=57\n要求がタイムアウトしました。\n192.0.2.1 からの応答: バイト数 =32 時間 <1ms TTL=57\n",
     ];
     for (place, file) in files.into_iter().enumerate() {
-        // From the seventh on, Windows has waited four seconds for the lost one.
+        // The files from the seventh on are from Windows, which waits four seconds for the lost probe.
         let third_s = if place < 6 { 2.0 } else { 6.0 };
         let utf16 = Vec::from_iter(format!("\u{FEFF}{file}").encode_utf16().flat_map(u16::to_le_bytes));
         for latency in [latency(file), latency(utf16)] {

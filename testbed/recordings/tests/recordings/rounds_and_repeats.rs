@@ -1,4 +1,4 @@
-//! A clock that restarts makes rounds, and a log that is faster than its game has stale samples.
+//! A clock that restarts makes rounds, and a log that is written faster than its game updates has stale samples.
 
 use crate::support::{latency, positions, read, times};
 
@@ -42,7 +42,7 @@ fn brief_repeats_are_dropped_only_from_a_log_that_is_full_of_them() {
         movement.drop_stale_samples();
         Vec::from_iter(positions(&movement.tracks[0]).into_iter().map(|[x, ..]| x as u32))
     };
-    // It changes at every third row, and then stands for 0.6 s.
+    // The position changes at every third row, and then stays the same for 0.6 s.
     let expected = Vec::from_iter((0..20).chain([20; 30]));
     assert_eq!(log(|row| (row / 3).min(20)), expected);
     // After a stop of 0.6 s, the first move takes as long as the others do.

@@ -9,14 +9,14 @@ use crate::support::{latency, positions, read, replies, seeded, times};
 const IDS: [&str; 2] = ["Zoë", "car 2"];
 
 #[derive(Debug, Clone, PartialEq)]
-struct Track {
+struct ExpectedTrack {
     id: String,
     times: Vec<f64>,
     positions: Vec<[f64; 3]>,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Encoding {
+enum FileEncoding {
     Utf8,
     Utf8WithBom,
     Utf16LeWithBom,
@@ -25,18 +25,18 @@ enum Encoding {
 }
 
 #[derive(Debug, Clone)]
-struct Style {
+struct SaveStyle {
     separator: &'static str,
     line_end: &'static str,
     title: &'static str,
     decimal_comma: bool,
     quote_all: bool,
     column_order: Vec<usize>,
-    encoding: Encoding,
+    encoding: FileEncoding,
 }
 
-impl Style {
-    fn save(&self, header: [&str; 4], tracks: &[Track]) -> Vec<u8> {
+impl SaveStyle {
+    fn save(&self, header: [&str; 4], tracks: &[ExpectedTrack]) -> Vec<u8> {
         let number = |value: f64| format!("{value:.2}").replace('.', if self.decimal_comma { "," } else { "." });
         let mut lines = vec![self.title.to_owned(), self.row(header.map(String::from))];
         for track in tracks {
@@ -59,11 +59,13 @@ impl Style {
 
     fn encode(&self, text: &str) -> Vec<u8> {
         match self.encoding {
-            Encoding::Utf8 => text.into(),
-            Encoding::Utf8WithBom => format!("\u{FEFF}{text}").into(),
-            Encoding::Utf16LeWithBom => format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Encoding::Utf16Be => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            Encoding::Windows1252 => text.chars().map(|character| u8::try_from(character).unwrap()).collect(),
+            FileEncoding::Utf8 => text.into(),
+            FileEncoding::Utf8WithBom => format!("\u{FEFF}{text}").into(),
+            FileEncoding::Utf16LeWithBom => {
+                format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+            }
+            FileEncoding::Utf16Be => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            FileEncoding::Windows1252 => text.chars().map(|character| u8::try_from(character).unwrap()).collect(),
         }
     }
 }
@@ -77,17 +79,17 @@ prop_compose! {
         quote_all: bool,
         column_order in Just(vec![0, 1, 2, 3]).prop_shuffle(),
         encoding in select(&[
-            Encoding::Utf8, Encoding::Utf8WithBom, Encoding::Utf16LeWithBom, Encoding::Utf16Be, Encoding::Windows1252,
+            FileEncoding::Utf8, FileEncoding::Utf8WithBom, FileEncoding::Utf16LeWithBom, FileEncoding::Utf16Be, FileEncoding::Windows1252,
         ][..]),
-    ) -> Style {
-        Style { separator, line_end, title, decimal_comma, quote_all, column_order, encoding }
+    ) -> SaveStyle {
+        SaveStyle { separator, line_end, title, decimal_comma, quote_all, column_order, encoding }
     }
 }
 
 prop_compose! {
-    /// Quarters, which two decimals and an `f64` both hold exactly.
-    fn track(id: &'static str)(quarters in vec([-9000..9000, -9000..9000], 1..6)) -> Track {
-        Track {
+    /// A track whose numbers are multiples of a quarter, which two decimals and an `f64` both hold exactly.
+    fn track(id: &'static str)(quarters in vec([-9000..9000, -9000..9000], 1..6)) -> ExpectedTrack {
+        ExpectedTrack {
             id: id.to_owned(),
             times: (0..quarters.len()).map(|index| index as f64 / 4.0).collect(),
             positions: quarters.iter().map(|&[x, y]| [f64::from(x) / 4.0, f64::from(y) / 4.0, 0.0]).collect(),
@@ -102,7 +104,7 @@ proptest! {
     fn the_tracks_come_back(tracks in IDS.map(track), style in style()) {
         let movement = read(style.save(["Time", "Player", "X", "Y"], &tracks));
         let plain = |track: &plugsync_recordings::Track| {
-            Track { id: track.id().into(), times: times(track), positions: positions(track) }
+            ExpectedTrack { id: track.id().into(), times: times(track), positions: positions(track) }
         };
         prop_assert_eq!(Vec::from_iter(movement.tracks.iter().map(plain)), tracks);
         prop_assert_eq!(movement.warnings, Vec::<String>::new());
@@ -110,7 +112,7 @@ proptest! {
 
     #[test]
     fn the_delays_come_back(mut track in track(IDS[1]), style in style()) {
-        track.positions.iter_mut().for_each(|[x, ..]| *x = 1.0 + x.abs());
+        for [x, ..] in &mut track.positions { *x = 1.0 + x.abs(); }
         let latency = latency(style.save(["Time", "Host", "RTT", "Signal"], &[track.clone()]));
         let expected = Vec::from_iter(track.times.iter().zip(&track.positions).map(|(&time, &[ms, ..])| (time, ms)));
         prop_assert_eq!(replies(&latency), expected);

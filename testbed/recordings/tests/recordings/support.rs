@@ -1,4 +1,4 @@
-//! Short ways to read a fixture.
+//! Helpers for reading a fixture.
 
 use plugsync_recordings::{Latency, LatencyOptions, Movement, MovementOptions, Track, read_latency, read_movement};
 use proptest::test_runner::{Config, RngSeed};

@@ -1,21 +1,21 @@
 //! Looks columns up by name or by role.
 
-use super::names::{Name, Role};
 use crate::ReadError;
+use crate::column_name::{ColumnName, ColumnRole};
 use crate::error::{quote, quote_all};
 use crate::values::COMPONENTS;
 
-/// The Jaro-Winkler similarity below which a suggestion would only mislead.
+/// A name that is less similar than this, by Jaro-Winkler, would be a misleading suggestion.
 const MIN_SIMILARITY: f64 = 0.6;
 
-pub(crate) struct Catalogue<'a> {
+pub(crate) struct ColumnLookup<'a> {
     texts: &'a [String],
-    names: Vec<Name>,
+    names: Vec<ColumnName>,
 }
 
-impl<'a> Catalogue<'a> {
+impl<'a> ColumnLookup<'a> {
     pub(crate) fn new(texts: &'a [String]) -> Self {
-        Self { texts, names: texts.iter().map(|text| Name::new(text)).collect() }
+        Self { texts, names: texts.iter().map(|text| ColumnName::new(text)).collect() }
     }
 
     pub(crate) fn text(&self, column: usize) -> &'a str {
@@ -26,23 +26,23 @@ impl<'a> Catalogue<'a> {
         columns.iter().map(|&column| self.text(column)).collect()
     }
 
-    pub(crate) fn name(&self, column: usize) -> &Name {
+    pub(crate) fn name(&self, column: usize) -> &ColumnName {
         &self.names[column]
     }
 
-    pub(crate) fn names(&self) -> &[Name] {
+    pub(crate) fn names(&self) -> &[ColumnName] {
         &self.names
     }
 
-    pub(crate) fn with_role(&self, role: Role) -> Vec<usize> {
+    pub(crate) fn with_role(&self, role: ColumnRole) -> Vec<usize> {
         self.matching(|column| self.name(column).role() == Some(role))
     }
 
-    /// The column that `parameter` names: spelled exactly so or, failing that, nearly so.
+    /// Finds the column that `parameter` names: by its exact spelling or, failing that, ignoring case and punctuation.
     fn find(&self, parameter: &str, wanted: &str) -> Result<usize, ReadError> {
         let mut found = self.matching(|column| self.text(column) == wanted);
         if found.is_empty() {
-            let wanted = Name::new(wanted);
+            let wanted = ColumnName::new(wanted);
             found = self.matching(|column| wanted.matches(self.name(column)));
         }
         match found[..] {
@@ -59,7 +59,7 @@ impl<'a> Catalogue<'a> {
         wanted.as_ref().map(|wanted| self.find(parameter, wanted)).transpose()
     }
 
-    /// One name may stand for a vector in one cell.
+    /// Finds the columns of a vector. A single name may refer to a column whose cells hold whole vectors.
     pub(crate) fn find_all(&self, parameter: &str, wanted: &[String]) -> Result<Vec<usize>, ReadError> {
         let mut columns = Vec::new();
         if let [vector] = wanted {

@@ -33,7 +33,7 @@ pub(super) const FRAME_NAMES: &[&str] = &[
     "step",
     "timestep",
 ];
-/// Each is an id alone, or followed by `id` or `name`.
+/// Each of these names an id column, either alone or followed by `id` or `name`.
 pub(super) const ENTITY_NAMES: &[&str] = &[
     "entity",
     "player",
@@ -55,20 +55,20 @@ pub(super) const ENTITY_NAMES: &[&str] = &[
     "body",
     "robot",
 ];
-/// A name with one of these among its words is that of a delay.
+/// A column with one of these words in its name holds delays.
 pub(super) const DELAY_NAMES: &[&str] =
     &["rtt", "latency", "delay", "ping", "lag", "owd", "oneway", "roundtrip", "roundtriptime", "responsetime"];
 pub(super) const SEQUENCE_NAMES: &[&str] = &["seq", "icmpseq", "seqno", "seqnum", "sequence", "sequencenumber"];
 pub(super) const LABEL_NAMES: &[&str] = &["name", "label", "tag"];
-/// Each may stand before or after `x`, `y` or `z`.
+/// Words for a position. Each may come before or after `x`, `y` or `z`.
 pub(super) const POSITION_WORDS: &[&str] =
     &["pos", "position", "loc", "location", "coord", "coords", "coordinate", "coordinates", "translation", "xyz", "xy"];
-/// So may these, though they say nothing of a position by themselves.
+/// Other words that may come before or after the axis of a position, but that do not mean a position by themselves.
 pub(super) const POSITION_AFFIXES: &[&str] = &["", "p", "t", "world", "worldpos", "worldposition"];
-/// A name with one of these is that of an orientation.
+/// A column with one of these words in its name holds an orientation.
 pub(super) const ROTATION_WORDS: &[&str] =
     &["q", "quat", "quaternion", "rot", "rotation", "rotator", "orientation", "euler", "angles"];
-/// Other vectors that are not positions, even though their names end in x and y.
+/// Words for vectors that are not positions, even if their columns' names end in x and y.
 pub(super) const OTHER_VECTOR_WORDS: &[&str] = &[
     "vel",
     "velocity",

@@ -1,18 +1,18 @@
-//! What a file leaves open, gathered into one error that names every parameter to add.
+//! Gathers everything that a file leaves ambiguous into one error, which names every parameter to add.
 
 use crate::ReadError;
 use crate::error::{quote, quote_all};
-use crate::table::Table;
+use crate::table::DataTable;
 
-pub(crate) type Answer<T> = Result<T, Question>;
+pub(crate) type Resolved<T> = Result<T, Ambiguity>;
 
-pub(crate) struct Question {
+pub(crate) struct Ambiguity {
     problem: String,
-    /// The parameter that would settle it, as an example in backticks.
+    /// An example, in backticks, of the parameter that would resolve the problem.
     example: String,
 }
 
-impl Question {
+impl Ambiguity {
     pub(crate) fn new(problem: impl Into<String>, example: impl Into<String>) -> Self {
         Self { problem: problem.into(), example: example.into() }
     }
@@ -26,15 +26,18 @@ impl Question {
         )
     }
 
-    /// Adds a question that would otherwise come up only once this one is answered.
+    /// Adds a second ambiguity, which the user would otherwise meet only after resolving this one.
     pub(crate) fn and(self, next: Self) -> Self {
         Self::new(format!("{}; {}", self.problem, next.problem), format!("{} and {}", self.example, next.example))
     }
 }
 
-pub(crate) fn ask(table: &Table, questions: impl IntoIterator<Item = Option<Question>>) -> ReadError {
+pub(crate) fn ambiguity_error(
+    table: &DataTable,
+    ambiguities: impl IntoIterator<Item = Option<Ambiguity>>,
+) -> ReadError {
     let (problems, examples): (Vec<_>, Vec<_>) =
-        questions.into_iter().flatten().map(|question| (question.problem, question.example)).unzip();
+        ambiguities.into_iter().flatten().map(|ambiguity| (ambiguity.problem, ambiguity.example)).unzip();
     let columns = quote_all(&table.header.names);
     ReadError::new(
         problems.join("; "),
@@ -42,8 +45,9 @@ pub(crate) fn ask(table: &Table, questions: impl IntoIterator<Item = Option<Ques
     )
 }
 
-/// `fitting` has a name for each column that the first rows bear out, if they bear any out, and `needed` the names to use.
-pub(crate) fn ask_for_header(table: &Table, fitting: Option<Vec<(usize, &str)>>, needed: &str) -> ReadError {
+/// The error for a table without a header. `fitting` has the column names that the first rows suggest, if they suggest
+/// any. Otherwise the help lists `needed`, the names that a header must include.
+pub(crate) fn missing_header_error(table: &DataTable, fitting: Option<Vec<(usize, &str)>>, needed: &str) -> ReadError {
     let width = table.header.names.len();
     let help = match fitting {
         Some(fitting) => {
