@@ -5,64 +5,46 @@ use serde::{Deserialize, Serialize};
 /// The first byte of every message.
 const WIRE_VERSION: u8 = 2;
 
-/// What the runtime puts in front of each message.
+/// The header that the runtime puts in front of each message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Envelope {
     pub(crate) lane: Lane,
     pub(crate) sent: Time,
 }
 
-/// The connector that a message travels on. A remote call is named by its actor's part and the store's place there.
+/// The kind of a message, and which connector or call it belongs to. The order of the variants is part of the wire format.
+///
+/// `actor` is an actor's part in the plan, and `store` is a store's index in that actor's wiring.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Lane {
-    /// From one replica to another. The epoch counts the connector's modules, so none meets another's bytes.
-    Sync {
-        connector: u16,
-        epoch: u32,
-    },
-    Read {
-        actor: u32,
-        store: u16,
-    },
-    /// Followed by the writes.
-    Write {
-        actor: u32,
-        store: u16,
-    },
-    /// Followed by the view, for a read that succeeded. With no outcome, the call must be put again.
-    Reply {
-        actor: u32,
-        outcome: Option<Result<(), CallError>>,
-    },
-    /// On the way to the connector's module of that epoch.
-    Swap {
-        connector: u16,
-        epoch: u32,
-        step: Step,
-    },
-    /// From one replica to another that is not its peer.
-    Aside {
-        connector: u16,
-        epoch: u32,
-    },
+    /// From one replica to another. The epoch counts the connector's swaps, so that no module gets another's messages.
+    Sync { connector: u16, epoch: u32 },
+    /// A remote read.
+    Read { actor: u32, store: u16 },
+    /// A remote write. The writes follow.
+    Write { actor: u32, store: u16 },
+    /// The answer to a remote call. The view follows if a read succeeded. No outcome means that the call must be retried.
+    Reply { actor: u32, outcome: Option<Result<(), CallError>> },
+    /// A step of the swap that takes a connector to the module of `epoch`.
+    Swap { connector: u16, epoch: u32, step: SwapStep },
+    /// A datagram from one replica directly to another that is not its peer.
+    Aside { connector: u16, epoch: u32 },
     /// An operation, from its actor to the node of its store.
-    Submit {
-        actor: u32,
-        store: u16,
-    },
-    Verdict {
-        actor: u32,
-    },
+    Submit { actor: u32, store: u16 },
+    /// A verdict, from the node of an operation's store to the operation's actor.
+    Verdict { actor: u32 },
 }
 
 /// The steps of a swap, in order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Step {
+pub(crate) enum SwapStep {
+    /// Asks a client to hold its calls and send a snapshot.
     Yield,
-    /// Followed by a view. It is the only step that goes to the authority.
-    Estate,
+    /// A view of the entities that the client is the master of follows. This is the only step that goes to the authority.
+    Snapshot,
+    /// Tells a client to start the new module with an empty copy.
     Begin,
-    /// For a type with rules, followed by the verdicts on the workspace's last operations.
+    /// Tells a client to resume its calls. Under rules, the verdicts on the workspace's latest operations follow.
     Resume,
 }
 
@@ -72,7 +54,7 @@ impl Envelope {
         append(&(WIRE_VERSION, self), buffer);
     }
 
-    /// The envelope, and the content after it.
+    /// Decodes the envelope of a message, and returns it with the content that follows.
     #[inline]
     pub(crate) fn open(bytes: &[u8]) -> Result<(Self, &[u8]), Malformed> {
         let mut decoder = Decoder::new(bytes);

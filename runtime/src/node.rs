@@ -1,89 +1,81 @@
+//! A node, and the order in which its parts work.
+//!
+//! Each part owns the state of one job. It borrows only what it needs of the others, and returns what must happen next.
+//!
+//! | Part | Its state |
+//! |---|---|
+//! | [`NodeTopology`] | The node's id, its plan and its peers |
+//! | [`EventQueues`] | Timers, and the answers, verdicts and fault that wait to be handled |
+//! | [`StoreCopies`] | The local copies of stores, each with its replica |
+//! | [`Actors`] | The actors' loops, the routes of their calls, and the calls that they wait for |
+//! | [`RemoteCalls`] | The calls that actors on other nodes make to the local copies |
+//! | [`OperationLog`] | The operations that have no final verdict yet |
+//! | [`HotSwaps`] | The progress of replacing each connector's module |
+//! | [`Durability`] | The transaction in progress, and the commit gates that hold output until it is durable |
+
 mod actors;
-mod books;
-mod calls;
 mod copies;
-mod docket;
-mod estate;
-mod evolution;
-mod glance;
-mod host;
+mod durability;
+mod events;
 mod io;
 mod operations;
-mod remote;
-mod saving;
+mod remote_calls;
 mod swap;
-mod timers;
-mod vault;
+mod topology;
+mod verdict;
+mod visit;
 
-use std::collections::{BTreeSet, VecDeque};
-use std::rc::Rc;
 use std::sync::Arc;
 
-use plugsync_cccm::wire::{Malformed, Message};
-use plugsync_cccm::{CallId, Event, Incoming, PeerEvent};
+use plugsync_cccm::wire::Malformed;
+use plugsync_cccm::{Answer, CallId, Incoming, PeerEvent, VerdictHistory};
 use plugsync_persistence::Saved;
 use plugsync_refinery::{Plan, RoleId};
-use plugsync_workspace_model::architecture::{ComponentId, Ownership, ValidKind};
-use plugsync_workspace_model::{CallError, NodeId, Seed, Store, Time, Verdict, View};
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{Actor, CallError, Keys, NodeId, Seed, Store, Time, View, WorkspaceId};
 
 use crate::envelope::{Envelope, Lane};
-use crate::roster::{authority, empty_copy, is_spread};
-use crate::{Fault, Observation, Outbox, Probe};
-use actors::{Cradle, Route, Running};
-use copies::Guarded;
-pub(crate) use glance::Glances;
-use io::Io;
-use remote::Receivers;
-use saving::Saving;
-pub use saving::Visit;
-use swap::{EXECUTOR, Swaps};
-use timers::{Alarm, Timers};
+use crate::{Fault, Outbox, Probe};
+use actors::{Actors, CallRoute, PendingCall};
+use copies::StoreCopies;
+use durability::Durability;
+use events::{CallAnswer, CallOutcome, EventQueues, Wakeup};
+use io::NodeIo;
+use operations::{NumberedOperation, OperationLog};
+use remote_calls::{RemoteCalls, RemoteRequest};
+use swap::{HotSwaps, SNAPSHOT_CALLER, SwapAction, SwapHeader};
+use topology::{NodeTopology, amends_rules};
+pub use visit::Visit;
 
-/// One node of a plan: its actors, its copies of stores, and the modules in front of them.
+/// One node of a plan: its actors, its copies of stores, and the modules in front of those copies.
 ///
-/// Each method takes the time, which must never go back, and may leave messages in the outbox. Afterwards the driver
-/// sends those, and calls [`tick`](Self::tick) at [`next_tick`](Self::next_tick). A `probe` is how plugsync's own drivers
-/// measure and log; others pass `None`.
+/// Each method takes the time, which must never go back, and may leave messages in the outbox. After each call, the
+/// driver sends those messages, and schedules a [`tick`](Self::tick) for [`next_tick`](Self::next_tick). plugsync's own
+/// drivers pass a `probe` to measure and log; other drivers pass `None`.
 pub struct Node {
-    id: NodeId,
-    plan: Arc<Plan>,
-    actors: Vec<Running>,
-    copies: Vec<Guarded>,
-    receivers: Receivers,
-    /// One for each sync connector.
-    swaps: Vec<Swaps>,
-    peers: BTreeSet<NodeId>,
-    shared: Shared,
-    message: Message,
-    /// Whether any store of the game takes operations.
-    has_rules: bool,
-    /// `None` unless it has a store that is saved.
-    saving: Option<Box<Saving>>,
-}
-
-/// What replicas reach through their context.
-#[derive(Default)]
-struct Shared {
-    timers: Timers,
-    /// Calls that have been answered, and whose callers have not been told yet.
-    answers: VecDeque<(usize, CallId, Result<(), CallError>)>,
-    /// The same for operations: the copy, the number, the verdict, and whether that is final.
-    verdicts: VecDeque<(usize, u64, Verdict, bool)>,
-    /// The first fault since the driver's call began.
-    fault: Option<Fault>,
+    topology: NodeTopology,
+    events: EventQueues,
+    copies: StoreCopies,
+    actors: Actors,
+    remote_calls: RemoteCalls,
+    operations: OperationLog,
+    swaps: HotSwaps,
+    durability: Durability,
 }
 
 impl Node {
-    /// A node that has no peers yet. Its actors start at the first tick.
+    /// Creates a node that has no peers yet. Its actors start at the first tick.
     ///
-    /// Every node of a run takes the same `seed`, and derives its own streams from it.
+    /// Every node of a run takes the same `seed`, and derives its own random streams from it.
     pub fn new(plan: Arc<Plan>, id: NodeId, seed: Seed, now: Time) -> Result<Self, Fault> {
         Self::start(plan, id, seed, now, None, None)
     }
 
-    /// The same, but if there is a `saved` world, the node goes on from that, and saves its persistent stores.
+    /// Creates a node as [`new`](Self::new) does. Given a `saved` world, the node resumes that world, and saves its
+    /// persistent stores.
     ///
-    /// The driver must then write the outbox's [records](Outbox::take_records), and say when they are [`saved`](Self::saved).
+    /// The driver must then write the outbox's [records](Outbox::take_records), and call [`saved`](Self::saved) when
+    /// they are durable.
     pub fn start(
         plan: Arc<Plan>,
         id: NodeId,
@@ -95,99 +87,85 @@ impl Node {
         plan.role(RoleId::of(id)).ok_or(Fault::NotInPlan)?;
         let workspace = &plan.architecture().workspaces[usize::from(id.workspace().index)].name;
         let seed = seed.named(workspace).numbered(id.workspace().instance.into());
-        let (mut shared, outbox) = (Shared::default(), &mut Outbox::default());
-        let mut copies = copies::start(&plan, seed, saved, &mut shared, &mut Io { now, node: id, outbox, probe });
-        let (cradle, mut actors) = (Cradle { node: id, seed, spawned: Rc::default(), now }, Vec::new());
-        for (component, _) in plan.architecture().components().filter(|(it, _)| plan.home(*it) == RoleId::of(id)) {
-            let Some(actor) = plan.architecture().actor(component) else { continue };
-            let mut actor = Running::new(&plan, component, actor, &cradle);
-            for sync in BTreeSet::from_iter(actor.lines.iter().map(|line| line.sync)) {
-                actor.route(&plan, sync, id, &mut copies);
-            }
-            actors.push(actor);
-        }
-        let mut receivers = Receivers::default();
-        copies.iter().for_each(|copy| receivers.open_lines(&plan, id, copy));
-        let swaps = plan.epochs().iter().map(|_| Swaps::default()).collect();
-        let is_ruled = |kind: &ValidKind| matches!(kind, ValidKind::Store(schema) if schema.rules().is_some());
-        let has_rules = plan.architecture().components().any(|(_, component)| is_ruled(&component.kind));
-        (0..actors.len()).for_each(|actor| shared.set_alarm(now, Alarm::Actor(actor)));
-        let saving = copies.iter().any(|copy| copy.post.vault.is_some()).then(Box::default);
-        saving.iter().for_each(|_| shared.set_alarm(now, Alarm::Save));
+        let io = &mut NodeIo { now, node: id, outbox: &mut Outbox::default(), probe };
+        let mut events = EventQueues::default();
+        let mut copies = StoreCopies::start(&plan, seed, saved, &mut events, io);
         Ok(Self {
-            id,
-            plan,
-            actors,
+            actors: Actors::start(&plan, id, seed, now, &mut copies, &mut events),
+            remote_calls: RemoteCalls::new(&plan, id, &copies),
+            operations: OperationLog::new(&plan, &copies),
+            swaps: HotSwaps::new(&plan),
+            durability: Durability::start(&copies, now, &mut events),
+            topology: NodeTopology::new(id, plan),
+            events,
             copies,
-            receivers,
-            swaps,
-            peers: BTreeSet::new(),
-            shared,
-            message: Message::default(),
-            has_rules,
-            saving,
         })
     }
 
     /// The node's id.
     pub fn id(&self) -> NodeId {
-        self.id
+        self.topology.id()
     }
 
     /// The newest plan that the node has been given.
     pub fn plan(&self) -> &Arc<Plan> {
-        &self.plan
+        self.topology.plan()
     }
 
     /// The copies of stores that this node keeps.
     pub fn stores(&self) -> impl Iterator<Item = (ComponentId, &Store)> {
-        let kept = self.copies.iter().filter(|copy| self.plan.parts().contains_key(&copy.part));
-        kept.map(|copy| (copy.component, &copy.store))
+        let in_plan = self.copies.iter().filter(|copy| self.plan().parts().contains_key(&copy.part()));
+        in_plan.map(|copy| (copy.component(), copy.store()))
     }
 
     /// A store, as its module shows it now. Unlike a read, this never waits.
     pub fn show(&self, now: Time, store: ComponentId) -> Option<View> {
-        let copy = self.copies.iter().find(|copy| copy.component == store)?;
-        let mut view = View::new(Arc::clone(copy.store.view().schema()));
+        let copy = self.copies.of_component(store)?;
+        let mut view = copy.empty_view();
         copy.show(now, &mut view);
         Some(view)
     }
 
     /// This node's copy of the store on a sync connector, if it has one.
     pub fn store(&self, connector: &str) -> Option<&Store> {
-        let sync = self.plan.architecture().syncs.iter().position(|sync| sync.terms.name == connector)?;
-        self.stores().find(|(id, _)| self.plan.architecture().sync_of(*id) == Some(sync)).map(|(_, store)| store)
+        let architecture = self.plan().architecture();
+        let sync = architecture.syncs.iter().position(|sync| sync.terms.name == connector)?;
+        self.stores().find(|(id, _)| architecture.sync_of(*id) == Some(sync)).map(|(_, store)| store)
     }
 
-    /// Whether a node has joined this one and not left, or is the registry. A message for any other may be dropped.
+    /// Whether a node is a current peer of this one, or is the registry. A message for any other node may be dropped.
     pub fn has_peer(&self, node: NodeId) -> bool {
-        self.peers.contains(&node) || node == NodeId::REGISTRY
+        self.topology.has_peer(node) || node == NodeId::REGISTRY
     }
 
-    /// The peers that some module here is waiting for on behalf of all others, each with since when.
+    /// The peers that stall everyone else because a local module waits for them, each with the start of the wait.
     pub(crate) fn awaited(&self, now: Time) -> impl Iterator<Item = (NodeId, Time)> {
-        self.copies.iter().flat_map(move |copy| copy.awaited(now))
+        self.copies.iter().flat_map(move |copy| copy.awaited_peers(now))
+    }
+
+    /// Whether the rules of some local store have yet to process a player's departure. The player cannot rejoin until
+    /// they have.
+    pub(crate) fn has_account_of(&self, player: WorkspaceId) -> bool {
+        self.copies.iter().any(|copy| copy.deduplication().contains(player))
     }
 
     /// When [`tick`](Self::tick) next has something to do.
     #[inline]
     pub fn next_tick(&self) -> Option<Time> {
-        self.shared.timers.next()
+        self.events.next_timer()
     }
 
     /// Fires the earliest timer, if it is due.
     pub fn tick(&mut self, now: Time, outbox: &mut Outbox, probe: Option<&mut (dyn Probe + '_)>) -> Result<(), Fault> {
-        let io = &mut Io { now, node: self.id, outbox, probe };
-        match self.shared.timers.pop_due(now) {
-            Some(Alarm::Actor(actor)) => self.run(actor, Ok(()), io),
-            Some(Alarm::Retry) => self.put_held_calls(io),
-            Some(Alarm::Replica(copy, timer)) => {
-                let copy = &mut self.copies[copy];
-                copy.watch(Event::Timer(timer), &mut self.shared, io, |replica, cx| replica.timer(timer, cx));
-            }
-            Some(Alarm::Save) | None => {}
+        let io = &mut NodeIo { now, node: self.id(), outbox, probe };
+        match self.events.pop_due_timer(now) {
+            Some(Wakeup::Actor(actor)) => self.run_actor(actor, Ok(()), io),
+            Some(Wakeup::RetryCalls) => self.retry_held_calls(io),
+            Some(Wakeup::Replica(copy, timer)) => self.copies[copy].on_timer(timer, &mut self.events, io),
+            // Every event ends with saving whatever is due.
+            Some(Wakeup::Save) | None => {}
         }
-        self.settle(io)
+        self.finish_event(io)
     }
 
     /// Handles a message from a peer.
@@ -200,31 +178,33 @@ impl Node {
         probe: Option<&mut (dyn Probe + '_)>,
     ) -> Result<(), Fault> {
         let opened = Envelope::open(bytes);
-        // A node that has left may still have messages on their way.
+        // Messages from a node that has left may still be in flight, so they are dropped without a fault.
         if !self.has_peer(from) && !matches!(opened, Ok((Envelope { lane: Lane::Aside { .. }, .. }, _))) {
             return Ok(());
         }
-        let io = &mut Io { now, node: self.id, outbox, probe };
+        let io = &mut NodeIo { now, node: self.id(), outbox, probe };
         let (Envelope { lane, sent }, bytes) = opened?;
+        let message = Incoming { from, sent, bytes };
+        let request = |caller, store, writes| RemoteRequest { call: CallId { node: from, caller }, store, writes };
         let handled = match lane {
-            Lane::Sync { connector, epoch } => {
-                self.deliver(connector.into(), epoch, Incoming { from, sent, bytes }, io)
-            }
-            Lane::Read { actor, store } => self.serve(from, (actor, store), None, io),
-            Lane::Write { actor, store } => self.serve(from, (actor, store), Some(bytes), io),
-            Lane::Reply { actor, outcome } => self.take_reply(actor, outcome, Incoming { from, sent, bytes }, io),
-            Lane::Swap { connector, epoch, step } => self.follow_swap(from, (connector.into(), epoch, step), bytes, io),
+            Lane::Sync { connector, epoch } => self.receive_sync(connector.into(), epoch, message, io),
             Lane::Aside { connector, epoch } => {
-                self.overhear(connector.into(), epoch, Incoming { from, sent, bytes }, io);
+                self.copies.receive_aside(connector.into(), epoch, message, &mut self.events, io);
                 Ok(())
             }
-            Lane::Submit { actor, store } => self.take_submission(from, (actor, store), bytes, io),
-            Lane::Verdict { actor } => self.take_verdict(from, actor, bytes, io),
+            Lane::Read { actor, store } => self.receive_call(request(actor, store, None), io),
+            Lane::Write { actor, store } => self.receive_call(request(actor, store, Some(bytes)), io),
+            Lane::Reply { actor, outcome } => self.receive_reply(actor, outcome, message, io),
+            Lane::Swap { connector, epoch, step } => {
+                self.receive_swap_step(SwapHeader { sync: connector.into(), epoch, step }, message, io)
+            }
+            Lane::Submit { actor, store } => self.receive_operation(actor, store, message, io),
+            Lane::Verdict { actor } => self.operations.receive_verdict(actor, message, io),
         };
-        self.settle(io).and(Ok(handled?))
+        self.finish_event(io).and(Ok(handled?))
     }
 
-    /// Learns that a node can be reached, or is gone for good.
+    /// Tells the node that another node has become reachable, or has left for good.
     pub fn peer(
         &mut self,
         now: Time,
@@ -232,116 +212,376 @@ impl Node {
         outbox: &mut Outbox,
         probe: Option<&mut (dyn Probe + '_)>,
     ) -> Result<(), Fault> {
-        let io = &mut Io { now, node: self.id, outbox, probe };
+        let io = &mut NodeIo { now, node: self.id(), outbox, probe };
         match event {
-            PeerEvent::Joined(peer) if peer != self.id() && self.peers.insert(peer) => {}
-            PeerEvent::Left(peer) if self.peers.remove(&peer) => self.lose(peer, io),
+            PeerEvent::Joined(peer) if self.topology.add_peer(peer) => {}
+            PeerEvent::Left(peer) if self.topology.remove_peer(peer) => self.on_peer_left(peer, io),
             _ => return Ok(()),
         }
-        self.copies.iter_mut().for_each(|copy| copy.tell(event, &mut self.shared, io));
-        self.settle(io)
+        self.copies.on_peer(event, &mut self.events, io);
+        self.finish_event(io)
     }
 
-    /// Fails every call that needs a node which has left. Without its authority, that is every call on a connector.
-    fn lose(&mut self, peer: NodeId, io: &mut Io<'_, '_>) {
-        for sync in 0..self.swaps.len() {
-            self.swaps[sync].forget(peer.workspace());
-            self.report_departure(sync, peer, io);
-            if self.is_cut_off(sync, peer) {
-                self.suspend(sync, io);
-                self.actors.iter_mut().for_each(|actor| actor.divert(sync, Route::Remote(peer)));
-                self.copy_on(sync).into_iter().for_each(|copy| self.close_docket(copy, io));
+    /// Changes to a plan that [follows](Plan::followed_by) the current one.
+    ///
+    /// Every node must get every plan, and must get it before any message that another node sends under that plan.
+    pub fn evolve(
+        &mut self,
+        now: Time,
+        plan: Arc<Plan>,
+        outbox: &mut Outbox,
+        probe: Option<&mut (dyn Probe + '_)>,
+    ) -> Result<(), Fault> {
+        let old = self.topology.replace_plan(Arc::clone(&plan))?;
+        let io = &mut NodeIo { now, node: self.id(), outbox, probe };
+        self.actors.on_new_plan(&old, &plan, now, &mut self.events);
+        for (sync, connector) in plan.architecture().syncs.iter().enumerate() {
+            if old.epochs()[sync] != plan.epochs()[sync] {
+                self.start_swap(sync, amends_rules(&old, &plan, connector.authority), io);
             }
         }
-        self.copies.iter_mut().flat_map(|copy| &mut copy.post.vault).for_each(|vault| vault.forget(peer));
-        self.abandon_operations(peer);
-        self.abandon_calls(peer, io);
-        self.put_held_calls(io);
+        self.copies.amend_unsynchronized(&plan);
+        self.finish_event(io)
     }
 
-    fn report_departure(&self, sync: usize, peer: NodeId, io: &mut Io<'_, '_>) {
-        let (Some(copy), owner, server) = (self.copy_on(sync), peer.workspace(), authority(&self.plan, sync)) else {
-            return;
+    /// Gives one of this node's actors a new loop, whose frames the driver starts by calling [`frame`](Self::frame).
+    pub fn take_over<F: Future<Output = Result<(), CallError>> + 'static>(
+        &mut self,
+        now: Time,
+        actor: ComponentId,
+        body: impl FnOnce(Actor) -> F,
+    ) -> Result<(), Fault> {
+        let declared = self.topology.plan().architecture().actor(actor).ok_or(Fault::NotInPlan)?;
+        let running = self.actors.of_component_mut(actor).ok_or(Fault::NotInPlan)?;
+        running.take_over(declared, body, now, &mut self.events);
+        Ok(())
+    }
+
+    /// Starts a frame of each actor that was [taken over](Self::take_over), unless that actor is waiting for a call.
+    ///
+    /// The operations that an actor has submitted are sent even if it is waiting.
+    pub fn frame(&mut self, now: Time, outbox: &mut Outbox, probe: Option<&mut (dyn Probe + '_)>) -> Result<(), Fault> {
+        let io = &mut NodeIo { now, node: self.id(), outbox, probe };
+        for actor in self.actors.indices() {
+            self.submit_operations(actor, io);
+            if self.actors[actor].start_driven_frame() {
+                self.run_actor(actor, Ok(()), io);
+            }
+        }
+        self.finish_event(io)
+    }
+
+    /// Tells one of this node's actors which keys its player is holding down.
+    pub fn press(&self, actor: ComponentId, keys: Keys) {
+        if let Some(running) = self.actors.of_component(actor) {
+            running.task().press(keys);
+        }
+    }
+
+    /// Gives an actor the line that its player has typed, if any, and returns the lines that it has for the player.
+    #[doc(hidden)]
+    pub fn converse(&self, actor: ComponentId, typed: Option<String>) -> Vec<String> {
+        self.actors.of_component(actor).map_or_else(Vec::new, |running| running.task().converse(typed))
+    }
+
+    /// Tells the node that a workspace instance is entering a stored world: either the node's own instance, or one that
+    /// the node is an authority for. Call this before that instance's nodes join as peers.
+    pub fn receive_visit(&mut self, visit: Visit) {
+        self.durability.add_player(visit);
+        self.copies.on_visit(visit);
+        if visit.workspace == self.id().workspace() && visit.first > 0 {
+            self.operations.number_from(visit.first);
+            self.actors.adopt_stored_entities(visit.first, &self.topology, &self.copies);
+        }
+    }
+
+    /// Tells the node that the [records](Outbox::take_records) which it last produced are durable.
+    pub fn saved(&mut self, now: Time, outbox: &mut Outbox, probe: Option<&mut (dyn Probe + '_)>) -> Result<(), Fault> {
+        let io = &mut NodeIo { now, node: self.id(), outbox, probe };
+        self.durability.on_saved();
+        self.release_durable_output(io);
+        self.finish_event(io)
+    }
+
+    /// Produces records of everything unsaved, whatever the strategies say. This is the last transaction, so the driver
+    /// need not call [`saved`](Self::saved) for it.
+    pub(crate) fn save_all(&mut self, now: Time, outbox: &mut Outbox) {
+        self.durability.save_all(now, &mut self.copies, outbox);
+    }
+
+    /// Ends every call from the driver: handles what the event has queued, saves what is due, and returns any fault.
+    #[inline]
+    fn finish_event(&mut self, io: &mut NodeIo<'_, '_>) -> Result<(), Fault> {
+        if self.events.is_idle() && !self.durability.is_enabled() { Ok(()) } else { self.drain_events(io) }
+    }
+
+    fn drain_events(&mut self, io: &mut NodeIo<'_, '_>) -> Result<(), Fault> {
+        self.deliver_verdicts(io);
+        while let Some(CallAnswer { copy, call, outcome }) = self.events.pop_answer() {
+            if call.caller == SNAPSHOT_CALLER {
+                let (workspace, copy) = (call.node.workspace(), &mut self.copies[copy]);
+                self.swaps.on_snapshot_committed(workspace, &self.topology, copy, &mut self.events, io);
+            } else if call.node != self.id() {
+                self.remote_calls.send_reply(call, outcome, &self.copies, io);
+            } else if let Some(actor) = self.actors.find_waiting(call.caller, CallRoute::Local(copy)) {
+                self.wake_actor(actor, outcome, io);
+            }
+        }
+        if self.durability.is_enabled() {
+            self.durability.save_due(&mut self.copies, &mut self.events, io);
+            self.release_durable_output(io);
+        }
+        self.events.take_fault().map_or(Ok(()), Err)
+    }
+
+    /// Resumes an actor with the outcome that it waited for, and runs it until it must wait again.
+    #[inline]
+    fn run_actor(&mut self, actor: usize, mut outcome: CallOutcome, io: &mut NodeIo<'_, '_>) {
+        loop {
+            let request = self.actors[actor].resume(io.now, outcome);
+            if self.operations.is_enabled() && self.actors[actor].task().has_submissions() {
+                self.submit_operations(actor, io);
+            }
+            let Some(call) = self.actors[actor].on_request(request, &self.topology, &mut self.events, io) else {
+                return;
+            };
+            let Answer::Now(answer) = self.dispatch_call(actor, call, io) else { return };
+            self.complete_call(actor, call, answer, io);
+            outcome = answer;
+        }
+    }
+
+    /// Sends a call along its route. If the answer comes later, the actor waits for it.
+    #[inline(always)]
+    fn dispatch_call(&mut self, actor: usize, call: PendingCall, io: &mut NodeIo<'_, '_>) -> Answer {
+        let running = &mut self.actors[actor];
+        let route = running.route(call.store);
+        let answer = match route {
+            CallRoute::Local(copy) => running.call_local(call, &mut self.copies[copy], &mut self.events, io),
+            CallRoute::Remote(node) => self.remote_calls.send_call(running, call, node, &self.topology, io),
+            CallRoute::Held => Answer::Later,
         };
-        let players_write = self.plan.architecture().syncs[sync].terms.ownership == Ownership::Spawner;
-        match is_spread(&self.plan, sync) {
-            false if server == self.id => {
-                io.observe(Some(sync), Observation::Departed { owner, heard: &self.copies[copy].store })
-            }
-            // There, every master drops the player's entities by itself.
-            true if players_write && owner.index != server.workspace().index && io.probe.is_some() => {
-                io.observe(Some(sync), Observation::Departed { owner, heard: &empty_copy(&self.plan, sync) });
-            }
-            _ => {}
+        if answer == Answer::Later {
+            running.wait(call, route, io);
+        }
+        answer
+    }
+
+    /// Completes a call. A read under rules first lets the actor's tickets catch up with the view that it returns.
+    #[inline(always)]
+    fn complete_call(&mut self, actor: usize, call: PendingCall, outcome: CallOutcome, io: &mut NodeIo<'_, '_>) {
+        if self.operations.is_enabled() && call.is_read && outcome.is_ok() {
+            self.deliver_verdicts(io);
+            self.actors[actor].amend_view(call.store, self.topology.plan());
+            self.operations.report_shown(&self.actors[actor], call.store, io);
+        }
+        self.actors[actor].complete_call(call, outcome, &self.copies, io);
+    }
+
+    /// Gives a waiting actor the answer to its call.
+    fn wake_actor(&mut self, actor: usize, outcome: CallOutcome, io: &mut NodeIo<'_, '_>) {
+        if let Some(call) = self.actors[actor].take_waiting_call() {
+            self.continue_actor(actor, call, outcome, io);
         }
     }
 
-    /// Whether a node that has left was the last that could serve this one on a connector.
-    fn is_cut_off(&self, sync: usize, peer: NodeId) -> bool {
-        let (server, terms) = (authority(&self.plan, sync), &self.plan.architecture().syncs[sync].terms);
-        if !is_spread(&self.plan, sync) {
-            return peer == server;
+    /// Dispatches each held call again, along the route that it has now.
+    fn retry_held_calls(&mut self, io: &mut NodeIo<'_, '_>) {
+        for actor in self.actors.indices() {
+            let Some(call) = self.actors[actor].take_held_call() else { continue };
+            if let Answer::Now(outcome) = self.dispatch_call(actor, call, io) {
+                self.continue_actor(actor, call, outcome, io);
+            }
         }
-        let is_server = |node: &NodeId| RoleId::of(*node) == RoleId::of(server);
-        is_server(&peer) && !plugsync_cluster::is_keeper(terms, server, self.id) && !self.peers.iter().any(is_server)
     }
 
-    fn deliver(
+    /// Completes a call that an actor was suspended on. The actor then runs on, unless a new loop replaces it.
+    fn continue_actor(&mut self, actor: usize, call: PendingCall, outcome: CallOutcome, io: &mut NodeIo<'_, '_>) {
+        self.complete_call(actor, call, outcome, io);
+        if !self.actors[actor].start_next_task(io.now, &mut self.events) {
+            self.run_actor(actor, outcome, io);
+        }
+    }
+
+    /// Hands a message from another replica to the local one, unless the message was meant for another module.
+    fn receive_sync(
         &mut self,
         sync: usize,
         epoch: u32,
         message: Incoming<'_>,
-        io: &mut Io<'_, '_>,
+        io: &mut NodeIo<'_, '_>,
     ) -> Result<(), Malformed> {
         const STRAY: Malformed = Malformed("a message on a connector that it does not share with this node");
-        let copy = self.copies.iter_mut().find(|copy| copy.post.sync == Some(sync)).ok_or(STRAY)?;
-        if copy.post.epoch != Some(epoch) {
+        let copy = self.copies.on_connector_mut(sync).ok_or(STRAY)?;
+        if copy.epoch() != Some(epoch) {
             return Ok(());
         }
-        let is_known = copy.is_peer(message.from) || (message.from == NodeId::REGISTRY && is_spread(&self.plan, sync));
-        if !is_known || self.swaps[sync].awaits(message.from.workspace()) {
+        if !copy.accepts_from(message.from, self.topology.plan()) || self.swaps.awaits(sync, message.from.workspace()) {
             return Err(STRAY);
         }
-        copy.heard = copy.heard.max(message.sent);
-        copy.watch(Event::Message(message), &mut self.shared, io, |replica, cx| replica.receive(message, cx))
+        copy.receive(message, &mut self.events, io)
     }
 
-    fn overhear(&mut self, sync: usize, epoch: u32, message: Incoming<'_>, io: &mut Io<'_, '_>) {
-        if let Some(copy) = self.copies.iter_mut().find(|it| (it.post.sync, it.post.epoch) == (Some(sync), Some(epoch)))
-        {
-            copy.watch(Event::Message(message), &mut self.shared, io, |replica, cx| replica.overhear(message, cx));
+    /// Serves a remote actor's call, or asks for a retry if a swap has closed the store to that caller.
+    fn receive_call(&mut self, request: RemoteRequest<'_>, io: &mut NodeIo<'_, '_>) -> Result<(), Malformed> {
+        let workspace = request.call.node.workspace();
+        let is_open = |copy: &usize| self.copies[*copy].sync().is_none_or(|sync| !self.swaps.awaits(sync, workspace));
+        let Some(copy) = self.remote_calls.target_of(request, &self.topology)?.filter(is_open) else {
+            self.remote_calls.send_retry(request.call, io);
+            return Ok(());
+        };
+        self.remote_calls.serve(request, &mut self.copies[copy], &mut self.events, io)
+    }
+
+    /// Handles the reply to a local actor's remote call. A reply with no outcome asks for a retry.
+    fn receive_reply(
+        &mut self,
+        caller: u32,
+        outcome: Option<CallOutcome>,
+        reply: Incoming<'_>,
+        io: &mut NodeIo<'_, '_>,
+    ) -> Result<(), Malformed> {
+        let actor = remote_calls::decode_reply(caller, outcome, reply, &mut self.actors)?;
+        match outcome {
+            Some(outcome) => self.wake_actor(actor, outcome, io),
+            None => self.actors[actor].retry_later(io.now, &mut self.events),
         }
+        Ok(())
     }
 
-    /// Tells callers their answers, until that leads to no more.
-    #[inline]
-    fn settle(&mut self, io: &mut Io<'_, '_>) -> Result<(), Fault> {
-        let Shared { answers, verdicts, fault, .. } = &self.shared;
-        let is_idle = answers.is_empty() && verdicts.is_empty() && fault.is_none() && self.saving.is_none();
-        if is_idle { Ok(()) } else { self.pass_answers_on(io) }
-    }
-
-    fn pass_answers_on(&mut self, io: &mut Io<'_, '_>) -> Result<(), Fault> {
-        self.pass_verdicts_on(io);
-        while let Some((copy, call, outcome)) = self.shared.answers.pop_front() {
-            if call.caller == EXECUTOR {
-                self.settle_estate(copy, call.node.workspace(), io);
-            } else if call.node != self.id() {
-                self.reply(call, outcome, io);
-            } else if let Some(index) = self.waiter(call.caller, Route::Copy(copy)) {
-                self.wake(index, outcome, io);
+    /// Sends each operation that an actor has submitted towards its store.
+    #[cold]
+    fn submit_operations(&mut self, actor: usize, io: &mut NodeIo<'_, '_>) {
+        for submission in self.actors[actor].task().take_submissions() {
+            let running = &self.actors[actor];
+            if let Some(numbered) = self.operations.submit(running, submission, &self.topology, &self.copies, io) {
+                self.submit_to_replica(numbered, io);
             }
         }
-        self.attend_to_disk(io);
-        self.shared.fault.take().map_or(Ok(()), Err)
     }
-}
 
-impl Shared {
-    #[inline]
-    fn set_alarm(&mut self, at: Time, alarm: Alarm) {
-        if !self.timers.set(at, alarm) {
-            self.fault.get_or_insert(Fault::TooManyTimers);
+    /// Handles an operation from an actor on another node of this workspace.
+    fn receive_operation(
+        &mut self,
+        actor: u32,
+        store: u16,
+        message: Incoming<'_>,
+        io: &mut NodeIo<'_, '_>,
+    ) -> Result<(), Malformed> {
+        let numbered = self.operations.receive_operation(actor, store, message, &self.topology, &self.copies, io)?;
+        if let Some(numbered) = numbered {
+            self.submit_to_replica(numbered, io);
         }
+        Ok(())
+    }
+
+    fn submit_to_replica(&mut self, numbered: NumberedOperation, io: &mut NodeIo<'_, '_>) {
+        self.copies[numbered.copy].submit(numbered.operation, &mut self.events, io);
+        self.deliver_verdicts(io);
+    }
+
+    /// Passes the verdicts that replicas have queued through the commit gate, to the actors that submitted them.
+    fn deliver_verdicts(&mut self, io: &mut NodeIo<'_, '_>) {
+        while let Some(verdict) = self.events.pop_verdict() {
+            let addressed = self.operations.record_verdict(verdict);
+            if let Some(addressed) = addressed.and_then(|it| self.durability.pass_or_hold(it, &self.copies)) {
+                self.operations.deliver_verdict(addressed, &self.copies, io);
+            }
+        }
+    }
+
+    /// Sends the messages and delivers the verdicts that the commit gates no longer need to hold.
+    fn release_durable_output(&mut self, io: &mut NodeIo<'_, '_>) {
+        while let Some(verdict) = self.durability.release_until_verdict(io.outbox) {
+            self.operations.deliver_verdict(verdict, &self.copies, io);
+        }
+    }
+
+    /// Acts on a connector's new epoch: the authority swaps its module now, and other nodes wait for its steps.
+    fn start_swap(&mut self, sync: usize, amends_rules: bool, io: &mut NodeIo<'_, '_>) {
+        if self.topology.authority(sync) != self.id() {
+            self.swaps.queue_plan(sync, &self.topology);
+        } else if let Some(copy) = self.copies.index_on_connector(sync) {
+            self.suspend_connector(sync, io);
+            self.swaps.lead(sync, amends_rules, &self.topology, &mut self.copies[copy], &mut self.events, io);
+            self.resume_connector(sync, &Arc::clone(self.plan()), VerdictHistory::default(), io);
+        }
+    }
+
+    fn receive_swap_step(
+        &mut self,
+        header: SwapHeader,
+        message: Incoming<'_>,
+        io: &mut NodeIo<'_, '_>,
+    ) -> Result<(), Malformed> {
+        let sync = header.sync;
+        match self.swaps.receive_step(header, message, &self.topology, io)? {
+            SwapAction::Ignore => {}
+            SwapAction::SendSnapshot => {
+                self.suspend_connector(sync, io);
+                self.swaps.send_snapshot(header, &self.topology, &self.copies, io);
+            }
+            SwapAction::MergeSnapshot => {
+                self.swaps.merge_snapshot(sync, message, &self.topology, &mut self.copies, &mut self.events, io)?;
+            }
+            SwapAction::Begin(plan) => {
+                self.suspend_connector(sync, io);
+                self.copies.restart_empty(sync, &plan, &mut self.events, io);
+            }
+            SwapAction::Resume(plan, history) => self.resume_connector(sync, &plan, history, io),
+        }
+        Ok(())
+    }
+
+    /// Stops a connector's local module, and holds the calls and operations that are waiting for it or still to come.
+    fn suspend_connector(&mut self, sync: usize, io: &mut NodeIo<'_, '_>) {
+        self.actors.divert(sync, CallRoute::Held);
+        if let Some(copy) = self.copies.index_on_connector(sync) {
+            self.copies[copy].stop_module(&mut self.events);
+            self.operations.hold(copy);
+            self.remote_calls.close(copy, io);
+        }
+    }
+
+    /// Routes a connector's calls as `plan` says, and gives its new module the held operations and calls. `history`
+    /// tells which of the operations the old module had already decided.
+    fn resume_connector(&mut self, sync: usize, plan: &Plan, history: VerdictHistory, io: &mut NodeIo<'_, '_>) {
+        self.actors.reroute(plan, sync, &mut self.copies);
+        if let Some(copy) = self.copies.index_on_connector(sync) {
+            self.remote_calls.open(plan, io.node, &self.copies[copy]);
+            self.events.push_verdict_history(copy, history);
+            self.deliver_verdicts(io);
+            for operation in self.operations.reopen(copy) {
+                self.copies[copy].submit(operation, &mut self.events, io);
+            }
+            self.deliver_verdicts(io);
+        }
+        self.retry_held_calls(io);
+    }
+
+    /// Fails every call and operation that needs a peer which has left. If a connector has lost its last server, all
+    /// calls and operations on that connector fail.
+    fn on_peer_left(&mut self, peer: NodeId, io: &mut NodeIo<'_, '_>) {
+        self.swaps.forget(peer.workspace());
+        for sync in 0..self.plan().architecture().syncs.len() {
+            self.copies.report_departure(sync, peer, &self.topology, io);
+            if self.topology.was_last_server(sync, peer) {
+                self.suspend_connector(sync, io);
+                self.actors.divert(sync, CallRoute::Remote(peer));
+                if let Some(copy) = self.copies.index_on_connector(sync) {
+                    self.operations.close(copy, &mut self.events);
+                    self.deliver_verdicts(io);
+                }
+            }
+        }
+        self.durability.forget(peer);
+        self.operations.fail_sent_to(peer);
+        self.remote_calls.forget(peer);
+        for actor in self.actors.indices() {
+            if self.actors[actor].is_waiting_on(CallRoute::Remote(peer)) {
+                self.wake_actor(actor, Err(CallError::Unreachable), io);
+            }
+        }
+        self.retry_held_calls(io);
     }
 }

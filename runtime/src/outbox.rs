@@ -5,28 +5,38 @@ use plugsync_persistence::Record;
 use plugsync_workspace_model::NodeId;
 
 use crate::envelope::Envelope;
-use crate::node::Glances;
+use crate::probe::ShiftViewPool;
 
-/// The messages that a node has produced. A driver sends them and clears it after each call to the node.
+/// The messages that a node has produced. After each call to the node, a driver sends them and clears the outbox.
 #[derive(Debug, Default)]
 pub struct Outbox {
     bytes: Vec<u8>,
-    /// Each with the sync connector that it tells of.
-    packets: Vec<(NodeId, Delivery, Range<usize>, Option<u16>)>,
+    packets: Vec<OutboxEntry>,
     pub(crate) records: Vec<Record>,
-    /// The last packet's envelope, and where in `bytes` that packet and its content start.
+    /// The last packet's envelope, and the offsets in `bytes` of that packet and of its content. If the next packet is
+    /// identical, it shares these bytes.
     last: Option<(Envelope, usize, usize)>,
-    pub(crate) glances: Glances,
+    pub(crate) shift_views: ShiftViewPool,
+}
+
+/// A [`Packet`] whose bytes are in the outbox's buffer.
+#[derive(Debug)]
+struct OutboxEntry {
+    to: NodeId,
+    delivery: Delivery,
+    range: Range<usize>,
+    /// The sync connector whose state the packet reveals, by which a commit gate finds the packet.
+    sync: Option<u16>,
 }
 
 /// One message to send.
 #[derive(Debug, Clone, Copy)]
 pub struct Packet<'a> {
-    /// The node that it is for.
+    /// The destination.
     pub to: NodeId,
-    /// How it must travel.
+    /// Whether the message must be sent reliably.
     pub delivery: Delivery,
-    /// What to hand to that node. A message that goes to several in a row is the same slice for each.
+    /// The bytes to hand to the destination. Consecutive packets with the same message share one slice.
     pub bytes: &'a [u8],
 }
 
@@ -34,14 +44,14 @@ impl Outbox {
     /// The messages, in the order in which they were produced.
     #[inline]
     pub fn packets(&self) -> impl Iterator<Item = Packet<'_>> {
-        self.packets.iter().map(|(to, delivery, range, _)| Packet {
+        self.packets.iter().map(|OutboxEntry { to, delivery, range, .. }| Packet {
             to: *to,
             delivery: *delivery,
             bytes: &self.bytes[range.clone()],
         })
     }
 
-    /// Takes what a node that [saves](crate::Node::start) wants written in one transaction, which is mostly nothing.
+    /// Takes the records that a [saving](crate::Node::start) node wants written in one transaction. Usually there are none.
     pub fn take_records(&mut self) -> Vec<Record> {
         std::mem::take(&mut self.records)
     }
@@ -52,7 +62,7 @@ impl Outbox {
         self.packets.is_empty() && self.records.is_empty()
     }
 
-    /// Forgets the messages, and keeps the memory.
+    /// Removes the messages, and keeps their memory for reuse.
     #[inline]
     pub fn clear(&mut self) {
         self.bytes.clear();
@@ -60,7 +70,7 @@ impl Outbox {
         self.last = None;
     }
 
-    /// Returns the encoded length.
+    /// Adds a message, and returns its encoded length with the envelope.
     #[inline]
     pub(crate) fn push(
         &mut self,
@@ -71,7 +81,7 @@ impl Outbox {
         content: &[u8],
     ) -> usize {
         let start = match self.last {
-            Some((last, start, inside)) if last == envelope && self.bytes[inside..] == *content => start,
+            Some((last, start, content_start)) if last == envelope && self.bytes[content_start..] == *content => start,
             _ => {
                 let start = self.bytes.len();
                 envelope.write_to(&mut self.bytes);
@@ -80,19 +90,29 @@ impl Outbox {
                 start
             }
         };
-        self.packets.push((to, delivery, start..self.bytes.len(), sync.map(|sync| sync as u16)));
+        self.packets.push(OutboxEntry {
+            to,
+            delivery,
+            range: start..self.bytes.len(),
+            sync: sync.map(|sync| sync as u16),
+        });
         self.bytes.len() - start
     }
 
-    /// Takes the messages of a sync connector out again.
+    /// Takes a sync connector's messages back out, so that a commit gate can hold them.
     pub(crate) fn withhold(&mut self, sync: usize) -> impl Iterator<Item = Packet<'_>> {
-        let withheld = self.packets.extract_if(.., move |(.., of)| *of == Some(sync as u16));
-        withheld.map(|(to, delivery, range, _)| Packet { to, delivery, bytes: &self.bytes[range] })
+        let withheld = self.packets.extract_if(.., move |entry| entry.sync == Some(sync as u16));
+        withheld.map(|OutboxEntry { to, delivery, range, .. }| Packet { to, delivery, bytes: &self.bytes[range] })
     }
 
-    /// Adds one that was withheld.
+    /// Puts back a message that was [withheld](Self::withhold). It cannot be withheld again.
     pub(crate) fn release(&mut self, Packet { to, delivery, bytes }: Packet<'_>) {
-        self.packets.push((to, delivery, self.bytes.len()..self.bytes.len() + bytes.len(), None));
+        self.packets.push(OutboxEntry {
+            to,
+            delivery,
+            range: self.bytes.len()..self.bytes.len() + bytes.len(),
+            sync: None,
+        });
         self.bytes.extend_from_slice(bytes);
         self.last = None;
     }

@@ -1,28 +1,32 @@
+mod shift_views;
+
 use plugsync_cccm::ReplicaEvent;
 use plugsync_refinery::PartId;
 use plugsync_workspace_model::{
     EntityId, NodeId, Operation, OperationId, Store, Time, Turn, Verdict, View, WorkspaceId, Write,
 };
 
-/// Watches synchronized stores from outside their modules. A run goes the same way with a probe or without.
+pub(crate) use shift_views::{ShiftViewPool, ShiftViews};
+
+/// Observes synchronized stores from outside their modules. A run goes the same way with or without a probe.
 pub trait Probe {
-    /// Learns what happened at `node`, on the sync connector with that place in the architecture.
+    /// Receives something that happened at `node`. `connector` is the index of a sync connector in the architecture.
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>);
 
-    /// Whether it has a use for [`Observation::Shifted`] at that time. Each costs a node two views.
+    /// Whether the probe wants [`Observation::Shifted`] at that time. A node must build two views for each of them.
     fn wants_shifts(&self, _now: Time) -> bool {
         true
     }
 
-    /// When its warm-up ends. A driver reports the traffic until then apart from the rest.
+    /// When the probe's warm-up ends. A driver reports the traffic of the warm-up separately from later traffic.
     fn warm_up(&self) -> Time {
         Time::ZERO
     }
 
-    /// Learns what a player's link has carried, in both directions, since the last report.
+    /// Receives the traffic that a player's link has carried, in both directions, since the last report.
     fn carried(&mut self, _now: Time, _player: WorkspaceId, _traffic: WireTraffic) {}
 
-    /// Whether a trial whose time is up should go on, because a write or an operation may yet be answered in time.
+    /// Whether a trial whose time is up should continue, because a write or an operation may yet be answered in time.
     fn awaits_answers(&self, _now: Time) -> bool {
         false
     }
@@ -31,22 +35,22 @@ pub trait Probe {
 /// UDP packets on a link.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct WireTraffic {
-    /// Their length, with the headers of IP, UDP and QUIC.
+    /// The total length of the packets, with the headers of IP, UDP and QUIC.
     pub bytes: u64,
-    /// How many there were.
+    /// The number of packets.
     pub packets: u64,
-    /// How many packets the link's queue dropped for want of room. They are not among the others.
+    /// How many packets the link's queue dropped because it was full. They are not counted in `bytes` or `packets`.
     pub dropped: u64,
-    /// How many reliable packets waited for longer than the queue holds. They are among the others.
+    /// How many reliable packets waited for longer than the queue's limit. They are counted in `bytes` and `packets`.
     pub delayed: u64,
 }
 
-/// How up to date the copy is that a read was answered from.
+/// The copy that a read was answered from, and how up to date it is.
 #[derive(Debug, Clone, Copy)]
 pub struct Source<'a> {
     /// The copy, unless it is on another node.
     pub copy: Option<&'a Store>,
-    /// When the newest message that the reader has from another copy was sent. It knows nothing later of theirs.
+    /// The send time of the newest message that the reader has from another copy. It knows of no later remote change.
     pub heard: Time,
 }
 
@@ -55,7 +59,7 @@ pub struct Source<'a> {
 pub struct Caller {
     /// The actor in the plan.
     pub actor: PartId,
-    /// The store's place in the actor's wiring.
+    /// The store's index in the actor's wiring.
     pub store: usize,
 }
 
@@ -65,105 +69,105 @@ pub struct Caller {
 pub enum Observation<'a> {
     /// The only master of a store has filled it.
     Began {
-        /// Its copy.
+        /// The master's copy.
         store: &'a Store,
-        /// Whether the game has run before, so that this is all that is left of that.
+        /// Whether the game has run before. If so, this copy is all that survives of the earlier run.
         is_resumed: bool,
     },
-    /// The authority has put its copy under other rules.
+    /// The authority has put its copy under new rules.
     Amended(&'a Store),
     /// A transaction is on its way to the disk.
     Saving {
-        /// How many entities it writes or removes.
+        /// How many entities the transaction writes or removes.
         writes: usize,
     },
     /// Writes took effect at their entities' master.
     Committed {
         /// The writes.
         writes: &'a [Write],
-        /// The time that the master stamped them with, by its own clock.
+        /// The time that the master stamped the writes with, by its own clock.
         stamp: Time,
     },
     /// A turn took its place in the authority's order.
     Decided {
         /// The turn.
         turn: &'a Turn,
-        /// What the authority made of it.
+        /// The authority's verdict on the turn.
         verdict: Verdict,
-        /// Its writes, if the authority took them from another node and did not run the rules.
+        /// The turn's writes, if the authority took them from another node and did not run the rules.
         adopted: Option<&'a [Write]>,
-        /// The authority's copy after it.
+        /// The authority's copy after the turn.
         store: &'a Store,
-        /// The time that the authority stamped its writes with, by its own clock.
+        /// The time that the authority stamped the turn's writes with, by its own clock.
         stamp: Time,
     },
     /// The rules were run.
     Evaluated {
-        /// What for.
+        /// The turn that they were run for.
         turn: &'a Turn,
-        /// Whether that was on a guess at the world.
+        /// Whether they were run on a predicted world.
         is_guess: bool,
     },
     /// An operation got its number.
     Submitted(&'a Operation),
-    /// Its workspace learnt its final verdict.
+    /// An operation's workspace learnt the final verdict.
     Settled {
         /// The operation.
         id: OperationId,
         /// The verdict.
         verdict: Verdict,
     },
-    /// The read that is reported next is the first to show its actor what came of an operation, or its effect.
+    /// The read that is reported next is the first to show an actor the verdict on its operation, or the effect.
     Shown {
-        /// Who submitted it.
+        /// The actor that submitted the operation.
         caller: Caller,
-        /// Its number, unless it was refused before it got one.
+        /// The operation's number, unless it was refused before it got one.
         number: Option<u64>,
-        /// What is shown, which may be a prediction.
+        /// The verdict that is shown, which may be a prediction.
         verdict: Verdict,
-        /// When it was submitted.
+        /// When the operation was submitted.
         started: Time,
-        /// If not, a refusal was wrongly predicted before.
+        /// Whether this is the operation's first verdict. If it is not, a refusal was wrongly predicted earlier.
         is_first: bool,
     },
-    /// A read was put off.
+    /// A read was not answered at once.
     Waiting(Caller),
     /// A read completed.
     Read {
-        /// Who read.
+        /// The reader.
         caller: Caller,
-        /// Whether the answer was put off, even for no time.
+        /// Whether the answer was deferred, even if it came at the same instant.
         waited: bool,
-        /// What it returned.
+        /// What the read returned.
         view: &'a View,
-        /// Where that came from.
+        /// The copy that the view came from.
         source: Source<'a>,
-        /// The time from one of the actor's frames to the next, unless the game's own loop paces it.
+        /// The time from one of the actor's frames to the next, unless the game's own loop paces the actor.
         period: Option<Time>,
     },
     /// A copy has answered a read from another node of its own workspace.
     Served {
-        /// Who read.
+        /// The reader.
         caller: Caller,
         /// The copy.
         source: Source<'a>,
     },
-    /// A write was put off.
+    /// A write was not answered at once.
     Writing(Caller),
     /// A write was refused.
     Refused(Caller),
     /// A write completed, and the writer's own store shows it.
     Wrote {
-        /// Who wrote.
+        /// The writer.
         caller: Caller,
         /// When the write began.
         started: Time,
     },
-    /// An actor has given an entity a name, for people to know it by.
+    /// An actor has given an entity a display name.
     Labelled {
         /// The entity.
         entity: EntityId,
-        /// Its name.
+        /// The display name.
         label: &'a str,
     },
     /// A message or a timer changed what a read would show. Both views hold the same entities, in the same order.
@@ -172,30 +176,30 @@ pub enum Observation<'a> {
         callers: &'a [Caller],
         /// What a read would have returned just before.
         before: &'a View,
-        /// What it would return just after.
+        /// What a read would return just after.
         after: &'a View,
     },
-    /// A swap has reached this node. Until now, its reads were the last module's.
+    /// A swap has reached this node. Until now, the previous module answered the node's reads.
     Swapped {
         /// The connector's epoch under the new module.
         epoch: u32,
     },
-    /// The authority has lost a workspace. What that had spawned, and the authority never heard of, is gone with it.
+    /// The authority has lost a workspace. Any of that workspace's spawns that never reached the authority are lost too.
     Departed {
         /// The workspace.
         owner: WorkspaceId,
-        /// The authority's copy, whose entities of that owner go by a commit.
+        /// The authority's copy. The workspace's entities that are in this copy will be removed by a commit.
         heard: &'a Store,
     },
-    /// A replica has done something else of note.
+    /// A replica reported an event of its own.
     ReplicaEvent(ReplicaEvent<'a>),
     /// A message went to another workspace.
     Sent {
-        /// The node that it is for.
+        /// The destination.
         to: NodeId,
-        /// Its encoded length, with the envelope.
+        /// The message's encoded length, with the envelope.
         bytes: usize,
-        /// How many entities' states it carries.
+        /// How many entities' states the message carries.
         states: usize,
     },
 }

@@ -1,135 +1,126 @@
-//! An actor on a node: its loop, its pace, and where its calls go.
+//! The actors on a node.
+
+mod running;
 
 use std::cell::Cell;
+use std::ops::{Index, IndexMut, Range};
 use std::rc::Rc;
 
-use plugsync_refinery::{PartId, Plan};
-use plugsync_workspace_model::architecture::{ComponentId, ValidActor};
-use plugsync_workspace_model::{Launch, NodeId, Seed, Task, Time};
+use plugsync_refinery::{Plan, RoleId};
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{NodeId, Seed, Time};
 
-use super::Guarded;
-use super::operations::Tickets;
-use crate::Caller;
-use crate::roster::counterpart;
+use super::copies::StoreCopies;
+use super::events::{EventQueues, Wakeup};
+use super::topology::NodeTopology;
+use running::ActorOrigin;
+pub(super) use running::{CallRoute, PendingCall, RunningActor};
 
-pub(super) struct Running {
-    pub(super) part: PartId,
-    pub(super) component: ComponentId,
-    pub(super) task: Task,
-    /// The loop that takes over once this one's call is answered.
-    pub(super) successor: Option<Task>,
-    pub(super) lines: Vec<Line>,
-    pub(super) waiting: Option<(Pending, Route)>,
-    pub(super) tickets: Tickets,
-    pub(super) pace: Pace,
-    /// The instant of the last call, and how many were made in it.
-    pub(super) burst: (Time, u32),
-    /// When the answer to its last remote read was sent.
-    pub(super) last_reply: Time,
-    seed: Seed,
-    pub(super) spawned: Rc<Cell<u64>>,
+/// The actors in the order of their declaration. An actor's index never changes.
+pub(super) struct Actors {
+    running: Vec<RunningActor>,
+    /// The counter in the id of the next entity that any actor on this node spawns.
+    spawn_counter: Rc<Cell<u64>>,
 }
 
-/// What starts an actor's frames.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pace {
-    Timer {
-        period: Time,
-        next: Time,
-    },
-    /// The driver does. The actor is ready for one while it waits for nothing else.
-    Driver {
-        is_ready: bool,
-    },
-}
+impl Actors {
+    /// Creates the actors that `plan` puts on a node, routes their calls, and schedules their first run for `now`.
+    pub(super) fn start(
+        plan: &Plan,
+        node: NodeId,
+        seed: Seed,
+        now: Time,
+        copies: &mut StoreCopies,
+        events: &mut EventQueues,
+    ) -> Self {
+        let spawn_counter = Rc::default();
+        let mut running = Vec::new();
+        for (id, component) in plan.architecture().components().filter(|(id, _)| plan.home(*id) == RoleId::of(node)) {
+            let Some(declared) = plan.architecture().actor(id) else { continue };
+            let origin = ActorOrigin { node, seed: seed.named(&component.name), spawned: Rc::clone(&spawn_counter) };
+            let mut actor = RunningActor::new(running.len(), plan, id, declared, origin, now);
+            actor.route_all(plan, copies);
+            events.set_timer(now, Wakeup::Actor(running.len()));
+            running.push(actor);
+        }
+        Self { running, spawn_counter }
+    }
 
-/// Where an actor's calls to one store go.
-#[derive(Clone, Copy)]
-pub(super) struct Line {
-    pub(super) route: Route,
-    pub(super) sync: Option<usize>,
-}
+    #[inline]
+    pub(super) fn indices(&self) -> Range<usize> {
+        0..self.running.len()
+    }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Route {
-    Copy(usize),
-    Remote(NodeId),
-    /// Nowhere, until a swap is over.
-    Held,
-}
+    pub(super) fn of_component(&self, component: ComponentId) -> Option<&RunningActor> {
+        self.running.iter().find(|actor| actor.component() == component)
+    }
 
-/// A call that has begun.
-#[derive(Clone, Copy)]
-pub(super) struct Pending {
-    pub(super) store: usize,
-    pub(super) is_read: bool,
-    pub(super) started: Time,
-}
+    pub(super) fn of_component_mut(&mut self, component: ComponentId) -> Option<&mut RunningActor> {
+        self.running.iter_mut().find(|actor| actor.component() == component)
+    }
 
-/// What the actors of one node start with.
-pub(super) struct Cradle {
-    pub(super) node: NodeId,
-    pub(super) seed: Seed,
-    pub(super) spawned: Rc<Cell<u64>>,
-    pub(super) now: Time,
-}
+    /// The index of the actor that is `part` of the plan, if it is waiting for an answer along `route`.
+    #[inline]
+    pub(super) fn find_waiting(&self, part: u32, route: CallRoute) -> Option<usize> {
+        self.running.iter().position(|actor| actor.part().0 == part && actor.is_waiting_on(route))
+    }
 
-impl Running {
-    /// An actor whose calls go nowhere until they are [routed](Self::route).
-    pub(super) fn new(plan: &Plan, component: ComponentId, actor: &ValidActor, cradle: &Cradle) -> Self {
-        let Cradle { node, now, .. } = *cradle;
-        let (seed, spawned) = (cradle.seed.named(&plan.architecture().component(component).name), &cradle.spawned);
-        let line = |store: &ComponentId| Line { route: Route::Held, sync: plan.architecture().sync_of(*store) };
-        let launch = Launch { wiring: &actor.wiring, node, spawned: Rc::clone(spawned), seed, now };
-        Self {
-            part: plan.allocated(component),
-            component,
-            task: Task::new(&actor.prepared, launch),
-            successor: None,
-            lines: actor.calls.iter().map(line).collect(),
-            waiting: None,
-            tickets: Tickets::default(),
-            pace: Pace::Timer { period: actor.period(), next: now + seed.phase(actor.period()) },
-            burst: (now, 0),
-            last_reply: Time::MIN,
-            seed,
-            spawned: Rc::clone(spawned),
+    /// Routes every actor's calls on a connector as `plan` says.
+    pub(super) fn reroute(&mut self, plan: &Plan, sync: usize, copies: &mut StoreCopies) {
+        for actor in &mut self.running {
+            actor.route_connector(plan, Some(sync), copies);
         }
     }
 
-    /// What another loop for this actor starts with.
-    pub(super) fn relaunch<'a>(&self, actor: &'a ValidActor, node: NodeId, now: Time) -> Launch<'a> {
-        Launch { wiring: &actor.wiring, node, spawned: Rc::clone(&self.spawned), seed: self.seed, now }
+    /// Sends every actor's calls on a connector along `route`, whatever the plan says.
+    pub(super) fn divert(&mut self, sync: usize, route: CallRoute) {
+        for actor in &mut self.running {
+            actor.divert(sync, route);
+        }
     }
 
-    /// Sends the calls to stores on one connector, or on none, where `plan` has them go.
-    pub(super) fn route(&mut self, plan: &Plan, sync: Option<usize>, node: NodeId, copies: &mut [Guarded]) {
-        let lines = self.lines.iter_mut().zip(plan.parts()[&self.part].kind.callees()).enumerate();
-        for (place, (line, first)) in lines.filter(|(_, (line, _))| line.sync == sync) {
-            let store = plan.store_behind(*first);
-            line.route = match copies.iter_mut().find(|copy| copy.part == store) {
-                Some(copy) => {
-                    copy.callers.push(Caller { actor: self.part, store: place });
-                    Route::Copy(copy.post.place)
-                }
-                None => Route::Remote(counterpart(node, plan.parts()[&store].role)),
+    /// Gives each actor the rate and the behaviour that it has in the `new` plan.
+    pub(super) fn on_new_plan(&mut self, old: &Plan, new: &Plan, now: Time, events: &mut EventQueues) {
+        for actor in &mut self.running {
+            actor.on_new_plan(old, new, now, events);
+        }
+    }
+
+    /// Gives the actors the entities that this node spawned in an earlier run of a stored world. New spawns are counted
+    /// from `first`, or from above the highest stored counter if that is more.
+    pub(super) fn adopt_stored_entities(&mut self, first: u64, topology: &NodeTopology, copies: &StoreCopies) {
+        let (node, architecture) = (topology.id(), topology.plan().architecture());
+        let mut next_counter = first;
+        for copy in copies.iter() {
+            let spawned_here =
+                || copy.store().owned_by(node.workspace()).filter(|id| id.spawner == node && !copy.has_rules());
+            next_counter = spawned_here().map(|id| id.counter.saturating_add(1)).fold(next_counter, u64::max);
+            // A store does not record which actor spawned an entity, so all go to the actor that keeps the most there.
+            let entities_kept = |actor: &RunningActor| {
+                let declared = architecture.actor(actor.component())?;
+                Some(declared.prepared.kept_in(declared.calls.iter().position(|store| *store == copy.component())?))
             };
+            let candidates = self.running.iter().rev().filter_map(|actor| Some((entities_kept(actor)?, actor)));
+            if let Some((_, actor)) = candidates.max_by_key(|(kept, _)| *kept) {
+                actor.task().adopt(spawned_here());
+            }
         }
+        self.spawn_counter.set(next_counter);
     }
+}
 
-    /// Sends a connector's calls another way. One that waits for the copy on this node is held, to be put again.
-    pub(super) fn divert(&mut self, sync: usize, route: Route) {
-        self.lines.iter_mut().filter(|line| line.sync == Some(sync)).for_each(|line| line.route = route);
-        if matches!(self.waiting, Some((call, Route::Copy(_))) if self.lines[call.store].sync == Some(sync)) {
-            self.hold();
-        }
+impl Index<usize> for Actors {
+    type Output = RunningActor;
+
+    #[inline]
+    fn index(&self, actor: usize) -> &RunningActor {
+        &self.running[actor]
     }
+}
 
-    pub(super) fn hold(&mut self) {
-        self.waiting = self.waiting.map(|(call, _)| (call, Route::Held));
-    }
-
-    pub(super) fn waits_on(&self) -> Option<Route> {
-        self.waiting.map(|(_, route)| route)
+impl IndexMut<usize> for Actors {
+    #[inline]
+    fn index_mut(&mut self, actor: usize) -> &mut RunningActor {
+        &mut self.running[actor]
     }
 }

@@ -1,251 +1,153 @@
-//! A copy of a store with the replica in front of it, and what a probe sees of the two.
+//! The copies of stores on a node, each with the replica of its connector's module in front of it.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
-use std::slice;
-use std::sync::Arc;
+mod deduplication;
+mod host;
+mod store_copy;
 
-use plugsync_cccm::{Context, Event, PeerEvent, Replica, Seat, SoleCopy};
-use plugsync_persistence::{SaveBatcher, Saved};
-use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
-use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership, ValidKind};
-use plugsync_workspace_model::{EntitySetVersion, NodeId, Seed, Store, Time, Turn, View};
+use std::ops::{Index, IndexMut};
 
-use super::docket::{Docket, Service};
-use super::glance::Glance;
-use super::host::{CopyHost, Post};
-use super::vault::Vault;
-use super::{Alarm, Io, Shared};
-use crate::roster::{authority, empty_copy, first_state, is_spread};
-use crate::{Caller, Observation, Source};
+use plugsync_cccm::{Event, Incoming, PeerEvent};
+use plugsync_persistence::Saved;
+use plugsync_refinery::{PartId, Plan, RoleId};
+use plugsync_workspace_model::architecture::{ComponentId, Ownership, ValidKind};
+use plugsync_workspace_model::{NodeId, Seed};
 
-/// A store that is declared on this node. While its connector is centralized elsewhere, it is empty.
-pub(super) struct Guarded {
-    pub(super) post: Post,
-    pub(super) part: PartId,
-    pub(super) component: ComponentId,
-    pub(super) store: Store,
-    pub(super) has_rules: bool,
-    pub(super) docket: Docket,
-    /// The actors on this node that call it.
-    pub(super) callers: Vec<Caller>,
-    /// When the newest message that it has had from another copy was sent.
-    pub(super) heard: Time,
-    seat: Seat,
-    replica: Box<dyn Replica>,
-    /// The roles whose nodes the replica hears of.
-    peer_roles: Vec<RoleId>,
-}
+use super::events::EventQueues;
+use super::io::NodeIo;
+use super::topology::NodeTopology;
+use super::visit::Visit;
+use crate::Observation;
+use crate::roster::{empty_copy, is_spread};
+pub(super) use store_copy::StoreCopy;
 
-pub(super) fn start(
-    plan: &Plan,
-    seed: Seed,
-    saved: Option<&Saved>,
-    shared: &mut Shared,
-    io: &mut Io<'_, '_>,
-) -> Vec<Guarded> {
-    let (architecture, node) = (plan.architecture(), io.node);
-    let mut copies = Vec::new();
-    for (id, component) in architecture.components().filter(|(id, _)| plan.home(*id) == RoleId::of(node)) {
-        let ValidKind::Store(schema) = &component.kind else { continue };
-        let (sync, has_rules) = (architecture.sync_of(id), schema.rules().is_some());
-        let alone = if has_rules { Ownership::Rules } else { Ownership::Authority };
-        let mut copy = Guarded {
-            post: Post { place: copies.len(), sync, ..Post::default() },
-            part: plan.allocated(id),
-            component: id,
-            store: sync.map_or_else(|| Store::under(node, Arc::clone(schema), Time::ZERO), |it| empty_copy(plan, it)),
-            has_rules,
-            docket: Docket::default(),
-            callers: Vec::new(),
-            heard: Time::MIN,
-            seat: Seat {
-                node,
-                authority: sync.map_or(node, |sync| authority(plan, sync)),
-                ownership: sync.map_or(alone, |sync| architecture.syncs[sync].terms.ownership),
-                seed: seed.named(&component.name),
-            },
-            replica: Box::new(SoleCopy::of(schema)),
-            peer_roles: Vec::new(),
-        };
-        let is_only_master = copy.seat.is_authority() && sync.is_none_or(|sync| !is_spread(plan, sync));
-        let is_full = is_only_master && copy.fill(plan, saved, shared, io);
-        copy.install(plan, is_full, shared, io);
-        copies.push(copy);
-    }
-    copies
-}
+/// The copies in the order of their declaration. A copy's index never changes.
+pub(super) struct StoreCopies(Vec<StoreCopy>);
 
-/// A master's peers are the other copies or, if there are none, the nodes that send it calls or operations.
-fn peer_roles(plan: &Plan, store: PartId, sync: usize) -> Vec<RoleId> {
-    let authority = plan.authority(sync);
-    let home = plan.parts()[&authority].role;
-    let connector = &plan.architecture().syncs[sync];
-    match connector.terms.masters {
-        Masters::Authority | Masters::Servers if store != authority => return vec![home],
-        Masters::Authority => {}
-        _ => return connector.stores.iter().map(|store| plan.home(*store)).collect(),
-    }
-    if connector.terms.ownership == Ownership::Rules {
-        return connector.stores.iter().map(|store| plan.home(*store)).filter(|role| *role != home).collect();
-    }
-    let takes_part = |id: PartId, kind: &PartKind| match kind {
-        PartKind::Cccm { sync: other, .. } => *other == sync,
-        PartKind::Transmitter { .. } => plan.store_behind(id) == store,
-        _ => false,
-    };
-    let parts = plan.parts().iter().filter(|(_, part)| !part.role.shares_workspace_with(home));
-    parts.filter(|(id, part)| takes_part(**id, &part.kind)).map(|(_, part)| part.role).collect()
-}
-
-impl Guarded {
-    /// Fills the only master's copy from a stored world, or else by its rules. Returns whether it did either.
-    fn fill(&mut self, plan: &Plan, saved: Option<&Saved>, shared: &mut Shared, io: &mut Io<'_, '_>) -> bool {
-        let stored = saved.and_then(|saved| saved.stores.get(&self.component));
-        if let Some(stored) = stored {
-            self.store.overwrite(stored.entities.view(), io.now);
-            self.store.set_tick(self.store.view().schema().rules().map_or(0, |rules| rules.tick_at(io.now)));
+impl StoreCopies {
+    /// Creates a copy of each store that is declared on the node, and starts its module.
+    pub(super) fn start(
+        plan: &Plan,
+        seed: Seed,
+        saved: Option<&Saved>,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) -> Self {
+        let node = io.node;
+        let mut copies = Vec::new();
+        for (id, component) in plan.architecture().components().filter(|(id, _)| plan.home(*id) == RoleId::of(node)) {
+            let ValidKind::Store(schema) = &component.kind else { continue };
+            let mut copy = StoreCopy::new(copies.len(), plan, id, schema, node, seed.named(&component.name));
+            copy.start(plan, saved, events, io);
+            copies.push(copy);
         }
-        let is_full = stored.is_some() || (self.has_rules && self.store.found(io.now).is_ok());
-        let is_resumed = saved.is_some_and(|saved| saved.time > Time::ZERO);
-        io.observe(self.post.sync, Observation::Began { store: &self.store, is_resumed });
-
-        let Some((saved, strategy)) = saved.zip(plan.architecture().persistent.get(&self.component)) else {
-            return is_full;
-        };
-        let archive = SaveBatcher::new(self.component, strategy.clone(), &self.store, stored.cloned());
-        self.post.vault = Some(Box::new(Vault::new(archive)));
-        let regulars = BTreeSet::from_iter(saved.players.values().copied().chain([io.node.workspace()]));
-        for &player in stored.iter().flat_map(|stored| &stored.present) {
-            let turn = if regulars.contains(&player) { Turn::Pause(player) } else { Turn::Leave(player) };
-            self.handle(shared, io, |_, cx| cx.play(&turn));
-        }
-        is_full
+        Self(copies)
     }
 
-    /// Starts the module that `plan` puts in front of this copy, if it has any use for it. The store may be `full`.
-    pub(super) fn install(&mut self, plan: &Plan, is_full: bool, shared: &mut Shared, io: &mut Io<'_, '_>) {
-        if let Some(sync) = self.post.sync.filter(|_| self.has_rules || plan.parts().contains_key(&self.part)) {
-            let connector = &plan.architecture().syncs[sync];
-            let attributes = (&connector.terms, &connector.placement, connector.routing);
-            self.replica =
-                plugsync_cluster::start(&*connector.cccm, attributes, &self.seat, || first_state(plan, sync));
-            (self.post.epoch, self.peer_roles) = (Some(plan.epochs()[sync]), peer_roles(plan, self.part, sync));
+    #[inline]
+    pub(super) fn iter(&self) -> impl Iterator<Item = &StoreCopy> {
+        self.0.iter()
+    }
+
+    pub(super) fn of_component(&self, component: ComponentId) -> Option<&StoreCopy> {
+        self.0.iter().find(|copy| copy.component() == component)
+    }
+
+    pub(super) fn of_part_mut(&mut self, part: PartId) -> Option<&mut StoreCopy> {
+        self.0.iter_mut().find(|copy| copy.part() == part)
+    }
+
+    pub(super) fn on_connector(&self, sync: usize) -> Option<&StoreCopy> {
+        self.0.iter().find(|copy| copy.sync() == Some(sync))
+    }
+
+    #[inline]
+    pub(super) fn on_connector_mut(&mut self, sync: usize) -> Option<&mut StoreCopy> {
+        self.0.iter_mut().find(|copy| copy.sync() == Some(sync))
+    }
+
+    pub(super) fn index_on_connector(&self, sync: usize) -> Option<usize> {
+        self.on_connector(sync).map(StoreCopy::index)
+    }
+
+    /// Hands a replica a datagram from a copy that is not its peer, unless the datagram was meant for another module.
+    pub(super) fn receive_aside(
+        &mut self,
+        sync: usize,
+        epoch: u32,
+        message: Incoming<'_>,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        if let Some(copy) = self.on_connector_mut(sync).filter(|copy| copy.epoch() == Some(epoch)) {
+            copy.with_replica_observed(Event::Message(message), events, io, |replica, cx| {
+                replica.overhear(message, cx)
+            });
         }
-        self.handle(shared, io, |replica, cx| {
-            if is_full {
-                replica.take_over(cx);
+    }
+
+    /// Tells each replica that has the node as a peer that the node has joined or left.
+    pub(super) fn on_peer(&mut self, event: PeerEvent, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
+        for copy in &mut self.0 {
+            copy.on_peer(event, events, io);
+        }
+    }
+
+    pub(super) fn on_visit(&mut self, visit: Visit) {
+        for copy in &mut self.0 {
+            copy.on_visit(visit);
+        }
+    }
+
+    /// Gives the stores that are on no connector the rules that they have in `plan`. Other stores get theirs by a swap.
+    pub(super) fn amend_unsynchronized(&mut self, plan: &Plan) {
+        for copy in self.0.iter_mut().filter(|copy| copy.sync().is_none()) {
+            if let Some(schema) = plan.architecture().schema(copy.component()) {
+                copy.amend(schema);
             }
-            replica.begin(cx);
-        });
-    }
-
-    /// Ends the module, and keeps the store.
-    pub(super) fn retire(&mut self, shared: &mut Shared) {
-        (self.replica, self.post.epoch, self.post.frontier) = (Box::new(SoleCopy::default()), None, 0);
-        self.post.books.strike_undecided();
-        self.docket.service = Service::Held;
-        self.peer_roles.clear();
-        self.callers.clear();
-        shared.timers.cancel(|alarm| matches!(alarm, Alarm::Replica(copy, _) if copy == self.post.place));
-    }
-
-    #[inline]
-    pub(super) fn is_peer(&self, node: NodeId) -> bool {
-        self.peer_roles.contains(&RoleId::of(node))
-    }
-
-    /// Tells the replica of a node that has come or gone, if that is one of its peers.
-    pub(super) fn tell(&mut self, event: PeerEvent, shared: &mut Shared, io: &mut Io<'_, '_>) {
-        if matches!(event, PeerEvent::Joined(node) | PeerEvent::Left(node) if self.is_peer(node)) {
-            self.handle(shared, io, |replica, cx| replica.peer(event, cx));
         }
     }
 
-    /// See [`Replica::awaited`].
-    pub(super) fn awaited(&self, now: Time) -> Vec<(NodeId, Time)> {
-        self.replica.awaited(now)
-    }
-
-    /// Puts what a read returns now into `view`.
-    #[inline]
-    pub(super) fn show(&self, now: Time, view: &mut View) {
-        view.copy_from(self.store.view(), slice::from_ref(&(0..self.store.view().len())));
-        self.replica.show_all(now, &self.store, view);
-    }
-
-    #[inline]
-    pub(super) fn source(&self) -> Source<'_> {
-        // Other workspaces' calls take effect at an authority without any message from a copy.
-        Source { copy: Some(&self.store), heard: if self.seat.is_authority() { Time::MAX } else { self.heard } }
-    }
-
-    /// Lets the replica handle something.
-    #[inline]
-    pub(super) fn handle<T>(
+    /// Empties the copy on a connector and starts the module of `plan`, which fills the copy as it would a joiner's.
+    pub(super) fn restart_empty(
         &mut self,
-        shared: &mut Shared,
-        io: &mut Io<'_, '_>,
-        handler: impl FnOnce(&mut dyn Replica, &mut Context<'_>) -> T,
-    ) -> T {
-        let now = io.now;
-        let mut host = CopyHost { post: &mut self.post, shared, io };
-        handler(&mut *self.replica, &mut Context::new(now, &self.seat, &mut self.store, &mut host))
+        sync: usize,
+        plan: &Plan,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        if let Some(copy) = self.on_connector_mut(sync) {
+            copy.restart_empty(empty_copy(plan, sync), plan, events, io);
+        }
     }
 
-    /// Lets the replica handle an event, and shows a probe what that did to the entities which it touches.
-    #[inline]
-    pub(super) fn watch<T>(
-        &mut self,
-        event: Event<'_>,
-        shared: &mut Shared,
-        io: &mut Io<'_, '_>,
-        handler: impl FnOnce(&mut dyn Replica, &mut Context<'_>) -> T,
-    ) -> T {
-        let is_watched = !self.callers.is_empty() && io.probe.as_ref().is_some_and(|probe| probe.wants_shifts(io.now));
-        let Some(sync) = self.post.sync.filter(|_| is_watched) else { return self.handle(shared, io, handler) };
-        let mut glance = io.outbox.glances.borrow(sync, self.store.view().schema());
-        let (census, frontier) = (self.store.view().census(), self.post.frontier);
-        glance.rows.clear();
-        // Under rules, a replica may show other entities than its store has.
-        if self.has_rules {
-            glance.rows.push(0..self.store.view().len());
-        } else {
-            self.replica.touches(event, &self.store, &mut glance.rows);
+    /// Tells the probe that a master on a connector has lost a peer's workspace.
+    pub(super) fn report_departure(&self, sync: usize, peer: NodeId, topology: &NodeTopology, io: &mut NodeIo<'_, '_>) {
+        let Some(copy) = self.on_connector(sync) else { return };
+        let (plan, owner, server) = (topology.plan(), peer.workspace(), topology.authority(sync));
+        if is_spread(plan, sync) {
+            // With several masters, each master drops the player's entities by itself, so no commit removes them.
+            let players_write = plan.architecture().syncs[sync].terms.ownership == Ownership::Spawner;
+            if players_write && owner.index != server.workspace().index && io.probe.is_some() {
+                io.observe(Some(sync), Observation::Departed { owner, heard: &empty_copy(plan, sync) });
+            }
+        } else if server == topology.id() {
+            io.observe(Some(sync), Observation::Departed { owner, heard: copy.store() });
         }
-        let is_touched = !glance.rows.is_empty();
-        if is_touched {
-            show_rows(&*self.replica, &self.store, &glance.rows, io.now, &mut glance.before);
-        }
-
-        let result = self.handle(shared, io, handler);
-
-        // An event that steps on is no correction.
-        if is_touched && frontier == self.post.frontier {
-            self.look_again(census, io.now, &mut glance);
-            let Glance { before, after, .. } = &*glance;
-            io.observe(Some(sync), Observation::Shifted { callers: &self.callers, before, after });
-        }
-        io.outbox.glances.give_back(sync, glance);
-        result
-    }
-
-    /// Fills a glance's second view, and leaves both with the same entities.
-    #[inline]
-    fn look_again(&self, census: EntitySetVersion, now: Time, glance: &mut Glance) {
-        if self.has_rules {
-            self.show(now, &mut glance.after);
-            return glance.align();
-        }
-        if !census.matches(self.store.view().census()) {
-            glance.follow_rows(&self.store);
-        }
-        show_rows(&*self.replica, &self.store, &glance.rows, now, &mut glance.after);
     }
 }
 
-#[inline]
-fn show_rows(replica: &dyn Replica, store: &Store, rows: &[Range<usize>], now: Time, view: &mut View) {
-    view.copy_from(store.view(), rows);
-    replica.show(now, store, rows, view);
+impl Index<usize> for StoreCopies {
+    type Output = StoreCopy;
+
+    #[inline]
+    fn index(&self, copy: usize) -> &StoreCopy {
+        &self.0[copy]
+    }
+}
+
+impl IndexMut<usize> for StoreCopies {
+    #[inline]
+    fn index_mut(&mut self, copy: usize) -> &mut StoreCopy {
+        &mut self.0[copy]
+    }
 }

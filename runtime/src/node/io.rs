@@ -5,15 +5,16 @@ use plugsync_workspace_model::{NodeId, Time};
 use crate::envelope::{Envelope, Lane};
 use crate::{Observation, Outbox, Probe};
 
-/// What a driver lends to a node for one call.
-pub(super) struct Io<'a, 'p> {
+/// The time, outbox and probe that a driver lends to a node for one call.
+pub(super) struct NodeIo<'a, 'p> {
     pub(super) now: Time,
     pub(super) node: NodeId,
     pub(super) outbox: &'a mut Outbox,
     pub(super) probe: Option<&'a mut (dyn Probe + 'p)>,
 }
 
-impl Io<'_, '_> {
+impl NodeIo<'_, '_> {
+    /// Reports to the probe, if there is one. Stores that are on no sync connector are not observed.
     #[inline]
     pub(super) fn observe(&mut self, sync: Option<usize>, observation: Observation<'_>) {
         if let (Some(probe), Some(sync)) = (&mut self.probe, sync) {
@@ -21,7 +22,7 @@ impl Io<'_, '_> {
         }
     }
 
-    /// Sends a message, which counts as traffic of `sync` if it leaves the workspace.
+    /// Sends a message. If the message leaves the workspace, it counts as traffic of the connector `sync`.
     #[inline]
     pub(super) fn send(&mut self, to: NodeId, delivery: Delivery, lane: Lane, sync: Option<usize>, message: &Message) {
         let bytes = self.outbox.push(to, delivery, Envelope { lane, sent: self.now }, sync, message.bytes());

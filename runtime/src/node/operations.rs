@@ -1,241 +1,236 @@
-//! Takes operations from actors to their stores' modules, and verdicts back to their tickets.
+//! Takes operations from actors to their stores' replicas, and verdicts back to the actors' tickets.
+//!
+//! An operation is numbered and queued on its store's node, and its ticket is kept on its actor's node. The two are the
+//! same node unless the workspace is split over several.
+
+mod pending;
+mod tickets;
 
 use std::collections::BTreeMap;
 
-use plugsync_cccm::wire::{Decoder, Malformed};
-use plugsync_cccm::{Delivery, VerdictHistory};
-use plugsync_refinery::{PartId, RoleId};
-use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{
-    CallError, NodeId, OperationId, Outcome, Promise, Submission, Tick, Time, Verdict, limits,
-};
-use serde::{Deserialize, Serialize};
+use plugsync_cccm::wire::{Decoder, Malformed, Message};
+use plugsync_cccm::{Delivery, Incoming};
+use plugsync_refinery::{PartId, Plan, RoleId};
+use plugsync_workspace_model::architecture::{ComponentId, ValidKind};
+use plugsync_workspace_model::{CallError, NodeId, Operation, OperationId, Submission, Tick, limits};
 
-use super::docket::{Origin, Service};
-use super::vault::Held;
-use super::{Io, Node};
+use super::actors::RunningActor;
+use super::copies::{StoreCopies, StoreCopy};
+use super::events::EventQueues;
+use super::io::NodeIo;
+use super::topology::NodeTopology;
+use super::verdict::{AddressedVerdict, ReplicaVerdict, TicketId, TicketUpdate};
 use crate::envelope::Lane;
 use crate::{Caller, Observation};
+use pending::{PendingOperations, QueueState};
+use tickets::OpenTickets;
 
-/// An actor's operations that have no final verdict yet.
-#[derive(Default)]
-pub(super) struct Tickets {
-    /// By serial.
-    open: BTreeMap<u64, Open>,
-    count: u64,
-    /// What the next read of each one's store is the first to show. This is only kept for a probe.
-    fresh: Vec<Fresh>,
+/// This workspace's operations that have no final verdict yet.
+pub(super) struct OperationLog {
+    /// Whether any store of the game has rules. Without rules there are no operations, and calls skip the log.
+    is_enabled: bool,
+    /// One queue for each local copy, by the copy's index.
+    pending: Vec<PendingOperations>,
+    /// The tickets of each local actor that has submitted an operation, by the actor's part.
+    tickets: BTreeMap<u32, OpenTickets>,
+    /// A reusable buffer for encoding.
+    message: Message,
 }
 
-struct Fresh {
-    store: usize,
-    started: Time,
-    telling: Telling,
-    is_first: bool,
+/// An operation that is ready to be submitted to a local replica.
+pub(super) struct NumberedOperation {
+    /// The index of the replica's copy.
+    pub(super) copy: usize,
+    pub(super) operation: Operation,
 }
 
-struct Open {
-    store: usize,
-    /// The node that has the store's docket.
-    at: NodeId,
-    promise: Promise<Outcome>,
-    started: Time,
-    /// Whether it has been told anything, and whether it has been told of an effect.
-    is_shown: bool,
-    has_effect: bool,
-}
-
-/// What a docket tells an actor.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Telling {
-    /// `None` if it was refused before it had one.
-    pub(super) number: Option<u64>,
-    pub(super) verdict: Verdict,
-    pub(super) is_final: bool,
-}
-
-impl Telling {
-    fn refusal(why: CallError) -> Self {
-        Self { number: None, verdict: Err(why), is_final: true }
-    }
-}
-
-impl Node {
-    /// Sends on what an actor has submitted.
-    #[cold]
-    pub(super) fn take_submissions(&mut self, index: usize, io: &mut Io<'_, '_>) {
-        for Submission { store, seen, bytes, promise } in self.actors[index].task.take_submissions() {
-            let (actor, component) = (self.actors[index].part.0, self.actors[index].component);
-            let Some(callee) = self.callee(component, store) else { continue };
-            let (at, tickets) =
-                (self.plan.home(callee).node(self.id.workspace().instance), &mut self.actors[index].tickets);
-            let origin = Origin { node: self.id, actor, serial: tickets.count };
-            tickets.count += 1;
-            tickets.open.insert(
-                origin.serial,
-                Open { store, at, promise, started: io.now, is_shown: false, has_effect: false },
-            );
-            if at == self.id {
-                self.file(callee, origin, (seen, bytes), io);
-            } else if !self.peers.contains(&at) {
-                self.tell(origin, Telling::refusal(CallError::Unreachable), io);
-            } else if tickets.open.len() > limits::WAITING_OPERATIONS {
-                self.tell(origin, Telling::refusal(CallError::Backlog), io);
-            } else {
-                let lane = Lane::Submit { actor, store: store as u16 };
-                io.send(at, Delivery::Reliable, lane, None, self.message.begin(&(origin.serial, seen, bytes)));
-            }
+impl OperationLog {
+    pub(super) fn new(plan: &Plan, copies: &StoreCopies) -> Self {
+        let has_rules = |kind: &ValidKind| matches!(kind, ValidKind::Store(schema) if schema.rules().is_some());
+        Self {
+            is_enabled: plan.architecture().components().any(|(_, component)| has_rules(&component.kind)),
+            pending: copies.iter().map(|_| PendingOperations::default()).collect(),
+            tickets: BTreeMap::new(),
+            message: Message::default(),
         }
     }
 
-    /// The store at a place in an actor's wiring.
-    fn callee(&self, actor: ComponentId, store: usize) -> Option<ComponentId> {
-        self.plan.architecture().actor(actor)?.calls.get(store).copied()
+    #[inline]
+    pub(super) fn is_enabled(&self) -> bool {
+        self.is_enabled
     }
 
-    /// Takes an operation from an actor on another node of this workspace.
-    pub(super) fn take_submission(
+    /// Numbers the next operation on each store `first`, so that a returning player repeats no number.
+    pub(super) fn number_from(&mut self, first: u64) {
+        for queue in &mut self.pending {
+            queue.number_from(first);
+        }
+    }
+
+    /// Opens a ticket for a local actor's operation, and queues the operation here or sends it to its store's node.
+    ///
+    /// Returns the operation if a local replica should get it now.
+    pub(super) fn submit(
         &mut self,
-        from: NodeId,
-        (actor, store): (u32, u16),
-        bytes: &[u8],
-        io: &mut Io<'_, '_>,
-    ) -> Result<(), Malformed> {
-        let (serial, seen, bytes): (u64, Tick, &[u8]) = Decoder::new(bytes).take_last()?;
-        let part = self.plan.parts().get(&PartId(actor)).filter(|part| part.role == RoleId::of(from));
-        let callee = part.and_then(|part| self.callee(part.component, store.into()));
-        let callee = callee.filter(|callee| self.copies.iter().any(|copy| copy.component == *callee && copy.has_rules));
-        let is_sound = from.workspace() == self.id.workspace() && bytes.len() <= limits::OPERATION_BYTES;
-        let callee = callee.filter(|_| is_sound).ok_or(Malformed("an operation that the plan does not give it"))?;
-        self.file(callee, Origin { node: from, actor, serial }, (seen, bytes.into()), io);
-        Ok(())
-    }
-
-    fn file(&mut self, store: ComponentId, origin: Origin, operation: (Tick, Vec<u8>), io: &mut Io<'_, '_>) {
-        let Some(copy) = self.copies.iter_mut().find(|copy| copy.component == store) else { return };
-        match copy.docket.add(self.id.workspace(), origin, operation) {
-            Err(why) => self.tell(origin, Telling::refusal(why), io),
-            Ok(operation) => {
-                io.observe(copy.post.sync, Observation::Submitted(&operation));
-                if copy.docket.service == Service::Open {
-                    copy.handle(&mut self.shared, io, |replica, cx| replica.submit(operation, cx));
-                    self.pass_verdicts_on(io);
-                }
-            }
+        actor: &RunningActor,
+        Submission { store, seen, bytes, promise }: Submission,
+        topology: &NodeTopology,
+        copies: &StoreCopies,
+        io: &mut NodeIo<'_, '_>,
+    ) -> Option<NumberedOperation> {
+        let callee = callee(topology.plan(), actor.component(), store)?;
+        let store_node = topology.plan().home(callee).node(io.node.workspace().instance);
+        let tickets = self.tickets.entry(actor.part().0).or_default();
+        let serial = tickets.open(store, store_node, promise, io.now);
+        let ticket = TicketId { node: io.node, actor: actor.part().0, serial };
+        if store_node == io.node {
+            return self.enqueue(copies.of_component(callee)?, ticket, seen, bytes, io);
         }
-    }
-
-    /// Tells actors what modules have said of their operations.
-    pub(super) fn pass_verdicts_on(&mut self, io: &mut Io<'_, '_>) {
-        while let Some((copy, number, verdict, is_final)) = self.shared.verdicts.pop_front() {
-            let Some(origin) = self.copies[copy].docket.hear(number, verdict, is_final) else { continue };
-            let telling = Telling { number: Some(number), verdict, is_final };
-            match self.copies[copy].post.vault.as_mut().filter(|vault| is_final && vault.archive.is_awaited()) {
-                Some(vault) => vault.hold(Held::Verdict(origin, telling)),
-                None => self.announce(copy, origin, telling, io),
-            }
-        }
-    }
-
-    pub(super) fn announce(&mut self, copy: usize, origin: Origin, telling: Telling, io: &mut Io<'_, '_>) {
-        if let Telling { number: Some(number), verdict, is_final: true } = telling {
-            let id = OperationId { player: self.id.workspace(), number };
-            io.observe(self.copies[copy].post.sync, Observation::Settled { id, verdict });
-        }
-        self.tell(origin, telling, io);
-    }
-
-    fn tell(&mut self, Origin { node, actor, serial }: Origin, telling: Telling, io: &mut Io<'_, '_>) {
-        if node == self.id {
-            self.update_ticket(actor, serial, telling, io);
+        if !topology.has_peer(store_node) {
+            self.send_update(ticket, TicketUpdate::refusal(CallError::Unreachable), io);
+        } else if tickets.len() > limits::WAITING_OPERATIONS {
+            self.send_update(ticket, TicketUpdate::refusal(CallError::Backlog), io);
         } else {
-            io.send(node, Delivery::Reliable, Lane::Verdict { actor }, None, self.message.begin(&(serial, telling)));
+            let lane = Lane::Submit { actor: ticket.actor, store: store as u16 };
+            io.send(store_node, Delivery::Reliable, lane, None, self.message.begin(&(serial, seen, bytes)));
+        }
+        None
+    }
+
+    /// Queues an operation from an actor on another node of this workspace.
+    ///
+    /// Returns the operation if a local replica should get it now.
+    pub(super) fn receive_operation(
+        &mut self,
+        actor: u32,
+        store: u16,
+        Incoming { from, bytes, .. }: Incoming<'_>,
+        topology: &NodeTopology,
+        copies: &StoreCopies,
+        io: &mut NodeIo<'_, '_>,
+    ) -> Result<Option<NumberedOperation>, Malformed> {
+        let (serial, seen, bytes): (u64, Tick, &[u8]) = Decoder::new(bytes).take_last()?;
+        let plan = topology.plan();
+        let part = plan.parts().get(&PartId(actor)).filter(|part| part.role == RoleId::of(from));
+        let copy = part.and_then(|part| copies.of_component(callee(plan, part.component, store.into())?));
+        let is_allowed = from.workspace() == io.node.workspace() && bytes.len() <= limits::OPERATION_BYTES;
+        let copy = copy.filter(|copy| copy.has_rules() && is_allowed);
+        let copy = copy.ok_or(Malformed("an operation that the plan does not give it"))?;
+        Ok(self.enqueue(copy, TicketId { node: from, actor, serial }, seen, bytes.into(), io))
+    }
+
+    /// Numbers and queues an operation, or refuses it. Returns the operation unless it was refused or is held.
+    fn enqueue(
+        &mut self,
+        copy: &StoreCopy,
+        ticket: TicketId,
+        seen: Tick,
+        bytes: Vec<u8>,
+        io: &mut NodeIo<'_, '_>,
+    ) -> Option<NumberedOperation> {
+        let queue = &mut self.pending[copy.index()];
+        match queue.push(io.node.workspace(), ticket, seen, bytes) {
+            Ok(operation) => {
+                io.observe(copy.sync(), Observation::Submitted(&operation));
+                queue.is_open().then(|| NumberedOperation { copy: copy.index(), operation })
+            }
+            Err(reason) => {
+                self.send_update(ticket, TicketUpdate::refusal(reason), io);
+                None
+            }
         }
     }
 
-    /// Takes a verdict from the node that has the docket.
-    pub(super) fn take_verdict(
+    /// Records a replica's verdict, and addresses it to its ticket. Returns `None` if the verdict only repeats a
+    /// prediction, or is out of order.
+    pub(super) fn record_verdict(&mut self, replica_verdict: ReplicaVerdict) -> Option<AddressedVerdict> {
+        let ReplicaVerdict { copy, number, verdict, is_final } = replica_verdict;
+        let queue = &mut self.pending[copy];
+        let ticket = if is_final { queue.pop_decided(number) } else { queue.record_prediction(number, verdict) }?;
+        Some(AddressedVerdict { copy, ticket, update: TicketUpdate { number: Some(number), verdict, is_final } })
+    }
+
+    /// Gives a verdict to the actor that holds its ticket, and reports a final verdict to the probe.
+    pub(super) fn deliver_verdict(
         &mut self,
-        from: NodeId,
+        addressed: AddressedVerdict,
+        copies: &StoreCopies,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        let AddressedVerdict { copy, ticket, update } = addressed;
+        if let TicketUpdate { number: Some(number), verdict, is_final: true } = update {
+            let id = OperationId { player: io.node.workspace(), number };
+            io.observe(copies[copy].sync(), Observation::Settled { id, verdict });
+        }
+        self.send_update(ticket, update, io);
+    }
+
+    /// Updates a ticket: directly if its actor is on this node, and otherwise by a message.
+    fn send_update(
+        &mut self,
+        TicketId { node, actor, serial }: TicketId,
+        update: TicketUpdate,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        if node != io.node {
+            io.send(node, Delivery::Reliable, Lane::Verdict { actor }, None, self.message.begin(&(serial, update)));
+        } else if let Some(tickets) = self.tickets.get_mut(&actor) {
+            tickets.update(serial, update, io.probe.is_some());
+        }
+    }
+
+    /// Updates a local actor's ticket with a verdict from the store's node.
+    pub(super) fn receive_verdict(
+        &mut self,
         actor: u32,
-        bytes: &[u8],
-        io: &mut Io<'_, '_>,
+        message: Incoming<'_>,
+        io: &NodeIo<'_, '_>,
     ) -> Result<(), Malformed> {
-        let (serial, telling) = Decoder::new(bytes).take_last()?;
-        let running = self.actors.iter().find(|running| running.part.0 == actor);
-        let open = running.and_then(|running| running.tickets.open.get(&serial)).filter(|open| open.at == from);
-        open.ok_or(Malformed("a verdict on no operation"))?;
-        self.update_ticket(actor, serial, telling, io);
+        let (serial, update) = Decoder::new(message.bytes).take_last()?;
+        let tickets = self.tickets.get_mut(&actor).filter(|tickets| tickets.was_sent_to(serial, message.from));
+        tickets.ok_or(Malformed("a verdict on no operation"))?.update(serial, update, io.probe.is_some());
         Ok(())
     }
 
-    fn update_ticket(&mut self, actor: u32, serial: u64, telling: Telling, io: &Io<'_, '_>) {
-        let Some(running) = self.actors.iter_mut().find(|running| running.part.0 == actor) else { return };
-        let Tickets { open, fresh, .. } = &mut running.tickets;
-        let Some(ticket) = open.get_mut(&serial) else { return };
-        let (store, started, is_first) = (ticket.store, ticket.started, !ticket.is_shown);
-        let is_news = is_first || (telling.verdict.is_ok() && !ticket.has_effect);
-        let is_same = |it: &Fresh| it.store == store && it.telling.number == telling.number && telling.number.is_some();
-        match fresh.iter().position(is_same) {
-            Some(unread) => (fresh[unread].telling, ticket.has_effect) = (telling, telling.verdict.is_ok()),
-            None if is_news && io.probe.is_some() && fresh.len() < limits::WAITING_OPERATIONS => {
-                fresh.push(Fresh { store, started, telling, is_first });
-                ticket.has_effect = telling.verdict.is_ok();
-            }
-            None => {}
-        }
-        ticket.is_shown = true;
-        ticket.promise.foretell(telling.verdict);
-        if let Some(ticket) = telling.is_final.then(|| open.remove(&serial)).flatten() {
-            ticket.promise.settle(telling.verdict);
-        }
-    }
-
-    /// Reports the operations that a read which is completing is the first to show.
+    /// Tells the probe which verdicts are shown for the first time by the read of `store` that an actor is completing.
     #[cold]
-    pub(super) fn report_shown(&mut self, index: usize, store: usize, io: &mut Io<'_, '_>) {
-        self.pass_verdicts_on(io);
-        // The rules may have been replaced, and a loop that the game itself runs is not started again for that.
-        let callee = self.callee(self.actors[index].component, store);
-        if let Some(schema) = callee.and_then(|callee| self.plan.architecture().schema(callee)) {
-            self.actors[index].task.view(store).amend(schema);
-        }
-        let running = &mut self.actors[index];
-        let (caller, sync) = (Caller { actor: running.part, store }, running.lines[store].sync);
-        for Fresh { started, telling, is_first, .. } in running.tickets.fresh.extract_if(.., |it| it.store == store) {
-            let Telling { number, verdict, .. } = telling;
-            io.observe(sync, Observation::Shown { caller, number, verdict, started, is_first });
+    pub(super) fn report_shown(&mut self, actor: &RunningActor, store: usize, io: &mut NodeIo<'_, '_>) {
+        if let Some(tickets) = self.tickets.get_mut(&actor.part().0) {
+            for observation in tickets.take_unshown(Caller { actor: actor.part(), store }) {
+                io.observe(actor.sync(store), observation);
+            }
         }
     }
 
-    /// Settles the waiting operations that the last module decided, and puts the rest to the new one.
-    pub(super) fn reopen_docket(&mut self, place: usize, (decided, verdicts): VerdictHistory, io: &mut Io<'_, '_>) {
-        let numbered = (0..decided).rev().zip(verdicts.into_iter().rev()).collect::<Vec<_>>();
-        self.shared.verdicts.extend(numbered.into_iter().rev().map(|(number, verdict)| (place, number, verdict, true)));
-        self.pass_verdicts_on(io);
-        let copy = &mut self.copies[place];
-        copy.docket.service = Service::Open;
-        for operation in Vec::from_iter(copy.docket.waiting().cloned()) {
-            copy.handle(&mut self.shared, io, |replica, cx| replica.submit(operation, cx));
-        }
-        self.pass_verdicts_on(io);
+    /// Holds a copy's operations back until its next module is running.
+    pub(super) fn hold(&mut self, copy: usize) {
+        self.pending[copy].set_state(QueueState::Held);
     }
 
-    /// Refuses every operation on a store whose authority is gone.
-    pub(super) fn close_docket(&mut self, place: usize, io: &mut Io<'_, '_>) {
-        let docket = &mut self.copies[place].docket;
-        docket.service = Service::Closed;
-        self.shared
-            .verdicts
-            .extend(docket.waiting().map(|it| (place, it.id.number, Err(CallError::Unreachable), true)));
-        self.pass_verdicts_on(io);
+    /// Ends a [hold](Self::hold), and returns the undecided operations, oldest first, for the new module.
+    pub(super) fn reopen(&mut self, copy: usize) -> Vec<Operation> {
+        self.pending[copy].set_state(QueueState::Open);
+        self.pending[copy].operations().cloned().collect()
     }
 
-    /// Refuses the operations that went to a node which has left.
-    pub(super) fn abandon_operations(&mut self, peer: NodeId) {
-        for running in &mut self.actors {
-            let stranded = running.tickets.open.extract_if(.., |_, open| open.at == peer);
-            stranded.for_each(|(_, open)| open.promise.settle(Err(CallError::Unreachable)));
+    /// Refuses every operation, queued or still to come, on a copy whose authority is gone.
+    pub(super) fn close(&mut self, copy: usize, events: &mut EventQueues) {
+        self.pending[copy].set_state(QueueState::Closed);
+        let verdict = Err(CallError::Unreachable);
+        for operation in self.pending[copy].operations() {
+            events.push_verdict(ReplicaVerdict { copy, number: operation.id.number, verdict, is_final: true });
         }
     }
+
+    /// Fails the operations that were sent to a peer which has left.
+    pub(super) fn fail_sent_to(&mut self, peer: NodeId) {
+        for tickets in self.tickets.values_mut() {
+            tickets.fail_sent_to(peer);
+        }
+    }
+}
+
+/// The store at an index in an actor's wiring.
+fn callee(plan: &Plan, actor: ComponentId, store: usize) -> Option<ComponentId> {
+    plan.architecture().actor(actor)?.calls.get(store).copied()
 }

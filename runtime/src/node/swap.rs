@@ -1,120 +1,188 @@
 //! Replaces a connector's module while the game runs, so that no write is lost or done twice. Modules take no part.
 //!
-//! The authority changes first, and keeps its store. Each other workspace then joins the new module as a latecomer:
+//! The authority changes first, and keeps its store. It then takes each other workspace through these steps, so that
+//! the workspace enters the new module as a late joiner:
 //!
-//! 1. If it may own entities, it is told to *yield*. It holds its actors' calls, and sends its *estate*: the entities
-//!    that it is the master of. The authority writes what it had not heard yet, through the new module.
-//! 2. It is told to *begin*, with an empty copy, which the new module fills.
-//! 3. It is told to *resume*, and which of its operations were decided. It puts the rest, and the held calls, to the
-//!    new module.
+//! 1. *Yield*, if the workspace may own entities. The workspace holds its actors' calls, and sends a hand-over
+//!    *snapshot* of the entities that it is the master of. The authority commits whatever is new to it in the snapshot,
+//!    through the new module.
+//! 2. *Begin*. The workspace starts the new module with an empty copy, which the module fills.
+//! 3. *Resume*, with the verdicts on the workspace's operations so far. The workspace gives its undecided operations
+//!    and its held calls to the new module.
 //!
-//! These steps travel in order with the old module's answers. So a call that still waits when the first of them arrives
-//! has not taken effect, and never will.
+//! These steps travel in order with the old module's answers. So a call that is still waiting when the first step
+//! arrives has not taken effect, and never will.
 //!
-//! New rules take the same way. The authority changes to them between two turns, and every copy starts again from there.
+//! A change of rules follows the same steps. The authority changes to the new rules between two turns, and every copy
+//! starts again from that state.
+
+mod snapshot;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use plugsync_cccm::wire::{Decoder, Malformed};
-use plugsync_cccm::{Answer, Call, CallId, Delivery, PeerEvent, VerdictHistory};
+use plugsync_cccm::wire::{Decoder, Malformed, Message};
+use plugsync_cccm::{Answer, Call, CallId, Delivery, Incoming, PeerEvent, VerdictHistory};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{NodeId, View, WorkspaceId, Write};
+use plugsync_workspace_model::{NodeId, WorkspaceId, Write};
 
-use super::actors::Route;
-use super::{Io, Node, estate};
+use super::copies::{StoreCopies, StoreCopy};
+use super::events::EventQueues;
+use super::io::NodeIo;
+use super::topology::NodeTopology;
 use crate::Observation;
-use crate::envelope::{Lane, Step};
-use crate::roster::{authority, depends_on, empty_copy};
+use crate::envelope::{Lane, SwapStep};
+use crate::roster::depends_on;
 
-/// The caller of the writes that an estate leads to. No actor has this number.
-pub(super) const EXECUTOR: u32 = u32::MAX;
-/// A node that is further behind its authority than this many swaps cannot follow it.
-const MOST_SWAPS_BEHIND: usize = 1000;
+/// Stands for the caller in the write that commits a hand-over snapshot. No actor has this number.
+pub(super) const SNAPSHOT_CALLER: u32 = u32::MAX;
+/// A node that is more than this many swaps behind its authority cannot follow it.
+const MAX_SWAPS_BEHIND: usize = 1000;
 
-/// How far one connector's swaps have got.
+/// The progress of the swaps on each sync connector.
+pub(super) struct HotSwaps {
+    connectors: Vec<SwapProgress>,
+    /// A reusable buffer for encoding.
+    message: Message,
+}
+
 #[derive(Default)]
-pub(super) struct Swaps {
-    /// Elsewhere than at the authority: the plans whose module has not begun here yet, oldest first.
-    coming: VecDeque<Arc<Plan>>,
-    /// The plan whose module has begun, until its calls resume.
-    begun: Option<Arc<Plan>>,
+struct SwapProgress {
+    /// At a client: the plans whose module has not begun here yet, oldest first.
+    queued_plans: VecDeque<Arc<Plan>>,
+    /// At a client: the plan whose module has begun, until its calls resume.
+    begun_plan: Option<Arc<Plan>>,
     /// At the authority: the workspaces that have not joined the new module yet.
-    awaited: BTreeMap<WorkspaceId, Awaited>,
+    awaited: BTreeMap<WorkspaceId, SnapshotState>,
 }
 
-enum Awaited {
-    Estate,
-    Commit(Vec<Write>),
+/// What the authority waits for before a workspace may join the new module.
+enum SnapshotState {
+    /// The workspace's snapshot has not arrived.
+    Requested,
+    /// The new module has not yet committed these writes, which bring the store in line with the snapshot.
+    Committing(Vec<Write>),
 }
 
-impl Swaps {
-    pub(super) fn awaits(&self, workspace: WorkspaceId) -> bool {
-        self.awaited.contains_key(&workspace)
+/// Which step of which swap a message is.
+#[derive(Clone, Copy)]
+pub(super) struct SwapHeader {
+    pub(super) sync: usize,
+    pub(super) epoch: u32,
+    pub(super) step: SwapStep,
+}
+
+/// What a node must do about a step that it has received.
+pub(super) enum SwapAction {
+    /// Nothing, because a later swap has overtaken this one.
+    Ignore,
+    /// Suspend the connector, and [send a snapshot](HotSwaps::send_snapshot).
+    SendSnapshot,
+    /// [Merge the snapshot](HotSwaps::merge_snapshot) that the message carries.
+    MergeSnapshot,
+    /// Suspend the connector, and start this plan's module with an empty copy.
+    Begin(Arc<Plan>),
+    /// Resume the connector under this plan. The history has the verdicts of the old module.
+    Resume(Arc<Plan>, VerdictHistory),
+}
+
+impl SwapHeader {
+    fn lane(self) -> Lane {
+        Lane::Swap { connector: self.sync as u16, epoch: self.epoch, step: self.step }
+    }
+}
+
+impl HotSwaps {
+    pub(super) fn new(plan: &Plan) -> Self {
+        Self {
+            connectors: plan.epochs().iter().map(|_| SwapProgress::default()).collect(),
+            message: Message::default(),
+        }
     }
 
+    /// At the authority: whether a workspace has yet to join a connector's new module.
+    #[inline]
+    pub(super) fn awaits(&self, sync: usize, workspace: WorkspaceId) -> bool {
+        self.connectors[sync].awaited.contains_key(&workspace)
+    }
+
+    /// At the authority: stops waiting for a workspace that has left.
     pub(super) fn forget(&mut self, workspace: WorkspaceId) {
-        self.awaited.remove(&workspace);
-    }
-}
-
-impl Node {
-    /// Acts on a connector's new epoch in the node's plan, which perhaps `amends` its rules.
-    pub(super) fn start_swap(&mut self, sync: usize, amends: bool, io: &mut Io<'_, '_>) {
-        if authority(&self.plan, sync) == self.id {
-            self.lead_swap(sync, amends, io);
-        } else if depends_on(&self.plan, RoleId::of(self.id), sync) {
-            let coming = &mut self.swaps[sync].coming;
-            coming.drain(..coming.len().saturating_sub(MOST_SWAPS_BEHIND));
-            coming.push_back(Arc::clone(&self.plan));
+        for progress in &mut self.connectors {
+            progress.awaited.remove(&workspace);
         }
     }
 
-    fn lead_swap(&mut self, sync: usize, amends: bool, io: &mut Io<'_, '_>) {
-        let (Some(copy), plan) = (self.copy_on(sync), Arc::clone(&self.plan)) else { return };
-        self.suspend(sync, io);
-        self.clear_up(sync, copy, io);
-        if amends {
-            self.copies[copy].store.amend(&plan.architecture().syncs[sync].terms.schema);
-            io.observe(Some(sync), Observation::Amended(&self.copies[copy].store));
+    /// At a client: keeps the node's new plan until the authority's steps for it arrive, if the node uses the connector.
+    pub(super) fn queue_plan(&mut self, sync: usize, topology: &NodeTopology) {
+        if depends_on(topology.plan(), RoleId::of(topology.id()), sync) {
+            let queued = &mut self.connectors[sync].queued_plans;
+            queued.drain(..queued.len().saturating_sub(MAX_SWAPS_BEHIND));
+            queued.push_back(Arc::clone(topology.plan()));
         }
-        self.copies[copy].install(&plan, true, &mut self.shared, io);
+    }
 
+    /// At the authority, with the connector suspended: starts the new module, and sends each client its first steps.
+    pub(super) fn lead(
+        &mut self,
+        sync: usize,
+        amends_rules: bool,
+        topology: &NodeTopology,
+        copy: &mut StoreCopy,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        let plan = topology.plan();
         let connector = &plan.architecture().syncs[sync];
-        let holders: BTreeSet<_> = connector.stores.iter().map(|store| plan.home(*store)).collect();
-        let holders = self.peers.iter().filter(|peer| holders.contains(&RoleId::of(**peer)));
-        for holder in Vec::from_iter(holders.copied()) {
-            if connector.terms.ownership != Ownership::Spawner {
-                self.admit(sync, holder.workspace(), io);
+        self.finish_old_work(sync, &topology.present_workspaces(), copy, events, io);
+        if amends_rules {
+            copy.amend(&connector.terms.schema);
+            io.observe(Some(sync), Observation::Amended(copy.store()));
+        }
+        copy.start_module(plan, true, events, io);
+
+        let roles_with_store: BTreeSet<_> = connector.stores.iter().map(|store| plan.home(*store)).collect();
+        for client in topology.peers().filter(|peer| roles_with_store.contains(&RoleId::of(*peer))) {
+            if connector.terms.ownership == Ownership::Spawner {
+                self.connectors[sync].awaited.insert(client.workspace(), SnapshotState::Requested);
+                self.send_step(client, sync, SwapStep::Yield, plan, copy, io);
             } else {
-                self.swaps[sync].awaited.insert(holder.workspace(), Awaited::Estate);
-                self.send_step(holder, sync, Step::Yield, io);
+                self.admit(sync, client.workspace(), topology, copy, events, io);
             }
         }
-        self.resume(sync, &plan, Default::default(), io);
     }
 
-    /// Does what the old module may have left waiting, straight in the store, which nothing guards between two modules.
-    fn clear_up(&mut self, sync: usize, copy: usize, io: &mut Io<'_, '_>) {
-        let copy = &mut self.copies[copy];
-        let present = BTreeSet::from_iter(self.peers.iter().chain([&self.id]).map(|node| node.workspace()));
-        if copy.has_rules {
-            for departed in Vec::from_iter(copy.post.books.players().filter(|player| !present.contains(player))) {
-                copy.handle(&mut self.shared, io, |_, cx| cx.departure(departed).map(|turn| cx.play(&turn)));
+    /// Does the work that the old module may have left queued: it commits the snapshots of the previous swap, and
+    /// removes the players who are not `present`. Between two modules, nothing guards the store, so this is done directly.
+    fn finish_old_work(
+        &mut self,
+        sync: usize,
+        present: &BTreeSet<WorkspaceId>,
+        copy: &mut StoreCopy,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        if copy.has_rules() {
+            for departed in Vec::from_iter(copy.deduplication().players().filter(|player| !present.contains(player))) {
+                copy.with_replica(events, io, |_, cx| {
+                    if let Some(turn) = cx.departure(departed) {
+                        cx.play(&turn);
+                    }
+                });
             }
             return;
         }
-        let owners = BTreeSet::from_iter(copy.store.view().ids().iter().map(|id| id.owner()));
-        let awaited = std::mem::take(&mut self.swaps[sync].awaited);
-        copy.handle(&mut self.shared, io, |_, cx| {
-            for (writer, awaited) in awaited {
-                if let Awaited::Commit(writes) = awaited {
-                    // If the store is too full for an estate, its owner sends it again for this swap.
+        let owners = BTreeSet::from_iter(copy.store().view().ids().iter().map(|id| id.owner()));
+        let awaited = std::mem::take(&mut self.connectors[sync].awaited);
+        copy.with_replica(events, io, |_, cx| {
+            for (writer, state) in awaited {
+                if let SnapshotState::Committing(writes) = state {
+                    // The commit fails if the store is too full. Nothing is lost: this swap asks for a new snapshot.
                     let _ = cx.commit(writer, &writes);
                 }
             }
-            for departed in owners.difference(&present) {
+            for departed in owners.difference(present) {
                 let despawns = cx.inherit_from(*departed);
                 let removed = cx.commit(*departed, &despawns);
                 debug_assert!(removed.is_ok());
@@ -122,83 +190,115 @@ impl Node {
         });
     }
 
-    fn send_step(&mut self, to: NodeId, sync: usize, step: Step, io: &mut Io<'_, '_>) {
-        let lane = Lane::Swap { connector: sync as u16, epoch: self.plan.epochs()[sync], step };
-        let ruled = self.copy_on(sync).map(|copy| &self.copies[copy]).filter(|copy| copy.has_rules);
-        self.message.begin(&());
-        if let Some(copy) = ruled.filter(|_| step == Step::Resume) {
-            self.message.put(&copy.post.books.statement(to.workspace()));
-        }
-        io.send(to, Delivery::Reliable, lane, Some(sync), &self.message);
-    }
-
-    fn admit(&mut self, sync: usize, workspace: WorkspaceId, io: &mut Io<'_, '_>) {
-        let Some(copy) = self.copy_on(sync) else { return };
-        let takes_part = |node: &NodeId| self.peers.contains(node) && depends_on(&self.plan, RoleId::of(*node), sync);
-        for node in Vec::from_iter(self.plan.nodes_of(workspace).filter(takes_part)) {
-            self.send_step(node, sync, Step::Begin, io);
-            self.copies[copy].tell(PeerEvent::Joined(node), &mut self.shared, io);
-            self.send_step(node, sync, Step::Resume, io);
-        }
-    }
-
-    /// Handles a step of a swap.
-    pub(super) fn follow_swap(
+    fn send_step(
         &mut self,
-        from: NodeId,
-        (sync, epoch, step): (usize, u32, Step),
-        bytes: &[u8],
-        io: &mut Io<'_, '_>,
-    ) -> Result<(), Malformed> {
+        to: NodeId,
+        sync: usize,
+        step: SwapStep,
+        plan: &Plan,
+        copy: &StoreCopy,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        let message = self.message.begin(&());
+        if step == SwapStep::Resume && copy.has_rules() {
+            message.put(&copy.deduplication().history(to.workspace()));
+        }
+        let header = SwapHeader { sync, epoch: plan.epochs()[sync], step };
+        io.send(to, Delivery::Reliable, header.lane(), Some(sync), message);
+    }
+
+    /// Joins each node of a workspace that uses the connector to the authority's new module.
+    fn admit(
+        &mut self,
+        sync: usize,
+        workspace: WorkspaceId,
+        topology: &NodeTopology,
+        copy: &mut StoreCopy,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        let plan = topology.plan();
+        let takes_part = |node: &NodeId| topology.has_peer(*node) && depends_on(plan, RoleId::of(*node), sync);
+        for node in plan.nodes_of(workspace).filter(takes_part) {
+            self.send_step(node, sync, SwapStep::Begin, plan, copy, io);
+            copy.on_peer(PeerEvent::Joined(node), events, io);
+            self.send_step(node, sync, SwapStep::Resume, plan, copy, io);
+        }
+    }
+
+    /// Checks that a step comes from the right node at the right time, and returns what to do about it.
+    pub(super) fn receive_step(
+        &mut self,
+        SwapHeader { sync, epoch, step }: SwapHeader,
+        message: Incoming<'_>,
+        topology: &NodeTopology,
+        io: &mut NodeIo<'_, '_>,
+    ) -> Result<SwapAction, Malformed> {
         const OUT_OF_TURN: Malformed = Malformed("a step of a swap out of turn");
-        let leader = (sync < self.swaps.len()).then(|| authority(&self.plan, sync)).ok_or(OUT_OF_TURN)?;
-        if step == Step::Estate && leader == self.id {
-            let is_current = epoch == self.plan.epochs()[sync];
-            return if is_current { self.take_estate(sync, from, bytes, io) } else { Ok(()) };
+        let SwapProgress { queued_plans, begun_plan, .. } = self.connectors.get_mut(sync).ok_or(OUT_OF_TURN)?;
+        let authority = topology.authority(sync);
+        if step == SwapStep::Snapshot && authority == topology.id() {
+            let is_current = epoch == topology.plan().epochs()[sync];
+            return Ok(if is_current { SwapAction::MergeSnapshot } else { SwapAction::Ignore });
         }
-        let mut decoder = Decoder::new(bytes);
-        let has_rules = self.plan.architecture().syncs[sync].terms.ownership == Ownership::Rules;
-        let statement = if has_rules && step == Step::Resume { decoder.take()? } else { Default::default() };
+        let mut decoder = Decoder::new(message.bytes);
+        let has_rules = topology.plan().architecture().syncs[sync].terms.ownership == Ownership::Rules;
+        let history = if has_rules && step == SwapStep::Resume { decoder.take()? } else { VerdictHistory::default() };
         decoder.finish()?;
-        let Swaps { coming, begun, .. } = &mut self.swaps[sync];
-        match (step, coming.iter().position(|plan| plan.epochs()[sync] == epoch)) {
-            _ if from != leader => return Err(OUT_OF_TURN),
-            (Step::Yield, Some(_)) => self.yield_estate(sync, epoch, io),
-            (Step::Begin, Some(place)) => {
-                *begun = coming.drain(..=place).next_back();
+        if message.from != authority {
+            return Err(OUT_OF_TURN);
+        }
+        match (step, queued_plans.iter().position(|plan| plan.epochs()[sync] == epoch)) {
+            (SwapStep::Yield, Some(_)) => Ok(SwapAction::SendSnapshot),
+            (SwapStep::Begin, Some(index)) => {
+                let plan = Arc::clone(&queued_plans[index]);
+                queued_plans.drain(..=index);
+                *begun_plan = Some(Arc::clone(&plan));
                 io.observe(Some(sync), Observation::Swapped { epoch });
-                self.begin_afresh(sync, io);
+                Ok(SwapAction::Begin(plan))
             }
-            (Step::Resume, _) => {
-                let plan = begun.take().ok_or(OUT_OF_TURN)?;
-                self.resume(sync, &plan, statement, io);
-            }
-            _ => return Err(OUT_OF_TURN),
+            (SwapStep::Resume, _) => Ok(SwapAction::Resume(begun_plan.take().ok_or(OUT_OF_TURN)?, history)),
+            _ => Err(OUT_OF_TURN),
         }
-        Ok(())
     }
 
-    fn yield_estate(&mut self, sync: usize, epoch: u32, io: &mut Io<'_, '_>) {
-        self.suspend(sync, io);
-        let Some(store) = self.copy_on(sync).map(|copy| &self.copies[copy].store) else { return };
-        let rows = Vec::from_iter((0..store.view().len()).filter(|row| store.masters()[*row].node == self.id));
-        let lane = Lane::Swap { connector: sync as u16, epoch, step: Step::Estate };
+    /// At a client: answers a `Yield` step with a snapshot of the entities that this node is the master of.
+    pub(super) fn send_snapshot(
+        &mut self,
+        request: SwapHeader,
+        topology: &NodeTopology,
+        copies: &StoreCopies,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        let Some(store) = copies.on_connector(request.sync).map(StoreCopy::store) else { return };
+        let rows = Vec::from_iter((0..store.view().len()).filter(|row| store.masters()[*row].node == io.node));
+        let lane = SwapHeader { step: SwapStep::Snapshot, ..request }.lane();
         let message = self.message.begin(&()).put_view(store.view(), &rows);
-        io.send(authority(&self.plan, sync), Delivery::Reliable, lane, Some(sync), message);
+        io.send(topology.authority(request.sync), Delivery::Reliable, lane, Some(request.sync), message);
     }
 
-    fn take_estate(&mut self, sync: usize, from: NodeId, bytes: &[u8], io: &mut Io<'_, '_>) -> Result<(), Malformed> {
+    /// At the authority: becomes the master of a client's entities, and has the new module commit their snapshot.
+    pub(super) fn merge_snapshot(
+        &mut self,
+        sync: usize,
+        Incoming { from, bytes, .. }: Incoming<'_>,
+        topology: &NodeTopology,
+        copies: &mut StoreCopies,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) -> Result<(), Malformed> {
         let writer = from.workspace();
-        let is_due = matches!(self.swaps[sync].awaited.get(&writer), Some(Awaited::Estate));
-        let place = self.copy_on(sync).filter(|_| is_due).ok_or(Malformed("an estate that was not asked for"))?;
-        let (copy, mut decoder) = (&mut self.copies[place], Decoder::new(bytes));
-        let mut held = View::new(Arc::clone(copy.store.view().schema()));
-        decoder.take_view(&mut held)?;
+        let is_requested = matches!(self.connectors[sync].awaited.get(&writer), Some(SnapshotState::Requested));
+        let copy = copies.on_connector_mut(sync).filter(|_| is_requested);
+        let copy = copy.ok_or(Malformed("an estate that was not asked for"))?;
+        let mut decoder = Decoder::new(bytes);
+        let mut snapshot = copy.empty_view();
+        decoder.take_view(&mut snapshot)?;
         decoder.finish()?;
-        let writes = estate::unheard_writes(&copy.store, &held, from)?;
+        let writes = snapshot::missing_writes(copy.store(), &snapshot, from)?;
 
-        let id = CallId { node: from, caller: EXECUTOR };
-        let answer = copy.handle(&mut self.shared, io, |replica, cx| {
+        let id = CallId { node: from, caller: SNAPSHOT_CALLER };
+        let answer = copy.with_replica(events, io, |replica, cx| {
             cx.hand_over(writer, cx.seat().node);
             if writes.is_empty() {
                 Answer::Now(Ok(()))
@@ -206,49 +306,26 @@ impl Node {
                 replica.call(id, Call::Write { writer, writes: &writes }, cx)
             }
         });
-        self.swaps[sync].awaited.insert(writer, Awaited::Commit(writes));
+        self.connectors[sync].awaited.insert(writer, SnapshotState::Committing(writes));
         if answer != Answer::Later {
-            self.settle_estate(place, writer, io);
+            self.on_snapshot_committed(writer, topology, copy, events, io);
         }
         Ok(())
     }
 
-    /// Lets a workspace join the new module, now that its estate is in the store.
-    pub(super) fn settle_estate(&mut self, copy: usize, workspace: WorkspaceId, io: &mut Io<'_, '_>) {
-        if let Some(sync) = self.copies[copy].post.sync.filter(|sync| self.swaps[*sync].awaits(workspace)) {
-            self.swaps[sync].forget(workspace);
-            self.admit(sync, workspace, io);
+    /// At the authority: lets a workspace join the new module, now that its snapshot is in the store.
+    pub(super) fn on_snapshot_committed(
+        &mut self,
+        workspace: WorkspaceId,
+        topology: &NodeTopology,
+        copy: &mut StoreCopy,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        if let Some(sync) = copy.sync()
+            && self.connectors[sync].awaited.remove(&workspace).is_some()
+        {
+            self.admit(sync, workspace, topology, copy, events, io);
         }
-    }
-
-    fn begin_afresh(&mut self, sync: usize, io: &mut Io<'_, '_>) {
-        self.suspend(sync, io);
-        let Some((copy, plan)) = self.copy_on(sync).zip(self.swaps[sync].begun.as_ref()) else { return };
-        self.copies[copy].store = empty_copy(plan, sync);
-        self.copies[copy].install(plan, false, &mut self.shared, io);
-        self.copies[copy].tell(PeerEvent::Joined(authority(plan, sync)), &mut self.shared, io);
-    }
-
-    /// Retires the connector's module here, and holds the calls that were put to it or are still to come.
-    pub(super) fn suspend(&mut self, sync: usize, io: &mut Io<'_, '_>) {
-        self.actors.iter_mut().for_each(|actor| actor.divert(sync, Route::Held));
-        if let Some(copy) = self.copy_on(sync) {
-            self.copies[copy].retire(&mut self.shared);
-            self.close_lines(copy, io);
-        }
-    }
-
-    /// Routes the connector's calls as `plan` has it, and puts those that were held.
-    fn resume(&mut self, sync: usize, plan: &Plan, statement: VerdictHistory, io: &mut Io<'_, '_>) {
-        self.actors.iter_mut().for_each(|actor| actor.route(plan, Some(sync), self.id, &mut self.copies));
-        if let Some(copy) = self.copy_on(sync) {
-            self.receivers.open_lines(plan, self.id, &self.copies[copy]);
-            self.reopen_docket(copy, statement, io);
-        }
-        self.put_held_calls(io);
-    }
-
-    pub(super) fn copy_on(&self, sync: usize) -> Option<usize> {
-        self.copies.iter().position(|copy| copy.post.sync == Some(sync))
     }
 }

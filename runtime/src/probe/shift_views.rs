@@ -1,4 +1,4 @@
-//! Looks at what a copy shows before and after an event, for a probe.
+//! Buffers for what a copy shows before and after an event, which a probe compares to find warps.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -6,48 +6,50 @@ use std::sync::Arc;
 
 use plugsync_workspace_model::{Schema, Store, View};
 
-/// Room for a glance at each connector. All nodes of a driver share it, which keeps it in the cache.
+/// One reusable [`ShiftViews`] for each connector. All nodes of a driver share the pool, which keeps it in the CPU cache.
 #[derive(Debug, Default)]
-pub(crate) struct Glances(Vec<Option<Box<Glance>>>);
+pub(crate) struct ShiftViewPool(Vec<Option<Box<ShiftViews>>>);
 
-impl Glances {
+impl ShiftViewPool {
     #[inline]
-    pub(super) fn borrow(&mut self, sync: usize, schema: &Arc<Schema>) -> Box<Glance> {
+    pub(crate) fn take(&mut self, sync: usize, schema: &Arc<Schema>) -> Box<ShiftViews> {
         let fits =
-            |it: &Glance| Arc::ptr_eq(it.before.schema(), schema) || it.before.schema().fields() == schema.fields();
-        let kept = self.0.get_mut(sync).and_then(Option::take).filter(|glance| fits(glance));
-        kept.unwrap_or_else(|| Box::new(Glance::new(schema)))
+            |it: &ShiftViews| Arc::ptr_eq(it.before.schema(), schema) || it.before.schema().fields() == schema.fields();
+        let kept = self.0.get_mut(sync).and_then(Option::take).filter(|views| fits(views));
+        kept.unwrap_or_else(|| Box::new(ShiftViews::new(schema)))
     }
 
     #[inline]
-    pub(super) fn give_back(&mut self, sync: usize, glance: Box<Glance>) {
+    pub(crate) fn put_back(&mut self, sync: usize, views: Box<ShiftViews>) {
         if self.0.len() <= sync {
             self.0.resize_with(sync + 1, || None);
         }
-        self.0[sync] = Some(glance);
+        self.0[sync] = Some(views);
     }
 }
 
+/// What a read would return before and after one event.
 #[derive(Debug)]
-pub(super) struct Glance {
-    pub(super) rows: Vec<Range<usize>>,
-    pub(super) before: View,
-    pub(super) after: View,
+pub(crate) struct ShiftViews {
+    /// The rows of the store that the event touches.
+    pub(crate) rows: Vec<Range<usize>>,
+    pub(crate) before: View,
+    pub(crate) after: View,
 }
 
-impl Glance {
+impl ShiftViews {
     #[cold]
     fn new(schema: &Arc<Schema>) -> Self {
         Self { rows: Vec::new(), before: View::new(Arc::clone(schema)), after: View::new(Arc::clone(schema)) }
     }
 
-    /// Finds the entities again after an event that has moved or removed rows.
-    pub(super) fn follow_rows(&mut self, store: &Store) {
+    /// Finds the entities of `before` again after an event that has moved or removed rows, and drops those that are gone.
+    pub(crate) fn relocate_rows(&mut self, store: &Store) {
         let (ids, mut survivors) = (self.before.ids(), Vec::new());
         self.rows.clear();
         store.locate(
             ids.len(),
-            |place| ids[place],
+            |index| ids[index],
             |run| {
                 survivors.push(run.sources());
                 self.rows.push(run.rows());
@@ -57,8 +59,8 @@ impl Glance {
         std::mem::swap(&mut self.before, &mut self.after);
     }
 
-    /// Leaves the two views with the entities that both have, in one order.
-    pub(super) fn align(&mut self) {
+    /// Leaves each view with only the entities that both have, in the same order.
+    pub(crate) fn keep_common_entities(&mut self) {
         if self.before.ids() == self.after.ids() {
             return;
         }

@@ -1,0 +1,112 @@
+//! What a node does on a replica's behalf.
+
+use plugsync_cccm::wire::Message;
+use plugsync_cccm::{Breakdown, CallId, Delivery, Host, ReplicaEvent, Timer, VerdictHistory};
+use plugsync_persistence::SaveBatcher;
+use plugsync_workspace_model::{CallError, Effect, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
+
+use super::deduplication::DeduplicationTable;
+use crate::envelope::Lane;
+use crate::node::events::{CallAnswer, EventQueues, Wakeup};
+use crate::node::io::NodeIo;
+use crate::node::verdict::ReplicaVerdict;
+use crate::{Fault, Observation};
+
+/// What the host of one copy's replica keeps from one event to the next.
+#[derive(Default)]
+pub(super) struct ReplicaHostState {
+    /// The copy's index on its node.
+    pub(super) copy: usize,
+    pub(super) sync: Option<usize>,
+    /// The epoch of the replica's module. `None` between two modules.
+    pub(super) epoch: Option<u32>,
+    pub(super) deduplication: DeduplicationTable,
+    /// The furthest tick that the replica has stepped any world to, predicted or not.
+    pub(super) furthest_tick: Tick,
+    /// Tracks the copy's unsaved changes. `None` if the copy is not saved.
+    pub(super) batcher: Option<Box<SaveBatcher>>,
+}
+
+/// The host of one copy's replica, for the length of one event.
+pub(super) struct ReplicaHost<'a, 'io, 'p> {
+    pub(super) state: &'a mut ReplicaHostState,
+    pub(super) events: &'a mut EventQueues,
+    pub(super) io: &'a mut NodeIo<'io, 'p>,
+}
+
+impl Host for ReplicaHost<'_, '_, '_> {
+    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message) {
+        if let Some((sync, epoch)) = self.state.sync.zip(self.state.epoch) {
+            self.io.send(to, delivery, Lane::Sync { connector: sync as u16, epoch }, Some(sync), message);
+        }
+    }
+
+    fn send_aside(&mut self, to: NodeId, message: &Message) {
+        if let Some((sync, epoch)) = self.state.sync.zip(self.state.epoch) {
+            self.io.send(to, Delivery::Datagram, Lane::Aside { connector: sync as u16, epoch }, Some(sync), message);
+        }
+    }
+
+    fn set_timer(&mut self, at: Time, timer: Timer) {
+        self.events.set_timer(at, Wakeup::Replica(self.state.copy, timer));
+    }
+
+    fn answer(&mut self, call: CallId, outcome: Result<(), CallError>) {
+        self.events.push_answer(CallAnswer { copy: self.state.copy, call, outcome });
+    }
+
+    fn committed(&mut self, writes: &[Write]) {
+        if let Some(batcher) = &mut self.state.batcher {
+            batcher.note_writes(writes);
+        }
+        self.io.observe(self.state.sync, Observation::Committed { writes, stamp: self.io.now });
+    }
+
+    fn enrol(&mut self, player: WorkspaceId) -> Option<u64> {
+        self.state.deduplication.next_number(player)
+    }
+
+    fn pace(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool {
+        self.state.deduplication.try_spend_tick(player, tick, burst)
+    }
+
+    fn departure(&self, player: WorkspaceId) -> Option<Turn> {
+        self.state.deduplication.departure(player)
+    }
+
+    fn evaluated(&mut self, turn: &Turn, is_guess: bool) {
+        if let Turn::Step(tick) = turn {
+            self.state.furthest_tick = self.state.furthest_tick.max(*tick);
+        }
+        self.io.observe(self.state.sync, Observation::Evaluated { turn, is_guess });
+    }
+
+    fn decided(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {
+        let (verdict, adopted) = (effect.verdict, is_adopted.then_some(&effect.writes[..]));
+        self.state.deduplication.record(turn, verdict);
+        if let Some(batcher) = &mut self.state.batcher {
+            batcher.note_turn(turn, &effect.writes);
+        }
+        self.io.observe(self.state.sync, Observation::Decided { turn, verdict, adopted, store, stamp: self.io.now });
+    }
+
+    fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool) {
+        self.events.push_verdict(ReplicaVerdict { copy: self.state.copy, number, verdict, is_final });
+    }
+
+    fn remark(&mut self, event: ReplicaEvent<'_>) {
+        self.io.observe(self.state.sync, Observation::ReplicaEvent(event));
+    }
+
+    fn close_account(&mut self, player: WorkspaceId) -> VerdictHistory {
+        self.state.deduplication.remove(player)
+    }
+
+    fn open_account(&mut self, player: WorkspaceId, history: VerdictHistory) {
+        self.state.deduplication.insert(player, history);
+    }
+
+    fn break_down(&mut self, reason: Breakdown) {
+        self.events.report_fault(Fault::Breakdown(reason));
+    }
+}

@@ -1,0 +1,389 @@
+//! One copy of a store with the replica in front of it, and what a probe sees of the two.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::slice;
+use std::sync::Arc;
+
+use plugsync_cccm::wire::Malformed;
+use plugsync_cccm::{Context, Event, Incoming, PeerEvent, Replica, Seat, SoleCopy, Timer};
+use plugsync_persistence::{SaveBatcher, Saved};
+use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
+use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership};
+use plugsync_workspace_model::{EntitySetVersion, NodeId, Operation, Schema, Seed, Store, Time, Turn, View};
+
+use super::deduplication::DeduplicationTable;
+use super::host::{ReplicaHost, ReplicaHostState};
+use crate::node::events::{EventQueues, Wakeup};
+use crate::node::io::NodeIo;
+use crate::node::visit::Visit;
+use crate::probe::ShiftViews;
+use crate::roster::{authority, empty_copy, first_state, is_spread};
+use crate::{Caller, Observation, Source};
+
+/// A store that is declared on this node. It stays empty while its connector's module keeps the only copy elsewhere.
+pub(crate) struct StoreCopy {
+    host: ReplicaHostState,
+    part: PartId,
+    component: ComponentId,
+    store: Store,
+    has_rules: bool,
+    /// The actors on this node that call the copy.
+    callers: Vec<Caller>,
+    /// The send time of the newest message that has come from another copy.
+    newest_message: Time,
+    seat: Seat,
+    replica: Box<dyn Replica>,
+    /// The roles whose nodes are the replica's peers.
+    peer_roles: Vec<RoleId>,
+}
+
+impl StoreCopy {
+    /// Creates an empty copy that has no module yet.
+    pub(super) fn new(
+        index: usize,
+        plan: &Plan,
+        component: ComponentId,
+        schema: &Arc<Schema>,
+        node: NodeId,
+        seed: Seed,
+    ) -> Self {
+        let sync = plan.architecture().sync_of(component);
+        let has_rules = schema.rules().is_some();
+        let unsynchronized_ownership = if has_rules { Ownership::Rules } else { Ownership::Authority };
+        Self {
+            host: ReplicaHostState { copy: index, sync, ..ReplicaHostState::default() },
+            part: plan.allocated(component),
+            component,
+            store: sync.map_or_else(|| Store::under(node, Arc::clone(schema), Time::ZERO), |it| empty_copy(plan, it)),
+            has_rules,
+            callers: Vec::new(),
+            newest_message: Time::MIN,
+            seat: Seat {
+                node,
+                authority: sync.map_or(node, |sync| authority(plan, sync)),
+                ownership: sync.map_or(unsynchronized_ownership, |it| plan.architecture().syncs[it].terms.ownership),
+                seed,
+            },
+            replica: Box::new(SoleCopy::of(schema)),
+            peer_roles: Vec::new(),
+        }
+    }
+
+    /// Fills the copy if it is the store's only master, and starts its first module.
+    pub(super) fn start(
+        &mut self,
+        plan: &Plan,
+        saved: Option<&Saved>,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        let is_only_master = self.seat.is_authority() && self.sync().is_none_or(|sync| !is_spread(plan, sync));
+        let is_filled = is_only_master && self.fill(plan, saved, events, io);
+        self.start_module(plan, is_filled, events, io);
+    }
+
+    /// Fills the copy from a stored world, or else by its rules. Returns whether it did either.
+    fn fill(&mut self, plan: &Plan, saved: Option<&Saved>, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) -> bool {
+        let stored = saved.and_then(|saved| saved.stores.get(&self.component));
+        if let Some(stored) = stored {
+            self.store.overwrite(stored.entities.view(), io.now);
+            self.store.set_tick(self.store.view().schema().rules().map_or(0, |rules| rules.tick_at(io.now)));
+        }
+        let is_filled = stored.is_some() || (self.has_rules && self.store.found(io.now).is_ok());
+        let is_resumed = saved.is_some_and(|saved| saved.time > Time::ZERO);
+        io.observe(self.sync(), Observation::Began { store: &self.store, is_resumed });
+
+        let Some((saved, strategy)) = saved.zip(plan.architecture().persistent.get(&self.component)) else {
+            return is_filled;
+        };
+        let batcher = SaveBatcher::new(self.component, strategy.clone(), &self.store, stored.cloned());
+        self.host.batcher = Some(Box::new(batcher));
+        // The rules have not yet seen the departure of the players who were present when the last run ended.
+        let can_return = BTreeSet::from_iter(saved.players.values().copied().chain([io.node.workspace()]));
+        for &player in stored.iter().flat_map(|stored| &stored.present) {
+            let turn = if can_return.contains(&player) { Turn::Pause(player) } else { Turn::Leave(player) };
+            self.with_replica(events, io, |_, cx| cx.play(&turn));
+        }
+        is_filled
+    }
+
+    /// The copy's index on its node.
+    #[inline]
+    pub(crate) fn index(&self) -> usize {
+        self.host.copy
+    }
+
+    #[inline]
+    pub(crate) fn sync(&self) -> Option<usize> {
+        self.host.sync
+    }
+
+    /// The epoch of the running module. `None` between two modules.
+    #[inline]
+    pub(crate) fn epoch(&self) -> Option<u32> {
+        self.host.epoch
+    }
+
+    pub(crate) fn part(&self) -> PartId {
+        self.part
+    }
+
+    pub(crate) fn component(&self) -> ComponentId {
+        self.component
+    }
+
+    #[inline]
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    #[inline]
+    pub(crate) fn has_rules(&self) -> bool {
+        self.has_rules
+    }
+
+    pub(crate) fn deduplication(&self) -> &DeduplicationTable {
+        &self.host.deduplication
+    }
+
+    /// The tracker of the copy's unsaved changes, if the copy is saved.
+    pub(crate) fn batcher(&self) -> Option<&SaveBatcher> {
+        self.host.batcher.as_deref()
+    }
+
+    /// The [batcher](Self::batcher), with the store that it takes its batches from.
+    pub(crate) fn batcher_and_store(&mut self) -> Option<(&mut SaveBatcher, &Store)> {
+        Some((self.host.batcher.as_deref_mut()?, &self.store))
+    }
+
+    pub(crate) fn add_caller(&mut self, caller: Caller) {
+        self.callers.push(caller);
+    }
+
+    /// Puts the store under the rules of `schema`.
+    pub(crate) fn amend(&mut self, schema: &Arc<Schema>) {
+        self.store.amend(schema);
+    }
+
+    /// Starts the module that `plan` puts in front of this copy, if the plan uses the copy or the store has rules. If
+    /// the store `is_filled`, the module takes over its contents.
+    pub(crate) fn start_module(
+        &mut self,
+        plan: &Plan,
+        is_filled: bool,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        if let Some(sync) = self.sync().filter(|_| self.has_rules || plan.parts().contains_key(&self.part)) {
+            let connector = &plan.architecture().syncs[sync];
+            let attributes = (&connector.terms, &connector.placement, connector.routing);
+            self.replica =
+                plugsync_cluster::start(&*connector.cccm, attributes, &self.seat, || first_state(plan, sync));
+            self.host.epoch = Some(plan.epochs()[sync]);
+            self.peer_roles = peer_roles(plan, self.part, sync);
+        }
+        self.with_replica(events, io, |replica, cx| {
+            if is_filled {
+                replica.take_over(cx);
+            }
+            replica.begin(cx);
+        });
+    }
+
+    /// Stops the module, and keeps the store.
+    pub(crate) fn stop_module(&mut self, events: &mut EventQueues) {
+        self.replica = Box::new(SoleCopy::default());
+        self.host.epoch = None;
+        self.host.furthest_tick = 0;
+        self.host.deduplication.forget_undecided();
+        self.peer_roles.clear();
+        self.callers.clear();
+        events.cancel_timers(|wakeup| matches!(wakeup, Wakeup::Replica(copy, _) if copy == self.index()));
+    }
+
+    /// Replaces the store with an `empty` one, starts the module of `plan`, and gives it the authority as a peer.
+    pub(super) fn restart_empty(
+        &mut self,
+        empty: Store,
+        plan: &Plan,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        self.store = empty;
+        self.start_module(plan, false, events, io);
+        self.on_peer(PeerEvent::Joined(self.seat.authority), events, io);
+    }
+
+    #[inline]
+    fn is_peer(&self, node: NodeId) -> bool {
+        self.peer_roles.contains(&RoleId::of(node))
+    }
+
+    /// Whether a node may send to the replica: any of its peers may and, with several masters, so may the registry.
+    #[inline]
+    pub(crate) fn accepts_from(&self, node: NodeId, plan: &Plan) -> bool {
+        self.is_peer(node) || (node == NodeId::REGISTRY && self.sync().is_some_and(|sync| is_spread(plan, sync)))
+    }
+
+    /// Tells the replica that a node has joined or left, if the node is one of the replica's peers.
+    pub(crate) fn on_peer(&mut self, event: PeerEvent, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
+        if matches!(event, PeerEvent::Joined(node) | PeerEvent::Left(node) if self.is_peer(node)) {
+            self.with_replica(events, io, |replica, cx| replica.peer(event, cx));
+        }
+    }
+
+    /// Records where a player's operation numbers start, and whether this store is kept for the player's return.
+    pub(super) fn on_visit(&mut self, Visit { workspace, key, first }: Visit) {
+        if first > 0 {
+            self.host.deduplication.number_from(workspace, first);
+        }
+        if key.is_some() && self.host.batcher.is_some() {
+            self.host.deduplication.allow_return(workspace);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn on_timer(&mut self, timer: Timer, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
+        self.with_replica_observed(Event::Timer(timer), events, io, |replica, cx| replica.timer(timer, cx));
+    }
+
+    #[inline]
+    pub(crate) fn receive(
+        &mut self,
+        message: Incoming<'_>,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) -> Result<(), Malformed> {
+        self.newest_message = self.newest_message.max(message.sent);
+        self.with_replica_observed(Event::Message(message), events, io, |replica, cx| replica.receive(message, cx))
+    }
+
+    pub(crate) fn submit(&mut self, operation: Operation, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
+        self.with_replica(events, io, |replica, cx| replica.submit(operation, cx));
+    }
+
+    /// See [`Replica::awaited`].
+    pub(crate) fn awaited_peers(&self, now: Time) -> Vec<(NodeId, Time)> {
+        self.replica.awaited(now)
+    }
+
+    /// A view of the store's type that holds no entities.
+    pub(crate) fn empty_view(&self) -> View {
+        View::new(Arc::clone(self.store.view().schema()))
+    }
+
+    /// Fills `view` with what a read returns now.
+    #[inline]
+    pub(crate) fn show(&self, now: Time, view: &mut View) {
+        view.copy_from(self.store.view(), slice::from_ref(&(0..self.store.view().len())));
+        self.replica.show_all(now, &self.store, view);
+    }
+
+    /// How up to date the copy is, for a probe.
+    #[inline]
+    pub(crate) fn source(&self) -> Source<'_> {
+        // An authority is never behind: other workspaces' calls take effect there without any message from a copy.
+        Source {
+            copy: Some(&self.store),
+            heard: if self.seat.is_authority() { Time::MAX } else { self.newest_message },
+        }
+    }
+
+    /// Runs `handler` with the replica, and the context through which a replica reaches its store and its node.
+    #[inline]
+    pub(crate) fn with_replica<T>(
+        &mut self,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+        handler: impl FnOnce(&mut dyn Replica, &mut Context<'_>) -> T,
+    ) -> T {
+        let now = io.now;
+        let mut host = ReplicaHost { state: &mut self.host, events, io };
+        handler(&mut *self.replica, &mut Context::new(now, &self.seat, &mut self.store, &mut host))
+    }
+
+    /// Runs `handler` as [`with_replica`](Self::with_replica) does. It also shows the probe what a read would return,
+    /// before and after, for the entities that `event` touches.
+    #[inline]
+    pub(crate) fn with_replica_observed<T>(
+        &mut self,
+        event: Event<'_>,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+        handler: impl FnOnce(&mut dyn Replica, &mut Context<'_>) -> T,
+    ) -> T {
+        let is_observed = !self.callers.is_empty() && io.probe.as_ref().is_some_and(|probe| probe.wants_shifts(io.now));
+        let Some(sync) = self.sync().filter(|_| is_observed) else { return self.with_replica(events, io, handler) };
+        let mut views = io.outbox.shift_views.take(sync, self.store.view().schema());
+        let entities_before = self.store.view().census();
+        let tick_before = self.host.furthest_tick;
+        views.rows.clear();
+        // Under rules, a replica may show other entities than its store holds, so all of them are compared.
+        if self.has_rules {
+            views.rows.push(0..self.store.view().len());
+        } else {
+            self.replica.touches(event, &self.store, &mut views.rows);
+        }
+        let is_touched = !views.rows.is_empty();
+        if is_touched {
+            show_rows(&*self.replica, &self.store, &views.rows, io.now, &mut views.before);
+        }
+
+        let result = self.with_replica(events, io, handler);
+
+        // An event that advances to a new tick is ordinary progress, not a correction, so it is not reported.
+        if is_touched && tick_before == self.host.furthest_tick {
+            self.show_after(entities_before, io.now, &mut views);
+            let ShiftViews { before, after, .. } = &*views;
+            io.observe(Some(sync), Observation::Shifted { callers: &self.callers, before, after });
+        }
+        io.outbox.shift_views.put_back(sync, views);
+        result
+    }
+
+    /// Fills `views.after`, and leaves both views with the same entities.
+    #[inline]
+    fn show_after(&self, entities_before: EntitySetVersion, now: Time, views: &mut ShiftViews) {
+        if self.has_rules {
+            self.show(now, &mut views.after);
+            views.keep_common_entities();
+            return;
+        }
+        if !entities_before.matches(self.store.view().census()) {
+            views.relocate_rows(&self.store);
+        }
+        show_rows(&*self.replica, &self.store, &views.rows, now, &mut views.after);
+    }
+}
+
+#[inline]
+fn show_rows(replica: &dyn Replica, store: &Store, rows: &[Range<usize>], now: Time, view: &mut View) {
+    view.copy_from(store.view(), rows);
+    replica.show(now, store, rows, view);
+}
+
+/// The roles whose nodes are the peers of a copy's replica.
+///
+/// A client's only peers are the servers. A master's peers are the other copies or, if there are no other copies, the
+/// nodes that send it calls or operations.
+fn peer_roles(plan: &Plan, store: PartId, sync: usize) -> Vec<RoleId> {
+    let authority = plan.authority(sync);
+    let home = plan.parts()[&authority].role;
+    let connector = &plan.architecture().syncs[sync];
+    match connector.terms.masters {
+        Masters::Authority | Masters::Servers if store != authority => return vec![home],
+        Masters::Authority => {}
+        _ => return connector.stores.iter().map(|store| plan.home(*store)).collect(),
+    }
+    if connector.terms.ownership == Ownership::Rules {
+        return connector.stores.iter().map(|store| plan.home(*store)).filter(|role| *role != home).collect();
+    }
+    let takes_part = |id: PartId, kind: &PartKind| match kind {
+        PartKind::Cccm { sync: other, .. } => *other == sync,
+        PartKind::Transmitter { .. } => plan.store_behind(id) == store,
+        _ => false,
+    };
+    let parts = plan.parts().iter().filter(|(_, part)| !part.role.shares_workspace_with(home));
+    parts.filter(|(id, part)| takes_part(**id, &part.kind)).map(|(_, part)| part.role).collect()
+}
