@@ -1,91 +1,11 @@
-//! Architecture in, plan out: a pure function made of small named rules, and the plan's drawings.
+//! Turns an architecture into a plan, by a pure function made of small named rules, and draws the plan.
 
+mod attributes;
 mod plan;
 mod render;
 mod rules;
 mod succession;
 
-use std::sync::Arc;
-
-use plugsync_cccm::Cccm;
-use plugsync_cluster::{Placement, Routing};
-use plugsync_interest::Interest;
-use plugsync_persistence::Persistence;
-use plugsync_workspace_model::architecture::{self, Hints, Masters, Terms};
-use plugsync_workspace_model::{Assets, MatcherFactory, PlugIn, Problem, Schema};
-
-pub use plan::{Part, PartId, PartKind, Plan, Role, RoleId, Step};
-
-/// The plug-in attributes that this refinery honours.
-#[derive(Debug, Clone, Copy)]
-pub struct Attributes;
-
-impl Hints for Attributes {
-    type Cccm = PlugIn<dyn Cccm>;
-    type Interest = Interest;
-    type Placement = Placement;
-    type Routing = Routing;
-    type Persistence = PlugIn<dyn Persistence>;
-
-    fn masters(placement: &Placement) -> Masters {
-        placement.masters()
-    }
-
-    fn check_placement(placement: &Placement, routing: Option<&Routing>, terms: &Terms) -> Result<(), Problem> {
-        placement.check(routing, terms)
-    }
-
-    fn prepare_interest(
-        interest: &Interest,
-        terms: &Terms,
-        assets: &mut Assets,
-    ) -> Result<Arc<dyn MatcherFactory>, Problem> {
-        interest.prepare(terms, assets)
-    }
-
-    fn check_persistence(persistence: &Self::Persistence, schema: &Schema) -> Result<(), Problem> {
-        persistence.check(schema)
-    }
-
-    fn check_cccm(cccm: &Self::Cccm, terms: &Terms) -> Result<(), Problem> {
-        cccm.check(terms)?;
-        if terms.schema.rules().is_some() && !cccm.takes_operations(terms) {
-            let message =
-                format!("{} takes no operations, and `{}` has rules", cccm.typetag_name(), terms.schema.name());
-            return Err(Problem::new(message, "use a module that does, such as `ClientPrediction`"));
-        }
-        if let Some(attribute) = terms.sending.attribute().filter(|_| !cccm.sends_by_following(terms)) {
-            let message = format!("{} sends in a way of its own, and would ignore `{attribute}`", cccm.typetag_name());
-            return Err(Problem::new(
-                message,
-                format!("use a follower or `ClientPrediction`, or remove `{attribute}`"),
-            ));
-        }
-        let players_write = terms.ownership == architecture::Ownership::Spawner;
-        if players_write
-            && terms.sending.interest.is_some()
-            && cccm.follower(terms).is_some_and(|it| it.has_threshold())
-        {
-            let message =
-                "with a `threshold`, players do not tell the authority where they are, which `interest` must know";
-            return Err(Problem::new(message, "remove the `threshold`; `deltas` and `quantize` also save bytes"));
-        }
-        Placement::check_module(&**cccm, terms)
-    }
-}
-
-/// An architecture as it is declared.
-pub type Architecture = architecture::Architecture<Attributes>;
-
-/// An architecture that has passed validation.
-pub type Valid = architecture::Valid<Attributes>;
-
-/// Refines a conceptual architecture into an implementation. Every valid architecture has one.
-pub fn refine(architecture: Valid) -> Plan {
-    let mut plan = Plan::empty(architecture);
-    for (rule, apply) in rules::IN_ORDER {
-        let effects = apply(&mut plan);
-        plan.steps.extend(effects.into_iter().map(|effect| Step { rule, effect }));
-    }
-    plan
-}
+pub use attributes::{Architecture, Attributes, Valid};
+pub use plan::{Part, PartId, PartKind, Plan, RefinementStep, Role, RoleId};
+pub use rules::refine;

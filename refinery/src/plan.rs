@@ -10,13 +10,13 @@ use crate::Valid;
 pub struct Plan {
     pub(crate) architecture: Valid,
     pub(crate) roles: BTreeMap<RoleId, Role>,
-    /// Roles that run nothing under these modules. Their nodes stand by, since a swap may give them a copy.
+    /// Roles that run nothing under the current modules. Their nodes stand by, since a swap may give them a copy.
     pub(crate) idle_roles: BTreeMap<RoleId, Role>,
-    /// The role that each component was allocated to, by its first part.
+    /// The role that each component was allocated to, keyed by the part that the component was first allocated as.
     pub(crate) homes: BTreeMap<PartId, RoleId>,
     pub(crate) epochs: Vec<u32>,
     pub(crate) parts: BTreeMap<PartId, Part>,
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Vec<RefinementStep>,
 }
 
 /// A kind of node: one part of a workspace.
@@ -43,7 +43,7 @@ impl RoleId {
     }
 }
 
-/// What is known of a kind of node.
+/// The description of a kind of node.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Role {
@@ -55,7 +55,7 @@ pub struct Role {
     pub count: u32,
 }
 
-/// A part's name in its plan.
+/// A part's id in its plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PartId(pub u32);
 
@@ -63,11 +63,11 @@ pub struct PartId(pub u32);
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Part {
-    /// The kind of node that runs it.
+    /// The kind of node that runs the part.
     pub role: RoleId,
-    /// The actor that it is or serves, or the store that it is or guards.
+    /// The actor that the part is or serves, or the store that the part is or guards.
     pub component: ComponentId,
-    /// What it does, and which parts it calls.
+    /// What the part does, and which parts it calls.
     pub kind: PartKind,
 }
 
@@ -76,29 +76,29 @@ pub struct Part {
 pub enum PartKind {
     /// Game code.
     Actor {
-        /// Where each of its calls goes first, in the order of its wiring.
+        /// For each store in the actor's wiring, the first part that a call to that store goes to.
         calls: Vec<PartId>,
     },
     /// One copy of some entities.
     Store {
-        /// The sync connector that it is on.
+        /// The sync connector that the store is on.
         sync: Option<usize>,
     },
     /// The module in front of a replicated store.
     Cccm {
         /// The sync connector whose module this is.
         sync: usize,
-        /// The copy that it guards.
+        /// The copy that the module guards.
         store: PartId,
     },
     /// Sends an actor's calls to another node.
     Transmitter {
-        /// Its other half.
+        /// The receiver on the other node.
         receiver: PartId,
     },
     /// Makes a remote actor's calls on its behalf.
     Receiver {
-        /// The store or module that it calls.
+        /// The store or module that the receiver calls.
         target: PartId,
     },
 }
@@ -128,20 +128,27 @@ impl PartKind {
 /// One application of a rule.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Step {
+pub struct RefinementStep {
     /// The rule's name.
     pub rule: &'static str,
-    /// What it did.
+    /// What the rule did.
     pub effect: String,
 }
 
 impl Plan {
     pub(crate) fn empty(architecture: Valid) -> Self {
-        let (roles, idle_roles, homes, parts, steps) = Default::default();
-        Self { epochs: vec![0; architecture.syncs.len()], architecture, roles, idle_roles, homes, parts, steps }
+        Self {
+            epochs: vec![0; architecture.syncs.len()],
+            architecture,
+            roles: BTreeMap::new(),
+            idle_roles: BTreeMap::new(),
+            homes: BTreeMap::new(),
+            parts: BTreeMap::new(),
+            steps: Vec::new(),
+        }
     }
 
-    /// The conceptual architecture that this implements.
+    /// The conceptual architecture that the plan implements.
     #[doc(hidden)]
     pub fn architecture(&self) -> &Valid {
         &self.architecture
@@ -153,7 +160,7 @@ impl Plan {
         &self.roles
     }
 
-    /// A kind of node, even one that has nothing to run under these modules.
+    /// A kind of node, even one that has nothing to run under the current modules.
     #[doc(hidden)]
     pub fn role(&self, id: RoleId) -> Option<&Role> {
         self.roles.get(&id).or_else(|| self.idle_roles.get(&id))
@@ -171,9 +178,9 @@ impl Plan {
         &self.parts
     }
 
-    /// How the plan came about.
+    /// The applications of rules that produced the plan, in order.
     #[doc(hidden)]
-    pub fn steps(&self) -> &[Step] {
+    pub fn steps(&self) -> &[RefinementStep] {
         &self.steps
     }
 
@@ -190,28 +197,28 @@ impl Plan {
         roles.take_while(|role| self.role(*role).is_some()).map(move |role| role.node(workspace.instance))
     }
 
-    /// A workspace instance's name for people. The instance is given only if there are several.
+    /// A workspace instance's display name. It includes the instance's number only if there are several.
     pub fn workspace_name(&self, id: WorkspaceId) -> String {
         let workspace = &self.architecture.workspaces[usize::from(id.index)];
         let is_alone = workspace.count == 1 && id.instance == 0;
         if is_alone { workspace.name.clone() } else { format!("{}[{}]", workspace.name, id.instance) }
     }
 
-    /// The place of the workspace with that name.
+    /// The index of the workspace with that name.
     pub fn workspace_named(&self, name: &str) -> Result<u16, Problem> {
         let names = || self.architecture.workspaces.iter().map(|workspace| &workspace.name);
         let index = names().position(|known| known == name);
         index.map(|index| index as u16).ok_or_else(|| Problem::unknown("workspace", name, names()))
     }
 
-    /// Splits a name such as `client[2]` into the workspace's and the number, if it has one.
+    /// Splits a name such as `client[2]` into the workspace's name and the instance's number, if there is one.
     #[doc(hidden)]
     pub fn split_instance(text: &str) -> (&str, Option<u32>) {
         let numbered = text.strip_suffix(']').and_then(|text| text.rsplit_once('['));
         numbered.and_then(|(name, number)| Some((name, Some(number.trim().parse().ok()?)))).unwrap_or((text, None))
     }
 
-    /// A node's name for people, such as `client[2]@cache`.
+    /// A node's display name, such as `client[2]@cache`.
     pub fn node_name(&self, id: NodeId) -> String {
         let hint = self.role(RoleId::of(id)).and_then(|role| role.hint.as_ref());
         self.workspace_name(id.workspace()) + &hint.map_or(String::new(), |hint| format!("@{hint}"))
@@ -223,17 +230,17 @@ impl Plan {
         self.authorities_of(workspace).next().is_some()
     }
 
-    /// Whether it holds an authority or is the gateways, and so is not for players.
+    /// Whether a workspace holds an authority or runs the gateways, and so is not for players.
     pub fn is_server(&self, workspace: u16) -> bool {
         self.has_authority(workspace) || self.gateways() == Some(workspace)
     }
 
-    /// Whether its instances are the servers of a cluster, which can be added and drained.
+    /// Whether a workspace's instances are the servers of a cluster, which can be added and drained.
     pub fn is_cluster(&self, workspace: u16) -> bool {
         self.has_authority(workspace) && self.authorities_of(workspace).all(|masters| masters == Masters::Servers)
     }
 
-    /// Whether it holds an authority that no other node can take over.
+    /// Whether a workspace holds an authority that no other node can take over.
     #[doc(hidden)]
     pub fn is_irreplaceable(&self, workspace: u16) -> bool {
         self.authorities_of(workspace).any(|masters| masters == Masters::Authority)
@@ -265,14 +272,14 @@ impl Plan {
         self.allocated(self.architecture.syncs[sync].authority)
     }
 
-    /// The part that a component was first allocated as. Allocation numbers them in declared order.
+    /// The part that a component was first allocated as. Parts are numbered in the order of declaration.
     #[doc(hidden)]
     pub fn allocated(&self, id: ComponentId) -> PartId {
         let before: usize = self.architecture.workspaces[..id.workspace].iter().map(|w| w.components.len()).sum();
         PartId((before + id.component) as u32)
     }
 
-    /// Adds a part under an id that no component was allocated as, even one that a rule has removed.
+    /// Adds a part under a new id. The id of a component's part is never reused, even if a rule has removed that part.
     pub(crate) fn add(&mut self, part: Part) -> PartId {
         let end = ComponentId { workspace: self.architecture.workspaces.len(), component: 0 };
         let id = self.parts.keys().next_back().map_or(PartId(0), |last| PartId(last.0 + 1)).max(self.allocated(end));
@@ -280,11 +287,13 @@ impl Plan {
         id
     }
 
-    /// Sends every actor's calls to `from` to `to` instead.
+    /// Makes every actor that calls the part `from` call the part `to` instead.
     pub(crate) fn redirect(&mut self, from: PartId, to: PartId) {
         for part in self.parts.values_mut() {
             if let PartKind::Actor { calls } = &mut part.kind {
-                calls.iter_mut().filter(|call| **call == from).for_each(|call| *call = to);
+                for call in calls.iter_mut().filter(|call| **call == from) {
+                    *call = to;
+                }
             }
         }
     }

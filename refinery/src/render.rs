@@ -1,7 +1,7 @@
 //! A plan as text, JSON, DOT and SVG.
 
+mod diagram;
 mod dot;
-mod figure;
 mod json;
 mod svg;
 mod text;

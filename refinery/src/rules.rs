@@ -1,15 +1,15 @@
-//! The refinement rules. Each rewrites the plan, and says what it did.
+//! The refinement rules. Each rewrites the plan, and returns a line of text for each thing that it did.
 
 use std::collections::BTreeSet;
 
 use plugsync_cluster::{Placement, Routing};
 use plugsync_workspace_model::architecture::{Masters, Terms, ValidKind, Visibility};
 
-use crate::{Part, PartId, PartKind, Plan, Role, RoleId};
+use crate::{Part, PartId, PartKind, Plan, RefinementStep, Role, RoleId, Valid};
 
-type Rule = fn(&mut Plan) -> Vec<String>;
+type RefinementRule = fn(&mut Plan) -> Vec<String>;
 
-pub(crate) const IN_ORDER: [(&str, Rule); 10] = [
+const IN_ORDER: [(&str, RefinementRule); 10] = [
     ("allocate", allocate),
     ("replicate", replicate),
     ("centralize", centralize),
@@ -22,7 +22,17 @@ pub(crate) const IN_ORDER: [(&str, Rule); 10] = [
     ("insert-gateway", insert_gateways),
 ];
 
-/// Puts each component on its workspace's own node, or on the one that its `node` hint names.
+/// Refines a conceptual architecture into an implementation. Every valid architecture has an implementation.
+pub fn refine(architecture: Valid) -> Plan {
+    let mut plan = Plan::empty(architecture);
+    for (rule, apply) in IN_ORDER {
+        let effects = apply(&mut plan);
+        plan.steps.extend(effects.into_iter().map(|effect| RefinementStep { rule, effect }));
+    }
+    plan
+}
+
+/// Puts each component on its workspace's own node, or on the node that its `node` hint names.
 fn allocate(plan: &mut Plan) -> Vec<String> {
     let mut effects = Vec::new();
     let mut parts = Vec::new();
@@ -62,12 +72,14 @@ fn replicate(plan: &mut Plan) -> Vec<String> {
             plan.architecture.syncs[sync].terms.name,
             names.join(", ")
         ));
-        stores.into_iter().for_each(|store| put_on_connector(plan, plan.allocated(store), sync));
+        for store in stores {
+            put_on_connector(plan, plan.allocated(store), sync);
+        }
     }
     effects
 }
 
-/// Keeps only the authority's copy of any other connector, and has every actor call that one.
+/// Keeps only the authority's copy on a connector whose module does not replicate, and has every actor call that copy.
 fn centralize(plan: &mut Plan) -> Vec<String> {
     let mut effects = Vec::new();
     for sync in syncs_that_replicate(plan, false) {
@@ -100,7 +112,7 @@ fn insert_cccm(plan: &mut Plan) -> Vec<String> {
     effects
 }
 
-/// Says what each connector's attributes leave out. The modules see to that, so no part is added.
+/// Describes how each connector's attributes reduce what is sent. The modules implement them, so no part is added.
 fn send_less(plan: &mut Plan) -> Vec<String> {
     let mut effects = Vec::new();
     for Terms { name, schema, sending, .. } in plan.architecture.syncs.iter().map(|sync| &sync.terms) {
@@ -122,7 +134,7 @@ fn send_less(plan: &mut Plan) -> Vec<String> {
     effects
 }
 
-/// Says where each connector's masters go. A layer round its module sees to that.
+/// Describes where each connector's masters go. A layer around the module implements this, so no part is added.
 fn place_masters(plan: &mut Plan) -> Vec<String> {
     let mut effects = Vec::new();
     for sync in &plan.architecture.syncs {
@@ -144,7 +156,7 @@ fn place_masters(plan: &mut Plan) -> Vec<String> {
     effects
 }
 
-/// Says which way news takes between the masters of a connector that has several.
+/// Describes how updates are routed between the masters of each connector that has several.
 fn route(plan: &mut Plan) -> Vec<String> {
     let spread = plan.architecture.syncs.iter().filter(|sync| sync.terms.masters != Masters::Authority);
     let way = |routing| match routing {
@@ -165,7 +177,7 @@ fn insert_gateways(plan: &mut Plan) -> Vec<String> {
     vec![effect]
 }
 
-/// Turns each call between two nodes into a transmitter on the one and a receiver on the other.
+/// Turns each call between two nodes into a transmitter on the caller's node and a receiver on the callee's.
 fn split_calls(plan: &mut Plan) -> Vec<String> {
     let mut effects = Vec::new();
     for (id, mut actor) in plan.parts.clone() {
@@ -200,5 +212,7 @@ fn syncs_that_replicate(plan: &Plan, replicates: bool) -> Vec<usize> {
 }
 
 fn put_on_connector(plan: &mut Plan, store: PartId, sync: usize) {
-    plan.parts.entry(store).and_modify(|part| part.kind = PartKind::Store { sync: Some(sync) });
+    if let Some(part) = plan.parts.get_mut(&store) {
+        part.kind = PartKind::Store { sync: Some(sync) };
+    }
 }

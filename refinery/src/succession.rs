@@ -1,4 +1,4 @@
-//! One plan after another, in a game that goes on running.
+//! Reads plans, and derives the plan that replaces another while a game is running.
 
 use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
@@ -45,7 +45,7 @@ impl Plan {
         &self.epochs
     }
 
-    /// The same plan at another node's epochs, if there is one for each connector.
+    /// This plan with another node's epochs, or `None` unless there is one epoch for each connector.
     #[doc(hidden)]
     pub fn at_epochs(self, epochs: Vec<u32>) -> Option<Self> {
         (epochs.len() == self.epochs.len()).then(|| Self { epochs, ..self })

@@ -24,7 +24,7 @@ const STORES: usize = 3;
 const MODULES: [&str; 5] = ["NonPredictive", "DeadReckoning", "OptimizedPredictive", "Pessimistic", "Centralized"];
 
 #[derive(Debug, Clone)]
-struct Workspace {
+struct GeneratedWorkspace {
     count: u32,
     /// Each actor's node hint, and whether it calls each store.
     actors: Vec<(&'static str, [bool; STORES])>,
@@ -32,15 +32,16 @@ struct Workspace {
     stores: [(&'static str, bool); STORES],
 }
 
-fn workspace() -> impl Strategy<Value = Workspace> {
+fn workspace() -> impl Strategy<Value = GeneratedWorkspace> {
     let hint = || select(&["None", "None", "\"db\"", "\"ai\""][..]);
     let actors = prop::collection::vec((hint(), any::<[bool; STORES]>()), 0..3);
     let stores = prop::array::uniform((hint(), any::<bool>()));
-    (1..4u32, actors, stores).prop_map(|(count, actors, stores)| Workspace { count, actors, stores })
+    (1..4u32, actors, stores).prop_map(|(count, actors, stores)| GeneratedWorkspace { count, actors, stores })
 }
 
-fn plan(workspaces: &[Workspace], modules: &[&str]) -> Plan {
-    let (mut declared, mut connectors) = (String::new(), String::new());
+fn plan(workspaces: &[GeneratedWorkspace], modules: &[&str]) -> Plan {
+    let mut declared = String::new();
+    let mut connectors = String::new();
     for (w, workspace) in workspaces.iter().enumerate() {
         declared += &format!("\"w{w}\": Workspace(count: {}, components: {{", if w == 0 { 1 } else { workspace.count });
         for (a, (node, calls)) in workspace.actors.iter().enumerate() {
@@ -99,13 +100,13 @@ proptest! {
 
     #[test]
     fn only_its_own_module_calls_a_replicated_store(plan in any_plan()) {
-        for (place, sync) in plan.architecture().syncs.iter().enumerate().filter(|(_, sync)| sync.cccm.replicates()) {
+        for (index, sync) in plan.architecture().syncs.iter().enumerate().filter(|(_, sync)| sync.cccm.replicates()) {
             for component in &sync.stores {
-                let is_copy = |kind: &PartKind| *kind == PartKind::Store { sync: Some(place) };
+                let is_copy = |kind: &PartKind| *kind == PartKind::Store { sync: Some(index) };
                 let (store, _) =
                     plan.parts().iter().find(|(_, part)| part.component == *component && is_copy(&part.kind)).unwrap();
                 let callers: Vec<_> = plan.parts().values().filter(|part| part.kind.callees().contains(store)).map(|part| &part.kind).collect();
-                prop_assert_eq!(callers, [&PartKind::Cccm { sync: place, store: *store }]);
+                prop_assert_eq!(callers, [&PartKind::Cccm { sync: index, store: *store }]);
             }
         }
     }
@@ -141,12 +142,12 @@ proptest! {
 
 #[test]
 fn a_plan_that_needs_every_rule() {
-    let server = Workspace {
+    let server = GeneratedWorkspace {
         count: 1,
         actors: vec![("None", [true, true, false])],
         stores: [("\"db\"", true), ("None", true), ("None", true)],
     };
-    let client = Workspace {
+    let client = GeneratedWorkspace {
         count: 3,
         actors: vec![("None", [true; 3])],
         stores: [("None", true), ("\"cache\"", true), ("None", false)],

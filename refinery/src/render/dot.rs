@@ -1,32 +1,32 @@
-use super::figure::{Figure, Glyph};
+use super::diagram::{Diagram, SymbolKind};
 use crate::Plan;
 
 impl Plan {
-    /// Both architectures, for Graphviz.
+    /// The conceptual and the implementation architecture, in Graphviz's DOT language.
     pub fn to_dot(&self) -> String {
         let mut lines = vec![format!("digraph \"{}\" {{", escape(&self.architecture.name))];
         lines.extend(["graph", "node", "edge"].map(|kind| format!("  {kind} [fontname=\"sans-serif\"];")));
-        for (figure, prefix) in Figure::both(self).iter().zip(["conceptual", "implementation"]) {
+        for (diagram, prefix) in Diagram::both(self).iter().zip(["conceptual", "implementation"]) {
             lines.push(format!("  subgraph cluster_{prefix} {{"));
-            lines.push(format!("    label=\"{}\"; color=white;", figure.title));
-            draw(figure, prefix, &mut lines);
+            lines.push(format!("    label=\"{}\"; color=white;", diagram.title));
+            draw(diagram, prefix, &mut lines);
             lines.push("  }".into());
         }
         lines.join("\n") + "\n}\n"
     }
 }
 
-fn draw(figure: &Figure, prefix: &str, lines: &mut Vec<String>) {
-    let style = if figure.dashed { "dashed" } else { "solid" };
-    for (place, group) in figure.groups.iter().enumerate() {
-        lines.push(format!("    subgraph cluster_{prefix}_{place} {{"));
+fn draw(diagram: &Diagram, prefix: &str, lines: &mut Vec<String>) {
+    let style = if diagram.dashed { "dashed" } else { "solid" };
+    for (index, group) in diagram.groups.iter().enumerate() {
+        lines.push(format!("    subgraph cluster_{prefix}_{index} {{"));
         lines.push(format!("      label=\"{}\"; style={style}; color=black;", escape(&group.label)));
         for symbol in &group.symbols {
-            let (shape, mark) = match symbol.glyph {
-                Glyph::Actor => ("box", "↻ "),
-                Glyph::Store => ("cylinder", ""),
-                Glyph::Cccm => ("box, style=rounded", ""),
-                Glyph::Transmitter | Glyph::Receiver => ("component", ""),
+            let (shape, mark) = match symbol.kind {
+                SymbolKind::Actor => ("box", "↻ "),
+                SymbolKind::Store => ("cylinder", ""),
+                SymbolKind::Cccm => ("box, style=rounded", ""),
+                SymbolKind::Transmitter | SymbolKind::Receiver => ("component", ""),
             };
             let (id, name, detail) = (symbol.id.0, escape(&symbol.name), escape(&symbol.detail));
             lines.push(format!("      {prefix}_{id} [shape={shape}, label=\"{mark}{name}\\n{detail}\"];"));
@@ -34,14 +34,14 @@ fn draw(figure: &Figure, prefix: &str, lines: &mut Vec<String>) {
         }
         lines.push("    }".into());
     }
-    for channel in &figure.channels {
-        let look = if figure.dashed { "dir=none, color=\"black:white:black\"" } else { "dir=both, style=dashed" };
-        let (hub, label) = (channel.hub.0, escape(&channel.label));
+    for link in &diagram.links {
+        let attributes =
+            if diagram.dashed { "dir=none, color=\"black:white:black\"" } else { "dir=both, style=dashed" };
+        let (hub, label) = (link.hub.0, escape(&link.label));
         lines.extend(
-            channel
-                .spokes
+            link.spokes
                 .iter()
-                .map(|spoke| format!("    {prefix}_{hub} -> {prefix}_{} [{look}, label=\" {label}\"];", spoke.0)),
+                .map(|spoke| format!("    {prefix}_{hub} -> {prefix}_{} [{attributes}, label=\" {label}\"];", spoke.0)),
         );
     }
 }
