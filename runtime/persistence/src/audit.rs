@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use plugsync_workspace_model::architecture::{Bounds, ComponentId, Hints, Valid};
 use plugsync_workspace_model::{DVec3, EntityId, FieldId, Store, Time, Value};
 
-/// A field may save up the change of this long, since a network delivers changes in bunches.
+/// A field may make this many seconds' worth of change at once, since a network delivers changes in bursts.
 const GRACE_S: f64 = 1.0;
 /// Leeway for rounding, as a share of what is allowed.
 const ROUNDING: f64 = 1e-6;
@@ -16,13 +16,13 @@ const ROUNDING: f64 = 1e-6;
 pub struct Flag {
     /// The game's time.
     pub time: Time,
-    /// Such as `server.things`.
+    /// The store's full name, such as `server.things`.
     pub store: String,
     /// The entity. Its owner is the one to suspect.
     pub entity: EntityId,
     /// The field's name.
     pub field: String,
-    /// What is wrong with it.
+    /// How the field has left its bounds.
     pub breach: Breach,
 }
 
@@ -30,14 +30,14 @@ pub struct Flag {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum Breach {
-    /// This is its size, which is below `min` or above `max`.
+    /// The field's size, which is below `min` or above `max`.
     Size(f64),
-    /// It has changed by this much more than `rate` allows.
+    /// The field has changed by this much more than `rate` allows.
     Rate(f64),
 }
 
 impl Flag {
-    /// One line for people, given the name of the entity's owner.
+    /// Describes the flag in one line, given the name of the entity's owner.
     pub fn describe(&self, owner: &str) -> String {
         let Self { time, store, entity, field, breach } = self;
         let how = match breach {
@@ -48,52 +48,57 @@ impl Flag {
     }
 }
 
-/// Watches one store. A field is flagged as it leaves its range, and at most once a second for its rate.
+/// Audits one store. A field is flagged when it leaves its range, and at most once a second for exceeding its rate.
 #[derive(Debug)]
 pub struct Auditor {
     store: String,
     bounds: Vec<(FieldId, Bounds)>,
-    /// For each entity, one for each bounded field.
-    watches: BTreeMap<EntityId, Vec<Watch>>,
+    /// For each entity, one monitor for each field in `bounds`.
+    monitors: BTreeMap<EntityId, Vec<FieldMonitor>>,
 }
 
+/// What the auditor remembers about one field of one entity.
 #[derive(Debug)]
-struct Watch {
+struct FieldMonitor {
     seen: Time,
     point: DVec3,
     teleports: u32,
-    /// How much more it may change at once.
+    /// How much more the field may change at once.
     credit: f64,
     is_outside: bool,
+    /// When the field was last flagged for its rate.
     flagged: Time,
 }
 
 impl Auditor {
-    /// The auditor of a store of an architecture.
+    /// Creates the auditor of one of an architecture's stores.
     pub fn new<H: Hints>(architecture: &Valid<H>, store: ComponentId) -> Self {
         let bounds = architecture.schema(store).map(|schema| architecture.bounds(schema)).unwrap_or_default();
-        Self { store: architecture.full_name(store), bounds, watches: BTreeMap::new() }
+        Self { store: architecture.full_name(store), bounds, monitors: BTreeMap::new() }
     }
 
-    /// Looks at every entity, unless the type has no bounds.
+    /// Checks every entity, unless the type has no bounds.
     pub fn examine_all(&mut self, now: Time, store: &Store, flag: &mut dyn FnMut(Flag)) {
         if !self.bounds.is_empty() {
-            self.watches.retain(|id, _| store.row(*id).is_some());
-            store.view().ids().iter().for_each(|id| self.examine(now, store, *id, flag));
+            self.monitors.retain(|id, _| store.row(*id).is_some());
+            for id in store.view().ids() {
+                self.examine(now, store, *id, flag);
+            }
         }
     }
 
-    /// Looks at one that may have changed.
+    /// Checks one entity that may have changed.
     pub fn examine(&mut self, now: Time, store: &Store, id: EntityId, flag: &mut dyn FnMut(Flag)) {
         let Some(row) = store.row(id).filter(|_| !self.bounds.is_empty()) else {
-            return drop(self.watches.remove(&id));
+            self.monitors.remove(&id);
+            return;
         };
-        let (view, watches) = (store.view(), self.watches.entry(id).or_default());
+        let (view, monitors) = (store.view(), self.monitors.entry(id).or_default());
         let (schema, teleports) = (view.schema(), view.teleports()[row]);
-        for (place, (field, bounds)) in self.bounds.iter().enumerate() {
+        for (index, (field, bounds)) in self.bounds.iter().enumerate() {
             let (size, point) = measure(&view.entity(row).get(*field));
-            if watches.len() == place {
-                watches.push(Watch {
+            if monitors.len() == index {
+                monitors.push(FieldMonitor {
                     seen: now,
                     point,
                     teleports,
@@ -102,13 +107,15 @@ impl Auditor {
                     flagged: Time::MIN,
                 });
             }
-            let watch = &mut watches[place];
-            // Only rules are trusted to teleport. Any owner could call a jump that.
-            let has_teleported = std::mem::replace(&mut watch.teleports, teleports) != teleports;
+            let monitor = &mut monitors[index];
+            // Only rules are trusted to teleport, since a cheating owner could mark any jump as a teleport.
+            let has_teleported = std::mem::replace(&mut monitor.teleports, teleports) != teleports;
             if has_teleported && schema.rules().is_some() && schema.position() == Some(*field) {
-                watch.point = point;
+                monitor.point = point;
             }
-            for breach in [watch.check_size(size, bounds), watch.check_rate(now, point, bounds)].into_iter().flatten() {
+            for breach in
+                [monitor.check_size(size, bounds), monitor.check_rate(now, point, bounds)].into_iter().flatten()
+            {
                 let field = schema.fields()[field.0].name.clone();
                 flag(Flag { time: now, store: self.store.clone(), entity: id, field, breach });
             }
@@ -116,7 +123,7 @@ impl Auditor {
     }
 }
 
-impl Watch {
+impl FieldMonitor {
     fn check_size(&mut self, size: f64, Bounds { min, max, .. }: &Bounds) -> Option<Breach> {
         let is_past = |excess: f64, bound: f64| excess > bound.abs() * 1e-12;
         let is_outside =
@@ -128,16 +135,18 @@ impl Watch {
         let rate = bounds.rate?.get() * (1.0 + ROUNDING);
         let allowed = (self.credit + rate * (now - self.seen).secs()).min(rate * GRACE_S);
         let excess = self.point.distance(point) - allowed;
-        (self.seen, self.point, self.credit) = (now, point, (-excess).max(0.0));
-        let is_news = excess > 0.0 && (now - self.flagged).secs() >= GRACE_S;
-        is_news.then(|| {
+        self.seen = now;
+        self.point = point;
+        self.credit = (-excess).max(0.0);
+        let should_flag = excess > 0.0 && (now - self.flagged).secs() >= GRACE_S;
+        should_flag.then(|| {
             self.flagged = now;
             Breach::Rate(excess)
         })
     }
 }
 
-/// A value's size, and the point whose travel is its change.
+/// A value's size, and the value as a point. The distance between two such points is the amount of change.
 fn measure(value: &Value) -> (f64, DVec3) {
     let size = match value {
         Value::Vector(vector) => return (vector.length(), *vector),

@@ -7,22 +7,24 @@ use plugsync_workspace_model::{EntityId, PlugIn, Store, Time, Turn, View, Worksp
 
 use crate::{Batch, Difference, Persistence, SavedStore};
 
-/// Follows the changes to one store, and cuts them into batches by its strategy.
+/// Tracks the changes to one store, and groups them into batches as the store's strategy says.
 pub struct SaveBatcher {
     store: ComponentId,
     strategy: PlugIn<dyn Persistence>,
     /// What the disk holds once it has written every batch so far.
     saved: SavedStore,
-    /// Whether there has been none, in this run or an earlier one.
+    /// Whether the store has never had a batch, in this run or an earlier one.
     is_new: bool,
     /// The entities that have been written since the strategy last saw them.
     written: BTreeSet<EntityId>,
+    /// The players whose presence differs from what is saved, each with whether they are present now.
     attendance: BTreeMap<WorkspaceId, bool>,
+    /// The earliest time at which the strategy allows the next batch.
     earliest: Time,
 }
 
 impl SaveBatcher {
-    /// The archive of a store that is new, or was filled from `saved`.
+    /// Creates the batcher of a store that is new, or was filled from `saved`.
     pub fn new(id: ComponentId, strategy: PlugIn<dyn Persistence>, store: &Store, saved: Option<SavedStore>) -> Self {
         let is_new = saved.is_none();
         let written = store.view().ids().iter().copied().filter(|_| is_new).collect();
@@ -30,12 +32,12 @@ impl SaveBatcher {
         Self { store: id, strategy, saved, is_new, written, attendance: BTreeMap::new(), earliest: Time::MIN }
     }
 
-    /// Learns of writes that have taken effect.
+    /// Records writes that have taken effect.
     pub fn note_writes(&mut self, writes: &[Write]) {
         self.written.extend(writes.iter().map(Write::entity));
     }
 
-    /// Learns of a turn that has taken effect.
+    /// Records a turn that has taken effect.
     pub fn note_turn(&mut self, turn: &Turn, writes: &[Write]) {
         self.note_writes(writes);
         let (player, is_present) = match (turn, turn.decides()) {
@@ -55,31 +57,35 @@ impl SaveBatcher {
         self.strategy.is_awaited()
     }
 
-    /// From when there may be a batch to [cut](Self::cut). `None` until something changes.
+    /// The earliest time at which [`cut`](Self::cut) may return a batch. `None` until something changes.
     pub fn due(&self) -> Option<Time> {
         (self.is_new || !self.written.is_empty() || !self.attendance.is_empty()).then_some(self.earliest)
     }
 
-    /// What the strategy wants saved now, if anything.
+    /// Takes a batch of the changes that the strategy wants saved now, if there are any.
     pub fn cut(&mut self, now: Time, store: &Store) -> Option<Batch> {
         self.due().filter(|due| *due <= now)?;
         let strategy = self.strategy.clone();
-        self.gather(now, store, |difference| strategy.is_due(difference))
+        self.build_batch(now, store, |difference| strategy.is_due(difference))
     }
 
-    /// All that is not saved yet, whatever the strategy.
+    /// Takes a batch of all unsaved changes, whatever the strategy says.
     pub fn cut_all(&mut self, now: Time, store: &Store) -> Option<Batch> {
         self.written.extend(store.view().ids());
-        self.gather(now, store, |_| true)
+        self.build_batch(now, store, |_| true)
     }
 
-    fn gather(&mut self, now: Time, store: &Store, is_due: impl Fn(Difference<'_>) -> bool) -> Option<Batch> {
-        let (view, saved, mut rows, mut gone) = (store.view(), &self.saved.entities, Vec::new(), Vec::new());
+    fn build_batch(&mut self, now: Time, store: &Store, is_due: impl Fn(Difference<'_>) -> bool) -> Option<Batch> {
+        let (view, saved) = (store.view(), &self.saved.entities);
+        let mut rows = Vec::new();
+        let mut gone = Vec::new();
         for id in mem::take(&mut self.written) {
             match (store.row(id), saved.row(id)) {
                 (Some(row), Some(saved_row)) => {
                     let difference = Difference::new(view.schema(), view.entity(row), saved.view().entity(saved_row));
-                    rows.extend((!difference.is_none() && is_due(difference)).then_some(row..row + 1));
+                    if !difference.is_none() && is_due(difference) {
+                        rows.push(row..row + 1);
+                    }
                 }
                 (Some(row), None) => rows.push(row..row + 1),
                 (None, Some(_)) => gone.push(id),
@@ -94,7 +100,8 @@ impl SaveBatcher {
         let attendance = mem::take(&mut self.attendance).into_iter().collect();
         let batch = Batch { store: self.store, time: now, entities, gone, attendance };
         self.saved.apply(&batch);
-        (self.is_new, self.earliest) = (false, now + self.strategy.pause());
+        self.is_new = false;
+        self.earliest = now + self.strategy.pause();
         Some(batch)
     }
 }

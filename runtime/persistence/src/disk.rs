@@ -5,12 +5,12 @@ use plugsync_workspace_model::{Problem, Schema};
 
 use crate::{Record, Saved};
 
-/// Where a world is stored. A live server writes to it on a thread of its own, so it may block.
+/// Where a world is stored. A live server writes to the disk on a separate thread, so the methods may block.
 pub trait Disk: Send {
-    /// All that is stored, as the game has its types now. This is called once, before any write.
+    /// Loads the whole stored world, converted to the game's current types. This is called once, before any write.
     fn load(&mut self, outline: &Outline) -> Result<Saved, Problem>;
 
-    /// Keeps the records, in order, all or none, and returns only when they would outlast a power cut.
+    /// Stores the records in order and atomically. Returns only when they would survive a power cut.
     ///
     /// After an error the server stops.
     fn write(&mut self, records: &[Record]) -> Result<(), Problem>;
@@ -22,7 +22,7 @@ pub trait Disk: Send {
 pub struct Outline {
     /// The architecture's name.
     pub game: String,
-    /// The workspaces' names. Ids hold their places.
+    /// The workspaces' names. An id refers to a workspace by its index in this list.
     pub workspaces: Vec<String>,
     /// The stores that have `persistence`.
     pub stores: Vec<StoreOutline>,
@@ -32,19 +32,19 @@ pub struct Outline {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct StoreOutline {
-    /// What records call it.
+    /// The id by which records refer to the store.
     pub id: ComponentId,
-    /// Such as `server.things`.
+    /// The store's full name, such as `server.things`.
     pub name: String,
-    /// Its type.
+    /// The store's type.
     pub schema: Arc<Schema>,
-    /// How that has changed, oldest first.
+    /// The changes that have been made to the type, oldest first.
     #[doc(hidden)]
     pub migrations: Vec<Migration>,
 }
 
 impl Outline {
-    /// That of an architecture, unless it saves nothing.
+    /// An architecture's outline. It is an error if the architecture saves no store.
     #[doc(hidden)]
     pub fn of<H: Hints>(architecture: &Valid<H>) -> Result<Self, Problem> {
         if architecture.persistent.is_empty() {

@@ -1,17 +1,18 @@
-//! What a server saves, and when. It does no I/O: an [`SaveBatcher`] cuts [`Record`]s, and a driver's [`Disk`] keeps them.
+//! What a server saves, and when. It does no I/O: a [`SaveBatcher`] produces [`Record`]s, and a driver's [`Disk`]
+//! stores them.
 //!
-//! An [`Auditor`] holds what is kept to its declared bounds.
+//! An [`Auditor`] checks a store's fields against their declared bounds.
 
-mod archive;
 mod audit;
+mod batcher;
 mod disk;
 mod record;
 mod saved;
 mod strategies;
 mod strategy;
 
-pub use archive::SaveBatcher;
 pub use audit::{Auditor, Breach, Flag};
+pub use batcher::SaveBatcher;
 pub use disk::{Disk, Outline, StoreOutline};
 pub use record::{Batch, Key, Record};
 pub use saved::{Saved, SavedStore};

@@ -1,24 +1,24 @@
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{EntityId, Time, View, WorkspaceId};
 
-/// What a stored world knows a player by: a hash of their public key or, in a world of format 1, of their secret.
+/// Identifies a player in a stored world: a hash of their public key or, in a world of format 1, of their secret.
 pub type Key = [u8; 32];
 
-/// Something for a [`Disk`](crate::Disk) to keep.
+/// Something for a [`Disk`](crate::Disk) to store.
 #[derive(Debug, Clone)]
 pub enum Record {
     /// Changes to a store.
     Batch(Batch),
-    /// A workspace instance has been given out, and is never given to another.
+    /// A workspace instance has been assigned to a player, and is never assigned to another.
     Player {
         /// The instance.
         id: WorkspaceId,
-        /// What its player can return with, if anything.
+        /// The key with which the player can return, if they have one.
         key: Option<Key>,
     },
 }
 
-/// Changes to one store, which are kept all or not at all.
+/// Changes to one store, which are stored atomically.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Batch {
@@ -26,16 +26,16 @@ pub struct Batch {
     pub store: ComponentId,
     /// The game's time.
     pub time: Time,
-    /// The entities to write, whole, with the store's tick.
+    /// The full state of the entities to write, and the store's tick.
     pub entities: View,
-    /// Those to remove.
+    /// The entities to remove.
     pub gone: Vec<EntityId>,
-    /// Players who have begun to play in it, or have stopped.
+    /// The players who have entered the store (`true`) or left it (`false`).
     pub attendance: Vec<(WorkspaceId, bool)>,
 }
 
 impl Batch {
-    /// How many entities it writes or removes.
+    /// How many entities the batch writes or removes.
     pub fn writes(&self) -> usize {
         self.entities.len() + self.gone.len()
     }

@@ -6,17 +6,17 @@ use plugsync_workspace_model::{Schema, Store, Time, WorkspaceId};
 
 use crate::{Batch, Key, Record};
 
-/// A stored world, in memory. The default is one that has never run.
+/// A stored world, in memory. The default is a world that has never run.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Saved {
-    /// The game's time at the last write. A resumed game's clock goes on from there.
+    /// The game's time at the last write. A resumed game's clock continues from this time.
     pub time: Time,
     /// The stores that have been written.
     pub stores: BTreeMap<ComponentId, SavedStore>,
     /// The players who can return.
     pub players: BTreeMap<Key, WorkspaceId>,
-    /// For each workspace, by its place, how many instances it has had.
+    /// For each workspace, by its index, how many instances it has had.
     pub instances: BTreeMap<u16, u32>,
 }
 
@@ -24,30 +24,36 @@ pub struct Saved {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct SavedStore {
-    /// Its entities, and its tick.
+    /// The store's entities and its tick.
     pub entities: Store,
-    /// The players whose departure its rules have yet to hear of.
+    /// The players whose departure the store's rules have not yet processed.
     pub present: BTreeSet<WorkspaceId>,
 }
 
 impl SavedStore {
-    /// An empty one.
+    /// An empty store.
     pub fn new(schema: Arc<Schema>) -> Self {
         Self { entities: Store::new(schema), present: BTreeSet::new() }
     }
 
     pub(crate) fn apply(&mut self, batch: &Batch) {
-        batch.gone.iter().for_each(|id| _ = self.entities.remove(*id));
+        for id in &batch.gone {
+            self.entities.remove(*id);
+        }
         self.entities.overwrite(&batch.entities, batch.time);
         self.entities.set_tick(batch.entities.tick());
         for (player, is_present) in &batch.attendance {
-            let _ = if *is_present { self.present.insert(*player) } else { self.present.remove(player) };
+            if *is_present {
+                self.present.insert(*player);
+            } else {
+                self.present.remove(player);
+            }
         }
     }
 }
 
 impl Saved {
-    /// Takes in a record, as a disk does.
+    /// Applies a record, as a disk would.
     pub fn apply(&mut self, record: &Record) {
         match record {
             Record::Batch(batch) => {
@@ -63,7 +69,8 @@ impl Saved {
         }
     }
 
-    /// The earliest time at which the game can go on. Ids follow from ticks, so none may come twice, even at a new rate.
+    /// The earliest time at which the game can resume. Entity ids are derived from ticks, so no tick may repeat, even if
+    /// the tick rate has changed.
     #[doc(hidden)]
     pub fn resumes_at(&self) -> Time {
         let views = self.stores.values().map(|store| store.entities.view());

@@ -1,34 +1,39 @@
-//! Entities as JSON. It does not depend on the order of fields or of choices, nor on how they travel.
+//! Entities as JSON. The encoding does not depend on the order of fields or of an enum's choices, nor on the wire format.
 
 use plugsync_workspace_model::{
     DQuat, DVec3, Entity, EntityId, FieldId, FieldKind, Master, NodeId, Schema, Store, Time, Value, Write,
 };
 use serde_json::{Map, Value as Json, json};
 
-/// An entity's values, by their fields' names.
-pub(crate) type State = Map<String, Json>;
+/// An entity's values, keyed by field name.
+pub(crate) type EntityJson = Map<String, Json>;
 
-pub(crate) fn state_of(entity: Entity<'_>, schema: &Schema) -> State {
+pub(crate) fn entity_to_json(entity: Entity<'_>, schema: &Schema) -> EntityJson {
     let fields = schema.fields().iter().enumerate();
-    fields.map(|(place, field)| (field.name.clone(), encode(&entity.get(FieldId(place)), &field.kind))).collect()
+    fields.map(|(index, field)| (field.name.clone(), encode(&entity.get(FieldId(index)), &field.kind))).collect()
 }
 
-/// Gives an entity a state, and adds it if it is not there. The error says what does not fit.
-pub(crate) fn put(store: &mut Store, (id, state): (&str, &State), master: NodeId, now: Time) -> Result<(), String> {
+/// Sets all of an entity's fields, and spawns the entity if the store lacks it. The error names the value that is wrong.
+pub(crate) fn put(
+    store: &mut Store,
+    (id, state): (&str, &EntityJson),
+    master: NodeId,
+    now: Time,
+) -> Result<(), String> {
     let id = parse_id(id).ok_or_else(|| format!("{id:?} is no entity's id"))?;
     let mut writes = vec![Write::Spawn(id)];
-    for (place, field) in store.view().schema().fields().iter().enumerate() {
+    for (index, field) in store.view().schema().fields().iter().enumerate() {
         let json = state.get(&field.name).unwrap_or(&Json::Null);
         let value = decode(json, &field.kind).filter(|value| value.fits(&field.kind));
-        let unfit =
+        let mismatch =
             || format!("`{}` of the entity {id} is {:.60}, which is no {:?}", field.name, json.to_string(), field.kind);
-        writes.push(Write::Set(id, FieldId(place), value.ok_or_else(unfit)?));
+        writes.push(Write::Set(id, FieldId(index), value.ok_or_else(mismatch)?));
     }
     store.apply(&writes, Master::first(master), now);
     Ok(())
 }
 
-/// Reads what `Display` writes.
+/// Parses an entity's id from the text that its `Display` writes.
 pub(crate) fn parse_id(text: &str) -> Option<EntityId> {
     let (spawner, counter) = text.split_once('#')?;
     let (index, rest) = spawner.split_once('.')?;

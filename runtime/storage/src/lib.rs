@@ -1,4 +1,4 @@
-//! The files of a server: stored worlds in SQLite, and logs of sessions. Both hold values as JSON, by their fields' names.
+//! A server's files: stored worlds in SQLite, and session logs. Both hold values as JSON, keyed by field name.
 
 mod json;
 mod log;

@@ -1,15 +1,12 @@
-//! The log of a session: a first line that names the format, and then a checksum and an entry in JSON on each line.
+//! A session's log. The first line names the format. Each later line holds a checksum and one entry in JSON.
 
 mod entry;
-mod logged;
+mod logged_players;
 mod reader;
 mod replay;
-mod scribe;
 mod writer;
+mod writer_thread;
 
-pub use logged::LoggedPlayers;
+pub use logged_players::LoggedPlayers;
 pub use replay::{Session, replay};
 pub use writer::LogWriter;
-
-const MAGIC: &str = "plugsync log ";
-const FORMAT: u32 = 1;

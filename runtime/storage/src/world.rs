@@ -1,11 +1,11 @@
-//! A world as records in SQLite. `docs/persistence.md` lists their sections.
+//! A world as records in SQLite. `docs/persistence.md` lists the sections that hold the records.
 
 mod commit_mark;
 mod database;
+mod error;
 mod header;
-mod journal;
 mod migration;
-mod refusal;
+mod wal_file;
 mod wal_format;
 
 use std::collections::BTreeMap;
@@ -17,33 +17,34 @@ use plugsync_persistence::{Batch, Disk, Key, Outline, Record, Saved, SavedStore,
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
-use crate::json::{self, State};
-use database::Database;
-use header::Header;
-use migration::Course;
-use refusal::Refusal;
+use crate::json::{self, EntityJson};
+use database::WorldDatabase;
+use error::WorldFileError;
+use header::WorldHeader;
+use migration::MigrationPlan;
 
 const WORLD: &str = "world";
 const PLAYERS: &str = "players";
 const INSTANCES: &str = "instances";
 const TICKS: &str = "ticks";
 
-fn entities_of(store: &str) -> String {
+fn entities_section(store: &str) -> String {
     format!("entities {store}")
 }
 
-fn present_in(store: &str) -> String {
+fn present_section(store: &str) -> String {
     format!("present {store}")
 }
 
-/// A stored world in one SQLite file. It is made if it is not there, and locked from its loading until it is dropped.
+/// A stored world in one SQLite file. The file is created if it is missing, and is locked from
+/// [`load`](Disk::load) until this value is dropped.
 pub struct WorldFile {
     path: PathBuf,
-    open: Option<Open>,
+    open: Option<OpenWorld>,
 }
 
-struct Open {
-    database: Database,
+struct OpenWorld {
+    database: WorldDatabase,
     stores: BTreeMap<ComponentId, String>,
     instances: BTreeMap<u16, u32>,
 }
@@ -54,117 +55,141 @@ impl WorldFile {
         Self { path: path.into(), open: None }
     }
 
-    fn explain(&self, action: &str, Refusal { why, help }: Refusal) -> Problem {
+    fn to_problem(&self, action: &str, WorldFileError { why, help }: WorldFileError) -> Problem {
         Problem::new(format!("cannot {action} {}: {why}", self.path.display()), help)
     }
 }
 
 impl Disk for WorldFile {
     fn load(&mut self, outline: &Outline) -> Result<Saved, Problem> {
-        let loaded = Database::open(&self.path).and_then(|mut database| {
+        let loaded = WorldDatabase::open(&self.path).and_then(|mut database| {
             let saved = database.transaction(|| read(&database, outline))?;
-            database.accept().map(|()| (database, saved))
+            database.prepare_for_writes().map(|()| (database, saved))
         });
-        let (database, saved) = loaded.map_err(|refusal| self.explain("open the world", refusal))?;
+        let (database, saved) = loaded.map_err(|error| self.to_problem("open the world", error))?;
         let stores = outline.stores.iter().map(|store| (store.id, store.name.clone())).collect();
-        self.open = Some(Open { database, stores, instances: saved.instances.clone() });
+        self.open = Some(OpenWorld { database, stores, instances: saved.instances.clone() });
         Ok(saved)
     }
 
     fn write(&mut self, records: &[Record]) -> Result<(), Problem> {
-        let unopened = || Refusal::new("it has not been loaded", "call `load` first");
+        let unopened = || WorldFileError::new("it has not been loaded", "call `load` first");
         let written = self.open.as_mut().ok_or_else(unopened).and_then(|open| open.write(records));
-        written.map_err(|refusal| self.explain("save the world to", refusal))
+        written.map_err(|error| self.to_problem("save the world to", error))
     }
 }
 
-impl Open {
-    fn write(&mut self, records: &[Record]) -> Result<(), Refusal> {
+impl OpenWorld {
+    fn write(&mut self, records: &[Record]) -> Result<(), WorldFileError> {
         let Self { database, stores, instances } = self;
         database.transaction(|| {
-            records.iter().try_for_each(|record| match record {
-                Record::Batch(batch) => {
-                    stores.get(&batch.store).map_or(Ok(()), |name| write_batch(database, name, batch))
+            for record in records {
+                match record {
+                    Record::Batch(batch) => {
+                        if let Some(name) = stores.get(&batch.store) {
+                            write_batch(database, name, batch)?;
+                        }
+                    }
+                    Record::Player { id, key } => {
+                        let count = instances.entry(id.index).or_default();
+                        *count = id.instance.saturating_add(1).max(*count);
+                        database.put(INSTANCES, &id.index.to_string(), &(id.index, *count))?;
+                        if let Some(key) = key {
+                            database.put(PLAYERS, &hex::encode(key), id)?;
+                        }
+                    }
                 }
-                Record::Player { id, key } => {
-                    let count = instances.entry(id.index).or_default();
-                    *count = id.instance.saturating_add(1).max(*count);
-                    database.put(INSTANCES, &id.index.to_string(), &(id.index, *count))?;
-                    key.map_or(Ok(()), |key| database.put(PLAYERS, &hex::encode(key), id))
-                }
-            })
+            }
+            Ok(())
         })
     }
 }
 
-fn write_batch(database: &Database, store: &str, batch: &Batch) -> Result<(), Refusal> {
-    let (entities, present, schema) = (entities_of(store), present_in(store), batch.entities.schema());
+fn write_batch(database: &WorldDatabase, store: &str, batch: &Batch) -> Result<(), WorldFileError> {
+    let (entities, present, schema) = (entities_section(store), present_section(store), batch.entities.schema());
     database.put(WORLD, "time_ns", &batch.time)?;
     database.put(TICKS, store, &batch.entities.tick())?;
-    batch.gone.iter().try_for_each(|id| database.remove(&entities, &id.to_string()))?;
-    for entity in batch.entities.entities() {
-        database.put(&entities, &entity.id().to_string(), &json::state_of(entity, schema))?;
+    for id in &batch.gone {
+        database.remove(&entities, &id.to_string())?;
     }
-    batch.attendance.iter().try_for_each(|(player, is_present)| {
+    for entity in batch.entities.entities() {
+        database.put(&entities, &entity.id().to_string(), &json::entity_to_json(entity, schema))?;
+    }
+    for (player, is_present) in &batch.attendance {
         let key = format!("{}.{}", player.index, player.instance);
-        if *is_present { database.put(&present, &key, player) } else { database.remove(&present, &key) }
-    })
+        if *is_present {
+            database.put(&present, &key, player)?;
+        } else {
+            database.remove(&present, &key)?;
+        }
+    }
+    Ok(())
 }
 
-/// Reads all, and only then rewrites what has migrated. So nothing is written to a file that is refused.
-fn read(database: &Database, outline: &Outline) -> Result<Saved, Refusal> {
+/// Reads the whole world, and only then rewrites the migrated entities, so that nothing is written to a refused file.
+fn read(database: &WorldDatabase, outline: &Outline) -> Result<Saved, WorldFileError> {
     database.verify()?;
-    let (header, stored): (_, Option<Header>) = (Header::of(outline), database.get(WORLD, "header")?);
+    let header = WorldHeader::of(outline);
+    let stored: Option<WorldHeader> = database.get(WORLD, "header")?;
     match &stored {
         Some(stored) => stored.check_successor(&header)?,
         None if database.is_new() => database.create()?,
-        None => return Err(Refusal::damaged("it has no header")),
+        None => return Err(WorldFileError::damaged("it has no header")),
     }
     let mut saved = Saved::default();
     saved.time = database.get(WORLD, "time_ns")?.unwrap_or_default();
-    database.each(INSTANCES, |_, (index, count)| Ok(_ = saved.instances.insert(index, count)))?;
-    database.each(PLAYERS, |key, player: WorkspaceId| {
-        let key = Key::from_hex(key).map_err(Refusal::damaged)?;
-        Ok(_ = saved.players.insert(key, player))
+    database.visit_section(INSTANCES, |_, (index, count)| {
+        saved.instances.insert(index, count);
+        Ok(())
+    })?;
+    database.visit_section(PLAYERS, |key, player: WorkspaceId| {
+        let key = Key::from_hex(key).map_err(WorldFileError::damaged)?;
+        saved.players.insert(key, player);
+        Ok(())
     })?;
     let mut migrated = Vec::new();
     for store in &outline.stores {
         let Some(earlier) = stored.as_ref().and_then(|stored| stored.stores.get(&store.name)) else { continue };
-        let course = Course::plot(earlier, store)?;
-        saved.stores.extend(read_store(database, store, &course, saved.time)?.map(|it| (store.id, it)));
-        migrated.extend((!course.is_empty()).then_some(store));
+        let migration = MigrationPlan::new(earlier, store)?;
+        saved.stores.extend(read_store(database, store, &migration, saved.time)?.map(|it| (store.id, it)));
+        if !migration.is_empty() {
+            migrated.push(store);
+        }
     }
     for (store, view) in migrated.iter().filter_map(|it| Some((it, saved.stores.get(&it.id)?.entities.view()))) {
         tracing::info!("migrating {} entities of {}", view.len(), store.name);
         for entity in view.entities() {
             database.put(
-                &entities_of(&store.name),
+                &entities_section(&store.name),
                 &entity.id().to_string(),
-                &json::state_of(entity, &store.schema),
+                &json::entity_to_json(entity, &store.schema),
             )?;
         }
     }
-    // This also finds out whether the disk takes writes, before anybody plays.
+    // Writing the header every time also shows whether the disk accepts writes, before anybody plays.
     database.put(WORLD, "header", &header).map(|()| saved)
 }
 
 /// `None` if the store has never been written.
 fn read_store(
-    database: &Database,
+    database: &WorldDatabase,
     store: &StoreOutline,
-    course: &Course<'_>,
+    migration: &MigrationPlan<'_>,
     time: Time,
-) -> Result<Option<SavedStore>, Refusal> {
+) -> Result<Option<SavedStore>, WorldFileError> {
     let Some(tick) = database.get(TICKS, &store.name)? else { return Ok(None) };
     let mut saved = SavedStore::new(Arc::clone(&store.schema));
     saved.entities.set_tick(tick);
-    database.each(&entities_of(&store.name), |id, mut state: State| {
-        course.follow(&mut state);
+    database.visit_section(&entities_section(&store.name), |id, mut state: EntityJson| {
+        migration.apply(&mut state);
         json::put(&mut saved.entities, (id, &state), NodeId::REGISTRY, time).map_err(|why| {
             let help = "keep each choice of an `Enum` that is stored, or `Remove` the field and `Add` it again";
-            Refusal::new(format!("in {}, {why}", store.name), help)
+            WorldFileError::new(format!("in {}, {why}", store.name), help)
         })
     })?;
-    database.each(&present_in(&store.name), |_, player| Ok(_ = saved.present.insert(player)))?;
+    database.visit_section(&present_section(&store.name), |_, player| {
+        saved.present.insert(player);
+        Ok(())
+    })?;
     Ok(Some(saved))
 }

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Difference, Persistence};
 
-/// Saves an entity once it is `moved` from its saved position, or has changed in another way than by moving.
+/// Saves an entity once it is the distance `moved` from its saved position, or has changed other than by moving.
 #[derive(Debug, Serialize, Deserialize)]
 struct Distance {
     moved: Positive,

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Persistence;
 
-/// Saves all that has changed, at intervals.
+/// Saves everything that has changed, at a fixed interval.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
 struct Periodic {

@@ -3,10 +3,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Difference, Persistence};
 
-/// Holds back verdicts and news until the changes behind them are durable.
+/// Holds back verdicts and messages until the changes that they reveal are durable.
 #[derive(Debug, Serialize, Deserialize)]
 struct Synchronous {
-    /// What is saved, and when. Without it, every change, at once.
+    /// The strategy that decides what is saved, and when. Without one, every change is saved at once.
     inner: Option<PlugIn<dyn Persistence>>,
 }
 

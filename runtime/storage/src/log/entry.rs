@@ -1,4 +1,6 @@
-//! What a log holds. Times are in nanoseconds on the game's clock, and connectors go by their places.
+//! The entries of a log. The names of their variants and fields are part of the format.
+//!
+//! Times are in nanoseconds on the game's clock, and a connector is identified by its index in the architecture.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -11,33 +13,38 @@ use plugsync_workspace_model::{Assets, CallError, EntityId, NodeId, Operation, O
 use plugsync_workspace_model::{Master, Verdict, View, WorkspaceId, Write};
 use serde::{Deserialize, Serialize};
 
-use crate::json::{self, State};
+use crate::json::{self, EntityJson};
+
+/// The first line of a log is `MAGIC` followed by `FORMAT`.
+pub(super) const MAGIC: &str = "plugsync log ";
+pub(super) const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Entry {
-    /// The first entry, and another before each change of the architecture.
-    Game(Game),
-    /// A whole store, with the worlds that its lag compensation can go back to.
-    Snapshot { time: Time, connector: usize, checksum: String, world: Changes, past: Vec<Changes> },
-    /// A turn, and the store's tick after it. If the server did not run the rules itself, what it `adopted`.
+pub(super) enum LogEntry {
+    /// The architecture. This is the first entry, and is written again before each change of the architecture.
+    Game(LoggedGame),
+    /// A whole store, with the `past` worlds that its lag compensation can rewind to.
+    Snapshot { time: Time, connector: usize, checksum: String, world: EntityChanges, past: Vec<EntityChanges> },
+    /// A turn, and the store's tick after it. If the server did not run the rules itself, `adopted` holds the changes
+    /// that it took from another node.
     Turn {
         time: Time,
         connector: usize,
-        turn: Logged,
+        turn: LoggedTurn,
         tick: Tick,
         verdict: Verdict,
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        adopted: Option<Changes>,
+        adopted: Option<EntityChanges>,
     },
-    /// What is new in a store without rules.
-    Changes { time: Time, connector: usize, changes: Changes },
-    /// From here on, a store is under the rules of the last `Game`.
+    /// What has changed in a store without rules since it was last logged.
+    Changes { time: Time, connector: usize, changes: EntityChanges },
+    /// From here on, a store is under the rules of the latest `Game` entry.
     Amended { time: Time, connector: usize },
-    /// The server has stopped in good order.
+    /// The server has shut down cleanly.
     End { time: Time },
 }
 
-impl Entry {
+impl LogEntry {
     pub(super) fn time(&self) -> Option<Time> {
         match self {
             Self::Game(_) => None,
@@ -49,16 +56,16 @@ impl Entry {
 
 /// An architecture without its behaviours, and the files that it names.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Game {
+pub(super) struct LoggedGame {
     architecture: String,
-    /// In hexadecimal.
+    /// Each file's contents, in hexadecimal.
     files: BTreeMap<PathBuf, String>,
     pub(super) workspaces: Vec<String>,
-    /// For each connector, its store's name in each workspace that has it.
+    /// For each connector, the name of its store in each workspace that has one, by the workspace's index.
     pub(super) stores: Vec<BTreeMap<usize, String>>,
 }
 
-impl Game {
+impl LoggedGame {
     pub(super) fn of(plan: &Plan) -> io::Result<Self> {
         let (valid, paths) = (plan.architecture(), RefCell::new(BTreeMap::new()));
         let tree = Tree::encode(&valid.excerpt(|id| valid.actor(id).is_none()));
@@ -81,7 +88,7 @@ impl Game {
         })
     }
 
-    /// Its plug-ins can open only the files that the log holds.
+    /// Refines the logged architecture. Its plug-ins can open only the files that the log holds.
     pub(super) fn into_plan(self) -> Result<Plan, String> {
         let read = move |name: &Path| {
             self.files.get(name).and_then(|it| hex::decode(it).ok()).ok_or(io::ErrorKind::NotFound.into())
@@ -90,9 +97,9 @@ impl Game {
     }
 }
 
-/// A [`Turn`], in a form of the log's own, which does not change when that does.
+/// The log's own copy of [`Turn`], so that a change to `Turn` does not change the format.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Logged {
+pub(super) enum LoggedTurn {
     Step(Tick),
     Act {
         player: WorkspaceId,
@@ -110,7 +117,7 @@ pub(super) enum Logged {
     Pause(WorkspaceId),
 }
 
-impl From<Turn> for Logged {
+impl From<Turn> for LoggedTurn {
     fn from(turn: Turn) -> Self {
         match turn {
             Turn::Step(tick) => Self::Step(tick),
@@ -124,43 +131,44 @@ impl From<Turn> for Logged {
     }
 }
 
-impl From<Logged> for Turn {
-    fn from(turn: Logged) -> Self {
+impl From<LoggedTurn> for Turn {
+    fn from(turn: LoggedTurn) -> Self {
         match turn {
-            Logged::Step(tick) => Self::Step(tick),
-            Logged::Act { player, number, seen, operation } => {
+            LoggedTurn::Step(tick) => Self::Step(tick),
+            LoggedTurn::Act { player, number, seen, operation } => {
                 Self::Act(Operation { id: OperationId { player, number }, seen, bytes: operation })
             }
-            Logged::Refusal { player, number, why } => Self::Refusal(OperationId { player, number }, why),
-            Logged::Leave(player) => Self::Leave(player),
-            Logged::Pause(player) => Self::Pause(player),
+            LoggedTurn::Refusal { player, number, why } => Self::Refusal(OperationId { player, number }, why),
+            LoggedTurn::Leave(player) => Self::Leave(player),
+            LoggedTurn::Pause(player) => Self::Pause(player),
         }
     }
 }
 
-/// Some entities, whole.
+/// The full state of some entities, and the ids of those that were removed.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Changes {
+pub(super) struct EntityChanges {
     tick: Tick,
-    entities: Vec<(String, State)>,
+    entities: Vec<(String, EntityJson)>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     gone: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) teleported: Vec<String>,
 }
 
-impl Changes {
+impl EntityChanges {
     pub(super) fn all_of(view: &View) -> Self {
-        let entities = view.entities().map(|it| (it.id().to_string(), json::state_of(it, view.schema()))).collect();
+        let entities =
+            view.entities().map(|it| (it.id().to_string(), json::entity_to_json(it, view.schema()))).collect();
         Self { tick: view.tick(), entities, gone: Vec::new(), teleported: Vec::new() }
     }
 
-    /// How some entities stand in a store. Those that it lacks are gone.
+    /// The current state of some entities. Those that the store lacks are listed as `gone`.
     pub(super) fn of(store: &Store, ids: impl IntoIterator<Item = EntityId>) -> Self {
         let (view, mut entities, mut gone) = (store.view(), Vec::new(), Vec::new());
         for id in ids {
             match store.row(id) {
-                Some(row) => entities.push((id.to_string(), json::state_of(view.entity(row), view.schema()))),
+                Some(row) => entities.push((id.to_string(), json::entity_to_json(view.entity(row), view.schema()))),
                 None => gone.push(id.to_string()),
             }
         }
@@ -172,8 +180,12 @@ impl Changes {
     }
 
     pub(super) fn apply(&self, store: &mut Store, master: NodeId, now: Time) -> Result<(), String> {
-        self.gone.iter().filter_map(|id| json::parse_id(id)).for_each(|id| _ = store.remove(id));
-        self.entities.iter().try_for_each(|(id, state)| json::put(store, (id, state), master, now))?;
+        for id in self.gone.iter().filter_map(|id| json::parse_id(id)) {
+            store.remove(id);
+        }
+        for (id, state) in &self.entities {
+            json::put(store, (id, state), master, now)?;
+        }
         for id in self.teleported.iter().filter_map(|id| json::parse_id(id)) {
             let jump = store.row(id).map(|row| Write::Teleport(id, store.view().entity(row).position()));
             store.apply(jump.as_slice(), Master::first(master), now);

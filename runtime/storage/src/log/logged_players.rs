@@ -1,4 +1,4 @@
-//! A behaviour that submits what a log's players did.
+//! A behaviour that submits the operations of a log's players again.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -11,28 +11,30 @@ use plugsync_workspace_model::{Wiring, WorkspaceId};
 use serde::ser::SerializeTuple;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::entry::{self, Entry};
-use super::reader::{Reader, unreadable};
+use super::entry::{LogEntry, LoggedTurn};
+use super::reader::{LogReader, unreadable};
 
 /// The players of a log, with their operations.
 #[derive(Debug)]
 pub struct LoggedPlayers {
     workspaces: Vec<String>,
-    /// For each connector, its store's name in each workspace.
+    /// For each connector, the name of its store in each workspace, by the workspace's index.
     stores: Vec<BTreeMap<usize, String>>,
-    /// Each with its time since the start, and its connector.
-    operations: BTreeMap<WorkspaceId, Vec<(Time, usize, Encoded)>>,
+    /// Each player's operations, with the time since the session's start and the connector's index.
+    operations: BTreeMap<WorkspaceId, Vec<(Time, usize, EncodedOperation)>>,
     duration: Time,
 }
 
-/// Serializes as the operation that it was encoded from.
+/// An operation's bytes. Serializing this gives the same bytes as serializing the original operation.
 #[derive(Debug)]
-struct Encoded(Vec<u8>);
+struct EncodedOperation(Vec<u8>);
 
-impl Serialize for Encoded {
+impl Serialize for EncodedOperation {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut bytes = serializer.serialize_tuple(self.0.len())?;
-        self.0.iter().try_for_each(|byte| bytes.serialize_element(byte))?;
+        for byte in &self.0 {
+            bytes.serialize_element(byte)?;
+        }
         bytes.end()
     }
 }
@@ -44,10 +46,11 @@ impl LoggedPlayers {
     }
 
     fn parse(path: &Path, source: impl BufRead) -> Result<Self, Problem> {
-        let ((mut reader, game), mut operations) = (Reader::open(path, source)?, BTreeMap::<_, Vec<_>>::new());
+        let (mut reader, game) = LogReader::open(path, source)?;
+        let mut operations = BTreeMap::<_, Vec<_>>::new();
         while let Some(entry) = reader.next()? {
-            if let Entry::Turn { connector, turn: entry::Logged::Act { player, operation, .. }, .. } = entry {
-                operations.entry(player).or_default().push((reader.elapsed(), connector, Encoded(operation)));
+            if let LogEntry::Turn { connector, turn: LoggedTurn::Act { player, operation, .. }, .. } = entry {
+                operations.entry(player).or_default().push((reader.elapsed(), connector, EncodedOperation(operation)));
             }
         }
         if operations.is_empty() {
@@ -62,7 +65,7 @@ impl LoggedPlayers {
         self.duration
     }
 
-    /// The place and the name of each workspace that has submitted anything, and how many instances that takes.
+    /// For each workspace that submitted an operation: its index, its name, and how many instances a replay needs.
     pub fn workspaces(&self) -> impl Iterator<Item = (usize, &str, u32)> {
         let counts = self.operations.keys().map(|id| (usize::from(id.index), id.instance.saturating_add(1)));
         BTreeMap::from_iter(counts)
@@ -71,7 +74,8 @@ impl LoggedPlayers {
     }
 }
 
-/// Each instance submits the operations of its namesake in a log, each in its first frame after the server had decided it.
+/// Each instance submits the operations of the logged player with the same id. An operation is submitted in the first
+/// frame after the time at which the logged server decided it.
 #[derive(Debug, Serialize, Deserialize)]
 struct Logged {
     file: FilePath,
@@ -80,32 +84,35 @@ struct Logged {
 #[typetag::serde]
 impl Behaviour for Logged {
     fn prepare(&self, wiring: &Wiring, assets: &mut Assets) -> Result<Prepared, Problem> {
-        let roster = assets
+        let players = assets
             .load(&self.file, "", |bytes| LoggedPlayers::parse(self.file.path(), bytes))
             .map_err(|it| it.at("file"))?;
-        let ruled = wiring.stores().iter().filter(|store| store.schema.rules().is_some());
-        let handles = BTreeMap::from_iter(ruled.map(|store| (store.name.clone(), store.handle)));
-        if !roster.stores.iter().flat_map(BTreeMap::values).any(|name| handles.contains_key(name)) {
+        let with_rules = wiring.stores().iter().filter(|store| store.schema.rules().is_some());
+        let handles = BTreeMap::from_iter(with_rules.map(|store| (store.name.clone(), store.handle)));
+        if !players.stores.iter().flat_map(BTreeMap::values).any(|name| handles.contains_key(name)) {
             let help = "use it in the game that was logged, for an actor that submits operations";
             return Err(Problem::new("this actor calls no store with rules that the log knows", help));
         }
-        Ok(Prepared::new(move |actor| repeat(actor, Arc::clone(&roster), handles.clone())))
+        Ok(Prepared::new(move |actor| resubmit(actor, Arc::clone(&players), handles.clone())))
     }
 }
 
-async fn repeat(
+async fn resubmit(
     mut actor: Actor,
-    roster: Arc<LoggedPlayers>,
+    players: Arc<LoggedPlayers>,
     handles: BTreeMap<String, StoreHandle>,
 ) -> Result<(), CallError> {
     let (start, player) = (actor.now(), actor.workspace());
-    let handle = |connector: usize| handles.get(roster.stores.get(connector)?.get(&player.index.into())?).copied();
-    let mut operations = roster.operations.get(&player).into_iter().flatten().peekable();
+    let handle = |connector: usize| handles.get(players.stores.get(connector)?.get(&player.index.into())?).copied();
+    let mut operations = players.operations.get(&player).into_iter().flatten().peekable();
     loop {
         actor.frame().await;
         actor.read_all().await?;
         while let Some((_, connector, operation)) = operations.next_if(|(at, ..)| start + *at <= actor.now()) {
-            handle(*connector).into_iter().for_each(|store| _ = actor.submit(store, operation));
+            if let Some(store) = handle(*connector) {
+                // The behaviour does not react to verdicts, so it has no use for the ticket.
+                let _ticket = actor.submit(store, operation);
+            }
         }
     }
 }

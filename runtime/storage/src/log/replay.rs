@@ -1,4 +1,4 @@
-//! Plays a log's turns again, and holds the result to its verdicts and its snapshots.
+//! Plays a log's turns again, and checks the results against the logged verdicts and snapshots.
 
 use std::fs::File;
 use std::io::BufReader;
@@ -10,36 +10,37 @@ use plugsync_refinery::Plan;
 use plugsync_runtime::empty_copy;
 use plugsync_workspace_model::{EntityId, NodeId, Problem, Store, Tick, Time, Turn, Verdict, Write};
 
-use super::entry::{Changes, Entry, Game};
-use super::reader::{Reader, unreadable};
+use super::entry::{EntityChanges, LogEntry, LoggedGame};
+use super::reader::{LogReader, unreadable};
 
 /// A session, as far as it has been replayed.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Session {
-    /// Its last plan, without behaviours.
+    /// The session's latest plan, without behaviours.
     pub plan: Plan,
-    /// The server's store on each sync connector, if a snapshot of it was within the time.
+    /// The server's store on each sync connector, if the replayed period has a snapshot of that store.
     pub stores: Vec<Option<Store>>,
-    /// How long after its start the last entry was that was played.
+    /// The time from the session's start to the last entry that was played.
     pub elapsed: Time,
     /// How many operations were played.
     pub operations: u64,
     /// How many snapshots were reproduced.
     pub snapshots: u64,
-    /// Whether the log stops without the server's last word.
+    /// Whether the log ends without the entry that a server writes at a clean shutdown.
     pub is_cut_off: bool,
-    /// What first came out differently. The replay stops there.
+    /// The first result that differs from the log. The replay stops there.
     pub divergence: Option<String>,
 }
 
-/// Replays the part of a log that is `within` those times after its start. It begins at the first snapshot there.
+/// Replays the part of a log whose times, counted from the session's start, are `within` a range. The replay begins at
+/// the first snapshot in that range.
 ///
 /// `flag` gets a line for each breach of a type's `bounds`.
 pub fn replay(path: &Path, within: RangeInclusive<Time>, flag: &mut dyn FnMut(String)) -> Result<Session, Problem> {
     let file = File::open(path).map_err(|error| unreadable(path, error))?;
-    let (mut reader, game) = Reader::open(path, BufReader::new(file))?;
-    let read_plan = |game: Game| {
+    let (mut reader, game) = LogReader::open(path, BufReader::new(file))?;
+    let read_plan = |game: LoggedGame| {
         let refuse = |why| {
             Problem::new(
                 format!("this program cannot run the game of {}: {why}", path.display()),
@@ -48,59 +49,63 @@ pub fn replay(path: &Path, within: RangeInclusive<Time>, flag: &mut dyn FnMut(St
         };
         game.into_plan().map_err(refuse)
     };
-    let mut player = Player::new(read_plan(game)?, flag);
+    let mut replayer = Replayer::new(read_plan(game)?, flag);
     while let Some(entry) = reader.next()? {
         let elapsed = reader.elapsed();
-        player.session.is_cut_off = !matches!(entry, Entry::End { .. }) && elapsed <= *within.end();
+        replayer.session.is_cut_off = !matches!(entry, LogEntry::End { .. }) && elapsed <= *within.end();
         match entry {
             _ if elapsed > *within.end() => break,
-            Entry::Game(game) => {
+            LogEntry::Game(game) => {
                 let next = read_plan(game)?;
-                player
+                replayer
                     .session
                     .plan
                     .architecture()
                     .check_successor(next.architecture())
                     .map_err(|it| reader.damaged(it))?;
-                player.session.plan = next;
+                replayer.session.plan = next;
             }
             _ if elapsed < *within.start() => {}
             entry => {
-                player.session.elapsed = elapsed;
-                player.play(entry).map_err(|why| reader.damaged(why))?;
+                replayer.session.elapsed = elapsed;
+                replayer.play(entry).map_err(|why| reader.damaged(why))?;
             }
         }
-        if player.session.divergence.is_some() {
-            player.session.is_cut_off = false;
+        if replayer.session.divergence.is_some() {
+            replayer.session.is_cut_off = false;
             break;
         }
     }
-    Ok(player.session)
+    Ok(replayer.session)
 }
 
-struct Player<'f> {
+struct Replayer<'f> {
     session: Session,
     auditors: Vec<Auditor>,
     flag: &'f mut dyn FnMut(String),
 }
 
-impl<'f> Player<'f> {
+impl<'f> Replayer<'f> {
     fn new(plan: Plan, flag: &'f mut dyn FnMut(String)) -> Self {
         let auditors =
             Vec::from_iter(plan.architecture().syncs.iter().map(|it| Auditor::new(plan.architecture(), it.authority)));
-        let (stores, (elapsed, operations, snapshots, divergence)) = (vec![None; auditors.len()], Default::default());
-        Self {
-            session: Session { plan, stores, elapsed, operations, snapshots, is_cut_off: true, divergence },
-            auditors,
-            flag,
-        }
+        let session = Session {
+            plan,
+            stores: vec![None; auditors.len()],
+            elapsed: Time::ZERO,
+            operations: 0,
+            snapshots: 0,
+            is_cut_off: true,
+            divergence: None,
+        };
+        Self { session, auditors, flag }
     }
 
-    fn play(&mut self, entry: Entry) -> Result<(), String> {
-        let (Entry::Snapshot { time, connector, .. }
-        | Entry::Turn { time, connector, .. }
-        | Entry::Changes { time, connector, .. }
-        | Entry::Amended { time, connector }) = entry
+    fn play(&mut self, entry: LogEntry) -> Result<(), String> {
+        let (LogEntry::Snapshot { time, connector, .. }
+        | LogEntry::Turn { time, connector, .. }
+        | LogEntry::Changes { time, connector, .. }
+        | LogEntry::Amended { time, connector }) = entry
         else {
             return Ok(());
         };
@@ -110,10 +115,10 @@ impl<'f> Player<'f> {
         let mut diverge =
             |what: &str| *divergence = Some(format!("after {:.3} s, {what} on `{}`", elapsed.secs(), sync.terms.name));
         let written = match (entry, &mut stores[connector]) {
-            (Entry::Snapshot { world, past, .. }, first @ None) => {
+            (LogEntry::Snapshot { world, past, .. }, first @ None) => {
                 first.insert(restore(empty_copy(plan, connector), &world, &past, (master, time))?).view().ids().to_vec()
             }
-            (Entry::Snapshot { checksum, .. }, Some(store)) => {
+            (LogEntry::Snapshot { checksum, .. }, Some(store)) => {
                 if checksum == format!("{:016x}", store.checksum()) {
                     *snapshots += 1
                 } else {
@@ -121,12 +126,12 @@ impl<'f> Player<'f> {
                 }
                 return Ok(());
             }
-            (Entry::Turn { adopted: Some(changes), .. } | Entry::Changes { changes, .. }, Some(store)) => {
+            (LogEntry::Turn { adopted: Some(changes), .. } | LogEntry::Changes { changes, .. }, Some(store)) => {
                 *operations += u64::from(sync.terms.schema.rules().is_some());
                 changes.apply(store, master, time)?;
                 changes.ids().collect()
             }
-            (Entry::Turn { turn, tick, verdict, .. }, Some(store)) => {
+            (LogEntry::Turn { turn, tick, verdict, .. }, Some(store)) => {
                 let turn = Turn::from(turn);
                 let (replayed, written) = play_turn(store, &turn, tick, time);
                 *operations += u64::from(turn.decides().is_some());
@@ -135,24 +140,26 @@ impl<'f> Player<'f> {
                 }
                 written
             }
-            (Entry::Amended { .. }, Some(store)) => {
+            (LogEntry::Amended { .. }, Some(store)) => {
                 store.amend(&sync.terms.schema);
                 Vec::new()
             }
             _ => return Ok(()),
         };
-        for (store, id) in stores[connector].iter().flat_map(|store| written.iter().map(move |id| (store, *id))) {
-            let mut tell = |flag: Flag| (self.flag)(flag.describe(&plan.workspace_name(flag.entity.owner())));
-            self.auditors[connector].examine(time, store, id, &mut tell);
+        let Some(store) = &stores[connector] else { return Ok(()) };
+        for id in written {
+            let mut report = |flag: Flag| (self.flag)(flag.describe(&plan.workspace_name(flag.entity.owner())));
+            self.auditors[connector].examine(time, store, id, &mut report);
         }
         Ok(())
     }
 }
 
+/// Fills an empty store from a snapshot, with the past worlds that lag compensation needs.
 fn restore(
     mut store: Store,
-    world: &Changes,
-    past: &[Changes],
+    world: &EntityChanges,
+    past: &[EntityChanges],
     (master, now): (NodeId, Time),
 ) -> Result<Store, String> {
     for changes in past {

@@ -1,4 +1,4 @@
-//! The server's side of a log.
+//! The server's side of a log. It queues entries for a thread, so that the game never waits for the disk.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -12,32 +12,32 @@ use plugsync_refinery::Plan;
 use plugsync_runtime::{Node, Observation, Probe};
 use plugsync_workspace_model::{NodeId, Problem, Store, Time, Write};
 
-use super::entry::{Changes, Entry, Game};
-use super::scribe::{Order, Scribe};
+use super::entry::{EntityChanges, LogEntry, LoggedGame};
+use super::writer_thread::{LogCommand, WriterThread};
 
-/// How often a store without rules is looked at.
-const GLANCE: Time = Time::from_ms(50.0);
-/// Entries that may wait for the disk. Past this the log ends, and the game goes on.
-const MOST_WAITING: usize = 1 << 17;
+/// How often a store without rules is checked for changes.
+const POLL_INTERVAL: Time = Time::from_ms(50.0);
+/// How many commands may wait for the disk. Beyond this the log ends, and the game continues without it.
+const MAX_QUEUED_COMMANDS: usize = 1 << 17;
 
 /// Logs the session of a server that is the [sole authority](plugsync_runtime::require_sole_authority).
 ///
-/// It must be the probe of every call to the session, and get a [`glance`](Self::glance) after each round of them.
+/// Pass the writer as the probe of every call to the session, and call [`glance`](Self::glance) after each round of calls.
 pub struct LogWriter {
     path: PathBuf,
     /// `None` once the log has ended.
-    orders: Option<SyncSender<Order>>,
+    commands: Option<SyncSender<LogCommand>>,
     thread: JoinHandle<io::Result<()>>,
     failure: Option<io::Error>,
     snapshot_every: Time,
-    /// When the next glance and the next snapshot are due, once the game has begun.
+    /// When the next check for changes and the next snapshot are due. `None` until the game has begun.
     due: Option<(Time, Time)>,
-    /// Each store that the thread has yet to look at holds a clone.
-    token: Arc<()>,
+    /// Each store that is queued for the thread holds a clone of this, so a count of 1 means that none is queued.
+    in_flight: Arc<()>,
 }
 
 impl LogWriter {
-    /// Starts a log in a file that is not there yet.
+    /// Starts a log in a new file. It is an error if the file exists.
     pub fn create(path: &Path, plan: &Plan, snapshot_every: Time) -> Result<Self, Problem> {
         let refuse = |error: io::Error| {
             let is_taken = error.kind() == io::ErrorKind::AlreadyExists;
@@ -45,31 +45,39 @@ impl LogWriter {
                 if is_taken { "each session needs a log of its own, so name a new file" } else { "check the path" };
             Problem::new(format!("cannot start the log {}: {error}", path.display()), help)
         };
-        let (game, file) = (Game::of(plan).map_err(refuse)?, File::create_new(path).map_err(refuse)?);
-        let (orders, taken) = sync_channel(MOST_WAITING);
-        let thread = thread::Builder::new().name("plugsync-log".into()).spawn(move || Scribe::run(file, &taken));
-        let (thread, (failure, due, token)) = (thread.map_err(refuse)?, Default::default());
-        let mut writer = Self { path: path.into(), orders: Some(orders), thread, failure, snapshot_every, due, token };
-        writer.send(Order::Write(Entry::Game(game)));
+        let (game, file) = (LoggedGame::of(plan).map_err(refuse)?, File::create_new(path).map_err(refuse)?);
+        let (commands, receiver) = sync_channel(MAX_QUEUED_COMMANDS);
+        let thread =
+            thread::Builder::new().name("plugsync-log".into()).spawn(move || WriterThread::run(file, &receiver));
+        let mut writer = Self {
+            path: path.into(),
+            commands: Some(commands),
+            thread: thread.map_err(refuse)?,
+            failure: None,
+            snapshot_every,
+            due: None,
+            in_flight: Arc::default(),
+        };
+        writer.send(LogCommand::Write(LogEntry::Game(game)));
         Ok(writer)
     }
 
-    /// Notes the plan that the game is about to change to.
+    /// Logs the plan that the game is about to change to.
     pub fn foretell(&mut self, plan: &Plan) {
-        match Game::of(plan) {
-            Ok(game) => self.send(Order::Write(Entry::Game(game))),
-            Err(error) => self.give_up(Some(error)),
+        match LoggedGame::of(plan) {
+            Ok(game) => self.send(LogCommand::Write(LogEntry::Game(game))),
+            Err(error) => self.abort(Some(error)),
         }
     }
 
-    /// Logs a snapshot if one is due, and what is new in the stores without rules.
+    /// Logs a snapshot if one is due, and what has changed in the stores without rules.
     pub fn glance(&mut self, now: Time, node: &Node) {
-        let Some((_, snapshot)) = self.due.filter(|(glance, _)| *glance <= now && Arc::strong_count(&self.token) == 1)
+        let Some((_, snapshot)) = self.due.filter(|(poll, _)| *poll <= now && Arc::strong_count(&self.in_flight) == 1)
         else {
             return;
         };
-        self.due = Some((now + GLANCE, if snapshot <= now { now + self.snapshot_every } else { snapshot }));
-        self.look_at_all(now, node, snapshot <= now);
+        self.due = Some((now + POLL_INTERVAL, if snapshot <= now { now + self.snapshot_every } else { snapshot }));
+        self.queue_all_stores(now, node, snapshot <= now);
     }
 
     /// Ends the log with the node's stores as they are now, and waits until it is written.
@@ -77,42 +85,47 @@ impl LogWriter {
     /// The log of a game that never began is removed.
     pub fn finish(mut self, last: Option<(Time, &Node)>) -> Result<(), Problem> {
         if let Some((time, node)) = last {
-            self.look_at_all(time, node, true);
-            self.send(Order::Write(Entry::End { time }));
+            self.queue_all_stores(time, node, true);
+            self.send(LogCommand::Write(LogEntry::End { time }));
         }
-        self.orders = None;
+        self.commands = None;
         let written = self.thread.join().unwrap_or_else(|_| Err(io::Error::other("its thread has panicked")));
         if self.due.is_none() {
-            return Ok(_ = fs::remove_file(&self.path));
+            // A log that cannot be removed is only clutter, so that is no error.
+            let _ = fs::remove_file(&self.path);
+            return Ok(());
         }
         written.and(self.failure.map_or(Ok(()), Err)).map_err(|error| {
             Problem::new(format!("the log {} ends early: {error}", self.path.display()), "it replays up to there")
         })
     }
 
-    fn look_at_all(&mut self, now: Time, node: &Node, wants_snapshot: bool) {
+    fn queue_all_stores(&mut self, now: Time, node: &Node, wants_snapshot: bool) {
         for (id, store) in node.stores().filter(|(_, it)| wants_snapshot || it.view().schema().rules().is_none()) {
-            node.plan().architecture().sync_of(id).into_iter().for_each(|it| self.look(now, it, store, wants_snapshot));
+            if let Some(connector) = node.plan().architecture().sync_of(id) {
+                self.queue_store(now, connector, store, wants_snapshot);
+            }
         }
     }
 
-    fn look(&mut self, time: Time, connector: usize, store: &Store, wants_snapshot: bool) {
-        let (store, token) = (Box::new(store.clone()), Arc::clone(&self.token));
-        self.send(Order::Look { time, connector, store, wants_snapshot, token });
+    fn queue_store(&mut self, time: Time, connector: usize, store: &Store, wants_snapshot: bool) {
+        let (store, in_flight) = (Box::new(store.clone()), Arc::clone(&self.in_flight));
+        self.send(LogCommand::CompareStore { time, connector, store, wants_snapshot, in_flight });
     }
 
-    fn send(&mut self, order: Order) {
-        let Some(orders) = &self.orders else { return };
-        match orders.try_send(order) {
-            Err(TrySendError::Full(_)) => self.give_up(Some(io::Error::other("its disk cannot keep up"))),
-            Err(TrySendError::Disconnected(_)) => self.give_up(None),
+    fn send(&mut self, command: LogCommand) {
+        let Some(commands) = &self.commands else { return };
+        match commands.try_send(command) {
+            Err(TrySendError::Full(_)) => self.abort(Some(io::Error::other("its disk cannot keep up"))),
+            Err(TrySendError::Disconnected(_)) => self.abort(None),
             Ok(()) => {}
         }
     }
 
-    fn give_up(&mut self, failure: Option<io::Error>) {
+    fn abort(&mut self, failure: Option<io::Error>) {
         tracing::error!("the log {} cannot be written any further, and the game goes on without", self.path.display());
-        (self.orders, self.failure) = (None, failure);
+        self.commands = None;
+        self.failure = failure;
     }
 }
 
@@ -121,18 +134,18 @@ impl Probe for LogWriter {
         match observation {
             Observation::Began { store, .. } => {
                 self.due = Some((time, time + self.snapshot_every));
-                self.look(time, connector, store, true);
+                self.queue_store(time, connector, store, true);
             }
-            Observation::Amended(_) => self.send(Order::Write(Entry::Amended { time, connector })),
+            Observation::Amended(_) => self.send(LogCommand::Write(LogEntry::Amended { time, connector })),
             Observation::Decided { turn, verdict, adopted, store, .. } => {
                 let adopted = adopted.map(|writes| {
-                    let mut changes = Changes::of(store, BTreeSet::from_iter(writes.iter().map(Write::entity)));
+                    let mut changes = EntityChanges::of(store, BTreeSet::from_iter(writes.iter().map(Write::entity)));
                     let jumps = writes.iter().filter(|write| matches!(write, Write::Teleport(..)));
                     changes.teleported = jumps.map(|write| write.entity().to_string()).collect();
                     changes
                 });
                 let (turn, tick) = (turn.clone().into(), store.view().tick());
-                self.send(Order::Write(Entry::Turn { time, connector, turn, tick, verdict, adopted }));
+                self.send(LogCommand::Write(LogEntry::Turn { time, connector, turn, tick, verdict, adopted }));
             }
             _ => {}
         }

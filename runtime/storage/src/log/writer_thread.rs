@@ -10,62 +10,69 @@ use plugsync_persistence::Difference;
 use plugsync_workspace_model::{EntityId, Store, Time};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::entry::{Changes, Entry};
-use super::{FORMAT, MAGIC};
+use super::entry::{EntityChanges, FORMAT, LogEntry, MAGIC};
 
-pub(super) enum Order {
-    Write(Entry),
-    /// Log what is new in a store without rules, and perhaps a snapshot. The `token` is dropped when that is done.
-    Look {
+pub(super) enum LogCommand {
+    Write(LogEntry),
+    /// Logs what has changed in a store without rules, and a snapshot of any store if one is wanted. `in_flight` is
+    /// dropped afterwards, which tells the server's side that the thread has caught up.
+    CompareStore {
         time: Time,
         connector: usize,
         store: Box<Store>,
         wants_snapshot: bool,
-        token: Arc<()>,
+        in_flight: Arc<()>,
     },
 }
 
-pub(super) struct Scribe {
+pub(super) struct WriterThread {
     file: BufWriter<File>,
     /// Each store without rules, as it was last logged.
-    shadows: BTreeMap<usize, Box<Store>>,
+    last_logged: BTreeMap<usize, Box<Store>>,
 }
 
-impl Scribe {
-    pub(super) fn run(file: File, orders: &Receiver<Order>) -> io::Result<()> {
-        let mut scribe = Self { file: BufWriter::new(file), shadows: BTreeMap::new() };
-        writeln!(scribe.file, "{MAGIC}{FORMAT}")?;
-        while let Ok(first) = orders.recv() {
-            [first].into_iter().chain(orders.try_iter()).try_for_each(|order| scribe.obey(order))?;
-            scribe.file.flush()?;
+impl WriterThread {
+    pub(super) fn run(file: File, commands: &Receiver<LogCommand>) -> io::Result<()> {
+        let mut writer_thread = Self { file: BufWriter::new(file), last_logged: BTreeMap::new() };
+        writeln!(writer_thread.file, "{MAGIC}{FORMAT}")?;
+        while let Ok(first) = commands.recv() {
+            for command in [first].into_iter().chain(commands.try_iter()) {
+                writer_thread.execute(command)?;
+            }
+            writer_thread.file.flush()?;
         }
-        scribe.sync()
+        writer_thread.sync()
     }
 
-    fn obey(&mut self, order: Order) -> io::Result<()> {
-        let (time, connector, store, wants_snapshot, _token) = match order {
-            Order::Write(entry) => return self.write(&entry),
-            Order::Look { time, connector, store, wants_snapshot, token } => {
-                (time, connector, store, wants_snapshot, token)
+    fn execute(&mut self, command: LogCommand) -> io::Result<()> {
+        match command {
+            LogCommand::Write(entry) => self.write(&entry),
+            LogCommand::CompareStore { time, connector, store, wants_snapshot, in_flight: _in_flight } => {
+                self.log_store(time, connector, store, wants_snapshot)
             }
-        };
-        let changed = self.shadows.get(&connector).map(|shadow| differing(shadow, &store)).unwrap_or_default();
+        }
+    }
+
+    fn log_store(&mut self, time: Time, connector: usize, store: Box<Store>, wants_snapshot: bool) -> io::Result<()> {
+        let changed =
+            self.last_logged.get(&connector).map(|logged| changed_entities(logged, &store)).unwrap_or_default();
         if !changed.is_empty() {
-            self.write(&Entry::Changes { time, connector, changes: Changes::of(&store, changed) })?;
+            self.write(&LogEntry::Changes { time, connector, changes: EntityChanges::of(&store, changed) })?;
         }
         if wants_snapshot {
-            let (world, past) = (Changes::all_of(store.view()), store.past().map(Changes::all_of).collect());
+            let (world, past) =
+                (EntityChanges::all_of(store.view()), store.past().map(EntityChanges::all_of).collect());
             let checksum = format!("{:016x}", store.checksum());
-            self.write(&Entry::Snapshot { time, connector, checksum, world, past })?;
+            self.write(&LogEntry::Snapshot { time, connector, checksum, world, past })?;
             self.sync()?;
         }
         if store.view().schema().rules().is_none() {
-            self.shadows.insert(connector, store);
+            self.last_logged.insert(connector, store);
         }
         Ok(())
     }
 
-    fn write(&mut self, entry: &Entry) -> io::Result<()> {
+    fn write(&mut self, entry: &LogEntry) -> io::Result<()> {
         let json = serde_json::to_string(entry)?;
         writeln!(self.file, "{:016x} {json}", xxh3_64(json.as_bytes()))
     }
@@ -75,7 +82,7 @@ impl Scribe {
     }
 }
 
-fn differing(before: &Store, after: &Store) -> Vec<EntityId> {
+fn changed_entities(before: &Store, after: &Store) -> Vec<EntityId> {
     let gone = before.view().ids().iter().copied().filter(|id| after.row(*id).is_none());
     let changed = after.view().entities().filter(|entity| {
         let earlier = before.row(entity.id()).map(|row| before.view().entity(row));

@@ -2,13 +2,13 @@ use std::fmt::Display;
 
 use rusqlite::ErrorCode;
 
-/// Why the file cannot be used, and what to do.
-pub(super) struct Refusal {
+/// Why a world's file cannot be used, and what the user can do about it.
+pub(super) struct WorldFileError {
     pub(super) why: String,
     pub(super) help: String,
 }
 
-impl Refusal {
+impl WorldFileError {
     pub(super) fn new(why: impl Into<String>, help: impl Into<String>) -> Self {
         Self { why: why.into(), help: help.into() }
     }
@@ -32,7 +32,7 @@ impl Refusal {
     }
 }
 
-impl From<rusqlite::Error> for Refusal {
+impl From<rusqlite::Error> for WorldFileError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {

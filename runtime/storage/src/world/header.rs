@@ -1,4 +1,4 @@
-//! What a stored world says of the game that it belongs to.
+//! The record in a stored world that describes its game.
 
 use std::collections::BTreeMap;
 
@@ -7,10 +7,10 @@ use plugsync_workspace_model::FieldKind;
 use plugsync_workspace_model::architecture::Migration;
 use serde::{Deserialize, Serialize};
 
-use super::refusal::Refusal;
+use super::error::WorldFileError;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Header {
+pub(super) struct WorldHeader {
     game: String,
     workspaces: Vec<String>,
     pub(super) stores: BTreeMap<String, StoredType>,
@@ -19,11 +19,11 @@ pub(super) struct Header {
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredType {
     pub(super) fields: BTreeMap<String, FieldKind>,
-    /// Those that it has been through.
+    /// The migrations that the stored entities have been through.
     pub(super) migrations: Vec<Migration>,
 }
 
-impl Header {
+impl WorldHeader {
     pub(super) fn of(Outline { game, workspaces, stores, .. }: &Outline) -> Self {
         let stored = |StoreOutline { name, schema, migrations, .. }: &StoreOutline| {
             let fields = schema.fields().iter().map(|field| (field.name.clone(), field.kind.clone())).collect();
@@ -32,17 +32,17 @@ impl Header {
         Self { game: game.clone(), workspaces: workspaces.clone(), stores: stores.iter().map(stored).collect() }
     }
 
-    /// Checks that `next` is the same game, and has a place for all that is stored.
-    pub(super) fn check_successor(&self, next: &Self) -> Result<(), Refusal> {
+    /// Checks that `next` is the same game, and still has every workspace and store that is stored.
+    pub(super) fn check_successor(&self, next: &Self) -> Result<(), WorldFileError> {
         if self.game != next.game {
             let why = format!("it is of the game {:?}, not of {:?}", self.game, next.game);
-            Err(Refusal::new(why, "name another file, or give the architecture that `name`"))
+            Err(WorldFileError::new(why, "name another file, or give the architecture that `name`"))
         } else if !next.workspaces.starts_with(&self.workspaces) {
             let why = format!("its entities belong to the workspaces {:?}", self.workspaces);
-            Err(Refusal::new(why, "keep those, in that order, and add any others after them"))
+            Err(WorldFileError::new(why, "keep those, in that order, and add any others after them"))
         } else if let Some(store) = self.stores.keys().find(|store| !next.stores.contains_key(*store)) {
             let why = format!("it holds the store {store:?}, which the game no longer saves");
-            Err(Refusal::new(why, "keep that store, with its name and a `persistence`"))
+            Err(WorldFileError::new(why, "keep that store, with its name and a `persistence`"))
         } else {
             Ok(())
         }

@@ -7,45 +7,46 @@ use plugsync_workspace_model::architecture::Migration;
 use plugsync_workspace_model::{Field, FieldKind, Value};
 use serde_json::Value as Json;
 
+use super::error::WorldFileError;
 use super::header::StoredType;
-use super::refusal::Refusal;
-use crate::json::{self, State};
+use crate::json::{self, EntityJson};
 
-/// Where each of today's fields gets its value. It is empty if there is no migration to make.
-pub(super) struct Course<'a>(Vec<(&'a str, Source<'a>)>);
+/// Where each field of the current type gets its value from. The plan is empty if no migration is due.
+pub(super) struct MigrationPlan<'a>(Vec<(&'a str, FieldSource<'a>)>);
 
-enum Source<'a> {
+enum FieldSource<'a> {
     Stored(&'a str),
     Constant(Json),
 }
 
+/// Where a field came from, as it is traced through the migrations.
 #[derive(Clone, Copy)]
-enum Origin<'a> {
+enum FieldOrigin<'a> {
     Stored(&'a str, &'a FieldKind),
     Added(&'a Migration),
 }
 
-impl<'a> Course<'a> {
-    pub(super) fn plot(stored: &'a StoredType, store: &'a StoreOutline) -> Result<Self, Refusal> {
+impl<'a> MigrationPlan<'a> {
+    pub(super) fn new(stored: &'a StoredType, store: &'a StoreOutline) -> Result<Self, WorldFileError> {
         let name = store.schema.name();
-        let refuse = |why: String, migration: String| {
-            Refusal::new(
+        let error_with_hint = |why: String, migration: String| {
+            WorldFileError::new(
                 format!("in {}, {why}", store.name),
                 format!("end the `migrations` of `{name}` with {migration}"),
             )
         };
         let Some(due) = store.migrations.strip_prefix(&stored.migrations[..]) else {
             let why = format!("{} has had migrations that `{name}` does not start with", store.name);
-            return Err(Refusal::new(
+            return Err(WorldFileError::new(
                 why,
                 "use the game's newest version, and only ever add to the end of `migrations`",
             ));
         };
         let mut fields =
-            BTreeMap::from_iter(stored.fields.iter().map(|(it, kind)| (it.as_str(), Origin::Stored(it, kind))));
+            BTreeMap::from_iter(stored.fields.iter().map(|(it, kind)| (it.as_str(), FieldOrigin::Stored(it, kind))));
         for migration in due {
             let fits = match migration {
-                Migration::Add { field, .. } => fields.insert(field, Origin::Added(migration)).is_none(),
+                Migration::Add { field, .. } => fields.insert(field, FieldOrigin::Added(migration)).is_none(),
                 Migration::Remove { field } => fields.remove(field.as_str()).is_some(),
                 Migration::Rename { from, to } => {
                     fields.remove(from.as_str()).is_some_and(|it| fields.insert(to, it).is_none())
@@ -54,32 +55,35 @@ impl<'a> Course<'a> {
             if !fits {
                 let why =
                     format!("{migration:?} does not fit the fields of {}, {:?}", store.name, stored.fields.keys());
-                return Err(Refusal::new(why, "correct that migration"));
+                return Err(WorldFileError::new(why, "correct that migration"));
             }
         }
         let mut sources = Vec::new();
         for Field { name: field, kind } in store.schema.fields() {
             let source = match fields.remove(field.as_str()) {
-                Some(Origin::Stored(name, old)) if is_alike(old, kind) => Source::Stored(name),
-                Some(Origin::Stored(_, old)) => {
+                Some(FieldOrigin::Stored(name, old)) if is_compatible(old, kind) => FieldSource::Stored(name),
+                Some(FieldOrigin::Stored(_, old)) => {
                     let migration =
                         format!("`Remove(field: {field:?}), Add(field: {field:?})`, which drops its values");
-                    return Err(refuse(format!("`{field}` is stored as {old:?}, and is now {kind:?}"), migration));
+                    return Err(error_with_hint(
+                        format!("`{field}` is stored as {old:?}, and is now {kind:?}"),
+                        migration,
+                    ));
                 }
-                Some(Origin::Added(migration)) => {
+                Some(FieldOrigin::Added(migration)) => {
                     let given =
                         if let Migration::Add { value: Some(it), .. } = migration { it.to_value(kind) } else { None };
-                    Source::Constant(json::encode(&given.unwrap_or_else(|| Value::initial(kind)), kind))
+                    FieldSource::Constant(json::encode(&given.unwrap_or_else(|| Value::initial(kind)), kind))
                 }
                 None => {
                     let migration = format!("`Add(field: {field:?})`, or `Rename(from: …, to: {field:?})`");
-                    return Err(refuse(format!("the field `{field}` is not stored"), migration));
+                    return Err(error_with_hint(format!("the field `{field}` is not stored"), migration));
                 }
             };
             sources.push((field.as_str(), source));
         }
         if let Some((field, _)) = fields.pop_first() {
-            return Err(refuse(
+            return Err(error_with_hint(
                 format!("the stored field `{field}` is not in the type"),
                 format!("`Remove(field: {field:?})`"),
             ));
@@ -91,10 +95,10 @@ impl<'a> Course<'a> {
         self.0.is_empty()
     }
 
-    pub(super) fn follow(&self, state: &mut State) {
-        let mut value = |source: &Source<'_>| match source {
-            Source::Stored(name) => state.remove(*name).unwrap_or_default(),
-            Source::Constant(value) => value.clone(),
+    pub(super) fn apply(&self, state: &mut EntityJson) {
+        let mut value = |source: &FieldSource<'_>| match source {
+            FieldSource::Stored(name) => state.remove(*name).unwrap_or_default(),
+            FieldSource::Constant(value) => value.clone(),
         };
         if !self.is_empty() {
             *state = self.0.iter().map(|(field, source)| ((*field).into(), value(source))).collect();
@@ -102,11 +106,12 @@ impl<'a> Course<'a> {
     }
 }
 
-/// Choices are stored by name, so an `Enum` may gain some, and lose those that no entity has.
-fn is_alike(stored: &FieldKind, declared: &FieldKind) -> bool {
+/// Whether stored values can be read as the declared kind. Choices are stored by name, so an `Enum` may gain choices,
+/// and may lose those that no entity has.
+fn is_compatible(stored: &FieldKind, declared: &FieldKind) -> bool {
     match (stored, declared) {
         (FieldKind::Enum(_), FieldKind::Enum(_)) => true,
-        (FieldKind::List(stored), FieldKind::List(declared)) => is_alike(stored, declared),
+        (FieldKind::List(stored), FieldKind::List(declared)) => is_compatible(stored, declared),
         _ => stored == declared,
     }
 }
