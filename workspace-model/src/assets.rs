@@ -4,34 +4,18 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use crate::{FilePath, Problem};
 
-use crate::Problem;
-
-/// Must equal the serialized name of [`FilePath`].
-pub(crate) const FILE_MARK: &str = "PlugsyncFile";
-
-/// A parameter that names a file. In RON it is a string, relative to the file that holds it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename = "PlugsyncFile")]
-pub struct FilePath(PathBuf);
-
-impl FilePath {
-    /// The path, relative to the working folder.
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-}
-
-type Read = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send;
+type ParsedFile = Arc<dyn Any + Send + Sync>;
+type ReadFile = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send;
 /// Takes a file's path and bytes, and the work of parsing them, which it must do.
 type AroundParsing = dyn Fn(&Path, &[u8], &mut dyn FnMut()) + Send;
 
 /// The only way from game code to files. The caller decides what may be read; each file is parsed once.
 pub struct Assets {
-    read: Box<Read>,
+    read: Box<ReadFile>,
     around_parsing: Box<AroundParsing>,
-    parsed: BTreeMap<(TypeId, PathBuf, String), Arc<dyn Any + Send + Sync>>,
+    parsed: BTreeMap<(TypeId, PathBuf, String), ParsedFile>,
     warnings: Vec<String>,
 }
 
@@ -61,18 +45,34 @@ impl Assets {
         options: &str,
         parse: impl FnOnce(&[u8]) -> Result<T, Problem>,
     ) -> Result<Arc<T>, Problem> {
-        let key = (TypeId::of::<T>(), file.0.clone(), options.to_owned());
-        if let Some(parsed) = self.parsed.get(&key).and_then(|parsed| Arc::clone(parsed).downcast().ok()) {
-            return Ok(parsed);
-        }
-        let bytes = (self.read)(&file.0).map_err(|error| {
-            let help = "check the path, which is relative to the file that names it";
-            Problem::new(format!("cannot read {}: {error}", file.0.display()), help)
+        let mut parse = Some(parse);
+        let parsed = self.load_erased(TypeId::of::<T>(), file.path(), options, &mut |bytes| {
+            let parse = parse.take().ok_or_else(not_parsed)?;
+            Ok(Arc::new(parse(bytes)?))
         })?;
-        let (mut parse, mut outcome) = (Some(parse), None);
-        (self.around_parsing)(&file.0, &bytes, &mut || outcome = parse.take().map(|parse| parse(&bytes)));
-        let parsed = Arc::new(outcome.unwrap_or_else(|| Err(Problem::new("the file was not parsed", "try again")))?);
-        self.parsed.insert(key, Arc::<T>::clone(&parsed));
+        parsed.downcast().map_err(|_| not_parsed())
+    }
+
+    /// The part of [`load`](Self::load) that does not depend on the parsed type, and so is compiled only once.
+    fn load_erased(
+        &mut self,
+        parsed_type: TypeId,
+        path: &Path,
+        options: &str,
+        parse: &mut dyn FnMut(&[u8]) -> Result<ParsedFile, Problem>,
+    ) -> Result<ParsedFile, Problem> {
+        let key = (parsed_type, path.to_owned(), options.to_owned());
+        if let Some(parsed) = self.parsed.get(&key) {
+            return Ok(Arc::clone(parsed));
+        }
+        let bytes = (self.read)(path).map_err(|error| {
+            let help = "check the path, which is relative to the file that names it";
+            Problem::new(format!("cannot read {}: {error}", path.display()), help)
+        })?;
+        let mut outcome = None;
+        (self.around_parsing)(path, &bytes, &mut || outcome = Some(parse(&bytes)));
+        let parsed = outcome.ok_or_else(not_parsed)??;
+        self.parsed.insert(key, Arc::clone(&parsed));
         Ok(parsed)
     }
 
@@ -87,4 +87,8 @@ impl Assets {
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
+}
+
+fn not_parsed() -> Problem {
+    Problem::new("the file was not parsed", "try again")
 }

@@ -1,14 +1,11 @@
 //! The language of games: architectures and their validation, values, stores, and the traits that game code implements.
 
 pub mod architecture;
-pub mod document;
 pub mod files;
 pub mod generator;
 pub mod limits;
 pub mod loops;
 pub mod map;
-#[doc(hidden)]
-pub mod text;
 
 mod accessor;
 mod actor;
@@ -18,9 +15,6 @@ mod external;
 mod ids;
 mod instances;
 mod keys;
-mod number;
-mod plug_in;
-mod problem;
 mod rules;
 mod schema;
 mod scope;
@@ -37,15 +31,16 @@ mod write;
 
 pub use accessor::{Accessor, Content};
 pub use actor::{Actor, Spawner};
-pub use assets::{Assets, FilePath};
+pub use assets::Assets;
 pub use behaviour::{Behaviour, Callee, Prepared, StoreHandle, Wiring};
 pub use glam::{DQuat, DVec3};
 pub use ids::{EntityId, Master, NodeId, WorkspaceId};
 pub use instances::Instances;
 pub use keys::Keys;
-pub use number::{Count, Fraction, NonNegative, Point, Positive};
-pub use plug_in::PlugIn;
-pub use problem::{Problem, suggest};
+pub use plugsync_document as document;
+#[doc(hidden)]
+pub use plugsync_document::text;
+pub use plugsync_document::{Count, FilePath, Fraction, NonNegative, PlugIn, Point, Positive, Problem, suggest};
 pub use rules::{
     Effect, Footprint, Logic, Operation, OperationId, Outcome, Rulebook, Rules, Tick, Turn, Verdict, World,
 };

@@ -2,14 +2,11 @@
 
 use std::ops::RangeInclusive;
 
+pub(crate) use plugsync_document::limits::MAGNITUDE;
+pub use plugsync_document::limits::NAME_CHARS;
+
 /// Bytes in one RON file.
 pub const FILE_BYTES: u64 = 4 << 20;
-/// Levels of brackets in one RON file.
-pub(crate) const NESTING: usize = 32;
-/// The size of any real number in a RON file.
-pub(crate) const MAGNITUDE: f64 = 1e12;
-/// Characters in a name.
-pub const NAME_CHARS: usize = 200;
 /// Types, workspaces or connectors in an architecture, components in a workspace, and fields in a type.
 pub const PARTS: usize = 256;
 /// Instances of one workspace.

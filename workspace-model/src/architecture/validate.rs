@@ -1,15 +1,16 @@
 use super::connectors::Connections;
 use super::{Architecture, Component, ComponentId, Hints, Ownership};
 use super::{Valid, ValidActor, ValidComponent, ValidKind, ValidWorkspace};
-use crate::document::{Decoded, Diagnostics};
+use crate::document::Validate;
 use crate::{Assets, Callee, Problem, StoreHandle, Wiring};
 
-impl<H: Hints> Decoded<Architecture<H>> {
-    /// The architecture as declared and as validated, or every error of decoding and validation.
-    pub fn validate(mut self, assets: &mut Assets) -> Result<(Architecture<H>, Valid<H>), Diagnostics> {
-        let validated = self.value.as_ref().map(|architecture| architecture.validate(assets));
-        let valid = validated.and_then(|result| result.map_err(|problems| self.report(problems)).ok());
-        self.errors.finish(self.value.zip(valid))
+impl<H: Hints> Validate for Architecture<H> {
+    type Context = Assets;
+    type Valid = Valid<H>;
+
+    fn validate(&self, assets: &mut Assets) -> Result<Valid<H>, Vec<Problem>> {
+        // Calls the inherent method, which callers can use without importing the trait.
+        Self::validate(self, assets)
     }
 }
 
@@ -65,7 +66,7 @@ impl<H: Hints> Architecture<H> {
                 let prepared = match behaviour.prepare(&wiring, assets) {
                     Ok(prepared) => prepared,
                     // The behaviour misses a store only because of a mistake that is already reported.
-                    Err(problem) if miswired && problem.path.iter().all(|step| step == "store") => return Ok(None),
+                    Err(problem) if miswired && problem.path().iter().all(|step| step == "store") => return Ok(None),
                     Err(problem) => return Err(problem.at("behaviour")),
                 };
                 let actor =

@@ -2,8 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod long_runs;
-mod printing_ron;
-mod reading_ron;
+mod migrations;
 mod store_contract;
 mod ticks;
 

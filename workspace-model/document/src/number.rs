@@ -7,7 +7,7 @@ use serde::de::{self, SeqAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 macro_rules! ranged {
-    ($(#[$doc:meta])* $name:ident in $least:expr, $most:expr, $expected:literal) => {
+    ($(#[$doc:meta])* $name:ident in $min:expr, $max:expr, $expected:literal) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize)]
         #[serde(transparent)]
@@ -16,7 +16,7 @@ macro_rules! ranged {
         impl $name {
             /// The number, or the nearest one in range: for values that are written in code.
             pub const fn clamped(number: f64) -> Self {
-                Self(number.max($least).min($most))
+                Self(number.max($min).min($max))
             }
 
             /// The plain number.
@@ -28,7 +28,7 @@ macro_rules! ranged {
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 match f64::deserialize(deserializer)? {
-                    number if ($least..=$most).contains(&number) => Ok(Self(number)),
+                    number if ($min..=$max).contains(&number) => Ok(Self(number)),
                     number => Err(de::Error::invalid_value(Unexpected::Float(number), &$expected)),
                 }
             }
@@ -51,15 +51,15 @@ ranged! {
     Fraction in 0.0, 1.0, "a number from 0 to 1, such as 0.05 for 5%"
 }
 
-/// A whole number of things, from one to `MOST`.
+/// A whole number of things, from one to `MAX`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(transparent)]
-pub struct Count<const MOST: u32 = 1_000_000>(u32);
+pub struct Count<const MAX: u32 = 1_000_000>(u32);
 
-impl<const MOST: u32> Count<MOST> {
+impl<const MAX: u32> Count<MAX> {
     /// The number, or the nearest one in range: for values that are written in code.
     pub fn clamped(number: u32) -> Self {
-        Self(number.min(MOST).max(1))
+        Self(number.min(MAX).max(1))
     }
 
     /// The plain number.
@@ -68,15 +68,25 @@ impl<const MOST: u32> Count<MOST> {
     }
 }
 
-impl<'de, const MOST: u32> Deserialize<'de> for Count<MOST> {
+impl<'de, const MAX: u32> Deserialize<'de> for Count<MAX> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let number = f64::deserialize(deserializer)?;
         let nearest = Self::clamped(number as u32);
         if f64::from(nearest.0) == number {
             return Ok(nearest);
         }
-        let expected = format!("a whole number from 1 to the limit of {MOST}");
-        Err(de::Error::invalid_value(Unexpected::Float(number), &expected.as_str()))
+        Err(de::Error::invalid_value(Unexpected::Float(number), &ExpectedCount { max: MAX }))
+    }
+}
+
+/// Describes the range of a [`Count`] in an error message.
+struct ExpectedCount {
+    max: u32,
+}
+
+impl de::Expected for ExpectedCount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a whole number from 1 to the limit of {}", self.max)
     }
 }
 

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::path::Path;
 
-use super::Tree;
-use super::parse::is_plain_name;
-use super::tree::Shape;
+use crate::Tree;
+use crate::parse::is_plain_name;
+use crate::tree::TreeKind;
 
-const WIDTH: usize = 110;
-const SHORT: usize = 24;
+const MAX_LINE_WIDTH: usize = 110;
+const MAX_SHORT_ITEM_LEN: usize = 24;
 const INDENT: &str = "    ";
 
 impl Tree {
@@ -23,9 +23,9 @@ impl Tree {
     }
 
     fn printed_name(&self) -> String {
-        match (self.name(), &self.shape, self.children.len()) {
+        match (self.name(), &self.kind, self.children.len()) {
             (None, ..) => String::new(),
-            (Some(name @ "Some"), Shape::Tuple, 1) | (Some(name @ "None"), _, 0) => name.into(),
+            (Some(name @ "Some"), TreeKind::Tuple, 1) | (Some(name @ "None"), _, 0) => name.into(),
             // In any other form than an option's, ron takes these two for names only if they are raw.
             (Some(name @ ("Some" | "None")), ..) => format!("r#{name}"),
             (Some(name), ..) => identifier(name),
@@ -35,18 +35,18 @@ impl Tree {
     /// Prints on one line if there is no `depth`, or if the line is short.
     fn print(&self, depth: Option<usize>, rename: &dyn Fn(&Path) -> String) -> String {
         let name = self.printed_name();
-        let (open, close) = match &self.shape {
-            Shape::Literal(text) => return without_zero_fraction(text).into(),
-            Shape::Text(text) => return quote(text),
-            Shape::File(path) => return quote(&rename(path)),
-            Shape::Struct | Shape::Hole if self.children.is_empty() && !name.is_empty() => return name,
-            Shape::Struct | Shape::Tuple | Shape::Hole => ('(', ')'),
-            Shape::List => ('[', ']'),
-            Shape::Map => ('{', '}'),
+        let (open, close) = match &self.kind {
+            TreeKind::Literal(text) => return without_zero_fraction(text).into(),
+            TreeKind::Text(text) => return quote(text),
+            TreeKind::File(path) => return quote(&rename(path)),
+            TreeKind::Struct | TreeKind::Placeholder if self.children.is_empty() && !name.is_empty() => return name,
+            TreeKind::Struct | TreeKind::Tuple | TreeKind::Placeholder => ('(', ')'),
+            TreeKind::List => ('[', ']'),
+            TreeKind::Map => ('{', '}'),
         };
         let parts = |depth: Option<usize>| {
-            self.children.iter().map(move |child| match (&child.key, &self.shape) {
-                (Some(key), Shape::Map) => format!("{}: {}", key.print(None, rename), child.print(depth, rename)),
+            self.children.iter().map(move |child| match (&child.key, &self.kind) {
+                (Some(key), TreeKind::Map) => format!("{}: {}", key.print(None, rename), child.print(depth, rename)),
                 (Some(key), _) => {
                     format!("{}: {}", identifier(key.text().unwrap_or_default()), child.print(depth, rename))
                 }
@@ -55,15 +55,17 @@ impl Tree {
         };
         let line = format!("{name}{open}{}{close}", parts(None).collect::<Vec<_>>().join(", "));
         let lead = |depth: usize| depth * INDENT.len() + self.key().map_or(0, str::len);
-        match depth.filter(|depth| lead(*depth) + line.len() > WIDTH) {
+        match depth.filter(|depth| lead(*depth) + line.len() > MAX_LINE_WIDTH) {
             None => line,
             Some(depth) => {
                 let margin = INDENT.repeat(depth);
                 let mut lines: Vec<String> = Vec::new();
                 for part in parts(Some(depth + 1)) {
                     // Short items, such as the points of a path, share lines.
-                    let has_room = |line: &&mut String| line.len() + part.len() < WIDTH && part.len() <= SHORT;
-                    match lines.last_mut().filter(has_room).filter(|_| self.shape == Shape::List) {
+                    let has_room = |line: &&mut String| {
+                        line.len() + part.len() < MAX_LINE_WIDTH && part.len() <= MAX_SHORT_ITEM_LEN
+                    };
+                    match lines.last_mut().filter(has_room).filter(|_| self.kind == TreeKind::List) {
                         Some(line) => *line += &format!(" {part},"),
                         None => lines.push(format!("{margin}{INDENT}{part},")),
                     }
@@ -76,7 +78,7 @@ impl Tree {
 
 /// `2` for `2.0`. Others keep their fraction: `.0` would be left with no digit, and `-0.0` would lose its sign.
 fn without_zero_fraction(literal: &str) -> &str {
-    let is_whole = |text: &&str| text.parse::<i64>().is_ok_and(|whole| whole.to_string() == *text);
+    let is_whole = |text: &&str| text.parse::<i64>().is_ok_and(|integer| integer.to_string() == *text);
     literal.strip_suffix(".0").filter(is_whole).unwrap_or(literal)
 }
 

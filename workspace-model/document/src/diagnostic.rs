@@ -2,35 +2,34 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::Tree;
-use super::source::Span;
 use crate::Problem;
+use crate::source::SourceSpan;
 
 /// More errors than this are counted, not shown.
-pub(super) const MOST_SHOWN: usize = 100;
+pub(crate) const MAX_SHOWN: usize = 100;
 
 /// An error as a user reads it: what, where, and how to fix it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Diagnostic {
     message: String,
     help: String,
-    span: Option<Span>,
+    span: Option<SourceSpan>,
     /// Values elsewhere, under which the error arises.
-    given: Vec<Span>,
+    context: Vec<SourceSpan>,
 }
 
 impl Diagnostic {
     /// An error that is not at a place in RON text.
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { message: message.into(), help: help.into(), span: None, given: Vec::new() }
+        Self { message: message.into(), help: help.into(), span: None, context: Vec::new() }
     }
 
-    pub(super) fn at(self, span: &Span) -> Self {
+    pub(crate) fn at(self, span: &SourceSpan) -> Self {
         Self { span: Some(span.first_line()), ..self }
     }
 
     /// What makes it the same error, under whichever values it arises.
-    fn identity(&self) -> (&str, &str, Option<&Span>) {
+    fn identity(&self) -> (&str, &str, Option<&SourceSpan>) {
         (&self.message, &self.help, self.span.as_ref())
     }
 }
@@ -44,13 +43,13 @@ impl From<Problem> for Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut report = Group::with_title(Level::ERROR.primary_title(&self.message));
-        if let Some(Span { source, range }) = &self.span {
+        if let Some(SourceSpan { source, range }) = &self.span {
             let annotation = AnnotationKind::Primary.span(range.clone());
             report = report.element(Snippet::source(&source.text).path(&source.name).annotation(annotation));
         }
-        if let Some(Span { source, .. }) = self.given.first() {
+        if let Some(SourceSpan { source, .. }) = self.context.first() {
             let marks =
-                self.given.iter().map(|it| AnnotationKind::Context.span(it.range.clone()).label("with this value"));
+                self.context.iter().map(|it| AnnotationKind::Context.span(it.range.clone()).label("with this value"));
             report = report.element(Snippet::source(&source.text).path(&source.name).annotations(marks));
         }
         let help = self.help.replace(char::is_control, " ");
@@ -91,7 +90,7 @@ impl Diagnostics {
     /// Adds an error, unless it is already here.
     #[doc(hidden)]
     pub fn push(&mut self, diagnostic: Diagnostic) {
-        if self.shown.len() == MOST_SHOWN {
+        if self.shown.len() == MAX_SHOWN {
             self.overflowed = true;
         } else if self.shown.iter().all(|shown| shown.identity() != diagnostic.identity()) {
             self.shown.push(diagnostic);
@@ -102,16 +101,16 @@ impl Diagnostics {
     #[doc(hidden)]
     pub fn append(&mut self, other: Self) {
         self.overflowed |= other.overflowed;
-        other.shown.into_iter().for_each(|diagnostic| self.push(diagnostic));
+        for diagnostic in other.shown {
+            self.push(diagnostic);
+        }
     }
 
-    /// Shows some values of one file beside each error that does not lie in one of them.
-    #[must_use]
-    #[doc(hidden)]
-    pub fn given(mut self, values: &[&Tree]) -> Self {
-        for Diagnostic { span, given, .. } in &mut self.shown {
-            if !span.as_ref().is_some_and(|span| values.iter().any(|value| value.span.holds(span))) {
-                *given = values.iter().map(|value| value.span.first_line()).collect();
+    /// Shows the spans in `context` beside each error that lies outside all of them.
+    pub(crate) fn with_context(mut self, context: &[&SourceSpan]) -> Self {
+        for diagnostic in &mut self.shown {
+            if !diagnostic.span.as_ref().is_some_and(|span| context.iter().any(|outer| outer.contains(span))) {
+                diagnostic.context = context.iter().map(|span| span.first_line()).collect();
             }
         }
         self

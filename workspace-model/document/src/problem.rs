@@ -23,7 +23,11 @@ impl Problem {
 
     /// A name that is not among the `known` ones. The help suggests the nearest.
     pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        Self::new(format!("unknown {what} `{}`", shorten(name)), suggest(name, known))
+        Self::unknown_with_help(what, name, suggest(name, known))
+    }
+
+    fn unknown_with_help(what: &str, name: &str, help: String) -> Self {
+        Self::new(format!("unknown {what} `{}`", shorten(name)), help)
     }
 
     /// Checks that a parameter is within its limits.
@@ -34,8 +38,12 @@ impl Problem {
         if range.contains(&value) {
             return Ok(());
         }
-        let help = format!("use a value from {} to {}", range.start(), range.end());
-        Err(Self::new(format!("`{parameter}` is {value}, which is past the limit"), help).at(parameter))
+        Err(Self::out_of_range(parameter, &value, range.start(), range.end()))
+    }
+
+    fn out_of_range(parameter: &str, value: &dyn Display, min: &dyn Display, max: &dyn Display) -> Self {
+        let help = format!("use a value from {min} to {max}");
+        Self::new(format!("`{parameter}` is {value}, which is past the limit"), help).at(parameter)
     }
 
     /// Checks that a name can be shown on one line.
@@ -60,6 +68,12 @@ impl Problem {
         path.iter().rev().fold(self, Self::at)
     }
 
+    /// The path to the value at fault, outermost step first.
+    #[doc(hidden)]
+    pub fn path(&self) -> &[String] {
+        &self.path
+    }
+
     /// Blames an entry's key rather than its value.
     #[must_use]
     pub fn in_key(self) -> Self {
@@ -69,31 +83,34 @@ impl Problem {
 
 /// Help for an unknown name: the nearest known one, or else the list.
 pub fn suggest(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    const LISTED: usize = 20;
-    let known: Vec<_> = known.into_iter().collect();
-    if let Some(near) = nearest(name, known.iter().map(AsRef::as_ref)) {
+    suggest_among(name, &Vec::from_iter(known.into_iter().map(|name| name.as_ref().to_owned())))
+}
+
+fn suggest_among(name: &str, known: &[String]) -> String {
+    const MAX_LISTED: usize = 20;
+    if let Some(near) = nearest(name, known.iter().map(String::as_str)) {
         return format!("did you mean `{near}`?");
     }
-    let listed: Vec<_> = known.iter().take(LISTED).map(|name| format!("`{}`", shorten(name.as_ref()))).collect();
+    let listed: Vec<_> = known.iter().take(MAX_LISTED).map(|name| format!("`{}`", shorten(name))).collect();
     match known.len() {
         0 => "there is none to choose from here, so remove it or declare it".into(),
         1 => format!("use {}", listed.concat()),
-        2..=LISTED => format!("use one of {}", listed.join(", ")),
-        more => format!("use one of {}, or {} others", listed.join(", "), more - LISTED),
+        2..=MAX_LISTED => format!("use one of {}", listed.join(", ")),
+        more => format!("use one of {}, or {} others", listed.join(", "), more - MAX_LISTED),
     }
 }
 
 /// The known name that `name` is most likely a slip for.
 pub(crate) fn nearest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
     let name = shorten(name).to_lowercase();
-    let likeness = |candidate: &str| {
+    let similarity = |candidate: &str| {
         let candidate = shorten(candidate).to_lowercase();
         let edits = strsim::normalized_damerau_levenshtein(&name, &candidate);
         // A forgotten unit, as in `rate` for `rate_hz`, takes many edits but is a common slip.
         let abbreviates = name.len() > 1 && candidate.starts_with(&name);
         if abbreviates { edits.max(0.7) } else { edits }
     };
-    let scored = known.into_iter().map(|candidate| (likeness(candidate), candidate));
+    let scored = known.into_iter().map(|candidate| (similarity(candidate), candidate));
     scored.filter(|(score, _)| *score > 0.61).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, candidate)| candidate)
 }
 

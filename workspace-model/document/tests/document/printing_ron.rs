@@ -1,7 +1,6 @@
 //! Whatever is read can be printed, and then reads back as the same.
 
-use plugsync_workspace_model::architecture::Migration;
-use plugsync_workspace_model::document::{Source, Tree};
+use plugsync_document::{Source, Tree};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -77,12 +76,4 @@ proptest! {
 #[test]
 fn a_number_keeps_its_digits_and_its_sign() {
     assert_eq!(parse("[.0, -.0, -0.0, 2.0, -30.0, 1.50]").unwrap().to_string(), "[.0, -.0, -0.0, 2, -30, 1.50]");
-}
-
-#[test]
-fn a_migration_that_is_written_back_is_the_same_migration() {
-    let read = |text: &str| parse(text).unwrap().decode::<Migration>().into_result().unwrap();
-    let typed = read(r#"Add(field: "at", value: [2.0, 0.5])"#);
-    assert_eq!(read(&Tree::encode(&typed).unwrap().to_string()), typed);
-    assert_ne!(read(r#"Add(field: "at", value: [3, 0.5])"#), typed);
 }

@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 use memchr::{memchr, memchr_iter};
 
 /// The detector is slow, so it sees only this much on each side of the first byte that is not ASCII.
-const EVIDENCE_BYTES: usize = 8 << 10;
+const SAMPLE_BYTES: usize = 8 << 10;
 
 /// A file's contents.
 #[derive(Debug)]
@@ -23,13 +23,13 @@ impl<'a> Text<'a> {
     pub fn decode(bytes: &'a [u8]) -> Self {
         let ascii = Encoding::ascii_valid_up_to(bytes);
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(&bytes[ascii.saturating_sub(EVIDENCE_BYTES)..bytes.len().min(ascii + EVIDENCE_BYTES)], false);
+        detector.feed(&bytes[ascii.saturating_sub(SAMPLE_BYTES)..bytes.len().min(ascii + SAMPLE_BYTES)], false);
         let (mut content, encoding, _) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
         // A crash pads a log with NULs, and so does a shell that appends in UTF-16.
         if memchr(0, content.as_bytes()).is_some() {
             content = content.replace('\0', "").into();
         }
-        if memchr_iter(b'\r', content.as_bytes()).any(|place| content.as_bytes().get(place + 1) != Some(&b'\n')) {
+        if memchr_iter(b'\r', content.as_bytes()).any(|index| content.as_bytes().get(index + 1) != Some(&b'\n')) {
             content = content.replace("\r\n", "\n").replace('\r', "\n").into();
         }
         Self { content, encoding: encoding.name() }

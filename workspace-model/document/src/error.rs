@@ -4,30 +4,30 @@ use serde::de::{self, Expected, Unexpected};
 
 /// Why one value could not be decoded.
 #[derive(Debug, Clone, thiserror::Error)]
-pub(super) enum Fault {
+pub(crate) enum DecodeError {
     #[error("expected {0}")]
     Expected(String),
     #[error("unknown name")]
     UnknownName(Vec<&'static str>),
     #[error("unknown field")]
-    UnknownField { place: usize, known: &'static [&'static str] },
+    UnknownField { index: usize, known: &'static [&'static str] },
     #[error("repeated name")]
-    Repeated { place: usize },
+    Repeated { index: usize },
     #[error("{reason}")]
-    BadKey { place: usize, reason: String },
+    BadKey { index: usize, reason: String },
     #[error("missing field {0}")]
     Missing(&'static str),
     #[error("{0}")]
     Other(String),
 }
 
-impl Fault {
-    pub(super) fn expected(what: impl Display) -> Self {
+impl DecodeError {
+    pub(crate) fn expected(what: impl Display) -> Self {
         Self::Expected(what.to_string())
     }
 }
 
-impl de::Error for Fault {
+impl de::Error for DecodeError {
     fn custom<T: Display>(message: T) -> Self {
         Self::Other(message.to_string())
     }
@@ -57,10 +57,17 @@ impl de::Error for Fault {
 ///
 /// It is kept beside the error that serde returns, which `typetag` flattens into a string.
 #[derive(Debug, Default)]
-pub(super) struct Trail {
-    pub(super) fault: Option<Fault>,
+pub(crate) struct ErrorTrace {
+    pub(crate) error: Option<DecodeError>,
     /// Each value's place in its parent, innermost first.
-    pub(super) places: Vec<usize>,
+    pub(crate) path: Vec<usize>,
     /// The fields of the first struct that was asked for.
-    pub(super) first_fields: Option<&'static [&'static str]>,
+    pub(crate) first_fields: Option<&'static [&'static str]>,
+}
+
+impl ErrorTrace {
+    /// Takes the error as it was first recorded, or else returns the one that came back through serde.
+    pub(crate) fn original(&mut self, returned: DecodeError) -> DecodeError {
+        self.error.take().unwrap_or(returned)
+    }
 }

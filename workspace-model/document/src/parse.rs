@@ -7,10 +7,10 @@ use ron::error::SpannedError;
 use ron::value::RawValue;
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-use super::source::Span;
-use super::tree::Shape;
-use super::{Diagnostic, Source, Tree};
 use crate::limits;
+use crate::source::SourceSpan;
+use crate::tree::TreeKind;
+use crate::{Diagnostic, Source, Tree};
 
 const LITERAL_WORDS: [&str; 8] = ["true", "false", "inf", "inff32", "inff64", "NaN", "NaNf32", "NaNf64"];
 
@@ -41,14 +41,14 @@ impl Tree {
 
 /// `text` starts with a value, and is known to be well formed.
 fn build(source: &Arc<Source>, text: &str) -> Result<Tree, SpannedError> {
-    let leaf = |shape| Tree::leaf(shape, Span::of(source, text));
+    let leaf = |kind| Tree::leaf(kind, SourceSpan::of(source, text));
     if text.starts_with('"') || text.starts_with("r\"") || text.starts_with("r#\"") || text.starts_with("r##") {
-        return Ok(leaf(Shape::Text(ron::from_str(text)?)));
+        return Ok(leaf(TreeKind::Text(ron::from_str(text)?)));
     }
     let (word, body) = split_word(text);
     let is_bytes = matches!(word, "b" | "br") && body.starts_with(['"', '\'', '#']);
     if is_bytes || LITERAL_WORDS.contains(&word) || (word.is_empty() && !body.starts_with(['(', '[', '{'])) {
-        return Ok(leaf(Shape::Literal(text.into())));
+        return Ok(leaf(TreeKind::Literal(text.into())));
     }
 
     let name = (!word.is_empty()).then(|| word.trim_start_matches("r#").to_owned());
@@ -56,30 +56,30 @@ fn build(source: &Arc<Source>, text: &str) -> Result<Tree, SpannedError> {
     let opening = parser.remainder().chars().next();
     let parts = match opening {
         None => Vec::new(),
-        Some(_) => {
-            parser.deserialize_any(Parts { in_map: opening == Some('{') }).map_err(|code| parser.span_error(code))?
-        }
+        Some(_) => parser
+            .deserialize_any(BracketVisitor { in_map: opening == Some('{') })
+            .map_err(|code| parser.span_error(code))?,
     };
     let mut children = Vec::with_capacity(parts.len());
     for (key, value) in parts {
         let key = match key {
             Some(key) if opening == Some('{') => Some(Box::new(build(source, key)?)),
-            Some(field) => Some(Box::new(Tree::leaf(Shape::Text(field.into()), Span::of(source, field)))),
+            Some(field) => Some(Box::new(Tree::leaf(TreeKind::Text(field.into()), SourceSpan::of(source, field)))),
             None => None,
         };
         children.push(Tree { key, ..build(source, value)? });
     }
-    let shape = match opening {
-        Some('[') => Shape::List,
-        Some('{') => Shape::Map,
-        _ if children.iter().all(|child| child.key.is_some()) => Shape::Struct,
-        _ => Shape::Tuple,
+    let kind = match opening {
+        Some('[') => TreeKind::List,
+        Some('{') => TreeKind::Map,
+        _ if children.iter().all(|child| child.key.is_some()) => TreeKind::Struct,
+        _ => TreeKind::Tuple,
     };
-    Ok(Tree { name, children, ..leaf(shape) })
+    Ok(Tree { name, children, ..leaf(kind) })
 }
 
 /// Whether a name reads back as that name without `r#` in front.
-pub(super) fn is_plain_name(name: &str) -> bool {
+pub(crate) fn is_plain_name(name: &str) -> bool {
     name.starts_with(starts_word) && !name.contains(['.', '+', '-']) && !LITERAL_WORDS.contains(&name)
 }
 
@@ -98,11 +98,11 @@ fn split_word(text: &str) -> (&str, &str) {
 }
 
 /// Collects the keys and values between one pair of brackets, as slices of the text.
-struct Parts {
+struct BracketVisitor {
     in_map: bool,
 }
 
-impl<'de> Visitor<'de> for Parts {
+impl<'de> Visitor<'de> for BracketVisitor {
     type Value = Vec<(Option<&'de str>, &'de str)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -143,7 +143,8 @@ fn syntax_error(source: &Arc<Source>, text: &str, error: &SpannedError) -> Diagn
     let line = text.split('\n').nth(position.line.saturating_sub(1)).unwrap_or(&text[text.len()..]);
     let rest = &line[line.char_indices().nth(position.col.saturating_sub(1)).map_or(line.len(), |(at, _)| at)..];
     let next = rest.chars().next();
-    let at_end = text[Span::of(source, rest).range.start - Span::of(source, text).range.start..].trim().is_empty();
+    let at_end =
+        text[SourceSpan::of(source, rest).range.start - SourceSpan::of(source, text).range.start..].trim().is_empty();
     let nesting = format!("brackets may nest {} deep; check for ones that were never closed", limits::NESTING);
     let help = match (&error.code, next) {
         (ExceededRecursionLimit, _) => &nesting,
@@ -166,5 +167,5 @@ fn syntax_error(source: &Arc<Source>, text: &str, error: &SpannedError) -> Diagn
     };
     let last = text.trim_end().char_indices().last().map_or(text, |(at, letter)| &text[at..at + letter.len_utf8()]);
     let culprit = if at_end { last } else { &rest[..next.map_or(0, char::len_utf8)] };
-    Diagnostic::new(message, help).at(&Span::of(source, culprit))
+    Diagnostic::new(message, help).at(&SourceSpan::of(source, culprit))
 }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::document::{Tree, without_defaults};
-
-/// Marks a plug-in in serialized form, so that it can be printed as `Name(parameters)`.
-pub(crate) const PLUG_IN_MARK: &str = "PlugsyncPlugIn";
+use crate::Tree;
+use crate::catalogue::{catalogue, without_defaults};
+use crate::encode::{PLUG_IN_MARK, same_ron};
 
 /// A shared value of a `typetag` trait, written in RON as `Name` or `Name(parameter: value)`.
 #[derive(Debug)]
@@ -42,7 +41,7 @@ where
 {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match Tree::encode(self) {
-            Ok(tree) => without_defaults::<Self>(tree).fmt(f),
+            Ok(tree) => without_defaults(tree, &catalogue::<Self>()).fmt(f),
             Err(_) => f.write_str("a plug-in that cannot be written as RON"),
         }
     }
@@ -51,7 +50,7 @@ where
 /// Two are equal if they have the same name and parameters.
 impl<T: ?Sized + Serialize> PartialEq for PlugIn<T> {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || ron::to_string(self) == ron::to_string(other)
+        Arc::ptr_eq(&self.0, &other.0) || same_ron(self, other)
     }
 }
 

@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::path::Path;
 
-use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
-use plugsync_workspace_model::{Count, DVec3, FilePath, PlugIn, Point, Positive};
+use glam::DVec3;
+use plugsync_document::{Count, Diagnostics, FilePath, PlugIn, Point, Positive, Source, Tree};
 use proptest::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +25,7 @@ struct Wrapped {
 #[typetag::serde]
 impl Filter for Wrapped {}
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 struct Rig {
     filter: PlugIn<dyn Filter>,
     at: Point,
@@ -69,7 +69,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         windows,
     ];
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf_16, latin_1]) {
-        assert_eq!(format!("{:?}", read(&bytes)), format!("{:?}", read(RIG.as_bytes())));
+        assert_eq!(read(&bytes).unwrap(), read(RIG.as_bytes()).unwrap());
     }
 }
 
