@@ -9,7 +9,7 @@ use plugsync_workspace_model::{
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-const WAYS: [DVec3; 4] = [DVec3::X, DVec3::Y, DVec3::NEG_X, DVec3::NEG_Y];
+const DIRECTIONS: [DVec3; 4] = [DVec3::X, DVec3::Y, DVec3::NEG_X, DVec3::NEG_Y];
 
 /// A square board whose squares are one unit wide. Any number of players may stand on one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -35,25 +35,25 @@ impl Rules for Board {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Move {
+enum BoardOperation {
     Enter([u32; 2]),
     /// Quarter turns from the x axis.
     Step(u8),
 }
 
 impl Logic for Board {
-    type Operation = Move;
+    type Operation = BoardOperation;
     const STEPS: bool = false;
 
-    fn apply(&self, operation: &Move, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+    fn apply(&self, operation: &BoardOperation, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let last = f64::from(self.side.get() - 1);
         match (operation, world.owned_by(player).next()) {
-            (Move::Enter([x, y]), None) => {
+            (BoardOperation::Enter([x, y]), None) => {
                 let piece = world.spawn();
                 world.teleport(piece, DVec3::new((*x).into(), (*y).into(), 0.0).min(DVec3::splat(last)));
             }
-            (Move::Step(way), Some(piece)) => {
-                let to = piece.position() + WAYS.get(usize::from(*way))?;
+            (BoardOperation::Step(direction), Some(piece)) => {
+                let to = piece.position() + DIRECTIONS.get(usize::from(*direction))?;
                 world.move_to(piece.id(), to.clamp(DVec3::ZERO, DVec3::splat(last)), DVec3::ZERO);
             }
             _ => return None,
@@ -83,8 +83,12 @@ async fn wander(mut actor: Actor, store: StoreHandle, side: u32) -> Result<(), C
         actor.read_all().await?;
         // A crash may have kept it off the board.
         match entry.as_ref().map(Ticket::outcome) {
-            None | Some(Some(Err(CallError::Interrupted))) => entry = Some(actor.submit(store, &Move::Enter(square))),
-            Some(_) => _ = actor.submit(store, &Move::Step(random.random_range(0..WAYS.len() as u8))),
+            None | Some(Some(Err(CallError::Interrupted))) => {
+                entry = Some(actor.submit(store, &BoardOperation::Enter(square)))
+            }
+            Some(_) => {
+                actor.submit(store, &BoardOperation::Step(random.random_range(0..DIRECTIONS.len() as u8)));
+            }
         }
     }
 }

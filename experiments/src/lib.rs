@@ -9,20 +9,21 @@ use serde;
 
 mod arena;
 mod board;
-mod body;
-mod cast;
-mod errand;
+mod entity_pool;
 mod examples;
+mod keyboard_control;
 mod list;
 mod manhattan;
+mod motion;
+mod motion_writer;
 mod orbit;
-mod pilot;
+mod pending_operation;
 mod random_waypoints;
 mod recording;
 mod roamer;
 mod trade;
 mod viewer;
-mod walker;
+mod waypoint_walker;
 mod waypoints;
 
 pub use examples::{EXAMPLES, Example};

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use generated::list::Fields;
 
 /// The length that editors keep the list near.
-const USUAL_LENGTH: usize = 12;
+const TARGET_LENGTH: usize = 12;
 
 /// One list of numbers. A removal is lost if another item has come to stand where it points.
 #[derive(Debug, Serialize, Deserialize)]
@@ -31,12 +31,12 @@ impl Default for OrderedList {
 #[typetag::serde]
 impl Rules for OrderedList {
     fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
-        Rulebook::new(Sheet { fields: Fields::bind(schema, "OrderedList")? }, self.tick_hz)
+        Rulebook::new(ListLogic { fields: Fields::bind(schema, "OrderedList")? }, self.tick_hz)
     }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-enum Edit {
+enum ListEdit {
     Insert {
         at: u32,
         item: i64,
@@ -49,12 +49,12 @@ enum Edit {
     Removed,
 }
 
-struct Sheet {
+struct ListLogic {
     fields: Fields,
 }
 
-impl Logic for Sheet {
-    type Operation = Edit;
+impl Logic for ListLogic {
+    type Operation = ListEdit;
     const STEPS: bool = false;
     const TRANSFORMS: bool = true;
 
@@ -62,35 +62,35 @@ impl Logic for Sheet {
         world.spawn();
     }
 
-    fn apply(&self, edit: &Edit, _: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+    fn apply(&self, edit: &ListEdit, _: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let list = world.entities().next()?;
         let mut items = self.fields.items.get(list);
         let outcome = match *edit {
-            Edit::Insert { at, item } => {
+            ListEdit::Insert { at, item } => {
                 items.insert(items.len().min(at as usize), item);
                 Outcome::Done
             }
-            Edit::Remove { at, item } if items.get(at as usize) == Some(&item) => {
+            ListEdit::Remove { at, item } if items.get(at as usize) == Some(&item) => {
                 items.remove(at as usize);
                 Outcome::Won(0)
             }
-            Edit::Remove { .. } => return Some(Outcome::Lost),
-            Edit::Removed => return Some(Outcome::Won(0)),
+            ListEdit::Remove { .. } => return Some(Outcome::Lost),
+            ListEdit::Removed => return Some(Outcome::Won(0)),
         };
         self.fields.items.set(world, list.id(), items);
         Some(outcome)
     }
 
-    fn transform(&self, mut edit: Edit, other: &Edit, wins_ties: bool) -> Edit {
-        let is_removal = matches!(edit, Edit::Remove { .. });
-        let (Edit::Insert { at, .. } | Edit::Remove { at, .. }) = &mut edit else { return edit };
+    fn transform(&self, mut edit: ListEdit, other: &ListEdit, wins_ties: bool) -> ListEdit {
+        let is_removal = matches!(edit, ListEdit::Remove { .. });
+        let (ListEdit::Insert { at, .. } | ListEdit::Remove { at, .. }) = &mut edit else { return edit };
         match *other {
-            Edit::Insert { at: theirs, .. } if theirs < *at || (theirs == *at && (is_removal || !wins_ties)) => {
+            ListEdit::Insert { at: theirs, .. } if theirs < *at || (theirs == *at && (is_removal || !wins_ties)) => {
                 *at = at.saturating_add(1);
             }
-            Edit::Remove { at: theirs, .. } => match theirs.cmp(at) {
+            ListEdit::Remove { at: theirs, .. } => match theirs.cmp(at) {
                 Ordering::Less => *at -= 1,
-                Ordering::Equal if is_removal => return Edit::Removed,
+                Ordering::Equal if is_removal => return ListEdit::Removed,
                 _ => {}
             },
             _ => {}
@@ -106,8 +106,8 @@ struct Editor {}
 #[typetag::serde]
 impl Behaviour for Editor {
     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
-        let (store, sheet) = wiring.store_ruled_by::<Sheet>("OrderedList")?;
-        Ok(Prepared::new(move |actor| edit(actor, store, sheet.fields)))
+        let (store, logic) = wiring.store_ruled_by::<ListLogic>("OrderedList")?;
+        Ok(Prepared::new(move |actor| edit(actor, store, logic.fields)))
     }
 }
 
@@ -118,9 +118,9 @@ async fn edit(mut actor: Actor, store: StoreHandle, fields: Fields) -> Result<()
         actor.read_all().await?;
         let Some(items) = actor.view(store).entities().next().map(|list| fields.items.get(list)) else { continue };
         let edit =
-            match items.get(random.random_range(0..2 * USUAL_LENGTH)).map(|_| random.random_range(0..items.len())) {
-                Some(at) => Edit::Remove { at: at as u32, item: items[at] },
-                None => Edit::Insert {
+            match items.get(random.random_range(0..2 * TARGET_LENGTH)).map(|_| random.random_range(0..items.len())) {
+                Some(at) => ListEdit::Remove { at: at as u32, item: items[at] },
+                None => ListEdit::Insert {
                     at: random.random_range(0..=items.len()) as u32,
                     item: random.random::<u32>().into(),
                 },

@@ -13,10 +13,10 @@ use generated::walker::Fields;
 /// The length of a block, and the most that one move covers.
 const BLOCK: f64 = 80.0;
 /// Walkers who are nearer to each other than this overlap.
-const GAP: f64 = 8.0;
-const DOORS_IN_A_BLOCK: u64 = 4;
+const MIN_DISTANCE: f64 = 8.0;
+const DOORS_PER_BLOCK: u64 = 4;
 /// In a crowded city, a newcomer stops looking for more room after this many doors.
-const DOORS_COMPARED: usize = 64;
+const MAX_DOORS_COMPARED: usize = 64;
 const HEADINGS: [DVec3; 4] = [DVec3::X, DVec3::Y, DVec3::NEG_X, DVec3::NEG_Y];
 
 /// A square grid of streets. A walker stops at each corner, and turns back from the city's edge and from other walkers.
@@ -38,12 +38,12 @@ impl Default for Manhattan {
 impl Rules for Manhattan {
     fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
         let fields = Fields::bind(schema, "Manhattan")?;
-        Rulebook::new(City { blocks: self.blocks.get().into(), fields }, self.tick_hz)
+        Rulebook::new(CityLogic { blocks: self.blocks.get().into(), fields }, self.tick_hz)
     }
 }
 
 #[derive(Serialize, Deserialize)]
-enum Move {
+enum CityOperation {
     Enter,
     Walk {
         walker: EntityId,
@@ -57,22 +57,22 @@ enum Move {
     EnterDistrict([u32; 2]),
 }
 
-struct City {
+struct CityLogic {
     blocks: u64,
     fields: Fields,
 }
 
-impl City {
+impl CityLogic {
     /// The doors along the streets that run east, in the order in which a player tries them.
     fn doors(&self, player: WorkspaceId, [first, columns]: [u64; 2]) -> impl Iterator<Item = DVec3> {
         // A prime, so that neighbours in number are spread over the city.
         const STRIDE: u64 = 1009;
         let first = first.min(self.blocks - 1);
-        let in_a_street = columns.clamp(1, self.blocks - first) * DOORS_IN_A_BLOCK;
+        let in_a_street = columns.clamp(1, self.blocks - first) * DOORS_PER_BLOCK;
         let count = in_a_street * (self.blocks + 1);
         (0..count).map(move |tried| {
             let door = (u64::from(player.instance) * STRIDE + tried) % count;
-            let east = first as f64 + (door % in_a_street) as f64 / DOORS_IN_A_BLOCK as f64;
+            let east = first as f64 + (door % in_a_street) as f64 / DOORS_PER_BLOCK as f64;
             DVec3::new(east, (door / in_a_street) as f64, 0.0) * BLOCK
         })
     }
@@ -80,7 +80,7 @@ impl City {
     /// Whether a walker stands as it does when it has just entered: at a door, and facing east.
     fn is_in_doorway(&self, walker: Entity<'_>) -> bool {
         let DVec3 { x, y, .. } = walker.position();
-        x % (BLOCK / DOORS_IN_A_BLOCK as f64) == 0.0 && y % BLOCK == 0.0 && self.fields.heading.get(walker) == 0
+        x % (BLOCK / DOORS_PER_BLOCK as f64) == 0.0 && y % BLOCK == 0.0 && self.fields.heading.get(walker) == 0
     }
 
     /// The first of the doors that is a block away from all who are walking, or else the one with the most room.
@@ -94,10 +94,10 @@ impl City {
         for (tried, door) in doors.enumerate() {
             let in_the_way = walkers.iter().filter(|(at, is_in_doorway)| !is_in_doorway || *at == door);
             let room = in_the_way.map(|(at, _)| at.distance(door)).fold(BLOCK, f64::min);
-            if room >= GAP && best.is_none_or(|(_, most)| room > most) {
+            if room >= MIN_DISTANCE && best.is_none_or(|(_, best_room)| room > best_room) {
                 best = Some((door, room));
             }
-            if best.is_some_and(|(_, most)| most == BLOCK || tried >= DOORS_COMPARED) {
+            if best.is_some_and(|(_, best_room)| best_room == BLOCK || tried >= MAX_DOORS_COMPARED) {
                 break;
             }
         }
@@ -105,22 +105,27 @@ impl City {
     }
 
     /// Where a walk ends, unless it would leave the city.
-    fn destination(&self, from: DVec3, way: DVec3, distance: f64) -> Option<DVec3> {
-        let along = from.dot(way);
-        let to = from + way * (((along / BLOCK).floor() + 1.0) * BLOCK).min(along + distance) - way * along;
+    fn destination(&self, from: DVec3, direction: DVec3, distance: f64) -> Option<DVec3> {
+        let along = from.dot(direction);
+        let to = from + direction * (((along / BLOCK).floor() + 1.0) * BLOCK).min(along + distance) - direction * along;
         (to.min_element() >= 0.0 && to.max_element() <= self.blocks as f64 * BLOCK).then_some(to)
     }
 }
 
-impl Logic for City {
-    type Operation = Move;
+impl Logic for CityLogic {
+    type Operation = CityOperation;
     const STEPS: bool = false;
 
-    fn apply(&self, operation: &Move, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
-        let Move::Walk { walker, distance, turn, .. } = *operation else {
-            world.owned_by(player).next().is_none().then_some(())?;
-            let district =
-                if let Move::EnterDistrict(columns) = operation { columns.map(u64::from) } else { [0, self.blocks] };
+    fn apply(&self, operation: &CityOperation, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        let CityOperation::Walk { walker, distance, turn, .. } = *operation else {
+            if world.owned_by(player).next().is_some() {
+                return None;
+            }
+            let district = if let CityOperation::EnterDistrict(columns) = operation {
+                columns.map(u64::from)
+            } else {
+                [0, self.blocks]
+            };
             let Some(door) = self.free_door(self.doors(player, district), world) else {
                 return Some(Outcome::Lost);
             };
@@ -136,31 +141,32 @@ impl Logic for City {
             ((self.fields.heading.get(walker) & 3) + if from % BLOCK == DVec3::ZERO { turn.into() } else { 0 }) & 3;
         let is_clear = |to: &DVec3| {
             let mut others = world.entities().filter(|other| other.id() != walker.id()).map(|other| other.position());
-            others.all(|other| other.distance(*to) >= GAP.min(other.distance(from)))
+            others.all(|other| other.distance(*to) >= MIN_DISTANCE.min(other.distance(from)))
         };
         let to = self.destination(from, HEADINGS[heading as usize], distance).filter(is_clear);
         self.fields.heading.set(world, walker.id(), if to.is_some() { heading } else { (heading + 2) & 3 });
-        Some(to.map_or(Outcome::Lost, |to| {
-            world.move_to(walker.id(), to, DVec3::ZERO);
-            Outcome::Won(0)
-        }))
+        let Some(to) = to else { return Some(Outcome::Lost) };
+        world.move_to(walker.id(), to, DVec3::ZERO);
+        Some(Outcome::Won(0))
     }
 
-    fn touches(&self, operation: &Move) -> Option<Footprint> {
+    fn touches(&self, operation: &CityOperation) -> Option<Footprint> {
         match operation {
-            Move::Enter | Move::EnterDistrict(_) => None,
-            Move::Walk { walker, near, .. } => Some(Footprint::writing([*walker]).reading(near.iter().copied())),
+            CityOperation::Enter | CityOperation::EnterDistrict(_) => None,
+            CityOperation::Walk { walker, near, .. } => {
+                Some(Footprint::writing([*walker]).reading(near.iter().copied()))
+            }
         }
     }
 
     /// Each pair of walkers that overlap.
     fn violations(&self, world: &View) -> usize {
-        let mut places = world.positions().to_vec();
-        places.sort_unstable_by(|a, b| a.x.total_cmp(&b.x));
-        let overlaps = |(first, place): (usize, &DVec3)| {
-            let beside = places[first + 1..].iter().take_while(|other| other.x - place.x < GAP);
-            beside.filter(|other| other.distance(*place) < GAP).count()
+        let mut positions = world.positions().to_vec();
+        positions.sort_unstable_by(|a, b| a.x.total_cmp(&b.x));
+        let overlaps = |(first, position): (usize, &DVec3)| {
+            let beside = positions[first + 1..].iter().take_while(|other| other.x - position.x < MIN_DISTANCE);
+            beside.filter(|other| other.distance(*position) < MIN_DISTANCE).count()
         };
-        places.iter().enumerate().map(overlaps).sum()
+        positions.iter().enumerate().map(overlaps).sum()
     }
 }

@@ -1,7 +1,8 @@
 use plugsync_workspace_model::{Assets, Behaviour, DVec3, NonNegative, Positive, Prepared, Problem, Wiring};
 use serde::{Deserialize, Serialize};
 
-use crate::body::{Body, Motion};
+use crate::motion::Motion;
+use crate::motion_writer::MotionWriter;
 
 /// One entity on a circle round the origin, anticlockwise from the x axis.
 #[derive(Debug, Serialize, Deserialize)]
@@ -15,7 +16,8 @@ struct Orbit {
 impl Behaviour for Orbit {
     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
         let (radius, speed) = (self.radius.get(), self.speed.get());
-        let body = Body { turn_rate: speed / radius, ..Body::find(wiring, self.store.as_deref(), "Orbit")? };
+        let writer =
+            MotionWriter { turn_rate: speed / radius, ..MotionWriter::find(wiring, self.store.as_deref(), "Orbit")? };
         let path = move |seconds: f64| {
             let (sine, cosine) = libm::sincos(speed * seconds % (std::f64::consts::TAU * radius) / radius);
             Motion {
@@ -23,6 +25,6 @@ impl Behaviour for Orbit {
                 velocity: DVec3::new(-sine, cosine, 0.0) * speed,
             }
         };
-        Ok(Prepared::new(move |actor| body.follow(actor, vec![path])).keeping(body.store, 1))
+        Ok(Prepared::new(move |actor| writer.follow(actor, vec![path])).keeping(writer.store, 1))
     }
 }

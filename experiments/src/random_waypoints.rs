@@ -4,9 +4,9 @@ use plugsync_workspace_model::{
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use crate::body::Body;
-use crate::pilot::Leeway;
-use crate::walker::{MOST_CROSSINGS_HZ, Walker};
+use crate::keyboard_control::SteeringLimits;
+use crate::motion_writer::MotionWriter;
+use crate::waypoint_walker::{MAX_CROSSINGS_HZ, WaypointWalker};
 
 /// Each entity walks to a uniformly random point, then to another. A person can steer the first.
 #[derive(Debug, Serialize, Deserialize)]
@@ -25,18 +25,18 @@ impl Behaviour for RandomWaypoints {
             let help = "give a width and a height above 0, as in `(500, 500)`";
             return Err(Problem::new("the area has no room to walk in", help).at("area"));
         }
-        Problem::unless_within("speed", speed, 0.0..=area.max_element() * MOST_CROSSINGS_HZ)?;
-        let body = Body::find(wiring, self.store.as_deref(), "RandomWaypoints")?;
-        let body = Body { leeway: Some(Leeway { area, speed }), ..body };
+        Problem::unless_within("speed", speed, 0.0..=area.max_element() * MAX_CROSSINGS_HZ)?;
+        let writer = MotionWriter::find(wiring, self.store.as_deref(), "RandomWaypoints")?;
+        let writer = MotionWriter { steering_limits: Some(SteeringLimits { area, speed }), ..writer };
         let start = move |actor: Actor| {
             let walkers = (0..count).map(|number| {
                 let mut random = actor.seed().numbered(number.into()).random();
-                Walker::new(point_in(area, &mut random), speed, move |_| point_in(area, &mut random))
+                WaypointWalker::new(point_in(area, &mut random), speed, move |_| point_in(area, &mut random))
             });
             let paths = walkers.map(|mut walker| move |seconds| walker.motion(seconds)).collect();
-            body.follow(actor, paths)
+            writer.follow(actor, paths)
         };
-        Ok(Prepared::new(start).keeping(body.store, count as usize).playable().with_action(None))
+        Ok(Prepared::new(start).keeping(writer.store, count as usize).playable().with_action(None))
     }
 }
 

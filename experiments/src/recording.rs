@@ -1,5 +1,5 @@
-mod player;
-mod reel;
+mod playback;
+mod replay;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,11 +12,11 @@ use plugsync_workspace_model::{
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::body::Body;
-use reel::Reel;
+use crate::motion_writer::MotionWriter;
+use playback::Playback;
 
 /// A longer stretch with nothing in it could swallow a short run. Pauses in a long recording are ordinary.
-const NOTABLE_LULL_S: f64 = 5.0;
+const MIN_REPORTED_GAP_S: f64 = 5.0;
 
 /// Replays a user's movement file.
 #[derive(Debug, Serialize, Deserialize)]
@@ -56,13 +56,14 @@ impl Behaviour for Recording {
     fn prepare(&self, wiring: &Wiring, assets: &mut Assets) -> Result<Prepared, Problem> {
         let movement = self.load(assets).map_err(|problem| problem.at("file"))?;
         let tracks = self.tracks(&movement)?;
-        let cut = |tracks| {
-            Reel::cut(Arc::clone(&movement), tracks, self.max_gap_s.get(), self.teleport_speed.map(Positive::get))
+        let split = |tracks| {
+            Playback::split(Arc::clone(&movement), tracks, self.max_gap_s.get(), self.teleport_speed.map(Positive::get))
         };
-        let casts = tracks.chunks(if self.one_each { 1 } else { tracks.len().max(1) });
-        let reels = casts.map(|tracks| cut(tracks).map(Arc::new)).collect::<Result<Vec<_>, _>>()?;
-        let reel = reels.first().ok_or_else(|| Problem::new("it has no track", "give another file").at("file"))?;
-        let body = Body::find(wiring, self.store.as_deref(), "Recording")?;
+        let track_groups = tracks.chunks(if self.one_each { 1 } else { tracks.len().max(1) });
+        let playbacks = track_groups.map(|tracks| split(tracks).map(Arc::new)).collect::<Result<Vec<_>, _>>()?;
+        let playback =
+            playbacks.first().ok_or_else(|| Problem::new("it has no track", "give another file").at("file"))?;
+        let writer = MotionWriter::find(wiring, self.store.as_deref(), "Recording")?;
         let schema = &wiring.store_to_write(self.store.as_deref())?.schema;
         let oriented = [
             ("angle", self.angle.is_some(), FieldKind::Angle),
@@ -71,23 +72,24 @@ impl Behaviour for Recording {
         for (parameter, _, kind) in oriented.iter().filter(|(_, named, _)| *named) {
             schema.require(kind, &format!("`{parameter}`")).map_err(|problem| problem.at(parameter))?;
         }
-        if body.acceleration.is_some() {
+        if writer.acceleration.is_some() {
             assets.warn("`Recording` leaves an `Acceleration` field at zero; without one, modules estimate it".into());
         }
-        let lull = reel.longest_lull();
-        if lull.end - lull.start > NOTABLE_LULL_S.max(reel.duration_s / 10.0) {
+        let empty = playback.longest_empty_period();
+        if empty.end - empty.start > MIN_REPORTED_GAP_S.max(playback.duration_s / 10.0) {
             let name = self.file.path().display();
             assets.warn(format!(
                 "{name}: no entity exists from {:.1} s to {:.1} s into the recording",
-                lull.start, lull.end
+                empty.start, empty.end
             ));
         }
-        let (entities, sample_step) = (reel.most_at_once(), reel.step_between_bends().map(Time::from_secs));
+        let (entities, sample_step) =
+            (playback.max_concurrent_entities(), playback.sample_step_if_bending().map(Time::from_secs));
         let start = move |actor: Actor| {
-            let reel = Arc::clone(&reels[actor.workspace().instance as usize % reels.len()]);
-            player::play(actor, body, reel)
+            let playback = Arc::clone(&playbacks[actor.workspace().instance as usize % playbacks.len()]);
+            replay::play(actor, writer, playback)
         };
-        Ok(Prepared::new(start).keeping(body.store, entities).sampled_every(sample_step))
+        Ok(Prepared::new(start).keeping(writer.store, entities).sampled_every(sample_step))
     }
 }
 
@@ -114,7 +116,9 @@ impl Recording {
             }
             Ok(movement)
         })?;
-        movement.warnings.iter().for_each(|warning| assets.warn(format!("{name}: {warning}")));
+        for warning in &movement.warnings {
+            assets.warn(format!("{name}: {warning}"));
+        }
         Ok(movement)
     }
 
@@ -125,16 +129,16 @@ impl Recording {
             return Err(Problem::new("`ids` names no track", "list some, or leave `ids` out to replay all").at("ids"));
         }
         let known: BTreeMap<_, _> = movement.tracks.iter().map(|track| track.id()).zip(0..).collect();
-        let place = |(item, TrackId(id)): (usize, &TrackId)| {
+        let index = |(item, TrackId(id)): (usize, &TrackId)| {
             known
                 .get(id.as_str())
                 .copied()
                 .ok_or_else(|| Problem::unknown("track", id, known.keys()).under(&[&"ids", &item]))
         };
-        let mut places = ids.iter().enumerate().map(place).collect::<Result<Vec<usize>, _>>()?;
-        places.sort_unstable();
-        places.dedup();
-        Ok(places)
+        let mut indices = ids.iter().enumerate().map(index).collect::<Result<Vec<usize>, _>>()?;
+        indices.sort_unstable();
+        indices.dedup();
+        Ok(indices)
     }
 }
 

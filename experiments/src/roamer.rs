@@ -7,25 +7,25 @@ use plugsync_workspace_model::{
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use crate::body::Body;
-use crate::walker::{MOST_CROSSINGS_HZ, Walker};
+use crate::motion_writer::MotionWriter;
+use crate::waypoint_walker::{MAX_CROSSINGS_HZ, WaypointWalker};
 
 /// A goal is at most this many cells away along each axis.
-const REACH: f64 = 12.0;
+const MAX_GOAL_CELLS: f64 = 12.0;
 /// After so many goals that are out of sight, it stays within its cell.
-const TRIES: usize = 50;
+const MAX_TRIES: usize = 50;
 
 /// Each entity starts anywhere on a map's floor, and walks from one random point that it can see to the next.
 #[derive(Debug, Serialize, Deserialize)]
 struct Roamer {
     map: FilePath,
     speed: Positive,
-    #[serde(default = "one")]
+    #[serde(default = "default_count")]
     count: Count,
     store: Option<String>,
 }
 
-fn one() -> Count {
+fn default_count() -> Count {
     Count::clamped(1)
 }
 
@@ -34,19 +34,19 @@ impl Behaviour for Roamer {
     fn prepare(&self, wiring: &Wiring, assets: &mut Assets) -> Result<Prepared, Problem> {
         let map = Map::load(&self.map, assets).map_err(|problem| problem.at("map"))?;
         let (count, speed) = (self.count.get(), self.speed.get());
-        Problem::unless_within("speed", speed, 0.0..=map.cell_side() * MOST_CROSSINGS_HZ)?;
-        let body = Body::find(wiring, self.store.as_deref(), "Roamer")?;
+        Problem::unless_within("speed", speed, 0.0..=map.cell_side() * MAX_CROSSINGS_HZ)?;
+        let writer = MotionWriter::find(wiring, self.store.as_deref(), "Roamer")?;
         let floor = Vec::from_iter(map.cells().filter(|cell| map.is_floor(*cell)));
         let start = move |actor: Actor| {
             let walkers = (0..count).map(|number| {
                 let (mut random, map) = (actor.seed().numbered(number.into()).random(), Arc::clone(&map));
                 let start = map.centre(floor[random.random_range(0..floor.len())]);
-                Walker::new(start, speed, move |from| goal(from, &map, &mut random))
+                WaypointWalker::new(start, speed, move |from| goal(from, &map, &mut random))
             });
             let paths = walkers.map(|mut walker| move |seconds| walker.motion(seconds)).collect();
-            body.follow(actor, paths)
+            writer.follow(actor, paths)
         };
-        Ok(Prepared::new(start).keeping(body.store, count as usize))
+        Ok(Prepared::new(start).keeping(writer.store, count as usize))
     }
 }
 
@@ -56,5 +56,8 @@ fn goal(from: DVec3, map: &Map, random: &mut Random) -> DVec3 {
             + DVec3::new(random.random_range(-cells..cells), random.random_range(-cells..cells), 0.0) * map.cell_side()
     };
     let is_open = |to: &DVec3| map.is_floor(map.cell_at(*to)) && map.is_clear(from, *to, &mut 0);
-    (0..TRIES).map(|_| near(from, REACH)).find(is_open).unwrap_or_else(|| near(map.centre(map.cell_at(from)), 0.4))
+    (0..MAX_TRIES)
+        .map(|_| near(from, MAX_GOAL_CELLS))
+        .find(is_open)
+        .unwrap_or_else(|| near(map.centre(map.cell_at(from)), 0.4))
 }

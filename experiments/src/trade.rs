@@ -12,8 +12,8 @@ use plugsync_workspace_model::{
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::errand::Errand;
-use generated::stall::{Fields, Handlers, Operation as Deal};
+use crate::pending_operation::PendingOperation;
+use generated::stall::{Fields, Handlers, Operation as TradeOperation};
 
 /// The market starts with all items. A player is dealt some from it, and may swap any of theirs for anyone's.
 #[derive(Debug, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ impl Default for Trade {
 #[typetag::serde]
 impl Rules for Trade {
     fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
-        let market = Market {
+        let market = TradeLogic {
             count: self.items.get() as usize,
             dealt: self.dealt.get() as usize,
             fields: Fields::bind(schema, "Trade")?,
@@ -42,23 +42,24 @@ impl Rules for Trade {
     }
 }
 
-struct Market {
+struct TradeLogic {
     count: usize,
     dealt: usize,
     fields: Fields,
 }
 
-impl Market {
+impl TradeLogic {
     fn stock(&self, world: &World<'_>) -> Option<(EntityId, Vec<i64>)> {
         let market = world.entities().find(|stall| self.fields.is_market.get(*stall))?;
         Some((market.id(), self.fields.items.get(market)))
     }
 }
 
-impl Handlers for Market {
+impl Handlers for TradeLogic {
     fn on_enter(&self, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let (market, stock) = self.stock(world).filter(|_| world.owned_by(player).next().is_none())?;
-        let ((dealt, rest), stall) = (stock.split_at(self.dealt.min(stock.len())), world.spawn());
+        let (dealt, rest) = stock.split_at(self.dealt.min(stock.len()));
+        let stall = world.spawn();
         self.fields.items.set(world, stall, dealt.into());
         self.fields.items.set(world, market, rest.into());
         Some(Outcome::Done)
@@ -73,7 +74,9 @@ impl Handlers for Market {
         player: WorkspaceId,
         world: &mut World<'_>,
     ) -> Option<Outcome> {
-        (own.is_of(player) && own != other).then_some(())?;
+        if !own.is_of(player) || own == other {
+            return None;
+        }
         let exchanged = |stall: EntityId, old: i64, new: i64| {
             let mut items = self.fields.items.get(world.get(stall)?);
             *items.iter_mut().find(|item| **item == old)? = new;
@@ -88,8 +91,8 @@ impl Handlers for Market {
     }
 }
 
-impl Logic for Market {
-    type Operation = Deal;
+impl Logic for TradeLogic {
+    type Operation = TradeOperation;
     const STEPS: bool = false;
 
     fn start(&self, world: &mut World<'_>) {
@@ -98,21 +101,23 @@ impl Logic for Market {
         self.fields.items.set(world, market, (0..self.count as i64).collect());
     }
 
-    fn apply(&self, deal: &Deal, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
-        deal.dispatch(self, player, world)
+    fn apply(&self, operation: &TradeOperation, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        operation.dispatch(self, player, world)
     }
 
     fn leave(&self, player: WorkspaceId, world: &mut World<'_>) {
         let Some((market, mut stock)) = self.stock(world) else { return };
         stock.extend(world.owned_by(player).flat_map(|stall| self.fields.items.get(stall)));
         self.fields.items.set(world, market, stock);
-        world.owned_by(player).for_each(|stall| world.despawn(stall.id()));
+        for stall in world.owned_by(player) {
+            world.despawn(stall.id());
+        }
     }
 
-    fn touches(&self, deal: &Deal) -> Option<Footprint> {
-        match deal {
-            Deal::Enter => None,
-            Deal::Swap { own, other, .. } => Some(Footprint::writing([*own, *other])),
+    fn touches(&self, operation: &TradeOperation) -> Option<Footprint> {
+        match operation {
+            TradeOperation::Enter => None,
+            TradeOperation::Swap { own, other, .. } => Some(Footprint::writing([*own, *other])),
         }
     }
 
@@ -134,13 +139,13 @@ struct Trader {}
 #[typetag::serde]
 impl Behaviour for Trader {
     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
-        let (store, market) = wiring.store_ruled_by::<Market>("Trade")?;
+        let (store, market) = wiring.store_ruled_by::<TradeLogic>("Trade")?;
         Ok(Prepared::new(move |actor| trade(actor, store, market.fields)).keeping(store, 1))
     }
 }
 
 async fn trade(mut actor: Actor, store: StoreHandle, fields: Fields) -> Result<(), CallError> {
-    let (mut random, mut errand) = (actor.seed().random(), Errand::default());
+    let (mut random, mut pending) = (actor.seed().random(), PendingOperation::default());
     loop {
         actor.frame().await;
         actor.read_all().await?;
@@ -148,11 +153,12 @@ async fn trade(mut actor: Actor, store: StoreHandle, fields: Fields) -> Result<(
         let held = stalls.flat_map(|stall| fields.items.get(stall).into_iter().map(move |item| (stall.id(), item)));
         let (mut own, mut others): (Vec<_>, Vec<_>) = held.partition(|(stall, _)| stall.is_of(actor.workspace()));
         // Rows differ from module to module, and the same world must lead to the same choice.
-        [&mut own, &mut others].into_iter().for_each(|list| list.sort_unstable());
+        own.sort_unstable();
+        others.sort_unstable();
         if let Some((&(own, give), &(other, get))) = own.choose(&mut random).zip(others.choose(&mut random)) {
-            errand.run(&actor, store, &Deal::Swap { own, give, other, get });
+            pending.submit_if_idle(&actor, store, &TradeOperation::Swap { own, give, other, get });
         } else if !actor.view(store).ids().iter().any(|stall| stall.is_of(actor.workspace())) {
-            errand.run(&actor, store, &Deal::Enter);
+            pending.submit_if_idle(&actor, store, &TradeOperation::Enter);
         }
     }
 }

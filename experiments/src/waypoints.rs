@@ -3,7 +3,8 @@ use std::sync::Arc;
 use plugsync_workspace_model::{Assets, Behaviour, DVec3, NonNegative, Point, Prepared, Problem, Wiring};
 use serde::{Deserialize, Serialize};
 
-use crate::body::{Body, Motion};
+use crate::motion::Motion;
+use crate::motion_writer::MotionWriter;
 
 /// Walks one entity round a closed path, from its first point.
 #[derive(Debug, Serialize, Deserialize)]
@@ -19,14 +20,14 @@ impl Behaviour for Waypoints {
         let Some(&Point(home)) = self.points.first() else {
             return Err(Problem::new("the path has no point", "list some, as in `[(0, 0), (100, 0)]`").at("points"));
         };
-        let body = Body::find(wiring, self.store.as_deref(), "Waypoints")?;
+        let writer = MotionWriter::find(wiring, self.store.as_deref(), "Waypoints")?;
         let (circuit, speed) = (Arc::new(Circuit::through(&self.points)), self.speed.get());
         let start = move |actor| {
             let circuit = Arc::clone(&circuit);
             let at_home = Motion { position: home, velocity: DVec3::ZERO };
-            body.follow(actor, vec![move |seconds| circuit.motion(speed, seconds).unwrap_or(at_home)])
+            writer.follow(actor, vec![move |seconds| circuit.motion(speed, seconds).unwrap_or(at_home)])
         };
-        Ok(Prepared::new(start).keeping(body.store, 1))
+        Ok(Prepared::new(start).keeping(writer.store, 1))
     }
 }
 

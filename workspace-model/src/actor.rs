@@ -7,7 +7,7 @@ use std::task::Poll;
 
 use serde::Serialize;
 
-use crate::task::{Port, Slot};
+use crate::port::{ActorPort, BoxedView};
 use crate::{CallError, EntityId, Keys, NodeId, Outcome, Request, Seed, StoreHandle, Submitter, Ticket, Time, View};
 use crate::{WorkspaceId, Write, Writes};
 
@@ -17,9 +17,9 @@ use crate::{WorkspaceId, Write, Writes};
 /// trip is the module's affair. Nothing but these calls may be awaited.
 #[derive(Debug)]
 pub struct Actor {
-    pub(crate) port: Rc<Port>,
+    pub(crate) port: Rc<ActorPort>,
     /// The last completed reads. Each is lent to the port for the next, so that the same memory is filled again.
-    pub(crate) views: Vec<Slot>,
+    pub(crate) views: Vec<BoxedView>,
     pub(crate) spawner: Spawner,
     pub(crate) seed: Seed,
 }
@@ -31,7 +31,7 @@ pub struct Spawner {
     /// How many entities the node's actors have spawned.
     pub(crate) count: Rc<Cell<u64>>,
     /// What this actor has spawned and not despawned, under this behaviour or an earlier one.
-    pub(crate) kept: Rc<RefCell<BTreeSet<EntityId>>>,
+    pub(crate) live_entities: Rc<RefCell<BTreeSet<EntityId>>>,
 }
 
 impl Spawner {
@@ -39,7 +39,7 @@ impl Spawner {
     pub fn spawn(&self, writes: &mut Writes) -> EntityId {
         let id = EntityId { spawner: self.node, counter: self.count.replace(self.count.get() + 1) };
         writes.all.push(Write::Spawn(id));
-        self.kept.borrow_mut().insert(id);
+        self.live_entities.borrow_mut().insert(id);
         id
     }
 }
@@ -63,7 +63,7 @@ impl Actor {
 
     /// What the person who steers this actor holds down, or has tapped since it last asked. `None` if nobody steers.
     pub fn keys(&self) -> Option<Keys> {
-        self.port.keyboard.borrow_mut().as_mut().map(|keyboard| keyboard.look(self.now()))
+        self.port.keyboard.borrow_mut().as_mut().map(|keyboard| keyboard.poll(self.now()))
     }
 
     /// The next line that the person who steers has typed. It needs [`conversing`](crate::Prepared::conversing).
@@ -73,21 +73,21 @@ impl Actor {
 
     /// Shows that person a line, as plain text.
     pub fn tell(&self, line: impl Into<String>) {
-        self.port.told.borrow_mut().push(line.into());
+        self.port.output_lines.borrow_mut().push(line.into());
     }
 
     /// Waits for the next frame, at the actor's `rate_hz`. Frames that pass while a call waits are skipped.
     #[inline]
     pub async fn frame(&mut self) -> Time {
-        self.port.ask(Request::Frame).await;
+        self.port.request_and_yield(Request::Frame).await;
         self.now()
     }
 
     /// Reads a store.
     #[inline]
     pub async fn read(&mut self, store: StoreHandle) -> Result<&View, CallError> {
-        self.trade_view(store.0);
-        self.port.ask(Request::Read(store.0 as u16)).await;
+        self.swap_view(store.0);
+        self.port.request_and_yield(Request::Read(store.0 as u16)).await;
         self.take_view(store.0)?;
         Ok(self.view(store))
     }
@@ -95,20 +95,20 @@ impl Actor {
     /// Reads each of the actor's stores, one after another.
     #[inline]
     pub fn read_all(&mut self) -> impl Future<Output = Result<(), CallError>> {
-        let mut asked = 0;
+        let mut requested = 0;
         // Nearly every frame comes here, and the body of an `async fn` cannot be made to inline.
         poll_fn(
             #[inline(always)]
             move |_| {
-                if asked > 0 {
-                    self.take_view(asked - 1)?;
+                if requested > 0 {
+                    self.take_view(requested - 1)?;
                 }
-                if asked == self.views.len() {
+                if requested == self.views.len() {
                     return Poll::Ready(Ok(()));
                 }
-                self.trade_view(asked);
-                self.port.post(Request::Read(asked as u16));
-                asked += 1;
+                self.swap_view(requested);
+                self.port.set_request(Request::Read(requested as u16));
+                requested += 1;
                 Poll::Pending
             },
         )
@@ -116,12 +116,12 @@ impl Actor {
 
     #[inline]
     fn take_view(&mut self, store: usize) -> Result<(), CallError> {
-        self.trade_view(store);
+        self.swap_view(store);
         self.port.outcome.get()
     }
 
     #[inline]
-    fn trade_view(&mut self, store: usize) {
+    fn swap_view(&mut self, store: usize) {
         mem::swap(&mut self.views[store], &mut self.port.views.borrow_mut()[store]);
     }
 
@@ -150,8 +150,8 @@ impl Actor {
     ///
     /// A behaviour that replaces another in a running game finds its predecessor's entities here.
     pub fn own_entities(&self, store: StoreHandle) -> Vec<EntityId> {
-        let kept = self.spawner.kept.borrow();
-        let mut own = Vec::from_iter(self.view(store).ids().iter().copied().filter(|id| kept.contains(id)));
+        let live_entities = self.spawner.live_entities.borrow();
+        let mut own = Vec::from_iter(self.view(store).ids().iter().copied().filter(|id| live_entities.contains(id)));
         own.sort_unstable();
         own
     }
@@ -177,11 +177,11 @@ impl Actor {
         }
         mem::swap(&mut writes.all, &mut self.port.writes.borrow_mut());
         writes.all.clear();
-        self.port.ask(Request::Write(store.0 as u16)).await;
+        self.port.request_and_yield(Request::Write(store.0 as u16)).await;
         let outcome = self.port.outcome.get();
         while let Some(id) = writes.despawned.pop() {
             if outcome.is_ok() {
-                self.spawner.kept.borrow_mut().remove(&id);
+                self.spawner.live_entities.borrow_mut().remove(&id);
             }
         }
         outcome

@@ -2,7 +2,9 @@ use std::fmt::{self, Debug};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use crate::{Actor, Assets, CallError, DVec3, Logic, Problem, Schema, Time};
+use glam::DVec3;
+
+use crate::{Actor, Assets, CallError, Problem, StoreHandle, Time, Wiring};
 
 /// Game code: the value of an actor's `behaviour` attribute.
 ///
@@ -13,13 +15,13 @@ pub trait Behaviour: Debug + Send + Sync {
     fn prepare(&self, wiring: &Wiring, assets: &mut Assets) -> Result<Prepared, Problem>;
 }
 
-pub(crate) type Loop = Pin<Box<dyn Future<Output = Result<(), CallError>>>>;
+pub(crate) type ActorFuture = Pin<Box<dyn Future<Output = Result<(), CallError>>>>;
 
 /// A behaviour that is ready to be started, any number of times.
 #[derive(Clone)]
 pub struct Prepared {
-    pub(crate) start: Arc<dyn Fn(Actor) -> Loop + Send + Sync>,
-    kept: Vec<(StoreHandle, usize)>,
+    pub(crate) start: Arc<dyn Fn(Actor) -> ActorFuture + Send + Sync>,
+    max_entities: Vec<(StoreHandle, usize)>,
     is_playable: bool,
     action: Option<&'static str>,
     is_conversing: bool,
@@ -33,16 +35,18 @@ impl Prepared {
     where
         F: Future<Output = Result<(), CallError>> + 'static,
     {
-        let (kept, is_playable, is_conversing, walls, sample_step) = Default::default();
-        let action = Some("act");
+        Self::from_boxed(Arc::new(move |actor| Box::pin(start(actor))))
+    }
+
+    fn from_boxed(start: Arc<dyn Fn(Actor) -> ActorFuture + Send + Sync>) -> Self {
         Self {
-            start: Arc::new(move |actor| Box::pin(start(actor))),
-            kept,
-            is_playable,
-            action,
-            is_conversing,
-            walls,
-            sample_step,
+            start,
+            max_entities: Vec::new(),
+            is_playable: false,
+            action: Some("act"),
+            is_conversing: false,
+            walls: Arc::default(),
+            sample_step: None,
         }
     }
 
@@ -108,100 +112,19 @@ impl Prepared {
     /// States how many entities one actor keeps in a store at most, so that too large a run is refused at the start.
     #[must_use]
     pub fn keeping(mut self, store: StoreHandle, entities: usize) -> Self {
-        self.kept.push((store, entities));
+        self.max_entities.push((store, entities));
         self
     }
 
     /// The number that was [stated](Self::keeping) for the store at a place in the actor's wiring.
     #[doc(hidden)]
-    pub fn kept_in(&self, place: usize) -> usize {
-        self.kept.iter().find(|(store, _)| store.0 == place).map_or(0, |(_, entities)| *entities)
+    pub fn kept_in(&self, index: usize) -> usize {
+        self.max_entities.iter().find(|(store, _)| store.0 == index).map_or(0, |(_, entities)| *entities)
     }
 }
 
 impl Debug for Prepared {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Prepared").field("kept", &self.kept).finish_non_exhaustive()
-    }
-}
-
-/// One of the stores that an actor calls.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct StoreHandle(pub(crate) usize);
-
-/// A store at the far end of one of an actor's call connectors.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Callee {
-    /// What the actor calls it by.
-    pub handle: StoreHandle,
-    /// Its name in the workspace.
-    pub name: String,
-    /// Its type.
-    pub schema: Arc<Schema>,
-    /// Whether this workspace may own entities in it.
-    pub writable: bool,
-}
-
-/// What an actor is connected to.
-#[derive(Debug, Clone)]
-pub struct Wiring {
-    pub(crate) workspace: String,
-    pub(crate) stores: Vec<Callee>,
-}
-
-impl Wiring {
-    /// The stores, in the order of their call connectors.
-    pub fn stores(&self) -> &[Callee] {
-        &self.stores
-    }
-
-    /// The first store whose type has rules of that logic, and the logic. `rules` is their name in RON.
-    pub fn store_ruled_by<L: Logic>(&self, rules: &str) -> Result<(StoreHandle, Arc<L>), Problem> {
-        let found = self.stores.iter().find_map(|callee| Some((callee.handle, callee.schema.rules()?.logic()?)));
-        found.ok_or_else(|| {
-            let message =
-                format!("this behaviour plays by the rules {rules}, but its actor calls no store that has them");
-            Problem::new(message, format!("give a type `rules: {rules}`, and add a `Call` to a store of it"))
-                .at("store")
-        })
-    }
-
-    /// The store that a behaviour writes: the one named by its `store` parameter, or else the only one.
-    pub fn store_to_write(&self, store: Option<&str>) -> Result<&Callee, Problem> {
-        let names = || self.stores.iter().map(|callee| callee.name.as_str());
-        let callee = match (store, self.stores.as_slice()) {
-            (_, []) => {
-                let help = format!("add `Call(from: \"{0}.ACTOR\", to: \"{0}.STORE\")`", self.workspace);
-                return Err(Problem::new("this behaviour writes, but its actor calls no store", help));
-            }
-            (Some(name), stores) => {
-                let short = name.split_once('.').filter(|(workspace, _)| *workspace == self.workspace);
-                let short = short.map_or(name, |(_, short)| short);
-                let found = stores.iter().find(|callee| callee.name == short);
-                found.ok_or_else(|| Problem::unknown("store", name, names()).at("store"))?
-            }
-            (None, [only]) => only,
-            (None, [first, ..]) => {
-                let message = format!("this behaviour could write any of {}", names().collect::<Vec<_>>().join(", "));
-                return Err(Problem::new(message, format!("name one, such as `store: {:?}`", first.name)));
-            }
-        };
-        if callee.schema.rules().is_some() {
-            return Err(Problem::new(
-                format!("this behaviour writes `{}.{}`, whose type has rules", self.workspace, callee.name),
-                "use a behaviour that submits operations, or remove the type's `rules`",
-            ));
-        }
-        if !callee.writable {
-            return Err(Problem::new(
-                format!(
-                    "this behaviour writes `{}.{}`, where only the authority may write",
-                    self.workspace, callee.name
-                ),
-                "add `ownership: Spawner` to the store's sync connector, or write at the authority",
-            ));
-        }
-        Ok(callee)
+        f.debug_struct("Prepared").field("kept", &self.max_entities).finish_non_exhaustive()
     }
 }

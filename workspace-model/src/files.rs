@@ -5,11 +5,11 @@ use std::io::{self, Read};
 use std::path::Path;
 
 /// The most that a behaviour's file may hold.
-const ASSET_BYTES: u64 = 2 << 30;
+const MAX_ASSET_BYTES: u64 = 2 << 30;
 
 /// Reads a data file, unless it is too large to hold.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    read_at_most(path, ASSET_BYTES)
+    read_at_most(path, MAX_ASSET_BYTES)
 }
 
 /// Reads a file, unless it is larger than `limit`, which is a whole number of MiB.

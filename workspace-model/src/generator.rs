@@ -2,16 +2,18 @@
 
 mod declared;
 mod fields;
-mod kinds;
-mod names;
+mod identifiers;
+mod layout;
 mod operations;
+mod rust_types;
 
 use crate::Problem;
 use crate::document::{Diagnostics, Tree};
 
-use declared::{Declared, Type};
-use kinds::Kinds;
-use names::{Case, Scope};
+use declared::{DeclaredType, DeclaredTypes};
+use identifiers::{IdentifierCase, IdentifierScope};
+use layout::indent;
+use rust_types::RustTypes;
 
 /// What generated code starts with.
 pub const HEADING: &str = "// Written by `plugsync generate`. Change the types in the RON file, and generate it again.";
@@ -20,10 +22,10 @@ pub const HEADING: &str = "// Written by `plugsync generate`. Change the types i
 ///
 /// Only `types` and `wire_seed` are read, and not the types' `rules`, which cannot be written before this code is there.
 pub fn generate(architecture: &Tree) -> Result<String, Diagnostics> {
-    let mut decoded = Declared::read(architecture)?;
+    let mut decoded = DeclaredTypes::read(architecture)?;
     let mut modules = Vec::new();
-    if let Some(Declared { wire_seed, types }) = decoded.value.take().filter(|_| decoded.errors.is_empty()) {
-        let mut scope = Scope::new(Case::Snake, &[]);
+    if let Some(DeclaredTypes { wire_seed, types }) = decoded.value.take().filter(|_| decoded.errors.is_empty()) {
+        let mut scope = IdentifierScope::new(IdentifierCase::Snake, &[]);
         modules.push(format!(
             "{HEADING}\n\n/// What a game gives as its `wire_seed` when it joins.\n#[allow(dead_code)]\n\
              pub const WIRE_SEED: Option<u64> = {wire_seed:?};\n"
@@ -38,21 +40,21 @@ pub fn generate(architecture: &Tree) -> Result<String, Diagnostics> {
     decoded.errors.finish(Some(modules.join("\n")))
 }
 
-fn write_module((name, module): (&str, &str), declared: &Type, wire_seed: Option<u64>) -> Result<String, Problem> {
-    let mut kinds = Kinds::default();
-    let fields = fields::write(&declared.fields, wire_seed.is_some(), &mut kinds).map_err(|it| it.at("fields"))?;
+fn write_module(
+    (name, module): (&str, &str),
+    declared: &DeclaredType,
+    wire_seed: Option<u64>,
+) -> Result<String, Problem> {
+    let mut rust_types = RustTypes::default();
+    let fields = fields::write(&declared.fields, wire_seed.is_some(), &mut rust_types).map_err(|it| it.at("fields"))?;
     let operations =
-        operations::write(&declared.operations, wire_seed, &mut kinds).map_err(|it| it.at("operations"))?;
+        operations::write(&declared.operations, wire_seed, &mut rust_types).map_err(|it| it.at("operations"))?;
     let items = ["use plugsync::model;\n".into(), fields, operations]
         .into_iter()
-        .chain(kinds.enums)
+        .chain(rust_types.enums)
         .filter(|it| !it.is_empty());
     Ok(format!(
         "/// The type {name:?}.\n#[allow(dead_code, unused_variables, clippy::all)]\npub mod {module} {{\n{}}}\n",
         indent(&Vec::from_iter(items).join("\n"))
     ))
-}
-
-fn indent(code: &str) -> String {
-    code.lines().map(|line| if line.is_empty() { "\n".into() } else { format!("    {line}\n") }).collect()
 }

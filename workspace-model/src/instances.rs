@@ -3,8 +3,8 @@
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use crate::store::Origin;
-use crate::{Count, Entity, EntityId, Point, Problem, WorkspaceId, limits};
+use crate::spawn_origin::SpawnOrigin;
+use crate::{Count, EntityId, Point, Problem, WorkspaceId, limits};
 
 /// The value of a sync connector's `instances` attribute.
 ///
@@ -14,7 +14,7 @@ pub struct Instances {
     areas: Vec<Area>,
     copies: Count<{ limits::PARTS as u32 }>,
     /// How many players in a row, by their numbers, get the same copy.
-    #[serde(default = "alone")]
+    #[serde(default = "default_party")]
     party: Count,
 }
 
@@ -24,7 +24,7 @@ struct Area {
     to: Point,
 }
 
-fn alone() -> Count {
+fn default_party() -> Count {
     Count::clamped(1)
 }
 
@@ -52,7 +52,7 @@ impl Instances {
 
     /// The copy that an entity is in, whenever it is inside an area.
     pub fn copy_of(&self, id: EntityId) -> u32 {
-        Origin::copy_of(id).unwrap_or_else(|| self.copy_for(id.owner()))
+        SpawnOrigin::copy_of(id).unwrap_or_else(|| self.copy_for(id.owner()))
     }
 
     /// Whether a point is inside an area, or no further from one than `margin` along each axis.
@@ -61,10 +61,5 @@ impl Instances {
             (0..2).all(|axis| (from.0[axis] - margin..to.0[axis] + margin).contains(&point[axis]))
         };
         self.areas.iter().any(is_within)
-    }
-
-    /// Whether an entity exists for those who enter that copy.
-    pub fn shows(&self, copy: u32, entity: Entity<'_>) -> bool {
-        self.copy_of(entity.id()) == copy || !self.covers(entity.position(), 0.0)
     }
 }

@@ -28,7 +28,7 @@ pub(crate) struct Keyboard {
     held: Keys,
     /// What has gone down since the last look.
     tapped: Keys,
-    last_look: Option<(Time, Keys)>,
+    last_poll: Option<(Time, Keys)>,
 }
 
 impl Keyboard {
@@ -41,27 +41,27 @@ impl Keyboard {
     }
 
     /// All looks at one time get the same answer.
-    pub(crate) fn look(&mut self, now: Time) -> Keys {
-        if let Some((_, keys)) = self.last_look.filter(|(at, _)| *at == now) {
+    pub(crate) fn poll(&mut self, now: Time) -> Keys {
+        if let Some((_, keys)) = self.last_poll.filter(|(at, _)| *at == now) {
             return keys;
         }
         let (held, tapped) = (self.held, mem::take(&mut self.tapped));
         let direction = if held.direction == DVec3::ZERO { tapped.direction } else { held.direction };
-        self.last_look.insert((now, Keys { direction, action: held.action || tapped.action })).1
+        self.last_poll.insert((now, Keys { direction, action: held.action || tapped.action })).1
     }
 }
 
 /// Lines that have not been taken yet, in each direction. Past this many, the oldest are dropped.
-const MOST_LINES: usize = 256;
+const MAX_QUEUED_LINES: usize = 256;
 
 /// Lines of text between an actor and the person who steers it.
 #[derive(Debug, Default)]
-pub(crate) struct Lines(VecDeque<String>);
+pub(crate) struct LineQueue(VecDeque<String>);
 
-impl Lines {
+impl LineQueue {
     pub(crate) fn push(&mut self, line: String) {
         self.0.push_back(line);
-        self.0.drain(..self.0.len().saturating_sub(MOST_LINES));
+        self.0.drain(..self.0.len().saturating_sub(MAX_QUEUED_LINES));
     }
 
     pub(crate) fn pop(&mut self) -> Option<String> {

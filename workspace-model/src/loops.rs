@@ -43,15 +43,15 @@ pub fn every(tests: impl Iterator<Item = bool>) -> bool {
 /// A bit for each of at most [`MASK_LEN`] tests, the first lowest. It finds rare items with no branch for the rest.
 #[inline(always)]
 pub fn mask(tests: impl Iterator<Item = bool>) -> u64 {
-    tests.enumerate().fold(0, |mask, (place, test)| mask | u64::from(test) << place)
+    tests.enumerate().fold(0, |mask, (bit, test)| mask | u64::from(test) << bit)
 }
 
 /// The places of a mask's set bits, in rising order.
 #[inline(always)]
 pub fn places(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let place = (mask != 0).then_some(mask.trailing_zeros() as usize)?;
+        let bit = (mask != 0).then_some(mask.trailing_zeros() as usize)?;
         mask &= mask - 1;
-        Some(place)
+        Some(bit)
     })
 }

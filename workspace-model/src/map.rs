@@ -24,12 +24,12 @@ impl Map {
     fn new(cell: f64, (columns, rows): Cell, is_floor: impl Fn(Cell) -> bool) -> Option<Self> {
         let mut map = Self { cell, columns, rows, nearest_floor: Vec::new() };
         let mut nearest = Vec::from_iter(map.cells().map(|cell| is_floor(cell).then_some(cell)));
-        let mut edge = VecDeque::from_iter(nearest.iter().flatten().map(|floor| (*floor, *floor)));
-        while let Some(((column, row), floor)) = edge.pop_front() {
-            for beside in [(column - 1, row), (column + 1, row), (column, row - 1), (column, row + 1)] {
-                if let Some(place) = map.place(beside).filter(|place| nearest[*place].is_none()) {
-                    nearest[place] = Some(floor);
-                    edge.push_back((beside, floor));
+        let mut frontier = VecDeque::from_iter(nearest.iter().flatten().map(|floor| (*floor, *floor)));
+        while let Some(((column, row), floor)) = frontier.pop_front() {
+            for neighbour in [(column - 1, row), (column + 1, row), (column, row - 1), (column, row + 1)] {
+                if let Some(index) = map.index(neighbour).filter(|index| nearest[*index].is_none()) {
+                    nearest[index] = Some(floor);
+                    frontier.push_back((neighbour, floor));
                 }
             }
         }
@@ -55,7 +55,7 @@ impl Map {
 
     /// Whether a cell is on the map, and no wall.
     pub fn is_floor(&self, cell: Cell) -> bool {
-        self.place(cell).is_some_and(|place| self.nearest_floor[place] == cell)
+        self.index(cell).is_some_and(|index| self.nearest_floor[index] == cell)
     }
 
     /// The walls as boxes, each by two opposite corners: one for each run of wall in a row.
@@ -78,8 +78,8 @@ impl Map {
     /// A point itself if it is on the floor, or else the middle of a cell of floor that is nearest by steps.
     pub fn on_floor(&self, point: DVec3) -> DVec3 {
         let cell @ (column, row) = self.cell_at(point);
-        let place = self.place((column.clamp(0, self.columns - 1), row.clamp(0, self.rows - 1)));
-        place.map(|place| self.nearest_floor[place]).filter(|floor| *floor != cell).map_or(point, |it| self.centre(it))
+        let index = self.index((column.clamp(0, self.columns - 1), row.clamp(0, self.rows - 1)));
+        index.map(|index| self.nearest_floor[index]).filter(|floor| *floor != cell).map_or(point, |it| self.centre(it))
     }
 
     /// Whether no wall lies between two points. Off the map there is none. It adds the cells that it examines to `work`.
@@ -98,8 +98,8 @@ impl Map {
         })
     }
 
-    fn place(&self, (column, row): Cell) -> Option<usize> {
-        let is_on_it = (0..self.columns).contains(&column) && (0..self.rows).contains(&row);
-        is_on_it.then(|| (row * self.columns + column) as usize)
+    fn index(&self, (column, row): Cell) -> Option<usize> {
+        let is_on_map = (0..self.columns).contains(&column) && (0..self.rows).contains(&row);
+        is_on_map.then(|| (row * self.columns + column) as usize)
     }
 }

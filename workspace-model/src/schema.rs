@@ -1,52 +1,6 @@
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{Problem, Rulebook};
-
-/// What a field means, which is all that a module knows about it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum FieldKind {
-    /// A point in the world.
-    Position,
-    /// World units a second.
-    Velocity,
-    /// World units a second, each second.
-    Acceleration,
-    /// Radians.
-    Angle,
-    /// A unit quaternion.
-    Rotation,
-    /// A real number.
-    Scalar,
-    /// A whole number.
-    Int,
-    /// True or false.
-    Bool,
-    /// A string.
-    Text,
-    /// Opaque bytes.
-    Bytes,
-    /// One of the named choices.
-    Enum(Vec<String>),
-    /// A reference to an entity, or to none.
-    Entity,
-    /// Any number of values of one kind.
-    List(Box<FieldKind>),
-}
-
-/// A field's place in its schema.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct FieldId(pub usize);
-
-/// One field of a type.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Field {
-    /// The name that it was declared under.
-    pub name: String,
-    /// What it means.
-    pub kind: FieldKind,
-}
+use crate::{Field, FieldId, FieldKind, Problem, Rulebook};
 
 /// The layout of a type of entity.
 #[derive(Debug, Clone)]
@@ -65,10 +19,16 @@ impl Schema {
     /// A type with these fields, in this order.
     pub fn new(name: &str, fields: impl IntoIterator<Item = (impl Into<String>, FieldKind)>) -> Self {
         let fields = Vec::from_iter(fields.into_iter().map(|(name, kind)| Field { name: name.into(), kind }));
-        let ((position, velocity, orientation, rules, wire_seed), wire_order) =
-            (Default::default(), (0..fields.len()).collect());
-        let mut schema =
-            Self { name: name.into(), fields, position, velocity, orientation, rules, wire_seed, wire_order };
+        let mut schema = Self {
+            name: name.into(),
+            wire_order: (0..fields.len()).collect(),
+            fields,
+            position: None,
+            velocity: None,
+            orientation: None,
+            rules: None,
+            wire_seed: None,
+        };
         schema.position = schema.first(&FieldKind::Position);
         schema.velocity = schema.first(&FieldKind::Velocity);
         schema.orientation = schema.first(&FieldKind::Rotation).or(schema.first(&FieldKind::Angle));
@@ -85,8 +45,8 @@ impl Schema {
     /// The same type, with its fields in the order on the wire that a seed gives them, or else in declared order.
     #[must_use]
     pub(crate) fn shuffled_by(mut self, wire_seed: Option<u64>) -> Self {
-        let rank = |place: usize| wire_seed.map(|seed| xxh3_64_with_seed(self.fields[place].name.as_bytes(), seed));
-        self.wire_order.sort_by_key(|place| (rank(*place), *place));
+        let rank = |index: usize| wire_seed.map(|seed| xxh3_64_with_seed(self.fields[index].name.as_bytes(), seed));
+        self.wire_order.sort_by_key(|index| (rank(*index), *index));
         Self { wire_seed, ..self }
     }
 
@@ -153,13 +113,13 @@ impl Schema {
 
     /// The first field of a kind that a plug-in, named `user`, cannot do without.
     pub fn require(&self, kind: &FieldKind, user: &str) -> Result<FieldId, Problem> {
-        self.first(kind).ok_or_else(|| self.lacks("a field", &format!("{kind:?}").to_lowercase(), kind, user))
+        self.first(kind).ok_or_else(|| self.missing_field("a field", &format!("{kind:?}").to_lowercase(), kind, user))
     }
 
     /// The same for a field that must have a certain name too.
     pub fn require_named(&self, field: &str, kind: &FieldKind, user: &str) -> Result<FieldId, Problem> {
         let found = self.field(field).filter(|found| self.fields[found.0].kind == *kind);
-        found.ok_or_else(|| self.lacks(&format!("a field `{field}`"), field, kind, user))
+        found.ok_or_else(|| self.missing_field(&format!("a field `{field}`"), field, kind, user))
     }
 
     /// The rules that a plug-in, named `user`, cannot do without.
@@ -172,7 +132,7 @@ impl Schema {
         })
     }
 
-    fn lacks(&self, what: &str, field: &str, kind: &FieldKind, user: &str) -> Problem {
+    fn missing_field(&self, what: &str, field: &str, kind: &FieldKind, user: &str) -> Problem {
         let name = &self.name;
         Problem::new(
             format!("{user} needs {what} of kind {kind:?}, and the type `{name}` has none"),

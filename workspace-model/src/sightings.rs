@@ -17,7 +17,7 @@ use crate::{EntityId, EntitySetVersion, View};
 /// ```
 #[derive(Debug, Clone)]
 pub struct Sightings {
-    census: EntitySetVersion,
+    entity_set_version: EntitySetVersion,
     /// In order.
     present: Vec<EntityId>,
     changes: Vec<Sighting>,
@@ -34,7 +34,7 @@ pub enum Sighting {
 
 impl Default for Sightings {
     fn default() -> Self {
-        Self { census: EntitySetVersion::UNKNOWN, present: Vec::new(), changes: Vec::new() }
+        Self { entity_set_version: EntitySetVersion::UNKNOWN, present: Vec::new(), changes: Vec::new() }
     }
 }
 
@@ -42,12 +42,14 @@ impl Sightings {
     /// How a view differs from the last one that was given: what has gone, and then what has come.
     pub fn since_last(&mut self, view: &View) -> &[Sighting] {
         self.changes.clear();
-        if !mem::replace(&mut self.census, view.census()).matches(view.census()) {
+        if !mem::replace(&mut self.entity_set_version, view.census()).matches(view.census()) {
             let earlier = mem::replace(&mut self.present, view.ids().to_vec());
             self.present.sort_unstable();
-            let gone = earlier.iter().filter(|id| self.present.binary_search(id).is_err());
-            let come = self.present.iter().filter(|id| earlier.binary_search(id).is_err());
-            self.changes.extend(gone.copied().map(Sighting::Disappeared).chain(come.copied().map(Sighting::Appeared)));
+            let disappeared = earlier.iter().filter(|id| self.present.binary_search(id).is_err());
+            let appeared = self.present.iter().filter(|id| earlier.binary_search(id).is_err());
+            self.changes.extend(
+                disappeared.copied().map(Sighting::Disappeared).chain(appeared.copied().map(Sighting::Appeared)),
+            );
         }
         &self.changes
     }

@@ -1,4 +1,6 @@
-mod changes;
+mod dirty_rows;
+mod merging;
+mod rules_state;
 mod states;
 mod turns;
 mod writing;
@@ -9,11 +11,10 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::loops::{every, widened};
-use crate::{EntityId, FieldId, Master, NodeId, Schema, View, WorkspaceId};
-use changes::Changes;
+use crate::{EntityId, FieldId, Master, NodeId, Schema, Value, View, WorkspaceId};
+use dirty_rows::DirtyRows;
+use rules_state::RulesState;
 pub use states::{News, Run, States};
-use turns::Chronicle;
-pub(crate) use turns::Origin;
 
 /// One copy of a set of entities. Clone it to save it, and `clone_from` to restore it.
 ///
@@ -23,15 +24,20 @@ pub struct Store {
     states: States,
     masters: Vec<Master>,
     rows: BTreeMap<EntityId, usize>,
-    changes: Changes,
-    chronicle: Chronicle,
+    dirty_rows: DirtyRows,
+    rules_state: RulesState,
 }
 
 impl Store {
     /// An empty store.
     pub fn new(schema: Arc<Schema>) -> Self {
-        let (masters, rows, changes, chronicle) = Default::default();
-        Self { states: States::new(schema), masters, rows, changes, chronicle }
+        Self {
+            states: States::new(schema),
+            masters: Vec::new(),
+            rows: BTreeMap::new(),
+            dirty_rows: DirtyRows::default(),
+            rules_state: RulesState::default(),
+        }
     }
 
     /// The entities and their values.
@@ -68,8 +74,8 @@ impl Store {
                 continue;
             };
             let ours = &self.view().ids()[row..];
-            let most = ours.len().min(count - source);
-            let len = (1..most).find(|step| ours[*step] != id_at(source + step)).unwrap_or(most);
+            let max = ours.len().min(count - source);
+            let len = (1..max).find(|step| ours[*step] != id_at(source + step)).unwrap_or(max);
             found(Run { source, row, len });
             source += len;
         }
@@ -120,7 +126,7 @@ impl Store {
         *self.rows.entry(id).or_insert_with(|| {
             self.states.push(id);
             self.masters.push(master);
-            self.changes.push();
+            self.dirty_rows.push();
             self.masters.len() - 1
         })
     }
@@ -130,7 +136,7 @@ impl Store {
         let row = self.rows.remove(&id)?;
         self.states.swap_remove(row);
         self.masters.swap_remove(row);
-        self.changes.swap_remove(row);
+        self.dirty_rows.swap_remove(row);
         if let Some(moved) = self.states.view.ids().get(row) {
             self.rows.insert(*moved, row);
         }
@@ -145,14 +151,45 @@ impl Store {
         }
     }
 
+    /// The rows that have been added or written since each was last [settled](Self::settle).
+    #[inline]
+    pub fn changed(&self) -> &[usize] {
+        &self.dirty_rows.changed
+    }
+
+    /// Takes a row out of [`changed`](Self::changed), until it is next written.
+    pub fn settle(&mut self, row: usize) {
+        self.dirty_rows.unmark(row);
+    }
+
+    /// Counts a row as [`changed`](Self::changed), though it has not been written.
+    #[doc(hidden)]
+    pub fn stir(&mut self, row: usize) {
+        self.dirty_rows.mark(row);
+    }
+
+    /// A number that rises with every change.
+    #[inline]
+    pub fn revision(&self) -> u64 {
+        self.dirty_rows.revision
+    }
+
+    /// The store's [revision](Self::revision) at a row's last change.
+    #[inline]
+    pub fn revision_of(&self, row: usize) -> u64 {
+        self.dirty_rows.revisions[row]
+    }
+
     /// A hash of the ids and values in id order: equal for equal copies, whatever their rows.
     pub fn checksum(&self) -> u64 {
         let mut hash = Xxh3::new();
         let mut feed = |bytes: &[u8]| hash.update(bytes);
         for (id, row) in &self.rows {
-            crate::Value::from(*id).digest(&mut feed);
+            Value::from(*id).digest(&mut feed);
             let entity = self.view().entity(*row);
-            (0..self.view().columns().len()).for_each(|field| entity.get(FieldId(field)).digest(&mut feed));
+            for field in 0..self.view().columns().len() {
+                entity.get(FieldId(field)).digest(&mut feed);
+            }
         }
         hash.digest()
     }

@@ -2,32 +2,24 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use crate::task::Port;
-use crate::{CallError, Outcome, Promise, StoreHandle, Tick, Ticket, View};
+use crate::port::{ActorPort, Submission};
+use crate::{CallError, Outcome, Promise, StoreHandle, Ticket, View};
 
 /// Submits an actor's operations, for code that cannot hold the [`Actor`](crate::Actor) itself.
 #[derive(Debug, Clone)]
-pub struct Submitter(pub(crate) Rc<Port>);
-
-/// An operation on its way from an actor to its node.
-#[derive(Debug)]
-pub struct Submission {
-    /// The store's place in the actor's wiring.
-    pub store: usize,
-    /// The tick of the world that the actor last read.
-    pub seen: Tick,
-    /// The operation, encoded.
-    pub bytes: Vec<u8>,
-    /// Where its verdict goes.
-    pub promise: Promise<Outcome>,
-}
+pub struct Submitter(pub(crate) Rc<ActorPort>);
 
 impl Submitter {
     /// Submits an operation that was chosen on the strength of `seen`, which is a read of that store.
     pub fn submit(&self, store: StoreHandle, seen: &View, operation: &impl Serialize) -> Ticket<Outcome> {
+        self.submit_encoded(store, seen, postcard::to_stdvec(operation).ok())
+    }
+
+    /// `bytes` is `None` if the operation could not be encoded.
+    fn submit_encoded(&self, store: StoreHandle, seen: &View, bytes: Option<Vec<u8>>) -> Ticket<Outcome> {
         let (promise, ticket) = Promise::with_ticket();
         let encoded = seen.schema().rules().ok_or(CallError::NoRules).and_then(|rules| {
-            let bytes = postcard::to_stdvec(operation).map_err(|_| CallError::BadOperation)?;
+            let bytes = bytes.ok_or(CallError::BadOperation)?;
             rules.touches(&bytes).map(|_| bytes)
         });
         match encoded {

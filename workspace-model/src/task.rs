@@ -1,73 +1,13 @@
 //! The node's side of an actor: its loop is polled by hand, with no executor.
 
-use std::cell::{Cell, Ref, RefCell, RefMut};
-use std::future::poll_fn;
-use std::mem;
+use std::cell::{Cell, Ref, RefMut};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use crate::behaviour::Loop;
-use crate::keys::{Keyboard, Lines};
-use crate::{Actor, CallError, EntityId, Keys, NodeId, Prepared, Seed, Spawner, Submission, Time, View, Wiring, Write};
-
-/// Why an actor stopped running.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Request {
-    /// It waits for its next frame.
-    Frame,
-    /// It reads the store at that place in its wiring.
-    Read(u16),
-    /// It writes the store at that place in its wiring.
-    Write(u16),
-    /// Its loop has ended, and must not be resumed.
-    Finished(Result<(), CallError>),
-    /// It awaits something that no node will ever complete.
-    Stuck,
-}
-
-/// A view behind a pointer, so that handing it over moves one word.
-pub(crate) type Slot = Box<View>;
-
-/// What an actor and its node hand to each other.
-#[derive(Debug)]
-pub(crate) struct Port {
-    pub(crate) now: Cell<Time>,
-    request: Cell<Request>,
-    pub(crate) outcome: Cell<Result<(), CallError>>,
-    pub(crate) views: RefCell<Vec<Slot>>,
-    pub(crate) writes: RefCell<Vec<Write>>,
-    pub(crate) keyboard: RefCell<Option<Keyboard>>,
-    /// From the person who steers, and for them.
-    pub(crate) typed: RefCell<Lines>,
-    pub(crate) told: RefCell<Lines>,
-    /// The names that the actor has given to entities since its last write.
-    pub(crate) labels: RefCell<Vec<(EntityId, String)>>,
-    submissions: RefCell<Vec<Submission>>,
-    /// Cheaper to ask after every call than the list itself.
-    has_submissions: Cell<bool>,
-}
-
-impl Port {
-    pub(crate) fn submit(&self, submission: Submission) {
-        self.submissions.borrow_mut().push(submission);
-        self.has_submissions.set(true);
-    }
-
-    /// Tells the node why the actor is about to yield.
-    #[inline]
-    pub(crate) fn post(&self, request: Request) {
-        self.request.set(request);
-    }
-
-    /// Posts a request and yields once. The node polls again only when it has the answer.
-    #[inline]
-    pub(crate) fn ask(&self, request: Request) -> impl Future<Output = ()> + use<> {
-        self.post(request);
-        let mut has_yielded = false;
-        poll_fn(move |_| if mem::replace(&mut has_yielded, true) { Poll::Ready(()) } else { Poll::Pending })
-    }
-}
+use crate::behaviour::ActorFuture;
+use crate::port::{ActorPort, BoxedView, Request, Submission};
+use crate::{Actor, CallError, EntityId, Keys, NodeId, Prepared, Seed, Spawner, Time, View, Wiring, Write};
 
 /// Where and when an actor starts.
 #[derive(Debug)]
@@ -86,8 +26,8 @@ pub struct Launch<'a> {
 
 /// A running actor.
 pub struct Task {
-    body: Loop,
-    port: Rc<Port>,
+    body: ActorFuture,
+    port: Rc<ActorPort>,
     spawner: Spawner,
 }
 
@@ -105,34 +45,26 @@ impl Task {
         Self::launch(|actor| Box::pin(body(actor)), launch)
     }
 
-    fn launch(start: impl FnOnce(Actor) -> Loop, Launch { wiring, node, spawned, seed, now }: Launch<'_>) -> Self {
-        let views: Vec<_> = wiring.stores.iter().map(|store| Slot::new(View::new(Arc::clone(&store.schema)))).collect();
-        let port = Rc::new(Port {
-            now: Cell::new(now),
-            request: Cell::new(Request::Stuck),
-            outcome: Cell::new(Ok(())),
-            views: RefCell::new(views.clone()),
-            writes: RefCell::default(),
-            keyboard: RefCell::new(None),
-            typed: RefCell::default(),
-            told: RefCell::default(),
-            labels: RefCell::default(),
-            submissions: RefCell::default(),
-            has_submissions: Cell::new(false),
-        });
-        let spawner = Spawner { node, count: spawned, kept: Rc::default() };
+    fn launch(
+        start: impl FnOnce(Actor) -> ActorFuture,
+        Launch { wiring, node, spawned, seed, now }: Launch<'_>,
+    ) -> Self {
+        let views: Vec<_> =
+            wiring.stores.iter().map(|store| BoxedView::new(View::new(Arc::clone(&store.schema)))).collect();
+        let port = Rc::new(ActorPort::new(now, views.clone()));
+        let spawner = Spawner { node, count: spawned, live_entities: Rc::default() };
         Self { body: start(Actor { port: Rc::clone(&port), views, spawner: spawner.clone(), seed }), port, spawner }
     }
 
     /// Takes on the entities of the loop that this one replaces.
     pub fn inherit_from(&mut self, predecessor: &Self) {
-        self.spawner.kept.borrow_mut().extend(predecessor.spawner.kept.take());
+        self.spawner.live_entities.borrow_mut().extend(predecessor.spawner.live_entities.take());
         self.port.keyboard.replace(predecessor.port.keyboard.take());
     }
 
     /// Takes on entities that were spawned before its node was restarted.
     pub fn adopt(&self, entities: impl Iterator<Item = EntityId>) {
-        self.spawner.kept.borrow_mut().extend(entities);
+        self.spawner.live_entities.borrow_mut().extend(entities);
     }
 
     /// Tells the actor what a person holds down.
@@ -142,8 +74,10 @@ impl Task {
 
     /// Gives the actor a line that a person has typed, if any, and takes those that it has for them.
     pub fn converse(&self, typed: Option<String>) -> Vec<String> {
-        typed.into_iter().for_each(|line| self.port.typed.borrow_mut().push(line));
-        std::iter::from_fn(|| self.port.told.borrow_mut().pop()).collect()
+        if let Some(line) = typed {
+            self.port.typed.borrow_mut().push(line);
+        }
+        std::iter::from_fn(|| self.port.output_lines.borrow_mut().pop()).collect()
     }
 
     /// Whether the actor has submitted operations that have not been taken.

@@ -2,6 +2,9 @@ use std::ops::{Add, Sub};
 
 use serde::{Deserialize, Serialize};
 
+/// The number of a tick. Tick n is due n periods after time zero.
+pub type Tick = u64;
+
 /// An instant since the start of a run, or a length of time, in nanoseconds.
 ///
 /// Arithmetic saturates, so a time that a peer made up cannot overflow.

@@ -77,7 +77,11 @@ impl Value {
 
     /// Feeds the value's bits to a hash, in an order that is the same on every machine.
     pub(crate) fn digest(&self, feed: &mut impl FnMut(&[u8])) {
-        let mut floats = |floats: &[f64]| floats.iter().for_each(|float| feed(&float.to_le_bytes()));
+        let mut floats = |floats: &[f64]| {
+            for float in floats {
+                feed(&float.to_le_bytes());
+            }
+        };
         match self {
             Self::Vector(vector) => floats(&vector.to_array()),
             Self::Number(number) => floats(&[*number]),
@@ -93,7 +97,9 @@ impl Value {
             }
             Self::List(items) => {
                 feed(&(items.len() as u64).to_le_bytes());
-                items.iter().for_each(|item| item.digest(feed));
+                for item in items {
+                    item.digest(feed);
+                }
             }
         }
     }

@@ -1,19 +1,19 @@
-mod adjusting;
-mod census;
 mod column;
 mod copying;
 mod entity;
+mod entity_mut;
+mod entity_set_version;
 
 use std::sync::Arc;
 
 use glam::DVec3;
 
 use crate::{EntityId, FieldId, Schema, Tick};
-pub use adjusting::EntityMut;
-pub use census::EntitySetVersion;
 pub use column::Column;
 pub(crate) use column::with_cells;
 pub use entity::Entity;
+pub use entity_mut::EntityMut;
+pub use entity_set_version::EntitySetVersion;
 
 /// Entities of one type at one instant: what a read returns.
 ///
@@ -24,7 +24,7 @@ pub struct View {
     ids: Vec<EntityId>,
     teleports: Vec<u32>,
     columns: Vec<Column>,
-    census: EntitySetVersion,
+    entity_set_version: EntitySetVersion,
     tick: Tick,
 }
 
@@ -32,7 +32,14 @@ impl View {
     /// A view with no entities.
     pub fn new(schema: Arc<Schema>) -> Self {
         let columns = schema.fields().iter().map(|field| Column::empty(&field.kind)).collect();
-        Self { schema, ids: Vec::new(), teleports: Vec::new(), columns, census: EntitySetVersion::fresh(), tick: 0 }
+        Self {
+            schema,
+            ids: Vec::new(),
+            teleports: Vec::new(),
+            columns,
+            entity_set_version: EntitySetVersion::fresh(),
+            tick: 0,
+        }
     }
 
     /// The entities' type.
@@ -69,7 +76,7 @@ impl View {
     #[inline]
     #[doc(hidden)]
     pub fn census(&self) -> EntitySetVersion {
-        self.census
+        self.entity_set_version
     }
 
     /// For a type with rules, the tick of the world that this shows. Where entities differ in that, it is the others'.
@@ -128,10 +135,12 @@ impl View {
     /// Empties the view, and lends its ids, teleport counts and columns to a decoder, which must fill them equally.
     #[doc(hidden)]
     pub fn refill(&mut self) -> (&Schema, &mut Vec<EntityId>, &mut Vec<u32>, &mut [Column]) {
-        self.census = EntitySetVersion::UNKNOWN;
+        self.entity_set_version = EntitySetVersion::UNKNOWN;
         self.ids.clear();
         self.teleports.clear();
-        self.columns.iter_mut().for_each(|column| with_cells!(column, |cells| cells.clear()));
+        for column in &mut self.columns {
+            with_cells!(column, |cells| cells.clear());
+        }
         (&self.schema, &mut self.ids, &mut self.teleports, &mut self.columns)
     }
 
@@ -152,19 +161,21 @@ impl View {
     /// Changes a row's teleport count.
     #[doc(hidden)]
     pub fn set_teleports(&mut self, row: usize, count: u32) {
-        self.census = EntitySetVersion::fresh();
+        self.entity_set_version = EntitySetVersion::fresh();
         self.teleports[row] = count;
     }
 
     pub(crate) fn push(&mut self, id: EntityId) {
-        self.census = EntitySetVersion::fresh();
+        self.entity_set_version = EntitySetVersion::fresh();
         self.ids.push(id);
         self.teleports.push(0);
-        self.columns.iter_mut().zip(self.schema.fields()).for_each(|(column, field)| column.push_initial(&field.kind));
+        for (column, field) in self.columns.iter_mut().zip(self.schema.fields()) {
+            column.push_initial(&field.kind);
+        }
     }
 
     pub(crate) fn swap_remove(&mut self, row: usize) {
-        self.census = EntitySetVersion::fresh();
+        self.entity_set_version = EntitySetVersion::fresh();
         self.ids.swap_remove(row);
         self.teleports.swap_remove(row);
         for column in &mut self.columns {

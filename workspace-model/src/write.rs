@@ -1,8 +1,6 @@
-use std::collections::BTreeMap;
-
 use glam::DVec3;
 
-use crate::{EntityId, FieldId, Schema, Value};
+use crate::{EntityId, FieldId, Value};
 
 /// One change to a store. It is a value, so that it can wait, travel and be logged.
 #[derive(Debug, Clone, PartialEq)]
@@ -27,37 +25,6 @@ impl Write {
         match self {
             Self::Spawn(id) | Self::Set(id, ..) | Self::Move(id, ..) | Self::Teleport(id, _) | Self::Despawn(id) => *id,
         }
-    }
-
-    /// Checks that the type has the field, and that the value fits it.
-    #[inline]
-    pub fn check(&self, schema: &Schema) -> Result<(), CallError> {
-        let fits = match self {
-            Self::Spawn(_) | Self::Despawn(_) => true,
-            Self::Set(_, field, value) => schema.fields().get(field.0).is_some_and(|field| value.fits(&field.kind)),
-            // Zero times anything but an infinity or a NaN is zero, which tests six numbers with one branch.
-            Self::Move(_, position, velocity) => {
-                schema.position().is_some() && (*position * 0.0 + *velocity * 0.0).element_sum() == 0.0
-            }
-            Self::Teleport(_, position) => schema.position().is_some() && position.is_finite(),
-        };
-        if fits { Ok(()) } else { Err(CallError::BadValue) }
-    }
-
-    /// Keeps the writes to some entities. `is_kept` is told where each one ends up that the writes themselves spawn.
-    pub fn retain(writes: &mut Vec<Self>, schema: &Schema, is_kept: impl Fn(EntityId, Option<DVec3>) -> bool) {
-        let mut spawned = BTreeMap::new();
-        for write in &*writes {
-            match write {
-                Self::Spawn(id) => _ = spawned.insert(*id, DVec3::ZERO),
-                Self::Set(_, field, _) if Some(*field) != schema.position() => {}
-                Self::Move(id, to, _) | Self::Teleport(id, to) | Self::Set(id, _, Value::Vector(to)) => {
-                    spawned.entry(*id).and_modify(|position| *position = *to);
-                }
-                Self::Set(..) | Self::Despawn(_) => {}
-            }
-        }
-        writes.retain(|write| is_kept(write.entity(), spawned.get(&write.entity()).copied()));
     }
 }
 

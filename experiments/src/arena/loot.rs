@@ -2,8 +2,8 @@ use plugsync_workspace_model::{Assets, Count, DVec3, Entity, EntityId, Footprint
 use plugsync_workspace_model::{Point, Positive, Problem, Rulebook, Rules, Schema, WorkspaceId, World};
 use serde::{Deserialize, Serialize};
 
-use super::generated::token::{Fields, Handlers, Operation as Claim};
-use super::{field, place_for};
+use super::generated::token::{Fields, Handlers, Operation as LootOperation};
+use super::{playing_field, position_from};
 
 /// Pick-ups, each of which goes to the first player who claims it, and a score for each player.
 ///
@@ -26,51 +26,53 @@ impl Default for Loot {
 impl Rules for Loot {
     fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
         let fields = Fields::bind(schema, "Loot")?;
-        Rulebook::new(Hoard { size: field(self.size, 1.0)?, count: self.count.get(), fields }, self.tick_hz)
+        Rulebook::new(LootLogic { size: playing_field(self.size, 1.0)?, count: self.count.get(), fields }, self.tick_hz)
     }
 }
 
-pub(super) struct Hoard {
+pub(super) struct LootLogic {
     size: DVec3,
     count: u32,
     fields: Fields,
 }
 
-impl Hoard {
+impl LootLogic {
     /// The scores stand in a row below the field.
     pub(super) fn is_pick_up(entity: Entity<'_>) -> bool {
         entity.position().y >= 0.0
     }
 }
 
-impl Logic for Hoard {
-    type Operation = Claim;
+impl Logic for LootLogic {
+    type Operation = LootOperation;
     const STEPS: bool = false;
 
     fn start(&self, world: &mut World<'_>) {
         for number in 0..self.count {
             let pick_up = world.spawn();
-            world.teleport(pick_up, place_for([u64::MAX, number.into()], self.size));
+            world.teleport(pick_up, position_from([u64::MAX, number.into()], self.size));
             self.fields.points.set(world, pick_up, i64::from(1 + number % 3));
         }
     }
 
-    fn apply(&self, claim: &Claim, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+    fn apply(&self, claim: &LootOperation, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         claim.dispatch(self, player, world)
     }
 
-    fn touches(&self, claim: &Claim) -> Option<Footprint> {
+    fn touches(&self, claim: &LootOperation) -> Option<Footprint> {
         match claim {
-            Claim::Enter => None,
-            Claim::Take { pick_up, score, .. } => Some(Footprint::writing([*pick_up, *score])),
+            LootOperation::Enter => None,
+            LootOperation::Take { pick_up, score, .. } => Some(Footprint::writing([*pick_up, *score])),
         }
     }
 }
 
-impl Handlers for Hoard {
+impl Handlers for LootLogic {
     /// Adds a score for the player.
     fn on_enter(&self, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
-        world.owned_by(player).next().is_none().then_some(())?;
+        if world.owned_by(player).next().is_some() {
+            return None;
+        }
         let score = world.spawn();
         world.teleport(score, self.size * DVec3::new(f64::from(player.instance % 10) / 10.0 + 0.05, -0.05, 0.0));
         Some(Outcome::Done)
@@ -91,7 +93,7 @@ impl Handlers for Hoard {
         }
         let points = self.fields.points;
         points.set(world, score.id(), points.get(score).saturating_add(points.get(pick_up)));
-        world.teleport(pick_up.id(), place_for([at.x.to_bits(), at.y.to_bits()], self.size));
+        world.teleport(pick_up.id(), position_from([at.x.to_bits(), at.y.to_bits()], self.size));
         Some(Outcome::Won(points.get(pick_up) as u32))
     }
 }

@@ -3,7 +3,7 @@ use plugsync_workspace_model::{Point, Positive, Problem, Rulebook, Rules, Schema
 use serde::{Deserialize, Serialize};
 
 use super::generated::avatar::Fields;
-use super::{field, place_for};
+use super::{playing_field, position_from};
 
 /// Each player has one avatar, which walks where it is steered. A shot hits the first avatar in its line, at once.
 #[derive(Debug, Serialize, Deserialize)]
@@ -35,21 +35,21 @@ impl Default for Arena {
 impl Rules for Arena {
     fn prepare(&self, schema: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
         let fields = Fields::bind(schema, "Arena")?;
-        let fight = Fight {
-            size: field(self.size, 4.0 * self.radius.get())?,
+        let logic = ArenaLogic {
+            size: playing_field(self.size, 4.0 * self.radius.get())?,
             speed: self.speed.get(),
             radius: self.radius.get(),
             reload_ticks: (self.reload_ms.get() / 1e3 * self.tick_hz.get()).round() as i64,
             full_health: self.health.get().into(),
             fields,
         };
-        Rulebook::new(fight, self.tick_hz)
+        Rulebook::new(logic, self.tick_hz)
     }
 }
 
 /// This is written by hand, for the sake of its small numbers.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Action {
+pub(super) enum ArenaOperation {
     Enter,
     /// It holds until the next, so the best guess for a player who has not been heard from is no action at all.
     Steer([f32; 2]),
@@ -57,7 +57,7 @@ pub(super) enum Action {
     Shoot([f32; 2]),
 }
 
-pub(super) struct Fight {
+pub(super) struct ArenaLogic {
     pub(super) size: DVec3,
     speed: f64,
     pub(super) radius: f64,
@@ -66,28 +66,28 @@ pub(super) struct Fight {
     fields: Fields,
 }
 
-impl Fight {
+impl ArenaLogic {
     fn enter(&self, player: WorkspaceId, world: &mut World<'_>) {
         let avatar = world.spawn();
-        world.teleport(avatar, place_for([player.index.into(), player.instance.into()], self.size));
+        world.teleport(avatar, position_from([player.index.into(), player.instance.into()], self.size));
         self.fields.health.set(world, avatar, self.full_health);
     }
 
-    fn face(&self, avatar: EntityId, way: DVec3, world: &mut World<'_>) {
-        if way != DVec3::ZERO {
-            self.fields.aim.set(world, avatar, libm::atan2(way.y, way.x));
+    fn face(&self, avatar: EntityId, direction: DVec3, world: &mut World<'_>) {
+        if direction != DVec3::ZERO {
+            self.fields.aim.set(world, avatar, libm::atan2(direction.y, direction.x));
         }
     }
 
-    fn shoot(&self, shooter: Entity<'_>, way: DVec3, world: &mut World<'_>) -> Outcome {
+    fn shoot(&self, shooter: Entity<'_>, direction: DVec3, world: &mut World<'_>) -> Outcome {
         self.fields.cooldown.set(world, shooter.id(), self.reload_ticks);
         self.fields.shots.set(world, shooter.id(), self.fields.shots.get(shooter) + 1);
-        self.face(shooter.id(), way, world);
+        self.face(shooter.id(), direction, world);
 
         let in_line = world.seen().filter(|other| other.id() != shooter.id()).filter_map(|other| {
             let offset = other.position() - shooter.position();
-            let along = offset.dot(way).max(0.0);
-            (offset.distance(way * along) <= self.radius).then_some((along, world.get(other.id())?))
+            let along = offset.dot(direction).max(0.0);
+            (offset.distance(direction * along) <= self.radius).then_some((along, world.get(other.id())?))
         });
         let Some((_, victim)) = in_line.min_by(|a, b| a.0.total_cmp(&b.0)) else { return Outcome::Lost };
 
@@ -96,7 +96,7 @@ impl Fight {
         self.fields.health.set(world, victim.id(), if health > 0 { health } else { self.full_health });
         if health <= 0 {
             let numbers = [shooter.id().owner().instance.into(), self.fields.shots.get(shooter).unsigned_abs()];
-            world.teleport(victim.id(), place_for(numbers, self.size));
+            world.teleport(victim.id(), position_from(numbers, self.size));
         }
         Outcome::Won(victim.id().owner().instance)
     }
@@ -105,27 +105,28 @@ impl Fight {
     fn push_on(&self, avatar: Entity<'_>, all: &[Entity<'_>]) -> DVec3 {
         let pushes = all.iter().filter(|other| other.id() != avatar.id()).map(|other| {
             let apart = avatar.position() - other.position();
-            let way = apart.try_normalize().unwrap_or(if avatar.id() < other.id() { DVec3::X } else { DVec3::NEG_X });
-            way * (self.radius - apart.length() / 2.0).max(0.0)
+            let direction =
+                apart.try_normalize().unwrap_or(if avatar.id() < other.id() { DVec3::X } else { DVec3::NEG_X });
+            direction * (self.radius - apart.length() / 2.0).max(0.0)
         });
         pushes.sum()
     }
 }
 
-impl Logic for Fight {
-    type Operation = Action;
+impl Logic for ArenaLogic {
+    type Operation = ArenaOperation;
     const STEPS: bool = true;
 
-    fn apply(&self, action: &Action, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+    fn apply(&self, action: &ArenaOperation, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let flat = |[x, y]: [f32; 2]| DVec3::new(x.into(), y.into(), 0.0);
         match (action, world.owned_by(player).next()) {
-            (Action::Enter, None) => self.enter(player, world),
-            (Action::Steer(way), Some(avatar)) => {
-                let way = flat(*way).normalize_or_zero();
-                self.fields.velocity.set(world, avatar.id(), way * self.speed);
-                self.face(avatar.id(), way, world);
+            (ArenaOperation::Enter, None) => self.enter(player, world),
+            (ArenaOperation::Steer(direction), Some(avatar)) => {
+                let direction = flat(*direction).normalize_or_zero();
+                self.fields.velocity.set(world, avatar.id(), direction * self.speed);
+                self.face(avatar.id(), direction, world);
             }
-            (Action::Shoot(target), Some(avatar)) if self.fields.cooldown.get(avatar) == 0 => {
+            (ArenaOperation::Shoot(target), Some(avatar)) if self.fields.cooldown.get(avatar) == 0 => {
                 return Some(self.shoot(avatar, (flat(*target) - avatar.position()).normalize_or_zero(), world));
             }
             _ => return None,

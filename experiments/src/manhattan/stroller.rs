@@ -2,11 +2,11 @@ use plugsync_workspace_model::{Actor, Assets, Behaviour, CallError, Positive, Pr
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
-use super::{BLOCK, City, Move};
-use crate::errand::Errand;
+use super::{BLOCK, CityLogic, CityOperation};
+use crate::pending_operation::PendingOperation;
 
 /// So many fit in an operation, whatever their ids.
-const MOST_NEAR: usize = 200;
+const MAX_NEAR: usize = 200;
 
 /// Makes one move in each frame, and at a corner goes left, right or straight on at random.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -28,34 +28,37 @@ impl Default for Stroller {
 #[typetag::serde]
 impl Behaviour for Stroller {
     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
-        let ((store, _), stroller) = (wiring.store_ruled_by::<City>("Manhattan")?, *self);
+        let (store, _) = wiring.store_ruled_by::<CityLogic>("Manhattan")?;
+        let stroller = *self;
         Ok(Prepared::new(move |actor| stroller.stroll(actor, store)).keeping(store, 1))
     }
 }
 
 impl Stroller {
     async fn stroll(self, mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
-        let (mut random, mut entry, mut last_frame) = (actor.seed().random(), Errand::default(), actor.now());
+        let mut random = actor.seed().random();
+        let mut entry = PendingOperation::default();
+        let mut last_frame = actor.now();
         loop {
             actor.frame().await;
             actor.read_all().await?;
             let elapsed = actor.now() - std::mem::replace(&mut last_frame, actor.now());
             let view = actor.view(store);
             let Some(walker) = view.entities().find(|walker| walker.id().is_of(actor.workspace())) else {
-                entry.run(
+                entry.submit_if_idle(
                     &actor,
                     store,
-                    &self.district.map_or(Move::Enter, |columns| Move::EnterDistrict(columns.into())),
+                    &self.district.map_or(CityOperation::Enter, |columns| CityOperation::EnterDistrict(columns.into())),
                 );
                 continue;
             };
             let near = view.entities().filter(|other| other.position().distance(walker.position()) <= self.reach.get());
             let mut near = Vec::from_iter(near.map(|other| other.id()).filter(|id| *id != walker.id()));
             near.sort_unstable();
-            near.truncate(MOST_NEAR);
+            near.truncate(MAX_NEAR);
             let distance = (self.speed.get() * elapsed.secs()).min(BLOCK) as f32;
             let turn = [0, 1, 3].choose(&mut random).copied().unwrap_or_default();
-            actor.submit(store, &Move::Walk { walker: walker.id(), distance, turn, near });
+            actor.submit(store, &CityOperation::Walk { walker: walker.id(), distance, turn, near });
         }
     }
 }

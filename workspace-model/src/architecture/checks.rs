@@ -1,16 +1,21 @@
 //! The checks that need no connector: sizes, names, types and components.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
-use super::{Architecture, Component, Hints, Workspace};
+use super::declaration::{Architecture, Component, Workspace};
+use super::{Deployment, Hints, bounds, migrations};
 use crate::{FieldKind, Problem, limits};
 
+const MESSAGES_PER_S: RangeInclusive<f64> = 1.0..=1e9;
+const DISK_MS: RangeInclusive<f64> = 0.0..=60_000.0;
+
 /// The first words of paths that are not a workspace or a connector.
-const RESERVED: [&str; 3] = ["network", "networks", "schemes"];
+const RESERVED_NAMES: [&str; 3] = ["network", "networks", "schemes"];
 
 impl<H: Hints> Architecture<H> {
     /// Sizes come first, because they bound the cost of every other check.
-    pub(super) fn oversized(&self) -> Vec<Problem> {
+    pub(super) fn check_sizes(&self) -> Vec<Problem> {
         let too_many = |what: &str, count: usize| {
             let message = format!("there are {count} {what}, and the limit is {}", limits::PARTS);
             (count > limits::PARTS).then(|| Problem::new(message, "merge or remove some").at(what))
@@ -38,7 +43,8 @@ impl<H: Hints> Architecture<H> {
                 let checks = [Problem::unless_printable(field).map_err(Problem::in_key), check_kind(kind)];
                 found.extend(checks.into_iter().filter_map(|check| Some(check.err()?.under(&[&"fields", field]))));
             }
-            found.extend(of.problems_of_bounds().chain(of.problems_of_migrations()));
+            found.extend(bounds::check(&of.bounds, &of.fields));
+            found.extend(migrations::check(&of.migrations, &of.fields));
             problems.extend(found.into_iter().map(|problem| problem.under(&[&"types", name])));
         }
         if self.workspaces.is_empty() {
@@ -69,6 +75,34 @@ impl<H: Hints> Architecture<H> {
             checks.extend(found.map(|check| check.map_err(|problem| problem.under(&[&"components", key]))));
         }
         checks.into_iter().filter_map(Result::err).collect()
+    }
+
+    fn check_deployment(&self, name: &str, workspace: &Workspace<H>) -> Vec<Result<(), Problem>> {
+        let Deployment { is_gateway, sites, messages_per_s, .. } = workspace.deployment();
+        let mut checks = vec![Problem::unless_within("site", sites.len(), 0..=limits::PARTS)];
+        checks.extend(sites.iter().map(|site| Problem::unless_printable(site).map_err(|problem| problem.at("site"))));
+        checks.extend(messages_per_s.map(|rate| Problem::unless_within("messages_per_s", rate, MESSAGES_PER_S)));
+        checks.extend(workspace.disk_ms.map(|ms| Problem::unless_within("disk_ms", ms.get(), DISK_MS)));
+        let first_gateway = self.workspaces.iter().find(|(_, other)| other.gateway).map(|(name, _)| name);
+        checks.push(match (is_gateway, workspace.components.is_empty(), first_gateway) {
+            (false, true, _) => {
+                Err(Problem::new("this workspace is empty", "add an actor or a store").at("components"))
+            }
+            (true, false, _) => {
+                Err(Problem::new("a gateway only forwards", "move these to another workspace").at("components"))
+            }
+            (true, _, Some(first)) if first != name => {
+                let help = format!("raise the `count` of `{first}`, and list a `site` for each instance");
+                Err(Problem::new("only one workspace can be the gateways", help).at("gateway"))
+            }
+            (true, ..) if sites.is_empty() && self.workspaces.iter().any(|(_, other)| other.site.is_some()) => {
+                let message =
+                    "these gateways have no `site`, so the way through them would skip the delays between sites";
+                Err(Problem::new(message, "give them a `site`").at("gateway"))
+            }
+            _ => Ok(()),
+        });
+        checks
     }
 
     fn check_node(&self, workspace: &str, node: &str) -> Result<(), Problem> {
@@ -109,7 +143,7 @@ fn check_path_step(name: &str) -> Result<(), Problem> {
 
 /// A name that is the first step of a path.
 pub(super) fn check_path_root(name: &str) -> Result<(), Problem> {
-    if RESERVED.contains(&name) {
+    if RESERVED_NAMES.contains(&name) {
         return Err(Problem::new(format!("`{name}` has a meaning of its own in paths"), "choose another name"));
     }
     check_path_step(name)

@@ -4,45 +4,45 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::checks::check_path_root;
-use super::types::Schemas;
-use super::{
-    Architecture, Component, ComponentId, Connector, Hints, Masters, Ownership, SyncConnector, Terms, ValidSync,
-};
+use super::declaration::{Architecture, Component, Connector, SyncConnector};
+use super::schemas::Schemas;
+use super::sending::quantized_field;
+use super::{ComponentId, Hints, Masters, Ownership, Sending, Terms, ValidSync, Visibility};
 use crate::{Assets, FieldKind, Problem, Schema, Time, limits};
 
 /// The connectors that could be resolved, and the problems of the rest.
-pub(super) struct Connections<'a, H: Hints> {
+pub(super) struct ResolvedConnectors<'a, H: Hints> {
     architecture: &'a Architecture<H>,
     schemas: Schemas<'a>,
     pub(super) calls: Vec<(ComponentId, ComponentId)>,
     pub(super) syncs: Vec<ValidSync<H>>,
     /// Whether some call could not be resolved, so that an actor may lack a store that it was meant to have.
-    pub(super) lost_a_call: bool,
+    pub(super) has_unresolved_call: bool,
     pub(super) problems: Vec<Problem>,
     synchronized_by: BTreeMap<ComponentId, &'a str>,
     sync_names: BTreeSet<&'a str>,
 }
 
-impl<'a, H: Hints> Connections<'a, H> {
+impl<'a, H: Hints> ResolvedConnectors<'a, H> {
     pub(super) fn resolve(architecture: &'a Architecture<H>, schemas: Schemas<'a>, assets: &mut Assets) -> Self {
-        let mut connections = Self {
+        let mut connectors = Self {
             architecture,
             schemas,
             calls: Vec::new(),
             syncs: Vec::new(),
-            lost_a_call: false,
+            has_unresolved_call: false,
             problems: Vec::new(),
             synchronized_by: BTreeMap::new(),
             sync_names: BTreeSet::new(),
         };
         for (index, connector) in architecture.connectors.iter().enumerate() {
             let found = match connector {
-                Connector::Call { from, to } => connections.call(from, to),
-                Connector::Sync(sync) => connections.sync(sync, assets),
+                Connector::Call { from, to } => connectors.call(from, to),
+                Connector::Sync(sync) => connectors.sync(sync, assets),
             };
-            connections.problems.extend(found.into_iter().map(|problem| problem.under(&[&"connectors", &index])));
+            connectors.problems.extend(found.into_iter().map(|problem| problem.under(&[&"connectors", &index])));
         }
-        connections
+        connectors
     }
 
     pub(super) fn schema(&self, of: &str) -> Option<Arc<Schema>> {
@@ -74,7 +74,7 @@ impl<'a, H: Hints> Connections<'a, H> {
             }
             (caller, callee) => caller.err().into_iter().chain(callee.err()).collect(),
         };
-        self.lost_a_call = true;
+        self.has_unresolved_call = true;
         found
     }
 
@@ -167,8 +167,8 @@ impl<'a, H: Hints> Connections<'a, H> {
     }
 
     fn check_masters(&self, masters: Masters, authority: ComponentId, stores: &[ComponentId]) -> Result<(), Problem> {
-        let keepers = stores.iter().filter(|store| masters == Masters::Everyone || **store == authority);
-        let count: u32 = keepers.map(|store| self.architecture.workspaces[store.workspace].count.get()).sum();
+        let master_stores = stores.iter().filter(|store| masters == Masters::Everyone || **store == authority);
+        let count: u32 = master_stores.map(|store| self.architecture.workspaces[store.workspace].count.get()).sum();
         if count as usize <= limits::MASTERS {
             return Ok(());
         }
@@ -178,6 +178,28 @@ impl<'a, H: Hints> Connections<'a, H> {
 }
 
 impl<H: Hints> SyncConnector<H> {
+    /// All but the interest. An entry that is at fault is left out.
+    fn sending(&self, schema: &Schema, problems: &mut Vec<Problem>) -> Sending {
+        let count = schema.fields().len();
+        let mut steps = vec![None; count];
+        let mut visibility = vec![Visibility::Everyone; count];
+        for (name, step) in &self.quantize {
+            match quantized_field(name, step.get(), schema) {
+                Ok(field) => steps[field.0] = Some(step.get()),
+                Err(problem) => problems.push(problem.under(&[&"quantize", name])),
+            }
+        }
+        for (name, visible_to) in &self.visibility {
+            match schema.find(name) {
+                Ok(field) => visibility[field.0] = *visible_to,
+                Err(problem) => problems.push(problem.in_key().under(&[&"visibility", name])),
+            }
+        }
+        let budget = self.budget.as_ref().map(|budget| budget.resolve(schema));
+        let budget = budget.and_then(|it| it.map_err(|problem| problems.push(problem.at("budget"))).ok());
+        Sending { deltas: self.deltas, steps, visibility, budget, interest: None }
+    }
+
     /// The attributes that do not suit the stores' type.
     fn problems_with(&self, schema: &Schema) -> Vec<Problem> {
         const LAG: &str = "lag_compensation_ms";
@@ -192,12 +214,12 @@ impl<H: Hints> SyncConnector<H> {
             problems.push(Problem::new(message, "remove `ownership`; the rules say who may do what").at("ownership"));
         }
         if let Some(instances) = &self.instances {
-            let blind =
+            let needs_interest =
                 Problem::new("without `interest`, players would see into each other's copies", "add `interest`");
             let checks = [
                 instances.check(),
-                schema.require(&FieldKind::Position, "`instances`").map(drop),
-                self.interest.as_ref().map(drop).ok_or(blind),
+                schema.require(&FieldKind::Position, "`instances`").map(|_| ()),
+                if self.interest.is_some() { Ok(()) } else { Err(needs_interest) },
             ];
             problems.extend(checks.into_iter().filter_map(|check| Some(check.err()?.at("instances"))));
         }

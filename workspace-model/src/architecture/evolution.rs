@@ -1,6 +1,8 @@
 //! What may change in an architecture while it runs, and how much of it one node needs to know.
 
-use super::{Architecture, Component, ComponentId, Connector, Hints, SyncConnector, Valid};
+use super::declaration::{Architecture, Component, Connector, SyncConnector};
+use super::{ComponentId, Hints, Valid};
+use crate::document::same_ron;
 use crate::external::External;
 use crate::{PlugIn, Positive, Problem, Schema, Time, limits};
 
@@ -8,26 +10,29 @@ impl<H: Hints> Valid<H> {
     /// The same architecture with another module, and perhaps another interval, on one connector.
     pub fn with_module(&self, connector: &str, cccm: H::Cccm, interval_ms: Option<f64>) -> Result<Self, Problem> {
         let mut next = self.clone();
-        let mut pairs = next.syncs.iter_mut().zip(next.declared.syncs_mut());
-        let Some((sync, declared)) = pairs.find(|(sync, _)| sync.terms.name == connector) else {
+        let found = next.syncs.iter_mut().zip(next.declared.syncs_mut()).find(|(sync, _)| sync.terms.name == connector);
+        let Some((sync, declared)) = found else {
             return Err(Problem::unknown("sync connector", connector, self.syncs.iter().map(|sync| &sync.terms.name)));
         };
-        drop(pairs);
         if let Some(interval_ms) = interval_ms {
             Problem::unless_within("interval_ms", interval_ms, limits::INTERVAL_MS)?;
-            (sync.terms.interval, declared.interval_ms) = (Time::from_ms(interval_ms), Positive::clamped(interval_ms));
+            sync.terms.interval = Time::from_ms(interval_ms);
+            declared.interval_ms = Positive::clamped(interval_ms);
         }
         H::check_cccm(&cccm, &sync.terms)?;
-        (sync.cccm, declared.cccm) = (cccm.clone(), cccm);
+        sync.cccm = cccm.clone();
+        declared.cccm = cccm;
         Ok(next)
     }
 
     /// Checks that `next` differs only in modules, intervals, rules, behaviours and frame rates.
     pub fn check_successor(&self, next: &Self) -> Result<(), Problem> {
-        let (mut ours, mut theirs) =
-            (self.excerpt(|id| self.actor(id).is_none()), next.excerpt(|id| next.actor(id).is_none()));
+        // Make the attributes that may change equal in both declarations, and then compare the rest.
+        let mut ours = self.excerpt(|id| self.actor(id).is_none());
+        let mut theirs = next.excerpt(|id| next.actor(id).is_none());
         for (ours, theirs) in ours.syncs_mut().zip(theirs.syncs_mut()) {
-            (ours.cccm, ours.interval_ms) = (theirs.cccm.clone(), theirs.interval_ms);
+            ours.cccm = theirs.cccm.clone();
+            ours.interval_ms = theirs.interval_ms;
         }
         for (_, component) in ours.components_mut().chain(theirs.components_mut()) {
             if let Component::Actor { rate_hz, .. } = component {
@@ -39,11 +44,11 @@ impl<H: Hints> Valid<H> {
                 ours.rules.clone_from(&theirs.rules);
             }
         }
-        let pace = |valid: &Self, id| valid.schema(id)?.rules().map(|rules| (rules.period(), rules.steps()));
-        if self.components().any(|(id, _)| pace(self, id) != pace(next, id)) {
+        let tick_settings = |valid: &Self, id| valid.schema(id)?.rules().map(|rules| (rules.period(), rules.steps()));
+        if self.components().any(|(id, _)| tick_settings(self, id) != tick_settings(next, id)) {
             return Err(Problem::new("the new rules do not tick as the old ones do", "keep `tick_hz` as it is"));
         }
-        if format!("{ours:?}") == format!("{theirs:?}") {
+        if same_ron(&ours, &theirs) {
             return Ok(());
         }
         let help = "change only a connector's `cccm` or `interval_ms`, a type's `rules`, \
@@ -60,6 +65,10 @@ impl<H: Hints> Valid<H> {
     /// The declaration with `External` in place of every behaviour that is not `needed`, without the persistence of such
     /// a store, and without the interest and the instances of each connector whose authority is not.
     pub fn excerpt(&self, needed: impl Fn(ComponentId) -> bool) -> Architecture<H> {
+        self.excerpt_erased(&needed)
+    }
+
+    fn excerpt_erased(&self, needed: &dyn Fn(ComponentId) -> bool) -> Architecture<H> {
         let mut excerpt = self.declared.clone();
         for (_, component) in excerpt.components_mut().filter(|(id, _)| !needed(*id)) {
             match component {
@@ -68,7 +77,8 @@ impl<H: Hints> Valid<H> {
             }
         }
         for (declared, _) in excerpt.syncs_mut().zip(&self.syncs).filter(|(_, sync)| !needed(sync.authority)) {
-            (declared.interest, declared.instances) = (None, None);
+            declared.interest = None;
+            declared.instances = None;
         }
         excerpt
     }

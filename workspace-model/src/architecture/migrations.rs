@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use glam::DVec3;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Hints, Type, Valid};
-use crate::{DVec3, FieldKind, Problem, Schema, Value};
+use crate::{FieldKind, Problem, Value};
 
 /// One change to a type. A stored world knows how many it has had, so the list only ever grows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -88,39 +89,30 @@ impl Literal {
     }
 }
 
-impl Type {
-    /// Undoes the migrations, last first, and gives the first that cannot have led to the declared fields.
-    pub(super) fn problems_of_migrations(&self) -> Option<Problem> {
-        // The kind of a field that is removed later is not known.
-        let mut fields: BTreeMap<&str, Option<&FieldKind>> =
-            self.fields.iter().map(|(name, kind)| (name.as_str(), Some(kind))).collect();
-        let still_there = |field: &str| {
-            Problem::new(format!("`{field}` is still a field after this"), "remove it from `fields`, or `Add` it again")
-        };
-        let mut undo = |place: usize| match &self.migrations[place] {
-            Migration::Add { field, value } => match (fields.remove(field.as_str()), value) {
-                (None, _) => Err(Problem::unknown("field", field, fields.keys()).at("field")),
-                (Some(Some(kind)), Some(value)) if value.to_value(kind).is_none() => {
-                    Err(Problem::new(format!("this is no value of kind {kind:?}"), "correct it, or leave it out")
-                        .at("value"))
-                }
-                _ => Ok(()),
-            },
-            Migration::Remove { field } => {
-                fields.insert(field, None).map_or(Ok(()), |_| Err(still_there(field).at("field")))
+/// Undoes the migrations, last first, and gives the first that cannot have led to the declared fields.
+pub(super) fn check(migrations: &[Migration], declared_fields: &IndexMap<String, FieldKind>) -> Option<Problem> {
+    // The kind of a field that is removed later is not known.
+    let mut fields: BTreeMap<&str, Option<&FieldKind>> =
+        declared_fields.iter().map(|(name, kind)| (name.as_str(), Some(kind))).collect();
+    let still_declared = |field: &str| {
+        Problem::new(format!("`{field}` is still a field after this"), "remove it from `fields`, or `Add` it again")
+    };
+    let mut undo = |index: usize| match &migrations[index] {
+        Migration::Add { field, value } => match (fields.remove(field.as_str()), value) {
+            (None, _) => Err(Problem::unknown("field", field, fields.keys()).at("field")),
+            (Some(Some(kind)), Some(value)) if value.to_value(kind).is_none() => {
+                Err(Problem::new(format!("this is no value of kind {kind:?}"), "correct it, or leave it out")
+                    .at("value"))
             }
-            Migration::Rename { from, to } => match fields.remove(to.as_str()) {
-                None => Err(Problem::unknown("field", to, fields.keys()).at("to")),
-                Some(kind) => fields.insert(from, kind).map_or(Ok(()), |_| Err(still_there(from).at("from"))),
-            },
-        };
-        (0..self.migrations.len()).rev().find_map(|place| Some(undo(place).err()?.under(&[&"migrations", &place])))
-    }
-}
-
-impl<H: Hints> Valid<H> {
-    /// The migrations that a type declares, oldest first.
-    pub fn migrations(&self, schema: &Schema) -> &[Migration] {
-        self.declared.types.get(schema.name()).map_or(&[], |declared| &declared.migrations)
-    }
+            _ => Ok(()),
+        },
+        Migration::Remove { field } => {
+            fields.insert(field, None).map_or(Ok(()), |_| Err(still_declared(field).at("field")))
+        }
+        Migration::Rename { from, to } => match fields.remove(to.as_str()) {
+            None => Err(Problem::unknown("field", to, fields.keys()).at("to")),
+            Some(kind) => fields.insert(from, kind).map_or(Ok(()), |_| Err(still_declared(from).at("from"))),
+        },
+    };
+    (0..migrations.len()).rev().find_map(|index| Some(undo(index).err()?.under(&[&"migrations", &index])))
 }

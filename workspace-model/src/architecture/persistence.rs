@@ -2,35 +2,37 @@
 
 use std::collections::BTreeMap;
 
-use super::connectors::Connections;
-use super::{Architecture, Component, ComponentId, Hints, Masters, Ownership};
+use super::connectors::ResolvedConnectors;
+use super::declaration::{Architecture, Component};
+use super::{ComponentId, Hints, Masters, Ownership};
 use crate::Problem;
 
 impl<H: Hints> Architecture<H> {
     pub(super) fn persistent_stores(
         &self,
-        connections: &Connections<'_, H>,
+        connectors: &ResolvedConnectors<'_, H>,
         problems: &mut Vec<Problem>,
     ) -> BTreeMap<ComponentId, H::Persistence> {
         let mut persistent = BTreeMap::new();
         for (workspace, (workspace_name, declared)) in self.workspaces.iter().enumerate() {
             for (component, (name, declared)) in declared.components.iter().enumerate() {
                 let Component::Store { of, persistence: Some(strategy), .. } = declared else { continue };
-                let (id, Some(schema)) = (ComponentId { workspace, component }, connections.schema(of)) else {
+                let (id, Some(schema)) = (ComponentId { workspace, component }, connectors.schema(of)) else {
                     continue;
                 };
-                let checked = self.check_saved(id, connections).and_then(|()| H::check_persistence(strategy, &schema));
-                let blame =
+                let checked =
+                    self.check_can_persist(id, connectors).and_then(|()| H::check_persistence(strategy, &schema));
+                let locate =
                     |it: Problem| it.under(&[&"workspaces", workspace_name, &"components", name, &"persistence"]);
-                problems.extend(checked.err().map(blame));
+                problems.extend(checked.err().map(locate));
                 persistent.insert(id, strategy.clone());
             }
         }
         persistent
     }
 
-    fn check_saved(&self, store: ComponentId, connections: &Connections<'_, H>) -> Result<(), Problem> {
-        let (message, help) = match connections.syncs.iter().find(|sync| sync.stores.contains(&store)) {
+    fn check_can_persist(&self, store: ComponentId, connectors: &ResolvedConnectors<'_, H>) -> Result<(), Problem> {
+        let (message, help) = match connectors.syncs.iter().find(|sync| sync.stores.contains(&store)) {
             None if self.workspaces[store.workspace].count.get() == 1 => return Ok(()),
             None => ("this store exists several times", "save a store of the server's workspace"),
             Some(sync) if sync.authority != store => {

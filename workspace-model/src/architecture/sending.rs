@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Hints, SyncConnector};
 use crate::{EntityId, FieldId, FieldKind, MatcherFactory, Positive, Problem, Schema, WorkspaceId, limits};
 
 /// The steps of a quantized field. Any finer, and the largest value would be more steps than 64 bits can count.
@@ -97,30 +96,8 @@ impl Visibility {
     }
 }
 
-impl<H: Hints> SyncConnector<H> {
-    /// All but the interest. An entry that is at fault is left out.
-    pub(super) fn sending(&self, schema: &Schema, problems: &mut Vec<Problem>) -> Sending {
-        let count = schema.fields().len();
-        let (mut steps, mut visibility) = (vec![None; count], vec![Visibility::Everyone; count]);
-        for (name, step) in &self.quantize {
-            match quantized(name, step.get(), schema) {
-                Ok(field) => steps[field.0] = Some(step.get()),
-                Err(problem) => problems.push(problem.under(&[&"quantize", name])),
-            }
-        }
-        for (name, audience) in &self.visibility {
-            match schema.find(name) {
-                Ok(field) => visibility[field.0] = *audience,
-                Err(problem) => problems.push(problem.in_key().under(&[&"visibility", name])),
-            }
-        }
-        let budget = self.budget.as_ref().map(|budget| budget.resolve(schema));
-        let budget = budget.and_then(|it| it.map_err(|problem| problems.push(problem.at("budget"))).ok());
-        Sending { deltas: self.deltas, steps, visibility, budget, interest: None }
-    }
-}
-
-fn quantized(name: &str, step: f64, schema: &Schema) -> Result<FieldId, Problem> {
+/// Finds a field that `quantize` names, and checks that it can be rounded to steps of this size.
+pub(super) fn quantized_field(name: &str, step: f64, schema: &Schema) -> Result<FieldId, Problem> {
     use FieldKind::{Acceleration, Angle, Position, Rotation, Scalar, Velocity};
     let field = schema.find(name).map_err(Problem::in_key)?;
     let steps = match schema.fields()[field.0].kind {
@@ -136,7 +113,7 @@ fn quantized(name: &str, step: f64, schema: &Schema) -> Result<FieldId, Problem>
 }
 
 impl DeclaredBudget {
-    fn resolve(&self, schema: &Schema) -> Result<Budget, Problem> {
+    pub(super) fn resolve(&self, schema: &Schema) -> Result<Budget, Problem> {
         let priority = self.priority.as_ref().map(|name| {
             let field = schema.find(name)?;
             let is_number = matches!(schema.fields()[field.0].kind, FieldKind::Scalar | FieldKind::Int);

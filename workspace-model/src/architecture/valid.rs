@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Architecture, Deployment, Hints, Masters, Ownership, Sending};
-use crate::{Behaviour, Instances, PlugIn, Prepared, Schema, Time, Wiring};
+use super::{Architecture, Bounds, Deployment, Hints, Migration, Terms};
+use crate::{Behaviour, FieldId, PlugIn, Prepared, Schema, Time, Wiring};
 
 /// An architecture that has passed validation: names are resolved, and behaviours prepared.
 #[derive(Debug, Clone)]
@@ -44,6 +44,17 @@ impl<H: Hints> Valid<H> {
     /// What the order of fields on the wire is shuffled by.
     pub fn wire_seed(&self) -> Option<u64> {
         self.declared.wire_seed
+    }
+
+    /// The bounds that a type declares.
+    pub fn bounds(&self, schema: &Schema) -> Vec<(FieldId, Bounds)> {
+        let declared = self.declared.types.get(schema.name()).into_iter().flat_map(|declared| &declared.bounds);
+        declared.filter_map(|(field, bounds)| Some((schema.field(field)?, *bounds))).collect()
+    }
+
+    /// The migrations that a type declares, oldest first.
+    pub fn migrations(&self, schema: &Schema) -> &[Migration] {
+        self.declared.types.get(schema.name()).map_or(&[], |declared| &declared.migrations)
     }
 
     /// The place of the sync connector that a store is on.
@@ -148,28 +159,4 @@ pub struct ValidSync<H: Hints> {
     pub placement: H::Placement,
     /// How news travels between them.
     pub routing: Option<H::Routing>,
-}
-
-/// All that a module is told about the connector that it serves.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Terms {
-    /// The connector's name.
-    pub name: String,
-    /// The type of its stores.
-    pub schema: Arc<Schema>,
-    /// Who may write.
-    pub ownership: Ownership,
-    /// The pace at which the module may send.
-    pub interval: Time,
-    /// How far back the rules may look, to judge an operation by what its sender saw.
-    pub lag_compensation: Time,
-    /// What is left out of its messages.
-    pub sending: Sending,
-    /// The nodes that may be masters.
-    #[doc(hidden)]
-    pub masters: Masters,
-    /// The areas that exist several times.
-    #[doc(hidden)]
-    pub instances: Option<Arc<Instances>>,
 }

@@ -1,5 +1,6 @@
-use super::connectors::Connections;
-use super::{Architecture, Component, ComponentId, Hints, Ownership};
+use super::connectors::ResolvedConnectors;
+use super::declaration::{Architecture, Component};
+use super::{ComponentId, Hints, Ownership};
 use super::{Valid, ValidActor, ValidComponent, ValidKind, ValidWorkspace};
 use crate::document::Validate;
 use crate::{Assets, Callee, Problem, StoreHandle, Wiring};
@@ -17,19 +18,19 @@ impl<H: Hints> Validate for Architecture<H> {
 impl<H: Hints> Architecture<H> {
     /// Checks everything, resolves the names and prepares the behaviours. A failure lists every problem found.
     pub fn validate(&self, assets: &mut Assets) -> Result<Valid<H>, Vec<Problem>> {
-        let mut problems = self.oversized();
+        let mut problems = self.check_sizes();
         if !problems.is_empty() {
             return Err(problems);
         }
         self.check_declarations(&mut problems);
-        let mut connections = Connections::resolve(self, self.schemas(assets, &mut problems), assets);
-        problems.append(&mut connections.problems);
+        let mut connectors = ResolvedConnectors::resolve(self, self.schemas(assets, &mut problems), assets);
+        problems.append(&mut connectors.problems);
 
         let mut workspaces = Vec::new();
         for (workspace, (workspace_name, declared)) in self.workspaces.iter().enumerate() {
             let mut components = Vec::new();
             for (component, name) in declared.components.keys().enumerate() {
-                match self.resolve(ComponentId { workspace, component }, name, &connections, assets) {
+                match self.resolve(ComponentId { workspace, component }, name, &connectors, assets) {
                     Ok(resolved) => components.extend(resolved),
                     Err(problem) => problems.push(problem.under(&[&"workspaces", workspace_name, &"components", name])),
                 }
@@ -37,9 +38,9 @@ impl<H: Hints> Architecture<H> {
             let (name, count, deployment) = (workspace_name.clone(), declared.count.get(), declared.deployment());
             workspaces.push(ValidWorkspace { name, count, components, deployment });
         }
-        let persistent = self.persistent_stores(&connections, &mut problems);
+        let persistent = self.persistent_stores(&connectors, &mut problems);
         if problems.is_empty() {
-            let (name, syncs) = (self.name.clone(), connections.syncs);
+            let (name, syncs) = (self.name.clone(), connectors.syncs);
             Ok(Valid { name, workspaces, syncs, persistent, declared: self.clone() })
         } else {
             Err(problems)
@@ -51,18 +52,18 @@ impl<H: Hints> Architecture<H> {
         &self,
         id: ComponentId,
         name: &str,
-        connections: &Connections<'_, H>,
+        connectors: &ResolvedConnectors<'_, H>,
         assets: &mut Assets,
     ) -> Result<Option<ValidComponent>, Problem> {
         let Some((workspace, declared)) = self.workspaces.get_index(id.workspace) else { return Ok(None) };
         let (kind, node) = match &declared.components[id.component] {
-            Component::Store { of, node, .. } => (connections.schema(of).map(ValidKind::Store), node),
+            Component::Store { of, node, .. } => (connectors.schema(of).map(ValidKind::Store), node),
             Component::Actor { behaviour, rate_hz, node } => {
-                let calls: Vec<_> = connections.calls.iter().filter(|call| call.0 == id).map(|call| call.1).collect();
+                let calls: Vec<_> = connectors.calls.iter().filter(|call| call.0 == id).map(|call| call.1).collect();
                 let callees = calls.iter().enumerate();
-                let stores = callees.filter_map(|(place, store)| self.callee(place, *store, connections)).collect();
+                let stores = callees.filter_map(|(index, store)| self.callee(index, *store, connectors)).collect();
                 let wiring = Wiring { workspace: workspace.clone(), stores };
-                let miswired = connections.lost_a_call || wiring.stores.len() < calls.len();
+                let miswired = connectors.has_unresolved_call || wiring.stores.len() < calls.len();
                 let prepared = match behaviour.prepare(&wiring, assets) {
                     Ok(prepared) => prepared,
                     // The behaviour misses a store only because of a mistake that is already reported.
@@ -78,14 +79,14 @@ impl<H: Hints> Architecture<H> {
         Ok(kind.map(|kind| ValidComponent { name: name.into(), node, kind }))
     }
 
-    fn callee(&self, place: usize, store: ComponentId, connections: &Connections<'_, H>) -> Option<Callee> {
+    fn callee(&self, index: usize, store: ComponentId, connectors: &ResolvedConnectors<'_, H>) -> Option<Callee> {
         let (name, Component::Store { of, .. }) =
             self.workspaces[store.workspace].components.get_index(store.component)?
         else {
             return None;
         };
-        let sync = connections.syncs.iter().find(|sync| sync.stores.contains(&store));
+        let sync = connectors.syncs.iter().find(|sync| sync.stores.contains(&store));
         let writable = sync.is_none_or(|sync| sync.authority == store || sync.terms.ownership == Ownership::Spawner);
-        Some(Callee { handle: StoreHandle(place), name: name.clone(), schema: connections.schema(of)?, writable })
+        Some(Callee { handle: StoreHandle(index), name: name.clone(), schema: connectors.schema(of)?, writable })
     }
 }

@@ -1,27 +1,29 @@
 //! The part of an architecture that code is generated from.
 
-use crate::document::{Decoded, Diagnostic, Tree, Version};
-use crate::{FieldKind, Problem};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-pub(crate) type Fields = IndexMap<String, FieldKind>;
+use crate::document::{Decoded, Diagnostic, Tree, Version};
+use crate::{FieldKind, Problem};
+
+pub(crate) type DeclaredFields = IndexMap<String, FieldKind>;
 
 #[derive(Deserialize)]
 #[serde(rename = "Architecture")]
-pub(crate) struct Declared {
+pub(crate) struct DeclaredTypes {
     pub(crate) wire_seed: Option<u64>,
-    pub(crate) types: IndexMap<String, Type>,
+    pub(crate) types: IndexMap<String, DeclaredType>,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Type {
-    pub(crate) fields: Fields,
+#[serde(rename = "Type")]
+pub(crate) struct DeclaredType {
+    pub(crate) fields: DeclaredFields,
     #[serde(default)]
-    pub(crate) operations: IndexMap<String, Fields>,
+    pub(crate) operations: IndexMap<String, DeclaredFields>,
 }
 
-impl Declared {
+impl DeclaredTypes {
     /// What is known and not needed is left out. So a misspelt attribute is still an error.
     pub(crate) fn read(architecture: &Tree) -> Result<Decoded<Self>, Diagnostic> {
         if architecture.get(&["types"]).is_none() {

@@ -2,9 +2,9 @@
 
 use crate::Problem;
 
-use super::declared::Fields;
-use super::kinds::{Kinds, expression};
-use super::names::{Case, Scope};
+use super::declared::DeclaredFields;
+use super::identifiers::{IdentifierCase, IdentifierScope};
+use super::rust_types::{RustTypes, expression};
 
 /// Operations that were shuffled for one seed must not be used under another.
 const SEED_CHECK: &str = r#"        if schema.wire_seed() != super::WIRE_SEED {
@@ -13,11 +13,13 @@ const SEED_CHECK: &str = r#"        if schema.wire_seed() != super::WIRE_SEED {
         }
 "#;
 
-pub(crate) fn write(fields: &Fields, has_seed: bool, kinds: &mut Kinds) -> Result<String, Problem> {
-    let (mut scope, mut members, mut bindings) = (Scope::new(Case::Snake, &[]), String::new(), String::new());
+pub(crate) fn write(fields: &DeclaredFields, has_seed: bool, rust_types: &mut RustTypes) -> Result<String, Problem> {
+    let mut scope = IdentifierScope::new(IdentifierCase::Snake, &[]);
+    let mut members = String::new();
+    let mut bindings = String::new();
     for (name, kind) in fields {
         let member = scope.name(name).map_err(|it| it.at(name))?;
-        let content = kinds.rust_type(name, kind, "Option<model::EntityId>").map_err(|it| it.at(name))?;
+        let content = rust_types.rust_type(name, kind, "Option<model::EntityId>").map_err(|it| it.at(name))?;
         members += &format!("    /// {name:?}\n    pub {member}: model::Accessor<{content}>,\n");
         bindings +=
             &format!("            {member}: model::Accessor::bind(schema, {name:?}, &{}, user)?,\n", expression(kind));

@@ -1,25 +1,25 @@
 //! A type's operations, and the trait that handles them.
 
-use crate::{Problem, Seed};
 use indexmap::IndexMap;
 use rand::RngExt;
 
-use super::declared::Fields;
-use super::indent;
-use super::kinds::{Kinds, SERIALIZABLE};
-use super::names::{Case, Scope};
+use super::declared::DeclaredFields;
+use super::identifiers::{IdentifierCase, IdentifierScope};
+use super::layout::indent;
+use super::rust_types::{RustTypes, SERIALIZABLE};
+use crate::{Problem, Seed};
 
 const CONTEXT: &str = "player: model::WorkspaceId, world: &mut model::World<'_>";
 const RESULT: &str = "Option<model::Outcome>";
 
-struct Operation<'a> {
+struct OperationCode<'a> {
     name: &'a str,
     variant: String,
     handler: String,
-    parameters: Vec<Parameter<'a>>,
+    parameters: Vec<ParameterCode<'a>>,
 }
 
-struct Parameter<'a> {
+struct ParameterCode<'a> {
     name: &'a str,
     identifier: String,
     rust_type: String,
@@ -27,25 +27,26 @@ struct Parameter<'a> {
 
 /// The order of the variants and of their fields is that on the wire. A seed changes it, and no caller's code.
 pub(crate) fn write(
-    declared: &IndexMap<String, Fields>,
+    declared: &IndexMap<String, DeclaredFields>,
     wire_seed: Option<u64>,
-    kinds: &mut Kinds,
+    rust_types: &mut RustTypes,
 ) -> Result<String, Problem> {
     if declared.is_empty() {
         return Ok(String::new());
     }
-    let (mut variants, mut handlers, mut operations) =
-        (Scope::new(Case::Camel, &[]), Scope::new(Case::Snake, &[]), Vec::new());
+    let mut variants = IdentifierScope::new(IdentifierCase::Camel, &[]);
+    let mut handlers = IdentifierScope::new(IdentifierCase::Snake, &[]);
+    let mut operations = Vec::new();
     for (name, parameters) in declared {
-        let operation = Operation::read(name, parameters, (&mut variants, &mut handlers), kinds);
+        let operation = OperationCode::read(name, parameters, (&mut variants, &mut handlers), rust_types);
         operations.push(operation.map_err(|problem| problem.at(name))?);
     }
     let variants = String::from_iter(shuffled(&operations, |it| it.name, wire_seed).map(|it| it.variant(wire_seed)));
-    let methods = Vec::from_iter(operations.iter().map(Operation::method)).join("\n");
+    let methods = Vec::from_iter(operations.iter().map(OperationCode::method)).join("\n");
     let skeleton = Vec::from_iter(operations.iter().map(|it| format!("{} {{\n    None\n}}\n", it.signature())));
     let skeleton = format!("impl Handlers for MyRules {{\n{}}}", indent(&skeleton.concat()));
     let skeleton = String::from_iter(skeleton.lines().map(|line| format!("// {line}\n")));
-    let arms = String::from_iter(operations.iter().map(Operation::arm));
+    let arms = String::from_iter(operations.iter().map(OperationCode::arm));
     Ok(format!(
         "/// What actors submit.
 #[derive(Debug, Clone, PartialEq)]
@@ -73,28 +74,30 @@ impl Operation {{
     ))
 }
 
-impl<'a> Operation<'a> {
+impl<'a> OperationCode<'a> {
     fn read(
         name: &'a str,
-        declared: &'a Fields,
-        (variants, handlers): (&mut Scope, &mut Scope),
-        kinds: &mut Kinds,
+        declared: &'a DeclaredFields,
+        (variants, handlers): (&mut IdentifierScope, &mut IdentifierScope),
+        rust_types: &mut RustTypes,
     ) -> Result<Self, Problem> {
         let (variant, handler) = (variants.name(name)?, handlers.name(&format!("on {name}"))?);
-        let (mut scope, mut parameters) = (Scope::new(Case::Snake, &["handlers", "player", "world"]), Vec::new());
+        let mut scope = IdentifierScope::new(IdentifierCase::Snake, &["handlers", "player", "world"]);
+        let mut parameters = Vec::new();
         for (parameter, kind) in declared {
             let identifier = scope.name(parameter).map_err(|it| it.at(parameter))?;
-            let rust_type = kinds
+            let rust_type = rust_types
                 .rust_type(&format!("{name} {parameter}"), kind, "model::EntityId")
                 .map_err(|it| it.at(parameter))?;
-            parameters.push(Parameter { name: parameter, identifier, rust_type });
+            parameters.push(ParameterCode { name: parameter, identifier, rust_type });
         }
         Ok(Self { name, variant, handler, parameters })
     }
 
     fn variant(&self, wire_seed: Option<u64>) -> String {
         let Self { name, variant, parameters, .. } = self;
-        let field = |it: &Parameter<'_>| format!("    /// {:?}\n    {}: {},\n", it.name, it.identifier, it.rust_type);
+        let field =
+            |it: &ParameterCode<'_>| format!("    /// {:?}\n    {}: {},\n", it.name, it.identifier, it.rust_type);
         let fields = String::from_iter(shuffled(parameters, |it| it.name, wire_seed).map(field));
         if fields.is_empty() {
             format!("/// {name:?}\n{variant},\n")

@@ -3,20 +3,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::document::{Diagnostic, Diagnostics, Source, Tree, Version};
-use crate::{Assets, FilePath, Positive, Problem, limits};
 use serde::Deserialize;
 
 use super::Map;
+use crate::document::{Diagnostic, Diagnostics, Source, Tree, Version};
+use crate::{Assets, FilePath, Positive, Problem, limits};
 
 /// Columns, and rows.
-const MOST_CELLS: usize = 1024;
+const MAX_CELLS_PER_SIDE: usize = 1024;
 const WALL: char = '#';
 const FLOOR: [char; 2] = ['.', ' '];
 
 #[derive(Deserialize)]
 #[serde(rename = "Map")]
-struct Declared {
+struct MapFile {
     #[serde(default, rename = "version")]
     _version: Version,
     cell: Positive,
@@ -44,29 +44,32 @@ impl Map {
             )
             .into());
         }
-        let mut decoded = Tree::parse(&Source::file(path, bytes)?)?.decode::<Declared>();
-        let map = decoded.value.as_ref().map(Declared::build);
+        let mut decoded = Tree::parse(&Source::file(path, bytes)?)?.decode::<MapFile>();
+        let map = decoded.value.as_ref().map(MapFile::build);
         let map = map.and_then(|map| map.map_err(|problem| decoded.report([problem.at("rows")])).ok());
         decoded.errors.finish(map)
     }
 }
 
-impl Declared {
+impl MapFile {
     fn build(&self) -> Result<Map, Problem> {
         let columns = self.rows.first().map_or(0, |row| row.chars().count());
-        if columns.max(self.rows.len()) > MOST_CELLS {
-            let message =
-                format!("the map is {columns} by {} cells, and the limit is {MOST_CELLS} each way", self.rows.len());
+        if columns.max(self.rows.len()) > MAX_CELLS_PER_SIDE {
+            let message = format!(
+                "the map is {columns} by {} cells, and the limit is {MAX_CELLS_PER_SIDE} each way",
+                self.rows.len()
+            );
             return Err(Problem::new(message, "use larger cells"));
         }
-        for (place, row) in self.rows.iter().enumerate() {
-            if let Some((column, stray)) = row.chars().enumerate().find(|(_, it)| *it != WALL && !FLOOR.contains(it)) {
-                let message = format!("cell {} of this row is {stray:?}", column + 1);
-                return Err(Problem::new(message, "write `#` for a wall, and `.` or a space for floor").at(place));
+        for (index, row) in self.rows.iter().enumerate() {
+            if let Some((column, invalid)) = row.chars().enumerate().find(|(_, it)| *it != WALL && !FLOOR.contains(it))
+            {
+                let message = format!("cell {} of this row is {invalid:?}", column + 1);
+                return Err(Problem::new(message, "write `#` for a wall, and `.` or a space for floor").at(index));
             }
             if row.len() != columns {
                 let message = format!("the length of this row is {}, and that of the first {columns}", row.len());
-                return Err(Problem::new(message, "make all rows equally long").at(place));
+                return Err(Problem::new(message, "make all rows equally long").at(index));
             }
         }
         let is_floor =

@@ -7,7 +7,7 @@ use crate::{CallError, Footprint, Logic, Outcome, Positive, Problem, Tick, Time,
 /// A [`Logic`] of any type, with its tick rate. To modules, its operations are bytes.
 #[derive(Clone)]
 pub struct Rulebook {
-    pub(crate) logic: Arc<dyn Erased>,
+    pub(crate) logic: Arc<dyn ErasedLogic>,
     period: Time,
     steps: bool,
     transforms: bool,
@@ -74,7 +74,7 @@ impl fmt::Debug for Rulebook {
 }
 
 /// `None` is for bytes that are no operation.
-pub(crate) trait Erased: Any + Send + Sync {
+pub(crate) trait ErasedLogic: Any + Send + Sync {
     fn start(&self, world: &mut World<'_>);
     fn apply(&self, operation: &[u8], player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome>;
     fn step(&self, world: &mut World<'_>);
@@ -85,7 +85,7 @@ pub(crate) trait Erased: Any + Send + Sync {
     fn violations(&self, world: &View) -> usize;
 }
 
-impl<L: Logic> Erased for L {
+impl<L: Logic> ErasedLogic for L {
     fn start(&self, world: &mut World<'_>) {
         Logic::start(self, world);
     }

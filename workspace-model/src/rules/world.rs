@@ -9,7 +9,7 @@ use crate::{Entity, EntityId, Footprint, Instances, Store, Tick, Time, View, Wor
 pub struct World<'a> {
     pub(crate) store: &'a Store,
     pub(crate) seen: &'a View,
-    pub(crate) purview: Purview<'a>,
+    pub(crate) filter: WorldFilter<'a>,
     pub(crate) tick: Tick,
     pub(crate) period: Time,
     pub(crate) next_spawn: EntityId,
@@ -29,30 +29,30 @@ impl<'a> World<'a> {
 
     /// An entity, unless it is gone, or outside what the operation touches.
     pub fn get(&self, id: EntityId) -> Option<Entity<'a>> {
-        Some(self.store.view().entity(self.store.row(id)?)).filter(|entity| self.purview.holds(*entity))
+        Some(self.store.view().entity(self.store.row(id)?)).filter(|entity| self.filter.allows(*entity))
     }
 
     /// The entities, in the order of their ids.
     pub fn entities(&self) -> impl Iterator<Item = Entity<'a>> + use<'a> {
-        let (store, purview) = (self.store, self.purview);
-        let named = purview.footprint.into_iter().flat_map(Footprint::reads).filter_map(|id| store.row(*id));
-        let all = purview.footprint.is_none().then(|| store.rows_by_id());
+        let (store, filter) = (self.store, self.filter);
+        let named = filter.footprint.into_iter().flat_map(Footprint::reads).filter_map(|id| store.row(*id));
+        let all = filter.footprint.is_none().then(|| store.rows_by_id());
         let entities = named.chain(all.into_iter().flatten()).map(|row| store.view().entity(row));
-        entities.filter(move |entity| purview.is_in_copy(*entity))
+        entities.filter(move |entity| filter.is_in_copy(*entity))
     }
 
     /// Those that a player's operations have spawned.
     pub fn owned_by(&self, player: WorkspaceId) -> impl Iterator<Item = Entity<'a>> + use<'a> {
-        let (store, purview) = (self.store, self.purview);
+        let (store, filter) = (self.store, self.filter);
         let ids = store.owned_by(player).filter(move |id| id.is_of(player));
-        ids.filter_map(|id| Some(store.view().entity(store.row(id)?))).filter(move |entity| purview.holds(*entity))
+        ids.filter_map(|id| Some(store.view().entity(store.row(id)?))).filter(move |entity| filter.allows(*entity))
     }
 
     /// The entities as the operation's sender saw them, in the order of their ids. Some may be gone by now.
     ///
     /// Unless the connector has lag compensation, these are the present ones.
     pub fn seen(&self) -> impl Iterator<Item = Entity<'a>> + use<'a> {
-        let mut entities = Vec::from_iter(self.seen.entities().filter(|it| self.purview.holds(*it)));
+        let mut entities = Vec::from_iter(self.seen.entities().filter(|it| self.filter.allows(*it)));
         entities.sort_unstable_by_key(|entity| entity.id());
         entities.into_iter()
     }
@@ -68,18 +68,25 @@ impl<'a> World<'a> {
 
 /// The entities that exist for one run of the rules.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Purview<'a> {
+pub(crate) struct WorldFilter<'a> {
     pub(crate) footprint: Option<&'a Footprint>,
     pub(crate) copy: Option<(&'a Instances, u32)>,
 }
 
-impl Purview<'_> {
-    fn holds(self, entity: Entity<'_>) -> bool {
+impl WorldFilter<'_> {
+    fn allows(self, entity: Entity<'_>) -> bool {
         self.footprint.is_none_or(|it| it.reads().binary_search(&entity.id()).is_ok()) && self.is_in_copy(entity)
     }
 
     fn is_in_copy(self, entity: Entity<'_>) -> bool {
         self.copy.is_none_or(|(instances, copy)| instances.shows(copy, entity))
+    }
+}
+
+impl Instances {
+    /// Whether an entity exists for those who enter that copy.
+    pub fn shows(&self, copy: u32, entity: Entity<'_>) -> bool {
+        self.copy_of(entity.id()) == copy || !self.covers(entity.position(), 0.0)
     }
 }
 

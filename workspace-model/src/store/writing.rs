@@ -1,8 +1,10 @@
 use std::collections::BTreeMap;
 
+use glam::DVec3;
+
 use super::Store;
 use crate::loops::widened;
-use crate::{CallError, Column, EntityId, FieldId, Master, NodeId, Time, Value, Write, limits};
+use crate::{CallError, Column, EntityId, FieldId, Master, NodeId, Schema, Time, Value, Write, limits};
 
 impl Store {
     /// Whether all of `writes` can be applied, in order, by the word of `master`.
@@ -15,7 +17,8 @@ impl Store {
     pub(super) fn check_by(&self, writes: &[Write], master: Option<NodeId>) -> Result<(), CallError> {
         let schema = &**self.view().schema();
         let mut present_by_now: BTreeMap<EntityId, bool> = BTreeMap::new();
-        let (mut population, mut cursor) = (self.view().len(), Cursor::default());
+        let mut entity_count = self.view().len();
+        let mut cursor = RowCursor::default();
         for write in writes {
             let id = write.entity();
             let earlier = if present_by_now.is_empty() { None } else { present_by_now.get(&id).copied() };
@@ -27,14 +30,14 @@ impl Store {
             match write {
                 Write::Set(..) | Write::Move(..) | Write::Teleport(..) if present => write.check(schema)?,
                 Write::Spawn(_) if present || earlier.is_some() => return Err(CallError::AlreadySpawned),
-                Write::Spawn(_) if population >= limits::ENTITIES => return Err(CallError::Full),
+                Write::Spawn(_) if entity_count >= limits::ENTITIES => return Err(CallError::Full),
                 Write::Spawn(_) => {
                     present_by_now.insert(id, true);
-                    population += 1;
+                    entity_count += 1;
                 }
                 Write::Despawn(_) if present => {
                     present_by_now.insert(id, false);
-                    population -= 1;
+                    entity_count -= 1;
                 }
                 _ => return Err(CallError::NoSuchEntity),
             }
@@ -61,34 +64,44 @@ impl Store {
         match (write, self.row(write.entity())) {
             (Write::Spawn(id), _) => {
                 let row = self.insert(*id, master);
-                self.states.written.iter_mut().for_each(|times| times[row] = now);
+                for times in &mut self.states.written {
+                    times[row] = now;
+                }
             }
             (_, None) => {}
             (Write::Set(_, field, value), Some(row)) => self.set(row, *field, value, now),
-            (Write::Move(_, to, moving), Some(row)) => {
-                position.into_iter().for_each(|field| self.set(row, field, &Value::Vector(*to), now));
-                velocity.into_iter().for_each(|field| self.set(row, field, &Value::Vector(*moving), now));
+            (Write::Move(_, to, new_velocity), Some(row)) => {
+                if let Some(field) = position {
+                    self.set(row, field, &Value::Vector(*to), now);
+                }
+                if let Some(field) = velocity {
+                    self.set(row, field, &Value::Vector(*new_velocity), now);
+                }
             }
             (Write::Teleport(_, to), Some(row)) => {
                 let Some(field) = position else { return };
                 self.set(row, field, &Value::Vector(*to), now);
                 self.states.view.set_teleports(row, self.view().teleports()[row].wrapping_add(1));
             }
-            (Write::Despawn(id), _) => _ = self.remove(*id),
+            (Write::Despawn(id), _) => {
+                self.remove(*id);
+            }
         }
     }
 
     /// Has a row count as written now, so that it replaces whatever any other copy holds.
     #[doc(hidden)]
     pub fn restamp(&mut self, row: usize, now: Time) {
-        self.states.written.iter_mut().for_each(|times| stamp(&mut times[row], now));
-        self.changes.mark(row);
+        for times in &mut self.states.written {
+            stamp(&mut times[row], now);
+        }
+        self.dirty_rows.mark(row);
     }
 
     fn set(&mut self, row: usize, FieldId(field): FieldId, value: &Value, now: Time) {
         self.states.view.cells_mut().1[field].set(row, value);
         stamp(&mut self.states.written[field][row], now);
-        self.changes.mark(row);
+        self.dirty_rows.mark(row);
     }
 
     /// Applies the moves that `writes` starts with, in one tight loop, while they follow the order of the rows. Returns
@@ -110,33 +123,69 @@ impl Store {
             if ids.get(row) != Some(id) {
                 break;
             }
-            (positions[row], velocities[row]) = (*position, *velocity);
+            positions[row] = *position;
+            velocities[row] = *velocity;
             stamp(&mut position_times[row], now);
             stamp(&mut velocity_times[row], now);
             row += 1;
         }
-        let changes = &mut self.changes;
-        widened!(row - first, changes.mark_all(first..row));
+        let dirty_rows = &mut self.dirty_rows;
+        widened!(row - first, dirty_rows.mark_all(first..row));
         Some(row - first)
+    }
+}
+
+impl Write {
+    /// Checks that the type has the field, and that the value fits it.
+    #[inline]
+    pub fn check(&self, schema: &Schema) -> Result<(), CallError> {
+        let fits = match self {
+            Self::Spawn(_) | Self::Despawn(_) => true,
+            Self::Set(_, field, value) => schema.fields().get(field.0).is_some_and(|field| value.fits(&field.kind)),
+            // Zero times anything but an infinity or a NaN is zero, which tests six numbers with one branch.
+            Self::Move(_, position, velocity) => {
+                schema.position().is_some() && (*position * 0.0 + *velocity * 0.0).element_sum() == 0.0
+            }
+            Self::Teleport(_, position) => schema.position().is_some() && position.is_finite(),
+        };
+        if fits { Ok(()) } else { Err(CallError::BadValue) }
+    }
+
+    /// Keeps the writes to some entities. `is_kept` is told where each one ends up that the writes themselves spawn.
+    pub fn retain(writes: &mut Vec<Self>, schema: &Schema, is_kept: impl Fn(EntityId, Option<DVec3>) -> bool) {
+        let mut spawned = BTreeMap::new();
+        for write in &*writes {
+            match write {
+                Self::Spawn(id) => {
+                    spawned.insert(*id, DVec3::ZERO);
+                }
+                Self::Set(_, field, _) if Some(*field) != schema.position() => {}
+                Self::Move(id, to, _) | Self::Teleport(id, to) | Self::Set(id, _, Value::Vector(to)) => {
+                    spawned.entry(*id).and_modify(|position| *position = *to);
+                }
+                Self::Set(..) | Self::Despawn(_) => {}
+            }
+        }
+        writes.retain(|write| is_kept(write.entity(), spawned.get(&write.entity()).copied()));
     }
 }
 
 /// Two writes in one instant still get rising times, so that a copy can tell which is newer.
 #[inline]
 fn stamp(written: &mut Time, now: Time) {
-    if *written < now { *written = now } else { stamp_again(written) }
+    if *written < now { *written = now } else { advance_stamp(written) }
 }
 
 #[cold]
-fn stamp_again(written: &mut Time) {
+fn advance_stamp(written: &mut Time) {
     *written = *written + Time::from_nanos(1);
 }
 
 /// Finds rows without a search while writes come in the order of the rows, as they mostly do.
 #[derive(Default)]
-struct Cursor(usize);
+struct RowCursor(usize);
 
-impl Cursor {
+impl RowCursor {
     #[inline(always)]
     fn seek(&mut self, ids: &[EntityId], rows: &BTreeMap<EntityId, usize>, id: EntityId) -> Option<usize> {
         if ids.get(self.0) != Some(&id) {

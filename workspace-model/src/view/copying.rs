@@ -11,7 +11,9 @@ impl View {
     pub fn copy_from(&mut self, other: &Self, rows: &[Range<usize>]) {
         self.tick = other.tick;
         match rows {
-            [run] if run.len() == other.len() && self.census.matches(other.census) => self.refresh(other),
+            [run] if run.len() == other.len() && self.entity_set_version.matches(other.entity_set_version) => {
+                self.refresh(other)
+            }
             _ => self.gather_from(other, rows),
         }
     }
@@ -68,12 +70,15 @@ impl View {
 
     #[inline(never)]
     fn gather_from(&mut self, other: &Self, rows: &[Range<usize>]) {
-        let census =
-            if matches!(rows, [all] if all.len() == other.len()) { other.census } else { EntitySetVersion::UNKNOWN };
-        if !census.matches(self.census) {
+        let version = if matches!(rows, [all] if all.len() == other.len()) {
+            other.entity_set_version
+        } else {
+            EntitySetVersion::UNKNOWN
+        };
+        if !version.matches(self.entity_set_version) {
             gather(&mut self.ids, &other.ids, rows);
             gather(&mut self.teleports, &other.teleports, rows);
-            self.census = census;
+            self.entity_set_version = version;
         }
         for columns in self.columns.iter_mut().zip(&other.columns) {
             with_cells!(columns, |ours, theirs| gather(ours, theirs, rows));
@@ -101,5 +106,7 @@ fn overwrite<T: Clone>(into: &mut [T], from: &[T]) {
 #[inline(never)]
 fn gather_runs<T: Clone>(into: &mut Vec<T>, from: &[T], rows: &[Range<usize>]) {
     into.clear();
-    rows.iter().for_each(|run| into.extend_from_slice(&from[run.clone()]));
+    for run in rows {
+        into.extend_from_slice(&from[run.clone()]);
+    }
 }

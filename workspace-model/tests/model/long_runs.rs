@@ -17,10 +17,12 @@ fn apply(store: &mut Store, writes: &[Write], ms: f64) {
 
 /// A full store in which nothing counts as changed.
 fn store(kinds: &[FieldKind]) -> Store {
-    let fields = kinds.iter().enumerate().map(|(place, kind)| (place.to_string(), kind.clone()));
+    let fields = kinds.iter().enumerate().map(|(index, kind)| (index.to_string(), kind.clone()));
     let mut store = Store::new(Arc::new(Schema::new("Unit", fields)));
     apply(&mut store, &Vec::from_iter((0..ENTITIES).map(id).map(Write::Spawn)), 0.0);
-    (0..ENTITIES).for_each(|row| store.settle(row));
+    for row in 0..ENTITIES {
+        store.settle(row);
+    }
     store
 }
 
@@ -85,7 +87,7 @@ proptest! {
     fn the_run_of_some_ids_is_the_one_that_locate_finds(numbers in any_numbers(), gone in 0..ENTITIES) {
         let (mut store, mut runs) = (store(&[FieldKind::Position]), Vec::new());
         store.remove(id(gone));
-        store.locate(numbers.len(), |place| id(numbers[place]), |run| runs.push(run));
+        store.locate(numbers.len(), |index| id(numbers[index]), |run| runs.push(run));
         let whole = runs.into_iter().find(|run| run.len == numbers.len());
         prop_assert_eq!(store.run_of(numbers.iter().copied().map(id)), whole);
     }

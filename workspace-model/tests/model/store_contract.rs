@@ -55,7 +55,9 @@ proptest! {
                 changed.extend(writes.iter().map(Write::entity));
                 expected = after;
             }
-            store.row(id(settled)).into_iter().for_each(|row| store.settle(row));
+            if let Some(row) = store.row(id(settled)) {
+                store.settle(row);
+            }
             changed.retain(|entity| expected.contains_key(entity) && *entity != id(settled));
 
             let view = store.view();
@@ -126,9 +128,11 @@ fn the_second_write_of_an_instant_is_the_newer() {
 #[test]
 fn a_module_can_adjust_any_field_of_a_view_wherever_the_position_is() {
     let numbers = || [("before", FieldKind::Int), ("after", FieldKind::Int)];
-    for place in [None, Some(0), Some(1), Some(2)] {
+    for index in [None, Some(0), Some(1), Some(2)] {
         let mut fields = numbers().to_vec();
-        place.into_iter().for_each(|place| fields.insert(place, ("position", FieldKind::Position)));
+        if let Some(index) = index {
+            fields.insert(index, ("position", FieldKind::Position));
+        }
         let schema = Arc::new(Schema::new("Unit", fields));
         let [before, after] = numbers().map(|(name, _)| schema.field(name).unwrap());
         let mut store = Store::new(Arc::clone(&schema));
@@ -139,22 +143,24 @@ fn a_module_can_adjust_any_field_of_a_view_wherever_the_position_is() {
         view.adjust(1, &[DVec3::Y], |position, entity| {
             entity.set(after, &entity.get(before));
             entity.set(before, &"does not fit".into());
-            schema.position().into_iter().for_each(|field| entity.set(field, &(*position).into()));
+            if let Some(field) = schema.position() {
+                entity.set(field, &(*position).into());
+            }
         });
         let shown = |row| (view.entity(row).get(before), view.entity(row).get(after), view.entity(row).position());
         assert_eq!(shown(0), (0.into(), 0.into(), DVec3::ZERO));
-        assert_eq!(shown(1), (5.into(), 5.into(), place.map_or(DVec3::ZERO, |_| DVec3::Y)));
+        assert_eq!(shown(1), (5.into(), 5.into(), index.map_or(DVec3::ZERO, |_| DVec3::Y)));
     }
 }
 
 #[test]
 fn only_the_master_with_the_latest_epoch_may_write() {
-    let (mut store, heir, healing) = (store(), id(1).spawner, [Write::Set(id(0), HEALTH, 1.into())]);
+    let (mut store, new_master, healing) = (store(), id(1).spawner, [Write::Set(id(0), HEALTH, 1.into())]);
     write(&mut store, &[Write::Spawn(id(0))], 0.0).unwrap();
-    assert_eq!(store.check(&healing, heir), Err(CallError::NotMaster));
+    assert_eq!(store.check(&healing, new_master), Err(CallError::NotMaster));
 
-    assert!(store.hand_over(0, Master { node: heir, epoch: 2 }));
+    assert!(store.hand_over(0, Master { node: new_master, epoch: 2 }));
     assert!(!store.hand_over(0, Master { node: id(0).spawner, epoch: 1 }));
-    assert_eq!(store.check(&healing, heir), Ok(()));
+    assert_eq!(store.check(&healing, new_master), Ok(()));
     assert_eq!(write(&mut store, &healing, 1.0), Err(CallError::NotMaster));
 }

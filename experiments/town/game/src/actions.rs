@@ -3,23 +3,21 @@
 use plugsync_workspace_model::{DVec3, EntityId, Outcome, Seed, WorkspaceId, World};
 
 use crate::generated::thing::Handlers;
-use crate::rules::Charter;
+use crate::limits::{MAX_CHAT_CHARS, MAX_NAME_CHARS, MAX_WAYPOINTS};
+use crate::logic::TownLogic;
 use crate::thing::CHARACTER;
 use crate::{Scene, Thing};
 
-pub(crate) const MOST_WAYPOINTS: usize = 32;
-pub(crate) const MOST_CHARS: usize = 200;
-const MOST_NAME_CHARS: usize = 40;
 /// A character keeps its last lines, so that a copy which skips a state misses none.
 const KEPT_LINES: usize = 4;
 
-fn is_one_line(text: &str, most_chars: usize) -> bool {
-    !text.trim().is_empty() && text.chars().count() <= most_chars && !text.contains(char::is_control)
+fn is_one_line(text: &str, max_chars: usize) -> bool {
+    !text.trim().is_empty() && text.chars().count() <= max_chars && !text.contains(char::is_control)
 }
 
-impl Charter {
+impl TownLogic {
     /// A player's character, if it is in the town, and the scene of its game.
-    fn stage<'s, 'w: 's>(
+    fn character_and_scene<'s, 'w: 's>(
         &'s self,
         player: WorkspaceId,
         world: &'s mut World<'w>,
@@ -42,7 +40,7 @@ impl Charter {
 
     fn change_game(&self, name: &str, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let next = self.games.iter().find(|game| game.name == name)?;
-        let (character, mut scene) = self.stage(player, world).filter(|(it, _)| it.game() != name)?;
+        let (character, mut scene) = self.character_and_scene(player, world).filter(|(it, _)| it.game() != name)?;
         let fits = next.weight_brought(scene.held_by(character.id())) <= next.capacity.into();
         scene.withdraw(character, |item| !fits || !item.game().is_empty());
         let size =
@@ -51,23 +49,26 @@ impl Charter {
         let id = character.id();
         self.fields.game.set(world, id, name.into());
         self.fields.team.set(world, id, smallest.unwrap_or_default());
-        [self.fields.score, self.fields.deadline].iter().for_each(|field| field.set(world, id, 0));
+        self.fields.score.set(world, id, 0);
+        self.fields.deadline.set(world, id, 0);
         Some(Outcome::Done)
     }
 }
 
-impl Handlers for Charter {
+impl Handlers for TownLogic {
     /// A player who comes back to a stored town wakes their character.
     fn on_enter(&self, name: String, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         if let Some(character) = self.character_of(player, world) {
             self.fields.is_away.set(world, character.id(), false);
             return Some(Outcome::Done);
         }
-        is_one_line(&name, MOST_NAME_CHARS).then_some(())?;
+        if !is_one_line(&name, MAX_NAME_CHARS) {
+            return None;
+        }
         let character = world.spawn();
         world.teleport(
             character,
-            self.somewhere(&mut Seed::new(player.index.into()).numbered(player.instance.into()).random()),
+            self.random_position(&mut Seed::new(player.index.into()).numbered(player.instance.into()).random()),
         );
         self.fields.kind.set(world, character, CHARACTER.into());
         self.fields.name.set(world, character, name);
@@ -84,14 +85,14 @@ impl Handlers for Charter {
         let is_open = |point: &DVec3| point.z == 0.0 && self.map.is_floor(self.map.cell_at(*point));
         let character = self
             .present_character(player, world)
-            .filter(|_| route.len() <= MOST_WAYPOINTS && route.iter().all(is_open))?;
+            .filter(|_| route.len() <= MAX_WAYPOINTS && route.iter().all(is_open))?;
         self.set_course(character, (DVec3::ZERO, route), world);
         Some(Outcome::Done)
     }
 
     /// It is lost if another has got there first, or the item is too heavy.
     fn on_pick_up(&self, item: EntityId, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
-        let (character, mut scene) = self.stage(player, world)?;
+        let (character, mut scene) = self.character_and_scene(player, world)?;
         let item = scene.get(item).filter(|item| item.is_for(character) && scene.is_in_reach(character, *item))?;
         let is_taken = item.holder().and_then(|holder| scene.get(holder)).is_some_and(|holder| !holder.is_item());
         if is_taken || !scene.can_carry(character, item, None) {
@@ -102,14 +103,14 @@ impl Handlers for Charter {
     }
 
     fn on_drop(&self, item: EntityId, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
-        let (character, mut scene) = self.stage(player, world)?;
+        let (character, mut scene) = self.character_and_scene(player, world)?;
         scene.give(scene.get(item).filter(|item| item.holder() == Some(character.id()))?, None);
         Some(Outcome::Done)
     }
 
     /// An offer stands until its item changes hands. The one that answers it makes the trade.
     fn on_offer(&self, give: EntityId, get: EntityId, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
-        let (character, mut scene) = self.stage(player, world)?;
+        let (character, mut scene) = self.character_and_scene(player, world)?;
         let give = scene.get(give).filter(|item| item.holder() == Some(character.id()) && item.game().is_empty())?;
         let get = scene.get(get).filter(|item| item.is_item() && item.game().is_empty())?;
         let other =
@@ -130,7 +131,7 @@ impl Handlers for Charter {
 
     fn on_say(&self, text: String, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let Thing { entity, fields } =
-            self.present_character(player, world).filter(|_| is_one_line(&text, MOST_CHARS))?;
+            self.present_character(player, world).filter(|_| is_one_line(&text, MAX_CHAT_CHARS))?;
         let said = fields.said.get(entity);
         let kept = said[said.len().saturating_sub(KEPT_LINES - 1)..].iter().map(|line| (*line).into());
         fields.said.set(world, entity.id(), kept.chain([text]).collect());

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::thing::{CHARACTER, SCOREBOARD};
 
 /// Types, and levels of their hierarchy.
-const MOST_TYPES: usize = 1024;
-const MOST_LEVELS: usize = 32;
+const MAX_TYPES: usize = 1024;
+const MAX_LEVELS: usize = 32;
 
 /// A type of item. What it leaves out, it has from its parent, or else it is 0.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -31,13 +31,12 @@ impl Catalogue {
     /// A later type takes the place of an earlier one of its name.
     pub(crate) fn new(first: &IndexMap<String, ItemType>, later: Vec<(String, ItemType)>) -> Result<Self, Problem> {
         let catalogue = Self(first.clone().into_iter().chain(later).collect());
-        if catalogue.0.len() > MOST_TYPES {
-            return Err(Problem::new(format!("there are more than {MOST_TYPES} types of item"), "remove some"));
+        if catalogue.0.len() > MAX_TYPES {
+            return Err(Problem::new(format!("there are more than {MAX_TYPES} types of item"), "remove some"));
         }
-        catalogue
-            .0
-            .iter()
-            .try_for_each(|(name, declared)| catalogue.check(name, declared).map_err(|it| it.at(name)))?;
+        for (name, declared) in &catalogue.0 {
+            catalogue.check(name, declared).map_err(|it| it.at(name))?;
+        }
         Ok(catalogue)
     }
 
@@ -46,19 +45,21 @@ impl Catalogue {
         if [CHARACTER, SCOREBOARD].contains(&name) {
             return Err(Problem::new(format!("`{name}` is a kind of the town's own"), "choose another name").in_key());
         }
-        declared.is.iter().try_for_each(|parent| self.require(parent).map_err(|it| it.at("is")))?;
-        if self.lineage(name).nth(MOST_LEVELS).is_some() {
-            let message = format!("`{name}` descends from itself, or through more than {MOST_LEVELS} levels");
+        if let Some(parent) = &declared.is {
+            self.require(parent).map_err(|it| it.at("is"))?;
+        }
+        if self.self_and_ancestors(name).nth(MAX_LEVELS).is_some() {
+            let message = format!("`{name}` descends from itself, or through more than {MAX_LEVELS} levels");
             return Err(Problem::new(message, "remove one `is`").at("is"));
         }
         Ok(())
     }
 
     pub(crate) fn require(&self, kind: &str) -> Result<(), Problem> {
-        self.0.get(kind).map(drop).ok_or_else(|| Problem::unknown("type of item", kind, self.0.keys()))
+        if self.0.contains_key(kind) { Ok(()) } else { Err(Problem::unknown("type of item", kind, self.0.keys())) }
     }
 
-    fn lineage(&self, kind: &str) -> impl Iterator<Item = (&String, &ItemType)> {
+    fn self_and_ancestors(&self, kind: &str) -> impl Iterator<Item = (&String, &ItemType)> {
         std::iter::successors(self.0.get_key_value(kind), |(_, child)| self.0.get_key_value(child.is.as_ref()?))
     }
 
@@ -69,17 +70,17 @@ impl Catalogue {
 
     /// Whether a type is another, or descends from it.
     pub fn is_a(&self, kind: &str, ancestor: &str) -> bool {
-        self.lineage(kind).any(|(name, _)| name == ancestor)
+        self.self_and_ancestors(kind).any(|(name, _)| name == ancestor)
     }
 
     /// The weight of an item of that type.
     pub fn weight(&self, kind: &str) -> u32 {
-        self.lineage(kind).find_map(|(_, declared)| declared.weight).unwrap_or_default()
+        self.self_and_ancestors(kind).find_map(|(_, declared)| declared.weight).unwrap_or_default()
     }
 
     /// Its value.
     pub fn value(&self, kind: &str) -> u32 {
-        self.lineage(kind).find_map(|(_, declared)| declared.value).unwrap_or_default()
+        self.self_and_ancestors(kind).find_map(|(_, declared)| declared.value).unwrap_or_default()
     }
 }
 

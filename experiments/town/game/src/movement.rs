@@ -6,12 +6,12 @@ use plugsync_workspace_model::map::Map;
 use plugsync_workspace_model::{DVec3, World};
 
 use crate::Thing;
-use crate::rules::Charter;
+use crate::logic::TownLogic;
 
 /// A push is turned a little, so that two who meet head on get past each other.
 const SIDESTEP: f64 = 0.4;
 
-pub(crate) fn step(town: &Charter, world: &mut World<'_>) {
+pub(crate) fn step(town: &TownLogic, world: &mut World<'_>) {
     let things = Vec::from_iter(world.entities().map(|entity| Thing { entity, fields: &town.fields }));
     let characters = Vec::from_iter(things.iter().copied().filter(|thing| thing.is_present()));
     let (seconds, mut moved) = (world.period().secs(), BTreeMap::new());
@@ -41,7 +41,7 @@ pub(crate) fn step(town: &Charter, world: &mut World<'_>) {
 /// The step that a character wants to take, and whether that ends its route.
 ///
 /// It heads for the last waypoint in sight. So its progress is in its position, and walking changes nothing else.
-fn next_step(town: &Charter, character: Thing<'_>, stride: f64) -> (DVec3, bool) {
+fn next_step(town: &TownLogic, character: Thing<'_>, stride: f64) -> (DVec3, bool) {
     let (from, route) = (character.position(), town.fields.route.get(character.entity));
     if route.is_empty() {
         return (character.entity.velocity().normalize_or_zero() * stride, false);
@@ -64,7 +64,9 @@ fn slide(map: &Map, from: DVec3, step: DVec3) -> DVec3 {
 fn pushes(characters: &[Thing<'_>], radius: f64) -> Vec<DVec3> {
     let square_of = |thing: &Thing<'_>| (thing.position() / (2.0 * radius)).floor().to_array().map(|axis| axis as i64);
     let mut squares = BTreeMap::<_, Vec<Thing<'_>>>::new();
-    characters.iter().for_each(|character| squares.entry(square_of(character)).or_default().push(*character));
+    for character in characters {
+        squares.entry(square_of(character)).or_default().push(*character);
+    }
     let push_on = |character: &Thing<'_>| {
         let [x, y, z] = square_of(character);
         let around = (-1..=1).flat_map(|dx| (-1..=1).map(move |dy| [x.saturating_add(dx), y.saturating_add(dy), z]));

@@ -7,7 +7,7 @@ use plugsync_workspace_model::DVec3;
 use plugsync_workspace_model::map::{Cell, Map};
 use serde::{Deserialize, Serialize};
 
-use crate::actions::MOST_WAYPOINTS;
+use crate::limits::MAX_WAYPOINTS;
 
 /// The costs of a straight step and of a diagonal one, whose ratio is within 0.01% of the root of 2.
 const STRAIGHT: u32 = 70;
@@ -21,7 +21,7 @@ pub trait Pathfinder: Debug + Send + Sync {
 }
 
 /// The floor that shares a side with a cell.
-pub(crate) fn beside(map: &Map, (x, y): Cell) -> impl Iterator<Item = Cell> + use<'_> {
+pub(crate) fn adjacent_floor(map: &Map, (x, y): Cell) -> impl Iterator<Item = Cell> + use<'_> {
     [(x + 1, y), (x, y + 1), (x - 1, y), (x, y - 1)].into_iter().filter(|cell| map.is_floor(*cell))
 }
 
@@ -30,11 +30,11 @@ fn steps(map: &Map, (x, y): Cell) -> impl Iterator<Item = (Cell, u32)> + use<'_>
     let is_open =
         move |&(across, up): &Cell| [(across, up), (x, up), (across, y)].iter().all(|cell| map.is_floor(*cell));
     let corners = [(x + 1, y + 1), (x - 1, y + 1), (x - 1, y - 1), (x + 1, y - 1)].into_iter().filter(is_open);
-    beside(map, (x, y)).map(|cell| (cell, STRAIGHT)).chain(corners.map(|cell| (cell, DIAGONAL)))
+    adjacent_floor(map, (x, y)).map(|cell| (cell, STRAIGHT)).chain(corners.map(|cell| (cell, DIAGONAL)))
 }
 
 /// The cost of the way if there were no walls.
-fn estimate(from: Cell, to: Cell) -> u32 {
+fn octile_distance(from: Cell, to: Cell) -> u32 {
     let (across, up) = (from.0.abs_diff(to.0), from.1.abs_diff(to.1));
     DIAGONAL * across.min(up) + STRAIGHT * across.abs_diff(up)
 }
@@ -48,7 +48,7 @@ pub(crate) fn waypoints(map: &Map, from: DVec3, path: &[Cell]) -> Vec<DVec3> {
             route.push(last);
         }
     }
-    route.into_iter().chain(path.last().map(|cell| map.centre(*cell))).take(MOST_WAYPOINTS).collect()
+    route.into_iter().chain(path.last().map(|cell| map.centre(*cell))).take(MAX_WAYPOINTS).collect()
 }
 
 /// A shortest way, by a search that leans towards the goal.
@@ -58,7 +58,8 @@ pub(crate) struct AStar {}
 #[typetag::serde]
 impl Pathfinder for AStar {
     fn find(&self, map: &Map, from: Cell, to: Cell) -> Option<Vec<Cell>> {
-        astar(&from, |cell| steps(map, *cell), |cell| estimate(*cell, to), |cell| *cell == to).map(|(path, _)| path)
+        astar(&from, |cell| steps(map, *cell), |cell| octile_distance(*cell, to), |cell| *cell == to)
+            .map(|(path, _)| path)
     }
 }
 
@@ -69,7 +70,8 @@ struct Fringe {}
 #[typetag::serde]
 impl Pathfinder for Fringe {
     fn find(&self, map: &Map, from: Cell, to: Cell) -> Option<Vec<Cell>> {
-        fringe(&from, |cell| steps(map, *cell), |cell| estimate(*cell, to), |cell| *cell == to).map(|(path, _)| path)
+        fringe(&from, |cell| steps(map, *cell), |cell| octile_distance(*cell, to), |cell| *cell == to)
+            .map(|(path, _)| path)
     }
 }
 
@@ -91,6 +93,6 @@ struct BreadthFirst {}
 #[typetag::serde]
 impl Pathfinder for BreadthFirst {
     fn find(&self, map: &Map, from: Cell, to: Cell) -> Option<Vec<Cell>> {
-        bfs(&from, |cell| beside(map, *cell), |cell| *cell == to)
+        bfs(&from, |cell| adjacent_floor(map, *cell), |cell| *cell == to)
     }
 }

@@ -1,19 +1,19 @@
 use plugsync_workspace_model::{DVec3, EntityId, Outcome, Random, Seed, World};
 
-use crate::rules::{Charter, Game};
+use crate::logic::{GameSettings, TownLogic};
 use crate::thing::SCOREBOARD;
 use crate::{Catalogue, Fields, Operation, Thing};
 
 /// The town, as one subgame sees it and changes it in one turn. Reads give it as it was before that turn.
 pub struct Scene<'s, 'w> {
-    town: &'s Charter,
-    game: &'s Game,
+    town: &'s TownLogic,
+    game: &'s GameSettings,
     world: &'s mut World<'w>,
     random: Random,
 }
 
 impl<'s, 'w: 's> Scene<'s, 'w> {
-    pub(crate) fn new(town: &'s Charter, game: &'s Game, world: &'s mut World<'w>) -> Self {
+    pub(crate) fn new(town: &'s TownLogic, game: &'s GameSettings, world: &'s mut World<'w>) -> Self {
         Self { town, game, random: Seed::new(world.tick()).named(&game.name).random(), world }
     }
 
@@ -83,15 +83,15 @@ impl<'s, 'w: 's> Scene<'s, 'w> {
 
     /// Adds an item of the subgame at a random place.
     pub fn scatter(&mut self, kind: &str) -> EntityId {
-        let (item, place) = (self.add(kind), self.town.somewhere(&mut self.random));
-        self.world.teleport(item, place);
+        let (item, position) = (self.add(kind), self.town.random_position(&mut self.random));
+        self.world.teleport(item, position);
         item
     }
 
     /// Takes an item from whoever holds it, and puts it at a random place.
     pub fn scatter_again(&mut self, item: Thing<'_>) {
         self.give(item, None);
-        self.world.teleport(item.id(), self.town.somewhere(&mut self.random));
+        self.world.teleport(item.id(), self.town.random_position(&mut self.random));
     }
 
     /// Gives an item to a character or to another item, whatever they can carry, or else drops it.
@@ -99,7 +99,9 @@ impl<'s, 'w: 's> Scene<'s, 'w> {
         self.fields().holder.set(self.world, item.id(), holder.map(Thing::id));
         self.fields().wanted.set(self.world, item.id(), None);
         self.fields().velocity.set(self.world, item.id(), DVec3::ZERO);
-        holder.into_iter().for_each(|holder| self.world.teleport(item.id(), holder.position()));
+        if let Some(holder) = holder {
+            self.world.teleport(item.id(), holder.position());
+        }
     }
 
     /// Adds to a character's points, or to a scoreboard's rounds. Only the last call for each in a turn counts.
@@ -115,14 +117,16 @@ impl<'s, 'w: 's> Scene<'s, 'w> {
     }
 
     /// The scoreboards stand in a row below the map.
-    pub(crate) fn put_up_scoreboard(&mut self, place: usize) {
+    pub(crate) fn spawn_scoreboard(&mut self, index: usize) {
         let scoreboard = self.add(SCOREBOARD);
-        self.world.teleport(scoreboard, self.town.map.centre((6 * place as i32, -1)));
+        self.world.teleport(scoreboard, self.town.map.centre((6 * index as i32, -1)));
     }
 
     /// Takes a character out of play, and drops some of what it holds.
     pub(crate) fn withdraw(&mut self, character: Thing<'_>, is_dropped: impl Fn(Thing<'_>) -> bool) {
-        self.game.subgame.iter().for_each(|subgame| subgame.release(self, character));
+        if let Some(subgame) = &self.game.subgame {
+            subgame.release(self, character);
+        }
         self.fields().haste.set(self.world, character.id(), 0.0);
         for item in self.held_by(character.id()) {
             self.give(item, Some(character).filter(|_| !is_dropped(item)));

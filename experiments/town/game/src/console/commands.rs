@@ -7,7 +7,7 @@ use crate::items::find_name;
 use crate::{Operation, Situation, Thing};
 
 /// An operation, and what to tell the person of its outcome.
-pub(super) struct Attempt {
+pub(super) struct CommandAttempt {
     pub(super) operation: Operation,
     pub(super) success: Option<String>,
     /// The items whose change of hands `success` tells of.
@@ -18,20 +18,20 @@ pub(super) struct Attempt {
     pub(super) objection: Option<String>,
 }
 
-impl Attempt {
+impl CommandAttempt {
     fn new(operation: Operation, failure: String, situation: &Situation<'_>) -> Self {
         let subgame = situation.town.game_of(situation.me).subgame.as_ref();
         let objection = subgame.and_then(|subgame| subgame.objection(situation, &operation));
         Self { operation, success: None, moved: Vec::new(), failure, objection }
     }
 
-    fn telling<'a>(self, success: String, moved: impl IntoIterator<Item = Thing<'a>>) -> Self {
+    fn with_success_message<'a>(self, success: String, moved: impl IntoIterator<Item = Thing<'a>>) -> Self {
         Self { success: Some(success), moved: moved.into_iter().map(Thing::id).collect(), ..self }
     }
 }
 
 /// `command` is a line without its slash, in any case.
-pub(super) fn obey(command: &str, situation: &Situation<'_>) -> Result<Attempt, String> {
+pub(super) fn parse_command(command: &str, situation: &Situation<'_>) -> Result<CommandAttempt, String> {
     let words = Vec::from_iter(command.split_whitespace());
     let Some((verb, rest)) = words.split_first() else { return Err(wording::help(situation)) };
     match verb.to_lowercase().as_str() {
@@ -47,7 +47,7 @@ pub(super) fn obey(command: &str, situation: &Situation<'_>) -> Result<Attempt, 
     }
 }
 
-pub(super) fn pick_up(situation: &Situation<'_>) -> Result<Attempt, String> {
+pub(super) fn pick_up(situation: &Situation<'_>) -> Result<CommandAttempt, String> {
     let is_loose = |item: Thing<'_>| item.holder().and_then(|holder| situation.get(holder)).is_none_or(Thing::is_item);
     let is_near = |item: Thing<'_>| item.is_item() && is_loose(item) && situation.is_in_reach(item);
     let item = situation.nearest(|item| is_near(item) && situation.could_take(item));
@@ -58,27 +58,27 @@ pub(super) fn pick_up(situation: &Situation<'_>) -> Result<Attempt, String> {
         });
     };
     let failure = format!("You cannot take the {}", item.kind());
-    let mut attempt = Attempt::new(Operation::PickUp { item: item.id() }, failure, situation);
+    let mut attempt = CommandAttempt::new(Operation::PickUp { item: item.id() }, failure, situation);
     let ((load, capacity), weight) = (situation.load(), situation.catalogue().weight(item.kind()));
     if load + u64::from(weight) > capacity {
         attempt.objection.get_or_insert(format!("it weighs {weight}, and you already carry {load} of {capacity}"));
     }
-    Ok(attempt.telling(format!("You pick up: {}", wording::item(item, situation)), [item]))
+    Ok(attempt.with_success_message(format!("You pick up: {}", wording::item(item, situation)), [item]))
 }
 
-fn drop(kind: &str, situation: &Situation<'_>) -> Result<Attempt, String> {
+fn drop(kind: &str, situation: &Situation<'_>) -> Result<CommandAttempt, String> {
     let item = match kind {
         "" => situation.held_by(situation.me).next().ok_or("You carry nothing.")?,
         _ => own_items(kind, situation)?[0],
     };
     let failure = format!("You cannot drop the {}", item.kind());
-    let attempt = Attempt::new(Operation::Drop { item: item.id() }, failure, situation);
-    Ok(attempt.telling(format!("You drop: {}", item.kind()), [item]))
+    let attempt = CommandAttempt::new(Operation::Drop { item: item.id() }, failure, situation);
+    Ok(attempt.with_success_message(format!("You drop: {}", item.kind()), [item]))
 }
 
-fn offer(words: &[&str], situation: &Situation<'_>) -> Result<Attempt, String> {
+fn offer(words: &[&str], situation: &Situation<'_>) -> Result<CommandAttempt, String> {
     let middle = words.iter().position(|word| word.eq_ignore_ascii_case("for"));
-    let middle = middle.filter(|place| (1..words.len() - 1).contains(place));
+    let middle = middle.filter(|index| (1..words.len() - 1).contains(index));
     let middle = middle.ok_or("Say what you give and what you want, as in /offer apple for book")?;
     let own = own_items(&words[..middle].join(" "), situation)?;
     let kind = item_type(&words[middle + 1..].join(" "), situation)?;
@@ -102,14 +102,14 @@ fn offer(words: &[&str], situation: &Situation<'_>) -> Result<Attempt, String> {
         return Err(format!("{name} has no room for the {}.", give.kind()));
     }
     let operation = Operation::Offer { give: give.id(), get: get.id() };
-    let mut attempt = Attempt::new(operation, format!("You cannot trade with {name}"), situation);
+    let mut attempt = CommandAttempt::new(operation, format!("You cannot trade with {name}"), situation);
     if !situation.is_in_reach(other) {
         attempt.objection.get_or_insert("you must stand beside them".into());
     }
-    Ok(attempt.telling(format!("You offer {name} your {} for their {}.", give.kind(), get.kind()), []))
+    Ok(attempt.with_success_message(format!("You offer {name} your {} for their {}.", give.kind(), get.kind()), []))
 }
 
-fn join(name: &str, situation: &Situation<'_>) -> Result<Attempt, String> {
+fn join(name: &str, situation: &Situation<'_>) -> Result<CommandAttempt, String> {
     let names = situation.town.games[1..].iter().map(|game| game.name.as_str());
     let Some(name) = find_name(name, names.clone()) else {
         let names = Vec::from_iter(names).join(", ");
@@ -122,20 +122,21 @@ fn join(name: &str, situation: &Situation<'_>) -> Result<Attempt, String> {
     if name == situation.me.game() {
         return Err(format!("You already play {name}."));
     }
-    let attempt = Attempt::new(Operation::Join { game: name.into() }, format!("You cannot join {name}"), situation);
-    Ok(with_word_of_a_heavy_bag(attempt, name, situation))
+    let attempt =
+        CommandAttempt::new(Operation::Join { game: name.into() }, format!("You cannot join {name}"), situation);
+    Ok(with_heavy_bag_warning(attempt, name, situation))
 }
 
-fn quit(situation: &Situation<'_>) -> Result<Attempt, String> {
+fn quit(situation: &Situation<'_>) -> Result<CommandAttempt, String> {
     if situation.me.game().is_empty() {
         return Err("You are in no subgame.".into());
     }
-    let attempt = Attempt::new(Operation::Quit, format!("You cannot leave {}", situation.me.game()), situation);
-    Ok(with_word_of_a_heavy_bag(attempt, "", situation))
+    let attempt = CommandAttempt::new(Operation::Quit, format!("You cannot leave {}", situation.me.game()), situation);
+    Ok(with_heavy_bag_warning(attempt, "", situation))
 }
 
 /// The rules empty a bag that is too heavy for the next game.
-fn with_word_of_a_heavy_bag(attempt: Attempt, next: &str, situation: &Situation<'_>) -> Attempt {
+fn with_heavy_bag_warning(attempt: CommandAttempt, next: &str, situation: &Situation<'_>) -> CommandAttempt {
     let Some(next) = situation.town.games.iter().find(|game| game.name == next) else { return attempt };
     let held = || situation.held_by(situation.me);
     let (weight, capacity) = (next.weight_brought(held()), next.capacity);
@@ -144,10 +145,10 @@ fn with_word_of_a_heavy_bag(attempt: Attempt, next: &str, situation: &Situation<
     }
     let kinds = Vec::from_iter(held().map(Thing::kind)).join(", ");
     let line = format!("Your bag weighs {weight}, and now you can carry only {capacity}, so you put down: {kinds}.");
-    attempt.telling(line, held())
+    attempt.with_success_message(line, held())
 }
 
-fn perform(verb: &str, situation: &Situation<'_>) -> Result<Attempt, String> {
+fn perform(verb: &str, situation: &Situation<'_>) -> Result<CommandAttempt, String> {
     let me = situation.me;
     let actions = situation.town.game_of(me).subgame.as_ref().map_or(&[][..], |subgame| subgame.actions());
     let action = find_name(verb, actions.iter().copied())
@@ -156,8 +157,8 @@ fn perform(verb: &str, situation: &Situation<'_>) -> Result<Attempt, String> {
         |it: Thing<'_>| it.is_present() && it.game() == me.game() && (it.team() != me.team() || it.team() == 0);
     let target = situation.nearest(is_opponent).ok_or("No opponent is near.")?;
     let operation = Operation::Perform { action: action.into(), target: target.id() };
-    let attempt = Attempt::new(operation, format!("You cannot {action} {}", target.name()), situation);
-    Ok(attempt.telling(format!("You {action} {}.", target.name()), []))
+    let attempt = CommandAttempt::new(operation, format!("You cannot {action} {}", target.name()), situation);
+    Ok(attempt.with_success_message(format!("You {action} {}.", target.name()), []))
 }
 
 fn item_type<'a>(typed: &str, situation: &Situation<'a>) -> Result<&'a str, String> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use plugsync_workspace_model::{CallError, Outcome, Verdict};
+
 use crate::thing::SCOREBOARD;
 use crate::{Situation, Thing};
 
@@ -60,4 +62,14 @@ pub(super) fn scores(situation: &Situation<'_>) -> String {
         _ => thing.is_present().then(|| format!("{}: {}", with_team(thing.name(), thing), thing.score())),
     };
     Vec::from_iter(situation.own().filter_map(entry)).join("; ")
+}
+
+/// What a verdict alone says of why an operation failed, if it did.
+pub(super) fn reason_for_failure(verdict: Verdict) -> Option<String> {
+    match verdict {
+        Ok(Outcome::Done | Outcome::Won(_)) => None,
+        Ok(Outcome::Lost) => Some("somebody else was quicker, or has moved away".into()),
+        Err(CallError::Refused) => Some("the rules did not allow it when it reached the server".into()),
+        Err(error) => Some(error.to_string()),
+    }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Intention, Operation, Role, Situation, Thing};
 
 /// In each frame in which it sees a customer.
-const CHANCE_OF_AN_OFFER: f64 = 0.02;
+const OFFER_PROBABILITY: f64 = 0.02;
 
 /// Picks up items until it has its stock. It offers them to those it meets, and takes any offer of half their value.
 #[derive(Debug, Serialize, Deserialize)]
@@ -44,9 +44,9 @@ impl Role for Merchant {
         if situation.held_by(me).count() < self.stock.get() as usize {
             return situation.fetch(situation.nearest(|item| situation.could_take(item)));
         }
-        let is_anothers =
+        let is_held_by_other =
             |item: Thing<'_>| item.game().is_empty() && item.holder().is_some_and(|holder| holder != me.id());
-        let wanted = random.random_bool(CHANCE_OF_AN_OFFER).then(|| situation.nearest(is_anothers)).flatten();
+        let wanted = random.random_bool(OFFER_PROBABILITY).then(|| situation.nearest(is_held_by_other)).flatten();
         let offer = situation.held_by(me).choose(random).zip(wanted);
         offer.map_or(Intention::Roam, |(give, get)| Intention::Do(Operation::Offer { give: give.id(), get: get.id() }))
     }

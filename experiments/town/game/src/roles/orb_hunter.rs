@@ -29,12 +29,12 @@ impl Role for OrbHunter {
             let goal = if orb.kind() == GOLDEN { away } else { home };
             return if is_needed(orb) { situation.at(goal, drop) } else { Intention::Do(drop) };
         }
-        let is_prey = |other: Thing<'_>| {
+        let is_target = |other: Thing<'_>| {
             let is_opponent = other.is_present() && other.game() == me.game() && other.team() != me.team();
             is_opponent && situation.is_in_reach(other) && situation.held_by(other).any(|it| it.game() == me.game())
         };
-        match situation.nearest(is_prey).filter(|_| me.deadline() < situation.tick.cast_signed()) {
-            Some(prey) => Intention::Do(Operation::Perform { action: TICKLE.into(), target: prey.id() }),
+        match situation.nearest(is_target).filter(|_| me.deadline() < situation.tick.cast_signed()) {
+            Some(target) => Intention::Do(Operation::Perform { action: TICKLE.into(), target: target.id() }),
             None => situation.fetch(situation.nearest(|orb| is_needed(orb) && situation.could_take(orb))),
         }
     }

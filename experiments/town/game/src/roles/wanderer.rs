@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Intention, Operation, Role, Situation};
 
 /// In each frame.
-const CHANCE_OF_A_REMARK: f64 = 0.005;
+const REMARK_PROBABILITY: f64 = 0.005;
 
 /// Walks from one random place to the next, and now and then says one of its lines.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub(crate) struct Wanderer {
 #[typetag::serde]
 impl Role for Wanderer {
     fn decide(&self, _: &Situation<'_>, random: &mut Random) -> Intention {
-        let line = self.lines.choose(random).filter(|_| random.random_bool(CHANCE_OF_A_REMARK));
+        let line = self.lines.choose(random).filter(|_| random.random_bool(REMARK_PROBABILITY));
         line.map_or(Intention::Roam, |line| Intention::Do(Operation::Say { text: line.clone() }))
     }
 }

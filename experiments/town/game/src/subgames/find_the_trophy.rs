@@ -54,7 +54,7 @@ impl FindTheTrophy {
         has_won
     }
 
-    fn start_afresh(scene: &mut Scene<'_, '_>, trophy: Thing<'_>) {
+    fn reset_trophy(scene: &mut Scene<'_, '_>, trophy: Thing<'_>) {
         scene.scatter_again(trophy);
         Self::set_phase(scene, None, None);
     }
@@ -97,7 +97,7 @@ impl Subgame for FindTheTrophy {
             (Some(_), ..) if scene.scoreboard()?.wanted() == Some(character.id()) => None,
             (Some(trophy), _, outcome @ Outcome::Won(_)) => {
                 if self.score(scene, character) {
-                    Self::start_afresh(scene, trophy);
+                    Self::reset_trophy(scene, trophy);
                 } else {
                     scene.fields().haste.set(scene.world(), character.id(), self.haste.get());
                     Self::set_phase(scene, Some(character), Some(self.hide_s));
@@ -116,7 +116,7 @@ impl Subgame for FindTheTrophy {
             self.hide(scene, hider, trophy);
         } else {
             self.score(scene, hider);
-            Self::start_afresh(scene, trophy);
+            Self::reset_trophy(scene, trophy);
         }
     }
 

@@ -10,8 +10,8 @@ const ORB: &str = "orb";
 /// From the lightest. The heaviest is all that a player can carry.
 pub(crate) const SIZES: [&str; 5] = ["tiny orb", "small orb", "medium orb", "large orb", "huge orb"];
 const CAPACITY: u32 = 2 * SIZES.len() as u32;
-const TICKLE_PAUSE_S: f64 = 5.0;
-const POINTS_FOR_A_ROUND: i64 = 10;
+const TICKLE_COOLDOWN_S: f64 = 5.0;
+const POINTS_PER_ROUND: i64 = 10;
 
 /// Each team brings five orbs of its colour, one of each size, to its base. Then its golden orb appears, and the team
 /// that puts that in another's base wins the round. A tickle makes an opponent drop something.
@@ -43,9 +43,11 @@ fn deliver(scene: &mut Scene<'_, '_>, character: Thing<'_>, orb: Thing<'_>) -> O
     let base = scene.own().filter(|thing| thing.kind() == BASE).find(is_right)?;
     if orb.kind() == GOLDEN {
         win(scene, team);
-        return Some(Outcome::Won(POINTS_FOR_A_ROUND as u32));
+        return Some(Outcome::Won(POINTS_PER_ROUND as u32));
     }
-    scene.held_by(base.id()).all(|held| held.kind() != orb.kind()).then_some(())?;
+    if scene.held_by(base.id()).any(|held| held.kind() == orb.kind()) {
+        return None;
+    }
     scene.give(orb, Some(base));
     scene.award(character, 1);
     Some(Outcome::Won(1))
@@ -56,7 +58,7 @@ fn win(scene: &mut Scene<'_, '_>, team: i64) {
         match thing.kind() {
             GOLDEN => scene.world().despawn(thing.id()),
             kind if SIZES.contains(&kind) => scene.scatter_again(thing),
-            _ if thing.is_present() && thing.team() == team => scene.award(thing, POINTS_FOR_A_ROUND),
+            _ if thing.is_present() && thing.team() == team => scene.award(thing, POINTS_PER_ROUND),
             _ => {}
         }
     }
@@ -74,7 +76,7 @@ fn tickle(scene: &mut Scene<'_, '_>, character: Thing<'_>, target: EntityId) -> 
     let heaviest = held.max_by_key(|item| scene.catalogue().weight(item.kind()));
     let Some(orb) = heaviest.filter(|_| scene.is_in_reach(character, target)) else { return Some(Outcome::Lost) };
     scene.give(orb, None);
-    let next = scene.tick_in(TICKLE_PAUSE_S);
+    let next = scene.tick_in(TICKLE_COOLDOWN_S);
     scene.fields().deadline.set(scene.world(), character.id(), next);
     Some(Outcome::Won(0))
 }
@@ -118,7 +120,7 @@ impl Subgame for Orbius {
             Operation::Perform { target, .. } => {
                 let target = situation.get(*target)?;
                 if me.deadline() > situation.tick.cast_signed() {
-                    Some(format!("you can {TICKLE} only once in {TICKLE_PAUSE_S} s"))
+                    Some(format!("you can {TICKLE} only once in {TICKLE_COOLDOWN_S} s"))
                 } else if !situation.is_in_reach(target) {
                     Some(format!("{} is out of reach", target.name()))
                 } else {
@@ -141,7 +143,9 @@ impl Subgame for Orbius {
     fn start(&self, scene: &mut Scene<'_, '_>) {
         for team in 1..=self.teams().into() {
             scatter_for(team, BASE, scene);
-            (0..self.orbs.get()).flat_map(|_| SIZES).for_each(|size| scatter_for(team, size, scene));
+            for size in (0..self.orbs.get()).flat_map(|_| SIZES) {
+                scatter_for(team, size, scene);
+            }
         }
     }
 

@@ -4,10 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CallError, EntityId, NodeId, WorkspaceId, Write, limits};
-
-/// The number of a tick. Tick n is due n periods after time zero.
-pub type Tick = u64;
+use crate::{CallError, EntityId, NodeId, Tick, WorkspaceId, Write, limits};
 
 /// How an operation that was accepted turned out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

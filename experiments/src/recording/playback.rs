@@ -11,19 +11,21 @@ use plugsync_workspace_model::{DQuat, DVec3, Problem};
 /// Times that were written in decimal differ from their neighbours by rounding, which must not make a gap.
 const ROUNDING_S: f64 = 1e-9;
 /// So many samples show a recording's step, and whether its paths bend.
-const EVIDENCE: usize = 20_000;
-/// A path bends at a sample if its velocity changes there by this share, and paths bend if they do for this share of the time.
-const BEND: (f64, f64) = (0.05, 0.1);
+const MAX_EXAMINED_SAMPLES: usize = 20_000;
+/// A path bends at a sample if its velocity changes there by more than this share of its speed.
+const MIN_BEND: f64 = 0.05;
+/// A recording counts as bending if its paths bend for more than this share of the time.
+const MIN_BENDING_SHARE: f64 = 0.1;
 
-pub(super) struct Reel {
+pub(super) struct Playback {
     movement: Arc<Movement>,
     /// In order of their starts.
-    pub(super) stints: Vec<Stint>,
+    pub(super) segments: Vec<TrackSegment>,
     pub(super) duration_s: f64,
     teleport_speed: Option<f64>,
 }
 
-pub(super) struct Stint {
+pub(super) struct TrackSegment {
     track: usize,
     /// At least two.
     samples: Range<usize>,
@@ -41,83 +43,86 @@ pub(super) struct Pose {
     pub(super) rotation: Option<DQuat>,
 }
 
-impl Reel {
-    pub(super) fn cut(
+impl Playback {
+    pub(super) fn split(
         movement: Arc<Movement>,
         tracks: &[usize],
         max_gap_s: f64,
         teleport_speed: Option<f64>,
     ) -> Result<Self, Problem> {
-        let mut stints = Vec::new();
+        let mut segments = Vec::new();
         for &track in tracks {
             let times = movement.tracks[track].times_s();
-            let mut stint = Stint { track, samples: 0..0, start_s: 0.0, end_s: f64::NEG_INFINITY };
+            let mut segment = TrackSegment { track, samples: 0..0, start_s: 0.0, end_s: f64::NEG_INFINITY };
             // The gap before a last time that never comes ends the last stint.
-            for (place, time) in times.chain([f64::INFINITY]).enumerate() {
-                if time - stint.end_s > max_gap_s + ROUNDING_S || movement.restarts_between(stint.end_s, time) {
-                    let next = Stint { track, samples: place..place, start_s: time, end_s: time };
-                    stints.extend(Some(mem::replace(&mut stint, next)).filter(|ended| ended.samples.len() > 1));
+            for (index, time) in times.chain([f64::INFINITY]).enumerate() {
+                if time - segment.end_s > max_gap_s + ROUNDING_S || movement.restarts_between(segment.end_s, time) {
+                    let next = TrackSegment { track, samples: index..index, start_s: time, end_s: time };
+                    segments.extend(Some(mem::replace(&mut segment, next)).filter(|ended| ended.samples.len() > 1));
                 }
-                (stint.samples.end, stint.end_s) = (place + 1, time);
+                segment.samples.end = index + 1;
+                segment.end_s = time;
             }
         }
-        if stints.is_empty() {
+        if segments.is_empty() {
             return Err(Problem::new(
                 format!("no track has two samples within {max_gap_s} s of each other, so nothing would move"),
                 "if the times are not in seconds, say so, as in `time_unit: Ms`; otherwise raise `max_gap_s`",
             )
             .at("file"));
         }
-        stints.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
-        Ok(Self { duration_s: movement.duration_s(), movement, stints, teleport_speed })
+        segments.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        Ok(Self { duration_s: movement.duration_s(), movement, segments, teleport_speed })
     }
 
     /// The longest stretch between the start and the last stint in which no entity exists.
-    pub(super) fn longest_lull(&self) -> Range<f64> {
+    pub(super) fn longest_empty_period(&self) -> Range<f64> {
         let (mut longest, mut busy_until) = (0.0..0.0, 0.0);
-        for stint in &self.stints {
-            if stint.start_s - busy_until > longest.end - longest.start {
-                longest = busy_until..stint.start_s;
+        for segment in &self.segments {
+            if segment.start_s - busy_until > longest.end - longest.start {
+                longest = busy_until..segment.start_s;
             }
-            busy_until = stint.end_s.max(busy_until);
+            busy_until = segment.end_s.max(busy_until);
         }
         longest
     }
 
     /// What the file calls a stint's entity.
-    pub(super) fn name(&self, stint: &Stint) -> &str {
-        self.movement.tracks[stint.track].id()
+    pub(super) fn name(&self, segment: &TrackSegment) -> &str {
+        self.movement.tracks[segment.track].id()
     }
 
     /// The most entities that exist at one time.
-    pub(super) fn most_at_once(&self) -> usize {
-        let mut ends: Vec<_> = self.stints.iter().map(|stint| stint.end_s).collect();
+    pub(super) fn max_concurrent_entities(&self) -> usize {
+        let mut ends: Vec<_> = self.segments.iter().map(|segment| segment.end_s).collect();
         ends.sort_by(f64::total_cmp);
-        let alive = |(started, stint): (usize, &Stint)| started - ends.partition_point(|end| *end < stint.start_s);
-        (1..).zip(&self.stints).map(alive).max().unwrap_or(0)
+        let alive =
+            |(started, segment): (usize, &TrackSegment)| started - ends.partition_point(|end| *end < segment.start_s);
+        (1..).zip(&self.segments).map(alive).max().unwrap_or(0)
     }
 
     /// The usual seconds between samples, unless the paths are so straight that nothing can be missing between them.
-    pub(super) fn step_between_bends(&self) -> Option<f64> {
-        let each = (EVIDENCE / self.stints.len()).max(100);
-        let triples = self.stints.iter().flat_map(|stint| {
-            let (track, places) = (&self.movement.tracks[stint.track], stint.samples.start + 2..stint.samples.end);
-            let stride = places.len().div_ceil(each).max(1);
-            places
+    pub(super) fn sample_step_if_bending(&self) -> Option<f64> {
+        let each = (MAX_EXAMINED_SAMPLES / self.segments.len()).max(100);
+        let triples = self.segments.iter().flat_map(|segment| {
+            let (track, indices) =
+                (&self.movement.tracks[segment.track], segment.samples.start + 2..segment.samples.end);
+            let stride = indices.len().div_ceil(each).max(1);
+            indices
                 .step_by(stride)
-                .map(move |last| ([last - 2, last - 1, last].map(|place| track.sample(place)), stride))
+                .map(move |last| ([last - 2, last - 1, last].map(|index| track.sample(index)), stride))
         });
         let velocity = |from: &Sample, to: &Sample| {
             (DVec3::from(to.position) - DVec3::from(from.position)) / (to.time_s - from.time_s)
         };
         // Each step counts for the time that it stands for, or one densely logged entity would outweigh all the others.
         let (mut steps_s, mut bending_s) = (Vec::new(), 0.0);
-        for ([first, middle, last], stride) in triples.take(EVIDENCE) {
+        for ([first, middle, last], stride) in triples.take(MAX_EXAMINED_SAMPLES) {
             let (before, after) = (velocity(&first, &middle), velocity(&middle, &last));
             if before != DVec3::ZERO && !self.is_teleport(&first, &middle) && !self.is_teleport(&middle, &last) {
                 let step_s = middle.time_s - first.time_s;
                 steps_s.push((step_s, step_s * stride as f64));
-                if before.distance(after) > BEND.0 * before.length() {
+                if before.distance(after) > MIN_BEND * before.length() {
                     bending_s += step_s * stride as f64;
                 }
             }
@@ -125,12 +130,12 @@ impl Reel {
         steps_s.sort_by(|a, b| a.0.total_cmp(&b.0));
         let whole_s: f64 = steps_s.iter().map(|(_, weight)| weight).sum();
         let median = at_half_weight(&steps_s, |(_, weight)| *weight);
-        median.map(|(step_s, _)| *step_s).filter(|_| bending_s > BEND.1 * whole_s)
+        median.map(|(step_s, _)| *step_s).filter(|_| bending_s > MIN_BENDING_SHARE * whole_s)
     }
 
     /// Whether the move from any of these samples to the next is a teleport.
-    pub(super) fn teleports(&self, stint: &Stint, mut samples: Range<usize>) -> bool {
-        let track = &self.movement.tracks[stint.track];
+    pub(super) fn teleports(&self, segment: &TrackSegment, mut samples: Range<usize>) -> bool {
+        let track = &self.movement.tracks[segment.track];
         self.teleport_speed.is_some()
             && samples.any(|from| self.is_teleport(&track.sample(from), &track.sample(from + 1)))
     }
@@ -141,9 +146,9 @@ impl Reel {
     }
 
     /// Interpolates a stint at a time within it. Before a teleport, it waits where it is.
-    pub(super) fn pose(&self, stint: &Stint, seconds: f64) -> Pose {
-        let track = &self.movement.tracks[stint.track];
-        let after = track.samples_until(seconds).clamp(stint.samples.start + 1, stint.samples.end - 1);
+    pub(super) fn pose(&self, segment: &TrackSegment, seconds: f64) -> Pose {
+        let track = &self.movement.tracks[segment.track];
+        let after = track.samples_until(seconds).clamp(segment.samples.start + 1, segment.samples.end - 1);
         let (from, to) = (track.sample(after - 1), track.sample(after));
         let share =
             if self.is_teleport(&from, &to) { 0.0 } else { (seconds - from.time_s) / (to.time_s - from.time_s) };

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Architecture, Hints, Type};
+use super::Hints;
+use super::declaration::{Architecture, Type};
 use crate::{Assets, Problem, Schema, Store, Time};
 
 /// By name. A type whose rules are at fault is left out.
@@ -14,7 +15,9 @@ impl<H: Hints> Architecture<H> {
         let mut schemas = Schemas::new();
         for (name, declared) in &self.types {
             match declared.schema(name, self.wire_seed, assets) {
-                Ok(schema) => drop(schemas.insert(name, schema)),
+                Ok(schema) => {
+                    schemas.insert(name, schema);
+                }
                 Err(problem) => problems.push(problem.under(&[&"types", name, &"rules"])),
             }
         }

@@ -2,38 +2,39 @@
 
 use std::collections::BTreeMap;
 
-use crate::Problem;
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use unicode_ident::{is_xid_continue, is_xid_start};
+
+use crate::Problem;
 
 const KEYWORDS: &str = "Self abstract as async await become box break const continue crate do dyn else enum extern false \
     final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static struct super \
     trait true try type typeof unsafe unsized use virtual where while yield";
 
 #[derive(Clone, Copy)]
-pub(crate) enum Case {
+pub(crate) enum IdentifierCase {
     Snake,
     Camel,
 }
 
 /// Identifiers that must differ from each other.
-pub(crate) struct Scope {
-    case: Case,
+pub(crate) struct IdentifierScope {
+    case: IdentifierCase,
     /// What the code round them uses. Like a keyword, such a one gets an underscore.
     reserved: &'static [&'static str],
     taken: BTreeMap<String, String>,
 }
 
-impl Scope {
-    pub(crate) fn new(case: Case, reserved: &'static [&'static str]) -> Self {
+impl IdentifierScope {
+    pub(crate) fn new(case: IdentifierCase, reserved: &'static [&'static str]) -> Self {
         Self { case, reserved, taken: BTreeMap::new() }
     }
 
     pub(crate) fn name(&mut self, name: &str) -> Result<String, Problem> {
         Problem::unless_printable(name).map_err(Problem::in_key)?;
         let word = match self.case {
-            Case::Snake => name.to_snake_case(),
-            Case::Camel => name.to_upper_camel_case(),
+            IdentifierCase::Snake => name.to_snake_case(),
+            IdentifierCase::Camel => name.to_upper_camel_case(),
         };
         let identifier = match word.chars().next() {
             Some(first) if word.chars().all(is_xid_continue) && !is_xid_start(first) => format!("_{word}"),

@@ -9,49 +9,55 @@ use super::wording;
 use crate::thing::SCOREBOARD;
 use crate::{Situation, Thing};
 
-pub(super) struct News {
+pub(super) struct EventReporter {
     /// How many lines of each character have been heard.
-    heard: BTreeMap<EntityId, i64>,
+    seen_lines: BTreeMap<EntityId, i64>,
     /// The person's subgame, and every thing, when events were last looked for.
     game: String,
-    before: BTreeMap<EntityId, Known>,
+    before: BTreeMap<EntityId, ThingSnapshot>,
     /// Items whose next change of hands the person has been told of already.
-    left_out: BTreeSet<EntityId>,
+    suppressed: BTreeSet<EntityId>,
 }
 
-struct Known {
+struct ThingSnapshot {
     holder: Option<EntityId>,
     wanted: Option<EntityId>,
     score: i64,
 }
 
 /// An item that has changed hands.
-struct Transfer<'a> {
+struct ItemTransfer<'a> {
     item: Thing<'a>,
     from: Option<EntityId>,
     to: Option<EntityId>,
 }
 
-impl News {
+impl EventReporter {
     pub(super) fn new(situation: &Situation<'_>) -> Self {
-        let (heard, game, left_out) = Default::default();
-        Self { heard, game, before: known(situation), left_out }
+        Self {
+            seen_lines: BTreeMap::new(),
+            game: String::new(),
+            before: snapshot(situation),
+            suppressed: BTreeSet::new(),
+        }
     }
 
-    pub(super) fn leave_out(&mut self, items: Vec<EntityId>) {
-        self.left_out.extend(items);
+    pub(super) fn suppress(&mut self, items: Vec<EntityId>) {
+        self.suppressed.extend(items);
     }
 
     /// The lines that characters have said since the last call.
     pub(super) fn chat(&mut self, situation: &Situation<'_>) -> Vec<String> {
-        let (fields, earlier, mut lines) = (situation.me.fields, mem::take(&mut self.heard), Vec::new());
+        let fields = situation.me.fields;
+        let earlier = mem::take(&mut self.seen_lines);
+        let mut lines = Vec::new();
         for character in situation.things.iter().filter(|thing| thing.is_present()) {
             let (said, count) = (fields.said.get(character.entity), fields.sayings.get(character.entity));
-            let heard = earlier.get(&character.id()).copied().unwrap_or(count);
-            let new = said.len().min(count.saturating_sub(heard).max(0) as usize);
+            let seen_lines = earlier.get(&character.id()).copied().unwrap_or(count);
+            let new = said.len().min(count.saturating_sub(seen_lines).max(0) as usize);
             lines.extend(said[said.len() - new..].iter().map(|line| format!("{}: {line}", character.name())));
             // A prediction that is taken back lowers the count for a moment.
-            self.heard.insert(character.id(), count.max(heard));
+            self.seen_lines.insert(character.id(), count.max(seen_lines));
         }
         lines
     }
@@ -70,7 +76,7 @@ impl News {
             let (boards, others): (Vec<_>, Vec<_>) = situation.own().partition(|thing| thing.kind() == SCOREBOARD);
             lines.extend(others.into_iter().chain(boards).filter_map(|thing| self.progress(thing, situation)));
         }
-        self.before = known(situation);
+        self.before = snapshot(situation);
         lines
     }
 
@@ -78,11 +84,11 @@ impl News {
     fn transfers(&mut self, situation: &Situation<'_>) -> Vec<String> {
         let transfers = Vec::from_iter(situation.things.iter().filter_map(|&item| {
             let (from, to) = (self.before.get(&item.id())?.holder, item.holder());
-            (from != to && !self.left_out.remove(&item.id())).then_some(Transfer { item, from, to })
+            (from != to && !self.suppressed.remove(&item.id())).then_some(ItemTransfer { item, from, to })
         }));
         let (me, mut lines) = (situation.me, Vec::new());
         let character = |id: Option<EntityId>| situation.get(id?).filter(|thing| thing.is_present());
-        for Transfer { item, from, to } in &transfers {
+        for ItemTransfer { item, from, to } in &transfers {
             let answer = transfers.iter().find(|it| (it.from, it.to) == (*to, *from));
             if let (Some(answer), Some(giver), Some(taker)) = (answer, character(*from), character(*to)) {
                 let (given, received) = (item.kind(), answer.item.kind());
@@ -126,7 +132,8 @@ impl News {
     }
 }
 
-fn known(situation: &Situation<'_>) -> BTreeMap<EntityId, Known> {
-    let known = |thing: &Thing<'_>| Known { holder: thing.holder(), wanted: thing.wanted(), score: thing.score() };
-    situation.things.iter().map(|thing| (thing.id(), known(thing))).collect()
+fn snapshot(situation: &Situation<'_>) -> BTreeMap<EntityId, ThingSnapshot> {
+    let snapshot =
+        |thing: &Thing<'_>| ThingSnapshot { holder: thing.holder(), wanted: thing.wanted(), score: thing.score() };
+    situation.things.iter().map(|thing| (thing.id(), snapshot(thing))).collect()
 }

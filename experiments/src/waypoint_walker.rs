@@ -1,13 +1,13 @@
 use plugsync_workspace_model::DVec3;
 
-use crate::body::Motion;
+use crate::motion::Motion;
 
 /// Each waypoint costs time whether or not a frame sees it, so their rate is limited.
-pub(crate) const MOST_CROSSINGS_HZ: f64 = 1000.0;
+pub(crate) const MAX_CROSSINGS_HZ: f64 = 1000.0;
 
 /// Walks in straight lines at one speed, and at each goal picks the next.
-pub(crate) struct Walker<F> {
-    pick: F,
+pub(crate) struct WaypointWalker<F> {
+    next_goal: F,
     speed: f64,
     /// The motion at the start of the present leg.
     leg: Motion,
@@ -16,17 +16,17 @@ pub(crate) struct Walker<F> {
     arrival_s: f64,
 }
 
-impl<F: FnMut(DVec3) -> DVec3> Walker<F> {
-    pub(crate) fn new(start: DVec3, speed: f64, pick: F) -> Self {
+impl<F: FnMut(DVec3) -> DVec3> WaypointWalker<F> {
+    pub(crate) fn new(start: DVec3, speed: f64, next_goal: F) -> Self {
         let leg = Motion { position: start, velocity: DVec3::ZERO };
-        Self { pick, speed, leg, departure_s: 0.0, goal: start, arrival_s: 0.0 }
+        Self { next_goal, speed, leg, departure_s: 0.0, goal: start, arrival_s: 0.0 }
     }
 
     #[inline]
     pub(crate) fn motion(&mut self, seconds: f64) -> Motion {
         while seconds >= self.arrival_s {
             let from = self.goal;
-            self.goal = (self.pick)(from);
+            self.goal = (self.next_goal)(from);
             self.leg = Motion { position: from, velocity: (self.goal - from).normalize_or_zero() * self.speed };
             self.departure_s = self.arrival_s;
             self.arrival_s += from.distance(self.goal) / self.speed;

@@ -23,11 +23,11 @@ impl View {
                 }
             });
         }
-        self.adjust_by_look_up(first, items, adjust);
+        self.adjust_by_lookup(first, items, adjust);
     }
 
     #[inline(never)]
-    fn adjust_by_look_up<T>(&mut self, first: usize, items: &[T], mut adjust: impl FnMut(&T, &mut EntityMut<'_>)) {
+    fn adjust_by_lookup<T>(&mut self, first: usize, items: &[T], mut adjust: impl FnMut(&T, &mut EntityMut<'_>)) {
         for (item, row) in items.iter().zip(first..) {
             let [position, velocity] = &mut [self.entity(row).position(), self.entity(row).velocity()];
             let (schema, others) = (&*self.schema, [self.columns.as_mut_slice(), &mut []]);
@@ -73,10 +73,10 @@ impl EntityMut<'_> {
 
     /// The value of a field, which must be of this entity's type.
     pub fn get(&self, field: FieldId) -> Value {
-        match self.place(field) {
-            Place::Position => self.position().into(),
-            Place::Velocity => self.velocity().into(),
-            Place::Other { side, column } => self.others[side][column].get(self.row),
+        match self.location(field) {
+            FieldLocation::Position => self.position().into(),
+            FieldLocation::Velocity => self.velocity().into(),
+            FieldLocation::Other { side, column } => self.others[side][column].get(self.row),
         }
     }
 
@@ -85,27 +85,27 @@ impl EntityMut<'_> {
         if !self.schema.fields().get(field.0).is_some_and(|field| value.fits(&field.kind)) {
             return;
         }
-        match (self.place(field), value) {
-            (Place::Position, Value::Vector(position)) => *self.position = *position,
-            (Place::Velocity, Value::Vector(velocity)) => *self.velocity = *velocity,
-            (Place::Other { side, column }, _) => self.others[side][column].set(self.row, value),
+        match (self.location(field), value) {
+            (FieldLocation::Position, Value::Vector(position)) => *self.position = *position,
+            (FieldLocation::Velocity, Value::Vector(velocity)) => *self.velocity = *velocity,
+            (FieldLocation::Other { side, column }, _) => self.others[side][column].set(self.row, value),
             _ => {}
         }
     }
 
-    fn place(&self, field: FieldId) -> Place {
+    fn location(&self, field: FieldId) -> FieldLocation {
         let [first, last] = &self.others;
         match field.0 {
-            _ if Some(field) == self.schema.position() => Place::Position,
-            _ if Some(field) == self.schema.velocity() => Place::Velocity,
-            column if column < first.len() => Place::Other { side: 0, column },
-            column => Place::Other { side: 1, column: column + last.len() - self.schema.fields().len() },
+            _ if Some(field) == self.schema.position() => FieldLocation::Position,
+            _ if Some(field) == self.schema.velocity() => FieldLocation::Velocity,
+            column if column < first.len() => FieldLocation::Other { side: 0, column },
+            column => FieldLocation::Other { side: 1, column: column + last.len() - self.schema.fields().len() },
         }
     }
 }
 
 /// Where an [`EntityMut`] has a field.
-enum Place {
+enum FieldLocation {
     Position,
     Velocity,
     Other { side: usize, column: usize },

@@ -2,26 +2,26 @@
 
 use crate::{FieldKind, Problem, Value};
 
-use super::indent;
-use super::names::{Case, Scope};
+use super::identifiers::{IdentifierCase, IdentifierScope};
+use super::layout::indent;
 
 pub(crate) const SERIALIZABLE: &str =
     "#[derive(plugsync::serde::Serialize, plugsync::serde::Deserialize)]\n#[serde(crate = \"plugsync::serde\")]";
 
 /// The kinds of one module, and the enums that they need.
-pub(crate) struct Kinds {
-    scope: Scope,
+pub(crate) struct RustTypes {
+    scope: IdentifierScope,
     pub(crate) enums: Vec<String>,
 }
 
-impl Default for Kinds {
+impl Default for RustTypes {
     fn default() -> Self {
         let reserved = &["Fields", "Handlers", "Operation", "Box", "Option", "Result", "String", "Vec"];
-        Self { scope: Scope::new(Case::Camel, reserved), enums: Vec::new() }
+        Self { scope: IdentifierScope::new(IdentifierCase::Camel, reserved), enums: Vec::new() }
     }
 }
 
-impl Kinds {
+impl RustTypes {
     /// The type of the field or parameter `name`. What an `Entity` is differs between the two.
     pub(crate) fn rust_type(&mut self, name: &str, kind: &FieldKind, entity: &str) -> Result<String, Problem> {
         Ok(match (kind, Value::initial(kind)) {
@@ -39,14 +39,14 @@ impl Kinds {
     }
 
     fn add_enum(&mut self, name: &str, choices: &[String]) -> Result<String, Problem> {
-        let (identifier, mut scope) = (self.scope.name(name)?, Scope::new(Case::Camel, &["Read"]));
+        let (identifier, mut scope) = (self.scope.name(name)?, IdentifierScope::new(IdentifierCase::Camel, &["Read"]));
         let variants = choices.iter().map(|choice| scope.name(choice)).collect::<Result<Vec<_>, _>>()?;
         let first = variants.first().ok_or(Problem::new("this enum has no choice", "list them"))?;
         let listed = choices.iter().zip(&variants).map(|(choice, variant)| format!("/// {choice:?}\n{variant},\n"));
         let arms = variants
             .iter()
             .enumerate()
-            .map(|(place, it)| format!("            Some(model::Value::Choice({place})) => Self::{it},\n"));
+            .map(|(index, it)| format!("            Some(model::Value::Choice({index})) => Self::{it},\n"));
         self.enums.push(format!(
             "/// The choices of {name:?}.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,15 +3,15 @@ use serde::Serialize;
 
 /// Something that a bot has at most one operation under way for.
 #[derive(Default)]
-pub(crate) struct Errand(Option<Ticket<Outcome>>);
+pub(crate) struct PendingOperation(Option<Ticket<Outcome>>);
 
-impl Errand {
+impl PendingOperation {
     pub(crate) fn of(ticket: Ticket<Outcome>) -> Self {
         Self(Some(ticket))
     }
 
     /// Submits an operation, unless the last is still undecided.
-    pub(crate) fn run(&mut self, actor: &Actor, store: StoreHandle, operation: &impl Serialize) {
+    pub(crate) fn submit_if_idle(&mut self, actor: &Actor, store: StoreHandle, operation: &impl Serialize) {
         if self.0.as_ref().is_none_or(|ticket| ticket.outcome().is_some()) {
             self.0 = Some(actor.submit(store, operation));
         }

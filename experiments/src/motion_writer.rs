@@ -3,19 +3,13 @@
 use plugsync_workspace_model::{Actor, CallError, DQuat, DVec3, EntityId, FieldId, FieldKind, Problem, StoreHandle};
 use plugsync_workspace_model::{Wiring, Writes};
 
-use crate::cast::Cast;
-use crate::pilot::{Leeway, Pilot};
-
-/// Where an entity is and how it moves, at one moment.
-#[derive(Clone, Copy)]
-pub(crate) struct Motion {
-    pub(crate) position: DVec3,
-    pub(crate) velocity: DVec3,
-}
+use crate::entity_pool::EntityPool;
+use crate::keyboard_control::{KeyboardControl, SteeringLimits};
+use crate::motion::Motion;
 
 /// The store that a behaviour writes, and the further fields of its type that follow from the motion.
 #[derive(Clone, Copy)]
-pub(crate) struct Body {
+pub(crate) struct MotionWriter {
     pub(crate) store: StoreHandle,
     pub(crate) angle: Option<FieldId>,
     pub(crate) rotation: Option<FieldId>,
@@ -23,10 +17,10 @@ pub(crate) struct Body {
     /// How fast its entities veer about the z axis, in radians a second.
     pub(crate) turn_rate: f64,
     /// How a person may steer its first entity, if one may.
-    pub(crate) leeway: Option<Leeway>,
+    pub(crate) steering_limits: Option<SteeringLimits>,
 }
 
-impl Body {
+impl MotionWriter {
     pub(crate) fn find(wiring: &Wiring, store: Option<&str>, behaviour: &str) -> Result<Self, Problem> {
         let callee = wiring.store_to_write(store)?;
         callee.schema.require(&FieldKind::Position, behaviour)?;
@@ -36,7 +30,7 @@ impl Body {
             rotation: callee.schema.first(&FieldKind::Rotation),
             acceleration: callee.schema.first(&FieldKind::Acceleration),
             turn_rate: 0.0,
-            leeway: None,
+            steering_limits: None,
         })
     }
 
@@ -63,21 +57,24 @@ impl Body {
         let (start, mut writes) = (actor.now(), Writes::new());
         actor.frame().await;
         actor.read_all().await?;
-        let (mut cast, elapsed_s) = (Cast::of(&actor, self.store), (actor.now() - start).secs());
-        let walkers = paths.into_iter().map(|mut path| (cast.enlist(path(elapsed_s).position, &mut writes), path));
+        let mut pool = EntityPool::of(&actor, self.store);
+        let elapsed_s = (actor.now() - start).secs();
+        let walkers =
+            paths.into_iter().map(|mut path| (pool.take_or_spawn(path(elapsed_s).position, &mut writes), path));
         let mut walkers: Vec<_> = walkers.collect();
-        cast.dismiss_rest(&mut writes);
-        let mut pilot = self.leeway.filter(|_| actor.keys().is_some() && !walkers.is_empty()).map(|leeway| {
-            let (entity, mut path) = walkers.remove(0);
-            Pilot::new(entity, path(elapsed_s).position, elapsed_s, leeway)
-        });
+        pool.despawn_unused(&mut writes);
+        let mut control =
+            self.steering_limits.filter(|_| actor.keys().is_some() && !walkers.is_empty()).map(|steering_limits| {
+                let (entity, mut path) = walkers.remove(0);
+                KeyboardControl::new(entity, path(elapsed_s).position, elapsed_s, steering_limits)
+            });
         loop {
             let elapsed_s = (actor.now() - start).secs();
-            if let Some(pilot) = &mut pilot {
-                let Motion { position, velocity } = pilot.steer(elapsed_s, actor.keys().unwrap_or_default());
-                writes.move_to(pilot.entity, position, velocity);
+            if let Some(control) = &mut control {
+                let Motion { position, velocity } = control.steer(elapsed_s, actor.keys().unwrap_or_default());
+                writes.move_to(control.entity, position, velocity);
                 if velocity != DVec3::ZERO {
-                    self.face(pilot.entity, velocity, &mut writes);
+                    self.face(control.entity, velocity, &mut writes);
                 }
             }
             for (entity, path) in &mut walkers {

@@ -4,26 +4,26 @@ use std::collections::VecDeque;
 
 use plugsync_workspace_model::{Actor, Outcome, StoreHandle, Ticket};
 
-use super::reason_for_failure;
+use super::wording::reason_for_failure;
 use crate::Operation;
-use crate::actions::MOST_CHARS;
+use crate::limits::MAX_CHAT_CHARS;
 
-const MOST_WAITING_LINES: usize = 64;
+const MAX_WAITING_LINES: usize = 64;
 
 #[derive(Default)]
-pub(super) struct Speech {
+pub(super) struct ChatQueue {
     waiting: VecDeque<String>,
     /// Lines go one at a time, since a character keeps only its last few for others to read.
-    under_way: Option<(Ticket<Outcome>, String)>,
+    in_flight: Option<(Ticket<Outcome>, String)>,
 }
 
-impl Speech {
+impl ChatQueue {
     /// Breaks a text into lines, between words where it can.
     pub(super) fn add(&mut self, text: &str) {
         let text = text.replace(char::is_control, " ");
         let mut rest = text.trim();
         while !rest.is_empty() {
-            let end = match rest.char_indices().nth(MOST_CHARS) {
+            let end = match rest.char_indices().nth(MAX_CHAT_CHARS) {
                 Some((limit, ' ')) => limit,
                 Some((limit, _)) => rest[..limit].rfind(' ').unwrap_or(limit),
                 None => rest.len(),
@@ -33,19 +33,19 @@ impl Speech {
         }
     }
 
-    pub(super) fn say_next(&mut self, actor: &Actor, store: StoreHandle) {
-        for text in self.waiting.drain(self.waiting.len().min(MOST_WAITING_LINES)..) {
+    pub(super) fn send_next(&mut self, actor: &Actor, store: StoreHandle) {
+        for text in self.waiting.drain(self.waiting.len().min(MAX_WAITING_LINES)..) {
             actor.tell(format!("This was not said, as too many lines are waiting: {text}"));
         }
-        if let Some((ticket, text)) = self.under_way.take_if(|(ticket, _)| ticket.outcome().is_some())
+        if let Some((ticket, text)) = self.in_flight.take_if(|(ticket, _)| ticket.outcome().is_some())
             && let Some(reason) = ticket.outcome().and_then(reason_for_failure)
         {
             actor.tell(format!("This was not said, as {reason}: {text}"));
         }
-        if self.under_way.is_none()
+        if self.in_flight.is_none()
             && let Some(text) = self.waiting.pop_front()
         {
-            self.under_way = Some((actor.submit(store, &Operation::Say { text: text.clone() }), text));
+            self.in_flight = Some((actor.submit(store, &Operation::Say { text: text.clone() }), text));
         }
     }
 }

@@ -1,0 +1,75 @@
+//! The actor's loop: spawns, moves and despawns an entity for each stint, and starts over at the end of the reel.
+
+use std::sync::Arc;
+
+use plugsync_workspace_model::{Actor, CallError, DVec3, EntityId, Writes};
+
+use super::playback::{Playback, Pose, TrackSegment};
+use crate::entity_pool::EntityPool;
+use crate::motion_writer::MotionWriter;
+
+struct ActiveSegment<'r> {
+    entity: EntityId,
+    segment: &'r TrackSegment,
+    /// The time, the position and the sample of the actor's previous frame.
+    previous: Option<(f64, DVec3, usize)>,
+}
+
+pub(super) async fn play(mut actor: Actor, writer: MotionWriter, playback: Arc<Playback>) -> Result<(), CallError> {
+    let (start, mut writes) = (actor.now(), Writes::new());
+    let mut active = Vec::<ActiveSegment<'_>>::new();
+    let mut lap = 0.0;
+    let mut started = 0;
+    let mut pool = None;
+    loop {
+        actor.frame().await;
+        actor.read_all().await?;
+        let pool = pool.get_or_insert_with(|| EntityPool::of(&actor, writer.store));
+        let elapsed_s = (actor.now() - start).secs();
+        let (this_lap, seconds) = (elapsed_s.div_euclid(playback.duration_s), elapsed_s % playback.duration_s);
+        let starts_over = this_lap != lap;
+        if starts_over {
+            lap = this_lap;
+            started = 0;
+        }
+        for ended in active.extract_if(.., |active| starts_over || active.segment.end_s < seconds) {
+            writes.despawn(ended.entity);
+        }
+
+        let begun =
+            &playback.segments[started..playback.segments.partition_point(|segment| segment.start_s <= seconds)];
+        started += begun.len();
+        let begun = begun.iter().filter(|segment| seconds <= segment.end_s);
+        for segment in begun {
+            let entity = pool.take_or_spawn(playback.pose(segment, seconds).position, &mut writes);
+            actor.label(entity, playback.name(segment));
+            active.push(ActiveSegment { entity, segment, previous: None });
+        }
+        pool.despawn_unused(&mut writes);
+
+        for active in &mut active {
+            active.write(&writer, &playback, seconds, &mut writes);
+        }
+        actor.write(writer.store, &mut writes).await?;
+    }
+}
+
+impl ActiveSegment<'_> {
+    fn write(&mut self, writer: &MotionWriter, playback: &Playback, seconds: f64, writes: &mut Writes) {
+        let Pose { sample, position, velocity, angle, rotation } = playback.pose(self.segment, seconds);
+        let mut previous = self.previous.replace((seconds, position, sample)).filter(|(then, ..)| *then < seconds);
+        if previous.take_if(|(.., earlier)| playback.teleports(self.segment, *earlier..sample)).is_some() {
+            writes.teleport(self.entity, position);
+        }
+        // A game knows where an entity was, not where it will be.
+        let since_last_frame =
+            previous.map(|(then, earlier_position, _)| (position - earlier_position) / (seconds - then));
+        writes.move_to(self.entity, position, velocity.or(since_last_frame).unwrap_or_default());
+        if let Some((field, angle)) = writer.angle.zip(angle) {
+            writes.set(self.entity, field, angle);
+        }
+        if let Some((field, rotation)) = writer.rotation.zip(rotation) {
+            writes.set(self.entity, field, rotation);
+        }
+    }
+}

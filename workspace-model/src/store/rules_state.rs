@@ -1,0 +1,29 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::{Instances, NodeId, View};
+
+/// What the rules need of a store besides its entities.
+#[derive(Debug, Clone)]
+pub(super) struct RulesState {
+    pub(super) authority: NodeId,
+    /// Whether other nodes are masters too. The rules may then write any entity, and the caller sees to who commits that.
+    pub(super) is_shared: bool,
+    pub(super) instances: Option<Arc<Instances>>,
+    /// How many ticks back an operation may be judged.
+    pub(super) rewind_ticks: usize,
+    /// The world as each of the last steps left it, oldest first.
+    pub(super) past: VecDeque<Arc<View>>,
+}
+
+impl Default for RulesState {
+    fn default() -> Self {
+        Self {
+            authority: NodeId::from((0, 0, 0)),
+            is_shared: false,
+            instances: None,
+            rewind_ticks: 0,
+            past: VecDeque::new(),
+        }
+    }
+}
