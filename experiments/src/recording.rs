@@ -15,23 +15,24 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::motion_writer::MotionWriter;
 use playback::Playback;
 
-/// A longer stretch with nothing in it could swallow a short run. Pauses in a long recording are ordinary.
+/// A longer period with no entity could cover the whole of a short run, so it gets a warning. In a long recording
+/// pauses are normal, so the period must also exceed a tenth of the recording.
 const MIN_REPORTED_GAP_S: f64 = 5.0;
 
 /// Replays a user's movement file.
 #[derive(Debug, Serialize, Deserialize)]
 struct Recording {
     file: FilePath,
-    /// The tracks to replay, if not all.
+    /// The tracks to replay. The default is all of them.
     ids: Option<Vec<TrackId>>,
-    /// Whether each instance of the workspace replays one of them, in turn, rather than all.
+    /// Whether each instance of the workspace replays one track, assigned round robin, rather than all tracks.
     #[serde(default)]
     one_each: bool,
     #[serde(default = "one_second")]
     max_gap_s: Positive,
     /// A move between two samples that is faster than this is a teleport.
     teleport_speed: Option<Positive>,
-    /// Whether a position that repeats briefly is a stop, even in a log that is full of such repeats.
+    /// Whether to treat a briefly repeated position as a real stop, even in a log that is full of stale samples.
     #[serde(default)]
     keep_repeats: bool,
     time: Option<String>,
@@ -61,8 +62,9 @@ impl Behaviour for Recording {
         };
         let track_groups = tracks.chunks(if self.one_each { 1 } else { tracks.len().max(1) });
         let playbacks = track_groups.map(|tracks| split(tracks).map(Arc::new)).collect::<Result<Vec<_>, _>>()?;
-        let playback =
-            playbacks.first().ok_or_else(|| Problem::new("it has no track", "give another file").at("file"))?;
+        // The checks below judge all the tracks together, even if each instance replays only one.
+        let combined = Playback::combine(&playbacks)
+            .ok_or_else(|| Problem::new("it has no track", "give another file").at("file"))?;
         let writer = MotionWriter::find(wiring, self.store.as_deref(), "Recording")?;
         let schema = &wiring.store_to_write(self.store.as_deref())?.schema;
         let oriented = [
@@ -75,16 +77,16 @@ impl Behaviour for Recording {
         if writer.acceleration.is_some() {
             assets.warn("`Recording` leaves an `Acceleration` field at zero; without one, modules estimate it".into());
         }
-        let empty = playback.longest_empty_period();
-        if empty.end - empty.start > MIN_REPORTED_GAP_S.max(playback.duration_s / 10.0) {
+        let empty = combined.longest_empty_period();
+        if empty.end - empty.start > MIN_REPORTED_GAP_S.max(combined.duration_s / 10.0) {
             let name = self.file.path().display();
             assets.warn(format!(
                 "{name}: no entity exists from {:.1} s to {:.1} s into the recording",
                 empty.start, empty.end
             ));
         }
-        let (entities, sample_step) =
-            (playback.max_concurrent_entities(), playback.sample_step_if_bending().map(Time::from_secs));
+        let entities = playbacks.iter().map(|playback| playback.max_concurrent_entities()).max().unwrap_or(0);
+        let sample_step = combined.sample_step_if_bending().map(Time::from_secs);
         let start = move |actor: Actor| {
             let playback = Arc::clone(&playbacks[actor.workspace().instance as usize % playbacks.len()]);
             replay::play(actor, writer, playback)
@@ -122,7 +124,7 @@ impl Recording {
         Ok(movement)
     }
 
-    /// The places of the tracks to replay.
+    /// The indices of the tracks to replay, in ascending order.
     fn tracks(&self, movement: &Movement) -> Result<Vec<usize>, Problem> {
         let Some(ids) = &self.ids else { return Ok((0..movement.tracks.len()).collect()) };
         if ids.is_empty() {

@@ -1,4 +1,5 @@
-//! A recording cut into stints: the stretches of a track in which its entity exists.
+//! A recording prepared for replay: its tracks are split at their gaps into segments, during each of which an entity
+//! exists.
 
 use std::f64::consts::TAU;
 use std::mem;
@@ -8,9 +9,9 @@ use std::sync::Arc;
 use plugsync_recordings::{Movement, Sample, at_half_weight};
 use plugsync_workspace_model::{DQuat, DVec3, Problem};
 
-/// Times that were written in decimal differ from their neighbours by rounding, which must not make a gap.
+/// Tolerance for the rounding of decimal timestamps, so that a step of exactly `max_gap_s` is not taken for a gap.
 const ROUNDING_S: f64 = 1e-9;
-/// So many samples show a recording's step, and whether its paths bend.
+/// How many samples are examined to estimate a recording's sample step, and whether its paths bend.
 const MAX_EXAMINED_SAMPLES: usize = 20_000;
 /// A path bends at a sample if its velocity changes there by more than this share of its speed.
 const MIN_BEND: f64 = 0.05;
@@ -19,23 +20,25 @@ const MIN_BENDING_SHARE: f64 = 0.1;
 
 pub(super) struct Playback {
     movement: Arc<Movement>,
-    /// In order of their starts.
+    /// Sorted by start time.
     pub(super) segments: Vec<TrackSegment>,
     pub(super) duration_s: f64,
     teleport_speed: Option<f64>,
 }
 
+/// A part of a track with no gap in it.
+#[derive(Clone)]
 pub(super) struct TrackSegment {
     track: usize,
-    /// At least two.
+    /// The indices of the segment's samples in its track. There are at least two.
     samples: Range<usize>,
     pub(super) start_s: f64,
     pub(super) end_s: f64,
 }
 
-/// A stint between two of its samples.
+/// An entity's state, interpolated between two samples of a segment.
 pub(super) struct Pose {
-    /// The earlier of the two.
+    /// The index of the earlier sample.
     pub(super) sample: usize,
     pub(super) position: DVec3,
     pub(super) velocity: Option<DVec3>,
@@ -54,7 +57,7 @@ impl Playback {
         for &track in tracks {
             let times = movement.tracks[track].times_s();
             let mut segment = TrackSegment { track, samples: 0..0, start_s: 0.0, end_s: f64::NEG_INFINITY };
-            // The gap before a last time that never comes ends the last stint.
+            // The infinite time at the end makes a final gap, which closes the last segment.
             for (index, time) in times.chain([f64::INFINITY]).enumerate() {
                 if time - segment.end_s > max_gap_s + ROUNDING_S || movement.restarts_between(segment.end_s, time) {
                     let next = TrackSegment { track, samples: index..index, start_s: time, end_s: time };
@@ -75,9 +78,18 @@ impl Playback {
         Ok(Self { duration_s: movement.duration_s(), movement, segments, teleport_speed })
     }
 
-    /// The longest stretch between the start and the last stint in which no entity exists.
+    /// One playback with the segments of all `parts`, which must come from the same file. `None` if there are no parts.
+    pub(super) fn combine(parts: &[Arc<Self>]) -> Option<Self> {
+        let first = parts.first()?;
+        let mut segments = Vec::from_iter(parts.iter().flat_map(|part| &part.segments).cloned());
+        segments.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        Some(Self { movement: Arc::clone(&first.movement), segments, ..**first })
+    }
+
+    /// The longest period in which no entity exists, between the start of the recording and its last segment.
     pub(super) fn longest_empty_period(&self) -> Range<f64> {
-        let (mut longest, mut busy_until) = (0.0..0.0, 0.0);
+        let mut longest = 0.0..0.0;
+        let mut busy_until = 0.0;
         for segment in &self.segments {
             if segment.start_s - busy_until > longest.end - longest.start {
                 longest = busy_until..segment.start_s;
@@ -87,7 +99,7 @@ impl Playback {
         longest
     }
 
-    /// What the file calls a stint's entity.
+    /// The id that the file gives to a segment's entity.
     pub(super) fn name(&self, segment: &TrackSegment) -> &str {
         self.movement.tracks[segment.track].id()
     }
@@ -101,12 +113,12 @@ impl Playback {
         (1..).zip(&self.segments).map(alive).max().unwrap_or(0)
     }
 
-    /// The usual seconds between samples, unless the paths are so straight that nothing can be missing between them.
+    /// The median seconds between samples. `None` if the paths are so straight that interpolation misses nothing.
     pub(super) fn sample_step_if_bending(&self) -> Option<f64> {
         let each = (MAX_EXAMINED_SAMPLES / self.segments.len()).max(100);
         let triples = self.segments.iter().flat_map(|segment| {
-            let (track, indices) =
-                (&self.movement.tracks[segment.track], segment.samples.start + 2..segment.samples.end);
+            let track = &self.movement.tracks[segment.track];
+            let indices = segment.samples.start + 2..segment.samples.end;
             let stride = indices.len().div_ceil(each).max(1);
             indices
                 .step_by(stride)
@@ -115,10 +127,12 @@ impl Playback {
         let velocity = |from: &Sample, to: &Sample| {
             (DVec3::from(to.position) - DVec3::from(from.position)) / (to.time_s - from.time_s)
         };
-        // Each step counts for the time that it stands for, or one densely logged entity would outweigh all the others.
-        let (mut steps_s, mut bending_s) = (Vec::new(), 0.0);
+        // Weight each step by the time that it represents, or one densely logged entity would outweigh all the others.
+        let mut steps_s = Vec::new();
+        let mut bending_s = 0.0;
         for ([first, middle, last], stride) in triples.take(MAX_EXAMINED_SAMPLES) {
-            let (before, after) = (velocity(&first, &middle), velocity(&middle, &last));
+            let before = velocity(&first, &middle);
+            let after = velocity(&middle, &last);
             if before != DVec3::ZERO && !self.is_teleport(&first, &middle) && !self.is_teleport(&middle, &last) {
                 let step_s = middle.time_s - first.time_s;
                 steps_s.push((step_s, step_s * stride as f64));
@@ -145,11 +159,12 @@ impl Playback {
         self.teleport_speed.is_some_and(|speed| distance() > speed * (to.time_s - from.time_s))
     }
 
-    /// Interpolates a stint at a time within it. Before a teleport, it waits where it is.
+    /// Interpolates a segment at a time within it. Before a teleport, the entity stays at the earlier sample.
     pub(super) fn pose(&self, segment: &TrackSegment, seconds: f64) -> Pose {
         let track = &self.movement.tracks[segment.track];
         let after = track.samples_until(seconds).clamp(segment.samples.start + 1, segment.samples.end - 1);
-        let (from, to) = (track.sample(after - 1), track.sample(after));
+        let from = track.sample(after - 1);
+        let to = track.sample(after);
         let share =
             if self.is_teleport(&from, &to) { 0.0 } else { (seconds - from.time_s) / (to.time_s - from.time_s) };
         let blend =
