@@ -15,7 +15,7 @@ const DIRECTIONS: [DVec3; 4] = [DVec3::X, DVec3::Y, DVec3::NEG_X, DVec3::NEG_Y];
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 struct Board {
-    /// Squares along each side.
+    /// The number of squares along each side.
     side: Count,
     tick_hz: Positive,
 }
@@ -37,7 +37,7 @@ impl Rules for Board {
 #[derive(Serialize, Deserialize)]
 enum BoardOperation {
     Enter([u32; 2]),
-    /// Quarter turns from the x axis.
+    /// Steps in a direction, given in quarter turns from the x axis.
     Step(u8),
 }
 
@@ -81,7 +81,7 @@ async fn wander(mut actor: Actor, store: StoreHandle, side: u32) -> Result<(), C
     loop {
         actor.frame().await;
         actor.read_all().await?;
-        // A crash may have kept it off the board.
+        // Enter again if a server crash interrupted the first attempt.
         match entry.as_ref().map(Ticket::outcome) {
             None | Some(Some(Err(CallError::Interrupted))) => {
                 entry = Some(actor.submit(store, &BoardOperation::Enter(square)))

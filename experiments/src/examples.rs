@@ -1,13 +1,13 @@
-//! The stock files, for a program that is far from this folder.
+//! The stock RON and data files, embedded so that an installed `plugsync` can write them out.
 
 /// An experiment or an architecture, with the files that it names.
 #[derive(Debug, Clone, Copy)]
 pub struct Example {
-    /// What `plugsync new --example` calls it.
+    /// The name that `plugsync new --example` takes.
     pub name: &'static str,
-    /// What it shows, in a line.
+    /// A one-line description.
     pub about: &'static str,
-    /// Each file's name and text. The first is the one to run.
+    /// The name and text of each file. The first file is the one to run.
     pub files: &'static [(&'static str, &'static str)],
 }
 
@@ -21,7 +21,7 @@ macro_rules! examples {
     };
 }
 
-/// All of them.
+/// Every stock example.
 pub const EXAMPLES: &[Example] = examples! {
     "case-study", "The paper's villager, under four modules on three networks", "villager": "case-study.ron", "villager.ron";
     "villager", "Its architecture alone", "villager": "villager.ron";

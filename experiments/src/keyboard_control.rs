@@ -1,13 +1,13 @@
-//! An entity that goes where a person's keys lead.
+//! Moves an entity by a human player's keys.
 
 use plugsync_workspace_model::{DVec3, EntityId, Keys};
 
 use crate::motion::Motion;
 
-/// Where and how fast it may go.
+/// Where and how fast a steered entity may move.
 #[derive(Clone, Copy)]
 pub(crate) struct SteeringLimits {
-    /// The corner that is opposite the origin.
+    /// The entity stays in the box between the origin and this corner.
     pub(crate) area: DVec3,
     pub(crate) speed: f64,
 }
@@ -15,7 +15,7 @@ pub(crate) struct SteeringLimits {
 pub(crate) struct KeyboardControl {
     pub(crate) entity: EntityId,
     steering_limits: SteeringLimits,
-    /// The motion that was last written, and when.
+    /// The motion that was last written, and its time in seconds.
     last: (Motion, f64),
 }
 
@@ -24,7 +24,8 @@ impl KeyboardControl {
         Self { entity, steering_limits, last: (Motion { position, velocity: DVec3::ZERO }, seconds) }
     }
 
-    /// Goes on as was last written, so that the velocity was no lie, and then turns to the keys.
+    /// Advances by the last written velocity, so that it agrees with the actual movement, and then turns as the keys
+    /// say.
     pub(crate) fn steer(&mut self, seconds: f64, keys: Keys) -> Motion {
         let (SteeringLimits { area, speed }, (last, since)) = (self.steering_limits, self.last);
         let position = (last.position + last.velocity * (seconds - since)).clamp(DVec3::ZERO, area);

@@ -1,7 +1,9 @@
-//! The stock behaviours and rules. This crate cannot see the consistency modules, so the compiler checks that game code holds no
-//! consistency code. Linking it registers them under their names in RON.
+//! The stock behaviours and rules. Linking this crate registers them under their RON names.
+//!
+//! The crate does not depend on the consistency modules, so the compiler checks that game code holds no consistency
+//! code.
 
-// Generated code names the crate that users depend on.
+// Generated code refers to `plugsync::model` and `plugsync::serde`, as it would in a user's crate.
 extern crate self as plugsync;
 use plugsync_workspace_model as model;
 #[expect(clippy::single_component_path_imports, reason = "it is used as `plugsync::serde`")]

@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use generated::list::Fields;
 
-/// The length that editors keep the list near.
+/// Editors keep the list at about this length.
 const TARGET_LENGTH: usize = 12;
 
-/// One list of numbers. A removal is lost if another item has come to stand where it points.
+/// Rules for one list of numbers. A removal is lost if its index now holds a different item.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
 struct OrderedList {
@@ -45,7 +45,7 @@ enum ListEdit {
         at: u32,
         item: i64,
     },
-    /// What a removal becomes when someone else has made the same.
+    /// A removal, transformed against a concurrent removal of the same item. It changes nothing.
     Removed,
 }
 
@@ -99,7 +99,7 @@ impl Logic for ListLogic {
     }
 }
 
-/// In each frame, it inserts an item at a random place or removes a random one.
+/// A bot that, in each frame, inserts an item at a random index or removes a random item.
 #[derive(Debug, Serialize, Deserialize)]
 struct Editor {}
 

@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use generated::walker::Fields;
 
-/// The length of a block, and the most that one move covers.
+/// The length of a block, which is also the longest distance of one move.
 const BLOCK: f64 = 80.0;
-/// Walkers who are nearer to each other than this overlap.
+/// Two walkers overlap if they are closer than this.
 const MIN_DISTANCE: f64 = 8.0;
 const DOORS_PER_BLOCK: u64 = 4;
-/// In a crowded city, a newcomer stops looking for more room after this many doors.
+/// In a crowded city, an entering walker takes the best free door after comparing this many.
 const MAX_DOORS_COMPARED: usize = 64;
 const HEADINGS: [DVec3; 4] = [DVec3::X, DVec3::Y, DVec3::NEG_X, DVec3::NEG_Y];
 
@@ -24,7 +24,7 @@ const HEADINGS: [DVec3; 4] = [DVec3::X, DVec3::Y, DVec3::NEG_X, DVec3::NEG_Y];
 #[serde(default)]
 struct Manhattan {
     tick_hz: Positive,
-    /// Along each side.
+    /// The number of blocks along each side.
     blocks: Count<1000>,
 }
 
@@ -50,10 +50,10 @@ enum CityOperation {
         distance: f32,
         /// Quarter turns to the left, if the walker stands at a corner.
         turn: u8,
-        /// The others that it looks out for. It knows of no more, under any module.
+        /// The other walkers to check for collisions. The rules see no others, under any module.
         near: Vec<EntityId>,
     },
-    /// At a door in these columns of blocks: the first, and how many.
+    /// Enters at a door within a range of block columns, given as the first column and the number of columns.
     EnterDistrict([u32; 2]),
 }
 
@@ -63,9 +63,9 @@ struct CityLogic {
 }
 
 impl CityLogic {
-    /// The doors along the streets that run east, in the order in which a player tries them.
+    /// The doors (spawn points) along the east-west streets, in the order in which a player tries them.
     fn doors(&self, player: WorkspaceId, [first, columns]: [u64; 2]) -> impl Iterator<Item = DVec3> {
-        // A prime, so that neighbours in number are spread over the city.
+        // A prime, so that players with consecutive numbers are spread over the city.
         const STRIDE: u64 = 1009;
         let first = first.min(self.blocks - 1);
         let in_a_street = columns.clamp(1, self.blocks - first) * DOORS_PER_BLOCK;
@@ -77,17 +77,18 @@ impl CityLogic {
         })
     }
 
-    /// Whether a walker stands as it does when it has just entered: at a door, and facing east.
+    /// Whether a walker appears to have just entered: it stands at a door and faces east.
     fn is_in_doorway(&self, walker: Entity<'_>) -> bool {
         let DVec3 { x, y, .. } = walker.position();
         x % (BLOCK / DOORS_PER_BLOCK as f64) == 0.0 && y % BLOCK == 0.0 && self.fields.heading.get(walker) == 0
     }
 
-    /// The first of the doors that is a block away from all who are walking, or else the one with the most room.
+    /// Chooses the first door that is a block away from every moving walker, or else the door with the most room.
+    /// Returns `None` if every door is blocked.
     ///
-    /// Room matters because the moves that are on their way do not look out for the newcomer. Those who have just entered
-    /// take only their own doors, so players who start together each keep their first door. Servers of a cluster, which
-    /// do not yet know of each other's newcomers, then give out no door twice. It is `None` if every door is blocked.
+    /// Room matters because moves that are already in flight do not check for the new walker. A walker that has just
+    /// entered blocks only its own door, so players who start together each get their first choice. The servers of a
+    /// cluster, which do not yet know of each other's new walkers, then assign no door twice.
     fn free_door(&self, doors: impl Iterator<Item = DVec3>, world: &World<'_>) -> Option<DVec3> {
         let walkers = Vec::from_iter(world.entities().map(|walker| (walker.position(), self.is_in_doorway(walker))));
         let mut best: Option<(DVec3, f64)> = None;
@@ -104,7 +105,7 @@ impl CityLogic {
         best.map(|(door, _)| door)
     }
 
-    /// Where a walk ends, unless it would leave the city.
+    /// Where a move ends: after `distance`, or at the next corner if that is nearer. `None` if it would leave the city.
     fn destination(&self, from: DVec3, direction: DVec3, distance: f64) -> Option<DVec3> {
         let along = from.dot(direction);
         let to = from + direction * (((along / BLOCK).floor() + 1.0) * BLOCK).min(along + distance) - direction * along;
@@ -133,7 +134,7 @@ impl Logic for CityLogic {
             world.teleport(walker, door);
             return Some(Outcome::Done);
         };
-        // In sixteenths, every position is exact, and so a corner can be told by equality.
+        // Multiples of 1/16 are exact in floating point, so a corner can be detected with `==`.
         let distance = (f64::from(distance) * 16.0).round() / 16.0;
         let walker = world.get(walker).filter(|it| it.id().is_of(player) && (0.0..=BLOCK).contains(&distance))?;
         let from = walker.position();
@@ -159,7 +160,7 @@ impl Logic for CityLogic {
         }
     }
 
-    /// Each pair of walkers that overlap.
+    /// Counts the pairs of walkers that overlap.
     fn violations(&self, world: &View) -> usize {
         let mut positions = world.positions().to_vec();
         positions.sort_unstable_by(|a, b| a.x.total_cmp(&b.x));

@@ -1,4 +1,4 @@
-//! What the moving behaviours share: the fields that they write, and the loop that writes them.
+//! The loop that the moving behaviours share, which writes each entity's motion to a store.
 
 use plugsync_workspace_model::{Actor, CallError, DQuat, DVec3, EntityId, FieldId, FieldKind, Problem, StoreHandle};
 use plugsync_workspace_model::{Wiring, Writes};
@@ -7,16 +7,16 @@ use crate::entity_pool::EntityPool;
 use crate::keyboard_control::{KeyboardControl, SteeringLimits};
 use crate::motion::Motion;
 
-/// The store that a behaviour writes, and the further fields of its type that follow from the motion.
+/// The store that a behaviour writes, and the optional fields of its type that are derived from the motion.
 #[derive(Clone, Copy)]
 pub(crate) struct MotionWriter {
     pub(crate) store: StoreHandle,
     pub(crate) angle: Option<FieldId>,
     pub(crate) rotation: Option<FieldId>,
     pub(crate) acceleration: Option<FieldId>,
-    /// How fast its entities veer about the z axis, in radians a second.
+    /// How fast the entities turn about the z axis, in radians a second.
     pub(crate) turn_rate: f64,
-    /// How a person may steer its first entity, if one may.
+    /// Set if a human player may steer the first entity.
     pub(crate) steering_limits: Option<SteeringLimits>,
 }
 
@@ -34,7 +34,8 @@ impl MotionWriter {
         })
     }
 
-    /// Turns an entity about the z axis to face the way that it moves, and states its acceleration, if its type has such fields.
+    /// Turns an entity about the z axis to face its velocity, and sets its acceleration. Fields that the type lacks are
+    /// skipped.
     #[inline]
     fn face(&self, entity: EntityId, velocity: DVec3, writes: &mut Writes) {
         let heading = || libm::atan2(velocity.y, velocity.x);
@@ -50,11 +51,13 @@ impl MotionWriter {
         }
     }
 
-    /// Keeps an entity for each path, and each frame sets its motion for that moment.
+    /// Runs the actor: it keeps one entity for each path, and writes their motions in every frame.
     ///
-    /// A path takes the seconds since the actor started, so the movement is the same however long calls wait.
+    /// A path is a function of the seconds since the actor started, so the movement does not depend on how long calls
+    /// wait.
     pub(crate) async fn follow(self, mut actor: Actor, paths: Vec<impl FnMut(f64) -> Motion>) -> Result<(), CallError> {
-        let (start, mut writes) = (actor.now(), Writes::new());
+        let start = actor.now();
+        let mut writes = Writes::new();
         actor.frame().await;
         actor.read_all().await?;
         let mut pool = EntityPool::of(&actor, self.store);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use crate::motion::Motion;
 use crate::motion_writer::MotionWriter;
 
-/// One entity on a circle round the origin, anticlockwise from the x axis.
+/// Moves one entity anticlockwise on a circle round the origin, starting on the x axis.
 #[derive(Debug, Serialize, Deserialize)]
 struct Orbit {
     radius: Positive,
@@ -15,7 +15,8 @@ struct Orbit {
 #[typetag::serde]
 impl Behaviour for Orbit {
     fn prepare(&self, wiring: &Wiring, _: &mut Assets) -> Result<Prepared, Problem> {
-        let (radius, speed) = (self.radius.get(), self.speed.get());
+        let radius = self.radius.get();
+        let speed = self.speed.get();
         let writer =
             MotionWriter { turn_rate: speed / radius, ..MotionWriter::find(wiring, self.store.as_deref(), "Orbit")? };
         let path = move |seconds: f64| {

@@ -1,7 +1,7 @@
 use plugsync_workspace_model::{Actor, Outcome, StoreHandle, Ticket};
 use serde::Serialize;
 
-/// Something that a bot has at most one operation under way for.
+/// Limits a bot to one operation in flight for some purpose, such as entering the game.
 #[derive(Default)]
 pub(crate) struct PendingOperation(Option<Ticket<Outcome>>);
 
@@ -10,7 +10,7 @@ impl PendingOperation {
         Self(Some(ticket))
     }
 
-    /// Submits an operation, unless the last is still undecided.
+    /// Submits an operation, unless the previous one still has no verdict.
     pub(crate) fn submit_if_idle(&mut self, actor: &Actor, store: StoreHandle, operation: &impl Serialize) {
         if self.0.as_ref().is_none_or(|ticket| ticket.outcome().is_some()) {
             self.0 = Some(actor.submit(store, operation));

@@ -8,7 +8,7 @@ use crate::keyboard_control::SteeringLimits;
 use crate::motion_writer::MotionWriter;
 use crate::waypoint_walker::{MAX_CROSSINGS_HZ, WaypointWalker};
 
-/// Each entity walks to a uniformly random point, then to another. A person can steer the first.
+/// Each entity walks from one uniformly random point to the next. A human player can steer the first entity.
 #[derive(Debug, Serialize, Deserialize)]
 struct RandomWaypoints {
     count: Count,

@@ -12,7 +12,7 @@ use crate::waypoint_walker::{MAX_CROSSINGS_HZ, WaypointWalker};
 
 /// A goal is at most this many cells away along each axis.
 const MAX_GOAL_CELLS: f64 = 12.0;
-/// After so many goals that are out of sight, it stays within its cell.
+/// After this many random goals that are blocked by walls, the entity picks a goal within its own cell.
 const MAX_TRIES: usize = 50;
 
 /// Each entity starts anywhere on a map's floor, and walks from one random point that it can see to the next.
@@ -33,13 +33,15 @@ fn default_count() -> Count {
 impl Behaviour for Roamer {
     fn prepare(&self, wiring: &Wiring, assets: &mut Assets) -> Result<Prepared, Problem> {
         let map = Map::load(&self.map, assets).map_err(|problem| problem.at("map"))?;
-        let (count, speed) = (self.count.get(), self.speed.get());
+        let count = self.count.get();
+        let speed = self.speed.get();
         Problem::unless_within("speed", speed, 0.0..=map.cell_side() * MAX_CROSSINGS_HZ)?;
         let writer = MotionWriter::find(wiring, self.store.as_deref(), "Roamer")?;
         let floor = Vec::from_iter(map.cells().filter(|cell| map.is_floor(*cell)));
         let start = move |actor: Actor| {
             let walkers = (0..count).map(|number| {
-                let (mut random, map) = (actor.seed().numbered(number.into()).random(), Arc::clone(&map));
+                let mut random = actor.seed().numbered(number.into()).random();
+                let map = Arc::clone(&map);
                 let start = map.centre(floor[random.random_range(0..floor.len())]);
                 WaypointWalker::new(start, speed, move |from| goal(from, &map, &mut random))
             });

@@ -1,4 +1,4 @@
-//! Players swap items, of which there must always be exactly one each.
+//! A trading game, whose invariant is that each item exists exactly once.
 
 #[rustfmt::skip]
 mod generated;
@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::pending_operation::PendingOperation;
 use generated::stall::{Fields, Handlers, Operation as TradeOperation};
 
-/// The market starts with all items. A player is dealt some from it, and may swap any of theirs for anyone's.
+/// The trading rules. The market starts with all items. Each player is dealt some, and may swap any of them for anyone
+/// else's.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
 struct Trade {
@@ -121,7 +122,7 @@ impl Logic for TradeLogic {
         }
     }
 
-    /// Each item that is lost counts, and each copy of one after the first.
+    /// Counts the lost items, the duplicates, and the items that never existed.
     fn violations(&self, world: &View) -> usize {
         let mut copies = vec![0usize; self.count];
         let mut forged = 0;
@@ -132,7 +133,7 @@ impl Logic for TradeLogic {
     }
 }
 
-/// In each frame, unless its last swap is undecided, it offers a random item for a random one of someone else's.
+/// A bot that offers a random item of its own for a random item of someone else, whenever it has no swap in flight.
 #[derive(Debug, Serialize, Deserialize)]
 struct Trader {}
 
@@ -145,14 +146,15 @@ impl Behaviour for Trader {
 }
 
 async fn trade(mut actor: Actor, store: StoreHandle, fields: Fields) -> Result<(), CallError> {
-    let (mut random, mut pending) = (actor.seed().random(), PendingOperation::default());
+    let mut random = actor.seed().random();
+    let mut pending = PendingOperation::default();
     loop {
         actor.frame().await;
         actor.read_all().await?;
         let stalls = actor.view(store).entities();
         let held = stalls.flat_map(|stall| fields.items.get(stall).into_iter().map(move |item| (stall.id(), item)));
         let (mut own, mut others): (Vec<_>, Vec<_>) = held.partition(|(stall, _)| stall.is_of(actor.workspace()));
-        // Rows differ from module to module, and the same world must lead to the same choice.
+        // The order of rows depends on the module, but the same world must lead to the same choice.
         own.sort_unstable();
         others.sort_unstable();
         if let Some((&(own, give), &(other, get))) = own.choose(&mut random).zip(others.choose(&mut random)) {

@@ -1,7 +1,7 @@
 use plugsync_workspace_model::{Assets, Behaviour, Prepared, Problem, Wiring};
 use serde::{Deserialize, Serialize};
 
-/// Only reads.
+/// Reads all of its stores in each frame, and writes nothing.
 #[derive(Debug, Serialize, Deserialize)]
 struct Viewer {}
 

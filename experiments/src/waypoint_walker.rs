@@ -2,10 +2,11 @@ use plugsync_workspace_model::DVec3;
 
 use crate::motion::Motion;
 
-/// Each waypoint costs time whether or not a frame sees it, so their rate is limited.
+/// Limits speed to this many crossings of the area, or of a map's cell, a second. Each waypoint costs CPU time, even if
+/// it falls between two frames.
 pub(crate) const MAX_CROSSINGS_HZ: f64 = 1000.0;
 
-/// Walks in straight lines at one speed, and at each goal picks the next.
+/// Walks in straight lines at a constant speed, and calls `next_goal` whenever it reaches a goal.
 pub(crate) struct WaypointWalker<F> {
     next_goal: F,
     speed: f64,

@@ -21,7 +21,8 @@ impl Behaviour for Waypoints {
             return Err(Problem::new("the path has no point", "list some, as in `[(0, 0), (100, 0)]`").at("points"));
         };
         let writer = MotionWriter::find(wiring, self.store.as_deref(), "Waypoints")?;
-        let (circuit, speed) = (Arc::new(Circuit::through(&self.points)), self.speed.get());
+        let circuit = Arc::new(Circuit::through(&self.points));
+        let speed = self.speed.get();
         let start = move |actor| {
             let circuit = Arc::clone(&circuit);
             let at_home = Motion { position: home, velocity: DVec3::ZERO };
@@ -37,7 +38,7 @@ struct Circuit {
 }
 
 struct Leg {
-    /// How far along the circuit it starts.
+    /// The distance along the circuit at which the leg starts.
     offset: f64,
     from: DVec3,
     direction: DVec3,
@@ -55,7 +56,7 @@ impl Circuit {
         circuit
     }
 
-    /// `None` if all the points are the same.
+    /// The motion after `seconds`, or `None` if all the circuit's points are the same.
     fn motion(&self, speed: f64, seconds: f64) -> Option<Motion> {
         let along = speed * seconds % self.length;
         let leg = self.legs[..self.legs.partition_point(|leg| leg.offset <= along)].last()?;

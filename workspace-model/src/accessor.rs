@@ -1,4 +1,4 @@
-//! Fields with Rust types, which `plugsync generate` writes the bindings for.
+//! Typed access to fields. `plugsync generate` writes the bindings that use it.
 
 use std::marker::PhantomData;
 
@@ -6,15 +6,15 @@ use glam::{DQuat, DVec3};
 
 use crate::{Entity, EntityId, FieldId, FieldKind, Problem, Schema, Value, Writes};
 
-/// What a field can hold, as a Rust type.
+/// A Rust type that a field can hold.
 pub trait Content {
-    /// The same as it is read, which borrows texts and bytes.
+    /// The type that a read returns. It borrows texts and bytes.
     type Read<'a>;
 
-    /// What a value holds. One of another kind, or none, reads as a new entity's.
+    /// Converts from a value. A missing value, or one of another kind, reads as the field's initial value.
     fn read(value: Option<&Value>) -> Self::Read<'_>;
 
-    /// It as a value.
+    /// Converts into a value.
     fn into_value(self) -> Value;
 
     /// The content of an entity's field.
@@ -36,22 +36,22 @@ impl<T> Clone for Accessor<T> {
 impl<T> Copy for Accessor<T> {}
 
 impl<T: Content> Accessor<T> {
-    /// The field of that name and kind, which a plug-in, named `user`, cannot do without.
+    /// Finds the field with this name and kind. `user` names the plug-in that needs it, for the error message.
     pub fn bind(schema: &Schema, name: &str, kind: &FieldKind, user: &str) -> Result<Self, Problem> {
         schema.require_named(name, kind, user).map(|field| Self(field, PhantomData))
     }
 
-    /// Its place in the type.
+    /// The field's id in its schema.
     pub fn id(self) -> FieldId {
         self.0
     }
 
-    /// Its content, in an entity of its type.
+    /// Reads the field of an entity, which must be of the type that the accessor was bound to.
     pub fn get(self, entity: Entity<'_>) -> T::Read<'_> {
         T::of(entity, self.0)
     }
 
-    /// Gives it new content.
+    /// Adds a write of the field to `writes`.
     pub fn set(self, writes: &mut Writes, entity: EntityId, content: T) {
         writes.set(entity, self.0, content.into_value());
     }

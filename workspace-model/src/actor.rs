@@ -11,26 +11,27 @@ use crate::port::{ActorPort, BoxedView};
 use crate::{CallError, EntityId, Keys, NodeId, Outcome, Request, Seed, StoreHandle, Submitter, Ticket, Time, View};
 use crate::{WorkspaceId, Write, Writes};
 
-/// Game code's hold on the world: frames, stores and chance.
+/// Game code's interface to its node: frames, stores and random numbers.
 ///
-/// Calls are synchronous, so each borrows the actor until it is answered. Whether that is at once or after a round
-/// trip is the module's affair. Nothing but these calls may be awaited.
+/// Calls are synchronous, so each borrows the actor until it is answered. The consistency module decides whether the
+/// answer comes at once or after a round trip. Game code may await nothing but these calls.
 #[derive(Debug)]
 pub struct Actor {
     pub(crate) port: Rc<ActorPort>,
-    /// The last completed reads. Each is lent to the port for the next, so that the same memory is filled again.
+    /// The last completed read of each store. A view is lent to the port for the next read, so that its memory is
+    /// reused.
     pub(crate) views: Vec<BoxedView>,
     pub(crate) spawner: Spawner,
     pub(crate) seed: Seed,
 }
 
-/// Makes an actor's entities, for code that cannot hold the [`Actor`] itself.
+/// Spawns entities for an actor, in code that cannot borrow the [`Actor`] itself.
 #[derive(Debug, Clone)]
 pub struct Spawner {
     pub(crate) node: NodeId,
     /// How many entities the node's actors have spawned.
     pub(crate) count: Rc<Cell<u64>>,
-    /// What this actor has spawned and not despawned, under this behaviour or an earlier one.
+    /// The entities that this actor has spawned and not despawned, under this behaviour or an earlier one.
     pub(crate) live_entities: Rc<RefCell<BTreeSet<EntityId>>>,
 }
 
@@ -56,22 +57,24 @@ impl Actor {
         self.spawner.node.workspace()
     }
 
-    /// The root of the actor's random streams: the same under every scheme, and another in each replication.
+    /// The root of the actor's random streams. It is the same under every scheme, and different in each replication.
     pub fn seed(&self) -> Seed {
         self.seed
     }
 
-    /// What the person who steers this actor holds down, or has tapped since it last asked. `None` if nobody steers.
+    /// The keys that the human player of this actor holds down, or has tapped since the last call. `None` if no human
+    /// plays it.
     pub fn keys(&self) -> Option<Keys> {
         self.port.keyboard.borrow_mut().as_mut().map(|keyboard| keyboard.poll(self.now()))
     }
 
-    /// The next line that the person who steers has typed. It needs [`conversing`](crate::Prepared::conversing).
+    /// The next line that the human player has typed. The behaviour must be declared
+    /// [`conversing`](crate::Prepared::conversing).
     pub fn typed(&self) -> Option<String> {
         self.port.typed.borrow_mut().pop()
     }
 
-    /// Shows that person a line, as plain text.
+    /// Shows a line of plain text to the human player.
     pub fn tell(&self, line: impl Into<String>) {
         self.port.output_lines.borrow_mut().push(line.into());
     }
@@ -96,7 +99,7 @@ impl Actor {
     #[inline]
     pub fn read_all(&mut self) -> impl Future<Output = Result<(), CallError>> {
         let mut requested = 0;
-        // Nearly every frame comes here, and the body of an `async fn` cannot be made to inline.
+        // This runs in nearly every frame. It uses `poll_fn` because the body of an `async fn` cannot be forced inline.
         poll_fn(
             #[inline(always)]
             move |_| {
@@ -136,7 +139,8 @@ impl Actor {
         self.spawner.spawn(writes)
     }
 
-    /// Names an entity of the store that the actor writes next, for the replay and the plots. No peer learns the name.
+    /// Labels an entity for replays and plots. The entity must be in the store that the actor writes next. Labels are
+    /// not sent to peers.
     pub fn label(&self, entity: EntityId, name: impl Into<String>) {
         self.port.labels.borrow_mut().push((entity, name.into()));
     }
@@ -158,8 +162,8 @@ impl Actor {
 
     /// Submits an operation to a store whose type has rules, and does not wait.
     ///
-    /// It takes effect once, after the workspace's earlier ones, or the ticket says why not. Lag compensation judges it
-    /// against the last completed read.
+    /// The operation takes effect exactly once, after the workspace's earlier operations, or else the ticket says why
+    /// not. Lag compensation evaluates it against the last completed read.
     pub fn submit(&self, store: StoreHandle, operation: &impl Serialize) -> Ticket<Outcome> {
         self.submitter().submit(store, self.view(store), operation)
     }
@@ -169,7 +173,8 @@ impl Actor {
         Submitter(Rc::clone(&self.port))
     }
 
-    /// Applies `writes` to a store, all or none, and empties them. It returns once the actor's own store shows them.
+    /// Applies `writes` to a store atomically, and clears them. Returns once the actor's own copy of the store shows
+    /// them.
     #[inline]
     pub async fn write(&mut self, store: StoreHandle, writes: &mut Writes) -> Result<(), CallError> {
         if writes.all.is_empty() {

@@ -8,10 +8,11 @@ use crate::{FilePath, Problem};
 
 type ParsedFile = Arc<dyn Any + Send + Sync>;
 type ReadFile = dyn Fn(&Path) -> io::Result<Vec<u8>> + Send;
-/// Takes a file's path and bytes, and the work of parsing them, which it must do.
+/// A hook that gets a file's path and bytes, and a callback that parses them. The hook must call the callback.
 type AroundParsing = dyn Fn(&Path, &[u8], &mut dyn FnMut()) + Send;
 
-/// The only way from game code to files. The caller decides what may be read; each file is parsed once.
+/// Game code's only access to files. The creator of the `Assets` decides what may be read, and each file is parsed
+/// once.
 pub struct Assets {
     read: Box<ReadFile>,
     around_parsing: Box<AroundParsing>,
@@ -26,7 +27,7 @@ impl Assets {
         Self { read: Box::new(read), around_parsing, parsed: BTreeMap::new(), warnings: Vec::new() }
     }
 
-    /// Lets the caller see each file's bytes while they are parsed, such as to hash them on another thread.
+    /// Sets a hook that sees each file's bytes while they are parsed, for example to hash them on another thread.
     #[doc(hidden)]
     #[must_use]
     pub fn around_parsing(self, around: impl Fn(&Path, &[u8], &mut dyn FnMut()) + Send + 'static) -> Self {
@@ -38,7 +39,7 @@ impl Assets {
         Self::new(|_| Err(io::Error::new(io::ErrorKind::PermissionDenied, "files may not be opened here")))
     }
 
-    /// Parses a file, or shares the result of an earlier call with the same file, type and `options`.
+    /// Parses a file, or returns the cached result of an earlier call with the same file, type and `options`.
     pub fn load<T: Any + Send + Sync>(
         &mut self,
         file: &FilePath,
@@ -76,7 +77,7 @@ impl Assets {
         Ok(parsed)
     }
 
-    /// Tells the user, once, of something that does not stop the run.
+    /// Adds a warning for the user, unless it is a duplicate. Warnings do not stop the run.
     pub fn warn(&mut self, warning: String) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);

@@ -30,7 +30,7 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    /// `start` makes the loop of one actor. An error that the loop returns ends the trial.
+    /// `start` creates the loop of one actor. If the loop returns an error, the trial ends.
     pub fn new<F>(start: impl Fn(Actor) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<(), CallError>> + 'static,
@@ -50,73 +50,78 @@ impl Prepared {
         }
     }
 
-    /// States that the actor heeds its [`keys`](Actor::keys), so that `plugsync play` can give it to a person.
+    /// Declares that the actor responds to [`keys`](Actor::keys), so that `plugsync play` can give a human control of
+    /// it.
     #[must_use]
     pub fn playable(self) -> Self {
         Self { is_playable: true, ..self }
     }
 
-    /// Whether that was [stated](Self::playable).
+    /// Whether the behaviour was declared [`playable`](Self::playable).
     #[doc(hidden)]
     pub fn is_playable(&self) -> bool {
         self.is_playable
     }
 
-    /// Tells that person what the action key does, as a verb such as `shoot`. `None` means that it does nothing.
+    /// Names what the action key does for a human player, as a verb such as `shoot`. `None` means that the key does
+    /// nothing.
     #[must_use]
     pub fn with_action(self, action: Option<&'static str>) -> Self {
         Self { action, ..self }
     }
 
-    /// The verb that was [given](Self::with_action), or else `act`.
+    /// The verb given to [`with_action`](Self::with_action). The default is `act`.
     #[doc(hidden)]
     pub fn action(&self) -> Option<&'static str> {
         self.action
     }
 
-    /// States that it heeds what that person [types](Actor::typed), so that the page has a line for it.
+    /// Declares that the actor reads [typed](Actor::typed) lines, so that the page of `plugsync play` shows a text
+    /// input.
     #[must_use]
     pub fn conversing(self) -> Self {
         Self { is_conversing: true, ..self }
     }
 
-    /// Whether that was [stated](Self::conversing).
+    /// Whether the behaviour was declared [`conversing`](Self::conversing).
     #[doc(hidden)]
     pub fn is_conversing(&self) -> bool {
         self.is_conversing
     }
 
-    /// States that its movement is known only at this step, so that a study of shorter intervals is not believed.
+    /// Declares that the movement is sampled only at this step, so that a study with much shorter update intervals is
+    /// flagged as unreliable.
     #[must_use]
     pub fn sampled_every(self, step: Option<Time>) -> Self {
         Self { sample_step: step, ..self }
     }
 
-    /// The step that was [stated](Self::sampled_every).
+    /// The step given to [`sampled_every`](Self::sampled_every).
     #[doc(hidden)]
     pub fn sample_step(&self) -> Option<Time> {
         self.sample_step
     }
 
-    /// Gives the page walls to draw, each as two opposite corners of a box.
+    /// Gives the page of `plugsync play` walls to draw, each as two opposite corners of a box.
     #[must_use]
     pub fn among_walls(self, walls: impl IntoIterator<Item = [DVec3; 2]>) -> Self {
         Self { walls: walls.into_iter().collect(), ..self }
     }
 
-    /// Those that were [given](Self::among_walls).
+    /// The walls given to [`among_walls`](Self::among_walls).
     pub fn walls(&self) -> &[[DVec3; 2]] {
         &self.walls
     }
 
-    /// States how many entities one actor keeps in a store at most, so that too large a run is refused at the start.
+    /// Declares the most entities that one actor keeps in a store, so that a run that is too large is refused before it
+    /// starts.
     #[must_use]
     pub fn keeping(mut self, store: StoreHandle, entities: usize) -> Self {
         self.max_entities.push((store, entities));
         self
     }
 
-    /// The number that was [stated](Self::keeping) for the store at a place in the actor's wiring.
+    /// The number given to [`keeping`](Self::keeping) for the store at this index in the actor's wiring, or else 0.
     #[doc(hidden)]
     pub fn kept_in(&self, index: usize) -> usize {
         self.max_entities.iter().find(|(store, _)| store.0 == index).map_or(0, |(_, entities)| *entities)

@@ -2,7 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Assets, Behaviour, Prepared, Problem, Wiring};
 
-/// Does nothing. It stands for code that runs elsewhere: on another node, or in a game's own main loop.
+/// A behaviour that does nothing. It stands for code that runs elsewhere: on another node, or in a game's own main
+/// loop.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct External {}
 

@@ -1,16 +1,16 @@
 use serde::{Deserialize, Serialize};
 
-/// What a field means, which is all that a module knows about it.
+/// What a field means. Its kind is all that a module knows about a field.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum FieldKind {
     /// A point in the world.
     Position,
-    /// World units a second.
+    /// A velocity, in world units a second.
     Velocity,
-    /// World units a second, each second.
+    /// An acceleration, in world units a second squared.
     Acceleration,
-    /// Radians.
+    /// An angle, in radians.
     Angle,
     /// A unit quaternion.
     Rotation,
@@ -32,15 +32,15 @@ pub enum FieldKind {
     List(Box<FieldKind>),
 }
 
-/// A field's place in its schema.
+/// The index of a field in its schema.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FieldId(pub usize);
 
 /// One field of a type.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Field {
-    /// The name that it was declared under.
+    /// The field's declared name.
     pub name: String,
-    /// What it means.
+    /// What the field means.
     pub kind: FieldKind,
 }

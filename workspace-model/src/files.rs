@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-/// The most that a behaviour's file may hold.
+/// The largest data file that a behaviour may load.
 const MAX_ASSET_BYTES: u64 = 2 << 30;
 
 /// Reads a data file, unless it is too large to hold.
@@ -20,7 +20,7 @@ pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     if size > limit {
         return Err(too_large());
     }
-    // A pipe or a device has no size, so the read is bounded too.
+    // A pipe or a device reports no size, so the read itself is bounded too.
     let mut bytes = Vec::with_capacity(size as usize);
     file.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }

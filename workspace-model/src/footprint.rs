@@ -1,6 +1,6 @@
 use crate::EntityId;
 
-/// The entities that an operation needs. It may also spawn, and write what it spawns.
+/// The entities that an operation reads and writes. The operation may also spawn entities, and write those.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Footprint {
     reads: Vec<EntityId>,
@@ -8,13 +8,13 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// An operation that reads and writes these.
+    /// The footprint of an operation that reads and writes these entities.
     pub fn writing(entities: impl IntoIterator<Item = EntityId>) -> Self {
         let Self { reads, .. } = Self::default().reading(entities);
         Self { writes: reads.clone(), reads }
     }
 
-    /// The same, but it reads these too.
+    /// Adds entities that the operation only reads.
     #[must_use]
     pub fn reading(mut self, entities: impl IntoIterator<Item = EntityId>) -> Self {
         self.reads.extend(entities);
@@ -23,12 +23,12 @@ impl Footprint {
         self
     }
 
-    /// What it may read, in order. That includes what it may write.
+    /// The entities that may be read, sorted by id. They include those that may be written.
     pub fn reads(&self) -> &[EntityId] {
         &self.reads
     }
 
-    /// What it may write, in order.
+    /// The entities that may be written, sorted by id.
     pub fn writes(&self) -> &[EntityId] {
         &self.writes
     }

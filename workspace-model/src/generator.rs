@@ -1,4 +1,4 @@
-//! Typed Rust accessors and operations from a game's types.
+//! Generates typed Rust accessors and operations from a game's types.
 
 mod declared;
 mod fields;
@@ -15,12 +15,13 @@ use identifiers::{IdentifierCase, IdentifierScope};
 use layout::indent;
 use rust_types::RustTypes;
 
-/// What generated code starts with.
+/// The first line of generated code.
 pub const HEADING: &str = "// Written by `plugsync generate`. Change the types in the RON file, and generate it again.";
 
-/// The code for an architecture: a module for each type.
+/// Generates the code for an architecture, with one module for each type.
 ///
-/// Only `types` and `wire_seed` are read, and not the types' `rules`, which cannot be written before this code is there.
+/// Only `types` and `wire_seed` are read. The types' `rules` are ignored, because users write their rules against the
+/// generated code.
 pub fn generate(architecture: &Tree) -> Result<String, Diagnostics> {
     let mut decoded = DeclaredTypes::read(architecture)?;
     let mut modules = Vec::new();

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// One instance of a workspace: the server, or one player.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WorkspaceId {
-    /// The workspace's place in the architecture.
+    /// The index of the workspace in the architecture.
     pub index: u16,
     /// Which of the workspace's instances, from 0.
     pub instance: u32,
@@ -13,13 +13,13 @@ pub struct WorkspaceId {
 
 /// A running node: one part of one workspace instance.
 ///
-/// It is packed so that the ids of a workspace instance are neighbours, and compare in one step.
+/// The id is packed into one integer, so that the nodes of a workspace instance sort together and ids compare cheaply.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "(u16, u32, u16)", into = "(u16, u32, u16)")]
 pub struct NodeId(u64);
 
 impl NodeId {
-    /// Stands for the registry of a game's servers, which is no node, and which every driver runs.
+    /// The address of the registry of a game's servers. The registry is not a node, and every driver runs one.
     pub const REGISTRY: Self = Self(u64::MAX);
 
     /// The node that runs `part` of a workspace. A workspace without `node` hints has only part 0.
@@ -60,7 +60,7 @@ impl fmt::Debug for NodeId {
     }
 }
 
-/// An entity's name: the same on every node, and never used again.
+/// An entity's id. It is the same on every node, and is never reused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct EntityId {
     /// The node whose actor spawned the entity.
@@ -75,12 +75,13 @@ impl EntityId {
         self.spawner.workspace()
     }
 
-    /// Whether a workspace's own actors or operations spawned it. What rules spawn by themselves is no player's.
+    /// Whether the player's own actors or operations spawned the entity. Entities that rules spawn by themselves belong
+    /// to no player.
     pub fn is_of(self, player: WorkspaceId) -> bool {
         self.owner() == player && usize::from(self.spawner.part()) < crate::limits::PARTS
     }
 
-    /// The id that the same spawner gave out that many spawns later.
+    /// The id that the same spawner assigns `spawns` spawns later.
     #[inline]
     pub const fn later(self, spawns: usize) -> Self {
         Self { spawner: self.spawner, counter: self.counter.wrapping_add(spawns as u64) }
@@ -93,12 +94,12 @@ impl fmt::Display for EntityId {
     }
 }
 
-/// The node whose copy of an entity counts.
+/// The node whose copy of an entity is authoritative.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Master {
     /// The node.
     pub node: NodeId,
-    /// Rises each time the entity changes hands, so that the later of two claims wins.
+    /// Increases with each hand-over of the entity, so that the later of two claims wins.
     pub epoch: u32,
 }
 

@@ -8,12 +8,13 @@ use crate::{Count, EntityId, Point, Problem, WorkspaceId, limits};
 
 /// The value of a sync connector's `instances` attribute.
 ///
-/// Every entity has a copy, which follows from its id. That matters only while it is inside an area.
+/// Every entity is assigned to one copy, which follows from its id. The assignment matters only while the entity is
+/// inside an instanced area.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Instances {
     areas: Vec<Area>,
     copies: Count<{ limits::PARTS as u32 }>,
-    /// How many players in a row, by their numbers, get the same copy.
+    /// The size of a party: this many consecutively numbered players share a copy.
     #[serde(default = "default_party")]
     party: Count,
 }

@@ -5,28 +5,28 @@ use glam::DVec3;
 
 use crate::Time;
 
-/// What a person holds down, who steers an actor under `plugsync play`.
+/// The input of a human player who controls an actor under `plugsync play`.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Keys {
-    /// The way to go, as a unit vector in the plane of x and y, or zero.
+    /// The direction to move in: a unit vector in the x-y plane, or zero.
     pub direction: DVec3,
-    /// Whether to do what the game is about, such as to shoot.
+    /// Whether the action key is down, as for shooting.
     pub action: bool,
 }
 
 impl Keys {
-    /// Keys that lead along `direction`, of whatever length.
+    /// Keys that point along `direction`, which is projected onto the x-y plane and normalized.
     pub fn new(direction: DVec3, action: bool) -> Self {
         Self { direction: direction.with_z(0.0).normalize_or_zero(), action }
     }
 }
 
-/// Keeps each press until the actor has looked, since a tap can be shorter than a frame or a call.
+/// Latches each key press until the actor polls it, because a tap can be shorter than a frame or a call.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Keyboard {
     held: Keys,
-    /// What has gone down since the last look.
+    /// The keys that were pressed since the last poll.
     tapped: Keys,
     last_poll: Option<(Time, Keys)>,
 }
@@ -40,21 +40,22 @@ impl Keyboard {
         self.held = keys;
     }
 
-    /// All looks at one time get the same answer.
+    /// The keys that are held or were tapped. Repeated polls at the same time get the same answer.
     pub(crate) fn poll(&mut self, now: Time) -> Keys {
         if let Some((_, keys)) = self.last_poll.filter(|(at, _)| *at == now) {
             return keys;
         }
-        let (held, tapped) = (self.held, mem::take(&mut self.tapped));
+        let held = self.held;
+        let tapped = mem::take(&mut self.tapped);
         let direction = if held.direction == DVec3::ZERO { tapped.direction } else { held.direction };
         self.last_poll.insert((now, Keys { direction, action: held.action || tapped.action })).1
     }
 }
 
-/// Lines that have not been taken yet, in each direction. Past this many, the oldest are dropped.
+/// The most lines queued in each direction. Beyond it, the oldest are dropped.
 const MAX_QUEUED_LINES: usize = 256;
 
-/// Lines of text between an actor and the person who steers it.
+/// A bounded queue of text lines between an actor and its human player.
 #[derive(Debug, Default)]
 pub(crate) struct LineQueue(VecDeque<String>);
 

@@ -1,4 +1,4 @@
-//! The sizes and rates past which input is refused.
+//! The largest sizes and the ranges of rates that input may have. Anything beyond them is refused.
 
 use std::ops::RangeInclusive;
 
@@ -17,19 +17,19 @@ pub const MASTERS: usize = 512;
 pub const ENTITIES: usize = 1_000_000;
 /// Bytes in a text or byte string, and items in a list.
 pub(crate) const VALUE_LEN: usize = 1 << 16;
-/// An actor's frames a second.
+/// An actor's frame rate.
 pub const RATE_HZ: RangeInclusive<f64> = 0.001..=10_000.0;
 /// A sync connector's interval.
 pub const INTERVAL_MS: RangeInclusive<f64> = 0.1..=3_600_000.0;
-/// The ticks a second of a type's rules.
+/// The tick rate of a type's rules.
 pub const TICK_HZ: RangeInclusive<f64> = 1.0..=1000.0;
 /// A sync connector's lag compensation.
 pub(crate) const LAG_COMPENSATION_MS: RangeInclusive<f64> = 0.0..=2000.0;
 /// Bytes in one encoded operation.
 pub const OPERATION_BYTES: usize = 4096;
-/// Operations of one workspace that wait for their verdicts from one store.
+/// Operations of one workspace that await their verdicts from one store.
 pub const WAITING_OPERATIONS: usize = 1024;
 /// Entities that one operation spawns.
 pub(crate) const SPAWNS_BY_OPERATION: usize = 1 << 8;
-/// Entities that one step spawns, or one player's leaving.
+/// Entities that the rules spawn in one step, or when one player leaves.
 pub(crate) const SPAWNS_BY_STEP: usize = 1 << 16;

@@ -1,18 +1,18 @@
-//! Helps the loops over every entity, which are much of a run's time, to use the processor's vector instructions.
+//! SIMD helpers for the loops over every entity, which take much of a run's time.
 
 use fearless_simd::{Level, dispatch};
 
-/// For fewer items than this, choosing the width costs more than it saves.
+/// For fewer items than this, dispatching on the processor's SIMD level costs more than it saves.
 #[doc(hidden)]
 pub const WORTH_WIDENING: usize = 8;
 
-/// The most items that one [`mask`] can tell of.
+/// The most items that one [`mask`] can cover.
 pub const MASK_LEN: usize = u64::BITS as usize;
 
-/// Evaluates `work`, which loops over `count` items, with the widest vector instructions that the processor has.
+/// Evaluates `work`, which loops over `count` items, with the widest SIMD instructions that the processor has.
 ///
-/// It captures as a `move` closure does. Only what is inlined into it is compiled for each width. No operation is fused
-/// or reordered, so all widths give the same bits.
+/// `work` captures variables as a `move` closure does. Only code that is inlined into it is compiled for each SIMD
+/// width. No operation is fused or reordered, so all widths give bit-identical results.
 #[macro_export]
 macro_rules! widened {
     ($count:expr, $work:expr) => {
@@ -34,19 +34,20 @@ pub fn at_widest<T>(work: impl FnOnce() -> T) -> T {
     dispatch!(Level::new(), _ => work())
 }
 
-/// Like [`Iterator::all`], but with no early exit, which would keep the loop from being widened.
+/// Like [`Iterator::all`], but without the early exit, which would prevent vectorization.
 #[inline(always)]
 pub fn every(tests: impl Iterator<Item = bool>) -> bool {
     tests.fold(true, |all, test| all & test)
 }
 
-/// A bit for each of at most [`MASK_LEN`] tests, the first lowest. It finds rare items with no branch for the rest.
+/// Packs at most [`MASK_LEN`] tests into a bit mask, with the first in the lowest bit. Use it to find rare items
+/// without a branch for each of the others.
 #[inline(always)]
 pub fn mask(tests: impl Iterator<Item = bool>) -> u64 {
     tests.enumerate().fold(0, |mask, (bit, test)| mask | u64::from(test) << bit)
 }
 
-/// The places of a mask's set bits, in rising order.
+/// The indices of a mask's set bits, in ascending order.
 #[inline(always)]
 pub fn places(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {

@@ -1,4 +1,4 @@
-//! Interest management, as far as modules and metrics know it.
+//! The interface through which modules and metrics use interest management.
 
 use std::fmt::Debug;
 
@@ -6,33 +6,35 @@ use crate::{EntityId, Store, WorkspaceId};
 
 /// A connector's `interest`, ready to be started any number of times.
 pub trait MatcherFactory: Debug + Send + Sync {
-    /// Finds what each player is to be sent.
+    /// Creates a matcher that finds the entities to send to each player.
     fn matcher(&self) -> Box<dyn Matcher>;
 
-    /// Finds what each player can really see, whatever the strategy makes of that.
+    /// Creates a matcher that finds the entities that each player can really see, regardless of the strategy.
     fn true_sight(&self) -> Box<dyn Matcher>;
 
-    /// How far a player can see, unless it can be interested in entities at any distance.
+    /// How far a player can see. `None` if a player can be interested in entities at any distance.
     fn radius(&self) -> Option<f64>;
 }
 
-/// Follows one store, and knows each player's entities without a walk over all of them.
+/// Tracks one store incrementally, and finds each player's entities of interest without scanning all entities.
 pub trait Matcher {
-    /// Learns of the rows that have been added or written since the last call, and notices what has been removed.
+    /// Takes the rows that were added or written since the last call. The matcher detects removed entities by itself.
     fn update(&mut self, store: &Store, rows: &[usize]);
 
-    /// Starts to follow a player, who is stirred at once.
+    /// Starts to track a player, who is immediately due for [`look`](Self::look).
     fn join(&mut self, player: WorkspaceId);
 
     /// Forgets a player.
     fn leave(&mut self, player: WorkspaceId);
 
-    /// A player whose entities may have changed, in any way, since they were last looked at.
+    /// A player whose entities may have changed in any way since the last [`look`](Self::look) for that player, if
+    /// there is one.
     fn stirred(&self) -> Option<WorkspaceId>;
 
-    /// A player's entities in the order of their ids, its own among them. The store must be as at the last update.
+    /// A player's entities of interest, including its own, sorted by id. The store must not have changed since the last
+    /// update.
     fn look(&mut self, player: WorkspaceId, store: &Store) -> &[EntityId];
 
-    /// How many tiles, entities and cells of the map it has examined since the last call.
+    /// How many tiles, entities and map cells were examined since the last call.
     fn take_work(&mut self) -> u64;
 }

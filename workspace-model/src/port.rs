@@ -8,35 +8,35 @@ use std::task::Poll;
 use crate::keys::{Keyboard, LineQueue};
 use crate::{CallError, EntityId, Outcome, Promise, Tick, Time, View, Write};
 
-/// Why an actor stopped running.
+/// Why an actor yielded to its node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Request {
-    /// It waits for its next frame.
+    /// The actor waits for its next frame.
     Frame,
-    /// It reads the store at that place in its wiring.
+    /// The actor reads the store at this index in its wiring.
     Read(u16),
-    /// It writes the store at that place in its wiring.
+    /// The actor writes the store at this index in its wiring.
     Write(u16),
-    /// Its loop has ended, and must not be resumed.
+    /// The actor's loop has ended, and must not be resumed.
     Finished(Result<(), CallError>),
-    /// It awaits something that no node will ever complete.
+    /// The actor awaits a future that no node will ever complete.
     Stuck,
 }
 
 /// An operation on its way from an actor to its node.
 #[derive(Debug)]
 pub struct Submission {
-    /// The store's place in the actor's wiring.
+    /// The index of the store in the actor's wiring.
     pub store: usize,
     /// The tick of the world that the actor last read.
     pub seen: Tick,
     /// The operation, encoded.
     pub bytes: Vec<u8>,
-    /// Where its verdict goes.
+    /// Receives the operation's verdict.
     pub promise: Promise<Outcome>,
 }
 
-/// A view behind a pointer, so that handing it over moves one word.
+/// A boxed view, so that swapping it between an actor and its node moves only a pointer.
 pub(crate) type BoxedView = Box<View>;
 
 /// What an actor and its node hand to each other.
@@ -48,13 +48,14 @@ pub(crate) struct ActorPort {
     pub(crate) views: RefCell<Vec<BoxedView>>,
     pub(crate) writes: RefCell<Vec<Write>>,
     pub(crate) keyboard: RefCell<Option<Keyboard>>,
-    /// From the person who steers, and for them.
+    /// Lines that the human player has typed. `output_lines` holds the lines to show to that player.
     pub(crate) typed: RefCell<LineQueue>,
     pub(crate) output_lines: RefCell<LineQueue>,
     /// The names that the actor has given to entities since its last write.
     pub(crate) labels: RefCell<Vec<(EntityId, String)>>,
     pub(crate) submissions: RefCell<Vec<Submission>>,
-    /// Cheaper to ask after every call than the list itself.
+    /// Whether `submissions` has items. The node checks after every call, and a flag is cheaper than borrowing the
+    /// list.
     pub(crate) has_submissions: Cell<bool>,
 }
 
@@ -86,7 +87,7 @@ impl ActorPort {
         self.request.set(request);
     }
 
-    /// Posts a request and yields once. The node polls again only when it has the answer.
+    /// Sets the request and yields once. The node polls the actor again only when it has the answer.
     #[inline]
     pub(crate) fn request_and_yield(&self, request: Request) -> impl Future<Output = ()> + use<> {
         self.set_request(request);

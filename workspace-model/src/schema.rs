@@ -35,14 +35,14 @@ impl Schema {
         schema
     }
 
-    /// The same type, changed only by these rules.
+    /// Attaches rules to the type. Stores of the type then change only by these rules.
     #[must_use]
     #[doc(hidden)]
     pub fn with_rules(self, rules: Rulebook) -> Self {
         Self { rules: Some(rules), ..self }
     }
 
-    /// The same type, with its fields in the order on the wire that a seed gives them, or else in declared order.
+    /// Shuffles the order of the fields on the wire by a seed. With no seed, they stay in declared order.
     #[must_use]
     pub(crate) fn shuffled_by(mut self, wire_seed: Option<u64>) -> Self {
         let rank = |index: usize| wire_seed.map(|seed| xxh3_64_with_seed(self.fields[index].name.as_bytes(), seed));
@@ -55,7 +55,7 @@ impl Schema {
         self.wire_seed
     }
 
-    /// The fields' places, in the order in which they travel.
+    /// The indices of the fields, in their order on the wire.
     #[inline]
     #[doc(hidden)]
     pub fn wire_order(&self) -> &[usize] {
@@ -83,7 +83,7 @@ impl Schema {
         self.fields.iter().position(|field| field.name == name).map(FieldId)
     }
 
-    /// The same for a name that a user has typed.
+    /// Like [`field`](Self::field), for a name that a user has typed. The problem suggests the closest match.
     pub fn find(&self, name: &str) -> Result<FieldId, Problem> {
         self.field(name).ok_or_else(|| Problem::unknown("field", name, self.fields.iter().map(|field| &field.name)))
     }
@@ -111,18 +111,18 @@ impl Schema {
         self.orientation
     }
 
-    /// The first field of a kind that a plug-in, named `user`, cannot do without.
+    /// The first field of a kind. If there is none, the problem says that the plug-in named `user` needs one.
     pub fn require(&self, kind: &FieldKind, user: &str) -> Result<FieldId, Problem> {
         self.first(kind).ok_or_else(|| self.missing_field("a field", &format!("{kind:?}").to_lowercase(), kind, user))
     }
 
-    /// The same for a field that must have a certain name too.
+    /// Like [`require`](Self::require), for a field that must also have a certain name.
     pub fn require_named(&self, field: &str, kind: &FieldKind, user: &str) -> Result<FieldId, Problem> {
         let found = self.field(field).filter(|found| self.fields[found.0].kind == *kind);
         found.ok_or_else(|| self.missing_field(&format!("a field `{field}`"), field, kind, user))
     }
 
-    /// The rules that a plug-in, named `user`, cannot do without.
+    /// The type's rules. If there are none, the problem says that the plug-in named `user` needs them.
     pub fn require_rules(&self, user: &str) -> Result<&Rulebook, Problem> {
         self.rules().ok_or_else(|| {
             Problem::new(

@@ -9,8 +9,8 @@ pub type Random = Xoshiro256PlusPlus;
 
 /// The key of a random stream.
 ///
-/// Streams are derived by purpose, never drawn one from another, so what one part of a run draws cannot shift what
-/// another part gets.
+/// Seeds are derived by hashing a purpose, and never drawn from another stream. The numbers that one part of a run
+/// draws therefore cannot affect those of another part.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Seed(u64);
 
@@ -25,7 +25,7 @@ impl Seed {
         Self(xxh3_64_with_seed(purpose.as_bytes(), self.0))
     }
 
-    /// The seed for one of many: a replication, a link, an entity.
+    /// The seed for one of many numbered things, such as replications, links or entities.
     #[inline]
     pub fn numbered(self, number: u64) -> Self {
         Self(xxh3_64_with_seed(&number.to_le_bytes(), self.0))
@@ -37,7 +37,8 @@ impl Seed {
         Random::seed_from_u64(self.0)
     }
 
-    /// When a periodic timer first fires: uniformly within one period, so that two rates cannot lock.
+    /// A random time within one period for a periodic timer to first fire, so that timers do not stay in phase with
+    /// each other.
     pub fn phase(self, period: Time) -> Time {
         Time::from_nanos((self.named("phase").random().random::<f64>() * period.nanos() as f64) as i64)
     }

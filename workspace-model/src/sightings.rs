@@ -18,7 +18,7 @@ use crate::{EntityId, EntitySetVersion, View};
 #[derive(Debug, Clone)]
 pub struct Sightings {
     entity_set_version: EntitySetVersion,
-    /// In order.
+    /// The ids in the last view, sorted.
     present: Vec<EntityId>,
     changes: Vec<Sighting>,
 }
@@ -28,7 +28,7 @@ pub struct Sightings {
 pub enum Sighting {
     /// The entity was spawned, or has come into the player's interest.
     Appeared(EntityId),
-    /// It was despawned, or has left that interest. A player is not told which.
+    /// The entity was despawned, or has left the player's interest. The player is not told which.
     Disappeared(EntityId),
 }
 
@@ -39,7 +39,8 @@ impl Default for Sightings {
 }
 
 impl Sightings {
-    /// How a view differs from the last one that was given: what has gone, and then what has come.
+    /// How `view` differs from the view of the previous call: first the entities that disappeared, then those that
+    /// appeared.
     pub fn since_last(&mut self, view: &View) -> &[Sighting] {
         self.changes.clear();
         if !mem::replace(&mut self.entity_set_version, view.census()).matches(view.census()) {

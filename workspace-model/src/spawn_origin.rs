@@ -1,6 +1,9 @@
 use crate::{EntityId, limits};
 
-/// What spawns for the authority. With the copy of an instanced area, it gives the part of a node's id that no real node has.
+/// Which callback of the rules spawned an entity that belongs to no player.
+///
+/// The origin and the copy of the instanced areas are encoded in the `part` of the spawner's node id, above the range
+/// that real nodes use.
 #[derive(Clone, Copy)]
 pub(crate) enum SpawnOrigin {
     Start,
@@ -15,7 +18,8 @@ impl SpawnOrigin {
         (limits::PARTS as u32 + copy * Self::KINDS + self as u32) as u16
     }
 
-    /// The copy that an entity was spawned for, unless a player or an actor spawned it.
+    /// The copy of the instanced areas that the rules spawned an entity for. `None` if an operation or an actor spawned
+    /// it.
     pub(crate) fn copy_of(id: EntityId) -> Option<u32> {
         u32::from(id.spawner.part()).checked_sub(limits::PARTS as u32).map(|part| part / Self::KINDS)
     }

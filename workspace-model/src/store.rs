@@ -16,7 +16,7 @@ use dirty_rows::DirtyRows;
 use rules_state::RulesState;
 pub use states::{News, Run, States};
 
-/// One copy of a set of entities. Clone it to save it, and `clone_from` to restore it.
+/// One copy of a set of entities. Use `clone` to take a snapshot, and `clone_from` to restore it.
 ///
 /// Rows are dense: a new entity takes the next row, and removing one moves the last row into its place.
 #[derive(Debug, Clone)]
@@ -55,13 +55,15 @@ impl Store {
     /// An entity's row.
     #[inline]
     pub fn row(&self, id: EntityId) -> Option<usize> {
-        // Until something despawns, one spawner's entities lie in the order of their counters.
+        // Until an entity is despawned, one spawner's entities are in counter order, so first try the row that the
+        // counter implies.
         let ids = self.view().ids();
         let guess = id.counter.wrapping_sub(ids.first()?.counter) as usize;
         if ids.get(guess) == Some(&id) { Some(guess) } else { self.rows.get(&id).copied() }
     }
 
-    /// Finds the rows of some entities, and hands them to `found` in runs. Entities that are not here are left out.
+    /// Finds the rows of `count` entities, and passes them to `found` as runs of consecutive rows. Entities that are
+    /// not in the store are skipped.
     ///
     /// Copies mostly keep their entities in the same order, so one search usually serves a long run.
     #[inline]
@@ -81,20 +83,21 @@ impl Store {
         }
     }
 
-    /// The one run that [`locate`](Self::locate) would find for all of `ids`, if there is such. This is much faster.
+    /// A much faster form of [`locate`](Self::locate) for the case that all of `ids` form one run. `None` if they do
+    /// not.
     #[inline]
     #[doc(hidden)]
     pub fn run_of(&self, ids: impl ExactSizeIterator<Item = EntityId> + Clone) -> Option<Run> {
         let run = Run { source: 0, row: self.row(ids.clone().next()?)?, len: ids.len() };
         let ours = self.view().ids().get(run.rows())?;
-        // A plain `==` would stop at the first field that differs, and so could not be widened.
+        // A plain `==` would stop at the first field that differs, which prevents vectorization.
         let are_equal = widened!(run.len, {
             every(ours.iter().zip(ids).map(|(ours, id)| (ours.spawner == id.spawner) & (ours.counter == id.counter)))
         });
         are_equal.then_some(run)
     }
 
-    /// The entities that a workspace owns, found without a walk over the others.
+    /// The entities that a workspace owns, found without scanning the others.
     pub fn owned_by(&self, owner: WorkspaceId) -> impl Iterator<Item = EntityId> {
         let first = EntityId { spawner: NodeId::new(owner, 0), counter: 0 };
         self.rows.range(first..).map(|(id, _)| *id).take_while(move |id| id.owner() == owner)
@@ -106,13 +109,14 @@ impl Store {
         self.rows.values().copied()
     }
 
-    /// For each row, the node whose copy of its entity counts.
+    /// For each row, the node whose copy of the entity is authoritative.
     #[inline]
     pub fn masters(&self) -> &[Master] {
         &self.masters
     }
 
-    /// Gives a row's entity another master, unless the present one's claim is as recent. Returns whether it did.
+    /// Gives a row's entity a new master, if that has a later epoch than the current one. Returns whether the master
+    /// changed.
     pub fn hand_over(&mut self, row: usize, master: Master) -> bool {
         let is_later = master.epoch > self.masters[row].epoch;
         if is_later {
@@ -121,7 +125,8 @@ impl Store {
         is_later
     }
 
-    /// Adds an entity that is not here yet, and returns its row. Its fields are initial, and older than any state.
+    /// Adds an entity unless it exists already, and returns its row. A new entity's fields have their initial values,
+    /// with write times before any real one.
     pub fn insert(&mut self, id: EntityId, master: Master) -> usize {
         *self.rows.entry(id).or_insert_with(|| {
             self.states.push(id);
@@ -143,7 +148,7 @@ impl Store {
         Some(row)
     }
 
-    /// Removes those of a workspace's entities that another copy lacks.
+    /// Removes the entities of `owner` that are not in the store `other`.
     #[doc(hidden)]
     pub fn remove_unless_in(&mut self, other: &Self, owner: WorkspaceId) {
         for id in Vec::from_iter(self.owned_by(owner).filter(|id| other.row(*id).is_none())) {
@@ -162,7 +167,7 @@ impl Store {
         self.dirty_rows.unmark(row);
     }
 
-    /// Counts a row as [`changed`](Self::changed), though it has not been written.
+    /// Marks a row as [`changed`](Self::changed) without writing it.
     #[doc(hidden)]
     pub fn stir(&mut self, row: usize) {
         self.dirty_rows.mark(row);
@@ -180,7 +185,8 @@ impl Store {
         self.dirty_rows.revisions[row]
     }
 
-    /// A hash of the ids and values in id order: equal for equal copies, whatever their rows.
+    /// A hash of the ids and values in id order. Copies with equal contents have equal checksums, whatever the order of
+    /// their rows.
     pub fn checksum(&self) -> u64 {
         let mut hash = Xxh3::new();
         let mut feed = |bytes: &[u8]| hash.update(bytes);

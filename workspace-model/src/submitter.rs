@@ -5,12 +5,12 @@ use serde::Serialize;
 use crate::port::{ActorPort, Submission};
 use crate::{CallError, Outcome, Promise, StoreHandle, Ticket, View};
 
-/// Submits an actor's operations, for code that cannot hold the [`Actor`](crate::Actor) itself.
+/// Submits operations for an actor, in code that cannot borrow the [`Actor`](crate::Actor) itself.
 #[derive(Debug, Clone)]
 pub struct Submitter(pub(crate) Rc<ActorPort>);
 
 impl Submitter {
-    /// Submits an operation that was chosen on the strength of `seen`, which is a read of that store.
+    /// Submits an operation. `seen` is the read of `store` that the operation was based on, for lag compensation.
     pub fn submit(&self, store: StoreHandle, seen: &View, operation: &impl Serialize) -> Ticket<Outcome> {
         self.submit_encoded(store, seen, postcard::to_stdvec(operation).ok())
     }

@@ -1,4 +1,4 @@
-//! The node's side of an actor: its loop is polled by hand, with no executor.
+//! The node's side of an actor. The node polls the actor's future directly, with no executor.
 
 use std::cell::{Cell, Ref, RefMut};
 use std::rc::Rc;
@@ -9,18 +9,18 @@ use crate::behaviour::ActorFuture;
 use crate::port::{ActorPort, BoxedView, Request, Submission};
 use crate::{Actor, CallError, EntityId, Keys, NodeId, Prepared, Seed, Spawner, Time, View, Wiring, Write};
 
-/// Where and when an actor starts.
+/// What an actor needs in order to start.
 #[derive(Debug)]
 pub struct Launch<'a> {
-    /// The stores that it calls.
+    /// The stores that the actor calls.
     pub wiring: &'a Wiring,
-    /// The node that it runs on.
+    /// The node that the actor runs on.
     pub node: NodeId,
-    /// How many entities that node's actors have spawned.
+    /// The count of entities spawned on the node, shared by all of its actors.
     pub spawned: Rc<Cell<u64>>,
-    /// The root of its random streams.
+    /// The root of the actor's random streams.
     pub seed: Seed,
-    /// The time.
+    /// The current time.
     pub now: Time,
 }
 
@@ -37,7 +37,7 @@ impl Task {
         Self::launch(&*behaviour.start, launch)
     }
 
-    /// The same for a loop that no behaviour declares.
+    /// Like [`new`](Self::new), for a loop that is given as a closure rather than by a behaviour.
     pub fn of<F>(body: impl FnOnce(Actor) -> F, launch: Launch<'_>) -> Self
     where
         F: Future<Output = Result<(), CallError>> + 'static,
@@ -56,23 +56,23 @@ impl Task {
         Self { body: start(Actor { port: Rc::clone(&port), views, spawner: spawner.clone(), seed }), port, spawner }
     }
 
-    /// Takes on the entities of the loop that this one replaces.
+    /// Takes over the entities and the keyboard of the task that this one replaces.
     pub fn inherit_from(&mut self, predecessor: &Self) {
         self.spawner.live_entities.borrow_mut().extend(predecessor.spawner.live_entities.take());
         self.port.keyboard.replace(predecessor.port.keyboard.take());
     }
 
-    /// Takes on entities that were spawned before its node was restarted.
+    /// Takes over entities that were spawned before the node restarted.
     pub fn adopt(&self, entities: impl Iterator<Item = EntityId>) {
         self.spawner.live_entities.borrow_mut().extend(entities);
     }
 
-    /// Tells the actor what a person holds down.
+    /// Passes the keys that a human player holds down to the actor.
     pub fn press(&self, keys: Keys) {
         self.port.keyboard.borrow_mut().get_or_insert_default().press(keys);
     }
 
-    /// Gives the actor a line that a person has typed, if any, and takes those that it has for them.
+    /// Passes a typed line, if any, to the actor, and returns the lines that the actor has for its human player.
     pub fn converse(&self, typed: Option<String>) -> Vec<String> {
         if let Some(line) = typed {
             self.port.typed.borrow_mut().push(line);
@@ -86,7 +86,7 @@ impl Task {
         self.port.has_submissions.get()
     }
 
-    /// Takes those operations, oldest first.
+    /// Takes the submitted operations, oldest first.
     pub fn take_submissions(&self) -> Vec<Submission> {
         self.port.has_submissions.set(false);
         self.port.submissions.take()
@@ -98,7 +98,7 @@ impl Task {
         self.port.labels.take()
     }
 
-    /// Answers the last request, and runs the actor until its next.
+    /// Answers the actor's last request with `outcome`, and runs the actor until its next request.
     #[inline]
     pub fn resume(&mut self, now: Time, outcome: Result<(), CallError>) -> Request {
         self.port.now.set(now);
@@ -109,7 +109,7 @@ impl Task {
         }
     }
 
-    /// Where the answer to a [`Request::Read`] goes.
+    /// The view to fill in answer to a [`Request::Read`].
     #[inline]
     pub fn view(&self, store: usize) -> RefMut<'_, View> {
         RefMut::map(self.port.views.borrow_mut(), |views| &mut *views[store])

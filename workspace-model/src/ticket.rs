@@ -3,11 +3,11 @@ use std::rc::Rc;
 
 use crate::CallError;
 
-/// The outcome of a write or an operation that was not waited for, once there is one. It need not be kept.
+/// A handle to the eventual outcome of a write or an operation that was not awaited. It is safe to drop.
 #[derive(Debug, Clone)]
 pub struct Ticket<T: Copy = ()>(Rc<Cell<TicketState<T>>>);
 
-/// The other half of a [`Ticket`], for whoever learns the outcome.
+/// The sending half of a [`Ticket`], held by the code that will learn the outcome.
 #[derive(Debug)]
 pub struct Promise<T: Copy = ()>(Rc<Cell<TicketState<T>>>);
 
@@ -19,7 +19,7 @@ enum TicketState<T> {
 }
 
 impl<T: Copy> Ticket<T> {
-    /// The outcome, once it is final. By then the store shows its effect, to every later read.
+    /// The outcome, once it is final. From then on, every read of the store shows its effect.
     pub fn outcome(&self) -> Option<Result<T, CallError>> {
         match self.0.get() {
             TicketState::Final(outcome) => Some(outcome),
@@ -27,7 +27,7 @@ impl<T: Copy> Ticket<T> {
         }
     }
 
-    /// The outcome that the store shows, if it does yet. Until it is final, that is a prediction.
+    /// The outcome that reads of the store currently show, if any. It is a prediction until the outcome is final.
     pub fn shown(&self) -> Option<Result<T, CallError>> {
         match self.0.get() {
             TicketState::Predicted(outcome) | TicketState::Final(outcome) => Some(outcome),
@@ -37,18 +37,18 @@ impl<T: Copy> Ticket<T> {
 }
 
 impl<T: Copy> Promise<T> {
-    /// One with no outcome yet, and its ticket.
+    /// Creates a pending promise and its ticket.
     pub fn with_ticket() -> (Self, Ticket<T>) {
         let state = Rc::new(Cell::new(TicketState::Pending));
         (Self(Rc::clone(&state)), Ticket(state))
     }
 
-    /// Gives a prediction.
+    /// Sets a predicted outcome.
     pub fn foretell(&self, outcome: Result<T, CallError>) {
         self.0.set(TicketState::Predicted(outcome));
     }
 
-    /// Gives the final outcome.
+    /// Sets the final outcome.
     pub fn settle(self, outcome: Result<T, CallError>) {
         self.0.set(TicketState::Final(outcome));
     }

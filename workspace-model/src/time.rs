@@ -12,24 +12,24 @@ pub type Tick = u64;
 pub struct Time(i64);
 
 impl Time {
-    /// The start of a run, or no time at all.
+    /// The start of a run, or a duration of zero.
     pub const ZERO: Self = Self(0);
-    /// Before everything.
+    /// Earlier than every other time.
     pub const MIN: Self = Self(i64::MIN);
-    /// After everything.
+    /// Later than every other time.
     pub const MAX: Self = Self(i64::MAX);
 
-    /// That many nanoseconds.
+    /// Converts from nanoseconds.
     pub const fn from_nanos(nanos: i64) -> Self {
         Self(nanos)
     }
 
-    /// That many milliseconds, to the nearest nanosecond.
+    /// Converts from milliseconds, rounding to the nearest nanosecond.
     pub const fn from_ms(ms: f64) -> Self {
         Self((ms * 1e6).round() as i64)
     }
 
-    /// That many seconds, to the nearest nanosecond.
+    /// Converts from seconds, rounding to the nearest nanosecond.
     pub const fn from_secs(secs: f64) -> Self {
         Self((secs * 1e9).round() as i64)
     }
@@ -49,7 +49,7 @@ impl Time {
         self.0 as f64 * 1e-9
     }
 
-    /// The first instant after `now` of a timer that fires at `self` and every `period` from then on.
+    /// The first time after `now` at which a timer fires, if it fires at `self` and then every `period`.
     #[inline]
     pub fn next_tick_after(self, now: Self, period: Self) -> Self {
         if self > now {

@@ -1,4 +1,4 @@
-//! The steps of a store's history, and what comes of each.
+//! Turns, which make up the history of a store that has rules, and their results.
 
 use std::ops::RangeInclusive;
 
@@ -6,31 +6,32 @@ use serde::{Deserialize, Serialize};
 
 use crate::{CallError, EntityId, NodeId, Tick, WorkspaceId, Write, limits};
 
-/// How an operation that was accepted turned out.
+/// The result of an operation that the rules accepted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
-    /// Nothing was at stake, as when a player turns.
+    /// The operation was not contested, as when a player changes direction.
     Done,
-    /// It got what it was after. The number is the game's own, and says what: who was hit, or which item was taken.
+    /// The operation achieved its aim. The game defines the number, such as who was hit or which item was taken.
     Won(u32),
-    /// It did not, as a shot that misses.
+    /// The operation failed to achieve its aim, like a shot that misses.
     Lost,
 }
 
 /// An operation's outcome, or why it had no effect.
 pub type Verdict = Result<Outcome, CallError>;
 
-/// An operation's name: the same on every node.
+/// An operation's id, which is the same on every node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct OperationId {
-    /// The workspace that submitted it.
+    /// The workspace that submitted the operation.
     pub player: WorkspaceId,
-    /// How many that workspace had submitted to the store before.
+    /// How many operations the workspace had submitted to the store before this one.
     pub number: u64,
 }
 
 impl OperationId {
-    /// The ids of what it spawns. They do not depend on when it runs, so a prediction gives the right ones.
+    /// The ids reserved for the entities that the operation spawns. They do not depend on when it runs, so a prediction
+    /// assigns the same ids as the authority.
     pub fn spawns(self) -> RangeInclusive<EntityId> {
         let counter = self.number.wrapping_mul(limits::SPAWNS_BY_OPERATION as u64);
         let first = EntityId { spawner: NodeId::new(self.player, 0), counter };
@@ -38,39 +39,40 @@ impl OperationId {
     }
 }
 
-/// What an actor has submitted.
+/// An operation that an actor has submitted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Operation {
-    /// Its name.
+    /// The operation's id.
     pub id: OperationId,
     /// The tick of the world that the actor last read.
     pub seen: Tick,
-    /// The rules' own operation, encoded.
+    /// The game's [`Logic::Operation`](crate::Logic::Operation), encoded.
     pub bytes: Vec<u8>,
 }
 
 /// One step of a store's history. The same turns in the same order give the same store.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Turn {
-    /// The world moves on, and is then at that tick.
+    /// The world advances to this tick.
     Step(Tick),
-    /// An operation is put to the rules.
+    /// The rules evaluate an operation.
     Act(Operation),
-    /// An operation is refused before it gets to them.
+    /// An operation is refused before it reaches the rules.
     Refusal(OperationId, CallError),
-    /// A player is gone.
+    /// A player has left.
     Leave(WorkspaceId),
-    /// A player is gone, and can return.
+    /// A player has left, and can return.
     Pause(WorkspaceId),
 }
 
 impl Turn {
-    /// Whether a player needs to hear of it. Nobody needs to hear of another's refusal, of which there can be a flood.
+    /// Whether the turn must be sent to a player. Other players' refusals are not sent, because there can be a flood of
+    /// them.
     pub fn concerns(&self, player: WorkspaceId) -> bool {
         !matches!(self, Self::Refusal(id, _) if id.player != player)
     }
 
-    /// The operation that it decides, if any.
+    /// The operation that the turn decides, if any.
     pub fn decides(&self) -> Option<OperationId> {
         match self {
             Self::Act(Operation { id, .. }) | Self::Refusal(id, _) => Some(*id),
@@ -82,7 +84,7 @@ impl Turn {
 /// What a turn does to a store.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Effect {
-    /// An error here means that nothing is written.
+    /// The turn's result. If it is an error, nothing is written.
     pub verdict: Verdict,
     /// The changes, in order.
     pub writes: Vec<Write>,

@@ -64,7 +64,7 @@ impl Value {
         }
     }
 
-    /// Whether both have the same bits, and so the same checksum. Unlike `==`, this tells 0 from -0.
+    /// Whether two values have the same bits, and so the same checksum. Unlike `==`, this distinguishes 0 from -0.
     pub fn is_identical(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Vector(a), Self::Vector(b)) => a.to_array().map(f64::to_bits) == b.to_array().map(f64::to_bits),

@@ -17,7 +17,7 @@ pub use entity_set_version::EntitySetVersion;
 
 /// Entities of one type at one instant: what a read returns.
 ///
-/// Rows are local and shift as entities go. Only ids last.
+/// Row numbers are local to a view, and change when entities are removed. Only ids are stable.
 #[derive(Debug, Clone)]
 pub struct View {
     schema: Arc<Schema>,
@@ -66,26 +66,28 @@ impl View {
         &self.ids
     }
 
-    /// How often each row's entity has teleported, wrapping. A change means that it did not travel the distance.
+    /// How often each row's entity has teleported, as a wrapping count. A change means that the entity jumped to its
+    /// position.
     #[inline]
     pub fn teleports(&self) -> &[u32] {
         &self.teleports
     }
 
-    /// Names this view's ids and teleport counts.
+    /// The version of this view's ids and teleport counts.
     #[inline]
     #[doc(hidden)]
     pub fn census(&self) -> EntitySetVersion {
         self.entity_set_version
     }
 
-    /// For a type with rules, the tick of the world that this shows. Where entities differ in that, it is the others'.
+    /// For a type with rules, the tick of the world that the view shows. If the reader's own entities are predicted
+    /// ahead, this is the tick of the other entities.
     #[inline]
     pub fn tick(&self) -> Tick {
         self.tick
     }
 
-    /// Says which tick this shows.
+    /// Sets the tick that the view shows.
     pub fn set_tick(&mut self, tick: Tick) {
         self.tick = tick;
     }
@@ -132,7 +134,8 @@ impl View {
         self.entities().find(|entity| entity.id() == id)
     }
 
-    /// Empties the view, and lends its ids, teleport counts and columns to a decoder, which must fill them equally.
+    /// Empties the view, and lends its ids, teleport counts and columns to a decoder, which must fill them all to the
+    /// same length.
     #[doc(hidden)]
     pub fn refill(&mut self) -> (&Schema, &mut Vec<EntityId>, &mut Vec<u32>, &mut [Column]) {
         self.entity_set_version = EntitySetVersion::UNKNOWN;
@@ -149,7 +152,7 @@ impl View {
         (&self.ids, &mut self.columns)
     }
 
-    /// Puts the entities under the rules of `schema`, which has the same fields.
+    /// Switches the view to `schema`, which must have the same fields and may have other rules.
     #[doc(hidden)]
     pub fn amend(&mut self, schema: &Arc<Schema>) {
         if !Arc::ptr_eq(&self.schema, schema) {

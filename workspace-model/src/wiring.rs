@@ -12,13 +12,13 @@ pub struct StoreHandle(pub(crate) usize);
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Callee {
-    /// What the actor calls it by.
+    /// The handle that the actor passes to its calls.
     pub handle: StoreHandle,
-    /// Its name in the workspace.
+    /// The store's name within the workspace.
     pub name: String,
-    /// Its type.
+    /// The store's type.
     pub schema: Arc<Schema>,
-    /// Whether this workspace may own entities in it.
+    /// Whether this workspace may own entities in the store.
     pub writable: bool,
 }
 
@@ -35,7 +35,8 @@ impl Wiring {
         &self.stores
     }
 
-    /// The first store whose type has rules of that logic, and the logic. `rules` is their name in RON.
+    /// Finds the first store whose rules have the logic `L`, and returns it with that logic. `rules` is the RON name of
+    /// the rules, for the error message.
     pub fn store_ruled_by<L: Logic>(&self, rules: &str) -> Result<(StoreHandle, Arc<L>), Problem> {
         let found = self.stores.iter().find_map(|callee| Some((callee.handle, callee.schema.rules()?.logic()?)));
         found.ok_or_else(|| {

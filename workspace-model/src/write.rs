@@ -2,7 +2,7 @@ use glam::DVec3;
 
 use crate::{EntityId, FieldId, Value};
 
-/// One change to a store. It is a value, so that it can wait, travel and be logged.
+/// One change to a store. It is plain data, so that it can be queued, sent and logged.
 #[derive(Debug, Clone, PartialEq)]
 #[repr(u8)] // A plain tag is cheaper to test than one hidden in a payload.
 pub enum Write {
@@ -10,9 +10,9 @@ pub enum Write {
     Spawn(EntityId),
     /// Gives a field a new value.
     Set(EntityId, FieldId, Value),
-    /// Gives an entity a new position and, if its type has one, a new velocity: most of what a game ever writes.
+    /// Sets an entity's position and, if its type has one, its velocity. Most of a game's writes are of this kind.
     Move(EntityId, DVec3, DVec3),
-    /// Moves an entity without travelling, so that no module smooths the jump and no metric calls it a warp.
+    /// Moves an entity in a deliberate jump, which no module smooths and no metric counts as a warp.
     Teleport(EntityId, DVec3),
     /// Removes an entity for good.
     Despawn(EntityId),
@@ -28,9 +28,9 @@ impl Write {
     }
 }
 
-/// Writes that an actor gathers, and that take effect together or not at all.
+/// A batch of writes that take effect atomically.
 ///
-/// Spawns are added by [`Actor::spawn`](crate::Actor::spawn), which makes the id.
+/// Spawns are added by [`Actor::spawn`](crate::Actor::spawn), which assigns the id.
 #[derive(Debug, Default)]
 pub struct Writes {
     pub(crate) all: Vec<Write>,
@@ -38,7 +38,7 @@ pub struct Writes {
 }
 
 impl Writes {
-    /// No writes yet.
+    /// An empty batch.
     pub fn new() -> Self {
         Self::default()
     }
@@ -51,11 +51,11 @@ impl Writes {
     /// Sets an entity's position and, if its type has one, its velocity.
     #[inline]
     pub fn move_to(&mut self, entity: EntityId, position: DVec3, velocity: DVec3) {
-        // Unlike `push`, this makes room first, so the write is built in place and not copied there.
+        // Unlike `push`, `extend` reserves space first, so the write is built in place and not copied.
         self.all.extend(std::iter::once_with(|| Write::Move(entity, position, velocity)));
     }
 
-    /// Moves an entity without travelling.
+    /// Moves an entity in a deliberate jump. See [`Write::Teleport`].
     pub fn teleport(&mut self, entity: EntityId, position: DVec3) {
         self.all.push(Write::Teleport(entity, position));
     }
@@ -91,7 +91,7 @@ pub enum CallError {
     /// The caller's workspace does not own the entity, or may own nothing in this store.
     #[error("it wrote an entity that its workspace does not own")]
     NotOwner,
-    /// The write was put to a copy that does not count for that entity.
+    /// The write reached a node that is not the entity's master.
     #[error("its write reached a node that is not the entity's master")]
     NotMaster,
     /// The entity was never spawned, or is gone.
@@ -103,10 +103,10 @@ pub enum CallError {
     /// The field is not in the type, or the value is of another kind, not finite, or too long.
     #[error("it wrote a value that is of another kind than its field, not finite, or too long")]
     BadValue,
-    /// The store holds as many entities as it may.
+    /// The store has reached the limit on entities.
     #[error("the store is full")]
     Full,
-    /// The node that must answer has left. A write or an operation that was under way may have taken effect there.
+    /// The node that must answer has left. A write or an operation that was in flight may have taken effect there.
     #[error("the node that holds the store is gone")]
     Unreachable,
     /// Too many earlier writes or operations are still waiting for their answers.
@@ -118,7 +118,7 @@ pub enum CallError {
     /// The store's type has no rules, so it takes no operation.
     #[error("it submitted an operation to a store whose type has no rules")]
     NoRules,
-    /// The operation is not one of the rules', or is too large.
+    /// The operation is not valid for the store's rules, or is too large.
     #[error("it submitted something that is not an operation of the store's rules, or is too large")]
     BadOperation,
     /// The rules refused the operation.
@@ -127,7 +127,7 @@ pub enum CallError {
     /// The player has submitted more operations than there have been ticks.
     #[error("it submitted operations faster than the tick rate")]
     TooFast,
-    /// The operation was given up, since its player did not answer in time.
+    /// The operation was abandoned, because its player did not answer in time.
     #[error("its operation timed out")]
     TimedOut,
     /// The rules wrote an entity that the operation's footprint does not list.
@@ -136,7 +136,7 @@ pub enum CallError {
     /// The rules spawned more in one turn than they may.
     #[error("it spawned too many entities at once")]
     TooManySpawns,
-    /// The operation's server failed before its verdict came. It ran once, or not at all.
+    /// The operation's server failed before the verdict arrived. The operation ran at most once.
     #[error("its server failed, so its operation may or may not have taken effect")]
     Interrupted,
 }

@@ -10,10 +10,11 @@ use super::loot::LootLogic;
 use super::rules::{ArenaLogic, ArenaOperation};
 use crate::pending_operation::PendingOperation;
 
-/// A person's shot goes to a foe who is within 30° of where they face. This is the cosine.
+/// Aim assist: a human player's shot goes to an enemy within 30° of the direction they face. This is the cosine of 30°.
 const AIM_ASSIST_COSINE: f64 = 0.866;
 
-/// Zigzags towards the nearest pick-up, and shoots exactly at the nearest foe that it sees. A person can take its place.
+/// A bot that zigzags towards the nearest pick-up, and shoots with perfect aim at the nearest enemy that it sees. A
+/// human player can take control of it.
 #[derive(Debug, Serialize, Deserialize)]
 struct ArenaBot {}
 
@@ -23,7 +24,7 @@ impl Behaviour for ArenaBot {
         let (arena, logic) = wiring.store_ruled_by::<ArenaLogic>("Arena")?;
         let loot = wiring.store_ruled_by::<LootLogic>("Loot").ok().map(|(store, _)| store);
         let tick = wiring.stores().iter().find_map(|it| it.schema.rules().filter(|_| it.handle == arena));
-        // With a little to spare, so that jitter does not bring two shots too close.
+        // Wait a little longer than the rules require, so that jitter does not make a shot arrive during the cooldown.
         let reload = Time::from_secs(tick.map_or(0.0, |it| it.period().secs()) * logic.reload_ticks as f64 * 1.3);
         let start = move |actor: Actor| {
             let bot = BotState {
@@ -82,7 +83,7 @@ impl BotState {
         }
     }
 
-    /// Claims the nearest pick-up if the avatar is on it, and says where that is.
+    /// Claims the nearest pick-up if the avatar is on it. Returns the position of that pick-up.
     fn collect(&mut self, actor: &Actor, position: DVec3) -> Option<DVec3> {
         let (loot, view) = self.loot.map(|loot| (loot, actor.view(loot)))?;
         let pick_up = nearest(position, view.entities().filter(|entity| LootLogic::is_pick_up(*entity)))?;

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::generated::token::{Fields, Handlers, Operation as LootOperation};
 use super::{playing_field, position_from};
 
-/// Pick-ups, each of which goes to the first player who claims it, and a score for each player.
+/// Rules for pick-ups and a score for each player. A pick-up goes to the first player who claims it.
 ///
-/// Rules see only their own store, so these take a player's word that its avatar is there.
+/// Rules see only their own store, so they trust a player's claim that its avatar is at the pick-up.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
 struct Loot {
@@ -37,7 +37,7 @@ pub(super) struct LootLogic {
 }
 
 impl LootLogic {
-    /// The scores stand in a row below the field.
+    /// Tells pick-ups from score entities, which are placed in a row below the playing field.
     pub(super) fn is_pick_up(entity: Entity<'_>) -> bool {
         entity.position().y >= 0.0
     }
@@ -68,7 +68,7 @@ impl Logic for LootLogic {
 }
 
 impl Handlers for LootLogic {
-    /// Adds a score for the player.
+    /// Spawns the player's score entity.
     fn on_enter(&self, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         if world.owned_by(player).next().is_some() {
             return None;

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::generated::avatar::Fields;
 use super::{playing_field, position_from};
 
-/// Each player has one avatar, which walks where it is steered. A shot hits the first avatar in its line, at once.
+/// The arena's rules. Each player steers one avatar. Shots are hitscan: they instantly hit the first avatar in their
+/// line.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
 struct Arena {
@@ -14,7 +15,7 @@ struct Arena {
     speed: Positive,
     radius: Positive,
     reload_ms: NonNegative,
-    /// How many hits an avatar takes before it starts again elsewhere.
+    /// How many hits an avatar takes before it respawns elsewhere.
     health: Count,
 }
 
@@ -47,13 +48,15 @@ impl Rules for Arena {
     }
 }
 
-/// This is written by hand, for the sake of its small numbers.
+/// The arena's operations. They are not generated, because generated vectors are three `f64`s and two `f32`s are
+/// enough.
 #[derive(Serialize, Deserialize)]
 pub(super) enum ArenaOperation {
     Enter,
-    /// It holds until the next, so the best guess for a player who has not been heard from is no action at all.
+    /// Walks in this direction until the next `Steer`. The best prediction for a silent player is therefore no
+    /// operation.
     Steer([f32; 2]),
-    /// At that point of the field.
+    /// Shoots at this point of the playing field.
     Shoot([f32; 2]),
 }
 
@@ -101,7 +104,7 @@ impl ArenaLogic {
         Outcome::Won(victim.id().owner().instance)
     }
 
-    /// How far others that overlap an avatar push it. Each of two gives way by half.
+    /// The displacement of an avatar by the others that overlap it. Each avatar of a pair moves by half of the overlap.
     fn push_on(&self, avatar: Entity<'_>, all: &[Entity<'_>]) -> DVec3 {
         let pushes = all.iter().filter(|other| other.id() != avatar.id()).map(|other| {
             let apart = avatar.position() - other.position();
@@ -135,7 +138,8 @@ impl Logic for ArenaLogic {
     }
 
     fn step(&self, world: &mut World<'_>) {
-        let (all, margin) = (Vec::from_iter(world.entities()), DVec3::new(self.radius, self.radius, 0.0));
+        let all = Vec::from_iter(world.entities());
+        let margin = DVec3::new(self.radius, self.radius, 0.0);
         for avatar in &all {
             let step = avatar.velocity() * world.period().secs() + self.push_on(*avatar, &all);
             if step != DVec3::ZERO {

@@ -5,17 +5,18 @@ use serde::{Deserialize, Serialize};
 use super::{BLOCK, CityLogic, CityOperation};
 use crate::pending_operation::PendingOperation;
 
-/// So many fit in an operation, whatever their ids.
+/// This many entity ids always fit in one operation.
 const MAX_NEAR: usize = 200;
 
-/// Makes one move in each frame, and at a corner goes left, right or straight on at random.
+/// A bot that makes one move in each frame, and at a corner goes left, right or straight on at random.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(default)]
 struct Stroller {
     speed: Positive,
-    /// A move looks out for the walkers that are seen this near. If that is too few, walkers overlap under any module.
+    /// A move checks for collisions with the walkers seen within this distance. If it is too short, walkers overlap
+    /// under any module.
     reach: Positive,
-    /// Where it enters: the first column of blocks, from 0, and how many. By default that is anywhere.
+    /// Where to enter: the first column of blocks, from 0, and the number of columns. The default is the whole city.
     district: Option<(u32, u32)>,
 }
 

@@ -1,4 +1,4 @@
-//! The actor's loop: spawns, moves and despawns an entity for each stint, and starts over at the end of the reel.
+//! The actor's loop for a recording. It spawns, moves and despawns an entity for each segment, and restarts at the end.
 
 use std::sync::Arc;
 
@@ -11,12 +11,13 @@ use crate::motion_writer::MotionWriter;
 struct ActiveSegment<'r> {
     entity: EntityId,
     segment: &'r TrackSegment,
-    /// The time, the position and the sample of the actor's previous frame.
+    /// The time, position and sample index of the actor's previous frame.
     previous: Option<(f64, DVec3, usize)>,
 }
 
 pub(super) async fn play(mut actor: Actor, writer: MotionWriter, playback: Arc<Playback>) -> Result<(), CallError> {
-    let (start, mut writes) = (actor.now(), Writes::new());
+    let start = actor.now();
+    let mut writes = Writes::new();
     let mut active = Vec::<ActiveSegment<'_>>::new();
     let mut lap = 0.0;
     let mut started = 0;
@@ -26,7 +27,8 @@ pub(super) async fn play(mut actor: Actor, writer: MotionWriter, playback: Arc<P
         actor.read_all().await?;
         let pool = pool.get_or_insert_with(|| EntityPool::of(&actor, writer.store));
         let elapsed_s = (actor.now() - start).secs();
-        let (this_lap, seconds) = (elapsed_s.div_euclid(playback.duration_s), elapsed_s % playback.duration_s);
+        let this_lap = elapsed_s.div_euclid(playback.duration_s);
+        let seconds = elapsed_s % playback.duration_s;
         let starts_over = this_lap != lap;
         if starts_over {
             lap = this_lap;
@@ -61,7 +63,8 @@ impl ActiveSegment<'_> {
         if previous.take_if(|(.., earlier)| playback.teleports(self.segment, *earlier..sample)).is_some() {
             writes.teleport(self.entity, position);
         }
-        // A game knows where an entity was, not where it will be.
+        // Estimate the velocity from the previous frame and not from the next sample, since a real game cannot see
+        // ahead.
         let since_last_frame =
             previous.map(|(then, earlier_position, _)| (position - earlier_position) / (seconds - then));
         writes.move_to(self.entity, position, velocity.or(since_last_frame).unwrap_or_default());

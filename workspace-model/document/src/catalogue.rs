@@ -1,4 +1,4 @@
-//! Lists the plug-ins of a trait by asking the decoder, so that no plug-in needs to describe itself.
+//! Lists the plug-ins of a trait by probing the decoder, so that plug-ins need not describe themselves.
 
 use std::cell::RefCell;
 
@@ -9,13 +9,13 @@ use crate::Tree;
 use crate::error::{DecodeError, ErrorTrace};
 use crate::tree::TreeKind;
 
-/// One plug-in.
+/// The description of one plug-in.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Listing {
-    /// Its name in RON.
+    /// The plug-in's name in RON.
     pub name: &'static str,
-    /// Its parameters, in declared order.
+    /// The plug-in's parameters, in declared order.
     pub parameters: Vec<Parameter>,
 }
 
@@ -23,9 +23,9 @@ pub struct Listing {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Parameter {
-    /// Its name in RON.
+    /// The parameter's name in RON.
     pub name: &'static str,
-    /// Its default as RON, unless it must be given.
+    /// The default value as RON, or `None` if the parameter is required.
     pub default: Option<String>,
 }
 
@@ -39,8 +39,8 @@ pub fn fields_of<T: DeserializeOwned>() -> &'static [&'static str] {
     first_fields(&empty_struct(None), &|tree, trace| tree.deserialize::<T>(trace).map(|_| None))
 }
 
-/// Decodes a tree as some type, and returns the value encoded again if it can be. This hides the type from the functions
-/// below, so that they are compiled once.
+/// Decodes a tree as some type, and returns the value encoded again if it can be. This hides the type from the
+/// functions below, so that they are compiled once.
 type RoundTripFn<'a> = dyn Fn(&Tree, &RefCell<ErrorTrace>) -> Result<Option<Tree>, DecodeError> + 'a;
 
 fn list_plug_ins(round_trip: &RoundTripFn<'_>) -> Vec<Listing> {

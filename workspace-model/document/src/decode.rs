@@ -1,4 +1,5 @@
-//! Decoding that finds every error: serde stops at the first, so each is noted, patched over, and the tree read again.
+//! Decodes a tree and finds all of its errors. Serde stops at the first error, so each one is recorded and patched in
+//! the tree, and the tree is read again.
 
 use std::cell::RefCell;
 
@@ -12,27 +13,27 @@ use crate::tree::TreeKind;
 use crate::{Diagnostic, Diagnostics, Tree};
 use crate::{Problem, suggest};
 
-/// Each error takes a round, and each made-up value a few more.
+/// Each error costs one attempt, and each placeholder a few more.
 const MAX_ATTEMPTS: usize = 4 * MAX_SHOWN;
 
 /// The outcome of decoding a tree.
 #[derive(Debug)]
 pub struct Decoded<T> {
-    /// The value. If there are errors, parts of it are made up, and it serves only to look for more errors.
+    /// The value. If there are errors, it contains made-up parts and is only fit for finding more errors.
     pub value: Option<T>,
-    /// The tree that gave the value, in which to [locate](Tree::locate) its problems.
+    /// The tree that the value came from, in which to [locate](Tree::locate) the value's problems.
     pub tree: Tree,
-    /// What was wrong.
+    /// The errors found so far.
     pub errors: Diagnostics,
 }
 
 impl<T> Decoded<T> {
-    /// The value, if nothing was wrong.
+    /// The value, if there were no errors.
     pub fn into_result(self) -> Result<T, Diagnostics> {
         self.errors.finish(self.value)
     }
 
-    /// Adds problems that were found in the value.
+    /// Locates problems that were found in the value, and adds them to the errors.
     pub fn report(&mut self, problems: impl IntoIterator<Item = Problem>) {
         self.tree.report(&mut problems.into_iter(), &mut self.errors);
     }
@@ -142,7 +143,8 @@ impl Tree {
         }
     }
 
-    /// Gets the fault out of the way, keeping as much as it can of what the user meant. Returns whether it could.
+    /// Changes the tree so that the error no longer occurs, keeping as much as possible of what the user meant. Returns
+    /// whether that was possible.
     fn patch(&mut self, error: DecodeError) -> bool {
         match error {
             DecodeError::UnknownName(known) => {

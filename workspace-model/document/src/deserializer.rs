@@ -20,7 +20,7 @@ use access::{ChildAccess, TaggedAccess};
 #[derive(Clone, Copy)]
 pub(crate) struct TreeDeserializer<'a> {
     tree: &'a Tree,
-    /// The tree's name, unless it has been used up as a variant or a plug-in's tag.
+    /// The tree's name, until it is consumed as a struct's name, an enum's variant or a plug-in's tag.
     name: Option<&'a str>,
     trace: &'a RefCell<ErrorTrace>,
 }
@@ -35,7 +35,7 @@ impl<'a> TreeDeserializer<'a> {
         result.map_err(|error| self.record(error))
     }
 
-    /// Records the first error. This must happen before it passes through a plug-in, which keeps only its text.
+    /// Records the first error. This must happen before the error passes through a plug-in, which keeps only its text.
     fn record(self, error: DecodeError) -> DecodeError {
         self.trace.borrow_mut().error.get_or_insert_with(|| error.clone());
         error
@@ -183,7 +183,7 @@ impl<'a> TreeDeserializer<'a> {
         Ok(TaggedAccess::new(self))
     }
 
-    /// Uses up the name, which may be left out but not be another.
+    /// Consumes the value's name, which must be `name` or be omitted.
     fn consume_name(self, name: &'static str) -> Result<Self, DecodeError> {
         match self.name {
             Some(typed) if typed != name => Err(self.record(DecodeError::UnknownName(vec![name]))),
@@ -191,7 +191,7 @@ impl<'a> TreeDeserializer<'a> {
         }
     }
 
-    /// Reads the one value in `Name(value)`. Anything else stands for that value itself.
+    /// Reads the single value in `Name(value)`. Any other form is read as the inner value itself.
     fn inner<T>(self, read: impl FnOnce(Self) -> Result<T, DecodeError>) -> Result<T, DecodeError> {
         let is_wrapped = matches!((&self.tree.kind, self.tree.children.len()), (TreeKind::Tuple, 1));
         let inner = if is_wrapped { self.child(0) } else { Self { name: None, ..self } };

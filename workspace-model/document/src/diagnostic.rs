@@ -5,7 +5,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use crate::Problem;
 use crate::source::SourceSpan;
 
-/// More errors than this are counted, not shown.
+/// The most errors that are kept. Beyond it, the report only says that there are more.
 pub(crate) const MAX_SHOWN: usize = 100;
 
 /// An error as a user reads it: what, where, and how to fix it.
@@ -14,12 +14,12 @@ pub struct Diagnostic {
     message: String,
     help: String,
     span: Option<SourceSpan>,
-    /// Values elsewhere, under which the error arises.
+    /// Other values that the error depends on, such as a swept value. They are shown beside it.
     context: Vec<SourceSpan>,
 }
 
 impl Diagnostic {
-    /// An error that is not at a place in RON text.
+    /// An error with no location in RON text.
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
         Self { message: message.into(), help: help.into(), span: None, context: Vec::new() }
     }
@@ -28,7 +28,7 @@ impl Diagnostic {
         Self { span: Some(span.first_line()), ..self }
     }
 
-    /// What makes it the same error, under whichever values it arises.
+    /// The parts that identify an error, so that it is reported once even if it arises in several contexts.
     fn identity(&self) -> (&str, &str, Option<&SourceSpan>) {
         (&self.message, &self.help, self.span.as_ref())
     }
@@ -59,7 +59,7 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
-/// Every error that was found, each once.
+/// All the errors that were found, without duplicates.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Diagnostics {
     shown: Vec<Diagnostic>,
@@ -67,17 +67,17 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
-    /// Whether nothing is wrong.
+    /// Whether there are no errors.
     pub fn is_empty(&self) -> bool {
         self.shown.is_empty()
     }
 
-    /// The first error and its help on one line, without its place.
+    /// The first error and its help on one line, without its location.
     pub fn summary(&self) -> String {
         self.shown.first().map_or(String::new(), |first| format!("{}; {}", first.message, first.help))
     }
 
-    /// The first error, with its line, as a problem of whatever names its file.
+    /// Turns the first error, with its line number, into a problem of the parameter that names `file`.
     #[doc(hidden)]
     pub fn into_problem(self, file: &str) -> Problem {
         let Some(Diagnostic { message, help, span, .. }) = self.shown.into_iter().next() else {
@@ -87,7 +87,7 @@ impl Diagnostics {
         Problem::new(format!("{file}{}: {message}", line.map_or(String::new(), |line| format!(", line {line}"))), help)
     }
 
-    /// Adds an error, unless it is already here.
+    /// Adds an error, unless it is a duplicate.
     #[doc(hidden)]
     pub fn push(&mut self, diagnostic: Diagnostic) {
         if self.shown.len() == MAX_SHOWN {
@@ -97,7 +97,7 @@ impl Diagnostics {
         }
     }
 
-    /// Adds the errors of another step.
+    /// Adds all the errors of `other`.
     #[doc(hidden)]
     pub fn append(&mut self, other: Self) {
         self.overflowed |= other.overflowed;
@@ -116,13 +116,13 @@ impl Diagnostics {
         self
     }
 
-    /// The value, if there is one and nothing is wrong.
+    /// Returns the value if there is one and there are no errors, and otherwise the errors.
     #[doc(hidden)]
     pub fn finish<T>(self, value: Option<T>) -> Result<T, Self> {
         value.filter(|_| self.is_empty()).ok_or(self)
     }
 
-    /// The value of a step that succeeded. The error of one that failed is added.
+    /// Returns the value of a successful result. The errors of a failed one are added to these.
     #[doc(hidden)]
     pub fn keep<T>(&mut self, result: Result<T, impl Into<Self>>) -> Option<T> {
         result.map_err(|error| self.append(error.into())).ok()

@@ -1,4 +1,4 @@
-//! Type to tree, with every default spelt out.
+//! Encodes a Rust value as a tree, with every default written out.
 
 use ron::extensions::Extensions;
 use serde::Serialize;

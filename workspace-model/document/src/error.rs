@@ -53,15 +53,15 @@ impl de::Error for DecodeError {
     }
 }
 
-/// The first fault of an attempt, and the way to it.
+/// The first error of one attempt to deserialize, and the path to the value that caused it.
 ///
-/// It is kept beside the error that serde returns, which `typetag` flattens into a string.
+/// It is kept apart from the error that serde returns, because `typetag` flattens that error into a string.
 #[derive(Debug, Default)]
 pub(crate) struct ErrorTrace {
     pub(crate) error: Option<DecodeError>,
-    /// Each value's place in its parent, innermost first.
+    /// The index of each value within its parent, innermost first.
     pub(crate) path: Vec<usize>,
-    /// The fields of the first struct that was asked for.
+    /// The field names of the first struct that was requested. The catalogue learns a plug-in's parameters from them.
     pub(crate) first_fields: Option<&'static [&'static str]>,
 }
 

@@ -3,9 +3,9 @@
 use crate::{Diagnostic, Diagnostics, Problem, Tree};
 
 impl Tree {
-    /// Points a problem at the value that its path names, or at the nearest one that was typed.
+    /// Locates a problem at the value that its path names, or at the nearest enclosing value that is in the source.
     ///
-    /// A problem inside a made-up value gives nothing: the real mistake there is already reported.
+    /// Returns `None` for a problem inside a made-up value, since the real mistake there is already reported.
     pub fn locate(&self, problem: Problem) -> Option<Diagnostic> {
         let mut tree = self;
         for step in &problem.path {
@@ -17,7 +17,7 @@ impl Tree {
         (!tree.is_made_up).then(|| tree.blame(problem))
     }
 
-    /// Points a problem at this value as a whole, or at its key.
+    /// Locates a problem at this value as a whole, or at its key.
     pub fn blame(&self, problem: Problem) -> Diagnostic {
         let span = self.key.as_ref().filter(|_| problem.in_key).map_or(&self.span, |key| &key.span);
         Diagnostic::from(problem).at(span)

@@ -14,7 +14,7 @@ macro_rules! ranged {
         pub struct $name(f64);
 
         impl $name {
-            /// The number, or the nearest one in range: for values that are written in code.
+            /// Clamps a number to the valid range. Use this for values written in code.
             pub const fn clamped(number: f64) -> Self {
                 Self(number.max($min).min($max))
             }
@@ -47,7 +47,7 @@ ranged! {
 }
 
 ranged! {
-    /// A share, from zero to one.
+    /// A fraction, from zero to one.
     Fraction in 0.0, 1.0, "a number from 0 to 1, such as 0.05 for 5%"
 }
 
@@ -57,7 +57,7 @@ ranged! {
 pub struct Count<const MAX: u32 = 1_000_000>(u32);
 
 impl<const MAX: u32> Count<MAX> {
-    /// The number, or the nearest one in range: for values that are written in code.
+    /// Clamps a number to the valid range. Use this for values written in code.
     pub fn clamped(number: u32) -> Self {
         Self(number.min(MAX).max(1))
     }
@@ -90,7 +90,7 @@ impl de::Expected for ExpectedCount {
     }
 }
 
-/// A vector, typed as `(x, y)` or `(x, y, z)`.
+/// A vector, written in RON as `(x, y)` or `(x, y, z)`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Point(pub DVec3);
 

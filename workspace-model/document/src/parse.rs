@@ -1,4 +1,5 @@
-//! Text to tree. The `ron` crate does the lexing: each value is taken as a raw slice, whose address is its span.
+//! Parses RON text into a tree. The `ron` crate does the lexing. Each value is taken as a raw slice of the source,
+//! whose address gives its span.
 
 use std::fmt;
 use std::sync::Arc;
@@ -39,7 +40,7 @@ impl Tree {
     }
 }
 
-/// `text` starts with a value, and is known to be well formed.
+/// Builds the tree of the value at the start of `text`, which is known to be well formed.
 fn build(source: &Arc<Source>, text: &str) -> Result<Tree, SpannedError> {
     let leaf = |kind| Tree::leaf(kind, SourceSpan::of(source, text));
     if text.starts_with('"') || text.starts_with("r\"") || text.starts_with("r#\"") || text.starts_with("r##") {
@@ -78,7 +79,7 @@ fn build(source: &Arc<Source>, text: &str) -> Result<Tree, SpannedError> {
     Ok(Tree { name, children, ..leaf(kind) })
 }
 
-/// Whether a name reads back as that name without `r#` in front.
+/// Whether a name can be written without the raw prefix `r#`.
 pub(crate) fn is_plain_name(name: &str) -> bool {
     name.starts_with(starts_word) && !name.contains(['.', '+', '-']) && !LITERAL_WORDS.contains(&name)
 }
@@ -87,7 +88,7 @@ fn starts_word(letter: char) -> bool {
     unicode_ident::is_xid_start(letter) || letter == '_'
 }
 
-/// The identifier that `text` starts with, if any, and the rest.
+/// Splits `text` into its leading identifier, which may be empty, and the rest.
 fn split_word(text: &str) -> (&str, &str) {
     if !text.starts_with(starts_word) {
         return ("", text);
@@ -131,7 +132,7 @@ impl<'de> Visitor<'de> for BracketVisitor {
 }
 
 fn slice(value: &RawValue) -> &str {
-    // Only a comment needs `trim`, which parses the value once more.
+    // `RawValue::trim` parses the value again, so call it only if there may be a comment to strip.
     let text = value.get_ron().trim();
     if text.contains('/') { value.trim().get_ron() } else { text }
 }

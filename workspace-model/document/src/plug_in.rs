@@ -14,7 +14,7 @@ use crate::encode::{PLUG_IN_MARK, same_ron};
 pub struct PlugIn<T: ?Sized>(Arc<T>);
 
 impl<T: ?Sized> PlugIn<T> {
-    /// Shares a plug-in that was made in code.
+    /// Wraps a plug-in that was constructed in code.
     pub fn new(plug_in: Box<T>) -> Self {
         Self(plug_in.into())
     }
@@ -34,7 +34,7 @@ impl<T: ?Sized> Deref for PlugIn<T> {
     }
 }
 
-/// Its RON, with only the parameters that differ from their defaults.
+/// Shows the plug-in as RON, with only the parameters that differ from their defaults.
 impl<T: ?Sized + Serialize> fmt::Display for PlugIn<T>
 where
     Box<T>: DeserializeOwned,
@@ -47,7 +47,7 @@ where
     }
 }
 
-/// Two are equal if they have the same name and parameters.
+/// Plug-ins are equal if they have the same name and parameters.
 impl<T: ?Sized + Serialize> PartialEq for PlugIn<T> {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0) || same_ron(self, other)

@@ -1,4 +1,4 @@
-//! Tree to text.
+//! Prints a tree as RON text.
 
 use std::fmt;
 use std::path::Path;
@@ -12,12 +12,12 @@ const MAX_SHORT_ITEM_LEN: usize = 24;
 const INDENT: &str = "    ";
 
 impl Tree {
-    /// The value as a file would hold it. `rename` gives the text for each file that the value names.
+    /// Prints the value over several lines, for a file. `rename` gives the text for each file path in the value.
     pub fn pretty(&self, rename: &dyn Fn(&Path) -> String) -> String {
         self.print(Some(0), rename) + "\n"
     }
 
-    /// The same on one line, however long.
+    /// Like [`pretty`](Self::pretty), but on one line of any length.
     pub fn on_one_line(&self, rename: &dyn Fn(&Path) -> String) -> String {
         self.print(None, rename)
     }
@@ -26,7 +26,7 @@ impl Tree {
         match (self.name(), &self.kind, self.children.len()) {
             (None, ..) => String::new(),
             (Some(name @ "Some"), TreeKind::Tuple, 1) | (Some(name @ "None"), _, 0) => name.into(),
-            // In any other form than an option's, ron takes these two for names only if they are raw.
+            // Unless they form an option, ron accepts `Some` and `None` as names only with the raw prefix.
             (Some(name @ ("Some" | "None")), ..) => format!("r#{name}"),
             (Some(name), ..) => identifier(name),
         }
@@ -76,7 +76,7 @@ impl Tree {
     }
 }
 
-/// `2` for `2.0`. Others keep their fraction: `.0` would be left with no digit, and `-0.0` would lose its sign.
+/// Shortens `2.0` to `2`. `.0` and `-0.0` are left alone, since one would lose its only digit and the other its sign.
 fn without_zero_fraction(literal: &str) -> &str {
     let is_whole = |text: &&str| text.parse::<i64>().is_ok_and(|integer| integer.to_string() == *text);
     literal.strip_suffix(".0").filter(is_whole).unwrap_or(literal)
@@ -86,13 +86,13 @@ fn identifier(name: &str) -> String {
     if is_plain_name(name) { name.into() } else { format!("r#{name}") }
 }
 
-/// Rust's escapes are RON's too.
+/// Quotes a string. Rust's escapes are valid in RON.
 fn quote(text: &str) -> String {
     format!("{text:?}")
 }
 
 impl fmt::Display for Tree {
-    /// The value on one line, with each file under its bare name.
+    /// Prints the value on one line, with each file path reduced to its file name.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.print(None, &|path| path.file_name().unwrap_or_default().to_string_lossy().into()))
     }

@@ -3,9 +3,10 @@ use std::ops::RangeInclusive;
 
 use crate::limits;
 
-/// Something wrong with a declaration: what, how to fix it, and the path to the value at fault.
+/// A mistake in a declaration: what is wrong, how to fix it, and the path to the value at fault.
 ///
-/// The path is relative to whatever was asked, so a plug-in names only its own parameter.
+/// The path is relative to the value being checked, so a plug-in names only its own parameter, and its callers add the
+/// rest.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}; {help}")]
 pub struct Problem {
@@ -16,12 +17,12 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// What is wrong, and how to fix it.
+    /// A problem with an empty path. `message` says what is wrong, and `help` how to fix it.
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
         Self { path: Vec::new(), in_key: false, message: message.into(), help: help.into() }
     }
 
-    /// A name that is not among the `known` ones. The help suggests the nearest.
+    /// The problem of a name that is not among the `known` ones. The help suggests the closest match.
     pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         Self::unknown_with_help(what, name, suggest(name, known))
     }
@@ -55,14 +56,14 @@ impl Problem {
         Ok(())
     }
 
-    /// Places the problem inside a field, map entry or list item.
+    /// Prepends a field name, map key or list index to the problem's path.
     #[must_use]
     pub fn at(mut self, step: impl Display) -> Self {
         self.path.insert(0, step.to_string());
         self
     }
 
-    /// Places the problem at the end of a path, outermost step first.
+    /// Prepends several steps to the problem's path, outermost first.
     #[must_use]
     pub fn under(self, path: &[&dyn Display]) -> Self {
         path.iter().rev().fold(self, Self::at)
@@ -74,14 +75,14 @@ impl Problem {
         &self.path
     }
 
-    /// Blames an entry's key rather than its value.
+    /// Points the problem at an entry's key rather than at its value.
     #[must_use]
     pub fn in_key(self) -> Self {
         Self { in_key: true, ..self }
     }
 }
 
-/// Help for an unknown name: the nearest known one, or else the list.
+/// The help text for an unknown name: the closest known name, or else a list of the known names.
 pub fn suggest(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     suggest_among(name, &Vec::from_iter(known.into_iter().map(|name| name.as_ref().to_owned())))
 }
@@ -100,13 +101,13 @@ fn suggest_among(name: &str, known: &[String]) -> String {
     }
 }
 
-/// The known name that `name` is most likely a slip for.
+/// The known name that `name` is most likely a typo for.
 pub(crate) fn nearest<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
     let name = shorten(name).to_lowercase();
     let similarity = |candidate: &str| {
         let candidate = shorten(candidate).to_lowercase();
         let edits = strsim::normalized_damerau_levenshtein(&name, &candidate);
-        // A forgotten unit, as in `rate` for `rate_hz`, takes many edits but is a common slip.
+        // A forgotten unit, as in `rate` for `rate_hz`, has a large edit distance but is a common mistake.
         let abbreviates = name.len() > 1 && candidate.starts_with(&name);
         if abbreviates { edits.max(0.7) } else { edits }
     };

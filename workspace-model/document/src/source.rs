@@ -2,12 +2,12 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// The text of a file or a flag.
+/// The RON text of a file or a command-line flag.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Source {
     pub(crate) name: String,
     pub(crate) text: String,
-    /// What paths in the text are relative to.
+    /// The folder that file paths in the text are relative to.
     pub(crate) folder: PathBuf,
 }
 
@@ -18,7 +18,7 @@ impl Source {
     }
 }
 
-/// A stretch of a source.
+/// A byte range of a source.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct SourceSpan {
     pub(crate) source: Arc<Source>,

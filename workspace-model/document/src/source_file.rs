@@ -7,7 +7,7 @@ use crate::text::Text;
 use crate::{Diagnostic, Source};
 
 impl Source {
-    /// A file's bytes, in any encoding and with any line ends that an editor saves.
+    /// Decodes a file's bytes, in any encoding and with any line endings that an editor might save.
     pub fn file(path: &Path, bytes: &[u8]) -> Result<Arc<Self>, Diagnostic> {
         let name = path.display().to_string();
         let text = Text::decode(bytes).content;

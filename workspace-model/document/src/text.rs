@@ -1,4 +1,4 @@
-//! Turns the bytes of any file that a user names into text.
+//! Decodes the bytes of a user's file as text. This is the only place in the project that detects an encoding.
 
 use std::borrow::Cow;
 
@@ -9,12 +9,12 @@ use memchr::{memchr, memchr_iter};
 /// The detector is slow, so it sees only this much on each side of the first byte that is not ASCII.
 const SAMPLE_BYTES: usize = 8 << 10;
 
-/// A file's contents.
+/// A decoded text file.
 #[derive(Debug)]
 pub struct Text<'a> {
-    /// Its lines end in LF or CRLF, and it has no NUL.
+    /// The text. Its lines end in LF or CRLF, and it has no NUL.
     pub content: Cow<'a, str>,
-    /// The name of the encoding that it was saved in.
+    /// The name of the encoding that the file was saved in.
     pub encoding: &'static str,
 }
 
@@ -25,7 +25,7 @@ impl<'a> Text<'a> {
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(&bytes[ascii.saturating_sub(SAMPLE_BYTES)..bytes.len().min(ascii + SAMPLE_BYTES)], false);
         let (mut content, encoding, _) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
-        // A crash pads a log with NULs, and so does a shell that appends in UTF-16.
+        // A crash can pad a log with NULs, and a shell that appends in UTF-16 also leaves them.
         if memchr(0, content.as_bytes()).is_some() {
             content = content.replace('\0', "").into();
         }

@@ -2,23 +2,23 @@ use std::path::PathBuf;
 
 use crate::source::{Source, SourceSpan};
 
-/// A RON value, with the place that it came from.
+/// A RON value, with its location in the source.
 #[derive(Debug, Clone)]
 pub struct Tree {
     pub(crate) kind: TreeKind,
-    /// The word before the brackets, or the whole of a bare name.
+    /// The identifier before the brackets, or the whole value if it is a bare name.
     pub(crate) name: Option<String>,
-    /// The field name or map key that the value stands under.
+    /// The value's field name or map key in its parent.
     pub(crate) key: Option<Box<Tree>>,
     pub(crate) children: Vec<Tree>,
     pub(crate) span: SourceSpan,
-    /// Whether the value was made up to get past an error, so that nothing in it is the user's fault.
+    /// Whether the decoder made the value up to get past an error. No error inside such a value is reported.
     pub(crate) is_made_up: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum TreeKind {
-    /// A number, truth value, character or byte string, as typed.
+    /// A number, boolean, character or byte string, as it was written.
     Literal(String),
     Text(String),
     /// A path that is already relative to the working folder.
@@ -29,7 +29,7 @@ pub(crate) enum TreeKind {
     Tuple,
     List,
     Map,
-    /// Decodes as whatever is asked for.
+    /// Stands in for a bad or missing value, and decodes as whatever type is requested.
     Placeholder,
 }
 
@@ -50,7 +50,7 @@ impl Tree {
         Self { kind: TreeKind::Map, children, ..Self::string("", "") }
     }
 
-    /// The word before the brackets: `Experiment` in `Experiment(…)`.
+    /// The identifier before the brackets: `Experiment` in `Experiment(…)`.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
     }
@@ -66,7 +66,7 @@ impl Tree {
     /// The file that a string names, relative to the working folder.
     pub fn file(&self) -> Option<PathBuf> {
         match &self.kind {
-            // Windows accepts either slash, so with this a file written there works everywhere.
+            // Windows accepts either slash, so converting backslashes makes a file written on Windows work everywhere.
             TreeKind::Text(text) if text.contains('\\') => Some(self.span.source.folder.join(text.replace('\\', "/"))),
             TreeKind::Text(text) => Some(self.span.source.folder.join(text)),
             TreeKind::File(path) => Some(path.clone()),
@@ -74,12 +74,12 @@ impl Tree {
         }
     }
 
-    /// The field name or map key that this value stands under.
+    /// The value's field name or map key in its parent.
     pub fn key(&self) -> Option<&str> {
         self.key.as_ref()?.text()
     }
 
-    /// That name or key as a value, with its own place.
+    /// The field name or map key as a tree, with its own location.
     pub fn key_as_value(&self) -> Option<&Self> {
         self.key.as_deref()
     }
@@ -89,12 +89,12 @@ impl Tree {
         &self.children
     }
 
-    /// How many values it holds, itself included.
+    /// The number of values in the tree, including this one.
     pub fn size(&self) -> usize {
         1 + self.children.iter().map(Self::size).sum::<usize>()
     }
 
-    /// The fields, entries or items, to change.
+    /// The fields, entries or items, mutably.
     pub fn children_mut(&mut self) -> &mut [Self] {
         &mut self.children
     }
@@ -104,7 +104,7 @@ impl Tree {
         self.children.retain(keep);
     }
 
-    /// Learns which of its strings name files from the same value as it was [encoded](Self::encode).
+    /// Marks the strings that are file paths, by copying them from the [encoded](Self::encode) form of the same value.
     pub fn take_files_from(&mut self, encoded: &Self) {
         if let TreeKind::File(_) = encoded.kind {
             self.kind = encoded.kind.clone();
@@ -119,7 +119,7 @@ impl Tree {
         }
     }
 
-    /// Becomes another value, under the same key.
+    /// Replaces the value, and keeps its key.
     pub fn replace(&mut self, value: Self) {
         *self = Self { key: self.key.take(), ..value };
     }
@@ -136,9 +136,10 @@ impl Tree {
         path.iter().try_fold(self, |tree, step| Some(&tree.children[tree.index_of(step.as_ref())?]))
     }
 
-    /// Puts a value at the end of a path that `defaults` has. Steps that this tree leaves out are copied from there.
+    /// Sets the value at a path that exists in `defaults`. Steps of the path that this tree omits are copied from
+    /// `defaults`.
     ///
-    /// A tree that has the wrong shape for the path is left as it is, for decoding to complain of.
+    /// A tree of the wrong shape for the path is left unchanged, so that decoding reports it.
     pub fn set(&mut self, path: &[impl AsRef<str>], value: &Self, defaults: &Self) {
         let Some((step, rest)) = path.split_first() else { return self.replace(value.clone()) };
         let Some(default) = defaults.get(&[step]) else { return };

@@ -1,4 +1,4 @@
-//! The values that a field should keep to, and how fast it should change. An audit flags the rest.
+//! Declared limits on a field's values and rate of change. An audit flags the writes that exceed them.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -9,11 +9,11 @@ use crate::{FieldKind, NonNegative, Problem};
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Bounds {
-    /// The least.
+    /// The minimum.
     pub min: Option<f64>,
-    /// The most.
+    /// The maximum.
     pub max: Option<f64>,
-    /// The most that it changes in a second. For a position, that is a speed.
+    /// The largest change in a second. For a position, this is a speed.
     pub rate: Option<NonNegative>,
 }
 

@@ -10,11 +10,12 @@ use crate::{FieldKind, Problem, limits};
 const MESSAGES_PER_S: RangeInclusive<f64> = 1.0..=1e9;
 const DISK_MS: RangeInclusive<f64> = 0.0..=60_000.0;
 
-/// The first words of paths that are not a workspace or a connector.
+/// Names that no workspace or connector may have, because they mean something else at the start of an override's path.
 const RESERVED_NAMES: [&str; 3] = ["network", "networks", "schemes"];
 
 impl<H: Hints> Architecture<H> {
-    /// Sizes come first, because they bound the cost of every other check.
+    /// Checks the numbers of declared items. This runs first, because those numbers bound the cost of every other
+    /// check.
     pub(super) fn check_sizes(&self) -> Vec<Problem> {
         let too_many = |what: &str, count: usize| {
             let message = format!("there are {count} {what}, and the limit is {}", limits::PARTS);
@@ -131,7 +132,7 @@ fn check_kind(kind: &FieldKind) -> Result<(), Problem> {
     }
 }
 
-/// A name that is one step of a path such as `server.game.rate_hz`.
+/// Checks that a name can be one step of a path such as `server.game.rate_hz`.
 fn check_path_step(name: &str) -> Result<(), Problem> {
     Problem::unless_printable(name)?;
     if name.contains(['.', '=']) {
@@ -141,7 +142,7 @@ fn check_path_step(name: &str) -> Result<(), Problem> {
     Ok(())
 }
 
-/// A name that is the first step of a path.
+/// Checks that a name can be the first step of a path.
 pub(super) fn check_path_root(name: &str) -> Result<(), Problem> {
     if RESERVED_NAMES.contains(&name) {
         return Err(Problem::new(format!("`{name}` has a meaning of its own in paths"), "choose another name"));

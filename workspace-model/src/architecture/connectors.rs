@@ -98,7 +98,8 @@ impl<'a, H: Hints> ResolvedConnectors<'a, H> {
         let [interval, lag_compensation] = [sync.interval_ms.get(), sync.lag_compensation_ms.get()].map(Time::from_ms);
         let ownership = if schema.rules().is_some() { Ownership::Rules } else { sync.ownership };
         let sending = sync.sending(&schema, &mut problems);
-        let (name, masters) = (sync.name.clone(), H::masters(&sync.placement));
+        let name = sync.name.clone();
+        let masters = H::masters(&sync.placement);
         let instances = sync.instances.clone().map(Arc::new);
         let mut terms = Terms { name, schema, ownership, interval, lag_compensation, sending, masters, instances };
         let interest = sync.interest.as_ref().map(|interest| H::prepare_interest(interest, &terms, assets));
@@ -109,7 +110,9 @@ impl<'a, H: Hints> ResolvedConnectors<'a, H> {
         let stores = Vec::from_iter(stores.into_iter().map(|(id, _)| id));
         if let Some(authority) = authority {
             problems.extend(self.check_masters(masters, authority, &stores).err().map(|it| it.at("placement")));
-            let (cccm, placement, routing) = (sync.cccm.clone(), sync.placement.clone(), sync.routing.clone());
+            let cccm = sync.cccm.clone();
+            let placement = sync.placement.clone();
+            let routing = sync.routing.clone();
             self.syncs.push(ValidSync { terms, stores, authority, cccm, placement, routing });
         }
         problems
@@ -122,7 +125,7 @@ impl<'a, H: Hints> ResolvedConnectors<'a, H> {
         check_path_root(name)
     }
 
-    /// Adds a store, with the name of its type, to those of a connector.
+    /// Checks the store called `name`, and adds it with the name of its type to the `stores` of the connector `sync`.
     fn join_store(
         &mut self,
         sync: &'a str,
@@ -178,7 +181,8 @@ impl<'a, H: Hints> ResolvedConnectors<'a, H> {
 }
 
 impl<H: Hints> SyncConnector<H> {
-    /// All but the interest. An entry that is at fault is left out.
+    /// Resolves the attributes that reduce what is sent, except for `interest`. An invalid entry is reported and left
+    /// out.
     fn sending(&self, schema: &Schema, problems: &mut Vec<Problem>) -> Sending {
         let count = schema.fields().len();
         let mut steps = vec![None; count];
@@ -200,10 +204,11 @@ impl<H: Hints> SyncConnector<H> {
         Sending { deltas: self.deltas, steps, visibility, budget, interest: None }
     }
 
-    /// The attributes that do not suit the stores' type.
+    /// Finds the attributes that do not suit the type of the connector's stores.
     fn problems_with(&self, schema: &Schema) -> Vec<Problem> {
         const LAG: &str = "lag_compensation_ms";
-        let (name, lag_ms) = (schema.name(), self.lag_compensation_ms.get());
+        let name = schema.name();
+        let lag_ms = self.lag_compensation_ms.get();
         let mut problems = Vec::from_iter(Problem::unless_within(LAG, lag_ms, limits::LAG_COMPENSATION_MS).err());
         if lag_ms > 0.0 && !schema.rules().is_some_and(|rules| rules.steps()) {
             let message = format!("lag compensation goes back by ticks, and `{name}` has no rules that step");
@@ -242,7 +247,7 @@ impl<H: Hints> Architecture<H> {
         })
     }
 
-    /// A store, and the name of its type.
+    /// Finds a store by its full name, and returns it with the name of its type.
     fn find_store(&self, name: &str) -> Result<(ComponentId, &str), Problem> {
         match self.find(name)? {
             (id, Component::Store { of, .. }) => Ok((id, of)),

@@ -11,7 +11,7 @@ use crate::{Behaviour, Count, FieldKind, Instances, NonNegative, PlugIn, Positiv
 
 const DEFAULT_DISK_MS: f64 = 5.0;
 
-/// What a game shares, and with whom.
+/// A game's declaration: its types, its workspaces, and the connectors between their components.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Architecture<H: Hints> {
@@ -30,7 +30,7 @@ pub(super) struct Type {
     pub(super) fields: IndexMap<String, FieldKind>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) rules: Option<PlugIn<dyn Rules>>,
-    /// Only `plugsync generate` reads these.
+    /// The operations and their parameters. Only `plugsync generate` uses them.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub(super) operations: IndexMap<String, IndexMap<String, FieldKind>>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]

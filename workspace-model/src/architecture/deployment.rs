@@ -1,4 +1,4 @@
-//! Where a workspace's nodes stand, how much they can handle, and which of them are masters.
+//! Where a workspace's nodes are located, how much load they can handle, and which nodes are masters.
 
 use std::fmt;
 
@@ -7,40 +7,40 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Time;
 
-/// The nodes of a connector that keep its whole world, and may be the masters of its entities.
+/// Which nodes of a connector hold its whole world, and so may be the masters of its entities.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Masters {
-    /// The authority, which exists once.
+    /// Only the authority, which has one instance.
     Authority,
     /// Each instance of the authority's workspace.
     Servers,
-    /// Every copy.
+    /// Every node that has a copy of the store.
     Everyone,
 }
 
-/// What a workspace says of its nodes.
+/// The deployment attributes of a workspace's nodes.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Deployment {
-    /// Whether they only stand between the players and the servers.
+    /// Whether the nodes only relay messages between players and servers.
     pub is_gateway: bool,
-    /// The instances stand at these in turn.
+    /// The sites of the instances, assigned round robin.
     pub sites: Vec<String>,
-    /// How many messages each can receive or send in a second, in the testbed.
+    /// How many messages each node can receive or send in a second, in the testbed.
     pub messages_per_s: Option<f64>,
-    /// How long each takes to make a transaction durable, in the testbed.
+    /// How long each node takes to make a transaction durable, in the testbed.
     pub disk: Time,
 }
 
 impl Deployment {
-    /// Where an instance stands.
+    /// The site of an instance, if the workspace declares any.
     pub fn site(&self, instance: u32) -> Option<&str> {
         self.sites.get((instance as usize).checked_rem(self.sites.len())?).map(String::as_str)
     }
 }
 
-/// One name, or a list.
+/// The `site` attribute: one name, or a list of names.
 #[derive(Debug, Clone)]
 pub(super) struct Sites(pub(super) Vec<String>);
 

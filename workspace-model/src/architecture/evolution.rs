@@ -7,7 +7,7 @@ use crate::external::External;
 use crate::{PlugIn, Positive, Problem, Schema, Time, limits};
 
 impl<H: Hints> Valid<H> {
-    /// The same architecture with another module, and perhaps another interval, on one connector.
+    /// A copy of the architecture with another module, and optionally another interval, on one connector.
     pub fn with_module(&self, connector: &str, cccm: H::Cccm, interval_ms: Option<f64>) -> Result<Self, Problem> {
         let mut next = self.clone();
         let found = next.syncs.iter_mut().zip(next.declared.syncs_mut()).find(|(sync, _)| sync.terms.name == connector);
@@ -56,14 +56,16 @@ impl<H: Hints> Valid<H> {
         Err(Problem::new("this cannot change while the game runs", help))
     }
 
-    /// Whether a type has other rules in `next`.
+    /// Whether the type of `schema` has different rules in `next`.
     pub fn amends(&self, next: &Self, schema: &Schema) -> bool {
         let [ours, theirs] = [self, next].map(|valid| valid.declared.types.get(schema.name()).map(|it| &it.rules));
         ours != theirs
     }
 
-    /// The declaration with `External` in place of every behaviour that is not `needed`, without the persistence of such
-    /// a store, and without the interest and the instances of each connector whose authority is not.
+    /// The declaration, reduced to what a node needs to run the `needed` components.
+    ///
+    /// Other actors get the behaviour `External`, and other stores lose their `persistence`. A connector whose
+    /// authority is not needed loses its `interest` and `instances`.
     pub fn excerpt(&self, needed: impl Fn(ComponentId) -> bool) -> Architecture<H> {
         self.excerpt_erased(&needed)
     }

@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 use super::{Masters, Terms};
 use crate::{Assets, MatcherFactory, Problem, Schema};
 
-/// The plug-in attributes that guide refinement. The model knows them only through this trait.
+/// The types of the plug-in attributes that guide refinement. The model knows them only through this trait, so that it
+/// does not depend on the crates that define them.
 pub trait Hints: Debug + Clone {
     /// The value of a sync connector's `cccm` attribute.
     type Cccm: Debug + Clone + Serialize + DeserializeOwned;
@@ -15,10 +16,10 @@ pub trait Hints: Debug + Clone {
     /// The value of a sync connector's `interest` attribute.
     type Interest: Debug + Clone + Serialize + DeserializeOwned;
 
-    /// The value of its `placement` attribute.
+    /// The value of a sync connector's `placement` attribute.
     type Placement: Debug + Clone + Default + Serialize + DeserializeOwned;
 
-    /// The value of its `routing` attribute.
+    /// The value of a sync connector's `routing` attribute.
     type Routing: Debug + Clone + Serialize + DeserializeOwned;
 
     /// The value of a store's `persistence` attribute.
@@ -27,7 +28,7 @@ pub trait Hints: Debug + Clone {
     /// The nodes that a placement makes masters.
     fn masters(placement: &Self::Placement) -> Masters;
 
-    /// Whether the placement and the routing suit each other, and these terms.
+    /// Checks that the placement and the routing suit each other and the connector's terms.
     fn check_placement(
         placement: &Self::Placement,
         routing: Option<&Self::Routing>,
@@ -41,9 +42,9 @@ pub trait Hints: Debug + Clone {
         assets: &mut Assets,
     ) -> Result<Arc<dyn MatcherFactory>, Problem>;
 
-    /// Whether the module can keep a store on these terms.
+    /// Checks that the module supports the connector's terms.
     fn check_cccm(cccm: &Self::Cccm, terms: &Terms) -> Result<(), Problem>;
 
-    /// Whether the strategy can save a store of this type.
+    /// Checks that the strategy can save a store of this type.
     fn check_persistence(persistence: &Self::Persistence, schema: &Schema) -> Result<(), Problem>;
 }

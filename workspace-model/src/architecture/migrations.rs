@@ -1,4 +1,4 @@
-//! How a type's fields have changed since its first stored world.
+//! Schema migrations: how a type's fields have changed since a world was first stored.
 
 use std::collections::BTreeMap;
 
@@ -8,31 +8,32 @@ use serde::{Deserialize, Serialize};
 
 use crate::{FieldKind, Problem, Value};
 
-/// One change to a type. A stored world knows how many it has had, so the list only ever grows.
+/// One change to a type's fields. A stored world records how many migrations it has had, so only ever append to the
+/// list.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Migration {
-    /// A new field.
+    /// Adds a field.
     Add {
-        /// Its name.
+        /// The field's name.
         field: String,
-        /// What stored entities get, if not the initial value of its kind.
+        /// The value that stored entities get. The default is the initial value of the field's kind.
         value: Option<Literal>,
     },
-    /// A field that goes, with its values.
+    /// Removes a field and its values.
     Remove {
-        /// Its name.
+        /// The field's name.
         field: String,
     },
-    /// A field that keeps its values under another name.
+    /// Renames a field, and keeps its values.
     Rename {
         /// The old name.
         from: String,
-        /// The new one.
+        /// The new name.
         to: String,
     },
 }
 
-/// A value as it is typed, before its field's kind says what it means.
+/// A value as it is written in RON, before the kind of its field gives it a meaning.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged, expecting = "a number, `true`, `false`, text in quotes, or a list of those")]
 #[expect(missing_docs, reason = "each is named after its content")]
@@ -44,7 +45,7 @@ pub enum Literal {
     List(Vec<Literal>),
 }
 
-/// `2` equals `2.0`, since a file that is written back has the one for the other.
+/// `2` equals `2.0`, because printing a file back turns `2.0` into `2`.
 impl PartialEq for Literal {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
@@ -58,7 +59,7 @@ impl PartialEq for Literal {
 }
 
 impl Literal {
-    /// The value that it stands for in a field of that kind, if any.
+    /// Converts to a value for a field of this kind, if the literal suits the kind.
     pub fn to_value(&self, kind: &FieldKind) -> Option<Value> {
         let value = match (self, kind) {
             (Self::Bool(bool), _) => Value::Bool(*bool),
@@ -89,9 +90,9 @@ impl Literal {
     }
 }
 
-/// Undoes the migrations, last first, and gives the first that cannot have led to the declared fields.
+/// Undoes the migrations in reverse order, and reports the first one found that cannot have led to the declared fields.
 pub(super) fn check(migrations: &[Migration], declared_fields: &IndexMap<String, FieldKind>) -> Option<Problem> {
-    // The kind of a field that is removed later is not known.
+    // The kind is `None` for a field that a later migration removes, since the declaration no longer gives it.
     let mut fields: BTreeMap<&str, Option<&FieldKind>> =
         declared_fields.iter().map(|(name, kind)| (name.as_str(), Some(kind))).collect();
     let still_declared = |field: &str| {

@@ -1,4 +1,4 @@
-//! Which stores may be saved.
+//! Checks which stores may have `persistence`.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! Lays out each type, and prepares its rules.
+//! Builds the schema of each type, and prepares its rules.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use super::Hints;
 use super::declaration::{Architecture, Type};
 use crate::{Assets, Problem, Schema, Store, Time};
 
-/// By name. A type whose rules are at fault is left out.
+/// The schemas by type name. A type whose rules are invalid is left out.
 pub(super) type Schemas<'a> = BTreeMap<&'a str, Arc<Schema>>;
 
 impl<H: Hints> Architecture<H> {

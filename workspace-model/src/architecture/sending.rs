@@ -7,48 +7,48 @@ use serde::{Deserialize, Serialize};
 
 use crate::{EntityId, FieldId, FieldKind, MatcherFactory, Positive, Problem, Schema, WorkspaceId, limits};
 
-/// The steps of a quantized field. Any finer, and the largest value would be more steps than 64 bits can count.
+/// The valid steps of a quantized field. With a finer step, the largest value would not fit in 64 bits.
 const STEPS: RangeInclusive<f64> = 1e-6..=limits::MAGNITUDE;
-/// Any coarser, and a quaternion could round to zero.
+/// The valid steps of a quantized rotation. With a coarser step, a quaternion could round to zero.
 const ROTATION_STEPS: RangeInclusive<f64> = 1e-9..=1.0;
 
-/// What a connector leaves out of its messages, beyond what its module does.
+/// How a connector reduces its messages, in addition to what its module does.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Sending {
-    /// Whether a state is sent as its difference from the last that the peer has acknowledged.
+    /// Whether a state is sent as a delta from the last state that the peer acknowledged.
     pub deltas: bool,
-    /// For each field, the step that it is rounded to.
+    /// For each field, its quantization step, if it has one.
     pub steps: Vec<Option<f64>>,
-    /// For each field, who is sent it.
+    /// For each field, who receives it.
     pub visibility: Vec<Visibility>,
-    /// What each client may be sent.
+    /// The bandwidth limit for each client.
     pub budget: Option<Budget>,
-    /// Which entities each client is sent. Only the authority's node is sure to have it.
+    /// Selects the entities that each client receives. Nodes other than the authority's may lack it.
     #[doc(hidden)]
     pub interest: Option<Arc<dyn MatcherFactory>>,
 }
 
-/// Who is sent a field. For all others it keeps its initial value.
+/// Who receives a field. On all other nodes the field keeps its initial value.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Visibility {
     /// Every copy.
     #[default]
     Everyone,
-    /// The authority, and the player whose entity it is.
+    /// The authority, and the player who owns the entity.
     Owner,
-    /// The authority.
+    /// Only the authority.
     Servers,
 }
 
-/// A limit on what one client is sent.
+/// A bandwidth limit for one client.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Budget {
     /// The mean rate.
     pub bytes_per_s: f64,
-    /// The field that says how fast an entity's claim grows while it waits.
+    /// The field that gives the rate at which an entity's priority grows while it waits to be sent.
     pub priority: Option<FieldId>,
 }
 
@@ -60,7 +60,7 @@ pub(super) struct DeclaredBudget {
 }
 
 impl Sending {
-    /// The name of the first attribute that is in use, if any is.
+    /// The name of the first of these attributes that the connector uses, if it uses any.
     pub fn attribute(&self) -> Option<&'static str> {
         self.attributes().next()
     }
@@ -71,7 +71,7 @@ impl Sending {
         self.steps.iter().any(Option::is_some)
     }
 
-    /// Whether peers need messages of their own.
+    /// Whether each peer needs its own messages, so that one encoding cannot be shared.
     #[doc(hidden)]
     pub fn differs_by_peer(&self) -> bool {
         self.attributes().any(|name| name != "quantize")
@@ -90,7 +90,7 @@ impl Sending {
 }
 
 impl Visibility {
-    /// Whether a player is sent such a field of an entity.
+    /// Whether `player` receives a field of `entity` that has this visibility.
     pub fn admits(self, player: WorkspaceId, entity: EntityId) -> bool {
         self == Self::Everyone || (self == Self::Owner && entity.is_of(player))
     }

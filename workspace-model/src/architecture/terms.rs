@@ -5,26 +5,26 @@ use serde::{Deserialize, Serialize};
 use super::{Masters, Sending};
 use crate::{Instances, Schema, Time};
 
-/// All that a module is told about the connector that it serves.
+/// Everything that a module is told about the connector that it serves.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Terms {
     /// The connector's name.
     pub name: String,
-    /// The type of its stores.
+    /// The type of the connector's stores.
     pub schema: Arc<Schema>,
     /// Who may write.
     pub ownership: Ownership,
-    /// The pace at which the module may send.
+    /// The interval at which the module may send.
     pub interval: Time,
-    /// How far back the rules may look, to judge an operation by what its sender saw.
+    /// How far the rules may rewind, to evaluate an operation against what its sender saw.
     pub lag_compensation: Time,
-    /// What is left out of its messages.
+    /// How the connector's messages are reduced.
     pub sending: Sending,
     /// The nodes that may be masters.
     #[doc(hidden)]
     pub masters: Masters,
-    /// The areas that exist several times.
+    /// The instanced areas, if there are any.
     #[doc(hidden)]
     pub instances: Option<Arc<Instances>>,
 }
@@ -36,9 +36,10 @@ pub enum Ownership {
     /// The authority's workspace owns every entity.
     #[default]
     Authority,
-    /// An entity belongs to the workspace that spawned it, and goes when that workspace leaves.
+    /// An entity belongs to the workspace that spawned it, and is removed when that workspace leaves.
     Spawner,
-    /// Nobody may: the type has rules, and the authority is the master of all that they spawn. This is never declared.
+    /// Nobody may write, because the type has rules. The authority is the master of everything that the rules spawn.
+    /// This variant is inferred, and cannot be declared.
     #[serde(skip)]
     Rules,
 }

@@ -41,7 +41,7 @@ impl<H: Hints> Valid<H> {
         }
     }
 
-    /// What the order of fields on the wire is shuffled by.
+    /// The seed that shuffles the order of fields on the wire, if there is one.
     pub fn wire_seed(&self) -> Option<u64> {
         self.declared.wire_seed
     }
@@ -57,7 +57,7 @@ impl<H: Hints> Valid<H> {
         self.declared.types.get(schema.name()).map_or(&[], |declared| &declared.migrations)
     }
 
-    /// The place of the sync connector that a store is on.
+    /// The index of the sync connector that a store is on.
     pub fn sync_of(&self, store: ComponentId) -> Option<usize> {
         self.syncs.iter().position(|sync| sync.stores.contains(&store))
     }
@@ -76,26 +76,26 @@ impl<H: Hints> Valid<H> {
     }
 }
 
-/// A component's place in its architecture.
+/// Identifies a component within its architecture.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ComponentId {
-    /// The workspace's place.
+    /// The index of the workspace.
     pub workspace: usize,
-    /// The component's place in the workspace.
+    /// The index of the component within the workspace.
     pub component: usize,
 }
 
-/// A group of components.
+/// A validated workspace: a group of actors and stores.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ValidWorkspace {
-    /// Its name.
+    /// The workspace's name.
     pub name: String,
-    /// How many times it exists.
+    /// The number of instances.
     pub count: u32,
-    /// Its actors and stores.
+    /// The actors and stores, in declared order.
     pub components: Vec<ValidComponent>,
-    /// Where its nodes stand, and what they can handle.
+    /// Where the workspace's nodes are located, and how much load they can handle.
     pub deployment: Deployment,
 }
 
@@ -103,20 +103,20 @@ pub struct ValidWorkspace {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ValidComponent {
-    /// Its name in the workspace.
+    /// The component's name within its workspace.
     pub name: String,
-    /// The node that it asks for, unless that is its workspace's own.
+    /// The node that the component asks to run on, or `None` for its workspace's default node.
     pub node: Option<String>,
-    /// What it is.
+    /// Whether it is an actor or a store, with the details of each.
     pub kind: ValidKind,
 }
 
 /// The two kinds of component.
 #[derive(Debug, Clone)]
 pub enum ValidKind {
-    /// It has a loop of its own.
+    /// An actor, which runs a loop of its own.
     Actor(ValidActor),
-    /// It holds entities of this type.
+    /// A store of entities of this type.
     Store(Arc<Schema>),
 }
 
@@ -128,11 +128,11 @@ pub struct ValidActor {
     pub behaviour: PlugIn<dyn Behaviour>,
     /// The behaviour, prepared.
     pub prepared: Prepared,
-    /// Frames a second.
+    /// The frame rate.
     pub rate_hz: f64,
-    /// The stores that it calls, as game code knows them.
+    /// The stores that the actor calls, as game code sees them.
     pub wiring: Wiring,
-    /// The same stores, in the same order.
+    /// The ids of the stores in `wiring`, in the same order.
     pub calls: Vec<ComponentId>,
 }
 
@@ -147,16 +147,16 @@ impl ValidActor {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ValidSync<H: Hints> {
-    /// What its module must keep.
+    /// What the connector's module is told.
     pub terms: Terms,
-    /// Its stores, each of another workspace.
+    /// The connector's stores, each from a different workspace.
     pub stores: Vec<ComponentId>,
-    /// The store whose copy counts by default. Its workspace exists once, unless it is a cluster.
+    /// The store that is authoritative by default. Its workspace has one instance, unless it is a cluster.
     pub authority: ComponentId,
-    /// Its module.
+    /// The consistency module.
     pub cccm: H::Cccm,
-    /// Where the masters of its entities go.
+    /// Which nodes are the masters of the entities.
     pub placement: H::Placement,
-    /// How news travels between them.
+    /// How updates are routed between the masters.
     pub routing: Option<H::Routing>,
 }

@@ -35,19 +35,22 @@ impl<H: Hints> Architecture<H> {
                     Err(problem) => problems.push(problem.under(&[&"workspaces", workspace_name, &"components", name])),
                 }
             }
-            let (name, count, deployment) = (workspace_name.clone(), declared.count.get(), declared.deployment());
+            let name = workspace_name.clone();
+            let count = declared.count.get();
+            let deployment = declared.deployment();
             workspaces.push(ValidWorkspace { name, count, components, deployment });
         }
         let persistent = self.persistent_stores(&connectors, &mut problems);
         if problems.is_empty() {
-            let (name, syncs) = (self.name.clone(), connectors.syncs);
+            let name = self.name.clone();
+            let syncs = connectors.syncs;
             Ok(Valid { name, workspaces, syncs, persistent, declared: self.clone() })
         } else {
             Err(problems)
         }
     }
 
-    /// Gives `None` for a component that is broken by a problem which another check reports.
+    /// Resolves one component. Returns `None` if it is broken by a problem that another check reports.
     fn resolve(
         &self,
         id: ComponentId,
@@ -66,7 +69,7 @@ impl<H: Hints> Architecture<H> {
                 let miswired = connectors.has_unresolved_call || wiring.stores.len() < calls.len();
                 let prepared = match behaviour.prepare(&wiring, assets) {
                     Ok(prepared) => prepared,
-                    // The behaviour misses a store only because of a mistake that is already reported.
+                    // The behaviour lacks a store only because of a mistake that is already reported.
                     Err(problem) if miswired && problem.path().iter().all(|step| step == "store") => return Ok(None),
                     Err(problem) => return Err(problem.at("behaviour")),
                 };

@@ -24,7 +24,8 @@ pub(crate) struct DeclaredType {
 }
 
 impl DeclaredTypes {
-    /// What is known and not needed is left out. So a misspelt attribute is still an error.
+    /// Decodes the types. Only the known attributes that are not needed are removed first, so a misspelt one is still
+    /// an error.
     pub(crate) fn read(architecture: &Tree) -> Result<Decoded<Self>, Diagnostic> {
         if architecture.get(&["types"]).is_none() {
             return Err(

@@ -1,4 +1,4 @@
-//! A type's accessors.
+//! Generates a type's field accessors.
 
 use crate::Problem;
 
@@ -6,7 +6,7 @@ use super::declared::DeclaredFields;
 use super::identifiers::{IdentifierCase, IdentifierScope};
 use super::rust_types::{RustTypes, expression};
 
-/// Operations that were shuffled for one seed must not be used under another.
+/// Generated code that refuses another `wire_seed`, because the order of operations on the wire depends on the seed.
 const SEED_CHECK: &str = r#"        if schema.wire_seed() != super::WIRE_SEED {
             let message = format!("{user} was generated for another `wire_seed`");
             return Err(model::Problem::new(message, "run `plugsync generate`, and build again"));

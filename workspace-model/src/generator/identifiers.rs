@@ -1,4 +1,4 @@
-//! Users' names as Rust identifiers.
+//! Turns users' names into Rust identifiers.
 
 use std::collections::BTreeMap;
 
@@ -17,10 +17,10 @@ pub(crate) enum IdentifierCase {
     Camel,
 }
 
-/// Identifiers that must differ from each other.
+/// A set of identifiers that must differ from each other.
 pub(crate) struct IdentifierScope {
     case: IdentifierCase,
-    /// What the code round them uses. Like a keyword, such a one gets an underscore.
+    /// Identifiers that the surrounding generated code uses. Like keywords, they get a trailing underscore.
     reserved: &'static [&'static str],
     taken: BTreeMap<String, String>,
 }

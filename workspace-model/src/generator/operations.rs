@@ -1,4 +1,4 @@
-//! A type's operations, and the trait that handles them.
+//! Generates a type's operations, and the trait that handles them.
 
 use indexmap::IndexMap;
 use rand::RngExt;
@@ -25,7 +25,8 @@ struct ParameterCode<'a> {
     rust_type: String,
 }
 
-/// The order of the variants and of their fields is that on the wire. A seed changes it, and no caller's code.
+/// Generates the `Operation` enum and the `Handlers` trait. The order of the variants and their fields is their order
+/// on the wire. A `wire_seed` shuffles that order, which affects no calling code.
 pub(crate) fn write(
     declared: &IndexMap<String, DeclaredFields>,
     wire_seed: Option<u64>,
@@ -81,7 +82,8 @@ impl<'a> OperationCode<'a> {
         (variants, handlers): (&mut IdentifierScope, &mut IdentifierScope),
         rust_types: &mut RustTypes,
     ) -> Result<Self, Problem> {
-        let (variant, handler) = (variants.name(name)?, handlers.name(&format!("on {name}"))?);
+        let variant = variants.name(name)?;
+        let handler = handlers.name(&format!("on {name}"))?;
         let mut scope = IdentifierScope::new(IdentifierCase::Snake, &["handlers", "player", "world"]);
         let mut parameters = Vec::new();
         for (parameter, kind) in declared {

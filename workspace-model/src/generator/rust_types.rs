@@ -1,4 +1,4 @@
-//! Fields' kinds as Rust types.
+//! Maps field kinds to Rust types.
 
 use crate::{FieldKind, Problem, Value};
 
@@ -8,7 +8,7 @@ use super::layout::indent;
 pub(crate) const SERIALIZABLE: &str =
     "#[derive(plugsync::serde::Serialize, plugsync::serde::Deserialize)]\n#[serde(crate = \"plugsync::serde\")]";
 
-/// The kinds of one module, and the enums that they need.
+/// Maps the field kinds of one generated module to Rust types, and collects the enums that they need.
 pub(crate) struct RustTypes {
     scope: IdentifierScope,
     pub(crate) enums: Vec<String>,
@@ -22,7 +22,8 @@ impl Default for RustTypes {
 }
 
 impl RustTypes {
-    /// The type of the field or parameter `name`. What an `Entity` is differs between the two.
+    /// The Rust type of the field or parameter `name`. `entity` is the type for an `Entity`, which is optional only in
+    /// a field.
     pub(crate) fn rust_type(&mut self, name: &str, kind: &FieldKind, entity: &str) -> Result<String, Problem> {
         Ok(match (kind, Value::initial(kind)) {
             (FieldKind::Enum(choices), _) => self.add_enum(name, choices)?,
@@ -39,7 +40,8 @@ impl RustTypes {
     }
 
     fn add_enum(&mut self, name: &str, choices: &[String]) -> Result<String, Problem> {
-        let (identifier, mut scope) = (self.scope.name(name)?, IdentifierScope::new(IdentifierCase::Camel, &["Read"]));
+        let identifier = self.scope.name(name)?;
+        let mut scope = IdentifierScope::new(IdentifierCase::Camel, &["Read"]);
         let variants = choices.iter().map(|choice| scope.name(choice)).collect::<Result<Vec<_>, _>>()?;
         let first = variants.first().ok_or(Problem::new("this enum has no choice", "list them"))?;
         let listed = choices.iter().zip(&variants).map(|(choice, variant)| format!("/// {choice:?}\n{variant},\n"));
@@ -75,7 +77,7 @@ impl model::Content for {identifier} {{
     }
 }
 
-/// The expression that makes a kind.
+/// The Rust expression that constructs a `FieldKind`.
 pub(crate) fn expression(kind: &FieldKind) -> String {
     match kind {
         FieldKind::Enum(choices) => format!("model::FieldKind::Enum({choices:?}.map(String::from).into())"),

@@ -1,4 +1,4 @@
-//! A map as a RON file.
+//! Reads a map from a RON file.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use super::Map;
 use crate::document::{Diagnostic, Diagnostics, Source, Tree, Version};
 use crate::{Assets, FilePath, Positive, Problem, limits};
 
-/// Columns, and rows.
+/// The most columns, and the most rows.
 const MAX_CELLS_PER_SIDE: usize = 1024;
 const WALL: char = '#';
 const FLOOR: [char; 2] = ['.', ' '];
@@ -24,7 +24,7 @@ struct MapFile {
 }
 
 impl Map {
-    /// Reads a file, or shares the map with whoever has read it already.
+    /// Loads a map file through `assets`, so that everything that names the file shares one map.
     pub fn load(file: &FilePath, assets: &mut Assets) -> Result<Arc<Self>, Problem> {
         assets.load(file, "", |bytes| {
             Self::parse(file.path(), bytes).map_err(|errors| errors.into_problem(&file.path().display().to_string()))

@@ -4,15 +4,15 @@ use serde::de::DeserializeOwned;
 use super::World;
 use crate::{Footprint, Outcome, View, WorkspaceId};
 
-/// Rules that are ready to run.
+/// A game's rules, ready to run.
 ///
-/// A module may run them on any node, more than once, and on a guess. So what they write must follow from their
-/// arguments alone: no state of their own, no clock, and no chance that does not come from the world.
+/// A module may run them on any node, more than once, and speculatively. What they write must therefore depend only on
+/// their arguments: they may keep no state, read no clock, and use no randomness that is not derived from the world.
 pub trait Logic: Send + Sync + 'static {
     /// What actors submit.
     type Operation: Serialize + DeserializeOwned;
 
-    /// Whether [`step`](Self::step) is implemented, so that the world moves on by itself.
+    /// Whether [`step`](Self::step) is implemented, so that the world advances in each tick.
     const STEPS: bool;
 
     /// Whether [`transform`](Self::transform) is implemented.
@@ -21,40 +21,43 @@ pub trait Logic: Send + Sync + 'static {
     /// Fills the empty world, before any player is in it.
     fn start(&self, _world: &mut World<'_>) {}
 
-    /// Carries out one operation. `None` refuses it, and then nothing is written.
+    /// Applies one operation. `None` refuses it, and then nothing is written.
     ///
-    /// Any peer can send any operation, but none can pass for another `player`.
+    /// Any peer can send any operation, but no peer can impersonate another `player`.
     fn apply(&self, operation: &Self::Operation, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome>;
 
-    /// Moves the world on by one tick.
+    /// Advances the world by one tick.
     fn step(&self, _world: &mut World<'_>) {}
 
-    /// Clears up after a player who has submitted something, and is gone. By default, or if these writes are unfit, what
-    /// they spawned goes.
+    /// Cleans up when a player who has submitted operations leaves. By default, or if the writes made here are invalid,
+    /// the entities that the player spawned are despawned.
     fn leave(&self, player: WorkspaceId, world: &mut World<'_>) {
         for entity in world.owned_by(player) {
             world.despawn(entity.id());
         }
     }
 
-    /// Takes the place of [`leave`](Self::leave) for a player who can return to a stored world. What they own stays.
+    /// Called instead of [`leave`](Self::leave) for a player who can return to a stored world. The player's entities
+    /// stay.
     ///
-    /// It cannot spawn. If these writes are unfit, nothing changes.
+    /// This method may not spawn. If its writes are invalid, nothing changes.
     fn pause(&self, _player: WorkspaceId, _world: &mut World<'_>) {}
 
-    /// What an operation reads and writes. It is then kept to that, under every module. `None` is the whole world.
+    /// The entities that an operation reads and writes. Every module restricts the operation to them. `None` means the
+    /// whole world.
     fn touches(&self, _operation: &Self::Operation) -> Option<Footprint> {
         None
     }
 
-    /// What an operation becomes if `other`, which was made without knowing of it, is applied first.
+    /// Operational transformation: what `operation` becomes if the concurrent operation `other` is applied first.
     ///
-    /// Of the two calls for one pair, exactly one `wins_ties`. Both orders must lead to the same world.
+    /// Of the two calls for one pair of operations, exactly one has `wins_ties` set. Both orders must lead to the same
+    /// world.
     fn transform(&self, operation: Self::Operation, _other: &Self::Operation, _wins_ties: bool) -> Self::Operation {
         operation
     }
 
-    /// How many breaches of the game's invariants a world holds, such as items that exist twice.
+    /// Counts the violations of the game's invariants in a world, such as items that exist twice.
     fn violations(&self, _world: &View) -> usize {
         0
     }

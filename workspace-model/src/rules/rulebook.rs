@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{CallError, Footprint, Logic, Outcome, Positive, Problem, Tick, Time, View, WorkspaceId, World, limits};
 
-/// A [`Logic`] of any type, with its tick rate. To modules, its operations are bytes.
+/// A type-erased [`Logic`] with its tick rate. Modules see its operations only as bytes.
 #[derive(Clone)]
 pub struct Rulebook {
     pub(crate) logic: Arc<dyn ErasedLogic>,
@@ -21,7 +21,7 @@ impl Rulebook {
         Ok(Self { logic: Arc::new(logic), period, steps: L::STEPS, transforms: L::TRANSFORMS })
     }
 
-    /// The logic, if it is of that type.
+    /// The logic, if its type is `L`.
     pub fn logic<L: Logic>(&self) -> Option<Arc<L>> {
         (Arc::clone(&self.logic) as Arc<dyn Any + Send + Sync>).downcast().ok()
     }
@@ -31,7 +31,7 @@ impl Rulebook {
         self.period
     }
 
-    /// The last tick that is due by then, or the whole ticks in that much time.
+    /// The last tick that is due by `time`. For a duration, this is the number of whole ticks in it.
     pub fn tick_at(&self, time: Time) -> Tick {
         (time.nanos().max(0) / self.period.nanos()).unsigned_abs()
     }
@@ -41,22 +41,23 @@ impl Rulebook {
         Time::from_nanos(i64::try_from(tick).unwrap_or(i64::MAX).saturating_mul(self.period.nanos()))
     }
 
-    /// Whether the world moves on by itself.
+    /// Whether the world advances in each tick. See [`Logic::STEPS`].
     pub fn steps(&self) -> bool {
         self.steps
     }
 
-    /// Whether its operations can be transformed.
+    /// Whether operations can be transformed. See [`Logic::TRANSFORMS`].
     pub fn transforms(&self) -> bool {
         self.transforms
     }
 
-    /// Checks that bytes are one of its operations, and gives what that touches. `None` is the whole world.
+    /// Checks that the bytes encode an operation of these rules, and returns its footprint. `None` means the whole
+    /// world.
     pub fn touches(&self, operation: &[u8]) -> Result<Option<Footprint>, CallError> {
         self.logic.touches(operation).ok_or(CallError::BadOperation)
     }
 
-    /// See [`Logic::transform`]. If either is none of its operations, the first stays as it is.
+    /// See [`Logic::transform`]. If either operation cannot be decoded, `operation` is returned unchanged.
     pub fn transform(&self, operation: &[u8], other: &[u8], wins_ties: bool) -> Vec<u8> {
         self.logic.transform(operation, other, wins_ties).unwrap_or_else(|| operation.into())
     }
@@ -73,7 +74,7 @@ impl fmt::Debug for Rulebook {
     }
 }
 
-/// `None` is for bytes that are no operation.
+/// [`Logic`] with its operations as bytes. A method that decodes an operation returns `None` if the bytes are invalid.
 pub(crate) trait ErasedLogic: Any + Send + Sync {
     fn start(&self, world: &mut World<'_>);
     fn apply(&self, operation: &[u8], player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome>;

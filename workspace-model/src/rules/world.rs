@@ -2,9 +2,9 @@ use std::ops::{Deref, DerefMut};
 
 use crate::{Entity, EntityId, Footprint, Instances, Store, Tick, Time, View, WorkspaceId, Write, Writes};
 
-/// What rules see of a store, and the [`Writes`] that they gather, which it dereferences to.
+/// The rules' access to a store. It dereferences to the [`Writes`] that the rules collect.
 ///
-/// Reads give the world as it was before this operation or step. The writes take effect together afterwards.
+/// Reads show the world as it was before this operation or step. The writes take effect together afterwards.
 #[derive(Debug)]
 pub struct World<'a> {
     pub(crate) store: &'a Store,
@@ -17,7 +17,8 @@ pub struct World<'a> {
 }
 
 impl<'a> World<'a> {
-    /// The tick that is being stepped to, or for an operation the last one. It is 0 for rules that do not step.
+    /// In a step, the tick being computed. In an operation, the last completed tick. Always 0 for rules that do not
+    /// step.
     pub fn tick(&self) -> Tick {
         self.tick
     }
@@ -27,30 +28,32 @@ impl<'a> World<'a> {
         self.period
     }
 
-    /// An entity, unless it is gone, or outside what the operation touches.
+    /// The entity with this id, unless it does not exist or is outside the operation's footprint.
     pub fn get(&self, id: EntityId) -> Option<Entity<'a>> {
         Some(self.store.view().entity(self.store.row(id)?)).filter(|entity| self.filter.allows(*entity))
     }
 
-    /// The entities, in the order of their ids.
+    /// The entities, sorted by id.
     pub fn entities(&self) -> impl Iterator<Item = Entity<'a>> + use<'a> {
-        let (store, filter) = (self.store, self.filter);
+        let store = self.store;
+        let filter = self.filter;
         let named = filter.footprint.into_iter().flat_map(Footprint::reads).filter_map(|id| store.row(*id));
         let all = filter.footprint.is_none().then(|| store.rows_by_id());
         let entities = named.chain(all.into_iter().flatten()).map(|row| store.view().entity(row));
         entities.filter(move |entity| filter.is_in_copy(*entity))
     }
 
-    /// Those that a player's operations have spawned.
+    /// The entities that a player's operations have spawned.
     pub fn owned_by(&self, player: WorkspaceId) -> impl Iterator<Item = Entity<'a>> + use<'a> {
-        let (store, filter) = (self.store, self.filter);
+        let store = self.store;
+        let filter = self.filter;
         let ids = store.owned_by(player).filter(move |id| id.is_of(player));
         ids.filter_map(|id| Some(store.view().entity(store.row(id)?))).filter(move |entity| filter.allows(*entity))
     }
 
-    /// The entities as the operation's sender saw them, in the order of their ids. Some may be gone by now.
+    /// The entities as the operation's sender saw them, sorted by id. Some may have been despawned since.
     ///
-    /// Unless the connector has lag compensation, these are the present ones.
+    /// If the connector has no lag compensation, these are the current entities.
     pub fn seen(&self) -> impl Iterator<Item = Entity<'a>> + use<'a> {
         let mut entities = Vec::from_iter(self.seen.entities().filter(|it| self.filter.allows(*it)));
         entities.sort_unstable_by_key(|entity| entity.id());
@@ -66,7 +69,8 @@ impl<'a> World<'a> {
     }
 }
 
-/// The entities that exist for one run of the rules.
+/// Restricts the entities that one run of the rules can see, by an operation's footprint and by the copy of instanced
+/// areas.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct WorldFilter<'a> {
     pub(crate) footprint: Option<&'a Footprint>,
@@ -84,7 +88,7 @@ impl WorldFilter<'_> {
 }
 
 impl Instances {
-    /// Whether an entity exists for those who enter that copy.
+    /// Whether an entity is visible to the players in this copy of the instanced areas.
     pub fn shows(&self, copy: u32, entity: Entity<'_>) -> bool {
         self.copy_of(entity.id()) == copy || !self.covers(entity.position(), 0.0)
     }

@@ -4,11 +4,11 @@ use crate::loops::every;
 
 const UNCHANGED: u32 = u32::MAX;
 
-/// The rows that have changed, as a set that is never larger than the store and needs no walk over the others.
+/// The set of changed rows. It is never larger than the store, and can be iterated without scanning the unchanged rows.
 #[derive(Debug, Clone, Default)]
 pub(super) struct DirtyRows {
     pub(super) changed: Vec<usize>,
-    /// For each row, its place in `changed`, or `UNCHANGED`.
+    /// For each row, its index in `changed`, or `UNCHANGED`.
     indices: Vec<u32>,
     /// For each row, the revision at its last change.
     pub(super) revisions: Vec<u64>,
@@ -36,7 +36,7 @@ impl DirtyRows {
         }
     }
 
-    /// Seldom needed, since a row that changes mostly goes on changing.
+    /// Adds rows to `changed`. This is rare, because a row that changes is usually in the set already.
     #[cold]
     fn insert_rows(&mut self, rows: Range<usize>) {
         for row in rows {

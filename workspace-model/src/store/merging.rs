@@ -8,19 +8,20 @@ use crate::view::with_cells;
 use crate::{Column, FieldId, Time};
 
 impl Store {
-    /// Takes from a run of `incoming` each field that was written later than the store's.
+    /// For a run of entities in `incoming`, copies each field that was written later than the store's.
     ///
-    /// `news` becomes what was taken, for each entity of the run.
+    /// `news` is overwritten with what changed for each entity of the run.
     pub fn merge(&mut self, incoming: &States, run: Run, news: &mut Vec<News>) {
         news.clear();
         news.resize(run.len, News::Stale);
         widened!(run.len, self.merge_run(incoming, run, news));
     }
 
-    /// Exchanges a row's values, and their times, with those of a row of another store. Neither counts as changed.
+    /// Swaps a row's values and write times with those of a row in another store. Neither row is marked as changed.
     #[doc(hidden)]
     pub fn swap_state(&mut self, row: usize, other: &mut Self, other_row: usize) {
-        let (ours, theirs) = (&mut self.states, &mut other.states);
+        let ours = &mut self.states;
+        let theirs = &mut other.states;
         let our_teleports = ours.view.teleports()[row];
         ours.view.set_teleports(row, theirs.view.teleports()[other_row]);
         theirs.view.set_teleports(other_row, our_teleports);
@@ -34,7 +35,8 @@ impl Store {
 
     #[inline(always)]
     fn merge_run(&mut self, incoming: &States, run: Run, news: &mut [News]) {
-        let (position, velocity) = (self.view().schema().position(), self.view().schema().velocity());
+        let position = self.view().schema().position();
+        let velocity = self.view().schema().velocity();
         let States { view, written } = &mut self.states;
         let teleports = &incoming.view.teleports()[run.sources()];
         if let Some(FieldId(field)) = position.filter(|_| view.teleports()[run.rows()] != *teleports) {
@@ -67,7 +69,7 @@ impl Store {
 #[inline(always)]
 fn merge_cells<T: Clone>(ours: &mut [T], theirs: &[T], times: (&mut [Time], &[Time]), news: &mut [News], level: News) {
     let (our_times, their_times) = times;
-    // Usually all are newer, and then whole slices can be copied.
+    // Usually every incoming value is newer, and then whole slices can be copied.
     if every(our_times.iter().zip(their_times).map(|(ours, theirs)| theirs > ours)) {
         ours.clone_from_slice(theirs);
         our_times.copy_from_slice(their_times);

@@ -7,12 +7,13 @@ use crate::{Instances, NodeId, View};
 #[derive(Debug, Clone)]
 pub(super) struct RulesState {
     pub(super) authority: NodeId,
-    /// Whether other nodes are masters too. The rules may then write any entity, and the caller sees to who commits that.
+    /// Whether other nodes are masters too. The rules may then write any entity, and the caller must have each write
+    /// committed by the right master.
     pub(super) is_shared: bool,
     pub(super) instances: Option<Arc<Instances>>,
-    /// How many ticks back an operation may be judged.
+    /// How many ticks lag compensation may rewind.
     pub(super) rewind_ticks: usize,
-    /// The world as each of the last steps left it, oldest first.
+    /// The world after each of the most recent steps, oldest first.
     pub(super) past: VecDeque<Arc<View>>,
 }
 

@@ -3,17 +3,17 @@ use std::sync::Arc;
 
 use crate::{EntityId, Schema, Time, View};
 
-/// Entities' values, each with the time at which it was written: what one copy tells another.
+/// Entities' values with the times at which they were written. This is what one copy of a store sends to another.
 #[derive(Debug, Clone)]
 pub struct States {
     /// The values.
     pub view: View,
-    /// For each field, a time for each row.
+    /// The write times, indexed by field and then by row.
     pub written: Vec<Vec<Time>>,
 }
 
 impl States {
-    /// No entities yet.
+    /// An empty set of states.
     pub fn new(schema: Arc<Schema>) -> Self {
         Self { written: vec![Vec::new(); schema.fields().len()], view: View::new(schema) }
     }
@@ -33,39 +33,39 @@ impl States {
     }
 }
 
-/// Entities that follow each other both in some list and in a store.
+/// A run of entities that are consecutive both in a source list and in a store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Run {
-    /// The place of the first in the list.
+    /// The index of the first entity in the source list.
     pub source: usize,
-    /// Its row in the store.
+    /// The row of the first entity in the store.
     pub row: usize,
-    /// How many there are.
+    /// The number of entities.
     pub len: usize,
 }
 
 impl Run {
-    /// Their places in the list.
+    /// The entities' indices in the source list.
     #[inline]
     pub fn sources(self) -> Range<usize> {
         self.source..self.source + self.len
     }
 
-    /// Their rows in the store.
+    /// The entities' rows in the store.
     #[inline]
     pub fn rows(self) -> Range<usize> {
         self.row..self.row + self.len
     }
 }
 
-/// The most that a merge took from one entity's state. Each level includes those before it.
+/// How much a merge changed one entity. Each level implies the ones before it, other than `Stale`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum News {
     /// No field was newer than the store's.
     Stale,
-    /// Some field was.
+    /// At least one field was newer.
     Changed,
-    /// The position or the velocity was.
+    /// The position or the velocity was newer.
     Moved,
     /// The new position was reached by a teleport.
     Teleported,

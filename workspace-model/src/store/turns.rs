@@ -1,4 +1,4 @@
-//! A store under rules: it changes one turn at a time.
+//! Runs a type's rules on a store, which then changes one turn at a time.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,7 +13,8 @@ use crate::{
 use crate::{Time, Turn, View, WorkspaceId, World, Write, Writes, limits};
 
 impl Store {
-    /// An empty copy. If its type has rules, `authority` is the master of all, and they can look back by `rewind_ticks`.
+    /// An empty store. If its type has rules, `authority` is the master of every entity, and lag compensation can
+    /// rewind by up to `max_rewind`.
     pub fn under(authority: NodeId, schema: Arc<Schema>, max_rewind: Time) -> Self {
         let ticks = schema.rules().filter(|_| max_rewind > Time::ZERO).map_or(0, |rules| rules.tick_at(max_rewind) + 1);
         Self {
@@ -22,7 +23,7 @@ impl Store {
         }
     }
 
-    /// The same store, whose rules run apart in each copy of some areas.
+    /// Makes the store's rules run separately in each copy of the instanced areas.
     #[must_use]
     #[doc(hidden)]
     pub fn instanced(mut self, instances: Option<Arc<Instances>>) -> Self {
@@ -30,26 +31,27 @@ impl Store {
         self
     }
 
-    /// Makes this the copy of one master among several.
+    /// Declares that the store is on `node`, which is one of several masters.
     pub fn share(&mut self, node: NodeId) {
         self.rules_state.authority = node;
         self.rules_state.is_shared = true;
     }
 
-    /// Another copy on the same terms, which is empty.
+    /// An empty store with the same schema and settings.
     pub fn emptied(&self) -> Self {
         let rules_state =
             RulesState { past: VecDeque::new(), instances: self.rules_state.instances.clone(), ..self.rules_state };
         Self { rules_state, ..Self::new(Arc::clone(self.view().schema())) }
     }
 
-    /// Puts the store under the rules of `schema`, which has the same fields.
+    /// Switches the store to the rules of `schema`, which must have the same fields.
     #[doc(hidden)]
     pub fn amend(&mut self, schema: &Arc<Schema>) {
         self.states.view.amend(schema);
     }
 
-    /// Lets the type's rules, if it has any, fill this empty store.
+    /// Creates the initial world: runs [`Logic::start`](crate::Logic::start) on this empty store, if its type has
+    /// rules.
     pub fn found(&mut self, now: Time) -> Result<(), CallError> {
         let Some(rules) = self.view().schema().rules().cloned() else { return Ok(()) };
         let writes = self.in_each_copy(&rules, (SpawnOrigin::Start, 0), |world| rules.logic.start(world));
@@ -59,7 +61,8 @@ impl Store {
         Ok(())
     }
 
-    /// Runs the rules for a turn, and changes nothing. `seen` stands in for the past that an operation's sender saw.
+    /// Runs the rules for a turn and returns the effect, without changing the store. If `seen` is given, it is used as
+    /// the world that an operation's sender saw.
     pub fn evaluate(&self, turn: &Turn, seen: Option<&View>) -> Effect {
         let Some(rules) = self.view().schema().rules() else { return Effect::refusal(CallError::NoRules) };
         let writes = match turn {
@@ -73,10 +76,12 @@ impl Store {
                 rules.logic.step(world);
             }),
             Turn::Leave(player @ WorkspaceId { index, instance }) => {
-                let (trigger, copy) = (u64::from(*index) << 32 | u64::from(*instance), self.copy_for(*player));
+                let trigger = u64::from(*index) << 32 | u64::from(*instance);
+                let copy = self.copy_for(*player);
                 let mut world = self.world(rules, self.first_spawn((SpawnOrigin::Leave, trigger), copy), copy);
                 rules.logic.leave(*player, &mut world);
-                // Whatever a player has done to the world, its leaving must not end the game.
+                // Fall back on despawning the player's entities, so that no state of the world can make a departure end
+                // the game.
                 match self.check_step(&world.writes.all) {
                     Ok(()) => world.writes.all,
                     Err(_) => self.owned_by(*player).filter(|id| id.is_of(*player)).map(Write::Despawn).collect(),
@@ -102,7 +107,8 @@ impl Store {
         self.check_by(writes, (!self.rules_state.is_shared).then_some(self.rules_state.authority))
     }
 
-    /// Runs the rules once for each copy. A run writes that copy's entities, and only the first spawns outside the areas.
+    /// Runs the rules once for each copy of the instanced areas. Each run may write only its own copy's entities, and
+    /// only the first may spawn outside the areas.
     fn in_each_copy(&self, rules: &Rulebook, trigger: (SpawnOrigin, u64), run: impl Fn(&mut World<'_>)) -> Vec<Write> {
         let writes_in = |copy| {
             let mut world = self.world(rules, self.first_spawn(trigger, copy), copy);
@@ -140,7 +146,8 @@ impl Store {
         self.vet(operation, footprint.as_ref(), &writes).map(|()| Effect { verdict: Ok(outcome), writes })
     }
 
-    /// Checks that writes are ones that an operation could make here, without running the rules.
+    /// Checks that `writes` are ones that `operation` would be allowed to make in this store, without running the
+    /// rules.
     pub fn vet(&self, operation: &Operation, footprint: Option<&Footprint>, writes: &[Write]) -> Result<(), CallError> {
         let spawns = operation.id.spawns();
         let may_write = |id: &EntityId| footprint.is_none_or(|footprint| footprint.writes().binary_search(id).is_ok());
@@ -154,7 +161,8 @@ impl Store {
         self.check_turn(writes)
     }
 
-    /// Applies a turn's checked writes. `on_remove` learns of each row that goes, just before it does.
+    /// Applies a turn's writes, which must have been checked. `on_remove` is called with each row just before it is
+    /// removed.
     pub fn enact(&mut self, turn: &Turn, writes: &[Write], now: Time, mut on_remove: impl FnMut(usize)) {
         let master = Master::first(self.rules_state.authority);
         for chunk in writes.chunk_by(|_, next| !matches!(next, Write::Despawn(_))) {
@@ -173,23 +181,23 @@ impl Store {
         }
     }
 
-    /// Evaluates a turn, and enacts it.
+    /// [Evaluates](Self::evaluate) a turn, and [applies](Self::enact) its writes.
     pub fn play(&mut self, turn: &Turn, seen: Option<&View>, now: Time) -> Effect {
         let effect = self.evaluate(turn, seen);
         self.enact(turn, &effect.writes, now, |_| {});
         effect
     }
 
-    /// Plays a turn of a serial run, beside the authority, whose copy is now at `tick`.
+    /// Plays a turn on a serial reference copy that runs alongside the authority, whose own copy is now at `tick`.
     pub fn replay(&mut self, turn: &Turn, tick: Tick, now: Time) -> Effect {
-        // Until its first step, the authority is at whatever tick it started in.
+        // Adopt the authority's tick, because before its first step that depends on when the authority started.
         if !matches!(turn, Turn::Step(_)) {
             self.set_tick(tick);
         }
         self.play(turn, None, now)
     }
 
-    /// Gives entities the values that a view has for them, whatever their age, and adds those that are not here.
+    /// Copies entities from a view regardless of write times, and adds those that the store lacks.
     pub fn overwrite(&mut self, view: &View, now: Time) {
         for entity in view.entities() {
             let row = self.insert(entity.id(), Master::first(self.rules_state.authority));
@@ -201,24 +209,24 @@ impl Store {
         }
     }
 
-    /// Says which tick the entities are of.
+    /// Sets the tick that the entities' state belongs to.
     pub fn set_tick(&mut self, tick: Tick) {
         self.states.view.set_tick(tick);
     }
 
-    /// The worlds that lag compensation can go back to, oldest first.
+    /// The past worlds that lag compensation can rewind to, oldest first.
     pub fn past(&self) -> impl ExactSizeIterator<Item = &View> {
         self.rules_state.past.iter().map(|view| &**view)
     }
 
-    /// Adds the newest of them.
+    /// Appends a world to the [`past`](Self::past), and drops those that are too old to rewind to.
     pub fn remember(&mut self, world: View) {
         let RulesState { past, rewind_ticks, .. } = &mut self.rules_state;
         past.push_back(Arc::new(world));
         past.drain(..past.len().saturating_sub(*rewind_ticks));
     }
 
-    /// A claim to have seen further back than the window gets the window's edge.
+    /// The world at `tick`. A tick older than the rewind window is clamped to the oldest world that is kept.
     fn as_of(&self, tick: Tick) -> &View {
         let past = &self.rules_state.past;
         let earlier = past.get(past.partition_point(|view| view.tick() < tick)).filter(|_| tick < self.view().tick());
@@ -231,7 +239,8 @@ impl Store {
     }
 
     fn world(&self, rules: &Rulebook, next_spawn: EntityId, copy: u32) -> World<'_> {
-        let (tick, period) = (if rules.steps() { self.view().tick() } else { 0 }, rules.period());
+        let tick = if rules.steps() { self.view().tick() } else { 0 };
+        let period = rules.period();
         let filter =
             WorldFilter { footprint: None, copy: self.rules_state.instances.as_deref().map(|all| (all, copy)) };
         World { store: self, seen: self.view(), filter, tick, period, next_spawn, writes: Writes::new() }

@@ -7,12 +7,13 @@ use crate::loops::widened;
 use crate::{CallError, Column, EntityId, FieldId, Master, NodeId, Schema, Time, Value, Write, limits};
 
 impl Store {
-    /// Whether all of `writes` can be applied, in order, by the word of `master`.
+    /// Checks that `writes` can all be applied in order, and that `master` is the master of every entity that they
+    /// write.
     pub fn check(&self, writes: &[Write], master: NodeId) -> Result<(), CallError> {
         self.check_by(writes, Some(master))
     }
 
-    /// The same, but with no master it does not ask who may write.
+    /// Like [`check`](Self::check), but skips the test of mastership if `master` is `None`.
     #[inline]
     pub(super) fn check_by(&self, writes: &[Write], master: Option<NodeId>) -> Result<(), CallError> {
         let schema = &**self.view().schema();
@@ -60,7 +61,8 @@ impl Store {
 
     #[inline(never)]
     fn apply_one(&mut self, write: &Write, master: Master, now: Time) {
-        let (position, velocity) = (self.view().schema().position(), self.view().schema().velocity());
+        let position = self.view().schema().position();
+        let velocity = self.view().schema().velocity();
         match (write, self.row(write.entity())) {
             (Write::Spawn(id), _) => {
                 let row = self.insert(*id, master);
@@ -89,7 +91,7 @@ impl Store {
         }
     }
 
-    /// Has a row count as written now, so that it replaces whatever any other copy holds.
+    /// Marks all of a row's fields as written now, so that they replace whatever any other copy holds.
     #[doc(hidden)]
     pub fn restamp(&mut self, row: usize, now: Time) {
         for times in &mut self.states.written {
@@ -104,8 +106,9 @@ impl Store {
         self.dirty_rows.mark(row);
     }
 
-    /// Applies the moves that `writes` starts with, in one tight loop, while they follow the order of the rows. Returns
-    /// how many did, if the type has both a position and a velocity.
+    /// The fast path for moves: applies the leading `Move` writes in one tight loop, for as long as they follow the
+    /// order of the rows. Returns how many it applied, or `None` if it cannot be used, as for a type without both a
+    /// position and a velocity.
     #[inline]
     fn apply_moves(&mut self, writes: &[Write], now: Time) -> Option<usize> {
         let [Write::Move(id, ..), ..] = writes else { return None };
@@ -142,7 +145,8 @@ impl Write {
         let fits = match self {
             Self::Spawn(_) | Self::Despawn(_) => true,
             Self::Set(_, field, value) => schema.fields().get(field.0).is_some_and(|field| value.fits(&field.kind)),
-            // Zero times anything but an infinity or a NaN is zero, which tests six numbers with one branch.
+            // Zero times a finite number is zero, and times anything else is NaN. This tests six numbers with one
+            // branch.
             Self::Move(_, position, velocity) => {
                 schema.position().is_some() && (*position * 0.0 + *velocity * 0.0).element_sum() == 0.0
             }
@@ -151,7 +155,8 @@ impl Write {
         if fits { Ok(()) } else { Err(CallError::BadValue) }
     }
 
-    /// Keeps the writes to some entities. `is_kept` is told where each one ends up that the writes themselves spawn.
+    /// Keeps only the writes to the entities that `is_kept` selects. For an entity that these writes spawn, `is_kept`
+    /// also gets its final position.
     pub fn retain(writes: &mut Vec<Self>, schema: &Schema, is_kept: impl Fn(EntityId, Option<DVec3>) -> bool) {
         let mut spawned = BTreeMap::new();
         for write in &*writes {
@@ -170,7 +175,8 @@ impl Write {
     }
 }
 
-/// Two writes in one instant still get rising times, so that a copy can tell which is newer.
+/// Updates a field's write time. Two writes in the same instant get increasing times, so that a copy can tell which is
+/// newer.
 #[inline]
 fn stamp(written: &mut Time, now: Time) {
     if *written < now { *written = now } else { advance_stamp(written) }
@@ -181,7 +187,7 @@ fn advance_stamp(written: &mut Time) {
     *written = *written + Time::from_nanos(1);
 }
 
-/// Finds rows without a search while writes come in the order of the rows, as they mostly do.
+/// Finds rows without a search while writes arrive in row order, as they usually do.
 #[derive(Default)]
 struct RowCursor(usize);
 

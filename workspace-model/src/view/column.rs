@@ -2,16 +2,16 @@ use glam::{DQuat, DVec3};
 
 use crate::{FieldKind, Value};
 
-/// One field of every entity, side by side, so that a loop over them is tight.
+/// One field of every entity, stored contiguously so that loops over it are fast.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Column {
-    /// Positions or velocities.
+    /// Positions, velocities or accelerations.
     Vectors(Vec<DVec3>),
     /// Angles or scalars.
     Numbers(Vec<f64>),
     /// Rotations.
     Rotations(Vec<DQuat>),
-    /// Values that are never blended.
+    /// Values of any other kind. They are never interpolated.
     Discrete(Vec<Value>),
 }
 
@@ -56,7 +56,7 @@ impl Column {
         }
     }
 
-    /// Takes the cells of a column of the same kind and length.
+    /// Copies the cells of a column of the same kind and length.
     #[inline(never)]
     pub(super) fn copy_from(&mut self, other: &Self) {
         with_cells!((self, other), |ours, theirs| ours.clone_from_slice(theirs));
@@ -71,7 +71,7 @@ impl Column {
         }
     }
 
-    /// The value must fit the column's kind.
+    /// Sets one cell. The value must fit the column's kind.
     pub(crate) fn set(&mut self, row: usize, value: &Value) {
         match (self, value) {
             (Self::Vectors(cells), Value::Vector(vector)) => cells[row] = *vector,

@@ -6,7 +6,7 @@ use super::{Column, Entity, EntitySetVersion, View, with_cells};
 use crate::EntityId;
 
 impl View {
-    /// Becomes a copy of some rows of another view of the same type.
+    /// Replaces the contents with some rows of another view of the same type.
     #[inline]
     pub fn copy_from(&mut self, other: &Self, rows: &[Range<usize>]) {
         self.tick = other.tick;
@@ -18,12 +18,12 @@ impl View {
         }
     }
 
-    /// Becomes a copy of another view of the same type.
+    /// Replaces the contents with those of another view of the same type.
     pub fn copy_all(&mut self, other: &Self) {
         self.copy_from(other, std::slice::from_ref(&(0..other.len())));
     }
 
-    /// Shows an entity as another view of the same type has it, whether or not it was here. This searches all rows.
+    /// Inserts or overwrites an entity from another view of the same type. This searches all rows.
     pub fn put(&mut self, entity: Entity<'_>) {
         let row = self.ids.iter().position(|id| *id == entity.id()).unwrap_or_else(|| {
             self.push(entity.id());
@@ -32,14 +32,14 @@ impl View {
         self.set_row(row, entity);
     }
 
-    /// Adds an entity of another view of the same type. It must not be here yet.
+    /// Adds an entity from another view of the same type. The entity must not be in this view yet.
     #[doc(hidden)]
     pub fn append(&mut self, entity: Entity<'_>) {
         self.push(entity.id());
         self.set_row(self.len() - 1, entity);
     }
 
-    /// Shows only the entities that `is_kept`.
+    /// Keeps only the entities that `is_kept` selects.
     pub fn retain(&mut self, is_kept: impl Fn(EntityId) -> bool) {
         for row in (0..self.len()).rev() {
             if !is_kept(self.ids[row]) {
@@ -57,7 +57,7 @@ impl View {
         }
     }
 
-    /// Takes the values of a view that holds the same entities.
+    /// Copies the values from a view that holds the same entities in the same rows.
     #[inline(always)]
     fn refresh(&mut self, other: &Self) {
         for columns in self.columns.iter_mut().zip(&other.columns) {
@@ -94,7 +94,7 @@ fn gather<T: Clone>(into: &mut Vec<T>, from: &[T], rows: &[Range<usize>]) {
     }
 }
 
-/// For one cell, a call to `memcpy` would cost more than the copy.
+/// Copies a slice. A single cell is a special case, because a call to `memcpy` would cost more than the copy.
 #[inline(always)]
 fn overwrite<T: Clone>(into: &mut [T], from: &[T]) {
     match (into, from) {

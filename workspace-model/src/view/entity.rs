@@ -21,17 +21,17 @@ impl<'a> Entity<'a> {
         self.view.columns[field.0].get(self.row)
     }
 
-    /// The value of an `Int` field. It is 0 for one of another kind.
+    /// The value of an `Int` field, or 0 for a field of another kind.
     pub fn int(self, field: FieldId) -> i64 {
         if let Some(Value::Int(int)) = self.discrete(field) { *int } else { 0 }
     }
 
-    /// The value of an `Angle` or a `Scalar` field. It is 0 for one of another kind.
+    /// The value of an `Angle` or a `Scalar` field, or 0 for a field of another kind.
     pub fn number(self, field: FieldId) -> f64 {
         if let Value::Number(number) = self.get(field) { number } else { 0.0 }
     }
 
-    /// The items of a `List` field. There are none for one of another kind.
+    /// The items of a `List` field, or none for a field of another kind.
     pub fn list(self, field: FieldId) -> &'a [Value] {
         if let Some(Value::List(items)) = self.discrete(field) { items } else { &[] }
     }

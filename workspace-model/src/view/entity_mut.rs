@@ -6,16 +6,19 @@ use crate::loops::widened;
 use crate::{Column, FieldId, Schema, Value, View};
 
 impl View {
-    /// Lets `adjust` change the entities from row `first` on, each with the next of `items`.
+    /// Calls `adjust` with each of `items` and the matching entity, starting at row `first`.
     #[inline]
     pub fn adjust<T>(&mut self, first: usize, items: &[T], mut adjust: impl FnMut(&T, &mut EntityMut<'_>)) {
-        let (schema, rows) = (&*self.schema, first..first + items.len());
-        // Most types declare the velocity after the position. Lent apart, the two make a loop with no look-up.
+        let schema = &*self.schema;
+        let rows = first..first + items.len();
+        // Most types declare the velocity right after the position. Borrowing those two columns separately gives a loop
+        // with no look-ups.
         if let Some(FieldId(field)) = schema.position().filter(|it| schema.velocity() == Some(FieldId(it.0 + 1)))
             && let (before, [Column::Vectors(positions), Column::Vectors(velocities), after @ ..]) =
                 self.columns.split_at_mut(field)
         {
-            let (positions, velocities) = (&mut positions[rows.clone()], &mut velocities[rows]);
+            let positions = &mut positions[rows.clone()];
+            let velocities = &mut velocities[rows];
             return widened!(items.len(), {
                 for (step, ((item, position), velocity)) in items.iter().zip(positions).zip(velocities).enumerate() {
                     let row = first + step;
@@ -30,7 +33,8 @@ impl View {
     fn adjust_by_lookup<T>(&mut self, first: usize, items: &[T], mut adjust: impl FnMut(&T, &mut EntityMut<'_>)) {
         for (item, row) in items.iter().zip(first..) {
             let [position, velocity] = &mut [self.entity(row).position(), self.entity(row).velocity()];
-            let (schema, others) = (&*self.schema, [self.columns.as_mut_slice(), &mut []]);
+            let schema = &*self.schema;
+            let others = [self.columns.as_mut_slice(), &mut []];
             adjust(item, &mut EntityMut { position, velocity, schema, others, row });
             for (field, vector) in [(schema.position(), position), (schema.velocity(), velocity)] {
                 if let Some(Column::Vectors(cells)) = field.map(|field| &mut self.columns[field.0]) {
@@ -41,13 +45,14 @@ impl View {
     }
 }
 
-/// One entity of a [`View`], as a module adjusts it for showing.
+/// One entity of a [`View`], which a module can adjust before the view is shown.
 #[derive(Debug)]
 pub struct EntityMut<'a> {
     position: &'a mut DVec3,
     velocity: &'a mut DVec3,
     schema: &'a Schema,
-    /// The first columns and the last. Only those of the position and the velocity may lie between.
+    /// The columns before and after the separately borrowed position and velocity. On the slow path, the first slice is
+    /// all columns.
     others: [&'a mut [Column]; 2],
     row: usize,
 }
@@ -104,7 +109,7 @@ impl EntityMut<'_> {
     }
 }
 
-/// Where an [`EntityMut`] has a field.
+/// Where an [`EntityMut`] keeps a field.
 enum FieldLocation {
     Position,
     Velocity,

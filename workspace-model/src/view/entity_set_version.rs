@@ -1,14 +1,16 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// Names one state of a view's ids and teleport counts. They seldom change, and this saves copying and comparing them.
+/// Identifies one state of a view's ids and teleport counts. They seldom change, so comparing versions saves copying
+/// and comparing the lists.
 #[derive(Debug, Clone, Copy)]
 pub struct EntitySetVersion(u64);
 
 impl EntitySetVersion {
-    /// Matches nothing, not even itself.
+    /// A version that matches no version, not even itself.
     pub const UNKNOWN: Self = Self(0);
 
-    /// A name that no other state has, in any store. Only equality is ever asked, so the number affects no result.
+    /// A version that is unique across all stores. Versions are only compared for equality, so the number affects no
+    /// result.
     pub(super) fn fresh() -> Self {
         static LAST: AtomicU64 = AtomicU64::new(0);
         Self(LAST.fetch_add(1, Ordering::Relaxed) + 1)

@@ -1,4 +1,4 @@
-//! Tests of the model, a file for each behaviour.
+//! Tests of the model, with one file for each behaviour.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod long_runs;

@@ -28,9 +28,10 @@ fn any_write() -> impl Strategy<Value = Write> {
     })
 }
 
-/// The same writes on a plain map. `None` if one of them must be refused.
+/// Applies the writes to a plain map, as a reference. `None` if one of them must be refused.
 fn oracle(before: &BTreeMap<EntityId, Value>, writes: &[Write]) -> Option<BTreeMap<EntityId, Value>> {
-    let (mut after, mut gone) = (before.clone(), BTreeSet::new());
+    let mut after = before.clone();
+    let mut gone = BTreeSet::new();
     for write in writes {
         match write {
             Write::Spawn(id) if !gone.contains(id) && after.insert(*id, Value::Int(0)).is_none() => {}
@@ -47,7 +48,9 @@ proptest! {
 
     #[test]
     fn a_store_agrees_with_a_map(batches in prop::collection::vec((prop::collection::vec(any_write(), 1..4), 0..12u64), 0..60)) {
-        let (mut store, mut expected, mut changed) = (store(), BTreeMap::new(), BTreeSet::new());
+        let mut store = store();
+        let mut expected = BTreeMap::new();
+        let mut changed = BTreeSet::new();
         for (writes, settled) in batches {
             let after = oracle(&expected, &writes);
             prop_assert_eq!(write(&mut store, &writes, 0.0).is_ok(), after.is_some());
@@ -73,7 +76,8 @@ proptest! {
 
 #[test]
 fn the_checksum_follows_the_content_and_not_the_rows() {
-    let (mut first, mut second) = (store(), store());
+    let mut first = store();
+    let mut second = store();
     write(&mut first, &[Write::Spawn(id(1)), Write::Spawn(id(2))], 0.0).unwrap();
     write(&mut second, &[Write::Spawn(id(2)), Write::Spawn(id(1))], 9.0).unwrap();
     assert_eq!(first.checksum(), second.checksum());
@@ -102,7 +106,8 @@ fn a_value_that_does_not_fit_is_refused() {
 fn a_merge_judges_the_age_of_each_field() {
     let mut base = store();
     write(&mut base, &[Write::Spawn(id(0))], 0.0).unwrap();
-    let (mut teleported, mut healed) = (base.clone(), base.clone());
+    let mut teleported = base.clone();
+    let mut healed = base.clone();
     write(&mut teleported, &[Write::Teleport(id(0), DVec3::X)], 10.0).unwrap();
     write(&mut healed, &[Write::Set(id(0), HEALTH, 7.into())], 20.0).unwrap();
 
@@ -155,7 +160,9 @@ fn a_module_can_adjust_any_field_of_a_view_wherever_the_position_is() {
 
 #[test]
 fn only_the_master_with_the_latest_epoch_may_write() {
-    let (mut store, new_master, healing) = (store(), id(1).spawner, [Write::Set(id(0), HEALTH, 1.into())]);
+    let mut store = store();
+    let new_master = id(1).spawner;
+    let healing = [Write::Set(id(0), HEALTH, 1.into())];
     write(&mut store, &[Write::Spawn(id(0))], 0.0).unwrap();
     assert_eq!(store.check(&healing, new_master), Err(CallError::NotMaster));
 

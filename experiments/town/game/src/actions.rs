@@ -1,4 +1,4 @@
-//! What each operation does, unless a subgame says otherwise.
+//! The town's default handling of each operation, which a subgame can override.
 
 use plugsync_workspace_model::{DVec3, EntityId, Outcome, Seed, WorkspaceId, World};
 
@@ -8,7 +8,7 @@ use crate::logic::TownLogic;
 use crate::thing::CHARACTER;
 use crate::{Scene, Thing};
 
-/// A character keeps its last lines, so that a copy which skips a state misses none.
+/// A character stores its last few chat lines, so that a client which skips a state still sees them all.
 const KEPT_LINES: usize = 4;
 
 fn is_one_line(text: &str, max_chars: usize) -> bool {
@@ -16,7 +16,7 @@ fn is_one_line(text: &str, max_chars: usize) -> bool {
 }
 
 impl TownLogic {
-    /// A player's character, if it is in the town, and the scene of its game.
+    /// A player's character and the scene of its current game, if the character is present.
     fn character_and_scene<'s, 'w: 's>(
         &'s self,
         player: WorkspaceId,
@@ -56,7 +56,7 @@ impl TownLogic {
 }
 
 impl Handlers for TownLogic {
-    /// A player who comes back to a stored town wakes their character.
+    /// Spawns the player's character, or reactivates it if the player is returning to a stored town.
     fn on_enter(&self, name: String, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         if let Some(character) = self.character_of(player, world) {
             self.fields.is_away.set(world, character.id(), false);
@@ -90,7 +90,7 @@ impl Handlers for TownLogic {
         Some(Outcome::Done)
     }
 
-    /// It is lost if another has got there first, or the item is too heavy.
+    /// The outcome is `Lost` if another character took the item first, or if the item is too heavy.
     fn on_pick_up(&self, item: EntityId, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let (character, mut scene) = self.character_and_scene(player, world)?;
         let item = scene.get(item).filter(|item| item.is_for(character) && scene.is_in_reach(character, *item))?;
@@ -108,7 +108,7 @@ impl Handlers for TownLogic {
         Some(Outcome::Done)
     }
 
-    /// An offer stands until its item changes hands. The one that answers it makes the trade.
+    /// An offer stands until its item changes hands. A matching offer from the other side completes the trade.
     fn on_offer(&self, give: EntityId, get: EntityId, player: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
         let (character, mut scene) = self.character_and_scene(player, world)?;
         let give = scene.get(give).filter(|item| item.holder() == Some(character.id()) && item.game().is_empty())?;
@@ -147,7 +147,7 @@ impl Handlers for TownLogic {
         self.change_game("", player, world)
     }
 
-    /// The town has no further actions. Subgames have.
+    /// Always refused: only subgames define actions to perform.
     fn on_perform(&self, _: String, _: EntityId, _: WorkspaceId, _: &mut World<'_>) -> Option<Outcome> {
         None
     }

@@ -1,4 +1,4 @@
-//! A person's side of the town: keys, commands and chat.
+//! The interface for a human player in the town: keys, commands and chat.
 
 mod chat;
 mod commands;
@@ -17,7 +17,7 @@ use wording::reason_for_failure;
 
 #[derive(Default)]
 pub(crate) struct Console {
-    /// What was last steered, and the ticket for that.
+    /// The direction of the last `Steer` operation, and its ticket.
     steering: Option<(DVec3, Ticket<Outcome>)>,
     was_acting: bool,
     attempts: Vec<(Ticket<Outcome>, CommandAttempt)>,
@@ -43,7 +43,7 @@ impl Console {
             }
         }
         let mut lines = reporter.chat(situation);
-        // What an undecided operation has changed is only a prediction, and may be taken back.
+        // Hold back events while an operation is in flight, because its predicted effects may be rolled back.
         if self.attempts.is_empty() {
             lines.extend(reporter.events(situation));
         }
@@ -58,7 +58,7 @@ impl Console {
         if !mem::replace(&mut self.was_acting, keys.action) && keys.action {
             self.attempt(commands::pick_up(situation), actor, store);
         }
-        // One line in a frame keeps within the pace that the rules allow.
+        // Take one line a frame, to stay within the rate limit on operations.
         if let Some(line) = actor.typed() {
             match line.trim().strip_prefix('/') {
                 Some(command) => self.attempt(commands::parse_command(command, situation), actor, store),

@@ -1,4 +1,4 @@
-//! Types of item, each of which may be a special case of another.
+//! Item types, which can inherit from each other.
 
 use std::collections::BTreeMap;
 
@@ -8,27 +8,27 @@ use serde::{Deserialize, Serialize};
 
 use crate::thing::{CHARACTER, SCOREBOARD};
 
-/// Types, and levels of their hierarchy.
+/// The most item types in a catalogue. `MAX_LEVELS` is the deepest inheritance.
 const MAX_TYPES: usize = 1024;
 const MAX_LEVELS: usize = 32;
 
-/// A type of item. What it leaves out, it has from its parent, or else it is 0.
+/// An item type. A property that it omits is inherited from its parent, and defaults to 0.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ItemType {
-    /// Its parent.
+    /// The name of the parent type.
     pub is: Option<String>,
-    /// What it takes of a character's capacity.
+    /// How much of a character's capacity the item uses.
     pub weight: Option<u32>,
-    /// What it is worth.
+    /// What the item is worth.
     pub value: Option<u32>,
 }
 
-/// The types that hold in the town, or in one subgame.
+/// The item types of the town, or of one subgame.
 #[derive(Debug)]
 pub struct Catalogue(BTreeMap<String, ItemType>);
 
 impl Catalogue {
-    /// A later type takes the place of an earlier one of its name.
+    /// Checks and combines two lists of types. A type in `later` replaces one of the same name in `first`.
     pub(crate) fn new(first: &IndexMap<String, ItemType>, later: Vec<(String, ItemType)>) -> Result<Self, Problem> {
         let catalogue = Self(first.clone().into_iter().chain(later).collect());
         if catalogue.0.len() > MAX_TYPES {
@@ -63,28 +63,28 @@ impl Catalogue {
         std::iter::successors(self.0.get_key_value(kind), |(_, child)| self.0.get_key_value(child.is.as_ref()?))
     }
 
-    /// The type that a person means by a name, which may be in another case.
+    /// Finds the item type that a player typed, ignoring case if there is no exact match.
     pub(crate) fn find(&self, typed: &str) -> Option<&str> {
         find_name(typed, self.0.keys().map(String::as_str))
     }
 
-    /// Whether a type is another, or descends from it.
+    /// Whether `kind` is `ancestor` or inherits from it.
     pub fn is_a(&self, kind: &str, ancestor: &str) -> bool {
         self.self_and_ancestors(kind).any(|(name, _)| name == ancestor)
     }
 
-    /// The weight of an item of that type.
+    /// The weight of an item of type `kind`.
     pub fn weight(&self, kind: &str) -> u32 {
         self.self_and_ancestors(kind).find_map(|(_, declared)| declared.weight).unwrap_or_default()
     }
 
-    /// Its value.
+    /// The value of an item of type `kind`.
     pub fn value(&self, kind: &str) -> u32 {
         self.self_and_ancestors(kind).find_map(|(_, declared)| declared.value).unwrap_or_default()
     }
 }
 
-/// The name that is exactly the typed one, or else differs from it only in case.
+/// Finds the name that equals `typed`, or else one that differs from it only in case.
 pub(crate) fn find_name<'a>(typed: &str, mut names: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
     let lower_case = typed.to_lowercase();
     names.clone().find(|name| *name == typed).or_else(|| names.find(|name| name.to_lowercase() == lower_case))

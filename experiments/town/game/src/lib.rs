@@ -1,8 +1,10 @@
-//! A town after Mammoth's: walls, items, inventories and chat, as the rules `Town` and the behaviour `Townsperson`.
+//! A town modelled on the game Mammoth, with walls, items, inventories and chat. It provides the rules `Town` and the
+//! behaviour `Townsperson`.
 //!
-//! A [`Subgame`] adds rules of its own on top. A character decides by its [`Role`], and finds its way by a [`Pathfinder`].
+//! A [`Subgame`] adds its own rules on top. A bot decides what to do by its [`Role`], and finds its way by a
+//! [`Pathfinder`].
 //!
-//! Its [`Fields`] are generated from `experiments/town/town.ron`, so one that is there compiles:
+//! The town's [`Fields`] are generated from `experiments/town/town.ron`, so code that uses a declared field compiles:
 //!
 //! ```
 //! # mod plugsync { pub use {plugsync_town as town, plugsync_workspace_model as model}; }
@@ -11,7 +13,7 @@
 //! }
 //! ```
 //!
-//! And a misspelt one does not:
+//! Code that misspells a field does not compile:
 //!
 //! ```compile_fail,E0609
 //! # mod plugsync { pub use {plugsync_town as town, plugsync_workspace_model as model}; }
@@ -20,7 +22,7 @@
 //! }
 //! ```
 
-// Generated code names the crate that users depend on.
+// Generated code refers to `plugsync::model` and `plugsync::serde`, as it would in a user's crate.
 extern crate self as plugsync;
 use plugsync_workspace_model as model;
 #[expect(clippy::single_component_path_imports, reason = "it is used as `plugsync::serde`")]

@@ -8,7 +8,7 @@ use rand::RngExt;
 
 use crate::{Catalogue, Fields, Subgame, Thing};
 
-/// A town that is ready to run.
+/// The town's rules, validated and with their map loaded.
 pub(crate) struct TownLogic {
     pub(crate) fields: Fields,
     pub(crate) map: Arc<Map>,
@@ -17,7 +17,7 @@ pub(crate) struct TownLogic {
     pub(crate) radius: f64,
     pub(crate) reach: f64,
     pub(crate) items: Vec<(String, u32)>,
-    /// The town itself, which has no name, and then its subgames.
+    /// The town itself, whose name is empty, followed by its subgames.
     pub(crate) games: Vec<GameSettings>,
 }
 
@@ -29,19 +29,19 @@ pub(crate) struct GameSettings {
 }
 
 impl GameSettings {
-    /// The weight of some items. One of another game, or of a type that has gone, weighs nothing.
+    /// The total weight of some items. An item whose type is not in this game's catalogue weighs nothing.
     pub(crate) fn weight<'a>(&self, items: impl Iterator<Item = Thing<'a>>) -> u64 {
         items.map(|item| u64::from(self.catalogue.weight(item.kind()))).sum()
     }
 
-    /// The weight that one who holds these would bring into it. The items of a subgame stay behind.
+    /// The weight that a character who holds these items would bring into this game. Subgame items are left behind.
     pub(crate) fn weight_brought<'a>(&self, held: impl Iterator<Item = Thing<'a>>) -> u64 {
         self.weight(held.filter(|item| item.game().is_empty()))
     }
 }
 
 impl TownLogic {
-    /// The game that a character is in. If a stored world's subgame has gone, that is the town.
+    /// The game that a character is in. That is the town if a stored world names a subgame that no longer exists.
     pub(crate) fn game_of(&self, character: Thing<'_>) -> &GameSettings {
         self.games.iter().find(|game| game.name == character.game()).unwrap_or(&self.games[0])
     }

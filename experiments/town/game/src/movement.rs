@@ -1,4 +1,4 @@
-//! One tick of walking. Characters slide along walls, push each other aside, and take along what they hold.
+//! One tick of movement. Characters slide along walls, push each other aside, and carry their items with them.
 
 use std::collections::BTreeMap;
 
@@ -8,18 +8,19 @@ use plugsync_workspace_model::{DVec3, World};
 use crate::Thing;
 use crate::logic::TownLogic;
 
-/// A push is turned a little, so that two who meet head on get past each other.
+/// The sideways share of a push, which lets two characters that meet head on get past each other.
 const SIDESTEP: f64 = 0.4;
 
 pub(crate) fn step(town: &TownLogic, world: &mut World<'_>) {
     let things = Vec::from_iter(world.entities().map(|entity| Thing { entity, fields: &town.fields }));
     let characters = Vec::from_iter(things.iter().copied().filter(|thing| thing.is_present()));
-    let (seconds, mut moved) = (world.period().secs(), BTreeMap::new());
+    let seconds = world.period().secs();
+    let mut moved = BTreeMap::new();
     for (character, push) in characters.iter().zip(pushes(&characters, town.radius)) {
         let from = character.position();
         let stride = town.speed * (1.0 + town.fields.haste.get(character.entity)) * seconds;
         let (walk, has_arrived) = next_step(town, *character, stride);
-        // Whatever pushes it, nothing goes faster than it can walk.
+        // Pushes never move a character faster than it can walk.
         let to = slide(&town.map, from, (walk + push).clamp_length_max(stride));
         let velocity = if has_arrived { DVec3::ZERO } else { walk / seconds };
         if has_arrived {
@@ -38,11 +39,13 @@ pub(crate) fn step(town: &TownLogic, world: &mut World<'_>) {
     }
 }
 
-/// The step that a character wants to take, and whether that ends its route.
+/// The step that a character wants to take, and whether the step ends its route.
 ///
-/// It heads for the last waypoint in sight. So its progress is in its position, and walking changes nothing else.
+/// The character heads for the last waypoint in sight. Its progress along the route thus follows from its position, and
+/// no other field changes as it walks.
 fn next_step(town: &TownLogic, character: Thing<'_>, stride: f64) -> (DVec3, bool) {
-    let (from, route) = (character.position(), town.fields.route.get(character.entity));
+    let from = character.position();
+    let route = town.fields.route.get(character.entity);
     if route.is_empty() {
         return (character.entity.velocity().normalize_or_zero() * stride, false);
     }
@@ -52,15 +55,15 @@ fn next_step(town: &TownLogic, character: Thing<'_>, stride: f64) -> (DVec3, boo
     ((route[next] - from).clamp_length_max(stride), next + 1 == route.len() && from.distance(route[next]) <= stride)
 }
 
-/// Where a step ends. If a wall is in its way, it keeps its part along one axis.
+/// Where a step ends. A step that a wall blocks slides along one axis.
 fn slide(map: &Map, from: DVec3, step: DVec3) -> DVec3 {
     let is_open = |to: &DVec3| map.is_floor(map.cell_at(*to)) && map.is_clear(from, *to, &mut 0);
     let ends = [step, step * DVec3::X, step * DVec3::Y].into_iter().filter(|it| *it != DVec3::ZERO).map(|it| from + it);
-    // A stored town's map may have got a wall where a character stood.
+    // The map may have changed since the town was stored, leaving a character inside a wall.
     ends.into_iter().find(is_open).unwrap_or_else(|| map.on_floor(from))
 }
 
-/// How far those that overlap each character push it. Each of two gives way by half.
+/// The displacement of each character by the others that overlap it. Each of a pair moves by half of the overlap.
 fn pushes(characters: &[Thing<'_>], radius: f64) -> Vec<DVec3> {
     let square_of = |thing: &Thing<'_>| (thing.position() / (2.0 * radius)).floor().to_array().map(|axis| axis as i64);
     let mut squares = BTreeMap::<_, Vec<Thing<'_>>>::new();

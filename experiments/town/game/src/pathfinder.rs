@@ -1,4 +1,4 @@
-//! Ways through a map.
+//! Pathfinding on a map.
 
 use std::fmt::Debug;
 
@@ -9,23 +9,24 @@ use serde::{Deserialize, Serialize};
 
 use crate::limits::MAX_WAYPOINTS;
 
-/// The costs of a straight step and of a diagonal one, whose ratio is within 0.01% of the root of 2.
+/// The cost of a straight step. The ratio of `DIAGONAL` to it is within 0.01% of the square root of 2.
 const STRAIGHT: u32 = 70;
 const DIAGONAL: u32 = 99;
 
-/// The value of a townsperson's `pathfinder`.
+/// A pathfinding algorithm: the value of a townsperson's `pathfinder` parameter.
 #[typetag::serde]
 pub trait Pathfinder: Debug + Send + Sync {
-    /// Cells of floor from one to another, both included, each in sight of the last. `None` if there is no way.
+    /// A path of floor cells that includes both ends, with each cell in sight of the previous one. `None` if there is
+    /// no path.
     fn find(&self, map: &Map, from: Cell, to: Cell) -> Option<Vec<Cell>>;
 }
 
-/// The floor that shares a side with a cell.
+/// The floor cells that share a side with a cell.
 pub(crate) fn adjacent_floor(map: &Map, (x, y): Cell) -> impl Iterator<Item = Cell> + use<'_> {
     [(x + 1, y), (x, y + 1), (x - 1, y), (x, y - 1)].into_iter().filter(|cell| map.is_floor(*cell))
 }
 
-/// The steps from a cell, with their costs. None cuts a corner.
+/// The possible steps from a cell, with their costs. Diagonal steps may not cut the corner of a wall.
 fn steps(map: &Map, (x, y): Cell) -> impl Iterator<Item = (Cell, u32)> + use<'_> {
     let is_open =
         move |&(across, up): &Cell| [(across, up), (x, up), (across, y)].iter().all(|cell| map.is_floor(*cell));
@@ -33,15 +34,17 @@ fn steps(map: &Map, (x, y): Cell) -> impl Iterator<Item = (Cell, u32)> + use<'_>
     adjacent_floor(map, (x, y)).map(|cell| (cell, STRAIGHT)).chain(corners.map(|cell| (cell, DIAGONAL)))
 }
 
-/// The cost of the way if there were no walls.
+/// The cost of the shortest path if there were no walls.
 fn octile_distance(from: Cell, to: Cell) -> u32 {
-    let (across, up) = (from.0.abs_diff(to.0), from.1.abs_diff(to.1));
+    let across = from.0.abs_diff(to.0);
+    let up = from.1.abs_diff(to.1);
     DIAGONAL * across.min(up) + STRAIGHT * across.abs_diff(up)
 }
 
-/// The first turning points of a path from a place.
+/// Reduces a path to its turning points, as seen from the position `from`. Only the first `MAX_WAYPOINTS` are kept.
 pub(crate) fn waypoints(map: &Map, from: DVec3, path: &[Cell]) -> Vec<DVec3> {
-    let (mut route, mut last) = (Vec::new(), from);
+    let mut route = Vec::new();
+    let mut last = from;
     for pair in path.windows(2) {
         if !map.is_clear(last, map.centre(pair[1]), &mut 0) {
             last = map.centre(pair[0]);
@@ -51,7 +54,7 @@ pub(crate) fn waypoints(map: &Map, from: DVec3, path: &[Cell]) -> Vec<DVec3> {
     route.into_iter().chain(path.last().map(|cell| map.centre(*cell))).take(MAX_WAYPOINTS).collect()
 }
 
-/// A shortest way, by a search that leans towards the goal.
+/// Finds a shortest path by A* search.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct AStar {}
 
@@ -63,7 +66,7 @@ impl Pathfinder for AStar {
     }
 }
 
-/// The same without a sorted queue.
+/// Finds a shortest path by fringe search, which is like A* but needs no priority queue.
 #[derive(Debug, Serialize, Deserialize)]
 struct Fringe {}
 
@@ -75,7 +78,7 @@ impl Pathfinder for Fringe {
     }
 }
 
-/// A shortest way, by a search in all directions.
+/// Finds a shortest path by Dijkstra's algorithm.
 #[derive(Debug, Serialize, Deserialize)]
 struct Dijkstra {}
 
@@ -86,7 +89,7 @@ impl Pathfinder for Dijkstra {
     }
 }
 
-/// The fewest straight steps.
+/// Finds the path with the fewest steps by breadth-first search. It takes no diagonal steps.
 #[derive(Debug, Serialize, Deserialize)]
 struct BreadthFirst {}
 

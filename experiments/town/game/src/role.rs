@@ -4,14 +4,14 @@ use plugsync_workspace_model::Random;
 
 use crate::{Intention, Situation};
 
-/// How a character decides: the value of a townsperson's `role`.
+/// A bot's decision making: the value of a townsperson's `role` parameter.
 #[typetag::serde]
 pub trait Role: Debug + Send + Sync {
-    /// The subgame that it joins, by its name in the town.
+    /// The name of the subgame that the character joins, if any.
     fn game(&self) -> Option<&str> {
         None
     }
 
-    /// What it wants now. It is asked in each frame, unless its last operation is undecided.
+    /// Decides what the character does next. This is called in each frame in which it has no operation in flight.
     fn decide(&self, situation: &Situation<'_>, random: &mut Random) -> Intention;
 }

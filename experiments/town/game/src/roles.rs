@@ -1,4 +1,4 @@
-//! The stock roles. Linking them registers them under their names in RON.
+//! The stock roles. Linking this module registers them under their RON names.
 
 mod merchant;
 mod orb_hunter;

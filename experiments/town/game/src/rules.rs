@@ -1,4 +1,4 @@
-//! The rules `Town`, as they are declared and as they run.
+//! The rules `Town`: their parameters, and their [`Logic`].
 
 use std::collections::BTreeSet;
 
@@ -22,7 +22,7 @@ struct Town {
     tick_hz: Positive,
     #[serde(default = "positive::<50>")]
     speed: Positive,
-    /// That of a character.
+    /// The radius of a character.
     #[serde(default = "positive::<3>")]
     radius: Positive,
     /// How far away a character can handle something.
@@ -33,7 +33,7 @@ struct Town {
     capacity: u32,
     #[serde(default)]
     item_types: IndexMap<String, ItemType>,
-    /// How many of each type lie about at the start.
+    /// How many items of each type are scattered at the start.
     #[serde(default)]
     items: IndexMap<String, Count<10_000>>,
     #[serde(default)]
@@ -66,7 +66,9 @@ impl Rules for Town {
             let capacity = subgame.capacity().unwrap_or(self.capacity);
             games.push(GameSettings { name: name.clone(), subgame: Some(subgame.clone()), catalogue, capacity });
         }
-        let (speed, radius, reach) = (self.speed.get(), self.radius.get(), self.reach.get());
+        let speed = self.speed.get();
+        let radius = self.radius.get();
+        let reach = self.reach.get();
         let items = self.items.iter().map(|(kind, count)| (kind.clone(), count.get())).collect();
         Rulebook::new(
             TownLogic { fields, reachable_cells: largest_region(&map), map, speed, radius, reach, items, games },
@@ -75,9 +77,10 @@ impl Rules for Town {
     }
 }
 
-/// Everything is put here, so that all can reach it.
+/// The largest connected region of floor. Everything is placed in it, so that every character can reach everything.
 fn largest_region(map: &Map) -> Vec<Cell> {
-    let (mut seen, mut largest) = (BTreeSet::new(), Vec::new());
+    let mut seen = BTreeSet::new();
+    let mut largest = Vec::new();
     for cell in map.cells().filter(|cell| map.is_floor(*cell)) {
         if !seen.contains(&cell) {
             let region = Vec::from_iter(bfs_reach(cell, |cell| adjacent_floor(map, *cell)));
@@ -89,7 +92,8 @@ fn largest_region(map: &Map) -> Vec<Cell> {
 }
 
 impl TownLogic {
-    /// Steps each subgame, or starts it. So one can be added to a town that is stored, or is running.
+    /// Steps each subgame, or starts it if it has no scoreboard yet. A subgame can thus be added to a stored or running
+    /// town.
     fn run_subgames(&self, world: &mut World<'_>) {
         for (index, game) in self.games.iter().enumerate() {
             let Some(subgame) = &game.subgame else { continue };
@@ -142,13 +146,13 @@ impl Logic for TownLogic {
 
     fn pause(&self, player: WorkspaceId, world: &mut World<'_>) {
         let Some(character) = self.character_of(player, world) else { return };
-        // The others could not play on without a subgame's items.
+        // Drop the subgame's items, which the other players need to play on.
         Scene::new(self, self.game_of(character), world).withdraw(character, |item| !item.game().is_empty());
         self.fields.is_away.set(world, character.id(), true);
         self.set_course(character, (DVec3::ZERO, Vec::new()), world);
     }
 
-    /// Each character in a wall or with more than it can carry, and each item whose holder is gone.
+    /// Counts the characters that are inside a wall or overloaded, and the items whose holder no longer exists.
     fn violations(&self, world: &View) -> usize {
         let things = Vec::from_iter(world.entities().map(|entity| Thing { entity, fields: &self.fields }));
         let mut holders = IndexMap::<_, Vec<Thing<'_>>>::new();
@@ -158,7 +162,8 @@ impl Logic for TownLogic {
             }
         }
         let is_violation = |thing: &&Thing<'_>| {
-            let (game, held) = (self.game_of(**thing), holders.swap_remove(&thing.id()).unwrap_or_default());
+            let game = self.game_of(**thing);
+            let held = holders.swap_remove(&thing.id()).unwrap_or_default();
             let is_overloaded = game.weight(held.into_iter()) > game.capacity.into();
             thing.is_present() && (is_overloaded || !self.map.is_floor(self.map.cell_at(thing.position())))
         };

@@ -4,7 +4,7 @@ use crate::logic::{GameSettings, TownLogic};
 use crate::thing::SCOREBOARD;
 use crate::{Catalogue, Fields, Operation, Thing};
 
-/// The town, as one subgame sees it and changes it in one turn. Reads give it as it was before that turn.
+/// A subgame's access to the town during one turn. Reads show the town as it was before the turn.
 pub struct Scene<'s, 'w> {
     town: &'s TownLogic,
     game: &'s GameSettings,
@@ -17,32 +17,33 @@ impl<'s, 'w: 's> Scene<'s, 'w> {
         Self { town, game, random: Seed::new(world.tick()).named(&game.name).random(), world }
     }
 
-    /// The fields, to [`set`](plugsync_workspace_model::Accessor::set) in the [`world`](Self::world).
+    /// The field accessors, with which to [`set`](plugsync_workspace_model::Accessor::set) values in the
+    /// [`world`](Self::world).
     pub fn fields(&self) -> &'s Fields {
         &self.town.fields
     }
 
-    /// What takes the writes.
+    /// The world, which collects this turn's writes.
     pub fn world(&mut self) -> &mut World<'w> {
         self.world
     }
 
-    /// The types of item, with the subgame's own.
+    /// The item types, including the subgame's own.
     pub fn catalogue(&self) -> &'s Catalogue {
         &self.game.catalogue
     }
 
-    /// The tick that is so many seconds ahead.
+    /// The number of the tick that is `seconds` ahead.
     pub fn tick_in(&self, seconds: f64) -> i64 {
         self.world.tick().cast_signed().saturating_add((seconds / self.world.period().secs()).round() as i64)
     }
 
-    /// One thing, unless it is gone.
+    /// The thing with this id, if it exists.
     pub fn get(&self, id: EntityId) -> Option<Thing<'s>> {
         self.world.get(id).map(|entity| Thing { entity, fields: self.fields() })
     }
 
-    /// Everything in the town, in the order of the ids.
+    /// Everything in the town, sorted by id.
     pub fn things(&self) -> impl Iterator<Item = Thing<'s>> + use<'s, 'w> {
         let fields = self.fields();
         self.world.entities().map(move |entity| Thing { entity, fields })
@@ -59,7 +60,7 @@ impl<'s, 'w: 's> Scene<'s, 'w> {
         self.things().filter(move |item| item.holder() == Some(holder))
     }
 
-    /// The subgame's scoreboard. It is there from the turn after [`start`](crate::Subgame::start).
+    /// The subgame's scoreboard, which exists from the turn after [`start`](crate::Subgame::start).
     pub fn scoreboard(&self) -> Option<Thing<'s>> {
         self.own().find(|thing| thing.kind() == SCOREBOARD)
     }
@@ -69,32 +70,34 @@ impl<'s, 'w: 's> Scene<'s, 'w> {
         self.town.is_in_reach(character.position(), thing.position())
     }
 
-    /// Whether a character could carry an item too, or `instead` of another.
+    /// Whether a character has the capacity for `item`, after giving up the item `instead` if there is one.
     pub fn can_carry(&self, character: Thing<'_>, item: Thing<'_>, instead: Option<Thing<'_>>) -> bool {
-        let (game, kept) = (self.town.game_of(character), self.held_by(character.id()));
+        let game = self.town.game_of(character);
+        let kept = self.held_by(character.id());
         let kept = game.weight(kept.filter(|held| Some(held.id()) != instead.map(Thing::id)));
         kept + u64::from(game.catalogue.weight(item.kind())) <= game.capacity.into()
     }
 
-    /// Does what the town itself does with an operation.
+    /// Handles an operation by the town's default rules.
     pub fn as_usual(&mut self, character: Thing<'_>, operation: &Operation) -> Option<Outcome> {
         operation.dispatch(self.town, character.id().owner(), self.world)
     }
 
-    /// Adds an item of the subgame at a random place.
+    /// Spawns an item of the subgame at a random position.
     pub fn scatter(&mut self, kind: &str) -> EntityId {
-        let (item, position) = (self.add(kind), self.town.random_position(&mut self.random));
+        let item = self.add(kind);
+        let position = self.town.random_position(&mut self.random);
         self.world.teleport(item, position);
         item
     }
 
-    /// Takes an item from whoever holds it, and puts it at a random place.
+    /// Takes an item from its holder, if any, and moves it to a random position.
     pub fn scatter_again(&mut self, item: Thing<'_>) {
         self.give(item, None);
         self.world.teleport(item.id(), self.town.random_position(&mut self.random));
     }
 
-    /// Gives an item to a character or to another item, whatever they can carry, or else drops it.
+    /// Gives an item to a character or to another item, ignoring capacity. With no holder, the item is dropped.
     pub fn give(&mut self, item: Thing<'_>, holder: Option<Thing<'_>>) {
         self.fields().holder.set(self.world, item.id(), holder.map(Thing::id));
         self.fields().wanted.set(self.world, item.id(), None);
@@ -104,7 +107,8 @@ impl<'s, 'w: 's> Scene<'s, 'w> {
         }
     }
 
-    /// Adds to a character's points, or to a scoreboard's rounds. Only the last call for each in a turn counts.
+    /// Adds to a character's points, or to a scoreboard's rounds. Within a turn, only the last call for each thing
+    /// counts.
     pub fn award(&mut self, thing: Thing<'_>, points: i64) {
         self.fields().score.set(self.world, thing.id(), thing.score().saturating_add(points));
     }
@@ -116,13 +120,13 @@ impl<'s, 'w: 's> Scene<'s, 'w> {
         thing
     }
 
-    /// The scoreboards stand in a row below the map.
+    /// Spawns the scoreboard of the game with this index. Scoreboards are placed in a row below the map.
     pub(crate) fn spawn_scoreboard(&mut self, index: usize) {
         let scoreboard = self.add(SCOREBOARD);
         self.world.teleport(scoreboard, self.town.map.centre((6 * index as i32, -1)));
     }
 
-    /// Takes a character out of play, and drops some of what it holds.
+    /// Takes a character out of its subgame, and drops the items that `is_dropped` selects.
     pub(crate) fn withdraw(&mut self, character: Thing<'_>, is_dropped: impl Fn(Thing<'_>) -> bool) {
         if let Some(subgame) = &self.game.subgame {
             subgame.release(self, character);

@@ -5,17 +5,17 @@ use plugsync_workspace_model::{DVec3, EntityId, Tick};
 use crate::logic::TownLogic;
 use crate::{Catalogue, Operation, Thing};
 
-/// What a character wants.
+/// What a role decides that its character should do.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Intention {
-    /// To go on as it does.
+    /// Keep doing the same.
     CarryOn,
-    /// To walk on, and then to a random place.
+    /// Finish the current walk, and then walk to a random position.
     Roam,
-    /// To find its way to a place.
+    /// Find a path to this position, and walk it.
     GoTo(DVec3),
-    /// To submit an operation.
+    /// Submit this operation.
     Do(Operation),
 }
 
@@ -24,25 +24,25 @@ pub struct Situation<'a> {
     pub(crate) town: &'a TownLogic,
     /// The character itself.
     pub me: Thing<'a>,
-    /// All that it has read, in the order of the ids.
+    /// Everything in the character's last read, sorted by id.
     pub things: &'a [Thing<'a>],
-    /// The tick of that read.
+    /// The tick of the last read.
     pub tick: Tick,
     pub(crate) sight: f64,
 }
 
 impl<'a> Situation<'a> {
-    /// The types of item, as its game has them.
+    /// The item types of the character's current game.
     pub fn catalogue(&self) -> &'a Catalogue {
         &self.town.game_of(self.me).catalogue
     }
 
-    /// One thing.
+    /// The thing with this id, if the character has read it.
     pub fn get(&self, id: EntityId) -> Option<Thing<'a>> {
         self.things.binary_search_by_key(&id, |thing| thing.id()).ok().map(|index| self.things[index])
     }
 
-    /// The things of its game, wherever they are.
+    /// The things of the character's current game, at any distance.
     pub fn own(&self) -> impl Iterator<Item = Thing<'a>> {
         self.things.iter().copied().filter(|thing| thing.game() == self.me.game())
     }
@@ -53,7 +53,7 @@ impl<'a> Situation<'a> {
         self.things.iter().copied().filter(move |item| item.holder() == holder)
     }
 
-    /// The nearest other thing that it wants, of those within its `sight`.
+    /// The nearest other thing that passes `is_wanted` and is within the character's `sight`.
     pub fn nearest(&self, mut is_wanted: impl FnMut(Thing<'a>) -> bool) -> Option<Thing<'a>> {
         let distance = |thing: &Thing<'_>| thing.position().distance(self.me.position());
         let noticed =
@@ -61,40 +61,41 @@ impl<'a> Situation<'a> {
         noticed.filter(|thing| is_wanted(*thing)).min_by(|a, b| distance(a).total_cmp(&distance(b)))
     }
 
-    /// The other character, if one that is present holds the item.
+    /// The holder of an item, if that is another character who is present.
     pub(crate) fn other_holder(&self, item: Thing<'_>) -> Option<Thing<'a>> {
         self.get(item.holder()?).filter(|holder| holder.is_present() && holder.id() != self.me.id())
     }
 
     /// Whether a character has room for one item in place of another that it holds.
     pub(crate) fn has_room_to_trade(&self, character: Thing<'_>, given: Thing<'_>, received: Thing<'_>) -> bool {
-        let (game, kept) = (self.town.game_of(character), self.held_by(character).filter(|it| it.id() != given.id()));
+        let game = self.town.game_of(character);
+        let kept = self.held_by(character).filter(|it| it.id() != given.id());
         game.weight(kept) + u64::from(game.catalogue.weight(received.kind())) <= game.capacity.into()
     }
 
-    /// The weight that it carries, and the most that it can.
+    /// The weight that the character carries, and its capacity.
     pub fn load(&self) -> (u64, u64) {
         let game = self.town.game_of(self.me);
         (game.weight(self.held_by(self.me)), game.capacity.into())
     }
 
-    /// Whether an item lies about, and it could pick that up.
+    /// Whether an item is on the ground, and the character is allowed and has room to pick it up.
     pub fn could_take(&self, item: Thing<'_>) -> bool {
         let fits = |(load, capacity): (u64, u64)| load + u64::from(self.catalogue().weight(item.kind())) <= capacity;
         item.is_for(self.me) && item.holder().is_none() && fits(self.load())
     }
 
-    /// Whether it can handle a thing from where it stands.
+    /// Whether the character can handle a thing from where it stands.
     pub fn is_in_reach(&self, thing: Thing<'_>) -> bool {
         self.town.is_in_reach(self.me.position(), thing.position())
     }
 
-    /// To submit an operation if a thing is in reach, and else to go there.
+    /// The intention to submit `operation` if `thing` is in reach, and otherwise to walk to it.
     pub fn at(&self, thing: Thing<'_>, operation: Operation) -> Intention {
         if self.is_in_reach(thing) { Intention::Do(operation) } else { Intention::GoTo(thing.position()) }
     }
 
-    /// To pick an item up or, if there is none, to roam.
+    /// The intention to walk to an item and pick it up, or to roam if there is no item.
     pub fn fetch(&self, item: Option<Thing<'_>>) -> Intention {
         item.map_or(Intention::Roam, |item| self.at(item, Operation::PickUp { item: item.id() }))
     }

@@ -13,12 +13,12 @@ pub struct Thing<'a> {
 }
 
 impl<'a> Thing<'a> {
-    /// Its id.
+    /// The entity's id.
     pub fn id(self) -> EntityId {
         self.entity.id()
     }
 
-    /// Where it is. An item that is held is where its holder is.
+    /// The position. A held item is at its holder's position.
     pub fn position(self) -> DVec3 {
         self.entity.position()
     }
@@ -28,12 +28,12 @@ impl<'a> Thing<'a> {
         self.fields.kind.get(self.entity)
     }
 
-    /// The subgame that it belongs to. That is empty for the town itself.
+    /// The name of the subgame that the thing belongs to. It is empty for the town itself.
     pub fn game(self) -> &'a str {
         self.fields.game.get(self.entity)
     }
 
-    /// Its team, from 1, or else 0. On a scoreboard, the team that won the last round.
+    /// The team, numbered from 1, or 0 for none. On a scoreboard, the team that won the last round.
     pub fn team(self) -> i64 {
         self.fields.team.get(self.entity)
     }
@@ -48,17 +48,18 @@ impl<'a> Thing<'a> {
         self.fields.holder.get(self.entity)
     }
 
-    /// What an item is on offer for. On a scoreboard, a character that the subgame has singled out.
+    /// The item that this item is offered in exchange for. On a scoreboard, a character with a special part, such as
+    /// the hider.
     pub fn wanted(self) -> Option<EntityId> {
         self.fields.wanted.get(self.entity)
     }
 
-    /// A tick that a subgame waits for.
+    /// The tick at which a subgame's timer for this thing expires.
     pub fn deadline(self) -> i64 {
         self.fields.deadline.get(self.entity)
     }
 
-    /// A character's name. On a scoreboard, that of the last round's winner, unless teams play.
+    /// A character's name. On a scoreboard, the name of the last round's winner, unless teams play.
     pub fn name(self) -> &'a str {
         self.fields.name.get(self.entity)
     }
@@ -73,7 +74,7 @@ impl<'a> Thing<'a> {
         ![CHARACTER, SCOREBOARD].contains(&self.kind())
     }
 
-    /// Whether it is an item that a character's game lets it handle.
+    /// Whether this is an item that `character` may handle: one of the town, or of the character's subgame.
     pub fn is_for(self, character: Thing<'_>) -> bool {
         self.is_item() && (self.game().is_empty() || self.game() == character.game())
     }

@@ -1,4 +1,4 @@
-//! The behaviour of a character: by its role, or by a person's keys.
+//! The behaviour `Townsperson`: a character controlled by a role, or by a human player.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::roles::wanderer::Wanderer;
 use crate::rules::positive;
 use crate::{Intention, Operation, Pathfinder, Role, Situation, Thing};
 
-/// A walk that takes this much longer than it should is given up, as when a crowd stands on its goal.
+/// A walk is abandoned once it takes this much longer than expected, as when a crowd stands on its goal.
 const WALK_TIMEOUT_MARGIN_S: f64 = 2.0;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ const WALK_TIMEOUT_MARGIN_S: f64 = 2.0;
 struct Townsperson {
     role: PlugIn<dyn Role>,
     pathfinder: PlugIn<dyn Pathfinder>,
-    /// How far away it notices things, even through walls.
+    /// How far away the character notices things, even through walls.
     sight: Positive,
 }
 
@@ -53,7 +53,7 @@ async fn run_character(
     town: Arc<TownLogic>,
     person: Townsperson,
 ) -> Result<(), CallError> {
-    // A character that comes back to a stored town must not take the same turnings again.
+    // Mix in the time, so that a character that returns to a stored town does not repeat its earlier choices.
     let random = actor.seed().numbered(actor.now().nanos().unsigned_abs()).random();
     let mut driver = RoleDriver { random, goal: DVec3::ZERO, walk_deadline: Time::MIN };
     let mut console = Console::default();
@@ -61,7 +61,8 @@ async fn run_character(
     loop {
         actor.frame().await;
         actor.read_all().await?;
-        let (view, keys) = (actor.view(store), actor.keys());
+        let view = actor.view(store);
+        let keys = actor.keys();
         let mut things = Vec::from_iter(view.entities().map(|entity| Thing { entity, fields: &town.fields }));
         things.sort_unstable_by_key(|thing| thing.id());
         let me = things.iter().find(|thing| thing.id().is_of(actor.workspace()) && thing.is_present());

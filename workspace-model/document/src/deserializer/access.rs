@@ -1,4 +1,4 @@
-//! How serde walks a tree's children, and its name.
+//! Serde's access traits for a tree: its children as a sequence or a map, and its name as a tag.
 
 use serde::de::{DeserializeSeed, Deserializer, EnumAccess, IntoDeserializer, MapAccess, SeqAccess};
 use serde::de::{VariantAccess, Visitor};
@@ -9,7 +9,7 @@ use crate::error::DecodeError;
 pub(super) struct ChildAccess<'a> {
     parent: TreeDeserializer<'a>,
     next: usize,
-    /// How many more items a hole makes up.
+    /// How many more items to make up, if the parent is a placeholder.
     placeholder_items: usize,
 }
 

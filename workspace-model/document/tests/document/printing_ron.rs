@@ -1,4 +1,4 @@
-//! Whatever is read can be printed, and then reads back as the same.
+//! Whatever can be parsed can be printed, and the printed text parses as the same value.
 
 use plugsync_document::{Source, Tree};
 use proptest::collection::vec;
@@ -8,7 +8,7 @@ fn parse(text: &str) -> Option<Tree> {
     Tree::parse(&Source::inline("test", text)).ok()
 }
 
-/// Everything that a tree can be asked. A number is told by its bits, so that the sign of a zero counts.
+/// Describes everything that a tree exposes. Numbers are given as bits, so that the sign of a zero counts.
 fn meaning(tree: &Tree) -> String {
     let number = tree.number().map(f64::to_bits);
     let others = (
@@ -16,7 +16,8 @@ fn meaning(tree: &Tree) -> String {
         tree.clone().decode::<char>().into_result().ok(),
         tree.clone().decode::<Vec<serde::de::IgnoredAny>>().into_result().is_ok(),
     );
-    let (key, children) = (tree.key_as_value().map(meaning), Vec::from_iter(tree.children().iter().map(meaning)));
+    let key = tree.key_as_value().map(meaning);
+    let children = Vec::from_iter(tree.children().iter().map(meaning));
     format!("{key:?} {:?} {:?} {number:?} {others:?} {children:?}", tree.name(), tree.text())
 }
 
@@ -40,7 +41,7 @@ fn leaf() -> impl Strategy<Value = String> {
     ]
 }
 
-/// Text that is mostly RON, in any of the ways in which it can be typed.
+/// Generates text that is usually valid RON, in all the forms that the syntax allows.
 fn document() -> impl Strategy<Value = String> {
     leaf().prop_recursive(4, 40, 6, |value| {
         let gap = || prop_oneof![6 => Just(""), 1 => Just(" "), 1 => Just(" /* .0 */ "), 1 => Just(" // c\n")];

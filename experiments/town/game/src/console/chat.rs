@@ -1,4 +1,4 @@
-//! Says what a person types, in as many lines as the rules need.
+//! Sends a player's chat text, split into lines that are short enough for the rules.
 
 use std::collections::VecDeque;
 
@@ -13,12 +13,12 @@ const MAX_WAITING_LINES: usize = 64;
 #[derive(Default)]
 pub(super) struct ChatQueue {
     waiting: VecDeque<String>,
-    /// Lines go one at a time, since a character keeps only its last few for others to read.
+    /// Only one line is in flight at a time, because a character stores only its last few lines for others to read.
     in_flight: Option<(Ticket<Outcome>, String)>,
 }
 
 impl ChatQueue {
-    /// Breaks a text into lines, between words where it can.
+    /// Queues a text, split into lines at word boundaries where possible.
     pub(super) fn add(&mut self, text: &str) {
         let text = text.replace(char::is_control, " ");
         let mut rest = text.trim();

@@ -1,4 +1,5 @@
-//! Turns a person's commands into operations. In each function, an error is an answer that needs no operation.
+//! Turns a player's commands into operations. Throughout this file, `Err` is a reply to show without submitting
+//! anything.
 
 use plugsync_workspace_model::EntityId;
 
@@ -6,15 +7,16 @@ use super::wording;
 use crate::items::find_name;
 use crate::{Operation, Situation, Thing};
 
-/// An operation, and what to tell the person of its outcome.
+/// An operation to submit, and the messages to show for its outcome.
 pub(super) struct CommandAttempt {
     pub(super) operation: Operation,
     pub(super) success: Option<String>,
-    /// The items whose change of hands `success` tells of.
+    /// The items whose transfer the `success` message already reports.
     pub(super) moved: Vec<EntityId>,
-    /// The start of a sentence that goes on with the reason.
+    /// The start of the failure message. The reason is appended to it.
     pub(super) failure: String,
-    /// Why it is likely to fail, by what the person saw. The rules decide, so it is submitted all the same.
+    /// Why the operation will probably fail, judged from the player's view. It is still submitted, since the rules
+    /// decide.
     pub(super) objection: Option<String>,
 }
 
@@ -30,7 +32,7 @@ impl CommandAttempt {
     }
 }
 
-/// `command` is a line without its slash, in any case.
+/// Parses a command line without its leading slash, ignoring case.
 pub(super) fn parse_command(command: &str, situation: &Situation<'_>) -> Result<CommandAttempt, String> {
     let words = Vec::from_iter(command.split_whitespace());
     let Some((verb, rest)) = words.split_first() else { return Err(wording::help(situation)) };
@@ -39,7 +41,7 @@ pub(super) fn parse_command(command: &str, situation: &Situation<'_>) -> Result<
         "rules" => Err(wording::rules(situation)),
         "bag" => Err(wording::bag(situation)),
         "scores" => Err(wording::scores(situation)),
-        "drop" => drop(&rest.join(" "), situation),
+        "drop" => drop_item(&rest.join(" "), situation),
         "offer" => offer(rest, situation),
         "join" => join(&rest.join(" "), situation),
         "quit" => quit(situation),
@@ -66,7 +68,7 @@ pub(super) fn pick_up(situation: &Situation<'_>) -> Result<CommandAttempt, Strin
     Ok(attempt.with_success_message(format!("You pick up: {}", wording::item(item, situation)), [item]))
 }
 
-fn drop(kind: &str, situation: &Situation<'_>) -> Result<CommandAttempt, String> {
+fn drop_item(kind: &str, situation: &Situation<'_>) -> Result<CommandAttempt, String> {
     let item = match kind {
         "" => situation.held_by(situation.me).next().ok_or("You carry nothing.")?,
         _ => own_items(kind, situation)?[0],
@@ -85,13 +87,14 @@ fn offer(words: &[&str], situation: &Situation<'_>) -> Result<CommandAttempt, St
     let is_wanted =
         |item: Thing<'_>| situation.catalogue().is_a(item.kind(), kind) && situation.other_holder(item).is_some();
     let asked_for = |item: Thing<'_>| own.iter().copied().find(|own| item.wanted() == Some(own.id()));
-    // An offer that stands is answered before a new one is made.
+    // Prefer accepting a standing offer to making a new one.
     let get = situation.nearest(|item| is_wanted(item) && asked_for(item).is_some());
     let get = get.or_else(|| situation.nearest(is_wanted));
     let (get, other) = get
         .and_then(|item| Some((item, situation.other_holder(item)?)))
         .ok_or_else(|| format!("Nobody near you carries any {kind}."))?;
-    let (give, name) = (asked_for(get).unwrap_or(own[0]), other.name());
+    let give = asked_for(get).unwrap_or(own[0]);
+    let name = other.name();
     if let Some(item) = [give, get].into_iter().find(|item| !item.game().is_empty()) {
         return Err(format!("The {} belongs to {}, and cannot be traded.", item.kind(), item.game()));
     }
@@ -135,11 +138,12 @@ fn quit(situation: &Situation<'_>) -> Result<CommandAttempt, String> {
     Ok(with_heavy_bag_warning(attempt, "", situation))
 }
 
-/// The rules empty a bag that is too heavy for the next game.
+/// Adds a warning if the bag is too heavy for the `next` game, in which case the rules drop everything in it.
 fn with_heavy_bag_warning(attempt: CommandAttempt, next: &str, situation: &Situation<'_>) -> CommandAttempt {
     let Some(next) = situation.town.games.iter().find(|game| game.name == next) else { return attempt };
     let held = || situation.held_by(situation.me);
-    let (weight, capacity) = (next.weight_brought(held()), next.capacity);
+    let weight = next.weight_brought(held());
+    let capacity = next.capacity;
     if weight <= capacity.into() {
         return attempt;
     }
@@ -165,7 +169,7 @@ fn item_type<'a>(typed: &str, situation: &Situation<'a>) -> Result<&'a str, Stri
     situation.catalogue().find(typed).ok_or_else(|| format!("No item here is called \"{typed}\"."))
 }
 
-/// The person's items of a type, of which there is at least one.
+/// The player's items of a type. The list is never empty: having none is an error.
 fn own_items<'a>(typed: &str, situation: &Situation<'a>) -> Result<Vec<Thing<'a>>, String> {
     let kind = item_type(typed, situation)?;
     let items =

@@ -1,4 +1,4 @@
-//! Tells a person what has happened, by comparing each read of the town with the one before.
+//! Reports events to a player, by comparing each read of the town with the previous one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -10,12 +10,12 @@ use crate::thing::SCOREBOARD;
 use crate::{Situation, Thing};
 
 pub(super) struct EventReporter {
-    /// How many lines of each character have been heard.
+    /// For each character, how many of its chat lines have been seen.
     seen_lines: BTreeMap<EntityId, i64>,
-    /// The person's subgame, and every thing, when events were last looked for.
+    /// The player's subgame at the last check for events. `before` holds the state of each thing at that time.
     game: String,
     before: BTreeMap<EntityId, ThingSnapshot>,
-    /// Items whose next change of hands the person has been told of already.
+    /// Items whose next transfer is not reported, because a command's own message has reported it.
     suppressed: BTreeSet<EntityId>,
 }
 
@@ -52,19 +52,21 @@ impl EventReporter {
         let earlier = mem::take(&mut self.seen_lines);
         let mut lines = Vec::new();
         for character in situation.things.iter().filter(|thing| thing.is_present()) {
-            let (said, count) = (fields.said.get(character.entity), fields.sayings.get(character.entity));
+            let said = fields.said.get(character.entity);
+            let count = fields.sayings.get(character.entity);
             let seen_lines = earlier.get(&character.id()).copied().unwrap_or(count);
             let new = said.len().min(count.saturating_sub(seen_lines).max(0) as usize);
             lines.extend(said[said.len() - new..].iter().map(|line| format!("{}: {line}", character.name())));
-            // A prediction that is taken back lowers the count for a moment.
+            // A rolled-back prediction lowers the count for a moment, which must not make a line show twice.
             self.seen_lines.insert(character.id(), count.max(seen_lines));
         }
         lines
     }
 
-    /// What else has happened since the last call, and concerns the person.
+    /// The events since the last call that concern the player, other than chat.
     pub(super) fn events(&mut self, situation: &Situation<'_>) -> Vec<String> {
-        let (game, mut lines) = (situation.me.game(), Vec::new());
+        let game = situation.me.game();
+        let mut lines = Vec::new();
         if game != self.game {
             lines.push(if game.is_empty() { format!("You leave {}.", self.game) } else { wording::rules(situation) });
             self.game = game.into();
@@ -72,7 +74,7 @@ impl EventReporter {
         lines.extend(self.transfers(situation));
         lines.extend(situation.things.iter().filter_map(|item| self.offer(*item, situation)));
         if !game.is_empty() {
-            // The end of a round comes after the points that have brought it about.
+            // Report scoreboards last, so that the end of a round follows the points that ended it.
             let (boards, others): (Vec<_>, Vec<_>) = situation.own().partition(|thing| thing.kind() == SCOREBOARD);
             lines.extend(others.into_iter().chain(boards).filter_map(|thing| self.progress(thing, situation)));
         }
@@ -80,20 +82,23 @@ impl EventReporter {
         lines
     }
 
-    /// Trades within sight, and whatever enters or leaves the person's bag.
+    /// Reports trades within sight, and items that enter or leave the player's bag.
     fn transfers(&mut self, situation: &Situation<'_>) -> Vec<String> {
         let transfers = Vec::from_iter(situation.things.iter().filter_map(|&item| {
-            let (from, to) = (self.before.get(&item.id())?.holder, item.holder());
+            let from = self.before.get(&item.id())?.holder;
+            let to = item.holder();
             (from != to && !self.suppressed.remove(&item.id())).then_some(ItemTransfer { item, from, to })
         }));
-        let (me, mut lines) = (situation.me, Vec::new());
+        let me = situation.me;
+        let mut lines = Vec::new();
         let character = |id: Option<EntityId>| situation.get(id?).filter(|thing| thing.is_present());
         for ItemTransfer { item, from, to } in &transfers {
             let answer = transfers.iter().find(|it| (it.from, it.to) == (*to, *from));
             if let (Some(answer), Some(giver), Some(taker)) = (answer, character(*from), character(*to)) {
-                let (given, received) = (item.kind(), answer.item.kind());
+                let given = item.kind();
+                let received = answer.item.kind();
                 let is_in_sight = giver.position().distance(me.position()) <= situation.sight;
-                // Each trade is two transfers, of which only one is told.
+                // A trade is two transfers, so report only one of them.
                 if giver.id() == me.id() {
                     lines.push(format!("You trade your {given} for the {received} of {}.", taker.name()));
                 } else if taker.id() != me.id() && giver.id() < taker.id() && is_in_sight {
@@ -108,15 +113,17 @@ impl EventReporter {
         lines
     }
 
-    /// A new offer of an item for one of the person's.
+    /// Reports a new offer of `item` in exchange for one of the player's items.
     fn offer(&self, item: Thing<'_>, situation: &Situation<'_>) -> Option<String> {
         let own = situation.get(item.wanted()?).filter(|own| own.holder() == Some(situation.me.id()))?;
         let is_new = self.before.get(&item.id()).is_none_or(|before| before.wanted != item.wanted());
-        let (name, offered, own) = (situation.other_holder(item)?.name(), item.kind(), own.kind());
+        let name = situation.other_holder(item)?.name();
+        let offered = item.kind();
+        let own = own.kind();
         is_new.then(|| format!("{name} offers their {offered} for your {own}. To accept: /offer {own} for {offered}"))
     }
 
-    /// What a thing of the person's subgame says of how that is going.
+    /// Reports progress in the player's subgame: a new item, a point, or the end of a round.
     fn progress(&self, thing: Thing<'_>, situation: &Situation<'_>) -> Option<String> {
         let Some(before) = self.before.get(&thing.id()) else {
             return thing.is_item().then(|| format!("The {} has appeared.", wording::with_team(thing.kind(), thing)));

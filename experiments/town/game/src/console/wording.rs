@@ -1,4 +1,4 @@
-//! How the town is described to a person.
+//! The text that describes the town to a player.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,8 @@ use crate::thing::SCOREBOARD;
 use crate::{Situation, Thing};
 
 pub(super) fn help(situation: &Situation<'_>) -> String {
-    let (town, me) = (situation.town, situation.me);
+    let town = situation.town;
+    let me = situation.me;
     let mut commands = Vec::from(["/bag", "/drop ITEM", "/offer ITEM for ITEM"].map(String::from));
     commands.extend(town.games[1..].iter().filter(|it| it.name != me.game()).map(|it| format!("/join {}", it.name)));
     if let Some(subgame) = &town.game_of(me).subgame {
@@ -17,7 +18,7 @@ pub(super) fn help(situation: &Situation<'_>) -> String {
     format!("Space picks up. Type to chat, or {}, /help", commands.join(", "))
 }
 
-/// The subgame that the person is in: how it is played, and by whom.
+/// Describes the player's current subgame: how it is played, and who is playing.
 pub(super) fn rules(situation: &Situation<'_>) -> String {
     let me = situation.me;
     let Some(subgame) = &situation.town.game_of(me).subgame else { return "You are in no subgame.".into() };
@@ -37,12 +38,13 @@ pub(super) fn rules(situation: &Situation<'_>) -> String {
 }
 
 pub(super) fn item(item: Thing<'_>, situation: &Situation<'_>) -> String {
-    let (kind, catalogue) = (item.kind(), situation.catalogue());
+    let kind = item.kind();
+    let catalogue = situation.catalogue();
     let team = if item.team() > 0 { format!(", team {}", item.team()) } else { String::new() };
     format!("{kind} (weight {}, value {}{team})", catalogue.weight(kind), catalogue.value(kind))
 }
 
-/// A name or a kind, with the team if there is one.
+/// Appends the thing's team, if it has one, to a name.
 pub(super) fn with_team(name: &str, thing: Thing<'_>) -> String {
     if thing.team() > 0 { format!("{name} of team {}", thing.team()) } else { name.into() }
 }
@@ -64,7 +66,7 @@ pub(super) fn scores(situation: &Situation<'_>) -> String {
     Vec::from_iter(situation.own().filter_map(entry)).join("; ")
 }
 
-/// What a verdict alone says of why an operation failed, if it did.
+/// A generic reason for a failed operation, from its verdict alone. `None` if the operation succeeded.
 pub(super) fn reason_for_failure(verdict: Verdict) -> Option<String> {
     match verdict {
         Ok(Outcome::Done | Outcome::Won(_)) => None,

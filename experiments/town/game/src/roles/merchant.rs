@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Intention, Operation, Role, Situation, Thing};
 
-/// In each frame in which it sees a customer.
+/// The probability of making an offer, in each frame in which the merchant sees a customer.
 const OFFER_PROBABILITY: f64 = 0.02;
 
-/// Picks up items until it has its stock. It offers them to those it meets, and takes any offer of half their value.
+/// Picks up items until it holds `stock` of them, and offers them to the characters that it meets. It accepts any offer
+/// worth at least half as much as the item asked for.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
 struct Merchant {
@@ -24,13 +25,15 @@ impl Default for Merchant {
 #[typetag::serde]
 impl Role for Merchant {
     fn decide(&self, situation: &Situation<'_>, random: &mut Random) -> Intention {
-        let (me, catalogue) = (situation.me, situation.catalogue());
+        let me = situation.me;
+        let catalogue = situation.catalogue();
         let answer_to = |offered: Thing<'_>| {
             let own =
                 situation.get(offered.wanted()?).filter(|own| own.holder() == Some(me.id()) && offered.is_item())?;
-            // An offer outlasts the trade in which the merchant gets the item that it has asked for, so it may be its own.
+            // Skip the merchant's own offers. One can remain after the merchant got the item that it asked for in
+            // another trade.
             let other = situation.other_holder(offered)?;
-            // The rules refuse a trade for which either lacks the room, however often it is answered.
+            // The rules always refuse a trade for which either side lacks room, so do not keep accepting it.
             let fits =
                 situation.has_room_to_trade(me, own, offered) && situation.has_room_to_trade(other, offered, own);
             let is_fair = catalogue.value(offered.kind()) >= catalogue.value(own.kind()) / 2;

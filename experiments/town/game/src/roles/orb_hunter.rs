@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use crate::subgames::orbius::{BASE, GOLDEN, TICKLE};
 use crate::{Intention, Operation, Role, Situation, Thing};
 
-/// Plays `Orbius`. It knows where the bases are, looks for the orbs that its own lacks, and tickles whom it meets.
+/// Plays `Orbius`. It knows where the bases are, looks for the orbs that its own base lacks, and tickles opponents in
+/// reach.
 #[derive(Debug, Serialize, Deserialize)]
 struct OrbHunter {
     game: String,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Intention, Operation, Role, Situation};
 
-/// In each frame.
+/// The probability of saying a line, in each frame.
 const REMARK_PROBABILITY: f64 = 0.005;
 
 /// Walks from one random place to the next, and now and then says one of its lines.

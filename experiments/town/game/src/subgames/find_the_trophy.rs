@@ -5,9 +5,10 @@ use crate::{ItemType, Operation, Scene, Situation, Subgame, Thing};
 
 pub(crate) const TROPHY: &str = "trophy";
 
-/// Whoever finds the trophy gets a point, and hides it again. If nobody finds it then, the hider gets another.
+/// Whoever finds the trophy gets a point, and hides it again. If nobody finds it in time, the hider gets another point.
 ///
-/// The scoreboard's `wanted` is the hider, its `deadline` ends the hiding or the seeking, and its `name` the last winner's.
+/// On the scoreboard, `wanted` is the hider, `deadline` is the end of the hiding or seeking phase, and `name` is the
+/// last winner.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
 struct FindTheTrophy {
@@ -15,13 +16,14 @@ struct FindTheTrophy {
     seek_s: Positive,
     /// How much faster the hider walks, as a share of the town's speed.
     haste: NonNegative,
-    /// So many win the round.
+    /// The points needed to win a round.
     points: Count,
 }
 
 impl Default for FindTheTrophy {
     fn default() -> Self {
-        let (hide_s, seek_s) = (Positive::clamped(10.0), Positive::clamped(60.0));
+        let hide_s = Positive::clamped(10.0);
+        let seek_s = Positive::clamped(60.0);
         Self { hide_s, seek_s, haste: NonNegative::clamped(0.5), points: Count::clamped(5) }
     }
 }
@@ -40,7 +42,7 @@ impl FindTheTrophy {
         Self::set_phase(scene, Some(hider), Some(self.seek_s));
     }
 
-    /// Gives a point, and returns whether that has won the round.
+    /// Awards a point, and returns whether it won the round.
     fn score(&self, scene: &mut Scene<'_, '_>, player: Thing<'_>) -> bool {
         scene.award(player, 1);
         let has_won = player.score() + 1 >= self.points.get().into();
@@ -67,7 +69,9 @@ impl Subgame for FindTheTrophy {
     }
 
     fn instructions(&self) -> Option<String> {
-        let (hide_s, seek_s, points) = (self.hide_s.get(), self.seek_s.get(), self.points.get());
+        let hide_s = self.hide_s.get();
+        let seek_s = self.seek_s.get();
+        let points = self.points.get();
         Some(format!(
             "Pick up the trophy for a point. You then have {hide_s} s to hide it, and get another point if nobody finds it \
              in {seek_s} s. The first to {points} wins the round."

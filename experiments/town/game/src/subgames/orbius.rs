@@ -7,20 +7,20 @@ pub(crate) const BASE: &str = "base";
 pub(crate) const GOLDEN: &str = "golden orb";
 pub(crate) const TICKLE: &str = "tickle";
 const ORB: &str = "orb";
-/// From the lightest. The heaviest is all that a player can carry.
+/// The orb sizes, lightest first. The heaviest uses a player's whole capacity.
 pub(crate) const SIZES: [&str; 5] = ["tiny orb", "small orb", "medium orb", "large orb", "huge orb"];
 const CAPACITY: u32 = 2 * SIZES.len() as u32;
 const TICKLE_COOLDOWN_S: f64 = 5.0;
 const POINTS_PER_ROUND: i64 = 10;
 
-/// Each team brings five orbs of its colour, one of each size, to its base. Then its golden orb appears, and the team
-/// that puts that in another's base wins the round. A tickle makes an opponent drop something.
+/// Each team brings five orbs of its colour, one of each size, to its base. Its golden orb then appears, and the team
+/// wins the round by putting that orb in another team's base. Tickling an opponent makes them drop an orb.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
 struct Orbius {
-    /// It takes two, so one counts as that.
+    /// The number of teams. A value of 1 counts as 2.
     teams: Count<16>,
-    /// Of each size, for each team.
+    /// The number of orbs of each size for each team.
     orbs: Count<100>,
 }
 
@@ -35,7 +35,8 @@ fn scatter_for(team: i64, kind: &str, scene: &mut Scene<'_, '_>) {
     scene.fields().team.set(scene.world(), item, team);
 }
 
-/// An orb that is dropped at the right base goes into that.
+/// Delivers a dropped orb if the right base is in reach: another team's for the golden orb, and the team's own for the
+/// rest.
 fn deliver(scene: &mut Scene<'_, '_>, character: Thing<'_>, orb: Thing<'_>) -> Option<Outcome> {
     let team = Some(character.team()).filter(|team| *team == orb.team())?;
     let is_right =
@@ -158,7 +159,8 @@ impl Subgame for Orbius {
                 let dropped = scene.as_usual(character, operation)?;
                 deliver(scene, character, orb).or(Some(dropped))
             }
-            // Only an opponent takes an orb out of a base, or a player could score with one again and again.
+            // Only an opponent may take an orb out of a base. Otherwise a player could score with the same orb
+            // repeatedly.
             Operation::PickUp { item }
                 if orb(item).is_some_and(|it| it.holder().is_some() && it.team() == character.team()) =>
             {
