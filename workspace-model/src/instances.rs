@@ -33,9 +33,9 @@ impl Instances {
     pub(crate) fn check(&self) -> Result<(), Problem> {
         Problem::unless_within("areas", self.areas.len(), 1..=limits::PARTS)?;
         match self.areas.iter().position(|Area { from, to }| from.0.x >= to.0.x || from.0.y >= to.0.y) {
-            Some(place) => {
+            Some(index) => {
                 Err(Problem::new("this area is empty", "give the lower corner as `from`, and the upper as `to`")
-                    .under(&[&"areas", &place]))
+                    .under(&[&"areas", &index]))
             }
             None => Ok(()),
         }

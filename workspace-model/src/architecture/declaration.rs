@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::deployment::Sites;
+use super::deployment::SiteList;
 use super::sending::DeclaredBudget;
 use super::{Bounds, Deployment, Hints, Migration, Ownership, Visibility};
 use crate::document::Version;
@@ -48,7 +48,7 @@ pub(super) struct Workspace<H: Hints> {
     pub(super) components: IndexMap<String, Component<H>>,
     #[serde(default)]
     pub(super) gateway: bool,
-    pub(super) site: Option<Sites>,
+    pub(super) site: Option<SiteList>,
     pub(super) messages_per_s: Option<Positive>,
     pub(super) disk_ms: Option<NonNegative>,
 }

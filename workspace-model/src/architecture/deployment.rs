@@ -42,9 +42,9 @@ impl Deployment {
 
 /// The `site` attribute: one name, or a list of names.
 #[derive(Debug, Clone)]
-pub(super) struct Sites(pub(super) Vec<String>);
+pub(super) struct SiteList(pub(super) Vec<String>);
 
-impl Serialize for Sites {
+impl Serialize for SiteList {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0.as_slice() {
             [only] => only.serialize(serializer),
@@ -53,13 +53,13 @@ impl Serialize for Sites {
     }
 }
 
-impl<'de> Deserialize<'de> for Sites {
+impl<'de> Deserialize<'de> for SiteList {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Self(Vec::new()))
     }
 }
 
-impl<'de> Visitor<'de> for Sites {
+impl<'de> Visitor<'de> for SiteList {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
