@@ -216,8 +216,8 @@ impl Replica for Coordinator {
                 let has_room = |it: &&mut QueuedWrites| it.requests < limits::PARTS && it.bytes < MAX_WAITING_BYTES;
                 let waiting = self.peers.get_mut(&message.from).filter(has_room);
                 let waiting = waiting.ok_or(Malformed("more writes at once than may wait for a lock"))?;
-                waiting.requests = waiting.requests + 1;
-                waiting.bytes = waiting.bytes + bytes.len();
+                waiting.requests += 1;
+                waiting.bytes += bytes.len();
                 self.request(WriteRequest::Remote(message.from, bytes.into()), cx);
             }
             ParticipantMessage::Operation | ParticipantMessage::Write => {
