@@ -8,6 +8,7 @@ use plugsync_workspace_model::{Seed, Time};
 
 use crate::scheme::Scheme;
 use crate::scope::is_netcode_setting;
+use crate::sorting::sort_by;
 
 /// The name of the workload axis. It is reserved, so no swept path has this name.
 pub(crate) const WORKLOAD: &str = "workload";
@@ -146,7 +147,7 @@ impl SweepGrid {
                 }
             }
         }
-        cases.sort_by(|a, b| (a.scheme.of, a.network.of, &a.point).cmp(&(b.scheme.of, b.network.of, &b.point)));
+        sort_by(&mut cases, |a, b| (a.scheme.of, a.network.of, &a.point).cmp(&(b.scheme.of, b.network.of, &b.point)));
         cases
     }
 

@@ -23,6 +23,7 @@ mod run;
 mod scheme;
 mod scope;
 mod shard;
+mod sorting;
 mod sparse_recordings;
 mod statistics;
 mod study;

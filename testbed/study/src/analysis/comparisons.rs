@@ -1,12 +1,11 @@
 //! Paired differences between schemes. Replication k of every scheme has the same seed, so most of the noise cancels.
 
-use std::collections::BTreeMap;
-
 use plugsync_metrics::Better;
 
 use crate::grid::{GridPoint, SweepAxis, agrees, union};
 use crate::results::ResultCell;
 use crate::scope::PathScope;
+use crate::sorting::group_by_key;
 use crate::{Estimate, IntervalFamily, Results, Sampled};
 
 /// The number of comparisons grows with the square of the number of schemes, so it needs a limit.
@@ -63,12 +62,11 @@ impl Results<'_> {
             PathScope::of(&axis.path) != PathScope::Scheme || self.cells.iter().all(|cell| cell.point[index].is_some())
         };
         let shared = Vec::from_iter(self.study.grid.axes.iter().enumerate().map(is_shared));
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for cell in &self.cells {
+        let groups = group_by_key(Vec::from_iter(&self.cells), |cell| {
             let held = GridPoint::from_iter(cell.point.iter().zip(&shared).map(|(value, is)| value.filter(|_| *is)));
-            groups.entry((cell.indices.network, held)).or_default().push(cell);
-        }
-        groups.into_values().flat_map(|cells| {
+            (cell.indices.network, held)
+        });
+        groups.into_iter().flat_map(|cells| {
             (0..cells.len()).flat_map(move |index| {
                 let first = cells[index];
                 let later = &cells[cells.partition_point(|cell| cell.indices.scheme <= first.indices.scheme)..];

@@ -1,7 +1,5 @@
 //! The best schemes by each headline metric, with a line for each network.
 
-use std::collections::BTreeMap;
-
 use super::comparisons::{SchemePair, is_positive};
 use super::conclusion::ConclusionBlock;
 use super::phrases::in_units;
@@ -10,6 +8,7 @@ use super::standings::RuledOut;
 use crate::formatting::{figure, listed};
 use crate::grid::without_axes_of;
 use crate::results::ResultCell;
+use crate::sorting::{group_by_key, sort_by};
 use crate::{IntervalFamily, Results};
 
 /// How many schemes a line gives figures for, unless more than that are tied for first place.
@@ -20,11 +19,10 @@ const MAX_TIED: usize = 8;
 impl Results<'_> {
     /// The cells grouped by network and workload, with every swept path at its first value.
     pub(super) fn comparison_groups(&self) -> Vec<Vec<&ResultCell<'_>>> {
-        let (origin, mut groups) = (self.study.grid.origin(), BTreeMap::<_, Vec<_>>::new());
-        for cell in self.cells_at(&origin) {
-            groups.entry((cell.indices.network, without_axes_of(&cell.point, &origin))).or_default().push(cell);
-        }
-        groups.into_values().collect()
+        let origin = self.study.grid.origin();
+        group_by_key(self.cells_at(&origin).collect(), |cell| {
+            (cell.indices.network, without_axes_of(&cell.point, &origin))
+        })
     }
 
     pub(super) fn leaders(&self) -> Vec<ConclusionBlock> {
@@ -62,7 +60,7 @@ impl Results<'_> {
         let better = self.metrics[metric].better?;
         let means = cells.iter().filter_map(|cell| Some((*cell, cell.estimate(connector, metric)?.mean)));
         let mut ranked = Vec::from_iter(means);
-        ranked.sort_by(|a, b| better.cost(a.1).total_cmp(&better.cost(b.1)));
+        sort_by(&mut ranked, |a, b| better.cost(a.1).total_cmp(&better.cost(b.1)));
         let (eligible, flawed): (Vec<_>, Vec<_>) =
             ranked.iter().copied().partition(|(cell, _)| ruled_out.flaws(cell).is_none());
         let Some(&(_, best)) = eligible.first() else {

@@ -1,6 +1,8 @@
 //! Decides how many replications to add, until the intervals are as tight as `precision` asks and as the requirements
 //! need.
 
+use std::collections::BTreeSet;
+
 use super::judgements::{Judgement, RequirementVerdict};
 use crate::Results;
 use crate::formatting::listed;
@@ -57,12 +59,9 @@ impl Results<'_> {
     /// A warning, if `max_replications` was reached before the precision was.
     pub(crate) fn missed_precision(&self) -> Option<String> {
         let watched = self.watched_metrics();
-        let mut imprecise_metrics =
-            Vec::from_iter(self.cells.iter().flat_map(|cell| cell.imprecise_metrics(&watched)).map(|(it, _)| it));
-        imprecise_metrics.sort_unstable();
-        imprecise_metrics.dedup();
-        let names =
-            Vec::from_iter(imprecise_metrics.into_iter().map(|metric| format!("`{}`", self.metrics[metric].name)));
+        let imprecise =
+            BTreeSet::from_iter(self.cells.iter().flat_map(|cell| cell.imprecise_metrics(&watched)).map(|(it, _)| it));
+        let names = Vec::from_iter(imprecise.into_iter().map(|metric| format!("`{}`", self.metrics[metric].name)));
         (!names.is_empty()).then(|| {
             format!(
                 "at the cap, some intervals of {} are still wider than `precision`; raise `max_replications`, or list \

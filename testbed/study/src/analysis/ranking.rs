@@ -6,6 +6,7 @@ use super::conclusion::ConclusionBlock;
 use super::standings::ChoiceStanding;
 use crate::Results;
 use crate::formatting::listed;
+use crate::sorting::sort_by_key;
 
 /// A scheme is behind another only if its mean is worse by more than this fraction, so that noise changes no rank.
 const MIN_NOTABLE_GAP: f64 = 0.05;
@@ -45,7 +46,7 @@ impl Results<'_> {
                     costs.iter().filter(|(_, other)| other + MIN_NOTABLE_GAP * other.abs() < *own).count();
             }
         }
-        eligible.sort_by_key(|standing| defeats[standing.scheme()]);
+        sort_by_key(&mut eligible, |standing| defeats[standing.scheme()]);
         eligible.into_iter().map(|standing| (defeats[standing.scheme()], standing)).collect()
     }
 

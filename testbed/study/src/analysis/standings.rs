@@ -9,6 +9,7 @@ use crate::Results;
 use crate::formatting::listed;
 use crate::grid::{GridPoint, agrees, union};
 use crate::results::ResultCell;
+use crate::sorting::{group_by_key, sort_by};
 
 /// How one choice, a scheme with its settings, does over a set of networks.
 pub(crate) struct ChoiceStanding<'r> {
@@ -82,19 +83,12 @@ impl<'r> RuledOut<'r> {
 impl Results<'_> {
     /// The cells grouped by network and swept conditions.
     pub(crate) fn situations(&self) -> Vec<Vec<&ResultCell<'_>>> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for cell in &self.cells {
-            groups.entry((cell.indices.network, &cell.conditions)).or_default().push(cell);
-        }
-        groups.into_values().collect()
+        group_by_key(Vec::from_iter(&self.cells), |&cell| (cell.indices.network, &cell.conditions))
     }
 
     /// The standing of each scheme and setting among `cells`, best first.
     pub(crate) fn standings<'r>(&'r self, cells: &[&'r ResultCell<'r>]) -> Vec<ChoiceStanding<'r>> {
-        let mut choices = BTreeMap::<_, Vec<&ResultCell<'_>>>::new();
-        for cell in cells {
-            choices.entry((cell.indices.scheme, &cell.setting)).or_default().push(cell);
-        }
+        let choices = group_by_key(cells.to_vec(), |&cell| (cell.indices.scheme, &cell.setting));
         let workloads = |cells: &[&ResultCell<'_>]| {
             BTreeSet::from_iter(cells.iter().map(|cell| self.study.grid.workload_of(&cell.point))).len()
         };
@@ -109,11 +103,11 @@ impl Results<'_> {
                 own.extend(cells.iter().copied().filter(fits).filter(|cell| cell.setting != choice.setting));
             }
             let mut judgements = self.worst_judgements(&own);
-            judgements.sort_by(|a, b| b.order(a));
+            sort_by(&mut judgements, |a, b| b.order(a));
             ChoiceStanding { flaws: self.worst_flaws(&own), cells: own, judgements }
         };
-        let mut standings = Vec::from_iter(choices.into_values().map(standing));
-        standings.sort_by(ChoiceStanding::order);
+        let mut standings = Vec::from_iter(choices.into_iter().map(standing));
+        sort_by(&mut standings, ChoiceStanding::order);
         standings
     }
 

@@ -12,6 +12,7 @@ use plugsync_workspace_model::{Assets, NonNegative, Problem, Time, WorkspaceId, 
 use super::draft::SchemeDraft;
 use super::paths;
 use crate::experiment::{At, Experiment};
+use crate::sorting::{sort_by, sort_by_key};
 
 const DEFAULT_NOTICED_AFTER_S: f64 = 1.0;
 
@@ -36,7 +37,7 @@ impl EventSchedule {
         let events =
             events.map(|(index, (at, tree))| LoadedEvent { index, at: at.clone(), tree: tree.clone(), resolved: None });
         let mut events = Vec::from_iter(events);
-        events.sort_by(|a, b| a.at.s.get().total_cmp(&b.at.s.get()));
+        sort_by(&mut events, |a, b| a.at.s.get().total_cmp(&b.at.s.get()));
         Self(events)
     }
 
@@ -102,7 +103,7 @@ impl EventSchedule {
                 changes.extend([(time, Change::Crash(server)), (instances.down_until, Change::Restart(server))]);
             }
         }
-        changes.sort_by_key(|(time, _)| *time);
+        sort_by_key(&mut changes, |(time, _)| *time);
         errors.finish(Some(changes))
     }
 

@@ -13,6 +13,7 @@ use crate::formatting::{UNDEFINED, format_estimate, round_like};
 use crate::grid::GridPoint;
 use crate::requirements::Requirement;
 use crate::results::ResultCell;
+use crate::sorting::sort_by_key;
 use crate::{Estimate, Results};
 
 /// The header of the column that the report's tables can be filtered by.
@@ -30,7 +31,7 @@ fn requirements(results: &Results<'_>) -> Option<TextTable> {
     let ranks = standings.iter().enumerate().map(|(rank, it)| ((it.scheme(), &it.cells[0].setting), rank));
     let ranks = BTreeMap::from_iter(ranks);
     let mut cells = Vec::from_iter(results.cells.iter().filter(|_| !study.requirements.is_empty()));
-    cells.sort_by_key(|cell| ranks.get(&(cell.indices.scheme, &cell.setting)).copied());
+    sort_by_key(&mut cells, |cell| ranks.get(&(cell.indices.scheme, &cell.setting)).copied());
 
     let row = |cell: &ResultCell<'_>| {
         let worst = results.judgements(cell).map(|it| it.verdict).max().unwrap_or(RequirementVerdict::Met);

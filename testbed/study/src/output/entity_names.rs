@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::{EntityId, WorkspaceId};
 
+use crate::sorting::sort_by_key;
 use crate::trace::ReaderTrace;
 
 /// Identifies an entity across traces, by its label if it has one. Ids are not stable: a recording's track gets a new
@@ -29,7 +30,7 @@ impl<'r> EntityNames<'r> {
         for trace in traces {
             all.extend(trace.ids().into_iter().map(|id| (id, EntityIdentity::of(trace, id))));
         }
-        all.sort_by_key(|(id, _)| *id);
+        sort_by_key(&mut all, |(id, _)| *id);
         let identities = IndexSet::from_iter(all.into_iter().map(|(_, identity)| identity));
 
         let mut uses = BTreeMap::<&str, usize>::new();

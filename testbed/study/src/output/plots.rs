@@ -11,6 +11,7 @@ mod limits;
 mod paint;
 mod pareto;
 mod path;
+mod pdf;
 mod scale;
 mod series;
 mod style;

@@ -3,6 +3,7 @@
 use crate::Results;
 use crate::analysis::judgements::RequirementVerdict;
 use crate::grid::{GridPoint, agrees};
+use crate::sorting::sort_by_key;
 
 /// A longer table is cut short. Its CSV file has all the rows.
 pub(super) const MAX_ROWS: usize = 500;
@@ -51,7 +52,7 @@ pub(super) fn put_recommended_first<R>(
     let standings = results.overall_standings();
     let setting = standings.first().map_or_else(|| results.study.grid.origin(), |best| best.cells[0].setting.clone());
     let scheme = results.ranked_schemes().first().map(|index| results.study.schemes[*index].name.as_str());
-    rows.sort_by_cached_key(|row| {
+    sort_by_key(rows, |row| {
         let (schemes, point) = subject(row);
         (!agrees(point, &setting), !scheme.is_some_and(|it| schemes.contains(&it)))
     });

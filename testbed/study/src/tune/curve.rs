@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::goal::{CandidateScore, MetricValues, Objective};
+use crate::sorting::sort_by;
 
 /// The ratio of one interval to the next.
 const STEP: f64 = 1.015;
@@ -29,7 +30,7 @@ impl IntervalSteps {
         let steps = std::iter::successors(Some(*range.start()), |ms| Some(ms * STEP)).take_while(|ms| ms < range.end());
         let rounded = steps.map(|ms| if ms < 10.0 { super::moves::to_two_digits(ms) } else { ms.round() });
         let mut intervals = Vec::from_iter(rounded.chain(given).filter(|ms| range.contains(ms)).chain([*range.end()]));
-        intervals.sort_by(f64::total_cmp);
+        sort_by(&mut intervals, f64::total_cmp);
         intervals.dedup();
         Self(intervals)
     }

@@ -14,6 +14,7 @@ use crate::files::seen_from;
 use crate::formatting::format_estimate;
 use crate::output::{TableCell, TextTable};
 use crate::requirements::RequirementBound;
+use crate::sorting::sort_by;
 use crate::{Folder, Study};
 
 /// The number of candidates reported: the winner and its runners-up.
@@ -91,7 +92,7 @@ impl Tuning {
         defaults: &[DefaultBound],
     ) -> Self {
         let rank = |it: &Finalist| (it.standing.0, if it.meets_all() { it.cost } else { it.standing.1 });
-        finalists.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
+        sort_by(&mut finalists, |a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
         finalists.truncate(FINALISTS);
         let (study, connector) = (evaluator.study, evaluator.connector());
         let Definition { name: goal, better: usual, .. } = study.definitions().swap_remove(evaluator.objective.metric);

@@ -14,6 +14,7 @@ use super::curve::{IntervalCurve, IntervalSteps};
 use super::evaluator::{Candidate, CandidateEvaluator, SearchStage};
 use super::goal::CandidateScore;
 use super::moves::{self, CccmPlugIn, SearchPass, wraps_another};
+use crate::sorting::sort_by;
 use crate::sparse_recordings::RecordingSampling;
 
 /// The maximum number of intervals measured for one module with one set of parameters.
@@ -99,7 +100,7 @@ impl<'a> ParameterSearch<'a> {
         let mut starts = Vec::from_iter(wrappers.iter().map(|own| own.to_vec()));
         starts.extend(wrappers.iter().flat_map(|own| best.iter().filter_map(|inner| around(&own[0], inner))));
         best.extend(self.search_all(starts, count));
-        best.sort_by(|a, b| a.score.order(b.score));
+        sort_by(&mut best, |a, b| a.score.order(b.score));
         let mut names = BTreeSet::new();
         best.retain(|fitted| names.insert(fitted.candidate.module.typetag_name()));
         best.truncate(count);
@@ -128,7 +129,7 @@ impl<'a> ParameterSearch<'a> {
             Some(descent)
         });
         let mut descents = Vec::from_par_iter(descents);
-        descents.sort_by(|a, b| a.best.score.order(b.best.score));
+        sort_by(&mut descents, |a, b| a.best.score.order(b.best.score));
         let leaders = descents.par_iter_mut().take(refined).with_max_len(1);
         leaders.for_each(|descent| {
             for number in 1..PASSES {

@@ -9,6 +9,7 @@ use crate::grid::GridVariant;
 use crate::load::draft::{AS_SWEPT, StudyDraft};
 use crate::load::locations::{PathLocation, PathLookup};
 use crate::scope::PathScope;
+use crate::sorting::sort_by_key;
 
 impl Sweep {
     pub(super) fn vary(&mut self, targets: &[SweepTarget], draft: &mut StudyDraft) {
@@ -47,7 +48,7 @@ fn apply(
         variant.point.resize(first_axis + paths.len(), None);
     }
     let mut order = Vec::from_iter(paths.iter_mut().zip(first_axis..));
-    order.sort_by_key(|(swept, _)| target.depth(swept));
+    sort_by_key(&mut order, |(swept, _)| target.depth(swept));
     for (swept, axis) in order {
         swept.multiply(axis, target, &mut variants, draft);
     }

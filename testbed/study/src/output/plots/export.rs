@@ -4,14 +4,11 @@
 use std::io;
 use std::sync::{Arc, LazyLock};
 
-use krilla::Document;
-use krilla::geom::Size;
-use krilla::page::PageSettings;
-use krilla_svg::{SurfaceExt, SvgSettings};
 use resvg::tiny_skia::{Color, Pixmap, Transform};
 use resvg::usvg::fontdb::{Database, Source};
 use resvg::usvg::{Options, Tree};
 
+use super::pdf;
 use crate::experiment::plots::PlotFormat;
 
 /// A PNG that would be larger gets a lower resolution. Each pixel takes four bytes of memory while it is drawn.
@@ -32,7 +29,7 @@ pub(in crate::output) fn encode(svg: &str, formats: &[PlotFormat], dpi: u32) -> 
     let tree = is_converted.then(|| Tree::from_str(svg, &options())).transpose().map_err(io::Error::other)?;
     let encode = |format: &PlotFormat| match (format, &tree) {
         (PlotFormat::Png, Some(tree)) => png(tree, dpi),
-        (PlotFormat::Pdf, Some(tree)) => pdf(tree),
+        (PlotFormat::Pdf, Some(tree)) => pdf::encode(tree, dejavu::sans::regular()),
         _ => Ok(svg.into()),
     };
     formats.iter().map(encode).collect()
@@ -56,16 +53,4 @@ fn png(tree: &Tree, dpi: u32) -> io::Result<Vec<u8>> {
     writer.write_image_data(pixmap.data())?;
     writer.finish()?;
     Ok(file)
-}
-
-fn pdf(tree: &Tree) -> io::Result<Vec<u8>> {
-    let failed = || io::Error::other("a plot cannot be drawn as a PDF");
-    let size = Size::from_wh(tree.size().width(), tree.size().height()).ok_or_else(failed)?;
-    let mut document = Document::new();
-    let mut page = document.start_page_with(PageSettings::new(size));
-    let mut surface = page.surface();
-    let drawn = surface.draw_svg(tree, size, SvgSettings::default());
-    surface.finish();
-    page.finish();
-    drawn.and(document.finish().ok()).ok_or_else(failed)
 }

@@ -4,6 +4,7 @@ use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
 use crate::experiment::plots::AxisSettings;
+use crate::sorting::sort_by;
 
 /// A fitted axis is logarithmic if its ends differ by at least this factor, unless the experiment says otherwise.
 const LOGARITHMIC_FROM: f64 = 20.0;
@@ -114,7 +115,7 @@ impl AxisQuantity {
 
 impl AxisScale {
     pub(super) fn with_ticks(self, mut ticks: Vec<AxisTick>) -> Self {
-        ticks.sort_by(|a, b| a.value.total_cmp(&b.value));
+        sort_by(&mut ticks, |a, b| a.value.total_cmp(&b.value));
         Self { fixed_ticks: Some(ticks), ..self }
     }
 

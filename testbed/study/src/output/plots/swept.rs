@@ -9,6 +9,7 @@ use super::series::SeriesStyle;
 use crate::Estimate;
 use crate::grid::{GridPoint, SweepAxis, WORKLOAD};
 use crate::results::ResultCell;
+use crate::sorting::sort_by;
 
 /// The unit of a swept path, by the path's suffix.
 const UNITS: [(&str, &str); 9] = [
@@ -71,7 +72,7 @@ impl<'r> SweepSlice<'r> {
             xs.iter().map(move |x| (*x, estimate))
         });
         let mut points = Vec::from_iter(points);
-        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        sort_by(&mut points, |a, b| a.0.total_cmp(&b.0));
         SchemeLine {
             scheme: cells[0].indices.scheme,
             series: context.series[cells[0].indices.scheme],

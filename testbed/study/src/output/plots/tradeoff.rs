@@ -17,6 +17,7 @@ use crate::experiment::plots::Tradeoff;
 use crate::formatting::{capitalized, listed};
 use crate::grid::GridPoint;
 use crate::results::ResultCell;
+use crate::sorting::sort_by;
 
 /// The maximum number of points on the front that the caption names.
 const MAX_NAMED: usize = 12;
@@ -155,7 +156,7 @@ impl<'r> TradeoffPlots<'r> {
         }
         let lines = lines.into_iter().map(|((family, scheme, _), mut points)| {
             if points.iter().all(|(setting, _)| setting.is_some()) {
-                points.sort_by(|a, b| a.0.unwrap_or_default().total_cmp(&b.0.unwrap_or_default()));
+                sort_by(&mut points, |a, b| a.0.unwrap_or_default().total_cmp(&b.0.unwrap_or_default()));
             }
             let series = scheme.map_or(SeriesStyle::of_family(family), |scheme| self.context.series[scheme]);
             (series, points.into_iter().map(|(_, at)| at).collect())

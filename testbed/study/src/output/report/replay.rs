@@ -13,6 +13,7 @@ use crate::Results;
 use crate::output::plots::{SeriesStyle, extent};
 use crate::output::scene::TraceScene;
 use crate::results::ResultCell;
+use crate::sorting::{sort_by, sort_by_key};
 use crate::trace::{ReaderTrace, TraceFrame, TracedPosition};
 
 const CONTROLS: &str = include_str!("replay/controls.html");
@@ -76,7 +77,7 @@ pub(super) fn section(results: &Results<'_>, budget: SizeBudget) -> io::Result<S
     let (mut clips, mut is_cut) = (Vec::new(), false);
     for (connector, span, mut scene) in scenes {
         let end = until(span, seconds);
-        scene.traces.sort_by_key(|(cell, _)| {
+        sort_by_key(&mut scene.traces, |(cell, _)| {
             ranked.iter().position(|scheme| *scheme == cell.indices.scheme).unwrap_or(ranked.len())
         });
         scene.traces.retain(|(_, trace)| {
@@ -147,7 +148,7 @@ impl<'r> ReplayClip<'r> {
                 (ms(time.secs()), index(warp.entity), x, y)
             };
             let mut warps = Vec::from_iter(warps(trace).map(warp));
-            warps.sort_unstable();
+            sort_by(&mut warps, Ord::cmp);
             ReplayTrack {
                 scheme: cell.scheme,
                 colour: series[cell.indices.scheme].css_colour(),
