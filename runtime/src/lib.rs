@@ -11,7 +11,6 @@ mod registry;
 mod roster;
 mod session;
 
-pub use clock::ClockEstimate;
 pub use fault::Fault;
 pub use node::{Node, Visit};
 pub use outbox::{Outbox, Packet};
@@ -21,4 +20,4 @@ pub use probe::{Caller, Observation, Probe, Source, WireTraffic};
 pub use registry::Registry;
 pub use roster::{contacts, empty_copy, first_state, require_sole_authority};
 pub use session::{Applicant, AuditHook, Connection, Ending, Gate, Hosting, Input, Joining, Limits, Notice, Output};
-pub use session::{ChannelBinding, Pass, PeerFigures, Plays, Secret, Secrets, Session};
+pub use session::{ChannelBinding, Pass, PeerFigures, Plays, Secret, Secrets, Session, stored_key};

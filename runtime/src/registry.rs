@@ -1,4 +1,4 @@
-//! Who is in a game, and so who must be able to reach whom. The testbed has one, and so has a live game's host.
+//! Which nodes are in a game, and so which must be able to reach each other. The host has the game's only registry.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -13,125 +13,142 @@ use crate::envelope::{Envelope, Lane};
 use crate::roster::{authority, is_spread};
 use crate::{Outbox, contacts};
 
-/// The judge of who is alive, for the connectors that have several masters. Nodes know it as [`NodeId::REGISTRY`].
+/// Decides which servers are alive, for the connectors that have several masters. Nodes address it as [`NodeId::REGISTRY`].
 ///
 /// After any change, a driver must [`publish`](Self::publish) before it delivers another message.
 #[derive(Debug)]
 pub struct Registry {
     plan: Arc<Plan>,
-    desks: Vec<Desk>,
+    connectors: Vec<SharedConnector>,
 }
 
-/// One such connector.
+/// A connector that has several masters.
 #[derive(Debug)]
-struct Desk {
+struct SharedConnector {
     sync: usize,
-    registrar: ZoneAllocator,
-    tenants: BTreeSet<NodeId>,
+    allocator: ZoneAllocator,
+    clients: BTreeSet<NodeId>,
 }
 
 impl Registry {
-    /// One that knows of no node yet.
+    /// A registry with no nodes.
     pub fn new(plan: Arc<Plan>) -> Self {
         let syncs = plan.architecture().syncs.iter().enumerate().filter(|(sync, _)| is_spread(&plan, *sync));
-        let desks = syncs.map(|(sync, it)| Desk {
+        let connectors = syncs.map(|(sync, it)| SharedConnector {
             sync,
-            registrar: ZoneAllocator::new(&it.placement),
-            tenants: BTreeSet::new(),
+            allocator: ZoneAllocator::new(&it.placement),
+            clients: BTreeSet::new(),
         });
-        Self { desks: desks.collect(), plan }
+        Self { connectors: connectors.collect(), plan }
     }
 
-    /// Adds a node, and returns the pairs that must each be told that the other has joined. The first depends on the second.
+    /// Whether any connector has several masters. If none has, there is never anything to publish.
+    #[inline]
+    pub(crate) fn has_connectors(&self) -> bool {
+        !self.connectors.is_empty()
+    }
+
+    /// Adds a node, and returns the pairs of nodes that become peers. In each pair, the first depends on the second.
     pub fn enter(&mut self, node: NodeId) -> BTreeSet<(NodeId, NodeId)> {
         let (plan, mut pairs) = (&self.plan, BTreeSet::new());
         pairs.extend(contacts(plan, node).into_iter().map(|contact| (node, contact)));
-        for Desk { sync, registrar, tenants } in &mut self.desks {
+        for SharedConnector { sync, allocator, clients } in &mut self.connectors {
             let connector = &plan.architecture().syncs[*sync];
             if connector.stores.iter().all(|store| plan.home(*store) != RoleId::of(node)) {
                 continue;
             }
-            pairs.extend(registrar.keepers().iter().map(|keeper| (node, *keeper)));
+            pairs.extend(allocator.keepers().iter().map(|server| (node, *server)));
             if is_keeper(&connector.terms, authority(plan, *sync), node) {
-                pairs.extend(tenants.iter().map(|tenant| (*tenant, node)));
-                registrar.enter(node);
+                pairs.extend(clients.iter().map(|client| (*client, node)));
+                allocator.enter(node);
             } else {
-                tenants.insert(node);
+                clients.insert(node);
             }
         }
         pairs
     }
 
-    /// Strikes a node off, once its peers have been told that it has left.
+    /// Removes a node, once its peers have been told that it has left.
     pub fn leave(&mut self, node: NodeId) {
-        for Desk { registrar, tenants, .. } in &mut self.desks {
-            registrar.leave(node);
-            tenants.remove(&node);
+        for SharedConnector { allocator, clients, .. } in &mut self.connectors {
+            allocator.leave(node);
+            clients.remove(&node);
         }
     }
 
     /// Whether the game can go on without a workspace instance.
     pub(crate) fn can_spare(&self, workspace: WorkspaceId) -> bool {
-        let has_other = |desk: &Desk| desk.registrar.keepers().iter().any(|keeper| keeper.workspace() != workspace);
-        !self.plan.is_irreplaceable(workspace.index) && self.desks.iter().all(has_other)
+        let has_other =
+            |shared: &SharedConnector| shared.allocator.keepers().iter().any(|server| server.workspace() != workspace);
+        !self.plan.is_irreplaceable(workspace.index) && self.connectors.iter().all(has_other)
     }
 
-    /// Has a server of a cluster give up all that it has. It is then among the [drained](Self::drained).
+    /// Has a server of a cluster hand over all its entities and players. It is then among the [drained](Self::drained).
     pub fn drain(&mut self, server: WorkspaceId) -> Result<(), Problem> {
-        let (name, kept) = (self.plan.workspace_name(server), Vec::from_iter(self.kept_by(server)));
-        if !self.plan.is_cluster(server.index) || kept.is_empty() {
+        let (name, servers) = (self.plan.workspace_name(server), Vec::from_iter(self.zone_servers_of(server)));
+        if !self.plan.is_cluster(server.index) || servers.is_empty() {
             let message = format!("`{name}` is no running server of a cluster");
             return Err(Problem::new(message, "name one of a connector with `placement: Cluster`"));
-        } else if kept.iter().any(|(desk, node)| !self.desks[*desk].registrar.can_drain(*node)) {
+        } else if servers.iter().any(|(shared, node)| !self.connectors[*shared].allocator.can_drain(*node)) {
             return Err(Problem::new(
                 format!("`{name}` is the last server that is not being drained"),
                 "add another first",
             ));
         }
-        kept.into_iter().for_each(|(desk, node)| self.desks[desk].registrar.drain(node));
+        for (shared, node) in servers {
+            self.connectors[shared].allocator.drain(node);
+        }
         Ok(())
     }
 
     /// The servers that have nothing left, and may be stopped.
     pub fn drained(&self) -> BTreeSet<WorkspaceId> {
         let idle = self
-            .desks
+            .connectors
             .iter()
-            .flat_map(|it| it.registrar.keepers().iter().filter(|node| it.registrar.is_drained(**node)));
-        let is_done =
-            |server: &_| self.kept_by(*server).all(|(desk, node)| self.desks[desk].registrar.is_drained(node));
+            .flat_map(|it| it.allocator.keepers().iter().filter(|node| it.allocator.is_drained(**node)));
+        let is_done = |server: &_| {
+            self.zone_servers_of(*server).all(|(shared, node)| self.connectors[shared].allocator.is_drained(node))
+        };
         idle.map(|node| node.workspace()).filter(is_done).collect()
     }
 
-    /// Each desk at which a workspace instance has a keeper, and that keeper.
-    fn kept_by(&self, workspace: WorkspaceId) -> impl Iterator<Item = (usize, NodeId)> {
-        let keeper = move |desk: &Desk| desk.registrar.keepers().iter().copied().find(|it| it.workspace() == workspace);
-        self.desks.iter().enumerate().filter_map(move |(place, desk)| Some((place, keeper(desk)?)))
+    /// Each connector on which a workspace instance has a zone server, by its index in `connectors`, and that server.
+    fn zone_servers_of(&self, workspace: WorkspaceId) -> impl Iterator<Item = (usize, NodeId)> {
+        let server = move |shared: &SharedConnector| {
+            shared.allocator.keepers().iter().copied().find(|it| it.workspace() == workspace)
+        };
+        self.connectors.iter().enumerate().filter_map(move |(place, shared)| Some((place, server(shared)?)))
     }
 
-    /// How each master stands, with the place of its connector.
+    /// The zones and load of each master, with the index of its connector.
     pub fn standings(&self) -> Vec<(usize, Standing)> {
-        self.desks.iter().flat_map(|desk| desk.registrar.standings().into_iter().map(|it| (desk.sync, it))).collect()
+        self.connectors
+            .iter()
+            .flat_map(|shared| shared.allocator.standings().into_iter().map(|it| (shared.sync, it)))
+            .collect()
     }
 
-    /// Takes a message that a node has sent it.
+    /// Handles a message that a node has sent to the registry.
     pub fn hear(&mut self, from: NodeId, bytes: &[u8]) -> Result<(), Malformed> {
         let (Envelope { lane, .. }, content) = Envelope::open(bytes)?;
-        let is_meant = |desk: &&mut Desk| {
-            matches!(lane, Lane::Sync { connector, .. } if usize::from(connector) == desk.sync)
-                && desk.registrar.keepers().contains(&from)
+        let is_meant = |shared: &&mut SharedConnector| {
+            matches!(lane, Lane::Sync { connector, .. } if usize::from(connector) == shared.sync)
+                && shared.allocator.keepers().contains(&from)
         };
-        let desk = self.desks.iter_mut().find(is_meant).ok_or(Malformed("a report that only a server may send"))?;
-        desk.registrar.hear(from, content)
+        let shared =
+            self.connectors.iter_mut().find(is_meant).ok_or(Malformed("a report that only a server may send"))?;
+        shared.allocator.hear(from, content)
     }
 
-    /// Puts its news into an outbox. Every node must get it before anything that another sends after getting it.
+    /// Puts the new shard maps into an outbox. Each server must get a map before any message that another server sends
+    /// after getting that map.
     pub fn publish(&mut self, now: Time, outbox: &mut Outbox) {
-        for Desk { sync, registrar, .. } in &mut self.desks {
-            let Some(chart) = registrar.publish() else { continue };
+        for SharedConnector { sync, allocator, .. } in &mut self.connectors {
+            let Some(shard_map) = allocator.publish() else { continue };
             let lane = Lane::Sync { connector: *sync as u16, epoch: self.plan.epochs()[*sync] };
-            for keeper in registrar.keepers() {
-                outbox.push(*keeper, Delivery::Reliable, Envelope { lane, sent: now }, None, &chart);
+            for server in allocator.keepers() {
+                outbox.push(*server, Delivery::Reliable, Envelope { lane, sent: now }, None, &shard_map);
             }
         }
     }

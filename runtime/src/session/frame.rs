@@ -1,92 +1,93 @@
-//! What a host and a guest say to each other.
+//! The frames of the protocol between a host and its clients.
 
 use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_workspace_model::{NodeId, Problem, Seed, Time};
 use serde::{Deserialize, Serialize};
 
-use super::edition::Edition;
+use super::events::ChannelBinding;
 use super::link_stats::{LinkReport, RoundTrip};
+use super::options::{Pass, Plays};
+use super::plan_transfer::EncodedPlan;
 use super::player_key::Nonce;
-use super::{ChannelBinding, Pass, Plays};
 use crate::envelope::Envelope;
 
-/// Rises with any change to the frames, the envelope or a stock module's messages.
+/// The protocol's version. Raise it with any change to the frames, the envelope or a stock module's messages.
 pub(super) const PROTOCOL: u32 = 2;
-/// The most that a guest may send before it is let in.
+/// The largest message that a client may send before it is admitted.
 pub(super) const HELLO_BYTES: usize = 4096;
-const REASON_CHARS: usize = 1000;
+const MAX_REASON_CHARS: usize = 1000;
 
-/// The first two variants are the same in every version, so that a peer of another can be told so.
+/// `Hello` and `Bye` have the same layout in every version, so that a peer of another version can be told so.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Frame<'a> {
-    /// The guest's first words, followed by an [`Application`].
+    /// A client's first frame, followed by a [`JoinRequest`].
     Hello { protocol: u32 },
-    /// The last words of either.
+    /// The last frame from either end.
     Bye { is_orderly: bool, why: &'a str },
-    /// The host's answer to a hello. `plays` is a component's place in the guest's workspace.
-    Welcome { node: NodeId, host: NodeId, plays: Option<usize>, seed: Seed, timeout: Time, edition: Edition<'a> },
-    /// The guest has the plan and the time.
+    /// The host admits a client. `plays` is the index of a component in the client's workspace.
+    Welcome { node: NodeId, host: NodeId, plays: Option<usize>, seed: Seed, timeout: Time, plan: EncodedPlan<'a> },
+    /// The client has the plan, and has synchronized its clock.
     Ready,
-    /// The guest's node starts, with these peers. Each player is named by its first node. See [`crate::Visit::first`].
+    /// The client's node starts, with these peers. Each player is named by its first node. See [`crate::Visit::first`].
     Start { peers: Vec<NodeId>, players: Vec<NodeId>, first: u64 },
-    /// The guest's node has a new peer, or has lost one.
+    /// The client's node has gained or lost a peer.
     Peer { node: NodeId, is_here: bool },
-    /// A player has come or gone.
+    /// A player has joined or left.
     Player { first_node: NodeId, is_here: bool },
     /// The next plan.
-    Evolve(#[serde(borrow)] Edition<'a>),
-    /// Followed by a message between nodes. Unless that is to or from the host, `far_end` is the other node.
-    Post { is_reliable: bool, far_end: Option<NodeId> },
-    /// A guest says that another, which depends on it, has broken the protocol or stalls a module.
+    Evolve(#[serde(borrow)] EncodedPlan<'a>),
+    /// Followed by a message between nodes. If the host relays the message, `far_end` is the node beyond the host.
+    Data { is_reliable: bool, far_end: Option<NodeId> },
+    /// A client reports that a node which depends on it has broken the protocol, or stalls a module.
     Report { node: NodeId, why: &'a str },
-    /// A guest asks the time. It also tells the round trip that it has measured by its earlier pings.
+    /// A client asks for the time, and gives the round trip that its earlier pings measured.
     Ping { sent: Time, round_trip: Option<RoundTrip>, report: LinkReport },
-    /// The host tells it, and how long to wait between pings.
+    /// The host answers a `Ping` with the shared time, and says how long to wait between pings.
     Pong { asked: Time, shared: Time, report: LinkReport, pause: Time },
-    /// The host's heartbeat. It goes reliably, so a guest that has stopped reading cannot answer.
+    /// The host's heartbeat. It is sent reliably, so a client that has stopped reading cannot answer it.
     Challenge(Time),
-    /// The guest's answer.
+    /// A client answers a `Challenge`.
     Echo(Time),
-    /// Between a gateway and the host, about one of the gateway's own connections.
-    Visit { visitor: u64, step: Visit<'a> },
-    /// A gateway says how players reach it.
-    Door(&'a str),
-    /// The host lets a server go that has been drained.
+    /// An event on one of a gateway's connections to its players, between that gateway and the host.
+    Tunnel { id: u64, event: TunnelEvent<'a> },
+    /// A gateway tells the host the address at which players reach it.
+    GatewayAddress(&'a str),
+    /// The host tells a server that it has been drained, and may stop.
     Drained,
     /// Followed by the next part of a reliable frame that has `length` bytes in all.
     Fragment { length: usize },
     /// Either end says that it is still reading the other's backlog.
     Progress,
-    /// The host of a stored world asks a guest to prove the key that its hello has mentioned.
+    /// The host of a stored world asks a client to prove that it holds its player key.
     Identify(Nonce),
-    /// The guest's answer, followed by a [`KeyProof`](super::player_key::KeyProof).
+    /// A client answers `Identify`. Followed by a [`KeyProof`](super::player_key::KeyProof).
     Proof,
 }
 
-/// What a gateway and the host say of a player's connection.
+/// What a gateway and the host tell each other about a player's connection.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Visit<'a> {
+pub(super) enum TunnelEvent<'a> {
     Opened,
-    /// Followed by a frame from the player, or for it.
+    /// Followed by a frame from or for the player.
     Message {
         is_reliable: bool,
     },
-    /// What the gateway is to let through from now on.
+    /// The limits that the gateway enforces from now on.
     Allow {
         message_bytes: usize,
         messages_per_s: f64,
         bytes_per_s: f64,
     },
-    /// With the reason, if it is the gateway that says so.
+    /// The gateway gives a reason. The host gives none, since its `Bye` to the player has one.
     Closed(&'a str),
-    /// The player's connection ends at the gateway, so only that knows its binding.
+    /// The player's TLS session ends at the gateway, so only the gateway knows the channel binding.
     Bound(ChannelBinding),
 }
 
-/// What a guest asks for.
+/// What a client asks for when it joins.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Application<'a> {
+pub(super) struct JoinRequest<'a> {
     pub(super) pass: Pass,
     pub(super) workspace: Option<&'a str>,
     pub(super) node: Option<&'a str>,
@@ -97,49 +98,50 @@ pub(super) struct Application<'a> {
 }
 
 impl<'a> Frame<'a> {
-    /// The frame, and what follows it.
-    pub(super) fn open(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), Malformed> {
+    /// Decodes a frame, and returns it with the payload that follows it.
+    #[inline]
+    pub(super) fn decode(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), Malformed> {
         let mut decoder = Decoder::new(bytes);
         let frame = decoder.take()?;
-        let has_content = matches!(
+        let has_payload = matches!(
             frame,
             Self::Hello { .. }
-                | Self::Post { .. }
+                | Self::Data { .. }
                 | Self::Proof
                 | Self::Fragment { .. }
-                | Self::Visit { step: Visit::Message { .. }, .. }
+                | Self::Tunnel { event: TunnelEvent::Message { .. }, .. }
         );
-        if !has_content {
+        if !has_payload {
             decoder.finish()?;
         }
         Ok((frame, decoder.rest()))
     }
 
-    /// When a reliable message between nodes was sent, by the shared clock. Its first fragment is enough to tell.
-    pub(super) fn time_of_post(bytes: &'a [u8]) -> Option<Time> {
-        let (Self::Post { is_reliable: true, .. }, content) = Self::open(bytes).ok()? else { return None };
-        Some(Envelope::open(content).ok()?.0.sent)
+    /// If these bytes start a reliable message between nodes, the shared time at which that message was sent.
+    pub(super) fn send_time_of_data(bytes: &'a [u8]) -> Option<Time> {
+        let (Self::Data { is_reliable: true, .. }, payload) = Self::decode(bytes).ok()? else { return None };
+        Some(Envelope::open(payload).ok()?.0.sent)
     }
 
-    pub(super) fn post(delivery: Delivery, far_end: Option<NodeId>) -> Self {
-        Self::Post { is_reliable: delivery == Delivery::Reliable, far_end }
+    pub(super) fn data(delivery: Delivery, far_end: Option<NodeId>) -> Self {
+        Self::Data { is_reliable: delivery == Delivery::Reliable, far_end }
     }
 
     pub(super) fn delivery(&self) -> Delivery {
         match self {
-            Self::Ping { .. } | Self::Pong { .. } | Self::Post { is_reliable: false, .. } => Delivery::Datagram,
-            Self::Visit { step: Visit::Message { is_reliable: false }, .. } => Delivery::Datagram,
+            Self::Ping { .. } | Self::Pong { .. } | Self::Data { is_reliable: false, .. } => Delivery::Datagram,
+            Self::Tunnel { event: TunnelEvent::Message { is_reliable: false }, .. } => Delivery::Datagram,
             _ => Delivery::Reliable,
         }
     }
 }
 
-/// A peer's text as one bounded line, with nothing that a terminal would act on.
-pub(super) fn quotable(text: &str) -> String {
-    text.chars().take(REASON_CHARS).map(|letter| if letter.is_control() { ' ' } else { letter }).collect()
+/// Cuts a peer's text to one short line, with no control characters that a terminal would act on.
+pub(super) fn sanitize(text: &str) -> String {
+    text.chars().take(MAX_REASON_CHARS).map(|letter| if letter.is_control() { ' ' } else { letter }).collect()
 }
 
-/// Checks that both ends are of one release. It names neither seed, since that would give it away.
+/// Checks that both ends run the same release of the game. The error names neither seed, since a seed is a secret.
 pub(super) fn check_wire_seeds(server: Option<u64>, client: Option<u64>) -> Result<(), Problem> {
     let why = match (server, client) {
         _ if server == client => return Ok(()),

@@ -1,291 +1,275 @@
-//! The host's side: it hears its guests, relays between them, and watches over them.
+//! The host's side of a session. It passes each input to the part that owns the state for it:
+//!
+//! | Part | Owns |
+//! |---|---|
+//! | [`ClientTable`] | The connections, their heartbeats and limits, the routes for relaying, and gateways' tunnels |
+//! | [`Admission`] | The secrets, the slots and the keys of returning players |
+//! | [`Membership`] | Which nodes are running, and the registry of a cluster |
+//! | [`CurrentPlan`] | The plan, and its encodings for clients |
+//! | [`LocalNode`] | The host's own node |
 
 mod admission;
 mod audit;
+mod clients;
 mod heartbeat;
-mod members;
-mod servers;
+mod membership;
+mod plans;
+mod returning_players;
+mod slots;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use plugsync_cccm::wire::Malformed;
-use plugsync_persistence::{Auditor, Saved};
-use plugsync_refinery::{Plan, RoleId};
+use plugsync_cccm::PeerEvent;
+use plugsync_cccm::wire::{Decoder, Malformed};
+use plugsync_persistence::Saved;
+use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
+use plugsync_workspace_model::{NodeId, Problem, Seed, Time, WorkspaceId};
 
-use super::allowance::Allowance;
-use super::edition::Proof;
-use super::fragments::Progress;
-use super::frame::{Frame, quotable};
-use super::line::Line;
-use super::mail::{Cx, MOST_TIMERS_AT_ONCE};
-use super::player_key::Nonce;
-use super::seating::{Seat, Seating};
-use super::stalls::{Stalls, accusation};
-use super::{ChannelBinding, Connection, Ending, Hosting, Input, Notice, Output, PeerFigures, Secrets};
+use super::events::{ChannelBinding, Connection, Ending, Input, Notice};
+use super::frame::{Frame, JoinRequest, TunnelEvent, sanitize};
+use super::link_stats::PeerFigures;
+use super::local_node::{LocalNode, MAX_TIMERS_AT_ONCE, NodeCall};
+use super::options::{Hosting, Limits, Secret, Secrets};
+use super::output_queue::InputContext;
+use super::peer_connection::{PeerConnection, Tunnel};
+use super::stalls::{StallDetector, stall_reason};
 use crate::clock::USUAL_PAUSE;
-use crate::{Fault, Node, Outbox, Probe, Registry};
+use crate::{Fault, Node, Outbox, Standing};
+use admission::Admission;
+use audit::BoundsAudit;
+use clients::{ClientState, ClientTable, Disconnect, NOT_A_PEER};
 use heartbeat::Heartbeat;
+use membership::Membership;
+use plans::CurrentPlan;
+use returning_players::KeyHolder;
+use slots::{Slot, slot_of_host};
 
-/// How often the guests are looked over.
-const BEAT: Time = Time::from_ms(100.0);
-/// How long after an answer the next challenge goes out, unless the time-out is short.
-const CHALLENGE_PAUSE: Time = Time::from_secs(1.0);
-const PAUSE_FOR_EACH_GUEST: Time = Time::from_ms(2.0);
+/// How often the host checks its clients for time-outs, and audits its stores.
+const CHECK_PERIOD: Time = Time::from_ms(100.0);
 
-pub(super) struct Host {
-    pub(super) node: Option<Node>,
-    pub(super) plays: Option<ComponentId>,
-    pub(super) registry: Registry,
-    hosting: Hosting,
-    plan: Arc<Plan>,
-    /// How many plans there were before this one.
-    edition: usize,
-    proofs: BTreeMap<(RoleId, Option<ComponentId>), Proof>,
-    seating: Seating,
-    members: BTreeMap<Connection, Member>,
-    /// The players behind gateways, by the gateway's connection and their number there.
-    visitors: BTreeMap<(Connection, u64), Connection>,
-    visitors_so_far: u64,
-    /// The players whose nodes have started.
-    playing: BTreeSet<WorkspaceId>,
+pub(super) struct HostSession {
+    pub(super) local: LocalNode,
+    clients: ClientTable,
+    admission: Admission,
+    membership: Membership,
+    plan: CurrentPlan,
+    stalls: StallDetector,
+    audit: BoundsAudit,
+    slot: Slot,
+    seed: Seed,
+    /// The game starts once this many players are ready.
+    min_players: usize,
+    /// The stored world, until the node starts from it.
+    saved: Option<Saved>,
     /// The local time at which the shared clock read zero.
     origin: Time,
-    next_beat: Time,
-    stalls: Stalls,
-    auditors: BTreeMap<ComponentId, Auditor>,
-    outbox: Outbox,
+    next_check: Time,
 }
 
-struct Member {
-    line: Line,
-    allowance: Allowance,
-    stage: Stage,
-    /// While it is asked to prove its key: the nonce for that, and its application.
-    unproven: Option<(Nonce, Vec<u8>)>,
-    seat: Option<Seat>,
-    /// The nodes that its node exchanges messages with, and whether its node depends on each.
-    peers: BTreeMap<NodeId, bool>,
-    heartbeat: Heartbeat,
-}
-
-impl Member {
-    fn check_holdings(&self, host: Option<&Node>) -> Result<(), String> {
-        let Some((node, _)) = self.seat.filter(|_| self.allowance.limits.entities < usize::MAX) else { return Ok(()) };
-        let mut stores = host.into_iter().flat_map(Node::stores);
-        stores.try_for_each(|(_, store)| self.allowance.check_holdings(store, node.workspace()))
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
-    Knocking,
-    Proving,
-    Seated,
-    Ready,
-    Started,
-}
-
-/// Why a guest goes, and whether that is its own wish.
-struct Parting {
-    why: String,
-    is_orderly: bool,
-}
-
-impl From<String> for Parting {
-    fn from(why: String) -> Self {
-        Self { why, is_orderly: false }
-    }
-}
-
-impl From<Malformed> for Parting {
-    fn from(Malformed(what): Malformed) -> Self {
-        format!("it sent {what}").into()
-    }
-}
-
-impl Host {
-    pub(super) fn new(plan: Arc<Plan>, secrets: Secrets, hosting: Hosting, now: Time) -> Result<Self, Problem> {
-        Problem::unless_within("timeout_s", hosting.limits.timeout.ms() / 1e3, 1.0..=120.0)?;
-        let (seating, plays) = Seating::new(&plan, secrets, &hosting)?;
-        if let Some(problem) = hosting.saved.as_ref().and_then(|_| hosting.obstacle_to_saving(&plan)) {
-            return Err(problem);
+impl HostSession {
+    pub(super) fn new(plan: Arc<Plan>, secrets: Secrets, mut hosting: Hosting, now: Time) -> Result<Self, Problem> {
+        let slot = slot_of_host(&plan, &hosting)?;
+        let mut origin = Time::ZERO;
+        if !hosting.is_in_testbed {
+            Problem::unless_within("timeout_s", hosting.limits.timeout.ms() / 1e3, Limits::TIMEOUT_S)?;
+            if let Some(problem) = hosting.saved.as_ref().and_then(|_| hosting.obstacle_to_saving(&plan)) {
+                return Err(problem);
+            }
+            origin = now - hosting.saved.as_ref().map_or(Time::ZERO, Saved::resumes_at);
         }
-        let origin = now - hosting.saved.as_ref().map_or(Time::ZERO, Saved::resumes_at);
-        let (node, proofs, members, playing, outbox) = Default::default();
         Ok(Self {
-            node,
-            plays,
-            registry: Registry::new(Arc::clone(&plan)),
-            hosting,
-            plan,
-            edition: 0,
-            proofs,
-            seating,
-            members,
-            visitors: BTreeMap::new(),
-            visitors_so_far: 0,
-            playing,
+            local: LocalNode::default(),
+            clients: ClientTable::new(hosting.limits),
+            admission: Admission::new(&plan, slot.node, secrets, &mut hosting),
+            membership: Membership::new(&plan, !hosting.is_in_testbed),
+            plan: CurrentPlan::new(plan),
+            stalls: StallDetector::default(),
+            audit: BoundsAudit::new(hosting.audit),
+            slot,
+            seed: hosting.seed,
+            min_players: hosting.least_players,
+            saved: hosting.saved,
             origin,
-            next_beat: now,
-            stalls: Stalls::default(),
-            auditors: BTreeMap::new(),
-            outbox,
+            next_check: now,
         })
     }
 
     pub(super) fn seat(&self) -> (NodeId, &Arc<Plan>) {
-        (self.seating.host, &self.plan)
+        (self.slot.node, self.plan.get())
+    }
+
+    pub(super) fn plays(&self) -> Option<ComponentId> {
+        self.slot.plays
     }
 
     pub(super) fn shared_time(&self, now: Time) -> Time {
         now - self.origin
     }
 
+    #[inline]
     pub(super) fn next_tick(&self) -> Time {
-        self.node.as_ref().and_then(Node::next_tick).map_or(self.next_beat, |at| self.next_beat.min(at + self.origin))
+        self.local.next_tick().map_or(self.next_check, |at| self.next_check.min(at + self.origin))
     }
 
     pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
-        let pause = self.pause(USUAL_PAUSE);
-        self.members.values().filter_map(|member| Some(member.line.stats.figures(member.seat?.0, now, pause))).collect()
+        let pause = self.clients.pause(USUAL_PAUSE);
+        self.clients.iter().filter_map(|client| Some(client.peer.stats.figures(client.node()?, now, pause))).collect()
     }
 
-    pub(super) fn handle(&mut self, input: Input<'_>, cx: &mut Cx<'_, '_>) {
+    pub(super) fn standings(&self) -> Vec<(usize, Standing)> {
+        self.membership.registry.standings()
+    }
+
+    pub(super) fn reserve(&mut self, party: Secret, workspace: WorkspaceId) {
+        self.admission.slots.reserve(party, workspace);
+    }
+
+    #[inline]
+    pub(super) fn handle(&mut self, input: Input<'_>, cx: &mut InputContext<'_, '_>) {
         match input {
-            Input::Frame => self.drive_or_end(cx, Node::frame),
-            Input::Opened(connection) => self.open(Line::new(connection, cx.now), cx),
-            _ if cx.mail.ending().is_some() => {}
+            Input::Frame => self.call_node_or_end(cx, Node::frame),
+            Input::Opened(connection) => self.clients.open(PeerConnection::new(connection, cx.now), cx),
+            _ if cx.out.ending().is_some() => {}
             Input::Bound(connection, binding) => self.bind(connection, binding),
-            Input::Message(connection, bytes) => self.hear(connection, bytes, cx),
-            Input::Closed(connection, why) => self.part_with(connection, quotable(why).into(), cx),
+            Input::Message(connection, bytes) => self.receive(connection, bytes, cx),
+            Input::Closed(connection, why) => self.disconnect(connection, sanitize(why).into(), cx),
             Input::Tick => self.tick(cx),
-            Input::Saved(Ok(())) => self.drive_or_end(cx, Node::saved),
+            Input::Saved(Ok(())) => self.call_node_or_end(cx, Node::saved),
             Input::Saved(Err(why)) => self.end(Ending::Failed(why.into()), cx),
             Input::Leave => self.end(Ending::Left, cx),
+            Input::Direct(..) => {}
         }
-        self.publish(cx);
-    }
-
-    fn bind(&mut self, connection: Connection, binding: ChannelBinding) {
-        if let Some(member) = self.members.get_mut(&connection) {
-            member.line.binding = Some(binding);
+        if self.membership.registry.has_connectors() {
+            self.publish_registry(cx);
         }
     }
 
-    fn hear(&mut self, connection: Connection, bytes: &[u8], cx: &mut Cx<'_, '_>) {
-        if let Err(parting) = self.receive(connection, bytes, cx) {
-            self.part_with(connection, parting, cx);
+    pub(super) fn evolve(&mut self, next: &Plan, cx: &mut InputContext<'_, '_>) -> Result<(), Problem> {
+        self.plan.evolve(next)?;
+        // The clients get the plan first, since the messages of the node's swaps refer to it.
+        for client in self.clients.iter_mut() {
+            if let Some(slot) = client.slot {
+                cx.out.send(&mut client.peer, &Frame::Evolve(self.plan.encoded_for(slot)));
+            }
         }
-    }
-
-    pub(super) fn evolve(&mut self, next: &Plan, cx: &mut Cx<'_, '_>) -> Result<(), Problem> {
-        let plan = Arc::new(self.plan.followed_by(next.architecture().clone())?);
-        (self.plan, self.edition) = (Arc::clone(&plan), self.edition + 1);
-        self.proofs.clear();
-        // The guests get the plan first, since the node's swaps refer to it.
-        for member in self.members.values_mut() {
-            let Some((node, plays)) = member.seat else { continue };
-            let proof = self.proofs.entry((RoleId::of(node), plays)).or_insert_with(|| Proof::new(&plan, node, plays));
-            cx.mail.send(&mut member.line, &Frame::Evolve(proof.edition(self.edition, &plan)));
-        }
-        self.drive_or_end(cx, |node, now, outbox, probe| node.evolve(now, plan, outbox, probe));
-        cx.mail.notify(Notice::Evolved);
+        let plan = Arc::clone(self.plan.get());
+        self.call_node_or_end(cx, |node, now, outbox, probe| node.evolve(now, plan, outbox, probe));
+        cx.out.notify(Notice::Evolved);
         Ok(())
     }
 
-    fn receive(&mut self, connection: Connection, bytes: &[u8], cx: &mut Cx<'_, '_>) -> Result<(), Parting> {
-        let (shared_now, timeout) = (self.shared_time(cx.now), self.hosting.limits.timeout);
-        let ping_pause = self.pause(USUAL_PAUSE);
-        let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
-        member.allowance.spend(bytes.len(), cx.now)?;
-        let (frame, content) = Frame::open(bytes)?;
-        if !matches!(frame, Frame::Visit { .. }) {
-            member.line.stats.count_received(frame.delivery(), bytes.len(), cx.now, ping_pause);
-        }
-        if member.stage == Stage::Started {
-            let start = if let Frame::Fragment { .. } = frame { member.line.reassembly.so_far() } else { bytes };
-            if let Some(sent) = Frame::time_of_post(start) {
-                member.heartbeat.hear_delay(shared_now - sent, cx.now);
-            }
-            cx.mail.report_progress(&mut member.line, (&frame, bytes.len()), cx.now, timeout);
-        }
-        let Frame::Fragment { length } = frame else { return self.follow(connection, frame, content, cx) };
-        let whole = member.line.reassembly.add(content, length, member.allowance.limits.message_bytes);
-        let Some(whole) = whole.map_err(|what| format!("it sent {what}"))? else { return Ok(()) };
-        let (frame, content) = Frame::open(&whole)?;
-        self.follow(connection, frame, content, cx)
+    pub(super) fn drain_server(&mut self, server: WorkspaceId, cx: &mut InputContext<'_, '_>) -> Result<(), Problem> {
+        self.membership.registry.drain(server)?;
+        self.publish_registry(cx);
+        Ok(())
     }
 
-    /// Acts on a whole frame from a guest.
-    fn follow(
+    pub(super) fn stop_waiting_for_players(&mut self, cx: &mut InputContext<'_, '_>) {
+        self.min_players = 0;
+        self.start_if_ready(self.slot.node.workspace(), cx);
+        self.publish_registry(cx);
+    }
+
+    fn bind(&mut self, connection: Connection, binding: ChannelBinding) {
+        if let Some(client) = self.clients.get_mut(connection) {
+            client.peer.binding = Some(binding);
+        }
+    }
+
+    fn receive(&mut self, connection: Connection, bytes: &[u8], cx: &mut InputContext<'_, '_>) {
+        if let Err(reason) = self.try_receive(connection, bytes, cx) {
+            self.disconnect(connection, reason, cx);
+        }
+    }
+
+    fn try_receive(
+        &mut self,
+        connection: Connection,
+        bytes: &[u8],
+        cx: &mut InputContext<'_, '_>,
+    ) -> Result<(), Disconnect> {
+        let (shared_now, timeout, ping_pause) =
+            (self.shared_time(cx.now), self.clients.timeout(), self.clients.pause(USUAL_PAUSE));
+        let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
+        client.limiter.spend(bytes.len(), cx.now)?;
+        let (frame, payload) = Frame::decode(bytes)?;
+        if !matches!(frame, Frame::Tunnel { .. }) {
+            client.peer.stats.count_received(frame.delivery(), bytes.len(), cx.now, ping_pause);
+        }
+        if client.state == ClientState::Started {
+            let start = if let Frame::Fragment { .. } = frame { client.peer.reassembly.so_far() } else { bytes };
+            if let Some(sent) = Frame::send_time_of_data(start) {
+                client.heartbeat.on_delay(shared_now - sent, cx.now);
+            }
+            cx.out.report_progress(&mut client.peer, (&frame, bytes.len()), cx.now, timeout);
+        }
+        let Frame::Fragment { length } = frame else { return self.handle_frame(connection, frame, payload, cx) };
+        let whole = client.peer.reassembly.add(payload, length, client.limiter.limits.message_bytes);
+        let Some(whole) = whole.map_err(|what| format!("it sent {what}"))? else { return Ok(()) };
+        let (frame, payload) = Frame::decode(&whole)?;
+        self.handle_frame(connection, frame, payload, cx)
+    }
+
+    fn handle_frame(
         &mut self,
         connection: Connection,
         frame: Frame<'_>,
-        content: &[u8],
-        cx: &mut Cx<'_, '_>,
-    ) -> Result<(), Parting> {
-        let pause = self.pause(USUAL_PAUSE);
-        let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
-        let is_gateway = member.seat.is_some_and(|(node, _)| self.plan.gateways() == Some(node.workspace().index));
-        match (frame, member.stage, member.seat) {
-            (Frame::Visit { visitor, step }, ..) if is_gateway => {
-                self.hear_gateway((connection, visitor), &step, content, cx)
+        payload: &[u8],
+        cx: &mut InputContext<'_, '_>,
+    ) -> Result<(), Disconnect> {
+        let pause = self.clients.pause(USUAL_PAUSE);
+        let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
+        let is_gateway = |node: NodeId| self.plan.get().gateways() == Some(node.workspace().index);
+        match (frame, client.state, client.node()) {
+            (Frame::Data { far_end: None, .. }, ClientState::Started, Some(from)) => {
+                if !client.node_peers.contains_key(&self.slot.node) {
+                    return Err(NOT_A_PEER.into());
+                }
+                let has_entity_limit = client.has_entity_limit();
+                self.deliver(connection, from, payload, has_entity_limit, cx)?;
             }
-            (Frame::Door(address), _, Some((node, _))) if is_gateway => {
-                cx.mail.notify(Notice::Gateway { node, address: quotable(address) });
+            (Frame::Data { far_end: Some(NodeId::REGISTRY), .. }, ClientState::Started, Some(from)) => {
+                self.membership.registry.hear(from, payload)?;
             }
-            (Frame::Post { far_end: Some(NodeId::REGISTRY), .. }, Stage::Started, Some((from, _))) => {
-                self.registry.hear(from, content)?;
+            (Frame::Data { is_reliable, far_end: Some(to) }, ClientState::Started, Some(from)) => {
+                self.clients.relay(from, to, is_reliable, payload, cx.out)?;
             }
-            (Frame::Bye { is_orderly, why }, ..) => return Err(Parting { why: quotable(why), is_orderly }),
-            (Frame::Hello { protocol }, Stage::Knocking, _) => self.hear_hello(connection, protocol, content, cx)?,
-            (Frame::Proof, Stage::Proving, _) => self.hear_proof(connection, content, cx)?,
+            (Frame::Tunnel { id, event }, _, Some(node)) if is_gateway(node) => {
+                self.handle_tunnel_event(Tunnel { carrier: connection, id }, &event, payload, cx);
+            }
+            (Frame::GatewayAddress(address), _, Some(node)) if is_gateway(node) => {
+                cx.out.notify(Notice::Gateway { node, address: sanitize(address) });
+            }
+            (Frame::Bye { is_orderly, why }, ..) => return Err(Disconnect::new(sanitize(why), is_orderly)),
+            (Frame::Hello { protocol }, ClientState::AwaitingHello, _) => {
+                if let Some(request) = self.admission.on_hello(client, protocol, payload, cx)? {
+                    self.welcome(connection, &request, None, cx)?;
+                }
+            }
+            (Frame::Proof, ClientState::AwaitingProof, _) => {
+                let (holder, request) = self.admission.on_proof(client, payload)?;
+                self.welcome(connection, &Decoder::new(&request).take_last()?, Some(holder), cx)?;
+            }
             (Frame::Ping { sent, round_trip, report }, _, Some(_)) => {
-                member.line.stats.hear_report(report, cx.now);
-                member.line.stats.adopt_round_trip(round_trip);
-                let (shared, report) = (cx.now - self.origin, member.line.stats.report(cx.now));
-                cx.mail.send(&mut member.line, &Frame::Pong { asked: sent, shared, report, pause });
+                client.peer.stats.on_report(report, cx.now);
+                client.peer.stats.adopt_round_trip(round_trip);
+                let (shared, report) = (cx.now - self.origin, client.peer.stats.report(cx.now));
+                cx.out.send(&mut client.peer, &Frame::Pong { asked: sent, shared, report, pause });
             }
-            (Frame::Echo(sent), ..) if member.heartbeat.awaits(sent) => member.heartbeat = Heartbeat::new(cx.now),
-            (Frame::Progress, _, Some(_)) => member.heartbeat.hear_progress(cx.now),
-            (Frame::Ready, Stage::Seated, Some((node, _))) => {
-                member.stage = Stage::Ready;
+            (Frame::Echo(sent), ..) if client.heartbeat.awaits(sent) => client.heartbeat = Heartbeat::new(cx.now),
+            (Frame::Progress, _, Some(_)) => client.heartbeat.on_progress(cx.now),
+            (Frame::Ready, ClientState::Admitted, Some(node)) => {
+                client.state = ClientState::Ready;
                 self.start_if_ready(node.workspace(), cx);
             }
-            (Frame::Post { far_end: None, .. }, Stage::Started, Some((from, _))) => {
-                if !member.peers.contains_key(&self.seating.host) {
-                    return Err(Malformed("a message to a node that the plan does not give it").into());
-                }
-                let population = self.population();
-                match self.drive(cx, |node, now, outbox, probe| node.receive(now, from, content, outbox, probe)) {
-                    Err(Fault::Malformed(malformed)) => return Err(malformed.into()),
-                    outcome => self.end_on(outcome, cx),
-                }
-                // Holdings are checked at each beat too, but by then a burst of spawns could have filled a store.
-                if let Some(member) = self.members.get(&connection).filter(|_| self.population() > population) {
-                    member.check_holdings(self.node.as_ref())?;
-                }
-            }
-            (Frame::Post { is_reliable, far_end: Some(to) }, Stage::Started, Some((from, _))) => {
-                let is_peer = member.peers.contains_key(&to);
-                // A node that has just left is no longer a peer, and the sender may not have heard yet.
-                match self.member_at(to) {
-                    Some(_) if !is_peer => {
-                        return Err(Malformed("a message to a node that the plan does not give it").into());
-                    }
-                    Some(far) => {
-                        cx.mail.send_with(&mut far.line, &Frame::Post { is_reliable, far_end: Some(from) }, content)
-                    }
-                    None => {}
-                }
-            }
-            (Frame::Report { node, why }, Stage::Started, Some((from, _))) => {
-                if let Some(accused) = self.member_at(node).filter(|accused| accused.peers.get(&from) == Some(&true)) {
-                    let connection = accused.line.connection;
-                    self.part_with(connection, quotable(why).into(), cx);
+            (Frame::Report { node, why }, ClientState::Started, Some(from)) => {
+                // Only a node that the reported one depends on can have it dropped.
+                if let Some(reported) = self.clients.at_node(node).filter(|it| it.node_peers.get(&from) == Some(&true))
+                {
+                    let connection = reported.peer.connection;
+                    self.disconnect(connection, sanitize(why).into(), cx);
                 }
             }
             _ => return Err(Malformed("a message out of turn").into()),
@@ -293,99 +277,279 @@ impl Host {
         Ok(())
     }
 
-    fn tick(&mut self, cx: &mut Cx<'_, '_>) {
-        if cx.now >= self.next_beat {
-            self.next_beat = self.next_beat.next_tick_after(cx.now, BEAT);
-            self.look_over_guests(cx);
-            self.audit(cx);
-            let waiting = self.members.values().filter(|member| member.stage == Stage::Ready);
-            let waiting = Vec::from_iter(waiting.filter_map(|member| member.seat).filter(|_| self.node.is_some()));
-            for (node, _) in waiting.into_iter().chain([(self.seating.host, None)]) {
-                self.start_if_ready(node.workspace(), cx);
+    /// Gives the host's own node a client's message.
+    fn deliver(
+        &mut self,
+        connection: Connection,
+        from: NodeId,
+        message: &[u8],
+        has_entity_limit: bool,
+        cx: &mut InputContext<'_, '_>,
+    ) -> Result<(), Disconnect> {
+        let entities = |node: &Node| node.stores().map(|(_, store)| store.view().len()).sum::<usize>();
+        let before = self.local.node.as_ref().filter(|_| has_entity_limit).map(entities);
+        match self.call_node(cx, |node, now, outbox, probe| node.receive(now, from, message, outbox, probe)) {
+            Err(Fault::Malformed(malformed)) => return Err(malformed.into()),
+            Err(fault) => self.end(fault.into(), cx),
+            Ok(()) => {}
+        }
+        // The periodic check comes too late for a burst of spawns, which could fill a store.
+        if let (Some(before), Some(node)) = (before, &self.local.node)
+            && entities(node) > before
+            && let Some(client) = self.clients.get(connection)
+        {
+            client.check_ownership(node)?;
+        }
+        Ok(())
+    }
+
+    fn handle_tunnel_event(
+        &mut self,
+        tunnel: Tunnel,
+        event: &TunnelEvent<'_>,
+        payload: &[u8],
+        cx: &mut InputContext<'_, '_>,
+    ) {
+        match (event, self.clients.in_tunnel(tunnel)) {
+            (TunnelEvent::Opened, None) => self.clients.open_tunnel(tunnel, cx),
+            (TunnelEvent::Bound(binding), Some(connection)) => self.bind(connection, *binding),
+            (TunnelEvent::Message { .. }, Some(connection)) => self.receive(connection, payload, cx),
+            (TunnelEvent::Closed(why), Some(connection)) => self.disconnect(connection, sanitize(why).into(), cx),
+            _ => {}
+        }
+    }
+
+    fn welcome(
+        &mut self,
+        connection: Connection,
+        request: &JoinRequest<'_>,
+        holder: Option<KeyHolder>,
+        cx: &mut InputContext<'_, '_>,
+    ) -> Result<(), Disconnect> {
+        let plan = Arc::clone(self.plan.get());
+        // A returning player replaces their old connection, which may have died unnoticed.
+        if let Some(player) = holder.and_then(|holder| holder.instance)
+            && self.admission.slots.is_taken_by_another(player, &request.pass.party)
+            && let Some(old) = plan.nodes_of(player).find_map(|node| self.clients.connection_of(node))
+        {
+            self.disconnect(old, String::from("the same player has joined again").into(), cx);
+        }
+        let Some(client) = self.clients.get(connection) else { return Ok(()) };
+        let admitted = self.admission.admit(&plan, request, holder, client.peer.tunnel.is_some());
+        let slot = admitted.map_err(|problem| problem.to_string())?;
+        let welcome = Frame::Welcome {
+            node: slot.node,
+            host: self.slot.node,
+            plays: slot.plays.map(|actor| actor.component),
+            seed: self.seed,
+            timeout: self.clients.timeout(),
+            plan: self.plan.encoded_for(slot),
+        };
+        let is_server = self.admission.slots.is_server(&plan, slot.node.workspace());
+        self.clients.admit(connection, slot, is_server, &welcome, cx);
+        Ok(())
+    }
+
+    /// Starts a workspace instance whose nodes are all ready. If the game has not started, starts the game once it can.
+    fn start_if_ready(&mut self, workspace: WorkspaceId, cx: &mut InputContext<'_, '_>) {
+        if cx.out.ending().is_some() {
+            return;
+        }
+        let is_node_ready = |node| self.clients.is_ready(node) || (node == self.slot.node && !self.local.is_started());
+        let is_ready = |workspace: &WorkspaceId| self.plan.get().nodes_of(*workspace).all(is_node_ready);
+        if let Some(node) = &self.local.node {
+            if is_ready(&workspace) && !node.has_account_of(workspace) {
+                self.start_instances(&[workspace], cx);
+            }
+            return;
+        }
+        let slots = &self.admission.slots;
+        if slots.players().len() < self.min_players || !slots.servers().all(|server| is_ready(&server)) {
+            return;
+        }
+        let players = Vec::from_iter(slots.players().filter(is_ready));
+        if players.len() >= self.min_players {
+            let instances = Vec::from_iter(slots.servers().chain(players));
+            match self.start_own_node(cx) {
+                Ok(()) => self.start_instances(&instances, cx),
+                Err(fault) => self.end(fault.into(), cx),
             }
         }
-        for _ in 0..MOST_TIMERS_AT_ONCE {
-            if cx.mail.ending().is_some() || self.next_tick() > cx.now {
+    }
+
+    fn start_own_node(&mut self, cx: &mut InputContext<'_, '_>) -> Result<(), Fault> {
+        let (plan, now, saved) = (Arc::clone(self.plan.get()), self.shared_time(cx.now), self.saved.take());
+        let mut node = Node::start(plan, self.slot.node, self.seed, now, saved.as_ref(), cx.probe.as_deref_mut())?;
+        // The played actor's declared behaviour must not run before the game's own loop replaces it.
+        if let Some(actor) = self.slot.plays {
+            node.take_over(now, actor, |_| async { Ok(()) })?;
+        }
+        self.local.node = Some(node);
+        cx.out.notify(Notice::Started(self.slot.node));
+        Ok(())
+    }
+
+    fn start_instances(&mut self, instances: &[WorkspaceId], cx: &mut InputContext<'_, '_>) {
+        let (plan, now) = (Arc::clone(self.plan.get()), self.shared_time(cx.now));
+        let mut firsts = BTreeMap::new();
+        for instance in instances {
+            if !self.admission.slots.is_server(&plan, *instance) {
+                self.membership.add_player(*instance, &mut self.clients, cx.out);
+            }
+            if let (Some(visit), Some(node)) = (self.admission.visit(&plan, *instance, now), &mut self.local.node) {
+                node.receive_visit(visit);
+                firsts.insert(*instance, visit.first);
+            }
+        }
+        let nodes = Vec::from_iter(instances.iter().flat_map(|instance| plan.nodes_of(*instance)));
+        for peer in self.membership.start(&nodes, &firsts, &mut self.clients, cx.out) {
+            self.notify_own_node(PeerEvent::Joined(peer), cx);
+        }
+    }
+
+    /// Closes a connection, and those of the other nodes of its workspace instance.
+    fn disconnect(&mut self, connection: Connection, reason: Disconnect, cx: &mut InputContext<'_, '_>) {
+        if let Some(malformed) = reason.malformed {
+            cx.out.note_protocol_error(malformed);
+        }
+        let Some(client) = self.clients.remove(connection, &reason, cx.out) else { return };
+        let Some(node) = client.node else { return };
+        let (plan, instance) = (Arc::clone(self.plan.get()), node.workspace());
+        let name = plan.node_name(node);
+        let why =
+            if reason.is_orderly { format!("{name} has stopped") } else { format!("{name} is gone: {}", reason.why) };
+        let is_needed = instance == self.slot.node.workspace() || !self.membership.registry.can_spare(instance);
+        if client.was_started && is_needed {
+            return self.end(if reason.is_orderly { Ending::GameOver(why) } else { Ending::Failed(why) }, cx);
+        }
+        for player in self.clients.behind(connection) {
+            self.disconnect(player, String::from("its gateway is gone").into(), cx);
+        }
+        self.admission.slots.vacate(&plan, instance, client.was_started);
+        let reason = Disconnect::new(why, reason.is_orderly);
+        let siblings = Vec::from_iter(plan.nodes_of(instance).filter_map(|node| self.clients.connection_of(node)));
+        let siblings = Vec::from_iter(siblings.into_iter().filter_map(|it| self.clients.remove(it, &reason, cx.out)));
+        for gone in siblings.into_iter().chain([client]) {
+            Membership::notify_peers(&gone, &mut self.clients, cx.out);
+            if let Some(node) = gone.node {
+                self.notify_own_node(PeerEvent::Left(node), cx);
+                self.membership.registry.leave(node);
+            }
+        }
+        self.membership.remove_player(instance, &mut self.clients, cx.out);
+    }
+
+    /// Lets the drained servers go, and sends the registry's new shard maps to the servers.
+    fn publish_registry(&mut self, cx: &mut InputContext<'_, '_>) {
+        let host = self.slot.node;
+        for server in self.membership.registry.drained().into_iter().filter(|server| *server != host.workspace()) {
+            let nodes = Vec::from_iter(self.plan.get().nodes_of(server));
+            for node in &nodes {
+                self.clients.send_to(*node, &Frame::Drained, &[], cx.out);
+            }
+            if let Some(connection) = nodes.iter().find_map(|node| self.clients.connection_of(*node)) {
+                self.disconnect(connection, Disconnect::new("it has been drained".into(), true), cx);
+            }
+        }
+        let mut news = Outbox::default();
+        self.membership.registry.publish(self.shared_time(cx.now), &mut news);
+        // The clients get a shard map first, since what the host's node then sends may refer to it.
+        for packet in news.packets() {
+            self.clients.send_to(
+                packet.to,
+                &Frame::data(packet.delivery, Some(NodeId::REGISTRY)),
+                packet.bytes,
+                cx.out,
+            );
+        }
+        for packet in news.packets().filter(|packet| packet.to == host) {
+            self.call_node_or_end(cx, |node, now, outbox, probe| {
+                node.receive(now, NodeId::REGISTRY, packet.bytes, outbox, probe)
+            });
+        }
+    }
+
+    #[inline]
+    fn tick(&mut self, cx: &mut InputContext<'_, '_>) {
+        if cx.now >= self.next_check {
+            self.next_check = self.next_check.next_tick_after(cx.now, CHECK_PERIOD);
+            self.run_checks(cx);
+        }
+        for _ in 0..MAX_TIMERS_AT_ONCE {
+            if cx.out.ending().is_some() || self.next_tick() > cx.now {
                 break;
             }
-            self.drive_or_end(cx, Node::tick);
+            self.call_node_or_end(cx, Node::tick);
         }
     }
 
-    /// The pause between pings or challenges. It shrinks with a short time-out, and grows with a crowd, whose heartbeats
-    /// would otherwise cost more than its game.
-    fn pause(&self, usual: Time) -> Time {
-        let timeout = self.hosting.limits.timeout.nanos();
-        let for_the_crowd = (PAUSE_FOR_EACH_GUEST.nanos() * self.members.len() as i64).min(timeout / 3);
-        Time::from_nanos(usual.nanos().min(timeout / 10).max(for_the_crowd))
-    }
-
-    fn look_over_guests(&mut self, cx: &mut Cx<'_, '_>) {
-        let timeout = self.hosting.limits.timeout;
-        let pause = self.pause(CHALLENGE_PAUSE);
-        let mut offenders = Vec::new();
-        for (connection, member) in &mut self.members {
-            member.line.stats.update_rates(cx.now);
-            // Looking a beat ahead keeps the wait for a dead guest within the time-out.
-            if member.heartbeat.silence(cx.now) + BEAT > timeout {
-                offenders.push((*connection, format!("it did not answer within {} s", timeout.ms() / 1e3)));
-            } else if let Err(why) = member.check_holdings(self.node.as_ref()) {
-                offenders.push((*connection, why));
-            } else if member.seat.is_some() && member.heartbeat.challenge_after(pause, cx.now) {
-                member.line.progress = Progress::reported_at(cx.now);
-                cx.mail.send(&mut member.line, &Frame::Challenge(cx.now));
+    fn run_checks(&mut self, cx: &mut InputContext<'_, '_>) {
+        let (now, timeout) = (self.shared_time(cx.now), self.clients.timeout());
+        // Looking one period ahead keeps the wait for a dead client within the time-out.
+        let mut offenders = self.clients.check(self.local.node.as_ref(), CHECK_PERIOD, cx);
+        if let Some(node) = &self.local.node {
+            for peer in self.stalls.offenders(node, now, CHECK_PERIOD, timeout) {
+                offenders
+                    .extend(self.clients.connection_of(peer).map(|connection| (connection, stall_reason(timeout))));
             }
         }
-        if let Some(node) = &self.node {
-            let stalling = self.stalls.offenders(node, cx.now - self.origin, BEAT, timeout);
-            let connections = stalling.into_iter().filter_map(|peer| self.seating.connection(peer));
-            offenders.extend(connections.map(|connection| (connection, accusation(timeout))));
+        for (connection, why) in offenders {
+            self.disconnect(connection, why.into(), cx);
         }
-        offenders.into_iter().for_each(|(connection, why)| self.part_with(connection, why.into(), cx));
+        let Some(node) = &self.local.node else { return self.start_if_ready(self.slot.node.workspace(), cx) };
+        self.audit.run(node, now, cx.out);
+        // A returning player waits until the rules have handled their last departure.
+        let waiting = self.clients.iter().filter(|client| client.state == ClientState::Ready);
+        for node in Vec::from_iter(waiting.filter_map(|client| client.node())) {
+            self.start_if_ready(node.workspace(), cx);
+        }
     }
 
-    fn population(&self) -> usize {
-        self.node.iter().flat_map(Node::stores).map(|(_, store)| store.view().len()).sum()
+    fn notify_own_node(&mut self, event: PeerEvent, cx: &mut InputContext<'_, '_>) {
+        self.call_node_or_end(cx, |node, now, outbox, probe| node.peer(now, event, outbox, probe));
     }
 
-    fn member_at(&mut self, node: NodeId) -> Option<&mut Member> {
-        self.members.get_mut(&self.seating.connection(node)?)
-    }
-
-    /// Calls the node, if it has started, and posts what it sends.
-    fn drive(
-        &mut self,
-        cx: &mut Cx<'_, '_>,
-        call: impl FnOnce(&mut Node, Time, &mut Outbox, Option<&mut (dyn Probe + '_)>) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        let Some(node) = &mut self.node else { return Ok(()) };
-        let mut outcome = call(node, cx.now - self.origin, &mut self.outbox, cx.probe.as_deref_mut());
-        for packet in self.outbox.packets() {
+    /// Calls the host's own node, if it has started, and sends its messages.
+    #[inline]
+    fn call_node(&mut self, cx: &mut InputContext<'_, '_>, call: impl NodeCall) -> Result<(), Fault> {
+        let Self { local, clients, membership, origin, .. } = self;
+        let mut reported = Ok(());
+        local.call(cx.now - *origin, cx, call, |node, packet, out| {
             if packet.to == NodeId::REGISTRY {
-                outcome = outcome.and(self.registry.hear(node.id(), packet.bytes).map_err(Fault::from));
-            } else if let Some(member) = self.seating.connection(packet.to).and_then(|to| self.members.get_mut(&to)) {
-                cx.mail.send_with(&mut member.line, &Frame::post(packet.delivery, None), packet.bytes);
+                reported = reported.and(membership.registry.hear(node.id(), packet.bytes));
+            } else {
+                clients.send_to(packet.to, &Frame::data(packet.delivery, None), packet.bytes, out);
             }
-        }
-        if !self.outbox.records.is_empty() {
-            cx.mail.push(Output::Save(self.outbox.take_records()));
-        }
-        self.outbox.clear();
-        outcome
+        })?;
+        Ok(reported?)
     }
 
-    fn drive_or_end(
-        &mut self,
-        cx: &mut Cx<'_, '_>,
-        call: impl FnOnce(&mut Node, Time, &mut Outbox, Option<&mut (dyn Probe + '_)>) -> Result<(), Fault>,
-    ) {
-        let outcome = self.drive(cx, call);
-        self.end_on(outcome, cx);
-    }
-
-    fn end_on(&mut self, outcome: Result<(), Fault>, cx: &mut Cx<'_, '_>) {
-        if let (Err(fault), None) = (outcome, cx.mail.ending()) {
+    #[inline]
+    fn call_node_or_end(&mut self, cx: &mut InputContext<'_, '_>, call: impl NodeCall) {
+        if let Err(fault) = self.call_node(cx, call) {
             self.end(fault.into(), cx);
         }
+    }
+
+    #[cold]
+    fn end(&mut self, ending: Ending, cx: &mut InputContext<'_, '_>) {
+        if cx.out.ending().is_some() {
+            return;
+        }
+        let why = match &ending {
+            Ending::GameOver(why) => why.clone(),
+            Ending::Left => "the server has stopped".into(),
+            _ => format!("the server cannot go on: {ending}"),
+        };
+        let nodes = self.clients.remove_all(ending.is_orderly(), &why, cx.out);
+        self.membership = Membership::new(self.plan.get(), false);
+        cx.out.end(ending);
+        for node in nodes {
+            self.notify_own_node(PeerEvent::Left(node), cx);
+        }
+        self.call_node_or_end(cx, |node, now, outbox, _| {
+            node.save_all(now, outbox);
+            Ok(())
+        });
     }
 }

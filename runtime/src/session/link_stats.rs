@@ -14,18 +14,18 @@ const MEDIAN_PINGS: usize = 9;
 const JITTER_PINGS: usize = 120;
 /// A datagram counts as lost, and not as late, once it is missing at this many reports in a row.
 const REPORTS_UNTIL_LOST: usize = 4;
-/// Loss is measured over twenty of the peer's reports, some ten seconds. Those before and after confirm the two ends.
+/// Loss is measured over twenty of the peer's reports, some ten seconds. A few more at each end tell late datagrams from lost ones.
 const REPORTS: usize = 20 + 2 * (REPORTS_UNTIL_LOST - 1);
 const RATE_WINDOW: Time = Time::from_secs(1.0);
 /// A gap counts as silence after this many pauses between pings, so that one lost ping is only a loss.
 const PAUSES_UNTIL_SILENT: f64 = 2.5;
-/// On a busy connection, no single loss explains a gap of this many pauses, so it is remembered as a silence too.
+/// On a busy connection, no single loss explains a gap of this many pauses, so such a gap counts as a past silence.
 const PAUSES_UNTIL_SILENT_IF_BUSY: f64 = 1.5;
 /// A connection is busy if the peer sends this many datagrams for each report that arrives.
 const BUSY_DATAGRAMS: u64 = 5;
 /// How long a silence is remembered after its end.
 const SILENCE_MEMORY: Time = Time::from_secs(60.0);
-/// A guest whose pings are all lost still gets the game's messages, but no pong. This many are seldom lost by chance.
+/// A client whose pings are all lost still gets the game's messages, but no pong. So many pings in a row are seldom lost by chance.
 const PAUSES_UNTIL_UNANSWERED: f64 = 6.5;
 
 /// How the connection to one node is doing. Bytes are those of messages, without the transport's own.
@@ -34,22 +34,22 @@ const PAUSES_UNTIL_UNANSWERED: f64 = 6.5;
 pub struct PeerFigures {
     /// The node at its other end.
     pub node: NodeId,
-    /// The median round trip of the guest's last nine pings. They are datagrams, so no retransmission is in it.
+    /// The median round trip of the client's last nine pings. They are datagrams, so no retransmission is in it.
     pub round_trip: Option<Time>,
     /// The spread of the round trips of the last minute, from their 5th percentile to their 95th.
     pub jitter: Option<Time>,
     /// The share of its datagrams in the last ten seconds that did not arrive.
     pub loss: Option<f64>,
-    /// The same share of the datagrams that were sent to it, as it has last reported.
+    /// The share of the datagrams sent to it that did not arrive, as it last reported.
     pub sent_loss: Option<f64>,
     /// How long nothing has got through in one of the directions, if that is longer than a lost ping explains.
     pub silence: Option<Time>,
     /// How long its last silence lasted, and how long ago that ended, if within a minute. Where the directions differ, it
     /// is the longer of the two.
     pub past_silence: Option<(Time, Time)>,
-    /// All that was sent to it, and all that was received from it.
+    /// The total bytes sent to it, and received from it.
     pub bytes: [u64; 2],
-    /// The same for the last second.
+    /// The bytes sent and received in the last second.
     pub bytes_per_s: [f64; 2],
 }
 
@@ -61,11 +61,11 @@ pub(super) struct LinkReport {
     loss: Option<u16>,
     /// The time since anything arrived from the other end.
     quiet_ms: u32,
-    /// The length of the last such gap that counted as a silence, and the time since its end.
+    /// The length of the last silence, and the time since its end.
     past_silence_ms: Option<(u32, u32)>,
 }
 
-/// What a guest has measured with its pings.
+/// What a client has measured with its pings.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct RoundTrip {
     median: Time,
@@ -73,7 +73,7 @@ pub(super) struct RoundTrip {
 }
 
 pub(super) struct LinkStats {
-    /// Sent, and received.
+    /// Indexed by direction: sent, then received.
     bytes: [u64; 2],
     datagrams: [u64; 2],
     bytes_per_s: [f64; 2],
@@ -83,7 +83,7 @@ pub(super) struct LinkStats {
     last_report: Time,
     /// The length of the last silence in what was received, and when it ended.
     past_silence: Option<(Time, Time)>,
-    /// The round trips of a guest's last pings, oldest first.
+    /// The round trips of a client's last pings, oldest first.
     pings: VecDeque<Time>,
     round_trip: Option<RoundTrip>,
     /// How many datagrams the peer said that it had sent, and how many had arrived by then.
@@ -93,19 +93,18 @@ pub(super) struct LinkStats {
 
 impl LinkStats {
     pub(super) fn new(now: Time) -> Self {
-        let (bytes, datagrams, bytes_per_s, pings, counts, peer_report) = Default::default();
         Self {
-            bytes,
-            datagrams,
-            bytes_per_s,
-            rates_updated: (now, bytes),
+            bytes: [0; 2],
+            datagrams: [0; 2],
+            bytes_per_s: [0.0; 2],
+            rates_updated: (now, [0; 2]),
             last_received: now,
             last_report: now,
             past_silence: None,
-            pings,
+            pings: VecDeque::new(),
             round_trip: None,
-            counts,
-            peer_report,
+            counts: VecDeque::new(),
+            peer_report: LinkReport::default(),
         }
     }
 
@@ -138,16 +137,16 @@ impl LinkStats {
     }
 
     /// Ignores a report that a later one has overtaken.
-    pub(super) fn hear_report(&mut self, report: LinkReport, now: Time) {
+    pub(super) fn on_report(&mut self, report: LinkReport, now: Time) {
         if self.counts.back().is_none_or(|(last, _)| report.datagrams_sent > *last) {
-            remember(&mut self.counts, (report.datagrams_sent, self.datagrams[1]), REPORTS);
+            push_bounded(&mut self.counts, (report.datagrams_sent, self.datagrams[1]), REPORTS);
             (self.peer_report, self.last_report) = (report, now);
         }
     }
 
-    /// At a guest, takes the round trip of one ping.
-    pub(super) fn hear_round_trip(&mut self, round_trip: Time) {
-        remember(&mut self.pings, round_trip, JITTER_PINGS);
+    /// At a client, takes the round trip of one ping.
+    pub(super) fn on_round_trip(&mut self, round_trip: Time) {
+        push_bounded(&mut self.pings, round_trip, JITTER_PINGS);
         let mut sorted = Vec::from_iter(self.pings.iter().rev().copied());
         let latest = &mut sorted[..self.pings.len().min(MEDIAN_PINGS)];
         latest.sort_unstable();
@@ -157,7 +156,7 @@ impl LinkStats {
         self.round_trip = Some(RoundTrip { median, jitter: sorted[sorted.len() - 1 - tail] - sorted[tail] });
     }
 
-    /// At the host, takes the guest's own figures. The host's challenges go reliably, so timing those would count repairs.
+    /// At the host, takes the client's own figures. The host's challenges go reliably, so timing those would count repairs.
     pub(super) fn adopt_round_trip(&mut self, measured: Option<RoundTrip>) {
         self.round_trip = measured.filter(|it| it.median.min(it.jitter) >= Time::ZERO);
     }
@@ -217,7 +216,8 @@ impl LinkStats {
     }
 }
 
-fn remember<T>(memory: &mut VecDeque<T>, item: T, most: usize) {
-    memory.drain(..(memory.len() + 1).saturating_sub(most));
+/// Appends an item, and drops the oldest past `capacity` items.
+fn push_bounded<T>(memory: &mut VecDeque<T>, item: T, capacity: usize) {
+    memory.drain(..(memory.len() + 1).saturating_sub(capacity));
     memory.push_back(item);
 }

@@ -1,31 +1,30 @@
-//! What a host and a guest are started with.
+//! The settings of a host and of a client.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use plugsync_persistence::{Flag, Saved};
 use plugsync_refinery::Plan;
-use plugsync_workspace_model::{Assets, Problem, Seed, Time, WorkspaceId};
+use plugsync_workspace_model::{Assets, Seed, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
-
-use super::seating::seat_of_host;
-use crate::require_sole_authority;
 
 /// Bytes that others cannot guess, from the operating system's generator.
 pub type Secret = [u8; 16];
 
-pub(super) fn is_same(ours: &Secret, theirs: &Secret) -> bool {
+/// Compares in constant time.
+pub(super) fn secrets_match(ours: &Secret, theirs: &Secret) -> bool {
     ours.ct_eq(theirs).into()
 }
 
 /// A check of who may join, besides the secret. Its error is shown to the applicant. It must not block.
 pub type Gate = Box<dyn FnMut(&Applicant<'_>) -> Result<(), String> + Send>;
 
-/// Hears of each field that leaves its declared bounds. It must not block.
+/// Is called for each field that leaves its declared bounds. It must not block.
 pub type AuditHook = Box<dyn FnMut(&Flag) + Send>;
 
-/// A guest that knows the secret, and wants a seat.
+/// A client that knows the secret, and asks to join.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Applicant<'a> {
@@ -48,26 +47,30 @@ pub enum Plays {
     Actor(String),
 }
 
-/// What a host allows each guest. A guest that goes past a limit is dropped.
+/// What a host allows each client. A client that exceeds a limit is dropped.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// How long a guest, or the host, may leave the other without an answer.
+    /// How long a client or the host may stay silent before the other end drops the connection.
     pub timeout: Time,
-    /// Instances of workspaces at once, besides those that the game needs.
+    /// Players at once. Servers and gateways do not count.
     pub players: usize,
     /// The size of one message from a player, and of all that a player owns in one of the host's stores.
     pub message_bytes: usize,
-    /// Messages from a player, on average. Two seconds' worth may come at once.
+    /// Messages a second from a player, on average. A burst of two seconds' worth is allowed.
     pub messages_per_s: f64,
-    /// Bytes from a player, likewise.
+    /// Bytes a second from a player, on average. A burst of two seconds' worth is allowed.
     pub bytes_per_s: f64,
     /// Entities that a player owns in one of the host's stores.
     pub entities: usize,
 }
 
 impl Limits {
-    /// For nodes that are the game's own. A message can be a whole store.
+    /// The range of [`timeout`](Self::timeout), in seconds.
+    #[doc(hidden)]
+    pub const TIMEOUT_S: RangeInclusive<f64> = 1.0..=120.0;
+
+    /// The limits for the game's own servers, which may send a whole store in one message.
     #[doc(hidden)]
     pub const TRUSTING: Self = Self {
         timeout: Time::from_secs(10.0),
@@ -86,21 +89,21 @@ impl Default for Limits {
     }
 }
 
-/// What guests must know to get in.
+/// The secrets that admit clients.
 #[derive(Clone, Copy)]
 pub struct Secrets {
-    /// For a player's seat.
+    /// Admits a player.
     pub players: Secret,
-    /// For a node of the host's workspace or of another that holds an authority, and for a gateway.
+    /// Admits a gateway, or a node of the host's workspace or of a workspace that holds an authority.
     pub servers: Secret,
 }
 
-/// What a guest shows to get in.
+/// What a client presents when it joins.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Pass {
     /// One of the host's [`Secrets`].
     pub secret: Secret,
-    /// Guests of the same party run the nodes of one workspace instance. Each player needs a party of their own.
+    /// Clients of the same party run the nodes of one workspace instance. Each player needs a party of their own.
     pub party: Secret,
 }
 
@@ -115,7 +118,7 @@ pub struct Hosting {
     pub seed: Seed,
     /// The game starts only once this many players are ready.
     pub least_players: usize,
-    /// Instances that are kept for these [parties](Pass::party), in whatever order they come.
+    /// The workspace instance that each of these [parties](Pass::party) gets, whatever the order in which they join.
     pub reserved: BTreeMap<Secret, WorkspaceId>,
     /// What each player is allowed.
     pub limits: Limits,
@@ -123,29 +126,35 @@ pub struct Hosting {
     pub gate: Option<Gate>,
     /// What to do about a breach of a type's `bounds`, besides the notice.
     pub audit: Option<AuditHook>,
-    /// The stored world to go on from. With one, the driver must carry out each [`Output::Save`](super::Output::Save).
+    /// The stored world to resume. With one, the driver must carry out each [`Output::Save`](crate::Output::Save).
     pub saved: Option<Saved>,
-}
-
-impl Hosting {
-    /// Why the node that would host a plan could not save its world, if it could not.
+    /// Whether the testbed is the driver. The local clock is then the shared clock, any time-out is allowed, every node
+    /// has a disk, and clients get no list of the players, since no game loop would read it.
     #[doc(hidden)]
-    pub fn obstacle_to_saving(&self, plan: &Plan) -> Option<Problem> {
-        require_sole_authority(plan, seat_of_host(plan, self).ok()?.0, "a stored world").err()
-    }
+    pub is_in_testbed: bool,
 }
 
 impl Default for Hosting {
     fn default() -> Self {
-        let (workspace, plays, least_players, reserved, limits, gate, audit, saved) = Default::default();
-        Self { workspace, plays, seed: Seed::new(1), least_players, reserved, limits, gate, audit, saved }
+        Self {
+            workspace: None,
+            plays: Plays::Nobody,
+            seed: Seed::new(1),
+            least_players: 0,
+            reserved: BTreeMap::new(),
+            limits: Limits::default(),
+            gate: None,
+            audit: None,
+            saved: None,
+            is_in_testbed: false,
+        }
     }
 }
 
 /// How to join a game.
 #[non_exhaustive]
 pub struct Joining {
-    /// The workspace to run. By default it is the first that the secret gives a free seat in.
+    /// The workspace to run. By default it is the first with a free slot that the secret admits to.
     pub workspace: Option<String>,
     /// The `node` hint of the node to run. By default it is the workspace's first that is free.
     pub node: Option<String>,
@@ -153,20 +162,36 @@ pub struct Joining {
     pub plays: Plays,
     /// Text for the host's [`Gate`], such as a login ticket, of at most 2 KiB.
     pub credentials: String,
-    /// A secret that the player keeps. A stored world knows them again by it, and keeps what they own meanwhile.
-    /// It never leaves this process.
+    /// A secret that the player keeps. A stored world recognises a returning player by it, and keeps their entities
+    /// while they are away. It never leaves this process.
     pub player_key: Option<Secret>,
     /// The `wire_seed` of this release of the game. It must be the host's.
     pub wire_seed: Option<u64>,
     /// What behaviours may read. By default that is nothing, since the host decides what they ask for.
     pub assets: Assets,
-    /// The host's plans in order, if this process has them already. Then the host's RON is not read.
+    /// The host's plans in order, if this process has them already. The RON that the host sends is then not parsed.
     pub known_plans: Vec<Arc<Plan>>,
+    /// Whether the testbed is the driver. The client then has a disk, and direct links to other clients.
+    #[doc(hidden)]
+    pub is_in_testbed: bool,
+    /// Whether the local clock is known to equal the host's, so that the client need not estimate the offset.
+    #[doc(hidden)]
+    pub has_shared_clock: bool,
 }
 
 impl Default for Joining {
     fn default() -> Self {
-        let (workspace, node, plays, credentials, player_key, wire_seed, known_plans) = Default::default();
-        Self { workspace, node, plays, credentials, player_key, wire_seed, assets: Assets::none(), known_plans }
+        Self {
+            workspace: None,
+            node: None,
+            plays: Plays::Nobody,
+            credentials: String::new(),
+            player_key: None,
+            wire_seed: None,
+            assets: Assets::none(),
+            known_plans: Vec::new(),
+            is_in_testbed: false,
+            has_shared_clock: false,
+        }
     }
 }

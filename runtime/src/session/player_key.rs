@@ -1,32 +1,34 @@
 //! How a player proves to a stored world that they hold their key, without giving it away.
 //!
 //! The key is the seed of an Ed25519 pair. The player signs the host's nonce and the connection's channel binding, which
-//! both ends take from their own TLS session. So a proof is good on that one connection only, whichever world its server
-//! claims to be, and whoever's nonce it has passed on.
+//! both ends take from their own TLS session. A proof is therefore valid on that one connection only, even if a
+//! malicious server relays another server's nonce.
 //!
 //! A world of format 1 holds only the SHA-256 of each key. For those, the proof also has an HMAC of the same statement
 //! under that hash. A server that lacks the hash learns nothing from it.
 
+use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
+use hmac::{Hmac, KeyInit, Mac};
 use plugsync_cccm::wire::append;
 use plugsync_persistence::Key;
 use plugsync_workspace_model::Time;
-use ring::digest::{SHA256, digest};
-use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
-use ring::{hkdf, hmac};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
 
-use super::{ChannelBinding, Connection, Secret};
+use super::events::{ChannelBinding, Connection};
+use super::options::Secret;
 
-/// Starts each stored [`Key`] that stands for a public key. The others are hashes of format 1.
+/// The prefix of each stored [`Key`] that stands for a public key. A key without it is a hash of format 1.
 const PUBLIC: &[u8] = b"ed25519:";
 
 pub(super) type Nonce = [u8; 32];
-/// Finds a hash of format 1 among a world's, and does not reveal it.
+/// Lets a server look up a player's hash of format 1, without revealing that hash.
 pub(super) type LookupTag = [u8; 32];
 
 /// What ties a proof to one attempt to join.
 #[derive(Serialize)]
-pub(super) struct Occasion {
+pub(super) struct ProofContext {
     pub(super) nonce: Nonce,
     pub(super) binding: Option<ChannelBinding>,
     /// The secret of the invite.
@@ -43,9 +45,9 @@ pub(super) struct KeyProof {
 
 /// A session has no source of randomness, so a nonce is derived from a secret that no player knows.
 pub(super) fn nonce(servers_secret: &Secret, connection: Connection, now: Time) -> Nonce {
-    let mut occasion = Vec::new();
-    append(&("plugsync nonce", connection.0, now), &mut occasion);
-    mac(servers_secret, &occasion)
+    let mut context = Vec::new();
+    append(&("plugsync nonce", connection.0, now), &mut context);
+    mac(servers_secret, &context)
 }
 
 /// `None` for a stored key that is no hash of format 1.
@@ -54,37 +56,50 @@ pub(super) fn lookup_tag(stored: &Key) -> Option<LookupTag> {
 }
 
 impl KeyProof {
-    pub(super) fn new(key: &Secret, occasion: &Occasion) -> Option<Self> {
-        let (mut seed, extracted) = ([0; 32], hkdf::Salt::new(hkdf::HKDF_SHA256, &[]).extract(key));
-        extracted.expand(&[b"plugsync player key"], hkdf::HKDF_SHA256).ok()?.fill(&mut seed).ok()?;
-        let pair = Ed25519KeyPair::from_seed_unchecked(&seed).ok()?;
-        let (public_key, hash) = (pair.public_key().as_ref().to_vec(), digest(&SHA256, key));
-        let statement = statement(&public_key, occasion);
+    pub(super) fn new(key: &Secret, context: &ProofContext) -> Option<Self> {
+        let pair = signing_key(key)?;
+        let (public_key, hash) = (pair.verifying_key().as_bytes().to_vec(), Sha256::digest(key));
+        let statement = statement(&public_key, context);
         Some(Self {
             public_key,
-            signature: pair.sign(&statement).as_ref().into(),
-            lookup_tag: tag_of(hash.as_ref()),
-            hash_mac: mac(hash.as_ref(), &statement).into(),
+            signature: pair.sign(&statement).to_bytes().into(),
+            lookup_tag: tag_of(&hash),
+            hash_mac: mac(&hash, &statement).into(),
         })
     }
 
-    /// What a world knows the player by, if the signature holds.
-    pub(super) fn verify(&self, occasion: &Occasion) -> Option<Key> {
-        let statement = statement(&self.public_key, occasion);
-        UnparsedPublicKey::new(&ED25519, &self.public_key).verify(&statement, &self.signature).ok()?;
-        [PUBLIC, digest(&SHA256, &self.public_key).as_ref()].concat().first_chunk().copied()
+    /// The key under which a world stores the player, if the signature holds.
+    pub(super) fn verify(&self, context: &ProofContext) -> Option<Key> {
+        let statement = statement(&self.public_key, context);
+        let public_key = VerifyingKey::try_from(&self.public_key[..]).ok()?;
+        public_key.verify_strict(&statement, &Signature::from_slice(&self.signature).ok()?).ok()?;
+        stored_form(&public_key)
     }
 
     /// Whether the player knows this hash of format 1.
-    pub(super) fn knows(&self, hash: &Key, occasion: &Occasion) -> bool {
-        let key = hmac::Key::new(hmac::HMAC_SHA256, hash);
-        hmac::verify(&key, &statement(&self.public_key, occasion), &self.hash_mac).is_ok()
+    pub(super) fn knows(&self, hash: &Key, context: &ProofContext) -> bool {
+        mac(hash, &statement(&self.public_key, context)).ct_eq(&self.hash_mac).into()
     }
 }
 
-fn statement(public_key: &[u8], occasion: &Occasion) -> Vec<u8> {
+/// The key under which a world stores the player who has this [`player_key`](super::Joining::player_key).
+pub fn stored_key(player_key: &Secret) -> Option<Key> {
+    stored_form(&signing_key(player_key)?.verifying_key())
+}
+
+fn signing_key(player_key: &Secret) -> Option<SigningKey> {
+    let mut seed = [0; 32];
+    hkdf::Hkdf::<Sha256>::new(None, player_key).expand(b"plugsync player key", &mut seed).ok()?;
+    Some(SigningKey::from_bytes(&seed))
+}
+
+fn stored_form(public_key: &VerifyingKey) -> Option<Key> {
+    [PUBLIC, &Sha256::digest(public_key.as_bytes())].concat().first_chunk().copied()
+}
+
+fn statement(public_key: &[u8], context: &ProofContext) -> Vec<u8> {
     let mut statement = Vec::new();
-    append(&("plugsync player proof", public_key, occasion), &mut statement);
+    append(&("plugsync player proof", public_key, context), &mut statement);
     statement
 }
 
@@ -92,8 +107,8 @@ fn tag_of(hash: &[u8]) -> LookupTag {
     mac(hash, b"plugsync lookup tag")
 }
 
+#[expect(clippy::expect_used, reason = "HMAC takes a key of any length")]
 fn mac(key: &[u8], message: &[u8]) -> [u8; 32] {
-    let mut tag = [0; 32];
-    tag.copy_from_slice(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), message).as_ref());
-    tag
+    let hmac = Hmac::<Sha256>::new_from_slice(key).expect("any key fits");
+    hmac.chain_update(message).finalize().into_bytes().into()
 }

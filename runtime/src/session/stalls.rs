@@ -1,6 +1,6 @@
 //! Finds the peers that stall a module for everyone, though they may answer every heartbeat.
 //!
-//! A peer that answered each time just before the time-out would stall the game for good too. So long waits add up.
+//! Long waits add up, since a peer that always answered just before the time-out would otherwise stall the game forever.
 
 use std::collections::BTreeMap;
 
@@ -8,22 +8,22 @@ use plugsync_workspace_model::{NodeId, Time};
 
 use crate::Node;
 
-/// A wait of up to one part in so many of the time-out is put down to the network.
+/// A wait of up to the time-out divided by this is blamed on the network, and not counted.
 const GRACE_PARTS: i64 = 4;
-/// A second of stalling is forgotten after so many without any.
+/// Each second of stalling is forgotten after this many seconds without a stall.
 const SECONDS_TO_FORGET: i64 = 10;
 
 #[derive(Default)]
-pub(super) struct Stalls {
-    /// For how long each peer has lately been awaited, beyond the grace.
+pub(super) struct StallDetector {
+    /// How long each peer has lately kept a module waiting, beyond the grace period.
     debts: BTreeMap<NodeId, Time>,
-    looked: Time,
+    last_check: Time,
 }
 
-impl Stalls {
-    /// The peers whose stalls will have reached the time-out by the next look, which is `ahead` of the shared time `now`.
+impl StallDetector {
+    /// The peers whose stalls will have reached the time-out by the next check, which is due `ahead` after the shared time `now`.
     pub(super) fn offenders(&mut self, node: &Node, now: Time, ahead: Time, timeout: Time) -> Vec<NodeId> {
-        let elapsed = now - std::mem::replace(&mut self.looked, now);
+        let elapsed = now - std::mem::replace(&mut self.last_check, now);
         let grace = Time::from_nanos(timeout.nanos() / GRACE_PARTS);
         let mut late = BTreeMap::<_, Time>::new();
         for (peer, since) in node.awaited(now).filter(|(_, since)| now - *since > grace) {
@@ -46,7 +46,7 @@ impl Stalls {
     }
 }
 
-/// Why such a peer is dropped.
-pub(super) fn accusation(timeout: Time) -> String {
+/// The reason given for dropping a peer that stalls.
+pub(super) fn stall_reason(timeout: Time) -> String {
     format!("it kept the other players waiting for {} s", timeout.ms() / 1e3)
 }

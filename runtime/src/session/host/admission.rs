@@ -1,88 +1,113 @@
-//! From a guest's hello to its seat.
+//! Decides who may join: by the secret, the player's key, the free slots and the game's own gate.
 
 use plugsync_cccm::wire::{Decoder, Malformed};
-use plugsync_refinery::RoleId;
+use plugsync_refinery::Plan;
+use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
-use super::{Heartbeat, Host, Parting, Stage};
-use crate::session::edition::Proof;
-use crate::session::frame::{Application, Frame, PROTOCOL};
-use crate::session::mail::Cx;
-use crate::session::player_key::Occasion;
-use crate::session::regulars::KeyHolder;
-use crate::session::{Connection, Limits};
+use super::clients::{Client, ClientState, Disconnect};
+use super::returning_players::{KeyHolder, ReturningPlayers};
+use super::slots::{Slot, Slots};
+use crate::Visit;
+use crate::session::frame::{Frame, JoinRequest, PROTOCOL, check_wire_seeds};
+use crate::session::options::{Applicant, Gate, Hosting, Pass, Secrets, secrets_match};
+use crate::session::output_queue::InputContext;
+use crate::session::player_key::{ProofContext, nonce};
 
-impl Host {
-    pub(super) fn hear_hello(
-        &mut self,
-        connection: Connection,
+pub(super) struct Admission {
+    pub(super) slots: Slots,
+    secrets: Secrets,
+    gate: Option<Gate>,
+    /// `Some` if the world is stored.
+    returning: Option<ReturningPlayers>,
+}
+
+impl Admission {
+    pub(super) fn new(plan: &Plan, host: NodeId, secrets: Secrets, hosting: &mut Hosting) -> Self {
+        Self {
+            slots: Slots::new(plan, host, hosting),
+            secrets,
+            gate: hosting.gate.take(),
+            returning: hosting.saved.as_ref().map(ReturningPlayers::of),
+        }
+    }
+
+    /// Handles a `Hello`. Returns its request, unless the client has been asked to prove its key first.
+    pub(super) fn on_hello<'a>(
+        &self,
+        client: &mut Client,
         protocol: u32,
-        content: &[u8],
-        cx: &mut Cx<'_, '_>,
-    ) -> Result<(), Parting> {
+        payload: &'a [u8],
+        cx: &mut InputContext<'_, '_>,
+    ) -> Result<Option<JoinRequest<'a>>, Disconnect> {
         if protocol != PROTOCOL {
             let older = if protocol < PROTOCOL { "client" } else { "server" };
             let versions = format!("the server speaks protocol version {PROTOCOL}, and the client version {protocol}");
             return Err(format!("{versions}; update the {older}'s plugsync").into());
         }
-        let application = Decoder::new(content).take_last()?;
-        let Some(nonce) = self.seating.nonce_for(&application, connection, cx.now) else {
-            return self.welcome(connection, &application, None, cx);
-        };
-        if let Some(member) = self.members.get_mut(&connection) {
-            (member.stage, member.unproven) = (Stage::Proving, Some((nonce, content.into())));
-            cx.mail.send(&mut member.line, &Frame::Identify(nonce));
+        let request: JoinRequest<'_> = Decoder::new(payload).take_last()?;
+        let is_player = secrets_match(&self.secrets.players, &request.pass.secret);
+        if !(is_player && request.has_key && self.returning.is_some()) {
+            return Ok(Some(request));
         }
-        Ok(())
+        let nonce = nonce(&self.secrets.servers, client.peer.connection, cx.now);
+        client.state = ClientState::AwaitingProof;
+        client.pending_proof = Some((nonce, payload.into()));
+        cx.out.send(&mut client.peer, &Frame::Identify(nonce));
+        Ok(None)
     }
 
-    pub(super) fn hear_proof(
-        &mut self,
-        connection: Connection,
-        content: &[u8],
-        cx: &mut Cx<'_, '_>,
-    ) -> Result<(), Parting> {
-        let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
-        let (nonce, hello) = member.unproven.take().ok_or(Malformed("a message out of turn"))?;
-        let (application, proof): (Application<'_>, _) =
-            (Decoder::new(&hello).take_last()?, Decoder::new(content).take_last()?);
-        let occasion = Occasion { nonce, binding: member.line.binding, invite: application.pass.secret };
-        let Some(holder) = self.seating.regulars.as_ref().and_then(|regulars| regulars.identify(&proof, &occasion))
-        else {
+    /// Verifies a `Proof`. Returns who the player is, and the encoded request of their `Hello`.
+    pub(super) fn on_proof(&self, client: &mut Client, payload: &[u8]) -> Result<(KeyHolder, Vec<u8>), Disconnect> {
+        let (nonce, request) = client.pending_proof.take().ok_or(Malformed("a message out of turn"))?;
+        let JoinRequest { pass, .. } = Decoder::new(&request).take_last()?;
+        let proof = Decoder::new(payload).take_last()?;
+        let context = ProofContext { nonce, binding: client.peer.binding, invite: pass.secret };
+        let Some(holder) = self.returning.as_ref().and_then(|returning| returning.identify(&proof, &context)) else {
             let why =
                 "the proof of the player's key was not made for this connection; join with the server's own invite";
             return Err(String::from(why).into());
         };
-        self.welcome(connection, &application, Some(holder), cx)
+        Ok((holder, request))
     }
 
-    fn welcome(
+    /// Gives a client a slot, or says why it gets none.
+    pub(super) fn admit(
         &mut self,
-        connection: Connection,
-        application: &Application<'_>,
+        plan: &Plan,
+        request: &JoinRequest<'_>,
         holder: Option<KeyHolder>,
-        cx: &mut Cx<'_, '_>,
-    ) -> Result<(), Parting> {
-        if let Some(double) = holder.and_then(|it| self.seating.double_of(it.instance?, application, &self.plan)) {
-            self.part_with(double, String::from("the same player has joined again").into(), cx);
+        is_tunnelled: bool,
+    ) -> Result<Slot, Problem> {
+        let Pass { secret, party } = request.pass;
+        let is_trusted = secrets_match(&self.secrets.servers, &secret);
+        if !is_trusted && !secrets_match(&self.secrets.players, &secret) {
+            return Err(Problem::new(
+                "the invite's secret is wrong",
+                "ask for the invite again, as each start makes a new one",
+            ));
         }
-        let Some(member) = self.members.get_mut(&connection) else { return Ok(()) };
-        let seat = self.seating.admit(&member.line, application, holder, &self.plan, &mut self.hosting);
-        let (node, plays) = seat.map_err(|problem| problem.to_string())?;
+        if is_tunnelled && is_trusted {
+            return Err(Problem::new("a gateway takes only players", "use the servers' invite as it was printed"));
+        } else if !is_tunnelled && !is_trusted && plan.gateways().is_some() {
+            return Err(Problem::new("players join this game through its gateways", "use a gateway's invite"));
+        }
+        check_wire_seeds(plan.architecture().wire_seed(), request.wire_seed)?;
+        let slot = self.slots.find(plan, request, is_trusted, holder.and_then(|holder| holder.instance))?;
+        let workspace = slot.node.workspace();
+        if let Some(gate) = self.gate.as_mut().filter(|_| !is_trusted) {
+            let name = &plan.architecture().workspaces[usize::from(workspace.index)].name;
+            gate(&Applicant { workspace: name, credentials: request.credentials })
+                .map_err(|why| Problem::new("the server does not let this player in", why))?;
+        }
+        let is_new_player = self.slots.occupy(slot.node, party, is_trusted);
+        if let (Some(returning), Some(holder), true) = (&mut self.returning, holder, is_new_player) {
+            returning.admit(holder, workspace);
+        }
+        Ok(slot)
+    }
 
-        let is_server = self.seating.is_server(&self.plan, node.workspace());
-        member.allowance.limits = if is_server { Limits::TRUSTING } else { self.hosting.limits };
-        (member.stage, member.seat, member.heartbeat) = (Stage::Seated, Some((node, plays)), Heartbeat::new(cx.now));
-        cx.mail.allow(&member.line, member.allowance.limits);
-        let proof = self.proofs.entry((RoleId::of(node), plays)).or_insert_with(|| Proof::new(&self.plan, node, plays));
-        let welcome = Frame::Welcome {
-            node,
-            host: self.seating.host,
-            plays: plays.map(|actor| actor.component),
-            seed: self.hosting.seed,
-            timeout: self.hosting.limits.timeout,
-            edition: proof.edition(self.edition, &self.plan),
-        };
-        cx.mail.send(&mut member.line, &welcome);
-        Ok(())
+    /// If the world is stored, what the host's node needs to know about a workspace instance that is about to start.
+    pub(super) fn visit(&self, plan: &Plan, workspace: WorkspaceId, now: Time) -> Option<Visit> {
+        Some(self.returning.as_ref()?.visit(workspace, self.slots.is_server(plan, workspace), now))
     }
 }

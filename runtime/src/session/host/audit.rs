@@ -1,20 +1,35 @@
 //! Holds the host's stores to the bounds that their types declare.
 
+use std::collections::BTreeMap;
+
 use plugsync_persistence::Auditor;
+use plugsync_workspace_model::Time;
+use plugsync_workspace_model::architecture::ComponentId;
 
-use super::Host;
 use crate::Node;
-use crate::session::Notice;
-use crate::session::mail::Cx;
+use crate::session::events::Notice;
+use crate::session::options::AuditHook;
+use crate::session::output_queue::OutputQueue;
 
-impl Host {
-    pub(super) fn audit(&mut self, cx: &mut Cx<'_, '_>) {
-        let (now, plan) = (self.shared_time(cx.now), &self.plan);
-        for (id, store) in self.node.iter().flat_map(Node::stores) {
+pub(super) struct BoundsAudit {
+    auditors: BTreeMap<ComponentId, Auditor>,
+    hook: Option<AuditHook>,
+}
+
+impl BoundsAudit {
+    pub(super) fn new(hook: Option<AuditHook>) -> Self {
+        Self { auditors: BTreeMap::new(), hook }
+    }
+
+    pub(super) fn run(&mut self, node: &Node, now: Time, out: &mut OutputQueue) {
+        let plan = node.plan();
+        for (id, store) in node.stores() {
             let auditor = self.auditors.entry(id).or_insert_with(|| Auditor::new(plan.architecture(), id));
             auditor.examine_all(now, store, &mut |flag| {
-                self.hosting.audit.iter_mut().for_each(|hook| hook(&flag));
-                cx.mail.notify(Notice::Flagged(flag.describe(&plan.workspace_name(flag.entity.owner()))));
+                if let Some(hook) = &mut self.hook {
+                    hook(&flag);
+                }
+                out.notify(Notice::Flagged(flag.describe(&plan.workspace_name(flag.entity.owner()))));
             });
         }
     }

@@ -1,11 +1,11 @@
-//! Whether a guest still reads what the host sends it.
+//! Whether a client still reads what the host sends it.
 
 use plugsync_workspace_model::Time;
 
 pub(super) struct Heartbeat {
-    /// When the guest last showed that it reads.
+    /// When the client last showed that it reads.
     answered: Time,
-    /// The same, but later by as long as the guest's own backlog may be holding its next answer up.
+    /// `answered`, plus the time for which the client's own backlog may be delaying its next answer.
     silent_since: Time,
     /// When the challenge was sent that it has yet to answer.
     challenge: Option<Time>,
@@ -29,20 +29,20 @@ impl Heartbeat {
         is_due
     }
 
-    /// Whether that is the time of the open challenge.
+    /// Whether `sent` is the time of the unanswered challenge.
     pub(super) fn awaits(&self, sent: Time) -> bool {
         self.challenge == Some(sent)
     }
 
-    /// Learns that the guest is reading a backlog, behind which the open challenge may still wait.
-    pub(super) fn hear_progress(&mut self, now: Time) {
+    /// Learns that the client is reading a backlog, behind which the unanswered challenge may still wait.
+    pub(super) fn on_progress(&mut self, now: Time) {
         (self.answered, self.silent_since) = (now, now);
     }
 
-    /// Learns how long a reliable message from the guest has been under way. An answer would take as long.
+    /// Learns how long a reliable message from the client took to arrive. An answer would take as long.
     ///
-    /// So a long upload excuses a late answer, but a guest that only keeps sending gains nothing.
-    pub(super) fn hear_delay(&mut self, delay: Time, now: Time) {
+    /// So a long upload excuses a late answer, but a client that only keeps sending gains nothing.
+    pub(super) fn on_delay(&mut self, delay: Time, now: Time) {
         self.silent_since = self.silent_since.max(now.min(self.answered + delay));
     }
 }

@@ -1,27 +1,29 @@
+//! Holds a client to its [`Limits`].
+
 use plugsync_workspace_model::{Column, Store, Time, Value, WorkspaceId};
 
-use super::Limits;
+use super::options::Limits;
 
 /// How many seconds' worth of traffic may come at once, as it does after an outage.
 const BURST_S: f64 = 2.0;
 /// About the most that an entity's id and teleport count take in a message.
 const ID_BYTES: usize = 24;
 
-/// How much of its limits a guest has used up. The debts drain at the allowed rates.
-pub(super) struct Allowance {
+/// Two leaky buckets, of messages and of bytes, that drain at the allowed rates.
+pub(super) struct RateLimiter {
     pub(super) limits: Limits,
     messages: f64,
     bytes: f64,
-    reckoned: Time,
+    updated: Time,
 }
 
-impl Allowance {
+impl RateLimiter {
     pub(super) fn new(limits: Limits, now: Time) -> Self {
-        Self { limits, messages: 0.0, bytes: 0.0, reckoned: now }
+        Self { limits, messages: 0.0, bytes: 0.0, updated: now }
     }
 
-    /// Checks what a guest's workspace owns in a store. It must fit in one message, since a swap hands it over as one.
-    pub(super) fn check_holdings(&self, store: &Store, owner: WorkspaceId) -> Result<(), String> {
+    /// Checks what a client's workspace owns in a store. It must fit in one message, since a swap hands it over as one.
+    pub(super) fn check_ownership(&self, store: &Store, owner: WorkspaceId) -> Result<(), String> {
         let Limits { entities, message_bytes, .. } = self.limits;
         let mut bytes = 0;
         for (count, row) in store.owned_by(owner).filter_map(|id| store.row(id)).enumerate() {
@@ -38,7 +40,7 @@ impl Allowance {
     /// Counts one message. The error says which limit it breaks.
     pub(super) fn spend(&mut self, bytes: usize, now: Time) -> Result<(), String> {
         let Limits { message_bytes, messages_per_s, bytes_per_s, .. } = self.limits;
-        let elapsed_s = (now - std::mem::replace(&mut self.reckoned, now)).secs();
+        let elapsed_s = (now - std::mem::replace(&mut self.updated, now)).secs();
         self.messages = (self.messages - elapsed_s * messages_per_s).max(0.0) + 1.0;
         self.bytes = (self.bytes - elapsed_s * bytes_per_s).max(0.0) + bytes as f64;
         if bytes > message_bytes {
@@ -62,7 +64,7 @@ fn cell_bytes(column: &Column, row: usize) -> usize {
     }
 }
 
-/// At least what the value takes in a message.
+/// An upper bound on the value's encoded size.
 fn value_bytes(value: &Value) -> usize {
     match value {
         Value::Text(text) => 3 + text.len(),

@@ -1,0 +1,446 @@
+//! A client's side of a session. It joins, keeps the shared time, and sends everything through the host.
+
+mod gateway;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use plugsync_cccm::PeerEvent;
+use plugsync_cccm::wire::{Malformed, append};
+use plugsync_persistence::Saved;
+use plugsync_refinery::{Plan, RoleId};
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId, limits};
+
+use super::events::{Connection, Ending, Input, Notice, Output};
+use super::fragments::ProgressReports;
+use super::frame::{Frame, JoinRequest, PROTOCOL, check_wire_seeds, sanitize};
+use super::link_stats::PeerFigures;
+use super::local_node::{LocalNode, MAX_TIMERS_AT_ONCE, NodeCall};
+use super::options::{Joining, Limits, Pass};
+use super::output_queue::InputContext;
+use super::peer_connection::PeerConnection;
+use super::plan_transfer::EncodedPlan;
+use super::player_key::{KeyProof, ProofContext};
+use super::stalls::{StallDetector, stall_reason};
+use crate::clock::ClockEstimate;
+use crate::envelope::{Envelope, Lane};
+use crate::{Fault, Node, Visit, contacts};
+use gateway::Gateway;
+
+pub(super) struct ClientSession {
+    pub(super) local: LocalNode,
+    pass: Pass,
+    joining: Joining,
+    /// The connection to the host, or to a gateway that stands in for the host.
+    server: Option<PeerConnection>,
+    assignment: Option<Assignment>,
+    clock: ClockEstimate,
+    has_sent_ready: bool,
+    peers: BTreeSet<NodeId>,
+    players: BTreeSet<WorkspaceId>,
+    timeout: Time,
+    last_received: Time,
+    /// Finds stalls only if this client holds an authority, since no other client waits for its peers.
+    stalls: StallDetector,
+    /// `Some` once this client, as a gateway, accepts players.
+    gateway: Option<Gateway>,
+}
+
+/// What the host's `Welcome` says.
+struct Assignment {
+    node: NodeId,
+    host: NodeId,
+    plays: Option<ComponentId>,
+    seed: Seed,
+    plan: Arc<Plan>,
+}
+
+/// Why a client cannot go on.
+enum ClientError {
+    Ended(Ending),
+    Malformed(Malformed),
+}
+
+impl From<Ending> for ClientError {
+    fn from(ending: Ending) -> Self {
+        Self::Ended(ending)
+    }
+}
+
+impl From<Fault> for ClientError {
+    fn from(fault: Fault) -> Self {
+        Self::Ended(fault.into())
+    }
+}
+
+impl From<Malformed> for ClientError {
+    fn from(malformed: Malformed) -> Self {
+        Self::Malformed(malformed)
+    }
+}
+
+impl ClientSession {
+    pub(super) fn new(pass: Pass, joining: Joining, now: Time) -> Self {
+        Self {
+            local: LocalNode::default(),
+            pass,
+            clock: ClockEstimate::new(now, joining.has_shared_clock),
+            joining,
+            server: None,
+            assignment: None,
+            has_sent_ready: false,
+            peers: BTreeSet::new(),
+            players: BTreeSet::new(),
+            // Longer than the transport's time-out for connecting, since the transport can say better why it failed.
+            timeout: Limits::TRUSTING.timeout + Limits::TRUSTING.timeout,
+            last_received: now,
+            stalls: StallDetector::default(),
+            gateway: None,
+        }
+    }
+
+    pub(super) fn seat(&self) -> Option<(NodeId, &Arc<Plan>)> {
+        self.assignment.as_ref().map(|assignment| (assignment.node, &assignment.plan))
+    }
+
+    pub(super) fn plays(&self) -> Option<ComponentId> {
+        self.assignment.as_ref()?.plays
+    }
+
+    pub(super) fn shared_time(&self, now: Time) -> Time {
+        self.clock.shared(now)
+    }
+
+    pub(super) fn add_known_plan(&mut self, plan: Arc<Plan>) {
+        self.joining.known_plans.push(plan);
+    }
+
+    #[inline]
+    pub(super) fn next_tick(&self) -> Time {
+        let timer = self.local.next_tick().map_or(Time::MAX, |at| self.clock.local(at));
+        let ping = if self.assignment.is_some() { self.clock.next_ping() } else { Time::MAX };
+        timer.min(ping).min(self.last_received + self.timeout)
+    }
+
+    pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
+        let (Some(server), Some(assignment)) = (&self.server, &self.assignment) else { return Vec::new() };
+        vec![server.stats.figures(assignment.host, now, self.clock.pause())]
+    }
+
+    #[inline]
+    pub(super) fn handle(&mut self, input: Input<'_>, cx: &mut InputContext<'_, '_>) {
+        match self.try_handle(input, cx) {
+            Ok(()) => {}
+            Err(ClientError::Ended(ending)) => self.end(ending, cx),
+            Err(ClientError::Malformed(malformed)) => {
+                cx.out.note_protocol_error(malformed);
+                self.end(Ending::Failed(format!("the server sent {}", malformed.0)), cx);
+            }
+        }
+    }
+
+    #[inline]
+    fn try_handle(&mut self, input: Input<'_>, cx: &mut InputContext<'_, '_>) -> Result<(), ClientError> {
+        let to_server = self.server.as_ref().map(|server| server.connection);
+        match input {
+            Input::Frame => self.call_node(cx, Node::frame)?,
+            _ if cx.out.ending().is_some() => {}
+            Input::Tick => self.tick(cx)?,
+            Input::Message(connection, bytes) if to_server == Some(connection) => self.receive(bytes, cx)?,
+            Input::Opened(connection) if to_server.is_none() => self.send_hello(connection, cx),
+            Input::Bound(connection, binding)
+                if let Some(server) = self.server.as_mut().filter(|_| to_server == Some(connection)) =>
+            {
+                server.binding = Some(binding);
+            }
+            Input::Closed(connection, why) if to_server.is_none_or(|it| it == connection) => {
+                return Err(self.lost(sanitize(why)).into());
+            }
+            Input::Opened(_) | Input::Bound(..) | Input::Message(..) | Input::Closed(..) => {
+                if let Some(gateway) = &mut self.gateway {
+                    gateway.handle_player_input(input, cx);
+                }
+            }
+            Input::Direct(from, bytes) => self.deliver(from, bytes, cx)?,
+            Input::Saved(_) => self.call_node(cx, Node::saved)?,
+            Input::Leave => return Err(Ending::Left.into()),
+        }
+        Ok(())
+    }
+
+    /// Starts to accept players, if this client is a gateway. Returns whether it is.
+    pub(super) fn open_gateway(&mut self, address: &str, cx: &mut InputContext<'_, '_>) -> bool {
+        let is_gateway = self.seat().is_some_and(|(node, plan)| plan.gateways() == Some(node.workspace().index));
+        if let Some(server) = self.server.as_mut().filter(|_| is_gateway) {
+            self.gateway.get_or_insert_with(|| Gateway::new(server.connection));
+            cx.out.send(server, &Frame::GatewayAddress(address));
+        }
+        is_gateway
+    }
+
+    fn send_hello(&mut self, connection: Connection, cx: &mut InputContext<'_, '_>) {
+        cx.out.push(Output::Allow(connection, Limits::TRUSTING.message_bytes));
+        let request = JoinRequest {
+            pass: self.pass,
+            workspace: self.joining.workspace.as_deref(),
+            node: self.joining.node.as_deref(),
+            plays: self.joining.plays.clone(),
+            credentials: &self.joining.credentials,
+            has_key: self.joining.player_key.is_some(),
+            wire_seed: self.joining.wire_seed,
+        };
+        let mut payload = Vec::new();
+        append(&request, &mut payload);
+        let server = self.server.insert(PeerConnection::new(connection, cx.now));
+        cx.out.send_with(server, &Frame::Hello { protocol: PROTOCOL }, &payload);
+        self.last_received = cx.now;
+    }
+
+    fn receive(&mut self, bytes: &[u8], cx: &mut InputContext<'_, '_>) -> Result<(), ClientError> {
+        let Some(server) = &mut self.server else { return Ok(()) };
+        let (frame, payload) = Frame::decode(bytes)?;
+        self.last_received = cx.now;
+        cx.out.report_progress(server, (&frame, bytes.len()), cx.now, self.timeout);
+        if let (Frame::Tunnel { id, event }, Some(gateway)) = (&frame, &mut self.gateway) {
+            gateway.handle_host_event(Connection(*id), event, payload, cx);
+            return Ok(());
+        }
+        server.stats.count_received(frame.delivery(), bytes.len(), cx.now, self.clock.pause());
+        let Frame::Fragment { length } = frame else { return self.handle_frame(frame, payload, cx) };
+        let whole = server.reassembly.add(payload, length, Limits::TRUSTING.message_bytes);
+        let Some(whole) = whole.map_err(|what| Ending::Failed(format!("the server sent {what}")))? else {
+            return Ok(());
+        };
+        let (frame, payload) = Frame::decode(&whole)?;
+        self.handle_frame(frame, payload, cx)
+    }
+
+    fn handle_frame(
+        &mut self,
+        frame: Frame<'_>,
+        payload: &[u8],
+        cx: &mut InputContext<'_, '_>,
+    ) -> Result<(), ClientError> {
+        let Some(server) = &mut self.server else { return Ok(()) };
+        match (frame, &self.assignment, self.local.is_started()) {
+            (Frame::Data { far_end, .. }, Some(assignment), true) => {
+                self.deliver(far_end.unwrap_or(assignment.host), payload, cx)?
+            }
+            // A datagram can overtake the `Start` frame.
+            (Frame::Data { is_reliable: false, .. }, Some(_), false) => {}
+            (Frame::Bye { is_orderly: true, why }, ..) => return Err(Ending::GameOver(sanitize(why)).into()),
+            (Frame::Bye { why, .. }, None, _) => return Err(Ending::Refused(sanitize(why)).into()),
+            (Frame::Bye { why, .. }, Some(_), _) => return Err(Ending::Dropped(sanitize(why)).into()),
+            (Frame::Welcome { node, host, plays, seed, timeout, plan }, None, _) => {
+                let plan = plan.decode(&mut self.joining).map_err(|why| Ending::Refused(sanitize(&why)))?;
+                check_wire_seeds(plan.architecture().wire_seed(), self.joining.wire_seed)
+                    .map_err(|problem| Ending::Refused(problem.to_string()))?;
+                let plays = plays.map(|component| ComponentId { workspace: node.workspace().index.into(), component });
+                if [node, host].iter().any(|node| plan.role(RoleId::of(*node)).is_none()) {
+                    return Err(Malformed("a seat that its plan does not have").into());
+                }
+                self.assignment = Some(Assignment { node, host, plays, seed, plan });
+                self.timeout = timeout;
+                cx.out.notify(Notice::Seated(node));
+                self.send_ready_once_synchronized(cx);
+            }
+            (Frame::Identify(nonce), None, _) if let Some(key) = &self.joining.player_key => {
+                let context = ProofContext { nonce, binding: server.binding, invite: self.pass.secret };
+                let proof =
+                    KeyProof::new(key, &context).ok_or(Ending::Refused("the player's key cannot sign".into()))?;
+                let mut payload = Vec::new();
+                append(&proof, &mut payload);
+                cx.out.send_with(server, &Frame::Proof, &payload);
+            }
+            (Frame::Drained, Some(_), _) => return Err(Ending::Drained.into()),
+            (Frame::Challenge(sent), Some(_), _) => {
+                server.progress = ProgressReports::reported_at(cx.now);
+                cx.out.send(server, &Frame::Echo(sent));
+            }
+            (Frame::Progress, Some(_), _) => {}
+            (Frame::Pong { asked, shared, report, pause }, Some(_), _) if asked <= cx.now => {
+                server.stats.on_report(report, cx.now);
+                server.stats.on_round_trip(cx.now - asked);
+                self.clock.set_pause(pause.min(self.timeout));
+                self.clock.on_pong(asked, shared, cx.now);
+                self.send_ready_once_synchronized(cx);
+            }
+            (Frame::Start { peers, players, first }, Some(assignment), false) if self.has_sent_ready => {
+                self.clock.start();
+                let Assignment { node: id, seed, plan, .. } = assignment;
+                let saved = self.joining.is_in_testbed.then(Saved::default);
+                let now = self.clock.shared(cx.now);
+                let node = Node::start(Arc::clone(plan), *id, *seed, now, saved.as_ref(), cx.probe.as_deref_mut())?;
+                self.local.node.insert(node).receive_visit(Visit { workspace: id.workspace(), key: None, first });
+                cx.out.notify(Notice::Started(*id));
+                for first_node in players {
+                    self.update_player(first_node, true, cx)?;
+                }
+                for peer in peers {
+                    self.update_peer(peer, true, cx)?;
+                }
+            }
+            (Frame::Evolve(plan), Some(_), _) => self.evolve(plan, cx)?,
+            (Frame::Peer { node, is_here }, _, true) => self.update_peer(node, is_here, cx)?,
+            (Frame::Player { first_node, is_here }, _, true) => self.update_player(first_node, is_here, cx)?,
+            _ => return Err(Malformed("a message out of turn").into()),
+        }
+        Ok(())
+    }
+
+    fn send_ready_once_synchronized(&mut self, cx: &mut InputContext<'_, '_>) {
+        if let Some(server) = &mut self.server
+            && self.clock.is_synchronized()
+            && !self.has_sent_ready
+        {
+            self.has_sent_ready = true;
+            cx.out.send(server, &Frame::Ready);
+        }
+    }
+
+    /// Gives the node a message. A malformed one ends the session if this node depends on its sender, and otherwise
+    /// gets the sender reported to the host.
+    fn deliver(&mut self, from: NodeId, bytes: &[u8], cx: &mut InputContext<'_, '_>) -> Result<(), Ending> {
+        let outcome = self.call_node(cx, |node, now, outbox, probe| node.receive(now, from, bytes, outbox, probe));
+        let (Err(Fault::Malformed(malformed)), Some(assignment), Some(server)) =
+            (&outcome, &self.assignment, &mut self.server)
+        else {
+            return Ok(outcome?);
+        };
+        cx.out.note_protocol_error(*malformed);
+        let Assignment { node, host, plan, .. } = assignment;
+        if from == *host || from == NodeId::REGISTRY || contacts(plan, *node).contains(&from) {
+            return Err(Ending::Failed(format!("{} sent {}", plan.node_name(from), malformed.0)));
+        }
+        cx.out.send(server, &Frame::Report { node: from, why: &format!("it sent {}", malformed.0) });
+        Ok(())
+    }
+
+    fn evolve(&mut self, plan: EncodedPlan<'_>, cx: &mut InputContext<'_, '_>) -> Result<(), Ending> {
+        let plan = plan.decode(&mut self.joining).map_err(|why| Ending::Failed(sanitize(&why)))?;
+        let Some(assignment) = &mut self.assignment else { return Ok(()) };
+        assignment.plan.architecture().check_successor(plan.architecture()).map_err(|_| Fault::NotASuccessor)?;
+        assignment.plan = Arc::clone(&plan);
+        self.call_node(cx, |node, now, outbox, probe| node.evolve(now, plan, outbox, probe))?;
+        cx.out.notify(Notice::Evolved);
+        Ok(())
+    }
+
+    fn update_peer(&mut self, peer: NodeId, is_here: bool, cx: &mut InputContext<'_, '_>) -> Result<(), ClientError> {
+        self.check_node_can_exist(peer, self.peers.len())?;
+        let event = if is_here {
+            self.peers.insert(peer);
+            PeerEvent::Joined(peer)
+        } else {
+            self.peers.remove(&peer);
+            PeerEvent::Left(peer)
+        };
+        Ok(self.call_node(cx, |node, now, outbox, probe| node.peer(now, event, outbox, probe))?)
+    }
+
+    fn update_player(
+        &mut self,
+        first_node: NodeId,
+        is_here: bool,
+        cx: &mut InputContext<'_, '_>,
+    ) -> Result<(), Malformed> {
+        self.check_node_can_exist(first_node, self.players.len())?;
+        match (is_here, first_node.workspace()) {
+            (true, player) if self.players.insert(player) => cx.out.notify(Notice::PlayerJoined(player)),
+            (false, player) if self.players.remove(&player) => cx.out.notify(Notice::PlayerLeft(player)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Bounds the memory that a host can make this client spend on `known` nodes.
+    fn check_node_can_exist(&self, node: NodeId, known: usize) -> Result<(), Malformed> {
+        let is_in_plan = self.seat().is_some_and(|(_, plan)| plan.role(RoleId::of(node)).is_some());
+        let is_possible = is_in_plan && known <= limits::INSTANCES as usize;
+        if is_possible { Ok(()) } else { Err(Malformed("news of a node that cannot exist")) }
+    }
+
+    #[inline]
+    fn tick(&mut self, cx: &mut InputContext<'_, '_>) -> Result<(), Ending> {
+        if cx.now >= self.clock.next_ping().min(self.last_received + self.timeout) {
+            self.check_connection(cx)?;
+        }
+        let shared_now = self.clock.shared(cx.now);
+        for _ in 0..MAX_TIMERS_AT_ONCE {
+            if self.local.next_tick().is_none_or(|at| at > shared_now) {
+                break;
+            }
+            self.call_node(cx, Node::tick)?;
+        }
+        Ok(())
+    }
+
+    /// Applies the time-outs, and sends a ping if one is due.
+    fn check_connection(&mut self, cx: &mut InputContext<'_, '_>) -> Result<(), Ending> {
+        let timeout_s = self.timeout.ms() / 1e3;
+        if self.local.is_started() && cx.now >= self.clock.next_ping() + self.timeout {
+            return Err(Ending::Dropped(format!("it stood still for more than {timeout_s} s")));
+        }
+        if cx.now >= self.last_received + self.timeout {
+            return Err(self.lost(format!("it did not answer within {timeout_s} s")));
+        }
+        let (Some(server), Some(_)) = (&mut self.server, &self.assignment) else { return Ok(()) };
+        self.clock.on_ping_sent(cx.now);
+        server.stats.update_rates(cx.now);
+        let (round_trip, report) = (server.stats.round_trip(), server.stats.report(cx.now));
+        cx.out.send(server, &Frame::Ping { sent: cx.now, round_trip, report });
+        if let Some(node) = &self.local.node {
+            let (now, ahead) = (self.clock.shared(cx.now), self.clock.next_ping() - cx.now);
+            for peer in self.stalls.offenders(node, now, ahead, self.timeout) {
+                cx.out.send(server, &Frame::Report { node: peer, why: &stall_reason(self.timeout) });
+            }
+        }
+        Ok(())
+    }
+
+    fn lost(&self, why: String) -> Ending {
+        if self.assignment.is_some() { Ending::Lost(why) } else { Ending::Refused(why) }
+    }
+
+    /// Calls the node, if it has started, and sends its messages to the host.
+    #[inline]
+    fn call_node(&mut self, cx: &mut InputContext<'_, '_>, call: impl NodeCall) -> Result<(), Fault> {
+        let Self { local, server, assignment, joining, clock, .. } = self;
+        local.call(clock.shared(cx.now), cx, call, |node, packet, out| {
+            let (Some(server), Some(assignment)) = (&mut *server, &assignment) else { return };
+            if node.has_peer(packet.to) {
+                let far_end = Some(packet.to).filter(|to| *to != assignment.host);
+                out.send_with(server, &Frame::data(packet.delivery, far_end), packet.bytes);
+            } else if joining.is_in_testbed && is_direct(packet.bytes) {
+                // A module sends this to save the hop through the host, so it is useless without a direct link.
+                out.send_direct(packet.to, packet.bytes);
+            }
+        })
+    }
+
+    #[cold]
+    fn end(&mut self, ending: Ending, cx: &mut InputContext<'_, '_>) {
+        if let Some(server) = self.server.take() {
+            let why = match &ending {
+                Ending::Refused(why) | Ending::Failed(why) => format!("it says: {why}"),
+                Ending::Fault(fault) => format!("it says: {fault}"),
+                _ => "it has left".into(),
+            };
+            cx.out.close(server, ending.is_orderly(), &why);
+        }
+        if let Some(gateway) = self.gateway.take() {
+            gateway.close(ending.is_orderly(), cx);
+        }
+        cx.out.end(ending);
+        // This fails the calls that the actors wait for. An actor may stop with an error, but the session is over anyway.
+        for peer in std::mem::take(&mut self.peers) {
+            let _ = self.call_node(cx, |node, now, outbox, probe| node.peer(now, PeerEvent::Left(peer), outbox, probe));
+        }
+    }
+}
+
+/// Whether a module has sent this message straight to another client's copy.
+fn is_direct(message: &[u8]) -> bool {
+    matches!(Envelope::open(message), Ok((Envelope { lane: Lane::Aside { .. }, .. }, _)))
+}

@@ -1,0 +1,103 @@
+//! Which nodes are running, and which of them are peers. It tells the clients of every change.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use plugsync_refinery::Plan;
+use plugsync_workspace_model::{NodeId, WorkspaceId};
+
+use super::clients::{ClientState, ClientTable, DisconnectedClient};
+use crate::Registry;
+use crate::session::events::Notice;
+use crate::session::frame::Frame;
+use crate::session::output_queue::OutputQueue;
+
+pub(super) struct Membership {
+    pub(super) registry: Registry,
+    /// The players whose nodes have started.
+    players: BTreeSet<WorkspaceId>,
+    /// Whether clients are told who is playing.
+    announces_players: bool,
+}
+
+impl Membership {
+    pub(super) fn new(plan: &Arc<Plan>, announces_players: bool) -> Self {
+        // Interest management hides players from each other, and the announcements would grow with the square of their number.
+        let has_interest = plan.architecture().syncs.iter().any(|sync| sync.terms.sending.interest.is_some());
+        Self {
+            registry: Registry::new(Arc::clone(plan)),
+            players: BTreeSet::new(),
+            announces_players: announces_players && !has_interest,
+        }
+    }
+
+    pub(super) fn add_player(&mut self, player: WorkspaceId, clients: &mut ClientTable, out: &mut OutputQueue) {
+        self.players.insert(player);
+        out.notify(Notice::PlayerJoined(player));
+        self.announce(player, true, clients, out);
+    }
+
+    pub(super) fn remove_player(&mut self, player: WorkspaceId, clients: &mut ClientTable, out: &mut OutputQueue) {
+        if self.players.remove(&player) {
+            out.notify(Notice::PlayerLeft(player));
+            self.announce(player, false, clients, out);
+        }
+    }
+
+    fn announce(&self, player: WorkspaceId, is_here: bool, clients: &mut ClientTable, out: &mut OutputQueue) {
+        if self.announces_players {
+            for client in clients.iter_mut().filter(|client| client.state == ClientState::Started) {
+                out.send(&mut client.peer, &Frame::Player { first_node: NodeId::new(player, 0), is_here });
+            }
+        }
+    }
+
+    /// Starts some nodes, and returns the new peers of the host's own node. `firsts` has each instance's
+    /// [`Visit::first`](crate::Visit::first).
+    ///
+    /// Every running node is told of its new peers before any of those can send, and each connection keeps that order.
+    pub(super) fn start(
+        &mut self,
+        nodes: &[NodeId],
+        firsts: &BTreeMap<WorkspaceId, u64>,
+        clients: &mut ClientTable,
+        out: &mut OutputQueue,
+    ) -> Vec<NodeId> {
+        let mut peers_of_host = Vec::new();
+        for (node, contact) in nodes.iter().flat_map(|node| self.registry.enter(*node)) {
+            for (near, far, depends) in [(node, contact, true), (contact, node, false)] {
+                let Some(client) = clients.at_node(near) else {
+                    peers_of_host.push(far);
+                    continue;
+                };
+                *client.node_peers.entry(far).or_default() |= depends;
+                if client.state == ClientState::Started {
+                    out.send(&mut client.peer, &Frame::Peer { node: far, is_here: true });
+                }
+            }
+        }
+        for node in nodes {
+            let Some(client) = clients.at_node(*node) else { continue };
+            client.state = ClientState::Started;
+            let announced = self.announces_players.then_some(&self.players).into_iter().flatten();
+            let start = Frame::Start {
+                peers: client.node_peers.keys().copied().collect(),
+                players: announced.map(|player| NodeId::new(*player, 0)).collect(),
+                first: firsts.get(&node.workspace()).copied().unwrap_or_default(),
+            };
+            out.send(&mut client.peer, &start);
+        }
+        peers_of_host
+    }
+
+    /// Tells a disconnected client's peers that its node has left.
+    pub(super) fn notify_peers(gone: &DisconnectedClient, clients: &mut ClientTable, out: &mut OutputQueue) {
+        let Some(node) = gone.node else { return };
+        for peer in gone.node_peers.keys() {
+            if let Some(client) = clients.at_node(*peer) {
+                client.node_peers.remove(&node);
+                out.send(&mut client.peer, &Frame::Peer { node, is_here: false });
+            }
+        }
+    }
+}
