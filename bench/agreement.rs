@@ -1,42 +1,118 @@
-//! Runs `agreement.ron` in virtual time and live, and compares each module's fidelity.
+//! Runs games in virtual time and live, and compares their error, feedback and wire bytes.
+//!
+//! Both drivers get the same seeds, so a replication has the same movement, loss bursts and slow changes of delay in both.
+//! The trials are many and short, since a trial's error depends on the phases of its timers, which time does not average out.
 
-use crate::support::{Estimate, Outcome, estimates, program, timed};
+use std::collections::BTreeMap;
+
+use crate::support::{Outcome, program, timed};
 use crate::table::Table;
 
 const AGREE_WITHIN: f64 = 0.1;
-/// A replication of `OptimizedPredictive` varies by a third of its mean, so this many give an interval of about ±3%.
-const LIVE_REPLICATIONS: u32 = 400;
-/// These cost next to nothing, so they are enough to add little to that error.
-const VIRTUAL_REPLICATIONS: u32 = 4000;
-/// Live trials mostly sleep. If these are too many for the machine, `run` warns of late timers.
-const LIVE_JOBS: u32 = 128;
-/// The module that promises no error at all.
-const EXACT: &str = "Pessimistic";
+const REPLICATIONS: u32 = 24;
+/// Student's t for a 95% interval of that many.
+const T_95: f64 = 2.069;
+const METRICS: [(&str, &str); 3] =
+    [("fidelity", "error"), ("feedback_ms", "feedback"), ("wire_bytes_per_s", "wire bytes")];
+const NETWORKS: [(&str, &str); 4] =
+    [("low", "low"), ("wifi", "wifi"), ("3g", "3g"), ("10% loss", "Network(delay: Constant(ms: 50), loss: 0.1)")];
+
+struct Game {
+    name: &'static str,
+    file: &'static str,
+    /// The modules to run in place of the file's schemes, if any.
+    modules: &'static [&'static str],
+    /// Live trials mostly sleep. If these are too many at once for the machine, `run` warns of late timers.
+    live_jobs: u32,
+}
+
+const GAMES: [Game; 5] = [
+    Game { name: "Villager", file: "bench/agreement/villager.ron", modules: &[], live_jobs: 96 },
+    Game {
+        name: "Arena",
+        file: "experiments/arena/arena.ron",
+        modules: &["ClientPrediction", "Rollback", "LocalLag", "Lockstep", "Pessimistic"],
+        live_jobs: 24,
+    },
+    Game { name: "Trade", file: "experiments/trade/trade.ron", modules: &[], live_jobs: 48 },
+    Game { name: "List", file: "experiments/list/list.ron", modules: &["Transform"], live_jobs: 24 },
+    Game { name: "Avatars", file: "bench/agreement/masters.ron", modules: &[], live_jobs: 36 },
+];
+
+/// By scheme and then by metric, the value of each replication in which it is defined.
+type Samples = BTreeMap<String, BTreeMap<String, BTreeMap<u32, f64>>>;
 
 pub fn run(table: &mut Table) -> Outcome<()> {
-    let in_virtual_time = fidelities(VIRTUAL_REPLICATIONS, &[])?;
-    let live = fidelities(LIVE_REPLICATIONS, &["--live", &format!("--jobs={LIVE_JOBS}")])?;
-    in_virtual_time.iter().zip(&live).for_each(|(expected, measured)| compare(expected, measured, table));
+    for game in &GAMES {
+        for (network_name, network) in NETWORKS {
+            let simulated = measure(game, network, &[])?;
+            let live = measure(game, network, &["--live", &format!("--jobs={}", game.live_jobs)])?;
+            for (scheme, simulated) in &simulated {
+                let live = live.get(scheme).ok_or("a scheme has no live results")?;
+                let gaps = METRICS.iter().filter_map(|(metric, name)| {
+                    Some((name, Gap::between(simulated.get(*metric)?, live.get(*metric)?)?))
+                });
+                let gaps = Vec::from_iter(gaps);
+                let measured = Vec::from_iter(gaps.iter().map(|(name, gap)| format!("{name} {gap}"))).join("; ");
+                let is_met = !gaps.is_empty() && gaps.iter().all(|(_, gap)| gap.is_within(AGREE_WITHIN));
+                let target = format!("Within {}%", 100.0 * AGREE_WITHIN);
+                table.judge(format!("{}, `{scheme}`, {network_name}", game.name), measured, target, is_met);
+            }
+        }
+    }
     Ok(())
 }
 
-fn fidelities(replications: u32, flags: &[&str]) -> Outcome<Vec<Estimate>> {
+fn measure(game: &Game, network: &str, flags: &[&str]) -> Outcome<Samples> {
     let out = tempfile::tempdir()?;
     let mut command = program();
-    command.args(["run", "bench/agreement.ron", "--no-plots", &format!("--replications={replications}")]);
+    command.args(["run", game.file, "--no-plots", "--warmup-s=3", "--duration-s=11", "--network", network]);
+    command.arg(format!("--replications={REPLICATIONS}")).args(game.modules.iter().map(|it| format!("--cccm={it}")));
     timed(command.args(flags).arg("--out").arg(out.path()))?;
-    estimates(out.path(), "fidelity")
+    let mut samples = Samples::new();
+    for row in csv::Reader::from_path(out.path().join("replications.csv"))?.into_records() {
+        let row = row?;
+        let [scheme, _, _, metric, replication, value] = Vec::from_iter(&row)[..] else {
+            return Err("replications.csv has other columns".into());
+        };
+        if let (Ok(replication), Ok(value)) = (replication.parse(), value.parse()) {
+            samples.entry(scheme.into()).or_default().entry(metric.into()).or_default().insert(replication, value);
+        }
+    }
+    Ok(samples)
 }
 
-fn compare(expected: &Estimate, measured: &Estimate, table: &mut Table) {
-    let gap = measured.mean - expected.mean;
-    let (difference, target, is_met) = if expected.scheme == EXACT {
-        (format!("{gap}"), "Exactly 0".into(), expected.mean == 0.0 && measured.mean == 0.0)
-    } else {
-        let (share, margin) = (gap / expected.mean, libm::hypot(expected.margin, measured.margin) / expected.mean);
-        let difference = format!("{:+.1}% ± {:.1}%", 100.0 * share, 100.0 * margin);
-        (difference, format!("Within {}%", 100.0 * AGREE_WITHIN), share.abs() <= AGREE_WITHIN)
-    };
-    let figure = format!("`{}`: {:.2} live, against {:.2}", expected.scheme, measured.mean, expected.mean);
-    table.judge(figure, difference, target, is_met);
+/// How a metric's live mean differs from its simulated mean.
+struct Gap {
+    simulated: f64,
+    live: f64,
+    /// Half the width of the 95% interval of the paired differences.
+    margin: f64,
+}
+
+impl Gap {
+    fn between(simulated: &BTreeMap<u32, f64>, live: &BTreeMap<u32, f64>) -> Option<Self> {
+        let pairs =
+            Vec::from_iter(simulated.iter().filter_map(|(replication, it)| Some((*it, *live.get(replication)?))));
+        let count = Some(pairs.len() as f64).filter(|count| *count > 1.0)?;
+        let simulated = pairs.iter().map(|pair| pair.0).sum::<f64>() / count;
+        let live = pairs.iter().map(|pair| pair.1).sum::<f64>() / count;
+        let squares: f64 = pairs.iter().map(|pair| (pair.1 - pair.0 - (live - simulated)).powi(2)).sum();
+        Some(Self { simulated, live, margin: T_95 * (squares / (count - 1.0) / count).sqrt() })
+    }
+
+    fn is_within(&self, share: f64) -> bool {
+        (self.live - self.simulated).abs() <= share * self.simulated.abs()
+    }
+}
+
+impl std::fmt::Display for Gap {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { simulated, live, margin } = self;
+        if *simulated == 0.0 {
+            return write!(f, "{live:.2} against 0");
+        }
+        let (gap, margin) = (100.0 * (live - simulated) / simulated, 100.0 * margin / simulated);
+        write!(f, "{live:.2} against {simulated:.2} ({gap:+.0}% ± {margin:.0}%)")
+    }
 }

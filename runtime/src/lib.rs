@@ -20,4 +20,4 @@ pub use probe::{Caller, Observation, Probe, Source, WireTraffic};
 pub use registry::Registry;
 pub use roster::{contacts, empty_copy, first_state, require_sole_authority};
 pub use session::{Applicant, AuditHook, Connection, Ending, Gate, Hosting, Input, Joining, Limits, Notice, Output};
-pub use session::{ChannelBinding, Pass, PeerFigures, Plays, Secret, Secrets, Session, stored_key};
+pub use session::{ChannelBinding, MAX_TIMERS_AT_ONCE, Pass, PeerFigures, Plays, Secret, Secrets, Session, stored_key};

@@ -26,6 +26,9 @@ pub trait Probe {
     /// Receives the traffic that a player's link has carried, in both directions, since the last report.
     fn carried(&mut self, _now: Time, _player: WorkspaceId, _traffic: WireTraffic) {}
 
+    /// Learns that a node of this workspace instance has lost its connection to the game.
+    fn disconnected(&mut self, _now: Time, _instance: WorkspaceId) {}
+
     /// Whether a trial whose time is up should continue, because a write or an operation may yet be answered in time.
     fn awaits_answers(&self, _now: Time) -> bool {
         false
@@ -201,5 +204,10 @@ pub enum Observation<'a> {
         bytes: usize,
         /// How many entities' states the message carries.
         states: usize,
+    },
+    /// The host has passed a module's message from one client on to another.
+    Relayed {
+        /// The message's encoded length, with the envelope.
+        bytes: usize,
     },
 }

@@ -32,6 +32,7 @@ use client::ClientSession;
 pub use events::{ChannelBinding, Connection, Ending, Input, Notice, Output};
 use host::HostSession;
 pub use link_stats::PeerFigures;
+pub use local_node::MAX_TIMERS_AT_ONCE;
 pub use options::{Applicant, AuditHook, Gate, Hosting, Joining, Limits, Pass, Plays, Secret, Secrets};
 use output_queue::{InputContext, OutputQueue};
 pub use player_key::stored_key;

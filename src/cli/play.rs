@@ -17,7 +17,7 @@ use std::time::Duration;
 use clap::Args;
 use plugsync_monitor::play::{PlayRequest, PlayServer};
 use plugsync_study::{LoadedGame, Overrides, load_playable};
-use plugsync_testbed::{Trial, TrialError};
+use plugsync_testbed::{SimulationOptions, Trial, TrialError};
 use plugsync_workspace_model::Time;
 use tokio::time::sleep;
 
@@ -79,7 +79,15 @@ impl Play {
             warnings.push("the events are left out, since it is the player who changes this game".into());
         }
         console::warn(&warnings);
-        let trial = Trial { plan, changes: Vec::new(), network, seed, duration: Time::MAX };
+        // There is no time-out, since the player may cut the link with a slider, and must be able to bring it back.
+        let trial = Trial {
+            plan,
+            changes: Vec::new(),
+            network,
+            seed,
+            duration: Time::MAX,
+            timeout: SimulationOptions::without_timeout().timeout,
+        };
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(bad_input)?;
         // The signals are caught for as long as the recording is open, so that no signal can cut it off.

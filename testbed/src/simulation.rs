@@ -1,42 +1,62 @@
-mod disk;
-mod members;
-mod sending;
+//! A whole game in virtual time, and the events that can happen to it.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plugsync_links::{Direction, Link, Network};
+use plugsync_links::Network;
+use plugsync_persistence::{Record, Saved};
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Fault, Node, Outbox, Probe, Registry};
+use plugsync_runtime::{Limits, Node, Pass, Probe, Secrets, Session, Standing, stored_key};
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{Keys, NodeId, Seed, Time};
+use plugsync_workspace_model::{Keys, NodeId, Problem, Seed, Time, WorkspaceId};
 
-use crate::agenda::{Agenda, Event};
-use crate::station::Station;
-use crate::{Topology, TrialError};
-use disk::Disk;
+use crate::error::TrialError;
+use crate::event_loop::EventLoop;
+use crate::joining::{hosting, joining, party};
+use crate::topology::Topology;
 
-/// More events than this at one instant are taken for an endless loop.
-const MOST_EVENTS_AT_ONCE: u32 = 50_000_000;
 /// How often a trial whose time is up asks whether it must go on.
 pub const OVERTIME_STEP: Time = Time::from_ms(50.0);
+/// The first clients connect one by one over this time before the start, so that their pings do not all coincide.
+/// It is no round number, so that heartbeats do not coincide with the game's ticks either.
+const CONNECTING: Time = Time::from_ms(497.3);
+/// If some clocks are off, the clients connect this much earlier still, to synchronize them.
+const SYNCHRONIZING: Time = Time::from_secs(10.0);
+/// Nothing in a simulation is secret.
+const SECRETS: Secrets = Secrets { players: [0; 16], servers: [1; 16] };
 
-/// The nodes of a plan on an emulated network, on a virtual clock.
+/// How a simulation differs from a game that `plugsync serve` hosts with its defaults.
+#[derive(Debug, Clone, Copy)]
+pub struct SimulationOptions {
+    /// The time at which the game starts.
+    pub start: Time,
+    /// How long a connection may stay silent before its client is dropped.
+    pub timeout: Time,
+    /// The index of the workspace that hosts, if not that of the first connector's authority.
+    pub host: Option<u16>,
+}
+
+impl SimulationOptions {
+    /// The defaults, but with a time-out of eleven days, so that no outage drops a client.
+    pub fn without_timeout() -> Self {
+        Self { timeout: Time::from_secs(1e6), ..Self::default() }
+    }
+}
+
+impl Default for SimulationOptions {
+    fn default() -> Self {
+        Self { start: Time::ZERO, timeout: Limits::default().timeout, host: None }
+    }
+}
+
+/// The sessions of a game's nodes on an emulated network, on a virtual clock.
 pub struct Simulation<'p> {
     plan: Arc<Plan>,
-    layout: Topology,
+    /// The plans that the host has had since it started, `plan` included.
+    plans: Vec<Arc<Plan>>,
     seed: Seed,
-    probe: Option<&'p mut dyn Probe>,
-    now: Time,
-    stations: Vec<Station>,
-    station_of: BTreeMap<NodeId, u32>,
-    agenda: Agenda,
-    /// When each station that has a clock of its own next moves a ping on.
-    pings: BinaryHeap<Reverse<(Time, u32)>>,
-    outbox: Outbox,
-    registry: Registry,
-    disk: Disk,
+    options: SimulationOptions,
+    event_loop: EventLoop<'p>,
 }
 
 impl<'p> Simulation<'p> {
@@ -47,171 +67,180 @@ impl<'p> Simulation<'p> {
         seed: Seed,
         probe: Option<&'p mut dyn Probe>,
     ) -> Result<Self, TrialError> {
-        Self::start_at(Time::ZERO, plan, network, seed, probe)
+        Self::start_with(SimulationOptions::default(), plan, network, seed, probe)
     }
 
-    /// The same at another time, as if the clock had been running for long.
-    pub fn start_at(
-        now: Time,
+    /// Starts every workspace instance of the plan, as the options say.
+    pub fn start_with(
+        options: SimulationOptions,
         plan: Arc<Plan>,
         network: Network,
         seed: Seed,
         probe: Option<&'p mut dyn Probe>,
     ) -> Result<Self, TrialError> {
-        let nodes: Vec<_> = plan.instances().flat_map(|workspace| plan.nodes_of(workspace)).collect();
-        let layout = Topology::new(Arc::clone(&plan), network, seed);
-        let (stations, station_of, agenda, pings, outbox, disk) = Default::default();
-        let registry = Registry::new(Arc::clone(&plan));
-        let mut simulation =
-            Self { plan, layout, seed, probe, now, stations, station_of, agenda, pings, outbox, registry, disk };
-        simulation.add(&nodes, false)?;
+        let mut topology = Topology::new(Arc::clone(&plan), network, seed);
+        if let Some(index) = options.host {
+            topology = topology.hosted_by(NodeId::new(WorkspaceId { index, instance: 0 }, 0));
+        }
+        let instances = Vec::from_iter(plan.instances());
+        let event_loop = EventLoop::new(topology, probe, options.start);
+        let mut simulation = Self { plan, plans: Vec::new(), seed, options, event_loop };
+        simulation.start_game(&instances, false)?;
         Ok(simulation)
     }
 
-    /// Changes every node to a plan that [follows](Plan::followed_by) the present one.
-    pub fn evolve(&mut self, plan: &Arc<Plan>) -> Result<(), TrialError> {
-        self.plan = Arc::clone(plan);
-        (0..self.stations.len() as u32).try_for_each(|station| {
-            self.drive(station, |node, now, outbox, probe| node.evolve(now, Arc::clone(plan), outbox, probe))
-        })
-    }
+    /// Has a host and its first clients connect in the moments before now, and starts the game now.
+    fn start_game(&mut self, instances: &[WorkspaceId], are_returning: bool) -> Result<(), TrialError> {
+        let (topology, start) = (&self.event_loop.topology, self.event_loop.now());
+        let host = topology.host();
+        let nodes = instances.iter().flat_map(|instance| self.plan.nodes_of(*instance));
+        let mut clients = Vec::from_iter(nodes.filter(|node| *node != host));
+        // A gateway must be open before its players connect.
+        clients.sort_by_key(|client| !topology.is_server(*client));
+        let has_clocks = clients.iter().any(|client| topology.clock(*client).is_some());
+        let opening = start - CONNECTING - if has_clocks { SYNCHRONIZING } else { Time::ZERO };
 
-    /// Changes the network for what is sent from now on. The nodes keep their clocks.
-    pub fn set_network(&mut self, network: Network) {
-        self.layout.set_network(network);
-        for (from, station) in &self.station_of {
-            for (to, (link, _)) in &mut self.stations[*station as usize].links {
-                link.adopt(self.layout.link(*from, *to));
-            }
+        let mut hosting = hosting(self.seed, self.options.timeout, instances.iter().copied());
+        hosting.workspace =
+            self.options.host.map(|index| self.plan.architecture().workspaces[usize::from(index)].name.clone());
+        hosting.least_players = usize::MAX;
+        hosting.saved = Some(self.event_loop.disk.saved.clone());
+        hosting.is_in_testbed = true;
+        let session = Session::host(Arc::clone(&self.plan), SECRETS, hosting, opening).map_err(|it| self.unfit(&it))?;
+        self.plans = vec![Arc::clone(&self.plan)];
+        self.event_loop.reset(opening);
+        self.event_loop.spawn(host, session, start)?;
+        let step = CONNECTING.nanos() / clients.len().max(1) as i64;
+        for (client, place) in clients.into_iter().zip(0..) {
+            self.event_loop.run_until(opening + Time::from_nanos(step * place))?;
+            self.connect(client, are_returning, start)?;
         }
-    }
-
-    /// One node, if it is running.
-    pub fn node(&self, id: NodeId) -> Option<&Node> {
-        self.stations[*self.station_of.get(&id)? as usize].node.as_ref()
-    }
-
-    /// Tells an actor on a node what the person who steers it holds down.
-    pub fn press(&self, node: NodeId, actor: ComponentId, keys: Keys) {
-        self.node(node).into_iter().for_each(|node| node.press(actor, keys));
-    }
-
-    /// The nodes that are running.
-    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
-        self.stations.iter().filter_map(|station| station.node.as_ref())
-    }
-
-    /// Tells the probe what each node's link has carried since the last call.
-    pub fn report_traffic(&mut self) {
-        for station in 0..self.stations.len() {
-            self.report_traffic_of(station);
-        }
-    }
-
-    fn report_traffic_of(&mut self, station: usize) {
-        if let (Station { id, meter: Some(meter), .. }, Some(probe)) = (&mut self.stations[station], &mut self.probe) {
-            probe.carried(self.now, id.workspace(), meter.take(self.now));
-        }
-    }
-
-    /// Runs on for as long as the probe awaits an answer.
-    pub(crate) fn run_overtime(&mut self) -> Result<(), TrialError> {
-        while self.probe.as_ref().is_some_and(|probe| probe.awaits_answers(self.now)) {
-            self.run_until(self.now + OVERTIME_STEP)?;
-        }
+        self.event_loop.run_until(start)?;
+        self.event_loop.discard_traffic();
+        self.event_loop.with_host(Session::stop_waiting_for_players)?;
         Ok(())
+    }
+
+    fn connect(&mut self, node: NodeId, is_returning: bool, start: Time) -> Result<(), TrialError> {
+        let (topology, party) = (&self.event_loop.topology, party(node.workspace()));
+        let secret = if topology.is_server(node) { SECRETS.servers } else { SECRETS.players };
+        let clock = topology.clock(node);
+        let mut joining = joining(&self.plan, self.plans.clone(), node);
+        joining.player_key = is_returning.then_some(party);
+        joining.is_in_testbed = true;
+        joining.has_shared_clock = clock.is_none();
+        let now = clock.map_or(self.event_loop.now(), |clock| clock.reading(self.event_loop.now()));
+        self.event_loop.spawn(node, Session::join(Pass { secret, party }, joining, now), start)
+    }
+
+    fn unfit(&self, problem: &Problem) -> TrialError {
+        TrialError::Unfit(self.event_loop.now(), problem.to_string())
     }
 
     /// Lets everything happen that is due before `end`.
     pub fn run_until(&mut self, end: Time) -> Result<(), TrialError> {
-        while let Some(&Reverse((at, station))) = self.pings.peek().filter(|Reverse((at, _))| *at < end) {
-            self.run_nodes_until(at)?;
-            self.pings.pop();
-            self.move_ping(station)?;
-        }
-        self.run_nodes_until(end)
+        self.event_loop.run_until(end)
     }
 
-    fn run_nodes_until(&mut self, end: Time) -> Result<(), TrialError> {
-        let mut at_once = 0;
-        while let Some((now, event)) = self.agenda.next_before(end) {
-            at_once = if now == self.now { at_once + 1 } else { 0 };
-            if at_once > MOST_EVENTS_AT_ONCE {
-                return Err(TrialError::Frozen(now));
-            }
-            self.now = now;
-            let (outbox, probe) = (&mut self.outbox, self.probe.as_deref_mut());
-            let (station, outcome) = match event {
-                Event::Tick { station } => {
-                    let due = &mut self.stations[station as usize];
-                    let Some(_) = due.tick.take_if(|tick| *tick == now) else { continue };
-                    (station, due.drive(now, probe, |node, now, probe| node.tick(now, outbox, probe)))
-                }
-                Event::Arrival { letter } => {
-                    let letter = self.agenda.collect(letter);
-                    let to = &mut self.stations[letter.station as usize];
-                    if !letter.is_received || letter.to != to.id {
-                        let letter = letter.clone();
-                        self.hold_up(letter)?;
-                        continue;
-                    }
-                    let (from, bytes) = (letter.from, &letter.bytes);
-                    (
-                        letter.station,
-                        to.drive(now, probe, |node, now, probe| node.receive(now, from, bytes, outbox, probe)),
-                    )
-                }
-            };
-            self.follow_up(station, outcome)?;
+    /// Runs on for as long as the probe awaits an answer.
+    pub(crate) fn run_overtime(&mut self) -> Result<(), TrialError> {
+        while self.event_loop.probe.as_ref().is_some_and(|probe| probe.awaits_answers(self.event_loop.now())) {
+            self.run_until(self.event_loop.now() + OVERTIME_STEP)?;
         }
-        self.now = self.now.max(end);
         Ok(())
     }
 
-    fn move_ping(&mut self, station: u32) -> Result<(), TrialError> {
-        let Station { node: Some(node), clock, .. } = &mut self.stations[station as usize] else { return Ok(()) };
-        let (guest, host, Some(mut clock)) = (node.id(), self.layout.host(), clock.take()) else { return Ok(()) };
-        clock.step(|direction| match direction {
-            Direction::Up => self.link(guest, host),
-            Direction::Down => self.link(host, guest),
-        });
-        self.pings.extend(clock.next_step().map(|at| Reverse((at, station))));
-        self.stations[station as usize].clock = Some(clock);
-        // A correction may have brought its next timer forward.
-        self.follow_up(station, Ok(()))
+    /// Starts one more workspace instance, which must not have run before.
+    pub fn join(&mut self, instance: WorkspaceId) -> Result<(), TrialError> {
+        self.event_loop.with_host(|host, _, _| host.reserve(party(instance), instance))?;
+        for node in Vec::from_iter(self.plan.nodes_of(instance)) {
+            if self.event_loop.process(node).is_none() {
+                self.connect(node, false, self.event_loop.now())?;
+            }
+        }
+        Ok(())
     }
 
-    /// The first link on the way from one node to another.
-    fn link(&self, from: NodeId, to: NodeId) -> Option<&Link> {
-        let Station { links, detours, .. } = &self.stations[*self.station_of.get(&from)? as usize];
-        links.get(detours.get(&to).unwrap_or(&to)).map(|(link, _)| link)
+    /// Has a workspace instance say goodbye to the host, and stop. If it has crashed, the host notices that now.
+    pub fn leave(&mut self, instance: WorkspaceId) -> Result<(), TrialError> {
+        self.plan.nodes_of(instance).try_for_each(|node| self.event_loop.shut_down(node))
     }
 
-    fn drive(
-        &mut self,
-        station: u32,
-        call: impl FnOnce(&mut Node, Time, &mut Outbox, Option<&mut (dyn Probe + '_)>) -> Result<(), Fault>,
-    ) -> Result<(), TrialError> {
-        let (called, probe) = (&mut self.stations[station as usize], self.probe.as_deref_mut());
-        let outcome = called.drive(self.now, probe, |node, now, probe| call(node, now, &mut self.outbox, probe));
-        self.follow_up(station, outcome)
+    /// Kills a workspace instance. What it has sent still arrives. The host notices when the instance
+    /// [leaves](Self::leave), or at the time-out if that is sooner.
+    pub fn crash(&mut self, instance: WorkspaceId) {
+        for node in self.plan.nodes_of(instance) {
+            self.event_loop.kill(node);
+        }
     }
 
-    /// Sends what a node has produced, and schedules its next tick.
-    #[inline(always)]
-    fn follow_up(&mut self, station: u32, outcome: Result<(), Fault>) -> Result<(), TrialError> {
-        if !self.outbox.is_empty() {
-            self.send(station)?;
+    /// Starts the host again from its disk, after it has [crashed](Self::crash). Every player comes back at once.
+    pub fn restart(&mut self) -> Result<(), TrialError> {
+        let present = self.event_loop.processes().filter(|process| !process.has_left).map(|it| it.id.workspace());
+        let instances = BTreeSet::from_iter(present.chain([self.event_loop.topology.host().workspace()]));
+        self.event_loop.report_traffic();
+        let now = self.event_loop.now();
+        let saved = &mut self.event_loop.disk.saved;
+        for id in &instances {
+            saved.apply(&Record::Player { id: *id, key: stored_key(&party(*id)) });
         }
-        let sender = &mut self.stations[station as usize];
-        if let Some(next) = sender.next_tick(self.now).filter(|next| sender.tick.is_none_or(|tick| *next < tick)) {
-            sender.tick = Some(next);
-            self.agenda.schedule(next, Event::Tick { station });
+        saved.time = now;
+        self.start_game(&Vec::from_iter(instances), true)
+    }
+
+    /// Has a server of a cluster hand over its entities and players. It then leaves, unless it is the host.
+    pub fn drain(&mut self, server: WorkspaceId) -> Result<(), TrialError> {
+        let outcome = self.event_loop.with_host(|host, now, probe| host.drain_server_observed(now, server, probe))?;
+        outcome.unwrap_or(Ok(())).map_err(|problem| self.unfit(&problem))
+    }
+
+    /// Has the host change every node to a plan that [follows](Plan::followed_by) the present one.
+    pub fn evolve(&mut self, plan: &Arc<Plan>) -> Result<(), TrialError> {
+        self.plan = Arc::clone(plan);
+        self.plans.push(Arc::clone(plan));
+        for session in self.event_loop.sessions_mut() {
+            session.add_known_plan(Arc::clone(plan));
         }
-        match outcome {
-            Err(fault) => Err(TrialError::Node { at: self.now, fault }),
-            Ok(()) if self.agenda.is_flooded() => Err(TrialError::Flooded(self.now)),
-            Ok(()) => Ok(()),
+        let outcome = self.event_loop.with_host(|host, now, probe| host.evolve_observed(now, plan, probe))?;
+        outcome.unwrap_or(Ok(())).map_err(|problem| self.unfit(&problem))
+    }
+
+    /// Changes the network for what is sent from now on. The nodes keep their clocks.
+    pub fn set_network(&mut self, network: Network) {
+        self.event_loop.topology.set_network(network);
+        self.event_loop.refresh_links();
+    }
+
+    /// One node, if it is running.
+    pub fn node(&self, id: NodeId) -> Option<&Node> {
+        self.event_loop.process(id)?.node()
+    }
+
+    /// The nodes that are running.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.event_loop.processes().filter_map(|process| process.node())
+    }
+
+    /// Tells an actor on a node which keys its player holds down.
+    pub fn press(&self, node: NodeId, actor: ComponentId, keys: Keys) {
+        if let Some(node) = self.node(node) {
+            node.press(actor, keys);
         }
+    }
+
+    /// The zones and load of each master on the connectors that have several, with the connector's index.
+    pub fn standings(&self) -> Vec<(usize, Standing)> {
+        let host = self.event_loop.process(self.event_loop.topology.host()).and_then(|host| host.session.as_deref());
+        host.map_or_else(Vec::new, Session::standings)
+    }
+
+    /// What is durable on the disk.
+    pub fn saved(&self) -> &Saved {
+        &self.event_loop.disk.saved
+    }
+
+    /// Tells the probe what each client's link has carried since the last call.
+    pub fn report_traffic(&mut self) {
+        self.event_loop.report_traffic();
     }
 }

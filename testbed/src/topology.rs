@@ -7,7 +7,7 @@ use plugsync_runtime::contacts;
 use plugsync_workspace_model::architecture::Deployment;
 use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId};
 
-/// A network laid over the nodes of a plan. Every driver takes its links and clocks from here, so all meet the same.
+/// Who connects to whom in a trial, and over which links. Both drivers take their links and clocks from here.
 #[derive(Debug)]
 pub struct Topology {
     plan: Arc<Plan>,
@@ -17,22 +17,27 @@ pub struct Topology {
 }
 
 impl Topology {
-    /// The layout of the trial with that seed.
+    /// The topology of the trial with that seed.
     pub fn new(plan: Arc<Plan>, network: Network, seed: Seed) -> Self {
         let authority = plan.architecture().syncs.first().map(|sync| plan.home(sync.authority).node(0));
         Self { host: authority.unwrap_or(NodeId::from((0, 0, 0))), plan, network, seed }
+    }
+
+    /// Makes another node the host.
+    pub(crate) fn hosted_by(self, host: NodeId) -> Self {
+        Self { host, ..self }
     }
 
     pub(crate) fn set_network(&mut self, network: Network) {
         self.network = network;
     }
 
-    /// The node whose clock is the shared one: that of the first connector's authority.
+    /// The node that all others connect to, and whose clock is the shared one. By default it is the first connector's authority.
     pub fn host(&self) -> NodeId {
         self.host
     }
 
-    /// The way from one node to another, with nothing on it yet.
+    /// A new link from one node to another.
     pub fn link(&self, from: NodeId, to: NodeId) -> Link {
         let (direction, ends) = match self.compare_remoteness(from, to) {
             Ordering::Greater => (Direction::Up, [to, from]),
@@ -50,7 +55,7 @@ impl Topology {
 
     /// The gateway of a player's node: one of the nearest, which the players take in turn.
     pub fn gateway(&self, node: NodeId) -> Option<NodeId> {
-        let index = self.plan.gateways().filter(|_| !self.plan.is_server(node.workspace().index))?;
+        let index = self.plan.gateways().filter(|_| !self.is_server(node))?;
         let count = self.plan.architecture().workspaces[usize::from(index)].count;
         let gateways = || (0..count).map(|instance| NodeId::new(WorkspaceId { index, instance }, 0));
         let least = gateways().map(|gateway| self.distance(node, gateway)).min()?;
@@ -60,10 +65,21 @@ impl Topology {
         Some(nearest[turn % nearest.len()])
     }
 
-    /// The gateway that messages between two nodes go through.
-    pub(crate) fn gateway_between(&self, one: NodeId, other: NodeId) -> Option<NodeId> {
-        let is_server = |node: NodeId| self.plan.has_authority(node.workspace().index);
-        [(one, other), (other, one)].into_iter().find_map(|(near, far)| self.gateway(near).filter(|_| is_server(far)))
+    /// The node that a client connects to: its gateway, or else the host.
+    pub fn server_of(&self, client: NodeId) -> NodeId {
+        self.gateway(client).unwrap_or(self.host)
+    }
+
+    /// Whether a node joins with the servers' secret.
+    pub fn is_server(&self, node: NodeId) -> bool {
+        node.workspace() == self.host.workspace() || self.plan.is_server(node.workspace().index)
+    }
+
+    /// The links of a connection, indexed by [`Direction`].
+    pub(crate) fn links(&self, client: NodeId, server: NodeId) -> [Link; 2] {
+        let mut links = [self.link(client, server), self.link(server, client)];
+        links.rotate_left(Direction::Up as usize);
+        links
     }
 
     pub(crate) fn deployment(&self, node: NodeId) -> &Deployment {
@@ -75,11 +91,13 @@ impl Topology {
         from.zip(to).map_or(Time::ZERO, |(from, to)| self.network.distance(from, to))
     }
 
+    /// Whether a link is within the data centre: between the servers of a cluster, or between a server and a relay.
     fn is_backbone(&self, one: NodeId, other: NodeId) -> bool {
+        let are_servers = self.is_server(one) && self.is_server(other);
         let [one, other] = [one, other].map(NodeId::workspace);
-        let has_gateway = self.plan.gateways().is_some_and(|index| index == one.index || index == other.index);
-        let are_servers = self.plan.is_server(one.index) && self.plan.is_server(other.index);
-        are_servers && one != other && (has_gateway || one.index == other.index)
+        // A gateway, or a host that holds no authority, only relays.
+        let has_relay = !self.plan.has_authority(one.index) || !self.plan.has_authority(other.index);
+        are_servers && one != other && (has_relay || one.index == other.index)
     }
 
     /// A node's own clock, unless it has the shared one.
@@ -88,8 +106,8 @@ impl Topology {
         Some(clocks.draw(self.seed.named("clocks").named(&format!("{node:?}"))))
     }
 
-    /// The host is nearest to the authority, then come the other servers, and then the players. Among equals, a node
-    /// that depends on the other is the further.
+    /// Decides which way is up on a link. The host is the most central, then come the other servers, and then the
+    /// players. Among equals, a node that depends on the other is the more remote.
     fn compare_remoteness(&self, one: NodeId, other: NodeId) -> Ordering {
         let rank = |node: NodeId| (node != self.host, !self.plan.is_server(node.workspace().index));
         let depends = |node, on| contacts(&self.plan, node).contains(&on);

@@ -6,25 +6,27 @@ use plugsync_links::{Link, Network};
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::{Seed, Time, WorkspaceId};
 
-use crate::Topology;
+use crate::topology::Topology;
 
-/// How closely the links are searched for outages.
-const MOST_PROBED_NODES: usize = 64;
-const MOST_PROBES: i64 = 4000;
+/// These bound the search of the links for outages.
+const MAX_PROBED_NODES: usize = 64;
+const MAX_PROBES: i64 = 4000;
 
 /// One run of a plan on a network.
 #[derive(Debug, Clone)]
 pub struct Trial {
-    /// What runs at the start.
+    /// The plan at the start.
     pub plan: Arc<Plan>,
-    /// What changes on the way, in order of time.
+    /// What changes during the trial, in order of time.
     pub changes: Vec<(Time, Change)>,
-    /// What lies between its nodes.
+    /// The network between its nodes.
     pub network: Network,
-    /// What fixes every random choice.
+    /// Fixes every random choice.
     pub seed: Seed,
     /// How long it lasts.
     pub duration: Time,
+    /// How long a connection may stay silent before its client is dropped.
+    pub timeout: Time,
 }
 
 /// A change to a game that is running.
@@ -32,13 +34,13 @@ pub struct Trial {
 pub enum Change {
     /// A workspace instance starts that has not run before.
     Join(WorkspaceId),
-    /// A workspace instance stops, unless it has crashed, and its peers learn of that.
+    /// A workspace instance leaves the game. If it has crashed, the host notices that now.
     Leave(WorkspaceId),
-    /// A workspace instance stops, and its peers learn of that only when it leaves.
+    /// A workspace instance is killed. The host notices at its `Leave`, or at the time-out if that is sooner.
     Crash(WorkspaceId),
     /// The server, which has crashed, starts again from its disk, and every player comes back.
     Restart(WorkspaceId),
-    /// A server of a cluster gives up all that it has, and then leaves.
+    /// A server of a cluster hands over its entities and players, and then leaves.
     Drain(WorkspaceId),
     /// Modules, rules or behaviours are replaced.
     Evolve(Arc<Plan>),
@@ -55,28 +57,31 @@ impl Change {
 }
 
 impl Trial {
-    /// What every driver gives the nodes, so that they all meet the same movement.
-    pub fn nodes_seed(&self) -> Seed {
-        self.seed.named("nodes")
-    }
-
     /// Every workspace instance that takes part, and from when until when.
     pub fn stays(&self) -> BTreeMap<WorkspaceId, Range<Time>> {
         let mut stays: BTreeMap<_, _> = self.plan.instances().map(|id| (id, Time::ZERO..self.duration)).collect();
         for (at, change) in self.changes.iter().filter(|(at, _)| *at < self.duration) {
             match change {
-                Change::Join(id) => drop(stays.insert(*id, *at..self.duration)),
-                Change::Leave(id) | Change::Crash(id) => {
-                    stays.get_mut(id).into_iter().for_each(|stay| stay.end = stay.end.min(*at));
+                Change::Join(id) => {
+                    stays.insert(*id, *at..self.duration);
                 }
-                Change::Restart(id) => stays.get_mut(id).into_iter().for_each(|stay| stay.end = self.duration),
+                Change::Leave(id) | Change::Crash(id) => {
+                    if let Some(stay) = stays.get_mut(id) {
+                        stay.end = stay.end.min(*at);
+                    }
+                }
+                Change::Restart(id) => {
+                    if let Some(stay) = stays.get_mut(id) {
+                        stay.end = self.duration;
+                    }
+                }
                 Change::Drain(_) | Change::Evolve(_) => {}
             }
         }
         stays
     }
 
-    /// The same, but a server that is drained takes part only until it is asked to go.
+    /// The [`stays`](Self::stays), but that of a drained server ends when the draining starts.
     pub fn measured_stays(&self) -> BTreeMap<WorkspaceId, Range<Time>> {
         let mut stays = self.stays();
         for (at, change) in &self.changes {
@@ -91,10 +96,11 @@ impl Trial {
 
     /// The longest time for which no scheme could get news through, because of the network or of a crash.
     pub fn longest_disruption(&self) -> Time {
-        let layout = Topology::new(Arc::clone(&self.plan), self.network.clone(), self.seed);
-        let guests = self.stays().into_keys().flat_map(|workspace| self.plan.nodes_of(workspace));
-        let guests = guests.filter(|node| *node != layout.host()).take(MOST_PROBED_NODES);
-        let links = guests.flat_map(|guest| [layout.link(guest, layout.host()), layout.link(layout.host(), guest)]);
+        let topology = Topology::new(Arc::clone(&self.plan), self.network.clone(), self.seed);
+        let clients = self.stays().into_keys().flat_map(|workspace| self.plan.nodes_of(workspace));
+        let clients = clients.filter(|node| *node != topology.host()).take(MAX_PROBED_NODES);
+        let links =
+            clients.flat_map(|client| [topology.link(client, topology.host()), topology.link(topology.host(), client)]);
         let silences = links.map(|link| longest_silence(&link, self.duration));
         let crashes = self.changes.iter().enumerate().filter_map(|(place, (at, change))| {
             let Change::Crash(crashed) = change else { return None };
@@ -108,7 +114,7 @@ impl Trial {
 
 /// The longest wait from any time until something that was sent then, or later, has arrived.
 fn longest_silence(link: &Link, duration: Time) -> Time {
-    let step = (duration.nanos() / MOST_PROBES).max(Time::from_ms(100.0).nanos());
+    let step = (duration.nanos() / MAX_PROBES).max(Time::from_ms(100.0).nanos());
     let (mut next_arrival, mut longest) = (Time::MAX, Time::ZERO);
     for sent in (0..=duration.nanos() / step).rev().map(|probe| Time::from_nanos(probe * step)) {
         next_arrival = next_arrival.min(link.ping(sent).unwrap_or(Time::MAX));

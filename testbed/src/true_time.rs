@@ -1,11 +1,11 @@
 use plugsync_runtime::{Observation, Probe};
 use plugsync_workspace_model::{NodeId, Time};
 
-/// Shows a probe what a node reports at the true time, rather than by the node's estimate of it.
+/// Passes a node's observations to a probe with the true time, in place of the node's estimate of the time.
 pub struct TrueTime<'a, 'p> {
     /// The true time.
     pub now: Time,
-    /// Who is shown.
+    /// The probe that gets them.
     pub probe: &'a mut (dyn Probe + 'p),
 }
 

@@ -110,9 +110,14 @@ fn a_new_server_gets_its_share_and_a_drained_one_stops() {
     assert_eq!(shares(&mut simulation, 5.0), [(0, 120)]);
     simulation.join(server(1)).unwrap();
     assert_eq!(shares(&mut simulation, 10.0), [(0, 60), (1, 60)]);
+    // The host goes on relaying once it is drained.
     simulation.drain(server(0)).unwrap();
     assert_eq!(shares(&mut simulation, 15.0), [(1, 120)]);
-    assert!(simulation.nodes().all(|node| node.id().workspace() != server(0)));
+    simulation.join(server(2)).unwrap();
+    simulation.drain(server(1)).unwrap();
+    assert_eq!(shares(&mut simulation, 20.0), [(2, 120)]);
+    let servers = simulation.nodes().map(|node| node.id().workspace()).filter(|it| it.index == 0);
+    assert_eq!(Vec::from_iter(servers), [server(0), server(2)]);
 }
 
 #[test]

@@ -1,22 +1,44 @@
 //! What happens if a server crashes before its cluster has settled.
 
-use crate::support::{Cluster, Game, Sandbox};
+use plugsync::model::{CallError, NodeId, Time, Verdict};
+use plugsync_runtime::{Observation, Probe};
+
+use crate::support::{Cluster, Game, Sandbox, server};
 
 const ON: &str = "Constant(ms: 20), backbone: Network(delay: Constant(ms: 40))";
 
+fn trades() -> Cluster<'static> {
+    Cluster::of(1, Game { attributes: "placement: Cluster", ..Game::of_trades("NonPredictive") })
+}
+
 fn trades_with(events: &str) -> Sandbox {
-    let game = Game { attributes: "placement: Cluster", ..Game::of_trades("NonPredictive") };
     let sandbox = Sandbox::new();
-    sandbox.write("e.ron", Cluster::of(1, game).experiment(ON, &format!("events: [{events}]")));
+    sandbox.write("e.ron", trades().experiment(ON, &format!("events: [{events}]")));
     sandbox
 }
 
 #[test]
 fn a_world_that_no_survivor_has_been_sent_is_reported_lost() {
-    let events = |s| format!(r#"At(s: 3, join: "server"), At(s: {s}, leave: "server[0]")"#);
-    let said = trades_with(&events(3.03)).refused("run e.ron --no-plots");
+    let replace_server_at = |seconds| {
+        let mut simulation = trades().start_with_separate_host(ON, 1, None);
+        simulation.run_until(Time::from_secs(3.0))?;
+        simulation.join(server(1))?;
+        simulation.run_until(Time::from_secs(seconds))?;
+        simulation.leave(server(0))?;
+        simulation.run_until(Time::from_secs(12.0))
+    };
+    let said = replace_server_at(3.03).unwrap_err().to_string();
     assert!(said.contains("every master that held the world has gone") && said.contains("`drain`"), "{said}");
-    trades_with(&events(3.5)).ok("run e.ron --no-plots");
+    replace_server_at(3.5).unwrap();
+}
+
+#[test]
+fn the_game_ends_with_its_host_and_outlasts_any_other_server() {
+    let disconnects = |victim| {
+        let events = format!(r#"events: [At(s: 1, join: "server"), At(s: 5, crash: "server[{victim}]")]"#);
+        trades().measure(ON, &events).get("disconnects")
+    };
+    assert_eq!([disconnects(0), disconnects(1)], [1.0, 0.0]);
 }
 
 #[test]
@@ -25,10 +47,29 @@ fn a_live_trial_that_would_outlast_its_host_is_refused() {
     assert!(said.contains("the first server stops") && said.contains("`events`"), "{said}");
 }
 
+#[derive(Default)]
+struct Verdicts(Vec<(Time, Verdict)>);
+
+impl Probe for Verdicts {
+    fn observe(&mut self, now: Time, _: NodeId, _: usize, observation: Observation<'_>) {
+        if let Observation::Settled { verdict, .. } = observation {
+            self.0.push((now, verdict));
+        }
+    }
+}
+
 #[test]
 fn a_robot_whose_entry_is_interrupted_enters_again() {
     let (fields, rules, attributes) = (r#""position": Position"#, "Board(side: 8)", "placement: Cluster");
     let game = Game { fields, rules, attributes, client: "Robot", clients: 6, ..Game::of_trades("NonPredictive") };
-    let events = r#"events: [At(s: 0.03, crash: "server[0]", noticed_after_s: 0.5)]"#;
-    assert_eq!(Cluster::of(2, game).measure("Constant(ms: 20)", events).get("refused"), 0.0);
+    let mut probe = Verdicts::default();
+    let mut simulation = Cluster::of(2, game).start_with_separate_host("Constant(ms: 20)", 1, Some(&mut probe));
+    simulation.run_until(Time::from_secs(0.03)).unwrap();
+    simulation.crash(server(0));
+    simulation.run_until(Time::from_secs(0.53)).unwrap();
+    simulation.leave(server(0)).unwrap();
+    simulation.run_until(Time::from_secs(12.0)).unwrap();
+    assert!(probe.0.iter().any(|(_, verdict)| *verdict == Err(CallError::Interrupted)));
+    let later = Vec::from_iter(probe.0.iter().filter(|(at, _)| at.secs() > 2.0));
+    assert!(later.len() > 6 * 9 && later.iter().all(|(_, verdict)| verdict.is_ok()), "{later:?}");
 }

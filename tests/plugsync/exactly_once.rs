@@ -57,6 +57,7 @@ proptest! {
         );
         let mut simulation = game.start(&on, seed, None);
         simulation.run_until(Time::from_secs(crash_s)).unwrap();
+        simulation.crash(player(2));
         simulation.leave(player(2)).unwrap();
         simulation.join(player(3)).unwrap();
         simulation.run_until(Time::from_secs(40.0)).unwrap();

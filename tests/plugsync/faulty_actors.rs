@@ -2,7 +2,7 @@
 
 use plugsync::model::{Time, WorkspaceId};
 
-use crate::support::{Game, script};
+use crate::support::{Game, NodePair, script};
 
 fn ending(client: &str, cccm: &str) -> String {
     let game = Game { client, cccm, clients: 2, ..Game::default() };
@@ -34,10 +34,9 @@ fn a_foreign_future_is_named() {
 #[test]
 fn a_call_fails_when_the_node_that_must_answer_leaves() {
     for cccm in ["Pessimistic", "Centralized"] {
-        let mut simulation = Game { cccm, ..Game::default() }.start("Constant(ms: 100)", 1, None);
-        simulation.run_until(Time::from_secs(1.0)).unwrap();
-        let left = simulation.leave(WorkspaceId { index: 0, instance: 0 });
-        let ending = left.and_then(|()| simulation.run_until(Time::from_secs(1.1))).unwrap_err().to_string();
+        let mut pair = NodePair::new(&Game { cccm, ..Game::default() });
+        pair.play_until(1000.0);
+        let ending = pair.lose_server_and_run_until(1100.0).unwrap_err().to_string();
         assert!(ending.ends_with("client.game stopped, because the node that holds the store is gone"), "{ending}");
     }
 }

@@ -67,6 +67,7 @@ fn optimized_prediction_makes_up_for_the_delay() {
 
 #[test]
 fn a_store_on_another_node_adds_the_way_back_to_the_error() {
+    // An update takes one hop to the store's node, and a read's answer two more, through the host.
     let game = Game { client_store_node: "\"cache\"", server_hz: 2003.0, client_hz: 997.0, ..Game::default() };
-    assert_near(game.measure("Constant(ms: 100)").get("fidelity"), 2.0 * V * 0.1, 0.02);
+    assert_near(game.measure("Constant(ms: 100)").get("fidelity"), 3.0 * V * 0.1, 0.02);
 }

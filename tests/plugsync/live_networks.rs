@@ -37,7 +37,7 @@ fn a_live_guests_clock_shows_asymmetry_and_drift() {
     };
     // The clock's drift is drawn at random within the bound. Find a seed whose drift is large enough to measure.
     let (seed, gained_ms) = (0..).map(Seed::new).map(|it| (it, gained_ms(it))).find(|(_, ms)| *ms > 70.0).unwrap();
-    let trial = Trial { plan, changes: Vec::new(), network, seed, duration };
+    let trial = Trial { plan, changes: Vec::new(), network, seed, duration, timeout: Time::from_secs(10.0) };
     let errors = clock_errors(&trial, &plugsync_live::run);
     // The shared clock starts before the trial's clock, so errors are taken relative to `client[0]`, whose link is
     // plain.

@@ -20,6 +20,7 @@ mod crowds;
 mod dead_reckoning;
 mod deltas;
 mod determinism;
+mod disconnects;
 mod documentation;
 mod early_crashes;
 mod entering;

@@ -58,13 +58,28 @@ struct ClusterRun<'p> {
     drained: BTreeSet<WorkspaceId>,
     departed: BTreeSet<WorkspaceId>,
     has_crashed: bool,
+    has_separate_host: bool,
 }
 
 impl<'p> ClusterRun<'p> {
     fn start(cluster: Cluster<'_>, on: &str, seed: u64, probe: &'p mut Decisions) -> Self {
         bazaar::reset();
-        let (simulation, counts) = (cluster.start(on, seed, Some(probe)), [cluster.servers, cluster.game.clients]);
-        Self { simulation, now_s: 0.0, counts, drained: BTreeSet::new(), departed: BTreeSet::new(), has_crashed: false }
+        // The game ends with its host, so the first server can stop only in the runs that have a separate host.
+        let has_separate_host = seed % 2 == 1;
+        let simulation = match has_separate_host {
+            true => cluster.start_with_separate_host(on, seed, Some(probe)),
+            false => cluster.start(on, seed, Some(probe)),
+        };
+        let counts = [cluster.servers, cluster.game.clients];
+        Self {
+            simulation,
+            now_s: 0.0,
+            counts,
+            drained: BTreeSet::new(),
+            departed: BTreeSet::new(),
+            has_crashed: false,
+            has_separate_host,
+        }
     }
 
     fn wait(&mut self, seconds: f64) {
@@ -80,7 +95,8 @@ impl<'p> ClusterRun<'p> {
     fn pick(&self, index: u16, which: usize, spare: usize) -> Option<WorkspaceId> {
         let running = self.simulation.nodes().map(|node| node.id().workspace());
         let running = Vec::from_iter(running.filter(|id| id.index == index && !self.drained.contains(id)));
-        (running.len() > spare).then(|| running[which % running.len()])
+        let can_stop = Vec::from_iter(running.iter().filter(|id| self.has_separate_host || **id != server(0)));
+        (running.len() > spare && !can_stop.is_empty()).then(|| *can_stop[which % can_stop.len()])
     }
 
     fn apply(&mut self, event: ClusterEvent, is_cluster: bool) {

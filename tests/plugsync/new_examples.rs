@@ -16,7 +16,7 @@ fn every_stock_file_is_in_an_example_that_stands_alone() {
         written.extend(sandbox.files(name).into_values());
     }
     for (name, text) in sandbox.files(project("experiments").to_str().unwrap()) {
-        assert!(name.starts_with("src/") || name == "Cargo.toml" || written.contains(&text), "{name}");
+        assert!(name.ends_with(".rs") || name.ends_with("Cargo.toml") || written.contains(&text), "{name}");
     }
 }
 

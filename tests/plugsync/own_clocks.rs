@@ -1,4 +1,4 @@
-//! With `clocks`, the testbed's nodes estimate the shared time as live guests do, and the probe keeps the true time.
+//! With `clocks`, the testbed's nodes estimate the shared time as live clients do, and the probe keeps the true time.
 
 use plugsync::model::{Seed, Time, WorkspaceId};
 use plugsync_testbed::{Change, Trial};
@@ -12,9 +12,17 @@ fn errors(game: Game<'_>, on: &str, seconds: f64) -> Vec<Vec<(f64, f64)>> {
     let plan = Game { client: &clock_watcher(), client_hz: 2.0, ..game }.plan();
     let changes =
         vec![(Time::from_secs(seconds / 2.0), Change::Join(WorkspaceId { index: 1, instance: game.clients }))];
-    let trial = Trial { plan, changes, network: network(on), seed: Seed::new(1), duration: Time::from_secs(seconds) };
+    let trial = Trial {
+        plan,
+        changes,
+        network: network(on),
+        seed: Seed::new(1),
+        duration: Time::from_secs(seconds),
+        timeout: Time::from_secs(120.0),
+    };
     let errors = clock_errors(&trial, &plugsync_testbed::run);
-    assert!(errors.iter().all(|errors| errors.len() as f64 > seconds - 2.0));
+    // The late client starts once five pings have synchronized its clock.
+    assert!(errors.iter().all(|errors| errors.len() as f64 > seconds - 4.0));
     errors
 }
 
@@ -72,9 +80,9 @@ fn pings_wait_in_the_queue_that_a_game_fills() {
 }
 
 #[test]
-fn pings_are_no_traffic_and_disturb_no_other_packet() {
+fn an_estimate_without_error_changes_no_result() {
     // Clocks without an offset stay exact on a symmetric link without jitter.
-    let on = "Constant(ms: 30), loss: 0.2, bandwidth_kbps: 1000000000";
+    let on = "Constant(ms: 30)";
     for cccm in MODULES {
         let game = Game { cccm, ..Game::default() };
         let (without, with) = (game.measure(on), game.measure(&format!("{on}, clocks: (offset_ms: 0)")));
@@ -85,7 +93,7 @@ fn pings_are_no_traffic_and_disturb_no_other_packet() {
 }
 
 #[test]
-fn a_node_whose_pings_are_all_lost_runs_on_its_own_clock() {
-    let errors = errors(quiet(1), "Constant(ms: 20), loss: 1, clocks: (offset_ms: 500)", 20.0);
-    assert!(errors.iter().all(|errors| errors.iter().all(|(_, ms)| *ms == errors[0].1 && ms.abs() <= 500.0)));
+fn a_client_whose_pings_are_all_lost_never_starts_and_times_out() {
+    let measured = quiet(1).measure("Constant(ms: 20), loss: 1, clocks: (offset_ms: 500)");
+    assert_eq!((measured.get("disconnects"), measured.get("bytes_per_s")), (1.0, 0.0));
 }

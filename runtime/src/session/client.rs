@@ -433,6 +433,8 @@ impl ClientSession {
             gateway.close(ending.is_orderly(), cx);
         }
         cx.out.end(ending);
+        // Failing a call is not answering it, so the probe sees none of what follows.
+        cx.probe = None;
         // This fails the calls that the actors wait for. An actor may stop with an error, but the session is over anyway.
         for peer in std::mem::take(&mut self.peers) {
             let _ = self.call_node(cx, |node, now, outbox, probe| node.peer(now, PeerEvent::Left(peer), outbox, probe));

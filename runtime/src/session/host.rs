@@ -36,7 +36,8 @@ use super::output_queue::InputContext;
 use super::peer_connection::{PeerConnection, Tunnel};
 use super::stalls::{StallDetector, stall_reason};
 use crate::clock::USUAL_PAUSE;
-use crate::{Fault, Node, Outbox, Standing};
+use crate::envelope::{Envelope, Lane};
+use crate::{Fault, Node, Observation, Outbox, Standing};
 use admission::Admission;
 use audit::BoundsAudit;
 use clients::{ClientState, ClientTable, Disconnect, NOT_A_PEER};
@@ -235,6 +236,7 @@ impl HostSession {
             }
             (Frame::Data { is_reliable, far_end: Some(to) }, ClientState::Started, Some(from)) => {
                 self.clients.relay(from, to, is_reliable, payload, cx.out)?;
+                self.observe_relayed(payload, cx);
             }
             (Frame::Tunnel { id, event }, _, Some(node)) if is_gateway(node) => {
                 self.handle_tunnel_event(Tunnel { carrier: connection, id }, &event, payload, cx);
@@ -275,6 +277,16 @@ impl HostSession {
             _ => return Err(Malformed("a message out of turn").into()),
         }
         Ok(())
+    }
+
+    fn observe_relayed(&self, message: &[u8], cx: &mut InputContext<'_, '_>) {
+        if let Some(probe) = &mut cx.probe
+            && let Ok((Envelope { lane: Lane::Sync { connector, .. }, .. }, _)) = Envelope::open(message)
+            && usize::from(connector) < self.plan.get().epochs().len()
+        {
+            let relayed = Observation::Relayed { bytes: message.len() };
+            probe.observe(cx.now - self.origin, self.slot.node, connector.into(), relayed);
+        }
     }
 
     /// Gives the host's own node a client's message.

@@ -147,13 +147,18 @@ impl LinkStats {
     /// At a client, takes the round trip of one ping.
     pub(super) fn on_round_trip(&mut self, round_trip: Time) {
         push_bounded(&mut self.pings, round_trip, JITTER_PINGS);
-        let mut sorted = Vec::from_iter(self.pings.iter().rev().copied());
-        let latest = &mut sorted[..self.pings.len().min(MEDIAN_PINGS)];
+        let mut buffer = [Time::ZERO; JITTER_PINGS];
+        let samples = &mut buffer[..self.pings.len()];
+        for (copy, ping) in samples.iter_mut().zip(self.pings.iter().rev()) {
+            *copy = *ping;
+        }
+        let latest = &mut samples[..self.pings.len().min(MEDIAN_PINGS)];
         latest.sort_unstable();
         let median = latest[latest.len() / 2];
-        sorted.sort_unstable();
-        let tail = sorted.len() / 20;
-        self.round_trip = Some(RoundTrip { median, jitter: sorted[sorted.len() - 1 - tail] - sorted[tail] });
+        let tail = samples.len() / 20;
+        let low = *samples.select_nth_unstable(tail).1;
+        let high = *samples.select_nth_unstable(samples.len() - 1 - tail).1;
+        self.round_trip = Some(RoundTrip { median, jitter: high - low });
     }
 
     /// At the host, takes the client's own figures. The host's challenges go reliably, so timing those would count repairs.

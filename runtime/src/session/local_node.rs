@@ -7,7 +7,7 @@ use super::output_queue::{InputContext, OutputQueue};
 use crate::{Fault, Node, Outbox, Packet, Probe};
 
 /// A node that has fired this many timers in a row handles its messages before it fires more.
-pub(super) const MAX_TIMERS_AT_ONCE: usize = 10_000;
+pub const MAX_TIMERS_AT_ONCE: usize = 10_000;
 
 /// A call to one of the node's methods, which all take the shared time, an outbox and a probe.
 pub(super) trait NodeCall:

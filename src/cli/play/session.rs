@@ -7,7 +7,7 @@ use std::sync::Arc;
 use plugsync_metrics::Setup;
 use plugsync_monitor::play::{Chat, ConnectorPanel, PlayScene, PlayServer, PlayerCommand, SidePanel, Steering};
 use plugsync_refinery::Plan;
-use plugsync_testbed::{Simulation, Trial, TrialError};
+use plugsync_testbed::{Simulation, SimulationOptions, Trial, TrialError};
 use plugsync_workspace_model::{Keys, Prepared, Time};
 
 use super::extent;
@@ -48,7 +48,13 @@ impl<'r, 's> PlaySession<'r, 's> {
         let (probe, plan) = (probe_handle.0, Arc::clone(&trial.plan));
         let player = probe.borrow().player;
         let extent = extent::measure(trial, player);
-        let simulation = Simulation::start(Arc::clone(&plan), trial.network.clone(), trial.seed, Some(probe_handle))?;
+        let simulation = Simulation::start_with(
+            SimulationOptions { timeout: trial.timeout, ..SimulationOptions::default() },
+            Arc::clone(&plan),
+            trial.network.clone(),
+            trial.seed,
+            Some(probe_handle),
+        )?;
         let session = Self {
             simulation,
             probe,

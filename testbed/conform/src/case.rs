@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use plugsync_cccm::Guarantee;
 use plugsync_refinery::Plan;
-use plugsync_testbed::{Simulation, TrialError};
+use plugsync_testbed::{Simulation, SimulationOptions, TrialError};
 use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::document::{Diagnostics, Tree};
 use plugsync_workspace_model::{Assets, NodeId, Seed, Time, WorkspaceId};
@@ -19,7 +19,7 @@ use crate::routine::{CROWD_S, PHASE_CHANGE_S};
 use crate::scenario::Scenario;
 use crate::shared_probe::SharedProbe;
 use crate::traffic::OfferedRates;
-use file::{CaseEvent, CaseFile};
+use file::{CaseEvent, CaseFile, HOST_WORKSPACE};
 
 /// When the copies are checked for convergence, in seconds after the last write or event. The first success ends the
 /// case.
@@ -100,8 +100,13 @@ impl ConformanceCase {
         let cap_s = self.stops_within().unwrap_or_default().secs().min(1000.0);
         let (start, duration_s) = frame_checks::span(*scenario, cap_s);
         let mut simulation_probe = probe.clone();
-        let simulation = Simulation::start_at(
-            start,
+        let simulation = Simulation::start_with(
+            // A module must recover from an outage of any length, so no node is dropped for its silence.
+            SimulationOptions {
+                start,
+                host: self.file.needs_separate_host().then_some(HOST_WORKSPACE),
+                ..SimulationOptions::without_timeout()
+            },
             Arc::clone(&self.plan),
             network.clone(),
             Seed::new(*seed),
@@ -198,6 +203,7 @@ impl ConformanceCase {
             }
             CaseEvent::Crash { server: number, .. } => {
                 probe.borrow_mut().expect_stop(server(number));
+                simulation.crash(server(number));
                 simulation.leave(server(number))
             }
         };

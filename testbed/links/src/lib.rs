@@ -33,6 +33,7 @@ pub use outage::RecordedOutages;
 pub use parsing::{decode_network, expand_presets, parse_network};
 pub use presets::{PAPER_PRESETS, presets};
 pub use quic::{
-    QUIC_KEEP_ALIVE, QUIC_MAX_DATAGRAM_BYTES, QUIC_PACKET_THRESHOLD, QUIC_TIME_THRESHOLD, QuicConnection, Traffic,
+    QUIC_KEEP_ALIVE, QUIC_MAX_DATAGRAM_BYTES, QUIC_MAX_KEPT_ALIVE, QUIC_PACKET_THRESHOLD, QUIC_TIME_THRESHOLD,
+    QuicConnection, Traffic,
 };
 pub use wander::Level;

@@ -27,7 +27,9 @@ use std::mem;
 
 use plugsync_workspace_model::Time;
 
-pub use self::config::{QUIC_KEEP_ALIVE, QUIC_MAX_DATAGRAM_BYTES, QUIC_PACKET_THRESHOLD, QUIC_TIME_THRESHOLD};
+pub use self::config::{
+    QUIC_KEEP_ALIVE, QUIC_MAX_DATAGRAM_BYTES, QUIC_MAX_KEPT_ALIVE, QUIC_PACKET_THRESHOLD, QUIC_TIME_THRESHOLD,
+};
 use self::endpoint::QuicEndpoint;
 pub use self::traffic::Traffic;
 use crate::{Direction, Link};

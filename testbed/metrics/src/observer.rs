@@ -103,10 +103,12 @@ impl<'a> Observer<'a> {
         self.finish_readers(self.end);
         self.count_unanswered();
         let seconds = |id| self.stays.get(&id).map_or(0.0, |it| (it.end - it.start.max(self.warmup)).secs().max(0.0));
-        for ConnectorObserver { server, replicas, .. } in &mut self.connectors {
+        for ConnectorObserver { server, replicas, metric_set, .. } in &mut self.connectors {
             server.exposure.authority_seconds = (self.end - self.warmup).secs().max(0.0);
             for (id, replica) in replicas {
                 replica.tallies.exposure.replica_seconds = seconds(*id);
+                metric_set
+                    .record(&Sight::Departure { was_disconnected: replica.was_disconnected }, &mut replica.tallies);
             }
         }
 
@@ -234,6 +236,12 @@ impl Probe for Observer<'_> {
         }
     }
 
+    fn disconnected(&mut self, now: Time, instance: WorkspaceId) {
+        for replica in self.connectors.iter_mut().filter_map(|connector| connector.replicas.get_mut(&instance)) {
+            replica.was_disconnected |= now < self.end;
+        }
+    }
+
     fn awaits_answers(&self, now: Time) -> bool {
         self.waiting().any(|(_, _, since, _)| now - since <= ANSWER_TIMEOUT)
     }
@@ -316,6 +324,7 @@ impl Probe for Observer<'_> {
             Observation::ReplicaEvent(ReplicaEvent::HandedOver(count)) => {
                 connector.metric_set.record(&Sight::HandOvers(count), &mut connector.server);
             }
+            Observation::Relayed { bytes } => connector.count_relayed(bytes),
             Observation::Sent { to, bytes, states } => connector.count_message([node, to], bytes, states),
             _ => {}
         }

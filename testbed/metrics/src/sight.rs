@@ -30,6 +30,11 @@ pub enum Sight<'a> {
         /// Whether the answer came within 10 s.
         is_in_time: bool,
     },
+    /// A player's part in the trial is over. This is reported once for each player, when the trial ends.
+    Departure {
+        /// Whether the player lost the connection at any time, the warm-up included.
+        was_disconnected: bool,
+    },
     /// How well what a reader was shown matches the delayed truth. This is reported when the reader leaves or the trial
     /// ends, and only to a metric of [`Topic::Lag`].
     Lag {
@@ -67,7 +72,8 @@ pub enum Sight<'a> {
         /// How many entities' states it carried.
         states: usize,
     },
-    /// A message of this length went to or from a server. A message between two servers is reported twice.
+    /// A message of this length went to or from a server. A message between two servers is reported twice, and
+    /// twice more if the host relays it.
     ServerTraffic(usize),
     /// This many entities and players changed masters.
     HandOvers(usize),
@@ -112,6 +118,7 @@ pub enum Topic {
     /// Warps of others' entities, and of the reader's own.
     Warp,
     Stale,
+    /// Answers, and departures.
     Answer,
     Lag,
     /// Packets on the wire, and in its queue.
@@ -158,7 +165,7 @@ impl Sight<'_> {
             Self::OwnFrame(_) => Topic::OwnFrame,
             Self::Warp(_) | Self::OwnWarp(_) | Self::WarpShown { .. } => Topic::Warp,
             Self::Stale(_) => Topic::Stale,
-            Self::Answer { .. } => Topic::Answer,
+            Self::Answer { .. } | Self::Departure { .. } => Topic::Answer,
             Self::Lag { .. } => Topic::Lag,
             Self::Wire { .. } | Self::Queued { .. } => Topic::Wire,
             Self::Feedback(_) | Self::Response(_) => Topic::Feedback,

@@ -37,6 +37,7 @@ pub fn stock_metrics() -> Vec<PlugIn<dyn Metric>> {
         Box::new(fidelity::Missing {}),
         Box::new(progress::StalestMs {}),
         Box::new(progress::Unanswered {}),
+        Box::new(progress::Disconnects {}),
         Box::new(cost::FeedbackMs {}),
         Box::new(wire::WireBytesPerS {}),
         Box::new(wire::PacketsPerS {}),

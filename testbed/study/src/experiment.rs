@@ -6,8 +6,9 @@ pub(crate) mod plots;
 use indexmap::IndexMap;
 use plugsync_links::Network;
 use plugsync_metrics::{Definition, Metric, stock_metrics};
+use plugsync_runtime::Limits;
 use plugsync_workspace_model::document::Version;
-use plugsync_workspace_model::{Count, NonNegative, PlugIn, Positive, Problem, limits};
+use plugsync_workspace_model::{Count, NonNegative, PlugIn, Positive, Problem, Time, limits};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -46,6 +47,9 @@ pub(crate) struct Experiment {
     pub(crate) seed: u64,
     #[serde(default = "default_five")]
     pub(crate) warp_threshold: NonNegative,
+    /// It is left out unless it is set, so that the fingerprints of stored journals still match.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    timeout_s: Option<Positive>,
     #[serde(default)]
     pub(crate) schemes: IndexMap<String, IndexMap<String, DeferredValue>>,
     #[serde(default)]
@@ -130,6 +134,7 @@ impl Experiment {
             max_replications: replications.max(self.max_replications.get() as usize),
             seed: self.seed,
             warp_threshold: self.warp_threshold.get(),
+            timeout: self.timeout_s.map_or(Limits::default().timeout, |seconds| Time::from_secs(seconds.get())),
         }
     }
 
@@ -167,6 +172,7 @@ impl Experiment {
             Problem::unless_printable(&self.name).map_err(|problem| problem.at("name")),
             Problem::unless_within("duration_s", self.duration_s.get(), 0.0..=MAX_DURATION_S),
         ];
+        checks.extend(self.timeout_s.map(|it| Problem::unless_within("timeout_s", it.get(), Limits::TIMEOUT_S)));
         if self.warmup_s.get() >= self.duration_s.get() {
             let (warmup, duration) = (self.warmup_s.get(), self.duration_s.get());
             let message = format!("a warm-up of {warmup} s leaves nothing of a run of {duration} s to measure");

@@ -65,6 +65,7 @@ pub(crate) struct TrialParams {
     pub(crate) max_replications: usize,
     pub(crate) seed: u64,
     pub(crate) warp_threshold: f64,
+    pub(crate) timeout: Time,
 }
 
 /// One scheme on one network, at one point of the grid.
@@ -92,6 +93,7 @@ impl GridCase<'_> {
             return Trial { network: self.network.value.stressed(measured), ..self.trial(0) };
         }
         Trial {
+            timeout: self.params.timeout,
             plan: Arc::clone(&self.scheme.value.plan),
             changes: self.scheme.value.changes.clone(),
             network: self.network.value.clone(),

@@ -1,8 +1,17 @@
 //! Classifies a path of a setting or a sweep by what it addresses.
 
 /// The experiment's own fields that a path may name.
-pub(crate) const EXPERIMENT_FIELDS: [&str; 8] =
-    ["name", "duration_s", "warmup_s", "replications", "precision", "max_replications", "seed", "warp_threshold"];
+pub(crate) const EXPERIMENT_FIELDS: [&str; 9] = [
+    "name",
+    "duration_s",
+    "warmup_s",
+    "replications",
+    "precision",
+    "max_replications",
+    "seed",
+    "warp_threshold",
+    "timeout_s",
+];
 
 /// The kind of thing that a path addresses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Observation, Probe, ReplicaEvent};
-use plugsync_testbed::Simulation;
+use plugsync_testbed::{Simulation, SimulationOptions};
 use plugsync_workspace_model::{EntityId, FieldId, NodeId, OperationId, Seed, Store, Time, View, WorkspaceId};
 
 use super::{Game, Measured, network, plan_of};
@@ -46,6 +46,20 @@ impl<'a> Cluster<'a> {
 
     pub fn start<'p>(&self, on: &str, seed: u64, probe: Option<&'p mut dyn Probe>) -> Simulation<'p> {
         Simulation::start(self.plan(), network(on), Seed::new(seed), probe).unwrap()
+    }
+
+    /// Starts the game with a host that only relays, so that every server can stop without ending the game.
+    pub fn start_with_separate_host<'p>(
+        &self,
+        on: &str,
+        seed: u64,
+        probe: Option<&'p mut dyn Probe>,
+    ) -> Simulation<'p> {
+        let workspaces = r#""host": Workspace(components: {"unused": Store(of: "Unused")}),"#;
+        let ron = Self { workspaces, ..*self }.ron();
+        let plan = plan_of(&ron.replace("types: {", r#"types: {"Unused": Type(fields: {"x": Position}), "#));
+        let options = SimulationOptions { host: Some(2), ..SimulationOptions::default() };
+        Simulation::start_with(options, plan, network(on), Seed::new(seed), probe).unwrap()
     }
 }
 

@@ -7,7 +7,7 @@ use plugsync_metrics::Stays;
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Observation, Probe};
 use plugsync_study::{Overrides, RunOptions, load, run};
-use plugsync_testbed::Simulation;
+use plugsync_testbed::{Simulation, SimulationOptions};
 use plugsync_workspace_model::document::{Source, Tree};
 use plugsync_workspace_model::files::read_file;
 use plugsync_workspace_model::{Assets, NodeId, Seed, Time, View};
@@ -122,8 +122,10 @@ impl Game<'_> {
         self.plan().instances().map(|id| (id, Time::ZERO..Time::from_secs(seconds))).collect()
     }
 
+    /// No client times out, so that a test can show that a module recovers from any network.
     pub fn start<'p>(&self, on: &str, seed: u64, probe: Option<&'p mut dyn Probe>) -> Simulation<'p> {
-        Simulation::start(self.plan(), network(on), Seed::new(seed), probe).unwrap()
+        Simulation::start_with(SimulationOptions::without_timeout(), self.plan(), network(on), Seed::new(seed), probe)
+            .unwrap()
     }
 
     /// Every read in a run of `seconds`, on a network without delay.

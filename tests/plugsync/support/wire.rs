@@ -89,6 +89,12 @@ impl NodePair {
         Self::new(game).play_until(2000.0).into_iter().filter(|packet| packet.to == Self::CLIENT).collect()
     }
 
+    /// Tells the client that the server is gone, and runs on until `ms`.
+    pub fn lose_server_and_run_until(&mut self, ms: f64) -> Result<(), Fault> {
+        self.nodes[Self::CLIENT].peer(self.now, PeerEvent::Left(id(Self::SERVER)), &mut self.outbox, None)?;
+        self.try_run_until(ms).map(drop)
+    }
+
     pub fn store(&self, side: usize) -> Option<&Store> {
         self.nodes[side].store("things")
     }

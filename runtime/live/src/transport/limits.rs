@@ -47,8 +47,6 @@ pub(super) const MAX_HANDSHAKES: usize = 512;
 pub(super) const INCOMING_BUFFER: u64 = 16 * KIB as u64;
 /// With this many connections, new clients are refused.
 pub(super) const MAX_CONNECTIONS: usize = 16_384;
-/// Clients beyond this many connections get no keep-alive pings.
-pub(super) const MAX_KEPT_ALIVE: usize = 128;
 /// The most addresses of one name that a dialer tries.
 pub(super) const MAX_ADDRESSES: usize = 8;
 

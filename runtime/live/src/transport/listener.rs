@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use plugsync_links::QUIC_MAX_KEPT_ALIVE;
 use quinn::{Connection, Endpoint, Incoming, ServerConfig};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
@@ -11,8 +12,7 @@ use super::arrival_queue::{ArrivalSender, QueuedArrival};
 use super::connection::run_connection;
 use super::handle::ConnectionHandle;
 use super::limits::{
-    HANDSHAKE_TIMEOUT, MAX_CONNECTIONS, MAX_HANDSHAKES, MAX_KEPT_ALIVE, MAX_UNAUTHENTICATED_MESSAGE_BYTES,
-    RETRY_THRESHOLD,
+    HANDSHAKE_TIMEOUT, MAX_CONNECTIONS, MAX_HANDSHAKES, MAX_UNAUTHENTICATED_MESSAGE_BYTES, RETRY_THRESHOLD,
 };
 use super::tasks::TaskSpawner;
 
@@ -41,7 +41,7 @@ pub(super) async fn accept(
             incoming = endpoint.accept() => {
                 let Some(incoming) = incoming else { return };
                 if let Some((incoming, slot)) = admit(incoming, handshakes.len(), &slots) {
-                    let is_crowded = MAX_CONNECTIONS - slots.available_permits() > MAX_KEPT_ALIVE;
+                    let is_crowded = MAX_CONNECTIONS - slots.available_permits() > QUIC_MAX_KEPT_ALIVE;
                     handshakes.spawn(handshake(incoming, is_crowded.then(|| Arc::clone(&without_keep_alive)), slot));
                 }
             }

@@ -17,6 +17,8 @@ use crate::games::{FIELDS, TestGame};
 use crate::routine::{PHASE_CHANGE_S, Routine};
 use crate::scenario::Scenario;
 
+/// The index of the workspace that hosts, in a case that [needs one](CaseFile::needs_separate_host).
+pub(super) const HOST_WORKSPACE: u16 = 2;
 /// The most events that a case may have.
 const MAX_EVENTS: usize = 100;
 /// The latest time of an event and the longest time of play, in seconds.
@@ -84,7 +86,7 @@ pub(super) enum CaseEvent {
         at_s: NonNegative,
         server: u32,
     },
-    /// A server dies. The other servers learn of the crash at once.
+    /// A server dies. The host notices at once, and tells the other servers.
     Crash {
         at_s: NonNegative,
         server: u32,
@@ -117,6 +119,13 @@ impl CaseFile {
         let of_files = self.network.clone().load(&mut Assets::none());
         let of_network = self.network.problems().into_iter().chain(of_files).map(|problem| problem.at("network"));
         checks.into_iter().filter_map(Result::err).chain(of_network).collect()
+    }
+
+    /// Whether the first server stops. The game ends with its host, so a workspace that only relays must then host it.
+    pub(super) fn needs_separate_host(&self) -> bool {
+        self.events
+            .iter()
+            .any(|it| matches!(it, CaseEvent::Drain { server: 0, .. } | CaseEvent::Crash { server: 0, .. }))
     }
 
     fn check_events(&self) -> Result<(), Problem> {
@@ -214,10 +223,18 @@ impl CaseFile {
             _ if self.rules.is_some() => (7, 13),
             _ => (60, 61),
         };
+        // A workspace needs a component.
+        let (host_type, host) = match self.needs_separate_host() {
+            true => (
+                r#""Unused": Type(fields: {"x": Position})"#,
+                r#""host": Workspace(components: {"x": Store(of: "Unused")}),"#,
+            ),
+            false => ("", ""),
+        };
         Ok(format!(
             r#"Architecture(
     name: "case",
-    types: {{"Thing": Type({thing})}},
+    types: {{"Thing": Type({thing}), {host_type}}},
     workspaces: {{
         "server": Workspace(count: {servers}, components: {{
             "game": Actor(behaviour: {at_server}, rate_hz: {server_hz}),
@@ -227,6 +244,7 @@ impl CaseFile {
             "game": Actor(behaviour: {at_client}, rate_hz: {client_hz}),
             "things": Store(of: "Thing"),
         }}),
+        {host}
     }},
     connectors: [
         Call(from: "server.game", to: "server.things"),

@@ -15,6 +15,8 @@ pub const QUIC_PACKET_THRESHOLD: u32 = 128;
 /// The acknowledgement shows what was lost, sooner than the doubling probe timeout would. A client needs no keep-alive,
 /// because its session's clock pings have the same effect.
 pub const QUIC_KEEP_ALIVE: Time = Time::from_ms(250.0);
+/// A server sends keep-alives on this many connections at most, since for a crowd they would cost more than the game.
+pub const QUIC_MAX_KEPT_ALIVE: usize = 128;
 /// The longest message that fits in a datagram. A longer one is sent reliably.
 pub const QUIC_MAX_DATAGRAM_BYTES: usize = 1162;
 

@@ -34,6 +34,7 @@ pub(super) struct ReplicaTallies {
     pub(super) tallies: TallySet,
     /// The encoded bytes to and from the replica since the driver last reported its link's traffic.
     pub(super) unreported_bytes: u64,
+    pub(super) was_disconnected: bool,
 }
 
 impl<'a> ConnectorObserver<'a> {
@@ -47,7 +48,16 @@ impl<'a> ConnectorObserver<'a> {
             masters: sync.terms.masters,
             server: metric_set.new_tallies(),
             replicas: replicas
-                .map(|id| (id, ReplicaTallies { tallies: metric_set.new_tallies(), unreported_bytes: 0 }))
+                .map(|id| {
+                    (
+                        id,
+                        ReplicaTallies {
+                            tallies: metric_set.new_tallies(),
+                            unreported_bytes: 0,
+                            was_disconnected: false,
+                        },
+                    )
+                })
                 .collect(),
             rules_tracker: RulesTracker::of(first.view(), sync.terms.instances.clone()),
             true_interest: sync.terms.sending.interest.as_deref().map(TrueInterest::new),
@@ -75,6 +85,13 @@ impl<'a> ConnectorObserver<'a> {
                 }
                 None => self.metric_set.record(&Sight::ServerTraffic(bytes), &mut self.server),
             }
+        }
+    }
+
+    /// Counts a message that the host has received and then sent on.
+    pub(super) fn count_relayed(&mut self, bytes: usize) {
+        for _ in 0..2 {
+            self.metric_set.record(&Sight::ServerTraffic(bytes), &mut self.server);
         }
     }
 

@@ -43,3 +43,23 @@ impl Metric for Unanswered {
         }
     }
 }
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Disconnects {}
+
+#[typetag::serde]
+impl Metric for Disconnects {
+    fn definition(&self) -> Definition {
+        let about = "The share of players who lost their connection to the game.";
+        Definition::new("disconnects", "share", Summary::Mean, about)
+            .called("share of disconnected players")
+            .better(Better::Lower)
+            .only(Topic::Answer)
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Departure { was_disconnected } = sight {
+            tally.add(f64::from(*was_disconnected));
+        }
+    }
+}

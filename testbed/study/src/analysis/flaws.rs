@@ -17,6 +17,7 @@ const FULL_LINK: f64 = 0.01;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FlawKind {
+    Disconnects,
     Stalls,
     Starves,
     LeavesUnanswered,
@@ -35,12 +36,19 @@ pub(crate) struct Flaw<'r> {
 }
 
 impl FlawKind {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Stalls, Self::Starves, Self::LeavesUnanswered, Self::BreaksInvariants, Self::FillsLink];
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Disconnects,
+        Self::Stalls,
+        Self::Starves,
+        Self::LeavesUnanswered,
+        Self::BreaksInvariants,
+        Self::FillsLink,
+    ];
 
     /// The metric that shows the flaw. A requirement on that metric replaces the check for the flaw.
     pub(crate) fn metric(self) -> &'static str {
         match self {
+            Self::Disconnects => "disconnects",
             Self::Stalls => "stall_ms",
             Self::Starves => "stalest_ms",
             Self::LeavesUnanswered => "unanswered",
@@ -58,6 +66,7 @@ impl FlawKind {
     /// A verb phrase for what a scheme with this flaw does.
     pub(crate) fn verb(self) -> &'static str {
         match self {
+            Self::Disconnects => "loses players",
             Self::Stalls => "stalls",
             Self::Starves => "starves entities",
             Self::LeavesUnanswered => "leaves operations unanswered",
@@ -72,6 +81,7 @@ impl Flaw<'_> {
     pub(crate) fn evidence(&self) -> String {
         let value = self.value;
         match self.kind {
+            FlawKind::Disconnects => format!("{} of them were disconnected", percent(value)),
             FlawKind::Stalls => format!("the picture waits for {} ms of each second", figure(value)),
             FlawKind::Starves => format!("a change had still not reached a player after {} s", figure(value / 1e3)),
             FlawKind::LeavesUnanswered => format!("{} of them had no answer after 10 s", percent(value)),

@@ -1,0 +1,369 @@
+//! The event loop: processes, the transport between them and their disk, on one virtual clock.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use plugsync_links::{Direction, QUIC_MAX_KEPT_ALIVE, QuicConnection};
+use plugsync_runtime::{Connection, Delivery, Ending, Input, MAX_TIMERS_AT_ONCE, Notice, Output, Probe, Session};
+use plugsync_workspace_model::{NodeId, Time};
+
+use crate::capacity::Capacity;
+use crate::disk::VirtualDisk;
+use crate::error::TrialError;
+use crate::event_queue::{Event, EventQueue};
+use crate::messages::{Message, MessageStage};
+use crate::process::Process;
+use crate::topology::Topology;
+use crate::transport::Transport;
+
+/// More events than this at one instant are taken for an endless loop.
+const MAX_EVENTS_AT_ONCE: usize = 50_000_000;
+
+pub(crate) struct EventLoop<'p> {
+    pub(crate) topology: Topology,
+    pub(crate) probe: Option<&'p mut dyn Probe>,
+    pub(crate) disk: VirtualDisk,
+    now: Time,
+    processes: Vec<Process>,
+    process_of: BTreeMap<NodeId, u32>,
+    transport: Transport,
+    events: EventQueue,
+    /// Processes that have handled an input, and whose outputs have not been carried out yet.
+    unflushed: VecDeque<u32>,
+}
+
+impl<'p> EventLoop<'p> {
+    pub(crate) fn new(topology: Topology, probe: Option<&'p mut dyn Probe>, now: Time) -> Self {
+        Self {
+            topology,
+            probe,
+            disk: VirtualDisk::default(),
+            now,
+            processes: Vec::new(),
+            process_of: BTreeMap::new(),
+            transport: Transport::default(),
+            events: EventQueue::default(),
+            unflushed: VecDeque::new(),
+        }
+    }
+
+    /// Forgets every process and message, and sets the clock. Only the disk stays as it is.
+    pub(crate) fn reset(&mut self, now: Time) {
+        self.now = now;
+        self.processes.clear();
+        self.process_of.clear();
+        self.transport = Transport::default();
+        self.events = EventQueue::default();
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.now
+    }
+
+    /// A node's process, if it has ever been started.
+    pub(crate) fn process(&self, id: NodeId) -> Option<&Process> {
+        Some(&self.processes[*self.process_of.get(&id)? as usize])
+    }
+
+    pub(crate) fn processes(&self) -> impl Iterator<Item = &Process> {
+        self.processes.iter()
+    }
+
+    pub(crate) fn sessions_mut(&mut self) -> impl Iterator<Item = &mut Session> {
+        self.processes.iter_mut().filter_map(|process| process.session.as_deref_mut())
+    }
+
+    /// Starts a process. Unless it is the host, it connects to the host or to its gateway, and is to start at `start`.
+    pub(crate) fn spawn(&mut self, id: NodeId, session: Session, start: Time) -> Result<(), TrialError> {
+        let index = self.processes.len() as u32;
+        self.process_of.insert(id, index);
+        self.processes.push(Process {
+            id,
+            session: Some(Box::new(session)),
+            has_left: false,
+            clock: self.topology.clock(id),
+            capacity: self.topology.deployment(id).messages_per_s.map(Capacity::new),
+            tick: None,
+            connections: Vec::new(),
+        });
+        let server = self.topology.server_of(id);
+        if let Some(server_index) = self.process_of.get(&server).copied().filter(|_| id != self.topology.host()) {
+            let mut quic = QuicConnection::new(self.topology.links(id, server), self.now);
+            if self.processes[server_index as usize].connections.len() >= QUIC_MAX_KEPT_ALIVE {
+                quic = quic.without_keep_alive();
+            }
+            let connection = self.transport.connect(index, server_index, quic);
+            self.transport.get_mut(connection).instant_until = start;
+            for end in [server_index, index] {
+                self.processes[end as usize].connections.push(connection);
+                self.handle(end, Input::Opened(Connection(connection.into())));
+            }
+            self.unflushed.push_back(server_index);
+        }
+        self.flush(index)
+    }
+
+    /// Calls the host's session, if it is running, and carries out what results.
+    pub(crate) fn with_host<T>(
+        &mut self,
+        call: impl FnOnce(&mut Session, Time, Option<&mut (dyn Probe + 'p)>) -> T,
+    ) -> Result<Option<T>, TrialError> {
+        let Some(host) = self.process_of.get(&self.topology.host()).copied() else { return Ok(None) };
+        let session = self.processes[host as usize].session.as_deref_mut();
+        let result = session.map(|session| call(session, self.now, self.probe.as_deref_mut()));
+        self.flush(host).map(|()| result)
+    }
+
+    /// Kills a process. What it has sent still arrives, and nobody is told.
+    pub(crate) fn kill(&mut self, id: NodeId) {
+        let Some(index) = self.process_of.get(&id).copied() else { return };
+        self.processes[index as usize].has_left = true;
+        self.stop(index);
+        self.disk.lose_pending_writes(index);
+        for connection in &self.processes[index as usize].connections {
+            let direction = self.transport.get(*connection).direction_from(index);
+            self.transport.stop_sending(self.now, *connection, direction, &mut self.events);
+        }
+    }
+
+    /// Has a running process leave the game. For a dead one, the transports of its peers report that it is gone.
+    pub(crate) fn shut_down(&mut self, id: NodeId) -> Result<(), TrialError> {
+        let Some(index) = self.process_of.get(&id).copied() else { return Ok(()) };
+        self.processes[index as usize].has_left = true;
+        if self.processes[index as usize].session.is_some() {
+            self.handle(index, Input::Leave);
+            return self.flush(index);
+        }
+        for connection in self.processes[index as usize].connections.clone() {
+            let ends = self.transport.get(connection);
+            let peer = ends.receiver(ends.direction_from(index));
+            self.handle(peer, Input::Closed(Connection(connection.into()), "its connection has broken"));
+            self.flush(peer)?;
+        }
+        Ok(())
+    }
+
+    /// Gives every connection the links of the present topology.
+    pub(crate) fn refresh_links(&mut self) {
+        for index in 0..self.transport.len() {
+            let [client, server] = [Direction::Up, Direction::Down]
+                .map(|way| self.processes[self.transport.get(index).sender(way) as usize].id);
+            self.transport.set_links(self.now, index, self.topology.links(client, server), &mut self.events);
+        }
+    }
+
+    /// Tells the probe what each client's link has carried since the last call.
+    pub(crate) fn report_traffic(&mut self) {
+        for connection in 0..self.transport.len() {
+            self.report_traffic_on(connection);
+        }
+    }
+
+    pub(crate) fn discard_traffic(&mut self) {
+        for connection in 0..self.transport.len() {
+            self.transport.take_traffic(self.now, connection, &mut self.events);
+        }
+    }
+
+    fn report_traffic_on(&mut self, index: u32) {
+        let Some(probe) = self.probe.as_deref_mut().filter(|_| self.transport.get(index).is_open) else { return };
+        let traffic = self.transport.take_traffic(self.now, index, &mut self.events);
+        let connection = self.transport.get(index);
+        let clients = [Some(Direction::Up), connection.is_direct.then_some(Direction::Down)];
+        for direction in clients.into_iter().flatten() {
+            probe.carried(self.now, self.processes[connection.sender(direction) as usize].id.workspace(), traffic);
+        }
+    }
+
+    /// Lets everything happen that is due before `end`.
+    pub(crate) fn run_until(&mut self, end: Time) -> Result<(), TrialError> {
+        let mut at_once = 0;
+        while let Some((now, event)) = self.events.pop_before(end) {
+            at_once = if now == self.now { at_once + 1 } else { 0 };
+            if at_once > MAX_EVENTS_AT_ONCE {
+                return Err(TrialError::Frozen(now));
+            }
+            self.now = now;
+            match event {
+                Event::Tick { process } => {
+                    if self.processes[process as usize].tick.take_if(|tick| *tick == now).is_some() {
+                        self.handle(process, Input::Tick);
+                        self.flush(process)?;
+                        // A session that still has a timer due has just fired as many as it does at once.
+                        if self.processes[process as usize].tick == Some(now) {
+                            at_once += MAX_TIMERS_AT_ONCE;
+                        }
+                    }
+                }
+                Event::Message { slot } => {
+                    if let Some(message) = self.transport.messages.remove(slot) {
+                        self.advance(message)?;
+                    }
+                }
+                Event::Timeout { connection } => self.transport.handle_timeout(now, connection, &mut self.events),
+                Event::DiskWritten { process } => {
+                    self.disk.finish_write(process);
+                    self.handle(process, Input::Saved(Ok(())));
+                    self.flush(process)?;
+                }
+            }
+        }
+        self.now = self.now.max(end);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn handle(&mut self, process: u32, input: Input<'_>) {
+        self.processes[process as usize].handle(self.now, input, self.probe.as_deref_mut());
+    }
+
+    /// Moves a message on from the stage that it has been waiting in.
+    #[inline]
+    fn advance(&mut self, message: Message) -> Result<(), TrialError> {
+        let receiver = self.transport.get(message.connection).receiver(message.direction);
+        match message.stage {
+            MessageStage::Sender => self.transport.send(self.now, message, &mut self.events),
+            MessageStage::Link if self.processes[receiver as usize].capacity.is_some() => {
+                self.wait_for(receiver, Message { stage: MessageStage::Receiver, ..message });
+            }
+            MessageStage::Link | MessageStage::Receiver => {
+                self.deliver(message);
+                self.flush(receiver)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues a message at a process whose capacity is limited.
+    fn wait_for(&mut self, process: u32, message: Message) {
+        let capacity = self.processes[process as usize].capacity.as_mut();
+        if let Some(done) = capacity.and_then(|capacity| capacity.enqueue(self.now, message.delivery)) {
+            let slot = self.transport.messages.insert(message);
+            self.events.schedule(done, Event::Message { slot });
+        }
+    }
+
+    #[inline]
+    fn deliver(&mut self, message: Message) {
+        let connection = self.transport.get(message.connection);
+        let id = Connection(message.connection.into());
+        let input = match &message.bytes {
+            Some(bytes) if connection.is_direct => {
+                Input::Direct(self.processes[connection.sender(message.direction) as usize].id, bytes)
+            }
+            Some(bytes) => Input::Message(id, bytes),
+            None => Input::Closed(id, "it has closed the connection"),
+        };
+        self.handle(connection.receiver(message.direction), input);
+        if let Some(bytes) = message.bytes {
+            self.transport.messages.recycle(bytes);
+        }
+    }
+
+    /// Carries out a process's outputs, and those of every process that they reach at once. Schedules their next ticks.
+    #[inline(always)]
+    fn flush(&mut self, mut index: u32) -> Result<(), TrialError> {
+        loop {
+            if self.processes[index as usize].session.as_ref().is_some_and(|session| session.has_outputs()) {
+                self.carry_out_outputs(index)?;
+            }
+            let process = &mut self.processes[index as usize];
+            if let Some(next) = process.next_tick(self.now).filter(|next| process.tick.is_none_or(|tick| *next < tick))
+            {
+                process.tick = Some(next);
+                self.events.schedule(next, Event::Tick { process: index });
+            }
+            match self.unflushed.pop_front() {
+                Some(next) => index = next,
+                None => return Ok(()),
+            }
+        }
+    }
+
+    fn carry_out_outputs(&mut self, index: u32) -> Result<(), TrialError> {
+        let Some(mut session) = self.processes[index as usize].session.take() else { return Ok(()) };
+        let (mut last_sent, mut is_admitted) = (None::<Rc<Vec<u8>>>, false);
+        session.take_outputs(|output| match output {
+            Output::Send(Connection(connection), delivery, bytes) => {
+                last_sent.take_if(|last| last[..] != *bytes);
+                let bytes = Rc::clone(last_sent.get_or_insert_with(|| self.transport.messages.copy(bytes)));
+                self.send(index, connection as u32, delivery, Some(bytes));
+            }
+            Output::Close(Connection(connection)) => self.send(index, connection as u32, Delivery::Reliable, None),
+            Output::Direct(to, bytes) => self.send_direct(index, to, bytes),
+            Output::Save(records) => {
+                let latency = self.topology.deployment(self.processes[index as usize].id).disk;
+                self.disk.start_write(index, records);
+                self.events.schedule(self.now + latency, Event::DiskWritten { process: index });
+            }
+            Output::Notice(Notice::Seated(_)) => is_admitted = true,
+            _ => {}
+        });
+        if is_admitted && session.open_gateway("") {
+            self.unflushed.push_back(index);
+        }
+        let at = self.now;
+        match (session.protocol_error(), session.ending()) {
+            (_, Some(Ending::Fault(fault))) => return Err(TrialError::Node { at, fault: fault.clone() }),
+            (Some(malformed), _) => return Err(TrialError::Node { at, fault: malformed.into() }),
+            (None, Some(ending)) => {
+                if let Some(probe) = self.probe.as_mut().filter(|_| !ending.is_orderly()) {
+                    probe.disconnected(at, self.processes[index as usize].id.workspace());
+                }
+                self.stop(index);
+            }
+            (None, None) => self.processes[index as usize].session = Some(session),
+        }
+        if self.transport.is_flooded() { Err(TrialError::Flooded(at)) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn send(&mut self, sender: u32, connection: u32, delivery: Delivery, bytes: Option<Rc<Vec<u8>>>) {
+        let ends = self.transport.get(connection);
+        let direction = ends.direction_from(sender);
+        let message = Message { connection, direction, delivery, stage: MessageStage::Sender, bytes };
+        if self.now <= ends.instant_until && delivery == Delivery::Reliable {
+            self.deliver_handshake(message);
+        } else if self.processes[sender as usize].capacity.is_some() {
+            self.wait_for(sender, message);
+        } else {
+            self.transport.send(self.now, message, &mut self.events);
+        }
+    }
+
+    /// Delivers a frame of the joining handshake at once, since a trial measures play and not the wait for it to start.
+    #[cold]
+    fn deliver_handshake(&mut self, message: Message) {
+        let (connection, direction) = (message.connection, message.direction);
+        let receiver = self.transport.get(connection).receiver(direction);
+        self.deliver(message);
+        self.unflushed.push_back(receiver);
+        if direction == Direction::Down && self.processes[receiver as usize].node().is_some() {
+            self.transport.get_mut(connection).instant_until = Time::MIN;
+        }
+    }
+
+    fn send_direct(&mut self, sender: u32, to: NodeId, bytes: &[u8]) {
+        let running = self.process_of.get(&to).filter(|it| self.processes[**it as usize].session.is_some());
+        let Some(receiver) = running.copied() else { return };
+        let pair = [sender.min(receiver), sender.max(receiver)];
+        let [one, other] = pair.map(|index| self.processes[index as usize].id);
+        let known = self.transport.len();
+        let connection = self.transport.direct(pair, || self.topology.links(one, other), self.now);
+        if connection == known {
+            for end in pair {
+                self.processes[end as usize].connections.push(connection);
+            }
+        }
+        let bytes = self.transport.messages.copy(bytes);
+        self.send(sender, connection, Delivery::Datagram, Some(bytes));
+    }
+
+    fn stop(&mut self, index: u32) {
+        self.processes[index as usize].session = None;
+        for connection in self.processes[index as usize].connections.clone() {
+            self.report_traffic_on(connection);
+            self.transport.get_mut(connection).is_open = false;
+        }
+    }
+}

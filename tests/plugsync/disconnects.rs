@@ -1,0 +1,41 @@
+//! A trial runs the sessions of a live game, so it has that game's topology and drops the players that it would.
+
+use crate::support::{Game, Measured, STRAIGHT, assert_near};
+
+fn disconnects(outage_s: f64, fields: &str) -> f64 {
+    let outage = format!("(outages: [(at_s: 6, for_s: {outage_s})])");
+    let networks = format!(r#"networks: {{"n": Network(delay: Constant(ms: 20), only: {{"client[1]": {outage}}})}}"#);
+    let game = Game { clients: 4, server_hz: 20.0, client_hz: 20.0, ..Game::default() }.ron();
+    let start = r#"name: "e", duration_s: 30, replications: 2"#;
+    Measured::of(&format!("Experiment({start}, architecture: {game}, {networks}, {fields})")).get("disconnects")
+}
+
+#[test]
+fn an_outage_drops_a_player_if_it_outlasts_the_timeout() {
+    assert_eq!([disconnects(7.0, ""), disconnects(11.0, "")], [0.0, 0.25]);
+    assert_eq!([disconnects(11.0, "timeout_s: 20"), disconnects(3.0, "timeout_s: 2")], [0.0, 0.25]);
+}
+
+#[test]
+fn a_scheme_that_loses_players_is_not_recommended() {
+    let fields = r#"networks: {"n": Network(outages: [(at_s: 6, for_s: 12)])},
+        requirements: {"things": {"fidelity": AtMost(1000000)}}"#;
+    let said = Game::default().in_experiment(fields).ok("run e.ron --no-plots");
+    assert!(said.contains("loses players") && !said.contains("Use `"), "{said}");
+}
+
+#[test]
+fn peers_reach_each_other_through_the_host() {
+    // An avatar moves 100 units a second, so each hop of 100 ms adds an error of 10.
+    let peers = Game {
+        server: "Viewer",
+        client: STRAIGHT,
+        clients: 2,
+        ownership: "Spawner",
+        attributes: "placement: Peers",
+        ..Game::default()
+    };
+    let error =
+        |ms: u32| peers.by_client(&format!("--network Network(delay:Constant(ms:{ms})) --no-plots"), "fidelity")[0];
+    assert_near(error(200) - error(100), 2.0 * 10.0, 0.02);
+}
