@@ -57,7 +57,7 @@ impl<'a> Context<'a> {
     pub fn commit(&mut self, writer: WorkspaceId, writes: &[Write]) -> Result<(), CallError> {
         self.check(writer, writes)?;
         self.store.apply(writes, Master::first(self.seat.node), self.now);
-        self.host.committed(writes);
+        self.host.record_writes(writes);
         Ok(())
     }
 
@@ -99,18 +99,24 @@ impl<'a> Context<'a> {
         (self.store, self.host)
     }
 
+    /// The host, for a layer that stands between a replica and its node.
+    #[doc(hidden)]
+    pub fn host(&mut self) -> &mut dyn Host {
+        self.host
+    }
+
     pub(crate) fn searched(&mut self, work: u64) {
-        self.host.remark(ReplicaEvent::Searched(work));
+        self.host.reporter().report(ReplicaEvent::Searched(work));
     }
 
     /// Has [`Replica::timer`](crate::Replica::timer) called once, at the time `at`.
     pub fn set_timer(&mut self, at: Time, timer: Timer) {
-        self.host.set_timer(at.max(self.now), timer);
+        self.host.events().set_timer(at.max(self.now), timer);
     }
 
     /// Answers a call that was deferred. A read returns what is shown once the current event has been handled.
     pub fn answer(&mut self, call: CallId, outcome: Result<(), CallError>) {
-        self.host.answer(call, outcome);
+        self.host.events().answer(call, outcome);
     }
 }
 

@@ -71,41 +71,69 @@ pub enum Breakdown {
     WorldLost,
 }
 
-/// What a node does on a replica's behalf. Modules see it only through [`Context`].
-pub trait Host {
-    /// Queues a message.
+/// What a node does on a replica's behalf. Modules see it only through a [`Context`](crate::Context).
+///
+/// A layer between a replica and its node, such as the cluster's, intercepts the two supertraits. For the other three
+/// parts it hands out the node's own.
+pub trait Host: Messenger + CommitLog {
+    /// The node's event loop.
+    fn events(&mut self) -> &mut dyn EventScheduler;
+    /// This copy's record of each player's operations.
+    fn operations(&mut self) -> &mut dyn OperationTable;
+    /// The way to the node's probe.
+    fn reporter(&mut self) -> &mut dyn ProbeReporter;
+}
+
+/// Sends a replica's messages.
+pub trait Messenger {
+    /// Queues a message for a peer.
     fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message);
+    /// Queues a datagram for a copy that is not a peer.
+    fn send_aside(&mut self, to: NodeId, message: &Message);
+}
+
+/// Decides which turns a replica may play, and records what takes effect.
+pub trait CommitLog {
+    /// Decides whether a turn can be played here and now.
+    fn decide_turn(&mut self, _turn: &Turn, _store: &Store) -> TurnDecision {
+        TurnDecision::Play
+    }
+    /// The turn that tells the rules that a player has left. `None` if the rules have never seen the player.
+    fn departure(&self, player: WorkspaceId) -> Option<Turn>;
+    /// Records writes that have taken effect at their entities' master.
+    fn record_writes(&mut self, writes: &[Write]);
+    /// Records a turn that has taken effect at the authority. `is_adopted` marks an effect computed elsewhere.
+    fn record_turn(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store);
+    /// Records the predicted or final verdict on one of this workspace's operations, as reads now show it.
+    fn record_verdict(&mut self, number: u64, verdict: Verdict, is_final: bool);
+}
+
+/// Queues what the node must do after the replica has handled the current event.
+pub trait EventScheduler {
     /// Sets a timer.
     fn set_timer(&mut self, at: Time, timer: Timer);
     /// Answers a call that was deferred.
     fn answer(&mut self, call: CallId, outcome: Result<(), CallError>);
-    /// Called with writes that have taken effect at their entities' master.
-    fn committed(&mut self, writes: &[Write]);
-    /// Queues a datagram for a copy that is not a peer.
-    fn send_aside(&mut self, to: NodeId, message: &Message);
-    /// Assigns the number of a player's next operation. `None` if too many of its operations are undecided.
-    fn enrol(&mut self, player: WorkspaceId) -> Option<u64>;
-    /// The rate limit: counts an operation and returns `true`, if the player has an unused tick among the last `burst`.
-    fn pace(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool;
-    /// The turn that tells the rules that a player has left. `None` if the player has never had an operation enrolled.
-    fn departure(&self, player: WorkspaceId) -> Option<Turn>;
-    /// Called whenever the rules are run. `is_guess` marks a prediction.
-    fn evaluated(&mut self, turn: &Turn, is_guess: bool);
-    /// Called with a turn that has taken effect at the authority. `is_adopted` marks an effect that was computed
-    /// elsewhere.
-    fn decided(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store);
-    /// Reports the predicted or final verdict on one of this workspace's operations, as reads now show it.
-    fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool);
-    /// Reports an event to the probe.
-    fn remark(&mut self, remark: ReplicaEvent<'_>);
-    /// Decides whether a turn can be played here and now.
-    fn rule(&mut self, _turn: &Turn, _store: &Store) -> TurnDecision {
-        TurnDecision::Play
-    }
-    /// Removes and returns the verdict history of a player who moves to another server.
-    fn close_account(&mut self, player: WorkspaceId) -> VerdictHistory;
-    /// Installs the verdict history of a player who arrives from another server.
-    fn open_account(&mut self, player: WorkspaceId, statement: VerdictHistory);
     /// Ends the game.
-    fn break_down(&mut self, why: Breakdown);
+    fn break_down(&mut self, reason: Breakdown);
+}
+
+/// Numbers each player's operations at the authority, and limits their rate. The table outlives a swap of modules.
+pub trait OperationTable {
+    /// Assigns the number of a player's next operation. `None` if too many of its operations are undecided.
+    fn next_number(&mut self, player: WorkspaceId) -> Option<u64>;
+    /// The rate limit: counts an operation and returns `true`, if the player has an unused tick among the last `burst`.
+    fn try_spend_tick(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool;
+    /// Removes and returns the verdict history of a player who moves to another server.
+    fn remove(&mut self, player: WorkspaceId) -> VerdictHistory;
+    /// Installs the verdict history of a player who arrives from another server.
+    fn insert(&mut self, player: WorkspaceId, history: VerdictHistory);
+}
+
+/// Tells a probe what a replica has done.
+pub trait ProbeReporter {
+    /// Reports a run of the rules. `is_guess` marks a prediction.
+    fn evaluated(&mut self, turn: &Turn, is_guess: bool);
+    /// Reports any other event.
+    fn report(&mut self, event: ReplicaEvent<'_>);
 }

@@ -36,7 +36,10 @@ mod tunable;
 pub use context::{Context, Played};
 pub use follower::{Follower, Update};
 pub use following::{Following, REST_AFTER, last_written};
-pub use host::{Breakdown, Delivery, Host, ReplicaEvent, TurnDecision, VerdictHistory};
+pub use host::{
+    Breakdown, CommitLog, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter, ReplicaEvent,
+    TurnDecision, VerdictHistory,
+};
 pub use ids::{CallId, Timer};
 pub use lifetimes::{Lifetimes, RecentStates};
 pub use module::{Cccm, Guarantee};

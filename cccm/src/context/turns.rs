@@ -20,7 +20,8 @@ impl Context<'_> {
             return Err(Malformed("an operation that is too large"));
         }
         let player = from.workspace();
-        let number = self.host.enrol(player).ok_or(Malformed("more operations at once than may wait"))?;
+        let number =
+            self.host.operations().next_number(player).ok_or(Malformed("more operations at once than may wait"))?;
         Ok(Operation { id: OperationId { player, number }, seen, bytes: bytes.into() })
     }
 
@@ -28,7 +29,8 @@ impl Context<'_> {
     /// is over its rate limit, or if the bytes are not a valid operation.
     pub fn admit(&mut self, operation: Operation, tick: Tick) -> Turn {
         let checked = self.store.view().schema().rules().ok_or(CallError::NoRules).and_then(|rules| {
-            let is_in_pace = self.host.pace(operation.id.player, tick, rules.tick_at(BURST).max(1));
+            let is_in_pace =
+                self.host.operations().try_spend_tick(operation.id.player, tick, rules.tick_at(BURST).max(1));
             if is_in_pace { rules.touches(&operation.bytes) } else { Err(CallError::TooFast) }
         });
         match checked {
@@ -47,14 +49,14 @@ impl Context<'_> {
     /// Each player's operations must be played in order. An operation of this workspace is also
     /// [settled](Self::settle).
     pub fn play(&mut self, turn: &Turn) -> Played {
-        self.host.evaluated(turn, false);
+        self.host.reporter().evaluated(turn, false);
         let effect = self.store.evaluate(turn, None);
         self.enact_own(turn, effect, false)
     }
 
     /// Like [`play`](Self::play), but returns `None` if the turn must wait for entities whose masters are elsewhere.
     pub(crate) fn try_play(&mut self, turn: &Turn) -> Option<Played> {
-        match self.host.rule(turn, self.store) {
+        match self.host.decide_turn(turn, self.store) {
             TurnDecision::Play => Some(self.play(turn)),
             TurnDecision::Adopt(effect) => Some(self.enact_own(turn, effect, true)),
             TurnDecision::Wait => None,
@@ -78,7 +80,7 @@ impl Context<'_> {
         let mut vacated = Vec::new();
         self.store.enact(turn, &effect.writes, self.now, |row| vacated.push(row));
         if self.seat.is_authority() {
-            self.host.decided(turn, &effect, is_adopted, self.store);
+            self.host.record_turn(turn, &effect, is_adopted, self.store);
         }
         if let Some(number) = self.own(turn) {
             self.settle(number, effect.verdict);
@@ -89,29 +91,29 @@ impl Context<'_> {
     /// Runs a turn on a predicted world, which reads will show. If the turn is one of this workspace's operations, its
     /// ticket gets the predicted verdict.
     pub fn predict(&mut self, world: &mut Store, turn: &Turn, seen: Option<&View>) -> Effect {
-        self.host.evaluated(turn, true);
+        self.host.reporter().evaluated(turn, true);
         let effect = world.play(turn, seen, self.now);
         if let Some(number) = self.own(turn) {
-            self.host.tell(number, effect.verdict, false);
+            self.host.record_verdict(number, effect.verdict, false);
         }
         effect
     }
 
     /// Runs a turn on a scratch store, which no read will show.
     pub fn work_out(&mut self, scratch: &mut Store, turn: &Turn) -> Effect {
-        self.host.evaluated(turn, false);
+        self.host.reporter().evaluated(turn, false);
         scratch.play(turn, None, self.now)
     }
 
     /// Gives the oldest of this workspace's pending operations its final verdict. Every later read must show its
     /// effect.
     pub fn settle(&mut self, number: u64, verdict: Verdict) {
-        self.host.tell(number, verdict, true);
+        self.host.record_verdict(number, verdict, true);
     }
 
     /// Ends the game, with a reason.
     pub fn break_down(&mut self, why: Breakdown) {
-        self.host.break_down(why);
+        self.host.events().break_down(why);
     }
 
     fn own(&self, turn: &Turn) -> Option<u64> {

@@ -6,7 +6,7 @@ use std::mem;
 use std::ops::Range;
 
 use plugsync_cccm::wire::{Decoder, Malformed, Message};
-use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, Event, Host, Incoming, Movable, PeerEvent, Replica};
+use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, Event, Incoming, Messenger, Movable, PeerEvent, Replica};
 use plugsync_cccm::{Timer, VerdictHistory};
 use plugsync_workspace_model::{CallError, Master, NodeId, Operation, Store, Time, Verdict, View};
 
@@ -86,7 +86,7 @@ impl HomeConnection {
 }
 
 impl ModuleLayer for HomeConnection {
-    fn send(&mut self, _: NodeId, delivery: Delivery, message: &Message, _: Time, node: &mut dyn Host) {
+    fn send(&mut self, _: NodeId, delivery: Delivery, message: &Message, _: Time, node: &mut dyn Messenger) {
         if let Some(home) = self.home {
             node.send(
                 home.node,

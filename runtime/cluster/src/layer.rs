@@ -2,13 +2,13 @@
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{
-    Breakdown, CallId, Context, Delivery, Host, ReplicaEvent, Seat, Timer, TurnDecision, VerdictHistory,
+    CommitLog, Context, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter, Seat, TurnDecision,
 };
-use plugsync_workspace_model::{CallError, Effect, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
+use plugsync_workspace_model::{Effect, NodeId, Store, Time, Turn, Verdict, WorkspaceId, Write};
 
 /// What a layer observes of its module, or decides for it. Everything else goes straight to the node.
 pub(crate) trait ModuleLayer {
-    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Host);
+    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Messenger);
 
     fn on_writes(&mut self, _writes: &[Write], _now: Time) {}
 
@@ -16,7 +16,13 @@ pub(crate) trait ModuleLayer {
 
     fn on_settled(&mut self, _number: u64) {}
 
-    fn rule(&mut self, _turn: &Turn, _store: &Store, _now: Time, _node: &mut dyn Host) -> TurnDecision {
+    fn decide_turn(
+        &mut self,
+        _turn: &Turn,
+        _store: &Store,
+        _now: Time,
+        _reporter: &mut dyn ProbeReporter,
+    ) -> TurnDecision {
         TurnDecision::Play
     }
 }
@@ -40,72 +46,52 @@ struct LayeredHost<'a, L> {
 }
 
 impl<L: ModuleLayer> Host for LayeredHost<'_, L> {
+    fn events(&mut self) -> &mut dyn EventScheduler {
+        self.node.events()
+    }
+
+    fn operations(&mut self) -> &mut dyn OperationTable {
+        self.node.operations()
+    }
+
+    fn reporter(&mut self) -> &mut dyn ProbeReporter {
+        self.node.reporter()
+    }
+}
+
+impl<L: ModuleLayer> Messenger for LayeredHost<'_, L> {
     fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message) {
         self.layer.send(to, delivery, message, self.now, self.node);
     }
 
     fn send_aside(&mut self, _: NodeId, _: &Message) {}
+}
 
-    fn committed(&mut self, writes: &[Write]) {
+impl<L: ModuleLayer> CommitLog for LayeredHost<'_, L> {
+    fn record_writes(&mut self, writes: &[Write]) {
         self.layer.on_writes(writes, self.now);
-        self.node.committed(writes);
+        self.node.record_writes(writes);
     }
 
-    fn decided(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {
+    fn record_turn(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {
         self.layer.on_writes(if is_adopted { &effect.writes } else { &[] }, self.now);
         self.layer.on_turn(turn, &effect.writes, self.now);
-        self.node.decided(turn, effect, is_adopted, store);
+        self.node.record_turn(turn, effect, is_adopted, store);
     }
 
-    fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool) {
+    fn record_verdict(&mut self, number: u64, verdict: Verdict, is_final: bool) {
         if is_final {
             self.layer.on_settled(number);
         }
-        self.node.tell(number, verdict, is_final);
+        self.node.record_verdict(number, verdict, is_final);
     }
 
-    fn rule(&mut self, turn: &Turn, store: &Store) -> TurnDecision {
-        self.layer.rule(turn, store, self.now, self.node)
+    fn decide_turn(&mut self, turn: &Turn, store: &Store) -> TurnDecision {
+        self.layer.decide_turn(turn, store, self.now, self.node.reporter())
     }
 
     /// Always gives a turn, because the player may have submitted operations to another server.
     fn departure(&self, player: WorkspaceId) -> Option<Turn> {
         Some(Turn::Leave(player))
-    }
-
-    fn set_timer(&mut self, at: Time, timer: Timer) {
-        self.node.set_timer(at, timer);
-    }
-
-    fn answer(&mut self, call: CallId, outcome: Result<(), CallError>) {
-        self.node.answer(call, outcome);
-    }
-
-    fn enrol(&mut self, player: WorkspaceId) -> Option<u64> {
-        self.node.enrol(player)
-    }
-
-    fn pace(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool {
-        self.node.pace(player, tick, burst)
-    }
-
-    fn evaluated(&mut self, turn: &Turn, is_guess: bool) {
-        self.node.evaluated(turn, is_guess);
-    }
-
-    fn remark(&mut self, remark: ReplicaEvent<'_>) {
-        self.node.remark(remark);
-    }
-
-    fn close_account(&mut self, player: WorkspaceId) -> VerdictHistory {
-        self.node.close_account(player)
-    }
-
-    fn open_account(&mut self, player: WorkspaceId, history: VerdictHistory) {
-        self.node.open_account(player, history);
-    }
-
-    fn break_down(&mut self, why: Breakdown) {
-        self.node.break_down(why);
     }
 }

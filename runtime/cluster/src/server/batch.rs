@@ -82,7 +82,7 @@ impl ServerState {
 
     pub(super) fn confirm(&mut self, from: NodeId, serial: u64, cx: &mut Context<'_>) {
         if let Some(serial) = self.dirty.confirm(from, serial) {
-            self.gate.release(serial, cx.parts().1);
+            self.gate.release(serial, cx.host());
         }
     }
 

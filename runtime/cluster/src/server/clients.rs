@@ -120,7 +120,7 @@ impl ZoneServer {
             self.state.to_place.entry(id).or_default();
         }
         if let Some(history) = &history {
-            cx.parts().1.open_account(workspace, history.clone());
+            cx.host().operations().insert(workspace, history.clone());
         }
         self.state.send_to_client(player, &ClusterMessage::Admit { home_epoch, history }, cx);
         self.with_module(cx, |module, cx| module.start_serving(player, cx));
@@ -140,7 +140,7 @@ impl ZoneServer {
             self.state.dirty.record_local_change(id, ChangeUrgency::Moved, cx.now());
         }
         let hand_over_data =
-            ClientHandOver { history: cx.parts().1.close_account(player), written: mem::take(&mut client.written) };
+            ClientHandOver { history: cx.host().operations().remove(player), written: mem::take(&mut client.written) };
         let hand_over_data = client.has_history.then_some(hand_over_data);
         Some((client, hand_over_data))
     }
@@ -203,7 +203,7 @@ impl ZoneServer {
                 if client.has_arrived || next >= MAX_OPERATIONS || !message.bytes.is_empty() {
                     return Err(Malformed("an arrival that cannot be"));
                 } else if !client.has_history {
-                    cx.parts().1.open_account(player, (next, Vec::new()));
+                    cx.host().operations().insert(player, (next, Vec::new()));
                 }
                 client.has_history = true;
                 client.has_arrived = true;
@@ -258,7 +258,7 @@ impl ZoneServer {
 
 impl ServerState {
     fn send_to_client(&mut self, player: NodeId, header: &ClusterMessage, cx: &mut Context<'_>) {
-        self.gate.send(player, Delivery::Reliable, self.message.begin(header), cx.now(), cx.parts().1);
+        self.gate.send(player, Delivery::Reliable, self.message.begin(header), cx.now(), cx.host());
     }
 
     /// Forgets a player whose departure has been handled.

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Delivery, Host};
+use plugsync_cccm::{Delivery, Messenger};
 use plugsync_workspace_model::{NodeId, Time};
 
 use crate::messages::ClusterMessage;
@@ -37,7 +37,14 @@ impl BackupCommitGate {
         self.held.len() >= MAX_HELD
     }
 
-    pub(super) fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Host) {
+    pub(super) fn send(
+        &mut self,
+        to: NodeId,
+        delivery: Delivery,
+        message: &Message,
+        now: Time,
+        node: &mut dyn Messenger,
+    ) {
         if !self.is_closed() {
             return node.send(to, delivery, message);
         }
@@ -52,7 +59,7 @@ impl BackupCommitGate {
     }
 
     /// Sends the held messages that wait for the batch `serial` or an earlier one.
-    pub(super) fn release(&mut self, serial: u64, node: &mut dyn Host) {
+    pub(super) fn release(&mut self, serial: u64, node: &mut dyn Messenger) {
         self.confirmed = self.confirmed.max(serial.min(self.required));
         while let Some((_, to, delivery, message)) = self.held.pop_front_if(|(serial, ..)| *serial <= self.confirmed) {
             node.send(to, delivery, &message);

@@ -51,7 +51,7 @@ impl ZoneServer {
             state.to_place.entry(*id).or_default();
         }
         if state.dirty.backup().is_none() {
-            state.gate.release(u64::MAX, cx.parts().1);
+            state.gate.release(u64::MAX, cx.host());
         }
         if let Some(first_state) = self.first_state.take().filter(|_| is_first) {
             self.load_first_state(first_state.states().clone(), cx);
@@ -95,7 +95,7 @@ impl ZoneServer {
         let mut orphans = Vec::new();
         // Without rules nothing is lost: an entity's owner still has it, or has gone too.
         if self.seat.ownership == Ownership::Rules && !self.state.has_world && !self.state.failover.any_has_world {
-            cx.parts().1.break_down(Breakdown::WorldLost);
+            cx.break_down(Breakdown::WorldLost);
         }
         self.state.has_world = true;
         for row in 0..cx.store().view().len() {
@@ -111,7 +111,7 @@ impl ZoneServer {
         }
         let (store, host) = cx.parts();
         let dead = std::mem::take(&mut self.state.failover.dead);
-        host.remark(ReplicaEvent::Recovered { store, orphans: &orphans, dead: &dead });
+        host.reporter().report(ReplicaEvent::Recovered { store, orphans: &orphans, dead: &dead });
         // If every server that knew a player has died, the player has no home at all.
         for player in Vec::from_iter(self.state.present.iter().copied().filter(|it| !self.state.is_zone_server(*it))) {
             self.state.homes.entry(player).or_insert(Master::first(self.state.seat.authority));

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, Host, TurnDecision};
+use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, ProbeReporter, TurnDecision};
 use plugsync_workspace_model::{EntityId, Footprint, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
 
 use super::hand_over::HandOverCount;
@@ -93,9 +93,15 @@ impl ServerState {
 
     /// Decides whether a turn can run here now. An operation needs its footprint, and whatever else it writes, which is
     /// known only once it has been evaluated.
-    pub(super) fn decide_turn(&mut self, turn: &Turn, store: &Store, now: Time, node: &mut dyn Host) -> TurnDecision {
+    pub(super) fn evaluate_or_defer(
+        &mut self,
+        turn: &Turn,
+        store: &Store,
+        now: Time,
+        reporter: &mut dyn ProbeReporter,
+    ) -> TurnDecision {
         let (player, footprint) = match turn {
-            Turn::Step(_) => return self.decide_step(turn, store, node),
+            Turn::Step(_) => return self.decide_step(turn, store, reporter),
             Turn::Leave(player) | Turn::Pause(player) => (*player, None),
             Turn::Refusal(id, _) => (id.player, None),
             Turn::Act(it) => {
@@ -105,7 +111,7 @@ impl ServerState {
         let mut wanted = BTreeSet::from_iter(footprint.iter().flat_map(Footprint::reads).copied());
         let may_run = self.can_run_for(player) && wanted.iter().all(|id| is_local(*id, store, self.seat.node));
         let effect = may_run.then(|| {
-            node.evaluated(turn, false);
+            reporter.evaluated(turn, false);
             store.evaluate(turn, None)
         });
         wanted.extend(effect.iter().flat_map(|effect| &effect.writes).map(Write::entity));
@@ -114,8 +120,8 @@ impl ServerState {
     }
 
     /// Every server runs each step. It keeps only the writes to its own entities, and the spawns in its own zones.
-    fn decide_step(&self, turn: &Turn, store: &Store, node: &mut dyn Host) -> TurnDecision {
-        node.evaluated(turn, false);
+    fn decide_step(&self, turn: &Turn, store: &Store, reporter: &mut dyn ProbeReporter) -> TurnDecision {
+        reporter.evaluated(turn, false);
         let mut effect = store.evaluate(turn, None);
         let server = self.seat.node;
         Write::retain(&mut effect.writes, store.view().schema(), |id, spawned_at| match spawned_at {

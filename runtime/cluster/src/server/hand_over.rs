@@ -92,7 +92,7 @@ impl ServerState {
     }
 
     pub(super) fn send_hand_over(&mut self, to: NodeId, count: HandOverCount, cx: &mut Context<'_>) {
-        cx.parts().1.remark(ReplicaEvent::HandedOver(count.entities + count.players));
+        cx.host().reporter().report(ReplicaEvent::HandedOver(count.entities + count.players));
         // A new server that is not a neighbour may still be waiting for the world. It would show a player an empty
         // world, and after a crash it could hold one half of a trade whose other half is lost.
         if self.has_world && self.dirty.peer(to).is_some_and(|it| !it.has_world) {

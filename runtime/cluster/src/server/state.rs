@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Delivery, Host, Lifetimes, RotatingQueue, Seat, TurnDecision};
+use plugsync_cccm::{Delivery, Lifetimes, Messenger, ProbeReporter, RotatingQueue, Seat, TurnDecision};
 use plugsync_workspace_model::architecture::{Masters, Ownership, Terms};
 use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
 
@@ -135,7 +135,7 @@ impl ServerState {
 }
 
 impl ModuleLayer for ServerState {
-    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Host) {
+    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Messenger) {
         let Some(client) = self.clients.get(&to.workspace()) else { return };
         self.loads[client.zone] = self.loads[client.zone].saturating_add(1);
         let message = self.message.begin(&ClusterMessage::Module { home_epoch: client.home_epoch }).enclose(message);
@@ -168,7 +168,7 @@ impl ModuleLayer for ServerState {
         }
     }
 
-    fn rule(&mut self, turn: &Turn, store: &Store, now: Time, node: &mut dyn Host) -> TurnDecision {
-        self.decide_turn(turn, store, now, node)
+    fn decide_turn(&mut self, turn: &Turn, store: &Store, now: Time, reporter: &mut dyn ProbeReporter) -> TurnDecision {
+        self.evaluate_or_defer(turn, store, now, reporter)
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use plugsync_cccm::VerdictHistory;
+use plugsync_cccm::{OperationTable, VerdictHistory};
 use plugsync_workspace_model::{Tick, Turn, Verdict, WorkspaceId, limits};
 
 #[derive(Default)]
@@ -62,29 +62,6 @@ impl DeduplicationTable {
             .then(|| if self.may_return.contains(&player) { Turn::Pause(player) } else { Turn::Leave(player) })
     }
 
-    /// Numbers a player's next operation, unless too many of the player's operations are undecided.
-    pub(super) fn next_number(&mut self, player: WorkspaceId) -> Option<u64> {
-        let entry = self.entry(player);
-        let number = entry.next_number;
-        if number.saturating_sub(entry.decided) >= limits::WAITING_OPERATIONS as u64 {
-            return None;
-        }
-        entry.next_number += 1;
-        Some(number)
-    }
-
-    /// The rate limit: each operation spends one tick, and a player may save up the last `burst` ticks. Returns whether
-    /// the player had a tick to spend.
-    pub(super) fn try_spend_tick(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool {
-        let entry = self.entry(player);
-        let oldest_unspent = entry.next_free_tick.max(tick.saturating_sub(burst));
-        if oldest_unspent > tick {
-            return false;
-        }
-        entry.next_free_tick = oldest_unspent + 1;
-        true
-    }
-
     /// Records a turn that the authority has decided.
     pub(super) fn record(&mut self, turn: &Turn, verdict: Verdict) {
         if let Turn::Leave(player) | Turn::Pause(player) = turn {
@@ -104,16 +81,41 @@ impl DeduplicationTable {
             entry.next_free_tick = 0;
         }
     }
+}
+
+impl OperationTable for DeduplicationTable {
+    /// Numbers a player's next operation, unless too many of the player's operations are undecided.
+    fn next_number(&mut self, player: WorkspaceId) -> Option<u64> {
+        let entry = self.entry(player);
+        let number = entry.next_number;
+        if number.saturating_sub(entry.decided) >= limits::WAITING_OPERATIONS as u64 {
+            return None;
+        }
+        entry.next_number += 1;
+        Some(number)
+    }
+
+    /// The rate limit: each operation spends one tick, and a player may save up the last `burst` ticks. Returns whether
+    /// the player had a tick to spend.
+    fn try_spend_tick(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool {
+        let entry = self.entry(player);
+        let oldest_unspent = entry.next_free_tick.max(tick.saturating_sub(burst));
+        if oldest_unspent > tick {
+            return false;
+        }
+        entry.next_free_tick = oldest_unspent + 1;
+        true
+    }
 
     /// Removes a player who is handed over to another server, and returns the history that goes with them.
-    pub(super) fn remove(&mut self, player: WorkspaceId) -> VerdictHistory {
+    fn remove(&mut self, player: WorkspaceId) -> VerdictHistory {
         self.players
             .remove(&player)
             .map_or_else(VerdictHistory::default, |entry| (entry.decided, entry.verdicts.into()))
     }
 
     /// Adds a player who is handed over from another server.
-    pub(super) fn insert(&mut self, player: WorkspaceId, (decided, verdicts): VerdictHistory) {
+    fn insert(&mut self, player: WorkspaceId, (decided, verdicts): VerdictHistory) {
         let entry = PlayerOperations { next_number: decided, decided, verdicts: verdicts.into(), next_free_tick: 0 };
         self.players.insert(player, entry);
     }

@@ -1,7 +1,10 @@
 //! What a node does on a replica's behalf.
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Breakdown, CallId, Delivery, Host, ReplicaEvent, Timer, VerdictHistory};
+use plugsync_cccm::{
+    Breakdown, CallId, CommitLog, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter,
+    ReplicaEvent, Timer,
+};
 use plugsync_persistence::SaveBatcher;
 use plugsync_workspace_model::{CallError, Effect, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
 
@@ -35,6 +38,20 @@ pub(super) struct ReplicaHost<'a, 'io, 'p> {
 }
 
 impl Host for ReplicaHost<'_, '_, '_> {
+    fn events(&mut self) -> &mut dyn EventScheduler {
+        self
+    }
+
+    fn operations(&mut self) -> &mut dyn OperationTable {
+        &mut self.state.deduplication
+    }
+
+    fn reporter(&mut self) -> &mut dyn ProbeReporter {
+        self
+    }
+}
+
+impl Messenger for ReplicaHost<'_, '_, '_> {
     fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message) {
         if let Some((sync, epoch)) = self.state.sync.zip(self.state.epoch) {
             self.io.send(to, delivery, Lane::Sync { connector: sync as u16, epoch }, Some(sync), message);
@@ -46,42 +63,21 @@ impl Host for ReplicaHost<'_, '_, '_> {
             self.io.send(to, Delivery::Datagram, Lane::Aside { connector: sync as u16, epoch }, Some(sync), message);
         }
     }
+}
 
-    fn set_timer(&mut self, at: Time, timer: Timer) {
-        self.events.set_timer(at, Wakeup::Replica(self.state.copy, timer));
+impl CommitLog for ReplicaHost<'_, '_, '_> {
+    fn departure(&self, player: WorkspaceId) -> Option<Turn> {
+        self.state.deduplication.departure(player)
     }
 
-    fn answer(&mut self, call: CallId, outcome: Result<(), CallError>) {
-        self.events.push_answer(CallAnswer { copy: self.state.copy, call, outcome });
-    }
-
-    fn committed(&mut self, writes: &[Write]) {
+    fn record_writes(&mut self, writes: &[Write]) {
         if let Some(batcher) = &mut self.state.batcher {
             batcher.note_writes(writes);
         }
         self.io.observe(self.state.sync, Observation::Committed { writes, stamp: self.io.now });
     }
 
-    fn enrol(&mut self, player: WorkspaceId) -> Option<u64> {
-        self.state.deduplication.next_number(player)
-    }
-
-    fn pace(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool {
-        self.state.deduplication.try_spend_tick(player, tick, burst)
-    }
-
-    fn departure(&self, player: WorkspaceId) -> Option<Turn> {
-        self.state.deduplication.departure(player)
-    }
-
-    fn evaluated(&mut self, turn: &Turn, is_guess: bool) {
-        if let Turn::Step(tick) = turn {
-            self.state.furthest_tick = self.state.furthest_tick.max(*tick);
-        }
-        self.io.observe(self.state.sync, Observation::Evaluated { turn, is_guess });
-    }
-
-    fn decided(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {
+    fn record_turn(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {
         let (verdict, adopted) = (effect.verdict, is_adopted.then_some(&effect.writes[..]));
         self.state.deduplication.record(turn, verdict);
         if let Some(batcher) = &mut self.state.batcher {
@@ -90,23 +86,34 @@ impl Host for ReplicaHost<'_, '_, '_> {
         self.io.observe(self.state.sync, Observation::Decided { turn, verdict, adopted, store, stamp: self.io.now });
     }
 
-    fn tell(&mut self, number: u64, verdict: Verdict, is_final: bool) {
+    fn record_verdict(&mut self, number: u64, verdict: Verdict, is_final: bool) {
         self.events.push_verdict(ReplicaVerdict { copy: self.state.copy, number, verdict, is_final });
     }
+}
 
-    fn remark(&mut self, event: ReplicaEvent<'_>) {
-        self.io.observe(self.state.sync, Observation::ReplicaEvent(event));
+impl EventScheduler for ReplicaHost<'_, '_, '_> {
+    fn set_timer(&mut self, at: Time, timer: Timer) {
+        self.events.set_timer(at, Wakeup::Replica(self.state.copy, timer));
     }
 
-    fn close_account(&mut self, player: WorkspaceId) -> VerdictHistory {
-        self.state.deduplication.remove(player)
-    }
-
-    fn open_account(&mut self, player: WorkspaceId, history: VerdictHistory) {
-        self.state.deduplication.insert(player, history);
+    fn answer(&mut self, call: CallId, outcome: Result<(), CallError>) {
+        self.events.push_answer(CallAnswer { copy: self.state.copy, call, outcome });
     }
 
     fn break_down(&mut self, reason: Breakdown) {
         self.events.report_fault(Fault::Breakdown(reason));
+    }
+}
+
+impl ProbeReporter for ReplicaHost<'_, '_, '_> {
+    fn evaluated(&mut self, turn: &Turn, is_guess: bool) {
+        if let Turn::Step(tick) = turn {
+            self.state.furthest_tick = self.state.furthest_tick.max(*tick);
+        }
+        self.io.observe(self.state.sync, Observation::Evaluated { turn, is_guess });
+    }
+
+    fn report(&mut self, event: ReplicaEvent<'_>) {
+        self.io.observe(self.state.sync, Observation::ReplicaEvent(event));
     }
 }
