@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::{Outcome, cost, estimates, program, timed};
+use crate::support::{Outcome, cost, means, program, timed};
 use crate::table::Table;
 
 const ROUNDS: usize = 15;
@@ -63,7 +63,7 @@ fn compare(workload: Workload, reference: &Path, out: &Path, table: &mut Table) 
 
     let mut gaps = Vec::new();
     for (metric, expected) in timed(&mut commands[0])?.1.lines().filter_map(|line| line.split_once(' ')) {
-        gaps.push(100.0 * (estimates(out, metric)?[0].mean / expected.parse::<f64>()? - 1.0).abs());
+        gaps.push(100.0 * (means(out, metric)?[0] / expected.parse::<f64>()? - 1.0).abs());
     }
     let widest = gaps.into_iter().reduce(f64::max).ok_or("the reference printed no metric")?;
     table.at_most(format!("{name}: widest gap to the reference's metrics, in %"), widest, METRICS_AGREE_WITHIN_PERCENT);

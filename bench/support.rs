@@ -9,13 +9,6 @@ use wait4::Wait4;
 
 pub type Outcome<T> = Result<T, Box<dyn Error>>;
 
-/// A metric's mean under one scheme, and half the width of its 95% interval.
-pub struct Estimate {
-    pub scheme: String,
-    pub mean: f64,
-    pub margin: f64,
-}
-
 pub fn program() -> Command {
     Command::new(env!("CARGO_BIN_EXE_plugsync"))
 }
@@ -55,18 +48,17 @@ pub fn best_of_three(command: &mut Command) -> Outcome<Cost> {
     Ok(best)
 }
 
-/// A metric's rows in the summary that a run has written to `out`. It is an error if there are none.
-pub fn estimates(out: &Path, wanted: &str) -> Outcome<Vec<Estimate>> {
-    let mut estimates = Vec::new();
+/// A metric's means in the summary that a run has written to `out`. It is an error if there are none.
+pub fn means(out: &Path, wanted: &str) -> Outcome<Vec<f64>> {
+    let mut means = Vec::new();
     for row in csv::Reader::from_path(out.join("summary.csv"))?.into_records() {
         let row = row?;
-        let [scheme, _, _, metric, mean, low, high, _] = Vec::from_iter(&row)[..] else {
+        let [_, _, _, metric, mean, _, _, _] = Vec::from_iter(&row)[..] else {
             return Err("the summary has other columns".into());
         };
         if metric == wanted {
-            let margin = (high.parse::<f64>()? - low.parse::<f64>()?) / 2.0;
-            estimates.push(Estimate { scheme: scheme.into(), mean: mean.parse()?, margin });
+            means.push(mean.parse()?);
         }
     }
-    if estimates.is_empty() { Err(format!("the summary has no {wanted}").into()) } else { Ok(estimates) }
+    if means.is_empty() { Err(format!("the summary has no {wanted}").into()) } else { Ok(means) }
 }

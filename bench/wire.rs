@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::server::{KillOnDrop, Server};
-use crate::support::{Outcome, estimates, program, timed};
+use crate::support::{Outcome, means, program, timed};
 use crate::table::Table;
 
 const WITHIN: f64 = 0.15;
@@ -53,7 +53,7 @@ fn modelled(file: &str, players: u32, flags: &[&str]) -> Outcome<f64> {
     let (out, mut command) = (tempfile::tempdir()?, program());
     command.args(["run", file, NETWORK, "--duration-s=20", "--no-plots", &format!("--set=client.count={players}")]);
     timed(command.args(flags).arg("--out").arg(out.path()))?;
-    Ok(estimates(out.path(), "wire_bytes_per_s")?.iter().map(|connector| connector.mean).sum())
+    Ok(means(out.path(), "wire_bytes_per_s")?.iter().sum())
 }
 
 /// The mean bytes a second of a live player, counted by a UDP relay for each player.

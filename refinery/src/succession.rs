@@ -19,7 +19,7 @@ impl Plan {
         self.architecture.check_successor(&next)?;
         let pairs = self.architecture.syncs.iter().zip(&next.syncs);
         let changed = pairs.map(|(old, new)| {
-            let is_amended = self.architecture.amends(&next, &old.terms.schema);
+            let is_amended = self.architecture.changes_rules(&next, &old.terms.schema);
             old.terms.interval != new.terms.interval || old.cccm != new.cccm || is_amended
         });
         let changed = Vec::from_iter(changed);

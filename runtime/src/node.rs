@@ -139,13 +139,13 @@ impl Node {
     }
 
     /// The peers that stall everyone else because a local module waits for them, each with the start of the wait.
-    pub(crate) fn awaited(&self, now: Time) -> impl Iterator<Item = (NodeId, Time)> {
+    pub(crate) fn awaited_peers(&self, now: Time) -> impl Iterator<Item = (NodeId, Time)> {
         self.copies.iter().flat_map(move |copy| copy.awaited_peers(now))
     }
 
     /// Whether the rules of some local store have yet to process a player's departure. The player cannot rejoin until
     /// they have.
-    pub(crate) fn has_account_of(&self, player: WorkspaceId) -> bool {
+    pub(crate) fn is_departure_pending(&self, player: WorkspaceId) -> bool {
         self.copies.iter().any(|copy| copy.deduplication().contains(player))
     }
 
@@ -280,8 +280,8 @@ impl Node {
 
     /// Gives an actor the line that its player has typed, if any, and returns the lines that it has for the player.
     #[doc(hidden)]
-    pub fn converse(&self, actor: ComponentId, typed: Option<String>) -> Vec<String> {
-        self.actors.of_component(actor).map_or_else(Vec::new, |running| running.task().converse(typed))
+    pub fn exchange_lines(&self, actor: ComponentId, typed: Option<String>) -> Vec<String> {
+        self.actors.of_component(actor).map_or_else(Vec::new, |running| running.task().exchange_lines(typed))
     }
 
     /// Tells the node that a workspace instance is entering a stored world: either the node's own instance, or one that

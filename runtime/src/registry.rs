@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::Malformed;
-use plugsync_cluster::{Standing, ZoneAllocator, is_keeper};
+use plugsync_cluster::{Standing, ZoneAllocator, is_zone_server};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
 use crate::envelope::{Envelope, Lane};
-use crate::roster::{authority, is_spread};
+use crate::placement::{authority, has_several_masters};
 use crate::{Outbox, contacts};
 
 /// Decides which servers are alive, for the connectors that have several masters. Nodes address it as [`NodeId::REGISTRY`].
@@ -33,7 +33,7 @@ struct SharedConnector {
 impl Registry {
     /// A registry with no nodes.
     pub fn new(plan: Arc<Plan>) -> Self {
-        let syncs = plan.architecture().syncs.iter().enumerate().filter(|(sync, _)| is_spread(&plan, *sync));
+        let syncs = plan.architecture().syncs.iter().enumerate().filter(|(sync, _)| has_several_masters(&plan, *sync));
         let connectors = syncs.map(|(sync, it)| SharedConnector {
             sync,
             allocator: ZoneAllocator::new(&it.placement),
@@ -57,8 +57,8 @@ impl Registry {
             if connector.stores.iter().all(|store| plan.home(*store) != RoleId::of(node)) {
                 continue;
             }
-            pairs.extend(allocator.keepers().iter().map(|server| (node, *server)));
-            if is_keeper(&connector.terms, authority(plan, *sync), node) {
+            pairs.extend(allocator.servers().iter().map(|server| (node, *server)));
+            if is_zone_server(&connector.terms, authority(plan, *sync), node) {
                 pairs.extend(clients.iter().map(|client| (*client, node)));
                 allocator.enter(node);
             } else {
@@ -79,7 +79,7 @@ impl Registry {
     /// Whether the game can go on without a workspace instance.
     pub(crate) fn can_spare(&self, workspace: WorkspaceId) -> bool {
         let has_other =
-            |shared: &SharedConnector| shared.allocator.keepers().iter().any(|server| server.workspace() != workspace);
+            |shared: &SharedConnector| shared.allocator.servers().iter().any(|server| server.workspace() != workspace);
         !self.plan.is_irreplaceable(workspace.index) && self.connectors.iter().all(has_other)
     }
 
@@ -106,7 +106,7 @@ impl Registry {
         let idle = self
             .connectors
             .iter()
-            .flat_map(|it| it.allocator.keepers().iter().filter(|node| it.allocator.is_drained(**node)));
+            .flat_map(|it| it.allocator.servers().iter().filter(|node| it.allocator.is_drained(**node)));
         let is_done = |server: &_| {
             self.zone_servers_of(*server).all(|(shared, node)| self.connectors[shared].allocator.is_drained(node))
         };
@@ -116,7 +116,7 @@ impl Registry {
     /// Each connector on which a workspace instance has a zone server, by its index in `connectors`, and that server.
     fn zone_servers_of(&self, workspace: WorkspaceId) -> impl Iterator<Item = (usize, NodeId)> {
         let server = move |shared: &SharedConnector| {
-            shared.allocator.keepers().iter().copied().find(|it| it.workspace() == workspace)
+            shared.allocator.servers().iter().copied().find(|it| it.workspace() == workspace)
         };
         self.connectors.iter().enumerate().filter_map(move |(place, shared)| Some((place, server(shared)?)))
     }
@@ -134,11 +134,11 @@ impl Registry {
         let (Envelope { lane, .. }, content) = Envelope::open(bytes)?;
         let is_meant = |shared: &&mut SharedConnector| {
             matches!(lane, Lane::Sync { connector, .. } if usize::from(connector) == shared.sync)
-                && shared.allocator.keepers().contains(&from)
+                && shared.allocator.servers().contains(&from)
         };
         let shared =
             self.connectors.iter_mut().find(is_meant).ok_or(Malformed("a report that only a server may send"))?;
-        shared.allocator.hear(from, content)
+        shared.allocator.on_report(from, content)
     }
 
     /// Puts the new shard maps into an outbox. Each server must get a map before any message that another server sends
@@ -147,7 +147,7 @@ impl Registry {
         for SharedConnector { sync, allocator, .. } in &mut self.connectors {
             let Some(shard_map) = allocator.publish() else { continue };
             let lane = Lane::Sync { connector: *sync as u16, epoch: self.plan.epochs()[*sync] };
-            for server in allocator.keepers() {
+            for server in allocator.servers() {
                 outbox.push(*server, Delivery::Reliable, Envelope { lane, sent: now }, None, &shard_map);
             }
         }

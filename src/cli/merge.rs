@@ -24,7 +24,7 @@ impl Merge {
     pub(super) fn execute(self) -> Result<(), CommandFailure> {
         let shards = Shards::open(&self.shards)?;
         let study = shards.study()?;
-        let folder = study.open_folder(&self.out, shards.keeping().traces)?;
+        let folder = study.open_folder(&self.out, shards.retention().traces)?;
         let baseline = self.baseline.read(&study, &folder)?;
         let journal = shards.merge(&study, &folder)?;
         console::warn(&Vec::from_iter(journal.notice().map(String::from)));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use plugsync_study::{Baseline, Folder, Journal, Study, terminal_tables};
+use plugsync_study::{Baseline, Journal, OutputFolder, Study, terminal_tables};
 use plugsync_workspace_model::document::Diagnostic;
 
 use super::{CommandFailure, console};
@@ -23,7 +23,7 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 impl BaselineFlags {
-    pub(super) fn read(&self, study: &Study, out: &Folder) -> Result<Option<Baseline>, Diagnostic> {
+    pub(super) fn read(&self, study: &Study, out: &OutputFolder) -> Result<Option<Baseline>, Diagnostic> {
         let Some(folder) = &self.baseline else { return Ok(None) };
         if out.is_at(folder) {
             let message = format!("this run would replace its own baseline, {}", folder.display());
@@ -33,13 +33,17 @@ impl BaselineFlags {
     }
 }
 
-pub(super) fn publish(journal: Journal<'_>, folder: &Folder, baseline: Option<Baseline>) -> Result<(), CommandFailure> {
+pub(super) fn publish(
+    journal: Journal<'_>,
+    folder: &OutputFolder,
+    baseline: Option<Baseline>,
+) -> Result<(), CommandFailure> {
     let mut results = journal.results()?;
     if let Some(baseline) = baseline {
         results.compare_with(baseline);
     }
     console::warn(&results.warnings());
-    let files = results.write(folder, journal.keeping().traces)?;
+    let files = results.write(folder, journal.retention().traces)?;
     journal.close();
     console::print(&format!("{}\n\n{}", terminal_tables(&results), written(folder, &files)))?;
     let failures = [results.unmet_requirements(), results.regressions()].into_iter().flatten();
@@ -49,7 +53,7 @@ pub(super) fn publish(journal: Journal<'_>, folder: &Folder, baseline: Option<Ba
 }
 
 /// The line that says where the files are. A subfolder stands for all the files in it.
-pub(super) fn written(folder: &Folder, files: &[String]) -> String {
+pub(super) fn written(folder: &OutputFolder, files: &[String]) -> String {
     let mut entries: Vec<_> = files.iter().filter_map(|file| file.split_inclusive('/').next()).collect();
     entries.dedup();
     format!("Written to {}: {}", folder.path().display(), entries.join(", "))

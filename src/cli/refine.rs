@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use plugsync_study::{LoadedGame, load_blueprint};
+use plugsync_study::{LoadedGame, load_game};
 use plugsync_workspace_model::document::Diagnostics;
 
 use super::{SetFlags, console};
@@ -36,7 +36,7 @@ enum PlanFormat {
 
 impl Refine {
     pub(super) fn execute(self) -> Result<(), Diagnostics> {
-        let LoadedGame { plan, warnings, .. } = load_blueprint(&self.file, &self.settings.with_modules(self.cccm))?;
+        let LoadedGame { plan, warnings, .. } = load_game(&self.file, &self.settings.with_modules(self.cccm))?;
         console::warn(&warnings);
         console::print(&match self.format {
             PlanFormat::Text => plan.to_text(),

@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use plugsync_storage::{LoggedPlayers, Session, replay};
-use plugsync_study::{Overrides, Setting, load_blueprint};
+use plugsync_storage::{LoggedPlayers, ReplayedLog, replay};
+use plugsync_study::{Overrides, Setting, load_game};
 use plugsync_workspace_model::Time;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 
@@ -58,7 +58,7 @@ impl Replay {
             flags += 1;
             lines.extend((flags <= MAX_FLAGS).then(|| format!("audit: {flag}")));
         });
-        let Session { plan, stores, elapsed, operations, snapshots, is_cut_off, divergence, .. } =
+        let ReplayedLog { plan, stores, elapsed, operations, snapshots, is_cut_off, divergence, .. } =
             session.map_err(Diagnostic::from)?;
         if stores.iter().all(Option::is_none) {
             return Err(
@@ -90,7 +90,7 @@ impl Replay {
 /// The settings that replace an experiment's own players with the log's players.
 fn logged_player_settings(log: &Path, file: &Path) -> Result<Vec<Setting>, CommandFailure> {
     let (players, plan) =
-        (LoggedPlayers::read(log).map_err(Diagnostic::from)?, load_blueprint(file, &Overrides::default())?.plan);
+        (LoggedPlayers::read(log).map_err(Diagnostic::from)?, load_game(file, &Overrides::default())?.plan);
     let (architecture, path) = (plan.architecture(), Tree::string("", &log.to_string_lossy()));
     let has_rules = |store| architecture.schema(store).is_some_and(|schema| schema.rules().is_some());
     let submits = |id| architecture.actor(id).is_some_and(|actor| actor.calls.iter().copied().any(has_rules));

@@ -11,7 +11,7 @@ use clap::Args;
 use plugsync_live::{Emulation, HostOptions, LiveNode};
 use plugsync_runtime::require_sole_authority;
 use plugsync_storage::{LogWriter, WorldFile};
-use plugsync_study::{LoadedGame, load_blueprint};
+use plugsync_study::{LoadedGame, load_game};
 use plugsync_testbed::Change;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
 use plugsync_workspace_model::{Seed, Time};
@@ -83,7 +83,7 @@ impl Serve {
         // take to load.
         let emulation = self.live.emulation(Emulation::for_host)?;
         let LoadedGame { plan, changes, seed, mut warnings, .. } =
-            load_blueprint(&self.file, &self.settings.with_modules(self.cccm.clone()))?;
+            load_game(&self.file, &self.settings.with_modules(self.cccm.clone()))?;
         let is_for_the_host = |change: &Change| match change {
             Change::Join(workspace) => plan.is_cluster(workspace.index),
             Change::Evolve(_) | Change::Drain(_) => true,

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 
 use plugsync::model::{DVec3, Random, Seed};
 use plugsync::rand::RngExt;
-use plugsync_study::Sampled;
+use plugsync_study::SampleStats;
 
 use crate::support::{Sandbox, project};
 
@@ -66,7 +66,7 @@ fn fidelity_agrees_with_a_separate_model() {
         for (network, delay) in [("none", (0.0, 0.0)), ("low", (0.1, 0.01)), ("medium", (0.5, 0.1))] {
             let model = (0..200)
                 .map(|_| modelled_fidelity(scheme, delay, &mut random))
-                .collect::<Sampled>()
+                .collect::<SampleStats>()
                 .estimate()
                 .unwrap();
             let ours = summary.row(&[scheme, network, "fidelity"]);

@@ -1,6 +1,6 @@
 //! A mistake in game code ends the trial with an error that names the actor, and never hangs the trial.
 
-use plugsync::model::{Time, WorkspaceId};
+use plugsync::model::Time;
 
 use crate::support::{Game, NodePair, script};
 

@@ -222,8 +222,8 @@ fn the_frames_have_the_entities_that_are_only_shown_or_only_true() {
     let sandbox: Sandbox = game.in_experiment(r#"networks: {"n": Network(delay: Constant(ms: 100))}"#);
     let study = plugsync_study::load(&sandbox.path("e.ron"), &Default::default()).unwrap_or_else(|it| panic!("{it}"));
     let folder = study.open_folder(&sandbox.path("out"), false).unwrap();
-    let keeping = plugsync_study::Retention { frames: true, ..Default::default() };
-    let mut journal = plugsync_study::Journal::open(&study, &folder, keeping, false).unwrap();
+    let retention = plugsync_study::Retention { frames: true, ..Default::default() };
+    let mut journal = plugsync_study::Journal::open(&study, &folder, retention, false).unwrap();
     journal.fill(&plugsync_testbed::run, &Default::default()).unwrap();
     journal.results().unwrap().write(&folder, false).unwrap();
     let rows = |empty| sandbox.records("out/frames.csv", &[(empty, "")]).len() as f64;

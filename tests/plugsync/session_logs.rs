@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use plugsync::model::{NodeId, Seed, Time};
 use plugsync_runtime::{Observation, Probe};
-use plugsync_storage::{LogWriter, Session, replay};
-use plugsync_study::{Overrides, Setting, load_blueprint};
+use plugsync_storage::{LogWriter, ReplayedLog, replay};
+use plugsync_study::{Overrides, Setting, load_game};
 use plugsync_testbed::Simulation;
 
 use crate::support::{Game, Sandbox, client, network, plan_of, project};
@@ -30,11 +30,11 @@ fn fixture() -> Sandbox {
     sandbox
 }
 
-fn replayed(sandbox: &Sandbox, name: &str, from_s: f64) -> Session {
+fn replayed(sandbox: &Sandbox, name: &str, from_s: f64) -> ReplayedLog {
     replay(&sandbox.path(name), Time::from_secs(from_s)..=Time::MAX, &mut drop).unwrap()
 }
 
-fn checksums(session: &Session) -> Vec<u64> {
+fn checksums(session: &ReplayedLog) -> Vec<u64> {
     session.stores.iter().flatten().map(|store| store.checksum()).collect()
 }
 
@@ -51,7 +51,7 @@ fn every_module_replays_through_a_departure_and_a_change_of_rules() {
             Simulation::start(plan, network("Constant(ms: 40)"), Seed::new(1), Some(&mut log)).unwrap();
         simulation.run_until(Time::from_secs(3.0)).unwrap();
         simulation.leave(client(1)).unwrap();
-        writer.borrow_mut().foretell(&next);
+        writer.borrow_mut().log_next_plan(&next);
         simulation.evolve(&next).unwrap();
         simulation.run_until(Time::from_secs(6.0)).unwrap();
         let truth = ["arena", "loot"].map(|it| simulation.nodes().next().unwrap().store(it).unwrap().checksum());
@@ -152,7 +152,7 @@ fn a_logs_operations_feed_an_experiment_with_other_modules() {
 fn a_towns_log_feeds_an_experiment_with_the_same_entities_and_no_bots() {
     let (sandbox, town) = (Sandbox::new(), project("experiments/town/town.ron"));
     let idle = Setting { flag: "--set", text: "merchant.game.behaviour=Viewer".into() };
-    let plan = load_blueprint(&town, &Overrides { settings: vec![idle], ..Overrides::default() }).unwrap().plan;
+    let plan = load_game(&town, &Overrides { settings: vec![idle], ..Overrides::default() }).unwrap().plan;
     // Subgames must start in the first state. Entities that a subgame spawned at a later tick would have other ids in
     // the experiment.
     assert_eq!(plugsync_runtime::first_state(&plan, 0).view().len(), 31);

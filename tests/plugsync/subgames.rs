@@ -2,7 +2,7 @@
 
 use plugsync::model::*;
 use plugsync::town::{Fields, ItemType, Operation, Scene, Subgame, Thing};
-use plugsync_study::{Overrides, load_blueprint};
+use plugsync_study::{Overrides, load_game};
 use plugsync_testbed::Simulation;
 
 use crate::support::{Village, network, project};
@@ -122,7 +122,7 @@ fn a_users_subgame_redefines_an_item_and_an_action_for_its_players_only() {
 fn bots_finish_both_subgames_side_by_side_in_the_stock_town() {
     for (cccm, seed) in [("Interpolation", 1), ("ClientPrediction", 2)] {
         let overrides = Overrides { cccm: vec![cccm.into()], ..Overrides::default() };
-        let plan = load_blueprint(&project("experiments/town/town.ron"), &overrides).unwrap().plan;
+        let plan = load_game(&project("experiments/town/town.ron"), &overrides).unwrap().plan;
         let mut simulation =
             Simulation::start(plan, network("Constant(ms: 30), loss: 0.02"), Seed::new(seed), None).unwrap();
         let is_finished = (1..=90).any(|step| {

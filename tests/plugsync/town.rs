@@ -189,13 +189,13 @@ proptest! {
         turns in prop::collection::vec((0..3u32, 0..11, 0..40usize, 0..40usize, any::<(f64, f64)>()), 300),
     ) {
         let mut village = Village::new(&format!("{ITEMS}, subgames: {{\"t\": FindTheTrophy(hide_s: 0.3, seek_s: 0.5), \"o\": Orbius(orbs: 1)}}"), 3);
-        let census = |village: &Village| {
+        let entity_set_version = |village: &Village| {
             let mut counts = BTreeMap::<String, usize>::new();
             for it in village.store.view().entities() { *counts.entry(village.fields.kind.get(it).into()).or_default() += 1; }
             counts.remove("golden orb");
             counts
         };
-        let before = census(&village);
+        let before = entity_set_version(&village);
         for (player, kind, one, other, (x, y)) in turns {
             let ids = village.store.view().ids();
             let (item, get) = (ids[one % ids.len()], ids[other % ids.len()]);
@@ -212,6 +212,6 @@ proptest! {
             };
             village.wait(1);
         }
-        prop_assert_eq!(census(&village), before);
+        prop_assert_eq!(entity_set_version(&village), before);
     }
 }

@@ -42,7 +42,7 @@ impl TownConsole {
     }
 
     fn step(&mut self, typed: Option<&str>) {
-        self.lines.extend(self.simulation.node(self.node).unwrap().converse(self.actor, typed.map(String::from)));
+        self.lines.extend(self.simulation.node(self.node).unwrap().exchange_lines(self.actor, typed.map(String::from)));
         self.now_s += 0.1;
         self.simulation.run_until(Time::from_secs(self.now_s)).unwrap();
     }

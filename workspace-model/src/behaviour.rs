@@ -123,7 +123,7 @@ impl Prepared {
 
     /// The number given to [`keeping`](Self::keeping) for the store at this index in the actor's wiring, or else 0.
     #[doc(hidden)]
-    pub fn kept_in(&self, index: usize) -> usize {
+    pub fn max_entities_in(&self, index: usize) -> usize {
         self.max_entities.iter().find(|(store, _)| store.0 == index).map_or(0, |(_, entities)| *entities)
     }
 }

@@ -21,19 +21,19 @@ pub trait Matcher {
     /// Takes the rows that were added or written since the last call. The matcher detects removed entities by itself.
     fn update(&mut self, store: &Store, rows: &[usize]);
 
-    /// Starts to track a player, who is immediately due for [`look`](Self::look).
+    /// Starts to track a player, who is immediately due for [`entities_for`](Self::entities_for).
     fn join(&mut self, player: WorkspaceId);
 
     /// Forgets a player.
     fn leave(&mut self, player: WorkspaceId);
 
-    /// A player whose entities may have changed in any way since the last [`look`](Self::look) for that player, if
+    /// A player whose entities may have changed in any way since the last [`entities_for`](Self::entities_for) for that player, if
     /// there is one.
-    fn stirred(&self) -> Option<WorkspaceId>;
+    fn next_due_player(&self) -> Option<WorkspaceId>;
 
     /// A player's entities of interest, including its own, sorted by id. The store must not have changed since the last
     /// update.
-    fn look(&mut self, player: WorkspaceId, store: &Store) -> &[EntityId];
+    fn entities_for(&mut self, player: WorkspaceId, store: &Store) -> &[EntityId];
 
     /// How many tiles, entities and map cells were examined since the last call.
     fn take_work(&mut self) -> u64;

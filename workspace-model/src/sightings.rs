@@ -43,7 +43,7 @@ impl Sightings {
     /// appeared.
     pub fn since_last(&mut self, view: &View) -> &[Sighting] {
         self.changes.clear();
-        if !mem::replace(&mut self.entity_set_version, view.census()).matches(view.census()) {
+        if !mem::replace(&mut self.entity_set_version, view.entity_set_version()).matches(view.entity_set_version()) {
             let earlier = mem::replace(&mut self.present, view.ids().to_vec());
             self.present.sort_unstable();
             let disappeared = earlier.iter().filter(|id| self.present.binary_search(id).is_err());

@@ -169,7 +169,7 @@ impl Store {
 
     /// Marks a row as [`changed`](Self::changed) without writing it.
     #[doc(hidden)]
-    pub fn stir(&mut self, row: usize) {
+    pub fn mark_changed(&mut self, row: usize) {
         self.dirty_rows.mark(row);
     }
 

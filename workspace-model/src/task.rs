@@ -73,7 +73,7 @@ impl Task {
     }
 
     /// Passes a typed line, if any, to the actor, and returns the lines that the actor has for its human player.
-    pub fn converse(&self, typed: Option<String>) -> Vec<String> {
+    pub fn exchange_lines(&self, typed: Option<String>) -> Vec<String> {
         if let Some(line) = typed {
             self.port.typed.borrow_mut().push(line);
         }

@@ -44,7 +44,7 @@ impl<T: Copy> Promise<T> {
     }
 
     /// Sets a predicted outcome.
-    pub fn foretell(&self, outcome: Result<T, CallError>) {
+    pub fn predict(&self, outcome: Result<T, CallError>) {
         self.0.set(TicketState::Predicted(outcome));
     }
 

@@ -76,7 +76,7 @@ impl View {
     /// The version of this view's ids and teleport counts.
     #[inline]
     #[doc(hidden)]
-    pub fn census(&self) -> EntitySetVersion {
+    pub fn entity_set_version(&self) -> EntitySetVersion {
         self.entity_set_version
     }
 
@@ -154,7 +154,7 @@ impl View {
 
     /// Switches the view to `schema`, which must have the same fields and may have other rules.
     #[doc(hidden)]
-    pub fn amend(&mut self, schema: &Arc<Schema>) {
+    pub fn set_schema(&mut self, schema: &Arc<Schema>) {
         if !Arc::ptr_eq(&self.schema, schema) {
             debug_assert_eq!(self.schema.fields(), schema.fields());
             self.schema = Arc::clone(schema);

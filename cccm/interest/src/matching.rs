@@ -249,11 +249,11 @@ impl Matcher for TopicMatcher {
         }
     }
 
-    fn stirred(&self) -> Option<WorkspaceId> {
+    fn next_due_player(&self) -> Option<WorkspaceId> {
         self.dirty_players.keys().next().copied()
     }
 
-    fn look(&mut self, player: WorkspaceId, store: &Store) -> &[EntityId] {
+    fn entities_for(&mut self, player: WorkspaceId, store: &Store) -> &[EntityId] {
         if self.dirty_players.remove(&player) == Some(true) || !self.players.contains_key(&player) {
             self.recompute(player, store);
         }

@@ -82,7 +82,7 @@ impl PeerFeeds {
             matcher.join(player);
         }
         let entities = match &mut self.matcher {
-            Some(matcher) if is_urgent => matcher.look(player, cx.store()),
+            Some(matcher) if is_urgent => matcher.entities_for(player, cx.store()),
             Some(_) => &own,
             None => cx.store().view().ids(),
         };
@@ -120,8 +120,8 @@ impl PeerFeeds {
     pub(super) fn send_changes(&mut self, removed: &[RemovedEntity], changes: &[EntityChange], cx: &mut Context<'_>) {
         match &mut self.matcher {
             Some(matcher) => {
-                while let Some(player) = matcher.stirred() {
-                    let entities = matcher.look(player, cx.store());
+                while let Some(player) = matcher.next_due_player() {
+                    let entities = matcher.entities_for(player, cx.store());
                     if let Some(feed) = self.feeds.get_mut(&player) {
                         apply_interest(feed, entities, removed, changes, cx);
                         self.busy.insert(player);

@@ -46,7 +46,7 @@ impl Shadows for Following {
         self.timeline.clear(row, cx.store().view().ids()[row]);
         // The entity's last update may have been lost, and its old master will no longer send the reliable state at
         // rest.
-        cx.store_mut().stir(row);
+        cx.store_mut().mark_changed(row);
         self.sender.schedule_tick(None, cx);
     }
 

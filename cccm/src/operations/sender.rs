@@ -102,7 +102,7 @@ impl Replica for OperationSender {
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        self.handle(message, cx)?.map_or(Ok(()), |_| Err(Malformed("a brief for a copy that does not predict")))
+        self.handle(message, cx)?.map_or(Ok(()), |_| Err(Malformed("a correction for a copy that does not predict")))
     }
 
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {

@@ -61,7 +61,7 @@ impl ZoneAllocator {
     }
 
     /// The zone servers, the oldest first.
-    pub fn keepers(&self) -> &[NodeId] {
+    pub fn servers(&self) -> &[NodeId] {
         &self.servers
     }
 
@@ -95,7 +95,7 @@ impl ZoneAllocator {
     }
 
     /// Handles a server's load report.
-    pub fn hear(&mut self, from: NodeId, bytes: &[u8]) -> Result<(), Malformed> {
+    pub fn on_report(&mut self, from: NodeId, bytes: &[u8]) -> Result<(), Malformed> {
         let LoadReport { version, loads, is_idle } = Decoder::new(bytes).take_last()?;
         if loads.iter().any(|(zone, _)| *zone >= self.loads.len()) {
             return Err(Malformed("the load of a zone that does not exist"));

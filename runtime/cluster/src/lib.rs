@@ -32,7 +32,7 @@ use server::ZoneServer;
 use shard_map::ShardLocator;
 
 /// Whether a node that holds a copy on a connector is one of its zone servers.
-pub fn is_keeper(terms: &Terms, authority: NodeId, node: NodeId) -> bool {
+pub fn is_zone_server(terms: &Terms, authority: NodeId, node: NodeId) -> bool {
     terms.masters == Masters::Everyone || node.workspace().index == authority.workspace().index
 }
 
@@ -45,11 +45,11 @@ pub fn start(
     seat: &Seat,
     first_state: impl FnOnce() -> Store,
 ) -> Box<dyn Replica> {
-    let is_server = is_keeper(terms, seat.authority, seat.node);
+    let is_server = is_zone_server(terms, seat.authority, seat.node);
     // To its own clients, each zone server is the authority.
     let inner_seat = Seat { authority: if is_server { seat.node } else { seat.authority }, ..*seat };
-    let is_spread = terms.masters != Masters::Authority;
-    match is_spread.then(|| module.start(terms, &inner_seat).into_movable()).flatten() {
+    let has_several_masters = terms.masters != Masters::Authority;
+    match has_several_masters.then(|| module.start(terms, &inner_seat).into_movable()).flatten() {
         Some(module) if is_server => {
             let locator = ShardLocator::new(terms, placement, routing.unwrap_or(Routing::Mesh));
             Box::new(ZoneServer::new(module, terms, (*seat, inner_seat), locator, first_state()))

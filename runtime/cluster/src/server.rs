@@ -147,7 +147,7 @@ impl ZoneServer {
             ClusterMessage::ReplicationBatch => self.on_batch(decoder, message, cx),
             ClusterMessage::Confirm(serial) => decoder.finish().map(|()| self.state.confirm(from, serial, cx)),
             ClusterMessage::Fetch(claims) => decoder.finish().map(|()| self.state.transactions.add_claims(claims)),
-            _ => Err(Malformed("a message that is not for a fellow")),
+            _ => Err(Malformed("a message that is not for a peer server")),
         }
     }
 }

@@ -11,7 +11,7 @@ mod network;
 mod node;
 mod options;
 mod setup;
-mod station;
+mod time_conversion;
 mod transport;
 mod trial;
 

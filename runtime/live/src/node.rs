@@ -18,7 +18,7 @@ use plugsync_refinery::Plan;
 use plugsync_runtime::{ChannelBinding, Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
 use plugsync_workspace_model::{Problem, Time, WorkspaceId};
 
-use crate::station::{duration, time};
+use crate::time_conversion::{duration, time};
 use crate::{
     Arrival, BadInvite, HostOptions, Identity, Invite, JoinOptions, SetupError, Transport, TransportEvent, random_bytes,
 };

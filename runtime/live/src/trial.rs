@@ -18,7 +18,7 @@ use tokio::sync::watch;
 use tokio::time::sleep_until;
 
 use crate::epoch::Epoch;
-use crate::station::{duration, time};
+use crate::time_conversion::{duration, time};
 use crate::{Emulation, HostOptions, Invite, Invites, JoinOptions, LiveNode};
 
 /// Timers that fire later than this on average would show in the metrics.

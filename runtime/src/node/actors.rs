@@ -98,7 +98,11 @@ impl Actors {
             // A store does not record which actor spawned an entity, so all go to the actor that keeps the most there.
             let entities_kept = |actor: &RunningActor| {
                 let declared = architecture.actor(actor.component())?;
-                Some(declared.prepared.kept_in(declared.calls.iter().position(|store| *store == copy.component())?))
+                Some(
+                    declared
+                        .prepared
+                        .max_entities_in(declared.calls.iter().position(|store| *store == copy.component())?),
+                )
             };
             let candidates = self.running.iter().rev().filter_map(|actor| Some((entities_kept(actor)?, actor)));
             if let Some((_, actor)) = candidates.max_by_key(|(kept, _)| *kept) {

@@ -17,7 +17,7 @@ use super::io::NodeIo;
 use super::topology::NodeTopology;
 use super::visit::Visit;
 use crate::Observation;
-use crate::roster::{empty_copy, is_spread};
+use crate::placement::{empty_copy, has_several_masters};
 pub(super) use store_copy::StoreCopy;
 
 /// The copies in the order of their declaration. A copy's index never changes.
@@ -102,7 +102,7 @@ impl StoreCopies {
     pub(super) fn amend_unsynchronized(&mut self, plan: &Plan) {
         for copy in self.0.iter_mut().filter(|copy| copy.sync().is_none()) {
             if let Some(schema) = plan.architecture().schema(copy.component()) {
-                copy.amend(schema);
+                copy.set_schema(schema);
             }
         }
     }
@@ -124,7 +124,7 @@ impl StoreCopies {
     pub(super) fn report_departure(&self, sync: usize, peer: NodeId, topology: &NodeTopology, io: &mut NodeIo<'_, '_>) {
         let Some(copy) = self.on_connector(sync) else { return };
         let (plan, owner, server) = (topology.plan(), peer.workspace(), topology.authority(sync));
-        if is_spread(plan, sync) {
+        if has_several_masters(plan, sync) {
             // With several masters, each master drops the player's entities by itself, so no commit removes them.
             let players_write = plan.architecture().syncs[sync].terms.ownership == Ownership::Spawner;
             if players_write && owner.index != server.workspace().index && io.probe.is_some() {

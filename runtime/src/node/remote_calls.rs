@@ -16,7 +16,7 @@ use super::events::{CallAnswer, CallOutcome, EventQueues};
 use super::io::NodeIo;
 use super::topology::NodeTopology;
 use crate::envelope::Lane;
-use crate::roster::counterpart;
+use crate::placement::counterpart;
 use crate::{Caller, Observation};
 
 /// Sends local actors' calls to other nodes, and serves the calls of actors on other nodes.

@@ -33,7 +33,7 @@ use super::io::NodeIo;
 use super::topology::NodeTopology;
 use crate::Observation;
 use crate::envelope::{Lane, SwapStep};
-use crate::roster::depends_on;
+use crate::placement::depends_on;
 
 /// Stands for the caller in the write that commits a hand-over snapshot. No actor has this number.
 pub(super) const SNAPSHOT_CALLER: u32 = u32::MAX;
@@ -137,7 +137,7 @@ impl HotSwaps {
         let connector = &plan.architecture().syncs[sync];
         self.finish_old_work(sync, &topology.present_workspaces(), copy, events, io);
         if amends_rules {
-            copy.amend(&connector.terms.schema);
+            copy.set_schema(&connector.terms.schema);
             io.observe(Some(sync), Observation::Amended(copy.store()));
         }
         copy.start_module(plan, true, events, io);

@@ -8,7 +8,7 @@ use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, WorkspaceId};
 
 use crate::Fault;
-use crate::roster::{authority, is_spread};
+use crate::placement::{authority, has_several_masters};
 
 pub(super) struct NodeTopology {
     id: NodeId,
@@ -70,16 +70,16 @@ impl NodeTopology {
     /// Whether a peer that has left was the last node that could serve this one on a connector.
     pub(super) fn was_last_server(&self, sync: usize, departed: NodeId) -> bool {
         let server = self.authority(sync);
-        if !is_spread(&self.plan, sync) {
+        if !has_several_masters(&self.plan, sync) {
             return departed == server;
         }
         let terms = &self.plan.architecture().syncs[sync].terms;
         let is_server = |node: NodeId| RoleId::of(node) == RoleId::of(server);
-        is_server(departed) && !plugsync_cluster::is_keeper(terms, server, self.id) && !self.peers().any(is_server)
+        is_server(departed) && !plugsync_cluster::is_zone_server(terms, server, self.id) && !self.peers().any(is_server)
     }
 }
 
 /// Whether a store has other rules in the `new` plan than in the `old`.
 pub(super) fn amends_rules(old: &Plan, new: &Plan, store: ComponentId) -> bool {
-    new.architecture().schema(store).is_some_and(|schema| old.architecture().amends(new.architecture(), schema))
+    new.architecture().schema(store).is_some_and(|schema| old.architecture().changes_rules(new.architecture(), schema))
 }

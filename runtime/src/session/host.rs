@@ -370,7 +370,7 @@ impl HostSession {
         let is_node_ready = |node| self.clients.is_ready(node) || (node == self.slot.node && !self.local.is_started());
         let is_ready = |workspace: &WorkspaceId| self.plan.get().nodes_of(*workspace).all(is_node_ready);
         if let Some(node) = &self.local.node {
-            if is_ready(&workspace) && !node.has_account_of(workspace) {
+            if is_ready(&workspace) && !node.is_departure_pending(workspace) {
                 self.start_instances(&[workspace], cx);
             }
             return;

@@ -26,7 +26,7 @@ impl StallDetector {
         let elapsed = now - std::mem::replace(&mut self.last_check, now);
         let grace = Time::from_nanos(timeout.nanos() / GRACE_PARTS);
         let mut late = BTreeMap::<_, Time>::new();
-        for (peer, since) in node.awaited(now).filter(|(_, since)| now - *since > grace) {
+        for (peer, since) in node.awaited_peers(now).filter(|(_, since)| now - *since > grace) {
             let longest = late.entry(peer).or_default();
             *longest = (now - since - grace).min(elapsed).max(*longest);
         }

@@ -4,5 +4,5 @@ mod json;
 mod log;
 mod world;
 
-pub use log::{LogWriter, LoggedPlayers, Session, replay};
+pub use log::{LogWriter, LoggedPlayers, ReplayedLog, replay};
 pub use world::WorldFile;

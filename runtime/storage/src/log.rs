@@ -8,5 +8,5 @@ mod writer;
 mod writer_thread;
 
 pub use logged_players::LoggedPlayers;
-pub use replay::{Session, replay};
+pub use replay::{ReplayedLog, replay};
 pub use writer::LogWriter;

@@ -148,7 +148,7 @@ impl<'f> LiveProcess<'f> {
                 }
             }
             if let Some((log, node)) = self.log.as_mut().zip(live_node.session().node()) {
-                log.glance(live_node.now(), node);
+                log.poll(live_node.now(), node);
             }
             if let Some(ending) = live_node.session().ending() {
                 return outcome_of(ending);

@@ -13,7 +13,7 @@ pub(super) fn probe_of(log: &mut Option<LogWriter>) -> Option<&mut dyn Probe> {
 /// Changes the game to a plan that follows its current one, and records the change in the session log.
 pub(super) fn evolve(live_node: &mut LiveNode, next: &Plan, log: &mut Option<LogWriter>) -> Result<(), Problem> {
     if let Some(log) = log {
-        log.foretell(next);
+        log.log_next_plan(next);
     }
     live_node.evolve(next, probe_of(log))
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use plugsync_recordings::{LatencyOptions, Movement, MovementOptions, TimeUnit, read_latency, read_movement};
-use plugsync_study::seen_from;
+use plugsync_study::relative_path;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 use serde::Serialize;
 
@@ -87,7 +87,7 @@ fn fit_network(
     let latency = read_latency(&file.bytes, options).map_err(|error| file.refuse(error))?;
     file.warn(&latency.warnings);
     let (samples, lost, median) = (latency.samples(), latency.lost, rounded(latency.round_trip_ms(0.5)));
-    let trace = format!("Trace(file: {:?}{})", seen_from(folder, path), parameters(options)?);
+    let trace = format!("Trace(file: {:?}{})", relative_path(folder, path), parameters(options)?);
     let mut about = format!("Samples: {samples}. Lost: {lost}. Median round trip: {median} ms.");
     if let Some(longest_s) = latency.outages.iter().map(|span| rounded(span.end - span.start)).reduce(f64::max) {
         about += &format!(" Outages, which are replayed: {}, of up to {longest_s} s.", latency.outages.len());
@@ -124,8 +124,10 @@ fn fit_movement(
     let measured = [("max_gap_s", max_gap_s), ("teleport_speed", teleport_speed)];
     let measured =
         String::from_iter(measured.iter().filter_map(|&(name, value)| Some(format!(", {name}: {}", (*value)?))));
-    template
-        .set("behaviour", format!("Recording(file: {:?}{}{measured})", seen_from(folder, path), parameters(options)?));
+    template.set(
+        "behaviour",
+        format!("Recording(file: {:?}{}{measured})", relative_path(folder, path), parameters(options)?),
+    );
     about.extend(teleport_speed.map(|_| "A move far faster than the rest is taken for a teleport.".into()));
     template.set("about_behaviour", about.join("\n            // "));
     let angle = if options.angle.is_some() { r#", "angle": Angle"# } else { "" };

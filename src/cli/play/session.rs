@@ -102,7 +102,7 @@ impl<'r, 's> PlaySession<'r, 's> {
     fn exchange_chat(&mut self, typed: Option<String>) -> bool {
         let Some(steered) = self.player.steered else { return false };
         let lines =
-            self.simulation.node(steered.node).map_or_else(Vec::new, |node| node.converse(steered.actor, typed));
+            self.simulation.node(steered.node).map_or_else(Vec::new, |node| node.exchange_lines(steered.actor, typed));
         let has_lines = !lines.is_empty();
         self.chat.extend(lines);
         has_lines

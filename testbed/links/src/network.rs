@@ -64,7 +64,7 @@ impl Network {
 
     /// The keys of `only`, each of which should name a workspace or an instance.
     #[doc(hidden)]
-    pub fn singled_out(&self) -> impl Iterator<Item = &str> {
+    pub fn only_keys(&self) -> impl Iterator<Item = &str> {
         self.base.only.keys().map(String::as_str)
     }
 

@@ -263,7 +263,7 @@ impl Probe for Observer<'_> {
                 connector.truth.rewind(now, |truth| recover(truth, store, orphans, dead, now));
             }
             Observation::Began { store, is_resumed: true } => self.restart(now, index, store),
-            Observation::Amended(store) => connector.truth.edit(|truth| truth.amend(store.view().schema())),
+            Observation::Amended(store) => connector.truth.edit(|truth| truth.set_schema(store.view().schema())),
             Observation::Read { caller, waited, view, source, period } => {
                 if let Some(reader) = self.reader_of(node, caller) {
                     self.read(now, reader, CompletedRead { view, has_waited: waited, source, period, in_sight: None });

@@ -121,7 +121,8 @@ impl ScreenTracker {
     #[inline]
     fn is_matched(&self, view: &View, truth: &Truth) -> bool {
         let MatchedSets { shown_ids, shown, truth: true_version, .. } = &self.matched;
-        true_version.matches(truth.store().view().census()) && (shown.matches(view.census()) || shown_ids == view.ids())
+        true_version.matches(truth.store().view().entity_set_version())
+            && (shown.matches(view.entity_set_version()) || shown_ids == view.ids())
     }
 
     /// Accounts for the `frames` that were due before this one, in which the last read stayed on the screen.
@@ -157,11 +158,11 @@ impl ScreenTracker {
             due = self.find_missing(now, view, truth, in_sight);
         }
         self.teleported.clear();
-        if !self.matched.shown.matches(view.census()) {
+        if !self.matched.shown.matches(view.entity_set_version()) {
             self.find_teleports(view);
         }
-        self.matched.shown = view.census();
-        self.matched.truth = truth.store().view().census();
+        self.matched.shown = view.entity_set_version();
+        self.matched.truth = truth.store().view().entity_set_version();
         let (tracker, scratch) = (&mut *self, &mut *figures);
         let totals = widened!(tracker.ids().len(), {
             tracker.measure(now, view.positions(), truth, warp_threshold, scratch);

@@ -221,7 +221,7 @@ impl Truth {
 
     #[inline]
     fn align_rows(&mut self) {
-        if !self.entity_set.matches(self.store.view().census()) {
+        if !self.entity_set.matches(self.store.view().entity_set_version()) {
             self.move_rows();
         }
     }
@@ -245,7 +245,7 @@ impl Truth {
                 None => self.histories.push(history),
             }
         }
-        self.entity_set = self.store.view().census();
+        self.entity_set = self.store.view().entity_set_version();
     }
 }
 

@@ -72,7 +72,7 @@ pub fn read_tree(path: &Path, named_by: Option<&Tree>) -> Result<Tree, Diagnosti
 }
 
 /// The path of `file` as a RON file in `folder` should write it: relative, unless the two paths share only the root.
-pub fn seen_from(folder: &Path, file: &Path) -> String {
+pub fn relative_path(folder: &Path, file: &Path) -> String {
     let [folder, file] = [folder, file].map(|path| fs::canonicalize(path).unwrap_or_else(|_| path.into()));
     let mut shared = folder.components().zip(file.components()).take_while(|(a, b)| a == b);
     let are_related = shared.any(|(step, _)| matches!(step, Component::Normal(_)));

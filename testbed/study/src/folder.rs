@@ -12,7 +12,7 @@ const STAGE_PREFIX: &str = ".plugsync-stage-";
 
 /// A folder that results can be written to.
 #[derive(Debug, Clone)]
-pub struct Folder {
+pub struct OutputFolder {
     path: PathBuf,
     /// The folder itself or, if it does not exist yet, its nearest existing ancestor.
     existing: PathBuf,
@@ -38,7 +38,7 @@ impl StagingDir {
     }
 }
 
-impl Folder {
+impl OutputFolder {
     /// Checks that files with these names can be written to `path`. Changes nothing on disk.
     pub(crate) fn open(path: &Path, manifest: &'static str, names: &[&str]) -> Result<Self, Diagnostic> {
         let existing = path.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap_or(Path::new("."));

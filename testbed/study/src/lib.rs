@@ -31,14 +31,14 @@ mod trace;
 mod tune;
 
 pub use baseline::Baseline;
-pub use files::{read_tree, seen_from};
-pub use folder::Folder;
+pub use files::{read_tree, relative_path};
+pub use folder::OutputFolder;
 pub use formatting::slug;
-pub use load::{LoadedGame, Overrides, Setting, load, load_blueprint, load_playable};
+pub use load::{LoadedGame, Overrides, Setting, load, load_game, load_playable};
 pub use output::terminal_tables;
 pub use results::Results;
 pub use run::{Driver, Journal, Retention, RunOptions, Shards, run};
 pub use shard::Shard;
-pub use statistics::{Estimate, IntervalFamily, Sampled};
+pub use statistics::{Estimate, IntervalFamily, SampleStats};
 pub use study::Study;
 pub use tune::{Goal, Tuning, tune};

@@ -71,11 +71,11 @@ pub struct LoadedGame {
 }
 
 /// Loads a file as a single game. All `--cccm` modules apply together, and workloads and the sweep are ignored.
-pub fn load_blueprint(file: &Path, overrides: &Overrides) -> Result<LoadedGame, Diagnostics> {
+pub fn load_game(file: &Path, overrides: &Overrides) -> Result<LoadedGame, Diagnostics> {
     load_one_game(file, overrides).map(blueprint_of)
 }
 
-/// Like [`load_blueprint`], for a game whose nodes all run in this process. Also returns the file's first network, and
+/// Like [`load_game`], for a game whose nodes all run in this process. Also returns the file's first network, and
 /// a metrics setup without a warm-up.
 pub fn load_playable(file: &Path, overrides: &Overrides) -> Result<(LoadedGame, Network, Setup), Diagnostics> {
     let study = load_one_game(file, overrides)?;

@@ -20,7 +20,7 @@ use std::path::Path;
 
 use plugsync_workspace_model::document::Diagnostic;
 
-use crate::{Folder, Results, Study};
+use crate::{OutputFolder, Results, Study};
 pub(crate) use table::{TableCell, TextTable};
 pub use terminal::terminal_tables;
 
@@ -32,9 +32,12 @@ const WITH_PLOTS: [&str; 3] = ["report.html", "tables.md", "tables.tex"];
 
 impl Study {
     /// Checks, before anything runs, that the results can go to `path`.
-    pub fn open_folder(&self, path: &Path, with_plots: bool) -> Result<Folder, Diagnostic> {
-        let folder =
-            Folder::open(path, MANIFEST, &[&ALWAYS_WRITTEN[..], if with_plots { &WITH_PLOTS } else { &[] }].concat())?;
+    pub fn open_folder(&self, path: &Path, with_plots: bool) -> Result<OutputFolder, Diagnostic> {
+        let folder = OutputFolder::open(
+            path,
+            MANIFEST,
+            &[&ALWAYS_WRITTEN[..], if with_plots { &WITH_PLOTS } else { &[] }].concat(),
+        )?;
         let record = path.join("experiment.ron");
         if self.is_read_from(&record)
             && fs::read(record).is_ok_and(|text| text != self.resolved_for(&folder).as_bytes())
@@ -47,7 +50,7 @@ impl Study {
 
 impl Results<'_> {
     /// Writes every file to a staging area, and only then replaces the earlier run's files. Returns the files' names.
-    pub fn write(&self, folder: &Folder, with_plots: bool) -> Result<Vec<String>, Diagnostic> {
+    pub fn write(&self, folder: &OutputFolder, with_plots: bool) -> Result<Vec<String>, Diagnostic> {
         folder.replace(|stage| {
             csv_files::summary(self, stage.create("summary.csv")?)?;
             csv_files::replications(self, stage.create("replications.csv")?)?;

@@ -7,7 +7,7 @@ use crate::frames::StoredFrames;
 use crate::grid::{GridCase, GridPoint, TrialParams, agrees, without_axes_of};
 use crate::statistics::MinRise;
 use crate::trace::ReaderTrace;
-use crate::{Baseline, Estimate, Sampled, Study};
+use crate::{Baseline, Estimate, SampleStats, Study};
 
 /// A percentile can leap in a rare trial in which a loss burst meets a sharp turn, even if the stress trial shows no
 /// such leap. That rare trial is assumed to exceed the others by this many times their mean.
@@ -48,7 +48,7 @@ pub(crate) struct ResultCell<'s> {
     pub(crate) replications: Vec<Vec<Vec<Option<f64>>>>,
     /// By connector and metric: the stress trial's value, and the minimum rise that the interval allows for.
     stress: Option<Vec<Vec<StressResult>>>,
-    pub(crate) readers: Vec<(ReaderId, Vec<Sampled>)>,
+    pub(crate) readers: Vec<(ReaderId, Vec<SampleStats>)>,
     /// A trace of the first replication for each connector. Empty unless every swept condition is at its first value.
     pub(crate) traces: Vec<ReaderTrace>,
 }
@@ -143,7 +143,7 @@ impl ResultCell<'_> {
         self.replications.push(connectors);
         for (index, (reader, values)) in readers.into_iter().enumerate() {
             if index == self.readers.len() {
-                self.readers.push((reader, vec![Sampled::default(); values.len()]));
+                self.readers.push((reader, vec![SampleStats::default(); values.len()]));
             }
             let defined =
                 self.readers[index].1.iter_mut().zip(values).filter_map(|(sampled, value)| Some((sampled, value?)));
@@ -197,6 +197,9 @@ impl ResultCell<'_> {
 
     pub(crate) fn estimate(&self, connector: usize, metric: usize) -> Option<Estimate> {
         let (stressed, min_rise) = self.stress.as_ref().map(|stress| stress[connector][metric]).unwrap_or_default();
-        Sampled::from_iter(self.values(connector, metric).flatten()).stressed(stressed).rising_by(min_rise).estimate()
+        SampleStats::from_iter(self.values(connector, metric).flatten())
+            .stressed(stressed)
+            .rising_by(min_rise)
+            .estimate()
     }
 }

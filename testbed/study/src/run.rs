@@ -65,7 +65,7 @@ impl Journal<'_> {
         driver: &Driver<'_>,
         progress: &(dyn Fn(usize, Option<usize>) + Sync),
     ) -> Result<(), Diagnostic> {
-        let (study, retention, scratch) = (self.study, self.keeping(), self.scratch());
+        let (study, retention, scratch) = (self.study, self.retention(), self.scratch());
         let (cases, runner) = (study.grid.cases(), TrialRunner { study, driver, retention, scratch: &scratch });
         let mut collector = TrialCollector::new(study, &cases);
         loop {

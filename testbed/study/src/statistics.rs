@@ -13,7 +13,7 @@ const STRESS_DILUTION: f64 = 20.0;
 
 /// The running mean and variance of independent replications, by Welford's method.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Sampled {
+pub struct SampleStats {
     count: u32,
     mean: f64,
     squared_deviations: f64,
@@ -57,7 +57,7 @@ pub struct IntervalFamily {
     quantiles: BTreeMap<u32, Option<f64>>,
 }
 
-impl Sampled {
+impl SampleStats {
     /// Adds one replication's value.
     pub fn add(&mut self, value: f64) {
         if self.count == 0 {
@@ -110,7 +110,7 @@ impl IntervalFamily {
 
     /// The family for a set of paired differences. A difference that is zero in every replication cannot give a wrong
     /// verdict, so it does not count towards the correction.
-    pub(crate) fn of_differences(all: impl Iterator<Item = Sampled>) -> Self {
+    pub(crate) fn of_differences(all: impl Iterator<Item = SampleStats>) -> Self {
         Self::of(all.filter(|it| it.mean != 0.0 || it.squared_deviations != 0.0).count())
     }
 
@@ -119,8 +119,8 @@ impl IntervalFamily {
     }
 
     /// The mean of `sampled` with its corrected interval. `None` if no replication had a value.
-    pub fn estimate(&mut self, sampled: Sampled) -> Option<Estimate> {
-        let Sampled { count, mean, squared_deviations, stress, min_rise, .. } = sampled;
+    pub fn estimate(&mut self, sampled: SampleStats) -> Option<Estimate> {
+        let SampleStats { count, mean, squared_deviations, stress, min_rise, .. } = sampled;
         let freedom = f64::from(count.checked_sub(1)?);
         let standard_error = (squared_deviations / freedom / f64::from(count)).sqrt();
         let t = *self.quantiles.entry(count).or_insert_with(|| t_quantile(freedom, TAIL / self.size as f64));
@@ -131,7 +131,7 @@ impl IntervalFamily {
     }
 }
 
-impl FromIterator<f64> for Sampled {
+impl FromIterator<f64> for SampleStats {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
         let mut sampled = Self::default();
         for value in values {

@@ -12,8 +12,8 @@ use plugsync_workspace_model::Time;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 
 use crate::experiment::Experiment;
-use crate::files::{InputFiles, seen_from, sha256};
-use crate::folder::Folder;
+use crate::files::{InputFiles, relative_path, sha256};
+use crate::folder::OutputFolder;
 use crate::formatting::slug;
 use crate::grid::SweepGrid;
 use crate::requirements::Requirement;
@@ -108,8 +108,8 @@ impl Study {
         Diagnostic::new(message, "choose another folder with `--out DIR`, and keep your edits in a copy")
     }
 
-    pub(crate) fn resolved_for(&self, folder: &Folder) -> String {
-        self.resolved.pretty(&|file| seen_from(folder.path(), file))
+    pub(crate) fn resolved_for(&self, folder: &OutputFolder) -> String {
+        self.resolved.pretty(&|file| relative_path(folder.path(), file))
     }
 
     /// The names of the sync connectors. Every scheme has the same connectors in the same order.

@@ -57,7 +57,7 @@ impl<H: Hints> Valid<H> {
     }
 
     /// Whether the type of `schema` has different rules in `next`.
-    pub fn amends(&self, next: &Self, schema: &Schema) -> bool {
+    pub fn changes_rules(&self, next: &Self, schema: &Schema) -> bool {
         let [ours, theirs] = [self, next].map(|valid| valid.declared.types.get(schema.name()).map(|it| &it.rules));
         ours != theirs
     }

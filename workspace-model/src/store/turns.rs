@@ -46,8 +46,8 @@ impl Store {
 
     /// Switches the store to the rules of `schema`, which must have the same fields.
     #[doc(hidden)]
-    pub fn amend(&mut self, schema: &Arc<Schema>) {
-        self.states.view.amend(schema);
+    pub fn set_schema(&mut self, schema: &Arc<Schema>) {
+        self.states.view.set_schema(schema);
     }
 
     /// Creates the initial world: runs [`Logic::start`](crate::Logic::start) on this empty store, if its type has
@@ -116,14 +116,14 @@ impl Store {
             world.writes.all
         };
         let Some(instances) = &self.rules_state.instances else { return writes_in(0) };
-        let kept_in = |copy| {
+        let max_entities_in = |copy| {
             let mut writes = writes_in(copy);
             Write::retain(&mut writes, self.view().schema(), |id, spawned_at| {
                 instances.copy_of(id) == copy && spawned_at.is_none_or(|at| copy == 0 || instances.covers(at, 0.0))
             });
             writes
         };
-        (0..instances.copies()).flat_map(kept_in).collect()
+        (0..instances.copies()).flat_map(max_entities_in).collect()
     }
 
     fn copy_for(&self, player: WorkspaceId) -> u32 {

@@ -10,13 +10,13 @@ use crate::{Geometry, Tile};
 /// first needed, and cached.
 pub(super) struct CachedVisibility<F> {
     mesh: Mesh,
-    seen_from: F,
+    relative_path: F,
     table: Vec<OnceLock<Vec<usize>>>,
 }
 
 impl<F: Fn(&Mesh, usize) -> Vec<usize> + Send + Sync + 'static> CachedVisibility<F> {
-    pub(super) fn boxed(mesh: Mesh, seen_from: F) -> Box<dyn Geometry> {
-        Box::new(Self { table: vec![OnceLock::new(); mesh.triangles().len()], mesh, seen_from })
+    pub(super) fn boxed(mesh: Mesh, relative_path: F) -> Box<dyn Geometry> {
+        Box::new(Self { table: vec![OnceLock::new(); mesh.triangles().len()], mesh, relative_path })
     }
 }
 
@@ -27,7 +27,7 @@ impl<F: Fn(&Mesh, usize) -> Vec<usize> + Send + Sync> Geometry for CachedVisibil
 
     fn tiles_round(&self, eye: DVec3, tiles: &mut Vec<Tile>, _: &mut u64) {
         let own = self.mesh.locate(eye);
-        tiles.extend(self.table[own].get_or_init(|| (self.seen_from)(&self.mesh, own)).iter().copied().map(tile));
+        tiles.extend(self.table[own].get_or_init(|| (self.relative_path)(&self.mesh, own)).iter().copied().map(tile));
     }
 }
 

@@ -52,11 +52,11 @@ fn game_code_subscribes_by_hand_even_to_what_is_yet_to_come() {
 fn a_change_marks_only_the_players_that_it_concerns() {
     let (mut world, [me, far, ..]) = isolated_players();
     world.put(far, DVec3::X * 1001.0);
-    assert_eq!(world.matcher.stirred(), Some(far.owner()));
+    assert_eq!(world.matcher.next_due_player(), Some(far.owner()));
     world.seen_by(far);
     world.matcher.take_work();
     world.seen_by(me);
-    assert_eq!((world.matcher.stirred(), world.matcher.take_work()), (None, 0));
+    assert_eq!((world.matcher.next_due_player(), world.matcher.take_work()), (None, 0));
 }
 
 #[test]

@@ -95,7 +95,7 @@ impl MatchedWorld {
     }
 
     pub fn seen_by(&mut self, eye: EntityId) -> Vec<EntityId> {
-        self.matcher.look(eye.owner(), &self.store).to_vec()
+        self.matcher.entities_for(eye.owner(), &self.store).to_vec()
     }
 }
 

@@ -29,8 +29,11 @@ pub(super) struct Failover {
 impl ZoneServer {
     pub(super) fn on_shard_map(&mut self, shard_map: ShardMap, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let node = self.seat.node;
-        let own_index =
-            shard_map.servers.iter().position(|server| *server == node).ok_or(Malformed("another's chart"))?;
+        let own_index = shard_map
+            .servers
+            .iter()
+            .position(|server| *server == node)
+            .ok_or(Malformed("a shard map that lacks this server"))?;
         let state = &mut self.state;
         let is_first = shard_map.version == 1;
         let has_deaths = shard_map.failover == shard_map.version;

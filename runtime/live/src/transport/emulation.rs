@@ -55,7 +55,7 @@ impl Emulation {
     }
 
     fn sending(direction: Direction, network: &Network, seed: Seed) -> Result<Self, Problem> {
-        if let Some(name) = network.singled_out().next() {
+        if let Some(name) = network.only_keys().next() {
             let message =
                 format!("`only` cannot single out `{name}` here, since a link is made before its player has a seat");
             return Err(Problem::new(message, "give those conditions to that player's `join`, or use `run --live`"));

@@ -13,7 +13,7 @@ use crate::node::copies::{StoreCopies, StoreCopy};
 use crate::node::events::{CallOutcome, EventQueues, Wakeup};
 use crate::node::io::NodeIo;
 use crate::node::topology::{NodeTopology, amends_rules};
-use crate::roster::counterpart;
+use crate::placement::counterpart;
 use crate::{Caller, Fault, Observation, Source};
 
 /// An actor that makes more calls than this at one instant is assumed to be in an endless loop.
@@ -329,7 +329,7 @@ impl RunningActor {
         let architecture = plan.architecture();
         let callee = architecture.actor(self.component).and_then(|declared| declared.calls.get(store));
         if let Some(schema) = callee.and_then(|callee| architecture.schema(*callee)) {
-            self.task.view(store).amend(schema);
+            self.task.view(store).set_schema(schema);
         }
     }
 

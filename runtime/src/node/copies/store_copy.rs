@@ -17,8 +17,8 @@ use super::host::{ReplicaHost, ReplicaHostState};
 use crate::node::events::{EventQueues, Wakeup};
 use crate::node::io::NodeIo;
 use crate::node::visit::Visit;
+use crate::placement::{authority, empty_copy, first_state, has_several_masters};
 use crate::probe::ShiftViews;
-use crate::roster::{authority, empty_copy, first_state, is_spread};
 use crate::{Caller, Observation, Source};
 
 /// A store that is declared on this node. It stays empty while its connector's module keeps the only copy elsewhere.
@@ -78,7 +78,8 @@ impl StoreCopy {
         events: &mut EventQueues,
         io: &mut NodeIo<'_, '_>,
     ) {
-        let is_only_master = self.seat.is_authority() && self.sync().is_none_or(|sync| !is_spread(plan, sync));
+        let is_only_master =
+            self.seat.is_authority() && self.sync().is_none_or(|sync| !has_several_masters(plan, sync));
         let is_filled = is_only_master && self.fill(plan, saved, events, io);
         self.start_module(plan, is_filled, events, io);
     }
@@ -162,8 +163,8 @@ impl StoreCopy {
     }
 
     /// Puts the store under the rules of `schema`.
-    pub(crate) fn amend(&mut self, schema: &Arc<Schema>) {
-        self.store.amend(schema);
+    pub(crate) fn set_schema(&mut self, schema: &Arc<Schema>) {
+        self.store.set_schema(schema);
     }
 
     /// Starts the module that `plan` puts in front of this copy, if the plan uses the copy or the store has rules. If
@@ -223,7 +224,8 @@ impl StoreCopy {
     /// Whether a node may send to the replica: any of its peers may and, with several masters, so may the registry.
     #[inline]
     pub(crate) fn accepts_from(&self, node: NodeId, plan: &Plan) -> bool {
-        self.is_peer(node) || (node == NodeId::REGISTRY && self.sync().is_some_and(|sync| is_spread(plan, sync)))
+        self.is_peer(node)
+            || (node == NodeId::REGISTRY && self.sync().is_some_and(|sync| has_several_masters(plan, sync)))
     }
 
     /// Tells the replica that a node has joined or left, if the node is one of the replica's peers.
@@ -316,7 +318,7 @@ impl StoreCopy {
         let is_observed = !self.callers.is_empty() && io.probe.as_ref().is_some_and(|probe| probe.wants_shifts(io.now));
         let Some(sync) = self.sync().filter(|_| is_observed) else { return self.with_replica(events, io, handler) };
         let mut views = io.outbox.shift_views.take(sync, self.store.view().schema());
-        let entities_before = self.store.view().census();
+        let entities_before = self.store.view().entity_set_version();
         let tick_before = self.host.furthest_tick;
         views.rows.clear();
         // Under rules, a replica may show other entities than its store holds, so all of them are compared.
@@ -350,7 +352,7 @@ impl StoreCopy {
             views.keep_common_entities();
             return;
         }
-        if !entities_before.matches(self.store.view().census()) {
+        if !entities_before.matches(self.store.view().entity_set_version()) {
             views.relocate_rows(&self.store);
         }
         show_rows(&*self.replica, &self.store, &views.rows, now, &mut views.after);

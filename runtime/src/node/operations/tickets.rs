@@ -74,7 +74,7 @@ impl OpenTickets {
             ticket.has_effect = is_accepted;
         }
         ticket.has_verdict = true;
-        ticket.promise.foretell(update.verdict);
+        ticket.promise.predict(update.verdict);
         if update.is_final
             && let Some(ticket) = self.by_serial.remove(&serial)
         {

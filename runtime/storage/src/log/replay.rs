@@ -16,7 +16,7 @@ use super::reader::{LogReader, unreadable};
 /// A session, as far as it has been replayed.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Session {
+pub struct ReplayedLog {
     /// The session's latest plan, without behaviours.
     pub plan: Plan,
     /// The server's store on each sync connector, if the replayed period has a snapshot of that store.
@@ -37,7 +37,7 @@ pub struct Session {
 /// the first snapshot in that range.
 ///
 /// `flag` gets a line for each breach of a type's `bounds`.
-pub fn replay(path: &Path, within: RangeInclusive<Time>, flag: &mut dyn FnMut(String)) -> Result<Session, Problem> {
+pub fn replay(path: &Path, within: RangeInclusive<Time>, flag: &mut dyn FnMut(String)) -> Result<ReplayedLog, Problem> {
     let file = File::open(path).map_err(|error| unreadable(path, error))?;
     let (mut reader, game) = LogReader::open(path, BufReader::new(file))?;
     let read_plan = |game: LoggedGame| {
@@ -80,7 +80,7 @@ pub fn replay(path: &Path, within: RangeInclusive<Time>, flag: &mut dyn FnMut(St
 }
 
 struct Replayer<'f> {
-    session: Session,
+    session: ReplayedLog,
     auditors: Vec<Auditor>,
     flag: &'f mut dyn FnMut(String),
 }
@@ -89,7 +89,7 @@ impl<'f> Replayer<'f> {
     fn new(plan: Plan, flag: &'f mut dyn FnMut(String)) -> Self {
         let auditors =
             Vec::from_iter(plan.architecture().syncs.iter().map(|it| Auditor::new(plan.architecture(), it.authority)));
-        let session = Session {
+        let session = ReplayedLog {
             plan,
             stores: vec![None; auditors.len()],
             elapsed: Time::ZERO,
@@ -109,7 +109,7 @@ impl<'f> Replayer<'f> {
         else {
             return Ok(());
         };
-        let Session { plan, stores, operations, snapshots, divergence, elapsed, .. } = &mut self.session;
+        let ReplayedLog { plan, stores, operations, snapshots, divergence, elapsed, .. } = &mut self.session;
         let sync = plan.architecture().syncs.get(connector).ok_or("it names a connector that the game lacks")?;
         let master = plan.home(sync.authority).node(0);
         let mut diverge =
@@ -141,7 +141,7 @@ impl<'f> Replayer<'f> {
                 written
             }
             (LogEntry::Amended { .. }, Some(store)) => {
-                store.amend(&sync.terms.schema);
+                store.set_schema(&sync.terms.schema);
                 Vec::new()
             }
             _ => return Ok(()),

@@ -22,7 +22,7 @@ const MAX_QUEUED_COMMANDS: usize = 1 << 17;
 
 /// Logs the session of a server that is the [sole authority](plugsync_runtime::require_sole_authority).
 ///
-/// Pass the writer as the probe of every call to the session, and call [`glance`](Self::glance) after each round of calls.
+/// Pass the writer as the probe of every call to the session, and call [`poll`](Self::poll) after each round of calls.
 pub struct LogWriter {
     path: PathBuf,
     /// `None` once the log has ended.
@@ -63,7 +63,7 @@ impl LogWriter {
     }
 
     /// Logs the plan that the game is about to change to.
-    pub fn foretell(&mut self, plan: &Plan) {
+    pub fn log_next_plan(&mut self, plan: &Plan) {
         match LoggedGame::of(plan) {
             Ok(game) => self.send(LogCommand::Write(LogEntry::Game(game))),
             Err(error) => self.abort(Some(error)),
@@ -71,7 +71,7 @@ impl LogWriter {
     }
 
     /// Logs a snapshot if one is due, and what has changed in the stores without rules.
-    pub fn glance(&mut self, now: Time, node: &Node) {
+    pub fn poll(&mut self, now: Time, node: &Node) {
         let Some((_, snapshot)) = self.due.filter(|(poll, _)| *poll <= now && Arc::strong_count(&self.in_flight) == 1)
         else {
             return;

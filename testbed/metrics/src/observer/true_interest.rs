@@ -19,6 +19,6 @@ impl TrueInterest {
     pub(super) fn in_sight(&mut self, player: WorkspaceId, truth: &mut Truth) -> &[EntityId] {
         truth.take_changed(&mut self.rows);
         self.matcher.update(truth.store(), &self.rows);
-        self.matcher.look(player, truth.store())
+        self.matcher.entities_for(player, truth.store())
     }
 }

@@ -6,7 +6,7 @@ use crate::grid::{GridPoint, SweepAxis, agrees, union};
 use crate::results::ResultCell;
 use crate::scope::PathScope;
 use crate::sorting::group_by_key;
-use crate::{Estimate, IntervalFamily, Results, Sampled};
+use crate::{Estimate, IntervalFamily, Results, SampleStats};
 
 /// The number of comparisons grows with the square of the number of schemes, so it needs a limit.
 pub(crate) const MAX_COMPARISONS: usize = 250_000;
@@ -30,7 +30,7 @@ impl SchemePair<'_> {
         union(&self.0.point, &self.1.point)
     }
 
-    pub(crate) fn differences(self, connector: usize, metric: usize) -> Sampled {
+    pub(crate) fn differences(self, connector: usize, metric: usize) -> SampleStats {
         let stressed = differences([(self.0.stress(connector, metric), self.1.stress(connector, metric))].into_iter());
         let ordinary = differences(self.0.values(connector, metric).zip(self.1.values(connector, metric)));
         ordinary.stressed(stressed.estimate().map(|it| it.mean))
@@ -38,7 +38,7 @@ impl SchemePair<'_> {
 }
 
 /// The first value minus the second, for each pair in which both are defined.
-pub(crate) fn differences(pairs: impl Iterator<Item = (Option<f64>, Option<f64>)>) -> Sampled {
+pub(crate) fn differences(pairs: impl Iterator<Item = (Option<f64>, Option<f64>)>) -> SampleStats {
     let difference = |(a, b): (f64, f64)| if (a - b).abs() <= ROUNDING * a.abs().max(b.abs()) { 0.0 } else { a - b };
     pairs.filter_map(|(a, b)| a.zip(b)).map(difference).collect()
 }
@@ -78,7 +78,7 @@ impl Results<'_> {
     }
 
     /// The differences of each pair in each connector and metric. `None` if there are too many.
-    fn paired_differences(&self) -> Option<Vec<(SchemePair<'_>, usize, usize, Sampled)>> {
+    fn paired_differences(&self) -> Option<Vec<(SchemePair<'_>, usize, usize, SampleStats)>> {
         let measures = self.defined_measures();
         let sampled = self.pairs().flat_map(|pair| {
             measures

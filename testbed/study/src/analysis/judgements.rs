@@ -5,7 +5,7 @@ use std::fmt;
 
 use crate::requirements::{Requirement, RequirementBound};
 use crate::results::ResultCell;
-use crate::{Estimate, Results, Sampled};
+use crate::{Estimate, Results, SampleStats};
 
 /// The metrics that show that a reader saw nothing, each with the value from which it shows that.
 const SEES_NOTHING_FROM: [(&str, f64); 2] = [("missing", 0.999), ("stall_ms", 999.0)];
@@ -81,7 +81,7 @@ impl Results<'_> {
 
     pub(crate) fn judge<'r>(&self, cell: &'r ResultCell<'r>, requirement: &'r Requirement) -> Judgement<'r> {
         let Requirement { connector, metric, .. } = *requirement;
-        let zero = Sampled::from_iter(cell.replications.iter().map(|_| 0.0)).estimate();
+        let zero = SampleStats::from_iter(cell.replications.iter().map(|_| 0.0)).estimate();
         let zero = zero.filter(|_| self.metrics[metric].sizes_mishaps);
         let judge = |reader: Option<&'r str>, estimates: &dyn Fn(usize) -> Option<Estimate>| {
             let (measured, sees_nothing) = (estimates(metric), self.sees_nothing(estimates));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::comparisons::SchemePair;
 use crate::grid::GridPoint;
-use crate::{Estimate, Results, Sampled};
+use crate::{Estimate, Results, SampleStats};
 
 pub(crate) struct Ratio<'r> {
     /// The first scheme and the compared scheme, on the first workload.
@@ -64,5 +64,5 @@ fn mean_log_ratio(pairs: &[SchemePair<'_>], connector: usize, metric: usize) -> 
     };
     let mean = Some(without(None)).filter(|mean| mean.is_finite())?;
     let (min, max) = (totals.iter().map(|(_, count)| *count).min()?, samples.iter().map(Vec::len).max()?);
-    Some(Sampled::from_iter((0..max).map(|replication| without(Some(replication)))).jackknife(mean, min))
+    Some(SampleStats::from_iter((0..max).map(|replication| without(Some(replication)))).jackknife(mean, min))
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use super::comparisons::differences;
 use crate::formatting::{format_estimate, listed};
 use crate::results::ResultCell;
-use crate::{Baseline, Estimate, IntervalFamily, Results, Sampled};
+use crate::{Baseline, Estimate, IntervalFamily, Results, SampleStats};
 
 /// A mean that is worse by this fraction gets a warning, even if its interval is too wide to fail the run.
 const SUSPECT_FRACTION: f64 = 0.1;
@@ -45,7 +45,7 @@ impl Results<'_> {
             sampled.extend(measures.iter().filter_map(|&(connector, metric)| {
                 let earlier = self.earlier_values(cell, connector, metric)?;
                 let changes = differences(cell.values(connector, metric).zip(earlier.iter().copied()));
-                let earlier = Sampled::from_iter(earlier.iter().copied().flatten()).estimate()?.mean;
+                let earlier = SampleStats::from_iter(earlier.iter().copied().flatten()).estimate()?.mean;
                 (changes.count() > 0).then_some((cell, connector, metric, earlier, changes))
             }));
         }

@@ -146,18 +146,18 @@ fn max_in_sight(architecture: &Valid, store: ComponentId) -> f64 {
 
 /// The maximum number of entities in one replica of a store, going by the counts that the behaviours declare.
 fn population(architecture: &Valid, counts: &[f64], store: ComponentId) -> f64 {
-    let kept_in = |store: ComponentId| -> f64 {
+    let max_entities_in = |store: ComponentId| -> f64 {
         let components = architecture.workspaces[store.workspace].components.iter();
         let kept = components.map(|component| match &component.kind {
             ValidKind::Actor(ValidActor { prepared, calls, .. }) => {
-                calls.iter().position(|call| *call == store).map_or(0.0, |index| prepared.kept_in(index) as f64)
+                calls.iter().position(|call| *call == store).map_or(0.0, |index| prepared.max_entities_in(index) as f64)
             }
             ValidKind::Store(_) => 0.0,
         });
         kept.sum()
     };
     match architecture.syncs.iter().find(|sync| sync.stores.contains(&store)) {
-        Some(sync) => sync.stores.iter().map(|store| counts[store.workspace] * kept_in(*store)).sum(),
-        None => kept_in(store),
+        Some(sync) => sync.stores.iter().map(|store| counts[store.workspace] * max_entities_in(*store)).sum(),
+        None => max_entities_in(store),
     }
 }

@@ -102,7 +102,7 @@ impl<'s> SchemeTopology<'s> {
 
     /// Reports the entries of the network's `only` that match no workspace instance.
     pub(super) fn unknown_workspaces_in(&self, network: &Network) -> impl Iterator<Item = Problem> {
-        network.singled_out().filter_map(|name| Some(self.check(name).err()?.in_key().under(&[&"only", &name])))
+        network.only_keys().filter_map(|name| Some(self.check(name).err()?.in_key().under(&[&"only", &name])))
     }
 
     fn check(&self, name: &str) -> Result<(), Problem> {

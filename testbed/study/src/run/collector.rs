@@ -24,7 +24,7 @@ impl<'s> TrialCollector<'s> {
     /// Collects every trial that it can, and returns the trials that must run next.
     pub(super) fn advance(&mut self, journal: &Journal<'_>) -> Result<Vec<TrialKey>, Diagnostic> {
         let (mut due, mut before) = (Vec::new(), 0);
-        let (shard, watched) = (journal.keeping().shard, self.results.watched_metrics());
+        let (shard, watched) = (journal.retention().shard, self.results.watched_metrics());
         for (index, wanted) in self.wanted.iter_mut().enumerate() {
             let key = |replication| TrialKey { cell: index, replication };
             loop {

@@ -13,7 +13,7 @@ use crate::formatting::listed;
 use crate::frames::StoredFrames;
 use crate::metric_versions::{ADDED_IN_FORMAT_2, REDEFINED_IN_FORMAT_2};
 use crate::results::ResultCell;
-use crate::{Folder, Study};
+use crate::{OutputFolder, Study};
 
 /// The journal's file name while the run is in progress.
 pub(super) const RUNNING_JOURNAL: &str = ".plugsync-journal";
@@ -27,7 +27,7 @@ pub struct Journal<'s> {
     header: JournalHeader,
     pub(super) record_file: RecordFile,
     /// `None` for a temporary journal, which no later run can resume.
-    folder: Option<Folder>,
+    folder: Option<OutputFolder>,
     /// The file offset at which the resumed run's trials end, if a run was resumed.
     resumed_end: Option<u64>,
     notice: Option<String>,
@@ -49,7 +49,7 @@ impl<'s> Journal<'s> {
     /// With `must_resume`, finding another experiment's journal is an error instead.
     pub fn open(
         study: &'s Study,
-        folder: &Folder,
+        folder: &OutputFolder,
         retention: Retention,
         must_resume: bool,
     ) -> Result<Self, Diagnostic> {
@@ -105,7 +105,7 @@ impl<'s> Journal<'s> {
         Ok(Self::over(study, header, record_file.map_err(storage_error)?, None))
     }
 
-    fn over(study: &'s Study, header: JournalHeader, record_file: RecordFile, folder: Option<&Folder>) -> Self {
+    fn over(study: &'s Study, header: JournalHeader, record_file: RecordFile, folder: Option<&OutputFolder>) -> Self {
         let is_stored = |name: &str| !(header.is_of_format_1() && ADDED_IN_FORMAT_2.contains(&name));
         let stored_metrics = study.definitions().iter().map(|metric| is_stored(&metric.name)).collect();
         let notice = header.is_of_format_1().then(|| {
@@ -130,12 +130,12 @@ impl<'s> Journal<'s> {
     }
 
     /// Which trials the run takes, and what it keeps of them.
-    pub fn keeping(&self) -> Retention {
+    pub fn retention(&self) -> Retention {
         self.header.retention
     }
 
     /// Writes the journal as the output of a shard, for [`Shards`](super::Shards) to read. Returns the files' names.
-    pub fn write_shard(&self, folder: &Folder) -> Result<Vec<String>, Diagnostic> {
+    pub fn write_shard(&self, folder: &OutputFolder) -> Result<Vec<String>, Diagnostic> {
         folder.replace(|stage| {
             RecordFile::create(stage.create(SHARD_JOURNAL)?, &self.header.encode()?)?.append_all(&self.record_file)?;
             stage.create("experiment.ron")?.write_all(self.study.resolved_for(folder).as_bytes())
@@ -186,7 +186,7 @@ impl<'s> Journal<'s> {
     pub(super) fn outcome(&self, key: TrialKey, cell: &ResultCell<'_>) -> Result<Option<TrialOutcome>, Diagnostic> {
         let Some(body) = self.record_file.body(key).map_err(storage_error)? else { return Ok(None) };
         let metrics = self.stored_metrics.iter().filter(|is_stored| **is_stored).count();
-        let fits = |outcome: &TrialOutcome| outcome.fits(self.study, metrics, cell, key.replication, self.keeping());
+        let fits = |outcome: &TrialOutcome| outcome.fits(self.study, metrics, cell, key.replication, self.retention());
         let outcome = TrialOutcome::decode(&body, self.header.is_of_format_1()).ok().filter(fits);
         outcome.map(|outcome| Some(outcome.with_missing_metrics(&self.stored_metrics))).ok_or_else(|| {
             Diagnostic::new(
@@ -197,7 +197,7 @@ impl<'s> Journal<'s> {
     }
 
     pub(super) fn frames(&self) -> Result<Option<StoredFrames>, Diagnostic> {
-        self.keeping().frames.then(|| self.record_file.frames()).transpose().map_err(storage_error)
+        self.retention().frames.then(|| self.record_file.frames()).transpose().map_err(storage_error)
     }
 }
 

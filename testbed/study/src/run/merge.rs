@@ -14,7 +14,7 @@ use super::{Journal, Retention};
 use crate::files::{InputFiles, read_tree};
 use crate::formatting::listed;
 use crate::load::load_tree;
-use crate::{Folder, Overrides, Shard, Study};
+use crate::{OutputFolder, Overrides, Shard, Study};
 
 /// The folders of all the shards of one run.
 #[derive(Debug)]
@@ -81,18 +81,18 @@ impl Shards {
     }
 
     /// What the shards kept of their trials besides the numbers.
-    pub fn keeping(&self) -> Retention {
+    pub fn retention(&self) -> Retention {
         Retention { shard: None, ..self.header.retention }
     }
 
     /// Combines the trials of all shards into one journal.
-    pub fn merge<'s>(&self, study: &'s Study, out: &Folder) -> Result<Journal<'s>, Diagnostic> {
+    pub fn merge<'s>(&self, study: &'s Study, out: &OutputFolder) -> Result<Journal<'s>, Diagnostic> {
         if let Some(shard) = self.folders.iter().find(|folder| out.is_at(folder)) {
             let message = format!("the merged results would replace the shard in {}", shard.display());
             return Err(Diagnostic::new(message, "choose another folder with `--out DIR`"));
         }
         let mut header = self.header.clone();
-        header.retention = self.keeping();
+        header.retention = self.retention();
         let mut journal = Journal::temporary_in(study, out.scratch(), header)?;
         for folder in &self.folders {
             journal.record_file.append_all(&read(folder)?.0).map_err(storage_error)?;

@@ -8,7 +8,7 @@ use plugsync_workspace_model::Problem;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 
 use crate::requirements::{RequirementBound, WORST_READER, find_metric};
-use crate::{Estimate, Results, Sampled, Study};
+use crate::{Estimate, Results, SampleStats, Study};
 
 /// A smaller relative gain is as likely to be noise, and would only make the resulting RON longer.
 const MIN_GAIN: f64 = 0.005;
@@ -77,9 +77,9 @@ impl Objective {
         let mean = |replication: usize| {
             let values =
                 results.cells.iter().filter_map(|cell| cell.replications[replication][self.connector][self.metric]);
-            Some(Sampled::from_iter(values).estimate()?.mean)
+            Some(SampleStats::from_iter(values).estimate()?.mean)
         };
-        Sampled::from_iter((0..results.cells.iter().map(|cell| cell.replications.len()).min()?).filter_map(mean))
+        SampleStats::from_iter((0..results.cells.iter().map(|cell| cell.replications.len()).min()?).filter_map(mean))
             .estimate()
     }
 

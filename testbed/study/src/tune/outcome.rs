@@ -10,12 +10,12 @@ use super::defaults::DefaultBound;
 use super::evaluator::{Candidate, CandidateEvaluator, SearchStage};
 use super::packing::Packing;
 use crate::analysis::judgements::RequirementVerdict;
-use crate::files::seen_from;
+use crate::files::relative_path;
 use crate::formatting::format_estimate;
 use crate::output::{TableCell, TextTable};
 use crate::requirements::RequirementBound;
 use crate::sorting::sort_by;
-use crate::{Folder, Study};
+use crate::{OutputFolder, Study};
 
 /// The number of candidates reported: the winner and its runners-up.
 pub(super) const FINALISTS: usize = 3;
@@ -181,15 +181,15 @@ impl Tuning {
     }
 
     /// A warning for a search without a winner, if the folder still holds the winner of an earlier search.
-    pub fn earlier_winner(folder: &Folder) -> Option<String> {
+    pub fn earlier_winner(folder: &OutputFolder) -> Option<String> {
         let path = folder.path().join(TUNED);
         path.exists().then(|| format!("{} is from an earlier search", path.display()))
     }
 
     /// Writes the winner's experiment, with the seed that it was confirmed on. Returns its path.
-    pub fn write(&self, folder: &Folder) -> Result<PathBuf, Diagnostic> {
+    pub fn write(&self, folder: &OutputFolder) -> Result<PathBuf, Diagnostic> {
         folder.replace(|stage| {
-            let text = self.finalists[0].experiment.pretty(&|file| seen_from(folder.path(), file));
+            let text = self.finalists[0].experiment.pretty(&|file| relative_path(folder.path(), file));
             stage.create(TUNED)?.write_all(text.as_bytes())
         })?;
         Ok(folder.path().join(TUNED))
@@ -202,9 +202,9 @@ fn indented(lines: &[String], end: &str) -> String {
 
 impl Study {
     /// Checks, before the search, that its outcome can go to `path`, or else to a folder named after the experiment.
-    pub fn open_tuning_folder(&self, path: Option<&Path>) -> Result<Folder, Diagnostic> {
+    pub fn open_tuning_folder(&self, path: Option<&Path>) -> Result<OutputFolder, Diagnostic> {
         let path = path.map_or_else(|| format!("{}-tuned", self.default_folder(None).display()).into(), PathBuf::from);
-        let folder = Folder::open(&path, MANIFEST, &[TUNED])?;
+        let folder = OutputFolder::open(&path, MANIFEST, &[TUNED])?;
         if self.is_read_from(&path.join(TUNED)) {
             return Err(self.own_input_error());
         }

@@ -8,7 +8,7 @@ use quinn::udp::EcnCodepoint;
 
 use super::traffic_count::TrafficCount;
 use crate::epoch::Epoch;
-use crate::station::{duration, time};
+use crate::time_conversion::{duration, time};
 use crate::transport::limits::{MAX_EMULATED_BYTES, MAX_EMULATED_LINKS, MESSAGE_OVERHEAD};
 
 /// The link time at which a delay line starts if its epoch has not begun. It is well before any outage.

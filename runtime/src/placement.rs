@@ -1,4 +1,6 @@
-//! Who deals with whom. None of it depends on the modules, so a swap needs no new connection.
+//! Where a plan puts its stores and authorities, and so which nodes exchange messages.
+//!
+//! None of this depends on the modules, so a swap needs no new connection.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,11 +9,14 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, ValidKind};
 use plugsync_workspace_model::{NodeId, Problem, Store, Time};
 
-/// The nodes that `node` cannot do without. The [`Registry`](crate::Registry) adds those that come and go.
+/// The nodes that `node` depends on. The [`Registry`](crate::Registry) adds a cluster's servers, which come and go.
 pub fn contacts(plan: &Plan, node: NodeId) -> BTreeSet<NodeId> {
     let far_ends = stores_used_by(plan, RoleId::of(node)).flat_map(|store| {
-        let authority =
-            plan.architecture().sync_of(store).filter(|it| !is_spread(plan, *it)).map(|it| authority(plan, it));
+        let authority = plan
+            .architecture()
+            .sync_of(store)
+            .filter(|it| !has_several_masters(plan, *it))
+            .map(|it| authority(plan, it));
         authority.into_iter().chain([plan.home(store).node(node.workspace().instance)])
     });
     far_ends.filter(|other| *other != node).collect()
@@ -33,7 +38,7 @@ pub(crate) fn depends_on(plan: &Plan, role: RoleId, sync: usize) -> bool {
 }
 
 /// Whether a sync connector has several masters.
-pub(crate) fn is_spread(plan: &Plan, sync: usize) -> bool {
+pub(crate) fn has_several_masters(plan: &Plan, sync: usize) -> bool {
     plan.architecture().syncs[sync].terms.masters != Masters::Authority
 }
 
@@ -42,7 +47,8 @@ pub(crate) fn authority(plan: &Plan, sync: usize) -> NodeId {
     plan.home(plan.architecture().syncs[sync].authority).node(0)
 }
 
-/// Checks that a node is the only master on every connector, and has every persistent store. `purpose` is what needs that.
+/// Checks that a node is the only master on every connector, and has every persistent store. The error names
+/// `purpose` as the feature that requires this.
 pub fn require_sole_authority(plan: &Plan, node: NodeId, purpose: &str) -> Result<(), Problem> {
     let architecture = plan.architecture();
     let refuse = |why: String, help| {
@@ -73,7 +79,7 @@ pub fn first_state(plan: &Plan, sync: usize) -> Store {
     store
 }
 
-/// The node of a role that `node` turns to: that of its own workspace instance, or else the authority's only one.
+/// The node of a role that `node` calls: the one in its own workspace instance, or else the role's first.
 pub(crate) fn counterpart(node: NodeId, role: RoleId) -> NodeId {
     role.node(if role.shares_workspace_with(RoleId::of(node)) { node.workspace().instance } else { 0 })
 }
