@@ -22,13 +22,9 @@ impl Bandwidth {
         (kbps > 0.0).then_some(Self { kbps, max_wait })
     }
 
-    pub(crate) fn transmission_time(self, bytes: usize) -> Time {
-        Time::from_ms(bytes as f64 * 8.0 / self.kbps)
-    }
-
     /// Queues a packet however long the queue is, and returns when its last bit leaves.
     pub(crate) fn send(self, queue: &mut BottleneckQueue, now: Time, bytes: usize) -> Time {
-        queue.0 = queue.0.max(now) + self.transmission_time(bytes);
+        queue.0 = queue.0.max(now) + Time::from_ms(bytes as f64 * 8.0 / self.kbps);
         queue.0
     }
 

@@ -37,13 +37,6 @@ impl BurstLoss {
         (0..MAX_SEARCH_CELLS).find_map(|back| last_in(self.cell(at) - back)).is_some_and(|draw| draw.is_bad)
     }
 
-    /// The end of the burst that covers `at`. For a burst longer than `MAX_SEARCH_CELLS`, it is the end of the search.
-    pub(crate) fn end_after(self, link: Seed, at: Time) -> Time {
-        let cells = self.cell(at)..self.cell(at).saturating_add(MAX_SEARCH_CELLS);
-        let mut state_draws = cells.clone().flat_map(|cell| self.state_draws(link, cell));
-        state_draws.find(|draw| draw.at > at && !draw.is_bad).map_or(self.start_of(cells.end), |draw| draw.at)
-    }
-
     fn cell(self, at: Time) -> i64 {
         at.nanos().div_euclid(self.cell_ns)
     }

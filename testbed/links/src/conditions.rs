@@ -17,8 +17,6 @@ const DEFAULT_QUEUE: Time = Time::from_ms(250.0);
 #[derive(Debug)]
 pub struct Conditions {
     pub(crate) delay: PlugIn<dyn Delay>,
-    /// The delay of the opposite direction, over which a sender learns of a loss.
-    pub(crate) delay_back: PlugIn<dyn Delay>,
     /// The probability that a packet is lost independently of others. It is 0 if losses come in bursts.
     pub(crate) independent_loss: f64,
     pub(crate) bursts: Option<BurstLoss>,
@@ -30,13 +28,13 @@ pub struct Conditions {
 }
 
 impl Conditions {
-    /// Takes the layers of this direction and of the opposite one, each from the lowest to the topmost. In a stress
-    /// trial, `stress` is the period that is measured.
-    pub(crate) fn new(layers: &[&NetworkLayer], layers_back: &[&NetworkLayer], stress: Option<&Range<Time>>) -> Self {
-        let delay_of = |layers| topmost(layers, |layer| layer.delay.clone()).unwrap_or_else(no_delay);
+    /// Takes the layers of one direction, from the lowest to the topmost. In a stress trial, `stress` is the period that
+    /// is measured.
+    pub(crate) fn new(layers: &[&NetworkLayer], stress: Option<&Range<Time>>) -> Self {
         let time =
             |field: fn(&NetworkLayer) -> Option<NonNegative>| topmost(layers, field).map(|ms| Time::from_ms(ms.get()));
-        let (delay, stated) = (delay_of(layers), topmost(layers, |layer| layer.loss).map_or(0.0, Fraction::get));
+        let delay = topmost(layers, |layer| layer.delay.clone()).unwrap_or_else(no_delay);
+        let stated = topmost(layers, |layer| layer.loss).map_or(0.0, Fraction::get);
         let loss = stated + (1.0 - stated) * delay.loss().clamp(0.0, 1.0);
         let bursts = time(|layer| layer.burst_ms).and_then(|mean| BurstLoss::new(loss, mean));
         let mut outages = topmost(layers, |layer| layer.outages.clone()).unwrap_or_default();
@@ -50,7 +48,6 @@ impl Conditions {
         let queue = time(|layer| layer.queue_ms).unwrap_or(DEFAULT_QUEUE);
         Self {
             delay,
-            delay_back: delay_of(layers_back),
             independent_loss: if bursts.is_some() { 0.0 } else { loss },
             bursts,
             duplicate: topmost(layers, |layer| layer.duplicate).map_or(0.0, Fraction::get),

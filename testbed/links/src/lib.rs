@@ -27,7 +27,7 @@ pub use clocks::{Clocks, LocalClock};
 pub use conditions::Conditions;
 pub use delay::{Delay, Draw};
 pub use direction::Direction;
-pub use link::{Link, PacketIncidents, UDP_HEADER_BYTES};
+pub use link::{Link, Transmission, UDP_HEADER_BYTES};
 pub use network::{Instance, Network};
 pub use outage::RecordedOutages;
 pub use parsing::{decode_network, expand_presets, parse_network};

@@ -5,20 +5,14 @@ use rand::RngExt;
 
 use crate::bandwidth::BottleneckQueue;
 use crate::delay::MAX_DELAY_MS;
-use crate::{Arrivals, Conditions, Delay, Draw};
+use crate::{Arrivals, Conditions, Draw};
 
-/// A reliable message travels in packets of this many bytes, each of which can be lost.
-const PACKET_BYTES: usize = 1100;
 /// The headers of IPv4 and UDP.
 pub const UDP_HEADER_BYTES: usize = 28;
 /// The headers of IPv4 and UDP, plus about what QUIC and a session add to a message that is alone in its packet.
 const HEADER_BYTES: usize = UDP_HEADER_BYTES + 32;
 /// The approximate length of a ping or a pong.
 const PING_BYTES: usize = 16;
-/// How much longer than a round trip a sender waits before it retransmits: QUIC's default `max_ack_delay`.
-const ACK_DELAY: Time = Time::from_ms(25.0);
-/// A packet that is lost this often in a row breaks the stream for good. An outage or a burst counts once.
-const MAX_ATTEMPTS: u32 = 1000;
 
 /// One direction of the path between two nodes.
 ///
@@ -34,24 +28,7 @@ pub struct Link {
     pair: Seed,
     /// When the last packet was sent, and how many earlier packets were sent at that same time.
     last_send: (Time, u64),
-    /// When the last reliable message arrives. `None` once the stream is broken.
-    stream_tail: Option<Time>,
     queue: BottleneckQueue,
-    /// The queue of reliable packets that wait for an outage or a burst to end. In `queue`, their late departures would
-    /// block all other packets.
-    outage_queue: BottleneckQueue,
-    incidents: PacketIncidents,
-}
-
-/// Counts of the packets that were dropped, delayed or retransmitted.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct PacketIncidents {
-    /// Datagrams for which the queue had no room.
-    pub dropped: u32,
-    /// Reliable packets that waited for longer than the queue holds.
-    pub delayed: u32,
-    /// Reliable packets that were sent again.
-    pub resent: u32,
 }
 
 /// How a packet uses the queue of a link that has a bandwidth.
@@ -66,9 +43,11 @@ pub(crate) enum Queueing {
 
 /// What a link did with a packet.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Transmission {
-    pub(crate) arrivals: Arrivals,
-    pub(crate) found_queue_full: bool,
+pub struct Transmission {
+    /// When the packet and any duplicate of it arrive.
+    pub arrivals: Arrivals,
+    /// Whether the queue of a link with a bandwidth had no room for the packet.
+    pub found_queue_full: bool,
 }
 
 impl Link {
@@ -80,10 +59,7 @@ impl Link {
             seed,
             pair: seed,
             last_send: (Time::MIN, 0),
-            stream_tail: Some(Time::MIN),
             queue: BottleneckQueue::EMPTY,
-            outage_queue: BottleneckQueue::EMPTY,
-            incidents: PacketIncidents::default(),
         }
     }
 
@@ -105,37 +81,21 @@ impl Link {
         Self::new(Arc::clone(&self.conditions), seed).paired(pair).stretched(self.distance)
     }
 
-    /// Takes on another link's conditions. Packets in flight keep their arrival times, and reliable messages stay in
-    /// order.
+    /// Takes on another link's conditions. Packets in flight keep their arrival times.
     pub fn adopt(&mut self, other: Self) {
         self.conditions = other.conditions;
         self.distance = other.distance;
     }
 
-    /// The incidents since the last call.
-    #[inline]
-    pub fn take_troubles(&mut self) -> PacketIncidents {
-        std::mem::take(&mut self.incidents)
-    }
-
     /// Sends a datagram of `bytes` without headers, and returns when it arrives.
     #[inline]
     pub fn datagram(&mut self, now: Time, bytes: usize) -> Arrivals {
-        self.packet(now, bytes + HEADER_BYTES)
+        self.packet(now, bytes + HEADER_BYTES).arrivals
     }
 
-    /// Sends a real UDP packet, whose `bytes` already include QUIC's headers, and returns when it arrives.
-    pub fn udp_packet(&mut self, now: Time, bytes: usize) -> Arrivals {
+    /// Sends a real UDP packet, whose `bytes` already include QUIC's headers. A full queue drops the packet.
+    pub fn udp_packet(&mut self, now: Time, bytes: usize) -> Transmission {
         self.packet(now, bytes + UDP_HEADER_BYTES)
-    }
-
-    /// Sends a reliable message, and returns when it is delivered: once its packets and all earlier ones have arrived.
-    pub fn reliable(&mut self, now: Time, bytes: usize) -> Option<Time> {
-        for packet in 0..bytes.div_ceil(PACKET_BYTES).max(1) {
-            let bytes = (bytes - packet * PACKET_BYTES).min(PACKET_BYTES) + HEADER_BYTES;
-            self.stream_tail = self.stream_tail.and_then(|tail| Some(self.send_until_received(now, bytes)?.max(tail)));
-        }
-        self.stream_tail
     }
 
     /// When a ping that is sent now would arrive, unless it is lost. It meets the same conditions as a datagram, but
@@ -146,7 +106,7 @@ impl Link {
         if let Some(bandwidth) = self.conditions.bandwidth {
             draw.sent = bandwidth.offer(&mut queue, now, PING_BYTES + HEADER_BYTES)?;
         }
-        self.arrival_unless_lost(&mut draw)
+        (!self.is_lost(&mut draw)).then(|| self.arrival(&mut draw))
     }
 
     /// Sends a message, or a segment of one, for the first time. `shared_loss` says whether the packet that it joins is
@@ -180,15 +140,13 @@ impl Link {
     /// The delay of a packet that is neither queued nor lost, for a connection's first estimate of the round trip.
     pub(crate) fn handshake_delay(&self, now: Time) -> Time {
         let random = self.seed.named("handshake").numbered(now.nanos() as u64).random();
-        self.delay(&*self.conditions.delay, &mut Draw { sent: now, link: self.seed, random })
+        self.delay(&mut Draw { sent: now, link: self.seed, random })
     }
 
     #[inline(always)]
-    fn packet(&mut self, now: Time, bytes: usize) -> Arrivals {
+    fn packet(&mut self, now: Time, bytes: usize) -> Transmission {
         let draw = self.draw(now);
-        let Transmission { arrivals, found_queue_full } = self.transmit(draw, bytes, Queueing::DropIfFull, None);
-        self.incidents.dropped = self.incidents.dropped.saturating_add(found_queue_full.into());
-        arrivals
+        self.transmit(draw, bytes, Queueing::DropIfFull, None)
     }
 
     // This function and its parts are on the testbed's hot path. As calls, they would make a plain link a quarter slower.
@@ -221,38 +179,6 @@ impl Link {
         Transmission { arrivals: Arrivals { original, copy }, found_queue_full }
     }
 
-    fn send_until_received(&mut self, now: Time, bytes: usize) -> Option<Time> {
-        let mut draw = self.draw(now);
-        if let Some(bandwidth) = self.conditions.bandwidth {
-            self.incidents.delayed = self.incidents.delayed.saturating_add(bandwidth.is_full(self.queue, now).into());
-            draw.sent = bandwidth.send(&mut self.queue, now, bytes);
-        }
-        for _ in 0..MAX_ATTEMPTS {
-            if let Some(arrival) = self.arrival_unless_lost(&mut draw) {
-                return Some(arrival);
-            }
-            draw.sent = self.retransmission_time(now, bytes, &mut draw);
-        }
-        None
-    }
-
-    /// When a lost packet is retransmitted. Its message was sent at `now`.
-    #[cold]
-    fn retransmission_time(&mut self, now: Time, bytes: usize, draw: &mut Draw) -> Time {
-        self.incidents.resent = self.incidents.resent.saturating_add(1);
-        let detected = self.arrival(draw) + self.delay(&*self.conditions.delay_back, draw) + ACK_DELAY;
-        let unblocked = self.blocked_until(draw.sent);
-        let Some(bandwidth) = self.conditions.bandwidth else { return detected.max(unblocked) };
-        // The retransmission is charged to the queue at once, so that the link's long-run rate stays within its
-        // bandwidth.
-        bandwidth.send(&mut self.queue, now, bytes);
-        if unblocked > detected {
-            bandwidth.send(&mut self.outage_queue, unblocked, bytes)
-        } else {
-            detected + bandwidth.transmission_time(bytes)
-        }
-    }
-
     #[inline(always)]
     fn draw(&mut self, now: Time) -> Draw {
         self.last_send = (now, if self.last_send.0 == now { self.last_send.1 + 1 } else { 0 });
@@ -261,34 +187,22 @@ impl Link {
     }
 
     #[inline(always)]
-    fn arrival_unless_lost(&self, draw: &mut Draw) -> Option<Time> {
-        (!self.is_lost(draw)).then(|| self.arrival(draw))
-    }
-
-    #[inline(always)]
     fn is_lost(&self, draw: &mut Draw) -> bool {
         let Conditions { independent_loss, bursts, outages, recorded_outages, .. } = &*self.conditions;
         draw.random.random::<f64>() < *independent_loss
             || bursts.is_some_and(|bursts| bursts.covers(self.seed, draw.sent))
-            || outages.iter().any(|outage| outage.end_after(draw.sent).is_some())
-            || recorded_outages.as_ref().is_some_and(|recorded| recorded.end_after(self.pair, draw.sent).is_some())
-    }
-
-    /// When the outages and the burst that cover `at` have ended, or `at` itself if none covers it.
-    fn blocked_until(&self, at: Time) -> Time {
-        let Conditions { bursts, outages, recorded_outages, .. } = &*self.conditions;
-        let burst = bursts.filter(|bursts| bursts.covers(self.seed, at)).map(|bursts| bursts.end_after(self.seed, at));
-        let recorded = recorded_outages.as_ref().and_then(|recorded| recorded.end_after(self.pair, at));
-        outages.iter().filter_map(|outage| outage.end_after(at)).chain(burst).chain(recorded).fold(at, Time::max)
+            || outages.iter().any(|outage| outage.covers(draw.sent))
+            || recorded_outages.as_ref().is_some_and(|recorded| recorded.covers(self.pair, draw.sent))
     }
 
     #[inline(always)]
     fn arrival(&self, draw: &mut Draw) -> Time {
-        draw.sent + self.delay(&*self.conditions.delay, draw)
+        draw.sent + self.delay(draw)
     }
 
     #[inline(always)]
-    fn delay(&self, model: &dyn Delay, draw: &mut Draw) -> Time {
+    fn delay(&self, draw: &mut Draw) -> Time {
+        let model = &*self.conditions.delay;
         let ms = match self.conditions.wander {
             Some(wander) => model.at_level_ms(wander.level(self.seed, draw.sent), draw),
             None => model.draw_ms(draw),

@@ -125,9 +125,8 @@ fn resolve(
     direction: Direction,
     stress: Option<&Range<Time>>,
 ) -> Arc<Conditions> {
-    let for_direction =
-        |direction| Vec::from_iter([&base].into_iter().chain(entries).flat_map(|layer| layer.for_direction(direction)));
-    Arc::new(Conditions::new(&for_direction(direction), &for_direction(direction.opposite()), stress))
+    let layers = Vec::from_iter([&base].into_iter().chain(entries).flat_map(|layer| layer.for_direction(direction)));
+    Arc::new(Conditions::new(&layers, stress))
 }
 
 impl Serialize for Network {

@@ -40,13 +40,14 @@ impl Outage {
         Problem::unless_within("every_s", every_s.get(), MIN_OUTAGE_S..=MAX_OUTAGE_S)
     }
 
-    /// When the outage ends, if it covers `at`.
-    pub(crate) fn end_after(&self, at: Time) -> Option<Time> {
-        let since_first = Some(at - Time::from_secs(self.at_s.get())).filter(|since| *since >= Time::ZERO)?;
+    pub(crate) fn covers(&self, at: Time) -> bool {
+        let since_first = at - Time::from_secs(self.at_s.get());
+        if since_first < Time::ZERO {
+            return false;
+        }
         let period = self.every_s.map(|every_s| Time::from_secs(every_s.get()).nanos().max(1));
         let since_last = period.map_or(since_first, |period| Time::from_nanos(since_first.nanos() % period));
-        let left = Time::from_secs(self.for_s.get()) - since_last;
-        (left > Time::ZERO).then_some(at + left)
+        since_last < Time::from_secs(self.for_s.get())
     }
 }
 
@@ -67,11 +68,11 @@ impl RecordedOutages {
         self.spans_s.iter().map(|span| span.end - span.start).fold(0.0, f64::max)
     }
 
-    /// The end of the outage that covers `at`, if any, on the link whose two directions share the seed `pair`.
-    pub(crate) fn end_after(&self, pair: Seed, at: Time) -> Option<Time> {
+    /// Whether an outage covers `at`, on the link whose two directions share the seed `pair`.
+    pub(crate) fn covers(&self, pair: Seed, at: Time) -> bool {
         let start_s = pair.named("outages").random().random::<f64>() * self.duration_s;
         let seconds = (start_s + at.secs()).rem_euclid(self.duration_s);
-        let span = self.spans_s.get(self.spans_s.partition_point(|span| span.end <= seconds))?;
-        (span.start <= seconds).then(|| at + Time::from_secs(span.end - seconds))
+        let span = self.spans_s.get(self.spans_s.partition_point(|span| span.end <= seconds));
+        span.is_some_and(|span| span.start <= seconds)
     }
 }

@@ -1,6 +1,7 @@
 //! Sessions on machines with clocks of their own, joined by emulated links, in virtual time.
 
 use std::collections::BTreeMap;
+use std::iter::successors;
 use std::sync::Arc;
 
 use plugsync::model::{NodeId, Seed, Time};
@@ -15,6 +16,11 @@ pub const SECRETS: Secrets = Secrets { players: [1; 16], servers: [2; 16] };
 
 /// The first byte of a frame that carries a message from one node to another.
 const NODE_MESSAGE: u8 = 8;
+/// A reliable message travels in packets of this many bytes, each of which can be lost.
+const PACKET_BYTES: usize = 1100;
+/// How long after its last try a lost packet of a reliable message is sent again.
+const RETRY_INTERVAL: Time = Time::from_ms(100.0);
+const MAX_RETRIES: usize = 10_000;
 
 pub struct Lan {
     /// The host comes first. A guest's index is also the number of its connection.
@@ -47,7 +53,28 @@ pub struct Machine {
     /// The machine that this one connects to: the host, or a gateway.
     upstream: usize,
     /// The link to the host, and the link from the host.
-    links: [Link; 2],
+    links: [LanLink; 2],
+}
+
+/// One direction of a connection. Session tests need only an ordered stream, so this does not model QUIC's timing.
+struct LanLink {
+    link: Link,
+    /// When the latest reliable message arrives.
+    last_reliable_arrival: Time,
+}
+
+impl LanLink {
+    /// Sends a reliable message, and returns when it is delivered: once its packets and all earlier ones have arrived.
+    fn send_reliable(&mut self, now: Time, bytes: &[u8]) -> Time {
+        for packet in bytes.chunks(PACKET_BYTES) {
+            // Retries go as pings, which leave the link unchanged. A datagram with a future time would hold up the queue.
+            let retries = successors(Some(now + RETRY_INTERVAL), |at| Some(*at + RETRY_INTERVAL));
+            let first_try = self.link.datagram(now, packet.len()).first();
+            let arrival = first_try.or_else(|| retries.take(MAX_RETRIES).find_map(|at| self.link.ping(at)));
+            self.last_reliable_arrival = self.last_reliable_arrival.max(arrival.expect("the link never recovers"));
+        }
+        self.last_reliable_arrival
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -146,8 +173,10 @@ impl Lan {
             ignores_reliable: false,
             withholds_for: Time::ZERO,
             upstream: 0,
-            links: [Direction::Up, Direction::Down]
-                .map(|way| Link::new(self.network.conditions(way, &[]), seed.numbered(way as u64))),
+            links: [Direction::Up, Direction::Down].map(|way| LanLink {
+                link: Link::new(self.network.conditions(way, &[]), seed.numbered(way as u64)),
+                last_reliable_arrival: Time::MIN,
+            }),
         });
     }
 
@@ -212,12 +241,12 @@ impl Lan {
         });
         for message in messages {
             let Machine { links, cut_until, withholds_for, .. } = &mut self.machines[message.guest];
-            let link = &mut links[usize::from(!message.is_for_host)];
+            let outgoing = &mut links[usize::from(!message.is_for_host)];
             let arrival = match message.delivery {
                 Delivery::Datagram => {
-                    link.datagram(self.now, message.bytes.len()).next().filter(|_| self.now >= *cut_until)
+                    outgoing.link.datagram(self.now, message.bytes.len()).next().filter(|_| self.now >= *cut_until)
                 }
-                Delivery::Reliable => link.reliable(self.now.max(*cut_until), message.bytes.len()),
+                Delivery::Reliable => Some(outgoing.send_reliable(self.now.max(*cut_until), &message.bytes)),
             };
             let delay =
                 if message.is_for_host && message.bytes[0] == NODE_MESSAGE { *withholds_for } else { Time::ZERO };

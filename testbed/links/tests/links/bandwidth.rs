@@ -3,6 +3,7 @@
 use plugsync_workspace_model::{Seed, Time};
 use rand::RngExt;
 
+use crate::harness::{MAX_RECOVERY_MS, links, reliable_arrivals};
 use crate::support::*;
 
 const NETWORK: &str = "(delay: Constant(ms: 30), bandwidth_kbps: 800, queue_ms: 200)";
@@ -18,7 +19,7 @@ fn below_the_limit_a_packet_takes_only_its_own_time() {
     for pause_ms in [10.0, 1000.0] {
         assert!(fates_ms(pause_ms).iter().all(|fate| *fate == Some(40.0)));
     }
-    assert_eq!(link(NETWORK).udp_packet(Time::ZERO, 1000 - 28).next(), Some(Time::from_ms(40.0)));
+    assert_eq!(link(NETWORK).udp_packet(Time::ZERO, 1000 - 28).arrivals.first(), Some(Time::from_ms(40.0)));
 }
 
 #[test]
@@ -45,38 +46,40 @@ fn random_traffic_waits_as_pollaczek_and_khinchine_say() {
 }
 
 #[test]
-fn reliable_messages_wait_rather_than_vanish_and_crowd_out_the_rest() {
+fn a_full_queue_is_reported_and_drops_pings_too() {
+    // The 21st packet waits exactly the 200 ms that the queue holds, and leaves at 210 ms.
     let mut link = link(NETWORK);
-    assert!((1..=100).all(|n| link.reliable(Time::ZERO, BYTES) == Some(Time::from_ms(30.0 + 10.0 * f64::from(n)))));
-    assert_eq!((link.datagram(Time::from_ms(799.0), BYTES).next(), link.ping(Time::from_ms(799.0))), (None, None));
-    assert!(link.ping(Time::from_ms(800.0)) > Some(Time::from_ms(1030.0)));
-    assert_eq!(link.datagram(Time::from_ms(800.0), BYTES).next(), Some(Time::from_ms(1040.0)));
+    for number in 1..=30 {
+        let transmission = link.udp_packet(Time::ZERO, 1000 - 28);
+        assert_eq!(transmission.found_queue_full, number > 21);
+        assert_eq!(transmission.arrivals.first().is_none(), number > 21);
+    }
+    assert_eq!(link.ping(Time::from_ms(9.0)), None);
+    assert!(link.ping(Time::from_ms(10.0)) > Some(Time::from_ms(240.0)));
+    assert_eq!(link.datagram(Time::from_ms(10.0), BYTES).next(), Some(Time::from_ms(250.0)));
 }
 
 #[test]
-fn each_packet_of_a_long_message_has_headers() {
-    assert_eq!(link(NETWORK).reliable(Time::ZERO, 2500), Some(Time::from_ms(30.0 + (2500.0 + 3.0 * 60.0) / 100.0)));
-}
-
-#[test]
-fn retransmissions_take_bandwidth_too() {
-    // A packet takes 1 / (1 - p) tries on average, with a variance of p / (1 - p)².
-    let mut link = link("(delay: Constant(ms: 30), bandwidth_kbps: 800, loss: 0.2)");
-    let last = every(1.0).filter_map(|sent| link.reliable(sent, BYTES)).last().unwrap();
-    assert_close(last.ms() / 10.0 / PACKETS as f64, 1.25, (0.2 / 0.64 / PACKETS as f64).sqrt());
+fn a_lost_packet_is_not_reported_as_a_full_queue() {
+    let transmission = link("(bandwidth_kbps: 800, loss: 1)").udp_packet(Time::ZERO, BYTES);
+    assert_eq!((transmission.arrivals.first(), transmission.found_queue_full), (None, false));
 }
 
 #[test]
 fn a_lossy_link_with_room_to_spare_builds_no_backlog() {
-    // Twelve losses in a row, at 85 ms each, have a chance of 4 in a billion.
-    let mut link = link("(delay: Constant(ms: 30), bandwidth_kbps: 80000, loss: 0.2)");
-    assert!(every(1.0).all(|sent| (link.reliable(sent, BYTES).unwrap() - sent).ms() < 12.0 * 85.0));
+    // A loss is detected after 1.25 round trips, or 75 ms. Twelve losses in a row have a chance of 4 in a billion.
+    let links = links("(delay: Constant(ms: 30), bandwidth_kbps: 80000, loss: 0.2)");
+    let arrivals = reliable_arrivals(links, every(1.0), BYTES);
+    assert!(every(1.0).zip(arrivals).all(|(sent, arrival)| (arrival - sent).ms() < 12.0 * 85.0));
 }
 
 #[test]
 fn what_an_outage_held_up_leaves_at_the_links_pace() {
-    let mut link = link("(delay: Constant(ms: 30), bandwidth_kbps: 800, outages: [(at_s: 0, for_s: 10)])");
-    for (sent, n) in ticks(50.0).zip(1..=100) {
-        assert_eq!(link.reliable(sent, BYTES), Some(Time::from_ms(10_030.0 + 10.0 * f64::from(n))));
-    }
+    let links = links("(delay: Constant(ms: 30), bandwidth_kbps: 800, outages: [(at_s: 0, for_s: 10)])");
+    let arrivals = reliable_arrivals(links, ticks(50.0).take(100), BYTES);
+    // A keep-alive, its acknowledgement and the retransmission take 30 ms each, and the bottleneck adds 10 to 12 ms.
+    assert!((10_100.0..=10_102.0 + MAX_RECOVERY_MS).contains(&arrivals[0].ms()), "{:?}", arrivals[0]);
+    // A retransmission has 28 bytes of IP and UDP, 26 of QUIC, a STREAM header of 8, and the message's length in 4.
+    let pace = Time::from_ms((BYTES + 28 + 26 + 8 + 4) as f64 / 100.0);
+    assert!(arrivals.windows(2).all(|pair| pair[1] - pair[0] == pace), "{arrivals:?}");
 }

@@ -1,5 +1,6 @@
 //! In Gilbert's chain with a loss of p and bursts of b, the states at a lag of τ have a correlation of exp(−τ / b(1 − p)).
 
+use crate::harness::{links, reliable_arrivals};
 use crate::support::*;
 
 const NETWORK: &str = "(loss: 0.2, burst_ms: 200)";
@@ -46,8 +47,10 @@ fn bursts_last_as_long_as_stated() {
 
 #[test]
 fn a_reliable_message_waits_out_a_burst_however_long() {
-    // Half of the messages meet a burst, which has 100 s to go on average: 4,000 times the pause between two tries.
-    let mut link = link("(loss: 0.5, burst_ms: 100000)");
-    let waited_s = mean(every(1e7).map(|sent| (link.reliable(sent, 100).unwrap() - sent).secs()));
-    assert_close(waited_s, 50.0, (0.75 / PACKETS as f64).sqrt() * 100.0);
+    // Half of the messages meet a burst, which has 100 s to go on average: 400 times the pause between two keep-alives.
+    const MESSAGES: usize = 2000;
+    let links = links("(delay: Constant(ms: 1), down: (loss: 0.5, burst_ms: 100000))");
+    let waits_s =
+        ticks(1e7).take(MESSAGES).map(|sent| (reliable_arrivals(links.clone(), [sent], 100)[0] - sent).secs());
+    assert_close(mean(waits_s), 50.0, (0.75 / MESSAGES as f64).sqrt() * 100.0);
 }

@@ -1,7 +1,9 @@
 //! Per-packet delay and loss, and the properties that every link has.
 
+use plugsync_links::Direction;
 use plugsync_workspace_model::Time;
 
+use crate::harness::{Harness, links, reliable_arrivals};
 use crate::support::*;
 
 const ALL_IMPAIRMENTS: &str = "(delay: Normal(mean_ms: 100, sd_ms: 30), loss: 0.3, burst_ms: 80, duplicate: 0.2, \
@@ -67,19 +69,7 @@ fn a_ping_meets_the_same_bursts_outages_and_delay_as_a_datagram() {
 #[test]
 fn reliable_messages_all_arrive_and_in_order() {
     for network in ["(delay: Normal(mean_ms: 100, sd_ms: 50), loss: 0.3)", ALL_IMPAIRMENTS] {
-        let mut link = link(network);
-        assert!(every(5.0).map(|sent| link.reliable(sent, 100).unwrap()).is_sorted());
-    }
-}
-
-#[test]
-fn each_loss_costs_a_round_trip_and_an_acknowledgement_delay() {
-    // With a loss of p, a packet is lost p / (1 - p) times on average: here a quarter, at 225 ms each.
-    for (delay_ms, back_ms) in [(100.0, 100.0), (20.0, 180.0)] {
-        let mut link =
-            link(&format!("(delay: Constant(ms: {delay_ms}), loss: 0.2, down: (delay: Constant(ms: {back_ms})))"));
-        let taken = mean(every(10_000.0).map(|sent| (link.reliable(sent, 100).unwrap() - sent).ms()));
-        assert!((taken - (delay_ms + 225.0 / 4.0)).abs() < 3.0);
+        assert_eq!(reliable_arrivals(links(network), every(5.0), 100).len(), PACKETS);
     }
 }
 
@@ -87,6 +77,9 @@ fn each_loss_costs_a_round_trip_and_an_acknowledgement_delay() {
 fn nothing_reliable_crosses_a_dead_link() {
     let never_up = "(outages: [(at_s: 0, for_s: 1, every_s: 2), (at_s: 1, for_s: 1, every_s: 2)])";
     for network in ["(delay: Constant(ms: 1), loss: 1)", "(loss: 1, burst_ms: 100)", never_up] {
-        assert_eq!(link(network).reliable(Time::ZERO, 10), None);
+        let mut harness = Harness::new(network);
+        harness.send(Time::ZERO, Direction::Down, true, 10);
+        harness.run_until(Time::from_secs(1000.0));
+        assert_eq!(harness.arrivals, []);
     }
 }

@@ -1,5 +1,5 @@
 use plugsync_links::Direction::{Down, Up};
-use plugsync_links::{Clocks, Instance, Link, presets};
+use plugsync_links::{Clocks, Instance, Link};
 use plugsync_workspace_model::{Seed, Time};
 
 use crate::support::*;
@@ -31,12 +31,4 @@ fn clocks_are_overlaid_field_by_field() {
     let spelt_out = network("(clocks: (offset_ms: 500, drift_ppm: 100))").clocks(&[]);
     let reading = |clocks: Option<Clocks>| clocks.unwrap().draw(Seed::new(1)).reading(Time::from_secs(9.0));
     assert_eq!(reading(layered), reading(spelt_out));
-}
-
-#[test]
-fn every_preset_is_valid_and_carries_a_reliable_stream() {
-    for (name, ron) in presets() {
-        let mut link = link(ron);
-        assert!(every(50.0).all(|sent| link.reliable(sent, 100).is_some()), "{name}");
-    }
 }

@@ -1,11 +1,11 @@
 //! Each model is checked against its own formulas, at two very different message rates.
 #![allow(clippy::unwrap_used)]
 
+mod harness;
 mod support;
 
 mod bandwidth;
 mod bursts;
-mod changes;
 mod clocks;
 mod duplicates;
 mod fates;

@@ -1,5 +1,6 @@
 use plugsync_workspace_model::Time;
 
+use crate::harness::{MAX_RECOVERY_MS, links, reliable_arrivals};
 use crate::support::*;
 
 const NETWORK: &str = "(delay: Constant(ms: 10), outages: [(at_s: 10, for_s: 2), (at_s: 5, for_s: 0.5, every_s: 20)])";
@@ -18,7 +19,11 @@ fn exactly_the_packets_that_are_sent_in_an_outage_are_lost() {
 #[test]
 fn reliable_messages_get_through_when_an_outage_of_any_length_ends() {
     for pause_ms in [5.0, 5000.0] {
-        let mut link = link("(delay: Constant(ms: 10), outages: [(at_s: 0, for_s: 100000), (at_s: 9, for_s: 200000)])");
-        assert!(every(pause_ms).all(|sent| link.reliable(sent, 100) == Some(Time::from_secs(200_009.01))));
+        let links = links("(delay: Constant(ms: 10), outages: [(at_s: 0, for_s: 100000), (at_s: 9, for_s: 200000)])");
+        for arrival in reliable_arrivals(links, every(pause_ms), 100) {
+            // A keep-alive, its acknowledgement and the retransmission take 10 ms each.
+            let late_ms = (arrival - Time::from_secs(200_009.0)).ms();
+            assert!((30.0..=30.0 + MAX_RECOVERY_MS).contains(&late_ms), "{late_ms}");
+        }
     }
 }

@@ -1,49 +1,13 @@
 //! What `QuicConnection` promises its caller. The tests of `plugsync-live` compare its figures with quinn's.
 
-use plugsync_links::{Direction, Link, QuicConnection, presets};
-use plugsync_workspace_model::{Seed, Time};
+use plugsync_links::{Direction, presets};
+use plugsync_workspace_model::Time;
 
-use crate::support::{assert_close, network, ticks};
+use crate::harness::{Harness, links};
+use crate::support::{assert_close, ticks};
 
 const LOSSY: &str = "Network(delay: Normal(mean_ms: 50, sd_ms: 10), loss: 0.3)";
 const OUTAGE: &str = "Network(delay: Constant(ms: 50), outages: [(at_s: 0, for_s: 0.001)])";
-
-fn links(ron: &str) -> [Link; 2] {
-    [Direction::Up, Direction::Down]
-        .map(|direction| Link::new(network(ron).conditions(direction, &[]), Seed::new(direction as u64)))
-}
-
-/// A connection whose messages are numbered in the order of sending, and the arrivals that it has announced.
-struct Harness {
-    connection: QuicConnection<usize>,
-    sent: usize,
-    arrivals: Vec<(Time, usize)>,
-}
-
-impl Harness {
-    fn new(ron: &str) -> Self {
-        Self { connection: QuicConnection::new(links(ron), Time::ZERO), sent: 0, arrivals: Vec::new() }
-    }
-
-    fn send(&mut self, now: Time, direction: Direction, is_reliable: bool, length: usize) {
-        self.run_until(now);
-        self.connection.send(now, direction, is_reliable, length, self.sent, &mut record(now, &mut self.arrivals));
-        self.sent += 1;
-    }
-
-    fn run_until(&mut self, end: Time) {
-        while let Some(now) = self.connection.next_timeout().filter(|timeout| *timeout <= end) {
-            self.connection.handle_timeout(now, &mut record(now, &mut self.arrivals));
-        }
-    }
-}
-
-fn record(now: Time, arrivals: &mut Vec<(Time, usize)>) -> impl FnMut(Time, Direction, usize) {
-    move |at, _, message| {
-        assert!(at >= now);
-        arrivals.push((at, message));
-    }
-}
 
 #[test]
 fn a_datagram_fares_as_on_the_bare_link_whatever_is_acknowledged() {
@@ -53,7 +17,7 @@ fn a_datagram_fares_as_on_the_bare_link_whatever_is_acknowledged() {
     let mut expected = Vec::new();
     for now in ticks(20.0).take(2000) {
         for direction in [Direction::Up, Direction::Down] {
-            expected.extend(bare[direction as usize].udp_packet(now, 120 + 32).map(|at| (at, harness.sent)));
+            expected.extend(bare[direction as usize].udp_packet(now, 120 + 32).arrivals.map(|at| (at, harness.sent)));
             harness.send(now, direction, false, 120);
             assert_eq!(harness.connection.next_timeout(), None);
         }
@@ -88,13 +52,16 @@ fn reliable_messages_and_oversized_datagrams_all_arrive_in_order() {
 
 #[test]
 fn a_lone_loss_takes_a_probe_timeout_and_a_round_trip_to_repair() {
-    let mut harness = Harness::new(OUTAGE);
-    harness.connection = harness.connection.without_keep_alive();
-    harness.send(Time::ZERO, Direction::Up, true, 40);
-    assert_eq!(harness.connection.unacknowledged_bytes(), 40);
-    harness.run_until(Time::MAX);
-    // RFC 9002: after one sample of 100 ms, the timeout is 100 + 4 × 50 + 25 ms.
-    assert_eq!(harness.arrivals, [(Time::from_ms(325.0 + 100.0 + 50.0), 0)]);
+    let asymmetric = "(delay: Constant(ms: 10), down: (delay: Constant(ms: 90)), outages: [(at_s: 0, for_s: 0.001)])";
+    for (ron, one_way_ms) in [(OUTAGE, 50.0), (asymmetric, 10.0)] {
+        let mut harness = Harness::new(ron);
+        harness.connection = harness.connection.without_keep_alive();
+        harness.send(Time::ZERO, Direction::Up, true, 40);
+        assert_eq!(harness.connection.unacknowledged_bytes(), 40);
+        harness.run_until(Time::MAX);
+        // RFC 9002: after one sample of 100 ms, the timeout is 100 + 4 × 50 + 25 ms.
+        assert_eq!(harness.arrivals, [(Time::from_ms(325.0 + 100.0 + one_way_ms), 0)]);
+    }
 }
 
 #[test]
@@ -165,6 +132,11 @@ fn a_full_queue_delays_reliable_messages_and_drops_datagrams() {
     assert_eq!(harness.arrivals, Vec::from_iter(expected));
     let traffic = harness.connection.take_traffic(Time::ZERO);
     assert_eq!((traffic.packets, traffic.delayed, traffic.dropped), (100, 79, 1));
+
+    // The queue empties at 1,000 ms, so it has room again from 800 ms.
+    harness.send(Time::from_ms(799.0), Direction::Up, false, 940);
+    harness.send(Time::from_ms(800.0), Direction::Up, false, 940);
+    assert_eq!(harness.arrivals[100..], [(Time::from_ms(1040.0), 102)]);
 }
 
 #[test]

@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use plugsync_links::{Direction, Link, Network};
 use plugsync_workspace_model::{Assets, Seed, Time};
 
+use crate::harness::{MAX_RECOVERY_MS, reliable_arrivals};
 use crate::support::*;
 
 fn traced(ron: &str, file: String) -> Network {
@@ -65,6 +66,8 @@ fn an_outage_is_one_stretch_in_both_directions_and_holds_up_reliable_messages() 
     });
     assert_eq!((up.len(), &up), (200, &down));
     let start = up.windows(2).find(|pair| (pair[1] - pair[0]).secs() > 1.0).unwrap()[1];
-    let waited_s = (link(Direction::Up, 1).reliable(start, 100).unwrap() - start).secs();
-    assert!((9.9..10.2).contains(&waited_s) && network.has_bursts(), "{waited_s}");
+    let links = [link(Direction::Up, 1), link(Direction::Down, 2)];
+    let waited_ms = (reliable_arrivals(links, [start], 100)[0] - start).ms();
+    // The outage has 9.9 to 10 s to go. A keep-alive, its acknowledgement and the retransmission then take 20 ms each.
+    assert!((9960.0..=10_060.0 + MAX_RECOVERY_MS).contains(&waited_ms) && network.has_bursts(), "{waited_ms}");
 }

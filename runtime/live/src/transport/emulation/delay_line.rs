@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Instant;
 
-use plugsync_links::Link;
+use plugsync_links::{Link, Transmission};
 use plugsync_workspace_model::Time;
 use quinn::udp::EcnCodepoint;
 
@@ -63,10 +63,8 @@ impl DelayLine {
             Some(epoch) => time(packet.sent - epoch),
             None => BEFORE_THE_EPOCH + time(packet.sent - self.created),
         };
-        let link = self.link(packet.remote);
-        let arrivals = link.udp_packet(sent, packet.bytes.len());
-        let is_dropped = link.take_troubles().dropped > 0;
-        self.traffic.add(packet.bytes.len(), is_dropped);
+        let Transmission { arrivals, found_queue_full } = self.link(packet.remote).udp_packet(sent, packet.bytes.len());
+        self.traffic.add(packet.bytes.len(), found_queue_full);
         for arrival in arrivals {
             if self.bytes_held + queued_size(&packet) <= MAX_EMULATED_BYTES {
                 self.bytes_held += queued_size(&packet);

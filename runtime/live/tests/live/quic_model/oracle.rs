@@ -101,7 +101,7 @@ impl QuinnPair {
             while let Some(transmit) = connection.poll_transmit(instant, 1, &mut buffer) {
                 let mut arrival = Some(self.now + HANDSHAKE_DELAY);
                 if self.now >= Time::ZERO {
-                    arrival = peer.link.udp_packet(self.now, transmit.size).first();
+                    arrival = peer.link.udp_packet(self.now, transmit.size).arrivals.first();
                     self.wire_bytes += (transmit.size + UDP_HEADER_BYTES) as u64;
                 }
                 self.packets += 1;
