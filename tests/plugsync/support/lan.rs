@@ -20,6 +20,7 @@ const NODE_MESSAGE: u8 = 8;
 const PACKET_BYTES: usize = 1100;
 /// How long after its last try a lost packet of a reliable message is sent again.
 const RETRY_INTERVAL: Time = Time::from_ms(100.0);
+/// A link that loses a packet this often never recovers, which fails the test.
 const MAX_RETRIES: usize = 10_000;
 
 pub struct Lan {
@@ -71,7 +72,7 @@ impl LanLink {
             let retries = successors(Some(now + RETRY_INTERVAL), |at| Some(*at + RETRY_INTERVAL));
             let first_try = self.link.datagram(now, packet.len()).first();
             let arrival = first_try.or_else(|| retries.take(MAX_RETRIES).find_map(|at| self.link.ping(at)));
-            self.last_reliable_arrival = self.last_reliable_arrival.max(arrival.expect("the link never recovers"));
+            self.last_reliable_arrival = self.last_reliable_arrival.max(arrival.unwrap());
         }
         self.last_reliable_arrival
     }
