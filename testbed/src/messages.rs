@@ -11,6 +11,8 @@ pub(crate) const MAX_BYTES_IN_FLIGHT: usize = 1 << 30;
 const OVERHEAD: usize = 96;
 /// Buffers up to this size and above it are pooled apart, so that a small message never holds a large buffer.
 const LARGE_BYTES: usize = 1500;
+/// Heartbeats and other short messages differ in length, and all fit a buffer of this size without reallocation.
+const MIN_BUFFER_BYTES: usize = 64;
 
 #[derive(Clone)]
 pub(crate) struct Message {
@@ -54,7 +56,7 @@ impl MessagePool {
         let bytes = Rc::make_mut(&mut shared);
         bytes.clear();
         bytes.shrink_to(LARGE_BYTES.max(2 * message.len()));
-        bytes.reserve_exact(message.len());
+        bytes.reserve_exact(message.len().max(MIN_BUFFER_BYTES));
         bytes.extend_from_slice(message);
         shared
     }

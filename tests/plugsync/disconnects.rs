@@ -20,7 +20,7 @@ fn an_outage_drops_a_player_if_it_outlasts_the_timeout() {
 fn a_scheme_that_loses_players_is_not_recommended() {
     let fields = r#"networks: {"n": Network(outages: [(at_s: 6, for_s: 12)])},
         requirements: {"things": {"fidelity": AtMost(1000000)}}"#;
-    let said = Game::default().in_experiment(fields).ok("run e.ron --no-plots");
+    let said = Game::default().in_experiment(fields).ok("run e.ron --no-plots --duration-s 20");
     assert!(said.contains("loses players") && !said.contains("Use `"), "{said}");
 }
 

@@ -44,7 +44,10 @@ fn messages_queue_at_a_node_of_limited_capacity() {
     // A gateway takes 1 ms to receive each message, and then 1 ms to send it.
     for (count, expected_ms) in [(1, 20.0 + 10.5), (2, 10.0 + 5.5)] {
         let gateways = format!(r#""gateway": Workspace(gateway: true, count: {count}, messages_per_s: 1000),"#);
-        assert_near(delay_ms(&watched(&gateways, 20).experiment("Constant(ms: 10)", "")), 10.0 + expected_ms, 0.03);
+        let wait_ms = delay_ms(&watched(&gateways, 20).experiment("Constant(ms: 10)", "")) - 10.0;
+        // The gateway also receives six heartbeats a second for each of its clients, and an update can queue behind them.
+        let heartbeat_load = 6.0 * 20.0 / f64::from(count) / 1000.0;
+        assert!((expected_ms..expected_ms * (1.0 + heartbeat_load)).contains(&wait_ms), "{wait_ms}");
     }
 }
 

@@ -5,7 +5,8 @@ use std::fs;
 
 use crate::support::{Excerpt, Sandbox, assert_near, project};
 
-/// If this fails, run the commands in `docs/worlds.md`, and update its figures.
+/// If this fails, run the commands in `docs/sending.md`, `docs/clusters.md` and `docs/measurements.md`, and update
+/// their figures.
 #[test]
 fn the_committed_results_hold_a_replication_that_is_run_now() {
     let excerpts = [
@@ -29,7 +30,7 @@ fn the_recording_of_orbius_is_current_and_the_interest_experiment_takes_its_play
     ));
     assert!(
         sandbox.read("o.csv") == fs::read_to_string(project("experiments/world/orbius.csv")).unwrap(),
-        "see docs/worlds.md"
+        "see docs/sending.md"
     );
     // The items are there from the start, and are the tracks that `interest.ron` leaves out.
     let early = sandbox.records("o.csv", &[]).into_iter().filter(|row| row.number("time") < 0.01);

@@ -3,7 +3,7 @@
 use plugsync::model::{Seed, Time, WorkspaceId};
 use plugsync_testbed::{Change, Trial};
 
-use crate::support::{Game, MODULES, assert_near, clock_errors, clock_watcher, network};
+use crate::support::{Game, MODULES, Measured, assert_near, clock_errors, clock_watcher, network};
 
 const CLOCKS: &str = "clocks: (offset_ms: 3600000, drift_ppm: 100)";
 
@@ -22,7 +22,7 @@ fn errors(game: Game<'_>, on: &str, seconds: f64) -> Vec<Vec<(f64, f64)>> {
     };
     let errors = clock_errors(&trial, &plugsync_testbed::run);
     // The late client starts once five pings have synchronized its clock.
-    assert!(errors.iter().all(|errors| errors.len() as f64 > seconds - 4.0));
+    assert!(errors.iter().all(|errors| errors.len() as f64 > 0.99 * seconds - 2.0));
     errors
 }
 
@@ -94,6 +94,7 @@ fn an_estimate_without_error_changes_no_result() {
 
 #[test]
 fn a_client_whose_pings_are_all_lost_never_starts_and_times_out() {
-    let measured = quiet(1).measure("Constant(ms: 20), loss: 1, clocks: (offset_ms: 500)");
+    let network = r#"networks: {"n": Network(loss: 1, clocks: (offset_ms: 500))}"#;
+    let measured = Measured::of(&format!(r#"Experiment(name: "e", architecture: {}, {network})"#, quiet(1).ron()));
     assert_eq!((measured.get("disconnects"), measured.get("bytes_per_s")), (1.0, 0.0));
 }

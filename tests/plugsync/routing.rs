@@ -3,7 +3,7 @@
 use crate::support::{Cluster, Game, STRAIGHT, assert_near};
 
 /// Returns the error and the server's bytes a second. The server's entity walks at 100 units a second, and six peers
-/// watch. Each hop takes 40 ms, plus half an interval on average.
+/// watch. A link takes 40 ms, and each node that forwards adds half an interval on average.
 fn watch(routing: &str) -> (f64, f64) {
     let attributes = format!("placement: Peers, routing: {routing}");
     let game = Game { server: STRAIGHT, server_hz: 500.0, clients: 6, cccm: "NonPredictive", ..Game::default() };
@@ -13,12 +13,14 @@ fn watch(routing: &str) -> (f64, f64) {
 }
 
 #[test]
-fn a_tree_trades_the_roots_bytes_for_delay() {
-    let ((direct, to_all), hop) = (watch("Mesh"), 100.0 * 0.045);
-    assert_near(direct, hop, 0.05);
-    for (routing, children, hops) in [("Hub", 6, 6), ("Tree(fan_out: 2)", 2, 2 + 4 * 2), ("Tree(fan_out: 1)", 1, 21)] {
+fn each_level_of_a_tree_costs_two_links_through_the_host() {
+    let ((direct, to_all), from_host, between_peers) = (watch("Mesh"), 100.0 * 0.045, 100.0 * 0.085);
+    assert_near(direct, from_host, 0.05);
+    // `hops` is the sum over the six peers of the hops between peers on the way to each.
+    for (routing, children, hops) in [("Hub", 6, 0), ("Tree(fan_out: 2)", 2, 4), ("Tree(fan_out: 1)", 1, 15)] {
         let (error, bytes) = watch(routing);
-        assert_near(error, hop * f64::from(hops) / 6.0, 0.06);
-        assert_near(bytes, to_all * f64::from(children) / 6.0, 0.03);
+        assert_near(error, from_host + between_peers * f64::from(hops) / 6.0, 0.06);
+        // The host sends to its children, and both receives and sends what every other peer gets.
+        assert_near(bytes, to_all * f64::from(children + 2 * (6 - children)) / 6.0, 0.03);
     }
 }

@@ -121,8 +121,10 @@ fn new_takes_an_angle_in_degrees_from_the_file() {
 fn an_outage_in_a_ping_is_replayed_as_one_and_not_as_scattered_losses() {
     let sandbox = Sandbox::with_stock_files();
     let network = format!("Network(delay: Trace(file: {:?}))", project("tests/fixtures/files/ping-outage.txt"));
-    sandbox
-        .ok(&format!("run villager.ron --network '{network}' --duration-s 1300 --replications 2 --no-plots --out out"));
+    let run = format!("run villager.ron --network '{network}' --duration-s 1300 --replications 2 --no-plots --out out");
+    sandbox.ok(&run);
+    assert_eq!(sandbox.summary("out").mean(&["disconnects"]), 1.0);
+    sandbox.ok(&format!("{run} --set timeout_s=120"));
     assert_near(sandbox.summary("out").mean(&["stalest_ms"]), 60_000.0, 0.02);
 }
 

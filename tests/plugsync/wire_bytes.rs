@@ -23,7 +23,9 @@ fn a_reliable_message_that_is_lost_is_paid_for_again() {
         let measured = game.measure(&format!("Constant(ms: 20), loss: {loss}"));
         (measured.get("wire_bytes_per_s") - 900.0) / measured.get("bytes_per_s")
     };
-    assert_near(cost(0.2) / cost(0.0), 1.0 / 0.8, 0.08);
+    // A lost packet is always sent again, and a packet whose acknowledgement is lost sometimes is.
+    let ratio = cost(0.2) / cost(0.0);
+    assert!((1.0 / 0.8..1.0 / (0.8 * 0.8)).contains(&ratio), "{ratio}");
 }
 
 #[test]

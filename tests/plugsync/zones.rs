@@ -9,8 +9,9 @@ use crate::support::{
 };
 
 const STRIP: &str = "placement: Cluster(zones: Zones(area: (800, 100), columns: 4, margin: 10))";
+/// Two servers are two links of the backbone apart, so up to 40 ms.
 const ROUGH: &str = "Uniform(min_ms: 5, max_ms: 80), loss: 0.1, duplicate: 0.1,
-    backbone: Network(delay: Uniform(min_ms: 0, max_ms: 40), loss: 0.1)";
+    backbone: Network(delay: Uniform(min_ms: 0, max_ms: 20), loss: 0.1)";
 
 fn at(seconds: f64) -> Time {
     Time::from_secs(seconds)

@@ -207,7 +207,8 @@ impl CaseProbe {
         waited_s: f64,
     ) -> Result<(), String> {
         let max_read_age = MAX_READ_AGE.max(Time::from_secs(waited_s / 4.0));
-        let nodes = Vec::from_iter(nodes);
+        // A separate host only relays, and has no copy.
+        let nodes = Vec::from_iter(nodes.filter(|node| node.id().workspace().index <= FIRST_PLAYER.workspace().index));
         let oldest_server =
             nodes.iter().filter(|node| node.id().workspace().index == 0).find_map(|it| it.store("things"));
         let truth = oldest_server.filter(|_| self.has_lost_a_master).unwrap_or(&self.truth);

@@ -75,7 +75,10 @@ pub fn client(instance: u32) -> WorkspaceId {
 #[track_caller]
 pub fn masters(simulation: &Simulation<'_>) -> BTreeMap<EntityId, WorkspaceId> {
     let mut masters = BTreeMap::new();
-    for (node, store) in simulation.nodes().filter_map(|node| Some((node.id(), node.store("things")?))) {
+    // A server that the host has removed runs on until it is told so, but every other server ignores it by then.
+    let standings = simulation.standings();
+    let members = simulation.nodes().filter(|node| standings.iter().any(|(_, it)| it.node == node.id()));
+    for (node, store) in members.filter_map(|node| Some((node.id(), node.store("things")?))) {
         for (id, _) in store.view().ids().iter().zip(store.masters()).filter(|(_, master)| master.node == node) {
             assert_eq!(masters.insert(*id, node.workspace()), None, "{id} has {node:?} as a second master");
         }

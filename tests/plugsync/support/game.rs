@@ -149,11 +149,11 @@ impl Game<'_> {
     }
 
     /// Measures five replications of 25 s, including a warm-up of 5 s. `on` is a delay model, optionally followed by
-    /// other fields of the network, such as `, loss: 0.1`.
+    /// other fields of the network, such as `, loss: 0.1`. No client times out.
     pub fn measure(&self, on: &str) -> Measured {
         let networks = format!("networks: {{\"n\": Network(delay: {on})}}");
         Measured::of(&format!(
-            "Experiment(name: \"e\", duration_s: 25, replications: 5, {networks}, architecture: {})",
+            "Experiment(name: \"e\", duration_s: 25, replications: 5, timeout_s: 120, {networks}, architecture: {})",
             self.ron()
         ))
     }

@@ -90,6 +90,7 @@ pub(super) fn default_bounds(evaluator: &CandidateEvaluator<'_>) -> Vec<DefaultB
             "2 points above the best starting scheme",
         ),
         ("stalest_ms", starts.first().map(|start| round_up(start.starvation_limit_ms)), "no entity is starved"),
+        ("disconnects", Some(0.0), "no player is disconnected"),
         ("unanswered", Some(0.0), "every request is answered"),
         ("violations", Some(0.0), "no invariant is broken"),
         ("fidelity_p95", worst("fidelity_p95").filter(|_| !bounds_error), as_the_worst),
