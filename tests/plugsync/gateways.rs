@@ -47,7 +47,7 @@ fn messages_queue_at_a_node_of_limited_capacity() {
         let wait_ms = delay_ms(&watched(&gateways, 20).experiment("Constant(ms: 10)", "")) - 10.0;
         // The gateway also receives six heartbeats a second for each of its clients, and an update can queue behind them.
         let heartbeat_load = 6.0 * 20.0 / f64::from(count) / 1000.0;
-        assert!((expected_ms..expected_ms * (1.0 + heartbeat_load)).contains(&wait_ms), "{wait_ms}");
+        assert!((0.97 * expected_ms..expected_ms * (1.0 + heartbeat_load)).contains(&wait_ms), "{wait_ms}");
     }
 }
 

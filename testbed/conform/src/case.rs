@@ -19,7 +19,7 @@ use crate::routine::{CROWD_S, PHASE_CHANGE_S};
 use crate::scenario::Scenario;
 use crate::shared_probe::SharedProbe;
 use crate::traffic::OfferedRates;
-use file::{CaseEvent, CaseFile, HOST_WORKSPACE};
+use file::{CaseEvent, CaseFile};
 
 /// When the copies are checked for convergence, in seconds after the last write or event. The first success ends the
 /// case.
@@ -83,6 +83,7 @@ impl ConformanceCase {
         let CaseFile { module, scenario, .. } = &self.file;
         let probe = SharedProbe::new(CaseProbe::new(
             &self.plan,
+            NodeId::from((self.file.host_workspace(), 0, 0)),
             frame_checks::span(*scenario, 0.0).0,
             *scenario,
             module.guarantee(),
@@ -102,11 +103,7 @@ impl ConformanceCase {
         let mut simulation_probe = probe.clone();
         let simulation = Simulation::start_with(
             // A module must recover from an outage of any length, so no node is dropped for its silence.
-            SimulationOptions {
-                start,
-                host: self.file.needs_separate_host().then_some(HOST_WORKSPACE),
-                ..SimulationOptions::without_timeout()
-            },
+            SimulationOptions { start, host: Some(self.file.host_workspace()), ..SimulationOptions::without_timeout() },
             Arc::clone(&self.plan),
             network.clone(),
             Seed::new(*seed),

@@ -42,6 +42,7 @@ pub(crate) struct CaseProbe {
     /// When an operation was last settled.
     pub(crate) last_verdict: Time,
     plan: Arc<Plan>,
+    host: NodeId,
     start: Time,
     scenario: Scenario,
     guarantee: Guarantee,
@@ -72,7 +73,7 @@ impl Probe for CaseProbe {
 }
 
 impl CaseProbe {
-    pub(crate) fn new(plan: &Arc<Plan>, start: Time, scenario: Scenario, guarantee: Guarantee) -> Self {
+    pub(crate) fn new(plan: &Arc<Plan>, host: NodeId, start: Time, scenario: Scenario, guarantee: Guarantee) -> Self {
         let (plan, truth) = (Arc::clone(plan), first_state(plan, 0));
         let rules = truth.view().schema().rules();
         let checker = rules.map(|rules| OperationChecker::new(&plan, rules, scenario, guarantee != Guarantee::Nothing));
@@ -84,6 +85,7 @@ impl CaseProbe {
             traffic: OfferedTraffic::default(),
             last_verdict: Time::MIN,
             plan,
+            host,
             start,
             scenario,
             guarantee,
@@ -143,7 +145,7 @@ impl CaseProbe {
                 self.swapping.1.remove(&node);
             }
             Observation::Settled { .. } => self.last_verdict = now,
-            Observation::Sent { to, bytes, .. } => self.traffic.count(node, to, bytes),
+            Observation::Sent { to, bytes, .. } => self.traffic.count([node, to], self.host, bytes),
             Observation::Read { view, .. } => self.read(now, node, view)?,
             Observation::Evaluated { turn, .. } if self.scenario == Scenario::LongOutage => {
                 let counted = self.evaluations.count(now, node, turn);

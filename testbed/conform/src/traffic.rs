@@ -7,9 +7,9 @@ use plugsync_workspace_model::{NodeId, Time};
 /// About what IP, UDP and QUIC add to a message.
 const HEADER_BYTES: usize = 60;
 
-/// The bytes sent, by sender and receiver.
+/// The bytes offered to each client's link to the host, by the client and by whether they go to the host.
 #[derive(Default)]
-pub(crate) struct OfferedTraffic(BTreeMap<(NodeId, NodeId), usize>);
+pub(crate) struct OfferedTraffic(BTreeMap<(NodeId, bool), usize>);
 
 /// The mean rates of the busiest player link and of the busiest link between servers, in kbit/s.
 #[derive(Clone, Copy, Default)]
@@ -19,14 +19,19 @@ pub(crate) struct OfferedRates {
 }
 
 impl OfferedTraffic {
-    pub(crate) fn count(&mut self, from: NodeId, to: NodeId, bytes: usize) {
-        *self.0.entry((from, to)).or_default() += bytes + HEADER_BYTES;
+    /// Counts a message. One between two clients crosses the links of both.
+    pub(crate) fn count(&mut self, [from, to]: [NodeId; 2], host: NodeId, bytes: usize) {
+        for (client, is_up) in [(from, true), (to, false)] {
+            if client != host && client != NodeId::REGISTRY {
+                *self.0.entry((client, is_up)).or_default() += bytes + HEADER_BYTES;
+            }
+        }
     }
 
     pub(crate) fn rates(&self, duration: Time) -> OfferedRates {
         let (mut rates, is_server) = (OfferedRates::default(), |node: NodeId| node.workspace().index == 0);
-        for (&(from, to), &bytes) in self.0.iter().filter(|((_, to), _)| *to != NodeId::REGISTRY) {
-            let rate = if is_server(from) && is_server(to) { &mut rates.of_backbone } else { &mut rates.of_players };
+        for (&(client, _), &bytes) in &self.0 {
+            let rate = if is_server(client) { &mut rates.of_backbone } else { &mut rates.of_players };
             *rate = rate.max(bytes as f64 * 8.0 / duration.ms());
         }
         rates

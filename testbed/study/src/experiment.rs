@@ -47,9 +47,7 @@ pub(crate) struct Experiment {
     pub(crate) seed: u64,
     #[serde(default = "default_five")]
     pub(crate) warp_threshold: NonNegative,
-    /// It is left out unless it is set, so that the fingerprints of stored journals still match.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    timeout_s: Option<Positive>,
+    pub(crate) timeout_s: Option<Positive>,
     #[serde(default)]
     pub(crate) schemes: IndexMap<String, IndexMap<String, DeferredValue>>,
     #[serde(default)]

@@ -138,6 +138,8 @@ fn finish(file: &Path, mut draft: StudyDraft, overrides: &Overrides, inputs: Inp
 
     let (schemes, changes): (Vec<_>, Vec<_>) = schemes.into_iter().unzip();
     let mut resolved = Tree::encode(&experiment)?;
+    // Experiments of format 1 lack this field, and the fingerprints of their journals must still match.
+    resolved.retain(|field| field.key() != Some("timeout_s") || experiment.timeout_s.is_some());
     resolved.insert("architecture", Tree::encode(&declared)?);
     events.resolve(&mut resolved);
     sweep.resolve(&mut resolved);

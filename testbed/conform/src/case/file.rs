@@ -17,8 +17,6 @@ use crate::games::{FIELDS, TestGame};
 use crate::routine::{PHASE_CHANGE_S, Routine};
 use crate::scenario::Scenario;
 
-/// The index of the workspace that hosts, in a case that [needs one](CaseFile::needs_separate_host).
-pub(super) const HOST_WORKSPACE: u16 = 2;
 /// The most events that a case may have.
 const MAX_EVENTS: usize = 100;
 /// The latest time of an event and the longest time of play, in seconds.
@@ -121,8 +119,13 @@ impl CaseFile {
         checks.into_iter().filter_map(Result::err).chain(of_network).collect()
     }
 
+    /// The index of the workspace that hosts: `server`, or else `host`.
+    pub(super) fn host_workspace(&self) -> u16 {
+        if self.needs_separate_host() { 2 } else { 0 }
+    }
+
     /// Whether the first server stops. The game ends with its host, so a workspace that only relays must then host it.
-    pub(super) fn needs_separate_host(&self) -> bool {
+    fn needs_separate_host(&self) -> bool {
         self.events
             .iter()
             .any(|it| matches!(it, CaseEvent::Drain { server: 0, .. } | CaseEvent::Crash { server: 0, .. }))
