@@ -198,8 +198,10 @@ impl Plan {
     }
 
     /// A workspace instance's display name. It includes the instance's number only if there are several.
+    ///
+    /// An id from a peer or a file may be of a workspace that the plan lacks, whose name is `unknown`.
     pub fn workspace_name(&self, id: WorkspaceId) -> String {
-        let workspace = &self.architecture.workspaces[usize::from(id.index)];
+        let Some(workspace) = self.architecture.workspaces.get(usize::from(id.index)) else { return "unknown".into() };
         let is_alone = workspace.count == 1 && id.instance == 0;
         if is_alone { workspace.name.clone() } else { format!("{}[{}]", workspace.name, id.instance) }
     }
@@ -220,6 +222,9 @@ impl Plan {
 
     /// A node's display name, such as `client[2]@cache`.
     pub fn node_name(&self, id: NodeId) -> String {
+        if id == NodeId::REGISTRY {
+            return "the registry".into();
+        }
         let hint = self.role(RoleId::of(id)).and_then(|role| role.hint.as_ref());
         self.workspace_name(id.workspace()) + &hint.map_or(String::new(), |hint| format!("@{hint}"))
     }

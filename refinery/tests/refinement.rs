@@ -4,7 +4,7 @@
 use plugsync_refinery::{Architecture, PartKind, Plan, refine};
 use plugsync_workspace_model::architecture::ValidKind;
 use plugsync_workspace_model::document::{Source, Tree};
-use plugsync_workspace_model::{Assets, Behaviour, Prepared, Problem, Wiring};
+use plugsync_workspace_model::{Assets, Behaviour, NodeId, Prepared, Problem, Wiring, WorkspaceId};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
@@ -155,4 +155,14 @@ fn a_plan_that_needs_every_rule() {
     let plan = plan(&[server, client], &["DeadReckoning", "Centralized"]);
     insta::assert_snapshot!(plan.to_text());
     insta::assert_snapshot!(plan.to_dot());
+}
+
+#[test]
+fn an_id_that_is_not_in_the_plan_has_a_name() {
+    let only = GeneratedWorkspace { count: 1, actors: Vec::new(), stores: [("None", false); STORES] };
+    let plan = plan(&[only], &MODULES);
+    let stranger = WorkspaceId { index: 9, instance: 0 };
+    assert_eq!(plan.workspace_name(stranger), "unknown");
+    assert_eq!(plan.node_name(NodeId::new(stranger, 0)), "unknown");
+    assert_eq!(plan.node_name(NodeId::REGISTRY), "the registry");
 }
