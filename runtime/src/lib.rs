@@ -20,4 +20,6 @@ pub use plugsync_cluster::Standing;
 pub use probe::{Caller, Observation, Probe, Source, WireTraffic};
 pub use registry::Registry;
 pub use session::{Applicant, AuditHook, Connection, Ending, Gate, Hosting, Input, Joining, Limits, Notice, Output};
-pub use session::{ChannelBinding, MAX_TIMERS_AT_ONCE, Pass, PeerFigures, Plays, Secret, Secrets, Session, stored_key};
+pub use session::{
+    ChannelBinding, MAX_TIMERS_AT_ONCE, Pass, PeerFigures, Plays, Secret, Secrets, Session, ping_pause, stored_key,
+};

@@ -31,6 +31,7 @@ use crate::{Node, Probe, Standing};
 use client::ClientSession;
 pub use events::{ChannelBinding, Connection, Ending, Input, Notice, Output};
 use host::HostSession;
+pub use host::ping_pause;
 pub use link_stats::PeerFigures;
 pub use local_node::MAX_TIMERS_AT_ONCE;
 pub use options::{Applicant, AuditHook, Gate, Hosting, Joining, Limits, Pass, Plays, Secret, Secrets};

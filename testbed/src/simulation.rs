@@ -6,7 +6,7 @@ use std::sync::Arc;
 use plugsync_links::Network;
 use plugsync_persistence::{Record, Saved};
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Limits, Node, Pass, Probe, Secrets, Session, Standing, stored_key};
+use plugsync_runtime::{Limits, Node, Pass, Probe, Secrets, Session, Standing, ping_pause, stored_key};
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{Keys, NodeId, Problem, Seed, Time, WorkspaceId};
 
@@ -17,9 +17,8 @@ use crate::topology::Topology;
 
 /// How often a trial whose time is up asks whether it must go on.
 pub const OVERTIME_STEP: Time = Time::from_ms(50.0);
-/// The first clients connect one by one over this time before the start, so that their pings do not all coincide.
-/// It is no round number, so that heartbeats do not coincide with the game's ticks either.
-const CONNECTING: Time = Time::from_ms(497.3);
+/// Keeps the heartbeats from coinciding with the game's ticks, whose times are round numbers.
+const HEARTBEAT_PHASE: Time = Time::from_ms(2.7);
 /// If some clocks are off, the clients connect this much earlier still, to synchronize them.
 const SYNCHRONIZING: Time = Time::from_secs(10.0);
 /// Nothing in a simulation is secret.
@@ -98,7 +97,9 @@ impl<'p> Simulation<'p> {
         // A gateway must be open before its players connect.
         clients.sort_by_key(|client| !topology.is_server(*client));
         let has_clocks = clients.iter().any(|client| topology.clock(*client).is_some());
-        let opening = start - CONNECTING - if has_clocks { SYNCHRONIZING } else { Time::ZERO };
+        // The clients connect one by one over one pause between pings, so that their heartbeats are spread evenly.
+        let connecting = ping_pause(clients.len(), self.options.timeout) - HEARTBEAT_PHASE;
+        let opening = start - connecting - if has_clocks { SYNCHRONIZING } else { Time::ZERO };
 
         let mut hosting = hosting(self.seed, self.options.timeout, instances.iter().copied());
         hosting.workspace =
@@ -110,7 +111,7 @@ impl<'p> Simulation<'p> {
         self.plans = vec![Arc::clone(&self.plan)];
         self.event_loop.reset(opening);
         self.event_loop.spawn(host, session, start)?;
-        let step = CONNECTING.nanos() / clients.len().max(1) as i64;
+        let step = connecting.nanos() / clients.len().max(1) as i64;
         for (client, place) in clients.into_iter().zip(0..) {
             self.event_loop.run_until(opening + Time::from_nanos(step * place))?;
             self.connect(client, are_returning, start)?;

@@ -35,13 +35,13 @@ use super::options::{Hosting, Limits, Secret, Secrets};
 use super::output_queue::InputContext;
 use super::peer_connection::{PeerConnection, Tunnel};
 use super::stalls::{StallDetector, stall_reason};
-use crate::clock::USUAL_PAUSE;
 use crate::envelope::{Envelope, Lane};
 use crate::{Fault, Node, Observation, Outbox, Standing};
 use admission::Admission;
 use audit::BoundsAudit;
 use clients::{ClientState, ClientTable, Disconnect, NOT_A_PEER};
 use heartbeat::Heartbeat;
+pub use heartbeat::ping_pause;
 use membership::Membership;
 use plans::CurrentPlan;
 use returning_players::KeyHolder;
@@ -115,7 +115,7 @@ impl HostSession {
     }
 
     pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
-        let pause = self.clients.pause(USUAL_PAUSE);
+        let pause = self.clients.ping_pause();
         self.clients.iter().filter_map(|client| Some(client.peer.stats.figures(client.node()?, now, pause))).collect()
     }
 
@@ -192,7 +192,7 @@ impl HostSession {
         cx: &mut InputContext<'_, '_>,
     ) -> Result<(), Disconnect> {
         let (shared_now, timeout, ping_pause) =
-            (self.shared_time(cx.now), self.clients.timeout(), self.clients.pause(USUAL_PAUSE));
+            (self.shared_time(cx.now), self.clients.timeout(), self.clients.ping_pause());
         let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
         client.limiter.spend(bytes.len(), cx.now)?;
         let (frame, payload) = Frame::decode(bytes)?;
@@ -220,7 +220,7 @@ impl HostSession {
         payload: &[u8],
         cx: &mut InputContext<'_, '_>,
     ) -> Result<(), Disconnect> {
-        let pause = self.clients.pause(USUAL_PAUSE);
+        let pause = self.clients.ping_pause();
         let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
         let is_gateway = |node: NodeId| self.plan.get().gateways() == Some(node.workspace().index);
         match (frame, client.state, client.node()) {

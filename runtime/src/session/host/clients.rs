@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use plugsync_cccm::wire::Malformed;
 use plugsync_workspace_model::{NodeId, Time};
 
-use super::heartbeat::Heartbeat;
+use super::heartbeat::{Heartbeat, challenge_pause, ping_pause};
 use super::slots::Slot;
 use crate::Node;
 use crate::session::events::{Connection, Notice};
@@ -21,8 +21,6 @@ use crate::session::rate_limiter::RateLimiter;
 const MAX_OTHER_CONNECTIONS: usize = 15_360;
 /// The host numbers tunnelled connections from here. A driver's own ids are lower.
 const FIRST_TUNNELLED_ID: u64 = 1 << 63;
-/// The pause between heartbeats grows by this for each client, so that heartbeats never cost more than the game.
-const PAUSE_PER_CLIENT: Time = Time::from_ms(2.0);
 pub(super) const NOT_A_PEER: Malformed = Malformed("a message to a node that the plan does not give it");
 
 pub(super) struct Client {
@@ -231,11 +229,8 @@ impl ClientTable {
         Ok(())
     }
 
-    /// The pause between pings or challenges. It shrinks with a short time-out, and grows with the number of clients.
-    pub(super) fn pause(&self, usual: Time) -> Time {
-        let timeout = self.limits.timeout.nanos();
-        let for_the_crowd = (PAUSE_PER_CLIENT.nanos() * self.clients.len() as i64).min(timeout / 3);
-        Time::from_nanos(usual.nanos().min(timeout / 10).max(for_the_crowd))
+    pub(super) fn ping_pause(&self) -> Time {
+        ping_pause(self.clients.len(), self.limits.timeout)
     }
 
     /// Sends the challenges that are due. Returns the clients that own too much, or will time out within `ahead`.
@@ -245,9 +240,8 @@ impl ClientTable {
         ahead: Time,
         cx: &mut InputContext<'_, '_>,
     ) -> Vec<(Connection, String)> {
-        /// How long after an answer the next challenge goes out, unless the time-out is short.
-        const CHALLENGE_PAUSE: Time = Time::from_secs(1.0);
-        let (timeout, pause) = (self.limits.timeout, self.pause(CHALLENGE_PAUSE));
+        let timeout = self.limits.timeout;
+        let pause = challenge_pause(self.clients.len(), timeout);
         let mut offenders = Vec::new();
         for (connection, client) in &mut self.clients {
             client.peer.stats.update_rates(cx.now);

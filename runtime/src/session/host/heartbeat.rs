@@ -2,6 +2,28 @@
 
 use plugsync_workspace_model::Time;
 
+use crate::clock::USUAL_PAUSE;
+
+/// How long after an answer the next challenge goes out, unless the time-out is short or the clients are many.
+const CHALLENGE_PAUSE: Time = Time::from_secs(1.0);
+/// The pause between heartbeats is at least this for each client, so that heartbeats never cost more than the game.
+const PAUSE_PER_CLIENT: Time = Time::from_ms(2.0);
+
+/// The pause between pings that a host with this many clients asks for.
+pub fn ping_pause(clients: usize, timeout: Time) -> Time {
+    adjusted(USUAL_PAUSE, clients, timeout)
+}
+
+pub(super) fn challenge_pause(clients: usize, timeout: Time) -> Time {
+    adjusted(CHALLENGE_PAUSE, clients, timeout)
+}
+
+/// A pause shrinks with a short time-out, and grows with the number of clients.
+fn adjusted(usual: Time, clients: usize, timeout: Time) -> Time {
+    let for_the_crowd = (PAUSE_PER_CLIENT.nanos() * clients as i64).min(timeout.nanos() / 3);
+    Time::from_nanos(usual.nanos().min(timeout.nanos() / 10).max(for_the_crowd))
+}
+
 pub(super) struct Heartbeat {
     /// When the client last showed that it reads.
     answered: Time,
