@@ -6,7 +6,7 @@ mod group;
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::server::{Server, ServerReading};
+use crate::server::{Server, ServerStats};
 use crate::support::Outcome;
 use crate::table::Table;
 use group::{ClientGroup, GroupCounters};
@@ -44,7 +44,7 @@ fn report_clients(earlier: &GroupCounters, later: &GroupCounters, peers_of_serve
     table.at_least("Updates a second at the worst-served client", min, MIN_UPDATES_PER_S);
 }
 
-fn report_server(first: &ServerReading, last: &ServerReading, readings: &[ServerReading], table: &Table) {
+fn report_server(first: &ServerStats, last: &ServerStats, readings: &[ServerStats], table: &Table) {
     let mean_ms = 1e3 * (last.ticking_s - first.ticking_s) / (last.ticks - first.ticks);
     let longest_ms = 1e3 * readings.iter().skip(2).map(|it| it.recent_longest_tick_s).fold(0.0, f64::max);
     table.note("The server's tick: mean, and longest", format!("{mean_ms:.2} ms, and {longest_ms:.1} ms"));

@@ -19,7 +19,7 @@ pub struct Server {
 
 /// The server's figures at one moment. Counts and sums are since its start.
 #[derive(Clone, Copy)]
-pub struct ServerReading {
+pub struct ServerStats {
     pub at: Instant,
     pub peers: usize,
     pub ticks: f64,
@@ -63,13 +63,13 @@ impl Server {
         Ok((printed, output.status.success()))
     }
 
-    pub fn read(&self) -> Outcome<ServerReading> {
+    pub fn read(&self) -> Outcome<ServerStats> {
         let metrics = self.metrics()?;
         let metric = |name| number_after(&metrics, name);
         let (mut system, pid) = (System::new()?, Pid::from_u32(self.process.0.id()));
         system.refresh_processes(ProcessesToUpdate::Some(&[pid]), false);
         let process = system.process(pid).ok_or("the server is gone")?;
-        Ok(ServerReading {
+        Ok(ServerStats {
             at: Instant::now(),
             peers: metric("plugsync_peers ")? as usize,
             ticks: metric("plugsync_ticks_total ")?,

@@ -47,7 +47,7 @@ impl Driver {
         Self::new(session, arrivals)
     }
 
-    /// Drives a guest's session.
+    /// Drives a client's session.
     pub fn dial(address: &str, session: Session) -> Result<Self, Box<dyn Error>> {
         let (url, stream) = (format!("ws://{address}"), with_read_timeout(TcpStream::connect(address)?)?);
         let (socket, _) = tungstenite::client::client_with_config(url, stream, Some(config()))?;

@@ -26,8 +26,9 @@ pub trait Probe {
     /// Receives the traffic that a player's link has carried, in both directions, since the last report.
     fn carried(&mut self, _now: Time, _player: WorkspaceId, _traffic: WireTraffic) {}
 
-    /// Learns that a node of this workspace instance has lost its connection to the game.
-    fn disconnected(&mut self, _now: Time, _instance: WorkspaceId) {}
+    /// Learns that a node of this workspace instance has lost its connection to the game. `is_final` is false
+    /// if the host has crashed, since the instance comes back when the host restarts.
+    fn disconnected(&mut self, _now: Time, _instance: WorkspaceId, _is_final: bool) {}
 
     /// Whether a trial whose time is up should continue, because a write or an operation may yet be answered in time.
     fn awaits_answers(&self, _now: Time) -> bool {

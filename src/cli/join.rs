@@ -75,7 +75,7 @@ impl Join {
         LiveProcess::run(&self.live, async |process| {
             let live_node = LiveNode::join(&invite, options).map_err(bad_input)?;
             process
-                .run_node(live_node, ChangeSchedule::new(), &mut GuestRole { flags: &self, invite: &invite, party })
+                .run_node(live_node, ChangeSchedule::new(), &mut ClientRole { flags: &self, invite: &invite, party })
                 .await
         })
     }
@@ -96,7 +96,7 @@ impl Join {
     /// instance's first.
     fn siblings(&self, session: &Session, invite: &Invite, party: Secret) -> Vec<(String, JoinCommand)> {
         let Some((own, plan)) = session.seat() else { return Vec::new() };
-        // A guest's only peer is the host. The host starts the other nodes of its own workspace.
+        // A client's only peer is the host. The host starts the other nodes of its own workspace.
         let is_with_host = session.peers().iter().any(|host| host.node.workspace() == own.workspace());
         // The host starts all the nodes of a cluster's server.
         if self.party.is_some() || is_with_host || plan.is_cluster(own.workspace().index) {
@@ -113,13 +113,13 @@ impl Join {
     }
 }
 
-struct GuestRole<'a> {
+struct ClientRole<'a> {
     flags: &'a Join,
     invite: &'a Invite,
     party: Secret,
 }
 
-impl ProcessRole for GuestRole<'_> {
+impl ProcessRole for ClientRole<'_> {
     fn on_joined(&mut self, process: &mut LiveProcess<'_>, live_node: &mut LiveNode) -> Result<(), CommandFailure> {
         live_node.open_gateway(self.flags.listen, self.flags.public_address.as_deref()).map_err(bad_input)?;
         for (name, command) in self.flags.siblings(live_node.session(), self.invite, self.party) {

@@ -282,7 +282,9 @@ impl<'p> EventLoop<'p> {
 
     fn carry_out_outputs(&mut self, index: u32) -> Result<(), TrialError> {
         let Some(mut session) = self.processes[index as usize].session.take() else { return Ok(()) };
-        let (mut last_sent, mut is_admitted) = (None::<Rc<Vec<u8>>>, false);
+        let mut last_sent: Option<Rc<Vec<u8>>> = None;
+        let mut is_admitted = false;
+        let mut refusal = None;
         session.take_outputs(|output| match output {
             Output::Send(Connection(connection), delivery, bytes) => {
                 last_sent.take_if(|last| last[..] != *bytes);
@@ -297,18 +299,25 @@ impl<'p> EventLoop<'p> {
                 self.events.schedule(self.now + latency, Event::DiskWritten { process: index });
             }
             Output::Notice(Notice::Seated(_)) => is_admitted = true,
+            Output::Notice(Notice::Parted { node: None, why, .. }) => refusal = Some(why),
             _ => {}
         });
         if is_admitted && session.open_gateway("") {
             self.unflushed.push_back(index);
         }
         let at = self.now;
+        if let Some(why) = refusal {
+            return Err(TrialError::Unfit(at, format!("a client cannot join: {why}")));
+        }
         match (session.protocol_error(), session.ending()) {
             (_, Some(Ending::Fault(fault))) => return Err(TrialError::Node { at, fault: fault.clone() }),
             (Some(malformed), _) => return Err(TrialError::Node { at, fault: malformed.into() }),
             (None, Some(ending)) => {
+                let is_final = self.process(self.topology.host()).is_some_and(|host| !host.has_left);
+                let process = &mut self.processes[index as usize];
+                process.has_left |= is_final;
                 if let Some(probe) = self.probe.as_mut().filter(|_| !ending.is_orderly()) {
-                    probe.disconnected(at, self.processes[index as usize].id.workspace());
+                    probe.disconnected(at, process.id.workspace(), is_final);
                 }
                 self.stop(index);
             }

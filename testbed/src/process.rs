@@ -12,7 +12,7 @@ pub(crate) struct Process {
     pub(crate) id: NodeId,
     /// `None` once the process has stopped.
     pub(crate) session: Option<Box<Session>>,
-    /// Whether it has left or crashed, rather than lost its connection. Such a player does not return after a restart.
+    /// Whether it has stopped for any reason but a crash of the host. Such a player does not return after a restart.
     pub(crate) has_left: bool,
     /// `None` if it has the true time.
     pub(crate) clock: Option<LocalClock>,

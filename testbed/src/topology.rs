@@ -19,8 +19,13 @@ pub struct Topology {
 impl Topology {
     /// The topology of the trial with that seed.
     pub fn new(plan: Arc<Plan>, network: Network, seed: Seed) -> Self {
+        Self { host: Self::host_of(&plan), plan, network, seed }
+    }
+
+    /// The node that hosts a plan by default: the first connector's authority.
+    pub fn host_of(plan: &Plan) -> NodeId {
         let authority = plan.architecture().syncs.first().map(|sync| plan.home(sync.authority).node(0));
-        Self { host: authority.unwrap_or(NodeId::from((0, 0, 0))), plan, network, seed }
+        authority.unwrap_or(NodeId::from((0, 0, 0)))
     }
 
     /// Makes another node the host.
@@ -32,7 +37,7 @@ impl Topology {
         self.network = network;
     }
 
-    /// The node that all others connect to, and whose clock is the shared one. By default it is the first connector's authority.
+    /// The node that all others connect to, and whose clock is the shared one.
     pub fn host(&self) -> NodeId {
         self.host
     }

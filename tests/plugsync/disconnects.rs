@@ -1,13 +1,34 @@
 //! A trial runs the sessions of a live game, so it has that game's topology and drops the players that it would.
 
-use crate::support::{Game, Measured, STRAIGHT, assert_near};
+use crate::support::{Game, Measured, STRAIGHT, assert_near, client};
 
-fn disconnects(outage_s: f64, fields: &str) -> f64 {
+/// One of four clients is cut off at 6 s.
+fn cut_off(outage_s: f64, fields: &str) -> Measured {
     let outage = format!("(outages: [(at_s: 6, for_s: {outage_s})])");
     let networks = format!(r#"networks: {{"n": Network(delay: Constant(ms: 20), only: {{"client[1]": {outage}}})}}"#);
     let game = Game { clients: 4, server_hz: 20.0, client_hz: 20.0, ..Game::default() }.ron();
     let start = r#"name: "e", duration_s: 30, replications: 2"#;
-    Measured::of(&format!("Experiment({start}, architecture: {game}, {networks}, {fields})")).get("disconnects")
+    Measured::of(&format!("Experiment({start}, architecture: {game}, {networks}, {fields})"))
+}
+
+fn disconnects(outage_s: f64, fields: &str) -> f64 {
+    cut_off(outage_s, fields).get("disconnects")
+}
+
+#[test]
+fn rates_count_a_dropped_player_only_until_the_drop() {
+    // Each client is sent ten updates a second, and draws twenty frames, for as long as it is in the game.
+    let measured = cut_off(20.0, "");
+    assert_near(measured.get("updates_per_s"), 10.0, 0.02);
+    assert_near(measured.get("animation_hz"), 20.0, 0.02);
+}
+
+#[test]
+fn a_player_whom_the_host_refuses_fails_the_trial() {
+    let peers = Game { server: "Viewer", clients: 511, attributes: "placement: Peers", ..Game::default() };
+    let mut simulation = peers.start("Constant(ms: 20)", 1, None);
+    let error = simulation.join(client(511)).unwrap_err().to_string();
+    assert!(error.contains("the game has reached its limit of players, 511"), "{error}");
 }
 
 #[test]

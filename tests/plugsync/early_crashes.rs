@@ -33,17 +33,19 @@ fn a_world_that_no_survivor_has_been_sent_is_reported_lost() {
 }
 
 #[test]
-fn the_game_ends_with_its_host_and_outlasts_any_other_server() {
-    let disconnects = |victim| {
-        let events = format!(r#"events: [At(s: 1, join: "server"), At(s: 5, crash: "server[{victim}]")]"#);
-        trades().measure(ON, &events).get("disconnects")
-    };
-    assert_eq!([disconnects(0), disconnects(1)], [1.0, 0.0]);
+fn a_trial_outlasts_any_server_but_its_host() {
+    let crash = |victim| format!(r#"At(s: 1, join: "server"), At(s: 5, crash: "{victim}")"#);
+    for victim in ["server", "server[1]"] {
+        assert_eq!(trades().measure(ON, &format!("events: [{}]", crash(victim))).get("disconnects"), 0.0);
+    }
+    let said = trades_with(&crash("server[0]")).refused("run e.ron");
+    assert!(said.contains("is the host, and the game ends with its host"), "{said}");
 }
 
 #[test]
-fn a_live_trial_that_would_outlast_its_host_is_refused() {
-    let said = trades_with(r#"At(s: 3, join: "server"), At(s: 5, crash: "server[0]")"#).refused("run e.ron --live");
+fn a_live_trial_that_would_restart_its_host_is_refused() {
+    let restart = r#"events: [At(s: 6, crash: "server", restart_after_s: 1)]"#;
+    let said = Game::default().in_experiment(restart).refused("run e.ron --live");
     assert!(said.contains("the first server stops") && said.contains("`events`"), "{said}");
 }
 

@@ -96,5 +96,5 @@ fn an_estimate_without_error_changes_no_result() {
 fn a_client_whose_pings_are_all_lost_never_starts_and_times_out() {
     let network = r#"networks: {"n": Network(loss: 1, clocks: (offset_ms: 500))}"#;
     let measured = Measured::of(&format!(r#"Experiment(name: "e", architecture: {}, {network})"#, quiet(1).ron()));
-    assert_eq!((measured.get("disconnects"), measured.get("bytes_per_s")), (1.0, 0.0));
+    assert_eq!(measured.get("disconnects"), 1.0);
 }

@@ -1,4 +1,4 @@
-//! The example's WebSocket driver, with a host and a guest on loopback.
+//! The example's WebSocket driver, with a host and a client on loopback.
 
 #[path = "../../examples/websocket/driver.rs"]
 mod driver;

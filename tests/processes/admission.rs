@@ -16,7 +16,7 @@ fn a_wrong_fingerprint_or_secret_is_refused_and_the_game_goes_on() {
     let mut guessed = invite;
     guessed.secret[15] ^= 1;
     folder.run(&format!("join {guessed}")).failed(2, "the invite's secret is wrong");
-    server.line_with("refused a guest at 127.0.0.1:");
+    server.line_with("refused a client at 127.0.0.1:");
 
     // Neither refused guest has used up a player number.
     folder.join(&server, "").line_with("running client[0]");

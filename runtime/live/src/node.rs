@@ -73,7 +73,7 @@ impl Invites {
 }
 
 impl LiveNode {
-    /// Starts to listen for guests.
+    /// Starts to listen for clients.
     pub fn host(plan: Arc<Plan>, options: HostOptions) -> Result<(Self, Invites), SetupError> {
         let HostOptions { mut session, listen, public_address, identity, secret, emulation, mut disk, .. } = options;
         let identity = identity.map_or_else(Identity::generate, Ok)?;

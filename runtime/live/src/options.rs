@@ -19,7 +19,7 @@ pub struct HostOptions {
     pub identity: Option<Identity>,
     /// The players' secret. By default a new one is made.
     pub secret: Option<Secret>,
-    /// Network conditions to emulate, for every guest and in both directions.
+    /// Network conditions to emulate, for every client and in both directions.
     pub emulation: Option<Emulation>,
     /// Where to resume the world from, and to save it. By default nothing is saved.
     pub disk: Option<Box<dyn Disk>>,

@@ -37,9 +37,8 @@ pub fn run_until(trial: &Trial, probe: &mut dyn Probe, stop: impl Future<Output 
     let topology = Topology::new(Arc::clone(&trial.plan), trial.network.clone(), trial.seed);
     let stays = trial.stays();
     let restart = trial.changes.iter().find(|(_, change)| matches!(change, Change::Restart(_))).map(|(at, _)| *at);
-    let end = stays.get(&topology.host().workspace()).map(|stay| stay.end).filter(|end| *end < trial.duration);
-    if let Some(at) = end.or(restart) {
-        let why = "the first server stops, which a trial can model only without `--live`";
+    if let Some(at) = restart {
+        let why = "the first server stops and restarts, which a trial can model only without `--live`";
         return Err(TrialError::Unfit(at, why.into()));
     }
     let live_trial = LiveTrial {
@@ -203,7 +202,7 @@ impl LiveTrial<'_> {
                 Notice::Ended(ending) if !ending.is_orderly() => {
                     // The game would wait for ever for a node that never started.
                     let node = live_node.session().node().ok_or_else(|| disconnected(ending))?;
-                    self.probe.borrow_mut().disconnected(self.now(), node.id().workspace());
+                    self.probe.borrow_mut().disconnected(self.now(), node.id().workspace(), true);
                 }
                 _ => {}
             }

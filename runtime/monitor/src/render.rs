@@ -16,7 +16,7 @@ use crate::state::store::EntityDetail;
 use crate::{NodeSnapshot, metrics, modules};
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum SnapshotFormat {
+pub(crate) enum SnapshotView {
     State,
     Overview,
     Modules,
@@ -24,7 +24,7 @@ pub(crate) enum SnapshotFormat {
     Metrics,
 }
 
-impl SnapshotFormat {
+impl SnapshotView {
     fn content_type(self) -> &'static str {
         match self {
             Self::State | Self::Overview | Self::Modules => "application/json",
@@ -46,7 +46,7 @@ impl SnapshotFormat {
 
 pub(crate) struct RenderedSnapshot {
     snapshot: Arc<NodeSnapshot>,
-    /// The cached body for each [`SnapshotFormat`].
+    /// The cached body for each [`SnapshotView`].
     bodies: [OnceCell<Bytes>; 5],
 }
 
@@ -55,7 +55,7 @@ impl RenderedSnapshot {
         Self { snapshot: Arc::new(snapshot), bodies: Default::default() }
     }
 
-    pub(crate) async fn response(&self, format: SnapshotFormat) -> Result<Response, HttpError> {
+    pub(crate) async fn response(&self, format: SnapshotView) -> Result<Response, HttpError> {
         let snapshot = Arc::clone(&self.snapshot);
         // Rendering runs on a blocking thread, since the game may share the runtime's only thread.
         let render =

@@ -11,24 +11,24 @@ use axum::{Json, Router};
 use crate::Request;
 use crate::game_loop::{AddServer, Drain, GameLoopHandle, Swap};
 use crate::http_error::HttpError;
-use crate::render::SnapshotFormat;
+use crate::render::SnapshotView;
 use crate::search::{EntitySearch, SearchPage};
 
 pub(crate) fn router(game: GameLoopHandle) -> Router {
     Router::new()
-        .route("/api/v1/state", snapshot_route(SnapshotFormat::State))
-        .route("/api/v1/overview", snapshot_route(SnapshotFormat::Overview))
+        .route("/api/v1/state", snapshot_route(SnapshotView::State))
+        .route("/api/v1/overview", snapshot_route(SnapshotView::Overview))
         .route("/api/v1/entities", get(entities))
-        .route("/api/v1/architecture.svg", snapshot_route(SnapshotFormat::Drawing))
-        .route("/api/v1/modules", snapshot_route(SnapshotFormat::Modules))
+        .route("/api/v1/architecture.svg", snapshot_route(SnapshotView::Drawing))
+        .route("/api/v1/modules", snapshot_route(SnapshotView::Modules))
         .route("/api/v1/swap", post(swap))
         .route("/api/v1/servers", post(add_server))
         .route("/api/v1/drain", post(drain))
-        .route("/metrics", snapshot_route(SnapshotFormat::Metrics))
+        .route("/metrics", snapshot_route(SnapshotView::Metrics))
         .with_state(Arc::new(game))
 }
 
-fn snapshot_route(format: SnapshotFormat) -> MethodRouter<Arc<GameLoopHandle>> {
+fn snapshot_route(format: SnapshotView) -> MethodRouter<Arc<GameLoopHandle>> {
     get(move |State(game): State<Arc<GameLoopHandle>>| async move { game.snapshot().await?.response(format).await })
 }
 

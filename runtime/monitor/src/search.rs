@@ -7,7 +7,7 @@ use plugsync_workspace_model::{Entity, EntityId, Field, FieldId, FieldKind, Prob
 use serde::{Deserialize, Serialize};
 
 use crate::NodeSnapshot;
-use crate::state::store::{EntityRow, owner_name};
+use crate::state::store::EntityRow;
 
 const PAGE_ROWS: usize = 50;
 
@@ -65,7 +65,7 @@ fn matching<'a>(view: &'a View, text: &str, plan: &Plan) -> Vec<Entity<'a>> {
     if text.is_empty() {
         return view.entities().collect();
     }
-    let names = |entity: Entity<'_>| [entity.id().to_string(), owner_name(entity.id().owner(), plan)];
+    let names = |entity: Entity<'_>| [entity.id().to_string(), plan.workspace_name(entity.id().owner())];
     let named = Vec::from_iter(view.entities().filter(|entity| names(*entity).iter().any(|name| name == text)));
     if !named.is_empty() {
         return named;

@@ -238,7 +238,7 @@ impl ClientSession {
                     .map_err(|problem| Ending::Refused(problem.to_string()))?;
                 let plays = plays.map(|component| ComponentId { workspace: node.workspace().index.into(), component });
                 if [node, host].iter().any(|node| plan.role(RoleId::of(*node)).is_none()) {
-                    return Err(Malformed("a seat that its plan does not have").into());
+                    return Err(Malformed("a node that its plan does not have").into());
                 }
                 self.assignment = Some(Assignment { node, host, plays, seed, plan });
                 self.timeout = timeout;

@@ -184,7 +184,7 @@ fn start_monitor(flags: &LiveFlags) -> Result<Option<Monitor>, Diagnostic> {
     flags.monitor.map(start).transpose()
 }
 
-/// The outcome of a stop by signal or by `--duration-s`. A guest that was never admitted has failed, even if it is the
+/// The outcome of a stop by signal or by `--duration-s`. A client that was never admitted has failed, even if it is the
 /// user who gave up.
 fn stop(session: &Session) -> Result<(), CommandFailure> {
     let why = "stopped before the server had answered; check that it runs and can be reached";

@@ -236,9 +236,19 @@ impl Probe for Observer<'_> {
         }
     }
 
-    fn disconnected(&mut self, now: Time, instance: WorkspaceId) {
+    fn disconnected(&mut self, now: Time, instance: WorkspaceId, is_final: bool) {
         for replica in self.connectors.iter_mut().filter_map(|connector| connector.replicas.get_mut(&instance)) {
             replica.was_disconnected |= now < self.end;
+        }
+        // Otherwise a scheme that loses players would seem to send less and to warp less.
+        if let Some(stay) = self.stays.get_mut(&instance).filter(|stay| is_final && now < stay.end) {
+            stay.end = now.max(stay.start);
+            let readers = &self.readers;
+            let leavers = self.departures.extract_if(.., |(_, reader)| readers[*reader].workspace == instance);
+            for (_, index) in Vec::from_iter(leavers) {
+                let (reader, mut cx) = self.reader_at(index, now);
+                reader.finish(&mut cx);
+            }
         }
     }
 

@@ -33,7 +33,7 @@ impl NoticeLogger {
                 match node {
                     _ if *is_orderly => debug!("closed the connection{address}: {why}"),
                     Some(node) => warn!("dropped {}{address}: {why}", plan.node_name(*node)),
-                    None => warn!("refused a guest{address}: {why}"),
+                    None => warn!("refused a client{address}: {why}"),
                 }
             }
             Notice::Flagged(what) => warn!("audit: {what}"),

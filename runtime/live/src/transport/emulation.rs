@@ -27,7 +27,7 @@ pub struct Emulation {
 }
 
 impl Emulation {
-    /// For a host, which sends down to each guest over a link of its own. Outages count from now.
+    /// For a host, which sends down to each client over a link of its own. Outages count from now.
     pub fn for_host(network: &Network, seed: Seed) -> Result<Self, Problem> {
         if network.clocks(&[]).is_some() {
             let message = "`clocks` cannot apply to a server, whose clock is the shared one";
@@ -36,20 +36,20 @@ impl Emulation {
         Self::sending(Direction::Down, network, seed)
     }
 
-    /// For a guest, which sends up, and whose clock is off if the network has `clocks`. Outages count from now.
+    /// For a client, which sends up, and whose clock is off if the network has `clocks`. Outages count from now.
     pub fn for_guest(network: &Network, seed: Seed) -> Result<Self, Problem> {
         Self::sending(Direction::Up, network, seed)
     }
 
-    /// For a guest of a trial, with the links and the clock that it has in the testbed.
-    pub(crate) fn in_trial(topology: &Topology, guest: NodeId, epoch: Epoch) -> Self {
-        let far_end = topology.gateway(guest).unwrap_or(topology.host());
-        let (outgoing, incoming) = (topology.link(guest, far_end), topology.link(far_end, guest));
+    /// For a client of a trial, with the links and the clock that it has in the testbed.
+    pub(crate) fn in_trial(topology: &Topology, client: NodeId, epoch: Epoch) -> Self {
+        let far_end = topology.gateway(client).unwrap_or(topology.host());
+        let (outgoing, incoming) = (topology.link(client, far_end), topology.link(far_end, client));
         Self {
             outgoing,
             incoming,
             epoch,
-            clock: topology.clock(guest).unwrap_or_default(),
+            clock: topology.clock(client).unwrap_or_default(),
             traffic: TrafficCount::default(),
         }
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{PlayScene, SceneLayer, VerdictEvent};
 use crate::state::cell::JsonCell;
-use crate::state::store::{FieldHeading, owner_name};
+use crate::state::store::FieldHeading;
 
 /// The limits for each sync connector.
 const MAX_ENTITIES: usize = 300;
@@ -77,7 +77,7 @@ impl<'a> LayerJson<'a> {
         let steered = steered.and_then(|workspace| ids.filter(|id| id.is_of(workspace)).min());
         let entity_json = |entity: Entity<'_>, count: usize| EntityJson {
             id: entity.id().to_string(),
-            owner: owner_name(entity.id().owner(), plan),
+            owner: plan.workspace_name(entity.id().owner()),
             side: match entity.id().owner() {
                 owner if owner == player || Some(entity.id()) == steered => EntitySide::Own,
                 owner if usize::from(owner.index) == sync.authority.workspace => EntitySide::World,

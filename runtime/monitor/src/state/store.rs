@@ -62,7 +62,7 @@ impl<'a> StoreState<'a> {
         let row = |entity| EntityRow::of(entity, fields, plan);
         let point = |entity: Entity<'_>| {
             let (id, at) = (entity.id(), entity.position());
-            (id.to_string(), owner_name(id.owner(), plan), at.x, at.y)
+            (id.to_string(), plan.workspace_name(id.owner()), at.x, at.y)
         };
         let contents = match detail {
             EntityDetail::Rows => StoreContents::Rows(sample(&store.view, MAX_ROWS).map(row).collect()),
@@ -107,14 +107,8 @@ impl EntityRow {
     pub(crate) fn of(entity: Entity<'_>, fields: &[Field], plan: &Plan) -> Self {
         let values =
             fields.iter().enumerate().map(|(index, field)| JsonCell::of(&entity.get(FieldId(index)), &field.kind));
-        Self { id: entity.id().to_string(), owner: owner_name(entity.id().owner(), plan), values: values.collect() }
+        Self { id: entity.id().to_string(), owner: plan.workspace_name(entity.id().owner()), values: values.collect() }
     }
-}
-
-/// The name of an entity's owner. An id comes from a peer, so its workspace may not exist in the plan.
-pub(crate) fn owner_name(owner: WorkspaceId, plan: &Plan) -> String {
-    let is_declared = usize::from(owner.index) < plan.architecture().workspaces.len();
-    if is_declared { plan.workspace_name(owner) } else { "unknown".into() }
 }
 
 /// A kind as it is written in RON, without an enum's choices.

@@ -17,7 +17,7 @@ use crate::{Fault, Observation};
 
 /// What the host of one copy's replica keeps from one event to the next.
 #[derive(Default)]
-pub(super) struct ReplicaHostState {
+pub(super) struct ReplicaIoState {
     /// The copy's index on its node.
     pub(super) copy: usize,
     pub(super) sync: Option<usize>,
@@ -32,7 +32,7 @@ pub(super) struct ReplicaHostState {
 
 /// The host of one copy's replica, for the length of one event.
 pub(super) struct ReplicaHost<'a, 'io, 'p> {
-    pub(super) state: &'a mut ReplicaHostState,
+    pub(super) state: &'a mut ReplicaIoState,
     pub(super) events: &'a mut EventQueues,
     pub(super) io: &'a mut NodeIo<'io, 'p>,
 }

@@ -13,7 +13,7 @@ use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership};
 use plugsync_workspace_model::{EntitySetVersion, NodeId, Operation, Schema, Seed, Store, Time, Turn, View};
 
 use super::deduplication::DeduplicationTable;
-use super::host::{ReplicaHost, ReplicaHostState};
+use super::host::{ReplicaHost, ReplicaIoState};
 use crate::node::events::{EventQueues, Wakeup};
 use crate::node::io::NodeIo;
 use crate::node::visit::Visit;
@@ -23,7 +23,7 @@ use crate::{Caller, Observation, Source};
 
 /// A store that is declared on this node. It stays empty while its connector's module keeps the only copy elsewhere.
 pub(crate) struct StoreCopy {
-    host: ReplicaHostState,
+    host: ReplicaIoState,
     part: PartId,
     component: ComponentId,
     store: Store,
@@ -52,7 +52,7 @@ impl StoreCopy {
         let has_rules = schema.rules().is_some();
         let unsynchronized_ownership = if has_rules { Ownership::Rules } else { Ownership::Authority };
         Self {
-            host: ReplicaHostState { copy: index, sync, ..ReplicaHostState::default() },
+            host: ReplicaIoState { copy: index, sync, ..ReplicaIoState::default() },
             part: plan.allocated(component),
             component,
             store: sync.map_or_else(|| Store::under(node, Arc::clone(schema), Time::ZERO), |it| empty_copy(plan, it)),

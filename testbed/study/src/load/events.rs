@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plugsync_refinery::Plan;
 use plugsync_runtime::require_sole_authority;
-use plugsync_testbed::Change;
+use plugsync_testbed::{Change, Topology};
 use plugsync_workspace_model::document::{Decoded, Diagnostic, Diagnostics, Tree};
 use plugsync_workspace_model::{Assets, NonNegative, Problem, Time, WorkspaceId, limits};
 
@@ -80,9 +80,9 @@ impl EventSchedule {
             let steps: [(_, _, MembershipChange<'_>); 4] = [
                 ("join", &at.join, InstanceTracker::join),
                 ("drain", &at.drain, InstanceTracker::drain),
-                ("leave", &at.leave, |instances, name| instances.take(name).map(Change::Leave)),
+                ("leave", &at.leave, |instances, name| instances.stop(name).map(Change::Leave)),
                 ("crash", &at.crash.clone().filter(|_| at.restart_after_s.is_none()), |instances, name| {
-                    instances.take(name).map(Change::Crash)
+                    instances.stop(name).map(Change::Crash)
                 }),
             ];
             for (field, name, step) in steps {
@@ -144,10 +144,21 @@ impl InstanceTracker<'_> {
     }
 
     fn drain(&mut self, text: &str) -> Result<Change, Problem> {
-        let server = self.take(text)?;
+        let server = self.take(text, None)?;
         let refusal =
             Problem::new(format!("`{text}` is no server of a cluster"), "use `leave`, or `placement: Cluster`");
         if self.plan.is_cluster(server.index) { Ok(Change::Drain(server)) } else { Err(refusal) }
+    }
+
+    /// Removes an instance that leaves or crashes for good. That cannot be the host, since the game would end with it.
+    fn stop(&mut self, text: &str) -> Result<WorkspaceId, Problem> {
+        let host = Topology::host_of(self.plan).workspace();
+        let instance = self.take(text, Some(host))?;
+        if instance == host {
+            let message = format!("`{}` is the host, and the game ends with its host", self.plan.workspace_name(host));
+            return Err(Problem::new(message, "name another instance, or `drain` a cluster's host"));
+        }
+        Ok(instance)
     }
 
     /// The named workspace, if it is the sole server, which alone can be restarted from disk.
@@ -165,12 +176,14 @@ impl InstanceTracker<'_> {
     }
 
     /// Removes an instance from the game. `client[2]` names that instance, and `client` the one that has been there
-    /// longest.
-    fn take(&mut self, text: &str) -> Result<WorkspaceId, Problem> {
+    /// longest, other than `spared` if there is a choice.
+    fn take(&mut self, text: &str, spared: Option<WorkspaceId>) -> Result<WorkspaceId, Problem> {
         let (name, number) = Plan::split_instance(text);
         let index = self.find(name)?;
         let present = &self.present[usize::from(index)];
-        let leaver = number.map_or(present.first(), |number| present.get(&number));
+        let oldest =
+            present.iter().find(|&&instance| Some(WorkspaceId { index, instance }) != spared).or(present.first());
+        let leaver = number.map_or(oldest, |number| present.get(&number));
         let leaver = leaver.map(|&instance| WorkspaceId { index, instance });
         let help = "instances are numbered from 0, in the order in which they join, and each leaves once";
         let leaver = leaver.ok_or_else(|| Problem::new(format!("no `{text}` is in the game at that time"), help))?;

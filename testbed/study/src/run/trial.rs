@@ -3,9 +3,8 @@
 use std::fs::File;
 use std::path::Path;
 
-use plugsync_cccm::Breakdown;
 use plugsync_metrics::{Frame, Measurements, Observer, ReaderId, SampleSink, Setup, Warp};
-use plugsync_runtime::{Fault, Probe};
+use plugsync_runtime::Probe;
 use plugsync_testbed::{Trial, TrialError};
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{EntityId, Time};
@@ -71,9 +70,6 @@ impl TrialRunner<'_> {
                 TrialError::Flooded(_) => "improve the network, lower the number of entities, or raise `interval_ms`",
                 TrialError::Disconnected(_) => "improve the network, lower `--jobs`, or run without `--live`",
                 TrialError::Unfit(..) => "change the experiment's `events`",
-                TrialError::Node { fault: Fault::Breakdown(Breakdown::WorldLost), .. } => {
-                    "have a master `join` well before the last one goes, or `drain` that one"
-                }
                 _ => "correct that plug-in; the same file and seed give the same trial again",
             };
             Diagnostic::new(format!("{which} failed: {error}"), help)
