@@ -9,8 +9,7 @@ use crate::support::{Outcome, program, timed};
 use crate::table::Table;
 
 const AGREE_WITHIN: f64 = 0.1;
-const REPLICATIONS: u32 = 24;
-/// Student's t for a 95% interval of that many.
+/// Student's t for a 95% interval of 24 replications. With more, it errs on the wide side.
 const T_95: f64 = 2.069;
 const METRICS: [(&str, &str); 3] =
     [("fidelity", "error"), ("feedback_ms", "feedback"), ("wire_bytes_per_s", "wire bytes")];
@@ -22,21 +21,23 @@ struct Game {
     file: &'static str,
     /// The modules to run in place of the file's schemes, if any.
     modules: &'static [&'static str],
+    replications: u32,
     /// Live trials mostly sleep. If these are too many at once for the machine, `run` warns of late timers.
     live_jobs: u32,
 }
 
 const GAMES: [Game; 5] = [
-    Game { name: "Villager", file: "bench/agreement/villager.ron", modules: &[], live_jobs: 96 },
+    Game { name: "Villager", file: "bench/agreement/villager.ron", modules: &[], replications: 96, live_jobs: 192 },
     Game {
         name: "Arena",
         file: "experiments/arena/arena.ron",
         modules: &["ClientPrediction", "Rollback", "LocalLag", "Lockstep", "Pessimistic"],
-        live_jobs: 24,
+        replications: 24,
+        live_jobs: 32,
     },
-    Game { name: "Trade", file: "experiments/trade/trade.ron", modules: &[], live_jobs: 48 },
-    Game { name: "List", file: "experiments/list/list.ron", modules: &["Transform"], live_jobs: 24 },
-    Game { name: "Avatars", file: "bench/agreement/masters.ron", modules: &[], live_jobs: 36 },
+    Game { name: "Trade", file: "experiments/trade/trade.ron", modules: &[], replications: 24, live_jobs: 56 },
+    Game { name: "List", file: "experiments/list/list.ron", modules: &["Transform"], replications: 24, live_jobs: 32 },
+    Game { name: "Avatars", file: "bench/agreement/masters.ron", modules: &[], replications: 24, live_jobs: 40 },
 ];
 
 /// By scheme and then by metric, the value of each replication in which it is defined.
@@ -46,7 +47,13 @@ pub fn run(table: &mut Table) -> Outcome<()> {
     for game in &GAMES {
         for (network_name, network) in NETWORKS {
             let simulated = measure(game, network, &[])?;
-            let live = measure(game, network, &["--live", &format!("--jobs={}", game.live_jobs)])?;
+            let live = match measure(game, network, &["--live", &format!("--jobs={}", game.live_jobs)]) {
+                Ok(live) => live,
+                Err(error) => {
+                    table.judge(format!("{}, {network_name}", game.name), error, "No failure", false);
+                    continue;
+                }
+            };
             for (scheme, simulated) in &simulated {
                 let live = live.get(scheme).ok_or("a scheme has no live results")?;
                 let gaps = METRICS.iter().filter_map(|(metric, name)| {
@@ -67,7 +74,9 @@ fn measure(game: &Game, network: &str, flags: &[&str]) -> Outcome<Samples> {
     let out = tempfile::tempdir()?;
     let mut command = program();
     command.args(["run", game.file, "--no-plots", "--warmup-s=3", "--duration-s=11", "--network", network]);
-    command.arg(format!("--replications={REPLICATIONS}")).args(game.modules.iter().map(|it| format!("--cccm={it}")));
+    command
+        .arg(format!("--replications={}", game.replications))
+        .args(game.modules.iter().map(|it| format!("--cccm={it}")));
     timed(command.args(flags).arg("--out").arg(out.path()))?;
     let mut samples = Samples::new();
     for row in csv::Reader::from_path(out.path().join("replications.csv"))?.into_records() {

@@ -8,6 +8,8 @@ struct InTurn {}
 #[typetag::serde]
 impl Balancer for InTurn {
     fn balance(&self, servers: usize, zones: &mut [Zone]) {
-        zones.iter_mut().enumerate().for_each(|(place, zone)| zone.servers = vec![place % servers]);
+        for (place, zone) in zones.iter_mut().enumerate() {
+            zone.servers = vec![place % servers];
+        }
     }
 }

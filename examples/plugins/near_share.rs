@@ -17,7 +17,9 @@ impl Metric for NearShare {
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
         if let Sight::Frame(frame) = sight {
-            frame.errors.iter().for_each(|error| tally.add(f64::from(*error <= self.radius.get())));
+            for error in frame.errors {
+                tally.add(f64::from(*error <= self.radius.get()));
+            }
         }
     }
 }

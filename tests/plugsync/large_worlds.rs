@@ -56,8 +56,8 @@ fn relayed_peers_are_fresher_and_cost_the_host_more_and_a_tree_relieves_them_for
 }
 
 #[test]
-fn two_gateways_are_swamped_and_further_ones_gain_less_and_less() {
-    let excerpt = Excerpt::of("world/gateways").with_only(&["sweep", "gateway.count"], &["2", "3", "4", "5"]);
+fn too_few_gateways_are_swamped_and_further_ones_gain_less_and_less() {
+    let excerpt = Excerpt::of("world/gateways").with_only(&["sweep", "gateway.count"], &["2", "4", "5", "6"]);
     let run = excerpt.run("--duration-s 10");
     let responses = means(&run, "NonPredictive", "response_ms");
     assert!(responses.len() == 4 && responses[0] > 1000.0 && responses[1] < 150.0, "{responses:?}");

@@ -1,9 +1,9 @@
 /// One of the two directions of a link.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
-    /// Towards the authority.
+    /// Towards the host.
     Up,
-    /// Away from the authority.
+    /// Away from the host.
     Down,
 }
 

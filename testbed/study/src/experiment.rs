@@ -83,7 +83,7 @@ pub(crate) struct At {
     pub(crate) drain: Option<String>,
     pub(crate) leave: Option<String>,
     pub(crate) crash: Option<String>,
-    /// How long the other nodes take to detect the crash.
+    /// How long the host takes to detect the crash, unless its time-out is shorter.
     pub(crate) noticed_after_s: Option<NonNegative>,
     /// How long a crashed server stays down.
     pub(crate) restart_after_s: Option<NonNegative>,

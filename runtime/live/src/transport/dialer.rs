@@ -20,6 +20,9 @@ use crate::Fingerprint;
 const ATTEMPT_DELAY: Duration = Duration::from_millis(250);
 /// How much longer the other addresses are tried once one has answered and failed. They are probably silent.
 const TIMEOUT_AFTER_FAILURE: Duration = Duration::from_secs(2);
+/// A handshake that takes this long is joined by a fresh one. QUIC doubles its wait after each loss, so two bursts of
+/// loss can hold one handshake up for longer than the whole dial may take.
+const REDIAL_AFTER: Duration = Duration::from_secs(4);
 
 /// The task that establishes one connection, and then runs it.
 pub(super) struct Dialer {
@@ -54,14 +57,24 @@ impl Dialer {
 
     async fn connect(&self) -> DialResult {
         let mut deadline = Instant::now() + DIAL_TIMEOUT;
-        let mut attempts = self.start_attempts(self.resolve(deadline).await?)?;
+        let targets = self.resolve(deadline).await?;
+        let mut attempts = JoinSet::new();
         let mut failure = None;
-        while let Ok(Some(Ok(outcome))) = timeout_at(deadline, attempts.join_next()).await {
-            match outcome {
-                Ok(connected) => return Ok(connected),
-                Err(reason) => failure = failure.or(Some(reason)),
+        loop {
+            if failure.is_none() {
+                self.start_attempts(&targets, &mut attempts)?;
             }
-            deadline = deadline.min(Instant::now() + TIMEOUT_AFTER_FAILURE);
+            let redial = Instant::now() + REDIAL_AFTER;
+            while let Ok(Some(Ok(outcome))) = timeout_at(deadline.min(redial), attempts.join_next()).await {
+                match outcome {
+                    Ok(connected) => return Ok(connected),
+                    Err(reason) => failure = failure.or(Some(reason)),
+                }
+                deadline = deadline.min(Instant::now() + TIMEOUT_AFTER_FAILURE);
+            }
+            if attempts.is_empty() || Instant::now() >= deadline {
+                break;
+            }
         }
         Err(failure.unwrap_or_else(|| format!("no answer from {} within {} s", self.address, DIAL_TIMEOUT.as_secs())))
     }
@@ -77,19 +90,20 @@ impl Dialer {
 
     /// Skips a target for which no socket can be opened, as when the system has no IPv6. It fails if that leaves no
     /// target.
-    fn start_attempts(&self, targets: Vec<SocketAddr>) -> Result<JoinSet<DialResult>, String> {
+    fn start_attempts(&self, targets: &[SocketAddr], attempts: &mut JoinSet<DialResult>) -> Result<(), String> {
         let config = quic::client_config(self.fingerprint).map_err(|error| error.to_string())?;
-        let mut attempts = JoinSet::new();
+        let earlier = attempts.len();
         let mut failure = format!("{} has no address", self.address);
-        for target in targets {
+        for &target in targets {
             match socket::open(source_for(target), None, self.emulation.as_ref(), &self.spawner) {
                 Ok(endpoint) => {
-                    attempts.spawn(attempt(endpoint, config.clone(), target, ATTEMPT_DELAY * attempts.len() as u32));
+                    let wait = ATTEMPT_DELAY * (attempts.len() - earlier) as u32;
+                    attempts.spawn(attempt(endpoint, config.clone(), target, wait));
                 }
                 Err(error) => failure = error.to_string(),
             }
         }
-        if attempts.is_empty() { Err(failure) } else { Ok(attempts) }
+        if attempts.is_empty() { Err(failure) } else { Ok(()) }
     }
 }
 
