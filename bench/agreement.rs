@@ -31,7 +31,7 @@ const GAMES: [Game; 5] = [
     Game {
         name: "Arena",
         file: "experiments/arena/arena.ron",
-        modules: &["ClientPrediction", "Rollback", "LocalLag", "Lockstep", "Pessimistic"],
+        modules: &["arena=ClientPrediction", "arena=Rollback", "arena=LocalLag", "arena=Lockstep", "arena=Pessimistic"],
         replications: 24,
         live_jobs: 32,
     },
@@ -79,12 +79,16 @@ fn measure(game: &Game, network: &str, flags: &[&str]) -> Outcome<Samples> {
         .args(game.modules.iter().map(|it| format!("--cccm={it}")));
     timed(command.args(flags).arg("--out").arg(out.path()))?;
     let mut samples = Samples::new();
+    // The arena has a second connector, whose module is the same in every scheme.
+    let mut first_connector = None;
     for row in csv::Reader::from_path(out.path().join("replications.csv"))?.into_records() {
         let row = row?;
-        let [scheme, _, _, metric, replication, value] = Vec::from_iter(&row)[..] else {
+        let [scheme, _, connector, metric, replication, value] = Vec::from_iter(&row)[..] else {
             return Err("replications.csv has other columns".into());
         };
-        if let (Ok(replication), Ok(value)) = (replication.parse(), value.parse()) {
+        if first_connector.get_or_insert_with(|| connector.to_owned()) == connector
+            && let (Ok(replication), Ok(value)) = (replication.parse(), value.parse())
+        {
             samples.entry(scheme.into()).or_default().entry(metric.into()).or_default().insert(replication, value);
         }
     }

@@ -2,7 +2,7 @@ use std::net::UdpSocket;
 
 use plugsync_live::{Identity, SetupError, Transport, TransportEvent};
 
-use crate::support::{ANY_PORT, TestListener, closed, next, opened};
+use crate::support::{ANY_PORT, TestListener, closed, emulation, next, opened};
 
 #[tokio::test]
 async fn a_wrong_fingerprint_is_refused() {
@@ -26,6 +26,13 @@ async fn a_dial_without_an_answer_times_out() {
     let address = silent.local_addr().unwrap().to_string();
     let mut client = Transport::dial(&address, [0; 32].into(), None);
     assert_eq!(closed(&mut client).await, format!("no answer from {address} within 10 s"));
+}
+
+/// One handshake sends at 0, 1.5, 4.5 and 10.5 s, so it would miss the time between this outage and the time-out.
+#[tokio::test]
+async fn a_dial_outlasts_an_outage_that_backs_its_handshake_off() {
+    let host = TestListener::new();
+    opened(&mut host.dial(emulation("Network(outages: [(at_s: 0, for_s: 5)])"))).await;
 }
 
 #[tokio::test]
