@@ -60,7 +60,10 @@ fn only_the_same_run_is_resumed_and_a_refusal_loses_nothing() {
     let journal = fs::read(sandbox.path(JOURNAL)).unwrap();
     let complaints =
         ["--seed 2", "--frames", "--shard 1/2"].map(|flags| sandbox.refused(&format!("{run} --resume {flags}")));
-    insta::assert_snapshot!(complaints.concat() + &sandbox.refused("merge out --out merged"));
+    // How many trials the run had finished depends on when it was killed.
+    let trials = format!("its {} trials", complaints[0].split_once("its ").unwrap().1.split(' ').next().unwrap());
+    let complaints = complaints.concat() + &sandbox.refused("merge out --out merged");
+    insta::assert_snapshot!(complaints.replace(&trials, "its N trials"));
     assert_eq!(fs::read(sandbox.path(JOURNAL)).unwrap(), journal);
 }
 

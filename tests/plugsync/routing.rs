@@ -21,6 +21,7 @@ fn each_level_of_a_tree_costs_two_links_through_the_host() {
         let (error, bytes) = watch(routing);
         assert_near(error, from_host + between_peers * f64::from(hops) / 6.0, 0.06);
         // The host sends to its children, and both receives and sends what every other peer gets.
-        assert_near(bytes, to_all * f64::from(children + 2 * (6 - children)) / 6.0, 0.03);
+        // The messages between two peers are a few bytes longer than the host's own.
+        assert_near(bytes, to_all * f64::from(children + 2 * (6 - children)) / 6.0, 0.05);
     }
 }
