@@ -43,7 +43,7 @@ impl Emulation {
 
     /// For a client of a trial, with the links and the clock that it has in the testbed.
     pub(crate) fn in_trial(topology: &Topology, client: NodeId, epoch: Epoch) -> Self {
-        let far_end = topology.gateway(client).unwrap_or(topology.host());
+        let far_end = topology.server_of(client);
         let (outgoing, incoming) = (topology.link(client, far_end), topology.link(far_end, client));
         Self {
             outgoing,
