@@ -83,6 +83,12 @@ impl<'a> Context<'a> {
         self.host.send(to, delivery, message);
     }
 
+    /// How many more bytes the link to a peer can carry for this replica now. Messages past that are still sent, and
+    /// reduce later allowances.
+    pub fn allowance(&mut self, to: NodeId) -> usize {
+        self.host.allowance(to)
+    }
+
     /// Sends a datagram directly to another copy that is not a peer, which receives it in
     /// [`Replica::overhear`](crate::Replica::overhear).
     ///

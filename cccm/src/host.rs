@@ -90,6 +90,10 @@ pub trait Messenger {
     fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message);
     /// Queues a datagram for a copy that is not a peer.
     fn send_aside(&mut self, to: NodeId, message: &Message);
+    /// How many more bytes the link to a peer can carry for this replica now.
+    fn allowance(&mut self, _to: NodeId) -> usize {
+        usize::MAX
+    }
 }
 
 /// Decides which turns a replica may play, and records what takes effect.

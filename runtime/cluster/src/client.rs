@@ -96,6 +96,10 @@ impl ModuleLayer for HomeConnection {
         }
     }
 
+    fn destination(&self, authority: NodeId) -> NodeId {
+        self.home.map_or(authority, |home| home.node)
+    }
+
     fn on_settled(&mut self, number: u64) {
         self.waiting.pop_front_if(|first| first.id.number == number);
     }

@@ -10,6 +10,11 @@ use plugsync_workspace_model::{Effect, NodeId, Store, Time, Turn, Verdict, Works
 pub(crate) trait ModuleLayer {
     fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Messenger);
 
+    /// The node that gets the messages which the module addresses to `peer`.
+    fn destination(&self, peer: NodeId) -> NodeId {
+        peer
+    }
+
     fn on_writes(&mut self, _writes: &[Write], _now: Time) {}
 
     fn on_turn(&mut self, _turn: &Turn, _writes: &[Write], _now: Time) {}
@@ -65,6 +70,10 @@ impl<L: ModuleLayer> Messenger for LayeredHost<'_, L> {
     }
 
     fn send_aside(&mut self, _: NodeId, _: &Message) {}
+
+    fn allowance(&mut self, to: NodeId) -> usize {
+        self.node.allowance(self.layer.destination(to))
+    }
 }
 
 impl<L: ModuleLayer> CommitLog for LayeredHost<'_, L> {
