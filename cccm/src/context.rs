@@ -1,6 +1,7 @@
 mod turns;
 
-use plugsync_workspace_model::{CallError, Effect, Master, NodeId, Store, Time, WorkspaceId, Write};
+use plugsync_workspace_model::{CallError, Effect, FieldId, FieldKind, Master, NodeId, Store, Time};
+use plugsync_workspace_model::{Value, WorkspaceId, Write};
 
 use crate::wire::Message;
 use crate::{CallId, Delivery, Host, ReplicaEvent, Seat, Timer};
@@ -70,10 +71,23 @@ impl<'a> Context<'a> {
     }
 
     /// Makes this node the master of every entity that a departed workspace owns, and returns the writes that despawn
-    /// them.
+    /// them. If a stored world keeps the entities for the player's return, the writes stop them instead.
     pub fn inherit_from(&mut self, owner: WorkspaceId) -> Vec<Write> {
         self.hand_over(owner, self.seat.node);
-        self.store.owned_by(owner).map(Write::Despawn).collect()
+        if !self.host.may_return(owner) {
+            return self.store.owned_by(owner).map(Write::Despawn).collect();
+        }
+        // Every field is written, because the old master can no longer repair an update that another copy has lost.
+        let view = self.store.view();
+        let mut writes = Vec::new();
+        for entity in self.store.owned_by(owner).filter_map(|id| Some(view.entity(self.store.row(id)?))) {
+            for (index, field) in view.schema().fields().iter().enumerate() {
+                let is_rate = matches!(field.kind, FieldKind::Velocity | FieldKind::Acceleration);
+                let value = if is_rate { Value::initial(&field.kind) } else { entity.get(FieldId(index)) };
+                writes.push(Write::Set(entity.id(), FieldId(index), value));
+            }
+        }
+        writes
     }
 
     /// Sends a message to a peer.

@@ -5,7 +5,7 @@ use plugsync_workspace_model::{
 };
 
 use crate::wire::Message;
-use crate::{CallId, Timer};
+use crate::{CallId, CommitLog, Timer};
 
 /// How a message travels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,9 +73,11 @@ pub enum Breakdown {
 
 /// What a node does on a replica's behalf. Modules see it only through a [`Context`](crate::Context).
 ///
-/// A layer between a replica and its node, such as the cluster's, intercepts the two supertraits. For the other three
+/// A layer between a replica and its node, such as the cluster's, intercepts the two supertraits. For the other four
 /// parts it hands out the node's own.
-pub trait Host: Messenger + CommitLog {
+pub trait Host: Messenger + Committer {
+    /// This copy's commit log.
+    fn commit_log(&mut self) -> &mut CommitLog;
     /// The node's event loop.
     fn events(&mut self) -> &mut dyn EventScheduler;
     /// This copy's record of each player's operations.
@@ -96,14 +98,18 @@ pub trait Messenger {
     }
 }
 
-/// Decides which turns a replica may play, and records what takes effect.
-pub trait CommitLog {
+/// Decides which turns a replica may play, and appends what takes effect to the commit log.
+pub trait Committer {
     /// Decides whether a turn can be played here and now.
     fn decide_turn(&mut self, _turn: &Turn, _store: &Store) -> TurnDecision {
         TurnDecision::Play
     }
     /// The turn that tells the rules that a player has left. `None` if the rules have never seen the player.
     fn departure(&self, player: WorkspaceId) -> Option<Turn>;
+    /// Whether a stored world keeps a player's entities after the player has left.
+    fn may_return(&self, _player: WorkspaceId) -> bool {
+        false
+    }
     /// Records writes that have taken effect at their entities' master.
     fn record_writes(&mut self, writes: &[Write]);
     /// Records a turn that has taken effect at the authority. `is_adopted` marks an effect computed elsewhere.

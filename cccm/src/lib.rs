@@ -5,8 +5,8 @@
 //!
 //! The crate has four layers, and each imports only from itself and those listed before it:
 //!
-//! - The contract between a replica and its node: `ids`, `seat`, `wire`, `lifetimes`, `host`, `context`, `shadows` and
-//!   `replica`.
+//! - The contract between a replica and its node: `ids`, `seat`, `wire`, `lifetimes`, `commit_log`, `host`, `context`,
+//!   `shadows` and `replica`.
 //! - Building blocks: `follower`, `tracks`, `motion`, `rotating_queue`, `following`, `operations`, `sole_copy` and
 //!   `ticked`.
 //! - The [`Cccm`] trait, whose default methods assemble those blocks: `tunable` and `module`.
@@ -14,6 +14,7 @@
 
 pub mod wire;
 
+mod commit_log;
 mod context;
 mod follower;
 mod following;
@@ -33,11 +34,12 @@ mod ticked;
 mod tracks;
 mod tunable;
 
+pub use commit_log::{CommitIndex, CommitLog, CommitReader};
 pub use context::{Context, Played};
 pub use follower::{Follower, Update};
 pub use following::{Following, REST_AFTER, last_written};
 pub use host::{
-    Breakdown, CommitLog, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter, ReplicaEvent,
+    Breakdown, Committer, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter, ReplicaEvent,
     TurnDecision, VerdictHistory,
 };
 pub use ids::{CallId, Timer};

@@ -2,6 +2,7 @@ mod shift_views;
 
 use plugsync_cccm::ReplicaEvent;
 use plugsync_refinery::PartId;
+use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{
     EntityId, NodeId, Operation, OperationId, Store, Time, Turn, Verdict, View, WorkspaceId, Write,
 };
@@ -80,6 +81,8 @@ pub enum Observation<'a> {
     },
     /// The authority has put its copy under new rules.
     Amended(&'a Store),
+    /// The authority has started a swap, after which the connector has these terms.
+    SwapStarted(&'a Terms),
     /// A transaction is on its way to the disk.
     Saving {
         /// How many entities the transaction writes or removes.
@@ -91,6 +94,11 @@ pub enum Observation<'a> {
         writes: &'a [Write],
         /// The time that the master stamped the writes with, by its own clock.
         stamp: Time,
+    },
+    /// A message has changed the authority's copy of some entities that a player is the master of.
+    Received {
+        /// The player.
+        owner: WorkspaceId,
     },
     /// A turn took its place in the authority's order.
     Decided {
@@ -192,7 +200,8 @@ pub enum Observation<'a> {
     Departed {
         /// The workspace.
         owner: WorkspaceId,
-        /// The authority's copy. The workspace's entities that are in this copy will be removed by a commit.
+        /// The authority's copy. The workspace's entities that are in this copy will be removed by a commit, unless
+        /// a stored world keeps them.
         heard: &'a Store,
     },
     /// A replica reported an event of its own.

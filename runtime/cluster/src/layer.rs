@@ -2,7 +2,8 @@
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{
-    CommitLog, Context, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter, Seat, TurnDecision,
+    CommitLog, Committer, Context, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter, Seat,
+    TurnDecision,
 };
 use plugsync_workspace_model::{Effect, NodeId, Store, Time, Turn, Verdict, WorkspaceId, Write};
 
@@ -51,6 +52,10 @@ struct LayeredHost<'a, L> {
 }
 
 impl<L: ModuleLayer> Host for LayeredHost<'_, L> {
+    fn commit_log(&mut self) -> &mut CommitLog {
+        self.node.commit_log()
+    }
+
     fn events(&mut self) -> &mut dyn EventScheduler {
         self.node.events()
     }
@@ -76,7 +81,7 @@ impl<L: ModuleLayer> Messenger for LayeredHost<'_, L> {
     }
 }
 
-impl<L: ModuleLayer> CommitLog for LayeredHost<'_, L> {
+impl<L: ModuleLayer> Committer for LayeredHost<'_, L> {
     fn record_writes(&mut self, writes: &[Write]) {
         self.layer.on_writes(writes, self.now);
         self.node.record_writes(writes);

@@ -156,6 +156,7 @@ impl HostSession {
             }
         }
         let plan = Arc::clone(self.plan.get());
+        self.membership.on_new_plan(&plan, &mut self.clients, cx.out);
         self.call_node_or_end(cx, |node, now, outbox, probe| node.evolve(now, plan, outbox, probe));
         cx.out.notify(Notice::Evolved);
         Ok(())

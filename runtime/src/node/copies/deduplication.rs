@@ -11,7 +11,7 @@ pub(crate) struct DeduplicationTable {
     players: BTreeMap<WorkspaceId, PlayerOperations>,
     /// For each player who has returned to a stored world, the number of their first operation.
     first_numbers: BTreeMap<WorkspaceId, u64>,
-    /// The players who may return, so that the rules see their departure as a pause.
+    /// The players who may return, so that their entities are kept, and the rules see their departure as a pause.
     may_return: BTreeSet<WorkspaceId>,
 }
 
@@ -56,10 +56,13 @@ impl DeduplicationTable {
         self.may_return.insert(player);
     }
 
+    pub(super) fn may_return(&self, player: WorkspaceId) -> bool {
+        self.may_return.contains(&player)
+    }
+
     /// The turn that tells the rules that a player has left, or `None` if the player is not in the table.
     pub(super) fn departure(&self, player: WorkspaceId) -> Option<Turn> {
-        self.contains(player)
-            .then(|| if self.may_return.contains(&player) { Turn::Pause(player) } else { Turn::Leave(player) })
+        self.contains(player).then(|| if self.may_return(player) { Turn::Pause(player) } else { Turn::Leave(player) })
     }
 
     /// Records a turn that the authority has decided.

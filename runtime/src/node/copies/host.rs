@@ -2,8 +2,8 @@
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{
-    Breakdown, CallId, CommitLog, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter,
-    ReplicaEvent, Timer,
+    Breakdown, CallId, CommitLog, CommitReader, Committer, Delivery, EventScheduler, Host, Messenger, OperationTable,
+    ProbeReporter, ReplicaEvent, Timer,
 };
 use plugsync_persistence::SaveBatcher;
 use plugsync_workspace_model::{CallError, Effect, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
@@ -26,8 +26,23 @@ pub(super) struct ReplicaIoState {
     pub(super) deduplication: DeduplicationTable,
     /// The furthest tick that the replica has stepped any world to, predicted or not.
     pub(super) furthest_tick: Tick,
-    /// Tracks the copy's unsaved changes. `None` if the copy is not saved.
+    pub(super) commit_log: CommitLog,
+    /// The disk's reader of the commit log, which tracks the unsaved changes. `None` if the copy is not saved.
     pub(super) batcher: Option<Box<SaveBatcher>>,
+}
+
+impl ReplicaIoState {
+    /// Appends a commit to the log. If the copy is saved, `note` tells the batcher what the commit has changed.
+    #[inline]
+    pub(super) fn append_commit(&mut self, note: impl FnOnce(&mut SaveBatcher)) {
+        self.commit_log.append();
+        if let Some(batcher) = &mut self.batcher {
+            note(batcher);
+            if batcher.is_awaited() {
+                self.commit_log.require(CommitReader::Disk);
+            }
+        }
+    }
 }
 
 /// The host of one copy's replica, for the length of one event.
@@ -38,6 +53,10 @@ pub(super) struct ReplicaHost<'a, 'io, 'p> {
 }
 
 impl Host for ReplicaHost<'_, '_, '_> {
+    fn commit_log(&mut self) -> &mut CommitLog {
+        &mut self.state.commit_log
+    }
+
     fn events(&mut self) -> &mut dyn EventScheduler {
         self
     }
@@ -65,24 +84,24 @@ impl Messenger for ReplicaHost<'_, '_, '_> {
     }
 }
 
-impl CommitLog for ReplicaHost<'_, '_, '_> {
+impl Committer for ReplicaHost<'_, '_, '_> {
     fn departure(&self, player: WorkspaceId) -> Option<Turn> {
         self.state.deduplication.departure(player)
     }
 
+    fn may_return(&self, player: WorkspaceId) -> bool {
+        self.state.deduplication.may_return(player)
+    }
+
     fn record_writes(&mut self, writes: &[Write]) {
-        if let Some(batcher) = &mut self.state.batcher {
-            batcher.note_writes(writes);
-        }
+        self.state.append_commit(|batcher| batcher.note_writes(writes));
         self.io.observe(self.state.sync, Observation::Committed { writes, stamp: self.io.now });
     }
 
     fn record_turn(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {
         let (verdict, adopted) = (effect.verdict, is_adopted.then_some(&effect.writes[..]));
         self.state.deduplication.record(turn, verdict);
-        if let Some(batcher) = &mut self.state.batcher {
-            batcher.note_turn(turn, &effect.writes);
-        }
+        self.state.append_commit(|batcher| batcher.note_turn(turn, &effect.writes));
         self.io.observe(self.state.sync, Observation::Decided { turn, verdict, adopted, store, stamp: self.io.now });
     }
 

@@ -16,18 +16,31 @@ pub(super) struct Membership {
     pub(super) registry: Registry,
     /// The players whose nodes have started.
     players: BTreeSet<WorkspaceId>,
-    /// Whether clients are told who is playing.
+    /// Whether clients are told who is playing, under a plan that has no interest management.
+    may_announce_players: bool,
+    /// Whether clients are told who is playing, under the current plan.
     announces_players: bool,
 }
 
 impl Membership {
-    pub(super) fn new(plan: &Arc<Plan>, announces_players: bool) -> Self {
-        // Interest management hides players from each other, and the announcements would grow with the square of their number.
-        let has_interest = plan.architecture().syncs.iter().any(|sync| sync.terms.sending.interest.is_some());
+    pub(super) fn new(plan: &Arc<Plan>, may_announce_players: bool) -> Self {
         Self {
             registry: Registry::new(Arc::clone(plan)),
             players: BTreeSet::new(),
-            announces_players: announces_players && !has_interest,
+            may_announce_players,
+            announces_players: may_announce_players && !hides_players(plan),
+        }
+    }
+
+    /// Fills or empties each client's list of players, so that it is what a joiner would get under the new `plan`.
+    pub(super) fn on_new_plan(&mut self, plan: &Plan, clients: &mut ClientTable, out: &mut OutputQueue) {
+        let will_announce = self.may_announce_players && !hides_players(plan);
+        if will_announce != self.announces_players {
+            self.announces_players = true;
+            for player in &self.players {
+                self.announce(*player, will_announce, clients, out);
+            }
+            self.announces_players = will_announce;
         }
     }
 
@@ -100,4 +113,9 @@ impl Membership {
             }
         }
     }
+}
+
+/// Interest management hides players from each other, and announcements would grow with the square of their number.
+fn hides_players(plan: &Plan) -> bool {
+    plan.architecture().syncs.iter().any(|sync| sync.terms.sending.interest.is_some())
 }
