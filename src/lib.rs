@@ -70,6 +70,7 @@ pub use {rand, serde, typetag};
 /// }
 /// ```
 pub mod model {
+    pub use plugsync_workspace_model::Pose;
     pub use plugsync_workspace_model::map::{Cell, Map};
     pub use plugsync_workspace_model::{
         Accessor, Actor, Assets, Behaviour, CallError, Callee, Column, Content, Count, DQuat, DVec3, Entity, EntityId,

@@ -19,6 +19,7 @@ mod durability;
 mod events;
 mod io;
 mod operations;
+mod read_resolver;
 mod remote_calls;
 mod swap;
 mod topology;
@@ -42,6 +43,7 @@ use durability::Durability;
 use events::{CallAnswer, CallOutcome, EventQueues, Wakeup};
 use io::NodeIo;
 use operations::{NumberedOperation, OperationLog};
+use read_resolver::ReadResolver;
 use remote_calls::{RemoteCalls, RemoteRequest};
 use swap::{HotSwaps, SNAPSHOT_CALLER, SwapAction, SwapHeader};
 use topology::{NodeTopology, amends_rules};
@@ -123,6 +125,9 @@ impl Node {
         let copy = self.copies.of_component(store)?;
         let mut view = copy.empty_view();
         copy.show(now, &mut view);
+        if let Some(mut resolver) = ReadResolver::new(self.plan(), self.id(), &[store]) {
+            resolver.resolve(0, false, now, &mut view, &self.copies);
+        }
         Some(view)
     }
 
@@ -161,7 +166,7 @@ impl Node {
         match self.events.pop_due_timer(now) {
             Some(Wakeup::Actor(actor)) => self.run_actor(actor, Ok(()), io),
             Some(Wakeup::RetryCalls) => self.retry_held_calls(io),
-            Some(Wakeup::Replica(copy, timer)) => self.copies[copy].on_timer(timer, &mut self.events, io),
+            Some(Wakeup::Replica(copy, timer)) => self.copies.on_timer(copy, timer, &mut self.events, io),
             // Every event ends with saving whatever is due.
             Some(Wakeup::Save) | None => {}
         }

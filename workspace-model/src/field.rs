@@ -30,6 +30,9 @@ pub enum FieldKind {
     Entity,
     /// Any number of values of one kind.
     List(Box<FieldKind>),
+    /// The entity of the same store that this one rides on, or none. The position, the velocity and the orientation are
+    /// stored and written in that entity's frame, and are read in the world's.
+    Parent,
 }
 
 /// The index of a field in its schema.

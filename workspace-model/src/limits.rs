@@ -15,6 +15,8 @@ pub const INSTANCES: u32 = 100_000;
 pub const MASTERS: usize = 512;
 /// Entities in one store.
 pub const ENTITIES: usize = 1_000_000;
+/// Ancestors of one entity: its parent, its parent's parent, and so on.
+pub const PARENT_DEPTH: usize = 8;
 /// Bytes in a text or byte string, and items in a list.
 pub(crate) const VALUE_LEN: usize = 1 << 16;
 /// An actor's frame rate.

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use crate::{EntityId, Store, WorkspaceId};
+use crate::{EntityId, Eye, Store, WorkspaceId};
 
 /// A connector's `interest`, ready to be started any number of times.
 pub trait MatcherFactory: Debug + Send + Sync {
@@ -14,6 +14,12 @@ pub trait MatcherFactory: Debug + Send + Sync {
 
     /// How far a player can see. `None` if a player can be interested in entities at any distance.
     fn radius(&self) -> Option<f64>;
+
+    /// The sync connector whose entities are the players' eyes, if it is not this one. Its matchers must then be told
+    /// [where the eyes are](Matcher::set_eyes).
+    fn eyes(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// Tracks one store incrementally, and finds each player's entities of interest without scanning all entities.
@@ -23,6 +29,9 @@ pub trait Matcher {
 
     /// Starts to track a player, who is immediately due for [`entities_for`](Self::entities_for).
     fn join(&mut self, player: WorkspaceId);
+
+    /// Takes a player's eyes on [another connector](MatcherFactory::eyes). The player becomes due if they have changed.
+    fn set_eyes(&mut self, _player: WorkspaceId, _eyes: &mut dyn Iterator<Item = Eye>) {}
 
     /// Forgets a player.
     fn leave(&mut self, player: WorkspaceId);

@@ -10,6 +10,7 @@ pub struct Schema {
     position: Option<FieldId>,
     velocity: Option<FieldId>,
     orientation: Option<FieldId>,
+    parent: Option<FieldId>,
     rules: Option<Rulebook>,
     wire_seed: Option<u64>,
     wire_order: Vec<usize>,
@@ -26,12 +27,14 @@ impl Schema {
             position: None,
             velocity: None,
             orientation: None,
+            parent: None,
             rules: None,
             wire_seed: None,
         };
         schema.position = schema.first(&FieldKind::Position);
         schema.velocity = schema.first(&FieldKind::Velocity);
         schema.orientation = schema.first(&FieldKind::Rotation).or(schema.first(&FieldKind::Angle));
+        schema.parent = schema.first(&FieldKind::Parent);
         schema
     }
 
@@ -109,6 +112,12 @@ impl Schema {
     #[inline]
     pub fn orientation(&self) -> Option<FieldId> {
         self.orientation
+    }
+
+    /// What an entity rides on: its `Parent` field.
+    #[inline]
+    pub fn parent(&self) -> Option<FieldId> {
+        self.parent
     }
 
     /// The first field of a kind. If there is none, the problem says that the plug-in named `user` needs one.

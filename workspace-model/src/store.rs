@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
+use crate::eyes::LentEyes;
 use crate::loops::{every, widened};
 use crate::{EntityId, FieldId, Master, NodeId, Schema, Value, View, WorkspaceId};
 use dirty_rows::DirtyRows;
@@ -26,6 +27,7 @@ pub struct Store {
     rows: BTreeMap<EntityId, usize>,
     dirty_rows: DirtyRows,
     rules_state: RulesState,
+    pub(crate) lent_eyes: LentEyes,
 }
 
 impl Store {
@@ -37,6 +39,7 @@ impl Store {
             rows: BTreeMap::new(),
             dirty_rows: DirtyRows::default(),
             rules_state: RulesState::default(),
+            lent_eyes: None,
         }
     }
 

@@ -21,7 +21,7 @@ pub enum Value {
     Bytes(Vec<u8>),
     /// An `Enum`, as the index of its choice.
     Choice(u32),
-    /// An `Entity`.
+    /// An `Entity` or a `Parent`.
     Entity(Option<EntityId>),
     /// A `List`.
     List(Vec<Value>),
@@ -39,7 +39,7 @@ impl Value {
             FieldKind::Text => Self::Text(String::new()),
             FieldKind::Bytes => Self::Bytes(Vec::new()),
             FieldKind::Enum(_) => Self::Choice(0),
-            FieldKind::Entity => Self::Entity(None),
+            FieldKind::Entity | FieldKind::Parent => Self::Entity(None),
             FieldKind::List(_) => Self::List(Vec::new()),
         }
     }
@@ -53,7 +53,7 @@ impl Value {
             (Self::Number(number), FieldKind::Angle | FieldKind::Scalar) => number.is_finite(),
             (Self::Rotation(rotation), FieldKind::Rotation) => rotation.is_finite(),
             (Self::Int(_), FieldKind::Int) | (Self::Bool(_), FieldKind::Bool) => true,
-            (Self::Entity(_), FieldKind::Entity) => true,
+            (Self::Entity(_), FieldKind::Entity | FieldKind::Parent) => true,
             (Self::Text(text), FieldKind::Text) => text.len() <= limits::VALUE_LEN,
             (Self::Bytes(bytes), FieldKind::Bytes) => bytes.len() <= limits::VALUE_LEN,
             (Self::Choice(choice), FieldKind::Enum(choices)) => (*choice as usize) < choices.len(),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
-use crate::{EntityId, FieldId, Schema, Tick};
+use crate::{EntityId, FieldId, Pose, Schema, Tick};
 pub use column::Column;
 pub(crate) use column::with_cells;
 pub use entity::Entity;
@@ -26,6 +26,8 @@ pub struct View {
     columns: Vec<Column>,
     entity_set_version: EntitySetVersion,
     tick: Tick,
+    /// In a view that is in world space, each child's pose in its parent's frame, sorted by id.
+    pub(crate) local_poses: Vec<(EntityId, Pose)>,
 }
 
 impl View {
@@ -39,6 +41,7 @@ impl View {
             columns,
             entity_set_version: EntitySetVersion::fresh(),
             tick: 0,
+            local_poses: Vec::new(),
         }
     }
 

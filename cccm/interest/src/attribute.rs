@@ -1,14 +1,15 @@
+use std::ops::Not;
 use std::sync::Arc;
 
 use plugsync_workspace_model::architecture::{Ownership, Terms};
 use plugsync_workspace_model::map::Map;
 use plugsync_workspace_model::{
-    Assets, FieldKind, FilePath, Matcher, MatcherFactory, NonNegative, PlugIn, Positive, Problem, limits,
+    Assets, FieldKind, FilePath, Matcher, MatcherFactory, NonNegative, Plane, PlugIn, Positive, Problem, limits,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::matching::{MatchCriteria, TopicMatcher};
-use crate::space::DeclaredSpace;
+use crate::space::{DeclaredSpace, InterestSpace};
 use crate::strategies::{Circle, Distance};
 use crate::{Geometry, Strategy, Terrain};
 
@@ -24,6 +25,13 @@ pub struct Interest {
     hysteresis: Option<NonNegative>,
     #[serde(default)]
     spaces: Vec<DeclaredSpace>,
+    /// The plane that the tiles and the map lie on.
+    plane: Option<Plane>,
+    /// Whether distances are measured on the plane, rather than in three dimensions.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    ignore_height: bool,
+    /// The sync connector whose entities players see through, if it is not this one.
+    eyes: Option<String>,
 }
 
 #[derive(Debug)]
@@ -31,6 +39,7 @@ struct PreparedInterest {
     sent: MatchCriteria,
     seen: MatchCriteria,
     radius: Option<f64>,
+    eyes: Option<String>,
 }
 
 impl Interest {
@@ -45,7 +54,13 @@ impl Interest {
             }
             spaces.push(space);
         }
-        let mut seen = MatchCriteria { geometry: None, hysteresis: 0.0, spaces, instances: terms.instances.clone() };
+        let mut seen = MatchCriteria {
+            spaces,
+            plane: self.plane.unwrap_or_default(),
+            ignores_height: self.ignore_height,
+            borrows_eyes: self.eyes.is_some(),
+            ..MatchCriteria::new(terms)
+        };
         let mut sent = seen.clone();
         if let Some(radius) = self.radius.map(Positive::get) {
             terms.schema.require(&FieldKind::Position, "`radius`").map_err(|problem| problem.at("radius"))?;
@@ -55,19 +70,40 @@ impl Interest {
             sent.geometry = Some(geometry.map_err(|problem| problem.at("strategy"))?.into());
             sent.hysteresis = self.hysteresis.map_or(HYSTERESIS_IN_RADII * radius, NonNegative::get);
             seen.geometry = Some(Arc::new(Circle::new(radius, terrain.map)));
-        } else if self.strategy.is_some() || self.map.is_some() || self.hysteresis.is_some() || self.spaces.is_empty() {
+        } else if self.needs_radius() {
             return Err(Problem::new(
                 "this interest does not say how far a player can see",
                 "add a `radius`, such as `radius: 100`",
             ));
         }
-        if terms.ownership == Ownership::Authority && sent.geometry.as_deref().is_none_or(Geometry::needs_eyes) {
+        let needs_own_eyes = self.eyes.is_none() && sent.geometry.as_deref().is_none_or(Geometry::needs_eyes);
+        if terms.ownership == Ownership::Authority && needs_own_eyes {
             let message = "a player sees through its own entities, and on this connector it can have none";
-            return Err(Problem::new(message, "add `ownership: Spawner`, or give the type rules that spawn avatars"));
+            let help = "add `ownership: Spawner`, or give the type rules that spawn avatars, or name the avatars' \
+                        connector in `eyes`";
+            return Err(Problem::new(message, help));
+        }
+        let players_name_parents = terms.ownership == Ownership::Spawner && terms.schema.parent().is_some();
+        if players_name_parents && self.radius.is_none() && !sent.spaces.iter().any(InterestSpace::is_open) {
+            let message = "players write their entities' parents, and would be sent any entity that they name there";
+            return Err(Problem::new(message, "give the type rules, or give a space `access: Open`"));
         }
         let is_local = sent.spaces.is_empty() && sent.geometry.as_deref().is_some_and(Geometry::needs_eyes);
-        Ok(Arc::new(PreparedInterest { sent, seen, radius: self.radius.map(Positive::get).filter(|_| is_local) }))
+        let radius = self.radius.map(Positive::get).filter(|_| is_local);
+        Ok(Arc::new(PreparedInterest { sent, seen, radius, eyes: self.eyes.clone() }))
     }
+
+    fn needs_radius(&self) -> bool {
+        let is_about_places = self.strategy.is_some() || self.map.is_some() || self.hysteresis.is_some();
+        is_about_places || self.plane.is_some() || self.ignore_height || self.eyes.is_some() || self.spaces.is_empty()
+    }
+}
+
+/// Interest in exactly the entities within `radius` of one of a player's own, with no hysteresis.
+pub fn within_distance(radius: f64, terms: &Terms) -> Arc<dyn MatcherFactory> {
+    let geometry: Arc<dyn Geometry> = Arc::new(Circle::new(radius, None));
+    let criteria = MatchCriteria { geometry: Some(geometry), ..MatchCriteria::new(terms) };
+    Arc::new(PreparedInterest { sent: criteria.clone(), seen: criteria, radius: Some(radius), eyes: None })
 }
 
 impl MatcherFactory for PreparedInterest {
@@ -81,5 +117,9 @@ impl MatcherFactory for PreparedInterest {
 
     fn radius(&self) -> Option<f64> {
         self.radius
+    }
+
+    fn eyes(&self) -> Option<&str> {
+        self.eyes.as_deref()
     }
 }

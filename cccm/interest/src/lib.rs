@@ -12,6 +12,6 @@ mod strategies;
 mod strategy;
 mod topics;
 
-pub use attribute::Interest;
+pub use attribute::{Interest, within_distance};
 pub use mesh::Mesh;
 pub use strategy::{Geometry, Strategy, Terrain, Tile};

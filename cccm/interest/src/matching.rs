@@ -1,7 +1,8 @@
 //! Matches entities with players. A player's interest is recomputed only when something on one of its topics has
 //! changed.
 //!
-//! An *eye* is one of a player's own entities, through which it sees.
+//! An *eye* is one of a player's own entities, through which it sees. Positions are in the world, with the plane's two
+//! coordinates as x and y, and the height as z.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -9,7 +10,8 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use plugsync_workspace_model::{DVec3, Entity, EntityId, Instances, Matcher, Store, WorkspaceId};
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{ChildIndex, DVec3, EntityId, Eye, Instances, Matcher, Plane, Store, WorkspaceId};
 
 use crate::space::InterestSpace;
 use crate::topics::{InterestTopic, TopicTable, difference};
@@ -22,6 +24,34 @@ pub(crate) struct MatchCriteria {
     pub(crate) hysteresis: f64,
     pub(crate) spaces: Vec<InterestSpace>,
     pub(crate) instances: Option<Arc<Instances>>,
+    pub(crate) plane: Plane,
+    pub(crate) ignores_height: bool,
+    /// Whether the eyes that the geometry uses are on another connector.
+    pub(crate) borrows_eyes: bool,
+}
+
+impl MatchCriteria {
+    /// Criteria under which a player is interested only in its own entities.
+    pub(crate) fn new(terms: &Terms) -> Self {
+        Self {
+            geometry: None,
+            hysteresis: 0.0,
+            spaces: Vec::new(),
+            instances: terms.instances.clone(),
+            plane: Plane::default(),
+            ignores_height: false,
+            borrows_eyes: false,
+        }
+    }
+
+    fn to_ground(&self, point: DVec3) -> DVec3 {
+        let point = self.plane.to_ground(point);
+        if self.ignores_height { point.with_z(0.0) } else { point }
+    }
+
+    fn position(&self, id: EntityId, store: &Store) -> Option<DVec3> {
+        Some(self.to_ground(store.world_position(store.row(id)?)))
+    }
 }
 
 pub(crate) struct TopicMatcher {
@@ -29,7 +59,10 @@ pub(crate) struct TopicMatcher {
     table: TopicTable,
     /// Each entity's position, and its sorted topics.
     published: IndexMap<EntityId, (DVec3, Vec<InterestTopic>), RandomState>,
+    children: ChildIndex,
     players: IndexMap<WorkspaceId, InterestSet, RandomState>,
+    /// Each player's eyes on another connector, sorted by id.
+    borrowed_eyes: BTreeMap<WorkspaceId, Vec<Eye>>,
     /// The players with a change on one of their topics, each with whether its set of entities may have changed, and
     /// not only their states.
     dirty_players: BTreeMap<WorkspaceId, bool>,
@@ -45,6 +78,8 @@ struct InterestSet {
     topics: Vec<InterestTopic>,
     entities: Vec<EntityId>,
     pairs: Vec<MatchedPair>,
+    /// The eyes that the geometry uses.
+    eyes: Vec<Eye>,
 }
 
 /// An entity and an eye, each with its position when the strategy last matched them.
@@ -60,7 +95,9 @@ impl TopicMatcher {
             criteria,
             table: TopicTable::default(),
             published: IndexMap::default(),
+            children: ChildIndex::default(),
             players: IndexMap::default(),
+            borrowed_eyes: BTreeMap::new(),
             dirty_players: BTreeMap::new(),
             spare: InterestSet::default(),
             tiles: Vec::new(),
@@ -68,14 +105,17 @@ impl TopicMatcher {
         }
     }
 
-    /// Moves an entity to its current topics, or removes it if `entity` is `None`.
+    /// Moves an entity to its current topics, or removes it if it has no row.
     ///
     /// Its old and new topics are added to `touched`, each with whether the entity may now be matched differently.
-    fn publish(&mut self, id: EntityId, entity: Option<Entity<'_>>, touched: &mut Vec<(InterestTopic, bool)>) {
+    fn publish(&mut self, id: EntityId, row: Option<usize>, store: &Store, touched: &mut Vec<(InterestTopic, bool)>) {
         let mut topics = Vec::new();
-        let at = entity.map_or(DVec3::ZERO, position_on_plane);
+        let entity = row.map(|row| store.view().entity(row));
+        let at = row.map_or(DVec3::ZERO, |row| self.criteria.to_ground(store.world_position(row)));
         if let Some(entity) = entity {
-            topics.extend(self.criteria.geometry.iter().map(|geometry| InterestTopic::Tile(geometry.tile_of(at))));
+            topics.extend(
+                self.criteria.geometry.iter().map(|geometry| InterestTopic::Tile(geometry.tile_of(at.with_z(0.0)))),
+            );
             for space in &self.criteria.spaces {
                 space.published(entity, &mut topics);
             }
@@ -109,6 +149,22 @@ impl TopicMatcher {
         }
     }
 
+    /// Publishes the descendants of entities that have changed or gone, since they have moved in the world.
+    ///
+    /// An entity that has changed parents needs other ancestors to be sent, even if it is where it was.
+    fn publish_descendants(&mut self, changed: &[EntityId], store: &Store, touched: &mut Vec<(InterestTopic, bool)>) {
+        for &id in changed {
+            if self.children.set_parent(id, store.row(id).and_then(|row| store.view().entity(row).parent())) {
+                touched.push((InterestTopic::Entity(id), true));
+            }
+        }
+        for id in self.children.with_descendants(changed.iter().copied()) {
+            if let Some(row) = store.row(id) {
+                self.publish(id, Some(row), store, touched);
+            }
+        }
+    }
+
     fn collect_matches(&mut self, player: WorkspaceId, store: &Store, interest_set: &mut InterestSet) {
         let own = store.owned_by(player).filter(|id| id.is_of(player));
         for eye in own.filter_map(|id| Some(store.view().entity(store.row(id)?))) {
@@ -131,9 +187,13 @@ impl TopicMatcher {
         self.work += (interest_set.topics.len() + interest_set.entities.len() - eyes) as u64;
         match self.criteria.geometry.clone() {
             Some(geometry) if geometry.needs_eyes() => {
-                for eye in 0..eyes {
-                    let id = interest_set.entities[eye];
-                    self.match_around(&*geometry, (Some(id), position(id, store).unwrap_or_default()), interest_set);
+                match self.criteria.borrows_eyes {
+                    true => interest_set.eyes.extend(self.borrowed_eyes.get(&player).into_iter().flatten()),
+                    false => interest_set.eyes.extend(store.own_eyes(player)),
+                }
+                for eye in 0..interest_set.eyes.len() {
+                    let (id, at) = interest_set.eyes[eye];
+                    self.match_around(&*geometry, (Some(id), self.criteria.to_ground(at)), interest_set);
                 }
             }
             Some(geometry) => self.match_around(&*geometry, (None, DVec3::ZERO), interest_set),
@@ -148,12 +208,14 @@ impl TopicMatcher {
         interest_set: &mut InterestSet,
     ) {
         let eye = eye.filter(|_| self.criteria.hysteresis > 0.0);
-        geometry.tiles_round(from, &mut self.tiles, &mut self.work);
+        let max_distance = geometry.max_distance();
+        geometry.tiles_round(from.with_z(0.0), &mut self.tiles, &mut self.work);
         for topic in self.tiles.drain(..).map(InterestTopic::Tile) {
             self.work += 1;
             for (id, at) in self.table.get(&topic).into_iter().flat_map(|members| &members.publishers) {
                 self.work += 1;
-                if geometry.sees(from, *at, &mut self.work) {
+                if from.distance(*at) <= max_distance && geometry.sees(from.with_z(0.0), at.with_z(0.0), &mut self.work)
+                {
                     interest_set.entities.push(*id);
                     interest_set.pairs.extend(eye.map(|eye| MatchedPair { entity: (*id, *at), eye: (eye, from) }));
                 }
@@ -167,10 +229,17 @@ impl TopicMatcher {
     fn apply_hysteresis(&self, earlier: &[MatchedPair], store: &Store, interest_set: &mut InterestSet) {
         interest_set.pairs.sort_by_key(|pair| pair.entity.0);
         interest_set.pairs.dedup_by_key(|pair| pair.entity.0);
-        let moved = |(id, from): (EntityId, DVec3)| position(id, store).map_or(f64::INFINITY, |to| to.distance(from));
+        let eye = |id| {
+            let index = interest_set.eyes.binary_search_by_key(&id, |(id, _)| *id).ok()?;
+            Some(self.criteria.to_ground(interest_set.eyes[index].1))
+        };
+        let moved = |from: DVec3, to: Option<DVec3>| to.map_or(f64::INFINITY, |to| to.distance(from));
         let is_lost =
             |it: &&MatchedPair| interest_set.pairs.binary_search_by_key(&it.entity.0, |now| now.entity.0).is_err();
-        let lingers = |it: &&MatchedPair| moved(it.entity) + moved(it.eye) <= self.criteria.hysteresis;
+        let lingers = |it: &&MatchedPair| {
+            moved(it.entity.1, self.criteria.position(it.entity.0, store)) + moved(it.eye.1, eye(it.eye.0))
+                <= self.criteria.hysteresis
+        };
         for pair in Vec::from_iter(earlier.iter().filter(is_lost).filter(lingers)) {
             interest_set.pairs.push(*pair);
             interest_set.entities.push(pair.entity.0);
@@ -197,8 +266,12 @@ impl TopicMatcher {
         interest_set.topics.clear();
         interest_set.entities.clear();
         interest_set.pairs.clear();
+        interest_set.eyes.clear();
         self.collect_matches(player, store, &mut interest_set);
         self.apply_hysteresis(&earlier.pairs, store, &mut interest_set);
+        if store.view().schema().parent().is_some() {
+            add_ancestors(store, &mut interest_set);
+        }
         interest_set.topics.sort_unstable();
         interest_set.topics.dedup();
         interest_set.entities.sort_unstable();
@@ -218,14 +291,20 @@ impl TopicMatcher {
 impl Matcher for TopicMatcher {
     fn update(&mut self, store: &Store, rows: &[usize]) {
         let mut touched = Vec::new();
-        for it in rows.iter().map(|row| store.view().entity(*row)) {
-            self.publish(it.id(), Some(it), &mut touched);
+        let ids = store.view().ids();
+        for row in rows {
+            self.publish(ids[*row], Some(*row), store, &mut touched);
         }
-        if self.published.len() > store.view().len() {
-            let gone = Vec::from_iter(self.published.keys().copied().filter(|id| store.row(*id).is_none()));
-            for id in gone {
-                self.publish(id, None, &mut touched);
+        let mut gone = Vec::new();
+        if self.published.len() > ids.len() {
+            gone.extend(self.published.keys().copied().filter(|id| store.row(*id).is_none()));
+            for id in &gone {
+                self.publish(*id, None, store, &mut touched);
             }
+        }
+        if store.view().schema().parent().is_some() {
+            let changed = Vec::from_iter(rows.iter().map(|row| ids[*row]).chain(gone));
+            self.publish_descendants(&changed, store, &mut touched);
         }
         touched.sort_unstable();
         touched.dedup();
@@ -242,7 +321,16 @@ impl Matcher for TopicMatcher {
         self.dirty_players.insert(player, true);
     }
 
+    fn set_eyes(&mut self, player: WorkspaceId, eyes: &mut dyn Iterator<Item = Eye>) {
+        let eyes = Vec::from_iter(eyes);
+        if *self.borrowed_eyes.entry(player).or_default() != eyes {
+            self.borrowed_eyes.insert(player, eyes);
+            self.dirty_players.insert(player, true);
+        }
+    }
+
     fn leave(&mut self, player: WorkspaceId) {
+        self.borrowed_eyes.remove(&player);
         self.dirty_players.remove(&player);
         if let Some(interest_set) = self.players.swap_remove(&player) {
             self.subscribe(player, &interest_set.topics, &[]);
@@ -265,10 +353,12 @@ impl Matcher for TopicMatcher {
     }
 }
 
-fn position_on_plane(entity: Entity<'_>) -> DVec3 {
-    entity.position().with_z(0.0)
-}
-
-fn position(id: EntityId, store: &Store) -> Option<DVec3> {
-    Some(position_on_plane(store.view().entity(store.row(id)?)))
+/// Adds the ancestors of a player's entities, without which they cannot be shown.
+///
+/// The player also subscribes to each entity by its id, and so becomes due when one of them changes parents.
+fn add_ancestors(store: &Store, interest_set: &mut InterestSet) {
+    let rows = interest_set.entities.iter().filter_map(|id| store.row(*id));
+    let ancestors = Vec::from_iter(rows.flat_map(|row| store.ancestors(row)));
+    interest_set.topics.extend(interest_set.entities.iter().chain(&ancestors).copied().map(InterestTopic::Entity));
+    interest_set.entities.extend(ancestors.into_iter().filter(|id| store.row(*id).is_some()));
 }

@@ -97,6 +97,11 @@ fn channel_field<'s>(name: &str, schema: &'s Schema) -> Result<(FieldId, &'s Fie
 }
 
 impl InterestSpace {
+    /// Whether a player may subscribe to anything.
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(self.access, Some(Access::Open))
+    }
+
     pub(crate) fn published(&self, entity: Entity<'_>, topics: &mut Vec<InterestTopic>) {
         if let Some(field) = self.publish {
             self.channels(entity.get(field), topics);

@@ -36,7 +36,7 @@ pub struct Tile(pub i32, pub i32);
 /// A prepared strategy. An *eye* is one of a player's own entities. A player is sent each entity in the tiles round an
 /// eye, if the eye [`sees`](Self::sees) it.
 ///
-/// Every point has a z of zero. Add one to `work` for each shape, or cell of the map, that is examined.
+/// Every point is on the interest's plane, as x and y, and has a z of zero. Add one to `work` for each shape, or cell of the map, that is examined.
 pub trait Geometry: Debug + Send + Sync {
     /// The tile that a point is in.
     fn tile_of(&self, point: DVec3) -> Tile;
@@ -47,6 +47,11 @@ pub trait Geometry: Debug + Send + Sync {
     /// Whether an eye sees a point in one of the tiles round it. By default, it sees every such point.
     fn sees(&self, _eye: DVec3, _point: DVec3, _work: &mut u64) -> bool {
         true
+    }
+
+    /// How far an eye can see, in three dimensions. By default there is no limit, so height plays no part.
+    fn max_distance(&self) -> f64 {
+        f64::INFINITY
     }
 
     /// Whether what is seen depends on the eye. If not, a player with no entity is taken to stand at the origin.

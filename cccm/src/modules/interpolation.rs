@@ -5,10 +5,11 @@ mod playhead;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::mem;
 use std::rc::{Rc, Weak};
 
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{EntityMut, FieldId, NonNegative, Problem, Time, WorkspaceId};
+use plugsync_workspace_model::{EntityId, EntityMut, FieldId, NonNegative, Problem, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
 use crate::motion::ValueSpace;
@@ -76,6 +77,7 @@ impl Cccm for Interpolation {
         });
         Some(Tracks::new(Interpolator {
             per_field: per_field.collect(),
+            frame_fields: [schema.parent(), schema.position(), schema.velocity(), schema.orientation()],
             delay: self.delay_ms.map(|ms| Time::from_ms(ms.get())),
             interval: terms.interval,
             sent: Time::MIN,
@@ -93,6 +95,8 @@ impl Cccm for Interpolation {
 struct Interpolator {
     /// One for each field.
     per_field: Vec<FieldInterpolation>,
+    /// The parent, and the fields that are in the parent's frame.
+    frame_fields: [Option<FieldId>; 4],
     delay: Option<Time>,
     interval: Time,
     /// When the newest message was sent, and how long it took to arrive.
@@ -110,6 +114,8 @@ struct InterpolationTrack {
     buffers: Vec<FieldBuffer>,
     /// When the entity's first state was sent.
     first_sent: Time,
+    /// The parent in the newest state.
+    parent: Option<EntityId>,
 }
 
 impl Interpolator {
@@ -128,11 +134,16 @@ impl Interpolator {
 
     fn add_state(&self, track: &mut InterpolationTrack, update: &Update<'_>, is_teleport: bool) {
         let shown = track.playhead.borrow().shown(update.arrived);
+        // A new parent and the pose in its frame must be shown from the same moment, whenever each was last written.
+        let has_new_parent = is_teleport && mem::replace(&mut track.parent, update.state.parent()) != track.parent;
+        let frame_fields = self.frame_fields.iter().flatten().filter(|_| has_new_parent);
+        let new_frame_at = frame_fields.map(|field| update.written_of(*field)).max();
         // The most often written field sets the delay. A field that is written rarely would ask for a buffer as long as
         // its gaps.
         let mut awaited = None;
         for ((buffer, settings), field) in track.buffers.iter_mut().zip(&self.per_field).zip((0..).map(FieldId)) {
-            let key = key(update, field, is_teleport);
+            let mut key = key(update, field, is_teleport);
+            key.at = new_frame_at.filter(|_| self.frame_fields.contains(&Some(field))).unwrap_or(key.at);
             awaited = awaited.max(buffer.awaited_since(key.at, settings));
             buffer.add(key, settings, shown);
         }
@@ -165,7 +176,12 @@ impl Follower for Interpolator {
             .zip((0..).map(FieldId))
             .map(|(settings, it)| FieldBuffer::new(key(update, it, false), settings));
         let buffers = buffers.collect();
-        Some(InterpolationTrack { playhead: self.playhead(update), buffers, first_sent: self.sent })
+        Some(InterpolationTrack {
+            playhead: self.playhead(update),
+            buffers,
+            first_sent: self.sent,
+            parent: update.state.parent(),
+        })
     }
 
     fn update(&mut self, track: &mut Self::Track, update: &Update<'_>) {

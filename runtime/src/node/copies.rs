@@ -6,7 +6,7 @@ mod store_copy;
 
 use std::ops::{Index, IndexMut};
 
-use plugsync_cccm::{Event, Incoming, PeerEvent};
+use plugsync_cccm::{Event, Incoming, PeerEvent, Timer};
 use plugsync_persistence::Saved;
 use plugsync_refinery::{PartId, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Ownership, ValidKind};
@@ -67,6 +67,18 @@ impl StoreCopies {
 
     pub(super) fn index_on_connector(&self, sync: usize) -> Option<usize> {
         self.on_connector(sync).map(StoreCopy::index)
+    }
+
+    /// Fires the timer of a copy's replica. A replica runs interest management on its timers, so the copy is first
+    /// told where the players' eyes on another connector are.
+    #[inline]
+    pub(super) fn on_timer(&mut self, copy: usize, timer: Timer, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
+        if let Some(lender) = self.0[copy].eyes.and_then(|sync| self.index_on_connector(sync))
+            && let Ok([copy, lender]) = self.0.get_disjoint_mut([copy, lender])
+        {
+            copy.borrow_eyes(lender);
+        }
+        self.0[copy].on_timer(timer, events, io);
     }
 
     /// Hands a replica a datagram from a copy that is not its peer, unless the datagram was meant for another module.

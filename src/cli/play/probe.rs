@@ -61,9 +61,9 @@ impl<'s> PlayProbe<'s> {
 
     pub(super) fn layers(&self, now: Time) -> Vec<SceneLayer<'_>> {
         let layers =
-            self.connector_views.iter().zip(self.observer.truths()).map(|(connector_view, truth)| SceneLayer {
+            self.connector_views.iter().zip(self.observer.true_views()).map(|(connector_view, truth)| SceneLayer {
                 shown: &connector_view.last_read,
-                truth: truth.view(),
+                truth,
                 waiting: connector_view.waiting_since.map(|since| now - since),
             });
         layers.collect()

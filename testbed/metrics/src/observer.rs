@@ -14,7 +14,7 @@ mod wire_shares;
 
 use plugsync_refinery::{PartKind, Plan};
 use plugsync_runtime::{Caller, Observation, Probe, ReplicaEvent, WireTraffic};
-use plugsync_workspace_model::{NodeId, Store, Time, WorkspaceId};
+use plugsync_workspace_model::{NodeId, Store, Time, View, WorkspaceId};
 
 use crate::figures::FrameFigures;
 use crate::{ANSWER_TIMEOUT, Measurements, ReaderId, SampleSink, Setup, Sight, Stays};
@@ -98,6 +98,11 @@ impl<'a> Observer<'a> {
         self.connectors.iter().map(|connector| connector.truth.store())
     }
 
+    /// The rows of each of the [`truths`](Self::truths), with the poses of children in the world.
+    pub fn true_views(&self) -> impl Iterator<Item = &View> {
+        self.connectors.iter().map(|connector| connector.truth.world_view())
+    }
+
     /// The numbers of a trial that has ended.
     pub fn finish(mut self) -> Measurements {
         self.finish_readers(self.end);
@@ -179,6 +184,12 @@ impl<'a> Observer<'a> {
     fn read(&mut self, now: Time, index: usize, read: CompletedRead<'_>) {
         let Self { readers, connectors, warmup, warp_threshold, figures, sink, .. } = self;
         let Some(reader) = Some(&mut readers[index]).filter(|reader| !reader.has_left) else { return };
+        if let Some(lender) = connectors[reader.id.connector].true_interest.as_ref().and_then(|it| it.eyes)
+            && let Ok([ConnectorObserver { true_interest: Some(true_interest), .. }, lender]) =
+                connectors.get_disjoint_mut([reader.id.connector, lender])
+        {
+            true_interest.set_eyes(reader.workspace, lender.truth.store());
+        }
         let ConnectorObserver { truth, metric_set, true_interest, servers, .. } = &mut connectors[reader.id.connector];
         let true_interest = true_interest.as_mut().filter(|_| reader.workspace.index != *servers);
         let read = CompletedRead {

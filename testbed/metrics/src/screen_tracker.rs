@@ -181,7 +181,7 @@ impl ScreenTracker {
             due: due + self.only_shown.len(),
             warp_threshold,
             totals,
-            views: (view, truth.store().view()),
+            views: (view, truth.world_view()),
             runs: &self.runs,
             unmatched_rows: (&self.only_shown, &self.only_true),
         }
@@ -224,7 +224,7 @@ impl ScreenTracker {
         if figures.errors.len() != self.ids().len() || shown.is_empty() {
             figures.reset(self.ids().len());
         }
-        let (mut first, positions) = (0, truth.store().view().positions());
+        let (mut first, positions) = (0, truth.world_view().positions());
         for run in self.runs.iter().filter(|_| !shown.is_empty()) {
             let motions = truth.motions().of(run.rows());
             let columns = RunColumns { shown: &shown[run.sources()], truth: &positions[run.rows()], motions };
@@ -282,7 +282,7 @@ impl ScreenTracker {
             last.ids.push(id);
             last.teleports.push(index.map_or(view.teleports()[shown_row], |index| earlier.teleports[index]));
             last.shown.push(index.map_or(view.entity(shown_row).position(), |index| earlier.shown[index]));
-            last.truth.push(truth.store().view().entity(true_row).position());
+            last.truth.push(truth.world_view().entity(true_row).position());
             last.odometers
                 .push(index.map_or(truth.motions().odometer(true_row, now), |index| earlier.odometers[index]));
             continuing += usize::from(index.is_some());

@@ -4,13 +4,14 @@ mod change_times;
 mod motions;
 mod paths;
 mod recent_velocities;
+mod world_space;
 
 use std::collections::BTreeMap;
 use std::mem;
 
 use plugsync_workspace_model::architecture::{Sending, Visibility};
 use plugsync_workspace_model::{
-    DVec3, EntityId, EntitySetVersion, FieldId, Master, NodeId, Store, Tick, Time, Turn, Write,
+    DVec3, EntityId, EntitySetVersion, FieldId, Master, NodeId, Store, Tick, Time, Turn, View, Write,
 };
 
 use change_times::ChangeTimes;
@@ -18,6 +19,7 @@ use motions::{LastPositions, TimeBase, WriteTime};
 pub(crate) use motions::{Motions, odometer};
 pub(crate) use paths::{PathId, TruePath, TruePaths};
 use recent_velocities::RecentVelocities;
+use world_space::WorldTruth;
 
 /// A change of velocity is remembered if it alters a step at 60 frames a second by a quarter of the warp threshold.
 /// That is 15 thresholds a second.
@@ -25,6 +27,8 @@ const NOTABLE_CHANGE_IN_WARPS_PER_S: f64 = 15.0;
 
 pub(crate) struct Truth {
     store: Store,
+    /// `None` unless the type has parents.
+    world: Option<Box<WorldTruth>>,
     /// The fields that every reader is sent, each with its quantization step.
     public_fields: Vec<(FieldId, f64)>,
     /// The version of the store's entity set when `histories` and `motions` were last aligned with its rows.
@@ -54,6 +58,7 @@ impl Truth {
         let fields = sending.visibility.iter().zip(&sending.steps).zip(0..);
         let public = fields.filter(|((audience, _), _)| **audience == Visibility::Everyone);
         let mut truth = Self {
+            world: WorldTruth::of(&store),
             store,
             public_fields: public.map(|((_, step), field)| (FieldId(field), step.unwrap_or(0.0))).collect(),
             entity_set: EntitySetVersion::UNKNOWN,
@@ -69,6 +74,12 @@ impl Truth {
     #[inline]
     pub(crate) fn store(&self) -> &Store {
         &self.store
+    }
+
+    /// The store's rows, with their poses in the world.
+    #[inline]
+    pub(crate) fn world_view(&self) -> &View {
+        self.world.as_ref().map_or(self.store.view(), |world| &world.view)
     }
 
     #[inline]
@@ -143,6 +154,7 @@ impl Truth {
     /// for lacking a change that was lost.
     pub(crate) fn rewind(&mut self, now: Time, rewind: impl FnOnce(&mut Store)) {
         rewind(&mut self.store);
+        self.world = WorldTruth::of(&self.store);
         self.entity_set = EntitySetVersion::UNKNOWN;
         self.histories = Vec::new();
         self.motions = Motions::default();
@@ -195,6 +207,9 @@ impl Truth {
         if let Some(stamp) = self.public_fields.iter().map(|(field, _)| written[field.0][row]).max() {
             history.changes.add(stamp, write_time.now - write_time.stamp);
         }
+        if self.world.is_some() {
+            return self.note_in_world(row, write_time);
+        }
         let Some(moved) = view.schema().position().map(|field| written[field.0][row]) else { return };
         if mem::replace(&mut history.moved, moved) == moved && history.last_positions.is_some() {
             return;
@@ -244,6 +259,9 @@ impl Truth {
                 Some(slot) => *slot = history,
                 None => self.histories.push(history),
             }
+        }
+        if let Some(world) = &mut self.world {
+            world.align(&self.store);
         }
         self.entity_set = self.store.view().entity_set_version();
     }

@@ -25,9 +25,9 @@ pub(super) fn check(
     bounds.iter().filter_map(|(field, Bounds { min, max, rate })| {
         let problem = match fields.get(field) {
             None => Problem::unknown("field", field, fields.keys()).in_key(),
-            Some(FieldKind::Bool | FieldKind::Enum(_) | FieldKind::Entity | FieldKind::Rotation) => {
-                Problem::new(format!("`{field}` has no size to bound"), "remove it").in_key()
-            }
+            Some(
+                FieldKind::Bool | FieldKind::Enum(_) | FieldKind::Entity | FieldKind::Parent | FieldKind::Rotation,
+            ) => Problem::new(format!("`{field}` has no size to bound"), "remove it").in_key(),
             _ if min.zip(*max).is_some_and(|(min, max)| min > max) => Problem::new("`min` is above `max`", "swap them"),
             _ if min.or(*max).is_none() && rate.is_none() => {
                 Problem::new("this bounds nothing", "give a `min`, a `max` or a `rate`")

@@ -62,6 +62,12 @@ impl<H: Hints> Valid<H> {
         self.syncs.iter().position(|sync| sync.stores.contains(&store))
     }
 
+    /// The sync connector whose entities are the players' eyes on the connector `sync`, if that is another one.
+    pub fn eyes_of(&self, sync: usize) -> Option<usize> {
+        let name = self.syncs[sync].terms.sending.interest.as_ref()?.eyes()?;
+        self.syncs.iter().position(|other| other.terms.name == name)
+    }
+
     /// Every component, in declared order.
     pub fn components(&self) -> impl Iterator<Item = (ComponentId, &ValidComponent)> {
         self.workspaces.iter().enumerate().flat_map(|(workspace, valid)| {

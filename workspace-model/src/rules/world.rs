@@ -78,7 +78,7 @@ pub(crate) struct WorldFilter<'a> {
 }
 
 impl WorldFilter<'_> {
-    fn allows(self, entity: Entity<'_>) -> bool {
+    pub(crate) fn allows(self, entity: Entity<'_>) -> bool {
         self.footprint.is_none_or(|it| it.reads().binary_search(&entity.id()).is_ok()) && self.is_in_copy(entity)
     }
 

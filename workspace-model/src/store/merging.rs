@@ -14,6 +14,9 @@ impl Store {
     pub fn merge(&mut self, incoming: &States, run: Run, news: &mut Vec<News>) {
         news.clear();
         news.resize(run.len, News::Stale);
+        if let Some(parent) = self.view().schema().parent() {
+            self.note_new_parents(parent, incoming, run, news);
+        }
         widened!(run.len, self.merge_run(incoming, run, news));
     }
 

@@ -67,6 +67,6 @@ pub enum News {
     Changed,
     /// The position or the velocity was newer.
     Moved,
-    /// The new position was reached by a teleport.
+    /// The new position was reached by a teleport, or is in the frame of another parent.
     Teleported,
 }

@@ -21,6 +21,7 @@ impl View {
     /// Replaces the contents with those of another view of the same type.
     pub fn copy_all(&mut self, other: &Self) {
         self.copy_from(other, std::slice::from_ref(&(0..other.len())));
+        self.local_poses.clone_from(&other.local_poses);
     }
 
     /// Inserts or overwrites an entity from another view of the same type. This searches all rows.
@@ -48,7 +49,9 @@ impl View {
         }
     }
 
-    pub(crate) fn set_row(&mut self, row: usize, Entity { view: other, row: source }: Entity<'_>) {
+    /// Overwrites a row with an entity from another view of the same type.
+    #[doc(hidden)]
+    pub fn set_row(&mut self, row: usize, Entity { view: other, row: source }: Entity<'_>) {
         if self.teleports[row] != other.teleports[source] {
             self.set_teleports(row, other.teleports[source]);
         }

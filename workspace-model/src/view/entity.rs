@@ -5,7 +5,7 @@ use crate::{Column, EntityId, FieldId, Value, View};
 /// One entity of a [`View`].
 #[derive(Debug, Clone, Copy)]
 pub struct Entity<'a> {
-    pub(super) view: &'a View,
+    pub(crate) view: &'a View,
     pub(super) row: usize,
 }
 

@@ -57,6 +57,10 @@ impl Geometry for Circle {
     }
 
     fn sees(&self, eye: DVec3, point: DVec3, work: &mut u64) -> bool {
-        eye.distance(point) <= self.radius && self.walls.as_ref().is_none_or(|map| map.is_clear(eye, point, work))
+        self.walls.as_ref().is_none_or(|map| map.is_clear(eye, point, work))
+    }
+
+    fn max_distance(&self) -> f64 {
+        self.radius
     }
 }

@@ -1,6 +1,6 @@
 //! One actor on a node: its loop, what starts its frames, and where its calls go.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -12,6 +12,7 @@ use plugsync_workspace_model::{Actor, CallError, Launch, NodeId, Request, Seed, 
 use crate::node::copies::{StoreCopies, StoreCopy};
 use crate::node::events::{CallOutcome, EventQueues, Wakeup};
 use crate::node::io::NodeIo;
+use crate::node::read_resolver::ReadResolver;
 use crate::node::topology::{NodeTopology, amends_rules};
 use crate::placement::counterpart;
 use crate::{Caller, Fault, Observation, Source};
@@ -32,6 +33,8 @@ pub(crate) struct RunningActor {
     next_task: Option<Task>,
     /// One for each store in the actor's wiring.
     bindings: Vec<StoreBinding>,
+    /// `None` unless one of those stores has parents or references.
+    resolver: Option<RefCell<Box<ReadResolver>>>,
     /// The call that the actor is suspended on, and the route that the call took.
     waiting: Option<(PendingCall, CallRoute)>,
     frames: FrameSource,
@@ -112,6 +115,7 @@ impl RunningActor {
             task: Task::new(&declared.prepared, origin.launch(declared, now)),
             next_task: None,
             bindings: declared.calls.iter().map(bind).collect(),
+            resolver: ReadResolver::new(plan, origin.node, &declared.calls).map(RefCell::new),
             waiting: None,
             frames: FrameSource::Timer { period: declared.period(), next: now + origin.seed.phase(declared.period()) },
             burst: (now, 0),
@@ -156,6 +160,9 @@ impl RunningActor {
 
     /// Routes the calls on one connector as `plan` says. `None` stands for the stores that are on no connector.
     pub(super) fn route_connector(&mut self, plan: &Plan, sync: Option<usize>, copies: &mut StoreCopies) {
+        if let Some(resolver) = &mut self.resolver {
+            resolver.get_mut().follow(plan);
+        }
         let first_hops = plan.parts()[&self.part].kind.callees();
         for (index, (binding, first_hop)) in self.bindings.iter_mut().zip(first_hops).enumerate() {
             if binding.sync != sync {
@@ -352,6 +359,9 @@ impl RunningActor {
                 if let CallRoute::Local(copy) = route {
                     copies[copy].show(io.now, view);
                     source = copies[copy].source();
+                }
+                if let Some(resolver) = &self.resolver {
+                    resolver.borrow_mut().resolve(store, !matches!(route, CallRoute::Local(_)), io.now, view, copies);
                 }
                 let period = if let FrameSource::Timer { period, .. } = self.frames { Some(period) } else { None };
                 io.observe(sync, Observation::Read { caller, waited, view, source, period });

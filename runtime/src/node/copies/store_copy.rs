@@ -10,7 +10,9 @@ use plugsync_cccm::{Context, Event, Incoming, PeerEvent, Replica, Seat, SoleCopy
 use plugsync_persistence::{SaveBatcher, Saved};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership};
-use plugsync_workspace_model::{EntitySetVersion, NodeId, Operation, Schema, Seed, Store, Time, Turn, View};
+use plugsync_workspace_model::{
+    EntitySetVersion, NodeId, Operation, Schema, Seed, Store, Time, Turn, View, WorldSpace,
+};
 
 use super::deduplication::DeduplicationTable;
 use super::host::{ReplicaHost, ReplicaIoState};
@@ -28,6 +30,8 @@ pub(crate) struct StoreCopy {
     component: ComponentId,
     store: Store,
     has_rules: bool,
+    /// The connector whose entities are the players' eyes, if interest management here uses another one's.
+    pub(super) eyes: Option<usize>,
     /// The actors on this node that call the copy.
     callers: Vec<Caller>,
     /// The send time of the newest message that has come from another copy.
@@ -57,6 +61,7 @@ impl StoreCopy {
             component,
             store: sync.map_or_else(|| Store::under(node, Arc::clone(schema), Time::ZERO), |it| empty_copy(plan, it)),
             has_rules,
+            eyes: None,
             callers: Vec::new(),
             newest_message: Time::MIN,
             seat: Seat {
@@ -158,6 +163,11 @@ impl StoreCopy {
         Some((self.host.batcher.as_deref_mut()?, &self.store))
     }
 
+    /// Makes the players see this copy from where their entities in `other` are now.
+    pub(super) fn borrow_eyes(&mut self, other: &Self) {
+        other.store.lend_eyes(&mut self.store);
+    }
+
     pub(crate) fn add_caller(&mut self, caller: Caller) {
         self.callers.push(caller);
     }
@@ -182,6 +192,7 @@ impl StoreCopy {
             self.replica =
                 plugsync_cluster::start(&*connector.cccm, attributes, &self.seat, || first_state(plan, sync));
             self.host.epoch = Some(plan.epochs()[sync]);
+            self.eyes = plan.architecture().eyes_of(sync).filter(|_| self.seat.is_authority());
             self.peer_roles = peer_roles(plan, self.part, sync);
         }
         self.with_replica(events, io, |replica, cx| {
@@ -328,7 +339,10 @@ impl StoreCopy {
             self.replica.touches(event, &self.store, &mut views.rows);
         }
         let is_touched = !views.rows.is_empty();
-        if is_touched {
+        if is_touched && self.store.view().schema().parent().is_some() {
+            // A parent carries its children, so all entities are compared.
+            self.show(io.now, &mut views.before);
+        } else if is_touched {
             show_rows(&*self.replica, &self.store, &views.rows, io.now, &mut views.before);
         }
 
@@ -347,8 +361,12 @@ impl StoreCopy {
     /// Fills `views.after`, and leaves both views with the same entities.
     #[inline]
     fn show_after(&self, entities_before: EntitySetVersion, now: Time, views: &mut ShiftViews) {
-        if self.has_rules {
+        let has_parents = self.store.view().schema().parent().is_some();
+        if self.has_rules || has_parents {
             self.show(now, &mut views.after);
+            if has_parents {
+                WorldSpace::resolve_pair([&mut views.before, &mut views.after], now);
+            }
             views.keep_common_entities();
             return;
         }

@@ -60,7 +60,12 @@ impl<'a> ConnectorObserver<'a> {
                 })
                 .collect(),
             rules_tracker: RulesTracker::of(first.view(), sync.terms.instances.clone()),
-            true_interest: sync.terms.sending.interest.as_deref().map(TrueInterest::new),
+            true_interest: sync
+                .terms
+                .sending
+                .interest
+                .as_deref()
+                .map(|it| TrueInterest::new(it, plan.architecture().eyes_of(index))),
             truth: Truth::new(first, &sync.terms.sending, setup.warp_threshold, metric_set.asks_for(Topic::Lag)),
             metric_set,
         }
