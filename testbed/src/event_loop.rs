@@ -1,20 +1,19 @@
-//! The event loop: processes, the transport between them and their disk, on one virtual clock.
+//! The event loop: it runs the processes on one virtual clock, and carries out their outputs.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
-use plugsync_links::{Direction, QUIC_MAX_KEPT_ALIVE, QuicConnection};
+use plugsync_links::Direction;
 use plugsync_runtime::{Connection, Delivery, Ending, Input, MAX_TIMERS_AT_ONCE, Notice, Output, Probe, Session};
 use plugsync_workspace_model::{NodeId, Time};
 
-use crate::capacity::Capacity;
 use crate::disk::VirtualDisk;
 use crate::error::TrialError;
 use crate::event_queue::{Event, EventQueue};
-use crate::messages::{Message, MessageStage};
+use crate::messages::Message;
 use crate::process::Process;
+use crate::router::Router;
 use crate::topology::Topology;
-use crate::transport::Transport;
 
 /// More events than this at one instant are taken for an endless loop.
 const MAX_EVENTS_AT_ONCE: usize = 50_000_000;
@@ -26,7 +25,7 @@ pub(crate) struct EventLoop<'p> {
     now: Time,
     processes: Vec<Process>,
     process_of: BTreeMap<NodeId, u32>,
-    transport: Transport,
+    router: Router,
     events: EventQueue,
     /// Processes that have handled an input, and whose outputs have not been carried out yet.
     unflushed: VecDeque<u32>,
@@ -41,7 +40,7 @@ impl<'p> EventLoop<'p> {
             now,
             processes: Vec::new(),
             process_of: BTreeMap::new(),
-            transport: Transport::default(),
+            router: Router::default(),
             events: EventQueue::default(),
             unflushed: VecDeque::new(),
         }
@@ -52,7 +51,7 @@ impl<'p> EventLoop<'p> {
         self.now = now;
         self.processes.clear();
         self.process_of.clear();
-        self.transport = Transport::default();
+        self.router = Router::default();
         self.events = EventQueue::default();
     }
 
@@ -77,28 +76,16 @@ impl<'p> EventLoop<'p> {
     pub(crate) fn spawn(&mut self, id: NodeId, session: Session, start: Time) -> Result<(), TrialError> {
         let index = self.processes.len() as u32;
         self.process_of.insert(id, index);
-        self.processes.push(Process {
-            id,
-            session: Some(Box::new(session)),
-            has_left: false,
-            clock: self.topology.clock(id),
-            capacity: self.topology.deployment(id).messages_per_s.map(Capacity::new),
-            tick: None,
-            connections: Vec::new(),
-        });
-        let server = self.topology.server_of(id);
-        if let Some(server_index) = self.process_of.get(&server).copied().filter(|_| id != self.topology.host()) {
-            let mut quic = QuicConnection::new(self.topology.links(id, server), self.now);
-            if self.processes[server_index as usize].connections.len() >= QUIC_MAX_KEPT_ALIVE {
-                quic = quic.without_keep_alive();
-            }
-            let connection = self.transport.connect(index, server_index, quic);
-            self.transport.get_mut(connection).instant_until = start;
-            for end in [server_index, index] {
-                self.processes[end as usize].connections.push(connection);
+        let clock = self.topology.clock(id);
+        self.processes.push(Process { id, session: Some(Box::new(session)), has_left: false, clock, tick: None });
+        self.router.add_process(id, &self.topology);
+        let server = self.process_of.get(&self.topology.server_of(id)).filter(|_| id != self.topology.host());
+        if let Some(&server) = server {
+            let connection = self.router.connect(self.now, [index, server], start, &self.topology);
+            for end in [server, index] {
                 self.handle(end, Input::Opened(Connection(connection.into())));
             }
-            self.unflushed.push_back(server_index);
+            self.unflushed.push_back(server);
         }
         self.flush(index)
     }
@@ -120,10 +107,7 @@ impl<'p> EventLoop<'p> {
         self.processes[index as usize].has_left = true;
         self.stop(index);
         self.disk.lose_pending_writes(index);
-        for connection in &self.processes[index as usize].connections {
-            let direction = self.transport.get(*connection).direction_from(index);
-            self.transport.stop_sending(self.now, *connection, direction, &mut self.events);
-        }
+        self.router.stop_sending(self.now, index, &mut self.events);
     }
 
     /// Has a running process leave the game. For a dead one, the transports of its peers report that it is gone.
@@ -134,9 +118,7 @@ impl<'p> EventLoop<'p> {
             self.handle(index, Input::Leave);
             return self.flush(index);
         }
-        for connection in self.processes[index as usize].connections.clone() {
-            let ends = self.transport.get(connection);
-            let peer = ends.receiver(ends.direction_from(index));
+        for (connection, peer) in self.router.peers_of(index) {
             self.handle(peer, Input::Closed(Connection(connection.into()), "its connection has broken"));
             self.flush(peer)?;
         }
@@ -145,34 +127,18 @@ impl<'p> EventLoop<'p> {
 
     /// Gives every connection the links of the present topology.
     pub(crate) fn refresh_links(&mut self) {
-        for index in 0..self.transport.len() {
-            let [client, server] = [Direction::Up, Direction::Down]
-                .map(|way| self.processes[self.transport.get(index).sender(way) as usize].id);
-            self.transport.set_links(self.now, index, self.topology.links(client, server), &mut self.events);
-        }
+        self.router.refresh_links(self.now, &self.topology, &mut self.events);
     }
 
     /// Tells the probe what each client's link has carried since the last call.
     pub(crate) fn report_traffic(&mut self) {
-        for connection in 0..self.transport.len() {
-            self.report_traffic_on(connection);
+        if let Some(probe) = self.probe.as_deref_mut() {
+            self.router.report_traffic(self.now, probe, &mut self.events);
         }
     }
 
     pub(crate) fn discard_traffic(&mut self) {
-        for connection in 0..self.transport.len() {
-            self.transport.take_traffic(self.now, connection, &mut self.events);
-        }
-    }
-
-    fn report_traffic_on(&mut self, index: u32) {
-        let Some(probe) = self.probe.as_deref_mut().filter(|_| self.transport.get(index).is_open) else { return };
-        let traffic = self.transport.take_traffic(self.now, index, &mut self.events);
-        let connection = self.transport.get(index);
-        let clients = [Some(Direction::Up), connection.is_direct.then_some(Direction::Down)];
-        for direction in clients.into_iter().flatten() {
-            probe.carried(self.now, self.processes[connection.sender(direction) as usize].id.workspace(), traffic);
-        }
+        self.router.discard_traffic(self.now, &mut self.events);
     }
 
     /// Lets everything happen that is due before `end`.
@@ -196,11 +162,14 @@ impl<'p> EventLoop<'p> {
                     }
                 }
                 Event::Message { slot } => {
-                    if let Some(message) = self.transport.messages.remove(slot) {
-                        self.advance(message)?;
+                    if let Some(message) = self.router.advance(now, slot, &mut self.events) {
+                        let receiver = self.deliver(message);
+                        self.flush(receiver)?;
                     }
                 }
-                Event::Timeout { connection } => self.transport.handle_timeout(now, connection, &mut self.events),
+                Event::Timeout { connection } => {
+                    self.router.transport.handle_timeout(now, connection, &mut self.events)
+                }
                 Event::DiskWritten { process } => {
                     self.disk.finish_write(process);
                     self.handle(process, Input::Saved(Ok(())));
@@ -217,47 +186,15 @@ impl<'p> EventLoop<'p> {
         self.processes[process as usize].handle(self.now, input, self.probe.as_deref_mut());
     }
 
-    /// Moves a message on from the stage that it has been waiting in.
+    /// Hands a message to its receiver, and returns the receiver.
     #[inline]
-    fn advance(&mut self, message: Message) -> Result<(), TrialError> {
-        let receiver = self.transport.get(message.connection).receiver(message.direction);
-        match message.stage {
-            MessageStage::Sender => self.transport.send(self.now, message, &mut self.events),
-            MessageStage::Link if self.processes[receiver as usize].capacity.is_some() => {
-                self.wait_for(receiver, Message { stage: MessageStage::Receiver, ..message });
-            }
-            MessageStage::Link | MessageStage::Receiver => {
-                self.deliver(message);
-                self.flush(receiver)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Queues a message at a process whose capacity is limited.
-    fn wait_for(&mut self, process: u32, message: Message) {
-        let capacity = self.processes[process as usize].capacity.as_mut();
-        if let Some(done) = capacity.and_then(|capacity| capacity.enqueue(self.now, message.delivery)) {
-            let slot = self.transport.messages.insert(message);
-            self.events.schedule(done, Event::Message { slot });
-        }
-    }
-
-    #[inline]
-    fn deliver(&mut self, message: Message) {
-        let connection = self.transport.get(message.connection);
-        let id = Connection(message.connection.into());
-        let input = match &message.bytes {
-            Some(bytes) if connection.is_direct => {
-                Input::Direct(self.processes[connection.sender(message.direction) as usize].id, bytes)
-            }
-            Some(bytes) => Input::Message(id, bytes),
-            None => Input::Closed(id, "it has closed the connection"),
-        };
-        self.handle(connection.receiver(message.direction), input);
+    fn deliver(&mut self, message: Message) -> u32 {
+        let receiver = self.router.receiver(&message);
+        self.handle(receiver, self.router.input(&message));
         if let Some(bytes) = message.bytes {
-            self.transport.messages.recycle(bytes);
+            self.router.transport.messages.recycle(bytes);
         }
+        receiver
     }
 
     /// Carries out a process's outputs, and those of every process that they reach at once. Schedules their next ticks.
@@ -288,7 +225,7 @@ impl<'p> EventLoop<'p> {
         session.take_outputs(|output| match output {
             Output::Send(Connection(connection), delivery, bytes) => {
                 last_sent.take_if(|last| last[..] != *bytes);
-                let bytes = Rc::clone(last_sent.get_or_insert_with(|| self.transport.messages.copy(bytes)));
+                let bytes = Rc::clone(last_sent.get_or_insert_with(|| self.router.transport.messages.copy(bytes)));
                 self.send(index, connection as u32, delivery, Some(bytes));
             }
             Output::Close(Connection(connection)) => self.send(index, connection as u32, Delivery::Reliable, None),
@@ -323,56 +260,36 @@ impl<'p> EventLoop<'p> {
             }
             (None, None) => self.processes[index as usize].session = Some(session),
         }
-        if self.transport.is_flooded() { Err(TrialError::Flooded(at)) } else { Ok(()) }
+        if self.router.transport.is_flooded() { Err(TrialError::Flooded(at)) } else { Ok(()) }
     }
 
     #[inline]
     fn send(&mut self, sender: u32, connection: u32, delivery: Delivery, bytes: Option<Rc<Vec<u8>>>) {
-        let ends = self.transport.get(connection);
-        let direction = ends.direction_from(sender);
-        let message = Message { connection, direction, delivery, stage: MessageStage::Sender, bytes };
-        if self.now <= ends.instant_until && delivery == Delivery::Reliable {
-            self.deliver_handshake(message);
-        } else if self.processes[sender as usize].capacity.is_some() {
-            self.wait_for(sender, message);
-        } else {
-            self.transport.send(self.now, message, &mut self.events);
+        if let Some(frame) = self.router.send(self.now, (sender, connection), delivery, bytes, &mut self.events) {
+            self.deliver_handshake(frame);
         }
     }
 
-    /// Delivers a frame of the joining handshake at once, since a trial measures play and not the wait for it to start.
     #[cold]
-    fn deliver_handshake(&mut self, message: Message) {
-        let (connection, direction) = (message.connection, message.direction);
-        let receiver = self.transport.get(connection).receiver(direction);
-        self.deliver(message);
+    fn deliver_handshake(&mut self, frame: Message) {
+        let (connection, direction) = (frame.connection, frame.direction);
+        let receiver = self.deliver(frame);
         self.unflushed.push_back(receiver);
         if direction == Direction::Down && self.processes[receiver as usize].node().is_some() {
-            self.transport.get_mut(connection).instant_until = Time::MIN;
+            self.router.end_handshake(connection);
         }
     }
 
     fn send_direct(&mut self, sender: u32, to: NodeId, bytes: &[u8]) {
         let running = self.process_of.get(&to).filter(|it| self.processes[**it as usize].session.is_some());
-        let Some(receiver) = running.copied() else { return };
-        let pair = [sender.min(receiver), sender.max(receiver)];
-        let [one, other] = pair.map(|index| self.processes[index as usize].id);
-        let known = self.transport.len();
-        let connection = self.transport.direct(pair, || self.topology.links(one, other), self.now);
-        if connection == known {
-            for end in pair {
-                self.processes[end as usize].connections.push(connection);
-            }
-        }
-        let bytes = self.transport.messages.copy(bytes);
+        let Some(&receiver) = running else { return };
+        let connection = self.router.direct(self.now, sender, receiver, &self.topology);
+        let bytes = self.router.transport.messages.copy(bytes);
         self.send(sender, connection, Delivery::Datagram, Some(bytes));
     }
 
     fn stop(&mut self, index: u32) {
         self.processes[index as usize].session = None;
-        for connection in self.processes[index as usize].connections.clone() {
-            self.report_traffic_on(connection);
-            self.transport.get_mut(connection).is_open = false;
-        }
+        self.router.close_all(self.now, index, self.probe.as_deref_mut(), &mut self.events);
     }
 }

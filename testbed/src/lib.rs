@@ -8,6 +8,7 @@ mod event_queue;
 pub mod joining;
 mod messages;
 mod process;
+mod router;
 mod simulation;
 mod topology;
 mod transport;

@@ -1,10 +1,9 @@
-//! What stands for one process of a live game: a session, with its clock and its capacity.
+//! What stands for one process of a live game: a session, with its clock.
 
 use plugsync_links::LocalClock;
 use plugsync_runtime::{Input, Node, Probe, Session};
 use plugsync_workspace_model::{NodeId, Time};
 
-use crate::capacity::Capacity;
 use crate::true_time::TrueTime;
 
 /// Its methods take and give true times.
@@ -16,11 +15,8 @@ pub(crate) struct Process {
     pub(crate) has_left: bool,
     /// `None` if it has the true time.
     pub(crate) clock: Option<LocalClock>,
-    /// `None` if it needs no time for a message.
-    pub(crate) capacity: Option<Capacity>,
     /// The `Tick` event that counts. Any other for this process is out of date.
     pub(crate) tick: Option<Time>,
-    pub(crate) connections: Vec<u32>,
 }
 
 impl Process {
