@@ -1,5 +1,6 @@
 mod playback;
 mod replay;
+mod ride;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::motion_writer::MotionWriter;
 use playback::Playback;
+use ride::{ParentOwner, ParentTrack};
 
 /// A longer period with no entity could cover the whole of a short run, so it gets a warning. In a long recording
 /// pauses are normal, so the period must also exceed a tenth of the recording.
@@ -28,6 +30,8 @@ struct Recording {
     /// Whether each instance of the workspace replays one track, assigned round robin, rather than all tracks.
     #[serde(default)]
     one_each: bool,
+    /// The track that the others ride on.
+    parent: Option<TrackId>,
     #[serde(default = "one_second")]
     max_gap_s: Positive,
     /// A move between two samples that is faster than this is a teleport.
@@ -57,7 +61,7 @@ impl Behaviour for Recording {
     fn prepare(&self, wiring: &Wiring, assets: &mut Assets) -> Result<Prepared, Problem> {
         let movement = self.load(assets).map_err(|problem| problem.at("file"))?;
         let tracks = self.tracks(&movement)?;
-        let split = |tracks| {
+        let split = |tracks: &[usize]| {
             Playback::split(Arc::clone(&movement), tracks, self.max_gap_s.get(), self.teleport_speed.map(Positive::get))
         };
         let track_groups = tracks.chunks(if self.one_each { 1 } else { tracks.len().max(1) });
@@ -74,6 +78,21 @@ impl Behaviour for Recording {
         for (parameter, _, kind) in oriented.iter().filter(|(_, named, _)| *named) {
             schema.require(kind, &format!("`{parameter}`")).map_err(|problem| problem.at(parameter))?;
         }
+        let parent = self.parent.as_ref().map(|TrackId(id)| {
+            let field = schema.require(&FieldKind::Parent, "`parent`")?;
+            let ids = || movement.tracks.iter().map(|track| track.id());
+            let track = ids().position(|known| known == id).ok_or_else(|| Problem::unknown("track", id, ids()))?;
+            let owner = match tracks.binary_search(&track) {
+                Ok(index) if self.one_each => ParentOwner::Instance(index as u32),
+                Ok(_) => ParentOwner::ThisActor,
+                Err(_) => ParentOwner::OtherWorkspace,
+            };
+            let playback = split(&[track]).map_err(|_| {
+                Problem::new(format!("the track `{id}` has no two samples within `max_gap_s`"), "name another track")
+            })?;
+            Ok(Arc::new(ParentTrack { track, playback, field, owner }))
+        });
+        let parent = parent.transpose().map_err(|problem: Problem| problem.at("parent"))?;
         if writer.acceleration.is_some() {
             assets.warn("`Recording` leaves an `Acceleration` field at zero; without one, modules estimate it".into());
         }
@@ -89,7 +108,7 @@ impl Behaviour for Recording {
         let sample_step = combined.sample_step_if_bending().map(Time::from_secs);
         let start = move |actor: Actor| {
             let playback = Arc::clone(&playbacks[actor.workspace().instance as usize % playbacks.len()]);
-            replay::play(actor, writer, playback)
+            replay::play(actor, writer, playback, parent.clone())
         };
         Ok(Prepared::new(start).keeping(writer.store, entities).sampled_every(sample_step))
     }

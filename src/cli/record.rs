@@ -76,7 +76,12 @@ impl MovementRecorder {
             for (_, last) in self.latest.extract_if(.., is_gone) {
                 repeat_row(&mut self.file, last, self.last_sampled.unwrap_or(now));
             }
-            for (entity, &written) in store.view().entities().zip(&store.states().written[position.0]) {
+            let times = &store.states().written[position.0];
+            for (row, entity) in store.view().entities().enumerate() {
+                // A child moves in the world whenever one of its ancestors does.
+                let ancestors = store.ancestors(row).filter_map(|id| store.row(id));
+                let written = ancestors.map(|row| times[row]).fold(times[row], Time::max);
+                let Some(pose) = store.world_pose(row) else { continue };
                 let last = self.latest.get(&(connector, entity.id())).copied();
                 if written == Time::MIN || last.is_some_and(|last| written <= last.time) {
                     continue;
@@ -86,7 +91,7 @@ impl MovementRecorder {
                 }
                 self.entities += u64::from(last.is_none());
                 let id = last.map_or(self.entities, |last| last.id);
-                let row = SampleRow::new(written, id, connector, entity, store.view().schema());
+                let row = SampleRow::new(written, id, connector, entity, &pose, store.view().schema());
                 self.file.add(&row);
                 self.latest.insert((connector, entity.id()), row);
             }

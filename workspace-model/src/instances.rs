@@ -4,7 +4,7 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use crate::spawn_origin::SpawnOrigin;
-use crate::{Count, EntityId, Point, Problem, WorkspaceId, limits};
+use crate::{Count, EntityId, Plane, Point, Problem, WorkspaceId, limits};
 
 /// The value of a sync connector's `instances` attribute.
 ///
@@ -17,6 +17,9 @@ pub struct Instances {
     /// The size of a party: this many consecutively numbered players share a copy.
     #[serde(default = "default_party")]
     party: Count,
+    /// The plane that the areas lie on.
+    #[serde(default, skip_serializing_if = "Plane::is_default")]
+    plane: Plane,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -58,6 +61,7 @@ impl Instances {
 
     /// Whether a point is inside an area, or no further from one than `margin` along each axis.
     pub fn covers(&self, point: DVec3, margin: f64) -> bool {
+        let point = self.plane.to_ground(point);
         let is_within = |Area { from, to }: &Area| {
             (0..2).all(|axis| (from.0[axis] - margin..to.0[axis] + margin).contains(&point[axis]))
         };

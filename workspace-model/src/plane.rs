@@ -24,6 +24,16 @@ impl Plane {
         }
     }
 
+    /// The inverse of [`to_ground`](Self::to_ground).
+    #[inline]
+    pub fn to_world(self, point: DVec3) -> DVec3 {
+        match self {
+            Self::XY => point,
+            Self::XZ => point.xzy(),
+            Self::YZ => point.zxy(),
+        }
+    }
+
     /// Whether this is `XY`, which a printed file leaves out.
     #[doc(hidden)]
     pub fn is_default(&self) -> bool {

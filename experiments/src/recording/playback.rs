@@ -29,7 +29,7 @@ pub(super) struct Playback {
 /// A part of a track with no gap in it.
 #[derive(Clone)]
 pub(super) struct TrackSegment {
-    track: usize,
+    pub(super) track: usize,
     /// The indices of the segment's samples in its track. There are at least two.
     samples: Range<usize>,
     pub(super) start_s: f64,
@@ -37,7 +37,7 @@ pub(super) struct TrackSegment {
 }
 
 /// An entity's state, interpolated between two samples of a segment.
-pub(super) struct Pose {
+pub(super) struct RecordedPose {
     /// The index of the earlier sample.
     pub(super) sample: usize,
     pub(super) position: DVec3,
@@ -160,7 +160,7 @@ impl Playback {
     }
 
     /// Interpolates a segment at a time within it. Before a teleport, the entity stays at the earlier sample.
-    pub(super) fn pose(&self, segment: &TrackSegment, seconds: f64) -> Pose {
+    pub(super) fn pose(&self, segment: &TrackSegment, seconds: f64) -> RecordedPose {
         let track = &self.movement.tracks[segment.track];
         let after = track.samples_until(seconds).clamp(segment.samples.start + 1, segment.samples.end - 1);
         let from = track.sample(after - 1);
@@ -171,7 +171,7 @@ impl Playback {
             |(from, to): ([f64; 3], [f64; 3])| DVec3::from(from) + (DVec3::from(to) - DVec3::from(from)) * share;
         let turn = |(from, to): (f64, f64)| from + libm::remainder(to - from, TAU) * share;
         let rotate = |(from, to)| DQuat::from_array(from).lerp(DQuat::from_array(to), share);
-        Pose {
+        RecordedPose {
             sample: after - 1,
             position: blend((from.position, to.position)),
             velocity: from.velocity.zip(to.velocity).map(blend),

@@ -53,8 +53,9 @@ impl ShardLocator {
             confirms: !matches!(placement, Placement::Cluster { confirms: false, .. }),
             zones,
             instances: terms.instances.clone(),
-            // A relay does not know what the servers behind its neighbours need.
-            reach: reach.filter(|_| !routing.relays()),
+            // A relay does not know what the servers behind its neighbours need. A child in a zone needs its ancestors,
+            // which may be any distance away.
+            reach: reach.filter(|_| !routing.relays() && terms.schema.parent().is_none()),
             remote_viewers: BTreeMap::new(),
             are_peers: terms.masters == Masters::Everyone,
         }
@@ -73,10 +74,9 @@ impl ShardLocator {
         choose(&self.shard_map.serving, key_of(player))
     }
 
-    /// The server that an entity now at `holder` must move to. `None` if it may stay.
-    pub(crate) fn destination(&self, entity: Entity<'_>, holder: NodeId) -> Option<NodeId> {
-        let id = entity.id();
-        let margin = self.zones.as_ref().map_or(0.0, Zones::margin);
+    /// The server that a row's entity, now at `holder`, must move to. `None` if it may stay.
+    pub(crate) fn destination(&self, store: &Store, row: usize, holder: NodeId) -> Option<NodeId> {
+        let (id, position) = (store.view().ids()[row], store.world_position(row));
         let is_a_players = id.is_of(id.owner()) && self.shard_map.servers.iter().all(|it| it.workspace() != id.owner());
         let own_node = || self.shard_map.serving.iter().find(|node| node.workspace() == id.owner());
         if let Some(owner) = (self.are_peers && id.is_of(id.owner())).then(own_node).flatten() {
@@ -84,11 +84,9 @@ impl ShardLocator {
         }
         // A player's entities stay together in a zone that is shared.
         let key = key_of(NodeId::new(id.owner(), 0)) ^ if is_a_players { 0 } else { id.counter };
-        let server = |offset: [f64; 2]| {
-            self.server_at(entity.position() + margin * DVec3::new(offset[0], offset[1], 0.0), id, key)
-        };
-        let corners = [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]];
-        server([0.0; 2]).filter(|it| *it != holder && corners.into_iter().all(|it| server(it) != Some(holder)))
+        let server = |offset: DVec3| self.server_at(position + offset, id, key);
+        let corners = self.zones.as_ref().map_or([DVec3::ZERO; 4], Zones::margin_corners);
+        server(DVec3::ZERO).filter(|it| *it != holder && corners.into_iter().all(|it| server(it) != Some(holder)))
     }
 
     /// The one server whose steps may spawn an entity at `point`.

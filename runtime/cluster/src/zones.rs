@@ -1,6 +1,6 @@
 use std::ops::RangeInclusive;
 
-use plugsync_workspace_model::{Count, DVec3, NonNegative, Point, Problem};
+use plugsync_workspace_model::{Count, DVec3, NonNegative, Plane, Point, Problem};
 use serde::{Deserialize, Serialize};
 
 const MAX_ZONES: u32 = 4096;
@@ -24,6 +24,9 @@ pub struct Zones {
     margin: Option<NonNegative>,
     /// How far the zone of the global server reaches on each side of a border.
     fringe: Option<NonNegative>,
+    /// The plane that the grid lies on.
+    #[serde(default, skip_serializing_if = "Plane::is_default")]
+    plane: Plane,
 }
 
 fn one() -> Count<MAX_ZONES> {
@@ -67,7 +70,14 @@ impl Zones {
         self.margin.map_or(DEFAULT_MARGIN * self.shorter_side(), NonNegative::get)
     }
 
+    /// The steps from a point to the corners of the square that reaches one margin from it.
+    pub(crate) fn margin_corners(&self) -> [DVec3; 4] {
+        let corners = [(-1.0, -1.0), (-1.0, 1.0), (1.0, -1.0), (1.0, 1.0)];
+        corners.map(|(x, y)| self.plane.to_world(DVec3::new(x, y, 0.0) * self.margin()))
+    }
+
     pub(crate) fn at(&self, point: DVec3) -> usize {
+        let point = self.plane.to_ground(point);
         if self.is_near_fringe(point, 0.0) {
             return self.in_grid();
         }
@@ -76,6 +86,7 @@ impl Zones {
 
     /// The zones that may hold a point within `reach` of `point` along each axis.
     pub(crate) fn near(&self, point: DVec3, reach: f64) -> impl Iterator<Item = usize> {
+        let point = self.plane.to_ground(point);
         let columns = self.cell_range(0, point, reach);
         let cells_along = self.cells_along(0);
         let grid =

@@ -63,6 +63,7 @@ struct FieldMonitor {
     seen: Time,
     point: DVec3,
     teleports: u32,
+    parent: Option<EntityId>,
     /// How much more the field may change at once.
     credit: f64,
     is_outside: bool,
@@ -94,7 +95,7 @@ impl Auditor {
             return;
         };
         let (view, monitors) = (store.view(), self.monitors.entry(id).or_default());
-        let (schema, teleports) = (view.schema(), view.teleports()[row]);
+        let (schema, teleports, parent) = (view.schema(), view.teleports()[row], view.entity(row).parent());
         for (index, (field, bounds)) in self.bounds.iter().enumerate() {
             let (size, point) = measure(&view.entity(row).get(*field));
             if monitors.len() == index {
@@ -102,6 +103,7 @@ impl Auditor {
                     seen: now,
                     point,
                     teleports,
+                    parent,
                     credit: f64::MAX,
                     is_outside: false,
                     flagged: Time::MIN,
@@ -111,6 +113,14 @@ impl Auditor {
             // Only rules are trusted to teleport, since a cheating owner could mark any jump as a teleport.
             let has_teleported = std::mem::replace(&mut monitor.teleports, teleports) != teleports;
             if has_teleported && schema.rules().is_some() && schema.position() == Some(*field) {
+                monitor.point = point;
+            }
+            // A value in the frame of another parent cannot be compared with the last. Only rules are trusted with that too.
+            let has_new_parent = std::mem::replace(&mut monitor.parent, parent) != parent;
+            if has_new_parent
+                && schema.rules().is_some()
+                && [schema.position(), schema.velocity(), schema.orientation()].contains(&Some(*field))
+            {
                 monitor.point = point;
             }
             for breach in

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use plugsync_recordings::{MAX_FILE_BYTES, MAX_TRACKS};
 use plugsync_workspace_model::document::Diagnostic;
-use plugsync_workspace_model::{Entity, FieldKind, Schema, Time, Value};
+use plugsync_workspace_model::{Entity, FieldKind, Pose, Schema, Time};
 use tempfile::NamedTempFile;
 
 use crate::cli::temp_files::temp_file_beside;
@@ -26,14 +26,13 @@ pub(super) struct SampleRow {
 }
 
 impl SampleRow {
-    pub(super) fn new(time: Time, id: u64, connector: usize, entity: Entity<'_>, schema: &Schema) -> Self {
-        let rotation = match schema.first(&FieldKind::Rotation).map(|field| entity.get(field)) {
-            Some(Value::Rotation(rotation)) => Some(rotation.to_array()),
-            _ => None,
-        };
-        let velocity = schema.velocity().map(|_| entity.velocity().to_array());
-        let angle = schema.first(&FieldKind::Angle).map(|field| [entity.number(field)]);
-        Self { time, id, connector, position: entity.position().to_array(), velocity, angle, rotation }
+    pub(super) fn new(time: Time, id: u64, connector: usize, entity: Entity<'_>, pose: &Pose, schema: &Schema) -> Self {
+        let rotation = schema.first(&FieldKind::Rotation).map(|_| pose.rotation.to_array());
+        let velocity = schema.velocity().map(|_| pose.velocity.to_array());
+        let angle = schema
+            .first(&FieldKind::Angle)
+            .map(|field| [if rotation.is_some() { entity.number(field) } else { pose.angle }]);
+        Self { time, id, connector, position: pose.position.to_array(), velocity, angle, rotation }
     }
 }
 

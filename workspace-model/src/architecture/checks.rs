@@ -1,6 +1,8 @@
 //! The checks that need no connector: sizes, names, types and components.
 
 use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
 use std::ops::RangeInclusive;
 
 use super::declaration::{Architecture, Component, Workspace};
@@ -44,6 +46,7 @@ impl<H: Hints> Architecture<H> {
                 let checks = [Problem::unless_printable(field).map_err(Problem::in_key), check_kind(kind)];
                 found.extend(checks.into_iter().filter_map(|check| Some(check.err()?.under(&[&"fields", field]))));
             }
+            found.extend(check_parent(&of.fields));
             found.extend(bounds::check(&of.bounds, &of.fields));
             found.extend(migrations::check(&of.migrations, &of.fields));
             problems.extend(found.into_iter().map(|problem| problem.under(&[&"types", name])));
@@ -117,8 +120,23 @@ impl<H: Hints> Architecture<H> {
     }
 }
 
+/// Checks that a type has at most one `Parent`, and a position to be relative to it.
+fn check_parent(fields: &IndexMap<String, FieldKind>) -> Option<Problem> {
+    let mut parents = fields.iter().filter(|(_, kind)| **kind == FieldKind::Parent).map(|(name, _)| name);
+    let first = parents.next()?;
+    if let Some(second) = parents.next() {
+        let message = format!("an entity has one parent, and `{first}` names it already");
+        return Some(Problem::new(message, "make this field an `Entity`").under(&[&"fields", second]));
+    }
+    let problem = Problem::new("a parent carries an entity's position, and this type has none", "add a `Position`");
+    (!fields.values().any(|kind| *kind == FieldKind::Position)).then(|| problem.under(&[&"fields", first]))
+}
+
 fn check_kind(kind: &FieldKind) -> Result<(), Problem> {
     match kind {
+        FieldKind::List(item) if **item == FieldKind::Parent => {
+            Err(Problem::new("an entity has one parent", "use `Parent`, or `List(Entity)`"))
+        }
         FieldKind::List(item) => check_kind(item),
         FieldKind::Enum(choices) if choices.is_empty() => {
             Err(Problem::new("this enum has no choice", "list them, as in `Enum([\"idle\", \"run\"])`"))

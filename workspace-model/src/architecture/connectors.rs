@@ -42,7 +42,41 @@ impl<'a, H: Hints> ResolvedConnectors<'a, H> {
             };
             connectors.problems.extend(found.into_iter().map(|problem| problem.under(&[&"connectors", &index])));
         }
+        for (index, connector) in architecture.connectors.iter().enumerate() {
+            let Connector::Sync(sync) = connector else { continue };
+            let found = connectors.check_eyes(&sync.name).err();
+            connectors.problems.extend(found.map(|it| it.under(&[&"connectors", &index, &"interest", &"eyes"])));
+        }
         connectors
+    }
+
+    /// Checks that the authority of the connector called `name` can see the eyes that its `interest` names.
+    fn check_eyes(&self, name: &str) -> Result<(), Problem> {
+        let named = |name: &str| self.syncs.iter().find(|sync| sync.terms.name == name);
+        let Some(sync) = named(name) else { return Ok(()) };
+        let Some(eyes) = sync.terms.sending.interest.as_ref().and_then(|it| it.eyes()) else { return Ok(()) };
+        if eyes == name {
+            return Err(Problem::new("`eyes` is for another connector, and this is the interest's own", "remove it"));
+        }
+        if !self.sync_names.contains(eyes) {
+            return Err(Problem::unknown("sync connector", eyes, &self.sync_names));
+        }
+        // A connector that could not be resolved has a problem of its own.
+        let Some(lender) = named(eyes) else { return Ok(()) };
+        lender.terms.schema.require(&FieldKind::Position, "`eyes`")?;
+        if lender.terms.ownership == Ownership::Authority {
+            let help = format!("give `{eyes}` `ownership: Spawner`, or give its type rules that spawn avatars");
+            return Err(Problem::new(format!("a player can have no entity on `{eyes}`"), help));
+        }
+        if [sync, lender].iter().any(|it| it.terms.masters != Masters::Authority) {
+            let message = format!("one server must have all of `{name}` and `{eyes}`, and one has several masters");
+            return Err(Problem::new(message, "remove `placement`, or keep both types of entity in one store"));
+        }
+        if self.architecture.node_of(sync.authority) != self.architecture.node_of(lender.authority) {
+            let message = format!("the authorities of `{name}` and `{eyes}` are on different nodes");
+            return Err(Problem::new(message, "put both in one workspace, with the same `node` hint or none"));
+        }
+        Ok(())
     }
 
     pub(super) fn schema(&self, of: &str) -> Option<Arc<Schema>> {
@@ -199,6 +233,14 @@ impl<H: Hints> SyncConnector<H> {
                 Err(problem) => problems.push(problem.in_key().under(&[&"visibility", name])),
             }
         }
+        if let Some((parent, position)) = schema.parent().zip(schema.position())
+            && ![Visibility::Everyone, visibility[position.0]].contains(&visibility[parent.0])
+        {
+            let name = &schema.fields()[parent.0].name;
+            let message = format!("a position means nothing to a player who is not sent `{name}`");
+            let problem = Problem::new(message, "remove this, or give the position the same visibility");
+            problems.push(problem.under(&[&"visibility", name]));
+        }
         let budget = self.budget.as_ref().map(|budget| budget.resolve(schema));
         let budget = budget.and_then(|it| it.map_err(|problem| problems.push(problem.at("budget"))).ok());
         Sending { deltas: self.deltas, steps, visibility, budget, interest: None }
@@ -221,8 +263,13 @@ impl<H: Hints> SyncConnector<H> {
         if let Some(instances) = &self.instances {
             let needs_interest =
                 Problem::new("without `interest`, players would see into each other's copies", "add `interest`");
+            let has_parents = Problem::new(
+                format!("areas hold entities by their stored positions, and those of `{name}` are relative to parents"),
+                "remove `instances`, or the `Parent` field",
+            );
             let checks = [
                 instances.check(),
+                if schema.parent().is_none() { Ok(()) } else { Err(has_parents) },
                 schema.require(&FieldKind::Position, "`instances`").map(|_| ()),
                 if self.interest.is_some() { Ok(()) } else { Err(needs_interest) },
             ];
@@ -245,6 +292,13 @@ impl<H: Hints> Architecture<H> {
             });
             Problem::unknown("component", name, known.take(4 * limits::PARTS))
         })
+    }
+
+    /// The workspace of a component, and its `node` hint unless that names the workspace's default node.
+    fn node_of(&self, id: ComponentId) -> (usize, Option<&String>) {
+        let (Component::Actor { node, .. } | Component::Store { node, .. }) =
+            &self.workspaces[id.workspace].components[id.component];
+        (id.workspace, node.as_ref().filter(|node| !self.workspaces.contains_key(*node)))
     }
 
     /// Finds a store by its full name, and returns it with the name of its type.

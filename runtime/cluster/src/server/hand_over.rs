@@ -21,6 +21,10 @@ impl ZoneServer {
     pub(super) fn hand_over_misplaced(&mut self, cx: &mut Context<'_>) {
         let node = self.seat.node;
         let mut entities = BTreeSet::from_iter(mem::take(&mut self.state.to_place).into_keys());
+        if cx.store().view().schema().parent().is_some() {
+            // A parent can carry a child across a border without any write to the child.
+            entities.extend(cx.store().view().entities().filter(|it| it.parent().is_some()).map(|it| it.id()));
+        }
         let mut players = BTreeSet::from_iter(entities.iter().map(|id| id.owner()));
         if !self.state.locator.shard_map.serving.contains(&node) {
             players.extend(self.state.clients.keys());
@@ -42,7 +46,7 @@ impl ZoneServer {
             let row = store
                 .row(id)
                 .filter(|row| store.masters()[*row].node == node && !self.state.transactions.is_pinned(id));
-            let to = row.and_then(|row| self.state.locator.destination(store.view().entity(row), node));
+            let to = row.and_then(|row| self.state.locator.destination(store, row, node));
             if let Some(to) = to.filter(|to| self.state.dirty.knows(*to)) {
                 hand_overs.entry(to).or_default().entities += self.state.hand_over_entity(id, to, cx.store_mut());
             }
@@ -71,10 +75,10 @@ impl ServerState {
         let client = self.clients.get_mut(&player)?;
         let node = self.seat.node;
         let first = store.owned_by(player).find(|id| id.is_of(player)).and_then(|id| store.row(id));
-        let next = match first.map(|row| store.view().entity(row)) {
-            Some(entity) => {
-                client.zone = self.locator.zone_at(entity.position());
-                self.locator.destination(entity, node)
+        let next = match first {
+            Some(row) => {
+                client.zone = self.locator.zone_at(store.world_position(row));
+                self.locator.destination(store, row, node)
             }
             None => self.locator.default_home(client.node).filter(|_| !self.locator.shard_map.serving.contains(&node)),
         };
