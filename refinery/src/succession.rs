@@ -13,20 +13,19 @@ impl Plan {
         Tree::parse(&source)?.decode::<Architecture>().validate(assets).map(|(_, valid)| refine(valid))
     }
 
-    /// The plan that takes over from this one. Each connector whose module, interval or rules change gets a new epoch.
+    /// The plan that takes over from this one. Each connector whose attributes or rules change gets a new epoch.
     #[doc(hidden)]
     pub fn followed_by(&self, next: Valid) -> Result<Self, Problem> {
         self.architecture.check_successor(&next)?;
-        let pairs = self.architecture.syncs.iter().zip(&next.syncs);
-        let changed = pairs.map(|(old, new)| {
-            let is_amended = self.architecture.changes_rules(&next, &old.terms.schema);
-            old.terms.interval != new.terms.interval || old.cccm != new.cccm || is_amended
+        let changed = self.architecture.syncs.iter().enumerate().map(|(sync, old)| {
+            self.architecture.changes_connector(&next, sync)
+                || self.architecture.changes_rules(&next, &old.terms.schema)
         });
         let changed = Vec::from_iter(changed);
         let mut swapped = next.syncs.iter().zip(&changed).filter(|(_, changed)| **changed).map(|(sync, _)| &sync.terms);
         if let Some(terms) = swapped.find(|terms| terms.masters != Masters::Authority) {
             let message = format!("`{}` has several masters, so it cannot change while the game runs", terms.name);
-            return Err(Problem::new(message, "compare its modules in separate runs"));
+            return Err(Problem::new(message, "compare its modules and attributes in separate runs"));
         }
         let epochs = self.epochs.iter().zip(changed).map(|(epoch, changed)| epoch.wrapping_add(changed.into()));
         Ok(Self { epochs: epochs.collect(), ..refine(next) })
@@ -37,6 +36,32 @@ impl Plan {
         let cccm = Tree::parse(&Source::inline("the module", module))?.decode().into_result()?;
         let next = self.architecture.with_module(connector, cccm, interval_ms);
         Ok(next.and_then(|next| self.followed_by(next)).map_err(Diagnostic::from)?)
+    }
+
+    /// The plan that takes over from this one, with new values for some attributes of a connector. Each of the
+    /// `attributes` is a name, such as `quantize`, and a value in RON.
+    ///
+    /// `assets` must be able to read the files of the types' rules and of the connectors' `interest`.
+    pub fn with_attributes<'a>(
+        &self,
+        connector: &str,
+        attributes: impl IntoIterator<Item = (&'a str, &'a str)>,
+        assets: &mut Assets,
+    ) -> Result<Self, Diagnostics> {
+        let current = &self.architecture;
+        // Without the behaviours, their recordings need not be read again.
+        let mut tree = Tree::encode(&current.excerpt(|id| current.actor(id).is_none()))?;
+        let listed = tree.children_mut().iter_mut().filter(|field| field.key() == Some("connectors"));
+        let mut connectors = listed.flat_map(Tree::children_mut);
+        let Some(declared) = connectors.find(|it| it.get(&["name"]).and_then(Tree::text) == Some(connector)) else {
+            let names = current.syncs.iter().map(|sync| &sync.terms.name);
+            return Err(Diagnostic::from(Problem::unknown("sync connector", connector, names)).into());
+        };
+        for (name, value) in attributes {
+            declared.insert(name, Tree::parse(&Source::inline(name, value))?);
+        }
+        let (_, changed) = tree.decode::<Architecture>().validate(assets)?;
+        Ok(self.followed_by(current.with_connectors_of(changed)).map_err(Diagnostic::from)?)
     }
 
     /// For each sync connector, how often its module has been swapped.

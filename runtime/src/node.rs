@@ -11,7 +11,7 @@
 //! | [`RemoteCalls`] | The calls that actors on other nodes make to the local copies |
 //! | [`OperationLog`] | The operations that have no final verdict yet |
 //! | [`HotSwaps`] | The progress of replacing each connector's module |
-//! | [`Durability`] | The transaction in progress, and the commit gates that hold output until it is durable |
+//! | [`Durability`] | The transaction in progress, and the commit gates that hold output until it is safe |
 
 mod actors;
 mod copies;
@@ -35,7 +35,7 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{Actor, CallError, Keys, NodeId, Seed, Store, Time, View, WorkspaceId};
 
-use crate::envelope::{Envelope, Lane};
+use crate::envelope::{Envelope, Lane, SwapStep};
 use crate::{Fault, Outbox, Probe};
 use actors::{Actors, CallRoute, PendingCall};
 use copies::StoreCopies;
@@ -97,7 +97,7 @@ impl Node {
             remote_calls: RemoteCalls::new(&plan, id, &copies),
             operations: OperationLog::new(&plan, &copies),
             swaps: HotSwaps::new(&plan),
-            durability: Durability::start(&copies, now, &mut events),
+            durability: Durability::start(&plan, id, &copies, now, &mut events),
             topology: NodeTopology::new(id, plan),
             events,
             copies,
@@ -219,11 +219,13 @@ impl Node {
     ) -> Result<(), Fault> {
         let io = &mut NodeIo { now, node: self.id(), outbox, probe };
         match event {
-            PeerEvent::Joined(peer) if self.topology.add_peer(peer) => {}
-            PeerEvent::Left(peer) if self.topology.remove_peer(peer) => self.on_peer_left(peer, io),
+            PeerEvent::Joined(peer) if self.topology.add_peer(peer) => self.on_peer_joined(peer, io),
+            PeerEvent::Left(peer) if self.topology.remove_peer(peer) => {
+                self.on_peer_left(peer, io);
+                self.copies.on_peer(event, &mut self.events, io);
+            }
             _ => return Ok(()),
         }
-        self.copies.on_peer(event, &mut self.events, io);
         self.finish_event(io)
     }
 
@@ -294,6 +296,9 @@ impl Node {
     pub fn receive_visit(&mut self, visit: Visit) {
         self.durability.add_player(visit);
         self.copies.on_visit(visit);
+        if visit.first > 0 {
+            self.swaps.expect_return(visit.workspace);
+        }
         if visit.workspace == self.id().workspace() && visit.first > 0 {
             self.operations.number_from(visit.first);
             self.actors.adopt_stored_entities(visit.first, &self.topology, &self.copies);
@@ -303,7 +308,7 @@ impl Node {
     /// Tells the node that the [records](Outbox::take_records) which it last produced are durable.
     pub fn saved(&mut self, now: Time, outbox: &mut Outbox, probe: Option<&mut (dyn Probe + '_)>) -> Result<(), Fault> {
         let io = &mut NodeIo { now, node: self.id(), outbox, probe };
-        self.durability.on_saved();
+        self.durability.on_saved(&mut self.copies);
         self.release_durable_output(io);
         self.finish_event(io)
     }
@@ -333,7 +338,7 @@ impl Node {
             }
         }
         if self.durability.is_enabled() {
-            self.durability.save_due(&mut self.copies, &mut self.events, io);
+            self.durability.finish_event(&mut self.copies, &mut self.events, io);
             self.release_durable_output(io);
         }
         self.events.take_fault().map_or(Ok(()), Err)
@@ -497,7 +502,7 @@ impl Node {
 
     /// Sends the messages and delivers the verdicts that the commit gates no longer need to hold.
     fn release_durable_output(&mut self, io: &mut NodeIo<'_, '_>) {
-        while let Some(verdict) = self.durability.release_until_verdict(io.outbox) {
+        while let Some(verdict) = self.durability.release_until_verdict(&mut self.copies, io.outbox) {
             self.operations.deliver_verdict(verdict, &self.copies, io);
         }
     }
@@ -533,7 +538,13 @@ impl Node {
                 self.suspend_connector(sync, io);
                 self.copies.restart_empty(sync, &plan, &mut self.events, io);
             }
-            SwapAction::Resume(plan, history) => self.resume_connector(sync, &plan, history, io),
+            SwapAction::Resume(plan, history, entities) => {
+                let stores = plan.architecture().syncs[sync].stores.iter();
+                for store in stores.filter(|store| store.workspace == usize::from(io.node.workspace().index)) {
+                    self.actors.adopt(*store, &entities, &plan);
+                }
+                self.resume_connector(sync, &plan, history, io);
+            }
         }
         Ok(())
     }
@@ -562,6 +573,19 @@ impl Node {
             self.deliver_verdicts(io);
         }
         self.retry_held_calls(io);
+    }
+
+    /// Tells the replicas of a new peer. A player who returns to a stored world joins as after a swap, on the connectors
+    /// where they may own entities.
+    fn on_peer_joined(&mut self, peer: NodeId, io: &mut NodeIo<'_, '_>) {
+        let mut returns = self.swaps.returns_with(peer, &self.topology);
+        for sync in Vec::from_iter(returns.extract_if(.., |sync| self.topology.authority(*sync) == peer)) {
+            self.suspend_connector(sync, io);
+            self.swaps.queue_plan(sync, &self.topology);
+        }
+        self.swaps.send_return_steps(peer, &returns, SwapStep::Begin, &self.topology, &self.copies, io);
+        self.copies.on_peer(PeerEvent::Joined(peer), &mut self.events, io);
+        self.swaps.send_return_steps(peer, &returns, SwapStep::Resume, &self.topology, &self.copies, io);
     }
 
     /// Fails every call and operation that needs a peer which has left. If a connector has lost its last server, all

@@ -25,7 +25,7 @@ struct OutboxEntry {
     to: NodeId,
     delivery: Delivery,
     range: Range<usize>,
-    /// The sync connector whose state the packet reveals, by which a commit gate finds the packet.
+    /// The sync connector whose state the packet reveals, by which the commit gate finds the packet.
     sync: Option<u16>,
 }
 
@@ -99,9 +99,13 @@ impl Outbox {
         self.bytes.len() - start
     }
 
-    /// Takes a sync connector's messages back out, so that a commit gate can hold them.
-    pub(crate) fn withhold(&mut self, sync: usize) -> impl Iterator<Item = Packet<'_>> {
-        let withheld = self.packets.extract_if(.., move |entry| entry.sync == Some(sync as u16));
+    /// Takes a sync connector's messages to some recipients back out, so that the commit gate can hold them.
+    pub(crate) fn withhold(
+        &mut self,
+        sync: usize,
+        is_gated: impl Fn(NodeId) -> bool,
+    ) -> impl Iterator<Item = Packet<'_>> {
+        let withheld = self.packets.extract_if(.., move |entry| entry.sync == Some(sync as u16) && is_gated(entry.to));
         withheld.map(|OutboxEntry { to, delivery, range, .. }| Packet { to, delivery, bytes: &self.bytes[range] })
     }
 

@@ -4,6 +4,7 @@
 mod adaptive;
 mod advice;
 mod allocations;
+mod attribute_changes;
 mod audits;
 mod bad_input;
 mod balancing;
@@ -97,6 +98,7 @@ mod stalling_players;
 mod steering;
 mod stock_behaviours;
 mod stock_games;
+mod stored_spawners;
 mod stored_worlds;
 mod subgames;
 mod support;

@@ -56,6 +56,23 @@ fn refusal(sandbox: &Sandbox, ron: &str) -> String {
 }
 
 #[test]
+fn players_entities_are_refused_by_a_game_in_which_players_own_none() {
+    let sandbox = Sandbox::new();
+    let game = Game { fields: FIELDS, client: "Churn(stop_s: 1)", ownership: "Spawner", ..Game::default() };
+    let mut simulation = game.start("Constant(ms: 0)", 1, None);
+    simulation.run_until(Time::from_secs(2.0)).unwrap();
+    let store = simulation.nodes().next().unwrap().store("things").unwrap();
+    let spawners = game.saved_by("Periodic", 5.0);
+    let (plan, (mut file, _)) = (plan_of(&spawners), open(&sandbox.path("w.db"), &spawners).unwrap());
+    let (id, strategy) = plan.architecture().persistent.first_key_value().unwrap();
+    let batch = SaveBatcher::new(*id, strategy.clone(), store, None).cut(Time::from_secs(2.0), store).unwrap();
+    file.write(&[Record::Batch(batch)]).unwrap();
+    drop(file);
+    assert!(refusal(&sandbox, &ron(FIELDS, "")).contains("keep `ownership: Spawner`"));
+    assert_eq!(store_of(&open(&sandbox.path("w.db"), &spawners).unwrap().1).checksum(), store.checksum());
+}
+
+#[test]
 fn every_kind_comes_back_bit_for_bit() {
     let sandbox = Sandbox::new();
     let (_, store) = save(&sandbox.path("w.db"), EVERY_KIND);

@@ -60,3 +60,21 @@ fn stores_without_rules_replay_too_and_a_killed_servers_log_up_to_its_end() {
     assert_eq!(stopped.finish().succeeded().store(), folder.run("replay a.log").succeeded().store());
     assert!(folder.run("replay b.log").succeeded().output.contains("The log is cut off"));
 }
+
+#[test]
+fn the_monitor_changes_attributes_and_the_log_follows() {
+    let folder = Folder::new().with("other.map.ron", r#"Map(version: 1, cell: 10, rows: ["."])"#);
+    let server = folder.start("serve avatars.ron --log a.log --monitor");
+    let _player = folder.join(&server, "");
+    let monitor = server.monitor();
+    monitor.wait_for_entities(1);
+    let set = |set| monitor.post("/api/v1/attributes", &json!({"connector": "avatars", "set": set}));
+    let refused = set(json!({"interest": r#"Interest(radius: 5, map: "other.map.ron")"#}));
+    assert!(refused.contains(" 422 ") && refused.contains("only a file that the running game uses"), "{refused}");
+    let accepted = set(json!({"quantize": r#"{"position": 1000000}"#, "interest": "Interest(radius: 5)"}));
+    assert!(accepted.contains(" 204 "), "{accepted}");
+    wait_until("a rounded position is logged", || folder.read("a.log").contains(r#""position":[0.0,0.0,0.0]"#));
+    server.terminate();
+    assert_eq!(server.finish().succeeded().store(), folder.run("replay a.log").succeeded().store());
+    assert_eq!(folder.read("a.log").matches(r#"{"Game""#).count(), 2);
+}

@@ -86,7 +86,7 @@ impl HomeConnection {
 }
 
 impl ModuleLayer for HomeConnection {
-    fn send(&mut self, _: NodeId, delivery: Delivery, message: &Message, _: Time, node: &mut dyn Messenger) {
+    fn send(&mut self, _: NodeId, delivery: Delivery, message: &Message, node: &mut dyn Messenger) {
         if let Some(home) = self.home {
             node.send(
                 home.node,
@@ -131,9 +131,9 @@ impl Replica for ZoneClient {
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let (header, sent, decoder) = decode_header(message)?;
-        let from = message.from;
-        match header {
+        let Incoming { from, sent, bytes } = message;
+        let mut decoder = Decoder::new(bytes);
+        match decoder.take()? {
             ClusterMessage::Module { home_epoch } if self.connection.is_home(from, home_epoch) => {
                 let message = Incoming { from: cx.seat().authority, sent, bytes: decoder.rest() };
                 self.with_module(cx, |module, cx| module.receive(message, cx))
@@ -167,19 +167,11 @@ impl Replica for ZoneClient {
 
     fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
         let Event::Message(message) = event else { return self.module.touches(event, store, rows) };
-        if let Ok((ClusterMessage::Module { home_epoch }, sent, decoder)) = decode_header(message)
+        let mut decoder = Decoder::new(message.bytes);
+        if let Ok(ClusterMessage::Module { home_epoch }) = decoder.take()
             && self.connection.is_home(message.from, home_epoch)
         {
-            self.module.touches(Event::Message(Incoming { bytes: decoder.rest(), sent, ..message }), store, rows);
+            self.module.touches(Event::Message(Incoming { bytes: decoder.rest(), ..message }), store, rows);
         }
-    }
-}
-
-/// Decodes a message's header, and returns it with the time at which the message was written and the rest of the bytes.
-fn decode_header(message: Incoming<'_>) -> Result<(ClusterMessage, Time, Decoder<'_>), Malformed> {
-    let mut decoder = Decoder::new(message.bytes);
-    match decoder.take()? {
-        ClusterMessage::Held(written) => Ok((decoder.take()?, written.min(message.sent), decoder)),
-        header => Ok((header, message.sent, decoder)),
     }
 }

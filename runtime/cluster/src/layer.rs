@@ -2,21 +2,24 @@
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{
-    CommitLog, Committer, Context, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter, Seat,
-    TurnDecision,
+    CommitLog, CommitReader, Committer, Context, Delivery, EventScheduler, Host, Messenger, OperationTable,
+    ProbeReporter, Seat, TurnDecision,
 };
 use plugsync_workspace_model::{Effect, NodeId, Store, Time, Turn, Verdict, WorkspaceId, Write};
 
 /// What a layer observes of its module, or decides for it. Everything else goes straight to the node.
 pub(crate) trait ModuleLayer {
-    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Messenger);
+    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, node: &mut dyn Messenger);
 
     /// The node that gets the messages which the module addresses to `peer`.
     fn destination(&self, peer: NodeId) -> NodeId {
         peer
     }
 
-    fn on_writes(&mut self, _writes: &[Write], _now: Time) {}
+    /// Returns whether a second server must have these writes before any player is told of them.
+    fn on_writes(&mut self, _writes: &[Write], _now: Time) -> bool {
+        false
+    }
 
     fn on_turn(&mut self, _turn: &Turn, _writes: &[Write], _now: Time) {}
 
@@ -51,6 +54,15 @@ struct LayeredHost<'a, L> {
     now: Time,
 }
 
+impl<L: ModuleLayer> LayeredHost<'_, L> {
+    /// Shows the layer the writes of the commit that has just been appended to the log.
+    fn show_layer(&mut self, writes: &[Write]) {
+        if self.layer.on_writes(writes, self.now) {
+            self.node.commit_log().require(CommitReader::Backup);
+        }
+    }
+}
+
 impl<L: ModuleLayer> Host for LayeredHost<'_, L> {
     fn commit_log(&mut self) -> &mut CommitLog {
         self.node.commit_log()
@@ -71,7 +83,7 @@ impl<L: ModuleLayer> Host for LayeredHost<'_, L> {
 
 impl<L: ModuleLayer> Messenger for LayeredHost<'_, L> {
     fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message) {
-        self.layer.send(to, delivery, message, self.now, self.node);
+        self.layer.send(to, delivery, message, self.node);
     }
 
     fn send_aside(&mut self, _: NodeId, _: &Message) {}
@@ -83,14 +95,14 @@ impl<L: ModuleLayer> Messenger for LayeredHost<'_, L> {
 
 impl<L: ModuleLayer> Committer for LayeredHost<'_, L> {
     fn record_writes(&mut self, writes: &[Write]) {
-        self.layer.on_writes(writes, self.now);
         self.node.record_writes(writes);
+        self.show_layer(writes);
     }
 
     fn record_turn(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {
-        self.layer.on_writes(if is_adopted { &effect.writes } else { &[] }, self.now);
-        self.layer.on_turn(turn, &effect.writes, self.now);
         self.node.record_turn(turn, effect, is_adopted, store);
+        self.show_layer(if is_adopted { &effect.writes } else { &[] });
+        self.layer.on_turn(turn, &effect.writes, self.now);
     }
 
     fn record_verdict(&mut self, number: u64, verdict: Verdict, is_final: bool) {

@@ -1,6 +1,6 @@
 //! The messages between zone servers, their clients and the zone allocator.
 
-use plugsync_cccm::VerdictHistory;
+use plugsync_cccm::{CommitIndex, VerdictHistory};
 use plugsync_workspace_model::{EntityId, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
@@ -10,9 +10,6 @@ use serde::{Deserialize, Serialize};
 pub(crate) enum ClusterMessage {
     /// Followed by a message of the module.
     Module { home_epoch: u32 },
-    /// Followed by a message that was written at this time, and held by the commit gate. The ages of its states count
-    /// from this time.
-    Held(Time),
     /// A server admits a client. There is no verdict history if the client's last server died.
     Admit { home_epoch: u32, history: Option<VerdictHistory> },
     /// The server has sent every entity that the client should have.
@@ -23,8 +20,8 @@ pub(crate) enum ClusterMessage {
     Movement,
     /// Followed by states, and the rest of a replication batch.
     ReplicationBatch,
-    /// The batch with this serial has arrived.
-    Confirm(u64),
+    /// The batch with this index in its sender's commit log has arrived.
+    Confirm(CommitIndex),
     /// Asks for entities' masters to move.
     Fetch(Vec<EntityClaim>),
 }

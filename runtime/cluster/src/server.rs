@@ -6,10 +6,13 @@
 //! Only an item's master raises its epoch. It does so to name the next master, and then stops writing the item. A
 //! server that learns that it is named is the master. The one exception is the [failover](failover) after a server
 //! dies.
+//!
+//! A server's *backup* is a reader of its commit log. The node's commit gate holds a change back from the players until
+//! a second server has confirmed it, so that no crash undoes what a player has seen. Movement is exempt: the next
+//! update would replace it anyway.
 
 mod batch;
 mod clients;
-mod commit_gate;
 mod dirty_sets;
 mod failover;
 mod fetching;
@@ -58,7 +61,7 @@ pub(crate) struct ZoneServer {
     first_state: Option<Store>,
     interval: Time,
     next_checkpoint: Time,
-    /// The module's timers that came due while the commit gate was full.
+    /// The module's timers that came due while the commit log was backlogged.
     paused_timers: BTreeSet<Timer>,
     incoming: States,
 }
@@ -97,7 +100,7 @@ impl ZoneServer {
         self.run_ready_transactions(cx);
         self.state.serve_claims(cx);
         self.state.sync_backup(cx);
-        if !self.state.gate.is_full() {
+        if !cx.host().commit_log().is_backlogged() {
             for timer in mem::take(&mut self.paused_timers) {
                 cx.set_timer(cx.now(), timer);
             }
@@ -145,7 +148,7 @@ impl ZoneServer {
         match header {
             ClusterMessage::Movement => self.on_movement(decoder, message, cx),
             ClusterMessage::ReplicationBatch => self.on_batch(decoder, message, cx),
-            ClusterMessage::Confirm(serial) => decoder.finish().map(|()| self.state.confirm(from, serial, cx)),
+            ClusterMessage::Confirm(index) => decoder.finish().map(|()| self.state.confirm(from, index, cx)),
             ClusterMessage::Fetch(claims) => decoder.finish().map(|()| self.state.transactions.add_claims(claims)),
             _ => Err(Malformed("a message that is not for a peer server")),
         }
@@ -205,7 +208,7 @@ impl Replica for ZoneServer {
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
         if timer == INTERVAL_TIMER {
             self.on_interval(cx);
-        } else if self.state.gate.is_full() {
+        } else if cx.host().commit_log().is_backlogged() {
             self.paused_timers.insert(timer);
         } else {
             self.with_module(cx, |module, cx| module.timer(timer, cx));

@@ -1,6 +1,7 @@
 //! The web server's handle on the game loop. It queues requests and shares snapshots, so that viewers cannot overload
 //! the loop.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,6 +38,14 @@ pub(crate) struct Swap {
     pub(crate) connector: String,
     pub(crate) module: String,
     pub(crate) interval_ms: Option<f64>,
+}
+
+/// The body of a request to change a connector's attributes.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SetAttributes {
+    pub(crate) connector: String,
+    pub(crate) set: BTreeMap<String, String>,
 }
 
 /// The body of a request to add a server.

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use tokio::sync::oneshot;
 
 use crate::NodeSnapshot;
@@ -15,6 +17,15 @@ pub enum Request {
         module: String,
         /// The connector's new interval, unless it keeps its present one.
         interval_ms: Option<f64>,
+        /// Receives the outcome. An error is a message for the viewer.
+        reply: oneshot::Sender<Result<(), String>>,
+    },
+    /// Asks to change some of a sync connector's attributes. None of the fields has been validated.
+    SetAttributes {
+        /// The connector's name.
+        connector: String,
+        /// The new values in RON, by the attributes' names.
+        attributes: BTreeMap<String, String>,
         /// Receives the outcome. An error is a message for the viewer.
         reply: oneshot::Sender<Result<(), String>>,
     },
@@ -39,7 +50,10 @@ impl Request {
     pub(crate) fn is_abandoned(&self) -> bool {
         match self {
             Self::GetSnapshot(reply) => reply.is_closed(),
-            Self::Swap { reply, .. } | Self::AddServer { reply, .. } | Self::Drain { reply, .. } => reply.is_closed(),
+            Self::Swap { reply, .. }
+            | Self::SetAttributes { reply, .. }
+            | Self::AddServer { reply, .. }
+            | Self::Drain { reply, .. } => reply.is_closed(),
         }
     }
 }

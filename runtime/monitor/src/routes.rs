@@ -9,7 +9,7 @@ use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
 
 use crate::Request;
-use crate::game_loop::{AddServer, Drain, GameLoopHandle, Swap};
+use crate::game_loop::{AddServer, Drain, GameLoopHandle, SetAttributes, Swap};
 use crate::http_error::HttpError;
 use crate::render::SnapshotView;
 use crate::search::{EntitySearch, SearchPage};
@@ -22,6 +22,7 @@ pub(crate) fn router(game: GameLoopHandle) -> Router {
         .route("/api/v1/architecture.svg", snapshot_route(SnapshotView::Drawing))
         .route("/api/v1/modules", snapshot_route(SnapshotView::Modules))
         .route("/api/v1/swap", post(swap))
+        .route("/api/v1/attributes", post(set_attributes))
         .route("/api/v1/servers", post(add_server))
         .route("/api/v1/drain", post(drain))
         .route("/metrics", snapshot_route(SnapshotView::Metrics))
@@ -48,6 +49,15 @@ async fn swap(
     tracing::info!(?swap, "a viewer of the monitor asks for a swap");
     let Swap { connector, module, interval_ms } = swap;
     game.change(|reply| Request::Swap { connector, module, interval_ms, reply }).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+async fn set_attributes(
+    State(game): State<Arc<GameLoopHandle>>,
+    body: Result<Json<SetAttributes>, JsonRejection>,
+) -> Result<StatusCode, HttpError> {
+    let Json(SetAttributes { connector, set: attributes }) = body?;
+    tracing::info!(?connector, ?attributes, "a viewer of the monitor asks for other attributes");
+    game.change(|reply| Request::SetAttributes { connector, attributes, reply }).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 async fn add_server(

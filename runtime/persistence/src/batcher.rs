@@ -17,6 +17,10 @@ pub struct SaveBatcher {
     is_new: bool,
     /// The entities that have been written since the strategy last saw them.
     written: BTreeSet<EntityId>,
+    /// The players who have sent states or despawns of their own entities since the strategy last saw those.
+    senders: BTreeSet<WorkspaceId>,
+    /// The store's revision when the strategy last saw it.
+    revision: u64,
     /// The players whose presence differs from what is saved, each with whether they are present now.
     attendance: BTreeMap<WorkspaceId, bool>,
     /// The earliest time at which the strategy allows the next batch.
@@ -29,12 +33,27 @@ impl SaveBatcher {
         let is_new = saved.is_none();
         let written = store.view().ids().iter().copied().filter(|_| is_new).collect();
         let saved = saved.unwrap_or_else(|| SavedStore::new(Arc::clone(store.view().schema())));
-        Self { store: id, strategy, saved, is_new, written, attendance: BTreeMap::new(), earliest: Time::MIN }
+        Self {
+            store: id,
+            strategy,
+            saved,
+            is_new,
+            written,
+            senders: BTreeSet::new(),
+            revision: 0,
+            attendance: BTreeMap::new(),
+            earliest: Time::MIN,
+        }
     }
 
     /// Records writes that have taken effect.
     pub fn note_writes(&mut self, writes: &[Write]) {
         self.written.extend(writes.iter().map(Write::entity));
+    }
+
+    /// Records that a message has changed some entities that `owner` is the master of.
+    pub fn note_received(&mut self, owner: WorkspaceId) {
+        self.senders.insert(owner);
     }
 
     /// Records a turn that has taken effect.
@@ -59,7 +78,8 @@ impl SaveBatcher {
 
     /// The earliest time at which [`cut`](Self::cut) may return a batch. `None` until something changes.
     pub fn due(&self) -> Option<Time> {
-        (self.is_new || !self.written.is_empty() || !self.attendance.is_empty()).then_some(self.earliest)
+        let has_changes = !self.written.is_empty() || !self.senders.is_empty() || !self.attendance.is_empty();
+        (self.is_new || has_changes).then_some(self.earliest)
     }
 
     /// Takes a batch of the changes that the strategy wants saved now, if there are any.
@@ -75,7 +95,18 @@ impl SaveBatcher {
         self.build_batch(now, store, |_| true)
     }
 
+    /// Adds the entities that the `senders` have changed or despawned to those that are `written`.
+    fn find_received(&mut self, store: &Store) {
+        let is_changed = |id: &EntityId| store.row(*id).is_some_and(|row| store.revision_of(row) > self.revision);
+        for owner in mem::take(&mut self.senders) {
+            self.written.extend(store.owned_by(owner).filter(is_changed));
+            self.written.extend(self.saved.entities.owned_by(owner).filter(|id| store.row(*id).is_none()));
+        }
+        self.revision = store.revision();
+    }
+
     fn build_batch(&mut self, now: Time, store: &Store, is_due: impl Fn(Difference<'_>) -> bool) -> Option<Batch> {
+        self.find_received(store);
         let (view, saved) = (store.view(), &self.saved.entities);
         let mut rows = Vec::new();
         let mut gone = Vec::new();

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use plugsync_workspace_model::architecture::{ComponentId, Hints, Migration, Valid};
+use plugsync_workspace_model::architecture::{ComponentId, Hints, Migration, Ownership, Valid};
 use plugsync_workspace_model::{Problem, Schema};
 
 use crate::{Record, Saved};
@@ -38,6 +38,9 @@ pub struct StoreOutline {
     pub name: String,
     /// The store's type.
     pub schema: Arc<Schema>,
+    /// Whether the store is on a connector that lets only the server's workspace own entities.
+    #[doc(hidden)]
+    pub is_only_servers: bool,
     /// The changes that have been made to the type, oldest first.
     #[doc(hidden)]
     pub migrations: Vec<Migration>,
@@ -53,7 +56,10 @@ impl Outline {
         }
         let store = |id: &ComponentId| {
             let (name, schema) = (architecture.full_name(*id), Arc::clone(architecture.schema(*id)?));
-            Some(StoreOutline { id: *id, name, migrations: architecture.migrations(&schema).into(), schema })
+            let ownership = architecture.sync_of(*id).map(|sync| architecture.syncs[sync].terms.ownership);
+            let is_only_servers = ownership == Some(Ownership::Authority);
+            let migrations = architecture.migrations(&schema).into();
+            Some(StoreOutline { id: *id, name, schema, is_only_servers, migrations })
         };
         Ok(Self {
             game: architecture.name.clone(),

@@ -8,13 +8,16 @@ use std::rc::Rc;
 
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{NodeId, Seed, Time};
+use plugsync_workspace_model::{EntityId, NodeId, Seed, Time};
 
 use super::copies::StoreCopies;
 use super::events::{EventQueues, Wakeup};
 use super::topology::NodeTopology;
 use running::ActorOrigin;
 pub(super) use running::{CallRoute, PendingCall, RunningActor};
+
+/// No honest node counts this far, and counting on from here cannot overflow.
+const MAX_ADOPTED_COUNTER: u64 = u64::MAX / 2;
 
 /// The actors in the order of their declaration. An actor's index never changes.
 pub(super) struct Actors {
@@ -89,27 +92,28 @@ impl Actors {
     /// Gives the actors the entities that this node spawned in an earlier run of a stored world. New spawns are counted
     /// from `first`, or from above the highest stored counter if that is more.
     pub(super) fn adopt_stored_entities(&mut self, first: u64, topology: &NodeTopology, copies: &StoreCopies) {
-        let (node, architecture) = (topology.id(), topology.plan().architecture());
-        let mut next_counter = first;
-        for copy in copies.iter() {
-            let spawned_here =
-                || copy.store().owned_by(node.workspace()).filter(|id| id.spawner == node && !copy.has_rules());
-            next_counter = spawned_here().map(|id| id.counter.saturating_add(1)).fold(next_counter, u64::max);
-            // A store does not record which actor spawned an entity, so all go to the actor that keeps the most there.
-            let entities_kept = |actor: &RunningActor| {
-                let declared = architecture.actor(actor.component())?;
-                Some(
-                    declared
-                        .prepared
-                        .max_entities_in(declared.calls.iter().position(|store| *store == copy.component())?),
-                )
-            };
-            let candidates = self.running.iter().rev().filter_map(|actor| Some((entities_kept(actor)?, actor)));
-            if let Some((_, actor)) = candidates.max_by_key(|(kept, _)| *kept) {
-                actor.task().adopt(spawned_here());
-            }
+        let node = topology.id();
+        self.spawn_counter.set(first);
+        for copy in copies.iter().filter(|copy| !copy.has_rules()) {
+            let spawned_here = Vec::from_iter(copy.store().owned_by(node.workspace()).filter(|id| id.spawner == node));
+            self.adopt(copy.component(), &spawned_here, topology.plan());
         }
-        self.spawn_counter.set(next_counter);
+    }
+
+    /// Gives an actor some `entities` of a store, which this node spawned in an earlier run or visit. New spawns get
+    /// higher counters than theirs.
+    pub(super) fn adopt(&mut self, store: ComponentId, entities: &[EntityId], plan: &Plan) {
+        let next_counters = entities.iter().map(|id| id.counter.min(MAX_ADOPTED_COUNTER) + 1);
+        self.spawn_counter.set(next_counters.fold(self.spawn_counter.get(), u64::max));
+        // A store does not record which actor spawned an entity, so all go to the actor that keeps the most there.
+        let entities_kept = |actor: &RunningActor| {
+            let declared = plan.architecture().actor(actor.component())?;
+            Some(declared.prepared.max_entities_in(declared.calls.iter().position(|called| *called == store)?))
+        };
+        let candidates = self.running.iter().rev().filter_map(|actor| Some((entities_kept(actor)?, actor)));
+        if let Some((_, actor)) = candidates.max_by_key(|(kept, _)| *kept) {
+            actor.task().adopt(entities.iter().copied());
+        }
     }
 }
 

@@ -1,53 +1,65 @@
-//! Saves a node's persistent stores, and holds back the output that depends on changes which are not yet durable.
+//! Keeps a crash from undoing what a player has been told.
 //!
-//! One transaction is in progress at a time. Everything that changes meanwhile goes into the next one.
+//! Each master has one [commit log](plugsync_cccm::CommitLog), whose readers are the disk, a second server and the
+//! session log. Each has one commit gate too, which holds output until the commit that it depends on is safe with
+//! every reader that must have that commit.
+//!
+//! | Reader | Must have | Marks commits safe in |
+//! |---|---|---|
+//! | The disk | Every commit, under `Synchronous` | [`DiskReader`] |
+//! | A second server | Every commit but movement, in a cluster that `confirms` | The cluster's zone server |
+//! | The session log | Nothing. It is a probe, and the game goes on without it | |
+//!
+//! The gate holds messages to players. Messages between servers pass, since they are how a second server reads the log.
 
 mod commit_gate;
+mod disk_reader;
 
 use std::collections::BTreeMap;
 
-use plugsync_persistence::{Batch, Record, SaveBatcher};
+use plugsync_persistence::SaveBatcher;
+use plugsync_refinery::{Plan, RoleId};
+use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::{NodeId, Time};
 
-use super::copies::StoreCopies;
-use super::events::{EventQueues, Wakeup};
+use super::copies::{StoreCopies, StoreCopy};
+use super::events::EventQueues;
 use super::io::NodeIo;
 use super::verdict::AddressedVerdict;
 use super::visit::Visit;
-use crate::{Fault, Observation, Outbox, Packet};
+use crate::{Fault, Outbox, Packet};
 use commit_gate::{CommitGate, GatedOutput};
+use disk_reader::DiskReader;
 
 pub(super) struct Durability {
-    /// One gate for each copy that is saved, by the copy's index. Empty on a node that saves nothing.
+    /// One gate for each copy that is saved or is a server of a cluster, by the copy's index.
     gates: BTreeMap<usize, CommitGate>,
-    /// The records of players who have entered the world. They are written with the next batch.
-    new_players: Vec<Record>,
-    /// Whether the driver is writing a transaction.
-    is_writing: bool,
-    /// When the latest save timer was set to fire.
-    timer: Option<Time>,
+    /// `None` on a node that saves nothing.
+    disk: Option<Box<DiskReader>>,
 }
 
 impl Durability {
-    /// Creates a gate for each copy that is saved and, if there is any, schedules the first save for `now`.
-    pub(super) fn start(copies: &StoreCopies, now: Time, events: &mut EventQueues) -> Self {
-        let saved = copies.iter().filter(|copy| copy.batcher().is_some());
-        let gates = BTreeMap::from_iter(saved.map(|copy| (copy.index(), CommitGate::default())));
-        if !gates.is_empty() {
-            events.set_timer(now, Wakeup::Save);
+    pub(super) fn start(plan: &Plan, node: NodeId, copies: &StoreCopies, now: Time, events: &mut EventQueues) -> Self {
+        let is_cluster_server = |sync: usize| {
+            let connector = &plan.architecture().syncs[sync];
+            connector.terms.masters == Masters::Servers && plan.home(connector.authority) == RoleId::of(node)
+        };
+        let has_reader = |copy: &&StoreCopy| copy.batcher().is_some() || copy.sync().is_some_and(is_cluster_server);
+        Self {
+            gates: copies.iter().filter(has_reader).map(|copy| (copy.index(), CommitGate::default())).collect(),
+            disk: DiskReader::start(copies, now, events).map(Box::new),
         }
-        Self { gates, new_players: Vec::new(), is_writing: false, timer: None }
     }
 
-    /// Whether the node saves any store.
+    /// Whether any output of this node can have to wait, or any of its stores is saved.
     #[inline]
     pub(super) fn is_enabled(&self) -> bool {
         !self.gates.is_empty()
     }
 
-    pub(super) fn add_player(&mut self, Visit { workspace, key, .. }: Visit) {
-        if self.is_enabled() {
-            self.new_players.push(Record::Player { id: workspace, key });
+    pub(super) fn add_player(&mut self, visit: Visit) {
+        if let Some(disk) = &mut self.disk {
+            disk.add_player(visit);
         }
     }
 
@@ -58,82 +70,61 @@ impl Durability {
         }
     }
 
-    /// Holds a final verdict if its store's strategy waits for the disk. Any other verdict is returned for delivery.
+    /// Holds a final verdict for one of the server's own actors, if its store's strategy waits for the disk. Any other
+    /// verdict is returned for delivery. A second server alone is no reason to wait, since the actor dies with this one.
     pub(super) fn pass_or_hold(&mut self, verdict: AddressedVerdict, copies: &StoreCopies) -> Option<AddressedVerdict> {
-        let must_wait = verdict.update.is_final && copies[verdict.copy].batcher().is_some_and(SaveBatcher::is_awaited);
+        let copy = &copies[verdict.copy];
+        let must_wait = verdict.update.is_final && copy.batcher().is_some_and(SaveBatcher::is_awaited);
         let Some(gate) = self.gates.get_mut(&verdict.copy).filter(|_| must_wait) else { return Some(verdict) };
-        gate.hold(GatedOutput::Verdict(verdict));
+        gate.hold(GatedOutput::Verdict(verdict), copy.commit_log());
         None
     }
 
-    /// Runs at the end of each event. It moves the messages that must wait for the disk from the outbox to their gates,
-    /// and starts a transaction if one is due, or else sets a timer for the next.
-    pub(super) fn save_due(&mut self, copies: &mut StoreCopies, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
-        let mut batches = Vec::new();
-        let mut next_due = Time::MAX;
+    /// Runs at the end of each event. It saves what is due, and moves the messages that must wait from the outbox to
+    /// their gates. So a message waits for every commit of its event, even one that the module made after sending it.
+    pub(super) fn finish_event(&mut self, copies: &mut StoreCopies, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
+        if let Some(disk) = &mut self.disk {
+            disk.save_due(copies, events, io);
+        }
+        let servers = io.node.workspace().index;
+        let is_player = |node: NodeId| node != NodeId::REGISTRY && node.workspace().index != servers;
         for (&copy, gate) in &mut self.gates {
-            let sync = copies[copy].sync();
-            let Some((batcher, store)) = copies[copy].batcher_and_store() else { continue };
-            if let Some(sync) = sync.filter(|_| batcher.is_awaited()) {
-                for Packet { to, delivery, bytes } in io.outbox.withhold(sync) {
-                    gate.hold(GatedOutput::Message { to, delivery, bytes: bytes.into() });
+            let log = copies[copy].commit_log();
+            if let Some(sync) = copies[copy].sync().filter(|_| !gate.is_open(log)) {
+                for packet in io.outbox.withhold(sync, is_player) {
+                    gate.hold_message(packet, log);
                 }
             }
-            if gate.is_overfull() {
+            if gate.has_disk_hung(log) {
                 events.report_fault(Fault::DiskHangs);
             }
-            if !self.is_writing
-                && let Some(batch) = batcher.cut(io.now, store)
-            {
-                io.observe(sync, Observation::Saving { writes: batch.writes() });
-                batches.push(batch);
-            }
-            match batcher.due() {
-                Some(due) => next_due = next_due.min(due),
-                None => gate.mark_all_batched(),
-            }
-        }
-        if !batches.is_empty() {
-            self.begin_transaction(batches, io.outbox);
-        }
-        if !self.is_writing && next_due < self.timer.filter(|timer| *timer > io.now).unwrap_or(Time::MAX) {
-            self.timer = Some(next_due);
-            events.set_timer(next_due, Wakeup::Save);
         }
     }
 
     /// Starts a transaction with everything that is unsaved, whatever the strategies say.
     pub(super) fn save_all(&mut self, now: Time, copies: &mut StoreCopies, outbox: &mut Outbox) {
-        if !self.is_enabled() {
-            return;
+        if let Some(disk) = &mut self.disk {
+            disk.save_all(now, copies, outbox);
         }
-        let mut batches = Vec::new();
-        for &copy in self.gates.keys() {
-            if let Some((batcher, store)) = copies[copy].batcher_and_store() {
-                batches.extend(batcher.cut_all(now, store));
-            }
-        }
-        self.begin_transaction(batches, outbox);
-    }
-
-    fn begin_transaction(&mut self, batches: Vec<Batch>, outbox: &mut Outbox) {
-        outbox.records.extend(self.new_players.drain(..).chain(batches.into_iter().map(Record::Batch)));
-        self.is_writing = true;
     }
 
     /// Ends the transaction in progress, which the driver has made durable.
-    pub(super) fn on_saved(&mut self) {
-        self.is_writing = false;
+    pub(super) fn on_saved(&mut self, copies: &mut StoreCopies) {
+        if let Some(disk) = &mut self.disk {
+            disk.on_saved(copies);
+        }
     }
 
-    /// Releases held output whose changes are durable, in order. Messages go to the outbox. At a verdict, this stops
+    /// Releases the held output whose commits are safe, in order. Messages go to the outbox. At a verdict, this stops
     /// and returns it, so call this until it returns `None`.
-    pub(super) fn release_until_verdict(&mut self, outbox: &mut Outbox) -> Option<AddressedVerdict> {
-        if self.is_writing {
-            return None;
-        }
-        for gate in self.gates.values_mut() {
-            while let Some(output) = gate.pop_batched() {
+    pub(super) fn release_until_verdict(
+        &mut self,
+        copies: &mut StoreCopies,
+        outbox: &mut Outbox,
+    ) -> Option<AddressedVerdict> {
+        for (&copy, gate) in &mut self.gates {
+            let log = copies[copy].commit_log_mut();
+            while let Some(output) = gate.pop_safe(log) {
                 match output {
                     GatedOutput::Message { to, delivery, bytes } => {
                         outbox.release(Packet { to, delivery, bytes: &bytes })
@@ -141,6 +132,7 @@ impl Durability {
                     GatedOutput::Verdict(verdict) => return Some(verdict),
                 }
             }
+            log.set_backlogged(gate.is_backlogged(log));
         }
         None
     }

@@ -14,7 +14,11 @@
 //! arrives has not taken effect, and never will.
 //!
 //! A change of rules follows the same steps. The authority changes to the new rules between two turns, and every copy
-//! starts again from that state.
+//! starts again from that state. So does a change of `deltas`, `quantize`, `visibility`, `budget` or `interest`: the
+//! emptied copy keeps nothing that is now hidden, and the snapshot is exact, so no master is left with a rounded value.
+//!
+//! A player who returns to a stored world takes steps 2 and 3 on each connector on which players own entities. So the
+//! player's actors read nothing before their entities are back, and *Resume* tells the actors which those are.
 
 mod snapshot;
 
@@ -25,7 +29,7 @@ use plugsync_cccm::wire::{Decoder, Malformed, Message};
 use plugsync_cccm::{Answer, Call, CallId, Delivery, Incoming, PeerEvent, VerdictHistory};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{NodeId, WorkspaceId, Write};
+use plugsync_workspace_model::{EntityId, NodeId, WorkspaceId, Write};
 
 use super::copies::{StoreCopies, StoreCopy};
 use super::events::EventQueues;
@@ -33,7 +37,7 @@ use super::io::NodeIo;
 use super::topology::NodeTopology;
 use crate::Observation;
 use crate::envelope::{Lane, SwapStep};
-use crate::placement::depends_on;
+use crate::placement::{depends_on, has_several_masters};
 
 /// Stands for the caller in the write that commits a hand-over snapshot. No actor has this number.
 pub(super) const SNAPSHOT_CALLER: u32 = u32::MAX;
@@ -43,6 +47,8 @@ const MAX_SWAPS_BEHIND: usize = 1000;
 /// The progress of the swaps on each sync connector.
 pub(super) struct HotSwaps {
     connectors: Vec<SwapProgress>,
+    /// The workspaces that are back in a stored world: at the authority all that are present, and at a client its own.
+    returning: BTreeSet<WorkspaceId>,
     /// A reusable buffer for encoding.
     message: Message,
 }
@@ -83,8 +89,9 @@ pub(super) enum SwapAction {
     MergeSnapshot,
     /// Suspend the connector, and start this plan's module with an empty copy.
     Begin(Arc<Plan>),
-    /// Resume the connector under this plan. The history has the verdicts of the old module.
-    Resume(Arc<Plan>, VerdictHistory),
+    /// Resume the connector under this plan. The history has the verdicts of the old module, and the list has the
+    /// entities that this node spawned before its player returned.
+    Resume(Arc<Plan>, VerdictHistory, Vec<EntityId>),
 }
 
 impl SwapHeader {
@@ -97,7 +104,49 @@ impl HotSwaps {
     pub(super) fn new(plan: &Plan) -> Self {
         Self {
             connectors: plan.epochs().iter().map(|_| SwapProgress::default()).collect(),
+            returning: BTreeSet::new(),
             message: Message::default(),
+        }
+    }
+
+    /// Records that a workspace which is about to join has been in the stored world before.
+    pub(super) fn expect_return(&mut self, workspace: WorkspaceId) {
+        self.returning.insert(workspace);
+    }
+
+    /// The connectors on which a returning player's node must now get its entities back. One of `peer` and this node is
+    /// the player's, and the other is the authority.
+    pub(super) fn returns_with(&self, peer: NodeId, topology: &NodeTopology) -> Vec<usize> {
+        let (plan, node) = (topology.plan(), topology.id());
+        let is_return = |sync: &usize| {
+            let authority = topology.authority(*sync);
+            let player = if authority == node { peer } else { node };
+            (authority == node || authority == peer)
+                && self.returning.contains(&player.workspace())
+                && plan.architecture().syncs[*sync].terms.ownership == Ownership::Spawner
+                && !has_several_masters(plan, *sync)
+                && depends_on(plan, RoleId::of(player), *sync)
+        };
+        (0..self.connectors.len()).filter(is_return).collect()
+    }
+
+    /// At the authority: sends a returning player's node one step on each of some connectors.
+    pub(super) fn send_return_steps(
+        &mut self,
+        to: NodeId,
+        connectors: &[usize],
+        step: SwapStep,
+        topology: &NodeTopology,
+        copies: &StoreCopies,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        for (sync, copy) in connectors.iter().filter_map(|sync| Some((*sync, copies.on_connector(*sync)?))) {
+            let message = self.message.begin(&());
+            if step == SwapStep::Resume {
+                message.put(&Vec::from_iter(copy.store().owned_by(to.workspace()).filter(|id| id.spawner == to)));
+            }
+            let header = SwapHeader { sync, epoch: topology.plan().epochs()[sync], step };
+            io.send(to, Delivery::Reliable, header.lane(), Some(sync), message);
         }
     }
 
@@ -109,6 +158,7 @@ impl HotSwaps {
 
     /// At the authority: stops waiting for a workspace that has left.
     pub(super) fn forget(&mut self, workspace: WorkspaceId) {
+        self.returning.remove(&workspace);
         for progress in &mut self.connectors {
             progress.awaited.remove(&workspace);
         }
@@ -140,6 +190,7 @@ impl HotSwaps {
             copy.set_schema(&connector.terms.schema);
             io.observe(Some(sync), Observation::Amended(copy.store()));
         }
+        io.observe(Some(sync), Observation::SwapStarted(&connector.terms));
         copy.start_module(plan, true, events, io);
 
         let roles_with_store: BTreeSet<_> = connector.stores.iter().map(|store| plan.home(*store)).collect();
@@ -173,7 +224,6 @@ impl HotSwaps {
             }
             return;
         }
-        let owners = BTreeSet::from_iter(copy.store().view().ids().iter().map(|id| id.owner()));
         let awaited = std::mem::take(&mut self.connectors[sync].awaited);
         copy.with_replica(events, io, |_, cx| {
             for (writer, state) in awaited {
@@ -182,12 +232,8 @@ impl HotSwaps {
                     let _ = cx.commit(writer, &writes);
                 }
             }
-            for departed in owners.difference(present) {
-                let despawns = cx.inherit_from(*departed);
-                let removed = cx.commit(*departed, &despawns);
-                debug_assert!(removed.is_ok());
-            }
         });
+        copy.inherit_from_absent(present, events, io);
     }
 
     fn send_step(
@@ -244,6 +290,12 @@ impl HotSwaps {
         let mut decoder = Decoder::new(message.bytes);
         let has_rules = topology.plan().architecture().syncs[sync].terms.ownership == Ownership::Rules;
         let history = if has_rules && step == SwapStep::Resume { decoder.take()? } else { VerdictHistory::default() };
+        let is_returning = !has_rules && self.returning.contains(&topology.id().workspace());
+        let has_entities = is_returning && step == SwapStep::Resume && !decoder.rest().is_empty();
+        let entities: Vec<EntityId> = if has_entities { decoder.take()? } else { Vec::new() };
+        if entities.iter().any(|id| id.spawner != topology.id()) {
+            return Err(Malformed("the return of an entity that another node has spawned"));
+        }
         decoder.finish()?;
         if message.from != authority {
             return Err(OUT_OF_TURN);
@@ -257,7 +309,7 @@ impl HotSwaps {
                 io.observe(Some(sync), Observation::Swapped { epoch });
                 Ok(SwapAction::Begin(plan))
             }
-            (SwapStep::Resume, _) => Ok(SwapAction::Resume(begun_plan.take().ok_or(OUT_OF_TURN)?, history)),
+            (SwapStep::Resume, _) => Ok(SwapAction::Resume(begun_plan.take().ok_or(OUT_OF_TURN)?, history, entities)),
             _ => Err(OUT_OF_TURN),
         }
     }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use hex::FromHex;
 use plugsync_persistence::{Batch, Disk, Key, Outline, Record, Saved, SavedStore, StoreOutline};
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
+use plugsync_workspace_model::{EntityId, NodeId, Problem, Time, WorkspaceId};
 
 use crate::json::{self, EntityJson};
 use database::WorldDatabase;
@@ -187,6 +187,11 @@ fn read_store(
             WorldFileError::new(format!("in {}, {why}", store.name), help)
         })
     })?;
+    let is_a_players = |id: &EntityId| usize::from(id.owner().index) != store.id.workspace;
+    if store.is_only_servers && saved.entities.view().ids().iter().any(is_a_players) {
+        let why = format!("{} holds entities of players, and its connector lets players own none", store.name);
+        return Err(WorldFileError::new(why, "keep `ownership: Spawner`, or name another file for a new world"));
+    }
     database.visit_section(&present_section(&store.name), |_, player| {
         saved.present.insert(player);
         Ok(())

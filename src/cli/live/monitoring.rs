@@ -1,16 +1,20 @@
 //! Starts and answers the web monitor.
 
-use std::env;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::future::pending;
+use std::path::Path;
 use std::sync::Arc;
+use std::{env, io};
 
 use plugsync_live::{LiveNode, Load};
 use plugsync_monitor::{MasterSnapshot, Monitor, MonitorError, NodeSnapshot, Request, StoreSnapshot, TickStats};
 use plugsync_refinery::Plan;
 use plugsync_runtime::Standing;
 use plugsync_storage::LogWriter;
-use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
-use plugsync_workspace_model::{Problem, WorkspaceId};
+use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Tree};
+use plugsync_workspace_model::files::read_file;
+use plugsync_workspace_model::{Assets, Problem, WorkspaceId};
 
 use super::errors::{bad_input, bad_input_with_help};
 use super::peers::peer_snapshots;
@@ -63,6 +67,12 @@ pub(super) fn answer(
             let next = plan.with_module(&connector, &module, interval_ms).map_err(|errors| errors.summary());
             let _ = reply.send(next.and_then(|next| evolve(live_node, &next, log).map_err(|it| it.to_string())));
         }
+        Request::SetAttributes { connector, attributes, reply } => {
+            let Some((_, plan)) = live_node.session().seat() else { return };
+            let attributes = attributes.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+            let next = plan.with_attributes(&connector, attributes, &mut files_of(plan)).map_err(|it| it.summary());
+            let _ = reply.send(next.and_then(|next| evolve(live_node, &next, log).map_err(|it| it.to_string())));
+        }
         Request::AddServer { workspace, reply } => {
             let _ = reply.send(add_server(&workspace).map_err(|error| Diagnostics::from(error).summary()));
         }
@@ -72,6 +82,22 @@ pub(super) fn answer(
             let _ = reply.send(drained.map_err(|problem| problem.to_string()));
         }
     }
+}
+
+/// Assets that open only the files which a plan already names, so that a viewer cannot have the server read any other.
+fn files_of(plan: &Plan) -> Assets {
+    let named = RefCell::new(BTreeSet::new());
+    if let Ok(tree) = Tree::encode(&plan.architecture().excerpt(|_| true)) {
+        tree.on_one_line(&|path: &Path| {
+            named.borrow_mut().extend(path.canonicalize());
+            String::new()
+        });
+    }
+    let named = named.into_inner();
+    Assets::new(move |path| match path.canonicalize() {
+        Ok(path) if named.contains(&path) => read_file(&path),
+        _ => Err(io::Error::other("the monitor may name only a file that the running game uses")),
+    })
 }
 
 fn instance_named(text: &str, plan: &Plan) -> Result<WorkspaceId, Problem> {

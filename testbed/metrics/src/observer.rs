@@ -14,6 +14,7 @@ mod wire_shares;
 
 use plugsync_refinery::{PartKind, Plan};
 use plugsync_runtime::{Caller, Observation, Probe, ReplicaEvent, WireTraffic};
+use plugsync_workspace_model::architecture::Sending;
 use plugsync_workspace_model::{NodeId, Store, Time, View, WorkspaceId};
 
 use crate::figures::FrameFigures;
@@ -22,6 +23,7 @@ use connector::ConnectorObserver;
 use reader::{CompletedRead, ReadContext, ReaderObserver};
 use recovery::recover;
 pub use tallies::Period;
+use true_interest::TrueInterest;
 
 /// Measures one trial.
 pub struct Observer<'a> {
@@ -217,6 +219,17 @@ impl<'a> Observer<'a> {
         }
     }
 
+    /// Measures a connector against its new attributes from now on.
+    #[cold]
+    fn follow(&mut self, index: usize, sending: &Sending) {
+        let interest = sending.interest.as_deref();
+        let eyes =
+            interest.and_then(|it| it.eyes()).and_then(|name| self.connectors.iter().position(|it| it.name == name));
+        let connector = &mut self.connectors[index];
+        connector.true_interest = interest.map(|interest| TrueInterest::new(interest, eyes));
+        connector.truth.follow(sending);
+    }
+
     /// Handles a restart of the server from its disk, with which every player starts again too.
     #[cold]
     fn restart(&mut self, now: Time, index: usize, store: &Store) {
@@ -284,6 +297,7 @@ impl Probe for Observer<'_> {
                 connector.truth.rewind(now, |truth| recover(truth, store, orphans, dead, now));
             }
             Observation::Began { store, is_resumed: true } => self.restart(now, index, store),
+            Observation::SwapStarted(terms) => self.follow(index, &terms.sending),
             Observation::Amended(store) => connector.truth.edit(|truth| truth.set_schema(store.view().schema())),
             Observation::Read { caller, waited, view, source, period } => {
                 if let Some(reader) = self.reader_of(node, caller) {

@@ -55,12 +55,10 @@ struct EntityHistory {
 
 impl Truth {
     pub(crate) fn new(store: Store, sending: &Sending, warp_threshold: f64, keeps_paths: bool) -> Self {
-        let fields = sending.visibility.iter().zip(&sending.steps).zip(0..);
-        let public = fields.filter(|((audience, _), _)| **audience == Visibility::Everyone);
         let mut truth = Self {
             world: WorldTruth::of(&store),
             store,
-            public_fields: public.map(|((_, step), field)| (FieldId(field), step.unwrap_or(0.0))).collect(),
+            public_fields: public_fields(sending),
             entity_set: EntitySetVersion::UNKNOWN,
             histories: Vec::new(),
             motions: Motions::default(),
@@ -69,6 +67,14 @@ impl Truth {
         };
         truth.note_all(Time::ZERO);
         truth
+    }
+
+    /// Takes on a connector's new attributes. All rows count as changed, since a new interest has seen none of them.
+    pub(crate) fn follow(&mut self, sending: &Sending) {
+        self.public_fields = public_fields(sending);
+        for row in 0..self.store.view().len() {
+            self.store.mark_changed(row);
+        }
     }
 
     #[inline]
@@ -265,6 +271,12 @@ impl Truth {
         }
         self.entity_set = self.store.view().entity_set_version();
     }
+}
+
+fn public_fields(sending: &Sending) -> Vec<(FieldId, f64)> {
+    let fields = sending.visibility.iter().zip(&sending.steps).zip(0..);
+    let public = fields.filter(|((audience, _), _)| **audience == Visibility::Everyone);
+    public.map(|((_, step), field)| (FieldId(field), step.unwrap_or(0.0))).collect()
 }
 
 impl EntityHistory {

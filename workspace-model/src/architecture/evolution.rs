@@ -25,7 +25,15 @@ impl<H: Hints> Valid<H> {
         Ok(next)
     }
 
-    /// Checks that `next` differs only in modules, intervals, rules, behaviours and frame rates.
+    /// A copy of the architecture with the connectors of `other`, which has the same types and components.
+    pub fn with_connectors_of(&self, other: Self) -> Self {
+        let mut next = self.clone();
+        next.syncs = other.syncs;
+        next.declared.connectors = other.declared.connectors;
+        next
+    }
+
+    /// Checks that `next` differs only in modules, intervals, what connectors send, rules, behaviours and frame rates.
     pub fn check_successor(&self, next: &Self) -> Result<(), Problem> {
         // Make the attributes that may change equal in both declarations, and then compare the rest.
         let mut ours = self.excerpt(|id| self.actor(id).is_none());
@@ -33,6 +41,11 @@ impl<H: Hints> Valid<H> {
         for (ours, theirs) in ours.syncs_mut().zip(theirs.syncs_mut()) {
             ours.cccm = theirs.cccm.clone();
             ours.interval_ms = theirs.interval_ms;
+            ours.deltas = theirs.deltas;
+            ours.quantize.clone_from(&theirs.quantize);
+            ours.visibility.clone_from(&theirs.visibility);
+            ours.budget.clone_from(&theirs.budget);
+            ours.interest.clone_from(&theirs.interest);
         }
         for (_, component) in ours.components_mut().chain(theirs.components_mut()) {
             if let Component::Actor { rate_hz, .. } = component {
@@ -51,9 +64,14 @@ impl<H: Hints> Valid<H> {
         if same_ron(&ours, &theirs) {
             return Ok(());
         }
-        let help = "change only a connector's `cccm` or `interval_ms`, a type's `rules`, \
-                    or an actor's `behaviour` or `rate_hz`";
+        let help = "change only a connector's `cccm`, `interval_ms`, `deltas`, `quantize`, `visibility`, `budget` or \
+                    `interest`, a type's `rules`, or an actor's `behaviour` or `rate_hz`";
         Err(Problem::new("this cannot change while the game runs", help))
+    }
+
+    /// Whether the sync connector with this index has another module, interval or other attribute in `next`.
+    pub fn changes_connector(&self, next: &Self, sync: usize) -> bool {
+        !same_ron(&self.declared.syncs().nth(sync), &next.declared.syncs().nth(sync))
     }
 
     /// Whether the type of `schema` has different rules in `next`.
@@ -87,6 +105,13 @@ impl<H: Hints> Valid<H> {
 }
 
 impl<H: Hints> Architecture<H> {
+    fn syncs(&self) -> impl Iterator<Item = &SyncConnector<H>> {
+        self.connectors.iter().filter_map(|connector| match connector {
+            Connector::Sync(sync) => Some(sync),
+            Connector::Call { .. } => None,
+        })
+    }
+
     fn syncs_mut(&mut self) -> impl Iterator<Item = &mut SyncConnector<H>> {
         self.connectors.iter_mut().filter_map(|connector| match connector {
             Connector::Sync(sync) => Some(sync),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::connectors::ResolvedConnectors;
 use super::declaration::{Architecture, Component};
-use super::{ComponentId, Hints, Masters, Ownership};
+use super::{ComponentId, Hints, Masters};
 use crate::Problem;
 
 impl<H: Hints> Architecture<H> {
@@ -41,10 +41,6 @@ impl<H: Hints> Architecture<H> {
             Some(sync) if sync.terms.masters != Masters::Authority => {
                 ("a store with several masters cannot be saved", "remove `persistence`, or the connector's `placement`")
             }
-            Some(sync) if sync.terms.ownership == Ownership::Spawner => (
-                "under `ownership: Spawner`, entities go with their players, so nothing would last",
-                "give the type `rules`, or remove `ownership`",
-            ),
             Some(_) => return Ok(()),
         };
         Err(Problem::new(message, help))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Context, Delivery};
+use plugsync_cccm::{CommitIndex, CommitReader, Context, Delivery};
 use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{Master, NodeId, Time};
 use serde::{Deserialize, Serialize};
@@ -20,8 +20,8 @@ use crate::messages::ClusterMessage;
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct ReplicationBatch {
     pub(super) scope: BatchScope,
-    /// If present, the receiver must confirm the batch with this number.
-    pub(super) serial: Option<u64>,
+    /// If present, the batch's index in its sender's commit log, which the receiver must confirm.
+    pub(super) index: Option<CommitIndex>,
     /// For each current state, its master, and whether the entity is at rest.
     pub(super) masters: Vec<(Master, bool)>,
     /// For each first state, its master.
@@ -50,7 +50,7 @@ impl ServerState {
         self.dirty.distribute(cx.store(), &self.locator);
         if is_checkpoint {
             // Until a peer has confirmed a change, every hand-over carries it, so that no crash splits a trade.
-            let is_confirmed = self.locator.confirms && !self.gate.is_closed();
+            let is_confirmed = self.locator.confirms && !cx.host().commit_log().awaits(CommitReader::Backup);
             let is_known = |item| match item {
                 _ if self.tombstones.has(item) => true,
                 MasteredItem::Entity(id) => cx.store().row(id).is_some(),
@@ -75,20 +75,25 @@ impl ServerState {
 
     /// Asks the backup to confirm the changes that the commit gate is holding back from the clients.
     pub(super) fn sync_backup(&mut self, cx: &mut Context<'_>) {
-        if let Some(backup) = self.gate.is_closed().then(|| self.dirty.idle_backup()).flatten() {
+        if cx.host().commit_log().awaits(CommitReader::Backup)
+            && let Some(backup) = self.dirty.idle_backup()
+        {
             self.send_confirmed(backup, cx);
         }
     }
 
-    pub(super) fn confirm(&mut self, from: NodeId, serial: u64, cx: &mut Context<'_>) {
-        if let Some(serial) = self.dirty.confirm(from, serial) {
-            self.gate.release(serial, cx.host());
+    pub(super) fn confirm(&mut self, from: NodeId, index: CommitIndex, cx: &mut Context<'_>) {
+        if self.dirty.confirm(from, index) {
+            cx.host().commit_log().mark_safe(CommitReader::Backup, index);
         }
     }
 
+    /// Sends a peer every commit that it lacks, and asks for a confirmation. The batch gets an index of its own, since
+    /// it may hold hand-overs, which the module does not commit.
     pub(super) fn send_confirmed(&mut self, to: NodeId, cx: &mut Context<'_>) {
-        let serial = Some(self.dirty.request_confirmation(to));
-        self.send_batch(to, ReplicationBatch { serial, ..ReplicationBatch::default() }, cx);
+        let index = cx.host().commit_log().append();
+        self.dirty.await_confirmation(to, index);
+        self.send_batch(to, ReplicationBatch { index: Some(index), ..ReplicationBatch::default() }, cx);
     }
 
     pub(super) fn send_all(&mut self, to: NodeId, scope: BatchScope, cx: &mut Context<'_>) {

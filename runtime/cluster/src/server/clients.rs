@@ -258,7 +258,7 @@ impl ZoneServer {
 
 impl ServerState {
     fn send_to_client(&mut self, player: NodeId, header: &ClusterMessage, cx: &mut Context<'_>) {
-        self.gate.send(player, Delivery::Reliable, self.message.begin(header), cx.now(), cx.host());
+        cx.send(player, Delivery::Reliable, self.message.begin(header));
     }
 
     /// Forgets a player whose departure has been handled.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem;
 
-use plugsync_cccm::REST_AFTER;
+use plugsync_cccm::{CommitIndex, REST_AFTER};
 use plugsync_workspace_model::{EntityId, NodeId, Store, Time};
 
 use super::MasteredItem;
@@ -31,8 +31,6 @@ pub(super) struct DirtySets {
     moving: BTreeMap<EntityId, Option<Time>>,
     /// The changes that originated here, in order of time.
     recent: VecDeque<(Time, EntityId)>,
-    /// How many batches have asked for confirmation.
-    serial: u64,
     near: Vec<NodeId>,
 }
 
@@ -46,9 +44,9 @@ pub(super) struct PeerServer {
     pub(super) moved: BTreeSet<EntityId>,
     /// The moved entities that are far from the peer's zones, and wait for the next checkpoint.
     far: BTreeSet<EntityId>,
-    /// The last serial that the peer has been asked to confirm, and the last that it has confirmed.
-    asked: u64,
-    confirmed: u64,
+    /// The last index that the peer has been asked to confirm, and the last that it has confirmed.
+    asked: CommitIndex,
+    confirmed: CommitIndex,
 }
 
 impl DirtySets {
@@ -89,21 +87,15 @@ impl DirtySets {
         self.backup.filter(|backup| self.peers.get(backup).is_some_and(|it| it.confirmed >= it.asked))
     }
 
-    pub(super) fn next_serial(&self) -> u64 {
-        self.serial + 1
+    pub(super) fn await_confirmation(&mut self, node: NodeId, index: CommitIndex) {
+        self.peers.entry(node).and_modify(|peer| peer.asked = index);
     }
 
-    pub(super) fn request_confirmation(&mut self, node: NodeId) -> u64 {
-        self.serial += 1;
-        self.peers.entry(node).and_modify(|peer| peer.asked = self.serial);
-        self.serial
-    }
-
-    /// Records a peer's confirmation, and returns its serial. `None` if the peer was never asked for that serial.
-    pub(super) fn confirm(&mut self, node: NodeId, serial: u64) -> Option<u64> {
-        let peer = self.peers.get_mut(&node).filter(|peer| serial <= peer.asked)?;
-        peer.confirmed = serial;
-        Some(serial)
+    /// Records a peer's confirmation. Returns `false` instead if the peer was never sent that much of the log.
+    pub(super) fn confirm(&mut self, node: NodeId, index: CommitIndex) -> bool {
+        let Some(peer) = self.peers.get_mut(&node).filter(|peer| index <= peer.asked) else { return false };
+        peer.confirmed = index;
+        true
     }
 
     pub(super) fn is_confirmed(&self) -> bool {

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use plugsync_cccm::wire::Malformed;
-use plugsync_cccm::{Breakdown, Context, ReplicaEvent};
+use plugsync_cccm::{Breakdown, CommitReader, Context, ReplicaEvent};
 use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{Master, NodeId};
 
@@ -54,7 +54,9 @@ impl ZoneServer {
             state.to_place.entry(*id).or_default();
         }
         if state.dirty.backup().is_none() {
-            state.gate.release(u64::MAX, cx.host());
+            // The last server has nobody to wait for.
+            let log = cx.host().commit_log();
+            log.mark_safe(CommitReader::Backup, log.head());
         }
         if let Some(first_state) = self.first_state.take().filter(|_| is_first) {
             self.load_first_state(first_state.states().clone(), cx);

@@ -42,7 +42,7 @@ impl ZoneServer {
         for states in [&mut present, &mut first, &mut last] {
             decoder.take_states(states, message.sent)?;
         }
-        let ReplicationBatch { scope, serial, masters, first_masters, despawns, homes, gone } = decoder.take_last()?;
+        let ReplicationBatch { scope, index, masters, first_masters, despawns, homes, gone } = decoder.take_last()?;
         let from = message.from;
         let ids = [&present, &first, &last].into_iter().flat_map(|states| states.view.ids());
         let new_entities = BTreeSet::from_iter(ids.filter(|id| cx.store().row(**id).is_none())).len();
@@ -65,8 +65,8 @@ impl ZoneServer {
         for (player, home, hand_over_data) in homes {
             self.merge_home((player, home), hand_over_data, from, cx);
         }
-        if let Some(serial) = serial {
-            cx.send(from, Delivery::Reliable, self.state.message.begin(&ClusterMessage::Confirm(serial)));
+        if let Some(index) = index {
+            cx.send(from, Delivery::Reliable, self.state.message.begin(&ClusterMessage::Confirm(index)));
         }
         match scope {
             BatchScope::World if !self.state.has_world => self.state.send_world_to_neighbours(cx),

@@ -11,7 +11,6 @@ use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time,
 
 use super::MasteredItem;
 use super::clients::{ClientHandOver, ServedClient};
-use super::commit_gate::BackupCommitGate;
 use super::dirty_sets::{ChangeUrgency, DirtySets};
 use super::failover::Failover;
 use super::tombstones::Tombstones;
@@ -37,7 +36,6 @@ pub(super) struct ServerState {
     /// The first and last states, which the module records.
     pub(super) lifetimes: Rc<RefCell<Lifetimes>>,
     pub(super) dirty: DirtySets,
-    pub(super) gate: BackupCommitGate,
     pub(super) transactions: PendingTransactions,
     pub(super) failover: Failover,
     /// The entities that may now belong to another server, or lead their players there, each with its number of writes
@@ -68,7 +66,6 @@ impl ServerState {
             tombstones: Tombstones::default(),
             lifetimes,
             dirty: DirtySets::default(),
-            gate: BackupCommitGate::default(),
             transactions: PendingTransactions::default(),
             failover: Failover::default(),
             to_place: BTreeMap::new(),
@@ -135,14 +132,15 @@ impl ServerState {
 }
 
 impl ModuleLayer for ServerState {
-    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, now: Time, node: &mut dyn Messenger) {
+    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, node: &mut dyn Messenger) {
         let Some(client) = self.clients.get(&to.workspace()) else { return };
         self.loads[client.zone] = self.loads[client.zone].saturating_add(1);
         let message = self.message.begin(&ClusterMessage::Module { home_epoch: client.home_epoch }).enclose(message);
-        self.gate.send(to, delivery, message, now, node);
+        node.send(to, delivery, message);
     }
 
-    fn on_writes(&mut self, writes: &[Write], now: Time) {
+    fn on_writes(&mut self, writes: &[Write], now: Time) -> bool {
+        let mut is_only_movement = true;
         for write in writes {
             let is_move =
                 matches!(write, Write::Move(..)) || matches!(write, Write::Set(_, it, _) if self.is_motion[it.0]);
@@ -154,10 +152,9 @@ impl ModuleLayer for ServerState {
                     now,
                 ),
             }
-            if !is_move && self.locator.confirms && self.dirty.backup().is_some() {
-                self.gate.close_until(self.dirty.next_serial());
-            }
+            is_only_movement &= is_move;
         }
+        !is_only_movement && self.locator.confirms && self.dirty.backup().is_some()
     }
 
     fn on_turn(&mut self, turn: &Turn, writes: &[Write], now: Time) {

@@ -64,6 +64,7 @@ pub fn run_fake_loop(mut monitor: Monitor, mut snapshot: NodeSnapshot) -> Arc<At
                 Request::Swap { module, reply, .. } => {
                     let _ = reply.send(Err(format!("there is no module `{module}`\nhelp: try `Pessimistic`")));
                 }
+                Request::SetAttributes { reply, .. } => drop(reply),
                 Request::AddServer { workspace: name, reply } | Request::Drain { server: name, reply } => {
                     let _ = reply.send(Err(format!("`{name}` is no cluster")));
                 }

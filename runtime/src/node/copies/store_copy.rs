@@ -6,12 +6,12 @@ use std::slice;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::Malformed;
-use plugsync_cccm::{Context, Event, Incoming, PeerEvent, Replica, Seat, SoleCopy, Timer};
+use plugsync_cccm::{CommitLog, Context, Event, Incoming, PeerEvent, Replica, Seat, SoleCopy, Timer};
 use plugsync_persistence::{SaveBatcher, Saved};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership};
 use plugsync_workspace_model::{
-    EntitySetVersion, NodeId, Operation, Schema, Seed, Store, Time, Turn, View, WorldSpace,
+    EntitySetVersion, NodeId, Operation, Schema, Seed, Store, Time, Turn, View, WorkspaceId, WorldSpace,
 };
 
 use super::deduplication::DeduplicationTable;
@@ -30,6 +30,8 @@ pub(crate) struct StoreCopy {
     component: ComponentId,
     store: Store,
     has_rules: bool,
+    /// Whether this is the only authority's copy, and players send it entities that they are the masters of.
+    receives_from_masters: bool,
     /// The connector whose entities are the players' eyes, if interest management here uses another one's.
     pub(super) eyes: Option<usize>,
     /// The actors on this node that call the copy.
@@ -61,6 +63,7 @@ impl StoreCopy {
             component,
             store: sync.map_or_else(|| Store::under(node, Arc::clone(schema), Time::ZERO), |it| empty_copy(plan, it)),
             has_rules,
+            receives_from_masters: false,
             eyes: None,
             callers: Vec::new(),
             newest_message: Time::MIN,
@@ -85,6 +88,7 @@ impl StoreCopy {
     ) {
         let is_only_master =
             self.seat.is_authority() && self.sync().is_none_or(|sync| !has_several_masters(plan, sync));
+        self.receives_from_masters = is_only_master && self.seat.ownership == Ownership::Spawner;
         let is_filled = is_only_master && self.fill(plan, saved, events, io);
         self.start_module(plan, is_filled, events, io);
     }
@@ -105,13 +109,39 @@ impl StoreCopy {
         };
         let batcher = SaveBatcher::new(self.component, strategy.clone(), &self.store, stored.cloned());
         self.host.batcher = Some(Box::new(batcher));
-        // The rules have not yet seen the departure of the players who were present when the last run ended.
+        // The first commit is the state that the copy starts from, which a new world has yet to save.
+        self.host.append_commit(|_| {});
+        // The store has not yet seen the departure of the players who were present when the last run ended.
         let can_return = BTreeSet::from_iter(saved.players.values().copied().chain([io.node.workspace()]));
+        if self.receives_from_masters {
+            for player in saved.players.values() {
+                self.host.deduplication.allow_return(*player);
+            }
+            self.inherit_from_absent(&BTreeSet::from([io.node.workspace()]), events, io);
+        }
         for &player in stored.iter().flat_map(|stored| &stored.present) {
             let turn = if can_return.contains(&player) { Turn::Pause(player) } else { Turn::Leave(player) };
             self.with_replica(events, io, |_, cx| cx.play(&turn));
         }
         is_filled
+    }
+
+    /// Between two modules: despawns the entities of the workspaces that are not `present`, or stops those entities if
+    /// their player may return.
+    pub(crate) fn inherit_from_absent(
+        &mut self,
+        present: &BTreeSet<WorkspaceId>,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        let owners = BTreeSet::from_iter(self.store.view().ids().iter().map(|id| id.owner()));
+        self.with_replica(events, io, |_, cx| {
+            for absent in owners.difference(present) {
+                let writes = cx.inherit_from(*absent);
+                let committed = cx.commit(*absent, &writes);
+                debug_assert!(committed.is_ok());
+            }
+        });
     }
 
     /// The copy's index on its node.
@@ -151,6 +181,14 @@ impl StoreCopy {
 
     pub(crate) fn deduplication(&self) -> &DeduplicationTable {
         &self.host.deduplication
+    }
+
+    pub(crate) fn commit_log(&self) -> &CommitLog {
+        &self.host.commit_log
+    }
+
+    pub(crate) fn commit_log_mut(&mut self) -> &mut CommitLog {
+        &mut self.host.commit_log
     }
 
     /// The tracker of the copy's unsaved changes, if the copy is saved.
@@ -269,7 +307,17 @@ impl StoreCopy {
         io: &mut NodeIo<'_, '_>,
     ) -> Result<(), Malformed> {
         self.newest_message = self.newest_message.max(message.sent);
-        self.with_replica_observed(Event::Message(message), events, io, |replica, cx| replica.receive(message, cx))
+        let version = |store: &Store| (store.revision(), store.view().len());
+        let before = version(&self.store);
+        let outcome =
+            self.with_replica_observed(Event::Message(message), events, io, |replica, cx| replica.receive(message, cx));
+        // A player commits to its own copy. The authority's commit is the merge of what the player then sends.
+        if self.receives_from_masters && version(&self.store) != before {
+            let owner = message.from.workspace();
+            self.host.append_commit(|batcher| batcher.note_received(owner));
+            io.observe(self.sync(), Observation::Received { owner });
+        }
+        outcome
     }
 
     pub(crate) fn submit(&mut self, operation: Operation, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {

@@ -1,6 +1,9 @@
 //! The server's side of a log. It queues entries for a thread, so that the game never waits for the disk.
+//!
+//! The writer reads the masters' commit logs as a probe. It logs each turn of a store with rules. For any other store
+//! it collects what the commits change, and logs the latest states at intervals.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,12 +13,12 @@ use std::thread::{self, JoinHandle};
 
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Node, Observation, Probe};
-use plugsync_workspace_model::{NodeId, Problem, Store, Time, Write};
+use plugsync_workspace_model::{NodeId, Problem, Store, Time, View, Write};
 
 use super::entry::{EntityChanges, LogEntry, LoggedGame};
-use super::writer_thread::{LogCommand, WriterThread};
+use super::writer_thread::{ChangedEntities, LogCommand, WriterThread};
 
-/// How often a store without rules is checked for changes.
+/// How often a store without rules has its changes logged.
 const POLL_INTERVAL: Time = Time::from_ms(50.0);
 /// How many commands may wait for the disk. Beyond this the log ends, and the game continues without it.
 const MAX_QUEUED_COMMANDS: usize = 1 << 17;
@@ -32,7 +35,9 @@ pub struct LogWriter {
     snapshot_every: Time,
     /// When the next check for changes and the next snapshot are due. `None` until the game has begun.
     due: Option<(Time, Time)>,
-    /// Each store that is queued for the thread holds a clone of this, so a count of 1 means that none is queued.
+    /// By connector, what has been committed to each store without rules since it was last queued.
+    unlogged: BTreeMap<usize, ChangedEntities>,
+    /// Each set of states that is queued for the thread holds a clone of this, so a count of 1 means that none is queued.
     in_flight: Arc<()>,
 }
 
@@ -56,6 +61,7 @@ impl LogWriter {
             failure: None,
             snapshot_every,
             due: None,
+            unlogged: BTreeMap::new(),
             in_flight: Arc::default(),
         };
         writer.send(LogCommand::Write(LogEntry::Game(game)));
@@ -72,12 +78,16 @@ impl LogWriter {
 
     /// Logs a snapshot if one is due, and what has changed in the stores without rules.
     pub fn poll(&mut self, now: Time, node: &Node) {
-        let Some((_, snapshot)) = self.due.filter(|(poll, _)| *poll <= now && Arc::strong_count(&self.in_flight) == 1)
-        else {
+        let Some((_, snapshot)) = self.due.filter(|(poll, _)| *poll <= now && self.is_idle()) else {
             return;
         };
         self.due = Some((now + POLL_INTERVAL, if snapshot <= now { now + self.snapshot_every } else { snapshot }));
         self.queue_all_stores(now, node, snapshot <= now);
+    }
+
+    /// Whether the thread has written the states of every earlier [`poll`](Self::poll). Until it has, a poll does nothing.
+    pub fn is_idle(&self) -> bool {
+        Arc::strong_count(&self.in_flight) == 1
     }
 
     /// Ends the log with the node's stores as they are now, and waits until it is written.
@@ -101,16 +111,27 @@ impl LogWriter {
     }
 
     fn queue_all_stores(&mut self, now: Time, node: &Node, wants_snapshot: bool) {
-        for (id, store) in node.stores().filter(|(_, it)| wants_snapshot || it.view().schema().rules().is_none()) {
-            if let Some(connector) = node.plan().architecture().sync_of(id) {
-                self.queue_store(now, connector, store, wants_snapshot);
+        for (id, store) in node.stores() {
+            let Some(connector) = node.plan().architecture().sync_of(id) else { continue };
+            match self.unlogged.remove(&connector) {
+                _ if wants_snapshot => self.queue_snapshot(now, connector, store),
+                Some(changed) => self.queue_changes(now, connector, store, changed),
+                None => {}
             }
         }
     }
 
-    fn queue_store(&mut self, time: Time, connector: usize, store: &Store, wants_snapshot: bool) {
+    fn queue_changes(&mut self, time: Time, connector: usize, store: &Store, mut changed: ChangedEntities) {
+        changed.written.extend(changed.senders.iter().flat_map(|owner| store.owned_by(*owner)));
+        let rows = Vec::from_iter(changed.written.iter().filter_map(|id| store.row(*id)).map(|row| row..row + 1));
+        let mut states = Box::new(View::new(Arc::clone(store.view().schema())));
+        states.copy_from(store.view(), &rows);
+        self.send(LogCommand::Changes { time, connector, changed, states, in_flight: Arc::clone(&self.in_flight) });
+    }
+
+    fn queue_snapshot(&mut self, time: Time, connector: usize, store: &Store) {
         let (store, in_flight) = (Box::new(store.clone()), Arc::clone(&self.in_flight));
-        self.send(LogCommand::CompareStore { time, connector, store, wants_snapshot, in_flight });
+        self.send(LogCommand::Snapshot { time, connector, store, in_flight });
     }
 
     fn send(&mut self, command: LogCommand) {
@@ -134,7 +155,13 @@ impl Probe for LogWriter {
         match observation {
             Observation::Began { store, .. } => {
                 self.due = Some((time, time + self.snapshot_every));
-                self.queue_store(time, connector, store, true);
+                self.queue_snapshot(time, connector, store);
+            }
+            Observation::Committed { writes, .. } if self.commands.is_some() => {
+                self.unlogged.entry(connector).or_default().written.extend(writes.iter().map(Write::entity));
+            }
+            Observation::Received { owner } if self.commands.is_some() => {
+                self.unlogged.entry(connector).or_default().senders.insert(owner);
             }
             Observation::Amended(_) => self.send(LogCommand::Write(LogEntry::Amended { time, connector })),
             Observation::Decided { turn, verdict, adopted, store, .. } => {

@@ -1,28 +1,43 @@
 //! The thread that encodes and writes a log.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
 use plugsync_persistence::Difference;
-use plugsync_workspace_model::{EntityId, Store, Time};
+use plugsync_workspace_model::{EntityId, Store, Time, View, WorkspaceId};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::entry::{EntityChanges, FORMAT, LogEntry, MAGIC};
 
 pub(super) enum LogCommand {
     Write(LogEntry),
-    /// Logs what has changed in a store without rules, and a snapshot of any store if one is wanted. `in_flight` is
-    /// dropped afterwards, which tells the server's side that the thread has caught up.
-    CompareStore {
+    /// Logs the `states` of the `changed` entities of a store without rules. Those that have no state are gone.
+    /// `in_flight` is dropped afterwards, which tells the server's side that the thread has caught up.
+    Changes {
+        time: Time,
+        connector: usize,
+        changed: ChangedEntities,
+        states: Box<View>,
+        in_flight: Arc<()>,
+    },
+    /// Logs a snapshot. For a store without rules, its last changes come first.
+    Snapshot {
         time: Time,
         connector: usize,
         store: Box<Store>,
-        wants_snapshot: bool,
         in_flight: Arc<()>,
     },
+}
+
+/// The entities that some commits may have changed or despawned.
+#[derive(Default)]
+pub(super) struct ChangedEntities {
+    pub(super) written: BTreeSet<EntityId>,
+    /// The players who have sent news of entities that they are the masters of.
+    pub(super) senders: BTreeSet<WorkspaceId>,
 }
 
 pub(super) struct WriterThread {
@@ -47,29 +62,54 @@ impl WriterThread {
     fn execute(&mut self, command: LogCommand) -> io::Result<()> {
         match command {
             LogCommand::Write(entry) => self.write(&entry),
-            LogCommand::CompareStore { time, connector, store, wants_snapshot, in_flight: _in_flight } => {
-                self.log_store(time, connector, store, wants_snapshot)
+            LogCommand::Changes { time, connector, changed, states, in_flight: _in_flight } => {
+                let Some(logged) = self.last_logged.get(&connector) else { return Ok(()) };
+                let ChangedEntities { mut written, senders } = changed;
+                written.extend(senders.iter().flat_map(|owner| logged.owned_by(*owner)));
+                self.log_changes(time, connector, written, &states)
+            }
+            LogCommand::Snapshot { time, connector, store, in_flight: _in_flight } => {
+                self.log_snapshot(time, connector, store)
             }
         }
     }
 
-    fn log_store(&mut self, time: Time, connector: usize, store: Box<Store>, wants_snapshot: bool) -> io::Result<()> {
-        let changed =
-            self.last_logged.get(&connector).map(|logged| changed_entities(logged, &store)).unwrap_or_default();
-        if !changed.is_empty() {
-            self.write(&LogEntry::Changes { time, connector, changes: EntityChanges::of(&store, changed) })?;
+    /// Logs the `states` that differ from the logged ones, and the removal of the `candidates` that have no state.
+    fn log_changes(
+        &mut self,
+        time: Time,
+        connector: usize,
+        mut candidates: BTreeSet<EntityId>,
+        states: &View,
+    ) -> io::Result<()> {
+        let Some(logged) = self.last_logged.get_mut(&connector) else { return Ok(()) };
+        let mut changed = Vec::new();
+        for entity in states.entities() {
+            candidates.remove(&entity.id());
+            let earlier = logged.row(entity.id()).map(|row| logged.view().entity(row));
+            if earlier.is_none_or(|earlier| !Difference::new(states.schema(), entity, earlier).is_none()) {
+                changed.push(entity.id());
+            }
         }
-        if wants_snapshot {
-            let (world, past) =
-                (EntityChanges::all_of(store.view()), store.past().map(EntityChanges::all_of).collect());
-            let checksum = format!("{:016x}", store.checksum());
-            self.write(&LogEntry::Snapshot { time, connector, checksum, world, past })?;
-            self.sync()?;
+        changed.extend(candidates.into_iter().filter(|id| logged.remove(*id).is_some()));
+        if changed.is_empty() {
+            return Ok(());
         }
+        logged.overwrite(states, time);
+        let changes = EntityChanges::of(logged, changed);
+        self.write(&LogEntry::Changes { time, connector, changes })
+    }
+
+    fn log_snapshot(&mut self, time: Time, connector: usize, store: Box<Store>) -> io::Result<()> {
+        let logged = self.last_logged.get(&connector).into_iter().flat_map(|logged| logged.view().ids());
+        self.log_changes(time, connector, logged.copied().collect(), store.view())?;
+        let (world, past) = (EntityChanges::all_of(store.view()), store.past().map(EntityChanges::all_of).collect());
+        let checksum = format!("{:016x}", store.checksum());
+        self.write(&LogEntry::Snapshot { time, connector, checksum, world, past })?;
         if store.view().schema().rules().is_none() {
             self.last_logged.insert(connector, store);
         }
-        Ok(())
+        self.sync()
     }
 
     fn write(&mut self, entry: &LogEntry) -> io::Result<()> {
@@ -80,13 +120,4 @@ impl WriterThread {
     fn sync(&mut self) -> io::Result<()> {
         self.file.flush().and_then(|()| self.file.get_ref().sync_data())
     }
-}
-
-fn changed_entities(before: &Store, after: &Store) -> Vec<EntityId> {
-    let gone = before.view().ids().iter().copied().filter(|id| after.row(*id).is_none());
-    let changed = after.view().entities().filter(|entity| {
-        let earlier = before.row(entity.id()).map(|row| before.view().entity(row));
-        earlier.is_none_or(|earlier| !Difference::new(after.view().schema(), *entity, earlier).is_none())
-    });
-    gone.chain(changed.map(|entity| entity.id())).collect()
 }

@@ -15,6 +15,7 @@ use crate::truth::Truth;
 use crate::{ANSWER_TIMEOUT, Setup, Sight, Stays, Topic};
 
 pub(super) struct ConnectorObserver<'a> {
+    pub(super) name: String,
     /// The entities as their masters have them or, under rules, as the authority's turns leave them.
     pub(super) truth: Truth,
     pub(super) metric_set: MetricSet<'a>,
@@ -44,6 +45,7 @@ impl<'a> ConnectorObserver<'a> {
         let followers = Vec::from_iter(sync.stores.iter().filter(|id| **id != sync.authority).map(|id| id.workspace));
         let replicas = stays.keys().copied().filter(|id| followers.contains(&id.index.into()));
         Self {
+            name: sync.terms.name.clone(),
             servers: sync.authority.workspace as u16,
             masters: sync.terms.masters,
             server: metric_set.new_tallies(),
