@@ -30,7 +30,7 @@ pub enum Fault {
     /// The plan has no role for the node, or no such actor on the node.
     #[error("the plan has no such node or actor")]
     NotInPlan,
-    /// The new plan differs from the old in more than modules, rules and behaviours.
+    /// The new plan differs from the old in more than can change while a game runs.
     #[error("the new plan is of another game")]
     NotASuccessor,
 }

@@ -257,7 +257,8 @@ impl Game {
         Ok(ticket)
     }
 
-    /// Changes a hosted game to another architecture, which may differ in modules, intervals, rules, behaviours and rates.
+    /// Changes a hosted game to another architecture, which may differ in modules, intervals, rules, behaviours and
+    /// rates, and in `deltas`, `quantize`, `visibility`, `budget` and `interest`.
     pub fn evolve(&mut self, architecture: &str) -> Result<(), GameError> {
         let next = self.asset_paths.read_plan(architecture)?;
         match &mut self.live_node {

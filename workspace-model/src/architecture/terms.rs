@@ -36,7 +36,8 @@ pub enum Ownership {
     /// The authority's workspace owns every entity.
     #[default]
     Authority,
-    /// An entity belongs to the workspace that spawned it, and is removed when that workspace leaves.
+    /// An entity belongs to the workspace that spawned it, and is removed when that workspace leaves, unless a stored
+    /// world keeps it for the player's return.
     Spawner,
     /// Nobody may write, because the type has rules. The authority is the master of everything that the rules spawn.
     /// This variant is inferred, and cannot be declared.
