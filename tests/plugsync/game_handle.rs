@@ -4,6 +4,7 @@ use std::process::{Command, Stdio};
 
 use plugsync::live::{Emulation, Ending, Event, Game, GameError, HostOptions, JoinOptions, Plays, load_network};
 use plugsync::model::{CallError, DVec3, Seed, Time, Writes};
+use plugsync::persistence::WorldFile;
 
 use crate::support::{FOLLOWERS, MODULES, PlayerHandle, Sandbox, frames_until};
 
@@ -266,6 +267,45 @@ fn the_host_swaps_modules_under_running_games_and_no_write_is_lost() {
 
     assert_fails(guest.evolve(&arena("Pessimistic")), "only the server");
     assert_fails(host.evolve(&arena("Pessimistic").replace("referee", "umpire")), "cannot change while the game runs");
+}
+
+#[test]
+fn the_host_hides_a_field_under_running_games_and_shows_it_again() {
+    let mut host = host("NonPredictive");
+    let mut guest = guest(&host);
+    let own = host.spawn_at(5.0);
+    for (module, x) in
+        [("NonPredictive", 5.0), (r#"NonPredictive, visibility: {"position": Owner}"#, 0.0), ("NonPredictive", 5.0)]
+    {
+        host.evolve(&arena(module)).unwrap();
+        frames_until([&mut host, &mut guest], |[host, guest]| {
+            host.x_of(own) == Some(5.0) && guest.x_of(own) == Some(x)
+        });
+    }
+}
+
+#[test]
+fn a_player_finds_their_entity_in_the_first_read_of_a_resumed_world() {
+    for module in ["NonPredictive", "Centralized"] {
+        let sandbox = Sandbox::new();
+        let resume = || {
+            let game = host_with(&arena(module).replace(SERVERS_STORE[0], ", persistence: Synchronous)"), |options| {
+                options.disk = Some(Box::new(WorldFile::new(sandbox.path("w.db"))));
+                options.player_key = Some([7; 16]);
+            });
+            PlayerHandle::started(game.unwrap())
+        };
+        let mut first = resume();
+        let (own, mut witness) = (first.spawn_at(5.0), guest(&first));
+        frames_until([&mut first, &mut witness], |[_, witness]| witness.x_of(own) == Some(5.0));
+        drop((witness, first));
+
+        let mut second = resume();
+        frames_until([&mut second], |[second]| second.read("things").unwrap().has_been_read());
+        assert!(second.x_of(own) == Some(5.0) && second.player() == Some(own.owner()), "{module}");
+        let moved = second.put(own, 6.0);
+        assert!(second.await_outcome(&moved).is_ok() && second.spawn_at(0.0) != own, "{module}");
+    }
 }
 
 #[test]

@@ -13,6 +13,7 @@ use super::event::Event;
 pub struct Snapshot {
     view: Rc<View>,
     is_stale: bool,
+    has_been_read: bool,
 }
 
 impl Snapshot {
@@ -20,6 +21,11 @@ impl Snapshot {
     /// completed.
     pub fn is_stale(&self) -> bool {
         self.is_stale
+    }
+
+    /// Whether any read has completed. From then on, a player who has returned to a stored world sees their entities.
+    pub fn has_been_read(&self) -> bool {
+        self.has_been_read
     }
 }
 
@@ -73,7 +79,8 @@ impl StoreReader {
     }
 
     pub(super) fn snapshot(&self) -> Result<Snapshot, CallError> {
-        self.outcome.map(|()| Snapshot { view: Rc::clone(&self.view), is_stale: self.pending_read().is_some() })
+        let (is_stale, has_been_read) = (self.pending_read().is_some(), self.completed > 0);
+        self.outcome.map(|()| Snapshot { view: Rc::clone(&self.view), is_stale, has_been_read })
     }
 
     pub(super) fn report_changes(&mut self, events: &mut Vec<Event>) {
