@@ -1,7 +1,7 @@
 use std::ops::Range;
 use std::slice;
 
-use plugsync_workspace_model::{CallError, NodeId, Operation, Store, Time, Turn, View, WorkspaceId, Write};
+use plugsync_workspace_model::{CallError, DVec3, NodeId, Operation, Store, Time, Turn, View, WorkspaceId, Write};
 
 use crate::wire::Malformed;
 use crate::{Breakdown, CallId, Context, Shadows, Timer};
@@ -42,6 +42,13 @@ pub trait Replica {
     /// call, so that entities appear and disappear at the right moment.
     fn show_all(&self, now: Time, store: &Store, view: &mut View) {
         self.show(now, store, slice::from_ref(&(0..store.view().len())), view);
+    }
+
+    /// A short cut for a probe: appends the positions that [`show`](Self::show) would give `rows`, with no copy of the
+    /// other fields. Returns `false`, and appends nothing, if the replica has no such short cut.
+    #[doc(hidden)]
+    fn show_positions(&self, _now: Time, _store: &Store, _rows: &[Range<usize>], _positions: &mut Vec<DVec3>) -> bool {
+        false
     }
 
     /// Handles a message from a peer. A malformed one must change nothing.

@@ -1,9 +1,12 @@
+mod linear;
+
 use std::ops::Range;
 
 use plugsync_workspace_model::loops::{every, widened};
 use plugsync_workspace_model::{DVec3, News, Store, Time, View};
 
 use crate::{Follower, Update};
+use linear::LinearTracks;
 
 /// How far off the receivers may show an entity before it is sent again.
 #[derive(Debug, Clone, Copy)]
@@ -27,6 +30,12 @@ impl Tracks {
     /// Wraps a follower, which has no tracks yet.
     pub fn new(follower: impl Follower) -> Self {
         Self { tracks: Box::new(TracksOf::new(follower)), filter: None }
+    }
+
+    /// Shows each entity moved along its velocity since its newest state arrived. The type must have both a position
+    /// and a velocity.
+    pub(crate) fn linear() -> Self {
+        Self { tracks: Box::new(LinearTracks::default()), filter: None }
     }
 
     /// Sends an entity only once `model` shows it further off than `threshold`. The model is a second instance of the
@@ -66,6 +75,10 @@ pub(crate) trait DynTracks {
     fn before_update(&mut self, _store: &Store, _rows: Range<usize>, _now: Time) {}
     fn update(&mut self, store: &Store, rows: Range<usize>, news: &[News], now: Time);
     fn show(&self, now: Time, rows: &[Range<usize>], view: &mut View);
+    /// See [`Replica::show_positions`](crate::Replica::show_positions).
+    fn show_positions(&self, _now: Time, _store: &Store, _rows: &[Range<usize>], _positions: &mut Vec<DVec3>) -> bool {
+        false
+    }
     fn moment(&self, now: Time, sent: Time, arrived: Time) -> Time;
     fn shows_past(&self) -> bool;
     /// The moment of the past at which a row is shown. `None` if it is shown in the present.

@@ -17,7 +17,7 @@ pub use outbox::{Outbox, Packet};
 pub use placement::{contacts, empty_copy, first_state, require_sole_authority};
 pub use plugsync_cccm::{Breakdown, Delivery, PeerEvent, ReplicaEvent};
 pub use plugsync_cluster::Standing;
-pub use probe::{Caller, Observation, Probe, Source, WireTraffic};
+pub use probe::{Caller, Observation, Probe, Shifts, Source, WireTraffic};
 pub use registry::Registry;
 pub use session::{Applicant, AuditHook, Connection, Ending, Gate, Hosting, Input, Joining, Limits, Notice, Output};
 pub use session::{

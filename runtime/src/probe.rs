@@ -7,14 +7,15 @@ use plugsync_workspace_model::{
     EntityId, NodeId, Operation, OperationId, Store, Time, Turn, Verdict, View, WorkspaceId, Write,
 };
 
-pub(crate) use shift_views::{ShiftViewPool, ShiftViews};
+pub(crate) use shift_views::ShiftViewPool;
+pub use shift_views::Shifts;
 
 /// Observes synchronized stores from outside their modules. A run goes the same way with or without a probe.
 pub trait Probe {
     /// Receives something that happened at `node`. `connector` is the index of a sync connector in the architecture.
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>);
 
-    /// Whether the probe wants [`Observation::Shifted`] at that time. A node must build two views for each of them.
+    /// Whether the probe wants [`Observation::Shifted`] at that time. A node must show its copy twice for each of them.
     fn wants_shifts(&self, _now: Time) -> bool {
         true
     }
@@ -182,14 +183,12 @@ pub enum Observation<'a> {
         /// The display name.
         label: &'a str,
     },
-    /// A message or a timer changed what a read would show. Both views hold the same entities, in the same order.
+    /// A message or a timer may have changed where a read would show some entities.
     Shifted {
         /// The actors on this node that read the store.
         callers: &'a [Caller],
-        /// What a read would have returned just before.
-        before: &'a View,
-        /// What a read would return just after.
-        after: &'a View,
+        /// The entities' positions.
+        shifts: &'a Shifts,
     },
     /// A swap has reached this node. Until now, the previous module answered the node's reads.
     Swapped {

@@ -33,8 +33,8 @@ struct WarpFinder<'a> {
 impl Probe for WarpFinder<'_> {
     fn observe(&mut self, now: Time, node: NodeId, connector: usize, observation: Observation<'_>) {
         assert!(now >= std::mem::replace(&mut self.now, now), "events come in order of time");
-        if let (Observation::Shifted { before, after, .. }, true) = (observation, now >= WARMUP) {
-            let shifts = before.entities().zip(after.entities()).map(|(a, b)| a.position().distance(b.position()));
+        if let (Observation::Shifted { shifts, .. }, true) = (observation, now >= WARMUP) {
+            let shifts = shifts.before.iter().zip(&shifts.after).map(|(a, b)| a.distance(*b));
             self.warps.extend(shifts.filter(|shift| *shift > 5.000005));
         }
         self.observer.observe(now, node, connector, observation);

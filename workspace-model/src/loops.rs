@@ -1,6 +1,12 @@
 //! SIMD helpers for the loops over every entity, which take much of a run's time.
 
-use fearless_simd::{Level, dispatch};
+mod four_vectors;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x4};
+use glam::DVec3;
+
+pub use four_vectors::FourVectors;
 
 /// For fewer items than this, dispatching on the processor's SIMD level costs more than it saves.
 #[doc(hidden)]
@@ -32,6 +38,28 @@ pub use widened;
 #[inline(never)]
 pub fn at_widest<T>(work: impl FnOnce() -> T) -> T {
     dispatch!(Level::new(), _ => work())
+}
+
+/// Moves each position along its velocity, for the time from its item of `since_s` until `now_s`, if that is positive.
+#[inline]
+pub fn extrapolate(positions: &mut [DVec3], velocities: &[DVec3], since_s: &[f64], now_s: f64) {
+    let done = positions.len() / 4 * 4;
+    if done > 0 {
+        extrapolate_fours(positions.as_chunks_mut().0, velocities.as_chunks().0, since_s.as_chunks().0, now_s);
+    }
+    for at in done..positions.len() {
+        positions[at] += velocities[at] * (now_s - since_s[at]).max(0.0);
+    }
+}
+
+#[inline(never)]
+fn extrapolate_fours(positions: &mut [[DVec3; 4]], velocities: &[[DVec3; 4]], since_s: &[[f64; 4]], now_s: f64) {
+    dispatch!(Level::new(), simd => {
+        for ((positions, velocities), since_s) in positions.iter_mut().zip(velocities).zip(since_s) {
+            let seconds = (f64x4::splat(simd, now_s) - f64x4::simd_from(simd, *since_s)).max(0.0);
+            (FourVectors::load(simd, positions) + FourVectors::load(simd, velocities).scaled(seconds)).store(positions);
+        }
+    });
 }
 
 /// Like [`Iterator::all`], but without the early exit, which would prevent vectorization.

@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 
-use plugsync_workspace_model::{EntityId, News, Run, States, Store, Time, View};
+use plugsync_workspace_model::{DVec3, EntityId, News, Run, States, Store, Time, View};
 
 use super::last_written;
 use crate::tracks::DynTracks;
@@ -258,6 +258,13 @@ impl DisplayTimeline {
     #[inline]
     pub(super) fn show(&self, now: Time, rows: &[Range<usize>], view: &mut View) {
         self.tracks.show(now, rows, view);
+    }
+
+    /// See [`Replica::show_positions`](crate::Replica::show_positions).
+    #[allow(dead_code)]
+    #[inline]
+    pub(super) fn show_positions(&self, now: Time, store: &Store, rows: &[Range<usize>], out: &mut Vec<DVec3>) -> bool {
+        self.tracks.show_positions(now, store, rows, out)
     }
 
     /// Turns a copy of the whole store into what a read returns.

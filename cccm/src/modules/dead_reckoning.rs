@@ -1,9 +1,9 @@
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{DVec3, EntityMut, FieldKind, NonNegative, Positive, Problem, Time};
+use plugsync_workspace_model::{DVec3, FieldKind, NonNegative, Positive, Problem, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::motion::{ChannelState, Extrapolation, Predictor};
-use crate::{Cccm, Follower, Threshold, Tracks, Tunable, Update};
+use crate::{Cccm, Threshold, Tracks, Tunable};
 
 /// Shows the newest update moved along its velocity. The defaults are those of Fletcher, Graham and Wolfe.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -59,15 +59,13 @@ impl Cccm for DeadReckoning {
     }
 
     fn follower(&self, terms: &Terms) -> Option<Tracks> {
+        // With these parameters there is nothing to estimate, so whole columns can be extrapolated at once.
         let is_first_order = (self.order, self.compensate, self.max_ms) == (1, false, None)
+            && terms.schema.position().is_some()
             && terms.schema.velocity().is_some()
             && terms.schema.orientation().is_none();
         let tracks = || {
-            if is_first_order {
-                Tracks::new(FirstOrderFollower)
-            } else {
-                Tracks::new(Extrapolation::new(terms, self.clone()))
-            }
+            if is_first_order { Tracks::linear() } else { Tracks::new(Extrapolation::new(terms, self.clone())) }
         };
         let Some(distance) = self.threshold else { return Some(tracks()) };
         let angle = self.angle_threshold_deg.get().to_radians();
@@ -109,25 +107,6 @@ impl Predictor for DeadReckoning {
             _ => (sample.fitted[0], stated_acceleration.unwrap_or(sample.acceleration * trust)),
         };
         (sample.stated.unwrap_or(estimated * trust) + acceleration * (seconds / 2.0)) * seconds
-    }
-}
-
-/// The fast path for the default parameters, on a type with a velocity and no orientation. There is nothing to
-/// estimate, so a track is one number.
-struct FirstOrderFollower;
-
-impl Follower for FirstOrderFollower {
-    /// When the newest position or velocity arrived.
-    type Track = Time;
-
-    #[inline]
-    fn start(&mut self, update: &Update<'_>) -> Time {
-        update.arrived
-    }
-
-    #[inline]
-    fn show(&self, arrived: &Time, now: Time, entity: &mut EntityMut<'_>) {
-        entity.set_position(LinearMotion::through(entity.position(), entity.velocity(), *arrived).at(now));
     }
 }
 

@@ -1,7 +1,8 @@
 //! Turns the corrections that messages and timers make to a reader's view between two frames into warps.
 
+use plugsync_runtime::Shifts;
 use plugsync_workspace_model::loops::{MASK_LEN, mask, places, widened};
-use plugsync_workspace_model::{DVec3, EntityId, Store, Time, View};
+use plugsync_workspace_model::{DVec3, EntityId, Store, Time};
 
 use crate::Warp;
 
@@ -10,27 +11,26 @@ use crate::Warp;
 pub(crate) struct Corrections(Vec<(Warp, DVec3)>);
 
 impl Corrections {
-    /// Records the corrections made by one message or timer. The views before and after it hold the same entities.
+    /// Records the corrections made by one message or timer.
     ///
     /// `on_correction` is called with each entity that moved further than `threshold`, and with the distance.
     #[inline]
     pub(crate) fn add(
         &mut self,
         now: Time,
-        [before, after]: [&View; 2],
+        shifts: &Shifts,
         truth: &Store,
         threshold: f64,
         mut on_correction: impl FnMut(EntityId, f64),
     ) {
         let limit = threshold * threshold;
-        let blocks = before.positions().chunks(MASK_LEN).zip(after.positions().chunks(MASK_LEN));
+        let blocks = shifts.before.chunks(MASK_LEN).zip(shifts.after.chunks(MASK_LEN));
         for (block, (from, to)) in blocks.enumerate() {
             let far =
                 widened!(from.len(), mask(from.iter().zip(to).map(|(from, to)| from.distance_squared(*to) > limit)));
             for index in places(far) {
-                let row = block * MASK_LEN + index;
-                let entity = after.ids()[row];
-                if before.teleports()[row] == after.teleports()[row] && truth.row(entity).is_some() {
+                let entity = shifts.ids[block * MASK_LEN + index];
+                if truth.row(entity).is_some() {
                     on_correction(entity, from[index].distance(to[index]));
                     self.0.push((Warp { now, entity, to: to[index] }, to[index] - from[index]));
                 }

@@ -1,20 +1,27 @@
-//! The arithmetic of a frame: each entity's error, step and slip, and their totals.
+//! The arithmetic of a frame: each entity's error, step and slip, and their totals, in one pass.
 //!
 //! The *error* is the distance from the shown position to the true one. The *step* is how far the entity was shown to
 //! move since the last frame. The *slip* is the difference between the shown step and the true step.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x4};
 use plugsync_workspace_model::DVec3;
+use plugsync_workspace_model::loops::FourVectors;
 
 use crate::truth::odometer;
 
 /// A slip of no more than this share of its step is an artefact of rounding times to nanoseconds, and counts as zero.
 const ROUNDING: f64 = 1e-5;
 
-/// The current frame's columns for a run of consecutive entities.
+/// The columns of a run of consecutive entities. All are equally long.
 pub(crate) struct RunColumns<'a> {
     pub(crate) shown: &'a [DVec3],
     pub(crate) truth: &'a [DVec3],
+    /// The arguments of each entity's [`odometer`].
     pub(crate) motions: (&'a [DVec3], &'a [DVec3], &'a [f64]),
+    pub(crate) last_shown: &'a [DVec3],
+    /// The odometers at the last frame. Measuring advances them to this frame.
+    pub(crate) odometers: &'a mut [DVec3],
 }
 
 /// Scratch space for the figures of one frame. All readers share it, which keeps it in the cache.
@@ -23,18 +30,21 @@ pub(crate) struct FrameFigures {
     pub(crate) errors: Vec<f64>,
     pub(crate) steps: Vec<f64>,
     pub(crate) slips_squared: Vec<f64>,
+    /// The true positions, if they are not consecutive in the true state.
+    pub(crate) truth: Vec<DVec3>,
 }
 
-/// The totals of a frame that the stock metrics need. One pass for all metrics is much cheaper than a pass for each.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct FrameTotals {
+/// The sums of a frame's figures.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct FigureSums {
     pub(crate) errors: f64,
     pub(crate) steps: f64,
     pub(crate) slips_squared: f64,
     /// How many steps are above zero.
     pub(crate) moved: usize,
-    /// How many slips are above the warp threshold.
-    pub(crate) jumped: usize,
+    /// How many slips are above the warp threshold. Only [`FrameFigures::recount_slips`] counts them.
+    pub(crate) jumps: usize,
+    pub(crate) max_slip_squared: f64,
 }
 
 impl FrameFigures {
@@ -46,116 +56,113 @@ impl FrameFigures {
         }
     }
 
-    /// Computes the slips of a run of entities that starts at index `first`, and updates their last odometer readings.
+    /// Computes the figures of a run of entities that starts at index `first`, and adds them to `sums`.
     #[inline(always)]
-    pub(crate) fn measure_slips(
+    pub(crate) fn measure(&mut self, first: usize, now_s: f64, mut run: RunColumns<'_>, sums: &mut FigureSums) {
+        let count = run.shown.len();
+        if count >= 4 {
+            self.measure_fours(first, now_s, &mut run, sums);
+        }
+        let (origins, velocities, ends_s) = run.motions;
+        for at in count / 4 * 4..count {
+            let reading = odometer(origins[at], velocities[at], ends_s[at], now_s);
+            let step = run.shown[at] - run.last_shown[at];
+            let slip_squared = step.distance_squared(reading - run.odometers[at]);
+            let is_slip = slip_squared > step.length_squared() * (ROUNDING * ROUNDING);
+            let slip_squared = if is_slip { slip_squared } else { 0.0 };
+            let (error, step) = (run.shown[at].distance(run.truth[at]), step.length());
+            run.odometers[at] = reading;
+            self.errors[first + at] = error;
+            self.steps[first + at] = step;
+            self.slips_squared[first + at] = slip_squared;
+            sums.errors += error;
+            sums.steps += step;
+            sums.slips_squared += slip_squared;
+            sums.moved += usize::from(step > 0.0);
+            sums.max_slip_squared = sums.max_slip_squared.max(slip_squared);
+        }
+    }
+
+    /// Sums the slips again after some have been changed, and counts those above the warp threshold.
+    pub(crate) fn recount_slips(&self, warp_threshold: f64, sums: &mut FigureSums) {
+        sums.slips_squared = sum(&self.slips_squared);
+        sums.jumps = self.slips_squared.iter().filter(|slip| **slip > warp_threshold * warp_threshold).count();
+    }
+
+    /// Does the same arithmetic as [`measure`](Self::measure) for each whole group of four entities. Every processor
+    /// works in four lanes, so all give bit-identical sums.
+    #[inline(never)]
+    fn measure_fours(&mut self, first: usize, now_s: f64, run: &mut RunColumns<'_>, sums: &mut FigureSums) {
+        dispatch!(Level::new(), simd => self.measure_fours_with(simd, first, now_s, run, sums));
+    }
+
+    #[inline(always)]
+    fn measure_fours_with<S: Simd>(
         &mut self,
+        simd: S,
         first: usize,
         now_s: f64,
-        columns: &RunColumns<'_>,
-        last: (&[DVec3], &mut [DVec3]),
+        run: &mut RunColumns<'_>,
+        sums: &mut FigureSums,
     ) {
-        let (origins, velocities, ends_s) = columns.motions;
-        let (last_shown, last_odometers) = (&last.0[first..], &mut last.1[first..]);
-        let slips_squared = &mut self.slips_squared[first..];
-        measure_slips(now_s, columns.shown, last_shown, origins, velocities, ends_s, last_odometers, slips_squared);
-    }
+        let count = run.shown.len() / 4;
+        let (shown, truth, last_shown) =
+            (fours(run.shown, count), fours(run.truth, count), fours(run.last_shown, count));
+        let (origins, velocities) = (fours(run.motions.0, count), fours(run.motions.1, count));
+        let (ends_s, odometers) = (fours(run.motions.2, count), fours_mut(run.odometers, count));
+        let errors = fours_mut(&mut self.errors[first..], count);
+        let steps = fours_mut(&mut self.steps[first..], count);
+        let slips_squared = fours_mut(&mut self.slips_squared[first..], count);
 
-    /// Computes the errors and steps of a run of entities that starts at index `first`, and updates their last shown
-    /// and true positions.
-    #[inline(always)]
-    pub(crate) fn measure_errors(&mut self, first: usize, columns: &RunColumns<'_>, [shown, truth]: [&mut [DVec3]; 2]) {
-        let (errors, steps) = (&mut self.errors[first..], &mut self.steps[first..]);
-        measure_errors(columns.shown, columns.truth, &mut shown[first..], &mut truth[first..], errors, steps);
-    }
-
-    #[inline(always)]
-    pub(crate) fn totals(&self, warp_threshold: f64) -> FrameTotals {
-        let count = self.errors.len();
-        let (steps, slips_squared) = (&self.steps[..count], &self.slips_squared[..count]);
-        let (mut moved, mut jumped) = (0, 0);
-        for (step, slip_squared) in steps.iter().zip(slips_squared) {
-            moved += usize::from(*step > 0.0);
-            jumped += usize::from(*slip_squared > warp_threshold * warp_threshold);
+        let (zero, one) = (f64x4::splat(simd, 0.0), f64x4::splat(simd, 1.0));
+        let (mut error_sum, mut step_sum, mut slip_sum, mut moved, mut max_slip) = (zero, zero, zero, zero, zero);
+        for at in 0..count {
+            let seconds = f64x4::simd_from(simd, ends_s[at]).min(now_s);
+            let reading =
+                FourVectors::load(simd, &origins[at]) + FourVectors::load(simd, &velocities[at]).scaled(seconds);
+            let true_step = reading - FourVectors::load(simd, &odometers[at]);
+            reading.store(&mut odometers[at]);
+            let shown = FourVectors::load(simd, &shown[at]);
+            let step = shown - FourVectors::load(simd, &last_shown[at]);
+            let (step_squared, slip_squared) = (step.lengths_squared(), (step - true_step).lengths_squared());
+            let slip_squared = slip_squared.simd_gt(step_squared * (ROUNDING * ROUNDING)).select(slip_squared, zero);
+            let error = (shown - FourVectors::load(simd, &truth[at])).lengths_squared().sqrt();
+            let step = step_squared.sqrt();
+            (errors[at], steps[at], slips_squared[at]) = (*error, *step, *slip_squared);
+            error_sum += error;
+            step_sum += step;
+            slip_sum += slip_squared;
+            moved += step_squared.simd_gt(zero).select(one, zero);
+            max_slip = max_slip.max(slip_squared);
         }
-        let [errors, steps, slips_squared] = sums([&self.errors, steps, slips_squared]);
-        FrameTotals { errors, steps, slips_squared, moved, jumped }
-    }
-}
-
-/// The lists are separate arguments, so that the compiler knows that they do not overlap.
-#[inline(always)]
-#[expect(clippy::too_many_arguments)]
-fn measure_slips(
-    now_s: f64,
-    shown: &[DVec3],
-    last_shown: &[DVec3],
-    origins: &[DVec3],
-    velocities: &[DVec3],
-    ends_s: &[f64],
-    last_odometers: &mut [DVec3],
-    slips_squared: &mut [f64],
-) {
-    let count = shown.len();
-    let (last_shown, origins, velocities) = (&last_shown[..count], &origins[..count], &velocities[..count]);
-    let (ends_s, last_odometers) = (&ends_s[..count], &mut last_odometers[..count]);
-    let slips_squared = &mut slips_squared[..count];
-    for at in 0..count {
-        let (step, reading) = (shown[at] - last_shown[at], odometer(origins[at], velocities[at], ends_s[at], now_s));
-        let slip_squared = step.distance_squared(reading - last_odometers[at]);
-        slips_squared[at] =
-            if slip_squared > step.length_squared() * (ROUNDING * ROUNDING) { slip_squared } else { 0.0 };
-        assign(&mut last_odometers[at], reading);
+        sums.errors += sum_of_lanes(*error_sum);
+        sums.steps += sum_of_lanes(*step_sum);
+        sums.slips_squared += sum_of_lanes(*slip_sum);
+        sums.moved += sum_of_lanes(*moved) as usize;
+        sums.max_slip_squared = sums.max_slip_squared.max(max_slip.reduce_max());
     }
 }
 
 #[inline(always)]
-fn measure_errors(
-    shown: &[DVec3],
-    truth: &[DVec3],
-    last_shown: &mut [DVec3],
-    last_truth: &mut [DVec3],
-    errors: &mut [f64],
-    steps: &mut [f64],
-) {
-    let count = shown.len();
-    let (truth, last_shown, last_truth) = (&truth[..count], &mut last_shown[..count], &mut last_truth[..count]);
-    let (errors, steps) = (&mut errors[..count], &mut steps[..count]);
-    for at in 0..count {
-        let (shown, truth) = (shown[at], truth[at]);
-        errors[at] = shown.distance(truth);
-        steps[at] = shown.distance(last_shown[at]);
-        assign(&mut last_shown[at], shown);
-        assign(&mut last_truth[at], truth);
-    }
+fn fours<T>(list: &[T], count: usize) -> &[[T; 4]] {
+    &list.as_chunks().0[..count]
 }
 
-/// Assigns component by component. A plain assignment compiles to a byte copy, which keeps the loop from being
-/// vectorized.
 #[inline(always)]
-fn assign(vector: &mut DVec3, DVec3 { x, y, z }: DVec3) {
-    vector.x = x;
-    vector.y = y;
-    vector.z = z;
+fn fours_mut<T>(list: &mut [T], count: usize) -> &mut [[T; 4]] {
+    &mut list.as_chunks_mut().0[..count]
 }
 
-/// Sums each of several equally long lists in four lanes. The order is fixed, so the result is deterministic, but an
-/// addition need not wait for the previous one.
 #[inline(always)]
-pub(crate) fn sums<const N: usize>(lists: [&[f64]; N]) -> [f64; N] {
-    let count = lists[0].len();
-    let mut lanes = [[0.0; 4]; N];
-    for four in 0..count / 4 {
-        for (lanes, list) in lanes.iter_mut().zip(lists) {
-            let values = list.as_chunks::<4>().0[four];
-            *lanes = std::array::from_fn(|lane| lanes[lane] + values[lane]);
-        }
-    }
-    let mut sums = lanes.map(|[a, b, c, d]| (a + c) + (b + d));
-    for at in count / 4 * 4..count {
-        for (sum, list) in sums.iter_mut().zip(lists) {
-            *sum += list[at];
-        }
-    }
-    sums
+fn sum_of_lanes([a, b, c, d]: [f64; 4]) -> f64 {
+    (a + c) + (b + d)
+}
+
+/// Sums a list in four lanes. The order is fixed, so the result is deterministic, but an addition need not wait for the
+/// previous one.
+#[inline]
+pub(crate) fn sum(values: &[f64]) -> f64 {
+    let (fours, rest) = values.as_chunks::<4>();
+    let lanes = fours.iter().fold([0.0; 4], |lanes, four| std::array::from_fn(|lane| lanes[lane] + four[lane]));
+    rest.iter().fold(sum_of_lanes(lanes), |sum, value| sum + value)
 }

@@ -16,6 +16,7 @@ mod spread;
 mod staleness;
 mod stock;
 mod tally;
+mod totals;
 mod truth;
 
 pub use histogram::Histogram;

@@ -33,6 +33,8 @@ pub struct Observer<'a> {
     end: Time,
     /// The end time and the index of each reader that has not left yet. The next reader to leave is last.
     departures: Vec<(Time, usize)>,
+    /// No reader leaves before this time, and the trial does not end.
+    next_departure: Time,
     warp_threshold: f64,
     sink: Option<&'a mut dyn SampleSink>,
     connectors: Vec<ConnectorObserver<'a>>,
@@ -53,6 +55,7 @@ impl<'a> Observer<'a> {
             warmup: setup.warmup,
             end: stays.values().map(|stay| stay.end).max().unwrap_or_default(),
             departures: Vec::new(),
+            next_departure: Time::MIN,
             stays,
             // Times are whole nanoseconds, so a step of exactly the threshold can come out slightly above it.
             warp_threshold: setup.warp_threshold * (1.0 + 1e-6) + 1e-9,
@@ -141,6 +144,7 @@ impl<'a> Observer<'a> {
             let (reader, mut cx) = self.reader_at(index, end);
             reader.finish(&mut cx);
         }
+        self.next_departure = self.departures.last().map_or(self.end, |(end, _)| *end);
     }
 
     /// The writes and operations that are still unanswered: each one's connector, workspace and start time, and for a
@@ -281,11 +285,11 @@ impl Probe for Observer<'_> {
     }
 
     fn observe(&mut self, now: Time, node: NodeId, index: usize, observation: Observation<'_>) {
-        if self.departures.last().is_some_and(|(end, _)| *end <= now) {
+        if now >= self.next_departure {
             self.finish_readers(now);
-        }
-        if now >= self.end {
-            return self.observe_after_end(now, node, index, observation);
+            if now >= self.end {
+                return self.observe_after_end(now, node, index, observation);
+            }
         }
         let connector = &mut self.connectors[index];
         match observation {
@@ -336,11 +340,11 @@ impl Probe for Observer<'_> {
                 }
             }
             _ if now < self.warmup => {}
-            Observation::Shifted { callers, before, after } => {
+            Observation::Shifted { callers, shifts } => {
                 for caller in callers {
                     if let Some(reader) = self.reader_of(node, *caller) {
                         let (reader, cx) = self.reader_at(reader, now);
-                        reader.shift(before, after, &cx);
+                        reader.shift(shifts, &cx);
                     }
                 }
             }

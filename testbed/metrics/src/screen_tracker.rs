@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::ops::Range;
 
-use plugsync_workspace_model::loops::{every, widened};
 use plugsync_workspace_model::{DVec3, EntityId, EntitySetVersion, Run, Time, View, WorkspaceId};
 
-use crate::figures::{FrameFigures, RunColumns};
+use crate::figures::{FigureSums, FrameFigures, RunColumns};
 use crate::truth::Truth;
 use crate::{Frame, Freeze};
 
@@ -63,7 +62,6 @@ struct LastFrame {
     ids: Vec<EntityId>,
     teleports: Vec<u32>,
     shown: Vec<DVec3>,
-    truth: Vec<DVec3>,
     odometers: Vec<DVec3>,
 }
 
@@ -163,16 +161,12 @@ impl ScreenTracker {
         }
         self.matched.shown = view.entity_set_version();
         self.matched.truth = truth.store().view().entity_set_version();
-        let (tracker, scratch) = (&mut *self, &mut *figures);
-        let totals = widened!(tracker.ids().len(), {
-            tracker.measure(now, view.positions(), truth, warp_threshold, scratch);
-            scratch.totals(warp_threshold)
-        });
+        let sums = self.measure(now, view.positions(), truth, warp_threshold, figures);
         Frame {
             now,
             ids: &self.last.ids,
             shown: &self.last.shown,
-            truth: &self.last.truth,
+            truth: self.true_positions(truth.world_view(), &mut figures.truth),
             errors: &figures.errors,
             steps: &figures.steps,
             slips_squared: &figures.slips_squared,
@@ -180,7 +174,7 @@ impl ScreenTracker {
             missing: self.missing_since.len(),
             due: due + self.only_shown.len(),
             warp_threshold,
-            totals,
+            sums,
             views: (view, truth.world_view()),
             runs: &self.runs,
             unmatched_rows: (&self.only_shown, &self.only_true),
@@ -219,29 +213,58 @@ impl ScreenTracker {
         }
     }
 
-    #[inline(always)]
-    fn measure(&mut self, now: Time, shown: &[DVec3], truth: &Truth, warp_threshold: f64, figures: &mut FrameFigures) {
+    /// Fills in `figures`, and makes this frame the last one.
+    #[inline]
+    fn measure(
+        &mut self,
+        now: Time,
+        shown: &[DVec3],
+        truth: &Truth,
+        warp_threshold: f64,
+        figures: &mut FrameFigures,
+    ) -> FigureSums {
+        let (mut sums, frame) = (FigureSums::default(), mem::replace(&mut self.stepped_from, now)..now);
         if figures.errors.len() != self.ids().len() || shown.is_empty() {
             figures.reset(self.ids().len());
         }
+        if shown.is_empty() {
+            return sums;
+        }
         let (mut first, positions) = (0, truth.world_view().positions());
-        for run in self.runs.iter().filter(|_| !shown.is_empty()) {
-            let motions = truth.motions().of(run.rows());
-            let columns = RunColumns { shown: &shown[run.sources()], truth: &positions[run.rows()], motions };
-            let last = &mut self.last;
-            figures.measure_slips(first, now.secs(), &columns, (&last.shown, &mut last.odometers));
-            let slips_squared = &mut figures.slips_squared[first..first + run.len];
-            if !every(slips_squared.iter().map(|slip| *slip <= warp_threshold * warp_threshold)) {
-                let steps = columns.shown.iter().zip(&last.shown[first..]).map(|(shown, last)| *shown - *last);
-                discount_lateness(slips_squared, steps.zip(run.rows()), self.stepped_from..now, truth, warp_threshold);
+        let limit = warp_threshold * warp_threshold;
+        for run in &self.runs {
+            let (shown, places) = (&shown[run.sources()], first..first + run.len);
+            let last_shown = &mut self.last.shown[places.clone()];
+            let (motions, odometers) = (truth.motions().of(run.rows()), &mut self.last.odometers[places.clone()]);
+            let columns = RunColumns { shown, truth: &positions[run.rows()], motions, last_shown, odometers };
+            figures.measure(first, now.secs(), columns, &mut sums);
+            if sums.max_slip_squared > limit {
+                let steps = shown.iter().zip(&*last_shown).zip(run.rows());
+                discount_lateness(&mut figures.slips_squared[places], steps, frame.clone(), truth, warp_threshold);
             }
-            figures.measure_errors(first, &columns, [&mut last.shown, &mut last.truth]);
+            last_shown.copy_from_slice(shown);
             first += run.len;
         }
-        for index in &self.teleported {
-            figures.slips_squared[*index] = 0.0;
+        if sums.max_slip_squared > limit || !self.teleported.is_empty() {
+            for index in &self.teleported {
+                figures.slips_squared[*index] = 0.0;
+            }
+            figures.recount_slips(warp_threshold, &mut sums);
         }
-        self.stepped_from = now;
+        sums
+    }
+
+    /// Where the entities of [`Self::ids`] truly are. They are copied to `scratch` only if they are not one run.
+    #[inline]
+    fn true_positions<'a>(&self, truth: &'a View, scratch: &'a mut Vec<DVec3>) -> &'a [DVec3] {
+        if let [run] = self.runs[..]
+            && let Some(positions) = truth.positions().get(run.rows())
+        {
+            return positions;
+        }
+        scratch.clear();
+        scratch.extend(self.runs.iter().flat_map(|run| run.rows()).map(|row| truth.entity(row).position()));
+        scratch
     }
 
     /// The entity, the destination and the length of each step in the last frame, except for teleports.
@@ -282,7 +305,6 @@ impl ScreenTracker {
             last.ids.push(id);
             last.teleports.push(index.map_or(view.teleports()[shown_row], |index| earlier.teleports[index]));
             last.shown.push(index.map_or(view.entity(shown_row).position(), |index| earlier.shown[index]));
-            last.truth.push(truth.world_view().entity(true_row).position());
             last.odometers
                 .push(index.map_or(truth.motions().odometer(true_row, now), |index| earlier.odometers[index]));
             continuing += usize::from(index.is_some());
@@ -297,16 +319,17 @@ impl ScreenTracker {
 /// Compares each step that would count as a jump with the entity's recent true velocities. If the step clearly matches
 /// one of them, the view is merely late, and the slip is measured against that velocity instead.
 #[inline(never)]
-fn discount_lateness(
+fn discount_lateness<'a>(
     slips_squared: &mut [f64],
-    steps: impl Iterator<Item = (DVec3, usize)>,
+    steps: impl Iterator<Item = ((&'a DVec3, &'a DVec3), usize)>,
     frame: Range<Time>,
     truth: &Truth,
     warp_threshold: f64,
 ) {
     let seconds = (frame.end - frame.start).secs();
     let jumps = slips_squared.iter_mut().zip(steps).filter(|(slip, _)| **slip > warp_threshold * warp_threshold);
-    for (slip_squared, (step, true_row)) in jumps {
+    for (slip_squared, ((shown, last_shown), true_row)) in jumps {
+        let step = shown - last_shown;
         let slip =
             truth.recent_velocities(true_row).distance_to(step / seconds, frame.end).map(|speed| speed * seconds);
         if let Some(slip) = slip.filter(|slip| *slip <= warp_threshold / 2.0) {

@@ -2,7 +2,8 @@
 
 use plugsync_workspace_model::{DVec3, Entity, EntityId, Run, Tick, Time, Verdict, View};
 
-use crate::figures::FrameTotals;
+use crate::figures::FigureSums;
+use crate::totals::Totals;
 
 /// An event that a metric can count.
 #[derive(Debug, Clone, Copy)]
@@ -105,6 +106,9 @@ pub enum Sight<'a> {
     /// A turn added this many violations of the invariants to the authority's copy. This is reported during the warm-up
     /// too.
     Violations(usize),
+    /// The totals of the most frequent sights, which stock metrics take in place of those sights.
+    #[doc(hidden)]
+    Totals(&'a Totals),
 }
 
 /// The kinds of [`Sight`].
@@ -132,10 +136,12 @@ pub enum Topic {
     Verdict,
     /// Evaluations, rollbacks and violations.
     Rules,
+    #[doc(hidden)]
+    Totals,
 }
 
 impl Topic {
-    pub(crate) const ALL: [Self; 13] = [
+    pub(crate) const ALL: [Self; 14] = [
         Self::Frame,
         Self::OwnFrame,
         Self::Warp,
@@ -149,16 +155,17 @@ impl Topic {
         Self::Stall,
         Self::Verdict,
         Self::Rules,
+        Self::Totals,
     ];
 
-    /// Whether the topic's sights take extra work, which is done only if a metric names the topic.
+    /// Whether a metric gets the topic's sights only if it names the topic.
     pub(crate) fn is_on_request(self) -> bool {
-        matches!(self, Self::OwnFrame | Self::Lag)
+        matches!(self, Self::OwnFrame | Self::Lag | Self::Totals)
     }
 }
 
 impl Sight<'_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn topic(&self) -> Topic {
         match self {
             Self::Frame(_) | Self::Freeze(_) => Topic::Frame,
@@ -175,6 +182,7 @@ impl Sight<'_> {
             Self::Stall(_) => Topic::Stall,
             Self::Verdict { .. } => Topic::Verdict,
             Self::Evaluation { .. } | Self::Rollback { .. } | Self::Violations(_) => Topic::Rules,
+            Self::Totals(_) => Topic::Totals,
         }
     }
 }
@@ -225,7 +233,7 @@ pub struct Frame<'a> {
     pub due: usize,
     /// The experiment's `warp_threshold`, widened by a millionth for rounding.
     pub warp_threshold: f64,
-    pub(crate) totals: FrameTotals,
+    pub(crate) sums: FigureSums,
     pub(crate) views: (&'a View, &'a View),
     /// Maps rows of the shown view to rows of the true view.
     pub(crate) runs: &'a [Run],

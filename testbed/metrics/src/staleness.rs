@@ -1,7 +1,7 @@
 //! Finds the oldest change that a reader should have received and has not.
 
 use plugsync_runtime::Source;
-use plugsync_workspace_model::{DQuat, Entity, EntityId, Time, Value, View, WorkspaceId};
+use plugsync_workspace_model::{DQuat, Entity, EntityId, FieldId, Time, Value, View, WorkspaceId};
 
 use crate::truth::Truth;
 
@@ -37,33 +37,34 @@ impl StalenessTracker {
     fn search(&mut self, now: Time, source: Source<'_>, shown: Option<&View>, truth: &Truth) -> Option<Time> {
         let view = source.copy.map(|copy| copy.view()).or(shown)?;
         let (max_age, mut oldest) = (self.max_age.unwrap_or(Time::ZERO), now);
-        let is_foreign = |source: usize| view.ids()[source].owner() != self.reader;
-        let newest_write = |row: usize| {
-            let times = &source.copy?.states().written;
-            truth.public_fields().iter().map(|(field, _)| times[field.0][row]).max()
-        };
-        truth.store().locate(
-            view.len(),
-            |row| view.ids()[row],
-            |run| {
-                for (row, true_row) in run.sources().zip(run.rows()) {
-                    // A copy that runs the rules itself stamps a change with its own, later time, so cap the stamp at
-                    // `heard`.
-                    let version = newest_write(row).map_or(source.heard, |written| written.min(source.heard));
-                    let changes = truth.changes(true_row);
-                    if !changes.has_any_after(version) || changes.true_time(version) >= oldest || !is_foreign(row) {
-                        continue;
-                    }
-                    if now - changes.true_time(version) <= max_age {
-                        oldest = changes.true_time(version);
-                    } else if let Some(since) = changes.first_after(version).filter(|since| *since < oldest)
-                        && differ(view.entity(row), truth.store().view().entity(true_row), truth)
-                    {
-                        oldest = since;
-                    }
-                }
-            },
-        );
+        let write_times = |field: FieldId| source.copy.map_or(&[][..], |copy| &copy.states().written[field.0]);
+        // Any one field's write time is a lower bound of a row's version. Rows mostly share their version, so once one
+        // has set `oldest`, that bound rules out the others without a look at the truth.
+        let bounds = truth.busiest_public_field().map_or(&[][..], write_times);
+        let mut recent_from = oldest - truth.least_clock_error();
+        let mut true_row = 0;
+        for (row, id) in view.ids().iter().enumerate() {
+            if bounds.get(row).is_some_and(|bound| source.heard.min(*bound) >= recent_from) {
+                continue;
+            }
+            let Some(found) = truth.row_near(true_row + 1, *id) else { continue };
+            true_row = found;
+            // A copy that runs the rules itself stamps a change with its own, later time, so cap the stamp at `heard`.
+            let written = truth.public_fields().iter().filter_map(|(field, _)| write_times(*field).get(row)).max();
+            let version = written.map_or(source.heard, |written| source.heard.min(*written));
+            let changes = truth.changes(true_row);
+            if !changes.has_any_after(version) || changes.true_time(version) >= oldest || id.owner() == self.reader {
+                continue;
+            }
+            if now - changes.true_time(version) <= max_age {
+                oldest = changes.true_time(version);
+            } else if let Some(since) = changes.first_after(version).filter(|since| *since < oldest)
+                && differ(view.entity(row), truth.store().view().entity(true_row), truth)
+            {
+                oldest = since;
+            }
+            recent_from = oldest - truth.least_clock_error();
+        }
         self.up_to_date_until = oldest;
         self.note(now - oldest)
     }

@@ -1,6 +1,6 @@
 //! Accumulates a metric's values, and summarizes them as one number.
 
-use crate::figures::sums;
+use crate::figures::sum;
 use crate::histogram::Histogram;
 
 /// How a tally becomes one number.
@@ -80,7 +80,7 @@ impl Tally {
         match self.summary {
             Summary::Quantile(_) => self.histogram.record(values),
             Summary::Max => self.max = values.iter().copied().fold(self.max, f64::max),
-            _ => self.add_total(sums([values])[0], values.len()),
+            _ => self.add_total(sum(values), values.len()),
         }
     }
 

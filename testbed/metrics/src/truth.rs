@@ -8,10 +8,11 @@ mod world_space;
 
 use std::collections::BTreeMap;
 use std::mem;
+use std::ops::Range;
 
 use plugsync_workspace_model::architecture::{Sending, Visibility};
 use plugsync_workspace_model::{
-    DVec3, EntityId, EntitySetVersion, FieldId, Master, NodeId, Store, Tick, Time, Turn, View, Write,
+    EntityId, EntitySetVersion, FieldId, Master, NodeId, Store, Tick, Time, Turn, View, Write,
 };
 
 use change_times::ChangeTimes;
@@ -38,6 +39,7 @@ pub(crate) struct Truth {
     /// The entities' past positions. `None` unless a metric needs them.
     paths: Option<TruePaths>,
     notable_change: f64,
+    least_clock_error: Time,
 }
 
 /// What is remembered of one entity.
@@ -64,6 +66,7 @@ impl Truth {
             motions: Motions::default(),
             paths: keeps_paths.then(TruePaths::default),
             notable_change: warp_threshold * NOTABLE_CHANGE_IN_WARPS_PER_S,
+            least_clock_error: Time::ZERO,
         };
         truth.note_all(Time::ZERO);
         truth
@@ -103,6 +106,23 @@ impl Truth {
 
     pub(crate) fn public_fields(&self) -> &[(FieldId, f64)] {
         &self.public_fields
+    }
+
+    /// The public field that is likely to be written most often.
+    pub(crate) fn busiest_public_field(&self) -> Option<FieldId> {
+        let mut public = self.public_fields.iter().map(|(field, _)| *field);
+        public.clone().find(|field| Some(*field) == self.store.view().schema().position()).or(public.next())
+    }
+
+    /// A lower bound of how far the true time has been ahead of any master's clock.
+    pub(crate) fn least_clock_error(&self) -> Time {
+        self.least_clock_error
+    }
+
+    /// An entity's row. It needs no search if it is `guess`.
+    #[inline]
+    pub(crate) fn row_near(&self, guess: usize, id: EntityId) -> Option<usize> {
+        if self.store.view().ids().get(guess) == Some(&id) { Some(guess) } else { self.store.row(id) }
     }
 
     #[inline]
@@ -172,7 +192,7 @@ impl Truth {
     fn note_all(&mut self, now: Time) {
         self.align_rows();
         for row in 0..self.histories.len() {
-            self.note_row(row, WriteTime { now, stamp: now, time_base: TimeBase::Clock });
+            self.note_run(row..row + 1, WriteTime { now, stamp: now, time_base: TimeBase::Clock });
             self.histories[row].changes = ChangeTimes::default();
             self.motions.stop(row, now);
         }
@@ -196,46 +216,59 @@ impl Truth {
     #[inline]
     fn note(&mut self, writes: &[Write], write_time: WriteTime) {
         self.align_rows();
-        // Writes mostly come in the order of the rows, so try the next row before searching.
-        let mut next = 0;
+        // Writes mostly come in the order of the rows, so collect them into runs.
+        let mut run = 0..0;
         for id in writes.iter().map(Write::entity) {
-            let is_next = self.store.view().ids().get(next) == Some(&id);
-            if let Some(row) = if is_next { Some(next) } else { self.store.row(id) } {
-                self.note_row(row, write_time);
-                next = row + 1;
+            match self.row_near(run.end, id) {
+                Some(row) if row == run.end => run.end += 1,
+                Some(row) if !run.contains(&row) => self.note_run(mem::replace(&mut run, row..row + 1), write_time),
+                _ => {}
             }
+        }
+        self.note_run(run, write_time);
+    }
+
+    fn note_run(&mut self, rows: Range<usize>, write_time: WriteTime) {
+        let (written, clock_error) = (&self.store.states().written, write_time.now - write_time.stamp);
+        self.least_clock_error = self.least_clock_error.min(clock_error);
+        for (history, row) in self.histories[rows.clone()].iter_mut().zip(rows.clone()) {
+            let stamps = self.public_fields.iter().map(|(field, _)| written[field.0][row]);
+            history.changes.add(stamps.fold(Time::MIN, Time::max), clock_error);
+        }
+        if self.world.is_none() {
+            return self.note_movement(rows, write_time);
+        }
+        for row in rows {
+            self.note_in_world(row, write_time);
         }
     }
 
-    #[inline]
-    fn note_row(&mut self, row: usize, write_time: WriteTime) {
-        let (history, view, written) = (&mut self.histories[row], self.store.view(), &self.store.states().written);
-        if let Some(stamp) = self.public_fields.iter().map(|(field, _)| written[field.0][row]).max() {
-            history.changes.add(stamp, write_time.now - write_time.stamp);
-        }
-        if self.world.is_some() {
-            return self.note_in_world(row, write_time);
-        }
-        let Some(moved) = view.schema().position().map(|field| written[field.0][row]) else { return };
-        if mem::replace(&mut history.moved, moved) == moved && history.last_positions.is_some() {
-            return;
-        }
-        let (position, teleports) = (view.positions()[row], view.teleports()[row]);
-        let has_teleported = mem::replace(&mut history.teleports, teleports) != teleports;
-        let is_new = history.last_positions.is_none();
-        let last_positions = history.last_positions.get_or_insert_with(|| LastPositions::new(position, write_time));
-        let velocity: Option<DVec3> = last_positions.add(position, write_time, has_teleported);
-        let stated = is_new.then(|| view.entity(row).velocity());
-        self.motions.set_velocity(row, write_time.now, velocity.or(stated), last_positions.end(write_time));
-        if let Some(velocity) = velocity.or(stated) {
-            history.velocities.add(write_time.now, velocity, self.notable_change);
-        }
-        if let Some(paths) = &mut self.paths {
-            if is_new {
-                history.path = paths.start();
+    #[inline(always)]
+    fn note_movement(&mut self, rows: Range<usize>, write_time: WriteTime) {
+        let (view, now) = (self.store.view(), write_time.now);
+        let Some(field) = view.schema().position() else { return };
+        let (positions, teleports) = (&view.positions()[rows.clone()], &view.teleports()[rows.clone()]);
+        let moved = &self.store.states().written[field.0][rows.clone()];
+        for (at, history) in self.histories[rows.clone()].iter_mut().enumerate() {
+            let (row, position, is_new) = (rows.start + at, positions[at], history.last_positions.is_none());
+            if mem::replace(&mut history.moved, moved[at]) == moved[at] && !is_new {
+                continue;
             }
-            if let Some(path) = history.path {
-                paths.extend(path, write_time.now, position, has_teleported);
+            let has_teleported = mem::replace(&mut history.teleports, teleports[at]) != teleports[at];
+            let last_positions = history.last_positions.get_or_insert_with(|| LastPositions::new(position, write_time));
+            let velocity = last_positions.add(position, write_time, has_teleported);
+            let velocity = if is_new { Some(view.entity(row).velocity()) } else { velocity };
+            self.motions.set_velocity(row, now, velocity, last_positions.end(write_time));
+            if let Some(velocity) = velocity {
+                history.velocities.add(now, velocity, self.notable_change);
+            }
+            if let Some(paths) = &mut self.paths {
+                if is_new {
+                    history.path = paths.start();
+                }
+                if let Some(path) = history.path {
+                    paths.extend(path, now, position, has_teleported);
+                }
             }
         }
     }

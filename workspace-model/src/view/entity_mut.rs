@@ -6,6 +6,16 @@ use crate::loops::widened;
 use crate::{Column, FieldId, Schema, Value, View};
 
 impl View {
+    /// The positions, to change, and the velocities. `None` unless the type has both.
+    #[inline]
+    #[doc(hidden)]
+    pub fn motion_mut(&mut self) -> Option<(&mut [DVec3], &[DVec3])> {
+        match self.columns.get_disjoint_mut([self.schema.position()?.0, self.schema.velocity()?.0]) {
+            Ok([Column::Vectors(positions), Column::Vectors(velocities)]) => Some((positions, velocities)),
+            _ => None,
+        }
+    }
+
     /// Calls `adjust` with each of `items` and the matching entity, starting at row `first`.
     #[inline]
     pub fn adjust<T>(&mut self, first: usize, items: &[T], mut adjust: impl FnMut(&T, &mut EntityMut<'_>)) {

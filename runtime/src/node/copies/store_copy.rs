@@ -1,7 +1,6 @@
 //! One copy of a store with the replica in front of it, and what a probe sees of the two.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 
@@ -10,9 +9,7 @@ use plugsync_cccm::{CommitLog, Context, Event, Incoming, PeerEvent, Replica, Sea
 use plugsync_persistence::{SaveBatcher, Saved};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership};
-use plugsync_workspace_model::{
-    EntitySetVersion, NodeId, Operation, Schema, Seed, Store, Time, Turn, View, WorkspaceId, WorldSpace,
-};
+use plugsync_workspace_model::{NodeId, Operation, Schema, Seed, Store, Time, Turn, View, WorkspaceId};
 
 use super::deduplication::DeduplicationTable;
 use super::host::{ReplicaHost, ReplicaIoState};
@@ -20,7 +17,6 @@ use crate::node::events::{EventQueues, Wakeup};
 use crate::node::io::NodeIo;
 use crate::node::visit::Visit;
 use crate::placement::{authority, empty_copy, first_state, has_several_masters};
-use crate::probe::ShiftViews;
 use crate::{Caller, Observation, Source};
 
 /// A store that is declared on this node. It stays empty while its connector's module keeps the only copy elsewhere.
@@ -364,8 +360,8 @@ impl StoreCopy {
         handler(&mut *self.replica, &mut Context::new(now, &self.seat, &mut self.store, &mut host))
     }
 
-    /// Runs `handler` as [`with_replica`](Self::with_replica) does. It also shows the probe what a read would return,
-    /// before and after, for the entities that `event` touches.
+    /// Runs `handler` as [`with_replica`](Self::with_replica) does. It also shows the probe where a read would show,
+    /// before and after, the entities that `event` touches.
     #[inline]
     pub(crate) fn with_replica_observed<T>(
         &mut self,
@@ -374,61 +370,25 @@ impl StoreCopy {
         io: &mut NodeIo<'_, '_>,
         handler: impl FnOnce(&mut dyn Replica, &mut Context<'_>) -> T,
     ) -> T {
-        let is_observed = !self.callers.is_empty() && io.probe.as_ref().is_some_and(|probe| probe.wants_shifts(io.now));
+        let schema = self.store.view().schema();
+        let is_observed = !self.callers.is_empty()
+            && schema.position().is_some()
+            && io.probe.as_ref().is_some_and(|probe| probe.wants_shifts(io.now));
         let Some(sync) = self.sync().filter(|_| is_observed) else { return self.with_replica(events, io, handler) };
-        let mut views = io.outbox.shift_views.take(sync, self.store.view().schema());
-        let entities_before = self.store.view().entity_set_version();
+        let mut views = io.outbox.shift_views.take(sync, schema);
+        let is_touched = views.take_before(event, &*self.replica, &self.store, io.now);
         let tick_before = self.host.furthest_tick;
-        views.rows.clear();
-        // Under rules, a replica may show other entities than its store holds, so all of them are compared.
-        if self.has_rules {
-            views.rows.push(0..self.store.view().len());
-        } else {
-            self.replica.touches(event, &self.store, &mut views.rows);
-        }
-        let is_touched = !views.rows.is_empty();
-        if is_touched && self.store.view().schema().parent().is_some() {
-            // A parent carries its children, so all entities are compared.
-            self.show(io.now, &mut views.before);
-        } else if is_touched {
-            show_rows(&*self.replica, &self.store, &views.rows, io.now, &mut views.before);
-        }
 
         let result = self.with_replica(events, io, handler);
 
         // An event that advances to a new tick is ordinary progress, not a correction, so it is not reported.
         if is_touched && tick_before == self.host.furthest_tick {
-            self.show_after(entities_before, io.now, &mut views);
-            let ShiftViews { before, after, .. } = &*views;
-            io.observe(Some(sync), Observation::Shifted { callers: &self.callers, before, after });
+            let shifts = views.take_after(&*self.replica, &self.store, io.now);
+            io.observe(Some(sync), Observation::Shifted { callers: &self.callers, shifts });
         }
         io.outbox.shift_views.put_back(sync, views);
         result
     }
-
-    /// Fills `views.after`, and leaves both views with the same entities.
-    #[inline]
-    fn show_after(&self, entities_before: EntitySetVersion, now: Time, views: &mut ShiftViews) {
-        let has_parents = self.store.view().schema().parent().is_some();
-        if self.has_rules || has_parents {
-            self.show(now, &mut views.after);
-            if has_parents {
-                WorldSpace::resolve_pair([&mut views.before, &mut views.after], now);
-            }
-            views.keep_common_entities();
-            return;
-        }
-        if !entities_before.matches(self.store.view().entity_set_version()) {
-            views.relocate_rows(&self.store);
-        }
-        show_rows(&*self.replica, &self.store, &views.rows, now, &mut views.after);
-    }
-}
-
-#[inline]
-fn show_rows(replica: &dyn Replica, store: &Store, rows: &[Range<usize>], now: Time, view: &mut View) {
-    view.copy_from(store.view(), rows);
-    replica.show(now, store, rows, view);
 }
 
 /// The roles whose nodes are the peers of a copy's replica.

@@ -1,6 +1,6 @@
 //! Measures what one actor sees of one store.
 
-use plugsync_runtime::Source;
+use plugsync_runtime::{Shifts, Source};
 use plugsync_workspace_model::{EntityId, Time, View, WorkspaceId};
 
 use super::tallies::{MetricSet, TallySet};
@@ -171,11 +171,11 @@ impl ReaderObserver {
 
     /// Records how a message or a timer changed what a read would show.
     #[inline]
-    pub(super) fn shift(&mut self, before: &View, after: &View, cx: &ReadContext<'_, '_>) {
+    pub(super) fn shift(&mut self, shifts: &Shifts, cx: &ReadContext<'_, '_>) {
         if self.last_read.is_none_or(|read| read.has_waited) {
             return;
         }
-        self.corrections.add(cx.now, [before, after], cx.truth.store(), cx.warp_threshold, |entity, distance| {
+        self.corrections.add(cx.now, shifts, cx.truth.store(), cx.warp_threshold, |entity, distance| {
             if self.others.filter.includes(entity) {
                 cx.metric_set.record(&Sight::Warp(distance), &mut self.tallies);
             } else if self.is_player && entity.is_of(self.workspace) {

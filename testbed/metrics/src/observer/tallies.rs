@@ -3,6 +3,7 @@
 use plugsync_workspace_model::{PlugIn, Schema};
 
 use crate::tally::Exposure;
+use crate::totals::Totals;
 use crate::{Definition, Metric, Sight, Summary, Tally, Topic};
 
 /// The metrics of one connector.
@@ -17,6 +18,7 @@ pub(super) struct MetricSet<'m> {
 /// A tally for each metric, for one reader or one replica.
 pub(super) struct TallySet {
     by_metric: Vec<Tally>,
+    totals: Totals,
     pub(super) exposure: Exposure,
 }
 
@@ -51,11 +53,12 @@ impl<'m> MetricSet<'m> {
 
     pub(super) fn new_tallies(&self) -> TallySet {
         let by_metric = self.summaries.iter().map(|summary| Tally::new(*summary)).collect();
-        TallySet { by_metric, exposure: Exposure::default() }
+        TallySet { by_metric, totals: Totals::default(), exposure: Exposure::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(&self, sight: &Sight<'_>, tallies: &mut TallySet) {
+        tallies.totals.add(sight);
         for (index, metric) in &self.subscribers[sight.topic() as usize] {
             metric.observe(sight, &mut tallies.by_metric[*index]);
         }
@@ -63,13 +66,15 @@ impl<'m> MetricSet<'m> {
 
     /// Each metric's value, pooled over the tallies of several readers or replicas.
     pub(super) fn pool<'l>(&self, tally_sets: impl Iterator<Item = &'l TallySet>) -> Vec<Option<f64>> {
-        let mut total = self.new_tallies();
+        let (mut total, mut totals) = (self.new_tallies(), Totals::default());
         for tallies in tally_sets {
             for (total, tally) in total.by_metric.iter_mut().zip(&tallies.by_metric) {
                 total.merge(tally);
             }
+            totals.merge(&tallies.totals);
             total.exposure.merge(tallies.exposure);
         }
+        self.record(&Sight::Totals(&totals), &mut total);
         total.by_metric.iter().map(|tally| tally.value(total.exposure)).collect()
     }
 }

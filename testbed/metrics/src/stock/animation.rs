@@ -16,12 +16,12 @@ impl Metric for AnimationRate {
             .called("mean step")
             .better(Better::Lower)
             .of_positions()
-            .only(Topic::Frame)
+            .only(Topic::Totals)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::Frame(frame) = sight {
-            tally.add_total(frame.totals.steps, frame.totals.moved);
+        if let Sight::Totals(totals) = sight {
+            tally.add_total(totals.steps.sum, totals.steps.count);
         }
     }
 }
@@ -37,12 +37,12 @@ impl Metric for AnimationHz {
             .called("rate of frames with movement")
             .better(Better::Higher)
             .of_positions()
-            .only(Topic::Frame)
+            .only(Topic::Totals)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::Frame(frame) = sight {
-            tally.add(frame.totals.moved as f64);
+        if let Sight::Totals(totals) = sight {
+            tally.add(totals.steps.count as f64);
         }
     }
 }
@@ -57,16 +57,12 @@ impl Metric for Stutter {
         Definition::new("stutter", DISTANCE, Summary::RootMean, about)
             .better(Better::Lower)
             .of_positions()
-            .only(Topic::Frame)
+            .only(Topic::Totals)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        match sight {
-            Sight::Frame(frame) => tally.add_total(frame.totals.slips_squared, frame.continuing),
-            Sight::Freeze(freeze) => {
-                tally.add_total(freeze.slips_squared * freeze.frames as f64, freeze.entities * freeze.frames as usize);
-            }
-            _ => {}
+        if let Sight::Totals(totals) = sight {
+            tally.add_total(totals.slips_squared.sum, totals.slips_squared.count);
         }
     }
 }
@@ -83,14 +79,12 @@ impl Metric for JumpsHz {
             .called("rate of visible jumps")
             .better(Better::Lower)
             .of_positions()
-            .only(Topic::Frame)
+            .only(Topic::Totals)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        match sight {
-            Sight::Frame(frame) => tally.add(frame.totals.jumped as f64),
-            Sight::Freeze(freeze) => tally.add(freeze.jumps as f64 * freeze.frames as f64),
-            _ => {}
+        if let Sight::Totals(totals) = sight {
+            tally.add(totals.jumps);
         }
     }
 }

@@ -15,12 +15,12 @@ impl Metric for FeedbackMs {
         Definition::new("feedback_ms", "ms", Summary::Mean, about)
             .called("wait for feedback")
             .better(Better::Lower)
-            .only(Topic::Feedback)
+            .only(Topic::Totals)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::Feedback(time) = sight {
-            tally.add(time.ms());
+        if let Sight::Totals(totals) = sight {
+            tally.add_total(totals.feedback_ms.sum, totals.feedback_ms.count);
         }
     }
 }
@@ -35,12 +35,12 @@ impl Metric for BytesPerS {
         Definition::new("bytes_per_s", "bytes per second", Summary::PerReplicaSecond, about)
             .called("payload")
             .better(Better::Lower)
-            .only(Topic::Traffic)
+            .only(Topic::Totals)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::Traffic { bytes, .. } = sight {
-            tally.add(*bytes as f64);
+        if let Sight::Totals(totals) = sight {
+            tally.add(totals.bytes);
         }
     }
 }
@@ -55,12 +55,12 @@ impl Metric for UpdatesPerS {
         Definition::new("updates_per_s", RATE, Summary::PerReplicaSecond, about)
             .called("rate of updates")
             .better(Better::Lower)
-            .only(Topic::Traffic)
+            .only(Topic::Totals)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::Traffic { states, .. } = sight {
-            tally.add(*states as f64);
+        if let Sight::Totals(totals) = sight {
+            tally.add(totals.states);
         }
     }
 }

@@ -16,12 +16,12 @@ impl Metric for Fidelity {
             .called("mean error")
             .better(Better::Lower)
             .of_positions()
-            .only(Topic::Frame)
+            .only(Topic::Totals)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::Frame(frame) = sight {
-            tally.add_total(frame.totals.errors, frame.errors.len());
+        if let Sight::Totals(totals) = sight {
+            tally.add_total(totals.errors.sum, totals.errors.count);
         }
     }
 }
@@ -57,12 +57,12 @@ impl Metric for Missing {
         Definition::new("missing", "share", Summary::Mean, about)
             .called("share of entities missing or left over")
             .better(Better::Lower)
-            .only(Topic::Frame)
+            .only(Topic::Totals)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::Frame(frame) = sight {
-            tally.add_total(frame.missing as f64, frame.due);
+        if let Sight::Totals(totals) = sight {
+            tally.add_total(totals.missing.sum, totals.missing.count);
         }
     }
 }

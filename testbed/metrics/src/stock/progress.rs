@@ -34,12 +34,12 @@ impl Metric for Unanswered {
         Definition::new("unanswered", "share", Summary::Mean, about)
             .called("share of unanswered requests")
             .better(Better::Lower)
-            .only(Topic::Answer)
+            .only(Topic::Totals)
     }
 
     fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
-        if let Sight::Answer { is_in_time } = sight {
-            tally.add(f64::from(!is_in_time));
+        if let Sight::Totals(totals) = sight {
+            tally.add_total(totals.late_answers.sum, totals.late_answers.count);
         }
     }
 }

@@ -117,7 +117,7 @@ impl Motions {
 
     /// Continues a row's motion from `now` until `end`, at `velocity` if that is given and otherwise at its last
     /// velocity.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_velocity(&mut self, row: usize, now: Time, velocity: Option<DVec3>, end: Time) {
         let velocity = velocity.filter(|velocity| velocity.is_finite()).unwrap_or(self.velocities[row]);
         self.set(row, (self.odometer(row, now) - velocity * now.secs(), velocity, end.secs()));
