@@ -4,6 +4,7 @@
 mod hysteresis;
 mod meshes;
 mod oracle;
+mod parents;
 mod spaces;
 mod strategies;
 mod support;

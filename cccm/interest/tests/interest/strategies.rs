@@ -55,8 +55,11 @@ fn check(strategy: &str, is_safe: bool, seed: u64, sight: impl Fn(&WalledScene, 
             if random.random_bool(0.2) && places.remove(&id).is_some() {
                 world.write(&[Write::Despawn(id)]);
             } else {
-                places.insert(id, point_on_floor(&scene.walls, &mut random));
-                world.put(id, places[&id].with_z(random.random_range(-99.0..99.0)));
+                let at = point_on_floor(&scene.walls, &mut random).with_z(random.random_range(-20.0..20.0));
+                // Tiles are infinitely high, so their oracles work on the plane.
+                let counts_height = ["Distance", "RayVisibility"].contains(&strategy);
+                places.insert(id, if counts_height { at } else { at.with_z(0.0) });
+                world.put(id, if counts_height { at } else { at * DVec3::new(1.0, 1.0, 5.0) });
             }
         }
         for player in (0..PLAYERS).map(|player| entity(player, 0)) {

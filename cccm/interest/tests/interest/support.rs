@@ -57,12 +57,21 @@ pub struct MatchedWorld {
 impl MatchedWorld {
     /// `map` is the content of every file.
     pub fn new(interest: &str, map: &str) -> Self {
+        Self::with_fields("", interest, map)
+    }
+
+    /// `more_fields` is RON, with a comma before each field.
+    pub fn with_fields(more_fields: &str, interest: &str, map: &str) -> Self {
         let ron = format!(
             r#"Architecture(name: "w",
-            types: {{"T": Type(fields: {{"position": Position, "team": Int, "speaks": Text, "hears": List(Text), "watches": List(Entity)}})}},
-            workspaces: {{"s": Workspace(components: {{"t": Store(of: "T")}}), "c": Workspace(components: {{"t": Store(of: "T")}})}},
+            types: {{"T": Type(fields: {{"position": Position, "team": Int, "speaks": Text, "hears": List(Text), "watches": List(Entity){more_fields}}})}},
+            workspaces: {{
+                "s": Workspace(components: {{"t": Store(of: "T"), "a": Store(of: "T")}}),
+                "c": Workspace(components: {{"t": Store(of: "T"), "a": Store(of: "T")}}),
+            }},
             connectors: [Sync(name: "t", stores: ["s.t", "c.t"], authority: "s.t", ownership: Spawner, interval_ms: 1, cccm: 0,
-                interest: Interest({interest}))])"#
+                interest: Interest({interest})),
+                Sync(name: "avatars", stores: ["s.a", "c.a"], authority: "s.a", ownership: Spawner, interval_ms: 1, cccm: 0)])"#
         );
         let map = map.to_owned();
         let decoded = Tree::parse(&Source::inline("test", &ron)).unwrap().decode::<Architecture<OnlyInterest>>();

@@ -115,7 +115,7 @@ impl ServerState {
     pub(super) fn count_load(&mut self, store: &Store) {
         for (id, writes) in &self.to_place {
             let Some(row) = store.row(*id) else { continue };
-            let load = &mut self.loads[self.locator.zone_at(store.view().entity(row).position())];
+            let load = &mut self.loads[self.locator.zone_at(store.world_position(row))];
             *load = load.saturating_add(*writes);
         }
     }
