@@ -330,6 +330,27 @@ fn a_deck_carries_its_rider_into_other_zones() {
     assert!(rider.parent().is_some() && rider.position().x > 600.0);
 }
 
+#[test]
+fn a_deck_carries_its_riders_into_their_own_copies_of_an_area() {
+    let passenger = script(hail::<2>);
+    let attributes = "interest: Interest(radius: 1000),
+        instances: Instances(areas: [Area(from: (400, -50), to: (600, 50))], copies: 2, plane: XZ)";
+    let game = Game {
+        rules: "Ferry",
+        ownership: "Authority",
+        cccm: "NonPredictive",
+        attributes,
+        ..game("Viewer", &passenger)
+    };
+    let reads = game.reads_on(LAGGY, 7.0);
+    // The deck is of the first player's copy, and the riders are about 20 units behind it.
+    for (seconds, riders) in [(3.5, 2), (5.2, 1), (7.0, 2)] {
+        let (.., view) =
+            reads.0.iter().rfind(|(at, node, _)| node.workspace() == client(0) && at.secs() < seconds).unwrap();
+        assert_eq!(view.entities().filter(|entity| entity.parent().is_some()).count(), riders, "{seconds}");
+    }
+}
+
 /// A deck that swings by 100 units along x, and a rider who stands 2 units from its middle.
 fn platform(rider: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -368,14 +389,12 @@ fn mistakes_are_explained() {
     let unknown_track = platform(r#"parent: "dock""#);
     let error = load(&unknown_track.path("game.ron"), &Overrides::default()).err().unwrap().to_string();
     assert!(error.contains("`dock`") && error.contains("deck"), "{error}");
-    let instances = "instances: Instances(areas: [Area(from: (0, 0), to: (9, 9))], copies: 2)";
     let teams = r#"interest: Interest(spaces: [Space(publish: "role", subscribe: "role", access: Teams(count: 2))])"#;
     for (fields, attributes, expected) in [
         (r#""position": Position, "a": Parent, "b": Parent"#, "", "`a` names it already"),
         (r#""position": Position, "a": List(Parent)"#, "", "an entity has one parent"),
         (r#""yaw": Angle, "a": Parent"#, "", "add a `Position`"),
         (FIELDS, r#"visibility: {"parent": Owner}"#, "a player who is not sent `parent`"),
-        (FIELDS, instances, "relative to parents"),
         (FIELDS, teams, "any entity that they name there"),
     ] {
         let error =

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use plugsync::model::*;
+use plugsync_refinery::Plan;
 use plugsync_runtime::{Observation, Probe};
 use plugsync_testbed::{Simulation, SimulationOptions};
+use plugsync_workspace_model::files::read_file;
 use serde::{Deserialize, Serialize};
 
-use crate::support::{Game, LIBRARY, client, network, plan_of, script, server};
+use crate::support::{Game, LIBRARY, Reads, client, network, plan_of, script, server};
 
 const FIELDS: &str = r#""position": Position, "velocity": Velocity, "target": Entity, "targets": List(Entity)"#;
 const TARGET: FieldId = FieldId(2);
@@ -168,5 +170,74 @@ fn a_reference_to_an_entity_that_is_gone_stays_for_its_writer_and_where_copies_a
         let gone = last(server(0)).ids()[0].later(1);
         assert_eq!(named(last(server(0))), [Some(gone)], "{cccm}");
         assert_eq!(named(last(client(0))), [(cccm == "Pessimistic").then_some(gone)], "{cccm}");
+    }
+}
+
+/// Spawns two entities at the start, at the origin and 1,000 units away. The first names the second.
+#[derive(Debug, Serialize, Deserialize)]
+struct Pair {}
+
+#[typetag::serde]
+impl Rules for Pair {
+    fn prepare(&self, _: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
+        Rulebook::new(Self {}, Positive::clamped(10.0))
+    }
+}
+
+impl Logic for Pair {
+    type Operation = ();
+    const STEPS: bool = false;
+
+    fn start(&self, world: &mut World<'_>) {
+        let [near, far] = [(); 2].map(|()| world.spawn());
+        world.teleport(far, DVec3::X * 1000.0);
+        world.set(near, TARGET, far);
+    }
+
+    fn apply(&self, (): &(), _: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        world.spawn();
+        Some(Outcome::Done)
+    }
+}
+
+/// A game in which a player is sent the far entity of `loot`, and not the one of `things`, which has the same id.
+fn two_pairs(references: &str) -> String {
+    let eye = script(|mut actor, store| async move {
+        actor.submit(store, &());
+        loop {
+            actor.frame().await;
+            actor.read_all().await?;
+        }
+    });
+    let attributes = "interest: Interest(radius: 100)";
+    let ron = Game { rules: "Pair", server: "Viewer", client: &eye, attributes, ..game("NonPredictive") }.ron();
+    let types =
+        format!(r#"rules: Pair, references: {{{references}}}), "Loot": Type(fields: {{{FIELDS}}}, rules: Pair)"#);
+    let sync = r#"Sync(name: "loot", stores: ["server.loot", "client.loot"], authority: "server.loot", interval_ms: 50,
+        cccm: NonPredictive)])"#;
+    let ron = ron.replace(r#""things": Store"#, r#""loot": Store(of: "Loot"), "things": Store"#);
+    ron.replace("rules: Pair)", &types).replace("    ],\n)", sync)
+}
+
+#[test]
+fn a_declared_type_says_which_store_counts() {
+    for (target, references_read) in [("Thing", 0), ("Loot", 1)] {
+        let (plan, mut reads) = (plan_of(&two_pairs(&format!(r#""target": "{target}""#))), Reads::default());
+        let simulation = Simulation::start(plan, network("Constant(ms: 20)"), Seed::new(1), Some(&mut reads));
+        simulation.unwrap().run_until(Time::from_secs(1.0)).unwrap();
+        let (.., view) = reads.0.iter().rfind(|(_, node, _)| node.workspace() == client(0)).unwrap();
+        assert_eq!((view.len(), named(view).into_iter().flatten().count()), (2, references_read), "{target}");
+    }
+}
+
+#[test]
+fn mistakes_in_declared_types_are_explained() {
+    for (references, expected) in [
+        (r#""tagret": "Loot""#, "`tagret`"),
+        (r#""position": "Loot""#, "`position` holds no references"),
+        (r#""targets": "Lot""#, "`Lot`"),
+    ] {
+        let error = Plan::from_ron("test", &two_pairs(references), &mut Assets::new(read_file)).err().unwrap();
+        assert!(error.to_string().contains(expected), "{error}");
     }
 }

@@ -39,4 +39,10 @@ impl Store {
         }
         other.lent_eyes = Some(Arc::new(eyes));
     }
+
+    /// Makes the players see this store through their own entities in it again.
+    #[doc(hidden)]
+    pub fn forget_lent_eyes(&mut self) {
+        self.lent_eyes = None;
+    }
 }

@@ -8,11 +8,14 @@ mod child_index;
 mod glide;
 mod world_space;
 
-use std::iter;
+use std::collections::BTreeMap;
+use std::{iter, ptr, slice};
 
 use glam::DVec3;
 
-use crate::{Entity, EntityId, FieldId, News, Pose, Run, States, Store, Value, World, Writes, limits};
+use crate::{
+    Entity, EntityId, FieldId, Master, News, Pose, Run, States, Store, Time, Value, World, Write, Writes, limits,
+};
 pub use child_index::ChildIndex;
 pub use world_space::WorldSpace;
 
@@ -55,6 +58,37 @@ impl Store {
     /// The pose of a row's entity in the world. `None` if its chain of parents is broken, circular or too long.
     pub fn world_pose(&self, row: usize) -> Option<Pose> {
         world_pose(self.view().entity(row), |id| Some(self.view().entity(self.row(id)?)))
+    }
+
+    /// The world pose of an entity in this store's view, or in an earlier one. It uses only the ancestors that
+    /// `is_allowed` selects.
+    pub(crate) fn world_pose_in_view(
+        &self,
+        entity: Entity<'_>,
+        is_allowed: impl Fn(Entity<'_>) -> bool,
+    ) -> Option<Pose> {
+        let view = entity.view;
+        world_pose(entity, |id| {
+            // In an earlier view, most entities are in the rows that they have now.
+            let row = self.row(id).filter(|row| view.ids().get(*row) == Some(&id));
+            let moved = || (!ptr::eq(view, self.view())).then(|| view.find(id)).flatten();
+            row.map(|row| view.entity(row)).or_else(moved).filter(|ancestor| is_allowed(*ancestor))
+        })
+    }
+
+    /// The world positions of the children that `writes` spawn. The writes need not have been checked.
+    pub(crate) fn spawned_children(&self, writes: &[Write]) -> BTreeMap<EntityId, DVec3> {
+        let schema = self.view().schema();
+        if schema.parent().is_none() {
+            return BTreeMap::new();
+        }
+        let mut spawned = self.emptied();
+        for write in writes.iter().filter(|write| write.check(schema).is_ok()) {
+            spawned.apply(slice::from_ref(write), Master::first(write.entity().spawner), Time::ZERO);
+        }
+        let find = |id| [&spawned, self].into_iter().find_map(|store| Some(store.view().entity(store.row(id)?)));
+        let children = spawned.view().entities().filter(|entity| entity.parent().is_some());
+        children.filter_map(|child| Some((child.id(), world_pose(child, find)?.position))).collect()
     }
 
     /// The parent of a row's entity, that entity's parent, and so on up to the limit on depth. If an ancestor is not in
@@ -104,12 +138,7 @@ impl World<'_> {
     /// [`seen`](Self::seen). `None` if its chain of parents is broken, circular or too long, or leaves the operation's
     /// footprint.
     pub fn world_pose(&self, entity: Entity<'_>) -> Option<Pose> {
-        let view = entity.view;
-        world_pose(entity, |id| {
-            // In a past world, most entities are in the rows that they have now.
-            let row = self.store.row(id).filter(|row| view.ids().get(*row) == Some(&id));
-            row.map(|row| view.entity(row)).or_else(|| view.find(id)).filter(|it| self.filter.allows(*it))
-        })
+        self.store.world_pose_in_view(entity, |ancestor| self.filter.allows(ancestor))
     }
 
     /// Makes `child` ride on `parent`, from where it is now. Later moves of the child are in the parent's frame.

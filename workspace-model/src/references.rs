@@ -1,19 +1,21 @@
 //! Hides references to entities that a reader is not shown.
 
-use crate::{Column, EntityId, FieldKind, Schema, Value, View};
+use crate::{Column, EntityId, FieldId, FieldKind, Schema, Value, View};
 
 impl Schema {
     /// Whether the type has an `Entity` field, or a list of them.
     #[doc(hidden)]
     pub fn has_references(&self) -> bool {
-        self.fields().iter().any(|field| holds_references(&field.kind))
+        self.fields().iter().any(|field| field.kind.holds_references())
     }
 }
 
-fn holds_references(kind: &FieldKind) -> bool {
-    match kind {
-        FieldKind::List(item) => holds_references(item),
-        kind => *kind == FieldKind::Entity,
+impl FieldKind {
+    pub(crate) fn holds_references(&self) -> bool {
+        match self {
+            Self::List(item) => item.holds_references(),
+            kind => *kind == Self::Entity,
+        }
     }
 }
 
@@ -21,15 +23,19 @@ impl View {
     /// Makes each reference to an entity that `is_shown` rejects name none, except in the entities that `is_exact`
     /// selects. A list keeps its length.
     #[doc(hidden)]
-    pub fn hide_references(&mut self, is_exact: impl Fn(EntityId) -> bool, mut is_shown: impl FnMut(EntityId) -> bool) {
+    pub fn hide_references(
+        &mut self,
+        is_exact: impl Fn(EntityId) -> bool,
+        mut is_shown: impl FnMut(FieldId, EntityId) -> bool,
+    ) {
         for field in 0..self.columns().len() {
-            if !holds_references(&self.schema().fields()[field].kind) {
+            if !self.schema().fields()[field].kind.holds_references() {
                 continue;
             }
             let (ids, columns) = self.cells_mut();
             let Column::Discrete(cells) = &mut columns[field] else { continue };
             for (_, cell) in ids.iter().zip(cells).filter(|(id, _)| !is_exact(**id)) {
-                hide(cell, &mut is_shown);
+                hide(cell, &mut |id| is_shown(FieldId(field), id));
             }
         }
     }

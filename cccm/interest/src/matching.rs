@@ -277,8 +277,8 @@ impl TopicMatcher {
         interest_set.entities.sort_unstable();
         interest_set.entities.dedup();
         if let Some(instances) = &self.criteria.instances {
-            let is_shown = |row| instances.shows(instances.copy_for(player), store.view().entity(row));
-            interest_set.entities.retain(|id| store.row(*id).is_some_and(is_shown));
+            let is_shown = |id, row| instances.shows(instances.copy_for(player), id, store.world_position(row));
+            interest_set.entities.retain(|id| store.row(*id).is_some_and(|row| is_shown(*id, row)));
         }
         if earlier.topics != interest_set.topics {
             self.subscribe(player, &earlier.topics, &interest_set.topics);

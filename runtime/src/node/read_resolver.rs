@@ -1,10 +1,12 @@
 //! The last step of a read, for types with parents or references. It works on what the module shows, so it holds under
 //! every module.
 
+use std::sync::Arc;
+
 use plugsync_cccm::Guarantee;
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{EntityId, NodeId, RowIndex, Time, View, WorkspaceId, WorldSpace};
+use plugsync_workspace_model::{EntityId, FieldId, NodeId, RowIndex, Schema, Time, View, WorkspaceId, WorldSpace};
 
 use super::copies::{StoreCopies, StoreCopy};
 
@@ -19,6 +21,9 @@ pub(super) struct ReadResolver {
 
 struct CalledStore {
     component: ComponentId,
+    type_name: String,
+    /// For each field, the type of the entities that it names, if that is declared.
+    targets: Vec<Option<String>>,
     exact: ExactEntities,
     /// Whether the module promises that all reads equal the master's store.
     is_always_equal: bool,
@@ -77,12 +82,14 @@ impl ShownCopy {
 impl ReadResolver {
     /// A resolver for a reader on `node` that calls `stores`. `None` if none of them has parents or references.
     pub(super) fn new(plan: &Plan, node: NodeId, stores: &[ComponentId]) -> Option<Box<Self>> {
-        let mut schemas = stores.iter().filter_map(|store| plan.architecture().schema(*store));
-        if !schemas.any(|schema| schema.parent().is_some() || schema.has_references()) {
+        let schemas = stores.iter().filter_map(|store| Some((*store, plan.architecture().schema(*store)?)));
+        if !schemas.clone().any(|(_, schema)| schema.parent().is_some() || schema.has_references()) {
             return None;
         }
-        let called = |component: &ComponentId| CalledStore {
-            component: *component,
+        let called = |(component, schema): (ComponentId, &Arc<Schema>)| CalledStore {
+            component,
+            type_name: schema.name().into(),
+            targets: plan.architecture().reference_targets(schema),
             exact: ExactEntities::All,
             is_always_equal: false,
             hides_references: false,
@@ -90,8 +97,7 @@ impl ReadResolver {
             last_read: RowIndex::default(),
             is_remote: false,
         };
-        let mut resolver =
-            Self { reader: node.workspace(), stores: stores.iter().map(called).collect(), copies: Vec::new() };
+        let mut resolver = Self { reader: node.workspace(), stores: schemas.map(called).collect(), copies: Vec::new() };
         resolver.follow(plan);
         Some(Box::new(resolver))
     }
@@ -136,10 +142,12 @@ impl ReadResolver {
         for copy in &mut self.copies {
             copy.is_current = false;
         }
-        let is_shown = |id| {
+        let is_shown = |FieldId(field), id| {
+            let may_hold = |name: &str| self.stores[index].targets[field].as_ref().is_none_or(|target| target == name);
             let mut reads = self.stores.iter().filter(|store| store.is_remote || store.component == component);
             let mut others = copies.iter().zip(&mut self.copies).filter(|(copy, _)| copy.component() != component);
-            reads.any(|store| store.last_read.row(id).is_some()) || others.any(|(copy, it)| it.shows(id, copy, now))
+            reads.any(|store| may_hold(&store.type_name) && store.last_read.row(id).is_some())
+                || others.any(|(copy, it)| may_hold(it.view.schema().name()) && it.shows(id, copy, now))
         };
         view.hide_references(|id| exact.includes(id), is_shown);
     }

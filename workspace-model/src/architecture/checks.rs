@@ -1,11 +1,11 @@
 //! The checks that need no connector: sizes, names, types and components.
 
 use std::collections::BTreeSet;
-
-use indexmap::IndexMap;
 use std::ops::RangeInclusive;
 
-use super::declaration::{Architecture, Component, Workspace};
+use indexmap::IndexMap;
+
+use super::declaration::{Architecture, Component, Type, Workspace};
 use super::{Deployment, Hints, bounds, migrations};
 use crate::{FieldKind, Problem, limits};
 
@@ -47,6 +47,7 @@ impl<H: Hints> Architecture<H> {
                 found.extend(checks.into_iter().filter_map(|check| Some(check.err()?.under(&[&"fields", field]))));
             }
             found.extend(check_parent(&of.fields));
+            found.extend(self.check_references(of));
             found.extend(bounds::check(&of.bounds, &of.fields));
             found.extend(migrations::check(&of.migrations, &of.fields));
             problems.extend(found.into_iter().map(|problem| problem.under(&[&"types", name])));
@@ -58,6 +59,21 @@ impl<H: Hints> Architecture<H> {
             let found = self.check_workspace(name, workspace);
             problems.extend(found.into_iter().map(|problem| problem.under(&[&"workspaces", name])));
         }
+    }
+
+    fn check_references<'a>(&'a self, of: &'a Type) -> impl Iterator<Item = Problem> {
+        of.references.iter().filter_map(|(field, target)| {
+            let problem = match of.fields.get(field) {
+                None => Problem::unknown("field", field, of.fields.keys()).in_key(),
+                Some(kind) if !kind.holds_references() => {
+                    let help = "name a field of kind `Entity`, or a `List` of those";
+                    Problem::new(format!("`{field}` holds no references"), help).in_key()
+                }
+                _ if !self.types.contains_key(target) => Problem::unknown("type", target, self.types.keys()),
+                _ => return None,
+            };
+            Some(problem.under(&[&"references", field]))
+        })
     }
 
     fn check_workspace(&self, name: &str, workspace: &Workspace<H>) -> Vec<Problem> {

@@ -263,13 +263,8 @@ impl<H: Hints> SyncConnector<H> {
         if let Some(instances) = &self.instances {
             let needs_interest =
                 Problem::new("without `interest`, players would see into each other's copies", "add `interest`");
-            let has_parents = Problem::new(
-                format!("areas hold entities by their stored positions, and those of `{name}` are relative to parents"),
-                "remove `instances`, or the `Parent` field",
-            );
             let checks = [
                 instances.check(),
-                if schema.parent().is_none() { Ok(()) } else { Err(has_parents) },
                 schema.require(&FieldKind::Position, "`instances`").map(|_| ()),
                 if self.interest.is_some() { Ok(()) } else { Err(needs_interest) },
             ];

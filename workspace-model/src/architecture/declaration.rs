@@ -35,6 +35,9 @@ pub(super) struct Type {
     pub(super) operations: IndexMap<String, IndexMap<String, FieldKind>>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub(super) bounds: IndexMap<String, Bounds>,
+    /// For some `Entity` fields, the type of the entities that they name.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub(super) references: IndexMap<String, String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) migrations: Vec<Migration>,
 }

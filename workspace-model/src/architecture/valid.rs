@@ -52,6 +52,12 @@ impl<H: Hints> Valid<H> {
         declared.filter_map(|(field, bounds)| Some((schema.field(field)?, *bounds))).collect()
     }
 
+    /// For each field of a type, the type of the entities that it names, if that is declared.
+    pub fn reference_targets(&self, schema: &Schema) -> Vec<Option<String>> {
+        let declared = self.declared.types.get(schema.name());
+        schema.fields().iter().map(|field| declared?.references.get(&field.name).cloned()).collect()
+    }
+
     /// The migrations that a type declares, oldest first.
     pub fn migrations(&self, schema: &Schema) -> &[Migration] {
         self.declared.types.get(schema.name()).map_or(&[], |declared| &declared.migrations)

@@ -1,5 +1,7 @@
 use std::ops::{Deref, DerefMut};
 
+use glam::DVec3;
+
 use crate::{Entity, EntityId, Footprint, Instances, Store, Tick, Time, View, WorkspaceId, Write, Writes};
 
 /// The rules' access to a store. It dereferences to the [`Writes`] that the rules collect.
@@ -73,6 +75,7 @@ impl<'a> World<'a> {
 /// areas.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct WorldFilter<'a> {
+    pub(crate) store: &'a Store,
     pub(crate) footprint: Option<&'a Footprint>,
     pub(crate) copy: Option<(&'a Instances, u32)>,
 }
@@ -83,14 +86,17 @@ impl WorldFilter<'_> {
     }
 
     fn is_in_copy(self, entity: Entity<'_>) -> bool {
-        self.copy.is_none_or(|(instances, copy)| instances.shows(copy, entity))
+        self.copy.is_none_or(|(instances, copy)| {
+            let pose = entity.parent().and_then(|_| self.store.world_pose_in_view(entity, |_| true));
+            instances.shows(copy, entity.id(), pose.map_or(entity.position(), |pose| pose.position))
+        })
     }
 }
 
 impl Instances {
-    /// Whether an entity is visible to the players in this copy of the instanced areas.
-    pub fn shows(&self, copy: u32, entity: Entity<'_>) -> bool {
-        self.copy_of(entity.id()) == copy || !self.covers(entity.position(), 0.0)
+    /// Whether an entity at `position` in the world is visible to the players in this copy of the instanced areas.
+    pub fn shows(&self, copy: u32, id: EntityId, position: DVec3) -> bool {
+        self.copy_of(id) == copy || !self.covers(position, 0.0)
     }
 }
 

@@ -118,7 +118,9 @@ impl Store {
         let Some(instances) = &self.rules_state.instances else { return writes_in(0) };
         let max_entities_in = |copy| {
             let mut writes = writes_in(copy);
+            let children = self.spawned_children(&writes);
             Write::retain(&mut writes, self.view().schema(), |id, spawned_at| {
+                let spawned_at = children.get(&id).copied().or(spawned_at);
                 instances.copy_of(id) == copy && spawned_at.is_none_or(|at| copy == 0 || instances.covers(at, 0.0))
             });
             writes
@@ -241,8 +243,11 @@ impl Store {
     fn world(&self, rules: &Rulebook, next_spawn: EntityId, copy: u32) -> World<'_> {
         let tick = if rules.steps() { self.view().tick() } else { 0 };
         let period = rules.period();
-        let filter =
-            WorldFilter { footprint: None, copy: self.rules_state.instances.as_deref().map(|all| (all, copy)) };
+        let filter = WorldFilter {
+            store: self,
+            footprint: None,
+            copy: self.rules_state.instances.as_deref().map(|all| (all, copy)),
+        };
         World { store: self, seen: self.view(), filter, tick, period, next_spawn, writes: Writes::new() }
     }
 }

@@ -227,6 +227,9 @@ impl StoreCopy {
                 plugsync_cluster::start(&*connector.cccm, attributes, &self.seat, || first_state(plan, sync));
             self.host.epoch = Some(plan.epochs()[sync]);
             self.eyes = plan.architecture().eyes_of(sync).filter(|_| self.seat.is_authority());
+            if self.eyes.is_none() {
+                self.store.forget_lent_eyes();
+            }
             self.peer_roles = peer_roles(plan, self.part, sync);
         }
         self.with_replica(events, io, |replica, cx| {

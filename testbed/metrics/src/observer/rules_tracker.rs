@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use plugsync_workspace_model::{
-    Entity, Instances, OperationId, Rulebook, Tick, Time, Turn, Verdict, View, WorkspaceId, limits,
+    Entity, Instances, OperationId, Rulebook, Tick, Time, Turn, Verdict, View, WorkspaceId, WorldSpace, limits,
 };
 
 pub(super) struct RulesTracker {
@@ -89,13 +89,16 @@ impl RulesTracker {
         let whole = rules.violations(world);
         let Some(instances) = self.instances.as_deref().filter(|_| whole > 0) else { return whole };
         let mut part = View::new(Arc::clone(world.schema()));
+        let mut in_world = world.clone();
+        WorldSpace::default().resolve(&mut in_world, Time::ZERO, false, |_| true);
         let mut among = |is_there: &dyn Fn(Entity<'_>) -> bool| {
-            let rows = (0..world.len()).filter(|row| is_there(world.entity(*row)));
+            let rows = (0..world.len()).filter(|row| is_there(in_world.entity(*row)));
             part.copy_from(world, &Vec::from_iter(rows.map(|row| row..row + 1)));
             rules.violations(&part)
         };
         let outside = among(&|entity| !instances.covers(entity.position(), 0.0));
-        let copies = (0..instances.copies()).map(|copy| among(&|entity| instances.shows(copy, entity)));
+        let copies =
+            (0..instances.copies()).map(|copy| among(&|entity| instances.shows(copy, entity.id(), entity.position())));
         whole.min(copies.fold(outside, |sum, count| sum + count.saturating_sub(outside)))
     }
 
