@@ -17,6 +17,12 @@ const MIN_PAUSE: Time = Time::from_ms(25.0);
 /// The pause between two pings once the clock is synchronized.
 pub(crate) const USUAL_PAUSE: Time = Time::from_ms(500.0);
 
+/// The pause between two pings on a connection that carries nothing else. It is also the pause between challenges.
+#[inline]
+pub(crate) fn idle_pause(usual: Time, timeout: Time) -> Time {
+    (USUAL_PAUSE + USUAL_PAUSE).min(Time::from_nanos(timeout.nanos() / 10)).max(usual)
+}
+
 /// Converts between a client's local clock and the shared clock, from pings to the host.
 #[derive(Debug)]
 pub(crate) struct ClockEstimate {
@@ -30,6 +36,10 @@ pub(crate) struct ClockEstimate {
     is_exact: bool,
     next_ping: Time,
     pause: Time,
+    /// Whether the last pause was longer than `pause`.
+    is_slowed: bool,
+    /// Whether the last ping has been answered.
+    is_answered: bool,
 }
 
 impl ClockEstimate {
@@ -43,6 +53,8 @@ impl ClockEstimate {
             is_exact,
             next_ping: now,
             pause: USUAL_PAUSE,
+            is_slowed: false,
+            is_answered: false,
         }
     }
 
@@ -61,20 +73,23 @@ impl ClockEstimate {
         self.next_ping
     }
 
-    /// Learns that a ping is sent at the local time `now`.
-    pub(crate) fn on_ping_sent(&mut self, now: Time) {
-        self.next_ping = now + if self.is_synchronized() { self.pause } else { MIN_PAUSE };
+    /// Learns that a ping is sent at the local time `now`. The next follows after `pause`, or sooner if one was lost.
+    pub(crate) fn on_ping_sent(&mut self, now: Time, pause: Time) {
+        let pause = if std::mem::take(&mut self.is_answered) { pause } else { self.pause };
+        self.is_slowed = pause > self.pause;
+        self.next_ping = now + if self.is_synchronized() { pause } else { MIN_PAUSE };
     }
 
     /// Learns that the shared clock read `shared` between the local times `asked` and `now`.
     pub(crate) fn on_pong(&mut self, asked: Time, shared: Time, now: Time) {
+        self.is_answered = true;
         if self.is_exact {
             return;
         }
         let round_trip = now - asked;
-        if self.samples.len() == SAMPLES {
-            self.samples.pop_front();
-        }
+        // Pings that are half as frequent leave half as many samples, so that the oldest is no older.
+        let kept = if self.is_slowed { (SAMPLES / 2).max(self.samples.len().saturating_sub(1)) } else { SAMPLES };
+        self.samples.drain(..(self.samples.len() + 1).saturating_sub(kept));
         self.samples.push_back((round_trip, shared - asked - Time::from_nanos(round_trip.nanos() / 2)));
 
         // Queues only ever add delay, so the faster round trips are more accurate. Their mean evens out the jitter.

@@ -2,11 +2,16 @@ use plugsync_cccm::wire::{Decoder, Malformed, append};
 use plugsync_workspace_model::{CallError, Time};
 use serde::{Deserialize, Serialize};
 
-/// The first byte of every message.
+/// The low bits of every message's first byte.
 const WIRE_VERSION: u8 = 2;
+const VERSION_BITS: u32 = 2;
+/// The other bits of that byte name a [`Lane::Sync`] whose connector and epoch are below these numbers. They are 0 for
+/// any other lane, which then follows in full.
+const SHORT_CONNECTORS: u8 = 9;
+const SHORT_EPOCHS: u8 = 7;
 
 /// The header that the runtime puts in front of each message.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Envelope {
     pub(crate) lane: Lane,
     pub(crate) sent: Time,
@@ -51,16 +56,29 @@ pub(crate) enum SwapStep {
 impl Envelope {
     #[inline]
     pub(crate) fn write_to(self, buffer: &mut Vec<u8>) {
-        append(&(WIRE_VERSION, self), buffer);
+        match self.lane {
+            Lane::Sync { connector, epoch } if connector < SHORT_CONNECTORS.into() && epoch < SHORT_EPOCHS.into() => {
+                let short_lane = 1 + connector as u8 + SHORT_CONNECTORS * epoch as u8;
+                append(&(short_lane << VERSION_BITS | WIRE_VERSION, self.sent), buffer);
+            }
+            lane => append(&(WIRE_VERSION, lane, self.sent), buffer),
+        }
     }
 
     /// Decodes the envelope of a message, and returns it with the content that follows.
     #[inline]
     pub(crate) fn open(bytes: &[u8]) -> Result<(Self, &[u8]), Malformed> {
         let mut decoder = Decoder::new(bytes);
-        if decoder.take::<u8>()? != WIRE_VERSION {
+        let first: u8 = decoder.take()?;
+        if first % (1 << VERSION_BITS) != WIRE_VERSION {
             return Err(Malformed("a message in another version of the wire format"));
         }
-        Ok((decoder.take()?, decoder.rest()))
+        let lane = match (first >> VERSION_BITS).checked_sub(1) {
+            Some(short) => {
+                Lane::Sync { connector: (short % SHORT_CONNECTORS).into(), epoch: (short / SHORT_CONNECTORS).into() }
+            }
+            None => decoder.take()?,
+        };
+        Ok((Self { lane, sent: decoder.take()? }, decoder.rest()))
     }
 }

@@ -4,6 +4,7 @@
 mod clock;
 mod envelope;
 mod fault;
+mod link_budget;
 mod node;
 mod outbox;
 mod placement;

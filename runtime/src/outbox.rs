@@ -5,6 +5,7 @@ use plugsync_persistence::Record;
 use plugsync_workspace_model::NodeId;
 
 use crate::envelope::Envelope;
+use crate::link_budget::LinkBudgets;
 use crate::probe::ShiftViewPool;
 
 /// The messages that a node has produced. After each call to the node, a driver sends them and clears the outbox.
@@ -17,6 +18,7 @@ pub struct Outbox {
     /// identical, it shares these bytes.
     last: Option<(Envelope, usize, usize)>,
     pub(crate) shift_views: ShiftViewPool,
+    pub(crate) budgets: LinkBudgets,
 }
 
 /// A [`Packet`] whose bytes are in the outbox's buffer.

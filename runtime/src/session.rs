@@ -7,9 +7,11 @@
 
 mod client;
 mod events;
+mod feedback;
 mod fragments;
 mod frame;
 mod host;
+mod link_rate;
 mod link_stats;
 mod local_node;
 mod options;
@@ -86,6 +88,7 @@ impl Session {
         probe: Option<&'a mut (dyn Probe + 'p)>,
     ) -> (&'a mut Side, InputContext<'a, 'p>) {
         self.now = self.now.max(now);
+        self.out.now = self.now;
         (&mut self.side, InputContext { now: self.now, out: &mut self.out, probe })
     }
 
@@ -171,7 +174,8 @@ impl Session {
         !self.out.is_empty()
     }
 
-    /// Hands over the outputs of all inputs so far, in order.
+    /// Hands over the outputs of all inputs so far, in order. Consecutive messages for one peer share a packet, so a
+    /// driver that handles several inputs before this call sends fewer packets.
     pub fn take_outputs(&mut self, take: impl FnMut(Output<'_>)) {
         self.out.drain(take);
     }

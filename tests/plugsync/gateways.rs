@@ -45,8 +45,8 @@ fn messages_queue_at_a_node_of_limited_capacity() {
     for (count, expected_ms) in [(1, 20.0 + 10.5), (2, 10.0 + 5.5)] {
         let gateways = format!(r#""gateway": Workspace(gateway: true, count: {count}, messages_per_s: 1000),"#);
         let wait_ms = delay_ms(&watched(&gateways, 20).experiment("Constant(ms: 10)", "")) - 10.0;
-        // The gateway also receives six heartbeats a second for each of its clients, and an update can queue behind them.
-        let heartbeat_load = 6.0 * 20.0 / f64::from(count) / 1000.0;
+        // The gateway also receives up to five heartbeats a second for each of its clients, and an update can queue behind them.
+        let heartbeat_load = 5.0 * 20.0 / f64::from(count) / 1000.0;
         assert!((0.97 * expected_ms..expected_ms * (1.0 + heartbeat_load)).contains(&wait_ms), "{wait_ms}");
     }
 }

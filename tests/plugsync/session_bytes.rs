@@ -84,15 +84,8 @@ impl SessionScript<'_> {
 /// Classifies a message by its first bytes, so that rare kinds are damaged as often as common kinds.
 fn kind(message: &LanMessage) -> (bool, Vec<u8>) {
     const NODE_MESSAGE: u8 = 8;
-    (
-        message.is_for_host,
-        message
-            .bytes
-            .iter()
-            .take(if message.bytes[0] == NODE_MESSAGE { 8 } else { 1 })
-            .map(|it| *it.min(&16))
-            .collect(),
-    )
+    let start = message.frames().iter().take(if message.frames()[0] == NODE_MESSAGE { 6 } else { 1 });
+    (message.is_for_host, start.map(|it| *it.min(&16)).collect())
 }
 
 proptest! {

@@ -134,7 +134,7 @@ fn an_id_that_is_spawned_twice_in_one_round_harms_nobody_else() {
     lan.join();
     lan.run_until(1.0);
     lan.join();
-    let is_write_request = |it: &&LanMessage| it.guest == UNRULY && it.is_for_host && it.bytes.starts_with(&[8, 1]);
+    let is_write_request = |it: &&LanMessage| it.guest == UNRULY && it.is_for_host && it.bytes.starts_with(&[8]);
     while !lan.sent.iter().any(|it| is_write_request(&it)) {
         lan.run_until(lan.now.secs() + 0.001);
     }

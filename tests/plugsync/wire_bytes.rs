@@ -1,6 +1,8 @@
 //! The bytes and packets that a player's link carries.
 
-use crate::support::{Game, Measured, Sandbox, assert_near};
+use plugsync::runtime::Delivery;
+
+use crate::support::{Game, Lan, Measured, Sandbox, assert_near};
 
 /// The bytes of the IPv4 and UDP headers, and of QUIC's short header with its authentication tag.
 const HEADERS: f64 = 28.0 + 26.0;
@@ -15,13 +17,36 @@ fn each_lone_update_costs_its_packet_and_an_acknowledgement() {
     assert_near(more("wire_bytes_per_s"), more("bytes_per_s") + more("packets_per_s") * (HEADERS + 7.0), 0.05);
 }
 
+/// A ping, its answer and an acknowledgement each second, of less than 100 bytes each.
+#[test]
+fn an_idle_connection_costs_three_packets_a_second() {
+    let measured = Game { server: "Viewer", ..Game::default() }.measure("Constant(ms: 20)");
+    assert_near(measured.get("packets_per_s"), 3.0, 0.1);
+    assert!(measured.get("wire_bytes_per_s") < 300.0, "{}", measured.get("wire_bytes_per_s"));
+}
+
+#[test]
+fn heartbeats_share_the_packets_of_a_game_that_sends_both_ways() {
+    let game = Game { client: "Orbit(radius: 9, speed: 1)", ownership: "Spawner", ..Game::default() };
+    let mut lan = Lan::new(&game, "Constant(ms: 20)");
+    lan.join();
+    lan.run_until(5.0);
+    let earlier = lan.sent.len();
+    lan.run_until(15.0);
+    for is_for_host in [false, true] {
+        let sent = lan.sent[earlier..].iter().filter(|it| it.is_for_host == is_for_host);
+        // There are ten intervals a second, and 20 pings would be a fifth more.
+        assert_near(sent.filter(|it| it.delivery == Delivery::Datagram).count() as f64, 100.0, 0.02);
+    }
+}
+
 #[test]
 fn a_reliable_message_that_is_lost_is_paid_for_again() {
     let game =
         Game { server: "RandomWaypoints(count: 20, area: (9, 9), speed: 1)", cccm: "Centralized", ..Game::default() };
     let cost = |loss| {
         let measured = game.measure(&format!("Constant(ms: 20), loss: {loss}"));
-        (measured.get("wire_bytes_per_s") - 900.0) / measured.get("bytes_per_s")
+        (measured.get("wire_bytes_per_s") - 500.0) / measured.get("bytes_per_s")
     };
     // A lost packet is always sent again, and a packet whose acknowledgement is lost sometimes is.
     let ratio = cost(0.2) / cost(0.0);

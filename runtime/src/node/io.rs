@@ -5,6 +5,9 @@ use plugsync_workspace_model::{NodeId, Time};
 use crate::envelope::{Envelope, Lane};
 use crate::{Observation, Outbox, Probe};
 
+/// About what a session adds to a message.
+const FRAME_BYTES: usize = 6;
+
 /// The time, outbox and probe that a driver lends to a node for one call.
 pub(super) struct NodeIo<'a, 'p> {
     pub(super) now: Time,
@@ -26,6 +29,9 @@ impl NodeIo<'_, '_> {
     #[inline]
     pub(super) fn send(&mut self, to: NodeId, delivery: Delivery, lane: Lane, sync: Option<usize>, message: &Message) {
         let bytes = self.outbox.push(to, delivery, Envelope { lane, sent: self.now }, sync, message.bytes());
+        if to != NodeId::REGISTRY && !matches!(lane, Lane::Aside { .. }) {
+            self.outbox.budgets.charge(to, sync, delivery, bytes + FRAME_BYTES, self.now);
+        }
         if self.node.workspace() != to.workspace() && to != NodeId::REGISTRY {
             self.observe(sync, Observation::Sent { to, bytes, states: message.states() });
         }

@@ -5,26 +5,27 @@ mod gateway;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plugsync_cccm::PeerEvent;
 use plugsync_cccm::wire::{Malformed, append};
+use plugsync_cccm::{Delivery, PeerEvent};
 use plugsync_persistence::Saved;
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId, limits};
 
 use super::events::{Connection, Ending, Input, Notice, Output};
-use super::fragments::ProgressReports;
-use super::frame::{Frame, JoinRequest, PROTOCOL, check_wire_seeds, sanitize};
+use super::feedback::decode_rate;
+use super::frame::{Frame, JoinRequest, PROTOCOL, PacketReader, check_wire_seeds, sanitize};
 use super::link_stats::PeerFigures;
 use super::local_node::{LocalNode, MAX_TIMERS_AT_ONCE, NodeCall};
 use super::options::{Joining, Limits, Pass};
 use super::output_queue::InputContext;
-use super::peer_connection::PeerConnection;
+use super::peer_connection::{Heartbeat, PeerConnection};
 use super::plan_transfer::EncodedPlan;
 use super::player_key::{KeyProof, ProofContext};
 use super::stalls::{StallDetector, stall_reason};
 use crate::clock::ClockEstimate;
 use crate::envelope::{Envelope, Lane};
+use crate::link_budget::LinkBudgets;
 use crate::{Fault, Node, Visit, contacts};
 use gateway::Gateway;
 
@@ -41,6 +42,8 @@ pub(super) struct ClientSession {
     players: BTreeSet<WorkspaceId>,
     timeout: Time,
     last_received: Time,
+    /// When a reliable packet last arrived.
+    last_read: Time,
     /// Finds stalls only if this client holds an authority, since no other client waits for its peers.
     stalls: StallDetector,
     /// `Some` once this client, as a gateway, accepts players.
@@ -83,7 +86,7 @@ impl From<Malformed> for ClientError {
 impl ClientSession {
     pub(super) fn new(pass: Pass, joining: Joining, now: Time) -> Self {
         Self {
-            local: LocalNode::default(),
+            local: LocalNode::new(LinkBudgets::of_client()),
             pass,
             clock: ClockEstimate::new(now, joining.has_shared_clock),
             joining,
@@ -95,6 +98,7 @@ impl ClientSession {
             // Longer than the transport's time-out for connecting, since the transport can say better why it failed.
             timeout: Limits::TRUSTING.timeout + Limits::TRUSTING.timeout,
             last_received: now,
+            last_read: now,
             stalls: StallDetector::default(),
             gateway: None,
         }
@@ -120,12 +124,13 @@ impl ClientSession {
     pub(super) fn next_tick(&self) -> Time {
         let timer = self.local.next_tick().map_or(Time::MAX, |at| self.clock.local(at));
         let ping = if self.assignment.is_some() { self.clock.next_ping() } else { Time::MAX };
-        timer.min(ping).min(self.last_received + self.timeout)
+        let waiting = self.server.as_ref().and_then(|server| server.heartbeat).map_or(Time::MAX, |(_, at)| at);
+        timer.min(ping).min(waiting).min(self.last_received + self.timeout)
     }
 
     pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
         let (Some(server), Some(assignment)) = (&self.server, &self.assignment) else { return Vec::new() };
-        vec![server.stats.figures(assignment.host, now, self.clock.pause())]
+        vec![server.stats.figures(assignment.host, now, server.ping_pause(self.clock.pause(), self.timeout, now))]
     }
 
     #[inline]
@@ -199,36 +204,54 @@ impl ClientSession {
 
     fn receive(&mut self, bytes: &[u8], cx: &mut InputContext<'_, '_>) -> Result<(), ClientError> {
         let Some(server) = &mut self.server else { return Ok(()) };
-        let (frame, payload) = Frame::decode(bytes)?;
+        let mut packet = PacketReader::new(bytes)?;
+        let delivery = packet.delivery();
         self.last_received = cx.now;
-        cx.out.report_progress(server, (&frame, bytes.len()), cx.now, self.timeout);
-        if let (Frame::Tunnel { id, event }, Some(gateway)) = (&frame, &mut self.gateway) {
-            gateway.handle_host_event(Connection(*id), event, payload, cx);
-            return Ok(());
+        server.on_packet(&packet, bytes.len(), cx.now, self.clock.pause(), self.timeout);
+        // After an outage the host may be about to drop this client, and must learn at once that it reads again.
+        let is_overdue = delivery == Delivery::Reliable
+            && (cx.now - std::mem::replace(&mut self.last_read, cx.now)).nanos() > self.timeout.nanos() / 2;
+        while let Some((frame, payload)) = packet.next_frame()? {
+            match frame {
+                Frame::Fragment { length } => self.receive_fragment(payload, length, cx)?,
+                frame => self.handle_frame(frame, delivery, payload, cx)?,
+            }
         }
-        server.stats.count_received(frame.delivery(), bytes.len(), cx.now, self.clock.pause());
-        let Frame::Fragment { length } = frame else { return self.handle_frame(frame, payload, cx) };
-        let whole = server.reassembly.add(payload, length, Limits::TRUSTING.message_bytes);
-        let Some(whole) = whole.map_err(|what| Ending::Failed(format!("the server sent {what}")))? else {
-            return Ok(());
-        };
-        let (frame, payload) = Frame::decode(&whole)?;
-        self.handle_frame(frame, payload, cx)
+        if let Some(server) = self.server.as_mut().filter(|server| is_overdue || server.incoming.is_urgent(cx.now)) {
+            cx.out.send_feedback(server);
+        }
+        Ok(())
+    }
+
+    fn receive_fragment(&mut self, part: &[u8], length: usize, cx: &mut InputContext<'_, '_>) -> Result<(), ClientError> {
+        let Some(server) = &mut self.server else { return Ok(()) };
+        let whole = server.reassembly.add(part, length, Limits::TRUSTING.message_bytes);
+        if let Some(whole) = whole.map_err(|what| Ending::Failed(format!("the server sent {what}")))?
+            && let Some((frame, payload)) = PacketReader::new(&whole)?.next_frame()?
+        {
+            self.handle_frame(frame, Delivery::Reliable, payload, cx)?;
+        }
+        Ok(())
     }
 
     fn handle_frame(
         &mut self,
         frame: Frame<'_>,
+        delivery: Delivery,
         payload: &[u8],
         cx: &mut InputContext<'_, '_>,
     ) -> Result<(), ClientError> {
         let Some(server) = &mut self.server else { return Ok(()) };
         match (frame, &self.assignment, self.local.is_started()) {
-            (Frame::Data { far_end, .. }, Some(assignment), true) => {
+            (Frame::Data { far_end }, Some(assignment), true) => {
+                server.last_message = cx.now;
                 self.deliver(far_end.unwrap_or(assignment.host), payload, cx)?
             }
             // A datagram can overtake the `Start` frame.
-            (Frame::Data { is_reliable: false, .. }, Some(_), false) => {}
+            (Frame::Data { .. } | Frame::RelayRate { .. }, Some(_), false) if delivery == Delivery::Datagram => {}
+            (Frame::Tunnel { id, event }, ..) if let Some(gateway) = &mut self.gateway => {
+                gateway.handle_host_event(Connection(id), &event, payload, cx);
+            }
             (Frame::Bye { is_orderly: true, why }, ..) => return Err(Ending::GameOver(sanitize(why)).into()),
             (Frame::Bye { why, .. }, None, _) => return Err(Ending::Refused(sanitize(why)).into()),
             (Frame::Bye { why, .. }, Some(_), _) => return Err(Ending::Dropped(sanitize(why)).into()),
@@ -254,13 +277,23 @@ impl ClientSession {
                 cx.out.send_with(server, &Frame::Proof, &payload);
             }
             (Frame::Drained, Some(_), _) => return Err(Ending::Drained.into()),
-            (Frame::Challenge(sent), Some(_), _) => {
-                server.progress = ProgressReports::reported_at(cx.now);
-                cx.out.send(server, &Frame::Echo(sent));
+            (Frame::Challenge, Some(_), _) => {}
+            (Frame::Feedback(feedback), assignment, _) => {
+                if server.outgoing.on_feedback(feedback, cx.now)
+                    && let Some(assignment) = assignment
+                {
+                    self.local.budgets().set_capacity(assignment.host, server.capacity(), self.clock.shared(cx.now));
+                }
             }
-            (Frame::Progress, Some(_), _) => {}
-            (Frame::Pong { asked, shared, report, pause }, Some(_), _) if asked <= cx.now => {
-                server.stats.on_report(report, cx.now);
+            (Frame::RelayRate { to, rate }, _, true) => {
+                if self.peers.contains(&to) {
+                    self.local.budgets().set_relay_rate(to, decode_rate(rate), self.clock.shared(cx.now));
+                }
+            }
+            (Frame::Pong { asked, shared, report, pause_ms }, Some(_), _) => {
+                // The host's clock measures how long it has held the answer, and may run faster than this one.
+                let (asked, pause) = (asked.min(cx.now), Time::from_ms(pause_ms.into()));
+                server.on_report(report, cx.now);
                 server.stats.on_round_trip(cx.now - asked);
                 self.clock.set_pause(pause.min(self.timeout));
                 self.clock.on_pong(asked, shared, cx.now);
@@ -336,7 +369,11 @@ impl ClientSession {
             self.peers.remove(&peer);
             PeerEvent::Left(peer)
         };
-        Ok(self.call_node(cx, |node, now, outbox, probe| node.peer(now, event, outbox, probe))?)
+        self.call_node(cx, |node, now, outbox, probe| node.peer(now, event, outbox, probe))?;
+        if !is_here {
+            self.local.budgets().forget(peer);
+        }
+        Ok(())
     }
 
     fn update_player(
@@ -366,6 +403,9 @@ impl ClientSession {
         if cx.now >= self.clock.next_ping().min(self.last_received + self.timeout) {
             self.check_connection(cx)?;
         }
+        if let Some(server) = &mut self.server {
+            cx.out.send_heartbeat_if_due(server);
+        }
         let shared_now = self.clock.shared(cx.now);
         for _ in 0..MAX_TIMERS_AT_ONCE {
             if self.local.next_tick().is_none_or(|at| at > shared_now) {
@@ -386,13 +426,14 @@ impl ClientSession {
             return Err(self.lost(format!("it did not answer within {timeout_s} s")));
         }
         let (Some(server), Some(_)) = (&mut self.server, &self.assignment) else { return Ok(()) };
-        self.clock.on_ping_sent(cx.now);
+        // A stall is checked at each ping, so a connection that a stall has silenced must not count as idle.
+        let (usual, shared_now) = (self.clock.pause(), self.clock.shared(cx.now));
+        let is_stalled = self.local.node.as_ref().is_some_and(|node| node.awaited_peers(shared_now).next().is_some());
+        self.clock.on_ping_sent(cx.now, if is_stalled { usual } else { server.ping_pause(usual, self.timeout, cx.now) });
         server.stats.update_rates(cx.now);
-        let (round_trip, report) = (server.stats.round_trip(), server.stats.report(cx.now));
-        cx.out.send(server, &Frame::Ping { sent: cx.now, round_trip, report });
+        server.heartbeat = Some((Heartbeat::Ping, server.heartbeat_deadline(usual, cx.now)));
         if let Some(node) = &self.local.node {
-            let (now, ahead) = (self.clock.shared(cx.now), self.clock.next_ping() - cx.now);
-            for peer in self.stalls.offenders(node, now, ahead, self.timeout) {
+            for peer in self.stalls.offenders(node, shared_now, self.clock.next_ping() - cx.now, self.timeout) {
                 cx.out.send(server, &Frame::Report { node: peer, why: &stall_reason(self.timeout) });
             }
         }
@@ -411,7 +452,7 @@ impl ClientSession {
             let (Some(server), Some(assignment)) = (&mut *server, &assignment) else { return };
             if node.has_peer(packet.to) {
                 let far_end = Some(packet.to).filter(|to| *to != assignment.host);
-                out.send_with(server, &Frame::data(packet.delivery, far_end), packet.bytes);
+                out.send_message(server, packet.delivery, far_end, packet.bytes);
             } else if joining.is_in_testbed && is_direct(packet.bytes) {
                 // A module sends this to save the hop through the host, so it is useless without a direct link.
                 out.send_direct(packet.to, packet.bytes);

@@ -1,22 +1,29 @@
-//! The frames of the protocol between a host and its clients.
+//! The frames of the protocol between a host and its clients, and the packets that hold them.
+//!
+//! A packet is what a driver sends as one message. A datagram starts with [`DATAGRAM_TAG`] and a [`Stamp`], and then
+//! comes one frame. Frames that [share packets](Frame::shares_packets) may be followed by more.
 
 use plugsync_cccm::Delivery;
-use plugsync_cccm::wire::{Decoder, Malformed};
+use plugsync_cccm::wire::{Decoder, Malformed, append};
 use plugsync_workspace_model::{NodeId, Problem, Seed, Time};
 use serde::{Deserialize, Serialize};
 
 use super::events::ChannelBinding;
+use super::feedback::Feedback;
 use super::link_stats::{LinkReport, RoundTrip};
 use super::options::{Pass, Plays};
 use super::plan_transfer::EncodedPlan;
 use super::player_key::Nonce;
-use crate::envelope::Envelope;
 
 /// The protocol's version. Raise it with any change to the frames, the envelope or a stock module's messages.
 pub(super) const PROTOCOL: u32 = 2;
 /// The largest message that a client may send before it is admitted.
 pub(super) const HELLO_BYTES: usize = 4096;
 const MAX_REASON_CHARS: usize = 1000;
+/// Frames share a packet up to this size. With a tunnel's header it still fits in one of QUIC's datagrams.
+pub(super) const MAX_PACKET_BYTES: usize = 1150;
+/// The first byte of a datagram. No frame starts with it.
+const DATAGRAM_TAG: u8 = 0x7f;
 
 /// `Hello` and `Bye` have the same layout in every version, so that a peer of another version can be told so.
 #[derive(Debug, Serialize, Deserialize)]
@@ -37,18 +44,20 @@ pub(super) enum Frame<'a> {
     Player { first_node: NodeId, is_here: bool },
     /// The next plan.
     Evolve(#[serde(borrow)] EncodedPlan<'a>),
-    /// Followed by a message between nodes. If the host relays the message, `far_end` is the node beyond the host.
-    Data { is_reliable: bool, far_end: Option<NodeId> },
+    /// Followed by a length and a message between nodes. If the host relays it, `far_end` is the node beyond the host.
+    Data { far_end: Option<NodeId> },
     /// A client reports that a node which depends on it has broken the protocol, or stalls a module.
     Report { node: NodeId, why: &'a str },
     /// A client asks for the time, and gives the round trip that its earlier pings measured.
     Ping { sent: Time, round_trip: Option<RoundTrip>, report: LinkReport },
     /// The host answers a `Ping` with the shared time, and says how long to wait between pings.
-    Pong { asked: Time, shared: Time, report: LinkReport, pause: Time },
-    /// The host's heartbeat. It is sent reliably, so a client that has stopped reading cannot answer it.
-    Challenge(Time),
-    /// A client answers a `Challenge`.
-    Echo(Time),
+    ///
+    /// `asked` is the ping's time plus the time for which the host has held the answer.
+    Pong { asked: Time, shared: Time, report: LinkReport, pause_ms: u32 },
+    /// Gives a client something reliable to read, so that its feedback shows whether it still does.
+    Challenge,
+    /// Either end says what the link to it can carry, and how much it has read.
+    Feedback(Feedback),
     /// An event on one of a gateway's connections to its players, between that gateway and the host.
     Tunnel { id: u64, event: TunnelEvent<'a> },
     /// A gateway tells the host the address at which players reach it.
@@ -57,8 +66,8 @@ pub(super) enum Frame<'a> {
     Drained,
     /// Followed by the next part of a reliable frame that has `length` bytes in all.
     Fragment { length: usize },
-    /// Either end says that it is still reading the other's backlog.
-    Progress,
+    /// The host tells a client its share of the full link to another client.
+    RelayRate { to: NodeId, rate: u32 },
     /// The host of a stored world asks a client to prove that it holds its player key.
     Identify(Nonce),
     /// A client answers `Identify`. Followed by a [`KeyProof`](super::player_key::KeyProof).
@@ -69,7 +78,7 @@ pub(super) enum Frame<'a> {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum TunnelEvent<'a> {
     Opened,
-    /// Followed by a frame from or for the player.
+    /// Followed by a packet from or for the player.
     Message {
         is_reliable: bool,
     },
@@ -97,42 +106,126 @@ pub(super) struct JoinRequest<'a> {
     pub(super) wire_seed: Option<u64>,
 }
 
-impl<'a> Frame<'a> {
-    /// Decodes a frame, and returns it with the payload that follows it.
+impl Frame<'_> {
+    /// Whether the frame has an end of its own, and may be in any packet. Every other frame is alone in its packet.
     #[inline]
-    pub(super) fn decode(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), Malformed> {
-        let mut decoder = Decoder::new(bytes);
-        let frame = decoder.take()?;
-        let has_payload = matches!(
-            frame,
-            Self::Hello { .. }
-                | Self::Data { .. }
-                | Self::Proof
-                | Self::Fragment { .. }
-                | Self::Tunnel { event: TunnelEvent::Message { .. }, .. }
-        );
-        if !has_payload {
-            decoder.finish()?;
+    pub(super) fn shares_packets(&self) -> bool {
+        matches!(self, Self::Data { .. }) || self.is_heartbeat()
+    }
+
+    /// Whether the frame only keeps the connection going.
+    #[inline]
+    pub(super) fn is_heartbeat(&self) -> bool {
+        matches!(
+            self,
+            Self::Ping { .. } | Self::Pong { .. } | Self::Challenge | Self::Feedback(_) | Self::RelayRate { .. }
+        )
+    }
+
+    /// Encodes the frame and its payload.
+    #[inline]
+    pub(super) fn write_to(&self, payload: &[u8], buffer: &mut Vec<u8>) {
+        append(self, buffer);
+        if let Self::Data { .. } = self {
+            append(&payload.len(), buffer);
         }
-        Ok((frame, decoder.rest()))
+        buffer.extend_from_slice(payload);
+    }
+}
+
+/// When a datagram was sent: the low bits of the sender's local time in milliseconds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Stamp(u16);
+
+impl Stamp {
+    #[inline]
+    pub(super) fn at(now: Time) -> Self {
+        Self(now.nanos().div_euclid(1_000_000) as u16)
     }
 
-    /// If these bytes start a reliable message between nodes, the shared time at which that message was sent.
-    pub(super) fn send_time_of_data(bytes: &'a [u8]) -> Option<Time> {
-        let (Self::Data { is_reliable: true, .. }, payload) = Self::decode(bytes).ok()? else { return None };
-        Some(Envelope::open(payload).ok()?.0.sent)
+    /// Of the differences that the low bits allow, the one nearest to `expected_ms`.
+    #[inline]
+    pub(super) fn ms_since(self, earlier: Self, expected_ms: i64) -> i64 {
+        expected_ms + i64::from(self.0.wrapping_sub(earlier.0).wrapping_sub(expected_ms as u16) as i16)
     }
 
-    pub(super) fn data(delivery: Delivery, far_end: Option<NodeId>) -> Self {
-        Self::Data { is_reliable: delivery == Delivery::Reliable, far_end }
+    #[inline]
+    pub(super) fn datagram_header(self) -> [u8; 3] {
+        let [low, high] = self.0.to_le_bytes();
+        [DATAGRAM_TAG, low, high]
+    }
+}
+
+/// Decodes the frames of one packet.
+pub(super) struct PacketReader<'a> {
+    stamp: Option<Stamp>,
+    /// The next frame and its payload, once they are decoded.
+    next: Option<(Frame<'a>, &'a [u8])>,
+    rest: &'a [u8],
+}
+
+impl<'a> PacketReader<'a> {
+    /// Fails unless the packet has a first frame.
+    #[inline]
+    pub(super) fn new(bytes: &'a [u8]) -> Result<Self, Malformed> {
+        let (stamp, rest) = match bytes {
+            [DATAGRAM_TAG, low, high, rest @ ..] => (Some(Stamp(u16::from_le_bytes([*low, *high]))), rest),
+            _ => (None, bytes),
+        };
+        let mut packet = Self { stamp, next: None, rest };
+        packet.next = Some(packet.decode()?);
+        Ok(packet)
     }
 
+    #[inline]
+    pub(super) fn stamp(&self) -> Option<Stamp> {
+        self.stamp
+    }
+
+    #[inline]
     pub(super) fn delivery(&self) -> Delivery {
-        match self {
-            Self::Ping { .. } | Self::Pong { .. } | Self::Data { is_reliable: false, .. } => Delivery::Datagram,
-            Self::Tunnel { event: TunnelEvent::Message { is_reliable: false }, .. } => Delivery::Datagram,
-            _ => Delivery::Reliable,
+        if self.stamp.is_some() { Delivery::Datagram } else { Delivery::Reliable }
+    }
+
+    /// If the packet is an event of a tunnel, how it has travelled. Ask before taking its frame.
+    #[inline]
+    pub(super) fn tunnelled_delivery(&self) -> Option<Delivery> {
+        let Some((Frame::Tunnel { event, .. }, _)) = &self.next else { return None };
+        Some(event.delivery())
+    }
+
+    /// The next frame, with the payload that follows it.
+    #[inline]
+    pub(super) fn next_frame(&mut self) -> Result<Option<(Frame<'a>, &'a [u8])>, Malformed> {
+        if self.next.is_some() || self.rest.is_empty() {
+            return Ok(self.next.take());
         }
+        let (frame, payload) = self.decode()?;
+        if frame.shares_packets() { Ok(Some((frame, payload))) } else { Err(Malformed("a message out of turn")) }
+    }
+
+    #[inline]
+    fn decode(&mut self) -> Result<(Frame<'a>, &'a [u8]), Malformed> {
+        let mut decoder = Decoder::new(self.rest);
+        let frame = decoder.take()?;
+        let length = match frame {
+            Frame::Data { .. } => decoder.take()?,
+            Frame::Hello { .. }
+            | Frame::Proof
+            | Frame::Fragment { .. }
+            | Frame::Tunnel { event: TunnelEvent::Message { .. }, .. } => decoder.rest().len(),
+            _ if frame.shares_packets() => 0,
+            _ => decoder.finish().map(|()| 0)?,
+        };
+        let (payload, rest) = decoder.rest().split_at_checked(length).ok_or(Malformed("bytes that do not decode"))?;
+        self.rest = rest;
+        Ok((frame, payload))
+    }
+}
+
+impl TunnelEvent<'_> {
+    pub(super) fn delivery(&self) -> Delivery {
+        if let Self::Message { is_reliable: false } = self { Delivery::Datagram } else { Delivery::Reliable }
     }
 }
 

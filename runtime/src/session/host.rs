@@ -14,33 +14,34 @@ mod clients;
 mod heartbeat;
 mod membership;
 mod plans;
+mod relay_queue;
 mod returning_players;
 mod slots;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use plugsync_cccm::PeerEvent;
 use plugsync_cccm::wire::{Decoder, Malformed};
+use plugsync_cccm::{Delivery, PeerEvent};
 use plugsync_persistence::Saved;
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Problem, Seed, Time, WorkspaceId};
 
 use super::events::{ChannelBinding, Connection, Ending, Input, Notice};
-use super::frame::{Frame, JoinRequest, TunnelEvent, sanitize};
+use super::frame::{Frame, JoinRequest, PacketReader, TunnelEvent, sanitize};
 use super::link_stats::PeerFigures;
 use super::local_node::{LocalNode, MAX_TIMERS_AT_ONCE, NodeCall};
 use super::options::{Hosting, Limits, Secret, Secrets};
 use super::output_queue::InputContext;
-use super::peer_connection::{PeerConnection, Tunnel};
+use super::peer_connection::{Heartbeat, PeerConnection, Tunnel};
 use super::stalls::{StallDetector, stall_reason};
 use crate::envelope::{Envelope, Lane};
-use crate::{Fault, Node, Observation, Outbox, Standing};
+use crate::link_budget::LinkBudgets;
+use crate::{Fault, Node, Observation, Outbox, Packet, Standing};
 use admission::Admission;
 use audit::BoundsAudit;
 use clients::{ClientState, ClientTable, Disconnect, NOT_A_PEER};
-use heartbeat::Heartbeat;
 pub use heartbeat::ping_pause;
 use membership::Membership;
 use plans::CurrentPlan;
@@ -81,7 +82,7 @@ impl HostSession {
             origin = now - hosting.saved.as_ref().map_or(Time::ZERO, Saved::resumes_at);
         }
         Ok(Self {
-            local: LocalNode::default(),
+            local: LocalNode::new(LinkBudgets::of_host()),
             clients: ClientTable::new(hosting.limits),
             admission: Admission::new(&plan, slot.node, secrets, &mut hosting),
             membership: Membership::new(&plan, !hosting.is_in_testbed),
@@ -115,8 +116,8 @@ impl HostSession {
     }
 
     pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
-        let pause = self.clients.ping_pause();
-        self.clients.iter().filter_map(|client| Some(client.peer.stats.figures(client.node()?, now, pause))).collect()
+        let pause = |peer: &PeerConnection| peer.ping_pause(self.clients.ping_pause(), self.clients.timeout(), now);
+        self.clients.iter().filter_map(|it| Some(it.peer.stats.figures(it.node()?, now, pause(&it.peer)))).collect()
     }
 
     pub(super) fn standings(&self) -> Vec<(usize, Standing)> {
@@ -192,51 +193,79 @@ impl HostSession {
         bytes: &[u8],
         cx: &mut InputContext<'_, '_>,
     ) -> Result<(), Disconnect> {
-        let (shared_now, timeout, ping_pause) =
-            (self.shared_time(cx.now), self.clients.timeout(), self.clients.ping_pause());
+        let (timeout, pause) = (self.clients.timeout(), self.clients.ping_pause());
         let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
         client.limiter.spend(bytes.len(), cx.now)?;
-        let (frame, payload) = Frame::decode(bytes)?;
-        if !matches!(frame, Frame::Tunnel { .. }) {
-            client.peer.stats.count_received(frame.delivery(), bytes.len(), cx.now, ping_pause);
-        }
-        if client.state == ClientState::Started {
-            let start = if let Frame::Fragment { .. } = frame { client.peer.reassembly.so_far() } else { bytes };
-            if let Some(sent) = Frame::send_time_of_data(start) {
-                client.heartbeat.on_delay(shared_now - sent, cx.now);
+        let mut packet = PacketReader::new(bytes)?;
+        client.peer.on_packet(&packet, bytes.len(), cx.now, pause, timeout);
+        let mut has_message = false;
+        while let Some((frame, payload)) = packet.next_frame()? {
+            // The packet itself has paid for its heartbeat and for one message.
+            if !frame.is_heartbeat()
+                && std::mem::replace(&mut has_message, true)
+                && let Some(client) = self.clients.get_mut(connection)
+            {
+                client.limiter.spend(0, cx.now)?;
             }
-            cx.out.report_progress(&mut client.peer, (&frame, bytes.len()), cx.now, timeout);
+            match frame {
+                Frame::Fragment { length } => self.receive_fragment(connection, payload, length, cx)?,
+                frame => self.handle_frame(connection, frame, packet.delivery(), payload, cx)?,
+            }
         }
-        let Frame::Fragment { length } = frame else { return self.handle_frame(connection, frame, payload, cx) };
-        let whole = client.peer.reassembly.add(payload, length, client.limiter.limits.message_bytes);
-        let Some(whole) = whole.map_err(|what| format!("it sent {what}"))? else { return Ok(()) };
-        let (frame, payload) = Frame::decode(&whole)?;
-        self.handle_frame(connection, frame, payload, cx)
+        if let Some(client) = self.clients.get_mut(connection).filter(|client| client.slot.is_some()) {
+            cx.out.send_heartbeat_if_due(&mut client.peer);
+            if client.peer.incoming.is_urgent(cx.now) {
+                cx.out.send_feedback(&mut client.peer);
+            }
+        }
+        Ok(())
+    }
+
+    fn receive_fragment(
+        &mut self,
+        connection: Connection,
+        part: &[u8],
+        length: usize,
+        cx: &mut InputContext<'_, '_>,
+    ) -> Result<(), Disconnect> {
+        let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
+        let whole = client.peer.reassembly.add(part, length, client.limiter.limits.message_bytes);
+        if let Some(whole) = whole.map_err(|what| format!("it sent {what}"))?
+            && let Some((frame, payload)) = PacketReader::new(&whole)?.next_frame()?
+        {
+            self.handle_frame(connection, frame, Delivery::Reliable, payload, cx)?;
+        }
+        Ok(())
     }
 
     fn handle_frame(
         &mut self,
         connection: Connection,
         frame: Frame<'_>,
+        delivery: Delivery,
         payload: &[u8],
         cx: &mut InputContext<'_, '_>,
     ) -> Result<(), Disconnect> {
-        let pause = self.clients.ping_pause();
+        let (shared_now, timeout, pause) = (self.shared_time(cx.now), self.clients.timeout(), self.clients.ping_pause());
         let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
         let is_gateway = |node: NodeId| self.plan.get().gateways() == Some(node.workspace().index);
+        if let Frame::Data { .. } = frame {
+            client.peer.last_message = cx.now;
+        }
         match (frame, client.state, client.node()) {
-            (Frame::Data { far_end: None, .. }, ClientState::Started, Some(from)) => {
+            (Frame::Data { far_end: None }, ClientState::Started, Some(from)) => {
                 if !client.node_peers.contains_key(&self.slot.node) {
                     return Err(NOT_A_PEER.into());
                 }
                 let has_entity_limit = client.has_entity_limit();
                 self.deliver(connection, from, payload, has_entity_limit, cx)?;
             }
-            (Frame::Data { far_end: Some(NodeId::REGISTRY), .. }, ClientState::Started, Some(from)) => {
+            (Frame::Data { far_end: Some(NodeId::REGISTRY) }, ClientState::Started, Some(from)) => {
                 self.membership.registry.hear(from, payload)?;
             }
-            (Frame::Data { is_reliable, far_end: Some(to) }, ClientState::Started, Some(from)) => {
-                self.clients.relay(from, to, is_reliable, payload, cx.out)?;
+            (Frame::Data { far_end: Some(to) }, ClientState::Started, Some(from)) => {
+                let packet = Packet { to, delivery, bytes: payload };
+                self.clients.relay(from, packet, self.local.budgets(), shared_now, cx.out)?;
                 self.observe_relayed(payload, cx);
             }
             (Frame::Tunnel { id, event }, _, Some(node)) if is_gateway(node) => {
@@ -256,13 +285,21 @@ impl HostSession {
                 self.welcome(connection, &Decoder::new(&request).take_last()?, Some(holder), cx)?;
             }
             (Frame::Ping { sent, round_trip, report }, _, Some(_)) => {
-                client.peer.stats.on_report(report, cx.now);
+                client.peer.on_report(report, cx.now);
                 client.peer.stats.adopt_round_trip(round_trip);
-                let (shared, report) = (cx.now - self.origin, client.peer.stats.report(cx.now));
-                cx.out.send(&mut client.peer, &Frame::Pong { asked: sent, shared, report, pause });
+                let has_challenge = client.read_check.challenge(pause, timeout, cx.now)
+                    || matches!(client.peer.heartbeat, Some((Heartbeat::Pong { has_challenge: true, .. }, _)));
+                let pong = Heartbeat::Pong { asked: sent - cx.now, shared: shared_now - cx.now, pause, has_challenge };
+                let earlier = client.peer.heartbeat.map_or(Time::MAX, |(_, deadline)| deadline);
+                client.peer.heartbeat = Some((pong, earlier.min(client.peer.heartbeat_deadline(pause, cx.now))));
             }
-            (Frame::Echo(sent), ..) if client.heartbeat.awaits(sent) => client.heartbeat = Heartbeat::new(cx.now),
-            (Frame::Progress, _, Some(_)) => client.heartbeat.on_progress(cx.now),
+            (Frame::Feedback(feedback), _, Some(node)) => {
+                if client.peer.outgoing.on_feedback(feedback, cx.now) {
+                    client.read_check.on_feedback(&client.peer, cx.now);
+                    self.local.budgets().set_capacity(node, client.peer.capacity(), shared_now);
+                    self.clients.relay_waiting(node, cx.out);
+                }
+            }
             (Frame::Ready, ClientState::Admitted, Some(node)) => {
                 client.state = ClientState::Ready;
                 self.start_if_ready(node.workspace(), cx);
@@ -447,6 +484,7 @@ impl HostSession {
             if let Some(node) = gone.node {
                 self.notify_own_node(PeerEvent::Left(node), cx);
                 self.membership.registry.leave(node);
+                self.local.budgets().forget(node);
             }
         }
         self.membership.remove_player(instance, &mut self.clients, cx.out);
@@ -468,12 +506,7 @@ impl HostSession {
         self.membership.registry.publish(self.shared_time(cx.now), &mut news);
         // The clients get a shard map first, since what the host's node then sends may refer to it.
         for packet in news.packets() {
-            self.clients.send_to(
-                packet.to,
-                &Frame::data(packet.delivery, Some(NodeId::REGISTRY)),
-                packet.bytes,
-                cx.out,
-            );
+            self.clients.send_message(packet, Some(NodeId::REGISTRY), cx.out);
         }
         for packet in news.packets().filter(|packet| packet.to == host) {
             self.call_node_or_end(cx, |node, now, outbox, probe| {
@@ -531,7 +564,7 @@ impl HostSession {
             if packet.to == NodeId::REGISTRY {
                 reported = reported.and(membership.registry.hear(node.id(), packet.bytes));
             } else {
-                clients.send_to(packet.to, &Frame::data(packet.delivery, None), packet.bytes, out);
+                clients.send_message(packet, None, out);
             }
         })?;
         Ok(reported?)

@@ -8,10 +8,16 @@ use plugsync_cccm::Delivery;
 use plugsync_workspace_model::{NodeId, Time};
 use serde::{Deserialize, Serialize};
 
+use crate::link_budget::INITIAL_ROUND_TRIP;
+
 /// The median round trip is that of this many pings, so that it follows a change soon.
 const MEDIAN_PINGS: usize = 9;
 /// Jitter is measured over this many pings, some sixty seconds, so that it holds still between spikes.
 const JITTER_PINGS: usize = 120;
+/// Once there are this many pings, the jitter is worked out again only after as many more.
+const JITTER_STEP: u64 = 16;
+/// The loss between two reports is passed on to the rate's estimator once they are this many datagrams apart.
+const MIN_LOSS_SAMPLE: u64 = 10;
 /// A datagram counts as lost, and not as late, once it is missing at this many reports in a row.
 const REPORTS_UNTIL_LOST: usize = 4;
 /// Loss is measured over twenty of the peer's reports, some ten seconds. A few more at each end tell late datagrams from lost ones.
@@ -68,8 +74,16 @@ pub(super) struct LinkReport {
 /// What a client has measured with its pings.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct RoundTrip {
-    median: Time,
-    jitter: Time,
+    median_us: u32,
+    jitter_us: u32,
+}
+
+fn to_us(time: Time) -> u32 {
+    u32::try_from(time.nanos() / 1000).unwrap_or(u32::MAX)
+}
+
+fn from_us(us: u32) -> Time {
+    Time::from_nanos(i64::from(us) * 1000)
 }
 
 pub(super) struct LinkStats {
@@ -85,7 +99,12 @@ pub(super) struct LinkStats {
     past_silence: Option<(Time, Time)>,
     /// The round trips of a client's last pings, oldest first.
     pings: VecDeque<Time>,
+    pongs: u64,
     round_trip: Option<RoundTrip>,
+    /// The least median so far, which has no queue in it.
+    least_round_trip: Option<Time>,
+    /// The entry of `counts` at which the last sample of loss ended.
+    loss_sampled: Option<(u64, u64)>,
     /// How many datagrams the peer said that it had sent, and how many had arrived by then.
     counts: VecDeque<(u64, u64)>,
     peer_report: LinkReport,
@@ -102,23 +121,34 @@ impl LinkStats {
             last_report: now,
             past_silence: None,
             pings: VecDeque::new(),
+            pongs: 0,
             round_trip: None,
+            least_round_trip: None,
+            loss_sampled: None,
             counts: VecDeque::new(),
             peer_report: LinkReport::default(),
         }
     }
 
-    pub(super) fn count_sent(&mut self, delivery: Delivery, bytes: usize) {
+    #[inline]
+    pub(super) fn count_bytes_sent(&mut self, bytes: usize) {
         self.bytes[0] += bytes as u64;
+    }
+
+    #[inline]
+    pub(super) fn count_packet_sent(&mut self, delivery: Delivery) {
         self.datagrams[0] += u64::from(delivery == Delivery::Datagram);
     }
 
+    #[inline]
     pub(super) fn count_received(&mut self, delivery: Delivery, bytes: usize, now: Time, ping_pause: Time) {
         self.bytes[1] += bytes as u64;
         self.datagrams[1] += u64::from(delivery == Delivery::Datagram);
         let gap = now - std::mem::replace(&mut self.last_received, now);
         // Until the first report there are no pings, so a gap says nothing about the link.
-        if let Some((first, last)) = self.counts.front().zip(self.counts.back()) {
+        if gap > ping_pause
+            && let Some((first, last)) = self.counts.front().zip(self.counts.back())
+        {
             let is_busy = (last.0 - first.0) / self.counts.len() as u64 >= BUSY_DATAGRAMS;
             let pauses = if is_busy { PAUSES_UNTIL_SILENT_IF_BUSY } else { PAUSES_UNTIL_SILENT };
             if gap.secs() > pauses * ping_pause.secs() {
@@ -136,34 +166,60 @@ impl LinkStats {
         }
     }
 
-    /// Ignores a report that a later one has overtaken.
-    pub(super) fn on_report(&mut self, report: LinkReport, now: Time) {
-        if self.counts.back().is_none_or(|(last, _)| report.datagrams_sent > *last) {
-            push_bounded(&mut self.counts, (report.datagrams_sent, self.datagrams[1]), REPORTS);
-            (self.peer_report, self.last_report) = (report, now);
+    /// Ignores a report that a later one has overtaken. If the report ends a sample of loss, returns the share of the
+    /// sample's datagrams that are missing, and their number.
+    pub(super) fn on_report(&mut self, report: LinkReport, now: Time) -> Option<(f64, u64)> {
+        if self.counts.back().is_some_and(|(last, _)| report.datagrams_sent <= *last) {
+            return None;
         }
+        let counts = (report.datagrams_sent, self.datagrams[1]);
+        push_bounded(&mut self.counts, counts, REPORTS);
+        (self.peer_report, self.last_report) = (report, now);
+        let earlier = *self.loss_sampled.get_or_insert(counts);
+        let sent = Some(counts.0 - earlier.0).filter(|sent| *sent >= MIN_LOSS_SAMPLE)?;
+        self.loss_sampled = Some(counts);
+        Some(((1.0 - (counts.1 - earlier.1) as f64 / sent as f64).max(0.0), sent))
     }
 
     /// At a client, takes the round trip of one ping.
     pub(super) fn on_round_trip(&mut self, round_trip: Time) {
         push_bounded(&mut self.pings, round_trip, JITTER_PINGS);
-        let mut buffer = [Time::ZERO; JITTER_PINGS];
-        let samples = &mut buffer[..self.pings.len()];
-        for (copy, ping) in samples.iter_mut().zip(self.pings.iter().rev()) {
-            *copy = *ping;
-        }
-        let latest = &mut samples[..self.pings.len().min(MEDIAN_PINGS)];
-        latest.sort_unstable();
-        let median = latest[latest.len() / 2];
-        let tail = samples.len() / 20;
-        let low = *samples.select_nth_unstable(tail).1;
-        let high = *samples.select_nth_unstable(samples.len() - 1 - tail).1;
-        self.round_trip = Some(RoundTrip { median, jitter: high - low });
+        self.pongs += 1;
+        let mut buffer = [Time::ZERO; MEDIAN_PINGS];
+        let latest = self.copy_latest_pings(&mut buffer);
+        let median_us = to_us(*latest.select_nth_unstable(latest.len() / 2).1);
+        let is_fresh = self.pongs > JITTER_STEP && !self.pongs.is_multiple_of(JITTER_STEP);
+        let jitter_us = self.round_trip.filter(|_| is_fresh).map_or_else(|| to_us(self.jitter()), |it| it.jitter_us);
+        self.adopt_round_trip(Some(RoundTrip { median_us, jitter_us }));
     }
 
-    /// At the host, takes the client's own figures. The host's challenges go reliably, so timing those would count repairs.
+    fn jitter(&self) -> Time {
+        let mut buffer = [Time::ZERO; JITTER_PINGS];
+        let samples = self.copy_latest_pings(&mut buffer);
+        let tail = samples.len() / 20;
+        let low = *samples.select_nth_unstable(tail).1;
+        *samples.select_nth_unstable(samples.len() - 1 - tail).1 - low
+    }
+
+    fn copy_latest_pings<'a>(&self, buffer: &'a mut [Time]) -> &'a mut [Time] {
+        for (copy, ping) in buffer.iter_mut().zip(self.pings.iter().rev()) {
+            *copy = *ping;
+        }
+        let length = buffer.len().min(self.pings.len());
+        &mut buffer[..length]
+    }
+
+    /// At the host, takes the client's own figures.
     pub(super) fn adopt_round_trip(&mut self, measured: Option<RoundTrip>) {
-        self.round_trip = measured.filter(|it| it.median.min(it.jitter) >= Time::ZERO);
+        self.round_trip = measured;
+        if let Some(median) = measured.map(|it| from_us(it.median_us)) {
+            self.least_round_trip = Some(self.least_round_trip.map_or(median, |least| least.min(median)));
+        }
+    }
+
+    #[inline]
+    pub(super) fn least_round_trip(&self) -> Time {
+        self.least_round_trip.unwrap_or(INITIAL_ROUND_TRIP)
     }
 
     pub(super) fn round_trip(&self) -> Option<RoundTrip> {
@@ -181,8 +237,8 @@ impl LinkStats {
     pub(super) fn figures(&self, node: NodeId, now: Time, ping_pause: Time) -> PeerFigures {
         PeerFigures {
             node,
-            round_trip: self.round_trip.map(|it| it.median),
-            jitter: self.round_trip.map(|it| it.jitter),
+            round_trip: self.round_trip.map(|it| from_us(it.median_us)),
+            jitter: self.round_trip.map(|it| from_us(it.jitter_us)),
             loss: self.loss(),
             sent_loss: self.peer_report.loss.map(|parts| f64::from(parts) / f64::from(u16::MAX)),
             silence: self.silence(now, ping_pause),

@@ -4,6 +4,7 @@ use plugsync_workspace_model::Time;
 
 use super::events::Output;
 use super::output_queue::{InputContext, OutputQueue};
+use crate::link_budget::LinkBudgets;
 use crate::{Fault, Node, Outbox, Packet, Probe};
 
 /// A node that has fired this many timers in a row handles its messages before it fires more.
@@ -17,7 +18,6 @@ pub(super) trait NodeCall:
 
 impl<F: FnOnce(&mut Node, Time, &mut Outbox, Option<&mut (dyn Probe + '_)>) -> Result<(), Fault>> NodeCall for F {}
 
-#[derive(Default)]
 pub(super) struct LocalNode {
     /// `None` until the node starts.
     pub(super) node: Option<Node>,
@@ -25,6 +25,17 @@ pub(super) struct LocalNode {
 }
 
 impl LocalNode {
+    pub(super) fn new(budgets: LinkBudgets) -> Self {
+        let mut outbox = Outbox::default();
+        outbox.budgets = budgets;
+        Self { node: None, outbox }
+    }
+
+    /// What the node's links can take. They run on the shared time.
+    pub(super) fn budgets(&mut self) -> &mut LinkBudgets {
+        &mut self.outbox.budgets
+    }
+
     #[inline]
     pub(super) fn is_started(&self) -> bool {
         self.node.is_some()

@@ -1,5 +1,6 @@
-//! A session's outputs, until its driver takes them.
+//! A session's outputs, until its driver takes them. Consecutive frames for one peer share a packet.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use plugsync_cccm::Delivery;
@@ -8,10 +9,18 @@ use plugsync_workspace_model::{NodeId, Time};
 
 use super::events::{Connection, Ending, Notice, Output};
 use super::fragments::{FRAGMENT_BYTES, MAX_UNFRAGMENTED_BYTES};
-use super::frame::{Frame, TunnelEvent};
+use super::frame::{Frame, MAX_PACKET_BYTES, Stamp, TunnelEvent};
 use super::options::Limits;
-use super::peer_connection::{PeerConnection, Tunnel};
+use super::peer_connection::{Heartbeat, PeerConnection, Tunnel};
 use crate::Probe;
+
+/// A heartbeat and its feedback take at most about this much of a packet.
+const HEARTBEAT_BYTES: usize = 64;
+/// The most that a `Data` frame adds to a message that fits in a packet, if it is not relayed.
+const DATA_HEADER_BYTES: usize = 4;
+/// How many packets are remembered for sharing, and the length below which a copy is cheaper than the search.
+const RECENT_PACKETS: usize = 8;
+const MIN_SHARED_BYTES: usize = 256;
 
 /// What the host or the client borrows while it handles one input.
 pub(super) struct InputContext<'a, 'p> {
@@ -23,74 +32,210 @@ pub(super) struct InputContext<'a, 'p> {
 
 #[derive(Default)]
 pub(super) struct OutputQueue {
-    /// The encoded messages, back to back.
+    /// The local time of the input that is being handled.
+    pub(super) now: Time,
+    /// The encoded frames, back to back.
     bytes: Vec<u8>,
     queue: Vec<Queued>,
+    /// The last few packets that start with a long frame. An equal one for another peer shares their bytes.
+    recent: VecDeque<Range<usize>>,
+    /// The frames after the first of each packet.
+    further_frames: Vec<FurtherFrame>,
+    /// Outputs are numbered from the session's start. This is the number of the first in `queue`.
+    first_number: u64,
+    /// No frame may join a packet with a lower number, since it would overtake an output that is not a packet.
+    first_open: u64,
+    /// A packet whose parts are apart in `bytes` is put together here.
+    assembled: Vec<u8>,
     ending: Option<Ending>,
     protocol_error: Option<Malformed>,
 }
 
 enum Queued {
-    Message(Connection, Delivery, Range<usize>),
+    Packet(QueuedPacket),
     Direct(NodeId, Range<usize>),
-    Other(Output<'static>),
+    Other(Box<Output<'static>>),
+}
+
+struct QueuedPacket {
+    to: Connection,
+    delivery: Delivery,
+    /// The headers and the first frame.
+    start: Range<usize>,
+    /// The indices of the second frame and of the last, in `further_frames`.
+    further: Option<(usize, usize)>,
+    /// Its length, without a tunnel's header.
+    length: usize,
+}
+
+struct FurtherFrame {
+    range: Range<usize>,
+    next: Option<usize>,
 }
 
 impl OutputQueue {
+    /// Sends a frame reliably.
     pub(super) fn send(&mut self, peer: &mut PeerConnection, frame: &Frame<'_>) {
         self.send_with(peer, frame, &[]);
     }
 
-    /// Sends a frame and its payload, in fragments if they are long.
+    /// Sends a frame and its payload reliably.
     pub(super) fn send_with(&mut self, peer: &mut PeerConnection, frame: &Frame<'_>, payload: &[u8]) {
-        let (start, delivery) = (self.bytes.len(), frame.delivery());
+        self.add_frame(peer, Delivery::Reliable, frame, payload);
+    }
+
+    pub(super) fn send_datagram(&mut self, peer: &mut PeerConnection, frame: &Frame<'_>) {
+        self.add_frame(peer, Delivery::Datagram, frame, &[]);
+    }
+
+    /// Sends a message between nodes. A datagram that has room takes the waiting heartbeat along.
+    #[inline]
+    pub(super) fn send_message(
+        &mut self,
+        peer: &mut PeerConnection,
+        delivery: Delivery,
+        far_end: Option<NodeId>,
+        message: &[u8],
+    ) {
+        peer.last_message = self.now;
+        if delivery == Delivery::Datagram {
+            peer.last_datagram = self.now;
+            if peer.heartbeat.is_some() && HEARTBEAT_BYTES + DATA_HEADER_BYTES + message.len() <= MAX_PACKET_BYTES {
+                self.send_heartbeat(peer);
+            }
+        }
+        self.add_frame(peer, delivery, &Frame::Data { far_end }, message);
+    }
+
+    /// Sends the waiting heartbeat, if it may wait no longer.
+    #[inline]
+    pub(super) fn send_heartbeat_if_due(&mut self, peer: &mut PeerConnection) {
+        if peer.heartbeat.is_some_and(|(_, deadline)| deadline <= self.now) {
+            self.send_heartbeat(peer);
+        }
+    }
+
+    fn send_heartbeat(&mut self, peer: &mut PeerConnection) {
+        let Some((heartbeat, _)) = peer.heartbeat.take() else { return };
+        if matches!(heartbeat, Heartbeat::Pong { has_challenge: true, .. }) && peer.outgoing.unread() == 0 {
+            self.send(peer, &Frame::Challenge);
+        }
+        // A report counts the datagrams before its own, so it must start one.
+        peer.open_packet = None;
+        let (now, report) = (self.now, peer.stats.report(self.now));
+        let frame = match heartbeat {
+            Heartbeat::Ping => Frame::Ping { sent: now, round_trip: peer.stats.round_trip(), report },
+            Heartbeat::Pong { asked, shared, pause, .. } => {
+                Frame::Pong { asked: asked + now, shared: shared + now, report, pause_ms: pause.ms() as u32 }
+            }
+        };
+        self.send_datagram(peer, &frame);
+        self.send_feedback(peer);
+    }
+
+    pub(super) fn send_feedback(&mut self, peer: &mut PeerConnection) {
+        let feedback = peer.incoming.take(self.now);
+        self.send_datagram(peer, &Frame::Feedback(feedback));
+    }
+
+    /// Adds a frame to the peer's last packet if it can, and otherwise starts a packet, or several for a long frame.
+    #[inline]
+    fn add_frame(&mut self, peer: &mut PeerConnection, delivery: Delivery, frame: &Frame<'_>, payload: &[u8]) {
+        let start = self.bytes.len();
         if let Some(Tunnel { id, .. }) = peer.tunnel {
             let event = TunnelEvent::Message { is_reliable: delivery == Delivery::Reliable };
             append(&Frame::Tunnel { id, event }, &mut self.bytes);
         }
-        let inner_start = self.bytes.len();
-        append(frame, &mut self.bytes);
-        self.bytes.extend_from_slice(payload);
-        let length = self.bytes.len() - inner_start;
-        if delivery == Delivery::Reliable && length > MAX_UNFRAGMENTED_BYTES {
-            let whole = self.bytes.split_off(inner_start);
-            self.bytes.truncate(start);
-            for fragment in whole.chunks(FRAGMENT_BYTES) {
-                self.send_with(peer, &Frame::Fragment { length }, fragment);
-            }
-            return;
+        let packet_start = self.bytes.len();
+        if delivery == Delivery::Datagram {
+            self.bytes.extend_from_slice(&Stamp::at(self.now).datagram_header());
         }
-        peer.stats.count_sent(delivery, length);
-        let connection = peer.tunnel.map_or(peer.connection, |tunnel| tunnel.carrier);
-        self.queue.push(Queued::Message(connection, delivery, start..self.bytes.len()));
+        let frame_start = self.bytes.len();
+        frame.write_to(payload, &mut self.bytes);
+        let mut length = self.bytes.len() - frame_start;
+        if delivery == Delivery::Reliable && length > MAX_UNFRAGMENTED_BYTES {
+            return self.fragment(peer, start, frame_start);
+        }
+        let open = peer.open_packet.filter(|_| frame.shares_packets());
+        if !open.is_some_and(|number| self.join_packet(number, delivery, frame_start)) {
+            length = self.bytes.len() - packet_start;
+            let (to, range) = (peer.tunnel.map_or(peer.connection, |tunnel| tunnel.carrier), self.share(start));
+            peer.open_packet = Some(self.push_packet(to, delivery, range, length)).filter(|_| frame.shares_packets());
+            peer.stats.count_packet_sent(delivery);
+        }
+        peer.stats.count_bytes_sent(length);
+        if delivery == Delivery::Reliable {
+            peer.outgoing.on_sent(length, self.now);
+        }
+    }
+
+    /// Replaces the bytes from `start` with fragments of the frame at `frame_start`.
+    #[cold]
+    fn fragment(&mut self, peer: &mut PeerConnection, start: usize, frame_start: usize) {
+        let whole = self.bytes.split_off(frame_start);
+        self.bytes.truncate(start);
+        for fragment in whole.chunks(FRAGMENT_BYTES) {
+            self.send_with(peer, &Frame::Fragment { length: whole.len() }, fragment);
+        }
+    }
+
+    /// Adds the bytes from `frame_start` to a packet, if that is still queued and has room.
+    #[inline]
+    fn join_packet(&mut self, number: u64, delivery: Delivery, frame_start: usize) -> bool {
+        if number < self.first_open {
+            return false;
+        }
+        let range = frame_start..self.bytes.len();
+        let Some(Queued::Packet(packet)) = self.queue.get_mut((number - self.first_number) as usize) else {
+            return false;
+        };
+        if packet.delivery != delivery || packet.length + range.len() > MAX_PACKET_BYTES {
+            return false;
+        }
+        packet.length += range.len();
+        let index = self.further_frames.len();
+        match &mut packet.further {
+            Some((_, last)) => self.further_frames[std::mem::replace(last, index)].next = Some(index),
+            None => packet.further = Some((index, index)),
+        }
+        self.further_frames.push(FurtherFrame { range, next: None });
+        true
+    }
+
+    /// Where to find the bytes from `start`. If a recent packet has the same, they are removed again.
+    #[inline]
+    fn share(&mut self, start: usize) -> Range<usize> {
+        let range = start..self.bytes.len();
+        if range.len() < MIN_SHARED_BYTES {
+            return range;
+        }
+        let (earlier, new) = self.bytes.split_at(start);
+        if let Some(equal) = self.recent.iter().find(|recent| earlier[(*recent).clone()] == *new).cloned() {
+            self.bytes.truncate(start);
+            return equal;
+        }
+        self.recent.truncate(RECENT_PACKETS - 1);
+        self.recent.push_front(range.clone());
+        range
     }
 
     /// Sends an event of a tunnel. It is never fragmented, and does not count in the statistics of the carrier.
     pub(super) fn send_in_tunnel(&mut self, tunnel: Tunnel, event: TunnelEvent<'_>, payload: &[u8]) {
-        let (start, frame) = (self.bytes.len(), Frame::Tunnel { id: tunnel.id, event });
-        append(&frame, &mut self.bytes);
-        self.bytes.extend_from_slice(payload);
-        self.queue.push(Queued::Message(tunnel.carrier, frame.delivery(), start..self.bytes.len()));
+        let (start, delivery) = (self.bytes.len(), event.delivery());
+        Frame::Tunnel { id: tunnel.id, event }.write_to(payload, &mut self.bytes);
+        self.push_packet(tunnel.carrier, delivery, start..self.bytes.len(), 0);
     }
 
-    /// Counts a frame from a peer, and sends `Progress` if the peer's backlog has held its heartbeats up for long.
+    /// Sends a packet that is encoded already.
+    pub(super) fn forward(&mut self, to: Connection, delivery: Delivery, packet: &[u8]) {
+        let range = self.store(packet);
+        self.push_packet(to, delivery, range, 0);
+    }
+
     #[inline]
-    pub(super) fn report_progress(
-        &mut self,
-        peer: &mut PeerConnection,
-        (frame, bytes): (&Frame<'_>, usize),
-        now: Time,
-        timeout: Time,
-    ) {
-        if frame.delivery() == Delivery::Reliable && peer.progress.is_due_after(bytes, now, timeout) {
-            self.send(peer, &Frame::Progress);
-        }
-    }
-
-    /// Sends a frame that is encoded already.
-    pub(super) fn forward(&mut self, to: Connection, delivery: Delivery, frame: &[u8]) {
-        let range = self.store(frame);
-        self.queue.push(Queued::Message(to, delivery, range));
+    fn push_packet(&mut self, to: Connection, delivery: Delivery, start: Range<usize>, length: usize) -> u64 {
+        self.queue.push(Queued::Packet(QueuedPacket { to, delivery, start, further: None, length }));
+        self.first_number + self.queue.len() as u64 - 1
     }
 
     pub(super) fn send_direct(&mut self, to: NodeId, message: &[u8]) {
@@ -124,7 +269,8 @@ impl OutputQueue {
     }
 
     pub(super) fn push(&mut self, output: Output<'static>) {
-        self.queue.push(Queued::Other(output));
+        self.queue.push(Queued::Other(Box::new(output)));
+        self.first_open = self.first_number + self.queue.len() as u64;
     }
 
     pub(super) fn notify(&mut self, notice: Notice) {
@@ -160,13 +306,29 @@ impl OutputQueue {
     }
 
     pub(super) fn drain(&mut self, mut take: impl FnMut(Output<'_>)) {
+        self.first_number += self.queue.len() as u64;
+        self.first_open = self.first_number;
         for queued in self.queue.drain(..) {
             take(match queued {
-                Queued::Message(connection, delivery, range) => Output::Send(connection, delivery, &self.bytes[range]),
+                Queued::Packet(QueuedPacket { to, delivery, start, further: None, .. }) => {
+                    Output::Send(to, delivery, &self.bytes[start])
+                }
+                Queued::Packet(QueuedPacket { to, delivery, start, further: Some((second, _)), .. }) => {
+                    self.assembled.clear();
+                    self.assembled.extend_from_slice(&self.bytes[start]);
+                    let mut next = Some(second);
+                    while let Some(frame) = next.map(|index| &self.further_frames[index]) {
+                        self.assembled.extend_from_slice(&self.bytes[frame.range.clone()]);
+                        next = frame.next;
+                    }
+                    Output::Send(to, delivery, &self.assembled)
+                }
                 Queued::Direct(node, range) => Output::Direct(node, &self.bytes[range]),
-                Queued::Other(output) => output,
+                Queued::Other(output) => *output,
             });
         }
         self.bytes.clear();
+        self.further_frames.clear();
+        self.recent.clear();
     }
 }

@@ -1,10 +1,20 @@
 //! The state that either end keeps for one connection.
 
+use plugsync_cccm::Delivery;
 use plugsync_workspace_model::Time;
 
 use super::events::{ChannelBinding, Connection};
-use super::fragments::{ProgressReports, Reassembly};
-use super::link_stats::LinkStats;
+use super::feedback::{FeedbackReader, FeedbackWriter};
+use super::fragments::Reassembly;
+use super::frame::{MAX_PACKET_BYTES, PacketReader};
+use super::link_stats::{LinkReport, LinkStats};
+use crate::clock::idle_pause;
+use crate::link_budget::LinkCapacity;
+
+/// A connection is idle once neither end has sent a message of the game for this long.
+const IDLE_AFTER: Time = Time::from_secs(2.0);
+/// The longest that a heartbeat waits for a datagram to share a packet with, unless heartbeats are more frequent.
+const MAX_HEARTBEAT_WAIT: Time = Time::from_ms(125.0);
 
 /// The route of a player's connection that ends at a gateway.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,13 +25,36 @@ pub(super) struct Tunnel {
     pub(super) id: u64,
 }
 
+/// A heartbeat that has yet to be sent. Its times are filled in when it is.
+#[derive(Clone, Copy)]
+pub(super) enum Heartbeat {
+    Ping,
+    /// `asked` and `shared` are the client's clock and the shared clock, each less the local time.
+    Pong {
+        asked: Time,
+        shared: Time,
+        pause: Time,
+        has_challenge: bool,
+    },
+}
+
 pub(super) struct PeerConnection {
     pub(super) connection: Connection,
     pub(super) tunnel: Option<Tunnel>,
     pub(super) binding: Option<ChannelBinding>,
     pub(super) reassembly: Reassembly,
-    pub(super) progress: ProgressReports,
     pub(super) stats: LinkStats,
+    pub(super) incoming: FeedbackWriter,
+    pub(super) outgoing: FeedbackReader,
+    /// The heartbeat that waits for a datagram, and when it must go alone.
+    pub(super) heartbeat: Option<(Heartbeat, Time)>,
+    /// The number of the last packet for the peer, if more frames may join it.
+    pub(super) open_packet: Option<u64>,
+    /// When anything last arrived.
+    pub(super) last_received: Time,
+    /// When a message of the game was last sent or received, and when one was last sent as a datagram.
+    pub(super) last_message: Time,
+    pub(super) last_datagram: Time,
 }
 
 impl PeerConnection {
@@ -31,8 +64,56 @@ impl PeerConnection {
             tunnel: None,
             binding: None,
             reassembly: Reassembly::default(),
-            progress: ProgressReports::reported_at(now),
             stats: LinkStats::new(now),
+            incoming: FeedbackWriter::new(now),
+            outgoing: FeedbackReader::default(),
+            heartbeat: None,
+            open_packet: None,
+            last_received: now,
+            last_message: now,
+            last_datagram: Time::MIN,
         }
+    }
+
+    /// Counts a packet of `bytes` that has arrived. `pause` is the usual one between pings.
+    #[inline]
+    pub(super) fn on_packet(&mut self, packet: &PacketReader<'_>, bytes: usize, now: Time, pause: Time, timeout: Time) {
+        self.last_received = now;
+        if let Some(delivery) = packet.tunnelled_delivery() {
+            if delivery == Delivery::Reliable {
+                self.incoming.on_read(0);
+            }
+            return;
+        }
+        self.stats.count_received(packet.delivery(), bytes, now, self.ping_pause(pause, timeout, now));
+        if packet.delivery() == Delivery::Reliable {
+            self.incoming.on_read(bytes);
+        }
+        // The transport has sent a longer datagram reliably.
+        let stamp = packet.stamp().filter(|_| bytes <= MAX_PACKET_BYTES);
+        self.incoming.estimator.on_packet(stamp, bytes, now, self.stats.least_round_trip());
+    }
+
+    pub(super) fn on_report(&mut self, report: LinkReport, now: Time) {
+        if let Some((loss, sent)) = self.stats.on_report(report, now) {
+            self.incoming.estimator.on_loss(loss, sent, now, self.stats.least_round_trip());
+        }
+    }
+
+    /// The capacity of the link to the peer.
+    pub(super) fn capacity(&self) -> LinkCapacity {
+        self.outgoing.capacity(self.stats.least_round_trip())
+    }
+
+    /// The pause between pings on this connection now.
+    #[inline]
+    pub(super) fn ping_pause(&self, usual: Time, timeout: Time, now: Time) -> Time {
+        if now - self.last_message >= IDLE_AFTER { idle_pause(usual, timeout) } else { usual }
+    }
+
+    /// When a heartbeat that is due now must be sent: at once, unless the game's next datagram will probably come soon.
+    pub(super) fn heartbeat_deadline(&self, pause: Time, now: Time) -> Time {
+        let wait = MAX_HEARTBEAT_WAIT.min(Time::from_nanos(pause.nanos() / 4));
+        if now - self.last_datagram <= wait { now + wait } else { now }
     }
 }

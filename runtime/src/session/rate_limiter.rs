@@ -37,7 +37,7 @@ impl RateLimiter {
         Ok(())
     }
 
-    /// Counts one message. The error says which limit it breaks.
+    /// Counts one message of a packet, with the packet's bytes if it is the first. The error says which limit it breaks.
     pub(super) fn spend(&mut self, bytes: usize, now: Time) -> Result<(), String> {
         let Limits { message_bytes, messages_per_s, bytes_per_s, .. } = self.limits;
         let elapsed_s = (now - std::mem::replace(&mut self.updated, now)).secs();

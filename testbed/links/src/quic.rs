@@ -12,8 +12,8 @@
 //! - A reliable packet that is late, but not lost, arrives when it was announced to, even if its retransmission is faster.
 //! - A datagram that the link duplicates is delivered twice.
 //!
-//! It has no congestion window, pacing or flow control. The live transport's window is at least 256 KiB, so those
-//! matter only to bulk transfers.
+//! It has no congestion window, pacing or flow control. The session keeps a game's traffic within the link's rate, and
+//! the live transport's window grows to several times what is in flight, so those matter only to sudden bursts.
 
 mod acks;
 mod config;

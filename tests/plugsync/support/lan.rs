@@ -7,6 +7,7 @@ use std::sync::Arc;
 use plugsync::model::{NodeId, Seed, Time};
 use plugsync::persistence::Saved;
 use plugsync::runtime::*;
+use plugsync_cccm::wire::Decoder;
 use plugsync_links::{Direction, Link, Network};
 
 use super::game::network;
@@ -14,8 +15,11 @@ use super::{Game, Reads};
 
 pub const SECRETS: Secrets = Secrets { players: [1; 16], servers: [2; 16] };
 
-/// The first byte of a frame that carries a message from one node to another.
+/// The first byte of a frame that carries a message from one node to another, and of a ping.
 const NODE_MESSAGE: u8 = 8;
+const PING: u8 = 10;
+/// The bytes before a datagram's first frame.
+const DATAGRAM_HEADER_BYTES: usize = 3;
 /// A reliable message travels in packets of this many bytes, each of which can be lost.
 const PACKET_BYTES: usize = 1100;
 /// How long after its last try a lost packet of a reliable message is sent again.
@@ -84,6 +88,24 @@ pub struct LanMessage {
     pub is_for_host: bool,
     pub delivery: Delivery,
     pub bytes: Vec<u8>,
+}
+
+impl LanMessage {
+    /// The packet's frames.
+    pub fn frames(&self) -> &[u8] {
+        &self.bytes[if self.delivery == Delivery::Datagram { DATAGRAM_HEADER_BYTES } else { 0 }..]
+    }
+
+    /// If a ping shares this packet with other frames, moves those to a packet of their own.
+    fn split_off_after_ping(&mut self) -> Option<Self> {
+        type Report = (u64, Option<u16>, u32, Option<(u32, u32)>);
+        type Feedback = (u8, u8, u32, bool, u64, bool);
+        let mut decoder = Decoder::new(self.frames().strip_prefix(&[PING])?);
+        decoder.take::<(Time, Option<(u32, u32)>, Report, Feedback)>().unwrap();
+        let rest = Some(decoder.rest().len()).filter(|rest| *rest > 0)?;
+        let frames = self.bytes.split_off(self.bytes.len() - rest);
+        Some(Self { bytes: [&self.bytes[..DATAGRAM_HEADER_BYTES], &frames].concat(), ..self.clone() })
+    }
 }
 
 impl Machine {
@@ -224,12 +246,16 @@ impl Lan {
     }
 
     fn collect(&mut self, index: usize) {
+        let is_withholding = self.machines[index].withholds_for > Time::ZERO;
         let (mut messages, Machine { session, notices, .. }) = (Vec::new(), &mut self.machines[index]);
         let mut transactions = 0;
         session.take_outputs(|output| match output {
             Output::Send(Connection(guest), delivery, bytes) => {
                 let guest = guest as usize;
-                messages.push(LanMessage { guest, is_for_host: index == guest, delivery, bytes: bytes.into() });
+                let mut message = LanMessage { guest, is_for_host: index == guest, delivery, bytes: bytes.into() };
+                let withheld = is_withholding.then(|| message.split_off_after_ping()).flatten();
+                messages.push(message);
+                messages.extend(withheld);
             }
             Output::Save(records) => {
                 for record in &records {
@@ -250,7 +276,7 @@ impl Lan {
                 Delivery::Reliable => Some(outgoing.send_reliable(self.now.max(*cut_until), &message.bytes)),
             };
             let delay =
-                if message.is_for_host && message.bytes[0] == NODE_MESSAGE { *withholds_for } else { Time::ZERO };
+                if message.is_for_host && message.frames()[0] == NODE_MESSAGE { *withholds_for } else { Time::ZERO };
             self.in_flight.extend(arrival.map(|at| ((at + delay, self.sent.len()), message.clone())));
             self.sent.push(message);
         }

@@ -82,6 +82,10 @@ impl Messenger for ReplicaHost<'_, '_, '_> {
             self.io.send(to, Delivery::Datagram, Lane::Aside { connector: sync as u16, epoch }, Some(sync), message);
         }
     }
+
+    fn allowance(&mut self, to: NodeId) -> usize {
+        self.state.sync.map_or(usize::MAX, |sync| self.io.outbox.budgets.allowance(to, sync, self.io.now))
+    }
 }
 
 impl Committer for ReplicaHost<'_, '_, '_> {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use plugsync_cccm::Delivery;
+use plugsync_cccm::wire::Malformed;
 
 use crate::session::events::{Connection, Input, Output};
-use crate::session::frame::{Frame, HELLO_BYTES, TunnelEvent};
+use crate::session::frame::{Frame, HELLO_BYTES, PacketReader, TunnelEvent};
 use crate::session::options::Limits;
 use crate::session::output_queue::InputContext;
 use crate::session::peer_connection::{PeerConnection, Tunnel};
@@ -34,7 +35,7 @@ impl Gateway {
             Input::Bound(player, binding) => cx.out.send_in_tunnel(tunnel(player), TunnelEvent::Bound(binding), &[]),
             Input::Message(player, bytes) => {
                 let Some(limiter) = self.players.get_mut(&player) else { return };
-                match limiter.spend(bytes.len(), cx.now).and_then(|()| delivery_of(bytes)) {
+                match limiter.spend(bytes.len(), cx.now).and_then(|()| delivery_of(bytes).map_err(|it| format!("it sent {}", it.0))) {
                     Ok(delivery) => {
                         let event = TunnelEvent::Message { is_reliable: delivery == Delivery::Reliable };
                         cx.out.send_in_tunnel(tunnel(player), event, bytes);
@@ -62,9 +63,7 @@ impl Gateway {
     ) {
         let Some(limiter) = self.players.get_mut(&player) else { return };
         match *event {
-            TunnelEvent::Message { is_reliable } => {
-                cx.out.forward(player, if is_reliable { Delivery::Reliable } else { Delivery::Datagram }, payload);
-            }
+            TunnelEvent::Message { .. } => cx.out.forward(player, event.delivery(), payload),
             TunnelEvent::Allow { message_bytes, messages_per_s, bytes_per_s } => {
                 limiter.limits = Limits { message_bytes, messages_per_s, bytes_per_s, ..limiter.limits };
                 cx.out.push(Output::Allow(player, message_bytes));
@@ -84,14 +83,16 @@ impl Gateway {
     }
 }
 
-/// How a frame travels, if it is one that a player may send.
-fn delivery_of(bytes: &[u8]) -> Result<Delivery, String> {
-    use Frame::{Bye, Data, Echo, Fragment, Hello, Ping, Progress, Proof, Ready, Report};
-    match Frame::decode(bytes).map_err(|malformed| format!("it sent {}", malformed.0))?.0 {
-        frame @ (Hello { .. } | Bye { .. } | Ready | Data { .. } | Report { .. } | Ping { .. } | Echo(_)) => {
-            Ok(frame.delivery())
+/// How a packet travels, if it has only frames that a player may send.
+fn delivery_of(bytes: &[u8]) -> Result<Delivery, Malformed> {
+    use Frame::{Bye, Data, Feedback, Fragment, Hello, Ping, Proof, Ready, Report};
+    let mut packet = PacketReader::new(bytes)?;
+    while let Some((frame, _)) = packet.next_frame()? {
+        match frame {
+            Hello { .. } | Proof | Ready | Bye { .. } | Report { .. } => {}
+            Data { .. } | Fragment { .. } | Ping { .. } | Feedback(_) => {}
+            _ => return Err(Malformed("a message that no player may send")),
         }
-        Fragment { .. } | Progress | Proof => Ok(Delivery::Reliable),
-        _ => Err("it sent a message that no player may send".into()),
     }
+    Ok(packet.delivery())
 }

@@ -2,25 +2,30 @@
 
 use std::collections::BTreeMap;
 
+use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::Malformed;
 use plugsync_workspace_model::{NodeId, Time};
 
-use super::heartbeat::{Heartbeat, challenge_pause, ping_pause};
+use super::heartbeat::{ReadCheck, ping_pause};
+use super::relay_queue::{self, RelayQueue};
 use super::slots::Slot;
-use crate::Node;
+use crate::link_budget::LinkBudgets;
 use crate::session::events::{Connection, Notice};
-use crate::session::fragments::ProgressReports;
+use crate::session::feedback::encode_rate;
 use crate::session::frame::{Frame, HELLO_BYTES};
 use crate::session::options::Limits;
 use crate::session::output_queue::{InputContext, OutputQueue};
 use crate::session::peer_connection::{PeerConnection, Tunnel};
 use crate::session::player_key::Nonce;
 use crate::session::rate_limiter::RateLimiter;
+use crate::{Node, Packet};
 
 /// Connections that the host accepts besides those of its players: servers, and clients that are not admitted yet.
 const MAX_OTHER_CONNECTIONS: usize = 15_360;
 /// The host numbers tunnelled connections from here. A driver's own ids are lower.
 const FIRST_TUNNELLED_ID: u64 = 1 << 63;
+/// The most that one player's reliable messages may take while they wait for other clients to read them.
+const MAX_WAITING_BYTES: usize = 16 << 20;
 pub(super) const NOT_A_PEER: Malformed = Malformed("a message to a node that the plan does not give it");
 
 pub(super) struct Client {
@@ -32,7 +37,13 @@ pub(super) struct Client {
     pub(super) slot: Option<Slot>,
     /// The nodes that the client's node exchanges messages with, and whether it depends on each.
     pub(super) node_peers: BTreeMap<NodeId, bool>,
-    pub(super) heartbeat: Heartbeat,
+    pub(super) read_check: ReadCheck,
+    is_server: bool,
+    /// What other players have sent this client, and it has had no room for.
+    relayed: RelayQueue,
+    /// How much of what this client has sent waits in each other client's `relayed`, and the sum of that.
+    waiting_at: BTreeMap<NodeId, usize>,
+    waiting: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,6 +93,11 @@ impl Client {
         self.slot.map(|slot| slot.node)
     }
 
+    /// Whether the client has room for other players' reliable messages. Half of its window is kept for the host's own.
+    fn has_room(&self) -> bool {
+        self.peer.outgoing.unread() < self.peer.capacity().window() / 2
+    }
+
     pub(super) fn has_entity_limit(&self) -> bool {
         self.limiter.limits.entities < usize::MAX
     }
@@ -96,7 +112,7 @@ impl Client {
 pub(super) struct ClientTable {
     /// What a player is allowed.
     limits: Limits,
-    clients: BTreeMap<Connection, Client>,
+    clients: BTreeMap<Connection, Box<Client>>,
     routes: BTreeMap<NodeId, Connection>,
     tunnels: BTreeMap<Tunnel, Connection>,
     next_tunnelled_id: u64,
@@ -128,15 +144,19 @@ impl ClientTable {
         if let Some(tunnel) = peer.tunnel {
             self.tunnels.insert(tunnel, peer.connection);
         }
-        self.clients.entry(peer.connection).or_insert(Client {
+        self.clients.entry(peer.connection).or_insert(Box::new(Client {
             peer,
             limiter,
             state: ClientState::AwaitingHello,
             pending_proof: None,
             slot: None,
             node_peers: BTreeMap::new(),
-            heartbeat: Heartbeat::new(cx.now),
-        });
+            read_check: ReadCheck::new(cx.now),
+            is_server: false,
+            relayed: RelayQueue::default(),
+            waiting_at: BTreeMap::new(),
+            waiting: 0,
+        }));
     }
 
     /// Accepts a player behind a gateway, who from now on looks like a client with a connection of its own.
@@ -161,17 +181,18 @@ impl ClientTable {
         client.limiter.limits = if is_server { Limits::TRUSTING } else { self.limits };
         client.state = ClientState::Admitted;
         client.slot = Some(slot);
-        client.heartbeat = Heartbeat::new(cx.now);
+        client.is_server = is_server;
+        client.peer.last_received = cx.now;
         cx.out.set_limits(&client.peer, client.limiter.limits);
         cx.out.send(&mut client.peer, welcome);
     }
 
     pub(super) fn get(&self, connection: Connection) -> Option<&Client> {
-        self.clients.get(&connection)
+        self.clients.get(&connection).map(Box::as_ref)
     }
 
     pub(super) fn get_mut(&mut self, connection: Connection) -> Option<&mut Client> {
-        self.clients.get_mut(&connection)
+        self.clients.get_mut(&connection).map(Box::as_mut)
     }
 
     pub(super) fn connection_of(&self, node: NodeId) -> Option<Connection> {
@@ -179,7 +200,7 @@ impl ClientTable {
     }
 
     pub(super) fn at_node(&mut self, node: NodeId) -> Option<&mut Client> {
-        self.clients.get_mut(self.routes.get(&node)?)
+        self.get_mut(self.connection_of(node)?)
     }
 
     pub(super) fn is_ready(&self, node: NodeId) -> bool {
@@ -197,11 +218,11 @@ impl ClientTable {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Client> {
-        self.clients.values()
+        self.clients.values().map(Box::as_ref)
     }
 
     pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Client> {
-        self.clients.values_mut()
+        self.clients.values_mut().map(Box::as_mut)
     }
 
     /// Sends a frame and its payload to a node, if that node is connected.
@@ -211,29 +232,83 @@ impl ClientTable {
         }
     }
 
+    /// Sends a message of the host's node or of the registry, if its recipient is connected.
+    #[inline]
+    pub(super) fn send_message(&mut self, packet: Packet<'_>, far_end: Option<NodeId>, out: &mut OutputQueue) {
+        if let Some(client) = self.at_node(packet.to) {
+            out.send_message(&mut client.peer, packet.delivery, far_end, packet.bytes);
+        }
+    }
+
     /// Passes a message from one client's node on to another's.
+    ///
+    /// While the recipient's link is full, the sender is told its share of it. Beyond that share its datagrams are
+    /// dropped, and a player's reliable messages wait, so that the recipient never pays for what another sends.
     pub(super) fn relay(
         &mut self,
         from: NodeId,
-        to: NodeId,
-        is_reliable: bool,
-        message: &[u8],
+        Packet { to, delivery, bytes }: Packet<'_>,
+        budgets: &mut LinkBudgets,
+        shared_now: Time,
         out: &mut OutputQueue,
-    ) -> Result<(), Malformed> {
+    ) -> Result<(), Disconnect> {
+        let is_server = self.at_node(from).is_some_and(|sender| sender.is_server);
         // The recipient may just have left, and the sender may not know yet.
         let Some(recipient) = self.at_node(to) else { return Ok(()) };
         if !recipient.node_peers.contains_key(&from) {
-            return Err(NOT_A_PEER);
+            return Err(NOT_A_PEER.into());
         }
-        out.send_with(&mut recipient.peer, &Frame::Data { is_reliable, far_end: Some(from) }, message);
+        let backlog = recipient.peer.outgoing.unread() + recipient.relayed.cost();
+        let decision = budgets.relay(from, to, bytes.len(), backlog, shared_now);
+        let must_wait =
+            delivery == Delivery::Reliable && !is_server && (recipient.relayed.has_from(from) || !recipient.has_room());
+        if must_wait {
+            recipient.relayed.push(from, bytes);
+        } else if delivery == Delivery::Reliable || decision.is_within_share {
+            out.send_message(&mut recipient.peer, delivery, Some(from), bytes);
+        }
+        let Some(sender) = self.at_node(from) else { return Ok(()) };
+        if let Some(rate) = decision.rate {
+            out.send_datagram(&mut sender.peer, &Frame::RelayRate { to, rate: encode_rate(rate) });
+        }
+        if must_wait {
+            *sender.waiting_at.entry(to).or_default() += relay_queue::cost(bytes);
+            sender.waiting += relay_queue::cost(bytes);
+            if sender.waiting > MAX_WAITING_BYTES.max(sender.limiter.limits.message_bytes.saturating_mul(2)) {
+                return Err(String::from("it sent other players more than their links carry").into());
+            }
+        }
         Ok(())
+    }
+
+    /// Sends a client the relayed messages that it now has room for.
+    pub(super) fn relay_waiting(&mut self, to: NodeId, out: &mut OutputQueue) {
+        while let Some(recipient) = self.at_node(to).filter(|recipient| recipient.has_room())
+            && let Some((from, message)) = recipient.relayed.pop()
+        {
+            out.send_message(&mut recipient.peer, Delivery::Reliable, Some(from), &message);
+            self.count_as_relayed(from, to, &message);
+        }
+    }
+
+    /// Takes a message that no longer waits off its sender's account.
+    fn count_as_relayed(&mut self, from: NodeId, to: NodeId, message: &[u8]) {
+        if let Some(sender) = self.at_node(from)
+            && let Some(waiting) = sender.waiting_at.get_mut(&to)
+        {
+            *waiting -= relay_queue::cost(message);
+            sender.waiting -= relay_queue::cost(message);
+            if *waiting == 0 {
+                sender.waiting_at.remove(&to);
+            }
+        }
     }
 
     pub(super) fn ping_pause(&self) -> Time {
         ping_pause(self.clients.len(), self.limits.timeout)
     }
 
-    /// Sends the challenges that are due. Returns the clients that own too much, or will time out within `ahead`.
+    /// Sends the pongs that have waited long enough. Returns the clients that own too much, or will time out within `ahead`.
     pub(super) fn check(
         &mut self,
         host: Option<&Node>,
@@ -241,17 +316,20 @@ impl ClientTable {
         cx: &mut InputContext<'_, '_>,
     ) -> Vec<(Connection, String)> {
         let timeout = self.limits.timeout;
-        let pause = challenge_pause(self.clients.len(), timeout);
+        let pause = self.ping_pause();
         let mut offenders = Vec::new();
         for (connection, client) in &mut self.clients {
             client.peer.stats.update_rates(cx.now);
-            if client.heartbeat.silence(cx.now) + ahead > timeout {
+            let silence = match client.slot {
+                Some(_) => client.read_check.silence(&client.peer, pause, timeout, cx.now),
+                None => client.read_check.age(cx.now),
+            };
+            if silence + ahead > timeout {
                 offenders.push((*connection, format!("it did not answer within {} s", timeout.ms() / 1e3)));
             } else if let Some(Err(why)) = host.map(|host| client.check_ownership(host)) {
                 offenders.push((*connection, why));
-            } else if client.slot.is_some() && client.heartbeat.challenge_after(pause, cx.now) {
-                client.peer.progress = ProgressReports::reported_at(cx.now);
-                cx.out.send(&mut client.peer, &Frame::Challenge(cx.now));
+            } else {
+                cx.out.send_heartbeat_if_due(&mut client.peer);
             }
         }
         offenders
@@ -264,13 +342,21 @@ impl ClientTable {
         reason: &Disconnect,
         out: &mut OutputQueue,
     ) -> Option<DisconnectedClient> {
-        let client = self.clients.remove(&connection)?;
+        let mut client = self.clients.remove(&connection)?;
         let node = client.node();
         if let Some(tunnel) = &client.peer.tunnel {
             self.tunnels.remove(tunnel);
         }
-        if let Some(node) = &node {
-            self.routes.remove(node);
+        if let Some(node) = node {
+            self.routes.remove(&node);
+            for recipient in client.waiting_at.keys() {
+                if let Some(recipient) = self.at_node(*recipient) {
+                    recipient.relayed.forget(node);
+                }
+            }
+            while let Some((sender, message)) = client.relayed.pop() {
+                self.count_as_relayed(sender, node, &message);
+            }
         }
         out.close(client.peer, reason.is_orderly, &reason.why);
         out.notify(Notice::Parted { connection, node, why: reason.why.clone(), is_orderly: reason.is_orderly });

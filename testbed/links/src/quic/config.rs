@@ -10,7 +10,7 @@ pub const QUIC_TIME_THRESHOLD: f32 = 1.25;
 ///
 /// Quinn's receiver drops a packet that is any later.
 pub const QUIC_PACKET_THRESHOLD: u32 = 128;
-/// A server pings a connection that has been idle for this long.
+/// A server that waits for an acknowledgement pings after this much silence, or after two round trips if that is longer.
 ///
 /// The acknowledgement shows what was lost, sooner than the doubling probe timeout would. A client needs no keep-alive,
 /// because its session's clock pings have the same effect.

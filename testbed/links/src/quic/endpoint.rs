@@ -43,7 +43,7 @@ pub(super) struct QuicEndpoint<M> {
     /// The messages that this end has sent reliably.
     pub(super) stream: ReliableStream<M>,
     pub(super) traffic: Traffic,
-    /// How long the connection may be idle before this end sends a ping.
+    /// How long this end waits in silence for an acknowledgement, before it sends a ping.
     pub(super) keep_alive: Option<Time>,
     is_stopped: bool,
     /// When this end last sent or received a packet.
@@ -165,7 +165,9 @@ impl<M> QuicEndpoint<M> {
 
     #[inline]
     fn keep_alive_deadline(&self) -> Time {
-        self.keep_alive.map_or(Time::MAX, |interval| self.last_active + interval)
+        let rtt = self.recovery.smoothed_rtt();
+        let interval = self.keep_alive.filter(|_| self.recovery.awaits_ack());
+        interval.map_or(Time::MAX, |interval| self.last_active + interval.max(rtt + rtt))
     }
 
     /// Quinn's probes carry no stream data. They only draw an acknowledgement, which then shows what was lost.

@@ -75,6 +75,11 @@ impl LossRecovery {
     }
 
     #[inline]
+    pub(super) fn awaits_ack(&self) -> bool {
+        self.eliciting_in_flight > 0
+    }
+
+    #[inline]
     pub(super) fn smoothed_rtt(&self) -> Time {
         self.rtt.smoothed()
     }
