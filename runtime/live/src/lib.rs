@@ -24,5 +24,5 @@ pub use options::{HostOptions, JoinOptions};
 pub use setup::{SetupError, random_bytes};
 pub use transport::{Arrival, Emulation, Transport, TransportEvent};
 #[doc(hidden)]
-pub use transport::{client_config, server_config};
+pub use transport::{KeepAlive, client_config, server_config};
 pub use trial::{run, run_until};

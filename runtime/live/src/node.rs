@@ -4,10 +4,13 @@ mod address;
 mod disk_writer;
 mod load;
 mod notice_logger;
+mod quic_thread;
 
-use std::future::pending;
+use std::future::poll_fn;
 use std::net::SocketAddr;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 use std::vec;
 
@@ -17,6 +20,7 @@ use plugsync_persistence::Outline;
 use plugsync_refinery::Plan;
 use plugsync_runtime::{ChannelBinding, Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
 use plugsync_workspace_model::{Problem, Time, WorkspaceId};
+use tokio::time::{Sleep, sleep_until};
 
 use crate::time_conversion::{duration, time};
 use crate::{
@@ -26,9 +30,12 @@ use disk_writer::DiskWriter;
 pub use load::Load;
 use load::LoadMeter;
 use notice_logger::NoticeLogger;
+use quic_thread::QuicThread;
 
 /// After this many arrivals the timers get their turn, so that a flood cannot stop the game.
 const MAX_ARRIVALS_AT_ONCE: usize = 2048;
+/// The answers to this many arrivals go to the transport together.
+const ARRIVALS_IN_BATCH: usize = 128;
 
 /// One node of a live game. Make it inside a tokio runtime, and then [`wait`](Self::wait) and [`work`](Self::work) in turn.
 pub struct LiveNode {
@@ -37,6 +44,10 @@ pub struct LiveNode {
     /// A gateway's listener for players. The session numbers its connections from 1, because 0 is the connection to the
     /// host.
     gateway_listener: Option<Transport>,
+    /// The thread of the listener. A client's one connection costs less on the caller's runtime.
+    quic_thread: Option<QuicThread>,
+    /// Wakes the node for the session's next tick. It is made at the first wait.
+    timer: Option<Pin<Box<Sleep>>>,
     origin: Instant,
     /// Turns the time since `origin` into local time. Only an emulation makes them differ.
     clock: LocalClock,
@@ -78,7 +89,7 @@ impl LiveNode {
         let HostOptions { mut session, listen, public_address, identity, secret, emulation, mut disk, .. } = options;
         let identity = identity.map_or_else(Identity::generate, Ok)?;
         let secrets = Secrets { players: secret.map_or_else(random_bytes, Ok)?, servers: random_bytes()? };
-        let transport = Transport::listen(listen, &identity, emulation)?;
+        let (transport, quic_thread) = QuicThread::listen(listen, &identity, emulation)?;
         let bound = transport.local_address().unwrap_or(listen);
         let address = address::public(bound, public_address.as_deref())?;
         // Loading may create a file, so it comes after the steps that fail on a mistyped address.
@@ -95,7 +106,7 @@ impl LiveNode {
             nearby: address::nearby(bound),
         };
         let disk_writer = disk.map(DiskWriter::start).transpose()?;
-        Ok((Self { disk_writer, ..Self::new(session, transport, LocalClock::default()) }, invites))
+        Ok((Self { disk_writer, quic_thread, ..Self::new(session, transport, LocalClock::default()) }, invites))
     }
 
     /// Starts to connect. A later [`Notice`] reports success or failure.
@@ -112,6 +123,8 @@ impl LiveNode {
             session,
             transport,
             gateway_listener: None,
+            quic_thread: None,
+            timer: None,
             origin,
             clock,
             arrival: None,
@@ -130,11 +143,12 @@ impl LiveNode {
             return Ok(());
         }
         let identity = Identity::generate()?;
-        let gateway_listener = Transport::listen(listen, &identity, None)?;
+        let (gateway_listener, quic_thread) = QuicThread::listen(listen, &identity, None)?;
         let address = address::public(gateway_listener.local_address().unwrap_or(listen), public_address)?;
         // Only the host knows the players' secret.
         let invite = Invite { address, fingerprint: identity.fingerprint(), secret: Secret::default() };
         self.gateway_listener = self.session.open_gateway(&invite.to_string()).then_some(gateway_listener);
+        self.quic_thread = quic_thread;
         self.apply_outputs();
         Ok(())
     }
@@ -172,25 +186,38 @@ impl LiveNode {
 
     /// Waits until there is work. It is cancel-safe. Once the session has ended, it never returns.
     pub async fn wait(&mut self) {
-        // The transport's tasks may share this thread, and must get a turn even when there is always work.
-        tokio::task::yield_now().await;
+        let mut has_waited = false;
+        poll_fn(|context| {
+            let poll = self.poll_work(context);
+            has_waited |= poll.is_pending();
+            poll
+        })
+        .await;
+        // The transport's task may share this thread, and must get a turn even when there is always work.
+        if !has_waited {
+            tokio::task::yield_now().await;
+        }
+    }
+
+    fn poll_work(&mut self, context: &mut Context<'_>) -> Poll<()> {
         if self.arrival.is_some() || self.saved.is_some() || !self.notices.is_empty() {
-            return;
+            return Poll::Ready(());
         }
-        let Some(due) = self.due() else { return pending().await };
-        let next = async {
-            let Some(gateway_listener) = &mut self.gateway_listener else { return self.transport.next().await };
-            tokio::select! {
-                arrival = self.transport.next() => arrival,
-                arrival = gateway_listener.next() => renumber_gateway_arrival(arrival),
+        let Some(due) = self.due().map(tokio::time::Instant::from) else { return Poll::Pending };
+        if let Some(Poll::Ready(Some(outcome))) = self.disk_writer.as_mut().map(|it| it.outcomes.poll_recv(context)) {
+            self.saved = Some(outcome);
+        } else if let Poll::Ready(arrival) = self.transport.poll_next(context) {
+            self.arrival = Some(arrival);
+        } else if let Some(Poll::Ready(arrival)) = self.gateway_listener.as_mut().map(|it| it.poll_next(context)) {
+            self.arrival = Some(renumber_gateway_arrival(arrival));
+        } else {
+            let timer = self.timer.get_or_insert_with(|| Box::pin(sleep_until(due)));
+            if timer.deadline() != due {
+                timer.as_mut().reset(due);
             }
-        };
-        let saved = OptionFuture::from(self.disk_writer.as_mut().map(|disk_writer| disk_writer.outcomes.recv()));
-        tokio::select! {
-            biased;
-            Some(Some(outcome)) = saved => self.saved = Some(outcome),
-            arrival = tokio::time::timeout_at(due.into(), next) => self.arrival = arrival.ok(),
+            return timer.as_mut().poll(context);
         }
+        Poll::Ready(())
     }
 
     fn try_next(&mut self) -> Option<Arrival> {
@@ -206,7 +233,7 @@ impl LiveNode {
         if let Some(outcome) = self.saved.take().or_else(|| self.disk_writer.as_mut()?.outcomes.try_recv().ok()) {
             self.handle(began, Input::Saved(outcome.as_ref().copied().map_err(String::as_str)), probe.as_deref_mut());
         }
-        for _ in 0..MAX_ARRIVALS_AT_ONCE {
+        for count in 1..=MAX_ARRIVALS_AT_ONCE {
             let Some(Arrival { at, connection, what }) = self.try_next() else {
                 break;
             };
@@ -219,13 +246,17 @@ impl LiveNode {
                 TransportEvent::Message(bytes) => Input::Message(connection, bytes),
                 TransportEvent::Closed(why) => Input::Closed(connection, why),
             };
-            self.handle(at, input, probe.as_deref_mut());
+            self.session.handle_observed(self.local_time(at), input, probe.as_deref_mut());
             if let Input::Opened(_) = input
                 && let Some(binding) = self.channel_binding(connection)
             {
                 self.handle(at, Input::Bound(connection, binding), probe.as_deref_mut());
             }
+            if count % ARRIVALS_IN_BATCH == 0 {
+                self.apply_outputs();
+            }
         }
+        self.apply_outputs();
         let now = Instant::now();
         if let Some(due) = self.due().filter(|due| *due <= now) {
             self.handle(now, Input::Tick, probe);
@@ -260,8 +291,10 @@ impl LiveNode {
         self.leave(None);
         let transport = self.transport.shut_down();
         let gateway_listener = OptionFuture::from(self.gateway_listener.map(Transport::shut_down));
+        let quic_thread = self.quic_thread;
         async {
             tokio::join!(transport, gateway_listener);
+            drop(quic_thread);
         }
     }
 
@@ -271,6 +304,9 @@ impl LiveNode {
     }
 
     fn apply_outputs(&mut self) {
+        if !self.session.has_outputs() {
+            return;
+        }
         let Self { transport, gateway_listener, .. } = self;
         let first_new = self.notices.len();
         let mut route = |Connection(number), act: &mut dyn FnMut(&mut Transport, u64)| match gateway_listener {
@@ -278,13 +314,17 @@ impl LiveNode {
             _ => act(transport, number),
         };
         self.session.take_outputs(|output| match output {
-            Output::Send(to, delivery, bytes) => route(to, &mut |transport, to| transport.send(to, delivery, bytes)),
+            Output::Send(to, delivery, bytes) => route(to, &mut |transport, to| transport.queue(to, delivery, bytes)),
             Output::Allow(from, max_bytes) => route(from, &mut |transport, from| transport.allow(from, max_bytes)),
             Output::Close(connection) => route(connection, &mut Transport::close),
             Output::Save(records) if let Some(disk_writer) = &self.disk_writer => disk_writer.write(records),
             Output::Notice(notice) => self.notices.push(notice),
             _ => {}
         });
+        self.transport.flush();
+        if let Some(gateway_listener) = &mut self.gateway_listener {
+            gateway_listener.flush();
+        }
         for notice in &self.notices[first_new..] {
             self.logger.log(notice, &self.session);
         }

@@ -81,7 +81,8 @@ impl TokenBucket {
             share.interval = gap.min(std::mem::replace(&mut share.gap, gap));
         }
         self.refill(now);
-        let (tokens, unread, window) = (self.shares[index].tokens as usize, self.capacity.unread, self.capacity.window());
+        let (tokens, unread, window) =
+            (self.shares[index].tokens as usize, self.capacity.unread, self.capacity.window());
         // A short backlog is only what is in flight, and must not limit a long interval to one round trip's bytes.
         if unread > window / 2 { tokens.min(window.saturating_sub(unread)) } else { tokens }
     }

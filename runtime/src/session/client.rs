@@ -223,7 +223,12 @@ impl ClientSession {
         Ok(())
     }
 
-    fn receive_fragment(&mut self, part: &[u8], length: usize, cx: &mut InputContext<'_, '_>) -> Result<(), ClientError> {
+    fn receive_fragment(
+        &mut self,
+        part: &[u8],
+        length: usize,
+        cx: &mut InputContext<'_, '_>,
+    ) -> Result<(), ClientError> {
         let Some(server) = &mut self.server else { return Ok(()) };
         let whole = server.reassembly.add(part, length, Limits::TRUSTING.message_bytes);
         if let Some(whole) = whole.map_err(|what| Ending::Failed(format!("the server sent {what}")))?
@@ -429,7 +434,8 @@ impl ClientSession {
         // A stall is checked at each ping, so a connection that a stall has silenced must not count as idle.
         let (usual, shared_now) = (self.clock.pause(), self.clock.shared(cx.now));
         let is_stalled = self.local.node.as_ref().is_some_and(|node| node.awaited_peers(shared_now).next().is_some());
-        self.clock.on_ping_sent(cx.now, if is_stalled { usual } else { server.ping_pause(usual, self.timeout, cx.now) });
+        self.clock
+            .on_ping_sent(cx.now, if is_stalled { usual } else { server.ping_pause(usual, self.timeout, cx.now) });
         server.stats.update_rates(cx.now);
         server.heartbeat = Some((Heartbeat::Ping, server.heartbeat_deadline(usual, cx.now)));
         if let Some(node) = &self.local.node {

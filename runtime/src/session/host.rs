@@ -246,7 +246,8 @@ impl HostSession {
         payload: &[u8],
         cx: &mut InputContext<'_, '_>,
     ) -> Result<(), Disconnect> {
-        let (shared_now, timeout, pause) = (self.shared_time(cx.now), self.clients.timeout(), self.clients.ping_pause());
+        let (shared_now, timeout, pause) =
+            (self.shared_time(cx.now), self.clients.timeout(), self.clients.ping_pause());
         let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
         let is_gateway = |node: NodeId| self.plan.get().gateways() == Some(node.workspace().index);
         if let Frame::Data { .. } = frame {

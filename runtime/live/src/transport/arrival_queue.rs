@@ -1,13 +1,22 @@
-use std::net::SocketAddr;
-use std::sync::Arc;
+//! The queue from the endpoint's task to the transport. Each connection has its own quota in it, so a flood on one
+//! cannot crowd out the others.
+//!
+//! A tick sends the changes of a whole store at once, so a burst of datagrams can be as large as a store, and must not
+//! be cut short. They are therefore dropped by age, only when the game has not kept up for a while.
+
+use std::sync::Once;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use bytes::Bytes;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::mpsc;
 
-use super::event::{Arrival, TransportEvent};
+use super::event::Arrival;
 use super::handle::ConnectionHandle;
-use super::limits::{MAX_UNREAD_BYTES, MESSAGE_OVERHEAD};
+use super::limits::{MAX_DATAGRAM_WAIT, MAX_UNREAD_BYTES, MESSAGE_OVERHEAD};
+
+/// Arrivals are handed over in batches, so that a busy transport is woken once for many.
+pub(super) type ArrivalSender = mpsc::UnboundedSender<Vec<QueuedArrival>>;
 
 /// An arrival on its way to the transport.
 #[derive(Debug)]
@@ -16,60 +25,74 @@ pub(super) struct QueuedArrival {
     /// The handle of a new connection, which the transport does not know yet.
     pub(super) handle: Option<Box<ConnectionHandle>>,
     pub(super) is_datagram: bool,
-    /// The queue space that a reliable message takes. It is freed when the arrival is taken.
-    _permit: Option<OwnedSemaphorePermit>,
 }
 
-/// One connection's sender to the transport's queue. Each connection has its own quota, so a flood on one cannot crowd
-/// out the others.
-pub(super) struct ArrivalSender {
-    connection: u64,
-    arrivals: mpsc::UnboundedSender<QueuedArrival>,
-    reliable_quota: Arc<Semaphore>,
+impl From<Arrival> for QueuedArrival {
+    fn from(arrival: Arrival) -> Self {
+        Self { arrival, handle: None, is_datagram: false }
+    }
 }
 
-impl ArrivalSender {
-    pub(super) fn new(connection: u64, arrivals: mpsc::UnboundedSender<QueuedArrival>) -> Self {
-        Self { connection, arrivals, reliable_quota: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)) }
+/// Counts the bytes that have arrived on one connection, and that the transport's owner has not taken yet.
+#[derive(Debug)]
+pub(super) struct ArrivalQuota {
+    reliable: AtomicUsize,
+    datagrams: AtomicUsize,
+    warning: Once,
+}
+
+impl ArrivalQuota {
+    pub(super) fn new() -> Self {
+        Self { reliable: 0.into(), datagrams: 0.into(), warning: Once::new() }
     }
 
-    pub(super) fn opened(&self, mut peer: SocketAddr, handle: Option<ConnectionHandle>) {
-        // A dual-stack socket reports an IPv4 peer as ::ffff:a.b.c.d.
-        peer.set_ip(peer.ip().to_canonical());
-        self.send(QueuedArrival { handle: handle.map(Box::new), ..self.stamp(TransportEvent::Opened(peer)) });
+    /// While there is no room the stream is not read, so QUIC's flow control holds the peer back.
+    pub(super) fn has_room_for_reliable(&self) -> bool {
+        self.reliable.load(Relaxed) < MAX_UNREAD_BYTES
     }
 
-    /// Waits for queue space. Meanwhile the stream is not read, so QUIC's flow control holds the peer back.
-    pub(super) async fn reliable(&self, message: Bytes) {
-        let bytes = queued_size(&message);
-        let queued = self.stamp(TransportEvent::Message(message));
-        let room = Arc::clone(&self.reliable_quota).acquire_many_owned(bytes).await.ok();
-        self.send(QueuedArrival { _permit: room, ..queued });
+    pub(super) fn add_reliable(&self, message: &[u8]) {
+        self.reliable.fetch_add(cost(message), Relaxed);
     }
 
-    pub(super) fn datagram(&self, message: &[u8]) {
-        // Quinn's bytes are a slice of a whole batch of packets. Copying them lets that batch be freed.
-        self.send(QueuedArrival {
-            is_datagram: true,
-            ..self.stamp(TransportEvent::Message(Bytes::copy_from_slice(message)))
+    /// Frees a message's room, and returns whether the stream can now be read again.
+    pub(super) fn take_reliable(&self, message: &[u8]) -> bool {
+        let before = self.reliable.fetch_sub(cost(message), Relaxed);
+        before >= MAX_UNREAD_BYTES && before - cost(message) < MAX_UNREAD_BYTES
+    }
+
+    /// Returns whether there is room for another datagram from a peer that may send messages of `max_message_bytes`.
+    ///
+    /// The message limit also bounds the peer's data in a store, so the queue has room for two updates of all that
+    /// data.
+    pub(super) fn admit_datagram(&self, datagram: &[u8], max_message_bytes: usize) -> bool {
+        let room = max_message_bytes.saturating_mul(2).max(MAX_UNREAD_BYTES);
+        let has_room = self.datagrams.load(Relaxed) + cost(datagram) <= room;
+        if has_room {
+            self.datagrams.fetch_add(cost(datagram), Relaxed);
+        } else {
+            self.warn();
+        }
+        has_room
+    }
+
+    /// Frees a datagram's room, and returns whether to deliver it. An old datagram is dropped if the queue is long.
+    pub(super) fn take_datagram(&self, datagram: &[u8], arrived: Instant) -> bool {
+        let queued = self.datagrams.fetch_sub(cost(datagram), Relaxed);
+        let is_stale = queued > MAX_UNREAD_BYTES && arrived.elapsed() > MAX_DATAGRAM_WAIT;
+        if is_stale {
+            self.warn();
+        }
+        !is_stale
+    }
+
+    fn warn(&self) {
+        self.warning.call_once(|| {
+            tracing::warn!("updates from a peer are dropped, because they arrive faster than this node handles them");
         });
     }
-
-    pub(super) fn closed(&self, reason: String) {
-        self.send(self.stamp(TransportEvent::Closed(reason)));
-    }
-
-    fn stamp(&self, what: TransportEvent) -> QueuedArrival {
-        let arrival = Arrival { at: Instant::now(), connection: self.connection, what };
-        QueuedArrival { arrival, handle: None, is_datagram: false, _permit: None }
-    }
-
-    fn send(&self, queued: QueuedArrival) {
-        // This fails only if the transport is shutting down.
-        let _ = self.arrivals.send(queued);
-    }
 }
 
-fn queued_size(message: &[u8]) -> u32 {
-    (message.len() + MESSAGE_OVERHEAD).min(MAX_UNREAD_BYTES) as u32
+fn cost(message: &[u8]) -> usize {
+    message.len() + MESSAGE_OVERHEAD
 }

@@ -1,4 +1,6 @@
-use quinn::{ConnectionError, ReadError, TransportErrorCode, VarInt};
+use std::io::ErrorKind;
+
+use quinn::{ConnectionError, TransportErrorCode, VarInt};
 use rustls::AlertDescription;
 
 use super::framing::FrameTooLong;
@@ -27,6 +29,8 @@ pub(super) enum CloseReason {
     NotReading,
     #[error("the peer broke off its stream")]
     StreamBroken,
+    #[error("the socket has failed: {0}")]
+    Socket(ErrorKind),
     #[error("{}", describe_error(.0))]
     Lost(#[from] ConnectionError),
 }
@@ -38,17 +42,8 @@ impl CloseReason {
             Self::Delivered | Self::PeerFinished | Self::Lost(_) => DONE,
             Self::ReceivedTooLong(_) => TOO_LONG,
             Self::NotReading => NOT_READING,
-            Self::Undelivered | Self::SentTooLong(_) | Self::StreamBroken => UNDELIVERED,
+            Self::Undelivered | Self::SentTooLong(_) | Self::StreamBroken | Self::Socket(_) => UNDELIVERED,
         })
-    }
-}
-
-impl From<ReadError> for CloseReason {
-    fn from(error: ReadError) -> Self {
-        match error {
-            ReadError::ConnectionLost(error) => Self::Lost(error),
-            _ => Self::StreamBroken,
-        }
     }
 }
 

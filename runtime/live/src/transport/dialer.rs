@@ -2,15 +2,17 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use quinn::{ClientConfig, Connection, Endpoint};
+use quinn::ClientConfig;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::arrival_queue::ArrivalSender;
 use super::close_reason::describe_error;
-use super::connection::run_connection;
+use super::commands::{Command, CommandReceiver};
 use super::emulation::Emulation;
-use super::handle::ConnectionCommands;
+use super::endpoint::{DIALED, Endpoint};
+use super::event::{Arrival, TransportEvent};
+use super::handle::SharedConnectionState;
 use super::limits::{DIAL_TIMEOUT, MAX_ADDRESSES};
 use super::tasks::TaskSpawner;
 use super::{quic, socket};
@@ -30,28 +32,29 @@ pub(super) struct Dialer {
     pub(super) fingerprint: Fingerprint,
     pub(super) emulation: Option<Emulation>,
     pub(super) local_address: Arc<OnceLock<SocketAddr>>,
+    pub(super) shared: Arc<SharedConnectionState>,
     pub(super) spawner: TaskSpawner,
 }
 
-/// The endpoint that connected and its connection, or the reason for the failure to show to users.
-type DialResult = Result<(Endpoint, Connection), String>;
+/// The endpoint that connected, or the reason for the failure to show to users.
+type DialResult = Result<Endpoint, String>;
 
 impl Dialer {
-    pub(super) async fn run(self, mut commands: ConnectionCommands, arrival_sender: ArrivalSender) {
+    pub(super) async fn run(self, mut commands: CommandReceiver, arrivals: ArrivalSender) {
+        let mut early = Vec::new();
         let outcome = tokio::select! {
             outcome = self.connect() => outcome,
-            reason = &mut commands.abort => Err(reason.map(|reason| reason.to_string()).unwrap_or_default()),
+            reason = collect_until_closed(&mut commands, &mut early) => Err(reason),
         };
         match outcome {
-            Ok((endpoint, connection)) => {
-                if let Ok(address) = endpoint.local_addr() {
+            Ok(mut endpoint) => {
+                if let Ok(address) = endpoint.socket.local_address() {
                     self.local_address.get_or_init(|| address);
                 }
-                commands.shared.connection.get_or_init(|| connection.clone());
-                arrival_sender.opened(connection.remote_address(), None);
-                run_connection(connection, commands, arrival_sender).await;
+                endpoint.open_dialed(early);
+                endpoint.run(commands, arrivals).await;
             }
-            Err(reason) => arrival_sender.closed(reason),
+            Err(reason) => report_failure(reason, &arrivals),
         }
     }
 
@@ -95,10 +98,11 @@ impl Dialer {
         let earlier = attempts.len();
         let mut failure = format!("{} has no address", self.address);
         for &target in targets {
-            match socket::open(source_for(target), None, self.emulation.as_ref(), &self.spawner) {
-                Ok(endpoint) => {
+            match socket::open(source_for(target), self.emulation.as_ref(), &self.spawner) {
+                Ok(socket) => {
+                    let (endpoint, shared) = (Endpoint::new(socket, None), Arc::clone(&self.shared));
                     let wait = ATTEMPT_DELAY * (attempts.len() - earlier) as u32;
-                    attempts.spawn(attempt(endpoint, config.clone(), target, wait));
+                    attempts.spawn(attempt(endpoint, config.clone(), target, shared, wait));
                 }
                 Err(error) => failure = error.to_string(),
             }
@@ -107,12 +111,40 @@ impl Dialer {
     }
 }
 
-async fn attempt(endpoint: Endpoint, config: ClientConfig, target: SocketAddr, wait: Duration) -> DialResult {
+/// Tells the transport that its connection could not be made.
+pub(super) fn report_failure(reason: String, arrivals: &ArrivalSender) {
+    let arrival =
+        Arrival { at: Instant::now().into(), connection: DIALED.number, what: TransportEvent::Closed(reason) };
+    // This fails only if the transport is shutting down.
+    let _ = arrivals.send(vec![arrival.into()]);
+}
+
+/// Keeps the reliable messages that are sent during the dial. Returns a reason if the transport gives the dial up.
+async fn collect_until_closed(commands: &mut CommandReceiver, early: &mut Vec<Command>) -> String {
+    while let Some(batch) = commands.recv().await {
+        for (_, command) in batch {
+            match command {
+                Command::Reliable(_) => early.push(command),
+                Command::Abort(reason) => return reason.to_string(),
+                Command::Close => return String::new(),
+                Command::Datagram(_) | Command::ResumeReading => {}
+            }
+        }
+    }
+    String::new()
+}
+
+async fn attempt(
+    mut endpoint: Endpoint,
+    config: ClientConfig,
+    target: SocketAddr,
+    shared: Arc<SharedConnectionState>,
+    wait: Duration,
+) -> DialResult {
     sleep(wait).await;
-    // The server name is neither sent nor checked, because the fingerprint identifies the server.
-    let connecting = endpoint.connect_with(config, target, "plugsync");
-    let connecting = connecting.map_err(|error| format!("cannot dial {target}: {error}"))?;
-    Ok((endpoint, connecting.await.map_err(|error| describe_error(&error))?))
+    endpoint.dial(config, target, shared).map_err(|error| format!("cannot dial {target}: {error}"))?;
+    endpoint.connected().await.map_err(|error| describe_error(&error))?;
+    Ok(endpoint)
 }
 
 /// The address to bind to. A game on one computer opens no port to the network, and so triggers no firewall prompt.

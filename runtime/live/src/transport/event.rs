@@ -6,7 +6,7 @@ use bytes::Bytes;
 /// Something that happened on a connection.
 #[derive(Debug, Clone)]
 pub struct Arrival {
-    /// When the connection's task saw the event, which may be well before the event is taken.
+    /// When the endpoint's task saw the event, which may be well before the event is taken.
     pub at: Instant,
     /// The connection's number.
     pub connection: u64,

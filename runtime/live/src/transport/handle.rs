@@ -1,115 +1,71 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
-use bytes::Bytes;
+use plugsync_links::QUIC_MAX_DATAGRAM_BYTES;
 use plugsync_runtime::{ChannelBinding, Delivery};
-use quinn::Connection;
-use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
+use tokio::sync::OwnedSemaphorePermit;
 
+use super::arrival_queue::ArrivalQuota;
 use super::backlog::SendBacklog;
 use super::close_reason::CloseReason;
-use super::datagrams::{DatagramReceiveQueue, DatagramSendQueue, QueuedDatagrams};
+use super::commands::{Command, CommandQueue, ConnectionKey};
 use super::framing::frame;
 use super::limits::MAX_MESSAGE_BYTES;
 
-/// The transport's handle to one connection. Dropping it tells the connection's task to deliver what is left and close.
+/// The transport's end of one connection.
 #[derive(Debug)]
 pub(super) struct ConnectionHandle {
-    shared: Arc<SharedConnectionState>,
-    frames: mpsc::UnboundedSender<Bytes>,
-    backlog: SendBacklog,
-    /// Ends the connection at once. `None` once it has been used.
-    abort: Option<oneshot::Sender<CloseReason>>,
-}
-
-/// The receiving ends of a [`ConnectionHandle`]'s channels, which the connection's task reads.
-pub(super) struct ConnectionCommands {
+    pub(super) key: ConnectionKey,
     pub(super) shared: Arc<SharedConnectionState>,
-    pub(super) frames: mpsc::UnboundedReceiver<Bytes>,
-    pub(super) datagrams: QueuedDatagrams,
-    /// Fails when the handle is dropped.
-    pub(super) abort: oneshot::Receiver<CloseReason>,
+    backlog: SendBacklog,
+    is_aborted: bool,
 }
 
-/// The state that the handle and the connection's task share.
+/// The state that the handle and the endpoint's task share.
 #[derive(Debug)]
 pub(super) struct SharedConnectionState {
-    /// Set when the handshake is done. Datagrams go straight to the connection while it has room, which avoids waking
-    /// the task.
-    pub(super) connection: OnceLock<Connection>,
-    pub(super) outgoing: DatagramSendQueue,
-    pub(super) incoming: DatagramReceiveQueue,
+    /// The `tls-exporter` of RFC 9266. It is set when the handshake is done.
+    pub(super) binding: OnceLock<ChannelBinding>,
+    pub(super) quota: ArrivalQuota,
     /// The longest reliable message that the peer may send.
     pub(super) allowed: AtomicUsize,
     /// How much of the backlog the task has passed on to QUIC.
     pub(super) written: AtomicU64,
-    /// This connection's slot among a listener's `MAX_CONNECTIONS`. It is held until both the handle and the task are
-    /// gone, so `Closed` events that nobody takes are bounded too.
+    /// This connection's slot among a listener's `MAX_CONNECTIONS`. It is held until both the handle and the connection
+    /// are gone, so `Closed` events that nobody takes are bounded too.
     _slot: Option<OwnedSemaphorePermit>,
 }
 
+impl SharedConnectionState {
+    pub(super) fn new(allowed: usize, slot: Option<OwnedSemaphorePermit>) -> Arc<Self> {
+        let (binding, quota) = (OnceLock::new(), ArrivalQuota::new());
+        Arc::new(Self { binding, quota, allowed: allowed.into(), written: 0.into(), _slot: slot })
+    }
+}
+
 impl ConnectionHandle {
-    pub(super) fn new(allowed: usize, slot: Option<OwnedSemaphorePermit>) -> (Self, ConnectionCommands) {
-        let (outgoing, datagrams) = DatagramSendQueue::new();
-        let shared = Arc::new(SharedConnectionState {
-            connection: OnceLock::new(),
-            outgoing,
-            incoming: DatagramReceiveQueue::new(),
-            allowed: allowed.into(),
-            written: 0.into(),
-            _slot: slot,
-        });
-        let (frames, queued_frames) = mpsc::unbounded_channel();
-        let (abort, aborted) = oneshot::channel();
-        let commands =
-            ConnectionCommands { shared: Arc::clone(&shared), frames: queued_frames, datagrams, abort: aborted };
-        (Self { shared, frames, backlog: SendBacklog::default(), abort: Some(abort) }, commands)
+    pub(super) fn new(key: ConnectionKey, shared: Arc<SharedConnectionState>) -> Self {
+        Self { key, shared, backlog: SendBacklog::default(), is_aborted: false }
     }
 
-    /// The `tls-exporter` of RFC 9266.
-    pub(super) fn channel_binding(&self) -> Option<ChannelBinding> {
-        let mut binding = ChannelBinding::default();
-        self.shared.connection.get()?.export_keying_material(&mut binding, b"EXPORTER-Channel-Binding", &[]).ok()?;
-        Some(binding)
-    }
-
-    pub(super) fn allow(&self, max_bytes: usize) {
-        self.shared.allowed.store(max_bytes, Relaxed);
-    }
-
-    pub(super) fn send(&mut self, delivery: Delivery, message: &[u8], burst: u64) {
-        if self.abort.is_none() || (delivery == Delivery::Datagram && self.send_as_datagram(message)) {
+    pub(super) fn send(&mut self, delivery: Delivery, message: &[u8], burst: u64, commands: &mut CommandQueue) {
+        if self.is_aborted {
             return;
         }
-        if let Err(reason) = self.queue(message, burst)
-            && let Some(abort) = self.abort.take()
-        {
-            // If the task has ended, it has already reported the reason.
-            let _ = abort.send(reason);
-        }
+        let command = if delivery == Delivery::Datagram && message.len() <= QUIC_MAX_DATAGRAM_BYTES {
+            Command::Datagram(commands.share(message))
+        } else {
+            self.add_to_backlog(message, burst).unwrap_or_else(Command::Abort)
+        };
+        self.is_aborted = matches!(command, Command::Abort(_));
+        commands.push(self.key, command);
     }
 
-    /// Returns `false` if the message does not fit in a datagram. If the connection is not open yet, the message is
-    /// dropped, as any datagram may be.
-    fn send_as_datagram(&self, message: &[u8]) -> bool {
-        self.shared.connection.get().is_none_or(|connection| self.shared.outgoing.send(connection, message))
-    }
-
-    /// Returns whether a datagram that has arrived is still worth delivering.
-    pub(super) fn take_datagram(&self, datagram: &[u8], arrived: Instant) -> bool {
-        self.shared.incoming.take(datagram, arrived)
-    }
-
-    fn queue(&mut self, message: &[u8], burst: u64) -> Result<(), CloseReason> {
+    fn add_to_backlog(&mut self, message: &[u8], burst: u64) -> Result<Command, CloseReason> {
         let frame = (message.len() <= MAX_MESSAGE_BYTES).then(|| frame(message)).flatten();
         let frame = frame.ok_or(CloseReason::SentTooLong(message.len()))?;
-        if !self.backlog.try_add(frame.len(), burst, self.shared.written.load(Relaxed)) {
-            return Err(CloseReason::NotReading);
-        }
-        // If the task has ended, its `Closed` event is on the way.
-        let _ = self.frames.send(frame);
-        Ok(())
+        let has_room = self.backlog.try_add(frame.len(), burst, self.shared.written.load(Relaxed));
+        if has_room { Ok(Command::Reliable(frame)) } else { Err(CloseReason::NotReading) }
     }
 }

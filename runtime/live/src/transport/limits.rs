@@ -16,8 +16,8 @@ pub(super) const MESSAGE_OVERHEAD: usize = 128;
 pub(super) const MAX_BACKLOG_BYTES: usize = 8 * MIB;
 /// The most bytes that count as one burst: a world of four stores of the maximum size.
 pub(super) const MAX_BURST_BYTES: usize = 4 * MAX_MESSAGE_BYTES;
-/// The most bytes of one peer's stream that may wait to be taken. A longer message waits alone. A peer's datagrams have
-/// at least as much room, whatever their age.
+/// The most bytes of one peer's stream that may wait to be taken. The last message may exceed it. A peer's datagrams
+/// have at least as much room, whatever their age.
 pub(super) const MAX_UNREAD_BYTES: usize = 256 * KIB;
 /// How long the datagrams of a burst may wait to be sent, or to be taken. By then newer ones have replaced them.
 pub(super) const MAX_DATAGRAM_WAIT: Duration = Duration::from_secs(1);
@@ -31,10 +31,8 @@ pub(super) const SEND_WINDOW: u64 = MIB as u64;
 /// The most datagram bytes that QUIC holds for sending to one peer. It is small, because datagrams cannot expire in
 /// that buffer.
 pub(super) const DATAGRAM_SEND_BUFFER: usize = 64 * KIB;
-/// The most datagram bytes that QUIC holds until the connection's task reads them. A full socket buffer fits.
+/// The most datagram bytes that QUIC holds until the endpoint's task reads them. A full socket buffer fits.
 pub(super) const DATAGRAM_RECEIVE_BUFFER: usize = SOCKET_BUFFER;
-/// The congestion window never falls below this.
-pub(super) const MIN_CONGESTION_WINDOW: u64 = 256 * KIB as u64;
 /// The size that a socket requests for each of its buffers, to absorb bursts. Linux grants at most `net.core.rmem_max`
 /// and `wmem_max`.
 pub(super) const SOCKET_BUFFER: usize = 4 * MIB;

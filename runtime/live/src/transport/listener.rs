@@ -1,82 +1,63 @@
-//! The task that accepts connections.
+//! Decides which clients get a connection, and numbers the connections.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use plugsync_links::QUIC_MAX_KEPT_ALIVE;
-use quinn::{Connection, Endpoint, Incoming, ServerConfig};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-use tokio::task::JoinSet;
-use tokio::time::timeout;
+use quinn_proto::{ConnectionHandle, Endpoint, Incoming, Transmit};
+use tokio::sync::Semaphore;
 
-use super::arrival_queue::{ArrivalSender, QueuedArrival};
-use super::connection::run_connection;
-use super::handle::ConnectionHandle;
-use super::limits::{
-    HANDSHAKE_TIMEOUT, MAX_CONNECTIONS, MAX_HANDSHAKES, MAX_UNAUTHENTICATED_MESSAGE_BYTES, RETRY_THRESHOLD,
-};
-use super::tasks::TaskSpawner;
+use super::connection::Connection;
+use super::handle::SharedConnectionState;
+use super::limits::{MAX_CONNECTIONS, MAX_HANDSHAKES, MAX_UNAUTHENTICATED_MESSAGE_BYTES, RETRY_THRESHOLD};
 
-/// Runs the handshake with each client, and starts a task for each connection that results.
-pub(super) async fn accept(
-    endpoint: Endpoint,
-    without_keep_alive: Arc<ServerConfig>,
-    arrivals: mpsc::UnboundedSender<QueuedArrival>,
-    spawner: TaskSpawner,
-) {
-    let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    let mut handshakes = JoinSet::new();
-    let mut next_number = 0;
-    loop {
-        tokio::select! {
-            biased;
-            Some(outcome) = handshakes.join_next() => {
-                let Ok(Some((connection, slot))) = outcome else { continue };
-                let arrival_sender = ArrivalSender::new(next_number, arrivals.clone());
-                next_number += 1;
-                let (handle, commands) = ConnectionHandle::new(MAX_UNAUTHENTICATED_MESSAGE_BYTES, Some(slot));
-                commands.shared.connection.get_or_init(|| Connection::clone(&connection));
-                arrival_sender.opened(connection.remote_address(), Some(handle));
-                spawner.start(run_connection(connection, commands, arrival_sender));
-            }
-            incoming = endpoint.accept() => {
-                let Some(incoming) = incoming else { return };
-                if let Some((incoming, slot)) = admit(incoming, handshakes.len(), &slots) {
-                    let is_crowded = MAX_CONNECTIONS - slots.available_permits() > QUIC_MAX_KEPT_ALIVE;
-                    handshakes.spawn(handshake(incoming, is_crowded.then(|| Arc::clone(&without_keep_alive)), slot));
-                }
-            }
-        }
-    }
+pub(super) struct Listener {
+    slots: Arc<Semaphore>,
+    handshakes: usize,
+    next_number: u64,
 }
 
-/// Gives the client a connection slot, or else asks it to retry, ignores it or refuses it.
-fn admit(incoming: Incoming, handshakes: usize, slots: &Arc<Semaphore>) -> Option<(Incoming, OwnedSemaphorePermit)> {
-    if handshakes >= RETRY_THRESHOLD && !incoming.remote_address_validated() {
-        // `retry` fails only for a client that has retried before, whose address is then validated.
-        let _ = incoming.retry();
-    } else if handshakes >= MAX_HANDSHAKES {
-        incoming.ignore();
-    } else if let Ok(slot) = Arc::clone(slots).try_acquire_owned() {
-        return Some((incoming, slot));
-    } else {
-        incoming.refuse();
+impl Listener {
+    pub(super) fn new() -> Self {
+        Self { slots: Arc::new(Semaphore::new(MAX_CONNECTIONS)), handshakes: 0, next_number: 0 }
     }
-    None
-}
 
-async fn handshake(
-    incoming: Incoming,
-    config: Option<Arc<ServerConfig>>,
-    slot: OwnedSemaphorePermit,
-) -> Option<(Connection, OwnedSemaphorePermit)> {
-    let address = incoming.remote_address();
-    let connecting = async {
-        match config {
-            Some(config) => incoming.accept_with(config)?.await,
-            None => incoming.await,
+    /// Starts the handshake with a client. Otherwise returns the packet, if any, that asks it to retry or refuses it.
+    pub(super) fn admit(
+        &mut self,
+        quic: &mut Endpoint,
+        incoming: Incoming,
+        now: Instant,
+        buffer: &mut Vec<u8>,
+    ) -> Result<(ConnectionHandle, Connection), Option<Transmit>> {
+        if self.handshakes >= RETRY_THRESHOLD && incoming.may_retry() && !incoming.remote_address_validated() {
+            return Err(quic.retry(incoming, buffer).map_err(|error| quic.ignore(error.into_incoming())).ok());
+        } else if self.handshakes >= MAX_HANDSHAKES {
+            quic.ignore(incoming);
+            return Err(None);
         }
-    };
-    let outcome = timeout(HANDSHAKE_TIMEOUT, connecting).await.unwrap_or(Err(quinn::ConnectionError::TimedOut));
-    let connection = outcome.inspect_err(|error| tracing::debug!(%address, ?error, "a handshake failed")).ok()?;
-    Some((connection, slot))
+        let Ok(slot) = Arc::clone(&self.slots).try_acquire_owned() else {
+            return Err(Some(quic.refuse(incoming, buffer)));
+        };
+        let address = incoming.remote_address();
+        let (handle, connection) = quic.accept(incoming, now, buffer, None).map_err(|refusal| {
+            tracing::debug!(%address, error = ?refusal.cause, "a handshake failed");
+            refusal.response
+        })?;
+        self.handshakes += 1;
+        let is_kept_alive = MAX_CONNECTIONS - self.slots.available_permits() <= QUIC_MAX_KEPT_ALIVE;
+        let shared = SharedConnectionState::new(MAX_UNAUTHENTICATED_MESSAGE_BYTES, Some(slot));
+        Ok((handle, Connection::new(connection, shared, is_kept_alive, now)))
+    }
+
+    pub(super) fn on_handshake_failed(&mut self) {
+        self.handshakes -= 1;
+    }
+
+    /// Returns the number of the connection.
+    pub(super) fn on_handshake_done(&mut self) -> u64 {
+        self.handshakes -= 1;
+        self.next_number += 1;
+        self.next_number - 1
+    }
 }

@@ -1,18 +1,13 @@
-use std::net::UdpSocket;
-use std::pin::Pin;
+use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::time::{Duration, Instant};
-use std::{io, mem};
+use std::time::Duration;
 
-use quinn::{AsyncTimer, AsyncUdpSocket, Runtime, TokioRuntime};
 use tokio::runtime::Handle;
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::task::JoinSet;
 
 use crate::SetupError;
 
 /// Owns every task of a transport, and ends them when it is dropped.
-///
-/// Quinn's own tasks are included. Otherwise they would keep the port for several round trips.
 #[derive(Debug, Default)]
 pub(super) struct TaskSet(Arc<Mutex<JoinSet<()>>>);
 
@@ -41,26 +36,12 @@ impl TaskSet {
 
 impl TaskSpawner {
     /// Starts a task, unless the transport is gone.
-    pub(super) fn start(&self, task: impl Future<Output = ()> + Send + 'static) -> Option<AbortHandle> {
-        let tasks = self.tasks.upgrade()?;
+    pub(super) fn start(&self, task: impl Future<Output = ()> + Send + 'static) {
+        let Some(tasks) = self.tasks.upgrade() else { return };
         let mut tasks = lock(&tasks);
         // A finished task keeps its memory until it is joined.
         while tasks.try_join_next().is_some() {}
-        Some(tasks.spawn_on(task, &self.runtime))
-    }
-}
-
-impl Runtime for TaskSpawner {
-    fn spawn(&self, task: Pin<Box<dyn Future<Output = ()> + Send>>) {
-        self.start(task);
-    }
-
-    fn new_timer(&self, deadline: Instant) -> Pin<Box<dyn AsyncTimer>> {
-        TokioRuntime.new_timer(deadline)
-    }
-
-    fn wrap_udp_socket(&self, socket: UdpSocket) -> io::Result<Arc<dyn AsyncUdpSocket>> {
-        TokioRuntime.wrap_udp_socket(socket)
+        tasks.spawn_on(task, &self.runtime);
     }
 }
 

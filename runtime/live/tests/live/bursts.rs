@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use crate::support::{MIB, TestListener, emulation, message, numbered};
 
 const LENGTH: usize = 1100;
-/// The burst is six times QUIC's minimum congestion window.
+/// The burst is over forty times QUIC's initial congestion window.
 const COUNT: usize = 1500;
 
 fn send_burst(transport: &mut Transport, connection: u64) {

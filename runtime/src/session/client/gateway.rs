@@ -35,7 +35,10 @@ impl Gateway {
             Input::Bound(player, binding) => cx.out.send_in_tunnel(tunnel(player), TunnelEvent::Bound(binding), &[]),
             Input::Message(player, bytes) => {
                 let Some(limiter) = self.players.get_mut(&player) else { return };
-                match limiter.spend(bytes.len(), cx.now).and_then(|()| delivery_of(bytes).map_err(|it| format!("it sent {}", it.0))) {
+                match limiter
+                    .spend(bytes.len(), cx.now)
+                    .and_then(|()| delivery_of(bytes).map_err(|it| format!("it sent {}", it.0)))
+                {
                     Ok(delivery) => {
                         let event = TunnelEvent::Message { is_reliable: delivery == Delivery::Reliable };
                         cx.out.send_in_tunnel(tunnel(player), event, bytes);

@@ -52,9 +52,19 @@ pub(super) struct DelayMeter {
 impl DelayMeter {
     pub(super) fn new(first: Stamp, now: Time) -> Self {
         let delay_ms = Stamp::at(now).ms_since(first, 0);
-        let period =
-            Period { first_sent_ms: whole_ms(now) - delay_ms, began: now, least_delay_ms: delay_ms, ..Period::default() };
-        Self { current: period, previous: period, last: (first, now, delay_ms), base_ms: [delay_ms; 2], span_began: now }
+        let period = Period {
+            first_sent_ms: whole_ms(now) - delay_ms,
+            began: now,
+            least_delay_ms: delay_ms,
+            ..Period::default()
+        };
+        Self {
+            current: period,
+            previous: period,
+            last: (first, now, delay_ms),
+            base_ms: [delay_ms; 2],
+            span_began: now,
+        }
     }
 
     /// Counts bytes whose delay is unknown.

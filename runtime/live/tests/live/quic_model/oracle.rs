@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
 use plugsync_links::{Direction, Link, UDP_HEADER_BYTES};
-use plugsync_live::{Identity, client_config, server_config};
+use plugsync_live::{Identity, KeepAlive, client_config, server_config};
 use plugsync_workspace_model::Time;
 use quinn_proto::{Connection, ConnectionHandle, DatagramEvent, Dir, EcnCodepoint, Endpoint, EndpointConfig, StreamId};
 
@@ -30,6 +30,8 @@ struct UdpPacket {
 struct Peer {
     endpoint: Endpoint,
     connection: Option<(ConnectionHandle, Connection)>,
+    /// Only the server has one.
+    keep_alive: Option<KeepAlive>,
     link: Link,
     outgoing_stream: Option<StreamId>,
     incoming_stream: Option<StreamId>,
@@ -105,6 +107,9 @@ impl QuinnPair {
                     self.wire_bytes += (transmit.size + UDP_HEADER_BYTES) as u64;
                 }
                 self.packets += 1;
+                if let Some(keep_alive) = &mut peer.keep_alive {
+                    keep_alive.on_sent(instant);
+                }
                 if let Some(arrival) = arrival {
                     let packet = UdpPacket { direction, ecn: transmit.ecn, bytes: buffer[..transmit.size].into() };
                     self.in_transit.insert((arrival, self.packets), packet);
@@ -136,7 +141,7 @@ impl VirtualConnection for QuinnPair {
         if mem::take(&mut self.has_unsent) {
             self.transmit();
         }
-        let timers = self.peers.iter_mut().filter_map(|peer| peer.connection.as_mut()?.1.poll_timeout());
+        let timers = self.peers.iter_mut().filter_map(Peer::deadline);
         let timers = timers.map(|at| Time::from_nanos((at - self.handshake_start).as_nanos() as i64) - HANDSHAKE_TIME);
         let next = timers.chain(self.in_transit.keys().next().map(|(at, _)| *at)).min();
         next.map(|next| next.max(self.now))
@@ -154,8 +159,12 @@ impl VirtualConnection for QuinnPair {
                 out.push(Delivered { at: now, direction, sent });
             }
         }
-        for (_, connection) in self.peers.iter_mut().filter_map(|peer| peer.connection.as_mut()) {
+        for peer in &mut self.peers {
+            let Some((_, connection)) = &mut peer.connection else { continue };
             connection.handle_timeout(instant);
+            if let Some(keep_alive) = &mut peer.keep_alive {
+                keep_alive.handle_timeout(connection, instant);
+            }
         }
         self.transmit();
     }
@@ -170,6 +179,7 @@ impl Peer {
         Self {
             endpoint: Endpoint::new(Arc::new(EndpointConfig::default()), server, false, Some([seed; 32])),
             connection: None,
+            keep_alive: None,
             link,
             outgoing_stream: None,
             incoming_stream: None,
@@ -183,14 +193,24 @@ impl Peer {
         &mut self.connection.as_mut().unwrap().1
     }
 
+    fn deadline(&mut self) -> Option<Instant> {
+        let (_, connection) = self.connection.as_mut()?;
+        let ping = self.keep_alive.as_ref().and_then(|keep_alive| keep_alive.deadline(connection));
+        ping.into_iter().chain(connection.poll_timeout()).min()
+    }
+
     fn receive(&mut self, now: Instant, UdpPacket { direction, ecn, bytes }: UdpPacket) {
         let mut response = Vec::new();
         match self.endpoint.handle(now, address(direction), None, ecn, bytes, &mut response) {
             Some(DatagramEvent::NewConnection(incoming)) => {
                 self.connection = Some(self.endpoint.accept(incoming, now, &mut response, None).unwrap());
+                self.keep_alive = Some(KeepAlive::new(now));
             }
             Some(DatagramEvent::ConnectionEvent(_, event)) => self.connection().handle_event(event),
             Some(DatagramEvent::Response(_)) | None => return,
+        }
+        if let Some(keep_alive) = &mut self.keep_alive {
+            keep_alive.on_received(now);
         }
         while self.connection().datagrams().recv().is_some() {}
         if self.incoming_stream.is_none() {
