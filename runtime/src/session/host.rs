@@ -288,15 +288,16 @@ impl HostSession {
             (Frame::Ping { sent, round_trip, report }, _, Some(_)) => {
                 client.peer.on_report(report, cx.now);
                 client.peer.stats.adopt_round_trip(round_trip);
-                let has_challenge = client.read_check.challenge(pause, timeout, cx.now)
-                    || matches!(client.peer.heartbeat, Some((Heartbeat::Pong { has_challenge: true, .. }, _)));
-                let pong = Heartbeat::Pong { asked: sent - cx.now, shared: shared_now - cx.now, pause, has_challenge };
+                let pong = Heartbeat::Pong { asked: sent - cx.now, shared: shared_now - cx.now, pause };
                 let earlier = client.peer.heartbeat.map_or(Time::MAX, |(_, deadline)| deadline);
                 client.peer.heartbeat = Some((pong, earlier.min(client.peer.heartbeat_deadline(pause, cx.now))));
             }
             (Frame::Feedback(feedback), _, Some(node)) => {
                 if client.peer.outgoing.on_feedback(feedback, cx.now) {
-                    client.read_check.on_feedback(&client.peer, cx.now);
+                    client.read_check.on_feedback(&client.peer, pause, timeout, cx.now);
+                    if client.read_check.challenge(pause, timeout, cx.now) && client.peer.outgoing.unread() == 0 {
+                        cx.out.send(&mut client.peer, &Frame::Challenge);
+                    }
                     self.local.budgets().set_capacity(node, client.peer.capacity(), shared_now);
                     self.clients.relay_waiting(node, cx.out);
                 }

@@ -117,15 +117,12 @@ impl OutputQueue {
 
     fn send_heartbeat(&mut self, peer: &mut PeerConnection) {
         let Some((heartbeat, _)) = peer.heartbeat.take() else { return };
-        if matches!(heartbeat, Heartbeat::Pong { has_challenge: true, .. }) && peer.outgoing.unread() == 0 {
-            self.send(peer, &Frame::Challenge);
-        }
         // A report counts the datagrams before its own, so it must start one.
         peer.open_packet = None;
         let (now, report) = (self.now, peer.stats.report(self.now));
         let frame = match heartbeat {
             Heartbeat::Ping => Frame::Ping { sent: now, round_trip: peer.stats.round_trip(), report },
-            Heartbeat::Pong { asked, shared, pause, .. } => {
+            Heartbeat::Pong { asked, shared, pause } => {
                 Frame::Pong { asked: asked + now, shared: shared + now, report, pause_ms: pause.ms() as u32 }
             }
         };

@@ -34,7 +34,6 @@ pub(super) enum Heartbeat {
         asked: Time,
         shared: Time,
         pause: Time,
-        has_challenge: bool,
     },
 }
 

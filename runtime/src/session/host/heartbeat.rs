@@ -18,20 +18,27 @@ pub fn ping_pause(clients: usize, timeout: Time) -> Time {
     Time::from_nanos(USUAL_PAUSE.nanos().min(timeout.nanos() / 10).max(for_the_crowd))
 }
 
+fn feedback_lifetime(pause: Time, timeout: Time) -> Time {
+    Time::from_nanos(idle_pause(pause, timeout).nanos().saturating_mul(FEEDBACK_LIFETIME_PAUSES))
+}
+
 pub(super) struct ReadCheck {
     /// When the client connected or was admitted.
     since: Time,
     challenged: Time,
-    /// When feedback last showed that the client has something to read and has not read it.
-    found_stuck: Option<Time>,
+    /// When feedback last arrived, and since when it has kept arriving.
+    last_feedback: Time,
+    reporting_since: Time,
+    /// Whether that feedback showed that the client has something to read, and has not read it.
+    is_stuck: bool,
 }
 
 impl ReadCheck {
     pub(super) fn new(now: Time) -> Self {
-        Self { since: now, challenged: now, found_stuck: None }
+        Self { since: now, challenged: now, last_feedback: now, reporting_since: now, is_stuck: false }
     }
 
-    /// Returns whether to give the client something to read now, so that its next feedback shows whether it does.
+    /// Returns whether the client is due something to read, so that its next feedback shows whether it does.
     pub(super) fn challenge(&mut self, pause: Time, timeout: Time, now: Time) -> bool {
         // Pings come a little early or late, and one that is early must not put the challenge off by a whole pause.
         let is_due = (now - self.challenged).secs() >= 0.75 * idle_pause(pause, timeout).secs();
@@ -41,8 +48,11 @@ impl ReadCheck {
         is_due
     }
 
-    pub(super) fn on_feedback(&mut self, peer: &PeerConnection, now: Time) {
-        self.found_stuck = peer.outgoing.waiting_since().filter(|since| *since < now).map(|_| now);
+    pub(super) fn on_feedback(&mut self, peer: &PeerConnection, pause: Time, timeout: Time, now: Time) {
+        if now - std::mem::replace(&mut self.last_feedback, now) > feedback_lifetime(pause, timeout) {
+            self.reporting_since = now;
+        }
+        self.is_stuck = peer.outgoing.waiting_since().is_some_and(|since| since < now);
     }
 
     /// How long a client has been trying to be admitted.
@@ -52,11 +62,13 @@ impl ReadCheck {
 
     /// How long an admitted client has sent nothing, or has read nothing.
     pub(super) fn silence(&self, peer: &PeerConnection, pause: Time, timeout: Time, now: Time) -> Time {
-        let between_challenges = idle_pause(pause, timeout);
-        let lifetime = Time::from_nanos(between_challenges.nanos().saturating_mul(FEEDBACK_LIFETIME_PAUSES));
-        let is_stuck = self.found_stuck.is_some_and(|found| now - found <= lifetime);
-        // The client may have stopped reading at any time since the challenge before.
-        let unread = peer.outgoing.waiting_since().filter(|_| is_stuck).map(|since| now - since + between_challenges);
-        (now - peer.last_received).max(unread.unwrap_or_default())
+        let one_way = Time::from_nanos(peer.stats.least_round_trip().nanos() / 2).min(pause);
+        let quiet = now - peer.last_received + one_way;
+        let is_stuck = self.is_stuck && now - self.last_feedback <= feedback_lifetime(pause, timeout);
+        match peer.outgoing.waiting_since().filter(|_| is_stuck) {
+            // The client may have stopped reading at any time since the challenge before.
+            Some(since) => quiet.max(now - since.max(self.reporting_since) + idle_pause(pause, timeout)),
+            None => quiet,
+        }
     }
 }
