@@ -122,7 +122,7 @@ pub mod cccm {
         Answer, Breakdown, Call, CallId, Cccm, Context, Delivery, Event, Follower, Following, Guarantee, Incoming,
         PeerEvent, Played, Replica, Seat, Threshold, Timer, Tracks, Tunable, Update,
     };
-    pub use plugsync_workspace_model::architecture::{Budget, Ownership, Sending, Terms, Visibility};
+    pub use plugsync_workspace_model::architecture::{Budget, Ownership, Sending, SendingAttribute, Terms, Visibility};
     pub use plugsync_workspace_model::{Effect, Master, News, Operation, OperationId, Run, States, Store, Turn, Write};
 }
 

@@ -8,21 +8,14 @@
 //! - A changing entity is sent by datagram, because the next update repairs a loss.
 //! - An entity that spawns and despawns within one interval is still sent. If the follower shows the past, every
 //!   entity's first and last states are sent too.
-//! - A peer that joins gets every entity at once, and becomes the master of those that it owns.
+//! - A peer that joins gets every entity, and becomes the master of those that it owns.
 //! - An entity that has stopped changing is *at rest*. Its state is sent once more, reliably, because no later update
 //!   would repair a loss. That message also tells a follower that the entity has stopped. Only the entity's master can
 //!   know this, so the authority waits to be told.
 //!
-//! All peers share one encoding of these messages, unless the connector has attributes that make them differ by peer.
-//! Then each peer has its own *feed*.
+//! This module decides what is due at each interval. The [replication pipeline](crate::replication) sends it.
 
-mod byte_budget;
-mod feed;
-mod feeds;
 mod multi_master;
-mod packed_receiver;
-mod packer;
-mod packet_builder;
 mod receipts;
 mod sender;
 mod threshold_filter;
@@ -31,69 +24,22 @@ mod turns;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Arc;
 
 use plugsync_workspace_model::architecture::{Ownership, Terms};
 use plugsync_workspace_model::loops::{every, widened};
-use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, Rulebook, Run, States, Store, Time, View};
+use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, Rulebook, Run, Store, Time, View};
 use plugsync_workspace_model::{WorkspaceId, Write, limits};
-use serde::{Deserialize, Serialize};
 
 use crate::lifetimes::last_states;
+use crate::replication::{MessageKind, REST_AFTER, Removal, StateReceiver, take_masters};
 use crate::wire::{Decoder, Malformed};
 use crate::{Answer, Call, CallId, Context, Event, Incoming, Movable, PeerEvent, Replica, Seat, Timer, Tracks};
-use packed_receiver::PackedReceiver;
 use threshold_filter::ThresholdFilter;
 pub use threshold_filter::last_written;
 
 use receipts::HeldVerdicts;
-pub use sender::REST_AFTER;
 use sender::StateSender;
 use timeline::DisplayTimeline;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-enum MessageKind {
-    /// States of entities that the receiver should know.
-    Update,
-    /// States, then a master for each.
-    Spawn,
-    /// [`Removal`]s.
-    Despawn,
-    /// States of entities that are at rest: they are no longer being written.
-    Rest,
-    /// From the authority, on a connector with a threshold: another peer has joined.
-    PeerJoined,
-    /// From the authority: the states that the receiver's operations wrote, then the verdicts on those operations.
-    Receipt,
-    /// A message for the replica that embeds this one.
-    Embedder,
-    /// Followed by another kind, then the message's number if the connector uses deltas, then packed states.
-    Packed,
-    /// Acknowledges packed messages.
-    Ack,
-}
-
-impl MessageKind {
-    /// Reads the kind of a message, and whether its states are packed.
-    #[inline]
-    fn read(decoder: &mut Decoder<'_>) -> Result<(Self, bool), Malformed> {
-        match decoder.take()? {
-            Self::Packed => match decoder.take()? {
-                kind @ (Self::Update | Self::Spawn | Self::Rest | Self::Receipt) => Ok((kind, true)),
-                _ => Err(Malformed("a packed message of a kind that has no states")),
-            },
-            kind => Ok((kind, false)),
-        }
-    }
-}
-
-/// An entity that the receiver is to drop.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-struct Removal {
-    id: EntityId,
-    /// How long before the message the entity was despawned. `None` if it has only left the receiver's interest.
-    age: Option<Time>,
-}
 
 const NOT_THE_SOURCE: Malformed = Malformed("news of an entity that it does not speak for");
 
@@ -101,8 +47,7 @@ const NOT_THE_SOURCE: Malformed = Malformed("news of an entity that it does not 
 pub struct Following {
     timeline: DisplayTimeline,
     sender: StateSender,
-    receiver: Box<PackedReceiver>,
-    incoming: States,
+    receiver: Box<StateReceiver>,
     runs: Vec<Run>,
     news: Vec<News>,
     /// When the newest states were sent, and when they arrived.
@@ -121,8 +66,7 @@ impl Following {
         Self {
             sender: StateSender::new(terms, seat, filter, tracks.tracks.shows_past()),
             timeline: DisplayTimeline::new(tracks.tracks, terms.interval),
-            receiver: Box::new(PackedReceiver::new(terms)),
-            incoming: States::new(Arc::clone(&terms.schema)),
+            receiver: Box::new(StateReceiver::new(terms, seat)),
             runs: Vec::new(),
             news: Vec::new(),
             newest: (Time::MIN, Time::MIN),
@@ -209,18 +153,10 @@ impl Following {
         }
     }
 
-    #[inline]
-    fn take_states(&mut self, decoder: &mut Decoder<'_>, is_packed: bool, sent: Time) -> Result<(), Malformed> {
-        match is_packed {
-            true => self.receiver.read(decoder, sent, &mut self.incoming),
-            false => decoder.take_states(&mut self.incoming, sent),
-        }
-    }
-
     /// Adds the incoming entities to the store, if `from` may announce them all.
     fn admit(&mut self, masters: &[Master], from: NodeId, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let seat = cx.seat();
-        for (id, master) in self.incoming.view.ids().iter().zip(masters) {
+        for (id, master) in self.receiver.states.view.ids().iter().zip(masters) {
             let speaks_for_owner = from == seat.authority || (id.owner() == from.workspace() && master.epoch == 0);
             let is_rightful = match seat.towards(master.node) {
                 Some(source) => source == from && id.owner() != seat.node.workspace(),
@@ -234,7 +170,7 @@ impl Following {
                 return Err(NOT_THE_SOURCE);
             }
         }
-        let new_entities = self.incoming.view.ids().iter().filter(|id| cx.store().row(**id).is_none()).count();
+        let new_entities = self.receiver.states.view.ids().iter().filter(|id| cx.store().row(**id).is_none()).count();
         if cx.store().view().len() + new_entities > limits::ENTITIES {
             return Err(Malformed("more entities than a store may hold"));
         }
@@ -243,7 +179,7 @@ impl Following {
             // The sender stays the master of a returning entity until its state has been merged.
             // Under rules, a player knows of no master but its own server.
             let is_senders = master.node == seat.node || seat.ownership == Ownership::Rules;
-            let id = self.incoming.view.ids()[index];
+            let id = self.receiver.states.view.ids()[index];
             let master = if is_senders { Master::first(from) } else { *master };
             if cx.store_mut().insert(id, master) == rows {
                 self.add_row();
@@ -258,18 +194,18 @@ impl Following {
     fn reclaim_own(&mut self, masters: &[Master], cx: &mut Context<'_>) {
         let node = cx.seat().node;
         for (index, master) in masters.iter().enumerate().filter(|(_, master)| master.node == node) {
-            let Some(row) = cx.store().row(self.incoming.view.ids()[index]) else { continue };
+            let Some(row) = cx.store().row(self.receiver.states.view.ids()[index]) else { continue };
             cx.store_mut().hand_over(row, *master);
             // The authority relays the state that it had at the hand-over, but only the master can say when the entity
             // is at rest.
             self.sender.mark_sent(row, cx.now());
             self.sender.schedule_tick(None, cx);
-            self.timeline.clear(row, self.incoming.view.ids()[index]);
+            self.timeline.clear(row, self.receiver.states.view.ids()[index]);
         }
     }
 
     fn merge_incoming(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let ids = self.incoming.view.ids();
+        let ids = self.receiver.states.view.ids();
         self.runs.clear();
         match cx.store().run_of(ids.iter().copied()) {
             Some(run) => self.runs.push(run),
@@ -282,7 +218,7 @@ impl Following {
         self.timeline.on_message(message.sent, now);
         self.newest = self.newest.max((message.sent, now));
         for run in &self.runs {
-            self.timeline.merge(cx.store_mut(), &self.incoming, *run, &mut self.news, now);
+            self.timeline.merge(cx.store_mut(), &self.receiver.states, *run, &mut self.news, now);
         }
         Ok(())
     }
@@ -293,7 +229,7 @@ impl Following {
     fn rest_incoming(&mut self, stopped_by: Time, cx: &Context<'_>) {
         let has_stopped = |&(source, row): &(usize, usize)| {
             let newest = last_written(cx.store(), row);
-            newest <= stopped_by && self.incoming.written.iter().any(|times| times[source] == newest)
+            newest <= stopped_by && self.receiver.states.written.iter().any(|times| times[source] == newest)
         };
         for (_, row) in self.runs.iter().flat_map(|run| run.sources().zip(run.rows())).filter(has_stopped) {
             self.timeline.rest(cx.store(), row, cx.now());
@@ -352,10 +288,12 @@ impl Replica for Following {
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let mut decoder = Decoder::new(message.bytes);
-        let (kind, is_packed) = MessageKind::read(&mut decoder)?;
+        let kind: MessageKind = decoder.take()?;
+        if kind.has_states() {
+            self.receiver.read(&mut decoder, message.sent, cx.store())?;
+        }
         match kind {
             MessageKind::Update | MessageKind::Rest => {
-                self.take_states(&mut decoder, is_packed, message.sent)?;
                 decoder.finish()?;
                 self.merge_incoming(message, cx)?;
                 if kind == MessageKind::Rest {
@@ -363,9 +301,7 @@ impl Replica for Following {
                 }
             }
             MessageKind::Spawn => {
-                self.take_states(&mut decoder, is_packed, message.sent)?;
-                let masters: Vec<_> =
-                    (0..self.incoming.view.len()).map(|_| decoder.take()).collect::<Result<_, _>>()?;
+                let masters = take_masters(&mut decoder, self.receiver.states.view.ids())?;
                 decoder.finish()?;
                 let first_new_row = cx.store().view().len();
                 self.admit(&masters, message.from, cx)?;
@@ -376,24 +312,22 @@ impl Replica for Following {
                 self.rest_incoming(message.sent - REST_AFTER, cx);
                 self.reclaim_own(&masters, cx);
             }
-            MessageKind::PeerJoined => {
+            MessageKind::PeerJoined | MessageKind::SendEveryChange => {
                 decoder.finish()?;
                 if message.from != cx.seat().authority {
                     return Err(Malformed("news that only the authority has"));
                 }
-                self.sender.on_peer_joined();
+                match kind {
+                    MessageKind::PeerJoined => self.sender.on_peer_joined(),
+                    _ => self.sender.drop_threshold(),
+                }
             }
-            MessageKind::Receipt => {
-                self.take_states(&mut decoder, is_packed, message.sent)?;
-                self.apply_receipt(decoder, message, cx)?;
-            }
-            MessageKind::Ack => return decoder.take_last().map(|ack| self.sender.on_ack(message.from, ack)),
-            MessageKind::Embedder | MessageKind::Packed => {
-                return Err(Malformed("a message that is not for a follower"));
-            }
+            MessageKind::Receipt => self.apply_receipt(decoder, message, cx)?,
+            MessageKind::Ack => return self.sender.publisher.on_ack(message.from, decoder),
+            MessageKind::Embedder => return Err(Malformed("a message that is not for a follower")),
             MessageKind::Despawn => self.apply_removals(&decoder.take_last::<Vec<_>>()?, message, cx)?,
         }
-        if is_packed {
+        if kind.has_states() {
             self.receiver.accept(kind, message.from, cx);
         }
         self.sender.schedule_tick(Some(message.from), cx);
@@ -402,6 +336,7 @@ impl Replica for Following {
 
     fn timer(&mut self, _: Timer, cx: &mut Context<'_>) {
         self.sender.tick(cx);
+        self.receiver.on_timer(cx);
         if !self.held.is_empty() {
             self.release(cx);
         }
@@ -436,20 +371,9 @@ impl Replica for Following {
 
     fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
         let Event::Message(message) = event else { return };
-        let mut decoder = Decoder::new(message.bytes);
-        let Ok((MessageKind::Update | MessageKind::Spawn | MessageKind::Rest, is_packed)) =
-            MessageKind::read(&mut decoder)
-        else {
-            return;
-        };
-        if is_packed {
-            self.receiver.rows(decoder, message, store, |row| rows.push(row..row + 1));
-        } else {
-            // `receive` rejects a malformed message whole, so any rows that were listed for it do no harm.
-            let _ = decoder.take_ids(|first, len| match store.run_of((0..len).map(|step| first.later(step))) {
-                Some(run) => rows.push(run.rows()),
-                None => store.locate(len, |step| first.later(step), |run| rows.push(run.rows())),
-            });
-        }
+        self.receiver.peek_ids(message, |first, len| match store.run_of((0..len).map(|step| first.later(step))) {
+            Some(run) => rows.push(run.rows()),
+            None => store.locate(len, |step| first.later(step), |run| rows.push(run.rows())),
+        });
     }
 }

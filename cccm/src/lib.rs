@@ -7,8 +7,8 @@
 //!
 //! - The contract between a replica and its node: `ids`, `seat`, `wire`, `lifetimes`, `commit_log`, `host`, `context`,
 //!   `shadows` and `replica`.
-//! - Building blocks: `follower`, `tracks`, `motion`, `rotating_queue`, `following`, `operations`, `sole_copy` and
-//!   `ticked`.
+//! - Building blocks: `follower`, `tracks`, `motion`, `rotating_queue`, `replication`, `following`, `operations`,
+//!   `sole_copy` and `ticked`.
 //! - The [`Cccm`] trait, whose default methods assemble those blocks: `tunable` and `module`.
 //! - The stock modules: `modules`.
 
@@ -26,6 +26,7 @@ mod modules;
 mod motion;
 mod operations;
 mod replica;
+mod replication;
 mod rotating_queue;
 mod seat;
 mod shadows;
@@ -37,7 +38,7 @@ mod tunable;
 pub use commit_log::{CommitIndex, CommitLog, CommitReader};
 pub use context::{Context, Played};
 pub use follower::{Follower, Update};
-pub use following::{Following, REST_AFTER, last_written};
+pub use following::{Following, last_written};
 pub use host::{
     Breakdown, Committer, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter, ReplicaEvent,
     TurnDecision, VerdictHistory,
@@ -46,6 +47,7 @@ pub use ids::{CallId, Timer};
 pub use lifetimes::{Lifetimes, RecentStates};
 pub use module::{Cccm, Guarantee};
 pub use replica::{Answer, Call, Event, Incoming, Movable, PeerEvent, Replica};
+pub use replication::{MirrorReceiver, MirrorSender, REST_AFTER};
 pub use rotating_queue::RotatingQueue;
 pub use seat::Seat;
 pub use shadows::Shadows;

@@ -1,11 +1,20 @@
 use std::fmt::Debug;
 
-use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::architecture::{SendingAttribute, Terms};
 use plugsync_workspace_model::{PlugIn, Problem, Time};
 
 use crate::follower::NewestState;
 use crate::operations::{OperationAuthority, OperationSender};
 use crate::{Following, Replica, Seat, Tracks, Tunable};
+
+/// Why the stock modules cannot take some attributes.
+pub(crate) const READS_ARE_CURRENT: &str = "every read must show every write so far";
+pub(crate) const PLAYERS_RUN_THE_RULES: &str = "players work out what operations do, and need the true values for that";
+
+/// The obstacle for a module that sends only operations, after one exact snapshot. That leaves `deltas` nothing to do.
+pub(crate) fn obstacle_to_replaying(attribute: SendingAttribute) -> Option<&'static str> {
+    (attribute != SendingAttribute::Deltas).then_some("every copy runs every operation on the whole, exact world")
+}
 
 /// A scheme and its parameters: the value of a sync connector's `cccm` attribute.
 #[typetag::serde]
@@ -36,6 +45,12 @@ pub trait Cccm: Debug + Send + Sync {
     /// `quantize`, `visibility`, `budget` and `interest`. By default, only a follower does.
     fn sends_by_following(&self, terms: &Terms) -> bool {
         self.follower(terms).is_some()
+    }
+
+    /// Why the scheme cannot work with one of the connector's attributes, if it cannot. By default it takes them all if
+    /// it [sends by following](Self::sends_by_following), and otherwise none.
+    fn obstacle_to(&self, _attribute: SendingAttribute, terms: &Terms) -> Option<&'static str> {
+        (!self.sends_by_following(terms)).then_some("it sends states in a way of its own")
     }
 
     /// Starts the scheme in front of one copy. By default the replica uses the scheme's follower or, if there is none,

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{CallError, NodeId, Operation, Schema, WorkspaceId};
 
 use crate::operations::{OperationRequest, TurnScheduler};
+use crate::replication::EyesTimer;
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica, Timer};
 
@@ -14,12 +16,18 @@ use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replic
 pub struct SoleCopy {
     scheduler: Option<TurnScheduler>,
     forwarders: BTreeMap<WorkspaceId, NodeId>,
+    eyes_timer: Option<EyesTimer>,
 }
 
 impl SoleCopy {
     /// The replica for a store of the given type.
     pub fn of(schema: &Schema) -> Self {
-        Self { scheduler: schema.rules().map(TurnScheduler::new), forwarders: BTreeMap::new() }
+        Self { scheduler: schema.rules().map(TurnScheduler::new), ..Self::default() }
+    }
+
+    /// The replica for a connector's only copy.
+    pub(crate) fn on(terms: &Terms) -> Self {
+        Self { eyes_timer: EyesTimer::of(terms), ..Self::of(&terms.schema) }
     }
 
     /// Calls `action` on the scheduler, if the type has rules, and then plays the turns that are due.
@@ -39,6 +47,9 @@ impl Replica for SoleCopy {
     fn begin(&mut self, cx: &mut Context<'_>) {
         if let Some(scheduler) = &self.scheduler {
             scheduler.set_step_timer(Timer(0), cx);
+        }
+        if let Some(eyes_timer) = self.eyes_timer {
+            eyes_timer.set(cx);
         }
     }
 
@@ -62,7 +73,10 @@ impl Replica for SoleCopy {
     }
 
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
-        self.with_scheduler(cx, |scheduler, cx| scheduler.set_step_timer(timer, cx));
+        match self.eyes_timer.filter(|_| timer == EyesTimer::ID) {
+            Some(eyes_timer) => eyes_timer.set(cx),
+            None => self.with_scheduler(cx, |scheduler, cx| scheduler.set_step_timer(timer, cx)),
+        }
     }
 
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {

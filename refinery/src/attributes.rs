@@ -47,21 +47,12 @@ impl Hints for Attributes {
                 format!("{} takes no operations, and `{}` has rules", cccm.typetag_name(), terms.schema.name());
             return Err(Problem::new(message, "use a module that does, such as `ClientPrediction`"));
         }
-        if let Some(attribute) = terms.sending.attribute().filter(|_| !cccm.sends_by_following(terms)) {
-            let message = format!("{} sends in a way of its own, and would ignore `{attribute}`", cccm.typetag_name());
-            return Err(Problem::new(
-                message,
-                format!("use a follower or `ClientPrediction`, or remove `{attribute}`"),
-            ));
-        }
-        let players_write = terms.ownership == architecture::Ownership::Spawner;
-        if players_write
-            && terms.sending.interest.is_some()
-            && cccm.follower(terms).is_some_and(|it| it.has_threshold())
-        {
-            let message =
-                "with a `threshold`, players do not tell the authority where they are, which `interest` must know";
-            return Err(Problem::new(message, "remove the `threshold`; `deltas` and `quantize` also save bytes"));
+        for attribute in terms.sending.attributes() {
+            if let Some(obstacle) = cccm.obstacle_to(attribute, terms) {
+                let name = attribute.name();
+                let message = format!("{} cannot work with `{name}`, because {obstacle}", cccm.typetag_name());
+                return Err(Problem::new(message, format!("use a follower or `ClientPrediction`, or remove `{name}`")));
+            }
         }
         Placement::check_module(&**cccm, terms)
     }

@@ -127,9 +127,8 @@ fn send_less(plan: &mut Plan) -> Vec<String> {
             effects.extend(step.map(|step| format!("{name} rounds {field} to steps of {step}")));
         }
         effects.extend(sending.deltas.then(|| format!("{name} sends differences from acknowledged states")));
-        effects.extend(
-            sending.budget.map(|it| format!("{name} sends each client {} bytes a second at most", it.bytes_per_s)),
-        );
+        let bytes_per_s = sending.budget.and_then(|budget| budget.bytes_per_s);
+        effects.extend(bytes_per_s.map(|most| format!("{name} sends each client {most} bytes a second at most")));
     }
     effects
 }

@@ -451,7 +451,7 @@ impl Node {
         reply: Incoming<'_>,
         io: &mut NodeIo<'_, '_>,
     ) -> Result<(), Malformed> {
-        let actor = remote_calls::decode_reply(caller, outcome, reply, &mut self.actors)?;
+        let actor = self.remote_calls.decode_reply(caller, outcome, reply, &mut self.actors)?;
         match outcome {
             Some(outcome) => self.wake_actor(actor, outcome, io),
             None => self.actors[actor].retry_later(io.now, &mut self.events),

@@ -10,7 +10,7 @@ use crate::support::{Game, assert_near, script};
 fn the_rate_is_the_budget_even_if_that_is_less_than_an_entity_in_an_interval() {
     for budget in [150.0, 1000.0, 20_000.0] {
         let attributes = &format!("budget: Budget(bytes_per_s: {budget})");
-        let server = "RandomWaypoints(count: 100, area: (500, 500), speed: 100)";
+        let server = "RandomWaypoints(count: 200, area: (500, 500), speed: 100)";
         assert_near(
             Game { server, attributes, ..Game::default() }.measure("Constant(ms: 20)").get("bytes_per_s"),
             budget,

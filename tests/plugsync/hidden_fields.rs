@@ -106,6 +106,36 @@ fn receipts_and_corrections_show_a_hidden_field_only_to_its_owner() {
     }
 }
 
+/// A lock reveals that something was written, so under `Pessimistic` only the values can be kept secret.
+#[test]
+fn locks_and_remote_reads_carry_no_hidden_value() {
+    async fn write_secret<const VALUE: i64>(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+        let mut writes = Writes::new();
+        let id = actor.spawn(&mut writes);
+        for frame in 1.. {
+            writes.move_to(id, DVec3::X * actor.frame().await.secs(), DVec3::ZERO);
+            writes.set(id, SECRET, frame * VALUE);
+            actor.write(store, &mut writes).await?;
+        }
+        Ok(())
+    }
+    for cccm in ["Pessimistic", "Centralized"] {
+        for (who, is_hidden) in [("Servers", true), ("Owner", true), ("Everyone", false)] {
+            let attributes = &format!(r#"deltas: true, visibility: {{"secret": {who}}}"#);
+            let [constant, changing] = [script(write_secret::<0>), script(write_secret::<9>)].map(|server| {
+                NodePair::packets_to_client(&Game {
+                    fields: FIELDS,
+                    server: &server,
+                    cccm,
+                    attributes,
+                    ..Game::default()
+                })
+            });
+            assert_eq!(constant == changing, is_hidden, "{cccm}, {who}");
+        }
+    }
+}
+
 #[test]
 fn what_a_player_writes_reaches_the_server_and_no_other_player() {
     let (client, attributes) = (&script(write_secrets::<1>), r#"visibility: {"secret": Owner}"#);

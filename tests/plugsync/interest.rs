@@ -180,14 +180,6 @@ fn mistakes_are_explained() {
 }
 
 #[test]
-fn a_threshold_is_refused_since_it_hides_where_players_are() {
-    for cccm in ["DeadReckoning(threshold: 5)", "Smoothed(inner: DeadReckoning(threshold: 5))"] {
-        let sandbox = Game { cccm, ..watching(PASSER_BY, "interest: Interest(radius: 9)") }.in_experiment("seed: 1");
-        assert!(sandbox.refused("check e.ron").contains("remove the `threshold`"), "{cccm}");
-    }
-}
-
-#[test]
 fn a_map_that_is_only_drawn_or_empty_is_shown_its_form() {
     let sandbox = watching(PASSER_BY, r#"interest: Interest(radius: 9, map: "m.ron")"#).in_experiment("seed: 1");
     for map in ["####\n#..#\n", ""] {

@@ -93,7 +93,7 @@ fn a_client_cannot_speak_for_the_servers_entities() {
     let mut pair = NodePair::new(&Game { ownership: "Spawner", ..Game::default() });
     let packets = pair.play_until(500.0);
     let before = pair.store(NodePair::SERVER).unwrap().checksum();
-    for mut packet in packets {
+    for mut packet in packets.into_iter().filter(|packet| packet.to == NodePair::CLIENT) {
         packet.to = NodePair::SERVER;
         assert_eq!(
             pair.deliver(&packet).unwrap_err().to_string(),

@@ -70,8 +70,10 @@ impl Probe for SerialOracle {
         match observation {
             Observation::Committed { writes, .. } => self.store.apply(writes, Master::first(node), now),
             Observation::Read { view, .. } => {
+                let mut read = self.store.emptied();
+                read.overwrite(view, now);
                 assert!(
-                    view.ids() == self.store.view().ids() && view.columns() == self.store.view().columns(),
+                    view.len() == self.store.view().len() && read.checksum() == self.store.checksum(),
                     "at {now:?}"
                 );
                 self.reads_by_newcomers += usize::from(node.workspace().instance >= 4);

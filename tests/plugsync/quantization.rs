@@ -47,7 +47,7 @@ fn mistakes_are_explained() {
         visibility: {"nmae": Owner, "blob": Nobody},
         budget: Budget(bytes_per_s: 100, priority: "name")"#;
     let refusal = |game: Game<'_>| game.in_experiment("seed: 1").refused("check e.ron");
-    let unfit = Game { cccm: "Pessimistic", attributes: r#"visibility: {"velocity": Servers}"#, ..Game::default() };
+    let unfit = Game { cccm: "Pessimistic", attributes: "budget: Budget(bytes_per_s: 100)", ..Game::default() };
     insta::assert_snapshot!(refusal(Game { fields: EVERY_KIND, attributes, ..Game::default() }) + &refusal(unfit));
 }
 

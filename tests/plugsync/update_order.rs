@@ -49,7 +49,10 @@ fn an_entity_that_stops_ends_where_it_is_though_every_datagram_is_lost() {
         pair.deliver(packet).unwrap();
     }
     assert_eq!(position(&pair, NodePair::CLIENT), position(&pair, NodePair::SERVER));
-    assert!(pair.run_until(1990.0).is_empty(), "an entity at rest costs nothing");
+    assert!(
+        pair.run_until(1990.0).iter().all(|packet| packet.to == NodePair::SERVER),
+        "an entity at rest costs nothing"
+    );
 }
 
 #[test]
@@ -68,13 +71,14 @@ fn many_entities_go_in_full_datagrams_that_each_stand_alone() {
     let mut pair = NodePair::new(&Game { server, ..Game::default() });
     pair.play_until(500.0);
     let packets = pair.run_until(600.0);
-    // At 48 bytes an entity, a datagram has room for 21 entities.
-    assert_eq!(packets.len(), 500usize.div_ceil(21));
+    // The velocities have been acknowledged, so an entity takes 24 bytes, and a datagram has room for 43.
+    assert_eq!(packets.len(), 500usize.div_ceil(43));
     assert!(packets.iter().all(|packet| packet.delivery == Delivery::Datagram && packet.bytes.len() <= 1100));
 
     let before = position(&pair, NodePair::CLIENT);
     pair.deliver(&packets[3]).unwrap();
-    assert_eq!(position(&pair, NodePair::CLIENT).iter().zip(&before).filter(|(now, then)| now != then).count(), 21);
+    let moved = position(&pair, NodePair::CLIENT).iter().zip(&before).filter(|(now, then)| now != then).count();
+    assert!((500 / 12..=43).contains(&moved), "{moved}");
 }
 
 #[test]

@@ -20,6 +20,6 @@ pub use declaration::Architecture;
 pub use deployment::{Deployment, Masters};
 pub use hints::Hints;
 pub use migrations::{Literal, Migration};
-pub use sending::{Budget, Sending, Visibility};
+pub use sending::{Budget, Sending, SendingAttribute, Visibility};
 pub use terms::{Ownership, Terms};
 pub use valid::{ComponentId, Valid, ValidActor, ValidComponent, ValidKind, ValidSync, ValidWorkspace};

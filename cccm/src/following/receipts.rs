@@ -5,12 +5,10 @@ use std::mem;
 
 use plugsync_workspace_model::{Effect, EntityId, NodeId, OperationId, Time, Verdict, Write, limits};
 
-use super::MessageKind;
-use super::feeds::PeerFeeds;
-use super::packer::BroadcastPacker;
 use crate::host::NumberedVerdicts;
+use crate::replication::Publisher;
 use crate::wire::{Decoder, Malformed};
-use crate::{Context, Delivery, Timer};
+use crate::{Context, Timer};
 
 /// How often held verdicts are checked, if no read triggers the check.
 const RECHECK_PERIOD: Time = Time::from_ms(100.0);
@@ -29,20 +27,9 @@ impl PendingReceipts {
     }
 
     /// Must be called after the tick's spawns and despawns are sent, which share the reliable stream with receipts.
-    pub(super) fn send(
-        &mut self,
-        mut feeds: Option<&mut PeerFeeds>,
-        packer: &mut BroadcastPacker,
-        cx: &mut Context<'_>,
-    ) {
+    pub(super) fn send(&mut self, publisher: &mut Publisher, cx: &mut Context<'_>) {
         for (peer, (verdicts, written)) in mem::take(&mut self.peers) {
-            if let Some(feeds) = &mut feeds {
-                feeds.send_receipt(peer, (&verdicts, &written), cx);
-                continue;
-            }
-            let rows = Vec::from_iter(written.iter().filter_map(|id| cx.store().row(*id)));
-            let receipt = packer.encode(MessageKind::Receipt, &rows, cx).put(&verdicts);
-            cx.send(peer, Delivery::Reliable, receipt);
+            publisher.send_receipt(peer, (&verdicts, &written), cx);
         }
     }
 

@@ -1,4 +1,4 @@
-//! Decides what to send at each interval, and to whom.
+//! Decides which changes are due at each interval.
 
 mod first_and_last;
 
@@ -10,18 +10,12 @@ use std::rc::Rc;
 use plugsync_workspace_model::architecture::{Ownership, Terms};
 use plugsync_workspace_model::{DVec3, Effect, EntityId, NodeId, OperationId, Store, Time};
 
-use super::feeds::{EntityChange, PeerFeeds};
-use super::packed_receiver::Ack;
-use super::threshold_filter::{ThresholdFilter, last_written};
-
-use super::packer::BroadcastPacker;
 use super::receipts::PendingReceipts;
-use super::{MessageKind, Removal, source};
+use super::source;
+use super::threshold_filter::{ThresholdFilter, last_written};
+use crate::replication::{Change, MessageKind, Publisher, REST_AFTER, RemovedEntity};
+use crate::wire::Message;
 use crate::{Context, Delivery, Lifetimes, Seat, Timer};
-
-/// An entity that is unchanged for this long is taken to be at rest. With a longer wait, a lost last update would be
-/// visible.
-pub const REST_AFTER: Time = Time::from_ms(200.0);
 
 pub(super) struct StateSender {
     interval: Time,
@@ -34,7 +28,7 @@ pub(super) struct StateSender {
     last_sent: Vec<Option<Time>>,
     /// The store's revision at the last tick.
     revision_sent: u64,
-    removed: Vec<RemovedEntity>,
+    removed: Vec<UnsentRemoval>,
     lifetimes: Rc<RefCell<Lifetimes>>,
     /// Whether `lifetimes` is also sent to other masters.
     shares_lifetimes: bool,
@@ -46,31 +40,19 @@ pub(super) struct StateSender {
     has_new_peer: bool,
     filter: Option<ThresholdFilter>,
     due: DueRows,
-    packer: BroadcastPacker,
-    feeds: Option<Box<PeerFeeds>>,
-    /// How the updates of changing entities are sent.
-    updates: Delivery,
-    /// Whether a change can make messages due for the peer that it came from, as when a move brings other entities into
-    /// that peer's interest.
-    serves_sources: bool,
+    pub(super) publisher: Box<Publisher>,
+    /// Reusable buffers for what is handed to the publisher.
+    changes: Vec<Change>,
+    removals: Vec<RemovedEntity>,
     receipts: PendingReceipts,
 }
 
 /// An entity that has been removed since the last tick.
 #[derive(Clone, Copy)]
-pub(super) struct RemovedEntity {
-    pub(super) id: EntityId,
-    /// The peer that the removal came from, which need not be told.
-    pub(super) source: Option<NodeId>,
-    at: Time,
+struct UnsentRemoval {
+    entity: RemovedEntity,
     /// The last tick at which the entity was found changed. `None` if its spawn has not been sent.
     last_sent: Option<Time>,
-}
-
-impl RemovedEntity {
-    pub(super) fn removal(&self, now: Time) -> Removal {
-        Removal { id: self.id, age: Some(now - self.at) }
-    }
 }
 
 /// The changed rows, sorted by what a tick does with them.
@@ -89,16 +71,13 @@ impl DueRows {
             rows.clear();
         }
     }
-
-    fn changed_rows(&self) -> Vec<usize> {
-        [&self.new[..], &self.changing, &self.resting].concat()
-    }
 }
 
 impl StateSender {
     pub(super) fn new(terms: &Terms, seat: &Seat, filter: Option<ThresholdFilter>, shows_past: bool) -> Self {
         let updates = if filter.is_some() { Delivery::Reliable } else { Delivery::Datagram };
-        let feeds = PeerFeeds::new(terms, seat, updates).map(Box::new);
+        let publisher = Box::new(Publisher::new(terms, seat, updates));
+        let filter = filter.map(|filter| filter.for_relayed_states(publisher.has_interest()));
         Self {
             interval: terms.interval,
             last_tick: seat.seed.phase(terms.interval),
@@ -114,10 +93,9 @@ impl StateSender {
             has_new_peer: false,
             filter,
             due: DueRows::default(),
-            packer: BroadcastPacker::new(terms),
-            serves_sources: feeds.as_ref().is_some_and(|feeds| feeds.has_interest()),
-            feeds,
-            updates,
+            publisher,
+            changes: Vec::new(),
+            removals: Vec::new(),
             receipts: PendingReceipts::default(),
         }
     }
@@ -131,8 +109,9 @@ impl StateSender {
         if let Some(filter) = &mut self.filter {
             filter.forget(id);
         }
+        self.publisher.forget(id);
         if self.has_peer_besides(source) {
-            self.removed.push(RemovedEntity { id, source, at, last_sent });
+            self.removed.push(UnsentRemoval { entity: RemovedEntity { id, source, at }, last_sent });
         }
     }
 
@@ -141,58 +120,44 @@ impl StateSender {
         self.last_sent[row] = Some(now);
     }
 
-    pub(super) fn feeds(&self) -> Option<&PeerFeeds> {
-        self.feeds.as_deref()
-    }
-
     /// Tells interest management about every row of a store that this replica takes over.
     pub(super) fn update_all_interest(&mut self, store: &Store) {
-        if let Some(feeds) = &mut self.feeds {
-            feeds.update_interest(store, &Vec::from_iter(0..store.view().len()));
-        }
-    }
-
-    pub(super) fn on_ack(&mut self, from: NodeId, ack: Ack) {
-        if let Some(feeds) = &mut self.feeds {
-            feeds.on_ack(from, ack);
-        }
+        self.publisher.update_interest(store, &Vec::from_iter(0..store.view().len()));
     }
 
     pub(super) fn add_peer(&mut self, peer: NodeId, cx: &mut Context<'_>) {
         // An entity that the peer will be the master of again must reach it exactly, with nothing quantized or hidden.
-        let is_returning = |row: &usize| source(*row, cx) == Some(peer);
-        let rows = match &self.feeds {
-            Some(_) => {
-                cx.store().owned_by(peer.workspace()).filter_map(|id| cx.store().row(id)).filter(is_returning).collect()
-            }
-            None => Vec::from_iter(0..cx.store().view().len()),
-        };
-        self.introduce(peer, &rows, cx);
+        let owned = cx.store().owned_by(peer.workspace()).filter_map(|id| cx.store().row(id));
+        let returning = Vec::from_iter(owned.filter(|row| source(*row, cx) == Some(peer)));
+        self.introduce(peer, &returning, cx);
     }
 
     /// Like [`add_peer`](Self::add_peer), for a peer that already has its own entities.
     pub(super) fn start_serving(&mut self, peer: NodeId, cx: &mut Context<'_>) {
-        let rows = match &mut self.feeds {
-            Some(feeds) => {
-                feeds.update_interest(cx.store(), cx.store().changed());
-                Vec::new()
-            }
-            None => Vec::from_iter((0..cx.store().view().len()).filter(|row| source(*row, cx) != Some(peer))),
-        };
-        self.introduce(peer, &rows, cx);
+        self.publisher.update_interest(cx.store(), cx.store().changed());
+        self.introduce(peer, &[], cx);
     }
 
-    fn introduce(&mut self, peer: NodeId, rows: &[usize], cx: &mut Context<'_>) {
-        self.packer.introduce(peer, rows, cx);
-        if let Some(feeds) = &mut self.feeds {
-            feeds.add_peer(peer, cx);
-        }
-        if self.filter.is_some() && cx.seat().ownership == Ownership::Spawner {
-            self.packer.announce_join(&self.peers, cx);
+    fn introduce(&mut self, peer: NodeId, returning: &[usize], cx: &mut Context<'_>) {
+        self.publisher.add_peer(peer, returning, cx);
+        if let Some(filter) = self.filter.as_ref().filter(|_| cx.seat().ownership == Ownership::Spawner) {
+            let mut message = Message::default();
+            if filter.holds_relayed_states {
+                cx.send(peer, Delivery::Reliable, message.begin(&MessageKind::SendEveryChange));
+            } else {
+                for earlier in &self.peers {
+                    cx.send(*earlier, Delivery::Reliable, message.begin(&MessageKind::PeerJoined));
+                }
+            }
         }
         self.peers.insert(peer);
         self.has_new_peer = true;
         self.on_peer_joined();
+    }
+
+    /// Leaves the threshold to the authority, which must know where each player is to manage its interest.
+    pub(super) fn drop_threshold(&mut self) {
+        self.filter = None;
     }
 
     pub(super) fn on_peer_joined(&mut self) {
@@ -210,9 +175,7 @@ impl StateSender {
     pub(super) fn remove_peer(&mut self, peer: NodeId) {
         self.peers.remove(&peer);
         self.receipts.forget(peer);
-        if let Some(feeds) = &mut self.feeds {
-            feeds.remove_peer(peer);
-        }
+        self.publisher.remove_peer(peer);
     }
 
     /// Queues an operation's verdict for the next tick, if its player is a peer.
@@ -234,7 +197,9 @@ impl StateSender {
 
     #[inline]
     fn has_peer_besides(&self, source: Option<NodeId>) -> bool {
-        self.peers.len() > 1 || self.peers.first().is_some_and(|only| Some(*only) != source || self.serves_sources)
+        // A peer's own move can bring other entities into its interest.
+        let is_concerned = |only: &NodeId| Some(*only) != source || self.publisher.has_interest();
+        self.peers.len() > 1 || self.peers.first().is_some_and(is_concerned)
     }
 
     #[inline]
@@ -259,7 +224,7 @@ impl StateSender {
         if let Some(filter) = &mut self.filter {
             filter.retain_needed(&self.due.new, &mut self.due.changing, &self.due.resting, cx);
         }
-        self.send_due(cx);
+        self.send_due(Some((now.nanos() / self.interval.nanos().max(1)) as u64), cx);
         for row in &self.due.done {
             cx.store_mut().settle(*row);
         }
@@ -268,9 +233,9 @@ impl StateSender {
         }
         self.lifetimes.borrow_mut().drop_sent(cx.now());
         if !self.receipts.is_empty() {
-            self.receipts.send(self.feeds.as_deref_mut(), &mut self.packer, cx);
+            self.receipts.send(&mut self.publisher, cx);
         }
-        for id in self.feeds.iter_mut().flat_map(|feeds| feeds.take_announced()) {
+        for id in self.publisher.take_announced() {
             if let Some(filter) = &mut self.filter {
                 filter.force_next_states(id);
             }
@@ -280,7 +245,7 @@ impl StateSender {
         // interval.
         let mut waiting_since = cx.store().changed().iter().filter_map(|row| self.last_sent[*row]);
         let next = match is_idle {
-            _ if self.feeds.as_ref().is_some_and(|feeds| feeds.has_backlog()) => Some(now),
+            _ if self.publisher.has_backlog() => Some(now),
             true => waiting_since.min().map(|sent| sent + REST_AFTER),
             false => waiting_since.next().map(|_| now),
         };
@@ -289,43 +254,27 @@ impl StateSender {
         }
     }
 
-    #[inline]
     fn update_interest(&mut self, store: &Store) {
-        if let Some(feeds) = self.feeds.as_mut().filter(|feeds| feeds.has_interest()) {
-            feeds.update_interest(store, &self.due.changed_rows());
+        if self.publisher.has_interest() {
+            let DueRows { new, changing, resting, .. } = &self.due;
+            self.publisher.update_interest(store, &[&new[..], changing, resting].concat());
         }
     }
 
-    /// Sends the despawns, and then the rows that are due.
-    #[inline]
-    fn send_due(&mut self, cx: &mut Context<'_>) {
-        let Self { packer, peers, due, removed, .. } = self;
-        let lists =
-            [(MessageKind::Spawn, &due.new), (MessageKind::Update, &due.changing), (MessageKind::Rest, &due.resting)];
-        if let Some(feeds) = &mut self.feeds {
-            let mut changes: Vec<EntityChange> = Vec::new();
-            for (kind, rows) in lists {
-                changes.extend(rows.iter().map(|row| (cx.store().view().ids()[*row], kind, source(*row, cx))));
-            }
-            changes.sort_by_key(|(id, ..)| *id);
-            // A new entity may also be listed as resting. Only its spawn is kept.
-            changes.dedup_by(|later, first| later.0 == first.0 && first.1 == MessageKind::Spawn);
-            removed.sort_by_key(|removed| removed.id);
-            feeds.send_changes(removed, &changes, cx);
-            removed.clear();
-            return;
+    /// Sends the despawns, and then the rows that are due. Only one call in a tick may give that tick's `frame`.
+    fn send_due(&mut self, frame: Option<u64>, cx: &mut Context<'_>) {
+        let DueRows { new, changing, resting, .. } = &self.due;
+        self.changes.clear();
+        for (kind, rows) in [(MessageKind::Spawn, new), (MessageKind::Update, changing), (MessageKind::Rest, resting)] {
+            self.changes.extend(rows.iter().map(|row| (*row, kind)));
         }
-        packer.despawn(removed, peers, cx);
-        removed.clear();
-        for (kind, rows) in lists {
-            packer.send_changes(
-                kind,
-                if kind == MessageKind::Update { self.updates } else { Delivery::Reliable },
-                rows,
-                peers,
-                cx,
-            );
+        self.removals.clear();
+        self.removals.extend(self.removed.drain(..).map(|removed| removed.entity));
+        self.publisher.publish(&mut self.removals, &mut self.changes, cx.store(), cx.now());
+        if let Some(work) = self.publisher.take_search_work() {
+            cx.searched(work);
         }
+        self.publisher.flush(frame, cx);
     }
 
     fn classify_changes(&mut self, cx: &Context<'_>) {

@@ -17,6 +17,8 @@ const FORCED_STATES: u8 = 2;
 /// Runs a model of the receivers' follower on the states that were sent, to decide which states must be sent next.
 pub(super) struct ThresholdFilter {
     threshold: Threshold,
+    /// Whether the threshold also applies to the states of other masters, which then send every change.
+    pub(super) holds_relayed_states: bool,
     model: Box<dyn DynTracks>,
     sent: Store,
     /// One for each row of `sent`.
@@ -43,11 +45,15 @@ impl ThresholdFilter {
         let others = (0..schema.fields().len()).map(FieldId).filter(is_other).collect();
         let sent = Store::new(Arc::clone(schema));
         let shown = View::new(Arc::clone(schema));
-        Self { threshold, model, sent, forced: Vec::new(), channels, others, shown, news: Vec::new() }
+        let (forced, news) = (Vec::new(), Vec::new());
+        Self { threshold, holds_relayed_states: false, model, sent, forced, channels, others, shown, news }
     }
 
-    /// Removes from `changing` the rows that need not be sent, and gives the model all rows that are sent. Relayed rows
-    /// are never held back.
+    pub(super) fn for_relayed_states(self, holds_relayed_states: bool) -> Self {
+        Self { holds_relayed_states, ..self }
+    }
+
+    /// Removes from `changing` the rows that need not be sent, and gives the model all rows that are sent.
     pub(super) fn retain_needed(
         &mut self,
         new: &[usize],
@@ -57,12 +63,13 @@ impl ThresholdFilter {
     ) {
         let store = cx.store();
         let now = cx.now();
-        let is_mastered_here = |row: &&usize| source(**row, cx).is_none();
-        changing.retain(|row| !is_mastered_here(&row) || self.must_send(store, *row, now));
-        for row in new.iter().chain(&*changing).filter(is_mastered_here) {
+        let holds_relayed_states = self.holds_relayed_states;
+        let is_filtered = |row: &&usize| holds_relayed_states || source(**row, cx).is_none();
+        changing.retain(|row| !is_filtered(&row) || self.must_send(store, *row, now));
+        for row in new.iter().chain(&*changing).filter(is_filtered) {
             self.record_sent(store, *row, now);
         }
-        for row in resting.iter().filter(is_mastered_here) {
+        for row in resting.iter().filter(is_filtered) {
             let sent_row = self.record_sent(store, *row, now);
             self.model.rest(&self.sent, sent_row, now);
             self.forced[sent_row].states_left = FORCED_STATES;

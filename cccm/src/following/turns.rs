@@ -2,8 +2,9 @@
 
 use plugsync_workspace_model::{EntityId, Time, Turn, View, WorkspaceId, Write};
 
+use super::Following;
 use super::threshold_filter::last_written;
-use super::{Following, MessageKind};
+use crate::replication::MessageKind;
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Context, Incoming, Played};
 
@@ -19,21 +20,25 @@ impl Following {
         (decoder.take() == Ok(MessageKind::Embedder)).then_some(decoder)
     }
 
-    /// Whether a message is an acknowledgement, which is all that the authority's `Following` accepts from a peer.
-    pub(crate) fn is_ack(bytes: &[u8]) -> bool {
-        Decoder::new(bytes).take() == Ok(MessageKind::Ack)
+    /// At the authority: returns the rest of a player's message if it is for the replica that embeds this one. Otherwise
+    /// the message must be an acknowledgement, which is handled here.
+    pub(crate) fn receive_from_player<'m>(&mut self, message: Incoming<'m>) -> Result<Option<Decoder<'m>>, Malformed> {
+        let mut decoder = Decoder::new(message.bytes);
+        match decoder.take()? {
+            MessageKind::Embedder => Ok(Some(decoder)),
+            MessageKind::Ack => self.sender.publisher.on_ack(message.from, decoder).map(|()| None),
+            _ => Err(Malformed("something other than operations")),
+        }
     }
 
     /// Whether the replica that embeds this one may tell a player of an entity.
     pub(crate) fn may_disclose(&self, player: WorkspaceId, id: EntityId) -> bool {
-        self.sender.feeds().is_none_or(|feeds| feeds.may_disclose(player, id))
+        self.sender.publisher.may_disclose(player, id)
     }
 
     /// Blanks the fields that a player may not see.
     pub(crate) fn hide_fields(&self, player: WorkspaceId, view: &mut View) {
-        if let Some(feeds) = self.sender.feeds() {
-            feeds.hide_fields(player, view);
-        }
+        self.sender.publisher.hide_fields(player, view);
     }
 
     /// At the authority, queues a turn's writes for the peers, and its verdict for its player.
@@ -83,8 +88,7 @@ impl Following {
         }
         let verdicts = self.held.read(decoder)?;
         self.merge_incoming(message, cx)?;
-        let overtaken = self.receiver.overtaken.iter().filter_map(|id| cx.store().row(*id));
-        let rows = self.runs.iter().flat_map(|run| run.rows()).chain(overtaken);
+        let rows = self.runs.iter().flat_map(|run| run.rows());
         let written = rows.map(|row| last_written(cx.store(), row)).max().unwrap_or(Time::MIN);
         // A second write in one instant is stamped a few nanoseconds later, which may be after the message's own time.
         self.newest.0 = self.newest.0.max(written);

@@ -1,7 +1,8 @@
 use plugsync_workspace_model::Time;
-use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::architecture::{SendingAttribute, Terms};
 use serde::{Deserialize, Serialize};
 
+use crate::module::READS_ARE_CURRENT;
 use crate::sole_copy::OperationForwarder;
 use crate::{Cccm, Replica, Seat, SoleCopy};
 
@@ -20,8 +21,12 @@ impl Cccm for Centralized {
         true
     }
 
+    fn obstacle_to(&self, attribute: SendingAttribute, _: &Terms) -> Option<&'static str> {
+        (attribute == SendingAttribute::Budget).then_some(READS_ARE_CURRENT)
+    }
+
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        if seat.is_authority() { Box::new(SoleCopy::of(&terms.schema)) } else { Box::new(OperationForwarder) }
+        if seat.is_authority() { Box::new(SoleCopy::on(terms)) } else { Box::new(OperationForwarder) }
     }
 
     fn stops_within(&self, _: &Terms) -> Option<Time> {

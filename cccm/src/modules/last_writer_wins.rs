@@ -3,11 +3,12 @@
 mod authority;
 mod client;
 
-use plugsync_workspace_model::architecture::Terms;
+use plugsync_interest::within_distance;
+use plugsync_workspace_model::architecture::{SendingAttribute, Terms};
 use plugsync_workspace_model::{FieldKind, Positive, Problem};
 use serde::{Deserialize, Serialize};
 
-use crate::module::require_no_steps;
+use crate::module::{PLAYERS_RUN_THE_RULES, following_for, require_no_steps};
 use crate::{Cccm, Guarantee, Replica, Seat};
 use authority::TrustingAuthority;
 use client::WritingClient;
@@ -27,6 +28,10 @@ struct LastWriterWins {
 impl Cccm for LastWriterWins {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
         require_no_steps(terms, "LastWriterWins")?;
+        if self.sight.is_some() && terms.sending.interest.is_some() {
+            let message = "`sight` and the connector's `interest` both say what a player is sent";
+            return Err(Problem::new(message, "remove one of them").at("sight"));
+        }
         self.sight.map_or(Ok(()), |_| terms.schema.require(&FieldKind::Position, "`sight`").map(drop))
     }
 
@@ -34,10 +39,19 @@ impl Cccm for LastWriterWins {
         true
     }
 
+    fn obstacle_to(&self, attribute: SendingAttribute, _: &Terms) -> Option<&'static str> {
+        (attribute == SendingAttribute::Visibility).then_some(PLAYERS_RUN_THE_RULES)
+    }
+
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+        let mut terms = terms.clone();
+        if let Some(sight) = self.sight {
+            terms.sending.interest = Some(within_distance(sight.get(), &terms));
+        }
+        let following = following_for(self, &terms, seat);
         match terms.schema.rules().filter(|_| seat.is_authority()) {
-            Some(rules) => Box::new(TrustingAuthority::new(rules, terms.interval, self.sight.map(Positive::get))),
-            None => Box::new(WritingClient::default()),
+            Some(rules) => Box::new(TrustingAuthority::new(rules, following)),
+            None => Box::new(WritingClient::new(following)),
         }
     }
 

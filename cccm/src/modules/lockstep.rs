@@ -1,7 +1,8 @@
-use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::architecture::{SendingAttribute, Terms};
 use plugsync_workspace_model::{Positive, Problem, Tick, Time};
 use serde::{Deserialize, Serialize};
 
+use crate::module::obstacle_to_replaying;
 use crate::ticked::TickSettings;
 use crate::{Cccm, Replica, Seat, Tunable};
 
@@ -35,6 +36,10 @@ impl Cccm for Lockstep {
 
     fn takes_operations(&self, _: &Terms) -> bool {
         true
+    }
+
+    fn obstacle_to(&self, attribute: SendingAttribute, _: &Terms) -> Option<&'static str> {
+        obstacle_to_replaying(attribute)
     }
 
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {

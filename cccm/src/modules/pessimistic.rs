@@ -1,7 +1,7 @@
 //! Lock and commit.
 //!
 //! The authority is the master of every entity. To write, it locks every other copy, waits until all have confirmed the
-//! lock, applies the writes, and sends them with the unlock. A locked copy defers its reads. So no read completes
+//! lock, applies the writes, and sends what they changed with the unlock. A locked copy defers its reads. So no read completes
 //! between a change at the master and the same change at the reader's copy.
 //!
 //! For a store with rules, a round plays the operations and the steps that are due, and sends what they changed.
@@ -14,9 +14,10 @@ mod messages;
 mod participant;
 
 use plugsync_workspace_model::Time;
-use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::architecture::{SendingAttribute, Terms};
 use serde::{Deserialize, Serialize};
 
+use crate::module::READS_ARE_CURRENT;
 use crate::{Cccm, Guarantee, Replica, Seat};
 use coordinator::Coordinator;
 use participant::Participant;
@@ -32,8 +33,12 @@ impl Cccm for Pessimistic {
         true
     }
 
+    fn obstacle_to(&self, attribute: SendingAttribute, _: &Terms) -> Option<&'static str> {
+        (attribute == SendingAttribute::Budget).then_some(READS_ARE_CURRENT)
+    }
+
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        if seat.is_authority() { Box::new(Coordinator::of(&terms.schema)) } else { Box::new(Participant::default()) }
+        if seat.is_authority() { Box::new(Coordinator::new(terms, seat)) } else { Box::new(Participant::default()) }
     }
 
     fn guarantee(&self) -> Guarantee {

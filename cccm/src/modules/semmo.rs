@@ -9,12 +9,12 @@ mod task;
 
 use std::ops::Range;
 
-use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::architecture::{SendingAttribute, Terms};
 use plugsync_workspace_model::{Operation, PlugIn, Positive, Problem, Store, Time, View};
 use serde::{Deserialize, Serialize};
 
 use super::non_predictive::NonPredictive;
-use crate::module::{following_for, require_follower, require_no_steps};
+use crate::module::{PLAYERS_RUN_THE_RULES, following_for, require_follower, require_no_steps};
 use crate::operations::OperationRequest;
 use crate::wire::{Malformed, Message};
 use crate::{Answer, Call, CallId, Cccm, Context, Delivery, Following, Incoming, PeerEvent, Replica};
@@ -56,6 +56,10 @@ impl Cccm for Semmo {
         true
     }
 
+    fn obstacle_to(&self, attribute: SendingAttribute, _: &Terms) -> Option<&'static str> {
+        (attribute == SendingAttribute::Visibility).then_some(PLAYERS_RUN_THE_RULES)
+    }
+
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
         let following = following_for(&*self.shown, terms, seat);
         match terms.schema.rules().filter(|_| seat.is_authority()) {
@@ -77,10 +81,11 @@ impl Replica for SemmoClient {
     }
 
     fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
+        let request = SemmoMessage::Move(OperationRequest::of(&operation, 0));
         cx.send(
             cx.seat().authority,
             Delivery::Reliable,
-            self.message.begin(&SemmoMessage::Move(OperationRequest::of(&operation, 0))),
+            Following::begin_embedder_message(&mut self.message).put(&request),
         );
     }
 
@@ -98,7 +103,8 @@ impl Replica for SemmoClient {
         };
         let task = EvaluationTask::read(decoder, cx.store())?;
         let effect = task.work_out(cx);
-        self.message.begin(&SemmoMessage::Result(task.evaluation)).put_effect(&effect, cx.store().view().schema());
+        let result = Following::begin_embedder_message(&mut self.message).put(&SemmoMessage::Result(task.evaluation));
+        result.put_effect(&effect, cx.store().view().schema());
         cx.send(message.from, Delivery::Reliable, &self.message);
         Ok(())
     }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
-use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::architecture::{SendingAttribute, Terms};
 use plugsync_workspace_model::{CallError, NodeId, Operation, Problem, Rulebook, Store, Time, Turn, View};
 use serde::{Deserialize, Serialize};
 
-use crate::module::require_no_steps;
+use crate::module::{obstacle_to_replaying, require_no_steps};
 use crate::operations::{OperationRequest, RepairThrottle};
 use crate::wire::{Decoder, Malformed, Message};
 use crate::{Answer, Call, CallId, Cccm, Context, Delivery, Incoming, PeerEvent, Replica, Seat, SoleCopy, Timer};
@@ -34,6 +34,10 @@ impl Cccm for Transform {
 
     fn takes_operations(&self, _: &Terms) -> bool {
         true
+    }
+
+    fn obstacle_to(&self, attribute: SendingAttribute, _: &Terms) -> Option<&'static str> {
+        obstacle_to_replaying(attribute)
     }
 
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {

@@ -97,10 +97,7 @@ impl Replica for OperationAuthority {
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         const UNEXPECTED: Malformed = Malformed("something other than operations");
-        if Following::is_ack(message.bytes) {
-            return self.following.receive(message, cx);
-        }
-        let mut decoder = Following::embedder_payload(message.bytes).ok_or(UNEXPECTED)?;
+        let Some(mut decoder) = self.following.receive_from_player(message)? else { return Ok(()) };
         let (OperationMessage::Channel, Some(channel)) = (decoder.take()?, self.channels.get_mut(&message.from)) else {
             return Err(UNEXPECTED);
         };

@@ -13,6 +13,8 @@ pub struct Malformed(pub &'static str);
 pub struct Message {
     pub(super) bytes: Vec<u8>,
     pub(super) states: usize,
+    /// A reusable buffer for a range-coded column, whose length must be written before it.
+    pub(super) scratch: Vec<u8>,
 }
 
 impl Message {

@@ -4,11 +4,16 @@
 
 use std::collections::BTreeMap;
 use std::slice;
+use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed, Message};
-use plugsync_cccm::{Answer, Call, CallId, Delivery, Event, Incoming};
+use plugsync_cccm::{
+    Answer, Call, CallId, Cccm, Delivery, Event, Incoming, MirrorReceiver, MirrorSender, ReplicaEvent, Seat,
+};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
-use plugsync_workspace_model::{CallError, NodeId, View, Write};
+use plugsync_workspace_model::architecture::SendingAttribute;
+use plugsync_workspace_model::{CallError, NodeId, Seed, Store, View, Write};
+use serde::{Deserialize, Serialize};
 
 use super::actors::{Actors, CallRoute, PendingCall, RunningActor};
 use super::copies::{StoreCopies, StoreCopy};
@@ -25,6 +30,8 @@ pub(super) struct RemoteCalls {
     receivers: BTreeMap<(u32, u16), CallReceiver>,
     /// The calls that have not been answered, by the actor's node and part. An actor has at most one.
     unanswered: BTreeMap<(NodeId, u32), UnansweredCall>,
+    /// What local actors' reads of centralized stores have brought so far, by the actor's part and the store's index.
+    mirrors: BTreeMap<(u32, usize), (MirrorReceiver, Store)>,
     /// A reusable buffer for encoding.
     message: Message,
 }
@@ -37,6 +44,17 @@ struct CallReceiver {
     view: View,
     /// The numbers 0, 1, 2 and so on, since the encoder takes a list of rows.
     all_rows: Vec<usize>,
+    /// For a centralized store, which other workspaces read through the replication pipeline.
+    mirrors: Option<Box<MirrorSender>>,
+}
+
+/// What follows in the reply to a read.
+#[derive(Serialize, Deserialize)]
+enum ReadResult {
+    /// Everything that the store's module shows.
+    View,
+    /// What has changed in the store since the caller's last read.
+    MirrorUpdate,
 }
 
 struct UnansweredCall {
@@ -58,7 +76,12 @@ pub(super) struct RemoteRequest<'a> {
 impl RemoteCalls {
     /// Accepts the calls that `plan` sends from other nodes to any of the copies on `node`.
     pub(super) fn new(plan: &Plan, node: NodeId, copies: &StoreCopies) -> Self {
-        let mut calls = Self { receivers: BTreeMap::new(), unanswered: BTreeMap::new(), message: Message::default() };
+        let mut calls = Self {
+            receivers: BTreeMap::new(),
+            unanswered: BTreeMap::new(),
+            mirrors: BTreeMap::new(),
+            message: Message::default(),
+        };
         for copy in copies.iter() {
             calls.open(plan, node, copy);
         }
@@ -67,10 +90,18 @@ impl RemoteCalls {
 
     /// Accepts the calls that `plan` sends from other nodes to one copy on `node`.
     pub(super) fn open(&mut self, plan: &Plan, node: NodeId, copy: &StoreCopy) {
+        let connector = copy.sync().map(|sync| &plan.architecture().syncs[sync]);
+        let takes_attributes = |module: &dyn Cccm, terms| module.obstacle_to(SendingAttribute::Deltas, terms).is_none();
+        let mirrored = connector.filter(|it| !it.cccm.replicates() && takes_attributes(&*it.cccm, &it.terms));
         for (id, part) in plan.parts().iter().filter(|(_, part)| part.role != RoleId::of(node)) {
             let PartKind::Actor { calls } = &part.kind else { continue };
             for (_, store) in calls.iter().zip(0..).filter(|(call, _)| plan.store_behind(**call) == copy.part()) {
-                let receiver = CallReceiver { copy: copy.index(), view: copy.empty_view(), all_rows: Vec::new() };
+                let mirrors = mirrored.filter(|_| !part.role.shares_workspace_with(RoleId::of(node))).map(|it| {
+                    let seat = Seat { node, authority: node, ownership: it.terms.ownership, seed: Seed::new(0) };
+                    Box::new(MirrorSender::new(&it.terms, &seat))
+                });
+                let receiver =
+                    CallReceiver { copy: copy.index(), view: copy.empty_view(), all_rows: Vec::new(), mirrors };
                 self.receivers.insert((id.0, store), receiver);
             }
         }
@@ -86,8 +117,11 @@ impl RemoteCalls {
         }
     }
 
-    /// Forgets the unanswered calls of a peer that has left.
+    /// Forgets the reads and the unanswered calls of a peer that has left.
     pub(super) fn forget(&mut self, peer: NodeId) {
+        for mirrors in self.receivers.values_mut().filter_map(|receiver| receiver.mirrors.as_mut()) {
+            mirrors.remove_peer(peer);
+        }
         while let Some((&key, _)) = self.unanswered.range((peer, 0)..=(peer, u32::MAX)).next() {
             self.unanswered.remove(&key);
         }
@@ -167,10 +201,23 @@ impl RemoteCalls {
         io: &mut NodeIo<'_, '_>,
     ) {
         let Some(UnansweredCall { store, is_read }) = self.unanswered.remove(&(id.node, id.caller)) else { return };
-        let Some(CallReceiver { copy, view, all_rows }) = self.receivers.get_mut(&(id.caller, store)) else { return };
+        let Some(CallReceiver { copy, view, all_rows, mirrors }) = self.receivers.get_mut(&(id.caller, store)) else {
+            return;
+        };
         let copy = &copies[*copy];
         let message = self.message.begin(&());
-        if is_read && outcome.is_ok() {
+        let has_result = is_read && outcome.is_ok();
+        if let Some(mirrors) = mirrors.as_mut().filter(|_| has_result) {
+            match mirrors.has_peer(id.node) {
+                true => mirrors.publish(copy.store(), io.now),
+                false => mirrors.add_peer(id.node, copy.store(), io.now),
+            }
+            mirrors.put_update(id.node, message.put(&ReadResult::MirrorUpdate), copy.store(), io.now);
+            if let Some(work) = mirrors.take_search_work() {
+                io.observe(copy.sync(), Observation::ReplicaEvent(ReplicaEvent::Searched(work)));
+            }
+        } else if has_result {
+            message.put(&ReadResult::View);
             copy.show(io.now, view);
             if id.node.workspace() == io.node.workspace() {
                 let caller = Caller { actor: PartId(id.caller), store: store.into() };
@@ -196,6 +243,40 @@ impl RemoteCalls {
         let lane = Lane::Reply { actor: id.caller, outcome: None };
         io.send(id.node, Delivery::Reliable, lane, None, self.message.begin(&()));
     }
+
+    /// Returns the index of the actor that waits for a reply. The result of a successful read is decoded into its view.
+    pub(super) fn decode_reply(
+        &mut self,
+        caller: u32,
+        outcome: Option<CallOutcome>,
+        Incoming { from, sent, bytes }: Incoming<'_>,
+        actors: &mut Actors,
+    ) -> Result<usize, Malformed> {
+        let index = actors.find_waiting(caller, CallRoute::Remote(from)).ok_or(Malformed("a reply to no call"))?;
+        let actor = &mut actors[index];
+        let mut decoder = Decoder::new(bytes);
+        let Some(read) = actor.waiting_call().filter(|call| call.is_read && outcome == Some(Ok(()))) else {
+            return decoder.finish().map(|()| index);
+        };
+        actor.set_last_reply(sent);
+        let view = &mut *actor.task().view(read.store);
+        match decoder.take()? {
+            ReadResult::View => {
+                decoder.take_view(view)?;
+                if view.schema().rules().is_some() {
+                    view.set_tick(decoder.take()?);
+                }
+                decoder.finish()?;
+            }
+            ReadResult::MirrorUpdate => {
+                let empty = || (MirrorReceiver::default(), Store::new(Arc::clone(view.schema())));
+                let (mirror, store) = self.mirrors.entry((caller, read.store)).or_insert_with(empty);
+                mirror.apply(decoder, (from, sent), store)?;
+                view.copy_all(store.view());
+            }
+        }
+        Ok(index)
+    }
 }
 
 fn decode_writes(bytes: &[u8], copy: &StoreCopy) -> Result<Vec<Write>, Malformed> {
@@ -204,26 +285,4 @@ fn decode_writes(bytes: &[u8], copy: &StoreCopy) -> Result<Vec<Write>, Malformed
     decoder.take_writes(copy.store().view().schema(), &mut writes)?;
     decoder.finish()?;
     Ok(writes)
-}
-
-/// Returns the index of the actor that waits for a reply. The result of a successful read is decoded into its view.
-pub(super) fn decode_reply(
-    caller: u32,
-    outcome: Option<CallOutcome>,
-    Incoming { from, sent, bytes }: Incoming<'_>,
-    actors: &mut Actors,
-) -> Result<usize, Malformed> {
-    let index = actors.find_waiting(caller, CallRoute::Remote(from)).ok_or(Malformed("a reply to no call"))?;
-    let actor = &mut actors[index];
-    let mut decoder = Decoder::new(bytes);
-    if let Some(read) = actor.waiting_call().filter(|call| call.is_read && outcome == Some(Ok(()))) {
-        actor.set_last_reply(sent);
-        let view = &mut *actor.task().view(read.store);
-        decoder.take_view(view)?;
-        if view.schema().rules().is_some() {
-            view.set_tick(decoder.take()?);
-        }
-    }
-    decoder.finish()?;
-    Ok(index)
 }

@@ -162,9 +162,11 @@ impl CaseProbe {
     fn read(&mut self, now: Time, node: NodeId, view: &View) -> Result<(), String> {
         // When a history is recorded, the linearizability check judges the reads, regardless of the authority's order.
         let must_be_equal = self.guarantee == Guarantee::AlwaysEqual && self.history.is_none();
+        let is_rounded = || self.plan.architecture().syncs[0].terms.sending.steps.iter().any(Option::is_some);
         if must_be_equal
             && !self.swapping.1.contains(&node)
-            && let Some(difference) = StateDifference::beyond(0.0, view, &self.truth)
+            && let Some(difference) =
+                StateDifference::beyond(if is_rounded() { TOLERANCE } else { 0.0 }, view, &self.truth)
         {
             return Err(format!("{} is shown {difference}", self.plan.node_name(node)));
         }

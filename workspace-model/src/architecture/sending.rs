@@ -16,7 +16,7 @@ const ROTATION_STEPS: RangeInclusive<f64> = 1e-9..=1.0;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Sending {
-    /// Whether a state is sent as a delta from the last state that the peer acknowledged.
+    /// Whether a state is sent as its difference from a prediction, made from states that the peer has acknowledged.
     pub deltas: bool,
     /// For each field, its quantization step, if it has one.
     pub steps: Vec<Option<f64>>,
@@ -27,6 +27,22 @@ pub struct Sending {
     /// Selects the entities that each client receives. Nodes other than the authority's may lack it.
     #[doc(hidden)]
     pub interest: Option<Arc<dyn MatcherFactory>>,
+}
+
+/// One of the attributes that make a connector send less.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SendingAttribute {
+    /// `interest`.
+    Interest,
+    /// `visibility`.
+    Visibility,
+    /// `budget`.
+    Budget,
+    /// `quantize`.
+    Quantize,
+    /// `deltas`.
+    Deltas,
 }
 
 /// Who receives a field. On all other nodes the field keeps its initial value.
@@ -46,8 +62,8 @@ pub enum Visibility {
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Budget {
-    /// The mean rate.
-    pub bytes_per_s: f64,
+    /// The mean rate. Without it, only the link limits what is sent.
+    pub bytes_per_s: Option<f64>,
     /// The field that gives the rate at which an entity's priority grows while it waits to be sent.
     pub priority: Option<FieldId>,
 }
@@ -55,37 +71,41 @@ pub struct Budget {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename = "Budget")]
 pub(super) struct DeclaredBudget {
-    bytes_per_s: Positive,
+    bytes_per_s: Option<Positive>,
     priority: Option<String>,
 }
 
 impl Sending {
     /// The name of the first of these attributes that the connector uses, if it uses any.
     pub fn attribute(&self) -> Option<&'static str> {
-        self.attributes().next()
+        self.attributes().next().map(SendingAttribute::name)
     }
 
-    /// Whether any field is rounded.
-    #[doc(hidden)]
-    pub fn is_quantized(&self) -> bool {
-        self.steps.iter().any(Option::is_some)
+    /// The attributes that the connector uses. A `budget` that only gives priorities limits nothing, and does not count.
+    pub fn attributes(&self) -> impl Iterator<Item = SendingAttribute> {
+        SendingAttribute::ALL.into_iter().filter(|attribute| match attribute {
+            SendingAttribute::Interest => self.interest.is_some(),
+            SendingAttribute::Visibility => self.visibility.iter().any(|it| *it != Visibility::Everyone),
+            SendingAttribute::Budget => self.budget.is_some_and(|budget| budget.bytes_per_s.is_some()),
+            SendingAttribute::Quantize => self.steps.iter().any(Option::is_some),
+            SendingAttribute::Deltas => self.deltas,
+        })
     }
+}
 
-    /// Whether each peer needs its own messages, so that one encoding cannot be shared.
-    #[doc(hidden)]
-    pub fn differs_by_peer(&self) -> bool {
-        self.attributes().any(|name| name != "quantize")
-    }
+impl SendingAttribute {
+    /// Every attribute.
+    pub const ALL: [Self; 5] = [Self::Interest, Self::Visibility, Self::Budget, Self::Quantize, Self::Deltas];
 
-    fn attributes(&self) -> impl Iterator<Item = &'static str> {
-        let uses = [
-            ("interest", self.interest.is_some()),
-            ("visibility", self.visibility.iter().any(|it| *it != Visibility::Everyone)),
-            ("budget", self.budget.is_some()),
-            ("quantize", self.is_quantized()),
-            ("deltas", self.deltas),
-        ];
-        uses.into_iter().filter_map(|(name, is_used)| is_used.then_some(name))
+    /// The attribute's name in RON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Interest => "interest",
+            Self::Visibility => "visibility",
+            Self::Budget => "budget",
+            Self::Quantize => "quantize",
+            Self::Deltas => "deltas",
+        }
     }
 }
 
@@ -122,6 +142,6 @@ impl DeclaredBudget {
                 .ok_or(Problem::new(format!("`{name}` is no number"), "name a `Scalar` or an `Int`"))
         });
         let priority = priority.transpose().map_err(|problem: Problem| problem.at("priority"))?;
-        Ok(Budget { bytes_per_s: self.bytes_per_s.get(), priority })
+        Ok(Budget { bytes_per_s: self.bytes_per_s.map(Positive::get), priority })
     }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use plugsync_workspace_model::{NodeId, Store, Time, Write, limits};
 
-use super::{DueRows, RemovedEntity, StateSender};
+use super::{DueRows, StateSender, UnsentRemoval};
 use crate::Context;
 use crate::following::{last_written, source};
 use crate::lifetimes::{Lifetimes, copy_row};
@@ -58,18 +58,18 @@ impl StateSender {
     ///
     /// They are then filtered and encoded like any other entity. They take the last rows, and only until the tick ends.
     #[inline]
-    pub(super) fn restore_removed(&mut self, cx: &mut Context<'_>) -> Vec<RemovedEntity> {
+    pub(super) fn restore_removed(&mut self, cx: &mut Context<'_>) -> Vec<UnsentRemoval> {
         let mut restored = Vec::new();
         let last = &self.lifetimes.borrow().last.store;
         self.removed.retain(|removed| {
             let is_needed = self.shows_past || removed.last_sent.is_none();
-            let has_room = cx.store().row(removed.id).is_none() && cx.store().view().len() < limits::ENTITIES;
-            let Some(row) = last.row(removed.id).filter(|_| is_needed && has_room) else { return true };
+            let has_room = cx.store().row(removed.entity.id).is_none() && cx.store().view().len() < limits::ENTITIES;
+            let Some(row) = last.row(removed.entity.id).filter(|_| is_needed && has_room) else { return true };
             let row = copy_row(last, row, cx.store_mut());
             self.last_sent.push(removed.last_sent);
             // If the entity's spawn has been sent, its last state is sent reliably, like that of an entity at rest.
             if removed.last_sent.is_some() {
-                self.rested.insert(removed.id, last_written(cx.store(), row));
+                self.rested.insert(removed.entity.id, last_written(cx.store(), row));
             }
             restored.push(*removed);
             false
@@ -77,18 +77,18 @@ impl StateSender {
         restored
     }
 
-    pub(super) fn remove_again(&mut self, restored: Vec<RemovedEntity>, cx: &mut Context<'_>) {
+    pub(super) fn remove_again(&mut self, restored: Vec<UnsentRemoval>, cx: &mut Context<'_>) {
         for removed in restored.iter().rev() {
-            cx.store_mut().remove(removed.id);
+            cx.store_mut().remove(removed.entity.id);
             self.last_sent.pop();
             if let Some(filter) = &mut self.filter {
-                filter.forget(removed.id);
+                filter.forget(removed.entity.id);
             }
         }
         self.removed = restored;
         self.due.clear();
         self.update_interest(cx.store());
-        self.send_due(cx);
+        self.send_due(None, cx);
     }
 
     /// Sends a spawn with the first state of each new entity that has changed since. The usual spawn follows.
@@ -98,12 +98,9 @@ impl StateSender {
         let mut rows = Vec::new();
         for &row in &self.due.new {
             let first = &self.lifetimes.borrow().first.store;
-            // A feed omits a second spawn that its peer cannot tell from the first. Deciding that here, by write times,
-            // would reveal a write to a hidden field.
-            let is_needed = |first_row: &usize| {
-                self.feeds.is_some() || last_written(first, *first_row) < last_written(cx.store(), row)
-            };
-            rows.extend(first.row(cx.store().view().ids()[row]).filter(is_needed).map(|first_row| (row, first_row)));
+            // The publisher omits a second spawn that its peer cannot tell from the first. Deciding that here, by write
+            // times, would reveal a write to a hidden field.
+            rows.extend(first.row(cx.store().view().ids()[row]).map(|first_row| (row, first_row)));
         }
         if rows.is_empty() {
             return;
@@ -112,7 +109,7 @@ impl StateSender {
         self.update_interest(cx.store());
         let new = rows.iter().map(|(row, _)| *row).collect();
         let due = mem::replace(&mut self.due, DueRows { new, ..DueRows::default() });
-        self.send_due(cx);
+        self.send_due(None, cx);
         self.due = due;
         self.swap_with_first_states(&rows, cx);
     }

@@ -3,19 +3,39 @@ use std::ops::Range;
 
 use plugsync_workspace_model::{Master, Operation, Store, Time, Turn, View, Write};
 
-use crate::host::NumberedVerdicts;
 use crate::operations::OperationRequest;
-use crate::wire::{Decoder, Malformed, Message};
-use crate::{Answer, Call, CallId, Context, Delivery, Incoming, Replica};
+use crate::wire::{Malformed, Message};
+use crate::{Answer, Call, CallId, Context, Delivery, Following, Incoming, PeerEvent, Replica, Timer};
 
-/// A player's side.
-#[derive(Default)]
+/// A player's side. Reads show the store itself, so an entity is gone as soon as its despawn arrives.
 pub(super) struct WritingClient {
-    /// The writes of each operation that the authority has not answered yet.
-    unacknowledged: VecDeque<Vec<Write>>,
+    following: Following,
+    /// The number and the writes of each operation that has no verdict yet.
+    unsettled: VecDeque<(u64, Vec<Write>)>,
     /// The store with those writes applied. `None` while there are none.
     predicted: Option<Store>,
     message: Message,
+}
+
+impl WritingClient {
+    pub(super) fn new(following: Following) -> Self {
+        Self { following, unsettled: VecDeque::new(), predicted: None, message: Message::default() }
+    }
+
+    /// Applies the writes of the unsettled operations to the store as it is now.
+    fn predict_again(&mut self, cx: &Context<'_>) {
+        let authority = cx.seat().authority;
+        self.unsettled.retain(|(number, _)| Some(*number) > self.following.last_settled());
+        self.predicted = (!self.unsettled.is_empty()).then(|| {
+            let mut predicted = cx.store().clone();
+            for (_, writes) in &self.unsettled {
+                if predicted.check(writes, authority).is_ok() {
+                    predicted.apply(writes, Master::first(authority), cx.now());
+                }
+            }
+            predicted
+        });
+    }
 }
 
 impl Replica for WritingClient {
@@ -24,11 +44,12 @@ impl Replica for WritingClient {
     }
 
     fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
-        self.message.begin(&OperationRequest::of(&operation, 0));
+        let number = operation.id.number;
+        Following::begin_embedder_message(&mut self.message).put(&OperationRequest::of(&operation, 0));
         let effect = cx.predict(self.predicted.get_or_insert_with(|| cx.store().clone()), &Turn::Act(operation), None);
         self.message.put_effect(&effect, cx.store().view().schema());
         cx.send(cx.seat().authority, Delivery::Reliable, &self.message);
-        self.unacknowledged.push_back(effect.writes);
+        self.unsettled.push_back((number, effect.writes));
     }
 
     fn show(&self, _: Time, _: &Store, _: &[Range<usize>], view: &mut View) {
@@ -38,25 +59,15 @@ impl Replica for WritingClient {
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let mut decoder = Decoder::new(message.bytes);
-        let now = cx.now();
-        let authority = cx.seat().authority;
-        let patch = decoder.take_patch(cx.store())?;
-        let verdicts: NumberedVerdicts = decoder.take_last()?;
-        patch.apply(cx.store_mut(), now);
-        for (number, verdict) in verdicts {
-            self.unacknowledged.pop_front();
-            cx.settle(number, verdict);
-        }
-        self.predicted = (!self.unacknowledged.is_empty()).then(|| {
-            let mut predicted = cx.store().clone();
-            for writes in &self.unacknowledged {
-                if predicted.check(writes, authority).is_ok() {
-                    predicted.apply(writes, Master::first(authority), now);
-                }
-            }
-            predicted
-        });
-        Ok(())
+        self.following.receive(message, cx).map(|()| self.predict_again(cx))
+    }
+
+    fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
+        self.following.timer(timer, cx);
+        self.predict_again(cx);
+    }
+
+    fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {
+        self.following.peer(event, cx);
     }
 }

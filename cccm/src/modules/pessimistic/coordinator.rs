@@ -1,13 +1,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use plugsync_workspace_model::{CallError, NodeId, Operation, Schema, Time, WorkspaceId, Write, limits};
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{CallError, NodeId, Operation, Time, WorkspaceId, Write, limits};
 
-use super::messages::{CoordinatorMessage, ParticipantMessage, WriteOutcome};
+use super::messages::{CoordinatorMessage, ParticipantMessage};
 use crate::host::NumberedVerdicts;
 use crate::operations::{OperationRequest, TurnScheduler};
+use crate::replication::EyesTimer;
 use crate::wire::{Decoder, Malformed, Message};
-use crate::{Answer, Call, CallId, Context, Delivery, Incoming, PeerEvent, Replica, Timer};
+use crate::{Answer, Call, CallId, Context, Delivery, Incoming, MirrorSender, PeerEvent, Replica, Seat, Timer};
 
 /// A peer that has this many bytes of writes waiting for a round may send no more.
 const MAX_WAITING_BYTES: usize = 4 << 20;
@@ -16,9 +18,10 @@ const MAX_WAITING_BYTES: usize = 4 << 20;
 const SHORT_SNAPSHOT_BYTES: usize = 16 << 10;
 
 /// The master's side. All writes that arrive while the locks are being acquired commit in one round.
-#[derive(Default)]
 pub(super) struct Coordinator {
-    peers: BTreeMap<NodeId, QueuedWrites>,
+    peers: BTreeMap<NodeId, RoundPeer>,
+    mirrors: MirrorSender,
+    eyes_timer: Option<EyesTimer>,
     /// The peers that have been told to lock and have not confirmed yet, each with when it was told.
     awaiting_lock: BTreeMap<NodeId, Time>,
     /// The joining copies that no round waits for yet. Each confirms one lock, sent after its snapshot, to show that it
@@ -33,11 +36,23 @@ pub(super) struct Coordinator {
     message: Message,
 }
 
-/// How much one peer has queued for this round.
+/// One peer's part in the current round.
 #[derive(Default)]
-struct QueuedWrites {
+struct RoundPeer {
+    /// How many writes it has queued, and their bytes.
     requests: usize,
     bytes: usize,
+    outcomes: Vec<Result<(), CallError>>,
+    verdicts: NumberedVerdicts,
+}
+
+impl RoundPeer {
+    fn end_round(&mut self) {
+        self.requests = 0;
+        self.bytes = 0;
+        self.outcomes.clear();
+        self.verdicts.clear();
+    }
 }
 
 enum WriteRequest {
@@ -49,8 +64,19 @@ enum WriteRequest {
 }
 
 impl Coordinator {
-    pub(super) fn of(schema: &Schema) -> Self {
-        Self { scheduler: schema.rules().map(TurnScheduler::new), ..Self::default() }
+    pub(super) fn new(terms: &Terms, seat: &Seat) -> Self {
+        Self {
+            peers: BTreeMap::new(),
+            mirrors: MirrorSender::new(terms, seat),
+            eyes_timer: EyesTimer::of(terms),
+            awaiting_lock: BTreeMap::new(),
+            suspended: BTreeSet::new(),
+            is_in_round: false,
+            requests: Vec::new(),
+            scheduler: terms.schema.rules().map(TurnScheduler::new),
+            spare: Vec::new(),
+            message: Message::default(),
+        }
     }
 
     fn request(&mut self, request: WriteRequest, cx: &mut Context<'_>) {
@@ -74,13 +100,33 @@ impl Coordinator {
             return;
         }
         match &mut self.scheduler {
-            Some(scheduler) => play_round(scheduler, self.peers.keys(), cx),
+            Some(scheduler) => play_turns(scheduler, &mut self.peers, cx),
             None => self.commit_writes(cx),
+        }
+        self.publish(cx);
+        for (node, peer) in &mut self.peers {
+            self.message.begin(&CoordinatorMessage::Commit);
+            match self.scheduler {
+                Some(_) => self.message.put(&peer.verdicts),
+                None => self.message.put(&peer.outcomes),
+            };
+            peer.end_round();
+            self.mirrors.put_update(*node, &mut self.message, cx.store(), cx.now());
+            cx.send(*node, Delivery::Reliable, &self.message);
+        }
+    }
+
+    fn publish(&mut self, cx: &mut Context<'_>) {
+        self.mirrors.publish(cx.store(), cx.now());
+        while let Some(&row) = cx.store().changed().last() {
+            cx.store_mut().settle(row);
+        }
+        if let Some(work) = self.mirrors.take_search_work() {
+            cx.searched(work);
         }
     }
 
     fn commit_writes(&mut self, cx: &mut Context<'_>) {
-        self.message.begin(&CoordinatorMessage::Commit(self.requests.len()));
         let mut despawned = BTreeSet::new();
         for request in self.requests.drain(..) {
             let (call, requester, writer, mut writes) = match request {
@@ -93,50 +139,34 @@ impl Coordinator {
                 }
                 WriteRequest::Departure(owner) => (None, None, owner, cx.inherit_from(owner)),
             };
-            // The other copies check a round as one batch, in which a despawned id may not be spawned again.
+            // The other copies see only the end of a round, so they could not tell that an id has been spawned again.
             let revives = writes.iter().any(|write| matches!(write, Write::Spawn(id) if despawned.contains(id)));
             let outcome = if revives { Err(CallError::AlreadySpawned) } else { cx.commit(writer, &writes) };
-            self.message.put(&WriteOutcome { requester, outcome });
             if outcome.is_ok() {
-                let encoded = self.message.put_writes(&writes, cx.store().view().schema());
-                debug_assert!(encoded.is_ok(), "the commit has checked the values");
                 despawned.extend(writes.iter().filter(|write| matches!(write, Write::Despawn(_))).map(Write::entity));
             }
             if let Some(call) = call {
                 cx.answer(call, outcome);
             }
+            if let Some(peer) = requester.and_then(|node| self.peers.get_mut(&node)) {
+                peer.outcomes.push(outcome);
+            }
             writes.clear();
             self.spare = writes;
-        }
-        for waiting in self.peers.values_mut() {
-            *waiting = QueuedWrites::default();
-        }
-        self.broadcast(cx);
-    }
-
-    fn broadcast(&self, cx: &mut Context<'_>) {
-        for peer in self.peers.keys() {
-            cx.send(*peer, Delivery::Reliable, &self.message);
         }
     }
 
     fn add_peer(&mut self, peer: NodeId, cx: &mut Context<'_>) {
-        self.peers.insert(peer, QueuedWrites::default());
-        let rows: Vec<_> = (0..cx.store().view().len()).collect();
-        let snapshot = match self.scheduler {
-            Some(_) => self
-                .message
-                .begin(&CoordinatorMessage::Played)
-                .put_snapshot(cx.store().view())
-                .put(&NumberedVerdicts::new()),
-            None => self.message.begin(&CoordinatorMessage::Snapshot).put_states(cx.store().states(), &rows, cx.now()),
-        };
+        self.peers.insert(peer, RoundPeer::default());
+        self.mirrors.add_peer(peer, cx.store(), cx.now());
+        let mut snapshot = Message::default();
+        self.mirrors.put_update(peer, snapshot.begin(&()), cx.store(), cx.now());
         if snapshot.bytes().len() <= SHORT_SNAPSHOT_BYTES {
-            cx.send(peer, Delivery::Reliable, snapshot);
+            let commit = self.message.begin(&(CoordinatorMessage::Commit, NumberedVerdicts::new())).enclose(&snapshot);
+            cx.send(peer, Delivery::Reliable, commit);
             return self.add_to_round(peer, cx);
         }
-        cx.send(peer, Delivery::Reliable, Message::default().begin(&CoordinatorMessage::Suspend));
-        cx.send(peer, Delivery::Reliable, snapshot);
+        cx.send(peer, Delivery::Reliable, self.message.begin(&CoordinatorMessage::Suspend).enclose(&snapshot));
         cx.send(peer, Delivery::Reliable, self.message.begin(&CoordinatorMessage::Lock));
         self.suspended.insert(peer);
     }
@@ -150,20 +180,15 @@ impl Coordinator {
     }
 }
 
-fn play_round<'p>(scheduler: &mut TurnScheduler, peers: impl Iterator<Item = &'p NodeId>, cx: &mut Context<'_>) {
-    let mut written = BTreeSet::new();
-    let mut verdicts = BTreeMap::<_, NumberedVerdicts>::new();
+fn play_turns(scheduler: &mut TurnScheduler, peers: &mut BTreeMap<NodeId, RoundPeer>, cx: &mut Context<'_>) {
     while let Some(turn) = scheduler.next_due(cx) {
-        let effect = cx.play(&turn).effect;
-        written.extend(effect.writes.iter().map(Write::entity));
-        if let Some(id) = turn.decides() {
-            verdicts.entry(id.player).or_default().push((id.number, effect.verdict));
+        let verdict = cx.play(&turn).effect.verdict;
+        if let Some(id) = turn.decides()
+            && let Some((_, peer)) =
+                peers.range_mut(NodeId::new(id.player, 0)..=NodeId::new(id.player, u16::MAX)).next()
+        {
+            peer.verdicts.push((id.number, verdict));
         }
-    }
-    let mut patch = Message::default();
-    patch.begin(&CoordinatorMessage::Played).put_patch(cx.store(), written, Vec::new());
-    for peer in peers {
-        cx.send(*peer, Delivery::Reliable, patch.clone().put(&verdicts.remove(&peer.workspace()).unwrap_or_default()));
     }
 }
 
@@ -171,6 +196,9 @@ impl Replica for Coordinator {
     fn begin(&mut self, cx: &mut Context<'_>) {
         if let Some(scheduler) = &self.scheduler {
             scheduler.set_step_timer(Timer(0), cx);
+        }
+        if let Some(eyes_timer) = self.eyes_timer {
+            eyes_timer.set(cx);
         }
     }
 
@@ -181,9 +209,13 @@ impl Replica for Coordinator {
         }
     }
 
-    fn timer(&mut self, _: Timer, cx: &mut Context<'_>) {
+    fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
         self.join_round(cx);
-        self.begin(cx);
+        if let Some(eyes_timer) = self.eyes_timer.filter(|_| timer == EyesTimer::ID) {
+            eyes_timer.set(cx);
+        } else if let Some(scheduler) = &self.scheduler {
+            scheduler.set_step_timer(timer, cx);
+        }
     }
 
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
@@ -213,7 +245,7 @@ impl Replica for Coordinator {
                 decoded?;
                 decoder.finish()?;
                 // Each of a peer's actors makes one call at a time.
-                let has_room = |it: &&mut QueuedWrites| it.requests < limits::PARTS && it.bytes < MAX_WAITING_BYTES;
+                let has_room = |it: &&mut RoundPeer| it.requests < limits::PARTS && it.bytes < MAX_WAITING_BYTES;
                 let waiting = self.peers.get_mut(&message.from).filter(has_room);
                 let waiting = waiting.ok_or(Malformed("more writes at once than may wait for a lock"))?;
                 waiting.requests += 1;
@@ -246,6 +278,7 @@ impl Replica for Coordinator {
             PeerEvent::Joined(peer) => self.add_peer(peer, cx),
             PeerEvent::Left(peer) => {
                 self.peers.remove(&peer);
+                self.mirrors.remove_peer(peer);
                 self.awaiting_lock.remove(&peer);
                 self.suspended.remove(&peer);
                 match &mut self.scheduler {

@@ -1,19 +1,15 @@
 //! The messages between the coordinator and the participants.
 
-use plugsync_workspace_model::{CallError, NodeId};
 use serde::{Deserialize, Serialize};
 
 /// A message from the coordinator to a participant.
 #[derive(Serialize, Deserialize)]
 pub(super) enum CoordinatorMessage {
-    /// The whole store, for a copy that has joined.
-    Snapshot,
     Lock,
-    /// Followed by this many [`WriteOutcome`]s, each followed by its writes if they were accepted. Also unlocks.
-    Commit(usize),
-    /// Followed by a patch, and the verdicts on the receiver's operations. Also unlocks.
-    Played,
-    /// Nothing unlocks the copy until it is resumed.
+    /// Followed by the outcomes of the receiver's writes or, under rules, the verdicts on its operations, and then by an
+    /// update of its copy. Also unlocks.
+    Commit,
+    /// Followed by the first update of a copy that has joined. Nothing unlocks the copy until it is resumed.
     Suspend,
     /// The copy takes part in every round from now on. Also unlocks.
     Resume,
@@ -27,12 +23,4 @@ pub(super) enum ParticipantMessage {
     Locked,
     /// Followed by an operation request.
     Operation,
-}
-
-/// Whether one batch of writes was accepted.
-#[derive(Serialize, Deserialize)]
-pub(super) struct WriteOutcome {
-    /// The copy that is waiting for this outcome, if any.
-    pub(super) requester: Option<NodeId>,
-    pub(super) outcome: Result<(), CallError>,
 }

@@ -1,13 +1,12 @@
 use std::collections::VecDeque;
-use std::sync::Arc;
 
-use plugsync_workspace_model::{Master, Operation, Run, States, Write};
+use plugsync_workspace_model::{CallError, Operation};
 
-use super::messages::{CoordinatorMessage, ParticipantMessage, WriteOutcome};
+use super::messages::{CoordinatorMessage, ParticipantMessage};
 use crate::host::NumberedVerdicts;
 use crate::operations::OperationRequest;
 use crate::wire::{Decoder, Malformed, Message};
-use crate::{Answer, Call, CallId, Context, Delivery, Incoming, Replica};
+use crate::{Answer, Call, CallId, Context, Delivery, Incoming, MirrorReceiver, Replica};
 
 /// The side of every copy but the master's.
 #[derive(Default)]
@@ -18,55 +17,29 @@ pub(super) struct Participant {
     reads: Vec<CallId>,
     /// Writes that were sent to the master, which decides them in order.
     writes: VecDeque<CallId>,
-    /// A reusable buffer for the writes of a round.
-    accepted: Vec<Write>,
+    mirror: MirrorReceiver,
     message: Message,
 }
 
 impl Participant {
-    fn load(mut decoder: Decoder<'_>, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let mut states = States::new(Arc::clone(cx.store().view().schema()));
-        decoder.take_states(&mut states, message.sent)?;
-        decoder.finish()?;
-        let store = cx.store_mut();
-        let master = Master::first(message.from);
-        let mut news = Vec::new();
-        for (source, id) in states.view.ids().iter().enumerate() {
-            let row = store.insert(*id, master);
-            store.merge(&states, Run { source, row, len: 1 }, &mut news);
-        }
-        Ok(())
-    }
-
-    fn commit(&mut self, count: usize, mut decoder: Decoder<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let accepted = &mut self.accepted;
-        let mut outcomes = Vec::new();
-        accepted.clear();
-        for _ in 0..count {
-            let WriteOutcome { requester, outcome } = decoder.take()?;
-            if outcome.is_ok() {
-                decoder.take_writes(cx.store().view().schema(), accepted)?;
-            }
-            outcomes.extend((requester == Some(cx.seat().node)).then_some(outcome));
-        }
-        decoder.finish()?;
-        if outcomes.len() > self.writes.len() || cx.store().check(accepted, cx.seat().authority).is_err() {
+    fn commit(
+        &mut self,
+        mut decoder: Decoder<'_>,
+        message: Incoming<'_>,
+        cx: &mut Context<'_>,
+    ) -> Result<(), Malformed> {
+        let (outcomes, verdicts): (Vec<Result<(), CallError>>, NumberedVerdicts) =
+            match cx.store().view().schema().rules() {
+                Some(_) => (Vec::new(), decoder.take()?),
+                None => (decoder.take()?, Vec::new()),
+            };
+        if outcomes.len() > self.writes.len() {
             return Err(Malformed("a commit that does not follow from the last"));
         }
-        let master = Master::first(cx.seat().authority);
-        let now = cx.now();
-        cx.store_mut().apply(accepted, master, now);
+        self.mirror.apply(decoder, (message.from, message.sent), cx.store_mut())?;
         for (call, outcome) in self.writes.drain(..outcomes.len()).zip(outcomes) {
             cx.answer(call, outcome);
         }
-        Ok(())
-    }
-
-    fn apply_round(mut decoder: Decoder<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let patch = decoder.take_patch(cx.store())?;
-        let now = cx.now();
-        let verdicts: NumberedVerdicts = decoder.take_last()?;
-        patch.apply(cx.store_mut(), now);
         for (number, verdict) in verdicts {
             cx.settle(number, verdict);
         }
@@ -100,18 +73,20 @@ impl Replica for Participant {
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let mut decoder = Decoder::new(message.bytes);
         match decoder.take()? {
-            CoordinatorMessage::Snapshot => Self::load(decoder, message, cx)?,
-            CoordinatorMessage::Commit(count) => self.commit(count, decoder, cx)?,
-            CoordinatorMessage::Played => Self::apply_round(decoder, cx)?,
+            CoordinatorMessage::Commit => self.commit(decoder, message, cx)?,
             CoordinatorMessage::Lock => {
                 decoder.finish()?;
                 self.is_current = false;
                 cx.send(message.from, Delivery::Reliable, self.message.begin(&ParticipantMessage::Locked));
                 return Ok(());
             }
-            message_kind @ (CoordinatorMessage::Suspend | CoordinatorMessage::Resume) => {
+            CoordinatorMessage::Suspend => {
+                self.mirror.apply(decoder, (message.from, message.sent), cx.store_mut())?;
+                self.is_suspended = true;
+            }
+            CoordinatorMessage::Resume => {
                 decoder.finish()?;
-                self.is_suspended = matches!(message_kind, CoordinatorMessage::Suspend);
+                self.is_suspended = false;
             }
         }
         self.is_current = !self.is_suspended;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use plugsync_workspace_model::{CallError, Effect, EntityId, Footprint, NodeId, Operation, Rulebook, Time, Turn};
 
 use super::task::{EvaluationId, EvaluationTask, SemmoMessage};
-use crate::wire::{Decoder, Malformed, Message};
+use crate::wire::{Malformed, Message};
 use crate::{Answer, Call, CallId, Context, Delivery, Following, Incoming, PeerEvent, Replica, Timer};
 
 const DEADLINE_TIMER: Timer = Timer(1);
@@ -203,7 +203,7 @@ impl Replica for SemmoSequencer {
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let mut decoder = Decoder::new(message.bytes);
+        let Some(mut decoder) = self.following.receive_from_player(message)? else { return Ok(()) };
         match decoder.take()? {
             SemmoMessage::Move(request) => {
                 let operation = decoder.finish().and_then(|()| request.enrol(message.from, cx))?;

@@ -1,0 +1,37 @@
+//! The replication pipeline, through which every module sends states.
+//!
+//! ```text
+//! changes ─▶ relevance ─▶ priority, within the link's rate ─▶ encode once ─▶ packets
+//! ```
+//!
+//! | Stage | Part | Its state |
+//! |---|---|---|
+//! | Changes | `StateTable` | The states that are being sent, and the round in which each field last changed |
+//! | Relevance | `PeerFeed` | For one peer: the entities that it is owed, and what it has acknowledged of each |
+//! | Priority | `SendQueue` | The order in which one peer's pending entities go, if not all of them fit |
+//! | Encoding | `BatchEncoder` | This round's encodings, which peers with equal selections share |
+//! | Packets | `PacketBuilder` | How many entities fit a datagram |
+//!
+//! A [`Publisher`] runs these stages for all peers, and a [`StateReceiver`] is the other end. A field is left out once the peer has acknowledged its value, so a lost packet
+//! spoils no later one. Followers get their packets at each interval. A [`MirrorSender`] instead brings a copy fully up
+//! to date, in a message of its module's own.
+
+mod acks;
+mod batch_encoder;
+mod byte_budget;
+mod feed;
+mod messages;
+mod mirror;
+mod packets;
+mod publisher;
+mod receiver;
+mod send_queue;
+mod state_table;
+mod subscription;
+
+pub(crate) use messages::{MessageKind, Removal, take_masters};
+pub(crate) use mirror::EyesTimer;
+pub use mirror::{MirrorReceiver, MirrorSender};
+pub(crate) use publisher::{Change, Publisher, RemovedEntity};
+pub(crate) use receiver::StateReceiver;
+pub use subscription::REST_AFTER;

@@ -1,0 +1,131 @@
+//! Decides which fields a peer needs of some entities, and encodes them once for all peers that need the same.
+
+use foldhash::HashMap;
+use plugsync_workspace_model::Time;
+
+use super::feed::PeerFeed;
+use super::messages::MessageKind;
+use super::state_table::StateTable;
+use crate::wire::{Baselines, Message, Presence, Selection};
+
+/// About what a value takes on the wire, to judge whether an acknowledgement is worth asking for.
+const VALUE_BYTES: usize = 16;
+
+#[derive(Default)]
+pub(super) struct BatchEncoder {
+    /// What the last call of [`select`](Self::select) chose.
+    pub(super) selection: Selection,
+    /// For each selected entity: the round of what the peer has, the same for its floats, and the round last sent.
+    rounds: Vec<[u64; 3]>,
+    /// The first `len` are this round's encodings. The others are kept for their allocations.
+    encodings: Vec<(Selection, Message)>,
+    len: usize,
+    /// The index of the encoding that was last returned.
+    last: usize,
+    /// Finds the encoding that may match a selection. It is never iterated, so its order affects no result.
+    by_fingerprint: HashMap<Fingerprint, usize>,
+}
+
+/// A selection's first row, its length, its number of values, and its first baselines.
+type Fingerprint = (Option<usize>, usize, usize, Option<Baselines>);
+
+impl BatchEncoder {
+    /// Forgets the encodings. Must be called whenever the state table may have changed.
+    pub(super) fn start_round(&mut self) {
+        self.len = 0;
+        self.by_fingerprint.clear();
+    }
+
+    /// Selects what a peer needs of some of its subscriptions, in ascending order. With a `frame`, their floats are
+    /// predicted. Returns about how many of the bytes an acknowledgement would have saved.
+    pub(super) fn select(
+        &mut self,
+        (feed, indices): (&mut PeerFeed, &[usize]),
+        kind: MessageKind,
+        frame: Option<u64>,
+        table: &mut StateTable,
+    ) -> usize {
+        let Self { selection, rounds, .. } = self;
+        let player = feed.player();
+        selection.frame = frame;
+        selection.rows.clear();
+        selection.baselines.clear();
+        selection.presence.clear();
+        rounds.clear();
+        let mut repeated = 0;
+        for &index in indices {
+            let subscription = &mut feed.subscriptions[index];
+            let row = subscription.row;
+            let since = if kind == MessageKind::Spawn { 0 } else { subscription.since(feed.in_flight.reliable_round) };
+            let mut floats_since = since;
+            if let Some(frame) = frame {
+                let mut baselines = Baselines::default();
+                if table.has_new_numbers(row, since, player) {
+                    // The peer fills the rest of its record from the newer baseline, so it needs every change since.
+                    (baselines, floats_since) = subscription.choose_baselines(frame, table.inserted[row]);
+                    repeated += usize::from(baselines.newer == 0);
+                    table.record(row, frame);
+                }
+                selection.baselines.push(baselines);
+            }
+            selection.rows.push(row);
+            rounds.push([since, floats_since, subscription.sent_round]);
+        }
+
+        for column in 0..=table.fields().end {
+            let which = usize::from(table.codec.is_number(column));
+            selection.presence.extend(selection.rows.iter().zip(&*rounds).map(|(&row, rounds)| {
+                if !table.is_visible(column, row, player) {
+                    return Presence::Absent;
+                }
+                let presence = table.presence(column, row, rounds[which]);
+                let was_sent = table.presence(column, row, rounds[2]) != Presence::Value;
+                repeated += usize::from(presence == Presence::Value && was_sent);
+                presence
+            }));
+        }
+        if kind == MessageKind::Rest {
+            // The peer must be able to tell in which state the entity is at rest.
+            for (at, &row) in selection.rows.iter().enumerate() {
+                if let Some((field, _)) = table.last_visible_write(row, player) {
+                    let presence = &mut selection.presence[field * indices.len() + at];
+                    *presence = Presence::TimeOnly.max(*presence);
+                }
+            }
+        }
+        repeated * VALUE_BYTES
+    }
+
+    /// The batch for the last selection. Unless it `may_be_shared`, it is not kept.
+    pub(super) fn encode(&mut self, table: &StateTable, now: Time, may_be_shared: bool) -> &Message {
+        let selection = &self.selection;
+        if may_be_shared {
+            let values = selection.presence.iter().filter(|presence| **presence == Presence::Value).count();
+            let fingerprint =
+                (selection.rows.first().copied(), selection.rows.len(), values, selection.baselines.first().copied());
+            match self.by_fingerprint.get(&fingerprint) {
+                Some(&index) if self.encodings[index].0 == *selection => {
+                    self.last = index;
+                    return self.last_batch();
+                }
+                _ => self.by_fingerprint.insert(fingerprint, self.len),
+            };
+        }
+        let index = self.len;
+        self.last = index;
+        if index == self.encodings.len() {
+            self.encodings.push(Default::default());
+        }
+        let (kept, batch) = &mut self.encodings[index];
+        if may_be_shared {
+            kept.copy_from(selection);
+            self.len += 1;
+        }
+        batch.begin(&()).put_batch((table.sent.states(), &table.histories), selection, &table.codec, now)
+    }
+
+    /// What [`encode`](Self::encode) last returned.
+    pub(super) fn last_batch(&self) -> &Message {
+        &self.encodings[self.last].1
+    }
+}

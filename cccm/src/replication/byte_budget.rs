@@ -1,0 +1,34 @@
+//! What is left of one client's bandwidth budget.
+
+use plugsync_workspace_model::Time;
+
+/// The size of the runtime's header on a message, once a game has run for some minutes.
+pub(super) const ENVELOPE_BYTES: usize = 10;
+
+/// A token bucket that fills at the budget's rate, up to one interval's worth. The packet that empties it is still
+/// sent, and leaves a debt, so that an entity larger than one interval's worth does not wait for ever.
+pub(super) struct ByteBudget {
+    bytes_per_s: f64,
+    capacity: f64,
+    left: f64,
+    filled: Time,
+}
+
+impl ByteBudget {
+    pub(super) fn new(bytes_per_s: f64, interval: Time, now: Time) -> Self {
+        let capacity = bytes_per_s * interval.secs();
+        Self { bytes_per_s, capacity, left: capacity, filled: now }
+    }
+
+    /// How many bytes may be sent now.
+    pub(super) fn left_at(&mut self, now: Time) -> usize {
+        let elapsed = now - std::mem::replace(&mut self.filled, now);
+        self.left = (self.left + self.bytes_per_s * elapsed.secs()).min(self.capacity);
+        self.left.ceil() as usize
+    }
+
+    /// Counts a message, and the runtime's header on it.
+    pub(super) fn spend(&mut self, bytes: usize) {
+        self.left -= (ENVELOPE_BYTES + bytes) as f64;
+    }
+}
