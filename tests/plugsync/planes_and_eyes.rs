@@ -2,9 +2,10 @@
 
 use plugsync::model::*;
 use plugsync_refinery::Plan;
+use plugsync_testbed::Simulation;
 use plugsync_workspace_model::files::read_file;
 
-use crate::support::{Cluster, Game, STRAIGHT, masters, script, server};
+use crate::support::{Cluster, Game, Measured, Reads, STRAIGHT, client, masters, network, plan_of, script, server};
 
 const LAGGY: &str = "Constant(ms: 50)";
 
@@ -83,6 +84,11 @@ fn looting(interest: &str) -> String {
         }
         actor.write(store, &mut writes).await
     });
+    looting_by(&loot, interest)
+}
+
+/// Like [`looting`], with the loot of the behaviour `loot`.
+fn looting_by(loot: &str, interest: &str) -> String {
     format!(
         r#"Architecture(name: "looting", types: {{"Thing": Type(fields: {{"position": Position, "velocity": Velocity}})}},
         workspaces: {{
@@ -103,6 +109,80 @@ fn looting(interest: &str) -> String {
                 ownership: Spawner, interval_ms: 50, cccm: NonPredictive),
         ])"#
     )
+}
+
+#[test]
+fn a_joiner_is_sent_the_loot_that_is_nearest_to_its_avatar_first() {
+    let hoard = script(|mut actor, store| async move {
+        let mut writes = Writes::new();
+        // The order of the ids is unrelated to the distance.
+        for index in 0..1000 {
+            let id = actor.spawn(&mut writes);
+            writes.teleport(id, DVec3::Y * f64::from(1 + index * 337 % 1000));
+        }
+        actor.write(store, &mut writes).await
+    });
+    let mut reads = Reads::default();
+    let ron = looting_by(&hoard, r#"radius: 5000, eyes: "avatars""#).replace(STRAIGHT, &script(stand_at_origin));
+    let plan = plan_of(&ron.replace("interest:", "budget: Budget(bytes_per_s: 4000), interest:"));
+    let simulation = Simulation::start(plan, network(LAGGY), Seed::new(1), Some(&mut reads));
+    simulation.unwrap().run_until(Time::from_secs(1.0)).unwrap();
+    let is_loot = |view: &View| view.ids().first().is_some_and(|id| id.owner() == server(0));
+    let (.., view) = reads.0.iter().rfind(|(_, node, view)| node.workspace() == client(0) && is_loot(view)).unwrap();
+    let furthest = view.positions().iter().map(|at| at.y).fold(0.0, f64::max);
+    assert!((20..700).contains(&view.len()), "{}", view.len());
+    assert_eq!(furthest, view.len() as f64);
+}
+
+#[test]
+fn every_kind_of_module_follows_eyes_on_another_connector() {
+    for cccm in ["Interpolation", "Pessimistic", "Centralized"] {
+        let mut reads = Reads::default();
+        let ron = looting(r#"radius: 50, eyes: "avatars""#);
+        let plan = plan_of(&ron.replace("NonPredictive, interest", &format!("{cccm}, interest")));
+        let simulation = Simulation::start(plan, network(LAGGY), Seed::new(1), Some(&mut reads));
+        simulation.unwrap().run_until(Time::from_secs(5.4)).unwrap();
+        let views = reads.0.iter().filter(|(_, node, _)| node.workspace() == client(0)).map(|(.., view)| view);
+        let loot = views.flat_map(|view| view.entities().filter(|entity| entity.id().owner() == server(0)));
+        let mut places = Vec::from_iter(loot.map(|entity| entity.position().x).filter(|x| *x > 0.0));
+        places.dedup();
+        assert_eq!(places, [100.0, 200.0, 300.0, 400.0, 500.0], "{cccm}");
+    }
+}
+
+#[test]
+fn loot_that_never_changes_is_sent_by_its_distance_from_an_avatar() {
+    let mut reads = Reads::default();
+    let plan = plan_of(&looting(r#"radius: 50, hysteresis: 0, eyes: "avatars""#));
+    let simulation = Simulation::start(plan, network(LAGGY), Seed::new(1), Some(&mut reads));
+    simulation.unwrap().run_until(Time::from_secs(10.0)).unwrap();
+    let (mut avatar, mut checked) = (0.0, [0; 2]);
+    for (_, _, view) in reads.0.iter().filter(|(at, node, _)| node.workspace() == client(0) && at.secs() > 1.0) {
+        if let Some(own) = view.entities().find(|it| it.id().owner() == client(0)) {
+            avatar = own.position().x;
+            continue;
+        }
+        // Loot is in sight for 40 units on each side. What is shown is for where the avatar was 100 to 220 ms ago.
+        let sight = |x: f64| ((x - 100.0 * (x / 100.0).round()).abs() <= 40.0).then(|| 100.0 * (x / 100.0).round());
+        if avatar > 0.0 && sight(avatar - 8.0) == sight(avatar - 24.0) {
+            let shown = Vec::from_iter(view.positions().iter().map(|at| at.x));
+            assert_eq!(shown, Vec::from_iter(sight(avatar - 8.0)), "at {avatar}");
+            checked[shown.len()] += 1;
+        }
+    }
+    assert!(checked[0] > 5 && checked[1] > 200, "{checked:?}");
+}
+
+#[test]
+fn missing_goes_by_the_same_eyes() {
+    let architecture = looting(r#"radius: 50, hysteresis: 0, eyes: "avatars""#);
+    let networks = r#"networks: {"n": Network(delay: Constant(ms: 200))}"#;
+    let measured = Measured::of(&format!(
+        r#"Experiment(name: "e", duration_s: 25, replications: 3, {networks}, architecture: {architecture})"#
+    ));
+    // Each piece is in sight for 800 ms, and arrives a round trip and up to two intervals late.
+    let missing = measured.mean(&["loot", "missing"]);
+    assert!((400.0 / 800.0..=520.0 / 800.0).contains(&missing), "{missing}");
 }
 
 #[test]

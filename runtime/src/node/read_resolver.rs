@@ -29,8 +29,8 @@ struct CalledStore {
     is_always_equal: bool,
     hides_references: bool,
     space: WorldSpace,
-    /// The entities of the last read.
-    last_read: RowIndex,
+    /// The entities of the last read. `None` until the first.
+    last_read: Option<RowIndex>,
     /// Whether the last read was answered by another node.
     is_remote: bool,
 }
@@ -94,7 +94,7 @@ impl ReadResolver {
             is_always_equal: false,
             hides_references: false,
             space: WorldSpace::default(),
-            last_read: RowIndex::default(),
+            last_read: None,
             is_remote: false,
         };
         let mut resolver = Self { reader: node.workspace(), stores: schemas.map(called).collect(), copies: Vec::new() };
@@ -132,9 +132,7 @@ impl ReadResolver {
             store.space.resolve(view, now, !store.is_always_equal, |id| exact.includes(id));
         }
         store.is_remote = is_remote;
-        if is_remote || store.hides_references {
-            store.last_read.update(view);
-        }
+        store.last_read.get_or_insert_default().update(view);
         if !store.hides_references || matches!(exact, ExactEntities::All) {
             return;
         }
@@ -144,10 +142,19 @@ impl ReadResolver {
         }
         let is_shown = |FieldId(field), id| {
             let may_hold = |name: &str| self.stores[index].targets[field].as_ref().is_none_or(|target| target == name);
+            let was_read = |store: &CalledStore| Some(store.last_read.as_ref()?.row(id).is_some());
             let mut reads = self.stores.iter().filter(|store| store.is_remote || store.component == component);
+            if reads.any(|store| may_hold(&store.type_name) && was_read(store) == Some(true)) {
+                return true;
+            }
             let mut others = copies.iter().zip(&mut self.copies).filter(|(copy, _)| copy.component() != component);
-            reads.any(|store| may_hold(&store.type_name) && store.last_read.row(id).is_some())
-                || others.any(|(copy, it)| may_hold(it.view.schema().name()) && it.shows(id, copy, now))
+            others.any(|(copy, shown)| {
+                // If the reader reads that store too, it looks for the entity in its last read, which may be older.
+                let called = self.stores.iter().find(|store| store.component == copy.component());
+                may_hold(shown.view.schema().name())
+                    && called.and_then(was_read) != Some(false)
+                    && shown.shows(id, copy, now)
+            })
         };
         view.hide_references(|id| exact.includes(id), is_shown);
     }
