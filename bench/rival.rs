@@ -14,9 +14,13 @@ pub fn run(table: &mut Table) -> Outcome<()> {
     let (_, their_ms, their_bytes, _) = rows.first().ok_or("it printed nothing")?;
     for (index, (name, ms, bytes, error)) in rows.iter().enumerate() {
         let measured = format!("{ms:.3} ms, {bytes:.0} B, {error:.4}");
-        match index {
-            0 => table.note(format!("{name}: a tick's time, its bytes for a client, and the error"), measured),
-            _ => table.judge(name, measured, "Less time, fewer bytes", ms < their_ms && bytes < their_bytes),
+        if index == 0 {
+            table.note(format!("{name}: a tick's time, its bytes for a client, and the error"), measured);
+        } else if name.contains("deltas") {
+            let is_met = *ms <= their_ms / 2.0 && *bytes <= their_bytes / 5.0;
+            table.judge(name, measured, "Half the time, a fifth of the bytes", is_met);
+        } else {
+            table.judge(name, measured, "Less time, fewer bytes", ms < their_ms && bytes < their_bytes);
         }
     }
     Ok(())
