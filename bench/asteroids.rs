@@ -28,7 +28,10 @@ pub fn run(table: &mut Table) -> Outcome<()> {
         measure(folder.path(), "rounded", &["field.deltas=false"])?,
         measure(folder.path(), "predicted", &[])?,
     ];
-    table.note("Bytes for an update with no attributes, and with `quantize`", format!("{:.1}, and {:.1}", whole.0, rounded.0));
+    table.note(
+        "Bytes for an update with no attributes, and with `quantize`",
+        format!("{:.1}, and {:.1}", whole.0, rounded.0),
+    );
     table.at_most("With `quantize` and `deltas`", predicted.0, 2.0);
     table.at_most("Its error, to that with `quantize` alone", predicted.1 / rounded.1, 1.0);
     Ok(())

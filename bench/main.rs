@@ -3,6 +3,7 @@
 //! `cargo bench -- NAME…` runs only some.
 
 mod agreement;
+mod asteroids;
 mod clients;
 mod crowd;
 mod durable;
@@ -22,8 +23,9 @@ use table::Table;
 
 type Benchmark = fn(&mut Table) -> Outcome<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 9] = [
+const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("crowd", crowd::run),
+    ("asteroids", asteroids::run),
     ("rival", rival::run),
     ("clients", clients::run),
     ("world", world::run),

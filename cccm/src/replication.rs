@@ -14,7 +14,7 @@
 //!
 //! A [`Publisher`] runs these stages for all peers, and a [`StateReceiver`] is the other end. A field is left out once the peer has acknowledged its value, so a lost packet
 //! spoils no later one. Followers get their packets at each interval. A [`MirrorSender`] instead brings a copy fully up
-//! to date, in a message of its module's own.
+//! to date, in a message of its module's own, and a [`MovementExchange`] carries movement between masters.
 
 mod acks;
 mod batch_encoder;
@@ -22,6 +22,7 @@ mod byte_budget;
 mod feed;
 mod messages;
 mod mirror;
+mod movement;
 mod packets;
 mod publisher;
 mod receiver;
@@ -32,6 +33,7 @@ mod subscription;
 pub(crate) use messages::{MessageKind, Removal, take_masters};
 pub(crate) use mirror::EyesTimer;
 pub use mirror::{MirrorReceiver, MirrorSender};
+pub use movement::MovementExchange;
 pub(crate) use publisher::{Change, Publisher, RemovedEntity};
 pub(crate) use receiver::StateReceiver;
 pub use subscription::REST_AFTER;

@@ -44,6 +44,7 @@ enum AttributeArg {
     Quantize,
     Visibility,
     Budget,
+    Interest,
 }
 
 impl Conform {
@@ -69,6 +70,7 @@ impl Conform {
             AttributeArg::Quantize => Attribute::Quantize,
             AttributeArg::Visibility => Attribute::Visibility,
             AttributeArg::Budget => Attribute::Budget,
+            AttributeArg::Interest => Attribute::Interest,
         }));
         let report = conform(&self.subject, options)?;
         console::print(&report.to_string())?;

@@ -129,6 +129,18 @@ fn a_threshold_works_with_interest_in_players_entities() {
     assert!(held.get("fidelity") < 1.0 && held.get("missing") == 0.0);
 }
 
+#[test]
+fn peers_send_each_other_a_quarter_of_the_bytes_with_quantize_and_deltas() {
+    let client = "RandomWaypoints(count: 30, area: (5000, 5000), speed: 50)";
+    let [plain, packed] = ["", r#"deltas: true, quantize: {"position": 0.1, "velocity": 0.1}"#].map(|more| {
+        let attributes = &format!("placement: Peers, {more}");
+        Game { server: "Viewer", client, clients: 3, ownership: "Spawner", attributes, ..Game::default() }
+            .measure("Constant(ms: 20), loss: 0.02")
+    });
+    assert!(packed.get("bytes_per_s") * 4.0 < plain.get("bytes_per_s"), "{}", packed.get("bytes_per_s"));
+    assert_near(packed.get("fidelity"), plain.get("fidelity"), 0.05);
+}
+
 proptest! {
     #![proptest_config(seeded(12))]
 

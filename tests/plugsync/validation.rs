@@ -141,7 +141,7 @@ fn mistakes_of_placement() {
         ("DeadReckoning", "routing: Tree"),
         ("Pessimistic", "placement: Cluster"),
         ("DeadReckoning(threshold: 1)", "placement: Peers"),
-        ("DeadReckoning", "placement: Peers, deltas: true"),
+        ("DeadReckoning", r#"placement: Peers, visibility: {"velocity": Servers}"#),
         ("DeadReckoning", "placement: Cluster(balancer: ByLod)"),
         ("DeadReckoning", "placement: Cluster(zones: Zones(area: (100, 0)))"),
         ("DeadReckoning", "placement: Cluster(zones: Zones(area: (100, 100), columns: 2, fringe: 30))"),

@@ -13,6 +13,8 @@ const VALUE_BYTES: usize = 16;
 
 #[derive(Default)]
 pub(super) struct BatchEncoder {
+    /// Whether a field is sent even if the peer has acknowledged it.
+    pub(super) sends_every_field: bool,
     /// What the last call of [`select`](Self::select) chose.
     pub(super) selection: Selection,
     /// For each selected entity: the round of what the peer has, the same for its floats, and the round last sent.
@@ -60,7 +62,7 @@ impl BatchEncoder {
             let mut floats_since = since;
             if let Some(frame) = frame {
                 let mut baselines = Baselines::default();
-                if table.has_new_numbers(row, since, player) {
+                if self.sends_every_field || table.has_new_numbers(row, since, player) {
                     // The peer fills the rest of its record from the newer baseline, so it needs every change since.
                     (baselines, floats_since) = subscription.choose_baselines(frame, table.inserted[row]);
                     repeated += usize::from(baselines.newer == 0);
@@ -69,7 +71,8 @@ impl BatchEncoder {
                 selection.baselines.push(baselines);
             }
             selection.rows.push(row);
-            rounds.push([since, floats_since, subscription.sent_round]);
+            // With every field sent anyway, no acknowledgement could save a repeat.
+            rounds.push(if self.sends_every_field { [0; 3] } else { [since, floats_since, subscription.sent_round] });
         }
 
         for column in 0..=table.fields().end {

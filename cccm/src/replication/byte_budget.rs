@@ -1,9 +1,10 @@
 //! What is left of one client's bandwidth budget.
 
 use plugsync_workspace_model::Time;
+use plugsync_workspace_model::architecture::Budget;
 
 /// The size of the runtime's header on a message, once a game has run for some minutes.
-pub(super) const ENVELOPE_BYTES: usize = 10;
+pub(super) const ENVELOPE_BYTES: usize = 7;
 
 /// A token bucket that fills at the budget's rate, up to one interval's worth. The packet that empties it is still
 /// sent, and leaves a debt, so that an entity larger than one interval's worth does not wait for ever.
@@ -15,9 +16,11 @@ pub(super) struct ByteBudget {
 }
 
 impl ByteBudget {
-    pub(super) fn new(bytes_per_s: f64, interval: Time, now: Time) -> Self {
+    /// `None` unless the connector's budget has a rate.
+    pub(super) fn of(budget: Option<Budget>, interval: Time, now: Time) -> Option<Self> {
+        let bytes_per_s = budget?.bytes_per_s?;
         let capacity = bytes_per_s * interval.secs();
-        Self { bytes_per_s, capacity, left: capacity, filled: now }
+        Some(Self { bytes_per_s, capacity, left: capacity, filled: now })
     }
 
     /// How many bytes may be sent now.

@@ -64,6 +64,15 @@ impl PacketNumber {
     }
 }
 
+/// Calls `found` with the first id and the length of each run of a packet's entities, if it has any.
+pub(super) fn peek_ids(packet: &[u8], max_entities: usize, found: impl FnMut(EntityId, usize)) {
+    let mut decoder = Decoder::new(packet);
+    if decoder.take().is_ok_and(|(kind, _): (MessageKind, PacketNumber)| kind.has_states()) {
+        // A malformed message is rejected whole, so any entities that were listed for it do no harm.
+        let _ = decoder.take_ids_up_to(max_entities, found);
+    }
+}
+
 /// Adds the masters of a spawn's entities, in runs. An entity's spawner is usually its master, which is not named.
 pub(super) fn put_masters(message: &mut Message, entities: impl Iterator<Item = (EntityId, Master)>) {
     let mut masters =

@@ -77,6 +77,11 @@ impl Publisher {
         }
     }
 
+    pub(super) fn sending_every_field(mut self) -> Self {
+        self.builder.encoder.sends_every_field = true;
+        self
+    }
+
     pub(crate) fn has_interest(&self) -> bool {
         self.matcher.is_some()
     }
@@ -161,8 +166,7 @@ impl Publisher {
         let mut first = Vec::from_iter((0..feed.subscriptions.len()).filter(is_first));
         let run = PacketRun { kind: MessageKind::Spawn, frame: 0 };
         self.builder.send(run, (feed, &mut first), usize::MAX, &mut self.table, cx);
-        let bytes_per_s = self.budget.and_then(|budget| budget.bytes_per_s);
-        feed.byte_budget = bytes_per_s.map(|bytes_per_s| ByteBudget::new(bytes_per_s, self.interval, cx.now()));
+        feed.byte_budget = ByteBudget::of(self.budget, self.interval, cx.now());
         self.send_pending(player, None, cx);
     }
 
@@ -236,6 +240,45 @@ impl Publisher {
             let entities = entities.filter(|id| id.owner() != player || source(*id) != peer);
             feed.apply_interest(entities, removal_of, (&mut self.table, store), &mut self.spare);
             self.busy.push(player);
+        }
+    }
+
+    /// Like [`publish`](Self::publish), for a caller that decides itself which entities each peer is owed an update of.
+    /// Each list is sorted.
+    pub(super) fn publish_to_each(
+        &mut self,
+        owed: impl Iterator<Item = (NodeId, Vec<EntityId>)>,
+        store: &Store,
+        now: Time,
+    ) {
+        self.start_round();
+        for (peer, ids) in owed {
+            let rows = ids.into_iter().filter_map(|id| Some((id, self.table.refresh_one(store, id)?)));
+            self.changes.clear();
+            self.changes.extend(rows.map(|(id, row)| PublishedChange {
+                id,
+                row,
+                kind: MessageKind::Update,
+                source: None,
+                previous: 0,
+            }));
+            let new =
+                || PeerFeed { byte_budget: ByteBudget::of(self.budget, self.interval, now), ..PeerFeed::new(peer) };
+            self.feeds.entry(peer.workspace()).or_insert_with(new).mark_changes(&self.changes);
+            self.busy.push(peer.workspace());
+        }
+    }
+
+    /// For a caller of [`publish_to_each`](Self::publish_to_each): frees what is kept for peers that are gone, and for
+    /// entities that are gone or were last sent before `idle_since`.
+    pub(super) fn expire(&mut self, is_peer: impl Fn(NodeId) -> bool, idle_since: Time, store: &Store) {
+        for id in Vec::from_iter(self.missing_from(store)) {
+            self.table.remove(id);
+        }
+        self.feeds.retain(|_, feed| is_peer(feed.peer));
+        for feed in self.feeds.values_mut() {
+            feed.subscriptions
+                .retain(|it| it.sent_at >= idle_since || (it.pending.is_some() && store.row(it.id).is_some()));
         }
     }
 

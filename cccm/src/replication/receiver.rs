@@ -9,7 +9,7 @@ use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{EntityId, NodeId, Schema, States, Store, Time, limits};
 
 use super::acks::Ack;
-use super::messages::{MAX_PACKET_ENTITIES, MessageKind, PacketNumber};
+use super::messages::{MAX_PACKET_ENTITIES, MessageKind, PacketNumber, peek_ids};
 use crate::wire::{BatchContext, DecodedRecords, Decoder, History, Malformed, Message, StateCodec};
 use crate::{Context, Delivery, Incoming, Seat, Timer};
 
@@ -26,7 +26,7 @@ pub(crate) struct StateReceiver {
     pub(crate) states: States,
     decoded: DecodedRecords,
     number: PacketNumber,
-    /// An entity has one source, so its frames cannot clash. This is never iterated, so its order affects no result.
+    /// An entity has one source, so its frames cannot clash. The map's order affects no result.
     histories: HashMap<EntityId, History>,
     peers: BTreeMap<NodeId, AckState>,
     /// The peers whose acknowledgements wait for the timer.
@@ -52,6 +52,12 @@ impl StateReceiver {
             max_entities: if seat.is_authority() { MAX_PACKET_ENTITIES } else { limits::ENTITIES },
             ..Self::of_authority(&terms.schema, &terms.sending.steps)
         }
+    }
+
+    /// A receiver that acknowledges at once, and so sets no timer.
+    pub(super) fn of_peer_master(terms: &Terms) -> Self {
+        let receiver = Self::of_authority(&terms.schema, &terms.sending.steps);
+        Self { ack_gap: Time::ZERO, max_entities: MAX_PACKET_ENTITIES, ..receiver }
     }
 
     /// A receiver of the authority's batches, which may be as large as a store.
@@ -132,11 +138,12 @@ impl StateReceiver {
 
     /// Calls `found` with the first id and the length of each run of a packet's entities.
     pub(crate) fn peek_ids(&self, message: Incoming<'_>, found: impl FnMut(EntityId, usize)) {
-        let mut decoder = Decoder::new(message.bytes);
-        if decoder.take().is_ok_and(|(kind, _): (MessageKind, PacketNumber)| kind.has_states()) {
-            // A malformed message is rejected whole, so any entities that were listed for it do no harm.
-            let _ = decoder.take_ids_up_to(self.max_entities, found);
-        }
+        peek_ids(message.bytes, self.max_entities, found);
+    }
+
+    /// Drops the histories of the entities that have left the store.
+    pub(super) fn forget_all_but(&mut self, store: &Store) {
+        self.histories.retain(|id, _| store.row(*id).is_some());
     }
 
     pub(crate) fn forget(&mut self, id: EntityId) {

@@ -16,7 +16,7 @@ pub(crate) enum ClusterMessage {
     SnapshotComplete { home_epoch: u32 },
     /// The client gives the number of its next operation, and the entities that it is the master of.
     Arrived { home_epoch: u32, next: u64, mastered: Vec<EntityId> },
-    /// Followed by the states of entities that have only moved. It may be lost.
+    /// Followed by the states of entities that have only moved, or by their acknowledgement. It may be lost.
     Movement,
     /// Followed by states, and the rest of a replication batch.
     ReplicationBatch,

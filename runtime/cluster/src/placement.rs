@@ -1,5 +1,5 @@
 use plugsync_cccm::{Cccm, Seat};
-use plugsync_workspace_model::architecture::{Masters, Terms};
+use plugsync_workspace_model::architecture::{Masters, SendingAttribute, Terms};
 use plugsync_workspace_model::{FieldKind, NodeId, PlugIn, Problem, Seed};
 use serde::{Deserialize, Serialize};
 
@@ -53,13 +53,23 @@ impl Placement {
 
     /// Checks the placement against the connector's routing and terms. The problem's path starts at the connector.
     pub fn check(&self, routing: Option<&Routing>, terms: &Terms) -> Result<(), Problem> {
-        match (self, terms.sending.attribute()) {
+        // Peers send each other only movement by datagram, and only where no rules need its exact values.
+        let is_unfit_for_peers = |attribute: &SendingAttribute| {
+            terms.schema.rules().is_some()
+                || matches!(attribute, SendingAttribute::Interest | SendingAttribute::Visibility)
+        };
+        match (self, terms.sending.attributes().find(is_unfit_for_peers).map(SendingAttribute::name)) {
             (Self::Server, _) if routing.is_some_and(|routing| !matches!(routing, Routing::Hub)) => {
                 let message = "routing is between masters, and this connector has only its authority";
                 Err(Problem::new(message, "add `placement: Peers` or `placement: Cluster`").at("routing"))
             }
             (Self::Peers, Some(attribute)) => {
-                let message = format!("every peer keeps the whole world, so `{attribute}` would have no effect");
+                let need = if terms.schema.rules().is_some() {
+                    "runs the rules on exact states"
+                } else {
+                    "keeps the whole world"
+                };
+                let message = format!("every peer {need}, so `{attribute}` would have no effect");
                 Err(Problem::new(message, "remove it, or use `placement: Cluster`").at("placement"))
             }
             (Self::Cluster { zones: Some(zones), .. }, _) => {

@@ -28,7 +28,8 @@ use std::ops::Range;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{
-    Answer, Call, CallId, Context, Delivery, Event, Incoming, Movable, PeerEvent, Replica, Seat, Timer,
+    Answer, Call, CallId, Context, Delivery, Event, Incoming, Movable, MovementExchange, PeerEvent, Replica, Seat,
+    Timer,
 };
 use plugsync_workspace_model::architecture::{Masters, Terms};
 use plugsync_workspace_model::{EntityId, NodeId, Operation, States, Store, Time, View};
@@ -111,7 +112,7 @@ impl ZoneServer {
         let is_checkpoint = cx.now() >= self.next_checkpoint;
         if is_checkpoint {
             self.next_checkpoint = self.next_checkpoint.next_tick_after(cx.now(), CHECKPOINT);
-            self.state.expire(cx.now());
+            self.state.expire(cx.now(), cx.store());
             let homes = self.state.homes.iter().map(|(player, home)| (*player, home.node));
             self.state.locator.find_remote_viewers(homes, cx.store());
         }
@@ -146,7 +147,7 @@ impl ZoneServer {
             return Ok(());
         }
         match header {
-            ClusterMessage::Movement => self.on_movement(decoder, message, cx),
+            ClusterMessage::Movement => self.on_movement(Incoming { bytes: decoder.rest(), ..message }, cx),
             ClusterMessage::ReplicationBatch => self.on_batch(decoder, message, cx),
             ClusterMessage::Confirm(index) => decoder.finish().map(|()| self.state.confirm(from, index, cx)),
             ClusterMessage::Fetch(claims) => decoder.finish().map(|()| self.state.transactions.add_claims(claims)),
@@ -228,15 +229,20 @@ impl Replica for ZoneServer {
     fn touches(&self, event: Event<'_>, store: &Store, rows: &mut Vec<Range<usize>>) {
         let Event::Message(message) = event else { return };
         let mut decoder = Decoder::new(message.bytes);
+        let list_rows = |first: EntityId, len, rows: &mut Vec<_>| {
+            store.locate(len, |step| first.later(step), |run| rows.push(run.rows()));
+        };
         match decoder.take() {
             _ if message.from == NodeId::REGISTRY => {}
             Ok(ClusterMessage::Module { .. }) => {
                 self.module.touches(Event::Message(Incoming { bytes: decoder.rest(), ..message }), store, rows);
             }
             // A malformed message is rejected whole, so any rows that were listed for it do no harm.
-            Ok(ClusterMessage::Movement | ClusterMessage::ReplicationBatch) => {
-                let _ = decoder
-                    .take_ids(|first, len| store.locate(len, |step| first.later(step), |run| rows.push(run.rows())));
+            Ok(ClusterMessage::ReplicationBatch) => {
+                let _ = decoder.take_ids(|first, len| list_rows(first, len, rows));
+            }
+            Ok(ClusterMessage::Movement) => {
+                MovementExchange::peek_ids(decoder.rest(), |first, len| list_rows(first, len, rows));
             }
             _ => {}
         }

@@ -22,10 +22,13 @@ pub enum Attribute {
     Visibility,
     /// `budget`. The budget is tight, except in scenarios that check timing.
     Budget,
+    /// `interest`, in the games where players spawn and despawn at random. A player that has one is sent the whole world, and any other
+    /// player nothing, so entities keep entering and leaving.
+    Interest,
 }
 
 impl Attribute {
-    pub(crate) const ALL: [Self; 4] = [Self::Deltas, Self::Quantize, Self::Visibility, Self::Budget];
+    pub(crate) const ALL: [Self; 5] = [Self::Deltas, Self::Quantize, Self::Visibility, Self::Budget, Self::Interest];
 
     /// The attribute in RON, as it is written in a sync connector.
     pub(crate) fn ron<'f>(
@@ -49,6 +52,7 @@ impl Attribute {
             Self::Budget => {
                 format!("budget: Budget(bytes_per_s: {}),", BUDGET_BYTES[usize::from(is_timed)] / interval_s)
             }
+            Self::Interest => "interest: Interest(radius: 1, strategy: Everything),".into(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The probe of a conformance case. It keeps the true state, and checks what each actor is shown against it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -165,8 +166,11 @@ impl CaseProbe {
         let is_rounded = || self.plan.architecture().syncs[0].terms.sending.steps.iter().any(Option::is_some);
         if must_be_equal
             && !self.swapping.1.contains(&node)
-            && let Some(difference) =
-                StateDifference::beyond(if is_rounded() { TOLERANCE } else { 0.0 }, view, &self.truth)
+            && let Some(difference) = StateDifference::beyond(
+                if is_rounded() { TOLERANCE } else { 0.0 },
+                view,
+                &self.relevant_to(node, &self.truth),
+            )
         {
             return Err(format!("{} is shown {difference}", self.plan.node_name(node)));
         }
@@ -197,6 +201,14 @@ impl CaseProbe {
             self.trace.push(ShownFrame { at_s: (now - self.start).secs(), shown, truth, angle_error, score });
         }
         Ok(())
+    }
+
+    /// What a node is meant to have of the true state.
+    fn relevant_to<'s>(&self, node: NodeId, truth: &'s Store) -> Cow<'s, Store> {
+        let has_interest = self.plan.architecture().syncs[0].terms.sending.interest.is_some();
+        let is_player = node.workspace().index == FIRST_PLAYER.workspace().index;
+        let is_blind = has_interest && is_player && truth.eyes(node.workspace()).next().is_none();
+        if is_blind { Cow::Owned(truth.emptied()) } else { Cow::Borrowed(truth) }
     }
 
     /// Checks what must hold at every moment.
@@ -234,6 +246,7 @@ impl CaseProbe {
                     shown.put(entity);
                 }
             }
+            let truth = &*self.relevant_to(node.id(), truth);
             let difference =
                 |view| StateDifference::beyond(TOLERANCE, view, truth).filter(|_| self.guarantee != Guarantee::Nothing);
             if let Some(difference) = node.store("things").and_then(|copy| difference(copy.view())) {

@@ -76,11 +76,6 @@ pub(super) struct DeclaredBudget {
 }
 
 impl Sending {
-    /// The name of the first of these attributes that the connector uses, if it uses any.
-    pub fn attribute(&self) -> Option<&'static str> {
-        self.attributes().next().map(SendingAttribute::name)
-    }
-
     /// The attributes that the connector uses. A `budget` that only gives priorities limits nothing, and does not count.
     pub fn attributes(&self) -> impl Iterator<Item = SendingAttribute> {
         SendingAttribute::ALL.into_iter().filter(|attribute| match attribute {

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::mem;
 
-use plugsync_cccm::wire::Message;
 use plugsync_cccm::{CommitIndex, CommitReader, Context, Delivery};
 use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{Master, NodeId, Time};
@@ -61,16 +60,17 @@ impl ServerState {
         // A movement datagram holds all of an entity's fields, so for a store with rules it could show one half of an
         // operation.
         let may_lose_moves = self.seat.ownership != Ownership::Rules;
+        let mut moved = Vec::new();
         for node in self.dirty.neighbours() {
             let Some(peer) = self.dirty.peer(node) else { continue };
             if !peer.dirty_items.is_empty() || !(may_lose_moves || peer.moved.is_empty()) {
                 self.send_batch(node, ReplicationBatch::default(), cx);
             } else {
-                let rows = Vec::from_iter(mem::take(&mut peer.moved).into_iter().filter_map(|id| cx.store().row(id)));
-                self.queue_movement(node, &rows, cx);
+                moved.push((node, Vec::from_iter(mem::take(&mut peer.moved))));
             }
         }
-        self.movement_datagrams.flush(cx);
+        moved.retain(|(_, entities)| !entities.is_empty());
+        self.with_movement(cx, |movement, cx| movement.send(moved.into_iter(), cx));
     }
 
     /// Asks the backup to confirm the changes that the commit gate is holding back from the clients.
@@ -148,21 +148,5 @@ impl ServerState {
             message.put_states(store.states(), &rows, cx.now());
         }
         cx.send(to, Delivery::Reliable, message.put(&batch));
-    }
-
-    fn queue_movement(&mut self, to: NodeId, rows: &[usize], cx: &Context<'_>) {
-        if rows.is_empty() {
-            return;
-        }
-        let length =
-            self.message.begin(&ClusterMessage::Movement).put_states(cx.store().states(), rows, cx.now()).bytes().len();
-        if length <= Message::DATAGRAM || rows.len() == 1 {
-            return self.movement_datagrams.push([to], &self.message);
-        }
-        // With a tenth to spare, few pieces need to be split again.
-        let fitting = (rows.len() * Message::DATAGRAM * 9 / 10 / length).max(1);
-        for piece in rows.chunks(fitting) {
-            self.queue_movement(to, piece, cx);
-        }
     }
 }

@@ -13,14 +13,10 @@ use super::{MasteredItem, ZoneServer};
 use crate::messages::ClusterMessage;
 
 impl ZoneServer {
-    pub(super) fn on_movement(
-        &mut self,
-        mut decoder: Decoder<'_>,
-        message: Incoming<'_>,
-        cx: &mut Context<'_>,
-    ) -> Result<(), Malformed> {
-        decoder.take_states(&mut self.incoming, message.sent)?;
-        decoder.finish()?;
+    pub(super) fn on_movement(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        if !self.state.with_movement(cx, |movement, cx| movement.receive(message, &mut self.incoming, cx))? {
+            return Ok(());
+        }
         self.with_module(cx, |module, cx| module.shadows().on_message(message.sent, cx));
         for index in 0..self.incoming.view.len() {
             let row = cx.store().row(self.incoming.view.ids()[index]);

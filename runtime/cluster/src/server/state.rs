@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Delivery, Lifetimes, Messenger, ProbeReporter, RotatingQueue, Seat, TurnDecision};
+use plugsync_cccm::{Context, Delivery, Lifetimes, Messenger, MovementExchange, ProbeReporter, Seat, TurnDecision};
 use plugsync_workspace_model::architecture::{Masters, Ownership, Terms};
 use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
 
@@ -15,9 +15,12 @@ use super::dirty_sets::{ChangeUrgency, DirtySets};
 use super::failover::Failover;
 use super::tombstones::Tombstones;
 use super::transactions::PendingTransactions;
-use crate::layer::ModuleLayer;
+use crate::layer::{ModuleLayer, with_layer};
 use crate::messages::ClusterMessage;
 use crate::shard_map::ShardLocator;
+
+/// How long the baselines of an entity that has stopped moving are kept.
+const MOVEMENT_KEPT: Time = Time::from_secs(2.0);
 
 pub(super) struct ServerState {
     pub(super) seat: Seat,
@@ -45,7 +48,7 @@ pub(super) struct ServerState {
     pub(super) loads: Vec<u32>,
     /// For each field, whether it is part of an entity's movement.
     is_motion: Vec<bool>,
-    pub(super) movement_datagrams: RotatingQueue,
+    pub(super) movement: MovementExchange,
     pub(super) message: Message,
 }
 
@@ -70,7 +73,7 @@ impl ServerState {
             failover: Failover::default(),
             to_place: BTreeMap::new(),
             is_motion: terms.schema.fields().iter().map(|field| is_motion(&field.kind)).collect(),
-            movement_datagrams: RotatingQueue::default(),
+            movement: MovementExchange::new(terms, &Seat { authority: seat.node, ..seat }),
             message: Message::default(),
         }
     }
@@ -120,7 +123,17 @@ impl ServerState {
         }
     }
 
-    pub(super) fn expire(&mut self, now: Time) {
+    /// Calls the exchange of movement, with a context that marks its messages as movement.
+    pub(super) fn with_movement<T>(
+        &mut self,
+        cx: &mut Context<'_>,
+        handler: impl FnOnce(&mut MovementExchange, &mut Context<'_>) -> T,
+    ) -> T {
+        with_layer(&mut MovementHeader(&mut self.message), &self.seat, cx, |cx| handler(&mut self.movement, cx))
+    }
+
+    pub(super) fn expire(&mut self, now: Time, store: &Store) {
+        self.movement.expire(|peer| self.dirty.knows(peer), now - MOVEMENT_KEPT, store);
         self.tombstones.expire(now);
         for client in self.clients.values_mut() {
             client.forget_old_writes(now);
@@ -167,5 +180,14 @@ impl ModuleLayer for ServerState {
 
     fn decide_turn(&mut self, turn: &Turn, store: &Store, now: Time, reporter: &mut dyn ProbeReporter) -> TurnDecision {
         self.evaluate_or_defer(turn, store, now, reporter)
+    }
+}
+
+/// Puts [`ClusterMessage::Movement`] in front of each message.
+struct MovementHeader<'a>(&'a mut Message);
+
+impl ModuleLayer for MovementHeader<'_> {
+    fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, node: &mut dyn Messenger) {
+        node.send(to, delivery, self.0.begin(&ClusterMessage::Movement).enclose(message));
     }
 }
