@@ -22,8 +22,8 @@ pub enum Attribute {
     Visibility,
     /// `budget`. The budget is tight, except in scenarios that check timing.
     Budget,
-    /// `interest`, in the games where players spawn and despawn at random. A player that has one is sent the whole world, and any other
-    /// player nothing, so entities keep entering and leaving.
+    /// `interest`. Where players spawn and despawn at random, one who has an entity is sent the whole world, and any other
+    /// nothing, so entities keep entering and leaving. Under rules, every player is sent the whole world.
     Interest,
 }
 
@@ -36,6 +36,7 @@ impl Attribute {
         fields: impl Iterator<Item = (&'f String, &'f FieldKind)>,
         interval_s: f64,
         is_timed: bool,
+        has_rules: bool,
     ) -> String {
         use FieldKind::{Acceleration, Angle, Position, Rotation, Scalar, Velocity};
         match self {
@@ -52,7 +53,8 @@ impl Attribute {
             Self::Budget => {
                 format!("budget: Budget(bytes_per_s: {}),", BUDGET_BYTES[usize::from(is_timed)] / interval_s)
             }
-            Self::Interest => "interest: Interest(radius: 1, strategy: Everything),".into(),
+            Self::Interest if has_rules => "interest: Interest(radius: 1, strategy: Everything),".into(),
+            Self::Interest => "interest: Interest(radius: 1e9, hysteresis: 0),".into(),
         }
     }
 }

@@ -207,7 +207,8 @@ impl CaseProbe {
     fn relevant_to<'s>(&self, node: NodeId, truth: &'s Store) -> Cow<'s, Store> {
         let has_interest = self.plan.architecture().syncs[0].terms.sending.interest.is_some();
         let is_player = node.workspace().index == FIRST_PLAYER.workspace().index;
-        let is_blind = has_interest && is_player && truth.eyes(node.workspace()).next().is_none();
+        let is_blind =
+            has_interest && self.checker.is_none() && is_player && truth.eyes(node.workspace()).next().is_none();
         if is_blind { Cow::Owned(truth.emptied()) } else { Cow::Borrowed(truth) }
     }
 

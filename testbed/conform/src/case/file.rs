@@ -212,14 +212,12 @@ impl CaseFile {
         });
         let thing = format!("fields: {}{rules}", Tree::encode(&fields)?);
         let is_timed = *scenario == Scenario::Crowd || frame_checks::span(*scenario, 0.0).1.is_some();
-        let has_eyes = *scenario == Scenario::Churn
-            && *ownership == Ownership::Spawner
-            && self.placement.masters() != Masters::Everyone;
+        let has_eyes = self.rules.is_some() || (*scenario == Scenario::Churn && *ownership == Ownership::Spawner);
         let attributes = self
             .with
             .iter()
             .filter(|it| has_eyes || **it != Attribute::Interest)
-            .map(|it| it.ron(fields.iter(), interval_ms / 1e3, is_timed));
+            .map(|it| it.ron(fields.iter(), interval_ms / 1e3, is_timed, self.rules.is_some()));
         let attributes = String::from_iter(BTreeSet::from_iter(attributes));
         let (placement, routing) = (Tree::encode(&self.placement)?, Tree::encode(&self.routing)?);
         let servers = self.servers.get();
