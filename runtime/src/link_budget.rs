@@ -58,8 +58,8 @@ pub(crate) enum LinkBudgets {
     /// A node without a session knows nothing of its links.
     #[default]
     Unlimited,
-    /// The host has a link to each client.
-    Host(BTreeMap<NodeId, TokenBucket>),
+    /// The host has a link to each client, which may lead through a gateway. A gateway's players share its link.
+    Host { links: BTreeMap<NodeId, (TokenBucket, Option<NodeId>)>, gateways: BTreeMap<NodeId, TokenBucket> },
     /// A client sends everything over its link to the host. `relays` has the peers whose own links are full, each with
     /// the time at which the host last said so.
     Client { uplink: TokenBucket, relays: BTreeMap<NodeId, (Time, TokenBucket)> },
@@ -75,19 +75,25 @@ pub(crate) struct RelayDecision {
 
 impl LinkBudgets {
     pub(crate) fn of_host() -> Self {
-        Self::Host(BTreeMap::new())
+        Self::Host { links: BTreeMap::new(), gateways: BTreeMap::new() }
     }
 
     pub(crate) fn of_client() -> Self {
         Self::Client { uplink: TokenBucket::default(), relays: BTreeMap::new() }
     }
 
-    /// The bucket of the first link on the way to a peer, and that of the link beyond the host if that is full.
+    /// The bucket of this node's connection for a peer, and that of one more link on the way, if there is one.
     #[inline]
     fn route(&mut self, to: NodeId, now: Time) -> [Option<&mut TokenBucket>; 2] {
         match self {
             Self::Unlimited => [None, None],
-            Self::Host(links) => [Some(links.entry(to).or_default()), None],
+            Self::Host { links, gateways } => {
+                if gateways.contains_key(&to) {
+                    return [gateways.get_mut(&to), None];
+                }
+                let (link, gateway) = links.entry(to).or_default();
+                [Some(link), gateway.and_then(|gateway| gateways.get_mut(&gateway))]
+            }
             Self::Client { uplink, relays } => {
                 let relay = relays.get_mut(&to).filter(|(told, _)| now - *told < RELAY_RATE_LIFETIME);
                 [Some(uplink), relay.map(|(_, bucket)| bucket)]
@@ -129,10 +135,18 @@ impl LinkBudgets {
         }
     }
 
-    /// Sets the capacity of the first link on the way to a peer.
+    /// Sets the capacity of this node's connection for a peer.
     pub(crate) fn set_capacity(&mut self, to: NodeId, capacity: LinkCapacity, now: Time) {
         if let [Some(bucket), _] = self.route(to, now) {
             bucket.set_capacity(capacity);
+        }
+    }
+
+    /// At the host, notes that a player's messages go through a gateway.
+    pub(crate) fn set_gateway(&mut self, player: NodeId, gateway: NodeId) {
+        if let Self::Host { links, gateways } = self {
+            gateways.entry(gateway).or_insert_with(|| links.remove(&gateway).unwrap_or_default().0);
+            links.entry(player).or_default().1 = Some(gateway);
         }
     }
 
@@ -149,7 +163,12 @@ impl LinkBudgets {
     pub(crate) fn forget(&mut self, peer: NodeId) {
         match self {
             Self::Unlimited => {}
-            Self::Host(links) => drop(links.remove(&peer)),
+            Self::Host { links, gateways } => {
+                gateways.remove(&peer);
+                if let Some(gateway) = links.remove(&peer).and_then(|(_, gateway)| gateways.get_mut(&gateway?)) {
+                    gateway.forget(peer);
+                }
+            }
             Self::Client { uplink, relays } => {
                 uplink.forget(peer);
                 relays.remove(&peer);

@@ -21,7 +21,8 @@ pub(super) const PROTOCOL: u32 = 2;
 pub(super) const HELLO_BYTES: usize = 4096;
 const MAX_REASON_CHARS: usize = 1000;
 /// Frames share a packet up to this size. With a tunnel's header it still fits in one of QUIC's datagrams.
-pub(super) const MAX_PACKET_BYTES: usize = 1150;
+pub(super) const MAX_PACKET_BYTES: usize = 1147;
+pub(super) const MAX_TUNNEL_HEADER_BYTES: usize = 15;
 /// The first byte of a datagram. No frame starts with it.
 const DATAGRAM_TAG: u8 = 0x7f;
 
@@ -187,11 +188,10 @@ impl<'a> PacketReader<'a> {
         if self.stamp.is_some() { Delivery::Datagram } else { Delivery::Reliable }
     }
 
-    /// If the packet is an event of a tunnel, how it has travelled. Ask before taking its frame.
+    /// Whether the packet is an event of a tunnel. Ask before taking its frame.
     #[inline]
-    pub(super) fn tunnelled_delivery(&self) -> Option<Delivery> {
-        let Some((Frame::Tunnel { event, .. }, _)) = &self.next else { return None };
-        Some(event.delivery())
+    pub(super) fn is_tunnelled(&self) -> bool {
+        matches!(self.next, Some((Frame::Tunnel { .. }, _)))
     }
 
     /// The next frame, with the payload that follows it.

@@ -389,6 +389,9 @@ impl HostSession {
         let Some(client) = self.clients.get(connection) else { return Ok(()) };
         let admitted = self.admission.admit(&plan, request, holder, client.peer.tunnel.is_some());
         let slot = admitted.map_err(|problem| problem.to_string())?;
+        if let Some(gateway) = client.peer.tunnel.and_then(|tunnel| self.clients.get(tunnel.carrier)?.node()) {
+            self.local.budgets().set_gateway(slot.node, gateway);
+        }
         let welcome = Frame::Welcome {
             node: slot.node,
             host: self.slot.node,

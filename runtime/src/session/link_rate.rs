@@ -32,7 +32,7 @@ const JITTER_PERIODS: u32 = 32;
 const UNCONFIRMED_QUEUE_S: f64 = 0.15;
 /// How far loss must exceed the usual to count as congestion: with a queue, and without one.
 const LOSS_MARGINS: (f64, f64) = (0.05, 0.15);
-/// Loss alone never limits a link that delivers less than this. A few packets in each tick fill no router's queue.
+/// Loss alone never limits a link that is offered less than this. A few packets in each tick fill no router's queue.
 const MIN_RATE_FOR_LOSS: f64 = 16_384.0;
 /// A congested link is open again once its rate has reached this many times its last capacity.
 const OPEN_GAIN: f64 = 3.0;
@@ -68,6 +68,8 @@ struct Congestion {
     loss: Option<f64>,
     /// How long there has been no queue, in units of the time in which one is drained.
     calm: f64,
+    /// Whether this connection has filled the link by itself. If so, delay while the link has room is only jitter.
+    is_alone: bool,
 }
 
 impl RateEstimator {
@@ -124,7 +126,9 @@ impl RateEstimator {
     fn on_sample(&mut self, sample: DelaySample, now: Time, round_trip_s: f64) {
         let DelaySample { queue_s, rise_s, .. } = sample;
         let two_rises_s = rise_s + std::mem::replace(&mut self.sample, sample).rise_s;
-        let threshold_s = MIN_QUEUE_S.max(round_trip_s / 2.0) + JITTER_MARGIN * self.mean_fall_s;
+        // Long paths have more jitter, so one that has not been full needs stronger evidence until its jitter is known.
+        let for_distance_s = round_trip_s / if self.is_congested() { 8.0 } else { 2.0 };
+        let threshold_s = MIN_QUEUE_S.max(for_distance_s) + JITTER_MARGIN * self.mean_fall_s;
         self.queued_periods = if queue_s > threshold_s { self.queued_periods.saturating_add(1) } else { 0 };
         self.rising_periods = if rise_s > 0.0 { self.rising_periods.saturating_add(1) } else { 0 };
         let Some(congestion) = &mut self.congestion else {
@@ -132,14 +136,14 @@ impl RateEstimator {
             self.mean_fall_s += ((-rise_s).max(0.0) - self.mean_fall_s) / f64::from(self.samples);
             let stands = self.queued_periods >= if queue_s > 2.0 * threshold_s { 2 } else { 3 };
             let keeps_rising = self.rising_periods >= 4 && queue_s > 2.0 * threshold_s + UNCONFIRMED_QUEUE_S;
-            if (sample.is_full && stands && rise_s >= 0.0) || keeps_rising {
+            if (sample.is_full == Some(true) && stands && rise_s >= 0.0) || keeps_rising {
                 self.cut(None, now, round_trip_s);
             }
             return;
         };
         congestion.periods = congestion.periods.saturating_add(1);
         let (drain_s, since_s) = (drain_time_s(sample, round_trip_s), (now - congestion.measured).secs());
-        if self.queued_periods == 0 {
+        if self.queued_periods == 0 || (congestion.is_alone && sample.is_full == Some(false)) {
             congestion.calm += sample.length_s / drain_s;
             let gain = 0.95 + 0.04 * congestion.calm + 0.02 * congestion.calm * congestion.calm * congestion.calm;
             congestion.rate = congestion.capacity * gain;
@@ -176,7 +180,8 @@ impl RateEstimator {
         self.lossy_reports = self.lossy_reports.saturating_add(1);
         let has_queue = self.queued_periods > 0;
         match self.congestion {
-            None if self.lossy_reports < 3 || (!has_queue && self.sample.delivered < MIN_RATE_FOR_LOSS) => {}
+            None if self.lossy_reports < 3
+                || (!has_queue && self.sample.delivered < MIN_RATE_FOR_LOSS * (1.0 - loss)) => {}
             Some(cut) if self.lossy_reports < 2 || now - cut.measured < round_trip + Time::from_ms(500.0) => {}
             // Sending less has not reduced the loss, so it is random.
             Some(Congestion { loss: Some(earlier), .. }) if !has_queue && loss > 0.75 * earlier => {
@@ -193,7 +198,9 @@ impl RateEstimator {
     fn cut(&mut self, loss: Option<f64>, now: Time, round_trip_s: f64) {
         let capacity = (self.sample.delivered / (1.0 - self.usual_loss)).max(MIN_RATE);
         let (rate, queue_s) = (capacity * drain_gain(self.sample, round_trip_s), self.sample.queue_s);
-        self.congestion = Some(Congestion { rate, capacity, measured: now, queue_s, periods: 0, loss, calm: 0.0 });
+        let is_alone = self.sample.is_full == Some(true);
+        self.congestion =
+            Some(Congestion { rate, capacity, measured: now, queue_s, periods: 0, loss, calm: 0.0, is_alone });
     }
 }
 

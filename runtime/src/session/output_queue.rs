@@ -15,7 +15,7 @@ use super::peer_connection::{Heartbeat, PeerConnection, Tunnel};
 use crate::Probe;
 
 /// A heartbeat and its feedback take at most about this much of a packet.
-const HEARTBEAT_BYTES: usize = 64;
+const HEARTBEAT_BYTES: usize = 56;
 /// The most that a `Data` frame adds to a message that fits in a packet, if it is not relayed.
 const DATA_HEADER_BYTES: usize = 4;
 /// How many packets are remembered for sharing, and the length below which a copy is cheaper than the search.
@@ -141,12 +141,11 @@ impl OutputQueue {
         let start = self.bytes.len();
         if let Some(Tunnel { id, .. }) = peer.tunnel {
             let event = TunnelEvent::Message { is_reliable: delivery == Delivery::Reliable };
+            self.start_packet(delivery);
             append(&Frame::Tunnel { id, event }, &mut self.bytes);
         }
         let packet_start = self.bytes.len();
-        if delivery == Delivery::Datagram {
-            self.bytes.extend_from_slice(&Stamp::at(self.now).datagram_header());
-        }
+        self.start_packet(delivery);
         let frame_start = self.bytes.len();
         frame.write_to(payload, &mut self.bytes);
         let mut length = self.bytes.len() - frame_start;
@@ -163,6 +162,13 @@ impl OutputQueue {
         peer.stats.count_bytes_sent(length);
         if delivery == Delivery::Reliable {
             peer.outgoing.on_sent(length, self.now);
+        }
+    }
+
+    #[inline]
+    fn start_packet(&mut self, delivery: Delivery) {
+        if delivery == Delivery::Datagram {
+            self.bytes.extend_from_slice(&Stamp::at(self.now).datagram_header());
         }
     }
 
@@ -219,6 +225,7 @@ impl OutputQueue {
     /// Sends an event of a tunnel. It is never fragmented, and does not count in the statistics of the carrier.
     pub(super) fn send_in_tunnel(&mut self, tunnel: Tunnel, event: TunnelEvent<'_>, payload: &[u8]) {
         let (start, delivery) = (self.bytes.len(), event.delivery());
+        self.start_packet(delivery);
         Frame::Tunnel { id: tunnel.id, event }.write_to(payload, &mut self.bytes);
         self.push_packet(tunnel.carrier, delivery, start..self.bytes.len(), 0);
     }

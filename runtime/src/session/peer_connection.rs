@@ -6,7 +6,7 @@ use plugsync_workspace_model::Time;
 use super::events::{ChannelBinding, Connection};
 use super::feedback::{FeedbackReader, FeedbackWriter};
 use super::fragments::Reassembly;
-use super::frame::{MAX_PACKET_BYTES, PacketReader};
+use super::frame::{MAX_PACKET_BYTES, MAX_TUNNEL_HEADER_BYTES, PacketReader};
 use super::link_stats::{LinkReport, LinkStats};
 use crate::clock::idle_pause;
 use crate::link_budget::LinkCapacity;
@@ -78,18 +78,15 @@ impl PeerConnection {
     #[inline]
     pub(super) fn on_packet(&mut self, packet: &PacketReader<'_>, bytes: usize, now: Time, pause: Time, timeout: Time) {
         self.last_received = now;
-        if let Some(delivery) = packet.tunnelled_delivery() {
-            if delivery == Delivery::Reliable {
-                self.incoming.on_read(0);
-            }
-            return;
+        // A tunnel's packets take up this link, but are counted on the player's connection.
+        if !packet.is_tunnelled() {
+            self.stats.count_received(packet.delivery(), bytes, now, self.ping_pause(pause, timeout, now));
         }
-        self.stats.count_received(packet.delivery(), bytes, now, self.ping_pause(pause, timeout, now));
         if packet.delivery() == Delivery::Reliable {
-            self.incoming.on_read(bytes);
+            self.incoming.on_read(if packet.is_tunnelled() { 0 } else { bytes });
         }
         // The transport has sent a longer datagram reliably.
-        let stamp = packet.stamp().filter(|_| bytes <= MAX_PACKET_BYTES);
+        let stamp = packet.stamp().filter(|_| bytes <= MAX_PACKET_BYTES + MAX_TUNNEL_HEADER_BYTES);
         self.incoming.estimator.on_packet(stamp, bytes, now, self.stats.least_round_trip());
     }
 

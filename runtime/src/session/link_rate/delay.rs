@@ -11,7 +11,7 @@ const PERIOD_MS: i64 = 100;
 /// The delay of an empty queue is the least of the last one or two such spans, so that it follows a clock's drift.
 const BASE_SPAN: Time = Time::from_secs(10.0);
 /// A link counts as full if it delivers this part of the rate at which a burst crosses it.
-const FULL_SHARE: f64 = 0.75;
+const FULL_SHARE: f64 = 0.85;
 
 /// What one period has shown.
 #[derive(Clone, Copy, Default)]
@@ -25,7 +25,8 @@ pub(super) struct DelaySample {
     pub(super) delivered: f64,
     /// Whether the spacing within bursts shows that the link has little room left. Jitter that moves a whole burst
     /// leaves that spacing as it is.
-    pub(super) is_full: bool,
+    /// `None` without bursts.
+    pub(super) is_full: Option<bool>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -111,7 +112,7 @@ impl DelayMeter {
             rise_s: (ended.least_delay_ms - before.least_delay_ms) as f64 * 1e-3,
             length_s: (now - ended.began).secs(),
             delivered,
-            is_full: delivered * burst_time.secs() > FULL_SHARE * burst_bytes as f64,
+            is_full: (burst_bytes > 0).then_some(delivered * burst_time.secs() > FULL_SHARE * burst_bytes as f64),
         }
     }
 }
