@@ -5,6 +5,7 @@
 mod agreement;
 mod asteroids;
 mod clients;
+mod congestion;
 mod crowd;
 mod durable;
 mod loading;
@@ -28,6 +29,7 @@ const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("asteroids", asteroids::run),
     ("rival", rival::run),
     ("clients", clients::run),
+    ("congestion", congestion::run),
     ("world", world::run),
     ("durable", durable::run),
     ("loading", loading::run),

@@ -2,7 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
 use plugsync_live::Invite;
@@ -12,6 +13,7 @@ use crate::support::{Outcome, program};
 
 pub struct Server {
     pub invite: Invite,
+    program: PathBuf,
     monitor: String,
     token: String,
     process: KillOnDrop,
@@ -40,7 +42,12 @@ impl Drop for KillOnDrop {
 
 impl Server {
     pub fn start(arguments: &[&str]) -> Outcome<Self> {
-        let mut command = program();
+        Self::start_with(program().get_program().as_ref(), arguments)
+    }
+
+    /// Starts the server of any build of the program.
+    pub fn start_with(program: &Path, arguments: &[&str]) -> Outcome<Self> {
+        let mut command = Command::new(program);
         command.arg("serve").args(arguments).arg("--monitor").env("PLUGSYNC_LOG", "warn").stdout(Stdio::piped());
         let mut process = KillOnDrop(command.spawn()?);
         let mut lines = BufReader::new(process.0.stdout.take().ok_or("the server has no output")?).lines();
@@ -50,17 +57,23 @@ impl Server {
         };
         let (url, invite) = (after("Monitor: http://")?, after(" join ")?.parse()?);
         let (monitor, token) = url.split_once("/#token=").ok_or("the monitor's address has no token")?;
-        Ok(Self { invite, monitor: monitor.into(), token: token.into(), process })
+        Ok(Self { invite, program: program.into(), monitor: monitor.into(), token: token.into(), process })
     }
 
     /// Runs `join --bots`. Returns what it printed, and whether all bots joined and stayed connected.
     pub fn run_bots(&self, bots: u32, duration_s: f64) -> Outcome<(String, bool)> {
         let flags = [format!("--bots={bots}"), format!("--duration-s={duration_s}")];
-        let output =
-            program().arg("join").arg(self.invite.to_string()).args(flags).env("PLUGSYNC_LOG", "off").output()?;
+        let output = self.join().args(flags).output()?;
         let printed = String::from_utf8([output.stdout, output.stderr].concat())?;
         eprint!("{printed}");
         Ok((printed, output.status.success()))
+    }
+
+    /// The `join` command of the server's own build.
+    pub fn join(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg("join").arg(self.invite.to_string()).env("PLUGSYNC_LOG", "off");
+        command
     }
 
     pub fn read(&self) -> Outcome<ServerStats> {

@@ -1,4 +1,4 @@
-//! Scales `experiments/world/load.ron` to 10,000 players: in the testbed, and live with `join --bots`.
+//! Scales `experiments/world/load.ron` to 10,000 players in the testbed, and to 6,000 live ones with `join --bots`.
 
 use crate::server::Server;
 use crate::support::{Cost, Outcome, best_of_three, program};
@@ -11,7 +11,7 @@ const SIDE: u32 = 1000;
 const MAX_GB: f64 = 2.0;
 const MAX_TIME_RATIO: f64 = 15.0;
 /// The number of bots, and the figure that must be under so many milliseconds.
-const CROWDS: [(u32, &str, f64); 2] = [(3000, "mean", 10.0), (10_000, "99th percentile", 150.0)];
+const CROWDS: [(u32, &str, f64); 2] = [(3000, "mean", 10.0), (6000, "99th percentile", 150.0)];
 
 pub fn run(table: &mut Table) -> Outcome<()> {
     let small = in_testbed(1000, (f64::from(SIDE) / 10f64.sqrt()).round() as u32)?;

@@ -46,6 +46,7 @@ mod large_transfers;
 mod large_worlds;
 mod lifetimes;
 mod linearizability;
+mod link_rates;
 mod live_clusters;
 mod live_networks;
 mod loaded_once;

@@ -73,10 +73,10 @@ fn an_asymmetric_link_puts_the_clock_off_by_half_the_difference() {
 
 #[test]
 fn pings_wait_in_the_queue_that_a_game_fills() {
-    // Packets of more than 60 bytes, a hundred times a second, are too much for 32 kbit/s.
+    // A game may always send 1,000 bytes a second. With their headers, those are too much for 8 kbit/s.
     let game = Game { server_hz: 100.0, interval_ms: 10.0, ..Game::default() };
-    let on = "Constant(ms: 20), down: (bandwidth_kbps: 32, queue_ms: 400), clocks: (offset_ms: 500)";
-    assert_near(errors(game, on, 300.0)[0].last().unwrap().1, -400.0 / 2.0, 0.1);
+    let on = "Constant(ms: 20), down: (bandwidth_kbps: 8, queue_ms: 4000), clocks: (offset_ms: 500)";
+    assert_near(errors(game, on, 300.0)[0].last().unwrap().1, -4000.0 / 2.0, 0.1);
 }
 
 #[test]
