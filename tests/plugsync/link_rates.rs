@@ -3,8 +3,9 @@
 use plugsync::model::*;
 use plugsync::runtime::Delivery;
 use plugsync_cccm::wire::append;
+use plugsync_runtime::{Observation, Probe};
 
-use crate::support::{Cluster, Game, Lan, LanMessage, Measured, assert_near, script};
+use crate::support::{Cluster, Game, Lan, LanMessage, Measured, assert_near, network, script};
 
 /// Moves all its entities in each frame.
 async fn crowd<const COUNT: usize>(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
@@ -66,12 +67,29 @@ fn loss_and_jitter_hold_no_update_back() {
     }
 }
 
+/// Counts the entities' states that are sent in each second.
+struct StatesSent([usize; 15]);
+
+impl Probe for StatesSent {
+    fn observe(&mut self, now: Time, _: NodeId, _: usize, observation: Observation<'_>) {
+        if let Observation::Sent { states, .. } = observation {
+            self.0[now.secs() as usize] += states;
+        }
+    }
+}
+
 #[test]
-fn a_link_that_gets_faster_is_used_in_full_again() {
-    let server = script(crowd::<100>);
-    let events = r#"events: [At(s: 4, set: {"network.bandwidth_kbps": 0})], warmup_s: 10"#;
-    let measured = measure(&game(&server).ron(), "Constant(ms: 20), bandwidth_kbps: 300", events);
-    assert_near(measured.get("updates_per_s"), 100.0 * 20.0, 0.005);
+fn the_rate_follows_a_link_that_gets_slower_and_then_faster() {
+    let (server, mut sent) = (script(crowd::<100>), StatesSent([0; 15]));
+    let mut simulation = game(&server).start("Constant(ms: 20)", 1, Some(&mut sent));
+    for (until_s, kbps) in [(3.0, 400), (8.0, 0), (15.0, 0)] {
+        simulation.run_until(Time::from_secs(until_s)).unwrap();
+        simulation.set_network(network(&format!("Constant(ms: 20), bandwidth_kbps: {kbps}")));
+    }
+    drop(simulation);
+    // A state has six numbers of 8 bytes, so 400 kbit/s carry at most 1,042 states a second.
+    assert!(sent.0[5..8].iter().all(|states| (700..1100).contains(states)), "{:?}", sent.0);
+    assert_eq!([sent.0[2], sent.0[14]], [100 * 20; 2]);
 }
 
 #[test]
