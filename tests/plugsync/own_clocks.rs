@@ -75,7 +75,8 @@ fn an_asymmetric_link_puts_the_clock_off_by_half_the_difference() {
 fn pings_wait_in_the_queue_that_a_game_fills() {
     // A game may always send 1,000 bytes a second. With their headers, those are too much for 8 kbit/s.
     let game = Game { server_hz: 100.0, interval_ms: 10.0, ..Game::default() };
-    let on = "Constant(ms: 20), down: (bandwidth_kbps: 8, queue_ms: 4000), clocks: (offset_ms: 500)";
+    let on = r#"Constant(ms: 20), clocks: (offset_ms: 500),
+        only: {"client[0]": (down: (bandwidth_kbps: 8, queue_ms: 4000))}"#;
     assert_near(errors(game, on, 300.0)[0].last().unwrap().1, -4000.0 / 2.0, 0.1);
 }
 

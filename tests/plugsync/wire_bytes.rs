@@ -42,8 +42,9 @@ fn heartbeats_share_the_packets_of_a_game_that_sends_both_ways() {
 
 #[test]
 fn a_reliable_message_that_is_lost_is_paid_for_again() {
+    // Each answer nearly fills a packet, so that QUIC's probes are a small part of the cost.
     let game =
-        Game { server: "RandomWaypoints(count: 20, area: (9, 9), speed: 1)", cccm: "Centralized", ..Game::default() };
+        Game { server: "RandomWaypoints(count: 55, area: (9, 9), speed: 1)", cccm: "Centralized", ..Game::default() };
     let cost = |loss| {
         let measured = game.measure(&format!("Constant(ms: 20), loss: {loss}"));
         (measured.get("wire_bytes_per_s") - 500.0) / measured.get("bytes_per_s")
@@ -54,11 +55,11 @@ fn a_reliable_message_that_is_lost_is_paid_for_again() {
 }
 
 #[test]
-fn a_full_link_carries_its_bandwidth_and_the_rest_overflows() {
-    let game = Game { server: "RandomWaypoints(count: 100, area: (900, 900), speed: 9)", ..Game::default() };
+fn a_full_link_carries_its_bandwidth_and_the_rest_is_not_sent() {
+    let game = Game { server: "RandomWaypoints(count: 200, area: (900, 900), speed: 9)", ..Game::default() };
     let [free, full] = ["", ", down: (bandwidth_kbps: 200)"].map(|cap| game.measure(&format!("Constant(ms: 20){cap}")));
     assert_eq!(free.get("link_overflow"), 0.0);
-    assert!(free.get("wire_bytes_per_s") > 35_000.0 && full.get("link_overflow") > 0.1);
+    assert!(free.get("wire_bytes_per_s") > 35_000.0 && full.get("link_overflow") < 0.05);
     // Acknowledgements use the uplink, so they add to the downlink's bandwidth.
     assert!((25_000.0..28_000.0).contains(&full.get("wire_bytes_per_s")));
 }

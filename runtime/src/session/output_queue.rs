@@ -230,9 +230,14 @@ impl OutputQueue {
         self.push_packet(tunnel.carrier, delivery, start..self.bytes.len(), 0);
     }
 
-    /// Sends a packet that is encoded already.
+    /// Sends a player a packet of the host's. A datagram is stamped again, so that the player estimates only its own
+    /// link, and does not back off from a queue that all of the gateway's players share.
     pub(super) fn forward(&mut self, to: Connection, delivery: Delivery, packet: &[u8]) {
         let range = self.store(packet);
+        let header = Stamp::at(self.now).datagram_header();
+        if let Some(old) = self.bytes[range.clone()].first_chunk_mut().filter(|_| delivery == Delivery::Datagram) {
+            *old = header;
+        }
         self.push_packet(to, delivery, range, 0);
     }
 
