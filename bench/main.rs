@@ -24,7 +24,7 @@ use table::Table;
 
 type Benchmark = fn(&mut Table) -> Outcome<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 10] = [
+const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("crowd", crowd::run),
     ("asteroids", asteroids::run),
     ("rival", rival::run),
