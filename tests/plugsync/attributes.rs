@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use plugsync::model::*;
+use plugsync_cccm::ReplicaEvent;
 use plugsync_refinery::Plan;
+use plugsync_runtime::{Observation, Probe};
 use proptest::prelude::*;
 
 use crate::support::{EVERY_KIND, Game, assert_near, journal, project, script, seeded};
@@ -139,6 +141,39 @@ fn peers_send_each_other_a_quarter_of_the_bytes_with_quantize_and_deltas() {
     });
     assert!(packed.get("bytes_per_s") * 4.0 < plain.get("bytes_per_s"), "{}", packed.get("bytes_per_s"));
     assert_near(packed.get("fidelity"), plain.get("fidelity"), 0.05);
+}
+
+/// Each reader's interest is found for its own reads alone. So with twice the players at the same density, the work
+/// doubles.
+#[test]
+fn the_work_of_interest_under_centralized_grows_with_the_reads() {
+    let work = |clients: u32| {
+        let client = &format!("RandomWaypoints(count: 1, area: ({}, 100), speed: 10)", clients * 20);
+        let game = Game {
+            server: "Viewer",
+            client,
+            clients,
+            client_hz: 5.0,
+            ownership: "Spawner",
+            cccm: "Centralized",
+            attributes: "interest: Interest(radius: 30)",
+            ..Game::default()
+        };
+        let mut work = SearchWork(0);
+        game.start("Constant(ms: 5)", 1, Some(&mut work)).run_until(Time::from_secs(3.0)).unwrap();
+        work.0 as f64
+    };
+    assert_near(work(80) / work(40), 2.0, 0.25);
+}
+
+struct SearchWork(u64);
+
+impl Probe for SearchWork {
+    fn observe(&mut self, _: Time, _: NodeId, _: usize, observation: Observation<'_>) {
+        if let Observation::ReplicaEvent(ReplicaEvent::Searched(work)) = observation {
+            self.0 += work;
+        }
+    }
 }
 
 proptest! {

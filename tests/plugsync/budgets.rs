@@ -20,6 +20,31 @@ fn the_rate_is_the_budget_even_if_that_is_less_than_an_entity_in_an_interval() {
 }
 
 #[test]
+fn a_stream_of_spawns_that_exceeds_the_budget_starves_no_update() {
+    let server = &script(|mut actor, store| async move {
+        let mut writes = Writes::new();
+        let walker = actor.spawn(&mut writes);
+        loop {
+            let seconds = actor.frame().await.secs();
+            writes.move_to(walker, DVec3::X * seconds, DVec3::X);
+            for _ in 0..3 {
+                let spark = actor.spawn(&mut writes);
+                writes.move_to(spark, DVec3::Y * seconds, DVec3::Y);
+            }
+            actor.write(store, &mut writes).await?;
+        }
+    });
+    for cccm in ["NonPredictive", "Interpolation"] {
+        let game = Game { server, cccm, attributes: "budget: Budget(bytes_per_s: 2000)", ..Game::default() };
+        let mut simulation = game.start("Constant(ms: 20)", 1, None);
+        simulation.run_until(Time::from_secs(8.0)).unwrap();
+        let copy = simulation.nodes().nth(1).unwrap().store("things").unwrap().view();
+        let walker = copy.entities().find(|entity| entity.id().counter == 0).unwrap();
+        assert!(copy.len() < 1000 && walker.position().x > 6.0, "{cccm}: {}", walker.position());
+    }
+}
+
+#[test]
 fn an_ample_budget_holds_nothing_back() {
     let [free, ample] = ["", "budget: Budget(bytes_per_s: 1000)"]
         .map(|attributes| Game { attributes, ..Game::default() }.measure("Constant(ms: 20)"));

@@ -184,7 +184,7 @@ impl Replica for BuggyReplica {
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        const REST: u8 = 3;
+        const REST: u8 = 2;
         match self.flaw {
             FollowerBug::IgnoresReliableUpdates if message.bytes[0] == REST => Ok(()),
             FollowerBug::TripsOverDuplicates

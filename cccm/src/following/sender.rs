@@ -13,7 +13,7 @@ use plugsync_workspace_model::{DVec3, Effect, EntityId, NodeId, OperationId, Sto
 use super::receipts::PendingReceipts;
 use super::source;
 use super::threshold_filter::{ThresholdFilter, last_written};
-use crate::replication::{Change, MessageKind, Publisher, REST_AFTER, RemovedEntity};
+use crate::replication::{Change, FlushScope, MessageKind, Publisher, REST_AFTER, RemovedEntity};
 use crate::wire::Message;
 use crate::{Context, Delivery, Lifetimes, Seat, Timer};
 
@@ -224,7 +224,7 @@ impl StateSender {
         if let Some(filter) = &mut self.filter {
             filter.retain_needed(&self.due.new, &mut self.due.changing, &self.due.resting, cx);
         }
-        self.send_due(Some((now.nanos() / self.interval.nanos().max(1)) as u64), cx);
+        self.send_due(FlushScope::Frame((now.nanos() / self.interval.nanos().max(1)) as u64), cx);
         for row in &self.due.done {
             cx.store_mut().settle(*row);
         }
@@ -261,8 +261,8 @@ impl StateSender {
         }
     }
 
-    /// Sends the despawns, and then the rows that are due. Only one call in a tick may give that tick's `frame`.
-    fn send_due(&mut self, frame: Option<u64>, cx: &mut Context<'_>) {
+    /// Sends the despawns, and then the rows that are due.
+    fn send_due(&mut self, scope: FlushScope, cx: &mut Context<'_>) {
         let DueRows { new, changing, resting, .. } = &self.due;
         self.changes.clear();
         for (kind, rows) in [(MessageKind::Spawn, new), (MessageKind::Update, changing), (MessageKind::Rest, resting)] {
@@ -274,7 +274,7 @@ impl StateSender {
         if let Some(work) = self.publisher.take_search_work() {
             cx.searched(work);
         }
-        self.publisher.flush(frame, cx);
+        self.publisher.flush(scope, cx);
     }
 
     fn classify_changes(&mut self, cx: &Context<'_>) {

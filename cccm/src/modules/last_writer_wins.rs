@@ -40,7 +40,7 @@ impl Cccm for LastWriterWins {
     }
 
     fn obstacle_to(&self, attribute: SendingAttribute, _: &Terms) -> Option<&'static str> {
-        (attribute == SendingAttribute::Visibility).then_some(PLAYERS_RUN_THE_RULES)
+        matches!(attribute, SendingAttribute::Visibility | SendingAttribute::Quantize).then_some(PLAYERS_RUN_THE_RULES)
     }
 
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {

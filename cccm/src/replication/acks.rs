@@ -144,7 +144,7 @@ pub(super) struct AckPacing {
 }
 
 impl AckPacing {
-    /// Counts bytes that are sent again, or states that are kept, for want of an acknowledgement.
+    /// Counts bytes that are wasted for want of an acknowledgement.
     pub(super) fn waste(&mut self, bytes: usize) {
         self.wasted = self.wasted.saturating_add(bytes);
     }

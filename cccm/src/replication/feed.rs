@@ -1,12 +1,10 @@
 //! What one peer is owed, and what it has acknowledged.
 
-use std::mem;
-
-use plugsync_workspace_model::{EntityId, NodeId, Store, Time, WorkspaceId};
+use plugsync_workspace_model::{EntityId, NodeId, Time, WorkspaceId};
 
 use super::acks::{Ack, AckPacing, InFlight};
 use super::byte_budget::ByteBudget;
-use super::messages::{MessageKind, Removal};
+use super::messages::{ByKind, MessageKind, Removal};
 use super::state_table::StateTable;
 use super::subscription::{REST_AFTER, Subscription};
 
@@ -22,8 +20,12 @@ pub(super) struct PeerFeed {
     pub(super) in_flight: InFlight,
     pub(super) ack_pacing: AckPacing,
     pub(super) byte_budget: Option<ByteBudget>,
-    /// The recent size of a spawn and of any other state, with its share of the packet's header.
-    pub(super) bytes_per_state: [f64; 2],
+    /// The recent size of a state, with its share of the packet's header.
+    pub(super) bytes_per_state: ByKind<f64>,
+    /// Whether the last interval left states unsent, for want of room.
+    pub(super) is_limited: bool,
+    /// For a peer that is served on request, the round in which its interest was last found.
+    pub(super) last_pull: u64,
     /// If only one entity fits, spawns and updates take turns.
     pub(super) is_turn_of_spawns: bool,
 }
@@ -49,7 +51,9 @@ impl PeerFeed {
             in_flight: InFlight::default(),
             ack_pacing: AckPacing::default(),
             byte_budget: None,
-            bytes_per_state: [64.0; 2],
+            bytes_per_state: ByKind { spawns: 64.0, updates: 64.0 },
+            is_limited: false,
+            last_pull: 0,
             is_turn_of_spawns: false,
         }
     }
@@ -98,38 +102,6 @@ impl PeerFeed {
         if !self.subscriptions[known.saturating_sub(1)..].is_sorted_by_key(|subscription| subscription.id) {
             // A stable sort merges the two sorted runs in linear time.
             self.subscriptions.sort_by_key(|subscription| subscription.id);
-        }
-    }
-
-    /// Under interest management: makes `entities` the peer's subscriptions, and marks those that changed in this round.
-    pub(super) fn apply_interest(
-        &mut self,
-        entities: impl Iterator<Item = EntityId>,
-        removal_of: impl Fn(EntityId) -> Removal,
-        (table, store): (&mut StateTable, &Store),
-        spare: &mut Vec<Subscription>,
-    ) {
-        mem::swap(&mut self.subscriptions, spare);
-        let mut earlier = spare.drain(..).peekable();
-        let mut lose = |lost: Subscription| self.removals.extend(lost.is_announced().then(|| removal_of(lost.id)));
-        for id in entities {
-            while let Some(lost) = earlier.next_if(|it| it.id < id) {
-                lose(lost);
-            }
-            let Some(mut subscription) = earlier.next_if(|it| it.id == id) else {
-                self.subscriptions.extend(table.refresh_one(store, id).map(|row| Subscription::owed(id, row)));
-                continue;
-            };
-            if let Some(row) = table.row(id, subscription.row) {
-                subscription.row = row;
-                if table.published[row].0 == table.round {
-                    subscription.mark_pending(table.published[row].1);
-                }
-            }
-            self.subscriptions.push(subscription);
-        }
-        for lost in earlier {
-            lose(lost);
         }
     }
 

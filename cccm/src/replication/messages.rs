@@ -37,6 +37,19 @@ impl MessageKind {
     }
 }
 
+/// One value for spawns, and one for the much smaller states of entities that a peer has already.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct ByKind<T> {
+    pub(super) spawns: T,
+    pub(super) updates: T,
+}
+
+impl<T> ByKind<T> {
+    pub(super) fn of(&mut self, kind: MessageKind) -> &mut T {
+        if kind == MessageKind::Spawn { &mut self.spawns } else { &mut self.updates }
+    }
+}
+
 /// An entity that the receiver is to drop.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Removal {

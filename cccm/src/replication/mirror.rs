@@ -30,7 +30,7 @@ pub struct MirrorSender {
 impl MirrorSender {
     /// A sender with no peer yet.
     pub fn new(terms: &Terms, seat: &Seat) -> Self {
-        let publisher = Publisher::new(terms, seat, Delivery::Reliable);
+        let publisher = Publisher::new(terms, seat, Delivery::Reliable).pulled();
         Self {
             publisher,
             frame: 0,
@@ -97,7 +97,7 @@ impl MirrorSender {
         if store.view().schema().rules().is_some() {
             message.put(&store.view().tick());
         }
-        self.publisher.put_pending(peer, self.frame, message, now);
+        self.publisher.put_pending(peer, self.frame, message, store, now);
     }
 }
 

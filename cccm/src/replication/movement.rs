@@ -9,7 +9,7 @@ use plugsync_workspace_model::architecture::{Masters, Terms, Visibility};
 use plugsync_workspace_model::{EntityId, NodeId, States, Store, Time};
 
 use super::messages::{MAX_PACKET_ENTITIES, MessageKind, peek_ids};
-use super::publisher::Publisher;
+use super::publisher::{FlushScope, Publisher};
 use super::receiver::StateReceiver;
 use crate::wire::{Decoder, Malformed};
 use crate::{Context, Delivery, Incoming, Seat};
@@ -42,7 +42,7 @@ impl MovementExchange {
     pub fn send(&mut self, moved: impl Iterator<Item = (NodeId, Vec<EntityId>)>, cx: &mut Context<'_>) {
         self.frame += 1;
         self.publisher.publish_to_each(moved, cx.store(), cx.now());
-        self.publisher.flush(Some(self.frame), cx);
+        self.publisher.flush(FlushScope::Frame(self.frame), cx);
     }
 
     /// Handles a peer's datagram. If it has states, they are swapped into `states`, and the result is `true`.
@@ -56,7 +56,7 @@ impl MovementExchange {
         match decoder.take()? {
             MessageKind::Ack => return self.publisher.on_ack(message.from, decoder).map(|()| false),
             MessageKind::Update => {}
-            _ => return Err(Malformed("a message that is not for a peer server")),
+            _ => return Err(Malformed("something other than movement")),
         }
         let receiver = self.receivers.entry(message.from).or_insert_with(|| StateReceiver::of_peer_master(&self.terms));
         receiver.read(&mut decoder, message.sent, cx.store())?;

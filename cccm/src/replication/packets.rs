@@ -5,7 +5,7 @@ use plugsync_workspace_model::{Store, Time};
 use super::batch_encoder::BatchEncoder;
 use super::byte_budget::{ByteBudget, ENVELOPE_BYTES};
 use super::feed::PeerFeed;
-use super::messages::{MAX_PACKET_ENTITIES, MessageKind, PacketNumber, put_masters};
+use super::messages::{ByKind, MAX_PACKET_ENTITIES, MessageKind, PacketNumber, put_masters};
 use super::state_table::StateTable;
 use super::subscription::{REST_AFTER, Subscription};
 use crate::wire::Message;
@@ -22,16 +22,26 @@ pub(super) struct PacketBuilder {
     /// How the updates of changing entities are sent.
     updates: Delivery,
     has_deltas: bool,
-    /// Under interest management no two peers need the same, so nothing is kept for sharing.
-    shares_bytes: bool,
-    /// For spawns and for other states: how many are expected to fit a packet. It changes only between rounds, so that
-    /// all peers' entities are split alike.
-    per_packet: [usize; 2],
-    /// For spawns and for other states: the entities and the bytes of this round's packets.
-    totals: [(usize, usize); 2],
+    sharing: Sharing,
+    /// How many states are expected to fit a packet. It changes only between rounds, so that all peers' entities are
+    /// split alike.
+    per_packet: ByKind<usize>,
+    /// The entities and the bytes of this round's packets.
+    totals: ByKind<(usize, usize)>,
     /// Updates wait here until every peer has been served.
     pub(super) datagrams: RotatingQueue,
     message: Message,
+}
+
+/// How much the packets of different peers have in common.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sharing {
+    /// All peers may see the same. They share encodings, and one estimate of the size of a state.
+    Everything,
+    /// Some fields are for their owners alone, so the sizes of one peer's states must not shape another's packets.
+    Encodings,
+    /// Under interest management no two peers need the same, so no encoding is kept.
+    Nothing,
 }
 
 /// What the packets of one kind, for one peer in one round, have in common.
@@ -42,14 +52,14 @@ pub(super) struct PacketRun {
 }
 
 impl PacketBuilder {
-    pub(super) fn new(updates: Delivery, has_deltas: bool, shares_bytes: bool) -> Self {
+    pub(super) fn new(updates: Delivery, has_deltas: bool, sharing: Sharing) -> Self {
         Self {
             encoder: BatchEncoder::default(),
             updates,
             has_deltas,
-            shares_bytes,
-            per_packet: [32; 2],
-            totals: [(0, 0); 2],
+            sharing,
+            per_packet: ByKind { spawns: 32, updates: 32 },
+            totals: ByKind::default(),
             datagrams: RotatingQueue::default(),
             message: Message::default(),
         }
@@ -57,9 +67,9 @@ impl PacketBuilder {
 
     pub(super) fn start_round(&mut self) {
         self.encoder.start_round();
-        for (per_packet, totals) in self.per_packet.iter_mut().zip(&mut self.totals) {
-            if let (entities @ 1.., bytes) = std::mem::take(totals) {
-                *per_packet = (entities * MAX_BATCH_BYTES / bytes).clamp(1, MAX_PACKET_ENTITIES);
+        for kind in [MessageKind::Spawn, MessageKind::Update] {
+            if let (entities @ 1.., bytes) = std::mem::take(self.totals.of(kind)) {
+                *self.per_packet.of(kind) = entities * MAX_BATCH_BYTES / bytes;
             }
         }
     }
@@ -83,14 +93,17 @@ impl PacketBuilder {
         table: &mut StateTable,
         cx: &mut Context<'_>,
     ) -> usize {
-        let class = usize::from(run.kind != MessageKind::Spawn);
         if self.has_deltas && run.kind == MessageKind::Update && !indices.is_empty() {
             feed.ack_pacing.count_deltas(indices.len(), table.round, cx.now());
         }
-        let packets = indices.len().div_ceil(self.per_packet[class]);
+        let per_packet = match self.sharing {
+            Sharing::Everything => *self.per_packet.of(run.kind),
+            _ => (Message::DATAGRAM as f64 / *feed.bytes_per_state.of(run.kind)) as usize,
+        };
+        let packets = indices.len().div_ceil(per_packet.clamp(1, MAX_PACKET_ENTITIES));
         let (entities, bytes) = self.send_split(run, (feed, indices), (packets, allowance), table, cx);
         if entities > 0 {
-            feed.bytes_per_state[class] = bytes as f64 / entities as f64;
+            *feed.bytes_per_state.of(run.kind) = bytes as f64 / entities as f64;
         }
         bytes
     }
@@ -112,7 +125,7 @@ impl PacketBuilder {
             let Some(left @ 1..) = allowance.checked_sub(sent.1) else { break };
             part.sort_unstable();
             let repeated = self.encoder.select((feed, part), run.kind, frame, table);
-            let length = self.encoder.encode(table, cx.now(), self.shares_bytes).bytes().len();
+            let length = self.encoder.encode(table, cx.now(), self.sharing != Sharing::Nothing).bytes().len();
             let (entities, bytes) = if length > MAX_BATCH_BYTES && part.len() > 1 {
                 self.send_split(run, (feed, part), (length.div_ceil(MAX_BATCH_BYTES), left), table, cx)
             } else {
@@ -120,10 +133,10 @@ impl PacketBuilder {
                     MessageKind::Update => repeated,
                     // Until a spawn is acknowledged, each update repeats it.
                     MessageKind::Spawn => length,
-                    // A subscription at rest is kept until it is acknowledged.
+                    // A subscription at rest takes memory until it is acknowledged, which counts as a byte.
                     _ => part.len(),
                 });
-                let totals = &mut self.totals[usize::from(run.kind != MessageKind::Spawn)];
+                let totals = self.totals.of(run.kind);
                 *totals = (totals.0 + part.len(), totals.1 + length);
                 (part.len(), self.send_encoded(run, (feed, part), table, cx))
             };
@@ -215,7 +228,7 @@ impl PacketBuilder {
         now: Time,
     ) {
         self.encoder.select((feed, indices), MessageKind::Update, self.has_deltas.then_some(frame), table);
-        message.enclose(self.encoder.encode(table, now, self.shares_bytes));
+        message.enclose(self.encoder.encode(table, now, self.sharing != Sharing::Nothing));
         for (at, &index) in indices.iter().enumerate() {
             let is_recorded = self.encoder.selection.baselines.get(at).is_some_and(|it| it.is_recorded);
             feed.subscriptions[index].on_mirrored(table.round, is_recorded.then_some(frame), now);

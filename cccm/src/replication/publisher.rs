@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use plugsync_workspace_model::architecture::{Budget, Terms, Visibility};
-use plugsync_workspace_model::{EntityId, FieldId, Matcher, NodeId, Store, Time, Value, View, WorkspaceId};
+use plugsync_workspace_model::{EntityId, FieldId, NodeId, Store, Time, Value, View, WorkspaceId};
 use serde::Serialize;
 
 use super::byte_budget::ByteBudget;
 use super::feed::{PeerFeed, PublishedChange};
 use super::messages::{MessageKind, Removal};
-use super::packets::{PacketBuilder, PacketRun};
+use super::packets::{PacketBuilder, PacketRun, Sharing};
+use super::relevance::Relevance;
 use super::send_queue::{SendQueue, Weights};
 use super::state_table::StateTable;
 use super::subscription::Subscription;
@@ -20,9 +21,9 @@ use crate::{Context, Delivery, Seat};
 pub(crate) struct Publisher {
     seat: Seat,
     table: StateTable,
-    matcher: Option<Box<dyn Matcher>>,
-    /// Whether the players' eyes are on another connector, so that they can move with no change here.
-    has_lent_eyes: bool,
+    relevance: Option<Relevance>,
+    /// Whether each peer is served when its module [asks](Self::put_pending), and its interest is found only then.
+    is_pulled: bool,
     feeds: BTreeMap<WorkspaceId, PeerFeed>,
     /// The peers that may have pending messages, in order and perhaps twice.
     busy: Vec<WorkspaceId>,
@@ -35,11 +36,19 @@ pub(crate) struct Publisher {
     /// Reusable buffers.
     changes: Vec<PublishedChange>,
     rows: [Vec<usize>; 2],
-    spare: Vec<Subscription>,
 }
 
 /// A row of the store that has changed, and the kind of message that it needs.
 pub(crate) type Change = (usize, MessageKind);
+
+/// What a flush may send, besides despawns.
+#[derive(Clone, Copy)]
+pub(crate) enum FlushScope {
+    /// Only spawns. A flush between two frames can send no update, because a frame has one state of an entity.
+    Spawns,
+    /// Everything, as the frame with this number.
+    Frame(u64),
+}
 
 /// An entity that has left the store.
 #[derive(Clone, Copy)]
@@ -59,12 +68,17 @@ impl Publisher {
             sending.interest = None;
             sending.visibility.fill(Visibility::Everyone);
         }
+        let sharing = match sending.interest {
+            Some(_) => Sharing::Nothing,
+            None if sending.visibility.contains(&Visibility::Owner) => Sharing::Encodings,
+            None => Sharing::Everything,
+        };
         Self {
             seat: *seat,
             table: StateTable::new(terms, &sending.visibility),
-            builder: PacketBuilder::new(updates, sending.deltas, sending.interest.is_none()),
-            has_lent_eyes: sending.interest.as_ref().is_some_and(|interest| interest.eyes().is_some()),
-            matcher: sending.interest.map(|interest| interest.matcher()),
+            builder: PacketBuilder::new(updates, sending.deltas, sharing),
+            relevance: sending.interest.map(|interest| Relevance::new(&*interest, seat)),
+            is_pulled: false,
             feeds: BTreeMap::new(),
             busy: Vec::new(),
             queue: SendQueue::default(),
@@ -73,8 +87,11 @@ impl Publisher {
             announced: (updates == Delivery::Reliable).then(Vec::new),
             changes: Vec::new(),
             rows: Default::default(),
-            spare: Vec::new(),
         }
+    }
+
+    pub(super) fn pulled(self) -> Self {
+        Self { is_pulled: true, ..self }
     }
 
     pub(super) fn sending_every_field(mut self) -> Self {
@@ -83,12 +100,12 @@ impl Publisher {
     }
 
     pub(crate) fn has_interest(&self) -> bool {
-        self.matcher.is_some()
+        self.relevance.is_some()
     }
 
     /// Whether there may be something to send at the next interval, even if the store does not change.
     pub(crate) fn has_backlog(&self) -> bool {
-        !self.busy.is_empty() || (self.has_lent_eyes && !self.feeds.is_empty())
+        !self.busy.is_empty() || (self.relevance.as_ref().is_some_and(|it| it.has_lent_eyes) && !self.feeds.is_empty())
     }
 
     pub(super) fn has_hidden_fields(&self) -> bool {
@@ -106,14 +123,14 @@ impl Publisher {
 
     /// Tells interest management about rows that have changed, whether or not they are to be sent.
     pub(crate) fn update_interest(&mut self, store: &Store, rows: &[usize]) {
-        if let Some(matcher) = &mut self.matcher {
+        if let Some(Relevance { matcher, .. }) = &mut self.relevance {
             matcher.update(store, rows);
         }
     }
 
     /// How much work interest management has done since the last call.
     pub(crate) fn take_search_work(&mut self) -> Option<u64> {
-        self.matcher.as_mut().map(|matcher| matcher.take_work())
+        self.relevance.as_mut().map(|relevance| relevance.matcher.take_work())
     }
 
     fn start_round(&mut self) {
@@ -129,14 +146,12 @@ impl Publisher {
         let [rows, found] = &mut self.rows;
         rows.clear();
         found.clear();
-        if let Some(matcher) = &mut self.matcher {
-            matcher.join(player);
-            if self.has_lent_eyes {
-                matcher.set_eyes(player, &mut store.eyes(player));
-            }
+        if let Some(relevance) = &mut self.relevance {
+            relevance.matcher.join(player);
+            relevance.update_eyes(player, store);
         }
-        match &mut self.matcher {
-            Some(matcher) if all_at_once => {
+        match &mut self.relevance {
+            Some(Relevance { matcher, .. }) if all_at_once => {
                 rows.extend(matcher.entities_for(player, store).iter().filter_map(|id| store.row(*id)))
             }
             Some(_) => rows.extend(store.owned_by(player).filter(|id| id.is_of(player)).filter_map(|id| store.row(id))),
@@ -144,7 +159,7 @@ impl Publisher {
         }
         rows.retain(|row| self.seat.towards(store.masters()[*row].node) != Some(peer));
         self.table.refresh(store, rows, found);
-        let mut feed = PeerFeed::new(peer);
+        let mut feed = PeerFeed { last_pull: self.table.round, ..PeerFeed::new(peer) };
         feed.subscriptions.extend(found.iter().map(|row| Subscription::owed(self.table.sent.view().ids()[*row], *row)));
         self.feeds.insert(player, feed);
     }
@@ -167,12 +182,12 @@ impl Publisher {
         let run = PacketRun { kind: MessageKind::Spawn, frame: 0 };
         self.builder.send(run, (feed, &mut first), usize::MAX, &mut self.table, cx);
         feed.byte_budget = ByteBudget::of(self.budget, self.interval, cx.now());
-        self.send_pending(player, None, cx);
+        self.send_pending(player, FlushScope::Spawns, cx);
     }
 
     pub(crate) fn remove_peer(&mut self, peer: NodeId) {
         self.feeds.remove(&peer.workspace());
-        if let Some(matcher) = &mut self.matcher {
+        if let Some(Relevance { matcher, .. }) = &mut self.relevance {
             matcher.leave(peer.workspace());
         }
     }
@@ -193,7 +208,7 @@ impl Publisher {
         let was_waiting = feed.in_flight.has_reliable();
         feed.on_ack(ack);
         // In a world at rest, no later flush would free the memory that a joiner's backlog took.
-        if was_waiting && !feed.in_flight.has_reliable() && self.matcher.is_none() {
+        if was_waiting && !feed.in_flight.has_reliable() && self.relevance.is_none() {
             feed.drop_settled(0);
         }
         Ok(())
@@ -214,7 +229,7 @@ impl Publisher {
         }
         self.refresh(changes, store);
         let removal = |removed: &RemovedEntity| Removal { id: removed.id, age: Some(now - removed.at) };
-        let Some(matcher) = &mut self.matcher else {
+        let Some(relevance) = &mut self.relevance else {
             for (player, feed) in self.feeds.iter_mut().filter(|_| !(removed.is_empty() && changes.is_empty())) {
                 if !removed.is_empty() {
                     let peer = Some(feed.peer);
@@ -225,20 +240,24 @@ impl Publisher {
             }
             return;
         };
-        for player in self.feeds.keys().filter(|_| self.has_lent_eyes) {
-            matcher.set_eyes(*player, &mut store.eyes(*player));
+        if self.is_pulled {
+            return;
+        }
+        if relevance.has_lent_eyes {
+            for player in self.feeds.keys() {
+                relevance.update_eyes(*player, store);
+            }
         }
         let removal_of = |id| {
             let despawned = removed.binary_search_by_key(&id, |removed| removed.id);
             despawned.map_or(Removal { id, age: None }, |index| removal(&removed[index]))
         };
-        while let Some(player) = matcher.next_due_player() {
-            let entities = matcher.entities_for(player, store).iter().copied();
-            let Some(feed) = self.feeds.get_mut(&player) else { continue };
-            let peer = Some(feed.peer);
-            let source = |id| store.row(id).and_then(|row| self.seat.towards(store.masters()[row].node));
-            let entities = entities.filter(|id| id.owner() != player || source(*id) != peer);
-            feed.apply_interest(entities, removal_of, (&mut self.table, store), &mut self.spare);
+        while let Some(player) = relevance.matcher.next_due_player() {
+            let Some(feed) = self.feeds.get_mut(&player) else {
+                relevance.matcher.leave(player);
+                continue;
+            };
+            relevance.apply((feed, self.table.round - 1), removal_of, &mut self.table, store);
             self.busy.push(player);
         }
     }
@@ -313,44 +332,47 @@ impl Publisher {
     }
 
     /// Sends each peer what is pending for it, as far as its link and its budget allow.
-    ///
-    /// `frame` numbers the interval. Without it only spawns and despawns are sent, since a frame has one state of an
-    /// entity.
-    pub(crate) fn flush(&mut self, frame: Option<u64>, cx: &mut Context<'_>) {
+    pub(crate) fn flush(&mut self, scope: FlushScope, cx: &mut Context<'_>) {
         self.busy.sort_unstable();
         self.busy.dedup();
         let count = self.busy.len();
         for index in 0..count {
-            self.send_pending(self.busy[index], frame, cx);
+            self.send_pending(self.busy[index], scope, cx);
         }
         self.busy.drain(..count);
         self.builder.datagrams.flush(cx);
     }
 
-    fn send_pending(&mut self, player: WorkspaceId, frame: Option<u64>, cx: &mut Context<'_>) {
+    fn send_pending(&mut self, player: WorkspaceId, scope: FlushScope, cx: &mut Context<'_>) {
         let Self { table, queue, builder, .. } = self;
         let Some(feed) = self.feeds.get_mut(&player) else { return };
         builder.send_despawns(feed, cx);
+        let frame = match scope {
+            FlushScope::Frame(frame) => Some(frame),
+            // On a full link, spawns must wait to share the allowance with the updates.
+            FlushScope::Spawns if feed.is_limited => return self.busy.push(player),
+            FlushScope::Spawns => None,
+        };
         queue.fill(feed, table, frame.is_some(), cx.now());
+        feed.is_limited = false;
         if !queue.is_empty() {
             let budget = feed.byte_budget.as_mut().map_or(usize::MAX, |byte_budget| byte_budget.left_at(cx.now()));
-            let allowance = budget.min(cx.allowance(feed.peer));
+            let mut allowance = budget.min(cx.allowance(feed.peer));
             let weights = Weights { table, field: self.budget.and_then(|budget| budget.priority) };
-            queue.limit(allowance, feed, weights, cx.store());
+            feed.is_limited = queue.limit(allowance, feed, weights, cx.store());
             if let Some(announced) = &mut self.announced {
                 announced.extend(queue.spawns.iter().map(|index| feed.subscriptions[*index].id));
             }
-            let mut left = allowance;
             for (kind, indices) in queue.by_kind(feed) {
                 let run = PacketRun { kind, frame: frame.unwrap_or_default() };
-                left = left.saturating_sub(builder.send(run, (feed, indices), left, table, cx));
+                allowance = allowance.saturating_sub(builder.send(run, (feed, indices), allowance, table, cx));
             }
-            queue.has_waiting |= left == 0;
+            feed.is_limited |= allowance == 0;
         }
-        if queue.has_waiting {
+        if queue.has_waiting || feed.is_limited {
             self.busy.push(player);
         }
-        if let Some(frame) = frame.filter(|_| self.matcher.is_none()) {
+        if let Some(frame) = frame.filter(|_| self.relevance.is_none()) {
             feed.drop_settled(frame);
         }
     }
@@ -371,7 +393,7 @@ impl Publisher {
         let mut spawns = Vec::new();
         for &id in written {
             let index = feed.index_of(id);
-            if index.is_none() && self.matcher.is_some() {
+            if index.is_none() && self.relevance.is_some() {
                 continue;
             }
             let Some(row) = table.refresh_one(cx.store(), id) else { continue };
@@ -393,17 +415,22 @@ impl Publisher {
     }
 
     /// Adds all that is pending for a peer to a reliable message: the removals, and then one batch.
-    pub(super) fn put_pending(&mut self, peer: NodeId, frame: u64, message: &mut Message, now: Time) {
+    pub(super) fn put_pending(&mut self, peer: NodeId, frame: u64, message: &mut Message, store: &Store, now: Time) {
         let Self { table, queue, builder, .. } = self;
         let Some(feed) = self.feeds.get_mut(&peer.workspace()) else { return };
         self.busy.clear();
+        if let Some(relevance) = &mut self.relevance {
+            relevance.update_eyes(peer.workspace(), store);
+            let since = mem::replace(&mut feed.last_pull, table.round);
+            relevance.apply((feed, since), |id| Removal { id, age: None }, table, store);
+        }
         message.put(&feed.removals);
         feed.removals.clear();
         queue.fill(feed, table, true, now);
         queue.updates.append(&mut queue.spawns);
         queue.updates.sort_unstable();
         builder.put_whole_update(frame, (feed, &queue.updates), table, message, now);
-        if self.matcher.is_none() {
+        if self.relevance.is_none() {
             feed.drop_settled(frame);
         }
     }

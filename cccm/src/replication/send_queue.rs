@@ -3,10 +3,11 @@
 //! If they do not all fit, this is a priority accumulator: an entity's priority grows in each round that it waits, and
 //! the highest go first. So entities are sent in the ratio of their weights, and none starves.
 
+use plugsync_workspace_model::architecture::Visibility;
 use plugsync_workspace_model::{FieldId, Store, Time, Value};
 
 use super::feed::PeerFeed;
-use super::messages::MessageKind;
+use super::messages::{ByKind, MessageKind};
 use super::state_table::StateTable;
 
 /// The bounds of an entity's weight, so that the lowest priority is still sent eventually.
@@ -47,21 +48,23 @@ impl SendQueue {
         self.spawns.is_empty() && self.updates.is_empty()
     }
 
-    /// Keeps what is expected to fit in `allowance` bytes, rounded up to a whole entity.
+    /// Keeps what is expected to fit in `allowance` bytes, rounded up to a whole entity. Returns whether that leaves any
+    /// out.
     ///
     /// Spawns and updates each get half, and whatever the other leaves, so a joiner plays while its world arrives.
-    pub(super) fn limit(&mut self, allowance: usize, feed: &mut PeerFeed, weights: Weights<'_>, store: &Store) {
-        let counts = [self.spawns.len(), self.updates.len()];
-        let sizes = feed.bytes_per_state;
+    pub(super) fn limit(&mut self, allowance: usize, feed: &mut PeerFeed, weights: Weights<'_>, store: &Store) -> bool {
+        let ByKind { spawns: spawn_bytes, updates: update_bytes } = feed.bytes_per_state;
+        let counts = (self.spawns.len(), self.updates.len());
         feed.is_turn_of_spawns ^= allowance > 0;
-        let (first, second) = if feed.is_turn_of_spawns { (0, 1) } else { (1, 0) };
-        let allowance = allowance as f64;
-        let reserved = (counts[second] as f64 * sizes[second]).min(allowance / 2.0);
-        let mut fitting = [0; 2];
-        fitting[first] = counts[first].min(((allowance - reserved) / sizes[first]).ceil() as usize);
-        fitting[second] = ((allowance - fitting[first] as f64 * sizes[first]) / sizes[second]).ceil() as usize;
-        self.limit_spawns(fitting[0], feed, weights, store);
-        self.limit_updates(fitting[1], feed, weights);
+        let (spawns, updates) = if feed.is_turn_of_spawns {
+            share(allowance, (counts.0, spawn_bytes), (counts.1, update_bytes))
+        } else {
+            let (updates, spawns) = share(allowance, (counts.1, update_bytes), (counts.0, spawn_bytes));
+            (spawns, updates)
+        };
+        self.limit_spawns(spawns, feed, weights, store);
+        self.limit_updates(updates, feed, weights);
+        self.spawns.len() + self.updates.len() < counts.0 + counts.1
     }
 
     /// The queue's entities, by the kind of packet that they need, in the order in which those are sent.
@@ -81,7 +84,6 @@ impl SendQueue {
         if count >= self.updates.len() {
             return;
         }
-        self.has_waiting = true;
         self.ranked.clear();
         self.ranked.extend(self.updates.drain(..).map(|index| (weights.accumulate(feed, index), index)));
         self.ranked.select_nth_unstable_by(count, highest_first);
@@ -91,10 +93,13 @@ impl SendQueue {
 
     /// Keeps the `count` spawns that are the most important and the nearest to the player's eyes, best first.
     fn limit_spawns(&mut self, count: usize, feed: &mut PeerFeed, weights: Weights<'_>, store: &Store) {
-        if count >= self.spawns.len() && self.spawns.len() < MIN_RANKED_SPAWNS {
-            return;
+        if count == 0 || (count >= self.spawns.len() && self.spawns.len() < MIN_RANKED_SPAWNS) {
+            return self.spawns.truncate(count);
         }
-        let eyes = Vec::from_iter(store.eyes(feed.player()).take(MAX_EYES).map(|(_, at)| at));
+        // The order of the spawns must not reveal positions that are hidden.
+        let is_public = |field: FieldId| weights.table.visibility(field.0) == Visibility::Everyone;
+        let max_eyes = if store.view().schema().position().is_some_and(is_public) { MAX_EYES } else { 0 };
+        let eyes = Vec::from_iter(store.eyes(feed.player()).take(max_eyes).map(|(_, at)| at));
         self.ranked.clear();
         for index in self.spawns.drain(..) {
             let position = weights.table.sent.world_position(feed.subscriptions[index].row);
@@ -102,13 +107,21 @@ impl SendQueue {
             self.ranked.push((weights.accumulate(feed, index) / distance.max(f64::MIN_POSITIVE), index));
         }
         if count < self.ranked.len() {
-            self.has_waiting = true;
             self.ranked.select_nth_unstable_by(count, highest_first);
             self.ranked.truncate(count);
         }
         self.ranked.sort_unstable_by(highest_first);
         self.spawns.extend(self.ranked.iter().map(|(_, index)| *index));
     }
+}
+
+/// Divides an allowance between two lists, each given as its length and its bytes for an entity. Returns how many of each
+/// fit. The first list gets the last entity that does not fit whole.
+fn share(allowance: usize, (first, first_bytes): (usize, f64), (second, second_bytes): (usize, f64)) -> (usize, usize) {
+    let allowance = allowance as f64;
+    let reserved = (second as f64 * second_bytes).min(allowance / 2.0);
+    let of_first = first.min(((allowance - reserved) / first_bytes).ceil() as usize);
+    (of_first, ((allowance - of_first as f64 * first_bytes) / second_bytes).ceil() as usize)
 }
 
 fn highest_first(one: &(f64, usize), other: &(f64, usize)) -> std::cmp::Ordering {

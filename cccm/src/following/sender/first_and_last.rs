@@ -10,6 +10,7 @@ use super::{DueRows, StateSender, UnsentRemoval};
 use crate::Context;
 use crate::following::{last_written, source};
 use crate::lifetimes::{Lifetimes, copy_row};
+use crate::replication::FlushScope;
 
 impl StateSender {
     pub(in crate::following) fn share_lifetimes(&mut self) -> Rc<RefCell<Lifetimes>> {
@@ -88,7 +89,7 @@ impl StateSender {
         self.removed = restored;
         self.due.clear();
         self.update_interest(cx.store());
-        self.send_due(None, cx);
+        self.send_due(FlushScope::Spawns, cx);
     }
 
     /// Sends a spawn with the first state of each new entity that has changed since. The usual spawn follows.
@@ -109,7 +110,7 @@ impl StateSender {
         self.update_interest(cx.store());
         let new = rows.iter().map(|(row, _)| *row).collect();
         let due = mem::replace(&mut self.due, DueRows { new, ..DueRows::default() });
-        self.send_due(None, cx);
+        self.send_due(FlushScope::Spawns, cx);
         self.due = due;
         self.swap_with_first_states(&rows, cx);
     }

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use plugsync_cccm::wire::Malformed;
 use plugsync_cccm::{Breakdown, CommitReader, Context, ReplicaEvent};
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{Master, NodeId};
+use plugsync_workspace_model::{Master, NodeId, Time};
 
 use super::ZoneServer;
 use super::batch::BatchScope;
@@ -49,6 +49,7 @@ impl ZoneServer {
         }
         state.locator.shard_map = shard_map;
         let new_neighbours = state.dirty.apply_shard_map(&state.locator, own_index);
+        state.movement.expire(|peer| state.dirty.knows(peer), Time::MIN, cx.store());
         state.transactions.reset_claims();
         for id in cx.store().view().ids() {
             state.to_place.entry(*id).or_default();

@@ -19,7 +19,7 @@ use crate::layer::{ModuleLayer, with_layer};
 use crate::messages::ClusterMessage;
 use crate::shard_map::ShardLocator;
 
-/// How long the baselines of an entity that has stopped moving are kept.
+/// How long after an entity's last movement it is remembered what each peer has acknowledged of it.
 const MOVEMENT_KEPT: Time = Time::from_secs(2.0);
 
 pub(super) struct ServerState {
