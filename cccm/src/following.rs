@@ -28,7 +28,7 @@ use std::ops::Range;
 use plugsync_workspace_model::architecture::{Ownership, Terms};
 use plugsync_workspace_model::loops::{every, widened};
 use plugsync_workspace_model::{CallError, EntityId, Master, News, NodeId, Rulebook, Run, Store, Time, View};
-use plugsync_workspace_model::{WorkspaceId, Write, limits};
+use plugsync_workspace_model::{DVec3, WorkspaceId, Write, limits};
 
 use crate::lifetimes::last_states;
 use crate::replication::{MessageKind, REST_AFTER, Removal, StateReceiver, take_masters};
@@ -284,6 +284,10 @@ impl Replica for Following {
     fn show_all(&self, now: Time, store: &Store, view: &mut View) {
         self.timeline.show_all(store, now, view);
         self.show_tick(now, view);
+    }
+
+    fn show_positions(&self, now: Time, store: &Store, rows: &[Range<usize>], positions: &mut Vec<DVec3>) -> bool {
+        self.timeline.show_positions(now, store, rows, positions)
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {

@@ -64,11 +64,9 @@ pub trait Replica {
     /// Handles a change among the peers.
     fn peer(&mut self, _event: PeerEvent, _cx: &mut Context<'_>) {}
 
-    /// The peers that every other copy is waiting for, each with when the wait began. A live session drops a peer that
-    /// keeps the others waiting for long.
-    fn awaited(&self, _now: Time) -> Vec<(NodeId, Time)> {
-        Vec::new()
-    }
+    /// Calls `found` with each peer that every other copy is waiting for, and with when the wait began. A live session
+    /// drops a peer that keeps the others waiting for long.
+    fn awaited(&self, _now: Time, _found: &mut dyn FnMut(NodeId, Time)) {}
 
     /// This replica as a [`Movable`], if it supports several masters. The replicas of followers and of
     /// `ClientPrediction` do.

@@ -143,9 +143,11 @@ impl Node {
         self.topology.has_peer(node) || node == NodeId::REGISTRY
     }
 
-    /// The peers that stall everyone else because a local module waits for them, each with the start of the wait.
-    pub(crate) fn awaited_peers(&self, now: Time) -> impl Iterator<Item = (NodeId, Time)> {
-        self.copies.iter().flat_map(move |copy| copy.awaited_peers(now))
+    /// Calls `found` with each peer that a local module keeps everyone else waiting for, and the start of the wait.
+    pub(crate) fn awaited_peers(&self, now: Time, mut found: impl FnMut(NodeId, Time)) {
+        for copy in self.copies.iter() {
+            copy.awaited_peers(now, &mut found);
+        }
     }
 
     /// Whether the rules of some local store have yet to process a player's departure. The player cannot rejoin until

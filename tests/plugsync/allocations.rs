@@ -24,7 +24,5 @@ fn the_steady_state_allocates_nothing_for_a_frame_or_a_message() {
     let counts = Vec::from_iter(MODULES.into_iter().chain(others).map(|cccm| (cccm, allocations(cccm))));
     // A reader's error histogram may still grow. An allocation for each of the 200 sends, or for each of the 2,400
     // frames, would be far over this limit.
-    // Under `Pessimistic`, the host also lists the peers that it waits for, at each of its 100 checks for stalls.
-    let limit = |cccm| 5 * u64::from(CLIENTS) + if cccm == "Pessimistic" { 100 } else { 0 };
-    assert!(counts.iter().all(|(cccm, count)| *count <= limit(*cccm)), "{counts:?}");
+    assert!(counts.iter().all(|(_, count)| *count <= 5 * u64::from(CLIENTS)), "{counts:?}");
 }

@@ -261,7 +261,6 @@ impl DisplayTimeline {
     }
 
     /// See [`Replica::show_positions`](crate::Replica::show_positions).
-    #[allow(dead_code)]
     #[inline]
     pub(super) fn show_positions(&self, now: Time, store: &Store, rows: &[Range<usize>], out: &mut Vec<DVec3>) -> bool {
         self.tracks.show_positions(now, store, rows, out)

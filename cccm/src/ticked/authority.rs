@@ -179,14 +179,14 @@ impl Replica for TickAuthority {
         set_tick_timer(&self.pacer.rules, timer, cx);
     }
 
-    fn awaited(&self, now: Time) -> Vec<(NodeId, Time)> {
+    fn awaited(&self, now: Time, found: &mut dyn FnMut(NodeId, Time)) {
         let rules = &self.pacer.rules;
         let waited_for = rules.tick_at(now - self.pacer.settings.timeout)..rules.tick_at(now);
-        let seals = self.peers.iter().filter_map(|(node, peer)| Some((*node, peer.sealed?)));
-        seals
-            .filter(|(_, sealed)| waited_for.contains(sealed))
-            .map(|(node, sealed)| (node, rules.time_of(sealed + 1)))
-            .collect()
+        for (node, peer) in &self.peers {
+            if let Some(sealed) = peer.sealed.filter(|sealed| waited_for.contains(sealed)) {
+                found(*node, rules.time_of(sealed + 1));
+            }
+        }
     }
 
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {

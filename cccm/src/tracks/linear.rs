@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use plugsync_workspace_model::loops::{extrapolate, widened};
+use plugsync_workspace_model::loops::{every, extrapolate};
 use plugsync_workspace_model::{DVec3, News, Store, Time, View};
 
 use super::DynTracks;
@@ -37,12 +37,14 @@ impl DynTracks for LinearTracks {
     fn update(&mut self, _: &Store, rows: Range<usize>, news: &[News], now: Time) {
         self.is_following = true;
         let (arrivals_s, now_s) = (&mut self.arrived_s[rows], now.secs());
-        widened!(news.len(), {
-            for (arrived_s, news) in arrivals_s.iter_mut().zip(news) {
-                let restarts = (*news >= News::Moved) | ((*news == News::Changed) & (*arrived_s == NEVER));
-                *arrived_s = if restarts { now_s } else { *arrived_s };
+        if every(news.iter().map(|news| *news >= News::Moved)) {
+            return arrivals_s.fill(now_s);
+        }
+        for (arrived_s, news) in arrivals_s.iter_mut().zip(news) {
+            if *news >= News::Moved || (*news == News::Changed && *arrived_s == NEVER) {
+                *arrived_s = now_s;
             }
-        });
+        }
     }
 
     fn show(&self, now: Time, rows: &[Range<usize>], view: &mut View) {

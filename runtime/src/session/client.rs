@@ -433,7 +433,10 @@ impl ClientSession {
         let (Some(server), Some(_)) = (&mut self.server, &self.assignment) else { return Ok(()) };
         // A stall is checked at each ping, so a connection that a stall has silenced must not count as idle.
         let (usual, shared_now) = (self.clock.pause(), self.clock.shared(cx.now));
-        let is_stalled = self.local.node.as_ref().is_some_and(|node| node.awaited_peers(shared_now).next().is_some());
+        let mut is_stalled = false;
+        if let Some(node) = &self.local.node {
+            node.awaited_peers(shared_now, |_, _| is_stalled = true);
+        }
         self.clock
             .on_ping_sent(cx.now, if is_stalled { usual } else { server.ping_pause(usual, self.timeout, cx.now) });
         server.stats.update_rates(cx.now);

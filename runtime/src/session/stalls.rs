@@ -26,10 +26,12 @@ impl StallDetector {
         let elapsed = now - std::mem::replace(&mut self.last_check, now);
         let grace = Time::from_nanos(timeout.nanos() / GRACE_PARTS);
         let mut late = BTreeMap::<_, Time>::new();
-        for (peer, since) in node.awaited_peers(now).filter(|(_, since)| now - *since > grace) {
-            let longest = late.entry(peer).or_default();
-            *longest = (now - since - grace).min(elapsed).max(*longest);
-        }
+        node.awaited_peers(now, |peer, since| {
+            if now - since > grace {
+                let longest = late.entry(peer).or_default();
+                *longest = (now - since - grace).min(elapsed).max(*longest);
+            }
+        });
         for (_, debt) in self.debts.iter_mut().filter(|(peer, _)| !late.contains_key(peer)) {
             *debt = *debt - Time::from_nanos(elapsed.nanos() / SECONDS_TO_FORGET);
         }

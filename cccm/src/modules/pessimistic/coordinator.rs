@@ -269,8 +269,10 @@ impl Replica for Coordinator {
         Ok(())
     }
 
-    fn awaited(&self, _: Time) -> Vec<(NodeId, Time)> {
-        self.awaiting_lock.iter().map(|(peer, since)| (*peer, *since)).collect()
+    fn awaited(&self, _: Time, found: &mut dyn FnMut(NodeId, Time)) {
+        for (peer, since) in &self.awaiting_lock {
+            found(*peer, *since);
+        }
     }
 
     fn peer(&mut self, event: PeerEvent, cx: &mut Context<'_>) {

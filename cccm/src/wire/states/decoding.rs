@@ -42,8 +42,8 @@ pub(crate) struct DecodedRecords {
     record_len: usize,
     /// The indices of the entities whose baselines are gone, because a later batch has overtaken this one.
     overtaken: Vec<usize>,
-    /// Each entity's row in the receiver's store.
-    rows: Vec<Option<usize>>,
+    /// The entities that the receiver's store has.
+    known: Vec<Run>,
     /// The runs of the field that is being read.
     presence: Vec<(Presence, usize)>,
 }
@@ -75,16 +75,10 @@ impl DecodedRecords {
     }
 
     fn locate(&mut self, ids: &[EntityId], store: &Store) {
-        self.rows.clear();
-        self.rows.resize(ids.len(), None);
-        let mut found = |run: Run| {
-            for (found, row) in self.rows[run.sources()].iter_mut().zip(run.rows()) {
-                *found = Some(row);
-            }
-        };
+        self.known.clear();
         match store.run_of(ids.iter().copied()) {
-            Some(run) => found(run),
-            None => store.locate(ids.len(), |at| ids[at], found),
+            Some(run) => self.known.push(run),
+            None => store.locate(ids.len(), |at| ids[at], |run| self.known.push(run)),
         }
     }
 }
@@ -117,7 +111,7 @@ impl Decoder<'_> {
         sent: Time,
     ) -> Result<(), Malformed> {
         let count = ids.len();
-        self.take_teleports(count, teleports, |_| 0)?;
+        self.take_teleports(count, teleports, (&[], &[]))?;
         let mut previous = None;
         for &field in schema.wire_order() {
             if !written.is_empty() {
@@ -138,7 +132,11 @@ impl Decoder<'_> {
         decoded: &mut DecodedRecords,
     ) -> Result<(), Malformed> {
         let (schema, ids, teleports, columns) = view.refill();
-        self.take_ids_up_to(known.max_entities, |first, len| grow(ids, len, |step| first.later(step)))?;
+        let mut are_ascending = true;
+        self.take_ids_up_to(known.max_entities, |first, len| {
+            are_ascending &= ids.last().is_none_or(|last| *last < first) && first <= first.later(len - 1);
+            grow(ids, len, |step| first.later(step));
+        })?;
         decoded.baselines.clear();
         decoded.records.clear();
         decoded.overtaken.clear();
@@ -152,13 +150,13 @@ impl Decoder<'_> {
             BatchLayout::Predicted(frame) => decoded.frame = Some(frame),
         }
         // An entity that was named twice would cost the receiver its whole size again, and the sender a few bits.
-        if !ids.is_sorted_by(|one, next| one < next) {
+        if !are_ascending {
             return Err(Malformed("entities out of order"));
         }
         decoded.locate(ids, known.store);
         let baselines = self.take_baselines(ids, known, decoded)?;
         let stored = known.store.view();
-        self.take_teleports(ids.len(), teleports, |at| decoded.rows[at].map_or(0, |row| stored.teleports()[row]))?;
+        self.take_teleports(ids.len(), teleports, (stored.teleports(), &decoded.known))?;
 
         let mut previous = None;
         for &field in schema.wire_order() {
@@ -171,7 +169,7 @@ impl Decoder<'_> {
             let is_flat = has_values && coding.is_none() && self.take_flatness(column)?;
             let code = if has_values && coding.is_some() { self.take()? } else { &[][..] };
             let mut residuals = coding.map(|coding| ResidualColumn::new(coding, code));
-            let mut first = 0;
+            let (mut first, mut runs_passed) = (0, 0);
             for index in 0..decoded.presence.len() {
                 let (presence, len) = decoded.presence[index];
                 let run = first..first + len;
@@ -184,10 +182,11 @@ impl Decoder<'_> {
                             residuals.take(at, (records, written[field][at]), column, decoded)?;
                         }
                     }
-                    _ => {
-                        let rows =
-                            decoded.rows[run.clone()].iter().map(|row| row.filter(|_| presence != Presence::Absent));
-                        copy_known(column, &stored.columns()[field], rows, kind);
+                    (Presence::Absent, _) => copy_known(column, run.end, &stored.columns()[field], &mut &[][..], kind),
+                    (Presence::TimeOnly, _) => {
+                        let mut runs = &decoded.known[runs_passed..];
+                        copy_known(column, run.end, &stored.columns()[field], &mut runs, kind);
+                        runs_passed = decoded.known.len() - runs.len();
                     }
                 }
                 if let Some(coding) = coding.filter(|_| decoded.frame.is_some() && presence != Presence::Absent) {
@@ -240,17 +239,17 @@ impl Decoder<'_> {
         &mut self,
         count: usize,
         teleports: &mut Vec<u32>,
-        known: impl Fn(usize) -> u32,
+        (stored, mut known): (&[u32], &[Run]),
     ) -> Result<(), Malformed> {
         if let Some(rest) = self.rest.strip_prefix(&[0]) {
             self.rest = rest;
-            teleports.extend((0..count).map(known));
+            extend_from_known(teleports, count, stored, &mut known, 0);
             return Ok(());
         }
         self.take_runs(count, |decoder, len| {
             match decoder.take::<u64>()?.checked_sub(1) {
                 Some(times) => teleports.extend(iter::repeat_n(times as u32, len)),
-                None => teleports.extend((teleports.len()..teleports.len() + len).map(&known)),
+                None => extend_from_known(teleports, teleports.len() + len, stored, &mut known, 0),
             }
             Ok(())
         })
@@ -398,19 +397,38 @@ impl<'a> ResidualColumn<'a> {
     }
 }
 
-/// Appends the values that the store has in some rows, and the initial value where there is no row.
+/// Extends a column to `len` cells, as [`extend_from_known`] does.
 #[inline]
-fn copy_known(column: &mut Column, stored: &Column, rows: impl Iterator<Item = Option<usize>>, kind: &FieldKind) {
-    fn copy<T: Clone>(cells: &mut Vec<T>, stored: &[T], rows: impl Iterator<Item = Option<usize>>, initial: &T) {
-        cells.extend(rows.map(|row| row.map_or(initial, |row| &stored[row]).clone()));
-    }
+fn copy_known(column: &mut Column, len: usize, stored: &Column, known: &mut &[Run], kind: &FieldKind) {
     match (column, stored) {
-        (Column::Vectors(cells), Column::Vectors(stored)) => copy(cells, stored, rows, &DVec3::ZERO),
-        (Column::Numbers(cells), Column::Numbers(stored)) => copy(cells, stored, rows, &0.0),
-        (Column::Rotations(cells), Column::Rotations(stored)) => copy(cells, stored, rows, &DQuat::IDENTITY),
-        (Column::Discrete(cells), Column::Discrete(stored)) => copy(cells, stored, rows, &Value::initial(kind)),
+        (Column::Vectors(cells), Column::Vectors(stored)) => extend_from_known(cells, len, stored, known, DVec3::ZERO),
+        (Column::Numbers(cells), Column::Numbers(stored)) => extend_from_known(cells, len, stored, known, 0.0),
+        (Column::Rotations(cells), Column::Rotations(stored)) => {
+            extend_from_known(cells, len, stored, known, DQuat::IDENTITY);
+        }
+        (Column::Discrete(cells), Column::Discrete(stored)) => {
+            extend_from_known(cells, len, stored, known, Value::initial(kind));
+        }
         _ => debug_assert!(false, "the columns belong to different schemas"),
     }
+}
+
+/// Extends a batch's list to `len` items: the store's for the entities in the `known` runs, and `initial` for the
+/// others. The runs that it has passed are dropped from `known`, so that a later call need not search them.
+#[inline]
+fn extend_from_known<T: Clone>(items: &mut Vec<T>, len: usize, stored: &[T], known: &mut &[Run], initial: T) {
+    while let Some(run) = known.first().filter(|run| run.source < len) {
+        let (start, end) = (run.source.max(items.len()), run.sources().end.min(len));
+        if start < end {
+            items.resize(start, initial.clone());
+            items.extend_from_slice(&stored[run.rows()][start - run.source..end - run.source]);
+        }
+        if run.sources().end > len {
+            break;
+        }
+        *known = &known[1..];
+    }
+    items.resize(len, initial);
 }
 
 /// Adds `count` items, each made from its index among them.

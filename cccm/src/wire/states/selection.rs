@@ -1,5 +1,6 @@
 //! What a batch is to say about which entities.
 
+use plugsync_workspace_model::loops::every;
 use serde::{Deserialize, Serialize};
 
 /// Which parts a batch has.
@@ -39,7 +40,7 @@ pub(crate) struct Baselines {
 }
 
 /// Everything that decides a batch's bytes, other than the states. Peers with equal selections share one encoding.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub(crate) struct Selection {
     pub(crate) rows: Vec<usize>,
     /// A column of `rows.len()` items for each field, and a last one for the teleport counts.
@@ -48,6 +49,15 @@ pub(crate) struct Selection {
     pub(crate) frame: Option<u64>,
     /// One for each row, if there is a frame.
     pub(crate) baselines: Vec<Baselines>,
+}
+
+impl PartialEq for Selection {
+    /// This runs for every peer, and mostly finds the two equal, so the presences are compared with no early exit.
+    fn eq(&self, other: &Self) -> bool {
+        let Self { rows, presence, frame, baselines } = self;
+        (rows, frame, baselines, presence.len()) == (&other.rows, &other.frame, &other.baselines, other.presence.len())
+            && every(presence.iter().zip(&other.presence).map(|(ours, theirs)| ours == theirs))
+    }
 }
 
 impl Selection {

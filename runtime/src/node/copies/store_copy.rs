@@ -324,8 +324,8 @@ impl StoreCopy {
     }
 
     /// See [`Replica::awaited`].
-    pub(crate) fn awaited_peers(&self, now: Time) -> Vec<(NodeId, Time)> {
-        self.replica.awaited(now)
+    pub(crate) fn awaited_peers(&self, now: Time, found: &mut dyn FnMut(NodeId, Time)) {
+        self.replica.awaited(now, found);
     }
 
     /// A view of the store's type that holds no entities.
