@@ -28,8 +28,9 @@ pub(super) struct BatchEncoder {
     by_fingerprint: HashMap<Fingerprint, usize>,
 }
 
-/// A selection's first row, its length, its number of values, and its first baselines.
-type Fingerprint = (Option<usize>, usize, usize, Option<Baselines>);
+/// A selection's first row, its length, its number of values, and its first baselines. The values are counted in one
+/// byte, which is much faster.
+type Fingerprint = (Option<usize>, usize, u8, Option<Baselines>);
 
 impl BatchEncoder {
     /// Forgets the encodings. Must be called whenever the state table may have changed.
@@ -103,7 +104,8 @@ impl BatchEncoder {
     pub(super) fn encode(&mut self, table: &StateTable, now: Time, may_be_shared: bool) -> &Message {
         let selection = &self.selection;
         if may_be_shared {
-            let values = selection.presence.iter().filter(|presence| **presence == Presence::Value).count();
+            let values =
+                selection.presence.iter().fold(0u8, |count, it| count.wrapping_add(u8::from(*it == Presence::Value)));
             let fingerprint =
                 (selection.rows.first().copied(), selection.rows.len(), values, selection.baselines.first().copied());
             match self.by_fingerprint.get(&fingerprint) {
