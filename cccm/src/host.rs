@@ -29,6 +29,13 @@ pub type VerdictHistory = (u64, Vec<Verdict>);
 pub enum ReplicaEvent<'a> {
     /// Interest management has examined this many tiles, entities and cells of the map.
     Searched(u64),
+    /// The replica has sent its peers the updates of an interval.
+    Flushed {
+        /// How many updates were due, over all peers.
+        due: usize,
+        /// How many of them had to wait, because a link had no room.
+        deferred: usize,
+    },
     /// The replica has handed this many entities and players over to another node.
     HandedOver(usize),
     /// The replica has completed a failover: it has taken over what dead nodes were the masters of.

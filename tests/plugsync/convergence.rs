@@ -1,12 +1,12 @@
 //! Once writes stop, all copies of a store converge: under loss and reordering, and as clients come and go.
 
-use plugsync::model::{Time, WorkspaceId};
+use plugsync::model::{Seed, Time, WorkspaceId};
 use plugsync_metrics::{Observer, Setup, stock_metrics};
-use plugsync_testbed::Simulation;
+use plugsync_testbed::{Simulation, SimulationOptions};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::{EVERY_KIND, Game, MODULES, REPLICATED, seeded};
+use crate::support::{EVERY_KIND, Game, MODULES, REPLICATED, network, seeded};
 
 const CHURN: &str = "Churn(stop_s: 4)";
 const TROUBLES: &str = "burst_ms: 200, duplicate: 0.2, correlation_ms: 100, up: (bandwidth_kbps: 2000, queue_ms: 20), \
@@ -54,7 +54,10 @@ proptest! {
     ) {
         let game = Game { interval_ms, client_store_node, ..game(cccm, ownership) };
         let on = format!("Uniform(min_ms: 0, max_ms: {jitter_ms}), loss: {loss}, {troubles}");
-        let mut simulation = game.start(&on, seed, None);
+        // A leaver sends no pings, so under heavy loss QUIC's backoff can delay its goodbye for minutes. The time-out
+        // then ends its stay, as it does live.
+        let options = SimulationOptions { timeout: Time::from_secs(30.0), ..SimulationOptions::default() };
+        let mut simulation = Simulation::start_with(options, game.plan(), network(&on), Seed::new(seed), None).unwrap();
         simulation.run_until(Time::from_secs(leave_s)).unwrap();
         simulation.leave(client(1)).unwrap();
         simulation.run_until(Time::from_secs(leave_s + stay_away_s)).unwrap();

@@ -17,8 +17,8 @@ pub(super) struct BatchEncoder {
     pub(super) sends_every_field: bool,
     /// What the last call of [`select`](Self::select) chose.
     pub(super) selection: Selection,
-    /// For each selected entity: the round of what the peer has, the same for its floats, and the round last sent.
-    rounds: Vec<[u64; 3]>,
+    /// One for each selected entity.
+    rounds: Vec<PeerRounds>,
     /// The first `len` are this round's encodings. The others are kept for their allocations.
     encodings: Vec<(Selection, Message)>,
     len: usize,
@@ -26,6 +26,16 @@ pub(super) struct BatchEncoder {
     last: usize,
     /// Finds the encoding that may match a selection. It is never iterated, so its order affects no result.
     by_fingerprint: HashMap<Fingerprint, usize>,
+}
+
+/// The rounds of the states that a peer has, or has been sent, of one entity.
+#[derive(Clone, Copy, Default)]
+struct PeerRounds {
+    /// The newest state that it is sure to have.
+    known: u64,
+    /// The same for the floats. Under deltas, this is the round of the newer baseline.
+    floats_known: u64,
+    last_sent: u64,
 }
 
 /// A selection's first row, its length, its number of values, and its first baselines. The values are counted in one
@@ -72,28 +82,33 @@ impl BatchEncoder {
                 selection.baselines.push(baselines);
             }
             selection.rows.push(row);
-            // With every field sent anyway, no acknowledgement could save a repeat.
-            rounds.push(if self.sends_every_field { [0; 3] } else { [since, floats_since, subscription.sent_round] });
+            rounds.push(if self.sends_every_field {
+                // With every field sent anyway, no acknowledgement could save a repeat.
+                PeerRounds::default()
+            } else {
+                PeerRounds { known: since, floats_known: floats_since, last_sent: subscription.sent_round }
+            });
         }
 
         for column in 0..=table.fields().end {
-            let which = usize::from(table.codec.is_number(column));
+            let is_float = table.codec.is_number(column);
             selection.presence.extend(selection.rows.iter().zip(&*rounds).map(|(&row, rounds)| {
                 if !table.is_visible(column, row, player) {
                     return Presence::Absent;
                 }
-                let presence = table.presence(column, row, rounds[which]);
-                let was_sent = table.presence(column, row, rounds[2]) != Presence::Value;
+                let presence = table.presence(column, row, if is_float { rounds.floats_known } else { rounds.known });
+                let was_sent = table.presence(column, row, rounds.last_sent) != Presence::Value;
                 repeated += usize::from(presence == Presence::Value && was_sent);
                 presence
             }));
         }
         if kind == MessageKind::Rest {
             // The peer must be able to tell in which state the entity is at rest.
+            let least = if table.is_only_source { Presence::TimeOnly } else { Presence::Value };
             for (at, &row) in selection.rows.iter().enumerate() {
                 if let Some((field, _)) = table.last_visible_write(row, player) {
                     let presence = &mut selection.presence[field * indices.len() + at];
-                    *presence = Presence::TimeOnly.max(*presence);
+                    *presence = least.max(*presence);
                 }
             }
         }

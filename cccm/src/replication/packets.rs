@@ -188,7 +188,11 @@ impl PacketBuilder {
                 // A follower takes an old state to be at rest, and does not move an entity with one state and no velocity.
                 let written = table.last_visible_write(subscription.row, player);
                 subscription.has_rested = written.is_none_or(|(_, written)| now - written >= REST_AFTER)
-                    || (is_first && table.seems_still(subscription.row, player));
+                    || (is_first && table.is_only_source && table.seems_still(subscription.row, player));
+                if table.has_hidden_fields && !subscription.has_rested {
+                    // The master's own state at rest may never come, if it keeps writing hidden fields.
+                    subscription.pending = Some(MessageKind::Update);
+                }
             } else if is_sure {
                 subscription.on_arrived(table.round, is_recorded(at).then_some(run.frame));
             }

@@ -16,7 +16,7 @@ use super::send_queue::{SendQueue, Weights};
 use super::state_table::StateTable;
 use super::subscription::Subscription;
 use crate::wire::{Decoder, Malformed, Message};
-use crate::{Context, Delivery, Seat};
+use crate::{Context, Delivery, ReplicaEvent, Seat};
 
 pub(crate) struct Publisher {
     seat: Seat,
@@ -33,6 +33,9 @@ pub(crate) struct Publisher {
     interval: Time,
     /// The entities whose spawns have been sent since this list was last drained. Only a threshold needs them.
     announced: Option<Vec<EntityId>>,
+    /// Of the current flush: the updates that were due, and those that had to wait for the link.
+    due_updates: usize,
+    deferred_updates: usize,
     /// Reusable buffers.
     changes: Vec<PublishedChange>,
     rows: [Vec<usize>; 2],
@@ -85,6 +88,8 @@ impl Publisher {
             budget: sending.budget,
             interval: terms.interval,
             announced: (updates == Delivery::Reliable).then(Vec::new),
+            due_updates: 0,
+            deferred_updates: 0,
             changes: Vec::new(),
             rows: Default::default(),
         }
@@ -341,6 +346,10 @@ impl Publisher {
         }
         self.busy.drain(..count);
         self.builder.datagrams.flush(cx);
+        if self.due_updates > 0 {
+            let (due, deferred) = (mem::take(&mut self.due_updates), mem::take(&mut self.deferred_updates));
+            cx.host().reporter().report(ReplicaEvent::Flushed { due, deferred });
+        }
     }
 
     fn send_pending(&mut self, player: WorkspaceId, scope: FlushScope, cx: &mut Context<'_>) {
@@ -359,7 +368,12 @@ impl Publisher {
             let budget = feed.byte_budget.as_mut().map_or(usize::MAX, |byte_budget| byte_budget.left_at(cx.now()));
             let mut allowance = budget.min(cx.allowance(feed.peer));
             let weights = Weights { table, field: self.budget.and_then(|budget| budget.priority) };
+            let due = queue.updates.len();
             feed.is_limited = queue.limit(allowance, feed, weights, cx.store());
+            self.due_updates += due;
+            if allowance < budget {
+                self.deferred_updates += due - queue.updates.len();
+            }
             if let Some(announced) = &mut self.announced {
                 announced.extend(queue.spawns.iter().map(|index| feed.subscriptions[*index].id));
             }
@@ -368,6 +382,7 @@ impl Publisher {
                 allowance = allowance.saturating_sub(builder.send(run, (feed, indices), allowance, table, cx));
             }
             feed.is_limited |= allowance == 0;
+            queue.has_waiting |= table.has_hidden_fields && !queue.spawns.is_empty();
         }
         if queue.has_waiting || feed.is_limited {
             self.busy.push(player);

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use plugsync_workspace_model::architecture::{Terms, Visibility};
+use plugsync_workspace_model::architecture::{Masters, Terms, Visibility};
 use plugsync_workspace_model::{DVec3, EntityId, FieldId, News, Run, Store, Time, WorkspaceId};
 
 use super::messages::MessageKind;
@@ -24,6 +24,9 @@ pub(super) struct StateTable {
     pub(super) inserted: Vec<u64>,
     pub(super) histories: Vec<History>,
     pub(super) has_hidden_fields: bool,
+    /// Whether a peer gets an entity's states from this sender alone. With several masters it may hold a value that
+    /// another sent, so every write is sent with its value.
+    pub(super) is_only_source: bool,
     news: Vec<News>,
 }
 
@@ -46,6 +49,7 @@ impl StateTable {
             inserted: Vec::new(),
             histories: Vec::new(),
             has_hidden_fields: visibility.iter().any(|it| *it != Visibility::Everyone),
+            is_only_source: terms.masters == Masters::Authority,
             news: Vec::new(),
         }
     }
@@ -98,7 +102,8 @@ impl StateTable {
             for (step, (stamp, (ours, theirs))) in stamps[run.rows()].iter_mut().zip(times).enumerate() {
                 if theirs > ours {
                     stamp.written = self.round;
-                    if !self.codec.is_same(field, (columns[0], run.row + step), (columns[1], run.source + step)) {
+                    let (old, new) = ((columns[0], run.row + step), (columns[1], run.source + step));
+                    if !(self.is_only_source && self.codec.is_same(field, old, new)) {
                         stamp.changed = self.round;
                     }
                 }

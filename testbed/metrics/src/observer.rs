@@ -360,6 +360,9 @@ impl Probe for Observer<'_> {
             Observation::ReplicaEvent(ReplicaEvent::Searched(work)) => {
                 connector.metric_set.record(&Sight::Search(work), &mut connector.server);
             }
+            Observation::ReplicaEvent(ReplicaEvent::Flushed { due, deferred }) => {
+                connector.metric_set.record(&Sight::Flushed { due, deferred }, &mut connector.server);
+            }
             Observation::ReplicaEvent(ReplicaEvent::HandedOver(count)) => {
                 connector.metric_set.record(&Sight::HandOvers(count), &mut connector.server);
             }

@@ -60,6 +60,13 @@ pub enum Sight<'a> {
         /// How many of them found the queue full.
         overflowed: u64,
     },
+    /// A sender has served its peers for one interval.
+    Flushed {
+        /// How many updates were due.
+        due: usize,
+        /// How many of them had to wait, because a link had no room.
+        deferred: usize,
+    },
     /// A write took this long to show in the writer's own store, or an operation in a frame of its sender.
     Feedback(Time),
     /// An operation took this long to get its final verdict back to its workspace.
@@ -125,7 +132,7 @@ pub enum Topic {
     /// Answers, and departures.
     Answer,
     Lag,
-    /// Packets on the wire, and in its queue.
+    /// Packets on the wire and in its queue, and the updates that wait for it.
     Wire,
     /// Feedback and responses.
     Feedback,
@@ -174,7 +181,7 @@ impl Sight<'_> {
             Self::Stale(_) => Topic::Stale,
             Self::Answer { .. } | Self::Departure { .. } => Topic::Answer,
             Self::Lag { .. } => Topic::Lag,
-            Self::Wire { .. } | Self::Queued { .. } => Topic::Wire,
+            Self::Wire { .. } | Self::Queued { .. } | Self::Flushed { .. } => Topic::Wire,
             Self::Feedback(_) | Self::Response(_) => Topic::Feedback,
             Self::Search(_) | Self::ServerTraffic(_) | Self::HandOvers(_) => Topic::Servers,
             Self::Saving(_) | Self::Setback(_) | Self::Losses(_) => Topic::Servers,

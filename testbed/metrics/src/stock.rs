@@ -42,6 +42,7 @@ pub fn stock_metrics() -> Vec<PlugIn<dyn Metric>> {
         Box::new(wire::WireBytesPerS {}),
         Box::new(wire::PacketsPerS {}),
         Box::new(wire::LinkOverflow {}),
+        Box::new(wire::DeferredUpdates {}),
         Box::new(cost::BytesPerS {}),
         Box::new(cost::UpdatesPerS {}),
         Box::new(cost::StallMs {}),

@@ -65,3 +65,23 @@ impl Metric for LinkOverflow {
         }
     }
 }
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct DeferredUpdates {}
+
+#[typetag::serde]
+impl Metric for DeferredUpdates {
+    fn definition(&self) -> Definition {
+        let about = "The share of due updates that their sender held back, because the link had no room.";
+        Definition::new("deferred_updates", "share", Summary::Mean, about)
+            .called("share of updates that wait for the link")
+            .better(Better::Lower)
+            .only(Topic::Wire)
+    }
+
+    fn observe(&self, sight: &Sight<'_>, tally: &mut Tally) {
+        if let Sight::Flushed { due, deferred } = sight {
+            tally.add_total(*deferred as f64, *due);
+        }
+    }
+}

@@ -14,6 +14,8 @@ const AFTER_HEARTBEAT: Time = Time::from_secs(1.0);
 const STARVED_SHARE: f64 = 0.9;
 /// A link is full if more than this fraction of the packets overflow it.
 const FULL_LINK: f64 = 0.01;
+/// A link is also full if more than this fraction of the updates wait for it. A few wait while its rate is being found.
+const MANY_DEFERRED: f64 = 0.05;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FlawKind {
@@ -23,6 +25,7 @@ pub(crate) enum FlawKind {
     LeavesUnanswered,
     BreaksInvariants,
     FillsLink,
+    DefersUpdates,
 }
 
 /// A flaw in one cell.
@@ -36,13 +39,14 @@ pub(crate) struct Flaw<'r> {
 }
 
 impl FlawKind {
-    pub(crate) const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::Disconnects,
         Self::Stalls,
         Self::Starves,
         Self::LeavesUnanswered,
         Self::BreaksInvariants,
         Self::FillsLink,
+        Self::DefersUpdates,
     ];
 
     /// The metric that shows the flaw. A requirement on that metric replaces the check for the flaw.
@@ -54,13 +58,18 @@ impl FlawKind {
             Self::LeavesUnanswered => "unanswered",
             Self::BreaksInvariants => "violations",
             Self::FillsLink => "link_overflow",
+            Self::DefersUpdates => "deferred_updates",
         }
     }
 
     /// Whether the flaw disqualifies a scheme. A full link is only reported, since its effects show in the other
     /// metrics.
     pub(crate) fn rules_out(self) -> bool {
-        self != Self::FillsLink
+        !self.is_full_link()
+    }
+
+    pub(crate) fn is_full_link(self) -> bool {
+        matches!(self, Self::FillsLink | Self::DefersUpdates)
     }
 
     /// A verb phrase for what a scheme with this flaw does.
@@ -72,6 +81,7 @@ impl FlawKind {
             Self::LeavesUnanswered => "leaves operations unanswered",
             Self::BreaksInvariants => "breaks the rules' invariants",
             Self::FillsLink => "sends more than the link carries",
+            Self::DefersUpdates => "has more to send than the link carries",
         }
     }
 }
@@ -87,6 +97,7 @@ impl Flaw<'_> {
             FlawKind::LeavesUnanswered => format!("{} of them had no answer after 10 s", percent(value)),
             FlawKind::BreaksInvariants => format!("a trial has {} breaches on average", figure(value)),
             FlawKind::FillsLink => format!("the link is full, and {} of the packets do not fit", percent(value)),
+            FlawKind::DefersUpdates => format!("the link is full, and {} of the updates have to wait", percent(value)),
         }
     }
 }
@@ -120,6 +131,7 @@ impl Results<'_> {
                 value.filter(|ms| *ms > cell.starvation_limit_ms(connector, replication))
             }),
             FlawKind::FillsLink => (mean > FULL_LINK).then_some(mean),
+            FlawKind::DefersUpdates => (mean > MANY_DEFERRED).then_some(mean),
             _ => (mean > 0.0).then_some(mean),
         };
         Some(Flaw { kind, cell, connector, value: value? })

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::flaws::{Flaw, FlawKind};
+use super::flaws::Flaw;
 use super::judgements::{Judgement, RequirementVerdict};
 use crate::Results;
 use crate::formatting::listed;
@@ -53,7 +53,7 @@ impl ChoiceStanding<'_> {
         let by_doubts = |it: &Self| {
             (
                 it.with(RequirementVerdict::Undecided).count(),
-                it.flaws.iter().any(|flaw| flaw.kind == FlawKind::FillsLink),
+                it.flaws.iter().any(|flaw| flaw.kind.is_full_link()),
             )
         };
         let first = (by_breaches(self).cmp(&by_breaches(other)))
