@@ -12,6 +12,7 @@ pub struct Context<'a> {
     seat: &'a Seat,
     store: &'a mut Store,
     host: &'a mut dyn Host,
+    is_rejoin: bool,
 }
 
 impl<'a> Context<'a> {
@@ -19,7 +20,17 @@ impl<'a> Context<'a> {
     #[doc(hidden)]
     #[inline]
     pub fn new(now: Time, seat: &'a Seat, store: &'a mut Store, host: &'a mut dyn Host) -> Self {
-        Self { now, seat, store, host }
+        Self { now, seat, store, host, is_rejoin: false }
+    }
+
+    /// Says that the peer which joins in this event was playing already, under another module or on another server.
+    #[doc(hidden)]
+    pub fn mark_rejoin(&mut self) {
+        self.is_rejoin = true;
+    }
+
+    pub(crate) fn is_rejoin(&self) -> bool {
+        self.is_rejoin
     }
 
     /// The time now.

@@ -56,7 +56,7 @@ fn a_scheme_that_starves_entities_is_not_recommended_but_an_outage_is_not_held_a
 #[test]
 fn a_full_link_and_unanswered_operations_are_reported() {
     let crowd = Game { server: "RandomWaypoints(count: 100, area: (9, 9), speed: 1)", ..Game::default() };
-    let said = crowd.in_experiment(r#"networks: {"n": Network(bandwidth_kbps: 256)}"#).ok(RUN);
+    let said = crowd.in_experiment(r#"networks: {"n": Network(bandwidth_kbps: 96)}"#).ok(RUN);
     assert!(said.contains("the link is full"), "{said}");
     let cut_off = r#"timeout_s: 20, networks: {"n": Network(outages: [(at_s: 6, for_s: 12)])}"#;
     let said = Game::of_trades("NonPredictive").in_experiment(cut_off).ok(RUN);

@@ -59,8 +59,8 @@ fn drops_are_spread_evenly_with_any_attribute() {
     let server = script(crowd::<200>);
     let cases = [
         ("", 560),
-        ("deltas: true", 380),
-        (r#"quantize: {"position": 0.001, "velocity": 0.001}"#, 200),
+        ("deltas: true", 60),
+        (r#"quantize: {"position": 0.001, "velocity": 0.001}"#, 110),
         (r#"visibility: {"weight": Servers}"#, 400),
         (r#"budget: Budget(bytes_per_s: 1000000, priority: "weight")"#, 500),
         ("placement: Peers", 560),
@@ -85,9 +85,9 @@ fn drops_are_spread_among_the_owners_of_relayed_entities() {
 #[test]
 fn drops_are_spread_among_the_players_who_share_a_gateways_link() {
     let server = script(crowd::<20>);
-    for attributes in ["", "deltas: true"] {
+    for (attributes, kbps) in [("", 450), ("deltas: true", 150)] {
         let game = Game { clients: 10, ..game(&server, attributes) };
         let cluster = Cluster { workspaces: r#""gateway": Workspace(gateway: true),"#, ..Cluster::of(1, game) };
-        assert_is_spread(&cluster, "Constant(ms: 30), backbone: Network(bandwidth_kbps: 450)");
+        assert_is_spread(&cluster, &format!("Constant(ms: 30), backbone: Network(bandwidth_kbps: {kbps})"));
     }
 }

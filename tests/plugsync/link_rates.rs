@@ -68,9 +68,9 @@ fn loss_and_jitter_hold_no_update_back() {
 }
 
 /// Counts the entities' states that are sent in each second.
-struct StatesSent([usize; 15]);
+struct StatesSent<const SECONDS: usize>([usize; SECONDS]);
 
-impl Probe for StatesSent {
+impl<const SECONDS: usize> Probe for StatesSent<SECONDS> {
     fn observe(&mut self, now: Time, _: NodeId, _: usize, observation: Observation<'_>) {
         if let Observation::Sent { states, .. } = observation {
             self.0[now.secs() as usize] += states;
@@ -90,6 +90,24 @@ fn the_rate_follows_a_link_that_gets_slower_and_then_faster() {
     // A state has six numbers of 8 bytes, so 400 kbit/s carry at most 1,042 states a second.
     assert!(sent.0[5..8].iter().all(|states| (700..1100).contains(states)), "{:?}", sent.0);
     assert_eq!([sent.0[2], sent.0[14]], [100 * 20; 2]);
+}
+
+#[test]
+fn a_jittery_link_that_has_been_full_regains_its_rate() {
+    let server = script(crowd::<100>);
+    for (jitter_ms, loss) in [(100, 0.0), (200, 0.0), (200, 0.3)] {
+        for seed in 0..4 {
+            let on = format!("Uniform(min_ms: 0, max_ms: {jitter_ms}), loss: {loss}");
+            let mut sent = StatesSent([0; 26]);
+            let mut simulation = game(&server).start(&on, seed, Some(&mut sent));
+            for (until_s, kbps) in [(5.0, 50), (15.0, 0), (25.5, 0)] {
+                simulation.run_until(Time::from_secs(until_s)).unwrap();
+                simulation.set_network(network(&format!("{on}, bandwidth_kbps: {kbps}")));
+            }
+            drop(simulation);
+            assert_eq!(sent.0[24], 100 * 20, "{on}, seed {seed}: {:?}", sent.0);
+        }
+    }
 }
 
 #[test]

@@ -18,9 +18,11 @@ fn each_client_of_a_live_trial_meets_its_own_conditions() {
     let flags = format!("--live --network '{network}' --duration-s 7 --warmup-s 4 --replications 1 --no-plots");
     let errors = game.by_client(&flags, "fidelity");
     // At 100 units a second, each 10 ms of the view's age adds a unit of error.
-    for (client, age_s) in [(0, 0.6), (1, (4.0 + 7.0) / 2.0 - 2.0), (2, 1.0)] {
+    for (client, age_s) in [(0, 0.6), (1, (4.0 + 7.0) / 2.0 - 2.0)] {
         assert_near(errors[client] - errors[3], 100.0 * age_s, 0.2);
     }
+    // The slow link carries only some of the updates, and the sender keeps its queue of a second far from full.
+    assert!((1.5..50.0).contains(&(errors[2] - errors[3])), "{errors:?}");
 }
 
 #[test]

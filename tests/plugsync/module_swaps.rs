@@ -74,6 +74,20 @@ fn each_module_can_be_swapped_for_each_other() {
     }
 }
 
+#[test]
+fn no_entity_of_a_large_world_vanishes_in_a_swap() {
+    let server = "RandomWaypoints(count: 3000, area: (900, 900), speed: 1)";
+    let game = Game { cccm: "NonPredictive", server, server_hz: 2.0, client_hz: 20.0, ..Game::default() };
+    let mut reads = Reads::default();
+    let mut simulation = game.start("Constant(ms: 50)", 1, Some(&mut reads));
+    simulation.run_until(Time::from_secs(3.0)).unwrap();
+    swap(&mut simulation, "DeadReckoning", None);
+    simulation.run_until(Time::from_secs(5.0)).unwrap();
+    drop(simulation);
+    let later = Vec::from_iter(reads.0.iter().filter(|(now, ..)| now.secs() > 2.5).map(|(.., view)| view.len()));
+    assert!(later.len() > 40 && later.iter().all(|len| *len == 3000), "{later:?}");
+}
+
 proptest! {
     #![proptest_config(seeded(100))]
 

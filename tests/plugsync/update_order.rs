@@ -86,11 +86,11 @@ fn a_message_of_another_epoch_is_dropped() {
     let mut pair = NodePair::new(&Game::default());
     pair.play_until(500.0);
     let (before, mut packet) = (position(&pair, NodePair::CLIENT), pair.run_until(600.0).remove(0));
-    // The envelope starts with the version, the lane, the connector and the epoch.
-    packet.bytes[3] = 1;
+    // Above its two bits of version, the envelope's first byte counts 1 + connector + 9 × epoch.
+    packet.bytes[0] += 9 << 2;
     pair.deliver(&packet).unwrap();
     assert_eq!(position(&pair, NodePair::CLIENT), before);
-    packet.bytes[3] = 0;
+    packet.bytes[0] -= 9 << 2;
     pair.deliver(&packet).unwrap();
     assert_ne!(position(&pair, NodePair::CLIENT), before);
 }

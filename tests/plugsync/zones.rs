@@ -118,6 +118,17 @@ fn the_master_is_the_server_of_the_zone() {
 }
 
 #[test]
+fn a_player_under_interest_keeps_seeing_its_neighbours_when_it_changes_servers() {
+    let attributes = format!("{STRIP}, interest: Interest(radius: 100)");
+    let mut probe = Decisions::default();
+    let game = Game { clients: 3, ..walking(STRAIGHT, &attributes) };
+    Cluster::of(4, game).start("Constant(ms: 20)", 1, Some(&mut probe)).run_until(at(9.0)).unwrap();
+    assert!(probe.hand_overs >= 3 * 3, "{}", probe.hand_overs);
+    let seen = Vec::from_iter(probe.reads_of(client(0)).filter(|(at, _)| *at > 1.0).map(|(_, view)| view.len()));
+    assert!(seen.iter().all(|len| *len == 3), "{seen:?}");
+}
+
+#[test]
 fn a_server_writes_an_entity_wherever_its_master_is() {
     let shuttle = script(|mut actor, store| async move {
         let mut writes = Writes::new();

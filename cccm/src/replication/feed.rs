@@ -26,6 +26,9 @@ pub(super) struct PeerFeed {
     pub(super) is_limited: bool,
     /// For a peer that is served on request, the round in which its interest was last found.
     pub(super) last_pull: u64,
+    /// Whether nothing has been published since the peer joined. The first changes may announce entities that it was
+    /// sent on joining, so until then no subscription is dropped.
+    pub(super) is_new: bool,
     /// If only one entity fits, spawns and updates take turns.
     pub(super) is_turn_of_spawns: bool,
 }
@@ -54,6 +57,7 @@ impl PeerFeed {
             bytes_per_state: ByKind { spawns: 64.0, updates: 64.0 },
             is_limited: false,
             last_pull: 0,
+            is_new: true,
             is_turn_of_spawns: false,
         }
     }

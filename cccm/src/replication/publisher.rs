@@ -174,9 +174,9 @@ impl Publisher {
     /// `returning` are the rows that the peer is to be the master of again.
     pub(crate) fn add_peer(&mut self, peer: NodeId, returning: &[usize], cx: &mut Context<'_>) {
         let player = peer.workspace();
-        // A peer that has submitted operations is rejoining after a swap. It is about to get verdicts, and must then
-        // show their effects.
-        let is_urgent = cx.departure(player).is_some();
+        // A peer that was playing already must not see entities vanish, and may be about to get verdicts whose effects
+        // it must show.
+        let is_urgent = cx.is_rejoin();
         self.subscribe(peer, is_urgent, cx.store());
         let Some(feed) = self.feeds.get_mut(&player) else { return };
         if !returning.is_empty() {
@@ -213,7 +213,7 @@ impl Publisher {
         let was_waiting = feed.in_flight.has_reliable();
         feed.on_ack(ack);
         // In a world at rest, no later flush would free the memory that a joiner's backlog took.
-        if was_waiting && !feed.in_flight.has_reliable() && self.relevance.is_none() {
+        if was_waiting && !feed.in_flight.has_reliable() && !feed.is_new && self.relevance.is_none() {
             feed.drop_settled(0);
         }
         Ok(())
@@ -235,7 +235,9 @@ impl Publisher {
         self.refresh(changes, store);
         let removal = |removed: &RemovedEntity| Removal { id: removed.id, age: Some(now - removed.at) };
         let Some(relevance) = &mut self.relevance else {
-            for (player, feed) in self.feeds.iter_mut().filter(|_| !(removed.is_empty() && changes.is_empty())) {
+            let has_news = !(removed.is_empty() && changes.is_empty());
+            for (player, feed) in self.feeds.iter_mut().filter(|(_, feed)| has_news || feed.is_new) {
+                feed.is_new = false;
                 if !removed.is_empty() {
                     let peer = Some(feed.peer);
                     feed.withdraw(removed.iter().filter(|removed| removed.source != peer).map(removal));

@@ -26,7 +26,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed, Message};
-use plugsync_cccm::{Answer, Call, CallId, Delivery, Incoming, PeerEvent, VerdictHistory};
+use plugsync_cccm::{Answer, Call, CallId, Delivery, Incoming, VerdictHistory};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{EntityId, NodeId, WorkspaceId, Write};
@@ -267,7 +267,7 @@ impl HotSwaps {
         let takes_part = |node: &NodeId| topology.has_peer(*node) && depends_on(plan, RoleId::of(*node), sync);
         for node in plan.nodes_of(workspace).filter(takes_part) {
             self.send_step(node, sync, SwapStep::Begin, plan, copy, io);
-            copy.on_peer(PeerEvent::Joined(node), events, io);
+            copy.on_rejoined(node, events, io);
             self.send_step(node, sync, SwapStep::Resume, plan, copy, io);
         }
     }

@@ -28,8 +28,11 @@ const MIN_QUEUE_S: f64 = 0.04;
 const JITTER_MARGIN: f64 = 8.0;
 /// The mean fall is that of about this many periods.
 const JITTER_PERIODS: u32 = 32;
+const CONGESTED_JITTER_PERIODS: f64 = 16.0;
 /// If bursts do not show that the link is full, a rising queue must be twice the threshold and this much more.
 const UNCONFIRMED_QUEUE_S: f64 = 0.15;
+/// A queue that has stood for this many periods is no spike of delay.
+const LASTING_QUEUE_PERIODS: u32 = 10;
 /// How far loss must exceed the usual to count as congestion: with a queue, and without one.
 const LOSS_MARGINS: (f64, f64) = (0.05, 0.15);
 /// Loss alone never limits a link that is offered less than this. A few packets in each tick fill no router's queue.
@@ -125,7 +128,8 @@ impl RateEstimator {
 
     fn on_sample(&mut self, sample: DelaySample, now: Time, round_trip_s: f64) {
         let DelaySample { queue_s, rise_s, .. } = sample;
-        let two_rises_s = rise_s + std::mem::replace(&mut self.sample, sample).rise_s;
+        let last_rise_s = std::mem::replace(&mut self.sample, sample).rise_s;
+        let two_rises_s = rise_s + last_rise_s;
         // Long paths have more jitter, so one that has not been full needs stronger evidence until its jitter is known.
         let for_distance_s = round_trip_s / if self.is_congested() { 8.0 } else { 2.0 };
         let threshold_s = MIN_QUEUE_S.max(for_distance_s) + JITTER_MARGIN * self.mean_fall_s;
@@ -141,10 +145,15 @@ impl RateEstimator {
             }
             return;
         };
+        // Fewer datagrams in a period leave more jitter in its least delay, so a cut must not freeze the estimate. A
+        // draining queue also makes the delay fall, so only a fall that undoes a rise counts. Those are half of jitter's.
+        let reversal_s = last_rise_s.min(-rise_s).max(0.0);
+        self.mean_fall_s += (2.0 * reversal_s - self.mean_fall_s) / CONGESTED_JITTER_PERIODS;
         congestion.periods = congestion.periods.saturating_add(1);
         let (drain_s, since_s) = (drain_time_s(sample, round_trip_s), (now - congestion.measured).secs());
         if self.queued_periods == 0 || (congestion.is_alone && sample.is_full == Some(false)) {
-            congestion.calm += sample.length_s / drain_s;
+            // With only heartbeats to measure, periods are long, and must not make the recovery as slow.
+            congestion.calm += sample.length_s / (4.0 * round_trip_s).max(2.0 * sample.length_s).max(1.0);
             let gain = 0.95 + 0.04 * congestion.calm + 0.02 * congestion.calm * congestion.calm * congestion.calm;
             congestion.rate = congestion.capacity * gain;
             if gain >= OPEN_GAIN {
@@ -180,7 +189,8 @@ impl RateEstimator {
         self.lossy_reports = self.lossy_reports.saturating_add(1);
         let has_queue = self.queued_periods > 0;
         match self.congestion {
-            None if self.lossy_reports < 3
+            // A badly overloaded link also drops most reports, so behind a lasting queue one is enough.
+            None if (self.lossy_reports < 3 && self.queued_periods < LASTING_QUEUE_PERIODS)
                 || (!has_queue && self.sample.delivered < MIN_RATE_FOR_LOSS * (1.0 - loss)) => {}
             Some(cut) if self.lossy_reports < 2 || now - cut.measured < round_trip + Time::from_ms(500.0) => {}
             // Sending less has not reduced the loss, so it is random.

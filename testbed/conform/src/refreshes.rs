@@ -18,15 +18,22 @@ struct RefreshCount {
     position: Option<DVec3>,
     /// The number of samples in which the entity had moved since the previous sample.
     refreshes: u32,
+    /// Where the entity truly was at the first sample, and whether it has left that place. Under a module whose calls
+    /// wait, a slow link can keep its owner from writing for the whole time.
+    first_truth: DVec3,
+    has_moved: bool,
 }
 
 impl RefreshCounter {
     /// Samples every node's copy. A module that keeps no copies has nothing that could fall behind.
     pub(crate) fn sample<'n>(&mut self, nodes: impl Iterator<Item = &'n Node>, truth: &View) {
         for (node, copy) in nodes.filter_map(|node| Some((node.id(), node.store("things")?))) {
-            for &id in truth.ids().iter().filter(|id| id.owner() != node.workspace()) {
+            for entity in truth.entities().filter(|entity| entity.id().owner() != node.workspace()) {
+                let id = entity.id();
                 let position = copy.row(id).map(|row| copy.view().entity(row).position());
-                let sampled = self.0.entry((node, id)).or_insert(RefreshCount { position, refreshes: 0 });
+                let first = RefreshCount { position, first_truth: entity.position(), ..RefreshCount::default() };
+                let sampled = self.0.entry((node, id)).or_insert(first);
+                sampled.has_moved |= entity.position() != sampled.first_truth;
                 sampled.refreshes += u32::from(position != sampled.position);
                 sampled.position = position;
             }
@@ -35,7 +42,8 @@ impl RefreshCounter {
 
     /// Checks that no entity has been starved. A module with a threshold may rightly send no updates at all.
     pub(crate) fn check(&self, plan: &Plan, has_threshold: bool) -> Result<(), String> {
-        let all = Vec::from_iter(self.0.iter().map(|(&(node, id), sampled)| (node, id, sampled.refreshes)));
+        let moved = self.0.iter().filter(|(_, sampled)| sampled.has_moved);
+        let all = Vec::from_iter(moved.map(|(&(node, id), sampled)| (node, id, sampled.refreshes)));
         for of_one_owner in all.chunk_by(|one, next| (one.0, one.1.owner()) == (next.0, next.1.owner())) {
             let mean = of_one_owner.iter().map(|it| f64::from(it.2)).sum::<f64>() / of_one_owner.len() as f64;
             for &(node, id, refreshes) in of_one_owner {

@@ -123,7 +123,12 @@ impl ZoneServer {
             cx.host().operations().insert(workspace, history.clone());
         }
         self.state.send_to_client(player, &ClusterMessage::Admit { home_epoch, history }, cx);
-        self.with_module(cx, |module, cx| module.start_serving(player, cx));
+        self.with_module(cx, |module, cx| {
+            if home_epoch > 0 {
+                cx.mark_rejoin();
+            }
+            module.start_serving(player, cx);
+        });
         self.state.send_to_client(player, &ClusterMessage::SnapshotComplete { home_epoch }, cx);
     }
 

@@ -283,6 +283,16 @@ impl StoreCopy {
         }
     }
 
+    /// Joins a node that was playing under the old module to the new one.
+    pub(crate) fn on_rejoined(&mut self, node: NodeId, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
+        if self.is_peer(node) {
+            self.with_replica(events, io, |replica, cx| {
+                cx.mark_rejoin();
+                replica.peer(PeerEvent::Joined(node), cx);
+            });
+        }
+    }
+
     /// Records where a player's operation numbers start, and whether this store is kept for the player's return.
     pub(super) fn on_visit(&mut self, Visit { workspace, key, first }: Visit) {
         if first > 0 {

@@ -72,7 +72,7 @@ pub(super) struct DeferredUpdates {}
 #[typetag::serde]
 impl Metric for DeferredUpdates {
     fn definition(&self) -> Definition {
-        let about = "The share of due updates that their sender held back, because the link had no room.";
+        let about = "The share of due updates that their sender held back, because the link was full.";
         Definition::new("deferred_updates", "share", Summary::Mean, about)
             .called("share of updates that wait for the link")
             .better(Better::Lower)

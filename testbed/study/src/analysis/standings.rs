@@ -51,10 +51,7 @@ impl ChoiceStanding<'_> {
         let by_breaches = |it: &Self| (it.is_ruled_out(), it.with(RequirementVerdict::Broken).count());
         let excess = |it: &Self| it.with(RequirementVerdict::Broken).map(|judgement| judgement.excess).sum::<f64>();
         let by_doubts = |it: &Self| {
-            (
-                it.with(RequirementVerdict::Undecided).count(),
-                it.flaws.iter().any(|flaw| flaw.kind.is_full_link()),
-            )
+            (it.with(RequirementVerdict::Undecided).count(), it.flaws.iter().any(|flaw| flaw.kind.is_full_link()))
         };
         let first = (by_breaches(self).cmp(&by_breaches(other)))
             .then(excess(self).total_cmp(&excess(other)))
