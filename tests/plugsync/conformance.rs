@@ -263,6 +263,9 @@ fn the_cases_that_once_failed_pass() {
         // A spawn, a join and a last write, all within one interval.
         r#"module: DeadReckoning, seed: 486, ownership: Authority, interval_ms: 250, players: 1,
             network: Network(delay: Constant(ms: 50)), events: [Join(at_s: 4.9)]"#,
+        // An entity's last state is still to be sent when its owner returns.
+        r#"module: Interpolation, with: [Interest], seed: 36, ownership: Spawner, interval_ms: 30, players: 2,
+            network: Network(delay: Constant(ms: 50)), events: [Restart(at_s: 2.2)]"#,
     ];
     let sandbox = Sandbox::new();
     for case in cases {

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::mem;
 use std::rc::Rc;
 
+use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{NodeId, Store, Time, Write, limits};
 
 use super::{DueRows, StateSender, UnsentRemoval};
@@ -64,6 +65,13 @@ impl StateSender {
         let last = &self.lifetimes.borrow().last.store;
         self.removed.retain(|removed| {
             let is_needed = self.shows_past || removed.last_sent.is_none();
+            // An owner that has returned since the removal would refuse to be sent its own entity by another master.
+            let is_owner = |peer: &NodeId| peer.workspace() == removed.entity.id.owner();
+            let has_owner_returned = cx.seat().ownership == Ownership::Spawner
+                && cx.seat().is_authority()
+                && removed.entity.source.is_none()
+                && self.peers.range(NodeId::new(removed.entity.id.owner(), 0)..).next().is_some_and(is_owner);
+            let is_needed = is_needed && !has_owner_returned;
             let has_room = cx.store().row(removed.entity.id).is_none() && cx.store().view().len() < limits::ENTITIES;
             let Some(row) = last.row(removed.entity.id).filter(|_| is_needed && has_room) else { return true };
             let row = copy_row(last, row, cx.store_mut());
