@@ -102,7 +102,9 @@ impl CaseSpec {
         let Ok(case) = self.case() else { return Ok(slowed) };
         let rates = case.offered_rates()?;
         for (fields, kbps) in [(&mut slowed.faults, rates.of_players), (&mut slowed.backbone, rates.of_backbone)] {
-            fields.extend((kbps > 0.0).then(|| format!("bandwidth_kbps: {}", (kbps * share).ceil())));
+            // A slower link could not carry even the session's heartbeats.
+            let slowed_kbps = (kbps * share).ceil().max(4.0);
+            fields.extend((kbps > 0.0).then(|| format!("bandwidth_kbps: {slowed_kbps}")));
         }
         Ok(slowed)
     }
