@@ -24,23 +24,29 @@ pub fn run(table: &mut Table) -> Outcome<()> {
     fs::write(folder.path().join("asteroids.csv"), movement()?)?;
     fs::copy("bench/asteroids.ron", folder.path().join("asteroids.ron"))?;
     let [whole, rounded, predicted] = [
-        measure(folder.path(), "whole", &["field.deltas=false", "field.quantize={}"])?,
-        measure(folder.path(), "rounded", &["field.deltas=false"])?,
-        measure(folder.path(), "predicted", &[])?,
+        measure(folder.path(), "whole", &["field.deltas=false", "field.quantize={}"], None)?,
+        measure(folder.path(), "rounded", &["field.deltas=false"], None)?,
+        measure(folder.path(), "predicted", &[], None)?,
     ];
     table.note(
         "Bytes for an update with no attributes, and with `quantize`",
         format!("{:.1}, and {:.1}", whole.0, rounded.0),
     );
     table.at_most("With `quantize` and `deltas`", predicted.0, 2.0);
-    table.at_most("Its error, to that with `quantize` alone", predicted.1 / rounded.1, 1.0);
+    // The two send different packets, so they lose different ones. Only a steady link can show that no value differs.
+    table.note("Its error, to that with `quantize` alone", format!("{:.2}", predicted.1 / rounded.1));
+    let on_steady_link =
+        |name, settings| measure(folder.path(), name, settings, Some("Network(delay: Constant(ms: 40))"));
+    let (rounded, predicted) = (on_steady_link("steady", &["field.deltas=false"])?, on_steady_link("both", &[])?);
+    table.at_most("The same without loss or jitter", predicted.1 / rounded.1, 1.0);
     Ok(())
 }
 
 /// The payload bytes for an update, in both directions, and the `fidelity`.
-fn measure(folder: &Path, name: &str, settings: &[&str]) -> Outcome<(f64, f64)> {
+fn measure(folder: &Path, name: &str, settings: &[&str], network: Option<&str>) -> Outcome<(f64, f64)> {
     let mut command = program();
     command.current_dir(folder).args(["run", "asteroids.ron", "--no-plots", "--out", name]);
+    command.args(network.into_iter().flat_map(|network| ["--network", network]));
     timed(command.args(settings.iter().flat_map(|setting| ["--set", setting])))?;
     let mean = |metric| means(&folder.join(name), metric).map(|means| means[0]);
     Ok((mean("bytes_per_s")? / mean("updates_per_s")?, mean("fidelity")?))

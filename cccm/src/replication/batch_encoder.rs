@@ -1,7 +1,7 @@
 //! Decides which fields a peer needs of some entities, and encodes them once for all peers that need the same.
 
 use foldhash::HashMap;
-use plugsync_workspace_model::Time;
+use plugsync_workspace_model::{Time, WorkspaceId};
 
 use super::feed::PeerFeed;
 use super::messages::MessageKind;
@@ -19,17 +19,34 @@ pub(super) struct BatchEncoder {
     pub(super) selection: Selection,
     /// One for each selected entity.
     rounds: Vec<PeerRounds>,
+    /// The kind of the last selection, and the values that it repeats for want of an acknowledgement.
+    kind: Option<MessageKind>,
+    repeated: usize,
+    /// Whether the last selection is known to be that of the encoding `last`. Its presences are then left empty.
+    is_known: bool,
     /// The first `len` are this round's encodings. The others are kept for their allocations.
-    encodings: Vec<(Selection, Message)>,
+    encodings: Vec<Encoding>,
     len: usize,
     /// The index of the encoding that was last returned.
     last: usize,
     /// Finds the encoding that may match a selection. It is never iterated, so its order affects no result.
     by_fingerprint: HashMap<Fingerprint, usize>,
+    /// The encoding that was last used for a selection with this first row.
+    by_first_row: HashMap<usize, usize>,
+}
+
+#[derive(Default)]
+struct Encoding {
+    selection: Selection,
+    batch: Message,
+    /// What the selection was last derived from. A peer with the same has the same selection, unless fields are hidden.
+    rounds: Vec<PeerRounds>,
+    kind: Option<MessageKind>,
+    repeated: usize,
 }
 
 /// The rounds of the states that a peer has, or has been sent, of one entity.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct PeerRounds {
     /// The newest state that it is sure to have.
     known: u64,
@@ -47,6 +64,7 @@ impl BatchEncoder {
     pub(super) fn start_round(&mut self) {
         self.len = 0;
         self.by_fingerprint.clear();
+        self.by_first_row.clear();
     }
 
     /// Selects what a peer needs of some of its subscriptions, in ascending order. With a `frame`, their floats are
@@ -90,6 +108,27 @@ impl BatchEncoder {
             });
         }
 
+        self.kind = Some(kind);
+        self.is_known = !table.has_hidden_fields && self.find_known();
+        if !self.is_known {
+            self.repeated = self.select_fields(player, table);
+        }
+        (repeated + self.repeated) * VALUE_BYTES
+    }
+
+    /// Looks for an earlier peer of this round that had the same states of the same entities.
+    fn find_known(&mut self) -> bool {
+        let Some(&index) = self.selection.rows.first().and_then(|row| self.by_first_row.get(row)) else { return false };
+        let (known, ours) = (&self.encodings[index], &self.selection);
+        (self.last, self.repeated) = (index, known.repeated);
+        (known.kind, known.selection.frame, &known.rounds) == (self.kind, ours.frame, &self.rounds)
+            && (&known.selection.rows, &known.selection.baselines) == (&ours.rows, &ours.baselines)
+    }
+
+    /// Chooses the presence of each field of the selected entities. Returns how many values were sent before.
+    fn select_fields(&mut self, player: WorkspaceId, table: &StateTable) -> usize {
+        let Self { selection, rounds, .. } = self;
+        let mut repeated = 0;
         for column in 0..=table.fields().end {
             let is_float = table.codec.is_number(column);
             selection.presence.extend(selection.rows.iter().zip(&*rounds).map(|(&row, rounds)| {
@@ -102,50 +141,57 @@ impl BatchEncoder {
                 presence
             }));
         }
-        if kind == MessageKind::Rest {
+        if self.kind == Some(MessageKind::Rest) {
             // The peer must be able to tell in which state the entity is at rest.
             let least = if table.is_only_source { Presence::TimeOnly } else { Presence::Value };
             for (at, &row) in selection.rows.iter().enumerate() {
                 if let Some((field, _)) = table.last_visible_write(row, player) {
-                    let presence = &mut selection.presence[field * indices.len() + at];
+                    let presence = &mut selection.presence[field * rounds.len() + at];
                     *presence = least.max(*presence);
                 }
             }
         }
-        repeated * VALUE_BYTES
+        repeated
     }
 
     /// The batch for the last selection. Unless it `may_be_shared`, it is not kept.
     pub(super) fn encode(&mut self, table: &StateTable, now: Time, may_be_shared: bool) -> &Message {
+        if self.is_known {
+            return self.last_batch();
+        }
         let selection = &self.selection;
+        self.last = self.len;
         if may_be_shared {
             let values =
                 selection.presence.iter().fold(0u8, |count, it| count.wrapping_add(u8::from(*it == Presence::Value)));
             let fingerprint =
                 (selection.rows.first().copied(), selection.rows.len(), values, selection.baselines.first().copied());
             match self.by_fingerprint.get(&fingerprint) {
-                Some(&index) if self.encodings[index].0 == *selection => {
-                    self.last = index;
-                    return self.last_batch();
-                }
-                _ => self.by_fingerprint.insert(fingerprint, self.len),
-            };
+                Some(&index) if self.encodings[index].selection == *selection => self.last = index,
+                _ => _ = self.by_fingerprint.insert(fingerprint, self.len),
+            }
         }
-        let index = self.len;
-        self.last = index;
-        if index == self.encodings.len() {
-            self.encodings.push(Default::default());
+        if self.last == self.encodings.len() {
+            self.encodings.push(Encoding::default());
         }
-        let (kept, batch) = &mut self.encodings[index];
+        let (encoding, is_new) = (&mut self.encodings[self.last], self.last == self.len);
+        if is_new {
+            encoding.batch.begin(&()).put_batch((table.sent.states(), &table.histories), selection, &table.codec, now);
+        }
         if may_be_shared {
-            kept.copy_from(selection);
-            self.len += 1;
+            if is_new {
+                encoding.selection.copy_from(selection);
+                self.len += 1;
+            }
+            encoding.rounds.clone_from(&self.rounds);
+            (encoding.kind, encoding.repeated) = (self.kind, self.repeated);
+            self.by_first_row.extend(selection.rows.first().map(|row| (*row, self.last)));
         }
-        batch.begin(&()).put_batch((table.sent.states(), &table.histories), selection, &table.codec, now)
+        &encoding.batch
     }
 
     /// What [`encode`](Self::encode) last returned.
     pub(super) fn last_batch(&self) -> &Message {
-        &self.encodings[self.last].1
+        &self.encodings[self.last].batch
     }
 }
