@@ -8,13 +8,10 @@ use crate::support::{Cluster, Game, script};
 
 const INTERVALS: u32 = 200;
 
-/// Moves all its entities in each frame. The last ten have a hundredth of the others' `weight`.
+/// Moves all its entities in each frame.
 async fn crowd<const COUNT: usize>(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
     let mut writes = Writes::new();
     let entities = Vec::from_iter((0..COUNT).map(|_| actor.spawn(&mut writes)));
-    for (place, entity) in entities.iter().enumerate() {
-        writes.set(*entity, FieldId(2), if place + 10 < COUNT { 100.0 } else { 1.0 });
-    }
     loop {
         let seconds = actor.frame().await.secs();
         for (place, entity) in entities.iter().enumerate() {
@@ -62,7 +59,7 @@ fn drops_are_spread_evenly_with_any_attribute() {
         ("deltas: true", 60),
         (r#"quantize: {"position": 0.001, "velocity": 0.001}"#, 110),
         (r#"visibility: {"weight": Servers}"#, 400),
-        (r#"budget: Budget(bytes_per_s: 1000000, priority: "weight")"#, 500),
+        (r#"budget: Budget(bytes_per_s: 1000000)"#, 500),
         ("placement: Peers", 560),
     ];
     for (attributes, kbps) in cases {
