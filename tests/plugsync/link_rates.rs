@@ -54,6 +54,21 @@ fn a_game_that_offers_a_third_more_than_its_link_carries_fills_it_and_starves_no
 }
 
 #[test]
+fn a_slow_writers_states_at_rest_do_not_crowd_out_its_updates() {
+    // Each entity comes to rest between two writes, so half of its states are sent reliably.
+    let game = Game { server_hz: 2.0, ..game("RandomWaypoints(count: 2000, area: (1000, 1000), speed: 30)") };
+    let measured = measure(&game.ron(), "Constant(ms: 30), bandwidth_kbps: 500", "warmup_s: 10");
+    assert_fills(&measured, 62_500.0);
+    assert!(measured.get("stalest_ms") < 4000.0, "{}", measured.get("stalest_ms"));
+}
+
+#[test]
+fn a_player_who_downloads_anothers_large_commit_is_not_dropped_for_stalling() {
+    let game = Game { cccm: "Pessimistic", ..game("RandomWaypoints(count: 3000, area: (1000, 1000), speed: 30)") };
+    assert_eq!(measure(&game.ron(), "Constant(ms: 30), bandwidth_kbps: 64", "").get("disconnects"), 0.0);
+}
+
+#[test]
 fn loss_and_jitter_hold_no_update_back() {
     let server = script(crowd::<100>);
     let networks = [

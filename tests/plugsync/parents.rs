@@ -194,6 +194,26 @@ fn an_orphan_is_shown_only_to_its_writer_where_it_last_was() {
 }
 
 #[test]
+fn under_interest_an_orphan_is_not_sent_to_a_player_at_the_origin() {
+    let wreck = script(|mut actor, store| async move {
+        let mut writes = Writes::new();
+        let [deck, rider] = [DECK, RIDER].map(|role| spawn(&actor, role, &mut writes));
+        writes.teleport(deck, HARBOUR);
+        writes.set(rider, PARENT, deck);
+        actor.write(store, &mut writes).await?;
+        while actor.frame().await.secs() < 1.0 {}
+        writes.despawn(deck);
+        actor.write(store, &mut writes).await
+    });
+    let client = "Waypoints(points: [(0, 0), (1, 0)], speed: 1)";
+    let game = Game { clients: 1, attributes: "interest: Interest(radius: 50)", ..game(&wreck, client) };
+    let mut simulation = game.start(LAGGY, 1, None);
+    simulation.run_until(Time::from_secs(3.0)).unwrap();
+    let sizes = Vec::from_iter(simulation.nodes().map(|node| node.store("things").unwrap().view().len()));
+    assert_eq!(sizes, [2, 1]);
+}
+
+#[test]
 fn chains_end_at_the_limit_and_circles_are_not_shown() {
     let builder = script(|mut actor, store| async move {
         let mut writes = Writes::new();

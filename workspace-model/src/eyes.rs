@@ -14,10 +14,10 @@ pub type Eye = (EntityId, DVec3);
 pub(crate) type LentEyes = Option<Arc<BTreeMap<WorkspaceId, Vec<Eye>>>>;
 
 impl Store {
-    /// The entities in this store that a player has spawned, in the order of their ids.
+    /// The entities in this store that a player has spawned, in the order of their ids. Orphans are left out.
     pub fn own_eyes(&self, player: WorkspaceId) -> impl Iterator<Item = Eye> {
         let own = self.owned_by(player).filter(move |id| id.is_of(player));
-        own.filter_map(|id| Some((id, self.world_position(self.row(id)?))))
+        own.filter_map(|id| Some((id, self.known_position(self.row(id)?)?)))
     }
 
     /// The entities through which a player sees this store: those of the store that has [lent](Self::lend_eyes) its
@@ -33,8 +33,8 @@ impl Store {
         let mut eyes = BTreeMap::<_, Vec<_>>::new();
         for row in self.rows_by_id() {
             let id = self.view().ids()[row];
-            if id.is_of(id.owner()) {
-                eyes.entry(id.owner()).or_default().push((id, self.world_position(row)));
+            if let Some(position) = self.known_position(row).filter(|_| id.is_of(id.owner())) {
+                eyes.entry(id.owner()).or_default().push((id, position));
             }
         }
         other.lent_eyes = Some(Arc::new(eyes));

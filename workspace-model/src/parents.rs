@@ -50,9 +50,14 @@ impl Store {
     /// position at the origin.
     #[inline]
     pub fn world_position(&self, row: usize) -> DVec3 {
+        self.known_position(row).unwrap_or_else(|| self.view().entity(row).position())
+    }
+
+    /// Like [`world_position`](Self::world_position), but `None` for an orphan.
+    #[inline]
+    pub fn known_position(&self, row: usize) -> Option<DVec3> {
         let entity = self.view().entity(row);
-        let pose = entity.parent().and_then(|_| self.world_pose(row));
-        pose.map_or_else(|| entity.position(), |pose| pose.position)
+        if entity.parent().is_some() { Some(self.world_pose(row)?.position) } else { Some(entity.position()) }
     }
 
     /// The pose of a row's entity in the world. `None` if its chain of parents is broken, circular or too long.

@@ -50,7 +50,7 @@ impl MatchCriteria {
     }
 
     fn position(&self, id: EntityId, store: &Store) -> Option<DVec3> {
-        Some(self.to_ground(store.world_position(store.row(id)?)))
+        Some(self.to_ground(store.known_position(store.row(id)?)?))
     }
 }
 
@@ -111,8 +111,10 @@ impl TopicMatcher {
     fn publish(&mut self, id: EntityId, row: Option<usize>, store: &Store, touched: &mut Vec<(InterestTopic, bool)>) {
         let mut topics = Vec::new();
         let entity = row.map(|row| store.view().entity(row));
-        let at = row.map_or(DVec3::ZERO, |row| self.criteria.to_ground(store.world_position(row)));
-        if let Some(entity) = entity {
+        let position = row.and_then(|row| store.known_position(row));
+        let at = position.map_or(DVec3::ZERO, |position| self.criteria.to_ground(position));
+        // An orphan is nowhere, so only its owner is sent it.
+        if let Some(entity) = entity.filter(|_| position.is_some()) {
             topics.extend(
                 self.criteria.geometry.iter().map(|geometry| InterestTopic::Tile(geometry.tile_of(at.with_z(0.0)))),
             );

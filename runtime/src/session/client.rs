@@ -442,7 +442,9 @@ impl ClientSession {
         server.stats.update_rates(cx.now);
         server.heartbeat = Some((Heartbeat::Ping, server.heartbeat_deadline(usual, cx.now)));
         if let Some(node) = &self.local.node {
-            for peer in self.stalls.offenders(node, shared_now, self.clock.next_ping() - cx.now, self.timeout) {
+            for peer in
+                self.stalls.offenders(node, shared_now, (self.clock.next_ping() - cx.now, self.timeout), |_| false)
+            {
                 cx.out.send(server, &Frame::Report { node: peer, why: &stall_reason(self.timeout) });
             }
         }

@@ -139,6 +139,12 @@ impl FeedbackReader {
         usize::try_from(self.sent - self.read).unwrap_or(usize::MAX)
     }
 
+    /// Whether more is unread than a peer that keeps up leaves unreported.
+    #[inline]
+    pub(super) fn has_backlog(&self) -> bool {
+        self.sent - self.read > REPORT_BYTES
+    }
+
     /// Since when the peer has had something to read, and has read nothing.
     pub(super) fn waiting_since(&self) -> Option<Time> {
         (self.unread() > 0).then_some(self.waiting_since)

@@ -1,7 +1,7 @@
 //! The frames of the protocol between a host and its clients, and the packets that hold them.
 //!
 //! A packet is what a driver sends as one message. A datagram starts with [`DATAGRAM_TAG`] and a [`Stamp`], and then
-//! comes one frame. Frames that [share packets](Frame::shares_packets) may be followed by more.
+//! comes one frame. A reliable packet behind a backlog starts with [`RELIABLE_TAG`] and a stamp. Frames that [share packets](Frame::shares_packets) may be followed by more.
 
 use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::{Decoder, Malformed, append};
@@ -23,8 +23,9 @@ const MAX_REASON_CHARS: usize = 1000;
 /// Frames share a packet up to this size. With a tunnel's header it still fits in one of QUIC's datagrams.
 pub(super) const MAX_PACKET_BYTES: usize = 1147;
 pub(super) const MAX_TUNNEL_HEADER_BYTES: usize = 15;
-/// The first byte of a datagram. No frame starts with it.
+/// The first byte of a datagram, and of a reliable packet with a stamp. No frame starts with either.
 const DATAGRAM_TAG: u8 = 0x7f;
+const RELIABLE_TAG: u8 = 0x7e;
 
 /// `Hello` and `Bye` have the same layout in every version, so that a peer of another version can be told so.
 #[derive(Debug, Serialize, Deserialize)]
@@ -134,7 +135,7 @@ impl Frame<'_> {
     }
 }
 
-/// When a datagram was sent: the low bits of the sender's local time in milliseconds.
+/// When a packet was sent: the low bits of the sender's local time in milliseconds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Stamp(u16);
 
@@ -151,15 +152,23 @@ impl Stamp {
     }
 
     #[inline]
-    pub(super) fn datagram_header(self) -> [u8; 3] {
+    pub(super) fn header(self, delivery: Delivery) -> [u8; 3] {
         let [low, high] = self.0.to_le_bytes();
-        [DATAGRAM_TAG, low, high]
+        [if delivery == Delivery::Datagram { DATAGRAM_TAG } else { RELIABLE_TAG }, low, high]
+    }
+
+    /// Replaces a packet's stamp with this one, if the packet has a stamp.
+    pub(super) fn replace_in(self, packet: &mut [u8]) {
+        if let [DATAGRAM_TAG | RELIABLE_TAG, low, high, ..] = packet {
+            [*low, *high] = self.0.to_le_bytes();
+        }
     }
 }
 
 /// Decodes the frames of one packet.
 pub(super) struct PacketReader<'a> {
     stamp: Option<Stamp>,
+    delivery: Delivery,
     /// The next frame and its payload, once they are decoded.
     next: Option<(Frame<'a>, &'a [u8])>,
     rest: &'a [u8],
@@ -170,10 +179,13 @@ impl<'a> PacketReader<'a> {
     #[inline]
     pub(super) fn new(bytes: &'a [u8]) -> Result<Self, Malformed> {
         let (stamp, rest) = match bytes {
-            [DATAGRAM_TAG, low, high, rest @ ..] => (Some(Stamp(u16::from_le_bytes([*low, *high]))), rest),
+            [DATAGRAM_TAG | RELIABLE_TAG, low, high, rest @ ..] => {
+                (Some(Stamp(u16::from_le_bytes([*low, *high]))), rest)
+            }
             _ => (None, bytes),
         };
-        let mut packet = Self { stamp, next: None, rest };
+        let delivery = if bytes.first() == Some(&DATAGRAM_TAG) { Delivery::Datagram } else { Delivery::Reliable };
+        let mut packet = Self { stamp, delivery, next: None, rest };
         packet.next = Some(packet.decode()?);
         Ok(packet)
     }
@@ -185,7 +197,7 @@ impl<'a> PacketReader<'a> {
 
     #[inline]
     pub(super) fn delivery(&self) -> Delivery {
-        if self.stamp.is_some() { Delivery::Datagram } else { Delivery::Reliable }
+        self.delivery
     }
 
     /// Whether the packet is an event of a tunnel. Ask before taking its frame.

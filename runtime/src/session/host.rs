@@ -539,7 +539,10 @@ impl HostSession {
         // Looking one period ahead keeps the wait for a dead client within the time-out.
         let mut offenders = self.clients.check(self.local.node.as_ref(), CHECK_PERIOD, cx);
         if let Some(node) = &self.local.node {
-            for peer in self.stalls.offenders(node, now, CHECK_PERIOD, timeout) {
+            let client_of = |peer| self.clients.get(self.clients.connection_of(peer)?);
+            // A client that stops reading its backlog is dropped for that.
+            let is_downloading = |peer| client_of(peer).is_some_and(|client| client.peer.outgoing.has_backlog());
+            for peer in self.stalls.offenders(node, now, (CHECK_PERIOD, timeout), is_downloading) {
                 offenders
                     .extend(self.clients.connection_of(peer).map(|connection| (connection, stall_reason(timeout))));
             }

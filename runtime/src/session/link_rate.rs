@@ -103,7 +103,7 @@ impl RateEstimator {
         self.congestion.is_some()
     }
 
-    /// Takes a packet that has arrived. Only a datagram's `stamp` shows a delay that has no retransmission in it.
+    /// Takes a packet that has arrived. Datagrams have a `stamp`, and so do the packets of a reliable backlog.
     #[inline]
     pub(super) fn on_packet(&mut self, stamp: Option<Stamp>, bytes: usize, now: Time, round_trip: Time) {
         if now - self.window.0 >= RATE_WINDOW {

@@ -139,13 +139,15 @@ impl OutputQueue {
     #[inline]
     fn add_frame(&mut self, peer: &mut PeerConnection, delivery: Delivery, frame: &Frame<'_>, payload: &[u8]) {
         let start = self.bytes.len();
+        // A reliable backlog can fill a link's queue, so that no datagram gets through to measure it.
+        let is_stamped = matches!(frame, Frame::Data { .. } | Frame::Fragment { .. }) && peer.outgoing.has_backlog();
         if let Some(Tunnel { id, .. }) = peer.tunnel {
             let event = TunnelEvent::Message { is_reliable: delivery == Delivery::Reliable };
-            self.start_packet(delivery);
+            self.start_packet(delivery, is_stamped);
             append(&Frame::Tunnel { id, event }, &mut self.bytes);
         }
         let packet_start = self.bytes.len();
-        self.start_packet(delivery);
+        self.start_packet(delivery, is_stamped);
         let frame_start = self.bytes.len();
         frame.write_to(payload, &mut self.bytes);
         let mut length = self.bytes.len() - frame_start;
@@ -166,9 +168,9 @@ impl OutputQueue {
     }
 
     #[inline]
-    fn start_packet(&mut self, delivery: Delivery) {
-        if delivery == Delivery::Datagram {
-            self.bytes.extend_from_slice(&Stamp::at(self.now).datagram_header());
+    fn start_packet(&mut self, delivery: Delivery, is_stamped: bool) {
+        if is_stamped || delivery == Delivery::Datagram {
+            self.bytes.extend_from_slice(&Stamp::at(self.now).header(delivery));
         }
     }
 
@@ -225,19 +227,16 @@ impl OutputQueue {
     /// Sends an event of a tunnel. It is never fragmented, and does not count in the statistics of the carrier.
     pub(super) fn send_in_tunnel(&mut self, tunnel: Tunnel, event: TunnelEvent<'_>, payload: &[u8]) {
         let (start, delivery) = (self.bytes.len(), event.delivery());
-        self.start_packet(delivery);
+        self.start_packet(delivery, false);
         Frame::Tunnel { id: tunnel.id, event }.write_to(payload, &mut self.bytes);
         self.push_packet(tunnel.carrier, delivery, start..self.bytes.len(), 0);
     }
 
-    /// Sends a player a packet of the host's. A datagram is stamped again, so that the player estimates only its own
+    /// Sends a player a packet of the host's. It is stamped again, so that the player estimates only its own
     /// link, and does not back off from a queue that all of the gateway's players share.
     pub(super) fn forward(&mut self, to: Connection, delivery: Delivery, packet: &[u8]) {
         let range = self.store(packet);
-        let header = Stamp::at(self.now).datagram_header();
-        if let Some(old) = self.bytes[range.clone()].first_chunk_mut().filter(|_| delivery == Delivery::Datagram) {
-            *old = header;
-        }
+        Stamp::at(self.now).replace_in(&mut self.bytes[range.clone()]);
         self.push_packet(to, delivery, range, 0);
     }
 

@@ -86,7 +86,9 @@ impl PeerConnection {
             self.incoming.on_read(if packet.is_tunnelled() { 0 } else { bytes });
         }
         // The transport has sent a longer datagram reliably.
-        let stamp = packet.stamp().filter(|_| bytes <= MAX_PACKET_BYTES + MAX_TUNNEL_HEADER_BYTES);
+        let is_oversized =
+            packet.delivery() == Delivery::Datagram && bytes > MAX_PACKET_BYTES + MAX_TUNNEL_HEADER_BYTES;
+        let stamp = packet.stamp().filter(|_| !is_oversized);
         self.incoming.estimator.on_packet(stamp, bytes, now, self.stats.least_round_trip());
     }
 

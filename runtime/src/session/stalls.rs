@@ -10,6 +10,8 @@ use crate::Node;
 
 /// A wait of up to the time-out divided by this is blamed on the network, and not counted.
 const GRACE_PARTS: i64 = 4;
+/// A download excuses one wait for this many time-outs, since a peer could only pretend to be reading.
+const DOWNLOAD_TIMEOUTS: i64 = 6;
 /// Each second of stalling is forgotten after this many seconds without a stall.
 const SECONDS_TO_FORGET: i64 = 10;
 
@@ -22,12 +24,21 @@ pub(super) struct StallDetector {
 
 impl StallDetector {
     /// The peers whose stalls will have reached the time-out by the next check, which is due `ahead` after the shared time `now`.
-    pub(super) fn offenders(&mut self, node: &Node, now: Time, ahead: Time, timeout: Time) -> Vec<NodeId> {
+    ///
+    /// A peer that `is_downloading` is not blamed, or one player's large writes could get the others dropped.
+    pub(super) fn offenders(
+        &mut self,
+        node: &Node,
+        now: Time,
+        (ahead, timeout): (Time, Time),
+        is_downloading: impl Fn(NodeId) -> bool,
+    ) -> Vec<NodeId> {
         let elapsed = now - std::mem::replace(&mut self.last_check, now);
         let grace = Time::from_nanos(timeout.nanos() / GRACE_PARTS);
         let mut late = BTreeMap::<_, Time>::new();
         node.awaited_peers(now, |peer, since| {
-            if now - since > grace {
+            let is_excused = || is_downloading(peer) && (now - since).nanos() / DOWNLOAD_TIMEOUTS < timeout.nanos();
+            if now - since > grace && !is_excused() {
                 let longest = late.entry(peer).or_default();
                 *longest = (now - since - grace).min(elapsed).max(*longest);
             }
