@@ -9,7 +9,9 @@ mod congestion;
 mod crowd;
 mod durable;
 mod loading;
+mod prediction;
 mod rival;
+mod rollback;
 mod server;
 mod support;
 mod table;
@@ -24,10 +26,12 @@ use table::Table;
 
 type Benchmark = fn(&mut Table) -> Outcome<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 11] = [
+const BENCHMARKS: [(&str, Benchmark); 13] = [
     ("crowd", crowd::run),
     ("asteroids", asteroids::run),
     ("rival", rival::run),
+    ("rollback", rollback::run),
+    ("prediction", prediction::run),
     ("clients", clients::run),
     ("congestion", congestion::run),
     ("world", world::run),

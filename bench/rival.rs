@@ -1,16 +1,10 @@
 //! Builds and runs `replicon/`, which is outside the workspace, and compares plugsync's figures with bevy_replicon's.
 
-use std::process::Command;
-
-use crate::support::{Outcome, timed};
+use crate::support::{Outcome, rows_of_program};
 use crate::table::Table;
 
 pub fn run(table: &mut Table) -> Outcome<()> {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["run", "--quiet", "--release", "--locked", "--manifest-path", "bench/replicon/Cargo.toml"]);
-    let printed = timed(&mut cargo)?.1;
-    let mut reader = csv::Reader::from_reader(printed.as_bytes());
-    let rows: Vec<(String, f64, f64, f64)> = reader.deserialize().collect::<Result<_, _>>()?;
+    let rows: Vec<(String, f64, f64, f64)> = rows_of_program("bench/replicon/Cargo.toml")?;
     let (_, their_ms, their_bytes, _) = rows.first().ok_or("it printed nothing")?;
     for (index, (name, ms, bytes, error)) in rows.iter().enumerate() {
         let measured = format!("{ms:.3} ms, {bytes:.0} B, {error:.4}");

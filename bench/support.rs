@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use serde::de::DeserializeOwned;
 use wait4::Wait4;
 
 pub type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -21,6 +22,13 @@ pub fn timed(command: &mut Command) -> Outcome<(f64, String)> {
         return Err(format!("{command:?} failed").into());
     }
     Ok((start.elapsed().as_secs_f64(), String::from_utf8(output.stdout)?))
+}
+
+/// Builds and runs a program that is outside the workspace, and reads the CSV that it prints.
+pub fn rows_of_program<Row: DeserializeOwned>(manifest: &str) -> Outcome<Vec<Row>> {
+    let mut cargo = Command::new(env!("CARGO"));
+    let (_, printed) = timed(cargo.args(["run", "--quiet", "--release", "--locked", "--manifest-path", manifest]))?;
+    Ok(csv::Reader::from_reader(printed.as_bytes()).deserialize().collect::<Result<_, _>>()?)
 }
 
 pub struct Cost {

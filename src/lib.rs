@@ -16,7 +16,8 @@
 //! | A metric | [`metrics::Metric`] | an experiment's `metrics` |
 //! | A delay model | [`links::Delay`] | a network's `delay` |
 //!
-//! To ship what you have measured, use [`live::Game`], or drive a [`runtime::Session`] over a transport of your own.
+//! To network a game with its own structs, start at the [`prelude`]. For an architecture of several stores, use
+//! [`live::Game`], or drive a [`runtime::Session`] over a transport of your own.
 //!
 //! What these pages document is the whole public API. Hidden items and the `plugsync-*` crates may change in any release.
 //! The re-exports of `rand`, `serde` and `typetag`, and the vectors of `glam`, are part of it, and keep their major versions.
@@ -25,6 +26,7 @@
 //! |---|---|
 //! | `cli` (the default) | [`main`], with studies, plots, the monitor, and all of the following |
 //! | `live` | [`live`]: games over QUIC |
+//! | `websocket` | [`game::transport::WebSocket`] |
 //! | `stock` | The stock behaviours and rules, such as `Viewer` and `RandomWaypoints` |
 //! | `town` | [`town`] |
 //! | `storage` | [`persistence::WorldFile`], and so SQLite |
@@ -39,7 +41,25 @@ use plugsync_experiments as _;
 
 #[cfg(feature = "cli")]
 pub use cli::main;
+#[doc(hidden)]
+pub use plugsync_simulation::derive_support as __derive;
 pub use {rand, serde, typetag};
+
+/// All that most games need, to network their own types.
+pub mod prelude {
+    pub use plugsync_game::{Entities, EntityEvent, Event, Game, Link, Message, Options, To};
+    pub use plugsync_runtime::{Ending, MessageError};
+    pub use plugsync_simulation::{EventId, Events, Inputs, Simulation, State};
+    pub use plugsync_test_net::{Metrics, TestNet};
+    pub use plugsync_workspace_model::{Keys, Time};
+}
+
+/// What the handles of the [`prelude`] use besides: errors, transports, and glam's vectors.
+pub mod game {
+    pub use plugsync_game::{Error, transport};
+    pub use plugsync_simulation::glam;
+    pub use plugsync_test_net::KindMetrics;
+}
 
 /// What game code sees: actors, stores and values.
 ///
@@ -225,6 +245,7 @@ pub mod runtime {
         Standing, Visit, contacts,
     };
     pub use plugsync_runtime::{Connection, Delivery, Ending, Fault, Hosting, Input, Joining, Limits, Node, Notice};
+    pub use plugsync_runtime::{MessageError, Plays, Recipient};
     pub use plugsync_workspace_model::architecture::ComponentId;
     pub use plugsync_workspace_model::document::Diagnostics;
 }

@@ -61,7 +61,7 @@ pub enum TurnDecision {
 }
 
 /// Why a replica cannot go on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Breakdown {
     /// The writes of a step could not be applied.
@@ -70,6 +70,9 @@ pub enum Breakdown {
     /// The same turns led to a different world here than at the authority.
     #[error("its copy differs from the authority's at tick {0}; `plugsync check --determinism` looks for the cause")]
     Diverged(Tick),
+    /// The same, with what differs: the entities, the fields and both values.
+    #[error("its copy differs from the authority's at tick {0}: {1}")]
+    Differs(Tick, String),
     /// The module says that it takes operations, but its replica does not.
     #[error("its module was given an operation, and does not implement `Replica::submit`")]
     NoOperations,

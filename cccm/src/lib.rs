@@ -45,7 +45,7 @@ pub use host::{
 };
 pub use ids::{CallId, Timer};
 pub use lifetimes::{Lifetimes, RecentStates};
-pub use module::{Cccm, Guarantee};
+pub use module::{Cccm, Guarantee, start_replica};
 pub use replica::{Answer, Call, Event, Incoming, Movable, PeerEvent, Replica};
 pub use replication::{MirrorReceiver, MirrorSender, MovementExchange, REST_AFTER};
 pub use rotating_queue::RotatingQueue;

@@ -4,6 +4,7 @@ use plugsync_workspace_model::architecture::{SendingAttribute, Terms};
 use plugsync_workspace_model::{PlugIn, Problem, Time};
 
 use crate::follower::NewestState;
+use crate::motion::TickSmoother;
 use crate::operations::{OperationAuthority, OperationSender};
 use crate::{Following, Replica, Seat, Tracks, Tunable};
 
@@ -58,12 +59,13 @@ pub trait Cccm: Debug + Send + Sync {
     ///
     /// A scheme that does not replicate is still started away from the authority, but only to carry operations there.
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
-        let following = following_for(self, terms, seat);
-        match terms.schema.rules() {
-            None => Box::new(following),
-            Some(rules) if seat.is_authority() => Box::new(OperationAuthority::new(rules, following)),
-            Some(rules) => Box::new(OperationSender::new(rules, following)),
-        }
+        start_following(self, terms, seat)
+    }
+
+    /// Whether the scheme runs the rules on each copy and shows the result one tick at a time, so that `Smoothed` can
+    /// wrap it.
+    fn shows_whole_ticks(&self) -> bool {
+        false
     }
 
     /// What the scheme promises. `plugsync conform` checks the promise.
@@ -80,6 +82,23 @@ pub trait Cccm: Debug + Send + Sync {
     /// `check` rejects.
     fn tunables(&self) -> Vec<(&'static str, Tunable)> {
         Vec::new()
+    }
+}
+
+/// Starts a module in front of one copy, and blends between its ticks if the rules ask for that.
+pub fn start_replica(module: &dyn Cccm, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+    let replica = module.start(terms, seat);
+    let blends = module.shows_whole_ticks() && terms.schema.rules().is_some_and(|rules| rules.blends());
+    if blends { TickSmoother::wrap(replica, None, terms, seat) } else { replica }
+}
+
+/// The replica of a module that only follows. Under rules, it carries operations too.
+pub(crate) fn start_following(module: &(impl Cccm + ?Sized), terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+    let following = following_for(module, terms, seat);
+    match terms.schema.rules() {
+        None => Box::new(following),
+        Some(rules) if seat.is_authority() => Box::new(OperationAuthority::new(rules, following)),
+        Some(rules) => Box::new(OperationSender::new(rules, following)),
     }
 }
 

@@ -51,6 +51,11 @@ pub trait Replica {
         false
     }
 
+    /// The world that the replica has predicted, as of a whole tick. `None` if it predicts nothing.
+    fn predicted(&self) -> Option<&Store> {
+        None
+    }
+
     /// Handles a message from a peer. A malformed one must change nothing.
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed>;
 

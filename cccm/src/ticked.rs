@@ -10,6 +10,7 @@
 
 mod authority;
 mod client;
+mod divergence;
 mod pacer;
 mod prediction;
 mod protocol;

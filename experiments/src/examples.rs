@@ -28,6 +28,7 @@ pub const EXAMPLES: &[Example] = examples! {
     "avatars", "Players who each move an avatar of their own", "avatars": "avatars.ron";
     "choosing", "Every follower at several paces", "choosing": "choosing.ron", "bodies.ron";
     "arena", "A shooter under prediction, rollback, lockstep and more", "arena": "arena.ron", "game.ron";
+    "football", "A ball game that is written with its own structs", "football": "football.ron";
     "trade", "Players who swap items at the same time", "trade": "trade.ron";
     "list", "Two players who edit one list", "list": "list.ron";
     "manhattan", "SEMMO's city of walkers", "manhattan": "manhattan.ron";

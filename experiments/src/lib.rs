@@ -5,6 +5,7 @@
 
 // Generated code refers to `plugsync::model` and `plugsync::serde`, as it would in a user's crate.
 extern crate self as plugsync;
+use plugsync_simulation::derive_support as __derive;
 use plugsync_workspace_model as model;
 #[expect(clippy::single_component_path_imports, reason = "it is used as `plugsync::serde`")]
 use serde;
@@ -13,6 +14,7 @@ mod arena;
 mod board;
 mod entity_pool;
 mod examples;
+mod football;
 mod keyboard_control;
 mod list;
 mod manhattan;

@@ -8,6 +8,7 @@ mod link_budget;
 mod node;
 mod outbox;
 mod placement;
+mod played_actor;
 mod probe;
 mod registry;
 mod session;
@@ -16,6 +17,7 @@ pub use fault::Fault;
 pub use node::{Node, Visit};
 pub use outbox::{Outbox, Packet};
 pub use placement::{contacts, empty_copy, first_state, require_sole_authority};
+pub use played_actor::{PlayedActor, Snapshot};
 pub use plugsync_cccm::{Breakdown, Delivery, PeerEvent, ReplicaEvent};
 pub use plugsync_cluster::Standing;
 pub use probe::{Caller, Observation, Probe, Shifts, Source, WireTraffic};
@@ -24,3 +26,4 @@ pub use session::{Applicant, AuditHook, Connection, Ending, Gate, Hosting, Input
 pub use session::{
     ChannelBinding, MAX_TIMERS_AT_ONCE, Pass, PeerFigures, Plays, Secret, Secrets, Session, ping_pause, stored_key,
 };
+pub use session::{MessageError, Recipient};

@@ -131,6 +131,11 @@ impl Node {
         Some(view)
     }
 
+    /// A store as its module has predicted it, at a whole tick. If the module predicts nothing, this is the copy itself.
+    pub fn predicted(&self, store: ComponentId) -> Option<&Store> {
+        Some(self.copies.of_component(store)?.predicted())
+    }
+
     /// This node's copy of the store on a sync connector, if it has one.
     pub fn store(&self, connector: &str) -> Option<&Store> {
         let architecture = self.plan().architecture();
@@ -154,6 +159,27 @@ impl Node {
     /// they have.
     pub(crate) fn is_departure_pending(&self, player: WorkspaceId) -> bool {
         self.copies.iter().any(|copy| copy.deduplication().contains(player))
+    }
+
+    /// Keeps a player's entities when the player leaves, or no longer does.
+    pub(crate) fn keep_for_return(&mut self, player: WorkspaceId, is_kept: bool) {
+        self.copies.keep_for_return(player, is_kept);
+    }
+
+    /// Removes an absent player for good, whose entities have been kept until now.
+    pub(crate) fn give_up_on(
+        &mut self,
+        now: Time,
+        player: WorkspaceId,
+        outbox: &mut Outbox,
+        probe: Option<&mut (dyn Probe + '_)>,
+    ) -> Result<(), Fault> {
+        let io = &mut NodeIo { now, node: self.id(), outbox, probe };
+        self.copies.keep_for_return(player, false);
+        for node in Vec::from_iter(self.plan().nodes_of(player)) {
+            self.copies.on_peer(PeerEvent::Left(node), &mut self.events, io);
+        }
+        self.finish_event(io)
     }
 
     /// When [`tick`](Self::tick) next has something to do.

@@ -123,6 +123,8 @@ pub enum Observation<'a> {
     },
     /// An operation got its number.
     Submitted(&'a Operation),
+    /// The operation that is submitted next has a player's input that has waited this long for its tick.
+    InputWaited(Time),
     /// An operation's workspace learnt the final verdict.
     Settled {
         /// The operation.

@@ -14,6 +14,7 @@ mod host;
 mod link_rate;
 mod link_stats;
 mod local_node;
+mod messages;
 mod options;
 mod output_queue;
 mod peer_connection;
@@ -24,6 +25,7 @@ mod stalls;
 
 use std::sync::Arc;
 
+use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::Malformed;
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
@@ -36,6 +38,7 @@ use host::HostSession;
 pub use host::ping_pause;
 pub use link_stats::PeerFigures;
 pub use local_node::MAX_TIMERS_AT_ONCE;
+pub use messages::{MessageError, Recipient};
 pub use options::{Applicant, AuditHook, Gate, Hosting, Joining, Limits, Pass, Plays, Secret, Secrets};
 use output_queue::{InputContext, OutputQueue};
 pub use player_key::stored_key;
@@ -107,6 +110,32 @@ impl Session {
         match self.at(now, probe) {
             (Side::Host(host), mut cx) => host.evolve(next, &mut cx),
             _ => Err(Problem::new("only the server can change the game", "change it there")),
+        }
+    }
+
+    /// Sends a message of the game's own. It arrives as a [`Notice::Message`].
+    pub fn send_message(
+        &mut self,
+        now: Time,
+        to: Recipient,
+        delivery: Delivery,
+        bytes: &[u8],
+    ) -> Result<(), MessageError> {
+        if self.node().is_none() || self.ending().is_some() {
+            return Err(MessageError::NotRunning);
+        }
+        match self.at(now, None) {
+            (Side::Host(host), mut cx) => host.send_message(to, delivery, bytes, &mut cx),
+            (Side::Client(client), mut cx) => client.send_message(to, delivery, bytes, &mut cx),
+        }
+    }
+
+    /// The players whom a module has kept everyone waiting for, for longer than a slow link explains. A client is told
+    /// only if it [plays](Plays) an actor.
+    pub fn awaited_players(&self) -> &[WorkspaceId] {
+        match &self.side {
+            Side::Host(host) => &host.awaited,
+            Side::Client(client) => &client.awaited,
         }
     }
 

@@ -31,7 +31,7 @@ pub(super) struct New {
     /// Write out a stock example
     #[arg(long, value_name = "NAME", value_parser = example::parser(), conflicts_with_all = ["is_crate", "recording", "ping"])]
     example: Option<Example>,
-    /// Start a Rust project, with a module, a behaviour and a conformance test of its own
+    /// Start a Rust project, with a game in its own structs, a module, and a test of each
     #[arg(long = "crate", conflicts_with_all = ["recording", "ping"])]
     is_crate: bool,
     /// With --crate: the checkout of plugsync to depend on [default: the one that this program was built from]
@@ -64,7 +64,8 @@ impl New {
                     "The project has `plugsync = {dependency}`. To use a clone of yours, give --source DIR."
                 ))?;
             }
-            let cargo = ["cargo test", "cargo run --release -- run experiment.ron"].map(String::from);
+            let cargo = ["test", "run --release -- play experiment.ron", "run --release -- run experiment.ron"]
+                .map(|arguments| format!("cargo {arguments}"));
             return Ok([format!("cd {}", word(folder))].into_iter().chain(cargo).collect());
         }
         let (is_tunable, mut template) = (self.example.is_none(), Template::for_demo(folder));

@@ -77,7 +77,7 @@ impl MovementRecorder {
                 repeat_row(&mut self.file, last, self.last_sampled.unwrap_or(now));
             }
             let times = &store.states().written[position.0];
-            for (row, entity) in store.view().entities().enumerate() {
+            for (row, entity) in store.view().entities().enumerate().filter(|(_, entity)| entity.is_in_world()) {
                 // A child moves in the world whenever one of its ancestors does.
                 let ancestors = store.ancestors(row).filter_map(|id| store.row(id));
                 let written = ancestors.map(|row| times[row]).fold(times[row], Time::max);

@@ -71,7 +71,10 @@ pub(super) fn with_progress<T, E: Into<Diagnostics>>(
     let has_diverged = AtomicBool::new(false);
     let watched = |trial: &Trial, probe: &mut dyn Probe| {
         driver(trial, probe).inspect_err(|error| {
-            let diverges = matches!(error, TrialError::Node { fault: Fault::Breakdown(Breakdown::Diverged(_)), .. });
+            let diverges = matches!(
+                error,
+                TrialError::Node { fault: Fault::Breakdown(Breakdown::Diverged(_) | Breakdown::Differs(..)), .. }
+            );
             has_diverged.fetch_or(diverges, Ordering::Relaxed);
         })
     };

@@ -14,6 +14,7 @@ use crate::messages::Message;
 use crate::process::Process;
 use crate::router::Router;
 use crate::topology::Topology;
+use crate::true_time::TrueTime;
 
 /// More events than this at one instant are taken for an endless loop.
 const MAX_EVENTS_AT_ONCE: usize = 50_000_000;
@@ -22,6 +23,8 @@ pub(crate) struct EventLoop<'p> {
     pub(crate) topology: Topology,
     pub(crate) probe: Option<&'p mut dyn Probe>,
     pub(crate) disk: VirtualDisk,
+    /// Each node's notices that have not been taken, if they are kept.
+    pub(crate) notices: Option<BTreeMap<NodeId, Vec<Notice>>>,
     now: Time,
     processes: Vec<Process>,
     process_of: BTreeMap<NodeId, u32>,
@@ -37,6 +40,7 @@ impl<'p> EventLoop<'p> {
             topology,
             probe,
             disk: VirtualDisk::default(),
+            notices: None,
             now,
             processes: Vec::new(),
             process_of: BTreeMap::new(),
@@ -93,12 +97,24 @@ impl<'p> EventLoop<'p> {
     /// Calls the host's session, if it is running, and carries out what results.
     pub(crate) fn with_host<T>(
         &mut self,
-        call: impl FnOnce(&mut Session, Time, Option<&mut (dyn Probe + 'p)>) -> T,
+        call: impl FnOnce(&mut Session, Time, Option<&mut (dyn Probe + '_)>) -> T,
     ) -> Result<Option<T>, TrialError> {
-        let Some(host) = self.process_of.get(&self.topology.host()).copied() else { return Ok(None) };
-        let session = self.processes[host as usize].session.as_deref_mut();
-        let result = session.map(|session| call(session, self.now, self.probe.as_deref_mut()));
-        self.flush(host).map(|()| result)
+        self.with_session(self.topology.host(), call)
+    }
+
+    /// Calls a node's session with its local time, if it is running, and carries out what results.
+    pub(crate) fn with_session<T>(
+        &mut self,
+        node: NodeId,
+        call: impl FnOnce(&mut Session, Time, Option<&mut (dyn Probe + '_)>) -> T,
+    ) -> Result<Option<T>, TrialError> {
+        let Some(index) = self.process_of.get(&node).copied() else { return Ok(None) };
+        let (now, Process { session, clock, .. }) = (self.now, &mut self.processes[index as usize]);
+        let result = session.as_deref_mut().map(|session| match (*clock, self.probe.as_deref_mut()) {
+            (Some(clock), Some(probe)) => call(session, clock.reading(now), Some(&mut TrueTime { now, probe })),
+            (clock, probe) => call(session, clock.map_or(now, |clock| clock.reading(now)), probe),
+        });
+        self.flush(index).map(|()| result)
     }
 
     /// Kills a process. What it has sent still arrives, and nobody is told.
@@ -237,6 +253,9 @@ impl<'p> EventLoop<'p> {
             }
             Output::Notice(Notice::Seated(_)) => is_admitted = true,
             Output::Notice(Notice::Parted { node: None, why, .. }) => refusal = Some(why),
+            Output::Notice(notice) if let Some(notices) = &mut self.notices => {
+                notices.entry(self.processes[index as usize].id).or_default().push(notice);
+            }
             _ => {}
         });
         if is_admitted && session.open_gateway("") {

@@ -12,6 +12,7 @@ pub fn hosting(seed: Seed, timeout: Time, instances: impl IntoIterator<Item = Wo
     hosting.seed = seed.named("nodes");
     hosting.limits = Limits::TRUSTING;
     hosting.limits.timeout = timeout;
+    hosting.grace = Time::ZERO;
     hosting.reserved = instances.into_iter().map(|instance| (party(instance), instance)).collect();
     hosting
 }

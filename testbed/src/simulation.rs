@@ -1,12 +1,14 @@
 //! A whole game in virtual time, and the events that can happen to it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use plugsync_links::Network;
 use plugsync_persistence::{Record, Saved};
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Limits, Node, Pass, Probe, Secrets, Session, Standing, ping_pause, stored_key};
+use plugsync_runtime::{
+    Hosting, Limits, Node, Notice, Pass, Plays, Probe, Secrets, Session, Standing, ping_pause, stored_key,
+};
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{Keys, NodeId, Problem, Seed, Time, WorkspaceId};
 
@@ -33,6 +35,8 @@ pub struct SimulationOptions {
     pub timeout: Time,
     /// The index of the workspace that hosts, if not that of the first connector's authority.
     pub host: Option<u16>,
+    /// Whether the caller plays the first actor of each player, who then has a key and a grace period.
+    pub is_played: bool,
 }
 
 impl SimulationOptions {
@@ -44,7 +48,7 @@ impl SimulationOptions {
 
 impl Default for SimulationOptions {
     fn default() -> Self {
-        Self { start: Time::ZERO, timeout: Limits::default().timeout, host: None }
+        Self { start: Time::ZERO, timeout: Limits::default().timeout, host: None, is_played: false }
     }
 }
 
@@ -82,7 +86,8 @@ impl<'p> Simulation<'p> {
             topology = topology.hosted_by(NodeId::new(WorkspaceId { index, instance: 0 }, 0));
         }
         let instances = Vec::from_iter(plan.instances());
-        let event_loop = EventLoop::new(topology, probe, options.start);
+        let mut event_loop = EventLoop::new(topology, probe, options.start);
+        event_loop.notices = options.is_played.then(BTreeMap::new);
         let mut simulation = Self { plan, plans: Vec::new(), seed, options, event_loop };
         simulation.start_game(&instances, false)?;
         Ok(simulation)
@@ -107,6 +112,9 @@ impl<'p> Simulation<'p> {
         hosting.least_players = usize::MAX;
         hosting.saved = Some(self.event_loop.disk.saved.clone());
         hosting.is_in_testbed = true;
+        if self.options.is_played {
+            hosting.grace = Hosting::default().grace;
+        }
         let session = Session::host(Arc::clone(&self.plan), SECRETS, hosting, opening).map_err(|it| self.unfit(&it))?;
         self.plans = vec![Arc::clone(&self.plan)];
         self.event_loop.reset(opening);
@@ -127,7 +135,9 @@ impl<'p> Simulation<'p> {
         let secret = if topology.is_server(node) { SECRETS.servers } else { SECRETS.players };
         let clock = topology.clock(node);
         let mut joining = joining(&self.plan, self.plans.clone(), node);
-        joining.player_key = is_returning.then_some(party);
+        let is_played = self.options.is_played && !topology.is_server(node);
+        joining.player_key = (is_returning || is_played).then_some(party);
+        joining.plays = if is_played { Plays::FirstActor } else { Plays::Nobody };
         joining.is_in_testbed = true;
         joining.has_shared_clock = clock.is_none();
         let now = clock.map_or(self.event_loop.now(), |clock| clock.reading(self.event_loop.now()));
@@ -160,6 +170,34 @@ impl<'p> Simulation<'p> {
             }
         }
         Ok(())
+    }
+
+    /// Starts a workspace instance again that has crashed or left, with the key that it had.
+    pub fn rejoin(&mut self, instance: WorkspaceId) -> Result<(), TrialError> {
+        self.leave(instance)?;
+        self.event_loop.with_host(|host, _, _| host.reserve(party(instance), instance))?;
+        Vec::from_iter(self.plan.nodes_of(instance))
+            .into_iter()
+            .try_for_each(|node| self.connect(node, true, self.event_loop.now()))
+    }
+
+    /// Calls a node's session, if it is running, with its local time. What results is carried out.
+    pub fn with_session<T>(
+        &mut self,
+        node: NodeId,
+        call: impl FnOnce(&mut Session, Time, Option<&mut (dyn Probe + '_)>) -> T,
+    ) -> Result<Option<T>, TrialError> {
+        self.event_loop.with_session(node, call)
+    }
+
+    /// The notices of a node's session since the last call. They are kept only if the game [is played](SimulationOptions::is_played).
+    pub fn take_notices(&mut self, node: NodeId) -> Vec<Notice> {
+        self.event_loop.notices.as_mut().and_then(|notices| notices.remove(&node)).unwrap_or_default()
+    }
+
+    /// The host's node.
+    pub fn host(&self) -> NodeId {
+        self.event_loop.topology.host()
     }
 
     /// Has a workspace instance say goodbye to the host, and stop. If it has crashed, the host notices that now.

@@ -29,6 +29,8 @@ fn every_stock_module_conforms() {
         "Smoothed(inner: NonPredictive)",
         "Smoothed(inner: OptimizedPredictive)",
         "Rollback(peer_to_peer: true)",
+        "Smoothed(inner: Rollback)",
+        "Smoothed(inner: ClientPrediction)",
     ];
     let modules = Vec::from_iter(stock.chain(variants));
     assert!(modules.len() >= 15 + variants.len());

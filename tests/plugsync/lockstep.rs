@@ -10,7 +10,8 @@ fn rules_that_diverge_are_caught_by_the_checksum() {
         let game = Game { rules: "Journal(strays_at: 90)", ..journal(cccm, "Viewer") };
         let ended = game.start("Constant(ms: 30)", 1, None).run_until(Time::from_secs(5.0));
         let Err(TrialError::Node { fault, .. }) = ended else { panic!("{cccm} went on") };
-        assert_eq!(fault, Fault::Breakdown(Breakdown::Diverged(90)));
+        let Fault::Breakdown(Breakdown::Differs(90, what)) = fault else { panic!("{fault}") };
+        assert!(what.starts_with("`0.0.256#0.") && what.contains(" here, and "), "{what}");
     }
 }
 

@@ -1,88 +1,75 @@
-//! The example's WebSocket driver, with a host and a client on loopback.
+//! Sessions that a driver of the user's own connects, with a loop that takes an actor's place.
 
-#[path = "../../examples/websocket/driver.rs"]
-mod driver;
-
-use std::net::TcpListener;
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
 
-use plugsync::model::{Assets, DVec3, EntityId, Time};
-use plugsync::runtime::{Ending, Hosting, Input, Joining, Notice, Pass, Plan, Secret, Secrets, Session};
-
-use driver::Driver;
+use plugsync::model::{Assets, DVec3, Time};
+use plugsync::runtime::{Connection, Ending, Hosting, Input, Joining, Output, Pass, Plan, Plays};
+use plugsync::runtime::{Secrets, Session};
 
 const VILLAGER: &str = include_str!("../../experiments/villager/villager.ron");
 const SECRETS: Secrets = Secrets { players: [1; 16], servers: [2; 16] };
+const HOST: usize = 0;
+const GUEST: usize = 1;
 
-struct HostAndGuest {
-    host: Driver,
-    guest: Driver,
-    guests_notices: Vec<Notice>,
+struct Pair {
+    sessions: [Session; 2],
+    now: Time,
 }
 
-impl HostAndGuest {
-    fn new(secret: Secret) -> Self {
-        let plan = Arc::new(Plan::from_ron("villager.ron", VILLAGER, &mut Assets::none()).unwrap());
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = listener.local_addr().unwrap().to_string();
-        let host = Driver::listen(listener, Session::host(plan, SECRETS, Hosting::default(), Time::ZERO).unwrap());
-        let guest = Session::join(Pass { secret, party: [3; 16] }, Joining::default(), Time::ZERO);
-        Self { host, guest: Driver::dial(&address, guest).unwrap(), guests_notices: Vec::new() }
-    }
-
-    #[track_caller]
-    fn run_until(&mut self, mut is_done: impl FnMut(&Self) -> bool) {
-        let began = Instant::now();
-        while !is_done(self) {
-            assert!(began.elapsed() < Duration::from_secs(30), "{:?}", self.guests_notices);
-            self.host.work();
-            self.guests_notices.extend(self.guest.work());
-            sleep(Duration::from_millis(1));
+impl Pair {
+    fn handle(&mut self, end: usize, input: Input<'_>) {
+        let mut sent = Vec::new();
+        self.sessions[end].handle(self.now, input);
+        self.sessions[end].take_outputs(|output| {
+            if let Output::Send(_, _, bytes) = output {
+                sent.push(bytes.to_vec());
+            }
+        });
+        for bytes in sent {
+            self.handle(1 - end, Input::Message(Connection(0), &bytes));
         }
     }
 
-    /// Waits until the guest's villager has been at several positions that the host's villager has had since this call
-    /// began.
-    #[track_caller]
-    fn assert_guest_follows(&mut self) {
-        let (mut trail, mut followed) = (Vec::new(), Vec::new());
-        self.run_until(|ends| {
-            trail.extend(villager(&ends.host));
-            followed.extend(villager(&ends.guest).filter(|it| trail[1..].contains(it) && *it != trail[0]));
-            followed.dedup();
-            followed.len() >= 4
-        });
+    fn run(&mut self, seconds: u32) {
+        for _ in 0..100 * seconds {
+            self.now = self.now + Time::from_ms(10.0);
+            for (end, input) in [(HOST, Input::Tick), (GUEST, Input::Tick), (GUEST, Input::Frame)] {
+                self.handle(end, input);
+            }
+        }
     }
 }
 
-fn villager(driver: &Driver) -> Option<(EntityId, DVec3)> {
-    let entity = driver.session.node()?.store("villagers")?.view().entities().next()?;
-    Some((entity.id(), entity.position()))
-}
-
 #[test]
-fn a_guest_follows_the_host_through_a_module_swap_and_hears_its_goodbye() {
-    let mut ends = HostAndGuest::new(SECRETS.players);
-    ends.run_until(|ends| villager(&ends.guest).is_some());
-    ends.assert_guest_follows();
+fn a_loop_that_takes_over_an_actor_reads_its_store_and_the_guest_hears_the_hosts_goodbye() {
+    let plan = Arc::new(Plan::from_ron("villager.ron", VILLAGER, &mut Assets::none()).unwrap());
+    let mut joining = Joining::default();
+    joining.plays = Plays::FirstActor;
+    let guest = Session::join(Pass { secret: SECRETS.players, party: [3; 16] }, joining, Time::ZERO);
+    let host = Session::host(plan, SECRETS, Hosting::default(), Time::ZERO).unwrap();
+    let mut pair = Pair { sessions: [host, guest], now: Time::ZERO };
+    for end in [HOST, GUEST] {
+        pair.handle(end, Input::Opened(Connection(0)));
+    }
+    pair.run(2);
 
-    let next = ends.host.session.seat().unwrap().1.with_module("villagers", "Pessimistic", None).unwrap();
-    ends.host.session.evolve(ends.host.now(), &next).unwrap();
-    ends.run_until(|ends| ends.guests_notices.contains(&Notice::Evolved));
-    let (_, plan) = ends.guest.session.seat().unwrap();
-    assert_eq!(plan.architecture().syncs[0].cccm.typetag_name(), "Pessimistic");
-    ends.assert_guest_follows();
+    let (shown, guest) = (Rc::new(Cell::new(DVec3::NAN)), &mut pair.sessions[GUEST]);
+    let (actor, now, drawn) = (guest.played_actor().unwrap(), guest.shared_time(pair.now), Rc::clone(&shown));
+    let taken = guest.node_mut().unwrap().take_over(now, actor, |mut actor| async move {
+        let store = actor.stores().next().unwrap();
+        loop {
+            actor.frame().await;
+            drawn.set(actor.read(store).await?.entities().next().unwrap().position());
+        }
+    });
+    taken.unwrap();
+    pair.run(3);
+    // The villager walks 100 units a second, and is sent twice a second.
+    let truth = pair.sessions[HOST].node().unwrap().store("villagers").unwrap().view().entity(0).position();
+    assert!(shown.get().distance(truth) < 65.0, "{} {truth}", shown.get());
 
-    ends.host.handle(Input::Leave);
-    ends.run_until(|ends| ends.guest.session.ending().is_some());
-    assert!(matches!(ends.guest.session.ending(), Some(Ending::GameOver(_))), "{:?}", ends.guests_notices);
-}
-
-#[test]
-fn a_guest_with_a_wrong_secret_is_told_so() {
-    let mut ends = HostAndGuest::new([0; 16]);
-    ends.run_until(|ends| ends.guest.session.ending().is_some());
-    assert!(ends.guest.session.ending().unwrap().to_string().contains("secret is wrong"));
+    pair.handle(HOST, Input::Leave);
+    assert!(matches!(pair.sessions[GUEST].ending(), Some(Ending::GameOver(_))));
 }

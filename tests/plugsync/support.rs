@@ -3,6 +3,7 @@ pub mod bazaar;
 mod cases;
 mod clocks;
 mod cluster;
+pub mod dogfight;
 mod excerpt;
 mod frames;
 mod game;

@@ -86,6 +86,11 @@ impl Actor {
         self.now()
     }
 
+    /// The handles of the stores that the actor calls, in the order of their call connectors.
+    pub fn stores(&self) -> impl ExactSizeIterator<Item = StoreHandle> + use<> {
+        (0..self.views.len()).map(StoreHandle)
+    }
+
     /// Reads a store.
     #[inline]
     pub async fn read(&mut self, store: StoreHandle) -> Result<&View, CallError> {

@@ -18,7 +18,7 @@ pub const ENTITIES: usize = 1_000_000;
 /// Ancestors of one entity: its parent, its parent's parent, and so on.
 pub const PARENT_DEPTH: usize = 8;
 /// Bytes in a text or byte string, and items in a list.
-pub(crate) const VALUE_LEN: usize = 1 << 16;
+pub const VALUE_LEN: usize = 1 << 16;
 /// An actor's frame rate.
 pub const RATE_HZ: RangeInclusive<f64> = 0.001..=10_000.0;
 /// A sync connector's interval.

@@ -30,6 +30,8 @@ pub struct Submission {
     pub store: usize,
     /// The tick of the world that the actor last read.
     pub seen: Tick,
+    /// How long the player's input had waited before the actor submitted it.
+    pub waited: Time,
     /// The operation, encoded.
     pub bytes: Vec<u8>,
     /// Receives the operation's verdict.

@@ -6,8 +6,8 @@ mod world;
 
 use std::fmt::Debug;
 
-use crate::{Assets, Problem, Schema};
-pub use logic::Logic;
+use crate::{Assets, FieldKind, Problem, Schema};
+pub use logic::{EntityRole, Logic};
 pub use rulebook::Rulebook;
 pub use world::World;
 pub(crate) use world::WorldFilter;
@@ -15,6 +15,12 @@ pub(crate) use world::WorldFilter;
 /// The value of a type's `rules` attribute. A store of that type changes only by its rules, never by writes.
 #[typetag::serde]
 pub trait Rules: Debug + Send + Sync {
+    /// The type's fields, if the rules decide them. The type then need not declare any.
+    #[doc(hidden)]
+    fn fields(&self) -> Option<Vec<(String, FieldKind)>> {
+        None
+    }
+
     /// Checks the parameters against the type's fields, and loads what it needs. This happens once, for all trials.
     fn prepare(&self, schema: &Schema, assets: &mut Assets) -> Result<Rulebook, Problem>;
 }

@@ -18,6 +18,11 @@ impl SpawnOrigin {
         (limits::PARTS as u32 + copy * Self::KINDS + self as u32) as u16
     }
 
+    pub(crate) fn is_step(id: EntityId) -> bool {
+        let part = u32::from(id.spawner.part()).checked_sub(limits::PARTS as u32);
+        part.is_some_and(|part| part % Self::KINDS == Self::Step as u32)
+    }
+
     /// The copy of the instanced areas that the rules spawned an entity for. `None` if an operation or an actor spawned
     /// it.
     pub(crate) fn copy_of(id: EntityId) -> Option<u32> {

@@ -1,5 +1,6 @@
 mod column;
 mod copying;
+mod differences;
 mod entity;
 mod entity_mut;
 mod entity_set_version;

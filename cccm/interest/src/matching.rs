@@ -11,7 +11,9 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{ChildIndex, DVec3, EntityId, Eye, Instances, Matcher, Plane, Store, WorkspaceId};
+use plugsync_workspace_model::{
+    ChildIndex, DVec3, EntityId, EntityRole, Eye, Instances, Matcher, Plane, Store, WorkspaceId,
+};
 
 use crate::space::InterestSpace;
 use crate::topics::{InterestTopic, TopicTable, difference};
@@ -113,8 +115,10 @@ impl TopicMatcher {
         let entity = row.map(|row| store.view().entity(row));
         let position = row.and_then(|row| store.known_position(row));
         let at = position.map_or(DVec3::ZERO, |position| self.criteria.to_ground(position));
-        // An orphan is nowhere, so only its owner is sent it.
-        if let Some(entity) = entity.filter(|_| position.is_some()) {
+        if entity.is_some_and(|entity| entity.role() != EntityRole::Ordinary) {
+            topics.push(InterestTopic::Everyone);
+        } else if let Some(entity) = entity.filter(|_| position.is_some()) {
+            // An orphan is nowhere, so only its owner is sent it.
             topics.extend(
                 self.criteria.geometry.iter().map(|geometry| InterestTopic::Tile(geometry.tile_of(at.with_z(0.0)))),
             );
@@ -176,6 +180,7 @@ impl TopicMatcher {
             }
         }
         let eyes = interest_set.entities.len();
+        interest_set.topics.extend(self.table.get(&InterestTopic::Everyone).map(|_| InterestTopic::Everyone));
         interest_set.topics.sort_unstable();
         interest_set.topics.dedup();
         for topic in &interest_set.topics {

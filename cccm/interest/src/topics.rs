@@ -14,6 +14,8 @@ use crate::Tile;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum InterestTopic {
     Tile(Tile),
+    /// Every player subscribes to this.
+    Everyone,
     /// Only this entity publishes here, and it is not listed among the publishers.
     Entity(EntityId),
     Number(usize, i64),

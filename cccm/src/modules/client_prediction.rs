@@ -48,6 +48,10 @@ impl Cccm for ClientPrediction {
         true
     }
 
+    fn shows_whole_ticks(&self) -> bool {
+        true
+    }
+
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
         let following = following_for(&*self.others, terms, seat);
         match terms.schema.rules() {

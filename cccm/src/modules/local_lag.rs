@@ -47,6 +47,10 @@ impl Cccm for LocalLag {
         obstacle_to_replaying(attribute)
     }
 
+    fn shows_whole_ticks(&self) -> bool {
+        true
+    }
+
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
         let [input_delay, max_ticks] =
             [Time::from_ms(self.lag_ms.get()), MAX_TIME_WARP].map(|it| TickSettings::ticks_in(terms, it));

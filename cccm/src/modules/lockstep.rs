@@ -42,6 +42,10 @@ impl Cccm for Lockstep {
         obstacle_to_replaying(attribute)
     }
 
+    fn shows_whole_ticks(&self) -> bool {
+        true
+    }
+
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
         let timeout = Time::from_ms(self.timeout_ms.get());
         TickSettings { input_delay: self.input_delay, max_ticks: 0, timeout, is_peer_to_peer: false }.start(terms, seat)

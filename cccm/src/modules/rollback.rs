@@ -48,6 +48,10 @@ impl Cccm for Rollback {
         obstacle_to_replaying(attribute)
     }
 
+    fn shows_whole_ticks(&self) -> bool {
+        true
+    }
+
     fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
         let Self { input_delay, max_ticks, peer_to_peer: is_peer_to_peer, timeout_ms } = *self;
         let max_ticks = max_ticks.unwrap_or_else(|| TickSettings::ticks_in(terms, Time::from_secs(1.0 / 3.0)));

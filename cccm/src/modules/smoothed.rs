@@ -1,56 +1,52 @@
-//! Smooths over another follower's corrections.
+//! Smooths over another module's corrections.
 
 use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 
-use plugsync_workspace_model::architecture::Terms;
-use plugsync_workspace_model::{DVec3, News, PlugIn, Positive, Problem, Store, Time, View};
+use plugsync_workspace_model::architecture::{SendingAttribute, Terms};
+use plugsync_workspace_model::{News, PlugIn, Positive, Problem, Store, Time, View};
 use serde::{Deserialize, Serialize};
 
 use super::dead_reckoning::{DeadReckoning, require_motion};
-use crate::module::require_follower;
-use crate::motion::MotionChannel;
+use crate::module::start_following;
+use crate::motion::{ErrorDecay, HALF_LIVES, Method, MotionChannel, TickSmoother, VisualError};
 use crate::tracks::DynTracks;
-use crate::{Cccm, Tracks, Tunable};
+use crate::{Cccm, Replica, Seat, Tracks, Tunable};
 
-/// After this many half-lives only a millionth of a correction is left, and it is dropped.
-const HALF_LIVES: f64 = 20.0;
 /// The time step over which a shown velocity is measured.
 const VELOCITY_STEP: Time = Time::from_ms(1.0);
 
-/// Shows what `inner` does, but glides to each correction of a position, an angle or a rotation.
+/// Shows what `inner` does, but glides to each correction of a position, an angle or a rotation. Over a
+/// module that shows whole ticks, it also blends between them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 struct Smoothed {
     inner: PlugIn<dyn Cccm>,
     method: Method,
-    /// The half-life of a correction, for `Decay`.
-    half_life_ms: Positive,
+    /// The half-life of a correction, for `Decay`. By default it is 200, or 100 over a module that predicts ticks.
+    half_life_ms: Option<Positive>,
     /// The blend time, for `Projective`. By default it is the connector's interval.
     blend_ms: Option<Positive>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-enum Method {
-    /// What is left of a correction halves at a steady rate.
-    Decay,
-    /// Projective velocity blending: the old course gives way to the new, with no jump in velocity either.
-    Projective,
 }
 
 impl Default for Smoothed {
     fn default() -> Self {
         let inner = PlugIn::new(Box::new(DeadReckoning::default()) as Box<dyn Cccm>);
-        Self { inner, method: Method::Decay, half_life_ms: Positive::clamped(200.0), blend_ms: None }
+        Self { inner, method: Method::Decay, half_life_ms: None, blend_ms: None }
     }
 }
 
 #[typetag::serde]
 impl Cccm for Smoothed {
     fn check(&self, terms: &Terms) -> Result<(), Problem> {
-        require_follower(&self.inner, terms).map_err(|problem| problem.at("inner"))?;
+        self.inner.check(terms).map_err(|problem| problem.at("inner"))?;
+        if self.inner.follower(terms).is_none() && !self.inner.shows_whole_ticks() {
+            let message =
+                format!("{} is no follower and predicts no ticks, so it cannot be smoothed", self.inner.typetag_name());
+            return Err(Problem::new(message, "use it by itself, or name one such as `Interpolation`").at("inner"));
+        }
         if self.blend_ms.is_some() && self.method != Method::Projective {
             let help = "add `method: Projective`, or set `half_life_ms` instead";
             return Err(Problem::new("`blend_ms` is not for the method `Decay`", help).at("blend_ms"));
@@ -79,6 +75,26 @@ impl Cccm for Smoothed {
         }))
     }
 
+    fn takes_operations(&self, terms: &Terms) -> bool {
+        self.inner.takes_operations(terms)
+    }
+
+    fn sends_by_following(&self, terms: &Terms) -> bool {
+        self.inner.sends_by_following(terms)
+    }
+
+    fn obstacle_to(&self, attribute: SendingAttribute, terms: &Terms) -> Option<&'static str> {
+        self.inner.obstacle_to(attribute, terms)
+    }
+
+    fn start(&self, terms: &Terms, seat: &Seat) -> Box<dyn Replica> {
+        if self.inner.shows_whole_ticks() {
+            TickSmoother::wrap(self.inner.start(terms, seat), Some(self.decay(terms)), terms, seat)
+        } else {
+            start_following(self, terms, seat)
+        }
+    }
+
     fn stops_within(&self, terms: &Terms) -> Option<Time> {
         Some(self.inner.stops_within(terms)? + Time::from_secs(self.decay(terms).duration_s))
     }
@@ -86,36 +102,13 @@ impl Cccm for Smoothed {
 
 impl Smoothed {
     fn decay(&self, terms: &Terms) -> ErrorDecay {
+        // Players act on what is shown, and their input then applies to the predicted world, so the two must stay close.
+        let default_half_life_ms = if self.inner.shows_whole_ticks() { 100.0 } else { 200.0 };
         let duration_ms = match self.method {
-            Method::Decay => self.half_life_ms.get() * HALF_LIVES,
+            Method::Decay => self.half_life_ms.map_or(default_half_life_ms, Positive::get) * HALF_LIVES,
             Method::Projective => self.blend_ms.map_or(terms.interval.ms(), Positive::get),
         };
         ErrorDecay { method: self.method, duration_s: duration_ms / 1e3 }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct ErrorDecay {
-    method: Method,
-    duration_s: f64,
-}
-
-/// How far the shown value and its velocity were from the inner module's at the last update.
-#[derive(Clone, Copy, Default)]
-struct VisualError {
-    at: Time,
-    offset: DVec3,
-    velocity_offset: DVec3,
-}
-
-impl ErrorDecay {
-    fn remaining(self, VisualError { at, offset, velocity_offset }: VisualError, now: Time) -> DVec3 {
-        let seconds = (now - at).secs();
-        match (self.method, 1.0 - seconds / self.duration_s) {
-            (_, ..=0.0) => DVec3::ZERO,
-            (Method::Decay, rest) => offset * libm::exp2((rest - 1.0) * HALF_LIVES),
-            (Method::Projective, rest) => (offset + velocity_offset * (rest * seconds)) * rest,
-        }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{Context, Delivery, Following, Incoming, RotatingQueue};
 /// follower has the write too.
 const WRITES_KEPT: Time = Time::from_secs(1.0);
 
-/// The peer's own entities, and those that it has recently written, at one tick.
+/// The entities that the peer predicts, and those that it has recently written, at one tick.
 pub(crate) struct Correction {
     /// The correction includes the peer's operations up to this number. `None` if there has been none under this
     /// module.
@@ -109,7 +109,9 @@ impl PredictingPeer {
         let player = self.node.workspace();
         let mut rows = Vec::new();
         let mut gone = Vec::new();
-        for id in BTreeSet::from_iter(store.owned_by(player).chain(self.written.keys().copied())) {
+        let shared =
+            store.view().schema().rules().map_or_else(Vec::new, |rules| rules.corrected_for(player, store.view()));
+        for id in BTreeSet::from_iter(store.owned_by(player).chain(shared).chain(self.written.keys().copied())) {
             match store.row(id) {
                 Some(row) => rows.extend(following.may_disclose(player, id).then_some(row..row + 1)),
                 None => gone.push(id),

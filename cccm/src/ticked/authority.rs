@@ -1,15 +1,12 @@
-//! The authority's side. Its own actors are players like the others.
+//! The authority's side. Its own actors submit as players do, and read the confirmed world.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use plugsync_workspace_model::{NodeId, Operation, Rulebook, Store, Tick, Time, Turn, View};
+use plugsync_workspace_model::{NodeId, Operation, Rulebook, Tick, Time, Turn};
 
+use super::divergence::{self, RecentWorlds};
 use super::pacer::TickPacer;
-use super::prediction::KnownTurns;
-use super::protocol::{
-    ADVANCE_TIMER, CORRECT_TIMER, ConfirmedTick, MAX_CATCH_UP_TICKS, TickItem, TickSettings, play_tick,
-};
+use super::protocol::{CORRECT_TIMER, ConfirmedTick, MAX_CATCH_UP_TICKS, TickItem, TickSettings, play_tick};
 use crate::operations::{
     MAX_TICKS_AT_ONCE, OperationRequest, RedundantChannel, TurnScheduler, TurnSlot, set_tick_timer,
 };
@@ -20,7 +17,7 @@ pub(super) struct TickAuthority {
     pacer: TickPacer,
     scheduler: TurnScheduler,
     peers: BTreeMap<NodeId, TickPeer>,
-    has_confirmed: bool,
+    recent: RecentWorlds,
     message: Message,
 }
 
@@ -30,6 +27,8 @@ struct TickPeer {
     /// The first tick in which the peer may still act. The authority waits for the peer only while this is known and
     /// recent.
     sealed: Option<Tick>,
+    /// Whether the peer has reported that its copy differs. It is answered once.
+    has_diverged: bool,
 }
 
 impl TickAuthority {
@@ -38,15 +37,14 @@ impl TickAuthority {
             pacer: TickPacer::new(settings, rules, false),
             scheduler: TurnScheduler::new(rules),
             peers: BTreeMap::new(),
-            has_confirmed: false,
+            recent: RecentWorlds::new(rules),
             message: Message::default(),
         }
     }
 
-    fn place(&mut self, operation: Operation, wanted_tick: Tick, cx: &mut Context<'_>) -> TurnSlot {
+    fn place(&mut self, operation: Operation, wanted_tick: Tick, cx: &mut Context<'_>) {
         let slot = self.scheduler.place(operation, wanted_tick, cx.store().view().tick(), cx);
         self.announce(slot);
-        slot
     }
 
     fn announce(&mut self, slot: TurnSlot) {
@@ -75,24 +73,16 @@ impl TickAuthority {
         for _ in confirmed..goal {
             play_tick(&mut self.scheduler.schedule, cx);
         }
-        self.has_confirmed = goal > confirmed || goal == due;
+        if goal > confirmed && !self.peers.is_empty() {
+            self.recent.push(cx.store().view());
+        }
+        // Under lockstep, the authority's readers wait for the slowest player as everyone's do.
+        self.pacer.set_advancing(goal > confirmed || goal == due || self.pacer.settings.max_ticks > 0, cx);
 
         let header = ConfirmedTick::of(cx.store());
         for (node, peer) in &mut self.peers {
             peer.channel.send(*node, Delivery::Datagram, self.message.begin(&header), cx);
         }
-    }
-
-    fn advance(&mut self, cx: &mut Context<'_>) {
-        let shown = self.pacer.shown(cx);
-        let due = self.pacer.rules.tick_at(cx.now());
-        let goal = self.pacer.pace(cx.store().view().tick() + self.pacer.settings.max_ticks, cx);
-        let known_turns = KnownTurns::of(&self.scheduler.schedule);
-        let is_advancing = self.pacer.prediction.as_mut().map_or(self.has_confirmed, |prediction| {
-            prediction.advance_to(goal, known_turns, cx);
-            goal > shown || shown >= due || self.has_confirmed
-        });
-        self.pacer.set_advancing(is_advancing, cx);
     }
 
     fn add_peer(&mut self, node: NodeId, cx: &mut Context<'_>) {
@@ -113,7 +103,7 @@ impl TickAuthority {
             self.broadcast(&TickItem::DirectPeer(node, true));
         }
         channel.send(node, Delivery::Reliable, self.message.begin(&ConfirmedTick::of(cx.store())), cx);
-        self.peers.insert(node, TickPeer { channel, sealed: None });
+        self.peers.insert(node, TickPeer { channel, ..TickPeer::default() });
     }
 }
 
@@ -127,31 +117,28 @@ impl Replica for TickAuthority {
     }
 
     fn begin(&mut self, cx: &mut Context<'_>) {
-        for timer in [CORRECT_TIMER, ADVANCE_TIMER] {
-            set_tick_timer(&self.pacer.rules, timer, cx);
-        }
+        set_tick_timer(&self.pacer.rules, CORRECT_TIMER, cx);
     }
 
-    fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
-        self.pacer.start_prediction(KnownTurns::of(&self.scheduler.schedule), cx);
+    fn call(&mut self, id: CallId, call: Call<'_>, _: &mut Context<'_>) -> Answer {
         self.pacer.call(id, call)
     }
 
     fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
-        let slot = self.place(operation, self.pacer.stamp(cx.now()), cx);
-        if let Some(turn) = self.scheduler.schedule.get(&slot) {
-            self.pacer.predict_own(slot.0, turn, cx);
-        }
-    }
-
-    fn show(&self, _: Time, _: &Store, _: &[Range<usize>], view: &mut View) {
-        self.pacer.show(view);
+        self.place(operation, self.pacer.stamp(cx.now()), cx);
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let peer = self.peers.get_mut(&message.from).ok_or(Malformed("operations before it had joined"))?;
         let mut decoder = Decoder::new(message.bytes);
         let sealed: Tick = decoder.take()?;
+        if sealed == divergence::MARKER {
+            let tick = decoder.take_last()?;
+            if !std::mem::replace(&mut peer.has_diverged, true) {
+                cx.send(message.from, Delivery::Reliable, self.recent.answer(tick, &mut self.message));
+            }
+            return Ok(());
+        }
         let Some(packet) = peer.channel.read(decoder)? else { return Ok(()) };
         let requests = packet.values::<OperationRequest<'_>>()?;
         peer.channel.accept(&packet);
@@ -160,22 +147,13 @@ impl Replica for TickAuthority {
         peer.sealed = Some(sealed.max(earliest));
         for request in requests {
             let operation = request.enrol(message.from, cx)?;
-            let (tick, _) = self.place(operation, request.tick.max(earliest), cx);
-            self.pacer.invalidate_from(tick);
+            self.place(operation, request.tick.max(earliest), cx);
         }
         Ok(())
     }
 
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
-        if timer == CORRECT_TIMER {
-            self.confirm(cx);
-            let known_turns = KnownTurns::of(&self.scheduler.schedule);
-            if let Some(prediction) = &mut self.pacer.prediction {
-                prediction.correct(known_turns, cx);
-            }
-        } else {
-            self.advance(cx);
-        }
+        self.confirm(cx);
         set_tick_timer(&self.pacer.rules, timer, cx);
     }
 
@@ -198,7 +176,6 @@ impl Replica for TickAuthority {
                 }
                 if let Some(slot) = self.scheduler.place_departure(node.workspace(), cx.store().view().tick(), cx) {
                     self.announce(slot);
-                    self.pacer.invalidate_from(slot.0);
                 }
             }
         }

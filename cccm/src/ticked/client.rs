@@ -5,14 +5,15 @@ use std::ops::Range;
 
 use plugsync_workspace_model::{NodeId, Operation, OperationId, Rulebook, Store, Tick, Time, Turn, View, limits};
 
+use super::divergence::{self, Divergence};
 use super::pacer::TickPacer;
 use super::prediction::KnownTurns;
-use super::protocol::{ADVANCE_TIMER, CORRECT_TIMER, ConfirmedTick, TickItem, TickSettings, play_tick};
+use super::protocol::{ADVANCE_TIMER, CORRECT_TIMER, TickItem, TickSettings, play_tick};
 use crate::operations::{
     MAX_TICKS_AT_ONCE, OperationRequest, RedundantChannel, TurnSchedule, TurnSlot, set_tick_timer,
 };
 use crate::wire::{Decoder, Malformed, Message, Patch};
-use crate::{Answer, Breakdown, Call, CallId, Context, Delivery, Incoming, Replica, Timer};
+use crate::{Answer, Call, CallId, Context, Delivery, Incoming, Replica, Timer};
 
 /// How many of its newest operations a player sends directly to its peers in one message.
 const MAX_DIRECT_OPERATIONS: usize = 16;
@@ -29,6 +30,7 @@ pub(super) struct TickClient {
     tentative: TurnSchedule,
     confirmed: Tick,
     checksums: BTreeMap<Tick, u64>,
+    divergence: Option<Divergence>,
     /// The other players that this one sends to directly, each with the last seal received from it.
     direct_peers: BTreeMap<NodeId, Tick>,
     message: Message,
@@ -48,6 +50,7 @@ impl TickClient {
             tentative: TurnSchedule::new(),
             confirmed: 0,
             checksums: BTreeMap::new(),
+            divergence: None,
             direct_peers: BTreeMap::new(),
             message: Message::default(),
         }
@@ -104,7 +107,8 @@ impl TickClient {
         for before in cx.store().view().tick()..tick.min(self.confirmed) {
             play_tick(&mut self.placed, cx);
             if self.checksums.remove(&(before + 1)).is_some_and(|checksum| checksum != cx.store().checksum()) {
-                cx.break_down(Breakdown::Diverged(before + 1));
+                self.divergence = Some(Divergence::report(&mut self.message, cx));
+                return;
             }
         }
     }
@@ -174,9 +178,17 @@ impl Replica for TickClient {
         self.pacer.show(view);
     }
 
+    fn predicted(&self) -> Option<&Store> {
+        self.pacer.prediction.as_ref().map(|prediction| &prediction.world)
+    }
+
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let mut decoder = Decoder::new(message.bytes);
-        let ConfirmedTick { tick, checksum } = decoder.take()?;
+        let tick: Tick = decoder.take()?;
+        if tick == divergence::MARKER {
+            return self.divergence.as_ref().ok_or(Malformed("a world that was not asked for"))?.on_answer(decoder, cx);
+        }
+        let checksum: u64 = decoder.take()?;
         let Some(packet) = self.channel.read(decoder)? else { return Ok(()) };
         let items = packet.items.iter().map(|item| Self::read(item, cx.store())).collect::<Result<Vec<_>, _>>()?;
         if self.placed.len().max(self.direct_peers.len()) + items.len() > MAX_PLACED {
@@ -213,6 +225,7 @@ impl Replica for TickClient {
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
         match timer {
             _ if !self.has_snapshot => {}
+            _ if let Some(divergence) = &self.divergence => divergence.on_timer(cx),
             CORRECT_TIMER => self.correct(cx),
             _ => {
                 self.advance(cx);

@@ -17,13 +17,7 @@ pub(super) struct KnownTurns<'a> {
     pub(super) tentative: &'a TurnSchedule,
 }
 
-impl<'a> KnownTurns<'a> {
-    /// Only placed turns, with no tentative ones.
-    pub(super) fn of(placed: &'a TurnSchedule) -> Self {
-        static NONE: TurnSchedule = TurnSchedule::new();
-        Self { placed, tentative: &NONE }
-    }
-
+impl KnownTurns<'_> {
     /// The turns of a tick, in order. The first predicted tick also gets the tentative turns that are overdue.
     fn at(&self, tick: Tick, is_first: bool) -> Vec<(OperationId, &Turn)> {
         let from = |tick| (tick, OperationId { player: WorkspaceId { index: 0, instance: 0 }, number: 0 });

@@ -141,7 +141,10 @@ impl Logic for ArenaLogic {
         let all = Vec::from_iter(world.entities());
         let margin = DVec3::new(self.radius, self.radius, 0.0);
         for avatar in &all {
-            let step = avatar.velocity() * world.period().secs() + self.push_on(*avatar, &all);
+            // A predicting player needs only its own avatar exactly, and finding all collisions takes quadratic time.
+            let is_exact = world.predicted_for().is_none_or(|player| avatar.id().is_of(player));
+            let push = if is_exact { self.push_on(*avatar, &all) } else { DVec3::ZERO };
+            let step = avatar.velocity() * world.period().secs() + push;
             if step != DVec3::ZERO {
                 world.move_to(
                     avatar.id(),

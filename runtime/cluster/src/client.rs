@@ -130,6 +130,10 @@ impl Replica for ZoneClient {
         self.module.show_all(now, store, view);
     }
 
+    fn predicted(&self) -> Option<&Store> {
+        self.module.predicted()
+    }
+
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let Incoming { from, sent, bytes } = message;
         let mut decoder = Decoder::new(bytes);

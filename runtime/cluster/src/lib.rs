@@ -17,7 +17,7 @@ mod server;
 mod shard_map;
 mod zones;
 
-use plugsync_cccm::{Cccm, Replica, Seat};
+use plugsync_cccm::{Cccm, Replica, Seat, start_replica};
 use plugsync_workspace_model::architecture::{Masters, Terms};
 use plugsync_workspace_model::{NodeId, Store};
 
@@ -49,12 +49,12 @@ pub fn start(
     // To its own clients, each zone server is the authority.
     let inner_seat = Seat { authority: if is_server { seat.node } else { seat.authority }, ..*seat };
     let has_several_masters = terms.masters != Masters::Authority;
-    match has_several_masters.then(|| module.start(terms, &inner_seat).into_movable()).flatten() {
+    match has_several_masters.then(|| start_replica(module, terms, &inner_seat).into_movable()).flatten() {
         Some(module) if is_server => {
             let locator = ShardLocator::new(terms, placement, routing.unwrap_or(Routing::Mesh));
             Box::new(ZoneServer::new(module, terms, (*seat, inner_seat), locator, first_state()))
         }
         Some(module) => Box::new(ZoneClient::new(module)),
-        None => module.start(terms, seat),
+        None => start_replica(module, terms, seat),
     }
 }

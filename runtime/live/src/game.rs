@@ -5,28 +5,22 @@ mod error;
 mod event;
 mod network_thread;
 mod single_node;
-mod store_calls;
-mod store_reader;
-mod write_queue;
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use plugsync_runtime::{Gate, Input, Notice, Plays};
-use plugsync_workspace_model::{EntityId, Outcome, Spawner, Submitter, Ticket, Time, WorkspaceId, Writes};
+use plugsync_runtime::{Gate, Input, Notice, PlayedActor, Plays, Snapshot};
+use plugsync_workspace_model::{EntityId, Outcome, Sighting, Ticket, Time, WorkspaceId, Writes};
 use serde::Serialize;
-use subtle::ConstantTimeEq;
 
 use crate::{HostOptions, Invite, JoinOptions, LiveNode, random_bytes};
 use asset_paths::AssetPaths;
 pub use error::GameError;
 pub use event::Event;
 use network_thread::NetworkThread;
-use store_calls::StoreCalls;
-pub use store_reader::Snapshot;
 
 /// A game's handle to a live world. No method waits for the network, and none is `async`.
 ///
@@ -81,9 +75,8 @@ pub struct Game {
     network_thread: NetworkThread,
     invite: Invite,
     asset_paths: AssetPaths,
-    calls: Rc<RefCell<StoreCalls>>,
     /// `None` until the game has started.
-    actor_handles: Option<(Spawner, Submitter)>,
+    actor: Option<PlayedActor>,
     players: BTreeSet<WorkspaceId>,
     /// The latest time that [`now`](Self::now) has returned.
     latest_time: Cell<Time>,
@@ -146,8 +139,7 @@ impl Game {
             network_thread,
             invite,
             asset_paths: AssetPaths::default(),
-            calls: Rc::default(),
-            actor_handles: None,
+            actor: None,
             players: BTreeSet::new(),
             latest_time: Cell::default(),
             has_party,
@@ -202,7 +194,10 @@ impl Game {
                     ending = self.live_node.as_mut().and_then(single_node::leave_if_split)
                 }
                 Notice::Started(node) => {
-                    self.attach_actor();
+                    self.actor = self.live_node.as_mut().and_then(|live_node| {
+                        let now = live_node.now();
+                        PlayedActor::attach(live_node.session_mut(), now)
+                    });
                     events.push(Event::Started(node.workspace()));
                 }
                 Notice::PlayerJoined(player) if self.players.insert(player) => events.push(Event::PlayerJoined(player)),
@@ -211,12 +206,17 @@ impl Game {
                 _ => {}
             }
         }
-        for reader in &mut self.calls.borrow_mut().readers {
-            reader.request_read();
+        if let Some(actor) = &self.actor {
+            actor.request_reads();
         }
         self.run_actor();
-        for reader in &mut self.calls.borrow_mut().readers {
-            reader.report_changes(&mut events);
+        if let Some(actor) = &self.actor {
+            actor.report_changes(|store, sighting| {
+                events.push(match sighting {
+                    Sighting::Appeared(entity) => Event::EntityAppeared { store: Rc::clone(store), entity },
+                    Sighting::Disappeared(entity) => Event::EntityGone { store: Rc::clone(store), entity },
+                });
+            });
         }
         self.has_ended = ending.is_some();
         events.extend(ending.map(Event::Ended));
@@ -227,32 +227,27 @@ impl Game {
     ///
     /// If the module makes the read wait, the snapshot is that of the last completed read, and is marked stale.
     pub fn read(&self, store: &str) -> Result<Snapshot, GameError> {
-        let calls = self.calls.borrow();
-        Ok(calls.readers[self.store_index(store)?].snapshot()?)
+        let actor = self.actor()?;
+        Ok(actor.snapshot(actor.store_index(store)?)?)
     }
 
     /// Adds a spawn to `writes`, and returns the new entity's id.
     pub fn spawn(&self, writes: &mut Writes) -> Result<EntityId, GameError> {
-        self.actor_handles.as_ref().map(|(spawner, _)| spawner.spawn(writes)).ok_or(GameError::NotStarted)
+        Ok(self.actor()?.spawn(writes))
     }
 
     /// Applies `writes` to a store atomically, after all earlier writes to that store. It leaves `writes` empty.
     pub fn write(&mut self, store: &str, writes: &mut Writes) -> Result<Ticket, GameError> {
-        let store = self.store_index(store)?;
-        let ticket = self.calls.borrow_mut().queue_writes(store, std::mem::take(writes));
+        let actor = self.actor()?;
+        let ticket = actor.write(actor.store_index(store)?, std::mem::take(writes));
         self.run_actor();
         Ok(ticket)
     }
 
     /// Submits an operation to a store whose type has rules. Lag compensation judges it against the current snapshot.
     pub fn submit(&mut self, store: &str, operation: &impl Serialize) -> Result<Ticket<Outcome>, GameError> {
-        let store = self.store_index(store)?;
-        let (_, submitter) = self.actor_handles.as_ref().ok_or(GameError::NotStarted)?;
-        let ticket = {
-            let reader = &mut self.calls.borrow_mut().readers[store];
-            reader.request_read();
-            submitter.submit(reader.handle, &reader.view, operation)
-        };
+        let actor = self.actor()?;
+        let ticket = actor.submit(actor.store_index(store)?, Time::ZERO, operation);
         self.run_actor();
         Ok(ticket)
     }
@@ -267,23 +262,8 @@ impl Game {
         }
     }
 
-    fn store_index(&self, store: &str) -> Result<usize, GameError> {
-        self.actor_handles.as_ref().ok_or(GameError::NotStarted)?;
-        Ok(self.calls.borrow().store_index(store)?)
-    }
-
-    fn attach_actor(&mut self) {
-        let Some(live_node) = &mut self.live_node else { return };
-        let now = live_node.now();
-        let session = live_node.session_mut();
-        let Some((played, node)) = session.played_actor().zip(session.node_mut()) else { return };
-        let Some(declared) = node.plan().architecture().actor(played) else { return };
-        self.calls = Rc::new(RefCell::new(StoreCalls::new(&declared.wiring)));
-        let taken = node.take_over(now, played, |actor| {
-            self.actor_handles = Some((actor.spawner(), actor.submitter()));
-            store_calls::run_calls(actor, Rc::clone(&self.calls))
-        });
-        debug_assert!(taken.is_ok(), "the session has checked the actor");
+    fn actor(&self) -> Result<&PlayedActor, GameError> {
+        self.actor.as_ref().ok_or(GameError::NotStarted)
     }
 
     fn run_actor(&mut self) {
@@ -303,8 +283,5 @@ impl Drop for Game {
 
 /// Wraps a gate so that it admits the hosting game, which joins as any player does but should not be checked.
 fn admit_own_player(own_credentials: String, mut gate: Gate) -> Gate {
-    Box::new(move |applicant| {
-        let is_own = applicant.credentials.as_bytes().ct_eq(own_credentials.as_bytes());
-        if is_own.into() { Ok(()) } else { gate(applicant) }
-    })
+    Box::new(move |applicant| if applicant.has_credentials(&own_credentials) { Ok(()) } else { gate(applicant) })
 }

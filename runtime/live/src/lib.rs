@@ -7,7 +7,6 @@ mod epoch;
 mod game;
 mod identity;
 mod invite;
-mod network;
 mod node;
 mod options;
 mod setup;
@@ -15,12 +14,13 @@ mod time_conversion;
 mod transport;
 mod trial;
 
-pub use game::{Event, Game, GameError, Snapshot};
+pub use game::{Event, Game, GameError};
 pub use identity::{BadFingerprint, Fingerprint, Identity};
 pub use invite::{BadInvite, Invite};
-pub use network::load_network;
-pub use node::{Invites, LiveNode, Load};
+pub use node::{Invites, LiveNode, Load, public_address};
 pub use options::{HostOptions, JoinOptions};
+pub use plugsync_links::load_network;
+pub use plugsync_runtime::Snapshot;
 pub use setup::{SetupError, random_bytes};
 pub use transport::{Arrival, Emulation, Transport, TransportEvent};
 #[doc(hidden)]

@@ -26,6 +26,7 @@ use crate::time_conversion::{duration, time};
 use crate::{
     Arrival, BadInvite, HostOptions, Identity, Invite, JoinOptions, SetupError, Transport, TransportEvent, random_bytes,
 };
+pub use address::public as public_address;
 use disk_writer::DiskWriter;
 pub use load::Load;
 use load::LoadMeter;

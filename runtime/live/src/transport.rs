@@ -118,13 +118,14 @@ impl Transport {
     }
 
     /// Does as [`send`](Self::send) does, but the message may wait for the next [`flush`](Self::flush).
-    pub(crate) fn queue(&mut self, connection: u64, delivery: Delivery, bytes: &[u8]) {
+    pub fn queue(&mut self, connection: u64, delivery: Delivery, bytes: &[u8]) {
         if let Some(handle) = self.handles.get_mut(&connection) {
             handle.send(delivery, bytes, self.burst, &mut self.commands);
         }
     }
 
-    pub(crate) fn flush(&mut self) {
+    /// Hands the queued messages to the task that sends them.
+    pub fn flush(&mut self) {
         self.commands.flush();
     }
 

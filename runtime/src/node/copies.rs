@@ -10,7 +10,7 @@ use plugsync_cccm::{Event, Incoming, PeerEvent, Timer};
 use plugsync_persistence::Saved;
 use plugsync_refinery::{PartId, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Ownership, ValidKind};
-use plugsync_workspace_model::{NodeId, Seed};
+use plugsync_workspace_model::{NodeId, Seed, WorkspaceId};
 
 use super::events::EventQueues;
 use super::io::NodeIo;
@@ -107,6 +107,12 @@ impl StoreCopies {
     pub(super) fn on_visit(&mut self, visit: Visit) {
         for copy in &mut self.0 {
             copy.on_visit(visit);
+        }
+    }
+
+    pub(super) fn keep_for_return(&mut self, player: WorkspaceId, is_kept: bool) {
+        for copy in &mut self.0 {
+            copy.keep_for_return(player, is_kept);
         }
     }
 

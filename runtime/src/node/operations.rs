@@ -12,7 +12,7 @@ use plugsync_cccm::wire::{Decoder, Malformed, Message};
 use plugsync_cccm::{Delivery, Incoming};
 use plugsync_refinery::{PartId, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, ValidKind};
-use plugsync_workspace_model::{CallError, NodeId, Operation, OperationId, Submission, Tick, limits};
+use plugsync_workspace_model::{CallError, NodeId, Operation, OperationId, Submission, Tick, Time, limits};
 
 use super::actors::RunningActor;
 use super::copies::{StoreCopies, StoreCopy};
@@ -73,15 +73,18 @@ impl OperationLog {
     pub(super) fn submit(
         &mut self,
         actor: &RunningActor,
-        Submission { store, seen, bytes, promise }: Submission,
+        Submission { store, seen, waited, bytes, promise }: Submission,
         topology: &NodeTopology,
         copies: &StoreCopies,
         io: &mut NodeIo<'_, '_>,
     ) -> Option<NumberedOperation> {
         let callee = callee(topology.plan(), actor.component(), store)?;
         let store_node = topology.plan().home(callee).node(io.node.workspace().instance);
+        if waited > Time::ZERO {
+            io.observe(actor.sync(store), Observation::InputWaited(waited));
+        }
         let tickets = self.tickets.entry(actor.part().0).or_default();
-        let serial = tickets.open(store, store_node, promise, io.now);
+        let serial = tickets.open(store, store_node, promise, io.now - waited);
         let ticket = TicketId { node: io.node, actor: actor.part().0, serial };
         if store_node == io.node {
             return self.enqueue(copies.of_component(callee)?, ticket, seen, bytes, io);

@@ -17,6 +17,7 @@ use super::feedback::decode_rate;
 use super::frame::{Frame, JoinRequest, PROTOCOL, PacketReader, check_wire_seeds, sanitize};
 use super::link_stats::PeerFigures;
 use super::local_node::{LocalNode, MAX_TIMERS_AT_ONCE, NodeCall};
+use super::messages::{BURST, MessageError, MessageLimiter, Recipient};
 use super::options::{Joining, Limits, Pass};
 use super::output_queue::InputContext;
 use super::peer_connection::{Heartbeat, PeerConnection};
@@ -46,6 +47,8 @@ pub(super) struct ClientSession {
     last_read: Time,
     /// Finds stalls only if this client holds an authority, since no other client waits for its peers.
     stalls: StallDetector,
+    messages: MessageLimiter,
+    pub(super) awaited: Vec<WorkspaceId>,
     /// `Some` once this client, as a gateway, accepts players.
     gateway: Option<Gateway>,
 }
@@ -100,6 +103,8 @@ impl ClientSession {
             last_received: now,
             last_read: now,
             stalls: StallDetector::default(),
+            messages: MessageLimiter::default(),
+            awaited: Vec::new(),
             gateway: None,
         }
     }
@@ -184,6 +189,19 @@ impl ClientSession {
         is_gateway
     }
 
+    pub(super) fn send_message(
+        &mut self,
+        to: Recipient,
+        delivery: Delivery,
+        bytes: &[u8],
+        cx: &mut InputContext<'_, '_>,
+    ) -> Result<(), MessageError> {
+        let server = self.server.as_mut().ok_or(MessageError::NotRunning)?;
+        self.messages.spend(bytes, BURST, cx.now)?;
+        cx.out.send_as(server, delivery, &Frame::Message { from: None, to }, bytes);
+        Ok(())
+    }
+
     fn send_hello(&mut self, connection: Connection, cx: &mut InputContext<'_, '_>) {
         cx.out.push(Output::Allow(connection, Limits::TRUSTING.message_bytes));
         let request = JoinRequest {
@@ -253,7 +271,8 @@ impl ClientSession {
                 self.deliver(far_end.unwrap_or(assignment.host), payload, cx)?
             }
             // A datagram can overtake the `Start` frame.
-            (Frame::Data { .. } | Frame::RelayRate { .. }, Some(_), false) if delivery == Delivery::Datagram => {}
+            (Frame::Data { .. } | Frame::RelayRate { .. } | Frame::Message { .. }, Some(_), false)
+                if delivery == Delivery::Datagram => {}
             (Frame::Tunnel { id, event }, ..) if let Some(gateway) = &mut self.gateway => {
                 gateway.handle_host_event(Connection(id), &event, payload, cx);
             }
@@ -281,6 +300,10 @@ impl ClientSession {
                 append(&proof, &mut payload);
                 cx.out.send_with(server, &Frame::Proof, &payload);
             }
+            (Frame::Message { from: Some(from), to }, _, true) => {
+                cx.out.notify(Notice::Message { from, to, bytes: payload.into() });
+            }
+            (Frame::Awaited(players), _, true) => self.awaited = players,
             (Frame::Drained, Some(_), _) => return Err(Ending::Drained.into()),
             (Frame::Challenge, Some(_), _) => {}
             (Frame::Feedback(feedback), assignment, _) => {
@@ -306,10 +329,14 @@ impl ClientSession {
             }
             (Frame::Start { peers, players, first }, Some(assignment), false) if self.has_sent_ready => {
                 self.clock.start();
-                let Assignment { node: id, seed, plan, .. } = assignment;
+                let Assignment { node: id, seed, plan, plays, .. } = assignment;
                 let saved = self.joining.is_in_testbed.then(Saved::default);
                 let now = self.clock.shared(cx.now);
-                let node = Node::start(Arc::clone(plan), *id, *seed, now, saved.as_ref(), cx.probe.as_deref_mut())?;
+                let mut node = Node::start(Arc::clone(plan), *id, *seed, now, saved.as_ref(), cx.probe.as_deref_mut())?;
+                // The played actor's declared behaviour must not run before the game's own loop replaces it.
+                if let Some(actor) = plays {
+                    node.take_over(now, *actor, |_| async { Ok(()) })?;
+                }
                 self.local.node.insert(node).receive_visit(Visit { workspace: id.workspace(), key: None, first });
                 cx.out.notify(Notice::Started(*id));
                 for first_node in players {

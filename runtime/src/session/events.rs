@@ -4,6 +4,7 @@ use plugsync_cccm::Delivery;
 use plugsync_persistence::Record;
 use plugsync_workspace_model::{NodeId, WorkspaceId};
 
+use super::Recipient;
 use crate::Fault;
 
 /// A driver's id for one connection. An id is never reused, and is below 2⁶³.
@@ -93,6 +94,15 @@ pub enum Notice {
     },
     /// The host's audit has found a field outside its bounds. The text describes the breach.
     Flagged(String),
+    /// A [message](crate::Session::send_message) has arrived.
+    Message {
+        /// The player or the server that sent it.
+        from: WorkspaceId,
+        /// Whom it was sent to.
+        to: Recipient,
+        /// Its content.
+        bytes: Vec<u8>,
+    },
     /// The node has a new plan.
     Evolved,
     /// The session is over. From now on its node's calls to other nodes fail.

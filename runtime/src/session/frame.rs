@@ -5,12 +5,13 @@
 
 use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::{Decoder, Malformed, append};
-use plugsync_workspace_model::{NodeId, Problem, Seed, Time};
+use plugsync_workspace_model::{NodeId, Problem, Seed, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
 use super::events::ChannelBinding;
 use super::feedback::Feedback;
 use super::link_stats::{LinkReport, RoundTrip};
+use super::messages::Recipient;
 use super::options::{Pass, Plays};
 use super::plan_transfer::EncodedPlan;
 use super::player_key::Nonce;
@@ -74,6 +75,10 @@ pub(super) enum Frame<'a> {
     Identify(Nonce),
     /// A client answers `Identify`. Followed by a [`KeyProof`](super::player_key::KeyProof).
     Proof,
+    /// Followed by a message of the game's own. The host fills in the sender.
+    Message { from: Option<WorkspaceId>, to: Recipient },
+    /// The players whom the game is now waiting for.
+    Awaited(Vec<WorkspaceId>),
 }
 
 /// What a gateway and the host tell each other about a player's connection.
@@ -224,6 +229,7 @@ impl<'a> PacketReader<'a> {
             Frame::Data { .. } => decoder.take()?,
             Frame::Hello { .. }
             | Frame::Proof
+            | Frame::Message { .. }
             | Frame::Fragment { .. }
             | Frame::Tunnel { event: TunnelEvent::Message { .. }, .. } => decoder.rest().len(),
             _ if frame.shares_packets() => 0,

@@ -32,6 +32,7 @@ use super::events::{ChannelBinding, Connection, Ending, Input, Notice};
 use super::frame::{Frame, JoinRequest, PacketReader, TunnelEvent, sanitize};
 use super::link_stats::PeerFigures;
 use super::local_node::{LocalNode, MAX_TIMERS_AT_ONCE, NodeCall};
+use super::messages::{BURST, MessageError, Recipient, check_length};
 use super::options::{Hosting, Limits, Secret, Secrets};
 use super::output_queue::InputContext;
 use super::peer_connection::{Heartbeat, PeerConnection, Tunnel};
@@ -50,6 +51,8 @@ use slots::{Slot, slot_of_host};
 
 /// How often the host checks its clients for time-outs, and audits its stores.
 const CHECK_PERIOD: Time = Time::from_ms(100.0);
+/// A shorter wait for a player is taken to be that player's latency.
+const NOTICEABLE_WAIT: Time = Time::from_ms(500.0);
 
 pub(super) struct HostSession {
     pub(super) local: LocalNode,
@@ -58,6 +61,8 @@ pub(super) struct HostSession {
     membership: Membership,
     plan: CurrentPlan,
     stalls: StallDetector,
+    /// The players whom the clients were last told that the game waits for.
+    pub(super) awaited: Vec<WorkspaceId>,
     audit: BoundsAudit,
     slot: Slot,
     seed: Seed,
@@ -88,6 +93,7 @@ impl HostSession {
             membership: Membership::new(&plan, !hosting.is_in_testbed),
             plan: CurrentPlan::new(plan),
             stalls: StallDetector::default(),
+            awaited: Vec::new(),
             audit: BoundsAudit::new(hosting.audit),
             slot,
             seed: hosting.seed,
@@ -173,6 +179,33 @@ impl HostSession {
         self.min_players = 0;
         self.start_if_ready(self.slot.node.workspace(), cx);
         self.publish_registry(cx);
+    }
+
+    pub(super) fn send_message(
+        &mut self,
+        to: Recipient,
+        delivery: Delivery,
+        bytes: &[u8],
+        cx: &mut InputContext<'_, '_>,
+    ) -> Result<(), MessageError> {
+        check_length(bytes).map(|()| self.pass_on_message(self.slot.node.workspace(), (to, delivery), bytes, cx))
+    }
+
+    /// Gives a message of the game's own to the game loops that it is for.
+    fn pass_on_message(
+        &mut self,
+        from: WorkspaceId,
+        (to, delivery): (Recipient, Delivery),
+        bytes: &[u8],
+        cx: &mut InputContext<'_, '_>,
+    ) {
+        let is_for = |node: NodeId| to == Recipient::Everyone || to == Recipient::Player(node.workspace());
+        if to == Recipient::Server || is_for(self.slot.node) {
+            cx.out.notify(Notice::Message { from, to, bytes: bytes.into() });
+        }
+        for client in self.clients.game_loops().filter(|client| client.node().is_some_and(is_for)) {
+            cx.out.send_as(&mut client.peer, delivery, &Frame::Message { from: Some(from), to }, bytes);
+        }
     }
 
     fn bind(&mut self, connection: Connection, binding: ChannelBinding) {
@@ -301,6 +334,12 @@ impl HostSession {
                     self.local.budgets().set_capacity(node, client.peer.capacity(), shared_now);
                     self.clients.relay_waiting(node, cx.out);
                 }
+            }
+            (Frame::Message { from: None, to }, ClientState::Started, Some(node)) => {
+                // An outage makes a player's messages arrive together.
+                let spent = client.messages.spend(payload, BURST + timeout + timeout, cx.now);
+                spent.map_err(|error| error.to_string())?;
+                self.pass_on_message(node.workspace(), (to, delivery), payload, cx);
             }
             (Frame::Ready, ClientState::Admitted, Some(node)) => {
                 client.state = ClientState::Ready;
@@ -453,6 +492,9 @@ impl HostSession {
             }
             if let (Some(visit), Some(node)) = (self.admission.visit(&plan, *instance, now), &mut self.local.node) {
                 node.receive_visit(visit);
+                if self.admission.has_grace_for(*instance) {
+                    node.keep_for_return(*instance, true);
+                }
                 firsts.insert(*instance, visit.first);
             }
         }
@@ -481,6 +523,12 @@ impl HostSession {
             self.disconnect(player, String::from("its gateway is gone").into(), cx);
         }
         self.admission.slots.vacate(&plan, instance, client.was_started);
+        self.admission.on_departure(instance, reason.is_orderly, cx.now);
+        if let Some(node) =
+            self.local.node.as_mut().filter(|_| reason.is_orderly && self.admission.has_grace_for(instance))
+        {
+            node.keep_for_return(instance, false);
+        }
         let reason = Disconnect::new(why, reason.is_orderly);
         let siblings = Vec::from_iter(plan.nodes_of(instance).filter_map(|node| self.clients.connection_of(node)));
         let siblings = Vec::from_iter(siblings.into_iter().filter_map(|it| self.clients.remove(it, &reason, cx.out)));
@@ -552,6 +600,21 @@ impl HostSession {
         }
         let Some(node) = &self.local.node else { return self.start_if_ready(self.slot.node.workspace(), cx) };
         self.audit.run(node, now, cx.out);
+        let mut awaited = Vec::new();
+        node.awaited_peers(now, |peer, since| {
+            awaited.extend((now - since > NOTICEABLE_WAIT).then_some(peer.workspace()))
+        });
+        awaited.sort_unstable();
+        awaited.dedup();
+        if awaited != self.awaited {
+            for client in self.clients.game_loops() {
+                cx.out.send(&mut client.peer, &Frame::Awaited(awaited.clone()));
+            }
+            self.awaited = awaited;
+        }
+        for player in self.admission.take_overdue(cx.now, |player| node.is_departure_pending(player)) {
+            self.call_node_or_end(cx, |node, now, outbox, probe| node.give_up_on(now, player, outbox, probe));
+        }
         // A returning player waits until the rules have handled their last departure.
         let waiting = self.clients.iter().filter(|client| client.state == ClientState::Ready);
         for node in Vec::from_iter(waiting.filter_map(|client| client.node())) {

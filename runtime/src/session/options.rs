@@ -34,6 +34,13 @@ pub struct Applicant<'a> {
     pub credentials: &'a str,
 }
 
+impl Applicant<'_> {
+    /// Compares the credentials in constant time.
+    pub fn has_credentials(&self, expected: &str) -> bool {
+        self.credentials.as_bytes().ct_eq(expected.as_bytes()).into()
+    }
+}
+
 /// The actor whose place a game's own loop takes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -122,6 +129,9 @@ pub struct Hosting {
     pub reserved: BTreeMap<Secret, WorkspaceId>,
     /// What each player is allowed.
     pub limits: Limits,
+    /// How long the entities of a player who has dropped are kept, if the player has a [key](Joining::player_key). A
+    /// stored world keeps them for good instead.
+    pub grace: Time,
     /// A further check of each player.
     pub gate: Option<Gate>,
     /// What to do about a breach of a type's `bounds`, besides the notice.
@@ -143,6 +153,7 @@ impl Default for Hosting {
             least_players: 0,
             reserved: BTreeMap::new(),
             limits: Limits::default(),
+            grace: Time::from_secs(30.0),
             gate: None,
             audit: None,
             saved: None,
@@ -162,8 +173,8 @@ pub struct Joining {
     pub plays: Plays,
     /// Text for the host's [`Gate`], such as a login ticket, of at most 2 KiB.
     pub credentials: String,
-    /// A secret that the player keeps. A stored world recognises a returning player by it, and keeps their entities
-    /// while they are away. It never leaves this process.
+    /// A secret that the player keeps. The host recognises a returning player by it, and keeps their entities
+    /// [while they are away](Hosting::grace). It never leaves this process.
     pub player_key: Option<Secret>,
     /// The `wire_seed` of this release of the game. It must be the host's.
     pub wire_seed: Option<u64>,

@@ -174,6 +174,11 @@ impl OutputQueue {
         }
     }
 
+    /// Sends a frame and its payload, reliably or as a datagram.
+    pub(super) fn send_as(&mut self, peer: &mut PeerConnection, delivery: Delivery, frame: &Frame<'_>, payload: &[u8]) {
+        self.add_frame(peer, delivery, frame, payload);
+    }
+
     /// Replaces the bytes from `start` with fragments of the frame at `frame_start`.
     #[cold]
     fn fragment(&mut self, peer: &mut PeerConnection, start: usize, frame_start: usize) {

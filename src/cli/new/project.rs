@@ -1,11 +1,10 @@
-//! A Rust project with plug-ins of its own.
+//! A Rust project with a game and a module of its own.
 
 use std::path::{self, Path};
 
 use plugsync_workspace_model::document::Diagnostic;
 
 use super::output::NewFiles;
-use super::template::Template;
 
 /// Package names to avoid: Cargo refuses a program with some of them, and the others clash with the project's
 /// dependencies.
@@ -13,24 +12,25 @@ const RESERVED: [&str; 8] = ["build", "deps", "examples", "incremental", "plugsy
 
 /// The project's files, and the TOML of its dependency on plugsync.
 pub(super) fn files(folder: &Path, source: Option<&Path>) -> Result<(NewFiles, String), Diagnostic> {
-    let (mut template, dependency) = (Template::for_demo(folder), dependency(source)?);
-    template.set("about_behaviour", "The behaviour is in src/zigzag.rs.");
-    template.set("behaviour", "Zigzag(speed: 100, turn_s: 0.7)");
-    template.set("schemes", r#""damped": {"walkers": Damped},"#);
+    let dependency = dependency(source)?;
     let manifest = format!(
         include_str!("project/manifest.toml"),
         name = package_name(folder),
         rust = env!("CARGO_PKG_RUST_VERSION"),
         plugsync = dependency,
     );
+    let own_scheme = r#"schemes: {
+        "damped": {"ring": Damped},"#;
+    let experiment = include_str!("../../../examples/sumo/experiment.ron").replace("schemes: {", own_scheme);
     let sources = [
         ("src/main.rs", include_str!("project/main.rs")),
+        ("src/game.rs", include_str!("../../../examples/sumo/game.rs")),
+        ("src/network.rs", include_str!("../../../examples/sumo/network.rs")),
+        ("src/main_loop.rs", include_str!("../../../examples/sumo/main_loop.rs")),
         ("src/damped.rs", include_str!("../../../examples/plugins/damped.rs")),
-        ("src/zigzag.rs", include_str!("../../../examples/plugins/zigzag.rs")),
         (".gitignore", "/results\n/target\n"),
     ];
-    let mut files = template.files();
-    files.push(("Cargo.toml", manifest));
+    let mut files = vec![("experiment.ron", experiment), ("Cargo.toml", manifest)];
     files.extend(sources.map(|(name, text)| (name, text.into())));
     Ok((files, dependency))
 }

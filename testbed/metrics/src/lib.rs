@@ -26,5 +26,5 @@ pub use observer::{Observer, Period};
 pub use sample_sink::{SampleSink, Warp};
 pub use setup::{ANSWER_TIMEOUT, Setup, Stays};
 pub use sight::{Frame, Freeze, Sight, Topic};
-pub use stock::stock_metrics;
+pub use stock::{metrics_of_kind, stock_metrics};
 pub use tally::{Summary, Tally};

@@ -7,6 +7,7 @@ mod tallies;
 mod true_interest;
 
 mod periods;
+mod reactions;
 mod reader;
 mod recovery;
 mod rules_tracker;
@@ -196,7 +197,18 @@ impl<'a> Observer<'a> {
         {
             true_interest.set_eyes(reader.workspace, lender.truth.store());
         }
-        let ConnectorObserver { truth, metric_set, true_interest, servers, .. } = &mut connectors[reader.id.connector];
+        let ConnectorObserver { truth, metric_set, true_interest, servers, reactions, .. } =
+            &mut connectors[reader.id.connector];
+        if let Some(reactions) = reactions {
+            reactions.on_read(reader.workspace, now, read.view, |id, delay| {
+                if let Some(row) = truth.store().row(id).filter(|_| now >= *warmup) {
+                    metric_set.record(
+                        &Sight::Reaction { entity: truth.store().view().entity(row), delay },
+                        &mut reader.tallies,
+                    );
+                }
+            });
+        }
         let true_interest = true_interest.as_mut().filter(|_| reader.workspace.index != *servers);
         let read = CompletedRead {
             in_sight: true_interest.map(|true_interest| true_interest.in_sight(reader.workspace, truth)),
@@ -332,6 +344,7 @@ impl Probe for Observer<'_> {
             | Observation::Evaluated { .. }
             | Observation::Shown { .. }
             | Observation::Submitted(_)
+            | Observation::InputWaited(_)
             | Observation::Settled { .. }
             | Observation::Swapped { .. } => self.observe_rules(now, node, index, observation),
             Observation::Labelled { entity, label } => {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use plugsync_workspace_model::{DVec3, EntityId, EntitySetVersion, Run, Time, View, WorkspaceId};
 
 use crate::figures::{FigureSums, FrameFigures, RunColumns};
-use crate::truth::Truth;
+use crate::truth::{Truth, distance_to_segment};
 use crate::{Frame, Freeze};
 
 /// Which entities a tracker counts.
@@ -63,6 +63,8 @@ struct LastFrame {
     teleports: Vec<u32>,
     shown: Vec<DVec3>,
     odometers: Vec<DVec3>,
+    /// The shown velocities. They are kept up only under rules that step.
+    velocities: Vec<DVec3>,
 }
 
 impl ScreenTracker {
@@ -161,9 +163,11 @@ impl ScreenTracker {
         }
         self.matched.shown = view.entity_set_version();
         self.matched.truth = truth.store().view().entity_set_version();
-        let sums = self.measure(now, view.positions(), truth, warp_threshold, figures);
+        let elapsed = now - self.stepped_from;
+        let sums = self.measure(now, view, truth, warp_threshold, figures);
         Frame {
             now,
+            elapsed: if continuing > 0 { elapsed } else { Time::ZERO },
             ids: &self.last.ids,
             shown: &self.last.shown,
             truth: self.true_positions(truth.world_view(), &mut figures.truth),
@@ -185,7 +189,10 @@ impl ScreenTracker {
     fn find_missing(&mut self, now: Time, view: &View, truth: &Truth, in_sight: Option<&[EntityId]>) -> usize {
         let store = truth.store();
         let (filter, sorted_ids) = (self.filter, &self.matched.sorted_ids);
-        let wanted = in_sight.unwrap_or(store.view().ids()).iter().filter(|id| filter.includes(**id));
+        let has_rules = store.view().schema().rules().is_some();
+        let is_in_world = |id| !has_rules || store.row(id).is_none_or(|row| store.view().entity(row).is_in_world());
+        let wanted =
+            in_sight.unwrap_or(store.view().ids()).iter().filter(|id| filter.includes(**id) && is_in_world(**id));
         let due = wanted.clone().count();
         self.only_true.clear();
         if in_sight.is_some() || due > self.last.ids.len() {
@@ -218,11 +225,13 @@ impl ScreenTracker {
     fn measure(
         &mut self,
         now: Time,
-        shown: &[DVec3],
+        view: &View,
         truth: &Truth,
         warp_threshold: f64,
         figures: &mut FrameFigures,
     ) -> FigureSums {
+        let shown = view.positions();
+        let can_predict = view.schema().rules().is_some_and(|rules| rules.steps());
         let (mut sums, frame) = (FigureSums::default(), mem::replace(&mut self.stepped_from, now)..now);
         if figures.errors.len() != self.ids().len() || shown.is_empty() {
             figures.reset(self.ids().len());
@@ -240,7 +249,15 @@ impl ScreenTracker {
             figures.measure(first, now.secs(), columns, &mut sums);
             if sums.max_slip_squared > limit {
                 let steps = shown.iter().zip(&*last_shown).zip(run.rows());
-                discount_lateness(&mut figures.slips_squared[places], steps, frame.clone(), truth, warp_threshold);
+                let slips_squared = &mut figures.slips_squared[places.clone()];
+                discount_lateness(slips_squared, steps, frame.clone(), truth, warp_threshold);
+            }
+            if let Some(velocities) = view.velocities().get(run.sources()).filter(|_| can_predict) {
+                let last_velocities = &mut self.last.velocities[places.clone()];
+                let motions = shown.iter().zip(&*last_shown).zip(last_velocities.iter().zip(velocities));
+                let seconds = (frame.end - frame.start).secs();
+                discount_prediction(&mut figures.slips_squared[places], motions, seconds, warp_threshold);
+                last_velocities.copy_from_slice(velocities);
             }
             last_shown.copy_from_slice(shown);
             first += run.len;
@@ -278,8 +295,11 @@ impl ScreenTracker {
         self.runs.clear();
         self.only_shown.clear();
         let (mut first, filter) = (0, self.filter);
-        for ids in view.ids().chunk_by(|a, b| filter.includes(*a) == filter.includes(*b)) {
-            if filter.includes(ids[0]) {
+        let counts = |row: usize| filter.includes(view.ids()[row]) && view.entity(row).is_in_world();
+        while first < view.len() {
+            let end = (first..view.len()).find(|row| counts(*row) != counts(first)).unwrap_or(view.len());
+            let ids = &view.ids()[first..end];
+            if counts(first) {
                 let mut next = first;
                 truth.store().locate(
                     ids.len(),
@@ -305,6 +325,7 @@ impl ScreenTracker {
             last.ids.push(id);
             last.teleports.push(index.map_or(view.teleports()[shown_row], |index| earlier.teleports[index]));
             last.shown.push(index.map_or(view.entity(shown_row).position(), |index| earlier.shown[index]));
+            last.velocities.push(index.map_or(DVec3::ZERO, |index| earlier.velocities[index]));
             last.odometers
                 .push(index.map_or(truth.motions().odometer(true_row, now), |index| earlier.odometers[index]));
             continuing += usize::from(index.is_some());
@@ -335,5 +356,21 @@ fn discount_lateness<'a>(
         if let Some(slip) = slip.filter(|slip| *slip <= warp_threshold / 2.0) {
             *slip_squared = slip * slip;
         }
+    }
+}
+
+/// A predicted entity can make a step that the true one has not made yet. So a step that would count as a jump is also
+/// compared with the entity's shown velocity, in the last frame and in this one.
+#[inline(never)]
+fn discount_prediction<'a>(
+    slips_squared: &mut [f64],
+    motions: impl Iterator<Item = ((&'a DVec3, &'a DVec3), (&'a DVec3, &'a DVec3))>,
+    seconds: f64,
+    warp_threshold: f64,
+) {
+    let jumps = slips_squared.iter_mut().zip(motions).filter(|(slip, _)| **slip > warp_threshold * warp_threshold);
+    for (slip_squared, ((shown, last_shown), (last_velocity, velocity))) in jumps {
+        let slip = distance_to_segment(shown - last_shown, last_velocity * seconds, velocity * seconds);
+        *slip_squared = slip_squared.min(slip * slip);
     }
 }

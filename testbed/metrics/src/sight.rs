@@ -60,6 +60,14 @@ pub enum Sight<'a> {
         /// How many of them found the queue full.
         overflowed: u64,
     },
+    /// A player's operation has changed an entity's velocity abruptly, as a kick does. Only a metric of
+    /// [`Topic::Reaction`] gets this.
+    Reaction {
+        /// The entity, as it truly is.
+        entity: Entity<'a>,
+        /// The time from the player's input until that player's screen showed the change.
+        delay: Time,
+    },
     /// A sender has served its peers for one interval.
     Flushed {
         /// How many updates were due.
@@ -143,12 +151,14 @@ pub enum Topic {
     Verdict,
     /// Evaluations, rollbacks and violations.
     Rules,
+    /// Reactions.
+    Reaction,
     #[doc(hidden)]
     Totals,
 }
 
 impl Topic {
-    pub(crate) const ALL: [Self; 14] = [
+    pub(crate) const ALL: [Self; 15] = [
         Self::Frame,
         Self::OwnFrame,
         Self::Warp,
@@ -162,12 +172,13 @@ impl Topic {
         Self::Stall,
         Self::Verdict,
         Self::Rules,
+        Self::Reaction,
         Self::Totals,
     ];
 
     /// Whether a metric gets the topic's sights only if it names the topic.
     pub(crate) fn is_on_request(self) -> bool {
-        matches!(self, Self::OwnFrame | Self::Lag | Self::Totals)
+        matches!(self, Self::OwnFrame | Self::Lag | Self::Reaction | Self::Totals)
     }
 }
 
@@ -189,6 +200,7 @@ impl Sight<'_> {
             Self::Stall(_) => Topic::Stall,
             Self::Verdict { .. } => Topic::Verdict,
             Self::Evaluation { .. } | Self::Rollback { .. } | Self::Violations(_) => Topic::Rules,
+            Self::Reaction { .. } => Topic::Reaction,
             Self::Totals(_) => Topic::Totals,
         }
     }
@@ -218,6 +230,8 @@ pub struct Freeze {
 pub struct Frame<'a> {
     /// When the read completed.
     pub now: Time,
+    /// How long after the reader's last frame that was.
+    pub elapsed: Time,
     /// The entities.
     pub ids: &'a [EntityId],
     /// Where each entity is shown.

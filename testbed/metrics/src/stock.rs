@@ -1,6 +1,7 @@
 //! The metrics that come with plugsync.
 
 mod animation;
+mod by_kind;
 mod cost;
 mod fidelity;
 mod lateness;
@@ -19,6 +20,16 @@ use crate::Metric;
 
 const DISTANCE: &str = "world units";
 const RATE: &str = "per second";
+
+/// The metrics of one kind of entity, which is a choice of the `Enum` field called `kind`.
+pub fn metrics_of_kind(kind: &str) -> Vec<PlugIn<dyn Metric>> {
+    let metrics: [Box<dyn Metric>; _] = [
+        Box::new(by_kind::ReactionMs { kind: kind.into(), percentile: None }),
+        Box::new(by_kind::MovingFrames { kind: kind.into() }),
+        Box::new(by_kind::JumpsPerMinute { kind: kind.into() }),
+    ];
+    metrics.into_iter().map(PlugIn::new).collect()
+}
 
 /// The metrics that every run measures, in the order of the tables. The paper's four come first.
 pub fn stock_metrics() -> Vec<PlugIn<dyn Metric>> {

@@ -20,6 +20,7 @@ use motions::{LastPositions, TimeBase, WriteTime};
 pub(crate) use motions::{Motions, odometer};
 pub(crate) use paths::{PathId, TruePath, TruePaths};
 use recent_velocities::RecentVelocities;
+pub(crate) use recent_velocities::distance_to_segment;
 use world_space::WorldTruth;
 
 /// A change of velocity is remembered if it alters a step at 60 frames a second by a quarter of the warp threshold.

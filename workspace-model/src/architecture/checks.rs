@@ -37,7 +37,7 @@ impl<H: Hints> Architecture<H> {
         problems.extend(Problem::unless_printable(&self.name).err().map(|problem| problem.at("name")));
         for (name, of) in &self.types {
             let mut found: Vec<_> = Problem::unless_printable(name).err().map(Problem::in_key).into_iter().collect();
-            if of.fields.is_empty() {
+            if of.fields.is_empty() && of.fields_of_rules().is_none() {
                 found.push(
                     Problem::new("this type has no field", "add one, such as `\"position\": Position`").at("fields"),
                 );

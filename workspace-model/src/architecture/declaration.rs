@@ -27,6 +27,7 @@ pub struct Architecture<H: Hints> {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Type {
+    #[serde(default)]
     pub(super) fields: IndexMap<String, FieldKind>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) rules: Option<PlugIn<dyn Rules>>,
@@ -40,6 +41,13 @@ pub(super) struct Type {
     pub(super) references: IndexMap<String, String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) migrations: Vec<Migration>,
+}
+
+impl Type {
+    /// The fields that the rules supply, if the type declares none.
+    pub(super) fn fields_of_rules(&self) -> Option<Vec<(String, FieldKind)>> {
+        self.rules.as_ref().filter(|_| self.fields.is_empty())?.fields()
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

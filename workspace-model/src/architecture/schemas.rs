@@ -27,7 +27,8 @@ impl<H: Hints> Architecture<H> {
 
 impl Type {
     fn schema(&self, name: &str, wire_seed: Option<u64>, assets: &mut Assets) -> Result<Arc<Schema>, Problem> {
-        let schema = Schema::new(name, self.fields.clone()).shuffled_by(wire_seed);
+        let fields = self.fields_of_rules().unwrap_or_else(|| Vec::from_iter(self.fields.clone()));
+        let schema = Schema::new(name, fields).shuffled_by(wire_seed);
         let Some(rules) = &self.rules else { return Ok(Arc::new(schema)) };
         let rulebook = rules.prepare(&schema, assets)?;
         let schema = Arc::new(schema.with_rules(rulebook));

@@ -2,7 +2,18 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::World;
-use crate::{Footprint, Outcome, View, WorkspaceId};
+use crate::{Entity, EntityId, Footprint, Outcome, View, WorkspaceId};
+
+/// What an entity is to interest management, to the metrics and to whatever draws the world.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EntityRole {
+    Ordinary,
+    /// Every player is sent it, wherever it is.
+    AlwaysRelevant,
+    /// It holds state that has no place in the world. Every player is sent it, and it is neither measured nor drawn.
+    Bookkeeping,
+}
 
 /// A game's rules, ready to run.
 ///
@@ -17,6 +28,13 @@ pub trait Logic: Send + Sync + 'static {
 
     /// Whether [`transform`](Self::transform) is implemented.
     const TRANSFORMS: bool = false;
+
+    /// Whether the modules that show whole ticks, such as `Rollback`, blend positions and rotations between two ticks.
+    const BLENDS: bool = false;
+
+    /// Whether a predicted step needs every entity as of one tick, and not as the follower has it.
+    #[doc(hidden)]
+    const PREDICTS_WHOLE_WORLD: bool = false;
 
     /// Fills the empty world, before any player is in it.
     fn start(&self, _world: &mut World<'_>) {}
@@ -60,5 +78,21 @@ pub trait Logic: Send + Sync + 'static {
     /// Counts the violations of the game's invariants in a world, such as items that exist twice.
     fn violations(&self, _world: &View) -> usize {
         0
+    }
+
+    /// The entities that a player predicts under `ClientPrediction` besides its own, such as a ball.
+    fn predicted_by(&self, _player: WorkspaceId, _world: &View) -> Vec<EntityId> {
+        Vec::new()
+    }
+
+    #[doc(hidden)]
+    fn role(&self, _entity: Entity<'_>) -> EntityRole {
+        EntityRole::Ordinary
+    }
+
+    /// Each value of a world as text, under the game's own name for it, if that is not simply an entity and a field.
+    #[doc(hidden)]
+    fn named_values(&self, _world: &View) -> Vec<(String, String)> {
+        Vec::new()
     }
 }

@@ -3,6 +3,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::{CallError, Footprint, Logic, Outcome, Positive, Problem, Tick, Time, View, WorkspaceId, World, limits};
+use crate::{Entity, EntityId, EntityRole};
 
 /// A type-erased [`Logic`] with its tick rate. Modules see its operations only as bytes.
 #[derive(Clone)]
@@ -11,6 +12,8 @@ pub struct Rulebook {
     period: Time,
     steps: bool,
     transforms: bool,
+    blends: bool,
+    predicts_whole_world: bool,
 }
 
 impl Rulebook {
@@ -18,7 +21,14 @@ impl Rulebook {
     pub fn new<L: Logic>(logic: L, tick_hz: Positive) -> Result<Self, Problem> {
         Problem::unless_within("tick_hz", tick_hz.get(), limits::TICK_HZ)?;
         let period = Time::from_secs(1.0 / tick_hz.get());
-        Ok(Self { logic: Arc::new(logic), period, steps: L::STEPS, transforms: L::TRANSFORMS })
+        Ok(Self {
+            logic: Arc::new(logic),
+            period,
+            steps: L::STEPS,
+            transforms: L::TRANSFORMS,
+            blends: L::BLENDS,
+            predicts_whole_world: L::PREDICTS_WHOLE_WORLD,
+        })
     }
 
     /// The logic, if its type is `L`.
@@ -49,6 +59,26 @@ impl Rulebook {
     /// Whether operations can be transformed. See [`Logic::TRANSFORMS`].
     pub fn transforms(&self) -> bool {
         self.transforms
+    }
+
+    /// Whether what is shown is blended between ticks. See [`Logic::BLENDS`].
+    pub fn blends(&self) -> bool {
+        self.blends
+    }
+
+    /// See [`Logic::predicted_by`].
+    pub fn predicted_by(&self, player: WorkspaceId, world: &View) -> Vec<EntityId> {
+        self.logic.predicted_by(player, world)
+    }
+
+    /// The entities that a player's corrections carry besides its own.
+    #[doc(hidden)]
+    pub fn corrected_for(&self, player: WorkspaceId, world: &View) -> Vec<EntityId> {
+        let mut ids = self.predicted_by(player, world);
+        if self.predicts_whole_world {
+            ids.extend(world.entities().filter(|entity| entity.is_in_world()).map(Entity::id));
+        }
+        ids
     }
 
     /// Checks that the bytes encode an operation of these rules, and returns its footprint. `None` means the whole
@@ -84,6 +114,9 @@ pub(crate) trait ErasedLogic: Any + Send + Sync {
     fn touches(&self, operation: &[u8]) -> Option<Option<Footprint>>;
     fn transform(&self, operation: &[u8], other: &[u8], wins_ties: bool) -> Option<Vec<u8>>;
     fn violations(&self, world: &View) -> usize;
+    fn predicted_by(&self, player: WorkspaceId, world: &View) -> Vec<EntityId>;
+    fn role(&self, entity: Entity<'_>) -> EntityRole;
+    fn named_values(&self, world: &View) -> Vec<(String, String)>;
 }
 
 impl<L: Logic> ErasedLogic for L {
@@ -117,6 +150,18 @@ impl<L: Logic> ErasedLogic for L {
 
     fn violations(&self, world: &View) -> usize {
         Logic::violations(self, world)
+    }
+
+    fn predicted_by(&self, player: WorkspaceId, world: &View) -> Vec<EntityId> {
+        Logic::predicted_by(self, player, world)
+    }
+
+    fn role(&self, entity: Entity<'_>) -> EntityRole {
+        Logic::role(self, entity)
+    }
+
+    fn named_values(&self, world: &View) -> Vec<(String, String)> {
+        Logic::named_values(self, world)
     }
 }
 

@@ -30,6 +30,12 @@ impl<'a> World<'a> {
         self.period
     }
 
+    /// Under `ClientPrediction`, the player whose prediction this is. That player is shown only its own entities from
+    /// it, and those that it [predicts](crate::Logic::predicted_by), so a step may move the others more roughly.
+    pub fn predicted_for(&self) -> Option<WorkspaceId> {
+        self.store.predicted_for()
+    }
+
     /// The entity with this id, unless it does not exist or is outside the operation's footprint.
     pub fn get(&self, id: EntityId) -> Option<Entity<'a>> {
         Some(self.store.view().entity(self.store.row(id)?)).filter(|entity| self.filter.allows(*entity))

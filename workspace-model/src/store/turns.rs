@@ -37,6 +37,21 @@ impl Store {
         self.rules_state.is_shared = true;
     }
 
+    /// Makes this copy the start of a player's prediction from `tick`. Entities that later steps have spawned are
+    /// removed, since the prediction will spawn them again.
+    #[doc(hidden)]
+    pub fn begin_prediction(&mut self, player: WorkspaceId, tick: Tick) {
+        self.rules_state.predicted_for = Some(player);
+        let is_later = |id: &&EntityId| SpawnOrigin::is_step(**id) && id.counter / limits::SPAWNS_BY_STEP as u64 > tick;
+        for id in Vec::from_iter(self.view().ids().iter().filter(is_later).copied()) {
+            self.remove(id);
+        }
+    }
+
+    pub(crate) fn predicted_for(&self) -> Option<WorkspaceId> {
+        self.rules_state.predicted_for
+    }
+
     /// An empty store with the same schema and settings.
     pub fn emptied(&self) -> Self {
         let rules_state =

@@ -1,12 +1,12 @@
 //! The player's side of client prediction. It runs ahead of the authority by the time that an operation takes to get
 //! there.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::slice;
 
 use plugsync_workspace_model::{
-    FieldId, Master, NodeId, Operation, Rulebook, Store, Tick, Time, Turn, View, WorkspaceId, Write, limits,
+    EntityId, FieldId, Master, NodeId, Operation, Rulebook, Store, Tick, Time, Turn, View, WorkspaceId, Write, limits,
 };
 
 use crate::operations::{Correction, OperationSender, RepairThrottle, set_tick_timer};
@@ -72,6 +72,12 @@ impl PredictingClient {
         }
     }
 
+    /// The entities of a world that are shown as predicted.
+    fn predicted_in(&self, world: &View) -> BTreeSet<EntityId> {
+        let own = world.ids().iter().copied().filter(|id| id.owner() == self.player);
+        own.chain(self.rules.predicted_by(self.player, world)).collect()
+    }
+
     fn max_tick(&self) -> Tick {
         self.last_correction.1.saturating_add(self.max_ticks)
     }
@@ -98,9 +104,12 @@ impl PredictingClient {
 
         let mut world = cx.store().clone();
         self.keep_unshown_writes(correction, &mut world, cx);
-        for id in Vec::from_iter(world.owned_by(self.player)) {
+        let mut corrected = self.rules.corrected_for(self.player, world.view());
+        corrected.extend(world.owned_by(self.player));
+        for id in BTreeSet::from_iter(corrected) {
             world.remove(id);
         }
+        world.begin_prediction(self.player, if self.rules.steps() { correction.patch.view.tick() } else { Tick::MAX });
         correction.patch.apply(&mut world, cx.now());
         let reached = self.world.as_ref().filter(|_| self.rules.steps()).map_or(0, |earlier| earlier.view().tick());
         let reached = reached.min(self.max_tick());
@@ -135,19 +144,27 @@ impl PredictingClient {
         }
     }
 
-    /// Adds the player's own entities, and the effects of its unsettled operations, to what the follower shows.
+    /// Adds the predicted entities, and the effects of its unsettled operations, to what the follower shows.
     fn show_predictions(&self, view: &mut View) {
         let Some(world) = &self.world else { return };
         let settled = self.sender.following.last_settled();
         let unshown = self.pending.iter().filter(|pending| Some(pending.number) > settled);
-        let writes = unshown.flat_map(|pending| &pending.writes).filter(|it| it.entity().owner() != self.player);
+        let predicted = self.predicted_in(world.view());
+        let is_followed = |id: EntityId| id.owner() != self.player && !predicted.contains(&id);
+        let writes = unshown.flat_map(|pending| &pending.writes).filter(|it| is_followed(it.entity()));
         for write in writes {
             Self::overlay(write, world, view);
         }
-        view.retain(|id| id.owner() != self.player || world.row(id).is_some());
-        let own = world.owned_by(self.player).filter_map(|id| world.row(id));
-        for row in own {
-            view.put(world.view().entity(row));
+        let predicted_so_far = self.predicted_in(view);
+        view.retain(|id| !predicted_so_far.contains(&id) || world.row(id).is_some());
+        let mut unplaced = predicted;
+        for row in 0..view.len() {
+            if let Some(source) = unplaced.take(&view.ids()[row]).and_then(|id| world.row(id)) {
+                view.set_row(row, world.view().entity(source));
+            }
+        }
+        for source in unplaced.into_iter().filter_map(|id| world.row(id)) {
+            view.append(world.view().entity(source));
         }
     }
 
@@ -213,6 +230,10 @@ impl Replica for PredictingClient {
     fn show_all(&self, now: Time, store: &Store, view: &mut View) {
         self.sender.show_all(now, store, view);
         self.show_predictions(view);
+    }
+
+    fn predicted(&self) -> Option<&Store> {
+        self.world.as_ref()
     }
 
     fn receive(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {

@@ -6,7 +6,7 @@ use crate::SetupError;
 use crate::invite::read_address;
 
 /// The address for the invite. If `stated` has no port, it gets the listener's.
-pub(super) fn public(bound: SocketAddr, stated: Option<&str>) -> Result<String, SetupError> {
+pub fn public(bound: SocketAddr, stated: Option<&str>) -> Result<String, SetupError> {
     let Some(stated) = stated.map(str::trim) else {
         let interface = bound.ip().is_unspecified().then(|| outward_interface(bound.is_ipv6())).flatten();
         return Ok(interface.map_or_else(|| nearby(bound), |ip| SocketAddr::new(ip, bound.port()).to_string()));

@@ -118,7 +118,7 @@ impl<'a> LayerJson<'a> {
 /// The entities that sort first by `key`. Rows are local to a copy, so simply taking the first rows of two views would
 /// give different entities.
 fn first_by_key<K: Ord>(view: &View, key: impl Fn(EntityId) -> K) -> Vec<Entity<'_>> {
-    let mut entities = Vec::from_iter(view.entities());
+    let mut entities = Vec::from_iter(view.entities().filter(|entity| entity.is_in_world()));
     entities.sort_by_key(|entity| key(entity.id()));
     entities.truncate(MAX_ENTITIES);
     entities

@@ -13,6 +13,8 @@ pub(crate) struct DeduplicationTable {
     first_numbers: BTreeMap<WorkspaceId, u64>,
     /// The players who may return, so that their entities are kept, and the rules see their departure as a pause.
     may_return: BTreeSet<WorkspaceId>,
+    /// The players whose last departure was a pause.
+    paused: BTreeSet<WorkspaceId>,
 }
 
 /// How far the authority has got with one player's operations.
@@ -56,6 +58,15 @@ impl DeduplicationTable {
         self.may_return.insert(player);
     }
 
+    /// Makes the player's next departure final. The rules see it even if the player has done nothing since a pause.
+    pub(super) fn forbid_return(&mut self, player: WorkspaceId) {
+        self.may_return.remove(&player);
+        if self.paused.remove(&player) {
+            self.entry(player);
+        }
+        self.first_numbers.remove(&player);
+    }
+
     pub(super) fn may_return(&self, player: WorkspaceId) -> bool {
         self.may_return.contains(&player)
     }
@@ -69,6 +80,7 @@ impl DeduplicationTable {
     pub(super) fn record(&mut self, turn: &Turn, verdict: Verdict) {
         if let Turn::Leave(player) | Turn::Pause(player) = turn {
             self.players.remove(player);
+            self.paused.extend(matches!(turn, Turn::Pause(_)).then_some(*player));
         } else if let Some(id) = turn.decides() {
             let PlayerOperations { decided, verdicts, .. } = self.entry(id.player);
             *decided = id.number + 1;

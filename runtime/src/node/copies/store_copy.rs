@@ -338,6 +338,19 @@ impl StoreCopy {
         self.replica.awaited(now, found);
     }
 
+    /// The world as the module has predicted it, or else the store.
+    pub(crate) fn predicted(&self) -> &Store {
+        self.replica.predicted().unwrap_or(&self.store)
+    }
+
+    /// Keeps a player's entities when the player leaves, or no longer does.
+    pub(crate) fn keep_for_return(&mut self, player: WorkspaceId, is_kept: bool) {
+        match is_kept {
+            true => self.host.deduplication.allow_return(player),
+            false => self.host.deduplication.forbid_return(player),
+        }
+    }
+
     /// A view of the store's type that holds no entities.
     pub(crate) fn empty_view(&self) -> View {
         View::new(Arc::clone(self.store.view().schema()))

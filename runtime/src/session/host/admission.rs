@@ -1,5 +1,7 @@
 //! Decides who may join: by the secret, the player's key, the free slots and the game's own gate.
 
+use std::collections::BTreeMap;
+
 use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
@@ -17,17 +19,25 @@ pub(super) struct Admission {
     pub(super) slots: Slots,
     secrets: Secrets,
     gate: Option<Gate>,
-    /// `Some` if the world is stored.
+    /// `Some` if the world is stored, or players who drop have a grace period.
     returning: Option<ReturningPlayers>,
+    grace: Option<Time>,
+    /// The players who are away, each with the end of their grace period.
+    absent: BTreeMap<WorkspaceId, Time>,
 }
 
 impl Admission {
     pub(super) fn new(plan: &Plan, host: NodeId, secrets: Secrets, hosting: &mut Hosting) -> Self {
+        let is_stored = hosting.saved.is_some() && !plan.architecture().persistent.is_empty();
+        let has_grace = hosting.grace > Time::ZERO && !is_stored && hosting.obstacle_to_saving(plan).is_none();
+        let returning = hosting.saved.as_ref().map(ReturningPlayers::of);
         Self {
             slots: Slots::new(plan, host, hosting),
             secrets,
             gate: hosting.gate.take(),
-            returning: hosting.saved.as_ref().map(ReturningPlayers::of),
+            returning: returning.or_else(|| has_grace.then(ReturningPlayers::default)),
+            grace: has_grace.then_some(hosting.grace),
+            absent: BTreeMap::new(),
         }
     }
 
@@ -102,11 +112,36 @@ impl Admission {
         let is_new_player = self.slots.occupy(slot.node, party, is_trusted);
         if let (Some(returning), Some(holder), true) = (&mut self.returning, holder, is_new_player) {
             returning.admit(holder, workspace);
+            self.absent.remove(&workspace);
         }
         Ok(slot)
     }
 
-    /// If the world is stored, what the host's node needs to know about a workspace instance that is about to start.
+    /// Whether a player's entities are kept for a while, and not for good, if the player drops.
+    pub(super) fn has_grace_for(&self, player: WorkspaceId) -> bool {
+        self.grace.is_some() && self.returning.as_ref().is_some_and(|returning| returning.has_key(player))
+    }
+
+    /// Starts a player's grace period. One who has chosen to leave gets none.
+    pub(super) fn on_departure(&mut self, player: WorkspaceId, is_orderly: bool, now: Time) {
+        if let Some(grace) = self.grace.filter(|_| self.has_grace_for(player)) {
+            self.absent.insert(player, if is_orderly { now } else { now + grace });
+        }
+    }
+
+    /// Forgets the players whose grace period is over, unless their departure `is_pending`, and returns them.
+    pub(super) fn take_overdue(&mut self, now: Time, is_pending: impl Fn(WorkspaceId) -> bool) -> Vec<WorkspaceId> {
+        let overdue = self.absent.extract_if(.., |player, end| *end <= now && !is_pending(*player));
+        let players = Vec::from_iter(overdue.map(|(player, _)| player));
+        if let Some(returning) = &mut self.returning {
+            for player in &players {
+                returning.forget(*player);
+            }
+        }
+        players
+    }
+
+    /// If players can return, what the host's node needs to know about a workspace instance that is about to start.
     pub(super) fn visit(&self, plan: &Plan, workspace: WorkspaceId, now: Time) -> Option<Visit> {
         Some(self.returning.as_ref()?.visit(workspace, self.slots.is_server(plan, workspace), now))
     }

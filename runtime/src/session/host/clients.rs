@@ -13,6 +13,7 @@ use crate::link_budget::LinkBudgets;
 use crate::session::events::{Connection, Notice};
 use crate::session::feedback::encode_rate;
 use crate::session::frame::{Frame, HELLO_BYTES};
+use crate::session::messages::MessageLimiter;
 use crate::session::options::Limits;
 use crate::session::output_queue::{InputContext, OutputQueue};
 use crate::session::peer_connection::{PeerConnection, Tunnel};
@@ -31,6 +32,7 @@ pub(super) const NOT_A_PEER: Malformed = Malformed("a message to a node that the
 pub(super) struct Client {
     pub(super) peer: PeerConnection,
     pub(super) limiter: RateLimiter,
+    pub(super) messages: MessageLimiter,
     pub(super) state: ClientState,
     /// While the client is asked to prove its key: the nonce to sign, and its encoded join request.
     pub(super) pending_proof: Option<(Nonce, Vec<u8>)>,
@@ -147,6 +149,7 @@ impl ClientTable {
         self.clients.entry(peer.connection).or_insert(Box::new(Client {
             peer,
             limiter,
+            messages: MessageLimiter::default(),
             state: ClientState::AwaitingHello,
             pending_proof: None,
             slot: None,
@@ -219,6 +222,12 @@ impl ClientTable {
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Client> {
         self.clients.values().map(Box::as_ref)
+    }
+
+    /// The running clients in which a game's own loop plays an actor.
+    pub(super) fn game_loops(&mut self) -> impl Iterator<Item = &mut Client> {
+        self.iter_mut()
+            .filter(|it| it.state == ClientState::Started && it.slot.is_some_and(|slot| slot.plays.is_some()))
     }
 
     pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Client> {

@@ -1,4 +1,4 @@
-//! Recognises the players who return to a stored world.
+//! Recognises the players who return, to a stored world or within their grace period.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use plugsync_workspace_model::{Time, WorkspaceId};
 use crate::Visit;
 use crate::session::player_key::{KeyProof, LookupTag, ProofContext, lookup_tag};
 
+#[derive(Default)]
 pub(super) struct ReturningPlayers {
     /// The players who are known by their public keys.
     players: BTreeMap<Key, WorkspaceId>,
@@ -62,6 +63,16 @@ impl ReturningPlayers {
         }
         self.players.insert(holder.key, player);
         self.admitted.insert(player, (holder.key, holder.instance.is_some()));
+    }
+
+    pub(super) fn has_key(&self, player: WorkspaceId) -> bool {
+        self.admitted.contains_key(&player)
+    }
+
+    pub(super) fn forget(&mut self, player: WorkspaceId) {
+        if let Some((key, _)) = self.admitted.remove(&player) {
+            self.players.remove(&key);
+        }
     }
 
     /// What the host's node needs to know about a workspace instance that is about to start.

@@ -1,10 +1,15 @@
-//! `plugsync`, with a module and a behaviour of your own. A struct's name is its name in RON.
+//! A game with its own structs, and a consistency module of your own. A struct's name is its name in RON.
+//!
+//! `host`, `dedicated` and `connect` run the game's own loop. All other commands are plugsync's, and know the game.
 
 mod damped;
-mod zigzag;
+mod game;
+mod main_loop;
+mod network;
 
 fn main() -> std::process::ExitCode {
-    plugsync::main()
+    let arguments = Vec::from_iter(std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned()));
+    main_loop::main(&Vec::from_iter(arguments.iter().map(String::as_str))).unwrap_or_else(plugsync::main)
 }
 
 #[cfg(test)]

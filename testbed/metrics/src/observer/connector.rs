@@ -7,6 +7,7 @@ use plugsync_runtime::first_state;
 use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::{NodeId, OperationId, Time, WorkspaceId};
 
+use super::reactions::ReactionTracker;
 use super::rules_tracker::RulesTracker;
 use super::tallies::{MetricSet, TallySet};
 use super::true_interest::TrueInterest;
@@ -27,6 +28,8 @@ pub(super) struct ConnectorObserver<'a> {
     pub(super) replicas: BTreeMap<WorkspaceId, ReplicaTallies>,
     pub(super) rules_tracker: Option<RulesTracker>,
     pub(super) true_interest: Option<TrueInterest>,
+    /// `None` unless a metric needs reactions.
+    pub(super) reactions: Option<ReactionTracker>,
 }
 
 /// An instance of a workspace on the connector, other than the authority's.
@@ -49,6 +52,7 @@ impl<'a> ConnectorObserver<'a> {
             servers: sync.authority.workspace as u16,
             masters: sync.terms.masters,
             server: metric_set.new_tallies(),
+            reactions: metric_set.asks_for(Topic::Reaction).then(ReactionTracker::default),
             replicas: replicas
                 .map(|id| {
                     (

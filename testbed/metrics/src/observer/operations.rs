@@ -4,6 +4,7 @@ use plugsync_runtime::Observation;
 use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::{NodeId, OperationId, Time};
 
+use super::reactions::{next_velocities, velocities};
 use super::rules_tracker::VerdictPair;
 use super::{ConnectorObserver, Observer};
 use crate::Sight;
@@ -30,6 +31,7 @@ impl Observer<'_> {
             masters,
             server,
             replicas,
+            reactions,
             rules_tracker: Some(rules_tracker),
             ..
         } = &mut self.connectors[connector]
@@ -40,9 +42,14 @@ impl Observer<'_> {
         match (observation, reader) {
             (Observation::Decided { turn, verdict, adopted, store, stamp }, _) => {
                 let (has_several_masters, tick) = (*masters != Masters::Authority, store.view().tick());
+                let without =
+                    reactions.as_ref().filter(|_| turn.decides().is_some()).map(|_| next_velocities(truth.store()));
                 match adopted {
                     Some(writes) if has_several_masters => truth.adopt(turn, writes, (node, tick), now, stamp),
                     _ => truth.play(turn, adopted, tick, now, stamp),
+                }
+                if let (Some(reactions), Some(id), Some(without)) = (reactions, turn.decides(), without) {
+                    reactions.on_decided(id, [velocities(truth.store()), without, next_velocities(truth.store())]);
                 }
                 verdicts = turn.decides().and_then(|id| rules_tracker.decide(id, verdict));
                 // A broken invariant counts even during the warm-up.
@@ -76,7 +83,11 @@ impl Observer<'_> {
             }
             (Observation::Submitted(operation), _) => {
                 rules_tracker.submitted.insert(operation.id, now);
+                if let Some(reactions) = reactions {
+                    reactions.on_submitted(operation.id, now);
+                }
             }
+            (Observation::InputWaited(waited), _) if let Some(reactions) = reactions => reactions.next_wait = waited,
             (Observation::Swapped { .. }, _) => rules_tracker.restart(workspace),
             _ => {}
         }

@@ -35,10 +35,11 @@ impl RecentVelocities {
     pub(crate) fn distance_to(&self, velocity: DVec3, now: Time) -> Option<f64> {
         let corners = self.earlier.iter().chain(&self.latest);
         let changes = corners.clone().zip(corners.skip(1)).filter(|(_, (at, _))| *at >= now - MAX_AGE);
-        let distances = changes.map(|((_, from), (_, to))| {
-            let share = ((velocity - *from).dot(*to - *from) / from.distance_squared(*to)).clamp(0.0, 1.0);
-            velocity.distance(from.lerp(*to, share))
-        });
-        distances.reduce(f64::min)
+        changes.map(|((_, from), (_, to))| distance_to_segment(velocity, *from, *to)).reduce(f64::min)
     }
+}
+
+pub(crate) fn distance_to_segment(point: DVec3, from: DVec3, to: DVec3) -> f64 {
+    let share = (point - from).dot(to - from) / from.distance_squared(to).max(f64::MIN_POSITIVE);
+    point.distance(from.lerp(to, share.clamp(0.0, 1.0)))
 }

@@ -1,7 +1,8 @@
-use plugsync_links::{Network, decode_network, expand_presets, parse_network};
 use plugsync_workspace_model::Assets;
 use plugsync_workspace_model::document::Diagnostics;
 use plugsync_workspace_model::files::read_file;
+
+use crate::{Network, decode_network, expand_presets, parse_network};
 
 /// Loads a network to emulate, from a preset's name or from RON. Warnings about its files go to the log.
 pub fn load_network(text: &str) -> Result<Network, Diagnostics> {

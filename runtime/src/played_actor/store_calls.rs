@@ -9,7 +9,6 @@ use super::store_reader::StoreReader;
 use super::write_queue::WriteQueue;
 
 /// The reads and the writes of each store, in the wiring's order.
-#[derive(Default)]
 pub(super) struct StoreCalls {
     pub(super) readers: Vec<StoreReader>,
     write_queues: Vec<WriteQueue>,

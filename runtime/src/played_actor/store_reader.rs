@@ -6,8 +6,6 @@ use std::sync::Arc;
 
 use plugsync_workspace_model::{CallError, Callee, Sighting, Sightings, StoreHandle, View};
 
-use super::event::Event;
-
 /// A store's entities at one instant. It is cheap to keep, and dereferences to a [`View`].
 #[derive(Debug, Clone)]
 pub struct Snapshot {
@@ -83,10 +81,9 @@ impl StoreReader {
         self.outcome.map(|()| Snapshot { view: Rc::clone(&self.view), is_stale, has_been_read })
     }
 
-    pub(super) fn report_changes(&mut self, events: &mut Vec<Event>) {
-        events.extend(self.reported.since_last(&self.view).iter().map(|sighting| match *sighting {
-            Sighting::Appeared(entity) => Event::EntityAppeared { store: Rc::clone(&self.name), entity },
-            Sighting::Disappeared(entity) => Event::EntityGone { store: Rc::clone(&self.name), entity },
-        }));
+    pub(super) fn report_changes(&mut self, report: &mut impl FnMut(&Rc<str>, Sighting)) {
+        for sighting in self.reported.since_last(&self.view) {
+            report(&self.name, *sighting);
+        }
     }
 }
