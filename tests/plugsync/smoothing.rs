@@ -91,7 +91,7 @@ fn only_a_follower_can_be_wrapped_and_it_keeps_its_threshold() {
 
 #[test]
 fn a_module_is_named_with_only_the_parameters_that_were_chosen() {
-    let cccm = "Smoothed(inner: DeadReckoning(order: 2, compensate: false), half_life_ms: 200, method: Projective)";
+    let cccm = "Smoothed(inner: DeadReckoning(order: 2, compensate: false), blend_ms: None, method: Projective)";
     let name = Game { cccm, ..Game::default() }.plan().architecture().syncs[0].cccm.to_string();
     assert_eq!(name, "Smoothed(inner: DeadReckoning(order: 2), method: Projective)");
 }

@@ -12,8 +12,8 @@ const RADIUS: f64 = 60.0;
 /// Each entity's position, angle and parent.
 type Model = BTreeMap<EntityId, (DVec3, f64, Option<EntityId>)>;
 
-/// An entity's ancestors that exist, up to eight, and its position in the world. An orphan is at its stored position.
-fn locate(model: &Model, id: EntityId) -> (Vec<EntityId>, DVec3) {
+/// An entity's ancestors that exist, up to eight, and its position in the world. An orphan has none.
+fn locate(model: &Model, id: EntityId) -> (Vec<EntityId>, Option<DVec3>) {
     let (mut ancestors, (mut at, _, mut next)) = (Vec::new(), model[&id]);
     while let Some((parent, &(origin, angle, above))) = next.and_then(|id| model.get_key_value(&id))
         && ancestors.len() < 8
@@ -21,7 +21,7 @@ fn locate(model: &Model, id: EntityId) -> (Vec<EntityId>, DVec3) {
         ancestors.push(*parent);
         (at, next) = (origin + DQuat::from_rotation_z(angle) * at, above);
     }
-    (ancestors, if next.is_none() { at } else { model[&id].0 })
+    (ancestors, next.is_none().then_some(at))
 }
 
 #[test]
@@ -62,8 +62,10 @@ fn the_matcher_agrees_with_a_search_of_all_pairs() {
                 sent.insert(player, world.matcher.entities_for(player, &world.store).to_vec());
             }
             for eye in &ids[..3] {
+                // An orphan is sent only to its owner, who looks out from its stored position.
+                let from = model.get(eye).map(|(stored, ..)| locate(&model, *eye).1.unwrap_or(*stored));
                 let is_near = |id: &&EntityId| {
-                    model.contains_key(eye) && locate(&model, **id).1.distance(locate(&model, *eye).1) <= RADIUS
+                    *id == eye || locate(&model, **id).1.zip(from).is_some_and(|(at, from)| at.distance(from) <= RADIUS)
                 };
                 let near = model.keys().filter(is_near);
                 let expected = BTreeSet::from_iter(near.flat_map(|id| locate(&model, *id).0.into_iter().chain([*id])));
