@@ -14,7 +14,7 @@ pub fn run(table: &mut Table) -> Outcome<()> {
         Ok(best_of_three(command.arg(format!("--set=client.count={players}")))?.seconds)
     };
     let ([few, many], short, long) = (PLAYERS, seconds(PLAYERS[0])?, seconds(PLAYERS[1])?);
-    let exponent = (long / short).ln() / f64::from(many / few).ln();
+    let exponent = libm::log(long / short) / libm::log(f64::from(many / few));
     let figure = format!("The exponent from {few} players in {short:.2} s to {many} in {long:.2} s");
     table.at_most(figure, exponent, 2.0);
     Ok(())

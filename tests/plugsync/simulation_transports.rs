@@ -59,8 +59,9 @@ fn play_together(mut host: Game<Dogfight>, mut guest: Game<Dogfight>) {
 
 #[test]
 fn a_game_runs_over_quic() {
-    let host = Game::host(Options::default()).unwrap();
-    let guest = Game::join(host.invite(), Options::default()).unwrap();
+    let options = Options::default();
+    let host = Game::host(options.clone()).unwrap();
+    let guest = Game::join(host.invite(), options).unwrap();
     play_together(host, guest);
 }
 

@@ -1,5 +1,7 @@
 //! A game with its own structs runs under every module.
 
+#![expect(clippy::disallowed_types, reason = "games have hash maps")]
+
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -128,6 +130,8 @@ fn under_client_prediction_a_player_predicts_only_the_chosen_entities() {
     assert!((8.0..20.0).contains(&own) && other < -12.0, "{own} {other}");
 }
 
+const CHANGE_OF_ENDS: u64 = 720;
+
 /// Its step does not count on any scout being there, as interest management requires.
 #[derive(Default, State)]
 struct Patrol {
@@ -157,7 +161,20 @@ impl Simulation for Patrol {
         for scout in &mut self.scouts {
             scout.at += 2.0 * sticks[scout.player];
         }
+        if let [one, other] = &mut self.scouts[..]
+            && sticks.tick() == CHANGE_OF_ENDS
+        {
+            std::mem::swap(&mut one.at, &mut other.at);
+        }
     }
+}
+
+#[test]
+fn players_who_change_ends_keep_their_places_in_the_shown_list() {
+    let mut net = TestNet::<Patrol>::new(2, "4g", "ClientPrediction");
+    net.run(2.0, |_, _| {});
+    net.run(12.0, |_, game| assert_eq!(Vec::from_iter(game.shown().scouts.iter().map(|it| it.player)), [0, 1]));
+    assert_eq!(net.game(0).shown().scouts[0].at.x, 60.0);
 }
 
 #[test]

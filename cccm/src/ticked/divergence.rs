@@ -29,7 +29,8 @@ impl RecentWorlds {
 
     pub(super) fn push(&mut self, world: &View) {
         let room = self.max_worlds.min(MAX_KEPT_ENTITIES / world.len().max(1));
-        let spare = self.worlds.drain(..(self.worlds.len() + 1).saturating_sub(room).min(self.worlds.len())).last();
+        let spare =
+            self.worlds.drain(..(self.worlds.len() + 1).saturating_sub(room).min(self.worlds.len())).next_back();
         match spare {
             _ if room == 0 => {}
             Some(spare) => self.worlds.push_back_mut(spare).copy_all(world),

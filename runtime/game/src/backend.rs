@@ -24,10 +24,13 @@ pub trait Backend {
     fn run(&mut self, job: Job);
 }
 
+/// What a job does with the session, given the local time and the driver's probe.
+pub type SessionCall<'a> = dyn FnMut(&mut Session, Time, Option<&mut (dyn Probe + '_)>) + 'a;
+
 /// A session's driver, as a job sees it.
 pub trait SessionDriver {
     /// Calls the session with the local time, if its process is running, and carries out what results.
-    fn with_session(&mut self, call: &mut dyn FnMut(&mut Session, Time, Option<&mut (dyn Probe + '_)>));
+    fn with_session(&mut self, call: &mut SessionCall);
 
     /// The notices since the last call.
     fn take_notices(&mut self) -> Vec<Notice>;

@@ -52,6 +52,8 @@ impl Client {
         }
         let mut joining = joining(options)?;
         (joining.credentials, joining.wire_seed) = (credentials, known_plan.architecture().wire_seed());
+        // The hosting player cannot drop, and a guest may have been given a clone of the same options.
+        joining.player_key = None;
         joining.known_plans.push(known_plan);
         Ok(Self { own_server: Some(server), ..Self::join_as(local.connect(), secrets.players, joining)? })
     }

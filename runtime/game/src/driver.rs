@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use plugsync_runtime::{Input, Notice, Output, Probe, Session};
+use plugsync_runtime::{Input, Notice, Output, Session};
 use plugsync_workspace_model::{Problem, Time};
 use web_time::Instant;
 
 use crate::transport::Transport;
-use crate::{Backend, Error, Job, Participant, SessionDriver};
+use crate::{Backend, Error, Job, Participant, SessionCall, SessionDriver};
 
 /// If a game stops calling `update`, messages beyond this many are dropped.
 const MAX_WAITING_MESSAGES: usize = 65_536;
@@ -53,7 +53,7 @@ impl Driver {
 }
 
 impl SessionDriver for Driver {
-    fn with_session(&mut self, call: &mut dyn FnMut(&mut Session, Time, Option<&mut (dyn Probe + '_)>)) {
+    fn with_session(&mut self, call: &mut SessionCall) {
         let now = self.now();
         call(&mut self.session, now, None);
         self.carry_out_outputs();

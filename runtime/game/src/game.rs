@@ -275,7 +275,7 @@ impl<S: Simulation> Game<S> {
         self.client.send(to, delivery, message::encode(message))
     }
 
-    /// At the host, changes every player to another module, given in RON, while the game runs.
+    /// At the host, changes every player to another module, given in RON, while the game runs. The attributes stay as they are.
     pub fn set_module(&mut self, module: &str) -> Result<(), Error> {
         self.client.set_module(module)
     }

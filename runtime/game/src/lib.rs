@@ -17,7 +17,7 @@ mod participant;
 pub mod transport;
 
 #[doc(hidden)]
-pub use backend::{Backend, Job, SessionDriver};
+pub use backend::{Backend, Job, SessionCall, SessionDriver};
 pub use entities::{Entities, EntityEvent};
 pub use error::Error;
 pub use game::{Event, Game};

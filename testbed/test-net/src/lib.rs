@@ -6,7 +6,7 @@ mod trial_thread;
 use std::sync::Arc;
 
 use plugsync_game::{Game, Options};
-use plugsync_links::{Network, load_network};
+use plugsync_links::load_network;
 use plugsync_refinery::Plan;
 use plugsync_simulation::Simulation;
 use plugsync_workspace_model::files::read_file;
@@ -44,9 +44,13 @@ fn fail(why: impl std::fmt::Display) -> ! {
     panic!("{why}")
 }
 
+/// A closure would hide the caller's location from the panic.
 #[track_caller]
-fn network_of(text: &str) -> Network {
-    load_network(text).unwrap_or_else(|errors| fail(errors))
+fn or_fail<T>(result: Result<T, impl std::fmt::Display>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(why) => fail(why),
+    }
 }
 
 impl<S: Simulation> TestNet<S> {
@@ -59,8 +63,8 @@ impl<S: Simulation> TestNet<S> {
         let architecture = Options::default().module(module).architecture_of::<S>(players);
         let plan = Plan::from_ron("the architecture", &architecture, &mut Assets::new(read_file));
         let settings = TrialSettings {
-            plan: Arc::new(plan.unwrap_or_else(|errors| fail(errors))),
-            network: network_of(network),
+            plan: Arc::new(or_fail(plan)),
+            network: or_fail(load_network(network)),
             seed: Seed::new(1),
             frame: Time::from_secs(1.0 / 60.0),
             warp_threshold: 5.0,
@@ -140,9 +144,7 @@ impl<S: Simulation> TestNet<S> {
     #[track_caller]
     pub fn game(&mut self, player: usize) -> &mut Game<S> {
         let mut games = self.running().clients.iter_mut().flatten();
-        games
-            .find(|game| game.player() == Some(player))
-            .unwrap_or_else(|| fail(format_args!("player {player} is not in")))
+        or_fail(games.find(|game| game.player() == Some(player)).ok_or_else(|| format!("player {player} is not in")))
     }
 
     /// Has one more player start to join.
@@ -178,7 +180,7 @@ impl<S: Simulation> TestNet<S> {
     /// Changes the network for what is sent from now on.
     #[track_caller]
     pub fn set_network(&mut self, network: &str) {
-        let network = network_of(network);
+        let network = or_fail(load_network(network));
         self.running().trial.set_network(network);
     }
 
@@ -221,7 +223,7 @@ impl<S: Simulation> Running<S> {
     #[track_caller]
     fn remove(&mut self, player: usize) -> (usize, &mut Self) {
         let client = self.numbers.iter().rposition(|number| *number == Some(player));
-        let client = client.unwrap_or_else(|| fail(format_args!("player {player} has never been in")));
+        let client = or_fail(client.ok_or_else(|| format!("player {player} has never been in")));
         self.clients[client] = None;
         (client, self)
     }

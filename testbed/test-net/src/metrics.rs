@@ -6,7 +6,7 @@ use std::fmt;
 use plugsync_metrics::metrics_of_kind;
 use plugsync_workspace_model::Problem;
 
-use crate::fail;
+use crate::{fail, or_fail};
 
 /// The stock metrics, over all players. A metric that is undefined, such as a mean of nothing, is NaN, which fails every
 /// comparison. Printing this lists them all.
@@ -47,7 +47,7 @@ impl Metrics {
     /// Any stock metric, by its name in the manual.
     #[track_caller]
     pub fn get(&self, metric: &str) -> f64 {
-        self.values.get(metric).copied().unwrap_or_else(|| fail(Problem::unknown("metric", metric, self.values.keys())))
+        or_fail(self.values.get(metric).copied().ok_or_else(|| Problem::unknown("metric", metric, self.values.keys())))
     }
 
     /// The metrics of one kind of entity, by the name of its struct or variant.

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 
-use plugsync_game::{Backend, Job, Participant, SessionDriver};
+use plugsync_game::{Backend, Job, Participant, SessionCall, SessionDriver};
 use plugsync_links::Network;
 use plugsync_metrics::{Observer, Period, Setup, metrics_of_kind, stock_metrics};
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Notice, Observation, Probe, Session, WireTraffic};
+use plugsync_runtime::{Notice, Observation, Probe, WireTraffic};
 use plugsync_testbed::{Simulation, SimulationOptions, TrialError};
 use plugsync_workspace_model::{FieldKind, NodeId, Seed, Time, WorkspaceId};
 
@@ -245,7 +245,7 @@ struct NodeDriver<'a, 'p> {
 }
 
 impl SessionDriver for NodeDriver<'_, '_> {
-    fn with_session(&mut self, call: &mut dyn FnMut(&mut Session, Time, Option<&mut (dyn Probe + '_)>)) {
+    fn with_session(&mut self, call: &mut SessionCall) {
         if let Err(error) = self.simulation.with_session(self.node, call) {
             self.failure.get_or_insert(error);
         }

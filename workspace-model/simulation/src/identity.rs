@@ -48,11 +48,15 @@ fn match_by_key(rows: &[EntityRow<'_>], new: &EncodedEntity, out: &Encoder) -> O
 fn match_by_position(rows: &[EntityRow<'_>], new: &[EncodedEntity], period_s: f64, matches: &mut Vec<Option<usize>>) {
     let miss = |item: usize, row: usize| {
         let old = rows[row].entity;
+        // A predicted row and a followed one are shown from different ticks, so the two must not trade their items.
+        if new[item].place.predictors != rows[row].place.predictors {
+            return f64::MAX;
+        }
         new[item].position().distance_squared(old.position() + old.velocity() * period_s)
     };
     let is_nearest = |at: usize| {
         let mut neighbours = [at.wrapping_sub(1), at + 1, rows.len() - 1].into_iter().filter(|it| *it < rows.len());
-        neighbours.all(|neighbour| miss(at, at) <= miss(at, neighbour))
+        miss(at, at) < f64::MAX && neighbours.all(|neighbour| miss(at, at) <= miss(at, neighbour))
     };
     if rows.len() == new.len() && (0..new.len()).all(is_nearest) {
         return matches.extend((0..new.len()).map(Some));

@@ -62,8 +62,8 @@ fn the_matcher_agrees_with_a_search_of_all_pairs() {
                 sent.insert(player, world.matcher.entities_for(player, &world.store).to_vec());
             }
             for eye in &ids[..3] {
-                // An orphan is sent only to its owner, who looks out from its stored position.
-                let from = model.get(eye).map(|(stored, ..)| locate(&model, *eye).1.unwrap_or(*stored));
+                // An orphan is sent only to its owner, and is no eye.
+                let from = model.get(eye).and_then(|_| locate(&model, *eye).1);
                 let is_near = |id: &&EntityId| {
                     *id == eye || locate(&model, **id).1.zip(from).is_some_and(|(at, from)| at.distance(from) <= RADIUS)
                 };

@@ -1,5 +1,7 @@
 //! Collections and tuples.
 
+#![expect(clippy::disallowed_types, reason = "games have hash maps, whose entries are sorted here")]
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
