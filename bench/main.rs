@@ -8,8 +8,10 @@ mod clients;
 mod congestion;
 mod crowd;
 mod durable;
+mod libraries;
 mod loading;
 mod prediction;
+mod proxy;
 mod rival;
 mod rollback;
 mod server;
@@ -26,7 +28,7 @@ use table::Table;
 
 type Benchmark = fn(&mut Table) -> Outcome<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 13] = [
+const BENCHMARKS: [(&str, Benchmark); 15] = [
     ("crowd", crowd::run),
     ("asteroids", asteroids::run),
     ("rival", rival::run),
@@ -39,6 +41,8 @@ const BENCHMARKS: [(&str, Benchmark); 13] = [
     ("loading", loading::run),
     ("tune", tune::run),
     ("wire", wire::run),
+    ("proxy", proxy::run),
+    ("libraries", libraries::run),
     ("agreement", agreement::run),
 ];
 

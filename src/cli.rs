@@ -10,17 +10,22 @@ mod generate;
 mod inspect;
 mod join;
 mod live;
+mod measure;
 mod merge;
 mod modules;
 mod new;
 mod play;
+mod proxy;
 mod publishing;
 mod record;
 mod refine;
 mod replay;
 mod run;
+mod score;
+mod scoring;
 mod serve;
 mod set_flags;
+mod survey;
 mod temp_files;
 mod trials;
 mod tune;
@@ -46,6 +51,9 @@ enum Command {
     Run(run::Run),
     Tune(tune::Tune),
     Merge(merge::Merge),
+    Measure(Box<measure::Measure>),
+    Score(score::Score),
+    Proxy(proxy::Proxy),
     Check(check::Check),
     Refine(refine::Refine),
     Modules(modules::Modules),
@@ -73,6 +81,9 @@ pub fn main() -> ExitCode {
         Command::Run(command) => command.execute(),
         Command::Tune(command) => command.execute(),
         Command::Merge(command) => command.execute(),
+        Command::Measure(command) => command.execute(),
+        Command::Score(command) => command.execute(),
+        Command::Proxy(command) => command.execute().map_err(CommandFailure::from),
         Command::Check(command) => command.execute(),
         Command::Refine(command) => command.execute().map_err(CommandFailure::from),
         Command::Modules(command) => command.execute().map_err(CommandFailure::from),

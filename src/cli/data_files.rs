@@ -1,4 +1,4 @@
-//! Users' movement and latency files, as `inspect` and `new` take them.
+//! Users' movement and latency files, as the commands take them.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use super::console;
 const COMMON_PARAMETERS: [&str; 3] = ["time", "time_unit", "header"];
 
 /// The parameters of `Recording` that say how to read its file.
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "How to read a table")]
 pub(super) struct MovementFlags {
     /// The time column
@@ -70,8 +70,8 @@ pub(super) struct LatencyFlags {
 }
 
 impl MovementFlags {
-    pub(super) fn options(self) -> MovementOptions {
-        let Self { time, time_unit, header, fps, id, position, velocity, angle, angle_unit, rotation } = self;
+    pub(super) fn options(&self) -> MovementOptions {
+        let Self { time, time_unit, header, fps, id, position, velocity, angle, angle_unit, rotation } = self.clone();
         MovementOptions { time, id, position, velocity, angle, angle_unit, rotation, fps, time_unit, header }
     }
 }
@@ -96,6 +96,18 @@ impl<'a> DataFile<'a> {
     pub(super) fn open(path: &'a Path, prefix: &'static str) -> Result<Self, Diagnostic> {
         let unreadable = |error| Diagnostic::new(format!("cannot read {}: {error}", path.display()), "check the path");
         Ok(Self { path, bytes: read_file(path).map_err(unreadable)?, prefix })
+    }
+
+    pub(super) fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    /// A process that is ended may leave half a line, in which a number that is cut short still looks like one.
+    pub(super) fn without_unfinished_line(mut self) -> Self {
+        let end = self.bytes.iter().rposition(|byte| *byte == b'\n').map_or(self.bytes.len(), |last| last + 1);
+        // In UTF-16, a zero byte may complete the line's end.
+        self.bytes.truncate(end + usize::from(self.bytes.get(end) == Some(&0)));
+        self
     }
 
     pub(super) fn refuse(&self, error: ReadError) -> Diagnostic {

@@ -1,11 +1,9 @@
 mod example;
 mod figures;
-mod moves;
 mod output;
 mod own_files;
 mod project;
 mod requirements;
-mod survey;
 mod template;
 
 use std::fs;

@@ -1,6 +1,6 @@
-//! How `run` and `merge` end: the files, the tables, and the exit status.
+//! How the commands that run a study end: the files, the tables, and the exit status.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use plugsync_study::{Baseline, Journal, OutputFolder, Study, terminal_tables};
@@ -23,6 +23,10 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 impl BaselineFlags {
+    pub(super) fn folder(&self) -> Option<&Path> {
+        self.baseline.as_deref()
+    }
+
     pub(super) fn read(&self, study: &Study, out: &OutputFolder) -> Result<Option<Baseline>, Diagnostic> {
         let Some(folder) = &self.baseline else { return Ok(None) };
         if out.is_at(folder) {

@@ -94,6 +94,7 @@ mod resuming;
 mod returning_players;
 mod routing;
 mod rule_changes;
+mod score;
 mod semmo;
 mod session_bytes;
 mod session_logs;

@@ -25,6 +25,7 @@ mod listening;
 mod live_runs;
 #[cfg(unix)]
 mod logs;
+mod measure;
 mod own_certificate;
 mod play;
 #[cfg(unix)]

@@ -7,7 +7,7 @@ use tokio::signal::unix::{SignalKind, signal};
 #[cfg(windows)]
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
 
-type Listener = Box<dyn FnMut(&mut Context<'_>) -> Poll<Option<()>>>;
+type Listener = Box<dyn FnMut(&mut Context<'_>) -> Poll<Option<()>> + Send>;
 
 /// The signals to stop: Ctrl-C, a service manager's request, and the closing of the terminal. None is missed once this
 /// value exists.

@@ -1,7 +1,5 @@
 //! The figures of a new study that follow from its movement and its network.
 
-/// The paper's warp threshold of 5, at its speed of 100, is the distance covered in this time.
-pub(super) const WARP_S: f64 = 0.05;
 /// The architecture's `interval_ms`, in seconds.
 pub(super) const INTERVAL_S: f64 = 0.1;
 /// One frame at the sender and one at the receiver, at the architecture's `rate_hz`.
@@ -13,9 +11,4 @@ const RARE_SHARE: f64 = 0.01;
 pub(super) fn oldest_update_s(delay_ms: f64, loss: f64) -> f64 {
     let losses_in_a_row = (1..1000).take_while(|&count| loss.powi(count) > RARE_SHARE).count();
     (1 + losses_in_a_row) as f64 * INTERVAL_S + delay_ms / 1e3 + FRAMES_S
-}
-
-/// Rounds to two significant digits.
-pub(super) fn rounded(number: f64) -> f64 {
-    format!("{number:.1e}").parse().unwrap_or(number)
 }

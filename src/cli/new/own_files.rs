@@ -8,11 +8,11 @@ use plugsync_study::relative_path;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 use serde::Serialize;
 
-use super::figures::{WARP_S, oldest_update_s, rounded};
+use super::figures::oldest_update_s;
 use super::requirements::SuggestedRequirements;
-use super::survey::RecordingSurvey;
 use super::template::{DEMO_FIELDS, DEMO_NETWORK, DEMO_SPEED, Template};
 use crate::cli::data_files::{DataFile, LatencyFlags, MovementFlags};
+use crate::cli::survey::{RecordingSurvey, WARP_S, rounded};
 
 /// A warm-up that is long enough for modules to get their first updates, on any network that is fit for a game.
 const WARMUP_S: f64 = 2.0;
@@ -143,7 +143,7 @@ fn fit_movement(
     template.set("about_duration", format!("{COMMENT_BREAK}{length}"));
     template.set("duration_s", stretch_s.end);
     template.set("warmup_s", stretch_s.start + WARMUP_S);
-    let (threshold, warp_ms) = (rounded(speed * WARP_S), WARP_S * 1e3);
+    let (threshold, warp_ms) = (survey.warp_threshold(), WARP_S * 1e3);
     template.set(
         "about_threshold",
         format!(

@@ -5,7 +5,8 @@ use std::path::Path;
 use plugsync_study::{Overrides, RunOptions, load, run};
 use plugsync_workspace_model::document::Diagnostics;
 
-use super::figures::{INTERVAL_S, rounded};
+use super::figures::INTERVAL_S;
+use crate::cli::survey::rounded;
 use crate::cli::trials::cores;
 
 /// The mean distance from the true path that is suggested as a limit, as a share of the warp threshold.

@@ -98,6 +98,12 @@ impl Link {
         self.packet(now, bytes + UDP_HEADER_BYTES)
     }
 
+    /// Sends a packet of a reliable stream, whose `bytes` include all headers. It waits however long the queue is.
+    pub fn reliable_packet(&mut self, now: Time, bytes: usize) -> Transmission {
+        let draw = self.draw(now);
+        self.transmit(draw, bytes, Queueing::Wait, None)
+    }
+
     /// When a ping that is sent now would arrive, unless it is lost. It meets the same conditions as a datagram, but
     /// leaves the link unchanged.
     pub fn ping(&self, now: Time) -> Option<Time> {
@@ -138,7 +144,7 @@ impl Link {
     }
 
     /// The delay of a packet that is neither queued nor lost, for a connection's first estimate of the round trip.
-    pub(crate) fn handshake_delay(&self, now: Time) -> Time {
+    pub fn handshake_delay(&self, now: Time) -> Time {
         let random = self.seed.named("handshake").numbered(now.nanos() as u64).random();
         self.delay(&mut Draw { sent: now, link: self.seed, random })
     }

@@ -41,6 +41,8 @@ pub struct Movement {
     pub tracks: Vec<Track>,
     /// The times between consecutive rounds, in order. A new round starts wherever the file's clock restarts.
     pub round_starts_s: Vec<f64>,
+    /// The time of the earliest sample, in nanoseconds on the file's own clock. The tracks' times are counted from it.
+    pub start_ns: i128,
     /// How the file was understood.
     pub layout: FileFormat,
     /// What was skipped, assumed or looks wrong, for the user to see.
@@ -120,18 +122,19 @@ pub fn read_movement(bytes: &[u8], options: &MovementOptions) -> Result<Movement
         columns.id.insert(0, column);
         rows = ScannedTracks::read(&table, &columns, warnings)?;
     }
-    let ScannedTracks { tracks, round_starts_s, samples_read, mark, mut warnings } = rows;
+    let ScannedTracks { tracks, round_starts_s, start_ns, samples_read, mark, mut warnings } = rows;
     plausibility::check(&tracks, samples_read, &table, &columns, &mut warnings)?;
     let layout = FileFormat::of_table(columns.facts(&table), &table, mark, text.encoding);
     let may_be_oriented = columns.bodies.len() == 1 && columns.angle.is_none() && columns.rotation.is_none();
     let oriented = if may_be_oriented { orientation::candidates(&table, options) } else { Vec::new() };
-    Ok(Movement { tracks, round_starts_s, layout, warnings: warnings.into_messages(), oriented })
+    Ok(Movement { tracks, round_starts_s, start_ns, layout, warnings: warnings.into_messages(), oriented })
 }
 
 /// The result of one pass over the rows.
 struct ScannedTracks {
     tracks: Vec<Track>,
     round_starts_s: Vec<f64>,
+    start_ns: i128,
     samples_read: usize,
     mark: DecimalMark,
     warnings: Warnings,
@@ -143,6 +146,7 @@ impl ScannedTracks {
         let mark = scan(table, &columns.numeric(), &columns.id, &mut warnings, |it| sampler.read(it, &mut builder))?;
         let samples_read = builder.samples_read;
         let (tracks, round_starts_s) = builder.finish(columns.shape, columns.clock, &mut warnings)?;
-        Ok(Self { tracks, round_starts_s, samples_read, mark, warnings })
+        let start_ns = tracks.first().map_or(0, |track| track.scale.start_ns(sampler.origin()));
+        Ok(Self { tracks, round_starts_s, start_ns, samples_read, mark, warnings })
     }
 }

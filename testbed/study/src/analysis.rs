@@ -6,6 +6,7 @@ pub(crate) mod flaws;
 pub(crate) mod glossary;
 pub(crate) mod judgements;
 mod leaders;
+mod measured_game;
 pub(crate) mod phrases;
 mod precision;
 mod price;

@@ -65,6 +65,11 @@ impl Baseline {
         }
     }
 
+    /// The warp threshold of the results in a folder, if it says.
+    pub fn warp_threshold_in(folder: &Path) -> Option<f64> {
+        read_tree(&folder.join("experiment.ron"), None).ok()?.get(&["warp_threshold"])?.number()
+    }
+
     pub(crate) fn values_of(&self, study: &Study, names: [&str; 4], point: &GridPoint) -> Option<&[Option<f64>]> {
         let mut key = RowKey::new(&study.grid, names, point);
         if let Some(name) = &self.only_scheme {

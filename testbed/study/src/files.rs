@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{fmt, fs, thread};
+use std::{fmt, fs, io, thread};
 
 use plugsync_workspace_model::document::{Diagnostic, Source, Tree};
 use plugsync_workspace_model::files::{read_at_most, read_file};
@@ -21,9 +21,13 @@ pub(crate) struct InputFiles {
 
 impl InputFiles {
     pub(crate) fn new() -> Self {
+        Self::reading(read_file)
+    }
+
+    pub(crate) fn reading(read: impl Fn(&Path) -> io::Result<Vec<u8>> + Send + 'static) -> Self {
         let hashes = Arc::<Mutex<BTreeMap<_, _>>>::default();
         let noted = Arc::clone(&hashes);
-        let assets = Assets::new(read_file).around_parsing(move |path, bytes, parse| {
+        let assets = Assets::new(read).around_parsing(move |path, bytes, parse| {
             let hash = || {
                 noted.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), sha256(bytes));
             };

@@ -155,6 +155,7 @@ fn finish(file: &Path, mut draft: StudyDraft, overrides: &Overrides, inputs: Inp
         requirements,
         variant: overrides.fingerprint(),
         is_live: overrides.is_live,
+        measured: None,
         warnings: IndexSet::<_>::from_iter(warnings).into_iter().collect(),
     })
 }

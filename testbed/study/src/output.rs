@@ -20,6 +20,7 @@ use std::path::Path;
 
 use plugsync_workspace_model::document::Diagnostic;
 
+use crate::measured::{MOVEMENT_FILE, MeasuredGame};
 use crate::{OutputFolder, Results, Study};
 pub(crate) use table::{TableCell, TextTable};
 pub use terminal::terminal_tables;
@@ -61,6 +62,9 @@ impl Results<'_> {
             }
             let resolved = self.study.resolved_for(folder);
             stage.create("experiment.ron")?.write_all(resolved.as_bytes())?;
+            if let Some(movement) = self.study.measured.as_ref().and_then(MeasuredGame::movement_file) {
+                stage.create(MOVEMENT_FILE)?.write_all(&movement)?;
+            }
             if with_plots {
                 let tables =
                     Vec::from_iter(metric_tables::of_metrics(self).into_iter().chain(analysis_tables::all(self)));

@@ -16,9 +16,12 @@ pub(crate) const WORST_READER: &str = "worst_reader.";
 #[serde(transparent)]
 pub(crate) struct DeclaredRequirements(IndexMap<String, IndexMap<String, RequirementBound>>);
 
+/// What a requirement asks of its metric.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) enum RequirementBound {
+pub enum RequirementBound {
+    /// No more than this.
     AtMost(f64),
+    /// No less than this.
     AtLeast(f64),
 }
 

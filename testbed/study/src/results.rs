@@ -87,7 +87,11 @@ impl<'s> Results<'s> {
 
     /// A sentence that says how the numbers were measured.
     pub(crate) fn method(&self) -> String {
-        let clock = if self.study.is_live { " in real time over QUIC" } else { "" };
+        let clock = match self.study.measured {
+            Some(_) => " of the game's own logs",
+            None if self.study.is_live => " in real time over QUIC",
+            None => "",
+        };
         let values = |field: fn(&TrialParams) -> String| {
             Vec::from_iter(IndexSet::<_>::from_iter(self.cells.iter().map(|cell| field(&cell.params)))).join(" or ")
         };

@@ -40,7 +40,7 @@ impl Default for RunOptions<'_> {
 
 /// Runs every scheme on every network, at every point of the sweep, and keeps only the numbers.
 pub fn run<'s>(study: &'s Study, driver: &Driver<'_>, options: &RunOptions<'_>) -> Result<Results<'s>, Diagnostic> {
-    let mut journal = Journal::temporary(study)?;
+    let mut journal = Journal::temporary(study, false)?;
     journal.fill(driver, options)?;
     journal.results()
 }

@@ -16,6 +16,7 @@ use crate::files::{InputFiles, relative_path, sha256};
 use crate::folder::OutputFolder;
 use crate::formatting::slug;
 use crate::grid::SweepGrid;
+use crate::measured::{MOVEMENT_FILE, MeasuredGame};
 use crate::requirements::Requirement;
 use crate::scheme::Scheme;
 use crate::shard::Shard;
@@ -41,6 +42,8 @@ pub struct Study {
     /// A suffix that distinguishes this run from a plain run of the file, if anything was overridden.
     pub(crate) variant: Option<String>,
     pub(crate) is_live: bool,
+    /// The logs that the first scheme is scored from, if it is a game that plugsync did not run.
+    pub(crate) measured: Option<MeasuredGame>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -109,7 +112,10 @@ impl Study {
     }
 
     pub(crate) fn resolved_for(&self, folder: &OutputFolder) -> String {
-        self.resolved.pretty(&|file| relative_path(folder.path(), file))
+        // A measured game's movement is written to the folder with the results.
+        let is_written = |file: &Path| self.measured.is_some() && file.ends_with(MOVEMENT_FILE);
+        self.resolved
+            .pretty(&|file| if is_written(file) { MOVEMENT_FILE.into() } else { relative_path(folder.path(), file) })
     }
 
     /// The names of the sync connectors. Every scheme has the same connectors in the same order.

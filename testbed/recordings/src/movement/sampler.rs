@@ -35,6 +35,11 @@ impl<'a> SampleReader<'a> {
         }
     }
 
+    /// The steps of the file's first time, from which the samples' times are counted.
+    pub(super) fn origin(&self) -> i128 {
+        self.timeline.origin()
+    }
+
     pub(super) fn read(&mut self, cells: &mut CellReader, tracks: &mut TrackBuilder) -> Result<(), Rejection> {
         let (columns, row) = (self.columns, cells.row);
         let steps = self.steps(cells)?;

@@ -43,6 +43,16 @@ pub(super) struct TimeScale {
 }
 
 impl TimeScale {
+    /// The earliest time in nanoseconds, if the steps are counted from `origin`.
+    pub(super) fn start_ns(self, origin: i128) -> i128 {
+        let steps = origin + self.earliest as i128;
+        // An `f64` would round a Unix time, so divide whole numbers where the unit allows.
+        match self.steps_per_second / 1e9 {
+            steps_per_ns if steps_per_ns >= 1.0 && steps_per_ns.fract() == 0.0 => steps / steps_per_ns as i128,
+            steps_per_ns => (steps as f64 / steps_per_ns).clamp(-1e30, 1e30) as i128,
+        }
+    }
+
     #[inline]
     pub(super) fn seconds(self, steps: f64) -> f64 {
         (steps - self.earliest) / self.steps_per_second
@@ -96,7 +106,8 @@ impl Track {
         }
     }
 
-    pub(super) fn time_s(&self, index: usize) -> f64 {
+    /// The time of the sample at `index`, which must be less than the number of samples.
+    pub fn time_s(&self, index: usize) -> f64 {
         self.scale.seconds(self.steps.get(index))
     }
 }

@@ -35,6 +35,12 @@ impl TimeOffsets {
         i64::try_from(since_first).map_or_else(|_| convert_slowly(since_first), |steps| steps as f64)
     }
 
+    /// The first time itself, in steps. For a regional date, it is in the first order that all dates allow.
+    pub(crate) fn origin(&self) -> i128 {
+        let day = self.first_days.iter().flatten().flatten().next().copied().unwrap_or(0);
+        self.first.unwrap_or(0) + i128::from(day) * STEPS_PER_DAY
+    }
+
     /// The days since the first date. A log covers hours or days, so of the possible date orders this picks the one
     /// that gives the fewest days.
     fn days_since_first(&mut self, time: ParsedTime) -> i128 {

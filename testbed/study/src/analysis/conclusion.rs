@@ -37,7 +37,9 @@ impl Results<'_> {
 
     pub(crate) fn conclusion_blocks(&self) -> Vec<ConclusionBlock> {
         let sparse = Vec::from_iter(self.cells.iter().filter_map(|cell| self.too_sparse(cell)));
-        let mut found = if self.study.requirements.is_empty() {
+        let mut found = if let Some(game) = &self.study.measured {
+            self.conclusion_of_measured(game.alternatives.as_ref())
+        } else if self.study.requirements.is_empty() {
             self.conclusion_without_requirements()
         } else {
             self.recommendation()

@@ -41,7 +41,7 @@ impl Results<'_> {
     pub(crate) fn shifts(&self) -> Option<Vec<BaselineChange<'_>>> {
         let (baseline, measures) = (self.baseline.as_ref()?, self.defined_measures());
         let mut sampled = Vec::new();
-        for cell in &self.cells {
+        for cell in self.judged_cells() {
             sampled.extend(measures.iter().filter_map(|&(connector, metric)| {
                 let earlier = self.earlier_values(cell, connector, metric)?;
                 let changes = differences(cell.values(connector, metric).zip(earlier.iter().copied()));
@@ -122,8 +122,10 @@ impl Results<'_> {
 
     fn lost_values(&self) -> Option<String> {
         let mut lost = Vec::new();
-        for (cell, connector) in
-            self.cells.iter().flat_map(|cell| (0..self.study.connectors().len()).map(move |it| (cell, it)))
+        for (cell, connector) in self
+            .judged_cells()
+            .into_iter()
+            .flat_map(|cell| (0..self.study.connectors().len()).map(move |it| (cell, it)))
         {
             let is_lost = |metric: &usize| {
                 let had_one =
@@ -141,7 +143,7 @@ impl Results<'_> {
         let connectors = 0..self.study.connectors().len();
         let is_new = |cell: &&ResultCell<'_>| connectors.clone().all(|it| self.earlier_values(cell, it, 0).is_none());
         let name = |cell: &ResultCell<'_>| format!("`{}` on {}", cell.scheme, self.name_at(cell.network, &cell.point));
-        let new = Vec::from_iter(self.cells.iter().filter(is_new).map(name));
+        let new = Vec::from_iter(self.judged_cells().into_iter().filter(is_new).map(name));
         (!new.is_empty()).then(|| format!("the baseline has nothing to compare with {}", listed(&new)))
     }
 }

@@ -78,9 +78,9 @@ impl<'r> RuledOut<'r> {
 }
 
 impl Results<'_> {
-    /// The cells grouped by network and swept conditions.
+    /// The judged cells, grouped by network and swept conditions.
     pub(crate) fn situations(&self) -> Vec<Vec<&ResultCell<'_>>> {
-        group_by_key(Vec::from_iter(&self.cells), |&cell| (cell.indices.network, &cell.conditions))
+        group_by_key(self.judged_cells(), |&cell| (cell.indices.network, &cell.conditions))
     }
 
     /// The standing of each scheme and setting among `cells`, best first.
@@ -110,7 +110,7 @@ impl Results<'_> {
 
     /// The standing of every choice over all networks, best first. It is empty without requirements.
     pub(crate) fn overall_standings(&self) -> Vec<ChoiceStanding<'_>> {
-        if self.study.requirements.is_empty() { Vec::new() } else { self.standings(&Vec::from_iter(&self.cells)) }
+        if self.study.requirements.is_empty() { Vec::new() } else { self.standings(&self.judged_cells()) }
     }
 
     /// The swept values that the replay and the plots show: the best choice's setting, and the first value of every
@@ -137,7 +137,9 @@ impl Results<'_> {
         }
         let mut clauses = Vec::new();
         if !broken.is_empty() {
-            clauses.push(format!("no scheme and setting meets every requirement on {}", listed(&broken)));
+            let what =
+                if self.study.measured.is_some() { "the game does not meet" } else { "no scheme and setting meets" };
+            clauses.push(format!("{what} every requirement on {}", listed(&broken)));
         }
         if !undecided.is_empty() {
             clauses.push(format!(

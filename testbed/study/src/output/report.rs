@@ -68,7 +68,10 @@ fn provenance(results: &Results<'_>, resolved: &str, mut budget: SizeBudget) -> 
     let facts = String::from_iter(results.study.provenance(resolved).into_iter().map(fact));
     let listing =
         format!("<details>\n<summary>The experiment</summary>\n<pre>{}</pre>\n</details>\n", encode_text(resolved));
-    let note =
-        paragraph("note", "`experiment.ron` has every default and override resolved. Running it repeats this run.");
+    let purpose = match results.study.measured {
+        Some(_) => "It has only the simulated schemes, on the movement of the first run.",
+        None => "Running it repeats this run.",
+    };
+    let note = paragraph("note", &format!("`experiment.ron` has every default and override resolved. {purpose}"));
     format!("<dl>\n{facts}</dl>\n{note}{}", budget.charge(listing).unwrap_or_default())
 }

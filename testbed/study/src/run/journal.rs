@@ -95,8 +95,10 @@ impl<'s> Journal<'s> {
         Ok(Self { notice, resumed_end, ..Self::over(study, header, record_file.map_err(unwritable)?, Some(folder)) })
     }
 
-    pub(crate) fn temporary(study: &'s Study) -> Result<Self, Diagnostic> {
-        Self::temporary_in(study, &std::env::temp_dir(), JournalHeader::new(study, Retention::default(), String::new()))
+    /// A journal that no later run can resume. It keeps the `traces` that plots need, if asked to.
+    pub fn temporary(study: &'s Study, traces: bool) -> Result<Self, Diagnostic> {
+        let retention = Retention { traces, ..Retention::default() };
+        Self::temporary_in(study, &std::env::temp_dir(), JournalHeader::new(study, retention, String::new()))
     }
 
     pub(super) fn temporary_in(study: &'s Study, scratch: &Path, header: JournalHeader) -> Result<Self, Diagnostic> {

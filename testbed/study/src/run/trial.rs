@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Retention;
 use super::record_file::storage_error;
-use crate::Study;
 use crate::frames::FrameWriter;
 use crate::grid::{GridCase, GridPoint, STRESS_TRIAL, agrees, without_axes_of};
 use crate::results::ResultCell;
 use crate::trace::ReaderTrace;
 use crate::trace::format_1::StoredTrace;
+use crate::{GameLogs, Study};
 
 /// Runs one trial under a probe.
 pub type Driver<'a> = dyn Fn(&Trial, &mut dyn Probe) -> Result<(), TrialError> + Sync + 'a;
@@ -45,7 +45,15 @@ impl TrialRunner<'_> {
     pub(super) fn trial(&self, case: &GridCase<'_>, replication: usize) -> Result<FinishedTrial, Diagnostic> {
         let (Study { experiment, schemes, grid, .. }, GridCase { params, point, .. }) = (self.study, case);
         let (name, network) = (schemes[case.scheme.of].name.as_str(), self.study.networks()[case.network.of]);
-        let (trial, connectors) = (case.trial(replication), self.study.connectors());
+        let (mut trial, connectors) = (case.trial(replication), self.study.connectors());
+        // A measured game's first scheme is its logs, and the others replay the movement of the same run.
+        let game = self.study.measured.as_ref();
+        let mut logs = game.and_then(|game| game.logs(case.network.of, replication));
+        if let Some((alternatives, module)) = game.and_then(|it| it.alternatives).zip(case.scheme.of.checked_sub(1))
+            && let Some(logs) = logs.take()
+        {
+            trial = alternatives.trial(logs, module, trial)?;
+        }
         let warmup = Time::from_secs(params.warmup_s);
         let setup = Setup { metrics: experiment.all_metrics(), warmup, warp_threshold: params.warp_threshold };
         let traces =
@@ -59,8 +67,10 @@ impl TrialRunner<'_> {
         let is_recorded = !traces.is_empty() || rows.is_some();
         let mut recorder = SampleRecorder { connectors, traces, rows };
         let sink = is_recorded.then_some(&mut recorder as &mut dyn SampleSink);
-        let mut observer = Observer::new(&trial.plan, trial.measured_stays(), &setup, sink);
-        (self.driver)(&trial, &mut observer).map_err(|error| {
+        let stays = logs.map_or_else(|| trial.measured_stays(), GameLogs::stays);
+        let mut observer = Observer::new(&trial.plan, stays, &setup, sink);
+        let played = logs.map(|logs| logs.play(&trial.plan, &mut observer));
+        played.map_or_else(|| (self.driver)(&trial, &mut observer), Ok).map_err(|error| {
             let trial = match replication {
                 STRESS_TRIAL => "replication 1 with its worst bursts".into(),
                 _ => format!("replication {}", replication + 1),
@@ -74,7 +84,10 @@ impl TrialRunner<'_> {
             };
             Diagnostic::new(format!("{which} failed: {error}"), help)
         })?;
-        let (measures, SampleRecorder { traces, rows, .. }) = (observer.finish(), recorder);
+        let (mut measures, SampleRecorder { traces, rows, .. }) = (observer.finish(), recorder);
+        if let Some(logs) = logs {
+            logs.undefine_the_unknown(&mut measures, &self.study.definitions());
+        }
         let outcome = TrialOutcome { measures, traces: traces.into_iter().map(ReaderTrace::finished).collect() };
         Ok(FinishedTrial { outcome, frames: rows.map(FrameWriter::finish).transpose().map_err(storage_error)? })
     }

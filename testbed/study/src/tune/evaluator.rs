@@ -163,7 +163,7 @@ impl<'a> CandidateEvaluator<'a> {
     ) -> Option<T> {
         let count = |_, _| (self.progress)(self.trials.fetch_add(1, Ordering::Relaxed) + 1, None);
         let measured = self.study_of(candidate, stage).and_then(|study| {
-            let mut journal = Journal::temporary(&study)?;
+            let mut journal = Journal::temporary(&study, false)?;
             journal.fill_here(self.driver, &count)?;
             Ok(digest(&journal.results()?))
         });

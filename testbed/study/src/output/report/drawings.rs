@@ -7,6 +7,10 @@ use super::html::{SizeBudget, paragraph};
 use crate::Study;
 
 pub(super) fn section(study: &Study, mut budget: SizeBudget) -> String {
+    // The architecture of a measured game is not known.
+    if study.measured.is_some() {
+        return String::new();
+    }
     let mut drawings: IndexMap<String, Vec<&str>> = IndexMap::new();
     for scheme in &study.schemes {
         drawings.entry(scheme.plan.to_svg()).or_default().push(&scheme.name);

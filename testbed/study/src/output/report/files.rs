@@ -2,7 +2,7 @@
 
 use super::html::link;
 
-const CONTENTS: [(&str, &str); 11] = [
+const CONTENTS: [(&str, &str); 12] = [
     ("summary.csv", "every metric, with its 95% interval"),
     ("requirements.csv", "the verdict on each requirement"),
     ("comparisons.csv", "the difference between each two schemes, in every metric"),
@@ -11,6 +11,7 @@ const CONTENTS: [(&str, &str); 11] = [
     ("replications.csv", "the figures of each trial"),
     ("readers.csv", "the figures of each reader"),
     ("frames.csv", "every frame of the first replication"),
+    ("true-movement.csv", "the movement in the server's log, which the simulated schemes replay"),
     ("tables.md", "the conclusion and the tables, as Markdown"),
     ("tables.tex", "the tables, as LaTeX"),
     ("experiment.ron", "the experiment, with every default spelt out"),

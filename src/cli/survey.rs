@@ -1,15 +1,18 @@
 //! Measures a recording: its speed, its scale, and the stretch of it that a trial should replay.
 
+mod moves;
+
 use std::ops::Range;
 
 use plugsync_recordings::{Movement, Track, at_half_weight, quantile};
 use plugsync_workspace_model::DVec3;
 
-use super::figures::rounded;
-use super::moves::{SPIKE_FACTOR, TrackMove, stride};
+use moves::{SPIKE_FACTOR, TrackMove, stride};
 
+/// The paper's warp threshold of 5, at its speed of 100, is the distance covered in this time.
+pub(super) const WARP_S: f64 = 0.05;
 /// The default `max_gap_s` of `Recording`.
-const DEFAULT_MAX_GAP_S: f64 = 1.0;
+pub(super) const DEFAULT_MAX_GAP_S: f64 = 1.0;
 /// A gap of more than this many typical sample intervals means that the entity is absent.
 const STEPS_IN_GAP: f64 = 3.0;
 /// A teleport is at least this many times as fast as the fastest sustained movement.
@@ -58,6 +61,10 @@ impl<'m> RecordingSurvey<'m> {
         };
         survey.speed = moving(survey.stretch_s.end).or_else(|| moving(f64::INFINITY))? / stride_s;
         Some(survey)
+    }
+
+    pub(super) fn warp_threshold(&self) -> f64 {
+        rounded(self.speed * WARP_S)
     }
 
     /// The 95th percentile of the distance that entities move in `seconds`, during a trial.
@@ -120,4 +127,9 @@ impl<'m> RecordingSurvey<'m> {
         let end = DVec3::from(last.from.position) + last.displacement() * (end_s - last.from.time_s) / last.seconds();
         Some(end.distance(first.from.position.into()) * seconds / (end_s - first.from.time_s))
     }
+}
+
+/// Rounds to two significant digits.
+pub(super) fn rounded(number: f64) -> f64 {
+    format!("{number:.1e}").parse().unwrap_or(number)
 }
