@@ -52,7 +52,15 @@ pub fn run(table: &mut Table) -> Outcome<()> {
     timed(Command::new("npm").args(["ci", "--silent"]).current_dir(Path::new(FOLDER).join("colyseus")))?;
     for Contender { name, server, client, setting, is_tcp } in contenders() {
         let (out, mut command) = (tempfile::tempdir()?, program());
-        command.args(["measure", "--own=0", "--warp-threshold=5", "--duration-s=30", "--jobs=9", "--no-plots"]);
+        command.args([
+            "measure",
+            "--own=0",
+            "--warp-threshold=5",
+            "--duration-s=30",
+            "--replications=6",
+            "--jobs=9",
+            "--no-plots",
+        ]);
         command.arg(format!("--server={server} {{port}} {{log}} {{seed}} {setting}"));
         command.arg(format!("--client={client} {{address}} {{log}} {{seed}} {setting}"));
         command.args(NETWORKS.map(|network| format!("--network={network}"))).args(is_tcp.then_some("--tcp"));

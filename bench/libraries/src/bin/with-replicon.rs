@@ -47,7 +47,6 @@ fn main() -> Outcome<()> {
     app.add_plugins((MinimalPlugins.set(frames), StatesPlugin, RepliconPlugins, RepliconRenetPlugins));
     app.insert_resource(Time::<Fixed>::from_duration(TICK)).insert_resource(Log(MovementLog::create(&log)?));
     app.replicate::<Id>().replicate::<Snapshot>().add_client_message::<Stick>(Channel::Unreliable);
-    app.finish();
     let channels = app.world().resource::<RepliconChannels>();
     let config = ConnectionConfig {
         server_channels_config: channels.server_configs(),
