@@ -68,7 +68,7 @@ pub(super) struct Measure {
     /// The id of a client's own entity, which is left out, since a player predicts it. It may have {client}
     #[arg(long, value_name = "ID")]
     own: Option<String>,
-    /// How long the server may take to create its log, and then the clients to connect
+    /// How long the clients may take to connect
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_duration)]
     start_timeout_s: Duration,
     /// Keep each run's logs, and the output of its processes, in a new folder here
@@ -106,7 +106,7 @@ impl Measure {
         let planned = outline.planned_runs();
         let rounds = planned.len().div_ceil(self.jobs.into());
         let time = HumanDuration(Duration::from_secs_f64(rounds as f64 * outline.duration().secs()));
-        console::print_error(&format!("{} runs take at least {time}", planned.len()));
+        console::print_error(&format!("runs to do: {}, which takes at least {time}", planned.len()));
 
         let (logs, thresholds): (Vec<_>, Vec<_>) = self.run_all(&planned)?.into_iter().unzip();
         self.scoring.conclude(measurement, (logs, thresholds.into_iter().flatten().next()), &self.baseline)
@@ -186,6 +186,11 @@ impl Measure {
             let own = self.own.as_ref().map(|id| id.replace("{client}", &number.to_string()));
             Ok(ClientLog { log: read(path)?, offset: Time::ZERO, own, frame: self.scoring.frame_hz, link: Some(*link) })
         });
-        Ok((GameLogs::align(truth, clients.collect::<Result<_, Diagnostic>>()?, warmup)?, suited_threshold))
+        let logs = GameLogs::align(truth, clients.collect::<Result<_, Diagnostic>>()?, warmup)?;
+        if let Some(which) = logs.early_end() {
+            let causes = "so that process has hung, has lost the game, or does not flush its log";
+            return Err(CommandFailure::Broken(format!("{which}, {causes}; `--keep-logs` keeps its output")));
+        }
+        Ok((logs, suited_threshold))
     }
 }

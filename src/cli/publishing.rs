@@ -13,10 +13,13 @@ pub(super) struct BaselineFlags {
     /// The results of an earlier run. Exit with 1 if a metric is significantly worse than there
     #[arg(long, value_name = "DIR")]
     baseline: Option<PathBuf>,
-    /// The share by which a metric may be worse than the baseline's, such as 0.05
-    #[arg(long, value_name = "SHARE", requires = "baseline", default_value = "0", value_parser = share)]
-    tolerance: f64,
+    /// The share by which a metric may be worse than the baseline's, such as 0.05 [default: 0, and 0.1 for `measure`]
+    #[arg(long, value_name = "SHARE", requires = "baseline", value_parser = share)]
+    tolerance: Option<f64>,
 }
+
+/// A game that runs in real time differs a little from day to day, in all its replications alike.
+const TOLERANCE_OF_MEASURED: f64 = 0.1;
 
 fn share(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|share| (0.0..1.0).contains(share)).ok_or("write a share from 0 to below 1: for 5%, 0.05")
@@ -33,7 +36,8 @@ impl BaselineFlags {
             let message = format!("this run would replace its own baseline, {}", folder.display());
             return Err(Diagnostic::new(message, "choose another folder with `--out DIR`"));
         }
-        Baseline::read(folder, self.tolerance, study).map(Some)
+        let default = if study.is_measured() { TOLERANCE_OF_MEASURED } else { 0.0 };
+        Baseline::read(folder, self.tolerance.unwrap_or(default), study).map(Some)
     }
 }
 

@@ -55,7 +55,7 @@ impl Score {
         let views = self.view.len();
         for (flag, count, is_fit) in [("--offset-ms", self.offset_ms.len(), 0..=1), ("--own", self.own.len(), 0..=0)] {
             if count != views && !is_fit.contains(&count) {
-                let message = format!("`{flag}` has {count} values, for {views} views");
+                let message = format!("`{flag}` has {count} values, and `--view` has {views}");
                 return Err(Diagnostic::new(message, "give one for each view, in the same order").into());
             }
         }

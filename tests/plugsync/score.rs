@@ -164,7 +164,7 @@ fn logs_that_do_not_fit_together_are_explained() {
         (line(60.0).replace(",a,", ",b,"), "", "share no ids: v.csv has `b`, and t.csv has `a`"),
         (line(60.0), "--warmup-s 25", "nothing in common after the warm-up of 25 s"),
         (line(60.0), "--own b", "t.csv has no entity `b`"),
-        (line(60.0), "--offset-ms 1,2", "`--offset-ms` has 2 values, for 1 views"),
+        (line(60.0), "--offset-ms 1,2", "`--offset-ms` has 2 values, and `--view` has 1"),
         (line(60.0).repeat(2), "", "its clock restarts"),
     ] {
         let sandbox = with_logs(&line(60.0), &view);
@@ -182,7 +182,11 @@ fn the_report_says_what_another_scheme_would_gain_within_the_games_bytes() {
     let summary = sandbox.summary("out");
     assert!((1400.0..2100.0).contains(&summary.mean(&["Interpolation", "wire_bytes_per_s"])));
     assert!(summary.mean(&["Smoothed(inner: Adaptive)", "fidelity"]) < 5.0);
-    assert!(sandbox.read("out/report.html").contains("<h2>Replay</h2>"));
+    let report = sandbox.read("out/report.html");
+    // The game jumps five times a second, and the replay marks that.
+    assert!(report.contains(r#""mark":"jump""#) && report.contains(r#""warps":[["#));
+    let said = sandbox.ok("score --truth t.csv --view v.csv --network dsl --wire-bytes-per-s 10 --no-plots --out few");
+    assert!(said.contains("all need more bytes than the game has"), "{said}");
     // The experiment that is written runs without the logs.
     sandbox.ok("run out/experiment.ron --no-plots --out again");
     assert_near(

@@ -82,6 +82,19 @@ fn a_process_that_fails_is_named_with_its_output() {
 
 #[cfg(unix)]
 #[test]
+fn a_client_that_hangs_or_ends_early_fails_the_run() {
+    let (folder, game) = (tempfile::tempdir().unwrap(), game());
+    let server = format!("{game} server {{port}} {{log}} 5");
+    for (then, expected) in [("sleep 100", "has hung"), ("exit 0", "client 0 ended before the run did")] {
+        let client = format!(r#"sh -c "{game} client {{address}} {{log}} & sleep 1.5; kill \$!; {then}""#);
+        let flags = "--network lan --duration-s 5 --warmup-s 0 --replications 1";
+        let (status, said) = outcome(measure(folder.path(), &server, &client, flags));
+        assert!(status == 1 && said.contains(expected), "{said}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn ctrl_c_ends_every_process_even_one_that_ignores_signals_and_its_child() {
     let folder = tempfile::tempdir().unwrap();
     // Each process holds the pipe open, so that the pipe ends only when all have.

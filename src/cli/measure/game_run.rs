@@ -85,7 +85,7 @@ impl RunningGame<'_> {
         let (server, log) = (setup.free_address().map_err(bad_input)?, folder.join("server.csv"));
         let values = Placeholders { address: server, log: &log, seed, client: None };
         self.processes.push(GameProcess::start("the server".into(), setup.server, &values)?);
-        self.wait(setup.start_timeout.min(MAX_WAIT_FOR_LOG), |_| log.exists() || !setup.server.has("{log}"))?;
+        self.wait(MAX_WAIT_FOR_LOG, |_| log.exists() || !setup.server.has("{log}"))?;
         self.wait(TIME_TO_LISTEN, |_| false)?;
         for number in 0..setup.clients {
             let links = links_of(&trial.network, trial.seed, number);
@@ -127,19 +127,20 @@ impl RunningGame<'_> {
         clients.filter(|(_, traffic)| traffic.packets == 0).map(|(process, _)| process).next()
     }
 
-    /// Waits until `is_done`, the time is up, or the game has ended by itself. It is an error if a process fails.
+    /// Waits until `is_done`, or the time is up. It is an error if a process ends.
     fn wait(&mut self, time: Duration, is_done: impl Fn(&Self) -> bool) -> Result<(), CommandFailure> {
         let start = Instant::now();
         loop {
             let statuses = Vec::from_iter(self.processes.iter_mut().map(GameProcess::exit_status));
             let mut ended =
                 self.processes.iter().zip(&statuses).filter_map(|(process, status)| Some((process, (*status)?)));
-            if let Some((process, status)) = ended.find(|(_, status)| !status.success()) {
+            if let Some((process, status)) = ended.clone().find(|(_, status)| !status.success()) {
                 return Err(self.failure(process, &format!("failed, with {status}")));
             }
-            let have_clients_ended = statuses.len() > 1 && statuses[1..].iter().all(Option::is_some);
-            let is_over = statuses[0].is_some() || have_clients_ended || self.setup.interruption.has_happened();
-            if is_over || is_done(self) || start.elapsed() >= time {
+            if let Some((process, _)) = ended.next() {
+                return Err(self.failure(process, "ended before the run did; keep it running, or lower `--duration-s`"));
+            }
+            if self.setup.interruption.has_happened() || is_done(self) || start.elapsed() >= time {
                 return Ok(());
             }
             sleep(POLL);

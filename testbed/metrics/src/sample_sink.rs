@@ -13,6 +13,9 @@ pub trait SampleSink {
     /// A shown entity warped.
     fn warp(&mut self, _reader: &ReaderId, _warp: Warp) {}
 
+    /// A shown entity jumped in the last frame, as `jumps_hz` counts.
+    fn jump(&mut self, _reader: &ReaderId, _jump: Warp) {}
+
     /// An entity of a connector got a name. This is reported during the warm-up too.
     fn label(&mut self, _connector: usize, _entity: EntityId, _label: &str) {}
 }

@@ -34,6 +34,8 @@ const METRICS_OF_LOGS: [&str; 10] = [
     "angle_error",
     "missing",
 ];
+/// The metrics that a measured game's report begins with.
+pub(crate) const LEADING_METRICS: [&str; 4] = ["lag_ms", "path_error", "jumps_hz", "wire_bytes_per_s"];
 /// The metrics that a proxy adds.
 const METRICS_OF_LINKS: [&str; 3] = ["wire_bytes_per_s", "packets_per_s", "link_overflow"];
 

@@ -53,6 +53,11 @@ impl Study {
         &self.experiment.name
     }
 
+    /// Whether its first scheme is a game's own logs.
+    pub fn is_measured(&self) -> bool {
+        self.measured.is_some()
+    }
+
     /// Warnings to show to the user. They do not stop the run.
     pub fn warnings(&self) -> &[String] {
         &self.warnings

@@ -137,6 +137,10 @@ impl ReaderObserver {
         cx.metric_set.record(&Sight::Frame(&frame), &mut self.tallies);
         if let Some(sink) = &mut cx.sink {
             sink.frame(&self.id, &frame);
+            let slips = frame.ids.iter().zip(frame.shown).zip(frame.slips_squared);
+            for ((&entity, &to), _) in slips.filter(|(_, slip)| slip.sqrt() > cx.warp_threshold) {
+                sink.jump(&self.id, Warp { now: cx.now, entity, to });
+            }
         }
         if let Some(samples) = &mut self.samples {
             samples.offer(cx.now, frame.ids, frame.shown, cx.truth);

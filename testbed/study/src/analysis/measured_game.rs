@@ -1,10 +1,11 @@
 //! The conclusion about a game that was measured from its logs: how it does, and what another scheme would gain.
 
+use super::comparisons::{SchemePair, is_positive};
 use super::conclusion::ConclusionBlock;
 use super::judgements::RequirementVerdict;
 use super::recommendation::MAX_SITUATIONS;
 use crate::Results;
-use crate::formatting::{capitalized, figure};
+use crate::formatting::{capitalized, figure, listed};
 use crate::measured::Alternatives;
 use crate::results::ResultCell;
 use crate::sorting::group_by_key;
@@ -13,6 +14,11 @@ use crate::sorting::group_by_key;
 const CLEAR_GAIN: f64 = 0.1;
 /// This many jumps a second are no reason to prefer another scheme. `tune` allows as many.
 const FEW_JUMPS_HZ: f64 = 0.2;
+
+/// A `lag_ms` outside this range is at the end of the search for it.
+const LAGS_MS: std::ops::Range<f64> = -990.0..19_900.0;
+/// A scheme that needs this many times the game's bytes is no alternative.
+const TOO_MANY_BYTES: f64 = 1.25;
 
 /// The figures by which a scheme is set against the game.
 #[derive(Clone, Copy)]
@@ -40,7 +46,8 @@ impl Results<'_> {
         blocks.push(ConclusionBlock::List { lead: "What would be better:".into(), items: items.collect() });
         blocks.push(ConclusionBlock::Text(format!(
             "The other schemes are simulated on the game's own movement and the same network, with `{}`. They send \
-             only that movement, and the game's bytes also carry its inputs and its other state.",
+             only that movement, in QUIC packets whose headers and acknowledgements count. The game's bytes also carry \
+             its inputs and its other state.",
             alternatives.attributes()
         )));
         blocks
@@ -53,7 +60,10 @@ impl Results<'_> {
     fn verdict_on_measured(&self, cells: &[&ResultCell<'_>]) -> ConclusionBlock {
         let judgements = self.worst_judgements(cells);
         let unmet = judgements.iter().filter(|judgement| judgement.verdict != RequirementVerdict::Met);
-        let reason = Vec::from_iter(unmet.map(|it| capitalized(&self.explain(it)) + ".")).join(" ");
+        let is_at_limit = cells.iter().filter_map(|cell| self.mean(cell, "lag_ms")).any(|lag| !LAGS_MS.contains(&lag));
+        let doubt = "No delay fits the two paths, so check that the logs have the same units, axes and clock.";
+        let reasons = unmet.map(|it| capitalized(&self.explain(it)) + ".").chain(is_at_limit.then(|| doubt.into()));
+        let reason = Vec::from_iter(reasons).join(" ");
         let headline = match judgements.iter().map(|judgement| judgement.verdict).max() {
             Some(RequirementVerdict::Met) => "The game meets every requirement.".into(),
             Some(RequirementVerdict::Undecided) => {
@@ -64,9 +74,12 @@ impl Results<'_> {
                 let errors = cells.iter().filter_map(|cell| Some((self.mean(cell, "fidelity")?, cell.network)));
                 match errors.max_by(|one, other| one.0.total_cmp(&other.0)) {
                     Some((error, network)) if cells.len() > 1 => {
-                        format!("The picture is up to {} world units from the truth, on `{network}`.", figure(error))
+                        format!(
+                            "On `{network}`, its worst network, the picture is a mean {} world units from the truth.",
+                            figure(error)
+                        )
                     }
-                    Some((error, _)) => format!("The picture is {} world units from the truth.", figure(error)),
+                    Some((error, _)) => format!("The picture is a mean {} world units from the truth.", figure(error)),
                     None => "No frame shows an entity while it exists.".into(),
                 }
             }
@@ -85,27 +98,41 @@ impl Results<'_> {
             then.jumps_hz <= now.jumps_hz.max(FEW_JUMPS_HZ)
                 && (is_closer || (is_smoother && then.error <= now.error * (1.0 + CLEAR_GAIN)))
         };
+        let games_bytes = self.mean(game, "wire_bytes_per_s").unwrap_or(alternatives.budget);
+        let bytes = |cell| self.mean(cell, "wire_bytes_per_s").unwrap_or(f64::INFINITY);
+        if others.iter().all(|cell| bytes(cell) > TOO_MANY_BYTES * games_bytes) {
+            return Some(format!("On `{}`, the other schemes all need more bytes than the game has.", game.network));
+        }
         let gains = others.iter().filter_map(|cell| Some((cell, feel(cell).filter(is_gain)?)));
         let Some((best, _)) = gains.min_by(|one, other| one.1.error.total_cmp(&other.1.error)) else {
             return Some(format!("On `{}`, none of the other schemes is clearly closer or smoother.", game.network));
         };
-        let change = |metric: &str, label: &str, unit: &str| {
-            let (from, to) = (figure(self.mean(game, metric)?), figure(self.mean(best, metric)?));
-            (from != to).then(|| format!("{label} from {from} to {to}{unit}"))
-        };
-        let changes = [
-            change("fidelity", "the mean error", " world units"),
-            change("lag_ms", "the lateness", " ms"),
-            change("path_error", "the error apart from lateness", ""),
-            change("jumps_hz", "the jumps", " a second"),
-        ];
+        let (mut gains, mut costs) = (Vec::new(), Vec::new());
+        for (metric, label, unit) in [
+            ("fidelity", "the mean error", " world units"),
+            ("lag_ms", "the lateness", " ms"),
+            ("path_error", "the error apart from lateness", ""),
+            ("jumps_hz", "the jumps", " a second"),
+        ] {
+            let Some((from, to)) = self.mean(game, metric).zip(self.mean(best, metric)) else { continue };
+            // Adding zero turns a rounded -0 into 0.
+            let [from, to] = [from, to].map(|value| if metric == "lag_ms" { value.round() + 0.0 } else { value });
+            let list = if to.abs() < from.abs() { &mut gains } else { &mut costs };
+            list.extend(
+                (figure(from) != figure(to)).then(|| format!("{label} from {} to {}{unit}", figure(from), figure(to))),
+            );
+        }
+        let costs = if costs.is_empty() { String::new() } else { format!(" It would raise {}.", listed(&costs)) };
+        let difference = SchemePair(game, best).differences(0, self.metric("fidelity")?).estimate();
+        let is_open = difference.is_some_and(|it| it.interval().is_some() && is_positive(it).is_none());
         Some(format!(
-            "On `{}`, `{}` would take {}, for {} bytes a second where the game has {}.",
+            "On `{}`, `{}` would take {}, for {} bytes a second where the game has {}.{costs}{}",
             game.network,
             best.scheme,
-            crate::formatting::listed(&Vec::from_iter(changes.into_iter().flatten())),
-            figure(self.mean(best, "wire_bytes_per_s")?),
-            figure(self.mean(game, "wire_bytes_per_s").unwrap_or(alternatives.budget)),
+            listed(&gains),
+            figure(bytes(best)),
+            figure(games_bytes),
+            if is_open { " These few runs cannot tell that error from the game's." } else { "" },
         ))
     }
 }

@@ -68,7 +68,7 @@ impl Measurement {
             }
             let metric = subject.strip_prefix(WORST_READER).unwrap_or(subject);
             if !known().any(|name| *name == metric) {
-                return Err(Diagnostic::from(Problem::unknown("metric of logs", metric, known())).into());
+                return Err(Diagnostic::from(Problem::unknown("metric that logs can give", metric, known())).into());
             }
         }
         self.load(None, None)

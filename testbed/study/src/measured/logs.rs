@@ -10,6 +10,8 @@ use crate::formatting::{figure, listed};
 
 /// The truth is followed from this long before the first frame, so that a late picture has a past to be compared with.
 const LEAD_IN: Time = Time::from_secs(1.0);
+/// Logs whose ends are this close have ended together. A process that is killed loses what it had not flushed.
+const MAX_GAP_BETWEEN_ENDS: Time = Time::from_secs(2.0);
 /// The longest time that logs may cover.
 const MAX_SPAN_S: f64 = 1e6;
 /// The typical step between samples is taken from this many.
@@ -67,6 +69,7 @@ pub struct GameLogs {
     /// When the last of the clients stops being measured.
     pub(super) end: Time,
     pub(super) warnings: Vec<String>,
+    early_end: Option<String>,
 }
 
 /// Converts a file's times to those of the trial.
@@ -114,9 +117,16 @@ impl GameLogs {
         let starts = clients.iter().map(|client| start_of(client, &truth.log)).collect::<Result<Vec<_>, _>>()?;
         let zero = (starts.iter().copied().min().unwrap_or_default() - LEAD_IN).max(Time::ZERO);
         let truth = TrueMovement::new(truth, LogClock { start: Time::ZERO - zero });
-        let (mut views, mut warnings) = (Vec::new(), Vec::new());
+        let (mut views, mut warnings, mut early_end) = (Vec::new(), Vec::new(), None);
         for (client, start) in clients.into_iter().zip(starts) {
-            let view = ViewLog::new(client, LogClock { start: start - zero }, &truth);
+            let clock = LogClock { start: start - zero };
+            let ends =
+                [(clock.time(client.log.movement.duration_s()), &client.log.name), (truth.end(), &truth.log.name)];
+            let [(first, early), (last, late)] = if ends[0] < ends[1] { ends } else { [ends[1], ends[0]] };
+            if last - first > MAX_GAP_BETWEEN_ENDS {
+                early_end = Some(format!("{early} ends {} s before {late}", figure((last - first).secs())));
+            }
+            let view = ViewLog::new(client, clock, &truth);
             check_ids(&view, &truth, &mut warnings)?;
             if view.end <= warmup || view.frames.len() < 2 {
                 let message = format!(
@@ -129,7 +139,13 @@ impl GameLogs {
             }
             views.push(view);
         }
-        Ok(Self { end: views.iter().map(|view| view.end).max().unwrap_or_default(), truth, views, warnings })
+        warnings.extend(early_end.iter().map(|which| format!("{which}, and that time is not scored")));
+        Ok(Self { end: views.iter().map(|view| view.end).max().unwrap_or_default(), truth, views, warnings, early_end })
+    }
+
+    /// Says which log ends well before another, if one does.
+    pub fn early_end(&self) -> Option<&str> {
+        self.early_end.as_deref()
     }
 
     /// The length of the trial that the logs amount to, with the warm-up.
@@ -183,8 +199,10 @@ fn check_ids(view: &ViewLog, truth: &TrueMovement, warnings: &mut Vec<String>) -
         warnings
             .push(format!("{name} has {}, which {truth_name} lacks; that counts towards `missing`", listed(&unknown)));
     }
-    let unseen =
-        Vec::from_iter(truth.tracks_besides(view.true_tracks.iter().chain([&view.own_track]).flatten()).map(quoted));
+    // An entity that appears just before the end has had no time to arrive.
+    let span = view.frames.first().map_or(Time::ZERO, |(start, _)| *start)..view.end - LEAD_IN;
+    let seen = view.true_tracks.iter().chain([&view.own_track]).flatten();
+    let unseen = Vec::from_iter(truth.tracks_besides(seen, span).map(quoted));
     if !unseen.is_empty() {
         warnings.push(format!(
             "{name} never shows {}, which counts towards `missing`; name a client's own entity with `--own`",

@@ -75,10 +75,17 @@ impl TrueMovement {
         &self.log.movement.tracks[life.track]
     }
 
-    /// The tracks that have a life, and are not among `others`.
-    pub(super) fn tracks_besides<'a>(&self, others: impl Iterator<Item = &'a usize>) -> impl Iterator<Item = &Track> {
+    /// The tracks that are alive for some of `span`, and are not among `others`.
+    pub(super) fn tracks_besides<'a>(
+        &self,
+        others: impl Iterator<Item = &'a usize>,
+        span: Range<Time>,
+    ) -> impl Iterator<Item = &Track> {
         let others = BTreeSet::from_iter(others.copied());
-        let is_wanted = move |index: &usize| !others.contains(index) && !self.lives_of_tracks[*index].is_empty();
+        let overlaps =
+            move |life: &usize| self.lives[*life].span.start < span.end && span.start < self.lives[*life].span.end;
+        let is_wanted =
+            move |index: &usize| !others.contains(index) && self.lives_of_tracks[*index].iter().any(&overlaps);
         (0..self.lives_of_tracks.len()).filter(is_wanted).map(|index| &self.log.movement.tracks[index])
     }
 

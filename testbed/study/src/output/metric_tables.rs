@@ -3,6 +3,7 @@
 use super::table::{MAX_ROWS, TableCell, TextTable, put_recommended_first};
 use crate::Results;
 use crate::formatting::{UNDEFINED, format_estimate};
+use crate::measured::LEADING_METRICS;
 use crate::results::ResultCell;
 
 /// More columns would not fit a page.
@@ -13,7 +14,7 @@ pub(super) fn of_metrics(results: &Results<'_>) -> Vec<TextTable> {
     let (mut tables, mut cells) = (Vec::new(), Vec::from_iter(&results.cells));
     put_recommended_first(results, &mut cells, |cell| (vec![cell.scheme], &cell.point));
     for (connector, name) in results.study.connectors().into_iter().enumerate() {
-        for metrics in results.defined_metrics(connector).chunks(METRICS_PER_TABLE) {
+        for metrics in tabled_metrics(results, connector).chunks(METRICS_PER_TABLE) {
             let row = |cell: &ResultCell<'_>| {
                 let entries = metrics.iter().map(|&metric| {
                     let published = results.reference(cell, connector, metric).map(|figure| format!(" [{figure}]"));
@@ -33,7 +34,7 @@ pub(super) fn of_metrics(results: &Results<'_>) -> Vec<TextTable> {
 /// table.
 pub(super) fn of_readers(results: &Results<'_>) -> Vec<TextTable> {
     let table = |(connector, name): (usize, &str)| {
-        let metrics = Vec::from_iter(results.defined_metrics(connector).into_iter().take(METRICS_PER_TABLE));
+        let metrics = Vec::from_iter(tabled_metrics(results, connector).into_iter().take(METRICS_PER_TABLE));
         let readers = results.cells.iter().flat_map(|cell| cell.readers.iter().map(move |reader| (cell, reader)));
         let rows =
             readers.filter(|(_, (reader, _))| reader.connector == connector).filter_map(|(cell, (reader, values))| {
@@ -53,6 +54,17 @@ pub(super) fn of_readers(results: &Results<'_>) -> Vec<TextTable> {
         })
     };
     results.study.connectors().into_iter().enumerate().filter_map(table).collect()
+}
+
+/// A measured game's tables have only what its logs give, and begin with what its players notice.
+fn tabled_metrics(results: &Results<'_>, connector: usize) -> Vec<usize> {
+    let mut metrics = results.defined_metrics(connector);
+    if results.study.is_measured() {
+        metrics.retain(|metric| results.judged_cells().iter().any(|cell| cell.estimate(connector, *metric).is_some()));
+        let rank = |metric: &usize| LEADING_METRICS.iter().position(|name| *name == results.metrics[*metric].name);
+        metrics.sort_by_key(|metric| rank(metric).unwrap_or(LEADING_METRICS.len()));
+    }
+    metrics
 }
 
 /// A table with the header and notes for `metrics`, but without a title or rows.

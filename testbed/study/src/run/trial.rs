@@ -65,7 +65,7 @@ impl TrialRunner<'_> {
             spool.map_err(storage_error)?.map(|file| FrameWriter::new(file, [name, network], grid.labels(point)));
 
         let is_recorded = !traces.is_empty() || rows.is_some();
-        let mut recorder = SampleRecorder { connectors, traces, rows };
+        let mut recorder = SampleRecorder { connectors, traces, rows, marks_jumps: game.is_some() };
         let sink = is_recorded.then_some(&mut recorder as &mut dyn SampleSink);
         let stays = logs.map_or_else(|| trial.measured_stays(), GameLogs::stays);
         let mut observer = Observer::new(&trial.plan, stays, &setup, sink);
@@ -98,6 +98,8 @@ struct SampleRecorder<'a> {
     connectors: Vec<&'a str>,
     traces: Vec<ReaderTrace>,
     rows: Option<FrameWriter>,
+    /// Logs cannot show warps, so the replay of a measured game marks jumps instead, under every scheme.
+    marks_jumps: bool,
 }
 
 impl SampleSink for SampleRecorder<'_> {
@@ -111,8 +113,14 @@ impl SampleSink for SampleRecorder<'_> {
     }
 
     fn warp(&mut self, reader: &ReaderId, warp: Warp) {
-        if let Some(trace) = self.traces.get_mut(reader.connector) {
+        if let Some(trace) = self.traces.get_mut(reader.connector).filter(|_| !self.marks_jumps) {
             trace.add_warp(reader, warp);
+        }
+    }
+
+    fn jump(&mut self, reader: &ReaderId, jump: Warp) {
+        if let Some(trace) = self.traces.get_mut(reader.connector).filter(|_| self.marks_jumps) {
+            trace.add_warp(reader, jump);
         }
     }
 

@@ -38,6 +38,8 @@ struct ReplayClip<'r> {
     step: f64,
     /// In world units.
     warp_threshold: f64,
+    /// What the tracks' `warps` are called.
+    mark: &'static str,
     entities: Vec<String>,
     tracks: Vec<ReplayTrack<'r>>,
 }
@@ -100,8 +102,11 @@ pub(super) fn section(results: &Results<'_>, budget: SizeBudget) -> io::Result<S
     }
     // JSON has `<` only inside strings. Escaping it keeps a string from closing the script element.
     let data = serde_json::to_string(&clips)?.replace('<', "\\u003c");
+    let mark =
+        if study.is_measured() { "jump is a step that is off" } else { "warp is a correction that moves an entity" };
+    let controls = CONTROLS.replace("{mark}", mark);
     Ok(format!(
-        "{note}{CONTROLS}<script type=\"application/json\" id=\"clips\">{data}</script>\n{}",
+        "{note}{controls}<script type=\"application/json\" id=\"clips\">{data}</script>\n{}",
         scripts::of_replay()
     ))
 }
@@ -164,6 +169,7 @@ impl<'r> ReplayClip<'r> {
             size: extents.map(|(low, high)| ((high - low) / step).round() as i32),
             step,
             warp_threshold: scene.traces.first().map_or(0.0, |(cell, _)| cell.params.warp_threshold),
+            mark: if results.study.is_measured() { "jump" } else { "warp" },
             entities: listed.iter().map(|number| names.texts[*number].clone()).collect(),
             tracks: scene.traces.iter().map(track).collect(),
         }

@@ -14,6 +14,7 @@
  * @property {[number, number]} size
  * @property {number} step In world units.
  * @property {number} warpThreshold In world units.
+ * @property {"warp" | "jump"} mark What the tracks' `warps` are called.
  * @property {string[]} entities
  * @property {Track[]} tracks
  */

@@ -14,7 +14,7 @@ export class Panel {
   #canvas = element("canvas", "field");
   #strip = element("canvas", "strip");
   #count = element("span", "count");
-  #button = element("button", "", "Next warp");
+  #button = element("button", "", "");
   /** @type {number | undefined} */
   #followed;
   /** @type {Warp[]} The warps of the followed entity, or all warps if no entity is followed. */
@@ -70,7 +70,9 @@ export class Panel {
 
     this.#nextWarp = this.#warps.at(warped);
     this.#button.disabled = this.#nextWarp === undefined;
-    this.#count.textContent = this.#warps.length === 0 ? "no warps" : `warps: ${warped} of ${this.#warps.length}`;
+    const { mark } = this.clip;
+    this.#button.textContent = `Next ${mark}`;
+    this.#count.textContent = this.#warps.length === 0 ? `no ${mark}s` : `${mark}s: ${warped} of ${this.#warps.length}`;
   }
 
   /**
@@ -104,7 +106,8 @@ export class Panel {
    */
   #drawEntities(field, time) {
     const { frames, colour } = this.track;
-    const seen = countUntil(frames, time);
+    // The schemes' first frames are up to a frame apart, and no panel should open empty for that.
+    const seen = Math.max(countUntil(frames, time), Math.min(1, countUntil(frames, time + TRAIL_MS)));
     for (const [then, sightings] of frames.slice(countUntil(frames, time - TRAIL_MS), seen)) {
       field.context.globalAlpha = 0.6 * (1 - (time - then) / TRAIL_MS);
       for (const place of sightings.map(shownPlace)) if (place) field.circle(place, 1.5, colour);
