@@ -58,7 +58,7 @@ pub fn run(table: &mut Table) -> Outcome<()> {
             "--warp-threshold=5",
             "--duration-s=30",
             "--replications=6",
-            "--jobs=9",
+            "--jobs=7",
             "--no-plots",
         ]);
         command.arg(format!("--server={server} {{port}} {{log}} {{seed}} {setting}"));

@@ -2,7 +2,9 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -17,6 +19,8 @@ use crate::cli::CommandFailure;
 use crate::cli::live::bad_input;
 
 const LOOPBACK: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
+/// These are below the ports that systems hand out, one of which a proxy or a client could be given first.
+const SERVER_PORTS: Range<u16> = 20_000..32_000;
 /// A server may create its log just before it listens.
 const TIME_TO_LISTEN: Duration = Duration::from_millis(300);
 /// A server that has no log after this long may write it only once a client has come, or at its end.
@@ -63,12 +67,19 @@ impl GameSetup<'_> {
         Ok(logs.next().map(|truth| FinishedRun { truth, views: logs.zip(rates).collect() }))
     }
 
-    /// A port that is free now. The server takes it a moment later.
+    /// A port that is free now, and that no other run of this process is given. The server takes it a moment later.
     fn free_address(&self) -> io::Result<SocketAddr> {
-        match self.protocol {
-            Protocol::Udp => UdpSocket::bind(LOOPBACK)?.local_addr(),
-            Protocol::Tcp => TcpListener::bind(LOOPBACK)?.local_addr(),
-        }
+        static PORTS_TRIED: AtomicU32 = AtomicU32::new(0);
+        let bind = |_| {
+            // Starting from the process's id keeps two measurements on one machine apart.
+            let offset = std::process::id().wrapping_mul(997).wrapping_add(PORTS_TRIED.fetch_add(1, Ordering::Relaxed));
+            let address = (LOOPBACK.ip(), SERVER_PORTS.start + (offset % SERVER_PORTS.len() as u32) as u16);
+            match self.protocol {
+                Protocol::Udp => UdpSocket::bind(address).ok()?.local_addr().ok(),
+                Protocol::Tcp => TcpListener::bind(address).ok()?.local_addr().ok(),
+            }
+        };
+        SERVER_PORTS.into_iter().find_map(bind).ok_or_else(|| io::Error::other("no port on loopback is free"))
     }
 }
 
