@@ -186,7 +186,7 @@ fn the_report_says_what_another_scheme_would_gain_within_the_games_bytes() {
     // The game jumps five times a second, and the replay marks that.
     assert!(report.contains(r#""mark":"jump""#) && report.contains(r#""warps":[["#));
     let said = sandbox.ok("score --truth t.csv --view v.csv --network dsl --wire-bytes-per-s 10 --no-plots --out few");
-    assert!(said.contains("all need more bytes than the game has"), "{said}");
+    assert!(said.contains("but cannot do with fewer than"), "{said}");
     // The experiment that is written runs without the logs.
     sandbox.ok("run out/experiment.ron --no-plots --out again");
     assert_near(

@@ -17,7 +17,7 @@ const FEW_JUMPS_HZ: f64 = 0.2;
 
 /// A `lag_ms` outside this range is at the end of the search for it.
 const LAGS_MS: std::ops::Range<f64> = -990.0..19_900.0;
-/// A scheme that needs this many times the game's bytes is no alternative.
+/// A scheme that needs this many times the game's bytes has not kept within them.
 const TOO_MANY_BYTES: f64 = 1.25;
 
 /// The figures by which a scheme is set against the game.
@@ -100,9 +100,6 @@ impl Results<'_> {
         };
         let games_bytes = self.mean(game, "wire_bytes_per_s").unwrap_or(alternatives.budget);
         let bytes = |cell| self.mean(cell, "wire_bytes_per_s").unwrap_or(f64::INFINITY);
-        if others.iter().all(|cell| bytes(cell) > TOO_MANY_BYTES * games_bytes) {
-            return Some(format!("On `{}`, the other schemes all need more bytes than the game has.", game.network));
-        }
         let gains = others.iter().filter_map(|cell| Some((cell, feel(cell).filter(is_gain)?)));
         let Some((best, _)) = gains.min_by(|one, other| one.1.error.total_cmp(&other.1.error)) else {
             return Some(format!("On `{}`, none of the other schemes is clearly closer or smoother.", game.network));
@@ -126,10 +123,11 @@ impl Results<'_> {
         let difference = SchemePair(game, best).differences(0, self.metric("fidelity")?).estimate();
         let is_open = difference.is_some_and(|it| it.interval().is_some() && is_positive(it).is_none());
         Some(format!(
-            "On `{}`, `{}` would take {}, for {} bytes a second where the game has {}.{costs}{}",
+            "On `{}`, `{}` would take {}, {} {} bytes a second where the game has {}.{costs}{}",
             game.network,
             best.scheme,
             listed(&gains),
+            if bytes(best) > TOO_MANY_BYTES * games_bytes { "but cannot do with fewer than" } else { "for" },
             figure(bytes(best)),
             figure(games_bytes),
             if is_open { " These few runs cannot tell that error from the game's." } else { "" },
