@@ -54,10 +54,11 @@ pub mod prelude {
     pub use plugsync_workspace_model::{Keys, Time};
 }
 
-/// What the handles of the [`prelude`] use besides: errors, transports, and glam's vectors.
+/// What the handles of the [`prelude`] use besides: errors, transports, glam's vectors, and games that are put
+/// together at run time.
 pub mod game {
-    pub use plugsync_game::{Error, transport};
-    pub use plugsync_simulation::glam;
+    pub use plugsync_game::{Error, Role, transport};
+    pub use plugsync_simulation::{Buttons, Definition, Stepper, WorldTypes, glam};
     pub use plugsync_test_net::KindMetrics;
 }
 

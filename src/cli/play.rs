@@ -89,7 +89,7 @@ impl Play {
             timeout: SimulationOptions::without_timeout().timeout,
         };
 
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(bad_input)?;
+        let runtime = plugsync_live::current_thread_runtime().map_err(bad_input)?;
         // The signals are caught for as long as the recording is open, so that no signal can cut it off.
         let mut stop_signals = runtime.block_on(async { StopSignals::catch() }).map_err(bad_input)?;
         let probe = RefCell::new(PlayProbe::new(&trial, &setup, player));

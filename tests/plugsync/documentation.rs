@@ -30,11 +30,13 @@ fn run_ron(ron: &str, sandbox: &Sandbox) {
     assert!(output.status.success() || is_unmet, "{name}: {}", String::from_utf8_lossy(&output.stderr));
 }
 
-/// The text of each Rust file below a folder, leaving out `target` folders.
+/// The text of each source file below a folder, leaving out `target` folders.
 fn sources_in(folder: &Path) -> Vec<String> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let sources = paths.flat_map(|path| match path.extension() {
-        Some(extension) if extension == "rs" => vec![fs::read_to_string(path).unwrap()],
+        Some(extension) if ["rs", "c", "cs"].iter().any(|it| extension == *it) => {
+            vec![fs::read_to_string(path).unwrap()]
+        }
         _ if path.is_dir() && !path.ends_with("target") => sources_in(&path),
         _ => Vec::new(),
     });
@@ -109,9 +111,10 @@ fn every_link_leads_to_a_file_and_a_heading() {
 
 #[test]
 fn the_guides_code_is_the_examples() {
-    let sources = sources_in(&project("examples"));
+    let sources = ["examples", "bindings"].map(|folder| sources_in(&project(folder))).concat();
     let pages = pages();
-    let listings: Vec<_> = pages.iter().flat_map(|page| blocks(page, "rust")).collect();
+    let listings: Vec<_> =
+        pages.iter().flat_map(|page| ["rust", "c", "cs"].map(|it| blocks(page, it))).flatten().collect();
     assert!(listings.len() >= 5);
     for listing in listings {
         assert!(sources.iter().any(|source| source.contains(listing)), "{listing}");

@@ -17,6 +17,7 @@ pub struct Assets {
     read: Box<ReadFile>,
     around_parsing: Box<AroundParsing>,
     parsed: BTreeMap<(TypeId, PathBuf, String), ParsedFile>,
+    values: Vec<Box<dyn Any + Send>>,
     warnings: Vec<String>,
 }
 
@@ -24,7 +25,7 @@ impl Assets {
     /// Assets whose bytes come from `read`.
     pub fn new(read: impl Fn(&Path) -> io::Result<Vec<u8>> + Send + 'static) -> Self {
         let around_parsing: Box<AroundParsing> = Box::new(|_, _, parse| parse());
-        Self { read: Box::new(read), around_parsing, parsed: BTreeMap::new(), warnings: Vec::new() }
+        Self { read: Box::new(read), around_parsing, parsed: BTreeMap::new(), values: Vec::new(), warnings: Vec::new() }
     }
 
     /// Sets a hook that sees each file's bytes while they are parsed, for example to hash them on another thread.
@@ -32,6 +33,19 @@ impl Assets {
     #[must_use]
     pub fn around_parsing(self, around: impl Fn(&Path, &[u8], &mut dyn FnMut()) + Send + 'static) -> Self {
         Self { around_parsing: Box::new(around), ..self }
+    }
+
+    /// Adds something that the program has made, and that plug-ins find by its type.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_value(mut self, value: impl Any + Send) -> Self {
+        self.values.push(Box::new(value));
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn value<T: Any>(&self) -> Option<&T> {
+        self.values.iter().find_map(|value| value.downcast_ref())
     }
 
     /// Assets that open no file.

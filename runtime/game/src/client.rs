@@ -5,12 +5,12 @@ use std::sync::Arc;
 use plugsync_runtime::{
     Delivery, Ending, Joining, MessageError, Notice, Pass, Plays, Recipient, Secret, Secrets, Session,
 };
-use plugsync_workspace_model::{Problem, Time, Writes};
+use plugsync_workspace_model::{Assets, Problem, Time, Writes};
 
-use crate::options::{random_secret, read_plan};
+use crate::options::random_secret;
 use crate::participant::Frame;
 use crate::transport::{MemoryNetwork, Transport};
-use crate::{Backend, Error, Options, driver};
+use crate::{Backend, Error, Job, Options, driver};
 
 /// Whether a hosting process also plays.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,13 +34,23 @@ impl Client {
         Self { main, own_server: None, secret, invite: None, has_ended: false }
     }
 
+    pub(crate) fn offline() -> Self {
+        struct NoSession;
+
+        impl Backend for NoSession {
+            fn run(&mut self, _: Job) {}
+        }
+
+        Self { has_ended: true, ..Self::of(Box::new(NoSession), Secret::default()) }
+    }
+
     pub(crate) fn host(
         transport: impl Transport,
         (architecture, max_players): (&str, usize),
         role: HostRole,
         options: &Options,
     ) -> Result<Self, Error> {
-        let plan = Arc::new(read_plan(architecture)?);
+        let plan = Arc::new(options.read_plan(architecture)?);
         let secrets = Secrets { players: options.secret.map_or_else(random_secret, Ok)?, servers: random_secret()? };
         let credentials = format!("{:032x}", u128::from_le_bytes(random_secret()?));
         let (hosting, known_plan) = (options.hosting(max_players, credentials.clone()), Arc::clone(&plan));
@@ -122,5 +132,6 @@ fn joining(options: &Options) -> Result<Joining, Error> {
     let mut joining = Joining::default();
     (joining.plays, joining.player_key) = (Plays::FirstActor, Some(options.key()?));
     joining.credentials.clone_from(&options.credentials);
+    joining.assets = options.with_definition(Assets::none());
     Ok(joining)
 }

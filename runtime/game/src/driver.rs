@@ -84,14 +84,16 @@ pub(crate) fn start(
     use std::thread::{self, JoinHandle};
     use std::time::Duration;
 
+    use plugsync_timer::{ARE_TIMEOUTS_COARSE, HighResolutionTimer};
+
     /// A transport has no way to wake the thread, so it is polled this often.
     const POLL_PERIOD: Time = Time::from_ms(1.0);
 
-    struct SessionThread(Option<(Sender<Job>, JoinHandle<()>)>);
+    struct SessionThread(Option<(Sender<Job>, Option<HighResolutionTimer>, JoinHandle<()>)>);
 
     impl Backend for SessionThread {
         fn run(&mut self, job: Job) {
-            if let Some((jobs, _)) = &self.0 {
+            if let Some((jobs, ..)) = &self.0 {
                 drop(jobs.send(job));
             }
         }
@@ -99,8 +101,8 @@ pub(crate) fn start(
 
     impl Drop for SessionThread {
         fn drop(&mut self) {
-            if let Some((jobs, thread)) = self.0.take() {
-                drop(jobs);
+            if let Some((jobs, timer, thread)) = self.0.take() {
+                drop((jobs, timer));
                 // A panic on the thread has been reported already.
                 drop(thread.join());
             }
@@ -126,7 +128,10 @@ pub(crate) fn start(
             }
         }
     });
-    let backend = SessionThread(Some((jobs, thread?)));
+    let empty_jobs = jobs.clone();
+    let wake = move || drop(empty_jobs.send(Box::new(|_, _| {})));
+    let timer = ARE_TIMEOUTS_COARSE.then(|| HighResolutionTimer::start(wake)).transpose()?;
+    let backend = SessionThread(Some((jobs, timer, thread?)));
     outcome.recv().map_or(Ok(Box::new(backend)), |problem| Err(problem.into()))
 }
 

@@ -1,20 +1,21 @@
 //! The handle of a simulation.
 
 mod roster;
+mod start;
 
 use std::mem;
 use std::sync::{Arc, OnceLock};
 
 use plugsync_runtime::{Delivery, Ending, MessageError, Notice, Recipient, Secret};
-use plugsync_simulation::{EventId, EventStatus, EventTracker, Simulation, SimulationLogic, WorldRows};
+use plugsync_simulation::{EventId, EventStatus, EventTracker, SimulationLogic, WorldRows, WorldTypes};
 use plugsync_simulation::{State, latch_bytes, to_bytes};
 use plugsync_workspace_model::{Tick, Time, View, WorkspaceId};
 
-use crate::client::{Client, HostRole};
+use crate::client::Client;
 use crate::participant::{Worlds, simulation_of};
-use crate::transport::Transport;
-use crate::{Backend, Error, Link, Message, Options, To, message};
+use crate::{Backend, Error, Link, Message, To, message};
 use roster::Roster;
+pub use start::Role;
 
 /// Something that has happened since the last frame. `E` is the simulation's own event.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,11 +39,11 @@ pub enum Event<E> {
     Ended(Ending),
 }
 
-/// One process's part in a networked [`Simulation`]. No method waits for the network.
+/// One process's part in a networked [`Simulation`](plugsync_simulation::Simulation). No method waits for the network.
 ///
 /// In each frame, call [`set_input`](Self::set_input) and [`update`](Self::update), and draw [`shown`](Self::shown).
 /// Dropping the game says goodbye, which takes up to 3 s.
-pub struct Game<S: Simulation> {
+pub struct Game<S: WorldTypes> {
     client: Client,
     /// The inputs since the last frame: all of them latched, and the newest.
     inputs: Vec<Vec<u8>>,
@@ -65,45 +66,10 @@ struct LatestWorlds<S> {
     confirmed: (View, OnceLock<Option<S>>),
 }
 
-#[cfg(feature = "quic")]
-impl<S: Simulation> Game<S> {
-    /// Hosts a game over QUIC, and plays in it. Others need its [`invite`](Self::invite).
-    pub fn host(options: Options) -> Result<Self, Error> {
-        Self::host_quic(HostRole::Player, &options)
-    }
-
-    /// Hosts a game over QUIC, and takes no player's place. The game shows the confirmed world.
-    pub fn dedicated(options: Options) -> Result<Self, Error> {
-        Self::host_quic(HostRole::Dedicated, &options)
-    }
-
-    /// Starts to join a game over QUIC. [`Event::Started`] or [`Event::Ended`] tells how it went.
-    pub fn join(invite: &str, options: Options) -> Result<Self, Error> {
-        Ok(Self::new(Client::join_quic(invite, &options)?, false))
-    }
-
-    fn host_quic(role: HostRole, options: &Options) -> Result<Self, Error> {
-        let client = Client::host_quic((&options.architecture_of::<S>(1), S::PLAYERS), role, options)?;
-        Ok(Self::new(client, role == HostRole::Dedicated))
-    }
-}
-
-impl<S: Simulation> Game<S> {
-    /// Hosts a game on any transport, and plays in it. Others need its [`secret`](Self::secret).
-    pub fn host_on(transport: impl Transport, options: Options) -> Result<Self, Error> {
-        let architecture = options.architecture_of::<S>(1);
-        Ok(Self::new(Client::host(transport, (&architecture, S::PLAYERS), HostRole::Player, &options)?, false))
-    }
-
-    /// Hosts a game on any transport, and takes no player's place.
-    pub fn dedicated_on(transport: impl Transport, options: Options) -> Result<Self, Error> {
-        let architecture = options.architecture_of::<S>(1);
-        Ok(Self::new(Client::host(transport, (&architecture, S::PLAYERS), HostRole::Dedicated, &options)?, true))
-    }
-
-    /// Starts to join the game at the other end of a transport's first connection.
-    pub fn join_on(transport: impl Transport, secret: Secret, options: Options) -> Result<Self, Error> {
-        Ok(Self::new(Client::join(transport, secret, &options)?, false))
+impl<S: WorldTypes> Game<S> {
+    /// A game with no connection, as before a player chooses one. It shows the `Default` world, and has no events.
+    pub fn offline() -> Self {
+        Self::new(Client::offline(), false)
     }
 
     #[doc(hidden)]
@@ -187,9 +153,8 @@ impl<S: Simulation> Game<S> {
         let Some((world, is_complete)) = shown.decode() else { return };
         self.shown = world;
         self.roster.update(own, (&shown, &confirmed), (now, is_complete), events);
-        let period = Time::from_secs(1.0 / S::TICK_HZ);
         if self.is_dedicated || self.roster.own().is_some() {
-            self.events.update((&shown, &confirmed), period, |status, id, event| {
+            self.events.update((&shown, &confirmed), logic.period(), |status, id, event| {
                 events.push(match status {
                     EventStatus::Predicted => Event::Predicted(id, event),
                     EventStatus::Confirmed => Event::Confirmed(id, event),

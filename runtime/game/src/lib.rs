@@ -20,7 +20,7 @@ pub mod transport;
 pub use backend::{Backend, Job, SessionCall, SessionDriver};
 pub use entities::{Entities, EntityEvent};
 pub use error::Error;
-pub use game::{Event, Game};
+pub use game::{Event, Game, Role};
 pub use message::{Message, To};
 pub use options::Options;
 pub use participant::Link;

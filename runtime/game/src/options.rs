@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Applicant, Hosting, Limits, Secret};
-use plugsync_simulation::{Layout, Simulation, State, rules_in_ron};
+use plugsync_simulation::{AnyDefinition, Definition, Layout, Simulation, State};
 use plugsync_workspace_model::files::read_file;
 use plugsync_workspace_model::{Assets, Time};
 
@@ -49,6 +49,8 @@ pub struct Options {
     pub player_key: Option<Secret>,
     made_key: Arc<OnceLock<Secret>>,
     gate: Option<SharedGate>,
+    /// The simulation that is being hosted or joined.
+    pub(crate) definition: Option<AnyDefinition>,
 }
 
 impl Default for Options {
@@ -69,6 +71,7 @@ impl Default for Options {
             player_key: None,
             made_key: Arc::default(),
             gate: None,
+            definition: None,
         }
     }
 }
@@ -119,8 +122,20 @@ impl Options {
     ///
     /// Save it as a `.ron` file to sweep it with `plugsync run`, in a program that has the game's types.
     pub fn architecture_of<S: Simulation>(&self, players: usize) -> String {
-        let declared = format!("rules: {}", rules_in_ron::<S>());
-        self.architecture_with(&declared, ("Bot", S::TICK_HZ, players), "Smoothed(inner: Rollback)", "")
+        self.architecture_of_game(Definition::<S>::of_simulation().erased(), players)
+    }
+
+    #[doc(hidden)]
+    pub fn architecture_of_game(&self, game: &AnyDefinition, players: usize) -> String {
+        self.architecture_with(&game.type_in_ron(), ("Bot", game.tick_hz(), players), "Smoothed(inner: Rollback)", "")
+    }
+
+    pub(crate) fn with_definition(&self, assets: Assets) -> Assets {
+        self.definition.iter().fold(assets, |assets, game| game.provide(assets))
+    }
+
+    pub(crate) fn read_plan(&self, architecture: &str) -> Result<Plan, Error> {
+        Ok(Plan::from_ron("the architecture", architecture, &mut self.with_definition(Assets::new(read_file)))?)
     }
 
     pub(crate) fn architecture_of_entities<T: State>(&self) -> String {
@@ -156,8 +171,4 @@ impl Options {
 "#
         )
     }
-}
-
-pub(crate) fn read_plan(architecture: &str) -> Result<Plan, Error> {
-    Ok(Plan::from_ron("the architecture", architecture, &mut Assets::new(read_file))?)
 }

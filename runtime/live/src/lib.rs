@@ -3,6 +3,7 @@
 //! A [`LiveNode`] is one node on the network, for a program with a tokio runtime. A [`Game`] wraps a `LiveNode` for a
 //! program with a main loop of its own, and [`run`] runs a whole trial on `LiveNode`s.
 
+mod async_runtime;
 mod epoch;
 mod game;
 mod identity;
@@ -14,6 +15,7 @@ mod time_conversion;
 mod transport;
 mod trial;
 
+pub use async_runtime::{current_thread_runtime, quic_thread_runtime};
 pub use game::{Event, Game, GameError};
 pub use identity::{BadFingerprint, Fingerprint, Identity};
 pub use invite::{BadInvite, Invite};

@@ -33,7 +33,7 @@ pub fn run(trial: &Trial, probe: &mut dyn Probe) -> Result<(), TrialError> {
 
 /// Runs a trial as [`run`] does, but gives it up as soon as `stop` is ready. That is no error.
 pub fn run_until(trial: &Trial, probe: &mut dyn Probe, stop: impl Future<Output = ()>) -> Result<(), TrialError> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(disconnected)?;
+    let runtime = crate::current_thread_runtime().map_err(disconnected)?;
     let topology = Topology::new(Arc::clone(&trial.plan), trial.network.clone(), trial.seed);
     let stays = trial.stays();
     let restart = trial.changes.iter().find(|(_, change)| matches!(change, Change::Restart(_))).map(|(at, _)| *at);

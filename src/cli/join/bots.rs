@@ -44,7 +44,7 @@ pub(super) fn run(
         let message = format!("{count} bots need {wanted} open files, and this process may have {limit}");
         return Err(Diagnostic::new(message, "raise the hard limit, or run fewer in each of several processes").into());
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(bad_input)?;
+    let runtime = plugsync_live::current_thread_runtime().map_err(bad_input)?;
     let outcome = LocalSet::new().block_on(&runtime, async {
         let shared = Rc::new(SharedBotState {
             responses: RefCell::default(),

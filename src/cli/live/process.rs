@@ -58,7 +58,7 @@ impl<'f> LiveProcess<'f> {
         flags: &'f LiveFlags,
         body: impl AsyncFnOnce(&mut Self) -> Result<(), CommandFailure>,
     ) -> Result<(), CommandFailure> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(bad_input)?;
+        let runtime = plugsync_live::current_thread_runtime().map_err(bad_input)?;
         let outcome = runtime.block_on(async {
             let (monitor, stop_signals) = (start_monitor(flags)?, StopSignals::catch().map_err(bad_input)?);
             let recorder = flags.record.open()?;

@@ -15,6 +15,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use plugsync_links::Link;
+use plugsync_timer::{ARE_TIMEOUTS_COARSE, RESOLUTION};
 use plugsync_workspace_model::Time;
 
 use clients::ClientList;
@@ -113,10 +114,15 @@ impl RelayContext {
     }
 
     /// Waits for a change, but not past `due`, and no longer than [`STOP_POLL`].
-    fn wait<'m, T>(&self, changed: &Condvar, guard: MutexGuard<'m, T>, due: Option<Time>) -> MutexGuard<'m, T> {
+    fn wait<T>(&self, changed: &Condvar, guard: MutexGuard<'_, T>, due: Option<Time>) {
         let until = |due: Time| Duration::from_nanos((due - self.now()).nanos().max(0).unsigned_abs());
         let timeout = due.map_or(STOP_POLL, until).min(STOP_POLL);
-        changed.wait_timeout(guard, timeout).unwrap_or_else(PoisonError::into_inner).0
+        if ARE_TIMEOUTS_COARSE && due.is_some() {
+            drop(guard);
+            thread::sleep(timeout.min(RESOLUTION));
+        } else {
+            drop(changed.wait_timeout(guard, timeout));
+        }
     }
 }
 

@@ -106,7 +106,7 @@ impl Connection<'_> {
                 return;
             }
             if !state.model.has_room(direction) {
-                drop(self.context.wait(&self.has_changed, state, None));
+                self.context.wait(&self.has_changed, state, None);
                 continue;
             }
             drop(state);
@@ -141,7 +141,7 @@ impl Connection<'_> {
                 }
                 // The other end may have closed already.
                 None if state.is_closed[direction as usize] => return drop(sink.shutdown(Shutdown::Write)),
-                due => drop(self.context.wait(&self.has_changed, state, due)),
+                due => self.context.wait(&self.has_changed, state, due),
             }
         }
     }

@@ -147,7 +147,7 @@ impl Relay<'_> {
             let due = state.in_flight.first_entry().filter(|first| first.key().0 <= self.context.now());
             let Some(Datagram { client, upstream, bytes }) = due.map(|first| first.remove()) else {
                 let next = state.in_flight.first_key_value().map(|((arrival, _), _)| *arrival);
-                drop(self.context.wait(&self.has_earlier_datagram, state, next));
+                self.context.wait(&self.has_earlier_datagram, state, next);
                 continue;
             };
             state.bytes_in_flight -= bytes.len() + OVERHEAD_BYTES;

@@ -5,12 +5,12 @@ mod trial_thread;
 
 use std::sync::Arc;
 
-use plugsync_game::{Game, Options};
+use plugsync_game::{Error, Game, Options};
 use plugsync_links::load_network;
 use plugsync_refinery::Plan;
-use plugsync_simulation::Simulation;
+use plugsync_simulation::{Definition, Simulation, WorldTypes};
 use plugsync_workspace_model::files::read_file;
-use plugsync_workspace_model::{Assets, Seed, Time};
+use plugsync_workspace_model::{Assets, Problem, Seed, Time};
 
 pub use metrics::{KindMetrics, Metrics};
 use trial_thread::{TrialSettings, TrialThread};
@@ -22,13 +22,13 @@ const JOIN_TIMEOUT: Time = Time::from_secs(60.0);
 ///
 /// It runs the code that a live game does, but for the transport. Its methods panic if the game cannot go on, as when
 /// the copies diverge, so that the test fails with the reason.
-pub struct TestNet<S: Simulation> {
+pub struct TestNet<S: WorldTypes> {
     settings: TrialSettings,
     first_players: usize,
     running: Option<Running<S>>,
 }
 
-struct Running<S: Simulation> {
+struct Running<S: WorldTypes> {
     server: Game<S>,
     /// Each client's game, in the order of joining. `None` while it is gone.
     clients: Vec<Option<Game<S>>>,
@@ -57,19 +57,33 @@ impl<S: Simulation> TestNet<S> {
     /// `network` is a preset's name, such as `4g`, or RON. `module` is as in [`Options::module`](field@Options::module).
     #[track_caller]
     pub fn new(players: usize, network: &str, module: &str) -> Self {
-        if !(1..=S::PLAYERS).contains(&players) {
-            fail(format_args!("the game has room for 1 to {} players, and not for {players}", S::PLAYERS));
+        or_fail(Self::of(&Definition::of_simulation(), players, network, module))
+    }
+}
+
+impl<S: WorldTypes> TestNet<S> {
+    /// Like [`new`](Self::new), for any definition's game.
+    pub fn of(definition: &Definition<S>, players: usize, network: &str, module: &str) -> Result<Self, Error> {
+        let game = definition.erased();
+        if !(1..=game.players()).contains(&players) {
+            let message = format!("the game has room for 1 to {} players, and not for {players}", game.players());
+            return Err(Problem::new(message, "change one of the two").into());
         }
-        let architecture = Options::default().module(module).architecture_of::<S>(players);
-        let plan = Plan::from_ron("the architecture", &architecture, &mut Assets::new(read_file));
+        let architecture = Options::default().module(module).architecture_of_game(game, players);
+        let plan = Plan::from_ron("the architecture", &architecture, &mut game.provide(Assets::new(read_file)))?;
         let settings = TrialSettings {
-            plan: Arc::new(or_fail(plan)),
-            network: or_fail(load_network(network)),
+            plan: Arc::new(plan),
+            network: load_network(network)?,
             seed: Seed::new(1),
             frame: Time::from_secs(1.0 / 60.0),
             warp_threshold: 5.0,
         };
-        Self { settings, first_players: players, running: None }
+        Ok(Self { settings, first_players: players, running: None })
+    }
+
+    /// The virtual time from one frame to the next.
+    pub fn frame_period(&self) -> Time {
+        self.settings.frame
     }
 
     /// Sets how often each game's loop runs. The default is 60 times a second.
@@ -199,7 +213,7 @@ impl<S: Simulation> TestNet<S> {
 
 type Loops<'a, S> = (&'a mut dyn FnMut(&mut Game<S>), &'a mut dyn FnMut(usize, &mut Game<S>));
 
-impl<S: Simulation> Running<S> {
+impl<S: WorldTypes> Running<S> {
     /// Without `loops`, the games keep their events for the first frame that has some.
     fn frame(&mut self, period: Time, mut loops: Option<Loops<'_, S>>) {
         self.now = self.now + period;

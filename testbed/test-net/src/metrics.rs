@@ -50,6 +50,11 @@ impl Metrics {
         or_fail(self.values.get(metric).copied().ok_or_else(|| Problem::unknown("metric", metric, self.values.keys())))
     }
 
+    /// Every metric's name and value, with those of each kind of entity.
+    pub fn all(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.values.iter().map(|(name, value)| (name.as_str(), *value))
+    }
+
     /// The metrics of one kind of entity, by the name of its struct or variant.
     #[track_caller]
     pub fn of(&self, kind: &str) -> KindMetrics {

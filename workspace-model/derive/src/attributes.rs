@@ -10,6 +10,7 @@ pub(crate) enum Role {
     Rotation,
     Owner,
     Predicted,
+    Kind,
 }
 
 /// How a field is encoded.
@@ -25,12 +26,13 @@ pub(crate) struct FieldAttributes {
     pub(crate) coding: Coding,
 }
 
-const ROLES: [(&str, Role); 5] = [
+const ROLES: [(&str, Role); 6] = [
     ("position", Role::Position),
     ("velocity", Role::Velocity),
     ("rotation", Role::Rotation),
     ("owner", Role::Owner),
     ("predicted", Role::Predicted),
+    ("kind", Role::Kind),
 ];
 
 fn ours(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
@@ -56,7 +58,7 @@ impl FieldAttributes {
                     parsed.coding = Coding::Via(meta.value()?.parse()?);
                 } else {
                     return Err(meta.error(
-                        "a field takes `position`, `velocity`, `rotation`, `owner`, `predicted`, `serde`, `via` or `skip`",
+                        "a field takes `position`, `velocity`, `rotation`, `owner`, `predicted`, `kind`, `serde`, `via` or `skip`",
                     ));
                 }
                 if parsed.role.is_some() && matches!(parsed.coding, Coding::Serde | Coding::Skip) {

@@ -145,7 +145,7 @@ impl Field {
             Role::Position => Some(quote!(__p::Motion::Position)),
             Role::Velocity => Some(quote!(__p::Motion::Velocity)),
             Role::Rotation => Some(quote!(__p::Motion::Rotation)),
-            Role::Owner | Role::Predicted => None,
+            Role::Owner | Role::Predicted | Role::Kind => None,
         }
     }
 
@@ -164,12 +164,13 @@ impl Field {
             Some(channel) => quote_spanned!(span=> __out.motion::<#ty>(#channel, #value)),
             None => quote_spanned!(span=> <#ty as __p::State>::encode(#value, __out)),
         };
-        let prediction = match self.role {
+        let role = match self.role {
             Some(Role::Owner) => quote_spanned!(span=> __out.owner(__p::PlayerNumber::player_number(#value));),
             Some(Role::Predicted) => quote_spanned!(span=> __out.predicted(*#value);),
+            Some(Role::Kind) => quote_spanned!(span=> __out.kind(*#value);),
             _ => quote!(),
         };
-        quote!(#prediction __out.field(#name, |__out| #encode);)
+        quote!(#role __out.field(#name, |__out| #encode);)
     }
 
     fn decode(&self) -> TokenStream {

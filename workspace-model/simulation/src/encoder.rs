@@ -14,6 +14,7 @@ use crate::place::{Motion, NUMBER_MASK, Place, Predictors};
 #[derive(Default)]
 pub(crate) struct EncodedEntity {
     pub(crate) kind: &'static str,
+    pub(crate) kind_number: Option<u16>,
     pub(crate) place: Place,
     pub(crate) identity: Identity,
     /// The numbers of each [`Motion`] that is in a column, and how many they are.
@@ -206,6 +207,12 @@ impl Encoder {
     pub fn owner(&mut self, player: Option<u16>) {
         if let Some((entity, player)) = self.entity.as_mut().zip(player) {
             entity.place.predictors = Predictors::Owner(player);
+        }
+    }
+
+    pub fn kind(&mut self, number: u16) {
+        if let Some(entity) = &mut self.entity {
+            entity.kind_number = Some(number);
         }
     }
 

@@ -149,3 +149,9 @@ impl EventTracker {
         self.known.push_mut(KnownEvent { id, tick, bytes: bytes.into(), is_confirmed: false, is_matched: true })
     }
 }
+
+impl From<EventId> for u64 {
+    fn from(id: EventId) -> Self {
+        id.0
+    }
+}

@@ -14,7 +14,9 @@ use crate::rows::BOOKKEEPING_KINDS;
 #[derive(Default)]
 pub struct Layout {
     /// The names of the structs and variants that have a position.
-    pub(crate) kinds: Vec<&'static str>,
+    pub(crate) kinds: Vec<String>,
+    /// How many of the first kinds a `#[state(kind)]` field can name.
+    pub(crate) numbered_kinds: usize,
     has_angles: bool,
     has_quaternions: bool,
     /// A hash of every name and type, by which two builds know that they encode alike.
@@ -32,7 +34,7 @@ impl Layout {
 
     /// The fields of a store that holds the type.
     pub fn fields(&self) -> Vec<(String, FieldKind)> {
-        let kinds = BOOKKEEPING_KINDS.iter().chain(&self.kinds).map(|kind| String::from(*kind));
+        let kinds = BOOKKEEPING_KINDS.map(String::from).into_iter().chain(self.kinds.iter().cloned());
         let fields = [
             Some(("position", FieldKind::Position)),
             Some(("velocity", FieldKind::Velocity)),
@@ -70,9 +72,20 @@ impl Layout {
 
     pub fn variant(&mut self, name: &'static str, has_position: bool) {
         self.name(name);
-        if has_position && !self.kinds.contains(&name) {
-            self.kinds.push(name);
+        if has_position && self.kinds.iter().all(|kind| kind != name) {
+            self.kinds.push(name.into());
         }
+    }
+
+    /// Adds what a stepper knows of the world, and its type does not.
+    pub(crate) fn number_kinds(&mut self, mut kinds: Vec<String>, format: &str) {
+        for name in kinds.iter().map(String::as_str).chain([format]).filter(|name| !name.is_empty()) {
+            self.name(name);
+        }
+        self.kinds.retain(|kind| !kinds.contains(kind));
+        self.numbered_kinds = kinds.len();
+        kinds.append(&mut self.kinds);
+        self.kinds = kinds;
     }
 
     pub fn motion<T: State>(&mut self, motion: Motion) {

@@ -16,6 +16,7 @@
 
 mod bot;
 mod decoder;
+mod definition;
 mod encoder;
 mod event_log;
 mod event_tracker;
@@ -29,8 +30,10 @@ mod rows;
 mod seats;
 mod simulation;
 mod state;
+mod stepper;
 
 pub use decoder::Decoder;
+pub use definition::{AnyDefinition, Definition};
 pub use encoder::{Encoder, to_bytes};
 pub use event_tracker::{EventId, EventStatus, EventTracker};
 pub use glam;
@@ -38,10 +41,10 @@ pub use input_latch::{InputLatch, latch_bytes};
 pub use layout::Layout;
 pub use logic::SimulationLogic;
 pub use plugsync_derive::State;
-pub use registry::rules_in_ron;
 pub use rows::{Columns, WorldRows};
 pub use simulation::{Events, Inputs, Simulation};
-pub use state::State;
+pub use state::{Buttons, State};
+pub use stepper::{Stepper, WorldTypes};
 
 /// What the code of `#[derive(State)]` refers to.
 #[doc(hidden)]

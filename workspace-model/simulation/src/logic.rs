@@ -1,7 +1,7 @@
 //! A simulation as the rules of a store.
 
 use std::any::TypeId;
-use std::marker::PhantomData;
+use std::sync::Arc;
 
 use plugsync_workspace_model::{
     DVec3, Entity, EntityId, EntityRole, Keys, Logic, Outcome, Time, View, WorkspaceId, World,
@@ -10,11 +10,11 @@ use plugsync_workspace_model::{
 use crate::identity::{extent, is_teleport, match_entities};
 use crate::place::{Place, Predictors};
 use crate::rows::{CLOCK, Clock, Columns, WORLD, WorldRows, parts_of};
-use crate::{Decoder, Encoder, Events, InputLatch, Layout, Simulation, latch_bytes, seats, to_bytes};
+use crate::{Decoder, Encoder, Events, InputLatch, Layout, Stepper, WorldTypes, latch_bytes, seats, to_bytes};
 
-/// The rules of a store that holds a [`Simulation`]. An operation is a player's new input.
+/// The rules of a store that holds a [`Simulation`](crate::Simulation). An operation is a player's new input.
 pub struct SimulationLogic {
-    pub(crate) game: &'static dyn ErasedSimulation,
+    pub(crate) game: Arc<dyn ErasedSimulation>,
     pub(crate) columns: Columns,
     pub(crate) period: Time,
 }
@@ -25,8 +25,13 @@ impl SimulationLogic {
         &self.columns
     }
 
+    /// The length of a tick.
+    pub fn period(&self) -> Time {
+        self.period
+    }
+
     /// Whether these are the rules of `S`.
-    pub fn is_of<S: Simulation>(&self) -> bool {
+    pub fn is_of<S: WorldTypes>(&self) -> bool {
         self.game.id() == TypeId::of::<S>()
     }
 
@@ -96,11 +101,11 @@ impl Logic for SimulationLogic {
     }
 }
 
-/// What the rules and the bot need of a [`Simulation`], whatever its type.
+/// What the rules and the bot need of a [`Simulation`](crate::Simulation), whatever its type.
 pub trait ErasedSimulation: Send + Sync {
     fn id(&self) -> TypeId;
-    /// The type's path, such as `pong::Court`.
-    fn path(&self) -> &'static str;
+    /// For a Rust type, its path, such as `pong::Court`.
+    fn name(&self) -> &str;
     fn players(&self) -> usize;
     fn tick_hz(&self) -> f64;
     /// The layout of the world. Its fingerprint covers the inputs, the events and the constants too.
@@ -118,29 +123,30 @@ pub trait ErasedSimulation: Send + Sync {
     fn keys_input(&self, keys: Keys) -> Vec<u8>;
 }
 
-pub(crate) struct Erased<S>(pub(crate) PhantomData<fn() -> S>);
+pub(crate) struct Erased<S: WorldTypes>(pub(crate) Box<dyn Stepper<S>>);
 
-impl<S: Simulation> ErasedSimulation for Erased<S> {
+impl<S: WorldTypes> ErasedSimulation for Erased<S> {
     fn id(&self) -> TypeId {
         TypeId::of::<S>()
     }
 
-    fn path(&self) -> &'static str {
-        std::any::type_name::<S>()
+    fn name(&self) -> &str {
+        self.0.name()
     }
 
     fn players(&self) -> usize {
-        S::PLAYERS
+        self.0.players()
     }
 
     fn tick_hz(&self) -> f64 {
-        S::TICK_HZ
+        self.0.tick_hz()
     }
 
     fn layout(&self) -> Layout {
         let mut layout = Layout::of::<S>();
         let (input, event) = (Layout::of::<S::Input>().fingerprint, Layout::of::<S::Event>().fingerprint);
-        layout.name(&format!("{input} {event} {} {}", S::PLAYERS, S::TICK_HZ));
+        layout.name(&format!("{input} {event} {} {}", self.0.players(), self.0.tick_hz()));
+        layout.number_kinds(self.0.kinds(), &self.0.format());
         layout
     }
 
@@ -149,23 +155,23 @@ impl<S: Simulation> ErasedSimulation for Erased<S> {
     }
 
     fn start(&self, rows: &WorldRows<'_>, world: &mut World<'_>) {
-        write_world(&S::default(), &Clock::default(), rows, world);
+        write_world(&self.0.start(), &Clock::default(), rows, world);
     }
 
     fn step(&self, rows: &WorldRows<'_>, world: &mut World<'_>) {
         // A player's predicted world may lack rows that have not arrived yet.
         let Some((mut state, _)) = rows.decode::<S>() else { return };
         let players = Vec::from_iter(rows.seated());
+        let mut inputs = rows.inputs::<S>(world.tick(), self.0.players());
         if players != rows.clock.players {
-            for (number, _) in rows.clock.players.iter().filter(|player| !players.contains(player)) {
-                state.leave(*number);
-            }
-            for (number, _) in players.iter().filter(|player| !rows.clock.players.contains(player)) {
-                state.join(*number);
-            }
+            let only_in = |one: &[(usize, WorkspaceId)], other: &[(usize, WorkspaceId)]| {
+                one.iter().filter(|player| !other.contains(player)).map(|(number, _)| *number).collect()
+            };
+            inputs.left = only_in(&rows.clock.players, &players);
+            inputs.joined = only_in(&players, &rows.clock.players);
         }
         let mut events = Events::default();
-        state.step(&rows.inputs::<S>(world.tick()), &mut events);
+        self.0.step(&mut state, &inputs, &mut events);
 
         let count = rows.clock.events.saturating_add(events.encoded.len() as u64);
         write_world(&state, &Clock { tick: world.tick(), events: count, players }, rows, world);
@@ -175,7 +181,7 @@ impl<S: Simulation> ErasedSimulation for Erased<S> {
 
     fn set_input(&self, input: &[u8], player: WorkspaceId, columns: &Columns, world: &mut World<'_>) -> Option<()> {
         Decoder::from_player::<S::Input>(input)?;
-        seats::set_input::<S>(input, player, columns, world)
+        seats::set_input::<S>(input, (player, self.0.players()), columns, world)
     }
 
     fn release_controls(&self, player: WorkspaceId, columns: &Columns, world: &mut World<'_>) {
@@ -195,16 +201,16 @@ impl<S: Simulation> ErasedSimulation for Erased<S> {
     }
 
     fn bot_input(&self, rows: &WorldRows<'_>, player: usize) -> Option<Vec<u8>> {
-        Some(to_bytes(&rows.decode::<S>()?.0.bot(player)))
+        Some(to_bytes(&self.0.bot(&rows.decode::<S>()?.0, player)))
     }
 
     fn keys_input(&self, keys: Keys) -> Vec<u8> {
-        to_bytes(&S::from_keys(keys))
+        to_bytes(&self.0.input_of_keys(keys))
     }
 }
 
 /// Writes whatever differs between a world and its `old` rows.
-fn write_world<S: Simulation>(state: &S, clock: &Clock, old: &WorldRows<'_>, world: &mut World<'_>) {
+fn write_world<S: WorldTypes>(state: &S, clock: &Clock, old: &WorldRows<'_>, world: &mut World<'_>) {
     let (out, columns, period_s) = (Encoder::of_world(state, old.entities.len()), old.columns, world.period().secs());
     let extent = extent(&old.entities, &out.entities);
     let mut is_kept = vec![false; old.entities.len()];

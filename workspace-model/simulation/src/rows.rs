@@ -26,7 +26,8 @@ pub struct Columns {
     kind: FieldId,
     place: FieldId,
     state: FieldId,
-    kinds: Vec<&'static str>,
+    kinds: Vec<String>,
+    numbered_kinds: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -75,6 +76,7 @@ impl Columns {
             place: schema.find("place")?,
             state: schema.find("state")?,
             kinds: layout.kinds.clone(),
+            numbered_kinds: layout.numbered_kinds,
         })
     }
 
@@ -86,8 +88,10 @@ impl Columns {
         (self.kind_of(entity) as usize) < BOOKKEEPING_KINDS.len()
     }
 
-    pub(crate) fn kind_named(&self, name: &str) -> u32 {
-        self.kinds.iter().position(|kind| *kind == name).map_or(WORLD, |index| (BOOKKEEPING_KINDS.len() + index) as u32)
+    fn kind_of_new(&self, entity: &EncodedEntity) -> u32 {
+        let numbered = entity.kind_number.map(usize::from).filter(|number| *number < self.numbered_kinds);
+        let index = numbered.or_else(|| self.kinds.iter().position(|kind| kind == entity.kind));
+        index.map_or(WORLD, |index| (BOOKKEEPING_KINDS.len() + index) as u32)
     }
 
     #[inline]
@@ -152,7 +156,7 @@ impl Columns {
             writes.set(id, field, value);
         }
         let bytes = out.entity_bytes.get(new.bytes.clone()).unwrap_or_default();
-        self.write_state((id, old), (self.kind_named(new.kind), new.place), bytes, writes);
+        self.write_state((id, old), (self.kind_of_new(new), new.place), bytes, writes);
     }
 
     /// Writes a value as one entity of a store without rules. `old` is the entity as it is, `elapsed_s` ago.

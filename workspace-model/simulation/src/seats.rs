@@ -4,7 +4,7 @@ use plugsync_workspace_model::{DVec3, Tick, WorkspaceId, World};
 
 use crate::place::{Place, Predictors};
 use crate::rows::{Columns, SEAT, WorldRows};
-use crate::{Decoder, Inputs, Simulation, latch_bytes, to_bytes};
+use crate::{Decoder, Inputs, WorldTypes, latch_bytes, to_bytes};
 
 /// A seat follows its player's entity once in this many ticks, since it is the player's eye under interest management.
 const TICKS_BETWEEN_MOVES: Tick = 8;
@@ -13,9 +13,9 @@ const TICKS_BETWEEN_MOVES: Tick = 8;
 type SeatState<'a> = (Tick, &'a [u8], Option<&'a [u8]>);
 
 /// Records a player's input, and gives a new player the lowest free number. `None` if there is none.
-pub(crate) fn set_input<S: Simulation>(
+pub(crate) fn set_input<S: WorldTypes>(
     input: &[u8],
-    player: WorkspaceId,
+    (player, max_players): (WorkspaceId, usize),
     columns: &Columns,
     world: &mut World<'_>,
 ) -> Option<()> {
@@ -28,7 +28,7 @@ pub(crate) fn set_input<S: Simulation>(
         Some(old) => (old.entity.id(), old.place),
         None => {
             let seats = WorldRows::of(columns, world.entities()).seats;
-            let index = (0..S::PLAYERS as u32).find(|index| seats.iter().all(|seat| seat.place.index != *index))?;
+            let index = (0..max_players as u32).find(|index| seats.iter().all(|seat| seat.place.index != *index))?;
             (world.spawn(), Place { index, ..Place::default() })
         }
     };
@@ -37,9 +37,9 @@ pub(crate) fn set_input<S: Simulation>(
 }
 
 /// Makes a player who has dropped do nothing until they return.
-pub(crate) fn release_controls<S: Simulation>(player: WorkspaceId, columns: &Columns, world: &mut World<'_>) {
+pub(crate) fn release_controls<S: WorldTypes>(player: WorkspaceId, columns: &Columns, world: &mut World<'_>) {
     if world.owned_by(player).next().is_some() {
-        set_input::<S>(&to_bytes(&S::Input::default()), player, columns, world);
+        set_input::<S>(&to_bytes(&S::Input::default()), (player, 0), columns, world);
     }
 }
 
@@ -49,9 +49,9 @@ impl WorldRows<'_> {
         self.seats.iter().map(|seat| (seat.place.index as usize, seat.entity.id().owner()))
     }
 
-    pub(crate) fn inputs<S: Simulation>(&self, tick: Tick) -> Inputs<S::Input> {
-        let mut inputs = Inputs { inputs: Vec::new(), players: Vec::with_capacity(self.seats.len()), tick };
-        inputs.inputs.resize_with(S::PLAYERS, S::Input::default);
+    pub(crate) fn inputs<S: WorldTypes>(&self, tick: Tick, max_players: usize) -> Inputs<S::Input> {
+        let mut inputs = Inputs::new(tick, []);
+        inputs.inputs.resize_with(max_players, S::Input::default);
         for seat in &self.seats {
             let Some(input) = inputs.inputs.get_mut(seat.place.index as usize) else { continue };
             inputs.players.push(seat.place.index as usize);

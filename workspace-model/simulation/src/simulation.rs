@@ -51,6 +51,8 @@ pub trait Simulation: State + Default {
 pub struct Inputs<I> {
     pub(crate) inputs: Vec<I>,
     pub(crate) players: Vec<usize>,
+    pub(crate) joined: Vec<usize>,
+    pub(crate) left: Vec<usize>,
     pub(crate) tick: Tick,
 }
 
@@ -58,12 +60,22 @@ impl<I> Inputs<I> {
     /// The inputs of the players from 0 on, to run a step without a network.
     pub fn new(tick: Tick, inputs: impl IntoIterator<Item = I>) -> Self {
         let inputs = Vec::from_iter(inputs);
-        Self { players: (0..inputs.len()).collect(), inputs, tick }
+        Self { players: (0..inputs.len()).collect(), inputs, joined: Vec::new(), left: Vec::new(), tick }
     }
 
     /// The number and the input of each player who is in the game.
     pub fn players(&self) -> impl Iterator<Item = (usize, &I)> {
         self.players.iter().map(|player| (*player, &self.inputs[*player]))
+    }
+
+    /// The players whose first step this is.
+    pub fn joined(&self) -> &[usize] {
+        &self.joined
+    }
+
+    /// The players who have left for good since the last step. One who has joined may have the same number.
+    pub fn left(&self) -> &[usize] {
+        &self.left
     }
 
     /// The tick that is being run.

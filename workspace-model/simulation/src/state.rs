@@ -4,6 +4,7 @@ mod containers;
 mod scalars;
 
 use crate::{Decoder, Encoder, Layout};
+pub use scalars::Buttons;
 
 /// A type that can be part of a networked world, an input, an event or a message. Derive it.
 ///
@@ -20,6 +21,7 @@ use crate::{Decoder, Encoder, Layout};
 /// | `rotation` | How it is turned: an angle in radians, or a quaternion as x, y, z and w |
 /// | `owner` | The number of the player who has the entity. Under `ClientPrediction`, only that player predicts it |
 /// | `predicted` | A `bool`: whether players predict the entity under `ClientPrediction` |
+/// | `kind` | A `u16`: the entity's index in [`Stepper::kinds`](crate::Stepper::kinds), for the metrics |
 /// | `via = [f32; 2]` | Converts a type of another crate to and from a `State`, with `Into` |
 /// | `serde` | Encodes the field with serde, as for a physics engine's world |
 /// | `skip` | Leaves the field out. It has its `Default` at the start of each step |

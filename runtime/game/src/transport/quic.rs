@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use plugsync_links::load_network;
 use plugsync_live::{Arrival, Emulation, Identity, Invite, SetupError, TransportEvent, public_address};
 use plugsync_workspace_model::Seed;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 
 use super::{Connection, Delivery, Input, Secret, Transport};
 use crate::client::{Client, HostRole};
@@ -49,12 +49,7 @@ impl Quic {
 }
 
 fn runtime() -> Result<Runtime, SetupError> {
-    Builder::new_multi_thread()
-        .worker_threads(1)
-        .thread_name("plugsync-quic")
-        .enable_all()
-        .build()
-        .map_err(SetupError::Thread)
+    plugsync_live::quic_thread_runtime().map_err(SetupError::Thread)
 }
 
 fn in_runtime<T>(runtime: &Runtime, make: impl FnOnce() -> T) -> T {

@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::Problem;
-use tokio::runtime::{Builder, Handle};
+use tokio::runtime::Handle;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::single_node;
@@ -29,7 +29,7 @@ enum ThreadCommand {
 
 impl NetworkThread {
     pub(super) fn start() -> Result<Self, SetupError> {
-        let runtime = Builder::new_current_thread().enable_all().build().map_err(SetupError::Thread)?;
+        let runtime = crate::current_thread_runtime().map_err(SetupError::Thread)?;
         let (commands, received) = unbounded_channel();
         let handle = runtime.handle().clone();
         let thread = thread::Builder::new().name("plugsync".into()).spawn(move || {

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::thread::available_parallelism;
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 
 use crate::{Emulation, Identity, SetupError, Transport};
 
@@ -22,8 +22,7 @@ impl QuicThread {
         }
         // The node's own timers need the caller's runtime.
         tokio::runtime::Handle::try_current().map_err(|_| SetupError::NoRuntime)?;
-        let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("plugsync-quic").enable_all().build();
-        let thread = Self(Some(runtime.map_err(SetupError::Thread)?));
+        let thread = Self(Some(crate::quic_thread_runtime().map_err(SetupError::Thread)?));
         let entered = thread.0.as_ref().map(Runtime::enter);
         let transport = Transport::listen(address, identity, emulation)?;
         drop(entered);

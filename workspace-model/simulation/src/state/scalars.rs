@@ -74,6 +74,28 @@ impl State for bool {
     }
 }
 
+/// Up to 32 buttons of an input, a bit each. As with a `bool`, a bit that is set in any frame of a tick is kept.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Buttons(pub u32);
+
+impl State for Buttons {
+    fn encode(&self, out: &mut Encoder) {
+        out.plain(&self.0);
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Option<Self> {
+        input.plain().map(Self)
+    }
+
+    fn declare(layout: &mut Layout) {
+        layout.name("buttons");
+    }
+
+    fn latch(&mut self, newer: Self) {
+        self.0 |= newer.0;
+    }
+}
+
 impl<T: ?Sized + 'static> State for PhantomData<T> {
     const NUMBERS: Option<usize> = Some(0);
 
