@@ -83,6 +83,11 @@ type LoadComponent = dyn Fn(&mut EntityWorldMut<'_>, &Encoded, &EntityMap) -> Op
 type Take<T> = dyn Fn(&mut World, &EntityMap) -> Vec<T> + Send + Sync;
 type Put<T> = dyn Fn(&mut World, &T, &EntityMap) -> Option<()> + Send + Sync;
 
+/// A recipient, the content, and whether it is sent reliably.
+type OutgoingMessage = (To, Encoded, bool);
+/// A sender, and the content.
+type ReceivedMessage = (Option<usize>, Encoded);
+
 pub(crate) struct ComponentEntry {
     pub(crate) name: &'static str,
     pub(crate) register: fn(&mut World) -> ComponentId,
@@ -105,7 +110,7 @@ pub(crate) struct Registry {
     pub(crate) components: Vec<ComponentEntry>,
     pub(crate) resources: Vec<Entry<Encoded, Encoded>>,
     pub(crate) events: Vec<Entry<Encoded, GameEvent<Encoded>>>,
-    pub(crate) messages: Vec<Entry<(To, Encoded, bool), (Option<usize>, Encoded)>>,
+    pub(crate) messages: Vec<Entry<OutgoingMessage, ReceivedMessage>>,
 }
 
 /// A type's name without its modules, which differ between a game's server and its client.

@@ -97,7 +97,63 @@ typedef uint32_t PlugsyncEventKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-typedef struct PlugsyncStepFn PlugsyncStepFn;
+// What one player does in one tick. All zeros is doing nothing. A player can send any values, so clamp them.
+typedef struct PlugsyncInput {
+    // A bit that is set in any frame of a tick is set in the tick, so no tap is lost.
+    uint32_t buttons;
+    // Sticks and angles. An input with a NaN or an infinity is ignored.
+    float axes[8];
+    // Whole numbers, such as the id of a target.
+    int32_t values[4];
+} PlugsyncInput;
+
+// One entity. Its further data is at the same index of a second array.
+typedef struct PlugsyncEntity {
+    // Its name on every machine. In a game without a step, each owner has ids of their own.
+    uint32_t id;
+    // Its index in the config's `kinds`, up to 65,535.
+    uint32_t kind;
+    // Any of `PLUGSYNC_OWNED`, `PLUGSYNC_INTERPOLATED` and `PLUGSYNC_TELEPORTED`.
+    uint32_t flags;
+    // A player's number, if it is `PLUGSYNC_OWNED`.
+    uint32_t owner;
+    // Blended and smoothed in the shown world.
+    float position[3];
+    // A unit quaternion, as x, y, z and w. Four zeros count as no rotation.
+    float rotation[4];
+} PlugsyncEntity;
+
+// One tick's world, for the step to change. The arrays are valid during the step, and are zero past their counts.
+typedef struct PlugsyncStep {
+    // The tick that is being run.
+    uint64_t tick;
+    // An input for each of the config's `players`.
+    const struct PlugsyncInput *inputs;
+    // For each of them, any of `PLUGSYNC_PLAYING`, `PLUGSYNC_JOINED` and `PLUGSYNC_LEFT`.
+    const uint8_t *players;
+    // The game's `world_size` bytes, which start as zeros.
+    void *world;
+    // Room for `max_entities`. They come in the order of their ids, and may be left in any.
+    struct PlugsyncEntity *entities;
+    // The game's `entity_size` bytes for each of them.
+    void *entity_data;
+    // Room for `max_events` of `event_size` bytes each.
+    void *events;
+    // Raise it to spawn, and lower it to despawn.
+    uint32_t entity_count;
+    // The id for the next entity. Raise it when you take it.
+    uint32_t next_id;
+    // Raise it to emit an event.
+    uint32_t event_count;
+    // How many events fit.
+    uint32_t max_events;
+} PlugsyncStep;
+
+// Advances a world by one tick, and returns 0. Any other result ends the game.
+//
+// It is called on the game's own threads, never on two at once, for any tick in any order. So it must depend only on
+// `step`, and must not call plugsync. It is not called after the game has been closed.
+typedef int32_t (*PlugsyncStepFn)(void *context, struct PlugsyncStep *step);
 
 // What a game is. A host refuses a player whose config differs in more than the step and its context.
 typedef struct PlugsyncConfig {
@@ -142,16 +198,6 @@ typedef struct PlugsyncOptions {
 // A game's handle. It is never 0.
 typedef uint64_t PlugsyncGameHandle;
 
-// What one player does in one tick. All zeros is doing nothing. A player can send any values, so clamp them.
-typedef struct PlugsyncInput {
-    // A bit that is set in any frame of a tick is set in the tick, so no tap is lost.
-    uint32_t buttons;
-    // Sticks and angles. An input with a NaN or an infinity is ignored.
-    float axes[8];
-    // Whole numbers, such as the id of a target.
-    int32_t values[4];
-} PlugsyncInput;
-
 // An event, but for its data.
 typedef struct PlugsyncEventHeader {
     // What has happened.
@@ -163,22 +209,6 @@ typedef struct PlugsyncEventHeader {
     // The size of its data.
     size_t size;
 } PlugsyncEventHeader;
-
-// One entity. Its further data is at the same index of a second array.
-typedef struct PlugsyncEntity {
-    // Its name on every machine. In a game without a step, each owner has ids of their own.
-    uint32_t id;
-    // Its index in the config's `kinds`, up to 65,535.
-    uint32_t kind;
-    // Any of `PLUGSYNC_OWNED`, `PLUGSYNC_INTERPOLATED` and `PLUGSYNC_TELEPORTED`.
-    uint32_t flags;
-    // A player's number, if it is `PLUGSYNC_OWNED`.
-    uint32_t owner;
-    // Blended and smoothed in the shown world.
-    float position[3];
-    // A unit quaternion, as x, y, z and w. Four zeros count as no rotation.
-    float rotation[4];
-} PlugsyncEntity;
 
 // How a game is doing, as of its last update. A figure that is not known yet is 0.
 typedef struct PlugsyncStatus {
