@@ -24,8 +24,8 @@ fn a_fixed_delay_includes_the_latency() {
 fn the_delay_adapts_to_latency_jitter_and_loss() {
     assert_near(delay_ms("Interpolation", "Constant(ms: 70)"), 70.0 + 100.0, 0.01);
     assert_near(delay_ms("Interpolation", "Constant(ms: 70), outages: [(at_s: 0, for_s: 3)]"), 70.0 + 100.0, 0.01);
-    // The 95th percentile of the link's delay, plus one interval.
-    assert_near(delay_ms("Interpolation", "Uniform(min_ms: 50, max_ms: 130)"), 50.0 + 0.95 * 80.0 + 100.0, 0.03);
+    // The 90th percentile of the link's delay, plus one interval.
+    assert_near(delay_ms("Interpolation", "Uniform(min_ms: 50, max_ms: 130)"), 50.0 + 0.9 * 80.0 + 100.0, 0.03);
     // One update in seven is lost, and two in a row only once in fifty, so the delay grows by just one interval.
     assert_near(delay_ms("Interpolation", "Constant(ms: 70), loss: 0.14"), 70.0 + 200.0, 0.1);
 }
