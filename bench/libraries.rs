@@ -40,6 +40,12 @@ fn contenders() -> Vec<Contender> {
         of_program("Godot 3", &format!("godot3-server --path {FOLDER}/godot"), ""),
         Contender { server, client, is_tcp: true, ..of_program("Colyseus", "", "") },
         rust("plugsync, `Interpolation`", "plugsync", &format!("Interpolation, {SENDING_LESS}")),
+        rust(
+            "plugsync, `Interpolation(delay_ms: 150)`",
+            "plugsync",
+            &format!("Interpolation(delay_ms: 150), {SENDING_LESS}"),
+        ),
+        rust("plugsync for Bevy, `ClientPrediction`", "plugsync-bevy", ""),
         rust("ggrs", "ggrs", ""),
         rust("plugsync, by default", "plugsync", ""),
     ]
