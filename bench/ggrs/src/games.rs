@@ -14,7 +14,6 @@ use rapier2d::prelude::PhysicsWorld;
 
 thread_local! {
     pub static STEPS: Cell<u32> = const { Cell::new(0) };
-    pub static OTHER_PLAYER_IS_BUSY: Cell<bool> = const { Cell::new(false) };
     /// The tick of the contender that is running.
     pub static TICK: Cell<u32> = const { Cell::new(0) };
 }
@@ -24,10 +23,10 @@ pub trait BenchGame: Simulation<Input = i8, Event = ()> + Clone {
     const NAME: &str;
 }
 
-/// A busy player's stick changes in every tick, and reverses every two seconds.
+/// The second player's stick changes in every tick, and reverses every two seconds.
 pub fn stick_of(player: usize) -> i8 {
     let direction = if (TICK.get() / 120).is_multiple_of(2) { 1 } else { -1 };
-    let strength = if player == 1 && OTHER_PLAYER_IS_BUSY.get() { 1 + (TICK.get() % 2) as i8 } else { 0 };
+    let strength = if player == 1 { 1 + (TICK.get() % 2) as i8 } else { 0 };
     direction * strength
 }
 
@@ -95,7 +94,7 @@ impl Simulation for Cars {
     type Event = ();
     const PLAYERS: usize = 2;
 
-    /// The first car drives to and fro by itself, so that the world is as lively in a quiet round.
+    /// The first car drives to and fro by itself.
     fn step(&mut self, sticks: &Inputs<i8>, events: &mut Events<()>) {
         STEPS.set(STEPS.get() + 1);
         let throttles = [if (sticks.tick() / 200).is_multiple_of(2) { 1 } else { -1 }, sticks[1]];

@@ -1,7 +1,7 @@
 //! Times a rollback of 8 ticks with each library, on a game with a cheap step and on one with physics. It prints CSV.
 //!
-//! Two players play, and the first one's process is timed. A rollback's time is that of a tick in which the other
-//! player's input has changed, less that of a tick in which it has not.
+//! Two players play, and the first one's process is timed. The other player's input changes in every tick, so each tick
+//! runs 8 earlier ones again.
 
 mod games;
 mod with_ggrs;
@@ -10,13 +10,12 @@ mod with_plugsync;
 use std::error::Error;
 use std::time::{Duration, Instant};
 
-use games::{BenchGame, Cars, OTHER_PLAYER_IS_BUSY, STEPS, Sumo};
+use games::{BenchGame, Cars, STEPS, Sumo};
 use with_ggrs::Ggrs;
 use with_plugsync::Plugsync;
 
 const DEPTH: u32 = 8;
 const ROUNDS: usize = 15;
-/// Enough ticks for a change of pace to reach the timed player.
 const WARMUP_TICKS: u32 = 60;
 const TICKS: u32 = 200;
 
@@ -56,11 +55,11 @@ fn compare<G: BenchGame>() -> Outcome<()> {
     // The contenders take turns, and the median round of each counts.
     for _ in 0..ROUNDS {
         for (contender, rollbacks_us) in contenders.iter_mut().zip(&mut rollbacks_us) {
-            let (quiet, busy) = (measure(&mut **contender, false)?, measure(&mut **contender, true)?);
-            if busy.steps - quiet.steps != DEPTH * TICKS {
-                return Err(format!("{} steps, where {} ran without rollbacks", busy.steps, quiet.steps).into());
+            let cost = measure(&mut **contender)?;
+            if cost.steps != (DEPTH + 1) * TICKS {
+                return Err(format!("{} steps ran in {TICKS} ticks", cost.steps).into());
             }
-            rollbacks_us.push(1e6 * busy.time.saturating_sub(quiet.time).as_secs_f64() / f64::from(TICKS));
+            rollbacks_us.push(1e6 * cost.time.as_secs_f64() / f64::from(TICKS));
         }
     }
     let [theirs, ours] = rollbacks_us.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
@@ -68,8 +67,7 @@ fn compare<G: BenchGame>() -> Outcome<()> {
     Ok(())
 }
 
-fn measure(contender: &mut dyn Contender, is_busy: bool) -> Outcome<Cost> {
-    OTHER_PLAYER_IS_BUSY.set(is_busy);
+fn measure(contender: &mut dyn Contender) -> Outcome<Cost> {
     let (mut warmup, mut cost) = (Cost::default(), Cost::default());
     (0..WARMUP_TICKS).try_for_each(|_| contender.tick(&mut warmup))?;
     (0..TICKS).try_for_each(|_| contender.tick(&mut cost))?;

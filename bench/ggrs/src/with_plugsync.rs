@@ -14,7 +14,7 @@ const SECRETS: Secrets = Secrets { players: [1; 16], servers: [2; 16] };
 const SERVER: usize = 2;
 const PERIOD: Time = Time::from_secs(1.0 / 60.0);
 /// The one-way delay at which an input that goes by way of the server undoes 8 ticks. `main` checks that it does.
-const DELAY: Time = Time::from_ms(66.0);
+const DELAY: Time = Time::from_ms(62.0);
 const TICKS_TO_JOIN: u32 = 300;
 
 pub struct Plugsync {
