@@ -9,6 +9,7 @@ mod assets;
 mod error;
 mod game_loop;
 mod guard;
+mod health;
 mod http_error;
 mod metrics;
 mod modules;

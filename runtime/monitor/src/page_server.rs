@@ -29,6 +29,7 @@ impl PageServer {
         (token, hosts): (Option<String>, Vec<String>),
         page: Router,
         data: Router,
+        probes: Router,
     ) -> Result<Self, MonitorError> {
         let runtime = Handle::try_current().map_err(|_| MonitorError::NoRuntime)?;
         let token = token.map_or_else(AccessToken::random, AccessToken::checked)?;
@@ -40,7 +41,7 @@ impl PageServer {
         }
         // Browsers never send the fragment of a URL, so the token appears in no log and no referrer.
         let url = format!("http://{}/#token={}", browsable(address), token.reveal());
-        Ok(Self { url, task: runtime.spawn(server::serve(listener, guarded(page, data, site, token))) })
+        Ok(Self { url, task: runtime.spawn(server::serve(listener, guarded(page, data, probes, site, token))) })
     }
 }
 
@@ -50,7 +51,7 @@ impl Drop for PageServer {
     }
 }
 
-fn guarded(page: Router, data: Router, site: AllowedHosts, token: AccessToken) -> Router {
+fn guarded(page: Router, data: Router, probes: Router, site: AllowedHosts, token: AccessToken) -> Router {
     let data = data
         .route_layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .route_layer(from_fn_with_state(Arc::new(token), guard::require_token))
@@ -60,6 +61,8 @@ fn guarded(page: Router, data: Router, site: AllowedHosts, token: AccessToken) -
         .fallback(async || HttpError::NoSuchRoute)
         .method_not_allowed_fallback(async || HttpError::WrongMethod)
         .layer(from_fn_with_state(Arc::new(site), guard::require_own_site))
+        // Probes skip the check of `Host`, since behind NAT or a proxy they name an address that is not local.
+        .merge(probes.method_not_allowed_fallback(async || HttpError::WrongMethod))
         .layer(map_response(guard::add_security_headers))
 }
 

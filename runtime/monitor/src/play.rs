@@ -13,6 +13,7 @@ use std::future::pending;
 use std::net::SocketAddr;
 use std::time::SystemTime;
 
+use axum::Router;
 use axum::body::Bytes;
 use plugsync_workspace_model::DVec3;
 use serde::Serialize;
@@ -53,7 +54,7 @@ impl PlayServer {
             walls: walls.subscribe(),
         });
         let started_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
-        let server = PageServer::open(address, (token, hosts), assets::play(), data)?;
+        let server = PageServer::open(address, (token, hosts), assets::play(), data, Router::new())?;
         Ok(Self { server, started_ms, requests, frame, panel, walls })
     }
 
