@@ -52,6 +52,31 @@ impl Zones {
         Problem::unless_within("fringe", self.fringe(), 0.0..=half_a_zone)
     }
 
+    /// The plane that the grid lies on.
+    pub fn plane(&self) -> Plane {
+        self.plane
+    }
+
+    /// The grid's lower corner, in the plane's two coordinates.
+    pub fn origin(&self) -> [f64; 2] {
+        self.origin.0.truncate().to_array()
+    }
+
+    /// The width and the height of the whole grid.
+    pub fn area(&self) -> [f64; 2] {
+        self.area.0.truncate().to_array()
+    }
+
+    /// The numbers of columns and rows.
+    pub fn cells(&self) -> [usize; 2] {
+        [self.cells_along(0), self.cells_along(1)]
+    }
+
+    /// How far the fringe reaches on each side of a border, or 0 if there is none.
+    pub fn fringe(&self) -> f64 {
+        self.fringe.map_or(0.0, NonNegative::get)
+    }
+
     /// The number of zones, without the fringe.
     pub fn in_grid(&self) -> usize {
         self.cells_along(0) * self.cells_along(1)
@@ -117,9 +142,5 @@ impl Zones {
 
     fn shorter_side(&self) -> f64 {
         self.side(0).min(self.side(1))
-    }
-
-    fn fringe(&self) -> f64 {
-        self.fringe.map_or(0.0, NonNegative::get)
     }
 }

@@ -45,6 +45,8 @@ pub struct StoreSnapshot {
 pub struct MasterSnapshot {
     /// The name of the master's node.
     pub name: String,
+    /// The name by which to drain the master, such as `server[0]`. Only a cluster's servers have one.
+    pub server: Option<String>,
     /// The connector's name.
     pub connector: String,
     /// The zones that the master has, alone or shared.

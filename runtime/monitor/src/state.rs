@@ -1,12 +1,14 @@
 //! A snapshot as the JSON of `/api/v1/state`. The names of these fields are stable API.
 
 pub(crate) mod cell;
+mod cluster;
 pub(crate) mod store;
 
 use serde::Serialize;
 
 use crate::peer::PeerCondition;
 use crate::{MasterSnapshot, NodeSnapshot, PeerSnapshot, TickStats};
+use cluster::{ScalableWorkspace, ZoneGrid};
 use store::{EntityDetail, StoreState};
 
 #[derive(Serialize)]
@@ -14,6 +16,7 @@ pub(crate) struct NodeState<'a> {
     architecture: &'a str,
     node: &'a str,
     can_swap: bool,
+    can_add: Vec<ScalableWorkspace<'a>>,
     uptime_s: f64,
     connectors: Vec<ConnectorState<'a>>,
     stores: Vec<StoreState<'a>>,
@@ -27,6 +30,7 @@ struct ConnectorState<'a> {
     name: &'a str,
     module: String,
     interval_ms: f64,
+    zones: Option<ZoneGrid>,
 }
 
 #[derive(Serialize)]
@@ -63,15 +67,18 @@ struct TickState {
 impl<'a> NodeState<'a> {
     pub(crate) fn of(snapshot: &'a NodeSnapshot, detail: EntityDetail) -> Self {
         let architecture = snapshot.plan.architecture();
-        let connectors = architecture.syncs.iter().map(|sync| ConnectorState {
+        let connectors = architecture.syncs.iter().enumerate().map(|(index, sync)| ConnectorState {
             name: &sync.terms.name,
             module: sync.cccm.to_string(),
             interval_ms: sync.terms.interval.ms(),
+            zones: ZoneGrid::of(&snapshot.plan, index),
         });
         Self {
             architecture: &architecture.name,
             node: &snapshot.node,
             can_swap: snapshot.can_swap,
+            // Only the host can swap, and only the host can add a server.
+            can_add: if snapshot.can_swap { ScalableWorkspace::all_of(&snapshot.plan) } else { Vec::new() },
             uptime_s: snapshot.uptime.as_secs_f64(),
             connectors: connectors.collect(),
             stores: snapshot.stores.iter().map(|store| StoreState::of(store, &snapshot.plan, detail)).collect(),

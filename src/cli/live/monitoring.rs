@@ -109,6 +109,12 @@ fn instance_named(text: &str, plan: &Plan) -> Result<WorkspaceId, Problem> {
     Ok(WorkspaceId { index, instance })
 }
 
+/// A cluster server's name as [`instance_named`] reads it, since a node's name can lack the number or have a suffix.
+fn drain_name(id: WorkspaceId, plan: &Plan) -> Option<String> {
+    let workspace = plan.architecture().workspaces.get(usize::from(id.index))?;
+    plan.is_cluster(id.index).then(|| format!("{}[{}]", workspace.name, id.instance))
+}
+
 fn snapshot(live_node: &LiveNode) -> Option<NodeSnapshot> {
     let (session, now) = (live_node.session(), live_node.now());
     let (id, plan) = session.seat()?;
@@ -126,7 +132,8 @@ fn snapshot(live_node: &LiveNode) -> Option<NodeSnapshot> {
     let masters = session.standings().into_iter().map(|(sync, standing)| {
         let Standing { node, zones, load, is_draining, is_drained, .. } = standing;
         let (name, connector) = (plan.node_name(node), architecture.syncs[sync].terms.name.clone());
-        MasterSnapshot { name, connector, zones, load, draining: is_draining, drained: is_drained }
+        let server = drain_name(node.workspace(), plan);
+        MasterSnapshot { name, server, connector, zones, load, draining: is_draining, drained: is_drained }
     });
     let Load { ticks: count, total, recent_mean, recent_longest, busy, .. } = live_node.load();
     Some(NodeSnapshot {

@@ -35,11 +35,17 @@ pub(super) struct StoreState<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(untagged)]
 enum StoreContents {
-    Rows(Vec<EntityRow>),
-    /// Each point is an id, an owner, x and y.
-    Points(Vec<(String, String, f64, f64)>),
+    Rows {
+        rows: Vec<EntityRow>,
+    },
+    Points {
+        /// Each point is an id, an owner, x and y.
+        points: Vec<(String, String, f64, f64)>,
+        /// Each point's z, which is separate because the length of a point is stable API.
+        points_z: Vec<f64>,
+    },
 }
 
 #[derive(Serialize)]
@@ -62,12 +68,17 @@ impl<'a> StoreState<'a> {
         let row = |entity| EntityRow::of(entity, fields, plan);
         let point = |entity: Entity<'_>| {
             let (id, at) = (entity.id(), entity.position());
-            (id.to_string(), plan.workspace_name(id.owner()), at.x, at.y)
+            ((id.to_string(), plan.workspace_name(id.owner()), at.x, at.y), at.z)
         };
         let contents = match detail {
-            EntityDetail::Rows => StoreContents::Rows(sample(&store.view, MAX_ROWS).map(row).collect()),
-            EntityDetail::Points if schema.position().is_none() => StoreContents::Points(Vec::new()),
-            EntityDetail::Points => StoreContents::Points(sample(&store.view, MAX_POINTS).map(point).collect()),
+            EntityDetail::Rows => StoreContents::Rows { rows: sample(&store.view, MAX_ROWS).map(row).collect() },
+            EntityDetail::Points if schema.position().is_none() => {
+                StoreContents::Points { points: Vec::new(), points_z: Vec::new() }
+            }
+            EntityDetail::Points => {
+                let (points, points_z) = sample(&store.view, MAX_POINTS).map(point).unzip();
+                StoreContents::Points { points, points_z }
+            }
         };
         Self {
             name: &store.name,

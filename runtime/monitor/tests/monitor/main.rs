@@ -1,6 +1,7 @@
 //! The monitor, by raw HTTP on loopback, in front of a fake game loop.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod cluster;
 mod health;
 mod host;
 mod lifetime;

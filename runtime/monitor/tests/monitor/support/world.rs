@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use plugsync_monitor::{NodeSnapshot, PeerSnapshot, StoreSnapshot, TickStats};
+use plugsync_monitor::{MasterSnapshot, NodeSnapshot, PeerSnapshot, StoreSnapshot, TickStats};
 use plugsync_refinery::{Architecture, Plan, refine};
 use plugsync_workspace_model::document::{Source, Tree};
 use plugsync_workspace_model::{
@@ -48,6 +48,24 @@ pub fn store(field: &str, kind: FieldKind, entities: impl IntoIterator<Item = (E
     }
     let view = store.view().clone();
     StoreSnapshot { name: "server.things".into(), connector: Some("things".into()), entities: view.len(), view }
+}
+
+/// The host of two servers that share zone 1, behind a gateway.
+pub fn cluster(placement: &str) -> NodeSnapshot {
+    let ron = architecture("DeadReckoning", 50.0)
+        .replace(r#""server": Workspace("#, r#""gate": Workspace(gateway: true), "server": Workspace(count: 2, "#)
+        .replace("cccm:", &format!("placement: {placement}, cccm:"));
+    let master = |name: &str, zones, load| MasterSnapshot {
+        name: name.into(),
+        server: Some(name.into()),
+        connector: "things".into(),
+        zones,
+        load,
+        draining: false,
+        drained: false,
+    };
+    let masters = vec![master("server[0]", vec![0, 1, 2], 120.5), master("server[1]", vec![1], 40.0)];
+    NodeSnapshot { plan: plan(&ron), masters, ..snapshot() }
 }
 
 pub fn snapshot() -> NodeSnapshot {
