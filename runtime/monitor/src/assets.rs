@@ -19,9 +19,9 @@ const ASSETS: &[Asset] = embed! {
     "image/svg+xml": ["icon.svg"],
     "text/css; charset=utf-8": ["theme.css", "layout.css"],
     "text/javascript; charset=utf-8": [
-        "api.js", "axes.js", "canvas.js", "cells.js", "dom.js", "drawing.js", "finder.js", "format.js", "main.js",
-        "map.js", "markers.js", "modules.js", "peers.js", "status.js", "stores.js", "swap.js", "table.js", "ticks.js",
-        "viewport.js",
+        "api.js", "axes.js", "canvas.js", "cells.js", "dom.js", "drawing.js", "finder.js", "format.js", "grid.js",
+        "main.js", "map.js", "markers.js", "modules.js", "peers.js", "scaling.js", "servers.js", "slots.js",
+        "status.js", "stores.js", "swap.js", "table.js", "ticks.js", "tints.js", "viewport.js", "zones.js",
     ],
 };
 

@@ -5,7 +5,8 @@
  * @typedef {{ start: Value, length: number }} Cut The start of a long value.
  * @typedef {{ name: string, kind: string }} Field
  * @typedef {{ id: string, owner: string, values: Value[] }} Row
- * @typedef {{ name: string, module: string, interval_ms: number }} Connector
+ * @typedef {{ name: string, module: string, interval_ms: number, zones: Grid | null }} Connector
+ * @typedef {{ workspace: string, gateway: boolean }} ScalableWorkspace
  * @typedef {{ name: string, default: string | null }} Parameter
  * @typedef {{ name: string, parameters: Parameter[], misfits: Record<string, string> }} Module
  * @typedef {{ store: string, find: string, sort: number, descending: boolean, page: number }} Search
@@ -21,6 +22,7 @@
  * @property {number} entities How many there are, which may be more than the points.
  * @property {Field[]} fields
  * @property {[id: string, owner: string, x: number, y: number][]} points
+ * @property {number[]} points_z
  */
 
 /**
@@ -38,14 +40,37 @@
  */
 
 /**
+ * @typedef {object} Grid
+ * @property {"XY" | "XZ" | "YZ"} plane
+ * @property {number[]} origin
+ * @property {number[]} area
+ * @property {number} columns
+ * @property {number} rows
+ * @property {number} fringe
+ */
+
+/**
+ * @typedef {object} Master
+ * @property {string} name
+ * @property {string | null} server The name by which to drain it, if it is a cluster's server.
+ * @property {string} connector
+ * @property {number[]} zones In ascending order.
+ * @property {number} load
+ * @property {boolean} draining
+ * @property {boolean} drained
+ */
+
+/**
  * @typedef {object} State
  * @property {string} architecture
  * @property {string} node
  * @property {boolean} can_swap
+ * @property {ScalableWorkspace[]} can_add
  * @property {number} uptime_s
  * @property {Connector[]} connectors
  * @property {Store[]} stores
  * @property {Peer[]} peers
+ * @property {Master[]} masters
  * @property {Ticks} ticks
  */
 
@@ -94,6 +119,22 @@ export async function fetchDrawing() {
  */
 export async function sendSwap(swap) {
   await request("swap", { method: "POST", body: JSON.stringify(swap), signal: null });
+}
+
+/**
+ * Like a swap, this request has no time-out.
+ * @param {string} workspace
+ */
+export async function sendAddServer(workspace) {
+  await request("servers", { method: "POST", body: JSON.stringify({ workspace }), signal: null });
+}
+
+/**
+ * Like a swap, this request has no time-out.
+ * @param {string} server
+ */
+export async function sendDrain(server) {
+  await request("drain", { method: "POST", body: JSON.stringify({ server }), signal: null });
 }
 
 /**

@@ -19,6 +19,15 @@ export function project({ left, top, scale }, [x, y]) {
 }
 
 /**
+ * The inverse of `project`.
+ * @param {View} view
+ * @param {number[]} pixel
+ */
+export function unproject({ left, top, scale }, [x, y]) {
+  return [left + x / scale, top - y / scale];
+}
+
+/**
  * @param {Surface} surface
  * @param {View} view
  */

@@ -27,6 +27,29 @@ export function bandwidth(bytesPerSecond) {
   return scaled(Math.round(bytesPerSecond), ["B/s", "kB/s", "MB/s", "GB/s"]);
 }
 
+/** @param {number} perSecond */
+export function rate(perSecond) {
+  return `${whole(Math.round(perSecond))}/s`;
+}
+
+/**
+ * Ascending numbers as ranges, such as `0–3, 7`. The numbers beyond `limit` ranges are only counted.
+ * @param {number[]} numbers
+ * @param {number} limit
+ * @returns {string}
+ */
+export function ranges(numbers, limit) {
+  /** @type {number[][]} */
+  const runs = [];
+  for (const [place, number] of numbers.entries()) {
+    const run = runs.at(-1);
+    if (run?.[1] === number - 1) run[1] = number;
+    else if (runs.length < limit) runs.push([number, number]);
+    else return `${ranges(numbers.slice(0, place), limit)} and ${whole(numbers.length - place)} more`;
+  }
+  return runs.map(([first, last]) => (first === last ? first : `${first}–${last}`)).join(", ");
+}
+
 /** @param {number | null} share */
 export function percent(share) {
   return share === null ? UNKNOWN : `${(share * 100).toFixed(1)}%`;

@@ -4,10 +4,12 @@ import { fetchState } from "./api.js";
 import { showDrawing } from "./drawing.js";
 import { showMap } from "./map.js";
 import { showPeers } from "./peers.js";
+import { showServers } from "./servers.js";
 import { showFailure, showLive } from "./status.js";
 import { showStores } from "./stores.js";
 import { showSwapForm } from "./swap.js";
 import { showTicks } from "./ticks.js";
+import { assignTints } from "./tints.js";
 
 const MAP_PERIOD_MS = 80;
 /** Figures that changed as often as the map could not be read. */
@@ -20,12 +22,14 @@ async function refresh() {
   const askedAt = performance.now();
   const state = await fetchState();
   showLive(state);
-  showMap(state.stores);
+  assignTints(state.masters);
+  showMap(state);
   const updates = [showDrawing(state), showSwapForm(state, askedAt)];
   if (performance.now() - figuresShownAt >= FIGURES_PERIOD_MS) {
     figuresShownAt = performance.now();
     showTicks(state.ticks);
     showPeers(state.peers);
+    showServers(state);
     updates.push(showStores(state.stores));
   }
   await Promise.all(updates);

@@ -1,15 +1,18 @@
 // Entities where this node sees them. Nothing is smoothed, so the map shows what the module does.
 
-/** @import { Store } from "./api.js" */
+/** @import { State, Store } from "./api.js" */
 /** @import { Marker } from "./markers.js" */
-import { drawAxes, project } from "./axes.js";
+/** @import { View } from "./viewport.js" */
+/** @import { Zones } from "./zones.js" */
+import { drawAxes, project, unproject } from "./axes.js";
 import { clear, colour, strokeThrough } from "./canvas.js";
 import { byId, element, setText } from "./dom.js";
 import { setSearchText, searchText } from "./finder.js";
 import { counted, whole } from "./format.js";
 import { drawMarker, markersOf } from "./markers.js";
 import { isListed } from "./stores.js";
-import { follow } from "./viewport.js";
+import { follow, resetView } from "./viewport.js";
+import { describeZoneAt, drawBorders, drawLabels, drawTints, zonesOf } from "./zones.js";
 
 /** @typedef {{ key: string, id: string, owner: string, point: number[], isFound: boolean }} Dot */
 
@@ -23,11 +26,14 @@ const MAX_IN_LEGEND = 12;
 const REACH = 20;
 /** Much farther out, floats are too coarse to draw a grid with. */
 const MAX_COORDINATE = 1e12;
+/** The coordinates that go across and up the map, for each plane. */
+const AXES = { XY: [0, 1], XZ: [0, 2], YZ: [1, 2] };
 
 const canvas = byId("map", HTMLCanvasElement);
 const note = byId("map-note", HTMLElement);
 const legend = byId("legend", HTMLUListElement);
 const tooltip = byId("map-tooltip", HTMLElement);
+const gridChoice = byId("grid", HTMLSelectElement);
 
 /** @type {Map<string, number[][]>} */
 let trails = new Map();
@@ -35,6 +41,10 @@ let trails = new Map();
 let drawn = [];
 /** @type {number[] | null} */
 let pointer = null;
+/** @type {Zones | null} */
+let zones = null;
+/** @type {View | null} */
+let shownView = null;
 
 canvas.addEventListener("pointermove", (event) => {
   pointer = [event.offsetX, event.offsetY];
@@ -45,31 +55,66 @@ canvas.addEventListener("pointerleave", () => {
   showTooltip();
 });
 canvas.addEventListener("click", (event) => setSearchText(nearest([event.offsetX, event.offsetY])?.id ?? ""));
+gridChoice.addEventListener("change", () => {
+  resetView();
+  trails.clear();
+});
 
-/** @param {Store[]} stores */
-export function showMap(stores) {
-  const placed = stores.filter((store) => store.fields.some((field) => field.kind === "Position"));
-  const dots = placed.flatMap(dotsOf);
+/** @param {State} state */
+export function showMap(state) {
+  zones = chosenZones(state);
+  const axes = AXES[zones?.grid.plane ?? "XY"];
+  const placed = state.stores.filter((store) => store.fields.some((field) => field.kind === "Position"));
+  const dots = placed.flatMap((store) => dotsOf(store, axes));
   const markers = markersOf(new Set(dots.map((dot) => dot.owner)));
   draw(dots, markers);
   showLegend(markers);
   showTooltip();
   const entities = placed.reduce((sum, store) => sum + store.entities, 0);
   const part = dots.length < entities ? `${whole(dots.length)} of ` : "";
-  const summary = `${part}${counted(entities, "entity", "entities")}, by x and y in world units`;
+  const summary = `${part}${counted(entities, "entity", "entities")}, by ${axes.map((axis) => "xyz"[axis]).join(" and ")} in world units`;
   setText(note, placed.length > 0 ? summary : "No store of this node has a Position field");
 }
 
 /**
+ * The zones of one connector, which the user picks if several have some.
+ * @param {State} state
+ */
+function chosenZones({ connectors, masters }) {
+  const zoned = connectors.filter((connector) => connector.zones);
+  const names = zoned.map(({ name }) => name);
+  if (String([...gridChoice.options].map(({ value }) => value)) !== String(names)) {
+    gridChoice.replaceChildren(...names.map((name) => new Option(name, name)));
+  }
+  byId("grid-choice", HTMLElement).hidden = zoned.length < 2;
+  const chosen = zoned[gridChoice.selectedIndex];
+  return chosen?.zones ? zonesOf(chosen.zones, masters.filter(({ connector }) => connector === chosen.name)) : null;
+}
+
+/** The grid's corners on the host, so that all its zones are in view. Other nodes follow only their entities. */
+function gridCorners() {
+  if (!zones?.servers.some((servers) => servers.length > 0)) return [];
+  const { origin, area } = zones.grid;
+  return [origin, [origin[0] + area[0], origin[1] + area[1]]].filter(isDrawable);
+}
+
+/** @param {number[]} point */
+function isDrawable(point) {
+  return point.every((part) => Number.isFinite(part) && Math.abs(part) <= MAX_COORDINATE);
+}
+
+/**
  * @param {Store} store
+ * @param {number[]} axes
  * @returns {Dot[]}
  */
-function dotsOf(store) {
+function dotsOf(store, axes) {
   const text = searchText();
-  return store.points.flatMap(([id, owner, ...point]) => {
-    const isDrawable = point.every((part) => Number.isFinite(part) && Math.abs(part) <= MAX_COORDINATE);
+  return store.points.flatMap(([id, owner, x, y], place) => {
+    const position = [x, y, store.points_z[place]];
+    const point = axes.map((axis) => position[axis]);
     const isFound = text !== "" && (owner === text || isListed(store.name, id));
-    return isDrawable ? [{ key: `${store.name} ${id}`, id, owner, point, isFound }] : [];
+    return isDrawable(point) ? [{ key: `${store.name} ${id}`, id, owner, point, isFound }] : [];
   });
 }
 
@@ -88,10 +133,13 @@ function nearest([x, y]) {
 
 function showTooltip() {
   const dot = pointer && nearest(pointer);
-  tooltip.hidden = !dot;
+  const text = dot
+    ? `${dot.id} · ${dot.owner} · (${dot.point.map((part) => part.toFixed(1)).join(", ")})`
+    : pointer && zones && shownView && describeZoneAt(zones, unproject(shownView, pointer));
+  tooltip.hidden = !text;
   canvas.style.cursor = dot ? "pointer" : "";
-  if (!dot || !pointer) return;
-  setText(tooltip, `${dot.id} · ${dot.owner} · (${dot.point.map((part) => part.toFixed(1)).join(", ")})`);
+  if (!text || !pointer) return;
+  setText(tooltip, text);
   tooltip.style.left = `${Math.max(Math.min(pointer[0] + 12, canvas.clientWidth - tooltip.offsetWidth), 0)}px`;
   tooltip.style.top = `${pointer[1] + (pointer[1] < 40 ? 20 : -36)}px`;
 }
@@ -103,8 +151,14 @@ function showTooltip() {
 function draw(dots, markers) {
   const surface = clear(canvas);
   const { ctx, width, height } = surface;
-  const view = follow(dots.map((dot) => dot.point), width, height);
+  const view = follow([...dots.map((dot) => dot.point), ...gridCorners()], width, height);
+  shownView = view;
+  if (zones) drawTints(surface, view, zones);
   drawAxes(surface, view);
+  if (zones) {
+    drawBorders(surface, view, zones);
+    drawLabels(surface, view, zones);
+  }
 
   const isCrowd = dots.length > CROWD;
   const lengthened = (/** @type {Dot} */ dot) => [...(trails.get(dot.key) ?? []), dot.point].slice(-TRAIL_POINTS);

@@ -1,6 +1,7 @@
 // Each owner's marker. Shape changes along with colour, so that colour is never the only difference.
 
 import { colour } from "./canvas.js";
+import { assignSlots } from "./slots.js";
 
 /** @typedef {{ fill: string, shape: Path2D }} Marker */
 
@@ -22,15 +23,7 @@ const slots = new Map();
  * @returns {Map<string, Marker>}
  */
 export function markersOf(owners) {
-  for (const owner of slots.keys()) {
-    if (!owners.has(owner)) slots.delete(owner);
-  }
-  const taken = new Set(slots.values());
-  let free = 0;
-  for (const owner of owners) {
-    while (taken.has(free)) free += 1;
-    if (!slots.has(owner)) slots.set(owner, free++);
-  }
+  assignSlots(slots, owners);
   const fills = Array.from({ length: COLOURS }, (_, place) => colour(`owner-${place}`));
   const marker = (/** @type {number} */ slot) => ({ fill: fills[slot % COLOURS], shape: SHAPES[slot % SHAPES.length] });
   return new Map([...slots].map(([owner, slot]) => [owner, marker(slot)]));

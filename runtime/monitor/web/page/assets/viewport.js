@@ -33,6 +33,11 @@ export function follow(points, width, height) {
   return { left: x - across, right: x + across, bottom: y - up, top: y + up, scale };
 }
 
+/** Forgets where entities have been, for when the map changes to other coordinates. */
+export function resetView() {
+  frame = explored = visited = NOWHERE;
+}
+
 function reframe() {
   const { left, right, bottom, top } = explored;
   if (left < frame.left || right > frame.right || bottom < frame.bottom || top > frame.top) frame = padded(explored);
