@@ -3,13 +3,14 @@
 use plugsync_workspace_model::architecture::Terms;
 use prometheus::{CounterVec, GaugeVec, Opts, Registry, Result, TextEncoder};
 
-use crate::{NodeSnapshot, PeerSnapshot, TickStats};
+use crate::{MasterSnapshot, NodeSnapshot, PeerSnapshot, TickStats};
 
 pub(crate) fn render(snapshot: &NodeSnapshot) -> Result<String> {
     let registry = SnapshotRegistry(Registry::new_custom(Some("plugsync".into()), None)?);
     node(&registry, snapshot)?;
     connectors(&registry, snapshot)?;
     peers(&registry, &snapshot.peers)?;
+    masters(&registry, &snapshot.masters)?;
     ticks(&registry, &snapshot.ticks)?;
     TextEncoder::new().encode_to_string(&registry.0.gather())
 }
@@ -71,6 +72,18 @@ fn peers(registry: &SnapshotRegistry, peers: &[PeerSnapshot]) -> Result<()> {
         received.with_label_values(label).inc_by(peer.received_bytes as f64);
         sending.with_label_values(label).set(peer.sent_bytes_per_s);
         receiving.with_label_values(label).set(peer.received_bytes_per_s);
+    }
+    Ok(())
+}
+
+fn masters(registry: &SnapshotRegistry, masters: &[MasterSnapshot]) -> Result<()> {
+    let gauges = |name, help| registry.gauges(name, help, &["connector", "master"]);
+    let loads = gauges("master_load", "A master's writes and messages a second.")?;
+    let zones = gauges("master_zones", "The zones that a master has, alone or shared.")?;
+    for master in masters {
+        let labels = &[&master.connector, &master.name];
+        loads.with_label_values(labels).set(master.load);
+        zones.with_label_values(labels).set(master.zones.len() as f64);
     }
     Ok(())
 }

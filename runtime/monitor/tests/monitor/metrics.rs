@@ -1,6 +1,6 @@
 //! `/metrics` is in Prometheus's text format, under stable names.
 
-use crate::support::serve;
+use crate::support::{serve, serve_snapshot, world};
 
 #[tokio::test]
 async fn the_figures_keep_their_names_and_units() {
@@ -10,8 +10,21 @@ async fn the_figures_keep_their_names_and_units() {
 }
 
 #[tokio::test]
+async fn each_master_has_its_load_and_its_count_of_zones() {
+    let body = serve_snapshot(world::cluster("Cluster()")).get("/metrics").await.body;
+    let expected = [
+        r#"plugsync_master_load{connector="things",master="server[0]"} 120.5"#,
+        r#"plugsync_master_load{connector="things",master="server[1]"} 40"#,
+        r#"plugsync_master_zones{connector="things",master="server[0]"} 3"#,
+        r#"plugsync_master_zones{connector="things",master="server[1]"} 1"#,
+    ];
+    assert_eq!(Vec::from_iter(body.lines().filter(|line| line.starts_with("plugsync_master_"))), expected);
+}
+
+#[tokio::test]
 async fn the_manual_lists_every_figure() {
-    let (manual, body) = (include_str!("../../../../docs/monitor.md"), serve().get("/metrics").await.body);
+    let manual = include_str!("../../../../docs/monitor.md");
+    let body = serve_snapshot(world::cluster("Cluster()")).get("/metrics").await.body;
     for name in body.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()) {
         assert!(manual.contains(&format!("`{name}`")), "{name}");
     }
