@@ -185,8 +185,10 @@ fn the_report_says_what_another_scheme_would_gain_within_the_games_bytes() {
     let report = sandbox.read("out/report.html");
     // The game jumps five times a second, and the replay marks that.
     assert!(report.contains(r#""mark":"jump""#) && report.contains(r#""warps":[["#));
-    let said = sandbox.ok("score --truth t.csv --view v.csv --network dsl --wire-bytes-per-s 10 --no-plots --out few");
-    assert!(said.contains("but cannot do with fewer than"), "{said}");
+    sandbox.write("slow.csv", log(0.5, 60.0, |time| swing((time / 3.0).floor() * 3.0)));
+    let said =
+        sandbox.ok("score --truth t.csv --view slow.csv --network dsl --wire-bytes-per-s 10 --no-plots --out few");
+    assert!(said.contains("but cannot do with fewer than") && !said.contains("0000"), "{said}");
     // The experiment that is written runs without the logs.
     sandbox.ok("run out/experiment.ron --no-plots --out again");
     assert_near(

@@ -74,7 +74,10 @@ impl Alternatives {
 
     /// The attributes of the connector, in RON.
     pub(crate) fn attributes(&self) -> String {
-        let steps = |step: f64| format!(r#", quantize: {{"position": {step:e}, "velocity": {:e}}}"#, 10.0 * step);
+        let two_digits = |step: f64| format!("{step:.1e}").parse().unwrap_or(step);
+        let steps = |step: f64| {
+            format!(r#", quantize: {{"position": {:?}, "velocity": {:?}}}"#, two_digits(step), two_digits(10.0 * step))
+        };
         format!("interval_ms: {}, deltas: true{}", self.interval_ms, self.position_step.map(steps).unwrap_or_default())
     }
 }
