@@ -49,6 +49,15 @@ pub enum ReplicaEvent<'a> {
     },
 }
 
+/// A change that another master has committed.
+#[derive(Debug, Clone, Copy)]
+pub enum Replicated {
+    /// An entity has been spawned, written or despawned.
+    Entity(EntityId),
+    /// The rules have handled a player's departure.
+    Departure(WorkspaceId),
+}
+
 /// What to do with a turn that is due.
 #[derive(Debug)]
 pub enum TurnDecision {
@@ -122,6 +131,8 @@ pub trait Committer {
     }
     /// Records writes that have taken effect at their entities' master.
     fn record_writes(&mut self, writes: &[Write]);
+    /// Records what a server of a cluster has learned from another, for the stored world.
+    fn record_replicated(&mut self, change: Replicated);
     /// Records a turn that has taken effect at the authority. `is_adopted` marks an effect computed elsewhere.
     fn record_turn(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store);
     /// Records the predicted or final verdict on one of this workspace's operations, as reads now show it.
@@ -140,6 +151,8 @@ pub trait EventScheduler {
 
 /// Numbers each player's operations at the authority, and limits their rate. The table outlives a swap of modules.
 pub trait OperationTable {
+    /// The number of a player's first operation since joining. It rises with each return to a stored world.
+    fn first_number(&self, player: WorkspaceId) -> u64;
     /// Assigns the number of a player's next operation. `None` if too many of its operations are undecided.
     fn next_number(&mut self, player: WorkspaceId) -> Option<u64>;
     /// The rate limit: counts an operation and returns `true`, if the player has an unused tick among the last `burst`.

@@ -41,7 +41,7 @@ pub use follower::{Follower, Update};
 pub use following::{Following, last_written};
 pub use host::{
     Breakdown, Committer, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter, ReplicaEvent,
-    TurnDecision, VerdictHistory,
+    Replicated, TurnDecision, VerdictHistory,
 };
 pub use ids::{CallId, Timer};
 pub use lifetimes::{Lifetimes, RecentStates};

@@ -73,6 +73,12 @@ pub trait Replica {
     /// drops a peer that keeps the others waiting for long.
     fn awaited(&self, _now: Time, _found: &mut dyn FnMut(NodeId, Time)) {}
 
+    /// Whether this is a server of a cluster, and knows of a player whose departure no server has handled.
+    #[doc(hidden)]
+    fn has_home_for(&self, _player: WorkspaceId) -> bool {
+        false
+    }
+
     /// This replica as a [`Movable`], if it supports several masters. The replicas of followers and of
     /// `ClientPrediction` do.
     #[doc(hidden)]

@@ -87,8 +87,7 @@ impl CityLogic {
     /// Returns `None` if every door is blocked.
     ///
     /// Room matters because moves that are already in flight do not check for the new walker. A walker that has just
-    /// entered blocks only its own door, so players who start together each get their first choice. The servers of a
-    /// cluster, which do not yet know of each other's new walkers, then assign no door twice.
+    /// entered blocks only its own door, so players who start together each get their first choice.
     fn free_door(&self, doors: impl Iterator<Item = DVec3>, world: &World<'_>) -> Option<DVec3> {
         let walkers = Vec::from_iter(world.entities().map(|walker| (walker.position(), self.is_in_doorway(walker))));
         let mut best: Option<(DVec3, f64)> = None;

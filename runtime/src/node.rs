@@ -158,7 +158,7 @@ impl Node {
     /// Whether the rules of some local store have yet to process a player's departure. The player cannot rejoin until
     /// they have.
     pub(crate) fn is_departure_pending(&self, player: WorkspaceId) -> bool {
-        self.copies.iter().any(|copy| copy.deduplication().contains(player))
+        self.copies.iter().any(|copy| copy.is_departure_pending(player))
     }
 
     /// Keeps a player's entities when the player leaves, or no longer does.

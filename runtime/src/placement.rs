@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use plugsync_cluster::Saving;
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, ValidKind};
 use plugsync_workspace_model::{NodeId, Problem, Store, Time};
@@ -42,6 +43,16 @@ pub(crate) fn has_several_masters(plan: &Plan, sync: usize) -> bool {
     plan.architecture().syncs[sync].terms.masters != Masters::Authority
 }
 
+/// Whether the store on a sync connector is a cluster's, and is saved.
+pub(crate) fn cluster_saving(plan: &Plan, sync: usize) -> Saving {
+    let architecture = plan.architecture();
+    match architecture.persistent.get(&architecture.syncs[sync].authority).filter(|_| has_several_masters(plan, sync)) {
+        Some(strategy) if strategy.is_awaited() => Saving::Awaited,
+        Some(_) => Saving::InBackground,
+        None => Saving::Never,
+    }
+}
+
 /// The node that holds the authority's copy on a sync connector.
 pub(crate) fn authority(plan: &Plan, sync: usize) -> NodeId {
     plan.home(plan.architecture().syncs[sync].authority).node(0)
@@ -50,12 +61,30 @@ pub(crate) fn authority(plan: &Plan, sync: usize) -> NodeId {
 /// Checks that a node is the only master on every connector, and has every persistent store. The error names
 /// `purpose` as the feature that requires this.
 pub fn require_sole_authority(plan: &Plan, node: NodeId, purpose: &str) -> Result<(), Problem> {
+    require_whole_world(plan, node, purpose, |sync| !has_several_masters(plan, sync))
+}
+
+/// As [`require_sole_authority`], but the node may also be the first server of clusters whose stores are saved.
+pub fn require_first_server(plan: &Plan, node: NodeId, purpose: &str) -> Result<(), Problem> {
+    let is_allowed = |sync| !has_several_masters(plan, sync) || cluster_saving(plan, sync) != Saving::Never;
+    require_whole_world(plan, node, purpose, is_allowed)
+}
+
+fn require_whole_world(
+    plan: &Plan,
+    node: NodeId,
+    purpose: &str,
+    is_allowed: impl Fn(usize) -> bool,
+) -> Result<(), Problem> {
     let architecture = plan.architecture();
     let refuse = |why: String, help| {
         Err(Problem::new(format!("{purpose} needs one server that has everything, and {why}"), help))
     };
-    if let Some(sync) = architecture.syncs.iter().find(|sync| sync.terms.masters != Masters::Authority) {
-        return refuse(format!("`{}` has several masters", sync.terms.name), "remove its `placement`");
+    if let Some(sync) = (0..architecture.syncs.len()).find(|sync| !is_allowed(*sync)) {
+        return refuse(
+            format!("`{}` has several masters", architecture.syncs[sync].terms.name),
+            "remove its `placement`",
+        );
     }
     let mut stores = architecture.syncs.iter().map(|sync| &sync.authority).chain(architecture.persistent.keys());
     stores.find(|store| plan.home(**store).node(0) != node).map_or(Ok(()), |store| {

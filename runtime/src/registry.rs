@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::Malformed;
-use plugsync_cluster::{Standing, ZoneAllocator, is_zone_server};
+use plugsync_cluster::{Saving, Standing, ZoneAllocator, is_zone_server};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
 use crate::envelope::{Envelope, Lane};
-use crate::placement::{authority, has_several_masters};
+use crate::placement::{authority, cluster_saving, has_several_masters};
 use crate::{Outbox, contacts};
 
 /// Decides which servers are alive, for the connectors that have several masters. Nodes address it as [`NodeId::REGISTRY`].
@@ -80,7 +80,13 @@ impl Registry {
     pub(crate) fn can_spare(&self, workspace: WorkspaceId) -> bool {
         let has_other =
             |shared: &SharedConnector| shared.allocator.servers().iter().any(|server| server.workspace() != workspace);
-        !self.plan.is_irreplaceable(workspace.index) && self.connectors.iter().all(has_other)
+        let has_disk = |shared: &SharedConnector| {
+            cluster_saving(&self.plan, shared.sync) != Saving::Never
+                && authority(&self.plan, shared.sync).workspace() == workspace
+        };
+        !self.plan.is_irreplaceable(workspace.index)
+            && !self.connectors.iter().any(has_disk)
+            && self.connectors.iter().all(has_other)
     }
 
     /// Has a server of a cluster hand over all its entities and players. It is then among the [drained](Self::drained).

@@ -158,6 +158,15 @@ impl Session {
         }
     }
 
+    /// Asks the host to drain this server, which then ends with [`Ending::Drained`]. Returns `false` instead if this is the
+    /// host, or no running server of a cluster.
+    pub fn ask_to_be_drained(&mut self, now: Time) -> bool {
+        match self.at(now, None) {
+            (Side::Client(client), mut cx) => client.ask_to_be_drained(&mut cx),
+            _ => false,
+        }
+    }
+
     /// At the host, lifts [`Hosting::least_players`], so that the game starts as soon as its servers are ready.
     #[doc(hidden)]
     pub fn stop_waiting_for_players(&mut self, now: Time, probe: Option<&mut (dyn Probe + '_)>) {

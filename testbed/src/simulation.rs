@@ -110,6 +110,7 @@ impl<'p> Simulation<'p> {
         hosting.workspace =
             self.options.host.map(|index| self.plan.architecture().workspaces[usize::from(index)].name.clone());
         hosting.least_players = usize::MAX;
+        hosting.awaits_cluster = !are_returning;
         hosting.saved = Some(self.event_loop.disk.saved.clone());
         hosting.is_in_testbed = true;
         if self.options.is_played {
@@ -213,7 +214,8 @@ impl<'p> Simulation<'p> {
         }
     }
 
-    /// Starts the host again from its disk, after it has [crashed](Self::crash). Every player comes back at once.
+    /// Starts the host again from its disk, after it has [crashed](Self::crash). Every player comes back at once, and a
+    /// cluster's other servers start again too.
     pub fn restart(&mut self) -> Result<(), TrialError> {
         let present = self.event_loop.processes().filter(|process| !process.has_left).map(|it| it.id.workspace());
         let instances = BTreeSet::from_iter(present.chain([self.event_loop.topology.host().workspace()]));

@@ -133,3 +133,13 @@ fn a_gateway_that_dies_takes_only_its_players_with_it() {
     assert!(players.iter().all(|player| lan.machines[*player].session.ending().is_some()));
     assert_eq!(lan.machines[lucky].copy().unwrap().1, 1);
 }
+
+#[test]
+fn a_games_own_message_passes_the_gateway() {
+    let (mut lan, [player, _]) = behind_a_gateway();
+    let now = lan.machines[player].local(lan.now);
+    lan.machines[player].session.send_message(now, Recipient::Server, Delivery::Reliable, b"hello").unwrap();
+    lan.run_until(3.0);
+    assert!(lan.machines[0].time_of(|it| matches!(it, Notice::Message { bytes, .. } if bytes == b"hello")).is_some());
+    assert_eq!(lan.machines[player].session.ending(), None);
+}

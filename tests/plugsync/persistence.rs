@@ -171,12 +171,14 @@ fn what_cannot_be_saved_or_restarted_is_refused() {
     let sandbox = Sandbox::new();
     let copy = Game::default().ron().replace("node: None", "persistence: Periodic");
     let cluster = Game { attributes: "placement: Cluster()", ..Game::default() }.saved_by("Periodic", 5.0);
+    let peers = Game { attributes: "placement: Peers", ..Game::of_trades("NonPredictive") }.saved_by("Periodic", 5.0);
     let placeless = Game::of_trades("Semmo").saved_by("Synchronous(inner: Distance(moved: 1))", 5.0);
     let events =
         |events| format!("Experiment(name: \"e\", architecture: {},\nevents: [{events}])", Game::default().ron());
     let complaints = [
         copy,
         cluster,
+        peers,
         placeless,
         events(r#"At(s: 6, crash: "client", restart_after_s: 1)"#),
         events(r#"At(s: 6, crash: "server", restart_after_s: 2), At(s: 7, join: "client")"#),

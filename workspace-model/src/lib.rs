@@ -64,7 +64,7 @@ pub use port::{Request, Submission};
 pub use pose::Pose;
 #[doc(hidden)]
 pub use row_index::RowIndex;
-pub use rules::{EntityRole, Logic, Rulebook, Rules, World};
+pub use rules::{EntityRole, Logic, ReadSet, Rulebook, Rules, World};
 pub use schema::Schema;
 pub use seed::{Random, Seed};
 pub use sightings::{Sighting, Sightings};

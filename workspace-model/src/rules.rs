@@ -1,6 +1,7 @@
 //! The game code of a store that takes operations.
 
 mod logic;
+mod reads;
 mod rulebook;
 mod world;
 
@@ -8,6 +9,8 @@ use std::fmt::Debug;
 
 use crate::{Assets, FieldKind, Problem, Schema};
 pub use logic::{EntityRole, Logic};
+pub use reads::ReadSet;
+pub(crate) use reads::Reads;
 pub use rulebook::Rulebook;
 pub use world::World;
 pub(crate) use world::WorldFilter;

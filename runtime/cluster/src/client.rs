@@ -55,6 +55,9 @@ impl ZoneClient {
         cx: &mut Context<'_>,
     ) -> Result<(), Malformed> {
         let connection = &mut self.connection;
+        let first = first_number(cx);
+        (connection.submitted, connection.maybe_seen) =
+            (connection.submitted.max(first), connection.maybe_seen.max(first));
         let (decided, verdicts) = history.unwrap_or((connection.maybe_seen, Vec::new()));
         if decided > connection.submitted {
             return Err(Malformed("verdicts on more operations than there are"));
@@ -77,6 +80,12 @@ impl ZoneClient {
         self.with_module(cx, |module, cx| module.switch_server(decided, &undecided, cx));
         Ok(())
     }
+}
+
+/// The number of this client's first operation.
+fn first_number(cx: &mut Context<'_>) -> u64 {
+    let player = cx.seat().node.workspace();
+    cx.host().operations().first_number(player)
 }
 
 impl HomeConnection {
@@ -142,8 +151,8 @@ impl Replica for ZoneClient {
                 let message = Incoming { from: cx.seat().authority, sent, bytes: decoder.rest() };
                 self.with_module(cx, |module, cx| module.receive(message, cx))
             }
-            ClusterMessage::Admit { home_epoch, history }
-                if self.connection.home.is_none_or(|home| home_epoch > home.epoch) =>
+            ClusterMessage::Admit { home_epoch, visit, history }
+                if visit == first_number(cx) && self.connection.home.is_none_or(|home| home_epoch > home.epoch) =>
             {
                 decoder.finish()?;
                 self.switch_home(Master { node: from, epoch: home_epoch }, history, cx)

@@ -3,7 +3,7 @@
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{
     CommitLog, CommitReader, Committer, Context, Delivery, EventScheduler, Host, Messenger, OperationTable,
-    ProbeReporter, Seat, TurnDecision,
+    ProbeReporter, Replicated, Seat, TurnDecision,
 };
 use plugsync_workspace_model::{Effect, NodeId, Store, Time, Turn, Verdict, WorkspaceId, Write};
 
@@ -118,6 +118,14 @@ impl<L: ModuleLayer> Committer for LayeredHost<'_, L> {
 
     /// Always gives a turn, because the player may have submitted operations to another server.
     fn departure(&self, player: WorkspaceId) -> Option<Turn> {
-        Some(Turn::Leave(player))
+        Some(if self.may_return(player) { Turn::Pause(player) } else { Turn::Leave(player) })
+    }
+
+    fn may_return(&self, player: WorkspaceId) -> bool {
+        self.node.may_return(player)
+    }
+
+    fn record_replicated(&mut self, change: Replicated) {
+        self.node.record_replicated(change);
     }
 }

@@ -31,6 +31,18 @@ use client::ZoneClient;
 use server::ZoneServer;
 use shard_map::ShardLocator;
 
+/// Whether a cluster's store is saved. If so, the authority's node has the disk, and is every other server's backup.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Saving {
+    /// It has no `persistence`.
+    #[default]
+    Never,
+    /// Nothing waits for the disk.
+    InBackground,
+    /// No change is shown until it is on disk.
+    Awaited,
+}
+
 /// Whether a node that holds a copy on a connector is one of its zone servers.
 pub fn is_zone_server(terms: &Terms, authority: NodeId, node: NodeId) -> bool {
     terms.masters == Masters::Everyone || node.workspace().index == authority.workspace().index
@@ -38,11 +50,13 @@ pub fn is_zone_server(terms: &Terms, authority: NodeId, node: NodeId) -> bool {
 
 /// Starts a module in front of one copy, wrapped in whatever its connector's placement needs.
 ///
-/// `first_state` gives what the store holds before anyone has changed it.
+/// `first_state` gives what the store holds before anyone has changed it. A store that is saved starts instead from what
+/// the authority's copy holds, which the module must [take over](Replica::take_over).
 pub fn start(
     module: &dyn Cccm,
     (terms, placement, routing): (&Terms, &Placement, Option<Routing>),
     seat: &Seat,
+    saving: Saving,
     first_state: impl FnOnce() -> Store,
 ) -> Box<dyn Replica> {
     let is_server = is_zone_server(terms, seat.authority, seat.node);
@@ -52,7 +66,8 @@ pub fn start(
     match has_several_masters.then(|| start_replica(module, terms, &inner_seat).into_movable()).flatten() {
         Some(module) if is_server => {
             let locator = ShardLocator::new(terms, placement, routing.unwrap_or(Routing::Mesh));
-            Box::new(ZoneServer::new(module, terms, (*seat, inner_seat), locator, first_state()))
+            let first_state = (saving == Saving::Never).then(first_state);
+            Box::new(ZoneServer::new(module, terms, (*seat, inner_seat), locator, saving, first_state))
         }
         Some(module) => Box::new(ZoneClient::new(module)),
         None => start_replica(module, terms, seat),

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) enum ClusterMessage {
     /// Followed by a message of the module.
     Module { home_epoch: u32 },
-    /// A server admits a client. There is no verdict history if the client's last server died.
-    Admit { home_epoch: u32, history: Option<VerdictHistory> },
+    /// A server admits a client. There is no verdict history if the client's last server died. `visit` is the number
+    /// of the client's first operation, so that a returning client ignores an admission from before it left.
+    Admit { home_epoch: u32, visit: u64, history: Option<VerdictHistory> },
     /// The server has sent every entity that the client should have.
     SnapshotComplete { home_epoch: u32 },
     /// The client gives the number of its next operation, and the entities that it is the master of.
@@ -36,6 +37,9 @@ pub(crate) struct EntityClaim {
     /// The epoch of the entity's master, as the server that sent the claim knew it. The claim can overtake the
     /// hand-over of that epoch, and the receiver must then keep it until the hand-over arrives.
     pub(crate) epoch: u32,
+    /// A step claims again in each tick, so its claim is dropped unless it can be granted at once. Otherwise it would take
+    /// the entity away later, when the step no longer needs it.
+    pub(crate) is_for_step: bool,
 }
 
 /// What a server of a cluster tells the zone allocator each second.

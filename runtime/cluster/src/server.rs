@@ -10,6 +10,10 @@
 //! A server's *backup* is a reader of its commit log. The node's commit gate holds a change back from the players until
 //! a second server has confirmed it, so that no crash undoes what a player has seen. Movement is exempt: the next
 //! update would replace it anyway.
+//!
+//! If the store is saved, the node with the disk is every server's backup, and the gate holds a change back from the
+//! other servers too. So that node learns of each change before anything that depends on it, and whatever it holds
+//! between two batches is a world that it can save.
 
 mod batch;
 mod clients;
@@ -19,6 +23,7 @@ mod fetching;
 mod hand_over;
 mod receiving;
 mod state;
+mod step_split;
 mod tombstones;
 mod transactions;
 
@@ -32,9 +37,10 @@ use plugsync_cccm::{
     Timer,
 };
 use plugsync_workspace_model::architecture::{Masters, Terms};
-use plugsync_workspace_model::{EntityId, NodeId, Operation, States, Store, Time, View};
+use plugsync_workspace_model::{EntityId, NodeId, Operation, States, Store, Time, View, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
+use crate::Saving;
 use crate::layer::with_layer;
 use crate::messages::{ClusterMessage, LoadReport};
 use crate::shard_map::ShardLocator;
@@ -44,6 +50,10 @@ use state::ServerState;
 const INTERVAL_TIMER: Timer = Timer(u32::MAX);
 /// How often distant peers are sent movement, and the zone allocator is sent the load.
 const CHECKPOINT: Time = Time::from_secs(1.0);
+
+/// The id under which the *scan lock* is claimed and handed over, as if it were an entity. A turn that goes through all
+/// entities needs it, since no entity stands for those that another server is about to spawn. The whole world goes with it.
+const SCAN_LOCK: EntityId = EntityId { spawner: NodeId::REGISTRY, counter: 0 };
 
 /// Anything that has a master.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -58,7 +68,7 @@ pub(crate) struct ZoneServer {
     /// The seat that the module sees, in which this node is the authority.
     seat: Seat,
     state: ServerState,
-    /// The world that the first servers start from. A server that joins later gets the world from its peers.
+    /// The world that the first servers start from. Without one, a server gets the world from its peers.
     first_state: Option<Store>,
     interval: Time,
     next_checkpoint: Time,
@@ -73,13 +83,14 @@ impl ZoneServer {
         terms: &Terms,
         (outer_seat, seat): (Seat, Seat),
         locator: ShardLocator,
-        first_state: Store,
+        saving: Saving,
+        first_state: Option<Store>,
     ) -> Self {
         Self {
-            state: ServerState::new(terms, outer_seat, locator, module.shadows().share_lifetimes()),
+            state: ServerState::new(terms, outer_seat, locator, saving, module.shadows().share_lifetimes()),
             module,
             seat,
-            first_state: Some(first_state),
+            first_state,
             interval: terms.interval,
             next_checkpoint: Time::MIN,
             paused_timers: BTreeSet::new(),
@@ -168,6 +179,15 @@ impl ServerState {
 }
 
 impl Replica for ZoneServer {
+    fn take_over(&mut self, cx: &mut Context<'_>) {
+        self.state.has_world = true;
+        self.with_module(cx, |module, cx| module.take_over(cx));
+    }
+
+    fn has_home_for(&self, player: WorkspaceId) -> bool {
+        self.state.homes.range(NodeId::new(player, 0)..=NodeId::new(player, u16::MAX)).next().is_some()
+    }
+
     fn begin(&mut self, cx: &mut Context<'_>) {
         let now = cx.now();
         let store = cx.store_mut();

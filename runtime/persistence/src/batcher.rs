@@ -51,6 +51,11 @@ impl SaveBatcher {
         self.written.extend(writes.iter().map(Write::entity));
     }
 
+    /// Records that an entity has been spawned, written or despawned.
+    pub fn note_entity(&mut self, id: EntityId) {
+        self.written.insert(id);
+    }
+
     /// Records that a message has changed some entities that `owner` is the master of.
     pub fn note_received(&mut self, owner: WorkspaceId) {
         self.senders.insert(owner);
@@ -59,11 +64,15 @@ impl SaveBatcher {
     /// Records a turn that has taken effect.
     pub fn note_turn(&mut self, turn: &Turn, writes: &[Write]) {
         self.note_writes(writes);
-        let (player, is_present) = match (turn, turn.decides()) {
-            (Turn::Leave(player) | Turn::Pause(player), _) => (*player, false),
-            (_, Some(operation)) => (operation.player, true),
-            (_, None) => return,
-        };
+        match (turn, turn.decides()) {
+            (Turn::Leave(player) | Turn::Pause(player), _) => self.note_presence(*player, false),
+            (_, Some(operation)) => self.note_presence(operation.player, true),
+            (_, None) => {}
+        }
+    }
+
+    /// Records whether the rules have yet to handle a player's departure.
+    pub fn note_presence(&mut self, player: WorkspaceId, is_present: bool) {
         if self.saved.present.contains(&player) == is_present {
             self.attendance.remove(&player);
         } else {

@@ -11,12 +11,14 @@
 //! | The session log | Nothing. It is a probe, and the game goes on without it | |
 //!
 //! The gate holds messages to players. Messages between servers pass, since they are how a second server reads the log.
+//! In a cluster that is saved, that second server is the one with the disk, and only messages to it pass.
 
 mod commit_gate;
 mod disk_reader;
 
 use std::collections::BTreeMap;
 
+use plugsync_cluster::Saving;
 use plugsync_persistence::SaveBatcher;
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::Masters;
@@ -74,7 +76,8 @@ impl Durability {
     /// verdict is returned for delivery. A second server alone is no reason to wait, since the actor dies with this one.
     pub(super) fn pass_or_hold(&mut self, verdict: AddressedVerdict, copies: &StoreCopies) -> Option<AddressedVerdict> {
         let copy = &copies[verdict.copy];
-        let must_wait = verdict.update.is_final && copy.batcher().is_some_and(SaveBatcher::is_awaited);
+        let must_wait = verdict.update.is_final
+            && (copy.batcher().is_some_and(SaveBatcher::is_awaited) || copy.cluster_saving() == Saving::Awaited);
         let Some(gate) = self.gates.get_mut(&verdict.copy).filter(|_| must_wait) else { return Some(verdict) };
         gate.hold(GatedOutput::Verdict(verdict), copy.commit_log());
         None
@@ -87,11 +90,13 @@ impl Durability {
             disk.save_due(copies, events, io);
         }
         let servers = io.node.workspace().index;
-        let is_player = |node: NodeId| node != NodeId::REGISTRY && node.workspace().index != servers;
         for (&copy, gate) in &mut self.gates {
-            let log = copies[copy].commit_log();
+            let (log, disk_node) = (copies[copy].commit_log(), copies[copy].cluster_disk_node());
+            let is_gated = |to: NodeId| {
+                to != NodeId::REGISTRY && disk_node.map_or(to.workspace().index != servers, |disk_node| to != disk_node)
+            };
             if let Some(sync) = copies[copy].sync().filter(|_| !gate.is_open(log)) {
-                for packet in io.outbox.withhold(sync, is_player) {
+                for packet in io.outbox.withhold(sync, is_gated) {
                     gate.hold_message(packet, log);
                 }
             }

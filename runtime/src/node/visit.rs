@@ -2,7 +2,7 @@ use plugsync_persistence::Key;
 use plugsync_workspace_model::{Time, WorkspaceId};
 
 /// A workspace instance that is about to enter a stored world.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub struct Visit {
     /// The instance.
     pub workspace: WorkspaceId,

@@ -189,6 +189,13 @@ impl ClientSession {
         is_gateway
     }
 
+    /// Asks the host to drain this node, if it is a running server of a cluster. Returns whether it is.
+    pub(super) fn ask_to_be_drained(&mut self, cx: &mut InputContext<'_, '_>) -> bool {
+        let is_cluster = self.seat().is_some_and(|(node, plan)| plan.is_cluster(node.workspace().index));
+        let server = self.server.as_mut().filter(|_| is_cluster && self.local.is_started());
+        server.map(|server| cx.out.send(server, &Frame::DrainMe)).is_some()
+    }
+
     pub(super) fn send_message(
         &mut self,
         to: Recipient,
@@ -327,7 +334,7 @@ impl ClientSession {
                 self.clock.on_pong(asked, shared, cx.now);
                 self.send_ready_once_synchronized(cx);
             }
-            (Frame::Start { peers, players, first }, Some(assignment), false) if self.has_sent_ready => {
+            (Frame::Start { peers, players, first, visits }, Some(assignment), false) if self.has_sent_ready => {
                 self.clock.start();
                 let Assignment { node: id, seed, plan, plays, .. } = assignment;
                 let saved = self.joining.is_in_testbed.then(Saved::default);
@@ -337,7 +344,10 @@ impl ClientSession {
                 if let Some(actor) = plays {
                     node.take_over(now, *actor, |_| async { Ok(()) })?;
                 }
-                self.local.node.insert(node).receive_visit(Visit { workspace: id.workspace(), key: None, first });
+                for visit in visits.into_iter().chain([Visit { workspace: id.workspace(), key: None, first }]) {
+                    node.receive_visit(visit);
+                }
+                self.local.node = Some(node);
                 cx.out.notify(Notice::Started(*id));
                 for first_node in players {
                     self.update_player(first_node, true, cx)?;
@@ -348,6 +358,10 @@ impl ClientSession {
             }
             (Frame::Evolve(plan), Some(_), _) => self.evolve(plan, cx)?,
             (Frame::Peer { node, is_here }, _, true) => self.update_peer(node, is_here, cx)?,
+            (Frame::Visitor { node: peer, visit }, _, true) if let Some(node) = &mut self.local.node => {
+                node.receive_visit(visit);
+                self.update_peer(peer, true, cx)?;
+            }
             (Frame::Player { first_node, is_here }, _, true) => self.update_player(first_node, is_here, cx)?,
             _ => return Err(Malformed("a message out of turn").into()),
         }

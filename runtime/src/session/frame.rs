@@ -15,6 +15,7 @@ use super::messages::Recipient;
 use super::options::{Pass, Plays};
 use super::plan_transfer::EncodedPlan;
 use super::player_key::Nonce;
+use crate::Visit;
 
 /// The protocol's version. Raise it with any change to the frames, the envelope or a stock module's messages.
 pub(super) const PROTOCOL: u32 = 2;
@@ -39,8 +40,10 @@ pub(super) enum Frame<'a> {
     Welcome { node: NodeId, host: NodeId, plays: Option<usize>, seed: Seed, timeout: Time, plan: EncodedPlan<'a> },
     /// The client has the plan, and has synchronized its clock.
     Ready,
-    /// The client's node starts, with these peers. Each player is named by its first node. See [`crate::Visit::first`].
-    Start { peers: Vec<NodeId>, players: Vec<NodeId>, first: u64 },
+    /// The client's node starts, with these peers. Each player is named by its first node. See [`Visit::first`].
+    ///
+    /// A server also gets the visits of its peers to a stored world.
+    Start { peers: Vec<NodeId>, players: Vec<NodeId>, first: u64, visits: Vec<Visit> },
     /// The client's node has gained or lost a peer.
     Peer { node: NodeId, is_here: bool },
     /// A player has joined or left.
@@ -79,6 +82,10 @@ pub(super) enum Frame<'a> {
     Message { from: Option<WorkspaceId>, to: Recipient },
     /// The players whom the game is now waiting for.
     Awaited(Vec<WorkspaceId>),
+    /// A server has gained a peer that is entering a stored world.
+    Visitor { node: NodeId, visit: Visit },
+    /// A server of a cluster asks to be drained.
+    DrainMe,
 }
 
 /// What a gateway and the host tell each other about a player's connection.

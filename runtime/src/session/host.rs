@@ -18,7 +18,6 @@ mod relay_queue;
 mod returning_players;
 mod slots;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
@@ -345,6 +344,12 @@ impl HostSession {
                 client.state = ClientState::Ready;
                 self.start_if_ready(node.workspace(), cx);
             }
+            (Frame::DrainMe, ClientState::Started, Some(node)) if client.is_server => {
+                // A server that no other can take over from has nothing to wait for.
+                if self.membership.registry.drain(node.workspace()).is_err() {
+                    cx.out.send(&mut client.peer, &Frame::Drained);
+                }
+            }
             (Frame::Report { node, why }, ClientState::Started, Some(from)) => {
                 // Only a node that the reported one depends on can have it dropped.
                 if let Some(reported) = self.clients.at_node(node).filter(|it| it.node_peers.get(&from) == Some(&true))
@@ -485,7 +490,6 @@ impl HostSession {
 
     fn start_instances(&mut self, instances: &[WorkspaceId], cx: &mut InputContext<'_, '_>) {
         let (plan, now) = (Arc::clone(self.plan.get()), self.shared_time(cx.now));
-        let mut firsts = BTreeMap::new();
         for instance in instances {
             if !self.admission.slots.is_server(&plan, *instance) {
                 self.membership.add_player(*instance, &mut self.clients, cx.out);
@@ -495,11 +499,11 @@ impl HostSession {
                 if self.admission.has_grace_for(*instance) {
                     node.keep_for_return(*instance, true);
                 }
-                firsts.insert(*instance, visit.first);
+                self.membership.add_visit(visit);
             }
         }
         let nodes = Vec::from_iter(instances.iter().flat_map(|instance| plan.nodes_of(*instance)));
-        for peer in self.membership.start(&nodes, &firsts, &mut self.clients, cx.out) {
+        for peer in self.membership.start(&nodes, &mut self.clients, cx.out) {
             self.notify_own_node(PeerEvent::Joined(peer), cx);
         }
     }

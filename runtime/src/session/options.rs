@@ -125,6 +125,8 @@ pub struct Hosting {
     pub seed: Seed,
     /// The game starts only once this many players are ready.
     pub least_players: usize,
+    /// Whether the game starts only once all declared servers of its clusters, and all its gateways, have joined.
+    pub awaits_cluster: bool,
     /// The workspace instance that each of these [parties](Pass::party) gets, whatever the order in which they join.
     pub reserved: BTreeMap<Secret, WorkspaceId>,
     /// What each player is allowed.
@@ -151,6 +153,7 @@ impl Default for Hosting {
             plays: Plays::Nobody,
             seed: Seed::new(1),
             least_players: 0,
+            awaits_cluster: true,
             reserved: BTreeMap::new(),
             limits: Limits::default(),
             grace: Time::from_secs(30.0),

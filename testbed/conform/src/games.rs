@@ -37,8 +37,6 @@ impl TestGame {
 #[derive(Debug, Serialize, Deserialize)]
 struct ConformanceRules {
     game: TestGame,
-    #[serde(default)]
-    has_several_masters: bool,
 }
 
 #[typetag::serde]
@@ -50,9 +48,7 @@ impl Rules for ConformanceRules {
             return Err(Problem::new("ConformanceRules has a type of its own", format!("give it `fields: {FIELDS}`")));
         }
         match self.game {
-            TestGame::Chase => {
-                Rulebook::new(ChaseRules { steps_spawn: !self.has_several_masters }, Positive::clamped(TICK_HZ))
-            }
+            TestGame::Chase => Rulebook::new(ChaseRules, Positive::clamped(TICK_HZ)),
             TestGame::Market => Rulebook::new(MarketRules, Positive::clamped(TICK_HZ)),
         }
     }

@@ -124,6 +124,7 @@ impl Logic for Bazaar {
 
 thread_local! {
     static TICKETS: RefCell<BTreeMap<i64, Ticket<Outcome>>> = RefCell::default();
+    static SUBMITTED: RefCell<BTreeMap<WorkspaceId, u32>> = RefCell::default();
     static SEEN: RefCell<BTreeSet<EntityId>> = RefCell::default();
 }
 
@@ -142,7 +143,10 @@ impl Behaviour for Haggler {
 
 async fn haggle(mut actor: Actor, store: StoreHandle, stop_s: f64) -> Result<(), CallError> {
     let (mut random, player) = (actor.seed().random(), actor.workspace());
-    for count in 0.. {
+    // A player who has returned goes on counting, so that no mark repeats.
+    let first = SUBMITTED.with_borrow(|counts| counts.get(&player).copied().unwrap_or_default());
+    for count in first.. {
+        SUBMITTED.with_borrow_mut(|counts| counts.insert(player, count + 1));
         let is_active = actor.frame().await.secs() < stop_s;
         actor.read_all().await?;
         let ids = actor.view(store).ids().to_vec();
@@ -165,7 +169,15 @@ async fn haggle(mut actor: Actor, store: StoreHandle, stop_s: f64) -> Result<(),
 /// Forgets what this thread's hagglers have done.
 pub fn reset() {
     TICKETS.take();
+    SUBMITTED.take();
     SEEN.take();
+}
+
+/// Forgets the operations of some players that have no verdict from a server, and now never will.
+pub fn forget_open_operations(players: &[WorkspaceId]) {
+    let is_theirs = |mark: &i64| players.iter().any(|player| entry_of(*player, 0) / 1_000_000 == mark / 1_000_000);
+    let is_open = |ticket: &Ticket<Outcome>| matches!(ticket.outcome(), None | Some(Err(CallError::Unreachable)));
+    TICKETS.with_borrow_mut(|tickets| tickets.retain(|mark, ticket| !(is_theirs(mark) && is_open(ticket))));
 }
 
 /// How many of this thread's operations were done, and how many interrupted.
@@ -175,12 +187,17 @@ pub struct OperationCounts {
     pub interrupted: usize,
 }
 
+#[track_caller]
+pub fn assert_coins_are_conserved(world: &View) {
+    let coins: i64 = world.entities().map(|entity| entity.int(COINS)).sum();
+    assert_eq!(coins, STARTING_COINS * STALLS as i64, "coins were made or lost");
+}
+
 /// Checks a world against the tickets, and against every entity of another player that a haggler has seen. Only the
 /// operations of the `departed` may still be open.
 #[track_caller]
 pub fn audit(world: &View, departed: &BTreeSet<WorkspaceId>) -> OperationCounts {
-    let coins: i64 = world.entities().map(|entity| entity.int(COINS)).sum();
-    assert_eq!(coins, STARTING_COINS * STALLS as i64, "coins were made or lost");
+    assert_coins_are_conserved(world);
     for id in SEEN.take() {
         assert!(world.find(id).is_some(), "{id} was seen, and is lost");
     }

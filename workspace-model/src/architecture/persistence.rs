@@ -38,9 +38,13 @@ impl<H: Hints> Architecture<H> {
             Some(sync) if sync.authority != store => {
                 ("this store is only a copy", "move `persistence` to the store that is its connector's `authority`")
             }
-            Some(sync) if sync.terms.masters != Masters::Authority => {
-                ("a store with several masters cannot be saved", "remove `persistence`, or the connector's `placement`")
+            Some(sync) if sync.terms.masters == Masters::Everyone => {
+                ("a store whose masters are peers cannot be saved", "remove `persistence`, or use `placement: Cluster`")
             }
+            Some(sync) if sync.terms.masters == Masters::Servers && sync.terms.schema.rules().is_none() => (
+                "a cluster's store can be saved only if its type has `rules`",
+                "remove `persistence`, or the connector's `placement`",
+            ),
             Some(_) => return Ok(()),
         };
         Err(Problem::new(message, help))

@@ -66,6 +66,12 @@ impl Rulebook {
         self.blends
     }
 
+    /// Whether a step must never find an entity missing.
+    #[doc(hidden)]
+    pub fn needs_whole_world(&self) -> bool {
+        self.predicts_whole_world
+    }
+
     /// See [`Logic::predicted_by`].
     pub fn predicted_by(&self, player: WorkspaceId, world: &View) -> Vec<EntityId> {
         self.logic.predicted_by(player, world)

@@ -1,7 +1,9 @@
+use std::iter;
 use std::ops::{Deref, DerefMut};
 
 use glam::DVec3;
 
+use super::Reads;
 use crate::{Entity, EntityId, Footprint, Instances, Store, Tick, Time, View, WorkspaceId, Write, Writes};
 
 /// The rules' access to a store. It dereferences to the [`Writes`] that the rules collect.
@@ -38,7 +40,7 @@ impl<'a> World<'a> {
 
     /// The entity with this id, unless it does not exist or is outside the operation's footprint.
     pub fn get(&self, id: EntityId) -> Option<Entity<'a>> {
-        Some(self.store.view().entity(self.store.row(id)?)).filter(|entity| self.filter.allows(*entity))
+        Some(self.store.view().entity(self.store.row(id)?)).filter(|entity| self.filter.hands_out(*entity))
     }
 
     /// The entities, sorted by id.
@@ -48,7 +50,14 @@ impl<'a> World<'a> {
         let named = filter.footprint.into_iter().flat_map(Footprint::reads).filter_map(|id| store.row(*id));
         let all = filter.footprint.is_none().then(|| store.rows_by_id());
         let entities = named.chain(all.into_iter().flatten()).map(|row| store.view().entity(row));
-        entities.filter(move |entity| filter.is_in_copy(*entity))
+        let at_end = iter::from_fn(move || {
+            filter.reads.record(|set| set.has_scanned_all = true);
+            None
+        });
+        entities
+            .filter(move |entity| filter.exists(*entity))
+            .inspect(move |entity| filter.record(*entity))
+            .chain(at_end)
     }
 
     /// The entities that a player's operations have spawned.
@@ -56,7 +65,7 @@ impl<'a> World<'a> {
         let store = self.store;
         let filter = self.filter;
         let ids = store.owned_by(player).filter(move |id| id.is_of(player));
-        ids.filter_map(|id| Some(store.view().entity(store.row(id)?))).filter(move |entity| filter.allows(*entity))
+        ids.filter_map(|id| Some(store.view().entity(store.row(id)?))).filter(move |entity| filter.hands_out(*entity))
     }
 
     /// The entities as the operation's sender saw them, sorted by id. Some may have been despawned since.
@@ -84,18 +93,34 @@ pub(crate) struct WorldFilter<'a> {
     pub(crate) store: &'a Store,
     pub(crate) footprint: Option<&'a Footprint>,
     pub(crate) copy: Option<(&'a Instances, u32)>,
+    pub(crate) reads: Reads<'a>,
 }
 
 impl WorldFilter<'_> {
     pub(crate) fn allows(self, entity: Entity<'_>) -> bool {
-        self.footprint.is_none_or(|it| it.reads().binary_search(&entity.id()).is_ok()) && self.is_in_copy(entity)
+        self.footprint.is_none_or(|it| it.reads().binary_search(&entity.id()).is_ok()) && self.exists(entity)
     }
 
-    fn is_in_copy(self, entity: Entity<'_>) -> bool {
-        self.copy.is_none_or(|(instances, copy)| {
-            let pose = entity.parent().and_then(|_| self.store.world_pose_in_view(entity, |_| true));
-            instances.shows(copy, entity.id(), pose.map_or(entity.position(), |pose| pose.position))
-        })
+    /// Whether the rules may read an entity. If so, the read is recorded.
+    fn hands_out(self, entity: Entity<'_>) -> bool {
+        let is_allowed = self.allows(entity);
+        if is_allowed {
+            self.record(entity);
+        }
+        is_allowed
+    }
+
+    fn record(self, entity: Entity<'_>) {
+        self.reads.record(|set| set.entities.extend([entity.id()]));
+    }
+
+    /// Whether an entity is in the world of this run.
+    fn exists(self, entity: Entity<'_>) -> bool {
+        !self.reads.hides(entity.id())
+            && self.copy.is_none_or(|(instances, copy)| {
+                let pose = entity.parent().and_then(|_| self.store.world_pose_in_view(entity, |_| true));
+                instances.shows(copy, entity.id(), pose.map_or(entity.position(), |pose| pose.position))
+            })
     }
 }
 

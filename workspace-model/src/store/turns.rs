@@ -1,11 +1,11 @@
 //! Runs a type's rules on a store, which then changes one turn at a time.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Store;
 use super::rules_state::RulesState;
-use crate::rules::WorldFilter;
+use crate::rules::{ReadSet, Reads, WorldFilter};
 use crate::spawn_origin::SpawnOrigin;
 use crate::{
     CallError, Effect, EntityId, Footprint, Instances, Master, NodeId, Operation, Outcome, Rulebook, Schema, Tick,
@@ -69,7 +69,8 @@ impl Store {
     /// rules.
     pub fn found(&mut self, now: Time) -> Result<(), CallError> {
         let Some(rules) = self.view().schema().rules().cloned() else { return Ok(()) };
-        let writes = self.in_each_copy(&rules, (SpawnOrigin::Start, 0), |world| rules.logic.start(world));
+        let writes =
+            self.in_each_copy(&rules, (SpawnOrigin::Start, 0), Reads::Unrestricted, |world| rules.logic.start(world));
         self.check_turn(&writes)?;
         self.apply(&writes, Master::first(self.rules_state.authority), now);
         self.set_tick(rules.tick_at(now));
@@ -79,21 +80,39 @@ impl Store {
     /// Runs the rules for a turn and returns the effect, without changing the store. If `seen` is given, it is used as
     /// the world that an operation's sender saw.
     pub fn evaluate(&self, turn: &Turn, seen: Option<&View>) -> Effect {
+        self.evaluate_with(turn, seen, Reads::Unrestricted)
+    }
+
+    /// [Evaluates](Self::evaluate) a turn as if the store lacked some entities.
+    #[doc(hidden)]
+    pub fn evaluate_without(&self, turn: &Turn, hidden: &BTreeSet<EntityId>) -> Effect {
+        self.evaluate_with(turn, None, Reads::Without(hidden))
+    }
+
+    /// [Evaluates](Self::evaluate) a turn, and also returns what the rules have read of the current world.
+    #[doc(hidden)]
+    pub fn evaluate_recording_reads(&self, turn: &Turn) -> (Effect, ReadSet) {
+        let read = Mutex::default();
+        let effect = self.evaluate_with(turn, None, Reads::Recorded(&read));
+        (effect, read.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn evaluate_with(&self, turn: &Turn, seen: Option<&View>, reads: Reads<'_>) -> Effect {
         let Some(rules) = self.view().schema().rules() else { return Effect::refusal(CallError::NoRules) };
         let writes = match turn {
             Turn::Refusal(_, why) => return Effect::refusal(*why),
             Turn::Act(operation) => {
-                return self.evaluate_operation(rules, operation, seen).unwrap_or_else(Effect::refusal);
+                return self.evaluate_operation(rules, operation, seen, reads).unwrap_or_else(Effect::refusal);
             }
             Turn::Step(_) if !rules.steps() => Vec::new(),
-            Turn::Step(tick) => self.in_each_copy(rules, (SpawnOrigin::Step, *tick), |world| {
+            Turn::Step(tick) => self.in_each_copy(rules, (SpawnOrigin::Step, *tick), reads, |world| {
                 world.tick = *tick;
                 rules.logic.step(world);
             }),
             Turn::Leave(player @ WorkspaceId { index, instance }) => {
                 let trigger = u64::from(*index) << 32 | u64::from(*instance);
                 let copy = self.copy_for(*player);
-                let mut world = self.world(rules, self.first_spawn((SpawnOrigin::Leave, trigger), copy), copy);
+                let mut world = self.world(rules, self.first_spawn((SpawnOrigin::Leave, trigger), copy), copy, reads);
                 rules.logic.leave(*player, &mut world);
                 // Fall back on despawning the player's entities, so that no state of the world can make a departure end
                 // the game.
@@ -104,7 +123,7 @@ impl Store {
             }
             Turn::Pause(player) => {
                 let copy = self.copy_for(*player);
-                let mut world = self.world(rules, self.first_spawn((SpawnOrigin::Leave, 0), copy), copy);
+                let mut world = self.world(rules, self.first_spawn((SpawnOrigin::Leave, 0), copy), copy, reads);
                 rules.logic.pause(*player, &mut world);
                 let validity =
                     check_spawn_count(&world.writes.all, 0).and_then(|()| self.check_turn(&world.writes.all));
@@ -124,9 +143,15 @@ impl Store {
 
     /// Runs the rules once for each copy of the instanced areas. Each run may write only its own copy's entities, and
     /// only the first may spawn outside the areas.
-    fn in_each_copy(&self, rules: &Rulebook, trigger: (SpawnOrigin, u64), run: impl Fn(&mut World<'_>)) -> Vec<Write> {
+    fn in_each_copy(
+        &self,
+        rules: &Rulebook,
+        trigger: (SpawnOrigin, u64),
+        reads: Reads<'_>,
+        run: impl Fn(&mut World<'_>),
+    ) -> Vec<Write> {
         let writes_in = |copy| {
-            let mut world = self.world(rules, self.first_spawn(trigger, copy), copy);
+            let mut world = self.world(rules, self.first_spawn(trigger, copy), copy, reads);
             run(&mut world);
             world.writes.all
         };
@@ -152,10 +177,11 @@ impl Store {
         rules: &Rulebook,
         operation: &Operation,
         seen: Option<&View>,
+        reads: Reads<'_>,
     ) -> Result<Effect, CallError> {
         let footprint = rules.touches(&operation.bytes)?;
         let seen = seen.unwrap_or_else(|| self.as_of(operation.seen));
-        let mut world = self.world(rules, *operation.id.spawns().start(), self.copy_for(operation.id.player));
+        let mut world = self.world(rules, *operation.id.spawns().start(), self.copy_for(operation.id.player), reads);
         world.seen = seen;
         world.filter.footprint = footprint.as_ref();
         let outcome = rules.logic.apply(&operation.bytes, operation.id.player, &mut world).ok_or(CallError::Refused)?;
@@ -255,13 +281,14 @@ impl Store {
         EntityId { spawner, counter: trigger.wrapping_mul(limits::SPAWNS_BY_STEP as u64) }
     }
 
-    fn world(&self, rules: &Rulebook, next_spawn: EntityId, copy: u32) -> World<'_> {
+    fn world<'a>(&'a self, rules: &Rulebook, next_spawn: EntityId, copy: u32, reads: Reads<'a>) -> World<'a> {
         let tick = if rules.steps() { self.view().tick() } else { 0 };
         let period = rules.period();
         let filter = WorldFilter {
             store: self,
             footprint: None,
             copy: self.rules_state.instances.as_deref().map(|all| (all, copy)),
+            reads,
         };
         World { store: self, seen: self.view(), filter, tick, period, next_spawn, writes: Writes::new() }
     }

@@ -1,16 +1,16 @@
 //! What a zone server sends its peers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use plugsync_cccm::{CommitIndex, CommitReader, Context, Delivery};
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{Master, NodeId, Time};
+use plugsync_workspace_model::{Master, NodeId, Store, Time};
 use serde::{Deserialize, Serialize};
 
-use super::MasteredItem;
 use super::clients::ClientHandOver;
 use super::state::ServerState;
+use super::{MasteredItem, SCAN_LOCK};
 use crate::messages::ClusterMessage;
 
 /// The part of a replication batch that follows its three lists of states: current states, the first states of new
@@ -30,6 +30,10 @@ pub(super) struct ReplicationBatch {
     /// Players and their homes. Each comes with its hand-over data until its new home is known to have that data.
     pub(super) homes: Vec<(NodeId, Master, Option<ClientHandOver>)>,
     pub(super) gone: Vec<MasteredItem>,
+    /// For the players among `homes` and `gone` who have returned to a stored world, the visit that the news is of.
+    pub(super) visits: BTreeMap<NodeId, u64>,
+    /// The master of the scan lock, in a batch that has the whole world.
+    pub(super) scan_lock: Option<Master>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,14 +101,20 @@ impl ServerState {
     }
 
     pub(super) fn send_all(&mut self, to: NodeId, scope: BatchScope, cx: &mut Context<'_>) {
+        self.mark_all_dirty(to, cx.store());
         if let Some(peer) = self.dirty.peer(to) {
-            let entities = cx.store().view().ids().iter().copied().map(MasteredItem::Entity);
-            peer.dirty_items.extend(
-                entities.chain(self.homes.keys().copied().map(MasteredItem::Player)).chain(self.tombstones.all()),
-            );
             peer.has_world |= scope == BatchScope::World;
         }
         self.send_batch(to, ReplicationBatch { scope, ..ReplicationBatch::default() }, cx);
+    }
+
+    pub(super) fn mark_all_dirty(&mut self, to: NodeId, store: &Store) {
+        if let Some(peer) = self.dirty.peer(to) {
+            let entities = store.view().ids().iter().copied().chain([SCAN_LOCK]).map(MasteredItem::Entity);
+            peer.dirty_items.extend(
+                entities.chain(self.homes.keys().copied().map(MasteredItem::Player)).chain(self.tombstones.all()),
+            );
+        }
     }
 
     /// Fills a batch with everything that is dirty for a peer, and sends it.
@@ -132,12 +142,16 @@ impl ServerState {
                     batch.first_masters.push(first.masters()[row]);
                 }
             }
+            if let MasteredItem::Player(player) = item {
+                batch.visits.extend(self.visits.get_key_value(&player));
+            }
             match item {
                 _ if self.tombstones.has(item) => batch.gone.push(item),
                 MasteredItem::Player(player) => {
                     let hand_over_data = || self.client_hand_overs.get(&player).cloned();
                     batch.homes.extend(self.homes.get(&player).map(|home| (player, *home, hand_over_data())));
                 }
+                MasteredItem::Entity(SCAN_LOCK) => batch.scan_lock = Some(self.scan_lock),
                 MasteredItem::Entity(id) => rows.extend(store.row(id)),
             }
         }

@@ -6,7 +6,7 @@ use std::mem;
 use plugsync_cccm::wire::Malformed;
 use plugsync_cccm::{Context, Delivery, Incoming, VerdictHistory};
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{EntityId, Master, NodeId, Time, Turn, WorkspaceId};
+use plugsync_workspace_model::{EntityId, Master, NodeId, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
 use super::dirty_sets::ChangeUrgency;
@@ -39,7 +39,7 @@ impl ServedClient {
 }
 
 /// What goes with a player from one home server to the next.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct ClientHandOver {
     history: VerdictHistory,
     /// The entities that the player's operations have recently written. The new home gives the player verdicts, and
@@ -51,6 +51,12 @@ pub(super) struct ClientHandOver {
 impl ZoneServer {
     pub(super) fn on_peer_joined(&mut self, node: NodeId, cx: &mut Context<'_>) {
         self.state.present.insert(node);
+        let visit = cx.host().operations().first_number(node.workspace());
+        if visit > 0 {
+            self.state.visits.insert(node, visit);
+            self.state.tombstones.remove(MasteredItem::Player(node));
+            self.state.client_hand_overs.remove(&node);
+        }
         self.assign_first_home(node, cx);
     }
 
@@ -63,7 +69,19 @@ impl ZoneServer {
         };
         self.state.homes.insert(player, Master::first(default_home));
         if default_home == self.seat.node {
-            self.admit_client(player, 0, Some(ClientHandOver::default()), cx);
+            self.admit_new_player(player, cx);
+        }
+    }
+
+    /// Admits a player who has had no other home. Without the world, this server would show the player an empty one.
+    pub(super) fn admit_new_player(&mut self, player: NodeId, cx: &mut Context<'_>) {
+        if !self.state.has_world {
+            self.state.awaiting_world.insert(player);
+        } else if self.state.present.contains(&player) {
+            let history = (self.state.visit_of(player), Vec::new());
+            self.admit_client(player, 0, Some(ClientHandOver { history, written: BTreeMap::new() }), cx);
+        } else {
+            self.handle_departure(player, cx);
         }
     }
 
@@ -122,7 +140,8 @@ impl ZoneServer {
         if let Some(history) = &history {
             cx.host().operations().insert(workspace, history.clone());
         }
-        self.state.send_to_client(player, &ClusterMessage::Admit { home_epoch, history }, cx);
+        let visit = self.state.visit_of(player);
+        self.state.send_to_client(player, &ClusterMessage::Admit { home_epoch, visit, history }, cx);
         self.with_module(cx, |module, cx| {
             if home_epoch > 0 {
                 cx.mark_rejoin();
@@ -179,7 +198,11 @@ impl ZoneServer {
 
     fn handle_departure(&mut self, player: NodeId, cx: &mut Context<'_>) {
         match self.seat.ownership {
-            Ownership::Rules => self.with_module(cx, |module, cx| module.play(&Turn::Leave(player.workspace()), cx)),
+            Ownership::Rules => self.with_module(cx, |module, cx| {
+                if let Some(turn) = cx.departure(player.workspace()) {
+                    module.play(&turn, cx);
+                }
+            }),
             _ => self.state.forget_player(player.workspace(), cx.now()),
         }
     }

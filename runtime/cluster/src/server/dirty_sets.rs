@@ -51,18 +51,26 @@ pub(super) struct PeerServer {
 
 impl DirtySets {
     /// Applies a new shard map, and returns the peers that have become neighbours.
-    pub(super) fn apply_shard_map(&mut self, locator: &ShardLocator, own_index: usize) -> Vec<NodeId> {
+    pub(super) fn apply_shard_map(
+        &mut self,
+        locator: &ShardLocator,
+        own_index: usize,
+        disk_node: Option<NodeId>,
+    ) -> Vec<NodeId> {
         let servers = &locator.shard_map.servers;
         let mut earlier = mem::take(&mut self.peers);
         let mut new_neighbours = Vec::new();
         for (index, node) in servers.iter().enumerate().filter(|(index, _)| *index != own_index) {
             let peer = earlier.remove(node).unwrap_or_default();
-            let is_neighbour = locator.routing.are_neighbours(index, own_index);
+            let is_neighbour = locator.routing.are_neighbours(index, own_index) || disk_node == Some(*node);
             new_neighbours.extend((is_neighbour && !peer.is_neighbour).then_some(*node));
-            let has_world = peer.has_world || locator.shard_map.version == 1;
+            let has_world = peer.has_world || disk_node.map_or(locator.shard_map.version == 1, |it| it == *node);
             self.peers.insert(*node, PeerServer { is_neighbour, has_world, ..peer });
         }
-        self.backup = locator.routing.backup(own_index, servers.len()).map(|index| servers[index]);
+        self.backup = match disk_node {
+            Some(node) => Some(node).filter(|node| *node != servers[own_index]),
+            None => locator.routing.backup(own_index, servers.len()).map(|index| servers[index]),
+        };
         new_neighbours
     }
 

@@ -48,7 +48,7 @@ impl ZoneServer {
             state.homes.entry(*peer).or_insert(Master::first(*peer));
         }
         state.locator.shard_map = shard_map;
-        let new_neighbours = state.dirty.apply_shard_map(&state.locator, own_index);
+        let new_neighbours = state.dirty.apply_shard_map(&state.locator, own_index, state.disk_node());
         state.movement.expire(|peer| state.dirty.knows(peer), Time::MIN, cx.store());
         state.transactions.reset_claims();
         for id in cx.store().view().ids() {
@@ -61,12 +61,14 @@ impl ZoneServer {
         }
         if let Some(first_state) = self.first_state.take().filter(|_| is_first) {
             self.load_first_state(first_state.states().clone(), cx);
-            for player in Vec::from_iter(self.state.present.iter().copied()) {
-                self.assign_first_home(player, cx);
-            }
         } else if self.state.has_world {
             for neighbour in new_neighbours {
                 self.state.send_all(neighbour, BatchScope::World, cx);
+            }
+        }
+        if is_first {
+            for player in Vec::from_iter(self.state.present.iter().copied()) {
+                self.assign_first_home(player, cx);
             }
         }
         let ShardMap { servers, failover, .. } = &self.state.locator.shard_map;
@@ -115,6 +117,9 @@ impl ZoneServer {
                 orphans.push(id);
             }
         }
+        if self.state.is_dead(self.state.scan_lock.node) {
+            self.state.scan_lock = Master { node, epoch: self.state.scan_lock.epoch.saturating_add(1) };
+        }
         let (store, host) = cx.parts();
         let dead = std::mem::take(&mut self.state.failover.dead);
         host.reporter().report(ReplicaEvent::Recovered { store, orphans: &orphans, dead: &dead });
@@ -126,19 +131,23 @@ impl ZoneServer {
         for (player, home) in Vec::from_iter(homeless.map(|(player, home)| (*player, *home))) {
             self.set_home(player, Master { node, epoch: home.epoch.saturating_add(1) }, None, cx);
         }
-        self.state.send_world_to_neighbours(cx);
+        self.on_world_complete(cx);
+    }
+
+    /// Passes the world on, and admits the players who have been waiting for it.
+    pub(super) fn on_world_complete(&mut self, cx: &mut Context<'_>) {
+        self.state.has_world = true;
+        for neighbour in self.state.dirty.neighbours() {
+            self.state.send_all(neighbour, BatchScope::World, cx);
+        }
+        for player in std::mem::take(&mut self.state.awaiting_world) {
+            self.admit_new_player(player, cx);
+        }
     }
 }
 
 impl ServerState {
     fn is_dead(&self, node: NodeId) -> bool {
         self.is_zone_server(node) && node != self.seat.node && !self.dirty.knows(node)
-    }
-
-    pub(super) fn send_world_to_neighbours(&mut self, cx: &mut Context<'_>) {
-        self.has_world = true;
-        for neighbour in self.dirty.neighbours() {
-            self.send_all(neighbour, BatchScope::World, cx);
-        }
     }
 }

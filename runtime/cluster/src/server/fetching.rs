@@ -2,24 +2,17 @@
 //! atomically.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 
 use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, ProbeReporter, TurnDecision};
-use plugsync_workspace_model::{EntityId, Footprint, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
+use plugsync_workspace_model::{EntityId, Footprint, Master, Store, Time, Turn, WorkspaceId, Write};
 
 use super::hand_over::HandOverCount;
 use super::state::ServerState;
+use super::step_split::Step;
 use super::transactions::{Transaction, TransactionQueue};
-use super::{MasteredItem, ZoneServer};
+use super::{MasteredItem, SCAN_LOCK, ZoneServer};
 use crate::messages::{ClusterMessage, EntityClaim};
-
-/// Whether nothing needs to be fetched for an entity: its master is here, or it does not exist.
-fn is_local(id: EntityId, store: &Store, node: NodeId) -> bool {
-    master_of(id, store).is_none_or(|master| master.node == node)
-}
-
-fn master_of(id: EntityId, store: &Store) -> Option<Master> {
-    store.row(id).map(|row| store.masters()[row])
-}
 
 /// What a server does with a claim.
 enum ClaimAction {
@@ -48,8 +41,8 @@ impl ZoneServer {
         if self.state.transactions.is_empty() || !self.state.has_world {
             return;
         }
-        let ready = self.state.transactions.take_ready(|id| is_local(id, cx.store(), self.seat.node));
-        for (workspace, TransactionQueue { since, transactions, .. }) in ready {
+        let ready = self.state.transactions.ready(|id| self.state.is_local(id, cx.store()));
+        for (workspace, TransactionQueue { since, transactions, .. }) in self.state.transactions.take(ready) {
             let length = transactions.len();
             for transaction in transactions {
                 match transaction {
@@ -80,7 +73,7 @@ impl ServerState {
         for id in &wanted {
             self.transactions.pin(*id, now);
         }
-        let is_ready = self.can_run_for(workspace) && wanted.iter().all(|id| is_local(*id, store, self.seat.node));
+        let is_ready = self.can_run_for(workspace) && wanted.iter().all(|id| self.is_local(*id, store));
         if !is_ready {
             self.transactions.defer(workspace, transaction(), wanted, now);
         }
@@ -91,8 +84,8 @@ impl ServerState {
         self.has_world && !self.transactions.is_waiting(workspace)
     }
 
-    /// Decides whether a turn can run here now. An operation needs its footprint, and whatever else it writes, which is
-    /// known only once it has been evaluated.
+    /// Decides whether a turn can run here now. It needs its footprint or, without one, all that it reads and writes,
+    /// which is known only once it has been evaluated.
     pub(super) fn evaluate_or_defer(
         &mut self,
         turn: &Turn,
@@ -101,7 +94,7 @@ impl ServerState {
         reporter: &mut dyn ProbeReporter,
     ) -> TurnDecision {
         let (player, footprint) = match turn {
-            Turn::Step(_) => return self.decide_step(turn, store, reporter),
+            Turn::Step(_) => return self.decide_step(turn, store, now, reporter),
             Turn::Leave(player) | Turn::Pause(player) => (*player, None),
             Turn::Refusal(id, _) => (id.player, None),
             Turn::Act(it) => {
@@ -109,36 +102,48 @@ impl ServerState {
             }
         };
         let mut wanted = BTreeSet::from_iter(footprint.iter().flat_map(Footprint::reads).copied());
-        let may_run = self.can_run_for(player) && wanted.iter().all(|id| is_local(*id, store, self.seat.node));
+        let may_run = self.can_run_for(player) && wanted.iter().all(|id| self.is_local(*id, store));
         let effect = may_run.then(|| {
             reporter.evaluated(turn, false);
-            store.evaluate(turn, None)
+            let (effect, read) = store.evaluate_recording_reads(turn);
+            // A turn that writes nothing can break no invariant, however old the states are that it has read.
+            if footprint.is_none() && !effect.writes.is_empty() {
+                wanted.extend(read.entities.into_iter().chain(read.has_scanned_all.then_some(SCAN_LOCK)));
+            }
+            wanted.extend(effect.writes.iter().map(Write::entity));
+            effect
         });
-        wanted.extend(effect.iter().flat_map(|effect| &effect.writes).map(Write::entity));
         let is_ready = self.reserve(player, wanted, || Transaction::Turn(turn.clone()), store, now);
         effect.filter(|_| is_ready).map_or(TurnDecision::Wait, TurnDecision::Adopt)
     }
 
-    /// Every server runs each step. It keeps only the writes to its own entities, and the spawns in its own zones.
-    fn decide_step(&self, turn: &Turn, store: &Store, reporter: &mut dyn ProbeReporter) -> TurnDecision {
+    /// Every server runs each step, and commits [its own part](super::step_split). A spawn that no changed entity has
+    /// caused belongs to the server of its zone.
+    fn decide_step(&mut self, turn: &Turn, store: &Store, now: Time, reporter: &mut dyn ProbeReporter) -> TurnDecision {
         reporter.evaluated(turn, false);
         let mut effect = store.evaluate(turn, None);
         let server = self.seat.node;
+        let split = Step { turn, store, server, is_motion: &self.is_motion }.split(&effect.writes);
         Write::retain(&mut effect.writes, store.view().schema(), |id, spawned_at| match spawned_at {
-            Some(point) => self.has_world && self.locator.spawner_at(point, id) == Some(server),
-            None => is_local(id, store, server),
+            Some(point) => {
+                let is_in_own_zone = || self.locator.spawner_at(point, id) == Some(server);
+                self.has_world && split.is_own_spawn.get(&id).copied().unwrap_or_else(is_in_own_zone)
+            }
+            None => self.is_local(id, store) && !split.waiting.contains(&id),
         });
+        let partners = Vec::from_iter(split.partners.iter().filter_map(|id| Some((*id, self.master_of(*id, store)?))));
+        self.transactions.want_for_step(split.waiting, partners, server, now);
         TurnDecision::Adopt(effect)
     }
 
-    fn claim_action(&self, EntityClaim { since, by, entity, epoch }: EntityClaim, store: &Store) -> ClaimAction {
+    fn claim_action(&self, EntityClaim { since, by, entity, epoch, .. }: EntityClaim, store: &Store) -> ClaimAction {
         let node = self.seat.node;
         let is_removed = by != node && !self.dirty.knows(by);
         if is_removed || self.tombstones.has(MasteredItem::Entity(entity)) || self.is_ownerless(entity) {
             return ClaimAction::Drop;
         }
         // The claim's sender knew of a spawn or a hand-over that is still on its way here.
-        let Some(master) = master_of(entity, store).filter(|master| master.epoch >= epoch) else {
+        let Some(master) = self.master_of(entity, store).filter(|master| master.epoch >= epoch) else {
             return ClaimAction::Keep;
         };
         if master.node == by || !self.is_zone_server(master.node) {
@@ -158,13 +163,16 @@ impl ServerState {
     /// Grants each claim that no older transaction here conflicts with, and forwards claims on entities that are
     /// mastered elsewhere.
     pub(super) fn serve_claims(&mut self, cx: &mut Context<'_>) {
-        self.transactions.make_claims(self.seat.node, |id| master_of(id, cx.store()));
+        let mut transactions = mem::take(&mut self.transactions);
+        transactions.make_claims(self.seat.node, |id| self.master_of(id, cx.store()));
+        self.transactions = transactions;
         let mut kept = Vec::new();
         let mut granted = BTreeMap::<_, HandOverCount>::new();
         let mut forwarded = BTreeMap::<_, Vec<_>>::new();
         for claim in self.transactions.take_claims() {
             match self.claim_action(claim, cx.store()) {
                 ClaimAction::Drop => {}
+                ClaimAction::Keep if claim.is_for_step => {}
                 ClaimAction::Keep => kept.push(claim),
                 ClaimAction::Forward(Master { node, epoch }) => {
                     forwarded.entry(node).or_default().push(EntityClaim { epoch, ..claim });

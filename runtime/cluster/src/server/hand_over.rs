@@ -8,7 +8,7 @@ use plugsync_workspace_model::{EntityId, Master, NodeId, Store, WorkspaceId};
 
 use super::batch::BatchScope;
 use super::state::ServerState;
-use super::{MasteredItem, ZoneServer};
+use super::{MasteredItem, SCAN_LOCK, ZoneServer};
 
 /// How much is handed over to one peer, in one batch.
 #[derive(Default)]
@@ -88,6 +88,12 @@ impl ServerState {
     /// Names an entity's next master, which must then be [told](Self::send_hand_over). Returns how many entities moved:
     /// 0 or 1.
     pub(super) fn hand_over_entity(&mut self, id: EntityId, to: NodeId, store: &mut Store) -> usize {
+        if id == SCAN_LOCK {
+            self.scan_lock = Master { node: to, epoch: self.scan_lock.epoch.saturating_add(1) };
+            self.transactions.unpin(id);
+            self.mark_all_dirty(to, store);
+            return 0;
+        }
         let Some((row, peer)) = store.row(id).zip(self.dirty.peer(to)) else { return 0 };
         peer.dirty_items.insert(MasteredItem::Entity(id));
         self.transactions.unpin(id);

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
-use plugsync_cccm::{Context, Delivery, Incoming, last_written};
+use plugsync_cccm::{Context, Delivery, Incoming, Replicated, last_written};
 use plugsync_workspace_model::{Master, News, NodeId, States, Time, limits};
 
 use super::batch::{BatchScope, ReplicationBatch};
 use super::dirty_sets::ChangeUrgency;
-use super::{MasteredItem, ZoneServer};
+use super::{MasteredItem, SCAN_LOCK, ZoneServer};
 use crate::messages::ClusterMessage;
 
 impl ZoneServer {
@@ -38,7 +38,14 @@ impl ZoneServer {
         for states in [&mut present, &mut first, &mut last] {
             decoder.take_states(states, message.sent)?;
         }
-        let ReplicationBatch { scope, index, masters, first_masters, despawns, homes, gone } = decoder.take_last()?;
+        let ReplicationBatch { scope, index, masters, first_masters, despawns, mut homes, mut gone, visits, scan_lock } =
+            decoder.take_last()?;
+        let is_current =
+            |player: &NodeId| visits.get(player).copied().unwrap_or_default() >= self.state.visit_of(*player);
+        homes.retain(|(player, ..)| is_current(player));
+        gone.retain(|item| !matches!(item, MasteredItem::Player(player) if !is_current(player)));
+        // A server that has joined since a player left must pass the news on as being of the same visit.
+        self.state.visits.extend(Vec::from_iter(visits.iter().filter(|(player, _)| is_current(player))));
         let from = message.from;
         let ids = [&present, &first, &last].into_iter().flat_map(|states| states.view.ids());
         let new_entities = BTreeSet::from_iter(ids.filter(|id| cx.store().row(**id).is_none())).len();
@@ -61,11 +68,17 @@ impl ZoneServer {
         for (player, home, hand_over_data) in homes {
             self.merge_home((player, home), hand_over_data, from, cx);
         }
+        if let Some(master) = scan_lock.filter(|master| master.epoch > self.state.scan_lock.epoch) {
+            self.state.scan_lock = master;
+            if master.node == self.seat.node {
+                self.state.transactions.on_arrived(SCAN_LOCK);
+            }
+        }
         if let Some(index) = index {
             cx.send(from, Delivery::Reliable, self.state.message.begin(&ClusterMessage::Confirm(index)));
         }
         match scope {
-            BatchScope::World if !self.state.has_world => self.state.send_world_to_neighbours(cx),
+            BatchScope::World if !self.state.has_world => self.on_world_complete(cx),
             BatchScope::FailoverReport(failover, has_world) => self.on_failover_report(from, failover, has_world, cx),
             BatchScope::World | BatchScope::Changes => {}
         }
@@ -102,9 +115,11 @@ impl ZoneServer {
         match item {
             MasteredItem::Entity(id) => {
                 self.state.dirty.set_resting(id);
+                self.state.record_replicated(Replicated::Entity(id), cx);
                 self.with_module(cx, |module, cx| module.shadows().remove(id, at, cx));
             }
             MasteredItem::Player(player) => {
+                self.state.record_replicated(Replicated::Departure(player.workspace()), cx);
                 self.state.homes.remove(&player);
                 self.state.client_hand_overs.remove(&player);
             }
@@ -154,6 +169,7 @@ impl ZoneServer {
             return;
         }
         state.dirty.set_moving(id);
+        state.record_replicated(Replicated::Entity(id), cx);
         if state.clients.contains_key(&id.owner()) {
             state.to_place.entry(id).or_default();
         }

@@ -5,16 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Context, Delivery, Lifetimes, Messenger, MovementExchange, ProbeReporter, Seat, TurnDecision};
+use plugsync_cccm::{
+    Context, Delivery, Lifetimes, Messenger, MovementExchange, ProbeReporter, Replicated, Seat, TurnDecision,
+};
 use plugsync_workspace_model::architecture::{Masters, Ownership, Terms};
 use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
 
-use super::MasteredItem;
 use super::clients::{ClientHandOver, ServedClient};
 use super::dirty_sets::{ChangeUrgency, DirtySets};
 use super::failover::Failover;
+use super::step_split::is_movement;
 use super::tombstones::Tombstones;
 use super::transactions::PendingTransactions;
+use super::{MasteredItem, SCAN_LOCK};
+use crate::Saving;
 use crate::layer::{ModuleLayer, with_layer};
 use crate::messages::ClusterMessage;
 use crate::shard_map::ShardLocator;
@@ -26,16 +30,24 @@ pub(super) struct ServerState {
     pub(super) seat: Seat,
     pub(super) masters: Masters,
     pub(super) locator: ShardLocator,
+    pub(super) saving: Saving,
     /// Whether this server has received the world. Until then, it writes nothing.
     pub(super) has_world: bool,
     /// The other copies that are in the game.
     pub(super) present: BTreeSet<NodeId>,
+    /// For each player who has returned to a stored world, the number of the first operation since then. It tells news of
+    /// this visit from news of an earlier one.
+    pub(super) visits: BTreeMap<NodeId, u64>,
     /// Each player's home server. The epoch counts the player's hand-overs.
     pub(super) homes: BTreeMap<NodeId, Master>,
     /// The hand-over data of the players who are between two homes. The move may reach the new home by any route.
     pub(super) client_hand_overs: BTreeMap<NodeId, ClientHandOver>,
     pub(super) clients: BTreeMap<WorkspaceId, ServedClient>,
+    /// The players whose first home this is, and who are admitted once it has the world.
+    pub(super) awaiting_world: BTreeSet<NodeId>,
     pub(super) tombstones: Tombstones,
+    /// The master of the [scan lock](super::SCAN_LOCK).
+    pub(super) scan_lock: Master,
     /// The first and last states, which the module records.
     pub(super) lifetimes: Rc<RefCell<Lifetimes>>,
     pub(super) dirty: DirtySets,
@@ -47,13 +59,19 @@ pub(super) struct ServerState {
     /// For each zone, the work since the last report.
     pub(super) loads: Vec<u32>,
     /// For each field, whether it is part of an entity's movement.
-    is_motion: Vec<bool>,
+    pub(super) is_motion: Vec<bool>,
     pub(super) movement: MovementExchange,
     pub(super) message: Message,
 }
 
 impl ServerState {
-    pub(super) fn new(terms: &Terms, seat: Seat, locator: ShardLocator, lifetimes: Rc<RefCell<Lifetimes>>) -> Self {
+    pub(super) fn new(
+        terms: &Terms,
+        seat: Seat,
+        locator: ShardLocator,
+        saving: Saving,
+        lifetimes: Rc<RefCell<Lifetimes>>,
+    ) -> Self {
         use FieldKind::{Acceleration, Angle, Position, Rotation, Velocity};
         let is_motion = |kind: &_| matches!(kind, Position | Velocity | Acceleration | Angle | Rotation);
         Self {
@@ -61,12 +79,16 @@ impl ServerState {
             masters: terms.masters,
             loads: vec![0; locator.zone_count()],
             locator,
+            saving,
             has_world: false,
+            visits: BTreeMap::new(),
             present: BTreeSet::new(),
             homes: BTreeMap::new(),
             client_hand_overs: BTreeMap::new(),
             clients: BTreeMap::new(),
+            awaiting_world: BTreeSet::new(),
             tombstones: Tombstones::default(),
+            scan_lock: Master::first(seat.authority),
             lifetimes,
             dirty: DirtySets::default(),
             transactions: PendingTransactions::default(),
@@ -76,6 +98,31 @@ impl ServerState {
             movement: MovementExchange::new(terms, &Seat { authority: seat.node, ..seat }),
             message: Message::default(),
         }
+    }
+
+    /// The node that saves the store, if any does.
+    pub(super) fn disk_node(&self) -> Option<NodeId> {
+        (self.saving != Saving::Never).then_some(self.seat.authority)
+    }
+
+    pub(super) fn visit_of(&self, player: NodeId) -> u64 {
+        self.visits.get(&player).copied().unwrap_or_default()
+    }
+
+    /// Has the disk's node save what another master has committed.
+    pub(super) fn record_replicated(&self, change: Replicated, cx: &mut Context<'_>) {
+        if self.disk_node() == Some(self.seat.node) {
+            cx.host().record_replicated(change);
+        }
+    }
+
+    pub(super) fn master_of(&self, id: EntityId, store: &Store) -> Option<Master> {
+        if id == SCAN_LOCK { Some(self.scan_lock) } else { store.row(id).map(|row| store.masters()[row]) }
+    }
+
+    /// Whether nothing needs to be fetched for an entity: its master is here, or it does not exist.
+    pub(super) fn is_local(&self, id: EntityId, store: &Store) -> bool {
+        self.master_of(id, store).is_none_or(|master| master.node == self.seat.node)
     }
 
     pub(super) fn is_server_workspace(&self, workspace: WorkspaceId) -> bool {
@@ -155,8 +202,7 @@ impl ModuleLayer for ServerState {
     fn on_writes(&mut self, writes: &[Write], now: Time) -> bool {
         let mut is_only_movement = true;
         for write in writes {
-            let is_move =
-                matches!(write, Write::Move(..)) || matches!(write, Write::Set(_, it, _) if self.is_motion[it.0]);
+            let is_move = is_movement(write, &self.is_motion);
             match write {
                 Write::Despawn(id) => self.add_tombstone(MasteredItem::Entity(*id), now),
                 _ => self.record_local_change(
@@ -167,11 +213,16 @@ impl ModuleLayer for ServerState {
             }
             is_only_movement &= is_move;
         }
-        !is_only_movement && self.locator.confirms && self.dirty.backup().is_some()
+        let needs_backup = match self.saving {
+            Saving::Never => !is_only_movement && self.locator.confirms,
+            Saving::InBackground => !is_only_movement,
+            Saving::Awaited => !writes.is_empty(),
+        };
+        needs_backup && self.dirty.backup().is_some()
     }
 
     fn on_turn(&mut self, turn: &Turn, writes: &[Write], now: Time) {
-        if let Turn::Leave(player) = turn {
+        if let Turn::Leave(player) | Turn::Pause(player) = turn {
             self.forget_player(*player, now);
         } else if let Some(client) = turn.decides().and_then(|id| self.clients.get_mut(&id.player)) {
             client.written.extend(writes.iter().map(|write| (write.entity(), now)));

@@ -22,6 +22,10 @@ impl Tombstones {
         is_new
     }
 
+    pub(super) fn remove(&mut self, item: MasteredItem) {
+        self.items.remove(&item);
+    }
+
     pub(super) fn has(&self, item: MasteredItem) -> bool {
         self.items.contains(&item)
     }

@@ -14,6 +14,8 @@ const PIN_DURATION: Time = Time::from_secs(2.0);
 #[derive(Default)]
 pub(super) struct PendingTransactions {
     queues: BTreeMap<WorkspaceId, TransactionQueue>,
+    /// The entities that the last step needed here, with the time since when some step has waited.
+    step: Option<(Time, BTreeSet<EntityId>)>,
     /// The entities that have been claimed, each with the `since` of that claim.
     asked: BTreeMap<EntityId, Time>,
     claims: BTreeSet<EntityClaim>,
@@ -35,7 +37,7 @@ pub(super) enum Transaction {
 
 impl PendingTransactions {
     pub(super) fn is_empty(&self) -> bool {
-        self.queues.is_empty()
+        self.queues.is_empty() && self.step.is_none()
     }
 
     pub(super) fn is_waiting(&self, workspace: WorkspaceId) -> bool {
@@ -56,9 +58,32 @@ impl PendingTransactions {
             .push_back(transaction);
     }
 
-    /// Removes and returns the queues whose first transaction has every entity that it needs.
-    pub(super) fn take_ready(&mut self, is_local: impl Fn(EntityId) -> bool) -> Vec<(WorkspaceId, TransactionQueue)> {
-        self.queues.extract_if(.., |_, queue| queue.wanted.iter().all(|id| is_local(*id))).collect()
+    /// Replaces the entities that steps wait for, and claims the `partners` from their masters.
+    pub(super) fn want_for_step(
+        &mut self,
+        mut wanted: BTreeSet<EntityId>,
+        partners: Vec<(EntityId, Master)>,
+        by: NodeId,
+        now: Time,
+    ) {
+        let since = self.step.as_ref().map_or(now, |(since, _)| *since);
+        for (entity, Master { epoch, .. }) in partners {
+            wanted.insert(entity);
+            self.claims.insert(EntityClaim { since, by, entity, epoch, is_for_step: true });
+        }
+        self.last_needed.extend(wanted.iter().map(|id| (*id, now)));
+        self.step = (!wanted.is_empty()).then_some((since, wanted));
+    }
+
+    /// The workspaces whose first transaction has every entity that it needs.
+    pub(super) fn ready(&self, is_local: impl Fn(EntityId) -> bool) -> Vec<WorkspaceId> {
+        let ready = self.queues.iter().filter(|(_, queue)| queue.wanted.iter().all(|id| is_local(*id)));
+        ready.map(|(workspace, _)| *workspace).collect()
+    }
+
+    /// Removes and returns the queues of some workspaces.
+    pub(super) fn take(&mut self, workspaces: Vec<WorkspaceId>) -> Vec<(WorkspaceId, TransactionQueue)> {
+        workspaces.iter().filter_map(|workspace| self.queues.remove_entry(workspace)).collect()
     }
 
     /// Restores a queue's `since` after a retry, if the retry made no progress and the queue is as long as before.
@@ -74,7 +99,9 @@ impl PendingTransactions {
 
     /// When the oldest transaction that needs an entity began to wait.
     pub(super) fn wanted_since(&self, id: EntityId) -> Option<Time> {
-        self.queues.values().filter(|queue| queue.wanted.contains(&id)).map(|queue| queue.since).min()
+        let of_queues = self.queues.values().map(|queue| (queue.since, &queue.wanted));
+        let of_step = self.step.iter().map(|(since, wanted)| (*since, wanted));
+        of_queues.chain(of_step).filter(|(_, wanted)| wanted.contains(&id)).map(|(since, _)| since).min()
     }
 
     /// Claims each entity that is needed and is mastered elsewhere, unless a claim at least as old is already on its
@@ -87,7 +114,13 @@ impl PendingTransactions {
                 let Some(master) = master_of(entity).filter(|master| master.node != by) else { continue };
                 if self.asked.get(&entity).is_none_or(|asked| since < asked) {
                     self.asked.insert(entity, *since);
-                    self.claims.insert(EntityClaim { since: *since, by, entity, epoch: master.epoch });
+                    self.claims.insert(EntityClaim {
+                        since: *since,
+                        by,
+                        entity,
+                        epoch: master.epoch,
+                        is_for_step: false,
+                    });
                 }
             }
         }

@@ -32,9 +32,11 @@ struct PlayerOperations {
 
 impl DeduplicationTable {
     fn entry(&mut self, player: WorkspaceId) -> &mut PlayerOperations {
-        self.players.entry(player).or_insert_with(|| {
-            let first = self.first_numbers.get(&player).copied().unwrap_or_default();
-            PlayerOperations { next_number: first, decided: first, ..PlayerOperations::default() }
+        let first = self.first_number(player);
+        self.players.entry(player).or_insert_with(|| PlayerOperations {
+            next_number: first,
+            decided: first,
+            ..PlayerOperations::default()
         })
     }
 
@@ -99,6 +101,10 @@ impl DeduplicationTable {
 }
 
 impl OperationTable for DeduplicationTable {
+    fn first_number(&self, player: WorkspaceId) -> u64 {
+        self.first_numbers.get(&player).copied().unwrap_or_default()
+    }
+
     /// Numbers a player's next operation, unless too many of the player's operations are undecided.
     fn next_number(&mut self, player: WorkspaceId) -> Option<u64> {
         let entry = self.entry(player);

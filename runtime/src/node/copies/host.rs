@@ -3,7 +3,7 @@
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{
     Breakdown, CallId, CommitLog, CommitReader, Committer, Delivery, EventScheduler, Host, Messenger, OperationTable,
-    ProbeReporter, ReplicaEvent, Timer,
+    ProbeReporter, ReplicaEvent, Replicated, Timer,
 };
 use plugsync_persistence::SaveBatcher;
 use plugsync_workspace_model::{CallError, Effect, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
@@ -100,6 +100,13 @@ impl Committer for ReplicaHost<'_, '_, '_> {
     fn record_writes(&mut self, writes: &[Write]) {
         self.state.append_commit(|batcher| batcher.note_writes(writes));
         self.io.observe(self.state.sync, Observation::Committed { writes, stamp: self.io.now });
+    }
+
+    fn record_replicated(&mut self, change: Replicated) {
+        self.state.append_commit(|batcher| match change {
+            Replicated::Entity(id) => batcher.note_entity(id),
+            Replicated::Departure(player) => batcher.note_presence(player, false),
+        });
     }
 
     fn record_turn(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {

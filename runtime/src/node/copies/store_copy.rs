@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use plugsync_cccm::wire::Malformed;
 use plugsync_cccm::{CommitLog, Context, Event, Incoming, PeerEvent, Replica, Seat, SoleCopy, Timer};
+use plugsync_cluster::Saving;
 use plugsync_persistence::{SaveBatcher, Saved};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership};
@@ -16,7 +17,7 @@ use super::host::{ReplicaHost, ReplicaIoState};
 use crate::node::events::{EventQueues, Wakeup};
 use crate::node::io::NodeIo;
 use crate::node::visit::Visit;
-use crate::placement::{authority, empty_copy, first_state, has_several_masters};
+use crate::placement::{authority, cluster_saving, empty_copy, first_state, has_several_masters};
 use crate::{Caller, Observation, Source};
 
 /// A store that is declared on this node. It stays empty while its connector's module keeps the only copy elsewhere.
@@ -28,6 +29,7 @@ pub(crate) struct StoreCopy {
     has_rules: bool,
     /// Whether this is the only authority's copy, and players send it entities that they are the masters of.
     receives_from_masters: bool,
+    saving: Saving,
     /// The connector whose entities are the players' eyes, if interest management here uses another one's.
     pub(super) eyes: Option<usize>,
     /// The actors on this node that call the copy.
@@ -60,6 +62,7 @@ impl StoreCopy {
             store: sync.map_or_else(|| Store::under(node, Arc::clone(schema), Time::ZERO), |it| empty_copy(plan, it)),
             has_rules,
             receives_from_masters: false,
+            saving: sync.map_or(Saving::Never, |sync| cluster_saving(plan, sync)),
             eyes: None,
             callers: Vec::new(),
             newest_message: Time::MIN,
@@ -74,7 +77,7 @@ impl StoreCopy {
         }
     }
 
-    /// Fills the copy if it is the store's only master, and starts its first module.
+    /// Fills the copy if it is the store's only master or the one that saves it, and starts its first module.
     pub(super) fn start(
         &mut self,
         plan: &Plan,
@@ -85,7 +88,8 @@ impl StoreCopy {
         let is_only_master =
             self.seat.is_authority() && self.sync().is_none_or(|sync| !has_several_masters(plan, sync));
         self.receives_from_masters = is_only_master && self.seat.ownership == Ownership::Spawner;
-        let is_filled = is_only_master && self.fill(plan, saved, events, io);
+        let is_saved_here = self.seat.is_authority() && self.saving != Saving::Never;
+        let is_filled = (is_only_master || is_saved_here) && self.fill(plan, saved, events, io);
         self.start_module(plan, is_filled, events, io);
     }
 
@@ -179,6 +183,20 @@ impl StoreCopy {
         &self.host.deduplication
     }
 
+    /// Whether the rules have yet to handle the departure of a player, here or at another server of a cluster.
+    pub(crate) fn is_departure_pending(&self, player: WorkspaceId) -> bool {
+        self.host.deduplication.contains(player) || self.replica.has_home_for(player)
+    }
+
+    pub(crate) fn cluster_saving(&self) -> Saving {
+        self.saving
+    }
+
+    /// The node that saves the store, if the store is a cluster's and is saved.
+    pub(crate) fn cluster_disk_node(&self) -> Option<NodeId> {
+        (self.saving != Saving::Never).then_some(self.seat.authority)
+    }
+
     pub(crate) fn commit_log(&self) -> &CommitLog {
         &self.host.commit_log
     }
@@ -223,8 +241,9 @@ impl StoreCopy {
         if let Some(sync) = self.sync().filter(|_| self.has_rules || plan.parts().contains_key(&self.part)) {
             let connector = &plan.architecture().syncs[sync];
             let attributes = (&connector.terms, &connector.placement, connector.routing);
-            self.replica =
-                plugsync_cluster::start(&*connector.cccm, attributes, &self.seat, || first_state(plan, sync));
+            self.replica = plugsync_cluster::start(&*connector.cccm, attributes, &self.seat, self.saving, || {
+                first_state(plan, sync)
+            });
             self.host.epoch = Some(plan.epochs()[sync]);
             self.eyes = plan.architecture().eyes_of(sync).filter(|_| self.seat.is_authority());
             if self.eyes.is_none() {
@@ -295,11 +314,18 @@ impl StoreCopy {
 
     /// Records where a player's operation numbers start, and whether this store is kept for the player's return.
     pub(super) fn on_visit(&mut self, Visit { workspace, key, first }: Visit) {
+        let is_peer = self.peer_roles.iter().any(|role| role.node(0).workspace().index == workspace.index);
         if first > 0 {
             self.host.deduplication.number_from(workspace, first);
         }
-        if key.is_some() && self.host.batcher.is_some() {
+        let is_cluster = self.saving != Saving::Never;
+        if key.is_some() && (self.host.batcher.is_some() || is_cluster) {
             self.host.deduplication.allow_return(workspace);
+        }
+        // The disk's node does not see the operations that other servers run, so it takes every player to have made some.
+        let is_player = workspace.index != self.seat.authority.workspace().index;
+        if let Some(batcher) = self.host.batcher.as_mut().filter(|_| is_cluster && is_player && is_peer) {
+            batcher.note_presence(workspace, true);
         }
     }
 

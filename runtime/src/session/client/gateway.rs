@@ -88,12 +88,12 @@ impl Gateway {
 
 /// How a packet travels, if it has only frames that a player may send.
 fn delivery_of(bytes: &[u8]) -> Result<Delivery, Malformed> {
-    use Frame::{Bye, Data, Feedback, Fragment, Hello, Ping, Proof, Ready, Report};
+    use Frame::{Bye, Data, Feedback, Fragment, Hello, Message, Ping, Proof, Ready, Report};
     let mut packet = PacketReader::new(bytes)?;
     while let Some((frame, _)) = packet.next_frame()? {
         match frame {
             Hello { .. } | Proof | Ready | Bye { .. } | Report { .. } => {}
-            Data { .. } | Fragment { .. } | Ping { .. } | Feedback(_) => {}
+            Data { .. } | Message { .. } | Fragment { .. } | Ping { .. } | Feedback(_) => {}
             _ => return Err(Malformed("a message that no player may send")),
         }
     }

@@ -9,11 +9,11 @@ use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 use super::clients::{Client, ClientState, Disconnect};
 use super::returning_players::{KeyHolder, ReturningPlayers};
 use super::slots::{Slot, Slots};
-use crate::Visit;
 use crate::session::frame::{Frame, JoinRequest, PROTOCOL, check_wire_seeds};
 use crate::session::options::{Applicant, Gate, Hosting, Pass, Secrets, secrets_match};
 use crate::session::output_queue::InputContext;
 use crate::session::player_key::{ProofContext, nonce};
+use crate::{Visit, require_sole_authority};
 
 pub(super) struct Admission {
     pub(super) slots: Slots,
@@ -29,7 +29,8 @@ pub(super) struct Admission {
 impl Admission {
     pub(super) fn new(plan: &Plan, host: NodeId, secrets: Secrets, hosting: &mut Hosting) -> Self {
         let is_stored = hosting.saved.is_some() && !plan.architecture().persistent.is_empty();
-        let has_grace = hosting.grace > Time::ZERO && !is_stored && hosting.obstacle_to_saving(plan).is_none();
+        let has_grace =
+            hosting.grace > Time::ZERO && !is_stored && require_sole_authority(plan, host, "a grace period").is_ok();
         let returning = hosting.saved.as_ref().map(ReturningPlayers::of);
         Self {
             slots: Slots::new(plan, host, hosting),

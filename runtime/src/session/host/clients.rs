@@ -40,7 +40,7 @@ pub(super) struct Client {
     /// The nodes that the client's node exchanges messages with, and whether it depends on each.
     pub(super) node_peers: BTreeMap<NodeId, bool>,
     pub(super) read_check: ReadCheck,
-    is_server: bool,
+    pub(super) is_server: bool,
     /// What other players have sent this client, and it has had no room for.
     relayed: RelayQueue,
     /// How much of what this client has sent waits in each other client's `relayed`, and the sum of that.
@@ -265,7 +265,9 @@ impl ClientTable {
         // The recipient may just have left, and the sender may not know yet.
         let Some(recipient) = self.at_node(to) else { return Ok(()) };
         if !recipient.node_peers.contains_key(&from) {
-            return Err(NOT_A_PEER.into());
+            // The recipient may have left and returned, and a server may not know yet that it left.
+            let is_late = is_server && recipient.state != ClientState::Started;
+            return if is_late { Ok(()) } else { Err(NOT_A_PEER.into()) };
         }
         let backlog = recipient.peer.outgoing.unread() + recipient.relayed.cost();
         let decision = budgets.relay(from, to, bytes.len(), backlog, shared_now);

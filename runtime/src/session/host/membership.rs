@@ -7,15 +7,17 @@ use plugsync_refinery::Plan;
 use plugsync_workspace_model::{NodeId, WorkspaceId};
 
 use super::clients::{ClientState, ClientTable, DisconnectedClient};
-use crate::Registry;
 use crate::session::events::Notice;
 use crate::session::frame::Frame;
 use crate::session::output_queue::OutputQueue;
+use crate::{Registry, Visit};
 
 pub(super) struct Membership {
     pub(super) registry: Registry,
     /// The players whose nodes have started.
     players: BTreeSet<WorkspaceId>,
+    /// The visit to a stored world of each running workspace instance that has been there before, or can return.
+    visits: BTreeMap<WorkspaceId, Visit>,
     /// Whether clients are told who is playing, under a plan that has no interest management.
     may_announce_players: bool,
     /// Whether clients are told who is playing, under the current plan.
@@ -27,6 +29,7 @@ impl Membership {
         Self {
             registry: Registry::new(Arc::clone(plan)),
             players: BTreeSet::new(),
+            visits: BTreeMap::new(),
             may_announce_players,
             announces_players: may_announce_players && !hides_players(plan),
         }
@@ -51,6 +54,7 @@ impl Membership {
     }
 
     pub(super) fn remove_player(&mut self, player: WorkspaceId, clients: &mut ClientTable, out: &mut OutputQueue) {
+        self.visits.remove(&player);
         if self.players.remove(&player) {
             out.notify(Notice::PlayerLeft(player));
             self.announce(player, false, clients, out);
@@ -65,17 +69,16 @@ impl Membership {
         }
     }
 
-    /// Starts some nodes, and returns the new peers of the host's own node. `firsts` has each instance's
-    /// [`Visit::first`](crate::Visit::first).
+    pub(super) fn add_visit(&mut self, visit: Visit) {
+        if visit.key.is_some() || visit.first > 0 {
+            self.visits.insert(visit.workspace, visit);
+        }
+    }
+
+    /// Starts some nodes, and returns the new peers of the host's own node.
     ///
     /// Every running node is told of its new peers before any of those can send, and each connection keeps that order.
-    pub(super) fn start(
-        &mut self,
-        nodes: &[NodeId],
-        firsts: &BTreeMap<WorkspaceId, u64>,
-        clients: &mut ClientTable,
-        out: &mut OutputQueue,
-    ) -> Vec<NodeId> {
+    pub(super) fn start(&mut self, nodes: &[NodeId], clients: &mut ClientTable, out: &mut OutputQueue) -> Vec<NodeId> {
         let mut peers_of_host = Vec::new();
         for (node, contact) in nodes.iter().flat_map(|node| self.registry.enter(*node)) {
             for (near, far, depends) in [(node, contact, true), (contact, node, false)] {
@@ -85,7 +88,11 @@ impl Membership {
                 };
                 *client.node_peers.entry(far).or_default() |= depends;
                 if client.state == ClientState::Started {
-                    out.send(&mut client.peer, &Frame::Peer { node: far, is_here: true });
+                    let frame = match self.visits.get(&far.workspace()).filter(|_| client.is_server && !depends) {
+                        Some(visit) => Frame::Visitor { node: far, visit: *visit },
+                        None => Frame::Peer { node: far, is_here: true },
+                    };
+                    out.send(&mut client.peer, &frame);
                 }
             }
         }
@@ -93,10 +100,12 @@ impl Membership {
             let Some(client) = clients.at_node(*node) else { continue };
             client.state = ClientState::Started;
             let announced = self.announces_players.then_some(&self.players).into_iter().flatten();
+            let dependants = client.node_peers.iter().filter(|(_, depends)| client.is_server && !**depends);
             let start = Frame::Start {
                 peers: client.node_peers.keys().copied().collect(),
                 players: announced.map(|player| NodeId::new(*player, 0)).collect(),
-                first: firsts.get(&node.workspace()).copied().unwrap_or_default(),
+                first: self.visits.get(&node.workspace()).map_or(0, |visit| visit.first),
+                visits: dependants.filter_map(|(peer, _)| self.visits.get(&peer.workspace())).copied().collect(),
             };
             out.send(&mut client.peer, &start);
         }

@@ -9,7 +9,7 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters};
 use plugsync_workspace_model::{NodeId, Problem, WorkspaceId, limits};
 
-use crate::require_sole_authority;
+use crate::require_first_server;
 use crate::session::frame::JoinRequest;
 use crate::session::options::{Hosting, Plays, Secret, secrets_match};
 
@@ -36,7 +36,9 @@ pub(super) struct Slots {
 
 impl Slots {
     pub(super) fn new(plan: &Plan, host: NodeId, hosting: &Hosting) -> Self {
-        let declared = plan.instances().filter(|id| plan.is_server(id.index));
+        let may_join_later = |index: u16| plan.is_cluster(index) || plan.gateways() == Some(index);
+        let is_awaited = |index| plan.is_server(index) && (hosting.awaits_cluster || !may_join_later(index));
+        let declared = plan.instances().filter(|id| is_awaited(id.index));
         let servers = BTreeSet::from_iter(declared.chain([host.workspace()]));
         // In rising order, so that each workspace is left with the number after its highest.
         let taken = BTreeSet::from_iter(hosting.reserved.values().chain(&servers));
@@ -191,10 +193,16 @@ impl Slots {
 }
 
 impl Hosting {
+    /// The node that would host a plan.
+    #[doc(hidden)]
+    pub fn node_of_host(&self, plan: &Plan) -> Result<NodeId, Problem> {
+        Ok(slot_of_host(plan, self)?.node)
+    }
+
     /// Why the node that would host a plan could not save its world, if it could not.
     #[doc(hidden)]
     pub fn obstacle_to_saving(&self, plan: &Plan) -> Option<Problem> {
-        require_sole_authority(plan, slot_of_host(plan, self).ok()?.node, "a stored world").err()
+        require_first_server(plan, self.node_of_host(plan).ok()?, "a stored world").err()
     }
 }
 

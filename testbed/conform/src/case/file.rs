@@ -206,10 +206,7 @@ impl CaseFile {
             None => self.fields.clone(),
         };
         fields.extend(self.with.contains(&Attribute::Visibility).then(|| (HIDDEN_FIELD.into(), FieldKind::Text)));
-        let has_several_masters = self.placement.masters() != Masters::Authority;
-        let rules = self.rules.map_or(String::new(), |game| {
-            format!(", rules: ConformanceRules(game: {game:?}, has_several_masters: {has_several_masters})")
-        });
+        let rules = self.rules.map_or(String::new(), |game| format!(", rules: ConformanceRules(game: {game:?})"));
         let thing = format!("fields: {}{rules}", Tree::encode(&fields)?);
         let is_timed = *scenario == Scenario::Crowd || frame_checks::span(*scenario, 0.0).1.is_some();
         let has_eyes = self.rules.is_some() || (*scenario == Scenario::Churn && *ownership == Ownership::Spawner);

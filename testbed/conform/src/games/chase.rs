@@ -11,11 +11,7 @@ use super::pieces::{COUNT, ITEMS, Playable, Stamped, enter, is_piece, write_stam
 const RUN_TICKS: i64 = 4;
 const PRIZE_TICKS: i64 = 25;
 
-pub(super) struct ChaseRules {
-    /// Whether a piece drops a prize where its run ends. With several masters, a step must not spawn because of an
-    /// entity's state: a master whose copy of that entity is behind would spawn again at each tick.
-    pub(super) steps_spawn: bool,
-}
+pub(super) struct ChaseRules;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum ChaseAction {
@@ -68,9 +64,7 @@ impl Logic for ChaseRules {
             match (is_piece(entity), left) {
                 (true, 0) => {
                     world.move_to(id, position, DVec3::ZERO);
-                    if self.steps_spawn {
-                        drop_prize(position, world);
-                    }
+                    drop_prize(position, world);
                 }
                 (true, _) => world.move_to(id, position, entity.velocity()),
                 (false, 0) => world.despawn(id),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plugsync_refinery::Plan;
-use plugsync_runtime::require_sole_authority;
+use plugsync_runtime::require_first_server;
 use plugsync_testbed::{Change, Topology};
 use plugsync_workspace_model::document::{Decoded, Diagnostic, Diagnostics, Tree};
 use plugsync_workspace_model::{Assets, NonNegative, Problem, Time, WorkspaceId, limits};
@@ -161,14 +161,20 @@ impl InstanceTracker<'_> {
         Ok(instance)
     }
 
-    /// The named workspace, if it is the sole server, which alone can be restarted from disk.
+    /// The named workspace, if it is the host, which alone can be restarted from disk.
     fn server(&self, text: &str) -> Result<WorkspaceId, Problem> {
-        let index = self.plan.workspace_named(Plan::split_instance(text).0)?;
+        let (name, instance) = Plan::split_instance(text);
+        let index = self.plan.workspace_named(name)?;
         let host = self.plan.architecture().syncs.first().map(|sync| self.plan.home(sync.authority).node(0));
-        let host = host.filter(|host| host.workspace().index == index).ok_or_else(|| {
-            Problem::new(format!("`{text}` is not the server, so it cannot restart"), "name the authority's workspace")
-        })?;
-        require_sole_authority(self.plan, host, "a restart").map(|()| host.workspace())
+        let host = host
+            .filter(|host| host.workspace().index == index && instance.is_none_or(|it| it == 0))
+            .ok_or_else(|| {
+                Problem::new(
+                    format!("`{text}` is not the server, so it cannot restart"),
+                    "name the authority's workspace",
+                )
+            })?;
+        require_first_server(self.plan, host, "a restart").map(|()| host.workspace())
     }
 
     fn running(&self, index: u16) -> usize {

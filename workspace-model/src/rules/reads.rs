@@ -1,0 +1,38 @@
+//! Records or narrows what one run of the rules reads, for a store that has several masters.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use crate::EntityId;
+
+/// What a run of the rules has read.
+#[derive(Debug, Default)]
+pub struct ReadSet {
+    /// The entities that it was given.
+    pub entities: BTreeSet<EntityId>,
+    /// Whether it went through all entities, so that its result also depends on there being no others.
+    pub has_scanned_all: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Reads<'a> {
+    Unrestricted,
+    /// The rules find the world without these entities.
+    Without(&'a BTreeSet<EntityId>),
+    /// The lock lets rules share their `World` between threads.
+    Recorded(&'a Mutex<ReadSet>),
+}
+
+impl Reads<'_> {
+    #[inline]
+    pub(crate) fn hides(self, id: EntityId) -> bool {
+        matches!(self, Self::Without(hidden) if hidden.contains(&id))
+    }
+
+    #[inline]
+    pub(crate) fn record(self, change: impl FnOnce(&mut ReadSet)) {
+        if let Self::Recorded(set) = self {
+            change(&mut set.lock().unwrap_or_else(PoisonError::into_inner));
+        }
+    }
+}
