@@ -4,7 +4,9 @@ mod check;
 mod completions;
 mod conform;
 mod console;
+mod copy_world;
 mod data_files;
+mod database_url;
 mod failure;
 mod generate;
 mod inspect;
@@ -63,6 +65,7 @@ enum Command {
     Play(play::Play),
     Serve(serve::Serve),
     Join(join::Join),
+    CopyWorld(copy_world::CopyWorld),
     Replay(replay::Replay),
     Generate(generate::Generate),
     Completions(completions::Completions),
@@ -93,6 +96,7 @@ pub fn main() -> ExitCode {
         Command::Play(command) => command.execute(),
         Command::Serve(command) => command.execute(),
         Command::Join(command) => command.execute(),
+        Command::CopyWorld(command) => command.execute(),
         Command::Replay(command) => command.execute(),
         Command::Generate(command) => command.execute().map_err(CommandFailure::from),
         Command::Completions(command) => command.execute().map_err(CommandFailure::from),

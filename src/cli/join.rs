@@ -1,25 +1,27 @@
 mod bots;
 mod responses;
 
-use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use plugsync_live::{Emulation, Invite, JoinOptions, LiveNode, random_bytes};
 use plugsync_runtime::{Secret, Session};
-use plugsync_workspace_model::Assets;
 use plugsync_workspace_model::document::Diagnostic;
-use plugsync_workspace_model::files::read_file;
 
 use super::CommandFailure;
 use super::live::{
-    ChangeSchedule, JoinCommand, LiveFlags, LiveProcess, ProcessRole, bad_input, parse_secret, player_key,
+    ChangeSchedule, JoinCommand, LiveFlags, LiveProcess, ProcessRole, bad_input, lend, parse_duration, parse_secret,
+    player_key,
 };
 
 /// The most that is read from standard input, which is far more than any invite needs.
 const INVITE_BYTES: u64 = 4096;
+/// With `--rejoin-s`, the next invite gets its turn if a server has not answered after this long.
+const ANSWER_WITHIN: Duration = Duration::from_secs(2);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 /// Join a game that `serve` hosts, and get its architecture from there
 #[derive(Args)]
@@ -28,6 +30,13 @@ const INVITE_BYTES: u64 = 4096;
 pub(super) struct Join {
     /// What `serve` printed, or `-` to read that from standard input, where other users cannot see it
     invite: String,
+    /// The invites of other gateways or servers, to try in turn
+    #[arg(requires = "rejoin")]
+    other_invites: Vec<String>,
+    /// Keep trying to join for this long, at the start and whenever the connection ends
+    #[arg(long = "rejoin-s", value_name = "SECONDS", value_parser = parse_duration)]
+    #[arg(conflicts_with_all = ["bots", "record", "party"])]
+    rejoin: Option<Duration>,
     /// The workspace to run [default: the first that is for players]
     #[arg(long, value_name = "NAME")]
     workspace: Option<String>,
@@ -69,15 +78,37 @@ impl Join {
         if let Some(count) = self.bots {
             return bots::run(count.into(), &invite, self.live.duration, || self.options());
         }
-        let party = self.party.map_or_else(random_bytes, Ok).map_err(bad_input)?;
-        let mut options = self.options()?;
-        options.party = Some(party);
-        LiveProcess::run(&self.live, async |process| {
-            let live_node = LiveNode::join(&invite, options).map_err(bad_input)?;
-            process
-                .run_node(live_node, ChangeSchedule::new(), &mut ClientRole { flags: &self, invite: &invite, party })
-                .await
-        })
+        let others = self.other_invites.iter().cloned().map(read_invite);
+        let invites = [Ok(invite)].into_iter().chain(others).collect::<Result<Vec<_>, _>>()?;
+        // A mistake in the options is reported before the monitor starts.
+        self.options()?;
+        LiveProcess::run(&self.live, async |process| self.join_in_turn(&invites, process).await)
+    }
+
+    /// Joins with the first invite and, with `--rejoin-s`, with the next whenever a session ends.
+    async fn join_in_turn(&self, invites: &[Invite], process: &mut LiveProcess<'_>) -> Result<(), CommandFailure> {
+        // Without a key, a player who rejoins would get a new avatar.
+        let spare_key = self.rejoin.map(|_| random_bytes()).transpose().map_err(bad_input)?;
+        let mut last_played = Instant::now();
+        for invite in invites.iter().cycle() {
+            let party = self.party.map_or_else(random_bytes, Ok).map_err(bad_input)?;
+            let mut options = self.options()?;
+            options.party = Some(party);
+            options.session.player_key = options.session.player_key.or(spare_key);
+            let mut role = ClientRole { flags: self, invite, party, dialled: Instant::now(), has_joined: false };
+            let live_node = LiveNode::join(invite, options).map_err(bad_input)?;
+            let stop = process.run_node(live_node, ChangeSchedule::new(), &mut role).await?;
+            if role.has_joined {
+                last_played = Instant::now();
+            }
+            let may_retry = self.rejoin.is_some_and(|limit| last_played.elapsed() < limit);
+            let Some(why) = stop.reason_to_retry().filter(|_| may_retry) else { return stop.outcome() };
+            tracing::warn!("{why}; trying again");
+            if process.until_stopped(tokio::time::sleep(RETRY_PAUSE)).await.is_none() {
+                return stop.outcome();
+            }
+        }
+        Ok(())
     }
 
     fn options(&self) -> Result<JoinOptions, CommandFailure> {
@@ -117,15 +148,27 @@ struct ClientRole<'a> {
     flags: &'a Join,
     invite: &'a Invite,
     party: Secret,
+    dialled: Instant,
+    has_joined: bool,
 }
 
 impl ProcessRole for ClientRole<'_> {
     fn on_joined(&mut self, process: &mut LiveProcess<'_>, live_node: &mut LiveNode) -> Result<(), CommandFailure> {
-        live_node.open_gateway(self.flags.listen, self.flags.public_address.as_deref()).map_err(bad_input)?;
+        self.has_joined = true;
+        live_node.open_gateway(self.flags.listen, self.flags.public_address.as_deref(), None).map_err(bad_input)?;
         for (name, command) in self.flags.siblings(live_node.session(), self.invite, self.party) {
             process.launch_node(name, &command)?;
         }
         Ok(())
+    }
+
+    fn reason_to_abandon(&self, _: &Session) -> Option<String> {
+        let is_overdue = self.runs_again() && !self.has_joined && self.dialled.elapsed() > ANSWER_WITHIN;
+        is_overdue.then(|| format!("no answer from {} within {} s", self.invite.address, ANSWER_WITHIN.as_secs()))
+    }
+
+    fn runs_again(&self) -> bool {
+        self.flags.rejoin.is_some()
     }
 }
 
@@ -138,22 +181,4 @@ fn read_invite(mut text: String) -> Result<Invite, Diagnostic> {
         })?;
     }
     text.parse().map_err(|error| Diagnostic::new(format!("{error}"), "`plugsync serve FILE` prints the whole command"))
-}
-
-/// Assets that open only `files`. The server chooses the file names in the architecture, so a file can be opened only
-/// if the user has named it too.
-fn lend(files: &[PathBuf]) -> Result<Assets, Diagnostic> {
-    let mut lent = BTreeMap::new();
-    for file in files {
-        let refuse = |why: String| Diagnostic::new(format!("cannot lend {}: {why}", file.display()), "check `--file`");
-        if file.metadata().map_err(|error| refuse(error.to_string()))?.is_dir() {
-            return Err(refuse("it is a folder".into()));
-        }
-        let name = PathBuf::from(file.file_name().unwrap_or_default());
-        if lent.insert(name, file.clone()).is_some_and(|other| other != *file) {
-            return Err(refuse("another has the same name".into()));
-        }
-    }
-    let not_lent = || io::Error::other("a server cannot make this program open files; lend your copy with `--file`");
-    Ok(Assets::new(move |name: &Path| read_file(lent.get(name).ok_or_else(not_lent)?)))
 }

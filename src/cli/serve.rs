@@ -1,4 +1,7 @@
+mod election;
 mod host_role;
+mod join_commands;
+mod member_role;
 mod state;
 
 use std::net::SocketAddr;
@@ -8,17 +11,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use plugsync_live::{Emulation, HostOptions, LiveNode};
-use plugsync_runtime::require_sole_authority;
+use plugsync_live::{Emulation, HostOptions, Identity, Invites, LiveNode};
+use plugsync_refinery::Plan;
+use plugsync_runtime::{Secret, require_sole_authority};
 use plugsync_storage::{LogWriter, WorldFile};
 use plugsync_study::{LoadedGame, load_game};
 use plugsync_testbed::Change;
-use plugsync_workspace_model::document::{Diagnostic, Diagnostics};
+use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{Seed, Time};
 
-use super::live::{ChangeSchedule, LiveFlags, LiveProcess, parse_duration, read_identity, read_secret};
+use super::live::{ChangeSchedule, LiveFlags, LiveProcess, Stop, parse_duration, read_identity, read_secret};
 use super::{CommandFailure, SetFlags, console};
-use host_role::HostRole;
+use election::Election;
+use host_role::{HeldLease, HostRole};
 use state::StateFlags;
 
 const TIMEOUTS_S: RangeInclusive<f64> = 1.0..=120.0;
@@ -53,7 +58,7 @@ pub(super) struct Serve {
     /// A file with the players' secret, as 32 hexadecimal digits [default: a new one]
     #[arg(long, value_name = "FILE")]
     secret_file: Option<PathBuf>,
-    /// How long a peer may be silent before it is dropped, from 1 to 120
+    /// How long a peer may be silent before it is dropped, from 1 to 120. It is also the length of a lease
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_timeout)]
     timeout_s: Time,
     /// How many players may be in the game at once
@@ -71,8 +76,29 @@ pub(super) struct Serve {
     live: LiveFlags,
 }
 
+/// A game that has been loaded, and how to serve it.
+struct Server {
+    flags: Serve,
+    plan: Arc<Plan>,
+    seed: Seed,
+    schedule: ChangeSchedule,
+    emulation: Option<Emulation>,
+    identity: Option<Identity>,
+    secret: Option<Secret>,
+}
+
 impl Serve {
     pub(super) fn execute(self) -> Result<(), CommandFailure> {
+        let server = self.load()?;
+        match server.flags.state.database(&server.plan)? {
+            Some(database) => LiveProcess::run(&server.flags.live, async |process| {
+                Election::enter(&server, &database).await?.run(process).await
+            }),
+            None => server.host_with_file(),
+        }
+    }
+
+    fn load(self) -> Result<Server, CommandFailure> {
         if let Some(setting) =
             self.settings.set.iter().find(|it| matches!(it.trim().split('.').next(), Some("network" | "networks")))
         {
@@ -94,48 +120,69 @@ impl Serve {
             warnings.push("`leave`, `crash` and players' `join` events are left out, since live processes come and go as they like".into());
         }
         console::warn(&warnings);
-        let later_plans = Vec::from_iter(changes.iter().filter_map(|(_, change)| change.plan().cloned()));
-        let mut options = self.host_options(seed, emulation)?;
-        let world = self.state.file(&plan, &options.session)?;
+        let identity = self.certificate.as_ref().map(|chain| read_identity(chain, self.key.as_deref())).transpose()?;
+        let secret = self.secret_file.as_deref().map(read_secret).transpose()?;
+        Ok(Server { flags: self, plan, seed, schedule, emulation, identity, secret })
+    }
+}
+
+impl Server {
+    fn host_with_file(&self) -> Result<(), CommandFailure> {
+        let Serve { state, log, live, .. } = &self.flags;
+        let mut options = self.host_options();
+        let world = state.file(&self.plan, &options.session)?;
         options.disk = world.as_ref().map(|path| Box::new(WorldFile::new(path)) as _);
-        let files = [&world, &self.log, &self.live.record.record];
+        let files = [&world, log, &live.record.record];
         let files = Vec::from_iter(files.into_iter().flatten().filter_map(|path| std::path::absolute(path).ok()));
         if (1..files.len()).any(|index| files[..index].contains(&files[index])) {
             return Err(Diagnostic::new("`--state`, `--log` and `--record` share a file", "give each its own").into());
         }
-        let is_resumed = world.as_ref().is_some_and(|path| path.exists());
-
-        LiveProcess::run(&self.live, async |process| {
+        let saving = world.map(|path| (path.display().to_string(), !path.exists()));
+        LiveProcess::run(live, async |process| {
             let (live_node, invites) =
-                LiveNode::host(Arc::clone(&plan), options).map_err(|error| self.state.explain(error))?;
-            if let Some(path) = &world {
-                let verb = if is_resumed { "Resuming the world in" } else { "Saving a new world in" };
-                console::print(&console::printable(&format!("{verb} {}", path.display())))?;
-            }
-            if let Some((path, (host, _))) = self.log.as_ref().zip(live_node.session().seat()) {
-                require_sole_authority(&plan, host, "a log").map_err(Diagnostic::from)?;
-                let every = Time::from_secs(self.snapshot_every_s.as_secs_f64());
-                process.log = Some(LogWriter::create(path, &plan, every).map_err(Diagnostic::from)?);
-            }
-            let mut role =
-                HostRole { plan: &plan, later_plans: &later_plans, invites: &invites, alone: self.live.alone };
-            process.run_node(live_node, schedule, &mut role).await
+                LiveNode::host(Arc::clone(&self.plan), options).map_err(|error| state.explain(error))?;
+            self.run_host(live_node, &invites, saving, None, process).await?.outcome()
         })
     }
 
-    fn host_options(&self, seed: Seed, emulation: Option<Emulation>) -> Result<HostOptions, Diagnostics> {
+    /// `saving` has where the world is stored, and whether it is new.
+    async fn run_host(
+        &self,
+        live_node: LiveNode,
+        invites: &Invites,
+        saving: Option<(String, bool)>,
+        lease: Option<HeldLease<'_>>,
+        process: &mut LiveProcess<'_>,
+    ) -> Result<Stop, CommandFailure> {
+        let Self { flags, plan, .. } = self;
+        if let Some((place, is_new)) = saving {
+            let verb = if is_new { "Saving a new world in" } else { "Resuming the world in" };
+            console::print(&console::printable(&format!("{verb} {place}")))?;
+        }
+        if let Some((path, (host, _))) = flags.log.as_ref().zip(live_node.session().seat()) {
+            require_sole_authority(plan, host, "a log").map_err(Diagnostic::from)?;
+            let mut path = path.clone().into_os_string();
+            // A process may host several times, and a log must be a new file.
+            path.push(lease.as_ref().map(|held| format!(".{}", held.lease.epoch())).unwrap_or_default());
+            let every = Time::from_secs(flags.snapshot_every_s.as_secs_f64());
+            process.log = Some(LogWriter::create(path.as_ref(), plan, every).map_err(Diagnostic::from)?);
+        }
+        let mut role = HostRole { server: self, plan, invites, lease };
+        process.run_node(live_node, self.schedule.clone(), &mut role).await
+    }
+
+    fn host_options(&self) -> HostOptions {
         let mut options = HostOptions::default();
-        options.listen = self.listen;
-        options.public_address = self.public_address.clone();
-        options.identity =
-            self.certificate.as_ref().map(|chain| read_identity(chain, self.key.as_deref())).transpose()?;
-        options.secret = self.secret_file.as_deref().map(read_secret).transpose()?;
-        options.emulation = emulation;
-        options.session.workspace = self.workspace.clone();
-        options.session.seed = seed;
-        options.session.limits.timeout = self.timeout_s;
-        options.session.limits.players = self.max_players.into();
-        Ok(options)
+        options.listen = self.flags.listen;
+        options.public_address = self.flags.public_address.clone();
+        options.identity = self.identity.clone();
+        options.secret = self.secret;
+        options.emulation = self.emulation.clone();
+        options.session.workspace = self.flags.workspace.clone();
+        options.session.seed = self.seed;
+        options.session.limits.timeout = self.flags.timeout_s;
+        options.session.limits.players = self.flags.max_players.into();
+        options
     }
 }
 

@@ -12,6 +12,10 @@ mod bots;
 #[cfg(unix)]
 mod closed_terminal;
 mod cut_off;
+#[cfg(unix)]
+mod database;
+#[cfg(unix)]
+mod database_faults;
 mod dead_client;
 mod dead_server;
 mod default_state;
@@ -33,5 +37,7 @@ mod printed_command;
 mod recording;
 mod several_nodes;
 mod stopping;
+#[cfg(unix)]
+mod stored_cluster;
 #[cfg(unix)]
 mod zones;

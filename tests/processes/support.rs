@@ -1,18 +1,25 @@
 mod folder;
 mod games;
 mod monitor;
+#[cfg(unix)]
+mod postgres;
 mod process;
 mod relay;
+mod traders;
 mod transcript;
 
+use std::net::{SocketAddr, UdpSocket};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 pub use folder::Folder;
 pub use games::{AVATARS, SPLIT, WALK, experiment, replaying};
 pub use monitor::Monitor;
+#[cfg(unix)]
+pub use postgres::Postgres;
 pub use process::{Ended, Process};
 pub use relay::Relay;
+pub use traders::{ITEMS, MARKET, Traders};
 
 /// Only a failing test waits this long.
 const DEADLINE: Duration = Duration::from_secs(60);
@@ -27,6 +34,11 @@ fn poll<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
             outcome => return outcome,
         }
     }
+}
+
+/// A UDP address on loopback that was free a moment ago, for a process that must come back at the same one.
+pub fn free_address() -> SocketAddr {
+    UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
 }
 
 #[track_caller]

@@ -21,9 +21,15 @@ pub struct Identity {
 impl Identity {
     /// A new key with a self-signed certificate.
     pub fn generate() -> Result<Self, SetupError> {
+        let pem = Self::generate_pem()?;
+        Self::from_pem(pem.as_bytes(), pem.as_bytes())
+    }
+
+    /// A new key with a self-signed certificate, as one text for [`from_pem`](Self::from_pem).
+    pub fn generate_pem() -> Result<String, SetupError> {
         let made = rcgen::generate_simple_self_signed(["plugsync".to_owned()])
             .map_err(|error| SetupError::Tls(error.to_string()))?;
-        Self::new(vec![made.cert.der().clone()], &PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into()))
+        Ok(made.cert.pem() + &made.signing_key.serialize_pem())
     }
 
     /// A user's own chain, leaf first, and its key as PKCS#8, SEC1 or PKCS#1. If one file holds both, pass it twice.

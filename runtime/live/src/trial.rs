@@ -187,9 +187,10 @@ impl LiveTrial<'_> {
         }
         for notice in notices {
             match notice {
-                Notice::Seated(_) => {
-                    live_node.open_gateway((Ipv4Addr::LOCALHOST, 0).into(), None).map_err(disconnected)?
-                }
+                Notice::Seated(_) => live_node
+                    .open_gateway((Ipv4Addr::LOCALHOST, 0).into(), None, None)
+                    .map(drop)
+                    .map_err(disconnected)?,
                 Notice::Gateway { node, address } => {
                     self.gateways.send_modify(|open| {
                         open.insert(node, address);

@@ -1,8 +1,10 @@
-//! A server's files: stored worlds in SQLite, and session logs. Both hold values as JSON, keyed by field name.
+//! What a server stores: worlds in SQLite or PostgreSQL, and session logs. Both hold values as JSON, keyed by field name.
 
 mod json;
 mod log;
 mod world;
 
 pub use log::{LogWriter, LoggedPlayers, ReplayedLog, replay};
-pub use world::WorldFile;
+#[cfg(feature = "postgres")]
+pub use world::postgres::{Database, DatabaseWorld, GameKeys, GameRegistry, Lease, LeaseState};
+pub use world::{WorldFile, WorldRecords};

@@ -2,26 +2,30 @@
 
 use std::collections::VecDeque;
 use std::future::pending;
-use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use plugsync_live::LiveNode;
 use plugsync_monitor::Monitor;
-
-use plugsync_runtime::{Ending, Notice, Session};
+use plugsync_runtime::{Notice, Session};
 use plugsync_storage::LogWriter;
 use plugsync_testbed::Change;
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{NodeId, Time};
 
 use super::children::ChildProcesses;
-use super::errors::{bad_input, bad_input_with_help};
+use super::errors::bad_input;
 use super::monitoring::start_page;
 use super::session_log::{evolve, probe_of};
 use super::stop_signals::StopSignals;
-use super::{JoinCommand, LiveFlags, monitoring, summary};
+use super::{JoinCommand, LiveFlags, Stop, monitoring, summary};
 use crate::cli::record::{MovementRecorder, stores_of};
 use crate::cli::{CommandFailure, console};
+
+/// How long a server that is asked to stop may take to hand over its zones. Kubernetes kills a process after 30 s.
+const DRAIN_WITHIN: Duration = Duration::from_secs(20);
+/// How long a process that will run another node waits for its goodbye to arrive, since its peer may be dead.
+const SHORT_GOODBYE: Duration = Duration::from_millis(300);
+const ROLE_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The changes to make, each with its time since the game's start.
 pub(in crate::cli) type ChangeSchedule = VecDeque<(Time, Change)>;
@@ -37,9 +41,22 @@ pub(in crate::cli) trait ProcessRole {
     }
 
     /// Starts one more instance of a workspace.
-    fn add_server(&self, _attendance: &mut LiveProcess<'_>, _workspace: &str) -> Result<(), Diagnostic> {
+    fn add_server(&self, _process: &mut LiveProcess<'_>, _workspace: &str) -> Result<(), Diagnostic> {
         Err(Diagnostic::new("only the first server can add another", "ask there"))
     }
+
+    /// Whether the process tries another session when this one fails.
+    fn runs_again(&self) -> bool {
+        false
+    }
+
+    /// Why a process that [runs again](Self::runs_again) should not wait for this session to end by itself.
+    fn reason_to_abandon(&self, _session: &Session) -> Option<String> {
+        None
+    }
+
+    /// Called before the node saves its world for the last time.
+    fn on_stopping(&self) {}
 }
 
 /// What a process has besides its live node: the monitor, child processes, signal handlers, the recorder and the log.
@@ -50,6 +67,8 @@ pub(in crate::cli) struct LiveProcess<'f> {
     stop_signals: StopSignals,
     recorder: Option<MovementRecorder>,
     pub(in crate::cli) log: Option<LogWriter>,
+    started: Option<Instant>,
+    is_stopping: bool,
 }
 
 impl<'f> LiveProcess<'f> {
@@ -62,8 +81,19 @@ impl<'f> LiveProcess<'f> {
         let outcome = runtime.block_on(async {
             let (monitor, stop_signals) = (start_monitor(flags)?, StopSignals::catch().map_err(bad_input)?);
             let recorder = flags.record.open()?;
-            let mut process =
-                Self { flags, monitor, children: ChildProcesses::default(), stop_signals, recorder, log: None };
+            let mut process = Self {
+                flags,
+                monitor,
+                children: ChildProcesses::default(),
+                stop_signals,
+                recorder,
+                log: None,
+                started: None,
+                is_stopping: false,
+            };
+            if let Some(monitor) = &process.monitor {
+                console::print(&format!("Monitor: {}", monitor.url()))?;
+            }
             let outcome = body(&mut process).await;
             process.children.finish().await;
             outcome
@@ -82,6 +112,30 @@ impl<'f> LiveProcess<'f> {
         self.children.start(name, command)
     }
 
+    /// Waits for some `work` between two nodes. `None` if the process must stop first.
+    pub(in crate::cli) async fn until_stopped<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
+        let time_up = sleep_for(self.time_left());
+        tokio::select! {
+            biased;
+            () = self.stop_signals.next() => {}
+            () = time_up => {}
+            result = work => return Some(result),
+        }
+        self.is_stopping = true;
+        None
+    }
+
+    /// Whether a signal or `--duration-s` has asked the process to stop.
+    pub(in crate::cli) fn is_stopping(&self) -> bool {
+        self.is_stopping
+    }
+
+    /// What is left of `--duration-s`, which counts from the first call.
+    fn time_left(&mut self) -> Option<Duration> {
+        let started = self.started.get_or_insert_with(Instant::now);
+        self.flags.duration.map(|duration| duration.saturating_sub(started.elapsed()))
+    }
+
     /// Runs a node until it ends or is stopped. Then writes its files, says goodbye to its peers, and prints its
     /// summary.
     pub(in crate::cli) async fn run_node(
@@ -89,20 +143,26 @@ impl<'f> LiveProcess<'f> {
         mut live_node: LiveNode,
         schedule: ChangeSchedule,
         role: &mut dyn ProcessRole,
-    ) -> Result<(), CommandFailure> {
+    ) -> Result<Stop, CommandFailure> {
         let outcome = self.main_loop(&mut live_node, schedule, role).await;
-        let summary = summary::of(&live_node);
+        self.set_ready(false);
+        role.on_stopping();
+        let goes_on = role.runs_again() && outcome.as_ref().is_ok_and(|stop| stop.reason_to_retry().is_some());
+        let summary = summary::of(&live_node).filter(|_| !goes_on);
         let last = live_node.session().node().map(|node| (live_node.now(), node));
         let logged = self.log.take().map_or(Ok(()), |log| log.finish(last));
         let saved = live_node.save_and_leave();
         // Files are written before the wait for the peers, since Windows ends a process 5 s after its console closes.
         let recorded = self.recorder.take().map_or(Ok(()), MovementRecorder::finish);
-        live_node.shut_down().await;
+        tokio::select! {
+            () = live_node.shut_down() => {}
+            () = sleep_for(goes_on.then_some(SHORT_GOODBYE)) => {}
+        }
         let printed = summary.map_or(Ok(()), |summary| console::print(&summary));
-        outcome?;
+        let stop = outcome?;
         saved.and(logged).map_err(|problem| CommandFailure::Broken(problem.to_string()))?;
         recorded?;
-        Ok(printed?)
+        Ok(printed.map(|()| stop)?)
     }
 
     async fn main_loop(
@@ -110,11 +170,9 @@ impl<'f> LiveProcess<'f> {
         live_node: &mut LiveNode,
         mut schedule: ChangeSchedule,
         role: &mut dyn ProcessRole,
-    ) -> Result<(), CommandFailure> {
-        if let Some(monitor) = &self.monitor {
-            console::print(&format!("Monitor: {}", monitor.url()))?;
-        }
-        let mut time_up = pin!(sleep_for(self.flags.duration));
+    ) -> Result<Stop, CommandFailure> {
+        let mut time_up = Box::pin(sleep_for(self.time_left()));
+        let mut role_checks = tokio::time::interval(ROLE_CHECK_INTERVAL);
         let (mut has_joined, mut started) = (false, None);
         loop {
             if live_node.session().seat().is_some() && !std::mem::replace(&mut has_joined, true) {
@@ -123,8 +181,23 @@ impl<'f> LiveProcess<'f> {
             let next_change = started.zip(schedule.front()).map(|(started, (at, _))| started + *at - live_node.now());
             tokio::select! {
                 biased;
-                () = self.stop_signals.next() => return stop(live_node.session()),
-                () = &mut time_up => return stop(live_node.session()),
+                () = self.stop_signals.next() => {
+                    if std::mem::replace(&mut self.is_stopping, true) || !live_node.ask_to_be_drained() {
+                        return Ok(requested_stop(live_node.session()));
+                    }
+                    tracing::info!("draining; a second signal stops at once");
+                    self.set_ready(false);
+                    time_up = Box::pin(sleep_for(Some(DRAIN_WITHIN)));
+                }
+                () = &mut time_up => {
+                    self.is_stopping = true;
+                    return Ok(requested_stop(live_node.session()));
+                }
+                _ = role_checks.tick(), if role.runs_again() => {
+                    if let Some(why) = role.reason_to_abandon(live_node.session()).filter(|_| !self.is_stopping) {
+                        return Ok(Stop::Abandoned(why));
+                    }
+                }
                 () = sleep_for(next_change.map(wait_duration)) => self.apply_next_change(live_node, &mut schedule, role)?,
                 request = monitoring::next(&mut self.monitor) => {
                     let mut log = self.log.take();
@@ -142,7 +215,10 @@ impl<'f> LiveProcess<'f> {
             }
             for notice in Vec::from_iter(live_node.work(probe_of(&mut self.log))) {
                 match notice {
-                    Notice::Started(_) => started = Some(live_node.now()),
+                    Notice::Started(_) => {
+                        started = Some(live_node.now());
+                        self.set_ready(true);
+                    }
                     Notice::Gateway { node, address } => role.on_gateway_opened(node, &address)?,
                     _ => {}
                 }
@@ -151,8 +227,18 @@ impl<'f> LiveProcess<'f> {
                 log.poll(live_node.now(), node);
             }
             if let Some(ending) = live_node.session().ending() {
-                return outcome_of(ending);
+                if !self.is_stopping {
+                    return Ok(Stop::Ended(ending.clone()));
+                }
+                tracing::info!("{ending}");
+                return Ok(requested_stop(live_node.session()));
             }
+        }
+    }
+
+    fn set_ready(&self, is_ready: bool) {
+        if let Some(monitor) = &self.monitor {
+            monitor.set_ready(is_ready);
         }
     }
 
@@ -184,27 +270,11 @@ fn start_monitor(flags: &LiveFlags) -> Result<Option<Monitor>, Diagnostic> {
     flags.monitor.map(start).transpose()
 }
 
-/// The outcome of a stop by signal or by `--duration-s`. A client that was never admitted has failed, even if it is the
-/// user who gave up.
-fn stop(session: &Session) -> Result<(), CommandFailure> {
-    let why = "stopped before the server had answered; check that it runs and can be reached";
+fn requested_stop(session: &Session) -> Stop {
     if session.seat().is_some() && session.node().is_none() {
         tracing::warn!("the game never started, since a node that it needs did not join");
     }
-    Ok(session.seat().map(drop).ok_or_else(|| bad_input(why))?)
-}
-
-fn outcome_of(ending: &Ending) -> Result<(), CommandFailure> {
-    match ending {
-        Ending::Refused(_) => {
-            Err(bad_input_with_help(ending, "check that the server runs, and that this is its invite").into())
-        }
-        _ if ending.is_orderly() => {
-            tracing::info!("{ending}");
-            Ok(())
-        }
-        _ => Err(CommandFailure::Broken(ending.to_string())),
-    }
+    Stop::Requested { was_admitted: session.seat().is_some() }
 }
 
 /// The time to wait, which is zero if `time` is negative.

@@ -6,9 +6,11 @@ use clap::Args;
 use plugsync_live::SetupError;
 use plugsync_refinery::Plan;
 use plugsync_runtime::Hosting;
+use plugsync_storage::Database;
 use plugsync_study::slug;
 use plugsync_workspace_model::document::Diagnostic;
 
+use crate::cli::database_url;
 use crate::cli::live::bad_input;
 
 #[derive(Args)]
@@ -19,9 +21,23 @@ pub(super) struct StateFlags {
     /// Start a new world, and save nothing of it
     #[arg(long, conflicts_with = "state")]
     no_state: bool,
+    /// Keep the world in PostgreSQL. Processes with the same database form one game, and take over from each other
+    #[arg(long, value_name = "URL", env = "PLUGSYNC_DATABASE", hide_env_values = true)]
+    #[arg(conflicts_with_all = ["state", "no_state", "record"])]
+    database: Option<String>,
 }
 
 impl StateFlags {
+    /// The database to use, if any. It is an error if the world has `persistence` and cannot be saved.
+    pub(super) fn database(&self, plan: &Plan) -> Result<Option<Database>, Diagnostic> {
+        let database = self.database.as_deref().map(database_url::parse).transpose()?;
+        let is_saved = database.is_some() && !plan.architecture().persistent.is_empty();
+        match Hosting::default().obstacle_to_saving(plan).filter(|_| is_saved) {
+            Some(problem) => Err(problem.into()),
+            None => Ok(database),
+        }
+    }
+
     /// The file to resume from and to save to, if any. It is an error if the world has `persistence` and cannot be
     /// saved.
     pub(super) fn file(&self, plan: &Plan, hosting: &Hosting) -> Result<Option<PathBuf>, Diagnostic> {

@@ -57,7 +57,7 @@ impl Monitor {
         self.send("POST", path, &body.to_string())
     }
 
-    fn get(&self, path: &str) -> String {
+    pub fn get(&self, path: &str) -> String {
         self.send("GET", path, "")
     }
 

@@ -102,6 +102,12 @@ impl Process {
         assert!(signal("TERM", &self.child.id().to_string()));
     }
 
+    /// Stops the process where it is, or lets it go on.
+    #[cfg(unix)]
+    pub fn set_paused(&self, is_paused: bool) {
+        assert!(signal(if is_paused { "STOP" } else { "CONT" }, &self.child.id().to_string()));
+    }
+
     /// Waits for the process to end, and also for its children, since they hold its log open.
     #[track_caller]
     pub fn finish(mut self) -> Ended {
@@ -124,11 +130,11 @@ impl Process {
         line
     }
 
-    fn is_over(&self) -> bool {
+    pub fn is_over(&self) -> bool {
         self.output.is_complete() && self.log.is_complete()
     }
 
-    fn printed(&self) -> String {
+    pub fn printed(&self) -> String {
         self.output.text() + &self.log.text()
     }
 }
@@ -148,7 +154,7 @@ impl Drop for Process {
 }
 
 #[cfg(unix)]
-fn signal(name: &str, target: &str) -> bool {
+pub(super) fn signal(name: &str, target: &str) -> bool {
     Command::new("sh").args(["-c", &format!("kill -s {name} -- {target}")]).output().is_ok_and(|it| it.status.success())
 }
 

@@ -1,16 +1,21 @@
 use std::fmt::Display;
 
+use plugsync_workspace_model::Problem;
 use rusqlite::ErrorCode;
 
-/// Why a world's file cannot be used, and what the user can do about it.
-pub(super) struct WorldFileError {
+/// Why a stored world cannot be used, and what the user can do about it.
+pub(super) struct WorldError {
     pub(super) why: String,
     pub(super) help: String,
 }
 
-impl WorldFileError {
+impl WorldError {
     pub(super) fn new(why: impl Into<String>, help: impl Into<String>) -> Self {
         Self { why: why.into(), help: help.into() }
+    }
+
+    pub(super) fn into_problem(self, action: &str) -> Problem {
+        Problem::new(format!("cannot {action}: {}", self.why), self.help)
     }
 
     pub(super) fn damaged(how: impl Display) -> Self {
@@ -32,7 +37,7 @@ impl WorldFileError {
     }
 }
 
-impl From<rusqlite::Error> for WorldFileError {
+impl From<rusqlite::Error> for WorldError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {

@@ -7,11 +7,11 @@ use plugsync_workspace_model::FieldKind;
 use plugsync_workspace_model::architecture::Migration;
 use serde::{Deserialize, Serialize};
 
-use super::error::WorldFileError;
+use super::error::WorldError;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct WorldHeader {
-    game: String,
+    pub(super) game: String,
     workspaces: Vec<String>,
     pub(super) stores: BTreeMap<String, StoredType>,
 }
@@ -33,16 +33,16 @@ impl WorldHeader {
     }
 
     /// Checks that `next` is the same game, and still has every workspace and store that is stored.
-    pub(super) fn check_successor(&self, next: &Self) -> Result<(), WorldFileError> {
+    pub(super) fn check_successor(&self, next: &Self) -> Result<(), WorldError> {
         if self.game != next.game {
             let why = format!("it is of the game {:?}, not of {:?}", self.game, next.game);
-            Err(WorldFileError::new(why, "name another file, or give the architecture that `name`"))
+            Err(WorldError::new(why, "name another file, or give the architecture that `name`"))
         } else if !next.workspaces.starts_with(&self.workspaces) {
             let why = format!("its entities belong to the workspaces {:?}", self.workspaces);
-            Err(WorldFileError::new(why, "keep those, in that order, and add any others after them"))
+            Err(WorldError::new(why, "keep those, in that order, and add any others after them"))
         } else if let Some(store) = self.stores.keys().find(|store| !next.stores.contains_key(*store)) {
             let why = format!("it holds the store {store:?}, which the game no longer saves");
-            Err(WorldFileError::new(why, "keep that store, with its name and a `persistence`"))
+            Err(WorldError::new(why, "keep that store, with its name and a `persistence`"))
         } else {
             Ok(())
         }

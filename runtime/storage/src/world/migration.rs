@@ -7,7 +7,7 @@ use plugsync_workspace_model::architecture::Migration;
 use plugsync_workspace_model::{Field, FieldKind, Value};
 use serde_json::Value as Json;
 
-use super::error::WorldFileError;
+use super::error::WorldError;
 use super::header::StoredType;
 use crate::json::{self, EntityJson};
 
@@ -27,17 +27,17 @@ enum FieldOrigin<'a> {
 }
 
 impl<'a> MigrationPlan<'a> {
-    pub(super) fn new(stored: &'a StoredType, store: &'a StoreOutline) -> Result<Self, WorldFileError> {
+    pub(super) fn new(stored: &'a StoredType, store: &'a StoreOutline) -> Result<Self, WorldError> {
         let name = store.schema.name();
         let error_with_hint = |why: String, migration: String| {
-            WorldFileError::new(
+            WorldError::new(
                 format!("in {}, {why}", store.name),
                 format!("end the `migrations` of `{name}` with {migration}"),
             )
         };
         let Some(due) = store.migrations.strip_prefix(&stored.migrations[..]) else {
             let why = format!("{} has had migrations that `{name}` does not start with", store.name);
-            return Err(WorldFileError::new(
+            return Err(WorldError::new(
                 why,
                 "use the game's newest version, and only ever add to the end of `migrations`",
             ));
@@ -55,7 +55,7 @@ impl<'a> MigrationPlan<'a> {
             if !fits {
                 let why =
                     format!("{migration:?} does not fit the fields of {}, {:?}", store.name, stored.fields.keys());
-                return Err(WorldFileError::new(why, "correct that migration"));
+                return Err(WorldError::new(why, "correct that migration"));
             }
         }
         let mut sources = Vec::new();

@@ -9,14 +9,13 @@ use std::time::Duration;
 use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, MAIN_DB, OpenFlags, OptionalExtension, Params};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::commit_mark::{CommitId, CommitMark};
-use super::error::WorldFileError;
 use super::wal_file::WalFile;
 use super::wal_format::read_u32;
+use crate::world::error::WorldError;
+use crate::world::records::{Changes, RecordSource, Visitor, WorldRecords};
 
 /// "plgs" in ASCII, which distinguishes stored worlds from other SQLite databases.
 const APPLICATION_ID: i32 = 0x706c_6773;
@@ -52,20 +51,20 @@ pub(super) struct WorldDatabase {
 
 impl WorldDatabase {
     /// Locks and checks the file, and changes nothing in it.
-    pub(super) fn open(path: &Path) -> Result<Self, WorldFileError> {
+    pub(super) fn open(path: &Path) -> Result<Self, WorldError> {
         match path.metadata() {
             Ok(found) if !found.is_file() => {
-                return Err(WorldFileError::new("it is not a file", "name a file in a folder"));
+                return Err(WorldError::new("it is not a file", "name a file in a folder"));
             }
             // A privileged user could still write the file, but whoever made it read-only did not want that.
-            Ok(found) if found.permissions().readonly() => return Err(WorldFileError::read_only()),
+            Ok(found) if found.permissions().readonly() => return Err(WorldError::read_only()),
             // SQLite would take a file of one byte for an empty one.
-            Ok(found) if (1..MIN_PAGE_BYTES).contains(&found.len()) => return Err(WorldFileError::foreign()),
+            Ok(found) if (1..MIN_PAGE_BYTES).contains(&found.len()) => return Err(WorldError::foreign()),
             _ => {}
         }
         // With an absolute path, SQLite gives no special meaning to a name such as `:memory:`.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path));
-        let path = path.map_err(|error| WorldFileError::new(error.to_string(), "name a file"))?;
+        let path = path.map_err(|error| WorldError::new(error.to_string(), "name a file"))?;
         let wal = WalFile::beside(&path)?;
         let connection = Connection::open_with_flags(&path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI)?;
         // Closing would checkpoint a crashed server's write-ahead log, but a file that is refused must stay unchanged.
@@ -80,10 +79,10 @@ impl WorldDatabase {
             Err(error) if !matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase)) => {
                 return Err(error.into());
             }
-            _ if connection.is_readonly(MAIN_DB)? => return Err(WorldFileError::read_only()),
+            _ if connection.is_readonly(MAIN_DB)? => return Err(WorldError::read_only()),
             tables => tables,
         };
-        let file = File::options().read(true).write(true).open(&path).map_err(|_| WorldFileError::read_only())?;
+        let file = File::options().read(true).write(true).open(&path).map_err(|_| WorldError::read_only())?;
         let mut database = Self {
             connection,
             file,
@@ -98,7 +97,7 @@ impl WorldDatabase {
         database.check_format(tables?)?;
         let verdict: String = database.connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
         if verdict != "ok" {
-            return Err(WorldFileError::damaged(verdict.replace('\n', " ")));
+            return Err(WorldError::damaged(verdict.replace('\n', " ")));
         }
         Ok(database)
     }
@@ -106,7 +105,7 @@ impl WorldDatabase {
     /// Checks that the write-ahead log belongs to the file and is complete. Returns a warning if changes may be lost.
     ///
     /// This reads the file's header directly, since what SQLite reports may come from the log.
-    fn check_wal(&self) -> Result<Option<String>, WorldFileError> {
+    fn check_wal(&self) -> Result<Option<String>, WorldError> {
         let mut header = [0; APPLICATION_OFFSET + 4];
         let is_ours = (&self.file).read_exact(&mut header).is_ok()
             && read_u32(&header, APPLICATION_OFFSET) == APPLICATION_ID as u32;
@@ -127,7 +126,7 @@ impl WorldDatabase {
         }
     }
 
-    fn check_format(&self, tables: i32) -> Result<(), WorldFileError> {
+    fn check_format(&self, tables: i32) -> Result<(), WorldError> {
         match (
             query_int(&self.connection, "PRAGMA application_id")?,
             query_int(&self.connection, "PRAGMA user_version")?,
@@ -136,18 +135,14 @@ impl WorldDatabase {
             (APPLICATION_ID, 1..=FORMAT) => {}
             (APPLICATION_ID, format) if format > FORMAT => {
                 let why = format!("it is of format {format}, and this program reads up to {FORMAT}");
-                return Err(WorldFileError::new(why, "update plugsync"));
+                return Err(WorldError::new(why, "update plugsync"));
             }
-            _ => return Err(WorldFileError::foreign()),
+            _ => return Err(WorldError::foreign()),
         }
         Ok(())
     }
 
-    pub(super) fn is_new(&self) -> bool {
-        self.is_new.get()
-    }
-
-    pub(super) fn create(&self) -> Result<(), WorldFileError> {
+    pub(super) fn create(&self) -> Result<(), WorldError> {
         self.is_new.set(false);
         Ok(self.connection.execute_batch(&format!(
             "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};
@@ -159,7 +154,7 @@ impl WorldDatabase {
 
     /// Accepts a file that has been read. It starts a new run, upgrades the file to the newest format, and turns on the
     /// write-ahead log, which suits many small transactions.
-    pub(super) fn prepare_for_writes(&mut self) -> Result<(), WorldFileError> {
+    pub(super) fn prepare_for_writes(&mut self) -> Result<(), WorldError> {
         if let Some(warning) = self.warning.take() {
             tracing::warn!("{warning}");
         }
@@ -173,7 +168,7 @@ impl WorldDatabase {
             Ok(CommitMark::create(&self.connection, first)?)
         })?;
         if mark.read(&self.file) != Some(first) {
-            return Err(WorldFileError::damaged("its pages are not laid out as plugsync left them"));
+            return Err(WorldError::damaged("its pages are not laid out as plugsync left them"));
         }
         self.mark = Some(mark);
         self.wal.ensure_exists();
@@ -182,75 +177,74 @@ impl WorldDatabase {
         Ok(self.connection.query_row("SELECT count(*) FROM digest", [], |_| Ok(()))?)
     }
 
-    pub(super) fn transaction<T>(&self, work: impl FnOnce() -> Result<T, WorldFileError>) -> Result<T, WorldFileError> {
+    pub(super) fn transaction<T>(&self, work: impl FnOnce() -> Result<T, WorldError>) -> Result<T, WorldError> {
         let transaction = self.connection.unchecked_transaction()?;
         self.digest_change.set(0);
         let result = work()?;
         let commit = self.commit.get().map(|last| CommitId { count: last.count.saturating_add(1), ..last });
         if let Some(commit) = &commit {
-            self.put(COMMIT.0, COMMIT.1, commit)?;
+            let mut changes = Changes::default();
+            changes.put(COMMIT.0, COMMIT.1, commit)?;
+            self.apply(&changes)?;
         }
         let mut statement = self.connection.prepare_cached("UPDATE digest SET value = (value | ?1) & ~(value & ?1)")?;
         statement.execute([self.digest_change.get()])?;
         transaction.commit()?;
         self.commit.set(commit);
         if let Some((mark, commit)) = self.mark.zip(commit) {
-            mark.write(&self.file, commit).map_err(WorldFileError::failing_disk)?;
+            mark.write(&self.file, commit).map_err(WorldError::failing_disk)?;
         }
         Ok(result)
     }
 
-    pub(super) fn put(&self, section: &str, key: &str, value: &impl Serialize) -> Result<(), WorldFileError> {
-        let value = serde_json::to_string(value).map_err(WorldFileError::damaged)?;
-        let sum = checksum([section, key, &value]);
-        self.update_digest(section, key, sum)?;
-        let mut statement = self.connection.prepare_cached("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)")?;
-        statement.execute((section, key, &value, sum))?;
-        Ok(())
-    }
-
-    pub(super) fn remove(&self, section: &str, key: &str) -> Result<(), WorldFileError> {
-        self.update_digest(section, key, 0)?;
-        let mut statement = self.connection.prepare_cached("DELETE FROM records WHERE section = ? AND key = ?")?;
-        statement.execute([section, key])?;
+    pub(super) fn apply(&self, changes: &Changes) -> Result<(), WorldError> {
+        for ((section, key), value) in &changes.0 {
+            let sum = value.as_ref().map_or(0, |value| checksum([section, key, value]));
+            self.update_digest(section, key, sum)?;
+            match value {
+                Some(value) => {
+                    let statement = "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)";
+                    self.connection.prepare_cached(statement)?.execute((section, key, value, sum))?
+                }
+                None => {
+                    let statement = "DELETE FROM records WHERE section = ? AND key = ?";
+                    self.connection.prepare_cached(statement)?.execute([section, key])?
+                }
+            };
+        }
         Ok(())
     }
 
     /// Replaces a record's checksum in the digest with `new`, which is 0 for a record that is being removed.
-    fn update_digest(&self, section: &str, key: &str, new: i64) -> Result<(), WorldFileError> {
+    fn update_digest(&self, section: &str, key: &str, new: i64) -> Result<(), WorldError> {
         let query = "SELECT checksum FROM records WHERE section = ? AND key = ?";
         let old = self.connection.prepare_cached(query)?.query_row([section, key], |row| row.get(0)).optional()?;
         self.digest_change.update(|digest_change| digest_change ^ old.unwrap_or(0i64) ^ new);
         Ok(())
     }
 
-    pub(super) fn get<T: DeserializeOwned>(&self, section: &str, key: &str) -> Result<Option<T>, WorldFileError> {
-        let mut found = None;
-        self.select("WHERE section = ? AND key = ?", [section, key], |_, text| {
-            parse(text).map(|value| found = Some(value))
+    /// Every record but the one that belongs to this file alone.
+    pub(super) fn all_records(&self) -> Result<WorldRecords, WorldError> {
+        self.verify()?;
+        let mut records = WorldRecords::default();
+        self.select("WHERE (section, key) != (?, ?)", [COMMIT.0, COMMIT.1], |[section, key, value]| {
+            records.0.insert((section.into(), key.into()), value.into());
+            Ok(())
         })?;
-        Ok(found)
-    }
-
-    pub(super) fn visit_section<T: DeserializeOwned>(
-        &self,
-        section: &str,
-        mut visit: impl FnMut(&str, T) -> Result<(), WorldFileError>,
-    ) -> Result<(), WorldFileError> {
-        self.select("WHERE section = ?", [section], |key, text| visit(key, parse(text)?))
+        Ok(records)
     }
 
     /// Checks every record, even one whose section or key is so damaged that nothing would ask for it.
-    pub(super) fn verify(&self) -> Result<(), WorldFileError> {
+    pub(super) fn verify(&self) -> Result<(), WorldError> {
         if self.is_new() {
             return Ok(());
         }
-        self.select("", [], |_, _| Ok(()))?;
+        self.select("", [], |_| Ok(()))?;
         let mut statement =
             self.connection.prepare("SELECT checksum FROM records UNION ALL SELECT value FROM digest")?;
         match statement.query_map([], |row| row.get(0))?.try_fold(0, |all, it| it.map(|it: i64| all ^ it))? {
             0 => Ok(()),
-            _ => Err(WorldFileError::damaged("records are missing, or are of different times")),
+            _ => Err(WorldError::damaged("records are missing, or are of different times")),
         }
     }
 
@@ -258,8 +252,8 @@ impl WorldDatabase {
         &self,
         filter: &str,
         values: impl Params,
-        mut visit: impl FnMut(&str, &str) -> Result<(), WorldFileError>,
-    ) -> Result<(), WorldFileError> {
+        mut visit: impl FnMut([&str; 3]) -> Result<(), WorldError>,
+    ) -> Result<(), WorldError> {
         if self.is_new() {
             return Ok(());
         }
@@ -269,11 +263,21 @@ impl WorldDatabase {
         while let Some(row) = rows.next()? {
             let (section, key, value, sum): (String, String, String, i64) = row.try_into()?;
             if sum != checksum([&section, &key, &value]) {
-                return Err(WorldFileError::damaged(format!("the record {key:?} of {section:?} fails its checksum")));
+                return Err(WorldError::damaged(format!("the record {key:?} of {section:?} fails its checksum")));
             }
-            visit(&key, &value)?;
+            visit([&section, &key, &value])?;
         }
         Ok(())
+    }
+}
+
+impl RecordSource for WorldDatabase {
+    fn is_new(&self) -> bool {
+        self.is_new.get()
+    }
+
+    fn visit_text(&self, section: &str, visit: Visitor<'_>) -> Result<(), WorldError> {
+        self.select("WHERE section = ?", [section], |[_, key, value]| visit(key, value))
     }
 }
 
@@ -288,10 +292,6 @@ impl Drop for WorldDatabase {
 
 fn query_int(connection: &Connection, query: &str) -> rusqlite::Result<i32> {
     connection.query_row(query, [], |row| row.get(0))
-}
-
-fn parse<T: DeserializeOwned>(text: &str) -> Result<T, WorldFileError> {
-    serde_json::from_str(text).map_err(WorldFileError::damaged)
 }
 
 fn checksum(parts: [&str; 3]) -> i64 {

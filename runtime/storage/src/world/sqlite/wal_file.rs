@@ -7,8 +7,8 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use super::commit_mark::CommitId;
-use super::error::WorldFileError;
 use super::wal_format::{self, WalCondition};
+use crate::world::error::WorldError;
 
 pub(super) struct WalFile {
     path: PathBuf,
@@ -20,13 +20,13 @@ pub(super) struct WalFile {
 
 impl WalFile {
     /// Finds the log of a world's file. A log with changes but no world is an error, since SQLite would delete the log.
-    pub(super) fn beside(world: &Path) -> Result<Self, WorldFileError> {
+    pub(super) fn beside(world: &Path) -> Result<Self, WorldError> {
         let size = |path: &Path| path.metadata().ok().map(|it| it.len());
         let path = PathBuf::from(std::ffi::OsString::from_iter([world.as_os_str(), "-wal".as_ref()]));
         let wal = Self { initial_bytes: size(&path), path, world: name_of(world) };
         if wal.holds_changes() && size(world).unwrap_or(0) == 0 {
             let why = format!("it is gone or empty, but {} holds changes to it", wal.name());
-            return Err(WorldFileError::new(why, "put the world back, or remove that file to start a new one"));
+            return Err(WorldError::new(why, "put the world back, or remove that file to start a new one"));
         }
         Ok(wal)
     }
@@ -36,16 +36,16 @@ impl WalFile {
     }
 
     /// Checks that there is no log with changes beside a world whose server shut down cleanly.
-    pub(super) fn check_unused(&self) -> Result<(), WorldFileError> {
+    pub(super) fn check_unused(&self) -> Result<(), WorldError> {
         if self.holds_changes() {
             let why = format!("{} is of another copy of it", self.name());
-            return Err(WorldFileError::new(why, "if you have restored a backup, remove that file"));
+            return Err(WorldError::new(why, "if you have restored a backup, remove that file"));
         }
         Ok(())
     }
 
     /// Checks the frames of a crashed world's log, and returns whether the last transaction is torn.
-    pub(super) fn check_frames(&self) -> Result<bool, WorldFileError> {
+    pub(super) fn check_frames(&self) -> Result<bool, WorldError> {
         if !self.holds_changes() {
             return Ok(false);
         }
@@ -63,7 +63,7 @@ impl WalFile {
         end: CommitId,
         marked: CommitId,
         is_torn: bool,
-    ) -> Result<Option<String>, WorldFileError> {
+    ) -> Result<Option<String>, WorldError> {
         if end.run != marked.run {
             return Err(self.mismatch_error());
         }
@@ -83,7 +83,7 @@ impl WalFile {
     }
 
     /// Checks the log of a crashed world of format 1, which has no commit mark. Returns a warning if the log is empty.
-    pub(super) fn check_unmarked(&self) -> Result<Option<String>, WorldFileError> {
+    pub(super) fn check_unmarked(&self) -> Result<Option<String>, WorldError> {
         match self.initial_bytes {
             None => Err(self.crash_error("is missing")),
             Some(0) => Ok(Some(format!(
@@ -95,11 +95,11 @@ impl WalFile {
     }
 
     /// The error for a world whose last commit or commit mark is wrong once this log is applied.
-    pub(super) fn mismatch_error(&self) -> WorldFileError {
+    pub(super) fn mismatch_error(&self) -> WorldError {
         if self.holds_changes() {
             self.crash_error("does not fit it: it is of another world or another run, or one of the two is damaged")
         } else {
-            WorldFileError::damaged("its mark of the last transaction is wrong")
+            WorldError::damaged("its mark of the last transaction is wrong")
         }
     }
 
@@ -109,9 +109,9 @@ impl WalFile {
         let _ = File::create_new(&self.path);
     }
 
-    fn crash_error(&self, fault: &str) -> WorldFileError {
+    fn crash_error(&self, fault: &str) -> WorldError {
         let (name, world) = (self.name(), &self.world);
-        WorldFileError::new(
+        WorldError::new(
             format!("its server did not stop in good order, and {name}, which holds its last changes, {fault}"),
             format!(
                 "put the right {name} beside it, or remove both and restore a backup. To go on without those changes, \

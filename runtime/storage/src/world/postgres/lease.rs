@@ -1,0 +1,107 @@
+//! The lease that makes one process a game's host. Its times are those of the database's clock.
+
+use std::time::Duration;
+
+use plugsync_workspace_model::Problem;
+use tokio::task::JoinHandle;
+use tokio::time::sleep;
+use tokio_postgres::types::Type;
+
+use super::GameRegistry;
+use super::connection::DatabaseError;
+
+/// A lease is renewed this many times in its length.
+const RENEWALS: u32 = 4;
+
+/// A game's lease, as any process can read it.
+#[derive(Clone, PartialEq, Eq)]
+pub struct LeaseState {
+    /// How many hosts there have been.
+    pub epoch: i64,
+    /// Whether another process may take it.
+    pub has_ended: bool,
+    /// The invite with which other servers join the holder, once it is ready for them.
+    pub host: Option<String>,
+}
+
+/// The lease, at its holder. A task on the current runtime renews it, so it ends if that runtime's thread hangs.
+pub struct Lease {
+    pub(super) registry: GameRegistry,
+    pub(super) epoch: i64,
+    /// How many commits the world had when the lease was taken.
+    pub(super) commits: i64,
+    renewals: JoinHandle<()>,
+}
+
+impl GameRegistry {
+    /// Reads the lease.
+    pub async fn lease_state(&mut self) -> Result<LeaseState, Problem> {
+        let statement = "SELECT epoch, lease_ends < now(), host FROM plugsync_worlds WHERE game = $1";
+        let state = self.query(statement, &[]).await.and_then(|rows| {
+            let missing = || DatabaseError { why: "the game's row has been deleted".into(), is_transient: false };
+            let row = rows.first().ok_or_else(missing)?;
+            Ok(LeaseState { epoch: row.try_get(0)?, has_ended: row.try_get(1)?, host: row.try_get(2)? })
+        });
+        state.map_err(|error| self.problem("reach", error.into()))
+    }
+
+    /// Takes the lease, if it has ended and no other process is first.
+    pub async fn take_lease(&mut self, length: Duration) -> Result<Option<Lease>, Problem> {
+        let statement = "UPDATE plugsync_worlds SET epoch = epoch + 1, host = NULL,
+            lease_ends = now() + make_interval(secs => $2) WHERE game = $1 AND lease_ends < now() RETURNING epoch, commits";
+        let taken = self.query(statement, &[(&length.as_secs_f64(), Type::FLOAT8)]).await.and_then(|rows| {
+            let Some(row) = rows.first() else { return Ok(None) };
+            let (epoch, commits) = (row.try_get(0)?, row.try_get(1)?);
+            let renewals = tokio::spawn(renew_until_lost(self.clone(), epoch, length));
+            Ok(Some(Lease { registry: self.clone(), epoch, commits, renewals }))
+        });
+        taken.map_err(|error| self.problem("reach", error.into()))
+    }
+}
+
+/// A lease that has ended is renewed too, unless another process has taken it. So a game outlasts its database's absence.
+async fn renew_until_lost(mut registry: GameRegistry, epoch: i64, length: Duration) {
+    let statement = "UPDATE plugsync_worlds SET lease_ends = now() + make_interval(secs => $3)
+        WHERE game = $1 AND epoch = $2 RETURNING epoch";
+    loop {
+        sleep(length / RENEWALS).await;
+        let renewed = registry.query(statement, &[(&epoch, Type::INT8), (&length.as_secs_f64(), Type::FLOAT8)]).await;
+        if renewed.is_ok_and(|rows| rows.is_empty()) {
+            return;
+        }
+    }
+}
+
+impl Lease {
+    /// The lease's epoch.
+    pub fn epoch(&self) -> i64 {
+        self.epoch
+    }
+
+    /// Whether another process is known to have taken the lease.
+    pub fn is_lost(&self) -> bool {
+        self.renewals.is_finished()
+    }
+
+    /// Tells the other servers how to join this host.
+    pub async fn announce(&mut self, invite: &str) -> Result<(), Problem> {
+        let statement = "UPDATE plugsync_worlds SET host = $3 WHERE game = $1 AND epoch = $2";
+        let announced = self.registry.query(statement, &[(&self.epoch, Type::INT8), (&invite, Type::TEXT)]).await;
+        announced.map(drop).map_err(|error| self.registry.problem("reach", error.into()))
+    }
+
+    /// Ends the lease, so that another process can take it at once. If that fails, the lease ends at its time.
+    pub async fn release(mut self) {
+        self.renewals.abort();
+        // The new epoch keeps a renewal that is still on its way from extending the lease.
+        let statement = "UPDATE plugsync_worlds SET epoch = epoch + 1, host = NULL, lease_ends = '-infinity'
+            WHERE game = $1 AND epoch = $2";
+        let _ = self.registry.query(statement, &[(&self.epoch, Type::INT8)]).await;
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.renewals.abort();
+    }
+}

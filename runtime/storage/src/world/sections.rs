@@ -1,0 +1,160 @@
+//! Turns a world into records and back.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hex::FromHex;
+use plugsync_persistence::{Batch, Key, Outline, Record, Saved, SavedStore, StoreOutline};
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{EntityId, NodeId, Time, WorkspaceId};
+
+use super::error::WorldError;
+use super::header::WorldHeader;
+use super::migration::MigrationPlan;
+use super::records::{Changes, RecordSource};
+use crate::json::{self, EntityJson};
+
+const WORLD: &str = "world";
+const PLAYERS: &str = "players";
+const INSTANCES: &str = "instances";
+const TICKS: &str = "ticks";
+
+fn entities_section(store: &str) -> String {
+    format!("entities {store}")
+}
+
+fn present_section(store: &str) -> String {
+    format!("present {store}")
+}
+
+pub(super) struct RecordEncoder {
+    stores: BTreeMap<ComponentId, String>,
+    instances: BTreeMap<u16, u32>,
+}
+
+impl RecordEncoder {
+    pub(super) fn new(outline: &Outline, saved: &Saved) -> Self {
+        let stores = outline.stores.iter().map(|store| (store.id, store.name.clone())).collect();
+        Self { stores, instances: saved.instances.clone() }
+    }
+
+    pub(super) fn encode(&mut self, records: &[Record]) -> Result<Changes, WorldError> {
+        let mut changes = Changes::default();
+        for record in records {
+            match record {
+                Record::Batch(batch) => {
+                    if let Some(name) = self.stores.get(&batch.store) {
+                        write_batch(&mut changes, name, batch)?;
+                    }
+                }
+                Record::Player { id, key } => {
+                    let count = self.instances.entry(id.index).or_default();
+                    *count = id.instance.saturating_add(1).max(*count);
+                    changes.put(INSTANCES, &id.index.to_string(), &(id.index, *count))?;
+                    if let Some(key) = key {
+                        changes.put(PLAYERS, &hex::encode(key), id)?;
+                    }
+                }
+            }
+        }
+        Ok(changes)
+    }
+}
+
+fn write_batch(changes: &mut Changes, store: &str, batch: &Batch) -> Result<(), WorldError> {
+    let (entities, present, schema) = (entities_section(store), present_section(store), batch.entities.schema());
+    changes.put(WORLD, "time_ns", &batch.time)?;
+    changes.put(TICKS, store, &batch.entities.tick())?;
+    for id in &batch.gone {
+        changes.remove(&entities, &id.to_string());
+    }
+    for entity in batch.entities.entities() {
+        changes.put(&entities, &entity.id().to_string(), &json::entity_to_json(entity, schema))?;
+    }
+    for (player, is_present) in &batch.attendance {
+        let key = format!("{}.{}", player.index, player.instance);
+        if *is_present {
+            changes.put(&present, &key, player)?;
+        } else {
+            changes.remove(&present, &key);
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn game_of(database: &impl RecordSource) -> Result<String, WorldError> {
+    let header: Option<WorldHeader> = database.get(WORLD, "header")?;
+    Ok(header.ok_or_else(|| WorldError::new("it has never been saved", "name a world that a server has run"))?.game)
+}
+
+/// Reads the whole world. The changes store its new header and its migrated entities.
+pub(super) fn read(database: &impl RecordSource, outline: &Outline) -> Result<(Saved, Changes), WorldError> {
+    let header = WorldHeader::of(outline);
+    let stored: Option<WorldHeader> = database.get(WORLD, "header")?;
+    match &stored {
+        Some(stored) => stored.check_successor(&header)?,
+        None if database.is_new() => {}
+        None => return Err(WorldError::damaged("it has no header")),
+    }
+    let mut saved = Saved::default();
+    saved.time = database.get(WORLD, "time_ns")?.unwrap_or_default();
+    database.visit(INSTANCES, |_, (index, count)| {
+        saved.instances.insert(index, count);
+        Ok(())
+    })?;
+    database.visit(PLAYERS, |key, player: WorkspaceId| {
+        let key = Key::from_hex(key).map_err(WorldError::damaged)?;
+        saved.players.insert(key, player);
+        Ok(())
+    })?;
+    let mut migrated = Vec::new();
+    for store in &outline.stores {
+        let Some(earlier) = stored.as_ref().and_then(|stored| stored.stores.get(&store.name)) else { continue };
+        let migration = MigrationPlan::new(earlier, store)?;
+        saved.stores.extend(read_store(database, store, &migration, saved.time)?.map(|it| (store.id, it)));
+        if !migration.is_empty() {
+            migrated.push(store);
+        }
+    }
+    let mut changes = Changes::default();
+    for (store, view) in migrated.iter().filter_map(|it| Some((it, saved.stores.get(&it.id)?.entities.view()))) {
+        tracing::info!("migrating {} entities of {}", view.len(), store.name);
+        for entity in view.entities() {
+            changes.put(
+                &entities_section(&store.name),
+                &entity.id().to_string(),
+                &json::entity_to_json(entity, &store.schema),
+            )?;
+        }
+    }
+    changes.put(WORLD, "header", &header).map(|()| (saved, changes))
+}
+
+/// `None` if the store has never been written.
+fn read_store(
+    database: &impl RecordSource,
+    store: &StoreOutline,
+    migration: &MigrationPlan<'_>,
+    time: Time,
+) -> Result<Option<SavedStore>, WorldError> {
+    let Some(tick) = database.get(TICKS, &store.name)? else { return Ok(None) };
+    let mut saved = SavedStore::new(Arc::clone(&store.schema));
+    saved.entities.set_tick(tick);
+    database.visit(&entities_section(&store.name), |id, mut state: EntityJson| {
+        migration.apply(&mut state);
+        json::put(&mut saved.entities, (id, &state), NodeId::REGISTRY, time).map_err(|why| {
+            let help = "keep each choice of an `Enum` that is stored, or `Remove` the field and `Add` it again";
+            WorldError::new(format!("in {}, {why}", store.name), help)
+        })
+    })?;
+    let is_a_players = |id: &EntityId| usize::from(id.owner().index) != store.id.workspace;
+    if store.is_only_servers && saved.entities.view().ids().iter().any(is_a_players) {
+        let why = format!("{} holds entities of players, and its connector lets players own none", store.name);
+        return Err(WorldError::new(why, "keep `ownership: Spawner`, or name another file for a new world"));
+    }
+    database.visit(&present_section(&store.name), |_, player| {
+        saved.present.insert(player);
+        Ok(())
+    })?;
+    Ok(Some(saved))
+}

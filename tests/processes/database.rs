@@ -1,0 +1,104 @@
+//! `serve --database` and `copy-world`, with a real PostgreSQL. `cargo test --test processes -- --ignored` runs these.
+
+use crate::support::{Folder, MARKET, Postgres, Traders, free_address};
+
+/// The market on a single server, with no gateways.
+fn folder() -> Folder {
+    let lines = MARKET.lines().filter(|line| !line.contains("gateway") && !line.contains("placement"));
+    Folder::new().with("market.ron", Vec::from_iter(lines).join("\n").replace("count: 3, ", ""))
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_world_moves_from_a_file_to_the_database_and_back() {
+    let (folder, postgres) = (folder(), Postgres::start());
+    let url = postgres.url();
+    folder.run(&format!("copy-world {url} none.db")).failed(2, "has no stored world");
+    let server = folder.start("serve market.ron");
+    let traders = Traders::start(vec![server.invite()]);
+    traders.wait_for_trades();
+    server.terminate();
+    server.finish().succeeded();
+
+    folder.run(&format!("copy-world market.world.db {url}")).succeeded();
+    folder.run(&format!("copy-world market.world.db {url}")).failed(2, "it has a world of this game already");
+    let server = folder.start(&format!("serve market.ron --database {url}"));
+    traders.set_invites(vec![server.invite()]);
+    traders.wait_for_trades();
+    folder.run(&format!("copy-world {url} back.db")).failed(2, "a server is running `market`");
+    server.terminate();
+    assert!(!format!("{:?}", server.finish().succeeded()).contains(Postgres::PASSWORD));
+
+    folder.run(&format!("copy-world {url} back.db")).succeeded();
+    let server = folder.start("serve market.ron --state back.db");
+    traders.set_invites(vec![server.invite()]);
+    traders.wait_for_trades();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_standby_takes_over_from_a_paused_host_which_is_then_fenced_off() {
+    let (folder, postgres, addresses) = (folder(), Postgres::start(), [free_address(), free_address()]);
+    let serve = |address| format!("serve market.ron --database {} --timeout-s 2 --listen {address}", postgres.url());
+    let first = folder.start(&serve(addresses[0]));
+    let invite = first.invite();
+    let standby = folder.start(&serve(addresses[1]));
+    standby.line_with("standing by");
+    let traders = Traders::start(addresses.map(|it| invite.replace(&addresses[0].to_string(), &it.to_string())).into());
+    traders.wait_for_trades();
+
+    first.set_paused(true);
+    standby.line_with("epoch 2");
+    traders.wait_for_trades();
+    first.set_paused(false);
+    first.line_with("standing by");
+    traders.wait_for_trades();
+    standby.terminate();
+    standby.finish().succeeded();
+    traders.wait_for_trades();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn nothing_is_acknowledged_while_the_database_is_away_and_the_same_host_goes_on() {
+    let (folder, mut postgres) = (folder(), Postgres::start());
+    let server = folder.start(&format!("serve market.ron --database {} --timeout-s 2", postgres.url()));
+    let traders = Traders::start(vec![server.invite()]);
+    traders.wait_for_trades();
+    postgres.kill();
+    server.line_with("waiting for the database");
+    let before = traders.trades();
+    std::thread::sleep(std::time::Duration::from_secs(4));
+    // One verdict may have been on its way.
+    assert!(traders.trades().iter().zip(before).all(|(now, before)| *now <= before + 1));
+    postgres.restart();
+    traders.wait_for_trades();
+    assert_eq!(postgres.query("SELECT epoch FROM plugsync_worlds").unwrap(), "1");
+
+    postgres.kill();
+    server.terminate();
+    server.finish().failed(1, "cannot save the world to postgres://");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn tls_is_used_and_checked_as_the_url_asks() {
+    let (folder, postgres) = (folder(), Postgres::start());
+    let stranger = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let folder = folder.with("stranger.pem", stranger.cert.pem());
+    let by_name = Postgres::url_at(format!("localhost:{}", postgres.address.port()));
+    let verified = format!("sslmode=verify-full&sslrootcert={}", postgres.certificate().display());
+    let serve = |url: String| folder.start(&format!("serve market.ron --database '{url}'"));
+    for (query, is_encrypted) in [("sslmode=disable", "f"), ("", "t"), ("sslmode=require", "t"), (&verified, "t")] {
+        let server = serve(format!("{by_name}?{query}"));
+        server.invite();
+        let statement = "SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'plugsync'";
+        assert_eq!(postgres.query(statement).unwrap(), is_encrypted, "{query}");
+        server.terminate();
+        server.finish().succeeded();
+    }
+    serve(format!("{}?{verified}", postgres.url())).finish().failed(2, "certificate");
+    serve(format!("{by_name}?sslmode=verify-full")).finish().failed(2, "certificate");
+    serve(format!("{by_name}?sslmode=require&sslrootcert=stranger.pem")).finish().failed(2, "certificate");
+    serve(by_name.replace(Postgres::PASSWORD, "wrong")).finish().failed(2, "password authentication failed");
+}
