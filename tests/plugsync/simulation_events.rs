@@ -232,3 +232,16 @@ fn the_link_has_the_round_trip_the_loss_and_whom_the_game_waits_for() {
     net.run(12.0, idle);
     assert_eq!(net.game(0).link().waiting_for, [0usize; 0]);
 }
+
+#[test]
+fn a_seat_that_follows_its_ship_does_not_lengthen_the_delay_of_interpolation() {
+    let mut net = TestNet::<Dogfight>::new(2, "Network(delay: Constant(ms: 20))", "Interpolation");
+    net.run(12.0, |_, game| {
+        let stick = Vec2::from_angle(game.tick() as f32 / 20.0);
+        game.set_input(Controls { stick, fire: false });
+        game.update();
+    });
+    // A round trip and one interval of 50 ms, and up to two ticks. A seat moves only every 133 ms.
+    let feedback_ms = net.metrics().get("feedback_ms");
+    assert!((90.0..130.0).contains(&feedback_ms), "{feedback_ms}");
+}

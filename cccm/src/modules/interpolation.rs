@@ -150,7 +150,9 @@ impl Interpolator {
         // A spawn arrives as two states. If both were delayed, the second must not count as evidence that the link is
         // slow.
         let repeats_a_false_start = self.sent == track.first_sent && self.transit > playhead::FALSE_START;
-        if let Some(since) = awaited.filter(|_| self.delay.is_none() && !repeats_a_false_start) {
+        // Bookkeeping is never drawn, and a seat moves so seldom that waiting for it would make everything else late.
+        let sets_delay = self.delay.is_none() && !repeats_a_false_start && update.state.is_in_world();
+        if let Some(since) = awaited.filter(|_| sets_delay) {
             track.playhead.borrow_mut().record_needed_delay(update.arrived - since, update.arrived);
         }
     }
