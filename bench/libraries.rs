@@ -45,7 +45,11 @@ fn contenders() -> Vec<Contender> {
             "plugsync",
             &format!("Interpolation(delay_ms: 150), {SENDING_LESS}"),
         ),
-        rust("plugsync for Bevy, `ClientPrediction`", "plugsync-bevy", ""),
+        rust(
+            "plugsync for Bevy, `ClientPrediction`",
+            "plugsync-bevy",
+            "Smoothed(inner: ClientPrediction), deltas: true",
+        ),
         rust("ggrs", "ggrs", ""),
         rust("plugsync, by default", "plugsync", ""),
     ]

@@ -1,4 +1,6 @@
 //! plugsync's plug-in for Bevy, as `with-lightyear.rs` has it: the own runner is predicted, and the others are interpolated.
+//!
+//! The setting is its module.
 
 use std::fs;
 use std::path::Path;
@@ -8,8 +10,6 @@ use bevy::prelude::*;
 use libraries_bench::{Arguments, MovementLog, Outcome, RUNNERS, Runner, SERVER_POLL, TICK, log_frame, stick};
 use plugsync_bevy::prelude::*;
 use serde::{Deserialize, Serialize};
-
-const MODULE: &str = "Smoothed(inner: ClientPrediction), deltas: true";
 
 #[derive(Component, Clone, Serialize, Deserialize)]
 struct Id(u8);
@@ -27,7 +27,7 @@ struct Log(MovementLog);
 struct Seed(u32);
 
 fn main() -> Outcome<()> {
-    let Arguments { is_server, address, log, seed, .. } = Arguments::parse()?;
+    let Arguments { is_server, address, log, seed, setting } = Arguments::parse()?;
     let mut app = App::new();
     let frames = ScheduleRunnerPlugin::run_loop(if is_server { SERVER_POLL } else { TICK });
     app.add_plugins((MinimalPlugins.set(frames), PlugsyncPlugin::<Stick>::new(1)));
@@ -38,7 +38,7 @@ fn main() -> Outcome<()> {
     // The server leaves its invite beside the logs.
     let invite = Path::new(&log).with_file_name("invite");
     app.add_systems(Startup, move |mut network: ResMut<Network<Stick>>| -> Result {
-        let mut options = Options::default().module(MODULE);
+        let mut options = Options::default().module(setting.as_deref().ok_or("give a module")?);
         if is_server {
             options.listen = address;
             network.start(Role::Dedicated, options)?;
