@@ -30,6 +30,7 @@ pub const EXAMPLES: &[Example] = examples! {
     "arena", "A shooter under prediction, rollback, lockstep and more", "arena": "arena.ron", "game.ron";
     "football", "A ball game that is written with its own structs", "football": "football.ron";
     "trade", "Players who swap items at the same time", "trade": "trade.ron";
+    "market", "Trades on a cluster that is saved", "trade": "market.ron";
     "list", "Two players who edit one list", "list": "list.ron";
     "manhattan", "SEMMO's city of walkers", "manhattan": "manhattan.ron";
     "interest", "The strategies of interest management", "world":

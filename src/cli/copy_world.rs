@@ -26,7 +26,7 @@ enum Place {
 
 impl Place {
     fn parse(text: &str) -> Result<Self, Diagnostic> {
-        Ok(match Database::is_url(text) {
+        Ok(match Database::is_meant_by(text) {
             true => Self::Database(Box::new(database_url::parse(text)?)),
             false => Self::File(WorldFile::new(text), text.into()),
         })

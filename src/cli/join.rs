@@ -13,8 +13,8 @@ use plugsync_workspace_model::document::Diagnostic;
 
 use super::CommandFailure;
 use super::live::{
-    ChangeSchedule, JoinCommand, LiveFlags, LiveProcess, ProcessRole, bad_input, lend, parse_duration, parse_secret,
-    player_key,
+    ChangeSchedule, JoinCommand, LiveFlags, LiveProcess, ProcessRole, Stop, bad_input, lend, parse_duration,
+    parse_secret, player_key,
 };
 
 /// The most that is read from standard input, which is far more than any invite needs.
@@ -89,7 +89,7 @@ impl Join {
     async fn join_in_turn(&self, invites: &[Invite], process: &mut LiveProcess<'_>) -> Result<(), CommandFailure> {
         // Without a key, a player who rejoins would get a new avatar.
         let spare_key = self.rejoin.map(|_| random_bytes()).transpose().map_err(bad_input)?;
-        let mut last_played = Instant::now();
+        let (mut last_played, mut has_played) = (Instant::now(), false);
         for invite in invites.iter().cycle() {
             let party = self.party.map_or_else(random_bytes, Ok).map_err(bad_input)?;
             let mut options = self.options()?;
@@ -99,13 +99,16 @@ impl Join {
             let live_node = LiveNode::join(invite, options).map_err(bad_input)?;
             let stop = process.run_node(live_node, ChangeSchedule::new(), &mut role).await?;
             if role.has_joined {
-                last_played = Instant::now();
+                (last_played, has_played) = (Instant::now(), true);
+            }
+            if has_played && process.is_stopping() {
+                break;
             }
             let may_retry = self.rejoin.is_some_and(|limit| last_played.elapsed() < limit);
             let Some(why) = stop.reason_to_retry().filter(|_| may_retry) else { return stop.outcome() };
             tracing::warn!("{why}; trying again");
             if process.until_stopped(tokio::time::sleep(RETRY_PAUSE)).await.is_none() {
-                return stop.outcome();
+                return Stop::Requested { was_admitted: has_played }.outcome();
             }
         }
         Ok(())

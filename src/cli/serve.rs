@@ -2,6 +2,7 @@ mod election;
 mod host_role;
 mod join_commands;
 mod member_role;
+mod port_reservation;
 mod state;
 
 use std::net::SocketAddr;
@@ -90,7 +91,15 @@ struct Server {
 impl Serve {
     pub(super) fn execute(self) -> Result<(), CommandFailure> {
         let server = self.load()?;
+        if server.flags.log.is_some() {
+            let host = server.host_options().session.node_of_host(&server.plan);
+            host.and_then(|host| require_sole_authority(&server.plan, host, "a log")).map_err(Diagnostic::from)?;
+        }
         match server.flags.state.database(&server.plan)? {
+            Some(_) if server.flags.live.record.record.is_some() => {
+                let message = "`--record` takes one session, and a process with a database may have many";
+                Err(Diagnostic::new(message, "record at a player, with `join --record`").into())
+            }
             Some(database) => LiveProcess::run(&server.flags.live, async |process| {
                 Election::enter(&server, &database).await?.run(process).await
             }),
@@ -159,8 +168,7 @@ impl Server {
             let verb = if is_new { "Saving a new world in" } else { "Resuming the world in" };
             console::print(&console::printable(&format!("{verb} {place}")))?;
         }
-        if let Some((path, (host, _))) = flags.log.as_ref().zip(live_node.session().seat()) {
-            require_sole_authority(plan, host, "a log").map_err(Diagnostic::from)?;
+        if let Some(path) = &flags.log {
             let mut path = path.clone().into_os_string();
             // A process may host several times, and a log must be a new file.
             path.push(lease.as_ref().map(|held| format!(".{}", held.lease.epoch())).unwrap_or_default());

@@ -42,6 +42,7 @@ fn a_standby_takes_over_from_a_paused_host_which_is_then_fenced_off() {
     let serve = |address| format!("serve market.ron --database {} --timeout-s 2 --listen {address}", postgres.url());
     let first = folder.start(&serve(addresses[0]));
     let invite = first.invite();
+    folder.run(&serve(addresses[0])).failed(2, "cannot listen on");
     let standby = folder.start(&serve(addresses[1]));
     standby.line_with("standing by");
     let traders = Traders::start(addresses.map(|it| invite.replace(&addresses[0].to_string(), &it.to_string())).into());
@@ -72,6 +73,8 @@ fn nothing_is_acknowledged_while_the_database_is_away_and_the_same_host_goes_on(
     // One verdict may have been on its way.
     assert!(traders.trades().iter().zip(before).all(|(now, before)| *now <= before + 1));
     postgres.restart();
+    // A process that starts now finds a lease that has ended, and must leave the host time to renew it.
+    folder.start(&format!("serve market.ron --database {} --timeout-s 2", postgres.url())).line_with("standing by");
     traders.wait_for_trades();
     assert_eq!(postgres.query("SELECT epoch FROM plugsync_worlds").unwrap(), "1");
 
@@ -100,5 +103,24 @@ fn tls_is_used_and_checked_as_the_url_asks() {
     serve(format!("{}?{verified}", postgres.url())).finish().failed(2, "certificate");
     serve(format!("{by_name}?sslmode=verify-full")).finish().failed(2, "certificate");
     serve(format!("{by_name}?sslmode=require&sslrootcert=stranger.pem")).finish().failed(2, "certificate");
+    let program = env!("CARGO_BIN_EXE_plugsync");
+    folder
+        .paste(&format!("env PGSSLMODE=verify-full '{program}' serve market.ron --database {by_name}"))
+        .finish()
+        .failed(2, "certificate");
     serve(by_name.replace(Postgres::PASSWORD, "wrong")).finish().failed(2, "password authentication failed");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_locked_table_does_not_make_connections_pile_up() {
+    let (folder, postgres) = (folder(), Postgres::start());
+    let server = folder.start(&format!("serve market.ron --database {} --timeout-s 2", postgres.url()));
+    let traders = Traders::start(vec![server.invite()]);
+    traders.wait_for_trades();
+    let count = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'plugsync'";
+    let printed = postgres.query(&format!("LOCK plugsync_worlds; SELECT pg_sleep(11); {count}")).unwrap();
+    // The host has four, and one of them may just be closing.
+    assert!(printed.lines().last().unwrap().parse::<u32>().unwrap() <= 5, "{printed}");
+    traders.wait_for_trades();
 }

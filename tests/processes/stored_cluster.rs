@@ -69,6 +69,9 @@ fn no_mistake_in_a_databases_url_shows_its_password() {
         (format!("postgres://game:a@hunter2@{closed}/db"), "malformed"),
         (format!("postgres://game:1/hunter2@{closed}/db"), "malformed"),
         (format!("postgres://game:1?hunter2@{closed}/db"), "malformed"),
+        (format!("postgres://game@{closed}/db&password=hunter2"), "malformed"),
+        (format!("postgres:/game:hunter2@{closed}/db"), "malformed"),
+        (format!("host=127.0.0.1 port={} password=hunter2", closed.port()), "malformed"),
         (format!("mysql://game:hunter2@{closed}/db"), "malformed"),
         (format!("postgres://game:hunter2@{closed}/db?hunter2=1"), "not supported"),
         (format!("postgres://game:hunter2@{closed}/db?sslmode=hunter2"), "`sslmode` is unknown"),
@@ -78,5 +81,29 @@ fn no_mistake_in_a_databases_url_shows_its_password() {
             let ended = folder.run(&command).failed(2, complaint);
             assert!(!format!("{ended:?}").contains("hunter2"), "{ended:?}");
         }
+        assert!(
+            !folder.run(&format!("serve market.ron --state '{url}'")).failed(2, "--database").log.contains("hunter2")
+        );
     }
+}
+
+#[test]
+fn a_flag_wins_over_the_databases_variable_and_an_empty_one_is_unset() {
+    for (value, flags) in [("", ""), ("postgres://game@127.0.0.1:1/db", "--no-state")] {
+        let serve = format!("'{}' serve avatars.ron --duration-s 0.1 {flags}", env!("CARGO_BIN_EXE_plugsync"));
+        Folder::new().paste(&format!("env PLUGSYNC_DATABASE={value} {serve}")).finish().succeeded();
+    }
+}
+
+#[test]
+fn a_player_who_is_replaced_does_not_rejoin() {
+    let folder = Folder::new();
+    let server = folder.start("serve avatars.ron");
+    let first = folder.join(&server, "--player me.key --rejoin-s 60");
+    let second = folder.join(&server, "--player me.key --rejoin-s 60");
+    first.finish().failed(1, "the same player has joined again");
+    server.terminate();
+    second.line_with("trying again");
+    second.terminate();
+    assert_eq!(second.finish().status, Some(0));
 }

@@ -138,25 +138,24 @@ impl LiveNode {
     }
 
     /// Starts to listen for players, if this node has been assigned a gateway's role. The host then gets a [`Notice`]
-    /// of it. Returns where it listens, and its invite without the players' secret. By default it makes an identity.
+    /// of it. Returns its invite, without the players' secret. By default it makes an identity.
     pub fn open_gateway(
         &mut self,
         listen: SocketAddr,
         public_address: Option<&str>,
         identity: Option<&Identity>,
-    ) -> Result<Option<(SocketAddr, Invite)>, SetupError> {
+    ) -> Result<Option<Invite>, SetupError> {
         if self.session.seat().is_none_or(|(node, plan)| plan.gateways() != Some(node.workspace().index)) {
             return Ok(None);
         }
         let identity = identity.cloned().map_or_else(Identity::generate, Ok)?;
         let (gateway_listener, quic_thread) = QuicThread::listen(listen, &identity, None)?;
-        let bound = gateway_listener.local_address().unwrap_or(listen);
-        let address = address::public(bound, public_address)?;
+        let address = address::public(gateway_listener.local_address().unwrap_or(listen), public_address)?;
         let invite = Invite { address, fingerprint: identity.fingerprint(), secret: Secret::default() };
         self.gateway_listener = self.session.open_gateway(&invite.to_string()).then_some(gateway_listener);
         self.quic_thread = quic_thread;
         self.apply_outputs();
-        Ok(Some((bound, invite)))
+        Ok(Some(invite))
     }
 
     /// See [`Session::ask_to_be_drained`].

@@ -139,7 +139,15 @@ pub enum Ending {
     Failed(String),
 }
 
+/// Why the host drops a player whose key another connection has shown.
+pub(super) const REPLACED: &str = "the same player has joined again";
+
 impl Ending {
+    /// Whether the same player has joined from elsewhere. Joining again would only drop that connection in turn.
+    pub fn is_replaced(&self) -> bool {
+        matches!(self, Self::Dropped(why) if why == REPLACED)
+    }
+
     /// Whether the session was ended on purpose.
     pub fn is_orderly(&self) -> bool {
         matches!(self, Self::Left | Self::GameOver(_) | Self::Drained)

@@ -27,7 +27,7 @@ use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Problem, Seed, Time, WorkspaceId};
 
-use super::events::{ChannelBinding, Connection, Ending, Input, Notice};
+use super::events::{ChannelBinding, Connection, Ending, Input, Notice, REPLACED};
 use super::frame::{Frame, JoinRequest, PacketReader, TunnelEvent, sanitize};
 use super::link_stats::PeerFigures;
 use super::local_node::{LocalNode, MAX_TIMERS_AT_ONCE, NodeCall};
@@ -428,7 +428,7 @@ impl HostSession {
             && self.admission.slots.is_taken_by_another(player, &request.pass.party)
             && let Some(old) = plan.nodes_of(player).find_map(|node| self.clients.connection_of(node))
         {
-            self.disconnect(old, String::from("the same player has joined again").into(), cx);
+            self.disconnect(old, String::from(REPLACED).into(), cx);
         }
         let Some(client) = self.clients.get(connection) else { return Ok(()) };
         let admitted = self.admission.admit(&plan, request, holder, client.peer.tunnel.is_some());

@@ -39,7 +39,7 @@ impl Stop {
     pub(in crate::cli) fn reason_to_retry(&self) -> Option<String> {
         match self {
             Self::Requested { .. } | Self::Ended(Ending::Left | Ending::Drained | Ending::Fault(_)) => None,
-            Self::Ended(ending) => Some(ending.to_string()),
+            Self::Ended(ending) => (!ending.is_replaced()).then(|| ending.to_string()),
             Self::Abandoned(why) => Some(why.clone()),
         }
     }

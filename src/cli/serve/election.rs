@@ -1,7 +1,6 @@
 //! `serve --database`: every process of a game runs the same loop. The one that holds the lease is the host. The others
 //! join that host as servers or gateways, or stand by, and come back here whenever they lose it.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -17,6 +16,7 @@ use tokio::time::sleep;
 use super::Server;
 use super::host_role::HeldLease;
 use super::member_role::{GatewayListener, LEASE_POLL, LeaseWatch, MemberRole};
+use super::port_reservation::PortReservation;
 use crate::cli::live::{ChangeSchedule, LiveProcess, Stop, bad_input, lend};
 use crate::cli::{CommandFailure, console};
 
@@ -27,10 +27,10 @@ pub(super) struct Election<'a> {
     workspace: u16,
     identity: Identity,
     players_secret: Secret,
-    /// Once a port has been chosen, it is kept, so that the invites stay valid.
-    listen: SocketAddr,
+    port: PortReservation,
     lease_length: Duration,
-    /// After the database has been away, the host gets until this time to renew its lease.
+    /// A lease also ends while the database is away. So a process leaves the host time to renew it, until the process has
+    /// itself reached the database for a lease's length.
     takes_lease_from: Instant,
     last_warning: String,
 }
@@ -57,6 +57,7 @@ impl<'a> Election<'a> {
             identity: Identity::generate_pem().map_err(bad_input)?,
         };
         let GameKeys { players_secret, identity } = registry.keys(&new).await.map_err(Diagnostic::from)?;
+        let lease_length = Duration::from_secs_f64(options.session.limits.timeout.secs());
         let shared_identity = || Identity::from_pem(identity.as_bytes(), identity.as_bytes()).map_err(bad_input);
         Ok(Self {
             server,
@@ -65,9 +66,9 @@ impl<'a> Election<'a> {
             workspace,
             identity: options.identity.map_or_else(shared_identity, Ok)?,
             players_secret: options.secret.unwrap_or(players_secret),
-            listen: options.listen,
-            lease_length: Duration::from_secs_f64(options.session.limits.timeout.secs()),
-            takes_lease_from: Instant::now(),
+            port: PortReservation::new(options.listen).await?,
+            lease_length,
+            takes_lease_from: Instant::now() + lease_length,
             last_warning: String::new(),
         })
     }
@@ -83,6 +84,7 @@ impl<'a> Election<'a> {
                 None if matches!(stop, Stop::Requested { .. }) => break,
                 None => return stop.outcome(),
             }
+            self.port.hold().await?;
             if process.until_stopped(sleep(LEASE_POLL)).await.is_none() {
                 break;
             }
@@ -111,10 +113,10 @@ impl<'a> Election<'a> {
         let can_join = self.is_gateway() || (plan.is_cluster(self.workspace) && is_one_node);
         match self.registry.lease_state().await? {
             LeaseState { has_ended: true, .. } if self.is_gateway() => self.warn("waiting for a server".into()),
-            LeaseState { has_ended: true, .. } if Instant::now() >= self.takes_lease_from => {
+            LeaseState { has_ended: true, is_free, .. } if is_free || Instant::now() >= self.takes_lease_from => {
                 return Ok(self.registry.take_lease(self.lease_length).await?.map(Part::Host));
             }
-            LeaseState { has_ended: false, epoch, host: Some(host) } if can_join => {
+            LeaseState { has_ended: false, epoch, host: Some(host), .. } if can_join => {
                 return Ok(Some(Part::Member { epoch, host }));
             }
             LeaseState { has_ended: false, .. } if !can_join => {
@@ -151,8 +153,8 @@ impl<'a> Election<'a> {
             saving = Some((self.database.to_string(), world.is_new()));
             options.disk = Some(Box::new(world));
         }
+        options.listen = self.port.release();
         let (live_node, invites) = LiveNode::host(Arc::clone(plan), options).map_err(bad_input)?;
-        self.listen = invites.listener;
         if let Err(problem) = lease.announce(&invites.servers.to_string()).await {
             is_stopping.store(true, Ordering::Relaxed);
             return Ok(Stop::Abandoned(problem.to_string()));
@@ -165,7 +167,6 @@ impl<'a> Election<'a> {
 
     fn host_options(&self) -> HostOptions {
         let mut options = self.server.host_options();
-        options.listen = self.listen;
         options.identity = Some(self.identity.clone());
         options.secret = Some(self.players_secret);
         // After a failover, some of the declared processes are missing.
@@ -180,7 +181,7 @@ impl<'a> Election<'a> {
         options.session.wire_seed = plan.architecture().wire_seed();
         options.session.assets = lend(&self.server.files_of(|role| role.node(0).workspace().index == self.workspace))?;
         let gateway = GatewayListener {
-            listen: &mut self.listen,
+            port: &mut self.port,
             public_address: self.server.flags.public_address.as_deref(),
             identity: &self.identity,
             players_secret: self.players_secret,

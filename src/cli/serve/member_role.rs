@@ -1,6 +1,5 @@
 //! The part in the main loop of a server or a gateway that has found its host in the database.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use plugsync_live::{Identity, Invite, LiveNode};
@@ -10,6 +9,7 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::Server;
+use super::port_reservation::PortReservation;
 use crate::cli::live::{LiveProcess, ProcessRole, bad_input};
 use crate::cli::{CommandFailure, console};
 
@@ -24,7 +24,7 @@ pub(super) struct MemberRole<'a> {
 
 /// How the process accepts players, if it is a gateway.
 pub(super) struct GatewayListener<'a> {
-    pub(super) listen: &'a mut SocketAddr,
+    pub(super) port: &'a mut PortReservation,
     pub(super) public_address: Option<&'a str>,
     pub(super) identity: &'a Identity,
     pub(super) players_secret: Secret,
@@ -50,10 +50,17 @@ impl LeaseWatch {
 
 impl ProcessRole for MemberRole<'_> {
     fn on_joined(&mut self, _: &mut LiveProcess<'_>, live_node: &mut LiveNode) -> Result<(), CommandFailure> {
-        let GatewayListener { listen, public_address, identity, players_secret } = &mut self.gateway;
-        let opened = live_node.open_gateway(**listen, *public_address, Some(identity)).map_err(bad_input)?;
-        if let Some((bound, invite)) = opened {
-            **listen = bound;
+        let Some((node, plan)) = live_node.session().seat() else { return Ok(()) };
+        if let Err(problem) = self.server.plan.architecture().check_successor(plan.architecture()) {
+            tracing::warn!("this process runs the host's game, and its own file differs: {problem}");
+        }
+        if plan.gateways() != Some(node.workspace().index) {
+            return Ok(());
+        }
+        let GatewayListener { port, public_address, identity, players_secret } = &mut self.gateway;
+        if let Some(invite) =
+            live_node.open_gateway(port.release(), *public_address, Some(identity)).map_err(bad_input)?
+        {
             let commands = self.server.commands_for_players(&Invite { secret: *players_secret, ..invite });
             console::print(&[vec!["To join:".into()], commands].concat().join("\n"))?;
         }

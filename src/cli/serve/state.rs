@@ -22,15 +22,19 @@ pub(super) struct StateFlags {
     #[arg(long, conflicts_with = "state")]
     no_state: bool,
     /// Keep the world in PostgreSQL. Processes with the same database form one game, and take over from each other
-    #[arg(long, value_name = "URL", env = "PLUGSYNC_DATABASE", hide_env_values = true)]
-    #[arg(conflicts_with_all = ["state", "no_state", "record"])]
+    /// [default: PLUGSYNC_DATABASE]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["state", "no_state"])]
     database: Option<String>,
 }
 
 impl StateFlags {
     /// The database to use, if any. It is an error if the world has `persistence` and cannot be saved.
     pub(super) fn database(&self, plan: &Plan) -> Result<Option<Database>, Diagnostic> {
-        let database = self.database.as_deref().map(database_url::parse).transpose()?;
+        if self.state.as_ref().is_some_and(|path| Database::is_meant_by(&path.to_string_lossy())) {
+            return Err(Diagnostic::new("`--state` takes a file, and was given a database", "use `--database`"));
+        }
+        let default = || database_url::variable("PLUGSYNC_DATABASE").filter(|_| self.state.is_none() && !self.no_state);
+        let database = self.database.clone().or_else(default).as_deref().map(database_url::parse).transpose()?;
         let is_saved = database.is_some() && !plan.architecture().persistent.is_empty();
         match Hosting::default().obstacle_to_saving(plan).filter(|_| is_saved) {
             Some(problem) => Err(problem.into()),

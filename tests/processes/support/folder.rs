@@ -55,9 +55,15 @@ impl Folder {
     }
 
     fn spawn(&self, command: &mut Command) -> Process {
-        for setting in
-            ["PLUGSYNC_LOG", "PLUGSYNC_MONITOR_TOKEN", "PLUGSYNC_CREDENTIALS", "PLUGSYNC_DATABASE", "PGPASSWORD"]
-        {
+        for setting in [
+            "PLUGSYNC_LOG",
+            "PLUGSYNC_MONITOR_TOKEN",
+            "PLUGSYNC_CREDENTIALS",
+            "PLUGSYNC_DATABASE",
+            "PGPASSWORD",
+            "PGSSLMODE",
+            "PGSSLROOTCERT",
+        ] {
             command.env_remove(setting);
         }
         Process::spawn(command.current_dir(&self.0))

@@ -26,11 +26,14 @@ impl Postgres {
     pub fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let user = Some(folder.path().metadata().unwrap().uid()).filter(|user| *user != 0).unwrap_or(NOBODY);
-        let certified = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+        // As `openssl req -x509` does, this marks the certificate as an authority's.
+        let (mut parameters, key) =
+            (rcgen::CertificateParams::new(["localhost".to_owned()]).unwrap(), rcgen::KeyPair::generate().unwrap());
+        parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
         let files = [
             ("password", Self::PASSWORD.to_owned()),
-            ("certificate.pem", certified.cert.pem()),
-            ("key.pem", certified.signing_key.serialize_pem()),
+            ("certificate.pem", parameters.self_signed(&key).unwrap().pem()),
+            ("key.pem", key.serialize_pem()),
         ];
         chown(folder.path(), Some(user), None).unwrap();
         for (name, text) in files {

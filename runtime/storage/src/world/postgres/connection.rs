@@ -1,6 +1,7 @@
 //! A connection that is made again after any failure, and on which nothing waits for ever.
 
 use std::error::Error;
+use std::mem;
 use std::time::Duration;
 
 use tokio::task::JoinHandle;
@@ -14,6 +15,8 @@ use crate::world::error::WorldError;
 
 /// The time for a small statement, and for connecting if that must come first.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(3);
+/// How much longer than a statement's limit the database has to say that the limit has passed.
+const GRACE: Duration = Duration::from_millis(500);
 /// The classes of SQLSTATE that can pass without anyone's help: connections, the transaction's state (as on a standby),
 /// conflicts, resources, and a server that is stopping or starting.
 const TRANSIENT_CLASSES: [&str; 5] = ["08", "25", "40", "53", "57"];
@@ -55,6 +58,7 @@ pub(super) struct Connection {
 
 struct OpenConnection {
     client: Client,
+    statement_timeout: Duration,
     task: JoinHandle<Result<(), tokio_postgres::Error>>,
 }
 
@@ -77,27 +81,35 @@ impl Connection {
         parameters: &[Parameter<'_>],
         limit: Duration,
     ) -> Result<Vec<Row>, DatabaseError> {
-        let open = self.take_or_open().await?;
-        let rows = within(limit, open.client.query_typed(statement, parameters)).await?;
+        let open = self.take_or_open(limit).await?;
+        let rows = within(limit + GRACE, open.client.query_typed(statement, parameters)).await?;
         self.open = Some(open);
         Ok(rows)
     }
 
     /// Runs several statements as one transaction.
     pub(super) async fn run_script(&mut self, script: &str) -> Result<(), DatabaseError> {
-        let open = self.take_or_open().await?;
-        within(TIMEOUT, open.client.batch_execute(script)).await?;
+        let open = self.take_or_open(TIMEOUT).await?;
+        within(TIMEOUT + GRACE, open.client.batch_execute(script)).await?;
         self.open = Some(open);
         Ok(())
     }
 
-    async fn take_or_open(&mut self) -> Result<OpenConnection, DatabaseError> {
-        if let Some(open) = self.open.take().filter(|open| !open.client.is_closed()) {
-            return Ok(open);
+    /// The database must apply the `limit` too. A backend that waits for a lock does not notice that its client has gone,
+    /// so each retry would leave one more behind.
+    async fn take_or_open(&mut self, limit: Duration) -> Result<OpenConnection, DatabaseError> {
+        let mut open = match self.open.take().filter(|open| !open.client.is_closed()) {
+            Some(open) => open,
+            None => {
+                let connecting = self.database.config.connect(self.database.tls.clone());
+                let (client, connection) = within(TIMEOUT, connecting).await?;
+                OpenConnection { client, statement_timeout: Duration::ZERO, task: tokio::spawn(connection) }
+            }
+        };
+        if mem::replace(&mut open.statement_timeout, limit) != limit {
+            let settings = format!("SET statement_timeout = {}; {SETTINGS}", limit.as_millis());
+            within(TIMEOUT, open.client.batch_execute(&settings)).await?;
         }
-        let (client, connection) = within(TIMEOUT, self.database.config.connect(self.database.tls.clone())).await?;
-        let open = OpenConnection { client, task: tokio::spawn(connection) };
-        within(TIMEOUT, open.client.batch_execute(SETTINGS)).await?;
         Ok(open)
     }
 }

@@ -20,6 +20,8 @@ pub struct LeaseState {
     pub epoch: i64,
     /// Whether another process may take it.
     pub has_ended: bool,
+    /// Whether it has ended because it was given up or never taken, and not because it was not renewed.
+    pub is_free: bool,
     /// The invite with which other servers join the holder, once it is ready for them.
     pub host: Option<String>,
 }
@@ -36,11 +38,17 @@ pub struct Lease {
 impl GameRegistry {
     /// Reads the lease.
     pub async fn lease_state(&mut self) -> Result<LeaseState, Problem> {
-        let statement = "SELECT epoch, lease_ends < now(), host FROM plugsync_worlds WHERE game = $1";
+        let statement =
+            "SELECT epoch, lease_ends < now(), lease_ends = '-infinity', host FROM plugsync_worlds WHERE game = $1";
         let state = self.query(statement, &[]).await.and_then(|rows| {
             let missing = || DatabaseError { why: "the game's row has been deleted".into(), is_transient: false };
             let row = rows.first().ok_or_else(missing)?;
-            Ok(LeaseState { epoch: row.try_get(0)?, has_ended: row.try_get(1)?, host: row.try_get(2)? })
+            Ok(LeaseState {
+                epoch: row.try_get(0)?,
+                has_ended: row.try_get(1)?,
+                is_free: row.try_get(2)?,
+                host: row.try_get(3)?,
+            })
         });
         state.map_err(|error| self.problem("reach", error.into()))
     }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use plugsync_workspace_model::Problem;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -22,41 +24,60 @@ pub(super) enum Trust {
 pub(super) fn connector(trust: &Trust) -> Result<MakeRustlsConnect, Problem> {
     #[allow(deprecated, reason = "QUIC uses ring too, since the other provider is a far heavier C build")]
     let provider = Arc::new(ring::default_provider());
-    let algorithms = provider.signature_verification_algorithms;
-    let builder = ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(|error| Problem::new(format!("cannot set up TLS: {error}"), "report this as a bug"))?;
-    let certificates = match trust {
-        Trust::Anyone => {
-            let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(AnyCertificate(algorithms)));
-            return Ok(MakeRustlsConnect::new(builder.with_no_client_auth()));
+    let trusted: Option<Vec<_>> = match trust {
+        Trust::Anyone => None,
+        Trust::System => Some(rustls_native_certs::load_native_certs().certs),
+        Trust::File(path) => {
+            Some(CertificateDer::pem_file_iter(path).and_then(Iterator::collect).map_err(|error| {
+                Problem::new(format!("cannot read {}: {error}", path.display()), "check `sslrootcert`")
+            })?)
         }
-        Trust::System => rustls_native_certs::load_native_certs().certs,
-        Trust::File(path) => CertificateDer::pem_file_iter(path).and_then(Iterator::collect).map_err(|error| {
-            Problem::new(format!("cannot read {}: {error}", path.display()), "check the URL's `sslrootcert`")
-        })?,
     };
     let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(certificates);
-    if roots.is_empty() {
+    roots.add_parsable_certificates(trusted.iter().flatten().cloned());
+    if trusted.is_some() && roots.is_empty() {
         let help = "name a PEM file with its authority's certificate in the URL's `sslrootcert`";
         return Err(Problem::new("there is no certificate to check the database's against", help));
     }
-    Ok(MakeRustlsConnect::new(builder.with_root_certificates(roots).with_no_client_auth()))
+    let verifier = Verifier { trusted, roots, algorithms: provider.signature_verification_algorithms };
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(|error| Problem::new(format!("cannot set up TLS: {error}"), "report this as a bug"))?;
+    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+    Ok(MakeRustlsConnect::new(builder.with_no_client_auth()))
 }
 
 #[derive(Debug)]
-struct AnyCertificate(WebPkiSupportedAlgorithms);
+struct Verifier {
+    /// `None` if any certificate will do.
+    trusted: Option<Vec<CertificateDer<'static>>>,
+    roots: RootCertStore,
+    algorithms: WebPkiSupportedAlgorithms,
+}
 
-impl ServerCertVerifier for AnyCertificate {
+impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
-        _: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
+        certificate: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
         _: &[u8],
-        _: UnixTime,
+        now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        if let Some(trusted) = &self.trusted {
+            let parsed = ParsedCertificate::try_from(certificate)?;
+            // OpenSSL marks a self-signed certificate as an authority's, and no chain may end in one of those.
+            if !trusted.iter().any(|it| it.as_ref() == certificate.as_ref()) {
+                verify_server_cert_signed_by_trust_anchor(
+                    &parsed,
+                    &self.roots,
+                    intermediates,
+                    now,
+                    self.algorithms.all,
+                )?;
+            }
+            verify_server_name(&parsed, name)?;
+        }
         Ok(ServerCertVerified::assertion())
     }
 
@@ -66,7 +87,7 @@ impl ServerCertVerifier for AnyCertificate {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, certificate, signature, &self.0)
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
     }
 
     fn verify_tls13_signature(
@@ -75,10 +96,10 @@ impl ServerCertVerifier for AnyCertificate {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, certificate, signature, &self.0)
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
+        self.algorithms.supported_schemes()
     }
 }

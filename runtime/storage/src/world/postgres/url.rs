@@ -20,13 +20,14 @@ pub struct Database {
 }
 
 impl Database {
-    /// Whether a text is meant as a database's URL, and so may hold a password.
-    pub fn is_url(text: &str) -> bool {
-        text.contains("://")
+    /// Whether a text is meant to name a database, even in a form that is not supported, and so may hold a password.
+    pub fn is_meant_by(text: &str) -> bool {
+        ["://", "postgres:", "postgresql:", "host=", "dbname=", "password="].iter().any(|mark| text.contains(mark))
     }
 
-    /// Reads a URL of libpq's form. `password` is used if the URL has none. No error quotes any part of the URL.
-    pub fn new(url: &str, password: Option<&str>) -> Result<Self, Problem> {
+    /// Reads a URL of libpq's form. `variable` gives `PGPASSWORD`, `PGSSLMODE` and `PGSSLROOTCERT`, for what the URL does
+    /// not say. No error quotes any part of the URL that could be its password.
+    pub fn new(url: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self, Problem> {
         let malformed = || {
             let help = "write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=verify-full, \
                 with any of `@ / ? # %` in the password percent-encoded";
@@ -37,15 +38,16 @@ impl Database {
         let rest = SCHEMES.iter().find_map(|scheme| base.strip_prefix(scheme)).ok_or_else(malformed)?;
         // With a stray `@` or `/`, a part of the password would be taken for the host, and so be shown.
         let is_stray = |(login, place): (&str, &str)| login.contains('/') || place.contains('@');
-        if rest.split_once('@').map_or(query.contains('@'), is_stray) {
+        let has_stray_parameter = rest.split_once('/').is_some_and(|(_, name)| name.contains('='));
+        if rest.split_once('@').map_or(query.contains('@'), is_stray) || has_stray_parameter {
             return Err(malformed());
         }
         // The driver knows neither `sslrootcert` nor the modes that verify.
-        let (mut mode, mut roots, mut others) = ("prefer", None, Vec::new());
+        let (mut mode, mut roots, mut others) = (variable("PGSSLMODE"), variable("PGSSLROOTCERT"), Vec::new());
         for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
             match parameter.split_once('=') {
-                Some(("sslmode", value)) => mode = value,
-                Some(("sslrootcert", value)) => roots = Some(percent_decode_str(value).decode_utf8_lossy()),
+                Some(("sslmode", value)) => mode = Some(value.into()),
+                Some(("sslrootcert", value)) => roots = Some(percent_decode_str(value).decode_utf8_lossy().into()),
                 _ => others.push(parameter),
             }
         }
@@ -53,22 +55,19 @@ impl Database {
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
             config.host("localhost");
         }
-        if let Some(password) = password.filter(|_| config.get_password().is_none()) {
+        if let Some(password) = variable("PGPASSWORD").filter(|_| config.get_password().is_none()) {
             config.password(password);
         }
         if config.get_application_name().is_none() {
             config.application_name("plugsync");
         }
-        let (mode, verifies) = match mode {
+        let (mode, verifies) = match mode.as_deref().unwrap_or("prefer") {
             "disable" => (SslMode::Disable, false),
             "allow" | "prefer" => (SslMode::Prefer, false),
             "require" => (SslMode::Require, false),
             "verify-ca" | "verify-full" => (SslMode::Require, true),
             _ => {
-                return Err(Problem::new(
-                    "the URL's `sslmode` is unknown",
-                    "use disable, prefer, require or verify-full",
-                ));
+                return Err(Problem::new("the `sslmode` is unknown", "use disable, prefer, require or verify-full"));
             }
         };
         let trust = match roots.as_deref() {
@@ -91,6 +90,7 @@ impl fmt::Display for Database {
             Some(Host::Unix(folder)) => folder.display().to_string(),
             None => self.config.get_hostaddrs().first().map(ToString::to_string).unwrap_or_default(),
         };
+        let host = if host.contains(':') { format!("[{host}]") } else { host };
         let port = self.config.get_ports().first().unwrap_or(&DEFAULT_PORT);
         write!(f, "postgres://{host}:{port}/{}", self.config.get_dbname().unwrap_or_default())
     }
