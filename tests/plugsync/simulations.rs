@@ -87,6 +87,26 @@ fn a_bullet_flies_evenly_while_others_leave_its_list() {
 }
 
 #[test]
+fn a_new_bullet_never_glides_in_from_another_players() {
+    for module in ["Smoothed(inner: Rollback)", "Smoothed(inner: ClientPrediction)"] {
+        let mut net = TestNet::<Dogfight>::new(2, "4g", module).frame_hz(144.0);
+        net.run(1.0, |pilot, game| game.set_input(Controls { stick: [Vec2::Y, Vec2::NEG_Y][pilot], fire: false }));
+        net.run(2.0, idle);
+        let mut seen = 0;
+        net.run(20.0, |pilot, game| {
+            let fire = (game.tick() / [7, 11][pilot]).is_multiple_of(3);
+            game.set_input(Controls { fire, ..Controls::default() });
+            for bullet in &game.shown().bullets {
+                let shooter = &game.shown().ships[&usize::from(bullet.velocity.x < 0.0)];
+                assert!((bullet.at.y - shooter.at.y).abs() < 0.1, "{module}: {bullet:?} is not from {shooter:?}");
+                seen += 1;
+            }
+        });
+        assert!(seen > 5000, "{module}: {seen}");
+    }
+}
+
+#[test]
 fn a_wrap_around_the_world_is_not_blended() {
     let mut net = TestNet::<Dogfight>::new(1, "low", "Smoothed(inner: Rollback)").frame_hz(144.0);
     let mut places = Vec::new();

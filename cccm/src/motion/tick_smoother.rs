@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{DVec3, EntityId, NodeId, Operation, Store, Tick, Time, Turn, View};
 
@@ -30,6 +30,9 @@ struct Offsets {
     before: View,
     after: View,
     rows_before: HashMap<EntityId, usize>,
+    /// The entities whose spawn or last teleport was only predicted, at the last step or since. A correction can give
+    /// such an id to another entity, so it is shown at once.
+    unconfirmed: HashSet<EntityId>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -57,6 +60,7 @@ impl TickSmoother<dyn Replica> {
             before: View::new(Arc::clone(&terms.schema)),
             after: View::new(Arc::clone(&terms.schema)),
             rows_before: HashMap::default(),
+            unconfirmed: HashSet::default(),
         };
         Box::new(Self { inner, offsets })
     }
@@ -68,7 +72,11 @@ impl<R: Replica + ?Sized> TickSmoother<R> {
         let result = event(&mut self.inner, cx);
         let tick_after = sample(&*self.inner, cx, &mut self.offsets.after);
         let steps = cx.store().view().schema().rules().is_some_and(|rules| rules.steps());
-        self.offsets.hide_changes(if steps { tick_after.saturating_sub(tick_before) } else { 0 }, cx.now());
+        let ticks = if steps { tick_after.saturating_sub(tick_before) } else { 0 };
+        self.offsets.hide_changes(ticks, cx.now());
+        if steps {
+            self.offsets.note_unconfirmed(cx.store(), ticks);
+        }
         result
     }
 }
@@ -87,8 +95,18 @@ impl Offset {
 }
 
 impl Offsets {
+    fn note_unconfirmed(&mut self, confirmed: &Store, ticks: Tick) {
+        // A replica may correct its prediction in a later event than the one that confirms, but never after a step.
+        if ticks > 0 {
+            self.unconfirmed.clear();
+        }
+        let teleports = |id| confirmed.row(id).map(|row| confirmed.view().teleports()[row]);
+        let shown = self.after.ids().iter().zip(self.after.teleports());
+        self.unconfirmed.extend(shown.filter(|(id, count)| teleports(**id) != Some(**count)).map(|(id, _)| *id));
+    }
+
     fn hide_changes(&mut self, ticks: Tick, now: Time) {
-        let Self { decay, period, channels, by_entity, before, after, rows_before } = self;
+        let Self { decay, period, channels, by_entity, before, after, rows_before, unconfirmed } = self;
         let has_same_rows = before.ids() == after.ids();
         if !has_same_rows {
             rows_before.clear();
@@ -106,7 +124,7 @@ impl Offsets {
             };
             for (index, MotionChannel { field, space }) in channels.iter().enumerate() {
                 let change = space.step(&entity.get(*field), &before.entity(earlier).get(*field));
-                if change == DVec3::ZERO || (ticks == 0 && decay.is_none()) {
+                if change == DVec3::ZERO || (ticks == 0 && (decay.is_none() || unconfirmed.contains(&entity.id()))) {
                     continue;
                 }
                 let offset =
