@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
@@ -28,7 +29,8 @@ pub(crate) struct TrialSettings {
     pub(crate) warp_threshold: f64,
 }
 
-type Command = Box<dyn for<'p, 's> FnOnce(&mut Trial<'p, 's>) + Send>;
+/// Returns whether the trial can go on, which it cannot after a panic.
+type Command = Box<dyn for<'p, 's> FnOnce(&mut Trial<'p, 's>) -> bool + Send>;
 
 /// The thread ends when this and all its backends are dropped.
 #[derive(Clone)]
@@ -103,25 +105,32 @@ impl TrialThread {
                 failure: None,
             };
             for command in received {
-                command(&mut trial);
+                if !command(&mut trial) {
+                    break;
+                }
             }
         });
         spawned.map_or_else(|error| fail(error), |_| Self(commands))
     }
 
-    /// Runs a command, and fails the test if the trial has failed.
+    /// Runs a command, and fails the test if the trial has failed. A panic in the game's own code becomes the test's.
     fn call<T: Send + 'static>(
         &self,
         command: impl FnOnce(&mut Trial<'_, '_>) -> Result<T, TrialError> + Send + 'static,
     ) -> T {
         let (reply, result) = mpsc::sync_channel(1);
-        let command: Command =
-            Box::new(move |trial| drop(reply.send(trial.failure.take().map_or_else(|| command(trial), Err))));
+        let command: Command = Box::new(move |trial| {
+            let outcome = catch_unwind(AssertUnwindSafe(|| trial.failure.take().map_or_else(|| command(trial), Err)));
+            let can_go_on = outcome.is_ok();
+            drop(reply.send(outcome));
+            can_go_on
+        });
         drop(self.0.send(command));
         match result.recv() {
-            Ok(Ok(value)) => value,
-            Ok(Err(error)) => fail(error),
-            Err(_) => fail("the game's own code has panicked; see above"),
+            Ok(Ok(Ok(value))) => value,
+            Ok(Ok(Err(error))) => fail(error),
+            Ok(Err(panic)) => resume_unwind(panic),
+            Err(_) => fail("the test net has stopped, after an earlier panic"),
         }
     }
 
@@ -233,6 +242,7 @@ impl Backend for NodeBackend {
             let Trial { simulation, participants, failure, .. } = trial;
             let node = node.unwrap_or(simulation.host());
             job(participants.entry(node).or_default(), &mut NodeDriver { simulation, node, failure });
+            true
         });
         drop(self.thread.0.send(command));
     }
