@@ -85,7 +85,9 @@ fn finish_setup<I: PlayerInput>(world: &mut World, players: usize, tick_hz: f64)
 
 /// Registers a game's own types. A server and its players must register the same ones, in the same order.
 pub trait PlugsyncAppExt {
-    /// Saves, rolls back and sends a component. Its `#[entities]` fields are mapped.
+    /// Saves, rolls back and sends a component. Mark each of its `Entity` fields with `#[entities]`.
+    ///
+    /// `Transform` and `ChildOf` are always replicated, so registering them does nothing.
     fn replicate<C: Component + Clone + Serialize + DeserializeOwned>(&mut self) -> &mut Self;
 
     /// Likewise for a resource, which starts as its `Default`.

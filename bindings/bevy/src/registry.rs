@@ -1,11 +1,13 @@
 //! The game's own types, and how each is encoded.
 
-use std::any::type_name;
+use std::any::{TypeId, type_name};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bevy_ecs::component::ComponentId;
-use bevy_ecs::entity::{EntityHashMap, EntityMapper};
+use bevy_ecs::entity::{EntityHashMap, EntityHashSet, EntityMapper};
 use bevy_ecs::prelude::*;
+use bevy_transform::components::{GlobalTransform, Transform};
 use plugsync::prelude::{Event as GameEvent, To};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,12 +20,24 @@ use crate::{Cancelled, Confirmed, NetworkId, Outgoing, Predicted, Received};
 pub(crate) struct EntityMap {
     pub(crate) entities: BTreeMap<NetworkId, Entity>,
     pub(crate) ids: EntityHashMap<NetworkId>,
+    /// The entities that the simulation world was given at set-up. No other world has them.
+    pub(crate) level: Arc<EntityHashSet>,
 }
 
 impl EntityMap {
     pub(crate) fn insert(&mut self, id: NetworkId, entity: Entity) {
         self.entities.insert(id, entity);
         self.ids.insert(entity, id);
+    }
+
+    /// The id of an entity that a `T` refers to. `None` if the entity has been despawned.
+    pub(crate) fn id_for<T>(&self, entity: Entity) -> Option<NetworkId> {
+        assert!(
+            !self.level.contains(&entity),
+            "a `{}` refers to an entity that is not replicated; spawn that in `SimulationStartup`, with `Replicated`",
+            short_name(type_name::<T>())
+        );
+        self.ids.get(&entity).copied()
     }
 }
 
@@ -61,7 +75,7 @@ impl<T: Serialize + DeserializeOwned> Codec<T> {
     fn encode(self, mut value: T, map: &EntityMap) -> Encoded {
         let mut references = Vec::new();
         let mut to_index = MapWith(|entity| {
-            references.push(map.ids.get(&entity).copied());
+            references.push(map.id_for::<T>(entity));
             Entity::from_raw_u32(references.len() as u32 - 1).unwrap_or(Entity::PLACEHOLDER)
         });
         (self.map)(&mut value, &mut to_index);
@@ -125,7 +139,9 @@ fn drain<M: Message>(world: &mut World) -> Vec<M> {
 
 impl Registry {
     pub(crate) fn add_component<C: Component + Clone + Serialize + DeserializeOwned>(&mut self) {
-        if self.components.iter().any(|entry| entry.name == type_name::<C>()) {
+        // A second, exact copy of these would overwrite the blended one.
+        let built_in = [TypeId::of::<Transform>(), TypeId::of::<GlobalTransform>(), TypeId::of::<ChildOf>()];
+        if built_in.contains(&TypeId::of::<C>()) || self.components.iter().any(|entry| entry.name == type_name::<C>()) {
             return;
         }
         let codec = Codec::<C>::after(&self.components, |value, mut mapper| C::map_entities(value, &mut mapper));

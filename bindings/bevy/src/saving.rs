@@ -57,7 +57,7 @@ fn name_new_entities(world: &World, all: &[Entity], registry: &Registry, map: &m
 
 fn save_entity(entity: EntityRef<'_>, registry: &Registry, map: &EntityMap) -> SavedEntity {
     SavedEntity {
-        parent: entity.get::<ChildOf>().and_then(|it| map.ids.get(&it.parent()).copied()),
+        parent: entity.get::<ChildOf>().and_then(|it| map.id_for::<ChildOf>(it.parent())),
         owner: entity.get::<Owner>().map(|owner| owner.0),
         is_interpolated: entity.contains::<Interpolated>(),
         components: registry.components.iter().filter_map(|entry| (entry.save)(entity, map)).collect(),

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use bevy_ecs::archetype::Archetype;
 use bevy_ecs::component::ComponentId;
+use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
 use bevy_ecs::relationship::RelationshipAccessor;
 use bevy_time::{Fixed, Time};
@@ -47,6 +48,7 @@ pub(crate) struct SimulationWorld {
     /// The components that are saved, or that follow from those.
     known: BTreeSet<ComponentId>,
     replicated: ComponentId,
+    level: Arc<EntityHashSet>,
 }
 
 impl SimulationWorld {
@@ -57,7 +59,12 @@ impl SimulationWorld {
         let mut known = BTreeSet::from_iter(world.register_bundle::<BuiltIn>().explicit_components().iter().copied());
         known.extend(registry.components.iter().map(|entry| (entry.register)(&mut world)));
         let replicated = world.register_component::<Replicated>();
-        Self { world, startup, update, known, replicated }
+        assert!(
+            world.query::<&Replicated>().iter(&world).next().is_none(),
+            "`simulation_world_mut()` has been given a `Replicated` entity; spawn it in `SimulationStartup`"
+        );
+        let level = Arc::new(world.query::<Entity>().iter(&world).collect());
+        Self { world, startup, update, known, replicated, level }
     }
 
     /// Loads a world, runs a schedule, and saves the world again. Returns the events.
@@ -69,6 +76,7 @@ impl SimulationWorld {
             _ = self.world.try_despawn(entity);
         }
         let mut mirror = Mirror::default();
+        mirror.map.level = Arc::clone(&self.level);
         mirror.apply(&mut self.world, (saved, registry), Placed::exact);
         let name = mirror.undecodable.unwrap_or_default();
         assert!(name.is_empty(), "`{name}` cannot be decoded; postcard rules out `flatten` and untagged enums");

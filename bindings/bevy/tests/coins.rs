@@ -188,6 +188,48 @@ fn state_that_would_be_lost_stops_the_game() {
     }
 }
 
+#[test]
+fn registering_transform_changes_nothing_that_is_shown() {
+    let shown = |make: fn() -> App| {
+        let mut apps = TestApps::<Controls>::new(2, "4g", "Smoothed(inner: Rollback)", make).unwrap();
+        apps.net = apps.net.frame_hz(144.0);
+        let mut places = Vec::new();
+        apps.run(2.0, |player, app| {
+            chase(player, app);
+            places.extend(all::<()>(app).into_iter().map(|(_, place)| place));
+        });
+        places
+    };
+    let with_transform = || {
+        let mut app = app();
+        app.replicate::<Transform>();
+        app
+    };
+    assert!(shown(app) == shown(with_transform));
+}
+
+#[test]
+#[should_panic(expected = "spawn it in `SimulationStartup`")]
+fn a_replicated_entity_in_the_level_stops_the_game() {
+    let mut app = app();
+    app.simulation_world_mut().spawn(Replicated);
+    app.update();
+}
+
+#[test]
+#[should_panic(expected = "a `Needle` refers to an entity that is not replicated")]
+fn a_reference_into_the_level_stops_the_game() {
+    let make = || {
+        let mut app = app();
+        let target = app.simulation_world_mut().spawn(Transform::default()).id();
+        app.add_systems(SimulationUpdate, move |mut commands: Commands| {
+            commands.spawn((Replicated, Needle { target }));
+        });
+        app
+    };
+    TestApps::<Controls>::new(1, "lan", "Rollback", make).unwrap().run(0.1, rest);
+}
+
 /// Updates the apps in real time, for at most a minute.
 fn play_until(apps: &mut [App], is_done: impl Fn(&[App]) -> bool) {
     for _ in 0..6000 {
