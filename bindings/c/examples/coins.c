@@ -20,11 +20,11 @@ typedef struct { uint32_t round; } World;
 typedef struct { uint32_t coins; } Data;
 typedef struct { uint32_t player; } Collected;
 
-static PlugsyncEntity *spawn(PlugsyncStep *step, uint32_t kind, float x) {
+static void spawn(PlugsyncStep *step, PlugsyncEntity entity) {
+    if (step->entity_count == step->max_entities) return;
+    entity.id = step->next_id++;
     ((Data *)step->entity_data)[step->entity_count] = (Data){0};
-    PlugsyncEntity *entity = &step->entities[step->entity_count++];
-    *entity = (PlugsyncEntity){.id = step->next_id++, .kind = kind, .position = {x}};
-    return entity;
+    step->entities[step->entity_count++] = entity;
 }
 
 static void despawn(PlugsyncStep *step, uint32_t index) {
@@ -49,19 +49,17 @@ static int32_t step(void *context, PlugsyncStep *step) {
         }
         const float stick = step->inputs[runner->owner].axes[0];
         runner->position[0] += 3.0f * (float)((stick > 0) - (stick < 0));
-        if (runner->position[0] == coin_x(world)) {
+        if (runner->position[0] == coin_x(world) && step->event_count < step->max_events) {
             ((Collected *)step->events)[step->event_count++] = (Collected){runner->owner};
             data[index].coins++;
             world->round++;
         }
     }
-    if (step->next_id == 1) spawn(step, COIN, 0);
+    if (step->next_id == 1) spawn(step, (PlugsyncEntity){.kind = COIN});
     step->entities[0].position[0] = coin_x(world);
     for (uint32_t player = 0; player < PLAYERS; player++) {
         if (!(step->players[player] & PLUGSYNC_JOINED)) continue;
-        PlugsyncEntity *runner = spawn(step, RUNNER, 0);
-        runner->flags = PLUGSYNC_OWNED;
-        runner->owner = player;
+        spawn(step, (PlugsyncEntity){.kind = RUNNER, .flags = PLUGSYNC_OWNED, .owner = player});
     }
     return 0;
 }

@@ -70,7 +70,7 @@ enum PlugsyncEventKind
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-    // The last update has no more events.
+    // No event is waiting.
     PLUGSYNC_EVENT_KIND_NONE,
     // This game's `player` is in.
     PLUGSYNC_EVENT_KIND_STARTED,
@@ -141,11 +141,13 @@ typedef struct PlugsyncStep {
     void *events;
     // Raise it to spawn, and lower it to despawn.
     uint32_t entity_count;
+    // How many entities fit. Check it before you spawn.
+    uint32_t max_entities;
     // The id for the next entity. Raise it when you take it.
     uint32_t next_id;
     // Raise it to emit an event.
     uint32_t event_count;
-    // How many events fit.
+    // How many events fit. Check it before you emit.
     uint32_t max_events;
 } PlugsyncStep;
 
@@ -167,9 +169,9 @@ typedef struct PlugsyncConfig {
     void *context;
     // Ticks a second. 0 means 60.
     double tick_hz;
-    // How many players fit, up to 10,000.
+    // How many players fit, up to 10,000. Without a step no number is used twice, so a number can be higher than this.
     uint32_t players;
-    // How many entities fit, up to 1,000,000.
+    // How many entities fit, up to 1,000,000. Without a step, each player can have this many.
     uint32_t max_entities;
     // The size of the game's own struct for each entity, up to 60,000 bytes.
     uint32_t entity_size;
@@ -282,7 +284,9 @@ PlugsyncResult plugsync_set_input(PlugsyncGameHandle game, const struct Plugsync
 // Sends the input, and brings the worlds up to date. Call it in each frame, and then take all its events.
 PlugsyncResult plugsync_update(PlugsyncGameHandle game);
 
-// Takes the last update's next event, and its data. If `data` is too short, the event stays.
+// Takes the oldest event, and its data. If `data` is too short, the event stays.
+//
+// Of the events that earlier updates found, only the newest 16,384 wait.
 PlugsyncResult plugsync_next_event(PlugsyncGameHandle game,
                                    struct PlugsyncEventHeader *event,
                                    void *data,

@@ -13,6 +13,8 @@ use crate::{Entity, Input, PLUGSYNC_OWNED, PLUGSYNC_TELEPORTED, Shape, StepFailu
 
 /// The workspace of the players, in the architecture of [`Entities`].
 const CLIENTS: u16 = 1;
+/// A game that never takes its events must not fill its memory with them.
+const MAX_WAITING_EVENTS: usize = 16_384;
 
 pub(crate) enum Connection {
     Stepped(Box<Game<World>>, StepFailure),
@@ -23,7 +25,7 @@ pub(crate) enum Connection {
 pub(crate) struct OpenGame {
     pub(crate) shape: Shape,
     pub(crate) connection: Connection,
-    /// What the last update found, with each one's data.
+    /// The events that have not been taken, with each one's data.
     pub(crate) events: VecDeque<(EventHeader, Vec<u8>)>,
     /// Whether a test net owns the game.
     pub(crate) is_lent: bool,
@@ -70,8 +72,8 @@ impl OpenGame {
 
     pub(crate) fn update(&mut self) {
         let ended = |why: String| (header(EventKind::Ended, None), why.into_bytes());
-        self.events = match &mut self.connection {
-            _ if self.has_ended => VecDeque::new(),
+        let found: Vec<_> = match &mut self.connection {
+            _ if self.has_ended => return,
             Connection::Stepped(game, failure) => {
                 let events = game.update();
                 match failure.get() {
@@ -87,7 +89,9 @@ impl OpenGame {
             }
             Connection::Written(entities) => entities.update().into_iter().filter_map(event_of_entities).collect(),
         };
-        self.has_ended |= self.events.iter().any(|(header, _)| header.kind == EventKind::Ended);
+        self.has_ended = found.iter().any(|(header, _)| header.kind == EventKind::Ended);
+        self.events.drain(..self.events.len().saturating_sub(MAX_WAITING_EVENTS));
+        self.events.extend(found);
     }
 
     fn world(&mut self, which: u32) -> Result<&World, String> {

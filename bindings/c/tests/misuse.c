@@ -23,7 +23,7 @@ static int32_t step(void *context, PlugsyncStep *step) {
     static uint32_t calls;
     const enum Mistake mistake = *(const enum Mistake *)context;
     if (mistake == REPEATS_ID) step->entity_count = 2;
-    if (mistake == OVERFLOWS) step->entity_count = 1000;
+    if (mistake == OVERFLOWS) step->entity_count = 10 * step->max_entities;
     if (mistake == IS_RANDOM) *(uint32_t *)step->world = calls++;
     if (mistake == CALLS_BACK) REFUSED(plugsync_update(1), "a step must not call");
     return mistake == RETURNS_ERROR || mistake == CALLS_BACK ? 7 : 0;
@@ -98,6 +98,24 @@ static void bad_steps(PlugsyncConfig config) {
     }
 }
 
+static void events_wait_until_they_are_taken(PlugsyncConfig config) {
+    PlugsyncGameHandle game;
+    PlugsyncStatus status = {0};
+    PlugsyncEventHeader event;
+    OK(plugsync_host(&config, NULL, &game));
+    for (int frames = 0; status.tick < 30; frames++) {
+        EXPECT(frames < 6000);
+        OK(plugsync_update(game));
+        OK(plugsync_update(game));
+        OK(plugsync_status(game, &status));
+        thrd_sleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
+    }
+    OK(plugsync_update(game));
+    OK(plugsync_next_event(game, &event, text, sizeof text));
+    EXPECT(event.kind == PLUGSYNC_EVENT_KIND_STARTED);
+    OK(plugsync_close(game));
+}
+
 static void bulk_without_a_step(PlugsyncConfig config) {
     PlugsyncGameHandle host, guest;
     PlugsyncEntity entities[100];
@@ -142,6 +160,7 @@ int main(void) {
     };
     bad_arguments(config);
     bad_steps(config);
+    events_wait_until_they_are_taken(config);
     bulk_without_a_step(config);
     puts("Every misuse was refused.");
     return 0;

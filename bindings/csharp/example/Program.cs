@@ -73,6 +73,26 @@ static class Program
         }
     }
 
+    static bool AnExceptionOfRulesEndsAGame()
+    {
+        using var game = CoinsGame.Host(Coins.Config, _ => throw new DivideByZeroException());
+        int exceptions = 0, endings = 0;
+        for (int frames = 0, framesAfterEnd = 0; frames < 6000 && framesAfterEnd < 5; frames++, framesAfterEnd += endings)
+        {
+            try
+            {
+                game.Update();
+                while (game.NextEvent(out var next)) endings += next.Kind == EventKind.Ended ? 1 : 0;
+            }
+            catch (PlugsyncException thrown) when (thrown.InnerException is DivideByZeroException)
+            {
+                exceptions++;
+            }
+            Thread.Sleep(10);
+        }
+        return (exceptions, endings) == (1, 1);
+    }
+
     static bool WrittenEntitiesArrive()
     {
         using var host = CoinsGame.Host(Coins.Config, null);
@@ -88,6 +108,8 @@ static class Program
         return (Entities[0].Id, Entities[0].Position.Y, Entities[0].Owner, data[0].Coins) == (5, 2, guest.Status.Player, 9);
     }
 
+    static bool PassesTests() => Measure() && ExceptionsOfRulesComeBack() && AnExceptionOfRulesEndsAGame() && WrittenEntitiesArrive();
+
     static int Main(string[] arguments) =>
-        (arguments[0] == "test" ? Measure() && ExceptionsOfRulesComeBack() && WrittenEntitiesArrive() : Join(arguments[0])) ? 0 : 1;
+        (arguments[0] == "test" ? PassesTests() : Join(arguments[0])) ? 0 : 1;
 }

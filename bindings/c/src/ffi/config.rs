@@ -28,11 +28,13 @@ pub struct Step {
     pub events: *mut c_void,
     /// Raise it to spawn, and lower it to despawn.
     pub entity_count: u32,
+    /// How many entities fit. Check it before you spawn.
+    pub max_entities: u32,
     /// The id for the next entity. Raise it when you take it.
     pub next_id: u32,
     /// Raise it to emit an event.
     pub event_count: u32,
-    /// How many events fit.
+    /// How many events fit. Check it before you emit.
     pub max_events: u32,
 }
 
@@ -56,9 +58,9 @@ pub struct Config {
     pub context: *mut c_void,
     /// Ticks a second. 0 means 60.
     pub tick_hz: f64,
-    /// How many players fit, up to 10,000.
+    /// How many players fit, up to 10,000. Without a step no number is used twice, so a number can be higher than this.
     pub players: u32,
-    /// How many entities fit, up to 1,000,000.
+    /// How many entities fit, up to 1,000,000. Without a step, each player can have this many.
     pub max_entities: u32,
     /// The size of the game's own struct for each entity, up to 60,000 bytes.
     pub entity_size: u32,
@@ -87,6 +89,7 @@ impl Callback {
             entity_data: buffers.entity_data.as_mut_ptr().cast(),
             events: buffers.events.as_mut_ptr().cast(),
             entity_count: buffers.entity_count as u32,
+            max_entities: buffers.entities.len() as u32,
             next_id: buffers.next_id,
             event_count: 0,
             max_events: MAX_EVENTS as u32,

@@ -51,7 +51,7 @@ pub struct Options {
 #[repr(u32)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EventKind {
-    /// The last update has no more events.
+    /// No event is waiting.
     None,
     /// This game's `player` is in.
     Started,
@@ -138,7 +138,8 @@ unsafe fn open(
     // SAFETY: the caller vouches for the three pointers.
     let ((shape, rules), (mut options, is_dedicated), mut out) =
         unsafe { (read_config(config)?, read_options(options)?, Output::new(game, 1, "game")?) };
-    options.limits.players = options.limits.players.min(shape.players);
+    options.limits.players = shape.players;
+    options.limits.entities = options.limits.entities.max(shape.max_entities);
     let role = invite.map_or(if is_dedicated { Role::Dedicated } else { Role::Host }, Role::Join);
     let connection = match rules {
         Some((rules, failure)) => {
@@ -209,7 +210,9 @@ pub extern "C" fn plugsync_update(game: GameHandle) -> Outcome {
     })
 }
 
-/// Takes the last update's next event, and its data. If `data` is too short, the event stays.
+/// Takes the oldest event, and its data. If `data` is too short, the event stays.
+///
+/// Of the events that earlier updates found, only the newest 16,384 wait.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn plugsync_next_event(
     game: GameHandle,

@@ -12,7 +12,7 @@ namespace Plugsync
         readonly byte[] buffer = new byte[Native.MaxEventSize];
         readonly RulesCaller caller;
         readonly ulong handle;
-        bool isOwned;
+        bool isOwned, hasThrown;
 
         internal Game(ulong handle, RulesCaller caller, bool isOwned) =>
             (this.handle, this.caller, this.isOwned) = (handle, caller, isOwned);
@@ -70,15 +70,17 @@ namespace Plugsync
         public void SetInput(PlayerInput input) => Native.Check(Native.plugsync_set_input(handle, &input));
 
         /// <summary>Sends the input, and brings the worlds up to date. Call it in each frame, and then take all its events.</summary>
-        /// <exception cref="PlugsyncException">The rules have thrown its inner exception.</exception>
+        /// <exception cref="PlugsyncException">The rules have thrown its inner exception. It comes once, beside an Ended event.</exception>
         public void Update()
         {
             var thrown = caller.Thrown;
             Native.Check(Native.plugsync_update(handle));
-            if (thrown != null) throw new PlugsyncException("the rules have thrown an exception", thrown);
+            if (thrown == null || hasThrown) return;
+            hasThrown = true;
+            throw new PlugsyncException("the rules have thrown an exception", thrown);
         }
 
-        /// <summary>Takes the last update's next event, if it has another.</summary>
+        /// <summary>Takes the oldest event, if one is waiting.</summary>
         public bool NextEvent(out GameEvent<TEvent> next)
         {
             Native.EventHeader header;

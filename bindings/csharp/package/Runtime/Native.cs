@@ -29,7 +29,7 @@ namespace Plugsync
         {
             public ulong Tick;
             public void* Inputs, Players, World, Entities, EntityData, Events;
-            public int EntityCount;
+            public int EntityCount, MaxEntities;
             public uint NextId;
             public int EventCount, MaxEvents;
         }

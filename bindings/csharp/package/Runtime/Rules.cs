@@ -19,12 +19,12 @@ namespace Plugsync
         where TWorld : unmanaged where TData : unmanaged where TEvent : unmanaged
     {
         readonly Native.Step* step;
-        readonly int players, maxEntities;
+        readonly int players;
 
-        internal Step(Native.Step* step, int players, int maxEntities)
+        internal Step(Native.Step* step, int players)
         {
             this.step = step;
-            (this.players, this.maxEntities) = (players, maxEntities);
+            this.players = players;
         }
 
         /// <summary>The tick that is being run.</summary>
@@ -43,7 +43,7 @@ namespace Plugsync
         /// <summary>Adds an entity with a new id at the end, and returns its index.</summary>
         public int Spawn(Entity entity, TData data = default)
         {
-            if (step->EntityCount == maxEntities) throw new PlugsyncException("the world is full; raise Config.MaxEntities");
+            if (step->EntityCount == step->MaxEntities) throw new PlugsyncException("the world is full; raise Config.MaxEntities");
             var index = step->EntityCount++;
             entity.Id = step->NextId++;
             Entities[index] = entity;
@@ -129,7 +129,7 @@ namespace Plugsync
             };
         }
 
-        protected override void Run(IntPtr step) => rules!(new((Native.Step*)step, Config.Players, Config.MaxEntities));
+        protected override void Run(IntPtr step) => rules!(new((Native.Step*)step, Config.Players));
 
         /// <summary>Checks the result of opening a game or a test net, and lets go of the rules if that has failed.</summary>
         public void CheckOpened(int result)
