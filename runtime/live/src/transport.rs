@@ -18,6 +18,7 @@ mod handle;
 mod keep_alive;
 mod limits;
 mod listener;
+mod plain_socket;
 mod quic;
 mod socket;
 mod tasks;

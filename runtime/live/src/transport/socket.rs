@@ -16,6 +16,7 @@ use socket2::{Domain, Protocol, Socket, Type};
 use super::emulation::Emulation;
 use super::emulation::socket::EmulatedSocket;
 use super::limits::SOCKET_BUFFER;
+use super::plain_socket::PlainSocket;
 use super::tasks::TaskSpawner;
 use crate::SetupError;
 
@@ -112,7 +113,7 @@ pub(super) fn open(
     spawner: &TaskSpawner,
 ) -> Result<UdpSocket, SetupError> {
     let opened = bind(address).and_then(|socket| {
-        let mut socket = TokioRuntime.wrap_udp_socket(socket)?;
+        let mut socket = TokioRuntime.wrap_udp_socket(socket).or_else(|_| PlainSocket::wrap(bind(address)?))?;
         if let Some(emulation) = emulation {
             socket = Arc::new(EmulatedSocket::new(socket, emulation, spawner));
         }
