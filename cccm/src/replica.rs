@@ -79,6 +79,11 @@ pub trait Replica {
         false
     }
 
+    /// Where there are several masters, replaces the module that this replica wraps with that of `epoch`. All timers
+    /// have been cancelled.
+    #[doc(hidden)]
+    fn replace_module(&mut self, _module: Box<dyn Movable>, _epoch: u32, _interval: Time, _cx: &mut Context<'_>) {}
+
     /// This replica as a [`Movable`], if it supports several masters. The replicas of followers and of
     /// `ClientPrediction` do.
     #[doc(hidden)]

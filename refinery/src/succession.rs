@@ -17,18 +17,23 @@ impl Plan {
     #[doc(hidden)]
     pub fn followed_by(&self, next: Valid) -> Result<Self, Problem> {
         self.architecture.check_successor(&next)?;
-        let changed = self.architecture.syncs.iter().enumerate().map(|(sync, old)| {
-            self.architecture.changes_connector(&next, sync)
-                || self.architecture.changes_rules(&next, &old.terms.schema)
-        });
-        let changed = Vec::from_iter(changed);
-        let mut swapped = next.syncs.iter().zip(&changed).filter(|(_, changed)| **changed).map(|(sync, _)| &sync.terms);
-        if let Some(terms) = swapped.find(|terms| terms.masters != Masters::Authority) {
-            let message = format!("`{}` has several masters, so it cannot change while the game runs", terms.name);
-            return Err(Problem::new(message, "compare its modules and attributes in separate runs"));
+        let mut epochs = self.epochs.clone();
+        for (sync, old) in self.architecture.syncs.iter().enumerate() {
+            let changes_rules = self.architecture.changes_rules(&next, &old.terms.schema);
+            // Masters exchange states throughout a swap, and so must go on agreeing on what a state means.
+            if old.terms.masters != Masters::Authority
+                && (changes_rules || self.architecture.changes_sending(&next, sync))
+            {
+                let message = format!(
+                    "`{}` has several masters, so its rules and attributes cannot change while the game runs",
+                    old.terms.name
+                );
+                return Err(Problem::new(message, "change only its `cccm` or `interval_ms`"));
+            }
+            let is_swapped = changes_rules || self.architecture.changes_connector(&next, sync);
+            epochs[sync] = epochs[sync].wrapping_add(is_swapped.into());
         }
-        let epochs = self.epochs.iter().zip(changed).map(|(epoch, changed)| epoch.wrapping_add(changed.into()));
-        Ok(Self { epochs: epochs.collect(), ..refine(next) })
+        Ok(Self { epochs, ..refine(next) })
     }
 
     /// The plan that takes over from this one, with `module`, given in RON, on a connector.

@@ -36,6 +36,7 @@ use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{Actor, CallError, Keys, NodeId, Seed, Store, Time, View, WorkspaceId};
 
 use crate::envelope::{Envelope, Lane, SwapStep};
+use crate::placement::has_several_masters;
 use crate::{Fault, Outbox, Probe};
 use actors::{Actors, CallRoute, PendingCall};
 use copies::StoreCopies;
@@ -536,8 +537,13 @@ impl Node {
     }
 
     /// Acts on a connector's new epoch: the authority swaps its module now, and other nodes wait for its steps.
+    /// With several masters, every node swaps now.
     fn start_swap(&mut self, sync: usize, amends_rules: bool, io: &mut NodeIo<'_, '_>) {
-        if self.topology.authority(sync) != self.id() {
+        if has_several_masters(self.plan(), sync) {
+            if let Some(copy) = self.copies.on_connector_mut(sync) {
+                copy.replace_module(self.topology.plan(), &mut self.events, io);
+            }
+        } else if self.topology.authority(sync) != self.id() {
             self.swaps.queue_plan(sync, &self.topology);
         } else if let Some(copy) = self.copies.index_on_connector(sync) {
             self.suspend_connector(sync, io);

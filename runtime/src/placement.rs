@@ -43,6 +43,11 @@ pub(crate) fn has_several_masters(plan: &Plan, sync: usize) -> bool {
     plan.architecture().syncs[sync].terms.masters != Masters::Authority
 }
 
+/// The epoch in a connector's messages. Several masters go on exchanging states during a swap, so theirs stays 0.
+pub(crate) fn message_epoch(plan: &Plan, sync: usize) -> u32 {
+    if has_several_masters(plan, sync) { 0 } else { plan.epochs()[sync] }
+}
+
 /// Whether the store on a sync connector is a cluster's, and is saved.
 pub(crate) fn cluster_saving(plan: &Plan, sync: usize) -> Saving {
     let architecture = plan.architecture();

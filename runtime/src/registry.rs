@@ -10,7 +10,7 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
 use crate::envelope::{Envelope, Lane};
-use crate::placement::{authority, cluster_saving, has_several_masters};
+use crate::placement::{authority, cluster_saving, has_several_masters, message_epoch};
 use crate::{Outbox, contacts};
 
 /// Decides which servers are alive, for the connectors that have several masters. Nodes address it as [`NodeId::REGISTRY`].
@@ -152,7 +152,7 @@ impl Registry {
     pub fn publish(&mut self, now: Time, outbox: &mut Outbox) {
         for SharedConnector { sync, allocator, .. } in &mut self.connectors {
             let Some(shard_map) = allocator.publish() else { continue };
-            let lane = Lane::Sync { connector: *sync as u16, epoch: self.plan.epochs()[*sync] };
+            let lane = Lane::Sync { connector: *sync as u16, epoch: message_epoch(&self.plan, *sync) };
             for server in allocator.servers() {
                 outbox.push(*server, Delivery::Reliable, Envelope { lane, sent: now }, None, &shard_map);
             }

@@ -9,7 +9,9 @@ use plugsync_testbed::Simulation;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::{Game, STEPLESS, STEPPING, entries, is_accepted, journal, network, seeded, take_verdicts};
+use crate::support::{
+    Cluster, Game, STEPLESS, STEPPING, entries, is_accepted, journal, network, seeded, take_verdicts,
+};
 
 const SCRIBE: &str = "Scribe(stop_s: 4)";
 
@@ -80,6 +82,29 @@ fn operations_run_once_across_a_swap_of_any_module_for_any_other() {
         simulation.evolve(&Arc::new(game.plan().with_module("things", new, Some(40.0)).unwrap())).unwrap();
         simulation.run_until(Time::from_secs(8.0)).unwrap();
         println!("{old} to {new}");
+        assert_settled(&simulation, None);
+    }
+}
+
+#[test]
+fn operations_run_once_across_swaps_among_several_masters() {
+    let modules = ["NonPredictive", "Interpolation", "ClientPrediction"];
+    let placements = [(3, "placement: Cluster(zones: Zones(area: (300, 100), columns: 3))"), (1, "placement: Peers")];
+    let pairs = modules.into_iter().flat_map(|old| modules.map(|new| (old, new)));
+    for (seed, ((old, new), (servers, attributes))) in (0..).zip(pairs.flat_map(|it| placements.map(|by| (it, by)))) {
+        let scribe = "Scribe(stop_s: 3)";
+        let game = Game { attributes, server: scribe, server_hz: 7.0, ..journal(old, scribe) };
+        let cluster = Cluster::of(servers, game);
+        let mut simulation = cluster.start("Uniform(min_ms: 40, max_ms: 90), loss: 0.05", seed, None);
+        let mut plan = cluster.plan();
+        // The second swap overtakes the first.
+        for (at_s, module, interval_ms) in [(1.0, new, 40.0), (1.03, old, 70.0), (2.0, new, 30.0)] {
+            simulation.run_until(Time::from_secs(at_s)).unwrap();
+            plan = Arc::new(plan.with_module("things", module, Some(interval_ms)).unwrap());
+            simulation.evolve(&plan).unwrap();
+        }
+        simulation.run_until(Time::from_secs(40.0)).unwrap();
+        println!("{old} to {new} with {attributes}");
         assert_settled(&simulation, None);
     }
 }

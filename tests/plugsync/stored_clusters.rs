@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use plugsync::model::{Seed, Time, WorkspaceId};
+use plugsync::model::{NodeId, Seed, Time, WorkspaceId};
 use plugsync::rand::RngExt;
 use plugsync::rand::seq::IndexedRandom;
 use plugsync_testbed::Simulation;
@@ -89,7 +89,7 @@ fn survive(seed: u64, strategy: &str, audit: impl FnOnce(&plugsync::model::View)
             break;
         }
         let pause_s = random.random_range(0.0..0.4);
-        match (random.random_range(0..6), run.other_servers().choose(random).copied()) {
+        match (random.random_range(0..7), run.other_servers().choose(random).copied()) {
             (0 | 1, _) => run.restart_host(pause_s),
             (2, Some(victim)) => {
                 run.simulation.crash(victim);
@@ -106,6 +106,12 @@ fn survive(seed: u64, strategy: &str, audit: impl FnOnce(&plugsync::model::View)
                 run.wait(pause_s);
                 bazaar::forget_open_operations(&[player]);
                 run.simulation.rejoin(player).unwrap();
+            }
+            (5, _) => {
+                let plan = run.simulation.node(NodeId::new(server(0), 0)).unwrap().plan();
+                let next =
+                    plan.with_module("things", MODULES.choose(random).unwrap(), Some(random.random_range(30.0..80.0)));
+                run.simulation.evolve(&next.unwrap().into()).unwrap();
             }
             _ => {
                 run.simulation.join(server(run.servers_started)).unwrap();

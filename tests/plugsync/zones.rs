@@ -98,6 +98,36 @@ fn nothing_snaps_back_or_blinks_when_its_master_changes() {
 }
 
 #[test]
+fn a_swap_changes_what_every_servers_players_see_and_hides_no_entity() {
+    let runner = runner();
+    for game in [walking(STRAIGHT, STRIP), racing(&runner, STRIP)] {
+        let lag_after = |module: &str| {
+            let (cluster, mut probe) =
+                (Cluster::of(4, Game { cccm: "NonPredictive", clients: 3, ..game }), Decisions::default());
+            let mut simulation = cluster.start("Constant(ms: 20)", 1, Some(&mut probe));
+            simulation.run_until(at(3.0)).unwrap();
+            simulation.evolve(&cluster.plan().with_module("things", module, Some(40.0)).unwrap().into()).unwrap();
+            simulation.run_until(at(7.0)).unwrap();
+            drop(simulation);
+            let reads = Vec::from_iter(probe.reads_of(client(0)).filter(|(at, _)| *at > 1.0));
+            assert!(reads.iter().all(|(_, view)| view.len() == reads[0].1.len()), "{module}");
+            // In both games an entity covers 100 units a second.
+            let (at, view) = reads.last().unwrap();
+            at - view.entities().find(|it| it.id().is_of(client(1))).unwrap().position().x / 100.0
+        };
+        let gained = lag_after("Interpolation(delay_ms: 900)") - lag_after("Interpolation(delay_ms: 400)");
+        assert!((gained - 0.5).abs() < 0.02, "{}: {gained}", game.rules);
+    }
+}
+
+#[test]
+fn the_rules_and_attributes_of_several_masters_cannot_change() {
+    let plan = Cluster::of(2, walking(STRAIGHT, STRIP)).plan();
+    let refusal = plan.with_attributes("things", [("deltas", "true")], &mut Assets::none()).unwrap_err();
+    assert!(refusal.summary().contains("its rules and attributes cannot change"), "{}", refusal.summary());
+}
+
+#[test]
 fn the_master_is_the_server_of_the_zone() {
     let stalls = script(|mut actor, store| async move {
         let mut writes = Writes::new();

@@ -85,6 +85,10 @@ impl OperationSender {
 }
 
 impl Replica for OperationSender {
+    fn take_over(&mut self, cx: &mut Context<'_>) {
+        self.following.take_over(cx);
+    }
+
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
         self.following.call(id, call, cx)
     }

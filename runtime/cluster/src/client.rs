@@ -15,13 +15,14 @@ use crate::messages::ClusterMessage;
 
 pub(crate) struct ZoneClient {
     module: Box<dyn Movable>,
+    module_epoch: u32,
     connection: HomeConnection,
 }
 
 #[derive(Default)]
 struct HomeConnection {
-    /// The client's server, and the epoch of its time there. `None` before the first admission, and once that server
-    /// has died.
+    /// The client's server, and the epoch of its time there. `None` before the first admission, once that server
+    /// has died, and during a swap.
     home: Option<Master>,
     /// The operations that have not been settled.
     waiting: VecDeque<Operation>,
@@ -34,8 +35,8 @@ struct HomeConnection {
 }
 
 impl ZoneClient {
-    pub(crate) fn new(module: Box<dyn Movable>) -> Self {
-        Self { module, connection: HomeConnection::default() }
+    pub(crate) fn new(module: Box<dyn Movable>, module_epoch: u32) -> Self {
+        Self { module, module_epoch, connection: HomeConnection::default() }
     }
 
     fn with_module<T>(
@@ -151,8 +152,9 @@ impl Replica for ZoneClient {
                 let message = Incoming { from: cx.seat().authority, sent, bytes: decoder.rest() };
                 self.with_module(cx, |module, cx| module.receive(message, cx))
             }
-            ClusterMessage::Admit { home_epoch, visit, history }
-                if visit == first_number(cx) && self.connection.home.is_none_or(|home| home_epoch > home.epoch) =>
+            ClusterMessage::Admit { home_epoch, module_epoch, visit, history }
+                if (visit, module_epoch) == (first_number(cx), self.module_epoch)
+                    && self.connection.home.is_none_or(|home| home_epoch > home.epoch) =>
             {
                 decoder.finish()?;
                 self.switch_home(Master { node: from, epoch: home_epoch }, history, cx)
@@ -172,6 +174,15 @@ impl Replica for ZoneClient {
 
     fn timer(&mut self, timer: Timer, cx: &mut Context<'_>) {
         self.with_module(cx, |module, cx| module.timer(timer, cx));
+    }
+
+    /// The copy keeps its entities, and the operations wait for the home server's next admission.
+    fn replace_module(&mut self, module: Box<dyn Movable>, epoch: u32, _: Time, cx: &mut Context<'_>) {
+        (self.module, self.module_epoch, self.connection.home) = (module, epoch, None);
+        self.with_module(cx, |module, cx| {
+            module.take_over(cx);
+            module.begin(cx);
+        });
     }
 
     fn peer(&mut self, event: PeerEvent, _: &mut Context<'_>) {

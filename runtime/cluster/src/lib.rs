@@ -4,6 +4,8 @@
 //! of one zone server at a time. The connector's module runs unchanged between a zone server and its clients, and this
 //! crate wraps it. The zone servers are *peers* of each other. A [`ZoneAllocator`] tells them which servers exist, and
 //! which has which zone.
+//!
+//! To swap the module, each server hands its clients over to itself. What passes between servers does not change.
 
 mod allocator;
 mod balancer;
@@ -17,7 +19,7 @@ mod server;
 mod shard_map;
 mod zones;
 
-use plugsync_cccm::{Cccm, Replica, Seat, start_replica};
+use plugsync_cccm::{Cccm, Movable, Replica, Seat, start_replica};
 use plugsync_workspace_model::architecture::{Masters, Terms};
 use plugsync_workspace_model::{NodeId, Store};
 
@@ -48,28 +50,37 @@ pub fn is_zone_server(terms: &Terms, authority: NodeId, node: NodeId) -> bool {
     terms.masters == Masters::Everyone || node.workspace().index == authority.workspace().index
 }
 
-/// Starts a module in front of one copy, wrapped in whatever its connector's placement needs.
+/// Starts a module in front of one copy, wrapped in whatever its connector's placement needs. `epoch` counts the swaps.
 ///
 /// `first_state` gives what the store holds before anyone has changed it. A store that is saved starts instead from what
 /// the authority's copy holds, which the module must [take over](Replica::take_over).
 pub fn start(
-    module: &dyn Cccm,
+    (module, epoch): (&dyn Cccm, u32),
     (terms, placement, routing): (&Terms, &Placement, Option<Routing>),
     seat: &Seat,
     saving: Saving,
     first_state: impl FnOnce() -> Store,
 ) -> Box<dyn Replica> {
-    let is_server = is_zone_server(terms, seat.authority, seat.node);
-    // To its own clients, each zone server is the authority.
-    let inner_seat = Seat { authority: if is_server { seat.node } else { seat.authority }, ..*seat };
-    let has_several_masters = terms.masters != Masters::Authority;
-    match has_several_masters.then(|| start_replica(module, terms, &inner_seat).into_movable()).flatten() {
-        Some(module) if is_server => {
+    match start_wrapped(module, terms, seat) {
+        Some(module) if is_zone_server(terms, seat.authority, seat.node) => {
             let locator = ShardLocator::new(terms, placement, routing.unwrap_or(Routing::Mesh));
             let first_state = (saving == Saving::Never).then(first_state);
-            Box::new(ZoneServer::new(module, terms, (*seat, inner_seat), locator, saving, first_state))
+            let seats = (*seat, seat_of_module(terms, seat));
+            Box::new(ZoneServer::new((module, epoch), terms, seats, locator, saving, first_state))
         }
-        Some(module) => Box::new(ZoneClient::new(module)),
+        Some(module) => Box::new(ZoneClient::new(module, epoch)),
         None => start_replica(module, terms, seat),
     }
+}
+
+/// Starts a module for this crate's replicas to wrap. `None` unless the connector has several masters.
+pub fn start_wrapped(module: &dyn Cccm, terms: &Terms, seat: &Seat) -> Option<Box<dyn Movable>> {
+    let has_several_masters = terms.masters != Masters::Authority;
+    has_several_masters.then(|| start_replica(module, terms, &seat_of_module(terms, seat)).into_movable())?
+}
+
+/// To its own clients, each zone server is the authority.
+fn seat_of_module(terms: &Terms, seat: &Seat) -> Seat {
+    let is_server = is_zone_server(terms, seat.authority, seat.node);
+    Seat { authority: if is_server { seat.node } else { seat.authority }, ..*seat }
 }

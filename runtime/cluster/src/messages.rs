@@ -12,7 +12,8 @@ pub(crate) enum ClusterMessage {
     Module { home_epoch: u32 },
     /// A server admits a client. There is no verdict history if the client's last server died. `visit` is the number
     /// of the client's first operation, so that a returning client ignores an admission from before it left.
-    Admit { home_epoch: u32, visit: u64, history: Option<VerdictHistory> },
+    /// Likewise, it ignores one by a module that has since been swapped.
+    Admit { home_epoch: u32, module_epoch: u32, visit: u64, history: Option<VerdictHistory> },
     /// The server has sent every entity that the client should have.
     SnapshotComplete { home_epoch: u32 },
     /// The client gives the number of its next operation, and the entities that it is the master of.

@@ -37,7 +37,7 @@ use plugsync_cccm::{
     Timer,
 };
 use plugsync_workspace_model::architecture::{Masters, Terms};
-use plugsync_workspace_model::{EntityId, NodeId, Operation, States, Store, Time, View, WorkspaceId};
+use plugsync_workspace_model::{EntityId, Master, NodeId, Operation, States, Store, Time, View, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
 use crate::Saving;
@@ -65,6 +65,7 @@ enum MasteredItem {
 
 pub(crate) struct ZoneServer {
     module: Box<dyn Movable>,
+    module_epoch: u32,
     /// The seat that the module sees, in which this node is the authority.
     seat: Seat,
     state: ServerState,
@@ -79,7 +80,7 @@ pub(crate) struct ZoneServer {
 
 impl ZoneServer {
     pub(crate) fn new(
-        mut module: Box<dyn Movable>,
+        (mut module, module_epoch): (Box<dyn Movable>, u32),
         terms: &Terms,
         (outer_seat, seat): (Seat, Seat),
         locator: ShardLocator,
@@ -89,6 +90,7 @@ impl ZoneServer {
         Self {
             state: ServerState::new(terms, outer_seat, locator, saving, module.shadows().share_lifetimes()),
             module,
+            module_epoch,
             seat,
             first_state,
             interval: terms.interval,
@@ -242,6 +244,26 @@ impl Replica for ZoneServer {
             PeerEvent::Joined(node) => self.on_peer_joined(node, cx),
             PeerEvent::Left(node) => self.on_peer_left(node, cx),
             _ => {}
+        }
+        self.after_event(cx);
+    }
+
+    fn replace_module(&mut self, mut module: Box<dyn Movable>, epoch: u32, interval: Time, cx: &mut Context<'_>) {
+        let players = Vec::from_iter(self.state.clients.keys().copied());
+        let clients = Vec::from_iter(players.into_iter().filter_map(|player| self.release_client(player, cx)));
+        // The peers have yet to be sent the first and last states that the old module has recorded.
+        let lifetimes = module.shadows().share_lifetimes();
+        lifetimes.swap(&self.state.lifetimes);
+        (self.module, self.module_epoch, self.interval, self.state.lifetimes) = (module, epoch, interval, lifetimes);
+        self.paused_timers.clear();
+        self.with_module(cx, |module, cx| {
+            module.take_over(cx);
+            module.begin(cx);
+        });
+        self.set_interval_timer(cx);
+        for (client, hand_over_data) in clients {
+            let home = Master { node: self.seat.node, epoch: client.home_epoch.saturating_add(1) };
+            self.set_home(client.node, home, hand_over_data, cx);
         }
         self.after_event(cx);
     }

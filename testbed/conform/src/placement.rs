@@ -41,8 +41,6 @@ impl Placement {
             return spec;
         }
         spec.routing = pick(&[None, None, Some("Hub"), Some("Tree(fan_out: 1)"), Some("Tree(fan_out: 2)")], random);
-        // A connector with several masters cannot swap its module.
-        spec.events.retain(|event| !event.starts_with("Restart"));
         if self == Self::Cluster {
             let fringe = if random.random_bool(0.2) { ", fringe: 5" } else { "" };
             let parameters = [

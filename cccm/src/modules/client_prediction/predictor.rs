@@ -195,6 +195,10 @@ fn step_to(tick: Tick, world: &mut Store, cx: &mut Context<'_>) {
 }
 
 impl Replica for PredictingClient {
+    fn take_over(&mut self, cx: &mut Context<'_>) {
+        self.sender.take_over(cx);
+    }
+
     fn begin(&mut self, cx: &mut Context<'_>) {
         self.sender.following.settle_up_to(None, cx);
         if self.rules.steps() {

@@ -140,8 +140,8 @@ impl ZoneServer {
         if let Some(history) = &history {
             cx.host().operations().insert(workspace, history.clone());
         }
-        let visit = self.state.visit_of(player);
-        self.state.send_to_client(player, &ClusterMessage::Admit { home_epoch, visit, history }, cx);
+        let (module_epoch, visit) = (self.module_epoch, self.state.visit_of(player));
+        self.state.send_to_client(player, &ClusterMessage::Admit { home_epoch, module_epoch, visit, history }, cx);
         self.with_module(cx, |module, cx| {
             if home_epoch > 0 {
                 cx.mark_rejoin();

@@ -17,7 +17,7 @@ use super::host::{ReplicaHost, ReplicaIoState};
 use crate::node::events::{EventQueues, Wakeup};
 use crate::node::io::NodeIo;
 use crate::node::visit::Visit;
-use crate::placement::{authority, cluster_saving, empty_copy, first_state, has_several_masters};
+use crate::placement::{authority, cluster_saving, empty_copy, first_state, has_several_masters, message_epoch};
 use crate::{Caller, Observation, Source};
 
 /// A store that is declared on this node. It stays empty while its connector's module keeps the only copy elsewhere.
@@ -155,7 +155,7 @@ impl StoreCopy {
         self.host.sync
     }
 
-    /// The epoch of the running module. `None` between two modules.
+    /// The epoch in the running module's messages. `None` between two modules.
     #[inline]
     pub(crate) fn epoch(&self) -> Option<u32> {
         self.host.epoch
@@ -241,10 +241,10 @@ impl StoreCopy {
         if let Some(sync) = self.sync().filter(|_| self.has_rules || plan.parts().contains_key(&self.part)) {
             let connector = &plan.architecture().syncs[sync];
             let attributes = (&connector.terms, &connector.placement, connector.routing);
-            self.replica = plugsync_cluster::start(&*connector.cccm, attributes, &self.seat, self.saving, || {
-                first_state(plan, sync)
-            });
-            self.host.epoch = Some(plan.epochs()[sync]);
+            let module = (&*connector.cccm as _, plan.epochs()[sync]);
+            self.replica =
+                plugsync_cluster::start(module, attributes, &self.seat, self.saving, || first_state(plan, sync));
+            self.host.epoch = Some(message_epoch(plan, sync));
             self.eyes = plan.architecture().eyes_of(sync).filter(|_| self.seat.is_authority());
             if self.eyes.is_none() {
                 self.store.forget_lent_eyes();
@@ -267,6 +267,25 @@ impl StoreCopy {
         self.host.deduplication.forget_undecided();
         self.peer_roles.clear();
         self.callers.clear();
+        self.cancel_timers(events);
+    }
+
+    /// Where there are several masters, changes to the module of `plan`. The store and the callers stay.
+    pub(crate) fn replace_module(&mut self, plan: &Plan, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
+        let Some(sync) = self.sync().filter(|_| self.epoch().is_some()) else { return };
+        let (connector, epoch) = (&plan.architecture().syncs[sync], plan.epochs()[sync]);
+        let Some(module) = plugsync_cluster::start_wrapped(&*connector.cccm, &connector.terms, &self.seat) else {
+            return;
+        };
+        self.host.furthest_tick = 0;
+        self.cancel_timers(events);
+        io.observe(Some(sync), Observation::Swapped { epoch });
+        self.with_replica(events, io, |replica, cx| {
+            replica.replace_module(module, epoch, connector.terms.interval, cx)
+        });
+    }
+
+    fn cancel_timers(&self, events: &mut EventQueues) {
         events.cancel_timers(|wakeup| matches!(wakeup, Wakeup::Replica(copy, _) if copy == self.index()));
     }
 

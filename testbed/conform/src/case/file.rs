@@ -141,9 +141,7 @@ impl CaseFile {
                 _ if self.scenario == Scenario::Crowd => {
                     ("a crowd's refreshes are compared over one stretch of time".into(), "remove the events")
                 }
-                CaseEvent::Join { .. } | CaseEvent::Leave { .. } => continue,
-                CaseEvent::Restart { .. } if masters == Masters::Authority => continue,
-                CaseEvent::Restart { .. } => ("several masters cannot swap their module".into(), "remove `Restart`"),
+                CaseEvent::Join { .. } | CaseEvent::Leave { .. } | CaseEvent::Restart { .. } => continue,
                 _ if masters != Masters::Servers => {
                     ("only a cluster's servers come and go".into(), "add `placement: Cluster()`")
                 }
