@@ -58,11 +58,48 @@ pub(crate) enum LinkBudgets {
     /// A node without a session knows nothing of its links.
     #[default]
     Unlimited,
-    /// The host has a link to each client, which may lead through a gateway. A gateway's players share its link.
-    Host { links: BTreeMap<NodeId, (TokenBucket, Option<NodeId>)>, gateways: BTreeMap<NodeId, TokenBucket> },
-    /// A client sends everything over its link to the host. `relays` has the peers whose own links are full, each with
-    /// the time at which the host last said so.
-    Client { uplink: TokenBucket, relays: BTreeMap<NodeId, (Time, TokenBucket)> },
+    /// The host has a link to each client.
+    Host(PeerLinks),
+    /// A client sends over its link to the host what has no `direct` link. `relays` has the peers whose own links are
+    /// full, each with the time at which the host last said so.
+    Client { uplink: TokenBucket, relays: BTreeMap<NodeId, (Time, TokenBucket)>, direct: PeerLinks },
+}
+
+/// A link for each peer, which may lead through a gateway. A gateway's players share its link.
+#[derive(Debug, Default)]
+pub(crate) struct PeerLinks {
+    links: BTreeMap<NodeId, (TokenBucket, Option<NodeId>)>,
+    gateways: BTreeMap<NodeId, TokenBucket>,
+}
+
+impl PeerLinks {
+    #[inline]
+    fn has(&self, peer: NodeId) -> bool {
+        self.links.contains_key(&peer) || self.gateways.contains_key(&peer)
+    }
+
+    #[inline]
+    fn route(&mut self, to: NodeId) -> [Option<&mut TokenBucket>; 2] {
+        if self.gateways.contains_key(&to) {
+            return [self.gateways.get_mut(&to), None];
+        }
+        let (link, gateway) = self.links.entry(to).or_default();
+        [Some(link), gateway.and_then(|gateway| self.gateways.get_mut(&gateway))]
+    }
+
+    fn add(&mut self, peer: NodeId, gateway: Option<NodeId>) {
+        if let Some(gateway) = gateway {
+            self.gateways.entry(gateway).or_insert_with(|| self.links.remove(&gateway).unwrap_or_default().0);
+        }
+        self.links.entry(peer).or_default().1 = gateway;
+    }
+
+    fn forget(&mut self, peer: NodeId) {
+        self.gateways.remove(&peer);
+        if let Some(gateway) = self.links.remove(&peer).and_then(|(_, gateway)| self.gateways.get_mut(&gateway?)) {
+            gateway.forget(peer);
+        }
+    }
 }
 
 /// What the host does about a message that it relays.
@@ -75,11 +112,11 @@ pub(crate) struct RelayDecision {
 
 impl LinkBudgets {
     pub(crate) fn of_host() -> Self {
-        Self::Host { links: BTreeMap::new(), gateways: BTreeMap::new() }
+        Self::Host(PeerLinks::default())
     }
 
     pub(crate) fn of_client() -> Self {
-        Self::Client { uplink: TokenBucket::default(), relays: BTreeMap::new() }
+        Self::Client { uplink: TokenBucket::default(), relays: BTreeMap::new(), direct: PeerLinks::default() }
     }
 
     /// The bucket of this node's connection for a peer, and that of one more link on the way, if there is one.
@@ -87,14 +124,11 @@ impl LinkBudgets {
     fn route(&mut self, to: NodeId, now: Time) -> [Option<&mut TokenBucket>; 2] {
         match self {
             Self::Unlimited => [None, None],
-            Self::Host { links, gateways } => {
-                if gateways.contains_key(&to) {
-                    return [gateways.get_mut(&to), None];
+            Self::Host(links) => links.route(to),
+            Self::Client { uplink, relays, direct } => {
+                if direct.has(to) {
+                    return direct.route(to);
                 }
-                let (link, gateway) = links.entry(to).or_default();
-                [Some(link), gateway.and_then(|gateway| gateways.get_mut(&gateway))]
-            }
-            Self::Client { uplink, relays } => {
                 let relay = relays.get_mut(&to).filter(|(told, _)| now - *told < RELAY_RATE_LIFETIME);
                 [Some(uplink), relay.map(|(_, bucket)| bucket)]
             }
@@ -142,11 +176,17 @@ impl LinkBudgets {
         }
     }
 
-    /// At the host, notes that a player's messages go through a gateway.
-    pub(crate) fn set_gateway(&mut self, player: NodeId, gateway: NodeId) {
-        if let Self::Host { links, gateways } = self {
-            gateways.entry(gateway).or_insert_with(|| links.remove(&gateway).unwrap_or_default().0);
-            links.entry(player).or_default().1 = Some(gateway);
+    /// At a client, sets the capacity of a direct link, if any peer's messages take it.
+    pub(crate) fn set_link_capacity(&mut self, to: NodeId, capacity: LinkCapacity, now: Time) {
+        if matches!(self, Self::Client { direct, .. } if direct.has(to)) {
+            self.set_capacity(to, capacity, now);
+        }
+    }
+
+    /// Notes that a peer has a link of its own, which may lead through a gateway.
+    pub(crate) fn add_link(&mut self, peer: NodeId, gateway: Option<NodeId>) {
+        if let Self::Host(links) | Self::Client { direct: links, .. } = self {
+            links.add(peer, gateway);
         }
     }
 
@@ -163,13 +203,9 @@ impl LinkBudgets {
     pub(crate) fn forget(&mut self, peer: NodeId) {
         match self {
             Self::Unlimited => {}
-            Self::Host { links, gateways } => {
-                gateways.remove(&peer);
-                if let Some(gateway) = links.remove(&peer).and_then(|(_, gateway)| gateways.get_mut(&gateway?)) {
-                    gateway.forget(peer);
-                }
-            }
-            Self::Client { uplink, relays } => {
+            Self::Host(links) => links.forget(peer),
+            Self::Client { uplink, relays, direct } => {
+                direct.forget(peer);
                 uplink.forget(peer);
                 relays.remove(&peer);
             }

@@ -1,7 +1,8 @@
 //! A node among other processes: joining, heartbeats, time-outs, the shared clock, routing and new plans.
 //!
 //! One node is the *host*. Every other is a *client* with one connection, to the host, which relays between clients.
-//! If the game has gateways, those are clients too, and each tunnels its players' connections over its own.
+//! If the game has gateways, those are clients too, and each tunnels its players' connections over its own. The servers
+//! of a cluster have direct links to each other and to the gateways, and the host relays nothing for those.
 //!
 //! The testbed and live games both run this code. They differ only in the driver, which moves bytes and tells the time.
 
@@ -196,11 +197,16 @@ impl Session {
         if let Side::Host(host) = &self.side { host.standings() } else { Vec::new() }
     }
 
-    /// If this client has been admitted as a gateway, tells the host its `address`, and treats every further connection
-    /// as a player's. Returns whether it is a gateway.
-    pub fn open_gateway(&mut self, address: &str) -> bool {
+    /// Whether this client has been admitted as a gateway or a server of a cluster, and so should [`listen`](Self::listen).
+    pub fn is_listener(&self) -> bool {
+        matches!(&self.side, Side::Client(client) if client.is_listener())
+    }
+
+    /// At a [listener](Self::is_listener), tells the host its `address`, and accepts further connections: a gateway its
+    /// players', and a server its direct links. Returns whether this is a listener.
+    pub fn listen(&mut self, address: &str) -> bool {
         match self.at(self.now, None) {
-            (Side::Client(client), mut cx) => client.open_gateway(address, &mut cx),
+            (Side::Client(client), mut cx) => client.listen(address, &mut cx),
             _ => false,
         }
     }

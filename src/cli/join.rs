@@ -58,10 +58,10 @@ pub(super) struct Join {
     /// The `wire_seed` of the game's release, if it has one
     #[arg(long, value_name = "NUMBER")]
     wire_seed: Option<u64>,
-    /// For a gateway: where to listen for players, for UDP. Port 0 is any free one
+    /// For a gateway or a cluster's server: where to listen, for UDP. Port 0 is any free one
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:0")]
     listen: SocketAddr,
-    /// For a gateway: the address to put in its invite [default: the listener's]
+    /// For a gateway or a cluster's server: the address at which others reach it [default: the listener's]
     #[arg(long, value_name = "HOST[:PORT]")]
     public_address: Option<String>,
     /// Join as this many players, each with a connection of its own, and report how fast their operations are answered
@@ -122,6 +122,7 @@ impl Join {
         options.session.credentials = self.credentials.clone().unwrap_or_default();
         options.session.player_key = self.player.as_deref().map(player_key).transpose()?;
         options.session.wire_seed = self.wire_seed;
+        options.session.will_listen = self.bots.is_none();
         options.session.assets = lend(&self.file)?;
         Ok(options)
     }
@@ -158,7 +159,7 @@ struct ClientRole<'a> {
 impl ProcessRole for ClientRole<'_> {
     fn on_joined(&mut self, process: &mut LiveProcess<'_>, live_node: &mut LiveNode) -> Result<(), CommandFailure> {
         self.has_joined = true;
-        live_node.open_gateway(self.flags.listen, self.flags.public_address.as_deref(), None).map_err(bad_input)?;
+        live_node.listen(self.flags.listen, self.flags.public_address.as_deref(), None).map_err(bad_input)?;
         for (name, command) in self.flags.siblings(live_node.session(), self.invite, self.party) {
             process.launch_node(name, &command)?;
         }

@@ -238,6 +238,7 @@ impl<'p> EventLoop<'p> {
         let mut last_sent: Option<Rc<Vec<u8>>> = None;
         let mut is_admitted = false;
         let mut refusal = None;
+        let mut dials = Vec::new();
         session.take_outputs(|output| match output {
             Output::Send(Connection(connection), delivery, bytes) => {
                 last_sent.take_if(|last| last[..] != *bytes);
@@ -246,6 +247,7 @@ impl<'p> EventLoop<'p> {
             }
             Output::Close(Connection(connection)) => self.send(index, connection as u32, Delivery::Reliable, None),
             Output::Direct(to, bytes) => self.send_direct(index, to, bytes),
+            Output::Dial(server, _) => dials.push(server),
             Output::Save(records) => {
                 let latency = self.topology.deployment(self.processes[index as usize].id).disk;
                 self.disk.start_write(index, records);
@@ -258,7 +260,7 @@ impl<'p> EventLoop<'p> {
             }
             _ => {}
         });
-        if is_admitted && session.open_gateway("") {
+        if is_admitted && session.listen("") {
             self.unflushed.push_back(index);
         }
         let at = self.now;
@@ -279,7 +281,21 @@ impl<'p> EventLoop<'p> {
             }
             (None, None) => self.processes[index as usize].session = Some(session),
         }
+        for server in dials {
+            self.dial(index, server);
+        }
         if self.router.transport.is_flooded() { Err(TrialError::Flooded(at)) } else { Ok(()) }
+    }
+
+    /// Opens a direct link. If the server is dead, the dial gets no answer.
+    fn dial(&mut self, dialer: u32, server: NodeId) {
+        let Some(&listener) = self.process_of.get(&server) else { return };
+        let connection = self.router.link(self.now, [dialer, listener], &self.topology);
+        self.handle(dialer, Input::Dialed(server, Connection(connection.into())));
+        for end in [listener, dialer] {
+            self.handle(end, Input::Opened(Connection(connection.into())));
+            self.unflushed.push_back(end);
+        }
     }
 
     #[inline]
@@ -294,7 +310,8 @@ impl<'p> EventLoop<'p> {
         let (connection, direction) = (frame.connection, frame.direction);
         let receiver = self.deliver(frame);
         self.unflushed.push_back(receiver);
-        if direction == Direction::Down && self.processes[receiver as usize].node().is_some() {
+        let is_last = self.router.is_link(connection) || self.processes[receiver as usize].node().is_some();
+        if direction == Direction::Down && is_last {
             self.router.end_handshake(connection);
         }
     }

@@ -26,6 +26,7 @@ pub fn joining(plan: &Plan, plans: Vec<Arc<Plan>>, node: NodeId) -> Joining {
     joining.node = Some(hint.unwrap_or(workspace).clone());
     joining.wire_seed = plan.architecture().wire_seed();
     joining.known_plans = plans;
+    joining.will_listen = true;
     joining
 }
 

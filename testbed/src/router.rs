@@ -46,6 +46,17 @@ impl Router {
         connection
     }
 
+    /// Connects a server or a gateway to a server, and returns the connection. Its handshake takes no time.
+    pub(crate) fn link(&mut self, now: Time, ends: [u32; 2], topology: &Topology) -> u32 {
+        let connection = self.connect(now, ends, now, topology);
+        self.transport.get_mut(connection).is_link = true;
+        connection
+    }
+
+    pub(crate) fn is_link(&self, connection: u32) -> bool {
+        self.transport.get(connection).is_link
+    }
+
     /// The direct connection between two clients. It is opened on first use.
     pub(crate) fn direct(&mut self, now: Time, one: u32, other: u32, topology: &Topology) -> u32 {
         let pair = [one.min(other), one.max(other)];

@@ -17,6 +17,8 @@ pub(crate) struct EmulatedConnection {
     timeout: Option<Time>,
     /// Whether it is a link between two clients, which neither's session knows as a connection.
     pub(crate) is_direct: bool,
+    /// Whether it is a direct link of a cluster, which the sessions have dialed.
+    pub(crate) is_link: bool,
     /// Up to this time, or until its client starts, reliable messages on it take no time.
     pub(crate) instant_until: Time,
     /// Whether both its ends are running. Only then is its traffic measured.
@@ -57,6 +59,7 @@ impl Transport {
             quic,
             timeout: None,
             is_direct: false,
+            is_link: false,
             instant_until: Time::MIN,
             is_open: true,
         });

@@ -75,7 +75,7 @@ fn behind_a_gateway() -> (Lan, [usize; 2]) {
         Lan::hosting(Cluster { workspaces: ONE, ..Cluster::of(1, game) }.plan(), Hosting::default(), "Constant(ms: 2)");
     assert_eq!(lan.add_server("gateway"), GATEWAY);
     lan.run_until(0.5);
-    assert!(lan.machines[GATEWAY].session.open_gateway("somewhere"));
+    assert!(lan.machines[GATEWAY].session.listen("somewhere"));
     lan.run_until(1.0);
     let players = [7, 8].map(|party| lan.join_at(GATEWAY, SECRETS.players, party, |_| {}));
     lan.run_until(2.0);
@@ -125,7 +125,7 @@ fn a_gateway_that_dies_takes_only_its_players_with_it() {
     let (mut lan, players) = behind_a_gateway();
     let other = lan.add_server("gateway");
     lan.run_until(3.0);
-    lan.machines[other].session.open_gateway("elsewhere");
+    lan.machines[other].session.listen("elsewhere");
     lan.run_until(3.5);
     let lucky = lan.join_at(other, SECRETS.players, 9, |_| {});
     lan.machines[GATEWAY].cut_until = Time::from_secs(99.0);

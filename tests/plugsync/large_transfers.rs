@@ -121,7 +121,7 @@ fn large_transfers_work_both_ways_behind_a_gateway() {
         let mut lan = Lan::hosting(plan_of(&ron), Default::default(), SLOW);
         let gateway = lan.add_server("door");
         lan.run_until(2.0);
-        assert!(lan.machines[gateway].session.open_gateway("here"));
+        assert!(lan.machines[gateway].session.listen("here"));
         let player = lan.join_at(gateway, SECRETS.players, 9, |_| {});
         assert_arrives(&mut lan, player, if client == "Viewer" { player } else { 0 });
     }

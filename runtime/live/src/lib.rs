@@ -20,7 +20,7 @@ pub use game::{Event, Game, GameError};
 pub use identity::{BadFingerprint, Fingerprint, Identity};
 pub use invite::{BadInvite, Invite};
 pub use node::{Invites, LiveNode, Load, public_address};
-pub use options::{HostOptions, JoinOptions};
+pub use options::{HostOptions, JoinOptions, LinkEmulation};
 pub use plugsync_links::load_network;
 pub use plugsync_runtime::Snapshot;
 pub use setup::{SetupError, random_bytes};

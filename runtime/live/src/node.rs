@@ -5,6 +5,7 @@ mod disk_writer;
 mod load;
 mod notice_logger;
 mod quic_thread;
+mod transports;
 
 use std::future::poll_fn;
 use std::net::SocketAddr;
@@ -14,17 +15,17 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 use std::vec;
 
-use futures_util::future::OptionFuture;
 use plugsync_links::LocalClock;
 use plugsync_persistence::Outline;
 use plugsync_refinery::Plan;
-use plugsync_runtime::{ChannelBinding, Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
-use plugsync_workspace_model::{Problem, Time, WorkspaceId};
+use plugsync_runtime::{Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
+use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 use tokio::time::{Sleep, sleep_until};
 
 use crate::time_conversion::{duration, time};
 use crate::{
-    Arrival, BadInvite, HostOptions, Identity, Invite, JoinOptions, SetupError, Transport, TransportEvent, random_bytes,
+    Arrival, BadInvite, HostOptions, Identity, Invite, JoinOptions, LinkEmulation, SetupError, Transport,
+    TransportEvent, random_bytes,
 };
 pub use address::public as public_address;
 use disk_writer::DiskWriter;
@@ -32,6 +33,7 @@ pub use load::Load;
 use load::LoadMeter;
 use notice_logger::NoticeLogger;
 use quic_thread::QuicThread;
+use transports::Transports;
 
 /// After this many arrivals the timers get their turn, so that a flood cannot stop the game.
 const MAX_ARRIVALS_AT_ONCE: usize = 2048;
@@ -41,10 +43,8 @@ const ARRIVALS_IN_BATCH: usize = 128;
 /// One node of a live game. Make it inside a tokio runtime, and then [`wait`](Self::wait) and [`work`](Self::work) in turn.
 pub struct LiveNode {
     session: Session,
-    transport: Transport,
-    /// A gateway's listener for players. The session numbers its connections from 1, because 0 is the connection to the
-    /// host.
-    gateway_listener: Option<Transport>,
+    transports: Transports,
+    link_emulation: Option<LinkEmulation>,
     /// The thread of the listener. A client's one connection costs less on the caller's runtime.
     quic_thread: Option<QuicThread>,
     /// Wakes the node for the session's next tick. It is made at the first wait.
@@ -115,15 +115,16 @@ impl LiveNode {
         let pass = Pass { secret: invite.secret, party: options.party.map_or_else(random_bytes, Ok)? };
         let clock = options.emulation.as_ref().map(|emulation| emulation.clock).unwrap_or_default();
         let transport = Transport::dial(&invite.address, invite.fingerprint, options.emulation);
-        Ok(Self::new(Session::join(pass, options.session, clock.reading(Time::ZERO)), transport, clock))
+        let session = Session::join(pass, options.session, clock.reading(Time::ZERO));
+        Ok(Self { link_emulation: options.link_emulation, ..Self::new(session, transport, clock) })
     }
 
     fn new(session: Session, transport: Transport, clock: LocalClock) -> Self {
         let origin = Instant::now();
         Self {
             session,
-            transport,
-            gateway_listener: None,
+            transports: Transports::new(transport),
+            link_emulation: None,
             quic_thread: None,
             timer: None,
             origin,
@@ -137,22 +138,22 @@ impl LiveNode {
         }
     }
 
-    /// Starts to listen for players, if this node has been assigned a gateway's role. The host then gets a [`Notice`]
-    /// of it. Returns its invite, without the players' secret. By default it makes an identity.
-    pub fn open_gateway(
+    /// Starts to listen, if this node has been seated as a gateway or as a server of a cluster. Returns its invite, without
+    /// a secret. The host gets a [`Notice`] of a gateway's. By default it makes an identity.
+    pub fn listen(
         &mut self,
         listen: SocketAddr,
         public_address: Option<&str>,
         identity: Option<&Identity>,
     ) -> Result<Option<Invite>, SetupError> {
-        if self.session.seat().is_none_or(|(node, plan)| plan.gateways() != Some(node.workspace().index)) {
+        if !self.session.is_listener() {
             return Ok(None);
         }
         let identity = identity.cloned().map_or_else(Identity::generate, Ok)?;
-        let (gateway_listener, quic_thread) = QuicThread::listen(listen, &identity, None)?;
-        let address = address::public(gateway_listener.local_address().unwrap_or(listen), public_address)?;
+        let (listener, quic_thread) = QuicThread::listen(listen, &identity, None)?;
+        let address = address::public(listener.local_address().unwrap_or(listen), public_address)?;
         let invite = Invite { address, fingerprint: identity.fingerprint(), secret: Secret::default() };
-        self.gateway_listener = self.session.open_gateway(&invite.to_string()).then_some(gateway_listener);
+        self.transports.listener = self.session.listen(&invite.to_string()).then_some(listener);
         self.quic_thread = quic_thread;
         self.apply_outputs();
         Ok(Some(invite))
@@ -218,10 +219,8 @@ impl LiveNode {
         let Some(due) = self.due().map(tokio::time::Instant::from) else { return Poll::Pending };
         if let Some(Poll::Ready(Some(outcome))) = self.disk_writer.as_mut().map(|it| it.outcomes.poll_recv(context)) {
             self.saved = Some(outcome);
-        } else if let Poll::Ready(arrival) = self.transport.poll_next(context) {
+        } else if let Some(arrival) = self.transports.poll_next(context) {
             self.arrival = Some(arrival);
-        } else if let Some(Poll::Ready(arrival)) = self.gateway_listener.as_mut().map(|it| it.poll_next(context)) {
-            self.arrival = Some(renumber_gateway_arrival(arrival));
         } else {
             let timer = self.timer.get_or_insert_with(|| Box::pin(sleep_until(due)));
             if timer.deadline() != due {
@@ -232,13 +231,6 @@ impl LiveNode {
         Poll::Ready(())
     }
 
-    fn try_next(&mut self) -> Option<Arrival> {
-        self.arrival
-            .take()
-            .or_else(|| self.transport.try_next())
-            .or_else(|| self.gateway_listener.as_mut()?.try_next().map(renumber_gateway_arrival))
-    }
-
     /// Handles what has arrived and what is due, and returns the resulting notices. It never waits.
     pub fn work(&mut self, mut probe: Option<&mut (dyn Probe + '_)>) -> vec::Drain<'_, Notice> {
         let began = Instant::now();
@@ -246,7 +238,8 @@ impl LiveNode {
             self.handle(began, Input::Saved(outcome.as_ref().copied().map_err(String::as_str)), probe.as_deref_mut());
         }
         for count in 1..=MAX_ARRIVALS_AT_ONCE {
-            let Some(Arrival { at, connection, what }) = self.try_next() else {
+            let Some(Arrival { at, connection, what }) = self.arrival.take().or_else(|| self.transports.try_next())
+            else {
                 break;
             };
             let connection = Connection(connection);
@@ -260,7 +253,8 @@ impl LiveNode {
             };
             self.session.handle_observed(self.local_time(at), input, probe.as_deref_mut());
             if let Input::Opened(_) = input
-                && let Some(binding) = self.channel_binding(connection)
+                && let Some(binding) =
+                    self.transports.find(connection).and_then(|(it, number)| it.channel_binding(number))
             {
                 self.handle(at, Input::Bound(connection, binding), probe.as_deref_mut());
             }
@@ -301,11 +295,9 @@ impl LiveNode {
     /// Leaves, and waits for at most 3 s until the peers have received the goodbye.
     pub fn shut_down(mut self) -> impl Future<Output = ()> + Send {
         self.leave(None);
-        let transport = self.transport.shut_down();
-        let gateway_listener = OptionFuture::from(self.gateway_listener.map(Transport::shut_down));
-        let quic_thread = self.quic_thread;
+        let (transports, quic_thread) = (self.transports, self.quic_thread);
         async {
-            tokio::join!(transport, gateway_listener);
+            transports.shut_down().await;
             drop(quic_thread);
         }
     }
@@ -319,34 +311,35 @@ impl LiveNode {
         if !self.session.has_outputs() {
             return;
         }
-        let Self { transport, gateway_listener, .. } = self;
-        let first_new = self.notices.len();
-        let mut route = |Connection(number), act: &mut dyn FnMut(&mut Transport, u64)| match gateway_listener {
-            Some(gateway_listener) if number > 0 => act(gateway_listener, number - 1),
-            _ => act(transport, number),
-        };
+        let (first_new, mut dials) = (self.notices.len(), Vec::new());
         self.session.take_outputs(|output| match output {
-            Output::Send(to, delivery, bytes) => route(to, &mut |transport, to| transport.queue(to, delivery, bytes)),
-            Output::Allow(from, max_bytes) => route(from, &mut |transport, from| transport.allow(from, max_bytes)),
-            Output::Close(connection) => route(connection, &mut Transport::close),
+            Output::Send(to, delivery, bytes) if let Some((transport, to)) = self.transports.find(to) => {
+                transport.queue(to, delivery, bytes);
+            }
+            Output::Allow(from, max_bytes) if let Some((transport, from)) = self.transports.find(from) => {
+                transport.allow(from, max_bytes);
+            }
+            Output::Close(connection) => self.transports.close(connection),
+            Output::Dial(server, address) => dials.push((server, address)),
             Output::Save(records) if let Some(disk_writer) = &self.disk_writer => disk_writer.write(records),
             Output::Notice(notice) => self.notices.push(notice),
             _ => {}
         });
-        self.transport.flush();
-        if let Some(gateway_listener) = &mut self.gateway_listener {
-            gateway_listener.flush();
-        }
+        self.transports.flush();
         for notice in &self.notices[first_new..] {
             self.logger.log(notice, &self.session);
         }
+        for (server, address) in dials {
+            self.dial(server, &address);
+        }
     }
 
-    fn channel_binding(&self, Connection(number): Connection) -> Option<ChannelBinding> {
-        match &self.gateway_listener {
-            Some(gateway_listener) if number > 0 => gateway_listener.channel_binding(number - 1),
-            _ => self.transport.channel_binding(number),
-        }
+    /// Opens a direct link. The host gives up on an address that is no invite, and relays.
+    fn dial(&mut self, server: NodeId, address: &str) {
+        let Ok(Invite { address, fingerprint, .. }) = address.parse() else { return };
+        let emulation = self.link_emulation.as_ref().map(|emulation_to| emulation_to(server));
+        let connection = self.transports.add_dialed(Transport::dial(&address, fingerprint, emulation));
+        self.session.handle(self.local_time(Instant::now()), Input::Dialed(server, connection));
     }
 
     fn due(&self) -> Option<Instant> {
@@ -356,9 +349,4 @@ impl LiveNode {
     fn local_time(&self, at: Instant) -> Time {
         self.clock.reading(time(at.saturating_duration_since(self.origin)))
     }
-}
-
-/// Renumbers an arrival from the gateway's listener as the session numbers its connections.
-fn renumber_gateway_arrival(arrival: Arrival) -> Arrival {
-    Arrival { connection: arrival.connection + 1, ..arrival }
 }

@@ -2,6 +2,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use plugsync_persistence::Disk;
 use plugsync_runtime::{Hosting, Joining, Secret};
+use plugsync_workspace_model::NodeId;
 
 use crate::{Emulation, Identity};
 
@@ -52,4 +53,9 @@ pub struct JoinOptions {
     pub party: Option<Secret>,
     /// Network conditions to emulate, in both directions.
     pub emulation: Option<Emulation>,
+    /// Likewise for each direct link that a server or a gateway opens.
+    pub link_emulation: Option<LinkEmulation>,
 }
+
+/// Gives the conditions of the direct link to a server.
+pub type LinkEmulation = Box<dyn Fn(NodeId) -> Emulation + Send>;

@@ -34,7 +34,7 @@ pub fn run(trial: &Trial, probe: &mut dyn Probe) -> Result<(), TrialError> {
 /// Runs a trial as [`run`] does, but gives it up as soon as `stop` is ready. That is no error.
 pub fn run_until(trial: &Trial, probe: &mut dyn Probe, stop: impl Future<Output = ()>) -> Result<(), TrialError> {
     let runtime = crate::current_thread_runtime().map_err(disconnected)?;
-    let topology = Topology::new(Arc::clone(&trial.plan), trial.network.clone(), trial.seed);
+    let topology = Arc::new(Topology::new(Arc::clone(&trial.plan), trial.network.clone(), trial.seed));
     let stays = trial.stays();
     let restart = trial.changes.iter().find(|(_, change)| matches!(change, Change::Restart(_))).map(|(at, _)| *at);
     if let Some(at) = restart {
@@ -65,7 +65,7 @@ fn disconnected(why: impl ToString) -> TrialError {
 
 struct LiveTrial<'a> {
     trial: &'a Trial,
-    topology: Topology,
+    topology: Arc<Topology>,
     stays: BTreeMap<WorkspaceId, Range<Time>>,
     /// When the host's node started.
     epoch: Epoch,
@@ -146,9 +146,12 @@ impl LiveTrial<'_> {
         let later_plans = self.trial.changes.iter().filter_map(|(_, change)| change.plan());
         let session = joining(plan, [plan].into_iter().chain(later_plans).cloned().collect(), node);
         let mut options = JoinOptions { party: Some(party(workspace)), session, ..JoinOptions::default() };
-        let link = Emulation::in_trial(&self.topology, node, self.epoch.clone());
+        let link = Emulation::in_trial(&self.topology, [node, self.topology.server_of(node)], self.epoch.clone());
         self.links.borrow_mut().push((node, link.clone()));
         options.emulation = Some(link);
+        let (topology, epoch) = (Arc::clone(&self.topology), self.epoch.clone());
+        options.link_emulation =
+            Some(Box::new(move |server| Emulation::in_trial(&topology, [node, server], epoch.clone())));
         let mut client = LiveNode::join(&self.invite(node, invites).await?, options).map_err(disconnected)?;
 
         let end = self.stays[&workspace].end;
@@ -187,10 +190,9 @@ impl LiveTrial<'_> {
         }
         for notice in notices {
             match notice {
-                Notice::Seated(_) => live_node
-                    .open_gateway((Ipv4Addr::LOCALHOST, 0).into(), None, None)
-                    .map(drop)
-                    .map_err(disconnected)?,
+                Notice::Seated(_) => {
+                    live_node.listen((Ipv4Addr::LOCALHOST, 0).into(), None, None).map(drop).map_err(disconnected)?
+                }
                 Notice::Gateway { node, address } => {
                     self.gateways.send_modify(|open| {
                         open.insert(node, address);

@@ -1,6 +1,7 @@
-//! A client's side of a session. It joins, keeps the shared time, and sends everything through the host.
+//! A client's side of a session. It joins, keeps the shared time, and sends through the host what has no direct link.
 
 mod gateway;
+mod links;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,13 +15,13 @@ use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId, limits};
 
 use super::events::{Connection, Ending, Input, Notice, Output};
 use super::feedback::decode_rate;
-use super::frame::{Frame, JoinRequest, PROTOCOL, PacketReader, check_wire_seeds, sanitize};
+use super::frame::{Frame, JoinRequest, PROTOCOL, PacketReader, TunnelEvent, check_wire_seeds, sanitize};
 use super::link_stats::PeerFigures;
 use super::local_node::{LocalNode, MAX_TIMERS_AT_ONCE, NodeCall};
 use super::messages::{BURST, MessageError, MessageLimiter, Recipient};
 use super::options::{Joining, Limits, Pass};
 use super::output_queue::InputContext;
-use super::peer_connection::{Heartbeat, PeerConnection};
+use super::peer_connection::{Heartbeat, PeerConnection, Tunnel};
 use super::plan_transfer::EncodedPlan;
 use super::player_key::{KeyProof, ProofContext};
 use super::stalls::{StallDetector, stall_reason};
@@ -29,6 +30,7 @@ use crate::envelope::{Envelope, Lane};
 use crate::link_budget::LinkBudgets;
 use crate::{Fault, Node, Visit, contacts};
 use gateway::Gateway;
+use links::{DirectLinks, LinkContext};
 
 pub(super) struct ClientSession {
     pub(super) local: LocalNode,
@@ -49,8 +51,10 @@ pub(super) struct ClientSession {
     stalls: StallDetector,
     messages: MessageLimiter,
     pub(super) awaited: Vec<WorkspaceId>,
-    /// `Some` once this client, as a gateway, accepts players.
+    /// `Some` once this client has been admitted as a gateway.
     gateway: Option<Gateway>,
+    links: DirectLinks,
+    is_listening: bool,
 }
 
 /// What the host's `Welcome` says.
@@ -106,6 +110,8 @@ impl ClientSession {
             messages: MessageLimiter::default(),
             awaited: Vec::new(),
             gateway: None,
+            links: DirectLinks::new(pass.secret),
+            is_listening: false,
         }
     }
 
@@ -130,12 +136,13 @@ impl ClientSession {
         let timer = self.local.next_tick().map_or(Time::MAX, |at| self.clock.local(at));
         let ping = if self.assignment.is_some() { self.clock.next_ping() } else { Time::MAX };
         let waiting = self.server.as_ref().and_then(|server| server.heartbeat).map_or(Time::MAX, |(_, at)| at);
-        timer.min(ping).min(waiting).min(self.last_received + self.timeout)
+        timer.min(ping).min(waiting).min(self.links.next_check()).min(self.last_received + self.timeout)
     }
 
     pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
         let (Some(server), Some(assignment)) = (&self.server, &self.assignment) else { return Vec::new() };
-        vec![server.stats.figures(assignment.host, now, server.ping_pause(self.clock.pause(), self.timeout, now))]
+        let host = server.stats.figures(assignment.host, now, server.ping_pause(self.clock.pause(), self.timeout, now));
+        [host].into_iter().chain(self.links.figures(now, self.clock.pause())).collect()
     }
 
     #[inline]
@@ -167,11 +174,16 @@ impl ClientSession {
             Input::Closed(connection, why) if to_server.is_none_or(|it| it == connection) => {
                 return Err(self.lost(sanitize(why)).into());
             }
-            Input::Opened(_) | Input::Bound(..) | Input::Message(..) | Input::Closed(..) => {
-                if let Some(gateway) = &mut self.gateway {
-                    gateway.handle_player_input(input, cx);
-                }
-            }
+            Input::Dialed(node, connection) => self.links.on_dialed(node, connection),
+            Input::Opened(connection)
+            | Input::Bound(connection, _)
+            | Input::Message(connection, _)
+            | Input::Closed(connection, _) => match &mut self.gateway {
+                _ if self.links.has_connection(connection) => self.handle_link_input(input, cx)?,
+                Some(gateway) if self.is_listening => gateway.handle_player_input(input, &self.links, cx),
+                None if self.is_listening && matches!(input, Input::Opened(_)) => self.handle_link_input(input, cx)?,
+                _ => {}
+            },
             Input::Direct(from, bytes) => self.deliver(from, bytes, cx)?,
             Input::Saved(_) => self.call_node(cx, Node::saved)?,
             Input::Leave => return Err(Ending::Left.into()),
@@ -179,19 +191,66 @@ impl ClientSession {
         Ok(())
     }
 
-    /// Starts to accept players, if this client is a gateway. Returns whether it is.
-    pub(super) fn open_gateway(&mut self, address: &str, cx: &mut InputContext<'_, '_>) -> bool {
-        let is_gateway = self.seat().is_some_and(|(node, plan)| plan.gateways() == Some(node.workspace().index));
-        if let Some(server) = self.server.as_mut().filter(|_| is_gateway) {
-            self.gateway.get_or_insert_with(|| Gateway::new(server.connection));
-            cx.out.send(server, &Frame::GatewayAddress(address));
+    /// Lends the links what they need, unless the session is over.
+    fn with_links(&mut self, cx: &mut InputContext<'_, '_>, call: impl FnOnce(&mut DirectLinks, &mut LinkContext<'_>)) {
+        if let Some(host) = &mut self.server {
+            let (shared_now, pause, timeout) = (self.clock.shared(cx.now), self.clock.pause(), self.timeout);
+            let budgets = self.local.budgets();
+            call(&mut self.links, &mut LinkContext { host, budgets, out: cx.out, shared_now, pause, timeout });
         }
-        is_gateway
+    }
+
+    /// Handles an input on a connection to another server or a gateway.
+    fn handle_link_input(&mut self, input: Input<'_>, cx: &mut InputContext<'_, '_>) -> Result<(), Ending> {
+        match (input, &self.assignment) {
+            (Input::Opened(connection), Some(assignment)) => self.links.on_opened(connection, assignment.node, cx.out),
+            (Input::Closed(connection, _), _) => self.with_links(cx, |links, cx| links.close(connection, cx)),
+            (Input::Message(carrier, bytes), _) => {
+                let mut tunnelled = None;
+                self.with_links(cx, |links, cx| tunnelled = links.receive(carrier, bytes, cx));
+                match (tunnelled, self.gateway.as_ref().zip(self.links.node_at(carrier))) {
+                    (Some(packet), Some((gateway, server))) => gateway.forward(server, packet, cx.out),
+                    (Some((id, _, packet)), None) => {
+                        self.with_links(cx, |links, cx| links.receive_in_tunnel(Tunnel { carrier, id }, packet, cx));
+                    }
+                    (None, _) => {}
+                }
+            }
+            _ => {}
+        }
+        self.deliver_from_links(cx)
+    }
+
+    #[inline]
+    fn deliver_from_links(&mut self, cx: &mut InputContext<'_, '_>) -> Result<(), Ending> {
+        while let Some((from, message)) = self.links.next_message(|node| self.peers.contains(&node)) {
+            self.deliver(from, &message, cx)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_listener(&self) -> bool {
+        self.gateway.is_some() || self.is_cluster_server()
+    }
+
+    fn is_cluster_server(&self) -> bool {
+        self.seat().is_some_and(|(node, plan)| plan.is_cluster(node.workspace().index))
+    }
+
+    /// Starts to accept connections, if this client is a gateway or a server of a cluster. Returns whether it is.
+    pub(super) fn listen(&mut self, address: &str, cx: &mut InputContext<'_, '_>) -> bool {
+        // A server that is ready already has its routes.
+        self.is_listening = self.gateway.is_some() || (self.is_cluster_server() && !self.has_sent_ready);
+        if let Some(server) = self.server.as_mut().filter(|_| self.is_listening) {
+            cx.out.send(server, &Frame::Address(address));
+            self.send_ready_once_synchronized(cx);
+        }
+        self.is_listening
     }
 
     /// Asks the host to drain this node, if it is a running server of a cluster. Returns whether it is.
     pub(super) fn ask_to_be_drained(&mut self, cx: &mut InputContext<'_, '_>) -> bool {
-        let is_cluster = self.seat().is_some_and(|(node, plan)| plan.is_cluster(node.workspace().index));
+        let is_cluster = self.is_cluster_server();
         let server = self.server.as_mut().filter(|_| is_cluster && self.local.is_started());
         server.map(|server| cx.out.send(server, &Frame::DrainMe)).is_some()
     }
@@ -230,7 +289,14 @@ impl ClientSession {
     fn receive(&mut self, bytes: &[u8], cx: &mut InputContext<'_, '_>) -> Result<(), ClientError> {
         let Some(server) = &mut self.server else { return Ok(()) };
         let mut packet = PacketReader::new(bytes)?;
-        let delivery = packet.delivery();
+        let (delivery, carrier) = (packet.delivery(), server.connection);
+        if self.gateway.is_none() && packet.is_tunnelled() {
+            let Some((Frame::Tunnel { id, event: TunnelEvent::Message { .. } }, inner)) = packet.next_frame()? else {
+                return Err(Malformed("a message out of turn").into());
+            };
+            self.with_links(cx, |links, cx| links.receive_in_tunnel(Tunnel { carrier, id }, inner, cx));
+            return Ok(self.deliver_from_links(cx)?);
+        }
         self.last_received = cx.now;
         server.on_packet(&packet, bytes.len(), cx.now, self.clock.pause(), self.timeout);
         // After an outage the host may be about to drop this client, and must learn at once that it reads again.
@@ -245,7 +311,7 @@ impl ClientSession {
         if let Some(server) = self.server.as_mut().filter(|server| is_overdue || server.incoming.is_urgent(cx.now)) {
             cx.out.send_feedback(server);
         }
-        Ok(())
+        Ok(self.deliver_from_links(cx)?)
     }
 
     fn receive_fragment(
@@ -272,6 +338,7 @@ impl ClientSession {
         cx: &mut InputContext<'_, '_>,
     ) -> Result<(), ClientError> {
         let Some(server) = &mut self.server else { return Ok(()) };
+        self.links.versions.has_part_of_next |= frame.is_news();
         match (frame, &self.assignment, self.local.is_started()) {
             (Frame::Data { far_end }, Some(assignment), true) => {
                 server.last_message = cx.now;
@@ -294,6 +361,9 @@ impl ClientSession {
                 if [node, host].iter().any(|node| plan.role(RoleId::of(*node)).is_none()) {
                     return Err(Malformed("a node that its plan does not have").into());
                 }
+                self.links.versions.swaps = swaps_of(&plan);
+                self.gateway =
+                    (plan.gateways() == Some(node.workspace().index)).then(|| Gateway::new(server.connection));
                 self.assignment = Some(Assignment { node, host, plays, seed, plan });
                 self.timeout = timeout;
                 cx.out.notify(Notice::Seated(node));
@@ -313,6 +383,19 @@ impl ClientSession {
             (Frame::Awaited(players), _, true) => self.awaited = players,
             (Frame::Drained, Some(_), _) => return Err(Ending::Drained.into()),
             (Frame::Challenge, Some(_), _) => {}
+            (Frame::Dial { node, number, address }, Some(_), _) if self.is_listening || self.gateway.is_some() => {
+                if let Some(gateway) = &mut self.gateway {
+                    gateway.add_server(number, node);
+                }
+                cx.out.push(Output::Dial(node, address.into()));
+            }
+            (Frame::Link { node, tunnel }, Some(_), _) => {
+                self.check_node_can_exist(node, self.links.route_count())?;
+                self.with_links(cx, |links, cx| links.add_route(node, tunnel, cx));
+            }
+            (Frame::Version(version), Some(_), _) => {
+                (self.links.versions.host, self.links.versions.has_part_of_next) = (version, false);
+            }
             (Frame::Feedback(feedback), assignment, _) => {
                 if server.outgoing.on_feedback(feedback, cx.now)
                     && let Some(assignment) = assignment
@@ -369,8 +452,10 @@ impl ClientSession {
     }
 
     fn send_ready_once_synchronized(&mut self, cx: &mut InputContext<'_, '_>) {
+        let must_listen_first = self.joining.will_listen && self.is_cluster_server() && !self.is_listening;
         if let Some(server) = &mut self.server
             && self.clock.is_synchronized()
+            && !must_listen_first
             && !self.has_sent_ready
         {
             self.has_sent_ready = true;
@@ -401,6 +486,7 @@ impl ClientSession {
         let Some(assignment) = &mut self.assignment else { return Ok(()) };
         assignment.plan.architecture().check_successor(plan.architecture()).map_err(|_| Fault::NotASuccessor)?;
         assignment.plan = Arc::clone(&plan);
+        self.links.versions.swaps = swaps_of(&plan);
         self.call_node(cx, |node, now, outbox, probe| node.evolve(now, plan, outbox, probe))?;
         cx.out.notify(Notice::Evolved);
         Ok(())
@@ -417,6 +503,7 @@ impl ClientSession {
         };
         self.call_node(cx, |node, now, outbox, probe| node.peer(now, event, outbox, probe))?;
         if !is_here {
+            self.with_links(cx, |links, cx| links.remove_route(peer, cx));
             self.local.budgets().forget(peer);
         }
         Ok(())
@@ -451,6 +538,9 @@ impl ClientSession {
         }
         if let Some(server) = &mut self.server {
             cx.out.send_heartbeat_if_due(server);
+        }
+        if cx.now >= self.links.next_check() {
+            self.with_links(cx, DirectLinks::check);
         }
         let shared_now = self.clock.shared(cx.now);
         for _ in 0..MAX_TIMERS_AT_ONCE {
@@ -496,12 +586,15 @@ impl ClientSession {
         if self.assignment.is_some() { Ending::Lost(why) } else { Ending::Refused(why) }
     }
 
-    /// Calls the node, if it has started, and sends its messages to the host.
+    /// Calls the node, if it has started, and sends its messages.
     #[inline]
     fn call_node(&mut self, cx: &mut InputContext<'_, '_>, call: impl NodeCall) -> Result<(), Fault> {
-        let Self { local, server, assignment, joining, clock, .. } = self;
+        let Self { local, server, assignment, joining, clock, links, .. } = self;
         local.call(clock.shared(cx.now), cx, call, |node, packet, out| {
             let (Some(server), Some(assignment)) = (&mut *server, &assignment) else { return };
+            if links.send(packet, out) {
+                return;
+            }
             if node.has_peer(packet.to) {
                 let far_end = Some(packet.to).filter(|to| *to != assignment.host);
                 out.send_message(server, packet.delivery, far_end, packet.bytes);
@@ -525,6 +618,7 @@ impl ClientSession {
         if let Some(gateway) = self.gateway.take() {
             gateway.close(ending.is_orderly(), cx);
         }
+        self.links.close_all(cx.out);
         cx.out.end(ending);
         // Failing a call is not answering it, so the probe sees none of what follows.
         cx.probe = None;
@@ -533,6 +627,10 @@ impl ClientSession {
             let _ = self.call_node(cx, |node, now, outbox, probe| node.peer(now, PeerEvent::Left(peer), outbox, probe));
         }
     }
+}
+
+fn swaps_of(plan: &Plan) -> u64 {
+    plan.epochs().iter().copied().map(u64::from).sum()
 }
 
 /// Whether a module has sent this message straight to another client's copy.

@@ -20,7 +20,7 @@ pub type ChannelBinding = [u8; 32];
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Input<'a> {
-    /// A client has connected to this host or gateway, or this client has connected to its host.
+    /// Someone has connected to this listener, or this client's connection to its host or a [dialed](Self::Dialed) server is open.
     Opened(Connection),
     /// The connection's channel binding. Give it after `Opened`, at both ends or at neither. It stops a server from
     /// replaying a player's proof of identity to another server.
@@ -37,6 +37,8 @@ pub enum Input<'a> {
     Saved(Result<(), &'a str>),
     /// The user wants to stop.
     Leave,
+    /// The driver has begun an [`Output::Dial`] of that node, and has given the connection this id. `Opened` or `Closed` follows.
+    Dialed(NodeId, Connection),
     /// An [`Output::Direct`] has arrived from that node.
     #[doc(hidden)]
     Direct(NodeId, &'a [u8]),
@@ -53,6 +55,9 @@ pub enum Output<'a> {
     Allow(Connection, usize),
     /// Deliver what has been sent, and close.
     Close(Connection),
+    /// Connect to the address that this server has given to [`Session::listen`](crate::Session::listen), and answer with
+    /// [`Input::Dialed`]. If the driver does not, the host relays.
+    Dial(NodeId, String),
     /// Write these records in one transaction, after all earlier ones. A final transaction comes as the session ends.
     Save(Vec<Record>),
     /// Tell the user or the game.
@@ -89,8 +94,15 @@ pub enum Notice {
     Gateway {
         /// Its node.
         node: NodeId,
-        /// The address that it gave to [`Session::open_gateway`](crate::Session::open_gateway).
+        /// The address that it gave to [`Session::listen`](crate::Session::listen).
         address: String,
+    },
+    /// A server or a gateway cannot reach a server, so this host relays between them.
+    Relaying {
+        /// The node that has dialed.
+        from: NodeId,
+        /// The server.
+        to: NodeId,
     },
     /// The host's audit has found a field outside its bounds. The text describes the breach.
     Flagged(String),

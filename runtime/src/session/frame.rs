@@ -12,7 +12,7 @@ use super::events::ChannelBinding;
 use super::feedback::Feedback;
 use super::link_stats::{LinkReport, RoundTrip};
 use super::messages::Recipient;
-use super::options::{Pass, Plays};
+use super::options::{Pass, Plays, Secret};
 use super::plan_transfer::EncodedPlan;
 use super::player_key::Nonce;
 use crate::Visit;
@@ -38,7 +38,7 @@ pub(super) enum Frame<'a> {
     Bye { is_orderly: bool, why: &'a str },
     /// The host admits a client. `plays` is the index of a component in the client's workspace.
     Welcome { node: NodeId, host: NodeId, plays: Option<usize>, seed: Seed, timeout: Time, plan: EncodedPlan<'a> },
-    /// The client has the plan, and has synchronized its clock.
+    /// The client has the plan, and has synchronized its clock. On a direct link, the listener accepts the dialer.
     Ready,
     /// The client's node starts, with these peers. Each player is named by its first node. See [`Visit::first`].
     ///
@@ -64,10 +64,10 @@ pub(super) enum Frame<'a> {
     Challenge,
     /// Either end says what the link to it can carry, and how much it has read.
     Feedback(Feedback),
-    /// An event on one of a gateway's connections to its players, between that gateway and the host.
+    /// An event on one of a gateway's connections to its players. `id` is the player's, or to that player, the server's.
     Tunnel { id: u64, event: TunnelEvent<'a> },
-    /// A gateway tells the host the address at which players reach it.
-    GatewayAddress(&'a str),
+    /// A gateway or a server of a cluster tells the host where it listens.
+    Address(&'a str),
     /// The host tells a server that it has been drained, and may stop.
     Drained,
     /// Followed by the next part of a reliable frame that has `length` bytes in all.
@@ -86,6 +86,28 @@ pub(super) enum Frame<'a> {
     Visitor { node: NodeId, visit: Visit },
     /// A server of a cluster asks to be drained.
     DrainMe,
+    /// The host has a server or a gateway open a direct link to a server. `number` is that server's id in players' tunnels.
+    Dial { node: NodeId, number: u64, address: &'a str },
+    /// The answer to `Dial`.
+    Dialed { node: NodeId, is_open: bool },
+    /// A dialer's first frame on a direct link, with the servers' secret.
+    LinkHello { node: NodeId, secret: Secret },
+    /// The peer that the client is about to gain is reached over a direct link.
+    Link { node: NodeId, tunnel: Option<LinkTunnel> },
+    /// A server or a gateway reports that its direct link to a node has broken.
+    LinkLost(NodeId),
+    /// The host ends each change to the peers, the plan or the shard maps by sending its number to every listening server.
+    Version(u64),
+    /// On a direct link: the reliable messages that follow must wait until their receiver has this version.
+    After(u64),
+}
+
+/// How a direct link between a player and a server passes the player's gateway.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct LinkTunnel {
+    /// `None` at the player, who has only one connection.
+    pub(super) gateway: Option<NodeId>,
+    pub(super) id: u64,
 }
 
 /// What a gateway and the host tell each other about a player's connection.
@@ -106,6 +128,8 @@ pub(super) enum TunnelEvent<'a> {
     Closed(&'a str),
     /// The player's TLS session ends at the gateway, so only the gateway knows the channel binding.
     Bound(ChannelBinding),
+    /// The host has admitted the player, whose packets may now go to servers too.
+    Admitted,
 }
 
 /// What a client asks for when it joins.
@@ -133,6 +157,19 @@ impl Frame<'_> {
         matches!(
             self,
             Self::Ping { .. } | Self::Pong { .. } | Self::Challenge | Self::Feedback(_) | Self::RelayRate { .. }
+        )
+    }
+
+    /// Whether the frame tells of a peer, a plan or a shard map, and so is part of the next [`Version`](Self::Version).
+    #[inline]
+    pub(super) fn is_news(&self) -> bool {
+        matches!(
+            self,
+            Self::Start { .. }
+                | Self::Peer { .. }
+                | Self::Visitor { .. }
+                | Self::Evolve(_)
+                | Self::Data { far_end: Some(NodeId::REGISTRY) }
         )
     }
 

@@ -5,6 +5,7 @@
 //! | [`ClientTable`] | The connections, their heartbeats and limits, the routes for relaying, and gateways' tunnels |
 //! | [`Admission`] | The secrets, the slots and the keys of returning players |
 //! | [`Membership`] | Which nodes are running, and the registry of a cluster |
+//! | [`LinkTable`] | Which servers and gateways have direct links |
 //! | [`CurrentPlan`] | The plan, and its encodings for clients |
 //! | [`LocalNode`] | The host's own node |
 
@@ -12,6 +13,7 @@ mod admission;
 mod audit;
 mod clients;
 mod heartbeat;
+mod links;
 mod membership;
 mod plans;
 mod relay_queue;
@@ -43,6 +45,7 @@ use admission::Admission;
 use audit::BoundsAudit;
 use clients::{ClientState, ClientTable, Disconnect, NOT_A_PEER};
 pub use heartbeat::ping_pause;
+use links::LinkTable;
 use membership::Membership;
 use plans::CurrentPlan;
 use returning_players::KeyHolder;
@@ -58,6 +61,7 @@ pub(super) struct HostSession {
     clients: ClientTable,
     admission: Admission,
     membership: Membership,
+    links: LinkTable,
     plan: CurrentPlan,
     stalls: StallDetector,
     /// The players whom the clients were last told that the game waits for.
@@ -90,6 +94,7 @@ impl HostSession {
             clients: ClientTable::new(hosting.limits),
             admission: Admission::new(&plan, slot.node, secrets, &mut hosting),
             membership: Membership::new(&plan, !hosting.is_in_testbed),
+            links: LinkTable::default(),
             plan: CurrentPlan::new(plan),
             stalls: StallDetector::default(),
             awaited: Vec::new(),
@@ -146,7 +151,7 @@ impl HostSession {
             Input::Saved(Ok(())) => self.call_node_or_end(cx, Node::saved),
             Input::Saved(Err(why)) => self.end(Ending::Failed(why.into()), cx),
             Input::Leave => self.end(Ending::Left, cx),
-            Input::Direct(..) => {}
+            Input::Dialed(..) | Input::Direct(..) => {}
         }
         if self.membership.registry.has_connectors() {
             self.publish_registry(cx);
@@ -165,6 +170,8 @@ impl HostSession {
         self.membership.on_new_plan(&plan, &mut self.clients, cx.out);
         self.call_node_or_end(cx, |node, now, outbox, probe| node.evolve(now, plan, outbox, probe));
         cx.out.notify(Notice::Evolved);
+        self.links.note_change();
+        self.links.publish_version(&mut self.clients, cx.out);
         Ok(())
     }
 
@@ -304,9 +311,17 @@ impl HostSession {
             (Frame::Tunnel { id, event }, _, Some(node)) if is_gateway(node) => {
                 self.handle_tunnel_event(Tunnel { carrier: connection, id }, &event, payload, cx);
             }
-            (Frame::GatewayAddress(address), _, Some(node)) if is_gateway(node) => {
+            (Frame::Address(address), _, Some(node)) if is_gateway(node) => {
                 cx.out.notify(Notice::Gateway { node, address: sanitize(address) });
             }
+            (Frame::Address(address), ClientState::Admitted, Some(node)) if client.is_server => {
+                self.links.on_address(node, sanitize(address));
+            }
+            (Frame::Dialed { node, is_open }, _, Some(dialer)) if client.is_server => {
+                self.links.on_dialed((dialer, node), is_open, cx.out);
+                self.start_waiting_clients(cx);
+            }
+            (Frame::LinkLost(other), _, Some(node)) if client.is_server => self.links.on_lost(node, other, cx.now),
             (Frame::Bye { is_orderly, why }, ..) => return Err(Disconnect::new(sanitize(why), is_orderly)),
             (Frame::Hello { protocol }, ClientState::AwaitingHello, _) => {
                 if let Some(request) = self.admission.on_hello(client, protocol, payload, cx)? {
@@ -342,6 +357,7 @@ impl HostSession {
             }
             (Frame::Ready, ClientState::Admitted, Some(node)) => {
                 client.state = ClientState::Ready;
+                self.links.on_ready(node, is_gateway(node), &mut self.clients, cx.out);
                 self.start_if_ready(node.workspace(), cx);
             }
             (Frame::DrainMe, ClientState::Started, Some(node)) if client.is_server => {
@@ -434,7 +450,7 @@ impl HostSession {
         let admitted = self.admission.admit(&plan, request, holder, client.peer.tunnel.is_some());
         let slot = admitted.map_err(|problem| problem.to_string())?;
         if let Some(gateway) = client.peer.tunnel.and_then(|tunnel| self.clients.get(tunnel.carrier)?.node()) {
-            self.local.budgets().set_gateway(slot.node, gateway);
+            self.local.budgets().add_link(slot.node, Some(gateway));
         }
         let welcome = Frame::Welcome {
             node: slot.node,
@@ -454,7 +470,13 @@ impl HostSession {
         if cx.out.ending().is_some() {
             return;
         }
-        let is_node_ready = |node| self.clients.is_ready(node) || (node == self.slot.node && !self.local.is_started());
+        let has_routes = |node| match self.clients.gateway_of(node) {
+            Some((gateway, _)) => self.links.has_routes_through(gateway),
+            None => !self.links.is_dialing(node),
+        };
+        let is_node_ready = |node| {
+            (self.clients.is_ready(node) && has_routes(node)) || (node == self.slot.node && !self.local.is_started())
+        };
         let is_ready = |workspace: &WorkspaceId| self.plan.get().nodes_of(*workspace).all(is_node_ready);
         if let Some(node) = &self.local.node {
             if is_ready(&workspace) && !node.is_departure_pending(workspace) {
@@ -503,7 +525,8 @@ impl HostSession {
             }
         }
         let nodes = Vec::from_iter(instances.iter().flat_map(|instance| plan.nodes_of(*instance)));
-        for peer in self.membership.start(&nodes, &mut self.clients, cx.out) {
+        self.links.note_change();
+        for peer in self.membership.start(&nodes, &self.links, &mut self.clients, cx.out) {
             self.notify_own_node(PeerEvent::Joined(peer), cx);
         }
     }
@@ -542,6 +565,8 @@ impl HostSession {
                 self.notify_own_node(PeerEvent::Left(node), cx);
                 self.membership.registry.leave(node);
                 self.local.budgets().forget(node);
+                self.links.remove(node);
+                self.links.note_change();
             }
         }
         self.membership.remove_player(instance, &mut self.clients, cx.out);
@@ -564,7 +589,9 @@ impl HostSession {
         // The clients get a shard map first, since what the host's node then sends may refer to it.
         for packet in news.packets() {
             self.clients.send_message(packet, Some(NodeId::REGISTRY), cx.out);
+            self.links.note_change();
         }
+        self.links.publish_version(&mut self.clients, cx.out);
         for packet in news.packets().filter(|packet| packet.to == host) {
             self.call_node_or_end(cx, |node, now, outbox, probe| {
                 node.receive(now, NodeId::REGISTRY, packet.bytes, outbox, probe)
@@ -599,6 +626,9 @@ impl HostSession {
                     .extend(self.clients.connection_of(peer).map(|connection| (connection, stall_reason(timeout))));
             }
         }
+        self.links.expire_dials(cx.out);
+        let cut_off = self.links.culprit(cx.now).and_then(|node| self.clients.connection_of(node));
+        offenders.extend(cut_off.map(|connection| (connection, "its direct links to other servers are broken".into())));
         for (connection, why) in offenders {
             self.disconnect(connection, why.into(), cx);
         }
@@ -619,7 +649,11 @@ impl HostSession {
         for player in self.admission.take_overdue(cx.now, |player| node.is_departure_pending(player)) {
             self.call_node_or_end(cx, |node, now, outbox, probe| node.give_up_on(now, player, outbox, probe));
         }
-        // A returning player waits until the rules have handled their last departure.
+        self.start_waiting_clients(cx);
+    }
+
+    /// A node waits for its links, and a returning player until the rules have handled their last departure.
+    fn start_waiting_clients(&mut self, cx: &mut InputContext<'_, '_>) {
         let waiting = self.clients.iter().filter(|client| client.state == ClientState::Ready);
         for node in Vec::from_iter(waiting.filter_map(|client| client.node())) {
             self.start_if_ready(node.workspace(), cx);

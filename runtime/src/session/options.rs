@@ -185,6 +185,9 @@ pub struct Joining {
     pub assets: Assets,
     /// The host's plans in order, if this process has them already. The RON that the host sends is then not parsed.
     pub known_plans: Vec<Arc<Plan>>,
+    /// Whether the driver calls [`Session::listen`](crate::Session::listen) once it is [seated](crate::Notice::Seated). A
+    /// server of a cluster then waits for that, and gets direct links. Otherwise the host relays for it.
+    pub will_listen: bool,
     /// Whether the testbed is the driver. The client then has a disk, and direct links to other clients.
     #[doc(hidden)]
     pub is_in_testbed: bool,
@@ -204,6 +207,7 @@ impl Default for Joining {
             wire_seed: None,
             assets: Assets::none(),
             known_plans: Vec::new(),
+            will_listen: false,
             is_in_testbed: false,
             has_shared_clock: false,
         }

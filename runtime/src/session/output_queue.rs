@@ -245,6 +245,13 @@ impl OutputQueue {
         self.push_packet(to, delivery, range, 0);
     }
 
+    /// Likewise for a server's packet, which reaches the player in the tunnel that stands for that server.
+    pub(super) fn forward_in_tunnel(&mut self, tunnel: Tunnel, delivery: Delivery, packet: &[u8]) {
+        self.send_in_tunnel(tunnel, TunnelEvent::Message { is_reliable: delivery == Delivery::Reliable }, packet);
+        let start = self.bytes.len() - packet.len();
+        Stamp::at(self.now).replace_in(&mut self.bytes[start..]);
+    }
+
     #[inline]
     fn push_packet(&mut self, to: Connection, delivery: Delivery, start: Range<usize>, length: usize) -> u64 {
         self.queue.push(Queued::Packet(QueuedPacket { to, delivery, start, further: None, length }));

@@ -19,9 +19,9 @@ const MAX_HEARTBEAT_WAIT: Time = Time::from_ms(125.0);
 /// The route of a player's connection that ends at a gateway.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Tunnel {
-    /// The connection between the gateway and the host.
+    /// This end's connection to the gateway.
     pub(super) carrier: Connection,
-    /// The gateway's id for its connection to the player.
+    /// The gateway's id for the far end.
     pub(super) id: u64,
 }
 
@@ -103,10 +103,15 @@ impl PeerConnection {
         self.outgoing.capacity(self.stats.least_round_trip())
     }
 
+    #[inline]
+    pub(super) fn is_idle(&self, now: Time) -> bool {
+        now - self.last_message >= IDLE_AFTER
+    }
+
     /// The pause between pings on this connection now.
     #[inline]
     pub(super) fn ping_pause(&self, usual: Time, timeout: Time, now: Time) -> Time {
-        if now - self.last_message >= IDLE_AFTER { idle_pause(usual, timeout) } else { usual }
+        if self.is_idle(now) { idle_pause(usual, timeout) } else { usual }
     }
 
     /// When a heartbeat that is due now must be sent: at once, unless the game's next datagram will probably come soon.

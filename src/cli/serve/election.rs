@@ -15,7 +15,7 @@ use tokio::time::sleep;
 
 use super::Server;
 use super::host_role::HeldLease;
-use super::member_role::{GatewayListener, LEASE_POLL, LeaseWatch, MemberRole};
+use super::member_role::{LEASE_POLL, LeaseWatch, Listener, MemberRole};
 use super::port_reservation::PortReservation;
 use crate::cli::live::{ChangeSchedule, LiveProcess, Stop, bad_input, lend};
 use crate::cli::{CommandFailure, console};
@@ -180,14 +180,15 @@ impl<'a> Election<'a> {
         options.session.workspace = Some(plan.architecture().workspaces[usize::from(self.workspace)].name.clone());
         options.session.wire_seed = plan.architecture().wire_seed();
         options.session.assets = lend(&self.server.files_of(|role| role.node(0).workspace().index == self.workspace))?;
-        let gateway = GatewayListener {
+        options.session.will_listen = true;
+        let listener = Listener {
             port: &mut self.port,
             public_address: self.server.flags.public_address.as_deref(),
             identity: &self.identity,
             players_secret: self.players_secret,
         };
         let lease = LeaseWatch::start(self.registry.clone(), epoch);
-        let mut role = MemberRole { server: self.server, gateway, lease };
+        let mut role = MemberRole { server: self.server, listener, lease };
         let live_node = LiveNode::join(&invite, options).map_err(bad_input)?;
         process.run_node(live_node, ChangeSchedule::new(), &mut role).await
     }

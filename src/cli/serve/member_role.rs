@@ -18,12 +18,12 @@ pub(super) const LEASE_POLL: Duration = Duration::from_millis(250);
 
 pub(super) struct MemberRole<'a> {
     pub(super) server: &'a Server,
-    pub(super) gateway: GatewayListener<'a>,
+    pub(super) listener: Listener<'a>,
     pub(super) lease: LeaseWatch,
 }
 
-/// How the process accepts players, if it is a gateway.
-pub(super) struct GatewayListener<'a> {
+/// How a gateway accepts players, or a server its direct links.
+pub(super) struct Listener<'a> {
     pub(super) port: &'a mut PortReservation,
     pub(super) public_address: Option<&'a str>,
     pub(super) identity: &'a Identity,
@@ -54,13 +54,10 @@ impl ProcessRole for MemberRole<'_> {
         if let Err(problem) = self.server.plan.architecture().check_successor(plan.architecture()) {
             tracing::warn!("this process runs the host's game, and its own file differs: {problem}");
         }
-        if plan.gateways() != Some(node.workspace().index) {
-            return Ok(());
-        }
-        let GatewayListener { port, public_address, identity, players_secret } = &mut self.gateway;
-        if let Some(invite) =
-            live_node.open_gateway(port.release(), *public_address, Some(identity)).map_err(bad_input)?
-        {
+        let is_gateway = plan.gateways() == Some(node.workspace().index);
+        let Listener { port, public_address, identity, players_secret } = &mut self.listener;
+        let invite = live_node.listen(port.release(), *public_address, Some(identity)).map_err(bad_input)?;
+        if let Some(invite) = invite.filter(|_| is_gateway) {
             let commands = self.server.commands_for_players(&Invite { secret: *players_secret, ..invite });
             console::print(&[vec!["To join:".into()], commands].concat().join("\n"))?;
         }

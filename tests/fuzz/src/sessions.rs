@@ -67,7 +67,7 @@ impl SessionNetwork {
         for input in inputs {
             self.handle(place, input);
         }
-        if is_admitted && self.sessions[place].open_gateway(&place.to_string()) {
+        if is_admitted && self.sessions[place].listen(&place.to_string()) {
             self.carry_out_outputs(place);
         }
         if let Some(gateway) = gateway.filter(|gateway| *gateway < self.sessions.len()) {

@@ -36,6 +36,12 @@ impl NoticeLogger {
                     None => warn!("refused a client{address}: {why}"),
                 }
             }
+            Notice::Relaying { from, to } => {
+                let (from, to) = (plan.node_name(*from), plan.node_name(*to));
+                warn!(
+                    "{from} cannot reach {to}, so this server relays between them; check that one's `--listen` and firewall"
+                );
+            }
             Notice::Flagged(what) => warn!("audit: {what}"),
             Notice::Evolved => {
                 let modules =

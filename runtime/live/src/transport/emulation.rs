@@ -42,8 +42,7 @@ impl Emulation {
     }
 
     /// For a client of a trial, with the links and the clock that it has in the testbed.
-    pub(crate) fn in_trial(topology: &Topology, client: NodeId, epoch: Epoch) -> Self {
-        let far_end = topology.server_of(client);
+    pub(crate) fn in_trial(topology: &Topology, [client, far_end]: [NodeId; 2], epoch: Epoch) -> Self {
         let (outgoing, incoming) = (topology.link(client, far_end), topology.link(far_end, client));
         Self {
             outgoing,

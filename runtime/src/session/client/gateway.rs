@@ -1,54 +1,90 @@
-//! A gateway accepts players' connections, checks what they send, and tunnels them over its own connection to the host.
+//! A gateway accepts players' connections, checks what they send, and tunnels it to the host or to a server.
 
 use std::collections::BTreeMap;
 
 use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::Malformed;
+use plugsync_workspace_model::{NodeId, Time};
 
+use super::links::DirectLinks;
 use crate::session::events::{Connection, Input, Output};
 use crate::session::frame::{Frame, HELLO_BYTES, PacketReader, TunnelEvent};
 use crate::session::options::Limits;
-use crate::session::output_queue::InputContext;
+use crate::session::output_queue::{InputContext, OutputQueue};
 use crate::session::peer_connection::{PeerConnection, Tunnel};
 use crate::session::rate_limiter::RateLimiter;
 
+const FORBIDDEN: Malformed = Malformed("a message that no player may send");
+
 pub(super) struct Gateway {
     host: Connection,
-    players: BTreeMap<Connection, RateLimiter>,
+    players: BTreeMap<Connection, Player>,
+    /// The servers by their ids in players' tunnels, and the inverse.
+    servers: BTreeMap<u64, NodeId>,
+    server_ids: BTreeMap<NodeId, u64>,
+}
+
+struct Player {
+    limiter: RateLimiter,
+    is_admitted: bool,
+}
+
+/// A packet that a player may send.
+struct CheckedPacket<'a> {
+    /// The id of the server that it is for. `None` for the host.
+    server: Option<u64>,
+    delivery: Delivery,
+    bytes: &'a [u8],
 }
 
 impl Gateway {
     pub(super) fn new(host: Connection) -> Self {
-        Self { host, players: BTreeMap::new() }
+        Self { host, players: BTreeMap::new(), servers: BTreeMap::new(), server_ids: BTreeMap::new() }
+    }
+
+    pub(super) fn add_server(&mut self, id: u64, node: NodeId) {
+        self.servers.insert(id, node);
+        self.server_ids.insert(node, id);
+    }
+
+    /// Passes a server's packet on to a player.
+    pub(super) fn forward(
+        &self,
+        server: NodeId,
+        (player, delivery, packet): (u64, Delivery, &[u8]),
+        out: &mut OutputQueue,
+    ) {
+        if let Some(&id) = self.server_ids.get(&server).filter(|_| self.players.contains_key(&Connection(player))) {
+            out.forward_in_tunnel(Tunnel { carrier: Connection(player), id }, delivery, packet);
+        }
     }
 
     /// Handles an input on a player's connection.
-    pub(super) fn handle_player_input(&mut self, input: Input<'_>, cx: &mut InputContext<'_, '_>) {
+    pub(super) fn handle_player_input(&mut self, input: Input<'_>, links: &DirectLinks, cx: &mut InputContext<'_, '_>) {
         let carrier = self.host;
         let tunnel = |player: Connection| Tunnel { carrier, id: player.0 };
         match input {
             Input::Opened(player) => {
                 let limits = Limits { message_bytes: HELLO_BYTES, ..Limits::default() };
-                self.players.insert(player, RateLimiter::new(limits, cx.now));
+                self.players.insert(player, Player { limiter: RateLimiter::new(limits, cx.now), is_admitted: false });
                 cx.out.send_in_tunnel(tunnel(player), TunnelEvent::Opened, &[]);
             }
             Input::Bound(player, binding) => cx.out.send_in_tunnel(tunnel(player), TunnelEvent::Bound(binding), &[]),
-            Input::Message(player, bytes) => {
-                let Some(limiter) = self.players.get_mut(&player) else { return };
-                match limiter
-                    .spend(bytes.len(), cx.now)
-                    .and_then(|()| delivery_of(bytes).map_err(|it| format!("it sent {}", it.0)))
-                {
-                    Ok(delivery) => {
+            Input::Message(player, bytes) => match self.players.get_mut(&player).map(|it| it.check(bytes, cx.now)) {
+                Some(Ok(CheckedPacket { server, delivery, bytes })) => {
+                    // A server may have left, and the player may not know yet.
+                    let to = server.map_or(Some(carrier), |id| links.connection_to(*self.servers.get(&id)?));
+                    if let Some(carrier) = to {
                         let event = TunnelEvent::Message { is_reliable: delivery == Delivery::Reliable };
-                        cx.out.send_in_tunnel(tunnel(player), event, bytes);
-                    }
-                    Err(why) => {
-                        cx.out.close(PeerConnection::new(player, cx.now), false, &why);
-                        self.handle_player_input(Input::Closed(player, &format!("its gateway says that {why}")), cx);
+                        cx.out.send_in_tunnel(Tunnel { carrier, id: player.0 }, event, bytes);
                     }
                 }
-            }
+                Some(Err(why)) => {
+                    cx.out.close(PeerConnection::new(player, cx.now), false, &why);
+                    self.handle_player_input(Input::Closed(player, &format!("its gateway says that {why}")), links, cx);
+                }
+                None => {}
+            },
             Input::Closed(player, why) if self.players.remove(&player).is_some() => {
                 cx.out.send_in_tunnel(tunnel(player), TunnelEvent::Closed(why), &[]);
             }
@@ -64,8 +100,9 @@ impl Gateway {
         payload: &[u8],
         cx: &mut InputContext<'_, '_>,
     ) {
-        let Some(limiter) = self.players.get_mut(&player) else { return };
+        let Some(Player { limiter, is_admitted }) = self.players.get_mut(&player) else { return };
         match *event {
+            TunnelEvent::Admitted => *is_admitted = true,
             TunnelEvent::Message { .. } => cx.out.forward(player, event.delivery(), payload),
             TunnelEvent::Allow { message_bytes, messages_per_s, bytes_per_s } => {
                 limiter.limits = Limits { message_bytes, messages_per_s, bytes_per_s, ..limiter.limits };
@@ -86,16 +123,33 @@ impl Gateway {
     }
 }
 
-/// How a packet travels, if it has only frames that a player may send.
-fn delivery_of(bytes: &[u8]) -> Result<Delivery, Malformed> {
-    use Frame::{Bye, Data, Feedback, Fragment, Hello, Message, Ping, Proof, Ready, Report};
-    let mut packet = PacketReader::new(bytes)?;
-    while let Some((frame, _)) = packet.next_frame()? {
-        match frame {
-            Hello { .. } | Proof | Ready | Bye { .. } | Report { .. } => {}
-            Data { .. } | Message { .. } | Fragment { .. } | Ping { .. } | Feedback(_) => {}
-            _ => return Err(Malformed("a message that no player may send")),
+impl Player {
+    /// Checks a packet against the limits, and that it has only frames that a player may send.
+    fn check<'a>(&mut self, bytes: &'a [u8], now: Time) -> Result<CheckedPacket<'a>, String> {
+        use Frame::{After, Bye, Data, Feedback, Fragment, Hello, Message, Ping, Proof, Ready, Report};
+        let malformed = |malformed: Malformed| format!("it sent {}", malformed.0);
+        self.limiter.spend(bytes.len(), now)?;
+        let (server, bytes) = match PacketReader::new(bytes).and_then(|mut it| it.next_frame()).map_err(malformed)? {
+            Some((Frame::Tunnel { id, event: TunnelEvent::Message { .. } }, inner)) if self.is_admitted => {
+                (Some(id), inner)
+            }
+            _ => (None, bytes),
+        };
+        let (mut packet, mut messages) = (PacketReader::new(bytes).map_err(malformed)?, 0);
+        while let Some((frame, _)) = packet.next_frame().map_err(malformed)? {
+            messages += usize::from(!frame.is_heartbeat());
+            match (frame, server) {
+                // Only the host knows a player's limits, so the gateway enforces all of them for a server.
+                (Fragment { length }, Some(_)) if length > self.limiter.limits.message_bytes => {
+                    let limit = self.limiter.limits.message_bytes;
+                    return Err(format!("it sent a message of {length} bytes, and the limit is {limit}"));
+                }
+                (Data { far_end: None }, Some(_)) if messages > 1 => self.limiter.spend(0, now)?,
+                (Data { far_end: None } | Fragment { .. } | Ping { .. } | Feedback(_), _) | (After(_), Some(_)) => {}
+                (Hello { .. } | Proof | Ready | Bye { .. } | Report { .. } | Data { .. } | Message { .. }, None) => {}
+                _ => return Err(malformed(FORBIDDEN)),
+            }
         }
+        Ok(CheckedPacket { server, delivery: packet.delivery(), bytes })
     }
-    Ok(packet.delivery())
 }

@@ -12,7 +12,7 @@ use super::slots::Slot;
 use crate::link_budget::LinkBudgets;
 use crate::session::events::{Connection, Notice};
 use crate::session::feedback::encode_rate;
-use crate::session::frame::{Frame, HELLO_BYTES};
+use crate::session::frame::{Frame, HELLO_BYTES, TunnelEvent};
 use crate::session::messages::MessageLimiter;
 use crate::session::options::Limits;
 use crate::session::output_queue::{InputContext, OutputQueue};
@@ -187,6 +187,9 @@ impl ClientTable {
         client.is_server = is_server;
         client.peer.last_received = cx.now;
         cx.out.set_limits(&client.peer, client.limiter.limits);
+        if let Some(tunnel) = client.peer.tunnel {
+            cx.out.send_in_tunnel(tunnel, TunnelEvent::Admitted, &[]);
+        }
         cx.out.send(&mut client.peer, welcome);
     }
 
@@ -212,6 +215,12 @@ impl ClientTable {
 
     pub(super) fn in_tunnel(&self, tunnel: Tunnel) -> Option<Connection> {
         self.tunnels.get(&tunnel).copied()
+    }
+
+    /// A player's gateway, and that gateway's id for the player.
+    pub(super) fn gateway_of(&self, player: NodeId) -> Option<(NodeId, u64)> {
+        let Tunnel { carrier, id } = self.get(self.connection_of(player)?)?.peer.tunnel?;
+        Some((self.get(carrier)?.node()?, id))
     }
 
     /// The connections of the players behind a gateway.

@@ -7,6 +7,7 @@ use plugsync_refinery::Plan;
 use plugsync_workspace_model::{NodeId, WorkspaceId};
 
 use super::clients::{ClientState, ClientTable, DisconnectedClient};
+use super::links::LinkTable;
 use crate::session::events::Notice;
 use crate::session::frame::Frame;
 use crate::session::output_queue::OutputQueue;
@@ -78,14 +79,24 @@ impl Membership {
     /// Starts some nodes, and returns the new peers of the host's own node.
     ///
     /// Every running node is told of its new peers before any of those can send, and each connection keeps that order.
-    pub(super) fn start(&mut self, nodes: &[NodeId], clients: &mut ClientTable, out: &mut OutputQueue) -> Vec<NodeId> {
+    pub(super) fn start(
+        &mut self,
+        nodes: &[NodeId],
+        links: &LinkTable,
+        clients: &mut ClientTable,
+        out: &mut OutputQueue,
+    ) -> Vec<NodeId> {
         let mut peers_of_host = Vec::new();
         for (node, contact) in nodes.iter().flat_map(|node| self.registry.enter(*node)) {
             for (near, far, depends) in [(node, contact, true), (contact, node, false)] {
+                let route = links.route(near, far, clients);
                 let Some(client) = clients.at_node(near) else {
                     peers_of_host.push(far);
                     continue;
                 };
+                if let Some(route) = &route {
+                    out.send(&mut client.peer, route);
+                }
                 *client.node_peers.entry(far).or_default() |= depends;
                 if client.state == ClientState::Started {
                     let frame = match self.visits.get(&far.workspace()).filter(|_| client.is_server && !depends) {
