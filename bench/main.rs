@@ -5,6 +5,7 @@
 mod agreement;
 mod asteroids;
 mod clients;
+mod cluster;
 mod congestion;
 mod crowd;
 mod durable;
@@ -28,7 +29,7 @@ use table::Table;
 
 type Benchmark = fn(&mut Table) -> Outcome<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 15] = [
+const BENCHMARKS: [(&str, Benchmark); 16] = [
     ("crowd", crowd::run),
     ("asteroids", asteroids::run),
     ("rival", rival::run),
@@ -37,6 +38,7 @@ const BENCHMARKS: [(&str, Benchmark); 15] = [
     ("clients", clients::run),
     ("congestion", congestion::run),
     ("world", world::run),
+    ("cluster", cluster::run),
     ("durable", durable::run),
     ("loading", loading::run),
     ("tune", tune::run),

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use plugsync_links::Direction;
-use plugsync_runtime::{Connection, Delivery, Ending, Input, MAX_TIMERS_AT_ONCE, Notice, Output, Probe, Session};
+use plugsync_runtime::{
+    Connection, Delivery, Ending, Input, MAX_TIMERS_AT_ONCE, Notice, Output, Probe, Session, WireTraffic,
+};
 use plugsync_workspace_model::{NodeId, Time};
 
 use crate::disk::VirtualDisk;
@@ -153,8 +155,8 @@ impl<'p> EventLoop<'p> {
         }
     }
 
-    pub(crate) fn discard_traffic(&mut self) {
-        self.router.discard_traffic(self.now, &mut self.events);
+    pub(crate) fn take_traffic(&mut self) -> Vec<([NodeId; 2], WireTraffic)> {
+        self.router.take_traffic(self.now, &mut self.events)
     }
 
     /// Lets everything happen that is due before `end`.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use plugsync_links::{Direction, QUIC_MAX_KEPT_ALIVE, QuicConnection};
-use plugsync_runtime::{Connection, Delivery, Input, Probe};
+use plugsync_runtime::{Connection, Delivery, Input, Probe, WireTraffic};
 use plugsync_workspace_model::{NodeId, Time};
 
 use crate::capacity::Capacity;
@@ -169,8 +169,7 @@ impl Router {
     /// Gives every connection the links of `topology`.
     pub(crate) fn refresh_links(&mut self, now: Time, topology: &Topology, events: &mut EventQueue) {
         for connection in 0..self.transport.len() {
-            let [client, server] =
-                [Direction::Up, Direction::Down].map(|way| self.id(self.transport.get(connection).sender(way)));
+            let [client, server] = self.ends(connection);
             self.transport.set_links(now, connection, topology.links(client, server), events);
         }
     }
@@ -182,10 +181,14 @@ impl Router {
         }
     }
 
-    pub(crate) fn discard_traffic(&mut self, now: Time, events: &mut EventQueue) {
-        for connection in 0..self.transport.len() {
-            self.transport.take_traffic(now, connection, events);
-        }
+    pub(crate) fn take_traffic(&mut self, now: Time, events: &mut EventQueue) -> Vec<([NodeId; 2], WireTraffic)> {
+        let connections = 0..self.transport.len();
+        connections.map(|it| (self.ends(it), self.transport.take_traffic(now, it, events))).collect()
+    }
+
+    /// A connection's client, and its server.
+    fn ends(&self, connection: u32) -> [NodeId; 2] {
+        [Direction::Up, Direction::Down].map(|way| self.id(self.transport.get(connection).sender(way)))
     }
 
     /// Reports the traffic of a process's connections for the last time, because the process has stopped.

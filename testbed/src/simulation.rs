@@ -7,7 +7,7 @@ use plugsync_links::Network;
 use plugsync_persistence::{Record, Saved};
 use plugsync_refinery::Plan;
 use plugsync_runtime::{
-    Hosting, Limits, Node, Notice, Pass, Plays, Probe, Secrets, Session, Standing, ping_pause, stored_key,
+    Hosting, Limits, Node, Notice, Pass, Plays, Probe, Secrets, Session, Standing, WireTraffic, ping_pause, stored_key,
 };
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{Keys, NodeId, Problem, Seed, Time, WorkspaceId};
@@ -126,7 +126,7 @@ impl<'p> Simulation<'p> {
             self.connect(client, are_returning, start)?;
         }
         self.event_loop.run_until(start)?;
-        self.event_loop.discard_traffic();
+        self.take_traffic();
         self.event_loop.with_host(Session::stop_waiting_for_players)?;
         Ok(())
     }
@@ -278,6 +278,11 @@ impl<'p> Simulation<'p> {
     /// What is durable on the disk.
     pub fn saved(&self) -> &Saved {
         &self.event_loop.disk.saved
+    }
+
+    /// The two ends of each connection, and what it has carried since the last call or [report](Self::report_traffic).
+    pub fn take_traffic(&mut self) -> Vec<([NodeId; 2], WireTraffic)> {
+        self.event_loop.take_traffic()
     }
 
     /// Tells the probe what each client's link has carried since the last call.

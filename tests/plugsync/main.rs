@@ -24,6 +24,7 @@ mod dead_reckoning;
 mod deltas;
 mod derive_errors;
 mod determinism;
+mod direct_links;
 mod disconnects;
 mod documentation;
 mod early_crashes;

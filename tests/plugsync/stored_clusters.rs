@@ -18,7 +18,9 @@ const CLUSTERS: [&str; 5] = [
     "placement: Cluster(zones: Zones(area: (400, 400), columns: 8)), interest: Interest(radius: 60)",
     "placement: Cluster(zones: Zones(area: (400, 400), columns: 3)), routing: Tree(fan_out: 1)",
 ];
-const NETWORKS: [&str; 3] = [
+const NETWORKS: [&str; 4] = [
+    // Messages between servers overtake the host's news.
+    r#"Constant(ms: 5), only: {"server[0]": (delay: Uniform(min_ms: 20, max_ms: 90), loss: 0.1)}"#,
     "Constant(ms: 20)",
     "Uniform(min_ms: 5, max_ms: 60), loss: 0.1, duplicate: 0.05, backbone: Network(delay: Uniform(min_ms: 0, max_ms: 10), loss: 0.05)",
     "Constant(ms: 5), backbone: Network(delay: Uniform(min_ms: 10, max_ms: 50), loss: 0.1)",

@@ -1,7 +1,7 @@
 //! The host's part in the main loop: it starts the other servers, and prints the commands with which everyone else
 //! joins.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -118,7 +118,14 @@ impl HostRole<'_> {
         let address = if self.server.flags.live.alone { &self.invites.servers.address } else { &self.invites.nearby };
         let invite = Invite { address: address.clone(), ..self.invites.servers.clone() };
         let is_gateway = self.plan.gateways() == Some(node.workspace().index);
-        let listen = is_gateway.then(|| SocketAddr::new(self.invites.listener.ip(), 0));
+        let listen = match self.invites.listener.ip() {
+            ip if is_gateway => Some(ip),
+            ip if ip.is_loopback() || !self.server.flags.live.alone => None,
+            // The server may run on another machine, where the other servers and the gateways must reach it.
+            IpAddr::V4(_) => Some(Ipv4Addr::UNSPECIFIED.into()),
+            IpAddr::V6(_) => Some(Ipv6Addr::UNSPECIFIED.into()),
+        };
+        let listen = listen.map(|ip| SocketAddr::new(ip, 0));
         let command = JoinCommand::new(&invite, self.plan, self.server.files_of(|role| role == RoleId::of(node)));
         JoinCommand { listen, ..command }.for_node(self.plan, node)
     }

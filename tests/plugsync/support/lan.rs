@@ -1,6 +1,6 @@
 //! Sessions on machines with clocks of their own, joined by emulated links, in virtual time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::iter::successors;
 use std::sync::Arc;
 
@@ -26,6 +26,8 @@ const PACKET_BYTES: usize = 1100;
 const RETRY_INTERVAL: Time = Time::from_ms(100.0);
 /// A link that loses a packet this often never recovers, which fails the test.
 const MAX_RETRIES: usize = 10_000;
+/// Direct links have connections from this number on.
+const FIRST_DIRECT: usize = 1000;
 
 pub struct Lan {
     /// The host comes first. A guest's index is also the number of its connection.
@@ -37,8 +39,19 @@ pub struct Lan {
     pub sent: Vec<LanMessage>,
     /// What the host has saved. Its disk takes no time.
     pub saved: Saved,
+    /// The links that servers and gateways have dialed. An address is a machine's index.
+    pub direct: Vec<DirectLink>,
     network: Network,
     in_flight: BTreeMap<(Time, usize), LanMessage>,
+    /// What is on the direct links: the receiver, the connection and the bytes.
+    direct_in_flight: VecDeque<(usize, Connection, Vec<u8>)>,
+}
+
+/// It takes no time, and so overtakes all that comes from the host.
+pub struct DirectLink {
+    pub ends: [usize; 2],
+    pub is_cut: bool,
+    pub bytes: usize,
 }
 
 pub struct Machine {
@@ -151,6 +164,8 @@ impl Lan {
             saved: Saved::default(),
             network: network(on),
             in_flight: BTreeMap::new(),
+            direct: Vec::new(),
+            direct_in_flight: VecDeque::new(),
         };
         lan.add((Time::from_secs(77.0), 1.0), |now| Session::host(plan, SECRETS, hosting, now).unwrap());
         lan
@@ -211,6 +226,9 @@ impl Lan {
 
     pub fn run_until(&mut self, seconds: f64) {
         loop {
+            while let Some((to, connection, bytes)) = self.direct_in_flight.pop_front() {
+                self.input(to, Input::Message(connection, &bytes));
+            }
             let tick = self.machines.iter().enumerate().filter_map(|(index, it)| Some((it.due()?, Some(index)))).min();
             let arrival = self.in_flight.keys().next().map(|(at, _)| (*at, None));
             let Some((at, due_machine)) = tick.into_iter().chain(arrival).min().filter(|(at, _)| at.secs() < seconds)
@@ -248,8 +266,17 @@ impl Lan {
     fn collect(&mut self, index: usize) {
         let is_withholding = self.machines[index].withholds_for > Time::ZERO;
         let (mut messages, Machine { session, notices, .. }) = (Vec::new(), &mut self.machines[index]);
-        let mut transactions = 0;
+        let (mut transactions, mut dials) = (0, Vec::new());
         session.take_outputs(|output| match output {
+            Output::Dial(node, address) => dials.push((node, address)),
+            Output::Send(connection, _, bytes)
+                if let Some(link) = (connection.0 as usize).checked_sub(FIRST_DIRECT) =>
+            {
+                let DirectLink { ends, is_cut, bytes: total } = &mut self.direct[link];
+                *total += bytes.len();
+                let to = ends[usize::from(ends[0] == index)];
+                self.direct_in_flight.extend((!*is_cut).then(|| (to, connection, bytes.into())));
+            }
             Output::Send(Connection(guest), delivery, bytes) => {
                 let guest = guest as usize;
                 let mut message = LanMessage { guest, is_for_host: index == guest, delivery, bytes: bytes.into() };
@@ -282,6 +309,16 @@ impl Lan {
         }
         for _ in 0..transactions {
             self.input(index, Input::Saved(Ok(())));
+        }
+        for (node, address) in dials {
+            let connection = Connection((FIRST_DIRECT + self.direct.len()) as u64);
+            let listener = address.parse().ok();
+            self.direct.push(DirectLink { ends: [index, listener.unwrap_or(index)], is_cut: false, bytes: 0 });
+            self.input(index, Input::Dialed(node, connection));
+            // Nobody answers at any other address.
+            for end in listener.map(|listener| [listener, index]).into_iter().flatten() {
+                self.input(end, Input::Opened(connection));
+            }
         }
     }
 
