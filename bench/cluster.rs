@@ -11,7 +11,7 @@ use std::time::Duration;
 use plugsync::model::{Assets, NodeId, Seed, Time};
 use plugsync_refinery::Plan;
 use plugsync_testbed::Simulation;
-use plugsync_workspace_model::document::{Source, Tree};
+use plugsync_workspace_model::document::{Diagnostics, Source, Tree};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use crate::server::KillOnDrop;
@@ -50,8 +50,8 @@ fn in_testbed(servers: usize) -> Outcome<Load> {
     let ron = std::fs::read_to_string(FILE)?.replacen("count: 4", &format!("count: {servers}"), 1);
     let plan = Plan::from_ron(FILE, &ron, &mut Assets::none()).map_err(|it| it.summary())?;
     let network =
-        Tree::parse(&Source::inline("the network", "Network(delay: Constant(ms: 20))")).map_err(|it| it.summary())?;
-    let network = network.decode().into_result().map_err(|it| it.summary())?;
+        Tree::parse(&Source::inline("the network", "Network(delay: Constant(ms: 20))")).map_err(Diagnostics::from);
+    let network = network.and_then(|tree| tree.decode().into_result()).map_err(|it| it.summary())?;
     let mut simulation = Simulation::start(plan.into(), network, Seed::new(1), None)?;
     simulation.run_until(Time::from_secs(WARM_UP_S as f64))?;
     simulation.take_traffic();

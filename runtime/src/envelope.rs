@@ -38,6 +38,8 @@ pub(crate) enum Lane {
     Submit { actor: u32, store: u16 },
     /// A verdict, from the node of an operation's store to the operation's actor.
     Verdict { actor: u32 },
+    /// An operation that one of several masters has run, and its verdict, for the host's log.
+    Decided { connector: u16 },
 }
 
 /// The steps of a swap, in order.

@@ -16,7 +16,9 @@ mod session;
 pub use fault::Fault;
 pub use node::{Node, Visit};
 pub use outbox::{Outbox, Packet};
-pub use placement::{contacts, empty_copy, first_state, require_first_server, require_sole_authority};
+pub use placement::{
+    contacts, empty_copy, first_state, require_every_store, require_first_server, require_sole_authority,
+};
 pub use played_actor::{PlayedActor, Snapshot};
 pub use plugsync_cccm::{Breakdown, Delivery, PeerEvent, ReplicaEvent};
 pub use plugsync_cluster::Standing;

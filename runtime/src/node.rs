@@ -167,6 +167,13 @@ impl Node {
         self.copies.keep_for_return(player, is_kept);
     }
 
+    /// Has each copy that is one of several masters tell the host of the operations that it runs.
+    pub(crate) fn report_operations(&mut self) {
+        for copy in 0..self.copies.iter().count() {
+            self.copies[copy].report_operations(self.topology.plan());
+        }
+    }
+
     /// Removes an absent player for good, whose entities have been kept until now.
     pub(crate) fn give_up_on(
         &mut self,
@@ -234,6 +241,7 @@ impl Node {
             }
             Lane::Submit { actor, store } => self.receive_operation(actor, store, message, io),
             Lane::Verdict { actor } => self.operations.receive_verdict(actor, message, io),
+            Lane::Decided { .. } => Err(Malformed("a report that is for the host")),
         };
         self.finish_event(io).and(Ok(handled?))
     }

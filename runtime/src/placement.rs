@@ -75,6 +75,11 @@ pub fn require_first_server(plan: &Plan, node: NodeId, purpose: &str) -> Result<
     require_whole_world(plan, node, purpose, is_allowed)
 }
 
+/// As [`require_sole_authority`], but the node may also be the first of several masters.
+pub fn require_every_store(plan: &Plan, node: NodeId, purpose: &str) -> Result<(), Problem> {
+    require_whole_world(plan, node, purpose, |_| true)
+}
+
 fn require_whole_world(
     plan: &Plan,
     node: NodeId,

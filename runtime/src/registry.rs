@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plugsync_cccm::Delivery;
-use plugsync_cccm::wire::Malformed;
+use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cluster::{Saving, Standing, ZoneAllocator, is_zone_server};
 use plugsync_refinery::{Plan, RoleId};
-use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
+use plugsync_workspace_model::{NodeId, Problem, Time, Turn, Verdict, WorkspaceId};
 
 use crate::envelope::{Envelope, Lane};
 use crate::placement::{authority, cluster_saving, has_several_masters, message_epoch};
@@ -135,16 +135,21 @@ impl Registry {
             .collect()
     }
 
-    /// Handles a message that a node has sent to the registry.
-    pub fn hear(&mut self, from: NodeId, bytes: &[u8]) -> Result<(), Malformed> {
+    /// Handles a message that a node has sent to the registry. If it reports an operation, returns that, with its
+    /// connector and its verdict.
+    pub fn hear(&mut self, from: NodeId, bytes: &[u8]) -> Result<Option<(usize, Turn, Verdict)>, Malformed> {
         let (Envelope { lane, .. }, content) = Envelope::open(bytes)?;
         let is_meant = |shared: &&mut SharedConnector| {
-            matches!(lane, Lane::Sync { connector, .. } if usize::from(connector) == shared.sync)
+            matches!(lane, Lane::Sync { connector, .. } | Lane::Decided { connector } if usize::from(connector) == shared.sync)
                 && shared.allocator.servers().contains(&from)
         };
         let shared =
             self.connectors.iter_mut().find(is_meant).ok_or(Malformed("a report that only a server may send"))?;
-        shared.allocator.on_report(from, content)
+        if let Lane::Decided { .. } = lane {
+            let (turn, verdict) = Decoder::new(content).take_last()?;
+            return Ok(Some((shared.sync, turn, verdict)));
+        }
+        shared.allocator.on_report(from, content).map(|()| None)
     }
 
     /// Puts the new shard maps into an outbox. Each server must get a map before any message that another server sends

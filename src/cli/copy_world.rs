@@ -20,7 +20,7 @@ pub(super) struct CopyWorld {
 }
 
 enum Place {
-    File(WorldFile, String),
+    File(Box<WorldFile>, String),
     Database(Box<Database>),
 }
 
@@ -28,7 +28,7 @@ impl Place {
     fn parse(text: &str) -> Result<Self, Diagnostic> {
         Ok(match Database::is_meant_by(text) {
             true => Self::Database(Box::new(database_url::parse(text)?)),
-            false => Self::File(WorldFile::new(text), text.into()),
+            false => Self::File(Box::new(WorldFile::new(text)), text.into()),
         })
     }
 }

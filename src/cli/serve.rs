@@ -14,7 +14,7 @@ use std::time::Duration;
 use clap::Args;
 use plugsync_live::{Emulation, HostOptions, Identity, Invites, LiveNode};
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Secret, require_sole_authority};
+use plugsync_runtime::{Secret, require_every_store};
 use plugsync_storage::{LogWriter, WorldFile};
 use plugsync_study::{LoadedGame, load_game};
 use plugsync_testbed::Change;
@@ -93,7 +93,7 @@ impl Serve {
         let server = self.load()?;
         if server.flags.log.is_some() {
             let host = server.host_options().session.node_of_host(&server.plan);
-            host.and_then(|host| require_sole_authority(&server.plan, host, "a log")).map_err(Diagnostic::from)?;
+            host.and_then(|host| require_every_store(&server.plan, host, "a log")).map_err(Diagnostic::from)?;
         }
         match server.flags.state.database(&server.plan)? {
             Some(_) if server.flags.live.record.record.is_some() => {
@@ -188,6 +188,7 @@ impl Server {
         options.emulation = self.emulation.clone();
         options.session.workspace = self.flags.workspace.clone();
         options.session.seed = self.seed;
+        options.session.is_logged = self.flags.log.is_some();
         options.session.limits.timeout = self.flags.timeout_s;
         options.session.limits.players = self.flags.max_players.into();
         options

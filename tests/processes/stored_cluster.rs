@@ -1,5 +1,7 @@
 //! A cluster of real processes that needs no database: its file, its drains, and players who come back.
 
+use serde_json::json;
+
 use crate::support::{Folder, MARKET, Process, Traders, wait_until};
 
 fn folder() -> Folder {
@@ -35,6 +37,29 @@ fn a_whole_cluster_is_killed_and_resumes_from_a_copy_of_its_file() {
     drop(traders);
     host.press_ctrl_c();
     host.finish().succeeded();
+}
+
+#[test]
+fn a_cluster_is_swapped_and_logged_and_its_log_replays_to_the_hosts_world() {
+    let folder = folder();
+    let host = folder.start("serve market.ron --log night.log --snapshot-every-s 1 --monitor");
+    let traders = Traders::start(gateway_invites(&host));
+    traders.wait_for_trades();
+    let swapped = host.monitor().post("/api/v1/swap", &json!({"connector": "trade", "module": "Interpolation"}));
+    assert!(swapped.contains(" 204 "), "{swapped}");
+    traders.wait_for_trades();
+    let trades: usize = traders.trades().iter().sum();
+    drop(traders);
+    host.press_ctrl_c();
+    let served = host.finish().succeeded();
+    assert!(!served.log.contains("relays between"), "{served:?}");
+
+    let replayed = folder.run("replay night.log").succeeded().output;
+    let store = served.output.lines().find(|line| line.starts_with("  store server.")).unwrap();
+    assert!(replayed.contains(store) && !replayed.contains("reproduced: 0"), "{replayed}");
+    let operations: usize = replayed.split_once("Operations: ").unwrap().1.split('.').next().unwrap().parse().unwrap();
+    assert!(operations >= trades, "{operations} of {trades}");
+    folder.run("replay night.log --experiment market.ron --replications 1 --no-plots --out again").succeeded();
 }
 
 #[test]

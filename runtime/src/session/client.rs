@@ -30,7 +30,7 @@ use crate::envelope::{Envelope, Lane};
 use crate::link_budget::LinkBudgets;
 use crate::{Fault, Node, Visit, contacts};
 use gateway::Gateway;
-use links::{DirectLinks, LinkContext};
+use links::{DirectLinks, LinkContext, TunnelledPacket};
 
 pub(super) struct ClientSession {
     pub(super) local: LocalNode,
@@ -210,8 +210,8 @@ impl ClientSession {
                 self.with_links(cx, |links, cx| tunnelled = links.receive(carrier, bytes, cx));
                 match (tunnelled, self.gateway.as_ref().zip(self.links.node_at(carrier))) {
                     (Some(packet), Some((gateway, server))) => gateway.forward(server, packet, cx.out),
-                    (Some((id, _, packet)), None) => {
-                        self.with_links(cx, |links, cx| links.receive_in_tunnel(Tunnel { carrier, id }, packet, cx));
+                    (Some(TunnelledPacket { player: id, bytes, .. }), None) => {
+                        self.with_links(cx, |links, cx| links.receive_in_tunnel(Tunnel { carrier, id }, bytes, cx));
                     }
                     (None, _) => {}
                 }
@@ -417,7 +417,9 @@ impl ClientSession {
                 self.clock.on_pong(asked, shared, cx.now);
                 self.send_ready_once_synchronized(cx);
             }
-            (Frame::Start { peers, players, first, visits }, Some(assignment), false) if self.has_sent_ready => {
+            (Frame::Start { peers, players, first, visits, is_logged }, Some(assignment), false)
+                if self.has_sent_ready =>
+            {
                 self.clock.start();
                 let Assignment { node: id, seed, plan, plays, .. } = assignment;
                 let saved = self.joining.is_in_testbed.then(Saved::default);
@@ -429,6 +431,9 @@ impl ClientSession {
                 }
                 for visit in visits.into_iter().chain([Visit { workspace: id.workspace(), key: None, first }]) {
                     node.receive_visit(visit);
+                }
+                if is_logged {
+                    node.report_operations();
                 }
                 self.local.node = Some(node);
                 cx.out.notify(Notice::Started(*id));

@@ -43,7 +43,7 @@ pub(super) enum Frame<'a> {
     /// The client's node starts, with these peers. Each player is named by its first node. See [`Visit::first`].
     ///
     /// A server also gets the visits of its peers to a stored world.
-    Start { peers: Vec<NodeId>, players: Vec<NodeId>, first: u64, visits: Vec<Visit> },
+    Start { peers: Vec<NodeId>, players: Vec<NodeId>, first: u64, visits: Vec<Visit>, is_logged: bool },
     /// The client's node has gained or lost a peer.
     Peer { node: NodeId, is_here: bool },
     /// A player has joined or left.

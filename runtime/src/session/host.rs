@@ -93,7 +93,7 @@ impl HostSession {
             local: LocalNode::new(LinkBudgets::of_host()),
             clients: ClientTable::new(hosting.limits),
             admission: Admission::new(&plan, slot.node, secrets, &mut hosting),
-            membership: Membership::new(&plan, !hosting.is_in_testbed),
+            membership: Membership::new(&plan, !hosting.is_in_testbed, hosting.is_logged),
             links: LinkTable::default(),
             plan: CurrentPlan::new(plan),
             stalls: StallDetector::default(),
@@ -301,7 +301,16 @@ impl HostSession {
                 self.deliver(connection, from, payload, has_entity_limit, cx)?;
             }
             (Frame::Data { far_end: Some(NodeId::REGISTRY) }, ClientState::Started, Some(from)) => {
-                self.membership.registry.hear(from, payload)?;
+                if let Some((connector, turn, verdict)) = self.membership.registry.hear(from, payload)?
+                    && let Some(probe) = &mut cx.probe
+                {
+                    probe.observe(
+                        shared_now,
+                        self.slot.node,
+                        connector,
+                        Observation::DecidedElsewhere { turn: &turn, verdict },
+                    );
+                }
             }
             (Frame::Data { far_end: Some(to) }, ClientState::Started, Some(from)) => {
                 let packet = Packet { to, delivery, bytes: payload };
@@ -671,7 +680,7 @@ impl HostSession {
         let mut reported = Ok(());
         local.call(cx.now - *origin, cx, call, |node, packet, out| {
             if packet.to == NodeId::REGISTRY {
-                reported = reported.and(membership.registry.hear(node.id(), packet.bytes));
+                reported = reported.and(membership.registry.hear(node.id(), packet.bytes).map(drop));
             } else {
                 clients.send_message(packet, None, out);
             }
@@ -697,7 +706,7 @@ impl HostSession {
             _ => format!("the server cannot go on: {ending}"),
         };
         let nodes = self.clients.remove_all(ending.is_orderly(), &why, cx.out);
-        self.membership = Membership::new(self.plan.get(), false);
+        self.membership = Membership::new(self.plan.get(), false, false);
         cx.out.end(ending);
         for node in nodes {
             self.notify_own_node(PeerEvent::Left(node), cx);

@@ -127,6 +127,8 @@ pub struct Hosting {
     pub least_players: usize,
     /// Whether the game starts only once all declared servers of its clusters, and all its gateways, have joined.
     pub awaits_cluster: bool,
+    /// Whether the session is logged. Where there are several masters, each then tells the host of the operations that it runs.
+    pub is_logged: bool,
     /// The workspace instance that each of these [parties](Pass::party) gets, whatever the order in which they join.
     pub reserved: BTreeMap<Secret, WorkspaceId>,
     /// What each player is allowed.
@@ -154,6 +156,7 @@ impl Default for Hosting {
             seed: Seed::new(1),
             least_players: 0,
             awaits_cluster: true,
+            is_logged: false,
             reserved: BTreeMap::new(),
             limits: Limits::default(),
             grace: Time::from_secs(30.0),

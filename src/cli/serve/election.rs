@@ -36,7 +36,7 @@ pub(super) struct Election<'a> {
 }
 
 enum Part {
-    Host(Lease),
+    Host(Box<Lease>),
     Member { epoch: i64, host: String },
 }
 
@@ -76,7 +76,7 @@ impl<'a> Election<'a> {
     pub(super) async fn run(&mut self, process: &mut LiveProcess<'_>) -> Result<(), CommandFailure> {
         while let Some(part) = process.until_stopped(self.next_part()).await {
             let stop = match part {
-                Part::Host(lease) => self.host(lease, process).await?,
+                Part::Host(lease) => self.host(*lease, process).await?,
                 Part::Member { epoch, host } => self.join(epoch, &host, process).await?,
             };
             match stop.reason_to_retry() {
@@ -114,7 +114,7 @@ impl<'a> Election<'a> {
         match self.registry.lease_state().await? {
             LeaseState { has_ended: true, .. } if self.is_gateway() => self.warn("waiting for a server".into()),
             LeaseState { has_ended: true, is_free, .. } if is_free || Instant::now() >= self.takes_lease_from => {
-                return Ok(self.registry.take_lease(self.lease_length).await?.map(Part::Host));
+                return Ok(self.registry.take_lease(self.lease_length).await?.map(|lease| Part::Host(Box::new(lease))));
             }
             LeaseState { has_ended: false, epoch, host: Some(host), .. } if can_join => {
                 return Ok(Some(Part::Member { epoch, host }));

@@ -29,6 +29,8 @@ pub(super) struct ReplicaIoState {
     pub(super) commit_log: CommitLog,
     /// The disk's reader of the commit log, which tracks the unsaved changes. `None` if the copy is not saved.
     pub(super) batcher: Option<Box<SaveBatcher>>,
+    /// Whether the host is told of each operation that runs here.
+    pub(super) reports_operations: bool,
 }
 
 impl ReplicaIoState {
@@ -114,6 +116,11 @@ impl Committer for ReplicaHost<'_, '_, '_> {
         self.state.deduplication.record(turn, verdict);
         self.state.append_commit(|batcher| batcher.note_turn(turn, &effect.writes));
         self.io.observe(self.state.sync, Observation::Decided { turn, verdict, adopted, store, stamp: self.io.now });
+        if let Some(sync) = self.state.sync.filter(|_| self.state.reports_operations && turn.decides().is_some()) {
+            // The report belongs to no connector's traffic, so no commit gate holds it back.
+            let lane = Lane::Decided { connector: sync as u16 };
+            self.io.send(NodeId::REGISTRY, Delivery::Reliable, lane, None, Message::default().begin(&(turn, verdict)));
+        }
     }
 
     fn record_verdict(&mut self, number: u64, verdict: Verdict, is_final: bool) {

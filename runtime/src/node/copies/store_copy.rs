@@ -220,6 +220,11 @@ impl StoreCopy {
         other.store.lend_eyes(&mut self.store);
     }
 
+    /// If this copy is one of several masters, has it tell the host of each operation that it runs.
+    pub(crate) fn report_operations(&mut self, plan: &Plan) {
+        self.host.reports_operations = self.sync().is_some_and(|sync| has_several_masters(plan, sync));
+    }
+
     pub(crate) fn add_caller(&mut self, caller: Caller) {
         self.callers.push(caller);
     }

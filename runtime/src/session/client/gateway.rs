@@ -6,7 +6,7 @@ use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::Malformed;
 use plugsync_workspace_model::{NodeId, Time};
 
-use super::links::DirectLinks;
+use super::links::{DirectLinks, TunnelledPacket};
 use crate::session::events::{Connection, Input, Output};
 use crate::session::frame::{Frame, HELLO_BYTES, PacketReader, TunnelEvent};
 use crate::session::options::Limits;
@@ -51,11 +51,11 @@ impl Gateway {
     pub(super) fn forward(
         &self,
         server: NodeId,
-        (player, delivery, packet): (u64, Delivery, &[u8]),
+        TunnelledPacket { player, delivery, bytes }: TunnelledPacket<'_>,
         out: &mut OutputQueue,
     ) {
         if let Some(&id) = self.server_ids.get(&server).filter(|_| self.players.contains_key(&Connection(player))) {
-            out.forward_in_tunnel(Tunnel { carrier: Connection(player), id }, delivery, packet);
+            out.forward_in_tunnel(Tunnel { carrier: Connection(player), id }, delivery, bytes);
         }
     }
 

@@ -53,6 +53,14 @@ impl Versions {
     }
 }
 
+/// A packet between a player and a server, on the link between that server and the player's gateway.
+pub(super) struct TunnelledPacket<'a> {
+    /// The gateway's id for the player.
+    pub(super) player: u64,
+    pub(super) delivery: Delivery,
+    pub(super) bytes: &'a [u8],
+}
+
 /// What the links borrow from their session.
 pub(super) struct LinkContext<'a> {
     pub(super) host: &'a mut PeerConnection,
@@ -180,13 +188,13 @@ impl DirectLinks {
         }))
     }
 
-    /// Handles a packet from a server or a gateway. If it holds a packet of a tunnel, returns that, with the tunnel's id.
+    /// Handles a packet from a server or a gateway. If it holds a packet of a tunnel, returns that.
     pub(super) fn receive<'a>(
         &mut self,
         connection: Connection,
         bytes: &'a [u8],
         cx: &mut LinkContext<'_>,
-    ) -> Option<(u64, Delivery, &'a [u8])> {
+    ) -> Option<TunnelledPacket<'a>> {
         let outcome = match self.connections.get(connection) {
             Some(_) => self.receive_on((connection, None), bytes, cx).inspect_err(|it| cx.out.note_protocol_error(*it)),
             None => self.connections.finish_handshake(connection, bytes, &self.secret, cx.out).map(|open| {
@@ -220,7 +228,7 @@ impl DirectLinks {
         key: LinkKey,
         bytes: &'a [u8],
         cx: &mut LinkContext<'_>,
-    ) -> Result<Option<(u64, Delivery, &'a [u8])>, Malformed> {
+    ) -> Result<Option<TunnelledPacket<'a>>, Malformed> {
         let (sender, mut packet) = (self.peers.get(&key).copied(), PacketReader::new(bytes)?);
         let far_end = if key.1.is_some() { sender } else { self.node_at(key.0) };
         self.link(key, cx.out.now);
@@ -229,7 +237,7 @@ impl DirectLinks {
         let mut tunnelled = None;
         while let Some((frame, payload)) = packet.next_frame()? {
             if let (Frame::Tunnel { id, event: event @ TunnelEvent::Message { .. } }, None) = (&frame, key.1) {
-                tunnelled = Some((*id, event.delivery(), payload));
+                tunnelled = Some(TunnelledPacket { player: *id, delivery: event.delivery(), bytes: payload });
                 continue;
             }
             let is_feedback = matches!(frame, Frame::Feedback(_));

@@ -23,16 +23,18 @@ pub(super) struct Membership {
     may_announce_players: bool,
     /// Whether clients are told who is playing, under the current plan.
     announces_players: bool,
+    is_logged: bool,
 }
 
 impl Membership {
-    pub(super) fn new(plan: &Arc<Plan>, may_announce_players: bool) -> Self {
+    pub(super) fn new(plan: &Arc<Plan>, may_announce_players: bool, is_logged: bool) -> Self {
         Self {
             registry: Registry::new(Arc::clone(plan)),
             players: BTreeSet::new(),
             visits: BTreeMap::new(),
             may_announce_players,
             announces_players: may_announce_players && !hides_players(plan),
+            is_logged,
         }
     }
 
@@ -117,6 +119,7 @@ impl Membership {
                 players: announced.map(|player| NodeId::new(*player, 0)).collect(),
                 first: self.visits.get(&node.workspace()).map_or(0, |visit| visit.first),
                 visits: dependants.filter_map(|(peer, _)| self.visits.get(&peer.workspace())).copied().collect(),
+                is_logged: self.is_logged,
             };
             out.send(&mut client.peer, &start);
         }

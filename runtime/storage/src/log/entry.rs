@@ -26,7 +26,7 @@ pub(super) enum LogEntry {
     /// A whole store, with the `past` worlds that its lag compensation can rewind to.
     Snapshot { time: Time, connector: usize, checksum: String, world: EntityChanges, past: Vec<EntityChanges> },
     /// A turn, and the store's tick after it. If the server did not run the rules itself, `adopted` holds the changes
-    /// that it took from another node.
+    /// that it took from another node. With several masters, those are empty and the ticks are 0.
     Turn {
         time: Time,
         connector: usize,
@@ -36,7 +36,7 @@ pub(super) enum LogEntry {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         adopted: Option<EntityChanges>,
     },
-    /// What has changed in a store without rules since it was last logged.
+    /// What has changed in a store without rules, or of several masters, since it was last logged.
     Changes { time: Time, connector: usize, changes: EntityChanges },
     /// From here on, a store is under the rules of the latest `Game` entry.
     Amended { time: Time, connector: usize },
@@ -146,7 +146,7 @@ impl From<LoggedTurn> for Turn {
 }
 
 /// The full state of some entities, and the ids of those that were removed.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct EntityChanges {
     tick: Tick,
     entities: Vec<(String, EntityJson)>,

@@ -114,6 +114,7 @@ impl<'f> Replayer<'f> {
         let master = plan.home(sync.authority).node(0);
         let mut diverge =
             |what: &str| *divergence = Some(format!("after {:.3} s, {what} on `{}`", elapsed.secs(), sync.terms.name));
+        let is_turn = matches!(entry, LogEntry::Turn { .. });
         let written = match (entry, &mut stores[connector]) {
             (LogEntry::Snapshot { world, past, .. }, first @ None) => {
                 first.insert(restore(empty_copy(plan, connector), &world, &past, (master, time))?).view().ids().to_vec()
@@ -127,7 +128,7 @@ impl<'f> Replayer<'f> {
                 return Ok(());
             }
             (LogEntry::Turn { adopted: Some(changes), .. } | LogEntry::Changes { changes, .. }, Some(store)) => {
-                *operations += u64::from(sync.terms.schema.rules().is_some());
+                *operations += u64::from(is_turn);
                 changes.apply(store, master, time)?;
                 changes.ids().collect()
             }

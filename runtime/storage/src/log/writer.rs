@@ -2,6 +2,9 @@
 //!
 //! The writer reads the masters' commit logs as a probe. It logs each turn of a store with rules. For any other store
 //! it collects what the commits change, and logs the latest states at intervals.
+//!
+//! Several masters have no one order of turns. So for their stores it logs the states of the host's copy at intervals, and
+//! the operations with no effect.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -13,6 +16,7 @@ use std::thread::{self, JoinHandle};
 
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Node, Observation, Probe};
+use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::{NodeId, Problem, Store, Time, View, Write};
 
 use super::entry::{EntityChanges, LogEntry, LoggedGame};
@@ -23,7 +27,7 @@ const POLL_INTERVAL: Time = Time::from_ms(50.0);
 /// How many commands may wait for the disk. Beyond this the log ends, and the game continues without it.
 const MAX_QUEUED_COMMANDS: usize = 1 << 17;
 
-/// Logs the session of a server that is the [sole authority](plugsync_runtime::require_sole_authority).
+/// Logs the session of a server that [has every store](plugsync_runtime::require_every_store).
 ///
 /// Pass the writer as the probe of every call to the session, and call [`poll`](Self::poll) after each round of calls.
 pub struct LogWriter {
@@ -37,6 +41,9 @@ pub struct LogWriter {
     due: Option<(Time, Time)>,
     /// By connector, what has been committed to each store without rules since it was last queued.
     unlogged: BTreeMap<usize, ChangedEntities>,
+    has_polled: bool,
+    /// The connectors that have several masters, each with the revision and the length of its store as last queued.
+    shared: BTreeMap<usize, (u64, usize)>,
     /// Each set of states that is queued for the thread holds a clone of this, so a count of 1 means that none is queued.
     in_flight: Arc<()>,
 }
@@ -54,6 +61,8 @@ impl LogWriter {
         let (commands, receiver) = sync_channel(MAX_QUEUED_COMMANDS);
         let thread =
             thread::Builder::new().name("plugsync-log".into()).spawn(move || WriterThread::run(file, &receiver));
+        let syncs = plan.architecture().syncs.iter().enumerate();
+        let shared = syncs.filter(|(_, sync)| sync.terms.masters != Masters::Authority);
         let mut writer = Self {
             path: path.into(),
             commands: Some(commands),
@@ -62,6 +71,8 @@ impl LogWriter {
             snapshot_every,
             due: None,
             unlogged: BTreeMap::new(),
+            has_polled: false,
+            shared: shared.map(|(connector, _)| (connector, (0, 0))).collect(),
             in_flight: Arc::default(),
         };
         writer.send(LogCommand::Write(LogEntry::Game(game)));
@@ -76,8 +87,12 @@ impl LogWriter {
         }
     }
 
-    /// Logs a snapshot if one is due, and what has changed in the stores without rules.
+    /// Logs a snapshot if one is due, and what has changed in the stores whose turns are not replayed.
     pub fn poll(&mut self, now: Time, node: &Node) {
+        if !self.shared.is_empty() && !std::mem::replace(&mut self.has_polled, true) {
+            // No observation tells when a store of several masters begins.
+            self.due = Some((now, now));
+        }
         let Some((_, snapshot)) = self.due.filter(|(poll, _)| *poll <= now && self.is_idle()) else {
             return;
         };
@@ -113,6 +128,10 @@ impl LogWriter {
     fn queue_all_stores(&mut self, now: Time, node: &Node, wants_snapshot: bool) {
         for (id, store) in node.stores() {
             let Some(connector) = node.plan().architecture().sync_of(id) else { continue };
+            let version = (store.revision(), store.view().len());
+            if self.shared.get_mut(&connector).is_some_and(|queued| std::mem::replace(queued, version) != version) {
+                self.unlogged.entry(connector).or_default().is_everything = true;
+            }
             match self.unlogged.remove(&connector) {
                 _ if wants_snapshot => self.queue_snapshot(now, connector, store),
                 Some(changed) => self.queue_changes(now, connector, store, changed),
@@ -123,6 +142,7 @@ impl LogWriter {
 
     fn queue_changes(&mut self, time: Time, connector: usize, store: &Store, mut changed: ChangedEntities) {
         changed.written.extend(changed.senders.iter().flat_map(|owner| store.owned_by(*owner)));
+        changed.written.extend(store.view().ids().iter().filter(|_| changed.is_everything));
         let rows = Vec::from_iter(changed.written.iter().filter_map(|id| store.row(*id)).map(|row| row..row + 1));
         let mut states = Box::new(View::new(Arc::clone(store.view().schema())));
         states.copy_from(store.view(), &rows);
@@ -131,7 +151,8 @@ impl LogWriter {
 
     fn queue_snapshot(&mut self, time: Time, connector: usize, store: &Store) {
         let (store, in_flight) = (Box::new(store.clone()), Arc::clone(&self.in_flight));
-        self.send(LogCommand::Snapshot { time, connector, store, in_flight });
+        let has_turns = store.view().schema().rules().is_some() && !self.shared.contains_key(&connector);
+        self.send(LogCommand::Snapshot { time, connector, store, has_turns, in_flight });
     }
 
     fn send(&mut self, command: LogCommand) {
@@ -164,7 +185,13 @@ impl Probe for LogWriter {
                 self.unlogged.entry(connector).or_default().senders.insert(owner);
             }
             Observation::Amended(_) => self.send(LogCommand::Write(LogEntry::Amended { time, connector })),
-            Observation::Decided { turn, verdict, adopted, store, .. } => {
+            Observation::Decided { turn, verdict, .. } | Observation::DecidedElsewhere { turn, verdict }
+                if self.shared.contains_key(&connector) && turn.decides().is_some() =>
+            {
+                let (turn, adopted) = (turn.clone().into(), Some(EntityChanges::default()));
+                self.send(LogCommand::Write(LogEntry::Turn { time, connector, turn, tick: 0, verdict, adopted }));
+            }
+            Observation::Decided { turn, verdict, adopted, store, .. } if !self.shared.contains_key(&connector) => {
                 let adopted = adopted.map(|writes| {
                     let mut changes = EntityChanges::of(store, BTreeSet::from_iter(writes.iter().map(Write::entity)));
                     let jumps = writes.iter().filter(|write| matches!(write, Write::Teleport(..)));

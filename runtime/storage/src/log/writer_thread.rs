@@ -14,7 +14,7 @@ use super::entry::{EntityChanges, FORMAT, LogEntry, MAGIC};
 
 pub(super) enum LogCommand {
     Write(LogEntry),
-    /// Logs the `states` of the `changed` entities of a store without rules. Those that have no state are gone.
+    /// Logs the `states` of the `changed` entities of a store. Those that have no state are gone.
     /// `in_flight` is dropped afterwards, which tells the server's side that the thread has caught up.
     Changes {
         time: Time,
@@ -23,11 +23,12 @@ pub(super) enum LogCommand {
         states: Box<View>,
         in_flight: Arc<()>,
     },
-    /// Logs a snapshot. For a store without rules, its last changes come first.
+    /// Logs a snapshot. Unless the log `has_turns` that lead to it, the store's last changes come first.
     Snapshot {
         time: Time,
         connector: usize,
         store: Box<Store>,
+        has_turns: bool,
         in_flight: Arc<()>,
     },
 }
@@ -38,11 +39,13 @@ pub(super) struct ChangedEntities {
     pub(super) written: BTreeSet<EntityId>,
     /// The players who have sent news of entities that they are the masters of.
     pub(super) senders: BTreeSet<WorkspaceId>,
+    /// Whether any entity may have changed.
+    pub(super) is_everything: bool,
 }
 
 pub(super) struct WriterThread {
     file: BufWriter<File>,
-    /// Each store without rules, as it was last logged.
+    /// Each store whose changes are logged, as it was last logged.
     last_logged: BTreeMap<usize, Box<Store>>,
 }
 
@@ -64,12 +67,13 @@ impl WriterThread {
             LogCommand::Write(entry) => self.write(&entry),
             LogCommand::Changes { time, connector, changed, states, in_flight: _in_flight } => {
                 let Some(logged) = self.last_logged.get(&connector) else { return Ok(()) };
-                let ChangedEntities { mut written, senders } = changed;
+                let ChangedEntities { mut written, senders, is_everything } = changed;
+                written.extend(logged.view().ids().iter().filter(|_| is_everything));
                 written.extend(senders.iter().flat_map(|owner| logged.owned_by(*owner)));
                 self.log_changes(time, connector, written, &states)
             }
-            LogCommand::Snapshot { time, connector, store, in_flight: _in_flight } => {
-                self.log_snapshot(time, connector, store)
+            LogCommand::Snapshot { time, connector, store, has_turns, in_flight: _in_flight } => {
+                self.log_snapshot(time, connector, store, has_turns)
             }
         }
     }
@@ -100,13 +104,13 @@ impl WriterThread {
         self.write(&LogEntry::Changes { time, connector, changes })
     }
 
-    fn log_snapshot(&mut self, time: Time, connector: usize, store: Box<Store>) -> io::Result<()> {
+    fn log_snapshot(&mut self, time: Time, connector: usize, store: Box<Store>, has_turns: bool) -> io::Result<()> {
         let logged = self.last_logged.get(&connector).into_iter().flat_map(|logged| logged.view().ids());
         self.log_changes(time, connector, logged.copied().collect(), store.view())?;
         let (world, past) = (EntityChanges::all_of(store.view()), store.past().map(EntityChanges::all_of).collect());
         let checksum = format!("{:016x}", store.checksum());
         self.write(&LogEntry::Snapshot { time, connector, checksum, world, past })?;
-        if store.view().schema().rules().is_none() {
+        if !has_turns {
             self.last_logged.insert(connector, store);
         }
         self.sync()

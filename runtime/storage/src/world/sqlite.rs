@@ -32,7 +32,7 @@ impl WorldFile {
     #[doc(hidden)]
     pub fn export(&self) -> Result<WorldRecords, Problem> {
         let missing = || WorldError::new("there is no such file", "check the path");
-        let database = self.path.exists().then(|| WorldDatabase::open(&self.path)).unwrap_or_else(|| Err(missing()));
+        let database = if self.path.exists() { WorldDatabase::open(&self.path) } else { Err(missing()) };
         database.and_then(|database| database.all_records()).map_err(|error| self.problem("read the world", error))
     }
 
