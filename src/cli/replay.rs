@@ -5,6 +5,7 @@ use clap::Args;
 use plugsync_storage::{LoggedPlayers, ReplayedLog, replay};
 use plugsync_study::{Overrides, Setting, load_game};
 use plugsync_workspace_model::Time;
+use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::document::{Diagnostic, Tree};
 
 use super::live::{parse_duration, store_line};
@@ -77,6 +78,13 @@ impl Replay {
             .extend(stores.filter_map(|(sync, store)| {
                 Some(store_line(&architecture.full_name(sync.authority), store.as_ref()?))
             }));
+        let of_several = architecture.syncs.iter().filter(|sync| sync.terms.masters != Masters::Authority);
+        lines.extend(of_several.map(|sync| {
+            format!(
+                "`{}` has several masters, so it was rebuilt from the host's copy, and no rules were run.",
+                sync.terms.name
+            )
+        }));
         lines.extend(is_cut_off.then(|| "The log is cut off there: its server crashed, or still runs.".into()));
         console::print(&Vec::from_iter(lines.iter().map(|line| console::printable(line))).join("\n"))?;
         divergence.map_or(Ok(()), |what| {
@@ -95,7 +103,7 @@ fn logged_player_settings(log: &Path, file: &Path) -> Result<Vec<Setting>, Comma
     let has_rules = |store| architecture.schema(store).is_some_and(|schema| schema.rules().is_some());
     let submits = |id| architecture.actor(id).is_some_and(|actor| actor.calls.iter().copied().any(has_rules));
     let actor_of = |index| architecture.components().map(|(id, _)| id).find(|id| id.workspace == index && submits(*id));
-    let mut settings = vec![format!("duration_s={}", players.duration().secs()), "warmup_s=0".into()];
+    let mut settings = vec![format!("duration_s={}", players.duration().ms().ceil() / 1e3), "warmup_s=0".into()];
     for (index, name, count) in players.workspaces() {
         if actor_of(index).is_none_or(|_| architecture.workspaces[index].name != name) {
             let message = format!("{} has no actor for the log's players of `{name}`", file.display());

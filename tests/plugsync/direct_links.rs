@@ -132,6 +132,50 @@ fn a_server_that_reaches_only_the_host_is_the_one_that_is_dropped() {
 }
 
 #[test]
+fn servers_that_lose_the_host_together_soon_stop_confirming_each_others_changes() {
+    let mut world = World::start(None);
+    world.lan.run_until(11.5);
+    world.servers.sort_by_key(|server| world.lan.machines[*server].node());
+    let [one, other, _] = world.servers;
+    for server in [one, other] {
+        world.lan.machines[server].cut_until = Time::from_secs(19.0);
+    }
+    // The walkers are in the zone of the first, and enter the other's at about 15 s.
+    let has_a_player = |world: &World, server: usize| {
+        let players = world.players.map(|player| world.lan.machines[player].node());
+        world.lan.machines[server].session.peers().iter().any(|peer| players.contains(&peer.node))
+    };
+    assert!(has_a_player(&world, one));
+    world.lan.run_until(17.5);
+    assert!(!has_a_player(&world, other));
+    world.lan.run_until(21.0);
+    assert!(world.seen_x() > 600.0 && world.ended().is_empty());
+}
+
+#[test]
+fn a_gateway_is_not_dropped_for_the_link_of_one_that_had_its_id() {
+    let game = Game { attributes: STRIP, ..Game::default() };
+    let plan = Cluster { workspaces: GATEWAY, ..Cluster::of(3, game) }.plan();
+    let mut lan = Lan::hosting(plan, Hosting::default(), "Constant(ms: 2)");
+    let start = |lan: &mut Lan, workspace: &str| {
+        let party = lan.machines.len() as u8;
+        let machine =
+            lan.join_with(SECRETS.servers, party, |it| (it.workspace, it.will_listen) = (Some(workspace.into()), true));
+        lan.run_until(lan.now.secs() + 0.5);
+        assert!(lan.machines[machine].session.listen(&machine.to_string()));
+        lan.run_until(lan.now.secs() + 1.0);
+        machine
+    };
+    let [_, first] = ["server", "gateway"].map(|workspace| start(&mut lan, workspace));
+    lan.input(first, Input::Leave);
+    lan.run_until(4.0);
+    let [second, _] = ["gateway", "server"].map(|workspace| start(&mut lan, workspace));
+    lan.run_until(30.0);
+    assert_eq!(lan.machines[second].session.seat().unwrap().0, lan.machines[first].session.seat().unwrap().0);
+    assert_eq!(lan.machines[second].session.ending(), None);
+}
+
+#[test]
 fn a_server_answers_only_a_dialer_that_has_the_servers_secret() {
     let mut world = World::start(None);
     for (id, secret, is_answered) in [(500, SECRETS.players, false), (501, SECRETS.servers, true)] {
@@ -154,10 +198,13 @@ fn a_player_who_misuses_a_servers_link_is_dropped_alone() {
     // A reliable packet for the server with the id 0 or 1, of which the gateway has at most one.
     let to_servers = |frames: &[u8]| [0, 1].map(|id| [&[TUNNEL, id, 1, 1], frames].concat());
     let (ready, data) = ([3], [8, 0, 1, 0]);
-    let cases: [(&[&[u8]], &str); 3] = [
+    let flood = [&[8, 0, 0x80, 0x7d][..], &[0; 16_000]].concat();
+    let floods = [&[&[AFTER, 99][..]][..], &[&flood[..]; 70]].concat();
+    let cases: [(&[&[u8]], &str); 4] = [
         (&[&ready], "a message that no player may send"),
         (&[&data], "another version of the wire format"),
-        (&[&[AFTER, 99], &data], "a plan that the game does not have"),
+        (&[&[AFTER, 99], &data], "it sent messages under a plan that the game does not have"),
+        (&floods, "it sent too much under a plan"),
     ];
     for (packets, why) in cases {
         let mut world = World::start(None);

@@ -25,7 +25,7 @@ use super::peer_connection::{Heartbeat, PeerConnection, Tunnel};
 use super::plan_transfer::EncodedPlan;
 use super::player_key::{KeyProof, ProofContext};
 use super::stalls::{StallDetector, stall_reason};
-use crate::clock::ClockEstimate;
+use crate::clock::{ClockEstimate, idle_pause};
 use crate::envelope::{Envelope, Lane};
 use crate::link_budget::LinkBudgets;
 use crate::{Fault, Node, Visit, contacts};
@@ -223,7 +223,15 @@ impl ClientSession {
 
     #[inline]
     fn deliver_from_links(&mut self, cx: &mut InputContext<'_, '_>) -> Result<(), Ending> {
-        while let Some((from, message)) = self.links.next_message(|node| self.peers.contains(&node)) {
+        if !self.links.has_arrivals() {
+            return Ok(());
+        }
+        if let Some(((server, why), assignment)) = self.links.failure.take().zip(self.assignment.as_ref()) {
+            return Err(Ending::Failed(format!("the link to {} has failed: {why}", assignment.plan.node_name(server))));
+        }
+        let pause = idle_pause(self.clock.pause(), self.timeout);
+        let hears_host = cx.now - self.last_received <= pause + pause;
+        while let Some((from, message)) = self.links.next_message(|node| self.peers.contains(&node), hears_host) {
             self.deliver(from, &message, cx)?;
         }
         Ok(())
@@ -546,6 +554,7 @@ impl ClientSession {
         }
         if cx.now >= self.links.next_check() {
             self.with_links(cx, DirectLinks::check);
+            self.deliver_from_links(cx)?;
         }
         let shared_now = self.clock.shared(cx.now);
         for _ in 0..MAX_TIMERS_AT_ONCE {

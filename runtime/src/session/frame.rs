@@ -38,7 +38,7 @@ pub(super) enum Frame<'a> {
     Bye { is_orderly: bool, why: &'a str },
     /// The host admits a client. `plays` is the index of a component in the client's workspace.
     Welcome { node: NodeId, host: NodeId, plays: Option<usize>, seed: Seed, timeout: Time, plan: EncodedPlan<'a> },
-    /// The client has the plan, and has synchronized its clock. On a direct link, the listener accepts the dialer.
+    /// The client has the plan, and has synchronized its clock.
     Ready,
     /// The client's node starts, with these peers. Each player is named by its first node. See [`Visit::first`].
     ///
@@ -100,6 +100,8 @@ pub(super) enum Frame<'a> {
     Version(u64),
     /// On a direct link: the reliable messages that follow must wait until their receiver has this version.
     After(u64),
+    /// The answer to `LinkHello`.
+    LinkWelcome,
 }
 
 /// How a direct link between a player and a server passes the player's gateway.
@@ -128,8 +130,8 @@ pub(super) enum TunnelEvent<'a> {
     Closed(&'a str),
     /// The player's TLS session ends at the gateway, so only the gateway knows the channel binding.
     Bound(ChannelBinding),
-    /// The host has admitted the player, whose packets may now go to servers too.
-    Admitted,
+    /// The player's node is starting, so its packets may now go to servers too.
+    Started,
 }
 
 /// What a client asks for when it joins.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use plugsync_runtime::Connection;
@@ -11,6 +12,8 @@ use crate::{Arrival, Transport};
 /// A client's listener numbers its connections from here, since 0 is the connection to the host.
 const FIRST_ACCEPTED: u64 = 1;
 const FIRST_DIALED: u64 = 1 << 62;
+/// A transport has finished closing after this long.
+const CLOSING_TIME: Duration = Duration::from_secs(3);
 
 pub(super) struct Transports {
     /// The host's listener, or a client's connection to the host.
@@ -20,13 +23,15 @@ pub(super) struct Transports {
     /// The direct links that this node has dialed, by their ids.
     dialed: BTreeMap<u64, Transport>,
     next_dialed: u64,
+    /// The dialed links that have been closed, each with the time of that. They are kept until their peers know.
+    closing: Vec<(Instant, Transport)>,
     /// The place of the transport to read first. They take turns, so that a busy one starves no other.
     turn: usize,
 }
 
 impl Transports {
     pub(super) fn new(main: Transport) -> Self {
-        Self { main, listener: None, dialed: BTreeMap::new(), next_dialed: FIRST_DIALED, turn: 0 }
+        Self { main, listener: None, dialed: BTreeMap::new(), next_dialed: FIRST_DIALED, closing: Vec::new(), turn: 0 }
     }
 
     pub(super) fn add_dialed(&mut self, transport: Transport) -> Connection {
@@ -44,13 +49,12 @@ impl Transports {
         }
     }
 
-    /// A dialed link is simply dropped, since the host tells its other end who has left.
     pub(super) fn close(&mut self, connection: Connection) {
-        if self.dialed.remove(&connection.0).is_none()
-            && let Some((transport, number)) = self.find(connection)
-        {
+        if let Some((transport, number)) = self.find(connection) {
             transport.close(number);
         }
+        self.closing.retain(|(since, _)| since.elapsed() < CLOSING_TIME);
+        self.closing.extend(self.dialed.remove(&connection.0).map(|transport| (Instant::now(), transport)));
     }
 
     /// Each transport, with the id of its connection 0.
@@ -85,6 +89,7 @@ impl Transports {
 
     pub(super) async fn shut_down(self) {
         let all = [self.main].into_iter().chain(self.listener).chain(self.dialed.into_values());
+        let all = all.chain(self.closing.into_iter().map(|(_, transport)| transport));
         join_all(all.map(Transport::shut_down)).await;
     }
 }

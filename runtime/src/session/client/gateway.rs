@@ -26,7 +26,7 @@ pub(super) struct Gateway {
 
 struct Player {
     limiter: RateLimiter,
-    is_admitted: bool,
+    has_started: bool,
 }
 
 /// A packet that a player may send.
@@ -66,14 +66,18 @@ impl Gateway {
         match input {
             Input::Opened(player) => {
                 let limits = Limits { message_bytes: HELLO_BYTES, ..Limits::default() };
-                self.players.insert(player, Player { limiter: RateLimiter::new(limits, cx.now), is_admitted: false });
+                self.players.insert(player, Player { limiter: RateLimiter::new(limits, cx.now), has_started: false });
                 cx.out.send_in_tunnel(tunnel(player), TunnelEvent::Opened, &[]);
             }
             Input::Bound(player, binding) => cx.out.send_in_tunnel(tunnel(player), TunnelEvent::Bound(binding), &[]),
             Input::Message(player, bytes) => match self.players.get_mut(&player).map(|it| it.check(bytes, cx.now)) {
                 Some(Ok(CheckedPacket { server, delivery, bytes })) => {
-                    // A server may have left, and the player may not know yet.
-                    let to = server.map_or(Some(carrier), |id| links.connection_to(*self.servers.get(&id)?));
+                    // A server may have left, and the player may not know yet. A player that has not started has only
+                    // heartbeats for a server, whose first packet can overtake the host's `Start`.
+                    let has_started = self.players.get(&player).is_some_and(|player| player.has_started);
+                    let to = server.map_or(Some(carrier), |id| {
+                        links.connection_to(*self.servers.get(&id).filter(|_| has_started)?)
+                    });
                     if let Some(carrier) = to {
                         let event = TunnelEvent::Message { is_reliable: delivery == Delivery::Reliable };
                         cx.out.send_in_tunnel(Tunnel { carrier, id: player.0 }, event, bytes);
@@ -100,9 +104,9 @@ impl Gateway {
         payload: &[u8],
         cx: &mut InputContext<'_, '_>,
     ) {
-        let Some(Player { limiter, is_admitted }) = self.players.get_mut(&player) else { return };
+        let Some(Player { limiter, has_started }) = self.players.get_mut(&player) else { return };
         match *event {
-            TunnelEvent::Admitted => *is_admitted = true,
+            TunnelEvent::Started => *has_started = true,
             TunnelEvent::Message { .. } => cx.out.forward(player, event.delivery(), payload),
             TunnelEvent::Allow { message_bytes, messages_per_s, bytes_per_s } => {
                 limiter.limits = Limits { message_bytes, messages_per_s, bytes_per_s, ..limiter.limits };
@@ -130,9 +134,7 @@ impl Player {
         let malformed = |malformed: Malformed| format!("it sent {}", malformed.0);
         self.limiter.spend(bytes.len(), now)?;
         let (server, bytes) = match PacketReader::new(bytes).and_then(|mut it| it.next_frame()).map_err(malformed)? {
-            Some((Frame::Tunnel { id, event: TunnelEvent::Message { .. } }, inner)) if self.is_admitted => {
-                (Some(id), inner)
-            }
+            Some((Frame::Tunnel { id, event: TunnelEvent::Message { .. } }, inner)) => (Some(id), inner),
             _ => (None, bytes),
         };
         let (mut packet, mut messages) = (PacketReader::new(bytes).map_err(malformed)?, 0);

@@ -29,6 +29,9 @@ use crate::session::peer_connection::{PeerConnection, Tunnel};
 use connections::Connections;
 use link::Link;
 
+/// The most that a server keeps of one player's messages while it waits for the host's news.
+const MAX_PLAYER_BACKLOG: usize = 1 << 20;
+
 /// A connection and, for a link in a tunnel, that tunnel's id.
 type LinkKey = (Connection, Option<u64>);
 
@@ -83,6 +86,8 @@ pub(super) struct DirectLinks {
     /// The links that have reliable messages waiting.
     waiting: BTreeSet<LinkKey>,
     datagrams: VecDeque<(NodeId, Vec<u8>)>,
+    /// At a player, a server whose link cannot go on, and why.
+    pub(super) failure: Option<(NodeId, String)>,
     next_check: Time,
 }
 
@@ -97,6 +102,7 @@ impl DirectLinks {
             peers: BTreeMap::new(),
             waiting: BTreeSet::new(),
             datagrams: VecDeque::new(),
+            failure: None,
             next_check: Time::MIN,
         }
     }
@@ -218,8 +224,10 @@ impl DirectLinks {
 
     fn drop_tunnel(&mut self, key: LinkKey, why: &str, cx: &mut LinkContext<'_>) {
         self.links.remove(&key);
-        if let Some(&node) = self.peers.get(&key) {
-            cx.out.send(cx.host, &Frame::Report { node, why });
+        match self.peers.get(&key) {
+            Some(&server) if key.0 == cx.host.connection => self.failure = Some((server, why.into())),
+            Some(&player) => cx.out.send(cx.host, &Frame::Report { node: player, why }),
+            None => {}
         }
     }
 
@@ -241,12 +249,17 @@ impl DirectLinks {
                 continue;
             }
             let is_feedback = matches!(frame, Frame::Feedback(_));
-            let datagram = link.receive((frame, payload), packet.delivery(), cx.out)?;
+            let datagram = link.receive((frame, payload), packet.delivery(), cx.out.now)?;
             self.datagrams.extend(sender.zip(datagram).map(|(sender, message)| (sender, message.into())));
             if let Some(far_end) = far_end.filter(|_| is_feedback) {
                 cx.budgets.set_link_capacity(far_end, link.peer.capacity(), cx.shared_now);
             }
         }
+        if key.1.is_some() && key.0 != cx.host.connection && link.backlog() > MAX_PLAYER_BACKLOG {
+            return Err(Malformed("too much under a plan that the game does not have"));
+        }
+        // One pong answers all the pings of a packet.
+        cx.out.send_heartbeat_if_due(&mut link.peer);
         if link.peer.incoming.is_urgent(cx.out.now) {
             cx.out.send_feedback(&mut link.peer);
         }
@@ -254,14 +267,27 @@ impl DirectLinks {
         Ok(tunnelled)
     }
 
-    /// The next message that the node can have now, with its sender. `is_peer` tells whom the node knows of.
+    /// Whether anything has arrived that the session has yet to act on.
     #[inline]
-    pub(super) fn next_message(&mut self, is_peer: impl Fn(NodeId) -> bool) -> Option<(NodeId, Vec<u8>)> {
+    pub(super) fn has_arrivals(&self) -> bool {
+        !self.datagrams.is_empty() || !self.waiting.is_empty() || self.failure.is_some()
+    }
+
+    /// The next message that the node can have now, with its sender. `is_peer` tells whom the node knows of.
+    ///
+    /// Unless it `hears_host`, a server takes nothing reliable from other servers. Two that are cut off together would
+    /// otherwise go on confirming each other's changes, which the host will discard.
+    #[inline]
+    pub(super) fn next_message(
+        &mut self,
+        is_peer: impl Fn(NodeId) -> bool,
+        hears_host: bool,
+    ) -> Option<(NodeId, Vec<u8>)> {
         if let Some(datagram) = self.datagrams.pop_front() {
             return Some(datagram);
         }
         self.waiting.retain(|key| self.links.get(key).is_some_and(|link| link.waiting_since().is_some()));
-        self.waiting.iter().find_map(|key| {
+        self.waiting.iter().filter(|(_, tunnel)| hears_host || tunnel.is_some()).find_map(|key| {
             let sender = self.peers.get(key).copied().filter(|sender| is_peer(*sender))?;
             Some((sender, self.links.get_mut(key)?.take_message(self.versions.to_receive(*key))?))
         })
@@ -281,7 +307,7 @@ impl DirectLinks {
             link.peer.stats.update_rates(now);
             let has_dialed = || self.connections.get(*connection).is_some_and(|open| open.has_dialed);
             // A packet that came after its sender had left has made a link that no peer has.
-            let since = if self.peers.contains_key(key) { link.waiting_since() } else { Some(link.peer.last_received) };
+            let since = link.waiting_since().or((!self.peers.contains_key(key)).then_some(link.peer.last_received));
             match tunnel {
                 None if now - link.peer.last_received > cx.timeout => silent.push(*connection),
                 None if has_dialed() => link.ping(cx.out),

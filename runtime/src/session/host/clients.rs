@@ -12,7 +12,7 @@ use super::slots::Slot;
 use crate::link_budget::LinkBudgets;
 use crate::session::events::{Connection, Notice};
 use crate::session::feedback::encode_rate;
-use crate::session::frame::{Frame, HELLO_BYTES, TunnelEvent};
+use crate::session::frame::{Frame, HELLO_BYTES};
 use crate::session::messages::MessageLimiter;
 use crate::session::options::Limits;
 use crate::session::output_queue::{InputContext, OutputQueue};
@@ -187,9 +187,6 @@ impl ClientTable {
         client.is_server = is_server;
         client.peer.last_received = cx.now;
         cx.out.set_limits(&client.peer, client.limiter.limits);
-        if let Some(tunnel) = client.peer.tunnel {
-            cx.out.send_in_tunnel(tunnel, TunnelEvent::Admitted, &[]);
-        }
         cx.out.send(&mut client.peer, welcome);
     }
 

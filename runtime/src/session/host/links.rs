@@ -16,6 +16,9 @@ use crate::session::output_queue::OutputQueue;
 const DIAL_TIMEOUT: Time = Time::from_secs(3.0);
 /// Reports of lost links are collected for this long, to find the one node that they have in common.
 const REPORT_WINDOW: Time = Time::from_secs(1.0);
+/// Both ends of a lost link are to blame, and the one that may be unable to report a little more.
+const BLAME_OF_REPORTER: usize = 2;
+const BLAME_OF_REPORTED: usize = 3;
 
 #[derive(Default)]
 pub(super) struct LinkTable {
@@ -124,8 +127,8 @@ impl LinkTable {
     pub(super) fn culprit(&self, now: Time) -> Option<NodeId> {
         let mut blame = BTreeMap::<NodeId, usize>::new();
         for (reporter, other) in self.lost.iter().filter(|_| now - self.first_lost >= REPORT_WINDOW) {
-            *blame.entry(*reporter).or_default() += 2;
-            *blame.entry(*other).or_default() += 3;
+            *blame.entry(*reporter).or_default() += BLAME_OF_REPORTER;
+            *blame.entry(*other).or_default() += BLAME_OF_REPORTED;
         }
         blame.into_iter().max_by_key(|(node, blame)| (*blame, self.numbers.get(node))).map(|(node, _)| node)
     }

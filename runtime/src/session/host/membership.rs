@@ -9,7 +9,7 @@ use plugsync_workspace_model::{NodeId, WorkspaceId};
 use super::clients::{ClientState, ClientTable, DisconnectedClient};
 use super::links::LinkTable;
 use crate::session::events::Notice;
-use crate::session::frame::Frame;
+use crate::session::frame::{Frame, TunnelEvent};
 use crate::session::output_queue::OutputQueue;
 use crate::{Registry, Visit};
 
@@ -121,6 +121,9 @@ impl Membership {
                 visits: dependants.filter_map(|(peer, _)| self.visits.get(&peer.workspace())).copied().collect(),
                 is_logged: self.is_logged,
             };
+            if let Some(tunnel) = client.peer.tunnel {
+                out.send_in_tunnel(tunnel, TunnelEvent::Started, &[]);
+            }
             out.send(&mut client.peer, &start);
         }
         peers_of_host

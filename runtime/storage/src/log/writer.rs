@@ -41,11 +41,19 @@ pub struct LogWriter {
     due: Option<(Time, Time)>,
     /// By connector, what has been committed to each store without rules since it was last queued.
     unlogged: BTreeMap<usize, ChangedEntities>,
+    /// Whether the first snapshot of the stores that have several masters has been asked for.
     has_polled: bool,
-    /// The connectors that have several masters, each with the revision and the length of its store as last queued.
-    shared: BTreeMap<usize, (u64, usize)>,
+    /// The connectors that have several masters, each with its store's version as last queued.
+    several_masters: BTreeMap<usize, StoreVersion>,
     /// Each set of states that is queued for the thread holds a clone of this, so a count of 1 means that none is queued.
     in_flight: Arc<()>,
+}
+
+/// It differs after any change to a store. A despawn alone leaves the revision as it is.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+struct StoreVersion {
+    revision: u64,
+    entities: usize,
 }
 
 impl LogWriter {
@@ -62,7 +70,7 @@ impl LogWriter {
         let thread =
             thread::Builder::new().name("plugsync-log".into()).spawn(move || WriterThread::run(file, &receiver));
         let syncs = plan.architecture().syncs.iter().enumerate();
-        let shared = syncs.filter(|(_, sync)| sync.terms.masters != Masters::Authority);
+        let several_masters = syncs.filter(|(_, sync)| sync.terms.masters != Masters::Authority);
         let mut writer = Self {
             path: path.into(),
             commands: Some(commands),
@@ -72,7 +80,7 @@ impl LogWriter {
             due: None,
             unlogged: BTreeMap::new(),
             has_polled: false,
-            shared: shared.map(|(connector, _)| (connector, (0, 0))).collect(),
+            several_masters: several_masters.map(|(connector, _)| (connector, StoreVersion::default())).collect(),
             in_flight: Arc::default(),
         };
         writer.send(LogCommand::Write(LogEntry::Game(game)));
@@ -89,7 +97,7 @@ impl LogWriter {
 
     /// Logs a snapshot if one is due, and what has changed in the stores whose turns are not replayed.
     pub fn poll(&mut self, now: Time, node: &Node) {
-        if !self.shared.is_empty() && !std::mem::replace(&mut self.has_polled, true) {
+        if !self.several_masters.is_empty() && !std::mem::replace(&mut self.has_polled, true) {
             // No observation tells when a store of several masters begins.
             self.due = Some((now, now));
         }
@@ -128,8 +136,12 @@ impl LogWriter {
     fn queue_all_stores(&mut self, now: Time, node: &Node, wants_snapshot: bool) {
         for (id, store) in node.stores() {
             let Some(connector) = node.plan().architecture().sync_of(id) else { continue };
-            let version = (store.revision(), store.view().len());
-            if self.shared.get_mut(&connector).is_some_and(|queued| std::mem::replace(queued, version) != version) {
+            let version = StoreVersion { revision: store.revision(), entities: store.view().len() };
+            if self
+                .several_masters
+                .get_mut(&connector)
+                .is_some_and(|queued| std::mem::replace(queued, version) != version)
+            {
                 self.unlogged.entry(connector).or_default().is_everything = true;
             }
             match self.unlogged.remove(&connector) {
@@ -142,16 +154,19 @@ impl LogWriter {
 
     fn queue_changes(&mut self, time: Time, connector: usize, store: &Store, mut changed: ChangedEntities) {
         changed.written.extend(changed.senders.iter().flat_map(|owner| store.owned_by(*owner)));
-        changed.written.extend(store.view().ids().iter().filter(|_| changed.is_everything));
         let rows = Vec::from_iter(changed.written.iter().filter_map(|id| store.row(*id)).map(|row| row..row + 1));
         let mut states = Box::new(View::new(Arc::clone(store.view().schema())));
-        states.copy_from(store.view(), &rows);
+        if changed.is_everything {
+            states.copy_all(store.view())
+        } else {
+            states.copy_from(store.view(), &rows)
+        }
         self.send(LogCommand::Changes { time, connector, changed, states, in_flight: Arc::clone(&self.in_flight) });
     }
 
     fn queue_snapshot(&mut self, time: Time, connector: usize, store: &Store) {
         let (store, in_flight) = (Box::new(store.clone()), Arc::clone(&self.in_flight));
-        let has_turns = store.view().schema().rules().is_some() && !self.shared.contains_key(&connector);
+        let has_turns = store.view().schema().rules().is_some() && !self.several_masters.contains_key(&connector);
         self.send(LogCommand::Snapshot { time, connector, store, has_turns, in_flight });
     }
 
@@ -186,12 +201,14 @@ impl Probe for LogWriter {
             }
             Observation::Amended(_) => self.send(LogCommand::Write(LogEntry::Amended { time, connector })),
             Observation::Decided { turn, verdict, .. } | Observation::DecidedElsewhere { turn, verdict }
-                if self.shared.contains_key(&connector) && turn.decides().is_some() =>
+                if self.several_masters.contains_key(&connector) && turn.decides().is_some() =>
             {
                 let (turn, adopted) = (turn.clone().into(), Some(EntityChanges::default()));
                 self.send(LogCommand::Write(LogEntry::Turn { time, connector, turn, tick: 0, verdict, adopted }));
             }
-            Observation::Decided { turn, verdict, adopted, store, .. } if !self.shared.contains_key(&connector) => {
+            Observation::Decided { turn, verdict, adopted, store, .. }
+                if !self.several_masters.contains_key(&connector) =>
+            {
                 let adopted = adopted.map(|writes| {
                     let mut changes = EntityChanges::of(store, BTreeSet::from_iter(writes.iter().map(Write::entity)));
                     let jumps = writes.iter().filter(|write| matches!(write, Write::Teleport(..)));

@@ -47,11 +47,14 @@ pub(super) struct WriterThread {
     file: BufWriter<File>,
     /// Each store whose changes are logged, as it was last logged.
     last_logged: BTreeMap<usize, Box<Store>>,
+    /// For each of those stores, its entities' counts of teleports.
+    teleports: BTreeMap<usize, BTreeMap<EntityId, u32>>,
 }
 
 impl WriterThread {
     pub(super) fn run(file: File, commands: &Receiver<LogCommand>) -> io::Result<()> {
-        let mut writer_thread = Self { file: BufWriter::new(file), last_logged: BTreeMap::new() };
+        let mut writer_thread =
+            Self { file: BufWriter::new(file), last_logged: BTreeMap::new(), teleports: BTreeMap::new() };
         writeln!(writer_thread.file, "{MAGIC}{FORMAT}")?;
         while let Ok(first) = commands.recv() {
             for command in [first].into_iter().chain(commands.try_iter()) {
@@ -87,20 +90,26 @@ impl WriterThread {
         states: &View,
     ) -> io::Result<()> {
         let Some(logged) = self.last_logged.get_mut(&connector) else { return Ok(()) };
-        let mut changed = Vec::new();
-        for entity in states.entities() {
+        let (mut changed, mut teleported) = (Vec::new(), Vec::new());
+        let counts = self.teleports.entry(connector).or_default();
+        for (entity, &count) in states.entities().zip(states.teleports()) {
             candidates.remove(&entity.id());
             let earlier = logged.row(entity.id()).map(|row| logged.view().entity(row));
-            if earlier.is_none_or(|earlier| !Difference::new(states.schema(), entity, earlier).is_none()) {
+            if counts.insert(entity.id(), count).is_some_and(|earlier| earlier != count) {
+                teleported.push(entity.id().to_string());
+                changed.push(entity.id());
+            } else if earlier.is_none_or(|earlier| !Difference::new(states.schema(), entity, earlier).is_none()) {
                 changed.push(entity.id());
             }
         }
+        candidates.iter().for_each(|gone| _ = counts.remove(gone));
         changed.extend(candidates.into_iter().filter(|id| logged.remove(*id).is_some()));
         if changed.is_empty() {
             return Ok(());
         }
         logged.overwrite(states, time);
-        let changes = EntityChanges::of(logged, changed);
+        let mut changes = EntityChanges::of(logged, changed);
+        changes.teleported = teleported;
         self.write(&LogEntry::Changes { time, connector, changes })
     }
 
@@ -111,6 +120,8 @@ impl WriterThread {
         let checksum = format!("{:016x}", store.checksum());
         self.write(&LogEntry::Snapshot { time, connector, checksum, world, past })?;
         if !has_turns {
+            let counts = store.view().ids().iter().copied().zip(store.view().teleports().iter().copied());
+            self.teleports.insert(connector, counts.collect());
             self.last_logged.insert(connector, store);
         }
         self.sync()

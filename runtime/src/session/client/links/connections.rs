@@ -81,12 +81,14 @@ impl Connections {
         out: &mut OutputQueue,
     ) -> Result<OpenConnection, Malformed> {
         let open = match (self.handshakes.get(&connection), PacketReader::new(bytes)?.next_frame()?) {
-            (Some(&Handshake::Dialed(node)), Some((Frame::Ready, _))) => OpenConnection { node, has_dialed: true },
+            (Some(&Handshake::Dialed(node)), Some((Frame::LinkWelcome, _))) => {
+                OpenConnection { node, has_dialed: true }
+            }
             (Some(Handshake::Stranger(_)), Some((Frame::LinkHello { node, secret: shown }, _)))
                 if secrets_match(secret, &shown) =>
             {
                 out.push(Output::Allow(connection, Limits::TRUSTING.message_bytes));
-                out.send(&mut PeerConnection::new(connection, out.now), &Frame::Ready);
+                out.send(&mut PeerConnection::new(connection, out.now), &Frame::LinkWelcome);
                 OpenConnection { node, has_dialed: false }
             }
             _ => return Err(Malformed("a greeting that is not a server's")),
@@ -110,7 +112,10 @@ impl Connections {
             return Some(Frame::Dialed { node, is_open: false });
         }
         let node = self.open.remove(&connection)?.node;
-        self.by_node.retain(|_, it| *it != connection);
-        Some(Frame::LinkLost(node))
+        // A node that leaves before it has started passes its id on, and its successor has a connection of its own.
+        (self.to(node) == Some(connection)).then(|| {
+            self.by_node.remove(&node);
+            Frame::LinkLost(node)
+        })
     }
 }

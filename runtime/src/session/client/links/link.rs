@@ -19,6 +19,7 @@ pub(super) struct Link {
     received_version: u64,
     /// The reliable messages that the node has not had yet, oldest first.
     waiting: VecDeque<WaitingMessage>,
+    waiting_cost: usize,
     /// When the last ping that has been answered was sent.
     answered: Time,
 }
@@ -29,9 +30,20 @@ struct WaitingMessage {
     bytes: Vec<u8>,
 }
 
+fn cost(message: &[u8]) -> usize {
+    size_of::<WaitingMessage>() + message.len()
+}
+
 impl Link {
     pub(super) fn new(peer: PeerConnection) -> Self {
-        Self { peer, sent_version: 0, received_version: 0, waiting: VecDeque::new(), answered: Time::MIN }
+        Self {
+            peer,
+            sent_version: 0,
+            received_version: 0,
+            waiting: VecDeque::new(),
+            waiting_cost: 0,
+            answered: Time::MIN,
+        }
     }
 
     /// Sends a message that the receiver must not handle before it has `version`.
@@ -49,9 +61,8 @@ impl Link {
         &mut self,
         (frame, payload): (Frame<'_>, &'a [u8]),
         delivery: Delivery,
-        out: &mut OutputQueue,
+        now: Time,
     ) -> Result<Option<&'a [u8]>, Malformed> {
-        let now = out.now;
         match (frame, delivery) {
             (Frame::Data { far_end: None }, Delivery::Datagram) => {
                 self.peer.last_message = now;
@@ -74,7 +85,6 @@ impl Link {
                 // Only the host's pongs set clocks and pauses.
                 let pong = Heartbeat::Pong { asked: sent - now, shared: Time::ZERO - now, pause: Time::ZERO };
                 self.peer.heartbeat = Some((pong, now));
-                out.send_heartbeat_if_due(&mut self.peer);
             }
             (Frame::Pong { asked, report, .. }, _) => {
                 self.answered = self.answered.max(asked.min(now));
@@ -91,6 +101,7 @@ impl Link {
 
     fn enqueue(&mut self, message: &[u8], now: Time) {
         self.peer.last_message = now;
+        self.waiting_cost += cost(message);
         self.waiting.push_back(WaitingMessage { version: self.received_version, arrived: now, bytes: message.into() });
     }
 
@@ -101,7 +112,14 @@ impl Link {
 
     /// Takes the oldest waiting message, unless it needs a later version than this.
     pub(super) fn take_message(&mut self, version: u64) -> Option<Vec<u8>> {
-        self.waiting.pop_front_if(|message| message.version <= version).map(|message| message.bytes)
+        let message = self.waiting.pop_front_if(|message| message.version <= version)?.bytes;
+        self.waiting_cost -= cost(&message);
+        Some(message)
+    }
+
+    /// The memory that the waiting messages take, but for the newest, which may be as long as its sender's limit.
+    pub(super) fn backlog(&self) -> usize {
+        self.waiting_cost - self.waiting.back().map_or(0, |newest| cost(&newest.bytes))
     }
 
     /// Whether both ends have had feedback on every message, so that a ping would tell them nothing.
