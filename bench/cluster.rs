@@ -81,11 +81,14 @@ fn in_testbed(servers: usize) -> Outcome<Load> {
 fn processor_time(servers: usize) -> Outcome<f64> {
     let mut serve = program();
     serve.args(["serve", FILE, &format!("--set=server.count={servers}")]).env("PLUGSYNC_LOG", "error");
+    serve.arg(format!("--duration-s={}", WARM_UP_S + MEASURED_S + 8));
     let mut host = KillOnDrop(serve.stdout(Stdio::piped()).spawn()?);
     let mut lines = BufReader::new(host.0.stdout.take().ok_or("the server has no output")?).lines();
     let mut bots = Vec::new();
-    for invite in
-        lines.by_ref().filter_map(|line| Some(line.ok()?.split_once(" join ")?.1.to_owned())).take(GATEWAY_COUNT)
+    for invite in lines
+        .by_ref()
+        .filter_map(|line| line.ok()?.split(' ').find(|word| word.starts_with("plugsync1:")).map(String::from))
+        .take(GATEWAY_COUNT)
     {
         let mut join = program();
         join.args(["join", &invite, &format!("--bots={}", PLAYER_COUNT / GATEWAY_COUNT)]);
@@ -97,9 +100,12 @@ fn processor_time(servers: usize) -> Outcome<f64> {
     sleep(Duration::from_secs(MEASURED_S));
     let after = times_of_servers(Pid::from_u32(host.0.id()))?;
     for bot in &mut bots {
-        if !bot.0.wait()?.success() || after.len() != servers {
-            return Err("not all bots and servers joined and stayed".into());
+        if !bot.0.wait()?.success() {
+            return Err("not all bots joined and stayed".into());
         }
+    }
+    if !host.0.wait()?.success() || after.len() != servers {
+        return Err(format!("{} of {servers} servers were found, or the host has failed", after.len()).into());
     }
     Ok(after.iter().map(|(pid, ms)| ms - before.get(pid).unwrap_or(&0)).max().unwrap_or_default() as f64 / 1e3)
 }

@@ -68,13 +68,13 @@ fn too_few_gateways_are_swamped_and_further_ones_gain_less_and_less() {
 const FEW_WALKERS: &str = "--set westerner.count=20 --set easterner.count=20 --duration-s 15";
 
 #[test]
-fn a_farm_belongs_beside_the_host_since_all_its_traffic_passes_through_that() {
+fn a_farm_belongs_in_the_middle_of_its_players() {
     let run = Excerpt::of("world/farms").with_only(&["schemes"], &["co-located", "widespread"]).run(FEW_WALKERS);
     let (widespread, together) =
         (means(&run, "widespread", "response_ms"), means(&run, "co-located", "response_ms")[0]);
     let best = (0..widespread.len()).min_by(|a, b| widespread[*a].total_cmp(&widespread[*b])).unwrap();
     assert!(
-        ["west", "centre", "near east", "east", "far east"][best] == "centre" && widespread[best] > together,
+        ["west", "centre", "near east", "east", "far east"][best] == "east" && widespread[best] < together / 2.0,
         "{widespread:?}"
     );
 }

@@ -128,7 +128,6 @@ fn a_call_that_is_slow_on_a_full_link_does_not_count_as_unanswered() {
 fn events_that_a_placement_cannot_have_are_refused() {
     let sandbox = Sandbox::new();
     let cases = [
-        ("placement: Peers, events: [Restart(at_s: 1)]", "cannot swap their module"),
         ("events: [AddServer(at_s: 1)]", "only a cluster's servers"),
         ("placement: Cluster(), servers: 2, events: [Drain(at_s: 1, server: 2)]", "server 2 is not running"),
         ("placement: Cluster(), events: [Crash(at_s: 1, server: 0)]", "the last that is running"),

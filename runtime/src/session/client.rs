@@ -425,9 +425,7 @@ impl ClientSession {
                 self.clock.on_pong(asked, shared, cx.now);
                 self.send_ready_once_synchronized(cx);
             }
-            (Frame::Start { peers, players, first, visits, is_logged }, Some(assignment), false)
-                if self.has_sent_ready =>
-            {
+            (Frame::Start { peers, players, first, visits }, Some(assignment), false) if self.has_sent_ready => {
                 self.clock.start();
                 let Assignment { node: id, seed, plan, plays, .. } = assignment;
                 let saved = self.joining.is_in_testbed.then(Saved::default);
@@ -440,9 +438,6 @@ impl ClientSession {
                 for visit in visits.into_iter().chain([Visit { workspace: id.workspace(), key: None, first }]) {
                     node.receive_visit(visit);
                 }
-                if is_logged {
-                    node.report_operations();
-                }
                 self.local.node = Some(node);
                 cx.out.notify(Notice::Started(*id));
                 for first_node in players {
@@ -452,6 +447,7 @@ impl ClientSession {
                     self.update_peer(peer, true, cx)?;
                 }
             }
+            (Frame::Logged, ..) if let Some(node) = &mut self.local.node => node.report_operations(),
             (Frame::Evolve(plan), Some(_), _) => self.evolve(plan, cx)?,
             (Frame::Peer { node, is_here }, _, true) => self.update_peer(node, is_here, cx)?,
             (Frame::Visitor { node: peer, visit }, _, true) if let Some(node) = &mut self.local.node => {

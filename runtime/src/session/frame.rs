@@ -43,7 +43,7 @@ pub(super) enum Frame<'a> {
     /// The client's node starts, with these peers. Each player is named by its first node. See [`Visit::first`].
     ///
     /// A server also gets the visits of its peers to a stored world.
-    Start { peers: Vec<NodeId>, players: Vec<NodeId>, first: u64, visits: Vec<Visit>, is_logged: bool },
+    Start { peers: Vec<NodeId>, players: Vec<NodeId>, first: u64, visits: Vec<Visit> },
     /// The client's node has gained or lost a peer.
     Peer { node: NodeId, is_here: bool },
     /// A player has joined or left.
@@ -102,6 +102,8 @@ pub(super) enum Frame<'a> {
     After(u64),
     /// The answer to `LinkHello`.
     LinkWelcome,
+    /// Follows `Start` if the session is logged. Each of several masters then reports the operations that it runs.
+    Logged,
 }
 
 /// How a direct link between a player and a server passes the player's gateway.

@@ -119,12 +119,14 @@ impl Membership {
                 players: announced.map(|player| NodeId::new(*player, 0)).collect(),
                 first: self.visits.get(&node.workspace()).map_or(0, |visit| visit.first),
                 visits: dependants.filter_map(|(peer, _)| self.visits.get(&peer.workspace())).copied().collect(),
-                is_logged: self.is_logged,
             };
             if let Some(tunnel) = client.peer.tunnel {
                 out.send_in_tunnel(tunnel, TunnelEvent::Started, &[]);
             }
             out.send(&mut client.peer, &start);
+            if self.is_logged {
+                out.send(&mut client.peer, &Frame::Logged);
+            }
         }
         peers_of_host
     }
