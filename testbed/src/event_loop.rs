@@ -85,8 +85,7 @@ impl<'p> EventLoop<'p> {
         let clock = self.topology.clock(id);
         self.processes.push(Process { id, session: Some(Box::new(session)), has_left: false, clock, tick: None });
         self.router.add_process(id, &self.topology);
-        let server = self.process_of.get(&self.topology.server_of(id)).filter(|_| id != self.topology.host());
-        if let Some(&server) = server {
+        if let Some(server) = self.server_of(id) {
             let connection = self.router.connect(self.now, [index, server], start, &self.topology);
             for end in [server, index] {
                 self.handle(end, Input::Opened(Connection(connection.into())));
@@ -94,6 +93,15 @@ impl<'p> EventLoop<'p> {
             self.unflushed.push_back(server);
         }
         self.flush(index)
+    }
+
+    /// The process that a client connects to. A player whose gateway has stopped takes another.
+    fn server_of(&self, client: NodeId) -> Option<u32> {
+        let usual = self.process_of.get(&self.topology.server_of(client)).filter(|_| client != self.topology.host());
+        let Some(gateway) = self.topology.gateway(client) else { return usual.copied() };
+        let others = self.process_of.iter().filter(|(id, _)| id.workspace().index == gateway.workspace().index);
+        let mut gateways = usual.into_iter().chain(others.map(|(_, index)| index)).copied();
+        gateways.find(|index| self.processes[*index as usize].session.is_some())
     }
 
     /// Calls the host's session, if it is running, and carries out what results.

@@ -40,6 +40,7 @@ struct Schedule<'p> {
     simulation: Simulation<'p>,
     now_s: f64,
     servers_started: u32,
+    gateways_started: u32,
     draining: BTreeSet<WorkspaceId>,
 }
 
@@ -65,6 +66,22 @@ impl Schedule<'_> {
         self.draining.clear();
     }
 
+    /// Its players come back through another.
+    fn replace_oldest_gateway(&mut self, after_s: f64) {
+        let gateway = |instance| WorkspaceId { index: 2, instance };
+        self.simulation.crash(gateway(self.gateways_started - 2));
+        self.wait(after_s);
+        self.simulation.leave(gateway(self.gateways_started - 2)).unwrap();
+        let is_gone = |player: &WorkspaceId| self.simulation.node(NodeId::new(*player, 0)).is_none();
+        let players = Vec::from_iter((0..PLAYERS).map(client).filter(is_gone));
+        bazaar::forget_open_operations(&players);
+        for player in players {
+            self.simulation.rejoin(player).unwrap();
+        }
+        self.simulation.join(gateway(self.gateways_started)).unwrap();
+        self.gateways_started += 1;
+    }
+
     fn other_servers(&self) -> Vec<WorkspaceId> {
         let standings = self.simulation.standings().into_iter().map(|(_, it)| it.node.workspace());
         standings.filter(|id| *id != server(0) && !self.draining.contains(id)).collect()
@@ -81,7 +98,8 @@ fn survive(seed: u64, strategy: &str, audit: impl FnOnce(&plugsync::model::View)
     bazaar::reset();
     let mut probe = Decisions::default();
     let simulation = Simulation::start(plan, network(on), Seed::new(seed), Some(&mut probe)).unwrap();
-    let mut run = Schedule { simulation, now_s: 0.0, servers_started: 3, draining: BTreeSet::new() };
+    let mut run =
+        Schedule { simulation, now_s: 0.0, servers_started: 3, gateways_started: 2, draining: BTreeSet::new() };
     // In the testbed, players have keys from the first restart on.
     run.wait(0.6);
     run.restart_host(0.1);
@@ -91,7 +109,7 @@ fn survive(seed: u64, strategy: &str, audit: impl FnOnce(&plugsync::model::View)
             break;
         }
         let pause_s = random.random_range(0.0..0.4);
-        match (random.random_range(0..7), run.other_servers().choose(random).copied()) {
+        match (random.random_range(0..8), run.other_servers().choose(random).copied()) {
             (0 | 1, _) => run.restart_host(pause_s),
             (2, Some(victim)) => {
                 run.simulation.crash(victim);
@@ -115,6 +133,7 @@ fn survive(seed: u64, strategy: &str, audit: impl FnOnce(&plugsync::model::View)
                     plan.with_module("things", MODULES.choose(random).unwrap(), Some(random.random_range(30.0..80.0)));
                 run.simulation.evolve(&next.unwrap().into()).unwrap();
             }
+            (6, _) if workspaces == GATEWAYS => run.replace_oldest_gateway(pause_s),
             _ => {
                 run.simulation.join(server(run.servers_started)).unwrap();
                 run.servers_started += 1;
