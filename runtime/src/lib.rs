@@ -26,6 +26,7 @@ pub use probe::{Caller, Observation, Probe, Shifts, Source, WireTraffic};
 pub use registry::Registry;
 pub use session::{Applicant, AuditHook, Connection, Ending, Gate, Hosting, Input, Joining, Limits, Notice, Output};
 pub use session::{
-    ChannelBinding, MAX_TIMERS_AT_ONCE, Pass, PeerFigures, Plays, Secret, Secrets, Session, ping_pause, stored_key,
+    ChannelBinding, GATEWAY_IS_GONE, MAX_TIMERS_AT_ONCE, Pass, PeerFigures, Plays, Secret, Secrets, Session,
+    ping_pause, stored_key,
 };
 pub use session::{MessageError, Recipient};

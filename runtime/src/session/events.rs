@@ -151,6 +151,10 @@ pub enum Ending {
     Failed(String),
 }
 
+/// Why the host drops the players of a gateway that has left.
+#[doc(hidden)]
+pub const GATEWAY_IS_GONE: &str = "its gateway is gone";
+
 /// Why the host drops a player whose key another connection has shown.
 pub(super) const REPLACED: &str = "the same player has joined again";
 

@@ -29,7 +29,7 @@ use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Problem, Seed, Time, WorkspaceId};
 
-use super::events::{ChannelBinding, Connection, Ending, Input, Notice, REPLACED};
+use super::events::{ChannelBinding, Connection, Ending, GATEWAY_IS_GONE, Input, Notice, REPLACED};
 use super::frame::{Frame, JoinRequest, PacketReader, TunnelEvent, sanitize};
 use super::link_stats::PeerFigures;
 use super::local_node::{LocalNode, MAX_TIMERS_AT_ONCE, NodeCall};
@@ -556,7 +556,7 @@ impl HostSession {
             return self.end(if reason.is_orderly { Ending::GameOver(why) } else { Ending::Failed(why) }, cx);
         }
         for player in self.clients.behind(connection) {
-            self.disconnect(player, String::from("its gateway is gone").into(), cx);
+            self.disconnect(player, String::from(GATEWAY_IS_GONE).into(), cx);
         }
         self.admission.slots.vacate(&plan, instance, client.was_started);
         self.admission.on_departure(instance, reason.is_orderly, cx.now);
