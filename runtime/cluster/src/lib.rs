@@ -45,6 +45,13 @@ pub enum Saving {
     Awaited,
 }
 
+impl Saving {
+    /// The node that saves the store, if any does.
+    pub fn disk_node(self, seat: &Seat) -> Option<NodeId> {
+        (self != Self::Never).then_some(seat.authority)
+    }
+}
+
 /// Whether a node that holds a copy on a connector is one of its zone servers.
 pub fn is_zone_server(terms: &Terms, authority: NodeId, node: NodeId) -> bool {
     terms.masters == Masters::Everyone || node.workspace().index == authority.workspace().index

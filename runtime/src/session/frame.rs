@@ -290,6 +290,10 @@ impl<'a> PacketReader<'a> {
 }
 
 impl TunnelEvent<'_> {
+    pub(super) fn message(delivery: Delivery) -> Self {
+        Self::Message { is_reliable: delivery == Delivery::Reliable }
+    }
+
     pub(super) fn delivery(&self) -> Delivery {
         if let Self::Message { is_reliable: false } = self { Delivery::Datagram } else { Delivery::Reliable }
     }

@@ -142,7 +142,7 @@ impl OutputQueue {
         // A reliable backlog can fill a link's queue, so that no datagram gets through to measure it.
         let is_stamped = matches!(frame, Frame::Data { .. } | Frame::Fragment { .. }) && peer.outgoing.has_backlog();
         if let Some(Tunnel { id, .. }) = peer.tunnel {
-            let event = TunnelEvent::Message { is_reliable: delivery == Delivery::Reliable };
+            let event = TunnelEvent::message(delivery);
             self.start_packet(delivery, is_stamped);
             append(&Frame::Tunnel { id, event }, &mut self.bytes);
         }
@@ -247,7 +247,7 @@ impl OutputQueue {
 
     /// Likewise for a server's packet, which reaches the player in the tunnel that stands for that server.
     pub(super) fn forward_in_tunnel(&mut self, tunnel: Tunnel, delivery: Delivery, packet: &[u8]) {
-        self.send_in_tunnel(tunnel, TunnelEvent::Message { is_reliable: delivery == Delivery::Reliable }, packet);
+        self.send_in_tunnel(tunnel, TunnelEvent::message(delivery), packet);
         let start = self.bytes.len() - packet.len();
         Stamp::at(self.now).replace_in(&mut self.bytes[start..]);
     }

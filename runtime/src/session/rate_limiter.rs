@@ -37,15 +37,23 @@ impl RateLimiter {
         Ok(())
     }
 
+    pub(super) fn check_length(&self, bytes: usize) -> Result<(), String> {
+        let limit = self.limits.message_bytes;
+        if bytes > limit {
+            Err(format!("it sent a message of {bytes} bytes, and the limit is {limit}"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Counts one message of a packet, with the packet's bytes if it is the first. The error says which limit it breaks.
     pub(super) fn spend(&mut self, bytes: usize, now: Time) -> Result<(), String> {
-        let Limits { message_bytes, messages_per_s, bytes_per_s, .. } = self.limits;
+        let Limits { messages_per_s, bytes_per_s, .. } = self.limits;
         let elapsed_s = (now - std::mem::replace(&mut self.updated, now)).secs();
         self.messages = (self.messages - elapsed_s * messages_per_s).max(0.0) + 1.0;
         self.bytes = (self.bytes - elapsed_s * bytes_per_s).max(0.0) + bytes as f64;
-        if bytes > message_bytes {
-            Err(format!("it sent a message of {bytes} bytes, and the limit is {message_bytes}"))
-        } else if self.messages > messages_per_s * BURST_S {
+        self.check_length(bytes)?;
+        if self.messages > messages_per_s * BURST_S {
             Err(format!("it sent more than {messages_per_s} messages a second"))
         } else if self.bytes > bytes_per_s * BURST_S {
             Err(format!("it sent more than {bytes_per_s} bytes a second"))

@@ -102,7 +102,7 @@ impl ServerState {
 
     /// The node that saves the store, if any does.
     pub(super) fn disk_node(&self) -> Option<NodeId> {
-        (self.saving != Saving::Never).then_some(self.seat.authority)
+        self.saving.disk_node(&self.seat)
     }
 
     pub(super) fn visit_of(&self, player: NodeId) -> u64 {

@@ -194,7 +194,7 @@ impl StoreCopy {
 
     /// The node that saves the store, if the store is a cluster's and is saved.
     pub(crate) fn cluster_disk_node(&self) -> Option<NodeId> {
-        (self.saving != Saving::Never).then_some(self.seat.authority)
+        self.saving.disk_node(&self.seat)
     }
 
     pub(crate) fn commit_log(&self) -> &CommitLog {

@@ -70,25 +70,35 @@ impl Gateway {
                 cx.out.send_in_tunnel(tunnel(player), TunnelEvent::Opened, &[]);
             }
             Input::Bound(player, binding) => cx.out.send_in_tunnel(tunnel(player), TunnelEvent::Bound(binding), &[]),
-            Input::Message(player, bytes) => match self.players.get_mut(&player).map(|it| it.check(bytes, cx.now)) {
-                Some(Ok(CheckedPacket { server, delivery, bytes })) => {
-                    // A server may have left, and the player may not know yet. A player that has not started has only
-                    // heartbeats for a server, whose first packet can overtake the host's `Start`.
-                    let has_started = self.players.get(&player).is_some_and(|player| player.has_started);
-                    let to = server.map_or(Some(carrier), |id| {
-                        links.connection_to(*self.servers.get(&id).filter(|_| has_started)?)
-                    });
-                    if let Some(carrier) = to {
-                        let event = TunnelEvent::Message { is_reliable: delivery == Delivery::Reliable };
-                        cx.out.send_in_tunnel(Tunnel { carrier, id: player.0 }, event, bytes);
+            Input::Message(connection, bytes) => {
+                let Some(player) = self.players.get_mut(&connection) else { return };
+                match player.check(bytes, cx.now) {
+                    Ok(CheckedPacket { server, delivery, bytes }) => {
+                        let to = match server {
+                            None => Some(carrier),
+                            // A server's first packet can overtake the host's `Start`, and the player's answer is only a heartbeat.
+                            Some(_) if !player.has_started => None,
+                            // The server may have left, and the player may not know yet.
+                            Some(id) => self.servers.get(&id).and_then(|server| links.connection_to(*server)),
+                        };
+                        if let Some(carrier) = to {
+                            cx.out.send_in_tunnel(
+                                Tunnel { carrier, id: connection.0 },
+                                TunnelEvent::message(delivery),
+                                bytes,
+                            );
+                        }
+                    }
+                    Err(why) => {
+                        cx.out.close(PeerConnection::new(connection, cx.now), false, &why);
+                        self.handle_player_input(
+                            Input::Closed(connection, &format!("its gateway says that {why}")),
+                            links,
+                            cx,
+                        );
                     }
                 }
-                Some(Err(why)) => {
-                    cx.out.close(PeerConnection::new(player, cx.now), false, &why);
-                    self.handle_player_input(Input::Closed(player, &format!("its gateway says that {why}")), links, cx);
-                }
-                None => {}
-            },
+            }
             Input::Closed(player, why) if self.players.remove(&player).is_some() => {
                 cx.out.send_in_tunnel(tunnel(player), TunnelEvent::Closed(why), &[]);
             }
@@ -133,19 +143,20 @@ impl Player {
         use Frame::{After, Bye, Data, Feedback, Fragment, Hello, Message, Ping, Proof, Ready, Report};
         let malformed = |malformed: Malformed| format!("it sent {}", malformed.0);
         self.limiter.spend(bytes.len(), now)?;
-        let (server, bytes) = match PacketReader::new(bytes).and_then(|mut it| it.next_frame()).map_err(malformed)? {
-            Some((Frame::Tunnel { id, event: TunnelEvent::Message { .. } }, inner)) => (Some(id), inner),
-            _ => (None, bytes),
-        };
-        let (mut packet, mut messages) = (PacketReader::new(bytes).map_err(malformed)?, 0);
+        let (mut packet, mut server, mut bytes) = (PacketReader::new(bytes).map_err(malformed)?, None, bytes);
+        if packet.is_tunnelled() {
+            let Ok(Some((Frame::Tunnel { id, event: TunnelEvent::Message { .. } }, inner))) = packet.next_frame()
+            else {
+                return Err(malformed(FORBIDDEN));
+            };
+            (packet, server, bytes) = (PacketReader::new(inner).map_err(malformed)?, Some(id), inner);
+        }
+        let mut messages = 0;
         while let Some((frame, _)) = packet.next_frame().map_err(malformed)? {
             messages += usize::from(!frame.is_heartbeat());
             match (frame, server) {
                 // Only the host knows a player's limits, so the gateway enforces all of them for a server.
-                (Fragment { length }, Some(_)) if length > self.limiter.limits.message_bytes => {
-                    let limit = self.limiter.limits.message_bytes;
-                    return Err(format!("it sent a message of {length} bytes, and the limit is {limit}"));
-                }
+                (Fragment { length }, Some(_)) => self.limiter.check_length(length)?,
                 (Data { far_end: None }, Some(_)) if messages > 1 => self.limiter.spend(0, now)?,
                 (Data { far_end: None } | Fragment { .. } | Ping { .. } | Feedback(_), _) | (After(_), Some(_)) => {}
                 (Hello { .. } | Proof | Ready | Bye { .. } | Report { .. } | Data { .. } | Message { .. }, None) => {}

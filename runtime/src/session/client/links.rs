@@ -178,16 +178,16 @@ impl DirectLinks {
     pub(super) fn send(&mut self, packet: Packet<'_>, out: &mut OutputQueue) -> bool {
         let Some(&key) = self.routes.get(&packet.to) else { return false };
         let version = self.versions.to_send(key);
-        if let Some(link) = self.link(key, out.now) {
+        if let Some(link) = Self::link(&mut self.links, key, out.now) {
             link.send(packet, version, out);
         }
         true
     }
 
     /// A link's state. `None` for a connection that is not open.
-    fn link(&mut self, key: LinkKey, now: Time) -> Option<&mut Link> {
-        let (carrier, Some(id)) = key else { return self.links.get_mut(&key).map(Box::as_mut) };
-        Some(self.links.entry(key).or_insert_with(|| {
+    fn link(links: &mut BTreeMap<LinkKey, Box<Link>>, key: LinkKey, now: Time) -> Option<&mut Link> {
+        let (carrier, Some(id)) = key else { return links.get_mut(&key).map(Box::as_mut) };
+        Some(links.entry(key).or_insert_with(|| {
             let mut peer = PeerConnection::new(carrier, now);
             peer.tunnel = Some(Tunnel { carrier, id });
             Box::new(Link::new(peer))
@@ -239,8 +239,7 @@ impl DirectLinks {
     ) -> Result<Option<TunnelledPacket<'a>>, Malformed> {
         let (sender, mut packet) = (self.peers.get(&key).copied(), PacketReader::new(bytes)?);
         let far_end = if key.1.is_some() { sender } else { self.node_at(key.0) };
-        self.link(key, cx.out.now);
-        let Some(link) = self.links.get_mut(&key) else { return Ok(None) };
+        let Some(link) = Self::link(&mut self.links, key, cx.out.now) else { return Ok(None) };
         link.peer.on_packet(&packet, bytes.len(), cx.out.now, cx.pause, cx.timeout);
         let mut tunnelled = None;
         while let Some((frame, payload)) = packet.next_frame()? {

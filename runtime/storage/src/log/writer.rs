@@ -153,13 +153,13 @@ impl LogWriter {
     }
 
     fn queue_changes(&mut self, time: Time, connector: usize, store: &Store, mut changed: ChangedEntities) {
-        changed.written.extend(changed.senders.iter().flat_map(|owner| store.owned_by(*owner)));
-        let rows = Vec::from_iter(changed.written.iter().filter_map(|id| store.row(*id)).map(|row| row..row + 1));
         let mut states = Box::new(View::new(Arc::clone(store.view().schema())));
         if changed.is_everything {
-            states.copy_all(store.view())
+            states.copy_all(store.view());
         } else {
-            states.copy_from(store.view(), &rows)
+            changed.written.extend(changed.senders.iter().flat_map(|owner| store.owned_by(*owner)));
+            let rows = changed.written.iter().filter_map(|id| store.row(*id)).map(|row| row..row + 1);
+            states.copy_from(store.view(), &Vec::from_iter(rows));
         }
         self.send(LogCommand::Changes { time, connector, changed, states, in_flight: Arc::clone(&self.in_flight) });
     }
