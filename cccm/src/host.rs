@@ -85,8 +85,8 @@ pub enum Breakdown {
     /// The module says that it takes operations, but its replica does not.
     #[error("its module was given an operation, and does not implement `Replica::submit`")]
     NoOperations,
-    /// None of the surviving masters had been sent the world yet.
-    #[error("every master that held the world has gone, before any other had been sent it")]
+    /// Some or all of the world was held by none of the surviving masters.
+    #[error("every master that held the world, or some part of it, has gone before any other was sent that")]
     WorldLost,
 }
 

@@ -47,7 +47,7 @@ pub use ids::{CallId, Timer};
 pub use lifetimes::{Lifetimes, RecentStates};
 pub use module::{Cccm, Guarantee, start_replica};
 pub use replica::{Answer, Call, Event, Incoming, Movable, PeerEvent, Replica};
-pub use replication::{MirrorReceiver, MirrorSender, MovementExchange, REST_AFTER};
+pub use replication::{MasterExchange, MirrorReceiver, MirrorSender, REST_AFTER};
 pub use rotating_queue::RotatingQueue;
 pub use seat::Seat;
 pub use shadows::Shadows;

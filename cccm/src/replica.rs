@@ -79,6 +79,10 @@ pub trait Replica {
         false
     }
 
+    /// Has a server of a cluster hold the whole world for the next few seconds.
+    #[doc(hidden)]
+    fn watch_whole_world(&mut self, _now: Time) {}
+
     /// Where there are several masters, replaces the module that this replica wraps with that of `epoch`. All timers
     /// have been cancelled.
     #[doc(hidden)]

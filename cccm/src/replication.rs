@@ -22,15 +22,16 @@
 //! |---|---|---|
 //! | A follower | Packets, at each interval | An interval |
 //! | [`MirrorSender`] | All changes, in a message of its module's own | A commit or a read that finds a change |
-//! | [`MovementExchange`] | Movement between masters, at each interval | An interval |
+//! | [`MasterExchange`] | Movement between masters, at each interval | An interval |
+//! | | Their other changes, in a message of the cluster's | A message |
 
 mod acks;
 mod batch_encoder;
 mod byte_budget;
 mod feed;
+mod master_exchange;
 mod messages;
 mod mirror;
-mod movement;
 mod packets;
 mod publisher;
 mod receiver;
@@ -39,10 +40,10 @@ mod send_queue;
 mod state_table;
 mod subscription;
 
+pub use master_exchange::MasterExchange;
 pub(crate) use messages::{MessageKind, Removal, take_masters};
 pub(crate) use mirror::EyesTimer;
 pub use mirror::{MirrorReceiver, MirrorSender};
-pub use movement::MovementExchange;
 pub(crate) use publisher::{Change, FlushScope, Publisher, RemovedEntity};
 pub(crate) use receiver::StateReceiver;
 pub use subscription::REST_AFTER;

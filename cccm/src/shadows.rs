@@ -30,6 +30,9 @@ pub trait Shadows {
     /// Removes an entity that existed until `at`.
     fn remove(&mut self, id: EntityId, at: Time, cx: &mut Context<'_>);
 
+    /// Removes an entity that still exists, but that this server no longer needs.
+    fn evict(&mut self, id: EntityId, cx: &mut Context<'_>);
+
     /// Completes a player's switch of servers: drops the entities that the new server has not sent again, and takes the
     /// verdicts that the old server had reached.
     fn finish_switch(&mut self, sent: Time, verdicts: Vec<(u64, Verdict)>, cx: &mut Context<'_>);

@@ -174,6 +174,15 @@ impl Node {
         }
     }
 
+    /// If this node is a server of a cluster, has it hold all entities of some stores for the next few seconds.
+    pub fn watch_whole_world(&mut self, now: Time, is_watched: impl Fn(ComponentId) -> bool) {
+        for copy in 0..self.copies.iter().count() {
+            if is_watched(self.copies[copy].component()) {
+                self.copies[copy].watch_whole_world(now);
+            }
+        }
+    }
+
     /// Removes an absent player for good, whose entities have been kept until now.
     pub(crate) fn give_up_on(
         &mut self,

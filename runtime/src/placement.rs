@@ -58,6 +58,13 @@ pub(crate) fn cluster_saving(plan: &Plan, sync: usize) -> Saving {
     }
 }
 
+/// Whether an actor of the authority's workspace calls the store on a sync connector.
+pub(crate) fn has_server_actors(plan: &Plan, sync: usize) -> bool {
+    let store = plan.architecture().syncs[sync].authority;
+    let calls_store = |kind: &_| matches!(kind, ValidKind::Actor(actor) if actor.calls.contains(&store));
+    plan.architecture().components().any(|(id, it)| id.workspace == store.workspace && calls_store(&it.kind))
+}
+
 /// The node that holds the authority's copy on a sync connector.
 pub(crate) fn authority(plan: &Plan, sync: usize) -> NodeId {
     plan.home(plan.architecture().syncs[sync].authority).node(0)

@@ -14,6 +14,7 @@ use crate::disk::VirtualDisk;
 use crate::error::TrialError;
 use crate::event_queue::{Event, EventQueue};
 use crate::messages::Message;
+use crate::outages::{DueEvent, Outage, Outages};
 use crate::process::Process;
 use crate::router::Router;
 use crate::topology::Topology;
@@ -33,6 +34,7 @@ pub(crate) struct EventLoop<'p> {
     processes: Vec<Process>,
     process_of: BTreeMap<NodeId, u32>,
     router: Router,
+    outages: Outages,
     events: EventQueue,
     /// Processes that have handled an input, and whose outputs have not been carried out yet.
     unflushed: VecDeque<u32>,
@@ -49,6 +51,7 @@ impl<'p> EventLoop<'p> {
             processes: Vec::new(),
             process_of: BTreeMap::new(),
             router: Router::default(),
+            outages: Outages::default(),
             events: EventQueue::default(),
             unflushed: VecDeque::new(),
         }
@@ -60,6 +63,7 @@ impl<'p> EventLoop<'p> {
         self.processes.clear();
         self.process_of.clear();
         self.router = Router::default();
+        self.outages = Outages::default();
         self.events = EventQueue::default();
     }
 
@@ -153,6 +157,23 @@ impl<'p> EventLoop<'p> {
         Ok(())
     }
 
+    /// Starts or ends a process's outage.
+    pub(crate) fn set_outage(&mut self, id: NodeId, outage: Option<Outage>) -> Result<(), TrialError> {
+        if let Some(index) = self.process_of.get(&id) {
+            self.outages.set(*index, outage);
+        }
+        self.retry_held_events()
+    }
+
+    pub(crate) fn set_disk_away(&mut self, is_away: bool) -> Result<(), TrialError> {
+        self.outages.is_disk_away = is_away;
+        self.retry_held_events()
+    }
+
+    fn retry_held_events(&mut self) -> Result<(), TrialError> {
+        self.outages.take_held().into_iter().try_for_each(|event| self.run_event(event))
+    }
+
     /// Gives every connection the links of the present topology.
     pub(crate) fn refresh_links(&mut self) {
         self.router.refresh_links(self.now, &self.topology, &mut self.events);
@@ -181,8 +202,7 @@ impl<'p> EventLoop<'p> {
             match event {
                 Event::Tick { process } => {
                     if self.processes[process as usize].tick.take_if(|tick| *tick == now).is_some() {
-                        self.handle(process, Input::Tick);
-                        self.flush(process)?;
+                        self.run_event(DueEvent::Tick { process })?;
                         // A session that still has a timer due has just fired as many as it does at once.
                         if self.processes[process as usize].tick == Some(now) {
                             at_once += MAX_TIMERS_AT_ONCE;
@@ -191,22 +211,37 @@ impl<'p> EventLoop<'p> {
                 }
                 Event::Message { slot } => {
                     if let Some(message) = self.router.advance(now, slot, &mut self.events) {
-                        let receiver = self.deliver(message);
-                        self.flush(receiver)?;
+                        let (sender, receiver) = (self.router.sender(&message), self.router.receiver(&message));
+                        self.run_event(DueEvent::Arrival { message, sender, receiver })?;
                     }
                 }
                 Event::Timeout { connection } => {
                     self.router.transport.handle_timeout(now, connection, &mut self.events)
                 }
-                Event::DiskWritten { process } => {
-                    self.disk.finish_write(process);
-                    self.handle(process, Input::Saved(Ok(())));
-                    self.flush(process)?;
-                }
+                Event::DiskWritten { process } => self.run_event(DueEvent::DiskWritten { process })?,
             }
         }
         self.now = self.now.max(end);
         Ok(())
+    }
+
+    /// Runs an event, unless an outage holds it back.
+    #[inline(always)]
+    fn run_event(&mut self, event: DueEvent) -> Result<(), TrialError> {
+        let process = match self.outages.pass(event) {
+            None => return Ok(()),
+            Some(DueEvent::Tick { process }) => {
+                self.handle(process, Input::Tick);
+                process
+            }
+            Some(DueEvent::Arrival { message, .. }) => self.deliver(message),
+            Some(DueEvent::DiskWritten { process }) => {
+                self.disk.finish_write(process);
+                self.handle(process, Input::Saved(Ok(())));
+                process
+            }
+        };
+        self.flush(process)
     }
 
     #[inline(always)]
@@ -285,7 +320,8 @@ impl<'p> EventLoop<'p> {
             (_, Some(Ending::Fault(fault))) => return Err(TrialError::Node { at, fault: fault.clone() }),
             (Some(malformed), _) => return Err(TrialError::Node { at, fault: malformed.into() }),
             (None, Some(ending)) => {
-                let is_final = self.process(self.topology.host()).is_some_and(|host| !host.has_left);
+                let is_up = |host: &u32| !self.processes[*host as usize].has_left && !self.outages.affects(*host);
+                let is_final = self.process_of.get(&self.topology.host()).is_some_and(is_up);
                 let process = &mut self.processes[index as usize];
                 process.has_left |= is_final;
                 if let Some(probe) = self.probe.as_mut().filter(|_| !ending.is_orderly()) {

@@ -7,6 +7,7 @@ mod event_loop;
 mod event_queue;
 pub mod joining;
 mod messages;
+mod outages;
 mod process;
 mod router;
 mod simulation;
@@ -21,6 +22,7 @@ use plugsync_runtime::Probe;
 use plugsync_workspace_model::Time;
 
 pub use error::TrialError;
+pub use outages::Outage;
 pub use simulation::{OVERTIME_STEP, Simulation, SimulationOptions};
 pub use topology::Topology;
 pub use trial::{Change, Trial};

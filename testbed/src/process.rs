@@ -11,7 +11,7 @@ pub(crate) struct Process {
     pub(crate) id: NodeId,
     /// `None` once the process has stopped.
     pub(crate) session: Option<Box<Session>>,
-    /// Whether it has stopped for any reason but a crash of the host. Such a player does not return after a restart.
+    /// Whether it has stopped for any reason but a crash or an outage of the host. Such a player does not return after a restart.
     pub(crate) has_left: bool,
     /// `None` if it has the true time.
     pub(crate) clock: Option<LocalClock>,

@@ -143,6 +143,11 @@ impl Router {
     }
 
     #[inline]
+    pub(crate) fn sender(&self, message: &Message) -> u32 {
+        self.transport.get(message.connection).sender(message.direction)
+    }
+
+    #[inline]
     pub(crate) fn receiver(&self, message: &Message) -> u32 {
         self.transport.get(message.connection).receiver(message.direction)
     }

@@ -15,6 +15,7 @@ use plugsync_workspace_model::{Keys, NodeId, Problem, Seed, Time, WorkspaceId};
 use crate::error::TrialError;
 use crate::event_loop::EventLoop;
 use crate::joining::{hosting, joining, party};
+use crate::outages::Outage;
 use crate::topology::Topology;
 
 /// How often a trial whose time is up asks whether it must go on.
@@ -214,6 +215,16 @@ impl<'p> Simulation<'p> {
         }
     }
 
+    /// Pauses a workspace instance or cuts it off, until this is called with `None`.
+    pub fn set_outage(&mut self, instance: WorkspaceId, outage: Option<Outage>) -> Result<(), TrialError> {
+        self.plan.nodes_of(instance).try_for_each(|node| self.event_loop.set_outage(node, outage))
+    }
+
+    /// While the disk is away, no transaction ends.
+    pub fn set_disk_away(&mut self, is_away: bool) -> Result<(), TrialError> {
+        self.event_loop.set_disk_away(is_away)
+    }
+
     /// Starts the host again from its disk, after it has [crashed](Self::crash). Every player comes back at once, and a
     /// cluster's other servers start again too.
     pub fn restart(&mut self) -> Result<(), TrialError> {
@@ -255,6 +266,11 @@ impl<'p> Simulation<'p> {
     /// One node, if it is running.
     pub fn node(&self, id: NodeId) -> Option<&Node> {
         self.event_loop.process(id)?.node()
+    }
+
+    /// The workspace instance of each process that has not stopped, even if it is still joining.
+    pub fn running(&self) -> impl Iterator<Item = WorkspaceId> {
+        self.event_loop.processes().filter(|process| process.session.is_some()).map(|process| process.id.workspace())
     }
 
     /// The nodes that are running.

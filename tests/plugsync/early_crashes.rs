@@ -28,7 +28,7 @@ fn a_world_that_no_survivor_has_been_sent_is_reported_lost() {
         simulation.run_until(Time::from_secs(12.0))
     };
     let said = replace_server_at(3.03).unwrap_err().to_string();
-    assert!(said.contains("every master that held the world has gone"), "{said}");
+    assert!(said.contains("every master that held the world"), "{said}");
     replace_server_at(3.5).unwrap();
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use crate::{EntityId, Eye, Store, WorkspaceId};
+use crate::{EntityId, Eye, Plane, Store, WorkspaceId};
 
 /// A connector's `interest`, ready to be started any number of times.
 pub trait MatcherFactory: Debug + Send + Sync {
@@ -14,6 +14,11 @@ pub trait MatcherFactory: Debug + Send + Sync {
 
     /// How far a player can see. `None` if a player can be interested in entities at any distance.
     fn radius(&self) -> Option<f64>;
+
+    /// The plane on which the radius is measured, if heights above it do not count.
+    fn flat_plane(&self) -> Option<Plane> {
+        None
+    }
 
     /// The sync connector whose entities are the players' eyes, if it is not this one. Its matchers must then be told
     /// [where the eyes are](Matcher::set_eyes).

@@ -119,6 +119,10 @@ impl MatcherFactory for PreparedInterest {
         self.radius
     }
 
+    fn flat_plane(&self) -> Option<Plane> {
+        self.seen.ignores_height.then_some(self.seen.plane)
+    }
+
     fn eyes(&self) -> Option<&str> {
         self.eyes.as_deref()
     }

@@ -55,6 +55,12 @@ impl Shadows for Following {
         self.sender.schedule_tick(None, cx);
     }
 
+    fn evict(&mut self, id: EntityId, cx: &mut Context<'_>) {
+        self.drop_row(id, cx.now(), cx);
+        cx.store_mut().remove(id);
+        self.sender.schedule_tick(None, cx);
+    }
+
     fn finish_switch(&mut self, sent: Time, mut verdicts: Vec<(u64, Verdict)>, cx: &mut Context<'_>) {
         for id in mem::take(&mut self.unconfirmed) {
             self.remove(id, sent, cx);

@@ -295,16 +295,44 @@ impl Publisher {
         }
     }
 
+    /// Adds one batch to a reliable message, with what a peer lacks of some entities. Their list is sorted.
+    pub(super) fn put_entities(
+        &mut self,
+        (peer, ids): (NodeId, Vec<EntityId>),
+        frame: u64,
+        message: &mut Message,
+        store: &Store,
+        now: Time,
+    ) {
+        self.publish_to_each([(peer, ids)].into_iter(), store, now);
+        self.busy.clear();
+        let Some(feed) = self.feeds.get_mut(&peer.workspace()) else { return };
+        let indices = Vec::from_iter(self.changes.iter().filter_map(|change| feed.index_of(change.id)));
+        self.builder.put_whole_update(frame, (feed, &indices), &mut self.table, message, now);
+    }
+
+    /// For a caller of [`publish_to_each`](Self::publish_to_each): forgets what a peer has of some sorted entities.
+    pub(super) fn unsubscribe(&mut self, peer: NodeId, ids: &[EntityId]) {
+        if let Some(feed) = self.feeds.get_mut(&peer.workspace()).filter(|_| !ids.is_empty()) {
+            feed.subscriptions.retain(|it| ids.binary_search(&it.id).is_err());
+        }
+    }
+
     /// For a caller of [`publish_to_each`](Self::publish_to_each): frees what is kept for peers that are gone, and for
     /// entities that are gone or were last sent before `idle_since`.
     pub(super) fn expire(&mut self, is_peer: impl Fn(NodeId) -> bool, idle_since: Time, store: &Store) {
-        for id in Vec::from_iter(self.missing_from(store)) {
-            self.table.remove(id);
-        }
         self.feeds.retain(|_, feed| is_peer(feed.peer));
+        let mut is_used = vec![false; self.table.sent.view().len()];
         for feed in self.feeds.values_mut() {
             feed.subscriptions
-                .retain(|it| it.sent_at >= idle_since || (it.pending.is_some() && store.row(it.id).is_some()));
+                .retain(|it| store.row(it.id).is_some() && (it.sent_at >= idle_since || it.pending.is_some()));
+            for row in feed.subscriptions.iter().filter_map(|it| self.table.row(it.id, it.row)) {
+                is_used[row] = true;
+            }
+        }
+        let unused = self.table.sent.view().ids().iter().zip(is_used).filter(|(_, is_used)| !is_used);
+        for id in Vec::from_iter(unused.map(|(id, _)| *id)) {
+            self.table.remove(id);
         }
     }
 

@@ -136,6 +136,7 @@ impl ZoneAllocator {
             return None;
         }
         shard_map.version += 1;
+        shard_map.newcomers = shard_map.servers.iter().filter(|it| !self.shard_map.servers.contains(it)).count();
         if self.shard_map.servers.iter().any(|server| !shard_map.servers.contains(server)) {
             shard_map.failover = shard_map.version;
         }

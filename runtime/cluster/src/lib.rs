@@ -1,6 +1,6 @@
 //! Several masters for one store: zones, migration, balancing and failover.
 //!
-//! A *zone server* is a node that holds the whole world, and is the master of some of it. Any other copy is a *client*
+//! A *zone server* is a node that is the master of some of the world, and holds *shadows* of others' entities. Any other copy is a *client*
 //! of one zone server at a time. The connector's module runs unchanged between a zone server and its clients, and this
 //! crate wraps it. The zone servers are *peers* of each other. A [`ZoneAllocator`] tells them which servers exist, and
 //! which has which zone.
@@ -52,6 +52,15 @@ impl Saving {
     }
 }
 
+/// What the servers do with a store, besides serving their clients.
+#[derive(Debug, Clone, Copy)]
+pub struct StoreUse {
+    /// Whether they save it.
+    pub saving: Saving,
+    /// Whether actors of their own workspace call it.
+    pub has_server_actors: bool,
+}
+
 /// Whether a node that holds a copy on a connector is one of its zone servers.
 pub fn is_zone_server(terms: &Terms, authority: NodeId, node: NodeId) -> bool {
     terms.masters == Masters::Everyone || node.workspace().index == authority.workspace().index
@@ -65,12 +74,12 @@ pub fn start(
     (module, epoch): (&dyn Cccm, u32),
     (terms, placement, routing): (&Terms, &Placement, Option<Routing>),
     seat: &Seat,
-    saving: Saving,
+    StoreUse { saving, has_server_actors }: StoreUse,
     first_state: impl FnOnce() -> Store,
 ) -> Box<dyn Replica> {
     match start_wrapped(module, terms, seat) {
         Some(module) if is_zone_server(terms, seat.authority, seat.node) => {
-            let locator = ShardLocator::new(terms, placement, routing.unwrap_or(Routing::Mesh));
+            let locator = ShardLocator::new(terms, placement, routing.unwrap_or(Routing::Mesh), has_server_actors);
             let first_state = (saving == Saving::Never).then(first_state);
             let seats = (*seat, seat_of_module(terms, seat));
             Box::new(ZoneServer::new((module, epoch), terms, seats, locator, saving, first_state))

@@ -1,7 +1,7 @@
 //! The messages between zone servers, their clients and the zone allocator.
 
 use plugsync_cccm::{CommitIndex, VerdictHistory};
-use plugsync_workspace_model::{EntityId, NodeId, Time};
+use plugsync_workspace_model::{EntityId, NodeId, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
 /// The start of a message. `home_epoch` identifies a client's time with one server, and a message from another epoch is
@@ -26,6 +26,27 @@ pub(crate) enum ClusterMessage {
     Confirm(CommitIndex),
     /// Asks for entities' masters to move.
     Fetch(Vec<EntityClaim>),
+    /// Asks for entities beyond the sender's zones and their borders, or no longer does.
+    Subscribe(SubscriptionChange),
+}
+
+/// A set of entities that a server can subscribe to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Topic {
+    Everything,
+    /// A zone and its border.
+    Zone(usize),
+    /// The entities that a workspace has spawned.
+    Owner(WorkspaceId),
+    Entity(EntityId),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct SubscriptionChange {
+    pub(crate) added: Vec<Topic>,
+    pub(crate) removed: Vec<Topic>,
+    /// If this number has risen, the receiver answers at once with a batch.
+    pub(crate) request: u64,
 }
 
 /// A server's request to become an entity's master. Of two claims, the one that has waited longer wins, so none waits
@@ -50,6 +71,6 @@ pub(crate) struct LoadReport {
     pub(crate) version: u64,
     /// The server's work in the last second, for each zone in which it had any.
     pub(crate) loads: Vec<(usize, u32)>,
-    /// Whether the server has no client, and everything that it has handed over has arrived.
+    /// Whether the server has no client, no other server needs it, and everything that it has handed over has arrived.
     pub(crate) is_idle: bool,
 }

@@ -1,6 +1,6 @@
 use plugsync_cccm::{Cccm, Seat};
 use plugsync_workspace_model::architecture::{Masters, SendingAttribute, Terms};
-use plugsync_workspace_model::{FieldKind, NodeId, PlugIn, Problem, Seed};
+use plugsync_workspace_model::{FieldKind, NodeId, PlugIn, Problem, Rulebook, Seed};
 use serde::{Deserialize, Serialize};
 
 use crate::balancers::Fixed;
@@ -74,7 +74,13 @@ impl Placement {
             }
             (Self::Cluster { zones: Some(zones), .. }, _) => {
                 let checked = terms.schema.require(&FieldKind::Position, "`zones`").and_then(|_| zones.check());
-                checked.map_err(|problem| problem.under(&[&"placement", &"zones"]))
+                let obstacle =
+                    zones.border().and(obstacle_to_dividing(zones, *routing.unwrap_or(&Routing::Mesh), terms));
+                let unfit = obstacle.map(|why| {
+                    Problem::new(format!("every server needs the whole world, since {why}"), "remove `border`")
+                        .at("border")
+                });
+                checked.and(unfit.map_or(Ok(()), Err)).map_err(|problem| problem.under(&[&"placement", &"zones"]))
             }
             _ => Ok(()),
         }
@@ -103,5 +109,21 @@ impl Placement {
         } else {
             Ok(())
         }
+    }
+}
+
+/// Why a server may need an entity at any distance from its zones, if it may.
+pub(crate) fn obstacle_to_dividing(zones: &Zones, routing: Routing, terms: &Terms) -> Option<&'static str> {
+    let Some(interest) = terms.sending.interest.as_ref().filter(|interest| interest.radius().is_some()) else {
+        return Some("no `interest` limits its players to a `radius`");
+    };
+    if interest.flat_plane().is_some_and(|plane| plane != zones.plane()) {
+        Some("`interest` ignores the height above another `plane` than that of the zones")
+    } else if routing.relays() {
+        Some("this `routing` has it forward the changes of others")
+    } else if terms.schema.parent().is_some() {
+        Some("an entity's parent may be anywhere")
+    } else {
+        terms.schema.rules().is_some_and(Rulebook::needs_whole_world).then_some("a `Simulation` steps all entities")
     }
 }

@@ -1,4 +1,7 @@
-//! A zone server: a copy that holds the whole world, and is the master of some of it.
+//! A zone server: a copy that is the master of some of the world.
+//!
+//! In a *divided* world it holds its own entities, [shadows](shadows) of those near its zones, and whatever it has
+//! [subscribed](subscriptions) to. Otherwise it holds the whole world.
 //!
 //! What the servers know only grows: the latest write of each field, the master with the highest epoch of each *item*
 //! (an entity or a player), and the items that are gone. So updates can arrive by any route, in any order, and twice.
@@ -15,16 +18,22 @@
 //! other servers too. So that node learns of each change before anything that depends on it, and whatever it holds
 //! between two batches is a world that it can save.
 
+mod backups;
 mod batch;
 mod clients;
 mod dirty_sets;
 mod failover;
 mod fetching;
 mod hand_over;
+mod lookups;
+mod membership;
 mod receiving;
+mod recent;
+mod relevance;
+mod shadows;
 mod state;
 mod step_split;
-mod tombstones;
+mod subscriptions;
 mod transactions;
 
 use std::collections::BTreeSet;
@@ -33,8 +42,7 @@ use std::ops::Range;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{
-    Answer, Call, CallId, Context, Delivery, Event, Incoming, Movable, MovementExchange, PeerEvent, Replica, Seat,
-    Timer,
+    Answer, Call, CallId, Context, Delivery, Event, Incoming, MasterExchange, Movable, PeerEvent, Replica, Seat, Timer,
 };
 use plugsync_workspace_model::architecture::{Masters, Terms};
 use plugsync_workspace_model::{EntityId, Master, NodeId, Operation, States, Store, Time, View, WorkspaceId};
@@ -111,7 +119,9 @@ impl ZoneServer {
 
     /// Does the work that the last event has made possible or necessary.
     fn after_event(&mut self, cx: &mut Context<'_>) {
+        self.complete_lookups(cx);
         self.run_ready_transactions(cx);
+        self.state.send_subscriptions(cx);
         self.state.serve_claims(cx);
         self.state.sync_backup(cx);
         if !cx.host().commit_log().is_backlogged() {
@@ -126,8 +136,9 @@ impl ZoneServer {
         if is_checkpoint {
             self.next_checkpoint = self.next_checkpoint.next_tick_after(cx.now(), CHECKPOINT);
             self.state.expire(cx.now(), cx.store());
-            let homes = self.state.homes.iter().map(|(player, home)| (*player, home.node));
-            self.state.locator.find_remote_viewers(homes, cx.store());
+            self.state.renew_subscriptions(cx.store(), cx.now());
+            let due = self.state.shadows.take_due(cx.now());
+            self.review_shadows(due, cx);
         }
         self.state.count_load(cx.store());
         self.hand_over_misplaced(cx);
@@ -164,6 +175,7 @@ impl ZoneServer {
             ClusterMessage::ReplicationBatch => self.on_batch(decoder, message, cx),
             ClusterMessage::Confirm(index) => decoder.finish().map(|()| self.state.confirm(from, index, cx)),
             ClusterMessage::Fetch(claims) => decoder.finish().map(|()| self.state.transactions.add_claims(claims)),
+            ClusterMessage::Subscribe(change) => decoder.finish().map(|()| self.state.on_subscribe(from, &change, cx)),
             _ => Err(Malformed("a message that is not for a peer server")),
         }
     }
@@ -173,7 +185,8 @@ impl ServerState {
     fn report(&mut self, cx: &mut Context<'_>) {
         let loads = self.loads.iter_mut().map(std::mem::take).enumerate().filter(|(_, load)| *load > 0).collect();
         if self.masters == Masters::Servers && self.has_world {
-            let is_idle = self.clients.is_empty() && self.transactions.is_empty() && self.dirty.is_confirmed();
+            let has_work = !self.clients.is_empty() || !self.awaiting_world.is_empty() || !self.transactions.is_empty();
+            let is_idle = !has_work && self.dirty.is_confirmed() && !self.is_needed_as_backup();
             let report = LoadReport { version: self.locator.shard_map.version, loads, is_idle };
             cx.send(NodeId::REGISTRY, Delivery::Reliable, self.message.begin(&report));
         }
@@ -188,6 +201,10 @@ impl Replica for ZoneServer {
 
     fn has_home_for(&self, player: WorkspaceId) -> bool {
         self.state.homes.range(NodeId::new(player, 0)..=NodeId::new(player, u16::MAX)).next().is_some()
+    }
+
+    fn watch_whole_world(&mut self, now: Time) {
+        self.state.watch_whole_world(now);
     }
 
     fn begin(&mut self, cx: &mut Context<'_>) {
@@ -279,12 +296,11 @@ impl Replica for ZoneServer {
             Ok(ClusterMessage::Module { .. }) => {
                 self.module.touches(Event::Message(Incoming { bytes: decoder.rest(), ..message }), store, rows);
             }
-            // A malformed message is rejected whole, so any rows that were listed for it do no harm.
             Ok(ClusterMessage::ReplicationBatch) => {
-                let _ = decoder.take_ids(|first, len| list_rows(first, len, rows));
+                MasterExchange::peek_batch(decoder, |first, len| list_rows(first, len, rows));
             }
             Ok(ClusterMessage::Movement) => {
-                MovementExchange::peek_ids(decoder.rest(), |first, len| list_rows(first, len, rows));
+                MasterExchange::peek_movement(decoder.rest(), |first, len| list_rows(first, len, rows));
             }
             _ => {}
         }

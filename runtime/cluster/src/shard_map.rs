@@ -1,14 +1,20 @@
 //! The shard map: which zone servers exist, and which of them each entity belongs to.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use plugsync_workspace_model::architecture::{Masters, Terms};
-use plugsync_workspace_model::{DVec3, Entity, EntityId, Instances, NodeId, Store};
+use plugsync_workspace_model::{DVec3, Entity, EntityId, EntityRole, Instances, NodeId, Rulebook, Store};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::placement::obstacle_to_dividing;
 use crate::{Placement, Routing, Zones};
+
+/// A border reaches this many radii beyond the margin, so that a shadow arrives before it comes into sight.
+const BORDER_IN_RADII: f64 = 1.1;
+/// Where every server holds the whole world, a stale shadow can be sent to a player. Tiles and hysteresis send entities
+/// beyond the radius, so shadows are kept fresh for this many.
+const FRESH_RADII: f64 = 2.0;
 
 /// What the zone allocator tells the zone servers. Each server gets every version, before any reliable message that
 /// another server sends under that version.
@@ -20,6 +26,8 @@ pub(crate) struct ShardMap {
     pub(crate) failover: u64,
     /// All zone servers, the oldest first.
     pub(crate) servers: Vec<NodeId>,
+    /// How many of the last `servers` are new in this version.
+    pub(crate) newcomers: usize,
     /// The servers that are not being drained.
     pub(crate) serving: Vec<NodeId>,
     /// The servers of each zone.
@@ -33,30 +41,36 @@ pub(crate) struct ShardLocator {
     pub(crate) confirms: bool,
     zones: Option<Zones>,
     instances: Option<Arc<Instances>>,
-    /// How far outside a server's zones its clients may be sent entities. `None` means any distance.
+    /// How far outside its zones a server needs each change of an entity. `None` means any distance.
     reach: Option<f64>,
-    /// For some zones, the home servers of players who see into the zone through an entity other than their first.
-    remote_viewers: BTreeMap<usize, Vec<NodeId>>,
+    /// Whether a server holds only the entities within that reach, and not the whole world.
+    pub(crate) is_divided: bool,
     are_peers: bool,
 }
 
 impl ShardLocator {
-    pub(crate) fn new(terms: &Terms, placement: &Placement, routing: Routing) -> Self {
+    /// Steps and the servers' own actors may read anything, so they need a declared `border` to divide the world.
+    pub(crate) fn new(terms: &Terms, placement: &Placement, routing: Routing, has_server_actors: bool) -> Self {
         let zones = placement.zones().cloned();
+        let dividable = zones.as_ref().filter(|zones| obstacle_to_dividing(zones, routing, terms).is_none());
+        let reads_anything = has_server_actors || terms.schema.rules().is_some_and(Rulebook::steps);
+        let border = dividable.and_then(|zones| {
+            let border = zones.border().or((!reads_anything).then_some(0.0))?;
+            zones.area().iter().any(|side| border < *side).then_some(border)
+        });
         let radius = terms.sending.interest.as_ref().and_then(|interest| interest.radius());
-        // Tiles and hysteresis send entities beyond the radius, and a shadow must be up to date before it comes into
-        // sight.
-        let reach = radius.zip(zones.as_ref()).map(|(radius, zones)| 2.0 * radius + zones.margin());
+        let reach = radius.zip(dividable).map(|(radius, zones)| match border {
+            Some(border) => border.max(BORDER_IN_RADII * radius) + zones.margin(),
+            None => FRESH_RADII * radius + zones.margin(),
+        });
         Self {
             shard_map: ShardMap::default(),
             routing,
             confirms: !matches!(placement, Placement::Cluster { confirms: false, .. }),
             zones,
             instances: terms.instances.clone(),
-            // A relay does not know what the servers behind its neighbours need. A child in a zone needs its ancestors,
-            // which may be any distance away.
-            reach: reach.filter(|_| !routing.relays() && terms.schema.parent().is_none()),
-            remote_viewers: BTreeMap::new(),
+            reach,
+            is_divided: border.is_some(),
             are_peers: terms.masters == Masters::Everyone,
         }
     }
@@ -105,35 +119,42 @@ impl ShardLocator {
         self.shard_map.serving.get((copy as usize).checked_rem(self.shard_map.serving.len())?).copied()
     }
 
-    /// Rebuilds `remote_viewers` from each player and its home server. A player's home follows only its first entity.
-    pub(crate) fn find_remote_viewers(&mut self, homes: impl Iterator<Item = (NodeId, NodeId)>, store: &Store) {
-        self.remote_viewers.clear();
-        let Some(zones) = self.zones.as_ref().filter(|_| self.reach.is_some()) else { return };
-        for (player, home) in homes.map(|(player, home)| (player.workspace(), home)) {
-            let first = store.owned_by(player).find(|id| id.is_of(player));
-            for row in store.owned_by(player).filter(|id| Some(*id) != first).filter_map(|id| store.row(id)) {
-                let homes = self.remote_viewers.entry(zones.at(store.view().entity(row).position())).or_default();
-                homes.extend((!homes.contains(&home)).then_some(home));
-            }
-        }
+    /// The zone of a point that is more than the margin away from a server's zones. `None` too if every server is near
+    /// every point.
+    pub(crate) fn remote_zone_at(&self, point: DVec3, server: NodeId) -> Option<usize> {
+        let zones = self.zones.as_ref().filter(|_| self.reach.is_some())?;
+        let is_own = |zone: usize| self.shard_map.zones.get(zone).is_some_and(|servers| servers.contains(&server));
+        (!zones.near(point, zones.margin()).any(is_own)).then(|| zones.at(point))
     }
 
-    /// Fills `servers` with the servers whose clients may be sent an entity. Returns `false` instead if that is all of
-    /// them.
-    pub(crate) fn interested_servers(&self, entity: Entity<'_>, servers: &mut Vec<NodeId>) -> bool {
-        let (Some((reach, zones)), point) = (self.reach.zip(self.zones.as_ref()), entity.position()) else {
-            return false;
+    /// Adds the servers whose clients or steps may need an entity. `subscribers` gives further servers for a zone.
+    pub(crate) fn add_near_servers<'a>(
+        &self,
+        entity: Entity<'_>,
+        subscribers: impl Fn(usize) -> &'a [NodeId],
+        servers: &mut Vec<NodeId>,
+    ) {
+        let reach = self.reach.filter(|_| entity.role() == EntityRole::Ordinary);
+        let (Some((reach, zones)), point) = (reach.zip(self.zones.as_ref()), entity.position()) else {
+            return servers.extend(&self.shard_map.servers);
         };
-        servers.clear();
         match self.instances.as_ref().filter(|instances| instances.covers(point, reach)) {
-            Some(instances) if !instances.covers(point, 0.0) => return false,
+            Some(instances) if !instances.covers(point, 0.0) => return servers.extend(&self.shard_map.servers),
             Some(instances) => servers.extend(self.server_of_copy(instances.copy_of(entity.id()))),
             None => {}
         }
         for zone in zones.near(point, reach) {
-            servers.extend(self.shard_map.zones.get(zone).into_iter().chain(self.remote_viewers.get(&zone)).flatten());
+            servers.extend(self.shard_map.zones.get(zone).into_iter().flatten().chain(subscribers(zone)));
         }
-        true
+    }
+
+    /// The peer that a server sends every change at once, so that little is lost if the server dies.
+    pub(crate) fn backup_of(&self, index: usize) -> Option<NodeId> {
+        let ShardMap { servers, serving, .. } = &self.shard_map;
+        let next = self.routing.backup(index, servers.len()).map(|index| servers[index]);
+        // In a divided world, a server that is being drained cannot stop while it is a backup.
+        let mut others = servers[index + 1..].iter().chain(&servers[..index]);
+        others.find(|server| self.is_divided && serving.contains(server)).copied().or(next)
     }
 }
 

@@ -24,6 +24,9 @@ pub struct Zones {
     margin: Option<NonNegative>,
     /// How far the zone of the global server reaches on each side of a border.
     fringe: Option<NonNegative>,
+    /// How far beyond its zones a server holds entities, for its steps and actors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    border: Option<NonNegative>,
     /// The plane that the grid lies on.
     #[serde(default, skip_serializing_if = "Plane::is_default")]
     plane: Plane,
@@ -89,6 +92,10 @@ impl Zones {
 
     pub(crate) fn count(&self) -> usize {
         self.in_grid() + usize::from(self.has_fringe())
+    }
+
+    pub(crate) fn border(&self) -> Option<f64> {
+        self.border.map(NonNegative::get)
     }
 
     pub(crate) fn margin(&self) -> f64 {

@@ -173,6 +173,14 @@ impl LiveNode {
         outcome
     }
 
+    /// If the node is a server of a cluster, has it hold the whole world for the next few seconds.
+    pub fn watch_whole_world(&mut self) {
+        let now = self.now();
+        if let Some(node) = self.session.node_mut() {
+            node.watch_whole_world(now, |_| true);
+        }
+    }
+
     /// The node's session.
     pub fn session(&self) -> &Session {
         &self.session

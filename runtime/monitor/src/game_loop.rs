@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -29,6 +30,7 @@ pub(crate) struct GameLoopHandle {
     latest: Mutex<Option<(Instant, Arc<RenderedSnapshot>)>>,
     /// Locked during a search, so that searches take at most one core from the game.
     searching: Mutex<()>,
+    is_world_viewed: AtomicBool,
 }
 
 /// The body of a request to swap a module.
@@ -66,14 +68,27 @@ impl GameLoopHandle {
     /// Returns the web server's handle, and the queue from which the game loop takes the requests.
     pub(crate) fn new() -> (Self, mpsc::Receiver<Request>) {
         let (requests, queue) = mpsc::channel(MAX_WAITING_REQUESTS);
-        (Self { requests, latest: Mutex::new(None), searching: Mutex::new(()) }, queue)
+        (
+            Self {
+                requests,
+                latest: Mutex::new(None),
+                searching: Mutex::new(()),
+                is_world_viewed: AtomicBool::new(false),
+            },
+            queue,
+        )
     }
 
     pub(crate) async fn snapshot(&self) -> Result<Arc<RenderedSnapshot>, HttpError> {
         timeout(SNAPSHOT_TIMEOUT, self.fresh_snapshot()).await.map_err(|_| HttpError::NoAnswer)?
     }
 
+    pub(crate) fn note_world_viewed(&self) {
+        self.is_world_viewed.store(true, Ordering::Relaxed);
+    }
+
     pub(crate) async fn search(&self, search: EntitySearch) -> Result<SearchPage, HttpError> {
+        self.note_world_viewed();
         let rendered = self.snapshot().await?;
         let _turn = self.searching.lock().await;
         rendered.search(search).await
@@ -101,7 +116,9 @@ impl GameLoopHandle {
         {
             return Ok(Arc::clone(rendered));
         }
-        let rendered = Arc::new(RenderedSnapshot::new(send_request(&self.requests, Request::GetSnapshot).await?));
+        let is_world_viewed = self.is_world_viewed.swap(false, Ordering::Relaxed);
+        let snapshot = send_request(&self.requests, |reply| Request::GetSnapshot { is_world_viewed, reply }).await?;
+        let rendered = Arc::new(RenderedSnapshot::new(snapshot));
         *latest = Some((Instant::now(), Arc::clone(&rendered)));
         Ok(rendered)
     }

@@ -8,7 +8,12 @@ use crate::NodeSnapshot;
 #[derive(Debug)]
 pub enum Request {
     /// Asks for a snapshot of the node.
-    GetSnapshot(oneshot::Sender<NodeSnapshot>),
+    GetSnapshot {
+        /// Whether a viewer has asked for entities since the last snapshot, and not only for figures.
+        is_world_viewed: bool,
+        /// Receives the snapshot.
+        reply: oneshot::Sender<NodeSnapshot>,
+    },
     /// Asks to swap a sync connector's module. None of the fields has been validated.
     Swap {
         /// The connector's name.
@@ -49,7 +54,7 @@ impl Request {
     /// Whether the viewer has stopped waiting for the answer.
     pub(crate) fn is_abandoned(&self) -> bool {
         match self {
-            Self::GetSnapshot(reply) => reply.is_closed(),
+            Self::GetSnapshot { reply, .. } => reply.is_closed(),
             Self::Swap { reply, .. }
             | Self::SetAttributes { reply, .. }
             | Self::AddServer { reply, .. }

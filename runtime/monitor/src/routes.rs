@@ -30,7 +30,12 @@ pub(crate) fn router(game: GameLoopHandle) -> Router {
 }
 
 fn snapshot_route(format: SnapshotView) -> MethodRouter<Arc<GameLoopHandle>> {
-    get(move |State(game): State<Arc<GameLoopHandle>>| async move { game.snapshot().await?.response(format).await })
+    get(move |State(game): State<Arc<GameLoopHandle>>| async move {
+        if matches!(format, SnapshotView::State | SnapshotView::Overview) {
+            game.note_world_viewed();
+        }
+        game.snapshot().await?.response(format).await
+    })
 }
 
 async fn entities(

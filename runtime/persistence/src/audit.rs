@@ -78,9 +78,14 @@ impl Auditor {
         Self { store: architecture.full_name(store), bounds, monitors: BTreeMap::new() }
     }
 
+    /// Whether there is anything to check.
+    pub fn has_bounds(&self) -> bool {
+        !self.bounds.is_empty()
+    }
+
     /// Checks every entity, unless the type has no bounds.
     pub fn examine_all(&mut self, now: Time, store: &Store, flag: &mut dyn FnMut(Flag)) {
-        if !self.bounds.is_empty() {
+        if self.has_bounds() {
             self.monitors.retain(|id, _| store.row(*id).is_some());
             for id in store.view().ids() {
                 self.examine(now, store, *id, flag);

@@ -641,8 +641,10 @@ impl HostSession {
         for (connection, why) in offenders {
             self.disconnect(connection, why.into(), cx);
         }
-        let Some(node) = &self.local.node else { return self.start_if_ready(self.slot.node.workspace(), cx) };
+        let Some(node) = &mut self.local.node else { return self.start_if_ready(self.slot.node.workspace(), cx) };
         self.audit.run(node, now, cx.out);
+        node.watch_whole_world(now, |store| self.membership.is_logged || self.audit.has_bounds(store));
+        let node = &*node;
         let mut awaited = Vec::new();
         node.awaited_peers(now, |peer, since| {
             awaited.extend((now - since > NOTICEABLE_WAIT).then_some(peer.workspace()))

@@ -58,7 +58,10 @@ pub(super) fn answer(
     add_server: impl FnOnce(&str) -> Result<(), Diagnostic>,
 ) {
     match request {
-        Request::GetSnapshot(reply) => {
+        Request::GetSnapshot { is_world_viewed, reply } => {
+            if is_world_viewed && live_node.session().is_host() {
+                live_node.watch_whole_world();
+            }
             let Some(snapshot) = snapshot(live_node) else { return };
             let _ = reply.send(snapshot);
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use plugsync::model::*;
 use plugsync::rand::RngExt;
-use plugsync::rand::seq::IndexedRandom;
+use plugsync::rand::seq::{IndexedRandom, IteratorRandom};
 use serde::{Deserialize, Serialize};
 
 use super::{Game, entry_of};
@@ -16,7 +16,7 @@ const STARTING_COINS: i64 = 100;
 const COINS: FieldId = FieldId(1);
 const MARKS: FieldId = FieldId(2);
 
-/// A game in which six hagglers trade, and the stalls drift, until 8 s.
+/// A game in which six hagglers trade, and the stalls drift, until 8 s. A haggler also takes from entities that only others see.
 pub fn bazaar<'a>(cccm: &'a str, attributes: &'a str) -> Game<'a> {
     Game {
         fields: r#""position": Position, "coins": Int, "marks": List(Int)"#,
@@ -153,9 +153,11 @@ async fn haggle(mut actor: Actor, store: StoreHandle, stop_s: f64) -> Result<(),
         SEEN.with_borrow_mut(|seen| seen.extend(ids.iter().filter(|id| !id.is_of(player))));
         let own = Vec::from_iter(ids.iter().copied().filter(|id| id.is_of(player)));
         let (x, y) = (random.random_range(0.0..SIDE), random.random_range(0.0..SIDE));
-        let action = match (own.iter().min(), ids.choose(&mut random), random.random_range(0..20)) {
+        let heard_of = SEEN.with_borrow(|seen| seen.iter().copied().choose(&mut random));
+        let other = heard_of.filter(|_| random.random_bool(0.2)).or(ids.choose(&mut random).copied());
+        let action = match (own.iter().min(), other, random.random_range(0..20)) {
             (Some(first), _, 1..=3) => BazaarAction::Walk(*first, x, y),
-            (Some(to), Some(from), 4..) => BazaarAction::Take { from: *from, to: *to, is_declared: random.random() },
+            (Some(to), Some(from), 4..) => BazaarAction::Take { from, to: *to, is_declared: random.random() },
             _ => BazaarAction::Spawn(x, y),
         };
         if is_active {

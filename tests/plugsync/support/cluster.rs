@@ -6,7 +6,7 @@ use std::sync::Arc;
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Observation, Probe, ReplicaEvent};
 use plugsync_testbed::{Simulation, SimulationOptions};
-use plugsync_workspace_model::{EntityId, FieldId, NodeId, OperationId, Seed, Store, Time, View, WorkspaceId};
+use plugsync_workspace_model::{EntityId, FieldId, NodeId, OperationId, Seed, Store, Time, Value, View, WorkspaceId};
 
 use super::{Game, Measured, network, plan_of};
 
@@ -115,15 +115,40 @@ impl Decisions {
     }
 }
 
+/// Every entity, as its master has it.
+pub fn mastered_world(simulation: &Simulation<'_>) -> Store {
+    let mut world = simulation.nodes().find_map(|node| node.store("things")).unwrap().emptied();
+    for (node, store) in simulation.nodes().filter_map(|node| Some((node.id(), node.store("things")?))) {
+        let rows = (0..store.view().len()).filter(|row| store.masters()[*row].node == node).map(|row| row..row + 1);
+        let mut own = View::new(Arc::clone(store.view().schema()));
+        own.copy_from(store.view(), &Vec::from_iter(rows));
+        world.overwrite(&own, Time::ZERO);
+    }
+    world
+}
+
+fn state(store: &Store, id: EntityId) -> Option<Vec<Value>> {
+    let row = store.row(id)?;
+    Some((0..store.view().columns().len()).map(|field| store.view().entity(row).get(FieldId(field))).collect())
+}
+
 /// Asserts that a node's `copy` equals `world`, and names the first entity that differs.
 #[track_caller]
 pub fn assert_same(node: NodeId, copy: &Store, world: &Store) {
-    let state = |store: &Store, id| {
-        let row = store.row(id)?;
-        let fields = 0..store.view().columns().len();
-        Some(Vec::from_iter(fields.map(|field| store.view().entity(row).get(FieldId(field)))))
-    };
     for id in copy.view().ids().iter().chain(world.view().ids()) {
         assert_eq!(state(copy, *id), state(world, *id), "{id} at {node:?}");
+    }
+}
+
+/// Asserts that no node holds a stale or despawned entity, and that each player holds all within `radius` of its own.
+#[track_caller]
+pub fn assert_shadows_match(simulation: &Simulation<'_>, world: &Store, radius: f64) {
+    for (node, copy) in simulation.nodes().filter_map(|node| Some((node.id(), node.store("things")?))) {
+        let is_eye = |id: EntityId| node.workspace().index == 1 && id.is_of(node.workspace());
+        let eyes = Vec::from_iter(world.view().entities().filter(|it| is_eye(it.id())).map(|it| it.position()));
+        let in_sight = world.view().entities().filter(|it| eyes.iter().any(|eye| eye.distance(it.position()) < radius));
+        for id in copy.view().ids().iter().copied().chain(in_sight.map(|it| it.id())) {
+            assert_eq!(state(copy, id), state(world, id), "{id} at {node:?}");
+        }
     }
 }

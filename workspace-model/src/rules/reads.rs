@@ -3,13 +3,19 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use crate::EntityId;
+use crate::{EntityId, WorkspaceId};
 
 /// What a run of the rules has read.
 #[derive(Debug, Default)]
 pub struct ReadSet {
     /// The entities that it was given.
     pub entities: BTreeSet<EntityId>,
+    /// The entities that it asked for or wrote, and that the store lacks.
+    pub missing: BTreeSet<EntityId>,
+    /// The players whose entities it listed.
+    pub owners: BTreeSet<WorkspaceId>,
+    /// Whether it began to go through all entities.
+    pub has_scanned: bool,
     /// Whether it went through all entities, so that its result also depends on there being no others.
     pub has_scanned_all: bool,
 }

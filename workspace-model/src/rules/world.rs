@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::iter;
 use std::ops::{Deref, DerefMut};
 
@@ -40,13 +41,18 @@ impl<'a> World<'a> {
 
     /// The entity with this id, unless it does not exist or is outside the operation's footprint.
     pub fn get(&self, id: EntityId) -> Option<Entity<'a>> {
-        Some(self.store.view().entity(self.store.row(id)?)).filter(|entity| self.filter.hands_out(*entity))
+        let Some(row) = self.store.row(id) else {
+            self.filter.reads.record(|set| set.missing.extend([id]));
+            return None;
+        };
+        Some(self.store.view().entity(row)).filter(|entity| self.filter.hands_out(*entity))
     }
 
     /// The entities, sorted by id.
     pub fn entities(&self) -> impl Iterator<Item = Entity<'a>> + use<'a> {
         let store = self.store;
         let filter = self.filter;
+        filter.reads.record(|set| set.has_scanned = true);
         let named = filter.footprint.into_iter().flat_map(Footprint::reads).filter_map(|id| store.row(*id));
         let all = filter.footprint.is_none().then(|| store.rows_by_id());
         let entities = named.chain(all.into_iter().flatten()).map(|row| store.view().entity(row));
@@ -64,6 +70,7 @@ impl<'a> World<'a> {
     pub fn owned_by(&self, player: WorkspaceId) -> impl Iterator<Item = Entity<'a>> + use<'a> {
         let store = self.store;
         let filter = self.filter;
+        filter.reads.record(|set| set.owners.extend([player]));
         let ids = store.owned_by(player).filter(move |id| id.is_of(player));
         ids.filter_map(|id| Some(store.view().entity(store.row(id)?))).filter(move |entity| filter.hands_out(*entity))
     }
@@ -83,6 +90,17 @@ impl<'a> World<'a> {
         self.next_spawn = id.later(1);
         self.writes.all.push(Write::Spawn(id));
         id
+    }
+
+    /// Ends a run of the rules, and returns their writes.
+    pub(crate) fn into_writes(self) -> Vec<Write> {
+        self.filter.reads.record(|set| {
+            let is_spawn = |write: &&Write| matches!(write, Write::Spawn(_));
+            let spawned = BTreeSet::from_iter(self.writes.all.iter().filter(is_spawn).map(Write::entity));
+            let written = self.writes.all.iter().map(Write::entity);
+            set.missing.extend(written.filter(|id| self.store.row(*id).is_none() && !spawned.contains(id)));
+        });
+        self.writes.all
     }
 }
 

@@ -116,8 +116,9 @@ impl Store {
                 rules.logic.leave(*player, &mut world);
                 // Fall back on despawning the player's entities, so that no state of the world can make a departure end
                 // the game.
-                match self.check_step(&world.writes.all) {
-                    Ok(()) => world.writes.all,
+                let writes = world.into_writes();
+                match self.check_step(&writes) {
+                    Ok(()) => writes,
                     Err(_) => self.owned_by(*player).filter(|id| id.is_of(*player)).map(Write::Despawn).collect(),
                 }
             }
@@ -125,9 +126,9 @@ impl Store {
                 let copy = self.copy_for(*player);
                 let mut world = self.world(rules, self.first_spawn((SpawnOrigin::Leave, 0), copy), copy, reads);
                 rules.logic.pause(*player, &mut world);
-                let validity =
-                    check_spawn_count(&world.writes.all, 0).and_then(|()| self.check_turn(&world.writes.all));
-                validity.map_or_else(|_| Vec::new(), |()| world.writes.all)
+                let writes = world.into_writes();
+                let validity = check_spawn_count(&writes, 0).and_then(|()| self.check_turn(&writes));
+                validity.map_or_else(|_| Vec::new(), |()| writes)
             }
         };
         self.check_step(&writes).map_or_else(Effect::refusal, |()| Effect { verdict: Ok(Outcome::Done), writes })
@@ -185,7 +186,7 @@ impl Store {
         world.seen = seen;
         world.filter.footprint = footprint.as_ref();
         let outcome = rules.logic.apply(&operation.bytes, operation.id.player, &mut world).ok_or(CallError::Refused)?;
-        let writes = world.writes.all;
+        let writes = world.into_writes();
         self.vet(operation, footprint.as_ref(), &writes).map(|()| Effect { verdict: Ok(outcome), writes })
     }
 

@@ -68,6 +68,7 @@ impl ZoneServer {
             return;
         };
         self.state.homes.insert(player, Master::first(default_home));
+        self.state.redistribute(cx.store().owned_by(player.workspace()));
         if default_home == self.seat.node {
             self.admit_new_player(player, cx);
         }
@@ -75,13 +76,19 @@ impl ZoneServer {
 
     /// Admits a player who has had no other home. Without the world, this server would show the player an empty one.
     pub(super) fn admit_new_player(&mut self, player: NodeId, cx: &mut Context<'_>) {
-        if !self.state.has_world {
+        if !self.state.has_world || !self.state.has_entities_of(player, cx.now()) {
             self.state.awaiting_world.insert(player);
         } else if self.state.present.contains(&player) {
             let history = (self.state.visit_of(player), Vec::new());
             self.admit_client(player, 0, Some(ClientHandOver { history, written: BTreeMap::new() }), cx);
         } else {
             self.handle_departure(player, cx);
+        }
+    }
+
+    pub(super) fn admit_waiting_players(&mut self, cx: &mut Context<'_>) {
+        for player in mem::take(&mut self.state.awaiting_world) {
+            self.admit_new_player(player, cx);
         }
     }
 
@@ -109,6 +116,7 @@ impl ZoneServer {
         cx: &mut Context<'_>,
     ) {
         self.state.homes.insert(player, home);
+        self.state.redistribute(cx.store().owned_by(player.workspace()));
         self.state.client_hand_overs.remove(&player);
         if home.node != self.seat.node || player == self.seat.node {
             return self.state.client_hand_overs.extend(hand_over_data.map(|data| (player, data)));
@@ -209,6 +217,8 @@ impl ZoneServer {
 
     fn discard(&mut self, id: EntityId, cx: &mut Context<'_>) {
         self.state.dirty.set_resting(id);
+        self.state.exchange.forget(id);
+        self.state.redistribute([id].into_iter());
         self.with_module(cx, |module, cx| module.shadows().remove(id, cx.now(), cx));
     }
 

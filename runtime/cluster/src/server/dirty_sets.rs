@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem;
 
 use plugsync_cccm::{CommitIndex, REST_AFTER};
-use plugsync_workspace_model::{EntityId, NodeId, Store, Time};
+use plugsync_workspace_model::{EntityId, NodeId, Time};
 
 use super::MasteredItem;
 use crate::shard_map::ShardLocator;
@@ -12,12 +12,21 @@ use crate::shard_map::ShardLocator;
 /// The urgency of a change. Each level includes those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum ChangeUrgency {
+    /// Only the peers that lack the entity, and need it, are sent it.
+    Unchanged,
     /// Nearby peers are sent it at the next interval, and the others at the next checkpoint.
     Moved,
     /// Like `Moved`, but it must not be lost.
     Rested,
-    /// All peers are sent it at the next interval, in one batch with every other such change.
+    /// All peers that hold it are sent it at the next interval, in one batch with every other such change.
     Altered,
+}
+
+/// How far an entity is from a peer's zones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Distance {
+    Near,
+    Far,
 }
 
 #[derive(Default)]
@@ -31,7 +40,8 @@ pub(super) struct DirtySets {
     moving: BTreeMap<EntityId, Option<Time>>,
     /// The changes that originated here, in order of time.
     recent: VecDeque<(Time, EntityId)>,
-    near: Vec<NodeId>,
+    /// Whether some undistributed change is more than movement.
+    has_alterations: bool,
 }
 
 #[derive(Default)]
@@ -44,9 +54,26 @@ pub(super) struct PeerServer {
     pub(super) moved: BTreeSet<EntityId>,
     /// The moved entities that are far from the peer's zones, and wait for the next checkpoint.
     far: BTreeSet<EntityId>,
+    /// The entities that the peer is to drop.
+    pub(super) withdrawn: BTreeSet<EntityId>,
+    /// Whether the peer needs a batch at the next interval, even an empty one.
+    pub(super) is_batch_due: bool,
+    /// The peer's last request for an answer to its subscriptions.
+    pub(super) last_request: u64,
     /// The last index that the peer has been asked to confirm, and the last that it has confirmed.
     asked: CommitIndex,
     confirmed: CommitIndex,
+}
+
+impl PeerServer {
+    fn add(&mut self, id: EntityId, change: ChangeUrgency, distance: Distance) {
+        match (change, distance) {
+            (ChangeUrgency::Unchanged, _) => false,
+            (ChangeUrgency::Moved | ChangeUrgency::Rested, Distance::Far) => self.far.insert(id),
+            (ChangeUrgency::Moved, Distance::Near) => self.moved.insert(id),
+            (ChangeUrgency::Rested | ChangeUrgency::Altered, _) => self.dirty_items.insert(MasteredItem::Entity(id)),
+        };
+    }
 }
 
 impl DirtySets {
@@ -69,7 +96,7 @@ impl DirtySets {
         }
         self.backup = match disk_node {
             Some(node) => Some(node).filter(|node| *node != servers[own_index]),
-            None => locator.routing.backup(own_index, servers.len()).map(|index| servers[index]),
+            None => locator.backup_of(own_index),
         };
         new_neighbours
     }
@@ -124,6 +151,7 @@ impl DirtySets {
     }
 
     pub(super) fn mark(&mut self, item: MasteredItem, change: ChangeUrgency, source: Option<NodeId>) {
+        self.has_alterations |= change == ChangeUrgency::Altered;
         self.undistributed.entry((item, source)).and_modify(|noted| *noted = change.max(*noted)).or_insert(change);
     }
 
@@ -154,27 +182,59 @@ impl DirtySets {
         rested
     }
 
-    /// Adds each new change to the dirty sets of the peers that must get it from this server.
-    pub(super) fn distribute(&mut self, store: &Store, locator: &ShardLocator) {
-        for ((item, source), change) in mem::take(&mut self.undistributed) {
-            let others = self.peers.iter_mut().filter(|(node, _)| Some(**node) != source);
-            let (MasteredItem::Entity(id), ChangeUrgency::Moved | ChangeUrgency::Rested) = (item, change) else {
-                let receivers = others.filter(|(_, peer)| peer.is_neighbour || source.is_none());
-                for (_, peer) in receivers {
-                    peer.dirty_items.insert(item);
-                }
-                continue;
-            };
-            let Some(row) = store.row(id) else { continue };
-            let is_narrowed = locator.interested_servers(store.view().entity(row), &mut self.near);
-            for (node, peer) in others.filter(|(_, peer)| peer.is_neighbour) {
-                match !is_narrowed || self.near.contains(node) || Some(*node) == self.backup {
-                    true if change == ChangeUrgency::Moved => peer.moved.insert(id),
-                    true => peer.dirty_items.insert(item),
-                    false => peer.far.insert(id),
-                };
+    pub(super) fn has_undistributed_alterations(&self) -> bool {
+        self.has_alterations
+    }
+
+    pub(super) fn take_undistributed(&mut self) -> BTreeMap<(MasteredItem, Option<NodeId>), ChangeUrgency> {
+        self.has_alterations = false;
+        mem::take(&mut self.undistributed)
+    }
+
+    /// Makes an item dirty for all peers or, if it has come from a `source`, for the other neighbours.
+    pub(super) fn add_for_all(&mut self, item: MasteredItem, source: Option<NodeId>) {
+        for (node, peer) in &mut self.peers {
+            if source.is_none_or(|source| peer.is_neighbour && source != *node) {
+                peer.dirty_items.insert(item);
             }
         }
+    }
+
+    /// Adds an entity's change for each neighbour but its `source`. `near` is sorted.
+    pub(super) fn add_for_neighbours(
+        &mut self,
+        id: EntityId,
+        change: ChangeUrgency,
+        source: Option<NodeId>,
+        near: &[NodeId],
+    ) {
+        for (node, peer) in self.peers.iter_mut().filter(|(node, peer)| peer.is_neighbour && Some(**node) != source) {
+            peer.add(id, change, if near.binary_search(node).is_ok() { Distance::Near } else { Distance::Far });
+        }
+    }
+
+    /// Adds an entity's change for one node, if that is a peer.
+    pub(super) fn add(&mut self, node: NodeId, id: EntityId, change: ChangeUrgency, distance: Distance) {
+        if let Some(peer) = self.peers.get_mut(&node) {
+            peer.add(id, change, distance);
+        }
+    }
+
+    /// Has a peer sent an entity reliably, or told that it is gone.
+    pub(super) fn add_entity(&mut self, node: NodeId, id: EntityId) {
+        self.add(node, id, ChangeUrgency::Altered, Distance::Near);
+    }
+
+    pub(super) fn withdraw(&mut self, node: NodeId, id: EntityId) {
+        if let Some(peer) = self.peers.get_mut(&node) {
+            peer.moved.remove(&id);
+            peer.far.remove(&id);
+            peer.withdrawn.insert(id);
+        }
+    }
+
+    pub(super) fn make_batch_due(&mut self, node: NodeId) {
+        self.peers.entry(node).and_modify(|peer| peer.is_batch_due = true);
     }
 
     /// Makes distant movement due. A peer that is not a neighbour keeps only the dirty items that `may_be_lost`.

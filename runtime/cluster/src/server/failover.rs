@@ -1,96 +1,72 @@
-//! New shard maps, and the failover that follows a server's death.
+//! The failover that follows a server's death.
 //!
 //! Once a shard map has removed a server, its messages are ignored. Every survivor sends the oldest survivor a *report*
 //! of everything that it knows. An item in transit between two survivors is named in the report of one of them. So once
 //! all have reported, an item whose master is still a dead server has no master, and the oldest may name the next.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use plugsync_cccm::wire::Malformed;
-use plugsync_cccm::{Breakdown, CommitReader, Context, ReplicaEvent};
+use plugsync_cccm::{Breakdown, Context, ReplicaEvent};
 use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{Master, NodeId, Time};
+use serde::{Deserialize, Serialize};
 
 use super::ZoneServer;
-use super::batch::BatchScope;
+use super::shadows::OVERLAP;
 use super::state::ServerState;
-use crate::shard_map::ShardMap;
+use crate::Saving;
 
+/// A failover is numbered by the version of the shard map that has started it.
 #[derive(Default)]
 pub(super) struct Failover {
+    /// The last failover that is known to be complete, and when this server learned of that.
+    pub(super) completed: u64,
+    completed_at: Option<Time>,
+    /// The servers that have died since, each with its failover.
+    pub(super) dead: BTreeMap<NodeId, u64>,
     /// At the oldest server, during a failover: the servers that have not reported yet.
     awaited: Option<BTreeSet<NodeId>>,
-    /// The servers that have died since the last failover that was completed here.
-    dead: Vec<NodeId>,
     /// Whether any server that has reported here had the world.
     any_has_world: bool,
+    /// The servers whose backups have reported here.
+    protected: BTreeSet<NodeId>,
+}
+
+/// What a report says besides its items.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct FailoverReport {
+    failover: u64,
+    has_world: bool,
+    /// The servers whose backup the sender is.
+    protected: BTreeSet<NodeId>,
+}
+
+impl Failover {
+    pub(super) fn is_collecting_reports(&self) -> bool {
+        self.awaited.is_some()
+    }
 }
 
 impl ZoneServer {
-    pub(super) fn on_shard_map(&mut self, shard_map: ShardMap, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        let node = self.seat.node;
-        let own_index = shard_map
-            .servers
-            .iter()
-            .position(|server| *server == node)
-            .ok_or(Malformed("a shard map that lacks this server"))?;
-        let state = &mut self.state;
-        let is_first = shard_map.version == 1;
-        let has_deaths = shard_map.failover == shard_map.version;
-        state
-            .failover
-            .dead
-            .extend(state.locator.shard_map.servers.iter().filter(|server| !shard_map.servers.contains(server)));
-        // Under `Peers`, each player is its own home, so that a failover handles its departure when it dies.
-        for peer in
-            Vec::from_iter(shard_map.servers.iter().filter(|server| !state.is_server_workspace(server.workspace())))
-        {
-            state.homes.entry(*peer).or_insert(Master::first(*peer));
-        }
-        state.locator.shard_map = shard_map;
-        let new_neighbours = state.dirty.apply_shard_map(&state.locator, own_index, state.disk_node());
-        state.movement.expire(|peer| state.dirty.knows(peer), Time::MIN, cx.store());
-        state.transactions.reset_claims();
-        for id in cx.store().view().ids() {
-            state.to_place.entry(*id).or_default();
-        }
-        if state.dirty.backup().is_none() {
-            // The last server has nobody to wait for.
-            let log = cx.host().commit_log();
-            log.mark_safe(CommitReader::Backup, log.head());
-        }
-        if let Some(first_state) = self.first_state.take().filter(|_| is_first) {
-            self.load_first_state(first_state.states().clone(), cx);
-        } else if self.state.has_world {
-            for neighbour in new_neighbours {
-                self.state.send_all(neighbour, BatchScope::World, cx);
+    pub(super) fn start_failover(&mut self, cx: &mut Context<'_>) {
+        let ServerState { locator, has_world, backups, failover, .. } = &mut self.state;
+        let (servers, protected) = (&locator.shard_map.servers, backups.protected.clone());
+        let report = FailoverReport { failover: locator.shard_map.failover, has_world: *has_world, protected };
+        match servers[0] {
+            oldest if oldest == self.seat.node => {
+                failover.awaited = Some(servers.iter().copied().collect());
+                self.on_failover_report(oldest, report, cx);
             }
+            oldest => self.state.send_report(oldest, report, cx),
         }
-        if is_first {
-            for player in Vec::from_iter(self.state.present.iter().copied()) {
-                self.assign_first_home(player, cx);
-            }
-        }
-        let ShardMap { servers, failover, .. } = &self.state.locator.shard_map;
-        let has_world = self.state.has_world;
-        match (has_deaths, servers[0], *failover) {
-            (false, ..) => {}
-            (true, oldest, failover) if oldest == node => {
-                self.state.failover.awaited = Some(servers.iter().copied().collect());
-                self.on_failover_report(node, failover, has_world, cx);
-            }
-            (true, oldest, failover) => {
-                self.state.send_all(oldest, BatchScope::FailoverReport(failover, has_world), cx)
-            }
-        }
-        Ok(())
     }
 
-    pub(super) fn on_failover_report(&mut self, from: NodeId, failover: u64, has_world: bool, cx: &mut Context<'_>) {
-        self.state.failover.any_has_world |= has_world;
-        let ServerState { failover: Failover { awaited, .. }, locator, .. } = &mut self.state;
+    pub(super) fn on_failover_report(&mut self, from: NodeId, report: FailoverReport, cx: &mut Context<'_>) {
+        let ServerState { failover: Failover { awaited, any_has_world, protected, .. }, locator, .. } = &mut self.state;
+        *any_has_world |= report.has_world;
+        protected.extend(report.protected);
         let is_last = |awaited: &mut BTreeSet<_>| {
-            failover == locator.shard_map.failover && awaited.remove(&from) && awaited.is_empty()
+            report.failover == locator.shard_map.failover && awaited.remove(&from) && awaited.is_empty()
         };
         if awaited.take_if(is_last).is_some() {
             self.complete_failover(cx);
@@ -101,8 +77,7 @@ impl ZoneServer {
         let node = self.seat.node;
         let now = cx.now();
         let mut orphans = Vec::new();
-        // Without rules nothing is lost: an entity's owner still has it, or has gone too.
-        if self.seat.ownership == Ownership::Rules && !self.state.has_world && !self.state.failover.any_has_world {
+        if self.state.has_lost_entities() {
             cx.break_down(Breakdown::WorldLost);
         }
         self.state.has_world = true;
@@ -121,7 +96,7 @@ impl ZoneServer {
             self.state.scan_lock = Master { node, epoch: self.state.scan_lock.epoch.saturating_add(1) };
         }
         let (store, host) = cx.parts();
-        let dead = std::mem::take(&mut self.state.failover.dead);
+        let dead = Vec::from_iter(self.state.failover.dead.keys().copied());
         host.reporter().report(ReplicaEvent::Recovered { store, orphans: &orphans, dead: &dead });
         // If every server that knew a player has died, the player has no home at all.
         for player in Vec::from_iter(self.state.present.iter().copied().filter(|it| !self.state.is_zone_server(*it))) {
@@ -131,23 +106,43 @@ impl ZoneServer {
         for (player, home) in Vec::from_iter(homeless.map(|(player, home)| (*player, *home))) {
             self.set_home(player, Master { node, epoch: home.epoch.saturating_add(1) }, None, cx);
         }
-        self.on_world_complete(cx);
-    }
-
-    /// Passes the world on, and admits the players who have been waiting for it.
-    pub(super) fn on_world_complete(&mut self, cx: &mut Context<'_>) {
-        self.state.has_world = true;
-        for neighbour in self.state.dirty.neighbours() {
-            self.state.send_all(neighbour, BatchScope::World, cx);
-        }
-        for player in std::mem::take(&mut self.state.awaiting_world) {
-            self.admit_new_player(player, cx);
-        }
+        self.state.failover.protected.clear();
+        self.state.on_failover_completed(self.state.locator.shard_map.failover, now);
+        self.state.send_world(&self.state.dirty.neighbours(), cx);
+        self.admit_waiting_players(cx);
     }
 }
 
 impl ServerState {
     fn is_dead(&self, node: NodeId) -> bool {
         self.is_zone_server(node) && node != self.seat.node && !self.dirty.knows(node)
+    }
+
+    /// Whether the reports lack some of the world. Without rules they cannot: an entity's owner still has it, or has
+    /// gone too.
+    fn has_lost_entities(&self) -> bool {
+        let Failover { dead, any_has_world, protected, .. } = &self.failover;
+        let needs_backups = self.locator.is_divided && self.saving == Saving::Never;
+        let lacks_backup = needs_backups && dead.keys().any(|server| !protected.contains(server));
+        self.seat.ownership == Ownership::Rules && (lacks_backup || !(self.has_world || *any_has_world))
+    }
+
+    pub(super) fn is_failover_pending(&self) -> bool {
+        self.failover.completed < self.locator.shard_map.failover
+    }
+
+    /// A dead server's entities are kept where they are, until their new masters have sent them.
+    pub(super) fn may_evict(&self, now: Time) -> bool {
+        !self.is_failover_pending() && self.failover.completed_at.is_none_or(|at| now - at >= OVERLAP)
+    }
+
+    pub(super) fn on_failover_completed(&mut self, failover: u64, now: Time) {
+        if failover > self.failover.completed {
+            (self.failover.completed, self.failover.completed_at) = (failover, Some(now));
+            for (server, _) in self.failover.dead.extract_if(.., |_, died| *died <= failover) {
+                self.backups.protected.remove(&server);
+            }
+            self.subscriptions.restart_rounds();
+        }
     }
 }

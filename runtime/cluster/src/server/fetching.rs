@@ -5,19 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, ProbeReporter, TurnDecision};
-use plugsync_workspace_model::{EntityId, Footprint, Master, Store, Time, Turn, WorkspaceId, Write};
+use plugsync_workspace_model::{Footprint, Master, Store, Time, Turn, WorkspaceId, Write};
 
 use super::hand_over::HandOverCount;
 use super::state::ServerState;
 use super::step_split::Step;
-use super::transactions::{Transaction, TransactionQueue};
+use super::transactions::{Needs, Transaction, TransactionQueue};
 use super::{MasteredItem, SCAN_LOCK, ZoneServer};
 use crate::messages::{ClusterMessage, EntityClaim};
 
 /// What a server does with a claim.
 enum ClaimAction {
-    /// The claim is already met, or its entity or its claimant is gone.
+    /// The claim is already met, its claimant is gone, or it has come to the wrong server.
     Drop,
+    /// The entity has been despawned, which the claimant may not know.
+    AnswerGone,
     /// The claim is examined again after the next event.
     Keep,
     Forward(Master),
@@ -29,8 +31,10 @@ impl ZoneServer {
         if let Err(refusal) = self.state.seat.permit(writer, writes) {
             return Answer::Now(Err(refusal));
         }
-        let wanted = writes.iter().map(Write::entity).collect();
-        if self.state.reserve(writer, wanted, || Transaction::Writes(id, writes.into()), cx.store(), cx.now()) {
+        let entities = BTreeSet::from_iter(writes.iter().map(Write::entity));
+        // What the writes spawn belongs to the writer, all of whose entities are here.
+        let needs = Needs { topics: self.state.topics_of_missing(entities.iter().copied(), cx.store()), entities };
+        if self.state.reserve(writer, needs, || Transaction::Writes(id, writes.into()), cx.store(), cx.now()) {
             self.with_module(cx, |module, cx| module.call(id, Call::Write { writer, writes }, cx))
         } else {
             Answer::Later
@@ -41,7 +45,7 @@ impl ZoneServer {
         if self.state.transactions.is_empty() || !self.state.has_world {
             return;
         }
-        let ready = self.state.transactions.ready(|id| self.state.is_local(id, cx.store()));
+        let ready = self.state.transactions.ready(|needs| self.state.has_all(needs, cx.store()));
         for (workspace, TransactionQueue { since, transactions, .. }) in self.state.transactions.take(ready) {
             let length = transactions.len();
             for transaction in transactions {
@@ -65,19 +69,24 @@ impl ServerState {
     fn reserve(
         &mut self,
         workspace: WorkspaceId,
-        wanted: BTreeSet<EntityId>,
+        needs: Needs,
         transaction: impl FnOnce() -> Transaction,
         store: &Store,
         now: Time,
     ) -> bool {
-        for id in &wanted {
+        for id in &needs.entities {
             self.transactions.pin(*id, now);
         }
-        let is_ready = self.can_run_for(workspace) && wanted.iter().all(|id| self.is_local(*id, store));
+        self.look_up(&needs.topics, now);
+        let is_ready = self.can_run_for(workspace) && self.has_all(&needs, store);
         if !is_ready {
-            self.transactions.defer(workspace, transaction(), wanted, now);
+            self.transactions.defer(workspace, transaction(), needs, now);
         }
         is_ready
+    }
+
+    fn has_all(&self, needs: &Needs, store: &Store) -> bool {
+        needs.topics.iter().all(|topic| self.holds(*topic)) && needs.entities.iter().all(|id| self.is_local(*id, store))
     }
 
     fn can_run_for(&self, workspace: WorkspaceId) -> bool {
@@ -101,19 +110,25 @@ impl ServerState {
                 (it.id.player, store.view().schema().rules().and_then(|rules| rules.touches(&it.bytes).ok()?))
             }
         };
-        let mut wanted = BTreeSet::from_iter(footprint.iter().flat_map(Footprint::reads).copied());
-        let may_run = self.can_run_for(player) && wanted.iter().all(|id| self.is_local(*id, store));
-        let effect = may_run.then(|| {
+        let entities = BTreeSet::from_iter(footprint.iter().flat_map(Footprint::reads).copied());
+        let mut needs = Needs { topics: self.topics_of_missing(entities.iter().copied(), store), entities };
+        let effect = (self.can_run_for(player) && self.has_all(&needs, store)).then(|| {
             reporter.evaluated(turn, false);
             let (effect, read) = store.evaluate_recording_reads(turn);
-            // A turn that writes nothing can break no invariant, however old the states are that it has read.
-            if footprint.is_none() && !effect.writes.is_empty() {
-                wanted.extend(read.entities.into_iter().chain(read.has_scanned_all.then_some(SCAN_LOCK)));
+            if footprint.is_none() {
+                needs.topics = self.topics_of_run(&read, store, now);
             }
-            wanted.extend(effect.writes.iter().map(Write::entity));
+            // A run that may have missed an entity says nothing of what the turn will need. A turn that writes nothing
+            // can break no invariant, however old the states are that it has read.
+            if needs.topics.iter().all(|topic| self.holds(*topic)) && !effect.writes.is_empty() {
+                needs.entities.extend(effect.writes.iter().map(Write::entity));
+                if footprint.is_none() {
+                    needs.entities.extend(read.entities.into_iter().chain(read.has_scanned_all.then_some(SCAN_LOCK)));
+                }
+            }
             effect
         });
-        let is_ready = self.reserve(player, wanted, || Transaction::Turn(turn.clone()), store, now);
+        let is_ready = self.reserve(player, needs, || Transaction::Turn(turn.clone()), store, now);
         effect.filter(|_| is_ready).map_or(TurnDecision::Wait, TurnDecision::Adopt)
     }
 
@@ -139,14 +154,18 @@ impl ServerState {
     fn claim_action(&self, EntityClaim { since, by, entity, epoch, .. }: EntityClaim, store: &Store) -> ClaimAction {
         let node = self.seat.node;
         let is_removed = by != node && !self.dirty.knows(by);
-        if is_removed || self.tombstones.has(MasteredItem::Entity(entity)) || self.is_ownerless(entity) {
+        if is_removed || self.is_ownerless(entity) {
             return ClaimAction::Drop;
+        } else if self.tombstones.has(MasteredItem::Entity(entity)) {
+            return ClaimAction::AnswerGone;
         }
+        let held = self.master_of(entity, store);
         // The claim's sender knew of a spawn or a hand-over that is still on its way here.
-        let Some(master) = self.master_of(entity, store).filter(|master| master.epoch >= epoch) else {
+        let Some(master) = held.or(self.shadows.successors.get(entity)).filter(|master| master.epoch >= epoch) else {
             return ClaimAction::Keep;
         };
-        if master.node == by || !self.is_zone_server(master.node) {
+        let has_lost_track = held.is_none() && !self.dirty.knows(master.node);
+        if master.node == by || !self.is_zone_server(master.node) || has_lost_track {
             ClaimAction::Drop
         } else if self.dirty.knows(master.node) {
             ClaimAction::Forward(master)
@@ -172,13 +191,14 @@ impl ServerState {
         for claim in self.transactions.take_claims() {
             match self.claim_action(claim, cx.store()) {
                 ClaimAction::Drop => {}
+                ClaimAction::AnswerGone => self.dirty.add_entity(claim.by, claim.entity),
                 ClaimAction::Keep if claim.is_for_step => {}
                 ClaimAction::Keep => kept.push(claim),
                 ClaimAction::Forward(Master { node, epoch }) => {
                     forwarded.entry(node).or_default().push(EntityClaim { epoch, ..claim });
                 }
                 ClaimAction::Grant => {
-                    let handed_over = self.hand_over_entity(claim.entity, claim.by, cx.store_mut());
+                    let handed_over = self.hand_over_entity(claim.entity, claim.by, cx);
                     granted.entry(claim.by).or_default().entities += handed_over;
                 }
             }

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use plugsync_cccm::{Context, ReplicaEvent};
-use plugsync_workspace_model::{EntityId, Master, NodeId, Store, WorkspaceId};
+use plugsync_workspace_model::{EntityId, Master, NodeId, Rulebook, Store, WorkspaceId};
 
-use super::batch::BatchScope;
 use super::state::ServerState;
 use super::{MasteredItem, SCAN_LOCK, ZoneServer};
 
@@ -25,6 +24,9 @@ impl ZoneServer {
             // A parent can carry a child across a border without any write to the child.
             entities.extend(cx.store().view().entities().filter(|it| it.parent().is_some()).map(|it| it.id()));
         }
+        for id in &entities {
+            self.state.subscribe_to_zone_of(*id, cx.store(), cx.now());
+        }
         let mut players = BTreeSet::from_iter(entities.iter().map(|id| id.owner()));
         if !self.state.locator.shard_map.serving.contains(&node) {
             players.extend(self.state.clients.keys());
@@ -35,20 +37,20 @@ impl ZoneServer {
             self.hand_over_client(player, to, hand_overs.entry(to).or_default(), cx);
             for id in cx.store().owned_by(player) {
                 self.state.transactions.unpin(id);
-                if let Some(peer) = self.state.dirty.peer(to) {
-                    peer.dirty_items.insert(MasteredItem::Entity(id));
+                self.state.dirty.add_entity(to, id);
+                if self.state.locator.is_divided && self.state.is_players(id) {
+                    self.state.shadows.begin_overlap(id, cx.now());
                 }
                 entities.insert(id);
             }
         }
         for id in entities {
             let store = cx.store();
-            let row = store
-                .row(id)
-                .filter(|row| store.masters()[*row].node == node && !self.state.transactions.is_pinned(id));
+            let row =
+                store.row(id).filter(|row| store.masters()[*row].node == node && !self.state.must_stay(*row, store));
             let to = row.and_then(|row| self.state.locator.destination(store, row, node));
             if let Some(to) = to.filter(|to| self.state.dirty.knows(*to)) {
-                hand_overs.entry(to).or_default().entities += self.state.hand_over_entity(id, to, cx.store_mut());
+                hand_overs.entry(to).or_default().entities += self.state.hand_over_entity(id, to, cx);
             }
         }
         for (to, count) in hand_overs {
@@ -70,6 +72,19 @@ impl ZoneServer {
 }
 
 impl ServerState {
+    /// Whether a row's entity stays here for now, wherever it belongs.
+    fn must_stay(&self, row: usize, store: &Store) -> bool {
+        let entity = store.view().entity(row);
+        // Far from this server's zones, a step would find the entity without its surroundings.
+        let is_out_of_context = self.locator.is_divided
+            && store.view().schema().rules().is_some_and(Rulebook::steps)
+            && self.locator.remote_zone_at(entity.position(), self.seat.node).is_some();
+        match is_out_of_context {
+            true => self.transactions.wanted_since(entity.id()).is_some(),
+            false => self.transactions.is_pinned(entity.id()),
+        }
+    }
+
     /// The server that a client must move to, if any. A client follows its first entity.
     fn next_home(&mut self, player: WorkspaceId, store: &Store) -> Option<NodeId> {
         let client = self.clients.get_mut(&player)?;
@@ -87,7 +102,8 @@ impl ServerState {
 
     /// Names an entity's next master, which must then be [told](Self::send_hand_over). Returns how many entities moved:
     /// 0 or 1.
-    pub(super) fn hand_over_entity(&mut self, id: EntityId, to: NodeId, store: &mut Store) -> usize {
+    pub(super) fn hand_over_entity(&mut self, id: EntityId, to: NodeId, cx: &mut Context<'_>) -> usize {
+        let (now, store) = (cx.now(), cx.store_mut());
         if id == SCAN_LOCK {
             self.scan_lock = Master { node: to, epoch: self.scan_lock.epoch.saturating_add(1) };
             self.transactions.unpin(id);
@@ -98,7 +114,12 @@ impl ServerState {
         peer.dirty_items.insert(MasteredItem::Entity(id));
         self.transactions.unpin(id);
         self.dirty.set_moving(id);
-        store.hand_over(row, Master { node: to, epoch: store.masters()[row].epoch.saturating_add(1) }).into()
+        let next = Master { node: to, epoch: store.masters()[row].epoch.saturating_add(1) };
+        if self.locator.is_divided {
+            self.shadows.await_arrival(id, next);
+            self.shadows.successors.insert(id, next, now);
+        }
+        store.hand_over(row, next).into()
     }
 
     pub(super) fn send_hand_over(&mut self, to: NodeId, count: HandOverCount, cx: &mut Context<'_>) {
@@ -106,7 +127,7 @@ impl ServerState {
         // A new server that is not a neighbour may still be waiting for the world. It would show a player an empty
         // world, and after a crash it could hold one half of a trade whose other half is lost.
         if self.has_world && self.dirty.peer(to).is_some_and(|it| !it.has_world) {
-            self.send_all(to, BatchScope::World, cx);
+            self.send_world(&[to], cx);
         }
         self.send_confirmed(to, cx);
     }

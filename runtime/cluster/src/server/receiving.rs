@@ -7,14 +7,15 @@ use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{Context, Delivery, Incoming, Replicated, last_written};
 use plugsync_workspace_model::{Master, News, NodeId, States, Time, limits};
 
-use super::batch::{BatchScope, ReplicationBatch};
+use super::backups::Journal;
+use super::batch::{BatchScope, DividedPart, ReplicationBatch};
 use super::dirty_sets::ChangeUrgency;
 use super::{MasteredItem, SCAN_LOCK, ZoneServer};
 use crate::messages::ClusterMessage;
 
 impl ZoneServer {
     pub(super) fn on_movement(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
-        if !self.state.with_movement(cx, |movement, cx| movement.receive(message, &mut self.incoming, cx))? {
+        if !self.state.with_movement(cx, |exchange, cx| exchange.receive_movement(message, &mut self.incoming, cx))? {
             return Ok(());
         }
         self.with_module(cx, |module, cx| module.shadows().on_message(message.sent, cx));
@@ -34,12 +35,24 @@ impl ZoneServer {
         message: Incoming<'_>,
         cx: &mut Context<'_>,
     ) -> Result<(), Malformed> {
-        let [mut present, mut first, mut last] = [(); 3].map(|()| States::new(Arc::clone(cx.store().view().schema())));
-        for states in [&mut present, &mut first, &mut last] {
+        let present = self.state.exchange.take_batch(&mut decoder, message, cx.store())?;
+        let [mut first, mut last, mut journal] = [(); 3].map(|()| States::new(Arc::clone(cx.store().view().schema())));
+        for states in [&mut first, &mut last, &mut journal] {
             decoder.take_states(states, message.sent)?;
         }
-        let ReplicationBatch { scope, index, masters, first_masters, despawns, mut homes, mut gone, visits, scan_lock } =
-            decoder.take_last()?;
+        let ReplicationBatch {
+            scope,
+            index,
+            masters,
+            first_masters,
+            despawns,
+            mut homes,
+            mut gone,
+            visits,
+            scan_lock,
+            completed_failover,
+            divided,
+        } = decoder.take_last()?;
         let is_current =
             |player: &NodeId| visits.get(player).copied().unwrap_or_default() >= self.state.visit_of(*player);
         homes.retain(|(player, ..)| is_current(player));
@@ -49,22 +62,29 @@ impl ZoneServer {
         let from = message.from;
         let ids = [&present, &first, &last].into_iter().flat_map(|states| states.view.ids());
         let new_entities = BTreeSet::from_iter(ids.filter(|id| cx.store().row(**id).is_none())).len();
-        if [masters.len(), first_masters.len(), despawns.len()] != [&present, &first, &last].map(|it| it.view.len()) {
+        let journal_masters = divided.as_ref().map_or(0, |part| part.journal_masters.len());
+        let lengths = [&present, &first, &last, &journal].map(|it| it.view.len());
+        if [masters.len(), first_masters.len(), despawns.len(), journal_masters] != lengths {
             return Err(Malformed("entities without masters"));
         } else if cx.store().view().len() + new_entities > limits::ENTITIES || self.state.homes.len() > limits::ENTITIES
         {
             return Err(Malformed("more entities than a store may hold"));
         }
         self.with_module(cx, |module, cx| module.shadows().on_message(message.sent, cx));
-        self.merge_entities(first, first_masters.into_iter().map(|master| (master, false)), from, cx);
-        self.merge_entities(last, despawns.iter().map(|(master, _)| (*master, false)), from, cx);
+        self.merge_entities(first, first_masters.into_iter().map(|master| (master, None)), from, cx);
+        self.merge_entities(last, despawns.iter().map(|(master, _)| (*master, None)), from, cx);
         for (index, (_, age)) in despawns.into_iter().enumerate() {
             self.merge_tombstone(MasteredItem::Entity(self.incoming.view.ids()[index]), message.sent - age, from, cx);
         }
         for item in gone {
             self.merge_tombstone(item, message.sent, from, cx);
         }
-        self.merge_entities(present, masters, from, cx);
+        let rests = masters.iter().map(|(master, age)| (*master, age.map(|age| message.sent - age)));
+        self.merge_entities(present, rests, from, cx);
+        self.state.exchange.accept_batch(from, cx.store());
+        if divided.is_some() {
+            self.record_shadows(from, &masters, cx);
+        }
         for (player, home, hand_over_data) in homes {
             self.merge_home((player, home), hand_over_data, from, cx);
         }
@@ -77,27 +97,85 @@ impl ZoneServer {
         if let Some(index) = index {
             cx.send(from, Delivery::Reliable, self.state.message.begin(&ClusterMessage::Confirm(index)));
         }
+        self.state.on_failover_completed(completed_failover, cx.now());
+        if let Some(part) = divided {
+            self.on_divided_part(part, journal, from, cx);
+        }
         match scope {
-            BatchScope::World if !self.state.has_world => self.on_world_complete(cx),
-            BatchScope::FailoverReport(failover, has_world) => self.on_failover_report(from, failover, has_world, cx),
+            BatchScope::World if !self.state.has_world => self.on_world_received(cx),
+            BatchScope::FailoverReport(report) => self.on_failover_report(from, report, cx),
             BatchScope::World | BatchScope::Changes => {}
         }
         Ok(())
     }
 
+    /// Records who has sent the states that were last merged. The sender keeps an entity that it names this server the
+    /// master of until it gets that back, and it may not know of a despawn.
+    fn record_shadows(&mut self, from: NodeId, masters: &[(Master, Option<Time>)], cx: &Context<'_>) {
+        for (&id, (master, _)) in self.incoming.view.ids().iter().zip(masters) {
+            let is_held = cx.store().row(id).is_some();
+            if is_held {
+                self.state.shadows.on_received(id, from, master.epoch, cx.now());
+            }
+            if !is_held || master.node == self.seat.node {
+                self.state.dirty.add_entity(from, id);
+            }
+        }
+    }
+
+    fn on_divided_part(&mut self, part: DividedPart, states: States, from: NodeId, cx: &mut Context<'_>) {
+        let DividedPart { withdrawn, answered, is_for_backup, journal_masters, journal_gone, progress } = part;
+        let (backups, (last_change, confirmed)) = (&mut self.state.backups, progress);
+        backups.keep_journal(
+            from,
+            Journal { last_change, states, masters: journal_masters, gone: journal_gone },
+            confirmed,
+        );
+        if is_for_backup {
+            backups.protected.insert(from);
+        } else {
+            backups.protected.remove(&from);
+        }
+        self.state.subscriptions.on_answer(from, answered);
+        for id in &withdrawn {
+            self.state.shadows.senders.remove_if(*id, |sender| sender == from);
+        }
+        self.review_shadows(withdrawn, cx);
+    }
+
+    /// Applies the changes that a dead server's backup may lack.
+    pub(super) fn merge_journal(&mut self, journal: Journal, from: NodeId, cx: &mut Context<'_>) {
+        for id in journal.gone {
+            self.merge_tombstone(MasteredItem::Entity(id), cx.now(), from, cx);
+        }
+        self.merge_entities(journal.states, journal.masters.into_iter().map(|master| (master, None)), from, cx);
+    }
+
     /// Loads the entities that each of the first servers starts with.
     pub(super) fn load_first_state(&mut self, states: States, cx: &mut Context<'_>) {
         let master = Master::first(self.state.seat.authority);
-        let count = states.view.len();
-        self.merge_entities(states, vec![(master, true); count], master.node, cx);
+        let last_write = |row| states.written.iter().map(|times| times[row]).max();
+        let rests = Vec::from_iter((0..states.view.len()).map(|row| (master, last_write(row))));
+        self.merge_entities(states, rests, master.node, cx);
         self.state.has_world = true;
+        // It is as if the first master had sent them to all the others.
+        let (peers, is_divided) = (self.state.dirty.neighbours(), self.state.locator.is_divided);
+        for &id in cx.store().view().ids().iter().filter(|_| is_divided) {
+            if master.node == self.seat.node {
+                for peer in &peers {
+                    self.state.shadows.holders.add(id, *peer);
+                }
+            } else if peers.contains(&master.node) {
+                self.state.shadows.senders.add(id, master.node);
+            }
+        }
     }
 
-    /// Applies some states, each with its master and whether the entity is at rest.
+    /// Applies some states, each with its master and, if the entity is at rest, the time of its last write.
     fn merge_entities(
         &mut self,
         states: States,
-        masters_and_rests: impl IntoIterator<Item = (Master, bool)>,
+        masters_and_rests: impl IntoIterator<Item = (Master, Option<Time>)>,
         from: NodeId,
         cx: &mut Context<'_>,
     ) {
@@ -108,12 +186,16 @@ impl ZoneServer {
     }
 
     fn merge_tombstone(&mut self, item: MasteredItem, at: Time, from: NodeId, cx: &mut Context<'_>) {
-        if !self.state.tombstones.add(item, cx.now()) {
+        if self.state.tombstones.has(item) {
             return;
         }
+        self.state.tombstones.insert(item, (), cx.now());
         self.relay(item, ChangeUrgency::Altered, from);
         match item {
             MasteredItem::Entity(id) => {
+                if self.state.locator.is_divided {
+                    self.state.dirty.mark(item, ChangeUrgency::Altered, Some(from));
+                }
                 self.state.dirty.set_resting(id);
                 self.state.record_replicated(Replicated::Entity(id), cx);
                 self.with_module(cx, |module, cx| module.shadows().remove(id, at, cx));
@@ -122,13 +204,21 @@ impl ZoneServer {
                 self.state.record_replicated(Replicated::Departure(player.workspace()), cx);
                 self.state.homes.remove(&player);
                 self.state.client_hand_overs.remove(&player);
+                self.state.redistribute(cx.store().owned_by(player.workspace()));
             }
         }
     }
 
-    fn merge_entity(&mut self, index: usize, (master, rests): (Master, bool), from: NodeId, cx: &mut Context<'_>) {
+    fn merge_entity(
+        &mut self,
+        index: usize,
+        (master, rested): (Master, Option<Time>),
+        from: NodeId,
+        cx: &mut Context<'_>,
+    ) {
         let id = self.incoming.view.ids()[index];
         let node = self.seat.node;
+        let master = self.state.shadows.successors.get(id).filter(|next| next.epoch > master.epoch).unwrap_or(master);
         let known = cx.store().row(id).map(|row| (row, cx.store().masters()[row]));
         let is_ours = known.is_some_and(|(_, ours)| ours.node == node && ours.epoch >= master.epoch);
         if is_ours || self.state.tombstones.has(MasteredItem::Entity(id)) || self.state.is_ownerless(id) {
@@ -137,8 +227,7 @@ impl ZoneServer {
         let row =
             known.map_or_else(|| self.with_module(cx, |module, cx| module.shadows().insert(id, master, cx)), |it| it.0);
         self.merge((index, row), from, cx);
-        let is_newest = self.incoming.written.iter().any(|times| times[index] == last_written(cx.store(), row));
-        if rests && is_newest && self.state.dirty.set_resting(id) {
+        if rested == Some(last_written(cx.store(), row)) && self.state.dirty.set_resting(id) {
             self.with_module(cx, |module, cx| module.shadows().rest(row, cx));
             self.relay(MasteredItem::Entity(id), ChangeUrgency::Rested, from);
         }

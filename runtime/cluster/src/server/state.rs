@@ -6,16 +6,19 @@ use std::rc::Rc;
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{
-    Context, Delivery, Lifetimes, Messenger, MovementExchange, ProbeReporter, Replicated, Seat, TurnDecision,
+    Context, Delivery, Lifetimes, MasterExchange, Messenger, ProbeReporter, Replicated, Seat, TurnDecision,
 };
-use plugsync_workspace_model::architecture::{Masters, Ownership, Terms};
+use plugsync_workspace_model::architecture::{Masters, Terms};
 use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
 
+use super::backups::Backups;
 use super::clients::{ClientHandOver, ServedClient};
 use super::dirty_sets::{ChangeUrgency, DirtySets};
 use super::failover::Failover;
+use super::recent::RecentFacts;
+use super::shadows::ShadowTable;
 use super::step_split::is_movement;
-use super::tombstones::Tombstones;
+use super::subscriptions::Subscriptions;
 use super::transactions::PendingTransactions;
 use super::{MasteredItem, SCAN_LOCK};
 use crate::Saving;
@@ -23,8 +26,8 @@ use crate::layer::{ModuleLayer, with_layer};
 use crate::messages::ClusterMessage;
 use crate::shard_map::ShardLocator;
 
-/// How long after an entity's last movement it is remembered what each peer has acknowledged of it.
-const MOVEMENT_KEPT: Time = Time::from_secs(2.0);
+/// How long after an entity was last sent to a peer it is remembered what that peer has of it.
+const BASELINES_KEPT: Time = Time::from_secs(2.0);
 
 pub(super) struct ServerState {
     pub(super) seat: Seat,
@@ -43,14 +46,18 @@ pub(super) struct ServerState {
     /// The hand-over data of the players who are between two homes. The move may reach the new home by any route.
     pub(super) client_hand_overs: BTreeMap<NodeId, ClientHandOver>,
     pub(super) clients: BTreeMap<WorkspaceId, ServedClient>,
-    /// The players whose first home this is, and who are admitted once it has the world.
+    /// The players whose first home this is, and who are admitted once it has the world and their entities.
     pub(super) awaiting_world: BTreeSet<NodeId>,
-    pub(super) tombstones: Tombstones,
+    /// The items that are gone, so that a late message cannot bring one back.
+    pub(super) tombstones: RecentFacts<MasteredItem, ()>,
     /// The master of the [scan lock](super::SCAN_LOCK).
     pub(super) scan_lock: Master,
     /// The first and last states, which the module records.
     pub(super) lifetimes: Rc<RefCell<Lifetimes>>,
     pub(super) dirty: DirtySets,
+    pub(super) shadows: ShadowTable,
+    pub(super) subscriptions: Subscriptions,
+    pub(super) backups: Backups,
     pub(super) transactions: PendingTransactions,
     pub(super) failover: Failover,
     /// The entities that may now belong to another server, or lead their players there, each with its number of writes
@@ -60,8 +67,10 @@ pub(super) struct ServerState {
     pub(super) loads: Vec<u32>,
     /// For each field, whether it is part of an entity's movement.
     pub(super) is_motion: Vec<bool>,
-    pub(super) movement: MovementExchange,
+    pub(super) exchange: MasterExchange,
+    /// Reusable buffers.
     pub(super) message: Message,
+    pub(super) near: Vec<NodeId>,
 }
 
 impl ServerState {
@@ -87,15 +96,19 @@ impl ServerState {
             client_hand_overs: BTreeMap::new(),
             clients: BTreeMap::new(),
             awaiting_world: BTreeSet::new(),
-            tombstones: Tombstones::default(),
+            tombstones: RecentFacts::default(),
             scan_lock: Master::first(seat.authority),
             lifetimes,
             dirty: DirtySets::default(),
+            shadows: ShadowTable::default(),
+            subscriptions: Subscriptions::default(),
+            backups: Backups::default(),
             transactions: PendingTransactions::default(),
             failover: Failover::default(),
             to_place: BTreeMap::new(),
             is_motion: terms.schema.fields().iter().map(|field| is_motion(&field.kind)).collect(),
-            movement: MovementExchange::new(terms, &Seat { authority: seat.node, ..seat }),
+            near: Vec::new(),
+            exchange: MasterExchange::new(terms, &Seat { authority: seat.node, ..seat }),
             message: Message::default(),
         }
     }
@@ -138,8 +151,7 @@ impl ServerState {
     pub(super) fn is_ownerless(&self, id: EntityId) -> bool {
         let owner = id.owner();
         let first_node = NodeId::new(id.owner(), 0);
-        self.seat.ownership == Ownership::Spawner
-            && !self.is_server_workspace(owner)
+        self.is_players(id)
             && owner != self.seat.node.workspace()
             && self.present.range(first_node..).next().is_none_or(|node| node.workspace() != owner)
     }
@@ -157,7 +169,7 @@ impl ServerState {
     }
 
     pub(super) fn add_tombstone(&mut self, item: MasteredItem, now: Time) {
-        self.tombstones.add(item, now);
+        self.tombstones.insert(item, (), now);
         self.dirty.announce(item);
     }
 
@@ -170,20 +182,24 @@ impl ServerState {
         }
     }
 
-    /// Calls the exchange of movement, with a context that marks its messages as movement.
+    /// Calls the exchange, with a context that marks its messages as movement.
     pub(super) fn with_movement<T>(
         &mut self,
         cx: &mut Context<'_>,
-        handler: impl FnOnce(&mut MovementExchange, &mut Context<'_>) -> T,
+        handler: impl FnOnce(&mut MasterExchange, &mut Context<'_>) -> T,
     ) -> T {
-        with_layer(&mut MovementHeader(&mut self.message), &self.seat, cx, |cx| handler(&mut self.movement, cx))
+        with_layer(&mut MovementHeader(&mut self.message), &self.seat, cx, |cx| handler(&mut self.exchange, cx))
     }
 
     pub(super) fn expire(&mut self, now: Time, store: &Store) {
-        self.movement.expire(|peer| self.dirty.knows(peer), now - MOVEMENT_KEPT, store);
+        self.exchange.expire(|peer| self.dirty.knows(peer), now - BASELINES_KEPT, store);
         self.tombstones.expire(now);
         for client in self.clients.values_mut() {
             client.forget_old_writes(now);
+        }
+        if self.locator.is_divided {
+            // A claim is dropped by a server that no longer knows the entity's master.
+            self.transactions.reset_claims();
         }
         for id in self.transactions.unpin_unused(now) {
             self.to_place.entry(id).or_default();

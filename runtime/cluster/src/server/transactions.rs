@@ -6,7 +6,7 @@ use std::mem;
 use plugsync_cccm::CallId;
 use plugsync_workspace_model::{EntityId, Master, NodeId, Time, Turn, WorkspaceId, Write, limits};
 
-use crate::messages::EntityClaim;
+use crate::messages::{EntityClaim, Topic};
 
 /// An entity stays where it was last needed for this long, so that a writer need not fetch it for every frame.
 const PIN_DURATION: Time = Time::from_secs(2.0);
@@ -25,9 +25,17 @@ pub(super) struct PendingTransactions {
 /// One workspace's pending transactions, in order.
 pub(super) struct TransactionQueue {
     pub(super) since: Time,
-    /// Every entity that the first transaction needs, wherever its master is.
-    wanted: BTreeSet<EntityId>,
+    /// What the first transaction needs.
+    needs: Needs,
     pub(super) transactions: VecDeque<Transaction>,
+}
+
+/// What must be at a server before it can run a transaction.
+pub(super) struct Needs {
+    /// The entities whose master it must be.
+    pub(super) entities: BTreeSet<EntityId>,
+    /// The topics whose entities it must hold.
+    pub(super) topics: BTreeSet<Topic>,
 }
 
 pub(super) enum Transaction {
@@ -44,16 +52,10 @@ impl PendingTransactions {
         self.queues.contains_key(&workspace)
     }
 
-    pub(super) fn defer(
-        &mut self,
-        workspace: WorkspaceId,
-        transaction: Transaction,
-        wanted: BTreeSet<EntityId>,
-        now: Time,
-    ) {
+    pub(super) fn defer(&mut self, workspace: WorkspaceId, transaction: Transaction, needs: Needs, now: Time) {
         self.queues
             .entry(workspace)
-            .or_insert(TransactionQueue { since: now, wanted, transactions: VecDeque::new() })
+            .or_insert(TransactionQueue { since: now, needs, transactions: VecDeque::new() })
             .transactions
             .push_back(transaction);
     }
@@ -75,10 +77,14 @@ impl PendingTransactions {
         self.step = (!wanted.is_empty()).then_some((since, wanted));
     }
 
-    /// The workspaces whose first transaction has every entity that it needs.
-    pub(super) fn ready(&self, is_local: impl Fn(EntityId) -> bool) -> Vec<WorkspaceId> {
-        let ready = self.queues.iter().filter(|(_, queue)| queue.wanted.iter().all(|id| is_local(*id)));
-        ready.map(|(workspace, _)| *workspace).collect()
+    /// The workspaces whose first transaction has all that it needs.
+    pub(super) fn ready(&self, is_met: impl Fn(&Needs) -> bool) -> Vec<WorkspaceId> {
+        self.queues.iter().filter(|(_, queue)| is_met(&queue.needs)).map(|(workspace, _)| *workspace).collect()
+    }
+
+    /// The topics that transactions are waiting with.
+    pub(super) fn topics(&self) -> impl Iterator<Item = Topic> {
+        self.queues.values().flat_map(|queue| &queue.needs.topics).copied()
     }
 
     /// Removes and returns the queues of some workspaces.
@@ -99,7 +105,7 @@ impl PendingTransactions {
 
     /// When the oldest transaction that needs an entity began to wait.
     pub(super) fn wanted_since(&self, id: EntityId) -> Option<Time> {
-        let of_queues = self.queues.values().map(|queue| (queue.since, &queue.wanted));
+        let of_queues = self.queues.values().map(|queue| (queue.since, &queue.needs.entities));
         let of_step = self.step.iter().map(|(since, wanted)| (*since, wanted));
         of_queues.chain(of_step).filter(|(_, wanted)| wanted.contains(&id)).map(|(since, _)| since).min()
     }
@@ -107,10 +113,11 @@ impl PendingTransactions {
     /// Claims each entity that is needed and is mastered elsewhere, unless a claim at least as old is already on its
     /// way.
     ///
-    /// A claim is made only once, so no server may drop it until its entity has moved to the claimant, or is despawned.
+    /// A claim is made only once between two [resets](Self::reset_claims), so a server that knows the entity's master may
+    /// not drop it until the entity has moved to the claimant.
     pub(super) fn make_claims(&mut self, by: NodeId, master_of: impl Fn(EntityId) -> Option<Master>) {
-        for TransactionQueue { since, wanted, .. } in self.queues.values() {
-            for &entity in wanted {
+        for TransactionQueue { since, needs, .. } in self.queues.values() {
+            for &entity in &needs.entities {
                 let Some(master) = master_of(entity).filter(|master| master.node != by) else { continue };
                 if self.asked.get(&entity).is_none_or(|asked| since < asked) {
                     self.asked.insert(entity, *since);

@@ -53,7 +53,7 @@ pub fn run_fake_loop(mut monitor: Monitor, mut snapshot: NodeSnapshot) -> Arc<At
     tokio::spawn(async move {
         loop {
             match monitor.next().await {
-                Request::GetSnapshot(reply) => {
+                Request::GetSnapshot { reply, .. } => {
                     counted.fetch_add(1, Ordering::Relaxed);
                     let _ = reply.send(snapshot.clone());
                 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use plugsync_cccm::wire::Malformed;
 use plugsync_cccm::{CommitLog, Context, Event, Incoming, PeerEvent, Replica, Seat, SoleCopy, Timer};
-use plugsync_cluster::Saving;
+use plugsync_cluster::{Saving, StoreUse};
 use plugsync_persistence::{SaveBatcher, Saved};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership};
@@ -17,7 +17,9 @@ use super::host::{ReplicaHost, ReplicaIoState};
 use crate::node::events::{EventQueues, Wakeup};
 use crate::node::io::NodeIo;
 use crate::node::visit::Visit;
-use crate::placement::{authority, cluster_saving, empty_copy, first_state, has_several_masters, message_epoch};
+use crate::placement::{
+    authority, cluster_saving, empty_copy, first_state, has_server_actors, has_several_masters, message_epoch,
+};
 use crate::{Caller, Observation, Source};
 
 /// A store that is declared on this node. It stays empty while its connector's module keeps the only copy elsewhere.
@@ -225,6 +227,10 @@ impl StoreCopy {
         self.host.reports_operations = self.sync().is_some_and(|sync| has_several_masters(plan, sync));
     }
 
+    pub(crate) fn watch_whole_world(&mut self, now: Time) {
+        self.replica.watch_whole_world(now);
+    }
+
     pub(crate) fn add_caller(&mut self, caller: Caller) {
         self.callers.push(caller);
     }
@@ -247,8 +253,9 @@ impl StoreCopy {
             let connector = &plan.architecture().syncs[sync];
             let attributes = (&connector.terms, &connector.placement, connector.routing);
             let module = (&*connector.cccm as _, plan.epochs()[sync]);
+            let store_use = StoreUse { saving: self.saving, has_server_actors: has_server_actors(plan, sync) };
             self.replica =
-                plugsync_cluster::start(module, attributes, &self.seat, self.saving, || first_state(plan, sync));
+                plugsync_cluster::start(module, attributes, &self.seat, store_use, || first_state(plan, sync));
             self.host.epoch = Some(message_epoch(plan, sync));
             self.eyes = plan.architecture().eyes_of(sync).filter(|_| self.seat.is_authority());
             if self.eyes.is_none() {

@@ -21,6 +21,10 @@ impl BoundsAudit {
         Self { auditors: BTreeMap::new(), hook }
     }
 
+    pub(super) fn has_bounds(&self, store: ComponentId) -> bool {
+        self.auditors.get(&store).is_some_and(Auditor::has_bounds)
+    }
+
     pub(super) fn run(&mut self, node: &Node, now: Time, out: &mut OutputQueue) {
         let plan = node.plan();
         for (id, store) in node.stores() {

@@ -23,7 +23,7 @@ pub(super) struct Membership {
     may_announce_players: bool,
     /// Whether clients are told who is playing, under the current plan.
     announces_players: bool,
-    is_logged: bool,
+    pub(super) is_logged: bool,
 }
 
 impl Membership {

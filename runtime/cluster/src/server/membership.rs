@@ -1,0 +1,107 @@
+//! What a zone server does when a new shard map adds or removes servers, or moves zones.
+
+use plugsync_cccm::wire::Malformed;
+use plugsync_cccm::{CommitReader, Context, Delivery};
+use plugsync_workspace_model::{Master, NodeId, Time};
+
+use super::ZoneServer;
+use super::state::ServerState;
+use crate::Saving;
+use crate::messages::ClusterMessage;
+use crate::shard_map::ShardMap;
+
+impl ZoneServer {
+    pub(super) fn on_shard_map(&mut self, shard_map: ShardMap, cx: &mut Context<'_>) -> Result<(), Malformed> {
+        let own_index = shard_map.servers.iter().position(|server| *server == self.seat.node);
+        let own_index = own_index.ok_or(Malformed("a shard map that lacks this server"))?;
+        let (is_first, has_deaths) = (shard_map.version == 1, shard_map.failover == shard_map.version);
+        let old_backup = self.state.dirty.backup();
+        let new_neighbours = self.state.adopt_shard_map(shard_map, own_index, cx);
+        let ServerState { backups, dirty, .. } = &mut self.state;
+        for (dead, journals) in backups.retain_peers(|peer| dirty.knows(peer)) {
+            for journal in journals {
+                self.merge_journal(journal, dead, cx);
+            }
+        }
+        let first_state = self.first_state.take().filter(|_| is_first);
+        let needs_world = if first_state.is_none() && self.state.has_world { &new_neighbours[..] } else { &[] };
+        if let Some(first_state) = first_state {
+            self.load_first_state(first_state.states().clone(), cx);
+        }
+        for id in cx.store().view().ids() {
+            self.state.to_place.entry(*id).or_default();
+        }
+        self.state.redistribute(cx.store().view().ids().iter().copied());
+        self.state.change_backup(old_backup, cx);
+        self.state.send_world(needs_world, cx);
+        if is_first {
+            for player in Vec::from_iter(self.state.present.iter().copied()) {
+                self.assign_first_home(player, cx);
+            }
+        }
+        if has_deaths {
+            self.start_failover(cx);
+        }
+        if self.state.locator.is_divided {
+            // A zone's new server needs its border before it is handed the zone's players.
+            self.state.publish(false, cx);
+        }
+        Ok(())
+    }
+
+    /// Passes the world on, and admits the players who have been waiting for it.
+    pub(super) fn on_world_received(&mut self, cx: &mut Context<'_>) {
+        self.state.has_world = true;
+        if !self.state.locator.is_divided {
+            self.state.send_world(&self.state.dirty.neighbours(), cx);
+        }
+        self.admit_waiting_players(cx);
+    }
+}
+
+impl ServerState {
+    /// Returns the peers that have become neighbours.
+    fn adopt_shard_map(&mut self, shard_map: ShardMap, own_index: usize, cx: &mut Context<'_>) -> Vec<NodeId> {
+        let dead = self.locator.shard_map.servers.iter().filter(|server| !shard_map.servers.contains(server));
+        self.failover.dead.extend(dead.map(|server| (*server, shard_map.version)));
+        // Under `Peers`, each player is its own home, so that a failover handles its departure when it dies.
+        for peer in Vec::from_iter(shard_map.servers.iter().filter(|it| !self.is_server_workspace(it.workspace()))) {
+            self.homes.entry(*peer).or_insert(Master::first(*peer));
+        }
+        self.locator.shard_map = shard_map;
+        let new_neighbours = self.dirty.apply_shard_map(&self.locator, own_index, self.disk_node());
+        self.exchange.expire(|peer| self.dirty.knows(peer), Time::MIN, cx.store());
+        self.shadows.retain_peers(|peer| self.dirty.knows(peer));
+        self.subscriptions.retain_peers(|peer| self.dirty.knows(peer));
+        self.transactions.reset_claims();
+        for &peer in &new_neighbours {
+            if let Some(change) = self.subscriptions.add_peer(peer) {
+                cx.send(peer, Delivery::Reliable, self.message.begin(&ClusterMessage::Subscribe(change)));
+            }
+        }
+        // A new server has no entities yet, so its backup has them all.
+        let ShardMap { servers, newcomers, .. } = &self.locator.shard_map;
+        let newcomers = servers.iter().enumerate().skip(servers.len().saturating_sub(*newcomers));
+        let protected = newcomers.filter(|(index, _)| self.locator.backup_of(*index) == Some(self.seat.node));
+        self.backups.protected.extend(protected.map(|(_, server)| *server));
+        new_neighbours
+    }
+
+    /// In a divided world, sends a new backup every entity of this server's.
+    fn change_backup(&mut self, old: Option<NodeId>, cx: &mut Context<'_>) {
+        let new = self.dirty.backup();
+        if new.is_none() {
+            // The last server has nobody to wait for.
+            let log = cx.host().commit_log();
+            log.mark_safe(CommitReader::Backup, log.head());
+        }
+        if new == old || !self.locator.is_divided || self.saving != Saving::Never {
+            return;
+        }
+        self.backups.replace(old.filter(|old| self.dirty.knows(*old)), new);
+        if let Some(new) = new {
+            self.mark_dirty(new, [].into_iter());
+            self.send_confirmed(new, cx);
+        }
+    }
+}

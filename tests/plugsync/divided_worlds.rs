@@ -1,0 +1,362 @@
+//! A server of a divided world holds its zones and their borders, and neither players nor operations can tell.
+
+use std::collections::BTreeSet;
+use std::sync::mpsc::channel;
+
+use plugsync::model::*;
+use plugsync::runtime::Hosting;
+use plugsync_refinery::Plan;
+use plugsync_runtime::{Observation, Probe};
+use plugsync_testbed::{Outage, Simulation};
+use proptest::prelude::*;
+use proptest::sample::select;
+use serde::{Deserialize, Serialize};
+
+use crate::support::{
+    Cluster, EVERY_KIND, Game, Lan, assert_shadows_match, client, mastered_world, masters, plan_of, script, seeded,
+    server,
+};
+
+/// Five zones of 200, whose servers need what is within 1.1 radii and the margin: 32.
+const STRIP: &str =
+    "interest: Interest(radius: 20), placement: Cluster(zones: Zones(area: (1000, 100), columns: 5, margin: 10))";
+const ON: &str =
+    "Uniform(min_ms: 5, max_ms: 40), loss: 0.05, backbone: Network(delay: Uniform(min_ms: 1, max_ms: 20), loss: 0.05)";
+const COINS: FieldId = FieldId(1);
+const NEXT: FieldId = FieldId(2);
+/// One at every 10 units, from 5.
+const CHESTS: usize = 100;
+
+/// Rules with a row of chests, each of which has a coin and names the chest 20 further on.
+#[derive(Debug, Serialize, Deserialize)]
+struct Chests {}
+
+#[typetag::serde]
+impl Rules for Chests {
+    fn prepare(&self, _: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
+        Rulebook::new(Self {}, Positive::clamped(20.0))
+    }
+}
+
+/// An operation that counts has the count as its outcome.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Errand {
+    Enter(f64),
+    CountAll,
+    CountOwnedBy(WorkspaceId),
+    CountChain(EntityId),
+    /// Writes an entity without reading it.
+    Fill(EntityId),
+    /// Despawns an entity, with a footprint.
+    Smash(EntityId),
+}
+
+impl Logic for Chests {
+    type Operation = Errand;
+    const STEPS: bool = false;
+
+    fn start(&self, world: &mut World<'_>) {
+        for place in 0..CHESTS {
+            let chest = world.spawn();
+            world.teleport(chest, DVec3::X * (5.0 + 10.0 * place as f64));
+            world.set(chest, COINS, 1);
+            world.set(chest, NEXT, chest.later(20));
+        }
+    }
+
+    fn apply(&self, errand: &Errand, _: WorkspaceId, world: &mut World<'_>) -> Option<Outcome> {
+        let count = match *errand {
+            Errand::CountAll => world.entities().filter(|it| it.int(COINS) > 0).count(),
+            Errand::CountOwnedBy(player) => world.owned_by(player).count(),
+            Errand::CountChain(first) => {
+                let next =
+                    |chest: &Entity<'_>| if let Value::Entity(id) = chest.get(NEXT) { world.get(id?) } else { None };
+                std::iter::successors(world.get(first), next).count()
+            }
+            Errand::Enter(x) => {
+                let avatar = world.spawn();
+                world.teleport(avatar, DVec3::X * x);
+                0
+            }
+            Errand::Fill(chest) => {
+                world.set(chest, COINS, 7);
+                0
+            }
+            Errand::Smash(chest) => {
+                world.get(chest)?;
+                world.despawn(chest);
+                0
+            }
+        };
+        Some(Outcome::Won(count as _))
+    }
+
+    fn touches(&self, errand: &Errand) -> Option<Footprint> {
+        if let Errand::Smash(chest) = errand { Some(Footprint::writing([*chest])) } else { None }
+    }
+}
+
+fn chests(client: &str) -> Game<'_> {
+    let fields = r#""position": Position, "coins": Int, "next": Entity"#;
+    Game {
+        fields,
+        rules: "Chests",
+        client,
+        client_hz: 10.0,
+        clients: 2,
+        cccm: "NonPredictive",
+        attributes: STRIP,
+        ..Game::default()
+    }
+}
+
+/// The game, with no actor on its servers.
+fn without_server_actors(cluster: Cluster<'_>) -> String {
+    let ron = Cluster { game: Game { server: "Viewer", ..cluster.game }, ..cluster }.ron();
+    let actor = format!("\"game\": Actor(behaviour: Viewer, rate_hz: {}),", cluster.game.server_hz);
+    ron.replacen(&actor, "", 1).replace(r#"Call(from: "server.game", to: "server.things"),"#, "")
+}
+
+fn start<'p>(ron: &str, seed: u64, probe: Option<&'p mut dyn Probe>) -> Simulation<'p> {
+    Simulation::start(plan_of(ron), crate::support::network(ON), Seed::new(seed), probe).unwrap()
+}
+
+fn run_until(simulation: &mut Simulation<'_>, seconds: f64) {
+    simulation.run_until(Time::from_secs(seconds)).unwrap();
+}
+
+fn held_by(simulation: &Simulation<'_>, instance: u32) -> Vec<i64> {
+    let store = simulation.node(NodeId::new(server(instance), 0)).unwrap().store("things").unwrap();
+    BTreeSet::from_iter(store.view().entities().map(|it| it.position().x as i64)).into_iter().collect()
+}
+
+/// The chests within some spans of x.
+fn chests_in(spans: &[(i64, i64)]) -> Vec<i64> {
+    (5..1000).step_by(10).filter(|x| spans.iter().any(|(from, to)| (from..to).contains(&x))).collect()
+}
+
+#[test]
+fn a_server_holds_its_zone_its_border_and_the_zone_that_it_is_the_backup_of() {
+    let mut simulation = start(&without_server_actors(Cluster::of(5, chests("Viewer"))), 1, None);
+    run_until(&mut simulation, 5.0);
+    // The first server keeps the chest at 205, which is within its margin.
+    assert_eq!(held_by(&simulation, 0), chests_in(&[(0, 232), (800, 1000)]));
+    assert_eq!(held_by(&simulation, 3), chests_in(&[(400, 832)]));
+    assert_eq!(masters(&simulation).len(), CHESTS);
+}
+
+#[test]
+fn steps_and_the_servers_actors_see_the_whole_world_unless_a_border_is_declared() {
+    let held = |game: Game<'_>, has_actors: bool, border: &str| {
+        let cluster = Cluster::of(5, game);
+        let ron = if has_actors { cluster.ron() } else { without_server_actors(cluster) };
+        let mut simulation = start(&ron.replace("margin: 10", &format!("margin: 10, {border}")), 1, None);
+        run_until(&mut simulation, 5.0);
+        held_by(&simulation, 3)
+    };
+    let viewed = Game { server: "Viewer", ..chests("Viewer") };
+    assert_eq!(held(viewed, true, ""), chests_in(&[(0, 1000)]));
+    assert_eq!(held(viewed, true, "border: 90"), chests_in(&[(400, 900)]));
+    assert_eq!(held(viewed, false, "border: 1000"), chests_in(&[(0, 1000)]));
+    // The bazaar's rules step, and its six stalls start left of 400.
+    let stepping = Game { client: "Viewer", ..crate::support::bazaar::bazaar("NonPredictive", STRIP) };
+    assert_eq!((held(stepping, false, "").len(), held(stepping, false, "border: 0").len()), (6, 0));
+}
+
+#[test]
+fn a_border_that_could_have_no_effect_is_refused() {
+    let zones = "placement: Cluster(zones: Zones(area: (100, 100), border: 5))";
+    let cases = [
+        ("", "no `interest`"),
+        (", interest: Interest(radius: 5), routing: Hub", "this `routing`"),
+        (", interest: Interest(radius: 5, plane: XZ, ignore_height: true)", "another `plane`"),
+    ];
+    for (attributes, why) in cases {
+        let game = Game { attributes: &format!("{zones}{attributes}"), ..chests("Viewer") };
+        let refusal = Plan::from_ron("test", &Cluster::of(2, game).ron(), &mut Assets::none()).unwrap_err().summary();
+        assert!(refusal.contains("every server needs the whole world") && refusal.contains(why), "{refusal}");
+    }
+}
+
+/// The verdicts of the first player.
+#[derive(Default)]
+struct Verdicts(Vec<Verdict>);
+
+impl Probe for Verdicts {
+    fn observe(&mut self, _: Time, node: NodeId, _: usize, observation: Observation<'_>) {
+        if let Observation::Settled { verdict, .. } = observation
+            && node.workspace() == client(0)
+        {
+            self.0.push(verdict);
+        }
+    }
+}
+
+#[test]
+fn an_operation_finds_what_its_server_does_not_hold_as_on_a_single_server() {
+    let runner = script(|mut actor, store| async move {
+        let is_first = actor.workspace().instance == 0;
+        actor.submit(store, &Errand::Enter(if is_first { 300.0 } else { 900.0 }));
+        while actor.frame().await.secs() < 4.0 {
+            actor.read_all().await?;
+        }
+        let seen = actor.view(store).entities().find(|it| it.position().x == 305.0).map(|it| it.id());
+        let Some(near) = seen.filter(|_| is_first) else { return Ok(()) };
+        let errands = [
+            Errand::CountOwnedBy(client(1)),
+            Errand::CountChain(near),
+            Errand::Fill(near.later(41)),
+            Errand::Fill(near.later(500)),
+            Errand::Smash(near.later(52)),
+            Errand::Smash(near.later(52)),
+            Errand::CountAll,
+        ];
+        for errand in errands {
+            actor.submit(store, &errand);
+        }
+        loop {
+            actor.frame().await;
+            actor.read_all().await?;
+        }
+    });
+    let play = |servers, seed| {
+        let mut verdicts = Verdicts::default();
+        let mut simulation =
+            start(&without_server_actors(Cluster::of(servers, chests(&runner))), seed, Some(&mut verdicts));
+        run_until(&mut simulation, 30.0);
+        let (world, held) = (mastered_world(&simulation), held_by(&simulation, 1.min(servers - 1)).len());
+        assert_shadows_match(&simulation, &world, 20.0);
+        drop(simulation);
+        (verdicts.0, world.checksum(), held)
+    };
+    let (expected, world, _) = play(1, 1);
+    let counts = [0, 1, 4, 0].map(|count| Ok(Outcome::Won(count)));
+    assert_eq!((&expected[..4], expected[4], expected.len()), (&counts[..], Err(CallError::NoSuchEntity), 8));
+    for seed in 0..8 {
+        let (verdicts, checksum, held) = play(5, seed);
+        assert_eq!((&verdicts, checksum), (&expected, world), "seed {seed}");
+        // The server has let go of the world again: it has its zone, its border, the first zone and the avatar.
+        assert_eq!(held, chests_in(&[(0, 432)]).len() + 1, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_server_and_its_backup_that_die_together_end_the_game_and_any_other_two_do_not() {
+    let lose = |victims: [u32; 2]| {
+        let mut simulation = start(&without_server_actors(Cluster::of(5, chests("Viewer"))), 1, None);
+        run_until(&mut simulation, 4.0);
+        for victim in victims {
+            simulation.crash(server(victim));
+        }
+        simulation.run_until(Time::from_secs(20.0)).map(|()| masters(&simulation).len())
+    };
+    assert_eq!(lose([1, 3]).unwrap(), CHESTS);
+    assert!(lose([2, 3]).unwrap_err().to_string().contains("some part of it"));
+}
+
+#[test]
+fn a_neighbour_that_has_seen_one_half_of_a_change_restores_the_other_half_too() {
+    // One write changes an entity on the border with the first zone, and one far from it.
+    let writer = script(|mut actor, store| async move {
+        let mut writes = Writes::new();
+        if actor.workspace().instance != 1 {
+            return Ok(());
+        }
+        let ids = [215.0, 300.0].map(|x| {
+            let id = actor.spawn(&mut writes);
+            writes.teleport(id, DVec3::X * x);
+            id
+        });
+        loop {
+            let now = actor.frame().await;
+            for id in ids {
+                writes.set(id, COINS, now.ms() as i64);
+            }
+            actor.write(store, &mut writes).await?;
+        }
+    });
+    let attributes = &STRIP.replace("margin: 10", "margin: 10, border: 0");
+    let game =
+        Game { rules: "None", ownership: "Spawner", server: &writer, server_hz: 10.0, attributes, ..chests("Viewer") };
+    let mut simulation = start(&Cluster::of(5, game).ron(), 1, None);
+    run_until(&mut simulation, 4.0);
+    assert_eq!(held_by(&simulation, 0), [215]);
+    simulation.set_outage(server(2), Some(Outage::CutOff)).unwrap();
+    run_until(&mut simulation, 5.0);
+    simulation.crash(server(1));
+    simulation.leave(server(1)).unwrap();
+    // The backup is told of the death before it gets what it has missed, and so ignores that.
+    run_until(&mut simulation, 5.2);
+    let store = simulation.node(NodeId::new(server(0), 0)).unwrap().store("things").unwrap();
+    let coins = Vec::from_iter(store.view().entities().map(|it| it.int(COINS)));
+    assert!(coins.len() == 2 && coins[0] == coins[1] && coins[0] > 4500, "{coins:?}");
+}
+
+#[test]
+fn players_see_as_well_as_with_the_whole_world_on_every_server() {
+    let measure = |route: &str, border: &str| {
+        let zones = format!("Zones(area: (1200, 600), columns: 4, rows: 2, border: {border})");
+        let attributes = &format!("interest: Interest(radius: 100), placement: Cluster(zones: {zones})");
+        let idle = script(|_, _| async { Ok(()) });
+        let game = Game {
+            server: &idle,
+            client: route,
+            ownership: "Spawner",
+            interval_ms: 50.0,
+            attributes,
+            ..Game::default()
+        };
+        let measured = Cluster::of(8, Game { clients: 24, client_hz: 20.0, ..game }).measure("Constant(ms: 20)", "");
+        [measured.get("fidelity"), measured.get("missing")]
+    };
+    // With several entities, a player also sees into zones that are far from its home.
+    for count in [1, 3] {
+        let route = &format!("RandomWaypoints(count: {count}, area: (1200, 600), speed: 50)");
+        let ([error, missing], [whole_error, whole_missing]) = (measure(route, "0"), measure(route, "1200"));
+        assert!(
+            error < 1.05 * whole_error && missing < whole_missing + 0.005,
+            "{count}: {error} {missing}, {whole_error} {whole_missing}"
+        );
+    }
+}
+
+#[test]
+fn the_host_audits_entities_far_from_its_zones() {
+    let speeder = "Waypoints(points: [(900, 0), (100000, 0)], speed: 100)";
+    let game = Game { client: speeder, ownership: "Spawner", attributes: STRIP, ..Game::default() };
+    let ron = without_server_actors(Cluster::of(2, game));
+    let (mut hosting, (hook, flags)) = (Hosting::default(), channel());
+    hosting.audit = Some(Box::new(move |flag| hook.send(flag.time).unwrap()));
+    let plan = plan_of(&ron.replace("rules: ", r#"bounds: {"position": Bounds(max: 1500)}, rules: "#));
+    let mut lan = Lan::hosting(plan, hosting, "Constant(ms: 10)");
+    lan.add_server("server");
+    lan.join();
+    lan.run_until(12.0);
+    assert_eq!(flags.try_iter().count(), 1);
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn no_shadow_is_stale_or_outlives_its_entity(
+        placement in select(&["", ", balancer: ByLoad(tolerance: 0)", ", confirms: false"][..]),
+        deltas: bool,
+        cccm in select(&["NonPredictive", "DeadReckoning", "Interpolation"][..]),
+        (victim, crash_s) in (1..8u32, 0.0..5.0),
+        seed: u64,
+    ) {
+        let zones = "Zones(area: (1, 1), columns: 6, rows: 2, border: 0)";
+        let attributes = &format!("interest: Interest(radius: 0.05), placement: Cluster(zones: {zones}{placement}), deltas: {deltas}");
+        let (churn, game) = ("Churn(stop_s: 4)", Game { cccm, fields: EVERY_KIND, attributes, ownership: "Spawner", ..Game::default() });
+        let game = Game { server: churn, client: churn, server_hz: 5.0, client_hz: 5.0, clients: 3, interval_ms: 50.0, ..game };
+        let mut simulation = Cluster::of(5, game).start(ON, seed, None);
+        run_until(&mut simulation, crash_s);
+        simulation.crash(server(victim));
+        simulation.leave(server(victim)).unwrap();
+        run_until(&mut simulation, 20.0);
+        let world = mastered_world(&simulation);
+        prop_assert!(world.view().len() > 10);
+        assert_shadows_match(&simulation, &world, 0.05);
+    }
+}
