@@ -20,7 +20,7 @@ use crate::table::Table;
 
 const FILE: &str = "bench/cluster.ron";
 /// The workspaces of that file, by their indices.
-const SERVERS: u16 = 0;
+pub const SERVERS: u16 = 0;
 const GATEWAYS: u16 = 1;
 const PLAYERS: u16 = 2;
 const GATEWAY_COUNT: usize = 4;
@@ -46,13 +46,18 @@ pub fn run(table: &mut Table) -> Outcome<()> {
     Ok(())
 }
 
-fn in_testbed(servers: usize) -> Outcome<Load> {
-    let ron = std::fs::read_to_string(FILE)?.replacen("count: 4", &format!("count: {servers}"), 1);
-    let plan = Plan::from_ron(FILE, &ron, &mut Assets::none()).map_err(|it| it.summary())?;
-    let network =
-        Tree::parse(&Source::inline("the network", "Network(delay: Constant(ms: 20))")).map_err(Diagnostics::from);
+/// Starts an architecture in the testbed, on a network with a constant delay.
+pub fn start(ron: &str, delay_ms: f64) -> Outcome<Simulation<'static>> {
+    let plan = Plan::from_ron("the architecture", ron, &mut Assets::none()).map_err(|it| it.summary())?;
+    let network = Source::inline("the network", &format!("Network(delay: Constant(ms: {delay_ms}))"));
+    let network = Tree::parse(&network).map_err(Diagnostics::from);
     let network = network.and_then(|tree| tree.decode().into_result()).map_err(|it| it.summary())?;
-    let mut simulation = Simulation::start(plan.into(), network, Seed::new(1), None)?;
+    Ok(Simulation::start(plan.into(), network, Seed::new(1), None)?)
+}
+
+fn in_testbed(servers: usize) -> Outcome<Load> {
+    let mut simulation =
+        start(&std::fs::read_to_string(FILE)?.replacen("count: 4", &format!("count: {servers}"), 1), 20.0)?;
     simulation.run_until(Time::from_secs(WARM_UP_S as f64))?;
     simulation.take_traffic();
     simulation.run_until(Time::from_secs((WARM_UP_S + MEASURED_S) as f64))?;

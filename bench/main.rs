@@ -13,6 +13,7 @@ mod libraries;
 mod loading;
 mod prediction;
 mod proxy;
+mod realm;
 mod rival;
 mod rollback;
 mod server;
@@ -29,7 +30,7 @@ use table::Table;
 
 type Benchmark = fn(&mut Table) -> Outcome<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 16] = [
+const BENCHMARKS: [(&str, Benchmark); 17] = [
     ("crowd", crowd::run),
     ("asteroids", asteroids::run),
     ("rival", rival::run),
@@ -39,6 +40,7 @@ const BENCHMARKS: [(&str, Benchmark); 16] = [
     ("congestion", congestion::run),
     ("world", world::run),
     ("cluster", cluster::run),
+    ("realm", realm::run),
     ("durable", durable::run),
     ("loading", loading::run),
     ("tune", tune::run),

@@ -121,6 +121,11 @@ impl Node {
         in_plan.map(|copy| (copy.component(), copy.store()))
     }
 
+    /// How many entities all its stores hold.
+    pub(crate) fn entity_count(&self) -> usize {
+        self.stores().map(|(_, store)| store.view().len()).sum()
+    }
+
     /// A store, as its module shows it now. Unlike a read, this never waits.
     pub fn show(&self, now: Time, store: ComponentId) -> Option<View> {
         let copy = self.copies.of_component(store)?;

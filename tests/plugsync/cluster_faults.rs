@@ -77,6 +77,7 @@ fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View) -> usize
     let cluster = Cluster { workspaces, ..Cluster::of(random.random_range(3..=5), game) };
     let disk_ms = *[1, 5, 80].choose(random).unwrap();
     let ron = strategy.map_or_else(|| cluster.ron(), |strategy| saved(cluster, strategy, disk_ms));
+    println!("schedule {seed}: {cccm}, {placement}, {on}");
     let mut probe = Decisions::default();
     let mut run = Schedule::start(&ron, on, seed, &mut probe);
     run.wait(0.6);

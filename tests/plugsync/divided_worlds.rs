@@ -335,6 +335,29 @@ fn the_host_audits_entities_far_from_its_zones() {
     assert_eq!(flags.try_iter().count(), 1);
 }
 
+#[test]
+fn a_player_who_owns_too_much_far_from_the_host_is_dropped() {
+    let hoarder = script(|mut actor, store| async move {
+        let mut writes = Writes::new();
+        loop {
+            // The first entity takes the player to the second server.
+            let id = actor.spawn(&mut writes);
+            writes.teleport(id, DVec3::X * 900.0);
+            actor.write(store, &mut writes).await?;
+            actor.frame().await;
+        }
+    });
+    let game = Game { client: &hoarder, client_hz: 1.0, ownership: "Spawner", attributes: STRIP, ..Game::default() };
+    let mut hosting = Hosting::default();
+    hosting.limits.entities = 8;
+    let mut lan = Lan::hosting(plan_of(&without_server_actors(Cluster::of(2, game))), hosting, "Constant(ms: 10)");
+    lan.add_server("server");
+    let player = lan.join();
+    lan.run_until(12.0);
+    let ending = lan.machines[player].session.ending().map(ToString::to_string);
+    assert!(ending.as_ref().is_some_and(|it| it.contains("more than 8 entities")), "{ending:?}");
+}
+
 proptest! {
     #![proptest_config(seeded(40))]
 

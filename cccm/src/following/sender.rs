@@ -26,8 +26,9 @@ pub(super) struct StateSender {
     peers: BTreeSet<NodeId>,
     /// For each row, the last tick at which it was found changed. `None` until its spawn has been sent.
     last_sent: Vec<Option<Time>>,
-    /// The store's revision at the last tick.
+    /// The store's revision at the last tick, and when a peer was last [taken on](Self::start_serving).
     revision_sent: u64,
+    revision_served: u64,
     removed: Vec<UnsentRemoval>,
     lifetimes: Rc<RefCell<Lifetimes>>,
     /// Whether `lifetimes` is also sent to other masters.
@@ -85,6 +86,7 @@ impl StateSender {
             peers: BTreeSet::new(),
             last_sent: Vec::new(),
             revision_sent: 0,
+            revision_served: 0,
             removed: Vec::new(),
             lifetimes: Rc::new(RefCell::new(Lifetimes::new(terms))),
             shares_lifetimes: false,
@@ -134,7 +136,10 @@ impl StateSender {
 
     /// Like [`add_peer`](Self::add_peer), for a peer that already has its own entities.
     pub(super) fn start_serving(&mut self, peer: NodeId, cx: &mut Context<'_>) {
-        self.publisher.update_interest(cx.store(), cx.store().changed());
+        // Players may arrive by the thousand within one interval, and each must not cost a pass over all its changes.
+        let (store, since) = (cx.store(), mem::replace(&mut self.revision_served, cx.store().revision()));
+        let unseen = store.changed().iter().copied().filter(|row| store.revision_of(*row) > since);
+        self.publisher.update_interest(store, &Vec::from_iter(unseen));
         self.introduce(peer, &[], cx);
     }
 

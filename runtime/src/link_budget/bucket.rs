@@ -47,6 +47,8 @@ struct Share {
     gap: Time,
     /// The shorter of the last two gaps, so that a sender cannot save up during a rest.
     interval: Time,
+    /// Whether the sender was allowed nothing when it last asked. Whatever it sends then has not asked.
+    was_refused: bool,
     /// When a relayed sender was last told its rate.
     told: Time,
 }
@@ -57,7 +59,7 @@ pub(crate) struct TokenBucket {
     /// Sorted by sender.
     shares: Vec<Share>,
     refilled: Time,
-    /// The bytes of senders that have no share, which the next refills pay for.
+    /// The bytes that were sent without an allowance, which the next refills pay for.
     unasked: f64,
 }
 
@@ -83,6 +85,7 @@ impl TokenBucket {
         self.refill(now);
         let (tokens, unread, window) =
             (self.shares[index].tokens as usize, self.capacity.unread, self.capacity.window());
+        self.shares[index].was_refused = tokens == 0;
         // A short backlog is only what is in flight, and must not limit a long interval to one round trip's bytes.
         if unread > window / 2 { tokens.min(window.saturating_sub(unread)) } else { tokens }
     }
@@ -90,8 +93,8 @@ impl TokenBucket {
     #[inline]
     pub(super) fn charge(&mut self, sender: Sender, bytes: usize) {
         match self.find(sender) {
-            Ok(index) => self.shares[index].tokens -= bytes as f64,
-            Err(_) => self.unasked += bytes as f64,
+            Ok(index) if !self.shares[index].was_refused => self.shares[index].tokens -= bytes as f64,
+            _ => self.unasked += bytes as f64,
         }
     }
 
@@ -150,7 +153,15 @@ impl TokenBucket {
                 (self.refilled, self.unasked) = (now, 0.0);
             }
             let interval = if matches!(sender, Sender::Relayed { .. }) { RELAY_INTERVAL } else { Time::ZERO };
-            let share = Share { sender, tokens: self.burst(), asked: now, gap: Time::MAX, interval, told: Time::MIN };
+            let share = Share {
+                sender,
+                tokens: self.burst(),
+                asked: now,
+                gap: Time::MAX,
+                interval,
+                was_refused: false,
+                told: Time::MIN,
+            };
             self.shares.insert(index, share);
             index
         })
@@ -195,5 +206,27 @@ impl TokenBucket {
                 hungry += usize::from(filled < limit(share));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_sender_sends_without_asking_cannot_starve_what_it_asks_for() {
+        let (mut bucket, sender) = (TokenBucket::default(), Sender::replica(NodeId::REGISTRY, Some(0)));
+        bucket.set_capacity(LinkCapacity { rate: 1000.0, is_congested: true, ..LinkCapacity::default() });
+        let mut updates = 0;
+        // Corrections alone take twice the link's rate.
+        for tick in 0..200 {
+            if bucket.allowance(sender, Time::from_ms(50.0 * f64::from(tick))) > 0 {
+                bucket.charge(sender, 50);
+                updates += usize::from(tick >= 100);
+            }
+            bucket.charge(sender, 100);
+        }
+        // A quarter of the rate is left, which in 5 s pays for eight updates, each with one correction.
+        assert!((7..=9).contains(&updates), "{updates}");
     }
 }

@@ -2,6 +2,7 @@
 
 mod gateway;
 mod links;
+mod ownership;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use super::output_queue::InputContext;
 use super::peer_connection::{Heartbeat, PeerConnection, Tunnel};
 use super::plan_transfer::EncodedPlan;
 use super::player_key::{KeyProof, ProofContext};
+use super::rate_limiter::OwnershipLimit;
 use super::stalls::{StallDetector, stall_reason};
 use crate::clock::{ClockEstimate, idle_pause};
 use crate::envelope::{Envelope, Lane};
@@ -55,6 +57,8 @@ pub(super) struct ClientSession {
     gateway: Option<Gateway>,
     links: DirectLinks,
     is_listening: bool,
+    /// At a server of a cluster, what each player may own.
+    ownership_limit: Option<OwnershipLimit>,
 }
 
 /// What the host's `Welcome` says.
@@ -112,6 +116,7 @@ impl ClientSession {
             gateway: None,
             links: DirectLinks::new(pass.secret),
             is_listening: false,
+            ownership_limit: None,
         }
     }
 
@@ -391,6 +396,7 @@ impl ClientSession {
             (Frame::Awaited(players), _, true) => self.awaited = players,
             (Frame::Drained, Some(_), _) => return Err(Ending::Drained.into()),
             (Frame::Challenge, Some(_), _) => {}
+            (Frame::OwnershipLimit(limit), Some(_), _) => self.ownership_limit = Some(limit),
             (Frame::Dial { node, number, address }, Some(_), _) if self.is_listening || self.gateway.is_some() => {
                 if let Some(gateway) = &mut self.gateway {
                     gateway.add_server(number, node);
@@ -475,7 +481,18 @@ impl ClientSession {
     /// Gives the node a message. A malformed one ends the session if this node depends on its sender, and otherwise
     /// gets the sender reported to the host.
     fn deliver(&mut self, from: NodeId, bytes: &[u8], cx: &mut InputContext<'_, '_>) -> Result<(), Ending> {
+        let before =
+            self.ownership_limit.zip(self.local.node.as_ref()).map(|(limit, node)| (limit, node.entity_count()));
         let outcome = self.call_node(cx, |node, now, outbox, probe| node.receive(now, from, bytes, outbox, probe));
+        // The periodic check comes too late for a burst of spawns, which could fill a store.
+        if let (Some((limit, before)), Some(node), Some(server)) = (before, &self.local.node, &mut self.server)
+            && node.entity_count() > before
+            && from != NodeId::REGISTRY
+            && !node.plan().is_server(from.workspace().index)
+            && let Err(why) = limit.check(node, from.workspace())
+        {
+            cx.out.send(server, &Frame::Report { node: from, why: &why });
+        }
         let (Err(Fault::Malformed(malformed)), Some(assignment), Some(server)) =
             (&outcome, &self.assignment, &mut self.server)
         else {
@@ -587,6 +604,9 @@ impl ClientSession {
                 self.stalls.offenders(node, shared_now, (self.clock.next_ping() - cx.now, self.timeout), |_| false)
             {
                 cx.out.send(server, &Frame::Report { node: peer, why: &stall_reason(self.timeout) });
+            }
+            for (peer, why) in self.ownership_limit.iter().flat_map(|it| ownership::offenders(*it, node, &self.peers)) {
+                cx.out.send(server, &Frame::Report { node: peer, why: &why });
             }
         }
         Ok(())

@@ -15,6 +15,7 @@ use super::messages::Recipient;
 use super::options::{Pass, Plays, Secret};
 use super::plan_transfer::EncodedPlan;
 use super::player_key::Nonce;
+use super::rate_limiter::OwnershipLimit;
 use crate::Visit;
 
 /// The protocol's version. Raise it with any change to the frames, the envelope or a stock module's messages.
@@ -104,6 +105,8 @@ pub(super) enum Frame<'a> {
     LinkWelcome,
     /// Follows `Start` if the session is logged. Each of several masters then reports the operations that it runs.
     Logged,
+    /// Follows a server's `Welcome`, if players may own only so much.
+    OwnershipLimit(OwnershipLimit),
 }
 
 /// How a direct link between a player and a server passes the player's gateway.

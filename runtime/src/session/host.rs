@@ -407,8 +407,7 @@ impl HostSession {
         has_entity_limit: bool,
         cx: &mut InputContext<'_, '_>,
     ) -> Result<(), Disconnect> {
-        let entities = |node: &Node| node.stores().map(|(_, store)| store.view().len()).sum::<usize>();
-        let before = self.local.node.as_ref().filter(|_| has_entity_limit).map(entities);
+        let before = self.local.node.as_ref().filter(|_| has_entity_limit).map(Node::entity_count);
         match self.call_node(cx, |node, now, outbox, probe| node.receive(now, from, message, outbox, probe)) {
             Err(Fault::Malformed(malformed)) => return Err(malformed.into()),
             Err(fault) => self.end(fault.into(), cx),
@@ -416,7 +415,7 @@ impl HostSession {
         }
         // The periodic check comes too late for a burst of spawns, which could fill a store.
         if let (Some(before), Some(node)) = (before, &self.local.node)
-            && entities(node) > before
+            && node.entity_count() > before
             && let Some(client) = self.clients.get(connection)
         {
             client.check_ownership(node)?;
@@ -471,6 +470,11 @@ impl HostSession {
         };
         let is_server = self.admission.slots.is_server(&plan, slot.node.workspace());
         self.clients.admit(connection, slot, is_server, &welcome, cx);
+        if let Some(limit) =
+            self.clients.players_ownership_limit().filter(|_| plan.is_cluster(slot.node.workspace().index))
+        {
+            self.clients.send_to(slot.node, &Frame::OwnershipLimit(limit), &[], cx.out);
+        }
         Ok(())
     }
 

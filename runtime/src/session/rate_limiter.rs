@@ -1,13 +1,45 @@
 //! Holds a client to its [`Limits`].
 
-use plugsync_workspace_model::{Column, Store, Time, Value, WorkspaceId};
+use plugsync_workspace_model::{Column, Time, Value, WorkspaceId};
+use serde::{Deserialize, Serialize};
 
 use super::options::Limits;
+use crate::Node;
 
 /// How many seconds' worth of traffic may come at once, as it does after an outage.
 const BURST_S: f64 = 2.0;
 /// About the most that an entity's id and teleport count take in a message.
 const ID_BYTES: usize = 24;
+
+/// What one workspace may own in a store. It must fit in one message, since a swap hands it over as one.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct OwnershipLimit {
+    entities: usize,
+    bytes: usize,
+}
+
+impl OwnershipLimit {
+    /// `None` if the limits let a client own any number of entities.
+    pub(super) fn of(limits: &Limits) -> Option<Self> {
+        (limits.entities < usize::MAX).then_some(Self { entities: limits.entities, bytes: limits.message_bytes })
+    }
+
+    /// Checks what a workspace owns in each of a node's stores.
+    pub(super) fn check(self, node: &Node, owner: WorkspaceId) -> Result<(), String> {
+        for (_, store) in node.stores() {
+            let mut bytes = 0;
+            for (count, row) in store.owned_by(owner).filter_map(|id| store.row(id)).enumerate() {
+                bytes += ID_BYTES + store.view().columns().iter().map(|column| cell_bytes(column, row)).sum::<usize>();
+                if count == self.entities {
+                    return Err(format!("it owns more than {} entities in one store", self.entities));
+                } else if bytes > self.bytes {
+                    return Err(format!("it owns more than {} bytes in one store", self.bytes));
+                }
+            }
+        }
+        Ok(())
+    }
+}
 
 /// Two leaky buckets, of messages and of bytes, that drain at the allowed rates.
 pub(super) struct RateLimiter {
@@ -20,21 +52,6 @@ pub(super) struct RateLimiter {
 impl RateLimiter {
     pub(super) fn new(limits: Limits, now: Time) -> Self {
         Self { limits, messages: 0.0, bytes: 0.0, updated: now }
-    }
-
-    /// Checks what a client's workspace owns in a store. It must fit in one message, since a swap hands it over as one.
-    pub(super) fn check_ownership(&self, store: &Store, owner: WorkspaceId) -> Result<(), String> {
-        let Limits { entities, message_bytes, .. } = self.limits;
-        let mut bytes = 0;
-        for (count, row) in store.owned_by(owner).filter_map(|id| store.row(id)).enumerate() {
-            bytes += ID_BYTES + store.view().columns().iter().map(|column| cell_bytes(column, row)).sum::<usize>();
-            if count == entities {
-                return Err(format!("it owns more than {entities} entities in one store"));
-            } else if bytes > message_bytes {
-                return Err(format!("it owns more than {message_bytes} bytes in one store"));
-            }
-        }
-        Ok(())
     }
 
     pub(super) fn check_length(&self, bytes: usize) -> Result<(), String> {

@@ -216,7 +216,11 @@ impl Truth {
 
     #[inline]
     fn note(&mut self, writes: &[Write], write_time: WriteTime) {
-        self.align_rows();
+        if !self.is_aligned() {
+            // Spawns only add rows, so a large world need not be searched for each.
+            let has_despawn = writes.iter().any(|write| matches!(write, Write::Despawn(_)));
+            self.move_rows(if has_despawn { 0 } else { self.histories.len() });
+        }
         // Writes mostly come in the order of the rows, so collect them into runs.
         let mut run = 0..0;
         for id in writes.iter().map(Write::entity) {
@@ -275,18 +279,22 @@ impl Truth {
     }
 
     #[inline]
+    fn is_aligned(&self) -> bool {
+        self.entity_set.matches(self.store.view().entity_set_version())
+    }
+
     fn align_rows(&mut self) {
-        if !self.entity_set.matches(self.store.view().entity_set_version()) {
-            self.move_rows();
+        if !self.is_aligned() {
+            self.move_rows(0);
         }
     }
 
-    /// Moves each history to the row that its entity now has in the store.
+    /// Moves each history to the row that its entity now has in the store. No row before `first` has changed.
     #[cold]
-    fn move_rows(&mut self) {
+    fn move_rows(&mut self, first: usize) {
         let ids = self.store.view().ids();
         let has_moved = |row: &usize| self.histories.get(*row).map(|history| &history.id) != ids.get(*row);
-        let moved = Vec::from_iter((0..ids.len().max(self.histories.len())).filter(has_moved));
+        let moved = Vec::from_iter((first..ids.len().max(self.histories.len())).filter(has_moved));
         let earlier = moved.iter().filter_map(|row| Some((self.histories.get(*row)?, self.motions.get(*row))));
         let mut earlier = BTreeMap::from_iter(earlier.map(|(history, motion)| (history.id, (history.clone(), motion))));
         self.histories.truncate(ids.len());

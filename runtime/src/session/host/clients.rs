@@ -18,7 +18,7 @@ use crate::session::options::Limits;
 use crate::session::output_queue::{InputContext, OutputQueue};
 use crate::session::peer_connection::{PeerConnection, Tunnel};
 use crate::session::player_key::Nonce;
-use crate::session::rate_limiter::RateLimiter;
+use crate::session::rate_limiter::{OwnershipLimit, RateLimiter};
 use crate::{Node, Packet};
 
 /// Connections that the host accepts besides those of its players: servers, and clients that are not admitted yet.
@@ -101,13 +101,13 @@ impl Client {
     }
 
     pub(super) fn has_entity_limit(&self) -> bool {
-        self.limiter.limits.entities < usize::MAX
+        OwnershipLimit::of(&self.limiter.limits).is_some()
     }
 
     /// Checks that the client owns no more in the host's stores than its limits allow.
     pub(super) fn check_ownership(&self, host: &Node) -> Result<(), String> {
-        let Some(node) = self.node().filter(|_| self.has_entity_limit()) else { return Ok(()) };
-        host.stores().try_for_each(|(_, store)| self.limiter.check_ownership(store, node.workspace()))
+        let checked = OwnershipLimit::of(&self.limiter.limits).zip(self.node());
+        checked.map_or(Ok(()), |(limit, node)| limit.check(host, node.workspace()))
     }
 }
 
@@ -133,6 +133,10 @@ impl ClientTable {
 
     pub(super) fn timeout(&self) -> Time {
         self.limits.timeout
+    }
+
+    pub(super) fn players_ownership_limit(&self) -> Option<OwnershipLimit> {
+        OwnershipLimit::of(&self.limits)
     }
 
     /// Accepts a connection, unless there are too many or the session is over.
