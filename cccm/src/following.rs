@@ -157,7 +157,10 @@ impl Following {
     fn admit(&mut self, masters: &[Master], from: NodeId, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let seat = cx.seat();
         for (id, master) in self.receiver.states.view.ids().iter().zip(masters) {
-            let speaks_for_owner = from == seat.authority || (id.owner() == from.workspace() && master.epoch == 0);
+            // A player who switches servers announces its entities again, including those that were returned to it.
+            let is_known_master = || cx.store().row(*id).is_some_and(|row| cx.store().masters()[row] == *master);
+            let speaks_for_owner =
+                from == seat.authority || (id.owner() == from.workspace() && (master.epoch == 0 || is_known_master()));
             let is_rightful = match seat.towards(master.node) {
                 Some(source) => source == from && id.owner() != seat.node.workspace(),
                 None => id.owner() == seat.node.workspace() && master.epoch > 0,

@@ -147,6 +147,9 @@ pub trait EventScheduler {
     fn answer(&mut self, call: CallId, outcome: Result<(), CallError>);
     /// Ends the game.
     fn break_down(&mut self, reason: Breakdown);
+    /// Gives the actors the entities that this node spawned before its player returned, ahead of any answer.
+    #[doc(hidden)]
+    fn adopt_own_entities(&mut self) {}
 }
 
 /// Numbers each player's operations at the authority, and limits their rate. The table outlives a swap of modules.

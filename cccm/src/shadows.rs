@@ -1,7 +1,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use plugsync_workspace_model::{EntityId, Master, News, States, Time, Verdict};
+use plugsync_workspace_model::{EntityId, Master, News, NodeId, States, Time, Verdict};
 
 use crate::{Context, Lifetimes};
 
@@ -32,6 +32,9 @@ pub trait Shadows {
 
     /// Removes an entity that still exists, but that this server no longer needs.
     fn evict(&mut self, id: EntityId, cx: &mut Context<'_>);
+
+    /// Sends a player who has returned to a stored world some rows that it has been named the master of.
+    fn return_to_owner(&mut self, player: NodeId, rows: &[usize], cx: &mut Context<'_>);
 
     /// Completes a player's switch of servers: drops the entities that the new server has not sent again, and takes the
     /// verdicts that the old server had reached.

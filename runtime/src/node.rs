@@ -378,6 +378,9 @@ impl Node {
 
     fn drain_events(&mut self, io: &mut NodeIo<'_, '_>) -> Result<(), Fault> {
         self.deliver_verdicts(io);
+        if let Some(copy) = self.events.take_adoption() {
+            self.actors.adopt_from(&self.copies[copy], &self.topology);
+        }
         while let Some(CallAnswer { copy, call, outcome }) = self.events.pop_answer() {
             if call.caller == SNAPSHOT_CALLER {
                 let (workspace, copy) = (call.node.workspace(), &mut self.copies[copy]);

@@ -110,13 +110,6 @@ fn chests(client: &str) -> Game<'_> {
     }
 }
 
-/// The game, with no actor on its servers.
-fn without_server_actors(cluster: Cluster<'_>) -> String {
-    let ron = Cluster { game: Game { server: "Viewer", ..cluster.game }, ..cluster }.ron();
-    let actor = format!("\"game\": Actor(behaviour: Viewer, rate_hz: {}),", cluster.game.server_hz);
-    ron.replacen(&actor, "", 1).replace(r#"Call(from: "server.game", to: "server.things"),"#, "")
-}
-
 fn start<'p>(ron: &str, seed: u64, probe: Option<&'p mut dyn Probe>) -> Simulation<'p> {
     Simulation::start(plan_of(ron), crate::support::network(ON), Seed::new(seed), probe).unwrap()
 }
@@ -137,7 +130,7 @@ fn chests_in(spans: &[(i64, i64)]) -> Vec<i64> {
 
 #[test]
 fn a_server_holds_its_zone_its_border_and_the_zone_that_it_is_the_backup_of() {
-    let mut simulation = start(&without_server_actors(Cluster::of(5, chests("Viewer"))), 1, None);
+    let mut simulation = start(&Cluster::of(5, chests("Viewer")).ron_without_server_actors(), 1, None);
     run_until(&mut simulation, 5.0);
     // The first server keeps the chest at 205, which is within its margin.
     assert_eq!(held_by(&simulation, 0), chests_in(&[(0, 232), (800, 1000)]));
@@ -149,7 +142,7 @@ fn a_server_holds_its_zone_its_border_and_the_zone_that_it_is_the_backup_of() {
 fn steps_and_the_servers_actors_see_the_whole_world_unless_a_border_is_declared() {
     let held = |game: Game<'_>, has_actors: bool, border: &str| {
         let cluster = Cluster::of(5, game);
-        let ron = if has_actors { cluster.ron() } else { without_server_actors(cluster) };
+        let ron = if has_actors { cluster.ron() } else { cluster.ron_without_server_actors() };
         let mut simulation = start(&ron.replace("margin: 10", &format!("margin: 10, {border}")), 1, None);
         run_until(&mut simulation, 5.0);
         held_by(&simulation, 3)
@@ -222,7 +215,7 @@ fn an_operation_finds_what_its_server_does_not_hold_as_on_a_single_server() {
     let play = |servers, seed| {
         let mut verdicts = Verdicts::default();
         let mut simulation =
-            start(&without_server_actors(Cluster::of(servers, chests(&runner))), seed, Some(&mut verdicts));
+            start(&Cluster::of(servers, chests(&runner)).ron_without_server_actors(), seed, Some(&mut verdicts));
         run_until(&mut simulation, 30.0);
         let (world, held) = (mastered_world(&simulation), held_by(&simulation, 1.min(servers - 1)).len());
         assert_shadows_match(&simulation, &world, 20.0);
@@ -243,7 +236,7 @@ fn an_operation_finds_what_its_server_does_not_hold_as_on_a_single_server() {
 #[test]
 fn a_server_and_its_backup_that_die_together_end_the_game_and_any_other_two_do_not() {
     let lose = |victims: [u32; 2]| {
-        let mut simulation = start(&without_server_actors(Cluster::of(5, chests("Viewer"))), 1, None);
+        let mut simulation = start(&Cluster::of(5, chests("Viewer")).ron_without_server_actors(), 1, None);
         run_until(&mut simulation, 4.0);
         for victim in victims {
             simulation.crash(server(victim));
@@ -324,7 +317,7 @@ fn players_see_as_well_as_with_the_whole_world_on_every_server() {
 fn the_host_audits_entities_far_from_its_zones() {
     let speeder = "Waypoints(points: [(900, 0), (100000, 0)], speed: 100)";
     let game = Game { client: speeder, ownership: "Spawner", attributes: STRIP, ..Game::default() };
-    let ron = without_server_actors(Cluster::of(2, game));
+    let ron = Cluster::of(2, game).ron_without_server_actors();
     let (mut hosting, (hook, flags)) = (Hosting::default(), channel());
     hosting.audit = Some(Box::new(move |flag| hook.send(flag.time).unwrap()));
     let plan = plan_of(&ron.replace("rules: ", r#"bounds: {"position": Bounds(max: 1500)}, rules: "#));
@@ -350,7 +343,7 @@ fn a_player_who_owns_too_much_far_from_the_host_is_dropped() {
     let game = Game { client: &hoarder, client_hz: 1.0, ownership: "Spawner", attributes: STRIP, ..Game::default() };
     let mut hosting = Hosting::default();
     hosting.limits.entities = 8;
-    let mut lan = Lan::hosting(plan_of(&without_server_actors(Cluster::of(2, game))), hosting, "Constant(ms: 10)");
+    let mut lan = Lan::hosting(plan_of(&Cluster::of(2, game).ron_without_server_actors()), hosting, "Constant(ms: 10)");
     lan.add_server("server");
     let player = lan.join();
     lan.run_until(12.0);

@@ -113,6 +113,7 @@ mod stalling_players;
 mod steering;
 mod stock_behaviours;
 mod stock_games;
+mod stored_cluster_spawners;
 mod stored_spawners;
 mod stored_worlds;
 mod subgames;

@@ -61,6 +61,10 @@ impl Shadows for Following {
         self.sender.schedule_tick(None, cx);
     }
 
+    fn return_to_owner(&mut self, player: NodeId, rows: &[usize], cx: &mut Context<'_>) {
+        self.sender.publisher.send_returning(player, rows, cx);
+    }
+
     fn finish_switch(&mut self, sent: Time, mut verdicts: Vec<(u64, Verdict)>, cx: &mut Context<'_>) {
         for id in mem::take(&mut self.unconfirmed) {
             self.remove(id, sent, cx);

@@ -178,16 +178,21 @@ impl Publisher {
         // it must show.
         let is_urgent = cx.is_rejoin();
         self.subscribe(peer, is_urgent, cx.store());
+        self.send_returning(peer, returning, cx);
         let Some(feed) = self.feeds.get_mut(&player) else { return };
-        if !returning.is_empty() {
-            self.builder.send_exact(feed, returning, cx);
-        }
         let is_first = |index: &usize| is_urgent || feed.subscriptions[*index].id.is_of(player);
         let mut first = Vec::from_iter((0..feed.subscriptions.len()).filter(is_first));
         let run = PacketRun { kind: MessageKind::Spawn, frame: 0 };
         self.builder.send(run, (feed, &mut first), usize::MAX, &mut self.table, cx);
         feed.byte_budget = ByteBudget::of(self.budget, self.interval, cx.now());
         self.send_pending(player, FlushScope::Spawns, cx);
+    }
+
+    /// Sends a peer some rows that it is to be the master of again.
+    pub(crate) fn send_returning(&mut self, peer: NodeId, rows: &[usize], cx: &mut Context<'_>) {
+        if let Some(feed) = self.feeds.get(&peer.workspace()).filter(|_| !rows.is_empty()) {
+            self.builder.send_exact(feed, rows, cx);
+        }
     }
 
     pub(crate) fn remove_peer(&mut self, peer: NodeId) {

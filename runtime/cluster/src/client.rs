@@ -8,7 +8,8 @@ use std::ops::Range;
 use plugsync_cccm::wire::{Decoder, Malformed, Message};
 use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, Event, Incoming, Messenger, Movable, PeerEvent, Replica};
 use plugsync_cccm::{Timer, VerdictHistory};
-use plugsync_workspace_model::{CallError, Master, NodeId, Operation, Store, Time, Verdict, View};
+use plugsync_workspace_model::architecture::Ownership;
+use plugsync_workspace_model::{CallError, Master, NodeId, Operation, Store, Time, Verdict, View, WorkspaceId, Write};
 
 use crate::layer::{ModuleLayer, with_layer};
 use crate::messages::ClusterMessage;
@@ -17,6 +18,10 @@ pub(crate) struct ZoneClient {
     module: Box<dyn Movable>,
     module_epoch: u32,
     connection: HomeConnection,
+    /// Whether a player who has returned to a stored world has its own entities back.
+    has_own_entities: bool,
+    /// The calls that wait for those entities, each with its writer and writes unless it is a read.
+    held_calls: Vec<(CallId, Option<(WorkspaceId, Vec<Write>)>)>,
 }
 
 #[derive(Default)]
@@ -36,7 +41,30 @@ struct HomeConnection {
 
 impl ZoneClient {
     pub(crate) fn new(module: Box<dyn Movable>, module_epoch: u32) -> Self {
-        Self { module, module_epoch, connection: HomeConnection::default() }
+        Self {
+            module,
+            module_epoch,
+            connection: HomeConnection::default(),
+            has_own_entities: false,
+            held_calls: Vec::new(),
+        }
+    }
+
+    fn awaits_own_entities(&self, cx: &mut Context<'_>) -> bool {
+        !self.has_own_entities && cx.seat().ownership == Ownership::Spawner && first_number(cx) > 0
+    }
+
+    fn on_own_entities(&mut self, home: Master, cx: &mut Context<'_>) {
+        self.has_own_entities = true;
+        let arrived = self.connection.message.begin(&ClusterMessage::OwnEntitiesArrived { home_epoch: home.epoch });
+        cx.send(home.node, Delivery::Reliable, arrived);
+        cx.host().events().adopt_own_entities();
+        for (id, write) in mem::take(&mut self.held_calls) {
+            let call = write.as_ref().map_or(Call::Read, |(writer, writes)| Call::Write { writer: *writer, writes });
+            if let Answer::Now(outcome) = self.call(id, call, cx) {
+                cx.answer(id, outcome);
+            }
+        }
     }
 
     fn with_module<T>(
@@ -55,8 +83,8 @@ impl ZoneClient {
         history: Option<VerdictHistory>,
         cx: &mut Context<'_>,
     ) -> Result<(), Malformed> {
+        let (awaits_own, first) = (self.awaits_own_entities(cx), first_number(cx));
         let connection = &mut self.connection;
-        let first = first_number(cx);
         (connection.submitted, connection.maybe_seen) =
             (connection.submitted.max(first), connection.maybe_seen.max(first));
         let (decided, verdicts) = history.unwrap_or((connection.maybe_seen, Vec::new()));
@@ -75,8 +103,12 @@ impl ZoneClient {
         let node = cx.seat().node;
         let rows = (0..store.view().len()).filter(|row| store.masters()[*row].node == node);
         let mastered = rows.map(|row| store.view().ids()[row]).collect();
-        let arrived =
-            connection.message.begin(&ClusterMessage::Arrived { home_epoch: home.epoch, next: decided, mastered });
+        let arrived = connection.message.begin(&ClusterMessage::Arrived {
+            home_epoch: home.epoch,
+            next: decided,
+            mastered,
+            awaits_own,
+        });
         cx.send(home.node, Delivery::Reliable, arrived);
         self.with_module(cx, |module, cx| module.switch_server(decided, &undecided, cx));
         Ok(())
@@ -121,6 +153,11 @@ impl Replica for ZoneClient {
     }
 
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
+        if self.awaits_own_entities(cx) {
+            let write = if let Call::Write { writer, writes } = call { Some((writer, writes.into())) } else { None };
+            self.held_calls.push((id, write));
+            return Answer::Later;
+        }
         self.with_module(cx, |module, cx| module.call(id, call, cx))
     }
 
@@ -165,9 +202,13 @@ impl Replica for ZoneClient {
                 self.with_module(cx, |module, cx| module.shadows().finish_switch(sent, verdicts, cx));
                 Ok(())
             }
-            ClusterMessage::Module { .. } | ClusterMessage::Admit { .. } | ClusterMessage::SnapshotComplete { .. } => {
-                Ok(())
+            ClusterMessage::OwnEntitiesSent { home_epoch } if self.connection.is_home(from, home_epoch) => {
+                decoder.finish().map(|()| self.on_own_entities(Master { node: from, epoch: home_epoch }, cx))
             }
+            ClusterMessage::Module { .. }
+            | ClusterMessage::Admit { .. }
+            | ClusterMessage::SnapshotComplete { .. }
+            | ClusterMessage::OwnEntitiesSent { .. } => Ok(()),
             _ => Err(Malformed("a message that is not for a player")),
         }
     }

@@ -16,8 +16,13 @@ pub(crate) enum ClusterMessage {
     Admit { home_epoch: u32, module_epoch: u32, visit: u64, history: Option<VerdictHistory> },
     /// The server has sent every entity that the client should have.
     SnapshotComplete { home_epoch: u32 },
-    /// The client gives the number of its next operation, and the entities that it is the master of.
-    Arrived { home_epoch: u32, next: u64, mastered: Vec<EntityId> },
+    /// The client gives the number of its next operation, and the entities that it is the master of. One that has
+    /// returned to a stored world `awaits_own` entities until it has been sent them.
+    Arrived { home_epoch: u32, next: u64, mastered: Vec<EntityId>, awaits_own: bool },
+    /// The server has sent a client that awaits its own entities all of those.
+    OwnEntitiesSent { home_epoch: u32 },
+    /// The client has them.
+    OwnEntitiesArrived { home_epoch: u32 },
     /// Followed by the states of entities that have only moved, or by their acknowledgement. It may be lost.
     Movement,
     /// Followed by states, and the rest of a replication batch.

@@ -18,6 +18,7 @@
 //! other servers too. So that node learns of each change before anything that depends on it, and whatever it holds
 //! between two batches is a world that it can save.
 
+mod absent_owners;
 mod backups;
 mod batch;
 mod clients;

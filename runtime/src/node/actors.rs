@@ -10,7 +10,7 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{EntityId, NodeId, Seed, Time};
 
-use super::copies::StoreCopies;
+use super::copies::{StoreCopies, StoreCopy};
 use super::events::{EventQueues, Wakeup};
 use super::topology::NodeTopology;
 use running::ActorOrigin;
@@ -92,12 +92,17 @@ impl Actors {
     /// Gives the actors the entities that this node spawned in an earlier run of a stored world. New spawns are counted
     /// from `first`, or from above the highest stored counter if that is more.
     pub(super) fn adopt_stored_entities(&mut self, first: u64, topology: &NodeTopology, copies: &StoreCopies) {
-        let node = topology.id();
         self.spawn_counter.set(first);
         for copy in copies.iter().filter(|copy| !copy.has_rules()) {
-            let spawned_here = Vec::from_iter(copy.store().owned_by(node.workspace()).filter(|id| id.spawner == node));
-            self.adopt(copy.component(), &spawned_here, topology.plan());
+            self.adopt_from(copy, topology);
         }
+    }
+
+    /// [Adopts](Self::adopt) the entities in a copy that this node has spawned.
+    pub(super) fn adopt_from(&mut self, copy: &StoreCopy, topology: &NodeTopology) {
+        let node = topology.id();
+        let spawned_here = Vec::from_iter(copy.store().owned_by(node.workspace()).filter(|id| id.spawner == node));
+        self.adopt(copy.component(), &spawned_here, topology.plan());
     }
 
     /// Gives an actor some `entities` of a store, which this node spawned in an earlier run or visit. New spawns get

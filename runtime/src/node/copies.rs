@@ -143,9 +143,13 @@ impl StoreCopies {
         let Some(copy) = self.on_connector(sync) else { return };
         let (plan, owner, server) = (topology.plan(), peer.workspace(), topology.authority(sync));
         if has_several_masters(plan, sync) {
-            // With several masters, each master drops the player's entities by itself, so no commit removes them.
+            // Unless the store is saved, each master drops the player's entities by itself, so no commit removes them.
             let players_write = plan.architecture().syncs[sync].terms.ownership == Ownership::Spawner;
-            if players_write && owner.index != server.workspace().index && io.probe.is_some() {
+            if players_write
+                && copy.cluster_disk_node().is_none()
+                && owner.index != server.workspace().index
+                && io.probe.is_some()
+            {
                 io.observe(Some(sync), Observation::Departed { owner, heard: &empty_copy(plan, sync) });
             }
         } else if server == topology.id() {

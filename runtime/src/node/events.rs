@@ -28,6 +28,8 @@ pub(super) struct EventQueues {
     timers: TimerQueue,
     answers: VecDeque<CallAnswer>,
     verdicts: VecDeque<ReplicaVerdict>,
+    /// The copy whose own entities have just come back. One event concerns one copy.
+    adoption: Option<usize>,
     /// The first fault since the driver's current call began.
     fault: Option<Fault>,
 }
@@ -36,7 +38,7 @@ impl EventQueues {
     /// Whether nothing but timers is queued.
     #[inline]
     pub(super) fn is_idle(&self) -> bool {
-        self.answers.is_empty() && self.verdicts.is_empty() && self.fault.is_none()
+        self.answers.is_empty() && self.verdicts.is_empty() && self.adoption.is_none() && self.fault.is_none()
     }
 
     #[inline]
@@ -86,6 +88,14 @@ impl EventQueues {
     #[inline]
     pub(super) fn pop_verdict(&mut self) -> Option<ReplicaVerdict> {
         self.verdicts.pop_front()
+    }
+
+    pub(super) fn push_adoption(&mut self, copy: usize) {
+        self.adoption = Some(copy);
+    }
+
+    pub(super) fn take_adoption(&mut self) -> Option<usize> {
+        self.adoption.take()
     }
 
     /// Keeps a fault for the driver, unless an earlier one is already waiting.

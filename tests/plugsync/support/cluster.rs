@@ -30,6 +30,12 @@ impl<'a> Cluster<'a> {
         ron.replace("    },\n    connectors", &format!("{}    }},\n    connectors", self.workspaces))
     }
 
+    pub fn ron_without_server_actors(&self) -> String {
+        let ron = Self { game: Game { server: "Viewer", ..self.game }, ..*self }.ron();
+        let actor = format!("\"game\": Actor(behaviour: Viewer, rate_hz: {}),", self.game.server_hz);
+        ron.replacen(&actor, "", 1).replace(r#"Call(from: "server.game", to: "server.things"),"#, "")
+    }
+
     pub fn plan(&self) -> Arc<Plan> {
         plan_of(&self.ron())
     }

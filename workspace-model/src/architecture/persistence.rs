@@ -41,12 +41,24 @@ impl<H: Hints> Architecture<H> {
             Some(sync) if sync.terms.masters == Masters::Everyone => {
                 ("a store whose masters are peers cannot be saved", "remove `persistence`, or use `placement: Cluster`")
             }
-            Some(sync) if sync.terms.masters == Masters::Servers && sync.terms.schema.rules().is_none() => (
-                "a cluster's store can be saved only if its type has `rules`",
-                "remove `persistence`, or the connector's `placement`",
+            Some(sync) if sync.terms.masters == Masters::Authority || sync.terms.schema.rules().is_some() => {
+                return Ok(());
+            }
+            Some(_) if connectors.calls.iter().any(|(_, called)| *called == store) => (
+                "the servers of a cluster come and go, so what their actors write could be returned to none of them",
+                "give the type `rules`, or remove the servers' calls to this store",
+            ),
+            Some(sync) if sync.stores.iter().any(|copy| self.has_node_hints(copy.workspace)) => (
+                "a cluster returns a player's entities to one node, and a workspace on this connector has several",
+                "give the type `rules`, or remove the `node` hints",
             ),
             Some(_) => return Ok(()),
         };
         Err(Problem::new(message, help))
+    }
+
+    fn has_node_hints(&self, workspace: usize) -> bool {
+        let mut components = self.workspaces[workspace].components.values();
+        components.any(|(Component::Actor { node, .. } | Component::Store { node, .. })| node.is_some())
     }
 }

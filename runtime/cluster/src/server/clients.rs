@@ -6,7 +6,7 @@ use std::mem;
 use plugsync_cccm::wire::Malformed;
 use plugsync_cccm::{Context, Delivery, Incoming, VerdictHistory};
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{EntityId, Master, NodeId, Time, WorkspaceId};
+use plugsync_workspace_model::{EntityId, Master, NodeId, Store, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
 use super::dirty_sets::ChangeUrgency;
@@ -28,6 +28,8 @@ pub(super) struct ServedClient {
     /// Whether the number of the client's next operation is known. After a crash, only the client can say.
     has_history: bool,
     has_arrived: bool,
+    /// Whether the client may have yet to get its entities back, and so must stay here.
+    pub(super) may_lack_own_entities: bool,
     /// The entities that the client's operations have recently written, each with the time of the write.
     pub(super) written: BTreeMap<EntityId, Time>,
 }
@@ -67,6 +69,8 @@ impl ZoneServer {
         else {
             return;
         };
+        let default_home =
+            self.state.disk_node().filter(|_| self.state.is_returning_owner(player)).unwrap_or(default_home);
         self.state.homes.insert(player, Master::first(default_home));
         self.state.redistribute(cx.store().owned_by(player.workspace()));
         if default_home == self.seat.node {
@@ -78,6 +82,8 @@ impl ZoneServer {
     pub(super) fn admit_new_player(&mut self, player: NodeId, cx: &mut Context<'_>) {
         if !self.state.has_world || !self.state.has_entities_of(player, cx.now()) {
             self.state.awaiting_world.insert(player);
+        } else if self.state.is_returning_owner(player) && !self.hand_back(player, cx) {
+            // The admission is tried again once the player's entities are here.
         } else if self.state.present.contains(&player) {
             let history = (self.state.visit_of(player), Vec::new());
             self.admit_client(player, 0, Some(ClientHandOver { history, written: BTreeMap::new() }), cx);
@@ -140,11 +146,18 @@ impl ZoneServer {
         let workspace = player.workspace();
         let has_history = history.is_some();
         let written = written.unwrap_or_default();
-        let client = ServedClient { node: player, home_epoch, zone: 0, has_history, has_arrived: false, written };
+        let may_lack_own_entities = self.state.is_returning_owner(player);
+        let client = ServedClient {
+            node: player,
+            home_epoch,
+            zone: 0,
+            has_history,
+            has_arrived: false,
+            may_lack_own_entities,
+            written,
+        };
         self.state.clients.insert(workspace, client);
-        for id in cx.store().owned_by(workspace) {
-            self.state.to_place.entry(id).or_default();
-        }
+        self.state.place_entities_of(workspace, cx.store());
         if let Some(history) = &history {
             cx.host().operations().insert(workspace, history.clone());
         }
@@ -211,7 +224,12 @@ impl ZoneServer {
                     module.play(&turn, cx);
                 }
             }),
-            _ => self.state.forget_player(player.workspace(), cx.now()),
+            _ => {
+                if self.state.saves_players_entities() {
+                    self.inherit_from(player, cx);
+                }
+                self.state.forget_player(player.workspace(), cx.now());
+            }
         }
     }
 
@@ -235,7 +253,7 @@ impl ZoneServer {
             {
                 self.on_module_message(message, cx)
             }
-            (ClusterMessage::Arrived { home_epoch, next, mut mastered }, Some(client))
+            (ClusterMessage::Arrived { home_epoch, next, mut mastered, awaits_own }, Some(client))
                 if client.home_epoch == home_epoch =>
             {
                 if client.has_arrived || next >= MAX_OPERATIONS || !message.bytes.is_empty() {
@@ -245,22 +263,42 @@ impl ZoneServer {
                 }
                 client.has_history = true;
                 client.has_arrived = true;
-                // The client may have told its last server of despawns too late.
+                client.may_lack_own_entities = awaits_own;
                 mastered.sort_unstable();
-                for (id, ..) in self.entities_mastered_by(message.from, cx) {
-                    if mastered.binary_search(&id).is_err() {
-                        self.discard(id, cx);
-                        self.state.add_tombstone(MasteredItem::Entity(id), cx.now());
-                    } else {
-                        // If the client's last server has died, no other server will tell the peers when the entity is
-                        // at rest.
-                        self.state.dirty.record_local_change(id, ChangeUrgency::Moved, cx.now());
-                    }
+                if awaits_own {
+                    self.send_own_entities(message.from, home_epoch, &mastered, cx);
+                } else {
+                    self.drop_despawned(message.from, &mastered, cx);
                 }
                 Ok(())
             }
-            (ClusterMessage::Module { .. } | ClusterMessage::Arrived { .. }, _) => Ok(()),
+            (ClusterMessage::OwnEntitiesArrived { home_epoch }, Some(client)) if client.home_epoch == home_epoch => {
+                client.may_lack_own_entities = false;
+                self.state.place_entities_of(player, cx.store());
+                Ok(())
+            }
+            (
+                ClusterMessage::Module { .. }
+                | ClusterMessage::Arrived { .. }
+                | ClusterMessage::OwnEntitiesArrived { .. },
+                _,
+            ) => Ok(()),
             _ => Err(Malformed("a message that only a server may send")),
+        }
+    }
+
+    /// Despawns a client's entities that are not among those that it has `mastered`. It may have told its last server too
+    /// late.
+    fn drop_despawned(&mut self, player: NodeId, mastered: &[EntityId], cx: &mut Context<'_>) {
+        for (id, ..) in self.entities_mastered_by(player, cx) {
+            if mastered.binary_search(&id).is_err() {
+                self.discard(id, cx);
+                self.state.add_tombstone(MasteredItem::Entity(id), cx.now());
+                self.state.save_clients_change(id, ChangeUrgency::Altered, cx);
+            } else {
+                // If the client's last server has died, no other server will tell the peers when the entity is at rest.
+                self.state.record_local_change(id, ChangeUrgency::Moved, cx.now());
+            }
         }
     }
 
@@ -269,18 +307,20 @@ impl ZoneServer {
     fn on_module_message(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
         let before = self.entities_mastered_by(message.from, cx);
         self.with_module(cx, |module, cx| module.receive(message, cx))?;
-        let after = self.entities_mastered_by(message.from, cx);
-        for (id, ..) in before.iter().filter(|(id, ..)| cx.store().row(*id).is_none()) {
-            self.state.add_tombstone(MasteredItem::Entity(*id), cx.now());
-        }
-        for (id, revision, stamp) in after {
-            match before.binary_search_by_key(&id, |(id, ..)| *id).map(|index| before[index]) {
-                Ok((_, earlier, _)) if earlier == revision => {}
-                Ok((.., earlier)) if earlier == stamp => {
-                    self.state.record_local_change(id, ChangeUrgency::Moved, cx.now())
-                }
-                _ => self.state.record_local_change(id, ChangeUrgency::Altered, cx.now()),
+        for (id, ..) in &before {
+            if cx.store().row(*id).is_none() {
+                self.state.add_tombstone(MasteredItem::Entity(*id), cx.now());
+                self.state.save_clients_change(*id, ChangeUrgency::Altered, cx);
             }
+        }
+        for (id, revision, stamp) in self.entities_mastered_by(message.from, cx) {
+            let change = match before.binary_search_by_key(&id, |(id, ..)| *id).map(|index| before[index]) {
+                Ok((_, earlier, _)) if earlier == revision => continue,
+                Ok((.., earlier)) if earlier == stamp => ChangeUrgency::Moved,
+                _ => ChangeUrgency::Altered,
+            };
+            self.state.record_local_change(id, change, cx.now());
+            self.state.save_clients_change(id, change, cx);
         }
         Ok(())
     }
@@ -295,7 +335,14 @@ impl ZoneServer {
 }
 
 impl ServerState {
-    fn send_to_client(&mut self, player: NodeId, header: &ClusterMessage, cx: &mut Context<'_>) {
+    /// Has the next interval check where a player and its entities belong.
+    fn place_entities_of(&mut self, player: WorkspaceId, store: &Store) {
+        for id in store.owned_by(player) {
+            self.to_place.entry(id).or_default();
+        }
+    }
+
+    pub(super) fn send_to_client(&mut self, player: NodeId, header: &ClusterMessage, cx: &mut Context<'_>) {
         cx.send(player, Delivery::Reliable, self.message.begin(header));
     }
 

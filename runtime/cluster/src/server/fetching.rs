@@ -51,6 +51,7 @@ impl ZoneServer {
             for transaction in transactions {
                 match transaction {
                     Transaction::Turn(turn) => self.with_module(cx, |module, cx| module.play(&turn, cx)),
+                    Transaction::Admission(player) => self.admit_new_player(player, cx),
                     Transaction::Writes(id, writes) => {
                         if let Answer::Now(outcome) = self.write(id, workspace, &writes, cx) {
                             cx.answer(id, outcome);
@@ -66,7 +67,7 @@ impl ZoneServer {
 impl ServerState {
     /// Whether a workspace's transaction can run now. If it cannot, it is queued until the entities that it needs are
     /// here.
-    fn reserve(
+    pub(super) fn reserve(
         &mut self,
         workspace: WorkspaceId,
         needs: Needs,

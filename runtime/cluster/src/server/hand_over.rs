@@ -87,7 +87,7 @@ impl ServerState {
 
     /// The server that a client must move to, if any. A client follows its first entity.
     fn next_home(&mut self, player: WorkspaceId, store: &Store) -> Option<NodeId> {
-        let client = self.clients.get_mut(&player)?;
+        let client = self.clients.get_mut(&player).filter(|client| !client.may_lack_own_entities)?;
         let node = self.seat.node;
         let first = store.owned_by(player).find(|id| id.is_of(player)).and_then(|id| store.row(id));
         let next = match first {

@@ -116,15 +116,15 @@ impl ServerState {
         self.homes.range(NodeId::new(owner, 0)..=NodeId::new(owner, u16::MAX)).next().map(|(_, home)| home.node)
     }
 
-    /// Whether a player, and no server, is an entity's master.
+    /// Whether an entity is written by a player, who is its master while present.
     pub(super) fn is_players(&self, id: EntityId) -> bool {
         self.seat.ownership == Ownership::Spawner && !self.is_server_workspace(id.owner())
     }
 
     /// Whether a row's changes reach the other servers from this one.
     fn is_source(&self, row: usize, store: &Store) -> bool {
-        let id = store.view().ids()[row];
-        store.masters()[row].node == self.seat.node || (self.is_players(id) && self.clients.contains_key(&id.owner()))
+        let master = store.masters()[row].node;
+        master == self.seat.node || self.clients.contains_key(&master.workspace())
     }
 
     fn answers_for(&self, row: usize, store: &Store) -> bool {

@@ -147,11 +147,12 @@ impl ServerState {
         self.masters == Masters::Everyone || self.is_server_workspace(node.workspace())
     }
 
-    /// Whether an entity is written by the player who owns it, and that player has gone.
+    /// Whether an entity is written by the player who owns it, and has gone with that player.
     pub(super) fn is_ownerless(&self, id: EntityId) -> bool {
         let owner = id.owner();
         let first_node = NodeId::new(id.owner(), 0);
         self.is_players(id)
+            && self.saving == Saving::Never
             && owner != self.seat.node.workspace()
             && self.present.range(first_node..).next().is_none_or(|node| node.workspace() != owner)
     }

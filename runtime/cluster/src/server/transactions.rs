@@ -41,6 +41,8 @@ pub(super) struct Needs {
 pub(super) enum Transaction {
     Turn(Turn),
     Writes(CallId, Vec<Write>),
+    /// The admission of a player who is given its entities back.
+    Admission(NodeId),
 }
 
 impl PendingTransactions {

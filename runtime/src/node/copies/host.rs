@@ -137,6 +137,10 @@ impl EventScheduler for ReplicaHost<'_, '_, '_> {
         self.events.push_answer(CallAnswer { copy: self.state.copy, call, outcome });
     }
 
+    fn adopt_own_entities(&mut self) {
+        self.events.push_adoption(self.state.copy);
+    }
+
     fn break_down(&mut self, reason: Breakdown) {
         self.events.report_fault(Fault::Breakdown(reason));
     }

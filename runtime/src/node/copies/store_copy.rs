@@ -92,7 +92,8 @@ impl StoreCopy {
         self.receives_from_masters = is_only_master && self.seat.ownership == Ownership::Spawner;
         let is_saved_here = self.seat.is_authority() && self.saving != Saving::Never;
         let is_filled = (is_only_master || is_saved_here) && self.fill(plan, saved, events, io);
-        self.start_module(plan, is_filled, events, io);
+        // The other servers get a saved world from here, even an empty one.
+        self.start_module(plan, is_filled || is_saved_here, events, io);
     }
 
     /// Fills the copy from a stored world, or else by its rules. Returns whether it did either.
@@ -115,7 +116,7 @@ impl StoreCopy {
         self.host.append_commit(|_| {});
         // The store has not yet seen the departure of the players who were present when the last run ended.
         let can_return = BTreeSet::from_iter(saved.players.values().copied().chain([io.node.workspace()]));
-        if self.receives_from_masters {
+        if self.seat.ownership == Ownership::Spawner {
             for player in saved.players.values() {
                 self.host.deduplication.allow_return(*player);
             }
@@ -355,7 +356,9 @@ impl StoreCopy {
         }
         // The disk's node does not see the operations that other servers run, so it takes every player to have made some.
         let is_player = workspace.index != self.seat.authority.workspace().index;
-        if let Some(batcher) = self.host.batcher.as_mut().filter(|_| is_cluster && is_player && is_peer) {
+        if let Some(batcher) =
+            self.host.batcher.as_mut().filter(|_| is_cluster && self.has_rules && is_player && is_peer)
+        {
             batcher.note_presence(workspace, true);
         }
     }
