@@ -24,7 +24,9 @@ pub use plugsync_cccm::{Breakdown, Delivery, PeerEvent, ReplicaEvent};
 pub use plugsync_cluster::Standing;
 pub use probe::{Caller, Observation, Probe, Shifts, Source, WireTraffic};
 pub use registry::Registry;
-pub use session::{Applicant, AuditHook, Connection, Ending, Gate, Hosting, Input, Joining, Limits, Notice, Output};
+pub use session::{
+    Applicant, AuditHook, Connection, Ending, FormerServer, Gate, Hosting, Input, Joining, Limits, Notice, Output,
+};
 pub use session::{
     ChannelBinding, GATEWAY_IS_GONE, MAX_TIMERS_AT_ONCE, Pass, PeerFigures, Plays, Secret, Secrets, Session,
     ping_pause, stored_key,

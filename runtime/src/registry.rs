@@ -68,6 +68,13 @@ impl Registry {
         pairs
     }
 
+    /// Tells the allocators which `zones` a server that is about to enter has had, each after the index of its connector.
+    pub(crate) fn give_back(&mut self, server: NodeId, zones: &[(usize, usize)]) {
+        for SharedConnector { sync, allocator, .. } in &mut self.connectors {
+            allocator.give_back(server, zones.iter().filter(|(of, _)| of == sync).map(|(_, zone)| *zone));
+        }
+    }
+
     /// Removes a node, once its peers have been told that it has left.
     pub fn leave(&mut self, node: NodeId) {
         for SharedConnector { allocator, clients, .. } in &mut self.connectors {

@@ -40,7 +40,7 @@ pub use host::ping_pause;
 pub use link_stats::PeerFigures;
 pub use local_node::MAX_TIMERS_AT_ONCE;
 pub use messages::{MessageError, Recipient};
-pub use options::{Applicant, AuditHook, Gate, Hosting, Joining, Limits, Pass, Plays, Secret, Secrets};
+pub use options::{Applicant, AuditHook, FormerServer, Gate, Hosting, Joining, Limits, Pass, Plays, Secret, Secrets};
 use output_queue::{InputContext, OutputQueue};
 pub use player_key::stored_key;
 
@@ -195,6 +195,12 @@ impl Session {
     /// At the host, the zones and load of each master on the connectors that have several, with the connector's index.
     pub fn standings(&self) -> Vec<(usize, Standing)> {
         if let Side::Host(host) = &self.side { host.standings() } else { Vec::new() }
+    }
+
+    /// At the host, the address that another server has given to [`listen`](Self::listen).
+    #[doc(hidden)]
+    pub fn address_of(&self, server: NodeId) -> Option<&str> {
+        if let Side::Host(host) = &self.side { host.address_of(server) } else { None }
     }
 
     /// Whether this client has been admitted as a gateway or a server of a cluster, and so should [`listen`](Self::listen).

@@ -155,3 +155,22 @@ fn events_that_cannot_be_are_refused() {
     sandbox.write("e.ron", cluster.experiment("Constant(ms: 1)", events));
     insta::assert_snapshot!(sandbox.refused("check e.ron"));
 }
+
+#[test]
+fn servers_get_their_zones_again_from_a_new_allocator_in_whatever_order_they_join() {
+    let zones_by = |balancer: &str, had: [&[usize]; 3]| {
+        let attributes =
+            &format!("placement: Cluster(zones: Zones(area: (600, 100), columns: 6), balancer: {balancer})");
+        let plan = Cluster::of(3, Game { attributes, ..Game::default() }).plan();
+        let mut allocator = plugsync_cluster::ZoneAllocator::new(&plan.architecture().syncs[0].placement);
+        for (node, zones) in (0..).map(|instance| NodeId::new(server(instance), 0)).zip(had) {
+            allocator.give_back(node, zones.iter().copied());
+            allocator.enter(node);
+            allocator.publish();
+        }
+        Vec::from_iter(allocator.standings().into_iter().map(|standing| standing.zones))
+    };
+    let (even, uneven): ([&[usize]; 3], [&[usize]; 3]) = ([&[4, 5], &[0, 1], &[2, 3]], [&[3], &[0, 4, 5], &[1, 2]]);
+    assert_eq!(zones_by("Fixed", even), even);
+    assert_eq!(zones_by("ByLoad", uneven), uneven);
+}

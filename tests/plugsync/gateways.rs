@@ -1,9 +1,12 @@
 //! Sites add delay, limited capacity adds queueing, and a gateway forwards only what a player may send.
 
-use plugsync::model::Time;
+use plugsync::model::{NodeId, Seed, Time};
 use plugsync::runtime::*;
+use plugsync_testbed::{Simulation, SimulationOptions};
 
-use crate::support::{Cluster, Game, Lan, LanMessage, Measured, SECRETS, STRAIGHT, Sandbox, assert_near};
+use crate::support::{
+    Cluster, Game, Lan, LanMessage, Measured, SECRETS, STRAIGHT, Sandbox, assert_near, client, network,
+};
 
 const ONE: &str = r#""gateway": Workspace(gateway: true),"#;
 
@@ -142,4 +145,47 @@ fn a_games_own_message_passes_the_gateway() {
     lan.run_until(3.0);
     assert!(lan.machines[0].time_of(|it| matches!(it, Notice::Message { bytes, .. } if bytes == b"hello")).is_some());
     assert_eq!(lan.machines[player].session.ending(), None);
+}
+
+/// A host, a second server, two gateways and some players, who read a world in which nothing happens. With a time-out of
+/// 0.3 s, more than 50 clients are a crowd.
+fn idle_crowd(players: u32) -> Simulation<'static> {
+    let game = Game {
+        server: "Viewer",
+        client_hz: 1.0,
+        clients: players,
+        attributes: "placement: Cluster",
+        ..Game::default()
+    };
+    let plan =
+        Cluster { workspaces: r#""gateway": Workspace(count: 2, gateway: true),"#, ..Cluster::of(2, game) }.plan();
+    let options = SimulationOptions { timeout: Time::from_secs(0.3), ..Default::default() };
+    let mut simulation = Simulation::start_with(options, plan, network("Constant(ms: 2)"), Seed::new(1), None).unwrap();
+    simulation.run_until(Time::from_secs(4.0)).unwrap();
+    simulation
+}
+
+#[test]
+fn the_hosts_heartbeats_do_not_grow_with_a_crowd_behind_gateways() {
+    let [few, many] = [100, 400].map(|players| {
+        let mut simulation = idle_crowd(players);
+        simulation.take_traffic();
+        simulation.run_until(Time::from_secs(8.0)).unwrap();
+        assert_eq!(simulation.nodes().count(), players as usize + 4);
+        let host = simulation.host();
+        let of_host = simulation.take_traffic().into_iter().filter(|(ends, _)| ends.contains(&host));
+        of_host.map(|(_, traffic)| traffic.bytes as f64).sum::<f64>()
+    });
+    assert!(many < 1.4 * few, "{few}, {many}");
+}
+
+#[test]
+fn a_player_in_such_a_crowd_who_falls_silent_is_still_dropped_at_the_time_out() {
+    let (mut simulation, player) = (idle_crowd(400), client(7));
+    simulation.crash(player);
+    let mut is_known_at = |seconds| {
+        simulation.run_until(Time::from_secs(seconds)).unwrap();
+        simulation.node(simulation.host()).unwrap().has_peer(NodeId::new(player, 0))
+    };
+    assert!(is_known_at(4.15) && !is_known_at(4.35));
 }

@@ -1,6 +1,6 @@
 //! `serve --database` and `copy-world`, with a real PostgreSQL. `cargo test --test processes -- --ignored` runs these.
 
-use crate::support::{Folder, MARKET, Postgres, Traders, free_address};
+use crate::support::{Folder, MARKET, Postgres, Traders, free_address, wait_until};
 
 /// The market on a single server, with no gateways.
 fn folder() -> Folder {
@@ -57,6 +57,43 @@ fn a_standby_takes_over_from_a_paused_host_which_is_then_fenced_off() {
     standby.terminate();
     standby.finish().succeeded();
     traders.wait_for_trades();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_database_has_the_living_servers_and_their_zones_which_they_keep_under_the_next_host() {
+    let (postgres, addresses) = (Postgres::start(), [(); 4].map(|()| free_address()));
+    let zoned = crate::support::AVATARS
+        .replace("ownership:", "placement: Cluster(zones: Zones(area: (500, 500), columns: 12)), ownership:");
+    let folder = Folder::new().with("avatars.ron", zoned);
+    let serve = |address| {
+        folder.start(&format!("serve avatars.ron --database {} --timeout-s 2 --listen {address}", postgres.url()))
+    };
+    // The servers from west to east, each with its number of zones and the epoch under which it has them.
+    let wait_for_zones = |servers: &[usize], epoch: u32| {
+        let rows = servers.iter().map(|server| format!("{}|{}|{epoch}", addresses[*server], 12 / servers.len()));
+        let expected = Vec::from_iter(rows).join("\n");
+        let statement = "SELECT server, count(*), min(epoch) FROM plugsync_zones GROUP BY server ORDER BY min(zone)";
+        wait_until(&expected, || postgres.query(statement).is_some_and(|rows| rows == expected));
+    };
+    let alive = || postgres.query("SELECT count(*) FROM plugsync_servers WHERE lease_ends > now()").unwrap();
+    let mut servers = Vec::new();
+    for count in 1..=4 {
+        servers.push(serve(addresses[count - 1]));
+        wait_for_zones(&Vec::from_iter(0..count), 1);
+    }
+    assert_eq!(alive(), "4");
+
+    // Whichever of the others takes over, and in whatever order they join it, they stay in their order.
+    servers[0].set_paused(true);
+    wait_for_zones(&[1, 2, 3], 2);
+    wait_until("the paused server's lease has ended", || alive() == "3");
+    servers[0].set_paused(false);
+    wait_for_zones(&[0, 1, 2, 3], 2);
+    let last = servers.remove(0);
+    last.terminate();
+    last.finish().succeeded();
+    assert_eq!(alive(), "3");
 }
 
 #[test]

@@ -22,6 +22,8 @@ pub struct ZoneAllocator {
     /// The draining servers, each with the first version of the shard map that says so, and whether the server has
     /// since reported that it is idle.
     draining: BTreeMap<NodeId, (u64, bool)>,
+    /// The servers that had zones under an earlier allocator, each with those zones.
+    former_zones: BTreeMap<NodeId, BTreeSet<usize>>,
     loads: Vec<f64>,
     /// The zone loads of the current round of reports, and the servers that have reported in it.
     round: (Vec<f64>, BTreeSet<NodeId>),
@@ -54,6 +56,7 @@ impl ZoneAllocator {
             shard_map: ShardMap::default(),
             servers: Vec::new(),
             draining: BTreeMap::new(),
+            former_zones: BTreeMap::new(),
             loads,
             round,
             needs_publish: false,
@@ -71,11 +74,19 @@ impl ZoneAllocator {
         self.needs_publish = true;
     }
 
+    /// Has a server start from the zones that it had under an earlier allocator.
+    pub fn give_back(&mut self, node: NodeId, zones: impl Iterator<Item = usize>) {
+        for zone in zones {
+            self.former_zones.entry(node).or_default().insert(zone);
+        }
+    }
+
     /// Removes a zone server for good.
     pub fn leave(&mut self, node: NodeId) {
         self.needs_publish |= self.servers.contains(&node);
         self.servers.retain(|server| *server != node);
         self.draining.remove(&node);
+        self.former_zones.remove(&node);
     }
 
     /// Whether a server could be drained, and another would be left to serve.
@@ -165,10 +176,20 @@ impl ZoneAllocator {
         let Placement::Cluster { zones, balancer, .. } = &self.placement else { return vec![serving.into()] };
         // The oldest server is the global one. It has the fringe and, unless it is alone, nothing else.
         let global = serving.first().filter(|_| zones.as_ref().is_some_and(Zones::has_fringe));
-        let servers = &serving[usize::from(global.is_some() && serving.len() > 1)..];
+        let mut servers = serving[usize::from(global.is_some() && serving.len() > 1)..].to_vec();
+        // A balancer that goes by the servers' order then keeps each in the part of the world that it had.
+        servers.sort_by_key(|server| {
+            self.former_zones.get(server).and_then(BTreeSet::first).copied().unwrap_or(usize::MAX)
+        });
+        let returning = Vec::from_iter(self.former_zones.iter().filter(|(it, _)| !self.shard_map.servers.contains(it)));
         let zone = |index: usize| {
-            let current = self.shard_map.zones.get(index).into_iter().flatten();
-            let servers = current.filter_map(|node| servers.iter().position(|server| server == node)).collect();
+            let mut current =
+                Vec::from_iter(returning.iter().filter(|(_, had)| had.contains(&index)).map(|(it, _)| *it));
+            if current.is_empty() {
+                current.extend(self.shard_map.zones.get(index).into_iter().flatten());
+            }
+            let servers =
+                current.into_iter().filter_map(|node| servers.iter().position(|server| server == node)).collect();
             Zone { load: self.loads[index], servers }
         };
         let mut grid = Vec::from_iter((0..zones.as_ref().map_or(1, Zones::in_grid)).map(zone));

@@ -20,8 +20,14 @@ pub(crate) struct ZoneClient {
     connection: HomeConnection,
     /// Whether a player who has returned to a stored world has its own entities back.
     has_own_entities: bool,
-    /// The calls that wait for those entities, each with its writer and writes unless it is a read.
-    held_calls: Vec<(CallId, Option<(WorkspaceId, Vec<Write>)>)>,
+    held_calls: Vec<HeldCall>,
+}
+
+/// A call that waits for the player's own entities.
+struct HeldCall {
+    id: CallId,
+    /// `None` for a read.
+    write: Option<(WorkspaceId, Vec<Write>)>,
 }
 
 #[derive(Default)]
@@ -59,7 +65,7 @@ impl ZoneClient {
         let arrived = self.connection.message.begin(&ClusterMessage::OwnEntitiesArrived { home_epoch: home.epoch });
         cx.send(home.node, Delivery::Reliable, arrived);
         cx.host().events().adopt_own_entities();
-        for (id, write) in mem::take(&mut self.held_calls) {
+        for HeldCall { id, write } in mem::take(&mut self.held_calls) {
             let call = write.as_ref().map_or(Call::Read, |(writer, writes)| Call::Write { writer: *writer, writes });
             if let Answer::Now(outcome) = self.call(id, call, cx) {
                 cx.answer(id, outcome);
@@ -155,7 +161,7 @@ impl Replica for ZoneClient {
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
         if self.awaits_own_entities(cx) {
             let write = if let Call::Write { writer, writes } = call { Some((writer, writes.into())) } else { None };
-            self.held_calls.push((id, write));
+            self.held_calls.push(HeldCall { id, write });
             return Answer::Later;
         }
         self.with_module(cx, |module, cx| module.call(id, call, cx))

@@ -3,36 +3,35 @@
 mod gateway;
 mod links;
 mod ownership;
+mod pings;
+mod receiving;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Malformed, append};
 use plugsync_cccm::{Delivery, PeerEvent};
-use plugsync_persistence::Saved;
-use plugsync_refinery::{Plan, RoleId};
+use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId, limits};
+use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId};
 
-use super::events::{Connection, Ending, Input, Notice, Output};
-use super::feedback::decode_rate;
-use super::frame::{Frame, JoinRequest, PROTOCOL, PacketReader, TunnelEvent, check_wire_seeds, sanitize};
+use super::events::{Connection, Ending, Input, Output};
+use super::frame::{Frame, JoinRequest, PROTOCOL, sanitize};
 use super::link_stats::PeerFigures;
 use super::local_node::{LocalNode, MAX_TIMERS_AT_ONCE, NodeCall};
 use super::messages::{BURST, MessageError, MessageLimiter, Recipient};
 use super::options::{Joining, Limits, Pass};
 use super::output_queue::InputContext;
 use super::peer_connection::{Heartbeat, PeerConnection, Tunnel};
-use super::plan_transfer::EncodedPlan;
-use super::player_key::{KeyProof, ProofContext};
 use super::rate_limiter::OwnershipLimit;
 use super::stalls::{StallDetector, stall_reason};
 use crate::clock::{ClockEstimate, idle_pause};
 use crate::envelope::{Envelope, Lane};
 use crate::link_budget::LinkBudgets;
-use crate::{Fault, Node, Visit, contacts};
+use crate::{Fault, Node, contacts};
 use gateway::Gateway;
 use links::{DirectLinks, LinkContext, TunnelledPacket};
+use pings::{HostPings, send_in_gateway_tunnel};
 
 pub(super) struct ClientSession {
     pub(super) local: LocalNode,
@@ -42,6 +41,7 @@ pub(super) struct ClientSession {
     server: Option<PeerConnection>,
     assignment: Option<Assignment>,
     clock: ClockEstimate,
+    host_pings: HostPings,
     has_sent_ready: bool,
     peers: BTreeSet<NodeId>,
     players: BTreeSet<WorkspaceId>,
@@ -100,6 +100,7 @@ impl ClientSession {
             local: LocalNode::new(LinkBudgets::of_client()),
             pass,
             clock: ClockEstimate::new(now, joining.has_shared_clock),
+            host_pings: HostPings::default(),
             joining,
             server: None,
             assignment: None,
@@ -141,7 +142,8 @@ impl ClientSession {
         let timer = self.local.next_tick().map_or(Time::MAX, |at| self.clock.local(at));
         let ping = if self.assignment.is_some() { self.clock.next_ping() } else { Time::MAX };
         let waiting = self.server.as_ref().and_then(|server| server.heartbeat).map_or(Time::MAX, |(_, at)| at);
-        timer.min(ping).min(waiting).min(self.links.next_check()).min(self.last_received + self.timeout)
+        let checks = self.links.next_check().min(self.gateway.as_ref().map_or(Time::MAX, Gateway::next_check));
+        timer.min(ping).min(waiting).min(checks).min(self.last_received + self.timeout)
     }
 
     pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
@@ -185,7 +187,9 @@ impl ClientSession {
             | Input::Message(connection, _)
             | Input::Closed(connection, _) => match &mut self.gateway {
                 _ if self.links.has_connection(connection) => self.handle_link_input(input, cx)?,
-                Some(gateway) if self.is_listening => gateway.handle_player_input(input, &self.links, cx),
+                Some(gateway) if self.is_listening => {
+                    gateway.handle_player_input(input, &self.links, self.clock.shared(cx.now), cx);
+                }
                 None if self.is_listening && matches!(input, Input::Opened(_)) => self.handle_link_input(input, cx)?,
                 _ => {}
             },
@@ -299,173 +303,6 @@ impl ClientSession {
         self.last_received = cx.now;
     }
 
-    fn receive(&mut self, bytes: &[u8], cx: &mut InputContext<'_, '_>) -> Result<(), ClientError> {
-        let Some(server) = &mut self.server else { return Ok(()) };
-        let mut packet = PacketReader::new(bytes)?;
-        let (delivery, carrier) = (packet.delivery(), server.connection);
-        if self.gateway.is_none() && packet.is_tunnelled() {
-            let Some((Frame::Tunnel { id, event: TunnelEvent::Message { .. } }, inner)) = packet.next_frame()? else {
-                return Err(Malformed("a message out of turn").into());
-            };
-            self.with_links(cx, |links, cx| links.receive_in_tunnel(Tunnel { carrier, id }, inner, cx));
-            return Ok(self.deliver_from_links(cx)?);
-        }
-        self.last_received = cx.now;
-        server.on_packet(&packet, bytes.len(), cx.now, self.clock.pause(), self.timeout);
-        // After an outage the host may be about to drop this client, and must learn at once that it reads again.
-        let is_overdue = delivery == Delivery::Reliable
-            && (cx.now - std::mem::replace(&mut self.last_read, cx.now)).nanos() > self.timeout.nanos() / 2;
-        while let Some((frame, payload)) = packet.next_frame()? {
-            match frame {
-                Frame::Fragment { length } => self.receive_fragment(payload, length, cx)?,
-                frame => self.handle_frame(frame, delivery, payload, cx)?,
-            }
-        }
-        if let Some(server) = self.server.as_mut().filter(|server| is_overdue || server.incoming.is_urgent(cx.now)) {
-            cx.out.send_feedback(server);
-        }
-        Ok(self.deliver_from_links(cx)?)
-    }
-
-    fn receive_fragment(
-        &mut self,
-        part: &[u8],
-        length: usize,
-        cx: &mut InputContext<'_, '_>,
-    ) -> Result<(), ClientError> {
-        let Some(server) = &mut self.server else { return Ok(()) };
-        let whole = server.reassembly.add(part, length, Limits::TRUSTING.message_bytes);
-        if let Some(whole) = whole.map_err(|what| Ending::Failed(format!("the server sent {what}")))?
-            && let Some((frame, payload)) = PacketReader::new(&whole)?.next_frame()?
-        {
-            self.handle_frame(frame, Delivery::Reliable, payload, cx)?;
-        }
-        Ok(())
-    }
-
-    fn handle_frame(
-        &mut self,
-        frame: Frame<'_>,
-        delivery: Delivery,
-        payload: &[u8],
-        cx: &mut InputContext<'_, '_>,
-    ) -> Result<(), ClientError> {
-        let Some(server) = &mut self.server else { return Ok(()) };
-        self.links.versions.has_part_of_next |= frame.is_news();
-        match (frame, &self.assignment, self.local.is_started()) {
-            (Frame::Data { far_end }, Some(assignment), true) => {
-                server.last_message = cx.now;
-                self.deliver(far_end.unwrap_or(assignment.host), payload, cx)?
-            }
-            // A datagram can overtake the `Start` frame.
-            (Frame::Data { .. } | Frame::RelayRate { .. } | Frame::Message { .. }, Some(_), false)
-                if delivery == Delivery::Datagram => {}
-            (Frame::Tunnel { id, event }, ..) if let Some(gateway) = &mut self.gateway => {
-                gateway.handle_host_event(Connection(id), &event, payload, cx);
-            }
-            (Frame::Bye { is_orderly: true, why }, ..) => return Err(Ending::GameOver(sanitize(why)).into()),
-            (Frame::Bye { why, .. }, None, _) => return Err(Ending::Refused(sanitize(why)).into()),
-            (Frame::Bye { why, .. }, Some(_), _) => return Err(Ending::Dropped(sanitize(why)).into()),
-            (Frame::Welcome { node, host, plays, seed, timeout, plan }, None, _) => {
-                let plan = plan.decode(&mut self.joining).map_err(|why| Ending::Refused(sanitize(&why)))?;
-                check_wire_seeds(plan.architecture().wire_seed(), self.joining.wire_seed)
-                    .map_err(|problem| Ending::Refused(problem.to_string()))?;
-                let plays = plays.map(|component| ComponentId { workspace: node.workspace().index.into(), component });
-                if [node, host].iter().any(|node| plan.role(RoleId::of(*node)).is_none()) {
-                    return Err(Malformed("a node that its plan does not have").into());
-                }
-                self.links.versions.swaps = swaps_of(&plan);
-                self.gateway =
-                    (plan.gateways() == Some(node.workspace().index)).then(|| Gateway::new(server.connection));
-                self.assignment = Some(Assignment { node, host, plays, seed, plan });
-                self.timeout = timeout;
-                cx.out.notify(Notice::Seated(node));
-                self.send_ready_once_synchronized(cx);
-            }
-            (Frame::Identify(nonce), None, _) if let Some(key) = &self.joining.player_key => {
-                let context = ProofContext { nonce, binding: server.binding, invite: self.pass.secret };
-                let proof =
-                    KeyProof::new(key, &context).ok_or(Ending::Refused("the player's key cannot sign".into()))?;
-                let mut payload = Vec::new();
-                append(&proof, &mut payload);
-                cx.out.send_with(server, &Frame::Proof, &payload);
-            }
-            (Frame::Message { from: Some(from), to }, _, true) => {
-                cx.out.notify(Notice::Message { from, to, bytes: payload.into() });
-            }
-            (Frame::Awaited(players), _, true) => self.awaited = players,
-            (Frame::Drained, Some(_), _) => return Err(Ending::Drained.into()),
-            (Frame::Challenge, Some(_), _) => {}
-            (Frame::OwnershipLimit(limit), Some(_), _) => self.ownership_limit = Some(limit),
-            (Frame::Dial { node, number, address }, Some(_), _) if self.is_listening || self.gateway.is_some() => {
-                if let Some(gateway) = &mut self.gateway {
-                    gateway.add_server(number, node);
-                }
-                cx.out.push(Output::Dial(node, address.into()));
-            }
-            (Frame::Link { node, tunnel }, Some(_), _) => {
-                self.check_node_can_exist(node, self.links.route_count())?;
-                self.with_links(cx, |links, cx| links.add_route(node, tunnel, cx));
-            }
-            (Frame::Version(version), Some(_), _) => {
-                (self.links.versions.host, self.links.versions.has_part_of_next) = (version, false);
-            }
-            (Frame::Feedback(feedback), assignment, _) => {
-                if server.outgoing.on_feedback(feedback, cx.now)
-                    && let Some(assignment) = assignment
-                {
-                    self.local.budgets().set_capacity(assignment.host, server.capacity(), self.clock.shared(cx.now));
-                }
-            }
-            (Frame::RelayRate { to, rate }, _, true) => {
-                if self.peers.contains(&to) {
-                    self.local.budgets().set_relay_rate(to, decode_rate(rate), self.clock.shared(cx.now));
-                }
-            }
-            (Frame::Pong { asked, shared, report, pause_ms }, Some(_), _) => {
-                // The host's clock measures how long it has held the answer, and may run faster than this one.
-                let (asked, pause) = (asked.min(cx.now), Time::from_ms(pause_ms.into()));
-                server.on_report(report, cx.now);
-                server.stats.on_round_trip(cx.now - asked);
-                self.clock.set_pause(pause.min(self.timeout));
-                self.clock.on_pong(asked, shared, cx.now);
-                self.send_ready_once_synchronized(cx);
-            }
-            (Frame::Start { peers, players, first, visits }, Some(assignment), false) if self.has_sent_ready => {
-                self.clock.start();
-                let Assignment { node: id, seed, plan, plays, .. } = assignment;
-                let saved = self.joining.is_in_testbed.then(Saved::default);
-                let now = self.clock.shared(cx.now);
-                let mut node = Node::start(Arc::clone(plan), *id, *seed, now, saved.as_ref(), cx.probe.as_deref_mut())?;
-                // The played actor's declared behaviour must not run before the game's own loop replaces it.
-                if let Some(actor) = plays {
-                    node.take_over(now, *actor, |_| async { Ok(()) })?;
-                }
-                for visit in visits.into_iter().chain([Visit { workspace: id.workspace(), key: None, first }]) {
-                    node.receive_visit(visit);
-                }
-                self.local.node = Some(node);
-                cx.out.notify(Notice::Started(*id));
-                for first_node in players {
-                    self.update_player(first_node, true, cx)?;
-                }
-                for peer in peers {
-                    self.update_peer(peer, true, cx)?;
-                }
-            }
-            (Frame::Logged, ..) if let Some(node) = &mut self.local.node => node.report_operations(),
-            (Frame::Evolve(plan), Some(_), _) => self.evolve(plan, cx)?,
-            (Frame::Peer { node, is_here }, _, true) => self.update_peer(node, is_here, cx)?,
-            (Frame::Visitor { node: peer, visit }, _, true) if let Some(node) = &mut self.local.node => {
-                node.receive_visit(visit);
-                self.update_peer(peer, true, cx)?;
-            }
-            (Frame::Player { first_node, is_here }, _, true) => self.update_player(first_node, is_here, cx)?,
-            _ => return Err(Malformed("a message out of turn").into()),
-        }
-        Ok(())
-    }
-
     fn send_ready_once_synchronized(&mut self, cx: &mut InputContext<'_, '_>) {
         let must_listen_first = self.joining.will_listen && self.is_cluster_server() && !self.is_listening;
         if let Some(server) = &mut self.server
@@ -507,56 +344,6 @@ impl ClientSession {
         Ok(())
     }
 
-    fn evolve(&mut self, plan: EncodedPlan<'_>, cx: &mut InputContext<'_, '_>) -> Result<(), Ending> {
-        let plan = plan.decode(&mut self.joining).map_err(|why| Ending::Failed(sanitize(&why)))?;
-        let Some(assignment) = &mut self.assignment else { return Ok(()) };
-        assignment.plan.architecture().check_successor(plan.architecture()).map_err(|_| Fault::NotASuccessor)?;
-        assignment.plan = Arc::clone(&plan);
-        self.links.versions.swaps = swaps_of(&plan);
-        self.call_node(cx, |node, now, outbox, probe| node.evolve(now, plan, outbox, probe))?;
-        cx.out.notify(Notice::Evolved);
-        Ok(())
-    }
-
-    fn update_peer(&mut self, peer: NodeId, is_here: bool, cx: &mut InputContext<'_, '_>) -> Result<(), ClientError> {
-        self.check_node_can_exist(peer, self.peers.len())?;
-        let event = if is_here {
-            self.peers.insert(peer);
-            PeerEvent::Joined(peer)
-        } else {
-            self.peers.remove(&peer);
-            PeerEvent::Left(peer)
-        };
-        self.call_node(cx, |node, now, outbox, probe| node.peer(now, event, outbox, probe))?;
-        if !is_here {
-            self.with_links(cx, |links, cx| links.remove_route(peer, cx));
-            self.local.budgets().forget(peer);
-        }
-        Ok(())
-    }
-
-    fn update_player(
-        &mut self,
-        first_node: NodeId,
-        is_here: bool,
-        cx: &mut InputContext<'_, '_>,
-    ) -> Result<(), Malformed> {
-        self.check_node_can_exist(first_node, self.players.len())?;
-        match (is_here, first_node.workspace()) {
-            (true, player) if self.players.insert(player) => cx.out.notify(Notice::PlayerJoined(player)),
-            (false, player) if self.players.remove(&player) => cx.out.notify(Notice::PlayerLeft(player)),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// Bounds the memory that a host can make this client spend on `known` nodes.
-    fn check_node_can_exist(&self, node: NodeId, known: usize) -> Result<(), Malformed> {
-        let is_in_plan = self.seat().is_some_and(|(_, plan)| plan.role(RoleId::of(node)).is_some());
-        let is_possible = is_in_plan && known <= limits::INSTANCES as usize;
-        if is_possible { Ok(()) } else { Err(Malformed("news of a node that cannot exist")) }
-    }
-
     #[inline]
     fn tick(&mut self, cx: &mut InputContext<'_, '_>) -> Result<(), Ending> {
         if cx.now >= self.clock.next_ping().min(self.last_received + self.timeout) {
@@ -564,6 +351,9 @@ impl ClientSession {
         }
         if let Some(server) = &mut self.server {
             cx.out.send_heartbeat_if_due(server);
+        }
+        if let Some(gateway) = self.gateway.as_mut().filter(|gateway| cx.now >= gateway.next_check()) {
+            gateway.check(&self.links, self.timeout, cx);
         }
         if cx.now >= self.links.next_check() {
             self.with_links(cx, DirectLinks::check);
@@ -598,7 +388,11 @@ impl ClientSession {
         self.clock
             .on_ping_sent(cx.now, if is_stalled { usual } else { server.ping_pause(usual, self.timeout, cx.now) });
         server.stats.update_rates(cx.now);
-        server.heartbeat = Some((Heartbeat::Ping, server.heartbeat_deadline(usual, cx.now)));
+        if self.host_pings.may_spare_host(server, self.last_read, usual, cx.now) {
+            send_in_gateway_tunnel(Heartbeat::Ping, server.connection, cx.out);
+        } else {
+            server.heartbeat = Some((Heartbeat::Ping, server.heartbeat_deadline(usual, cx.now)));
+        }
         if let Some(node) = &self.local.node {
             for peer in
                 self.stalls.offenders(node, shared_now, (self.clock.next_ping() - cx.now, self.timeout), |_| false)
@@ -657,10 +451,6 @@ impl ClientSession {
             let _ = self.call_node(cx, |node, now, outbox, probe| node.peer(now, PeerEvent::Left(peer), outbox, probe));
         }
     }
-}
-
-fn swaps_of(plan: &Plan) -> u64 {
-    plan.epochs().iter().copied().map(u64::from).sum()
 }
 
 /// Whether a module has sent this message straight to another client's copy.

@@ -109,6 +109,9 @@ pub(super) enum Frame<'a> {
     OwnershipLimit(OwnershipLimit),
 }
 
+/// On a player's connection, the tunnel that ends at the gateway itself. The servers' ids are higher.
+pub(super) const GATEWAY_TUNNEL: u64 = 0;
+
 /// How a direct link between a player and a server passes the player's gateway.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct LinkTunnel {

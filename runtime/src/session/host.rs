@@ -6,49 +6,52 @@
 //! | [`Admission`] | The secrets, the slots and the keys of returning players |
 //! | [`Membership`] | Which nodes are running, and the registry of a cluster |
 //! | [`LinkTable`] | Which servers and gateways have direct links |
+//! | [`FormerServers`] | The servers and zones that a cluster had under its last host |
 //! | [`CurrentPlan`] | The plan, and its encodings for clients |
 //! | [`LocalNode`] | The host's own node |
 
 mod admission;
 mod audit;
 mod clients;
+mod former_servers;
 mod heartbeat;
+mod lifecycle;
 mod links;
 mod membership;
 mod plans;
+mod receiving;
 mod relay_queue;
 mod returning_players;
 mod slots;
 
 use std::sync::Arc;
 
-use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{Delivery, PeerEvent};
 use plugsync_persistence::Saved;
 use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Problem, Seed, Time, WorkspaceId};
 
-use super::events::{ChannelBinding, Connection, Ending, GATEWAY_IS_GONE, Input, Notice, REPLACED};
-use super::frame::{Frame, JoinRequest, PacketReader, TunnelEvent, sanitize};
+use super::events::{Ending, Input, Notice};
+use super::frame::{Frame, sanitize};
 use super::link_stats::PeerFigures;
 use super::local_node::{LocalNode, MAX_TIMERS_AT_ONCE, NodeCall};
-use super::messages::{BURST, MessageError, Recipient, check_length};
+use super::messages::{MessageError, Recipient, check_length};
 use super::options::{Hosting, Limits, Secret, Secrets};
 use super::output_queue::InputContext;
-use super::peer_connection::{Heartbeat, PeerConnection, Tunnel};
+use super::peer_connection::PeerConnection;
 use super::stalls::{StallDetector, stall_reason};
-use crate::envelope::{Envelope, Lane};
 use crate::link_budget::LinkBudgets;
-use crate::{Fault, Node, Observation, Outbox, Packet, Standing};
+use crate::{Fault, Node, Standing};
 use admission::Admission;
 use audit::BoundsAudit;
-use clients::{ClientState, ClientTable, Disconnect, NOT_A_PEER};
+use clients::ClientTable;
+use former_servers::FormerServers;
+pub(super) use heartbeat::max_ping_pause;
 pub use heartbeat::ping_pause;
 use links::LinkTable;
 use membership::Membership;
 use plans::CurrentPlan;
-use returning_players::KeyHolder;
 use slots::{Slot, slot_of_host};
 
 /// How often the host checks its clients for time-outs, and audits its stores.
@@ -62,6 +65,7 @@ pub(super) struct HostSession {
     admission: Admission,
     membership: Membership,
     links: LinkTable,
+    former_servers: FormerServers,
     plan: CurrentPlan,
     stalls: StallDetector,
     /// The players whom the clients were last told that the game waits for.
@@ -89,7 +93,9 @@ impl HostSession {
             }
             origin = now - hosting.saved.as_ref().map_or(Time::ZERO, Saved::resumes_at);
         }
+        let (as_former_server, former_servers) = std::mem::take(&mut hosting.former_servers);
         Ok(Self {
+            former_servers: FormerServers::new(as_former_server, former_servers, now),
             local: LocalNode::new(LinkBudgets::of_host()),
             clients: ClientTable::new(hosting.limits),
             admission: Admission::new(&plan, slot.node, secrets, &mut hosting),
@@ -132,6 +138,10 @@ impl HostSession {
 
     pub(super) fn standings(&self) -> Vec<(usize, Standing)> {
         self.membership.registry.standings()
+    }
+
+    pub(super) fn address_of(&self, server: NodeId) -> Option<&str> {
+        self.links.address_of(server)
     }
 
     pub(super) fn reserve(&mut self, party: Secret, workspace: WorkspaceId) {
@@ -214,404 +224,6 @@ impl HostSession {
         }
     }
 
-    fn bind(&mut self, connection: Connection, binding: ChannelBinding) {
-        if let Some(client) = self.clients.get_mut(connection) {
-            client.peer.binding = Some(binding);
-        }
-    }
-
-    fn receive(&mut self, connection: Connection, bytes: &[u8], cx: &mut InputContext<'_, '_>) {
-        if let Err(reason) = self.try_receive(connection, bytes, cx) {
-            self.disconnect(connection, reason, cx);
-        }
-    }
-
-    fn try_receive(
-        &mut self,
-        connection: Connection,
-        bytes: &[u8],
-        cx: &mut InputContext<'_, '_>,
-    ) -> Result<(), Disconnect> {
-        let (timeout, pause) = (self.clients.timeout(), self.clients.ping_pause());
-        let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
-        client.limiter.spend(bytes.len(), cx.now)?;
-        let mut packet = PacketReader::new(bytes)?;
-        client.peer.on_packet(&packet, bytes.len(), cx.now, pause, timeout);
-        let mut has_message = false;
-        while let Some((frame, payload)) = packet.next_frame()? {
-            // The packet itself has paid for its heartbeat and for one message.
-            if !frame.is_heartbeat()
-                && std::mem::replace(&mut has_message, true)
-                && let Some(client) = self.clients.get_mut(connection)
-            {
-                client.limiter.spend(0, cx.now)?;
-            }
-            match frame {
-                Frame::Fragment { length } => self.receive_fragment(connection, payload, length, cx)?,
-                frame => self.handle_frame(connection, frame, packet.delivery(), payload, cx)?,
-            }
-        }
-        if let Some(client) = self.clients.get_mut(connection).filter(|client| client.slot.is_some()) {
-            cx.out.send_heartbeat_if_due(&mut client.peer);
-            if client.peer.incoming.is_urgent(cx.now) {
-                cx.out.send_feedback(&mut client.peer);
-            }
-        }
-        Ok(())
-    }
-
-    fn receive_fragment(
-        &mut self,
-        connection: Connection,
-        part: &[u8],
-        length: usize,
-        cx: &mut InputContext<'_, '_>,
-    ) -> Result<(), Disconnect> {
-        let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
-        let whole = client.peer.reassembly.add(part, length, client.limiter.limits.message_bytes);
-        if let Some(whole) = whole.map_err(|what| format!("it sent {what}"))?
-            && let Some((frame, payload)) = PacketReader::new(&whole)?.next_frame()?
-        {
-            self.handle_frame(connection, frame, Delivery::Reliable, payload, cx)?;
-        }
-        Ok(())
-    }
-
-    fn handle_frame(
-        &mut self,
-        connection: Connection,
-        frame: Frame<'_>,
-        delivery: Delivery,
-        payload: &[u8],
-        cx: &mut InputContext<'_, '_>,
-    ) -> Result<(), Disconnect> {
-        let (shared_now, timeout, pause) =
-            (self.shared_time(cx.now), self.clients.timeout(), self.clients.ping_pause());
-        let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
-        let is_gateway = |node: NodeId| self.plan.get().gateways() == Some(node.workspace().index);
-        if let Frame::Data { .. } = frame {
-            client.peer.last_message = cx.now;
-        }
-        match (frame, client.state, client.node()) {
-            (Frame::Data { far_end: None }, ClientState::Started, Some(from)) => {
-                if !client.node_peers.contains_key(&self.slot.node) {
-                    return Err(NOT_A_PEER.into());
-                }
-                let has_entity_limit = client.has_entity_limit();
-                self.deliver(connection, from, payload, has_entity_limit, cx)?;
-            }
-            (Frame::Data { far_end: Some(NodeId::REGISTRY) }, ClientState::Started, Some(from)) => {
-                if let Some((connector, turn, verdict)) = self.membership.registry.hear(from, payload)?
-                    && let Some(probe) = &mut cx.probe
-                {
-                    probe.observe(
-                        shared_now,
-                        self.slot.node,
-                        connector,
-                        Observation::DecidedElsewhere { turn: &turn, verdict },
-                    );
-                }
-            }
-            (Frame::Data { far_end: Some(to) }, ClientState::Started, Some(from)) => {
-                let packet = Packet { to, delivery, bytes: payload };
-                self.clients.relay(from, packet, self.local.budgets(), shared_now, cx.out)?;
-                self.observe_relayed(payload, cx);
-            }
-            (Frame::Tunnel { id, event }, _, Some(node)) if is_gateway(node) => {
-                self.handle_tunnel_event(Tunnel { carrier: connection, id }, &event, payload, cx);
-            }
-            (Frame::Address(address), _, Some(node)) if is_gateway(node) => {
-                cx.out.notify(Notice::Gateway { node, address: sanitize(address) });
-            }
-            (Frame::Address(address), ClientState::Admitted, Some(node)) if client.is_server => {
-                self.links.on_address(node, sanitize(address));
-            }
-            (Frame::Dialed { node, is_open }, _, Some(dialer)) if client.is_server => {
-                self.links.on_dialed((dialer, node), is_open, cx.out);
-                self.start_waiting_clients(cx);
-            }
-            (Frame::LinkLost(other), _, Some(node)) if client.is_server => self.links.on_lost(node, other, cx.now),
-            (Frame::Bye { is_orderly, why }, ..) => return Err(Disconnect::new(sanitize(why), is_orderly)),
-            (Frame::Hello { protocol }, ClientState::AwaitingHello, _) => {
-                if let Some(request) = self.admission.on_hello(client, protocol, payload, cx)? {
-                    self.welcome(connection, &request, None, cx)?;
-                }
-            }
-            (Frame::Proof, ClientState::AwaitingProof, _) => {
-                let (holder, request) = self.admission.on_proof(client, payload)?;
-                self.welcome(connection, &Decoder::new(&request).take_last()?, Some(holder), cx)?;
-            }
-            (Frame::Ping { sent, round_trip, report }, _, Some(_)) => {
-                client.peer.on_report(report, cx.now);
-                client.peer.stats.adopt_round_trip(round_trip);
-                let pong = Heartbeat::Pong { asked: sent - cx.now, shared: shared_now - cx.now, pause };
-                let earlier = client.peer.heartbeat.map_or(Time::MAX, |(_, deadline)| deadline);
-                client.peer.heartbeat = Some((pong, earlier.min(client.peer.heartbeat_deadline(pause, cx.now))));
-            }
-            (Frame::Feedback(feedback), _, Some(node)) => {
-                if client.peer.outgoing.on_feedback(feedback, cx.now) {
-                    client.read_check.on_feedback(&client.peer, pause, timeout, cx.now);
-                    if client.read_check.challenge(pause, timeout, cx.now) && client.peer.outgoing.unread() == 0 {
-                        cx.out.send(&mut client.peer, &Frame::Challenge);
-                    }
-                    self.local.budgets().set_capacity(node, client.peer.capacity(), shared_now);
-                    self.clients.relay_waiting(node, cx.out);
-                }
-            }
-            (Frame::Message { from: None, to }, ClientState::Started, Some(node)) => {
-                // An outage makes a player's messages arrive together.
-                let spent = client.messages.spend(payload, BURST + timeout + timeout, cx.now);
-                spent.map_err(|error| error.to_string())?;
-                self.pass_on_message(node.workspace(), (to, delivery), payload, cx);
-            }
-            (Frame::Ready, ClientState::Admitted, Some(node)) => {
-                client.state = ClientState::Ready;
-                self.links.on_ready(node, is_gateway(node), &mut self.clients, cx.out);
-                self.start_if_ready(node.workspace(), cx);
-            }
-            (Frame::DrainMe, ClientState::Started, Some(node)) if client.is_server => {
-                // A server that no other can take over from has nothing to wait for.
-                if self.membership.registry.drain(node.workspace()).is_err() {
-                    cx.out.send(&mut client.peer, &Frame::Drained);
-                }
-            }
-            (Frame::Report { node, why }, ClientState::Started, Some(from)) => {
-                // Only a node that the reported one depends on can have it dropped.
-                if let Some(reported) = self.clients.at_node(node).filter(|it| it.node_peers.get(&from) == Some(&true))
-                {
-                    let connection = reported.peer.connection;
-                    self.disconnect(connection, sanitize(why).into(), cx);
-                }
-            }
-            _ => return Err(Malformed("a message out of turn").into()),
-        }
-        Ok(())
-    }
-
-    fn observe_relayed(&self, message: &[u8], cx: &mut InputContext<'_, '_>) {
-        if let Some(probe) = &mut cx.probe
-            && let Ok((Envelope { lane: Lane::Sync { connector, .. }, .. }, _)) = Envelope::open(message)
-            && usize::from(connector) < self.plan.get().epochs().len()
-        {
-            let relayed = Observation::Relayed { bytes: message.len() };
-            probe.observe(cx.now - self.origin, self.slot.node, connector.into(), relayed);
-        }
-    }
-
-    /// Gives the host's own node a client's message.
-    fn deliver(
-        &mut self,
-        connection: Connection,
-        from: NodeId,
-        message: &[u8],
-        has_entity_limit: bool,
-        cx: &mut InputContext<'_, '_>,
-    ) -> Result<(), Disconnect> {
-        let before = self.local.node.as_ref().filter(|_| has_entity_limit).map(Node::entity_count);
-        match self.call_node(cx, |node, now, outbox, probe| node.receive(now, from, message, outbox, probe)) {
-            Err(Fault::Malformed(malformed)) => return Err(malformed.into()),
-            Err(fault) => self.end(fault.into(), cx),
-            Ok(()) => {}
-        }
-        // The periodic check comes too late for a burst of spawns, which could fill a store.
-        if let (Some(before), Some(node)) = (before, &self.local.node)
-            && node.entity_count() > before
-            && let Some(client) = self.clients.get(connection)
-        {
-            client.check_ownership(node)?;
-        }
-        Ok(())
-    }
-
-    fn handle_tunnel_event(
-        &mut self,
-        tunnel: Tunnel,
-        event: &TunnelEvent<'_>,
-        payload: &[u8],
-        cx: &mut InputContext<'_, '_>,
-    ) {
-        match (event, self.clients.in_tunnel(tunnel)) {
-            (TunnelEvent::Opened, None) => self.clients.open_tunnel(tunnel, cx),
-            (TunnelEvent::Bound(binding), Some(connection)) => self.bind(connection, *binding),
-            (TunnelEvent::Message { .. }, Some(connection)) => self.receive(connection, payload, cx),
-            (TunnelEvent::Closed(why), Some(connection)) => self.disconnect(connection, sanitize(why).into(), cx),
-            _ => {}
-        }
-    }
-
-    fn welcome(
-        &mut self,
-        connection: Connection,
-        request: &JoinRequest<'_>,
-        holder: Option<KeyHolder>,
-        cx: &mut InputContext<'_, '_>,
-    ) -> Result<(), Disconnect> {
-        let plan = Arc::clone(self.plan.get());
-        // A returning player replaces their old connection, which may have died unnoticed.
-        if let Some(player) = holder.and_then(|holder| holder.instance)
-            && self.admission.slots.is_taken_by_another(player, &request.pass.party)
-            && let Some(old) = plan.nodes_of(player).find_map(|node| self.clients.connection_of(node))
-        {
-            self.disconnect(old, String::from(REPLACED).into(), cx);
-        }
-        let Some(client) = self.clients.get(connection) else { return Ok(()) };
-        let admitted = self.admission.admit(&plan, request, holder, client.peer.tunnel.is_some());
-        let slot = admitted.map_err(|problem| problem.to_string())?;
-        if let Some(gateway) = client.peer.tunnel.and_then(|tunnel| self.clients.get(tunnel.carrier)?.node()) {
-            self.local.budgets().add_link(slot.node, Some(gateway));
-        }
-        let welcome = Frame::Welcome {
-            node: slot.node,
-            host: self.slot.node,
-            plays: slot.plays.map(|actor| actor.component),
-            seed: self.seed,
-            timeout: self.clients.timeout(),
-            plan: self.plan.encoded_for(slot),
-        };
-        let is_server = self.admission.slots.is_server(&plan, slot.node.workspace());
-        self.clients.admit(connection, slot, is_server, &welcome, cx);
-        if let Some(limit) =
-            self.clients.players_ownership_limit().filter(|_| plan.is_cluster(slot.node.workspace().index))
-        {
-            self.clients.send_to(slot.node, &Frame::OwnershipLimit(limit), &[], cx.out);
-        }
-        Ok(())
-    }
-
-    /// Starts a workspace instance whose nodes are all ready. If the game has not started, starts the game once it can.
-    fn start_if_ready(&mut self, workspace: WorkspaceId, cx: &mut InputContext<'_, '_>) {
-        if cx.out.ending().is_some() {
-            return;
-        }
-        let has_routes = |node| match self.clients.gateway_of(node) {
-            Some((gateway, _)) => self.links.has_routes_through(gateway),
-            None => !self.links.is_dialing(node),
-        };
-        let is_node_ready = |node| {
-            (self.clients.is_ready(node) && has_routes(node)) || (node == self.slot.node && !self.local.is_started())
-        };
-        let is_ready = |workspace: &WorkspaceId| self.plan.get().nodes_of(*workspace).all(is_node_ready);
-        if let Some(node) = &self.local.node {
-            if is_ready(&workspace) && !node.is_departure_pending(workspace) {
-                self.start_instances(&[workspace], cx);
-            }
-            return;
-        }
-        let slots = &self.admission.slots;
-        if slots.players().len() < self.min_players || !slots.servers().all(|server| is_ready(&server)) {
-            return;
-        }
-        let players = Vec::from_iter(slots.players().filter(is_ready));
-        if players.len() >= self.min_players {
-            let instances = Vec::from_iter(slots.servers().chain(players));
-            match self.start_own_node(cx) {
-                Ok(()) => self.start_instances(&instances, cx),
-                Err(fault) => self.end(fault.into(), cx),
-            }
-        }
-    }
-
-    fn start_own_node(&mut self, cx: &mut InputContext<'_, '_>) -> Result<(), Fault> {
-        let (plan, now, saved) = (Arc::clone(self.plan.get()), self.shared_time(cx.now), self.saved.take());
-        let mut node = Node::start(plan, self.slot.node, self.seed, now, saved.as_ref(), cx.probe.as_deref_mut())?;
-        // The played actor's declared behaviour must not run before the game's own loop replaces it.
-        if let Some(actor) = self.slot.plays {
-            node.take_over(now, actor, |_| async { Ok(()) })?;
-        }
-        self.local.node = Some(node);
-        cx.out.notify(Notice::Started(self.slot.node));
-        Ok(())
-    }
-
-    fn start_instances(&mut self, instances: &[WorkspaceId], cx: &mut InputContext<'_, '_>) {
-        let (plan, now) = (Arc::clone(self.plan.get()), self.shared_time(cx.now));
-        for instance in instances {
-            if !self.admission.slots.is_server(&plan, *instance) {
-                self.membership.add_player(*instance, &mut self.clients, cx.out);
-            }
-            if let (Some(visit), Some(node)) = (self.admission.visit(&plan, *instance, now), &mut self.local.node) {
-                node.receive_visit(visit);
-                if self.admission.has_grace_for(*instance) {
-                    node.keep_for_return(*instance, true);
-                }
-                self.membership.add_visit(visit);
-            }
-        }
-        let nodes = Vec::from_iter(instances.iter().flat_map(|instance| plan.nodes_of(*instance)));
-        self.links.note_change();
-        for peer in self.membership.start(&nodes, &self.links, &mut self.clients, cx.out) {
-            self.notify_own_node(PeerEvent::Joined(peer), cx);
-        }
-    }
-
-    /// Closes a connection, and those of the other nodes of its workspace instance.
-    fn disconnect(&mut self, connection: Connection, reason: Disconnect, cx: &mut InputContext<'_, '_>) {
-        if let Some(malformed) = reason.malformed {
-            cx.out.note_protocol_error(malformed);
-        }
-        let Some(client) = self.clients.remove(connection, &reason, cx.out) else { return };
-        let Some(node) = client.node else { return };
-        let (plan, instance) = (Arc::clone(self.plan.get()), node.workspace());
-        let name = plan.node_name(node);
-        let why =
-            if reason.is_orderly { format!("{name} has stopped") } else { format!("{name} is gone: {}", reason.why) };
-        let is_needed = instance == self.slot.node.workspace() || !self.membership.registry.can_spare(instance);
-        if client.was_started && is_needed {
-            return self.end(if reason.is_orderly { Ending::GameOver(why) } else { Ending::Failed(why) }, cx);
-        }
-        for player in self.clients.behind(connection) {
-            self.disconnect(player, String::from(GATEWAY_IS_GONE).into(), cx);
-        }
-        self.admission.slots.vacate(&plan, instance, client.was_started);
-        self.admission.on_departure(instance, reason.is_orderly, cx.now);
-        if let Some(node) =
-            self.local.node.as_mut().filter(|_| reason.is_orderly && self.admission.has_grace_for(instance))
-        {
-            node.keep_for_return(instance, false);
-        }
-        let reason = Disconnect::new(why, reason.is_orderly);
-        let siblings = Vec::from_iter(plan.nodes_of(instance).filter_map(|node| self.clients.connection_of(node)));
-        let siblings = Vec::from_iter(siblings.into_iter().filter_map(|it| self.clients.remove(it, &reason, cx.out)));
-        for gone in siblings.into_iter().chain([client]) {
-            Membership::notify_peers(&gone, &mut self.clients, cx.out);
-            if let Some(node) = gone.node {
-                self.notify_own_node(PeerEvent::Left(node), cx);
-                self.membership.registry.leave(node);
-                self.local.budgets().forget(node);
-                self.links.remove(node);
-                self.links.note_change();
-            }
-        }
-        self.membership.remove_player(instance, &mut self.clients, cx.out);
-    }
-
-    /// Lets the drained servers go, and sends the registry's new shard maps to the servers.
-    fn publish_registry(&mut self, cx: &mut InputContext<'_, '_>) {
-        let host = self.slot.node;
-        for server in self.membership.registry.drained().into_iter().filter(|server| *server != host.workspace()) {
-            let nodes = Vec::from_iter(self.plan.get().nodes_of(server));
-            for node in &nodes {
-                self.clients.send_to(*node, &Frame::Drained, &[], cx.out);
-            }
-            if let Some(connection) = nodes.iter().find_map(|node| self.clients.connection_of(*node)) {
-                self.disconnect(connection, Disconnect::new("it has been drained".into(), true), cx);
-            }
-        }
-        let mut news = Outbox::default();
-        self.membership.registry.publish(self.shared_time(cx.now), &mut news);
-        // The clients get a shard map first, since what the host's node then sends may refer to it.
-        for packet in news.packets() {
-            self.clients.send_message(packet, Some(NodeId::REGISTRY), cx.out);
-            self.links.note_change();
-        }
-        self.links.publish_version(&mut self.clients, cx.out);
-        for packet in news.packets().filter(|packet| packet.to == host) {
-            self.call_node_or_end(cx, |node, now, outbox, probe| {
-                node.receive(now, NodeId::REGISTRY, packet.bytes, outbox, probe)
-            });
-        }
-    }
-
     #[inline]
     fn tick(&mut self, cx: &mut InputContext<'_, '_>) {
         if cx.now >= self.next_check {
@@ -665,14 +277,6 @@ impl HostSession {
             self.call_node_or_end(cx, |node, now, outbox, probe| node.give_up_on(now, player, outbox, probe));
         }
         self.start_waiting_clients(cx);
-    }
-
-    /// A node waits for its links, and a returning player until the rules have handled their last departure.
-    fn start_waiting_clients(&mut self, cx: &mut InputContext<'_, '_>) {
-        let waiting = self.clients.iter().filter(|client| client.state == ClientState::Ready);
-        for node in Vec::from_iter(waiting.filter_map(|client| client.node())) {
-            self.start_if_ready(node.workspace(), cx);
-        }
     }
 
     fn notify_own_node(&mut self, event: PeerEvent, cx: &mut InputContext<'_, '_>) {

@@ -6,5 +6,7 @@ mod world;
 
 pub use log::{LogWriter, LoggedPlayers, ReplayedLog, replay};
 #[cfg(feature = "postgres")]
-pub use world::postgres::{Database, DatabaseWorld, GameKeys, GameRegistry, Lease, LeaseState};
+pub use world::postgres::{
+    AssignedZone, Database, DatabaseWorld, GameKeys, GameRegistry, Lease, LeaseState, StoredServer,
+};
 pub use world::{WorldFile, WorldRecords};

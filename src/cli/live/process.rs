@@ -50,8 +50,9 @@ pub(in crate::cli) trait ProcessRole {
         false
     }
 
-    /// Why a process that [runs again](Self::runs_again) should not wait for this session to end by itself.
-    fn reason_to_abandon(&self, _session: &Session) -> Option<String> {
+    /// Called several times a second in a process that [runs again](Self::runs_again). Returns why it should not wait
+    /// for this session to end by itself, if it should not.
+    fn check(&self, _session: &Session) -> Option<String> {
         None
     }
 
@@ -194,7 +195,7 @@ impl<'f> LiveProcess<'f> {
                     return Ok(requested_stop(live_node.session()));
                 }
                 _ = role_checks.tick(), if role.runs_again() => {
-                    if let Some(why) = role.reason_to_abandon(live_node.session()).filter(|_| !self.is_stopping) {
+                    if let Some(why) = role.check(live_node.session()).filter(|_| !self.is_stopping) {
                         return Ok(Stop::Abandoned(why));
                     }
                 }

@@ -1,14 +1,15 @@
 //! `serve --database`: every process of a game runs the same loop. The one that holds the lease is the host. The others
 //! join that host as servers or gateways, or stand by, and come back here whenever they lose it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use plugsync_live::{HostOptions, Identity, Invite, JoinOptions, LiveNode, random_bytes};
+use plugsync_live::{HostOptions, Identity, Invite, JoinOptions, LiveNode, public_address, random_bytes};
 use plugsync_persistence::Outline;
-use plugsync_runtime::{Hosting, Secret};
-use plugsync_storage::{Database, DatabaseWorld, GameKeys, GameRegistry, Lease, LeaseState};
+use plugsync_runtime::{FormerServer, Hosting, Secret};
+use plugsync_storage::{Database, DatabaseWorld, GameKeys, GameRegistry, Lease, LeaseState, StoredServer};
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{Problem, WorkspaceId};
 use tokio::time::sleep;
@@ -28,6 +29,8 @@ pub(super) struct Election<'a> {
     identity: Identity,
     players_secret: Secret,
     port: PortReservation,
+    /// Where others reach this process.
+    address: String,
     lease_length: Duration,
     /// A lease also ends while the database is away. So a process leaves the host time to renew it, until the process has
     /// itself reached the database for a lease's length.
@@ -59,14 +62,20 @@ impl<'a> Election<'a> {
         let GameKeys { players_secret, identity } = registry.keys(&new).await.map_err(Diagnostic::from)?;
         let lease_length = Duration::from_secs_f64(options.session.limits.timeout.secs());
         let shared_identity = || Identity::from_pem(identity.as_bytes(), identity.as_bytes()).map_err(bad_input);
+        let port = PortReservation::new(options.listen).await?;
+        let address = public_address(port.address(), options.public_address.as_deref()).map_err(bad_input)?;
+        if plan.is_cluster(workspace) {
+            registry.serve_at(&address, lease_length);
+        }
         Ok(Self {
+            address,
             server,
             database,
             registry,
             workspace,
             identity: options.identity.map_or_else(shared_identity, Ok)?,
             players_secret: options.secret.unwrap_or(players_secret),
-            port: PortReservation::new(options.listen).await?,
+            port,
             lease_length,
             takes_lease_from: Instant::now() + lease_length,
             last_warning: String::new(),
@@ -74,6 +83,12 @@ impl<'a> Election<'a> {
     }
 
     pub(super) async fn run(&mut self, process: &mut LiveProcess<'_>) -> Result<(), CommandFailure> {
+        let outcome = self.take_parts(process).await;
+        self.registry.stop_serving().await;
+        outcome
+    }
+
+    async fn take_parts(&mut self, process: &mut LiveProcess<'_>) -> Result<(), CommandFailure> {
         while let Some(part) = process.until_stopped(self.next_part()).await {
             let stop = match part {
                 Part::Host(lease) => self.host(*lease, process).await?,
@@ -153,6 +168,10 @@ impl<'a> Election<'a> {
             saving = Some((self.database.to_string(), world.is_new()));
             options.disk = Some(Box::new(world));
         }
+        match self.registry.servers().await {
+            Ok(servers) => options.session.former_servers = self.former_servers(servers),
+            Err(problem) => return Ok(Stop::Abandoned(problem.to_string())),
+        }
         options.listen = self.port.release();
         let (live_node, invites) = LiveNode::host(Arc::clone(plan), options).map_err(bad_input)?;
         if let Err(problem) = lease.announce(&invites.servers.to_string()).await {
@@ -163,6 +182,22 @@ impl<'a> Election<'a> {
         console::print(&format!("Hosting under the lease of epoch {}", lease.epoch()))?;
         let held = HeldLease { lease, is_stopping };
         self.server.run_host(live_node, &invites, saving, Some(held), process).await
+    }
+
+    /// This server and the others, as the session takes them. It knows each other server by its invite.
+    fn former_servers(
+        &self,
+        mut stored: BTreeMap<String, StoredServer>,
+    ) -> (FormerServer, BTreeMap<String, FormerServer>) {
+        let syncs = &self.server.plan.architecture().syncs;
+        let former = |StoredServer { is_alive, zones }| {
+            let numbered =
+                |(name, zone): (String, u16)| Some((syncs.iter().position(|it| it.terms.name == name)?, zone.into()));
+            FormerServer { is_alive, zones: zones.into_iter().filter_map(numbered).collect() }
+        };
+        let invite = |address| Invite { address, fingerprint: self.identity.fingerprint(), secret: Secret::default() };
+        let own = former(stored.remove(&self.address).unwrap_or_default());
+        (own, stored.into_iter().map(|(address, server)| (invite(address).to_string(), former(server))).collect())
     }
 
     fn host_options(&self) -> HostOptions {

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use plugsync_live::{Invite, Invites, LiveNode};
 use plugsync_refinery::{Plan, RoleId};
-use plugsync_runtime::Session;
-use plugsync_storage::Lease;
+use plugsync_runtime::{Session, Standing};
+use plugsync_storage::{AssignedZone, Lease};
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{NodeId, WorkspaceId};
 
@@ -69,8 +69,10 @@ impl ProcessRole for HostRole<'_> {
         self.lease.is_some()
     }
 
-    fn reason_to_abandon(&self, _: &Session) -> Option<String> {
-        self.lease.as_ref()?.lease.is_lost().then(|| "another process has taken the lease".into())
+    fn check(&self, session: &Session) -> Option<String> {
+        let lease = self.lease.as_ref()?.lease;
+        lease.set_zones(self.assigned_zones(session));
+        lease.is_lost().then(|| "another process has taken the lease".into())
     }
 
     fn on_stopping(&self) {
@@ -81,6 +83,27 @@ impl ProcessRole for HostRole<'_> {
 }
 
 impl HostRole<'_> {
+    /// The zones of each server that has an address.
+    fn assigned_zones(&self, session: &Session) -> Vec<AssignedZone> {
+        let mut assigned = Vec::new();
+        for (sync, Standing { node, zones, .. }) in session.standings() {
+            let server = match session.seat() {
+                Some((host, _)) if host == node => Some(self.invites.servers.address.clone()),
+                _ => session.address_of(node).and_then(|invite| Some(invite.parse::<Invite>().ok()?.address)),
+            };
+            let connector = &self.plan.architecture().syncs[sync].terms.name;
+            let zone_of = |zone| {
+                Some(AssignedZone {
+                    server: server.clone()?,
+                    connector: connector.clone(),
+                    zone: u16::try_from(zone).ok()?,
+                })
+            };
+            assigned.extend(zones.into_iter().filter_map(zone_of));
+        }
+        assigned
+    }
+
     /// Where the host listens, and the commands that bring in the other workspaces.
     fn announcement(&self, host: NodeId) -> String {
         let Self { plan, invites, .. } = self;

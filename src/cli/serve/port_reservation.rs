@@ -35,6 +35,10 @@ impl PortReservation {
         Ok(())
     }
 
+    pub(super) fn address(&self) -> SocketAddr {
+        self.address
+    }
+
     /// Frees the port, and returns the address to listen on.
     pub(super) fn release(&mut self) -> SocketAddr {
         self.socket = None;

@@ -42,11 +42,19 @@ impl ServerState {
 
     fn distribute_to_holders(&mut self, entity: Entity<'_>, change: ChangeUrgency, near: &mut Vec<NodeId>) {
         let id = entity.id();
-        self.find_near(entity, near);
+        self.find_interested(entity, near);
+        // Under rules, a backup has been sent the last movement reliably, and shows it to no player.
+        let is_news_to_backups = change != ChangeUrgency::Rested || self.seat.ownership != Ownership::Rules;
+        let first_backup = near.len();
+        self.add_backups(id, near);
         let (holders, watchers) = (self.shadows.holders.of(id), self.subscriptions.subscribers(Topic::Everything));
         for &peer in near.iter().chain(watchers).chain(holders) {
             let is_far = watchers.contains(&peer) && !near.contains(&peer);
-            let change = if holders.contains(&peer) { change } else { ChangeUrgency::Altered };
+            let change = match holders.contains(&peer) {
+                false => ChangeUrgency::Altered,
+                true if !is_news_to_backups && near.iter().position(|it| *it == peer) >= Some(first_backup) => continue,
+                true => change,
+            };
             self.dirty.add(peer, id, change, if is_far { Distance::Far } else { Distance::Near });
         }
         if holders.iter().any(|peer| !near.contains(peer)) {
@@ -84,11 +92,16 @@ impl ServerState {
 
     /// Fills `near` with the servers that need each change of an entity at the next interval. Some may be named twice.
     pub(super) fn find_near(&self, entity: Entity<'_>, near: &mut Vec<NodeId>) {
-        near.clear();
-        self.locator.add_near_servers(entity, |zone| self.subscriptions.subscribers(Topic::Zone(zone)), near);
+        self.find_interested(entity, near);
         self.add_backups(entity.id(), near);
+    }
+
+    /// Fills `servers` with those that need an entity for their players, steps or operations.
+    fn find_interested(&self, entity: Entity<'_>, servers: &mut Vec<NodeId>) {
+        servers.clear();
+        self.locator.add_near_servers(entity, |zone| self.subscriptions.subscribers(Topic::Zone(zone)), servers);
         if self.locator.is_divided {
-            self.add_interested_by_id(entity.id(), near);
+            self.add_interested_by_id(entity.id(), servers);
         }
     }
 

@@ -14,8 +14,18 @@ const FEEDBACK_LIFETIME_PAUSES: i64 = 3;
 /// The pause between pings that a host with this many clients asks for. It shrinks with a short time-out, and grows
 /// with the number of clients.
 pub fn ping_pause(clients: usize, timeout: Time) -> Time {
-    let for_the_crowd = (PAUSE_PER_CLIENT.nanos() * clients as i64).min(timeout.nanos() / 3);
-    Time::from_nanos(USUAL_PAUSE.nanos().min(timeout.nanos() / 10).max(for_the_crowd))
+    let for_the_crowd = crowd_pause(clients).min(max_ping_pause(timeout));
+    USUAL_PAUSE.min(Time::from_nanos(timeout.nanos() / 10)).max(for_the_crowd)
+}
+
+/// With a longer pause, one lost ping could end a connection.
+pub(in crate::session) fn max_ping_pause(timeout: Time) -> Time {
+    Time::from_nanos(timeout.nanos() / 3)
+}
+
+/// The pause at which the host's heartbeats cost the same for any number of clients.
+pub(super) fn crowd_pause(clients: usize) -> Time {
+    Time::from_nanos(PAUSE_PER_CLIENT.nanos() * clients as i64)
 }
 
 fn feedback_lifetime(pause: Time, timeout: Time) -> Time {
@@ -31,11 +41,20 @@ pub(super) struct ReadCheck {
     reporting_since: Time,
     /// Whether that feedback showed that the client has something to read, and has not read it.
     is_stuck: bool,
+    /// Whether the client has been told to ping its gateway instead, which then finds out if it falls silent.
+    pub(super) is_left_to_gateway: bool,
 }
 
 impl ReadCheck {
     pub(super) fn new(now: Time) -> Self {
-        Self { since: now, challenged: now, last_feedback: now, reporting_since: now, is_stuck: false }
+        Self {
+            since: now,
+            challenged: now,
+            last_feedback: now,
+            reporting_since: now,
+            is_stuck: false,
+            is_left_to_gateway: false,
+        }
     }
 
     /// Returns whether the client is due something to read, so that its next feedback shows whether it does.
@@ -63,7 +82,11 @@ impl ReadCheck {
     /// How long an admitted client has sent nothing, or has read nothing.
     pub(super) fn silence(&self, peer: &PeerConnection, pause: Time, timeout: Time, now: Time) -> Time {
         let one_way = Time::from_nanos(peer.stats.least_round_trip().nanos() / 2).min(pause);
-        let quiet = now - peer.last_received + one_way;
+        let silent_since = match peer.outgoing.waiting_since() {
+            _ if !self.is_left_to_gateway => peer.last_received,
+            unread_since => unread_since.unwrap_or(now).max(peer.last_received),
+        };
+        let quiet = now - silent_since + one_way;
         let is_stuck = self.is_stuck && now - self.last_feedback <= feedback_lifetime(pause, timeout);
         match peer.outgoing.waiting_since().filter(|_| is_stuck) {
             // The client may have stopped reading at any time since the challenge before.

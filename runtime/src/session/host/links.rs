@@ -24,9 +24,9 @@ const BLAME_OF_REPORTED: usize = 3;
 pub(super) struct LinkTable {
     /// The servers that have given an address, with it.
     addresses: BTreeMap<NodeId, String>,
-    /// The servers and gateways that take part, numbered in the order in which they became ready.
+    /// The servers and gateways that take part, numbered from 1 in the order in which they became ready.
     numbers: BTreeMap<NodeId, u64>,
-    next_number: u64,
+    last_number: u64,
     /// By dialer and listener, the dials that have had no answer, each with its deadline.
     dials: BTreeMap<(NodeId, NodeId), Time>,
     /// Each open link, in both orders.
@@ -44,6 +44,15 @@ impl LinkTable {
         self.addresses.insert(server, address);
     }
 
+    pub(super) fn address_of(&self, server: NodeId) -> Option<&str> {
+        self.addresses.get(&server).map(String::as_str)
+    }
+
+    /// Whether a server that listens at an address is ready to start.
+    pub(super) fn is_ready_at(&self, address: &str) -> bool {
+        self.addresses.iter().any(|(server, its)| its == address && self.numbers.contains_key(server))
+    }
+
     /// Has a gateway or a listening server that is ready linked to the earlier ones.
     pub(super) fn on_ready(
         &mut self,
@@ -56,8 +65,8 @@ impl LinkTable {
             return;
         }
         let earlier = Vec::from_iter(self.numbers.keys().copied());
-        self.numbers.insert(node, self.next_number);
-        self.next_number += 1;
+        self.last_number += 1;
+        self.numbers.insert(node, self.last_number);
         if !is_gateway {
             clients.send_to(node, &Frame::Version(self.version), &[], out);
         }

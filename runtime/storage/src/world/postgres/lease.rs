@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use plugsync_workspace_model::Problem;
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 use tokio_postgres::types::Type;
 
-use super::GameRegistry;
 use super::connection::DatabaseError;
+use super::{AssignedZone, GameRegistry};
 
 /// A lease is renewed this many times in its length.
-const RENEWALS: u32 = 4;
+pub(super) const RENEWALS: u32 = 4;
 
 /// A game's lease, as any process can read it.
 #[derive(Clone, PartialEq, Eq)]
@@ -33,6 +34,7 @@ pub struct Lease {
     /// How many commits the world had when the lease was taken.
     pub(super) commits: i64,
     renewals: JoinHandle<()>,
+    zones: watch::Sender<Vec<AssignedZone>>,
 }
 
 impl GameRegistry {
@@ -40,7 +42,11 @@ impl GameRegistry {
     pub async fn lease_state(&mut self) -> Result<LeaseState, Problem> {
         let statement =
             "SELECT epoch, lease_ends < now(), lease_ends = '-infinity', host FROM plugsync_worlds WHERE game = $1";
-        let state = self.query(statement, &[]).await.and_then(|rows| {
+        let rows = async {
+            self.renew_server_lease().await?;
+            self.query(statement, &[]).await
+        };
+        let state = rows.await.and_then(|rows| {
             let missing = || DatabaseError { why: "the game's row has been deleted".into(), is_transient: false };
             let row = rows.first().ok_or_else(missing)?;
             Ok(LeaseState {
@@ -60,22 +66,38 @@ impl GameRegistry {
         let taken = self.query(statement, &[(&length.as_secs_f64(), Type::FLOAT8)]).await.and_then(|rows| {
             let Some(row) = rows.first() else { return Ok(None) };
             let (epoch, commits) = (row.try_get(0)?, row.try_get(1)?);
-            let renewals = tokio::spawn(renew_until_lost(self.clone(), epoch, length));
-            Ok(Some(Lease { registry: self.clone(), epoch, commits, renewals }))
+            let (zones, unsaved_zones) = watch::channel(Vec::new());
+            let renewals = tokio::spawn(renew_until_lost(self.clone(), epoch, length, unsaved_zones));
+            Ok(Some(Lease { registry: self.clone(), epoch, commits, renewals, zones }))
         });
         taken.map_err(|error| self.problem("reach", error.into()))
     }
 }
 
 /// A lease that has ended is renewed too, unless another process has taken it. So a game outlasts its database's absence.
-async fn renew_until_lost(mut registry: GameRegistry, epoch: i64, length: Duration) {
+async fn renew_until_lost(
+    mut registry: GameRegistry,
+    epoch: i64,
+    length: Duration,
+    mut zones: watch::Receiver<Vec<AssignedZone>>,
+) {
     let statement = "UPDATE plugsync_worlds SET lease_ends = now() + make_interval(secs => $3)
         WHERE game = $1 AND epoch = $2 RETURNING epoch";
     loop {
         sleep(length / RENEWALS).await;
         let renewed = registry.query(statement, &[(&epoch, Type::INT8), (&length.as_secs_f64(), Type::FLOAT8)]).await;
-        if renewed.is_ok_and(|rows| rows.is_empty()) {
-            return;
+        match renewed {
+            Ok(rows) if rows.is_empty() => return,
+            Ok(_) => {}
+            Err(_) => continue,
+        }
+        // What fails here is tried again at the next renewal.
+        let _ = registry.renew_server_lease().await;
+        if zones.has_changed().unwrap_or_default() {
+            let assigned = zones.borrow_and_update().clone();
+            if registry.write_zones(epoch, &assigned).await.is_err() {
+                zones.mark_changed();
+            }
         }
     }
 }
@@ -89,6 +111,13 @@ impl Lease {
     /// Whether another process is known to have taken the lease.
     pub fn is_lost(&self) -> bool {
         self.renewals.is_finished()
+    }
+
+    /// Has the cluster's zones stored with the next renewal, if they have changed.
+    pub fn set_zones(&self, zones: Vec<AssignedZone>) {
+        if *self.zones.borrow() != zones {
+            self.zones.send_replace(zones);
+        }
     }
 
     /// Tells the other servers how to join this host.

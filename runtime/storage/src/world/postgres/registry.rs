@@ -7,6 +7,7 @@ use tokio_postgres::types::Type;
 
 use super::Database;
 use super::connection::{Connection, DatabaseError, Parameter, TIMEOUT};
+use super::servers::ServerLease;
 use crate::world::error::WorldError;
 use crate::world::records::{Changes, WorldRecords};
 
@@ -18,7 +19,12 @@ const CREATE_TABLES: &str = "SELECT pg_advisory_xact_lock(1886152563);
         epoch bigint NOT NULL DEFAULT 0, lease_ends timestamptz NOT NULL DEFAULT '-infinity', host text,
         commits bigint NOT NULL DEFAULT 0);
     CREATE TABLE IF NOT EXISTS plugsync_records (
-        game text, section text, key text, value text NOT NULL, PRIMARY KEY (game, section, key))";
+        game text, section text, key text, value text NOT NULL, PRIMARY KEY (game, section, key));
+    CREATE TABLE IF NOT EXISTS plugsync_servers (
+        game text, server text, lease_ends timestamptz NOT NULL, PRIMARY KEY (game, server));
+    CREATE TABLE IF NOT EXISTS plugsync_zones (
+        game text, connector text, zone integer, server text, epoch bigint NOT NULL,
+        PRIMARY KEY (game, connector, zone, server))";
 /// A write is the next commit, or a second try of the last. So a first try that arrives late cannot undo later commits.
 const WRITE: &str = "WITH fence AS (
         UPDATE plugsync_worlds SET commits = $3 WHERE game = $1 AND epoch = $2 AND commits IN ($3 - 1, $3) RETURNING game
@@ -47,19 +53,24 @@ pub struct GameKeys {
 pub struct GameRegistry {
     connection: Connection,
     game: String,
+    pub(super) server: Option<ServerLease>,
 }
 
 impl Clone for GameRegistry {
     /// The clone makes a connection of its own.
     fn clone(&self) -> Self {
-        Self { connection: Connection::new(self.connection.database.clone()), game: self.game.clone() }
+        Self {
+            connection: Connection::new(self.connection.database.clone()),
+            game: self.game.clone(),
+            server: self.server.clone(),
+        }
     }
 }
 
 impl GameRegistry {
     /// Connects, and creates the tables and the game's row if they are missing.
     pub async fn open(database: &Database, game: &str) -> Result<Self, Problem> {
-        let mut registry = Self { connection: Connection::new(database.clone()), game: game.into() };
+        let mut registry = Self { connection: Connection::new(database.clone()), game: game.into(), server: None };
         let prepared = registry.prepare().await;
         prepared.map_err(|error| registry.problem("use", error))?;
         Ok(registry)
@@ -173,6 +184,6 @@ impl GameRegistry {
 }
 
 async fn has_tables(connection: &mut Connection) -> Result<bool, DatabaseError> {
-    let statement = "SELECT WHERE to_regclass('plugsync_records') IS NOT NULL";
+    let statement = "SELECT WHERE to_regclass('plugsync_zones') IS NOT NULL";
     Ok(!connection.query(statement, &[], TIMEOUT).await?.is_empty())
 }
