@@ -68,7 +68,8 @@ pub(crate) enum LinkBudgets {
 /// A link for each peer, which may lead through a gateway. A gateway's players share its link.
 #[derive(Debug, Default)]
 pub(crate) struct PeerLinks {
-    links: BTreeMap<NodeId, (TokenBucket, Option<NodeId>)>,
+    /// A bucket is made on first use, since a server sends to few of a large cluster's players.
+    links: BTreeMap<NodeId, (Option<Box<TokenBucket>>, Option<NodeId>)>,
     gateways: BTreeMap<NodeId, TokenBucket>,
 }
 
@@ -84,12 +85,14 @@ impl PeerLinks {
             return [self.gateways.get_mut(&to), None];
         }
         let (link, gateway) = self.links.entry(to).or_default();
-        [Some(link), gateway.and_then(|gateway| self.gateways.get_mut(&gateway))]
+        [Some(link.get_or_insert_default()), gateway.and_then(|gateway| self.gateways.get_mut(&gateway))]
     }
 
     fn add(&mut self, peer: NodeId, gateway: Option<NodeId>) {
         if let Some(gateway) = gateway {
-            self.gateways.entry(gateway).or_insert_with(|| self.links.remove(&gateway).unwrap_or_default().0);
+            self.gateways.entry(gateway).or_insert_with(|| {
+                self.links.remove(&gateway).and_then(|(link, _)| link).map_or_else(TokenBucket::default, |link| *link)
+            });
         }
         self.links.entry(peer).or_default().1 = gateway;
     }

@@ -161,8 +161,8 @@ impl Node {
         }
     }
 
-    /// Whether the rules of some local store have yet to process a player's departure. The player cannot rejoin until
-    /// they have.
+    /// Whether the rules of some local store, or a server of a cluster, have yet to process a player's departure. The
+    /// player cannot rejoin until then.
     pub(crate) fn is_departure_pending(&self, player: WorkspaceId) -> bool {
         self.copies.iter().any(|copy| copy.is_departure_pending(player))
     }

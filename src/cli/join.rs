@@ -166,7 +166,7 @@ impl ProcessRole for ClientRole<'_> {
         Ok(())
     }
 
-    fn check(&self, _: &Session) -> Option<String> {
+    fn poll(&self, _: &Session) -> Option<String> {
         let is_overdue = self.runs_again() && !self.has_joined && self.dialled.elapsed() > ANSWER_WITHIN;
         is_overdue.then(|| format!("no answer from {} within {} s", self.invite.address, ANSWER_WITHIN.as_secs()))
     }

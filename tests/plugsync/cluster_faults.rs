@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use plugsync::model::{Seed, View};
+use plugsync::model::{Seed, View, WorkspaceId};
 use plugsync::rand::RngExt;
 use plugsync::rand::seq::IndexedRandom;
 use plugsync_testbed::Outage::{CutOff, Paused};
@@ -68,7 +68,7 @@ fn saved(cluster: Cluster<'_>, strategy: &str, disk_ms: u32) -> String {
 }
 
 /// Runs one random schedule of faults, with a `strategy` of saving or with none. Returns what `audit` makes of the world.
-fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View) -> usize) -> usize {
+fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View, &BTreeSet<WorkspaceId>) -> usize) -> usize {
     let random = &mut Seed::new(seed).random();
     let placements = if strategy.is_some() { &[&WHOLE[..], &DIVIDED].concat() } else { &DIVIDED[..] };
     let [cccm, placement, on] = [&MODULES, placements, &NETWORKS].map(|options| *options.choose(random).unwrap());
@@ -82,7 +82,6 @@ fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View) -> usize
     let mut run = Schedule::start(&ron, on, seed, &mut probe);
     run.wait(0.6);
     let (faults, gap_s) = if strategy.is_some() {
-        // In the testbed, players have keys from the first restart on.
         run.replace_host(0.1);
         ([&OF_SERVERS[..], &OF_OTHERS].concat(), 0.1..1.0)
     } else {
@@ -100,7 +99,8 @@ fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View) -> usize
     run.wait(10.0);
 
     let stores = Vec::from_iter(run.simulation.nodes().filter_map(|node| Some((node.id(), node.store("things")?))));
-    assert_eq!(stores.iter().filter(|(node, _)| node.workspace().index == 1).count(), PLAYERS as usize);
+    let absent = run.absent_players();
+    assert_eq!(stores.iter().filter(|(node, _)| node.workspace().index == 1).count() + absent.len(), PLAYERS as usize);
     let world = mastered_world(&run.simulation);
     assert_shadows_match(&run.simulation, &world, RADIUS);
     let holds_all = |index| WHOLE.contains(&placement) && (index == 0 || !placement.contains("interest"));
@@ -110,13 +110,18 @@ fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View) -> usize
     for stored in run.simulation.saved().stores.values() {
         assert_same(run.simulation.host(), &stored.entities, &world);
     }
-    audit(world.view())
+    // A player with a key has not left for the rules, but will never hear its open verdicts.
+    if strategy.is_some() {
+        bazaar::forget_open_operations(&Vec::from_iter(absent));
+        return audit(world.view(), &BTreeSet::new());
+    }
+    audit(world.view(), &absent)
 }
 
 fn lose_nothing(seeds: Range<u64>, strategy: Option<&str>) {
     let count = seeds.end - seeds.start;
     let done: usize =
-        seeds.map(|seed| survive(seed, strategy, |world| bazaar::audit(world, &BTreeSet::new()).done)).sum();
+        seeds.map(|seed| survive(seed, strategy, |world, departed| bazaar::audit(world, departed).done)).sum();
     assert!(done as u64 > 40 * count, "only {done} operations were acknowledged");
 }
 
@@ -157,7 +162,7 @@ fn two_thousand_schedules_of_a_divided_world_that_is_not_saved() {
 #[test]
 fn a_periodic_save_never_holds_half_a_trade() {
     for seed in 0..12 {
-        let entities = survive(seed, Some("Periodic(every_s: 0.13)"), |world| world.len());
+        let entities = survive(seed, Some("Periodic(every_s: 0.13)"), |world, _| world.len());
         assert!(entities >= 12, "schedule {seed}");
     }
 }

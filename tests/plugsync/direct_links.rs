@@ -195,8 +195,8 @@ fn a_server_answers_only_a_dialer_that_has_the_servers_secret() {
 
 #[test]
 fn a_player_who_misuses_a_servers_link_is_dropped_alone() {
-    // A reliable packet for the server with the id 0 or 1, of which the gateway has at most one.
-    let to_servers = |frames: &[u8]| [0, 1].map(|id| [&[TUNNEL, id, 1, 1], frames].concat());
+    // A reliable packet for the server with the id 1 or 2, of which the gateway has at most one.
+    let to_servers = |frames: &[u8]| [1, 2].map(|id| [&[TUNNEL, id, 1, 1], frames].concat());
     let (ready, data) = ([3], [8, 0, 1, 0]);
     let flood = [&[8, 0, 0x80, 0x7d][..], &[0; 16_000]].concat();
     let floods = [&[&[AFTER, 99][..]][..], &[&flood[..]; 70]].concat();

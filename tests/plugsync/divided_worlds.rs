@@ -248,6 +248,63 @@ fn a_server_and_its_backup_that_die_together_end_the_game_and_any_other_two_do_n
 }
 
 #[test]
+fn the_backup_of_a_server_that_has_died_unnoticed_is_not_drained_away() {
+    let mut simulation = start(&Cluster::of(3, chests("Viewer")).ron_without_server_actors(), 1, None);
+    run_until(&mut simulation, 4.0);
+    simulation.crash(server(1));
+    for drained in [1, 2] {
+        simulation.drain(server(drained)).unwrap();
+    }
+    run_until(&mut simulation, 25.0);
+    assert_eq!(Vec::from_iter(masters(&simulation).into_values()), [server(0); CHESTS]);
+}
+
+/// Rules under which each fifth of the strip has one guard, who is spawned whenever there is none.
+#[derive(Debug, Serialize, Deserialize)]
+struct Guards {}
+
+#[typetag::serde]
+impl Rules for Guards {
+    fn prepare(&self, _: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
+        Rulebook::new(Self {}, Positive::clamped(100.0))
+    }
+}
+
+impl Logic for Guards {
+    type Operation = ();
+    const STEPS: bool = true;
+
+    fn apply(&self, (): &(), _: WorkspaceId, _: &mut World<'_>) -> Option<Outcome> {
+        None
+    }
+
+    fn step(&self, world: &mut World<'_>) {
+        for post in [100.0, 300.0, 500.0, 700.0, 900.0].map(|x| DVec3::X * x) {
+            if !world.entities().any(|guard| guard.position() == post) {
+                let guard = world.spawn();
+                world.teleport(guard, post);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_step_does_not_fill_a_zone_whose_entities_are_still_on_their_way() {
+    let attributes = &STRIP.replace("margin: 10", "margin: 10, border: 0");
+    let game = Game { rules: "Guards", attributes, ..chests("Viewer") };
+    for seed in 0..4 {
+        let mut simulation = start(&Cluster::of(4, game).ron_without_server_actors(), seed, None);
+        run_until(&mut simulation, 4.0);
+        simulation.join(server(4)).unwrap();
+        run_until(&mut simulation, 8.0);
+        simulation.crash(server(2));
+        simulation.leave(server(2)).unwrap();
+        run_until(&mut simulation, 12.0);
+        assert_eq!(masters(&simulation).len(), 5, "seed {seed}");
+    }
+}
+
+#[test]
 fn a_neighbour_that_has_seen_one_half_of_a_change_restores_the_other_half_too() {
     // One write changes an entity on the border with the first zone, and one far from it.
     let writer = script(|mut actor, store| async move {

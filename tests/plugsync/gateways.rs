@@ -148,7 +148,7 @@ fn a_games_own_message_passes_the_gateway() {
 }
 
 /// A host, a second server, two gateways and some players, who read a world in which nothing happens. With a time-out of
-/// 0.3 s, more than 50 clients are a crowd.
+/// 1 s, more than 166 clients are a crowd.
 fn idle_crowd(players: u32) -> Simulation<'static> {
     let game = Game {
         server: "Viewer",
@@ -159,7 +159,7 @@ fn idle_crowd(players: u32) -> Simulation<'static> {
     };
     let plan =
         Cluster { workspaces: r#""gateway": Workspace(count: 2, gateway: true),"#, ..Cluster::of(2, game) }.plan();
-    let options = SimulationOptions { timeout: Time::from_secs(0.3), ..Default::default() };
+    let options = SimulationOptions { timeout: Time::from_secs(1.0), ..Default::default() };
     let mut simulation = Simulation::start_with(options, plan, network("Constant(ms: 2)"), Seed::new(1), None).unwrap();
     simulation.run_until(Time::from_secs(4.0)).unwrap();
     simulation
@@ -167,7 +167,7 @@ fn idle_crowd(players: u32) -> Simulation<'static> {
 
 #[test]
 fn the_hosts_heartbeats_do_not_grow_with_a_crowd_behind_gateways() {
-    let [few, many] = [100, 400].map(|players| {
+    let [few, many] = [200, 800].map(|players| {
         let mut simulation = idle_crowd(players);
         simulation.take_traffic();
         simulation.run_until(Time::from_secs(8.0)).unwrap();
@@ -187,5 +187,5 @@ fn a_player_in_such_a_crowd_who_falls_silent_is_still_dropped_at_the_time_out() 
         simulation.run_until(Time::from_secs(seconds)).unwrap();
         simulation.node(simulation.host()).unwrap().has_peer(NodeId::new(player, 0))
     };
-    assert!(is_known_at(4.15) && !is_known_at(4.35));
+    assert!(is_known_at(4.6) && !is_known_at(5.1));
 }

@@ -44,6 +44,8 @@ pub(crate) enum Topic {
     /// The entities that a workspace has spawned.
     Owner(WorkspaceId),
     Entity(EntityId),
+    /// No entity. Once it is complete, every peer has sent what this version of the shard map gives the subscriber.
+    ShardMap(u64),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -186,7 +186,8 @@ impl ServerState {
     fn report(&mut self, cx: &mut Context<'_>) {
         let loads = self.loads.iter_mut().map(std::mem::take).enumerate().filter(|(_, load)| *load > 0).collect();
         if self.masters == Masters::Servers && self.has_world {
-            let has_work = !self.clients.is_empty() || !self.awaiting_world.is_empty() || !self.transactions.is_empty();
+            let has_work =
+                !self.clients.is_empty() || !self.awaiting_admission.is_empty() || !self.transactions.is_empty();
             let is_idle = !has_work && self.dirty.is_confirmed() && !self.is_needed_as_backup();
             let report = LoadReport { version: self.locator.shard_map.version, loads, is_idle };
             cx.send(NodeId::REGISTRY, Delivery::Reliable, self.message.begin(&report));

@@ -127,6 +127,15 @@ impl ShardLocator {
         (!zones.near(point, zones.margin()).any(is_own)).then(|| zones.at(point))
     }
 
+    /// Whether the subscribers of a zone need an entity at some point.
+    pub(crate) fn is_near_zone(&self, point: DVec3, zone: usize) -> bool {
+        self.zones.as_ref().zip(self.reach).is_some_and(|(zones, reach)| zones.near(point, reach).any(|it| it == zone))
+    }
+
+    pub(crate) fn zones_of(&self, server: NodeId) -> impl Iterator<Item = usize> {
+        (0..self.shard_map.zones.len()).filter(move |zone| self.shard_map.zones[*zone].contains(&server))
+    }
+
     /// Adds the servers whose clients or steps may need an entity. `subscribers` gives further servers for a zone.
     pub(crate) fn add_near_servers<'a>(
         &self,
@@ -152,9 +161,13 @@ impl ShardLocator {
     pub(crate) fn backup_of(&self, index: usize) -> Option<NodeId> {
         let ShardMap { servers, serving, .. } = &self.shard_map;
         let next = self.routing.backup(index, servers.len()).map(|index| servers[index]);
-        // In a divided world, a server that is being drained cannot stop while it is a backup.
+        if !self.is_divided {
+            return next;
+        }
+        // A server that is being drained cannot stop while it is a backup.
         let mut others = servers[index + 1..].iter().chain(&servers[..index]);
-        others.find(|server| self.is_divided && serving.contains(server)).copied().or(next)
+        // The oldest server is usually the host, which keeps running when it has been drained.
+        others.find(|server| serving.contains(server)).or(servers[..index].first()).copied().or(next)
     }
 }
 

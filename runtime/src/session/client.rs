@@ -391,6 +391,7 @@ impl ClientSession {
         if self.host_pings.may_spare_host(server, self.last_read, usual, cx.now) {
             send_in_gateway_tunnel(Heartbeat::Ping, server.connection, cx.out);
         } else {
+            self.host_pings.on_sent(cx.now);
             server.heartbeat = Some((Heartbeat::Ping, server.heartbeat_deadline(usual, cx.now)));
         }
         if let Some(node) = &self.local.node {

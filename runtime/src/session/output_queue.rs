@@ -21,6 +21,7 @@ const DATA_HEADER_BYTES: usize = 4;
 /// How many packets are remembered for sharing, and the length below which a copy is cheaper than the search.
 const RECENT_PACKETS: usize = 8;
 const MIN_SHARED_BYTES: usize = 256;
+const MAX_KEPT_BYTES: usize = 1 << 20;
 
 /// What the host or the client borrows while it handles one input.
 pub(super) struct InputContext<'a, 'p> {
@@ -350,5 +351,9 @@ impl OutputQueue {
         self.bytes.clear();
         self.further_frames.clear();
         self.recent.clear();
+        // A burst, such as the start of a large game, must not keep its memory for good.
+        if self.bytes.capacity() > MAX_KEPT_BYTES {
+            (self.bytes, self.queue, self.further_frames) = Default::default();
+        }
     }
 }

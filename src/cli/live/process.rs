@@ -52,7 +52,7 @@ pub(in crate::cli) trait ProcessRole {
 
     /// Called several times a second in a process that [runs again](Self::runs_again). Returns why it should not wait
     /// for this session to end by itself, if it should not.
-    fn check(&self, _session: &Session) -> Option<String> {
+    fn poll(&self, _session: &Session) -> Option<String> {
         None
     }
 
@@ -195,7 +195,7 @@ impl<'f> LiveProcess<'f> {
                     return Ok(requested_stop(live_node.session()));
                 }
                 _ = role_checks.tick(), if role.runs_again() => {
-                    if let Some(why) = role.check(live_node.session()).filter(|_| !self.is_stopping) {
+                    if let Some(why) = role.poll(live_node.session()).filter(|_| !self.is_stopping) {
                         return Ok(Stop::Abandoned(why));
                     }
                 }

@@ -69,7 +69,7 @@ impl ProcessRole for HostRole<'_> {
         self.lease.is_some()
     }
 
-    fn check(&self, session: &Session) -> Option<String> {
+    fn poll(&self, session: &Session) -> Option<String> {
         let lease = self.lease.as_ref()?.lease;
         lease.set_zones(self.assigned_zones(session));
         lease.is_lost().then(|| "another process has taken the lease".into())

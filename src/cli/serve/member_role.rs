@@ -65,7 +65,7 @@ impl ProcessRole for MemberRole<'_> {
     }
 
     /// A lease also ends while the database is away, so a running node leaves only once there is another epoch.
-    fn check(&self, session: &Session) -> Option<String> {
+    fn poll(&self, session: &Session) -> Option<String> {
         match self.lease.state.borrow().as_ref()? {
             state if state.epoch != self.lease.epoch => Some("the host has given up or lost its lease".into()),
             state if state.has_ended && session.node().is_none() => Some("the host's lease has ended".into()),

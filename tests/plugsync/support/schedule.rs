@@ -38,6 +38,8 @@ pub struct Schedule<'p> {
     /// `None` in a game without gateways.
     gateways_started: Option<u32>,
     draining: BTreeSet<WorkspaceId>,
+    /// In the testbed, players have keys from the first restart on, and only then can they return.
+    have_keys: bool,
 }
 
 impl<'p> Schedule<'p> {
@@ -48,7 +50,7 @@ impl<'p> Schedule<'p> {
         let count = |index: u16| plan.architecture().workspaces[usize::from(index)].count;
         let (servers_started, gateways_started) = (count(0), plan.gateways().map(count));
         let simulation = Simulation::start_with(options, plan, network(on), Seed::new(seed), Some(probe)).unwrap();
-        Self { simulation, now_s: 0.0, servers_started, gateways_started, draining: BTreeSet::new() }
+        Self { simulation, now_s: 0.0, servers_started, gateways_started, draining: BTreeSet::new(), have_keys: false }
     }
 
     /// Runs on. No entity may have two masters meanwhile, and no saved world may hold half a trade.
@@ -72,6 +74,7 @@ impl<'p> Schedule<'p> {
         bazaar::forget_open_operations(&Vec::from_iter((0..PLAYERS).map(client)));
         self.simulation.restart().unwrap();
         self.draining.clear();
+        self.have_keys = true;
     }
 
     pub fn suffer(&mut self, fault: Fault, random: &mut impl Rng) {
@@ -138,8 +141,7 @@ impl<'p> Schedule<'p> {
                 *started += 1;
             }
         }
-        let present = self.running(1);
-        let dropped = Vec::from_iter((0..PLAYERS).map(client).filter(|player| !present.contains(player)));
+        let dropped = Vec::from_iter(self.absent_players().into_iter().filter(|_| self.have_keys));
         bazaar::forget_open_operations(&dropped);
         for player in dropped {
             self.simulation.rejoin(player).unwrap();
@@ -147,6 +149,12 @@ impl<'p> Schedule<'p> {
         if self.other_servers().len() < 2 {
             self.add_server();
         }
+    }
+
+    /// A lossy link can keep a player silent for the whole time-out, with no fault.
+    pub fn absent_players(&self) -> BTreeSet<WorkspaceId> {
+        let present = self.running(1);
+        (0..PLAYERS).map(client).filter(|player| !present.contains(player)).collect()
     }
 
     fn add_server(&mut self) {

@@ -1,7 +1,7 @@
 //! In a saved world without rules, keeps a player's entities while the player is away, and gives them back.
 //!
-//! The player's last home becomes their master. The player returns to the server with the disk, which knows of that,
-//! and which no failover can replace. It acquires the entities, names the player their master, and keeps the player
+//! The player's last home becomes their master. The player returns to the server with the disk, which admits nobody
+//! before it knows of that, and which no failover can replace. It acquires the entities, names the player their master, and keeps the player
 //! until they have arrived.
 
 use std::collections::BTreeSet;

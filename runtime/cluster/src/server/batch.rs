@@ -15,6 +15,7 @@ use super::state::ServerState;
 use super::{MasteredItem, SCAN_LOCK};
 use crate::Saving;
 use crate::messages::{ClusterMessage, Topic};
+use crate::shard_map::ShardMap;
 
 /// The part of a replication batch that follows its four lists of states: current states, the first states of new
 /// entities, the last states of despawned ones, and the journal's. A peer applies a whole batch at once, so it never holds half a
@@ -290,9 +291,15 @@ impl ServerState {
         }
     }
 
-    /// Whether the world could be lost if this server stopped now. The last serving server can have no other backup.
+    /// Whether the world could be lost if this server stopped now. A server that will be the last one gets no other
+    /// backup, so nothing waits for that.
     pub(super) fn is_needed_as_backup(&self) -> bool {
-        let protects_another = !self.backups.protected.is_empty() && self.locator.shard_map.serving.len() > 1;
+        let ShardMap { servers, serving, .. } = &self.locator.shard_map;
+        let is_last = |server: &NodeId| {
+            let backup = servers.iter().position(|it| it == server).and_then(|index| self.locator.backup_of(index));
+            serving[..] == [*server] && backup == Some(self.seat.node)
+        };
+        let protects_another = !self.backups.protected.iter().all(is_last);
         self.locator.is_divided && self.saving == Saving::Never && (protects_another || self.is_failover_pending())
     }
 }

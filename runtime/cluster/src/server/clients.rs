@@ -81,7 +81,7 @@ impl ZoneServer {
     /// Admits a player who has had no other home. Without the world, this server would show the player an empty one.
     pub(super) fn admit_new_player(&mut self, player: NodeId, cx: &mut Context<'_>) {
         if !self.state.has_world || !self.state.has_entities_of(player, cx.now()) {
-            self.state.awaiting_world.insert(player);
+            self.state.awaiting_admission.insert(player);
         } else if self.state.is_returning_owner(player) && !self.hand_back(player, cx) {
             // The admission is tried again once the player's entities are here.
         } else if self.state.present.contains(&player) {
@@ -93,7 +93,7 @@ impl ZoneServer {
     }
 
     pub(super) fn admit_waiting_players(&mut self, cx: &mut Context<'_>) {
-        for player in mem::take(&mut self.state.awaiting_world) {
+        for player in mem::take(&mut self.state.awaiting_admission) {
             self.admit_new_player(player, cx);
         }
     }
@@ -146,7 +146,8 @@ impl ZoneServer {
         let workspace = player.workspace();
         let has_history = history.is_some();
         let written = written.unwrap_or_default();
-        let may_lack_own_entities = self.state.is_returning_owner(player);
+        let may_lack_own_entities =
+            self.state.is_returning_owner(player) && self.state.disk_node() == Some(self.seat.node);
         let client = ServedClient {
             node: player,
             home_epoch,
@@ -263,7 +264,7 @@ impl ZoneServer {
                 }
                 client.has_history = true;
                 client.has_arrived = true;
-                client.may_lack_own_entities = awaits_own;
+                client.may_lack_own_entities &= awaits_own;
                 mastered.sort_unstable();
                 if awaits_own {
                     self.send_own_entities(message.from, home_epoch, &mastered, cx);

@@ -142,7 +142,11 @@ impl ServerState {
         let split = Step { turn, store, server, is_motion: &self.is_motion }.split(&effect.writes);
         Write::retain(&mut effect.writes, store.view().schema(), |id, spawned_at| match spawned_at {
             Some(point) => {
-                let is_in_own_zone = || self.locator.spawner_at(point, id) == Some(server);
+                // A step that finds a new zone empty could spawn what is already there.
+                let is_in_own_zone = || {
+                    self.locator.spawner_at(point, id) == Some(server)
+                        && !self.new_zones.0.contains(&self.locator.zone_at(point))
+                };
                 self.has_world && split.is_own_spawn.get(&id).copied().unwrap_or_else(is_in_own_zone)
             }
             None => self.is_local(id, store) && !split.waiting.contains(&id),

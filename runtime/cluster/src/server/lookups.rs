@@ -21,7 +21,9 @@ impl ServerState {
 
     /// During a failover, the oldest server may learn that it is a player's home before it has that player's entities.
     fn holds_all_of(&self, owner: WorkspaceId) -> bool {
-        self.home_of(owner) == Some(self.seat.node) && !self.failover.is_collecting_reports()
+        let is_awaited =
+            self.awaiting_admission.range(NodeId::new(owner, 0)..=NodeId::new(owner, u16::MAX)).next().is_some();
+        self.home_of(owner) == Some(self.seat.node) && !is_awaited && !self.failover.is_collecting_reports()
     }
 
     /// The topics for those of some entities that are not here, and may be elsewhere.
@@ -94,12 +96,42 @@ impl ServerState {
         for id in Vec::from_iter(self.clients.keys().flat_map(|player| store.owned_by(*player).skip(1))) {
             self.subscribe_to_zone_of(id, store, now);
         }
-        let of_players = self.awaiting_world.iter().map(|player| Topic::Owner(player.workspace()));
-        for topic in self.transactions.topics().chain(of_players) {
+        let of_players = self.awaiting_admission.iter().map(|player| Topic::Owner(player.workspace()));
+        let of_zones = (!self.new_zones.0.is_empty()).then_some(Topic::ShardMap(self.new_zones.1));
+        for topic in self.transactions.topics().chain(of_players).chain(of_zones) {
             self.subscriptions.extend(topic, now);
         }
-        if self.subscriptions.expire(now) && self.locator.is_divided {
-            self.shadows.to_review.extend(store.view().ids());
+        let ended = self.subscriptions.expire(now);
+        // A shadow of a zone goes when its sender withdraws it.
+        let by_id = ended.into_iter().filter(|topic| !matches!(topic, Topic::Zone(_)));
+        self.shadows.to_review.extend(self.entities_of(by_id, store));
+    }
+
+    /// The entities here that belong to some topics. In a world that is not divided, no topic decides who holds what.
+    fn entities_of(&self, topics: impl Iterator<Item = Topic>, store: &Store) -> Vec<EntityId> {
+        let mut ids = Vec::new();
+        for topic in topics.filter(|_| self.locator.is_divided) {
+            match topic {
+                Topic::Everything => return store.view().ids().into(),
+                Topic::Zone(zone) => {
+                    let near = store.view().entities().filter(|it| self.locator.is_near_zone(it.position(), zone));
+                    ids.extend(near.map(|it| it.id()));
+                }
+                Topic::Owner(owner) => ids.extend(store.owned_by(owner)),
+                Topic::Entity(id) => ids.extend(store.row(id).map(|_| id)),
+                Topic::ShardMap(_) => {}
+            }
+        }
+        ids
+    }
+
+    /// Notes the zones that a new shard map has added to those that this server `had`.
+    pub(super) fn await_new_zones(&mut self, had: &BTreeSet<usize>, now: Time) {
+        let gained = Vec::from_iter(self.locator.zones_of(self.seat.node).filter(|zone| !had.contains(zone)));
+        if !gained.is_empty() && self.may_lack_entities() {
+            self.new_zones.0.extend(gained);
+            self.new_zones.1 = self.locator.shard_map.version;
+            self.subscriptions.subscribe(Topic::ShardMap(self.new_zones.1), now);
         }
     }
 
@@ -115,17 +147,8 @@ impl ServerState {
 
     pub(super) fn on_subscribe(&mut self, from: NodeId, change: &SubscriptionChange, cx: &mut Context<'_>) {
         self.subscriptions.apply(from, change);
-        let (store, topics) = (cx.store(), change.added.iter().chain(&change.removed));
-        if topics.clone().any(|topic| matches!(topic, Topic::Everything | Topic::Zone(_))) {
-            self.redistribute(store.view().ids().iter().copied());
-        }
-        for topic in topics {
-            match *topic {
-                Topic::Entity(id) => self.redistribute(store.row(id).map(|_| id).into_iter()),
-                Topic::Owner(owner) => self.redistribute(store.owned_by(owner)),
-                Topic::Everything | Topic::Zone(_) => {}
-            }
-        }
+        let topics = change.added.iter().chain(&change.removed).copied();
+        self.redistribute(self.entities_of(topics, cx.store()).into_iter());
         if let Some(peer) = self.dirty.peer(from).filter(|peer| peer.last_request < change.request) {
             peer.last_request = change.request;
             self.send_changes(from, cx);
@@ -137,6 +160,9 @@ impl ZoneServer {
     /// Completes the subscriptions that all peers have answered, and admits the players who have waited for those.
     pub(super) fn complete_lookups(&mut self, cx: &mut Context<'_>) {
         if self.state.has_world && !self.state.is_failover_pending() && self.state.subscriptions.complete_answered() {
+            if self.state.subscriptions.is_complete(Topic::ShardMap(self.state.new_zones.1)) {
+                self.state.new_zones.0.clear();
+            }
             self.admit_waiting_players(cx);
         }
     }

@@ -1,8 +1,10 @@
 //! What a zone server does when a new shard map adds or removes servers, or moves zones.
 
+use std::collections::BTreeSet;
+
 use plugsync_cccm::wire::Malformed;
 use plugsync_cccm::{CommitReader, Context, Delivery};
-use plugsync_workspace_model::{Master, NodeId, Time};
+use plugsync_workspace_model::{Master, NodeId, Rulebook, Time};
 
 use super::ZoneServer;
 use super::state::ServerState;
@@ -15,6 +17,7 @@ impl ZoneServer {
         let own_index = shard_map.servers.iter().position(|server| *server == self.seat.node);
         let own_index = own_index.ok_or(Malformed("a shard map that lacks this server"))?;
         let (is_first, has_deaths) = (shard_map.version == 1, shard_map.failover == shard_map.version);
+        let old_zones = BTreeSet::from_iter(self.state.locator.zones_of(self.seat.node));
         let old_backup = self.state.dirty.backup();
         let new_neighbours = self.state.adopt_shard_map(shard_map, own_index, cx);
         let ServerState { backups, dirty, .. } = &mut self.state;
@@ -25,8 +28,12 @@ impl ZoneServer {
         }
         let first_state = self.first_state.take().filter(|_| is_first);
         let needs_world = if first_state.is_none() && self.state.has_world { &new_neighbours[..] } else { &[] };
-        if let Some(first_state) = first_state {
-            self.load_first_state(first_state.states().clone(), cx);
+        match first_state {
+            Some(first_state) => self.load_first_state(first_state.states().clone(), cx),
+            None if cx.store().view().schema().rules().is_some_and(Rulebook::steps) => {
+                self.state.await_new_zones(&old_zones, cx.now())
+            }
+            None => {}
         }
         for id in cx.store().view().ids() {
             self.state.to_place.entry(*id).or_default();
@@ -52,6 +59,7 @@ impl ZoneServer {
     /// Passes the world on, and admits the players who have been waiting for it.
     pub(super) fn on_world_received(&mut self, cx: &mut Context<'_>) {
         self.state.has_world = true;
+        self.state.subscriptions.restart_rounds();
         if !self.state.locator.is_divided {
             self.state.send_world(&self.state.dirty.neighbours(), cx);
         }

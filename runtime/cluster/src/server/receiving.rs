@@ -62,12 +62,13 @@ impl ZoneServer {
         let from = message.from;
         let ids = [&present, &first, &last].into_iter().flat_map(|states| states.view.ids());
         let new_entities = BTreeSet::from_iter(ids.filter(|id| cx.store().row(**id).is_none())).len();
+        // A failover brings all parts of a divided world together.
+        let max_entities = limits::ENTITIES * if self.state.locator.is_divided { limits::MASTERS } else { 1 };
         let journal_masters = divided.as_ref().map_or(0, |part| part.journal_masters.len());
         let lengths = [&present, &first, &last, &journal].map(|it| it.view.len());
         if [masters.len(), first_masters.len(), despawns.len(), journal_masters] != lengths {
             return Err(Malformed("entities without masters"));
-        } else if cx.store().view().len() + new_entities > limits::ENTITIES || self.state.homes.len() > limits::ENTITIES
-        {
+        } else if cx.store().view().len() + new_entities > max_entities || self.state.homes.len() > limits::ENTITIES {
             return Err(Malformed("more entities than a store may hold"));
         }
         self.with_module(cx, |module, cx| module.shadows().on_message(message.sent, cx));
@@ -140,7 +141,16 @@ impl ZoneServer {
         for id in &withdrawn {
             self.state.shadows.senders.remove_if(*id, |sender| sender == from);
         }
-        self.review_shadows(withdrawn, cx);
+        self.review_shadows(withdrawn.iter().copied(), cx);
+        // The sender may have despawned an entity before it learned that this server still needs it. If so, it answers
+        // with the tombstone.
+        for id in withdrawn.into_iter().filter(|id| self.state.shadows.senders.of(*id).is_empty()) {
+            if cx.store().row(id).is_some_and(|row| !self.state.answers_for(row, cx.store()))
+                && self.state.needs_by_id(id)
+            {
+                self.state.dirty.add_entity(from, id);
+            }
+        }
     }
 
     /// Applies the changes that a dead server's backup may lack.

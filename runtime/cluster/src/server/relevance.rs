@@ -140,12 +140,12 @@ impl ServerState {
         master == self.seat.node || self.clients.contains_key(&master.workspace())
     }
 
-    fn answers_for(&self, row: usize, store: &Store) -> bool {
+    pub(super) fn answers_for(&self, row: usize, store: &Store) -> bool {
         self.is_source(row, store) || self.shadows.is_handed_over(store.view().ids()[row])
     }
 
     /// Whether this server needs an entity wherever it is.
-    fn needs_by_id(&self, id: EntityId) -> bool {
+    pub(super) fn needs_by_id(&self, id: EntityId) -> bool {
         let is_of_owner = id.is_of(id.owner());
         self.disk_node() == Some(self.seat.node)
             || [Topic::Everything, Topic::Entity(id)].into_iter().any(|topic| self.subscriptions.has(topic))

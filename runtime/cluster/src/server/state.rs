@@ -34,8 +34,11 @@ pub(super) struct ServerState {
     pub(super) masters: Masters,
     pub(super) locator: ShardLocator,
     pub(super) saving: Saving,
-    /// Whether this server has received the world. Until then, it writes nothing.
+    /// Whether this server has received the world or, if that is divided, one peer's part. Until then, it writes nothing.
     pub(super) has_world: bool,
+    /// In a divided world, the zones that this server has been given and whose entities may not all be here yet, with the
+    /// version of the last shard map that gave it any.
+    pub(super) new_zones: (BTreeSet<usize>, u64),
     /// The other copies that are in the game.
     pub(super) present: BTreeSet<NodeId>,
     /// For each player who has returned to a stored world, the number of the first operation since then. It tells news of
@@ -47,7 +50,7 @@ pub(super) struct ServerState {
     pub(super) client_hand_overs: BTreeMap<NodeId, ClientHandOver>,
     pub(super) clients: BTreeMap<WorkspaceId, ServedClient>,
     /// The players whose first home this is, and who are admitted once it has the world and their entities.
-    pub(super) awaiting_world: BTreeSet<NodeId>,
+    pub(super) awaiting_admission: BTreeSet<NodeId>,
     /// The items that are gone, so that a late message cannot bring one back.
     pub(super) tombstones: RecentFacts<MasteredItem, ()>,
     /// The master of the [scan lock](super::SCAN_LOCK).
@@ -90,12 +93,13 @@ impl ServerState {
             locator,
             saving,
             has_world: false,
+            new_zones: Default::default(),
             visits: BTreeMap::new(),
             present: BTreeSet::new(),
             homes: BTreeMap::new(),
             client_hand_overs: BTreeMap::new(),
             clients: BTreeMap::new(),
-            awaiting_world: BTreeSet::new(),
+            awaiting_admission: BTreeSet::new(),
             tombstones: RecentFacts::default(),
             scan_lock: Master::first(seat.authority),
             lifetimes,

@@ -20,6 +20,8 @@ pub(super) struct Subscriptions {
     incomplete: BTreeMap<Topic, Progress>,
     /// The topics that have been added or removed since the peers were last told.
     changed: BTreeSet<Topic>,
+    /// Whether an incomplete subscription may be able to go on, so that not every event must look at them all.
+    may_progress: bool,
     last_request: u64,
     /// For each peer, the last request that it has answered.
     answered: BTreeMap<NodeId, u64>,
@@ -39,6 +41,7 @@ impl Subscriptions {
     pub(super) fn subscribe(&mut self, topic: Topic, now: Time) {
         if self.own.insert(topic, now).is_none() {
             self.changed.insert(topic);
+            self.may_progress = true;
             // Nothing waits for a zone.
             self.incomplete.extend((!matches!(topic, Topic::Zone(_))).then_some((topic, Progress::Unasked)));
         }
@@ -58,33 +61,41 @@ impl Subscriptions {
         self.has(topic) && !self.incomplete.contains_key(&topic)
     }
 
-    /// Ends the subscriptions that have not been needed for a while, and returns whether there were any.
-    pub(super) fn expire(&mut self, now: Time) -> bool {
-        let before = self.own.len();
-        for (topic, _) in self.own.extract_if(.., |_, needed| now - *needed >= KEPT) {
-            self.incomplete.remove(&topic);
-            self.changed.insert(topic);
+    /// Ends the subscriptions that have not been needed for a while, and returns their topics.
+    pub(super) fn expire(&mut self, now: Time) -> Vec<Topic> {
+        let ended = Vec::from_iter(self.own.extract_if(.., |_, needed| now - *needed >= KEPT).map(|(topic, _)| topic));
+        for topic in &ended {
+            self.incomplete.remove(topic);
+            self.changed.insert(*topic);
         }
-        self.own.len() < before
+        ended
     }
 
     pub(super) fn on_answer(&mut self, from: NodeId, request: u64) {
-        self.answered.entry(from).and_modify(|answered| *answered = request);
+        if let Some(answered) = self.answered.get_mut(&from).filter(|answered| **answered < request) {
+            (*answered, self.may_progress) = (request, true);
+        }
     }
 
     /// Completes the subscriptions whose second round is over, and returns whether there were any.
     pub(super) fn complete_answered(&mut self) -> bool {
+        if !self.may_progress {
+            return false;
+        }
         let (before, answered) = (self.incomplete.len(), self.answered_by_all());
         self.incomplete.retain(|_, progress| !matches!(progress, Progress::SecondRound(it) if *it <= answered));
         self.incomplete.len() < before
     }
 
     fn answered_by_all(&self) -> u64 {
-        if self.incomplete.is_empty() { 0 } else { self.answered.values().copied().min().unwrap_or(u64::MAX) }
+        self.answered.values().copied().min().unwrap_or(u64::MAX)
     }
 
     /// What all peers must be told now, if anything.
     pub(super) fn next_change(&mut self) -> Option<SubscriptionChange> {
+        if !mem::take(&mut self.may_progress) && self.changed.is_empty() {
+            return None;
+        }
         let (answered, next) = (self.answered_by_all(), self.last_request + 1);
         for progress in self.incomplete.values_mut() {
             *progress = match *progress {
@@ -94,6 +105,8 @@ impl Subscriptions {
             };
             self.last_request = next;
         }
+        // With no peer, no answer will come to end the round.
+        self.may_progress = self.answered.is_empty() && !self.incomplete.is_empty();
         if self.last_request < next && self.changed.is_empty() {
             return None;
         }
@@ -103,6 +116,7 @@ impl Subscriptions {
 
     /// Starts both rounds again, because the answers so far have not covered every server's entities.
     pub(super) fn restart_rounds(&mut self) {
+        self.may_progress = true;
         for progress in self.incomplete.values_mut() {
             *progress = Progress::Unasked;
         }
@@ -132,18 +146,12 @@ impl Subscriptions {
     /// Records a peer's change.
     pub(super) fn apply(&mut self, from: NodeId, change: &SubscriptionChange) {
         for topic in change.added.iter().chain(&change.removed) {
-            if self.subscribers.get_mut(topic).is_some_and(|peers| remove_last(peers, from)) {
-                self.subscribers.remove(topic);
-            }
+            let mut peers = self.subscribers.remove(topic).unwrap_or_default();
+            peers.retain(|peer| *peer != from);
+            self.subscribers.extend((!peers.is_empty()).then_some((*topic, peers)));
         }
         for topic in &change.added {
             self.subscribers.entry(*topic).or_default().push(from);
         }
     }
-}
-
-/// Removes a peer, and returns whether no other is left.
-fn remove_last(peers: &mut Vec<NodeId>, peer: NodeId) -> bool {
-    peers.retain(|it| *it != peer);
-    peers.is_empty()
 }

@@ -8,18 +8,24 @@ use crate::session::output_queue::OutputQueue;
 use crate::session::peer_connection::{Heartbeat, PeerConnection, Tunnel};
 
 pub(super) struct HostPings {
-    /// When the last ping that the host has answered was sent, and how long the host has asked to be left alone.
+    /// When the host was last pinged, and when the last ping that it has answered was sent.
+    sent: Time,
     answered: Time,
+    /// The pause between pings that it has asked for.
     pause: Time,
 }
 
 impl Default for HostPings {
     fn default() -> Self {
-        Self { answered: Time::MIN, pause: Time::ZERO }
+        Self { sent: Time::MIN, answered: Time::MIN, pause: Time::ZERO }
     }
 }
 
 impl HostPings {
+    pub(super) fn on_sent(&mut self, now: Time) {
+        self.sent = now;
+    }
+
     pub(super) fn on_pong(&mut self, asked: Time, pause: Time) {
         (self.answered, self.pause) = (self.answered.max(asked), pause);
     }
@@ -27,7 +33,13 @@ impl HostPings {
     /// Whether a ping that is due may go to the gateway. The host needs feedback on whatever it has sent: `last_read`
     /// is when a reliable packet last came from it. `usual` is the pause between any two pings.
     pub(super) fn may_spare_host(&self, host: &PeerConnection, last_read: Time, usual: Time, now: Time) -> bool {
-        self.pause > usual && now < self.answered + self.pause && last_read < self.answered && host.is_idle(now)
+        // A lost pong may have asked for a shorter pause.
+        let knows_pause = self.answered >= self.sent;
+        knows_pause
+            && self.pause > usual
+            && now < self.answered + self.pause
+            && last_read < self.answered
+            && host.is_idle(now)
     }
 }
 
