@@ -1,7 +1,7 @@
 //! What a node does on a replica's behalf.
 
 use plugsync_workspace_model::{
-    CallError, Effect, EntityId, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write,
+    CallError, Effect, EntityId, NodeId, ReadSet, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write,
 };
 
 use crate::wire::Message;
@@ -38,6 +38,9 @@ pub enum ReplicaEvent<'a> {
     },
     /// The replica has handed this many entities and players over to another node.
     HandedOver(usize),
+    /// One of several masters is about to commit a turn other than a step.
+    #[doc(hidden)]
+    Committing { turn: &'a Turn, effect: &'a Effect, read: &'a ReadSet, store: &'a Store },
     /// The replica has completed a failover: it has taken over what dead nodes were the masters of.
     Recovered {
         /// The world as the survivors know it.

@@ -6,6 +6,7 @@ mod envelope;
 mod fault;
 mod link_budget;
 mod node;
+mod operation_run;
 mod outbox;
 mod placement;
 mod played_actor;
@@ -15,6 +16,7 @@ mod session;
 
 pub use fault::Fault;
 pub use node::{Node, Visit};
+pub use operation_run::OperationRun;
 pub use outbox::{Outbox, Packet};
 pub use placement::{
     contacts, empty_copy, first_state, require_every_store, require_first_server, require_sole_authority,

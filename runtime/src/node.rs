@@ -172,10 +172,11 @@ impl Node {
         self.copies.keep_for_return(player, is_kept);
     }
 
-    /// Has each copy that is one of several masters tell the host of the operations that it runs.
-    pub(crate) fn report_operations(&mut self) {
+    /// Has each copy that is one of several masters report the operations that it runs: to the registry or, at the host,
+    /// to this node's own probe.
+    pub(crate) fn report_operations(&mut self, to: NodeId) {
         for copy in 0..self.copies.iter().count() {
-            self.copies[copy].report_operations(self.topology.plan());
+            self.copies[copy].report_operations(to);
         }
     }
 

@@ -114,13 +114,9 @@ pub enum Observation<'a> {
         /// The time that the authority stamped the turn's writes with, by its own clock.
         stamp: Time,
     },
-    /// Another master has told this host of an operation that it has run, because the session [is logged](crate::Hosting::is_logged).
-    DecidedElsewhere {
-        /// The operation's turn.
-        turn: &'a Turn,
-        /// That master's verdict.
-        verdict: Verdict,
-    },
+    /// At a host whose session [is logged](crate::Hosting::is_logged): one of several masters has run an operation.
+    #[doc(hidden)]
+    Ran(&'a crate::OperationRun),
     /// The rules were run.
     Evaluated {
         /// The turn that they were run for.

@@ -7,11 +7,11 @@ use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cluster::{Saving, Standing, ZoneAllocator, is_zone_server};
 use plugsync_refinery::{Plan, RoleId};
-use plugsync_workspace_model::{NodeId, Problem, Time, Turn, Verdict, WorkspaceId};
+use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
 use crate::envelope::{Envelope, Lane};
 use crate::placement::{authority, cluster_saving, has_several_masters, message_epoch};
-use crate::{Outbox, contacts};
+use crate::{OperationRun, Outbox, contacts};
 
 /// Decides which servers are alive, for the connectors that have several masters. Nodes address it as [`NodeId::REGISTRY`].
 ///
@@ -142,9 +142,9 @@ impl Registry {
             .collect()
     }
 
-    /// Handles a message that a node has sent to the registry. If it reports an operation, returns that, with its
-    /// connector and its verdict.
-    pub fn hear(&mut self, from: NodeId, bytes: &[u8]) -> Result<Option<(usize, Turn, Verdict)>, Malformed> {
+    /// Handles a message that a node has sent to the registry. If it reports an operation, returns that with its
+    /// connector.
+    pub fn hear(&mut self, from: NodeId, bytes: &[u8]) -> Result<Option<(usize, OperationRun)>, Malformed> {
         let (Envelope { lane, .. }, content) = Envelope::open(bytes)?;
         let is_meant = |shared: &&mut SharedConnector| {
             matches!(lane, Lane::Sync { connector, .. } | Lane::Decided { connector } if usize::from(connector) == shared.sync)
@@ -153,8 +153,8 @@ impl Registry {
         let shared =
             self.connectors.iter_mut().find(is_meant).ok_or(Malformed("a report that only a server may send"))?;
         if let Lane::Decided { .. } = lane {
-            let (turn, verdict) = Decoder::new(content).take_last()?;
-            return Ok(Some((shared.sync, turn, verdict)));
+            let schema = &self.plan.architecture().syncs[shared.sync].terms.schema;
+            return Ok(Some((shared.sync, OperationRun::take(Decoder::new(content), schema)?)));
         }
         shared.allocator.on_report(from, content).map(|()| None)
     }

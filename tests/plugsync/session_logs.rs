@@ -5,12 +5,12 @@ use std::fs;
 use std::sync::Arc;
 
 use plugsync::model::{NodeId, Seed, Time};
-use plugsync_runtime::{Observation, Probe};
+use plugsync_runtime::{Hosting, Observation, Probe};
 use plugsync_storage::{LogWriter, ReplayedLog, replay};
 use plugsync_study::{Overrides, Setting, load_game};
 use plugsync_testbed::Simulation;
 
-use crate::support::{Game, Sandbox, client, network, plan_of, project};
+use crate::support::{Cluster, Game, Lan, Sandbox, client, network, plan_of, project};
 
 const ARENA: &str = include_str!("../../experiments/arena/game.ron");
 
@@ -168,4 +168,45 @@ fn a_towns_log_feeds_an_experiment_with_the_same_entities_and_no_bots() {
 #[test]
 fn a_recording_does_not_take_the_place_of_a_log() {
     assert!(fixture().refused("serve game.ron --log b --record ./b --duration-s 1").contains("share a file"));
+}
+
+#[test]
+fn a_clusters_operations_are_run_again_and_other_rules_are_found_out() {
+    let attributes = "interest: Interest(radius: 3), placement: Cluster(zones: Zones(area: (40, 40), columns: 3))";
+    let (fields, rules) = (r#""position": Position"#, "Board(side: 40)");
+    let game = Game { fields, rules, attributes, client: "Robot", ..Game::of_trades("NonPredictive") };
+    let (sandbox, plan) = (Sandbox::new(), plan_of(&Cluster::of(3, game).ron_without_server_actors()));
+    let mut hosting = Hosting::default();
+    hosting.is_logged = true;
+    let mut lan = Lan::hosting(Arc::clone(&plan), hosting, "Constant(ms: 10)");
+    lan.log = Some(LogWriter::create(&sandbox.path("a.log"), &plan, Time::MAX).unwrap());
+    for _ in 0..2 {
+        lan.add_server("server");
+    }
+    for _ in 0..8 {
+        lan.join();
+    }
+    lan.run_until(6.0);
+    let (log, host) = (lan.log.take().unwrap(), lan.machines[0].session.node().unwrap());
+    assert_eq!(host.store("things").unwrap().view().len(), 8);
+    log.finish(Some((lan.now, host))).unwrap();
+    let session = replayed(&sandbox, "a.log", 0.0);
+    // Eight robots take ten steps a second.
+    assert!(
+        session.divergence.is_none() && session.operations > 400,
+        "{} {:?}",
+        session.operations,
+        session.divergence
+    );
+
+    let text = fs::read_to_string(sandbox.path("a.log")).unwrap();
+    let smaller = |line: &str| match line.split_once(' ').filter(|(_, entry)| entry.contains("side: 40")) {
+        Some((_, entry)) => {
+            let entry = entry.replace("side: 40", "side: 10");
+            format!("{:016x} {entry}\n", xxhash_rust::xxh3::xxh3_64(entry.as_bytes()))
+        }
+        None => format!("{line}\n"),
+    };
+    sandbox.write("b.log", String::from_iter(text.lines().map(smaller)));
+    assert!(replayed(&sandbox, "b.log", 0.0).divergence.unwrap().contains("an operation has another effect"));
 }

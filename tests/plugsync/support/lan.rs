@@ -11,6 +11,9 @@ use plugsync_cccm::wire::Decoder;
 use plugsync_links::{Direction, Link, Network};
 
 use super::game::network;
+use plugsync_runtime::Probe;
+use plugsync_storage::LogWriter;
+
 use super::{Game, Reads};
 
 pub const SECRETS: Secrets = Secrets { players: [1; 16], servers: [2; 16] };
@@ -35,6 +38,8 @@ pub struct Lan {
     pub now: Time,
     /// Every read, stamped with the reading node's own estimate of the shared time.
     pub reads: Reads,
+    /// If there is one, it is the host's probe, in place of `reads`.
+    pub log: Option<LogWriter>,
     /// Every message that has been sent.
     pub sent: Vec<LanMessage>,
     /// What the host has saved. Its disk takes no time.
@@ -160,6 +165,7 @@ impl Lan {
             machines: Vec::new(),
             now: Time::ZERO,
             reads: Reads::default(),
+            log: None,
             sent: Vec::new(),
             saved: Saved::default(),
             network: network(on),
@@ -258,7 +264,12 @@ impl Lan {
     pub fn input(&mut self, index: usize, input: Input<'_>) {
         let machine = &mut self.machines[index];
         if !machine.is_dead {
-            machine.session.handle_observed(machine.local(self.now), input, Some(&mut self.reads));
+            let (now, mut log) = (machine.local(self.now), self.log.as_mut().filter(|_| index == 0));
+            let probe = log.as_deref_mut().map_or(&mut self.reads as &mut dyn Probe, |log| log);
+            machine.session.handle_observed(now, input, Some(probe));
+            if let Some((log, node)) = log.zip(machine.session.node()) {
+                log.poll(machine.session.shared_time(now), node);
+            }
             self.collect(index);
         }
     }

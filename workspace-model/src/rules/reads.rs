@@ -14,6 +14,8 @@ pub struct ReadSet {
     pub missing: BTreeSet<EntityId>,
     /// The players whose entities it listed.
     pub owners: BTreeSet<WorkspaceId>,
+    /// Whether it asked for the world that an operation's sender saw.
+    pub has_looked_back: bool,
     /// Whether it began to go through all entities.
     pub has_scanned: bool,
     /// Whether it went through all entities, so that its result also depends on there being no others.

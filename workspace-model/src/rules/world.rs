@@ -79,6 +79,7 @@ impl<'a> World<'a> {
     ///
     /// If the connector has no lag compensation, these are the current entities.
     pub fn seen(&self) -> impl Iterator<Item = Entity<'a>> + use<'a> {
+        self.filter.reads.record(|set| set.has_looked_back = true);
         let mut entities = Vec::from_iter(self.seen.entities().filter(|it| self.filter.allows(*it)));
         entities.sort_unstable_by_key(|entity| entity.id());
         entities.into_iter()

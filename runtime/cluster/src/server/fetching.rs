@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, ProbeReporter, TurnDecision};
+use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, ProbeReporter, ReplicaEvent, TurnDecision};
 use plugsync_workspace_model::{Footprint, Master, Store, Time, Turn, WorkspaceId, Write};
 
 use super::hand_over::HandOverCount;
@@ -124,13 +124,17 @@ impl ServerState {
             if needs.topics.iter().all(|topic| self.holds(*topic)) && !effect.writes.is_empty() {
                 needs.entities.extend(effect.writes.iter().map(Write::entity));
                 if footprint.is_none() {
-                    needs.entities.extend(read.entities.into_iter().chain(read.has_scanned_all.then_some(SCAN_LOCK)));
+                    needs
+                        .entities
+                        .extend(read.entities.iter().copied().chain(read.has_scanned_all.then_some(SCAN_LOCK)));
                 }
             }
-            effect
+            (effect, read)
         });
         let is_ready = self.reserve(player, needs, || Transaction::Turn(turn.clone()), store, now);
-        effect.filter(|_| is_ready).map_or(TurnDecision::Wait, TurnDecision::Adopt)
+        let Some((effect, read)) = effect.filter(|_| is_ready) else { return TurnDecision::Wait };
+        reporter.report(ReplicaEvent::Committing { turn, effect: &effect, read: &read, store });
+        TurnDecision::Adopt(effect)
     }
 
     /// Every server runs each step, and commits [its own part](super::step_split). A spawn that no changed entity has

@@ -13,7 +13,7 @@ use crate::envelope::Lane;
 use crate::node::events::{CallAnswer, EventQueues, Wakeup};
 use crate::node::io::NodeIo;
 use crate::node::verdict::ReplicaVerdict;
-use crate::{Fault, Observation};
+use crate::{Fault, Observation, OperationRun};
 
 /// What the host of one copy's replica keeps from one event to the next.
 #[derive(Default)]
@@ -29,8 +29,8 @@ pub(super) struct ReplicaIoState {
     pub(super) commit_log: CommitLog,
     /// The disk's reader of the commit log, which tracks the unsaved changes. `None` if the copy is not saved.
     pub(super) batcher: Option<Box<SaveBatcher>>,
-    /// Whether the host is told of each operation that runs here.
-    pub(super) reports_operations: bool,
+    /// The node that is told of each operation that runs here: this one if it is the host, and otherwise the registry.
+    pub(super) reports_operations_to: Option<NodeId>,
 }
 
 impl ReplicaIoState {
@@ -116,11 +116,6 @@ impl Committer for ReplicaHost<'_, '_, '_> {
         self.state.deduplication.record(turn, verdict);
         self.state.append_commit(|batcher| batcher.note_turn(turn, &effect.writes));
         self.io.observe(self.state.sync, Observation::Decided { turn, verdict, adopted, store, stamp: self.io.now });
-        if let Some(sync) = self.state.sync.filter(|_| self.state.reports_operations && turn.decides().is_some()) {
-            // The report belongs to no connector's traffic, so no commit gate holds it back.
-            let lane = Lane::Decided { connector: sync as u16 };
-            self.io.send(NodeId::REGISTRY, Delivery::Reliable, lane, None, Message::default().begin(&(turn, verdict)));
-        }
     }
 
     fn record_verdict(&mut self, number: u64, verdict: Verdict, is_final: bool) {
@@ -155,6 +150,18 @@ impl ProbeReporter for ReplicaHost<'_, '_, '_> {
     }
 
     fn report(&mut self, event: ReplicaEvent<'_>) {
-        self.io.observe(self.state.sync, Observation::ReplicaEvent(event));
+        let ReplicaEvent::Committing { turn, effect, read, store } = event else {
+            return self.io.observe(self.state.sync, Observation::ReplicaEvent(event));
+        };
+        let recipient = self.state.reports_operations_to.filter(|_| turn.decides().is_some());
+        let Some((sync, to)) = self.state.sync.zip(recipient) else { return };
+        let run = OperationRun::new(turn, effect, read, store);
+        if to == self.io.node {
+            return self.io.observe(Some(sync), Observation::Ran(&run));
+        }
+        let mut message = Message::default();
+        run.put(&mut message);
+        // The report belongs to no connector's traffic, so no commit gate holds it back.
+        self.io.send(to, Delivery::Reliable, Lane::Decided { connector: sync as u16 }, None, &message);
     }
 }

@@ -223,9 +223,9 @@ impl StoreCopy {
         other.store.lend_eyes(&mut self.store);
     }
 
-    /// If this copy is one of several masters, has it tell the host of each operation that it runs.
-    pub(crate) fn report_operations(&mut self, plan: &Plan) {
-        self.host.reports_operations = self.sync().is_some_and(|sync| has_several_masters(plan, sync));
+    /// If this copy is one of several masters, has it report each operation that it runs.
+    pub(crate) fn report_operations(&mut self, to: NodeId) {
+        self.host.reports_operations_to = Some(to);
     }
 
     pub(crate) fn watch_whole_world(&mut self, now: Time) {

@@ -186,7 +186,7 @@ impl ClientSession {
                     self.update_peer(peer, true, cx)?;
                 }
             }
-            (Frame::Logged, ..) if let Some(node) = &mut self.local.node => node.report_operations(),
+            (Frame::Logged, ..) if let Some(node) = &mut self.local.node => node.report_operations(NodeId::REGISTRY),
             (Frame::Evolve(plan), Some(_), _) => self.evolve(plan, cx)?,
             (Frame::Peer { node, is_here }, _, true) => self.update_peer(node, is_here, cx)?,
             (Frame::Visitor { node: peer, visit }, _, true) if let Some(node) = &mut self.local.node => {

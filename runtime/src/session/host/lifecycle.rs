@@ -56,6 +56,9 @@ impl HostSession {
         if let Some(actor) = self.slot.plays {
             node.take_over(now, actor, |_| async { Ok(()) })?;
         }
+        if self.membership.is_logged {
+            node.report_operations(self.slot.node);
+        }
         self.local.node = Some(node);
         cx.out.notify(Notice::Started(self.slot.node));
         Ok(())

@@ -106,15 +106,10 @@ impl HostSession {
                 self.deliver(connection, from, payload, has_entity_limit, cx)?;
             }
             (Frame::Data { far_end: Some(NodeId::REGISTRY) }, ClientState::Started, Some(from)) => {
-                if let Some((connector, turn, verdict)) = self.membership.registry.hear(from, payload)?
+                if let Some((connector, run)) = self.membership.registry.hear(from, payload)?
                     && let Some(probe) = &mut cx.probe
                 {
-                    probe.observe(
-                        shared_now,
-                        self.slot.node,
-                        connector,
-                        Observation::DecidedElsewhere { turn: &turn, verdict },
-                    );
+                    probe.observe(shared_now, self.slot.node, connector, Observation::Ran(&run));
                 }
             }
             (Frame::Data { far_end: Some(to) }, ClientState::Started, Some(from)) => {

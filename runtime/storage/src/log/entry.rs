@@ -35,6 +35,9 @@ pub(super) enum LogEntry {
         verdict: Verdict,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         adopted: Option<EntityChanges>,
+        /// With several masters: the entities that the turn read or wrote as it found them, and their checksum after it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        effect: Option<(EntityChanges, String)>,
     },
     /// What has changed in a store without rules, or of several masters, since it was last logged.
     Changes { time: Time, connector: usize, changes: EntityChanges },

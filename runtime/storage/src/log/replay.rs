@@ -127,6 +127,18 @@ impl<'f> Replayer<'f> {
                 }
                 return Ok(());
             }
+            (LogEntry::Turn { turn, verdict, effect: Some((before, after)), .. }, Some(store)) => {
+                *operations += 1;
+                let mut found = store.emptied();
+                before.apply(&mut found, master, time)?;
+                let replayed = found.play(&turn.into(), None, time).verdict;
+                if replayed != verdict {
+                    diverge(&format!("a turn has the verdict {replayed:?} instead of {verdict:?}"));
+                } else if after != format!("{:016x}", found.checksum()) {
+                    diverge("an operation has another effect");
+                }
+                return Ok(());
+            }
             (LogEntry::Turn { adopted: Some(changes), .. } | LogEntry::Changes { changes, .. }, Some(store)) => {
                 *operations += u64::from(is_turn);
                 changes.apply(store, master, time)?;

@@ -4,7 +4,7 @@
 //! it collects what the commits change, and logs the latest states at intervals.
 //!
 //! Several masters have no one order of turns. So for their stores it logs the states of the host's copy at intervals, and
-//! the operations with no effect.
+//! each operation with the entities that it found.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -15,7 +15,7 @@ use std::sync::mpsc::{SyncSender, TrySendError, sync_channel};
 use std::thread::{self, JoinHandle};
 
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Node, Observation, Probe};
+use plugsync_runtime::{Node, Observation, OperationRun, Probe};
 use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::{NodeId, Problem, Store, Time, View, Write};
 
@@ -200,11 +200,19 @@ impl Probe for LogWriter {
                 self.unlogged.entry(connector).or_default().senders.insert(owner);
             }
             Observation::Amended(_) => self.send(LogCommand::Write(LogEntry::Amended { time, connector })),
-            Observation::Decided { turn, verdict, .. } | Observation::DecidedElsewhere { turn, verdict }
-                if self.several_masters.contains_key(&connector) && turn.decides().is_some() =>
-            {
-                let (turn, adopted) = (turn.clone().into(), Some(EntityChanges::default()));
-                self.send(LogCommand::Write(LogEntry::Turn { time, connector, turn, tick: 0, verdict, adopted }));
+            Observation::Ran(OperationRun { turn, verdict, effect }) => {
+                let (turn, verdict, adopted) = (turn.clone().into(), *verdict, Some(EntityChanges::default()));
+                let effect =
+                    effect.as_ref().map(|(before, after)| (EntityChanges::all_of(before), format!("{after:016x}")));
+                self.send(LogCommand::Write(LogEntry::Turn {
+                    time,
+                    connector,
+                    turn,
+                    tick: 0,
+                    verdict,
+                    adopted,
+                    effect,
+                }));
             }
             Observation::Decided { turn, verdict, adopted, store, .. }
                 if !self.several_masters.contains_key(&connector) =>
@@ -216,7 +224,15 @@ impl Probe for LogWriter {
                     changes
                 });
                 let (turn, tick) = (turn.clone().into(), store.view().tick());
-                self.send(LogCommand::Write(LogEntry::Turn { time, connector, turn, tick, verdict, adopted }));
+                self.send(LogCommand::Write(LogEntry::Turn {
+                    time,
+                    connector,
+                    turn,
+                    tick,
+                    verdict,
+                    adopted,
+                    effect: None,
+                }));
             }
             _ => {}
         }
