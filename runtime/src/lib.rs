@@ -30,7 +30,6 @@ pub use session::{
     Applicant, AuditHook, Connection, Ending, FormerServer, Gate, Hosting, Input, Joining, Limits, Notice, Output,
 };
 pub use session::{
-    ChannelBinding, GATEWAY_IS_GONE, MAX_TIMERS_AT_ONCE, Pass, PeerFigures, Plays, Secret, Secrets, Session,
-    ping_pause, stored_key,
+    ChannelBinding, MAX_TIMERS_AT_ONCE, Pass, PeerFigures, Plays, Secret, Secrets, Session, ping_pause, stored_key,
 };
 pub use session::{MessageError, Recipient};

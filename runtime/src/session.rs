@@ -34,7 +34,7 @@ use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
 use crate::{Node, Probe, Standing};
 use client::ClientSession;
-pub use events::{ChannelBinding, Connection, Ending, GATEWAY_IS_GONE, Input, Notice, Output};
+pub use events::{ChannelBinding, Connection, Ending, Input, Notice, Output};
 use host::HostSession;
 pub use host::ping_pause;
 pub use link_stats::PeerFigures;

@@ -5,8 +5,7 @@ use std::rc::Rc;
 
 use plugsync_links::Direction;
 use plugsync_runtime::{
-    Connection, Delivery, Ending, GATEWAY_IS_GONE, Input, MAX_TIMERS_AT_ONCE, Notice, Output, Probe, Session,
-    WireTraffic,
+    Connection, Delivery, Ending, Input, MAX_TIMERS_AT_ONCE, Notice, Output, Probe, Session, WireTraffic,
 };
 use plugsync_workspace_model::{NodeId, Time};
 
@@ -22,7 +21,6 @@ use crate::true_time::TrueTime;
 
 /// More events than this at one instant are taken for an endless loop.
 const MAX_EVENTS_AT_ONCE: usize = 50_000_000;
-const BROKEN: &str = "its connection has broken";
 
 pub(crate) struct EventLoop<'p> {
     pub(crate) topology: Topology,
@@ -151,7 +149,7 @@ impl<'p> EventLoop<'p> {
             return self.flush(index);
         }
         for (connection, peer) in self.router.peers_of(index) {
-            self.handle(peer, Input::Closed(Connection(connection.into()), BROKEN));
+            self.handle(peer, Input::Closed(Connection(connection.into()), "its connection has broken"));
             self.flush(peer)?;
         }
         Ok(())
@@ -301,9 +299,8 @@ impl<'p> EventLoop<'p> {
                 self.events.schedule(self.now + latency, Event::DiskWritten { process: index });
             }
             Output::Notice(Notice::Seated(_)) => is_admitted = true,
-            // A crash while a client joins is part of the trial, and no refusal.
-            Output::Notice(Notice::Parted { node: None, why, .. }) if why == BROKEN || why == GATEWAY_IS_GONE => {}
-            Output::Notice(Notice::Parted { node: None, why, .. }) => refusal = Some(why),
+            // A crash or an outage while a client joins is part of the trial, and no refusal.
+            Output::Notice(Notice::Parted { node: None, why, is_for_message: true, .. }) => refusal = Some(why),
             Output::Notice(notice) if let Some(notices) = &mut self.notices => {
                 notices.entry(self.processes[index as usize].id).or_default().push(notice);
             }

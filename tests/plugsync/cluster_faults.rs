@@ -97,6 +97,7 @@ fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View, &BTreeSe
     run.wait(3.0);
     run.replace_stopped();
     run.wait(10.0);
+    run.wait_for_hand_overs();
 
     let stores = Vec::from_iter(run.simulation.nodes().filter_map(|node| Some((node.id(), node.store("things")?))));
     let absent = run.absent_players();

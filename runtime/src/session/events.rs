@@ -89,6 +89,8 @@ pub enum Notice {
         why: String,
         /// Whether the client chose to leave.
         is_orderly: bool,
+        /// Whether the cause is something that the client sent, and not its silence or a broken connection.
+        is_for_message: bool,
     },
     /// A gateway of this host is ready for players.
     Gateway {
@@ -150,10 +152,6 @@ pub enum Ending {
     #[error("{0}")]
     Failed(String),
 }
-
-/// Why the host drops the players of a gateway that has left.
-#[doc(hidden)]
-pub const GATEWAY_IS_GONE: &str = "its gateway is gone";
 
 /// Why the host drops a player whose key another connection has shown.
 pub(super) const REPLACED: &str = "the same player has joined again";

@@ -66,6 +66,20 @@ impl<'p> Schedule<'p> {
         }
     }
 
+    /// Runs on until no entity is between two masters. A balancer may move zones at any time, however small their load.
+    pub fn wait_for_hand_overs(&mut self) {
+        for _ in 0..50 {
+            let (masters, mut stores) =
+                (masters(&self.simulation), self.simulation.nodes().filter_map(|it| it.store("things")));
+            if stores.all(|store| store.view().ids().iter().all(|id| masters.contains_key(id))) {
+                return;
+            }
+            drop(stores);
+            self.wait(0.05);
+        }
+        panic!("an entity has no master");
+    }
+
     /// Another server takes the lease. That fences the host off from the database, which for the world is a crash.
     pub fn replace_host(&mut self, after_s: f64) {
         self.simulation.crash(server(0));

@@ -28,7 +28,7 @@ impl NoticeLogger {
             Notice::Started(node) => info!("running {} of `{}`", plan.node_name(*node), plan.architecture().name),
             Notice::PlayerJoined(player) => log_player(format!("{} joined", plan.workspace_name(*player))),
             Notice::PlayerLeft(player) => log_player(format!("{} left", plan.workspace_name(*player))),
-            Notice::Parted { connection, node, why, is_orderly } => {
+            Notice::Parted { connection, node, why, is_orderly, .. } => {
                 let address = self.addresses.remove(connection).map_or(String::new(), |it| format!(" at {it}"));
                 match node {
                     _ if *is_orderly => debug!("closed the connection{address}: {why}"),

@@ -62,6 +62,8 @@ pub(super) struct Disconnect {
     pub(super) why: String,
     /// Whether the client chose to leave.
     pub(super) is_orderly: bool,
+    /// Whether something that the client sent is the cause.
+    pub(super) is_for_message: bool,
     pub(super) malformed: Option<Malformed>,
 }
 
@@ -74,7 +76,7 @@ pub(super) struct DisconnectedClient {
 
 impl Disconnect {
     pub(super) fn new(why: String, is_orderly: bool) -> Self {
-        Self { why, is_orderly, malformed: None }
+        Self { why, is_orderly, is_for_message: false, malformed: None }
     }
 }
 
@@ -86,7 +88,7 @@ impl From<String> for Disconnect {
 
 impl From<Malformed> for Disconnect {
     fn from(malformed: Malformed) -> Self {
-        Self { why: format!("it sent {}", malformed.0), is_orderly: false, malformed: Some(malformed) }
+        Self { malformed: Some(malformed), ..Self::new(format!("it sent {}", malformed.0), false) }
     }
 }
 
@@ -385,7 +387,8 @@ impl ClientTable {
             }
         }
         out.close(client.peer, reason.is_orderly, &reason.why);
-        out.notify(Notice::Parted { connection, node, why: reason.why.clone(), is_orderly: reason.is_orderly });
+        let Disconnect { is_orderly, is_for_message, .. } = *reason;
+        out.notify(Notice::Parted { connection, node, why: reason.why.clone(), is_orderly, is_for_message });
         Some(DisconnectedClient {
             node,
             node_peers: client.node_peers,

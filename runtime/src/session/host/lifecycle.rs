@@ -8,7 +8,7 @@ use plugsync_workspace_model::{NodeId, WorkspaceId};
 use super::HostSession;
 use super::clients::{ClientState, Disconnect};
 use super::membership::Membership;
-use crate::session::events::{Connection, Ending, GATEWAY_IS_GONE, Notice};
+use crate::session::events::{Connection, Ending, Notice};
 use crate::session::frame::Frame;
 use crate::session::output_queue::InputContext;
 use crate::{Fault, Node, Outbox};
@@ -105,7 +105,7 @@ impl HostSession {
             return self.end(if reason.is_orderly { Ending::GameOver(why) } else { Ending::Failed(why) }, cx);
         }
         for player in self.clients.behind(connection) {
-            self.disconnect(player, String::from(GATEWAY_IS_GONE).into(), cx);
+            self.disconnect(player, String::from("its gateway is gone").into(), cx);
         }
         self.admission.slots.vacate(&plan, instance, client.was_started);
         self.admission.on_departure(instance, reason.is_orderly, cx.now);

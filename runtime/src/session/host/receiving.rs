@@ -26,7 +26,7 @@ impl HostSession {
 
     pub(super) fn receive(&mut self, connection: Connection, bytes: &[u8], cx: &mut InputContext<'_, '_>) {
         if let Err(reason) = self.try_receive(connection, bytes, cx) {
-            self.disconnect(connection, reason, cx);
+            self.disconnect(connection, Disconnect { is_for_message: true, ..reason }, cx);
         }
     }
 
